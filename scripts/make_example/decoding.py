@@ -66,14 +66,12 @@ CONFIG = """\
 [distortion-limit]
 12
 
+# Plain stack search: cube pruning breaks ties by memory address, so its runs differ.
 [search-algorithm]
-1
-
-[cube-pruning-pop-limit]
-150
+0
 
 [stack]
-150
+30
 
 [feature]
 UnknownWordPenalty
