@@ -1,0 +1,125 @@
+//! `pmo status`.
+
+use super::print_json;
+use crate::compare::Comparison;
+use crate::decoder::ShardProgress;
+use crate::error::Result;
+use crate::options;
+use crate::report::points;
+use crate::tune::{Lock, Run};
+use clap::Args;
+use indicatif::HumanDuration;
+use serde_json::{Value, json};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Say how far a run or a comparison is, live or not
+#[derive(Args)]
+#[command(before_help = "Example:\n  pmo status work --json")]
+pub struct Status {
+    /// The working directory
+    #[arg(value_parser = options::path)]
+    folder: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+struct Progress {
+    run: Run,
+    state: &'static str,
+    /// At the pace so far, if the whole budget is used.
+    seconds_left: Option<f64>,
+    shards: Option<ShardProgress>,
+}
+
+impl Progress {
+    /// `scratch_owner` is the folder whose decoder serves this run.
+    fn of(run: Run, scratch_owner: &Path) -> Self {
+        let state = match (Lock::is_held(&run.folder), &run.manifest.stopped) {
+            (true, _) => "running",
+            (false, Some(_)) => "finished",
+            (false, None) => "interrupted",
+        };
+        let (done, settings) = (run.decodes().len(), run.settings());
+        let spent: f64 = run.decodes().iter().map(|decode| decode.seconds.decoder + decode.seconds.pmo).sum();
+        let allowed = settings.stop.hours.map_or(f64::INFINITY, |hours| (hours * 3600.0 - spent).max(0.0));
+        let left = (done > 0)
+            .then(|| (spent / done as f64 * settings.most_decodes().saturating_sub(done) as f64).min(allowed));
+        let ended = run.manifest.stopped.is_some();
+        let shards = ShardProgress::read(&Run::scratch(scratch_owner), state == "running").filter(|_| !ended);
+        Self { seconds_left: if ended { Some(0.0) } else { left }, run, state, shards }
+    }
+
+    fn json(&self) -> Value {
+        let (run, mut value) = (&self.run, points::json(&self.run, self.run.selected().ok()));
+        value["state"] = json!(self.state);
+        value["iteration"] = json!(run.decodes().len().checked_sub(1));
+        value["decodes"] = json!(run.decodes().len());
+        value["most_decodes"] = json!(run.settings().most_decodes());
+        value["seconds_left"] = json!(self.seconds_left);
+        value["stopped"] = json!(run.manifest.stopped);
+        value["shards"] = json!(self.shards);
+        value
+    }
+
+    fn line(&self) -> String {
+        let mut line = format!(
+            "{}: {} of at most {} decodes",
+            self.state,
+            self.run.decodes().len(),
+            self.run.settings().most_decodes()
+        );
+        line += &match (&self.run.manifest.stopped, self.seconds_left) {
+            (Some(reason), _) => format!("; {reason}"),
+            (None, Some(seconds)) => {
+                format!("; up to {} left", HumanDuration(Duration::from_secs_f64(seconds.min(1e9))))
+            }
+            (None, None) => String::new(),
+        };
+        if let Some(shards) = &self.shards {
+            line += &format!(
+                "; shards: {} done and {} running of {} (job {})",
+                shards.done, shards.running, shards.total, shards.job
+            );
+        }
+        line + if self.state == "interrupted" { "; --continue resumes it" } else { "" }
+    }
+}
+
+impl Status {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        if Comparison::exists(&self.folder) {
+            return self.of_comparison(out);
+        }
+        let progress = Progress::of(Run::open(&self.folder)?, &self.folder);
+        if self.json {
+            return print_json(&progress.json(), out);
+        }
+        Ok(write!(out, "{}\n{}", progress.line(), points::table(&progress.run, progress.run.selected().ok(), true))?)
+    }
+
+    fn of_comparison(&self, out: &mut dyn Write) -> Result<()> {
+        let comparison = Comparison::open(&self.folder)?;
+        let runs: Vec<(String, Progress)> =
+            comparison.runs()?.into_iter().map(|(method, run)| (method, Progress::of(run, &self.folder))).collect();
+        let live = Lock::is_held(&self.folder);
+        if self.json {
+            let runs: Vec<Value> =
+                runs.iter().map(|(method, progress)| json!({ "method": method, "status": progress.json() })).collect();
+            return print_json(
+                &json!({ "running": live, "planned_runs": comparison.entries.len(), "runs": runs }),
+                out,
+            );
+        }
+        writeln!(
+            out,
+            "{}: {} of {} runs begun",
+            if live { "running" } else { "not running" },
+            runs.len(),
+            comparison.entries.len()
+        )?;
+        Ok(runs.iter().try_for_each(|(method, progress)| writeln!(out, "{method}: {}", progress.line()))?)
+    }
+}

@@ -1,0 +1,122 @@
+//! `pmo tune`, and what `pmo rerank` shares with it.
+
+use crate::error::{Result, refuse};
+use crate::metric::MetricSet;
+use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
+use crate::report::points;
+use crate::shutdown;
+use crate::tune::{Inputs, Lock, Run, Settings, Start, Strategy, Tuner, check, results};
+use clap::Args;
+use std::io::Write;
+use std::path::PathBuf;
+
+/// Tune a decoder; leaves moses.ini, the frontier and a report
+#[derive(Args)]
+#[command(
+    before_help = "Example:\n  pmo tune --source dev.src --refs dev.ref --decoder \"moses -threads 2\" --config moses.ini \\\n           \
+                         --metrics bleu,ribes --working-dir work"
+)]
+pub struct Tune {
+    #[command(flatten)]
+    run: RunOptions,
+    #[command(flatten)]
+    system: DecoderOptions,
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// Where the run is kept and its results go
+    #[arg(long, value_name = "FOLDER", default_value = "pmo-work", value_parser = options::path, help_heading = "Run")]
+    pub working_dir: PathBuf,
+    /// Resume the run in that folder, if there is one; options left out keep their stored values
+    #[arg(long = "continue", help_heading = "Run")]
+    resume: bool,
+    /// Resume with further metrics, scoring what is stored instead of decoding it again
+    #[arg(long, value_name = "LIST", help_heading = "Run")]
+    add_metric: Option<String>,
+    /// Check files, features, disk space and a two-sentence trial, and stop
+    #[arg(long, help_heading = "Run")]
+    check: bool,
+    #[command(flatten)]
+    pub scoring: ScoringOptions,
+    #[command(flatten)]
+    method: MethodOptions,
+    #[command(flatten)]
+    stop: StopOptions,
+}
+
+impl RunOptions {
+    /// The stored run's settings or else `defaults`, with these options applied.
+    pub fn settings(&self, defaults: Settings) -> Result<Settings> {
+        let resumes = (self.resume || self.add_metric.is_some()) && Run::exists(&self.working_dir);
+        let stored = resumes.then(|| Run::open(&self.working_dir)).transpose()?;
+        let mut settings = match stored {
+            Some(run) if !run.decodes().is_empty() || !self.method.names_a_method() => run.manifest.settings,
+            _ => {
+                let mut settings = stored.map_or(defaults, |run| run.manifest.settings);
+                settings.method.strategy = if self.method.names_a_method() { Strategy::Paper } else { Strategy::Sweep };
+                settings
+            }
+        };
+        self.scoring.apply(&mut settings)?;
+        self.method.apply(&mut settings.method)?;
+        self.method.check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
+        self.stop.apply(&mut settings);
+        for added in self.add_metric.iter().flat_map(|list| list.split(',')) {
+            let added: String = added.to_lowercase().split_whitespace().collect();
+            if !MetricSet::new(&settings.scoring)?.names().contains(&added) {
+                settings.scoring.metrics += &format!(",{added}");
+                settings.method.preference.extend((!settings.method.preference.is_empty()).then_some(0.0));
+                settings.select += if settings.select.split_whitespace().count() == 1 && settings.select.contains(',') {
+                    ",0"
+                } else {
+                    ""
+                };
+            }
+        }
+        Ok(settings)
+    }
+
+    /// Runs the loop, calls `finish`, and hands over the results.
+    pub fn carry_out(
+        &self,
+        settings: Settings,
+        finish: impl FnOnce(&Tuner) -> Result<String>,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        shutdown::stop_on_signals()?;
+        let mut inputs = Inputs::read(&settings)?;
+        if self.check {
+            return check::rehearse(&settings, &inputs, &self.working_dir, out);
+        }
+        let result = self.working_dir.join(inputs.model.result_name());
+        if settings.decoder().is_some_and(|decoder| decoder.config.canonicalize().ok() == result.canonicalize().ok()) {
+            refuse!("the result would overwrite the starting config {}", result.display(); "rename that config, or choose another --working-dir");
+        }
+        let start = match (self.add_metric.is_some(), self.resume) {
+            (true, _) => Start::Extend,
+            (_, true) => Start::Resume,
+            _ => Start::Fresh,
+        };
+        let lock = Lock::acquire(&self.working_dir)?;
+        let mut decoder = inputs.decoder(&settings, &Run::scratch(&lock.folder))?;
+        let mut tuner = Tuner::begin(&lock, settings, inputs.corpus, inputs.model, start)?;
+        tuner.tune(&mut *decoder, &mut ())?;
+        drop(decoder);
+        results::write_all(&tuner.run)?;
+        let notes = finish(&tuner)?;
+        let selected = tuner.run.selected()?;
+        log::info!("result: {} (iteration {selected})", result.display());
+        write!(out, "{}{notes}", points::table(&tuner.run, Some(selected), false))?;
+        Ok(tuner.run.manifest.signatures.iter().try_for_each(|signature| writeln!(out, "{signature}"))?)
+    }
+}
+
+impl Tune {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let mut settings = self.run.settings(Settings::default())?;
+        self.system.apply(&mut settings)?;
+        DecoderOptions::check_complete(&settings)?;
+        self.run.carry_out(settings, |_| Ok(String::new()), out)
+    }
+}

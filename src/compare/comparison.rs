@@ -1,0 +1,83 @@
+//! The directory of a comparison: which runs it has, and their translations of the test set.
+
+use crate::error::{Result, refuse};
+use crate::files;
+use crate::text::corpus::Corpus;
+use crate::tune::{Run, state_folder};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub method: String,
+    /// Relative to the comparison's folder, unless the run was made elsewhere.
+    pub folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Comparison {
+    format: u32,
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// In the order of each method's runs.
+    pub entries: Vec<Entry>,
+    pub test: Option<Corpus>,
+    /// The scores that hypervolumes are measured from; by default the untuned ones.
+    pub reference_point: Option<Vec<f64>>,
+    pub seed: u64,
+}
+
+fn manifest_path(folder: &Path) -> PathBuf {
+    state_folder(folder).join("comparison.json")
+}
+
+impl Comparison {
+    pub fn new(
+        folder: &Path,
+        entries: Vec<Entry>,
+        test: Option<Corpus>,
+        reference_point: Option<Vec<f64>>,
+        seed: u64,
+    ) -> Self {
+        Self { format: FORMAT, folder: folder.to_owned(), entries, test, reference_point, seed }
+    }
+
+    pub fn exists(folder: &Path) -> bool {
+        manifest_path(folder).exists()
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        let comparison: Self = files::read_json(&manifest_path(folder))?;
+        if comparison.format > FORMAT {
+            refuse!("{} has format {}, and this pmo reads up to {FORMAT}", folder.display(), comparison.format; "upgrade pmo");
+        }
+        Ok(Self { folder: folder.to_owned(), ..comparison })
+    }
+
+    pub fn save(&self) -> Result<()> {
+        files::write(&manifest_path(&self.folder), serde_json::to_vec(self)?)
+    }
+
+    /// The runs that have finished a decode, each with its method's name.
+    pub fn runs(&self) -> Result<Vec<(String, Run)>> {
+        let begun = self
+            .entries
+            .iter()
+            .filter(|entry| entry.folder.is_absolute() || Run::exists(&self.folder.join(&entry.folder)));
+        let mut runs = begun
+            .map(|entry| Ok((entry.method.clone(), Run::open(&self.folder.join(&entry.folder))?)))
+            .collect::<Result<Vec<_>>>()?;
+        runs.retain(|(_, run)| !run.decodes().is_empty());
+        Ok(runs)
+    }
+
+    /// Where the test set's translation under one decode's weights is, once it has been made.
+    /// The name stands for all that decides it, so runs share it and nothing stale is found.
+    pub fn test_file(&self, run: &Run, iteration: usize) -> Result<PathBuf> {
+        let config = run.model.decoder.as_ref().map(|(config, _)| config.essence());
+        let identity = (config, self.test.as_ref().map(|test| &test.sources), run.weights(iteration)?);
+        Ok(self.folder.join(format!("test/{:016x}.txt", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&identity)?))))
+    }
+}

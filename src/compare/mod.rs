@@ -1,0 +1,10 @@
+//! Methods side by side on one system: the runs, their shared decodes, and the test set.
+
+mod cache;
+mod comparison;
+mod driver;
+mod plan;
+
+pub use comparison::{Comparison, Entry};
+pub use driver::{decode_test_set, run_all};
+pub use plan::{Planned, paper_protocol, plan};

@@ -1,0 +1,91 @@
+//! Which runs a comparison consists of.
+
+use crate::error::{Result, refuse};
+use crate::format::number::joined;
+use crate::names::suggest;
+use crate::optimizer::Optimizer::{self, Expected, Mert, Mira, Pro, Ranksvm};
+use crate::tune::ObjectiveKind::{self, Linear, Pareto};
+use crate::tune::{Init, Settings, Strategy, parse_preference};
+
+/// With no objective it is the sweep. Linear methods tune the first metric, or the preference after their name.
+const METHODS: [(&str, Optimizer, Option<ObjectiveKind>); 11] = [
+    ("sweep", Ranksvm, None),
+    ("pmo-pro", Ranksvm, Some(Pareto)),
+    ("pmo-sampled", Pro, Some(Pareto)),
+    ("pmo-mert", Mert, Some(Pareto)),
+    ("pmo-mira", Mira, Some(Pareto)),
+    ("pmo-expected", Expected, Some(Pareto)),
+    ("ranksvm", Ranksvm, Some(Linear)),
+    ("pro", Pro, Some(Linear)),
+    ("mert", Mert, Some(Linear)),
+    ("mira", Mira, Some(Linear)),
+    ("expected", Expected, Some(Linear)),
+];
+
+const PAPER_PREFERENCES: [&str; 5] = ["0:1", "0.3:0.7", "0.5:0.5", "0.7:0.3", "1:0"];
+
+pub struct Planned {
+    pub method: String,
+    /// From 1.
+    pub number: usize,
+    pub settings: Settings,
+}
+
+/// Run 1 starts from the config; later runs start from random weights that all methods share.
+fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings> {
+    let (name, shares) = method.split_once(':').map_or((method, None), |(name, shares)| (name, Some(shares)));
+    let Some(&(_, optimizer, objective)) = METHODS.iter().find(|known| known.0 == name) else {
+        refuse!("there is no method `{name}`"; "{}", suggest(name, METHODS.map(|known| known.0)))
+    };
+    let mut settings = base.clone();
+    let count = crate::metric::MetricSet::new(&base.scoring)?.len();
+    let chosen = &mut settings.method;
+    (chosen.optimizer, chosen.objective) = (optimizer, objective);
+    chosen.strategy = if objective.is_some() { Strategy::Paper } else { Strategy::Sweep };
+    chosen.options.textbook &= objective.is_some();
+    chosen.options.regularization.take_if(|_| optimizer == Mert);
+    chosen.seed = chosen.seed.wrapping_add(number as u64 - 1);
+    chosen.init = if number == 1 { chosen.init } else { Init::Random };
+    if let Some(shares) = shares {
+        chosen.preference = parse_preference(&shares.replace(':', ","))?;
+    }
+    if objective == Some(Linear) {
+        chosen.labels = Default::default();
+        if chosen.preference.is_empty() {
+            chosen.preference = (0..count).map(|position| f64::from(position == 0)).collect();
+        }
+        if settings.select.is_empty() && count > 1 {
+            settings.select = joined(&chosen.preference).replace(' ', ",");
+        }
+    } else if shares.is_none() && chosen.labels != crate::objective::Labels::Weighted {
+        chosen.preference.clear();
+    }
+    settings.check()?;
+    Ok(settings)
+}
+
+/// Round by round, so that an unfinished comparison is still a fair one.
+pub fn plan(base: &Settings, methods: &[String], runs: usize) -> Result<Vec<Planned>> {
+    let methods: indexmap::IndexSet<String> = methods.iter().map(|method| method.trim().to_lowercase()).collect();
+    let planned = |number, method: &String| {
+        Ok(Planned { method: method.clone(), number, settings: settings_for(base, method, number)? })
+    };
+    (1..=runs).flat_map(|number| methods.iter().map(move |method| planned(number, method))).collect()
+}
+
+/// Duh et al.'s experiment: five runs of PMO-PRO, and one of the linear combination at each of five preferences.
+pub fn paper_protocol(base: &Settings) -> Result<Vec<Planned>> {
+    let count = crate::metric::MetricSet::new(&base.scoring)?.len();
+    if count != 2 {
+        refuse!("the paper's protocol takes two metrics, not {count}"; "name two, as in --metrics bleu,ribes");
+    }
+    let mut base = base.clone();
+    base.method.options.textbook = true;
+    let arms = |(shares, number): (&str, usize)| {
+        [("pmo-pro", "pmo-pro".to_owned(), number), ("linear", format!("ranksvm:{shares}"), number)]
+    };
+    let planned = |(arm, method, number): (&str, String, usize)| {
+        Ok(Planned { method: arm.to_owned(), number, settings: settings_for(&base, &method, number)? })
+    };
+    PAPER_PREFERENCES.into_iter().zip(1..).flat_map(arms).map(planned).collect()
+}

@@ -1,0 +1,135 @@
+//! Where decoder tasks run. A task is shell text; whether it succeeded is told by its files, never by a scheduler.
+
+mod grid_engine;
+mod local;
+mod scheduler;
+mod slurm;
+
+use crate::error::{Result, refuse};
+use crate::limits;
+use clap::ValueEnum;
+use scheduler::Scheduler;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    #[default]
+    Local,
+    Slurm,
+    Sge,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Execution {
+    pub backend: Backend,
+    pub jobs: usize,
+    pub queue_flags: Vec<String>,
+    pub retries: Option<usize>,
+    /// Seconds that one task may run.
+    pub timeout: Option<f64>,
+    /// Seconds to wait for a completion file after its job has left the queue.
+    pub file_wait: f64,
+}
+
+impl Default for Execution {
+    fn default() -> Self {
+        Self {
+            backend: Backend::Local,
+            jobs: 1,
+            queue_flags: Vec::new(),
+            retries: None,
+            timeout: None,
+            file_wait: 15.0,
+        }
+    }
+}
+
+impl Execution {
+    pub fn check(&self) -> Result<()> {
+        if !(1..=limits::SHARDS).contains(&self.jobs) {
+            refuse!("--jobs is {}", self.jobs; "give a number from 1 to the limit of {}", limits::SHARDS);
+        }
+        match self.backend.scheduler() {
+            Some(scheduler) if crate::process::find_on_path(scheduler.submit_program()).is_none() => {
+                refuse!("`{}` is not on the PATH", scheduler.submit_program(); "run on a host that can submit jobs, or use --backend local")
+            }
+            None if !self.queue_flags.is_empty() => {
+                refuse!("--queue-flags has no queue to go to"; "add --backend slurm or --backend sge")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A lone local decoder that fails would only fail again.
+    pub fn retries(&self) -> usize {
+        self.retries.unwrap_or(if self.backend == Backend::Local && self.jobs == 1 { 0 } else { 2 })
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout.map(Duration::from_secs_f64)
+    }
+
+    pub fn file_wait(&self) -> Duration {
+        if self.backend == Backend::Local { Duration::ZERO } else { Duration::from_secs_f64(self.file_wait) }
+    }
+
+    pub fn longest_pause(&self) -> Duration {
+        Duration::from_millis(if self.backend == Backend::Local { 30 } else { 3000 })
+    }
+}
+
+impl Backend {
+    fn scheduler(self) -> Option<&'static dyn Scheduler> {
+        match self {
+            Self::Local => None,
+            Self::Slurm => Some(&slurm::Slurm),
+            Self::Sge => Some(&grid_engine::GridEngine),
+        }
+    }
+
+    /// Local tasks never outlive pmo, so only a queue can hold leftovers.
+    pub fn cancel(self, name: &str) {
+        self.scheduler().inspect(|scheduler| scheduler::cancel_and_wait(*scheduler, name));
+    }
+}
+
+/// Tasks under way. Dropping it ends them.
+pub trait Job {
+    fn is_running(&mut self) -> Result<bool>;
+}
+
+pub fn launch(execution: &Execution, name: &str, tasks: &[String]) -> Result<Box<dyn Job>> {
+    Ok(match execution.backend.scheduler() {
+        None => Box::new(local::Processes::start(tasks)?),
+        Some(scheduler) => Box::new(scheduler::ArrayJob::submit(scheduler, name, tasks, &execution.queue_flags)?),
+    })
+}
+
+/// The cluster job that this process runs in, which keeps its identity when it is requeued.
+pub fn own_job() -> Option<String> {
+    let variable = |name: &str| std::env::var(name).ok();
+    let grid_engine = || {
+        variable("SGE_ROOT")
+            .and(variable("JOB_ID"))
+            .map(|id| format!("sge:{id}.{}", variable("SGE_TASK_ID").unwrap_or_default()))
+    };
+    variable("SLURM_JOB_ID").map(|id| format!("slurm:{id}")).or_else(grid_engine)
+}
+
+pub fn was_requeued() -> bool {
+    ["SLURM_RESTART_COUNT", "RESTARTED"]
+        .into_iter()
+        .any(|name| std::env::var(name).is_ok_and(|count| count.parse().is_ok_and(|count: u32| count > 0)))
+}
+
+/// The cores of this job's allocation, or of this machine.
+pub fn available_threads() -> usize {
+    let machine = std::thread::available_parallelism().map_or(1, usize::from);
+    let allocated = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok()?.parse().ok());
+    allocated.unwrap_or(machine).clamp(1, machine)
+}

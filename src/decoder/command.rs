@@ -1,0 +1,206 @@
+//! The command line of a Moses-style decoder.
+
+use super::backend::Execution;
+use crate::error::{Error, Result, refuse};
+use crate::files::text_of;
+use crate::format::feature_list::FeatureList;
+use crate::process::{self, Supervised};
+use crate::text::preparation::Subwords;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+/// A change to the text of every hypothesis, as it leaves the decoder.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transform {
+    Subwords(Subwords),
+    Command(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DecoderSettings {
+    /// The program and the user's own switches.
+    pub command: Vec<String>,
+    /// Where it runs, which is what relative paths in the config refer to.
+    pub folder: PathBuf,
+    pub config: PathBuf,
+    /// Stands in for `config` while tuning.
+    pub filtered_config: Option<PathBuf>,
+    pub nbest: usize,
+    pub input_type: Option<u8>,
+    pub lattice_samples: usize,
+    pub transform: Option<Transform>,
+    /// Passes no weights while they are the config's own.
+    pub config_weights_first: bool,
+    /// Words before and after each decode command.
+    pub wrapper: (Vec<String>, Vec<String>),
+    /// A program and a folder. It is called with the config and that folder, and prints the config to use.
+    pub model_cache: Option<(PathBuf, PathBuf)>,
+    pub execution: Execution,
+}
+
+impl Default for DecoderSettings {
+    fn default() -> Self {
+        Self {
+            command: Vec::new(),
+            folder: ".".into(),
+            config: PathBuf::new(),
+            filtered_config: None,
+            nbest: 100,
+            input_type: None,
+            lattice_samples: 0,
+            transform: None,
+            config_weights_first: false,
+            wrapper: Default::default(),
+            model_cache: None,
+            execution: Execution::default(),
+        }
+    }
+}
+
+/// The decoder obeys the first of a repeated switch, so these would defeat pmo's own.
+const RESERVED: [&str; 10] = [
+    "config",
+    "f",
+    "input-file",
+    "i",
+    "weight-overwrite",
+    "weight-file",
+    "wf",
+    "n-best-list",
+    "show-weights",
+    "start-translation-id",
+];
+
+/// Groups words as Moses does: a switch is one or two dashes and then no digit, and takes the words up to the next.
+pub fn switches(words: &[String]) -> Vec<(&str, &[String])> {
+    let is_switch = |word: &String| {
+        word.strip_prefix('-')
+            .is_some_and(|rest| rest.starts_with(|letter: char| !letter.is_ascii_digit() && letter != '.'))
+    };
+    let groups = words.chunk_by(|_, next| !is_switch(next)).filter(|group| is_switch(&group[0]));
+    groups.map(|group| (group[0].trim_start_matches('-'), &group[1..])).collect()
+}
+
+/// The files and weights of one call.
+pub struct Call<'a> {
+    pub config: &'a Path,
+    pub dense_weights: Option<&'a str>,
+    pub sparse_weights: Option<&'a Path>,
+    pub input: &'a Path,
+    pub nbest: &'a Path,
+    pub samples: &'a Path,
+}
+
+impl DecoderSettings {
+    pub fn check(&self) -> Result<()> {
+        if self.command.is_empty() {
+            refuse!("no decoder is named"; "give its command, as in --decoder \"moses -threads 2\"");
+        }
+        // A one-letter switch before the program's own name belongs to a launcher, as in `env -i`.
+        let reserved =
+            |(name, _): &(&str, &[String])| RESERVED.contains(name) && (name.len() > 1 || !self.is_launched());
+        if let Some((name, _)) = switches(&self.command[1..]).into_iter().find(reserved) {
+            refuse!("the decoder's switches hold -{name}, which would defeat the one that pmo passes"; "leave it out; pmo sets the config, input, weights and n-best list");
+        }
+        if Path::new(&self.command[0]).extension().is_some_and(|extension| extension == "ini") {
+            refuse!("{} is a config, but it stands in the decoder's place", self.command[0]; "the order is INPUT REFERENCES DECODER CONFIG");
+        }
+        if !(1..=crate::limits::HYPOTHESES_PER_SENTENCE).contains(&self.nbest) {
+            refuse!("--nbest is {}", self.nbest; "give a size from 1 to the limit of {}", crate::limits::HYPOTHESES_PER_SENTENCE);
+        }
+        self.execution.check()
+    }
+
+    fn is_launched(&self) -> bool {
+        let program = Path::new(&self.command[0]).file_name().unwrap_or_default();
+        ["env", "docker", "podman", "singularity", "apptainer", "time", "srun", "stdbuf", "ssh"]
+            .iter()
+            .any(|launcher| program == *launcher)
+    }
+
+    pub fn tuning_config(&self) -> &Path {
+        self.filtered_config.as_deref().unwrap_or(&self.config)
+    }
+
+    fn input_type_words(&self) -> impl Iterator<Item = String> {
+        self.input_type.into_iter().flat_map(|kind| ["-inputtype".to_owned(), kind.to_string()])
+    }
+
+    /// One decode, as shell text.
+    pub fn shell_command(&self, call: &Call) -> String {
+        let config = match &self.model_cache {
+            Some((program, folder)) => format!("\"$({})\"", process::join([program, call.config, folder].map(text_of))),
+            None => process::quote_path(call.config),
+        };
+        let mut words: Vec<String> = self.input_type_words().collect();
+        words.extend(
+            call.dense_weights.into_iter().flat_map(|weights| ["-weight-overwrite".to_owned(), weights.to_owned()]),
+        );
+        words.extend(call.sparse_weights.into_iter().flat_map(|path| ["-weight-file".to_owned(), text_of(path)]));
+        if self.lattice_samples > 0 {
+            words.extend(["-lattice-samples".to_owned(), text_of(call.samples), self.lattice_samples.to_string()]);
+        }
+        words.extend(["-n-best-list".to_owned(), text_of(call.nbest), self.nbest.to_string(), "distinct".to_owned()]);
+        words.extend(["-input-file".to_owned(), text_of(call.input)]);
+        let (before, after) = &self.wrapper;
+        format!(
+            "{} -config {config} {}",
+            process::join(before.iter().chain(&self.command)),
+            process::join(words.iter().chain(after))
+        )
+    }
+
+    /// Asks the decoder for its features. Gives them with the text that it printed.
+    pub fn ask_features(&self, config: &Path) -> Result<(FeatureList, String)> {
+        let mut words = self.command.clone();
+        words.extend(
+            ["-config".to_owned(), text_of(config)]
+                .into_iter()
+                .chain(self.input_type_words())
+                .chain(["-show-weights".to_owned()]),
+        );
+        let (output, mut log) = (tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "exec \"$@\"", "sh"]).args(&words).current_dir(&self.folder);
+        shell.stdin(Stdio::null()).stdout(output.reopen()?).stderr(log.try_clone()?);
+        let status = Supervised::spawn(&mut shell)?.wait(self.execution.timeout())?;
+        let mut failure = |problem: String| decoder_failure(&problem, &process::join(&words), &process::tail(&mut log));
+        match status.map(process::status_code) {
+            Some(0) => {}
+            Some(code) => return Err(failure(describe_exit(code))),
+            None => return Err(failure(describe_timeout(self.execution.timeout()))),
+        }
+        let text = FeatureList::relevant_lines(output.path())?;
+        let features = FeatureList::parse(&text)?;
+        if features.features.is_empty() {
+            return Err(failure("listed no features".to_owned())
+                .remedy("for -show-weights it must print lines such as `LM0= 0.5`; check the command and the config"));
+        }
+        Ok((features, text))
+    }
+}
+
+pub fn describe_exit(code: i32) -> String {
+    match code {
+        126 => "is not executable".to_owned(),
+        127 => "was not found".to_owned(),
+        _ => process::describe_status(code),
+    }
+}
+
+pub fn describe_timeout(timeout: Option<Duration>) -> String {
+    format!(
+        "did not finish within the --decoder-timeout of {} s, and was ended",
+        timeout.unwrap_or_default().as_secs_f64()
+    )
+}
+
+pub fn decoder_failure(problem: &str, command: &str, log_tail: &str) -> Error {
+    Error::new(format!("the decoder {problem}")).detail(format!("its command: {command}")).detail(log_tail).remedy(
+        "check the decoder's path, config, memory and disk space; once that is mended, --continue resumes the run",
+    )
+}

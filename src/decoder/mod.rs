@@ -1,0 +1,43 @@
+//! Weights in, n-best list out. What runs (`command`) is separate from where it runs (`backend`).
+
+pub mod backend;
+mod command;
+pub mod fixed;
+mod model;
+mod raw;
+pub mod replay;
+mod shards;
+mod subprocess;
+
+pub use command::{DecoderSettings, Transform, switches};
+pub use model::{Model, NamedWeights};
+pub use raw::RawOutput;
+pub use subprocess::{ShardProgress, Subprocess, cancel_leftover_job};
+
+use crate::candidates::NbestList;
+use crate::error::Result;
+use crate::features::Weights;
+
+pub struct Decoded {
+    /// Has an entry, perhaps empty, for every sentence.
+    pub list: NbestList,
+    /// The decoder's own files, which last until `Decoder::release`.
+    pub raw: Option<RawOutput>,
+    /// Spent waiting for the decoder.
+    pub seconds: f64,
+}
+
+impl From<NbestList> for Decoded {
+    fn from(list: NbestList) -> Self {
+        Self { list, raw: None, seconds: 0.0 }
+    }
+}
+
+pub trait Decoder {
+    fn decode(&mut self, weights: &Weights) -> Result<Decoded>;
+
+    /// The last decode has been stored or refused, so its files may go.
+    fn release(&mut self) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! The decoder's own output files, put together as one serial run would have written them.
+
+use super::Transform;
+use super::shards::Attempt;
+use crate::error::{InFile, Result};
+use crate::files;
+use crate::format::nbest::without_segment_markers;
+use std::io::{BufRead, Write};
+use std::path::Path;
+
+/// Each shard's successful attempt, with the sentences that it holds.
+pub struct RawOutput(pub(super) Vec<(Attempt, Vec<usize>)>);
+
+impl RawOutput {
+    /// Writes lists of the given kinds (`nbest`, `samples`), renumbered and grouped by sentence.
+    pub fn write_lists(&self, kinds: &[&str], out: &mut dyn Write) -> Result<()> {
+        let mut by_sentence = vec![String::new(); self.0.iter().map(|(_, sentences)| sentences.len()).sum()];
+        for kind in kinds {
+            for (attempt, sentences) in &self.0 {
+                files::for_each_line(&attempt.file(kind), |_, line| {
+                    let numbered = line
+                        .split_once("|||")
+                        .and_then(|(id, rest)| Some((*sentences.get(id.trim().parse::<usize>().ok()?)?, rest)));
+                    numbered.inspect(|&(id, rest)| by_sentence[id].extend([&id.to_string(), " |||", rest, "\n"]));
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(by_sentence.iter().try_for_each(|lines| out.write_all(lines.as_bytes()))?)
+    }
+
+    /// Writes what the decoder printed: one line for each sentence.
+    pub fn write_translations(&self, out: &mut dyn Write) -> Result<()> {
+        if let [(attempt, _)] = &self.0[..] {
+            return Ok(std::io::copy(&mut files::open(&attempt.file("out"))?, out).map(drop)?);
+        }
+        let mut lines = std::collections::BTreeMap::new();
+        for (attempt, sentences) in &self.0 {
+            let printed =
+                files::open(&attempt.file("out"))?.split(b'\n').chain(std::iter::repeat_with(|| Ok(Vec::new())));
+            lines.extend(sentences.iter().zip(printed));
+        }
+        Ok(lines.into_values().try_for_each(|line| out.write_all(&line?).and_then(|()| out.write_all(b"\n")))?)
+    }
+
+    pub fn write_logs(&self, out: &mut dyn Write) -> Result<()> {
+        self.0.iter().try_for_each(|(attempt, _)| {
+            std::io::copy(&mut files::open(&attempt.file("log"))?, out).map(drop).in_file(attempt.file("log"))
+        })
+    }
+}
+
+impl Transform {
+    /// Copies a list, changing its text column only.
+    pub fn apply(&self, from: &Path, to: &Path) -> Result<()> {
+        let list = files::read_text(from)?;
+        let lines: Vec<Vec<&str>> = list.lines().map(|line| line.splitn(3, "|||").collect()).collect();
+        let texts: Vec<_> =
+            lines.iter().map(|columns| without_segment_markers(columns.get(1).unwrap_or(&""))).collect();
+        let changed = match self {
+            Self::Subwords(subwords) => texts.iter().map(|text| subwords.join(text)).collect(),
+            Self::Command(command) => {
+                crate::process::filter_lines(command, &texts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?
+            }
+        };
+        let rebuilt = lines.iter().zip(changed).map(|(columns, text)| match columns[..] {
+            [id, _, rest] => format!("{id}||| {text} |||{rest}"),
+            _ => columns.join("|||"),
+        });
+        files::write_lines(to, rebuilt)
+    }
+}

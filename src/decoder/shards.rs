@@ -1,0 +1,100 @@
+//! Splitting the input into shards, and the files of each attempt at one.
+
+use crate::text::word_count;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::path::{Path, PathBuf};
+
+/// Deals the sentences out longest first, each to the shard with the fewest words so far.
+pub fn balance(sources: &[String], shards: usize) -> Vec<Vec<usize>> {
+    let mut dealt = vec![Vec::new(); shards.min(sources.len())];
+    let mut loads: BinaryHeap<Reverse<(usize, usize)>> = (0..dealt.len()).map(|shard| Reverse((0, shard))).collect();
+    let mut by_length: Vec<(Reverse<usize>, usize)> =
+        sources.iter().map(|source| Reverse(word_count(source) + 1)).zip(0..).collect();
+    by_length.sort();
+    for (Reverse(words), sentence) in by_length {
+        let Reverse((load, shard)) = &mut *loads.peek_mut().expect("there is a shard");
+        dealt[*shard].push(sentence);
+        *load += words;
+    }
+    dealt.iter_mut().for_each(|sentences| sentences.sort());
+    dealt
+}
+
+/// Every attempt has files of its own, so a task that lingers cannot spoil a later one.
+#[derive(Clone)]
+pub struct Attempt(PathBuf);
+
+/// What a task's completion file says.
+pub struct Completion {
+    pub status: i32,
+    pub nbest_bytes: u64,
+}
+
+impl Attempt {
+    pub fn new(folder: &Path, shard: usize, job: &str) -> Self {
+        Self(folder.join(format!("shard{shard}-{job}")))
+    }
+
+    /// The attempts at a shard that have a file of this kind.
+    pub fn with_file(folder: &Path, names: &[String], shard: usize, kind: &str) -> Vec<Self> {
+        let (prefix, suffix) = (format!("shard{shard}-"), format!(".{kind}"));
+        names
+            .iter()
+            .filter_map(|name| name.strip_prefix(&prefix)?.strip_suffix(&suffix))
+            .map(|job| Self::new(folder, shard, job))
+            .collect()
+    }
+
+    pub fn file(&self, kind: &str) -> PathBuf {
+        self.0.with_extension(kind)
+    }
+
+    /// Shell text that runs `command` and then, last and by rename, writes the completion file.
+    pub fn task(&self, command: &str, folder: &Path) -> String {
+        let [out, log, nbest, part, done] =
+            ["out", "log", "raw", "part", "done"].map(|kind| crate::process::quote_path(&self.file(kind)));
+        let folder = crate::process::quote_path(folder);
+        format!(
+            "(cd {folder} && {command}) </dev/null >{out} 2>{log}\necho \"$? $(wc -c <{nbest})\" >{part} && mv {part} {done}\n"
+        )
+    }
+
+    pub fn completion(&self) -> Option<Completion> {
+        let text = std::fs::read_to_string(self.file("done")).ok()?;
+        let mut words = text.split_ascii_whitespace();
+        Some(Completion {
+            status: words.next()?.parse().ok()?,
+            nbest_bytes: words.next().and_then(|bytes| bytes.parse().ok()).unwrap_or(0),
+        })
+    }
+
+    /// A shared file system may show the completion file before all of the list.
+    pub fn is_complete(&self) -> bool {
+        let visible = || {
+            std::fs::File::open(self.file("raw")).and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len())
+        };
+        self.completion().is_some_and(|completion| completion.status != 0 || visible() >= completion.nbest_bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn shards_hold_every_sentence_once_and_differ_by_one_at_most(lengths in prop::collection::vec(0..40usize, 1..60), count in 1..9usize) {
+            let shards = balance(&lengths.iter().map(|&words| "w ".repeat(words)).collect::<Vec<_>>(), count);
+            let mut all = shards.concat();
+            all.sort();
+            prop_assert_eq!(all, (0..lengths.len()).collect::<Vec<_>>());
+            let loads: Vec<usize> = shards.iter().map(|shard| shard.iter().map(|&at| lengths[at] + 1).sum()).collect();
+            prop_assert!(loads.iter().min() > Some(&0));
+            prop_assert!(loads.iter().max().unwrap() - loads.iter().min().unwrap() <= lengths.iter().max().unwrap() + 1);
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! `moses.ini`: read as sections, and written back with other weights and all else as it was.
+
+use super::feature_list::FeatureList;
+use super::number::finite;
+use crate::error::{Error, Result, excerpt, refuse};
+use crate::files;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Section {
+    /// Empty for the comments before the first section.
+    name: String,
+    /// As typed, the header among them.
+    lines: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Config {
+    /// All but `[weight]`.
+    sections: Vec<Section>,
+    weights: IndexMap<String, Vec<f64>>,
+}
+
+/// The starts of the comment lines that tuners put first, which go stale with new weights.
+const TUNER_COMMENTS: [&str; 6] = [
+    "# MERT optimized configuration",
+    "# decoder ",
+    "# BLEU ",
+    "# We were before running iteration ",
+    "# finished ",
+    "# pmo: ",
+];
+
+/// A line without its comment and padding.
+fn content(line: &str) -> &str {
+    line.split('#').next().unwrap_or_default().trim_ascii()
+}
+
+fn header(line: &str) -> Option<&str> {
+    content(line).strip_prefix('[')?.strip_suffix(']').map(str::trim)
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut config =
+            Self { sections: vec![Section { name: String::new(), lines: Vec::new() }], weights: IndexMap::new() };
+        let mut in_weights = false;
+        files::for_each_line(path, |_, line| {
+            // The decoder knows sections in lower case only, and splits lines at single spaces.
+            let line = match header(line) {
+                Some(name) => format!("[{}]", name.to_lowercase()),
+                None if content(line) == line.trim_ascii() => crate::text::squeeze(line).into_owned(),
+                None => line.replace(['\t', '\r'], " ").trim_ascii().to_owned(),
+            };
+            if let Some(name) = header(&line) {
+                in_weights = name == "weight";
+                config.sections.extend((!in_weights).then(|| Section { name: name.to_owned(), lines: Vec::new() }));
+            }
+            if !in_weights {
+                config.sections.last_mut().expect("never empty").lines.push(line);
+            } else if header(&line).is_none() && !content(&line).is_empty() {
+                config.add_weight(content(&line))?;
+            }
+            Ok(())
+        })?;
+        config.sections[0].lines.retain(|line| !TUNER_COMMENTS.iter().any(|start| line.starts_with(start)));
+        config.check_format().map_err(|error| error.in_file(path))?;
+        Ok(config)
+    }
+
+    fn add_weight(&mut self, line: &str) -> Result<()> {
+        let label = line.split_ascii_whitespace().next().unwrap_or_default();
+        let split = if label.ends_with('=') {
+            Some((&label[..label.len() - 1], &line[label.len()..]))
+        } else {
+            line.rsplit_once('=')
+        };
+        let Some((name, values)) = split.filter(|(name, _)| !name.trim().is_empty()) else {
+            refuse!("`{}` is not a weight", excerpt(line); "write `Name= value value ...`")
+        };
+        let values = values.split_ascii_whitespace().map(finite).collect::<Result<_>>()?;
+        if self.weights.insert(name.trim().to_owned(), values).is_some() {
+            refuse!("the weight `{}` is named twice", excerpt(name); "keep one of the lines");
+        }
+        Ok(())
+    }
+
+    fn check_format(&self) -> Result<()> {
+        let has = |name: &str| self.sections.iter().any(|section| section.name == name);
+        if has("feature") {
+            return Ok(());
+        }
+        if ["ttable-file", "lmodel-file", "weight-t", "weight-l", "weight-d", "weight-w"].into_iter().any(has) {
+            refuse!("the config is in Moses' old format, with no [feature] section"; "convert it with Moses' scripts/training/convert-moses-ini-to-v2.perl");
+        }
+        if self.weights.is_empty() {
+            refuse!("this is not a decoder config: it has neither [feature] nor [weight]"; "check the path, and the order of the arguments");
+        }
+        Ok(())
+    }
+
+    /// The lines of a section that are not blank or comments.
+    pub fn values(&self, name: &str) -> Vec<&str> {
+        let lines = self
+            .sections
+            .iter()
+            .filter(|section| section.name == name)
+            .flat_map(|section| section.lines.iter().skip(1));
+        lines.map(|line| content(line)).filter(|value| !value.is_empty()).collect()
+    }
+
+    /// The lines that can change a translation.
+    pub fn essence(&self) -> Vec<String> {
+        let mut config = self.clone();
+        ["threads", "verbose"].into_iter().for_each(|name| config.remove(name));
+        config
+            .render(&FeatureList::default(), &[])
+            .lines()
+            .map(content)
+            .filter(|line| !line.is_empty())
+            .map(str::to_owned)
+            .collect()
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.sections.retain(|section| section.name != name);
+    }
+
+    pub fn set(&mut self, name: &str, values: &[String]) -> Result<()> {
+        if let Some(value) = values.iter().find(|value| value.contains(['#', '\n'])) {
+            return Err(Error::new(format!("`{value}` cannot stand in a config, where `#` starts a comment"))
+                .remedy("use a path or value without it"));
+        }
+        self.remove(name);
+        let lines = [format!("[{name}]")].into_iter().chain(values.iter().cloned()).collect();
+        self.sections.push(Section { name: name.to_owned(), lines });
+        Ok(())
+    }
+
+    pub fn weights(&self) -> &IndexMap<String, Vec<f64>> {
+        &self.weights
+    }
+
+    /// Takes out the `[weight]` lines of sparse features, which would override any weight file.
+    pub fn take_sparse_weights(&mut self, features: &FeatureList) -> Vec<(String, f64)> {
+        let is_sparse =
+            |name: &String, values: &mut Vec<f64>| name.contains('_') && values.len() == 1 && !features.contains(name);
+        self.weights.extract_if(.., is_sparse).map(|(name, values)| (name, values[0])).collect()
+    }
+
+    /// The decoder's starting weights, with the config's further digits where it shows only six.
+    pub fn starting_weights(&self, features: &FeatureList) -> Vec<f64> {
+        let precise = |name: &str, index: usize, shown: f64| {
+            let typed = self.weights.get(name).and_then(|values| values.get(index));
+            typed.copied().filter(|typed| (typed - shown).abs() <= 1e-6 + 1e-5 * shown.abs()).unwrap_or(shown)
+        };
+        let components = features.tuned().flat_map(|feature| {
+            feature.components.iter().enumerate().map(move |(index, shown)| (feature, index, shown))
+        });
+        components.filter_map(|(feature, index, shown)| Some(precise(&feature.name, index, (*shown)?))).collect()
+    }
+
+    /// The config with these dense weights; with no features, as it was read.
+    pub fn render(&self, features: &FeatureList, dense: &[f64]) -> String {
+        let kept = |name: &str, index: usize| {
+            self.weights.get(name).and_then(|values| values.get(index)).unwrap_or(&0.0).to_string()
+        };
+        let tuned: rustc_hash::FxHashSet<&String> = features.tuned().map(|feature| &feature.name).collect();
+        let untuned = self.weights.iter().filter(|(name, _)| !tuned.contains(name));
+        let untuned = untuned.map(|(name, values)| format!("{name}= {}", super::number::joined(values)));
+        let weights =
+            ["[weight]".to_owned(), String::new()].into_iter().chain(features.weight_lines(dense, kept)).chain(untuned);
+        let sections = self
+            .sections
+            .iter()
+            .map(|section| section.lines.join("\n").trim_matches('\n').to_owned())
+            .filter(|text| !text.is_empty());
+        sections.chain([weights.collect::<Vec<_>>().join("\n")]).collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{file_with, outside_data};
+
+    #[test]
+    fn only_tuned_weights_change() {
+        let file = file_with(
+            "\u{feff}# mine\r\n[weight]\r\nU= 1\r\nT=\t0.2 8 0.3 # why\r\nWT_a=b= 0.5\r\n[Feature]\r\nX  path=y\r\n\r\n",
+        );
+        let mut config = Config::read(file.path()).unwrap();
+        let features = FeatureList::parse("T= 0.2 UNTUNEABLECOMPONENT 0.3\nU UNTUNEABLE\nWT=").unwrap();
+        assert_eq!(config.take_sparse_weights(&features), [("WT_a=b".to_owned(), 0.5)]);
+        assert_eq!(
+            config.render(&features, &[-1.0, 1e-7]),
+            "# mine\n\n[feature]\nX path=y\n\n[weight]\n\nT= -1 8 0.0000001\nU= 1\n"
+        );
+    }
+
+    #[test]
+    fn field_configs_read_as_documented() {
+        let Some(folder) = outside_data("field/files") else { return };
+        let count = |config: &Config| config.weights().values().map(Vec::len).sum::<usize>();
+        let chart = Config::read(&folder.join("chart-tuned.ini")).unwrap();
+        assert_eq!((chart.values("feature").len(), count(&chart)), (6, 9));
+        assert!(chart.render(&FeatureList::default(), &[]).starts_with("### MOSES CONFIG FILE ###"));
+        let sparse = Config::read(&folder.join("factored-sparse.ini")).unwrap();
+        assert_eq!((sparse.values("feature").len(), sparse.weights().len(), count(&sparse)), (12, 9, 14));
+        assert_eq!(sparse.values("weight-file"), ["/path/to/models/sparse/moses.wiki.sparse"]);
+        assert!(
+            Config::read(&folder.join("old-factored.ini"))
+                .unwrap_err()
+                .to_string()
+                .contains("convert-moses-ini-to-v2.perl")
+        );
+        assert_eq!(
+            crate::format::weights::read_sparse(&folder.join("hypergraph-mira.sparse-weights")).unwrap().len(),
+            306
+        );
+    }
+}

@@ -1,0 +1,117 @@
+//! What a decoder prints for `-show-weights`.
+
+use super::number::{finite, joined};
+use crate::error::{Result, refuse};
+use crate::features::Layout;
+use crate::limits;
+use serde::{Deserialize, Serialize};
+use std::io::{BufRead, Read};
+use std::path::Path;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    pub name: String,
+    /// `None` for a component that is not tuneable. Empty if the feature has no dense values to tune.
+    pub components: Vec<Option<f64>>,
+}
+
+impl Feature {
+    pub fn is_tuned(&self) -> bool {
+        self.components.iter().any(Option::is_some)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FeatureList {
+    pub features: Vec<Feature>,
+}
+
+fn parse_line(line: &str) -> Result<Option<Feature>> {
+    let words: Vec<&str> = line.split_ascii_whitespace().collect();
+    let component = |word: &&str| if *word == "UNTUNEABLECOMPONENT" { Ok(None) } else { finite(word).map(Some) };
+    let is_value = |word: &&str| *word == "UNTUNEABLECOMPONENT" || word.parse::<f64>().is_ok();
+    Ok(match words[..] {
+        [name, "UNTUNEABLE"] => Some(Feature { name: name.to_owned(), components: Vec::new() }),
+        [label, ref values @ ..] if label.len() > 1 && label.ends_with('=') && values.iter().all(is_value) => {
+            Some(Feature {
+                name: label[..label.len() - 1].to_owned(),
+                components: values.iter().map(component).collect::<Result<_>>()?,
+            })
+        }
+        _ => None,
+    })
+}
+
+impl FeatureList {
+    /// The lines of a decoder's output that describe features, however much else it printed.
+    pub fn relevant_lines(path: &Path) -> Result<String> {
+        let (mut reader, mut line, mut kept) = (crate::files::open(path)?, Vec::new(), String::new());
+        while kept.len() < limits::LINE_BYTES && reader.by_ref().take(1 << 20).read_until(b'\n', &mut line)? > 0 {
+            let text = String::from_utf8_lossy(&line);
+            if parse_line(&text)?.is_some() {
+                kept += &format!("{}\n", text.trim());
+            }
+            line.clear();
+        }
+        Ok(kept)
+    }
+
+    /// Lines of other shapes are the decoder's chatter.
+    pub fn parse(text: &str) -> Result<Self> {
+        let list =
+            Self { features: text.lines().filter_map(|line| parse_line(line).transpose()).collect::<Result<_>>()? };
+        if list.features.len().max(list.layout().width()) > limits::DENSE_FEATURES {
+            refuse!("the decoder has more dense features than the limit of {}", limits::DENSE_FEATURES; "make them sparse");
+        }
+        let mut seen = rustc_hash::FxHashSet::default();
+        if let Some(repeated) = list.features.iter().find(|feature| !seen.insert(&feature.name)) {
+            refuse!("the decoder lists the feature `{}` twice", repeated.name; "give each feature its own name in the config");
+        }
+        Ok(list)
+    }
+
+    pub fn layout(&self) -> Layout {
+        let mut layout = Layout::default();
+        self.tuned().for_each(|feature| layout.push(&feature.name, feature.components.iter().flatten().count()));
+        layout
+    }
+
+    pub fn tuned(&self) -> impl Iterator<Item = &Feature> {
+        self.features.iter().filter(|feature| feature.is_tuned())
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.features.iter().any(|feature| feature.name == name)
+    }
+
+    /// A `Name= v1 v2` line for each tuned feature. `fixed` gives the text of an untuneable component.
+    pub fn weight_lines(&self, weights: &[f64], fixed: impl Fn(&str, usize) -> String) -> Vec<String> {
+        let mut weights = weights.iter();
+        let line = |feature: &Feature| {
+            let value = |(index, component): (usize, &Option<f64>)| {
+                component
+                    .and_then(|_| weights.next())
+                    .map_or_else(|| fixed(&feature.name, index), |weight| joined(&[*weight]))
+            };
+            format!(
+                "{}= {}",
+                feature.name,
+                feature.components.iter().enumerate().map(value).collect::<Vec<_>>().join(" ")
+            )
+        };
+        self.tuned().map(line).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn untuneable_components_keep_their_places() {
+        let text = "Loading...\nA-b= 1e+06 UNTUNEABLECOMPONENT\nU UNTUNEABLE\nWT=\nT_m= 0.2 UNTUNEABLECOMPONENT 0.3\n";
+        let list = FeatureList::parse(text).unwrap();
+        assert_eq!(list.layout().describe(), "A-b, T_m x2");
+        assert_eq!(list.weight_lines(&[1.0, 2.0, 3.0], |_, _| "x".into()), ["A-b= 1 x", "T_m= 2 x 3"]);
+    }
+}

@@ -1,0 +1,8 @@
+//! File formats, one to a module.
+
+pub mod config;
+
+pub mod feature_list;
+pub mod nbest;
+pub mod number;
+pub mod weights;

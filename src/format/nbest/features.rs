@@ -1,0 +1,201 @@
+//! The feature column of an n-best line.
+
+use super::Row;
+use super::columns::SEPARATOR_HINT;
+use crate::error::{Error, Result, excerpt, refuse};
+use crate::features::Layout;
+use crate::limits;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// `LM0= -1.5 TM0= -2 -3`, or `lm: -1.5 tm: -2 -3`.
+    Labelled,
+    /// `-1.5 -2 -3`.
+    Bare,
+    /// `lm=-1.5 tm_0=-2`, with zeros left out.
+    Assigned,
+}
+
+fn label(word: &str) -> Option<&str> {
+    word.strip_suffix(['=', ':'])
+}
+
+fn is_number(word: &str) -> bool {
+    fast_float2::parse::<f32, _>(word).is_ok()
+}
+
+pub fn check_value(value: f32, feature: &str) -> Result<f32> {
+    if value.abs() <= limits::FEATURE_MAGNITUDE {
+        // Adding 0 turns -0 into 0.
+        return Ok(value + 0.0);
+    }
+    refuse!("the feature `{}` has the value {value}, which is not a finite number below {:e}", excerpt(feature), limits::FEATURE_MAGNITUDE;
+        "mend the model behind it, for example by flooring zero probabilities")
+}
+
+fn value(word: &str, feature: &str) -> Result<f32> {
+    match fast_float2::parse(word) {
+        Ok(value) => check_value(value, feature),
+        Err(_) if feature.is_empty() => Err(not_features(word)),
+        Err(_) => {
+            refuse!("the feature `{}` has the value `{}`, which is not a number", excerpt(feature), excerpt(word); "check the program that wrote the list")
+        }
+    }
+}
+
+fn not_features(word: &str) -> Error {
+    Error::new(format!("expected features in this column, found `{}`", excerpt(word))).remedy(SEPARATOR_HINT)
+}
+
+pub struct FeatureDialect {
+    pub style: Style,
+    pub layout: Layout,
+    spans: Vec<Range<usize>>,
+    by_name: FxHashMap<String, usize>,
+}
+
+impl FeatureDialect {
+    pub fn of(column: &str, known: Option<&Layout>) -> Result<Self> {
+        let words: Vec<&str> = column.split_ascii_whitespace().collect();
+        let style = match words.first() {
+            Some(word) if label(word).is_some() => Style::Labelled,
+            Some(word) if is_number(word) => Style::Bare,
+            Some(word) if !word.contains('=') => return Err(not_features(word)),
+            _ => Style::Assigned,
+        };
+        let layout = known.cloned().unwrap_or_else(|| Self::infer_layout(&words, style));
+        if layout.width() > limits::DENSE_FEATURES {
+            refuse!("there are more dense features than the limit of {}", limits::DENSE_FEATURES; "make them sparse");
+        }
+        let spans = layout.spans().map(|(_, span)| span).collect();
+        let by_name = layout.groups.iter().enumerate().map(|(index, group)| (group.name.clone(), index)).collect();
+        Ok(Self { style, layout, spans, by_name })
+    }
+
+    /// A name with `_` and one value is sparse.
+    fn infer_layout(words: &[&str], style: Style) -> Layout {
+        let mut widths: indexmap::IndexMap<&str, usize> = indexmap::IndexMap::new();
+        for group in words.chunk_by(|_, next| label(next).is_none()).filter(|_| style != Style::Assigned) {
+            let (name, width) = match (label(group[0]), style) {
+                (None, _) => ("", group.len()),
+                (Some(_), Style::Bare) => ("", group.len().saturating_sub(2)),
+                (Some(name), _) if name.contains('_') && group.len() == 2 && group[0].ends_with('=') => continue,
+                (Some(name), _) => (name, group.len() - 1),
+            };
+            *widths.entry(name).or_default() += width;
+        }
+        let mut layout = Layout::default();
+        widths.into_iter().filter(|&(_, width)| width > 0).for_each(|(name, width)| layout.push(name, width));
+        layout
+    }
+
+    /// A quick check that the column holds features at all.
+    pub fn check_start(&self, column: &str) -> Result<()> {
+        match (column.split_ascii_whitespace().next(), self.style) {
+            (Some(word), Style::Labelled) if label(word).is_none() => Err(not_features(word)),
+            (Some(word), Style::Bare) if label(word).is_none() && !is_number(word) => Err(not_features(word)),
+            (Some(word), Style::Assigned) if !word.contains('=') => Err(not_features(word)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn parse(&self, column: &str, row: &mut Row) -> Result<()> {
+        self.check_start(column)?;
+        row.dense.clear();
+        match self.style {
+            Style::Labelled if self.parse_usual(column, &mut row.dense).is_some() => Ok(()),
+            Style::Labelled => self.parse_labelled(column, row),
+            Style::Bare => self.parse_bare(column, row),
+            Style::Assigned => self.parse_assigned(column, row),
+        }
+    }
+
+    /// The fast path: dense features only, in the layout's order, all well formed.
+    fn parse_usual(&self, column: &str, dense: &mut Vec<f32>) -> Option<()> {
+        let mut rest = column.as_bytes();
+        for group in &self.layout.groups {
+            rest = rest.strip_prefix(b" ")?.strip_prefix(group.name.as_bytes())?.strip_prefix(b"=")?;
+            for _ in 0..group.width {
+                rest = rest.strip_prefix(b" ")?;
+                let (value, length) = fast_float2::parse_partial::<f32, _>(rest).ok()?;
+                dense.push((value.abs() <= limits::FEATURE_MAGNITUDE).then_some(value + 0.0)?);
+                rest = &rest[length..];
+            }
+        }
+        rest.trim_ascii().is_empty().then_some(())
+    }
+
+    fn parse_labelled(&self, column: &str, row: &mut Row) -> Result<()> {
+        row.dense.resize(self.spans.last().map_or(0, |span| span.end), 0.0);
+        row.filled.clear();
+        row.filled.resize(self.spans.len(), 0);
+        let mut words = column.split_ascii_whitespace().peekable();
+        while let Some(name) = words.next().and_then(label) {
+            let mut values = std::iter::from_fn(|| words.next_if(|word| label(word).is_none()));
+            if let Some(&group) = self.by_name.get(name) {
+                for word in values {
+                    let value = value(word, name)?;
+                    self.spans[group].clone().nth(row.filled[group]).inspect(|&column| row.dense[column] = value);
+                    row.filled[group] += 1;
+                }
+                continue;
+            }
+            match (values.next(), values.next()) {
+                (None, _) if !name.contains('_') => {}
+                (Some(word), None) if name.contains('_') => row.add_sparse(name, value(word, name)?),
+                _ => {
+                    return Err(
+                        self.mismatch(format!("the line has a feature `{}` that is not expected", excerpt(name)))
+                    );
+                }
+            }
+        }
+        match self.layout.groups.iter().zip(&row.filled).find(|(group, filled)| group.width != **filled) {
+            Some((group, 0)) => Err(self.mismatch(format!("the feature `{}` is missing", group.name))),
+            Some((group, filled)) => {
+                Err(self.mismatch(format!("the feature `{}` has {filled} values, not {}", group.name, group.width)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn parse_bare(&self, column: &str, row: &mut Row) -> Result<()> {
+        let mut words = column.split_ascii_whitespace();
+        while let Some(word) = words.next() {
+            match label(word) {
+                Some(name) if name.contains('_') => {
+                    row.add_sparse(name, value(words.next().unwrap_or_default(), name)?)
+                }
+                _ => row.dense.push(value(word, "")?),
+            }
+        }
+        match row.dense.len() {
+            found if found == self.layout.width() => Ok(()),
+            found => {
+                Err(self
+                    .mismatch(format!("the line has {found} unlabelled feature values, not {}", self.layout.width())))
+            }
+        }
+    }
+
+    fn parse_assigned(&self, column: &str, row: &mut Row) -> Result<()> {
+        row.dense.resize(self.spans.last().map_or(0, |span| span.end), 0.0);
+        for word in column.split_ascii_whitespace() {
+            let (name, number) = word.rsplit_once('=').ok_or_else(|| not_features(word))?;
+            let value = value(number, name)?;
+            match self.by_name.get(name) {
+                Some(&group) => row.dense[self.spans[group].start] = value,
+                None => row.add_sparse(name, value),
+            }
+        }
+        Ok(())
+    }
+
+    fn mismatch(&self, problem: String) -> Error {
+        Error::new(problem)
+            .detail(format!("expected the dense features {}", self.layout.describe()))
+            .remedy("every line needs the same dense features; check the decoder and its config, and that no hypothesis contains `|||`")
+    }
+}

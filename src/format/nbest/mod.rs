@@ -1,0 +1,241 @@
+//! N-best lists: those of Moses, Marian, Nematus, Joshua and cdec, and JSON Lines.
+
+mod columns;
+mod features;
+mod jsonl;
+#[cfg(test)]
+mod tests;
+
+pub use columns::without_segment_markers;
+
+use crate::candidates::{Candidates, Entry, NbestList};
+use crate::error::{Error, InFile, Result, refuse};
+use crate::features::Layout;
+use crate::files::{Block, Blocks};
+use crate::limits;
+use columns::ColumnDialect;
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+use std::path::Path;
+
+/// Lists that name every value are read as dense, unless they have more names than this.
+const MOST_NAMES_AS_DENSE: usize = 200;
+const BLOCKS_AT_ONCE: usize = 64;
+
+/// What the reader is told about a list.
+#[derive(Clone, Copy, Default)]
+pub struct Expected<'a> {
+    /// The number of sentences, which bounds the ids.
+    pub sentences: Option<usize>,
+    /// The dense features; without them, the first line decides.
+    pub layout: Option<&'a Layout>,
+    /// The precomputed metrics to keep, which every entry must have.
+    pub listed: &'a [String],
+    /// Skips the features.
+    pub text_only: bool,
+}
+
+enum Dialect {
+    Columns(ColumnDialect),
+    JsonLines,
+}
+
+/// One line's parts.
+#[derive(Default)]
+struct Row {
+    dense: Vec<f32>,
+    sparse: Vec<(u32, f32)>,
+    listed: Vec<f64>,
+    /// The sparse names of all lines read with this row.
+    names: IndexSet<String, FxBuildHasher>,
+    /// How many values each dense feature has had on this line.
+    filled: Vec<usize>,
+}
+
+impl Row {
+    fn add_sparse(&mut self, name: &str, value: f32) {
+        let number = self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.to_owned()).0);
+        self.sparse.push((number as u32, value));
+    }
+}
+
+/// Consecutive lines: runs of one id, and the sparse names that their numbers refer to.
+pub struct Part {
+    pub runs: Vec<(usize, Candidates)>,
+    pub sparse_names: Vec<String>,
+}
+
+pub struct Parser<'a> {
+    expected: Expected<'a>,
+    dialect: Dialect,
+}
+
+impl<'a> Parser<'a> {
+    /// Takes the dialect from the first line; `None` if the block is blank.
+    pub fn for_block(block: &Block, expected: Expected<'a>) -> Result<Option<Self>> {
+        let Some((number, line)) = block.lines().find(|(_, line)| !line.trim_ascii().is_empty()) else {
+            return Ok(None);
+        };
+        let dialect = if line.trim_ascii().starts_with('{') {
+            Dialect::JsonLines
+        } else {
+            Dialect::Columns(ColumnDialect::of(line, &expected).map_err(|error| error.on_line(number))?)
+        };
+        Ok(Some(Self { expected, dialect }))
+    }
+
+    pub fn layout(&self) -> Layout {
+        match &self.dialect {
+            Dialect::Columns(dialect) if !self.expected.text_only => dialect.features.layout.clone(),
+            _ => Layout::default(),
+        }
+    }
+
+    /// Whether a feature may be left off a line, and then counts as 0.
+    pub fn names_every_value(&self) -> bool {
+        match &self.dialect {
+            Dialect::Columns(dialect) => dialect.features.style == features::Style::Assigned,
+            Dialect::JsonLines => true,
+        }
+    }
+
+    pub fn parse(&self, block: &Block) -> Result<Part> {
+        let (mut row, mut runs) = (Row::default(), Vec::new());
+        for (number, line) in block.lines().filter(|(_, line)| !line.trim_ascii().is_empty()) {
+            self.parse_line(line, &mut row, &mut runs).map_err(|error| error.on_line(number))?;
+        }
+        Ok(Part { runs, sparse_names: row.names.into_iter().collect() })
+    }
+
+    fn parse_line(&self, line: &str, row: &mut Row, runs: &mut Vec<(usize, Candidates)>) -> Result<()> {
+        row.sparse.clear();
+        let (id, text) = match &self.dialect {
+            Dialect::Columns(dialect) => dialect.parse(line, self.expected.text_only, row)?,
+            Dialect::JsonLines => jsonl::parse(line, &self.expected, row)?,
+        };
+        crate::text::check_length(&text)?;
+        match self.expected.sentences {
+            Some(count) if id >= count => {
+                refuse!("the sentence id {id} is beyond the {count} sentences of the references";
+                "ids count from 0; check that the list and the references belong together")
+            }
+            _ if id >= limits::SENTENCES => {
+                refuse!("the sentence id {id} is past the limit of {}", limits::SENTENCES; "number the sentences from 0")
+            }
+            _ => {}
+        }
+        if runs.last().is_none_or(|(last, _)| *last != id) {
+            runs.push((id, Candidates::default()));
+        }
+        let (_, candidates) = runs.last_mut().expect("just ensured");
+        candidates.push(Entry { text: &text, dense: &row.dense, sparse: &row.sparse, listed: &row.listed });
+        Ok(())
+    }
+}
+
+/// A list, with the ids and lengths of its runs of lines in the file's order.
+pub struct ListFile {
+    pub list: NbestList,
+    pub runs: Vec<(usize, usize)>,
+}
+
+pub fn read(path: &Path, expected: Expected) -> Result<NbestList> {
+    read_in_order(path, expected).map(|file| file.list)
+}
+
+pub fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
+    let mut blocks = Blocks::open(path)?;
+    let mut take = move || blocks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<Vec<Block>>>();
+    let mut collector = Collector::default();
+    let (mut parser, mut batch) = (None, take()?);
+    while !batch.is_empty() {
+        if parser.is_none() {
+            parser = batch
+                .iter()
+                .find_map(|block| Parser::for_block(block, expected).transpose())
+                .transpose()
+                .in_file(path)?;
+        }
+        let parse =
+            || parser.as_ref().map_or(Vec::new(), |parser| batch.par_iter().map(|block| parser.parse(block)).collect());
+        let (next, parts) = rayon::join(&mut take, parse);
+        parts.into_iter().try_for_each(|part| collector.add(part?)).in_file(path)?;
+        batch = next?;
+    }
+    let Some(parser) = parser else {
+        return Err(Error::new("the n-best list is empty")
+            .in_file(path)
+            .remedy("check the program that wrote it, and the free disk space"));
+    };
+    let mut list = NbestList {
+        layout: parser.layout(),
+        sparse_names: collector.names.into_iter().collect(),
+        sentences: collector.sentences,
+    };
+    list.sort_sparse_names();
+    if parser.names_every_value() && expected.layout.is_none() && list.sparse_names.len() <= MOST_NAMES_AS_DENSE {
+        list.make_dense(|_| true);
+    }
+    Ok(ListFile { list, runs: collector.runs })
+}
+
+#[derive(Default)]
+struct Collector {
+    names: IndexSet<String, FxBuildHasher>,
+    sentences: Vec<Candidates>,
+    runs: Vec<(usize, usize)>,
+}
+
+impl Collector {
+    fn add(&mut self, part: Part) -> Result<()> {
+        let numbers: Vec<u32> =
+            part.sparse_names.into_iter().map(|name| self.names.insert_full(name).0 as u32).collect();
+        if self.names.len() > limits::SPARSE_FEATURES {
+            refuse!("there are more sparse features than the limit of {}", limits::SPARSE_FEATURES; "prune rare features");
+        }
+        for (id, mut candidates) in part.runs {
+            candidates.sparse.renumber(&numbers);
+            self.runs.push((id, candidates.len()));
+            self.sentences.resize_with(self.sentences.len().max(id + 1), Candidates::default);
+            self.sentences[id].append(candidates);
+            if self.sentences[id].len() > limits::HYPOTHESES_PER_SENTENCE {
+                refuse!("sentence {id} has more hypotheses than the limit of {}", limits::HYPOTHESES_PER_SENTENCE; "check the ids, or ask for shorter lists");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The names of the precomputed metrics on the first line of a list.
+pub fn listed_metrics(path: &Path) -> Result<Vec<String>> {
+    let block = Blocks::open(path)?.next().transpose()?;
+    Ok(block.and_then(|block| jsonl::metric_names(block.text.trim_ascii_start().lines().next()?)).unwrap_or_default())
+}
+
+/// Makes sure that a list covers its sentences. A decoder leaves out a sentence that it cannot translate;
+/// `untranslated` says whether there is other evidence of that. Gives the ids that have no entry.
+pub fn check_complete(list: &mut NbestList, count: usize, untranslated: impl Fn(usize) -> bool) -> Result<Vec<usize>> {
+    let reached = list.sentences.len();
+    list.sentences.resize_with(count, Candidates::default);
+    let missing: Vec<usize> = (0..count).filter(|&id| list.sentences[id].is_empty()).collect();
+    let unexplained = missing.iter().filter(|&&id| !untranslated(id)).count();
+    let remedy = "check that the decoder ran to its end, that the disk is not full, and that the list belongs to these sentences";
+    if (reached..count).any(|id| !untranslated(id)) {
+        refuse!("the n-best list stops early, after {reached} of {count} sentences"; "{remedy}");
+    }
+    if unexplained > 1 + count / 4 {
+        refuse!("the n-best list has no entry for {} of {count} sentences", missing.len(); "{remedy}");
+    }
+    Ok(missing)
+}
+
+pub fn warn_of_missing(missing: &[usize]) {
+    if let Some(first) = missing.first() {
+        log::warn!(
+            "{} sentence(s) have no n-best entry and count as empty translations; the first is id {first} (line {})",
+            missing.len(),
+            first + 1
+        );
+    }
+}

@@ -1,0 +1,84 @@
+//! Weight files: `name value` lines for sparse features, `Name= value` lines for dense ones, and `init.opt`.
+
+use super::number::{finite, joined};
+use crate::error::{Error, Result, excerpt, refuse};
+use crate::features::Layout;
+use crate::{files, limits};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub fn read_sparse(path: &Path) -> Result<BTreeMap<String, f64>> {
+    let mut weights = BTreeMap::new();
+    files::for_each_line(path, |_, line| match line.split_ascii_whitespace().collect::<Vec<_>>()[..] {
+        [] => Ok(()),
+        [first, ..] if first.starts_with('#') => Ok(()),
+        _ if weights.len() == limits::SPARSE_FEATURES => {
+            refuse!("there are more sparse weights than the limit of {}", limits::SPARSE_FEATURES; "prune rare features")
+        }
+        [name, value] => match weights.insert(name.to_owned(), finite(value)?) {
+            None => Ok(()),
+            Some(_) => refuse!("the weight `{}` is named twice", excerpt(name); "keep one of the lines"),
+        },
+        _ => {
+            refuse!("expected a name and a weight, found `{}`", excerpt(line); "write one `name value` pair on each line")
+        }
+    })?;
+    Ok(weights)
+}
+
+pub fn write_sparse(path: &Path, weights: &BTreeMap<String, f64>) -> Result<()> {
+    files::write_lines(path, weights.iter().map(|(name, weight)| format!("{name} {weight}")))
+}
+
+/// Reads `Name= value` lines or, if the first line has no name, that line's numbers.
+pub fn read_dense(path: &Path) -> Result<(Layout, Vec<f64>)> {
+    let (mut layout, mut values) = (Layout::default(), Vec::new());
+    files::for_each_line(path, |_, line| {
+        let mut words = line.split_ascii_whitespace().peekable();
+        let name = words.next_if(|word| word.ends_with('=')).map(|label| &label[..label.len() - 1]);
+        let numbers: Vec<f64> = words.map(finite).collect::<Result<_>>()?;
+        match name {
+            Some(name) => layout.push(name, numbers.len()),
+            None if values.is_empty() || numbers.is_empty() => {}
+            None if layout.groups.is_empty() => return Ok(()),
+            None => refuse!("the line has no feature name"; "write `Name= value`"),
+        }
+        values.extend(numbers);
+        Ok(())
+    })?;
+    Ok((layout, values))
+}
+
+pub fn write_dense(path: &Path, layout: &Layout, weights: &[f64]) -> Result<()> {
+    files::write_lines(
+        path,
+        layout.spans().flat_map(|(name, span)| weights[span].iter().map(move |weight| format!("{name}= {weight}"))),
+    )
+}
+
+/// A starting point for MERT, and the ranges of its random points.
+pub struct InitOpt {
+    pub start: Vec<f64>,
+    pub minima: Vec<f64>,
+    pub maxima: Vec<f64>,
+}
+
+impl InitOpt {
+    pub fn read(path: &Path, width: usize) -> Result<Self> {
+        let mut numbers = Vec::new();
+        files::for_each_line(path, |_, line| {
+            line.split_ascii_whitespace().try_for_each(|word| finite(word).map(|number| numbers.push(number)))
+        })?;
+        if numbers.len() != 3 * width {
+            return Err(Error::new(format!("{} numbers, where {width} weights need {}", numbers.len(), 3 * width))
+                .in_file(path)
+                .remedy("give three lines: the starting weights, their minima and their maxima"));
+        }
+        let part = |index: usize| numbers[index * width..][..width].to_vec();
+        Ok(Self { start: part(0), minima: part(1), maxima: part(2) })
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        files::write_lines(path, [&self.start, &self.minima, &self.maxima].map(|values| joined(values)))
+    }
+}

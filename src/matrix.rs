@@ -1,0 +1,280 @@
+//! The numbers of one sentence's hypotheses, stored by column so that loops over them vectorise.
+//! Sums use a fixed number of lanes, so results do not depend on the processor's vector width.
+
+use serde::{Deserialize, Serialize};
+
+const LANES: usize = 16;
+
+/// Runs `work` compiled for the best vector instructions of this processor.
+/// The closure and what it calls must be inlined for that to take effect.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    struct Work<F>(F);
+    impl<R, F: FnOnce() -> R> pulp::WithSimd for Work<F> {
+        type Output = R;
+        #[inline(always)]
+        fn with_simd<S: pulp::Simd>(self, _: S) -> R {
+            (self.0)()
+        }
+    }
+    pulp::Arch::new().dispatch(Work(work))
+}
+
+/// Combines `term(a[i], b[i])` over all i, lane by lane.
+#[inline(always)]
+fn fold_lanes(a: &[f32], b: &[f32], start: f32, term: impl Fn(f32, f32) -> f32, join: impl Fn(f32, f32) -> f32) -> f32 {
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = [start; LANES];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..LANES {
+            lanes[lane] = join(lanes[lane], term(a[lane], b[lane]));
+        }
+    }
+    let rest = a_rest.iter().zip(b_rest).fold(start, |total, (&a, &b)| join(total, term(a, b)));
+    lanes.into_iter().fold(rest, &join)
+}
+
+#[inline(always)]
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    fold_lanes(a, b, 0.0, |a, b| a * b, |a, b| a + b)
+}
+
+#[inline(always)]
+pub fn sum(values: &[f32]) -> f32 {
+    fold_lanes(values, values, 0.0, |a, _| a, |a, b| a + b)
+}
+
+/// The largest `term(a[i], b[i])`.
+#[inline(always)]
+pub fn max_of(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    fold_lanes(a, b, f32::NEG_INFINITY, term, |a, b| if b > a { b } else { a })
+}
+
+/// The first index of the largest `term(a[i], b[i])`.
+#[inline(always)]
+pub fn argmax_of(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32 + Copy) -> usize {
+    let top = max_of(a, b, term);
+    let holds_top =
+        |(a, b): &(&[f32], &[f32])| a.iter().zip(*b).fold(false, |found, (&a, &b)| found | (term(a, b) == top));
+    let (a_blocks, b_blocks) = (a.as_chunks::<LANES>().0, b.as_chunks::<LANES>().0);
+    let skipped = LANES * a_blocks.iter().zip(b_blocks).take_while(|(a, b)| !holds_top(&(&a[..], &b[..]))).count();
+    (skipped..a.len()).find(|&index| term(a[index], b[index]) == top).unwrap_or(0)
+}
+
+#[inline(always)]
+pub fn argmax(values: &[f32]) -> usize {
+    argmax_of(values, values, |a, _| a)
+}
+
+/// A matrix with a row for each hypothesis.
+#[derive(Debug, Clone, Default)]
+pub struct Columns {
+    rows: usize,
+    width: usize,
+    values: Vec<f32>,
+}
+
+impl Columns {
+    pub fn new(width: usize) -> Self {
+        Self { rows: 0, width, values: Vec::new() }
+    }
+
+    pub fn from_fn(rows: usize, width: usize, value: impl Fn(usize, usize) -> f32) -> Self {
+        let mut columns = Self::new(width);
+        columns.append(rows, value);
+        columns
+    }
+
+    /// Adds rows from `value(new row, column)`, leaving no spare capacity.
+    pub fn append(&mut self, rows: usize, value: impl Fn(usize, usize) -> f32) {
+        if rows == 0 {
+            return;
+        }
+        let mut values = Vec::with_capacity((self.rows + rows) * self.width);
+        for column in 0..self.width {
+            values.extend_from_slice(self.column(column));
+            values.extend((0..rows).map(|row| value(row, column)));
+        }
+        self.values = values;
+        self.rows += rows;
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline(always)]
+    pub fn column(&self, column: usize) -> &[f32] {
+        &self.values[column * self.rows..][..self.rows]
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize, column: usize) -> f32 {
+        self.values[column * self.rows + row]
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = f32> {
+        (0..self.width).map(move |column| self.get(row, column))
+    }
+
+    /// Adds `factor` times a row to `sums`.
+    #[inline(always)]
+    pub fn add_row(&self, row: usize, factor: f64, sums: &mut [f64]) {
+        sums.iter_mut().zip(self.row(row)).for_each(|(sum, value)| *sum += factor * f64::from(value));
+    }
+
+    /// Each row's weighted sum. Weights past the last column are ignored.
+    pub fn combine(&self, weights: &[f64], sums: &mut Vec<f32>) {
+        sums.clear();
+        sums.resize(self.rows, 0.0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (column, &weight) in weights[..self.width].iter().enumerate().filter(|(_, weight)| **weight != 0.0)
+                {
+                    sums.iter_mut().zip(self.column(column)).for_each(|(sum, value)| *sum += weight as f32 * value);
+                }
+            },
+        );
+    }
+
+    /// Each column's weighted sum.
+    pub fn project(&self, row_weights: &[f32]) -> Vec<f64> {
+        let mut sums = vec![0.0; self.width];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (column, sum) in sums.iter_mut().enumerate() {
+                    *sum = f64::from(dot(self.column(column), row_weights));
+                }
+            },
+        );
+        sums
+    }
+}
+
+/// Rows of (feature number, value). Rows with no entries at the end take no memory.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SparseRows {
+    ends: Vec<u32>,
+    entries: Vec<(u32, f32)>,
+}
+
+impl SparseRows {
+    /// Fills a row that lies after all filled so far.
+    pub fn set(&mut self, row: usize, entries: impl IntoIterator<Item = (u32, f32)>) {
+        let start = self.entries.len();
+        self.entries.extend(entries);
+        if self.entries.len() > start {
+            self.ends.resize(row, start as u32);
+            self.ends.push(self.entries.len() as u32);
+        }
+    }
+
+    pub fn row(&self, row: usize) -> &[(u32, f32)] {
+        let Some(&end) = self.ends.get(row) else { return &[] };
+        &self.entries[row.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..end as usize]
+    }
+
+    pub fn entries(&self) -> &[(u32, f32)] {
+        &self.entries
+    }
+
+    /// Renumbers the features and sorts each row by the new numbers.
+    pub fn renumber(&mut self, new_numbers: &[u32]) {
+        self.entries.iter_mut().for_each(|(number, _)| *number = new_numbers[*number as usize]);
+        let mut start = 0;
+        for &end in &self.ends {
+            self.entries[start..end as usize].sort_by_key(|&(number, _)| number);
+            start = end as usize;
+        }
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.ends.shrink_to_fit();
+        self.entries.shrink_to_fit();
+    }
+}
+
+/// Dense and sparse feature values. In a weight vector the sparse features follow the dense ones.
+#[derive(Debug, Clone, Default)]
+pub struct FeatureRows {
+    pub dense: Columns,
+    pub sparse: SparseRows,
+}
+
+impl FeatureRows {
+    pub fn rows(&self) -> usize {
+        self.dense.rows()
+    }
+
+    /// The model score of every row.
+    pub fn scores(&self, weights: &[f64], scores: &mut Vec<f32>) {
+        self.dense.combine(weights, scores);
+        let sparse_weights = &weights[self.dense.width()..];
+        for (row, score) in scores.iter_mut().enumerate().take(self.sparse.ends.len()) {
+            let terms =
+                self.sparse.row(row).iter().map(|&(number, value)| sparse_weights[number as usize] * f64::from(value));
+            *score += terms.sum::<f64>() as f32;
+        }
+    }
+
+    /// The row with the highest model score, the first on ties.
+    pub fn best(&self, weights: &[f64], scores: &mut Vec<f32>) -> usize {
+        self.scores(weights, scores);
+        vectorised(
+            #[inline(always)]
+            || argmax(scores),
+        )
+    }
+
+    /// The sparse part of row `a` minus row `b`, by feature number.
+    pub fn sparse_difference(&self, a: usize, b: usize) -> Vec<(u32, f32)> {
+        let negated = self.sparse.row(b).iter().map(|&(number, value)| (number, -value));
+        let mut entries: Vec<(u32, f32)> = self.sparse.row(a).iter().copied().chain(negated).collect();
+        entries.sort_by_key(|&(number, _)| number);
+        let merged =
+            entries.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum()));
+        merged.filter(|&(_, value)| value != 0.0).collect()
+    }
+}
+
+/// `exp(min(x, 0))` to about seven digits. Unlike the C library's, it vectorises.
+#[inline(always)]
+pub fn exp_negative(x: f32) -> f32 {
+    // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    // The floor keeps products of the result clear of slow subnormal numbers.
+    let x = x.clamp(-50.0, 0.0);
+    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
+    let rest = x - (shifted - ROUNDER) * std::f32::consts::LN_2;
+    let series =
+        [120.0, 24.0, 6.0, 2.0, 1.0, 1.0].into_iter().fold(1.0 / 720.0, |sum, factorial| sum * rest + 1.0 / factorial);
+    series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_negative_agrees_with_the_library() {
+        for x in (0..5000).map(|step| -0.01 * step as f32) {
+            assert!((exp_negative(x) / x.exp() - 1.0).abs() < 1e-5, "{x}");
+        }
+        assert_eq!(exp_negative(3.0), 1.0);
+    }
+
+    #[test]
+    fn argmax_takes_the_first_of_equals_in_any_lane() {
+        for first in 0..40 {
+            let values: Vec<f32> = (0..40).map(|index| f32::from(index >= first)).collect();
+            assert_eq!(argmax(&values), first);
+        }
+    }
+}

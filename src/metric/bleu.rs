@@ -1,0 +1,149 @@
+//! BLEU (Papineni et al. 2002). Statistics: matches and n-grams for each order, then the reference length.
+
+use super::ngrams::{NgramIndex, ngram_count};
+use super::{Measure, Metric, Options, Segment};
+use crate::error::Result;
+use crate::matrix::{Columns, exp_negative, vectorised};
+use std::ops::Range;
+
+const ORDER: usize = 4;
+const LENGTH: usize = 1;
+const REFERENCE_LENGTH: usize = 2 * ORDER;
+/// How far the brevity penalty's corner is rounded, as a share of the length.
+const CORNER: f64 = 0.005;
+
+#[derive(Clone, Copy)]
+enum Smoothing {
+    AddOne,
+    AddOneAboveUnigrams,
+    Halving,
+    None,
+}
+
+#[derive(Clone, Copy)]
+enum ReferenceLength {
+    Closest,
+    Shortest,
+    Average,
+}
+
+struct Bleu {
+    smoothing: Smoothing,
+    reference_length: ReferenceLength,
+    /// Words added to a sentence's reference length, against BLEU+1's liking for short output.
+    pad: f64,
+}
+
+pub fn build(options: &mut Options) -> Result<Box<dyn Metric>> {
+    use {ReferenceLength::*, Smoothing::*};
+    Ok(Box::new(Bleu {
+        smoothing: options.choice(
+            "smooth",
+            &[("add1", AddOne), ("lin-och", AddOneAboveUnigrams), ("exp", Halving), ("none", None)],
+        )?,
+        reference_length: options
+            .choice("reflen", &[("closest", Closest), ("shortest", Shortest), ("average", Average)])?,
+        pad: options.number("pad", 0.0, 0.0..=100.0)?,
+    }))
+}
+
+fn mean_precision(sums: &[f64], added: impl Fn(usize) -> f64) -> f64 {
+    let product = |offset: usize| (0..ORDER).map(|n| sums[2 * n + offset] + added(n)).product::<f64>();
+    if product(0) > 0.0 { (product(0) / product(1)).sqrt().sqrt() } else { 0.0 }
+}
+
+/// Each order without a match counts half of the one before; orders longer than the sentence are left out.
+fn halving_precision(statistics: &[f64]) -> f64 {
+    let mut stand_in = 1.0;
+    let orders = statistics[..2 * ORDER].chunks(2).filter(|pair| pair[1] > 0.0);
+    let logs: Vec<f64> = orders
+        .map(|pair| {
+            stand_in /= if pair[0] > 0.0 { 1.0 } else { 2.0 };
+            (if pair[0] > 0.0 { pair[0] } else { stand_in } / pair[1]).ln()
+        })
+        .collect();
+    if statistics[0] > 0.0 { (logs.iter().sum::<f64>() / logs.len() as f64).exp() } else { 0.0 }
+}
+
+fn brevity_penalty(length: f64, reference_length: f64) -> f64 {
+    match length {
+        0.0 => 0.0,
+        _ if length >= reference_length => 1.0,
+        _ => (1.0 - reference_length / length).exp(),
+    }
+}
+
+impl Metric for Bleu {
+    fn width(&self) -> usize {
+        2 * ORDER + 1
+    }
+
+    fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
+        let references = segment.references;
+        let mut index = NgramIndex::new(references.iter().map(|reference| reference.tokens), ORDER);
+        Box::new(move |hypothesis, statistics| {
+            let length = hypothesis.tokens.len();
+            let mut matches = [0; ORDER];
+            index.count_matches(hypothesis.tokens, &mut matches);
+            for n in 0..ORDER {
+                statistics[2 * n] = f64::from(matches[n]);
+                statistics[2 * n + 1] = ngram_count(length, n);
+            }
+            let lengths = references.iter().map(|reference| reference.tokens.len());
+            statistics[REFERENCE_LENGTH] = match self.reference_length {
+                ReferenceLength::Closest => lengths.min_by_key(|&other| (other.abs_diff(length), other)).unwrap_or(0),
+                ReferenceLength::Shortest => lengths.min().unwrap_or(0),
+                ReferenceLength::Average => lengths.sum::<usize>() / references.len(),
+            } as f64;
+        })
+    }
+
+    fn corpus(&self, sums: &[f64]) -> f64 {
+        mean_precision(sums, |_| 0.0) * brevity_penalty(sums[LENGTH], sums[REFERENCE_LENGTH])
+    }
+
+    fn sentence(&self, statistics: &[f64]) -> f64 {
+        let precision = match self.smoothing {
+            Smoothing::AddOne => mean_precision(statistics, |_| 1.0),
+            Smoothing::AddOneAboveUnigrams => mean_precision(statistics, |n| f64::from(n > 0)),
+            Smoothing::Halving => halving_precision(statistics),
+            Smoothing::None => mean_precision(statistics, |_| 0.0),
+        };
+        precision * brevity_penalty(statistics[LENGTH], statistics[REFERENCE_LENGTH] + self.pad)
+    }
+
+    fn smooth(&self, sums: &[f64]) -> f64 {
+        let shortfall = sums[REFERENCE_LENGTH] / sums[LENGTH].max(1e-9) - 1.0;
+        let rounded = shortfall.max(0.0) + CORNER * (-shortfall.abs() / CORNER).exp().ln_1p();
+        // The small addend keeps a gradient where an order has no match yet.
+        mean_precision(sums, |_| 0.1) * (-rounded).exp()
+    }
+
+    /// MIRA spends nearly all its time here, so this is the vectorised form of the default.
+    fn add_gains_in_context(
+        &self,
+        background: &[f64],
+        rows: &Columns,
+        own: Range<usize>,
+        weight: f64,
+        gains: &mut [f32],
+    ) {
+        let count = gains.len();
+        let columns: [&[f32]; 2 * ORDER + 1] = std::array::from_fn(|k| &rows.column(own.start + k)[..count]);
+        // No sum may be 0, which a fast decay can bring about.
+        let base: [f32; 2 * ORDER + 1] = std::array::from_fn(|k| background[k].max(1e-6) as f32);
+        let (alone, weight) = (self.corpus(background) as f32, weight as f32);
+        vectorised(
+            #[inline(always)]
+            || {
+                for row in 0..count {
+                    let sum = |k: usize| base[k] + columns[k][row];
+                    let precision =
+                        (sum(0) * sum(2) * sum(4) * sum(6) / (sum(1) * sum(3) * sum(5) * sum(7))).sqrt().sqrt();
+                    let penalty = exp_negative(1.0 - sum(REFERENCE_LENGTH) / sum(LENGTH));
+                    gains[row] += weight * (precision * penalty - alone);
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,53 @@
+//! CDER (Leusch et al. 2006): edit distance in which a jump to any hypothesis position costs 1.
+//! Statistics: the distance and the reference length.
+
+use super::{Line, Measure, Metric, Options, Segment, best_reference, rate};
+use crate::error::Result;
+use crate::text::Token;
+
+struct Cder;
+
+pub fn build(_: &mut Options) -> Result<Box<dyn Metric>> {
+    Ok(Box::new(Cder))
+}
+
+/// Jumps keep every position within 1 of the cheapest, so it is enough to know which are cheapest.
+fn distance(hypothesis: &[Token], reference: &[Token], cheapest: &mut Vec<bool>) -> usize {
+    cheapest.clear();
+    cheapest.extend((0..=hypothesis.len()).map(|position| position == 0));
+    let mut cost = 0;
+    for &wanted in reference {
+        let free = hypothesis.iter().zip(&*cheapest).any(|(&word, &from_cheapest)| from_cheapest && word == wanted);
+        for position in (1..=hypothesis.len()).rev() {
+            let (matches, before) = (hypothesis[position - 1] == wanted, cheapest[position - 1]);
+            cheapest[position] = if free { matches && before } else { matches || before || cheapest[position] };
+        }
+        cheapest[0] &= !free;
+        cost += usize::from(!free);
+    }
+    cost + usize::from(!cheapest[hypothesis.len()])
+}
+
+impl Metric for Cder {
+    fn width(&self) -> usize {
+        2
+    }
+
+    fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
+        best_reference(self, segment, |&reference| {
+            let mut scratch = Vec::new();
+            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+                statistics[0] = distance(hypothesis.tokens, reference.tokens, &mut scratch) as f64;
+                statistics[1] = reference.tokens.len() as f64;
+            }
+        })
+    }
+
+    fn corpus(&self, sums: &[f64]) -> f64 {
+        rate(sums[0], sums[1])
+    }
+
+    fn gain(&self, score: f64) -> f64 {
+        1.0 - score
+    }
+}

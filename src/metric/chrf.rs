@@ -1,0 +1,103 @@
+//! chrF and chrF++ (Popović 2015, 2017). Statistics, for each order of characters and then of words:
+//! matches, hypothesis n-grams, reference n-grams.
+
+use super::ngrams::{NgramIndex, ngram_count};
+use super::{Line, Measure, Metric, Options, Segment, best_reference, f_score};
+use crate::error::Result;
+use crate::text::Vocabulary;
+
+const HIGHEST_ORDER: usize = 10;
+
+struct Chrf {
+    beta: f64,
+    character_order: usize,
+    word_order: usize,
+}
+
+pub fn build(options: &mut Options) -> Result<Box<dyn Metric>> {
+    build_with(options, 0)
+}
+
+pub fn build_with_words(options: &mut Options) -> Result<Box<dyn Metric>> {
+    build_with(options, 2)
+}
+
+fn build_with(options: &mut Options, word_order: usize) -> Result<Box<dyn Metric>> {
+    Ok(Box::new(Chrf {
+        beta: options.number("beta", 2.0, 0.0..=100.0)?,
+        character_order: options.count("chars", 6, 1..=HIGHEST_ORDER)?,
+        word_order: options.count("words", word_order, 0..=HIGHEST_ORDER)?,
+    }))
+}
+
+fn characters(text: &str) -> impl Iterator<Item = u32> {
+    text.chars().filter(|letter| !letter.is_whitespace()).map(u32::from)
+}
+
+/// Words, each with one punctuation mark split off its end or else its start.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let cut = |word: &str| match word.as_bytes() {
+        [_, .., last] if last.is_ascii_punctuation() => word.len() - 1,
+        [first, _, ..] if first.is_ascii_punctuation() => 1,
+        _ => 0,
+    };
+    text.split_whitespace()
+        .flat_map(move |word| <[&str; 2]>::from(word.split_at(cut(word))))
+        .filter(|part| !part.is_empty())
+}
+
+/// One reference's n-grams of characters or of words.
+struct Level {
+    index: NgramIndex,
+    length: usize,
+    symbols: Vec<u32>,
+}
+
+impl Level {
+    fn new(symbols: Vec<u32>, order: usize) -> Self {
+        Self { index: NgramIndex::new([&symbols[..]].into_iter(), order), length: symbols.len(), symbols }
+    }
+
+    fn measure(&mut self, hypothesis: impl Iterator<Item = u32>, statistics: &mut [f64]) {
+        self.symbols.clear();
+        self.symbols.extend(hypothesis);
+        let mut matches = [0; HIGHEST_ORDER];
+        self.index.count_matches(&self.symbols, &mut matches);
+        for (order, triple) in statistics.chunks_mut(3).enumerate() {
+            // An order that the reference is too short for does not count against the hypothesis.
+            let proposed = if self.length > order { ngram_count(self.symbols.len(), order) } else { 0.0 };
+            triple.copy_from_slice(&[f64::from(matches[order]), proposed, ngram_count(self.length, order)]);
+        }
+    }
+}
+
+impl Metric for Chrf {
+    fn width(&self) -> usize {
+        3 * (self.character_order + self.word_order)
+    }
+
+    fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
+        best_reference(self, segment, |reference| {
+            let mut vocabulary = Vocabulary::default();
+            let mut character_level = Level::new(characters(reference.text).collect(), self.character_order);
+            let mut word_level = (self.word_order > 0).then(|| {
+                Level::new(words(reference.text).map(|word| vocabulary.learn(word)).collect(), self.word_order)
+            });
+            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+                let (of_characters, of_words) = statistics.split_at_mut(3 * self.character_order);
+                character_level.measure(characters(hypothesis.text), of_characters);
+                if let Some(level) = &mut word_level {
+                    level.measure(words(hypothesis.text).map(|word| vocabulary.look_up(word)), of_words);
+                }
+            }
+        })
+    }
+
+    fn corpus(&self, sums: &[f64]) -> f64 {
+        let present = || sums.chunks(3).filter(|triple| triple[1] > 0.0 && triple[2] > 0.0);
+        let mean = |total: usize| {
+            present().map(|triple| triple[0] / triple[total]).sum::<f64>() / present().count().max(1) as f64
+        };
+        f_score(mean(1), mean(2), self.beta)
+    }
+}

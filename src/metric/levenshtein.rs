@@ -1,0 +1,124 @@
+//! Bit-parallel edit distance to one reference (Myers 1999).
+
+use crate::text::Token;
+
+/// Where the distance rises and falls along 64 reference words, after some hypothesis prefix.
+#[derive(Clone, Copy)]
+struct Steps {
+    up: u64,
+    down: u64,
+}
+
+impl Steps {
+    const START: Self = Self { up: u64::MAX, down: 0 };
+
+    /// Takes one more hypothesis word. `carry` is the change at the top of the block, then at its bottom.
+    #[inline(always)]
+    fn advance(&mut self, equal: u64, carry: &mut Self) {
+        let vertical = equal | self.down;
+        let equal = equal | carry.down;
+        let horizontal = ((equal & self.up).wrapping_add(self.up) ^ self.up) | equal;
+        let (rises, falls) = (self.down | !(horizontal | self.up), self.up & horizontal);
+        let (shifted_rises, shifted_falls) = (rises << 1 | carry.up, falls << 1 | carry.down);
+        *carry = Self { up: rises >> 63, down: falls >> 63 };
+        *self = Self { up: shifted_falls | !(vertical | shifted_rises), down: shifted_rises & vertical };
+    }
+}
+
+pub struct Levenshtein {
+    length: usize,
+    blocks: usize,
+    /// For each token, the reference positions that hold it.
+    masks: Vec<u64>,
+    /// The steps after each prefix of the last hypothesis given to `fill`.
+    table: Vec<Steps>,
+    scratch: Vec<Steps>,
+}
+
+#[inline(always)]
+fn advance_all(column: &mut [Steps], masks: &[u64], token: Token) {
+    let mut carry = Steps { up: 1, down: 0 };
+    let masks = &masks[token as usize * column.len()..];
+    column.iter_mut().zip(masks).for_each(|(steps, &equal)| steps.advance(equal, &mut carry));
+}
+
+#[inline(always)]
+fn distance_at(column: &[Steps], hypothesis_words: usize, reference_words: usize) -> usize {
+    column[..reference_words.div_ceil(64)].iter().enumerate().fold(hypothesis_words, |distance, (block, steps)| {
+        let mask = u64::MAX >> (64 * (block + 1)).saturating_sub(reference_words);
+        distance + (steps.up & mask).count_ones() as usize - (steps.down & mask).count_ones() as usize
+    })
+}
+
+impl Levenshtein {
+    pub fn new(reference: &[Token], vocabulary_size: usize) -> Self {
+        let blocks = reference.len().div_ceil(64).max(1);
+        let mut masks = vec![0; vocabulary_size * blocks];
+        for (position, &token) in reference.iter().enumerate() {
+            masks[token as usize * blocks + position / 64] |= 1 << (position % 64);
+        }
+        Self { length: reference.len(), blocks, masks, table: vec![Steps::START; blocks], scratch: Vec::new() }
+    }
+
+    /// The distance, keeping the table for `between` and `sharing_prefix`.
+    #[inline(always)]
+    pub fn fill(&mut self, hypothesis: &[Token]) -> usize {
+        self.table.truncate(self.blocks);
+        if let [mut steps] = self.table[..] {
+            self.table.extend(hypothesis.iter().map(|&token| {
+                advance_all(std::slice::from_mut(&mut steps), &self.masks, token);
+                steps
+            }));
+        } else {
+            for &token in hypothesis {
+                let end = self.table.len();
+                self.table.extend_from_within(end - self.blocks..);
+                advance_all(&mut self.table[end..], &self.masks, token);
+            }
+        }
+        self.between(hypothesis.len(), self.length)
+    }
+
+    /// The distance between prefixes of the filled hypothesis and of the reference.
+    #[inline(always)]
+    pub fn between(&self, hypothesis_words: usize, reference_words: usize) -> usize {
+        distance_at(&self.table[hypothesis_words * self.blocks..], hypothesis_words, reference_words)
+    }
+
+    /// The distance of a hypothesis whose first `shared` words are those of the filled one.
+    #[inline(always)]
+    pub fn sharing_prefix(&mut self, hypothesis: &[Token], shared: usize) -> usize {
+        let start = &self.table[shared * self.blocks..][..self.blocks];
+        let mut single = [start[0]];
+        // One block stays in registers.
+        let column: &[Steps] = if self.blocks == 1 {
+            hypothesis[shared..].iter().for_each(|&token| advance_all(&mut single, &self.masks, token));
+            &single
+        } else {
+            start.clone_into(&mut self.scratch);
+            hypothesis[shared..].iter().for_each(|&token| advance_all(&mut self.scratch, &self.masks, token));
+            &self.scratch
+        };
+        distance_at(column, hypothesis.len(), self.length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn distance_equals_the_library(a in prop::collection::vec(0..4u32, 0..150), b in prop::collection::vec(0..4u32, 0..150)) {
+            let mut levenshtein = Levenshtein::new(&b, 4);
+            prop_assert_eq!(levenshtein.fill(&a), strsim::generic_levenshtein(&a, &b));
+            let (half_a, half_b) = (a[..a.len() / 2].to_vec(), b[..b.len() / 2].to_vec());
+            prop_assert_eq!(levenshtein.between(half_a.len(), half_b.len()), strsim::generic_levenshtein(&half_a, &half_b));
+            let changed = [half_a.clone(), half_b].concat();
+            prop_assert_eq!(levenshtein.sharing_prefix(&changed, half_a.len()), strsim::generic_levenshtein(&changed, &b));
+        }
+    }
+}

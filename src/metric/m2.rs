@@ -1,0 +1,179 @@
+//! MaxMatch (Dahlmeier and Ng 2012): the F-score of a system's corrections, cut into edits in the way
+//! that agrees best with an annotator. Statistics: correct, proposed and gold edits, source length.
+
+use super::{Measure, Metric, Options, Segment, f_score};
+use crate::error::Result;
+use crate::text::edits::Edit;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+struct MaxMatch {
+    beta: f64,
+    /// How many unchanged words one edit may span.
+    unchanged: usize,
+    truecase: bool,
+}
+
+pub fn build(options: &mut Options) -> Result<Box<dyn Metric>> {
+    Ok(Box::new(MaxMatch {
+        beta: options.number("beta", 0.5, 0.0..=100.0)?,
+        unchanged: options.count("unchanged", 2, 0..=20)?,
+        truecase: options.choice("truecase", &[("false", false), ("true", true)])?,
+    }))
+}
+
+/// A number of source words and of hypothesis words.
+type Cell = (usize, usize);
+
+/// All cheapest alignments of source and hypothesis, where a substitution costs 2:
+/// for each cell, the cells one step on, and whether that step keeps a word.
+fn alignment_lattice(source: &[String], hypothesis: &[String]) -> BTreeMap<Cell, Vec<(Cell, bool)>> {
+    let steps_into = |(i, j): Cell| {
+        let diagonal =
+            (i > 0 && j > 0).then(|| ((i - 1, j - 1), if source[i - 1] == hypothesis[j - 1] { 0 } else { 2 }));
+        [(i > 0).then(|| ((i - 1, j), 1)), (j > 0).then(|| ((i, j - 1), 1)), diagonal].into_iter().flatten()
+    };
+    let mut cost = vec![vec![0u32; hypothesis.len() + 1]; source.len() + 1];
+    for (i, j) in (0..=source.len()).flat_map(|i| (0..=hypothesis.len()).map(move |j| (i, j))) {
+        cost[i][j] = steps_into((i, j)).map(|((a, b), step)| cost[a][b] + step).min().unwrap_or(0);
+    }
+    let mut pending = vec![(source.len(), hypothesis.len())];
+    let mut lattice = BTreeMap::from([(pending[0], Vec::new())]);
+    while let Some(cell) = pending.pop() {
+        for (from, step) in steps_into(cell).filter(|&((a, b), step)| cost[a][b] + step == cost[cell.0][cell.1]) {
+            lattice
+                .entry(from)
+                .or_insert_with(|| {
+                    pending.push(from);
+                    Vec::new()
+                })
+                .push((cell, step == 0));
+        }
+    }
+    lattice
+}
+
+/// The merit of a path: most gold edits, then fewest steps outside them, then fewest edits.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Merit {
+    correct: usize,
+    steps: Reverse<usize>,
+    proposed: Reverse<usize>,
+}
+
+impl Merit {
+    fn plus(self, correct: usize, steps: usize, proposed: usize) -> Self {
+        Self {
+            correct: self.correct + correct,
+            steps: Reverse(self.steps.0 + steps),
+            proposed: Reverse(self.proposed.0 + proposed),
+        }
+    }
+}
+
+impl MaxMatch {
+    fn fold(&self, text: &str) -> String {
+        if self.truecase { text.to_owned() } else { text.to_lowercase() }
+    }
+
+    fn words(&self, text: &str) -> Vec<String> {
+        text.split_ascii_whitespace().map(|word| self.fold(word)).collect()
+    }
+
+    /// Without `truecase`, spacing inside a correction is ignored too.
+    fn same_text(&self, words: &[String], correction: &str) -> bool {
+        if self.truecase {
+            words.join(" ") == correction
+        } else {
+            words.concat() == self.fold(correction).replace(' ', "")
+        }
+    }
+
+    /// The cells that one edit leads to from `start` without passing source word `end`.
+    fn reach(&self, lattice: &BTreeMap<Cell, Vec<(Cell, bool)>>, start: Cell, end: usize) -> Vec<Cell> {
+        let mut pending = BTreeMap::from([(start, 0)]);
+        let mut reached = Vec::new();
+        while let Some((cell, kept)) = pending.pop_first() {
+            let changes_something = (cell.0 - start.0).max(cell.1 - start.1) > kept;
+            reached.extend((cell.0 == end && changes_something).then_some(cell));
+            for &(next, keeps) in &lattice[&cell] {
+                if next.0 <= end && kept + usize::from(keeps) <= self.unchanged {
+                    pending.insert(next, kept + usize::from(keeps));
+                }
+            }
+        }
+        reached
+    }
+
+    /// A path's state is its cell and, inside an edit that is not gold, the unchanged words so far.
+    /// A state also notes the gold insertions used at its source position, as each may count once.
+    fn best_path(&self, lattice: &BTreeMap<Cell, Vec<(Cell, bool)>>, hypothesis: &[String], gold: &[Edit]) -> Merit {
+        let mut pending: BTreeMap<(Cell, Option<usize>, usize), Merit> =
+            BTreeMap::from([(((0, 0), None, 0), Merit::default())]);
+        let mut best = None;
+        while let Some(((cell, open_edit, used), merit)) = pending.pop_first() {
+            let mut offer = |next: Cell, open_edit: Option<usize>, used: usize, merit: Merit| {
+                let known = pending.entry((next, open_edit, if next.0 == cell.0 { used } else { 0 })).or_insert(merit);
+                *known = merit.max(*known);
+            };
+            for &(next, keeps) in &lattice[&cell] {
+                if keeps {
+                    let still_open = open_edit.map(|kept| kept + 1).filter(|&kept| kept <= self.unchanged);
+                    offer(next, still_open, used, merit.plus(0, 1, 0));
+                } else {
+                    offer(next, Some(0), used, merit.plus(0, 1, 1));
+                    open_edit.inspect(|_| offer(next, open_edit, used, merit.plus(0, 1, 0)));
+                }
+            }
+            for (index, edit) in gold
+                .iter()
+                .enumerate()
+                .filter(|&(index, edit)| edit.start == cell.0 && (index >= used || edit.end > cell.0))
+            {
+                for next in self.reach(lattice, cell, edit.end) {
+                    if edit.corrections.iter().any(|correction| self.same_text(&hypothesis[cell.1..next.1], correction))
+                    {
+                        offer(next, None, index + 1, merit.plus(1, 0, 1));
+                    }
+                }
+            }
+            best = best.max(lattice[&cell].is_empty().then_some(merit));
+        }
+        best.unwrap_or_default()
+    }
+}
+
+impl Metric for MaxMatch {
+    fn width(&self) -> usize {
+        4
+    }
+
+    fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
+        let source = self.words(segment.references[0].text);
+        let mut annotators: Vec<&[Edit]> = segment
+            .annotation
+            .iter()
+            .flat_map(|sentence| sentence.edits_by_annotator.values())
+            .map(Vec::as_slice)
+            .collect();
+        if annotators.is_empty() {
+            annotators.push(&[]);
+        }
+        Box::new(move |hypothesis, statistics| {
+            let hypothesis = self.words(hypothesis.text);
+            let lattice = alignment_lattice(&source, &hypothesis);
+            for (index, gold) in annotators.iter().enumerate() {
+                let merit = self.best_path(&lattice, &hypothesis, gold);
+                let counts = [merit.correct, merit.proposed.0, gold.len(), source.len()].map(|count| count as f64);
+                if index == 0 || self.corpus(&counts) > self.corpus(statistics) {
+                    statistics.copy_from_slice(&counts);
+                }
+            }
+        })
+    }
+
+    fn corpus(&self, sums: &[f64]) -> f64 {
+        let share = |total: f64| if total > 0.0 { sums[0] / total } else { 1.0 };
+        f_score(share(sums[1]), share(sums[2]), self.beta)
+    }
+}

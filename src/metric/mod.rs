@@ -1,0 +1,159 @@
+//! Metrics as additive statistics: a sentence gives a row of numbers, and a corpus scores their sum.
+
+mod bleu;
+mod cder;
+mod chrf;
+mod external;
+mod levenshtein;
+mod m2;
+mod ngrams;
+mod occurrences;
+mod options;
+mod per;
+mod ribes;
+mod scorer;
+mod set;
+mod supplied;
+mod ter;
+mod wer;
+
+pub use scorer::{Hypothesis, Measured, Scorer, Translations};
+pub use set::{MetricSet, Mixture, Scoring};
+pub use supplied::Supplied;
+
+use crate::error::Result;
+use crate::matrix::Columns;
+use crate::text::Token;
+use crate::text::edits::AnnotatedSentence;
+use options::Options;
+use std::ops::Range;
+
+/// A prepared sentence.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    /// Before tokenisation.
+    pub text: &'a str,
+    pub tokens: &'a [Token],
+    /// The values of the metrics that are computed elsewhere.
+    pub supplied: &'a [f64],
+}
+
+/// What one sentence's hypotheses are measured against.
+pub struct Segment<'a> {
+    /// At least one; a sentence with none has one that is empty.
+    pub references: &'a [Line<'a>],
+    /// Above every token.
+    pub vocabulary_size: usize,
+    pub annotation: Option<&'a AnnotatedSentence>,
+}
+
+/// Writes a hypothesis' statistics. It has digested the references and owns its scratch space.
+pub type Measure<'a> = Box<dyn FnMut(Line<'_>, &mut [f64]) + 'a>;
+
+pub trait Metric: Send + Sync {
+    /// The number of statistics.
+    fn width(&self) -> usize;
+
+    fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a>;
+
+    /// The score of summed statistics, as it is printed.
+    fn corpus(&self, sums: &[f64]) -> f64;
+
+    fn sentence(&self, statistics: &[f64]) -> f64 {
+        self.corpus(statistics)
+    }
+
+    /// `corpus` without corners, for gradients.
+    fn smooth(&self, sums: &[f64]) -> f64 {
+        self.corpus(sums)
+    }
+
+    /// A printed score turned so that 1 is best.
+    fn gain(&self, score: f64) -> f64 {
+        score
+    }
+
+    /// Adds to `gains`, for each row, `weight` times the gain of `background` and that row together.
+    /// A constant may be left out.
+    fn add_gains_in_context(
+        &self,
+        background: &[f64],
+        rows: &Columns,
+        own: Range<usize>,
+        weight: f64,
+        gains: &mut [f32],
+    ) {
+        let alone = self.gain(self.corpus(background));
+        let mut sums = background.to_vec();
+        for (row, gain) in gains.iter_mut().enumerate() {
+            for ((sum, base), column) in sums.iter_mut().zip(background).zip(own.clone()) {
+                *sum = base + f64::from(rows.get(row, column));
+            }
+            *gain += (weight * (self.gain(self.corpus(&sums)) - alone)) as f32;
+        }
+    }
+}
+
+pub struct Entry {
+    pub name: &'static str,
+    pub about: &'static str,
+    build: fn(&mut Options) -> Result<Box<dyn Metric>>,
+}
+
+impl Entry {
+    /// Each setting with its default, and its other values where they are few.
+    pub fn settings(&self) -> Vec<String> {
+        let mut options = Options::default();
+        (self.build)(&mut options).expect("defaults are valid");
+        options.into_help()
+    }
+}
+
+pub const BUILT_IN: &[Entry] = &[
+    Entry {
+        name: "bleu",
+        about: "4-gram precision with a brevity penalty; smoothed for sentences only",
+        build: bleu::build,
+    },
+    Entry { name: "ribes", about: "rank correlation of word order", build: ribes::build },
+    Entry { name: "ter", about: "translation edit rate, with block shifts; lower is better", build: ter::build },
+    Entry { name: "nter", about: "max(1 - TER, 0)", build: ter::build_negated },
+    Entry { name: "chrf", about: "character n-gram F-score", build: chrf::build },
+    Entry { name: "chrf++", about: "chrF with word 1-grams and 2-grams", build: chrf::build_with_words },
+    Entry { name: "wer", about: "word error rate; lower is better", build: wer::build },
+    Entry { name: "per", about: "position-independent error rate; lower is better", build: per::build },
+    Entry { name: "cder", about: "word error rate with jumps; lower is better", build: cder::build },
+    Entry { name: "m2", about: "MaxMatch F-score of corrections; the reference is an M2 file", build: m2::build },
+];
+
+/// Errors over length, where an empty reference makes any error a rate of 1.
+fn rate(errors: f64, length: f64) -> f64 {
+    if length > 0.0 { errors / length } else { f64::from(errors > 0.0) }
+}
+
+fn f_score(precision: f64, recall: f64, beta: f64) -> f64 {
+    let denominator = beta * beta * precision + recall;
+    if denominator > 0.0 { (1.0 + beta * beta) * precision * recall / denominator } else { 0.0 }
+}
+
+/// Measures against each reference alone and keeps the statistics of the best, the first on ties.
+fn best_reference<'a, M>(
+    metric: &'a dyn Metric,
+    segment: &Segment<'a>,
+    prepare: impl FnMut(&Line<'a>) -> M,
+) -> Measure<'a>
+where
+    M: FnMut(Line<'_>, &mut [f64]) + 'a,
+{
+    let mut measures: Vec<M> = segment.references.iter().map(prepare).collect();
+    let mut rival = vec![0.0; metric.width()];
+    Box::new(move |hypothesis, best| {
+        measures[0](hypothesis, best);
+        for measure in &mut measures[1..] {
+            measure(hypothesis, &mut rival);
+            if metric.gain(metric.sentence(&rival)) > metric.gain(metric.sentence(best)) {
+                best.copy_from_slice(&rival);
+            }
+        }
+    })
+}

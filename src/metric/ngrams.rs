@@ -1,0 +1,113 @@
+//! Counts clipped n-gram matches with about one table look-up for each hypothesis symbol.
+
+use rustc_hash::FxHashMap;
+
+const ROOT: u32 = 0;
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    /// This n-gram without its first symbol.
+    shorter: u32,
+    order: u32,
+}
+
+/// The n-grams of some references, each allowed as often as it occurs in any one of them.
+pub struct NgramIndex {
+    max_order: u32,
+    longer: FxHashMap<u64, u32>,
+    nodes: Vec<Node>,
+    allowed: Vec<i32>,
+    left: Vec<i32>,
+}
+
+fn edge(node: u32, symbol: u32) -> u64 {
+    u64::from(node) << 32 | u64::from(symbol)
+}
+
+impl NgramIndex {
+    pub fn new<'a>(references: impl Iterator<Item = &'a [u32]>, max_order: usize) -> Self {
+        let mut index = Self {
+            max_order: max_order as u32,
+            longer: FxHashMap::default(),
+            nodes: vec![Node::default()],
+            allowed: Vec::new(),
+            left: Vec::new(),
+        };
+        references.for_each(|reference| index.add(reference));
+        index
+    }
+
+    fn add(&mut self, reference: &[u32]) {
+        let most = reference.len() * self.max_order as usize;
+        self.longer.reserve(most);
+        let mut counts = vec![0; self.nodes.len() + most];
+        // The n-grams that end at the previous symbol, by order.
+        let mut ending = vec![ROOT; self.max_order as usize + 1];
+        for (position, &symbol) in reference.iter().enumerate() {
+            let (mut prefix, mut shorter) = (ROOT, ROOT);
+            for (order, slot) in ending.iter_mut().enumerate().skip(1).take(position + 1) {
+                shorter = *self.longer.entry(edge(prefix, symbol)).or_insert_with(|| {
+                    self.nodes.push(Node { shorter, order: order as u32 });
+                    self.nodes.len() as u32 - 1
+                });
+                counts[shorter as usize] += 1;
+                prefix = std::mem::replace(slot, shorter);
+            }
+        }
+        self.allowed.resize(self.nodes.len(), 0);
+        self.allowed.iter_mut().zip(counts).for_each(|(allowed, count)| *allowed = count.max(*allowed));
+    }
+
+    /// Fills `matches[n - 1]` for each order n.
+    pub fn count_matches(&mut self, hypothesis: &[u32], matches: &mut [u32]) {
+        matches.fill(0);
+        self.left.clone_from(&self.allowed);
+        let mut longest = ROOT;
+        for &symbol in hypothesis {
+            if self.nodes[longest as usize].order == self.max_order {
+                longest = self.nodes[longest as usize].shorter;
+            }
+            longest = loop {
+                match self.longer.get(&edge(longest, symbol)) {
+                    Some(&longer) => break longer,
+                    None if longest == ROOT => break ROOT,
+                    None => longest = self.nodes[longest as usize].shorter,
+                }
+            };
+            let mut node = longest as usize;
+            for found in matches[..self.nodes[node].order as usize].iter_mut().rev() {
+                *found += u32::from(self.left[node] > 0);
+                self.left[node] -= 1;
+                node = self.nodes[node].shorter as usize;
+            }
+        }
+    }
+}
+
+/// The number of n-grams in a sentence of this length, for `order` from 0.
+pub fn ngram_count(length: usize, order: usize) -> f64 {
+    length.saturating_sub(order) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn matches_equal_clipped_counts(sentences in prop::collection::vec(prop::collection::vec(0..3u32, 0..15), 2..5)) {
+            let (hypothesis, references) = sentences.split_first().unwrap();
+            let mut matches = [0; 4];
+            NgramIndex::new(references.iter().map(Vec::as_slice), 4).count_matches(hypothesis, &mut matches);
+            for n in 1..=4 {
+                let count = |text: &[u32], ngram: &[u32]| text.windows(n).filter(|window| *window == ngram).count();
+                let distinct: std::collections::BTreeSet<&[u32]> = hypothesis.windows(n).collect();
+                let clipped = |ngram| count(hypothesis, ngram).min(references.iter().map(|r| count(r, ngram)).max().unwrap());
+                prop_assert_eq!(matches[n - 1] as usize, distinct.into_iter().map(clipped).sum::<usize>());
+            }
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Finding the positions of a word in a sentence.
+
+use crate::text::Token;
+
+const END: usize = usize::MAX;
+
+/// Where each token occurs in a sentence, as linked lists.
+#[derive(Default)]
+pub struct Occurrences {
+    first: Vec<usize>,
+    next: Vec<usize>,
+}
+
+impl Occurrences {
+    pub fn index(&mut self, tokens: &[Token], vocabulary_size: usize) {
+        self.first.clear();
+        self.first.resize(vocabulary_size, END);
+        self.next.resize(tokens.len(), END);
+        for (position, &token) in tokens.iter().enumerate().rev() {
+            self.next[position] = std::mem::replace(&mut self.first[token as usize], position);
+        }
+    }
+
+    /// Ascending.
+    pub fn of(&self, token: Token) -> impl Iterator<Item = usize> {
+        let present = |position: usize| (position != END).then_some(position);
+        std::iter::successors(present(self.first[token as usize]), move |&position| present(self.next[position]))
+    }
+}

@@ -1,0 +1,40 @@
+//! Position-independent error rate. Statistics: matching words, hypothesis length, reference length.
+
+use super::ngrams::NgramIndex;
+use super::{Line, Measure, Metric, Options, Segment, best_reference, rate};
+use crate::error::Result;
+
+struct Per;
+
+pub fn build(_: &mut Options) -> Result<Box<dyn Metric>> {
+    Ok(Box::new(Per))
+}
+
+impl Metric for Per {
+    fn width(&self) -> usize {
+        3
+    }
+
+    fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
+        best_reference(self, segment, |&reference| {
+            let mut index = NgramIndex::new([reference.tokens].into_iter(), 1);
+            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+                let mut matches = [0];
+                index.count_matches(hypothesis.tokens, &mut matches);
+                statistics.copy_from_slice(&[
+                    f64::from(matches[0]),
+                    hypothesis.tokens.len() as f64,
+                    reference.tokens.len() as f64,
+                ]);
+            }
+        })
+    }
+
+    fn corpus(&self, sums: &[f64]) -> f64 {
+        rate(sums[1].max(sums[2]) - sums[0], sums[2])
+    }
+
+    fn gain(&self, score: f64) -> f64 {
+        1.0 - score
+    }
+}

@@ -1,0 +1,250 @@
+//! Turns hypotheses into rows of statistics, in parallel over sentences.
+
+use super::external::ExternalMetric;
+use super::set::Member;
+use super::{Line, MetricSet, Scoring, Segment};
+use crate::error::{Error, Result};
+use crate::process;
+use crate::text::corpus::Corpus;
+use crate::text::preparation::Preparation;
+use crate::text::{Token, Vocabulary, squeeze, word_count};
+use rayon::prelude::*;
+use std::borrow::Cow;
+use std::path::Path;
+use std::time::Duration;
+
+#[derive(Clone, Copy)]
+pub struct Hypothesis<'a> {
+    pub text: &'a str,
+    /// Values that came with the list, in the order of `Scoring::supplied`'s entries with no command.
+    pub listed: &'a [f64],
+}
+
+impl<'a> From<&'a str> for Hypothesis<'a> {
+    fn from(text: &'a str) -> Self {
+        Self { text, listed: &[] }
+    }
+}
+
+/// The statistics of one sentence's hypotheses.
+#[derive(Clone, Default)]
+pub struct Measured {
+    /// One row after another.
+    pub statistics: Vec<f64>,
+    /// In words, as the first metric counts them.
+    pub lengths: Vec<f32>,
+    /// Words that occur in a reference, over all hypotheses.
+    pub known_words: usize,
+}
+
+enum Supplier {
+    List { column: usize },
+    Program(Box<ExternalMetric>),
+}
+
+/// The references as they are after one preparation.
+struct View {
+    preparation: Preparation,
+    references: Vec<Vec<String>>,
+}
+
+pub struct Scorer {
+    pub metrics: MetricSet,
+    pub corpus: Corpus,
+    views: Vec<View>,
+    suppliers: Vec<Supplier>,
+}
+
+fn prepare<'a>(preparation: &Preparation, mut texts: Vec<Vec<Cow<'a, str>>>) -> Result<Vec<Vec<Cow<'a, str>>>> {
+    if let Some(command) = &preparation.filter {
+        let answers = process::filter_lines(command, &texts.iter().flatten().map(Cow::as_ref).collect::<Vec<_>>())?;
+        texts.iter_mut().flatten().zip(answers).for_each(|(text, answer)| *text = squeeze(&answer).into_owned().into());
+    }
+    let normalised: Vec<Result<Vec<_>>> = texts
+        .into_par_iter()
+        .map(|sentence| sentence.into_iter().map(|text| preparation.normalise(text)).collect())
+        .collect();
+    normalised.into_iter().collect()
+}
+
+impl Scorer {
+    pub fn new(scoring: &Scoring, corpus: Corpus) -> Result<Self> {
+        let metrics = MetricSet::new(scoring)?;
+        let mut views: Vec<View> = Vec::new();
+        for preparation in metrics.members().iter().map(|member| &member.preparation) {
+            if views.iter().all(|view| view.preparation != *preparation) {
+                let texts = corpus.references.iter().map(|sentence| sentence.iter().map(Cow::from).collect()).collect();
+                let owned = |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
+                views.push(View {
+                    preparation: preparation.clone(),
+                    references: prepare(preparation, texts)?.into_iter().map(owned).collect(),
+                });
+            }
+        }
+        let listed = || scoring.supplied.iter().filter(|supplied| supplied.command.is_none());
+        let suppliers = metrics.supplied().iter().map(|supplied| match &supplied.command {
+            Some(command) => Supplier::Program(Box::new(ExternalMetric::new(&supplied.name, command))),
+            None => Supplier::List { column: listed().take_while(|other| *other != supplied).count() },
+        });
+        Ok(Self { suppliers: suppliers.collect(), metrics, corpus, views })
+    }
+
+    /// Gives the external metrics a folder for their caches, a folder to run in, and a time to answer in.
+    pub fn host_external_metrics(&mut self, caches: Option<&Path>, folder: &Path, timeout: Duration) -> Result<()> {
+        self.suppliers.iter_mut().try_for_each(|supplier| match supplier {
+            Supplier::Program(program) => program.host(caches, folder, timeout),
+            Supplier::List { .. } => Ok(()),
+        })
+    }
+
+    pub fn signatures(&self) -> Vec<String> {
+        self.metrics.signatures(self.corpus.references.iter().map(Vec::len).max().unwrap_or(0))
+    }
+
+    /// The mean length of each sentence's references.
+    pub fn reference_lengths(&self) -> Vec<f32> {
+        let view = &self.views[0];
+        let words = |text: &String| word_count(&view.preparation.split_words(text));
+        view.references
+            .par_iter()
+            .map(|texts| texts.iter().map(words).sum::<usize>() as f32 / texts.len().max(1) as f32)
+            .collect()
+    }
+
+    /// Measures the hypotheses of the first sentences, `hypotheses[i]` being those of sentence i.
+    pub fn measure(&mut self, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Measured>> {
+        let mut measured: Vec<Measured> = vec![Measured::default(); hypotheses.len()];
+        let mut supplied = Vec::new();
+        for (index, view) in self.views.iter().enumerate() {
+            let joined = hypotheses
+                .par_iter()
+                .map(|sentence| sentence.iter().map(|h| view.preparation.join_subwords(h.text)).collect());
+            let texts = prepare(&view.preparation, joined.collect())?;
+            if index == 0 {
+                supplied = supply(&mut self.suppliers, &self.corpus, view, hypotheses, &texts)?;
+            }
+            let members: Vec<&Member> =
+                self.metrics.members().iter().filter(|member| member.preparation == view.preparation).collect();
+            let job =
+                Job { view, members, corpus: &self.corpus, width: self.metrics.width(), counts_words: index == 0 };
+            (&mut measured, &texts, &supplied).into_par_iter().enumerate().for_each(
+                |(sentence, (measured, texts, supplied))| {
+                    job.measure(sentence, texts, supplied, measured);
+                },
+            );
+        }
+        Ok(measured)
+    }
+
+    /// Measures one translation of each sentence.
+    pub fn measure_translations<'a>(
+        &mut self,
+        translations: impl Iterator<Item = Hypothesis<'a>>,
+    ) -> Result<Translations> {
+        let measured = self.measure(&translations.map(|hypothesis| vec![hypothesis]).collect::<Vec<_>>())?;
+        Ok(Translations {
+            words: measured.iter().map(|sentence| f64::from(sentence.lengths[0])).sum(),
+            known_words: measured.iter().map(|sentence| sentence.known_words).sum::<usize>() as f64,
+            rows: measured.into_iter().map(|sentence| sentence.statistics).collect(),
+        })
+    }
+}
+
+/// The statistics of a translated corpus.
+#[derive(Clone)]
+pub struct Translations {
+    pub rows: Vec<Vec<f64>>,
+    pub words: f64,
+    pub known_words: f64,
+}
+
+impl Translations {
+    pub fn sums(&self) -> Vec<f64> {
+        let width = self.rows.first().map_or(0, Vec::len);
+        (0..width).map(|column| self.rows.iter().map(|row| row[column]).sum()).collect()
+    }
+}
+
+/// For each sentence, a row of supplied values for each hypothesis.
+fn supply(
+    suppliers: &mut [Supplier],
+    corpus: &Corpus,
+    view: &View,
+    hypotheses: &[Vec<Hypothesis>],
+    texts: &[Vec<Cow<str>>],
+) -> Result<Vec<Vec<f64>>> {
+    let slots = suppliers.len();
+    let mut rows: Vec<Vec<f64>> = texts.iter().map(|sentence| vec![0.0; sentence.len() * slots]).collect();
+    for (slot, supplier) in suppliers.iter_mut().enumerate() {
+        let values = match supplier {
+            Supplier::List { column } => {
+                let values: Option<Vec<f64>> =
+                    hypotheses.iter().flatten().map(|hypothesis| hypothesis.listed.get(*column).copied()).collect();
+                values.ok_or_else(|| {
+                    Error::new("a hypothesis lacks a precomputed metric value")
+                        .remedy("give every sentence an entry with all metrics")
+                })?
+            }
+            Supplier::Program(program) => {
+                let requests = texts.iter().enumerate().flat_map(|(sentence, texts)| {
+                    texts
+                        .iter()
+                        .map(move |text| (corpus.source(sentence), text.as_ref(), &view.references[sentence][..]))
+                });
+                program.score(&requests.map(Into::into).collect::<Vec<_>>())?
+            }
+        };
+        rows.iter_mut().flat_map(|rows| rows.chunks_mut(slots)).zip(values).for_each(|(row, value)| row[slot] = value);
+    }
+    Ok(rows)
+}
+
+/// The metrics that see one view.
+struct Job<'a> {
+    view: &'a View,
+    members: Vec<&'a Member>,
+    corpus: &'a Corpus,
+    width: usize,
+    counts_words: bool,
+}
+
+impl Job<'_> {
+    fn measure(&self, sentence: usize, texts: &[Cow<str>], supplied: &[f64], measured: &mut Measured) {
+        if texts.is_empty() {
+            return;
+        }
+        let blank = [String::new()];
+        let references = Some(&self.view.references[sentence][..]).filter(|texts| !texts.is_empty()).unwrap_or(&blank);
+        let split: Vec<Cow<str>> = references.iter().map(|text| self.view.preparation.split_words(text)).collect();
+        let mut vocabulary = Vocabulary::default();
+        let tokens: Vec<Vec<Token>> = split
+            .iter()
+            .map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect())
+            .collect();
+        let lines: Vec<Line> =
+            references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, supplied: &[] }).collect();
+        let segment = Segment {
+            references: &lines,
+            vocabulary_size: vocabulary.size(),
+            annotation: self.corpus.annotations.get(sentence),
+        };
+        let mut measures: Vec<_> =
+            self.members.iter().map(|member| (member.metric.prepare(&segment), &member.columns)).collect();
+
+        measured.statistics.resize(texts.len() * self.width, 0.0);
+        let slots = supplied.len() / texts.len();
+        let mut tokens: Vec<Token> = Vec::new();
+        for (index, (text, row)) in texts.iter().zip(measured.statistics.chunks_mut(self.width)).enumerate() {
+            tokens.clear();
+            tokens.extend(
+                self.view.preparation.split_words(text).split_ascii_whitespace().map(|word| vocabulary.look_up(word)),
+            );
+            let line = Line { text, tokens: &tokens, supplied: &supplied[index * slots..][..slots] };
+            measures.iter_mut().for_each(|(measure, columns)| measure(line, &mut row[(*columns).clone()]));
+            if self.counts_words {
+                measured.lengths.push(tokens.len() as f32);
+                measured.known_words += tokens.iter().filter(|&&token| token != crate::text::UNKNOWN).count();
+            }
+        }
+    }
+}

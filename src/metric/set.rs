@@ -1,0 +1,322 @@
+//! The metrics of a run, parsed from `--metrics`, with their statistics side by side in one row.
+
+use super::{BUILT_IN, Metric, Options, Supplied, supplied};
+use crate::error::{Result, refuse};
+use crate::limits;
+use crate::matrix::Columns;
+use crate::names::suggest;
+use crate::text::preparation::Preparation;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// Everything that decides a score.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scoring {
+    /// As typed: `bleu,0.75*bleu+0.25*ribes:alpha=0.3`.
+    pub metrics: String,
+    pub preparation: Preparation,
+    /// Replaces `preparation` for the metric at each position, where metrics see different text.
+    pub preparation_by_metric: Vec<Preparation>,
+    pub supplied: Vec<Supplied>,
+}
+
+impl Scoring {
+    pub fn of(metrics: &str) -> Self {
+        Self { metrics: metrics.to_owned(), ..Self::default() }
+    }
+}
+
+pub struct Member {
+    pub metric: Box<dyn Metric>,
+    pub name: String,
+    pub preparation: Preparation,
+    /// Its place in a row of statistics.
+    pub columns: Range<usize>,
+    signature: String,
+}
+
+/// One entry of `--metrics`: a metric, or a weighted sum of metrics' gains.
+enum Criterion {
+    Plain(usize),
+    Derived(Vec<(usize, f64)>),
+}
+
+pub struct MetricSet {
+    members: Vec<Member>,
+    criteria: Vec<Criterion>,
+    names: Vec<String>,
+    supplied: Vec<Supplied>,
+}
+
+/// Splits a sum at each `+` that starts a term, leaving `chrf++` whole.
+fn terms(sum: &str) -> Vec<&str> {
+    let starts_term = |&at: &usize| sum[at + 1..].starts_with(|letter: char| letter.is_alphanumeric() || letter == '.');
+    let cuts: Vec<usize> = sum.match_indices('+').map(|(at, _)| at).filter(starts_term).collect();
+    let starts = [0].into_iter().chain(cuts.iter().map(|cut| cut + 1));
+    starts.zip(cuts.iter().copied().chain([sum.len()])).map(|(start, end)| &sum[start..end]).collect()
+}
+
+impl MetricSet {
+    pub fn new(scoring: &Scoring) -> Result<Self> {
+        let mut set = Self { members: Vec::new(), criteria: Vec::new(), names: Vec::new(), supplied: Vec::new() };
+        let typed: String = scoring.metrics.to_lowercase().split_whitespace().collect();
+        for (position, name) in typed.split(',').filter(|name| !name.is_empty()).enumerate() {
+            if position == limits::METRICS {
+                refuse!("more metrics are named than the limit of {}", limits::METRICS; "combine some, as in `0.5*bleu+0.5*chrf`");
+            }
+            let preparation = scoring.preparation_by_metric.get(position).unwrap_or(&scoring.preparation);
+            if set.names.iter().any(|known| known == name) && scoring.preparation_by_metric.is_empty() {
+                refuse!("the metric `{name}` is named twice"; "name it once");
+            }
+            let criterion = match terms(name)[..] {
+                [only] if !only.contains('*') => Criterion::Plain(set.add(only, preparation, scoring)?),
+                ref terms => Criterion::Derived(
+                    terms.iter().map(|term| set.add_term(term, preparation, scoring)).collect::<Result<_>>()?,
+                ),
+            };
+            set.criteria.push(criterion);
+            set.names.push(name.to_owned());
+        }
+        if set.criteria.is_empty() {
+            refuse!("no metric is named"; "name one or more, as in `--metrics bleu,ribes`");
+        }
+        let plain_text = |member: &Member| member.name != "m2";
+        if set.reads_annotations() && set.members.iter().any(plain_text) {
+            refuse!("m2 reads an annotation file, which the other metrics cannot"; "use m2 alone, or with other settings of itself: `m2,m2:beta=2`");
+        }
+        Ok(set)
+    }
+
+    fn add_term(&mut self, term: &str, preparation: &Preparation, scoring: &Scoring) -> Result<(usize, f64)> {
+        let (factor, metric) = term.split_once('*').unwrap_or(("1", term));
+        match factor.parse::<f64>() {
+            Ok(factor) if factor > 0.0 && factor < 1e9 => Ok((self.add(metric, preparation, scoring)?, factor)),
+            _ => {
+                refuse!("`{factor}` in `{term}` is not a positive number"; "write a sum as in `0.75*bleu+0.25*ribes`; error rates count as 1 - rate")
+            }
+        }
+    }
+
+    /// The index of the member, which is shared if it is named again.
+    fn add(&mut self, typed: &str, preparation: &Preparation, scoring: &Scoring) -> Result<usize> {
+        let mut parts = typed.split(':');
+        let name = parts.next().unwrap_or_default();
+        let mut options = Options::parse(parts)?;
+        let metric = if let Some(declared) =
+            scoring.supplied.iter().find(|supplied| supplied.name.to_lowercase() == name)
+        {
+            if !self.supplied.contains(declared) {
+                self.supplied.push(declared.clone());
+            }
+            supplied::build(&mut options, self.supplied.iter().take_while(|known| *known != declared).count())?
+        } else if let Some(entry) = BUILT_IN.iter().find(|entry| entry.name == name) {
+            (entry.build)(&mut options)?
+        } else {
+            let known = BUILT_IN
+                .iter()
+                .map(|entry| entry.name)
+                .chain(scoring.supplied.iter().map(|supplied| supplied.name.as_str()));
+            refuse!("there is no metric `{name}`"; "{} (`pmo score --list` describes the metrics; --external adds one)", suggest(name, known))
+        };
+        let signature = format!("{}|{}", options.into_signature(name)?, preparation.signature());
+        Ok(self.members.iter().position(|member| member.signature == signature).unwrap_or_else(|| {
+            let columns = self.width()..self.width() + metric.width();
+            self.members.push(Member {
+                metric,
+                name: name.to_owned(),
+                preparation: preparation.clone(),
+                columns,
+                signature,
+            });
+            self.members.len() - 1
+        }))
+    }
+
+    /// The number of entries in `--metrics`.
+    pub fn len(&self) -> usize {
+        self.criteria.len()
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn members(&self) -> &[Member] {
+        &self.members
+    }
+
+    /// The metrics in use that are computed elsewhere, in the order of `Line::supplied`.
+    pub fn supplied(&self) -> &[Supplied] {
+        &self.supplied
+    }
+
+    /// The length of a row of statistics.
+    pub fn width(&self) -> usize {
+        self.members.last().map_or(0, |member| member.columns.end)
+    }
+
+    pub fn reads_annotations(&self) -> bool {
+        self.members.iter().any(|member| member.name == "m2")
+    }
+
+    /// The position of a metric that a user named, with or without its settings.
+    pub fn position(&self, typed: &str) -> Result<usize> {
+        let typed = typed.to_lowercase();
+        let exact = self.names.iter().position(|name| *name == typed);
+        match exact.or_else(|| self.names.iter().position(|name| name.split(':').next() == Some(&typed))) {
+            Some(position) => Ok(position),
+            None => refuse!("`{typed}` is not one of this run's metrics"; "{}", suggest(&typed, &self.names)),
+        }
+    }
+
+    pub fn signatures(&self, references: usize) -> Vec<String> {
+        let describe = |criterion: &Criterion| match criterion {
+            Criterion::Plain(member) => self.members[*member].signature.clone(),
+            Criterion::Derived(terms) => terms
+                .iter()
+                .map(|&(member, factor)| format!("{factor}*({})", self.members[member].signature))
+                .collect::<Vec<_>>()
+                .join("+"),
+        };
+        let version = env!("CARGO_PKG_VERSION");
+        self.criteria
+            .iter()
+            .map(|criterion| format!("{}|nrefs:{references}|pmo:{version}", describe(criterion)))
+            .collect()
+    }
+
+    fn value(&self, criterion: &Criterion, row: &[f64], level: impl Fn(&dyn Metric, &[f64]) -> f64) -> f64 {
+        let score = |member: usize| level(&*self.members[member].metric, &row[self.members[member].columns.clone()]);
+        match criterion {
+            Criterion::Plain(member) => score(*member),
+            Criterion::Derived(terms) => {
+                terms.iter().map(|&(member, factor)| factor * self.members[member].metric.gain(score(member))).sum()
+            }
+        }
+    }
+
+    /// Corpus scores as they are printed: error rates as rates.
+    pub fn corpus_scores(&self, sums: &[f64]) -> Vec<f64> {
+        self.criteria.iter().map(|criterion| self.value(criterion, sums, |metric, sums| metric.corpus(sums))).collect()
+    }
+
+    pub fn sentence_scores(&self, row: &[f64]) -> impl Iterator<Item = f64> {
+        self.criteria.iter().map(move |criterion| self.value(criterion, row, |metric, row| metric.sentence(row)))
+    }
+
+    /// The printed score of the metric at `position`, turned so that higher is better.
+    pub fn gain(&self, position: usize, score: f64) -> f64 {
+        match self.criteria[position] {
+            Criterion::Plain(member) => self.members[member].metric.gain(score),
+            Criterion::Derived(_) => score,
+        }
+    }
+
+    /// The inverse of `gain`.
+    pub fn score_of_gain(&self, position: usize, gain: f64) -> f64 {
+        let at_zero = self.gain(position, 0.0);
+        (gain - at_zero) / (self.gain(position, 1.0) - at_zero)
+    }
+
+    pub fn lower_is_better(&self, position: usize) -> bool {
+        self.gain(position, 1.0) < self.gain(position, 0.0)
+    }
+
+    pub fn gains(&self, scores: &[f64]) -> Vec<f64> {
+        scores.iter().enumerate().map(|(position, &score)| self.gain(position, score)).collect()
+    }
+
+    /// A weighted sum of the metrics, one weight for each entry of `--metrics`.
+    pub fn mixture(&self, preference: &[f64]) -> Mixture<'_> {
+        let mut weights = vec![0.0; self.members.len()];
+        for (criterion, share) in self.criteria.iter().zip(preference) {
+            match criterion {
+                Criterion::Plain(member) => weights[*member] += share,
+                Criterion::Derived(terms) => {
+                    terms.iter().for_each(|&(member, factor)| weights[member] += share * factor)
+                }
+            }
+        }
+        Mixture { terms: self.members.iter().zip(weights).filter(|&(_, weight)| weight != 0.0).collect() }
+    }
+}
+
+/// A weighted sum of gains, as a function of summed statistics.
+pub struct Mixture<'a> {
+    terms: Vec<(&'a Member, f64)>,
+}
+
+impl Mixture<'_> {
+    fn total(&self, sums: &[f64], level: impl Fn(&dyn Metric, &[f64]) -> f64) -> f64 {
+        let term = |&(member, weight): &(&Member, f64)| {
+            weight * member.metric.gain(level(&*member.metric, &sums[member.columns.clone()]))
+        };
+        self.terms.iter().map(term).sum()
+    }
+
+    pub fn gain(&self, sums: &[f64]) -> f64 {
+        self.total(sums, |metric, sums| metric.corpus(sums))
+    }
+
+    pub fn smooth_gain(&self, sums: &[f64]) -> f64 {
+        self.total(sums, |metric, sums| metric.smooth(sums))
+    }
+
+    /// See `Metric::add_gains_in_context`.
+    pub fn add_gains_in_context(&self, background: &[f64], rows: &Columns, scale: f64, gains: &mut [f32]) {
+        for &(member, weight) in &self.terms {
+            member.metric.add_gains_in_context(
+                &background[member.columns.clone()],
+                rows,
+                member.columns.clone(),
+                scale * weight,
+                gains,
+            );
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn derived_metrics_share_statistics_and_use_gains() {
+        let set = MetricSet::new(&Scoring::of("WER, 0.75*wer + 0.25*ribes")).unwrap();
+        assert_eq!(set.width(), 4);
+        assert_eq!(set.corpus_scores(&[1.0, 4.0, 1.0, 2.0]), [0.25, 0.75 * 0.75 + 0.25 * 0.5]);
+        assert_eq!(set.gains(&[0.25, 0.5]), [0.75, 0.5]);
+    }
+
+    #[test]
+    fn the_pluses_of_chrf_are_not_a_sum() {
+        assert_eq!(terms("0.5*chrf+++0.5*chrf++:beta=3"), ["0.5*chrf++", "0.5*chrf++:beta=3"]);
+    }
+
+    #[test]
+    fn mistakes_get_the_nearest_name() {
+        let message = |typed| MetricSet::new(&Scoring::of(typed)).err().unwrap().to_string();
+        assert!(message("blue").contains("did you mean `bleu`"));
+        assert!(message("ribes:alfa=1").contains("did you mean `alpha`"));
+        assert!(message("-1*ter").contains("positive"));
+    }
+
+    #[test]
+    fn bleu_in_context_equals_corpus_bleu() {
+        let set = MetricSet::new(&Scoring::of("bleu")).unwrap();
+        let background = [70.0, 100.0, 45.0, 90.0, 30.0, 80.0, 20.0, 70.0, 101.0];
+        let rows = [[6.0, 7.0, 4.0, 6.0, 2.0, 5.0, 1.0, 4.0, 9.0], [8.0, 14.0, 4.0, 13.0, 1.0, 12.0, 0.0, 11.0, 9.0]];
+        let (mixture, mut gains) = (set.mixture(&[1.0]), [0.0; 2]);
+        mixture.add_gains_in_context(
+            &background,
+            &Columns::from_fn(2, 9, |row, k| rows[row][k] as f32),
+            1.0,
+            &mut gains,
+        );
+        for (row, gain) in rows.iter().zip(gains) {
+            let sums: Vec<f64> = background.iter().zip(row).map(|(a, b)| a + b).collect();
+            assert!((mixture.gain(&sums) - mixture.gain(&background) - f64::from(gain)).abs() < 1e-6);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! A metric whose sentence values come from another program or with the list. Its corpus score is their mean.
+
+use super::{Measure, Metric, Options, Segment};
+use crate::error::Result;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Supplied {
+    pub name: String,
+    /// The program that computes it; without one, the list holds the values.
+    pub command: Option<String>,
+}
+
+struct Mean {
+    slot: usize,
+    lower_is_better: bool,
+    min: f64,
+    max: f64,
+}
+
+pub(super) fn build(options: &mut Options, slot: usize) -> Result<Box<dyn Metric>> {
+    let lower_is_better = options.choice("better", &[("higher", false), ("lower", true)])?;
+    let min = options.number("min", 0.0, -1e9..=1e9)?;
+    let max = options.number("max", if min < 1.0 { 1.0 } else { min + 1.0 }, min + 1e-6..=1e9)?;
+    Ok(Box::new(Mean { slot, lower_is_better, min, max }))
+}
+
+impl Metric for Mean {
+    fn width(&self) -> usize {
+        2
+    }
+
+    fn prepare<'a>(&'a self, _: &Segment<'a>) -> Measure<'a> {
+        Box::new(|hypothesis, statistics| statistics.copy_from_slice(&[hypothesis.supplied[self.slot], 1.0]))
+    }
+
+    fn corpus(&self, sums: &[f64]) -> f64 {
+        if sums[1] > 0.0 { sums[0] / sums[1] } else { 0.0 }
+    }
+
+    fn gain(&self, score: f64) -> f64 {
+        (if self.lower_is_better { self.max - score } else { score - self.min }) / (self.max - self.min)
+    }
+}

@@ -1,0 +1,194 @@
+//! TER (Snover et al. 2006) and NTER. Statistics: the fewest edits over the references, and their mean length.
+
+use super::levenshtein::Levenshtein;
+use super::occurrences::Occurrences;
+use super::{Measure, Metric, Options, Segment, rate};
+use crate::error::Result;
+use crate::matrix::vectorised;
+use crate::text::Token;
+use std::cmp::Reverse;
+
+const LONGEST_BLOCK: usize = 10;
+const FARTHEST_SHIFT: usize = 50;
+/// Bounds the time on very long, repetitive sentences; ordinary ones try a few hundred.
+const MOST_SHIFTS_TRIED: usize = 50_000;
+
+struct Ter {
+    negated: bool,
+}
+
+pub fn build(_: &mut Options) -> Result<Box<dyn Metric>> {
+    Ok(Box::new(Ter { negated: false }))
+}
+
+pub fn build_negated(_: &mut Options) -> Result<Box<dyn Metric>> {
+    Ok(Box::new(Ter { negated: true }))
+}
+
+/// Moves `length` words from `start` to before `target`. The order of the fields breaks ties as tercom does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Shift {
+    length: usize,
+    start: Reverse<usize>,
+    target: Reverse<usize>,
+}
+
+impl Shift {
+    /// The words that change, and by how many places they rotate left.
+    #[inline(always)]
+    fn rotation(self, words: usize) -> (std::ops::Range<usize>, usize) {
+        let Self { length, start: Reverse(start), target: Reverse(target) } = self;
+        match target {
+            _ if target < start => (target..start + length, start - target),
+            _ if target > start + length => (start..target, length),
+            _ => (start..words.min(target + length), length),
+        }
+    }
+}
+
+struct Editor<'a> {
+    reference: &'a [Token],
+    in_reference: Occurrences,
+    levenshtein: Levenshtein,
+    words: Vec<Token>,
+    shifted: Vec<Token>,
+    word_is_wrong: Vec<bool>,
+    reference_is_missed: Vec<bool>,
+    /// For each reference prefix, the length of the hypothesis prefix aligned with it.
+    aligned_prefix: Vec<usize>,
+    tries_left: usize,
+}
+
+impl<'a> Editor<'a> {
+    fn new(reference: &'a [Token], vocabulary_size: usize) -> Self {
+        let mut in_reference = Occurrences::default();
+        in_reference.index(reference, vocabulary_size);
+        Self {
+            reference,
+            in_reference,
+            levenshtein: Levenshtein::new(reference, vocabulary_size),
+            words: Vec::new(),
+            shifted: Vec::new(),
+            word_is_wrong: Vec::new(),
+            reference_is_missed: vec![false; reference.len()],
+            aligned_prefix: vec![0; reference.len() + 1],
+            tries_left: 0,
+        }
+    }
+
+    /// Greedily applies the shift that lowers the edit distance most, until none does.
+    #[inline(always)]
+    fn edits(&mut self, hypothesis: &[Token]) -> usize {
+        hypothesis.clone_into(&mut self.words);
+        self.tries_left = MOST_SHIFTS_TRIED;
+        let mut shifts = 0;
+        loop {
+            let distance = self.levenshtein.fill(&self.words);
+            self.trace_alignment(distance);
+            let Some(shift) = self.best_shift(distance) else { return shifts + distance };
+            let (changed, places) = shift.rotation(self.words.len());
+            self.words[changed].rotate_left(places);
+            shifts += 1;
+        }
+    }
+
+    /// Among equal paths, prefers a match or substitution, then dropping a hypothesis word.
+    #[inline(always)]
+    fn trace_alignment(&mut self, mut distance: usize) {
+        let (mut i, mut j) = (self.words.len(), self.reference.len());
+        self.word_is_wrong.clear();
+        self.word_is_wrong.resize(i, true);
+        while j > 0 {
+            self.aligned_prefix[j] = i;
+            let equal = i > 0 && self.words[i - 1] == self.reference[j - 1];
+            self.reference_is_missed[j - 1] = !equal;
+            if equal || i > 0 && self.levenshtein.between(i - 1, j - 1) < distance {
+                self.word_is_wrong[i - 1] = !equal;
+                (i, j) = (i - 1, j - 1);
+            } else if i > 0 && self.levenshtein.between(i - 1, j) < distance {
+                i -= 1;
+            } else {
+                j -= 1;
+            }
+            distance -= usize::from(!equal);
+        }
+    }
+
+    #[inline(always)]
+    fn best_shift(&mut self, distance: usize) -> Option<Shift> {
+        let mut best: Option<(usize, Shift)> = None;
+        self.shifted.clone_from(&self.words);
+        for start in 0..self.words.len() {
+            for place in self.in_reference.of(self.words[start]).filter(|place| place.abs_diff(start) <= FARTHEST_SHIFT)
+            {
+                let block = self.words[start..].iter().zip(&self.reference[place..]).take(LONGEST_BLOCK);
+                let (mut moves_an_error, mut fills_a_gap) = (false, false);
+                for length in 1..=block.take_while(|(word, wanted)| word == wanted).count() {
+                    if (start + 1..=start + length).contains(&self.aligned_prefix[place + 1]) {
+                        break;
+                    }
+                    moves_an_error |= self.word_is_wrong[start + length - 1];
+                    fills_a_gap |= self.reference_is_missed[place + length - 1];
+                    if !(moves_an_error && fills_a_gap) {
+                        continue;
+                    }
+                    for same in self.aligned_prefix[place..=place + length].chunk_by(|a, b| a == b) {
+                        let shift = Shift { length, start: Reverse(start), target: Reverse(same[0]) };
+                        let (changed, places) = shift.rotation(self.words.len());
+                        // Swapping two blocks saves at most two edits for each word of the shorter.
+                        let bound = 2 * places.min(changed.len() - places);
+                        if Some((bound, shift)) < best || self.tries_left == 0 {
+                            continue;
+                        }
+                        self.tries_left -= 1;
+                        let (front, back) = self.words[changed.clone()].split_at(places);
+                        self.shifted[changed.start..][..back.len()].copy_from_slice(back);
+                        self.shifted[changed.start + back.len()..changed.end].copy_from_slice(front);
+                        let saved =
+                            distance.saturating_sub(self.levenshtein.sharing_prefix(&self.shifted, changed.start));
+                        self.shifted[changed.clone()].copy_from_slice(&self.words[changed]);
+                        best = best.max((saved > 0).then_some((saved, shift)));
+                    }
+                }
+            }
+        }
+        best.map(|(_, shift)| shift)
+    }
+}
+
+impl Metric for Ter {
+    fn width(&self) -> usize {
+        2
+    }
+
+    fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
+        let references = || segment.references.iter().map(|reference| reference.tokens);
+        let mut editors: Vec<Editor> =
+            references().map(|tokens| Editor::new(tokens, segment.vocabulary_size)).collect();
+        let mean_length = references().map(<[Token]>::len).sum::<usize>() as f64 / editors.len() as f64;
+        Box::new(move |hypothesis, statistics| {
+            let edits = |editor: &mut Editor| {
+                vectorised(
+                    #[inline(always)]
+                    || editor.edits(hypothesis.tokens),
+                )
+            };
+            statistics[0] = editors.iter_mut().map(edits).min().unwrap_or(0) as f64;
+            statistics[1] = mean_length;
+        })
+    }
+
+    fn corpus(&self, sums: &[f64]) -> f64 {
+        let ter = rate(sums[0], sums[1]);
+        if self.negated { (1.0 - ter).max(0.0) } else { ter }
+    }
+
+    fn smooth(&self, sums: &[f64]) -> f64 {
+        let ter = rate(sums[0], sums[1]);
+        if self.negated { 1.0 - ter } else { ter }
+    }
+
+    fn gain(&self, score: f64) -> f64 {
+        if self.negated { score } else { 1.0 - score }
+    }
+}

@@ -1,0 +1,103 @@
+//! What "better" means: a weighted sum of metrics (one metric being the simplest), or Pareto labels.
+
+mod labels;
+
+pub use labels::{Labels, frontier_size};
+
+use crate::matrix::Columns;
+use crate::metric::{MetricSet, Mixture};
+use crate::pool::Sentence;
+use rayon::prelude::*;
+use std::borrow::Cow;
+
+pub struct Objective<'a> {
+    metrics: &'a MetricSet,
+    /// One share for each metric, summing to 1.
+    preference: Vec<f64>,
+    /// With labels the objective is Pareto's; without, the weighted sum.
+    labels: Option<Labels>,
+}
+
+impl<'a> Objective<'a> {
+    pub fn linear(metrics: &'a MetricSet, preference: &[f64]) -> Self {
+        Self::new(metrics, preference, None)
+    }
+
+    /// An empty preference means equal shares.
+    pub fn new(metrics: &'a MetricSet, preference: &[f64], labels: Option<Labels>) -> Self {
+        let shares = if preference.is_empty() { vec![1.0; metrics.len()] } else { preference.to_vec() };
+        let total: f64 = shares.iter().sum();
+        Self { metrics, preference: shares.iter().map(|share| share / total).collect(), labels }
+    }
+
+    /// The merit of each hypothesis on its own, for the rankers.
+    pub fn labels(&self, sentence: &Sentence) -> Vec<f32> {
+        match self.labels {
+            Some(labels) => labels.assign(&sentence.gains, &self.preference),
+            None => {
+                let mut sums = Vec::new();
+                sentence.gains.combine(&self.preference, &mut sums);
+                sums
+            }
+        }
+    }
+
+    /// The objective over a whole corpus, for the optimisers that work on summed statistics.
+    pub fn over<'b>(&'b self, sentences: &[&'b Sentence]) -> CorpusObjective<'b> {
+        let statistics = |sentence: &&'b Sentence| match self.labels {
+            None => Cow::Borrowed(&sentence.statistics),
+            Some(_) => {
+                let labels = self.labels(sentence);
+                Cow::Owned(Columns::from_fn(labels.len(), 2, |row, column| if column == 0 { labels[row] } else { 1.0 }))
+            }
+        };
+        CorpusObjective {
+            statistics: sentences.par_iter().map(statistics).collect(),
+            mixture: self.labels.is_none().then(|| self.metrics.mixture(&self.preference)),
+        }
+    }
+}
+
+/// Additive statistics and the value of their sum. For labels these are the label and a count, and the mean.
+pub struct CorpusObjective<'a> {
+    pub statistics: Vec<Cow<'a, Columns>>,
+    mixture: Option<Mixture<'a>>,
+}
+
+impl CorpusObjective<'_> {
+    pub fn width(&self) -> usize {
+        self.statistics.first().map_or(0, |columns| columns.width())
+    }
+
+    pub fn value(&self, sums: &[f64]) -> f64 {
+        self.mixture.as_ref().map_or_else(|| sums[0] / sums[1], |mixture| mixture.gain(sums))
+    }
+
+    pub fn smooth_value(&self, sums: &[f64]) -> f64 {
+        self.mixture.as_ref().map_or_else(|| sums[0] / sums[1], |mixture| mixture.smooth_gain(sums))
+    }
+
+    /// The value of choosing these rows, one for each sentence.
+    pub fn value_of(&self, rows: &[usize]) -> f64 {
+        self.value(&self.sum_rows(rows))
+    }
+
+    pub fn sum_rows(&self, rows: &[usize]) -> Vec<f64> {
+        let mut sums = vec![0.0; self.width()];
+        self.statistics.iter().zip(rows).for_each(|(columns, &row)| columns.add_row(row, 1.0, &mut sums));
+        sums
+    }
+
+    /// For each hypothesis of a sentence, `scale` times the value of it and `background` together, less a constant.
+    pub fn values_in_context(&self, sentence: usize, background: &[f64], scale: f64, values: &mut Vec<f32>) {
+        let rows = &self.statistics[sentence];
+        match &self.mixture {
+            Some(mixture) => {
+                values.clear();
+                values.resize(rows.rows(), 0.0);
+                mixture.add_gains_in_context(background, rows, scale, values);
+            }
+            None => rows.combine(&[scale / (background[1] + 1.0), 0.0], values),
+        }
+    }
+}

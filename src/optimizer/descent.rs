@@ -1,0 +1,184 @@
+//! Minimising a smooth loss over sentences, with a quadratic penalty, by preconditioned L-BFGS.
+
+use super::{Space, Spread};
+use crate::matrix::FeatureRows;
+use argmin::core::{CostFunction, Executor, Gradient};
+use argmin::solver::linesearch::MoreThuenteLineSearch;
+use argmin::solver::quasinewton::LBFGS;
+use rayon::prelude::*;
+use std::cell::RefCell;
+
+/// Sums a loss and its gradient by weights, in sentence order whatever the number of threads.
+/// `loss` gets a sentence's index and fills in the slope by each of its rows' scores.
+pub fn sum_losses<S>(
+    sentences: &[&FeatureRows],
+    features: usize,
+    scratch: impl Fn() -> S + Sync,
+    loss: impl Fn(&mut S, usize, &mut Vec<f32>) -> f64 + Sync,
+) -> (f64, Vec<f64>) {
+    let part = |(scratch, slopes): &mut (S, Vec<f32>), (index, rows): (usize, &&FeatureRows)| {
+        let loss = loss(scratch, index, slopes);
+        (loss, rows.dense.project(slopes), if rows.sparse.entries().is_empty() { Vec::new() } else { slopes.clone() })
+    };
+    let parts: Vec<_> = sentences.par_iter().enumerate().map_init(|| (scratch(), Vec::new()), part).collect();
+    let (mut total, mut gradient) = (0.0, vec![0.0; features]);
+    for ((loss, dense, slopes), rows) in parts.into_iter().zip(sentences) {
+        total += loss;
+        gradient.iter_mut().zip(&dense).for_each(|(sum, part)| *sum += part);
+        for (row, slope) in slopes.into_iter().enumerate().filter(|&(_, slope)| slope != 0.0) {
+            rows.sparse
+                .row(row)
+                .iter()
+                .for_each(|&(number, value)| gradient[dense.len() + number as usize] += f64::from(slope * value));
+        }
+    }
+    (total, gradient)
+}
+
+/// A change of variables under which the loss curves about equally in all directions:
+/// the Cholesky factor of its expected Hessian.
+pub struct Whitening {
+    /// Lower triangular, for the features whose correlations are known.
+    rows: Vec<Vec<f64>>,
+    /// The square roots of the other diagonal entries.
+    rest: Vec<f64>,
+}
+
+impl Whitening {
+    /// For a Hessian of `curvature` times the features' covariance, plus `penalty`.
+    pub fn new(spread: &Spread, space: &Space, curvature: f64, penalty: f64) -> Self {
+        let entry = |a: usize, b: usize| curvature * space.units[a] * space.units[b] * spread.covariance(a, b);
+        // The floor keeps identical features from making the factor singular.
+        let damped = |diagonal: f64| if diagonal > 0.0 { diagonal * (1.0 + 1e-4) + penalty } else { 1.0 };
+        let mut rows: Vec<Vec<f64>> = Vec::new();
+        for a in 0..spread.correlated() {
+            let mut row: Vec<f64> = Vec::new();
+            for (b, earlier) in rows.iter().enumerate() {
+                row.push((entry(a, b) - row.iter().zip(earlier).map(|(x, y)| x * y).sum::<f64>()) / earlier[b]);
+            }
+            row.push((damped(entry(a, a)) - row.iter().map(|x| x * x).sum::<f64>()).max(1e-6 * entry(a, a)).sqrt());
+            rows.push(row);
+        }
+        let diagonal = space
+            .units
+            .iter()
+            .zip(&spread.variances)
+            .skip(rows.len())
+            .map(|(unit, variance)| curvature * unit * unit * variance);
+        Self { rest: diagonal.chain([curvature]).map(|entry| damped(entry).sqrt()).collect(), rows }
+    }
+
+    /// A gradient by parameters, as one by whitened variables.
+    pub fn pull_back(&self, mut gradient: Vec<f64>) -> Vec<f64> {
+        for (a, row) in self.rows.iter().enumerate() {
+            gradient[a] = (gradient[a] - row[..a].iter().zip(&gradient).map(|(x, y)| x * y).sum::<f64>()) / row[a];
+        }
+        gradient[self.rows.len()..].iter_mut().zip(&self.rest).for_each(|(slope, size)| *slope /= size);
+        gradient
+    }
+
+    /// A step in whitened variables, as one in parameters.
+    pub fn push_forward(&self, mut step: Vec<f64>) -> Vec<f64> {
+        for (a, row) in self.rows.iter().enumerate().rev() {
+            let (earlier, own) = step.split_at_mut(a);
+            own[0] /= row[a];
+            earlier.iter_mut().zip(row).for_each(|(value, factor)| *value -= factor * own[0]);
+        }
+        step[self.rows.len()..].iter_mut().zip(&self.rest).for_each(|(value, size)| *value /= size);
+        step
+    }
+}
+
+pub struct Descent<'a> {
+    pub space: &'a Space,
+    pub spread: &'a Spread,
+    /// The loss' Hessian over the features' covariance, roughly.
+    pub curvature: f64,
+    /// Adds `penalty / 2` times the squared parameters.
+    pub penalty: f64,
+    /// Stops when the loss can be expected to fall by less than this.
+    pub tolerance: f64,
+    pub most_evaluations: usize,
+}
+
+type Evaluation = (f64, Vec<f64>);
+
+/// The solver asks for loss and gradient separately, and forgets its best point if a line search fails.
+struct Tracked<'a> {
+    evaluate: &'a dyn Fn(&[f64]) -> Evaluation,
+    state: RefCell<Progress>,
+}
+
+struct Progress {
+    last: Option<(Vec<f64>, Evaluation)>,
+    best: (f64, Vec<f64>),
+    evaluations_left: usize,
+}
+
+impl Tracked<'_> {
+    fn at<T>(&self, point: &[f64], part: impl Fn(&Evaluation) -> T) -> Result<T, argmin::core::Error> {
+        let mut state = self.state.borrow_mut();
+        if let Some((_, evaluation)) = state.last.as_ref().filter(|(last, _)| last == point) {
+            return Ok(part(evaluation));
+        }
+        state.evaluations_left =
+            state.evaluations_left.checked_sub(1).ok_or_else(|| argmin::core::Error::msg("spent"))?;
+        let evaluation = (self.evaluate)(point);
+        if evaluation.0 < state.best.0 {
+            state.best = (evaluation.0, point.to_vec());
+        }
+        Ok(part(&state.last.insert((point.to_vec(), evaluation)).1))
+    }
+}
+
+impl CostFunction for &Tracked<'_> {
+    type Param = Vec<f64>;
+    type Output = f64;
+
+    fn cost(&self, point: &Vec<f64>) -> Result<f64, argmin::core::Error> {
+        self.at(point, |evaluation| evaluation.0)
+    }
+}
+
+impl Gradient for &Tracked<'_> {
+    type Param = Vec<f64>;
+    type Gradient = Vec<f64>;
+
+    fn gradient(&self, point: &Vec<f64>) -> Result<Vec<f64>, argmin::core::Error> {
+        self.at(point, |evaluation| evaluation.1.clone())
+    }
+}
+
+impl Descent<'_> {
+    /// `loss` maps weights to a loss and its gradient. Gives the best weights found from `start`.
+    pub fn minimise(&self, start: &[f64], loss: impl Fn(&[f64]) -> Evaluation) -> Vec<f64> {
+        let whitening = Whitening::new(self.spread, self.space, self.curvature, self.penalty);
+        let origin = self.space.parameters(start);
+        let parameters_at = |point: &[f64]| -> Vec<f64> {
+            whitening.push_forward(point.to_vec()).iter().zip(&origin).map(|(step, base)| base + step).collect()
+        };
+        let evaluate = |point: &[f64]| {
+            let parameters = parameters_at(point);
+            let (value, gradient) = loss(&self.space.weights(&parameters));
+            let mut gradient = self.space.pull_back(&gradient);
+            gradient.iter_mut().zip(&parameters).for_each(|(slope, parameter)| *slope += self.penalty * parameter);
+            (
+                value + self.penalty / 2.0 * parameters.iter().map(|parameter| parameter * parameter).sum::<f64>(),
+                whitening.pull_back(gradient),
+            )
+        };
+        let zero = vec![0.0; origin.len()];
+        let progress =
+            Progress { last: None, best: (f64::INFINITY, zero.clone()), evaluations_left: self.most_evaluations };
+        let tracked = Tracked { evaluate: &evaluate, state: RefCell::new(progress) };
+        let solver = LBFGS::new(MoreThuenteLineSearch::new(), 8)
+            .with_tolerance_grad((2.0 * self.tolerance).sqrt())
+            .expect("not negative");
+        // An error only means that the search ended early; the best point so far stands.
+        let _ = Executor::new(&tracked, solver)
+            .configure(|state| state.param(zero).max_iters(self.most_evaluations as u64))
+            .ctrlc(false)
+            .run();
+        self.space.weights(&parameters_at(&tracked.state.into_inner().best.1))
+    }
+}

@@ -1,0 +1,100 @@
+//! The expected metric (Smith and Eisner 2006): the corpus objective of the statistics expected under a
+//! softmax of model scores. A penalty on the weights keeps the softmax smooth, and is relaxed in steps.
+
+use super::descent::{Descent, sum_losses};
+use super::{Problem, Space};
+use crate::matrix::{FeatureRows, dot, exp_negative, max_of, sum, vectorised};
+use crate::objective::CorpusObjective;
+use crate::pool::Sentence;
+use rayon::prelude::*;
+
+/// Relative to the gain of one sentence.
+const PENALTIES: [f64; 2] = [0.2, 0.02];
+/// The spread of model scores that a fit starts from.
+const FIRST_SHARPNESS: f64 = 3.0;
+
+fn softmax(scores: &mut [f32]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            let top = max_of(scores, scores, |score, _| score);
+            scores.iter_mut().for_each(|score| *score = exp_negative(*score - top));
+            let scale = 1.0 / sum(scores);
+            scores.iter_mut().for_each(|score| *score *= scale);
+        },
+    );
+}
+
+/// Each sentence's distribution over its hypotheses, and the statistics expected under them.
+pub fn expectation(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> (Vec<Vec<f32>>, Vec<f64>) {
+    let expect = |(sentence, statistics): (&&Sentence, &std::borrow::Cow<'_, crate::matrix::Columns>)| {
+        let mut probabilities = Vec::new();
+        sentence.features.scores(weights, &mut probabilities);
+        softmax(&mut probabilities);
+        let expected = statistics.project(&probabilities);
+        (probabilities, expected)
+    };
+    let (probabilities, parts): (Vec<Vec<f32>>, Vec<Vec<f64>>) =
+        sentences.par_iter().zip(&objective.statistics).map(expect).unzip();
+    (probabilities, (0..objective.width()).map(|column| parts.iter().map(|part| part[column]).sum()).collect())
+}
+
+/// The objective's slope by each statistic. Differences serve any metric, at no cost beside a pass over the pool.
+fn slopes_by_statistic(objective: &CorpusObjective, sums: &[f64]) -> Vec<f64> {
+    let slope = |column: usize| {
+        let step = 1e-6 * sums[column].abs().max(1e-3);
+        let moved =
+            |by: f64| objective.smooth_value(&[&sums[..column], &[sums[column] + by], &sums[column + 1..]].concat());
+        (moved(step) - moved(-step)) / (2.0 * step)
+    };
+    (0..sums.len()).map(slope).collect()
+}
+
+/// Minus the expected objective, times the number of sentences, and its gradient.
+pub fn loss(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> (f64, Vec<f64>) {
+    let scale = -(sentences.len() as f64);
+    let (probabilities, sums) = expectation(sentences, objective, weights);
+    let by_statistic: Vec<f64> = slopes_by_statistic(objective, &sums).iter().map(|slope| scale * slope).collect();
+    let rows: Vec<&FeatureRows> = sentences.iter().map(|sentence| &sentence.features).collect();
+    let (_, gradient) = sum_losses(
+        &rows,
+        weights.len(),
+        || (),
+        |(), index, slopes| {
+            objective.statistics[index].combine(&by_statistic, slopes);
+            vectorised(
+                #[inline(always)]
+                || {
+                    let mean = dot(slopes, &probabilities[index]);
+                    slopes
+                        .iter_mut()
+                        .zip(&probabilities[index])
+                        .for_each(|(slope, probability)| *slope = probability * (*slope - mean));
+                },
+            );
+            0.0
+        },
+    );
+    (scale * objective.smooth_value(&sums), gradient)
+}
+
+/// Climbs from `start` under one penalty.
+pub fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64, most_evaluations: usize) -> Vec<f64> {
+    let objective = problem.objective.over(problem.sentences);
+    let count = problem.sentences.len() as f64;
+    let penalty = problem.options.penalty(penalty);
+    let descent = Descent {
+        space,
+        spread: problem.spread,
+        curvature: 0.003 * count,
+        penalty,
+        tolerance: 2e-6 * count,
+        most_evaluations,
+    };
+    descent.minimise(start, |weights| loss(problem.sentences, &objective, weights))
+}
+
+pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
+    let start = problem.spread.rescale(problem.start, FIRST_SHARPNESS);
+    PENALTIES.iter().fold(start, |weights, &penalty| climb(problem, space, &weights, penalty, 40))
+}

@@ -1,0 +1,189 @@
+//! Minimum error rate training (Och 2003): line searches along axes and random directions, from many starts.
+//! Sparse features are scaled together, as one more axis.
+
+use super::line_search::{self, Interval, advance, around, mean_value, value_at};
+use super::{Problem, Space};
+use crate::objective::CorpusObjective;
+use crate::pool::Sentence;
+use crate::random::{self, Stream};
+use rand::Rng;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+const SMALLEST_GAIN: f64 = 1e-4;
+/// A backstop; searches end after a few rounds.
+const MOST_ROUNDS: usize = 1000;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Search {
+    /// Rounds over the axes and the random directions.
+    #[default]
+    Axes,
+    /// Random directions only, until that many in a row gain nothing.
+    RandomDirections,
+    /// No search: the best of the random points.
+    RandomPoints,
+}
+
+/// Judges an interval with this many neighbours on either side.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Smoothing {
+    Average(usize),
+    Minimum(usize),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub restarts: usize,
+    pub random_directions: usize,
+    pub search: Search,
+    pub smoothing: Option<Smoothing>,
+    /// Averages the results of this many parts of the corpus.
+    pub shards: usize,
+    /// If above 0, a part is a random sample of this share.
+    pub shard_share: f64,
+    /// Where random points are drawn, by column; elsewhere they come from 0..1, or outside the textbook from -1..1.
+    #[serde(skip)]
+    pub start_ranges: Vec<(usize, f64, f64)>,
+    #[serde(skip)]
+    pub further_starts: Vec<Vec<f64>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (start_ranges, further_starts) = (Vec::new(), Vec::new());
+        Self {
+            restarts: 20,
+            random_directions: 0,
+            search: Search::Axes,
+            smoothing: None,
+            shards: 0,
+            shard_share: 0.0,
+            start_ranges,
+            further_starts,
+        }
+    }
+}
+
+struct Climber<'a> {
+    problem: &'a Problem<'a>,
+    space: &'a Space,
+    sentences: &'a [&'a Sentence],
+    objective: CorpusObjective<'a>,
+    axes: Vec<Vec<f64>>,
+}
+
+impl<'a> Climber<'a> {
+    fn new(problem: &'a Problem, space: &'a Space, sentences: &'a [&'a Sentence]) -> Self {
+        let (dense, count) = (problem.spread.dense, problem.start.len());
+        let axis = |column: usize| (0..count).map(|at| if at == column { space.units[column] } else { 0.0 }).collect();
+        let mut axes: Vec<Vec<f64>> = (0..dense).filter(|&column| space.units[column] > 0.0).map(axis).collect();
+        let sparse: Vec<f64> =
+            (0..count).map(|at| if at < dense || space.units[at] == 0.0 { 0.0 } else { problem.start[at] }).collect();
+        if sparse.iter().any(|&weight| weight != 0.0) {
+            axes.push(if problem.options.textbook { sparse } else { problem.spread.rescale(&sparse, 1.0) });
+        }
+        Self { problem, space, sentences, objective: problem.objective.over(sentences), axes }
+    }
+
+    /// Outside the textbook every start is brought to one scale, so that the features' own scales have no effect.
+    fn standard(&self, weights: &[f64]) -> Vec<f64> {
+        if self.problem.options.textbook { weights.to_vec() } else { self.problem.spread.rescale(weights, 1.0) }
+    }
+
+    fn random_vector(&self, stream: &mut Stream) -> Vec<f64> {
+        let lowest = if self.problem.options.textbook { 0.0 } else { -1.0 };
+        let mut vector = self.axes.iter().fold(vec![0.0; self.problem.start.len()], |sum, axis| {
+            advance(&sum, axis, stream.random_range(lowest..1.0))
+        });
+        for &(column, low, high) in
+            self.problem.options.mert.start_ranges.iter().filter(|range| self.space.units[range.0] > 0.0)
+        {
+            vector[column] = low + (high - low) * stream.random::<f64>();
+        }
+        vector
+    }
+
+    fn random_point(&self, stream: &mut Stream) -> Vec<f64> {
+        let (mut point, start) = (self.random_vector(stream), self.standard(self.problem.start));
+        self.space.block.iter().for_each(|&(column, _)| point[column] = start[column]);
+        self.standard(&point)
+    }
+
+    fn search(&self, weights: &[f64], direction: &[f64]) -> Option<Interval> {
+        let intervals = line_search::intervals(self.sentences, &self.objective, weights, direction);
+        line_search::best(&intervals, |index| match self.problem.options.mert.smoothing {
+            None => intervals[index].value,
+            Some(Smoothing::Average(reach)) => mean_value(around(&intervals, index, reach)),
+            Some(Smoothing::Minimum(reach)) => {
+                around(&intervals, index, reach).iter().map(|interval| interval.value).fold(f64::INFINITY, f64::min)
+            }
+        })
+    }
+
+    /// The textbook takes only the best move of a round; otherwise every gain is taken at once, which needs fewer searches.
+    fn climb(&self, mut weights: Vec<f64>, stream: &mut Stream) -> (f64, Vec<f64>) {
+        let options = &self.problem.options.mert;
+        let greedy = self.problem.options.textbook && options.search == Search::Axes;
+        let mut value = value_at(self.sentences, &self.objective, &weights);
+        for _ in 0..if options.search == Search::RandomPoints { 0 } else { MOST_ROUNDS } {
+            let (before, origin) = (value, weights.clone());
+            let random: Vec<Vec<f64>> = (0..options.random_directions).map(|_| self.random_vector(stream)).collect();
+            for direction in self.axes.iter().filter(|_| options.search == Search::Axes).chain(&random) {
+                let from = if greedy { &origin } else { &weights };
+                if let Some(best) = self.search(from, direction).filter(|best| best.value > value + 1e-9) {
+                    (weights, value) = (self.standard(&advance(from, direction, best.step())), best.value);
+                }
+            }
+            if value - before <= SMALLEST_GAIN {
+                break;
+            }
+        }
+        (value_at(self.sentences, &self.objective, &weights), weights)
+    }
+
+    fn best_of_all_starts(&self, seed: u64) -> Vec<f64> {
+        let options = &self.problem.options.mert;
+        let given: Vec<&[f64]> =
+            [self.problem.start].into_iter().chain(options.further_starts.iter().map(Vec::as_slice)).collect();
+        let climb = |index: usize| {
+            let mut stream = random::stream(seed, index);
+            let start = given.get(index).map_or_else(|| self.random_point(&mut stream), |start| self.standard(start));
+            self.climb(start, &mut stream)
+        };
+        let earlier_on_ties =
+            |best: (f64, Vec<f64>), other: (f64, Vec<f64>)| if other.0 > best.0 { other } else { best };
+        (0..given.len() + options.restarts)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(climb)
+            .reduce_with(earlier_on_ties)
+            .expect("there is a start")
+            .1
+    }
+}
+
+pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
+    let Options { shards, shard_share, .. } = problem.options.mert;
+    let all = problem.sentences;
+    let shards = shards.min(all.len());
+    if shards == 0 {
+        return Climber::new(problem, space, all).best_of_all_starts(problem.seed);
+    }
+    (0..shards).fold(vec![0.0; problem.start.len()], |mean, shard| {
+        let seed = random::derive(problem.seed, shard);
+        let mut stream = random::stream(seed, usize::MAX);
+        let part: Vec<&Sentence> = match (all.len() as f64 * shard_share).ceil() as usize {
+            0 => all[shard * all.len() / shards..(shard + 1) * all.len() / shards].to_vec(),
+            size => (0..size).map(|_| all[stream.random_range(0..all.len())]).collect(),
+        };
+        advance(
+            &mean,
+            &space.finish(&Climber::new(problem, space, &part).best_of_all_starts(seed)),
+            1.0 / shards as f64,
+        )
+    })
+}

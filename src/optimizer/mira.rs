@@ -1,0 +1,160 @@
+//! Batch MIRA (Cherry and Foster 2012): hope and fear hypotheses, judged against a decaying background
+//! corpus, with averaged weights.
+
+use super::line_search::value_at;
+use super::{Problem, Space};
+use crate::matrix::{argmax, argmax_of, vectorised};
+use crate::objective::CorpusObjective;
+use crate::random;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// The longest step, C.
+    pub step: f64,
+    pub decay: f64,
+    pub epochs: usize,
+    pub shuffle: bool,
+    /// Builds the background from the model's choices, not from its hopes, even in the textbook form.
+    pub model_background: bool,
+    /// Keeps the model score from drowning the metric in the choice of hope.
+    pub safe_hope: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { step: 0.01, decay: 0.999, epochs: 60, shuffle: true, model_background: false, safe_hope: false }
+    }
+}
+
+pub struct Epoch {
+    pub updates: usize,
+    pub mean_loss: f64,
+    /// The objective under the averaged weights.
+    pub value: f64,
+}
+
+struct Learner<'a> {
+    problem: &'a Problem<'a>,
+    space: &'a Space,
+    objective: &'a CorpusObjective<'a>,
+    weights: Vec<f64>,
+    /// The sum of each update times its number, from which the average follows without touching every weight.
+    weighted_updates: Vec<f64>,
+    updates: usize,
+    background: Vec<f64>,
+    background_length: f64,
+    scores: Vec<f32>,
+    gains: Vec<f32>,
+}
+
+impl Learner<'_> {
+    /// Learns from one sentence, and gives its loss.
+    fn visit(&mut self, index: usize) -> f64 {
+        let (sentence, options) = (self.problem.sentences[index], &self.problem.options.mira);
+        let length = self.background_length + f64::from(sentence.reference_length);
+        sentence.features.scores(&self.weights, &mut self.scores);
+        self.objective.values_in_context(index, &self.background, length, &mut self.gains);
+        let (scores, gains) = (&self.scores, &self.gains);
+        let [mut hope, fear, chosen] = vectorised(
+            #[inline(always)]
+            || {
+                [
+                    argmax_of(scores, gains, |score, gain| score + gain),
+                    argmax_of(scores, gains, |score, gain| score - gain),
+                    argmax(scores),
+                ]
+            },
+        );
+        if options.safe_hope {
+            let whole_gain = gains[hope] + (length * self.objective.value(&self.background)) as f32;
+            let damping = (5.0 * whole_gain.abs() / scores[hope].abs()).min(1.0);
+            hope = argmax_of(scores, gains, |score, gain| damping * score + gain);
+        }
+        if gains[hope] <= gains[fear] {
+            return 0.0;
+        }
+        let loss = f64::from(gains[hope] - gains[fear] - (scores[hope] - scores[fear])).max(0.0);
+        if loss > 0.0 {
+            self.update(index, hope, fear, loss);
+        }
+        // Hopes are better than the real output and of another length, so a background of them
+        // misjudges the brevity penalty.
+        let remembered = if options.model_background || !self.problem.options.textbook { chosen } else { hope };
+        self.background.iter_mut().for_each(|sum| *sum *= options.decay);
+        self.objective.statistics[index].add_row(remembered, 1.0, &mut self.background);
+        self.background_length = options.decay * self.background_length + f64::from(sentence.reference_length);
+        loss
+    }
+
+    fn update(&mut self, index: usize, hope: usize, fear: usize, loss: f64) {
+        let features = &self.problem.sentences[index].features;
+        let dense = features.dense.row(hope).zip(features.dense.row(fear)).map(|(a, b)| a - b).enumerate();
+        let sparse = features
+            .sparse_difference(hope, fear)
+            .into_iter()
+            .map(|(number, value)| (features.dense.width() + number as usize, value));
+        let difference: Vec<(usize, f64)> =
+            dense.chain(sparse).map(|(at, value)| (at, f64::from(value) * self.space.units[at])).collect();
+        let squared: f64 = difference.iter().map(|(_, value)| value * value).sum();
+        if squared > 0.0 {
+            let longest = self.problem.options.mira.step / self.problem.options.penalty(1.0);
+            self.updates += 1;
+            for (at, value) in difference {
+                let change = longest.min(loss / squared) * value * self.space.units[at];
+                self.weights[at] += change;
+                self.weighted_updates[at] += self.updates as f64 * change;
+            }
+        }
+    }
+
+    /// The mean of the start and the weights after each update.
+    fn average(&self) -> Vec<f64> {
+        self.weights
+            .iter()
+            .zip(&self.weighted_updates)
+            .map(|(weight, weighted)| weight - weighted / (self.updates + 1) as f64)
+            .collect()
+    }
+}
+
+/// The averaged weights of the best epoch, or the start if none beats it.
+pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch)) -> Vec<f64> {
+    let objective = problem.objective.over(problem.sentences);
+    let start =
+        if problem.options.textbook { problem.start.to_vec() } else { problem.spread.rescale(problem.start, 1.0) };
+    let mut best = (value_at(problem.sentences, &objective, &start), start.clone());
+    let mut learner = Learner {
+        problem,
+        space,
+        objective: &objective,
+        weighted_updates: vec![0.0; start.len()],
+        weights: start,
+        updates: 0,
+        background: vec![1.0; objective.width()],
+        background_length: 1.0,
+        scores: Vec::new(),
+        gains: Vec::new(),
+    };
+    let mut order: Vec<usize> = (0..problem.sentences.len()).collect();
+    for epoch in 0..problem.options.mira.epochs {
+        if problem.options.mira.shuffle {
+            order.shuffle(&mut random::stream(problem.seed, epoch));
+        }
+        let updates_before = learner.updates;
+        let mean_loss = order.iter().map(|&index| learner.visit(index)).sum::<f64>() / order.len() as f64;
+        let average = learner.average();
+        let value = value_at(problem.sentences, &objective, &average);
+        after_epoch(Epoch { updates: learner.updates - updates_before, mean_loss, value });
+        if value > best.0 {
+            best = (value, average);
+        }
+    }
+    best.1
+}
+
+pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
+    train(problem, space, |_| {})
+}

@@ -1,0 +1,103 @@
+//! Pool and objective in, weights out. No files, no processes.
+//!
+//! Weights are one vector: the dense columns, then the pool's sparse features.
+
+mod descent;
+pub mod expected;
+pub mod length;
+pub mod line_search;
+pub mod mert;
+pub mod mira;
+mod prefix_sums;
+pub mod pro;
+pub mod ranksvm;
+mod space;
+mod spread;
+#[cfg(test)]
+mod tests;
+
+pub use space::{Limits, Space};
+pub use spread::Spread;
+
+use crate::objective::Objective;
+use crate::pool::Sentence;
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Optimizer {
+    /// A ranking SVM over all pairs
+    #[default]
+    Ranksvm,
+    /// Sampled pairs and logistic regression (Hopkins and May)
+    Pro,
+    /// Exact line searches from many starts (Och)
+    Mert,
+    /// Batch MIRA (Cherry and Foster)
+    Mira,
+    /// Gradient ascent on the expected metric
+    Expected,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// The methods as published: no cures, and features at their own scale.
+    pub textbook: bool,
+    /// Multiplies each method's usual penalty on large weights.
+    pub regularization: Option<f64>,
+    pub mert: mert::Options,
+    pub mira: mira::Options,
+}
+
+impl Options {
+    fn penalty(&self, usual: f64) -> f64 {
+        usual * self.regularization.unwrap_or(1.0)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub sentences: &'a [&'a Sentence],
+    pub spread: &'a Spread,
+    pub objective: &'a Objective<'a>,
+    pub start: &'a [f64],
+    pub limits: &'a Limits,
+    pub options: &'a Options,
+    pub seed: u64,
+}
+
+impl Problem<'_> {
+    /// Runs `fit` within the limits: weights that leave their range are pinned to it, and the rest fitted again.
+    pub fn solve_with(&self, standardise: bool, fit: impl Fn(&Problem, &Space) -> Vec<f64>) -> Vec<f64> {
+        let (mut start, mut limits) = (self.start.to_vec(), self.limits.clone());
+        loop {
+            let problem = Problem { start: &start, limits: &limits, ..*self };
+            let space = Space::new(&problem, standardise);
+            let mut weights = space.finish(&fit(&problem, &space));
+            if !limits.pin_strays(&mut weights) {
+                return weights;
+            }
+            start = weights;
+        }
+    }
+}
+
+impl Optimizer {
+    pub fn fit(self, problem: &Problem) -> Vec<f64> {
+        let scale_free = !problem.options.textbook;
+        match self {
+            Self::Ranksvm => problem.solve_with(true, ranksvm::fit),
+            Self::Pro => problem.solve_with(scale_free, pro::fit),
+            Self::Mert => problem.solve_with(scale_free, mert::fit),
+            Self::Mira => problem.solve_with(scale_free, mira::fit),
+            Self::Expected => problem.solve_with(true, expected::fit),
+        }
+    }
+
+    /// Rankers learn from sentence scores, which favour short output.
+    pub fn ranks_sentences(self) -> bool {
+        matches!(self, Self::Ranksvm | Self::Pro)
+    }
+}

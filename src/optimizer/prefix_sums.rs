@@ -1,0 +1,63 @@
+//! The count and sum of the values whose rank lies below a given one, as values arrive.
+//!
+//! A tree of radix 16 whose nodes hold prefix sums: adding is one masked vector addition for each
+//! level, and asking is one load for each level, with no branch to mispredict.
+
+const RADIX_BITS: usize = 4;
+const RADIX: usize = 1 << RADIX_BITS;
+
+/// Counts, then sums.
+type Node = [[f32; RADIX]; 2];
+
+/// Row d is 1 in the lanes above d.
+static ABOVE: [[f32; RADIX]; RADIX] = {
+    let mut masks = [[0.0; RADIX]; RADIX];
+    let mut cell = 0;
+    while cell < RADIX * RADIX {
+        masks[cell / RADIX][cell % RADIX] = if cell % RADIX > cell / RADIX { 1.0 } else { 0.0 };
+        cell += 1;
+    }
+    masks
+};
+
+#[derive(Default)]
+pub struct PrefixSums {
+    nodes: Vec<Node>,
+    /// The first node of each level, from the leaves up.
+    levels: Vec<usize>,
+}
+
+impl PrefixSums {
+    /// Empties it, for ranks up to `highest`.
+    #[inline(always)]
+    pub fn reset(&mut self, mut highest: usize) {
+        self.nodes.clear();
+        self.levels.clear();
+        while highest > 0 {
+            highest >>= RADIX_BITS;
+            self.levels.push(self.nodes.len());
+            self.nodes.resize(self.nodes.len() + highest + 1, Node::default());
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, mut rank: usize, value: f32) {
+        for &first in &self.levels {
+            let (mask, [counts, sums]) = (&ABOVE[rank % RADIX], &mut self.nodes[first + rank / RADIX]);
+            *counts = std::array::from_fn(|lane| counts[lane] + mask[lane]);
+            *sums = std::array::from_fn(|lane| sums[lane] + mask[lane] * value);
+            rank /= RADIX;
+        }
+    }
+
+    #[inline(always)]
+    pub fn below(&self, mut rank: usize) -> (f32, f32) {
+        let (mut count, mut sum) = (0.0, 0.0);
+        for &first in &self.levels {
+            let [counts, sums] = &self.nodes[first + rank / RADIX];
+            (count, sum) = (count + counts[rank % RADIX], sum + sums[rank % RADIX]);
+            rank /= RADIX;
+        }
+        (count, sum)
+    }
+}

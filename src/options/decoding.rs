@@ -1,0 +1,107 @@
+//! Options that say what decodes, and where.
+
+use super::{path, positive, references, set, set_some};
+use crate::decoder::backend::{Backend, Execution};
+use crate::error::{Result, refuse};
+use crate::process;
+use crate::tune::Settings;
+use clap::Args;
+use std::path::PathBuf;
+
+#[derive(Args)]
+#[command(next_help_heading = "System")]
+pub struct DecoderOptions {
+    /// The development sentences, one a line
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    source: Option<PathBuf>,
+    /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    refs: Vec<PathBuf>,
+    /// The decoder with its own switches: "moses -threads 2"
+    #[arg(long, value_name = "COMMAND")]
+    decoder: Option<String>,
+    /// The decoder's config, which holds the starting weights
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    config: Option<PathBuf>,
+    /// Hypotheses a sentence in each decode [default: 100]
+    #[arg(long, value_name = "N")]
+    nbest: Option<usize>,
+    /// Moses' input type: 0 text, 1 confusion network, 2 lattice, 3 tree
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=3))]
+    input_type: Option<u8>,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+}
+
+impl DecoderOptions {
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        set_some(&mut settings.source, &self.source);
+        if !self.refs.is_empty() {
+            settings.references = references(&self.refs)?;
+        }
+        let Some(decoder) = settings.decoder_mut() else {
+            refuse!("the working directory holds a run of `pmo rerank`"; "resume it with that command, or choose another --working-dir")
+        };
+        if let Some(command) = &self.decoder {
+            (decoder.command, decoder.folder) = (process::split_command(command)?, std::env::current_dir()?);
+        }
+        set(&mut decoder.config, &self.config);
+        set(&mut decoder.nbest, &self.nbest);
+        set_some(&mut decoder.input_type, &self.input_type);
+        self.cluster.apply(&mut decoder.execution)
+    }
+
+    /// Names the required options that neither the command line nor a stored run has given.
+    pub fn check_complete(settings: &Settings) -> Result<()> {
+        let decoder = settings.decoder();
+        let lacking = [
+            ("--source", settings.source.is_none()),
+            ("--refs", settings.references.is_empty()),
+            ("--decoder", decoder.is_some_and(|decoder| decoder.command.is_empty())),
+            ("--config", decoder.is_some_and(|decoder| decoder.config.as_os_str().is_empty())),
+        ];
+        let lacking: Vec<&str> = lacking.into_iter().filter_map(|(option, lacks)| lacks.then_some(option)).collect();
+        if !lacking.is_empty() {
+            refuse!("these options are missing: {}", lacking.join(", "); "add them; --help shows an example");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterOptions {
+    /// Split each decode into this many shards [default: 1]
+    #[arg(long, value_name = "N")]
+    jobs: Option<usize>,
+    /// Where the shards run [default: local]
+    #[arg(long, ignore_case = true)]
+    pub backend: Option<Backend>,
+    /// Passed to sbatch or qsub: "--mem=8G --time=1:00:00"
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    queue_flags: Option<String>,
+    /// How often a failed shard is tried again [default: 2; 0 for a single local decoder]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8))]
+    retries: Option<u8>,
+    /// End a decoder that runs longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    decoder_timeout: Option<f64>,
+    /// How long a shard's completion file may lag behind the queue [default: 15]
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    file_wait: Option<f64>,
+}
+
+impl ClusterOptions {
+    pub fn apply(&self, execution: &mut Execution) -> Result<()> {
+        if self.backend.is_some_and(|backend| backend != execution.backend) {
+            execution.queue_flags.clear();
+        }
+        set(&mut execution.jobs, &self.jobs);
+        set(&mut execution.backend, &self.backend);
+        set(&mut execution.queue_flags, &self.queue_flags.as_deref().map(process::split).transpose()?);
+        set_some(&mut execution.retries, &self.retries.map(usize::from));
+        set_some(&mut execution.timeout, &self.decoder_timeout);
+        set(&mut execution.file_wait, &self.file_wait);
+        Ok(())
+    }
+}

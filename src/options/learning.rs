@@ -1,0 +1,134 @@
+//! Options that decide how weights are learned, and when to stop.
+
+use super::{positive, set, set_some};
+use crate::error::{Result, refuse};
+use crate::objective::Labels;
+use crate::optimizer::Optimizer;
+use crate::tune::{Init, Method, ObjectiveKind, Settings, Strategy, WeightRange, parse_preference};
+use clap::Args;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Method")]
+pub struct MethodOptions {
+    /// How decodes are spent [default: sweep; paper if any of the next five options is given]
+    #[arg(long, ignore_case = true)]
+    pub strategy: Option<Strategy>,
+    /// How weights are fitted [default: ranksvm]
+    #[arg(long, alias = "optimiser", ignore_case = true)]
+    pub optimizer: Option<Optimizer>,
+    /// What is fitted [default: pareto for two or more metrics]
+    #[arg(long, ignore_case = true)]
+    pub objective: Option<ObjectiveKind>,
+    /// The kind of Pareto labels [default: soft]
+    #[arg(long, ignore_case = true)]
+    pub labels: Option<Labels>,
+    /// Each metric's share, for --objective linear and --labels weighted: `0.7,0.3`
+    #[arg(long, value_name = "SHARES")]
+    pub preference: Option<String>,
+    /// The methods as published, without the cures for short output and monster hypotheses
+    #[arg(long)]
+    textbook: bool,
+    /// The starting weights; random ones come from the seed [default: config]
+    #[arg(long, ignore_case = true)]
+    pub init: Option<Init>,
+    /// Decides every random choice [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Dense features, or single columns, that keep their weights: `LM0,TranslationModel0_2`
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    freeze: Vec<String>,
+    /// Keep a dense weight within bounds: `LM0=0..1`, `Distortion0=0..`
+    #[arg(long, value_name = "NAME=LOW..HIGH", value_delimiter = ',')]
+    range: Vec<String>,
+    /// Multiply the usual penalty on large weights [default: 1]
+    #[arg(long, alias = "regularisation", value_name = "FACTOR", value_parser = positive)]
+    regularization: Option<f64>,
+    /// MERT's random starting points [default: 20]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16))]
+    restarts: Option<u16>,
+    /// MERT's random directions in each round [default: 0]
+    #[arg(long, value_name = "N")]
+    directions: Option<u16>,
+    /// MIRA's passes over the pool [default: 60]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    epochs: Option<u16>,
+}
+
+impl MethodOptions {
+    /// Whether an option names one method, which is the paper's loop to run.
+    pub fn names_a_method(&self) -> bool {
+        self.optimizer.is_some()
+            || self.objective.is_some()
+            || self.labels.is_some()
+            || self.preference.is_some()
+            || self.textbook
+    }
+
+    pub fn apply(&self, method: &mut Method) -> Result<()> {
+        set(&mut method.strategy, &self.strategy);
+        set(&mut method.optimizer, &self.optimizer);
+        set_some(&mut method.objective, &self.objective);
+        set(&mut method.labels, &self.labels);
+        set(&mut method.preference, &self.preference.as_deref().map(parse_preference).transpose()?);
+        set(&mut method.init, &self.init);
+        set(&mut method.seed, &self.seed);
+        if !self.freeze.is_empty() {
+            method.frozen.clone_from(&self.freeze);
+        }
+        if !self.range.is_empty() {
+            let parse = |typed: &String| {
+                let (feature, bounds) = typed.rsplit_once(['=', ':']).unwrap_or((typed, ""));
+                WeightRange::parse(feature, bounds)
+            };
+            method.ranges = self.range.iter().map(parse).collect::<Result<_>>()?;
+        }
+        let options = &mut method.options;
+        options.textbook |= self.textbook;
+        set_some(&mut options.regularization, &self.regularization);
+        set(&mut options.mert.restarts, &self.restarts.map(usize::from));
+        set(&mut options.mert.random_directions, &self.directions.map(usize::from));
+        set(&mut options.mira.epochs, &self.epochs.map(usize::from));
+        Ok(())
+    }
+
+    /// Refuses the settings of an optimiser that is not among those to run.
+    pub fn check_used_by(&self, runs: impl Fn(Optimizer) -> bool) -> Result<()> {
+        if (self.restarts.is_some() || self.directions.is_some()) && !runs(Optimizer::Mert) {
+            refuse!("--restarts and --directions belong to MERT"; "add --optimizer mert, or leave them out");
+        }
+        if self.epochs.is_some() && !runs(Optimizer::Mira) {
+            refuse!("--epochs belongs to MIRA"; "add --optimizer mira, or leave it out");
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Stopping and choosing")]
+pub struct StopOptions {
+    /// The most decodes, that of the starting weights among them [default: 12; paper: 21]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    decodes: Option<u32>,
+    /// The most fits; each is decoded, so this is --decodes N+1
+    #[arg(long, value_name = "N", conflicts_with = "decodes")]
+    iterations: Option<u32>,
+    /// Start no decode that would end after this many hours of work
+    #[arg(long, value_name = "HOURS", value_parser = positive)]
+    hours: Option<f64>,
+    /// Stop when this many decodes in a row leave the frontier as it was; 0 never does [default: 6]
+    #[arg(long, value_name = "N")]
+    patience: Option<usize>,
+    /// The decode to keep: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, an iteration, `last` [default: the first metric]
+    #[arg(long, value_name = "CHOICE")]
+    pub select: Option<String>,
+}
+
+impl StopOptions {
+    pub fn apply(&self, settings: &mut Settings) {
+        let decodes = self.decodes.map(|decodes| decodes as usize).or(self.iterations.map(|fits| fits as usize + 1));
+        set_some(&mut settings.stop.decodes, &decodes);
+        set_some(&mut settings.stop.hours, &self.hours);
+        set(&mut settings.stop.patience, &self.patience);
+        set(&mut settings.select, &self.select);
+    }
+}

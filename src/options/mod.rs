@@ -1,0 +1,58 @@
+//! Options as they are typed, shared by all command lines. Each group writes what was given into `Settings`,
+//! and leaves the rest as it was: the defaults, or the settings of the run that is resumed.
+
+mod decoding;
+mod learning;
+mod scoring;
+
+pub use decoding::{ClusterOptions, DecoderOptions};
+pub use learning::{MethodOptions, StopOptions};
+pub use scoring::ScoringOptions;
+
+use crate::error::Result;
+use crate::text::corpus::reference_series;
+use crate::{files, limits};
+use std::path::PathBuf;
+
+/// A parser's complaint, on one line for clap.
+fn complaint(error: crate::error::Error) -> String {
+    error.to_string().replace("\n  remedy:", ";")
+}
+
+pub fn path(typed: &str) -> std::result::Result<PathBuf, String> {
+    files::resolve(typed).map_err(complaint)
+}
+
+fn positive(typed: &str) -> std::result::Result<f64, String> {
+    typed.parse().ok().filter(|number| *number > 0.0 && *number < 1e9).ok_or_else(|| "give a number above 0".to_owned())
+}
+
+/// A number of threads; `all` and 0 give `None`.
+pub fn threads(typed: &str) -> std::result::Result<Option<usize>, String> {
+    match typed.parse::<usize>() {
+        _ if typed.eq_ignore_ascii_case("all") => Ok(None),
+        Ok(count) if count <= limits::THREADS => Ok(Some(count).filter(|&count| count > 0)),
+        _ => Err(format!("give `all`, or a number up to {}", limits::THREADS)),
+    }
+}
+
+/// Takes effect once; later calls change nothing.
+pub fn use_threads(count: Option<usize>) {
+    let _ = rayon::ThreadPoolBuilder::new()
+        .num_threads(count.unwrap_or_else(crate::decoder::backend::available_threads))
+        .build_global();
+}
+
+/// Expands each name to its series of files.
+pub fn references(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    Ok(names.iter().map(|name| reference_series(name)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Overwrites `setting` if the option was given.
+fn set<T: Clone>(setting: &mut T, given: &Option<T>) {
+    given.iter().for_each(|value| setting.clone_from(value));
+}
+
+fn set_some<T: Clone>(setting: &mut Option<T>, given: &Option<T>) {
+    *setting = given.clone().or(setting.take());
+}

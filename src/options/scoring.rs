@@ -1,0 +1,60 @@
+//! Options that decide a score.
+
+use super::{positive, set, set_some};
+use crate::error::{Result, refuse};
+use crate::metric::Supplied;
+use crate::text::preparation::{Subwords, Tokenizer};
+use crate::tune::Settings;
+use clap::Args;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Metrics")]
+pub struct ScoringOptions {
+    /// Metrics, with settings or as sums: `bleu,ribes:alpha=0.25`, `bleu,0.75*bleu+0.25*ribes`
+    #[arg(long, value_name = "LIST")]
+    pub metrics: Option<String>,
+    /// Ignore letter case
+    #[arg(long, alias = "nocase")]
+    lowercase: bool,
+    /// Tokenise raw text as sacreBLEU does [default: none]
+    #[arg(long, value_name = "KIND", ignore_case = true)]
+    tokenize: Option<Tokenizer>,
+    /// Join the subwords of hypotheses
+    #[arg(long, value_name = "KIND", ignore_case = true)]
+    detokenize: Option<Subwords>,
+    /// A metric served by another program; then name it in --metrics
+    #[arg(long, value_name = "NAME=COMMAND")]
+    external: Vec<String>,
+    /// How long an external metric may stay silent [default: 600]
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    external_timeout: Option<f64>,
+}
+
+impl ScoringOptions {
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        let scoring = &mut settings.scoring;
+        set(&mut scoring.metrics, &self.metrics);
+        for preparation in scoring.preparation_by_metric.iter_mut().chain([&mut scoring.preparation]) {
+            preparation.lowercase |= self.lowercase;
+            set(&mut preparation.tokenize, &self.tokenize);
+            set_some(&mut preparation.detokenize, &self.detokenize);
+        }
+        for declaration in &self.external {
+            let is_name = |name: &str| {
+                name.starts_with(char::is_alphabetic)
+                    && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
+            };
+            let Some((name, command)) =
+                declaration.split_once('=').filter(|(name, command)| is_name(name) && !command.trim().is_empty())
+            else {
+                refuse!("`{declaration}` does not declare an external metric"; "write NAME=COMMAND, with a name of letters, digits, `_` and `-`")
+            };
+            let declared = Supplied { name: name.to_lowercase(), command: Some(command.to_owned()) };
+            scoring.supplied.retain(|other| other.name != declared.name);
+            scoring.supplied.push(declared);
+            settings.folder = std::env::current_dir()?;
+        }
+        set(&mut settings.external_timeout, &self.external_timeout);
+        Ok(())
+    }
+}

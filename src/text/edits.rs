@@ -1,0 +1,66 @@
+//! Gold corrections in the M2 format of grammatical error correction.
+
+use super::{check_length, squeeze, word_count};
+use crate::error::{Result, excerpt, refuse};
+use crate::files;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// Replaces the source words `start..end`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub start: usize,
+    pub end: usize,
+    /// Any one of these is right; an empty one deletes.
+    pub corrections: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AnnotatedSentence {
+    pub source: String,
+    pub edits_by_annotator: BTreeMap<usize, Vec<Edit>>,
+}
+
+pub fn read(path: &Path) -> Result<Vec<AnnotatedSentence>> {
+    let mut sentences: Vec<AnnotatedSentence> = Vec::new();
+    files::for_each_line(path, |_, line| {
+        let line = squeeze(line);
+        match (line.split_once(' ').unwrap_or((&line, "")), sentences.last_mut()) {
+            (("", _), _) => {}
+            (("S", source), _) => {
+                check_length(source)?;
+                sentences.push(AnnotatedSentence { source: source.to_owned(), ..AnnotatedSentence::default() });
+            }
+            (("A", annotation), Some(sentence)) => add_annotation(sentence, annotation)?,
+            _ => refuse!("expected an `S` or `A` line of the M2 format, found `{}`", excerpt(&line);
+                "the m2 metric needs an M2 annotation file as its reference"),
+        }
+        Ok(())
+    })?;
+    Ok(sentences)
+}
+
+fn add_annotation(sentence: &mut AnnotatedSentence, annotation: &str) -> Result<()> {
+    let columns: Vec<&str> = annotation.split("|||").map(str::trim).collect();
+    let (&[span, kind, corrections, _, _, _], Some(Ok(annotator))) =
+        (&columns[..], columns.last().map(|last| last.parse()))
+    else {
+        refuse!("the annotation `{}` is malformed", excerpt(annotation); "write `A START END|||TYPE|||CORRECTION|||REQUIRED|||-NONE-|||ANNOTATOR`")
+    };
+    let edits = sentence.edits_by_annotator.entry(annotator).or_default();
+    if kind == "noop" {
+        return Ok(());
+    }
+    let length = word_count(&sentence.source);
+    let bounds = span.split_once(' ').and_then(|(start, end)| Some((start.parse().ok()?, end.parse().ok()?)));
+    let Some((start, end)) = bounds.filter(|&(start, end)| start <= end && end <= length) else {
+        refuse!("the span `{}` does not lie in the sentence's {length} tokens", excerpt(span); "correct the annotation")
+    };
+    let corrections = corrections.split("||").map(|text| text.trim().replace("-NONE-", "")).collect();
+    let edit = Edit { start, end, corrections };
+    if !edits.contains(&edit) {
+        edits.push(edit);
+    }
+    Ok(())
+}

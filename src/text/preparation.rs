@@ -1,0 +1,112 @@
+//! What happens to hypotheses and references before they are scored.
+
+use super::{squeeze, tokenizer};
+use crate::error::{Result, excerpt, refuse};
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Tokenizer {
+    #[default]
+    None,
+    #[value(name = "13a")]
+    #[serde(rename = "13a")]
+    Mteval13a,
+    Intl,
+    Char,
+    Zh,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Subwords {
+    Bpe,
+    Sentencepiece,
+}
+
+impl Subwords {
+    /// Joins the subwords of a sentence whose tokens are one space apart.
+    pub fn join(self, text: &str) -> String {
+        match self {
+            Self::Bpe => text.strip_suffix("@@").unwrap_or(text).replace("@@ ", ""),
+            Self::Sentencepiece => squeeze(&text.replace(' ', "").replace('▁', " ")).into_owned(),
+        }
+    }
+}
+
+/// The steps run in the order of the fields.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preparation {
+    /// Applies to hypotheses only.
+    pub detokenize: Option<Subwords>,
+    /// A bash command that answers each line with one line.
+    pub filter: Option<String>,
+    /// The `|`-separated factors of each token to keep; all if empty.
+    pub factors: Vec<usize>,
+    pub lowercase: bool,
+    pub tokenize: Tokenizer,
+}
+
+impl Preparation {
+    pub fn join_subwords<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.detokenize.map_or(text.into(), |subwords| subwords.join(text).into())
+    }
+
+    /// Applies `factors` and `lowercase`.
+    pub fn normalise<'a>(&self, mut text: Cow<'a, str>) -> Result<Cow<'a, str>> {
+        if !self.factors.is_empty() {
+            let words: Result<Vec<String>> =
+                text.split_ascii_whitespace().map(|word| self.keep_factors(word)).collect();
+            text = words?.join(" ").into();
+        }
+        Ok(if self.lowercase { text.to_lowercase().into() } else { text })
+    }
+
+    fn keep_factors(&self, word: &str) -> Result<String> {
+        let factors: Vec<&str> = word.split('|').collect();
+        match self.factors.iter().map(|&index| factors.get(index).copied()).collect::<Option<Vec<_>>>() {
+            Some(kept) => Ok(kept.join("|")),
+            None => refuse!("the token `{}` has {} factors, too few for --factors", excerpt(word), factors.len();
+                "factors count from 0, and hypotheses and references must both have them"),
+        }
+    }
+
+    pub fn split_words<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        match self.tokenize {
+            Tokenizer::None => text.into(),
+            other => tokenizer::tokenize(other, text).into(),
+        }
+    }
+
+    pub fn signature(&self) -> String {
+        let mut parts = vec![
+            format!("case:{}", if self.lowercase { "lc" } else { "mixed" }),
+            format!("tok:{}", crate::names::name_of(&self.tokenize)),
+        ];
+        parts.extend(self.detokenize.map(|subwords| format!("detok:{}", crate::names::name_of(&subwords))));
+        parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));
+        parts.extend(self.filter.as_ref().map(|command| format!("filter:{command}")));
+        parts.join("|")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn subword_marks_are_removed() {
+        assert_eq!(Subwords::Bpe.join("Schall@@ schutz @-@ wand Ka@@"), "Schallschutz @-@ wand Ka");
+        assert_eq!(Subwords::Sentencepiece.join("▁Schall schutz ▁ist ▁ gut ."), "Schallschutz ist gut.");
+    }
+
+    #[test]
+    fn factors_are_picked_before_case_is_folded() {
+        let preparation = Preparation { factors: vec![0, 2], lowercase: true, ..Preparation::default() };
+        assert_eq!(preparation.normalise("Ä|x|N b|y|V".into()).unwrap(), "ä|n b|v");
+        assert!(preparation.normalise("a|x".into()).is_err());
+    }
+}

@@ -1,0 +1,45 @@
+//! One process at a time in a working directory. The system frees the lock however the process ends.
+
+use super::run::state_folder;
+use crate::error::{Error, InFile, Result};
+use crate::files;
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+pub struct Lock {
+    pub folder: PathBuf,
+    _file: File,
+}
+
+fn path(folder: &Path) -> PathBuf {
+    state_folder(folder).join("lock")
+}
+
+impl Lock {
+    pub fn acquire(folder: &Path) -> Result<Self> {
+        files::create_folder(&state_folder(folder))?;
+        let file = File::options().create(true).append(true).open(path(folder)).in_file(path(folder))?;
+        // `is_held` takes the lock for a moment, so one refusal proves nothing.
+        for _ in 0..5 {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => {
+                    std::thread::sleep(std::time::Duration::from_millis(40));
+                    continue;
+                }
+                Err(TryLockError::Error(cause)) => log::warn!(
+                    "this file system has no locks ({cause}), so a second run in {} would go unnoticed",
+                    folder.display()
+                ),
+                Ok(()) => {}
+            }
+            return Ok(Self { folder: folder.to_owned(), _file: file });
+        }
+        Err(Error::new("the working directory is in use by another run")
+            .in_file(folder)
+            .remedy("wait for that run, or choose another --working-dir"))
+    }
+
+    pub fn is_held(folder: &Path) -> bool {
+        File::open(path(folder)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+}

@@ -1,0 +1,85 @@
+//! Everything that describes a run. Every command line ends here, and the run directory stores it.
+
+use super::{Method, Selection, Stop};
+use crate::decoder::DecoderSettings;
+use crate::decoder::fixed::ListSettings;
+use crate::error::Result;
+use crate::metric::{MetricSet, Scoring};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum System {
+    Decoder(Box<DecoderSettings>),
+    List(ListSettings),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub source: Option<PathBuf>,
+    pub references: Vec<PathBuf>,
+    pub system: System,
+    pub scoring: Scoring,
+    /// Where external metrics run.
+    pub folder: PathBuf,
+    /// Seconds that an external metric may stay silent.
+    pub external_timeout: f64,
+    pub method: Method,
+    pub stop: Stop,
+    /// Which decode is the result; empty for the best on the first metric.
+    pub select: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            source: None,
+            references: Vec::new(),
+            system: System::Decoder(Box::default()),
+            scoring: Scoring::of("bleu,ribes"),
+            folder: std::env::current_dir().unwrap_or(".".into()),
+            external_timeout: 600.0,
+            method: Method::default(),
+            stop: Stop::default(),
+            select: String::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn decoder(&self) -> Option<&DecoderSettings> {
+        match &self.system {
+            System::Decoder(decoder) => Some(decoder),
+            System::List(_) => None,
+        }
+    }
+
+    pub fn decoder_mut(&mut self) -> Option<&mut DecoderSettings> {
+        match &mut self.system {
+            System::Decoder(decoder) => Some(decoder),
+            System::List(_) => None,
+        }
+    }
+
+    pub fn selection(&self, metrics: &MetricSet) -> Result<Selection> {
+        if self.select.is_empty() {
+            Ok(Selection::best_on(0, metrics))
+        } else {
+            Selection::parse(&self.select, metrics)
+        }
+    }
+
+    pub fn most_decodes(&self) -> usize {
+        self.stop.decodes.unwrap_or(self.method.strategy.usual_decodes())
+    }
+
+    /// Refuses what makes no sense, before any file is read.
+    pub fn check(&self) -> Result<MetricSet> {
+        let metrics = MetricSet::new(&self.scoring)?;
+        self.method.check(&metrics)?;
+        self.selection(&metrics)?;
+        Ok(metrics)
+    }
+}

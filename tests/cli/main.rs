@@ -1,0 +1,3 @@
+//! Tests of the `pmo` program as users run it. They are one crate, so that they link once.
+
+mod support;

@@ -1,0 +1,145 @@
+//! Running pmo in a folder of its own.
+
+use serde_json::Value;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const PMO: &str = env!("CARGO_BIN_EXE_pmo");
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Says that a test is skipped, straight to stderr, which the harness does not capture.
+pub fn skip(reason: &str) {
+    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+}
+
+/// A path under `PMO_TEST_DATA`.
+pub fn outside_data(path: &str) -> Option<PathBuf> {
+    let found = std::env::var_os("PMO_TEST_DATA").map(|root| PathBuf::from(root).join(path));
+    if found.is_none() {
+        skip(&format!("set PMO_TEST_DATA to test against {path}"));
+    }
+    found
+}
+
+pub struct Outcome {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.status, Some(0), "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Failed without a panic, with a message that holds all these words.
+    #[track_caller]
+    pub fn refused(self, words: &[&str]) -> Self {
+        assert!(matches!(self.status, Some(1 | 2)), "status {:?}: {}{}", self.status, self.stdout, self.stderr);
+        for word in words {
+            assert!(self.stderr.contains(word), "no `{word}` in: {}", self.stderr);
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok().stdout).unwrap()
+    }
+}
+
+/// A temporary folder in which shell commands find `pmo` on their PATH.
+pub struct Sandbox(tempfile::TempDir);
+
+/// The options that tune the example, once it is in a sandbox.
+pub const EXAMPLE: &str = "--source dev.src --refs dev.ref --decoder 'pmo replay --pool pool.nbest.gz --pool-source pool.src' --config moses.ini";
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With the files of the bundled example.
+    pub fn with_example() -> Self {
+        let sandbox = Self::new();
+        sandbox.run("pmo example .").ok();
+        sandbox
+    }
+
+    /// With the example cut to its first sentences, for tests that are not about quality.
+    pub fn with_small_example(sentences: usize) -> Self {
+        let sandbox = Self::with_example();
+        let cut = format!(
+            "for f in dev.src dev.ref pool.src; do head -n {sentences} $f > cut && mv cut $f; done
+             zcat pool.nbest.gz | awk '$1 >= {sentences} {{ exit }} 1' | gzip -1 > cut && mv cut pool.nbest.gz"
+        );
+        sandbox.run(&cut).ok();
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn command(&self, script: &str) -> Command {
+        let path = format!("{}:{}", Path::new(PMO).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new("bash");
+        command.args(["-c", script]).current_dir(self.0.path()).env("PATH", path).stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, script: &str) -> Outcome {
+        Outcome::of(&mut self.command(script))
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Writes an executable bash script.
+    pub fn script(&self, name: &str, body: &str) {
+        // Through a child, so that no other test's fork holds the file open when it is run.
+        self.write(&format!("{name}.text"), format!("#!/bin/bash\n{body}\n"));
+        assert!(
+            Command::new("cp").arg(self.path(&format!("{name}.text"))).arg(self.path(name)).status().unwrap().success()
+        );
+        std::fs::set_permissions(self.path(name), std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// The `[weight]` section of a config.
+    #[track_caller]
+    pub fn weights(&self, config: &str) -> String {
+        self.read(config).split_once("[weight]").unwrap().1.to_owned()
+    }
+
+    /// The scores of every decode of a run.
+    #[track_caller]
+    pub fn scores(&self, folder: &str) -> Vec<Vec<f64>> {
+        let points = self.run(&format!("pmo frontier '{folder}' --json")).json()["points"].take();
+        points
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|point| serde_json::from_value(point["scores"].clone()).unwrap())
+            .collect()
+    }
+}
