@@ -15,6 +15,7 @@ mod limits;
 mod logging;
 mod matrix;
 mod metric;
+mod moses;
 mod names;
 mod objective;
 mod optimizer;
@@ -26,6 +27,7 @@ mod random;
 mod report;
 mod rerank;
 mod shutdown;
+mod significance;
 #[cfg(test)]
 mod testing;
 mod text;

@@ -5,7 +5,7 @@ use crate::error::{Result, refuse};
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
 use crate::text::corpus::Corpus;
 use crate::tune::{Inputs, Lock, Run, Settings, Strategy, check};
-use crate::{files, shutdown};
+use crate::{files, moses, shutdown};
 use clap::{Args, ValueEnum};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -112,8 +112,7 @@ impl Compare {
 
     fn test_set(&self, settings: &Settings) -> Result<Option<Corpus>> {
         let Some(source) = &self.test_source else { return Ok(None) };
-        let plain = Settings { method: Default::default(), ..settings.clone() };
-        Inputs::read_corpus(&plain, Some(source), &options::references(&self.test_refs)?).map(Some)
+        Inputs::read_corpus(settings, Some(source), &options::references(&self.test_refs)?).map(Some)
     }
 
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
@@ -143,15 +142,22 @@ impl Compare {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
         }
         let _lock = Lock::acquire(&self.working_dir)?;
-        let mut entries: Vec<Entry> = finished.into_iter().map(|(method, folder)| Entry { method, folder }).collect();
+        let mut entries = Vec::new();
+        for ((method, folder), number) in finished.into_iter().zip(1..) {
+            let imported = Path::new("imported").join(number.to_string());
+            if !Run::exists(&folder) {
+                moses::import_run(&folder, settings.clone(), &self.working_dir.join(&imported), test.is_some())?;
+            }
+            entries.push(Entry { method, folder: if Run::exists(&folder) { folder } else { imported } });
+        }
         entries.extend(planned.iter().map(Planned::entry));
-        let comparison =
-            Comparison::new(&self.working_dir, entries, test, self.reference_point.clone(), settings.method.seed);
+        let comparison = Comparison::new(&self.working_dir, entries, test, self.reference_point.clone(), settings);
+        comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus))?;
         comparison.save()?;
         inputs.map(|inputs| compare::run_all(&self.working_dir, &planned, inputs)).transpose()?;
         crate::logging::copy_to(&self.working_dir.join("pmo.log"))?;
         compare::decode_test_set(&comparison, |settings| self.system.apply(settings))?;
-        Ok(())
+        super::report::write_and_print(&self.working_dir, None, self.json, out)
     }
 }
 

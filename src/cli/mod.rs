@@ -3,15 +3,17 @@
 mod compare;
 mod example;
 mod frontier;
+mod report;
 mod rerank;
 mod score;
 mod status;
 mod tune;
 
 use crate::error::{Error, Result};
-use crate::{decoder, logging, options, shutdown};
+use crate::{decoder, files, logging, moses, options, shutdown};
 use clap::{Args, Parser, Subcommand};
 use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Every help text opens with its example.
@@ -49,6 +51,7 @@ enum Command {
     Compare(Box<compare::Compare>),
     Score(Box<score::Score>),
     Frontier(frontier::Frontier),
+    Report(report::Report),
     Status(status::Status),
     Example(example::Example),
     /// Act as a decoder, by ranking stored candidates; it searches nothing else
@@ -59,31 +62,75 @@ enum Command {
                       Switches that steer Moses' search have no effect. Sentences are found by their source text."
     )]
     Replay(Words),
+    /// Make a folder with pmo under the names of Moses' programs, for --mertdir
+    #[command(before_help = "Example:\n  pmo install-links pmo-bin")]
+    InstallLinks {
+        /// The folder to make
+        #[arg(value_parser = options::path)]
+        folder: PathBuf,
+    },
+    /// Write man pages and shell completions
+    #[command(before_help = "Example:\n  pmo install-docs ~/.local/share")]
+    InstallDocs {
+        /// The `share` folder to write into
+        #[arg(value_parser = options::path)]
+        folder: PathBuf,
+    },
 }
 
+/// Moses' programs parse their own arguments, and are here only to be listed.
 fn definition() -> clap::Command {
     <Cli as clap::CommandFactory>::command()
+        .subcommands(
+            moses::PROGRAMS
+                .iter()
+                .map(|program| clap::Command::new(program.name).about(program.about).after_help(program.help())),
+        )
         .help_template(HELP_TEMPLATE)
         .mut_subcommands(|command| command.help_template(HELP_TEMPLATE))
 }
 
-fn run(out: &mut dyn Write) -> Result<()> {
-    let arguments: Vec<String> = std::env::args_os()
-        .map(std::ffi::OsString::into_string)
-        .collect::<std::result::Result<_, _>>()
-        .map_err(|word| {
-            Error::new(format!("the argument {} is not UTF-8", word.display()))
-                .remedy("rename the file, or reach it through a link")
-        })?;
-    let cli = <Cli as clap::FromArgMatches>::from_arg_matches(&definition().get_matches_from(&arguments))
-        .unwrap_or_else(|error| error.exit());
-    let threads = cli
-        .threads
-        .as_deref()
-        .map(options::threads)
-        .transpose()
-        .map_err(|remedy| Error::new("--threads is not a number of threads").remedy(remedy))?;
-    options::use_threads(threads.flatten());
+fn install_docs(share: &Path) -> Result<()> {
+    use clap_complete::Shell::{Bash, Fish, Zsh};
+    files::create_folder(&share.join("man/man1"))?;
+    clap_mangen::generate_to(definition(), share.join("man/man1"))?;
+    for (shell, folder, name) in [
+        (Bash, "bash-completion/completions", "pmo"),
+        (Zsh, "zsh/site-functions", "_pmo"),
+        (Fish, "fish/vendor_completions.d", "pmo.fish"),
+    ] {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut definition(), "pmo", &mut script);
+        files::create_folder(&share.join(folder))?;
+        files::write(&share.join(folder).join(name), script)?;
+    }
+    Ok(())
+}
+
+/// Gives the exit status.
+fn dispatch(out: &mut dyn Write) -> Result<u8> {
+    let not_text = |word: std::ffi::OsString| {
+        Error::new(format!("the argument {} is not UTF-8", word.display()))
+            .remedy("rename the file, or reach it through a link")
+    };
+    let arguments: Vec<String> =
+        std::env::args_os().map(|word| word.into_string().map_err(not_text)).collect::<Result<_>>()?;
+    let called_as = arguments.first().and_then(|path| path.rsplit('/').next());
+    if let Some(program) = moses::PROGRAMS.iter().find(|program| called_as == Some(program.file_name)) {
+        return program.main(&arguments[1..], true, out);
+    }
+    if let Some(program) =
+        moses::PROGRAMS.iter().find(|program| arguments.get(1).is_some_and(|word| word == program.name))
+    {
+        return program.main(&arguments[2..], false, out);
+    }
+    let mut definition = definition();
+    let cli = <Cli as clap::FromArgMatches>::from_arg_matches(&definition.clone().get_matches_from(&arguments));
+    run(cli.unwrap_or_else(|error| error.format(&mut definition).exit()), out).map(|()| 0)
+}
+
+fn run(cli: Cli, out: &mut dyn Write) -> Result<()> {
+    options::use_threads(cli.threads.as_deref().map(options::threads).transpose()?.flatten());
     if cli.quiet {
         logging::be_quiet();
     }
@@ -93,23 +140,27 @@ fn run(out: &mut dyn Write) -> Result<()> {
         Command::Compare(command) => command.run(out),
         Command::Score(command) => command.run(out),
         Command::Frontier(command) => command.run(out),
+        Command::Report(command) => command.run(out),
         Command::Status(command) => command.run(out),
         Command::Example(command) => command.run(out),
         Command::Replay(Words { words }) => decoder::replay::run(&words, out),
+        Command::InstallLinks { folder } => moses::install_links(&folder),
+        Command::InstallDocs { folder } => install_docs(&folder),
     }
 }
 
 pub fn main() -> ExitCode {
     logging::start();
     let mut out = BufWriter::new(std::io::stdout());
-    match run(&mut out).and_then(|()| Ok(out.flush()?)) {
-        Err(error) if !error.is_closed_pipe() => {
+    match dispatch(&mut out).and_then(|status| Ok(out.flush().map(|()| status)?)) {
+        Ok(status) => ExitCode::from(status),
+        Err(error) if error.is_closed_pipe() => ExitCode::SUCCESS,
+        Err(error) => {
             shutdown::give_way();
             let _ = out.flush();
             log::error!("{error}");
             ExitCode::FAILURE
         }
-        _ => ExitCode::SUCCESS,
     }
 }
 

@@ -1,11 +1,12 @@
 //! `pmo score`.
 
 use super::print_json;
-use crate::error::{InFile, Result, refuse};
-use crate::format::nbest::{self, Expected};
+use crate::error::{Result, refuse};
+use crate::format::nbest;
 use crate::metric::{BUILT_IN, Scorer, Scoring, Translations};
 use crate::options::{self, ScoringOptions};
-use crate::report::table::{Table, percent};
+use crate::report::table::{Cell, PAIRED_HEADER, Table, paired_cells};
+use crate::significance::{self, Paired};
 use crate::text::corpus::Corpus;
 use crate::tune::Settings;
 use clap::Args;
@@ -38,6 +39,12 @@ pub struct Score {
     /// Print fractions and signatures as JSON
     #[arg(long)]
     json: bool,
+    /// Test FILE against these translations, by paired bootstrap and approximate randomisation
+    #[arg(long, value_name = "FILE", value_parser = options::path, conflicts_with = "sentence")]
+    baseline: Option<PathBuf>,
+    /// Decides the resamples of those tests
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
     /// Name every metric with its settings
     #[arg(long)]
     list: bool,
@@ -50,13 +57,9 @@ impl Score {
         if self.list {
             let rows = BUILT_IN
                 .iter()
-                .map(|entry| vec![entry.name.to_owned(), entry.about.to_owned(), entry.settings().join("  ")])
+                .map(|entry| vec![entry.name.into(), entry.about.into(), entry.settings().join("  ").into()])
                 .collect();
-            return Ok(write!(
-                out,
-                "{}",
-                Table { header: ["metric", "what it is", "settings (default first)"].map(String::from).into(), rows }
-            )?);
+            return Ok(write!(out, "{}", Table::new(&["metric", "what it is", "settings (default first)"], rows))?);
         }
         let references = options::references(&self.refs)?;
         let mut scorer = self.scorer(&references)?;
@@ -64,6 +67,10 @@ impl Score {
             return self.print_every_hypothesis(&mut scorer, out);
         }
         let translations = self.measure(&self.hypotheses, &mut scorer, &references)?;
+        if let Some(path) = &self.baseline {
+            let baseline = self.measure(path, &mut scorer, &references)?;
+            return self.print_paired(&scorer, &translations, &baseline, out);
+        }
         if self.sentence {
             writeln!(out, "{}", scorer.metrics.names().join("\t"))?;
             return Ok(translations
@@ -79,8 +86,9 @@ impl Score {
                 .collect();
             return print_json(&entries.into(), out);
         }
-        let rows = results.map(|((name, score), signature)| vec![name.clone(), percent(score), signature]).collect();
-        Ok(write!(out, "{}", Table { header: ["metric", "score", "signature"].map(String::from).into(), rows })?)
+        let rows =
+            results.map(|((name, score), signature)| vec![name.into(), Cell::score(score), signature.into()]).collect();
+        Ok(write!(out, "{}", Table::new(&["metric", "score", "signature"], rows))?)
     }
 
     fn scorer(&self, references: &[PathBuf]) -> Result<Scorer> {
@@ -104,32 +112,45 @@ impl Score {
     }
 
     fn measure(&self, path: &std::path::Path, scorer: &mut Scorer, references: &[PathBuf]) -> Result<Translations> {
-        if !self.nbest {
-            let lines = scorer.corpus.read_translations(path, &references[0])?;
-            return scorer.measure_translations(lines.iter().map(|line| line.as_str().into()));
-        }
-        let mut list = nbest::read(path, texts_for(scorer))?;
-        nbest::warn_of_missing(&nbest::check_complete(&mut list, scorer.corpus.len(), |_| false).in_file(path)?);
-        scorer.measure_translations(list.first_best())
+        let lines = nbest::read_translations(path, self.nbest, &scorer.corpus, &references[0])?;
+        scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))
     }
 
     /// In the file's order, so that the lines can be pasted beside it.
     fn print_every_hypothesis(&self, scorer: &mut Scorer, out: &mut dyn Write) -> Result<()> {
-        let file = nbest::read_in_order(&self.hypotheses, texts_for(scorer))?;
+        let file = nbest::read_texts(&self.hypotheses, scorer.corpus.len())?;
         let measured = scorer.measure(&file.list.all_hypotheses())?;
         let metrics = &scorer.metrics;
         let texts: Vec<String> =
             measured.par_iter().map(|sentence| sentence_lines(metrics, &sentence.statistics)).collect();
-        let mut lines: Vec<_> = texts.iter().map(|text| text.split_inclusive('\n')).collect();
         writeln!(out, "{}", metrics.names().join("\t"))?;
-        Ok(file.runs.iter().try_for_each(|&(id, count)| {
-            lines[id].by_ref().take(count).try_for_each(|line| out.write_all(line.as_bytes()))
-        })?)
+        file.print_in_order(&texts, out)
     }
-}
 
-fn texts_for(scorer: &Scorer) -> Expected<'static> {
-    Expected { sentences: Some(scorer.corpus.len()), text_only: true, ..Expected::default() }
+    fn print_paired(
+        &self,
+        scorer: &Scorer,
+        system: &Translations,
+        baseline: &Translations,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let trials = (significance::RESAMPLES, significance::SHUFFLES);
+        let verdicts = significance::compare(&scorer.metrics, &[&system.rows], &[&baseline.rows], trials, self.seed);
+        let results = scorer.metrics.names().iter().zip(verdicts).zip(scorer.signatures());
+        if self.json {
+            let entry = |((name, verdict), signature): ((&String, Paired), String)| {
+                let mut value = json!(verdict);
+                value["signature"] = json!(signature);
+                (name.clone(), value)
+            };
+            return print_json(&results.map(entry).collect::<Map<_, _>>().into(), out);
+        }
+        let rows = results.map(|((name, verdict), signature)| {
+            [vec![name.into()], paired_cells(&verdict), vec![signature.into()]].concat()
+        });
+        let header = [&["metric"][..], &PAIRED_HEADER, &["signature"]].concat();
+        Ok(write!(out, "{}", Table::new(&header, rows.collect()))?)
+    }
 }
 
 fn sentence_lines(metrics: &crate::metric::MetricSet, statistics: &[f64]) -> String {

@@ -1,9 +1,9 @@
 //! `pmo tune`, and what `pmo rerank` shares with it.
 
-use crate::error::{Result, refuse};
+use crate::error::Result;
 use crate::metric::MetricSet;
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
-use crate::report::points;
+use crate::report::{self, points};
 use crate::shutdown;
 use crate::tune::{Inputs, Lock, Run, Settings, Start, Strategy, Tuner, check, results};
 use clap::Args;
@@ -80,19 +80,19 @@ impl RunOptions {
     /// Runs the loop, calls `finish`, and hands over the results.
     pub fn carry_out(
         &self,
-        settings: Settings,
+        mut settings: Settings,
         finish: impl FnOnce(&Tuner) -> Result<String>,
         out: &mut dyn Write,
     ) -> Result<()> {
         shutdown::stop_on_signals()?;
+        if !self.check {
+            results::protect_starting_config(&mut settings, &self.working_dir)?;
+        }
         let mut inputs = Inputs::read(&settings)?;
         if self.check {
             return check::rehearse(&settings, &inputs, &self.working_dir, out);
         }
         let result = self.working_dir.join(inputs.model.result_name());
-        if settings.decoder().is_some_and(|decoder| decoder.config.canonicalize().ok() == result.canonicalize().ok()) {
-            refuse!("the result would overwrite the starting config {}", result.display(); "rename that config, or choose another --working-dir");
-        }
         let start = match (self.add_metric.is_some(), self.resume) {
             (true, _) => Start::Extend,
             (_, true) => Start::Resume,
@@ -105,6 +105,7 @@ impl RunOptions {
         drop(decoder);
         results::write_all(&tuner.run)?;
         let notes = finish(&tuner)?;
+        report::write_beside(&tuner.run);
         let selected = tuner.run.selected()?;
         log::info!("result: {} (iteration {selected})", result.display());
         write!(out, "{}{notes}", points::table(&tuner.run, Some(selected), false))?;

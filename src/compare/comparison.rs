@@ -2,8 +2,9 @@
 
 use crate::error::{Result, refuse};
 use crate::files;
+use crate::metric::MetricSet;
 use crate::text::corpus::Corpus;
-use crate::tune::{Run, state_folder};
+use crate::tune::{Run, Settings, state_folder};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -26,7 +27,8 @@ pub struct Comparison {
     pub test: Option<Corpus>,
     /// The scores that hypervolumes are measured from; by default the untuned ones.
     pub reference_point: Option<Vec<f64>>,
-    pub seed: u64,
+    /// Of these, the scoring and the seed serve the comparison itself.
+    pub settings: Settings,
 }
 
 fn manifest_path(folder: &Path) -> PathBuf {
@@ -39,9 +41,9 @@ impl Comparison {
         entries: Vec<Entry>,
         test: Option<Corpus>,
         reference_point: Option<Vec<f64>>,
-        seed: u64,
+        settings: Settings,
     ) -> Self {
-        Self { format: FORMAT, folder: folder.to_owned(), entries, test, reference_point, seed }
+        Self { format: FORMAT, folder: folder.to_owned(), entries, test, reference_point, settings }
     }
 
     pub fn exists(folder: &Path) -> bool {
@@ -60,7 +62,7 @@ impl Comparison {
         files::write(&manifest_path(&self.folder), serde_json::to_vec(self)?)
     }
 
-    /// The runs that have finished a decode, each with its method's name.
+    /// The runs that have finished a decode, each with its method's name, all scored alike.
     pub fn runs(&self) -> Result<Vec<(String, Run)>> {
         let begun = self
             .entries
@@ -70,7 +72,35 @@ impl Comparison {
             .map(|entry| Ok((entry.method.clone(), Run::open(&self.folder.join(&entry.folder))?)))
             .collect::<Result<Vec<_>>>()?;
         runs.retain(|(_, run)| !run.decodes().is_empty());
+        runs.iter_mut().try_for_each(|(_, run)| self.rescore(run))?;
         Ok(runs)
+    }
+
+    /// Refuses runs on other sentences, whose scores would only seem comparable.
+    pub fn check_same_sentences(&self, planned: Option<&Corpus>) -> Result<()> {
+        let mut expected = planned.cloned();
+        for (_, run) in self.runs()? {
+            let corpus = run.corpus()?;
+            if expected.get_or_insert_with(|| corpus.clone()).references != corpus.references {
+                refuse!("{} was tuned on other references than the rest", run.folder.display(); "compare runs on one development set");
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a run that was tuned on other metrics the comparison's, in memory. It keeps its own choice of decode.
+    fn rescore(&self, run: &mut Run) -> Result<()> {
+        if run.settings().scoring == self.settings.scoring {
+            return Ok(());
+        }
+        let mut scorer = Run::scorer(&self.folder, &self.settings, run.corpus()?)?;
+        run.manifest.settings.select = run.selected()?.to_string();
+        for iteration in 0..run.decodes().len() {
+            let translations = scorer.measure_translations(run.first_best(iteration)?.first_best())?;
+            run.manifest.decodes[iteration].scores = scorer.metrics.corpus_scores(&translations.sums());
+        }
+        (run.metrics, run.manifest.signatures) = (MetricSet::new(&self.settings.scoring)?, scorer.signatures());
+        Ok(())
     }
 
     /// Where the test set's translation under one decode's weights is, once it has been made.

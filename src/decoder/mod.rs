@@ -12,7 +12,7 @@ mod subprocess;
 pub use command::{DecoderSettings, Transform, switches};
 pub use model::{Model, NamedWeights};
 pub use raw::RawOutput;
-pub use subprocess::{ShardProgress, Subprocess, cancel_leftover_job};
+pub use subprocess::{ShardProgress, Subprocess};
 
 use crate::candidates::NbestList;
 use crate::error::Result;

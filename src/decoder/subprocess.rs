@@ -41,7 +41,7 @@ struct JobNote {
 
 const JOB_NOTE: &str = "job.json";
 
-pub fn cancel_leftover_job(scratch: &Path) {
+fn cancel_leftover_job(scratch: &Path) {
     if let Ok(note) = files::read_json::<JobNote>(&scratch.join(JOB_NOTE)) {
         note.backend.cancel(&note.name);
     }

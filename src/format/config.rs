@@ -150,16 +150,29 @@ impl Config {
         self.weights.extract_if(.., is_sparse).map(|(name, values)| (name, values[0])).collect()
     }
 
+    /// The weights of the tuneable components as typed; as the decoder shows them where the config has none.
+    pub fn typed_weights(&self, features: &FeatureList) -> Vec<f64> {
+        let mut weights = Vec::new();
+        for feature in features.tuned() {
+            let typed = |index: usize| self.weights.get(&feature.name)?.get(index).copied();
+            weights.extend(
+                feature
+                    .components
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, shown)| shown.map(|shown| typed(index).unwrap_or(shown))),
+            );
+        }
+        weights
+    }
+
     /// The decoder's starting weights, with the config's further digits where it shows only six.
     pub fn starting_weights(&self, features: &FeatureList) -> Vec<f64> {
-        let precise = |name: &str, index: usize, shown: f64| {
-            let typed = self.weights.get(name).and_then(|values| values.get(index));
-            typed.copied().filter(|typed| (typed - shown).abs() <= 1e-6 + 1e-5 * shown.abs()).unwrap_or(shown)
+        let shown = features.tuned().flat_map(|feature| feature.components.iter().flatten());
+        let precise = |(typed, &shown): (f64, &f64)| {
+            if (typed - shown).abs() <= 1e-6 + 1e-5 * shown.abs() { typed } else { shown }
         };
-        let components = features.tuned().flat_map(|feature| {
-            feature.components.iter().enumerate().map(move |(index, shown)| (feature, index, shown))
-        });
-        components.filter_map(|(feature, index, shown)| Some(precise(&feature.name, index, (*shown)?))).collect()
+        self.typed_weights(features).into_iter().zip(shown).map(precise).collect()
     }
 
     /// The config with these dense weights; with no features, as it was read.

@@ -1,7 +1,6 @@
 //! Numbers as Moses reads and writes them.
 
 use crate::error::{Result, excerpt, refuse};
-use std::fmt;
 
 pub fn finite(text: &str) -> Result<f64> {
     match fast_float2::parse::<f64, _>(text) {
@@ -11,25 +10,39 @@ pub fn finite(text: &str) -> Result<f64> {
     }
 }
 
-/// Prints like C's `%g`: six significant digits, without trailing zeros.
-pub struct General(pub f64);
-
-impl fmt::Display for General {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.fract() == 0.0 && self.0.abs() < 1e6 {
-            return write!(f, "{}", self.0 as i32);
-        }
-        let scientific = format!("{:.5e}", self.0);
-        let Some((digits, Ok(exponent))) =
-            scientific.split_once('e').map(|(digits, exponent)| (digits, exponent.parse::<i32>()))
-        else {
-            return f.write_str(&scientific);
-        };
-        match (exponent, scientific.parse::<f64>()) {
-            (-4..=5, Ok(rounded)) => write!(f, "{rounded}"),
-            _ => write!(f, "{}e{exponent:+03}", digits.trim_end_matches('0').trim_end_matches('.')),
+/// Appends a number as C's `%g` prints it: six significant digits, without trailing zeros.
+pub fn push_general(out: &mut Vec<u8>, value: f64) {
+    const SCALES: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
+    let size = value.abs();
+    let decimals = if size.fract() == 0.0 { Some(0) } else { SCALES.iter().position(|scale| size * scale >= 1e5) };
+    let Some(mut decimals) = decimals.filter(|_| size < 999_999.5) else {
+        let scientific = format!("{value:.5e}");
+        let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
+        let exponent: i32 = exponent.parse().unwrap_or(0);
+        return out.extend(format!("{}e{exponent:+03}", digits.trim_end_matches('0').trim_end_matches('.')).bytes());
+    };
+    // For single-precision values the product is exact, so this rounds as C does.
+    let mut digits = (size * SCALES[decimals]).round_ties_even() as u32;
+    while decimals > 0 && digits.is_multiple_of(10) {
+        (digits, decimals) = (digits / 10, decimals - 1);
+    }
+    let start = out.len();
+    for place in 0.. {
+        out.extend((place == decimals && place > 0).then_some(b'.'));
+        out.push(b'0' + (digits % 10) as u8);
+        digits /= 10;
+        if digits == 0 && place >= decimals {
+            break;
         }
     }
+    out.extend((value < 0.0).then_some(b'-'));
+    out[start..].reverse();
+}
+
+pub fn general(value: f64) -> String {
+    let mut bytes = Vec::new();
+    push_general(&mut bytes, value);
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// Values one space apart, at full precision.
@@ -49,10 +62,13 @@ mod tests {
             (0.00001, "1e-05"),
             (0.0001, "0.0001"),
             (7.0, "7"),
+            (0.0, "0"),
+            (-0.25, "-0.25"),
+            (9.9999999, "10"),
             (999999.7, "1e+06"),
         ];
         for (value, expected) in cases {
-            assert_eq!(General(value).to_string(), expected);
+            assert_eq!(general(value), expected);
         }
     }
 }

@@ -78,7 +78,7 @@ impl InitOpt {
         Ok(Self { start: part(0), minima: part(1), maxima: part(2) })
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
-        files::write_lines(path, [&self.start, &self.minima, &self.maxima].map(|values| joined(values)))
+    pub fn render(&self) -> String {
+        [&self.start, &self.minima, &self.maxima].map(|values| joined(values) + "\n").concat()
     }
 }

@@ -74,10 +74,16 @@ impl Scorer {
         for preparation in metrics.members().iter().map(|member| &member.preparation) {
             if views.iter().all(|view| view.preparation != *preparation) {
                 let texts = corpus.references.iter().map(|sentence| sentence.iter().map(Cow::from).collect()).collect();
+                // Annotations count the words of their sentence as it stands.
+                let of_references = if corpus.annotations.is_empty() {
+                    preparation
+                } else {
+                    &Preparation { lowercase: preparation.lowercase, ..Preparation::default() }
+                };
                 let owned = |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
                 views.push(View {
                     preparation: preparation.clone(),
-                    references: prepare(preparation, texts)?.into_iter().map(owned).collect(),
+                    references: prepare(of_references, texts)?.into_iter().map(owned).collect(),
                 });
             }
         }

@@ -74,7 +74,7 @@ impl Problem<'_> {
         let (mut start, mut limits) = (self.start.to_vec(), self.limits.clone());
         loop {
             let problem = Problem { start: &start, limits: &limits, ..*self };
-            let space = Space::new(&problem, standardise);
+            let space = Space::new(self.spread, &start, &limits, standardise);
             let mut weights = space.finish(&fit(&problem, &space));
             if !limits.pin_strays(&mut weights) {
                 return weights;

@@ -4,7 +4,7 @@
 //! all frozen features together: a ranking fixes no scale, so frozen weights can only be held relative
 //! to the rest, and the result is rescaled to give them their values back.
 
-use super::Problem;
+use super::Spread;
 use crate::features::l1_norm;
 
 /// Constraints on dense weights, by column.
@@ -39,8 +39,7 @@ pub struct Space {
 }
 
 impl Space {
-    pub fn new(problem: &Problem, standardise: bool) -> Self {
-        let Problem { spread, start, limits, .. } = *problem;
+    pub fn new(spread: &Spread, start: &[f64], limits: &Limits, standardise: bool) -> Self {
         let unit = |&scale: &f64| {
             if scale == 0.0 {
                 0.0

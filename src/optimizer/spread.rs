@@ -1,6 +1,6 @@
 //! How features vary within sentences, which is all that affects a ranking.
 
-use crate::matrix::{Columns, dot, sum, vectorised};
+use crate::matrix::{Columns, FeatureRows, dot, sum, vectorised};
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
@@ -45,7 +45,13 @@ fn add_covariances(dense: &Columns, lengths: &[f32], pairs: &[(usize, usize)], s
 
 impl Spread {
     pub fn of(sentences: &[&Sentence], features: usize) -> Self {
-        let dense = sentences.first().map_or(0, |sentence| sentence.features.dense.width());
+        let rows: Vec<_> = sentences.iter().map(|sentence| (&sentence.features, &sentence.lengths[..])).collect();
+        Self::of_rows(&rows, features)
+    }
+
+    /// For groups of rows, each with its rows' lengths.
+    pub fn of_rows(sentences: &[(&FeatureRows, &[f32])], features: usize) -> Self {
+        let dense = sentences.first().map_or(0, |(rows, _)| rows.dense.width());
         let correlated = dense <= MOST_CORRELATED;
         let partners = |a: usize| (if correlated { 0 } else { a }..=a).chain([dense]).map(move |b| (a, b));
         let pairs: Vec<(usize, usize)> = (0..dense).flat_map(partners).collect();
@@ -53,9 +59,7 @@ impl Spread {
             .par_chunks(SENTENCES_PER_TASK)
             .map(|chunk| {
                 let mut sums = vec![0.0; pairs.len()];
-                chunk.iter().for_each(|sentence| {
-                    add_covariances(&sentence.features.dense, &sentence.lengths, &pairs, &mut sums)
-                });
+                chunk.iter().for_each(|(rows, lengths)| add_covariances(&rows.dense, lengths, &pairs, &mut sums));
                 sums
             })
             .collect();
@@ -81,12 +85,12 @@ impl Spread {
         spread
     }
 
-    fn measure_sparse(&mut self, sentences: &[&Sentence]) {
+    fn measure_sparse(&mut self, sentences: &[(&FeatureRows, &[f32])]) {
         let (scales, variances) = (&mut self.scales[self.dense..], &mut self.variances[self.dense..]);
         let mut present = vec![0u32; scales.len()];
         let mut in_sentence = vec![(0.0, 0.0); scales.len()];
-        for sentence in sentences {
-            let (entries, rows) = (sentence.features.sparse.entries(), sentence.rows() as f64);
+        for (sentence, _) in sentences {
+            let (entries, rows) = (sentence.sparse.entries(), sentence.rows() as f64);
             for &(number, value) in entries {
                 let (number, value) = (number as usize, f64::from(value));
                 in_sentence[number] = (in_sentence[number].0 + value, in_sentence[number].1 + value * value);

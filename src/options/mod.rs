@@ -9,7 +9,7 @@ pub use decoding::{ClusterOptions, DecoderOptions};
 pub use learning::{MethodOptions, StopOptions};
 pub use scoring::ScoringOptions;
 
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::text::corpus::reference_series;
 use crate::{files, limits};
 use std::path::PathBuf;
@@ -28,11 +28,11 @@ fn positive(typed: &str) -> std::result::Result<f64, String> {
 }
 
 /// A number of threads; `all` and 0 give `None`.
-pub fn threads(typed: &str) -> std::result::Result<Option<usize>, String> {
+pub fn threads(typed: &str) -> Result<Option<usize>> {
     match typed.parse::<usize>() {
         _ if typed.eq_ignore_ascii_case("all") => Ok(None),
         Ok(count) if count <= limits::THREADS => Ok(Some(count).filter(|&count| count > 0)),
-        _ => Err(format!("give `all`, or a number up to {}", limits::THREADS)),
+        _ => refuse!("--threads has the value `{typed}`"; "give `all`, or a number up to {}", limits::THREADS),
     }
 }
 

@@ -1,4 +1,49 @@
-//! Tables, figures and the page that shows a run or a comparison.
+//! Tables, figures and the page that show a run or a comparison.
 
+mod figures;
+mod page;
+mod plot;
 pub mod points;
+mod study;
+pub mod summary;
 pub mod table;
+
+pub use study::Study;
+
+use crate::error::Result;
+use crate::files;
+use crate::tune::Run;
+use std::path::{Path, PathBuf};
+
+/// Writes the page, each figure as SVG, and each table in every format. Gives the page's path.
+pub fn write(study: &Study, tables: &[summary::Titled], folder: &Path) -> Result<PathBuf> {
+    files::create_folder(folder)?;
+    let sections = figures::all(study);
+    for plot in sections.iter().flat_map(|section| &section.plots) {
+        files::write(&folder.join(format!("{}.svg", plot.name)), plot.svg())?;
+    }
+    for titled in tables {
+        let table = &titled.table;
+        let texts = [
+            ("md", table.markdown()),
+            ("tex", table.latex()),
+            ("csv", table.csv()),
+            ("json", format!("{:#}\n", table.json())),
+        ];
+        texts.iter().try_for_each(|(extension, text)| {
+            files::write(&folder.join(titled.name).with_extension(extension), text)
+        })?;
+    }
+    let path = folder.join("index.html");
+    files::write(&path, page::render(study, &sections, tables))?;
+    Ok(path)
+}
+
+/// The report at the end of a run. The weights are safe by then, so a failure here only warns.
+pub fn write_beside(run: &Run) {
+    match Study::open(&run.folder).and_then(|study| write(&study, &summary::tables(&study), &run.folder.join("report")))
+    {
+        Ok(path) => log::info!("report: {}", path.display()),
+        Err(error) => log::warn!("no report was written, and `pmo report` can try again: {error}"),
+    }
+}

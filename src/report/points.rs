@@ -1,6 +1,6 @@
 //! A run's decodes, for programs and for people.
 
-use super::table::{Table, percent};
+use super::table::{Cell, Table};
 use crate::tune::{Run, results};
 use serde_json::{Value, json};
 
@@ -42,13 +42,13 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
         ];
         let notes: Vec<&str> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
         let rest = [
-            format!("{:.3}", decode.length_ratio),
-            notes.join(", "),
-            file.map(|file| file.display().to_string()).unwrap_or_default(),
+            Cell::plain(decode.length_ratio, 3),
+            notes.join(", ").into(),
+            file.map(|file| file.display().to_string()).unwrap_or_default().into(),
         ];
-        [iteration.to_string()].into_iter().chain(decode.scores.iter().copied().map(percent)).chain(rest).collect()
+        [Cell::Count(iteration)].into_iter().chain(decode.scores.iter().copied().map(Cell::score)).chain(rest).collect()
     };
     let names = run.metrics.names().iter().map(String::as_str);
-    let header = ["iteration"].into_iter().chain(names).chain(["length", "note", "file"]).map(str::to_owned).collect();
-    Table { header, rows: shown.into_iter().map(row).collect() }
+    let header: Vec<&str> = ["iteration"].into_iter().chain(names).chain(["length", "note", "file"]).collect();
+    Table::new(&header, shown.into_iter().map(row).collect())
 }

@@ -5,6 +5,7 @@ use crate::decoder::fixed::FixedList;
 use crate::decoder::{Decoder, DecoderSettings, Model, Subprocess, switches};
 use crate::error::{Result, refuse};
 use crate::format::config::Config;
+use crate::metric::MetricSet;
 use crate::text::corpus::Corpus;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +18,8 @@ pub struct Inputs {
 }
 
 fn input_type(decoder: &DecoderSettings) -> Result<u8> {
-    let config = Config::read(&decoder.config)?;
+    let named = !decoder.config.as_os_str().is_empty();
+    let config = if named { Config::read(&decoder.config)? } else { Config::default() };
     let switches = switches(&decoder.command);
     let typed = switches
         .iter()
@@ -30,8 +32,7 @@ fn input_type(decoder: &DecoderSettings) -> Result<u8> {
 impl Inputs {
     /// Reads sentences for these settings: their own, or a test set.
     pub fn read_corpus(settings: &Settings, source: Option<&Path>, references: &[PathBuf]) -> Result<Corpus> {
-        let metrics = settings.check()?;
-        settings.decoder().map(DecoderSettings::check).transpose()?;
+        let metrics = MetricSet::new(&settings.scoring)?;
         let corpus = Corpus::read(references, metrics.reads_annotations())?;
         let corpus = match (source, settings.decoder()) {
             (Some(source), decoder) => {
@@ -45,6 +46,8 @@ impl Inputs {
     }
 
     pub fn read(settings: &Settings) -> Result<Self> {
+        settings.check()?;
+        settings.decoder().map(DecoderSettings::check).transpose()?;
         Self::with_corpus(settings, Self::read_corpus(settings, settings.source.as_deref(), &settings.references)?)
     }
 

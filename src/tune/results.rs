@@ -1,6 +1,6 @@
 //! What a run hands over: a config for the chosen decode, and one for each Pareto-optimal decode.
 
-use super::Run;
+use super::{Run, Settings};
 use crate::error::Result;
 use crate::files;
 use crate::metric::MetricSet;
@@ -50,4 +50,19 @@ pub fn write_all(run: &Run) -> Result<PathBuf> {
     let path = run.folder.join(run.model.result_name());
     write_decode(run, run.selected()?, &path)?;
     Ok(path)
+}
+
+/// A starting config that lies where the result will go is copied aside, and the run reads the copy.
+pub fn protect_starting_config(settings: &mut Settings, folder: &Path) -> Result<()> {
+    let (result, copy) = (folder.join("moses.ini"), folder.join("start.ini.copy"));
+    let is_result =
+        |path: &Path| result.canonicalize().is_ok_and(|result| path.canonicalize().is_ok_and(|path| path == result));
+    if let Some(decoder) = settings.decoder_mut().filter(|decoder| is_result(&decoder.config)) {
+        let text = files::read_text(&result)?;
+        if !(copy.exists() && Run::exists(folder) && text.contains("# pmo: ")) {
+            files::write(&copy, text)?;
+        }
+        decoder.config = copy;
+    }
+    Ok(())
 }

@@ -13,6 +13,7 @@ use crate::error::{Error, InFile, Result, refuse};
 use crate::features::Layout;
 use crate::files::{Block, Blocks};
 use crate::limits;
+use crate::text::corpus::Corpus;
 use columns::ColumnDialect;
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -137,14 +138,25 @@ impl<'a> Parser<'a> {
 /// A list, with the ids and lengths of its runs of lines in the file's order.
 pub struct ListFile {
     pub list: NbestList,
-    pub runs: Vec<(usize, usize)>,
+    runs: Vec<(usize, usize)>,
+}
+
+impl ListFile {
+    /// Prints each sentence's text, a line for each hypothesis, in the order of the file's own lines.
+    pub fn print_in_order(&self, texts: &[String], out: &mut dyn std::io::Write) -> Result<()> {
+        let mut lines: Vec<_> = texts.iter().map(|text| text.split_inclusive('\n')).collect();
+        for &(id, count) in &self.runs {
+            lines[id].by_ref().take(count).try_for_each(|line| out.write_all(line.as_bytes()))?;
+        }
+        Ok(())
+    }
 }
 
 pub fn read(path: &Path, expected: Expected) -> Result<NbestList> {
     read_in_order(path, expected).map(|file| file.list)
 }
 
-pub fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
+fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
     let mut blocks = Blocks::open(path)?;
     let mut take = move || blocks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<Vec<Block>>>();
     let mut collector = Collector::default();
@@ -205,6 +217,21 @@ impl Collector {
         }
         Ok(())
     }
+}
+
+/// The texts of a list, without their features.
+pub fn read_texts(path: &Path, sentences: usize) -> Result<ListFile> {
+    read_in_order(path, Expected { sentences: Some(sentences), text_only: true, ..Expected::default() })
+}
+
+/// A translation of each sentence, from a plain file or from the first entries of a list.
+pub fn read_translations(path: &Path, is_list: bool, corpus: &Corpus, reference: &Path) -> Result<Vec<String>> {
+    if !is_list {
+        return corpus.read_translations(path, reference);
+    }
+    let mut list = read_texts(path, corpus.len())?.list;
+    warn_of_missing(&check_complete(&mut list, corpus.len(), |_| false).in_file(path)?);
+    Ok(list.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect())
 }
 
 /// The names of the precomputed metrics on the first line of a list.

@@ -1,0 +1,49 @@
+//! `pmo report`.
+
+use super::print_json;
+use crate::error::Result;
+use crate::options;
+use crate::report::{self, Study, summary};
+use clap::Args;
+use serde_json::json;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// Draw a run or a comparison: one HTML page, SVG figures, and tables
+#[derive(Args)]
+#[command(before_help = "Example:\n  pmo report work")]
+pub struct Report {
+    /// The working directory
+    #[arg(value_parser = options::path)]
+    folder: PathBuf,
+    /// Where the files go [default: report, in that folder]
+    #[arg(long, short, value_name = "FOLDER", value_parser = options::path)]
+    output: Option<PathBuf>,
+    /// Print the tables as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Report {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        write_and_print(&self.folder, self.output, self.json, out)
+    }
+}
+
+pub fn write_and_print(folder: &Path, output: Option<PathBuf>, as_json: bool, out: &mut dyn Write) -> Result<()> {
+    let study = Study::open(folder)?;
+    let tables = summary::tables(&study);
+    let page = report::write(&study, &tables, &output.unwrap_or_else(|| folder.join("report")))?;
+    log::info!("report: {}", page.display());
+    if as_json {
+        let mut value = json!({
+            "metrics": study.metrics().names(),
+            "signatures": study.subjects[0].run.manifest.signatures,
+            "reference_point": study.reference,
+            "test_reference_point": study.test_reference,
+        });
+        tables.iter().for_each(|titled| value[titled.name] = titled.table.json());
+        return print_json(&value, out);
+    }
+    Ok(tables[..tables.len() - 1].iter().try_for_each(|titled| writeln!(out, "{}\n{}", titled.title, titled.table))?)
+}

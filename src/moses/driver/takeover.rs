@@ -1,0 +1,163 @@
+//! Taking in the decodes that Moses' own driver has made.
+
+use super::work_files::WorkFiles;
+use crate::decoder::{Decoder, Model, Subprocess};
+use crate::error::{Error, InFile, Result, refuse};
+use crate::features::{Layout, Weights};
+use crate::files;
+use crate::format::config::Config;
+use crate::format::feature_list::FeatureList;
+use crate::format::nbest::{self, Expected};
+use crate::format::weights::{read_dense, read_sparse};
+use crate::moses::getopt::comma_paths;
+use crate::process;
+use crate::tune::strategy::Origin;
+use crate::tune::{Inputs, Lock, Observer, Run, Settings, Start, Tuner};
+use regex::Regex;
+use std::path::{Path, PathBuf};
+
+fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
+    let pattern = Regex::new(&format!(r"^run{step}\.best[0-9]+\.out(\.comb)?\.gz$")).expect("a fixed pattern");
+    // A list merged with lattice samples sorts first.
+    files::names_in(folder).into_iter().find(|name| pattern.is_match(name)).map(|name| folder.join(name))
+}
+
+fn weights_of(folder: &Path, step: usize, layout: &Layout) -> Result<Weights> {
+    let (dense_path, sparse_path) =
+        (folder.join(format!("run{step}.dense")), folder.join(format!("run{step}.sparse-weights")));
+    let (found, dense) = read_dense(&dense_path)?;
+    if found != *layout {
+        return Err(Error::new(format!(
+            "its features ({}) are not the decoder's ({})",
+            found.describe(),
+            layout.describe()
+        ))
+        .in_file(dense_path)
+        .remedy("use the config that this directory was begun with, or start afresh"));
+    }
+    Ok(Weights { dense, sparse: if sparse_path.exists() { read_sparse(&sparse_path)? } else { Default::default() } })
+}
+
+fn adopt(tuner: &mut Tuner, weights: Weights, path: &Path, observer: &mut dyn Observer) -> Result<()> {
+    let count = tuner.pool.sentences.len();
+    let mut list = nbest::read(
+        path,
+        Expected { sentences: Some(count), layout: Some(&tuner.run.model.layout), ..Expected::default() },
+    )?;
+    nbest::warn_of_missing(&nbest::check_complete(&mut list, count, |_| false).in_file(path)?);
+    let origin = if tuner.run.decodes().is_empty() { Origin::Start } else { Origin::Imported };
+    tuner.adopt(weights, origin, &list.into(), observer)
+}
+
+/// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts too if it is whole.
+pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path) -> Result<()> {
+    let recorded = std::fs::read_to_string(folder.join("finished_step.txt"))
+        .ok()
+        .and_then(|text| text.trim().parse::<usize>().ok());
+    // pmo's own half-made step is decoded again, so that the run goes as an unbroken one.
+    let is_own = |step: usize| folder.join(format!("run{step}.decoder.log")).exists();
+    if recorded.is_none() && tuner.run.decodes().is_empty() && list_of(folder, 1).is_none() {
+        log::warn!(
+            "--continue found nothing to continue in {}, so the run starts from the beginning",
+            folder.display()
+        );
+    }
+    let finished = recorded.unwrap_or(0);
+    for step in (tuner.run.decodes().len() + 1..=finished + 1).take_while(|&step| step <= finished || !is_own(step)) {
+        // At its cap, Moses records one step more than it made.
+        let Some(path) = list_of(folder, step) else {
+            if step < finished {
+                refuse!("{} has no n-best list of run{step}, though {finished} steps are finished", folder.display(); "restore the runN.best*.out.gz files, or start afresh");
+            }
+            break;
+        };
+        let mut weights = weights_of(folder, step, &tuner.run.model.layout)?;
+        if step == 1 && weights.sparse.is_empty() {
+            weights.sparse.clone_from(&tuner.run.model.start.sparse);
+        }
+        match adopt(tuner, weights, &path, &mut ()) {
+            Err(error) if step <= finished => return Err(error),
+            Err(_) => log::warn!("{} is not whole, and will be decoded again", path.display()),
+            Ok(()) => {}
+        }
+    }
+    Ok(())
+}
+
+/// `--skip-decoder`: the next step's list is there already.
+pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, resuming: bool) -> Result<()> {
+    let iteration = tuner.run.decodes().len();
+    let path = files.list_file(iteration);
+    match (path.exists(), iteration) {
+        (false, _) if resuming => Ok(()),
+        (false, _) => refuse!("--skip-decoder needs {}", path.display(); "put the list there, or leave the option out"),
+        (true, 0) => {
+            let weights = tuner.run.model.start.clone();
+            files.before_decode(&tuner.run, &weights, None)?;
+            adopt(tuner, weights, &path, files)
+        }
+        (true, _) => adopt(tuner, weights_of(&tuner.run.folder, iteration + 1, &tuner.run.model.layout)?, &path, files),
+    }
+}
+
+/// Fills in what `settings` lack from the comments and scripts that Moses' driver leaves.
+fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
+    let header = files::read_text(&folder.join("run1.moses.ini"))?;
+    let comment = |pattern: &str| Some(Regex::new(pattern).ok()?.captures(&header)?[1].trim().to_owned());
+    settings.source = settings.source.take().or_else(|| comment(r"(?m)^# BLEU .* on dev (.*)$").map(PathBuf::from));
+    if settings.references.is_empty() {
+        let words = process::split(files::read_text(&folder.join("extractor.sh"))?.lines().last().unwrap_or_default())?;
+        settings.references =
+            words.iter().skip_while(|word| *word != "-r").nth(1).map(|list| comma_paths(list)).unwrap_or_default();
+    }
+    let Some(decoder) = settings.decoder_mut() else {
+        refuse!("a reranker cannot be compared with {}", folder.display(); "compare runs of one system")
+    };
+    if decoder.command.is_empty() {
+        (decoder.command, decoder.folder) = (comment(r"(?m)^# decoder (.*)$").into_iter().collect(), folder.to_owned());
+    }
+    // The result is unfiltered and has the decoder's flags; the configs of single steps may be filtered.
+    if folder.join("moses.ini").exists() || decoder.config.as_os_str().is_empty() {
+        decoder.config = folder.join("moses.ini");
+    }
+    Ok(())
+}
+
+/// Makes a pmo run in `into` from a working directory of Moses. Moses never decodes the weights that it
+/// returns; with `decode_result` they are decoded now, and are the run's selected point.
+pub fn import_run(folder: &Path, mut settings: Settings, into: &Path, decode_result: bool) -> Result<()> {
+    if !folder.join("run1.moses.ini").exists() {
+        return Err(Error::new("this is neither a run of pmo nor one of Moses' driver")
+            .in_file(folder)
+            .remedy("name its working directory"));
+    }
+    recover_settings(folder, &mut settings)?;
+    let corpus = Inputs::read_corpus(&settings, settings.source.as_deref(), &settings.references)?;
+    let decoder = settings.decoder().cloned().unwrap_or_default();
+    let features = FeatureList::parse(&files::read_text(&folder.join("features.list"))?)?;
+    let mut model = Model::of(Config::read(&decoder.config)?, features, folder)?;
+    let typed = |(config, features): &(Config, FeatureList)| Weights {
+        dense: config.typed_weights(features),
+        sparse: model.start.sparse.clone(),
+    };
+    let result = model.decoder.as_ref().map(typed).filter(|_| folder.join("moses.ini").exists());
+    model.start = weights_of(folder, 1, &model.layout)?;
+    let (sources, lock) = (corpus.sources.clone(), Lock::acquire(into)?);
+    let mut tuner = Tuner::begin(&lock, settings, corpus, model, Start::Resume)?;
+    if tuner.run.decodes().iter().all(|decode| decode.origin != Origin::Fit) {
+        adopt_finished_steps(&mut tuner, folder)?;
+    }
+    if let Some(weights) = result.as_ref().filter(|weights| decode_result && tuner.iteration_of(weights).is_none()) {
+        let mut decoder = Subprocess::new(&decoder, &tuner.run.model, &sources, &Run::scratch(into))?;
+        let decoded = decoder.decode(weights)?;
+        tuner.adopt(weights.clone(), Origin::Fit, &decoded, &mut ())?;
+        decoder.release()?;
+    }
+    if let Some(iteration) =
+        result.and_then(|weights| tuner.iteration_of(&weights)).filter(|_| tuner.run.settings().select.is_empty())
+    {
+        tuner.run.manifest.settings.select = iteration.to_string();
+    }
+    tuner.run.manifest.stopped = Some("imported from Moses".to_owned());
+    tuner.run.save()
+}

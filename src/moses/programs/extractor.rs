@@ -1,0 +1,70 @@
+//! `extractor`: n-best lists in, `features.dat` and `scores.dat` out.
+
+use crate::error::{Result, refuse};
+use crate::format::nbest::{self, Expected};
+use crate::metric::{MetricSet, Scorer};
+use crate::moses::Program;
+use crate::moses::data_set::DataSet;
+use crate::moses::getopt::Parsed;
+use crate::moses::optimizer_options::extractor_syntax;
+use crate::moses::scorer_type::{Columns, ScorerType};
+use crate::text::corpus::Corpus;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+pub const PROGRAM: Program = Program {
+    name: "extractor",
+    file_name: "extractor",
+    about: "Moses' extractor: write the features and metric statistics of n-best lists",
+    example: "--sctype BLEU -r dev.ref -n run1.best100.out.gz --ffile features.dat --scfile scores.dat",
+    syntax: extractor_syntax,
+    help_status: 1,
+    run,
+};
+
+pub fn scorer_for(scorer_type: &ScorerType, references: &[PathBuf]) -> Result<Scorer> {
+    let scoring = scorer_type.scoring(false)?;
+    let corpus = Corpus::read(references, MetricSet::new(&scoring)?.reads_annotations())?;
+    Scorer::new(&scoring, corpus)
+}
+
+fn extract(path: &Path, scorer: &mut Scorer, scorer_type: &ScorerType) -> Result<DataSet> {
+    let count = scorer.corpus.len();
+    let list = nbest::read(path, Expected { sentences: Some(count), ..Expected::default() })?;
+    let covered = list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
+    if covered < count {
+        log::warn!(
+            "{} has entries for {covered} of the {count} sentences; the others are left out of the score",
+            path.display()
+        );
+    }
+    let measured = scorer.measure(&list.all_hypotheses())?;
+    let (columns, width) =
+        (Columns { metrics: &scorer.metrics, members: scorer.metrics.members().len() }, scorer.metrics.width());
+    Ok(DataSet::of_list(&list, &columns, scorer_type.header_labels(), |sentence, row, column| {
+        measured[sentence].statistics[row * width + column] as f32
+    }))
+}
+
+fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
+    parsed.refuse_positionals()?;
+    crate::options::use_threads(None);
+    let mut scorer_type =
+        ScorerType::new(parsed.text("sctype").unwrap_or("BLEU"), parsed.text("scconfig").unwrap_or_default())?;
+    (scorer_type.factors, scorer_type.filter) =
+        (parsed.text("factors").map(str::to_owned), parsed.text("filter").map(str::to_owned));
+    let mut sets = DataSet::read_each(&parsed.paths("prev-ffile"), &parsed.paths("prev-scfile"))?;
+    let (lists, references) = (parsed.paths("nbest"), parsed.paths("reference"));
+    if lists.is_empty() && sets.is_empty() || !lists.is_empty() && references.is_empty() {
+        refuse!("the extractor needs n-best lists and their references"; "give --nbest and --reference");
+    }
+    if !lists.is_empty() {
+        let mut scorer = scorer_for(&scorer_type, &references)?;
+        for path in lists {
+            sets.push((extract(&path, &mut scorer, &scorer_type)?, path));
+        }
+    }
+    let [features, scores] = [("ffile", "features.data"), ("scfile", "statscore.data")]
+        .map(|(name, usual)| Path::new(parsed.text(name).unwrap_or(usual)));
+    DataSet::merge(sets, parsed.has("allow-duplicates"))?.write(features, scores, parsed.has("binary"))
+}

@@ -1,0 +1,278 @@
+//! Which charts a report has.
+
+use super::plot::{Axis, Mark, Plot, Point, Series, span};
+use super::study::{Study, Subject};
+use crate::pareto;
+use crate::tune::Decode;
+
+/// More would only blacken a scatter plot.
+const MOST_SENTENCES_DRAWN: usize = 1500;
+
+pub struct Section {
+    pub title: &'static str,
+    pub note: &'static str,
+    pub plots: Vec<Plot>,
+}
+
+/// Names a decode for the page's script.
+pub fn key(subject: &Subject, iteration: usize) -> String {
+    format!("{}-{}-{iteration}", subject.method, subject.number)
+}
+
+fn metric_axis(study: &Study, position: usize, prefix: &str) -> Axis {
+    let note = if study.metrics().lower_is_better(position) { " (lower is better)" } else { "" };
+    Axis::new(format!("{prefix}{}{note}", study.metrics().names()[position].to_uppercase()))
+}
+
+fn metric_pairs(study: &Study) -> impl Iterator<Item = (usize, usize)> {
+    let count = study.metrics().len();
+    (0..count).flat_map(move |a| (a + 1..count).map(move |b| (a, b)))
+}
+
+/// The edge of what these points dominate in two of the metrics.
+fn staircase(study: &Study, scores: &[&[f64]], (a, b): (usize, usize)) -> Vec<(f64, f64)> {
+    let gains: Vec<[f64; 2]> =
+        scores.iter().map(|scores| [a, b].map(|position| study.metrics().gain(position, scores[position]))).collect();
+    let mut members = pareto::frontier(&gains);
+    members.sort_by(|&first, &second| gains[first][0].total_cmp(&gains[second][0]));
+    let corners: Vec<(f64, f64)> =
+        members.into_iter().map(|member| (100.0 * scores[member][a], 100.0 * scores[member][b])).collect();
+    corners
+        .first()
+        .copied()
+        .into_iter()
+        .chain(corners.windows(2).flat_map(|pair| [(pair[0].0, pair[1].1), pair[1]]))
+        .collect()
+}
+
+fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
+    let point = |scores: &[f64], mark| Point::new(100.0 * scores[a], 100.0 * scores[b], mark);
+    let of_method = |method: usize| {
+        let frontier = study.joint_frontier(study.of_method(method));
+        let mut points = Vec::new();
+        for (subject, iteration) in study
+            .of_method(method)
+            .flat_map(|subject| (0..subject.run.decodes().len()).map(move |iteration| (subject, iteration)))
+        {
+            let is_optimal = frontier.iter().any(|&(other, at)| other.number == subject.number && at == iteration);
+            let mark = if !study.is_comparison && iteration == subject.selected {
+                Mark::Ringed
+            } else if is_optimal {
+                Mark::Solid
+            } else {
+                Mark::Hollow
+            };
+            let scores = if on_test {
+                subject.test.get(&iteration).map(|output| &output.scores)
+            } else {
+                Some(&subject.run.decodes()[iteration].scores)
+            };
+            points.extend(scores.map(|scores| Point { key: Some(key(subject, iteration)), ..point(scores, mark) }));
+        }
+        let scores: Vec<&[f64]> =
+            frontier.iter().map(|&(subject, iteration)| &subject.output(iteration, on_test).scores[..]).collect();
+        let name = if study.is_comparison { study.methods[method].clone() } else { "decodes".to_owned() };
+        Series { name, style: method, line: staircase(study, &scores, (a, b)), points }
+    };
+    let mut series: Vec<Series> = (0..study.methods.len()).map(of_method).collect();
+    let reference = study.test_reference.as_ref().filter(|_| on_test).unwrap_or(&study.reference);
+    let name = if !study.reference_is_untuned {
+        "reference point"
+    } else if study.outlook.is_some() {
+        "first-best"
+    } else {
+        "untuned"
+    };
+    series.push(Series { name: name.to_owned(), points: vec![point(reference, Mark::Cross)], ..Series::default() });
+    if let Some(outlook) = &study.outlook {
+        let line = staircase(study, &outlook.oracle.iter().map(Vec::as_slice).collect::<Vec<_>>(), (a, b));
+        series.push(Series {
+            name: "oracle".to_owned(),
+            style: 1,
+            line,
+            points: outlook.oracle.iter().map(|scores| point(scores, Mark::Solid)).collect(),
+        });
+        series.extend(outlook.cross_validated.iter().map(|scores| Series {
+            name: "cross-validated".to_owned(),
+            style: 2,
+            line: Vec::new(),
+            points: vec![point(scores, Mark::Solid)],
+        }));
+    }
+    let (set, caption) = if on_test {
+        ("test", "The development frontier's points, on the test set")
+    } else {
+        ("dev", "Every decode, on the development set")
+    };
+    let [x, y] = [a, b].map(|position| metric_axis(study, position, &format!("{set} ")));
+    Plot { name: format!("frontier-{set}-{}-{}", a + 1, b + 1), caption: caption.to_owned(), x, y, series }
+}
+
+/// Early decodes can be so poor that the frontier shrinks to a corner; then it gets a plot of its own.
+fn close_up(whole: &Plot) -> Option<Plot> {
+    let points = || whole.series.iter().flat_map(|series| &series.points);
+    let ranges = |wanted: &dyn Fn(Mark) -> bool| {
+        let kept = || points().filter(|point| wanted(point.mark));
+        span(kept().map(|point| point.x)).zip(span(kept().map(|point| point.y)))
+    };
+    let (all, near) = (ranges(&|_| true)?, ranges(&|mark| matches!(mark, Mark::Solid | Mark::Ringed))?);
+    let area = |((x0, x1), (y0, y1)): ((f64, f64), (f64, f64))| (x1 - x0) * (y1 - y0);
+    let widen = |(low, high): (f64, f64)| Some((low - 0.25 * (high - low), high));
+    (area(near) > 0.0 && area(near) < 0.3 * area(all)).then(|| Plot {
+        name: format!("{}-close", whole.name),
+        caption: format!(
+            "{}: the frontier, close up",
+            whole.caption.replace("Every decode, on", "On").replace("The development frontier's points, on", "On")
+        ),
+        x: Axis { range: widen(near.0), ..whole.x.clone() },
+        y: Axis { range: widen(near.1), ..whole.y.clone() },
+        series: whole.series.clone(),
+    })
+}
+
+/// A line for each run, over its decodes.
+fn curves(study: &Study, name: &str, caption: &str, y: Axis, value: impl Fn(&Subject, usize) -> f64) -> Plot {
+    let of_run = |subject: &Subject| {
+        let line: Vec<(f64, f64)> = (0..subject.run.decodes().len())
+            .map(|iteration| (iteration as f64 + 1.0, value(subject, iteration)))
+            .collect();
+        let marked = line.iter().enumerate().filter(|_| study.subjects.len() <= 4);
+        let points = marked
+            .map(|(iteration, &(x, y))| Point { key: Some(key(subject, iteration)), ..Point::new(x, y, Mark::Hollow) })
+            .collect();
+        Series {
+            name: if study.is_comparison { study.methods[subject.method].clone() } else { String::new() },
+            style: subject.method,
+            line,
+            points,
+        }
+    };
+    let x = Axis { whole_numbers: true, ..Axis::new("decodes") };
+    Plot {
+        name: name.to_owned(),
+        caption: caption.to_owned(),
+        x,
+        y,
+        series: study.subjects.iter().map(of_run).collect(),
+    }
+}
+
+fn time_plot(study: &Study) -> Plot {
+    type Part = fn(&Decode) -> f64;
+    let parts: [(&str, Part); 3] = [
+        ("decoding", |d| d.seconds.decoder),
+        ("fitting", |d| d.seconds.fitting),
+        ("finding frontiers", |d| d.seconds.frontiers),
+    ];
+    let longest = study.subjects.iter().map(|subject| subject.run.decodes().len()).max().unwrap_or(0);
+    let of_part = |(style, (name, part)): (usize, (&str, Part))| {
+        let mean = |iteration: usize| {
+            let decodes = study.subjects.iter().filter_map(|subject| subject.run.decodes().get(iteration));
+            let seconds: Vec<f64> = decodes.map(part).filter(|&seconds| seconds > 1e-4).collect();
+            (!seconds.is_empty())
+                .then(|| (iteration as f64 + 1.0, crate::significance::mean_and_spread(&seconds).0.log10()))
+        };
+        Series { name: name.to_owned(), style, line: (0..longest).filter_map(mean).collect(), points: Vec::new() }
+    };
+    let series: Vec<Series> =
+        parts.into_iter().enumerate().map(of_part).filter(|series| !series.line.is_empty()).collect();
+    let range = span(series.iter().flat_map(|series| &series.line).map(|point| point.1))
+        .map(|(low, high)| (low.floor(), high.ceil()));
+    let (x, y) = (
+        Axis { whole_numbers: true, ..Axis::new("decodes") },
+        Axis { logarithmic: true, range, ..Axis::new("seconds") },
+    );
+    Plot { name: "time".to_owned(), caption: "Time of each step".to_owned(), x, y, series }
+}
+
+fn correlation(pairs: &[(f64, f64)]) -> f64 {
+    let mean = |term: &dyn Fn(&(f64, f64)) -> f64| pairs.iter().map(term).sum::<f64>() / pairs.len() as f64;
+    let (x, y) = (mean(&|pair| pair.0), mean(&|pair| pair.1));
+    let spreads = (mean(&|pair| (pair.0 - x).powi(2)) * mean(&|pair| (pair.1 - y).powi(2))).sqrt();
+    if spreads > 0.0 { mean(&|pair| (pair.0 - x) * (pair.1 - y)) / spreads } else { 0.0 }
+}
+
+fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
+    let subject = &study.subjects[0];
+    let scores = subject.development[&subject.selected]
+        .rows
+        .iter()
+        .map(|row| study.metrics().sentence_scores(row).collect::<Vec<f64>>());
+    let pairs: Vec<(f64, f64)> = scores.map(|scores| (100.0 * scores[a], 100.0 * scores[b])).collect();
+    let points = pairs
+        .iter()
+        .step_by(pairs.len().div_ceil(MOST_SENTENCES_DRAWN))
+        .map(|&(x, y)| Point::new(x, y, Mark::Faint))
+        .collect();
+    let [x, y] = [a, b].map(|position| metric_axis(study, position, "sentence "));
+    let caption = format!(
+        "Pearson's r = {:.2}, over the sentences of {}",
+        correlation(&pairs),
+        study.label(subject, subject.selected)
+    );
+    Plot {
+        name: format!("correlation-{}-{}", a + 1, b + 1),
+        caption,
+        x,
+        y,
+        series: vec![Series { points, ..Series::default() }],
+    }
+}
+
+pub fn all(study: &Study) -> Vec<Section> {
+    let metrics = study.metrics();
+    let sets = [false, true].into_iter().filter(|&on_test| !on_test || study.has_test());
+    let wholes = sets.flat_map(|on_test| metric_pairs(study).map(move |pair| frontier_plot(study, pair, on_test)));
+    let frontiers = wholes.flat_map(|whole| close_up(&whole).into_iter().chain([whole])).collect();
+
+    let learning = |position: usize| {
+        let caption = format!("{} of each decode", metrics.names()[position].to_uppercase());
+        curves(
+            study,
+            &format!("learning-{}", position + 1),
+            &caption,
+            metric_axis(study, position, "dev "),
+            |subject, at| 100.0 * subject.run.decodes()[at].scores[position],
+        )
+    };
+    let reference = metrics.gains(&study.reference);
+    let volume = |subject: &Subject, at: usize| {
+        study.volume_scale() * pareto::hypervolume(&subject.run.gains()[..=at], &reference)
+    };
+    let mut progress: Vec<Plot> = (0..metrics.len()).map(learning).collect();
+    progress.push(curves(study, "hypervolume", "Hypervolume of the decodes so far", Axis::new("hypervolume"), volume));
+    progress.push(curves(
+        study,
+        "length",
+        "Length of the output over the references'",
+        Axis::new("length ratio"),
+        |subject, at| subject.run.decodes()[at].length_ratio,
+    ));
+    let sizes = curves(
+        study,
+        "frontier-size",
+        "Pareto-optimal hypotheses a sentence, in the pool",
+        Axis::new("hypotheses"),
+        |subject, at| subject.run.decodes()[at].frontier_size,
+    );
+
+    let sections = [
+        Section {
+            title: "Frontier",
+            note: "Filled marks are Pareto-optimal on the development set. Point at a mark for its scores, weights and config.",
+            plots: frontiers,
+        },
+        Section {
+            title: "Learning",
+            note: "A line for each run. Every value comes from a real decode.",
+            plots: progress,
+        },
+        Section { title: "Cost", note: "", plots: vec![sizes, time_plot(study)] },
+        Section {
+            title: "How the metrics correlate",
+            note: "",
+            plots: metric_pairs(study).map(|pair| correlation_plot(study, pair)).collect(),
+        },
+    ];
+    sections.into_iter().filter(|section| !section.plots.is_empty()).collect()
+}

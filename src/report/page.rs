@@ -1,0 +1,127 @@
+//! The self-contained HTML page, and the data for its script.
+
+use super::figures::{Section, key};
+use super::plot::TEMPLATES;
+use super::study::{Study, Subject};
+use super::summary::Titled;
+use crate::features::Weights;
+use crate::tune::results::describe_scores;
+use indexmap::IndexMap;
+use minijinja::context;
+use serde_json::{Map, Value, json};
+use std::path::Path;
+
+/// Keeps the page small; those left out are the sentences whose scores differ least.
+const MOST_SENTENCES: usize = 2000;
+
+fn describe_decode(study: &Study, subject: &Subject, iteration: usize) -> Value {
+    let (run, weights) = (&subject.run, &subject.weights[iteration]);
+    let (decode, dense_only) =
+        (&run.decodes()[iteration], Weights { dense: weights.dense.clone(), ..Weights::default() });
+    let mut facts = vec![format!("dev: {}", describe_scores(study.metrics(), &decode.scores))];
+    facts.extend(
+        subject
+            .test
+            .get(&iteration)
+            .map(|output| format!("test: {}", describe_scores(study.metrics(), &output.scores))),
+    );
+    facts.push(format!("length {:.3}; {}", decode.length_ratio, decode.origin));
+    facts
+        .extend((!weights.sparse.is_empty()).then(|| format!("{} sparse weights are not shown", weights.sparse.len())));
+    json!({
+        "label": study.label(subject, iteration),
+        "facts": facts,
+        "weights": run.model.layout.short_names().into_iter().zip(&weights.dense).collect::<Vec<_>>(),
+        "config": run.model.render(&dense_only, "", Path::new("")).unwrap_or_default(),
+    })
+}
+
+/// For each sentence its distinct translations with their scores, and which one each point chose.
+fn describe_sentences(study: &Study, points: &[(&Subject, usize)]) -> Vec<Value> {
+    let describe = |sentence: usize| {
+        let mut variants: IndexMap<&str, Vec<f64>> = IndexMap::new();
+        let mut chosen = Vec::new();
+        for &(subject, iteration) in points {
+            let output = &subject.development[&iteration];
+            let entry = variants.entry(&output.texts[sentence]);
+            chosen.push(entry.index());
+            entry.or_insert_with(|| {
+                study
+                    .metrics()
+                    .sentence_scores(&output.rows[sentence])
+                    .map(|score| (1e3 * score).round() / 10.0)
+                    .collect()
+            });
+        }
+        let spread = variants
+            .values()
+            .map(|scores| scores.iter().zip(&variants[0]).map(|(a, b)| (a - b).abs()).sum::<f64>())
+            .fold(0.0, f64::max);
+        let (source, reference) = (study.corpus.source(sentence), study.corpus.references[sentence].first());
+        (
+            spread,
+            json!({ "line": sentence + 1, "source": source, "reference": reference, "variants": variants.iter().collect::<Vec<_>>(), "chosen": chosen }),
+        )
+    };
+    let mut sentences: Vec<(f64, Value)> =
+        (0..study.corpus.len()).map(describe).filter(|(spread, _)| *spread > 0.0).collect();
+    sentences.sort_by(|a, b| b.0.total_cmp(&a.0));
+    sentences.into_iter().take(MOST_SENTENCES).map(|(_, sentence)| sentence).collect()
+}
+
+fn script_data(study: &Study) -> String {
+    let every = study
+        .subjects
+        .iter()
+        .flat_map(|subject| (0..subject.run.decodes().len()).map(move |iteration| (subject, iteration)));
+    let decodes: Map<String, Value> = every
+        .map(|(subject, iteration)| (key(subject, iteration), describe_decode(study, subject, iteration)))
+        .collect();
+    let points: Vec<(&Subject, usize)> = study
+        .subjects
+        .iter()
+        .flat_map(|subject| subject.development.keys().map(move |&iteration| (subject, iteration)))
+        .collect();
+    let first = &study.subjects[0];
+    let rival = study
+        .subjects
+        .iter()
+        .find(|subject| subject.method == 1)
+        .map_or_else(|| key(first, 0), |subject| key(subject, subject.selected));
+    let data = json!({
+        "metrics": study.metrics().names(),
+        "decodes": decodes,
+        "points": points.iter().map(|&(subject, iteration)| key(subject, iteration)).collect::<Vec<_>>(),
+        "initial": [rival, key(first, first.selected)],
+        "sentences": describe_sentences(study, &points),
+    });
+    // No text can then close the script element.
+    data.to_string().replace('<', "\\u003c")
+}
+
+pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String {
+    let section = |section: &Section| {
+        let plots: Vec<_> = section
+            .plots
+            .iter()
+            .map(|plot| context! { name => plot.name.clone(), caption => plot.caption.clone(), svg => plot.svg() })
+            .collect();
+        context! { title => section.title, note => section.note, plots }
+    };
+    let table = |titled: &Titled| context! { name => titled.name, title => titled.title.clone(), rows => titled.table.texts(|_| None), numeric => titled.table.numeric() };
+    let (run, decodes) =
+        (&study.subjects[0].run, study.subjects.iter().map(|subject| subject.run.decodes().len()).sum::<usize>());
+    let ending = run.manifest.stopped.as_ref().map_or("not finished".to_owned(), |reason| format!("stopped: {reason}"));
+    let extent = if study.is_comparison { format!("{} runs", study.subjects.len()) } else { ending };
+    let values = context! {
+        title => study.title.clone(),
+        summary => format!("{} development sentences, {decodes} decodes; {extent}", study.corpus.len()),
+        signatures => run.manifest.signatures.clone(),
+        sections => sections.iter().map(section).collect::<Vec<_>>(),
+        tables => tables.iter().map(table).collect::<Vec<_>>(),
+        data => script_data(study),
+        style => include_str!("templates/page.css"),
+        script => include_str!("templates/page.js"),
+    };
+    TEMPLATES.get_template("page.html").and_then(|template| template.render(values)).expect("a fixed template")
+}

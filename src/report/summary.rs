@@ -1,0 +1,210 @@
+//! The tables of a report. Points are always chosen on the development set.
+
+use super::study::{Study, Subject};
+use super::table::{Cell, PAIRED_HEADER, Table, paired_cells};
+use crate::pareto;
+use crate::significance::{self, mean_and_spread};
+use crate::tune::Selection;
+use crate::tune::results::describe_scores;
+
+pub struct Titled {
+    /// Of its files, and its key in JSON.
+    pub name: &'static str,
+    pub title: String,
+    pub table: Table,
+}
+
+/// The sets that results are reported on: `false` is development, `true` is test.
+fn sets(study: &Study) -> Vec<(bool, &'static str)> {
+    [(false, "dev"), (true, "test")].into_iter().filter(|&(on_test, _)| !on_test || study.has_test()).collect()
+}
+
+fn with_spread(values: &[f64], cell: impl Fn(f64) -> Cell) -> [Cell; 2] {
+    let (mean, spread) = mean_and_spread(values);
+    [cell(mean), spread.map_or(Cell::Empty, cell)]
+}
+
+fn scores(study: &Study) -> Titled {
+    let metrics = study.metrics();
+    let mut header = vec!["method".to_owned(), "point".to_owned(), "runs".to_owned()];
+    for (_, set) in sets(study) {
+        header.extend(metrics.names().iter().flat_map(|name| [format!("{set} {name}"), format!("{set} {name} sd")]));
+    }
+    let row = |method: usize, best_on: Option<usize>| {
+        let choose = |subject: &Subject| {
+            best_on
+                .and_then(|position| Selection::best_on(position, metrics).choose(&subject.run.gains()).ok())
+                .unwrap_or(subject.selected)
+        };
+        let point = best_on.map_or("selected".to_owned(), |position| format!("best {}", metrics.names()[position]));
+        let mut cells =
+            vec![(&study.methods[method]).into(), point.into(), Cell::Count(study.of_method(method).count())];
+        for ((on_test, _), position) in
+            sets(study).into_iter().flat_map(|set| (0..metrics.len()).map(move |position| (set, position)))
+        {
+            let values: Vec<f64> = study
+                .of_method(method)
+                .map(|subject| subject.output(choose(subject), on_test).scores[position])
+                .collect();
+            cells.extend(with_spread(&values, Cell::score));
+        }
+        cells
+    };
+    let choices = || [None].into_iter().chain((0..metrics.len()).filter(|_| metrics.len() > 1).map(Some));
+    let rows = (0..study.methods.len())
+        .flat_map(|method| choices().map(move |best_on| (method, best_on)))
+        .map(|(method, best_on)| row(method, best_on));
+    Titled {
+        name: "scores",
+        title: "Scores: mean and standard deviation over runs".to_owned(),
+        table: Table::new(&header, rows.collect()),
+    }
+}
+
+fn hypervolumes(study: &Study) -> Titled {
+    let cell = |value| Cell::Number { value, scale: study.volume_scale(), decimals: 2 };
+    let mut header = vec!["method".to_owned(), "decodes".to_owned()];
+    header.extend(
+        sets(study).into_iter().flat_map(|(_, set)| ["mean", "sd", "all runs"].map(|kind| format!("{set} {kind}"))),
+    );
+    let row = |method: usize| {
+        let mut cells = vec![
+            (&study.methods[method]).into(),
+            Cell::Count(study.of_method(method).map(|subject| subject.run.decodes().len()).sum()),
+        ];
+        for (on_test, _) in sets(study) {
+            let each: Vec<f64> =
+                study.of_method(method).map(|subject| study.hypervolume([subject].into_iter(), on_test)).collect();
+            cells.extend(
+                with_spread(&each, cell).into_iter().chain([cell(study.hypervolume(study.of_method(method), on_test))]),
+            );
+        }
+        cells
+    };
+    let on_test = study
+        .test_reference
+        .iter()
+        .map(|scores| format!("; test {}", describe_scores(study.metrics(), scores)))
+        .collect::<String>();
+    let kind = if study.reference_is_untuned { "the untuned scores" } else { "the given point" };
+    let title =
+        format!("Hypervolume, from {kind} (dev {}{on_test})", describe_scores(study.metrics(), &study.reference));
+    Titled { name: "hypervolume", title, table: Table::new(&header, (0..study.methods.len()).map(row).collect()) }
+}
+
+fn coverage(study: &Study) -> Titled {
+    let frontier = |method: usize, on_test: bool| study.gains(&study.joint_frontier(study.of_method(method)), on_test);
+    let pairs =
+        (0..study.methods.len()).flat_map(|a| (0..study.methods.len()).filter(move |&b| b != a).map(move |b| (a, b)));
+    let row = |(a, b): (usize, usize)| {
+        let shares = sets(study)
+            .into_iter()
+            .map(|(on_test, _)| Cell::score(pareto::coverage(&frontier(a, on_test), &frontier(b, on_test))));
+        [(&study.methods[a]).into(), (&study.methods[b]).into()].into_iter().chain(shares).collect()
+    };
+    let header: Vec<&str> =
+        ["method", "other"].into_iter().chain(sets(study).into_iter().map(|(_, set)| set)).collect();
+    Titled {
+        name: "coverage",
+        title: "Share of the other's frontier that a method dominates".to_owned(),
+        table: Table::new(&header, pairs.map(row).collect()),
+    }
+}
+
+fn paired_tests(study: &Study) -> Titled {
+    let on_test = study.has_test();
+    let outputs = |method: usize| {
+        study.of_method(method).map(|subject| &subject.output(subject.selected, on_test).rows[..]).collect::<Vec<_>>()
+    };
+    let mut rows = Vec::new();
+    for other in 1..study.methods.len() {
+        let verdicts = significance::compare(
+            study.metrics(),
+            &outputs(0),
+            &outputs(other),
+            (significance::RESAMPLES, significance::SHUFFLES),
+            study.seed,
+        );
+        for (name, verdict) in study.metrics().names().iter().zip(verdicts) {
+            rows.push(
+                [vec![(&study.methods[0]).into(), (&study.methods[other]).into(), name.into()], paired_cells(&verdict)]
+                    .concat(),
+            );
+        }
+    }
+    let set = if on_test { "the test set" } else { "the development set, which flatters the tuned" };
+    let table = Table::new(&[&["method", "against", "metric"][..], &PAIRED_HEADER].concat(), rows);
+    Titled { name: "tests", title: format!("Paired tests of the selected points, across runs, on {set}"), table }
+}
+
+fn decodes(study: &Study) -> Titled {
+    let names = study.metrics().names();
+    let mut header = ["method", "run", "iteration"].map(str::to_owned).to_vec();
+    header.extend(sets(study).into_iter().flat_map(|(_, set)| names.iter().map(move |name| format!("{set} {name}"))));
+    header.extend(["length", "origin", "note"].map(str::to_owned));
+    let mut rows = Vec::new();
+    for (subject, (iteration, decode)) in study
+        .subjects
+        .iter()
+        .flat_map(|subject| subject.run.decodes().iter().enumerate().map(move |decode| (subject, decode)))
+    {
+        let mut cells =
+            vec![(&study.methods[subject.method]).into(), Cell::Count(subject.number), Cell::Count(iteration)];
+        cells.extend(decode.scores.iter().copied().map(Cell::score));
+        let tested = |position: usize| {
+            subject.test.get(&iteration).map_or(Cell::Empty, |output| Cell::score(output.scores[position]))
+        };
+        cells.extend((0..names.len()).filter(|_| study.has_test()).map(tested));
+        let note = if subject.selected == iteration {
+            "selected"
+        } else if subject.frontier.contains(&iteration) {
+            "pareto"
+        } else {
+            ""
+        };
+        cells.extend([Cell::plain(decode.length_ratio, 3), decode.origin.to_string().into(), note.into()]);
+        rows.push(cells);
+    }
+    Titled { name: "decodes", title: "Every decode".to_owned(), table: Table::new(&header, rows) }
+}
+
+fn outlook(study: &Study) -> Option<Titled> {
+    let (outlook, subject) = (study.outlook.as_ref()?, &study.subjects[0]);
+    let mut named = vec![
+        ("first-best".to_owned(), &subject.development[&0].scores),
+        ("tuned, on the tuning list".to_owned(), &subject.development[&subject.selected].scores),
+    ];
+    named.extend(
+        outlook
+            .cross_validated
+            .iter()
+            .map(|scores| (format!("expected on new text ({}-fold cross-validation)", outlook.folds), scores)),
+    );
+    named.extend(outlook.oracle.iter().map(|scores| ("oracle".to_owned(), scores)));
+    let rows = named
+        .into_iter()
+        .map(|(name, scores)| [name.into()].into_iter().chain(scores.iter().copied().map(Cell::score)).collect());
+    let header = [&["choice".to_owned()], study.metrics().names()].concat();
+    Some(Titled {
+        name: "outlook",
+        title: "What to expect, and what the list could give at best".to_owned(),
+        table: Table::new(&header, rows.collect()),
+    })
+}
+
+/// The table of every decode comes last.
+pub fn tables(study: &Study) -> Vec<Titled> {
+    let mut tables = Vec::from_iter(outlook(study));
+    if study.is_comparison {
+        tables.extend([scores(study), hypervolumes(study)]);
+    } else {
+        let subject = &study.subjects[0];
+        let table = super::points::table(&subject.run, Some(subject.selected), false);
+        tables.push(Titled { name: "frontier", title: "The start and the frontier".to_owned(), table });
+    }
+    if study.methods.len() > 1 {
+        tables.extend([coverage(study), paired_tests(study)]);
+    }
+    tables.push(decodes(study));
+    tables
+}
