@@ -94,6 +94,10 @@ impl Tuner {
                     .into_iter()
                     .filter(|name| name.starts_with("metric-") && start == Start::Fresh);
                 caches.into_iter().try_for_each(|name| files::remove(&state.join(name)))?;
+                // The models may have changed since the shards of an unfinished first decode were made.
+                if start == Start::Fresh && !was_requeued() {
+                    files::remove(&Run::scratch(folder))?;
+                }
                 Run::create(folder, settings, model, &corpus)?
             }
         };
@@ -202,7 +206,10 @@ impl Tuner {
             let decoded = decoder.decode(&weights)?;
             bar.set_message("scoring");
             let outcome = self.record(weights, origin, &decoded, (began, fitting), observer);
-            decoder.release()?;
+            // A full disk or a failing metric must not cost the decode, but a first list may be refused for itself.
+            if outcome.is_ok() || self.weights.is_empty() {
+                decoder.release()?;
+            }
             outcome?;
             bar.inc(1);
         };
