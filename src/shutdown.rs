@@ -4,7 +4,6 @@
 use crate::error::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -65,10 +64,9 @@ pub fn stop_on_signals() -> Result<()> {
         // Once XFSZ is caught, the write that caused it fails with an ordinary error.
         let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
         let mut actions = actions();
-        std::mem::take(&mut *actions).into_values().for_each(|action| action());
+        std::mem::take(&mut *actions).into_values().rev().for_each(|action| action());
         let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
-        let _ =
-            writeln!(std::io::stderr(), "pmo: aborted by {name}; finished work is saved, and --continue resumes it");
+        log::error!("aborted by {name}; finished work is saved, and --continue resumes it");
         std::process::exit(STOPPED_STATUS);
     });
     Ok(())

@@ -39,8 +39,9 @@ impl Progress {
     fn of(run: Run, scratch_owner: &Path) -> Self {
         let state = match (Lock::is_held(&run.folder), &run.manifest.stopped) {
             (true, _) => "running",
-            (false, Some(_)) => "finished",
-            (false, None) => "interrupted",
+            // A run can be killed between its last decode and the writing of its result.
+            (false, Some(_)) if run.folder.join(run.model.result_name()).exists() => "finished",
+            (false, _) => "interrupted",
         };
         let (done, settings) = (run.decodes().len(), run.settings());
         let spent: f64 = run.decodes().iter().map(|decode| decode.seconds.decoder + decode.seconds.pmo).sum();

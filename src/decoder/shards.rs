@@ -1,5 +1,6 @@
 //! Splitting the input into shards, and the files of each attempt at one.
 
+use crate::error::{Error, Result};
 use crate::text::word_count;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -51,12 +52,16 @@ impl Attempt {
     }
 
     /// Shell text that runs `command` and then, last and by rename, writes the completion file.
+    /// A scheduler may start a task again, which must not touch a list that is complete or still held open.
     pub fn task(&self, command: &str, folder: &Path) -> String {
         let [out, log, nbest, part, done] =
             ["out", "log", "raw", "part", "done"].map(|kind| crate::process::quote_path(&self.file(kind)));
         let folder = crate::process::quote_path(folder);
         format!(
-            "(cd {folder} && {command}) </dev/null >{out} 2>{log}\necho \"$? $(wc -c <{nbest})\" >{part} && mv {part} {done}\n"
+            "[ -e {done} ] && exit 0\n\
+             rm -f {nbest}\n\
+             (cd {folder} && {command}) </dev/null >{out} 2>{log}\n\
+             echo \"$? $(wc -c <{nbest})\" >{part} && mv {part} {done}\n"
         )
     }
 
@@ -69,12 +74,25 @@ impl Attempt {
         })
     }
 
+    /// Opening the list makes a network file system ask its server.
+    fn visible_bytes(&self) -> u64 {
+        std::fs::File::open(self.file("raw")).and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len())
+    }
+
     /// A shared file system may show the completion file before all of the list.
     pub fn is_complete(&self) -> bool {
-        let visible = || {
-            std::fs::File::open(self.file("raw")).and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len())
-        };
-        self.completion().is_some_and(|completion| completion.status != 0 || visible() >= completion.nbest_bytes)
+        self.completion().is_some_and(|done| done.status != 0 || self.visible_bytes() >= done.nbest_bytes)
+    }
+
+    /// A list that has lost its last few lines would still parse.
+    pub fn check_size(&self) -> Result<()> {
+        let (written, visible) = (self.completion().map_or(0, |done| done.nbest_bytes), self.visible_bytes());
+        if written == visible {
+            return Ok(());
+        }
+        Err(Error::new(format!("the n-best list has {visible} bytes, but had {written} when the decoder ended"))
+            .in_file(self.file("raw"))
+            .remedy("raise --file-wait if the file system is slow, and let no decoder write on after it has exited"))
     }
 }
 

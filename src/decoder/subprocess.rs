@@ -40,6 +40,8 @@ struct JobNote {
 }
 
 const JOB_NOTE: &str = "job.json";
+const NEVER_STARTED: &str =
+    "it never started; on a cluster, check --queue-flags and that all nodes see the working directory";
 
 fn cancel_leftover_job(scratch: &Path) {
     if let Ok(note) = files::read_json::<JobNote>(&scratch.join(JOB_NOTE)) {
@@ -57,7 +59,7 @@ pub struct ShardProgress {
 }
 
 impl ShardProgress {
-    /// Local tasks run only while their driver is `live`.
+    /// Once the driver is not `live`, only the queue can tell whether tasks still run.
     pub fn read(scratch: &Path, live: bool) -> Option<Self> {
         let note: JobNote = files::read_json(&scratch.join(JOB_NOTE)).ok()?;
         let folder = scratch.join(&note.decode);
@@ -68,7 +70,7 @@ impl ShardProgress {
             .count();
         let attempts = (0..note.shards).map(|shard| Attempt::new(&folder, shard, &note.name));
         let running = attempts.filter(|attempt| attempt.file("log").exists() && attempt.completion().is_none()).count();
-        let running = if live || note.backend != Backend::Local { running } else { 0 };
+        let running = if live || note.backend.is_queued(&note.name) { running } else { 0 };
         Some(Self { backend: note.backend, job: note.name, total: note.shards, done, running })
     }
 }
@@ -104,8 +106,8 @@ impl Subprocess {
     /// Keeps what an interrupted try at this very decode has finished, and nothing else.
     fn prepare_folder(&mut self, weights: &Weights) -> Result<()> {
         let settings = &self.settings;
-        let identity =
-            (weights, &self.config, &self.shards, &settings.command, settings.nbest, settings.lattice_samples);
+        let program = (&settings.command, &settings.wrapper, &settings.folder, settings.input_type);
+        let identity = (weights, &self.config, &self.shards, program, settings.nbest, settings.lattice_samples);
         let name = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&identity)?));
         for stale in files::names_in(&self.scratch).into_iter().filter(|other| *other != name) {
             // A task that is being cancelled may still write there; the next decode tries again.
@@ -154,6 +156,7 @@ impl Subprocess {
     }
 
     fn read(&self, shard: usize, attempt: &Attempt) -> Result<Finished> {
+        attempt.check_size()?;
         let count = self.shards[shard].0.len();
         let mut list = self.read_list(attempt, "raw", "nbest", count)?;
         // A blank line among a full set of printed translations shows that the search found nothing.
@@ -175,21 +178,21 @@ impl Subprocess {
         let problem = match attempt.completion() {
             Some(completion) if completion.status == 0 => return self.read(shard, attempt),
             Some(completion) => describe_exit(completion.status),
-            None if timed_out => describe_timeout(self.settings.execution.timeout()),
+            None if timed_out && attempt.file("log").exists() => describe_timeout(self.settings.execution.timeout()),
             None => "ended without its completion file: its task was cancelled, ran out of time or memory, or could not write".to_owned(),
         };
         // A scheduler signals the decoder and pmo together; then this is no fault to report.
         std::thread::sleep(Duration::from_millis(100));
         shutdown::give_way();
         let tail = std::fs::File::open(attempt.file("log"))
-            .map_or("it never started".to_owned(), |mut log| process::tail(&mut log));
+            .map_or(NEVER_STARTED.to_owned(), |mut log| process::tail(&mut log));
         Err(decoder_failure(&problem, &self.command(weights, shard, attempt), &tail))
     }
 
     /// Runs the given shards as one job. Gives their attempts, and whether any ran out of time.
     fn run_job(&self, weights: &Weights, pending: &[usize]) -> Result<(Vec<Attempt>, bool)> {
         let execution = &self.settings.execution;
-        let name = format!("pmo{:08x}", rand::random::<u32>());
+        let name = backend::new_job_name();
         let decode = self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         files::write_json(
             &self.scratch.join(JOB_NOTE),
@@ -209,22 +212,17 @@ impl Subprocess {
             }
             // Listing the folder also makes a network file system look again.
             files::names_in(&self.folder);
-            let (mut open, mut overdue) = (0, 0);
+            let (mut open, mut running, mut overdue) = (0, 0, 0);
             for (attempt, started) in attempts.iter().zip(&mut started).filter(|(attempt, _)| !attempt.is_complete()) {
                 *started = started.or_else(|| attempt.file("log").exists().then(Instant::now));
                 open += 1;
+                running += usize::from(started.is_some());
                 overdue += usize::from(
                     started.zip(execution.timeout()).is_some_and(|(started, timeout)| started.elapsed() > timeout),
                 );
             }
             // Hung tasks may hold the slots that the others wait for.
-            let stuck = overdue > 0
-                && overdue
-                    == attempts
-                        .iter()
-                        .zip(&started)
-                        .filter(|(attempt, started)| started.is_some() && !attempt.is_complete())
-                        .count();
+            let stuck = overdue > 0 && overdue == running;
             if open == 0 || stuck || gone.is_some_and(|gone| gone.elapsed() >= execution.file_wait()) {
                 return Ok((attempts, stuck));
             }

@@ -1,15 +1,16 @@
 //! Checks that keep a long run from being wasted: on disk space, on a trial, and on each decode.
 
-use super::{Inputs, Settings};
+use super::{Inputs, Run, Settings, resume};
 use crate::candidates::NbestList;
 use crate::decoder::backend::Execution;
 use crate::decoder::{Decoder, DecoderSettings, Model, Subprocess};
-use crate::error::{Result, refuse};
+use crate::error::{InFile, Result, refuse};
 use crate::features::Weights;
 use crate::metric::{MetricSet, Scorer, Translations};
 use crate::optimizer::Spread;
 use crate::pool::Pool;
 use crate::text::corpus::Corpus;
+use crate::{files, shutdown};
 use indicatif::HumanBytes;
 use rayon::prelude::*;
 use std::io::Write;
@@ -99,6 +100,27 @@ pub fn warn_of_constant_features(pool: &Pool) {
     }
 }
 
+/// Two of middling length: the first lines are often titles, in which no word need match.
+fn typical_sentences(corpus: &Corpus) -> Vec<usize> {
+    let is_usable = |&at: &usize| !corpus.sources[at].is_empty() && !corpus.references[at].is_empty();
+    let mut usable: Vec<usize> = (0..corpus.len()).filter(is_usable).collect();
+    usable.sort_by_key(|&at| corpus.sources[at].len());
+    usable.iter().copied().skip(usable.len().saturating_sub(1) / 2).take(2).collect()
+}
+
+/// What a real run would meet in the working directory.
+fn describe_stored_run(settings: &Settings, inputs: &Inputs, folder: &Path, out: &mut dyn Write) -> Result<()> {
+    let stored = Run::exists(folder).then(|| Run::open(folder)).transpose()?;
+    let Some(run) = stored.filter(|run| !run.decodes().is_empty()) else { return Ok(()) };
+    match resume::check_unchanged(&run, settings, &inputs.corpus, &inputs.model, true) {
+        Ok(()) => {
+            writeln!(out, "ok  the working directory holds {} decodes, which --continue keeps", run.decodes().len())?
+        }
+        Err(error) => log::warn!("{error}"),
+    }
+    Ok(())
+}
+
 /// `--check`: all that can be known without a long decode. Leaves nothing behind.
 pub fn rehearse(settings: &Settings, inputs: &Inputs, folder: &Path, out: &mut dyn Write) -> Result<()> {
     let Inputs { corpus, model, .. } = inputs;
@@ -113,11 +135,12 @@ pub fn rehearse(settings: &Settings, inputs: &Inputs, folder: &Path, out: &mut d
     if let Some((needed, free)) = disk_space(settings, model, corpus, folder)? {
         writeln!(out, "ok  disk space: about {} needed, {} free", HumanBytes(needed), HumanBytes(free))?;
     }
+    describe_stored_run(settings, inputs, folder, out)?;
     let Some(decoder) = settings.decoder() else { return Ok(()) };
-    let chosen: Vec<usize> = (0..corpus.len())
-        .filter(|&at| !corpus.sources[at].is_empty() && !corpus.references[at].is_empty())
-        .take(2)
-        .collect();
+    if let Some(program) = decoder.execution.try_submission()? {
+        writeln!(out, "ok  {program} accepts {} shard(s) with these queue flags", decoder.execution.jobs)?;
+    }
+    let chosen = typical_sentences(corpus);
     fn pick<T: Clone>(items: &[T], chosen: &[usize]) -> Vec<T> {
         chosen.iter().filter_map(|&at| items.get(at).cloned()).collect()
     }
@@ -127,13 +150,16 @@ pub fn rehearse(settings: &Settings, inputs: &Inputs, folder: &Path, out: &mut d
         annotations: pick(&corpus.annotations, &chosen),
     };
     // In the nearest folder that exists, which also shows that the working directory can be made.
-    let home = folder.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(Path::new("."));
-    let scratch = crate::error::InFile::in_file(tempfile::Builder::new().prefix(".pmo-check-").tempdir_in(home), home)?;
+    let home = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
+    let scratch = home.join(format!(".pmo-check-{:08x}", rand::random::<u32>()));
+    let leftover = scratch.clone();
+    let _removal =
+        shutdown::start(|| std::fs::create_dir(&scratch).in_file(home), move || _ = files::remove(&leftover))?;
     let local = DecoderSettings {
         execution: Execution { timeout: decoder.execution.timeout, ..Execution::default() },
         ..decoder.clone()
     };
-    let decoded = Subprocess::new(&local, model, &sample.sources, scratch.path())?.decode(&model.start)?;
+    let decoded = Subprocess::new(&local, model, &sample.sources, &scratch)?.decode(&model.start)?;
     warn_if_weights_ignored(&decoded.list, &model.start);
     let mut scorer = Scorer::new(&settings.scoring, sample)?;
     scorer.host_external_metrics(

@@ -1,10 +1,14 @@
 //! One process at a time in a working directory. The system frees the lock however the process ends.
 
 use super::run::state_folder;
+use crate::decoder::backend::was_requeued;
 use crate::error::{Error, InFile, Result};
 use crate::files;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const PAUSE: Duration = Duration::from_millis(40);
 
 pub struct Lock {
     pub folder: PathBuf,
@@ -20,10 +24,12 @@ impl Lock {
         files::create_folder(&state_folder(folder))?;
         let file = File::options().create(true).append(true).open(path(folder)).in_file(path(folder))?;
         // `is_held` takes the lock for a moment, so one refusal proves nothing.
-        for _ in 0..5 {
+        // A requeued job may start while its earlier self is still being stopped.
+        let patience = if was_requeued() { Duration::from_secs(180) } else { Duration::from_millis(200) };
+        for _ in 0..patience.div_duration_f32(PAUSE).round() as u32 {
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => {
-                    std::thread::sleep(std::time::Duration::from_millis(40));
+                    std::thread::sleep(PAUSE);
                     continue;
                 }
                 Err(TryLockError::Error(cause)) => log::warn!(

@@ -2,8 +2,19 @@
 
 use super::scheduler::{Scheduler, run};
 use crate::error::Result;
+use std::process::Command;
 
 pub struct GridEngine;
+
+/// A task in an error state, such as `Eqw`, would wait for ever, and so counts as gone.
+fn lists_live_task(xml: &str, name: &str) -> bool {
+    fn field<'a>(task: &'a str, tag: &str) -> Option<&'a str> {
+        task.split_once(&format!("<{tag}>"))?.1.split('<').next()
+    }
+    xml.split("<job_list").any(|task| {
+        field(task, "JB_name") == Some(name) && !field(task, "state").is_some_and(|state| state.contains('E'))
+    })
+}
 
 impl Scheduler for GridEngine {
     fn submit_program(&self) -> &'static str {
@@ -14,24 +25,36 @@ impl Scheduler for GridEngine {
         "SGE_TASK_ID"
     }
 
-    /// No path is passed, since commas and colons in one mean other things here. An empty `-C` keeps
-    /// the script from being searched for directives.
-    fn submit_arguments(&self, name: &str, tasks: usize, flags: &[String]) -> Vec<String> {
-        let defaults =
-            ["-V", "-S", "/bin/sh", "-C", "", "-wd", "/", "-o", "/dev/null", "-e", "/dev/null"].map(str::to_owned);
-        [&defaults, flags, &["-N".to_owned(), name.to_owned(), "-t".to_owned(), format!("1-{tasks}")]].concat()
+    /// `-V` drops the loader's variables, and a task's login shell resets the PATH.
+    fn lost_variables(&self) -> &'static [&'static str] {
+        &["PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"]
     }
 
-    /// A task in an error state, such as `Eqw`, would wait for ever, and so counts as gone.
+    fn unusable_flag<'a>(&self, flags: &'a [String]) -> Option<&'a String> {
+        let is_unusable = |pair: &&[String]| matches!(&*pair[0], "-sync" | "-b") && pair[1].starts_with(['y', 'Y']);
+        flags.windows(2).find(is_unusable).map(|pair| &pair[0])
+    }
+
+    fn trial_flag(&self) -> &'static str {
+        "-h"
+    }
+
+    /// No path is passed, since commas and colons in one mean other things here. An empty `-C` keeps
+    /// the script from being searched for directives.
+    fn submit_command(&self, name: &str, tasks: usize, flags: &[String]) -> Command {
+        let mut qsub = Command::new(self.submit_program());
+        qsub.args(["-V", "-S", "/bin/sh", "-C", "", "-wd", "/", "-o", "/dev/null", "-e", "/dev/null"]);
+        qsub.args(flags).args(["-N", name, "-t", &format!("1-{tasks}")]);
+        qsub
+    }
+
+    /// The plain listing cuts names short, and `.sge_qstat` files change its columns and states.
     fn is_queued(&self, name: &str) -> Result<bool> {
-        let listing = run::<&str>("qstat", &[], "")?;
-        // The listing cuts names to ten characters.
-        let is_live = |columns: Vec<&str>| matches!(columns[..], [_, _, shown, _, state, ..] if shown.get(..10) == name.get(..10) && !state.contains('E'));
-        Ok(listing.lines().any(|line| is_live(line.split_whitespace().collect())))
+        Ok(lists_live_task(&run(Command::new("qstat").args(["-xml", "-s", "a"]), "")?, name))
     }
 
     fn cancel(&self, name: &str) {
         // The job may be gone already.
-        let _ = run("qdel", &[name], "");
+        let _ = run(Command::new("qdel").arg(name), "");
     }
 }

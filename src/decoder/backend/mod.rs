@@ -52,15 +52,27 @@ impl Execution {
         if !(1..=limits::SHARDS).contains(&self.jobs) {
             refuse!("--jobs is {}", self.jobs; "give a number from 1 to the limit of {}", limits::SHARDS);
         }
-        match self.backend.scheduler() {
-            Some(scheduler) if crate::process::find_on_path(scheduler.submit_program()).is_none() => {
-                refuse!("`{}` is not on the PATH", scheduler.submit_program(); "run on a host that can submit jobs, or use --backend local")
+        let Some(scheduler) = self.backend.scheduler() else {
+            if !self.queue_flags.is_empty() {
+                refuse!("--queue-flags has no queue to go to"; "add --backend slurm or --backend sge");
             }
-            None if !self.queue_flags.is_empty() => {
-                refuse!("--queue-flags has no queue to go to"; "add --backend slurm or --backend sge")
-            }
-            _ => Ok(()),
+            return Ok(());
+        };
+        if crate::process::find_on_path(scheduler.submit_program()).is_none() {
+            refuse!("`{}` is not on the PATH", scheduler.submit_program(); "run on a host that can submit jobs, or use --backend local");
         }
+        if let Some(flag) = scheduler.unusable_flag(&self.queue_flags) {
+            refuse!("--queue-flags holds {flag}, with which pmo could not follow its jobs"; "leave it out; pmo submits a script to the default cluster, and does the waiting");
+        }
+        Ok(())
+    }
+
+    /// Has the scheduler judge a job of this shape without running it. Gives the program that accepted it.
+    pub fn try_submission(&self) -> Result<Option<&'static str>> {
+        let Some(scheduler) = self.backend.scheduler() else { return Ok(None) };
+        let flags = [&self.queue_flags[..], &[scheduler.trial_flag().to_owned()]].concat();
+        scheduler::submit_once(scheduler, &new_job_name(), &vec![String::new(); self.jobs], &flags)?;
+        Ok(Some(scheduler.submit_program()))
     }
 
     /// A lone local decoder that fails would only fail again.
@@ -92,8 +104,16 @@ impl Backend {
 
     /// Local tasks never outlive pmo, so only a queue can hold leftovers.
     pub fn cancel(self, name: &str) {
-        self.scheduler().inspect(|scheduler| scheduler::cancel_and_wait(*scheduler, name));
+        self.scheduler().inspect(|scheduler| _ = scheduler::cancel_and_wait(*scheduler, name));
     }
+
+    pub fn is_queued(self, name: &str) -> bool {
+        self.scheduler().is_some_and(|scheduler| scheduler.is_queued(name).unwrap_or(false))
+    }
+}
+
+pub fn new_job_name() -> String {
+    format!("pmo{:08x}", rand::random::<u32>())
 }
 
 /// Tasks under way. Dropping it ends them.
