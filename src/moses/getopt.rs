@@ -201,8 +201,13 @@ impl Parsed {
         self.text(name).map(crate::files::resolve).transpose()
     }
 
-    /// The files of a comma list, from every repeat. A file whose own name has a comma stays whole.
+    /// The files of a comma list.
     pub fn paths(&self, name: &str) -> Vec<PathBuf> {
+        self.text(name).map(comma_paths).unwrap_or_default()
+    }
+
+    /// The files of an option that is repeated for each.
+    pub fn repeated_paths(&self, name: &str) -> Vec<PathBuf> {
         self.all(name).flat_map(comma_paths).collect()
     }
 
@@ -214,6 +219,7 @@ impl Parsed {
     }
 }
 
+/// A file whose own name has a comma stays whole.
 pub fn comma_paths(list: &str) -> Vec<PathBuf> {
     if std::path::Path::new(list).exists() {
         vec![list.into()]

@@ -64,6 +64,18 @@ impl ScorerType {
         Ok(scorer)
     }
 
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    /// Whether a setting is given that belongs to one metric, and is not its default.
+    pub fn has_metric_settings(&self) -> bool {
+        self.config.iter().any(|(key, value)| {
+            !["case", "regtype", "regwin"].contains(&key.as_str())
+                && (key.as_str(), value.as_str()) != ("reflen", "closest")
+        })
+    }
+
     fn get(&self, key: &str) -> Option<&str> {
         self.config.get(key).map(String::as_str)
     }
@@ -93,7 +105,12 @@ impl ScorerType {
     /// The extractor's options for these settings.
     pub fn extractor_words(&self) -> Vec<String> {
         let config = self.config.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(",");
-        let options = [("scconfig", Some(config)), ("factors", self.factors.clone()), ("filter", self.filter.clone())];
+        let options = [
+            ("sctype", Some(self.name().to_uppercase())),
+            ("scconfig", Some(config)),
+            ("factors", self.factors.clone()),
+            ("filter", self.filter.clone()),
+        ];
         options
             .into_iter()
             .filter_map(|(name, value)| Some(format!("--{name}={}", value.filter(|value| !value.is_empty())?)))

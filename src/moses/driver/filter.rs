@@ -1,7 +1,9 @@
 //! Filtering the model for the development set, with Moses' own script.
 
+use super::earlier_run::unused_path;
 use super::request::absolute_command;
-use crate::error::{Error, Result, refuse};
+use crate::decoder::DecoderSettings;
+use crate::error::{Error, InFile, Result, refuse};
 use crate::files::{self, text_of};
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
@@ -63,22 +65,28 @@ impl Filter {
         Ok(None)
     }
 
-    /// Gives the filtered config. An earlier one is used only if it was made from the same things;
-    /// on `resuming`, also one that Moses' driver left.
-    pub fn apply(&self, config: &Path, corpus: &Corpus, folder: &Path, resuming: bool) -> Result<PathBuf> {
+    /// Gives the filtered config. A fresh run filters anew, since a model may have changed under its name.
+    pub fn apply(&self, decoder: &DecoderSettings, corpus: &Corpus, folder: &Path, resuming: bool) -> Result<PathBuf> {
+        let (config, target) = (&decoder.config, folder.join("filtered"));
         let lines = if self.text_is_source { corpus.sources.clone() } else { read_lines(&self.text)? };
         let clean = [Config::read(config)?.render(&FeatureList::default(), &[]), lines.join("\n") + "\n"];
         let stamp = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&(&self.command, &clean))?));
-        let (filtered, stamp_path) = (folder.join("filtered/moses.ini"), state_folder(folder).join("filtered"));
-        if filtered.exists() && std::fs::read_to_string(&stamp_path).map_or(resuming, |stored| stored == stamp) {
+        let (filtered, stamp_path) = (target.join("moses.ini"), state_folder(folder).join("filtered"));
+        // Without a stamp, the folder is Moses' or the user's.
+        let stored = std::fs::read_to_string(&stamp_path).ok();
+        if resuming && filtered.exists() && stored.as_ref().is_none_or(|stored| *stored == stamp) {
             return Ok(filtered);
         }
-        if config.starts_with(folder.join("filtered")) {
-            refuse!("the config lies in {}, which filtering would replace", folder.join("filtered").display(); "use --no-filter-phrase-table");
+        if config.starts_with(&target) || clean[0].contains(&format!("={}/", target.display())) {
+            refuse!("the config or its models lie in {}, which filtering would replace", target.display(); "use --no-filter-phrase-table");
+        }
+        if stored.is_none() && target.exists() {
+            std::fs::rename(&target, unused_path(folder, "previous-filtered")).in_file(&target)?;
         }
         files::write(&stamp_path, "unfinished")?;
-        files::remove(&folder.join("filtered"))?;
-        let mut words = [&self.command[..], &["./filtered".to_owned()]].concat();
+        files::remove(&target)?;
+        let typed_target = if decoder.folder == folder { "./filtered".to_owned() } else { text_of(&target) };
+        let mut words = [&self.command[..], &[typed_target]].concat();
         for ((original, clean), name) in [config, &self.text].into_iter().zip(clean).zip(["filter.ini", "filter.txt"]) {
             let is_clean = std::fs::read_to_string(original).is_ok_and(|text| !text.contains(['\r', '\t', '\u{feff}']));
             let copy = state_folder(folder).join(name);
@@ -89,13 +97,15 @@ impl Filter {
             }));
         }
         log::info!("filtering: {}", process::join(&words));
-        let log_path = folder.join("filterphrases.err");
+        let [output_path, log_path] = ["out", "err"].map(|kind| folder.join("filterphrases").with_extension(kind));
         let mut shell = Command::new("/bin/sh");
         shell
-            .args(["-c", "exec \"$@\" >filterphrases.out 2>filterphrases.err", "sh"])
+            .args(["-c", "exec \"$@\"", "sh"])
             .args(&words)
-            .current_dir(folder)
-            .stdin(Stdio::null());
+            .current_dir(&decoder.folder)
+            .stdin(Stdio::null())
+            .stdout(File::create(&output_path).in_file(&output_path)?)
+            .stderr(File::create(&log_path).in_file(&log_path)?);
         let problem = match process::status_code(Supervised::spawn(&mut shell)?.child.wait()?) {
             0 if filtered.exists() => return files::write(&stamp_path, stamp).map(|()| filtered),
             0 => "wrote no filtered/moses.ini".to_owned(),

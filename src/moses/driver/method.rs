@@ -10,6 +10,7 @@ use crate::moses::scorer_type::ScorerType;
 use crate::optimizer::{Optimizer, mert};
 use crate::process;
 use crate::tune::{Method, ObjectiveKind, Settings, Strategy, WeightRange};
+use std::collections::{BTreeMap, HashMap};
 
 /// The options that the driver would hand on to Moses' programs.
 pub struct PassedOn {
@@ -68,32 +69,30 @@ impl PassedOn {
         }
     }
 
-    /// The scorer, if one is named, and the one to tune on.
-    fn scorer(&self, driver: &Parsed, classic: bool) -> Result<(bool, ScorerType)> {
+    /// The settings of every `--scconfig`, and those of the driver's own switches.
+    fn scorer_config(&self, driver: &Parsed) -> Result<String> {
         let lengths: Vec<&str> =
             ["shortest", "average", "closest"].into_iter().filter(|name| driver.has(name)).collect();
         if lengths.len() > 1 {
             refuse!("--{} exclude each other", lengths.join(" and --"); "keep one");
         }
-        let configs = [&self.mira, &self.extractor, &self.mert]
-            .into_iter()
-            .filter_map(|parsed| parsed.text("scconfig"))
-            .map(str::to_owned);
-        let from_switches = lengths
-            .iter()
-            .map(|name| format!("reflen:{name}"))
-            .chain(driver.has("nocase").then(|| "case:false".to_owned()));
-        let (named, config) = (self.common("sctype")?, configs.chain(from_switches).collect::<Vec<_>>().join(","));
-        // Weights without a list of metrics are left over from another use, and have no effect in Moses.
-        let config = config
-            .split(',')
-            .filter(|setting| named.is_some() || !setting.starts_with("weights:"))
-            .collect::<Vec<_>>()
-            .join(",");
-        let mut scorer = ScorerType::new(named.unwrap_or(if classic { "BLEU" } else { "BLEU,RIBES" }), &config)?;
-        (scorer.factors, scorer.filter) =
-            (self.extractor.text("factors").map(str::to_owned), self.extractor.text("filter").map(str::to_owned));
-        Ok((named.is_some(), scorer))
+        let typed = [&self.mira, &self.extractor, &self.mert].into_iter().filter_map(|parsed| parsed.text("scconfig"));
+        let configs: Vec<String> = typed
+            .map(str::to_owned)
+            .chain(lengths.iter().map(|name| format!("reflen:{name}")))
+            .chain(driver.has("nocase").then(|| "case:false".to_owned()))
+            .collect();
+        let mut settings = HashMap::new();
+        for config in &configs {
+            let last_of_each: BTreeMap<&str, &str> =
+                config.split(',').filter_map(|part| part.split_once(':')).collect();
+            for (key, value) in last_of_each {
+                if let Some(other) = settings.insert(key, value).filter(|other| *other != value) {
+                    refuse!("the metric's setting `{key}` is given both as {other} and as {value}"; "give it once, in --mertargs");
+                }
+            }
+        }
+        Ok(configs.join(","))
     }
 
     /// An option that only MERT has is a request for MERT: otherwise it would be ignored.
@@ -109,20 +108,27 @@ impl PassedOn {
 
 /// `Name:lo..hi,lo..hi,Other:lo..hi`: each range goes to the next column of the last name.
 fn ranges(driver: &Parsed) -> Result<Vec<WeightRange>> {
-    let mut ranges = Vec::new();
+    let (mut ranges, mut columns_used) = (Vec::new(), HashMap::<&str, usize>::new());
     for list in driver.all("range") {
-        let (mut feature, mut column) = ("", 0);
+        let mut feature = None;
         for part in list.split(',') {
-            let (name, bounds) =
-                part.rsplit_once([':', '=']).map_or((None, part), |(name, bounds)| (Some(name), bounds));
-            (feature, column) = name.map_or((feature, column + 1), |name| (name, 0));
-            ranges.push(WeightRange::parse(&format!("{feature}_{column}"), bounds)?);
+            let (name, bounds) = part.rsplit_once([':', '=']).unzip();
+            feature = name.or(feature);
+            let Some(feature) = feature else { refuse!("--range {list} names no feature"; "write it as in LM0:0..1") };
+            let column = columns_used.entry(feature).or_default();
+            ranges.push(WeightRange::parse(&format!("{feature}_{column}"), bounds.unwrap_or(part))?);
+            *column += 1;
         }
     }
     Ok(ranges)
 }
 
-fn choose_optimizer(driver: &Parsed, own: &OwnOptions, wants_mert: bool) -> Result<Optimizer> {
+fn choose_optimizer(
+    driver: &Parsed,
+    own: &OwnOptions,
+    wants_mert: bool,
+    notices: &mut Vec<String>,
+) -> Result<Optimizer> {
     if driver.has("hg-mira") {
         refuse!("--hg-mira is not supported"; "use --batch-mira, with --lattice-samples for more variety");
     }
@@ -131,12 +137,16 @@ fn choose_optimizer(driver: &Parsed, own: &OwnOptions, wants_mert: bool) -> Resu
     }
     let family =
         [("pairwise-ranked", Optimizer::Pro), ("pro-starting-point", Optimizer::Pro), ("batch-mira", Optimizer::Mira)];
-    let named = family.into_iter().find(|(name, _)| driver.has(name)).map(|(_, optimizer)| optimizer);
-    Ok(own.method.optimizer.or(named).unwrap_or(if wants_mert || own.classic {
-        Optimizer::Mert
-    } else {
-        Optimizer::Ranksvm
-    }))
+    let mut named = family.into_iter().filter(|(name, _)| driver.has(name));
+    let Some((name, optimizer)) = named.next() else {
+        let usual = if wants_mert || own.classic { Optimizer::Mert } else { Optimizer::Ranksvm };
+        return Ok(own.method.optimizer.unwrap_or(usual));
+    };
+    if own.method.optimizer.is_some_and(|other| other != optimizer) {
+        refuse!("--{name} and --optimizer name different optimisers"; "keep one");
+    }
+    notices.extend(named.map(|(other, _)| format!("--{other} has no effect beside --{name}, as in Moses")));
+    Ok(optimizer)
 }
 
 fn apply_to_optimizers(
@@ -179,7 +189,8 @@ fn apply_to_optimizers(
     Ok(())
 }
 
-/// Fills in the scoring and the method. Gives the scorer whose statistics go into `scores.dat`, if one is named.
+/// Fills in the scoring and the method. Gives the scorer whose statistics go into `scores.dat`: the one that is
+/// named, or else BLEU, which Moses' programs can read. There is none with `--metrics`.
 pub fn apply(
     driver: &Parsed,
     passed: &PassedOn,
@@ -187,16 +198,19 @@ pub fn apply(
     settings: &mut Settings,
     notices: &mut Vec<String>,
 ) -> Result<Option<ScorerType>> {
-    let (named, scorer) = passed.scorer(driver, own.classic)?;
-    if named && own.scoring.metrics.is_some() {
+    let (named, own_metrics) = (passed.common("sctype")?, own.scoring.metrics.is_some());
+    if named.is_some() && own_metrics {
         refuse!("both --sctype and --metrics name the metric"; "keep one");
     }
+    let mut scorer = ScorerType::new(named.unwrap_or("BLEU"), &passed.scorer_config(driver)?)?;
+    (scorer.factors, scorer.filter) =
+        (passed.extractor.text("factors").map(str::to_owned), passed.extractor.text("filter").map(str::to_owned));
     let mert_option = passed.mert_option(driver, &scorer)?;
     let method = &mut settings.method;
     method.strategy = Strategy::Paper;
     method.options.textbook = own.classic;
     // A sentence's own F-score of corrections says little, so M2 needs an optimiser of the corpus score.
-    method.optimizer = choose_optimizer(driver, own, mert_option.is_some() || scorer.name().contains("M2"))?;
+    method.optimizer = choose_optimizer(driver, own, mert_option.is_some() || scorer.name().contains("M2"), notices)?;
     method.refine_with_mert = driver.has("pro-starting-point") && !driver.has("pairwise-ranked");
     match mert_option {
         Some(name) if method.optimizer == Optimizer::Mert && !own.classic => {
@@ -213,18 +227,16 @@ pub fn apply(
     if own.classic || !method.preference.is_empty() {
         method.objective = Some(ObjectiveKind::Linear);
     }
-    settings.scoring =
-        scorer.scoring(method.optimizer == Optimizer::Pro && passed.pro.has("smooth-brevity-penalty"))?;
-    if own.scoring.metrics.is_some() {
-        if settings.scoring.metrics.contains(':') && !driver.has("closest")
-            || !settings.scoring.preparation_by_metric.is_empty()
-        {
-            refuse!("Moses' metric settings do not reach the metrics of --metrics"; "write them there, as in --metrics bleu:reflen=shortest,ribes");
-        }
-        settings.scoring.preparation_by_metric.clear();
+    let pads_bleu = method.optimizer == Optimizer::Pro && passed.pro.has("smooth-brevity-penalty");
+    if own_metrics && (pads_bleu || scorer.has_metric_settings()) {
+        refuse!("Moses' metric settings do not reach the metrics of --metrics"; "write them there, as in --metrics bleu:reflen=shortest,ribes");
+    }
+    settings.scoring = scorer.scoring(pads_bleu)?;
+    if named.is_none() && !own.classic {
+        settings.scoring.metrics += ",ribes";
     }
     own.scoring.apply(settings)?;
     own.method.apply(&mut settings.method)?;
     own.method.check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
-    Ok(named.then_some(scorer))
+    Ok((!own_metrics).then_some(scorer))
 }

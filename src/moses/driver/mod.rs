@@ -1,6 +1,7 @@
 //! `mert-moses.pl`: its command line in, pmo's loop in the middle, its working directory out.
 
 mod decoder_flags;
+mod earlier_run;
 mod filter;
 mod method;
 mod request;
@@ -12,7 +13,7 @@ pub use takeover::import_run;
 
 use super::Program;
 use super::getopt::Parsed;
-use crate::error::Result;
+use crate::error::{InFile, Result};
 use crate::report::{self, points};
 use crate::tune::{Inputs, Lock, Run, Start, Tuner, check, results};
 use crate::{logging, shutdown};
@@ -48,11 +49,14 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         Inputs::read_corpus(&request.settings, request.settings.source.as_deref(), &request.settings.references)?;
     let lock = Lock::acquire(&folder)?;
     results::protect_starting_config(&mut request.settings, &folder)?;
+    let system = request.settings.decoder().cloned().unwrap_or_default();
+    // For the filters of hypotheses, which start where the decoder does.
+    std::env::set_current_dir(&system.folder).in_file(&system.folder)?;
     let resumes = request.resume || Run::open(&folder).is_ok_and(|run| Tuner::is_own_requeued_run(&run));
     if let (Some(filter), Some(decoder)) =
         (request.filter.as_ref().filter(|_| !request.check), request.settings.decoder_mut())
     {
-        decoder.filtered_config = Some(filter.apply(&decoder.config, &corpus, &folder, resumes)?);
+        decoder.filtered_config = Some(filter.apply(decoder, &corpus, &folder, resumes)?);
     }
     let mut inputs = Inputs::with_corpus(&request.settings, corpus)?;
     request.freeze_inactive(&inputs.model.layout)?;
@@ -63,7 +67,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let mut decoder = inputs.decoder(&request.settings, &Run::scratch(&folder))?;
     let mut files = WorkFiles::new(&request, &mut inputs)?;
     if !resumes {
-        files.put_earlier_run_aside(request.skip_decoder)?;
+        let needed = [Some(system.config), request.skip_decoder.then(|| files.list_file(0))];
+        earlier_run::put_aside(&folder, &needed.into_iter().flatten().collect::<Vec<_>>())?;
     }
     let mut tuner = Tuner::begin(
         &lock,
@@ -72,10 +77,10 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         inputs.model,
         if resumes { Start::Resume } else { Start::Fresh },
     )?;
-    files.begin(&tuner.run, &inputs.feature_list)?;
     if resumes {
-        takeover::adopt_finished_steps(&mut tuner, &folder)?;
+        takeover::adopt_finished_steps(&mut tuner, &folder, &mut files)?;
     }
+    files.begin(&tuner.run, &inputs.feature_list)?;
     if request.skip_decoder {
         takeover::adopt_existing_list(&mut tuner, &mut files, resumes)?;
     }

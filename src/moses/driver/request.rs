@@ -9,6 +9,7 @@ use crate::decoder::{DecoderSettings, Transform};
 use crate::error::{Result, refuse};
 use crate::features::Layout;
 use crate::files::{self, text_of};
+use crate::format::config::Config;
 use crate::format::number::joined;
 use crate::metric::MetricSet;
 use crate::moses::getopt::Parsed;
@@ -18,7 +19,7 @@ use crate::text::corpus::reference_series;
 use crate::text::preparation::Subwords;
 use crate::tune::{Settings, Strategy, System};
 use crate::{logging, options, process};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// Stands for "no limit".
 const ENDLESS: usize = 1_000_000;
@@ -28,7 +29,8 @@ pub struct Request {
     pub folder: PathBuf,
     pub decoder_flags: Vec<String>,
     pub filter: Option<Filter>,
-    pub named_scorer: Option<ScorerType>,
+    /// Whose statistics go into `scores.dat`; none with `--metrics`.
+    pub data_scorer: Option<ScorerType>,
     pub binary_data: bool,
     pub keep_duplicates: bool,
     pub resume: bool,
@@ -58,13 +60,15 @@ fn four_arguments(parsed: &Parsed) -> Result<[&str; 4]> {
 }
 
 /// Moses' `scripts` folder, as given or as found from this script, the decoder or --mertdir.
-fn scripts_folder(parsed: &Parsed, decoder: &Path) -> Result<Option<PathBuf>> {
-    if let Some(given) = parsed.path("rootdir")?.or_else(|| std::env::var_os("SCRIPTS_ROOTDIR").map(PathBuf::from)) {
-        return Ok(Some(given));
+fn scripts_folder(parsed: &Parsed, decoder: &str) -> Result<Option<PathBuf>> {
+    let from_environment = std::env::var("SCRIPTS_ROOTDIR").ok().filter(|path| !path.is_empty());
+    if let Some(given) = parsed.text("rootdir").or(from_environment.as_deref()) {
+        return files::resolve(given).map(Some);
     }
+    let decoder = process::find_on_path(decoder).unwrap_or_else(|| decoder.into());
     let starts = [
         std::env::var_os("PMO_SCRIPT_FOLDER").map(PathBuf::from),
-        Some(decoder.to_owned()),
+        Some(decoder.clone()).filter(|path| path.is_absolute()),
         decoder.canonicalize().ok(),
         parsed.path("mertdir")?,
     ];
@@ -92,6 +96,32 @@ pub fn absolute_command(typed: &str) -> Result<Vec<String>> {
         *program = text_of(&files::resolve(program)?);
     }
     Ok(words)
+}
+
+/// Moses runs every command in the working directory, and so fails on a config whose relative paths
+/// start where the user is. With such a config the commands run there.
+fn command_folder(config: &Path, folder: &Path) -> Result<PathBuf> {
+    let (config, here) = (Config::read(config)?, std::env::current_dir()?);
+    let settings = config.values("feature").into_iter().flat_map(str::split_ascii_whitespace);
+    let mut paths = settings.filter_map(|word| word.strip_prefix("path=")).chain(config.values("weight-file"));
+    // The path of a binary table is the stem of its files.
+    let is_found = |path: PathBuf| {
+        let stem = text_of(Path::new(path.file_name().unwrap_or_default()));
+        files::names_in(path.parent().unwrap_or(&path)).iter().any(|name| name.starts_with(&stem))
+    };
+    // The working directory may not exist yet, so `..` is not left to the system.
+    let from_folder = |path: &str| {
+        Path::new(path).components().fold(folder.to_owned(), |mut joined, part| {
+            if part == Component::ParentDir {
+                _ = joined.pop()
+            } else {
+                joined.push(part)
+            }
+            joined
+        })
+    };
+    let starts_here = paths.any(|path| is_found(here.join(path)) && !is_found(from_folder(path)));
+    Ok(if starts_here { here } else { folder.to_owned() })
 }
 
 fn transform(typed: &str) -> Result<Transform> {
@@ -143,12 +173,12 @@ impl Request {
         notices.extend(
             parsed.has("mertdir").then(|| "--mertdir is not needed: pmo has those programs built in".to_owned()),
         );
-        let named_scorer = method::apply(parsed, &passed, &own, &mut settings, &mut notices)?;
+        let data_scorer = method::apply(parsed, &passed, &own, &mut settings, &mut notices)?;
         Self::apply_stopping(parsed, &own, &mut settings)?;
 
         let decoder_flags = decoder_flags::split(parsed.text("decoder-flags").unwrap_or_default())?;
         let program = absolute_command(decoder)?;
-        let scripts = scripts_folder(parsed, Path::new(program.first().map_or("", String::as_str)))?;
+        let scripts = scripts_folder(parsed, program.first().map_or("", String::as_str))?;
         let mut decoder = DecoderSettings {
             command: [program, decoder_flags.clone()].concat(),
             folder: folder.clone(),
@@ -167,6 +197,16 @@ impl Request {
         };
         decoder.check()?;
         Self::apply_wrappers(parsed, scripts.as_deref(), &settings.references[0], &mut decoder)?;
+        decoder.folder = command_folder(&decoder.config, &folder)?;
+        if decoder.folder != folder {
+            notices.push("the config's relative paths start in the current folder, so commands run there".to_owned());
+        }
+        let idle = [
+            ("queue-flags", decoder.execution.backend == Backend::Local),
+            ("cache-model", decoder.model_cache.is_none()),
+        ];
+        let idle = idle.into_iter().filter(|&(name, is_idle)| is_idle && parsed.has(name));
+        notices.extend(idle.map(|(name, _)| format!("--{name} has no effect without cluster jobs, as in Moses")));
         settings.system = System::Decoder(Box::new(decoder));
         Ok(Self {
             filter: Filter::new(parsed, scripts.as_deref(), &folder, &files::resolve(input)?, &mut notices)?,
@@ -184,7 +224,7 @@ impl Request {
             settings,
             folder,
             decoder_flags,
-            named_scorer,
+            data_scorer,
             notices,
         })
     }

@@ -1,9 +1,10 @@
 //! Taking in the decodes that Moses' own driver has made.
 
 use super::work_files::WorkFiles;
+use crate::candidates::NbestList;
 use crate::decoder::{Decoder, Model, Subprocess};
 use crate::error::{Error, InFile, Result, refuse};
-use crate::features::{Layout, Weights};
+use crate::features::Weights;
 use crate::files;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
@@ -22,9 +23,10 @@ fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
     files::names_in(folder).into_iter().find(|name| pattern.is_match(name)).map(|name| folder.join(name))
 }
 
-fn weights_of(folder: &Path, step: usize, layout: &Layout) -> Result<Weights> {
-    let (dense_path, sparse_path) =
-        (folder.join(format!("run{step}.dense")), folder.join(format!("run{step}.sparse-weights")));
+/// Without a file of sparse weights, those of the config were in force.
+fn weights_of(folder: &Path, prefix: &str, model: &Model) -> Result<Weights> {
+    let [dense_path, sparse_path] = ["dense", "sparse-weights"].map(|kind| folder.join(format!("{prefix}.{kind}")));
+    let layout = &model.layout;
     let (found, dense) = read_dense(&dense_path)?;
     if found != *layout {
         return Err(Error::new(format!(
@@ -35,22 +37,30 @@ fn weights_of(folder: &Path, step: usize, layout: &Layout) -> Result<Weights> {
         .in_file(dense_path)
         .remedy("use the config that this directory was begun with, or start afresh"));
     }
-    Ok(Weights { dense, sparse: if sparse_path.exists() { read_sparse(&sparse_path)? } else { Default::default() } })
+    Ok(Weights {
+        dense,
+        sparse: if sparse_path.exists() { read_sparse(&sparse_path)? } else { model.start.sparse.clone() },
+    })
 }
 
-fn adopt(tuner: &mut Tuner, weights: Weights, path: &Path, observer: &mut dyn Observer) -> Result<()> {
+fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
     let count = tuner.pool.sentences.len();
     let mut list = nbest::read(
         path,
         Expected { sentences: Some(count), layout: Some(&tuner.run.model.layout), ..Expected::default() },
     )?;
     nbest::warn_of_missing(&nbest::check_complete(&mut list, count, |_| false).in_file(path)?);
+    Ok(list)
+}
+
+fn adopt(tuner: &mut Tuner, weights: Weights, list: NbestList, observer: &mut dyn Observer) -> Result<()> {
     let origin = if tuner.run.decodes().is_empty() { Origin::Start } else { Origin::Imported };
     tuner.adopt(weights, origin, &list.into(), observer)
 }
 
-/// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts too if it is whole.
-pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path) -> Result<()> {
+/// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts too if it is whole;
+/// its data files may be missing, so `observer` hears of it.
+pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path, observer: &mut dyn Observer) -> Result<()> {
     let recorded = std::fs::read_to_string(folder.join("finished_step.txt"))
         .ok()
         .and_then(|text| text.trim().parse::<usize>().ok());
@@ -71,14 +81,12 @@ pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path) -> Result<()> {
             }
             break;
         };
-        let mut weights = weights_of(folder, step, &tuner.run.model.layout)?;
-        if step == 1 && weights.sparse.is_empty() {
-            weights.sparse.clone_from(&tuner.run.model.start.sparse);
-        }
-        match adopt(tuner, weights, &path, &mut ()) {
+        let weights = weights_of(folder, &format!("run{step}"), &tuner.run.model)?;
+        match read_list(tuner, &path) {
+            Ok(list) if step <= finished => adopt(tuner, weights, list, &mut ())?,
+            Ok(list) => adopt(tuner, weights, list, observer)?,
             Err(error) if step <= finished => return Err(error),
             Err(_) => log::warn!("{} is not whole, and will be decoded again", path.display()),
-            Ok(()) => {}
         }
     }
     Ok(())
@@ -88,16 +96,16 @@ pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path) -> Result<()> {
 pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, resuming: bool) -> Result<()> {
     let iteration = tuner.run.decodes().len();
     let path = files.list_file(iteration);
-    match (path.exists(), iteration) {
-        (false, _) if resuming => Ok(()),
-        (false, _) => refuse!("--skip-decoder needs {}", path.display(); "put the list there, or leave the option out"),
-        (true, 0) => {
-            let weights = tuner.run.model.start.clone();
-            files.before_decode(&tuner.run, &weights, None)?;
-            adopt(tuner, weights, &path, files)
-        }
-        (true, _) => adopt(tuner, weights_of(&tuner.run.folder, iteration + 1, &tuner.run.model.layout)?, &path, files),
+    if resuming && !path.exists() {
+        return Ok(());
+    } else if !path.exists() {
+        refuse!("--skip-decoder needs {}", path.display(); "put the list there, or leave the option out");
     }
+    let list = read_list(tuner, &path)?;
+    if iteration == 0 {
+        files.before_decode(&tuner.run, &tuner.run.model.start, None)?;
+    }
+    adopt(tuner, weights_of(&tuner.run.folder, &files.prefix(iteration), &tuner.run.model)?, list, files)
 }
 
 /// Fills in what `settings` lack from the comments and scripts that Moses' driver leaves.
@@ -117,8 +125,10 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
         (decoder.command, decoder.folder) = (comment(r"(?m)^# decoder (.*)$").into_iter().collect(), folder.to_owned());
     }
     // The result is unfiltered and has the decoder's flags; the configs of single steps may be filtered.
-    if folder.join("moses.ini").exists() || decoder.config.as_os_str().is_empty() {
+    if folder.join("moses.ini").exists() {
         decoder.config = folder.join("moses.ini");
+    } else if decoder.config.as_os_str().is_empty() {
+        refuse!("{} has no moses.ini, so its run is not finished", folder.display(); "name the config that it began with in --config");
     }
     Ok(())
 }
@@ -135,17 +145,24 @@ pub fn import_run(folder: &Path, mut settings: Settings, into: &Path, decode_res
     let corpus = Inputs::read_corpus(&settings, settings.source.as_deref(), &settings.references)?;
     let decoder = settings.decoder().cloned().unwrap_or_default();
     let features = FeatureList::parse(&files::read_text(&folder.join("features.list"))?)?;
-    let mut model = Model::of(Config::read(&decoder.config)?, features, folder)?;
+    let first = Model::of(Config::read(&folder.join("run1.moses.ini"))?, features.clone(), folder)?;
+    let mut config = Config::read(&decoder.config)?;
+    // When its first decode is the best, Moses names a file of sparse weights that it never wrote.
+    let returns_first = config.values("weight-file").iter().any(|path| path.ends_with("/run1.sparse-weights"));
+    if returns_first {
+        config.remove("weight-file");
+    }
+    let mut model = Model::of(config, features, folder)?;
     let typed = |(config, features): &(Config, FeatureList)| Weights {
         dense: config.typed_weights(features),
-        sparse: model.start.sparse.clone(),
+        sparse: if returns_first { &first } else { &model }.start.sparse.clone(),
     };
     let result = model.decoder.as_ref().map(typed).filter(|_| folder.join("moses.ini").exists());
-    model.start = weights_of(folder, 1, &model.layout)?;
+    model.start = weights_of(folder, "run1", &first)?;
     let (sources, lock) = (corpus.sources.clone(), Lock::acquire(into)?);
     let mut tuner = Tuner::begin(&lock, settings, corpus, model, Start::Resume)?;
     if tuner.run.decodes().iter().all(|decode| decode.origin != Origin::Fit) {
-        adopt_finished_steps(&mut tuner, folder)?;
+        adopt_finished_steps(&mut tuner, folder, &mut ())?;
     }
     if let Some(weights) = result.as_ref().filter(|weights| decode_result && tuner.iteration_of(weights).is_none()) {
         let mut decoder = Subprocess::new(&decoder, &tuner.run.model, &sources, &Run::scratch(into))?;

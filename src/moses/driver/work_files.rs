@@ -3,6 +3,7 @@
 //! pmo's iteration i is Moses' run i + 1. The decode of the last fit, which Moses never makes, is `final`.
 
 use super::decoder_flags;
+use super::earlier_run::iteration_files;
 use super::request::Request;
 use crate::decoder::{DecoderSettings, Model};
 use crate::error::{InFile, Result};
@@ -10,14 +11,13 @@ use crate::features::Weights;
 use crate::files::{self, text_of};
 use crate::format::config::Config;
 use crate::format::number::joined;
-use crate::format::weights::{InitOpt, write_dense};
+use crate::format::weights::{InitOpt, read_dense, write_dense};
 use crate::moses::data_set::DataSet;
 use crate::moses::programs::{best_point_line, weight_lines};
 use crate::moses::scorer_type::{Columns, ScorerType, moses_name};
 use crate::process;
 use crate::tune::results::describe_scores;
-use crate::tune::{Inputs, Observer, Run, Step, state_folder};
-use regex::Regex;
+use crate::tune::{Inputs, Observer, Run, Step};
 use std::path::PathBuf;
 
 pub struct WorkFiles {
@@ -25,10 +25,10 @@ pub struct WorkFiles {
     decoder: DecoderSettings,
     /// The model that is decoded with, which may be the filtered one.
     tuning_model: Model,
-    named_scorer: Option<ScorerType>,
+    data_scorer: Option<ScorerType>,
     binary_data: bool,
     keep_duplicates: bool,
-    most_decodes: usize,
+    final_iteration: Option<usize>,
 }
 
 impl WorkFiles {
@@ -45,19 +45,15 @@ impl WorkFiles {
             folder: request.folder.clone(),
             decoder,
             tuning_model,
-            named_scorer: request.named_scorer.clone(),
+            data_scorer: request.data_scorer.clone(),
             binary_data: request.binary_data,
             keep_duplicates: request.keep_duplicates,
-            most_decodes: request.settings.most_decodes(),
+            final_iteration: None,
         })
     }
 
     pub fn prefix(&self, iteration: usize) -> String {
-        if iteration > 0 && iteration + 1 == self.most_decodes {
-            "final".to_owned()
-        } else {
-            format!("run{}", iteration + 1)
-        }
+        if self.final_iteration == Some(iteration) { "final".to_owned() } else { format!("run{}", iteration + 1) }
     }
 
     pub fn file(&self, iteration: usize, name: &str) -> PathBuf {
@@ -68,50 +64,37 @@ impl WorkFiles {
         self.file(iteration, &format!("best{}.out.gz", self.decoder.nbest))
     }
 
+    /// The list together with its lattice samples, if there are any.
+    fn scored_list_file(&self, iteration: usize) -> PathBuf {
+        let list = self.list_file(iteration);
+        if self.decoder.lattice_samples > 0 { list.with_extension("comb.gz") } else { list }
+    }
+
     /// Writes a file under its run's name, and as the latest of its kind.
     fn write_twice(&self, iteration: usize, name: &str, text: &str) -> Result<()> {
         [self.file(iteration, name), self.folder.join(name)].iter().try_for_each(|path| files::write(path, text))
     }
 
-    /// Moses starts over in a used directory. So does this, but what was there moves to `previous-run`.
-    pub fn put_earlier_run_aside(&self, keep_first_list: bool) -> Result<()> {
-        let generated = Regex::new(r"^((run[0-9]+|final)\..*|finished_step\.txt)$").expect("a fixed pattern");
-        let is_needed = |path: &PathBuf| *path == self.decoder.config || keep_first_list && *path == self.list_file(0);
-        let mut paths: Vec<PathBuf> = files::names_in(&self.folder)
-            .iter()
-            .filter(|name| generated.is_match(name))
-            .map(|name| self.folder.join(name))
-            .collect();
-        let has_results = Run::open(&self.folder).is_ok_and(|run| !run.decodes().is_empty())
-            || self.folder.join("finished_step.txt").exists();
-        paths.extend(
-            ["run.json", "model.json", "corpus.json", "decodes"].map(|name| state_folder(&self.folder).join(name)),
-        );
-        paths.extend(["moses.ini", "frontier", "report"].map(|name| self.folder.join(name)));
-        paths.retain(|path| path.exists() && !is_needed(path));
-        if !has_results {
-            return Ok(());
-        }
-        let aside = (1..)
-            .map(|count| self.folder.join(format!("previous-run{count}")))
-            .find(|path| !path.exists())
-            .expect("endless");
-        files::create_folder(&state_folder(&aside))?;
-        log::warn!(
-            "the working directory was used before; starting afresh, with the old run moved to {} (--continue would have resumed it)",
-            aside.display()
-        );
-        paths.iter().try_for_each(|path| {
-            std::fs::rename(path, aside.join(path.strip_prefix(&self.folder).unwrap_or(path))).in_file(path)
-        })
-    }
-
-    /// Under a higher cap, the final decode becomes an ordinary run.
-    pub fn begin(&self, run: &Run, feature_list: &str) -> Result<()> {
-        if let Some(last) = run.decodes().len().checked_sub(1).filter(|&last| !self.file(last, "dense").exists()) {
-            for name in files::names_in(&self.folder).iter().filter_map(|name| name.strip_prefix("final.")) {
-                std::fs::rename(self.folder.join(format!("final.{name}")), self.file(last, name))
-                    .in_file(self.file(last, name))?;
+    /// Fits the names of the files to a run that may have stopped under another cap.
+    pub fn begin(&mut self, run: &Run, feature_list: &str) -> Result<()> {
+        let done = run.decodes().len();
+        let last_weights = done.checked_sub(1).map(|last| run.weights(last)).transpose()?;
+        let final_is_done = last_weights.is_some_and(|last| {
+            read_dense(&self.folder.join("final.dense")).is_ok_and(|(_, dense)| dense == last.dense)
+        });
+        self.final_iteration = match done.checked_sub(1).filter(|_| done >= run.settings().most_decodes()) {
+            Some(last) => final_is_done.then_some(last),
+            None => Some(run.settings().most_decodes() - 1).filter(|&last| last > 0),
+        };
+        let mut names = iteration_files(&self.folder, "final");
+        // Last, since it tells that the renaming is complete.
+        names.sort_by_key(|name| name == "final.dense");
+        for name in names {
+            let path = self.folder.join(&name);
+            if final_is_done {
+                std::fs::rename(&path, self.file(done - 1, &name["final.".len()..])).in_file(&path)?;
+            } else if self.final_iteration != Some(done) {
+                files::remove(&path)?;
             }
         }
         files::write(&self.folder.join("features.list"), feature_list)
@@ -142,11 +125,11 @@ impl WorkFiles {
         files::write(&self.folder.join("finished_step.txt"), format!("{}\n", iteration + 1))
     }
 
-    /// Without a named scorer these are the first metric's statistics, so that Moses' programs can read them.
+    /// With `--metrics`, the statistics are those of the first.
     fn write_data(&self, iteration: usize, step: &Step) -> Result<()> {
         let metrics = &step.run.metrics;
-        let (members, labels) = match &self.named_scorer {
-            Some(scorer) => (metrics.members().len(), scorer.header_labels()),
+        let (members, labels) = match &self.data_scorer {
+            Some(scorer) => (scorer.len(), scorer.header_labels()),
             None => (1, vec![moses_name(&metrics.members()[0].name)]),
         };
         let statistic = |sentence: usize, row: usize, column| {
@@ -164,46 +147,42 @@ impl WorkFiles {
             "extract.err",
             &format!("Scorer type: {}\n{rows} rows for {} sentences\n", labels[0], data.features.blocks.len()),
         )?;
-        let mut words =
-            vec![text_of(&std::env::current_exe()?), "extractor".to_owned(), "--sctype".to_owned(), labels[0].clone()];
-        words.extend(self.named_scorer.iter().flat_map(ScorerType::extractor_words));
-        words.extend(
-            (self.named_scorer.is_none() && metrics.members()[0].preparation.lowercase)
-                .then(|| "--scconfig=case:false".to_owned()),
-        );
-        let references = step.run.settings().references.iter().map(|path| text_of(path)).collect::<Vec<_>>().join(",");
-        words.extend(
-            [
-                "--scfile",
-                &text_of(&scores),
-                "--ffile",
-                &text_of(&features),
-                "-r",
-                &references,
-                "-n",
-                &text_of(&self.list_file(iteration)),
-            ]
-            .map(str::to_owned),
-        );
+        self.write_extractor_script(iteration, &step.run.settings().references)
+    }
+
+    /// A call that writes the data files again. The extractor cannot express all of `--metrics`.
+    fn write_extractor_script(&self, iteration: usize, references: &[PathBuf]) -> Result<()> {
         let script = self.folder.join("extractor.sh");
-        files::write(
-            &script,
-            format!("#!/bin/bash\ncd {}\n{}\n", process::quote_path(&self.folder), process::join(words)),
-        )?;
+        let Some(scorer) = &self.data_scorer else { return files::remove(&script) };
+        let paths = [
+            ("--scfile", text_of(&self.file(iteration, "scores.dat"))),
+            ("--ffile", text_of(&self.file(iteration, "features.dat"))),
+            ("-r", references.iter().map(|path| text_of(path)).collect::<Vec<_>>().join(",")),
+            ("-n", text_of(&self.scored_list_file(iteration))),
+        ];
+        let switches = [(self.binary_data, "--binary"), (self.keep_duplicates, "--allow-duplicates")];
+        let words = [text_of(&std::env::current_exe()?), "extractor".to_owned()]
+            .into_iter()
+            .chain(scorer.extractor_words())
+            .chain(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, switch)| switch.to_owned()))
+            .chain(paths.into_iter().flat_map(|(option, path)| [option.to_owned(), path]));
+        let folder = process::quote_path(&self.decoder.folder);
+        files::write(&script, format!("#!/bin/bash\ncd {folder}\n{}\n", process::join(words)))?;
         files::make_executable(&script)
     }
 
     pub fn finish(&self, run: &Run, selected: usize) -> Result<()> {
         let (weights, last) = (run.weights(selected)?, run.decodes().len() - 1);
         let score = run.gains()[selected][0];
-        if self.prefix(last) != "final" {
+        let ends_with_final = self.final_iteration == Some(last);
+        if !ends_with_final {
             self.record_fit(last, &weights, score)?;
         }
         files::write(&self.folder.join("eval.out"), format!("{score:.4}\n"))?;
         let scores = describe_scores(&run.metrics, &run.decodes()[selected].scores);
         let header = format!(
             "{}# pmo: decoded as {}: {scores}\n",
-            self.header(run, Some(score), (last + 1).min(self.most_decodes - 1).max(1)),
+            self.header(run, Some(score), last + usize::from(!ends_with_final)),
             self.prefix(selected)
         );
         run.model.write(
@@ -255,12 +234,11 @@ impl Observer for WorkFiles {
             files::write_with(&self.file(iteration, "decoder.log"), |out| raw.write_logs(out))?;
             files::write_gzip(&self.list_file(iteration), |out| raw.write_lists(&["nbest"], out))?;
             if self.decoder.lattice_samples > 0 {
-                let (samples, both) = (
-                    format!("lsamp{}.out.gz", self.decoder.lattice_samples),
-                    format!("best{}.out.comb.gz", self.decoder.nbest),
-                );
-                files::write_gzip(&self.file(iteration, &samples), |out| raw.write_lists(&["samples"], out))?;
-                files::write_gzip(&self.file(iteration, &both), |out| raw.write_lists(&["nbest", "samples"], out))?;
+                let samples = self.file(iteration, &format!("lsamp{}.out.gz", self.decoder.lattice_samples));
+                files::write_gzip(&samples, |out| raw.write_lists(&["samples"], out))?;
+                files::write_gzip(&self.scored_list_file(iteration), |out| {
+                    raw.write_lists(&["nbest", "samples"], out)
+                })?;
             }
         }
         self.write_data(iteration, step)

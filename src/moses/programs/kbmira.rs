@@ -38,7 +38,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     crate::options::use_threads(None);
     let mut options = Options { textbook: true, ..Options::default() };
     apply_to_mira(parsed, &mut options.mira)?;
-    let data = DataSet::merge(DataSet::read_each(&parsed.paths("ffile"), &parsed.paths("scfile"))?, false)?;
+    let data =
+        DataSet::merge(DataSet::read_each(&parsed.repeated_paths("ffile"), &parsed.repeated_paths("scfile"))?, false)?;
     let scorer = data.scorer(parsed.text("sctype"), parsed.text("scconfig"))?;
     let metrics = MetricSet::new(&scorer.scoring(false)?)?;
     let mut pool = data.into_pool(&metrics);

@@ -48,7 +48,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
     crate::options::use_threads(None);
     // As in Moses, a hypothesis that is in several lists is drawn more often.
-    let data = DataSet::merge(DataSet::read_each(&parsed.paths("ffile"), &parsed.paths("scfile"))?, true)?;
+    let data =
+        DataSet::merge(DataSet::read_each(&parsed.repeated_paths("ffile"), &parsed.repeated_paths("scfile"))?, true)?;
     let scorer = data.scorer(None, None)?;
     let metrics = MetricSet::new(&scorer.scoring(parsed.has("smooth-brevity-penalty"))?)?;
     let pool = data.into_pool(&metrics);
