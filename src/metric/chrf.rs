@@ -4,7 +4,7 @@
 use super::ngrams::{NgramIndex, ngram_count};
 use super::{Line, Measure, Metric, Options, Segment, best_reference, f_score};
 use crate::error::Result;
-use crate::text::Vocabulary;
+use crate::text::{Vocabulary, is_space};
 
 const HIGHEST_ORDER: usize = 10;
 
@@ -31,7 +31,7 @@ fn build_with(options: &mut Options, word_order: usize) -> Result<Box<dyn Metric
 }
 
 fn characters(text: &str) -> impl Iterator<Item = u32> {
-    text.chars().filter(|letter| !letter.is_whitespace()).map(u32::from)
+    text.chars().filter(|&letter| !is_space(letter)).map(u32::from)
 }
 
 /// Words, each with one punctuation mark split off its end or else its start.
@@ -41,7 +41,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         [first, _, ..] if first.is_ascii_punctuation() => 1,
         _ => 0,
     };
-    text.split_whitespace()
+    text.split(is_space)
         .flat_map(move |word| <[&str; 2]>::from(word.split_at(cut(word))))
         .filter(|part| !part.is_empty())
 }

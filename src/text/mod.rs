@@ -5,6 +5,8 @@ pub mod edits;
 pub mod preparation;
 mod tokenizer;
 
+pub use tokenizer::is_space;
+
 use crate::error::{Result, refuse};
 use crate::limits;
 use rustc_hash::FxHashMap;

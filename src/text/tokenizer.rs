@@ -43,7 +43,7 @@ fn is_chinese(letter: char) -> bool {
 }
 
 /// Raw text is split at any Unicode space and at the four information separators.
-fn is_space(letter: char) -> bool {
+pub fn is_space(letter: char) -> bool {
     letter.is_whitespace() || ('\x1c'..='\x1f').contains(&letter)
 }
 
