@@ -4,6 +4,7 @@
 //! number a line. `docs/rerank.md` describes the protocol for users.
 
 use crate::error::{Error, InFile, Result, excerpt};
+use crate::files;
 use crate::process::{self, Supervised};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -12,13 +13,16 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 const BATCH: usize = 256;
 /// A request's hash and its score.
 const RECORD_BYTES: usize = 16 + 8;
-/// How long a program must stay silent after a batch for its answers to count as complete.
+/// How long a program must stay silent after its first batch, beyond its slowest pace within it.
+/// One line too many would shift every later score, and a program that writes one does so from the start.
+const FIRST_SURPLUS_WAIT: Duration = Duration::from_millis(300);
+const LONGEST_SURPLUS_WAIT: Duration = Duration::from_secs(10);
 const SURPLUS_WAIT: Duration = Duration::from_millis(2);
 
 #[derive(Serialize)]
@@ -60,8 +64,8 @@ impl ExternalMetric {
 
     pub fn host(&mut self, caches: Option<&Path>, folder: &Path, timeout: Duration) -> Result<()> {
         (self.folder, self.timeout) = (folder.to_owned(), timeout);
-        self.cache = caches
-            .map(|caches| caches.join(format!("metric-{:016x}.bin", xxh3_64(self.name.to_lowercase().as_bytes()))));
+        // Another command may be another model, whose scores must not mix with these.
+        self.cache = caches.map(|caches| caches.join(format!("metric-{:016x}.bin", xxh3_64(self.command.as_bytes()))));
         if let Some(path) = self.cache.as_ref().filter(|path| path.exists()) {
             for record in std::fs::read(path).in_file(path)?.as_chunks::<RECORD_BYTES>().0 {
                 let (key, score) = record.split_at(16);
@@ -107,7 +111,11 @@ impl ExternalMetric {
             Some(server) => server,
             empty => empty.insert(Server::start(&self.command, &self.folder)?),
         };
-        server.ask(batch, count, self.timeout).map_err(|problem| {
+        let outcome = server.ask(batch, count, self.timeout);
+        if let Some(path) = self.cache.as_ref().filter(|_| server.is_out_of_step) {
+            files::remove(path)?;
+        }
+        outcome.map_err(|problem| {
             Error::new(format!("the external metric `{}` {problem}", self.name))
                 .detail(format!("its command: {}", self.command))
                 .detail(process::tail(&mut server.log))
@@ -121,14 +129,17 @@ struct Server {
     batches: Option<Sender<String>>,
     answers: Receiver<String>,
     log: File,
+    has_answered: bool,
+    /// It wrote too many lines, so earlier scores may belong to other requests.
+    is_out_of_step: bool,
 }
 
 impl Server {
     /// A thread on each pipe, so that neither side can block the other.
     fn start(command: &str, folder: &Path) -> Result<Self> {
         let log = tempfile::tempfile()?;
-        let command = if Path::new(command).is_file() {
-            process::quote_path(&std::path::absolute(command)?)
+        let command = if folder.join(command).is_file() {
+            process::quote_path(&std::path::absolute(folder.join(command))?)
         } else {
             command.to_owned()
         };
@@ -155,14 +166,16 @@ impl Server {
                 line.clear();
             }
         });
-        Ok(Self { process, batches: Some(batches), answers, log })
+        Ok(Self { process, batches: Some(batches), answers, log, has_answered: false, is_out_of_step: false })
     }
 
     fn ask(&mut self, batch: String, count: usize, timeout: Duration) -> std::result::Result<Vec<f64>, String> {
+        self.expect_silence(Duration::ZERO)?;
         // If the program has gone, the closed answer channel says so below.
         let _ = self.batches.as_ref().map(|batches| batches.send(batch));
-        let mut scores = Vec::with_capacity(count);
+        let (mut scores, mut slowest) = (Vec::with_capacity(count), Duration::ZERO);
         while scores.len() < count {
+            let began = Instant::now();
             let progress = format!("after {} of {count} scores", scores.len());
             match self.answers.recv_timeout(timeout) {
                 Ok(answer) => match answer.parse::<f64>() {
@@ -183,11 +196,20 @@ impl Server {
                     return Err(format!("{ending} {progress}"));
                 }
             }
+            // The first answer also waits for a model to load.
+            if scores.len() > 1 {
+                slowest = slowest.max(began.elapsed());
+            }
         }
-        match self.answers.recv_timeout(SURPLUS_WAIT) {
-            Ok(_) => Err(format!("answered {count} requests with more lines than that")),
-            Err(_) => Ok(scores),
-        }
+        let first_wait = (FIRST_SURPLUS_WAIT + 2 * slowest).min(LONGEST_SURPLUS_WAIT);
+        let has_answered = std::mem::replace(&mut self.has_answered, true);
+        self.expect_silence(if has_answered { SURPLUS_WAIT } else { first_wait }).map(|()| scores)
+    }
+
+    fn expect_silence(&mut self, wait: Duration) -> std::result::Result<(), String> {
+        let Ok(line) = self.answers.recv_timeout(wait) else { return Ok(()) };
+        self.is_out_of_step = true;
+        Err(format!("wrote more lines than it got requests; one too many is `{}`", excerpt(&line)))
     }
 }
 
