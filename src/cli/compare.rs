@@ -105,6 +105,9 @@ impl Compare {
             }
             None => compare::plan(settings, &self.methods, self.runs.into())?,
         };
+        if !planned.is_empty() && settings.decoder().is_none() {
+            refuse!("--methods and --protocol need a decoder, but the first run reranks a fixed list"; "run `pmo rerank` once for each method, and name those folders");
+        }
         self.method
             .check_used_by(|optimizer| planned.iter().any(|plan| plan.settings.method.optimizer == optimizer))?;
         Ok(planned)
@@ -113,6 +116,30 @@ impl Compare {
     fn test_set(&self, settings: &Settings) -> Result<Option<Corpus>> {
         let Some(source) = &self.test_source else { return Ok(None) };
         Inputs::read_corpus(settings, Some(source), &options::references(&self.test_refs)?).map(Some)
+    }
+
+    /// Where a finished run is to be read: a run of pmo in its place, one of Moses in a converted copy.
+    fn take_in(&self, folder: PathBuf, settings: &Settings) -> Result<PathBuf> {
+        if Run::exists(&folder) {
+            let run = Run::open(&folder)?;
+            if run.decodes().is_empty() {
+                refuse!("{} has no finished decode to compare", folder.display(); "resume it with --continue");
+            }
+            if run.manifest.stopped.is_none() {
+                log::warn!(
+                    "{} is not finished; its {} decodes so far are compared",
+                    folder.display(),
+                    run.decodes().len()
+                );
+            }
+            return Ok(folder);
+        }
+        // Named after the run itself, so that a later command cannot find another run's copy.
+        let configs = ["run1.moses.ini", "moses.ini"].map(|name| std::fs::read(folder.join(name)).ok());
+        let identity = xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&(&folder, configs))?);
+        let imported = Path::new("imported").join(format!("{identity:016x}"));
+        moses::import_run(&folder, settings.clone(), &self.working_dir.join(&imported), self.test_source.is_some())?;
+        Ok(imported)
     }
 
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
@@ -142,13 +169,10 @@ impl Compare {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
         }
         let _lock = Lock::acquire(&self.working_dir)?;
+        inputs.iter().try_for_each(|inputs| compare::check_resumable(&self.working_dir, &planned, inputs))?;
         let mut entries = Vec::new();
-        for ((method, folder), number) in finished.into_iter().zip(1..) {
-            let imported = Path::new("imported").join(number.to_string());
-            if !Run::exists(&folder) {
-                moses::import_run(&folder, settings.clone(), &self.working_dir.join(&imported), test.is_some())?;
-            }
-            entries.push(Entry { method, folder: if Run::exists(&folder) { folder } else { imported } });
+        for (method, folder) in finished {
+            entries.push(Entry { method, folder: self.take_in(folder, &settings)? });
         }
         entries.extend(planned.iter().map(Planned::entry));
         let comparison = Comparison::new(&self.working_dir, entries, test, self.reference_point.clone(), settings);
@@ -161,11 +185,9 @@ impl Compare {
     }
 }
 
+/// Without a name the whole path serves as one, so that `a/work` and `b/work` stay two methods.
 fn name_and_folder(typed: &str) -> Result<(String, PathBuf)> {
-    let (name, folder) = typed.split_once('=').filter(|_| !Path::new(typed).exists()).unzip();
-    let folder = files::resolve(folder.unwrap_or(typed))?;
-    Ok((
-        name.map_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned(), str::to_owned),
-        folder,
-    ))
+    let named = typed.split_once('=').filter(|_| !Path::new(typed).exists());
+    let (name, folder) = named.unwrap_or((typed.trim_end_matches('/'), typed));
+    Ok((name.to_owned(), files::resolve(folder)?))
 }

@@ -93,13 +93,23 @@ impl Comparison {
         if run.settings().scoring == self.settings.scoring {
             return Ok(());
         }
+        let listed = |settings: &Settings| {
+            settings.scoring.supplied.iter().filter(|supplied| supplied.command.is_none()).cloned().collect::<Vec<_>>()
+        };
+        // Stored hypotheses hold such values by position.
+        let wanted = MetricSet::new(&self.settings.scoring)?;
+        if wanted.supplied().iter().any(|used| used.command.is_none())
+            && listed(run.settings()) != listed(&self.settings)
+        {
+            refuse!("the list of {} has other precomputed metrics than that of the first run", run.folder.display(); "give all lists the same ones, in the same order");
+        }
         let mut scorer = Run::scorer(&self.folder, &self.settings, run.corpus()?)?;
         run.manifest.settings.select = run.selected()?.to_string();
         for iteration in 0..run.decodes().len() {
             let translations = scorer.measure_translations(run.first_best(iteration)?.first_best())?;
             run.manifest.decodes[iteration].scores = scorer.metrics.corpus_scores(&translations.sums());
         }
-        (run.metrics, run.manifest.signatures) = (MetricSet::new(&self.settings.scoring)?, scorer.signatures());
+        (run.metrics, run.manifest.signatures) = (wanted, scorer.signatures());
         Ok(())
     }
 
@@ -108,6 +118,13 @@ impl Comparison {
     pub fn test_file(&self, run: &Run, iteration: usize) -> Result<PathBuf> {
         let config = run.model.decoder.as_ref().map(|(config, _)| config.essence());
         let identity = (config, self.test.as_ref().map(|test| &test.sources), run.weights(iteration)?);
-        Ok(self.folder.join(format!("test/{:016x}.txt", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&identity)?))))
+        let mut bytes = serde_json::to_vec(&identity)?;
+        // A run from elsewhere may have other switches, or other models under the same relative paths.
+        let call =
+            |settings: &Settings| settings.decoder().map(|decoder| (decoder.command.clone(), decoder.folder.clone()));
+        if call(run.settings()) != call(&self.settings) {
+            bytes.extend(serde_json::to_vec(&call(run.settings()))?);
+        }
+        Ok(self.folder.join(format!("test/{:016x}.txt", xxhash_rust::xxh3::xxh3_64(&bytes))))
     }
 }

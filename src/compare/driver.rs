@@ -5,7 +5,7 @@ use super::{Comparison, Entry, Planned};
 use crate::decoder::{Decoder, DecoderSettings, Subprocess};
 use crate::error::{Result, refuse};
 use crate::files;
-use crate::tune::{Init, Inputs, Lock, Run, Start, Tuner, results, state_folder};
+use crate::tune::{Init, Inputs, Lock, Run, Start, Tuner, check_unchanged, results, state_folder};
 use std::path::Path;
 
 impl Planned {
@@ -15,6 +15,21 @@ impl Planned {
             folder: Path::new("runs").join(format!("{}-{}", self.method.replace(':', "_"), self.number)),
         }
     }
+}
+
+/// Refuses, before anything is written, to go on with runs that would not be like the planned ones.
+pub fn check_resumable(folder: &Path, planned: &[Planned], inputs: &Inputs) -> Result<()> {
+    for plan in planned.iter().filter(|plan| Run::exists(&folder.join(plan.entry().folder))) {
+        let (run, budget) = (Run::open(&folder.join(plan.entry().folder))?, plan.settings.most_decodes());
+        if run.decodes().len() > budget {
+            refuse!("{} has {} decodes already, more than the budget of {budget} that all methods get", run.folder.display(), run.decodes().len();
+                "add --decodes {}, or choose another --working-dir", run.decodes().len());
+        }
+        if !run.decodes().is_empty() {
+            check_unchanged(&run, &plan.settings, &inputs.corpus, &inputs.model, false)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn run_all(folder: &Path, planned: &[Planned], mut inputs: Inputs) -> Result<()> {

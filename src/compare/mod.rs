@@ -6,5 +6,5 @@ mod driver;
 mod plan;
 
 pub use comparison::{Comparison, Entry};
-pub use driver::{decode_test_set, run_all};
+pub use driver::{check_resumable, decode_test_set, run_all};
 pub use plan::{Planned, paper_protocol, plan};

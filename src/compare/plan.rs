@@ -74,6 +74,7 @@ pub fn plan(base: &Settings, methods: &[String], runs: usize) -> Result<Vec<Plan
 }
 
 /// Duh et al.'s experiment: five runs of PMO-PRO, and one of the linear combination at each of five preferences.
+/// Both runs of a pair select their point by that preference, so that paired tests compare like with like.
 pub fn paper_protocol(base: &Settings) -> Result<Vec<Planned>> {
     let count = crate::metric::MetricSet::new(&base.scoring)?.len();
     if count != 2 {
@@ -82,10 +83,13 @@ pub fn paper_protocol(base: &Settings) -> Result<Vec<Planned>> {
     let mut base = base.clone();
     base.method.options.textbook = true;
     let arms = |(shares, number): (&str, usize)| {
-        [("pmo-pro", "pmo-pro".to_owned(), number), ("linear", format!("ranksvm:{shares}"), number)]
+        let mut base = base.clone();
+        if base.select.is_empty() {
+            base.select = shares.replace(':', ",");
+        }
+        [("pmo-pro", "pmo-pro".to_owned()), ("linear", format!("ranksvm:{shares}"))].map(|(arm, method)| {
+            Ok(Planned { method: arm.to_owned(), number, settings: settings_for(&base, &method, number)? })
+        })
     };
-    let planned = |(arm, method, number): (&str, String, usize)| {
-        Ok(Planned { method: arm.to_owned(), number, settings: settings_for(&base, &method, number)? })
-    };
-    PAPER_PREFERENCES.into_iter().zip(1..).flat_map(arms).map(planned).collect()
+    PAPER_PREFERENCES.into_iter().zip(1..).flat_map(arms).collect()
 }

@@ -16,6 +16,7 @@ mod tuner;
 pub use inputs::Inputs;
 pub use lock::Lock;
 pub use method::{Init, Method, ObjectiveKind, Strategy, WeightRange, check_preference, parse_preference};
+pub use resume::check_unchanged;
 pub use run::{Decode, Run, read_list, state_folder, write_list};
 pub use select::Selection;
 pub use settings::{Settings, System};
