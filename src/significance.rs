@@ -22,6 +22,9 @@ pub struct Paired {
     pub interval: [f64; 2],
     /// The share of resamples whose difference lies as far from the observed one as 0 does.
     pub p_bootstrap: f64,
+    /// The same resamples under sacreBLEU's statistic, the centred absolute difference. That is nearly
+    /// one-sided, and so about half of `p_bootstrap`.
+    pub p_bootstrap_sacrebleu: f64,
     /// Two-sided approximate randomisation.
     pub p_randomisation: f64,
 }
@@ -80,10 +83,11 @@ fn shuffled_differences(metrics: &MetricSet, pairs: &[(&Rows, &Rows)], shuffles:
     (0..shuffles).into_par_iter().map(shuffle).collect()
 }
 
+/// How often a simulated statistic reaches the size of the observed difference.
 fn p_value(simulated: impl ExactSizeIterator<Item = f64>, observed: f64) -> f64 {
     let trials = simulated.len();
     // The margin keeps equal systems at p = 1 in spite of rounding.
-    (simulated.filter(|difference| difference.abs() >= observed.abs() - 1e-12).count() + 1) as f64 / (trials + 1) as f64
+    (simulated.filter(|&statistic| statistic >= observed.abs() - 1e-12).count() + 1) as f64 / (trials + 1) as f64
 }
 
 /// Runs are paired in order; those that one side has beyond the other's are left out.
@@ -105,12 +109,14 @@ pub fn compare(
         let differences: Vec<f64> =
             resampled.iter().zip(&resampled_baselines).map(|(a, b)| a[metric] - b[metric]).collect();
         let centre = differences.iter().sum::<f64>() / resamples as f64;
+        let mean_size = differences.iter().map(|resampled| resampled.abs()).sum::<f64>() / resamples as f64;
         Paired {
             score: scores[metric],
             baseline: baselines[metric],
             difference,
-            p_bootstrap: p_value(differences.iter().map(|resampled| resampled - centre), difference),
-            p_randomisation: p_value(shuffled.iter().map(|differences| differences[metric]), difference),
+            p_bootstrap: p_value(differences.iter().map(|resampled| (resampled - centre).abs()), difference),
+            p_bootstrap_sacrebleu: p_value(differences.iter().map(|resampled| resampled.abs() - mean_size), difference),
+            p_randomisation: p_value(shuffled.iter().map(|differences| differences[metric].abs()), difference),
             interval: middle_95(differences),
         }
     };
@@ -132,7 +138,7 @@ mod tests {
     #[test]
     fn equal_systems_differ_significantly_in_one_trial_of_twenty() {
         let metrics = MetricSet::new(&Scoring::of("wer")).unwrap();
-        let (mut by_shuffling, mut by_bootstrap) = (0, 0);
+        let (mut by_shuffling, mut by_bootstrap, mut as_sacrebleu) = (0, 0, 0);
         for trial in 0..1000 {
             let mut stream = random::stream(7, trial);
             let difficulty: Vec<f64> = (0..60).map(|_| stream.random_range(0.0..10.0)).collect();
@@ -142,12 +148,15 @@ mod tests {
             let verdict = &compare(&metrics, &[&runs[0], &runs[1]], &[&runs[2], &runs[3]], (199, 199), trial as u64)[0];
             by_shuffling += usize::from(verdict.p_randomisation < 0.05);
             by_bootstrap += usize::from(verdict.p_bootstrap < 0.05);
+            as_sacrebleu += usize::from(verdict.p_bootstrap_sacrebleu < 0.05);
         }
+        println!("of 1000: randomisation {by_shuffling}, bootstrap {by_bootstrap}, as sacreBLEU {as_sacrebleu}");
         // Three standard errors of a 5% rate in 1,000 trials are 21.
         assert!(
             (29..=71).contains(&by_shuffling) && (29..=71).contains(&by_bootstrap),
             "{by_shuffling}, {by_bootstrap}"
         );
+        assert!(as_sacrebleu > 71, "if sacreBLEU's statistic keeps its level, it should be the one that is shown");
     }
 
     #[test]
