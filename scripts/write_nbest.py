@@ -59,6 +59,8 @@ def translate(
         do_sample=False,
         num_beams=beam,
         num_return_sequences=beam,
+        # Otherwise a beam that repeats itself keeps the search going to the limit.
+        early_stopping=beam > 1,
         # Generous for a translation, yet stops a model that repeats itself.
         max_new_tokens=2 * inputs["input_ids"].shape[1] + 10,
         return_dict_in_generate=True,

@@ -5,7 +5,7 @@ use crate::decoder::NamedWeights;
 use crate::decoder::fixed::{BuiltInFeature, ListSettings};
 use crate::error::{Result, refuse};
 use crate::format::nbest;
-use crate::metric::{Scoring, Supplied};
+use crate::metric::{BUILT_IN, Scoring, Supplied};
 use crate::options;
 use crate::rerank::{self, Outlook};
 use crate::tune::results::describe_scores;
@@ -52,8 +52,8 @@ impl Rerank {
             ..Settings::default()
         };
         if let (Some(weights), Some(list)) = (&self.apply, &self.nbest) {
-            let settings = self.run.settings(defaults)?;
-            let weights = weights_in(weights, &settings)?;
+            let mut settings = self.run.settings(defaults)?;
+            let weights = weights_in(weights, &mut settings)?;
             return rerank::apply(&weights, list, self.source.as_deref(), &settings.scoring.preparation, out);
         }
         let mut settings = self.run.settings(defaults)?;
@@ -77,7 +77,12 @@ impl Rerank {
         // Looking ahead would use up a pipe.
         let listed = if list.path.is_file() { nbest::listed_metrics(&list.path)? } else { Vec::new() };
         for name in listed {
-            if settings.scoring.supplied.iter().all(|declared| declared.name != name) {
+            // The mean of sentence scores is not the corpus score that such a name promises.
+            if BUILT_IN.iter().any(|entry| entry.name == name) {
+                log::warn!(
+                    "the list's values of `{name}` are not used, since pmo computes that metric; rename them to use them"
+                );
+            } else if settings.scoring.supplied.iter().all(|declared| declared.name != name) {
                 settings.scoring.supplied.push(Supplied { name, command: None });
             }
         }
@@ -86,11 +91,14 @@ impl Rerank {
     }
 }
 
-fn weights_in(path: &Path, settings: &Settings) -> Result<NamedWeights> {
+/// A run also passes on how it joined subwords.
+fn weights_in(path: &Path, settings: &mut Settings) -> Result<NamedWeights> {
     if !path.is_dir() {
         return NamedWeights::read(path);
     }
     let run = Run::open(path)?;
+    let subwords = &mut settings.scoring.preparation.detokenize;
+    *subwords = subwords.or(run.settings().scoring.preparation.detokenize);
     let iteration = if settings.select.is_empty() {
         run.selected()?
     } else {

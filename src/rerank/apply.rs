@@ -132,6 +132,15 @@ pub fn apply(
                 format!("the list lacks features that the weights were learned on: {}", chooser.describe_unseen());
             return Err(Error::new(problem).in_file(list).remedy("make it in the same way as the development list"));
         }
+        // Values without names are known by position alone.
+        let mut unweighted = named(parser.layout()).short_names();
+        unweighted.retain(|name| is_first && !weights.dense.contains_key(name));
+        if !unweighted.is_empty() && parser.layout().groups.iter().any(|group| group.name.is_empty()) {
+            let problem = "the list has more unlabelled features than the weights were learned on";
+            return Err(Error::new(problem).in_file(list).remedy("make it in the same way as the development list"));
+        } else if !unweighted.is_empty() {
+            log::warn!("these features of the list have no learned weight, and are ignored: {}", unweighted.join(", "));
+        }
         chooser.take(&part, &dense, &sparse, out).in_file(list)?;
     }
     if parser.is_none() {
