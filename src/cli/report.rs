@@ -32,6 +32,9 @@ impl Report {
 
 pub fn write_and_print(folder: &Path, output: Option<PathBuf>, as_json: bool, out: &mut dyn Write) -> Result<()> {
     let study = Study::open(folder)?;
+    if !study.is_finished {
+        log::warn!("{} is not finished, so this reports only what is there so far", folder.display());
+    }
     let tables = summary::tables(&study);
     let page = report::write(&study, &tables, &output.unwrap_or_else(|| folder.join("report")))?;
     log::info!("report: {}", page.display());

@@ -2,11 +2,14 @@
 
 use super::plot::{Axis, Mark, Plot, Point, Series, span};
 use super::study::{Study, Subject};
+use crate::metric::BUILT_IN;
 use crate::pareto;
 use crate::tune::Decode;
 
 /// More would only blacken a scatter plot.
 const MOST_SENTENCES_DRAWN: usize = 1500;
+
+const ORACLE: &str = "oracle";
 
 pub struct Section {
     pub title: &'static str,
@@ -21,7 +24,18 @@ pub fn key(subject: &Subject, iteration: usize) -> String {
 
 fn metric_axis(study: &Study, position: usize, prefix: &str) -> Axis {
     let note = if study.metrics().lower_is_better(position) { " (lower is better)" } else { "" };
-    Axis::new(format!("{prefix}{}{note}", study.metrics().names()[position].to_uppercase()))
+    Axis::new(format!("{prefix}{}{note}", metric_title(study, position)))
+}
+
+/// As papers spell it; sums, settings and users' own metrics stay as they were typed.
+fn metric_title(study: &Study, position: usize) -> String {
+    let name = &study.metrics().names()[position];
+    let is_own = study.metrics().supplied().iter().all(|other| other.name != *name);
+    if is_own && BUILT_IN.iter().any(|entry| entry.name == name) {
+        name.to_uppercase().replace("CHRF", "chrF")
+    } else {
+        name.clone()
+    }
 }
 
 fn metric_pairs(study: &Study) -> impl Iterator<Item = (usize, usize)> {
@@ -71,27 +85,17 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
         }
         let scores: Vec<&[f64]> =
             frontier.iter().map(|&(subject, iteration)| &subject.output(iteration, on_test).scores[..]).collect();
-        let name = if study.is_comparison { study.methods[method].clone() } else { "decodes".to_owned() };
+        let name = if study.is_comparison { study.methods[method].clone() } else { "frontier".to_owned() };
         Series { name, style: method, line: staircase(study, &scores, (a, b)), points }
     };
     let mut series: Vec<Series> = (0..study.methods.len()).map(of_method).collect();
     let reference = study.test_reference.as_ref().filter(|_| on_test).unwrap_or(&study.reference);
-    let name = if !study.reference_is_untuned {
-        "reference point"
-    } else if study.outlook.is_some() {
-        "first-best"
-    } else {
-        "untuned"
-    };
+    let name = study.reference_name();
     series.push(Series { name: name.to_owned(), points: vec![point(reference, Mark::Cross)], ..Series::default() });
     if let Some(outlook) = &study.outlook {
         let line = staircase(study, &outlook.oracle.iter().map(Vec::as_slice).collect::<Vec<_>>(), (a, b));
-        series.push(Series {
-            name: "oracle".to_owned(),
-            style: 1,
-            line,
-            points: outlook.oracle.iter().map(|scores| point(scores, Mark::Solid)).collect(),
-        });
+        let points = line.iter().step_by(2).map(|&(x, y)| Point::new(x, y, Mark::Solid)).collect();
+        series.push(Series { name: ORACLE.to_owned(), style: 1, line, points });
         series.extend(outlook.cross_validated.iter().map(|scores| Series {
             name: "cross-validated".to_owned(),
             style: 2,
@@ -100,41 +104,41 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
         }));
     }
     let (set, caption) = if on_test {
-        ("test", "The development frontier's points, on the test set")
+        ("test", "Each run's development frontier, on the test set")
     } else {
         ("dev", "Every decode, on the development set")
     };
     let [x, y] = [a, b].map(|position| metric_axis(study, position, &format!("{set} ")));
-    Plot { name: format!("frontier-{set}-{}-{}", a + 1, b + 1), caption: caption.to_owned(), x, y, series }
+    let meanings = vec![(Mark::Hollow, "other decodes"), (Mark::Ringed, "selected")];
+    Plot { name: format!("frontier-{set}-{}-{}", a + 1, b + 1), caption: caption.to_owned(), x, y, series, meanings }
 }
 
-/// Early decodes can be so poor that the frontier shrinks to a corner; then it gets a plot of its own.
-fn close_up(whole: &Plot) -> Option<Plot> {
-    let points = || whole.series.iter().flat_map(|series| &series.points);
-    let ranges = |wanted: &dyn Fn(Mark) -> bool| {
-        let kept = || points().filter(|point| wanted(point.mark));
-        span(kept().map(|point| point.x)).zip(span(kept().map(|point| point.y)))
+/// Poor decodes or the oracle can squeeze the frontier into a corner. Gives a view of that corner, and its share of the area.
+fn close_up(study: &Study, whole: &Plot, (a, b): (usize, usize)) -> (Plot, f64) {
+    let is_near =
+        |mark: Mark| matches!(mark, Mark::Solid | Mark::Ringed) || mark == Mark::Cross && study.outlook.is_some();
+    let narrow = |axis: &Axis, position: usize, coordinate: fn(&Point) -> f64| {
+        let all = whole.series.iter().flat_map(|series| &series.points);
+        let tuned = whole.series.iter().filter(|series| series.name != ORACLE).flat_map(|series| &series.points);
+        let extent = span(all.map(coordinate)).map_or(0.0, |(low, high)| high - low);
+        let (low, high) = span(tuned.filter(|point| is_near(point.mark)).map(coordinate)).unwrap_or_default();
+        // Room for the runners-up, on the worse side.
+        let room = (0.25 * (high - low)).max(0.02 * extent);
+        let range = if study.metrics().lower_is_better(position) { (low, high + room) } else { (low - room, high) };
+        (Axis { range: Some(range), ..axis.clone() }, if extent > 0.0 { (range.1 - range.0) / extent } else { 1.0 })
     };
-    let (all, near) = (ranges(&|_| true)?, ranges(&|mark| matches!(mark, Mark::Solid | Mark::Ringed))?);
-    let area = |((x0, x1), (y0, y1)): ((f64, f64), (f64, f64))| (x1 - x0) * (y1 - y0);
-    let widen = |(low, high): (f64, f64)| Some((low - 0.25 * (high - low), high));
-    (area(near) > 0.0 && area(near) < 0.3 * area(all)).then(|| Plot {
-        name: format!("{}-close", whole.name),
-        caption: format!(
-            "{}: the frontier, close up",
-            whole.caption.replace("Every decode, on", "On").replace("The development frontier's points, on", "On")
-        ),
-        x: Axis { range: widen(near.0), ..whole.x.clone() },
-        y: Axis { range: widen(near.1), ..whole.y.clone() },
-        series: whole.series.clone(),
-    })
+    let ((x, width), (y, height)) = (narrow(&whole.x, a, |point| point.x), narrow(&whole.y, b, |point| point.y));
+    let (name, caption) = (format!("{}-close", whole.name), format!("{}: close up", whole.caption));
+    (Plot { name, caption, x, y, ..whole.clone() }, width * height)
 }
 
 /// A line for each run, over its decodes.
 fn curves(study: &Study, name: &str, caption: &str, y: Axis, value: impl Fn(&Subject, usize) -> f64) -> Plot {
+    // Iterations count from 0 everywhere, but a hypervolume is bought with a number of decodes.
+    let (unit, first) = if name == "hypervolume" { ("decodes", 1.0) } else { ("iteration", 0.0) };
     let of_run = |subject: &Subject| {
         let line: Vec<(f64, f64)> = (0..subject.run.decodes().len())
-            .map(|iteration| (iteration as f64 + 1.0, value(subject, iteration)))
+            .map(|iteration| (first + iteration as f64, value(subject, iteration)))
             .collect();
         let marked = line.iter().enumerate().filter(|_| study.subjects.len() <= 4);
         let points = marked
@@ -147,13 +151,14 @@ fn curves(study: &Study, name: &str, caption: &str, y: Axis, value: impl Fn(&Sub
             points,
         }
     };
-    let x = Axis { whole_numbers: true, ..Axis::new("decodes") };
+    let x = Axis { whole_numbers: true, ..Axis::new(unit) };
     Plot {
         name: name.to_owned(),
         caption: caption.to_owned(),
         x,
         y,
         series: study.subjects.iter().map(of_run).collect(),
+        ..Plot::default()
     }
 }
 
@@ -169,8 +174,7 @@ fn time_plot(study: &Study) -> Plot {
         let mean = |iteration: usize| {
             let decodes = study.subjects.iter().filter_map(|subject| subject.run.decodes().get(iteration));
             let seconds: Vec<f64> = decodes.map(part).filter(|&seconds| seconds > 1e-4).collect();
-            (!seconds.is_empty())
-                .then(|| (iteration as f64 + 1.0, crate::significance::mean_and_spread(&seconds).0.log10()))
+            (!seconds.is_empty()).then(|| (iteration as f64, crate::significance::mean_and_spread(&seconds).0.log10()))
         };
         Series { name: name.to_owned(), style, line: (0..longest).filter_map(mean).collect(), points: Vec::new() }
     };
@@ -179,10 +183,10 @@ fn time_plot(study: &Study) -> Plot {
     let range = span(series.iter().flat_map(|series| &series.line).map(|point| point.1))
         .map(|(low, high)| (low.floor(), high.ceil()));
     let (x, y) = (
-        Axis { whole_numbers: true, ..Axis::new("decodes") },
+        Axis { whole_numbers: true, ..Axis::new("iteration") },
         Axis { logarithmic: true, range, ..Axis::new("seconds") },
     );
-    Plot { name: "time".to_owned(), caption: "Time of each step".to_owned(), x, y, series }
+    Plot { name: "time".to_owned(), caption: "Time of each step".to_owned(), x, y, series, ..Plot::default() }
 }
 
 fn correlation(pairs: &[(f64, f64)]) -> f64 {
@@ -216,17 +220,27 @@ fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
         x,
         y,
         series: vec![Series { points, ..Series::default() }],
+        ..Plot::default()
     }
 }
 
 pub fn all(study: &Study) -> Vec<Section> {
     let metrics = study.metrics();
     let sets = [false, true].into_iter().filter(|&on_test| !on_test || study.has_test());
-    let wholes = sets.flat_map(|on_test| metric_pairs(study).map(move |pair| frontier_plot(study, pair, on_test)));
-    let frontiers = wholes.flat_map(|whole| close_up(&whole).into_iter().chain([whole])).collect();
+    let views = sets.flat_map(|on_test| metric_pairs(study).map(move |pair| (pair, on_test))).map(|(pair, on_test)| {
+        let whole = frontier_plot(study, pair, on_test);
+        (close_up(study, &whole, pair), whole)
+    });
+    let views: Vec<((Plot, f64), Plot)> = views.collect();
+    // All or none get a close view, so that each stands beside its whole.
+    let squeezed = views.iter().any(|((_, share), _)| *share < 0.25);
+    let frontiers = views
+        .into_iter()
+        .flat_map(|((close, _), whole)| [whole].into_iter().chain(squeezed.then_some(close)))
+        .collect();
 
     let learning = |position: usize| {
-        let caption = format!("{} of each decode", metrics.names()[position].to_uppercase());
+        let caption = format!("{} of each decode", metric_title(study, position));
         curves(
             study,
             &format!("learning-{}", position + 1),
@@ -244,14 +258,14 @@ pub fn all(study: &Study) -> Vec<Section> {
     progress.push(curves(
         study,
         "length",
-        "Length of the output over the references'",
+        "Output length over reference length",
         Axis::new("length ratio"),
         |subject, at| subject.run.decodes()[at].length_ratio,
     ));
     let sizes = curves(
         study,
         "frontier-size",
-        "Pareto-optimal hypotheses a sentence, in the pool",
+        "Pareto-optimal hypotheses per sentence, in the pool",
         Axis::new("hypotheses"),
         |subject, at| subject.run.decodes()[at].frontier_size,
     );
@@ -259,12 +273,12 @@ pub fn all(study: &Study) -> Vec<Section> {
     let sections = [
         Section {
             title: "Frontier",
-            note: "Filled marks are Pareto-optimal on the development set. Point at a mark for its scores, weights and config.",
+            note: "Filled marks are a method's Pareto-optimal decodes on the development set. Point at a mark for its scores, weights and config.",
             plots: frontiers,
         },
         Section {
             title: "Learning",
-            note: "A line for each run. Every value comes from a real decode.",
+            note: if study.is_comparison { "A line for each run." } else { "" },
             plots: progress,
         },
         Section { title: "Cost", note: "", plots: vec![sizes, time_plot(study)] },

@@ -13,11 +13,20 @@ pub use study::Study;
 use crate::error::Result;
 use crate::files;
 use crate::tune::Run;
+use regex::Regex;
 use std::path::{Path, PathBuf};
+
+/// The figures and tables that only some reports have. One left from an earlier report would pass for this one's.
+const OCCASIONAL_FILES: &str = r"^((frontier-(dev|test)|learning|correlation)(-[0-9]+)+(-close)?\.svg|(outlook|frontier|scores|hypervolume|coverage|tests)\.(md|tex|csv|json))$";
 
 /// Writes the page, each figure as SVG, and each table in every format. Gives the page's path.
 pub fn write(study: &Study, tables: &[summary::Titled], folder: &Path) -> Result<PathBuf> {
     files::create_folder(folder)?;
+    if folder.join("index.html").exists() {
+        let occasional = Regex::new(OCCASIONAL_FILES).expect("a fixed pattern");
+        let mut earlier = files::names_in(folder).into_iter().filter(|name| occasional.is_match(name));
+        earlier.try_for_each(|name| files::remove(&folder.join(name)))?;
+    }
     let sections = figures::all(study);
     for plot in sections.iter().flat_map(|section| &section.plots) {
         files::write(&folder.join(format!("{}.svg", plot.name)), plot.svg())?;

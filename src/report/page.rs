@@ -32,7 +32,7 @@ fn describe_decode(study: &Study, subject: &Subject, iteration: usize) -> Value 
         "label": study.label(subject, iteration),
         "facts": facts,
         "weights": run.model.layout.short_names().into_iter().zip(&weights.dense).collect::<Vec<_>>(),
-        "config": run.model.render(&dense_only, "", Path::new("")).unwrap_or_default(),
+        "config": run.model.decoder.as_ref().and_then(|_| run.model.render(&dense_only, "", Path::new("")).ok()).unwrap_or_default(),
     })
 }
 
@@ -111,11 +111,15 @@ pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String 
     let table = |titled: &Titled| context! { name => titled.name, title => titled.title.clone(), rows => titled.table.texts(|_| None), numeric => titled.table.numeric() };
     let (run, decodes) =
         (&study.subjects[0].run, study.subjects.iter().map(|subject| subject.run.decodes().len()).sum::<usize>());
-    let ending = run.manifest.stopped.as_ref().map_or("not finished".to_owned(), |reason| format!("stopped: {reason}"));
-    let extent = if study.is_comparison { format!("{} runs", study.subjects.len()) } else { ending };
+    let runs = if study.is_comparison { format!(" in {} runs", study.subjects.len()) } else { String::new() };
+    let ending = match &run.manifest.stopped {
+        _ if !study.is_finished => "; not finished".to_owned(),
+        Some(reason) if !study.is_comparison => format!("; stopped: {reason}"),
+        _ => String::new(),
+    };
     let values = context! {
         title => study.title.clone(),
-        summary => format!("{} development sentences, {decodes} decodes; {extent}", study.corpus.len()),
+        summary => format!("{} development sentences, {decodes} decodes{runs}{ending}", study.corpus.len()),
         signatures => run.manifest.signatures.clone(),
         sections => sections.iter().map(section).collect::<Vec<_>>(),
         tables => tables.iter().map(table).collect::<Vec<_>>(),

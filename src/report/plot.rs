@@ -1,6 +1,8 @@
 //! One chart: series of points on two axes, laid out for an SVG template.
 
-use minijinja::{Environment, context};
+use indexmap::IndexMap;
+use minijinja::value::Serde;
+use minijinja::{Environment, Value, context};
 use serde::Serialize;
 use std::sync::LazyLock;
 
@@ -64,6 +66,28 @@ pub struct Series {
     pub points: Vec<Point>,
 }
 
+impl Series {
+    /// With `mark` for its sample in the legend.
+    fn look(&self, mark: Option<Mark>) -> Value {
+        let (colour, shape) = match mark {
+            Some(Mark::Cross) => ("#000000", CROSS),
+            _ => (COLOURS[self.style % COLOURS.len()], SHAPES[self.style % SHAPES.len()]),
+        };
+        let dash = DASHES[self.style % DASHES.len()];
+        context! { colour, shape, dash, has_line => !self.line.is_empty(), mark => Serde(mark) }
+    }
+
+    /// The mark that stands for the series.
+    fn sample(&self) -> Option<Mark> {
+        let first = self.points.first()?.mark;
+        Some(if self.points.iter().all(|point| point.mark == first) && first != Mark::Ringed {
+            first
+        } else {
+            Mark::Solid
+        })
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Axis {
     pub label: String,
@@ -81,7 +105,7 @@ impl Axis {
 
     fn scale(&self, values: impl Iterator<Item = f64>, from: f64, to: f64) -> Scale {
         let (low, high) = self.range.or_else(|| span(values)).unwrap_or((0.0, 1.0));
-        let margin = if high > low { 0.05 * (high - low) } else { 0.5 };
+        let margin = if high - low > 1e-6 { 0.05 * (high - low) } else { 0.5 };
         Scale { low: low - margin, high: high + margin, from, to }
     }
 
@@ -131,6 +155,7 @@ impl Scale {
     }
 }
 
+#[derive(Clone, Default)]
 pub struct Plot {
     /// Of its file.
     pub name: String,
@@ -138,61 +163,65 @@ pub struct Plot {
     pub x: Axis,
     pub y: Axis,
     pub series: Vec<Series>,
+    /// What kinds of mark mean, for the legend.
+    pub meanings: Vec<(Mark, &'static str)>,
 }
 
 impl Plot {
-    /// The series that have a legend entry, each with its place; entries wrap into lines.
-    fn legend(&self) -> Vec<(&Series, f64, f64)> {
-        let (mut entries, mut x, mut y): (Vec<(&Series, f64, f64)>, f64, f64) = (Vec::new(), LEFT, 12.0);
-        for series in self.series.iter().filter(|series| !series.name.is_empty()) {
-            if entries.iter().all(|(known, ..)| known.name != series.name) {
-                let width = 42.0 + 6.6 * series.name.chars().count() as f64;
-                if x > LEFT && x + width > WIDTH {
-                    (x, y) = (LEFT, y + LEGEND_LINE);
-                }
-                entries.push((series, x, y));
-                x += width;
+    /// What `shows` leaves out has no entry. Entries wrap into lines; the last one's height is given too.
+    fn legend(&self, shows: impl Fn(&Point) -> bool) -> (Vec<Value>, f64) {
+        let is_drawn = |series: &&Series| series.points.is_empty() || series.points.iter().any(&shows);
+        let mut looks: IndexMap<&str, Value> = IndexMap::new();
+        for series in self.series.iter().filter(|series| !series.name.is_empty()).filter(is_drawn) {
+            looks.entry(&series.name).or_insert_with(|| series.look(series.sample()));
+        }
+        for &(mark, meaning) in &self.meanings {
+            if self.series.iter().flat_map(|series| &series.points).any(|point| point.mark == mark && shows(point)) {
+                let colour = if mark == Mark::Hollow { "#555555" } else { COLOURS[0] };
+                looks.insert(meaning, context! { colour, shape => SHAPES[0], mark => Serde(mark) });
             }
         }
-        entries
+        let (mut x, mut y) = (LEFT, 12.0);
+        let place = |(name, look): (&str, Value)| {
+            let width = 38.0 + 6.0 * name.chars().count() as f64;
+            if x > LEFT && x + width > WIDTH + 8.0 {
+                (x, y) = (LEFT, y + LEGEND_LINE);
+            }
+            x += width;
+            context! { name => name.to_owned(), x => x - width, y, look }
+        };
+        (looks.into_iter().map(place).collect(), y)
     }
 
     pub fn svg(&self) -> String {
-        let legend = self.legend();
-        let top = legend.last().map_or(12.0, |&(_, _, y)| y) + 14.0;
-        let bottom = top + PLOT_HEIGHT;
         let all = || {
             self.series.iter().flat_map(|series| {
                 series.points.iter().map(|point| (point.x, point.y)).chain(series.line.iter().copied())
             })
         };
-        let (x, y) = (
-            self.x.scale(all().map(|point| point.0), LEFT, RIGHT),
-            self.y.scale(all().map(|point| point.1), bottom, top),
-        );
-        let look = |series: &Series| {
-            let is_cross = series.points.first().is_some_and(|point| point.mark == Mark::Cross);
-            let (colour, shape) = if is_cross {
-                ("#000000", CROSS)
-            } else {
-                (COLOURS[series.style % COLOURS.len()], SHAPES[series.style % SHAPES.len()])
-            };
-            context! { colour, shape, dash => DASHES[series.style % DASHES.len()], has_line => !series.line.is_empty(), has_marks => !series.points.is_empty() }
-        };
+        let (x, y) =
+            (self.x.scale(all().map(|point| point.0), LEFT, RIGHT), self.y.scale(all().map(|point| point.1), 0.0, 1.0));
+        let shows = |point: &Point| x.shows(point.x) && y.shows(point.y);
+        let (legend, legend_end) = self.legend(shows);
+        let (top, bottom) = (legend_end + 14.0, legend_end + 14.0 + PLOT_HEIGHT);
+        let y = Scale { from: bottom, to: top, ..y };
         let drawn = |series: &Series| {
             let line: Vec<String> =
                 series.line.iter().map(|point| format!("{},{}", x.place(point.0), y.place(point.1))).collect();
-            let visible = series.points.iter().filter(|point| x.shows(point.x) && y.shows(point.y));
+            let visible = series.points.iter().filter(|point| shows(point));
             let points: Vec<Point> =
                 visible.map(|point| Point { x: x.place(point.x), y: y.place(point.y), ..point.clone() }).collect();
-            context! { look => look(series), line => line.join(" "), points => minijinja::value::Serde(points) }
+            context! { look => series.look(series.sample()), line => line.join(" "), points => Serde(points) }
         };
         let values = context! {
-            name => self.name.clone(), caption => self.caption.clone(), width => WIDTH, height => bottom + 44.0, left => LEFT, right => RIGHT, top, bottom,
-            x_label => self.x.label.clone(), y_label => self.y.label.clone(), x_ticks => self.x.ticks(&x), y_ticks => self.y.ticks(&y),
-            legend => legend.iter().map(|&(series, x, y)| context! { name => series.name.clone(), x, y, look => look(series) }).collect::<Vec<_>>(),
+            name => self.name.clone(), caption => self.caption.clone(), legend,
+            width => WIDTH, height => bottom + 44.0, left => LEFT, right => RIGHT, top, bottom,
+            x_label => self.x.label.clone(), x_ticks => self.x.ticks(&x),
+            y_label => self.y.label.clone(), y_ticks => self.y.ticks(&y),
             series => self.series.iter().map(drawn).collect::<Vec<_>>(),
         };
-        TEMPLATES.get_template("plot.xml").and_then(|template| template.render(values)).expect("a fixed template")
+        let svg = TEMPLATES.get_template("plot.xml").and_then(|template| template.render(values));
+        // XML cannot hold control characters, even escaped.
+        svg.expect("a fixed template").replace(|letter: char| letter.is_control() && letter != '\n', " ")
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::compare::Comparison;
 use crate::error::{Result, refuse};
-use crate::files;
 use crate::metric::{MetricSet, Scorer};
 use crate::pareto;
 use crate::rerank::Outlook;
@@ -52,10 +51,12 @@ pub struct Study {
     pub subjects: Vec<Subject>,
     pub corpus: Corpus,
     pub is_comparison: bool,
+    /// Whether every run has ended, and the test set has been translated.
+    pub is_finished: bool,
     /// The scores that hypervolumes are measured from, on the development set and on the test set.
     pub reference: Vec<f64>,
     pub test_reference: Option<Vec<f64>>,
-    pub reference_is_untuned: bool,
+    reference_is_given: bool,
     pub outlook: Option<Outlook>,
     pub seed: u64,
 }
@@ -83,7 +84,8 @@ impl Study {
                 development.insert(iteration, Output::measure(&mut scorer, run.first_best(iteration)?.first_best())?);
                 let file = comparison.as_ref().map(|comparison| comparison.test_file(&run, iteration)).transpose()?;
                 if let Some((scorer, file)) = test_scorer.as_mut().zip(file.filter(|file| file.exists())) {
-                    test.insert(iteration, Output::measure(scorer, files::read_text(&file)?.lines().map(Into::into))?);
+                    let lines = scorer.corpus.read_translations(&file, Path::new("the test set"))?;
+                    test.insert(iteration, Output::measure(scorer, lines.iter().map(|line| line.as_str().into()))?);
                 }
             }
             let number = 1 + subjects.iter().filter(|subject| subject.method == method).count();
@@ -93,14 +95,19 @@ impl Study {
         let untuned =
             subjects.iter().find(|subject| subject.run.settings().method.init == Init::Config).unwrap_or(&subjects[0]);
         let given = comparison.as_ref().and_then(|comparison| comparison.reference_point.clone());
+        let planned = comparison.as_ref().map_or(1, |comparison| comparison.entries.len());
+        let has_ended = |subject: &&Subject| {
+            subject.run.manifest.stopped.is_some() && (test_scorer.is_none() || subject.is_tested())
+        };
         Ok(Self {
+            is_finished: subjects.iter().filter(has_ended).count() == planned,
             title: match comparison {
                 Some(_) => format!("Comparison of {}", methods.iter().cloned().collect::<Vec<_>>().join(", ")),
                 None => settings.method.describe(&untuned.run.metrics),
             },
             reference: given.clone().unwrap_or_else(|| untuned.run.decodes()[0].scores.clone()),
             test_reference: untuned.test.get(&0).map(|output| given.clone().unwrap_or_else(|| output.scores.clone())),
-            reference_is_untuned: given.is_none(),
+            reference_is_given: given.is_some(),
             outlook: Outlook::open(&untuned.run).filter(|_| comparison.is_none()),
             is_comparison: comparison.is_some(),
             methods: methods.into_iter().collect(),
@@ -114,16 +121,23 @@ impl Study {
         &self.subjects[0].run.metrics
     }
 
+    /// What the reference point is, in a word or two.
+    pub fn reference_name(&self) -> &'static str {
+        match self.subjects.iter().find(|subject| subject.run.settings().method.init == Init::Config) {
+            _ if self.reference_is_given => "given point",
+            None => "random start",
+            Some(untuned) if untuned.run.settings().decoder().is_none() => "first-best",
+            Some(_) => "untuned",
+        }
+    }
+
     pub fn of_method(&self, method: usize) -> impl Iterator<Item = &Subject> + Clone {
         self.subjects.iter().filter(move |subject| subject.method == method)
     }
 
     /// Whether every chosen point has been decoded on the test set.
     pub fn has_test(&self) -> bool {
-        let is_whole = |subject: &Subject| {
-            subject.frontier.iter().chain([&subject.selected]).all(|iteration| subject.test.contains_key(iteration))
-        };
-        self.test_reference.is_some() && self.subjects.iter().all(is_whole)
+        self.test_reference.is_some() && self.subjects.iter().all(Subject::is_tested)
     }
 
     pub fn label(&self, subject: &Subject, iteration: usize) -> String {
@@ -161,6 +175,10 @@ impl Study {
 }
 
 impl Subject {
+    fn is_tested(&self) -> bool {
+        self.frontier.iter().chain([&self.selected]).all(|iteration| self.test.contains_key(iteration))
+    }
+
     pub fn output(&self, iteration: usize, on_test: bool) -> &Output {
         &(if on_test { &self.test } else { &self.development })[&iteration]
     }

@@ -3,7 +3,7 @@
 use super::study::{Study, Subject};
 use super::table::{Cell, PAIRED_HEADER, Table, paired_cells};
 use crate::pareto;
-use crate::significance::{self, mean_and_spread};
+use crate::significance;
 use crate::tune::Selection;
 use crate::tune::results::describe_scores;
 
@@ -19,16 +19,11 @@ fn sets(study: &Study) -> Vec<(bool, &'static str)> {
     [(false, "dev"), (true, "test")].into_iter().filter(|&(on_test, _)| !on_test || study.has_test()).collect()
 }
 
-fn with_spread(values: &[f64], cell: impl Fn(f64) -> Cell) -> [Cell; 2] {
-    let (mean, spread) = mean_and_spread(values);
-    [cell(mean), spread.map_or(Cell::Empty, cell)]
-}
-
 fn scores(study: &Study) -> Titled {
     let metrics = study.metrics();
     let mut header = vec!["method".to_owned(), "point".to_owned(), "runs".to_owned()];
     for (_, set) in sets(study) {
-        header.extend(metrics.names().iter().flat_map(|name| [format!("{set} {name}"), format!("{set} {name} sd")]));
+        header.extend(metrics.names().iter().map(|name| format!("{set} {name}")));
     }
     let row = |method: usize, best_on: Option<usize>| {
         let choose = |subject: &Subject| {
@@ -46,7 +41,7 @@ fn scores(study: &Study) -> Titled {
                 .of_method(method)
                 .map(|subject| subject.output(choose(subject), on_test).scores[position])
                 .collect();
-            cells.extend(with_spread(&values, Cell::score));
+            cells.push(Cell::mean(&values, 100.0));
         }
         cells
     };
@@ -56,7 +51,7 @@ fn scores(study: &Study) -> Titled {
         .map(|(method, best_on)| row(method, best_on));
     Titled {
         name: "scores",
-        title: "Scores: mean and standard deviation over runs".to_owned(),
+        title: "Scores: mean ± standard deviation over runs".to_owned(),
         table: Table::new(&header, rows.collect()),
     }
 }
@@ -64,9 +59,8 @@ fn scores(study: &Study) -> Titled {
 fn hypervolumes(study: &Study) -> Titled {
     let cell = |value| Cell::Number { value, scale: study.volume_scale(), decimals: 2 };
     let mut header = vec!["method".to_owned(), "decodes".to_owned()];
-    header.extend(
-        sets(study).into_iter().flat_map(|(_, set)| ["mean", "sd", "all runs"].map(|kind| format!("{set} {kind}"))),
-    );
+    header
+        .extend(sets(study).into_iter().flat_map(|(_, set)| ["mean", "all runs"].map(|kind| format!("{set} {kind}"))));
     let row = |method: usize| {
         let mut cells = vec![
             (&study.methods[method]).into(),
@@ -75,9 +69,8 @@ fn hypervolumes(study: &Study) -> Titled {
         for (on_test, _) in sets(study) {
             let each: Vec<f64> =
                 study.of_method(method).map(|subject| study.hypervolume([subject].into_iter(), on_test)).collect();
-            cells.extend(
-                with_spread(&each, cell).into_iter().chain([cell(study.hypervolume(study.of_method(method), on_test))]),
-            );
+            let joint = study.hypervolume(study.of_method(method), on_test);
+            cells.extend([Cell::mean(&each, study.volume_scale()), cell(joint)]);
         }
         cells
     };
@@ -86,9 +79,9 @@ fn hypervolumes(study: &Study) -> Titled {
         .iter()
         .map(|scores| format!("; test {}", describe_scores(study.metrics(), scores)))
         .collect::<String>();
-    let kind = if study.reference_is_untuned { "the untuned scores" } else { "the given point" };
+    let kind = study.reference_name();
     let title =
-        format!("Hypervolume, from {kind} (dev {}{on_test})", describe_scores(study.metrics(), &study.reference));
+        format!("Hypervolume (reference: {kind}, dev {}{on_test})", describe_scores(study.metrics(), &study.reference));
     Titled { name: "hypervolume", title, table: Table::new(&header, (0..study.methods.len()).map(row).collect()) }
 }
 
@@ -106,7 +99,7 @@ fn coverage(study: &Study) -> Titled {
         ["method", "other"].into_iter().chain(sets(study).into_iter().map(|(_, set)| set)).collect();
     Titled {
         name: "coverage",
-        title: "Share of the other's frontier that a method dominates".to_owned(),
+        title: "Percentage of the other's frontier that a method dominates".to_owned(),
         table: Table::new(&header, pairs.map(row).collect()),
     }
 }
@@ -126,14 +119,13 @@ fn paired_tests(study: &Study) -> Titled {
             study.seed,
         );
         for (name, verdict) in study.metrics().names().iter().zip(verdicts) {
-            rows.push(
-                [vec![(&study.methods[0]).into(), (&study.methods[other]).into(), name.into()], paired_cells(&verdict)]
-                    .concat(),
-            );
+            let runs = Cell::Count(study.of_method(0).zip(study.of_method(other)).count());
+            let names = vec![(&study.methods[0]).into(), (&study.methods[other]).into(), runs, name.into()];
+            rows.push([names, paired_cells(&verdict)].concat());
         }
     }
     let set = if on_test { "the test set" } else { "the development set, which flatters the tuned" };
-    let table = Table::new(&[&["method", "against", "metric"][..], &PAIRED_HEADER].concat(), rows);
+    let table = Table::new(&[&["method", "against", "runs", "metric"][..], &PAIRED_HEADER].concat(), rows);
     Titled { name: "tests", title: format!("Paired tests of the selected points, across runs, on {set}"), table }
 }
 
@@ -171,7 +163,7 @@ fn decodes(study: &Study) -> Titled {
 fn outlook(study: &Study) -> Option<Titled> {
     let (outlook, subject) = (study.outlook.as_ref()?, &study.subjects[0]);
     let mut named = vec![
-        ("first-best".to_owned(), &subject.development[&0].scores),
+        (study.reference_name().to_owned(), &subject.development[&0].scores),
         ("tuned, on the tuning list".to_owned(), &subject.development[&subject.selected].scores),
     ];
     named.extend(
@@ -180,7 +172,11 @@ fn outlook(study: &Study) -> Option<Titled> {
             .iter()
             .map(|scores| (format!("expected on new text ({}-fold cross-validation)", outlook.folds), scores)),
     );
-    named.extend(outlook.oracle.iter().map(|scores| ("oracle".to_owned(), scores)));
+    for (position, name) in study.metrics().names().iter().enumerate() {
+        let gain = |scores: &&Vec<f64>| study.metrics().gain(position, scores[position]);
+        let best = outlook.oracle.iter().max_by(|a, b| gain(a).total_cmp(&gain(b)));
+        named.extend(best.map(|scores| (format!("oracle for {name}"), scores)));
+    }
     let rows = named
         .into_iter()
         .map(|(name, scores)| [name.into()].into_iter().chain(scores.iter().copied().map(Cell::score)).collect());

@@ -1,6 +1,6 @@
 //! A table, for people in percentages and for programs at full precision.
 
-use crate::significance::Paired;
+use crate::significance::{Paired, mean_and_spread};
 use serde_json::{Map, Value, json};
 use std::fmt;
 
@@ -15,6 +15,12 @@ pub enum Cell {
         scale: f64,
         decimals: usize,
     },
+    /// Scaled like a number. People see `mean ± spread`, and programs get a column for each.
+    Mean {
+        mean: f64,
+        spread: Option<f64>,
+        scale: f64,
+    },
 }
 
 impl Cell {
@@ -26,16 +32,22 @@ impl Cell {
         Self::Number { value, scale: 1.0, decimals }
     }
 
+    pub fn mean(values: &[f64], scale: f64) -> Self {
+        let (mean, spread) = mean_and_spread(values);
+        Self::Mean { mean, spread, scale }
+    }
+
     pub fn is_text(&self) -> bool {
         matches!(self, Self::Text(_))
     }
 
-    fn value(&self) -> Value {
+    fn values(&self) -> Vec<Value> {
         match self {
-            Self::Empty => Value::Null,
-            Self::Text(text) => json!(text),
-            Self::Count(count) => json!(count),
-            Self::Number { value, .. } => json!(value),
+            Self::Empty => vec![Value::Null],
+            Self::Text(text) => vec![json!(text)],
+            Self::Count(count) => vec![json!(count)],
+            Self::Number { value, .. } => vec![json!(value)],
+            Self::Mean { mean, spread, .. } => vec![json!(mean), json!(spread)],
         }
     }
 }
@@ -53,6 +65,10 @@ impl fmt::Display for Cell {
             Self::Text(text) => f.write_str(&text.replace(['\n', '\r'], " ")),
             Self::Count(count) => write!(f, "{count}"),
             Self::Number { value, scale, decimals } => write!(f, "{:.*}", decimals, value * scale),
+            Self::Mean { mean, spread: None, scale } => write!(f, "{:.2}", mean * scale),
+            Self::Mean { mean, spread: Some(spread), scale } => {
+                write!(f, "{:.2} ± {:.2}", mean * scale, spread * scale)
+            }
         }
     }
 }
@@ -106,7 +122,8 @@ impl Table {
             '[' | '*' => Some(format!("{{{letter}}}")),
             _ => None,
         });
-        let lines: Vec<String> = rows.iter().map(|row| format!("{} \\\\\n", row.join(" & "))).collect();
+        let lines: Vec<String> =
+            rows.iter().map(|row| format!("{} \\\\\n", row.join(" & ").replace('±', "$\\pm$"))).collect();
         let columns: String = self.numeric().into_iter().map(|right| if right { 'r' } else { 'l' }).collect();
         format!(
             "\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{}\\bottomrule\n\\end{{tabular}}\n",
@@ -115,27 +132,37 @@ impl Table {
         )
     }
 
+    /// The header for programs.
+    fn keys(&self) -> Vec<String> {
+        let keys = |(column, name): (usize, &String)| {
+            let has_spread = self.rows.iter().any(|row| matches!(row[column], Cell::Mean { .. }));
+            [name.clone()].into_iter().chain(has_spread.then(|| format!("{} sd", name.trim_end_matches(" mean"))))
+        };
+        self.header.iter().enumerate().flat_map(keys).collect()
+    }
+
     pub fn csv(&self) -> String {
         // A spreadsheet would run text that starts like a formula.
         let inert =
             |text: &str| format!("{}{text}", if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" });
-        let field = |cell: &Cell| match cell {
-            Cell::Empty => String::new(),
-            Cell::Text(text) => inert(text),
-            number => number.value().to_string(),
+        let field = |value: Value| match value {
+            Value::Null => String::new(),
+            Value::String(text) => inert(&text),
+            number => number.to_string(),
         };
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let records = [self.header.iter().map(|name| inert(name)).collect()]
+        let records = [self.keys().iter().map(|name| inert(name)).collect()]
             .into_iter()
-            .chain(self.rows.iter().map(|row| row.iter().map(field).collect()));
+            .chain(self.rows.iter().map(|row| row.iter().flat_map(Cell::values).map(field).collect()));
         records.for_each(|record: Vec<String>| writer.write_record(record).expect("rows of one length, into memory"));
         String::from_utf8_lossy(&writer.into_inner().expect("into memory")).into_owned()
     }
 
     pub fn json(&self) -> Value {
+        let keys = self.keys();
         self.rows
             .iter()
-            .map(|row| self.header.iter().cloned().zip(row.iter().map(Cell::value)).collect::<Map<_, _>>())
+            .map(|row| keys.iter().cloned().zip(row.iter().flat_map(Cell::values)).collect::<Map<_, _>>())
             .collect()
     }
 }
@@ -167,5 +194,15 @@ mod tests {
         assert!(table.markdown().ends_with("| =cmd(\"a,b\")\\|\\<i\\>\\_% | -31.25 |\n"));
         assert!(table.latex().contains("\\_\\% & -31.25 \\\\"));
         assert_eq!(table.json()[0]["bleu"], -0.31254);
+    }
+
+    #[test]
+    fn a_mean_is_one_column_for_people_and_two_for_programs() {
+        let table =
+            Table::new(&["bleu"], vec![vec![Cell::mean(&[0.25, 0.5, 0.75], 100.0)], vec![Cell::mean(&[0.5], 100.0)]]);
+        assert_eq!(table.csv(), "bleu,bleu sd\n0.5,0.25\n0.5,\n");
+        assert_eq!(table.json()[0], json!({ "bleu": 0.5, "bleu sd": 0.25 }));
+        assert!(table.markdown().ends_with("| 50.00 ± 25.00 |\n| 50.00 |\n"));
+        assert!(table.latex().contains("50.00 $\\pm$ 25.00"));
     }
 }

@@ -27,10 +27,16 @@ function showDecode(key) {
   }
 }
 
+// Marks the words that the other translation lacks.
+function markWords(text, other) {
+  const shared = new Set(other.split(" "));
+  return text.split(" ").flatMap((word) => [shared.has(word) ? word : element("mark", word), " "]);
+}
+
 function describeSentence({ sentence, pair }) {
   const translations = pair.flatMap(([text, scores], side) => {
     const figures = scores.map((score, at) => `${data.metrics[at]} ${score.toFixed(1)}`).join(", ");
-    return [element("dt", "AB"[side]), element("dd", text, " ", element("small", `(${figures})`))];
+    return [element("dt", "AB"[side]), element("dd", ...markWords(text, pair[1 - side][0]), element("small", `(${figures})`))];
   });
   const source = [element("dt", `line ${sentence.line}`), element("dd", sentence.source)];
   return element("dl", ...source, element("dt", "reference"), element("dd", sentence.reference ?? ""), ...translations);
