@@ -2,14 +2,19 @@
 
 mod cluster;
 mod cluster_support;
+mod compare;
 mod drop_in;
 mod drop_in_options;
 mod drop_in_resume;
 mod drop_in_support;
+mod external;
 mod field_calls;
 mod interruptions;
+mod peers;
 mod programs;
 mod programs_optimizers;
+mod report;
+mod rerank;
 mod shards;
 mod status;
 mod support;
