@@ -119,11 +119,12 @@ fn under_nohup_a_hangup_is_ignored() {
     rig.assert_same("pmo-work");
 }
 
-/// `PMO_TEST_KILLS` sets the number of killed runs.
+/// `PMO_TEST_KILLS` sets the number of killed runs, and `PMO_TEST_KILL_SEED` their moments.
 #[test]
 fn runs_killed_at_random_moments_resume_and_repeat_one_decode_at_most() {
     let wanted = std::env::var("PMO_TEST_KILLS").map_or(10, |count| count.parse().unwrap());
-    let (rig, mut random) = (Rig::new(), rand_chacha::ChaCha8Rng::seed_from_u64(1));
+    let seed = std::env::var("PMO_TEST_KILL_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let (rig, mut random) = (Rig::new(), rand_chacha::ChaCha8Rng::seed_from_u64(seed));
     let began = Instant::now();
     rig.tune("").ok();
     let (mut length, mut killed_after) = (began.elapsed(), [0; DECODES + 1]);
