@@ -80,7 +80,7 @@ impl Tuner {
         check::disk_space(&settings, &model, &corpus, folder)?;
         logging::copy_to(&folder.join("pmo.log"))?;
         let state = state_folder(folder);
-        [folder, &state, &state.join("decodes"), &folder.join("frontier")]
+        [folder, &state, &state.join("decodes"), &folder.join("frontier"), &folder.join("report")]
             .into_iter()
             .try_for_each(|folder| files::remove_unfinished(folder))?;
         let mut run = match stored {
