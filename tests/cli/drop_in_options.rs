@@ -114,7 +114,8 @@ fn options_without_effect_say_so() {
     let sandbox = system();
     let options =
         "--max 1 --nonorm --verbose --queue-flags=-hard --cache-model x --proargs -b --batch-mira --random-restarts 3";
-    let stdout = sandbox.run(&format!("{DRIVER} {options}")).ok().stdout;
+    let stdout = sandbox.run(&format!("{DRIVER} {options} --decoder-flags -mbr")).ok().stdout;
+    assert!(stdout.contains("not of the MBR output"), "{stdout}");
     for name in ["nonorm", "verbose", "queue-flags", "cache-model", "proargs", "random-restarts"] {
         assert!(stdout.contains(&format!("note: --{name} has no effect")), "{name}: {stdout}");
     }

@@ -30,6 +30,12 @@ pub fn split(flags: &str) -> Result<Vec<String>> {
     }
 }
 
+/// Whether the decoder is told to print other translations than the first of each n-best list.
+pub fn overrule_first_best(flags: &[String]) -> bool {
+    let names = ["mbr", "minimum-bayes-risk", "lmbr", "lminimum-bayes-risk", "con", "consensus-decoding"];
+    switches(flags).iter().any(|(name, _)| names.contains(name))
+}
+
 /// Makes the config decode by itself as it does with these flags.
 pub fn merge(flags: &[String], config: &mut Config) -> Result<()> {
     let long_name = |name| {

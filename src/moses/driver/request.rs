@@ -177,6 +177,9 @@ impl Request {
         Self::apply_stopping(parsed, &own, &mut settings)?;
 
         let decoder_flags = decoder_flags::split(parsed.text("decoder-flags").unwrap_or_default())?;
+        if decoder_flags::overrule_first_best(&decoder_flags) {
+            notices.push("scores are those of each list's first entry, not of the MBR output, as in Moses".to_owned());
+        }
         let program = absolute_command(decoder)?;
         let scripts = scripts_folder(parsed, program.first().map_or("", String::as_str))?;
         let mut decoder = DecoderSettings {
