@@ -113,6 +113,9 @@ impl Reader {
         } else if width != file.width || words[4..] != file.labels {
             return Err(damaged("this block's columns are not those of the first".to_owned()));
         }
+        if binary && width == 0 && rows > 0 {
+            return Err(damaged(format!("the binary block claims {rows} rows but no columns")));
+        }
         let mut block = Block { id, ..Block::default() };
         if binary {
             (block.values, block.rows) = (self.read_binary(rows * width)?, rows);
@@ -206,7 +209,7 @@ impl DataFile {
 
     /// A binary block has no room for sparse values, so a block with any is written as text.
     fn render(&self, block: &Block, kind: Kind, binary: bool) -> Vec<u8> {
-        let binary = binary && block.sparse.entries().is_empty();
+        let binary = binary && self.width > 0 && block.sparse.entries().is_empty();
         let labels = if kind == Kind::Features {
             self.labels.iter().flat_map(|label| [label, " "]).collect()
         } else {
@@ -274,6 +277,7 @@ mod tests {
     fn claimed_sizes_are_not_trusted() {
         for header in [
             "SCORES_BIN_BEGIN_0 0 999999 9999 BLEU\n",
+            "SCORES_BIN_BEGIN_0 0 999999 0 BLEU\nSCORES_BIN_END_0\n",
             "SCORES_TXT_BEGIN_0 0 4000000000 9 BLEU\n",
             "SCORES_TXT_BEGIN_0 0 2 1 X\n1 \n",
         ] {
