@@ -3,7 +3,7 @@
 use super::{Method, Selection, Stop};
 use crate::decoder::DecoderSettings;
 use crate::decoder::fixed::ListSettings;
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::metric::{MetricSet, Scoring};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -79,7 +79,11 @@ impl Settings {
     pub fn check(&self) -> Result<MetricSet> {
         let metrics = MetricSet::new(&self.scoring)?;
         self.method.check(&metrics)?;
-        self.selection(&metrics)?;
+        if let Selection::Iteration(iteration) = self.selection(&metrics)?
+            && iteration >= self.most_decodes()
+        {
+            refuse!("--select names iteration {iteration}, which {} decodes do not reach", self.most_decodes(); "iterations count from 0; choose an earlier one, or raise --decodes");
+        }
         Ok(metrics)
     }
 }
