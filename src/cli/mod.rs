@@ -81,11 +81,10 @@ enum Command {
 /// Moses' programs parse their own arguments, and are here only to be listed.
 fn definition() -> clap::Command {
     <Cli as clap::CommandFactory>::command()
-        .subcommands(
-            moses::PROGRAMS
-                .iter()
-                .map(|program| clap::Command::new(program.name).about(program.about).after_help(program.help())),
-        )
+        .subcommands(moses::PROGRAMS.iter().map(|program| {
+            let example = format!("Example:\n  pmo {} {}", program.name, program.example);
+            clap::Command::new(program.name).before_help(example).about(program.about).after_help(program.help())
+        }))
         .help_template(HELP_TEMPLATE)
         .mut_subcommands(|command| command.help_template(HELP_TEMPLATE))
 }
