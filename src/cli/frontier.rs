@@ -5,7 +5,7 @@ use crate::decoder::backend::Execution;
 use crate::error::{Result, refuse};
 use crate::features::Weights;
 use crate::options::{self, ClusterOptions};
-use crate::report::points;
+use crate::report::{self, points};
 use crate::shutdown;
 use crate::tune::results::{self, describe_scores};
 use crate::tune::strategy::{Origin, sweep};
@@ -114,7 +114,11 @@ impl Frontier {
             let decoded = decoder.decode(&weights)?;
             tuner.adopt(weights, Origin::Requested(preference.to_vec()), &decoded, &mut ())?;
             decoder.release()?;
-            results::write_frontier(&tuner.run)?;
+            let result = results::write_all(&tuner.run)?;
+            if tuner.run.selected()? + 1 == tuner.run.decodes().len() {
+                log::info!("the new decode is now the run's result, {}", result.display());
+            }
+            report::write_beside(&tuner.run);
         }
         // The fresh point may turn out worse than one that the run already had.
         let best =
