@@ -64,7 +64,7 @@ impl Blocks {
         let not_utf8 = |before: &[u8]| {
             Error::new("the text is not valid UTF-8")
                 .on_line(line_after(before))
-                .remedy("convert the file, for example with `iconv -f latin1 -t utf-8` or `iconv -f utf-16 -t utf-8`")
+                .remedy("convert the file, for example with `iconv -f latin1 -t utf-8` or `iconv -f utf-16 -t utf-8`; unpack it if it is compressed by other than gzip")
         };
         if let Some(at) = memchr::memchr(0, &bytes) {
             return Err(not_utf8(&bytes[..at]));

@@ -6,7 +6,11 @@ pub const SENTENCES: usize = 1_000_000;
 /// Hypotheses of one sentence in one list or data file.
 pub const HYPOTHESES_PER_SENTENCE: usize = 1_000_000;
 pub const DENSE_FEATURES: usize = 10_000;
+/// Of a dense feature, whose name is repeated for each of its values.
+pub const FEATURE_NAME_BYTES: usize = 256;
 pub const SPARSE_FEATURES: usize = 10_000_000;
+/// Outside `[weight]`.
+pub const CONFIG_LINES: usize = 100_000;
 /// Exact hypervolume takes time exponential in the number of metrics.
 pub const METRICS: usize = 16;
 pub const SHARDS: usize = 1_000;

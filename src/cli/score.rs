@@ -1,20 +1,20 @@
 //! `pmo score`.
 
 use super::print_json;
-use crate::error::{Result, refuse};
-use crate::format::nbest;
+use crate::error::{InFile, Result, refuse};
+use crate::format::nbest::{self, ListFile};
 use crate::metric::{BUILT_IN, Scorer, Scoring, Translations};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::{Cell, PAIRED_HEADER, Table, paired_cells};
 use crate::significance::{self, Paired};
-use crate::text::corpus::Corpus;
+use crate::text::corpus::{Corpus, filled, read_lines};
 use crate::tune::Settings;
 use clap::Args;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 use std::fmt::Write as _;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Score translations or an n-best list
 #[derive(Args)]
@@ -61,14 +61,30 @@ impl Score {
                 .collect();
             return Ok(write!(out, "{}", Table::new(&["metric", "what it is", "settings (default first)"], rows))?);
         }
-        let references = options::references(&self.refs)?;
-        let mut scorer = self.scorer(&references)?;
-        if self.nbest && self.sentence {
-            return self.print_every_hypothesis(&mut scorer, out);
+        if self.hypotheses.as_os_str() == "-" && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+            refuse!("no translations are named"; "name their file last, or pipe them in");
         }
-        let translations = self.measure(&self.hypotheses, &mut scorer, &references)?;
-        if let Some(path) = &self.baseline {
-            let baseline = self.measure(path, &mut scorer, &references)?;
+        let references = options::references(&self.refs)?;
+        let reference = &references[0];
+        let mut settings = Settings { scoring: Scoring::of("bleu"), ..Settings::default() };
+        self.scoring.apply(&mut settings)?;
+        let mut corpus = Corpus::read(&references, settings.check()?.reads_annotations())?;
+        if let Some(source) = &self.source {
+            corpus = corpus.with_source(source, 0, reference)?;
+        }
+        if self.nbest && self.sentence {
+            let file = self.read_list(&mut corpus)?;
+            return print_every_hypothesis(&file, &mut scorer(&settings, corpus, reference)?, out);
+        }
+        let lines = self.read_translations(&mut corpus, reference)?;
+        let baseline =
+            self.baseline.as_ref().map(|path| nbest::read_translations(path, self.nbest, &corpus, reference));
+        let baseline = baseline.transpose()?;
+        let mut scorer = scorer(&settings, corpus, reference)?;
+        let mut measure = |lines: &[String]| scorer.measure_translations(lines.iter().map(|line| line.as_str().into()));
+        let translations = measure(&lines)?;
+        if let Some(lines) = &baseline {
+            let baseline = measure(lines)?;
             return self.print_paired(&scorer, &translations, &baseline, out);
         }
         if self.sentence {
@@ -91,40 +107,19 @@ impl Score {
         Ok(write!(out, "{}", Table::new(&["metric", "score", "signature"], rows))?)
     }
 
-    fn scorer(&self, references: &[PathBuf]) -> Result<Scorer> {
-        let mut settings = Settings { scoring: Scoring::of("bleu"), ..Settings::default() };
-        self.scoring.apply(&mut settings)?;
-        let mut corpus = Corpus::read(references, settings.check()?.reads_annotations())?;
-        if let Some(source) = &self.source {
-            corpus = corpus.with_source(source, 0, &references[0])?;
-        }
-        corpus.warn_of_blank_references(&references[0]);
-        if self.hypotheses.as_os_str() == "-" && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
-            refuse!("no translations are named"; "name their file last, or pipe them in");
-        }
-        let mut scorer = Scorer::new(&settings.scoring, corpus)?;
-        scorer.host_external_metrics(
-            None,
-            &settings.folder,
-            std::time::Duration::from_secs_f64(settings.external_timeout),
-        )?;
-        Ok(scorer)
+    fn read_list(&self, corpus: &mut Corpus) -> Result<ListFile> {
+        let file = nbest::read_texts(&self.hypotheses, corpus.len() + corpus.blank_tail)?;
+        corpus.reach(file.list.sentences.len());
+        Ok(file)
     }
 
-    fn measure(&self, path: &std::path::Path, scorer: &mut Scorer, references: &[PathBuf]) -> Result<Translations> {
-        let lines = nbest::read_translations(path, self.nbest, &scorer.corpus, &references[0])?;
-        scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))
-    }
-
-    /// In the file's order, so that the lines can be pasted beside it.
-    fn print_every_hypothesis(&self, scorer: &mut Scorer, out: &mut dyn Write) -> Result<()> {
-        let file = nbest::read_texts(&self.hypotheses, scorer.corpus.len())?;
-        let measured = scorer.measure(&file.list.all_hypotheses())?;
-        let metrics = &scorer.metrics;
-        let texts: Vec<String> =
-            measured.par_iter().map(|sentence| sentence_lines(metrics, &sentence.statistics)).collect();
-        writeln!(out, "{}", metrics.names().join("\t"))?;
-        file.print_in_order(&texts, out)
+    fn read_translations(&self, corpus: &mut Corpus, reference: &Path) -> Result<Vec<String>> {
+        if self.nbest {
+            return nbest::first_translations(self.read_list(corpus)?.list, corpus.len()).in_file(&self.hypotheses);
+        }
+        let lines = read_lines(&self.hypotheses)?;
+        corpus.reach(filled(&lines));
+        corpus.fit_translations(lines, &self.hypotheses, reference)
     }
 
     fn print_paired(
@@ -151,6 +146,25 @@ impl Score {
         let header = [&["metric"][..], &PAIRED_HEADER, &["signature"]].concat();
         Ok(write!(out, "{}", Table::new(&header, rows.collect()))?)
     }
+}
+
+fn scorer(settings: &Settings, corpus: Corpus, reference: &Path) -> Result<Scorer> {
+    corpus.warn_of_blank_references(reference);
+    corpus.warn_of_lookalikes(reference);
+    let mut scorer = Scorer::new(&settings.scoring, corpus)?;
+    let timeout = std::time::Duration::from_secs_f64(settings.external_timeout);
+    scorer.host_external_metrics(None, &settings.folder, timeout)?;
+    Ok(scorer)
+}
+
+/// In the file's order, so that the lines can be pasted beside it.
+fn print_every_hypothesis(file: &ListFile, scorer: &mut Scorer, out: &mut dyn Write) -> Result<()> {
+    let measured = scorer.measure(&file.list.all_hypotheses())?;
+    let metrics = &scorer.metrics;
+    let texts: Vec<String> =
+        measured.par_iter().map(|sentence| sentence_lines(metrics, &sentence.statistics)).collect();
+    writeln!(out, "{}", metrics.names().join("\t"))?;
+    file.print_in_order(&texts, out)
 }
 
 fn sentence_lines(metrics: &crate::metric::MetricSet, statistics: &[f64]) -> String {

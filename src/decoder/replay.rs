@@ -26,12 +26,12 @@ impl<'a> Switches<'a> {
         self.0.iter().find(|(name, _)| names.contains(name)).map(|&(_, values)| values)
     }
 
-    fn path(&self, names: &[&str]) -> Option<PathBuf> {
-        self.values(names)?.first().map(PathBuf::from)
+    fn path(&self, names: &[&str]) -> Result<Option<PathBuf>> {
+        self.values(names).and_then(<[String]>::first).map(|typed| files::resolve(typed)).transpose()
     }
 
     fn required(&self, names: &[&str], example: &str) -> Result<PathBuf> {
-        self.path(names)
+        self.path(names)?
             .ok_or_else(|| Error::new(format!("replay needs -{}", names[0])).remedy(format!("add `{example}`")))
     }
 }
@@ -41,7 +41,7 @@ fn named_weights(switches: &Switches) -> Result<IndexMap<String, Vec<f64>>> {
     let config = Config::read(&switches.required(&["config", "f"], "-config moses.ini")?)?;
     let mut weights = IndexMap::new();
     if let Some(path) =
-        switches.path(&["weight-file", "wf"]).or(config.values("weight-file").first().map(PathBuf::from))
+        switches.path(&["weight-file", "wf"])?.or(config.values("weight-file").first().map(PathBuf::from))
     {
         weights.extend(read_sparse(&path)?.into_iter().map(|(name, weight)| (name, vec![weight])));
     }
@@ -67,6 +67,10 @@ fn named_weights(switches: &Switches) -> Result<IndexMap<String, Vec<f64>>> {
 fn weights_for(layout: &Layout, mut named: IndexMap<String, Vec<f64>>) -> Result<Weights> {
     let mut dense = Vec::new();
     for group in &layout.groups {
+        let misspelt = || named.keys().find(|name| name.eq_ignore_ascii_case(&group.name));
+        if let Some(name) = (!named.contains_key(&group.name)).then(misspelt).flatten() {
+            refuse!("the weight `{name}` differs in letter case from its feature"; "spell it `{}`", group.name);
+        }
         let values = named.swap_remove(&group.name).unwrap_or_else(|| vec![0.0; group.width]);
         if values.len() != group.width {
             refuse!("`{}` has {} weights, but {} values in the stored candidates", group.name, values.len(), group.width; "use the config that they were decoded with");
@@ -162,7 +166,7 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
     let mut empty = Candidates::default();
     empty.push(crate::candidates::Entry { text: "", dense: &vec![0.0; pool.layout.width()], sparse: &[], listed: &[] });
 
-    let input = switches.path(&["input-file", "i"]).unwrap_or("-".into());
+    let input = switches.path(&["input-file", "i"])?.unwrap_or("-".into());
     let find = |(index, line): (usize, &String)| match stored.get(line.as_str()) {
         _ if line.is_empty() => Ok(&empty),
         Some(&candidates) => Ok(candidates),

@@ -3,7 +3,7 @@
 use super::feature_list::FeatureList;
 use super::number::finite;
 use crate::error::{Error, Result, excerpt, refuse};
-use crate::files;
+use crate::{files, limits};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -46,8 +46,10 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut config =
             Self { sections: vec![Section { name: String::new(), lines: Vec::new() }], weights: IndexMap::new() };
-        let mut in_weights = false;
+        let (mut in_weights, mut kept) = (false, 0);
         files::for_each_line(path, |_, line| {
+            // Configs that were joined have byte-order marks inside.
+            let line = line.trim_start_matches(|letter: char| letter == '\u{feff}' || letter.is_ascii_whitespace());
             // The decoder knows sections in lower case only, and splits lines at single spaces.
             let line = match header(line) {
                 Some(name) => format!("[{}]", name.to_lowercase()),
@@ -59,6 +61,10 @@ impl Config {
                 config.sections.extend((!in_weights).then(|| Section { name: name.to_owned(), lines: Vec::new() }));
             }
             if !in_weights {
+                kept += 1;
+                if kept > limits::CONFIG_LINES {
+                    refuse!("the config has more lines than the limit of {}", limits::CONFIG_LINES; "check that this is the decoder's config");
+                }
                 config.sections.last_mut().expect("never empty").lines.push(line);
             } else if header(&line).is_none() && !content(&line).is_empty() {
                 config.add_weight(content(&line))?;
@@ -77,9 +83,12 @@ impl Config {
         } else {
             line.rsplit_once('=')
         };
-        let Some((name, values)) = split.filter(|(name, _)| !name.trim().is_empty()) else {
+        let Some((name, values)) = split.filter(|(name, _)| crate::text::word_count(name.trim()) == 1) else {
             refuse!("`{}` is not a weight", excerpt(line); "write `Name= value value ...`")
         };
+        if self.weights.len() == limits::SPARSE_FEATURES {
+            refuse!("there are more weights than the limit of {}", limits::SPARSE_FEATURES; "prune rare features");
+        }
         let values = values.split_ascii_whitespace().map(finite).collect::<Result<_>>()?;
         if self.weights.insert(name.trim().to_owned(), values).is_some() {
             refuse!("the weight `{}` is named twice", excerpt(name); "keep one of the lines");
@@ -96,7 +105,7 @@ impl Config {
             refuse!("the config is in Moses' old format, with no [feature] section"; "convert it with Moses' scripts/training/convert-moses-ini-to-v2.perl");
         }
         if self.weights.is_empty() {
-            refuse!("this is not a decoder config: it has neither [feature] nor [weight]"; "check the path, and the order of the arguments");
+            refuse!("this is not a decoder config: it has neither [feature] nor [weight]"; "check the path, the order of the arguments, and that lines end in LF or CRLF");
         }
         Ok(())
     }
@@ -211,6 +220,18 @@ mod tests {
             config.render(&features, &[-1.0, 1e-7]),
             "# mine\n\n[feature]\nX path=y\n\n[weight]\n\nT= -1 8 0.0000001\nU= 1\n"
         );
+    }
+
+    #[test]
+    fn a_weights_name_is_one_word() {
+        let message = Config::read(file_with("[weight]\nLM0 0.5 TM0= 0.2\n").path()).unwrap_err().to_string();
+        assert!(message.contains("line 2") && message.contains("is not a weight"), "{message}");
+    }
+
+    #[test]
+    fn joined_files_keep_their_sections() {
+        let config = Config::read(file_with("\u{feff}[feature]\nX\n\u{feff}[weight]\nX0= 1\n").path()).unwrap();
+        assert_eq!((config.values("feature"), config.weights().len()), (vec!["X"], 1));
     }
 
     #[test]

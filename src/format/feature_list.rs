@@ -60,9 +60,8 @@ impl FeatureList {
     pub fn parse(text: &str) -> Result<Self> {
         let list =
             Self { features: text.lines().filter_map(|line| parse_line(line).transpose()).collect::<Result<_>>()? };
-        if list.features.len().max(list.layout().width()) > limits::DENSE_FEATURES {
-            refuse!("the decoder has more dense features than the limit of {}", limits::DENSE_FEATURES; "make them sparse");
-        }
+        super::check_dense("", list.features.len())?;
+        super::check_layout(&list.layout())?;
         let mut seen = rustc_hash::FxHashSet::default();
         if let Some(repeated) = list.features.iter().find(|feature| !seen.insert(&feature.name)) {
             refuse!("the decoder lists the feature `{}` twice", repeated.name; "give each feature its own name in the config");

@@ -6,7 +6,7 @@ pub fn finite(text: &str) -> Result<f64> {
     match fast_float2::parse::<f64, _>(text) {
         // Adding 0 turns -0 into 0.
         Ok(value) if (value as f32).is_finite() => Ok(value + 0.0),
-        _ => refuse!("`{}` is not a finite number", excerpt(text); "write it like -0.25 or 1e-06"),
+        _ => refuse!("`{}` is not a finite number", excerpt(text).escape_debug(); "write it like -0.25 or 1e-06"),
     }
 }
 

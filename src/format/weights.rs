@@ -38,13 +38,16 @@ pub fn read_dense(path: &Path) -> Result<(Layout, Vec<f64>)> {
         let name = words.next_if(|word| word.ends_with('=')).map(|label| &label[..label.len() - 1]);
         let numbers: Vec<f64> = words.map(finite).collect::<Result<_>>()?;
         match name {
+            Some(_) if layout.groups.is_empty() && !values.is_empty() => {
+                refuse!("this line has a feature name, but the first has none"; "write `Name= value` on every line")
+            }
             Some(name) => layout.push(name, numbers.len()),
-            None if values.is_empty() || numbers.is_empty() => {}
+            None if numbers.is_empty() || values.is_empty() && layout.groups.is_empty() => {}
             None if layout.groups.is_empty() => return Ok(()),
             None => refuse!("the line has no feature name"; "write `Name= value`"),
         }
         values.extend(numbers);
-        Ok(())
+        super::check_dense(name.unwrap_or_default(), values.len())
     })?;
     Ok((layout, values))
 }
@@ -80,5 +83,18 @@ impl InitOpt {
 
     pub fn render(&self) -> String {
         [&self.start, &self.minima, &self.maxima].map(|values| joined(values) + "\n").concat()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::file_with;
+
+    #[test]
+    fn named_and_bare_lines_do_not_mix() {
+        for text in ["LM0=\n0.5\n", "0.5\nTM0= 0.2\n"] {
+            assert!(read_dense(file_with(text).path()).unwrap_err().to_string().contains("line 2"), "{text}");
+        }
     }
 }

@@ -16,6 +16,9 @@ pub struct Corpus {
     pub references: Vec<Vec<String>>,
     /// Empty unless the reference is an M2 file.
     pub annotations: Vec<AnnotatedSentence>,
+    /// The blank lines that end every reference file. They are sentences only if another file has text there.
+    #[serde(skip)]
+    pub blank_tail: usize,
 }
 
 /// The lines of a file, with white space squeezed.
@@ -37,7 +40,7 @@ fn read_checked(path: &Path, check: impl Fn(&str) -> Result<()>) -> Result<Vec<S
 }
 
 /// The number of lines up to the last that is not blank.
-fn filled(lines: &[String]) -> usize {
+pub fn filled(lines: &[String]) -> usize {
     lines.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1)
 }
 
@@ -72,12 +75,12 @@ impl Corpus {
                 let annotations = edits::read(path)?;
                 // Lengths are measured against the uncorrected sentence.
                 let references = annotations.iter().map(|sentence| vec![sentence.source.clone()]).collect();
-                Self { sources: Vec::new(), references, annotations }
+                Self { references, annotations, ..Self::default() }
             }
             _ if annotated => {
                 refuse!("the m2 metric reads one annotation file, not {}", paths.len(); "put all annotators in one M2 file")
             }
-            _ => Self { references: read_plain(paths)?, ..Self::default() },
+            _ => read_plain(paths)?,
         };
         match paths.first() {
             None => refuse!("no reference was given"; "name one with --refs"),
@@ -98,17 +101,51 @@ impl Corpus {
                 .map(|network| network.iter().map(|line| format!("{line}\n")).collect())
                 .collect();
         }
-        lines.truncate(filled(&lines));
-        if lines.len() != self.len() {
-            return Err(mismatch(reference, self.len(), path, lines.len()));
-        }
-        self.sources = lines;
+        self.reach(filled(&lines));
+        self.sources = fit(lines, self.len()).map_err(|count| mismatch(reference, self.len(), path, count))?;
+        self.blank_tail = 0;
         Ok(self)
+    }
+
+    /// Makes sentences of the references' last blank lines, if that gives `count` sentences.
+    pub fn reach(&mut self, count: usize) {
+        if (self.len()..=self.len() + self.blank_tail).contains(&count) {
+            self.blank_tail -= count - self.len();
+            self.references.resize(count, Vec::new());
+        }
     }
 
     /// Reads one translation for each sentence. Blank lines are empty translations.
     pub fn read_translations(&self, path: &Path, reference: &Path) -> Result<Vec<String>> {
-        fit(read_lines(path)?, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))
+        self.fit_translations(read_lines(path)?, path, reference)
+    }
+
+    pub fn fit_translations(&self, lines: Vec<String>, path: &Path, reference: &Path) -> Result<Vec<String>> {
+        let is_entry = |line: &String| line.split_once("|||").is_some_and(|(id, _)| id.trim().parse::<usize>().is_ok());
+        if lines.first().is_some_and(is_entry) {
+            return Err(Error::new("this is an n-best list, not one translation on each line")
+                .in_file(path)
+                .remedy("give it with --nbest"));
+        }
+        fit(lines, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))
+    }
+
+    /// Text is compared byte for byte, so characters that look like others would lower scores unnoticed.
+    pub fn warn_of_lookalikes(&self, reference: &Path) {
+        let warn = |is_one: fn(char) -> bool, what: &str| {
+            let has_one = |text: &String| !text.is_ascii() && text.contains(is_one);
+            if let Some(at) = self.references.iter().position(|texts| texts.iter().any(has_one)) {
+                log::warn!("{}: line {}: {what}", reference.display(), at + 1);
+            }
+        };
+        warn(
+            |letter| letter.is_whitespace() && !letter.is_ascii(),
+            "a no-break or other Unicode space counts as part of a token; write a plain space where it separates two",
+        );
+        warn(
+            |letter| matches!(letter, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}'),
+            "a letter with a separate accent (NFD) matches only translations that are written the same way",
+        );
     }
 
     pub fn warn_of_blank_references(&self, reference: &Path) {
@@ -136,12 +173,13 @@ fn mismatch(file: &Path, count: usize, other: &Path, expected: usize) -> Error {
         .remedy("both need one line for each sentence, in the same order; look for a lost, split or added line, or CR-only line ends")
 }
 
-fn read_plain(paths: &[PathBuf]) -> Result<Vec<Vec<String>>> {
+fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
     let files: Vec<Vec<String>> = paths.iter().map(|path| read_lines(path)).collect::<Result<_>>()?;
     let Some((longest, count)) = files.iter().map(|lines| filled(lines)).enumerate().max_by_key(|&(_, count)| count)
     else {
-        return Ok(Vec::new());
+        return Ok(Corpus::default());
     };
+    let blank_tail = files.iter().map(|lines| lines.len().saturating_sub(count)).min().unwrap_or(0);
     let mut references = vec![Vec::new(); count];
     for (path, lines) in paths.iter().zip(files) {
         check_is_plain(&lines).map_err(|error| error.in_file(path))?;
@@ -150,7 +188,7 @@ fn read_plain(paths: &[PathBuf]) -> Result<Vec<Vec<String>>> {
             sentence.extend((!line.is_empty()).then_some(line));
         }
     }
-    Ok(references)
+    Ok(Corpus { references, blank_tail, ..Corpus::default() })
 }
 
 fn check_is_plain(lines: &[String]) -> Result<()> {

@@ -148,6 +148,7 @@ pub fn rehearse(settings: &Settings, inputs: &Inputs, folder: &Path, out: &mut d
         sources: pick(&corpus.sources, &chosen),
         references: pick(&corpus.references, &chosen),
         annotations: pick(&corpus.annotations, &chosen),
+        ..Corpus::default()
     };
     // In the nearest folder that exists, which also shows that the working directory can be made.
     let home = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));

@@ -42,6 +42,7 @@ impl Inputs {
             (None, Some(_)) => refuse!("no source is named"; "give the sentences to translate with --source"),
         };
         corpus.warn_of_blank_references(&references[0]);
+        corpus.warn_of_lookalikes(&references[0]);
         Ok(corpus)
     }
 

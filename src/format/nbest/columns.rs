@@ -15,6 +15,7 @@ static SEGMENT_MARKER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\|[0-9]+
 /// Marian's hard and soft alignments and its word scores.
 static BEFORE_FEATURES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\s*([0-9]+-[0-9]+(\s|$)|[0-9.e-]+,[0-9]|WordScores=)").expect("a fixed pattern"));
+static NEXT_ENTRY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S\s*\r[0-9]+ ?$").expect("a fixed pattern"));
 
 /// The text with single spaces and without the `|0-1|` markers of `-report-segmentation`.
 pub fn without_segment_markers(text: &str) -> Cow<'_, str> {
@@ -34,6 +35,10 @@ fn columns(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+fn is_filled(column: &&str) -> bool {
+    !column.trim_ascii().is_empty()
+}
+
 pub struct ColumnDialect {
     pub features: FeatureDialect,
     /// Columns between the text and the features.
@@ -47,6 +52,9 @@ impl ColumnDialect {
             refuse!("only JSON Lines can hold precomputed values of `{name}`"; "compute it with --external");
         }
         let after_text: Vec<&str> = columns(first_line).skip(2).collect();
+        if after_text.iter().rev().skip(1).any(|column| NEXT_ENTRY.is_match(column)) {
+            refuse!("the entries end in CR alone"; "convert the line ends to LF, as with `tr '\\r' '\\n'`");
+        }
         let precedes_features = |&at: &usize| {
             let blank_before_labels = after_text[at].trim_ascii().is_empty() && after_text[at + 1].contains('=');
             blank_before_labels || BEFORE_FEATURES.is_match(after_text[at])
@@ -54,7 +62,7 @@ impl ColumnDialect {
         let skipped = (0..after_text.len().saturating_sub(1)).take_while(precedes_features).count();
         let features = after_text.get(skipped).copied().unwrap_or_default();
         let dialect = FeatureDialect::of(features, expected.layout)?;
-        Ok(Self { features: dialect, skipped, has_total: after_text.len() > skipped + 1 })
+        Ok(Self { features: dialect, skipped, has_total: after_text.get(skipped + 1).is_some_and(is_filled) })
     }
 
     pub fn parse<'a>(&self, line: &'a str, text_only: bool, row: &mut Row) -> Result<(usize, Cow<'a, str>)> {
@@ -64,7 +72,8 @@ impl ColumnDialect {
             .by_ref()
             .take(self.skipped)
             .all(|column| column.trim_ascii().is_empty() || BEFORE_FEATURES.is_match(column));
-        let (Some(text), Some(features), true) = (text, columns.next(), !self.has_total || columns.next().is_some())
+        let (Some(text), Some(features), true) =
+            (text, columns.next(), !self.has_total || columns.next().as_ref().is_some_and(is_filled))
         else {
             refuse!("expected `id ||| text ||| features ||| total`, found `{}`", excerpt(line);
                 "if the list is truncated, check the decoder and the free disk space")

@@ -1,7 +1,7 @@
 //! The feature column of an n-best line.
 
-use super::Row;
 use super::columns::SEPARATOR_HINT;
+use super::{DenseColumns, Row};
 use crate::error::{Error, Result, excerpt, refuse};
 use crate::features::Layout;
 use crate::limits;
@@ -38,7 +38,6 @@ pub fn check_value(value: f32, feature: &str) -> Result<f32> {
 fn value(word: &str, feature: &str) -> Result<f32> {
     match fast_float2::parse(word) {
         Ok(value) => check_value(value, feature),
-        Err(_) if feature.is_empty() => Err(not_features(word)),
         Err(_) => {
             refuse!("the feature `{}` has the value `{}`, which is not a number", excerpt(feature), excerpt(word); "check the program that wrote the list")
         }
@@ -54,6 +53,7 @@ pub struct FeatureDialect {
     pub layout: Layout,
     spans: Vec<Range<usize>>,
     by_name: FxHashMap<String, usize>,
+    columns: DenseColumns,
 }
 
 impl FeatureDialect {
@@ -66,12 +66,10 @@ impl FeatureDialect {
             _ => Style::Assigned,
         };
         let layout = known.cloned().unwrap_or_else(|| Self::infer_layout(&words, style));
-        if layout.width() > limits::DENSE_FEATURES {
-            refuse!("there are more dense features than the limit of {}", limits::DENSE_FEATURES; "make them sparse");
-        }
+        crate::format::check_layout(&layout)?;
         let spans = layout.spans().map(|(_, span)| span).collect();
         let by_name = layout.groups.iter().enumerate().map(|(index, group)| (group.name.clone(), index)).collect();
-        Ok(Self { style, layout, spans, by_name })
+        Ok(Self { style, columns: DenseColumns::of(&layout), layout, spans, by_name })
     }
 
     /// A name with `_` and one value is sparse.
@@ -97,6 +95,9 @@ impl FeatureDialect {
             (Some(word), Style::Labelled) if label(word).is_none() => Err(not_features(word)),
             (Some(word), Style::Bare) if label(word).is_none() && !is_number(word) => Err(not_features(word)),
             (Some(word), Style::Assigned) if !word.contains('=') => Err(not_features(word)),
+            (None, Style::Labelled | Style::Bare) if !self.spans.is_empty() => {
+                Err(self.mismatch("the line has no features".to_owned()))
+            }
             _ => Ok(()),
         }
     }
@@ -168,7 +169,11 @@ impl FeatureDialect {
                 Some(name) if name.contains('_') => {
                     row.add_sparse(name, value(words.next().unwrap_or_default(), name)?)
                 }
-                _ => row.dense.push(value(word, "")?),
+                _ if !is_number(word) => return Err(not_features(word)),
+                _ => {
+                    let name = self.columns.names.get(row.dense.len()).map_or("unlabelled", String::as_str);
+                    row.dense.push(value(word, name)?)
+                }
             }
         }
         match row.dense.len() {
@@ -181,14 +186,10 @@ impl FeatureDialect {
     }
 
     fn parse_assigned(&self, column: &str, row: &mut Row) -> Result<()> {
-        row.dense.resize(self.spans.last().map_or(0, |span| span.end), 0.0);
+        self.columns.reset(row);
         for word in column.split_ascii_whitespace() {
             let (name, number) = word.rsplit_once('=').ok_or_else(|| not_features(word))?;
-            let value = value(number, name)?;
-            match self.by_name.get(name) {
-                Some(&group) => row.dense[self.spans[group].start] = value,
-                None => row.add_sparse(name, value),
-            }
+            self.columns.assign(name, value(number, name)?, row);
         }
         Ok(())
     }

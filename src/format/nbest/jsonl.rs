@@ -1,7 +1,7 @@
 //! Lines such as `{"id": 0, "text": "...", "features": {"lm": -3.2}, "metrics": {"comet": 0.81}}`.
 
 use super::features::check_value;
-use super::{Expected, Row};
+use super::{DenseColumns, Expected, Row};
 use crate::error::{Result, excerpt, refuse};
 use crate::text::squeeze;
 use serde::Deserialize;
@@ -28,20 +28,29 @@ fn number(value: &Value, name: &str) -> Result<f64> {
     }
 }
 
-pub fn parse<'a>(line: &'a str, expected: &Expected, row: &mut Row) -> Result<(usize, Cow<'a, str>)> {
+pub fn parse<'a>(
+    line: &'a str,
+    expected: &Expected,
+    columns: &DenseColumns,
+    row: &mut Row,
+) -> Result<(usize, Cow<'a, str>)> {
     let record: Record = match serde_json::from_str(line) {
         Ok(record) => record,
         Err(cause) => refuse!("{}", cause.to_string().replace("line 1 ", "");
             r#"write one object a line, with finite numbers: {{"id": 0, "text": "...", "features": {{"lm": -3.2}}}}"#),
     };
+    columns.reset(row);
+    let mut in_arrays = 0;
     for (name, value) in record.features.iter().filter(|_| !expected.text_only) {
         match value {
             Value::Array(values) => {
+                in_arrays += values.len();
+                crate::format::check_dense(name, in_arrays)?;
                 for (index, value) in values.iter().enumerate() {
-                    row.add_sparse(&format!("{name}_{index}"), number(value, name)? as f32 + 0.0);
+                    columns.assign(&format!("{name}_{index}"), number(value, name)? as f32 + 0.0, row);
                 }
             }
-            _ => row.add_sparse(name, number(value, name)? as f32 + 0.0),
+            _ => columns.assign(name, number(value, name)? as f32 + 0.0, row),
         }
     }
     row.listed.clear();

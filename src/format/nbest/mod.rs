@@ -1,6 +1,7 @@
 //! N-best lists: those of Moses, Marian, Nematus, Joshua and cdec, and JSON Lines.
 
 mod columns;
+mod dense_columns;
 mod features;
 mod jsonl;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use crate::files::{Block, Blocks};
 use crate::limits;
 use crate::text::corpus::Corpus;
 use columns::ColumnDialect;
+use dense_columns::DenseColumns;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
@@ -22,7 +24,8 @@ use std::path::Path;
 
 /// Lists that name every value are read as dense, unless they have more names than this.
 const MOST_NAMES_AS_DENSE: usize = 200;
-const BLOCKS_AT_ONCE: usize = 64;
+/// Blocks are parsed in parallel, about this much text at a time.
+const BATCH_BYTES: usize = 4 << 20;
 
 /// What the reader is told about a list.
 #[derive(Clone, Copy, Default)]
@@ -39,7 +42,7 @@ pub struct Expected<'a> {
 
 enum Dialect {
     Columns(ColumnDialect),
-    JsonLines,
+    JsonLines(DenseColumns),
 }
 
 /// One line's parts.
@@ -79,7 +82,7 @@ impl<'a> Parser<'a> {
             return Ok(None);
         };
         let dialect = if line.trim_ascii().starts_with('{') {
-            Dialect::JsonLines
+            Dialect::JsonLines(DenseColumns::of(expected.layout.unwrap_or(&Layout::default())))
         } else {
             Dialect::Columns(ColumnDialect::of(line, &expected).map_err(|error| error.on_line(number))?)
         };
@@ -88,8 +91,9 @@ impl<'a> Parser<'a> {
 
     pub fn layout(&self) -> Layout {
         match &self.dialect {
-            Dialect::Columns(dialect) if !self.expected.text_only => dialect.features.layout.clone(),
-            _ => Layout::default(),
+            _ if self.expected.text_only => Layout::default(),
+            Dialect::Columns(dialect) => dialect.features.layout.clone(),
+            Dialect::JsonLines(_) => self.expected.layout.cloned().unwrap_or_default(),
         }
     }
 
@@ -97,7 +101,7 @@ impl<'a> Parser<'a> {
     pub fn names_every_value(&self) -> bool {
         match &self.dialect {
             Dialect::Columns(dialect) => dialect.features.style == features::Style::Assigned,
-            Dialect::JsonLines => true,
+            Dialect::JsonLines(_) => true,
         }
     }
 
@@ -113,7 +117,7 @@ impl<'a> Parser<'a> {
         row.sparse.clear();
         let (id, text) = match &self.dialect {
             Dialect::Columns(dialect) => dialect.parse(line, self.expected.text_only, row)?,
-            Dialect::JsonLines => jsonl::parse(line, &self.expected, row)?,
+            Dialect::JsonLines(columns) => jsonl::parse(line, &self.expected, columns, row)?,
         };
         crate::text::check_length(&text)?;
         match self.expected.sentences {
@@ -156,9 +160,20 @@ pub fn read(path: &Path, expected: Expected) -> Result<NbestList> {
     read_in_order(path, expected).map(|file| file.list)
 }
 
+fn next_batch(blocks: &mut Blocks) -> Result<Vec<Block>> {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    while bytes < BATCH_BYTES
+        && let Some(block) = blocks.next().transpose()?
+    {
+        bytes += block.text.len();
+        batch.push(block);
+    }
+    Ok(batch)
+}
+
 fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
     let mut blocks = Blocks::open(path)?;
-    let mut take = move || blocks.by_ref().take(BLOCKS_AT_ONCE).collect::<Result<Vec<Block>>>();
+    let mut take = move || next_batch(&mut blocks);
     let mut collector = Collector::default();
     let (mut parser, mut batch) = (None, take()?);
     while !batch.is_empty() {
@@ -229,8 +244,11 @@ pub fn read_translations(path: &Path, is_list: bool, corpus: &Corpus, reference:
     if !is_list {
         return corpus.read_translations(path, reference);
     }
-    let mut list = read_texts(path, corpus.len())?.list;
-    warn_of_missing(&check_complete(&mut list, corpus.len(), |_| false).in_file(path)?);
+    first_translations(read_texts(path, corpus.len())?.list, corpus.len()).in_file(path)
+}
+
+pub fn first_translations(mut list: NbestList, sentences: usize) -> Result<Vec<String>> {
+    warn_of_missing(&check_complete(&mut list, sentences, |_| false)?);
     Ok(list.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect())
 }
 

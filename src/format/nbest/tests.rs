@@ -66,3 +66,22 @@ fn field_lists_read_as_documented() {
     let aligned = read(&folder.join("marian-aligned.nbest"), Expected::default()).unwrap();
     assert_eq!((aligned.layout.describe().as_str(), aligned.sentences[0].get(0).dense), ("F0", &[-1.66408][..]));
 }
+
+#[test]
+fn named_values_go_to_the_decoders_columns() {
+    let labelled = read_text("0 ||| a ||| L= 1 T= 0 2 s_x= 3 ||| 0").unwrap();
+    for text in [
+        "0 ||| a ||| T_1=2 s_x=3 L=1 ||| 0",
+        r#"{"id": 0, "text": "a", "features": {"L": [1], "T": [0, 2], "s_x": 3}}"#,
+    ] {
+        let expected = Expected { layout: Some(&labelled.layout), ..Expected::default() };
+        assert_eq!(read(file_with(text).path(), expected).unwrap(), labelled, "{text}");
+    }
+}
+
+#[test]
+fn a_long_name_is_not_copied_for_each_value_of_an_array() {
+    let line =
+        format!(r#"{{"id": 0, "text": "", "features": {{"{}": [{}0]}}}}"#, "n".repeat(1 << 20), "0,".repeat(9000));
+    assert!(read_text(&line).unwrap_err().to_string().contains("longer than the limit"));
+}

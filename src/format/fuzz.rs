@@ -1,0 +1,229 @@
+//! Feeds each parser mutated files. It must refuse one with a remedy or read it soundly, in time and memory
+//! that follow the file's size.
+//!
+//! `PMO_FUZZ_SECONDS=600 cargo test --lib fuzz` gives each parser that much processor time, and
+//! `PMO_FUZZ_SEED` other cases. The file that caused a failure stays in the temporary folder.
+
+mod meter;
+mod mutate;
+
+use super::config::Config;
+use super::data::{DataFile, Kind};
+use super::feature_list::FeatureList;
+use super::nbest::{self, Expected};
+use super::weights::{InitOpt, read_dense, read_sparse};
+use crate::candidates::NbestList;
+use crate::error::Result;
+use crate::features::Layout;
+use crate::{files, random};
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+const QUICK_CASES: usize = 2_000;
+const SECONDS_PER_CASE: f64 = 5.0;
+const HANG: Duration = Duration::from_secs(300);
+
+/// The most costly sound file is one of short lines with 200 features left out of each.
+fn memory_allowed(file_bytes: usize) -> usize {
+    (16 << 20) + 400 * file_bytes
+}
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|value| value.parse().expect("a whole number"))
+}
+
+/// Reads a file, asserts what holds for any result, and tells whether the file was accepted.
+type Check = fn(&Path) -> bool;
+
+fn run_cases(name: &str, samples: &[Vec<u8>], check: Check, path: &Path, finished: &AtomicUsize) {
+    for sample in samples {
+        std::fs::write(path, sample).unwrap();
+        assert!(check(path), "a sample is refused");
+    }
+    let (seed, duration) = (setting("PMO_FUZZ_SEED").unwrap_or(1), setting("PMO_FUZZ_SECONDS"));
+    let (mut cases, mut accepted, mut reported) = (0, 0, 0.0);
+    let mut now = meter::processor_seconds();
+    while duration.map_or(cases < QUICK_CASES, |seconds| now < seconds as f64) {
+        let (bytes, unpacked) = mutate::case(samples, &mut random::stream(seed, cases));
+        std::fs::write(path, bytes).unwrap();
+        let (was_read, peak) = meter::peak_bytes(|| check(path));
+        let before = std::mem::replace(&mut now, meter::processor_seconds());
+        assert!(peak < memory_allowed(unpacked), "{peak} bytes of memory for {unpacked} of text");
+        assert!(now - before < SECONDS_PER_CASE, "{} seconds for {unpacked} bytes", now - before);
+        (cases, accepted) = (cases + 1, accepted + usize::from(was_read));
+        finished.store(cases, Relaxed);
+        if duration.is_some() && now >= reported + 10.0 {
+            reported += 10.0;
+            writeln!(std::io::stderr(), "{name}: {cases} cases, {accepted} accepted, {now:.0} s").unwrap();
+        }
+    }
+    assert!((cases / 100..cases * 9 / 10).contains(&accepted), "{accepted} of {cases} cases were accepted");
+}
+
+fn fuzz(name: &'static str, samples: &[&[u8]], check: Check) {
+    let folder = tempfile::Builder::new().prefix("pmo-fuzz-").tempdir().unwrap().keep();
+    let samples: Vec<Vec<u8>> = samples.iter().map(|sample| sample.to_vec()).collect();
+    let (finished, (sender, receiver)) = (Arc::new(AtomicUsize::new(0)), mpsc::channel());
+    let (path, counter) = (folder.join(name), finished.clone());
+    std::thread::spawn(move || {
+        // On one thread, so that the meters see all the work.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        pool.install(|| run_cases(name, &samples, check, &path, &counter));
+        sender.send(()).unwrap();
+    });
+    let mut seen = None;
+    while let Err(cause) = receiver.recv_timeout(HANG) {
+        let case = finished.load(Relaxed);
+        assert!(cause == RecvTimeoutError::Timeout, "case {case} failed; it is in {}", folder.display());
+        assert!(seen.replace(case) != Some(case), "case {case} hangs; it is in {}", folder.display());
+    }
+    std::fs::remove_dir_all(folder).unwrap();
+}
+
+/// A refusal names the file and a remedy, and does not quote at length.
+fn accepted<T>(outcome: Result<T>, path: &Path) -> Option<T> {
+    let message = outcome.as_ref().err().map(ToString::to_string);
+    if let Some(message) = message {
+        assert!(message.starts_with(path.to_str().unwrap()) && message.contains("remedy: "), "{message}");
+    }
+    outcome.ok()
+}
+
+fn check_list(path: &Path) -> bool {
+    let mut layout = Layout::default();
+    [("LM0", 1), ("TM0", 2)].into_iter().for_each(|(name, width)| layout.push(name, width));
+    let plain = Expected { sentences: Some(1000), ..Expected::default() };
+    let read = |expected: Expected| {
+        let list = accepted(nbest::read(path, expected), path)?;
+        assert!(expected.layout.is_none_or(|layout| *layout == list.layout));
+        assert!(list.sparse_names.is_sorted_by(|a, b| a < b));
+        for entry in list.sentences.iter().flat_map(|candidates| candidates.iter()) {
+            assert_eq!((entry.dense.len(), entry.listed.len()), (list.layout.width(), expected.listed.len()));
+            assert!(entry.dense.iter().all(|value| value.is_finite()));
+            let is_sound = |&(name, value): &(u32, f32)| (name as usize) < list.sparse_names.len() && value.is_finite();
+            assert!(entry.sparse.iter().all(is_sound));
+            assert_eq!(entry.text, crate::text::squeeze(entry.text));
+        }
+        Some(list)
+    };
+    let texts = |list: &NbestList| -> Vec<String> {
+        list.all_hypotheses().iter().flatten().map(|hypothesis| hypothesis.text.to_owned()).collect()
+    };
+    read(Expected { layout: Some(&layout), ..plain });
+    read(Expected { listed: &["comet".to_owned()], ..plain });
+    let (whole, text_only) = (read(plain), read(Expected { text_only: true, ..plain }));
+    whole.inspect(|whole| assert_eq!(Some(texts(whole)), text_only.as_ref().map(texts))).is_some()
+}
+
+#[test]
+fn nbest_lists() {
+    let samples: [&[u8]; 10] = [
+        b"0 ||| a b  ||| LM0= -1.5 TM0= -2 -3 ||| -4\n0 ||| a  ||| LM0= -1 TM0= 0 1e-05 ||| -5\n1 |||  ||| LM0= 0 TM0= 0 0 ||| 0\n",
+        b"0||| a |0-0| b |1-1| ||| LM0= -1 WT_a~b= 1 TM0= -2 -3 WT_c=d= 2 ||| -4 ||| 0-0 1-1\n2||| \xc3\xa4 | ||| TM0= 1 2 LM0= 3 ||| 1 ||| 0-0\n",
+        b"0 ||| a b ||| d: 0 -7.6 lm: -41.3 tm: -1 -2 w: -9 ||| -4\n1 ||| c ||| d: 0 0 lm: -4 tm: -1 -2 w: -1 ||| -2\n",
+        b"0 ||| a b ||| -1.5 -2 -3 WT_a= 1 ||| -4\n1 ||| c ||| -1 -2 -3 ||| -2\n",
+        b"0 ||| a b ||| 0-0 1-1 ||| WordScores= -0.1 -0.2 ||| F0= -1.6 ||| -0.8\n1 ||| c ||| 0-0 ||| WordScores= -1 ||| F0= -1 ||| -1\n",
+        b"0 ||| a b ||| 0.9,0.1 0.2,0.8 ||| F0= -1.6 F1= -2 ||| -0.8\n0 |||  |||  ||| F0= -9 F1= -9 ||| -9\n",
+        b"0 ||| a b ||| 3.25\n0 ||| b ||| 4.5\n1 ||| c ||| 0.5\n",
+        b"0 ||| a b ||| LM0=-1.5 TM0_0=-2 TM0_1=-3 Glue=1 ||| -4\n1 ||| c ||| TM0_1=2 ||| -2\n1 ||| d |||  ||| 0\n",
+        br#"{"id": 0, "text": "a \"b\"", "features": {"LM0": -1.5, "TM0": [-2, 3e-2]}, "metrics": {"comet": 0.8}}"#,
+        b"{\"id\": 1, \"text\": \"\\u00e4\\n\"}\n{\"id\": 0, \"text\": \"\", \"features\": {\"x\": 1}, \"more\": [null]}\n",
+    ];
+    fuzz("nbest", &samples, check_list);
+}
+
+fn check_data(path: &Path, kind: Kind) -> bool {
+    let Some(file) = accepted(DataFile::read(path, kind), path) else { return false };
+    let bytes = std::io::copy(&mut files::open(path).unwrap(), &mut std::io::sink()).unwrap();
+    assert!(file.blocks.iter().map(|block| block.rows as u64).sum::<u64>() <= bytes, "rows that take no room");
+    for block in &file.blocks {
+        assert_eq!(block.values.len(), block.rows * file.width);
+        for row in 0..block.rows {
+            assert!(block.row(row).iter().all(|value| value.is_finite()));
+            let is_sound = |&(name, value): &(u32, f32)| (name as usize) < file.sparse_names.len() && value.is_finite();
+            assert!(block.sparse.row(row).iter().all(is_sound));
+        }
+    }
+    true
+}
+
+#[test]
+fn feature_files() {
+    let samples: [&[u8]; 3] = [
+        b"FEATURES_TXT_BEGIN_0 0 2 2 L_0 W_0 \n-10.1235 -7 s_a=b=1 t_c=2 \n1e+06 0 \nFEATURES_TXT_END_0\n\
+          FEATURES_TXT_BEGIN_0 3 1 2 L_0 W_0 \n0.5 2 \nFEATURES_TXT_END_0\n",
+        b"FEATURES_BIN_BEGIN_0 1 2 2 L_0 W_0 \n\0\0\x80\x3f\0\0\0\xc0\0\0\0\0\x0a\xd7\x23\x3cFEATURES_BIN_END_0\n",
+        b"FEATURES_TXT_BEGIN_0 0 2 0 \ns_a=1 \n\nFEATURES_TXT_END_0\nFEATURES_BIN_BEGIN_0 1 0 0 \nFEATURES_BIN_END_0\n",
+    ];
+    fuzz("features.dat", &samples, |path| check_data(path, Kind::Features));
+}
+
+#[test]
+fn score_files() {
+    let samples: [&[u8]; 3] = [
+        b"SCORES_TXT_BEGIN_0 0 2 9 BLEU\n6 7 4 6 2 5 1 4 7 \n0 0 0 0 0 0 0 0 7 \nSCORES_TXT_END_0\n\
+          SCORES_TXT_BEGIN_0 1 1 9 BLEU\n1 1 0 0 0 0 0 0 2.5 \nSCORES_TXT_END_0\n",
+        b"SCORES_BIN_BEGIN_0 0 1 2 TER\n\0\0\x80\x3f\0\0\0\x40SCORES_BIN_END_0\n",
+        b"SCORES_BIN_BEGIN_0 0 2 1 X\n\x03\0\0\0\x0a\0\0\0SCORES_BIN_END_0\n",
+    ];
+    fuzz("scores.dat", &samples, |path| check_data(path, Kind::Scores));
+}
+
+/// What is written must read back as the same config.
+fn check_config(path: &Path) -> bool {
+    let Some(config) = accepted(Config::read(path), path) else { return false };
+    assert!(config.weights().values().flatten().all(|weight| weight.is_finite()));
+    let features = FeatureList::parse("LM0= 0.5\nTM0= 0.2 UNTUNEABLECOMPONENT\nU UNTUNEABLE").unwrap();
+    assert_eq!(config.starting_weights(&features).len(), 2);
+    let copy = path.with_extension("copy");
+    std::fs::write(&copy, config.render(&features, &[-1.0, 0.25])).unwrap();
+    let tuned = Config::read(&copy).unwrap();
+    assert_eq!(tuned.typed_weights(&features), [-1.0, 0.25]);
+    assert_eq!(tuned.values("feature"), config.values("feature"));
+    let mut untuned = config.weights().iter().filter(|(name, _)| !["LM0", "TM0"].contains(&name.as_str()));
+    assert!(untuned.all(|(name, values)| tuned.weights().get(name) == Some(values)));
+    true
+}
+
+#[test]
+fn configs() {
+    let samples: [&[u8]; 3] = [
+        include_bytes!("../../testdata/example/moses.ini"),
+        b"# MERT optimized configuration\n# BLEU 0.3\n[weight-file]\n/a b\n\n[Feature] # why\nKENLM name=LM0\n[threads]\nall\n",
+        b"\xef\xbb\xbf[weight]\r\nLM0 = 0.5\r\nTM0=\t0.2 8 # why\r\nWT_a=b= 1e-06\r\nU=1\r\n",
+    ];
+    fuzz("moses.ini", &samples, check_config);
+}
+
+fn check_weights(path: &Path) -> bool {
+    let sparse = accepted(read_sparse(path), path).map(|weights| weights.into_values().collect());
+    let dense = accepted(read_dense(path), path).map(|(layout, values)| {
+        assert!(layout.groups.is_empty() || layout.width() == values.len());
+        values
+    });
+    let init = accepted(InitOpt::read(path, 2), path).map(|init| [init.start, init.minima, init.maxima].concat());
+    let shown = FeatureList::relevant_lines(path).and_then(|text| FeatureList::parse(&text)).ok();
+    let shown = shown.filter(|list| list.tuned().next().is_some()).map(|list| {
+        let start = Config::default().starting_weights(&list);
+        assert_eq!(start.len(), list.layout().width());
+        start
+    });
+    let read: Vec<Vec<f64>> = [sparse, dense, init, shown].into_iter().flatten().collect();
+    assert!(read.iter().flatten().all(|weight| weight.is_finite()));
+    !read.is_empty()
+}
+
+#[test]
+fn weight_files() {
+    let samples: [&[u8]; 4] = [
+        b"# sparse\nWT_a~b 0.5\nWT_c=d -1e-06\n\n",
+        b"LM0= 0.5\nTM0= 0.2\nTM0= -0.2\n",
+        b"0.5 -1 \n0 0\n1 1\n",
+        b"Loading\nLM0= 0.500000\nTM0= 0.200000 UNTUNEABLECOMPONENT\nU UNTUNEABLE\nWT=\n",
+    ];
+    fuzz("weights", &samples, check_weights);
+}
