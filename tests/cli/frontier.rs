@@ -1,0 +1,106 @@
+//! `pmo frontier`.
+
+use crate::support::Sandbox;
+use crate::tune::{assert_reproduces, decodes, rescore, small_system, tune};
+use serde_json::{Value, json};
+
+const METRICS: &str = "--metrics bleu,ter";
+
+fn tuned(decodes: usize) -> Sandbox {
+    let sandbox = small_system();
+    tune(&sandbox, "work", &format!("{METRICS} --strategy paper --decodes {decodes}")).ok();
+    sandbox
+}
+
+fn frontier(sandbox: &Sandbox, options: &str) -> Value {
+    sandbox.run(&format!("pmo frontier work --json {options}")).json()
+}
+
+fn selected(listed: &Value) -> Vec<usize> {
+    let points = listed["points"].as_array().unwrap();
+    (0..points.len()).filter(|&at| points[at]["selected"] == true).collect()
+}
+
+#[test]
+fn every_decode_is_listed_and_the_unbeaten_ones_are_marked() {
+    let sandbox = tuned(5);
+    let (listed, scores) = (frontier(&sandbox, ""), sandbox.scores("work"));
+    assert_eq!((&listed["metrics"], scores.len()), (&json!(["bleu", "ter"]), 5));
+    for (iteration, own) in scores.iter().enumerate() {
+        let point = &listed["points"][iteration];
+        let beaten = scores.iter().any(|other| other[0] >= own[0] && other[1] <= own[1] && other != own);
+        let repeats = scores[..iteration].contains(own);
+        assert_eq!(point["iteration"], iteration);
+        assert!(point["pareto"] == !beaten || repeats, "{listed}");
+        assert!(point["selected"].is_boolean());
+    }
+    let [best] = selected(&listed)[..] else { panic!("{listed}") };
+    assert!(scores.iter().all(|other| other[0] <= scores[best][0]));
+
+    let table = sandbox.run("pmo frontier work --all").ok().stdout;
+    assert!(scores.iter().flatten().all(|score| table.contains(&format!("{:.2}", 100.0 * score))), "{table}");
+    assert!(!sandbox.path("work/chosen.ini").exists());
+}
+
+#[test]
+fn a_selection_writes_the_config_of_its_decode() {
+    let sandbox = tuned(5);
+    let (scores, result) = (sandbox.scores("work"), sandbox.read("work/moses.ini"));
+    let best = |merit: &dyn Fn(&[f64]) -> f64| scores.iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap();
+    let top = best(&|scores| scores[0])[0];
+    for (choice, expected) in [
+        ("ter", best(&|scores| -scores[1])),
+        ("0.2,0.8", best(&|scores| 0.2 * scores[0] - 0.8 * scores[1])),
+        ("best TER within 0.3 BLEU of the best", best(&|s| if s[0] >= top - 0.003 { -s[1] } else { f64::MIN })),
+        ("ter within 100 bleu", best(&|scores| -scores[1])),
+        ("0", &scores[0]),
+        ("last", &scores[4]),
+    ] {
+        let listed = frontier(&sandbox, &format!("--select '{choice}'"));
+        assert_eq!(scores[selected(&listed)[0]][1], expected[1], "{choice}");
+        assert_eq!(rescore(&sandbox, "work/chosen.ini", "dev", METRICS), scores[selected(&listed)[0]], "{choice}");
+    }
+    frontier(&sandbox, "--select last --output last.ini");
+    assert_eq!(sandbox.read("last.ini"), sandbox.read("work/chosen.ini"));
+    assert_eq!(sandbox.read("work/moses.ini"), result);
+}
+
+#[test]
+fn a_preference_is_an_estimate_until_it_is_verified() {
+    let sandbox = tuned(1);
+    let listed = frontier(&sandbox, "--prefer 0.7,0.3");
+    assert_eq!((&listed["estimate"]["estimated"], selected(&listed), decodes(&sandbox)), (&json!(true), vec![], 1));
+    let merit = |scores: &[f64]| 0.7 * scores[0] - 0.3 * scores[1];
+    let estimate: Vec<f64> = serde_json::from_value(listed["estimate"]["scores"].clone()).unwrap();
+    assert!(merit(&estimate) > merit(&sandbox.scores("work")[0]), "{listed}");
+    assert!(sandbox.read("work/chosen.ini").starts_with("# pmo: estimated, not decoded"));
+    assert!(sandbox.run("pmo frontier work --prefer 0.7,0.3").ok().stdout.contains("estimated, not decoded"));
+    let estimated = sandbox.weights("work/chosen.ini");
+
+    let listed = frontier(&sandbox, "--prefer 0.7,0.3 --verify");
+    let scores = sandbox.scores("work");
+    let better = usize::from(merit(&scores[1]) > merit(&scores[0]));
+    assert_eq!((&listed["estimate"], selected(&listed), decodes(&sandbox)), (&Value::Null, vec![better], 2));
+    assert_eq!(rescore(&sandbox, "work/chosen.ini", "dev", METRICS), scores[better]);
+    frontier(&sandbox, "--select 1");
+    assert_eq!(sandbox.weights("work/chosen.ini"), estimated);
+    assert_reproduces(&sandbox, "work", METRICS);
+    tune(&sandbox, "work", "--continue --decodes 3").ok();
+    assert_eq!(decodes(&sandbox), 3);
+}
+
+#[test]
+fn mistakes_are_refused() {
+    let sandbox = tuned(1);
+    for (options, words) in [
+        ("work --select tre", "did you mean `ter`"),
+        ("work --select 7", "from 0 to 0"),
+        ("work --prefer 1,1,1", "3 shares for 2 metrics"),
+        ("work --verify", "--prefer"),
+        (". --prefer 1,1 --verify", "not the working directory"),
+    ] {
+        sandbox.run(&format!("pmo frontier {options}")).refused(&[words]);
+    }
+    sandbox.run("sed -i 's/^12$/6/' moses.ini; pmo frontier work --prefer 1,1 --verify").refused(&["has changed"]);
+    assert_eq!(decodes(&sandbox), 1);
+}

@@ -1,0 +1,150 @@
+//! `pmo score`.
+
+use crate::support::{Outcome, Sandbox, outside_data};
+use serde_json::Value;
+
+/// The header and the rows of tab-separated numbers.
+fn table(text: &str) -> (Vec<String>, Vec<Vec<f64>>) {
+    let mut lines = text.lines().map(|line| line.split('\t'));
+    let header = lines.next().unwrap().map(str::to_owned).collect();
+    (header, lines.map(|cells| cells.map(|cell| cell.parse().unwrap()).collect()).collect())
+}
+
+fn rows(outcome: Outcome) -> Vec<Vec<f64>> {
+    table(&outcome.ok().stdout).1
+}
+
+fn two_sentences() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("ref", "a b c d e\nf g h i\n");
+    sandbox.write("hyp", "a b c d x\nf g h i\n");
+    sandbox
+}
+
+#[test]
+fn every_value_agrees_with_the_reference_scorers() {
+    let Some(oracles) = outside_data("oracles") else { return };
+    for (name, metrics, sentences) in [("en-ja", 8, 500), ("de-en", 8, 500), ("long-three-references", 5, 100)] {
+        let folder = oracles.join(name);
+        let read = |file: &str| std::fs::read_to_string(folder.join(file)).unwrap();
+        let (names, expected) = table(&read("sentence.tsv"));
+        assert!(names.len() == metrics && expected.len() >= sentences);
+        let score = |form: &str| {
+            let options = format!("--refs ref --metrics {} {form} hyp", names.join(","));
+            Sandbox::new().run(&format!("cd '{}' && pmo score {options}", folder.display()))
+        };
+        let (header, found) = table(&score("--sentence").ok().stdout);
+        assert_eq!((&header, found.len()), (&names, expected.len()));
+        for (line, (found, expected)) in found.iter().zip(&expected).enumerate() {
+            let agree = found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() <= 1e-6);
+            assert!(agree, "{name} line {}: {found:?} is not {expected:?}", line + 1);
+        }
+        let (found, expected) = (score("--json").json(), serde_json::from_str::<Value>(&read("corpus.json")).unwrap());
+        for metric in &names {
+            let (found, expected) = (found[metric]["score"].as_f64().unwrap(), expected[metric].as_f64().unwrap());
+            assert!((found - expected).abs() <= 1e-6, "{name} {metric}: {found} is not {expected}");
+        }
+    }
+}
+
+#[test]
+fn json_has_fractions_and_signatures_and_the_table_has_percentages() {
+    let sandbox = two_sentences();
+    let scores = sandbox.run("pmo score --refs ref --metrics BLEU,ter --json hyp").json();
+    let bleu = (8.0 / 9.0 * 6.0 / 7.0 * 4.0 / 5.0 * 2.0 / 3.0_f64).powf(0.25);
+    assert!((scores["bleu"]["score"].as_f64().unwrap() - bleu).abs() < 1e-12);
+    assert_eq!(scores["ter"]["score"], 1.0 / 9.0);
+    let signature = scores["bleu"]["signature"].as_str().unwrap();
+    assert!(["case:mixed", "tok:none", "nrefs:1"].iter().all(|part| signature.contains(part)), "{signature}");
+
+    let printed = sandbox.run("pmo score --refs ref --metrics bleu,ter < hyp").ok().stdout;
+    assert!(["79.84", "11.11", signature].iter().all(|part| printed.contains(part)), "{printed}");
+}
+
+#[test]
+fn sentences_get_a_line_each_and_metrics_a_column() {
+    let printed = two_sentences().run("pmo score --refs ref --metrics ter,wer --sentence hyp").ok().stdout;
+    assert_eq!(printed, "ter\twer\n0.2\t0.2\n0\t0\n");
+}
+
+#[test]
+fn a_list_is_scored_by_its_first_entries_or_line_by_line() {
+    let sandbox = two_sentences();
+    let entries = ["1 ||| f g h i", "0 ||| a b c d x", "1 ||| f g", "0 ||| a b c d e"];
+    sandbox.write("list", entries.map(|entry| format!("{entry} ||| L= 1 ||| 0\n")).concat());
+    let score = |options: &str| sandbox.run(&format!("pmo score --refs ref --metrics wer {options}"));
+    assert_eq!(score("--json --nbest list").json(), score("--json hyp").json());
+    assert_eq!(rows(score("--nbest --sentence list")), [[0.0], [0.2], [0.5], [0.0]]);
+    score("<(head -n 2 list)").refused(&["n-best list", "--nbest"]);
+    score("--nbest <(grep ^0 list)").refused(&["stops early"]);
+    score("--nbest <(sed '3s/g/g |||/' list)").refused(&["line 3", "`|||`"]);
+}
+
+#[test]
+fn each_sentence_is_judged_by_its_best_reference() {
+    let sandbox = two_sentences();
+    sandbox.run("cp ref set0; printf 'a b c d x\n\n' > set1").ok();
+    for references in ["--refs set", "--refs set0 --refs set1"] {
+        let scores = sandbox.run(&format!("pmo score {references} --metrics bleu,ribes,ter --json hyp")).json();
+        assert_eq!(["bleu", "ribes", "ter"].map(|name| scores[name]["score"].as_f64().unwrap()), [1.0, 1.0, 0.0]);
+        assert!(scores["bleu"]["signature"].as_str().unwrap().contains("nrefs:2"));
+    }
+}
+
+#[test]
+fn text_is_scored_as_it_stands_unless_an_option_prepares_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("ref", "die schöne Übung endet .\n");
+    for (hypothesis, option, signature) in [
+        ("Die SCHÖNE übung endet .", "--lowercase", "case:lc"),
+        ("die schö@@ ne Ü@@ b@@ ung endet .", "--detokenize bpe", "detok:bpe"),
+        ("▁die ▁schö ne ▁Übung ▁endet ▁.", "--detokenize sentencepiece", "detok:sentencepiece"),
+        ("die schöne Übung endet.", "--tokenize 13a", "tok:13a"),
+    ] {
+        sandbox.write("hyp", hypothesis);
+        let wer = |option| sandbox.run(&format!("pmo score --refs ref --metrics wer --json {option} hyp")).json();
+        assert!(wer("")["wer"]["score"].as_f64().unwrap() > 0.0, "{option}");
+        let prepared = wer(option);
+        assert_eq!(prepared["wer"]["score"], 0.0, "{option}");
+        assert!(prepared["wer"]["signature"].as_str().unwrap().contains(signature), "{prepared}");
+    }
+}
+
+#[test]
+fn a_blank_last_line_is_a_sentence_only_if_the_other_file_has_text_there() {
+    let sandbox = Sandbox::new();
+    let sentences = |reference: &str, hypotheses: &str, option: &str| {
+        sandbox.write("ref", reference);
+        sandbox.write("hyp", hypotheses);
+        sandbox.run(&format!("pmo score --refs ref --metrics chrf --sentence {option} hyp"))
+    };
+    assert_eq!(rows(sentences("a\n\n\n", "a\n", "")), [[1.0]]);
+    assert_eq!(rows(sentences("a\nb\n", "a\n\n\n", "")), [[1.0], [0.0]]);
+    assert_eq!(rows(sentences("a\n\n", "0 ||| a ||| 1\n1 ||| b ||| 1\n", "--nbest")), [[1.0], [0.0]]);
+    let blank_reference = sentences("a\n\n", "a\nb\n", "");
+    assert!(blank_reference.stderr.contains("line 2: the only reference is blank"));
+    assert_eq!(rows(blank_reference), [[1.0], [0.0]]);
+    sentences("a\n", "a\nb\n", "").refused(&["hyp has 2 lines", "ref has 1"]);
+    sentences("a\nb\n", "a\n", "").refused(&["hyp has 1 line", "ref has 2"]);
+}
+
+#[test]
+fn characters_that_look_like_others_are_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hyp", "a\né b\n");
+    for (line, warning, rate) in [("é b", "", 0.0), ("é\u{a0}b", "no-break", 2.0), ("e\u{301} b", "NFD", 0.5)] {
+        sandbox.write("ref", format!("a\n{line}\n"));
+        let outcome = sandbox.run("pmo score --refs ref --metrics wer --sentence hyp");
+        assert!(outcome.stderr.contains(warning) && outcome.stderr.contains("ref: line 2") != warning.is_empty());
+        assert_eq!(rows(outcome), [[0.0], [rate]]);
+    }
+}
+
+#[test]
+fn the_list_names_every_metric_with_its_settings() {
+    let printed = Sandbox::new().run("pmo score --list").ok().stdout;
+    for name in ["bleu", "ribes", "ter", "nter", "chrf", "chrf++", "wer", "per", "cder", "m2"] {
+        assert!(printed.lines().any(|line| line.split_whitespace().next() == Some(name)), "{name}: {printed}");
+    }
+    assert!(printed.contains("alpha=0.25"), "{printed}");
+}
