@@ -99,6 +99,10 @@ impl Columns {
         self.rows += rows;
     }
 
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self::from_fn(rows.len(), self.width, |row, column| self.get(rows[row], column))
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -211,6 +215,12 @@ pub struct FeatureRows {
 impl FeatureRows {
     pub fn rows(&self) -> usize {
         self.dense.rows()
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let mut sparse = SparseRows::default();
+        rows.iter().enumerate().for_each(|(place, &row)| sparse.set(place, self.sparse.row(row).iter().copied()));
+        Self { dense: self.dense.select(rows), sparse }
     }
 
     /// The model score of every row.

@@ -68,6 +68,18 @@ impl Sentence {
         self.features.rows()
     }
 
+    /// A copy of some rows, to optimise on; nothing can be added to it.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            features: self.features.select(rows),
+            statistics: self.statistics.select(rows),
+            gains: self.gains.select(rows),
+            lengths: rows.iter().map(|&row| self.lengths[row]).collect(),
+            reference_length: self.reference_length,
+            ..Self::default()
+        }
+    }
+
     fn place(&self, candidates: &Candidates, sparse_numbers: &[u32]) -> Placement {
         let mut by_whole: FxHashMap<u64, usize> = self.keys.iter().map(|key| key.whole).zip(0..).collect();
         let mut by_text: FxHashMap<u64, _> = self.keys.iter().map(|key| key.text).zip((0..).map(Ok)).collect();

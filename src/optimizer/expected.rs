@@ -9,9 +9,10 @@ use crate::pool::Sentence;
 use rayon::prelude::*;
 
 /// Relative to the gain of one sentence.
-const PENALTIES: [f64; 2] = [0.2, 0.02];
+const PENALTIES: [f64; 2] = [0.05, 0.005];
+const MOST_EVALUATIONS: usize = 40;
 /// The spread of model scores that a fit starts from.
-const FIRST_SHARPNESS: f64 = 3.0;
+const FIRST_SHARPNESS: f64 = 6.0;
 
 fn softmax(scores: &mut [f32]) {
     vectorised(
@@ -26,7 +27,7 @@ fn softmax(scores: &mut [f32]) {
 }
 
 /// Each sentence's distribution over its hypotheses, and the statistics expected under them.
-pub fn expectation(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> (Vec<Vec<f32>>, Vec<f64>) {
+fn expectation(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> (Vec<Vec<f32>>, Vec<f64>) {
     let expect = |(sentence, statistics): (&&Sentence, &std::borrow::Cow<'_, crate::matrix::Columns>)| {
         let mut probabilities = Vec::new();
         sentence.features.scores(weights, &mut probabilities);
@@ -79,22 +80,22 @@ pub fn loss(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64
 }
 
 /// Climbs from `start` under one penalty.
-pub fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64, most_evaluations: usize) -> Vec<f64> {
+fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f64> {
     let objective = problem.objective.over(problem.sentences);
     let count = problem.sentences.len() as f64;
-    let penalty = problem.options.penalty(penalty);
     let descent = Descent {
-        space,
+        // Sparse features keep the first penalty: under a lower one they learn single sentences by heart.
+        space: &space.with_sparse_units((penalty / PENALTIES[0]).sqrt()),
         spread: problem.spread,
         curvature: 0.003 * count,
-        penalty,
+        penalty: problem.options.penalty(penalty),
         tolerance: 2e-6 * count,
-        most_evaluations,
+        most_evaluations: MOST_EVALUATIONS,
     };
     descent.minimise(start, |weights| loss(problem.sentences, &objective, weights))
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let start = problem.spread.rescale(problem.start, FIRST_SHARPNESS);
-    PENALTIES.iter().fold(start, |weights, &penalty| climb(problem, space, &weights, penalty, 40))
+    PENALTIES.iter().fold(start, |weights, &penalty| climb(problem, space, &weights, penalty))
 }

@@ -20,7 +20,6 @@ struct Change {
 
 #[derive(Default)]
 struct Scratch {
-    heights: Vec<f32>,
     slopes: Vec<f32>,
     survivors: Vec<u32>,
     hull: Vec<(f64, u32)>,
@@ -28,9 +27,9 @@ struct Scratch {
 
 impl Scratch {
     /// The upper envelope of the lines `height + t * slope`: where each piece starts, and its row.
-    fn envelope(&mut self) -> &[(f64, u32)] {
-        self.drop_hidden_lines();
-        let Self { heights, slopes, survivors, hull } = self;
+    fn envelope(&mut self, heights: &[f32]) -> &[(f64, u32)] {
+        self.drop_hidden_lines(heights);
+        let Self { slopes, survivors, hull } = self;
         let line = |row: u32| (slopes[row as usize] + 0.0, heights[row as usize]);
         survivors.sort_unstable_by(|&a, &b| {
             line(a).0.total_cmp(&line(b).0).then(line(b).1.total_cmp(&line(a).1)).then(a.cmp(&b))
@@ -50,9 +49,9 @@ impl Scratch {
 
     /// Seen as points (slope, height), the lines of the envelope lie on the upper hull. Most others lie
     /// below the chords between a few extreme points, and need not be sorted.
-    fn drop_hidden_lines(&mut self) {
-        let Self { heights, slopes, survivors, .. } = self;
-        let (heights, slopes) = (&heights[..], &slopes[..heights.len()]);
+    fn drop_hidden_lines(&mut self, heights: &[f32]) {
+        let Self { slopes, survivors, .. } = self;
+        let slopes = &slopes[..heights.len()];
         survivors.clear();
         vectorised(
             #[inline(always)]
@@ -115,20 +114,42 @@ impl Interval {
     }
 }
 
-/// The objective along `weights + t * direction`, from left to right.
+/// Every row's model score at one point, which all searches from there share.
+pub struct Heights(Vec<Vec<f32>>);
+
+impl Heights {
+    pub fn at(sentences: &[&Sentence], weights: &[f64]) -> Self {
+        let scores = |sentence: &&Sentence| {
+            let mut scores = Vec::new();
+            sentence.features.scores(weights, &mut scores);
+            scores
+        };
+        Self(sentences.par_iter().map(scores).collect())
+    }
+
+    /// Moves the point by `step * direction`, and then scales it. Along an axis this reads one column, not all.
+    pub fn advance(&mut self, sentences: &[&Sentence], direction: &[f64], step: f64, scale: f64) {
+        (&mut self.0, sentences).into_par_iter().for_each_init(Vec::new, |slopes, (heights, sentence)| {
+            sentence.features.scores(direction, slopes);
+            let moved = heights.iter_mut().zip(&*slopes);
+            moved.for_each(|(height, slope)| *height = (*height + step as f32 * slope) * scale as f32);
+        });
+    }
+}
+
+/// The objective along `direction` from the point of `heights`, from left to right.
 pub fn intervals(
     sentences: &[&Sentence],
     objective: &CorpusObjective,
-    weights: &[f64],
+    heights: &Heights,
     direction: &[f64],
 ) -> Vec<Interval> {
     const SENTENCES_PER_TASK: usize = 64;
     let envelopes = |(task, chunk): (usize, &[&Sentence])| {
         let (mut scratch, mut firsts, mut changes) = (Scratch::default(), Vec::new(), Vec::new());
         for (sentence, pooled) in (task as u32 * SENTENCES_PER_TASK as u32..).zip(chunk) {
-            pooled.features.scores(weights, &mut scratch.heights);
             pooled.features.scores(direction, &mut scratch.slopes);
-            let envelope = scratch.envelope();
+            let envelope = scratch.envelope(&heights.0[sentence as usize]);
             firsts.push(envelope[0].1 as usize);
             changes.extend(envelope.windows(2).map(|pair| Change {
                 at: pair[1].0,

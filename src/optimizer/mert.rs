@@ -1,8 +1,9 @@
 //! Minimum error rate training (Och 2003): line searches along axes and random directions, from many starts.
 //! Sparse features are scaled together, as one more axis.
 
-use super::line_search::{self, Interval, advance, around, mean_value, value_at};
+use super::line_search::{self, Heights, Interval, advance, around, mean_value, value_at};
 use super::{Problem, Space};
+use crate::features::l1_norm;
 use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use crate::random::{self, Stream};
@@ -113,8 +114,8 @@ impl<'a> Climber<'a> {
         self.standard(&point)
     }
 
-    fn search(&self, weights: &[f64], direction: &[f64]) -> Option<Interval> {
-        let intervals = line_search::intervals(self.sentences, &self.objective, weights, direction);
+    fn search(&self, heights: &Heights, direction: &[f64]) -> Option<Interval> {
+        let intervals = line_search::intervals(self.sentences, &self.objective, heights, direction);
         line_search::best(&intervals, |index| match self.problem.options.mert.smoothing {
             None => intervals[index].value,
             Some(Smoothing::Average(reach)) => mean_value(around(&intervals, index, reach)),
@@ -130,12 +131,16 @@ impl<'a> Climber<'a> {
         let greedy = self.problem.options.textbook && options.search == Search::Axes;
         let mut value = value_at(self.sentences, &self.objective, &weights);
         for _ in 0..if options.search == Search::RandomPoints { 0 } else { MOST_ROUNDS } {
-            let (before, origin) = (value, weights.clone());
+            let (before, origin, mut heights) = (value, weights.clone(), Heights::at(self.sentences, &weights));
             let random: Vec<Vec<f64>> = (0..options.random_directions).map(|_| self.random_vector(stream)).collect();
             for direction in self.axes.iter().filter(|_| options.search == Search::Axes).chain(&random) {
-                let from = if greedy { &origin } else { &weights };
-                if let Some(best) = self.search(from, direction).filter(|best| best.value > value + 1e-9) {
-                    (weights, value) = (self.standard(&advance(from, direction, best.step())), best.value);
+                if let Some(best) = self.search(&heights, direction).filter(|best| best.value > value + 1e-9) {
+                    let moved = advance(if greedy { &origin } else { &weights }, direction, best.step());
+                    (weights, value) = (self.standard(&moved), best.value);
+                    if !greedy {
+                        let scale = l1_norm(&weights) / l1_norm(&moved).max(f64::MIN_POSITIVE);
+                        heights.advance(self.sentences, direction, best.step(), scale);
+                    }
                 }
             }
             if value - before <= SMALLEST_GAIN {

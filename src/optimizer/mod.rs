@@ -11,11 +11,13 @@ pub mod mira;
 mod prefix_sums;
 pub mod pro;
 pub mod ranksvm;
+mod shortlist;
 mod space;
 mod spread;
 #[cfg(test)]
 mod tests;
 
+pub use shortlist::shortlist;
 pub use space::{Limits, Space};
 pub use spread::Spread;
 

@@ -28,6 +28,7 @@ impl Limits {
     }
 }
 
+#[derive(Clone)]
 pub struct Space {
     /// The weight that one unit of each parameter gives; 0 for frozen and constant features.
     pub units: Vec<f64>,
@@ -56,6 +57,13 @@ impl Space {
         }
         let block = spread.rescale(&held, 1.0).into_iter().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
         Self { units, block, frozen: limits.frozen.clone(), start: start.to_vec(), dense: spread.dense }
+    }
+
+    /// Smaller units make a penalty on parameters weigh more.
+    pub fn with_sparse_units(&self, factor: f64) -> Self {
+        let mut space = self.clone();
+        space.units[self.dense..].iter_mut().for_each(|unit| *unit *= factor);
+        space
     }
 
     pub fn weights(&self, parameters: &[f64]) -> Vec<f64> {

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 const MOST_CORRELATED: usize = 64;
 const SENTENCES_PER_TASK: usize = 32;
 
+#[derive(Clone)]
 pub struct Spread {
     pub dense: usize,
     /// A feature's typical size: a dense one's standard deviation, a sparse one's root mean square

@@ -1,1 +1,230 @@
+//! The optimisers against brute force, finite differences and planted weights.
 
+use super::*;
+use crate::candidates::Entry;
+use crate::features::Layout;
+use crate::metric::{MetricSet, Scoring};
+use crate::objective::Labels;
+use crate::pool::Pool;
+use crate::random::{self, Stream};
+use proptest::prelude::*;
+use rand::Rng;
+
+/// Dense values, and statistics whose second is taken as the length.
+type Row = (Vec<f32>, Vec<f32>);
+
+fn metrics(names: &str) -> MetricSet {
+    MetricSet::new(&Scoring::of(names)).unwrap()
+}
+
+/// The last `sparse` values of each row are held as sparse features.
+fn pool_of(metrics: &MetricSet, lists: &[Vec<Row>], sparse: usize) -> Vec<Sentence> {
+    let (dense, mut layout) = (lists[0][0].0.len() - sparse, Layout::default());
+    layout.push("F", dense);
+    let mut sentences = Pool::new(layout, metrics, vec![20.0; lists.len()]).sentences;
+    let numbers: Vec<u32> = (0..sparse as u32).collect();
+    for (sentence, rows) in sentences.iter_mut().zip(lists) {
+        let named: Vec<Vec<(u32, f32)>> =
+            rows.iter().map(|row| (0..).zip(row.0[dense..].iter().copied()).collect()).collect();
+        let entry = |at: usize| Entry { text: "", dense: &rows[at].0[..dense], sparse: &named[at], listed: &[] };
+        let statistics: Vec<f32> = rows.iter().flat_map(|row| row.1.clone()).collect();
+        let lengths: Vec<f32> = rows.iter().map(|row| row.1[1]).collect();
+        sentence.extend(&(0..rows.len()).map(entry).collect::<Vec<_>>(), &statistics, &lengths, &numbers, metrics);
+    }
+    sentences
+}
+
+fn dot(values: &[f32], weights: &[f64]) -> f64 {
+    values.iter().zip(weights).map(|(&value, weight)| f64::from(value) * weight).sum()
+}
+
+/// Lists whose error rate falls with the score under hidden weights. Of many features a hypothesis has a few.
+struct Planted {
+    weights: Vec<f64>,
+    stream: Stream,
+}
+
+impl Planted {
+    fn new(features: usize) -> Self {
+        let mut stream = random::stream(11, features);
+        Self { weights: (0..features).map(|_| stream.random_range(-1.0..1.0)).collect(), stream }
+    }
+
+    fn lists(&mut self, sentences: usize) -> Vec<Vec<Row>> {
+        let count = self.weights.len();
+        let mut row = || {
+            let mut values = vec![0.0; count];
+            for at in 0..if count > 10 { 30 } else { count } {
+                values[if at < 10 { at } else { self.stream.random_range(10..count) }] =
+                    self.stream.random_range(-1.0..1.0);
+            }
+            let errors = 10.0 - dot(&values, &self.weights) as f32;
+            (values, vec![errors, 20.0])
+        };
+        (0..sentences).map(|_| (0..25).map(|_| row()).collect()).collect()
+    }
+}
+
+fn share_ordered(lists: &[Vec<Row>], weights: &[f64]) -> f64 {
+    let pairs = lists.iter().flat_map(|rows| rows.windows(2));
+    let right = |pair: &[Row]| (dot(&pair[0].0, weights) > dot(&pair[1].0, weights)) == (pair[0].1[0] < pair[1].1[0]);
+    pairs.clone().filter(|pair| right(pair)).count() as f64 / pairs.count() as f64
+}
+
+fn with_problem<R>(
+    pool: &[Sentence],
+    objective: &Objective,
+    (start, limits, options): (&[f64], &Limits, &Options),
+    work: impl FnOnce(&Problem) -> R,
+) -> R {
+    let sentences: Vec<&Sentence> = pool.iter().collect();
+    let spread = Spread::of(&sentences, start.len());
+    work(&Problem { sentences: &sentences, spread: &spread, objective, start, limits, options, seed: 1 })
+}
+
+fn fit(optimizer: Optimizer, lists: &[Vec<Row>], start: &[f64], limits: &Limits, options: &Options) -> Vec<f64> {
+    let metrics = metrics("wer");
+    let pool = pool_of(&metrics, lists, start.len().saturating_sub(10));
+    with_problem(&pool, &Objective::linear(&metrics, &[]), (start, limits, options), |problem| optimizer.fit(problem))
+}
+
+#[test]
+fn planted_weights_order_nine_in_ten_held_out_pairs() {
+    for (features, sentences) in [(10, 200), (1000, 3000)] {
+        let mut planted = Planted::new(features);
+        let (training, held_out) = (planted.lists(sentences), planted.lists(100));
+        for &optimizer in Optimizer::value_variants().iter().filter(|&&it| features == 10 || it != Optimizer::Mert) {
+            let weights = fit(optimizer, &training, &vec![0.0; features], &Limits::default(), &Options::default());
+            let share = share_ordered(&held_out, &weights);
+            assert!(share >= 0.9, "{optimizer:?} with {features} features: {share}");
+        }
+    }
+}
+
+#[test]
+fn a_feature_times_a_thousand_gives_the_same_rankings() {
+    let mut planted = Planted::new(10);
+    let lists = planted.lists(100);
+    let mut scaled = lists.clone();
+    scaled.iter_mut().flatten().for_each(|row| row.0[3] *= 1000.0);
+    let (start, mut scaled_start) = ([0.1; 10], [0.1; 10]);
+    scaled_start[3] /= 1000.0;
+    for &optimizer in Optimizer::value_variants() {
+        let [plain, scaled] = [(&lists, start), (&scaled, scaled_start)].map(|(lists, start)| {
+            let weights = fit(optimizer, lists, &start, &Limits::default(), &Options::default());
+            let pairs = lists.iter().flat_map(|rows| rows.windows(2));
+            pairs.map(|pair| dot(&pair[0].0, &weights) > dot(&pair[1].0, &weights)).collect::<Vec<bool>>()
+        });
+        // Single precision may turn a near tie.
+        let turned = plain.iter().zip(&scaled).filter(|(a, b)| a != b).count();
+        assert!(turned * 500 <= plain.len(), "{optimizer:?}: {turned} of {} pairs", plain.len());
+    }
+}
+
+#[test]
+fn frozen_weights_stay_and_ranges_hold() {
+    let mut planted = Planted::new(10);
+    planted.weights[..2].copy_from_slice(&[0.5, -0.8]);
+    let (lists, limits) = (planted.lists(100), Limits { frozen: vec![0], ranges: vec![(1, 0.0, 1.0)] });
+    for &optimizer in Optimizer::value_variants() {
+        let weights = fit(optimizer, &lists, &[0.25; 10], &limits, &Options::default());
+        assert_eq!(weights[..2], [0.25, 0.0], "{optimizer:?}");
+        assert!(share_ordered(&lists, &weights) > 0.75, "{optimizer:?}");
+    }
+}
+
+#[test]
+fn regularisation_shrinks_rare_features_most() {
+    let (lists, start) = (Planted::new(1000).lists(100), vec![0.0; 1000]);
+    for optimizer in [Optimizer::Ranksvm, Optimizer::Pro, Optimizer::Expected] {
+        let [usual, strong] = [None, Some(100.0)].map(|regularization| {
+            let options = Options { regularization, ..Options::default() };
+            crate::features::l1_norm(&fit(optimizer, &lists, &start, &Limits::default(), &options)[10..])
+        });
+        assert!(strong < usual, "{optimizer:?}: {strong} against {usual}");
+    }
+}
+
+#[test]
+fn monsters_mislead_only_the_textbook_pro() {
+    let mut planted = Planted::new(10);
+    let (mut lists, held_out) = (planted.lists(100), planted.lists(100));
+    for rows in &mut lists {
+        rows[20..].iter_mut().for_each(|row| (row.0[0], row.1) = (50.0, vec![200.0, 200.0]));
+    }
+    let [cured, textbook] = [false, true].map(|textbook| {
+        let options = Options { textbook, ..Options::default() };
+        share_ordered(&held_out, &fit(Optimizer::Pro, &lists, &[0.0; 10], &Limits::default(), &options))
+    });
+    assert!(cured > 0.9 && textbook < 0.8, "{cured}, {textbook}");
+}
+
+#[test]
+fn a_shortlist_keeps_each_anchors_choice() {
+    let mut planted = Planted::new(40);
+    let pool = pool_of(&metrics("wer"), &planted.lists(30), 30);
+    let (sentences, opposite) = (pool.iter().collect::<Vec<_>>(), planted.weights.iter().map(|weight| -weight));
+    let anchors = [planted.weights.clone(), opposite.collect(), vec![0.0; 40]];
+    let short = shortlist(&sentences, &Spread::of(&sentences, 40), &[&anchors[0], &anchors[1], &anchors[2]], 4);
+    assert!(short.iter().all(|sentence| sentence.rows() == 4));
+    for weights in &anchors[..2] {
+        let sums = |sentences: &[&Sentence]| crate::pool::best_statistics(sentences, weights);
+        assert_eq!(sums(&short.iter().collect::<Vec<_>>()), sums(&sentences));
+    }
+}
+
+/// Small whole feature values make parallel, equal and concurrent lines common. Statistics are BLEU's and RIBES'.
+fn small_lists() -> impl Strategy<Value = Vec<Vec<Row>>> {
+    let row =
+        (prop::collection::vec(-3..4i8, 3), 8..14u8, 4..8u8, 0.0..1.0f32).prop_map(|(values, words, hits, order)| {
+            let ngrams = (0..4).flat_map(|n| [hits - n, words - n]).map(f32::from);
+            (values.into_iter().map(f32::from).collect(), ngrams.chain([11.0, order, 1.0]).collect())
+        });
+    prop::collection::vec(prop::collection::vec(row, 1..50), 1..6)
+}
+
+fn whole_weights() -> impl Strategy<Value = Vec<f64>> {
+    prop::collection::vec((-3..4i8).prop_map(f64::from), 3)
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded())]
+
+    #[test]
+    fn the_line_search_equals_brute_force(lists in small_lists(), weights in whole_weights(), direction in whole_weights()) {
+        let metrics = metrics("bleu,ribes");
+        let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::linear(&metrics, &[0.7, 0.3]));
+        let sentences: Vec<&Sentence> = pool.iter().collect();
+        let objective = objective.over(&sentences);
+        let intervals = line_search::intervals(&sentences, &objective, &line_search::Heights::at(&sentences, &weights), &direction);
+
+        let line = |row: &Row| (dot(&row.0, &weights), dot(&row.0, &direction));
+        let pairs = lists.iter().flat_map(|rows| rows.iter().flat_map(move |a| rows.iter().map(move |b| (a, b))));
+        let crossings = pairs.map(|(a, b)| (line(a).0 - line(b).0) / (line(b).1 - line(a).1));
+        let mut cuts: Vec<f64> = crossings.filter(|at| at.is_finite()).map(|at| at + 0.0).chain([-1e3, 1e3]).collect();
+        cuts.sort_by(f64::total_cmp);
+        cuts.dedup();
+        for at in cuts.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0) {
+            let score = |row: &Row| line(row).0 + at * line(row).1;
+            let best = |rows: &Vec<Row>| (0..rows.len()).rev().max_by(|&a, &b| score(&rows[a]).total_cmp(&score(&rows[b]))).unwrap();
+            let expected = objective.value_of(&lists.iter().map(best).collect::<Vec<_>>());
+            let found = intervals.iter().find(|interval| interval.from < at && at < interval.to).unwrap();
+            prop_assert!((found.value - expected).abs() < 1e-9, "at {at}: {} against {expected}", found.value);
+        }
+    }
+
+    #[test]
+    fn the_expected_gradient_equals_finite_differences(lists in small_lists(), weights in whole_weights(), pareto: bool) {
+        let metrics = metrics("bleu,ribes");
+        let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::new(&metrics, &[], pareto.then_some(Labels::Soft)));
+        let sentences: Vec<&Sentence> = pool.iter().collect();
+        let (objective, weights) = (objective.over(&sentences), line_search::advance(&[0.0; 3], &weights, 0.1));
+        let (_, gradient) = expected::loss(&sentences, &objective, &weights);
+        for (feature, slope) in gradient.iter().enumerate() {
+            let axis: Vec<f64> = (0..3).map(|other| f64::from(other == feature)).collect();
+            let moved = |step: f64| expected::loss(&sentences, &objective, &line_search::advance(&weights, &axis, step)).0;
+            let expected = (moved(2e-3) - moved(-2e-3)) / 4e-3;
+            prop_assert!((slope - expected).abs() < 5e-4 + 1e-2 * expected.abs(), "{slope} against {expected}");
+        }
+    }
+}

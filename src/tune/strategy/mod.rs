@@ -1,6 +1,7 @@
 //! Which weights to decode next. A strategy is a pure function of the pool, the decodes so far and
 //! the seed, so a resumed run goes exactly as an unbroken one.
 
+mod forecast;
 mod paper;
 pub mod sweep;
 
@@ -26,7 +27,7 @@ pub enum Origin {
     FitWithLength,
     /// Fitted by the sweep for a preference.
     Sweep(Vec<f64>),
-    /// Lies between two of the sweep's fits.
+    /// Halfway between one of the sweep's fits and a neighbour.
     Mixture,
     /// Asked for after the run.
     Requested(Vec<f64>),
@@ -60,7 +61,7 @@ pub struct Visit {
 pub struct Proposal {
     pub weights: Vec<f64>,
     pub origin: Origin,
-    /// Gains on the pool, which flatter.
+    /// The gains that are expected of it.
     pub estimate: Vec<f64>,
 }
 
@@ -92,6 +93,21 @@ impl<'a> Context<'a> {
         }
         let spread = Spread::of(sentences, history[0].weights.len());
         Ok(Self { sentences, metrics, method, history, spread, limits: method.limits(layout)?, options })
+    }
+
+    /// The same, on other rows of the same sentences.
+    fn on<'b>(&'b self, sentences: &'b [&'b Sentence]) -> Context<'b> {
+        Context {
+            sentences,
+            spread: self.spread.clone(),
+            limits: self.limits.clone(),
+            options: self.options.clone(),
+            ..*self
+        }
+    }
+
+    fn gains(&self) -> Vec<Vec<f64>> {
+        self.history.iter().map(|visit| visit.gains.clone()).collect()
     }
 
     fn last(&self) -> &Visit {

@@ -1,13 +1,21 @@
-//! The whole frontier from one pool. A few ranking steps fill the pool; after that many candidates are
-//! fitted on it, and each decode goes to the one that promises most hypervolume.
+//! The whole frontier from one pool. Two ranking steps fill the pool; after that many candidates are
+//! fitted on it, and each decode goes to the one that promises most.
 
+use super::forecast::{Forecast, most_promising};
 use super::{Context, Origin, Proposal, Visit, paper};
 use crate::objective::Objective;
-use crate::optimizer::expected;
+use crate::optimizer::{expected, length, shortlist};
 use crate::pareto;
 
-/// Ranking steps before the sweep begins.
-const FILLING: usize = 2;
+/// Hypotheses of a sentence that candidates are fitted and judged on.
+const SHORTLIST: usize = 128;
+/// The latest decodes, which anchor the shortlist even if they are off the frontier.
+const RECENT: usize = 2;
+const PREFERENCE_STEPS: usize = 3;
+/// The first metric's least share: a metric that is hard to tune ends higher in company (Duh et al. 2012).
+const COMPANY: f64 = 0.1;
+/// Decodes of the frontier that each fit is mixed with.
+const NEIGHBOURS: usize = 2;
 
 /// All ways to share `steps` equal parts among the metrics, the first metric's end first.
 pub fn preferences(metrics: usize, steps: usize) -> Vec<Vec<f64>> {
@@ -23,33 +31,92 @@ pub fn preferences(metrics: usize, steps: usize) -> Vec<Vec<f64>> {
             .collect()
     }
     // The number of ways grows fast with the metrics.
-    let steps = (steps / (metrics - 1).max(1)).max(1);
-    share(metrics, steps)
-        .into_iter()
-        .map(|parts| parts.into_iter().map(|part| part as f64 / steps as f64).collect())
-        .collect()
+    let steps = steps.div_ceil((metrics - 1).max(1));
+    let shares = |parts: Vec<usize>| parts.into_iter().map(|part| part as f64 / steps as f64).collect();
+    let centre = (steps == 1 && metrics > 1).then(|| vec![1.0 / metrics as f64; metrics]);
+    share(metrics, steps).into_iter().map(shares).chain(centre).collect()
 }
 
-fn best_visit<'a>(context: &'a Context, preference: &[f64]) -> &'a Visit {
-    let merit = |visit: &&Visit| visit.gains.iter().zip(preference).map(|(gain, share)| gain * share).sum::<f64>();
-    context.history.iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("not empty")
+/// The expected-metric fit from the best decode for this preference, after a length search and without one.
+fn fit(context: &Context, preference: &[f64]) -> [Vec<f64>; 2] {
+    let merit = |visit: &Visit| visit.gains.iter().zip(preference).map(|(gain, share)| gain * share).sum::<f64>();
+    let best = context.history.iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("not empty");
+    let objective = Objective::linear(context.metrics, preference);
+    let fitted = context.problem(&objective, &best.weights).solve_with(true, expected::fit);
+    [context.problem(&objective, &fitted).solve_with(true, length::search), fitted]
+}
+
+/// Gives `work` the shortlist round the frontier and the latest decodes, and a forecast from them.
+fn near_frontier<R>(context: &Context, work: impl FnOnce(&Context, &Forecast) -> R) -> R {
+    let frontier = pareto::frontier(&context.gains());
+    let is_anchor = |at: &usize| frontier.contains(at) || at + RECENT >= context.history.len();
+    let anchors: Vec<&Visit> = (0..context.history.len()).filter(is_anchor).map(|at| &context.history[at]).collect();
+    let weights: Vec<&[f64]> = anchors.iter().map(|visit| &visit.weights[..]).collect();
+    let sentences = shortlist(context.sentences, &context.spread, &weights, SHORTLIST);
+    let sentences: Vec<_> = sentences.iter().collect();
+    let context = context.on(&sentences);
+    work(&context, &Forecast::new(&context, &anchors))
 }
 
 pub fn fit_preference(context: &Context, preference: &[f64]) -> Proposal {
-    let objective = Objective::linear(context.metrics, preference);
-    let weights = context.problem(&objective, &best_visit(context, preference).weights).solve_with(true, expected::fit);
-    context.proposal(weights, Origin::Sweep(preference.to_vec()))
+    near_frontier(context, |context, forecast| {
+        let [weights, _] = fit(context, preference);
+        forecast.proposal(weights, Origin::Sweep(preference.to_vec()))
+    })
+}
+
+/// Keeps frozen weights exact, and ranges, since both ends lie within them.
+fn halfway(a: &[f64], b: &[f64]) -> (Vec<f64>, Origin) {
+    (a.iter().zip(b).map(|(a, b)| (a + b) / 2.0).collect(), Origin::Mixture)
+}
+
+fn candidates(context: &Context) -> Vec<(Vec<f64>, Origin)> {
+    let mut frontier: Vec<&[f64]> =
+        pareto::frontier(&context.gains()).into_iter().map(|at| &context.history[at].weights[..]).collect();
+    let (mut candidates, mut previous) = (Vec::new(), None::<Vec<f64>>);
+    for mut preference in preferences(context.metrics.len(), PREFERENCE_STEPS) {
+        preference.iter_mut().for_each(|share| *share *= 1.0 - COMPANY);
+        preference[0] += COMPANY;
+        let fits = fit(context, &preference);
+        frontier.sort_by_cached_key(|weights| context.distance(weights, &fits[0]).to_bits());
+        let neighbours = frontier.iter().copied().take(NEIGHBOURS).chain(previous.as_deref());
+        candidates.extend(neighbours.map(|neighbour| halfway(neighbour, &fits[0])));
+        previous = Some(fits[0].clone());
+        candidates.extend(fits.map(|weights| (weights, Origin::Sweep(preference.clone()))));
+    }
+    candidates
+}
+
+/// Ranking is robust on a thin pool, where the expected metric strays. Its second step gets a length search,
+/// so that the pool has good hypotheses both shorter and longer than the references.
+fn filling(context: &Context) -> Option<Proposal> {
+    let (weights, origin) = match context.history.len() {
+        1 => (paper::fit(context), Origin::Fit),
+        2 => (paper::correct_length(context, &paper::fit(context)), Origin::FitWithLength),
+        _ => return None,
+    };
+    context.is_new(&weights).then(|| context.proposal(weights, origin))
 }
 
 pub fn propose(context: &Context) -> Option<Proposal> {
-    if let Some(proposal) = (context.history.len() <= FILLING).then(|| paper::propose(context)).flatten() {
-        return Some(proposal);
+    filling(context).or_else(|| {
+        near_frontier(context, |context, forecast| {
+            let fresh = candidates(context).into_iter().filter(|(weights, _)| context.is_new(weights));
+            let proposals = fresh.map(|(weights, origin)| forecast.proposal(weights, origin));
+            most_promising(proposals.collect(), &context.gains())
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn preferences_reach_every_end_and_stay_few() {
+        assert_eq!(preferences(1, 3), [[1.0]]);
+        assert_eq!(preferences(2, 2), [[1.0, 0.0], [0.5, 0.5], [0.0, 1.0]]);
+        assert_eq!(preferences(3, 3).len(), 6);
+        assert_eq!(preferences(16, 3).len(), 17);
     }
-    let known: Vec<Vec<f64>> = context.history.iter().map(|visit| visit.gains.clone()).collect();
-    let promise = |proposal: &Proposal| {
-        pareto::hypervolume(&[&known[..], std::slice::from_ref(&proposal.estimate)].concat(), &known[0])
-    };
-    let candidates =
-        preferences(context.metrics.len(), 4).into_iter().map(|preference| fit_preference(context, &preference));
-    candidates.filter(|proposal| context.is_new(&proposal.weights)).max_by(|a, b| promise(a).total_cmp(&promise(b)))
 }

@@ -1,0 +1,28 @@
+//! The part of the pool that decides rankings near some known weights, so that many fits stay cheap.
+
+use super::Spread;
+use crate::matrix::max_of;
+use crate::pool::Sentence;
+use rayon::prelude::*;
+
+/// Each sentence's `size` rows that come nearest to winning under one of the `anchors`, in the pool's order.
+pub fn shortlist(sentences: &[&Sentence], spread: &Spread, anchors: &[&[f64]], size: usize) -> Vec<Sentence> {
+    let ranking = anchors.iter().filter(|weights| spread.of_scores(weights) > 0.0);
+    let anchors: Vec<Vec<f64>> = ranking.map(|weights| spread.rescale(weights, 1.0)).collect();
+    let select = |scores: &mut Vec<f32>, sentence: &&Sentence| {
+        let mut rows: Vec<usize> = (0..sentence.rows()).collect();
+        if rows.len() > size && !anchors.is_empty() {
+            let mut lags = vec![f32::INFINITY; rows.len()];
+            for weights in &anchors {
+                sentence.features.scores(weights, scores);
+                let top = max_of(scores, scores, |score, _| score);
+                lags.iter_mut().zip(&*scores).for_each(|(lag, score)| *lag = lag.min(top - score));
+            }
+            scores.clone_from(&lags);
+            let (_, &mut longest, _) = scores.select_nth_unstable_by(size - 1, f32::total_cmp);
+            rows.retain(|&row| lags[row] <= longest);
+        }
+        sentence.select(&rows)
+    };
+    sentences.par_iter().map_init(Vec::new, select).collect()
+}
