@@ -13,30 +13,41 @@ pub fn finite(text: &str) -> Result<f64> {
 /// Appends a number as C's `%g` prints it: six significant digits, without trailing zeros.
 pub fn push_general(out: &mut Vec<u8>, value: f64) {
     const SCALES: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
+    // Adding this rounds to a whole number, ties to even, without a call into the C library.
+    const ROUNDER: f64 = (1u64 << 52) as f64;
     let size = value.abs();
-    let decimals = if size.fract() == 0.0 { Some(0) } else { SCALES.iter().position(|scale| size * scale >= 1e5) };
-    let Some(mut decimals) = decimals.filter(|_| size < 999_999.5) else {
+    let is_whole = f64::from(size as u32) == size;
+    let mut decimals = if is_whole { 0 } else { SCALES.iter().filter(|&scale| size * scale < 1e5).count() };
+    if decimals == SCALES.len() || size >= 999_999.5 {
         let scientific = format!("{value:.5e}");
         let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
         let exponent: i32 = exponent.parse().unwrap_or(0);
         return out.extend(format!("{}e{exponent:+03}", digits.trim_end_matches('0').trim_end_matches('.')).bytes());
-    };
+    }
     // For single-precision values the product is exact, so this rounds as C does.
-    let mut digits = (size * SCALES[decimals]).round_ties_even() as u32;
+    let mut digits = (size * SCALES[decimals] + ROUNDER).to_bits() as u32;
     while decimals > 0 && digits.is_multiple_of(10) {
         (digits, decimals) = (digits / 10, decimals - 1);
     }
-    let start = out.len();
+    // The text grows in a register, last character first.
+    let (mut text, mut length) = (0u128, 0);
+    let mut prepend = |letter: u8| (text, length) = (text << 8 | u128::from(letter), length + 1);
     for place in 0.. {
-        out.extend((place == decimals && place > 0).then_some(b'.'));
-        out.push(b'0' + (digits % 10) as u8);
+        if place == decimals && place > 0 {
+            prepend(b'.');
+        }
+        prepend(b'0' + (digits % 10) as u8);
         digits /= 10;
         if digits == 0 && place >= decimals {
             break;
         }
     }
-    out.extend((value < 0.0).then_some(b'-'));
-    out[start..].reverse();
+    if value < 0.0 {
+        prepend(b'-');
+    }
+    let end = out.len() + length;
+    out.extend_from_slice(&text.to_le_bytes());
+    out.truncate(end);
 }
 
 pub fn general(value: f64) -> String {
