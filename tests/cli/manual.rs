@@ -1,0 +1,71 @@
+//! The documentation is true: its commands run, its links lead somewhere, and the source follows its architecture.
+
+use crate::support::{Sandbox, repository};
+use regex::Regex;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+fn files_under(path: &Path, extension: &str) -> Vec<PathBuf> {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| files_under(&entry.unwrap().path(), extension)).collect(),
+        Err(_) => Vec::from_iter(
+            Some(path.with_extension(extension)).filter(|with| with.is_file() && (with == path || !path.exists())),
+        ),
+    }
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let paths = files_under(&repository("docs"), "md").into_iter().chain([repository("README.md")]);
+    paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
+}
+
+fn captures(pattern: &str, text: &str) -> Vec<String> {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+/// A page's `sh` blocks run in order on the example. `pmo replay` stands in for Moses, and this build for cargo's.
+#[test]
+fn every_command_runs() {
+    for (path, text) in pages() {
+        let blocks = captures(r"(?s)```sh\n(.*?)```", &text).concat();
+        let sandbox = Sandbox::with_example();
+        let home = sandbox.path("");
+        let home = home.display();
+        sandbox.script(
+            "bin/moses",
+            &format!("exec pmo replay --pool {home}pool.nbest.gz --pool-source {home}pool.src \"$@\""),
+        );
+        sandbox.script("bin/cargo", "case $1 in run) while [ \"$1\" != -- ]; do shift; done; shift; exec pmo \"$@\";; test) ;; *) exit 1;; esac");
+        let scripts = repository("scripts");
+        let outcome =
+            sandbox.run(&format!("set -e -o pipefail; cp -r '{}' .; PATH=$PWD/bin:$PATH\n{blocks}", scripts.display()));
+        assert_eq!(outcome.status, Some(0), "{}: {}", path.display(), outcome.stderr);
+    }
+}
+
+#[test]
+fn every_local_link_leads_to_a_file() {
+    for (path, text) in pages() {
+        for target in captures(r"\]\(([^):#]+)[)#]", &text) {
+            assert!(path.with_file_name(&target).exists(), "{}: {target}", path.display());
+        }
+    }
+}
+
+#[test]
+fn modules_use_only_those_above_them() {
+    let page = std::fs::read_to_string(repository("docs/architecture.md")).unwrap();
+    let rows = captures(r"(?m)^\| (`[a-z][^|]*)\|", &page);
+    let names = |(row, cell): (usize, &String)| captures(r"`(\w+)`", cell).into_iter().map(move |name| (name, row));
+    let levels: BTreeMap<String, usize> = rows.iter().enumerate().flat_map(names).collect();
+    for module in captures(r"(?m)^mod (\w+);", &std::fs::read_to_string(repository("src/lib.rs")).unwrap()) {
+        for path in files_under(&repository("src").join(&module), "rs") {
+            let uses = captures(r"crate::(\{[^}]*\}|\w+)", &std::fs::read_to_string(&path).unwrap()).join(" ");
+            for used in
+                captures(r"(\w+)", &uses).iter().filter(|used| ![module.as_str(), "testing"].contains(&used.as_str()))
+            {
+                assert!(levels[used] < levels[&module], "{} uses {used}", path.display());
+            }
+        }
+    }
+}
