@@ -47,6 +47,9 @@ pub trait Observer {
 
 impl Observer for () {}
 
+/// Weights, how they came about, and the gains expected of them; nothing is expected of the start.
+type Next = (Weights, Origin, Option<Vec<f64>>);
+
 pub struct Tuner {
     pub run: Run,
     pub pool: Pool,
@@ -167,7 +170,7 @@ impl Tuner {
     }
 
     /// The next weights, or `None` if the method has nothing new to try.
-    fn propose(&self) -> Result<Option<(Weights, Origin, Option<Vec<f64>>)>> {
+    fn propose(&self) -> Result<Option<Next>> {
         if self.weights.is_empty() {
             return Ok(Some((
                 strategy::starting_weights(&self.run.model, &self.run.settings().method)?,
