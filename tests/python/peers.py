@@ -8,7 +8,8 @@ from typing import Any
 def corpus_scores(
     hypotheses: list[str], references: list[list[str]], tokenize: str, lowercase: bool
 ) -> dict[str, float]:
-    from sacrebleu.metrics import BLEU, CHRF
+    from sacrebleu.metrics.bleu import BLEU
+    from sacrebleu.metrics.chrf import CHRF
 
     metrics = {
         "bleu": BLEU(tokenize=tokenize, lowercase=lowercase),
@@ -25,7 +26,8 @@ def p_values(
     system: list[str], baseline: list[str], references: list[str], kind: str
 ) -> list[float]:
     """For BLEU and chrF, by the test `bs` or `ar`."""
-    from sacrebleu.metrics import BLEU, CHRF
+    from sacrebleu.metrics.bleu import BLEU
+    from sacrebleu.metrics.chrf import CHRF
     from sacrebleu.significance import PairedTest
 
     test = PairedTest(
@@ -42,7 +44,7 @@ def p_values(
 def hypervolume(
     points: list[list[float]], reference: list[float], maximise: list[bool]
 ) -> float:
-    import moocore
+    import moocore  # type: ignore[import-untyped]
 
     return float(moocore.hypervolume(points, ref=reference, maximise=maximise))
 
