@@ -33,7 +33,7 @@ pub struct Measured {
     pub statistics: Vec<f64>,
     /// In words, as the first metric counts them.
     pub lengths: Vec<f32>,
-    /// Words that occur in a reference, over all hypotheses.
+    /// Words that occur in a reference, punctuation aside, over all hypotheses.
     pub known_words: usize,
 }
 
@@ -227,6 +227,7 @@ impl Job<'_> {
             .iter()
             .map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect())
             .collect();
+        let is_word = vocabulary.words();
         let lines: Vec<Line> =
             references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, supplied: &[] }).collect();
         let segment = Segment {
@@ -249,7 +250,7 @@ impl Job<'_> {
             measures.iter_mut().for_each(|(measure, columns)| measure(line, &mut row[(*columns).clone()]));
             if self.counts_words {
                 measured.lengths.push(tokens.len() as f32);
-                measured.known_words += tokens.iter().filter(|&&token| token != crate::text::UNKNOWN).count();
+                measured.known_words += tokens.iter().filter(|&&token| is_word[token as usize]).count();
             }
         }
     }

@@ -102,22 +102,21 @@ fn planted_weights_order_nine_in_ten_held_out_pairs() {
 }
 
 #[test]
-fn a_feature_times_a_thousand_gives_the_same_rankings() {
-    let mut planted = Planted::new(10);
-    let lists = planted.lists(100);
-    let mut scaled = lists.clone();
-    scaled.iter_mut().flatten().for_each(|row| row.0[3] *= 1000.0);
-    let (start, mut scaled_start) = ([0.1; 10], [0.1; 10]);
-    scaled_start[3] /= 1000.0;
+fn the_scale_of_a_feature_does_not_change_rankings() {
+    let lists = Planted::new(10).lists(100);
     for &optimizer in Optimizer::value_variants() {
-        let [plain, scaled] = [(&lists, start), (&scaled, scaled_start)].map(|(lists, start)| {
-            let weights = fit(optimizer, lists, &start, &Limits::default(), &Options::default());
+        let [plain, exact, rounded] = [1.0, 1024.0, 1000.0].map(|factor: f32| {
+            let (mut lists, mut start) = (lists.clone(), [0.1; 10]);
+            lists.iter_mut().flatten().for_each(|row| row.0[3] *= factor);
+            start[3] /= f64::from(factor);
+            let weights = fit(optimizer, &lists, &start, &Limits::default(), &Options::default());
             let pairs = lists.iter().flat_map(|rows| rows.windows(2));
             pairs.map(|pair| dot(&pair[0].0, &weights) > dot(&pair[1].0, &weights)).collect::<Vec<bool>>()
         });
-        // Single precision may turn a near tie.
-        let turned = plain.iter().zip(&scaled).filter(|(a, b)| a != b).count();
-        assert!(turned * 500 <= plain.len(), "{optimizer:?}: {turned} of {} pairs", plain.len());
+        assert!(plain == exact, "{optimizer:?}");
+        // Any other factor than a power of two rounds the values themselves, which can turn near ties.
+        let turned = plain.iter().zip(&rounded).filter(|(a, b)| a != b).count();
+        assert!(turned * 200 <= plain.len(), "{optimizer:?}: {turned} of {} pairs", plain.len());
     }
 }
 
@@ -148,6 +147,7 @@ fn regularisation_shrinks_rare_features_most() {
 #[test]
 fn monsters_mislead_only_the_textbook_pro() {
     let mut planted = Planted::new(10);
+    planted.weights[0] = 1.5;
     let (mut lists, held_out) = (planted.lists(100), planted.lists(100));
     for rows in &mut lists {
         rows[20..].iter_mut().for_each(|row| (row.0[0], row.1) = (50.0, vec![200.0, 200.0]));
