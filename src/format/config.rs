@@ -78,11 +78,7 @@ impl Config {
 
     fn add_weight(&mut self, line: &str) -> Result<()> {
         let label = line.split_ascii_whitespace().next().unwrap_or_default();
-        let split = if label.ends_with('=') {
-            Some((&label[..label.len() - 1], &line[label.len()..]))
-        } else {
-            line.rsplit_once('=')
-        };
+        let split = label.strip_suffix('=').map(|name| (name, &line[label.len()..])).or_else(|| line.rsplit_once('='));
         let Some((name, values)) = split.filter(|(name, _)| crate::text::word_count(name.trim()) == 1) else {
             refuse!("`{}` is not a weight", excerpt(line); "write `Name= value value ...`")
         };

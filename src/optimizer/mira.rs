@@ -80,8 +80,7 @@ impl Learner<'_> {
         if loss > 0.0 {
             self.update(index, hope, fear, loss);
         }
-        // Hopes are better than the real output and of another length, so a background of them
-        // misjudges the brevity penalty.
+        // The model's own choices have the length that the brevity penalty will meet; hopes need not.
         let remembered = if options.model_background || !self.problem.options.textbook { chosen } else { hope };
         self.background.iter_mut().for_each(|sum| *sum *= options.decay);
         self.objective.statistics[index].add_row(remembered, 1.0, &mut self.background);

@@ -105,7 +105,8 @@ fn compare_reads_a_directory_of_moses() {
         r#"(cat work/run1.moses.ini; printf '[weight-file]\n%s\n' "$PWD/work/run1.sparse-weights") > work/moses.ini"#;
     let compare = "pmo compare moses=work --test-source dev.src --test-refs dev.ref";
     assert!(sandbox.run(&format!("{finish} && {compare}")).ok().stdout.contains("moses"));
-    assert_eq!(sandbox.scores("pmo-comparison/imported/1").len(), 3);
+    let imported = sandbox.run("ls -d pmo-comparison/imported/*").ok().stdout;
+    assert_eq!(sandbox.scores(imported.trim()).len(), 3);
 }
 
 #[test]

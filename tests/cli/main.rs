@@ -24,5 +24,6 @@ mod rerank;
 mod score;
 mod shards;
 mod status;
+mod stored_runs;
 mod support;
 mod tune;

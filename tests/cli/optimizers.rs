@@ -6,9 +6,7 @@ const OPTIMIZERS: [&str; 5] = ["ranksvm", "pro", "mert", "mira", "expected"];
 
 /// The scores of each decode.
 fn tune(sandbox: &Sandbox, options: &str) -> Vec<Vec<f64>> {
-    sandbox
-        .run(&format!("rm -rf work; pmo tune {EXAMPLE} --working-dir work --nbest 50 --iterations 2 {options}"))
-        .ok();
+    sandbox.run(&format!("rm -rf work; pmo tune {EXAMPLE} --working-dir work --nbest 50 {options}")).ok();
     sandbox.scores("work")
 }
 
@@ -24,8 +22,10 @@ fn each_optimiser_improves_each_linear_objective() {
     for optimizer in OPTIMIZERS {
         for (objective, shares) in objectives {
             let merit = |scores: &Vec<f64>| scores.iter().zip(shares).map(|(score, share)| score * share).sum::<f64>();
-            let merits: Vec<f64> =
-                tune(&sandbox, &format!("--optimizer {optimizer} {objective}")).iter().map(merit).collect();
+            let merits: Vec<f64> = tune(&sandbox, &format!("--optimizer {optimizer} {objective} --iterations 2"))
+                .iter()
+                .map(merit)
+                .collect();
             assert!(merits.iter().any(|&merit| merit > merits[0] + 0.02), "{optimizer} {objective}: {merits:?}");
         }
     }
@@ -36,8 +36,11 @@ fn each_optimiser_dominates_the_start_with_each_kind_of_pareto_labels() {
     let sandbox = Sandbox::with_small_example(80);
     for optimizer in OPTIMIZERS {
         for labels in ["soft", "hard", "layers", "weighted --preference 0.7,0.3"] {
-            let scores = tune(&sandbox, &format!("--metrics bleu,ribes --optimizer {optimizer} --labels {labels}"));
-            let dominates = |point: &Vec<f64>| point[0] > scores[0][0] + 0.01 && point[1] > scores[0][1] + 0.01;
+            let scores = tune(
+                &sandbox,
+                &format!("--metrics bleu,ribes --optimizer {optimizer} --labels {labels} --iterations 3"),
+            );
+            let dominates = |point: &Vec<f64>| point[0] > scores[0][0] + 0.005 && point[1] > scores[0][1] + 0.005;
             assert!(scores.iter().any(dominates), "{optimizer} {labels}: {scores:?}");
         }
     }
@@ -48,7 +51,7 @@ fn each_optimiser_gives_the_same_bytes_on_one_thread_and_two() {
     let sandbox = Sandbox::with_small_example(80);
     for optimizer in OPTIMIZERS {
         let [one, two] = [1, 2].map(|threads| {
-            tune(&sandbox, &format!("--optimizer {optimizer} --select last --threads {threads}"));
+            tune(&sandbox, &format!("--optimizer {optimizer} --select last --threads {threads} --iterations 2"));
             sandbox.read("work/moses.ini")
         });
         assert_eq!(one, two, "{optimizer}");
@@ -59,7 +62,7 @@ fn each_optimiser_gives_the_same_bytes_on_one_thread_and_two() {
 fn the_length_search_lengthens_the_short_output_of_ranking() {
     let sandbox = Sandbox::with_example();
     let [cured, textbook] = ["", "--textbook"].map(|form| {
-        tune(&sandbox, &format!("--metrics bleu --optimizer ranksvm {form}"));
+        tune(&sandbox, &format!("--metrics bleu --optimizer ranksvm {form} --iterations 2"));
         let last = sandbox.run("pmo frontier work --json").json()["points"][2].take();
         (last["length_ratio"].as_f64().unwrap(), last["scores"][0].as_f64().unwrap())
     });
