@@ -20,7 +20,7 @@ pub fn outside_data(path: &str) -> Option<PathBuf> {
     let found = std::env::var_os("PMO_TEST_DATA").map(|root| PathBuf::from(root).join(path));
     if found.is_none() {
         // Straight to stderr, which the test harness does not capture.
-        writeln!(std::io::stderr(), "skipped: set PMO_TEST_DATA to test against {path}").unwrap();
+        std::io::stderr().write_all(format!("skipped: set PMO_TEST_DATA to test against {path}\n").as_bytes()).unwrap();
     }
     found
 }

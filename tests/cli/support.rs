@@ -14,7 +14,7 @@ pub fn repository(path: &str) -> PathBuf {
 
 /// Says that a test is skipped, straight to stderr, which the harness does not capture.
 pub fn skip(reason: &str) {
-    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+    std::io::stderr().write_all(format!("skipped: {reason}\n").as_bytes()).unwrap();
 }
 
 /// A path under `PMO_TEST_DATA`.
