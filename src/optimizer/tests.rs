@@ -150,7 +150,7 @@ fn monsters_mislead_only_the_textbook_pro() {
     planted.weights[0] = 1.5;
     let (mut lists, held_out) = (planted.lists(100), planted.lists(100));
     for rows in &mut lists {
-        rows[20..].iter_mut().for_each(|row| (row.0[0], row.1) = (50.0, vec![200.0, 200.0]));
+        rows[20..].iter_mut().for_each(|row| (row.0[0], row.1) = (4.0, vec![200.0, 200.0]));
     }
     let [cured, textbook] = [false, true].map(|textbook| {
         let options = Options { textbook, ..Options::default() };
