@@ -156,7 +156,7 @@ fn monsters_mislead_only_the_textbook_pro() {
         let options = Options { textbook, ..Options::default() };
         share_ordered(&held_out, &fit(Optimizer::Pro, &lists, &[0.0; 10], &Limits::default(), &options))
     });
-    assert!(cured > 0.9 && textbook < 0.8, "{cured}, {textbook}");
+    assert!(cured > 0.8 && textbook < 0.5, "{cured}, {textbook}");
 }
 
 #[test]
