@@ -99,7 +99,8 @@ impl Space {
         let factor = match self.block.first() {
             // Where the fit would rather turn the frozen features round, they get as little say as is sane.
             Some(&(column, _)) => {
-                let largest = 100.0 * l1_norm(&self.start[..self.dense]) / size;
+                let held: f64 = self.block.iter().map(|&(column, _)| self.start[column].abs()).sum();
+                let largest = (100.0 * held).max(before) / size;
                 Some(self.start[column] / fitted[column])
                     .filter(|factor| (0.0..largest).contains(factor))
                     .unwrap_or(largest)

@@ -133,6 +133,16 @@ fn frozen_weights_stay_and_ranges_hold() {
 }
 
 #[test]
+fn a_frozen_weight_of_the_wrong_sign_does_not_inflate_the_rest_at_every_fit() {
+    let mut planted = Planted::new(10);
+    planted.weights[0] = -0.8;
+    let (lists, limits) = (planted.lists(50), Limits { frozen: vec![0], ranges: Vec::new() });
+    let refit = |start: Vec<f64>, _| fit(Optimizer::Ranksvm, &lists, &start, &limits, &Options::default());
+    let free = crate::features::l1_norm(&(0..4).fold(vec![0.25; 10], refit)[1..]);
+    assert!((free - 25.0).abs() < 1e-6, "{free}");
+}
+
+#[test]
 fn regularisation_shrinks_rare_features_most() {
     let (lists, start) = (Planted::new(1000).lists(100), vec![0.0; 1000]);
     for optimizer in [Optimizer::Ranksvm, Optimizer::Pro, Optimizer::Expected] {

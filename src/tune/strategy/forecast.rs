@@ -62,7 +62,11 @@ pub fn most_promising(proposals: Vec<Proposal>, known: &[Vec<f64>]) -> Option<Pr
         false => HOPES.iter().map(|&(hope, weight)| weight * volume(estimate, hope)).sum(),
     };
     let promised = estimates.iter().map(promise).zip(proposals);
-    promised.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, proposal)| proposal)
+    // Where nothing promises a gain, the best forecast overall decides.
+    let overall = |proposal: &Proposal| proposal.estimate.iter().sum::<f64>();
+    promised
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(overall(&a.1).total_cmp(&overall(&b.1))))
+        .map(|(_, proposal)| proposal)
 }
 
 #[cfg(test)]
@@ -83,5 +87,6 @@ mod tests {
         assert_eq!(choose(&[[0.40, 0.70], [0.30, 0.80]]), [0.38, 0.78]);
         assert_eq!(choose(&[[0.40, 0.70], [0.30, 0.80], [0.1, 0.1]]), [0.402, 0.70]);
         assert_eq!(choose(&[[0.41, 0.70], [0.30, 0.80], [0.1, 0.1]]), [0.38, 0.78]);
+        assert_eq!(choose(&[[0.9, 0.9]]), [0.38, 0.78]);
     }
 }
