@@ -51,6 +51,9 @@ class Bench:
             self.config,
         ]
 
+    def driver_arguments(self, decoder: Path) -> list[str | Path]:
+        return [self.system / "dev.src", self.references, decoder, self.config]
+
     def write_config(self) -> None:
         self.config.write_text(
             (self.system / "moses.ini")
@@ -67,12 +70,6 @@ class Bench:
             raise SystemExit(
                 "the lists are decoded by `moses`, which was not found; name its folder with --peers"
             )
-        system: list[str | Path] = [
-            self.system / "dev.src",
-            self.references,
-            decoder,
-            self.config,
-        ]
         method = [
             "--pairwise-ranked",
             "--metrics",
@@ -86,7 +83,7 @@ class Bench:
             [
                 self.pmo,
                 "mert-moses",
-                *system,
+                *self.driver_arguments(decoder),
                 *method,
                 "--no-filter",
                 "--working-dir",

@@ -108,12 +108,6 @@ def pmo_step(bench: Bench, optimizer: str, threads: int) -> tuple[float, list[fl
         for path in (bench.nbest(step), bench.step_file(step, "dense")):
             (pooled / path.name).symlink_to(path)
     (pooled / "finished_step.txt").write_text(f"{POOLED}\n")
-    system: list[str | Path] = [
-        bench.system / "dev.src",
-        bench.references,
-        decoder,
-        bench.config,
-    ]
     method = [
         "--metrics",
         "bleu",
@@ -128,7 +122,7 @@ def pmo_step(bench: Bench, optimizer: str, threads: int) -> tuple[float, list[fl
         [
             bench.pmo,
             "mert-moses",
-            *system,
+            *bench.driver_arguments(decoder),
             *method,
             "--no-filter",
             "--continue",
