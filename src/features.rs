@@ -84,11 +84,6 @@ impl Weights {
     pub fn zero(layout: &Layout) -> Self {
         Self { dense: vec![0.0; layout.width()], sparse: BTreeMap::new() }
     }
-
-    /// Equal for equal weights, on every machine.
-    pub fn fingerprint(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(self).expect("weights are plain data"))
-    }
 }
 
 pub fn l1_norm(weights: &[f64]) -> f64 {

@@ -3,6 +3,7 @@
 //! The product is the `pmo` command; its options, files and JSON are the stable interface.
 //! `docs/architecture.md` explains the modules.
 
+mod allocation;
 mod candidates;
 mod cli;
 mod compare;
@@ -10,6 +11,7 @@ mod decoder;
 mod error;
 mod features;
 mod files;
+mod fingerprint;
 mod format;
 mod limits;
 mod logging;

@@ -1,6 +1,7 @@
 //! Child processes that cannot outlive pmo, and the quoting of their commands.
 
 use crate::error::{Error, Result, refuse};
+use crate::files;
 use crate::shutdown::{self, Cleanup};
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs::File;
@@ -77,7 +78,7 @@ pub fn split(command: &str) -> Result<Vec<String>> {
         refuse!("a quote is not closed in `{command}`"; "close it, or put a backslash before it")
     };
     let expand = |word: String| match (word.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => crate::files::text_of(&home.join(rest)),
+        (Some(rest), Some(home)) => files::text_of(&home.join(rest)),
         _ => word,
     };
     Ok(words.into_iter().map(expand).collect())
@@ -86,6 +87,15 @@ pub fn split(command: &str) -> Result<Vec<String>> {
 /// Like `split`, but the path of an existing file stays one word whatever it contains.
 pub fn split_command(command: &str) -> Result<Vec<String>> {
     if command.contains('/') && Path::new(command).is_file() { Ok(vec![command.to_owned()]) } else { split(command) }
+}
+
+/// For a command that will run in another folder: a program that is a file here gets its full path.
+pub fn absolute_command(command: &str) -> Result<Vec<String>> {
+    let mut words = if Path::new(command).is_file() { vec![command.to_owned()] } else { split(command)? };
+    if let Some(program) = words.first_mut().filter(|program| program.contains('/') || Path::new(program).is_file()) {
+        *program = files::text_of(&files::resolve(program)?);
+    }
+    Ok(words)
 }
 
 /// One shell word that stands for exactly this text.
@@ -103,7 +113,7 @@ pub fn join<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
 }
 
 pub fn find_on_path(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+    which::which(program).ok()
 }
 
 /// An exit status as a shell reports it: 128 and the number for a signal.
@@ -131,16 +141,29 @@ pub fn tail(log: &mut File) -> String {
     format!("the end of its stderr:\n    {}", lines[lines.len().saturating_sub(10)..].join("\n    "))
 }
 
+/// A child's input. Unlike a pipe, a file cannot block pmo, whether or not the child reads it.
+pub fn input_file(text: &str) -> Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(text.as_bytes())?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// Runs these words in `folder`. A program that cannot be started gives the shell's status and message.
+pub fn command_in(folder: &Path, words: &[String]) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "exec \"$@\"", "sh"]).args(words).current_dir(folder).stdin(Stdio::null());
+    shell
+}
+
 /// Passes lines through a bash command that answers each with one line.
-pub fn filter_lines(command: &str, lines: &[&str]) -> Result<Vec<String>> {
-    // Files on all sides: no deadlock, whether or not the command buffers.
-    let (mut input, output, mut log) = (tempfile::tempfile()?, tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
-    input.write_all(lines.iter().flat_map(|line| [line, "\n"]).collect::<String>().as_bytes())?;
-    input.rewind()?;
+pub fn filter_lines(command: &str, folder: &Path, lines: &[&str]) -> Result<Vec<String>> {
+    let input = input_file(&lines.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
+    let (output, mut log) = (tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
     let mut bash = Command::new("bash");
-    bash.args(["-c", command]).stdin(input).stdout(output.reopen()?).stderr(log.try_clone()?);
+    bash.args(["-c", command]).current_dir(folder).stdin(input).stdout(output.reopen()?).stderr(log.try_clone()?);
     let status = Supervised::spawn(&mut bash)?.child.wait()?;
-    let answers: Vec<String> = crate::files::read_text(output.path())?.lines().map(str::to_owned).collect();
+    let answers: Vec<String> = files::read_text(output.path())?.lines().map(str::to_owned).collect();
     let problem = match status_code(status) {
         0 if answers.len() == lines.len() => return Ok(answers),
         0 => format!("answered {} lines with {}", lines.len(), answers.len()),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// `EX_TEMPFAIL`: the run is sound and can be resumed.
-pub const STOPPED_STATUS: i32 = 75;
+const STOPPED_STATUS: i32 = 75;
 
 type Action = Box<dyn FnOnce() + Send>;
 static ACTIONS: Mutex<BTreeMap<usize, Action>> = Mutex::new(BTreeMap::new());

@@ -4,7 +4,7 @@ use crate::compare::{self, Comparison, Entry, Planned};
 use crate::error::{Result, refuse};
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
 use crate::text::corpus::Corpus;
-use crate::tune::{Inputs, Lock, Run, Settings, Strategy, check};
+use crate::tune::{Inputs, Lock, Run, Settings, Strategy, rehearse};
 use crate::{files, moses, shutdown};
 use clap::{Args, ValueEnum};
 use std::io::Write;
@@ -134,12 +134,7 @@ impl Compare {
             }
             return Ok(folder);
         }
-        // Named after the run itself, so that a later command cannot find another run's copy.
-        let configs = ["run1.moses.ini", "moses.ini"].map(|name| std::fs::read(folder.join(name)).ok());
-        let identity = xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&(&folder, configs))?);
-        let imported = Path::new("imported").join(format!("{identity:016x}"));
-        moses::import_run(&folder, settings.clone(), &self.working_dir.join(&imported), self.test_source.is_some())?;
-        Ok(imported)
+        moses::import_run(&folder, settings.clone(), &self.working_dir, self.test_source.is_some())
     }
 
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
@@ -162,8 +157,7 @@ impl Compare {
             .transpose()?;
         let test = self.test_set(&settings)?;
         if self.check {
-            return inputs
-                .map_or(Ok(()), |inputs| check::rehearse(&planned[0].settings, &inputs, &self.working_dir, out));
+            return inputs.map_or(Ok(()), |inputs| rehearse(&planned[0].settings, &inputs, &self.working_dir, out));
         }
         if Run::exists(&self.working_dir) {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");

@@ -56,7 +56,7 @@ impl Frontier {
         let run = Run::open(&self.folder)?;
         let selected = match &self.select {
             Some(typed) => Selection::parse(typed, &run.metrics)?.choose(&run.gains())?,
-            None => run.selected().or_else(|_| Selection::best_on(0, &run.metrics).choose(&run.gains()))?,
+            None => run.selected()?,
         };
         let (run, choice) = match &self.prefer {
             Some(typed) => self.fit(run, &parse_preference(typed)?)?,
@@ -121,8 +121,7 @@ impl Frontier {
             report::write_beside(&tuner.run);
         }
         // The fresh point may turn out worse than one that the run already had.
-        let best =
-            Selection::Best { preference: preference.to_vec(), within: Vec::new() }.choose(&tuner.run.gains())?;
+        let best = Selection::best(preference.to_vec()).choose(&tuner.run.gains())?;
         Ok((tuner.run, Choice::Decoded(best)))
     }
 

@@ -26,6 +26,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        self.output.as_deref().map(report::check_free).transpose()?;
         write_and_print(&self.folder, self.output, self.json, out)
     }
 }

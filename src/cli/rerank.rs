@@ -1,9 +1,9 @@
 //! `pmo rerank`.
 
 use super::tune::RunOptions;
-use crate::decoder::NamedWeights;
 use crate::decoder::fixed::{BuiltInFeature, ListSettings};
 use crate::error::{Result, refuse};
+use crate::format::named_weights::NamedWeights;
 use crate::format::nbest;
 use crate::metric::{BUILT_IN, Scoring, Supplied};
 use crate::options;

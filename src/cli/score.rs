@@ -151,10 +151,7 @@ impl Score {
 fn scorer(settings: &Settings, corpus: Corpus, reference: &Path) -> Result<Scorer> {
     corpus.warn_of_blank_references(reference);
     corpus.warn_of_lookalikes(reference);
-    let mut scorer = Scorer::new(&settings.scoring, corpus)?;
-    let timeout = std::time::Duration::from_secs_f64(settings.external_timeout);
-    scorer.host_external_metrics(None, &settings.folder, timeout)?;
-    Ok(scorer)
+    settings.scorer(corpus, None)
 }
 
 /// In the file's order, so that the lines can be pasted beside it.

@@ -5,7 +5,7 @@ use crate::metric::MetricSet;
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
 use crate::report::{self, points};
 use crate::shutdown;
-use crate::tune::{Inputs, Lock, Run, Settings, Start, Strategy, Tuner, check, results};
+use crate::tune::{Inputs, Lock, Run, Selection, Settings, Start, Strategy, Tuner, rehearse, results};
 use clap::Args;
 use std::io::Write;
 use std::path::PathBuf;
@@ -67,11 +67,7 @@ impl RunOptions {
             if !MetricSet::new(&settings.scoring)?.names().contains(&added) {
                 settings.scoring.metrics += &format!(",{added}");
                 settings.method.preference.extend((!settings.method.preference.is_empty()).then_some(0.0));
-                settings.select += if settings.select.split_whitespace().count() == 1 && settings.select.contains(',') {
-                    ",0"
-                } else {
-                    ""
-                };
+                settings.select = Selection::widen(&settings.select);
             }
         }
         Ok(settings)
@@ -86,11 +82,12 @@ impl RunOptions {
     ) -> Result<()> {
         shutdown::stop_on_signals()?;
         if !self.check {
-            results::protect_starting_config(&mut settings, &self.working_dir)?;
+            // Here a stored run is resumed or refused, never replaced.
+            results::protect_starting_config(&mut settings, &self.working_dir, true)?;
         }
         let mut inputs = Inputs::read(&settings)?;
         if self.check {
-            return check::rehearse(&settings, &inputs, &self.working_dir, out);
+            return rehearse(&settings, &inputs, &self.working_dir, out);
         }
         let result = self.working_dir.join(inputs.model.result_name());
         let start = match (self.add_metric.is_some(), self.resume) {

@@ -4,6 +4,7 @@ use crate::decoder::{Decoded, Decoder};
 use crate::error::Result;
 use crate::features::Weights;
 use crate::files;
+use crate::fingerprint::fingerprint;
 use crate::tune::{Inputs, Settings, read_list, write_list};
 use std::path::{Path, PathBuf};
 
@@ -11,40 +12,38 @@ pub struct Cached {
     inner: Box<dyn Decoder>,
     /// Named after all but the weights that decides a list.
     folder: PathBuf,
-    /// The file of a list that was decoded just now.
-    fresh: Option<PathBuf>,
+    last: Option<PathBuf>,
 }
 
 impl Cached {
     pub fn new(inner: Box<dyn Decoder>, inputs: &Inputs, settings: &Settings, caches: &Path) -> Result<Self> {
         let config = inputs.model.decoder.as_ref().map(|(config, _)| config.essence());
-        let identity =
-            (config, &inputs.corpus.sources, settings.decoder().map(|decoder| (decoder.nbest, decoder.input_type)));
-        let folder = caches.join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&identity)?)));
+        let decoder = settings.decoder().map(|decoder| {
+            (decoder.identity(), decoder.nbest, decoder.lattice_samples, &decoder.transform, &decoder.wrapper)
+        });
+        let folder = caches.join(fingerprint(&(config, &inputs.corpus.sources, decoder)));
         files::create_folder(&folder)?;
-        Ok(Self { inner, folder, fresh: None })
-    }
-
-    /// Forgets the last list, which was refused.
-    pub fn forget_last(&mut self) -> Result<()> {
-        self.fresh.take().map_or(Ok(()), |path| files::remove(&path))
+        Ok(Self { inner, folder, last: None })
     }
 }
 
 impl Decoder for Cached {
     fn decode(&mut self, weights: &Weights) -> Result<Decoded> {
-        let path = self.folder.join(format!("{:016x}.bin.gz", weights.fingerprint()));
-        self.fresh = None;
+        let path = self.last.insert(self.folder.join(format!("{}.bin.gz", fingerprint(weights))));
         if path.exists() {
-            return Ok(read_list(&path)?.into());
+            return Ok(read_list(path)?.into());
         }
         let decoded = self.inner.decode(weights)?;
-        write_list(&path, &decoded.list)?;
-        self.fresh = Some(path);
+        write_list(path, &decoded.list)?;
         Ok(decoded)
     }
 
     fn release(&mut self) -> Result<()> {
         self.inner.release()
+    }
+
+    fn discard(&mut self) -> Result<()> {
+        self.last.iter().try_for_each(|path| files::remove(path))?;
+        self.inner.discard()
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::error::{Result, refuse};
 use crate::files;
+use crate::fingerprint::fingerprint;
 use crate::metric::MetricSet;
 use crate::text::corpus::Corpus;
 use crate::tune::{Run, Settings, state_folder};
@@ -81,7 +82,8 @@ impl Comparison {
         let mut expected = planned.cloned();
         for (_, run) in self.runs()? {
             let corpus = run.corpus()?;
-            if expected.get_or_insert_with(|| corpus.clone()).references != corpus.references {
+            let expected = expected.get_or_insert_with(|| corpus.clone());
+            if expected.references != corpus.references || expected.annotations != corpus.annotations {
                 refuse!("{} was tuned on other references than the rest", run.folder.display(); "compare runs on one development set");
             }
         }
@@ -117,14 +119,8 @@ impl Comparison {
     /// The name stands for all that decides it, so runs share it and nothing stale is found.
     pub fn test_file(&self, run: &Run, iteration: usize) -> Result<PathBuf> {
         let config = run.model.decoder.as_ref().map(|(config, _)| config.essence());
-        let identity = (config, self.test.as_ref().map(|test| &test.sources), run.weights(iteration)?);
-        let mut bytes = serde_json::to_vec(&identity)?;
-        // A run from elsewhere may have other switches, or other models under the same relative paths.
-        let call =
-            |settings: &Settings| settings.decoder().map(|decoder| (decoder.command.clone(), decoder.folder.clone()));
-        if call(run.settings()) != call(&self.settings) {
-            bytes.extend(serde_json::to_vec(&call(run.settings()))?);
-        }
-        Ok(self.folder.join(format!("test/{:016x}.txt", xxhash_rust::xxh3::xxh3_64(&bytes))))
+        let decoder = run.settings().decoder().map(|decoder| (decoder.identity(), &decoder.transform));
+        let identity = (config, decoder, self.test.as_ref().map(|test| &test.sources), run.weights(iteration)?);
+        Ok(self.folder.join(format!("test/{}.txt", fingerprint(&identity))))
     }
 }

@@ -19,15 +19,14 @@ impl Planned {
 
 /// Refuses, before anything is written, to go on with runs that would not be like the planned ones.
 pub fn check_resumable(folder: &Path, planned: &[Planned], inputs: &Inputs) -> Result<()> {
-    for plan in planned.iter().filter(|plan| Run::exists(&folder.join(plan.entry().folder))) {
-        let (run, budget) = (Run::open(&folder.join(plan.entry().folder))?, plan.settings.most_decodes());
+    for plan in planned {
+        let Some(run) = Run::stored(&folder.join(plan.entry().folder))? else { continue };
+        let budget = plan.settings.most_decodes();
         if run.decodes().len() > budget {
             refuse!("{} has {} decodes already, more than the budget of {budget} that all methods get", run.folder.display(), run.decodes().len();
                 "add --decodes {}, or choose another --working-dir", run.decodes().len());
         }
-        if !run.decodes().is_empty() {
-            check_unchanged(&run, &plan.settings, &inputs.corpus, &inputs.model, false)?;
-        }
+        check_unchanged(&run, &plan.settings, &inputs.corpus, &inputs.model, false)?;
     }
     Ok(())
 }
@@ -41,7 +40,7 @@ pub fn run_all(folder: &Path, planned: &[Planned], mut inputs: Inputs) -> Result
         let mut tuner =
             Tuner::begin(&lock, plan.settings.clone(), inputs.corpus.clone(), inputs.model.clone(), Start::Resume)?;
         log::info!("run {position} of {}: {} {}", planned.len(), plan.method, plan.number);
-        tuner.tune(&mut decoder, &mut ()).or_else(|error| decoder.forget_last().and(Err(error)))?;
+        tuner.tune(&mut decoder, &mut ())?;
         results::write_all(&tuner.run)?;
     }
     Ok(())

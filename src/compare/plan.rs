@@ -2,6 +2,7 @@
 
 use crate::error::{Result, refuse};
 use crate::format::number::joined;
+use crate::metric::MetricSet;
 use crate::names::suggest;
 use crate::optimizer::Optimizer::{self, Expected, Mert, Mira, Pro, Ranksvm};
 use crate::tune::ObjectiveKind::{self, Linear, Pareto};
@@ -38,7 +39,7 @@ fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings
         refuse!("there is no method `{name}`"; "{}", suggest(name, METHODS.map(|known| known.0)))
     };
     let mut settings = base.clone();
-    let count = crate::metric::MetricSet::new(&base.scoring)?.len();
+    let metrics = MetricSet::new(&base.scoring)?;
     let chosen = &mut settings.method;
     (chosen.optimizer, chosen.objective) = (optimizer, objective);
     chosen.strategy = if objective.is_some() { Strategy::Paper } else { Strategy::Sweep };
@@ -52,9 +53,9 @@ fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings
     if objective == Some(Linear) {
         chosen.labels = Default::default();
         if chosen.preference.is_empty() {
-            chosen.preference = (0..count).map(|position| f64::from(position == 0)).collect();
+            chosen.preference = metrics.only(0);
         }
-        if settings.select.is_empty() && count > 1 {
+        if settings.select.is_empty() && metrics.len() > 1 {
             settings.select = joined(&chosen.preference).replace(' ', ",");
         }
     } else if shares.is_none() && chosen.labels != crate::objective::Labels::Weighted {
@@ -76,7 +77,7 @@ pub fn plan(base: &Settings, methods: &[String], runs: usize) -> Result<Vec<Plan
 /// Duh et al.'s experiment: five runs of PMO-PRO, and one of the linear combination at each of five preferences.
 /// Both runs of a pair select their point by that preference, so that paired tests compare like with like.
 pub fn paper_protocol(base: &Settings) -> Result<Vec<Planned>> {
-    let count = crate::metric::MetricSet::new(&base.scoring)?.len();
+    let count = MetricSet::new(&base.scoring)?.len();
     if count != 2 {
         refuse!("the paper's protocol takes two metrics, not {count}"; "name two, as in --metrics bleu,ribes");
     }

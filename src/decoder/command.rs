@@ -1,23 +1,15 @@
 //! The command line of a Moses-style decoder.
 
+use super::Transform;
 use super::backend::Execution;
 use crate::error::{Error, Result, refuse};
 use crate::files::text_of;
+use crate::format::config::Sections;
 use crate::format::feature_list::FeatureList;
 use crate::process::{self, Supervised};
-use crate::text::preparation::Subwords;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::Duration;
-
-/// A change to the text of every hypothesis, as it leaves the decoder.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Transform {
-    Subwords(Subwords),
-    Command(String),
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +23,8 @@ pub struct DecoderSettings {
     pub filtered_config: Option<PathBuf>,
     pub nbest: usize,
     pub input_type: Option<u8>,
+    /// Sections that the written configs get, so that they decode by themselves as the command does.
+    pub overrides: Sections,
     pub lattice_samples: usize,
     pub transform: Option<Transform>,
     /// Passes no weights while they are the config's own.
@@ -51,6 +45,7 @@ impl Default for DecoderSettings {
             filtered_config: None,
             nbest: 100,
             input_type: None,
+            overrides: Sections::new(),
             lattice_samples: 0,
             transform: None,
             config_weights_first: false,
@@ -75,12 +70,14 @@ const RESERVED: [&str; 10] = [
     "start-translation-id",
 ];
 
-/// Groups words as Moses does: a switch is one or two dashes and then no digit, and takes the words up to the next.
+/// As in Moses, a switch is one or two dashes and then no digit.
+fn is_switch(word: &str) -> bool {
+    word.strip_prefix('-')
+        .is_some_and(|rest| rest.starts_with(|letter: char| !letter.is_ascii_digit() && letter != '.'))
+}
+
+/// Each switch's name, with the words up to the next.
 pub fn switches(words: &[String]) -> Vec<(&str, &[String])> {
-    let is_switch = |word: &String| {
-        word.strip_prefix('-')
-            .is_some_and(|rest| rest.starts_with(|letter: char| !letter.is_ascii_digit() && letter != '.'))
-    };
     let groups = words.chunk_by(|_, next| !is_switch(next)).filter(|group| is_switch(&group[0]));
     groups.map(|group| (group[0].trim_start_matches('-'), &group[1..])).collect()
 }
@@ -120,6 +117,18 @@ impl DecoderSettings {
         ["env", "docker", "podman", "singularity", "apptainer", "time", "srun", "stdbuf", "ssh"]
             .iter()
             .any(|launcher| program == *launcher)
+    }
+
+    /// What decides the translations, beside the config, the input and the weights.
+    pub fn identity(&self) -> impl Serialize {
+        let matters = |group: &&[String]| match group {
+            [switch, count] if count == "all" || count.parse::<usize>().is_ok() => {
+                !["threads", "th", "verbose", "v"].contains(&switch.trim_start_matches('-'))
+            }
+            _ => true,
+        };
+        let words: Vec<&[String]> = self.command.chunk_by(|_, next| !is_switch(next)).filter(matters).collect();
+        (words, &self.folder, self.input_type)
     }
 
     pub fn tuning_config(&self) -> &Path {
@@ -164,9 +173,8 @@ impl DecoderSettings {
                 .chain(["-show-weights".to_owned()]),
         );
         let (output, mut log) = (tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", "exec \"$@\"", "sh"]).args(&words).current_dir(&self.folder);
-        shell.stdin(Stdio::null()).stdout(output.reopen()?).stderr(log.try_clone()?);
+        let mut shell = process::command_in(&self.folder, &words);
+        shell.stdout(output.reopen()?).stderr(log.try_clone()?);
         let status = Supervised::spawn(&mut shell)?.wait(self.execution.timeout())?;
         let mut failure = |problem: String| decoder_failure(&problem, &process::join(&words), &process::tail(&mut log));
         match status.map(process::status_code) {

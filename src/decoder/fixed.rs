@@ -88,6 +88,7 @@ impl FixedList {
             start: Weights::zero(&layout),
             layout,
             decoder: None,
+            overrides: Default::default(),
             list_fingerprint: Some(xxhash_rust::xxh3::xxh3_64(&hashes)),
         }
     }

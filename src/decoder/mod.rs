@@ -4,15 +4,19 @@ pub mod backend;
 mod command;
 pub mod fixed;
 mod model;
+mod progress;
 mod raw;
 pub mod replay;
 mod shards;
 mod subprocess;
+mod transform;
 
-pub use command::{DecoderSettings, Transform, switches};
-pub use model::{Model, NamedWeights};
+pub use command::{DecoderSettings, switches};
+pub use model::Model;
+pub use progress::ShardProgress;
 pub use raw::RawOutput;
-pub use subprocess::{ShardProgress, Subprocess};
+pub use subprocess::Subprocess;
+pub use transform::Transform;
 
 use crate::candidates::NbestList;
 use crate::error::Result;
@@ -36,8 +40,13 @@ impl From<NbestList> for Decoded {
 pub trait Decoder {
     fn decode(&mut self, weights: &Weights) -> Result<Decoded>;
 
-    /// The last decode has been stored or refused, so its files may go.
+    /// The last decode has been stored, so its files may go.
     fn release(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// The last decode has been refused for itself, so it must be made anew.
+    fn discard(&mut self) -> Result<()> {
+        self.release()
     }
 }

@@ -1,13 +1,13 @@
 //! What is tuned: its features, its starting weights, and how weights are written for it.
 
 use super::DecoderSettings;
-use crate::error::{Error, InFile, Result, refuse};
+use crate::error::{InFile, Result, refuse};
 use crate::features::{Layout, Weights};
 use crate::files;
-use crate::format::config::Config;
+use crate::format::config::{Config, Sections};
 use crate::format::feature_list::FeatureList;
+use crate::format::named_weights::NamedWeights;
 use crate::format::weights::{read_sparse, write_sparse};
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -17,39 +17,12 @@ pub struct Model {
     pub start: Weights,
     /// A decoder's config without its sparse weights, and its features. A fixed list has neither.
     pub decoder: Option<(Config, FeatureList)>,
+    /// Put into the config whenever it is written for others.
+    #[serde(default)]
+    pub overrides: Sections,
     /// Identifies a fixed list.
     #[serde(default)]
     pub list_fingerprint: Option<u64>,
-}
-
-/// The weights file of a reranker.
-#[derive(Serialize, Deserialize)]
-pub struct NamedWeights {
-    pub format: u32,
-    /// Features that a list must have.
-    pub dense: IndexMap<String, f64>,
-    pub sparse: IndexMap<String, f64>,
-}
-
-impl NamedWeights {
-    const FORMAT: u32 = 1;
-
-    pub fn new(layout: &Layout, weights: &Weights) -> Self {
-        let dense = layout.short_names().into_iter().zip(weights.dense.iter().copied()).collect();
-        Self { format: Self::FORMAT, dense, sparse: weights.sparse.clone().into_iter().collect() }
-    }
-
-    pub fn read(path: &Path) -> Result<Self> {
-        let weights: Self = serde_json::from_str(&files::read_text(path)?).map_err(|cause| {
-            Error::from(cause)
-                .in_file(path)
-                .remedy("give the working directory of `pmo rerank`, or a weights file that it wrote")
-        })?;
-        if weights.format > Self::FORMAT {
-            refuse!("{} was written by a newer pmo", path.display(); "upgrade pmo");
-        }
-        Ok(weights)
-    }
 }
 
 /// A config that decodes with no sparse weights but those passed to it, and the ones that it had.
@@ -61,6 +34,8 @@ pub fn without_sparse_weights(mut config: Config, features: &FeatureList, folder
     start.sparse.extend(config.take_sparse_weights(features));
     start.sparse.retain(|_, weight| *weight != 0.0);
     config.remove("weight-file");
+    // Its values are in the starting weights, and it would overrule the tuned ones.
+    config.remove("weight-overwrite");
     Ok((config, start))
 }
 
@@ -75,7 +50,8 @@ impl Model {
         let (features, printed) = settings
             .ask_features(clean.path())
             .map_err(|error| error.detail(format!("the config is a copy of {}", settings.tuning_config().display())))?;
-        Ok((Self::of(Config::read(&settings.config)?, features, &settings.folder).in_file(&settings.config)?, printed))
+        let model = Self::of(Config::read(&settings.config)?, features, &settings.folder).in_file(&settings.config)?;
+        Ok((Self { overrides: settings.overrides.clone(), ..model }, printed))
     }
 
     pub fn of(config: Config, features: FeatureList, folder: &Path) -> Result<Self> {
@@ -86,7 +62,13 @@ impl Model {
             refuse!("the weight `{name}` differs in letter case from its feature"; "spell it as the decoder does: {}", features.layout().describe());
         }
         let (config, start) = without_sparse_weights(config, &features, folder)?;
-        Ok(Self { layout: features.layout(), start, decoder: Some((config, features)), list_fingerprint: None })
+        Ok(Self {
+            layout: features.layout(),
+            start,
+            decoder: Some((config, features)),
+            overrides: Sections::new(),
+            list_fingerprint: None,
+        })
     }
 
     /// `moses.ini`, or `weights.json` for a fixed list.
@@ -99,7 +81,7 @@ impl Model {
         let Some((config, features)) = &self.decoder else {
             return Ok(serde_json::to_string_pretty(&NamedWeights::new(&self.layout, weights))? + "\n");
         };
-        let mut config = config.clone();
+        let mut config = config.overridden(&self.overrides)?;
         if !weights.sparse.is_empty() {
             config.set("weight-file", &[files::text_of(&std::path::absolute(sparse_path)?)])?;
         }
@@ -120,7 +102,9 @@ impl Model {
     pub fn continues(&self, earlier: &Self) -> bool {
         let essence = |model: &Self| {
             let mut model = model.clone();
-            let text = model.decoder.take().map(|(config, features)| (config.essence(), features.layout()));
+            let overrides = std::mem::take(&mut model.overrides);
+            let written = |config: Config| config.overridden(&overrides).ok().map(|config| config.essence());
+            let text = model.decoder.take().map(|(config, features)| (written(config), features.layout()));
             (model, text)
         };
         essence(self) == essence(earlier)

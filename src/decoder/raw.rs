@@ -1,12 +1,9 @@
 //! The decoder's own output files, put together as one serial run would have written them.
 
-use super::Transform;
 use super::shards::Attempt;
 use crate::error::{InFile, Result};
 use crate::files;
-use crate::format::nbest::without_segment_markers;
 use std::io::{BufRead, Write};
-use std::path::Path;
 
 /// Each shard's successful attempt, with the sentences that it holds.
 pub struct RawOutput(pub(super) Vec<(Attempt, Vec<usize>)>);
@@ -47,26 +44,5 @@ impl RawOutput {
         self.0.iter().try_for_each(|(attempt, _)| {
             std::io::copy(&mut files::open(&attempt.file("log"))?, out).map(drop).in_file(attempt.file("log"))
         })
-    }
-}
-
-impl Transform {
-    /// Copies a list, changing its text column only.
-    pub fn apply(&self, from: &Path, to: &Path) -> Result<()> {
-        let list = files::read_text(from)?;
-        let lines: Vec<Vec<&str>> = list.lines().map(|line| line.splitn(3, "|||").collect()).collect();
-        let texts: Vec<_> =
-            lines.iter().map(|columns| without_segment_markers(columns.get(1).unwrap_or(&""))).collect();
-        let changed = match self {
-            Self::Subwords(subwords) => texts.iter().map(|text| subwords.join(text)).collect(),
-            Self::Command(command) => {
-                crate::process::filter_lines(command, &texts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?
-            }
-        };
-        let rebuilt = lines.iter().zip(changed).map(|(columns, text)| match columns[..] {
-            [id, _, rest] => format!("{id}||| {text} |||{rest}"),
-            _ => columns.join("|||"),
-        });
-        files::write_lines(to, rebuilt)
     }
 }

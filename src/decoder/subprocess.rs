@@ -1,21 +1,25 @@
 //! One decode by an outside program: shards go out as one job, and those that fail go out again.
 
-use super::backend::{self, Backend};
+use super::backend;
 use super::command::{Call, decoder_failure, describe_exit, describe_timeout};
 use super::model::without_sparse_weights;
+use super::progress::{JobNote, cancel_leftover_job};
 use super::shards::{Attempt, balance};
 use super::{Decoded, Decoder, DecoderSettings, Model, RawOutput};
 use crate::candidates::NbestList;
 use crate::error::{Error, Result};
 use crate::features::Weights;
+use crate::fingerprint::fingerprint;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
 use crate::format::nbest::{self, Expected};
 use crate::format::weights::write_sparse;
 use crate::{files, process, shutdown};
-use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+const NEVER_STARTED: &str =
+    "it never started; on a cluster, check --queue-flags and that all nodes see the working directory";
 
 pub struct Subprocess {
     settings: DecoderSettings,
@@ -28,51 +32,6 @@ pub struct Subprocess {
     /// The folder of the last decode, named after all that decides its result.
     folder: PathBuf,
     warned_of_missing: bool,
-}
-
-/// Written before a job is submitted, so that it can be found after any crash.
-#[derive(Serialize, Deserialize)]
-struct JobNote {
-    backend: Backend,
-    name: String,
-    decode: String,
-    shards: usize,
-}
-
-const JOB_NOTE: &str = "job.json";
-const NEVER_STARTED: &str =
-    "it never started; on a cluster, check --queue-flags and that all nodes see the working directory";
-
-fn cancel_leftover_job(scratch: &Path) {
-    if let Ok(note) = files::read_json::<JobNote>(&scratch.join(JOB_NOTE)) {
-        note.backend.cancel(&note.name);
-    }
-}
-
-#[derive(Serialize)]
-pub struct ShardProgress {
-    pub backend: Backend,
-    pub job: String,
-    pub total: usize,
-    pub done: usize,
-    pub running: usize,
-}
-
-impl ShardProgress {
-    /// Once the driver is not `live`, only the queue can tell whether tasks still run.
-    pub fn read(scratch: &Path, live: bool) -> Option<Self> {
-        let note: JobNote = files::read_json(&scratch.join(JOB_NOTE)).ok()?;
-        let folder = scratch.join(&note.decode);
-        let names = files::names_in(&folder);
-        let succeeded = |attempt: &Attempt| attempt.completion().is_some_and(|completion| completion.status == 0);
-        let done = (0..note.shards)
-            .filter(|&shard| Attempt::with_file(&folder, &names, shard, "done").iter().any(succeeded))
-            .count();
-        let attempts = (0..note.shards).map(|shard| Attempt::new(&folder, shard, &note.name));
-        let running = attempts.filter(|attempt| attempt.file("log").exists() && attempt.completion().is_none()).count();
-        let running = if live || note.backend.is_queued(&note.name) { running } else { 0 };
-        Some(Self { backend: note.backend, job: note.name, total: note.shards, done, running })
-    }
 }
 
 /// A shard's list, the attempt that gave it, and its sentences that have no entry.
@@ -106,9 +65,8 @@ impl Subprocess {
     /// Keeps what an interrupted try at this very decode has finished, and nothing else.
     fn prepare_folder(&mut self, weights: &Weights) -> Result<()> {
         let settings = &self.settings;
-        let program = (&settings.command, &settings.wrapper, &settings.folder, settings.input_type);
-        let identity = (weights, &self.config, &self.shards, program, settings.nbest, settings.lattice_samples);
-        let name = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&identity)?));
+        let lists = (&settings.wrapper, settings.nbest, settings.lattice_samples);
+        let name = fingerprint(&(weights, &self.config, &self.shards, settings.identity(), lists));
         for stale in files::names_in(&self.scratch).into_iter().filter(|other| *other != name) {
             // A task that is being cancelled may still write there; the next decode tries again.
             let _ = files::remove(&self.scratch.join(stale));
@@ -146,7 +104,7 @@ impl Subprocess {
         }
         files::remove(&path)?;
         match &self.settings.transform {
-            Some(transform) => transform.apply(&raw, &path)?,
+            Some(transform) => transform.apply(&raw, &path, &self.settings.folder)?,
             None => std::os::unix::fs::symlink(raw, &path)?,
         }
         nbest::read(
@@ -194,10 +152,8 @@ impl Subprocess {
         let execution = &self.settings.execution;
         let name = backend::new_job_name();
         let decode = self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        files::write_json(
-            &self.scratch.join(JOB_NOTE),
-            &JobNote { backend: execution.backend, name: name.clone(), decode, shards: self.shards.len() },
-        )?;
+        JobNote { backend: execution.backend, name: name.clone(), decode, shards: self.shards.len() }
+            .write(&self.scratch)?;
         let attempts: Vec<Attempt> = pending.iter().map(|&shard| Attempt::new(&self.folder, shard, &name)).collect();
         let task = |(&shard, attempt): (&usize, &Attempt)| {
             attempt.task(&self.command(weights, shard, attempt), &self.settings.folder)

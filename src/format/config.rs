@@ -8,6 +8,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
+/// Values by the name of their section.
+pub type Sections = std::collections::BTreeMap<String, Vec<String>>;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Section {
     /// Empty for the comments before the first section.
@@ -131,6 +134,16 @@ impl Config {
 
     pub fn remove(&mut self, name: &str) {
         self.sections.retain(|section| section.name != name);
+    }
+
+    /// As the decoder reads it beside such switches: their values replace the first of a section's.
+    pub fn overridden(&self, overrides: &Sections) -> Result<Self> {
+        let mut config = self.clone();
+        for (name, given) in overrides {
+            let beyond = self.values(name).into_iter().skip(given.len()).map(str::to_owned);
+            config.set(name, &given.iter().cloned().chain(beyond).collect::<Vec<_>>())?;
+        }
+        Ok(config)
     }
 
     pub fn set(&mut self, name: &str, values: &[String]) -> Result<()> {

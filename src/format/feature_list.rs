@@ -16,7 +16,7 @@ pub struct Feature {
 }
 
 impl Feature {
-    pub fn is_tuned(&self) -> bool {
+    fn is_tuned(&self) -> bool {
         self.components.iter().any(Option::is_some)
     }
 }

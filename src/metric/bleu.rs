@@ -78,6 +78,10 @@ impl Metric for Bleu {
         2 * ORDER + 1
     }
 
+    fn reference_length_column(&self) -> Option<usize> {
+        Some(REFERENCE_LENGTH)
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         let references = segment.references;
         let mut index = NgramIndex::new(references.iter().map(|reference| reference.tokens), ORDER);

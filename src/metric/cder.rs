@@ -33,6 +33,10 @@ impl Metric for Cder {
         2
     }
 
+    fn reference_length_column(&self) -> Option<usize> {
+        Some(1)
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |&reference| {
             let mut scratch = Vec::new();

@@ -76,6 +76,10 @@ impl Metric for Chrf {
         3 * (self.character_order + self.word_order)
     }
 
+    fn compares_words(&self) -> bool {
+        false
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |reference| {
             let mut vocabulary = Vocabulary::default();

@@ -38,6 +38,22 @@ impl<'a> From<(&'a str, &'a str, &'a [String])> for Request<'a> {
     }
 }
 
+/// Where the programs that take part in scoring run.
+pub struct Host {
+    pub filter_folder: PathBuf,
+    pub metric_folder: PathBuf,
+    /// The folder in which external metrics' answers are kept.
+    pub caches: Option<PathBuf>,
+    /// How long an external metric may stay silent.
+    pub timeout: Duration,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self { filter_folder: ".".into(), metric_folder: ".".into(), caches: None, timeout: Duration::MAX }
+    }
+}
+
 pub struct ExternalMetric {
     name: String,
     command: String,
@@ -49,32 +65,20 @@ pub struct ExternalMetric {
 }
 
 impl ExternalMetric {
-    pub fn new(name: &str, command: &str) -> Self {
-        let (name, command) = (name.to_owned(), command.to_owned());
-        Self {
-            name,
-            command,
-            folder: ".".into(),
-            timeout: Duration::MAX,
-            known: FxHashMap::default(),
-            cache: None,
-            server: None,
-        }
-    }
-
-    pub fn host(&mut self, caches: Option<&Path>, folder: &Path, timeout: Duration) -> Result<()> {
-        (self.folder, self.timeout) = (folder.to_owned(), timeout);
+    pub fn new(name: &str, command: &str, host: &Host) -> Result<Self> {
         // Another command may be another model, whose scores must not mix with these.
-        self.cache = caches.map(|caches| caches.join(format!("metric-{:016x}.bin", xxh3_64(self.command.as_bytes()))));
-        if let Some(path) = self.cache.as_ref().filter(|path| path.exists()) {
+        let file_name = format!("metric-{:016x}.bin", xxh3_64(command.as_bytes()));
+        let (cache, mut known) = (host.caches.as_ref().map(|caches| caches.join(file_name)), FxHashMap::default());
+        if let Some(path) = cache.as_ref().filter(|path| path.exists()) {
             for record in std::fs::read(path).in_file(path)?.as_chunks::<RECORD_BYTES>().0 {
                 let (key, score) = record.split_at(16);
                 let entry =
                     key.try_into().map(u128::from_le_bytes).ok().zip(score.try_into().map(f64::from_le_bytes).ok());
-                self.known.extend(entry);
+                known.extend(entry);
             }
         }
-        Ok(())
+        let (name, command, folder) = (name.to_owned(), command.to_owned(), host.metric_folder.clone());
+        Ok(Self { name, command, folder, timeout: host.timeout, known, cache, server: None })
     }
 
     pub fn score(&mut self, requests: &[Request]) -> Result<Vec<f64>> {

@@ -148,6 +148,14 @@ impl Metric for MaxMatch {
         4
     }
 
+    fn reference_length_column(&self) -> Option<usize> {
+        Some(3)
+    }
+
+    fn reads_annotations(&self) -> bool {
+        true
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         let source = self.words(segment.references[0].text);
         let mut annotators: Vec<&[Edit]> = segment

@@ -17,8 +17,9 @@ mod supplied;
 mod ter;
 mod wer;
 
+pub use external::Host;
 pub use scorer::{Hypothesis, Measured, Scorer, Translations};
-pub use set::{MetricSet, Mixture, Scoring};
+pub use set::{Member, MetricSet, Mixture, Scoring};
 pub use supplied::Supplied;
 
 use crate::error::Result;
@@ -71,6 +72,21 @@ pub trait Metric: Send + Sync {
     /// A printed score turned so that 1 is best.
     fn gain(&self, score: f64) -> f64 {
         score
+    }
+
+    /// The statistic that is the references' length in words, if one is.
+    fn reference_length_column(&self) -> Option<usize> {
+        None
+    }
+
+    /// Whether it says nothing unless whole words match.
+    fn compares_words(&self) -> bool {
+        true
+    }
+
+    /// Whether its reference is an M2 file.
+    fn reads_annotations(&self) -> bool {
+        false
     }
 
     /// Adds to `gains`, for each row, `weight` times the gain of `background` and that row together.

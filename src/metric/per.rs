@@ -15,6 +15,10 @@ impl Metric for Per {
         3
     }
 
+    fn reference_length_column(&self) -> Option<usize> {
+        Some(2)
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |&reference| {
             let mut index = NgramIndex::new([reference.tokens].into_iter(), 1);

@@ -1,8 +1,8 @@
 //! Turns hypotheses into rows of statistics, in parallel over sentences.
 
-use super::external::ExternalMetric;
+use super::external::{ExternalMetric, Host};
 use super::set::Member;
-use super::{Line, MetricSet, Scoring, Segment};
+use super::{Line, MetricSet, Scoring, Segment, Supplied};
 use crate::error::{Error, Result};
 use crate::process;
 use crate::text::corpus::Corpus;
@@ -10,8 +10,6 @@ use crate::text::preparation::Preparation;
 use crate::text::{Token, Vocabulary, squeeze, word_count};
 use rayon::prelude::*;
 use std::borrow::Cow;
-use std::path::Path;
-use std::time::Duration;
 
 #[derive(Clone, Copy)]
 pub struct Hypothesis<'a> {
@@ -53,11 +51,20 @@ pub struct Scorer {
     pub corpus: Corpus,
     views: Vec<View>,
     suppliers: Vec<Supplier>,
+    host: Host,
 }
 
-fn prepare<'a>(preparation: &Preparation, mut texts: Vec<Vec<Cow<'a, str>>>) -> Result<Vec<Vec<Cow<'a, str>>>> {
+fn prepare<'a>(
+    preparation: &Preparation,
+    host: &Host,
+    mut texts: Vec<Vec<Cow<'a, str>>>,
+) -> Result<Vec<Vec<Cow<'a, str>>>> {
     if let Some(command) = &preparation.filter {
-        let answers = process::filter_lines(command, &texts.iter().flatten().map(Cow::as_ref).collect::<Vec<_>>())?;
+        let answers = process::filter_lines(
+            command,
+            &host.filter_folder,
+            &texts.iter().flatten().map(Cow::as_ref).collect::<Vec<_>>(),
+        )?;
         texts.iter_mut().flatten().zip(answers).for_each(|(text, answer)| *text = squeeze(&answer).into_owned().into());
     }
     let normalised: Vec<Result<Vec<_>>> = texts
@@ -69,6 +76,10 @@ fn prepare<'a>(preparation: &Preparation, mut texts: Vec<Vec<Cow<'a, str>>>) -> 
 
 impl Scorer {
     pub fn new(scoring: &Scoring, corpus: Corpus) -> Result<Self> {
+        Self::hosted(scoring, corpus, Host::default())
+    }
+
+    pub fn hosted(scoring: &Scoring, corpus: Corpus, host: Host) -> Result<Self> {
         let metrics = MetricSet::new(scoring)?;
         let mut views: Vec<View> = Vec::new();
         for preparation in metrics.members().iter().map(|member| &member.preparation) {
@@ -83,24 +94,17 @@ impl Scorer {
                 let owned = |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
                 views.push(View {
                     preparation: preparation.clone(),
-                    references: prepare(of_references, texts)?.into_iter().map(owned).collect(),
+                    references: prepare(of_references, &host, texts)?.into_iter().map(owned).collect(),
                 });
             }
         }
         let listed = || scoring.supplied.iter().filter(|supplied| supplied.command.is_none());
-        let suppliers = metrics.supplied().iter().map(|supplied| match &supplied.command {
-            Some(command) => Supplier::Program(Box::new(ExternalMetric::new(&supplied.name, command))),
-            None => Supplier::List { column: listed().take_while(|other| *other != supplied).count() },
-        });
-        Ok(Self { suppliers: suppliers.collect(), metrics, corpus, views })
-    }
-
-    /// Gives the external metrics a folder for their caches, a folder to run in, and a time to answer in.
-    pub fn host_external_metrics(&mut self, caches: Option<&Path>, folder: &Path, timeout: Duration) -> Result<()> {
-        self.suppliers.iter_mut().try_for_each(|supplier| match supplier {
-            Supplier::Program(program) => program.host(caches, folder, timeout),
-            Supplier::List { .. } => Ok(()),
-        })
+        let supplier = |supplied: &Supplied| match &supplied.command {
+            Some(command) => Ok(Supplier::Program(Box::new(ExternalMetric::new(&supplied.name, command, &host)?))),
+            None => Ok(Supplier::List { column: listed().take_while(|other| *other != supplied).count() }),
+        };
+        let suppliers = metrics.supplied().iter().map(supplier).collect::<Result<_>>()?;
+        Ok(Self { suppliers, metrics, corpus, views, host })
     }
 
     pub fn signatures(&self) -> Vec<String> {
@@ -125,7 +129,7 @@ impl Scorer {
             let joined = hypotheses
                 .par_iter()
                 .map(|sentence| sentence.iter().map(|h| view.preparation.join_subwords(h.text)).collect());
-            let texts = prepare(&view.preparation, joined.collect())?;
+            let texts = prepare(&view.preparation, &self.host, joined.collect())?;
             if index == 0 {
                 supplied = supply(&mut self.suppliers, &self.corpus, view, hypotheses, &texts)?;
             }

@@ -81,7 +81,7 @@ impl MetricSet {
         if set.criteria.is_empty() {
             refuse!("no metric is named"; "name one or more, as in `--metrics bleu,ribes`");
         }
-        let plain_text = |member: &Member| member.name != "m2";
+        let plain_text = |member: &Member| !member.metric.reads_annotations();
         if set.reads_annotations() && set.members.iter().any(plain_text) {
             refuse!("m2 reads an annotation file, which the other metrics cannot"; "use m2 alone, or with other settings of itself: `m2,m2:beta=2`");
         }
@@ -157,7 +157,7 @@ impl MetricSet {
     }
 
     pub fn reads_annotations(&self) -> bool {
-        self.members.iter().any(|member| member.name == "m2")
+        self.members.iter().any(|member| member.metric.reads_annotations())
     }
 
     /// The position of a metric that a user named, with or without its settings.
@@ -168,6 +168,11 @@ impl MetricSet {
             Some(position) => Ok(position),
             None => refuse!("`{typed}` is not one of this run's metrics"; "{}", suggest(&typed, &self.names)),
         }
+    }
+
+    /// The preference for one metric alone.
+    pub fn only(&self, position: usize) -> Vec<f64> {
+        (0..self.len()).map(|other| f64::from(other == position)).collect()
     }
 
     pub fn signatures(&self, references: usize) -> Vec<String> {

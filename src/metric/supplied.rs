@@ -30,6 +30,10 @@ impl Metric for Mean {
         2
     }
 
+    fn compares_words(&self) -> bool {
+        false
+    }
+
     fn prepare<'a>(&'a self, _: &Segment<'a>) -> Measure<'a> {
         Box::new(|hypothesis, statistics| statistics.copy_from_slice(&[hypothesis.supplied[self.slot], 1.0]))
     }

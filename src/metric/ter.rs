@@ -161,6 +161,10 @@ impl Metric for Ter {
         2
     }
 
+    fn reference_length_column(&self) -> Option<usize> {
+        Some(1)
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         let references = || segment.references.iter().map(|reference| reference.tokens);
         let mut editors: Vec<Editor> =

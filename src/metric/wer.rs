@@ -15,6 +15,10 @@ impl Metric for Wer {
         2
     }
 
+    fn reference_length_column(&self) -> Option<usize> {
+        Some(1)
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |&reference| {
             let mut levenshtein = Levenshtein::new(reference.tokens, segment.vocabulary_size);

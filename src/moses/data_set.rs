@@ -1,6 +1,7 @@
 //! Pairs of `features.dat` and `scores.dat`: made from a list, merged from files, and turned into a pool.
 
-use super::scorer_type::{Columns, ScorerType};
+use super::columns::Columns;
+use super::scorer_type::ScorerType;
 use crate::candidates::{Entry, NbestList};
 use crate::error::{Error, Result, refuse};
 use crate::features::Layout;

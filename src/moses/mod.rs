@@ -1,5 +1,6 @@
 //! Moses' command lines and program names, translated into pmo's settings and parts.
 
+mod columns;
 mod data_set;
 mod driver;
 mod getopt;

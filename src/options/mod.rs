@@ -39,7 +39,7 @@ pub fn threads(typed: &str) -> Result<Option<usize>> {
 /// Takes effect once; later calls change nothing.
 pub fn use_threads(count: Option<usize>) {
     let _ = rayon::ThreadPoolBuilder::new()
-        .num_threads(count.unwrap_or_else(crate::decoder::backend::available_threads))
+        .num_threads(count.unwrap_or_else(crate::allocation::available_threads))
         .build_global();
 }
 

@@ -2,8 +2,9 @@
 
 use super::{positive, set, set_some};
 use crate::error::{Result, refuse};
-use crate::metric::Supplied;
-use crate::text::preparation::{Subwords, Tokenizer};
+use crate::metric::{BUILT_IN, Supplied};
+use crate::text::Tokenizer;
+use crate::text::preparation::Subwords;
 use crate::tune::Settings;
 use clap::Args;
 
@@ -50,6 +51,9 @@ impl ScoringOptions {
                 refuse!("`{declaration}` does not declare an external metric"; "write NAME=COMMAND, with a name of letters, digits, `_` and `-`")
             };
             let declared = Supplied { name: name.to_lowercase(), command: Some(command.to_owned()) };
+            if BUILT_IN.iter().any(|entry| entry.name == declared.name) {
+                refuse!("--external declares `{name}`, which is a built-in metric"; "give yours another name, as in my-{name}");
+            }
             scoring.supplied.retain(|other| other.name != declared.name);
             scoring.supplied.push(declared);
             settings.folder = std::env::current_dir()?;

@@ -77,8 +77,7 @@ impl Study {
         let mut test_scorer = test_corpus.map(|corpus| Run::scorer(folder, &settings, corpus)).transpose()?;
         let (mut methods, mut subjects) = (indexmap::IndexSet::new(), Vec::<Subject>::new());
         for (name, run) in runs {
-            let (method, selected, frontier) =
-                (methods.insert_full(name).0, run.selected().unwrap_or(0), run.frontier());
+            let (method, selected, frontier) = (methods.insert_full(name).0, run.selected()?, run.frontier());
             let (mut development, mut test) = (BTreeMap::new(), BTreeMap::new());
             for iteration in frontier.iter().copied().chain([0, selected]).collect::<std::collections::BTreeSet<_>>() {
                 development.insert(iteration, Output::measure(&mut scorer, run.first_best(iteration)?.first_best())?);

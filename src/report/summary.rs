@@ -28,7 +28,7 @@ fn scores(study: &Study) -> Titled {
     let row = |method: usize, best_on: Option<usize>| {
         let choose = |subject: &Subject| {
             best_on
-                .and_then(|position| Selection::best_on(position, metrics).choose(&subject.run.gains()).ok())
+                .and_then(|position| Selection::best(metrics.only(position)).choose(&subject.run.gains()).ok())
                 .unwrap_or(subject.selected)
         };
         let point = best_on.map_or("selected".to_owned(), |position| format!("best {}", metrics.names()[position]));

@@ -37,7 +37,7 @@ impl Cell {
         Self::Mean { mean, spread, scale }
     }
 
-    pub fn is_text(&self) -> bool {
+    fn is_text(&self) -> bool {
         matches!(self, Self::Text(_))
     }
 

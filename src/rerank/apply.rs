@@ -1,9 +1,9 @@
 //! Printing each sentence's best hypothesis under learned weights, as the list streams by.
 
-use crate::decoder::NamedWeights;
 use crate::decoder::fixed::{BuiltInFeature, named};
 use crate::error::{Error, InFile, Result, refuse};
 use crate::files::Blocks;
+use crate::format::named_weights::NamedWeights;
 use crate::format::nbest::{self, Expected, Parser, Part};
 use crate::text::preparation::Preparation;
 use clap::ValueEnum;

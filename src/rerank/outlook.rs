@@ -37,8 +37,7 @@ fn learn(tuner: &Tuner, sentences: &[&Sentence]) -> Result<Vec<f64>> {
         let gains = context.pool_gains(&proposal.weights);
         history.push(Visit { weights: proposal.weights, gains, origin: proposal.origin });
     }
-    // An iteration chosen by number may lie past this fold's last.
-    let chosen = settings.selection(&run.metrics)?.choose(&gains(&history)).unwrap_or(history.len() - 1);
+    let chosen = settings.choose(&run.metrics, &gains(&history))?;
     Ok(history.swap_remove(chosen).weights)
 }
 

@@ -5,7 +5,7 @@ pub mod edits;
 pub mod preparation;
 mod tokenizer;
 
-pub use tokenizer::is_space;
+pub use tokenizer::{Tokenizer, is_space};
 
 use crate::error::{Result, refuse};
 use crate::limits;

@@ -1,23 +1,10 @@
 //! What happens to hypotheses and references before they are scored.
 
-use super::{squeeze, tokenizer};
+use super::{Tokenizer, squeeze, tokenizer};
 use crate::error::{Result, excerpt, refuse};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Tokenizer {
-    #[default]
-    None,
-    #[value(name = "13a")]
-    #[serde(rename = "13a")]
-    Mteval13a,
-    Intl,
-    Char,
-    Zh,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]

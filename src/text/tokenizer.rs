@@ -1,8 +1,22 @@
 //! The tokenisers of the WMT evaluations, for scoring raw text.
 
-use super::preparation::Tokenizer;
+use clap::ValueEnum;
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Tokenizer {
+    #[default]
+    None,
+    #[value(name = "13a")]
+    #[serde(rename = "13a")]
+    Mteval13a,
+    Intl,
+    Char,
+    Zh,
+}
 
 type Rules = Vec<(Regex, &'static str)>;
 

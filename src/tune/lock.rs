@@ -1,7 +1,7 @@
 //! One process at a time in a working directory. The system frees the lock however the process ends.
 
 use super::run::state_folder;
-use crate::decoder::backend::was_requeued;
+use crate::allocation::was_requeued;
 use crate::error::{Error, InFile, Result};
 use crate::files;
 use std::fs::{File, TryLockError};

@@ -170,13 +170,18 @@ impl Method {
     }
 
     /// The ranges, by column.
-    pub fn column_ranges(&self, layout: &Layout) -> Result<Vec<(usize, f64, f64)>> {
+    fn column_ranges(&self, layout: &Layout) -> Result<Vec<(usize, f64, f64)>> {
         let mut ranges = std::collections::BTreeMap::new();
         for range in &self.ranges {
             ranges
                 .extend(layout.columns_named(&range.feature)?.map(|column| (column, (column, range.low, range.high))));
         }
         Ok(ranges.into_values().collect())
+    }
+
+    /// The ranges that are narrow enough to draw random weights from.
+    pub fn bounded_ranges(&self, layout: &Layout) -> Result<Vec<(usize, f64, f64)>> {
+        Ok(self.column_ranges(layout)?.into_iter().filter(|&(_, low, high)| high - low < 1e6).collect())
     }
 
     pub fn limits(&self, layout: &Layout) -> Result<Limits> {

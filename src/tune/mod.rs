@@ -1,9 +1,10 @@
 //! The one loop, its strategies, and the run directory.
 
-pub mod check;
+mod check;
 mod inputs;
 mod lock;
 mod method;
+mod rehearsal;
 pub mod results;
 mod resume;
 mod run;
@@ -16,6 +17,7 @@ mod tuner;
 pub use inputs::Inputs;
 pub use lock::Lock;
 pub use method::{Init, Method, ObjectiveKind, Strategy, WeightRange, check_preference, parse_preference};
+pub use rehearsal::rehearse;
 pub use resume::check_unchanged;
 pub use run::{Decode, Run, read_list, state_folder, write_list};
 pub use select::Selection;

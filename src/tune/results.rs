@@ -53,13 +53,14 @@ pub fn write_all(run: &Run) -> Result<PathBuf> {
 }
 
 /// A starting config that lies where the result will go is copied aside, and the run reads the copy.
-pub fn protect_starting_config(settings: &mut Settings, folder: &Path) -> Result<()> {
+/// If a stored run `goes_on`, so does its copy.
+pub fn protect_starting_config(settings: &mut Settings, folder: &Path, goes_on: bool) -> Result<()> {
     let (result, copy) = (folder.join("moses.ini"), folder.join("start.ini.copy"));
     let is_result =
         |path: &Path| result.canonicalize().is_ok_and(|result| path.canonicalize().is_ok_and(|path| path == result));
     if let Some(decoder) = settings.decoder_mut().filter(|decoder| is_result(&decoder.config)) {
         let text = files::read_text(&result)?;
-        if !(copy.exists() && Run::exists(folder) && text.contains("# pmo: ")) {
+        if !(goes_on && copy.exists() && Run::exists(folder) && text.contains("# pmo: ")) {
             files::write(&copy, text)?;
         }
         decoder.config = copy;

@@ -66,10 +66,9 @@ pub fn check_unchanged(run: &Run, settings: &Settings, corpus: &Corpus, model: &
             .in_file(&run.folder)
             .remedy("undo the change, or start afresh in another --working-dir; --add-metric extends a run with a further metric"));
     }
-    let commands = |settings: &Settings| {
-        (settings.decoder().map(|decoder| decoder.command.clone()), settings.scoring.supplied.clone())
-    };
-    if commands(settings) != commands(run.settings()) && !extending {
+    let command = |settings: &Settings| settings.decoder().map(|decoder| decoder.command.clone());
+    let is_kept = |supplied| settings.scoring.supplied.contains(supplied);
+    if command(settings) != command(run.settings()) || !run.settings().scoring.supplied.iter().all(is_kept) {
         log::warn!(
             "the command of the decoder or of an external metric has changed; results so far are kept, so it must still give the same output"
         );

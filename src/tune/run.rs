@@ -16,7 +16,6 @@ use crate::text::corpus::Corpus;
 use serde::{Deserialize, Serialize};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 /// Raise this, and add a migration to `Run::open`, whenever a stored file changes its meaning.
 const FORMAT: u32 = 1;
@@ -93,6 +92,11 @@ impl Run {
         Ok(Self { folder: folder.to_owned(), metrics: MetricSet::new(&manifest.settings.scoring)?, manifest, model })
     }
 
+    /// The run in this folder, if it has finished a decode; otherwise it has nothing to keep or to contradict.
+    pub fn stored(folder: &Path) -> Result<Option<Self>> {
+        Ok(Self::exists(folder).then(|| Self::open(folder)).transpose()?.filter(|run| !run.decodes().is_empty()))
+    }
+
     /// Starts an empty run, dropping any that was here.
     pub fn create(folder: &Path, settings: Settings, model: Model, corpus: &Corpus) -> Result<Self> {
         let state = state_folder(folder);
@@ -142,13 +146,7 @@ impl Run {
 
     /// A scorer whose external metrics keep their caches in `folder`'s state.
     pub fn scorer(folder: &Path, settings: &Settings, corpus: Corpus) -> Result<Scorer> {
-        let mut scorer = Scorer::new(&settings.scoring, corpus)?;
-        scorer.host_external_metrics(
-            Some(&state_folder(folder)),
-            &settings.folder,
-            Duration::from_secs_f64(settings.external_timeout),
-        )?;
-        Ok(scorer)
+        settings.scorer(corpus, Some(state_folder(folder)))
     }
 
     fn decode_file(&self, iteration: usize, kind: &str) -> PathBuf {
@@ -187,7 +185,7 @@ impl Run {
     }
 
     pub fn selected(&self) -> Result<usize> {
-        self.settings().selection(&self.metrics)?.choose(&self.gains())
+        self.settings().choose(&self.metrics, &self.gains())
     }
 }
 

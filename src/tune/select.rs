@@ -18,25 +18,27 @@ pub enum Selection {
 const FORMS: &str = "write a metric (`ribes`), a preference (`0.7,0.3`), a constraint (`ribes within 0.3 bleu`), an iteration (`4`) or `last`";
 
 impl Selection {
-    pub fn best_on(position: usize, metrics: &MetricSet) -> Self {
-        Self::Best {
-            preference: (0..metrics.len()).map(|other| f64::from(other == position)).collect(),
-            within: Vec::new(),
-        }
+    pub fn best(preference: Vec<f64>) -> Self {
+        Self::Best { preference, within: Vec::new() }
     }
 
+    /// The same choice as `typed`, once a further metric follows the others.
+    pub fn widen(typed: &str) -> String {
+        let widened = |word: &str| if word.contains(',') { format!("{word},0") } else { word.to_owned() };
+        typed.replace(", ", ",").split_whitespace().map(widened).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Nothing typed means the best on the first metric.
     pub fn parse(typed: &str, metrics: &MetricSet) -> Result<Self> {
         let typed = typed.to_lowercase().replace(", ", ",");
         let words: Vec<&str> =
             typed.split_whitespace().filter(|word| !["best", "of", "the", "and"].contains(word)).collect();
-        let Some((&goal, constraints)) = words.split_first() else { return Ok(Self::best_on(0, metrics)) };
+        let Some((&goal, constraints)) = words.split_first() else { return Ok(Self::best(metrics.only(0))) };
         let preference = match goal.parse() {
             _ if goal == "last" && constraints.is_empty() => return Ok(Self::Last),
             Ok(iteration) if constraints.is_empty() => return Ok(Self::Iteration(iteration)),
             _ if goal.contains(',') => parse_preference(goal)?,
-            _ => metrics
-                .position(goal)
-                .map(|position| (0..metrics.len()).map(|other| f64::from(other == position)).collect())?,
+            _ => metrics.only(metrics.position(goal)?),
         };
         check_preference(&preference, metrics)?;
         let constraint = |words: &[&str]| match (words, words.get(1).and_then(|points| points.parse::<f64>().ok())) {
@@ -97,5 +99,11 @@ mod tests {
             [1, 3, 2, 2, 0, 4]
         );
         assert!(Selection::parse("ter within bleu", &metrics).is_err());
+    }
+
+    #[test]
+    fn only_a_preference_grows_with_the_metrics() {
+        let typed = ["", "ter", "0.8, 0.2", "0.8,0.2 within 1 bleu"];
+        assert_eq!(typed.map(Selection::widen), ["", "ter", "0.8,0.2,0", "0.8,0.2,0 within 1 bleu"]);
     }
 }

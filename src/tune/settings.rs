@@ -4,9 +4,11 @@ use super::{Method, Selection, Stop};
 use crate::decoder::DecoderSettings;
 use crate::decoder::fixed::ListSettings;
 use crate::error::{Result, refuse};
-use crate::metric::{MetricSet, Scoring};
+use crate::metric::{Host, MetricSet, Scorer, Scoring};
+use crate::text::corpus::Corpus;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+use std::time::Duration;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,11 +66,26 @@ impl Settings {
     }
 
     pub fn selection(&self, metrics: &MetricSet) -> Result<Selection> {
-        if self.select.is_empty() {
-            Ok(Selection::best_on(0, metrics))
-        } else {
-            Selection::parse(&self.select, metrics)
+        Selection::parse(&self.select, metrics)
+    }
+
+    /// The result among these decodes. The last stands in for an iteration that the run stopped short of.
+    pub fn choose(&self, metrics: &MetricSet, gains: &[Vec<f64>]) -> Result<usize> {
+        match self.selection(metrics)? {
+            Selection::Iteration(iteration) if iteration >= gains.len() => Selection::Last.choose(gains),
+            selection => selection.choose(gains),
         }
+    }
+
+    /// A scorer whose external metrics keep their answers in the folder `caches`, if there is one.
+    pub fn scorer(&self, corpus: Corpus, caches: Option<PathBuf>) -> Result<Scorer> {
+        let host = Host {
+            filter_folder: self.decoder().map_or(&self.folder, |decoder| &decoder.folder).clone(),
+            metric_folder: self.folder.clone(),
+            caches,
+            timeout: Duration::from_secs_f64(self.external_timeout),
+        };
+        Scorer::hosted(&self.scoring, corpus, host)
     }
 
     pub fn most_decodes(&self) -> usize {

@@ -3,8 +3,8 @@
 use super::results::describe_scores;
 use super::run::Seconds;
 use super::strategy::{self, Context, Origin, Proposal, Visit};
-use super::{Decode, Lock, Run, Settings, check, resume, state_folder};
-use crate::decoder::backend::{own_job, was_requeued};
+use super::{Decode, Lock, Run, Selection, Settings, check, resume, state_folder};
+use crate::allocation::{own_job, was_requeued};
 use crate::decoder::{Decoded, Decoder, Model};
 use crate::error::{Error, Result};
 use crate::features::Weights;
@@ -66,9 +66,7 @@ impl Tuner {
 
     pub fn begin(lock: &Lock, settings: Settings, corpus: Corpus, model: Model, start: Start) -> Result<Self> {
         let folder = &lock.folder;
-        // A run with no finished decode has nothing to keep or to contradict.
-        let stored =
-            Run::exists(folder).then(|| Run::open(folder)).transpose()?.filter(|run| !run.decodes().is_empty());
+        let stored = Run::stored(folder)?;
         if let Some(run) = &stored {
             if start == Start::Fresh && !Self::is_own_requeued_run(run) {
                 return Err(Error::new(format!(
@@ -208,15 +206,21 @@ impl Tuner {
             bar.set_message("decoding");
             let decoded = decoder.decode(&weights)?;
             bar.set_message("scoring");
-            let outcome = self.record(weights, origin, &decoded, (began, fitting), observer);
-            // A full disk or a failing metric must not cost the decode, but a first list may be refused for itself.
-            if outcome.is_ok() || self.weights.is_empty() {
-                decoder.release()?;
-            }
-            outcome?;
+            // A full disk or a failing metric must not cost the decode, so only a refused list is let go.
+            let translations = self.scorer.measure_translations(decoded.list.first_best())?;
+            self.check_first(&translations).or_else(|refusal| decoder.discard().and(Err(refusal)))?;
+            self.record((weights, origin), &decoded, &translations, (began, fitting), observer)?;
+            decoder.release()?;
             bar.inc(1);
         };
         log::info!("stopped: {reason}");
+        if let Selection::Iteration(wanted) = settings.selection(&self.run.metrics)?
+            && wanted >= self.weights.len()
+        {
+            log::warn!(
+                "the run stopped before iteration {wanted}, which --select names, so its last decode is the result"
+            );
+        }
         self.run.manifest.stopped = Some(reason);
         self.run.save()
     }
@@ -229,22 +233,28 @@ impl Tuner {
         decoded: &Decoded,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        self.record(weights, origin, decoded, (Instant::now(), 0.0), observer)
+        let began = Instant::now();
+        let translations = self.scorer.measure_translations(decoded.list.first_best())?;
+        self.check_first(&translations)?;
+        self.record((weights, origin), decoded, &translations, (began, 0.0), observer)
+    }
+
+    fn check_first(&self, translations: &Translations) -> Result<()> {
+        if !self.weights.is_empty() {
+            return Ok(());
+        }
+        check::something_matches(translations, &self.run.metrics, &self.run.settings().references[0])
     }
 
     fn record(
         &mut self,
-        weights: Weights,
-        origin: Origin,
+        (weights, origin): (Weights, Origin),
         decoded: &Decoded,
+        translations: &Translations,
         (began, fitting): (Instant, f64),
         observer: &mut dyn Observer,
     ) -> Result<()> {
         let (list, iteration) = (&decoded.list, self.weights.len());
-        let translations = self.scorer.measure_translations(list.first_best())?;
-        if iteration == 0 {
-            check::something_matches(&translations, &self.run.metrics, &self.run.settings().references[0])?;
-        }
         self.warned_of_ignored_weights =
             self.warned_of_ignored_weights || check::warn_if_weights_ignored(list, &weights);
         let forgets = self.run.settings().method.window.is_some();
@@ -268,7 +278,7 @@ impl Tuner {
                 .collect(),
         );
         self.run.store_next(&weights, &first_best, if forgets { list } else { &fresh })?;
-        let mut decode = self.summarise(origin, &translations);
+        let mut decode = self.summarise(origin, translations);
         decode.seconds = Seconds {
             decoder: decoded.seconds,
             pmo: (began.elapsed().as_secs_f64() - decoded.seconds).max(0.0),

@@ -251,3 +251,20 @@ fn mistakes_are_refused_before_any_decode() {
         .ok();
     sandbox.run("pmo compare r --methods pro").refused(&["fixed list"]);
 }
+
+#[test]
+fn another_decoder_finds_none_of_the_first_ones_decodes() {
+    let sandbox = system();
+    sandbox.run("zcat pool.nbest.gz | sed 's/ ||| / ||| oops /' | gzip > worse.gz").ok();
+    sandbox.script("worse", r#"exec pmo replay --pool worse.gz --pool-source pool.src "$@""#);
+    let scores = |decoder: &str, method: &str, folder: &str| {
+        let system = SYSTEM.replace("./decoder", decoder);
+        let options = format!("--methods {method} --runs 1 --decodes 1 --working-dir {folder} --json");
+        sandbox.run(&format!("pmo compare {system} {TEST_SET} {options}")).json()["scores"].take()
+    };
+    scores("./decoder", "pro", "c");
+    assert_eq!(scores("./worse", "mert", "c"), scores("./worse", "mert", "alone"));
+    let calls = sandbox.read("calls");
+    scores("'./decoder -threads 8'", "mira", "c");
+    assert_eq!(sandbox.read("calls"), calls, "threads change no translation");
+}

@@ -303,3 +303,23 @@ fn the_manual_lists_every_option_of_moses() {
         assert!(listed.contains(&format!("`{option}`")), "{option}");
     }
 }
+
+#[test]
+fn decoder_flags_that_are_more_than_words_are_not_run() {
+    let sandbox = system();
+    for flags in ["-v 0 > made", "-v 0; touch made", "-v 0 | touch made", "-v 0 && touch made"] {
+        let outcome = sandbox.run(&format!("{DRIVER} --check --decoder-flags '{flags}' >&2"));
+        outcome.refused(&["list of words"]);
+        assert!(!sandbox.path("made").exists(), "{flags}");
+    }
+}
+
+#[test]
+fn miras_metric_counts_only_when_mira_runs() {
+    let sandbox = system();
+    let head =
+        |options: &str| sandbox.run(&format!("{DRIVER} --check --batch-mira-args '--sctype TER' {options}")).ok();
+    let (without, with) = (head("").stdout, head("--batch-mira").stdout);
+    assert!(without.contains("BLEU and RIBES") && without.contains("--batch-mira-args has no effect"), "{without}");
+    assert!(with.contains("TER") && !with.contains("no effect"), "{with}");
+}

@@ -170,3 +170,24 @@ fn the_starting_config_may_lie_where_the_result_goes() {
     sandbox.run(&format!("{run} --max 2 --continue")).ok();
     assert_eq!(sandbox.weights("work/moses.ini"), sandbox.weights("whole/moses.ini"));
 }
+
+#[test]
+fn a_fresh_run_starts_from_an_edited_result() {
+    let sandbox = system();
+    let again = "pmo mert-moses dev.src dev.ref DECODER work/moses.ini --working-dir work --max 1";
+    sandbox.run(&format!("mkdir work && cp moses.ini work && {again}")).ok();
+    sandbox.run(&format!("printf '[stack]\\n77\\n' >> work/moses.ini && {again}")).ok();
+    assert!(sandbox.read("work/moses.ini").contains("[stack]\n77"));
+}
+
+#[test]
+fn the_native_commands_go_on_with_a_run_that_has_flags_and_a_filter() {
+    let sandbox = system();
+    sandbox.script("work/same", "cat");
+    sandbox.run(&format!("{DRIVER} --max 1 --decoder-flags '-s 77' --extractorargs '--filter ./same'")).ok();
+    sandbox.run("pmo report work && pmo frontier work --prefer 0.3,0.7 --verify -o chosen.ini").ok();
+    sandbox.run("pmo tune --working-dir work --add-metric ter").ok();
+    for config in ["chosen.ini", "work/moses.ini"] {
+        assert!(sandbox.read(config).contains("[stack]\n77"), "{config}");
+    }
+}

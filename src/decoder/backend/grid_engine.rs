@@ -1,19 +1,19 @@
 //! Grid Engine, through `qsub`, `qstat` and `qdel`.
 
 use super::scheduler::{Scheduler, run};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use std::process::Command;
 
 pub struct GridEngine;
 
 /// A task in an error state, such as `Eqw`, would wait for ever, and so counts as gone.
-fn lists_live_task(xml: &str, name: &str) -> bool {
-    fn field<'a>(task: &'a str, tag: &str) -> Option<&'a str> {
-        task.split_once(&format!("<{tag}>"))?.1.split('<').next()
-    }
-    xml.split("<job_list").any(|task| {
-        field(task, "JB_name") == Some(name) && !field(task, "state").is_some_and(|state| state.contains('E'))
-    })
+fn lists_live_task(xml: &str, name: &str) -> Result<bool> {
+    let listing =
+        roxmltree::Document::parse(xml).map_err(|cause| Error::new(format!("cannot read `qstat -xml`: {cause}")))?;
+    Ok(listing.descendants().filter(|node| node.has_tag_name("job_list")).any(|task| {
+        let field = |tag: &str| task.children().find(|child| child.has_tag_name(tag))?.text();
+        field("JB_name") == Some(name) && !field("state").is_some_and(|state| state.contains('E'))
+    }))
 }
 
 impl Scheduler for GridEngine {
@@ -50,7 +50,7 @@ impl Scheduler for GridEngine {
 
     /// The plain listing cuts names short, and `.sge_qstat` files change its columns and states.
     fn is_queued(&self, name: &str) -> Result<bool> {
-        Ok(lists_live_task(&run(Command::new("qstat").args(["-xml", "-s", "a"]), "")?, name))
+        lists_live_task(&run(Command::new("qstat").args(["-xml", "-s", "a"]), "")?, name)
     }
 
     fn cancel(&self, name: &str) {

@@ -2,8 +2,7 @@
 
 use super::Job;
 use crate::error::Result;
-use crate::process::Supervised;
-use std::io::{Seek, Write};
+use crate::process::{Supervised, input_file};
 use std::process::{Command, Stdio};
 
 pub struct Processes(Vec<Supervised>);
@@ -12,8 +11,7 @@ impl Processes {
     pub fn start(tasks: &[String]) -> Result<Self> {
         let start = |task: &String| {
             // On stdin, since many weights would not fit in one argument.
-            let mut script = tempfile::tempfile()?;
-            script.write_all(task.as_bytes()).and_then(|()| script.rewind())?;
+            let script = input_file(task)?;
             Supervised::spawn(Command::new("/bin/sh").stdin(script).stdout(Stdio::null()).stderr(Stdio::null()))
         };
         tasks.iter().map(start).collect::<Result<_>>().map(Self)

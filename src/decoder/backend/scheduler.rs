@@ -4,7 +4,6 @@ use super::Job;
 use crate::error::{Error, InFile, Result};
 use crate::process;
 use crate::shutdown::{self, Cleanup};
-use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -33,8 +32,7 @@ pub trait Scheduler: Sync {
 
 /// Runs a scheduler's program, and gives what it printed.
 pub fn run(command: &mut Command, input: &str) -> Result<String> {
-    let mut stdin = tempfile::tempfile()?;
-    stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind())?;
+    let stdin = process::input_file(input)?;
     // Its own process group keeps a terminal's Ctrl-C from cutting a submission short.
     let output = command.process_group(0).stdin(stdin).output().in_file(command.get_program())?;
     if output.status.success() {

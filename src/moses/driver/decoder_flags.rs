@@ -2,7 +2,7 @@
 
 use crate::decoder::switches;
 use crate::error::{Result, refuse};
-use crate::format::config::Config;
+use crate::format::config::{Config, Sections};
 use std::process::{Command, Stdio};
 
 /// The decoder takes these short names on its command line, but not as sections of a config.
@@ -19,7 +19,8 @@ const LONG_NAMES: &str = "v=verbose fd=factor-delimiter b=beam-threshold edt=ear
 
 /// Moses' driver hands this text to the shell, so users' scripts rely on its quotes and variables.
 pub fn split(flags: &str) -> Result<Vec<String>> {
-    let script = format!("printf '%s\\0' first {}", flags.replace('\n', " "));
+    // In the list of a `for`, a redirection or a second command is a syntax error, and so is never run.
+    let script = format!("for word in first {}\ndo printf '%s\\0' \"$word\"; done", flags.replace('\n', " "));
     let output = Command::new("/bin/sh").args(["-c", &script]).stdin(Stdio::null()).stderr(Stdio::null()).output()?;
     let printed = String::from_utf8_lossy(&output.stdout);
     match printed.strip_prefix("first\0").filter(|_| output.status.success()) {
@@ -36,25 +37,24 @@ pub fn overrule_first_best(flags: &[String]) -> bool {
     switches(flags).iter().any(|(name, _)| names.contains(name))
 }
 
-/// Makes the config decode by itself as it does with these flags.
-pub fn merge(flags: &[String], config: &mut Config) -> Result<()> {
+/// The sections that make a config decode by itself as it does with these flags.
+pub fn sections(flags: &[String]) -> Result<Sections> {
     let long_name = |name| {
         LONG_NAMES
             .split_whitespace()
             .find_map(|pair| pair.split_once('=').filter(|(short, _)| *short == name))
             .map_or(name, |(_, long)| long)
     };
-    // Reversed, so that the first of a repeated switch is the one left.
-    let by_name: std::collections::BTreeMap<&str, &[String]> =
-        switches(flags).into_iter().rev().map(|(name, values)| (long_name(name), values)).collect();
-    for (name, typed) in by_name {
-        // Thread counts such as 4:2 are multi_moses.py's, and no config can hold them.
-        if name == "threads" && typed.iter().any(|count| count.contains(':')) {
-            continue;
-        }
-        let typed = if typed.is_empty() { &["true".to_owned()] } else { typed };
-        let beyond = config.values(name).into_iter().skip(typed.len()).map(str::to_owned);
-        config.set(name, &typed.iter().cloned().chain(beyond).collect::<Vec<_>>())?;
+    // Thread counts such as 4:2 are multi_moses.py's, and no config can hold them.
+    let is_for_wrapper =
+        |name: &str, typed: &[String]| name == "threads" && typed.iter().any(|count| count.contains(':'));
+    let mut sections = Sections::new();
+    for (name, typed) in switches(flags).into_iter().map(|(name, typed)| (long_name(name), typed)) {
+        let values = if typed.is_empty() { vec!["true".to_owned()] } else { typed.to_vec() };
+        // The decoder obeys the first of a repeated switch.
+        sections.entry(name.to_owned()).or_insert(values);
     }
-    Ok(())
+    sections.retain(|name, typed| !is_for_wrapper(name, typed));
+    // Refuses now what no config could hold at the end.
+    Config::default().overridden(&sections).map(|_| sections)
 }

@@ -1,10 +1,10 @@
 //! Filtering the model for the development set, with Moses' own script.
 
 use super::earlier_run::unused_path;
-use super::request::absolute_command;
 use crate::decoder::DecoderSettings;
 use crate::error::{Error, InFile, Result, refuse};
 use crate::files::{self, text_of};
+use crate::fingerprint::fingerprint;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
 use crate::moses::getopt::Parsed;
@@ -13,7 +13,6 @@ use crate::text::corpus::{Corpus, read_lines};
 use crate::tune::state_folder;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 pub struct Filter {
     command: Vec<String>,
@@ -48,8 +47,8 @@ impl Filter {
                 "Moses' filter script cannot work in a folder with spaces or shell characters in its path"
             }
             (typed, script) => {
-                let command =
-                    typed.map_or_else(|| Ok(script.iter().map(|path| text_of(path)).collect()), absolute_command)?;
+                let command = typed
+                    .map_or_else(|| Ok(script.iter().map(|path| text_of(path)).collect()), process::absolute_command)?;
                 let text = parsed.path("filterfile")?;
                 return Ok(Some(Self {
                     command,
@@ -70,7 +69,7 @@ impl Filter {
         let (config, target) = (&decoder.config, folder.join("filtered"));
         let lines = if self.text_is_source { corpus.sources.clone() } else { read_lines(&self.text)? };
         let clean = [Config::read(config)?.render(&FeatureList::default(), &[]), lines.join("\n") + "\n"];
-        let stamp = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&(&self.command, &clean))?));
+        let stamp = fingerprint(&(&self.command, &clean));
         let (filtered, stamp_path) = (target.join("moses.ini"), state_folder(folder).join("filtered"));
         // Without a stamp, the folder is Moses' or the user's.
         let stored = std::fs::read_to_string(&stamp_path).ok();
@@ -87,6 +86,7 @@ impl Filter {
         files::remove(&target)?;
         let typed_target = if decoder.folder == folder { "./filtered".to_owned() } else { text_of(&target) };
         let mut words = [&self.command[..], &[typed_target]].concat();
+        // A user's own filter may look for files beside the two it is given, so copies go only where they must.
         for ((original, clean), name) in [config, &self.text].into_iter().zip(clean).zip(["filter.ini", "filter.txt"]) {
             let is_clean = std::fs::read_to_string(original).is_ok_and(|text| !text.contains(['\r', '\t', '\u{feff}']));
             let copy = state_folder(folder).join(name);
@@ -98,12 +98,8 @@ impl Filter {
         }
         log::info!("filtering: {}", process::join(&words));
         let [output_path, log_path] = ["out", "err"].map(|kind| folder.join("filterphrases").with_extension(kind));
-        let mut shell = Command::new("/bin/sh");
+        let mut shell = process::command_in(&decoder.folder, &words);
         shell
-            .args(["-c", "exec \"$@\"", "sh"])
-            .args(&words)
-            .current_dir(&decoder.folder)
-            .stdin(Stdio::null())
             .stdout(File::create(&output_path).in_file(&output_path)?)
             .stderr(File::create(&log_path).in_file(&log_path)?);
         let problem = match process::status_code(Supervised::spawn(&mut shell)?.child.wait()?) {

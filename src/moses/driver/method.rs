@@ -18,6 +18,7 @@ pub struct PassedOn {
     pub extractor: Parsed,
     pro: Parsed,
     mira: Parsed,
+    runs_mira: bool,
 }
 
 /// The driver sets these itself.
@@ -37,7 +38,7 @@ const DRIVERS_OWN: [&str; 12] = [
 ];
 
 impl PassedOn {
-    pub fn of(driver: &Parsed) -> Result<Self> {
+    pub fn of(driver: &Parsed, own: &OwnOptions) -> Result<Self> {
         let parse = |names: &[&str], syntax: Syntax| {
             let words: Vec<Vec<String>> =
                 names.iter().filter_map(|name| driver.text(name)).map(process::split).collect::<Result<_>>()?;
@@ -54,13 +55,18 @@ impl PassedOn {
             extractor: parse(&["extractorargs"], extractor_syntax())?,
             pro: parse(&["proargs"], pro_syntax())?,
             mira: parse(&["batch-mira-args"], kbmira_syntax())?,
+            runs_mira: driver.has("batch-mira") || own.method.optimizer == Some(Optimizer::Mira),
         })
+    }
+
+    /// The options that can name the metric; of a repeated setting the last counts.
+    fn scoring_sources(&self) -> impl DoubleEndedIterator<Item = &Parsed> {
+        self.runs_mira.then_some(&self.mira).into_iter().chain([&self.extractor, &self.mert])
     }
 
     /// One setting serves every step, so all places that give it must agree.
     fn common(&self, name: &str) -> Result<Option<&str>> {
-        let given: Vec<&str> =
-            [&self.mert, &self.mira, &self.extractor].into_iter().filter_map(|parsed| parsed.text(name)).collect();
+        let given: Vec<&str> = self.scoring_sources().rev().filter_map(|parsed| parsed.text(name)).collect();
         match given.iter().find(|other| !other.eq_ignore_ascii_case(given[0])) {
             Some(other) => {
                 refuse!("--{name} is given both as {} and as {other}", given[0]; "give it once, in --mertargs")
@@ -76,7 +82,7 @@ impl PassedOn {
         if lengths.len() > 1 {
             refuse!("--{} exclude each other", lengths.join(" and --"); "keep one");
         }
-        let typed = [&self.mira, &self.extractor, &self.mert].into_iter().filter_map(|parsed| parsed.text("scconfig"));
+        let typed = self.scoring_sources().filter_map(|parsed| parsed.text("scconfig"));
         let configs: Vec<String> = typed
             .map(str::to_owned)
             .chain(lengths.iter().map(|name| format!("reflen:{name}")))
@@ -176,9 +182,7 @@ fn apply_to_optimizers(
     if driver.has("range") && !method.ranges_for_starts_only {
         notices.push("--range bounds the weights themselves here".to_owned());
     }
-    let has_own_settings = |parsed: &Parsed| {
-        parsed.given.iter().any(|(name, _)| !["sctype", "scconfig", "random-seed"].contains(&name.as_str()))
-    };
+    let has_own_settings = |parsed: &Parsed| parsed.given.iter().any(|(name, _)| name != "random-seed");
     for (name, parsed, user) in
         [("proargs", &passed.pro, Optimizer::Pro), ("batch-mira-args", &passed.mira, Optimizer::Mira)]
     {

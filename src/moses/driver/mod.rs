@@ -3,19 +3,20 @@
 mod decoder_flags;
 mod earlier_run;
 mod filter;
+mod import;
 mod method;
 mod request;
 mod syntax;
 mod takeover;
 mod work_files;
 
-pub use takeover::import_run;
+pub use import::import_run;
 
 use super::Program;
 use super::getopt::Parsed;
-use crate::error::{InFile, Result};
+use crate::error::Result;
 use crate::report::{self, points};
-use crate::tune::{Inputs, Lock, Run, Start, Tuner, check, results};
+use crate::tune::{Inputs, Lock, Run, Start, Tuner, rehearse, results};
 use crate::{logging, shutdown};
 use request::Request;
 use std::io::Write;
@@ -48,11 +49,11 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let corpus =
         Inputs::read_corpus(&request.settings, request.settings.source.as_deref(), &request.settings.references)?;
     let lock = Lock::acquire(&folder)?;
-    results::protect_starting_config(&mut request.settings, &folder)?;
-    let system = request.settings.decoder().cloned().unwrap_or_default();
-    // For the filters of hypotheses, which start where the decoder does.
-    std::env::set_current_dir(&system.folder).in_file(&system.folder)?;
     let resumes = request.resume || Run::open(&folder).is_ok_and(|run| Tuner::is_own_requeued_run(&run));
+    if !request.check {
+        results::protect_starting_config(&mut request.settings, &folder, resumes)?;
+    }
+    let config = request.settings.decoder().map(|decoder| decoder.config.clone());
     if let (Some(filter), Some(decoder)) =
         (request.filter.as_ref().filter(|_| !request.check), request.settings.decoder_mut())
     {
@@ -61,13 +62,13 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let mut inputs = Inputs::with_corpus(&request.settings, corpus)?;
     request.freeze_inactive(&inputs.model.layout)?;
     if request.check {
-        return check::rehearse(&request.settings, &inputs, &folder, out);
+        return rehearse(&request.settings, &inputs, &folder, out);
     }
 
     let mut decoder = inputs.decoder(&request.settings, &Run::scratch(&folder))?;
-    let mut files = WorkFiles::new(&request, &mut inputs)?;
+    let mut files = WorkFiles::new(&request, &inputs)?;
     if !resumes {
-        let needed = [Some(system.config), request.skip_decoder.then(|| files.list_file(0))];
+        let needed = [config, request.skip_decoder.then(|| files.list_file(0))];
         earlier_run::put_aside(&folder, &needed.into_iter().flatten().collect::<Vec<_>>())?;
     }
     let mut tuner = Tuner::begin(

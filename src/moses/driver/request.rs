@@ -27,7 +27,6 @@ const ENDLESS: usize = 1_000_000;
 pub struct Request {
     pub settings: Settings,
     pub folder: PathBuf,
-    pub decoder_flags: Vec<String>,
     pub filter: Option<Filter>,
     /// Whose statistics go into `scores.dat`; none with `--metrics`.
     pub data_scorer: Option<ScorerType>,
@@ -89,15 +88,6 @@ fn moses_script(scripts: Option<&Path>, name: &str, option: &str) -> Result<Path
     }
 }
 
-/// Commands run in the working directory, so a relative program is fixed first.
-pub fn absolute_command(typed: &str) -> Result<Vec<String>> {
-    let mut words = if Path::new(typed).is_file() { vec![typed.to_owned()] } else { process::split(typed)? };
-    if let Some(program) = words.first_mut().filter(|program| program.contains('/') || Path::new(program).is_file()) {
-        *program = text_of(&files::resolve(program)?);
-    }
-    Ok(words)
-}
-
 /// Moses runs every command in the working directory, and so fails on a config whose relative paths
 /// start where the user is. With such a config the commands run there.
 fn command_folder(config: &Path, folder: &Path) -> Result<PathBuf> {
@@ -156,7 +146,8 @@ fn execution(parsed: &Parsed, own: &OwnOptions) -> Result<Execution> {
 
 impl Request {
     pub fn new(parsed: &Parsed) -> Result<Self> {
-        let (own, passed) = (OwnOptions::of(parsed)?, PassedOn::of(parsed)?);
+        let own = OwnOptions::of(parsed)?;
+        let passed = PassedOn::of(parsed, &own)?;
         let [input, references, decoder, config] = four_arguments(parsed)?;
         if own.quiet {
             logging::be_quiet();
@@ -180,10 +171,11 @@ impl Request {
         if decoder_flags::overrule_first_best(&decoder_flags) {
             notices.push("scores are those of each list's first entry, not of the MBR output, as in Moses".to_owned());
         }
-        let program = absolute_command(decoder)?;
+        let program = process::absolute_command(decoder)?;
         let scripts = scripts_folder(parsed, program.first().map_or("", String::as_str))?;
         let mut decoder = DecoderSettings {
-            command: [program, decoder_flags.clone()].concat(),
+            overrides: decoder_flags::sections(&decoder_flags)?,
+            command: [program, decoder_flags].concat(),
             folder: folder.clone(),
             config: files::resolve(config)?,
             nbest: parsed.number("nbest", 0..=usize::MAX)?.unwrap_or(100),
@@ -226,7 +218,6 @@ impl Request {
             check: own.check,
             settings,
             folder,
-            decoder_flags,
             data_scorer,
             notices,
         })

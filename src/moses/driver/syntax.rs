@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::moses::getopt::{Parsed, Style, Syntax};
 use crate::options::{ClusterOptions, MethodOptions, ScoringOptions, StopOptions};
+use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, Parser};
 
 const MOSES: &str = "
@@ -75,8 +76,8 @@ const MOSES: &str = "
 #[derive(Parser)]
 #[command(args_override_self = true, no_binary_name = true, disable_help_flag = true)]
 pub struct OwnOptions {
-    /// Exactly the method that Moses would use; PMO_CLASSIC=1 does the same
-    #[arg(long)]
+    /// Exactly the method that Moses would use
+    #[arg(long, env = "PMO_CLASSIC", hide_env_values = true, value_parser = FalseyValueParser::new())]
     pub classic: bool,
     /// Check files, features, disk space and a two-sentence trial, and stop
     #[arg(long)]
@@ -99,10 +100,7 @@ impl OwnOptions {
         let complaint = |error: clap::Error| {
             Error::new(error.to_string().trim_start_matches("error: ").trim()).remedy("--help lists the options")
         };
-        let mut own = Self::try_parse_from(&parsed.own).map_err(complaint)?;
-        own.classic |=
-            std::env::var("PMO_CLASSIC").is_ok_and(|value| !["", "0", "false", "no"].contains(&value.as_str()));
-        Ok(own)
+        Self::try_parse_from(&parsed.own).map_err(complaint)
     }
 }
 

@@ -1,8 +1,7 @@
-//! The files of Moses' working directory. They are an output of the loop, which never reads them.
+//! The files of Moses' working directory. They are an output of the loop, not its plumbing.
 //!
 //! pmo's iteration i is Moses' run i + 1. The decode of the last fit, which Moses never makes, is `final`.
 
-use super::decoder_flags;
 use super::earlier_run::iteration_files;
 use super::request::Request;
 use crate::decoder::{DecoderSettings, Model};
@@ -12,9 +11,10 @@ use crate::files::{self, text_of};
 use crate::format::config::Config;
 use crate::format::number::joined;
 use crate::format::weights::{InitOpt, read_dense, write_dense};
+use crate::moses::columns::Columns;
 use crate::moses::data_set::DataSet;
 use crate::moses::programs::{best_point_line, weight_lines};
-use crate::moses::scorer_type::{Columns, ScorerType, moses_name};
+use crate::moses::scorer_type::{ScorerType, moses_name};
 use crate::process;
 use crate::tune::results::describe_scores;
 use crate::tune::{Inputs, Observer, Run, Step};
@@ -32,15 +32,11 @@ pub struct WorkFiles {
 }
 
 impl WorkFiles {
-    /// Also merges the decoder's flags into the config that results derive from.
-    pub fn new(request: &Request, inputs: &mut Inputs) -> Result<Self> {
+    pub fn new(request: &Request, inputs: &Inputs) -> Result<Self> {
         let decoder = request.settings.decoder().cloned().unwrap_or_default();
         let features = inputs.model.decoder.as_ref().map(|(_, features)| features.clone()).unwrap_or_default();
         let mut tuning_model = Model::of(Config::read(decoder.tuning_config())?, features, &decoder.folder)?;
-        for (config, _) in [&mut tuning_model, &mut inputs.model].into_iter().filter_map(|model| model.decoder.as_mut())
-        {
-            decoder_flags::merge(&request.decoder_flags, config)?;
-        }
+        tuning_model.overrides.clone_from(&decoder.overrides);
         Ok(Self {
             folder: request.folder.clone(),
             decoder,
@@ -219,9 +215,7 @@ impl Observer for WorkFiles {
             minima: vec![0.0; layout.width()],
             maxima: vec![1.0; layout.width()],
         };
-        for (column, low, high) in
-            run.settings().method.column_ranges(layout)?.into_iter().filter(|&(_, low, high)| high - low < 1e6)
-        {
+        for (column, low, high) in run.settings().method.bounded_ranges(layout)? {
             (init.minima[column], init.maxima[column]) = (low, high);
         }
         self.write_twice(iteration, "init.opt", &init.render())

@@ -17,7 +17,11 @@ use std::path::Path;
 
 /// Moses' programs log to stderr, and its driver reads results from there.
 fn report(line: String) -> Result<()> {
-    Ok(writeln!(std::io::stderr(), "{line}")?)
+    match writeln!(std::io::stderr(), "{line}") {
+        // The output files are still wanted when nobody reads the log.
+        Err(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => Ok(outcome?),
+    }
 }
 
 fn write_output(parsed: &Parsed, out: &mut dyn Write, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {

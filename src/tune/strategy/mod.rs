@@ -85,8 +85,7 @@ impl<'a> Context<'a> {
         history: &'a [Visit],
     ) -> Result<Self> {
         let mut options = method.options.clone();
-        options.mert.start_ranges =
-            method.column_ranges(layout)?.into_iter().filter(|&(_, low, high)| high - low < 1e6).collect();
+        options.mert.start_ranges = method.bounded_ranges(layout)?;
         if method.historic_starts {
             options.mert.further_starts =
                 history[..history.len() - 1].iter().map(|visit| visit.weights.clone()).collect();
@@ -159,13 +158,13 @@ pub fn propose(context: &Context) -> Option<Proposal> {
 pub fn starting_weights(model: &Model, method: &Method) -> Result<Weights> {
     let (mut weights, mut limits) = (model.start.clone(), method.limits(&model.layout)?);
     if method.init == Init::Random {
-        let mut stream = random::stream(method.seed, 0);
+        let (mut stream, bounded) = (random::stream(method.seed, 0), method.bounded_ranges(&model.layout)?);
         let size = Some(l1_norm(&weights.dense) / weights.dense.len() as f64).filter(|&size| size > 0.0).unwrap_or(0.5);
         for (column, weight) in
             weights.dense.iter_mut().enumerate().filter(|(column, _)| !limits.frozen.contains(column))
         {
             let drawn: f64 = stream.random();
-            *weight = match limits.ranges.iter().find(|&&(other, low, high)| other == column && high - low < 1e6) {
+            *weight = match limits.ranges.iter().find(|range| range.0 == column && bounded.contains(range)) {
                 Some(&(_, low, high)) => low + drawn * (high - low),
                 None => (2.0 * size * drawn).copysign(*weight),
             };

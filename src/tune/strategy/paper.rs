@@ -27,7 +27,7 @@ pub fn fit(context: &Context) -> Vec<f64> {
 /// Pareto labels have no corpus score, so the length then serves the first metric.
 pub fn correct_length(context: &Context, weights: &[f64]) -> Vec<f64> {
     let (method, metrics) = (context.method, context.metrics);
-    let first_only: Vec<f64> = (0..metrics.len()).map(|position| f64::from(position == 0)).collect();
+    let first_only = metrics.only(0);
     let objective =
         Objective::linear(metrics, if method.is_pareto(metrics) { &first_only } else { &method.preference });
     context.problem(&objective, weights).solve_with(true, length::search)

@@ -60,3 +60,39 @@ fn all_threads_a_large_seed_and_nested_quotes_are_taken() {
     system.assert_same(system.tune_with(&options), "nested quotes");
     assert_eq!(system.run("./decoder -config work/moses.ini < dev.src").ok().stdout.lines().count(), 12);
 }
+
+#[test]
+fn a_failing_metric_does_not_cost_the_first_decode() {
+    let system = System::new();
+    assert_refused(system.tune("--metrics bleu,mine --external mine=false"), &["mine"], "a failing metric");
+    system.script("metric", "while read -r _; do echo 0.5; done");
+    system.run("pmo tune --continue --working-dir work --external mine=./metric --decodes 1").ok();
+    assert_eq!(system.decodes(), 1);
+}
+
+#[test]
+fn an_external_metric_cannot_pass_for_a_built_in_one() {
+    let system = System::new();
+    assert_refused(system.tune("--metrics bleu --external BLEU=cat"), &["BLEU", "built-in"], "a taken name");
+}
+
+#[test]
+fn an_iteration_that_is_never_reached_gives_the_last_everywhere() {
+    let system = System::new();
+    let options = "--strategy paper --decodes 40 --patience 1 --select 39 --working-dir work";
+    let stderr = system.run(&format!("pmo tune {} {options}", super::SYSTEM)).ok().stderr;
+    assert!(stderr.contains("stopped before iteration 39"), "{stderr}");
+    let last = system.scores("work").len() - 1;
+    assert!(system.read("work/moses.ini").contains(&format!("# pmo: iteration {last},")));
+    for command in ["frontier", "status"] {
+        assert_eq!(system.run(&format!("pmo {command} work --json")).json()["points"][last]["selected"], true);
+    }
+}
+
+#[test]
+fn weights_that_overrule_the_config_do_not_overrule_the_result() {
+    let system = System::new();
+    system.edit("moses.ini", r"printf '[weight-overwrite]\nLM0= 0.5\n'; cat");
+    system.assert_same(system.tune(""), "a [weight-overwrite] section");
+    assert!(!system.read("work/moses.ini").contains("weight-overwrite"));
+}

@@ -43,3 +43,18 @@ fn the_users_own_files_do_not_make_a_folder_used() {
     system.assert_same(system.tune_with(&format!("{options} --continue")), "the same command again");
     assert_eq!(system.decodes(), DECODES);
 }
+
+#[test]
+fn a_report_does_not_replace_the_users_files() {
+    let system = System::new();
+    system.tune_first_decode();
+    for name in ["index.html", "scores.csv"] {
+        system.write(&format!("site/{name}"), "mine");
+        assert_refused(system.run("pmo report work -o site"), &[name, "--output"], name);
+        assert_eq!(system.read(&format!("site/{name}")), "mine");
+        system.run("rm -r site").ok();
+    }
+    system.write("site/notes.txt", "mine");
+    system.run("pmo report work -o site && pmo report work -o site").ok();
+    assert_eq!(system.read("site/notes.txt"), "mine");
+}

@@ -1,0 +1,36 @@
+//! A change to the text of every hypothesis, as it leaves the decoder.
+
+use crate::error::Result;
+use crate::format::nbest::without_segment_markers;
+use crate::text::preparation::Subwords;
+use crate::{files, process};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transform {
+    Subwords(Subwords),
+    Command(String),
+}
+
+impl Transform {
+    /// Copies a list, changing its text column only. A command runs in `folder`.
+    pub fn apply(&self, from: &Path, to: &Path, folder: &Path) -> Result<()> {
+        let list = files::read_text(from)?;
+        let lines: Vec<Vec<&str>> = list.lines().map(|line| line.splitn(3, "|||").collect()).collect();
+        let texts: Vec<_> =
+            lines.iter().map(|columns| without_segment_markers(columns.get(1).unwrap_or(&""))).collect();
+        let changed = match self {
+            Self::Subwords(subwords) => texts.iter().map(|text| subwords.join(text)).collect(),
+            Self::Command(command) => {
+                process::filter_lines(command, folder, &texts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?
+            }
+        };
+        let rebuilt = lines.iter().zip(changed).map(|(columns, text)| match columns[..] {
+            [id, _, rest] => format!("{id}||| {text} |||{rest}"),
+            _ => columns.join("|||"),
+        });
+        files::write_lines(to, rebuilt)
+    }
+}

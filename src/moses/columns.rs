@@ -1,0 +1,51 @@
+//! The columns that Moses gives each metric's statistics in `scores.dat`.
+
+use crate::metric::{Member, MetricSet};
+
+/// Converts rows of statistics for the first `members` metrics of a set. Only TER's differ: Moses
+/// keeps whole hundredths of edits and length, and their ratio too.
+pub struct Columns<'a> {
+    pub metrics: &'a MetricSet,
+    pub members: usize,
+}
+
+fn is_ter(name: &str) -> bool {
+    name == "ter" || name == "nter"
+}
+
+impl Columns<'_> {
+    pub fn width(&self) -> usize {
+        self.metrics.members()[..self.members]
+            .iter()
+            .map(|member| member.columns.len() + usize::from(is_ter(&member.name)))
+            .sum()
+    }
+
+    pub fn to_moses(&self, value: impl Fn(usize) -> f32, row: &mut Vec<f32>) {
+        for member in &self.metrics.members()[..self.members] {
+            if is_ter(&member.name) {
+                let (edits, length) = (value(member.columns.start), value(member.columns.start + 1));
+                row.extend(
+                    [edits, length, if length > 0.0 { edits / length } else { 0.0 }]
+                        .map(|value| (100.0 * value + 1e-3).floor()),
+                );
+            } else {
+                row.extend(member.columns.clone().map(&value));
+            }
+        }
+    }
+
+    pub fn to_pmo(&self, mut theirs: &[f32], row: &mut Vec<f32>) {
+        for member in &self.metrics.members()[..self.members] {
+            let scale = if is_ter(&member.name) { 100.0 } else { 1.0 };
+            row.extend(theirs[..member.columns.len()].iter().map(|value| value / scale));
+            theirs = &theirs[member.columns.len() + usize::from(is_ter(&member.name))..];
+        }
+    }
+
+    /// For MIRA's scale, from a row of pmo's statistics; a typical length if no metric has one.
+    pub fn reference_length(&self, row: &[f32]) -> f32 {
+        let of = |member: &Member| Some(row[member.columns.start + member.metric.reference_length_column()?]);
+        self.metrics.members().iter().find_map(of).unwrap_or(20.0)
+    }
+}
