@@ -55,20 +55,27 @@ impl Candidates {
     }
 
     pub fn get(&self, row: usize) -> Entry<'_> {
-        fn part<T>(values: &[T], row: usize, rows: usize) -> &[T] {
-            &values[row * (values.len() / rows)..][..values.len() / rows]
-        }
-        let start = row.checked_sub(1).map_or(0, |before| self.text_ends[before]);
-        Entry {
-            text: &self.text[start..self.text_ends[row]],
-            dense: part(&self.dense, row, self.len()),
-            sparse: self.sparse.row(row),
-            listed: part(&self.listed, row, self.len()),
-        }
+        self.entry(row, self.widths())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Entry<'_>> {
-        (0..self.len()).map(|row| self.get(row))
+        let widths = self.widths();
+        (0..self.len()).map(move |row| self.entry(row, widths))
+    }
+
+    fn widths(&self) -> [usize; 2] {
+        [self.dense.len(), self.listed.len()].map(|values| values.checked_div(self.len()).unwrap_or(0))
+    }
+
+    #[inline]
+    fn entry(&self, row: usize, [dense, listed]: [usize; 2]) -> Entry<'_> {
+        let start = row.checked_sub(1).map_or(0, |before| self.text_ends[before]);
+        Entry {
+            text: &self.text[start..self.text_ends[row]],
+            dense: &self.dense[row * dense..][..dense],
+            sparse: self.sparse.row(row),
+            listed: &self.listed[row * listed..][..listed],
+        }
     }
 
     pub fn append(&mut self, other: Self) {
@@ -76,8 +83,8 @@ impl Candidates {
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
-        let mut selected = Self::default();
-        rows.into_iter().for_each(|row| selected.push(self.get(row)));
+        let (mut selected, widths) = (Self::default(), self.widths());
+        rows.into_iter().for_each(|row| selected.push(self.entry(row, widths)));
         selected
     }
 

@@ -32,7 +32,12 @@ pub struct Block {
 
 impl Block {
     pub fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
-        (self.first_line..).zip(self.text.lines())
+        let unended = (!self.text.ends_with('\n')).then_some(self.text.len());
+        let lines = memchr::memchr_iter(b'\n', self.text.as_bytes()).chain(unended).scan(0, |start, end| {
+            let line = &self.text[std::mem::replace(start, end + 1)..end];
+            Some(line.strip_suffix('\r').unwrap_or(line))
+        });
+        (self.first_line..).zip(lines)
     }
 }
 
@@ -41,39 +46,40 @@ pub struct Blocks {
     reader: Box<dyn BufRead + Send>,
     path: PathBuf,
     next_line: usize,
+    bytes: Vec<u8>,
 }
 
 impl Blocks {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { reader: open(path)?, path: path.to_owned(), next_line: 1 })
+        Ok(Self { reader: open(path)?, path: path.to_owned(), next_line: 1, bytes: Vec::new() })
     }
 
     fn read(&mut self) -> Result<Option<Block>> {
-        let mut bytes = Vec::with_capacity(BUFFER_BYTES + 1024);
-        self.reader.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut bytes)?;
-        let rest = self.reader.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut bytes)?;
+        let bytes = &mut self.bytes;
+        bytes.clear();
+        self.reader.by_ref().take(BUFFER_BYTES as u64).read_to_end(bytes)?;
+        let rest = self.reader.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', bytes)?;
         let first_line = self.next_line;
         let line_after = |bytes: &[u8]| first_line + memchr::memchr_iter(b'\n', bytes).count();
-        self.next_line = line_after(&bytes);
+        self.next_line = line_after(bytes);
         if rest == limits::LINE_BYTES {
             let problem = format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20);
             return Err(Error::new(problem)
                 .on_line(self.next_line)
                 .remedy("check that this is a text file with line ends"));
         }
-        let not_utf8 = |before: &[u8]| {
-            Error::new("the text is not valid UTF-8")
-                .on_line(line_after(before))
+        let not_text = |problem: &str, at: usize| {
+            Error::new(problem)
+                .on_line(line_after(&bytes[..at]))
                 .remedy("convert the file, for example with `iconv -f latin1 -t utf-8` or `iconv -f utf-16 -t utf-8`; unpack it if it is compressed by other than gzip")
         };
-        if let Some(at) = memchr::memchr(0, &bytes) {
-            return Err(not_utf8(&bytes[..at]));
+        let text = simdutf8::compat::from_utf8(bytes)
+            .map_err(|cause| not_text("the text is not valid UTF-8", cause.valid_up_to()))?;
+        if let Some(at) = memchr::memchr(0, bytes) {
+            return Err(not_text("the file holds a zero byte, as no UTF-8 text does", at));
         }
-        let mut text = String::from_utf8(bytes).map_err(|e| not_utf8(&e.as_bytes()[..e.utf8_error().valid_up_to()]))?;
-        if first_line == 1 && text.starts_with('\u{feff}') {
-            text.remove(0);
-        }
-        Ok((!text.is_empty()).then_some(Block { text, first_line }))
+        let text = text.strip_prefix('\u{feff}').filter(|_| first_line == 1).unwrap_or(text);
+        Ok((!text.is_empty()).then(|| Block { text: text.to_owned(), first_line }))
     }
 }
 

@@ -66,6 +66,14 @@ pub fn argmax(values: &[f32]) -> usize {
     argmax_of(values, values, |a, _| a)
 }
 
+/// The rows in ascending order of value, each in the low half of a number that sorts as its value does.
+pub fn sort_rows(values: &[f32], order: &mut Vec<u64>) {
+    let sortable = |value: f32| value.to_bits() ^ ((value.to_bits() as i32 >> 31) as u32 | 1 << 31);
+    order.clear();
+    order.extend(values.iter().zip(0..).map(|(&value, row)| u64::from(sortable(value + 0.0)) << 32 | row));
+    order.sort_unstable();
+}
+
 /// A matrix with a row for each hypothesis.
 #[derive(Debug, Clone, Default)]
 pub struct Columns {

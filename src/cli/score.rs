@@ -12,7 +12,6 @@ use crate::tune::Settings;
 use clap::Args;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
-use std::fmt::Write as _;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -165,9 +164,11 @@ fn print_every_hypothesis(file: &ListFile, scorer: &mut Scorer, out: &mut dyn Wr
 }
 
 fn sentence_lines(metrics: &crate::metric::MetricSet, statistics: &[f64]) -> String {
-    let mut text = String::new();
+    let (mut text, mut printer) = (String::new(), zmij::Buffer::new());
     for row in statistics.chunks(metrics.width()) {
-        metrics.sentence_scores(row).for_each(|score| _ = write!(text, "{score}\t"));
+        metrics
+            .sentence_scores(row)
+            .for_each(|score| text.extend([printer.format(score).trim_end_matches(".0"), "\t"]));
         text.pop();
         text.push('\n');
     }

@@ -221,6 +221,7 @@ impl DataFile {
         if binary {
             bytes.extend(block.values.iter().flat_map(|value| value.to_le_bytes()));
         }
+        bytes.reserve(if binary { 0 } else { 8 * block.values.len() });
         for row in (0..block.rows).filter(|_| !binary) {
             for &value in block.row(row) {
                 push_general(&mut bytes, value.into());

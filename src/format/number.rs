@@ -16,8 +16,7 @@ pub fn push_general(out: &mut Vec<u8>, value: f64) {
     // Adding this rounds to a whole number, ties to even, without a call into the C library.
     const ROUNDER: f64 = (1u64 << 52) as f64;
     let size = value.abs();
-    let is_whole = f64::from(size as u32) == size;
-    let mut decimals = if is_whole { 0 } else { SCALES.iter().filter(|&scale| size * scale < 1e5).count() };
+    let decimals = if size == 0.0 { 0 } else { SCALES.iter().filter(|&scale| size * scale < 1e5).count() };
     if decimals == SCALES.len() || size >= 999_999.5 {
         let scientific = format!("{value:.5e}");
         let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
@@ -25,29 +24,28 @@ pub fn push_general(out: &mut Vec<u8>, value: f64) {
         return out.extend(format!("{}e{exponent:+03}", digits.trim_end_matches('0').trim_end_matches('.')).bytes());
     }
     // For single-precision values the product is exact, so this rounds as C does.
-    let mut digits = (size * SCALES[decimals] + ROUNDER).to_bits() as u32;
-    while decimals > 0 && digits.is_multiple_of(10) {
-        (digits, decimals) = (digits / 10, decimals - 1);
-    }
-    // The text grows in a register, last character first.
-    let (mut text, mut length) = (0u128, 0);
-    let mut prepend = |letter: u8| (text, length) = (text << 8 | u128::from(letter), length + 1);
-    for place in 0.. {
-        if place == decimals && place > 0 {
-            prepend(b'.');
-        }
-        prepend(b'0' + (digits % 10) as u8);
-        digits /= 10;
-        if digits == 0 && place >= decimals {
-            break;
-        }
-    }
-    if value < 0.0 {
-        prepend(b'-');
-    }
-    let end = out.len() + length;
-    out.extend_from_slice(&text.to_le_bytes());
+    let digits = u128::from(eight_digits((size * SCALES[decimals] + ROUNDER).to_bits() as u32)) << 16;
+    // Ten digits, the first in the lowest byte. The text is cut from them without a branch to mispredict.
+    let whole = 10 - decimals as u32;
+    let (first, last) = ((digits.trailing_zeros() / 8).min(whole - 1), 16 - digits.leading_zeros() / 8);
+    let length = if last > whole { last + 1 } else { whole } - first;
+    let (letters, before_point) = (digits | (u128::MAX / 0xff * u128::from(b'0')), (1u128 << (8 * whole)) - 1);
+    let text = (letters & before_point | (before_point + 1) * u128::from(b'.') | (letters & !before_point) << 8)
+        >> (8 * first);
+    let signed = if value < 0.0 { text << 8 | u128::from(b'-') } else { text };
+    let end = out.len() + length as usize + usize::from(value < 0.0);
+    out.extend_from_slice(&signed.to_le_bytes());
     out.truncate(end);
+}
+
+/// The decimal digits of a number below 10^8, one in each byte and the first in the lowest.
+/// Each step halves all groups of digits at once, dividing by multiplication.
+fn eight_digits(number: u32) -> u64 {
+    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
+    tens | (twos - 10 * tens) << 8
 }
 
 pub fn general(value: f64) -> String {
@@ -80,6 +78,14 @@ mod tests {
         ];
         for (value, expected) in cases {
             assert_eq!(general(value), expected);
+        }
+    }
+
+    #[test]
+    fn general_rounds_to_six_digits_at_every_magnitude() {
+        let values = (1e-4f32.next_up().to_bits()..999_999f32.to_bits()).step_by(9973).map(f32::from_bits);
+        for value in values.chain((1..2000u16).map(f32::from)).flat_map(|value| [f64::from(value), -f64::from(value)]) {
+            assert_eq!(general(value), format!("{value:.5e}").parse::<f64>().unwrap().to_string());
         }
     }
 }

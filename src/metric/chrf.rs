@@ -98,10 +98,10 @@ impl Metric for Chrf {
     }
 
     fn corpus(&self, sums: &[f64]) -> f64 {
-        let present = || sums.chunks(3).filter(|triple| triple[1] > 0.0 && triple[2] > 0.0);
-        let mean = |total: usize| {
-            present().map(|triple| triple[0] / triple[total]).sum::<f64>() / present().count().max(1) as f64
-        };
-        f_score(mean(1), mean(2), self.beta)
+        let (mut precisions, mut recalls, mut orders) = (0.0, 0.0, 0.0);
+        for [matches, proposed, wanted] in sums.as_chunks().0.iter().filter(|[_, a, b]| *a > 0.0 && *b > 0.0) {
+            (precisions, recalls, orders) = (precisions + matches / proposed, recalls + matches / wanted, orders + 1.0);
+        }
+        f_score(precisions / f64::max(orders, 1.0), recalls / f64::max(orders, 1.0), self.beta)
     }
 }

@@ -16,6 +16,7 @@ mod set;
 mod supplied;
 mod ter;
 mod wer;
+mod word_alignment;
 
 pub use external::Host;
 pub use scorer::{Hypothesis, Measured, Scorer, Translations};

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::process;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
-use crate::text::{Token, Vocabulary, squeeze, word_count};
+use crate::text::{Numberer, Token, Vocabulary, squeeze, word_count};
 use rayon::prelude::*;
 use std::borrow::Cow;
 
@@ -31,7 +31,7 @@ pub struct Measured {
     pub statistics: Vec<f64>,
     /// In words, as the first metric counts them.
     pub lengths: Vec<f32>,
-    /// Words that occur in a reference, punctuation aside, over all hypotheses.
+    /// Of the first hypothesis: the words that occur in a reference, punctuation aside.
     pub known_words: usize,
 }
 
@@ -66,6 +66,9 @@ fn prepare<'a>(
             &texts.iter().flatten().map(Cow::as_ref).collect::<Vec<_>>(),
         )?;
         texts.iter_mut().flatten().zip(answers).for_each(|(text, answer)| *text = squeeze(&answer).into_owned().into());
+    }
+    if !preparation.normalises() {
+        return Ok(texts);
     }
     let normalised: Vec<Result<Vec<_>>> = texts
         .into_par_iter()
@@ -231,7 +234,6 @@ impl Job<'_> {
             .iter()
             .map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect())
             .collect();
-        let is_word = vocabulary.words();
         let lines: Vec<Line> =
             references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, supplied: &[] }).collect();
         let segment = Segment {
@@ -244,17 +246,18 @@ impl Job<'_> {
 
         measured.statistics.resize(texts.len() * self.width, 0.0);
         let slots = supplied.len() / texts.len();
-        let mut tokens: Vec<Token> = Vec::new();
+        let mut numberer = Numberer::new(&vocabulary);
+        measured.lengths.reserve(texts.len());
         for (index, (text, row)) in texts.iter().zip(measured.statistics.chunks_mut(self.width)).enumerate() {
-            tokens.clear();
-            tokens.extend(
-                self.view.preparation.split_words(text).split_ascii_whitespace().map(|word| vocabulary.look_up(word)),
-            );
-            let line = Line { text, tokens: &tokens, supplied: &supplied[index * slots..][..slots] };
+            let tokens = numberer.number(&self.view.preparation.split_words(text));
+            let line = Line { text, tokens, supplied: &supplied[index * slots..][..slots] };
             measures.iter_mut().for_each(|(measure, columns)| measure(line, &mut row[(*columns).clone()]));
             if self.counts_words {
                 measured.lengths.push(tokens.len() as f32);
-                measured.known_words += tokens.iter().filter(|&&token| is_word[token as usize]).count();
+            }
+            if self.counts_words && index == 0 {
+                let is_word = vocabulary.words();
+                measured.known_words = tokens.iter().filter(|&&token| is_word[token as usize]).count();
             }
         }
     }

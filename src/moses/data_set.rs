@@ -101,7 +101,7 @@ impl DataSet {
         }
         let parts: Vec<Vec<(Block, Block)>> = by_id.into_values().collect();
         (merged.features.blocks, merged.scores.blocks) =
-            parts.into_par_iter().map(|parts| join(&parts, keep_duplicates)).unzip();
+            parts.into_par_iter().map(|parts| join(parts, keep_duplicates)).unzip();
         merged.features.sparse_names = names.into_iter().collect();
         if merged.features.blocks.is_empty() {
             refuse!("the data files have no rows"; "run the extractor again");
@@ -163,7 +163,7 @@ impl DataSet {
 }
 
 /// One sentence's rows from all files. As in Moses, the last row moves into a duplicate's place.
-fn join(parts: &[(Block, Block)], keep_duplicates: bool) -> (Block, Block) {
+fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block) {
     let mut rows: Vec<(&Block, &Block, usize)> = parts
         .iter()
         .flat_map(|(features, scores)| (0..features.rows).map(move |row| (features, scores, row)))
@@ -183,6 +183,9 @@ fn join(parts: &[(Block, Block)], keep_duplicates: bool) -> (Block, Block) {
                 .flatten(),
         );
         if seen.insert(xxhash_rust::xxh3::xxh3_64(&bytes)) { at += 1 } else { _ = rows.swap_remove(at) }
+    }
+    if parts.len() == 1 && rows.len() == parts[0].0.rows {
+        return parts.remove(0);
     }
     let empty = || Block { id: parts[0].0.id, ..Block::default() };
     let (mut all_features, mut all_scores) = (empty(), empty());

@@ -1,7 +1,7 @@
 //! The cure for rankers' short output: a search for the best length under the corpus objective.
 
 use super::descent::Whitening;
-use super::line_search::{self, Heights, advance, around, mean_value};
+use super::line_search::{self, Direction, Heights, advance, around, mean_value};
 use super::{Problem, Space};
 
 /// Averaging over this many intervals to either side steers clear of lucky spikes.
@@ -20,10 +20,11 @@ pub fn direction(problem: &Problem, space: &Space) -> Vec<f64> {
 }
 
 pub fn search(problem: &Problem, space: &Space) -> Vec<f64> {
-    let (weights, direction) = (problem.spread.rescale(problem.start, 1.0), direction(problem, space));
+    let (weights, direction) =
+        (problem.spread.rescale(problem.start, 1.0), Direction::new(problem.sentences, direction(problem, space)));
     let (objective, heights) = (problem.objective.over(problem.sentences), Heights::at(problem.sentences, &weights));
     let intervals = line_search::intervals(problem.sentences, &objective, &heights, &direction);
     let reach = SMOOTHING.min(intervals.len() / 100);
     let best = line_search::best(&intervals, |index| mean_value(around(&intervals, index, reach)));
-    advance(&weights, &direction, best.map_or(0.0, |interval| interval.step()))
+    advance(&weights, &direction.weights, best.map_or(0.0, |interval| interval.step()))
 }

@@ -1,94 +1,14 @@
 //! Och's exact line search: along a line of weights each sentence's best hypothesis changes at a few
 //! points, so the corpus objective is a step function that can be walked in full.
 
-use crate::matrix::{argmax_of, max_of, vectorised};
+use super::envelope::Envelope;
+use crate::matrix::sort_rows;
 use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
 /// Narrower intervals would not survive the decoder's rounding.
 const NARROWEST: f64 = 1e-5;
-
-/// From `at` on, a sentence prefers row `to` over row `from`.
-#[derive(Clone, Copy)]
-struct Change {
-    at: f64,
-    sentence: u32,
-    from: u32,
-    to: u32,
-}
-
-#[derive(Default)]
-struct Scratch {
-    slopes: Vec<f32>,
-    survivors: Vec<u32>,
-    hull: Vec<(f64, u32)>,
-}
-
-impl Scratch {
-    /// The upper envelope of the lines `height + t * slope`: where each piece starts, and its row.
-    fn envelope(&mut self, heights: &[f32]) -> &[(f64, u32)] {
-        self.drop_hidden_lines(heights);
-        let Self { slopes, survivors, hull } = self;
-        let line = |row: u32| (slopes[row as usize] + 0.0, heights[row as usize]);
-        survivors.sort_unstable_by(|&a, &b| {
-            line(a).0.total_cmp(&line(b).0).then(line(b).1.total_cmp(&line(a).1)).then(a.cmp(&b))
-        });
-        survivors.dedup_by_key(|row| line(*row).0);
-        hull.clear();
-        for &row in &*survivors {
-            let crossing = |other: u32| {
-                (f64::from(line(other).1) - f64::from(line(row).1))
-                    / (f64::from(line(row).0) - f64::from(line(other).0))
-            };
-            while hull.pop_if(|&mut (start, other)| crossing(other) <= start).is_some() {}
-            hull.push((hull.last().map_or(f64::NEG_INFINITY, |&(_, other)| crossing(other)), row));
-        }
-        hull
-    }
-
-    /// Seen as points (slope, height), the lines of the envelope lie on the upper hull. Most others lie
-    /// below the chords between a few extreme points, and need not be sorted.
-    fn drop_hidden_lines(&mut self, heights: &[f32]) {
-        let Self { slopes, survivors, .. } = self;
-        let slopes = &slopes[..heights.len()];
-        survivors.clear();
-        vectorised(
-            #[inline(always)]
-            || {
-                let (least, most) =
-                    (-max_of(slopes, slopes, |slope, _| -slope), max_of(slopes, slopes, |slope, _| slope));
-                let highest_with = |wanted: f32| {
-                    argmax_of(slopes, heights, move |slope, height| if slope == wanted { height } else { f32::MIN })
-                };
-                let ends = [highest_with(least), highest_with(most)];
-                let chord = |a: usize, b: usize| {
-                    let rise =
-                        if slopes[a] == slopes[b] { 0.0 } else { (heights[b] - heights[a]) / (slopes[b] - slopes[a]) };
-                    (rise, heights[a] - rise * slopes[a])
-                };
-                let (tilt, _) = chord(ends[0], ends[1]);
-                let apex = argmax_of(slopes, heights, move |slope, height| height - tilt * slope);
-                let (left, right) = (chord(ends[0], apex), chord(apex, ends[1]));
-                // The margin covers rounding, so that no line of the envelope is lost.
-                let margin = 1e-5
-                    * (left.1.abs() + right.1.abs() + (left.0.abs() + right.0.abs()) * least.abs().max(most.abs()));
-                for (block, (slopes, heights)) in slopes.chunks(32).zip(heights.chunks(32)).enumerate() {
-                    let mut visible = 0u32;
-                    for (lane, (&slope, &height)) in slopes.iter().zip(heights).enumerate() {
-                        let floor = (left.0 * slope + left.1).min(right.0 * slope + right.1);
-                        visible |= u32::from(height + margin >= floor) << lane;
-                    }
-                    while visible != 0 {
-                        survivors.push(32 * block as u32 + visible.trailing_zeros());
-                        visible &= visible - 1;
-                    }
-                }
-                survivors.extend([ends[0], apex, ends[1]].map(|row| row as u32));
-            },
-        );
-    }
-}
 
 /// A stretch of the line on which no sentence changes its mind.
 #[derive(Clone, Copy, Debug)]
@@ -137,42 +57,69 @@ impl Heights {
     }
 }
 
+/// A direction, with each sentence's rows in the order of their slopes along it, which all searches along it share.
+pub struct Direction {
+    pub weights: Vec<f64>,
+    orders: Vec<Vec<u32>>,
+}
+
+impl Direction {
+    pub fn new(sentences: &[&Sentence], weights: Vec<f64>) -> Self {
+        let order = |(slopes, order): &mut (Vec<f32>, Vec<u64>), sentence: &&Sentence| {
+            sentence.features.scores(&weights, slopes);
+            sort_rows(slopes, order);
+            order.iter().map(|&row| row as u32).collect()
+        };
+        Self { orders: sentences.par_iter().map_init(Default::default, order).collect(), weights }
+    }
+}
+
+/// Where some sentences change their minds along a line.
+#[derive(Default)]
+struct Changes {
+    /// Each sentence's row at the far left.
+    firsts: Vec<usize>,
+    places: Vec<f64>,
+    /// For each place, the statistics of the row that leaves, and then those of the row that comes.
+    statistics: Vec<f32>,
+}
+
 /// The objective along `direction` from the point of `heights`, from left to right.
 pub fn intervals(
     sentences: &[&Sentence],
     objective: &CorpusObjective,
     heights: &Heights,
-    direction: &[f64],
+    direction: &Direction,
 ) -> Vec<Interval> {
     const SENTENCES_PER_TASK: usize = 64;
-    let envelopes = |(task, chunk): (usize, &[&Sentence])| {
-        let (mut scratch, mut firsts, mut changes) = (Scratch::default(), Vec::new(), Vec::new());
-        for (sentence, pooled) in (task as u32 * SENTENCES_PER_TASK as u32..).zip(chunk) {
-            pooled.features.scores(direction, &mut scratch.slopes);
-            let envelope = scratch.envelope(&heights.0[sentence as usize]);
-            firsts.push(envelope[0].1 as usize);
-            changes.extend(envelope.windows(2).map(|pair| Change {
-                at: pair[1].0,
-                sentence,
-                from: pair[0].1,
-                to: pair[1].1,
-            }));
+    let changes_of = |(task, chunk): (usize, &[&Sentence])| {
+        let (mut envelope, mut slopes, mut changes) = (Envelope::default(), Vec::new(), Changes::default());
+        for (index, sentence) in (task * SENTENCES_PER_TASK..).zip(chunk) {
+            sentence.features.scores(&direction.weights, &mut slopes);
+            let pieces = envelope.of(&heights.0[index], &slopes, &direction.orders[index]);
+            changes.firsts.push(pieces[0].1 as usize);
+            for pair in pieces.windows(2) {
+                changes.places.push(pair[1].0);
+                pair.iter()
+                    .for_each(|&(_, row)| changes.statistics.extend(objective.statistics[index].row(row as usize)));
+            }
         }
-        (firsts, changes)
+        changes
     };
-    let (firsts, changes): (Vec<_>, Vec<_>) =
-        sentences.par_chunks(SENTENCES_PER_TASK).enumerate().map(envelopes).unzip();
-    let mut changes = changes.concat();
-    changes.sort_by(|a, b| a.at.total_cmp(&b.at));
-    let mut sums = objective.sum_rows(&firsts.concat());
+    let parts: Vec<Changes> = sentences.par_chunks(SENTENCES_PER_TASK).enumerate().map(changes_of).collect();
+    let mut sums = objective.sum_rows(&parts.iter().flat_map(|part| part.firsts.iter().copied()).collect::<Vec<_>>());
+    let width = sums.len();
+    let mut changes: Vec<(f64, &[f32])> =
+        parts.iter().flat_map(|part| part.places.iter().copied().zip(part.statistics.chunks(2 * width))).collect();
+    changes.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (mut intervals, mut from) = (Vec::with_capacity(changes.len() + 1), f64::NEG_INFINITY);
-    for together in changes.chunk_by(|a, b| a.at == b.at) {
-        intervals.push(Interval { from, to: together[0].at, value: objective.value(&sums) });
-        from = together[0].at;
-        for change in together {
-            let statistics = &objective.statistics[change.sentence as usize];
-            statistics.add_row(change.from as usize, -1.0, &mut sums);
-            statistics.add_row(change.to as usize, 1.0, &mut sums);
+    for together in changes.chunk_by(|a, b| a.0 == b.0) {
+        intervals.push(Interval { from, to: together[0].0, value: objective.value(&sums) });
+        from = together[0].0;
+        for (leaving, coming) in together.iter().map(|(_, statistics)| statistics.split_at(width)) {
+            for ((sum, &leaving), &coming) in sums.iter_mut().zip(leaving).zip(coming) {
+                *sum = *sum - f64::from(leaving) + f64::from(coming);
+            }
         }
     }
     intervals.push(Interval { from, to: f64::INFINITY, value: objective.value(&sums) });

@@ -1,7 +1,7 @@
 //! Minimum error rate training (Och 2003): line searches along axes and random directions, from many starts.
 //! Sparse features are scaled together, as one more axis.
 
-use super::line_search::{self, Heights, Interval, advance, around, mean_value, value_at};
+use super::line_search::{self, Direction, Heights, Interval, advance, around, mean_value, value_at};
 use super::{Problem, Space};
 use crate::features::l1_norm;
 use crate::objective::CorpusObjective;
@@ -74,7 +74,7 @@ struct Climber<'a> {
     space: &'a Space,
     sentences: &'a [&'a Sentence],
     objective: CorpusObjective<'a>,
-    axes: Vec<Vec<f64>>,
+    axes: Vec<Direction>,
 }
 
 impl<'a> Climber<'a> {
@@ -87,6 +87,7 @@ impl<'a> Climber<'a> {
         if sparse.iter().any(|&weight| weight != 0.0) {
             axes.push(if problem.options.textbook { sparse } else { problem.spread.rescale(&sparse, 1.0) });
         }
+        let axes = axes.into_iter().map(|axis| Direction::new(sentences, axis)).collect();
         Self { problem, space, sentences, objective: problem.objective.over(sentences), axes }
     }
 
@@ -98,7 +99,7 @@ impl<'a> Climber<'a> {
     fn random_vector(&self, stream: &mut Stream) -> Vec<f64> {
         let lowest = if self.problem.options.textbook { 0.0 } else { -1.0 };
         let mut vector = self.axes.iter().fold(vec![0.0; self.problem.start.len()], |sum, axis| {
-            advance(&sum, axis, stream.random_range(lowest..1.0))
+            advance(&sum, &axis.weights, stream.random_range(lowest..1.0))
         });
         for &(column, low, high) in
             self.problem.options.mert.start_ranges.iter().filter(|range| self.space.units[range.0] > 0.0)
@@ -114,7 +115,7 @@ impl<'a> Climber<'a> {
         self.standard(&point)
     }
 
-    fn search(&self, heights: &Heights, direction: &[f64]) -> Option<Interval> {
+    fn search(&self, heights: &Heights, direction: &Direction) -> Option<Interval> {
         let intervals = line_search::intervals(self.sentences, &self.objective, heights, direction);
         line_search::best(&intervals, |index| match self.problem.options.mert.smoothing {
             None => intervals[index].value,
@@ -132,17 +133,19 @@ impl<'a> Climber<'a> {
         let mut value = value_at(self.sentences, &self.objective, &weights);
         for _ in 0..if options.search == Search::RandomPoints { 0 } else { MOST_ROUNDS } {
             let (before, origin, mut heights) = (value, weights.clone(), Heights::at(self.sentences, &weights));
-            let random: Vec<Vec<f64>> = (0..options.random_directions).map(|_| self.random_vector(stream)).collect();
-            for direction in self.axes.iter().filter(|_| options.search == Search::Axes).chain(&random) {
+            let mut search = |direction: &Direction| {
                 if let Some(best) = self.search(&heights, direction).filter(|best| best.value > value + 1e-9) {
-                    let moved = advance(if greedy { &origin } else { &weights }, direction, best.step());
+                    let moved = advance(if greedy { &origin } else { &weights }, &direction.weights, best.step());
                     (weights, value) = (self.standard(&moved), best.value);
                     if !greedy {
                         let scale = l1_norm(&weights) / l1_norm(&moved).max(f64::MIN_POSITIVE);
-                        heights.advance(self.sentences, direction, best.step(), scale);
+                        heights.advance(self.sentences, &direction.weights, best.step(), scale);
                     }
                 }
-            }
+            };
+            self.axes.iter().filter(|_| options.search == Search::Axes).for_each(&mut search);
+            (0..options.random_directions)
+                .for_each(|_| search(&Direction::new(self.sentences, self.random_vector(stream))));
             if value - before <= SMALLEST_GAIN {
                 break;
             }

@@ -3,6 +3,7 @@
 //! Weights are one vector: the dense columns, then the pool's sparse features.
 
 mod descent;
+mod envelope;
 pub mod expected;
 pub mod length;
 pub mod line_search;

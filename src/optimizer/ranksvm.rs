@@ -4,19 +4,11 @@
 use super::descent::{Descent, sum_losses};
 use super::prefix_sums::PrefixSums;
 use super::{Problem, Space};
-use crate::matrix::{FeatureRows, dot, vectorised};
+use crate::matrix::{FeatureRows, dot, sort_rows, vectorised};
 use rayon::prelude::*;
 
 /// Relative to the loss of one sentence.
 const PENALTY: f64 = 1.0;
-
-/// The rows in ascending order of value, each in the low half of a number that sorts as its value does.
-fn sort_rows(values: &[f32], order: &mut Vec<u64>) {
-    let sortable = |value: f32| value.to_bits() ^ ((value.to_bits() as i32 >> 31) as u32 | 1 << 31);
-    order.clear();
-    order.extend(values.iter().zip(0..).map(|(&value, row)| u64::from(sortable(value + 0.0)) << 32 | row));
-    order.sort_unstable();
-}
 
 /// One sentence's labels as ranks from 0, equal labels having equal ranks.
 struct Ranking {

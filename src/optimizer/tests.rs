@@ -206,7 +206,7 @@ proptest! {
         let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::linear(&metrics, &[0.7, 0.3]));
         let sentences: Vec<&Sentence> = pool.iter().collect();
         let objective = objective.over(&sentences);
-        let intervals = line_search::intervals(&sentences, &objective, &line_search::Heights::at(&sentences, &weights), &direction);
+        let intervals = line_search::intervals(&sentences, &objective, &line_search::Heights::at(&sentences, &weights), &line_search::Direction::new(&sentences, direction.clone()));
 
         let line = |row: &Row| (dot(&row.0, &weights), dot(&row.0, &direction));
         let pairs = lists.iter().flat_map(|rows| rows.iter().flat_map(move |a| rows.iter().map(move |b| (a, b))));

@@ -42,6 +42,10 @@ impl Preparation {
         self.detokenize.map_or(text.into(), |subwords| subwords.join(text).into())
     }
 
+    pub fn normalises(&self) -> bool {
+        self.lowercase || !self.factors.is_empty()
+    }
+
     /// Applies `factors` and `lowercase`.
     pub fn normalise<'a>(&self, mut text: Cow<'a, str>) -> Result<Cow<'a, str>> {
         if !self.factors.is_empty() {

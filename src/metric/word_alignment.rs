@@ -1,0 +1,167 @@
+//! RIBES' alignment: a word goes where the narrowest context of it occurs once in both sentences.
+//! Of two contexts of one width, that on the left counts.
+
+use super::occurrences::Occurrences;
+use crate::text::{Token, UNKNOWN};
+
+/// Sentences up to this length have a bit for each position in one number.
+const SHORT: usize = u64::BITS as usize;
+
+pub struct Aligner<'a> {
+    /// The positions of each token, as bits; none if the reference is long.
+    in_reference: Option<Vec<u64>>,
+    in_hypothesis: Vec<u64>,
+    by_runs: RunAligner<'a>,
+    positions: Vec<usize>,
+}
+
+fn mark_positions(tokens: &[Token], masks: &mut [u64]) {
+    masks.fill(0);
+    tokens.iter().enumerate().for_each(|(position, &token)| masks[token as usize] |= 1 << position);
+}
+
+impl<'a> Aligner<'a> {
+    pub fn new(reference: &'a [Token], vocabulary_size: usize) -> Self {
+        let mut by_runs = RunAligner { reference, vocabulary_size, ..RunAligner::default() };
+        by_runs.in_reference.index(reference, vocabulary_size);
+        let mut in_reference = (reference.len() <= SHORT).then(|| vec![0; vocabulary_size]);
+        in_reference.iter_mut().for_each(|masks| mark_positions(reference, masks));
+        Self { in_reference, in_hypothesis: vec![0; vocabulary_size], by_runs, positions: Vec::new() }
+    }
+
+    /// The reference position of each hypothesis word that has one.
+    #[inline(always)]
+    pub fn align(&mut self, hypothesis: &[Token]) -> &[usize] {
+        self.positions.clear();
+        let Some(in_reference) = self.in_reference.as_ref().filter(|_| hypothesis.len() <= SHORT) else {
+            self.by_runs.align(hypothesis, &mut self.positions);
+            return &self.positions;
+        };
+        mark_positions(hypothesis, &mut self.in_hypothesis);
+        let places = |word: usize| {
+            hypothesis
+                .get(word)
+                .map_or([0; 2], |&token| [in_reference[token as usize], self.in_hypothesis[token as usize]])
+        };
+        let is_unique = |[theirs, own]: [u64; 2]| theirs.is_power_of_two() & own.is_power_of_two();
+        self.positions.resize(hypothesis.len(), 0);
+        let mut aligned = 0;
+        for word in 0..hypothesis.len() {
+            // Where the word stands with its context on that side, in the reference and in the hypothesis.
+            let (mut left, mut right, mut reach) = (places(word), places(word), 0);
+            while (left[0] | right[0] != 0) & !is_unique(left) & !is_unique(right) && reach + 1 < SHORT {
+                reach += 1;
+                let (before, after) = (places(word.wrapping_sub(reach)), places(word + reach));
+                left = [0, 1].map(|text| left[text] & before[text] << reach);
+                right = [0, 1].map(|text| right[text] & after[text] >> reach);
+            }
+            self.positions[aligned] = if is_unique(left) { left[0] } else { right[0] }.trailing_zeros() as usize;
+            aligned += usize::from(is_unique(left) | is_unique(right));
+        }
+        &self.positions[..aligned]
+    }
+}
+
+/// The narrowest context on one side of a word that occurs once in both sentences.
+#[derive(Clone, Copy)]
+struct Anchor {
+    width: u32,
+    position: usize,
+}
+
+/// For sentences of any length, in time that grows with the pairs of equal words.
+#[derive(Default)]
+struct RunAligner<'a> {
+    reference: &'a [Token],
+    vocabulary_size: usize,
+    in_reference: Occurrences,
+    in_hypothesis: Occurrences,
+    anchors: Vec<Option<Anchor>>,
+    /// The length of the current run of equal words on each diagonal.
+    reference_runs: Vec<u32>,
+    own_runs: Vec<u32>,
+}
+
+impl RunAligner<'_> {
+    fn align(&mut self, hypothesis: &[Token], positions: &mut Vec<usize>) {
+        self.in_hypothesis.index(hypothesis, self.vocabulary_size);
+        self.anchors.clear();
+        self.anchors.resize(hypothesis.len(), None);
+        self.reference_runs.resize(hypothesis.len() + self.reference.len(), 0);
+        self.own_runs.resize(2 * hypothesis.len(), 0);
+        let ambiguous = (0..hypothesis.len()).fold(false, |found, word| found | self.anchor(hypothesis, word, -1));
+        if ambiguous {
+            (0..hypothesis.len()).rev().for_each(|word| _ = self.anchor(hypothesis, word, 1));
+        }
+        positions.extend(self.anchors.iter().flatten().map(|anchor| anchor.position));
+    }
+
+    /// A context is unique once it is longer than its second best match in the reference and its
+    /// best other match in the hypothesis. Tells whether the word occurs more than once in either.
+    fn anchor(&mut self, hypothesis: &[Token], word: usize, side: isize) -> bool {
+        let token = hypothesis[word];
+        if token == UNKNOWN {
+            return false;
+        }
+        let neighbour = |tokens: &[Token], position: usize| tokens.get(position.wrapping_add_signed(side)).copied();
+        let context = neighbour(hypothesis, word).filter(|&token| token != UNKNOWN);
+        let extend = |runs: &mut [u32], tokens: &[Token], position: usize| {
+            let run = &mut runs[position + hypothesis.len() - word - 1];
+            *run = if context.is_some() && context == neighbour(tokens, position) { *run + 1 } else { 1 };
+            *run
+        };
+        let (mut longest, mut position, mut rival) = (0, 0, 0);
+        for candidate in self.in_reference.of(token) {
+            let run = extend(&mut self.reference_runs, self.reference, candidate);
+            rival = rival.max(run.min(longest));
+            if run > longest {
+                (longest, position) = (run, candidate);
+            }
+        }
+        for other in self.in_hypothesis.of(token).filter(|&other| other != word) {
+            rival = rival.max(extend(&mut self.own_runs, hypothesis, other));
+        }
+        if longest > rival && self.anchors[word].is_none_or(|left| rival + 1 < left.width) {
+            self.anchors[word] = Some(Anchor { width: rival + 1, position });
+        }
+        rival > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn align_by_definition(hypothesis: &[Token], reference: &[Token], word: usize) -> Option<usize> {
+        let places = |text: &[Token], ngram: &[Token]| -> Vec<usize> {
+            (0..text.len()).filter(|&at| text[at..].starts_with(ngram)).collect()
+        };
+        let contexts = (0..hypothesis.len()).flat_map(|extra| [(word.wrapping_sub(extra), word), (word, word + extra)]);
+        contexts.into_iter().find_map(|(start, last)| {
+            let ngram = hypothesis.get(start..=last)?;
+            let found = places(reference, ngram);
+            (found.len() == 1 && places(hypothesis, ngram).len() == 1).then(|| found[0] + word - start)
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn alignment_follows_the_definition(
+            hypotheses in prop::collection::vec(prop_oneof![prop::collection::vec(0..4u32, 0..14), prop::collection::vec(0..4u32, 62..67)], 3),
+            reference in prop_oneof![prop::collection::vec(1..4u32, 0..14), prop::collection::vec(1..4u32, 62..67)],
+        ) {
+            let mut aligner = Aligner::new(&reference, 4);
+            for hypothesis in hypotheses {
+                let expected: Vec<usize> = (0..hypothesis.len()).filter_map(|word| align_by_definition(&hypothesis, &reference, word)).collect();
+                let mut by_runs = Vec::new();
+                aligner.by_runs.align(&hypothesis, &mut by_runs);
+                prop_assert_eq!(&by_runs, &expected);
+                prop_assert!(expected.iter().all(|position| expected.iter().filter(|other| *other == position).count() <= 2));
+                prop_assert_eq!(aligner.align(&hypothesis), expected);
+            }
+        }
+    }
+}

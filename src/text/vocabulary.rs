@@ -1,0 +1,110 @@
+//! Words as numbers.
+
+use rustc_hash::FxHashMap;
+
+/// A word's number among the words of one sentence's references.
+pub type Token = u32;
+
+/// Numbers the words of one sentence's references from 1. All other words are `UNKNOWN`:
+/// metrics only compare hypothesis words with reference words, so no shared table is needed.
+#[derive(Default)]
+pub struct Vocabulary<'a> {
+    numbers: FxHashMap<&'a str, Token>,
+}
+
+pub const UNKNOWN: Token = 0;
+
+impl<'a> Vocabulary<'a> {
+    pub fn learn(&mut self, word: &'a str) -> Token {
+        let next = self.numbers.len() as Token + 1;
+        *self.numbers.entry(word).or_insert(next)
+    }
+
+    pub fn look_up(&self, word: &str) -> Token {
+        self.numbers.get(word).copied().unwrap_or(UNKNOWN)
+    }
+
+    /// For each token, whether it is known and more than punctuation.
+    pub fn words(&self) -> Vec<bool> {
+        let mut is_word = vec![false; self.size()];
+        self.numbers.iter().for_each(|(text, &token)| is_word[token as usize] = text.contains(char::is_alphanumeric));
+        is_word
+    }
+
+    /// One more than the highest token.
+    pub fn size(&self) -> usize {
+        self.numbers.len() + 1
+    }
+}
+
+const WINDOW: usize = size_of::<u128>();
+const SLOT_BITS: u32 = 8;
+
+/// Numbers the words of many texts. The hypotheses of a sentence repeat a few dozen words, so each short
+/// word is found, cut out and recognised as one number, without a loop over its bytes.
+pub struct Numberer<'a> {
+    vocabulary: &'a Vocabulary<'a>,
+    /// Short words seen lately, each in the slot that its bytes choose.
+    recent: Vec<(u128, Token)>,
+    padded: Vec<u8>,
+    tokens: Vec<Token>,
+}
+
+impl<'a> Numberer<'a> {
+    pub fn new(vocabulary: &'a Vocabulary<'a>) -> Self {
+        Self { vocabulary, recent: vec![(0, UNKNOWN); 1 << SLOT_BITS], padded: Vec::new(), tokens: Vec::new() }
+    }
+
+    /// The tokens of the words between ASCII white space.
+    pub fn number(&mut self, text: &str) -> &[Token] {
+        const EACH_BYTE: u128 = u128::MAX / 0xff;
+        self.tokens.clear();
+        self.padded.clear();
+        self.padded.extend_from_slice(text.as_bytes());
+        self.padded.extend_from_slice(&[b' '; WINDOW]);
+        let mut at = 0;
+        while at < text.len() {
+            let window = u128::from_le_bytes(*self.padded[at..].first_chunk().expect("padded"));
+            // The lowest bit of this is the top bit of the first space or control character.
+            let ends = window.wrapping_sub(0x21 * EACH_BYTE) & !window & (0x80 * EACH_BYTE);
+            let mut length = ends.trailing_zeros() as usize / 8;
+            if (1..WINDOW).contains(&length) && self.padded[at + length] == b' ' {
+                let word = window & ((ends ^ (ends - 1)) >> 8);
+                let mixed = (word as u64 ^ (word >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                let slot = &mut self.recent[(mixed >> (u64::BITS - SLOT_BITS)) as usize];
+                if slot.0 != word {
+                    *slot = (word, self.vocabulary.look_up(&text[at..at + length]));
+                }
+                self.tokens.push(slot.1);
+            } else {
+                length = self.padded[at..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+                self.tokens.extend((length > 0).then(|| self.vocabulary.look_up(&text[at..at + length])));
+            }
+            at += length + 1;
+        }
+        &self.tokens
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn the_numberer_agrees_with_splitting_and_looking_up(
+            texts in prop::collection::vec("([a!語]{1,2} |[ab!é語]{5,18} |[ \t\x01\x0b\u{a0}a]){0,12}a?", 2..6),
+        ) {
+            let mut vocabulary = Vocabulary::default();
+            texts[0].split_ascii_whitespace().for_each(|word| _ = vocabulary.learn(word));
+            let mut numberer = Numberer::new(&vocabulary);
+            for text in texts.iter().cycle().take(2 * texts.len()) {
+                let expected: Vec<Token> = text.split_ascii_whitespace().map(|word| vocabulary.look_up(word)).collect();
+                prop_assert_eq!(numberer.number(text), expected);
+            }
+        }
+    }
+}
