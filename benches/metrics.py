@@ -10,7 +10,7 @@ from typing import Any
 from material import Bench, Sample, sample
 from timing import Timed, print_ratio, print_skipped, run
 
-# The peers written in Python get this many sentences, or they would take hours.
+# The slowest peers of TER get this many sentences, or they would take hours.
 FEW = 90
 # Prepares a library's input, and gives the call to time.
 Prepare = Callable[[Any, Sample], Callable[[], list[float]]]
@@ -166,14 +166,14 @@ def measure(bench: Bench) -> None:
             sacrebleu_sentences("TER", case_sensitive=True),
             few,
         )
-        against_ribes(bench, f"RIBES, {length}", few)
+        against_ribes(bench, f"RIBES, {length}", whole)
         against_library(
             bench,
             f"chrF, {length}",
             "chrf",
             "sacrebleu",
             sacrebleu_sentences("CHRF"),
-            few,
+            whole,
         )
         against_library(
             bench, f"chrF, {length}", "chrf", "fastchrf", fastchrf_sentences, whole

@@ -3,6 +3,7 @@
 use crate::error::{Error, InFile, Result};
 use crate::limits;
 use flate2::{Compression, bufread::MultiGzDecoder, write::GzEncoder};
+use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
@@ -146,12 +147,28 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, serde_json::to_string_pretty(value)? + "\n")
 }
 
+/// Compresses on all threads: the file is a series of gzip members, which every reader takes as one stream.
 pub fn write_gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    const MEMBER_BYTES: usize = 1 << 18;
+    struct Members<'a>(&'a mut dyn Write);
+    impl Write for Members<'_> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            let compress = |part: &[u8]| {
+                let mut member = GzEncoder::new(Vec::new(), Compression::fast());
+                member.write_all(part).and_then(|()| member.finish())
+            };
+            let members: Vec<Vec<u8>> = bytes.par_chunks(MEMBER_BYTES).map(compress).collect::<io::Result<_>>()?;
+            members.iter().try_for_each(|member| self.0.write_all(member)).map(|()| bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
     write_with(path, |out| {
-        let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, GzEncoder::new(out, Compression::fast()));
+        let mut buffered = BufWriter::with_capacity(32 * MEMBER_BYTES, Members(out));
         fill(&mut buffered)?;
-        buffered.into_inner().map_err(|failure| failure.into_error())?.finish()?;
-        Ok(())
+        Ok(buffered.flush()?)
     })
 }
 

@@ -1,13 +1,13 @@
 //! `pmo score`.
 
 use super::print_json;
-use crate::error::{InFile, Result, refuse};
+use crate::error::{Result, refuse};
 use crate::format::nbest::{self, ListFile};
 use crate::metric::{BUILT_IN, Scorer, Scoring, Translations};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::{Cell, PAIRED_HEADER, Table, paired_cells};
 use crate::significance::{self, Paired};
-use crate::text::corpus::{Corpus, filled, read_lines};
+use crate::text::corpus::Corpus;
 use crate::tune::Settings;
 use clap::Args;
 use rayon::prelude::*;
@@ -72,12 +72,14 @@ impl Score {
             corpus = corpus.with_source(source, 0, reference)?;
         }
         if self.nbest && self.sentence {
-            let file = self.read_list(&mut corpus)?;
+            let file = nbest::read_texts(&self.hypotheses, &mut corpus)?;
             return print_every_hypothesis(&file, &mut scorer(&settings, corpus, reference)?, out);
         }
-        let lines = self.read_translations(&mut corpus, reference)?;
+        let lines = nbest::read_translations(&self.hypotheses, self.nbest, &mut corpus, reference)?;
+        // The baseline must have the same sentences.
+        corpus.blank_tail = 0;
         let baseline =
-            self.baseline.as_ref().map(|path| nbest::read_translations(path, self.nbest, &corpus, reference));
+            self.baseline.as_ref().map(|path| nbest::read_translations(path, self.nbest, &mut corpus, reference));
         let baseline = baseline.transpose()?;
         let mut scorer = scorer(&settings, corpus, reference)?;
         let mut measure = |lines: &[String]| scorer.measure_translations(lines.iter().map(|line| line.as_str().into()));
@@ -104,21 +106,6 @@ impl Score {
         let rows =
             results.map(|((name, score), signature)| vec![name.into(), Cell::score(score), signature.into()]).collect();
         Ok(write!(out, "{}", Table::new(&["metric", "score", "signature"], rows))?)
-    }
-
-    fn read_list(&self, corpus: &mut Corpus) -> Result<ListFile> {
-        let file = nbest::read_texts(&self.hypotheses, corpus.len() + corpus.blank_tail)?;
-        corpus.reach(file.list.sentences.len());
-        Ok(file)
-    }
-
-    fn read_translations(&self, corpus: &mut Corpus, reference: &Path) -> Result<Vec<String>> {
-        if self.nbest {
-            return nbest::first_translations(self.read_list(corpus)?.list, corpus.len()).in_file(&self.hypotheses);
-        }
-        let lines = read_lines(&self.hypotheses)?;
-        corpus.reach(filled(&lines));
-        corpus.fit_translations(lines, &self.hypotheses, reference)
     }
 
     fn print_paired(

@@ -183,7 +183,7 @@ impl Plot {
         }
         let (mut x, mut y) = (LEFT, 12.0);
         let place = |(name, look): (&str, Value)| {
-            let width = 38.0 + 6.0 * name.chars().count() as f64;
+            let width = 38.0 + name.chars().map(|letter| if letter.is_uppercase() { 8.5 } else { 6.0 }).sum::<f64>();
             if x > LEFT && x + width > WIDTH + 8.0 {
                 (x, y) = (LEFT, y + LEGEND_LINE);
             }

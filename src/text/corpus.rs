@@ -116,11 +116,9 @@ impl Corpus {
     }
 
     /// Reads one translation for each sentence. Blank lines are empty translations.
-    pub fn read_translations(&self, path: &Path, reference: &Path) -> Result<Vec<String>> {
-        self.fit_translations(read_lines(path)?, path, reference)
-    }
-
-    pub fn fit_translations(&self, lines: Vec<String>, path: &Path, reference: &Path) -> Result<Vec<String>> {
+    pub fn read_translations(&mut self, path: &Path, reference: &Path) -> Result<Vec<String>> {
+        let lines = read_lines(path)?;
+        self.reach(filled(&lines));
         let is_entry = |line: &String| line.split_once("|||").is_some_and(|(id, _)| id.trim().parse::<usize>().is_ok());
         if lines.first().is_some_and(is_entry) {
             return Err(Error::new("this is an n-best list, not one translation on each line")

@@ -195,7 +195,11 @@ impl Method {
 
     /// In words, for the head of a log or a report.
     pub fn describe(&self, metrics: &MetricSet) -> String {
-        let names = metrics.names().iter().map(|name| name.to_uppercase()).collect::<Vec<_>>().join(" and ");
+        let names: Vec<String> = metrics.names().iter().map(|name| name.to_uppercase()).collect();
+        let names = match names.split_last() {
+            Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+            _ => names.concat(),
+        };
         let optimizer = match self.optimizer {
             Optimizer::Ranksvm => "ranking SVM",
             Optimizer::Pro => "sampled PRO",

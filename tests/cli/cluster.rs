@@ -1,6 +1,7 @@
 //! Runs on real Slurm and real Grid Engine. Each test has a private cluster of four slots.
 
 use crate::cluster_support::{DECODES, Rig, TUNE, inside_cluster, wait_for_end_of, wait_until};
+use crate::manual;
 use crate::support::repository;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -214,6 +215,17 @@ fn jobs_that_cannot_run_are_refused(cluster: Cluster, rig: &Rig) {
     with_flags("", "--retries 0 --decoder-timeout 5").refused(&["--decoder-timeout", "shard0"]);
 }
 
+fn the_submission_in_the_manual_finishes_a_run(cluster: Cluster, rig: &Rig) {
+    let commands = manual::commands(&std::fs::read_to_string(repository("docs/cluster.md")).unwrap());
+    let commands = commands.replace("\\\n", "");
+    let submission = commands.lines().find(|line| line.starts_with(cluster.pick("sbatch", "qsub"))).unwrap();
+    rig.run(&format!("pmo {} --patience 0 --working-dir work", TUNE.replace("--decodes 3", "--decodes 11"))).ok();
+    rig.run(&format!("cp -r '{}' .; {submission}", repository("scripts").display())).ok();
+    cluster.wait_for_empty_queue(rig);
+    assert_eq!(rig.scores("work").len(), 12, "{}", rig.read("pmo-1.log"));
+    assert_eq!(rig.calls().len(), 11 + 20);
+}
+
 /// Makes each scenario a test on each scheduler, which must leave no job in the queue.
 macro_rules! on_both_schedulers {
     ($($scenario:ident,)*) => {
@@ -249,4 +261,5 @@ on_both_schedulers! {
     mert_moses_finds_the_scheduler_and_leaves_the_serial_files,
     threads_follow_the_allocation,
     jobs_that_cannot_run_are_refused,
+    the_submission_in_the_manual_finishes_a_run,
 }

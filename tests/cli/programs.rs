@@ -174,3 +174,18 @@ fn links_go_by_the_names_of_moses() {
     sandbox.run("pmo install-links theirs").refused(&["theirs/mert", "not pmo's"]);
     assert_eq!(sandbox.run("ls theirs").stdout, "mert\n");
 }
+
+#[test]
+fn a_blank_last_reference_is_a_sentence_where_it_has_a_translation() {
+    let sandbox = sandbox();
+    sandbox.write("ref", "a b c d\n\n\n");
+    sandbox.run("pmo extractor -r ref -n list").ok();
+    assert!(sandbox.read("statscore.data").ends_with("0 2 0 1 0 0 0 0 0 \nSCORES_TXT_END_0\n"));
+    // The precisions are 4/6, 3/4, 2/2 and 1/1.
+    assert_eq!(
+        sandbox.run("pmo evaluator -R ref -C out; pmo evaluator -R ref -n list").ok().stdout,
+        "0.8409\n0.8409\n"
+    );
+    assert_eq!(sandbox.run("pmo sentence-bleu ref < out").ok().stdout.lines().count(), 2);
+    assert_eq!(sandbox.run("pmo sentence-bleu-nbest ref < list").ok().stdout.lines().count(), 5);
+}

@@ -234,21 +234,21 @@ impl Collector {
     }
 }
 
-/// The texts of a list, without their features.
-pub fn read_texts(path: &Path, sentences: usize) -> Result<ListFile> {
-    read_in_order(path, Expected { sentences: Some(sentences), text_only: true, ..Expected::default() })
+/// The texts of a list, without their features. The corpus gains the blank last references that the list translates.
+pub fn read_texts(path: &Path, corpus: &mut Corpus) -> Result<ListFile> {
+    let sentences = Some(corpus.len() + corpus.blank_tail);
+    let file = read_in_order(path, Expected { sentences, text_only: true, ..Expected::default() })?;
+    corpus.reach(file.list.sentences.len());
+    Ok(file)
 }
 
 /// A translation of each sentence, from a plain file or from the first entries of a list.
-pub fn read_translations(path: &Path, is_list: bool, corpus: &Corpus, reference: &Path) -> Result<Vec<String>> {
+pub fn read_translations(path: &Path, is_list: bool, corpus: &mut Corpus, reference: &Path) -> Result<Vec<String>> {
     if !is_list {
         return corpus.read_translations(path, reference);
     }
-    first_translations(read_texts(path, corpus.len())?.list, corpus.len()).in_file(path)
-}
-
-pub fn first_translations(mut list: NbestList, sentences: usize) -> Result<Vec<String>> {
-    warn_of_missing(&check_complete(&mut list, sentences, |_| false)?);
+    let mut list = read_texts(path, corpus)?.list;
+    warn_of_missing(&check_complete(&mut list, corpus.len(), |_| false).in_file(path)?);
     Ok(list.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect())
 }
 

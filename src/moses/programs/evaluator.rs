@@ -1,6 +1,6 @@
 //! `evaluator`: corpus scores, higher being better, with optional bootstrap intervals.
 
-use super::extractor::scorer_for;
+use super::extractor::read_references;
 use crate::error::{Result, refuse};
 use crate::format::nbest;
 use crate::metric::Scorer;
@@ -68,11 +68,12 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let (files, types) = (parsed.paths(if is_list { "nbest" } else { "candidate" }), scorer_types(parsed)?);
     let (resamples, seed) =
         (parsed.number("bootstrap", 0..=1_000_000)?.unwrap_or(0), parsed.seed("rseed")?.unwrap_or(1));
-    let mut scorers: Vec<Scorer> =
-        types.iter().map(|scorer_type| scorer_for(scorer_type, &references)).collect::<Result<_>>()?;
+    let corpora: Vec<_> =
+        types.iter().map(|scorer_type| read_references(scorer_type, &references)).collect::<Result<_>>()?;
     for file in &files {
-        for (scorer_type, scorer) in types.iter().zip(&mut scorers) {
-            let lines = nbest::read_translations(file, is_list, &scorer.corpus, &references[0])?;
+        for (scorer_type, mut corpus) in types.iter().zip(corpora.clone()) {
+            let lines = nbest::read_translations(file, is_list, &mut corpus, &references[0])?;
+            let mut scorer = Scorer::new(&scorer_type.scoring(false)?, corpus)?;
             let translations = scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
             let metrics = &scorer.metrics;
             let shares = Some(scorer_type.preference()?)

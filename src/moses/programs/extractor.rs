@@ -23,15 +23,15 @@ pub const PROGRAM: Program = Program {
     run,
 };
 
-pub fn scorer_for(scorer_type: &ScorerType, references: &[PathBuf]) -> Result<Scorer> {
-    let scoring = scorer_type.scoring(false)?;
-    let corpus = Corpus::read(references, MetricSet::new(&scoring)?.reads_annotations())?;
-    Scorer::new(&scoring, corpus)
+pub fn read_references(scorer_type: &ScorerType, references: &[PathBuf]) -> Result<Corpus> {
+    Corpus::read(references, MetricSet::new(&scorer_type.scoring(false)?)?.reads_annotations())
 }
 
-fn extract(path: &Path, scorer: &mut Scorer, scorer_type: &ScorerType) -> Result<DataSet> {
-    let count = scorer.corpus.len();
-    let list = nbest::read(path, Expected { sentences: Some(count), ..Expected::default() })?;
+fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<DataSet> {
+    let list =
+        nbest::read(path, Expected { sentences: Some(corpus.len() + corpus.blank_tail), ..Expected::default() })?;
+    corpus.reach(list.sentences.len());
+    let (count, mut scorer) = (corpus.len(), Scorer::new(&scorer_type.scoring(false)?, corpus)?);
     let covered = list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
     if covered < count {
         log::warn!(
@@ -60,9 +60,9 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
         refuse!("the extractor needs n-best lists and their references"; "give --nbest and --reference");
     }
     if !lists.is_empty() {
-        let mut scorer = scorer_for(&scorer_type, &references)?;
+        let corpus = read_references(&scorer_type, &references)?;
         for path in lists {
-            sets.push((extract(&path, &mut scorer, &scorer_type)?, path));
+            sets.push((extract(&path, &scorer_type, corpus.clone())?, path));
         }
     }
     let [features, scores] = [("ffile", "features.data"), ("scfile", "statscore.data")]

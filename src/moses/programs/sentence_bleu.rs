@@ -6,7 +6,7 @@ use crate::format::number::general;
 use crate::metric::{Hypothesis, Scorer, Scoring};
 use crate::moses::Program;
 use crate::moses::getopt::{Parsed, Style, Syntax};
-use crate::text::corpus::{Corpus, read_lines};
+use crate::text::corpus::{Corpus, filled, read_lines};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -29,19 +29,17 @@ pub const NBEST_PROGRAM: Program = Program {
     ..PROGRAM
 };
 
-fn scorer(parsed: &Parsed) -> Result<Scorer> {
+fn read_references(parsed: &Parsed) -> Result<Corpus> {
     if parsed.positionals.is_empty() {
         refuse!("no reference is named"; "name one or more reference files, and give the translations on stdin");
     }
     crate::options::use_threads(None);
-    Scorer::new(
-        &Scoring::of("bleu"),
-        Corpus::read(&parsed.positionals.iter().map(PathBuf::from).collect::<Vec<_>>(), false)?,
-    )
+    Corpus::read(&parsed.positionals.iter().map(PathBuf::from).collect::<Vec<_>>(), false)
 }
 
 /// For each sentence, a line for each hypothesis.
-fn score_lines(scorer: &mut Scorer, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<String>> {
+fn score_lines(corpus: Corpus, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<String>> {
+    let mut scorer = Scorer::new(&Scoring::of("bleu"), corpus)?;
     let (measured, metrics) = (scorer.measure(hypotheses)?, &scorer.metrics);
     let lines = |statistics: &[f64]| {
         statistics
@@ -54,9 +52,10 @@ fn score_lines(scorer: &mut Scorer, hypotheses: &[Vec<Hypothesis>]) -> Result<Ve
 }
 
 fn run_on_lines(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
-    let (mut scorer, mut lines) = (scorer(parsed)?, read_lines(Path::new("-"))?);
-    let count = scorer.corpus.len();
-    if lines.iter().skip(count).any(|line| !line.is_empty()) {
+    let (mut corpus, mut lines) = (read_references(parsed)?, read_lines(Path::new("-"))?);
+    corpus.reach(filled(&lines));
+    let count = corpus.len();
+    if filled(&lines) > count {
         refuse!("stdin has {} lines but {} has {count}", lines.len(), parsed.positionals[0]; "give one translation for each reference");
     }
     lines.truncate(count);
@@ -64,11 +63,11 @@ fn run_on_lines(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         log::warn!("stdin has only {} lines for {count} references", lines.len());
     }
     let hypotheses: Vec<Vec<Hypothesis>> = lines.iter().map(|line| vec![line.as_str().into()]).collect();
-    Ok(out.write_all(score_lines(&mut scorer, &hypotheses)?.concat().as_bytes())?)
+    Ok(out.write_all(score_lines(corpus, &hypotheses)?.concat().as_bytes())?)
 }
 
 fn run_on_list(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
-    let mut scorer = scorer(parsed)?;
-    let file = nbest::read_texts(Path::new("-"), scorer.corpus.len())?;
-    file.print_in_order(&score_lines(&mut scorer, &file.list.all_hypotheses())?, out)
+    let mut corpus = read_references(parsed)?;
+    let file = nbest::read_texts(Path::new("-"), &mut corpus)?;
+    file.print_in_order(&score_lines(corpus, &file.list.all_hypotheses())?, out)
 }
