@@ -168,7 +168,9 @@ pub fn write_gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) 
     write_with(path, |out| {
         let mut buffered = BufWriter::with_capacity(32 * MEMBER_BYTES, Members(out));
         fill(&mut buffered)?;
-        Ok(buffered.flush()?)
+        buffered.flush()?;
+        // Without a member, a file of no text would not be gzip.
+        Ok(GzEncoder::new(&mut buffered.get_mut().0, Compression::fast()).finish().map(drop)?)
     })
 }
 

@@ -153,11 +153,28 @@ fn print_every_hypothesis(file: &ListFile, scorer: &mut Scorer, out: &mut dyn Wr
 fn sentence_lines(metrics: &crate::metric::MetricSet, statistics: &[f64]) -> String {
     let (mut text, mut printer) = (String::new(), zmij::Buffer::new());
     for row in statistics.chunks(metrics.width()) {
-        metrics
-            .sentence_scores(row)
-            .for_each(|score| text.extend([printer.format(score).trim_end_matches(".0"), "\t"]));
+        for score in metrics.sentence_scores(row) {
+            match printer.format(score) {
+                // `sort -n` would misread an exponent.
+                short if short.contains('e') => text.push_str(&score.to_string()),
+                short => text.push_str(short.trim_end_matches(".0")),
+            }
+            text.push('\t');
+        }
         text.pop();
         text.push('\n');
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tiny_scores_are_printed_without_an_exponent() {
+        let metrics = crate::metric::MetricSet::new(&Scoring::of("bleu")).unwrap();
+        let line = sentence_lines(&metrics, &[1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 20.0]);
+        assert_eq!(line, format!("{}\n", (-19f64).exp()));
+    }
 }

@@ -27,6 +27,8 @@ pub struct Model {
 
 /// A config that decodes with no sparse weights but those passed to it, and the ones that it had.
 pub fn without_sparse_weights(mut config: Config, features: &FeatureList, folder: &Path) -> Result<(Config, Weights)> {
+    // Left in place, that section would overrule the tuned weights.
+    config.apply_overwrites(None)?;
     let mut start = Weights { dense: config.starting_weights(features), ..Weights::default() };
     for path in config.values("weight-file") {
         start.sparse.extend(read_sparse(&folder.join(path))?);
@@ -34,8 +36,6 @@ pub fn without_sparse_weights(mut config: Config, features: &FeatureList, folder
     start.sparse.extend(config.take_sparse_weights(features));
     start.sparse.retain(|_, weight| *weight != 0.0);
     config.remove("weight-file");
-    // Its values are in the starting weights, and it would overrule the tuned ones.
-    config.remove("weight-overwrite");
     Ok((config, start))
 }
 

@@ -7,7 +7,6 @@ use crate::features::{Layout, Weights};
 use crate::files::{self, Blocks};
 use crate::format::config::Config;
 use crate::format::nbest::{self, Expected, Parser};
-use crate::format::number::finite;
 use crate::format::weights::read_sparse;
 use crate::text::corpus::read_lines;
 use indexmap::IndexMap;
@@ -38,7 +37,8 @@ impl<'a> Switches<'a> {
 
 /// The config's weights by name, with those of the command line over them.
 fn named_weights(switches: &Switches) -> Result<IndexMap<String, Vec<f64>>> {
-    let config = Config::read(&switches.required(&["config", "f"], "-config moses.ini")?)?;
+    let mut config = Config::read(&switches.required(&["config", "f"], "-config moses.ini")?)?;
+    config.apply_overwrites(switches.values(&["weight-overwrite"]))?;
     let mut weights = IndexMap::new();
     if let Some(path) =
         switches.path(&["weight-file", "wf"])?.or(config.values("weight-file").first().map(PathBuf::from))
@@ -46,21 +46,6 @@ fn named_weights(switches: &Switches) -> Result<IndexMap<String, Vec<f64>>> {
         weights.extend(read_sparse(&path)?.into_iter().map(|(name, weight)| (name, vec![weight])));
     }
     weights.extend(config.weights().clone());
-    let words: Vec<&str> = switches
-        .values(&["weight-overwrite"])
-        .into_iter()
-        .flatten()
-        .flat_map(|text| text.split_ascii_whitespace())
-        .collect();
-    for group in words.chunk_by(|_, next| !next.ends_with('=')) {
-        let name = group[0].strip_suffix('=').unwrap_or(group[0]);
-        let value = |(index, word): (usize, &&str)| match weights.get(name).and_then(|old| old.get(index)) {
-            Some(&old) if *word == "x" => Ok(old),
-            _ => finite(word),
-        };
-        let values = group[1..].iter().enumerate().map(value).collect::<Result<_>>()?;
-        weights.insert(name.to_owned(), values);
-    }
     Ok(weights)
 }
 

@@ -161,6 +161,23 @@ impl Config {
         &self.weights
     }
 
+    /// Applies the `[weight-overwrite]` section, or the switch that replaces it, and drops it. An `x` keeps a weight.
+    pub fn apply_overwrites(&mut self, switch: Option<&[String]>) -> Result<()> {
+        let text = switch.map_or_else(|| self.values("weight-overwrite").join(" "), |values| values.join(" "));
+        let words: Vec<&str> = text.split_ascii_whitespace().collect();
+        for group in words.chunk_by(|_, next| !next.ends_with('=')) {
+            let name = group[0].strip_suffix('=').unwrap_or(group[0]);
+            let value = |(index, word): (usize, &&str)| match self.weights.get(name).and_then(|old| old.get(index)) {
+                Some(&old) if *word == "x" => Ok(old),
+                _ => finite(word),
+            };
+            let values = group[1..].iter().enumerate().map(value).collect::<Result<_>>()?;
+            self.weights.insert(name.to_owned(), values);
+        }
+        self.remove("weight-overwrite");
+        Ok(())
+    }
+
     /// Takes out the `[weight]` lines of sparse features, which would override any weight file.
     pub fn take_sparse_weights(&mut self, features: &FeatureList) -> Vec<(String, f64)> {
         let is_sparse =
@@ -229,6 +246,16 @@ mod tests {
             config.render(&features, &[-1.0, 1e-7]),
             "# mine\n\n[feature]\nX path=y\n\n[weight]\n\nT= -1 8 0.0000001\nU= 1\n"
         );
+    }
+
+    #[test]
+    fn overwritten_weights_stay_where_they_are_not_tuned() {
+        let file = file_with("[weight]\nU= 1\nT= 0.2 8 0.3\n[weight-overwrite]\nU= 0 T= 5 7 x\n");
+        let mut config = Config::read(file.path()).unwrap();
+        config.apply_overwrites(None).unwrap();
+        let features = FeatureList::parse("T= 5 UNTUNEABLECOMPONENT 0.3\nU UNTUNEABLE").unwrap();
+        assert_eq!(config.typed_weights(&features), [5.0, 0.3]);
+        assert_eq!(config.render(&features, &[-1.0, 2.0]), "[weight]\n\nT= -1 7 2\nU= 0\n");
     }
 
     #[test]

@@ -16,7 +16,8 @@ pub fn push_general(out: &mut Vec<u8>, value: f64) {
     // Adding this rounds to a whole number, ties to even, without a call into the C library.
     const ROUNDER: f64 = (1u64 << 52) as f64;
     let size = value.abs();
-    let decimals = if size == 0.0 { 0 } else { SCALES.iter().filter(|&scale| size * scale < 1e5).count() };
+    // A value that rounds up to the next power of ten is written as that power is.
+    let decimals = if size == 0.0 { 0 } else { SCALES.iter().filter(|&scale| size * scale < 99_999.95).count() };
     if decimals == SCALES.len() || size >= 999_999.5 {
         let scientific = format!("{value:.5e}");
         let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
@@ -70,6 +71,8 @@ mod tests {
             (-1234567.0, "-1.23457e+06"),
             (0.00001, "1e-05"),
             (0.0001, "0.0001"),
+            (f64::from(0.0001f32), "0.0001"),
+            (0.0000999999, "9.99999e-05"),
             (7.0, "7"),
             (0.0, "0"),
             (-0.25, "-0.25"),
@@ -83,7 +86,7 @@ mod tests {
 
     #[test]
     fn general_rounds_to_six_digits_at_every_magnitude() {
-        let values = (1e-4f32.next_up().to_bits()..999_999f32.to_bits()).step_by(9973).map(f32::from_bits);
+        let values = (1e-4f32.to_bits()..999_999f32.to_bits()).step_by(9973).map(f32::from_bits);
         for value in values.chain((1..2000u16).map(f32::from)).flat_map(|value| [f64::from(value), -f64::from(value)]) {
             assert_eq!(general(value), format!("{value:.5e}").parse::<f64>().unwrap().to_string());
         }

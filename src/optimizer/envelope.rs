@@ -55,7 +55,7 @@ impl Envelope {
         let (flatter, mut best) = (count, f32::NEG_INFINITY);
         for (&row, &height) in order[top..].iter().zip(&ordered[top..]).rev() {
             records[count] = row;
-            count += usize::from(height >= best);
+            count += usize::from(height >= best || height.is_nan());
             best = if best > height { best } else { height };
         }
         records[flatter..count].reverse();

@@ -52,7 +52,8 @@ impl Heights {
         (&mut self.0, sentences).into_par_iter().for_each_init(Vec::new, |slopes, (heights, sentence)| {
             sentence.features.scores(direction, slopes);
             let moved = heights.iter_mut().zip(&*slopes);
-            moved.for_each(|(height, slope)| *height = (*height + step as f32 * slope) * scale as f32);
+            moved
+                .for_each(|(height, &slope)| *height = ((f64::from(*height) + step * f64::from(slope)) * scale) as f32);
         });
     }
 }

@@ -73,7 +73,7 @@ fn what_cannot_work_is_refused_before_decoding() {
         ("--mertargs '--sctype M2SCORER'", "M2"),
         ("--mertargs '--scconfig case'", "no colon"),
         ("--mertargs '--sctype BLEU,TER --scconfig weights:1+2+3'", "3 weights"),
-        ("--mertargs '--sctype TER' --batch-mira-args '--sctype WER'", "both as TER and as WER"),
+        ("--mertargs '--sctype TER' --batch-mira --batch-mira-args '--sctype WER'", "both as TER and as WER"),
         ("--mertargs '--scconfig case:true' --nocase", "`case` is given both"),
         ("--mertargs '--sctype TER' --metrics bleu", "keep one"),
         ("--mertargs '--scconfig beta:1' --metrics chrf", "do not reach"),

@@ -65,7 +65,7 @@ fn all_threads_a_large_seed_and_nested_quotes_are_taken() {
 fn a_failing_metric_does_not_cost_the_first_decode() {
     let system = System::new();
     assert_refused(system.tune("--metrics bleu,mine --external mine=false"), &["mine"], "a failing metric");
-    system.script("metric", "while read -r _; do echo 0.5; done");
+    system.script("metric", r#"while read -r line; do [ -z "$line" ] || echo 0.5; done"#);
     system.run("pmo tune --continue --working-dir work --external mine=./metric --decodes 1").ok();
     assert_eq!(system.decodes(), 1);
 }
