@@ -147,9 +147,22 @@ impl Columns {
         vectorised(
             #[inline(always)]
             || {
-                for (column, &weight) in weights[..self.width].iter().enumerate().filter(|(_, weight)| **weight != 0.0)
-                {
-                    sums.iter_mut().zip(self.column(column)).for_each(|(sum, value)| *sum += weight as f32 * value);
+                for (block, weights) in weights[..self.width].chunks(4).enumerate() {
+                    let column = |at: usize| &self.column(4 * block + at)[..self.rows];
+                    match *weights {
+                        // Four columns a pass spare loads and stores, and are added in the same order.
+                        [a, b, c, d] if !weights.contains(&0.0) => {
+                            let (weights, columns) = ([a, b, c, d].map(|w| w as f32), [0, 1, 2, 3].map(column));
+                            for (row, sum) in sums[..self.rows].iter_mut().enumerate() {
+                                *sum = (0..4).fold(*sum, |sum, at| sum + weights[at] * columns[at][row]);
+                            }
+                        }
+                        _ => {
+                            for (at, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight != 0.0) {
+                                sums.iter_mut().zip(column(at)).for_each(|(sum, value)| *sum += weight as f32 * value);
+                            }
+                        }
+                    }
                 }
             },
         );

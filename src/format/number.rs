@@ -11,13 +11,23 @@ pub fn finite(text: &str) -> Result<f64> {
 }
 
 /// Appends a number as C's `%g` prints it: six significant digits, without trailing zeros.
+#[inline]
 pub fn push_general(out: &mut Vec<u8>, value: f64) {
+    // Counts make up most of a data file.
+    match value as u8 {
+        count @ 0..10 if f64::from(count) == value => out.push(b'0' + count),
+        count @ 10..100 if f64::from(count) == value => out.extend([b'0' + count / 10, b'0' + count % 10]),
+        _ => push_six_digits(out, value),
+    }
+}
+
+fn push_six_digits(out: &mut Vec<u8>, value: f64) {
     const SCALES: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
     // Adding this rounds to a whole number, ties to even, without a call into the C library.
     const ROUNDER: f64 = (1u64 << 52) as f64;
     let size = value.abs();
     // A value that rounds up to the next power of ten is written as that power is.
-    let decimals = if size == 0.0 { 0 } else { SCALES.iter().filter(|&scale| size * scale < 99_999.95).count() };
+    let decimals = SCALES.iter().filter(|&scale| size * scale < 99_999.95).count();
     if decimals == SCALES.len() || size >= 999_999.5 {
         let scientific = format!("{value:.5e}");
         let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));

@@ -132,20 +132,25 @@ impl Metric for Bleu {
         weight: f64,
         gains: &mut [f32],
     ) {
-        let count = gains.len();
-        let columns: [&[f32]; 2 * ORDER + 1] = std::array::from_fn(|k| &rows.column(own.start + k)[..count]);
         // No sum may be 0, which a fast decay can bring about.
         let base: [f32; 2 * ORDER + 1] = std::array::from_fn(|k| background[k].max(1e-6) as f32);
         let (alone, weight) = (self.corpus(background) as f32, weight as f32);
         vectorised(
             #[inline(always)]
-            || {
-                for row in 0..count {
+            move || {
+                // Cut to length in here, or the compiler keeps the bounds checks and does not vectorise.
+                let count = gains.len();
+                let mut columns = [&[][..]; 2 * ORDER + 1];
+                for (k, column) in columns.iter_mut().enumerate() {
+                    *column = &rows.column(own.start + k)[..count];
+                }
+                let (base, alone, weight) = (base, alone, weight);
+                for (row, gain) in gains.iter_mut().enumerate() {
                     let sum = |k: usize| base[k] + columns[k][row];
                     let precision =
                         (sum(0) * sum(2) * sum(4) * sum(6) / (sum(1) * sum(3) * sum(5) * sum(7))).sqrt().sqrt();
                     let penalty = exp_negative(1.0 - sum(REFERENCE_LENGTH) / sum(LENGTH));
-                    gains[row] += weight * (precision * penalty - alone);
+                    *gain += weight * (precision * penalty - alone);
                 }
             },
         );

@@ -157,3 +157,13 @@ pub fn value_at(sentences: &[&Sentence], objective: &CorpusObjective, weights: &
         sentences.par_iter().map_init(Vec::new, |scores, sentence| sentence.features.best(weights, scores)).collect();
     objective.value_of(&rows)
 }
+
+/// The same for many weight vectors, with one pass over the pool.
+pub fn values_at(sentences: &[&Sentence], objective: &CorpusObjective, points: &[Vec<f64>]) -> Vec<f64> {
+    let best_rows = |scores: &mut Vec<f32>, sentence: &&Sentence| {
+        points.iter().map(|weights| sentence.features.best(weights, scores)).collect()
+    };
+    let rows: Vec<Vec<usize>> = sentences.par_iter().map_init(Vec::new, best_rows).collect();
+    let value = |point: usize| objective.value_of(&rows.iter().map(|rows| rows[point]).collect::<Vec<_>>());
+    (0..points.len()).into_par_iter().map(value).collect()
+}

@@ -1,13 +1,15 @@
 //! Batch MIRA (Cherry and Foster 2012): hope and fear hypotheses, judged against a decaying background
 //! corpus, with averaged weights.
 
-use super::line_search::value_at;
+use super::line_search::{value_at, values_at};
 use super::{Problem, Space};
 use crate::matrix::{argmax, argmax_of, vectorised};
 use crate::objective::CorpusObjective;
 use crate::random;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
+
+const EPOCHS_JUDGED_TOGETHER: usize = 6;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -138,17 +140,27 @@ pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch
         gains: Vec::new(),
     };
     let mut order: Vec<usize> = (0..problem.sentences.len()).collect();
-    for epoch in 0..problem.options.mira.epochs {
+    let mut learn = |epoch: usize| {
         if problem.options.mira.shuffle {
             order.shuffle(&mut random::stream(problem.seed, epoch));
         }
         let updates_before = learner.updates;
         let mean_loss = order.iter().map(|&index| learner.visit(index)).sum::<f64>() / order.len() as f64;
-        let average = learner.average();
-        let value = value_at(problem.sentences, &objective, &average);
-        after_epoch(Epoch { updates: learner.updates - updates_before, mean_loss, value });
-        if value > best.0 {
-            best = (value, average);
+        (learner.average(), (learner.updates - updates_before, mean_loss))
+    };
+    // Each sentence waits for the last one's update, so only the judging of earlier epochs can run beside it.
+    let (mut epochs, mut learnt) = (0..problem.options.mira.epochs, (Vec::new(), Vec::new()));
+    while !epochs.is_empty() || !learnt.0.is_empty() {
+        let (next, values) = rayon::join(
+            || epochs.by_ref().take(EPOCHS_JUDGED_TOGETHER).map(&mut learn).unzip(),
+            || values_at(problem.sentences, &objective, &learnt.0),
+        );
+        let (averages, counts) = std::mem::replace(&mut learnt, next);
+        for ((average, (updates, mean_loss)), value) in averages.into_iter().zip(counts).zip(values) {
+            after_epoch(Epoch { updates, mean_loss, value });
+            if value > best.0 {
+                best = (value, average);
+            }
         }
     }
     best.1

@@ -13,6 +13,7 @@ use crate::files;
 use crate::metric::{MetricSet, Scorer};
 use crate::pareto;
 use crate::text::corpus::Corpus;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -190,8 +191,16 @@ impl Run {
 }
 
 pub fn write_list(path: &Path, list: &NbestList) -> Result<()> {
-    let bytes = postcard::to_stdvec(list).expect("a list is plain data");
-    files::write_gzip(path, |out| Ok(out.write_all(&bytes)?))
+    // The fields in their order are the whole's encoding; a sentence at a time spares a copy of the list.
+    let head = (&list.layout, &list.sparse_names, list.sentences.len());
+    files::write_gzip(path, |out| {
+        out.write_all(&postcard::to_stdvec(&head).expect("plain data"))?;
+        for sentences in list.sentences.chunks(256) {
+            let encode = |candidates| postcard::to_stdvec(candidates).expect("plain data");
+            sentences.par_iter().map(encode).collect::<Vec<_>>().iter().try_for_each(|bytes| out.write_all(bytes))?;
+        }
+        Ok(())
+    })
 }
 
 pub fn read_list(path: &Path) -> Result<NbestList> {

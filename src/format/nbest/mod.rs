@@ -24,8 +24,8 @@ use std::path::Path;
 
 /// Lists that name every value are read as dense, unless they have more names than this.
 const MOST_NAMES_AS_DENSE: usize = 200;
-/// Blocks are parsed in parallel, about this much text at a time.
-const BATCH_BYTES: usize = 4 << 20;
+/// Blocks are parsed in parallel, about this much text a thread at a time, so that it stays in the cache.
+const BATCH_BYTES: usize = 256 << 10;
 
 /// What the reader is told about a list.
 #[derive(Clone, Copy, Default)]
@@ -162,7 +162,7 @@ pub fn read(path: &Path, expected: Expected) -> Result<NbestList> {
 
 fn next_batch(blocks: &mut Blocks) -> Result<Vec<Block>> {
     let (mut batch, mut bytes) = (Vec::new(), 0);
-    while bytes < BATCH_BYTES
+    while bytes < BATCH_BYTES * rayon::current_num_threads()
         && let Some(block) = blocks.next().transpose()?
     {
         bytes += block.text.len();
@@ -171,7 +171,12 @@ fn next_batch(blocks: &mut Blocks) -> Result<Vec<Block>> {
     Ok(batch)
 }
 
+/// Runs among the workers, which spares handing each batch over to them.
 fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
+    rayon::scope(|_| read_batches(path, expected))
+}
+
+fn read_batches(path: &Path, expected: Expected) -> Result<ListFile> {
     let mut blocks = Blocks::open(path)?;
     let mut take = move || next_batch(&mut blocks);
     let mut collector = Collector::default();
