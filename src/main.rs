@@ -1,4 +1,4 @@
-/// The C library's allocator spends a tenth of the time on a list in page faults and locks.
+/// The C library's allocator spends twice as long in the kernel on a list.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

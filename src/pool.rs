@@ -10,6 +10,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+/// Hypotheses from which memory matters more than time.
+const LARGE: usize = 2_000_000;
+
 #[derive(Clone, Copy)]
 struct Key {
     /// Decides the statistics.
@@ -190,6 +193,10 @@ impl Pool {
     /// Adds a list's new hypotheses. A sentence that has none at all gets an empty translation,
     /// which makes way once real ones come.
     pub fn add(&mut self, list: &NbestList, scorer: &mut Scorer) -> Result<Vec<Placement>> {
+        if self.hypotheses() > LARGE {
+            // Growing frees a copy of the pool, which the allocator would hold on to for speed.
+            mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+        }
         let numbers = self.number_sparse(&list.sparse_names);
         let placements: Vec<Placement> = (&mut self.sentences, &list.sentences)
             .into_par_iter()
