@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from material import Bench, Sample, sample
-from timing import Timed, print_ratio, print_skipped, run
+from timing import Command, Timed, print_ratio, print_skipped, run, take_turns
 
 # The slowest peers of TER get this many sentences, or they would take hours.
 FEW = 90
@@ -21,41 +21,52 @@ def agreement(theirs: list[float], ours: list[float], tolerance: float = 1e-6) -
     return "equal" if equal == len(ours) else f"{equal} of {len(ours)} equal"
 
 
-def time_pmo(bench: Bench, metric: str, data: Sample) -> tuple[float, list[float]]:
+def against_pmo(
+    bench: Bench, theirs: Timed[Any], metric: str, data: Sample
+) -> tuple[float, list[float]]:
+    """Times both, and gives pmo's seconds and scores."""
     options = ["--metrics", metric, "--nbest", "--sentence"]
-    timed = Timed(
+    ours = Timed(
         lambda: run(
             [bench.pmo, "score", "--refs", data.references, *options, data.nbest],
             bench.folder,
         )
     )
-    return timed.seconds, [float(line) for line in timed.result.stdout.splitlines()[1:]]
+    take_turns(theirs, ours)
+    return ours.seconds, [float(line) for line in ours.result.stdout.splitlines()[1:]]
 
 
 def against_extractor(bench: Bench, work: str, scorer: str, data: Sample) -> None:
     peer = bench.peer("extractor")
     if peer is None:
         return print_skipped(work, "extractor")
-    seconds, rows = [], []
-    for program in ([str(peer)], [str(bench.pmo), "extractor"]):
-        options = [
-            "--sctype",
-            scorer,
-            "-d",
-            "-r",
-            str(data.references),
-            "-n",
-            str(data.nbest),
-        ]
-        seconds.append(Timed(partial(run, program + options, bench.folder)).seconds)
-        rows.append(
-            [
-                float(hash(row))
-                for row in (bench.folder / "statscore.data").read_text().splitlines()
-            ]
+    options: Command = [
+        "--sctype",
+        scorer,
+        "-d",
+        "-r",
+        data.references,
+        "-n",
+        data.nbest,
+    ]
+    files = [bench.folder / "theirs.dat", bench.folder / "ours.dat"]
+    theirs, ours = (
+        Timed(partial(run, [*program, *options, "--scfile", file], bench.folder))
+        for program, file in zip(
+            [[str(peer)], [str(bench.pmo), "extractor"]], files, strict=True
         )
+    )
+    take_turns(theirs, ours)
+    rows = [
+        [
+            float(hash(row))
+            for row in file.read_text().splitlines()
+            if "SCORES" not in row
+        ]
+        for file in files
+    ]
     return print_ratio(
-        work, "extractor", seconds[0], seconds[1], agreement(rows[0], rows[1])
+        work, "extractor", theirs.seconds, ours.seconds, agreement(rows[0], rows[1])
     )
 
 
@@ -64,10 +75,8 @@ def against_library(
 ) -> None:
     if importlib.util.find_spec(library) is None:
         return print_skipped(work, library)
-    theirs, (seconds, ours) = (
-        Timed(prepare(importlib.import_module(library), data)),
-        time_pmo(bench, metric, data),
-    )
+    theirs = Timed(prepare(importlib.import_module(library), data))
+    seconds, ours = against_pmo(bench, theirs, metric, data)
     return print_ratio(
         work, library, theirs.seconds, seconds, agreement(theirs.result, ours)
     )
@@ -109,6 +118,7 @@ def against_bleuscore(bench: Bench, work: str, data: Sample) -> None:
             references=references, predictions=texts, max_order=4, smooth=False
         )
     )
+    seconds, _ = against_pmo(bench, theirs, "bleu", data)
     write_pairs(bench, data)
     whole = run(
         [
@@ -126,9 +136,7 @@ def against_bleuscore(bench: Bench, work: str, data: Sample) -> None:
     agrees = agreement(
         [theirs.result["bleu"]], [json.loads(whole.stdout)["bleu"]["score"]]
     )
-    return print_ratio(
-        work, "bleuscore", theirs.seconds, time_pmo(bench, "bleu", data)[0], agrees
-    )
+    return print_ratio(work, "bleuscore", theirs.seconds, seconds, agrees)
 
 
 def against_ribes(bench: Bench, work: str, data: Sample) -> None:
@@ -141,12 +149,12 @@ def against_ribes(bench: Bench, work: str, data: Sample) -> None:
             ["python3", peer, "-c", "-s", "-r", "pairs.ref", "pairs.hyp"], bench.folder
         )
     )
+    seconds, ours = against_pmo(bench, theirs, "ribes", data)
     scores = [
         float(line.split()[0])
         for line in theirs.result.stdout.splitlines()
         if " sentence " in line
     ]
-    seconds, ours = time_pmo(bench, "ribes", data)
     return print_ratio(
         work, "RIBES.py", theirs.seconds, seconds, agreement(scores, ours)
     )

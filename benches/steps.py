@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from material import POOLED, Bench
-from timing import Timed, median_of, print_ratio, print_skipped, run
+from timing import Timed, print_ratio, print_skipped, run, take_turns
 
 PROGRAMS = {"pro": ["pro", "megam_i686.opt"], "mert": ["mert"], "mira": ["kbmira"]}
 
@@ -98,9 +98,9 @@ def moses_step(bench: Bench, optimizer: str, programs: list[Path]) -> list[float
     return [value for _, value in weights]
 
 
-def pmo_step(bench: Bench, optimizer: str, threads: int) -> tuple[float, list[float]]:
-    """The seconds that pmo itself logs for fitting on the pool and taking in one list, and the weights."""
-    pooled, work = bench.folder / f"pooled-{optimizer}", bench.folder / "step"
+def pool_lists(bench: Bench, optimizer: str) -> Path:
+    """A run that has pooled the lists, and whose next decode gives one more."""
+    pooled = bench.folder / f"pooled-{optimizer}"
     decoder = bench.stand_in("next-list", f"zcat '{bench.nbest(POOLED + 1)}'")
     shutil.rmtree(pooled, ignore_errors=True)
     pooled.mkdir()
@@ -132,32 +132,25 @@ def pmo_step(bench: Bench, optimizer: str, threads: int) -> tuple[float, list[fl
         bench.folder,
         2,
     )
+    return pooled
 
-    def measure() -> float:
-        shutil.rmtree(work, ignore_errors=True)
-        shutil.copytree(pooled / "pmo-state", work / "pmo-state")
-        run(
-            [
-                bench.pmo,
-                "tune",
-                "--continue",
-                "--decodes",
-                str(POOLED + 1),
-                "--working-dir",
-                work,
-            ],
-            bench.folder,
-            threads,
-        )
-        points = json.loads(
-            run([bench.pmo, "frontier", work, "--json"], bench.folder).stdout
-        )["points"]
-        return float(points[POOLED]["pmo_seconds"])
 
-    seconds = median_of(measure)
-    return seconds, json.loads(
-        (work / f"pmo-state/decodes/{POOLED}.weights.json").read_text()
-    )["dense"]
+def pmo_step(bench: Bench, pooled: Path, threads: int) -> tuple[float, list[float]]:
+    """The seconds that pmo itself logs for fitting on the pool and taking in one list, and the weights."""
+    work = bench.folder / "step"
+    shutil.rmtree(work, ignore_errors=True)
+    shutil.copytree(pooled / "pmo-state", work / "pmo-state")
+    budget = ["--decodes", str(POOLED + 1)]
+    run(
+        [bench.pmo, "tune", "--continue", *budget, "--working-dir", work],
+        bench.folder,
+        threads,
+    )
+    frontier = run([bench.pmo, "frontier", work, "--json"], bench.folder).stdout
+    weights = (work / f"pmo-state/decodes/{POOLED}.weights.json").read_text()
+    return json.loads(frontier)["points"][POOLED]["pmo_seconds"], json.loads(weights)[
+        "dense"
+    ]
 
 
 def measure(bench: Bench) -> None:
@@ -166,18 +159,23 @@ def measure(bench: Bench) -> None:
         programs = [
             path for name in ["extractor", *names] if (path := bench.peer(name))
         ]
-        seconds, weights = pmo_step(bench, optimizer, 1)
+        pooled = pool_lists(bench, optimizer)
+        one, two = (
+            Timed(partial(pmo_step, bench, pooled, threads), lambda step: step[0])
+            for threads in (1, 2)
+        )
         if len(programs) <= len(names):
+            take_turns(one, two)
             print_skipped(work, peer)
         else:
             theirs = Timed(partial(moses_step, bench, optimizer, programs))
-            scores = f"pool BLEU {pooled_bleu(bench, theirs.result):.2f} and {pooled_bleu(bench, weights):.2f}"
-            print_ratio(work, peer, theirs.seconds, seconds, scores)
-        on_two, same = pmo_step(bench, optimizer, 2)
+            take_turns(theirs, one, two)
+            scores = f"pool BLEU {pooled_bleu(bench, theirs.result):.2f} and {pooled_bleu(bench, one.result[1]):.2f}"
+            print_ratio(work, peer, theirs.seconds, one.seconds, scores)
         print_ratio(
             f"{work}, two threads",
             "one thread",
-            seconds,
-            on_two,
-            "equal" if same == weights else "DIFFERENT",
+            one.seconds,
+            two.seconds,
+            "equal" if one.result[1] == two.result[1] else "DIFFERENT",
         )

@@ -6,14 +6,14 @@ import subprocess
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Command = Sequence[str | Path]
 Result = TypeVar("Result")
 
-MOST_REPEATS = 7
-# A slow peer is not repeated once it has used this many seconds.
-REPEAT_SECONDS = 12.0
+MOST_REPEATS = 11
+# Slow work is not repeated once it has used this many seconds.
+REPEAT_SECONDS = 18.0
 
 
 def environment(threads: int) -> dict[str, str]:
@@ -42,23 +42,36 @@ def run(
     return done
 
 
-def median_of(measure: Callable[[], float]) -> float:
-    began, seconds = time.perf_counter(), [measure()]
-    while len(seconds) < MOST_REPEATS and time.perf_counter() - began < REPEAT_SECONDS:
-        seconds.append(measure())
-    return statistics.median(seconds)
-
-
 class Timed(Generic[Result]):
-    """The median wall time of some work, and what it gave."""
+    """Some work, its seconds each time that it ran, and what it gave."""
 
-    def __init__(self, work: Callable[[], Result]) -> None:
-        def measure() -> float:
-            began = time.perf_counter()
-            self.result = work()
-            return time.perf_counter() - began
+    def __init__(
+        self,
+        work: Callable[[], Result],
+        own_clock: Callable[[Result], float] | None = None,
+    ) -> None:
+        self.work, self.own_clock = work, own_clock
+        self.times: list[float] = []
+        self.spent = 0.0
 
-        self.seconds = median_of(measure)
+    def repeat(self) -> None:
+        began = time.perf_counter()
+        self.result = self.work()
+        elapsed = time.perf_counter() - began
+        self.spent += elapsed
+        self.times.append(self.own_clock(self.result) if self.own_clock else elapsed)
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.times)
+
+
+def take_turns(*rivals: Timed[Any]) -> None:
+    """A machine's speed drifts, so the rivals of a ratio run in turn."""
+    for _ in range(MOST_REPEATS):
+        for rival in rivals:
+            if rival.spent < REPEAT_SECONDS:
+                rival.repeat()
 
 
 def print_row(*cells: str) -> None:
