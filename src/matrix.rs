@@ -2,6 +2,7 @@
 //! Sums use a fixed number of lanes, so results do not depend on the processor's vector width.
 
 use serde::{Deserialize, Serialize};
+use std::alloc::System;
 
 const LANES: usize = 16;
 
@@ -75,16 +76,26 @@ pub fn sort_rows(values: &[f32], order: &mut Vec<u64>) {
 }
 
 /// A matrix with a row for each hypothesis.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Columns {
     rows: usize,
     width: usize,
-    values: Vec<f32>,
+    values: Values,
+}
+
+/// Each list replaces every matrix of the pool by a larger one. The C library's allocator joins the freed ones and
+/// uses them again; the program's own sorts blocks by size, and would hold a quarter more memory.
+type Values = allocator_api2::vec::Vec<f32, System>;
+
+impl Default for Columns {
+    fn default() -> Self {
+        Self::new(0)
+    }
 }
 
 impl Columns {
     pub fn new(width: usize) -> Self {
-        Self { rows: 0, width, values: Vec::new() }
+        Self { rows: 0, width, values: Values::new_in(System) }
     }
 
     pub fn from_fn(rows: usize, width: usize, value: impl Fn(usize, usize) -> f32) -> Self {
@@ -98,10 +109,11 @@ impl Columns {
         if rows == 0 {
             return;
         }
-        let mut values = Vec::with_capacity((self.rows + rows) * self.width);
-        for column in 0..self.width {
-            values.extend_from_slice(self.column(column));
-            values.extend((0..rows).map(|row| value(row, column)));
+        let mut values = allocator_api2::vec![in System; 0.0; (self.rows + rows) * self.width];
+        for (column, longer) in values.chunks_exact_mut(self.rows + rows).enumerate() {
+            let (old, new) = longer.split_at_mut(self.rows);
+            old.copy_from_slice(self.column(column));
+            new.iter_mut().enumerate().for_each(|(row, cell)| *cell = value(row, column));
         }
         self.values = values;
         self.rows += rows;

@@ -6,30 +6,9 @@ use crate::features::{Layout, Weights};
 use crate::matrix::{Columns, FeatureRows};
 use crate::metric::{Hypothesis, Measured, MetricSet, Scorer};
 use indexmap::IndexSet;
-use mimalloc::sys::mi_option_purge_delay;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
-
-/// Hypotheses from which memory matters more than time.
-const LARGE: usize = 2_000_000;
-
-/// While this lives, freed memory goes back to the system at once, which costs page faults later.
-struct PromptRelease(std::ffi::c_long);
-
-impl PromptRelease {
-    fn begin() -> Self {
-        let usual = mimalloc::option_get(mi_option_purge_delay);
-        mimalloc::option_set(mi_option_purge_delay, 0);
-        Self(usual)
-    }
-}
-
-impl Drop for PromptRelease {
-    fn drop(&mut self) {
-        mimalloc::option_set(mi_option_purge_delay, self.0);
-    }
-}
 
 #[derive(Clone, Copy)]
 struct Key {
@@ -232,8 +211,6 @@ impl Pool {
             .collect();
         let measured = scorer.measure(&hypotheses)?;
         let zeros = vec![0.0; self.layout.width()];
-        // Growing frees a copy of the pool, which the allocator would hold on to for speed.
-        let _prompt = (self.hypotheses() > LARGE).then(PromptRelease::begin);
         (&mut self.sentences, &list.sentences, &placements, measured).into_par_iter().for_each(
             |(sentence, candidates, placement, measured)| {
                 if candidates.is_empty() && sentence.rows() == 0 {
