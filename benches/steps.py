@@ -12,6 +12,10 @@ from timing import Timed, print_ratio, print_skipped, run, take_turns
 PROGRAMS = {"pro": ["pro", "megam_i686.opt"], "mert": ["mert"], "mira": ["kbmira"]}
 
 
+class Converged(Exception):
+    """The optimiser finds nothing new on the pool, so pmo logs no step."""
+
+
 def data_files(bench: Bench, option: str, kind: str) -> list[str]:
     return [
         word
@@ -147,35 +151,42 @@ def pmo_step(bench: Bench, pooled: Path, threads: int) -> tuple[float, list[floa
         threads,
     )
     frontier = run([bench.pmo, "frontier", work, "--json"], bench.folder).stdout
+    points = json.loads(frontier)["points"]
+    if len(points) <= POOLED:
+        raise Converged
     weights = (work / f"pmo-state/decodes/{POOLED}.weights.json").read_text()
-    return json.loads(frontier)["points"][POOLED]["pmo_seconds"], json.loads(weights)[
-        "dense"
-    ]
+    return points[POOLED]["pmo_seconds"], json.loads(weights)["dense"]
+
+
+def measure_optimizer(bench: Bench, optimizer: str) -> None:
+    names = PROGRAMS[optimizer]
+    work, peer = f"{optimizer.upper()} step", " + ".join(["extractor", *names])
+    programs = [path for name in ["extractor", *names] if (path := bench.peer(name))]
+    pooled = pool_lists(bench, optimizer)
+    one, two = (
+        Timed(partial(pmo_step, bench, pooled, threads), lambda step: step[0])
+        for threads in (1, 2)
+    )
+    if len(programs) <= len(names):
+        take_turns(one, two)
+        print_skipped(work, peer)
+    else:
+        theirs = Timed(partial(moses_step, bench, optimizer, programs))
+        take_turns(theirs, one, two)
+        scores = f"pool BLEU {pooled_bleu(bench, theirs.result):.2f} and {pooled_bleu(bench, one.result[1]):.2f}"
+        print_ratio(work, peer, theirs.seconds, one.seconds, scores)
+    print_ratio(
+        f"{work}, two threads",
+        "one thread",
+        one.seconds,
+        two.seconds,
+        "equal" if one.result[1] == two.result[1] else "DIFFERENT",
+    )
 
 
 def measure(bench: Bench) -> None:
-    for optimizer, names in PROGRAMS.items():
-        work, peer = f"{optimizer.upper()} step", " + ".join(["extractor", *names])
-        programs = [
-            path for name in ["extractor", *names] if (path := bench.peer(name))
-        ]
-        pooled = pool_lists(bench, optimizer)
-        one, two = (
-            Timed(partial(pmo_step, bench, pooled, threads), lambda step: step[0])
-            for threads in (1, 2)
-        )
-        if len(programs) <= len(names):
-            take_turns(one, two)
-            print_skipped(work, peer)
-        else:
-            theirs = Timed(partial(moses_step, bench, optimizer, programs))
-            take_turns(theirs, one, two)
-            scores = f"pool BLEU {pooled_bleu(bench, theirs.result):.2f} and {pooled_bleu(bench, one.result[1]):.2f}"
-            print_ratio(work, peer, theirs.seconds, one.seconds, scores)
-        print_ratio(
-            f"{work}, two threads",
-            "one thread",
-            one.seconds,
-            two.seconds,
-            "equal" if one.result[1] == two.result[1] else "DIFFERENT",
-        )
+    for optimizer in PROGRAMS:
+        try:
+            measure_optimizer(bench, optimizer)
+        except Converged:
+            print_skipped(f"{optimizer.upper()} step", "", "converged on these lists")

@@ -92,5 +92,5 @@ def print_ratio(
     )
 
 
-def print_skipped(work: str, peer: str) -> None:
-    print_row(work, peer, "", "", "skipped", "not found")
+def print_skipped(work: str, peer: str, reason: str = "not found") -> None:
+    print_row(work, peer, "", "", "skipped", reason)
