@@ -41,8 +41,8 @@ fn push_six_digits(out: &mut Vec<u8>, value: f64) {
     let (first, last) = ((digits.trailing_zeros() / 8).min(whole - 1), 16 - digits.leading_zeros() / 8);
     let length = if last > whole { last + 1 } else { whole } - first;
     let (letters, before_point) = (digits | (u128::MAX / 0xff * u128::from(b'0')), (1u128 << (8 * whole)) - 1);
-    let text = (letters & before_point | (before_point + 1) * u128::from(b'.') | (letters & !before_point) << 8)
-        >> (8 * first);
+    let point = (before_point + 1) * u128::from(b'.');
+    let text = (letters & before_point | point | (letters & !before_point) << 8) >> (8 * first);
     let signed = if value < 0.0 { text << 8 | u128::from(b'-') } else { text };
     let end = out.len() + length as usize + usize::from(value < 0.0);
     out.extend_from_slice(&signed.to_le_bytes());
