@@ -1,11 +1,13 @@
 //! `pmo compare`.
 
 use crate::compare::{self, Comparison, Entry, Planned};
-use crate::error::{Result, refuse};
+use crate::compat;
+use crate::exec::shutdown;
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
 use crate::text::corpus::Corpus;
 use crate::tune::{Inputs, Lock, Run, Settings, Strategy, rehearse};
-use crate::{files, moses, shutdown};
+use crate::util::error::{Result, refuse};
+use crate::util::files;
 use clap::{Args, ValueEnum};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -134,7 +136,7 @@ impl Compare {
             }
             return Ok(folder);
         }
-        moses::import_run(&folder, settings.clone(), &self.working_dir, self.test_source.is_some())
+        compat::import_run(&folder, settings.clone(), &self.working_dir, self.test_source.is_some())
     }
 
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
@@ -173,7 +175,7 @@ impl Compare {
         comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus))?;
         comparison.save()?;
         inputs.map(|inputs| compare::run_all(&self.working_dir, &planned, inputs)).transpose()?;
-        crate::logging::copy_to(&self.working_dir.join("pmo.log"))?;
+        crate::util::logging::copy_to(&self.working_dir.join("pmo.log"))?;
         compare::decode_test_set(&comparison, |settings| self.system.apply(settings))?;
         super::report::write_and_print(&self.working_dir, None, self.json, out)
     }

@@ -1,7 +1,9 @@
 //! `pmo example`.
 
-use crate::error::{Result, refuse};
-use crate::{files, options, process};
+use crate::exec::process;
+use crate::options;
+use crate::util::error::{Result, refuse};
+use crate::util::files;
 use clap::Args;
 use std::io::Write;
 use std::path::PathBuf;

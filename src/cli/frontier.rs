@@ -1,15 +1,15 @@
 //! `pmo frontier`.
 
 use super::print_json;
-use crate::decoder::backend::Execution;
-use crate::error::{Result, refuse};
-use crate::features::Weights;
+use crate::data::features::Weights;
+use crate::exec::backend::Execution;
+use crate::exec::shutdown;
 use crate::options::{self, ClusterOptions};
 use crate::report::{self, points};
-use crate::shutdown;
 use crate::tune::results::{self, describe_scores};
 use crate::tune::strategy::{Origin, sweep};
 use crate::tune::{Inputs, Lock, Run, Selection, Tuner, check_preference, parse_preference};
+use crate::util::error::{Result, refuse};
 use clap::Args;
 use serde_json::json;
 use std::io::Write;

@@ -9,8 +9,12 @@ mod score;
 mod status;
 mod tune;
 
-use crate::error::{Error, Result};
-use crate::{decoder, files, logging, moses, options, shutdown};
+use crate::compat;
+use crate::decoder;
+use crate::exec::shutdown;
+use crate::options;
+use crate::util::error::{Error, Result};
+use crate::util::{files, logging};
 use clap::{Args, Parser, Subcommand};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -81,7 +85,7 @@ enum Command {
 /// Moses' programs parse their own arguments, and are here only to be listed.
 fn definition() -> clap::Command {
     <Cli as clap::CommandFactory>::command()
-        .subcommands(moses::PROGRAMS.iter().map(|program| {
+        .subcommands(compat::PROGRAMS.iter().map(|program| {
             let example = format!("Example:\n  pmo {} {}", program.name, program.example);
             clap::Command::new(program.name).before_help(example).about(program.about).after_help(program.help())
         }))
@@ -115,11 +119,11 @@ fn dispatch(out: &mut dyn Write) -> Result<u8> {
     let arguments: Vec<String> =
         std::env::args_os().map(|word| word.into_string().map_err(not_text)).collect::<Result<_>>()?;
     let called_as = arguments.first().and_then(|path| path.rsplit('/').next());
-    if let Some(program) = moses::PROGRAMS.iter().find(|program| called_as == Some(program.file_name)) {
+    if let Some(program) = compat::PROGRAMS.iter().find(|program| called_as == Some(program.file_name)) {
         return program.main(&arguments[1..], true, out);
     }
     if let Some(program) =
-        moses::PROGRAMS.iter().find(|program| arguments.get(1).is_some_and(|word| word == program.name))
+        compat::PROGRAMS.iter().find(|program| arguments.get(1).is_some_and(|word| word == program.name))
     {
         return program.main(&arguments[2..], false, out);
     }
@@ -143,7 +147,7 @@ fn run(cli: Cli, out: &mut dyn Write) -> Result<()> {
         Command::Status(command) => command.run(out),
         Command::Example(command) => command.run(out),
         Command::Replay(Words { words }) => decoder::replay::run(&words, out),
-        Command::InstallLinks { folder } => moses::install_links(&folder),
+        Command::InstallLinks { folder } => compat::install_links(&folder),
         Command::InstallDocs { folder } => install_docs(&folder),
     }
 }

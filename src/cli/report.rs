@@ -1,9 +1,9 @@
 //! `pmo report`.
 
 use super::print_json;
-use crate::error::Result;
 use crate::options;
 use crate::report::{self, Study, summary};
+use crate::util::error::Result;
 use clap::Args;
 use serde_json::json;
 use std::io::Write;

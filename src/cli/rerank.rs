@@ -2,7 +2,6 @@
 
 use super::tune::RunOptions;
 use crate::decoder::fixed::{BuiltInFeature, ListSettings};
-use crate::error::{Result, refuse};
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest;
 use crate::metric::{BUILT_IN, Scoring, Supplied};
@@ -10,6 +9,7 @@ use crate::options;
 use crate::rerank::{self, Outlook};
 use crate::tune::results::describe_scores;
 use crate::tune::{Run, Settings, System, Tuner};
+use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,14 +1,14 @@
 //! `pmo score`.
 
 use super::print_json;
-use crate::error::{Result, refuse};
+use crate::compare::significance::{self, Paired};
 use crate::format::nbest::{self, ListFile};
 use crate::metric::{BUILT_IN, Scorer, Scoring, Translations};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::{Cell, PAIRED_HEADER, Table, paired_cells};
-use crate::significance::{self, Paired};
 use crate::text::corpus::Corpus;
 use crate::tune::Settings;
+use crate::util::error::{Result, refuse};
 use clap::Args;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};

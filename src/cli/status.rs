@@ -3,10 +3,10 @@
 use super::print_json;
 use crate::compare::Comparison;
 use crate::decoder::ShardProgress;
-use crate::error::Result;
 use crate::options;
 use crate::report::points;
 use crate::tune::{Lock, Run};
+use crate::util::error::Result;
 use clap::Args;
 use indicatif::HumanDuration;
 use serde_json::{Value, json};

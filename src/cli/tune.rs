@@ -1,11 +1,11 @@
 //! `pmo tune`, and what `pmo rerank` shares with it.
 
-use crate::error::Result;
+use crate::exec::shutdown;
 use crate::metric::MetricSet;
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
 use crate::report::{self, points};
-use crate::shutdown;
 use crate::tune::{Inputs, Lock, Run, Selection, Settings, Start, Strategy, Tuner, rehearse, results};
+use crate::util::error::Result;
 use clap::Args;
 use std::io::Write;
 use std::path::PathBuf;

@@ -1,11 +1,11 @@
 //! A decoder that remembers its lists, so that runs which meet the same weights share one decode.
 
+use crate::data::features::Weights;
 use crate::decoder::{Decoded, Decoder};
-use crate::error::Result;
-use crate::features::Weights;
-use crate::files;
-use crate::fingerprint::fingerprint;
 use crate::tune::{Inputs, Settings, read_list, write_list};
+use crate::util::error::Result;
+use crate::util::files;
+use crate::util::fingerprint::fingerprint;
 use std::path::{Path, PathBuf};
 
 pub struct Cached {

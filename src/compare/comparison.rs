@@ -1,11 +1,11 @@
 //! The directory of a comparison: which runs it has, and their translations of the test set.
 
-use crate::error::{Result, refuse};
-use crate::files;
-use crate::fingerprint::fingerprint;
 use crate::metric::MetricSet;
 use crate::text::corpus::Corpus;
 use crate::tune::{Run, Settings, state_folder};
+use crate::util::error::{Result, refuse};
+use crate::util::files;
+use crate::util::fingerprint::fingerprint;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 

@@ -3,9 +3,9 @@
 use super::cache::Cached;
 use super::{Comparison, Entry, Planned};
 use crate::decoder::{Decoder, DecoderSettings, Subprocess};
-use crate::error::{Result, refuse};
-use crate::files;
 use crate::tune::{Init, Inputs, Lock, Run, Start, Tuner, check_unchanged, results, state_folder};
+use crate::util::error::{Result, refuse};
+use crate::util::files;
 use std::path::Path;
 
 impl Planned {

@@ -4,6 +4,7 @@ mod cache;
 mod comparison;
 mod driver;
 mod plan;
+pub mod significance;
 
 pub use comparison::{Comparison, Entry};
 pub use driver::{check_resumable, decode_test_set, run_all};

@@ -1,12 +1,12 @@
 //! Which runs a comparison consists of.
 
-use crate::error::{Result, refuse};
 use crate::format::number::joined;
 use crate::metric::MetricSet;
-use crate::names::suggest;
 use crate::optimizer::Optimizer::{self, Expected, Mert, Mira, Pro, Ranksvm};
 use crate::tune::ObjectiveKind::{self, Linear, Pareto};
 use crate::tune::{Init, Settings, Strategy, parse_preference};
+use crate::util::error::{Result, refuse};
+use crate::util::names::suggest;
 
 /// With no objective it is the sweep. Linear methods tune the first metric, or the preference after their name.
 const METHODS: [(&str, Optimizer, Option<ObjectiveKind>); 11] = [

@@ -1,12 +1,12 @@
 //! The command line of a Moses-style decoder.
 
 use super::Transform;
-use super::backend::Execution;
-use crate::error::{Error, Result, refuse};
-use crate::files::text_of;
+use crate::exec::backend::Execution;
+use crate::exec::process::{self, Supervised};
 use crate::format::config::Sections;
 use crate::format::feature_list::FeatureList;
-use crate::process::{self, Supervised};
+use crate::util::error::{Error, Result, refuse};
+use crate::util::files::text_of;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -106,8 +106,8 @@ impl DecoderSettings {
         if Path::new(&self.command[0]).extension().is_some_and(|extension| extension == "ini") {
             refuse!("{} is a config, but it stands in the decoder's place", self.command[0]; "the order is INPUT REFERENCES DECODER CONFIG");
         }
-        if !(1..=crate::limits::HYPOTHESES_PER_SENTENCE).contains(&self.nbest) {
-            refuse!("--nbest is {}", self.nbest; "give a size from 1 to the limit of {}", crate::limits::HYPOTHESES_PER_SENTENCE);
+        if !(1..=crate::util::limits::HYPOTHESES_PER_SENTENCE).contains(&self.nbest) {
+            refuse!("--nbest is {}", self.nbest; "give a size from 1 to the limit of {}", crate::util::limits::HYPOTHESES_PER_SENTENCE);
         }
         self.execution.check()
     }

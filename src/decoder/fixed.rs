@@ -1,12 +1,12 @@
 //! A fixed n-best list in the decoder's place: "decoding" picks each sentence's best hypothesis.
 
 use super::{Decoded, Decoder, Model};
-use crate::candidates::{Candidates, Entry, NbestList};
-use crate::error::{InFile, Result, refuse};
-use crate::features::{Layout, Weights};
+use crate::data::features::{Layout, Weights};
+use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::format::nbest::{self, Expected};
 use crate::text::corpus::Corpus;
 use crate::text::word_count;
+use crate::util::error::{InFile, Result, refuse};
 use clap::ValueEnum;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub enum BuiltInFeature {
 impl BuiltInFeature {
     /// Prefixed, so that it cannot clash with a list's own `length`.
     pub fn name(self) -> String {
-        format!("pmo:{}", crate::names::name_of(&self))
+        format!("pmo:{}", crate::util::names::name_of(&self))
     }
 
     pub fn value(self, text: &str, source: &str) -> f32 {

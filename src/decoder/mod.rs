@@ -1,6 +1,5 @@
 //! Weights in, n-best list out. What runs (`command`) is separate from where it runs (`backend`).
 
-pub mod backend;
 mod command;
 pub mod fixed;
 mod model;
@@ -18,9 +17,9 @@ pub use raw::RawOutput;
 pub use subprocess::Subprocess;
 pub use transform::Transform;
 
-use crate::candidates::NbestList;
-use crate::error::Result;
-use crate::features::Weights;
+use crate::data::features::Weights;
+use crate::data::nbest::NbestList;
+use crate::util::error::Result;
 
 pub struct Decoded {
     /// Has an entry, perhaps empty, for every sentence.

@@ -1,13 +1,13 @@
 //! What is tuned: its features, its starting weights, and how weights are written for it.
 
 use super::DecoderSettings;
-use crate::error::{InFile, Result, refuse};
-use crate::features::{Layout, Weights};
-use crate::files;
+use crate::data::features::{Layout, Weights};
 use crate::format::config::{Config, Sections};
 use crate::format::feature_list::FeatureList;
 use crate::format::named_weights::NamedWeights;
 use crate::format::weights::{read_sparse, write_sparse};
+use crate::util::error::{InFile, Result, refuse};
+use crate::util::files;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 

@@ -1,9 +1,9 @@
 //! The note that names the job under way, and what others can learn from it.
 
-use super::backend::Backend;
 use super::shards::Attempt;
-use crate::error::Result;
-use crate::files;
+use crate::exec::backend::Backend;
+use crate::util::error::Result;
+use crate::util::files;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 

@@ -1,8 +1,8 @@
 //! The decoder's own output files, put together as one serial run would have written them.
 
 use super::shards::Attempt;
-use crate::error::{InFile, Result};
-use crate::files;
+use crate::util::error::{InFile, Result};
+use crate::util::files;
 use std::io::{BufRead, Write};
 
 /// Each shard's successful attempt, with the sentences that it holds.

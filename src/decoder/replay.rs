@@ -1,14 +1,14 @@
 //! A decoder that answers Moses' command line by ranking stored candidates. It searches nothing else.
 
 use super::switches;
-use crate::candidates::{Candidates, NbestList};
-use crate::error::{Error, InFile, Result, excerpt, refuse};
-use crate::features::{Layout, Weights};
-use crate::files::{self, Blocks};
+use crate::data::features::{Layout, Weights};
+use crate::data::nbest::{Candidates, NbestList};
 use crate::format::config::Config;
 use crate::format::nbest::{self, Expected, Parser};
 use crate::format::weights::read_sparse;
 use crate::text::corpus::read_lines;
+use crate::util::error::{Error, InFile, Result, excerpt, refuse};
+use crate::util::files::{self, Blocks};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -149,7 +149,12 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
     let weights = weights_for(&pool.layout, named)?;
     let stored: FxHashMap<&str, &Candidates> = sources.iter().map(String::as_str).zip(&pool.sentences).rev().collect();
     let mut empty = Candidates::default();
-    empty.push(crate::candidates::Entry { text: "", dense: &vec![0.0; pool.layout.width()], sparse: &[], listed: &[] });
+    empty.push(crate::data::nbest::Entry {
+        text: "",
+        dense: &vec![0.0; pool.layout.width()],
+        sparse: &[],
+        listed: &[],
+    });
 
     let input = switches.path(&["input-file", "i"])?.unwrap_or("-".into());
     let find = |(index, line): (usize, &String)| match stored.get(line.as_str()) {

@@ -1,7 +1,7 @@
 //! Splitting the input into shards, and the files of each attempt at one.
 
-use crate::error::{Error, Result};
 use crate::text::word_count;
+use crate::util::error::{Error, Result};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
@@ -55,8 +55,8 @@ impl Attempt {
     /// A scheduler may start a task again, which must not touch a list that is complete or still held open.
     pub fn task(&self, command: &str, folder: &Path) -> String {
         let [out, log, nbest, part, done] =
-            ["out", "log", "raw", "part", "done"].map(|kind| crate::process::quote_path(&self.file(kind)));
-        let folder = crate::process::quote_path(folder);
+            ["out", "log", "raw", "part", "done"].map(|kind| crate::exec::process::quote_path(&self.file(kind)));
+        let folder = crate::exec::process::quote_path(folder);
         format!(
             "[ -e {done} ] && exit 0\n\
              rm -f {nbest}\n\
@@ -102,7 +102,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
         fn shards_hold_every_sentence_once_and_differ_by_one_at_most(lengths in prop::collection::vec(0..40usize, 1..60), count in 1..9usize) {

@@ -1,20 +1,21 @@
 //! One decode by an outside program: shards go out as one job, and those that fail go out again.
 
-use super::backend;
 use super::command::{Call, decoder_failure, describe_exit, describe_timeout};
 use super::model::without_sparse_weights;
 use super::progress::{JobNote, cancel_leftover_job};
 use super::shards::{Attempt, balance};
 use super::{Decoded, Decoder, DecoderSettings, Model, RawOutput};
-use crate::candidates::NbestList;
-use crate::error::{Error, Result};
-use crate::features::Weights;
-use crate::fingerprint::fingerprint;
+use crate::data::features::Weights;
+use crate::data::nbest::NbestList;
+use crate::exec::backend;
+use crate::exec::{process, shutdown};
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
 use crate::format::nbest::{self, Expected};
 use crate::format::weights::write_sparse;
-use crate::{files, process, shutdown};
+use crate::util::error::{Error, Result};
+use crate::util::files;
+use crate::util::fingerprint::fingerprint;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 

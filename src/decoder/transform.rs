@@ -1,9 +1,10 @@
 //! A change to the text of every hypothesis, as it leaves the decoder.
 
-use crate::error::Result;
+use crate::exec::process;
 use crate::format::nbest::without_segment_markers;
 use crate::text::preparation::Subwords;
-use crate::{files, process};
+use crate::util::error::Result;
+use crate::util::files;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 

@@ -2,8 +2,8 @@
 
 use super::feature_list::FeatureList;
 use super::number::finite;
-use crate::error::{Error, Result, excerpt, refuse};
-use crate::{files, limits};
+use crate::util::error::{Error, Result, excerpt, refuse};
+use crate::util::{files, limits};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -232,7 +232,7 @@ impl Config {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{file_with, outside_data};
+    use crate::util::testing::{file_with, outside_data};
 
     #[test]
     fn only_tuned_weights_change() {

@@ -1,9 +1,9 @@
 //! `features.dat` and `scores.dat`: a block of rows for each sentence, as text or as raw floats.
 
 use super::number::push_general;
-use crate::error::{Error, InFile, Result, excerpt, refuse};
-use crate::matrix::SparseRows;
-use crate::{files, limits};
+use crate::data::matrix::SparseRows;
+use crate::util::error::{Error, InFile, Result, excerpt, refuse};
+use crate::util::{files, limits};
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
@@ -258,7 +258,7 @@ impl DataFile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{file_with, outside_data};
+    use crate::util::testing::{file_with, outside_data};
 
     const TEXT: &str = "FEATURES_TXT_BEGIN_0 0 2 2 L_0 W_0 \n-10.1235 -7 s_a=b=1 \n1e+06 0 \nFEATURES_TXT_END_0\n\
                         FEATURES_TXT_BEGIN_0 3 1 2 L_0 W_0 \n0.5 2 \nFEATURES_TXT_END_0\n";

@@ -1,9 +1,9 @@
 //! What a decoder prints for `-show-weights`.
 
 use super::number::{finite, joined};
-use crate::error::{Result, refuse};
-use crate::features::Layout;
-use crate::limits;
+use crate::data::features::Layout;
+use crate::util::error::{Result, refuse};
+use crate::util::limits;
 use serde::{Deserialize, Serialize};
 use std::io::{BufRead, Read};
 use std::path::Path;
@@ -45,7 +45,7 @@ fn parse_line(line: &str) -> Result<Option<Feature>> {
 impl FeatureList {
     /// The lines of a decoder's output that describe features, however much else it printed.
     pub fn relevant_lines(path: &Path) -> Result<String> {
-        let (mut reader, mut line, mut kept) = (crate::files::open(path)?, Vec::new(), String::new());
+        let (mut reader, mut line, mut kept) = (crate::util::files::open(path)?, Vec::new(), String::new());
         while kept.len() < limits::LINE_BYTES && reader.by_ref().take(1 << 20).read_until(b'\n', &mut line)? > 0 {
             let text = String::from_utf8_lossy(&line);
             if parse_line(&text)?.is_some() {

@@ -10,9 +10,9 @@ pub mod nbest;
 pub mod number;
 pub mod weights;
 
-use crate::error::{Result, excerpt, refuse};
-use crate::features::Layout;
-use crate::limits;
+use crate::data::features::Layout;
+use crate::util::error::{Result, excerpt, refuse};
+use crate::util::limits;
 
 /// Checks a dense feature, given the number of dense values up to its last.
 fn check_dense(name: &str, values: usize) -> Result<()> {

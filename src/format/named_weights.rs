@@ -1,8 +1,8 @@
 //! The weights file of a reranker.
 
-use crate::error::{Error, Result, refuse};
-use crate::features::{Layout, Weights};
-use crate::files;
+use crate::data::features::{Layout, Weights};
+use crate::util::error::{Error, Result, refuse};
+use crate::util::files;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;

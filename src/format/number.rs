@@ -1,6 +1,6 @@
 //! Numbers as Moses reads and writes them.
 
-use crate::error::{Result, excerpt, refuse};
+use crate::util::error::{Result, excerpt, refuse};
 
 pub fn finite(text: &str) -> Result<f64> {
     match fast_float2::parse::<f64, _>(text) {

@@ -1,9 +1,9 @@
 //! Weight files: `name value` lines for sparse features, `Name= value` lines for dense ones, and `init.opt`.
 
 use super::number::{finite, joined};
-use crate::error::{Error, Result, excerpt, refuse};
-use crate::features::Layout;
-use crate::{files, limits};
+use crate::data::features::Layout;
+use crate::util::error::{Error, Result, excerpt, refuse};
+use crate::util::{files, limits};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -89,7 +89,7 @@ impl InitOpt {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::file_with;
+    use crate::util::testing::file_with;
 
     #[test]
     fn named_and_bare_lines_do_not_mix() {

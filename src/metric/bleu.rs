@@ -1,9 +1,9 @@
 //! BLEU (Papineni et al. 2002). Statistics: matches and n-grams for each order, then the reference length.
 
 use super::ngrams::{NgramIndex, ngram_count};
-use super::{Measure, Metric, Options, Segment};
-use crate::error::Result;
-use crate::matrix::{Columns, exp_negative, vectorised};
+use super::{Measure, Metric, Parameters, Segment};
+use crate::data::matrix::{Columns, exp_negative, vectorised};
+use crate::util::error::Result;
 use std::ops::Range;
 
 const ORDER: usize = 4;
@@ -34,16 +34,16 @@ struct Bleu {
     pad: f64,
 }
 
-pub fn build(options: &mut Options) -> Result<Box<dyn Metric>> {
+pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     use {ReferenceLength::*, Smoothing::*};
     Ok(Box::new(Bleu {
-        smoothing: options.choice(
+        smoothing: parameters.choice(
             "smooth",
             &[("add1", AddOne), ("lin-och", AddOneAboveUnigrams), ("exp", Halving), ("none", None)],
         )?,
-        reference_length: options
+        reference_length: parameters
             .choice("reflen", &[("closest", Closest), ("shortest", Shortest), ("average", Average)])?,
-        pad: options.number("pad", 0.0, 0.0..=100.0)?,
+        pad: parameters.number("pad", 0.0, 0.0..=100.0)?,
     }))
 }
 

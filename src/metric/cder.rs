@@ -1,13 +1,13 @@
 //! CDER (Leusch et al. 2006): edit distance in which a jump to any hypothesis position costs 1.
 //! Statistics: the distance and the reference length.
 
-use super::{Line, Measure, Metric, Options, Segment, best_reference, rate};
-use crate::error::Result;
+use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};
 use crate::text::Token;
+use crate::util::error::Result;
 
 struct Cder;
 
-pub fn build(_: &mut Options) -> Result<Box<dyn Metric>> {
+pub fn build(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Cder))
 }
 

@@ -2,9 +2,9 @@
 //! matches, hypothesis n-grams, reference n-grams.
 
 use super::ngrams::{NgramIndex, ngram_count};
-use super::{Line, Measure, Metric, Options, Segment, best_reference, f_score};
-use crate::error::Result;
+use super::{Line, Measure, Metric, Parameters, Segment, best_reference, f_score};
 use crate::text::{Vocabulary, is_space};
+use crate::util::error::Result;
 
 const HIGHEST_ORDER: usize = 10;
 
@@ -14,19 +14,19 @@ struct Chrf {
     word_order: usize,
 }
 
-pub fn build(options: &mut Options) -> Result<Box<dyn Metric>> {
-    build_with(options, 0)
+pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
+    build_with(parameters, 0)
 }
 
-pub fn build_with_words(options: &mut Options) -> Result<Box<dyn Metric>> {
-    build_with(options, 2)
+pub fn build_with_words(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
+    build_with(parameters, 2)
 }
 
-fn build_with(options: &mut Options, word_order: usize) -> Result<Box<dyn Metric>> {
+fn build_with(parameters: &mut Parameters, word_order: usize) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Chrf {
-        beta: options.number("beta", 2.0, 0.0..=100.0)?,
-        character_order: options.count("chars", 6, 1..=HIGHEST_ORDER)?,
-        word_order: options.count("words", word_order, 0..=HIGHEST_ORDER)?,
+        beta: parameters.number("beta", 2.0, 0.0..=100.0)?,
+        character_order: parameters.count("chars", 6, 1..=HIGHEST_ORDER)?,
+        word_order: parameters.count("words", word_order, 0..=HIGHEST_ORDER)?,
     }))
 }
 

@@ -3,9 +3,9 @@
 //! The program gets one JSON object a line and an empty line after each batch, and answers with one
 //! number a line. `docs/rerank.md` describes the protocol for users.
 
-use crate::error::{Error, InFile, Result, excerpt};
-use crate::files;
-use crate::process::{self, Supervised};
+use crate::exec::process::{self, Supervised};
+use crate::util::error::{Error, InFile, Result, excerpt};
+use crate::util::files;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use std::fs::File;

@@ -109,7 +109,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
         fn distance_equals_the_library(a in prop::collection::vec(0..4u32, 0..150), b in prop::collection::vec(0..4u32, 0..150)) {

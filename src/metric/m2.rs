@@ -1,9 +1,9 @@
 //! MaxMatch (Dahlmeier and Ng 2012): the F-score of a system's corrections, cut into edits in the way
 //! that agrees best with an annotator. Statistics: correct, proposed and gold edits, source length.
 
-use super::{Measure, Metric, Options, Segment, f_score};
-use crate::error::Result;
+use super::{Measure, Metric, Parameters, Segment, f_score};
 use crate::text::edits::Edit;
+use crate::util::error::Result;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -14,11 +14,11 @@ struct MaxMatch {
     truecase: bool,
 }
 
-pub fn build(options: &mut Options) -> Result<Box<dyn Metric>> {
+pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(MaxMatch {
-        beta: options.number("beta", 0.5, 0.0..=100.0)?,
-        unchanged: options.count("unchanged", 2, 0..=20)?,
-        truecase: options.choice("truecase", &[("false", false), ("true", true)])?,
+        beta: parameters.number("beta", 0.5, 0.0..=100.0)?,
+        unchanged: parameters.count("unchanged", 2, 0..=20)?,
+        truecase: parameters.choice("truecase", &[("false", false), ("true", true)])?,
     }))
 }
 

@@ -8,7 +8,7 @@ mod levenshtein;
 mod m2;
 mod ngrams;
 mod occurrences;
-mod options;
+mod parameters;
 mod per;
 mod ribes;
 mod scorer;
@@ -19,15 +19,15 @@ mod wer;
 mod word_alignment;
 
 pub use external::Host;
-pub use scorer::{Hypothesis, Measured, Scorer, Translations};
+pub use scorer::{Measured, Scorer, Translations};
 pub use set::{Member, MetricSet, Mixture, Scoring};
 pub use supplied::Supplied;
 
-use crate::error::Result;
-use crate::matrix::Columns;
+use crate::data::matrix::Columns;
 use crate::text::Token;
 use crate::text::edits::AnnotatedSentence;
-use options::Options;
+use crate::util::error::Result;
+use parameters::Parameters;
 use std::ops::Range;
 
 /// A prepared sentence.
@@ -114,15 +114,15 @@ pub trait Metric: Send + Sync {
 pub struct Entry {
     pub name: &'static str,
     pub about: &'static str,
-    build: fn(&mut Options) -> Result<Box<dyn Metric>>,
+    build: fn(&mut Parameters) -> Result<Box<dyn Metric>>,
 }
 
 impl Entry {
     /// Each setting with its default, and its other values where they are few.
     pub fn settings(&self) -> Vec<String> {
-        let mut options = Options::default();
-        (self.build)(&mut options).expect("defaults are valid");
-        options.into_help()
+        let mut parameters = Parameters::default();
+        (self.build)(&mut parameters).expect("defaults are valid");
+        parameters.into_help()
     }
 }
 

@@ -95,7 +95,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
         fn matches_equal_clipped_counts(sentences in prop::collection::vec(prop::collection::vec(0..3u32, 0..15), 2..5)) {

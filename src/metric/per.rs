@@ -1,12 +1,12 @@
 //! Position-independent error rate. Statistics: matching words, hypothesis length, reference length.
 
 use super::ngrams::NgramIndex;
-use super::{Line, Measure, Metric, Options, Segment, best_reference, rate};
-use crate::error::Result;
+use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};
+use crate::util::error::Result;
 
 struct Per;
 
-pub fn build(_: &mut Options) -> Result<Box<dyn Metric>> {
+pub fn build(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Per))
 }
 

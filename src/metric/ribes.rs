@@ -1,19 +1,19 @@
 //! RIBES (Isozaki et al. 2010). Statistics: the sentence's score, and 1 if it has a reference.
 
 use super::word_alignment::Aligner;
-use super::{Line, Measure, Metric, Options, Segment, best_reference};
-use crate::error::Result;
-use crate::matrix::vectorised;
+use super::{Line, Measure, Metric, Parameters, Segment, best_reference};
+use crate::data::matrix::vectorised;
+use crate::util::error::Result;
 
 struct Ribes {
     alpha: f64,
     beta: f64,
 }
 
-pub fn build(options: &mut Options) -> Result<Box<dyn Metric>> {
+pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Ribes {
-        alpha: options.number("alpha", 0.25, 0.0..=10.0)?,
-        beta: options.number("beta", 0.1, 0.0..=10.0)?,
+        alpha: parameters.number("alpha", 0.25, 0.0..=10.0)?,
+        beta: parameters.number("beta", 0.1, 0.0..=10.0)?,
     }))
 }
 

@@ -3,26 +3,14 @@
 use super::external::{ExternalMetric, Host};
 use super::set::Member;
 use super::{Line, MetricSet, Scoring, Segment, Supplied};
-use crate::error::{Error, Result};
-use crate::process;
+use crate::data::nbest::Hypothesis;
+use crate::exec::process;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
 use crate::text::{Numberer, Token, Vocabulary, squeeze, word_count};
+use crate::util::error::{Error, Result};
 use rayon::prelude::*;
 use std::borrow::Cow;
-
-#[derive(Clone, Copy)]
-pub struct Hypothesis<'a> {
-    pub text: &'a str,
-    /// Values that came with the list, in the order of `Scoring::supplied`'s entries with no command.
-    pub listed: &'a [f64],
-}
-
-impl<'a> From<&'a str> for Hypothesis<'a> {
-    fn from(text: &'a str) -> Self {
-        Self { text, listed: &[] }
-    }
-}
 
 /// The statistics of one sentence's hypotheses.
 #[derive(Clone, Default)]

@@ -1,11 +1,11 @@
 //! The metrics of a run, parsed from `--metrics`, with their statistics side by side in one row.
 
-use super::{BUILT_IN, Metric, Options, Supplied, supplied};
-use crate::error::{Result, refuse};
-use crate::limits;
-use crate::matrix::Columns;
-use crate::names::suggest;
+use super::{BUILT_IN, Metric, Parameters, Supplied, supplied};
+use crate::data::matrix::Columns;
 use crate::text::preparation::Preparation;
+use crate::util::error::{Result, refuse};
+use crate::util::limits;
+use crate::util::names::suggest;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -102,16 +102,16 @@ impl MetricSet {
     fn add(&mut self, typed: &str, preparation: &Preparation, scoring: &Scoring) -> Result<usize> {
         let mut parts = typed.split(':');
         let name = parts.next().unwrap_or_default();
-        let mut options = Options::parse(parts)?;
+        let mut parameters = Parameters::parse(parts)?;
         let metric = if let Some(declared) =
             scoring.supplied.iter().find(|supplied| supplied.name.to_lowercase() == name)
         {
             if !self.supplied.contains(declared) {
                 self.supplied.push(declared.clone());
             }
-            supplied::build(&mut options, self.supplied.iter().take_while(|known| *known != declared).count())?
+            supplied::build(&mut parameters, self.supplied.iter().take_while(|known| *known != declared).count())?
         } else if let Some(entry) = BUILT_IN.iter().find(|entry| entry.name == name) {
-            (entry.build)(&mut options)?
+            (entry.build)(&mut parameters)?
         } else {
             let known = BUILT_IN
                 .iter()
@@ -119,7 +119,7 @@ impl MetricSet {
                 .chain(scoring.supplied.iter().map(|supplied| supplied.name.as_str()));
             refuse!("there is no metric `{name}`"; "{} (`pmo score --list` describes the metrics; --external adds one)", suggest(name, known))
         };
-        let signature = format!("{}|{}", options.into_signature(name)?, preparation.signature());
+        let signature = format!("{}|{}", parameters.into_signature(name)?, preparation.signature());
         Ok(self.members.iter().position(|member| member.signature == signature).unwrap_or_else(|| {
             let columns = self.width()..self.width() + metric.width();
             self.members.push(Member {

@@ -1,7 +1,7 @@
 //! A metric whose sentence values come from another program or with the list. Its corpus score is their mean.
 
-use super::{Measure, Metric, Options, Segment};
-use crate::error::Result;
+use super::{Measure, Metric, Parameters, Segment};
+use crate::util::error::Result;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,10 +18,10 @@ struct Mean {
     max: f64,
 }
 
-pub(super) fn build(options: &mut Options, slot: usize) -> Result<Box<dyn Metric>> {
-    let lower_is_better = options.choice("better", &[("higher", false), ("lower", true)])?;
-    let min = options.number("min", 0.0, -1e9..=1e9)?;
-    let max = options.number("max", if min < 1.0 { 1.0 } else { min + 1.0 }, min + 1e-6..=1e9)?;
+pub(super) fn build(parameters: &mut Parameters, slot: usize) -> Result<Box<dyn Metric>> {
+    let lower_is_better = parameters.choice("better", &[("higher", false), ("lower", true)])?;
+    let min = parameters.number("min", 0.0, -1e9..=1e9)?;
+    let max = parameters.number("max", if min < 1.0 { 1.0 } else { min + 1.0 }, min + 1e-6..=1e9)?;
     Ok(Box::new(Mean { slot, lower_is_better, min, max }))
 }
 

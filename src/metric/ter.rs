@@ -2,10 +2,10 @@
 
 use super::levenshtein::Levenshtein;
 use super::occurrences::Occurrences;
-use super::{Measure, Metric, Options, Segment, rate};
-use crate::error::Result;
-use crate::matrix::vectorised;
+use super::{Measure, Metric, Parameters, Segment, rate};
+use crate::data::matrix::vectorised;
 use crate::text::Token;
+use crate::util::error::Result;
 use std::cmp::Reverse;
 
 const LONGEST_BLOCK: usize = 10;
@@ -17,11 +17,11 @@ struct Ter {
     negated: bool,
 }
 
-pub fn build(_: &mut Options) -> Result<Box<dyn Metric>> {
+pub fn build(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Ter { negated: false }))
 }
 
-pub fn build_negated(_: &mut Options) -> Result<Box<dyn Metric>> {
+pub fn build_negated(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Ter { negated: true }))
 }
 

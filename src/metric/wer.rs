@@ -1,12 +1,12 @@
 //! Word error rate. Statistics: the edit distance and the reference length.
 
 use super::levenshtein::Levenshtein;
-use super::{Line, Measure, Metric, Options, Segment, best_reference, rate};
-use crate::error::Result;
+use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};
+use crate::util::error::Result;
 
 struct Wer;
 
-pub fn build(_: &mut Options) -> Result<Box<dyn Metric>> {
+pub fn build(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Wer))
 }
 

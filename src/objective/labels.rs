@@ -1,7 +1,7 @@
 //! Labels from one sentence's Pareto frontier.
 
-use crate::matrix::Columns;
-use crate::pareto;
+use crate::data::matrix::Columns;
+use crate::objective::pareto;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 

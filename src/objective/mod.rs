@@ -1,10 +1,11 @@
 //! What "better" means: a weighted sum of metrics (one metric being the simplest), or Pareto labels.
 
 mod labels;
+pub mod pareto;
 
 pub use labels::{Labels, frontier_size};
 
-use crate::matrix::Columns;
+use crate::data::matrix::Columns;
 use crate::metric::{MetricSet, Mixture};
 use crate::pool::Sentence;
 use rayon::prelude::*;

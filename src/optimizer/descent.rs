@@ -1,7 +1,7 @@
 //! Minimising a smooth loss over sentences, with a quadratic penalty, by preconditioned L-BFGS.
 
-use super::{Space, Spread};
-use crate::matrix::FeatureRows;
+use super::{Covariance, Space};
+use crate::data::matrix::FeatureRows;
 use argmin::core::{CostFunction, Executor, Gradient};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::quasinewton::LBFGS;
@@ -46,12 +46,12 @@ pub struct Whitening {
 
 impl Whitening {
     /// For a Hessian of `curvature` times the features' covariance, plus `penalty`.
-    pub fn new(spread: &Spread, space: &Space, curvature: f64, penalty: f64) -> Self {
-        let entry = |a: usize, b: usize| curvature * space.units[a] * space.units[b] * spread.covariance(a, b);
+    pub fn new(covariance: &Covariance, space: &Space, curvature: f64, penalty: f64) -> Self {
+        let entry = |a: usize, b: usize| curvature * space.units[a] * space.units[b] * covariance.between(a, b);
         // The floor keeps identical features from making the factor singular.
         let damped = |diagonal: f64| if diagonal > 0.0 { diagonal * (1.0 + 1e-4) + penalty } else { 1.0 };
         let mut rows: Vec<Vec<f64>> = Vec::new();
-        for a in 0..spread.correlated() {
+        for a in 0..covariance.correlated() {
             let mut row: Vec<f64> = Vec::new();
             for (b, earlier) in rows.iter().enumerate() {
                 row.push((entry(a, b) - row.iter().zip(earlier).map(|(x, y)| x * y).sum::<f64>()) / earlier[b]);
@@ -62,7 +62,7 @@ impl Whitening {
         let diagonal = space
             .units
             .iter()
-            .zip(&spread.variances)
+            .zip(&covariance.variances)
             .skip(rows.len())
             .map(|(unit, variance)| curvature * unit * unit * variance);
         Self { rest: diagonal.chain([curvature]).map(|entry| damped(entry).sqrt()).collect(), rows }
@@ -91,7 +91,7 @@ impl Whitening {
 
 pub struct Descent<'a> {
     pub space: &'a Space,
-    pub spread: &'a Spread,
+    pub covariance: &'a Covariance,
     /// The loss' Hessian over the features' covariance, roughly.
     pub curvature: f64,
     /// Adds `penalty / 2` times the squared parameters.
@@ -152,7 +152,7 @@ impl Gradient for &Tracked<'_> {
 impl Descent<'_> {
     /// `loss` maps weights to a loss and its gradient. Gives the best weights found from `start`.
     pub fn minimise(&self, start: &[f64], loss: impl Fn(&[f64]) -> Evaluation) -> Vec<f64> {
-        let whitening = Whitening::new(self.spread, self.space, self.curvature, self.penalty);
+        let whitening = Whitening::new(self.covariance, self.space, self.curvature, self.penalty);
         let origin = self.space.parameters(start);
         let parameters_at = |point: &[f64]| -> Vec<f64> {
             whitening.push_forward(point.to_vec()).iter().zip(&origin).map(|(step, base)| base + step).collect()

@@ -3,7 +3,7 @@
 
 use super::descent::{Descent, sum_losses};
 use super::{Problem, Space};
-use crate::matrix::{FeatureRows, dot, exp_negative, max_of, sum, vectorised};
+use crate::data::matrix::{FeatureRows, dot, exp_negative, max_of, sum, vectorised};
 use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use rayon::prelude::*;
@@ -28,7 +28,7 @@ fn softmax(scores: &mut [f32]) {
 
 /// Each sentence's distribution over its hypotheses, and the statistics expected under them.
 fn expectation(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> (Vec<Vec<f32>>, Vec<f64>) {
-    let expect = |(sentence, statistics): (&&Sentence, &std::borrow::Cow<'_, crate::matrix::Columns>)| {
+    let expect = |(sentence, statistics): (&&Sentence, &std::borrow::Cow<'_, crate::data::matrix::Columns>)| {
         let mut probabilities = Vec::new();
         sentence.features.scores(weights, &mut probabilities);
         softmax(&mut probabilities);
@@ -86,7 +86,7 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
     let descent = Descent {
         // Sparse features keep the first penalty: under a lower one they learn single sentences by heart.
         space: &space.with_sparse_units((penalty / PENALTIES[0]).sqrt()),
-        spread: problem.spread,
+        covariance: problem.covariance,
         curvature: 0.003 * count,
         penalty: problem.options.penalty(penalty),
         tolerance: 2e-6 * count,
@@ -96,6 +96,6 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    let start = problem.spread.rescale(problem.start, FIRST_SHARPNESS);
+    let start = problem.covariance.rescale(problem.start, FIRST_SHARPNESS);
     PENALTIES.iter().fold(start, |weights, &penalty| climb(problem, space, &weights, penalty))
 }

@@ -2,7 +2,7 @@
 //! points, so the corpus objective is a step function that can be walked in full.
 
 use super::envelope::Envelope;
-use crate::matrix::sort_rows;
+use crate::data::matrix::sort_rows;
 use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use rayon::prelude::*;
@@ -35,9 +35,9 @@ impl Interval {
 }
 
 /// Every row's model score at one point, which all searches from there share.
-pub struct Heights(Vec<Vec<f32>>);
+pub struct Intercepts(Vec<Vec<f32>>);
 
-impl Heights {
+impl Intercepts {
     pub fn at(sentences: &[&Sentence], weights: &[f64]) -> Self {
         let scores = |sentence: &&Sentence| {
             let mut scores = Vec::new();
@@ -49,11 +49,12 @@ impl Heights {
 
     /// Moves the point by `step * direction`, and then scales it. Along an axis this reads one column, not all.
     pub fn advance(&mut self, sentences: &[&Sentence], direction: &[f64], step: f64, scale: f64) {
-        (&mut self.0, sentences).into_par_iter().for_each_init(Vec::new, |slopes, (heights, sentence)| {
+        (&mut self.0, sentences).into_par_iter().for_each_init(Vec::new, |slopes, (intercepts, sentence)| {
             sentence.features.scores(direction, slopes);
-            let moved = heights.iter_mut().zip(&*slopes);
-            moved
-                .for_each(|(height, &slope)| *height = ((f64::from(*height) + step * f64::from(slope)) * scale) as f32);
+            let moved = intercepts.iter_mut().zip(&*slopes);
+            moved.for_each(|(intercept, &slope)| {
+                *intercept = ((f64::from(*intercept) + step * f64::from(slope)) * scale) as f32
+            });
         });
     }
 }
@@ -89,7 +90,7 @@ struct Changes {
 pub fn intervals(
     sentences: &[&Sentence],
     objective: &CorpusObjective,
-    heights: &Heights,
+    intercepts: &Intercepts,
     direction: &Direction,
 ) -> Vec<Interval> {
     const SENTENCES_PER_TASK: usize = 64;
@@ -97,7 +98,7 @@ pub fn intervals(
         let (mut envelope, mut slopes, mut changes) = (Envelope::default(), Vec::new(), Changes::default());
         for (index, sentence) in (task * SENTENCES_PER_TASK..).zip(chunk) {
             sentence.features.scores(&direction.weights, &mut slopes);
-            let pieces = envelope.of(&heights.0[index], &slopes, &direction.orders[index]);
+            let pieces = envelope.of(&intercepts.0[index], &slopes, &direction.orders[index]);
             changes.firsts.push(pieces[0].1 as usize);
             for pair in pieces.windows(2) {
                 changes.places.push(pair[1].0);

@@ -1,12 +1,12 @@
 //! Minimum error rate training (Och 2003): line searches along axes and random directions, from many starts.
 //! Sparse features are scaled together, as one more axis.
 
-use super::line_search::{self, Direction, Heights, Interval, advance, around, mean_value, value_at};
+use super::line_search::{self, Direction, Intercepts, Interval, advance, around, mean_value, value_at};
 use super::{Problem, Space};
-use crate::features::l1_norm;
+use crate::data::features::l1_norm;
 use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
-use crate::random::{self, Stream};
+use crate::util::random::{self, Stream};
 use rand::Rng;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -79,13 +79,13 @@ struct Climber<'a> {
 
 impl<'a> Climber<'a> {
     fn new(problem: &'a Problem, space: &'a Space, sentences: &'a [&'a Sentence]) -> Self {
-        let (dense, count) = (problem.spread.dense, problem.start.len());
+        let (dense, count) = (problem.covariance.dense, problem.start.len());
         let axis = |column: usize| (0..count).map(|at| if at == column { space.units[column] } else { 0.0 }).collect();
         let mut axes: Vec<Vec<f64>> = (0..dense).filter(|&column| space.units[column] > 0.0).map(axis).collect();
         let sparse: Vec<f64> =
             (0..count).map(|at| if at < dense || space.units[at] == 0.0 { 0.0 } else { problem.start[at] }).collect();
         if sparse.iter().any(|&weight| weight != 0.0) {
-            axes.push(if problem.options.textbook { sparse } else { problem.spread.rescale(&sparse, 1.0) });
+            axes.push(if problem.options.textbook { sparse } else { problem.covariance.rescale(&sparse, 1.0) });
         }
         let axes = axes.into_iter().map(|axis| Direction::new(sentences, axis)).collect();
         Self { problem, space, sentences, objective: problem.objective.over(sentences), axes }
@@ -93,7 +93,7 @@ impl<'a> Climber<'a> {
 
     /// Outside the textbook every start is brought to one scale, so that the features' own scales have no effect.
     fn standard(&self, weights: &[f64]) -> Vec<f64> {
-        if self.problem.options.textbook { weights.to_vec() } else { self.problem.spread.rescale(weights, 1.0) }
+        if self.problem.options.textbook { weights.to_vec() } else { self.problem.covariance.rescale(weights, 1.0) }
     }
 
     fn random_vector(&self, stream: &mut Stream) -> Vec<f64> {
@@ -115,8 +115,8 @@ impl<'a> Climber<'a> {
         self.standard(&point)
     }
 
-    fn search(&self, heights: &Heights, direction: &Direction) -> Option<Interval> {
-        let intervals = line_search::intervals(self.sentences, &self.objective, heights, direction);
+    fn search(&self, intercepts: &Intercepts, direction: &Direction) -> Option<Interval> {
+        let intervals = line_search::intervals(self.sentences, &self.objective, intercepts, direction);
         line_search::best(&intervals, |index| match self.problem.options.mert.smoothing {
             None => intervals[index].value,
             Some(Smoothing::Average(reach)) => mean_value(around(&intervals, index, reach)),
@@ -132,14 +132,14 @@ impl<'a> Climber<'a> {
         let greedy = self.problem.options.textbook && options.search == Search::Axes;
         let mut value = value_at(self.sentences, &self.objective, &weights);
         for _ in 0..if options.search == Search::RandomPoints { 0 } else { MOST_ROUNDS } {
-            let (before, origin, mut heights) = (value, weights.clone(), Heights::at(self.sentences, &weights));
+            let (before, origin, mut intercepts) = (value, weights.clone(), Intercepts::at(self.sentences, &weights));
             let mut search = |direction: &Direction| {
-                if let Some(best) = self.search(&heights, direction).filter(|best| best.value > value + 1e-9) {
+                if let Some(best) = self.search(&intercepts, direction).filter(|best| best.value > value + 1e-9) {
                     let moved = advance(if greedy { &origin } else { &weights }, &direction.weights, best.step());
                     (weights, value) = (self.standard(&moved), best.value);
                     if !greedy {
                         let scale = l1_norm(&weights) / l1_norm(&moved).max(f64::MIN_POSITIVE);
-                        heights.advance(self.sentences, &direction.weights, best.step(), scale);
+                        intercepts.advance(self.sentences, &direction.weights, best.step(), scale);
                     }
                 }
             };

@@ -3,9 +3,9 @@
 
 use super::line_search::{value_at, values_at};
 use super::{Problem, Space};
-use crate::matrix::{argmax, argmax_of, vectorised};
+use crate::data::matrix::{argmax, argmax_of, vectorised};
 use crate::objective::CorpusObjective;
-use crate::random;
+use crate::util::random;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
@@ -125,7 +125,7 @@ impl Learner<'_> {
 pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch)) -> Vec<f64> {
     let objective = problem.objective.over(problem.sentences);
     let start =
-        if problem.options.textbook { problem.start.to_vec() } else { problem.spread.rescale(problem.start, 1.0) };
+        if problem.options.textbook { problem.start.to_vec() } else { problem.covariance.rescale(problem.start, 1.0) };
     let mut best = (value_at(problem.sentences, &objective, &start), start.clone());
     let mut learner = Learner {
         problem,

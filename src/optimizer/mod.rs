@@ -2,6 +2,7 @@
 //!
 //! Weights are one vector: the dense columns, then the pool's sparse features.
 
+mod covariance;
 mod descent;
 mod envelope;
 pub mod expected;
@@ -14,13 +15,12 @@ pub mod pro;
 pub mod ranksvm;
 mod shortlist;
 mod space;
-mod spread;
 #[cfg(test)]
 mod tests;
 
+pub use covariance::Covariance;
 pub use shortlist::shortlist;
-pub use space::{Limits, Space};
-pub use spread::Spread;
+pub use space::{Constraints, Space};
 
 use crate::objective::Objective;
 use crate::pool::Sentence;
@@ -63,10 +63,10 @@ impl Options {
 #[derive(Clone, Copy)]
 pub struct Problem<'a> {
     pub sentences: &'a [&'a Sentence],
-    pub spread: &'a Spread,
+    pub covariance: &'a Covariance,
     pub objective: &'a Objective<'a>,
     pub start: &'a [f64],
-    pub limits: &'a Limits,
+    pub constraints: &'a Constraints,
     pub options: &'a Options,
     pub seed: u64,
 }
@@ -74,12 +74,12 @@ pub struct Problem<'a> {
 impl Problem<'_> {
     /// Runs `fit` within the limits: weights that leave their range are pinned to it, and the rest fitted again.
     pub fn solve_with(&self, standardise: bool, fit: impl Fn(&Problem, &Space) -> Vec<f64>) -> Vec<f64> {
-        let (mut start, mut limits) = (self.start.to_vec(), self.limits.clone());
+        let (mut start, mut constraints) = (self.start.to_vec(), self.constraints.clone());
         loop {
-            let problem = Problem { start: &start, limits: &limits, ..*self };
-            let space = Space::new(self.spread, &start, &limits, standardise);
+            let problem = Problem { start: &start, constraints: &constraints, ..*self };
+            let space = Space::new(self.covariance, &start, &constraints, standardise);
             let mut weights = space.finish(&fit(&problem, &space));
-            if !limits.pin_strays(&mut weights) {
+            if !constraints.clamp_and_freeze(&mut weights) {
                 return weights;
             }
             start = weights;

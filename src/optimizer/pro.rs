@@ -2,11 +2,11 @@
 //! fit logistic regression to their differences.
 
 use super::descent::{Descent, sum_losses};
-use super::{Problem, Space, Spread};
-use crate::matrix::{Columns, FeatureRows};
+use super::{Covariance, Problem, Space};
+use crate::data::matrix::{Columns, FeatureRows};
 use crate::objective::Objective;
 use crate::pool::Sentence;
-use crate::random;
+use crate::util::random;
 use rand::RngCore;
 use rayon::prelude::*;
 
@@ -81,11 +81,11 @@ pub fn sample_differences(
 }
 
 /// Logistic regression without a bias, on rows that are all positive examples.
-pub fn classify(differences: &[FeatureRows], space: &Space, spread: &Spread, penalty: f64) -> Vec<f64> {
+pub fn classify(differences: &[FeatureRows], space: &Space, covariance: &Covariance, penalty: f64) -> Vec<f64> {
     let rows: Vec<&FeatureRows> = differences.iter().collect();
     let pairs = rows.iter().map(|rows| rows.rows()).sum::<usize>().max(1) as f64;
     let descent =
-        Descent { space, spread, curvature: pairs / 2.0, penalty, tolerance: 1e-7 * pairs, most_evaluations: 80 };
+        Descent { space, covariance, curvature: pairs / 2.0, penalty, tolerance: 1e-7 * pairs, most_evaluations: 80 };
     descent.minimise(&vec![0.0; space.units.len()], |weights| {
         sum_losses(
             &rows,
@@ -108,7 +108,7 @@ pub fn classify(differences: &[FeatureRows], space: &Space, spread: &Spread, pen
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let differences = sample_differences(problem.sentences, problem.objective, problem.options.textbook, problem.seed);
-    classify(&differences, space, problem.spread, problem.options.penalty(PENALTY))
+    classify(&differences, space, problem.covariance, problem.options.penalty(PENALTY))
 }
 
 #[cfg(test)]

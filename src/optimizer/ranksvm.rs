@@ -4,7 +4,7 @@
 use super::descent::{Descent, sum_losses};
 use super::prefix_sums::PrefixSums;
 use super::{Problem, Space};
-use crate::matrix::{FeatureRows, dot, sort_rows, vectorised};
+use crate::data::matrix::{FeatureRows, dot, sort_rows, vectorised};
 use rayon::prelude::*;
 
 /// Relative to the loss of one sentence.
@@ -91,7 +91,7 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let count = rows.len() as f64;
     let descent = Descent {
         space,
-        spread: problem.spread,
+        covariance: problem.covariance,
         // While all pairs are within the margin, the loss is least squares on their differences.
         curvature: 4.0 * count,
         penalty: problem.options.penalty(PENALTY),
@@ -121,7 +121,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
         fn loss_and_gradient_equal_a_loop_over_pairs(rows in rows()) {

@@ -1,14 +1,14 @@
 //! The part of the pool that decides rankings near some known weights, so that many fits stay cheap.
 
-use super::Spread;
-use crate::matrix::max_of;
+use super::Covariance;
+use crate::data::matrix::max_of;
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
 /// Each sentence's `size` rows that come nearest to winning under one of the `anchors`, in the pool's order.
-pub fn shortlist(sentences: &[&Sentence], spread: &Spread, anchors: &[&[f64]], size: usize) -> Vec<Sentence> {
-    let ranking = anchors.iter().filter(|weights| spread.of_scores(weights) > 0.0);
-    let anchors: Vec<Vec<f64>> = ranking.map(|weights| spread.rescale(weights, 1.0)).collect();
+pub fn shortlist(sentences: &[&Sentence], covariance: &Covariance, anchors: &[&[f64]], size: usize) -> Vec<Sentence> {
+    let ranking = anchors.iter().filter(|weights| covariance.score_deviation(weights) > 0.0);
+    let anchors: Vec<Vec<f64>> = ranking.map(|weights| covariance.rescale(weights, 1.0)).collect();
     let select = |scores: &mut Vec<f32>, sentence: &&Sentence| {
         let mut rows: Vec<usize> = (0..sentence.rows()).collect();
         if rows.len() > size && !anchors.is_empty() {

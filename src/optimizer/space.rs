@@ -4,19 +4,19 @@
 //! all frozen features together: a ranking fixes no scale, so frozen weights can only be held relative
 //! to the rest, and the result is rescaled to give them their values back.
 
-use super::Spread;
-use crate::features::l1_norm;
+use super::Covariance;
+use crate::data::features::l1_norm;
 
 /// Constraints on dense weights, by column.
 #[derive(Debug, Clone, Default)]
-pub struct Limits {
+pub struct Constraints {
     pub frozen: Vec<usize>,
     pub ranges: Vec<(usize, f64, f64)>,
 }
 
-impl Limits {
+impl Constraints {
     /// Moves the weights that are outside their ranges onto them, and freezes them. Tells whether there were any.
-    pub fn pin_strays(&mut self, weights: &mut [f64]) -> bool {
+    pub fn clamp_and_freeze(&mut self, weights: &mut [f64]) -> bool {
         let before = self.frozen.len();
         for &(column, low, high) in &self.ranges {
             if !(low..=high).contains(&weights[column]) && !self.frozen[..before].contains(&column) {
@@ -40,7 +40,7 @@ pub struct Space {
 }
 
 impl Space {
-    pub fn new(spread: &Spread, start: &[f64], limits: &Limits, standardise: bool) -> Self {
+    pub fn new(covariance: &Covariance, start: &[f64], constraints: &Constraints, standardise: bool) -> Self {
         let unit = |&scale: &f64| {
             if scale == 0.0 {
                 0.0
@@ -50,13 +50,14 @@ impl Space {
                 1.0
             }
         };
-        let mut units: Vec<f64> = spread.scales.iter().map(unit).collect();
-        let mut held = vec![0.0; spread.dense];
-        for &column in limits.frozen.iter().filter(|&&column| spread.scales[column] > 0.0) {
+        let mut units: Vec<f64> = covariance.scales.iter().map(unit).collect();
+        let mut held = vec![0.0; covariance.dense];
+        for &column in constraints.frozen.iter().filter(|&&column| covariance.scales[column] > 0.0) {
             (held[column], units[column]) = (start[column], 0.0);
         }
-        let block = spread.rescale(&held, 1.0).into_iter().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
-        Self { units, block, frozen: limits.frozen.clone(), start: start.to_vec(), dense: spread.dense }
+        let block =
+            covariance.rescale(&held, 1.0).into_iter().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
+        Self { units, block, frozen: constraints.frozen.clone(), start: start.to_vec(), dense: covariance.dense }
     }
 
     /// Smaller units make a penalty on parameters weigh more.

@@ -1,12 +1,12 @@
 //! The optimisers against brute force, finite differences and planted weights.
 
 use super::*;
-use crate::candidates::Entry;
-use crate::features::Layout;
+use crate::data::features::Layout;
+use crate::data::nbest::Entry;
 use crate::metric::{MetricSet, Scoring};
 use crate::objective::Labels;
 use crate::pool::Pool;
-use crate::random::{self, Stream};
+use crate::util::random::{self, Stream};
 use proptest::prelude::*;
 use rand::Rng;
 
@@ -74,18 +74,26 @@ fn share_ordered(lists: &[Vec<Row>], weights: &[f64]) -> f64 {
 fn with_problem<R>(
     pool: &[Sentence],
     objective: &Objective,
-    (start, limits, options): (&[f64], &Limits, &Options),
+    (start, constraints, options): (&[f64], &Constraints, &Options),
     work: impl FnOnce(&Problem) -> R,
 ) -> R {
     let sentences: Vec<&Sentence> = pool.iter().collect();
-    let spread = Spread::of(&sentences, start.len());
-    work(&Problem { sentences: &sentences, spread: &spread, objective, start, limits, options, seed: 1 })
+    let covariance = Covariance::of(&sentences, start.len());
+    work(&Problem { sentences: &sentences, covariance: &covariance, objective, start, constraints, options, seed: 1 })
 }
 
-fn fit(optimizer: Optimizer, lists: &[Vec<Row>], start: &[f64], limits: &Limits, options: &Options) -> Vec<f64> {
+fn fit(
+    optimizer: Optimizer,
+    lists: &[Vec<Row>],
+    start: &[f64],
+    constraints: &Constraints,
+    options: &Options,
+) -> Vec<f64> {
     let metrics = metrics("wer");
     let pool = pool_of(&metrics, lists, start.len().saturating_sub(10));
-    with_problem(&pool, &Objective::linear(&metrics, &[]), (start, limits, options), |problem| optimizer.fit(problem))
+    with_problem(&pool, &Objective::linear(&metrics, &[]), (start, constraints, options), |problem| {
+        optimizer.fit(problem)
+    })
 }
 
 #[test]
@@ -94,7 +102,7 @@ fn planted_weights_order_nine_in_ten_held_out_pairs() {
         let mut planted = Planted::new(features);
         let (training, held_out) = (planted.lists(sentences), planted.lists(100));
         for &optimizer in Optimizer::value_variants().iter().filter(|&&it| features == 10 || it != Optimizer::Mert) {
-            let weights = fit(optimizer, &training, &vec![0.0; features], &Limits::default(), &Options::default());
+            let weights = fit(optimizer, &training, &vec![0.0; features], &Constraints::default(), &Options::default());
             let share = share_ordered(&held_out, &weights);
             assert!(share >= 0.9, "{optimizer:?} with {features} features: {share}");
         }
@@ -109,7 +117,7 @@ fn the_scale_of_a_feature_does_not_change_rankings() {
             let (mut lists, mut start) = (lists.clone(), [0.1; 10]);
             lists.iter_mut().flatten().for_each(|row| row.0[3] *= factor);
             start[3] /= f64::from(factor);
-            let weights = fit(optimizer, &lists, &start, &Limits::default(), &Options::default());
+            let weights = fit(optimizer, &lists, &start, &Constraints::default(), &Options::default());
             let pairs = lists.iter().flat_map(|rows| rows.windows(2));
             pairs.map(|pair| dot(&pair[0].0, &weights) > dot(&pair[1].0, &weights)).collect::<Vec<bool>>()
         });
@@ -124,9 +132,9 @@ fn the_scale_of_a_feature_does_not_change_rankings() {
 fn frozen_weights_stay_and_ranges_hold() {
     let mut planted = Planted::new(10);
     planted.weights[..2].copy_from_slice(&[0.5, -0.8]);
-    let (lists, limits) = (planted.lists(100), Limits { frozen: vec![0], ranges: vec![(1, 0.0, 1.0)] });
+    let (lists, constraints) = (planted.lists(100), Constraints { frozen: vec![0], ranges: vec![(1, 0.0, 1.0)] });
     for &optimizer in Optimizer::value_variants() {
-        let weights = fit(optimizer, &lists, &[0.25; 10], &limits, &Options::default());
+        let weights = fit(optimizer, &lists, &[0.25; 10], &constraints, &Options::default());
         assert_eq!(weights[..2], [0.25, 0.0], "{optimizer:?}");
         assert!(share_ordered(&lists, &weights) > 0.75, "{optimizer:?}");
     }
@@ -136,9 +144,9 @@ fn frozen_weights_stay_and_ranges_hold() {
 fn a_frozen_weight_of_the_wrong_sign_does_not_inflate_the_rest_at_every_fit() {
     let mut planted = Planted::new(10);
     planted.weights[0] = -0.8;
-    let (lists, limits) = (planted.lists(50), Limits { frozen: vec![0], ranges: Vec::new() });
-    let refit = |start: Vec<f64>, _| fit(Optimizer::Ranksvm, &lists, &start, &limits, &Options::default());
-    let free = crate::features::l1_norm(&(0..4).fold(vec![0.25; 10], refit)[1..]);
+    let (lists, constraints) = (planted.lists(50), Constraints { frozen: vec![0], ranges: Vec::new() });
+    let refit = |start: Vec<f64>, _| fit(Optimizer::Ranksvm, &lists, &start, &constraints, &Options::default());
+    let free = crate::data::features::l1_norm(&(0..4).fold(vec![0.25; 10], refit)[1..]);
     assert!((free - 25.0).abs() < 1e-6, "{free}");
 }
 
@@ -148,7 +156,7 @@ fn regularisation_shrinks_rare_features_most() {
     for optimizer in [Optimizer::Ranksvm, Optimizer::Pro, Optimizer::Expected] {
         let [usual, strong] = [None, Some(100.0)].map(|regularization| {
             let options = Options { regularization, ..Options::default() };
-            crate::features::l1_norm(&fit(optimizer, &lists, &start, &Limits::default(), &options)[10..])
+            crate::data::features::l1_norm(&fit(optimizer, &lists, &start, &Constraints::default(), &options)[10..])
         });
         assert!(strong < usual, "{optimizer:?}: {strong} against {usual}");
     }
@@ -164,7 +172,7 @@ fn monsters_mislead_only_the_textbook_pro() {
     }
     let [cured, textbook] = [false, true].map(|textbook| {
         let options = Options { textbook, ..Options::default() };
-        share_ordered(&held_out, &fit(Optimizer::Pro, &lists, &[0.0; 10], &Limits::default(), &options))
+        share_ordered(&held_out, &fit(Optimizer::Pro, &lists, &[0.0; 10], &Constraints::default(), &options))
     });
     assert!(cured > 0.8 && textbook < 0.5, "{cured}, {textbook}");
 }
@@ -175,7 +183,7 @@ fn a_shortlist_keeps_each_anchors_choice() {
     let pool = pool_of(&metrics("wer"), &planted.lists(30), 30);
     let (sentences, opposite) = (pool.iter().collect::<Vec<_>>(), planted.weights.iter().map(|weight| -weight));
     let anchors = [planted.weights.clone(), opposite.collect(), vec![0.0; 40]];
-    let short = shortlist(&sentences, &Spread::of(&sentences, 40), &[&anchors[0], &anchors[1], &anchors[2]], 4);
+    let short = shortlist(&sentences, &Covariance::of(&sentences, 40), &[&anchors[0], &anchors[1], &anchors[2]], 4);
     assert!(short.iter().all(|sentence| sentence.rows() == 4));
     for weights in &anchors[..2] {
         let sums = |sentences: &[&Sentence]| crate::pool::best_statistics(sentences, weights);
@@ -198,7 +206,7 @@ fn whole_weights() -> impl Strategy<Value = Vec<f64>> {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded())]
+    #![proptest_config(crate::util::testing::seeded())]
 
     #[test]
     fn the_line_search_equals_brute_force(lists in small_lists(), weights in whole_weights(), direction in whole_weights()) {
@@ -206,7 +214,7 @@ proptest! {
         let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::linear(&metrics, &[0.7, 0.3]));
         let sentences: Vec<&Sentence> = pool.iter().collect();
         let objective = objective.over(&sentences);
-        let intervals = line_search::intervals(&sentences, &objective, &line_search::Heights::at(&sentences, &weights), &line_search::Direction::new(&sentences, direction.clone()));
+        let intervals = line_search::intervals(&sentences, &objective, &line_search::Intercepts::at(&sentences, &weights), &line_search::Direction::new(&sentences, direction.clone()));
 
         let line = |row: &Row| (dot(&row.0, &weights), dot(&row.0, &direction));
         let pairs = lists.iter().flat_map(|rows| rows.iter().flat_map(move |a| rows.iter().map(move |b| (a, b))));

@@ -1,10 +1,10 @@
 //! Options that say what decodes, and where.
 
 use super::{path, positive, references, set, set_some};
-use crate::decoder::backend::{Backend, Execution};
-use crate::error::{Result, refuse};
-use crate::process;
+use crate::exec::backend::{Backend, Execution};
+use crate::exec::process;
 use crate::tune::Settings;
+use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::path::PathBuf;
 

@@ -1,10 +1,10 @@
 //! Options that decide how weights are learned, and when to stop.
 
 use super::{positive, set, set_some};
-use crate::error::{Result, refuse};
 use crate::objective::Labels;
 use crate::optimizer::Optimizer;
 use crate::tune::{Init, Method, ObjectiveKind, Settings, Strategy, WeightRange, parse_preference};
+use crate::util::error::{Result, refuse};
 use clap::Args;
 
 #[derive(Args, Default)]

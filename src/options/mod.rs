@@ -9,13 +9,13 @@ pub use decoding::{ClusterOptions, DecoderOptions};
 pub use learning::{MethodOptions, StopOptions};
 pub use scoring::ScoringOptions;
 
-use crate::error::{Result, refuse};
 use crate::text::corpus::reference_series;
-use crate::{files, limits};
+use crate::util::error::{Result, refuse};
+use crate::util::{files, limits};
 use std::path::PathBuf;
 
 /// A parser's complaint, on one line for clap.
-fn complaint(error: crate::error::Error) -> String {
+fn complaint(error: crate::util::error::Error) -> String {
     error.to_string().replace("\n  remedy:", ";")
 }
 
@@ -39,7 +39,7 @@ pub fn threads(typed: &str) -> Result<Option<usize>> {
 /// Takes effect once; later calls change nothing.
 pub fn use_threads(count: Option<usize>) {
     let _ = rayon::ThreadPoolBuilder::new()
-        .num_threads(count.unwrap_or_else(crate::allocation::available_threads))
+        .num_threads(count.unwrap_or_else(crate::exec::own_job::available_threads))
         .build_global();
 }
 

@@ -1,11 +1,11 @@
 //! Options that decide a score.
 
 use super::{positive, set, set_some};
-use crate::error::{Result, refuse};
 use crate::metric::{BUILT_IN, Supplied};
 use crate::text::Tokenizer;
 use crate::text::preparation::Subwords;
 use crate::tune::Settings;
+use crate::util::error::{Result, refuse};
 use clap::Args;
 
 #[derive(Args, Default)]

@@ -3,7 +3,7 @@
 use super::plot::{Axis, Mark, Plot, Point, Series, span};
 use super::study::{Study, Subject};
 use crate::metric::BUILT_IN;
-use crate::pareto;
+use crate::objective::pareto;
 use crate::tune::Decode;
 
 /// More would only blacken a scatter plot.
@@ -174,7 +174,8 @@ fn time_plot(study: &Study) -> Plot {
         let mean = |iteration: usize| {
             let decodes = study.subjects.iter().filter_map(|subject| subject.run.decodes().get(iteration));
             let seconds: Vec<f64> = decodes.map(part).filter(|&seconds| seconds > 1e-4).collect();
-            (!seconds.is_empty()).then(|| (iteration as f64, crate::significance::mean_and_spread(&seconds).0.log10()))
+            (!seconds.is_empty())
+                .then(|| (iteration as f64, crate::compare::significance::mean_and_spread(&seconds).0.log10()))
         };
         Series { name: name.to_owned(), style, line: (0..longest).filter_map(mean).collect(), points: Vec::new() }
     };

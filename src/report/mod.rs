@@ -10,9 +10,9 @@ pub mod table;
 
 pub use study::Study;
 
-use crate::error::{Result, refuse};
-use crate::files;
 use crate::tune::Run;
+use crate::util::error::{Result, refuse};
+use crate::util::files;
 use regex::Regex;
 use std::path::{Path, PathBuf};
 

@@ -4,7 +4,7 @@ use super::figures::{Section, key};
 use super::plot::TEMPLATES;
 use super::study::{Study, Subject};
 use super::summary::Titled;
-use crate::features::Weights;
+use crate::data::features::Weights;
 use crate::tune::results::describe_scores;
 use indexmap::IndexMap;
 use minijinja::context;

@@ -1,12 +1,12 @@
 //! What a report is about: one run, or the runs of a comparison grouped by method.
 
 use crate::compare::Comparison;
-use crate::error::{Result, refuse};
 use crate::metric::{MetricSet, Scorer};
-use crate::pareto;
+use crate::objective::pareto;
 use crate::rerank::Outlook;
 use crate::text::corpus::Corpus;
 use crate::tune::{Init, Run};
+use crate::util::error::{Result, refuse};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -21,7 +21,7 @@ pub struct Output {
 impl Output {
     fn measure<'a>(
         scorer: &mut Scorer,
-        hypotheses: impl Iterator<Item = crate::metric::Hypothesis<'a>>,
+        hypotheses: impl Iterator<Item = crate::data::nbest::Hypothesis<'a>>,
     ) -> Result<Self> {
         let hypotheses: Vec<_> = hypotheses.collect();
         let translations = scorer.measure_translations(hypotheses.iter().copied())?;
@@ -41,7 +41,7 @@ pub struct Subject {
     /// By iteration, for the start, the frontier and the selected decode.
     pub development: BTreeMap<usize, Output>,
     pub test: BTreeMap<usize, Output>,
-    pub weights: Vec<crate::features::Weights>,
+    pub weights: Vec<crate::data::features::Weights>,
 }
 
 pub struct Study {
@@ -66,7 +66,8 @@ impl Study {
         let comparison = Comparison::exists(folder).then(|| Comparison::open(folder)).transpose()?;
         let runs = match &comparison {
             Some(comparison) => comparison.runs()?,
-            None => Run::open(folder).map(|run| vec![(crate::names::name_of(&run.settings().method.strategy), run)])?,
+            None => Run::open(folder)
+                .map(|run| vec![(crate::util::names::name_of(&run.settings().method.strategy), run)])?,
         };
         let Some((_, first)) = runs.first().filter(|(_, run)| !run.decodes().is_empty()) else {
             refuse!("{} has no finished decode to report", folder.display(); "wait for one, or resume the run")

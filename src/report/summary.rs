@@ -2,8 +2,8 @@
 
 use super::study::{Study, Subject};
 use super::table::{Cell, PAIRED_HEADER, Table, paired_cells};
-use crate::pareto;
-use crate::significance;
+use crate::compare::significance;
+use crate::objective::pareto;
 use crate::tune::Selection;
 use crate::tune::results::describe_scores;
 

@@ -1,6 +1,6 @@
 //! A table, for people in percentages and for programs at full precision.
 
-use crate::significance::{Paired, mean_and_spread};
+use crate::compare::significance::{Paired, mean_and_spread};
 use serde_json::{Map, Value, json};
 use std::fmt;
 

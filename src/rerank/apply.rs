@@ -1,11 +1,11 @@
 //! Printing each sentence's best hypothesis under learned weights, as the list streams by.
 
 use crate::decoder::fixed::{BuiltInFeature, named};
-use crate::error::{Error, InFile, Result, refuse};
-use crate::files::Blocks;
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest::{self, Expected, Parser, Part};
 use crate::text::preparation::Preparation;
+use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::files::Blocks;
 use clap::ValueEnum;
 use indexmap::IndexSet;
 use std::io::Write;
@@ -80,7 +80,7 @@ impl Chooser<'_> {
 }
 
 fn lines_of(path: &Path) -> Result<Lines> {
-    let split = |block: Result<crate::files::Block>| match block {
+    let split = |block: Result<crate::util::files::Block>| match block {
         Ok(block) => block.text.lines().map(|line| Ok(line.to_owned())).collect(),
         Err(error) => vec![Err(error)],
     };

@@ -1,13 +1,13 @@
 //! How much of a reranker's gain to expect on new text, and how much the list could give at best.
 
-use crate::error::Result;
-use crate::files;
-use crate::matrix::argmax;
+use crate::data::matrix::argmax;
 use crate::objective::Objective;
-use crate::pareto;
+use crate::objective::pareto;
 use crate::pool::{Sentence, best_statistics};
 use crate::tune::strategy::{self, Context, Origin, Visit, sweep};
 use crate::tune::{Run, Tuner, state_folder};
+use crate::util::error::Result;
+use crate::util::files;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

@@ -2,8 +2,8 @@
 
 use super::edits::{self, AnnotatedSentence};
 use super::{check_length, squeeze};
-use crate::error::{Error, Result, refuse};
-use crate::{files, limits};
+use crate::util::error::{Error, Result, refuse};
+use crate::util::{files, limits};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 

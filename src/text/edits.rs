@@ -1,8 +1,8 @@
 //! Gold corrections in the M2 format of grammatical error correction.
 
 use super::{check_length, squeeze, word_count};
-use crate::error::{Result, excerpt, refuse};
-use crate::files;
+use crate::util::error::{Result, excerpt, refuse};
+use crate::util::files;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -9,8 +9,8 @@ mod vocabulary;
 pub use tokenizer::{Tokenizer, is_space};
 pub use vocabulary::{Numberer, Token, UNKNOWN, Vocabulary};
 
-use crate::error::{Result, refuse};
-use crate::limits;
+use crate::util::error::{Result, refuse};
+use crate::util::limits;
 use std::borrow::Cow;
 
 /// Words with single spaces between them. Only ASCII white space separates words.

@@ -1,7 +1,7 @@
 //! What happens to hypotheses and references before they are scored.
 
 use super::{Tokenizer, squeeze, tokenizer};
-use crate::error::{Result, excerpt, refuse};
+use crate::util::error::{Result, excerpt, refuse};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -75,9 +75,9 @@ impl Preparation {
     pub fn signature(&self) -> String {
         let mut parts = vec![
             format!("case:{}", if self.lowercase { "lc" } else { "mixed" }),
-            format!("tok:{}", crate::names::name_of(&self.tokenize)),
+            format!("tok:{}", crate::util::names::name_of(&self.tokenize)),
         ];
-        parts.extend(self.detokenize.map(|subwords| format!("detok:{}", crate::names::name_of(&subwords))));
+        parts.extend(self.detokenize.map(|subwords| format!("detok:{}", crate::util::names::name_of(&subwords))));
         parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));
         parts.extend(self.filter.as_ref().map(|command| format!("filter:{command}")));
         parts.join("|")

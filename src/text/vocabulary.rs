@@ -92,7 +92,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::testing::seeded())]
+        #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
         fn the_numberer_agrees_with_splitting_and_looking_up(

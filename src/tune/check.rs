@@ -1,14 +1,14 @@
 //! Checks that keep a long run from being wasted: on disk space, and on each decode.
 
 use super::Settings;
-use crate::candidates::NbestList;
+use crate::data::features::Weights;
+use crate::data::nbest::NbestList;
 use crate::decoder::{DecoderSettings, Model};
-use crate::error::{Result, refuse};
-use crate::features::Weights;
 use crate::metric::{MetricSet, Translations};
-use crate::optimizer::Spread;
+use crate::optimizer::Covariance;
 use crate::pool::Pool;
 use crate::text::corpus::Corpus;
+use crate::util::error::{Result, refuse};
 use indicatif::HumanBytes;
 use rayon::prelude::*;
 use std::path::Path;
@@ -60,7 +60,7 @@ pub fn something_matches(translations: &Translations, metrics: &MetricSet, refer
 /// as untuneable features also count. Tells whether it warned.
 pub fn warn_if_weights_ignored(list: &NbestList, weights: &Weights) -> bool {
     let sparse = list.sparse_weights(weights);
-    let disagrees = |candidates: &&crate::candidates::Candidates| {
+    let disagrees = |candidates: &&crate::data::nbest::Candidates| {
         let score = |row: usize| candidates.get(row).terms(&weights.dense, &sparse).sum::<f64>();
         let rounding = 1e-4 * candidates.get(0).terms(&weights.dense, &sparse).map(f64::abs).sum::<f64>();
         let first = score(0);
@@ -78,12 +78,12 @@ pub fn warn_if_weights_ignored(list: &NbestList, weights: &Weights) -> bool {
 }
 
 pub fn warn_of_constant_features(pool: &Pool) {
-    let spread = Spread::of(&pool.all(), pool.layout.width() + pool.sparse_names.len());
+    let covariance = Covariance::of(&pool.all(), pool.layout.width() + pool.sparse_names.len());
     let constant: Vec<String> = pool
         .layout
         .short_names()
         .into_iter()
-        .zip(spread.scales)
+        .zip(covariance.scales)
         .filter(|(_, scale)| *scale == 0.0)
         .map(|(name, _)| name)
         .collect();

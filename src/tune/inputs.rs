@@ -3,10 +3,10 @@
 use super::{Settings, System};
 use crate::decoder::fixed::FixedList;
 use crate::decoder::{Decoder, DecoderSettings, Model, Subprocess, switches};
-use crate::error::{Result, refuse};
 use crate::format::config::Config;
 use crate::metric::MetricSet;
 use crate::text::corpus::Corpus;
+use crate::util::error::{Result, refuse};
 use std::path::{Path, PathBuf};
 
 pub struct Inputs {
@@ -65,7 +65,7 @@ impl Inputs {
                 Self { corpus, model: fixed.model(), feature_list: String::new(), fixed: Some(fixed) }
             }
         };
-        let frozen = settings.method.limits(&inputs.model.layout)?.frozen;
+        let frozen = settings.method.constraints(&inputs.model.layout)?.frozen;
         if !frozen.is_empty() && (0..inputs.model.layout.width()).all(|column| frozen.contains(&column)) {
             log::warn!("every dense weight is frozen, so only sparse weights can change");
         }

@@ -1,9 +1,9 @@
 //! One process at a time in a working directory. The system frees the lock however the process ends.
 
 use super::run::state_folder;
-use crate::allocation::was_requeued;
-use crate::error::{Error, InFile, Result};
-use crate::files;
+use crate::exec::own_job::was_requeued;
+use crate::util::error::{Error, InFile, Result};
+use crate::util::files;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;

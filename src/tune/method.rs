@@ -1,11 +1,11 @@
 //! How weights are learned: strategy, optimiser, objective and constraints.
 
-use crate::error::{Result, refuse};
-use crate::features::Layout;
+use crate::data::features::Layout;
 use crate::metric::MetricSet;
-use crate::names::name_of;
 use crate::objective::{Labels, Objective};
-use crate::optimizer::{self, Limits, Optimizer};
+use crate::optimizer::{self, Constraints, Optimizer};
+use crate::util::error::{Result, refuse};
+use crate::util::names::name_of;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
@@ -184,10 +184,10 @@ impl Method {
         Ok(self.column_ranges(layout)?.into_iter().filter(|&(_, low, high)| high - low < 1e6).collect())
     }
 
-    pub fn limits(&self, layout: &Layout) -> Result<Limits> {
+    pub fn constraints(&self, layout: &Layout) -> Result<Constraints> {
         let frozen: Vec<_> = self.frozen.iter().map(|name| layout.columns_named(name)).collect::<Result<_>>()?;
         let ranges = self.column_ranges(layout)?;
-        Ok(Limits {
+        Ok(Constraints {
             frozen: frozen.into_iter().flatten().collect(),
             ranges: if self.ranges_for_starts_only { Vec::new() } else { ranges },
         })

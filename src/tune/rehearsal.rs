@@ -2,11 +2,12 @@
 
 use super::check::{disk_space, something_matches, warn_if_weights_ignored};
 use super::{Inputs, Run, Settings, resume};
-use crate::decoder::backend::Execution;
 use crate::decoder::{Decoder, DecoderSettings, Subprocess};
-use crate::error::{InFile, Result};
+use crate::exec::backend::Execution;
+use crate::exec::shutdown;
 use crate::text::corpus::Corpus;
-use crate::{files, shutdown};
+use crate::util::error::{InFile, Result};
+use crate::util::files;
 use indicatif::HumanBytes;
 use std::io::Write;
 use std::path::Path;

@@ -1,9 +1,9 @@
 //! What a run hands over: a config for the chosen decode, and one for each Pareto-optimal decode.
 
 use super::{Run, Settings};
-use crate::error::Result;
-use crate::files;
 use crate::metric::MetricSet;
+use crate::util::error::Result;
+use crate::util::files;
 use std::path::{Path, PathBuf};
 
 /// `bleu 31.20  ribes 81.44`

@@ -2,9 +2,9 @@
 
 use super::{Run, Settings, System};
 use crate::decoder::Model;
-use crate::error::{Error, Result};
 use crate::metric::MetricSet;
 use crate::text::corpus::Corpus;
+use crate::util::error::{Error, Result};
 use serde_json::{Value, json};
 
 /// The settings that decide which weights a run visits. Budgets, paths and where it runs may change.

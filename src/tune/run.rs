@@ -5,14 +5,14 @@
 
 use super::Settings;
 use super::strategy::Origin;
-use crate::candidates::NbestList;
+use crate::data::features::Weights;
+use crate::data::nbest::NbestList;
 use crate::decoder::Model;
-use crate::error::{Error, InFile, Result, refuse};
-use crate::features::Weights;
-use crate::files;
 use crate::metric::{MetricSet, Scorer};
-use crate::pareto;
+use crate::objective::pareto;
 use crate::text::corpus::Corpus;
+use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::files;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::io::Read;

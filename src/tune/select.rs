@@ -1,8 +1,8 @@
 //! Choosing one decode of a run.
 
 use super::{check_preference, parse_preference};
-use crate::error::{Result, refuse};
 use crate::metric::MetricSet;
+use crate::util::error::{Result, refuse};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Selection {

@@ -3,9 +3,9 @@
 use super::{Method, Selection, Stop};
 use crate::decoder::DecoderSettings;
 use crate::decoder::fixed::ListSettings;
-use crate::error::{Result, refuse};
 use crate::metric::{Host, MetricSet, Scorer, Scoring};
 use crate::text::corpus::Corpus;
+use crate::util::error::{Result, refuse};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,6 +1,6 @@
 //! When a run ends.
 
-use crate::pareto;
+use crate::objective::pareto;
 use serde::{Deserialize, Serialize};
 
 /// A decode moves the frontier if no earlier one comes this close to it in every metric.

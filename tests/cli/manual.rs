@@ -91,10 +91,8 @@ fn modules_use_only_those_above_them() {
     let levels: BTreeMap<String, usize> = rows.iter().enumerate().flat_map(names).collect();
     for module in captures(r"(?m)^mod (\w+);", &std::fs::read_to_string(repository("src/lib.rs")).unwrap()) {
         for path in files_under(&repository("src").join(&module), "rs") {
-            let uses = captures(r"crate::(\{[^}]*\}|\w+)", &std::fs::read_to_string(&path).unwrap()).join(" ");
-            for used in
-                captures(r"(\w+)", &uses).iter().filter(|used| ![module.as_str(), "testing"].contains(&used.as_str()))
-            {
+            let uses = captures(r"crate::(\w+)", &std::fs::read_to_string(&path).unwrap());
+            for used in uses.iter().filter(|used| **used != module) {
                 assert!(levels[used] < levels[&module], "{} uses {used}", path.display());
             }
         }

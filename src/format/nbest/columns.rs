@@ -2,8 +2,8 @@
 
 use super::features::FeatureDialect;
 use super::{Expected, Row};
-use crate::error::{Result, excerpt, refuse};
 use crate::text::squeeze;
+use crate::util::error::{Result, excerpt, refuse};
 use regex::Regex;
 use std::borrow::Cow;
 use std::sync::LazyLock;

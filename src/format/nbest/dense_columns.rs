@@ -1,7 +1,7 @@
 //! Where the values go in a list that names each of them.
 
 use super::Row;
-use crate::features::Layout;
+use crate::data::features::Layout;
 use rustc_hash::FxHashMap;
 
 pub struct DenseColumns {

@@ -2,9 +2,9 @@
 
 use super::columns::SEPARATOR_HINT;
 use super::{DenseColumns, Row};
-use crate::error::{Error, Result, excerpt, refuse};
-use crate::features::Layout;
-use crate::limits;
+use crate::data::features::Layout;
+use crate::util::error::{Error, Result, excerpt, refuse};
+use crate::util::limits;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 

@@ -2,8 +2,8 @@
 
 use super::features::check_value;
 use super::{DenseColumns, Expected, Row};
-use crate::error::{Result, excerpt, refuse};
 use crate::text::squeeze;
+use crate::util::error::{Result, excerpt, refuse};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::borrow::Cow;

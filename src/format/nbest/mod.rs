@@ -9,12 +9,12 @@ mod tests;
 
 pub use columns::without_segment_markers;
 
-use crate::candidates::{Candidates, Entry, NbestList};
-use crate::error::{Error, InFile, Result, refuse};
-use crate::features::Layout;
-use crate::files::{Block, Blocks};
-use crate::limits;
+use crate::data::features::Layout;
+use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::text::corpus::Corpus;
+use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::files::{Block, Blocks};
+use crate::util::limits;
 use columns::ColumnDialect;
 use dense_columns::DenseColumns;
 use indexmap::IndexSet;

@@ -1,5 +1,5 @@
 use super::*;
-use crate::testing::{file_with, outside_data};
+use crate::util::testing::{file_with, outside_data};
 
 fn read_text(text: &str) -> Result<NbestList> {
     read(file_with(text).path(), Expected::default())

@@ -1,8 +1,8 @@
 //! What a candidate would score if it were decoded, and which candidate is worth a decode.
 
 use super::{Context, Origin, Proposal, Visit};
+use crate::objective::pareto;
 use crate::optimizer::line_search::advance;
-use crate::pareto;
 
 /// How much better than its forecast a decode may turn out, and the weight of each hope.
 const HOPES: [(f64, f64); 3] = [(0.0, 1.0), (0.001, 0.3), (0.003, 0.03)];
@@ -19,7 +19,7 @@ pub struct Forecast<'a> {
 impl<'a> Forecast<'a> {
     pub fn new(context: &'a Context, decoded: &[&'a Visit]) -> Self {
         // Weights that rank nothing take each sentence's first row, which says nothing about others.
-        let ranking = decoded.iter().filter(|visit| context.spread.of_scores(&visit.weights) > 0.0);
+        let ranking = decoded.iter().filter(|visit| context.covariance.score_deviation(&visit.weights) > 0.0);
         let shortfall =
             |visit: &&'a Visit| (&visit.weights[..], advance(&context.pool_gains(&visit.weights), &visit.gains, -1.0));
         Self { context, shortfalls: ranking.map(shortfall).collect() }

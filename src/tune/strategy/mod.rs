@@ -6,14 +6,14 @@ mod paper;
 pub mod sweep;
 
 use super::{Init, Method, Strategy};
+use crate::data::features::{Layout, Weights, l1_norm};
 use crate::decoder::Model;
-use crate::error::Result;
-use crate::features::{Layout, Weights, l1_norm};
 use crate::metric::MetricSet;
 use crate::objective::Objective;
-use crate::optimizer::{Limits, Options, Problem, Spread};
+use crate::optimizer::{Constraints, Covariance, Options, Problem};
 use crate::pool::{Sentence, best_statistics};
-use crate::random;
+use crate::util::error::Result;
+use crate::util::random;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -71,8 +71,8 @@ pub struct Context<'a> {
     pub method: &'a Method,
     /// Not empty.
     pub history: &'a [Visit],
-    spread: Spread,
-    limits: Limits,
+    covariance: Covariance,
+    constraints: Constraints,
     options: Options,
 }
 
@@ -90,16 +90,16 @@ impl<'a> Context<'a> {
             options.mert.further_starts =
                 history[..history.len() - 1].iter().map(|visit| visit.weights.clone()).collect();
         }
-        let spread = Spread::of(sentences, history[0].weights.len());
-        Ok(Self { sentences, metrics, method, history, spread, limits: method.limits(layout)?, options })
+        let covariance = Covariance::of(sentences, history[0].weights.len());
+        Ok(Self { sentences, metrics, method, history, covariance, constraints: method.constraints(layout)?, options })
     }
 
     /// The same, on other rows of the same sentences.
     fn on<'b>(&'b self, sentences: &'b [&'b Sentence]) -> Context<'b> {
         Context {
             sentences,
-            spread: self.spread.clone(),
-            limits: self.limits.clone(),
+            covariance: self.covariance.clone(),
+            constraints: self.constraints.clone(),
             options: self.options.clone(),
             ..*self
         }
@@ -117,10 +117,10 @@ impl<'a> Context<'a> {
         let seed = random::derive(self.method.seed, self.history.len());
         Problem {
             sentences: self.sentences,
-            spread: &self.spread,
+            covariance: &self.covariance,
             objective,
             start,
-            limits: &self.limits,
+            constraints: &self.constraints,
             options: &self.options,
             seed,
         }
@@ -137,8 +137,8 @@ impl<'a> Context<'a> {
     /// How differently two weight vectors rank, from 0 to 2, whatever their scales.
     fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
         let difference: Vec<f64> =
-            self.spread.rescale(a, 1.0).iter().zip(self.spread.rescale(b, 1.0)).map(|(a, b)| a - b).collect();
-        self.spread.of_scores(&difference)
+            self.covariance.rescale(a, 1.0).iter().zip(self.covariance.rescale(b, 1.0)).map(|(a, b)| a - b).collect();
+        self.covariance.score_deviation(&difference)
     }
 
     fn is_new(&self, weights: &[f64]) -> bool {
@@ -156,20 +156,20 @@ pub fn propose(context: &Context) -> Option<Proposal> {
 /// Random weights are drawn from their range, or else up to twice the mean size on the side of the config's sign,
 /// so that the first decode is poor but not absurd.
 pub fn starting_weights(model: &Model, method: &Method) -> Result<Weights> {
-    let (mut weights, mut limits) = (model.start.clone(), method.limits(&model.layout)?);
+    let (mut weights, mut constraints) = (model.start.clone(), method.constraints(&model.layout)?);
     if method.init == Init::Random {
         let (mut stream, bounded) = (random::stream(method.seed, 0), method.bounded_ranges(&model.layout)?);
         let size = Some(l1_norm(&weights.dense) / weights.dense.len() as f64).filter(|&size| size > 0.0).unwrap_or(0.5);
         for (column, weight) in
-            weights.dense.iter_mut().enumerate().filter(|(column, _)| !limits.frozen.contains(column))
+            weights.dense.iter_mut().enumerate().filter(|(column, _)| !constraints.frozen.contains(column))
         {
             let drawn: f64 = stream.random();
-            *weight = match limits.ranges.iter().find(|range| range.0 == column && bounded.contains(range)) {
+            *weight = match constraints.ranges.iter().find(|range| range.0 == column && bounded.contains(range)) {
                 Some(&(_, low, high)) => low + drawn * (high - low),
                 None => (2.0 * size * drawn).copysign(*weight),
             };
         }
     }
-    limits.pin_strays(&mut weights.dense);
+    constraints.clamp_and_freeze(&mut weights.dense);
     Ok(weights)
 }

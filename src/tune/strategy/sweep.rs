@@ -4,8 +4,8 @@
 use super::forecast::{Forecast, most_promising};
 use super::{Context, Origin, Proposal, Visit, paper};
 use crate::objective::Objective;
+use crate::objective::pareto;
 use crate::optimizer::{expected, length, shortlist};
-use crate::pareto;
 
 /// Hypotheses of a sentence that candidates are fitted and judged on.
 const SHORTLIST: usize = 128;
@@ -52,7 +52,7 @@ fn near_frontier<R>(context: &Context, work: impl FnOnce(&Context, &Forecast) ->
     let is_anchor = |at: &usize| frontier.contains(at) || at + RECENT >= context.history.len();
     let anchors: Vec<&Visit> = (0..context.history.len()).filter(is_anchor).map(|at| &context.history[at]).collect();
     let weights: Vec<&[f64]> = anchors.iter().map(|visit| &visit.weights[..]).collect();
-    let sentences = shortlist(context.sentences, &context.spread, &weights, SHORTLIST);
+    let sentences = shortlist(context.sentences, &context.covariance, &weights, SHORTLIST);
     let sentences: Vec<_> = sentences.iter().collect();
     let context = context.on(&sentences);
     work(&context, &Forecast::new(&context, &anchors))

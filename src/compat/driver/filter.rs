@@ -1,0 +1,115 @@
+//! Filtering the model for the development set, with Moses' own script.
+
+use super::earlier_run::unused_path;
+use crate::compat::getopt::Parsed;
+use crate::decoder::DecoderSettings;
+use crate::exec::process::{self, Supervised};
+use crate::format::config::Config;
+use crate::format::feature_list::FeatureList;
+use crate::text::corpus::{Corpus, read_lines};
+use crate::tune::state_folder;
+use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::files::{self, text_of};
+use crate::util::fingerprint::fingerprint;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+pub struct Filter {
+    command: Vec<String>,
+    text: PathBuf,
+    text_is_source: bool,
+}
+
+/// Moses' filter pastes paths into shell commands and configs without quoting them.
+fn is_plain(path: &Path) -> bool {
+    text_of(path).chars().all(|letter| letter.is_alphanumeric() || "/._-+,:@".contains(letter))
+}
+
+impl Filter {
+    pub const SCRIPT: &str = "training/filter-model-given-input.pl";
+
+    /// Filtering only saves time and memory, so where it was not asked for and cannot be done, the run goes on.
+    pub fn new(
+        parsed: &Parsed,
+        scripts: Option<&Path>,
+        folder: &Path,
+        source: &Path,
+        notices: &mut Vec<String>,
+    ) -> Result<Option<Self>> {
+        let switch = parsed.given.iter().rev().map(|(name, _)| name).find(|name| name.ends_with("filter-phrase-table"));
+        if switch.is_some_and(|name| name.starts_with("no")) {
+            return Ok(None);
+        }
+        let script = scripts.map(|scripts| scripts.join(Self::SCRIPT)).filter(|path| path.is_file());
+        let obstacle = match (parsed.text("filtercmd"), script) {
+            (None, None) => "Moses' filter script was not found; --rootdir names its scripts folder",
+            (None, Some(_)) if !is_plain(folder) => {
+                "Moses' filter script cannot work in a folder with spaces or shell characters in its path"
+            }
+            (typed, script) => {
+                let command = typed
+                    .map_or_else(|| Ok(script.iter().map(|path| text_of(path)).collect()), process::absolute_command)?;
+                let text = parsed.path("filterfile")?;
+                return Ok(Some(Self {
+                    command,
+                    text_is_source: text.is_none(),
+                    text: text.unwrap_or(source.to_owned()),
+                }));
+            }
+        };
+        if switch.is_some() || parsed.has("filterfile") {
+            refuse!("cannot filter the phrase table: {obstacle}"; "mend that, or use --no-filter-phrase-table");
+        }
+        notices.push(format!("tuning on the unfiltered model: {obstacle}"));
+        Ok(None)
+    }
+
+    /// Gives the filtered config. A fresh run filters anew, since a model may have changed under its name.
+    pub fn apply(&self, decoder: &DecoderSettings, corpus: &Corpus, folder: &Path, resuming: bool) -> Result<PathBuf> {
+        let (config, target) = (&decoder.config, folder.join("filtered"));
+        let lines = if self.text_is_source { corpus.sources.clone() } else { read_lines(&self.text)? };
+        let clean = [Config::read(config)?.render(&FeatureList::default(), &[]), lines.join("\n") + "\n"];
+        let stamp = fingerprint(&(&self.command, &clean));
+        let (filtered, stamp_path) = (target.join("moses.ini"), state_folder(folder).join("filtered"));
+        // Without a stamp, the folder is Moses' or the user's.
+        let stored = std::fs::read_to_string(&stamp_path).ok();
+        if resuming && filtered.exists() && stored.as_ref().is_none_or(|stored| *stored == stamp) {
+            return Ok(filtered);
+        }
+        if config.starts_with(&target) || clean[0].contains(&format!("={}/", target.display())) {
+            refuse!("the config or its models lie in {}, which filtering would replace", target.display(); "use --no-filter-phrase-table");
+        }
+        if stored.is_none() && target.exists() {
+            std::fs::rename(&target, unused_path(folder, "previous-filtered")).in_file(&target)?;
+        }
+        files::write(&stamp_path, "unfinished")?;
+        files::remove(&target)?;
+        let typed_target = if decoder.folder == folder { "./filtered".to_owned() } else { text_of(&target) };
+        let mut words = [&self.command[..], &[typed_target]].concat();
+        // A user's own filter may look for files beside the two it is given, so copies go only where they must.
+        for ((original, clean), name) in [config, &self.text].into_iter().zip(clean).zip(["filter.ini", "filter.txt"]) {
+            let is_clean = std::fs::read_to_string(original).is_ok_and(|text| !text.contains(['\r', '\t', '\u{feff}']));
+            let copy = state_folder(folder).join(name);
+            words.push(text_of(if is_clean && is_plain(original) {
+                original
+            } else {
+                files::write(&copy, clean).map(|()| &copy)?
+            }));
+        }
+        log::info!("filtering: {}", process::join(&words));
+        let [output_path, log_path] = ["out", "err"].map(|kind| folder.join("filterphrases").with_extension(kind));
+        let mut shell = process::command_in(&decoder.folder, &words);
+        shell
+            .stdout(File::create(&output_path).in_file(&output_path)?)
+            .stderr(File::create(&log_path).in_file(&log_path)?);
+        let problem = match process::status_code(Supervised::spawn(&mut shell)?.child.wait()?) {
+            0 if filtered.exists() => return files::write(&stamp_path, stamp).map(|()| filtered),
+            0 => "wrote no filtered/moses.ini".to_owned(),
+            code => process::describe_status(code),
+        };
+        let tail = File::open(log_path).map(|mut log| process::tail(&mut log)).unwrap_or_default();
+        Err(Error::new(format!("the filter `{}` {problem}", process::join(&words)))
+            .detail(tail)
+            .remedy("check --filtercmd and --rootdir, or use --no-filter-phrase-table"))
+    }
+}

@@ -1,0 +1,298 @@
+//! The driver's command line, as settings for the loop and for what goes on around it.
+
+use super::decoder_flags;
+use super::filter::Filter;
+use super::method::{self, PassedOn};
+use super::syntax::OwnOptions;
+use crate::compat::getopt::Parsed;
+use crate::compat::optimizer_options::{names, threads};
+use crate::compat::scorer_type::ScorerType;
+use crate::data::features::Layout;
+use crate::decoder::{DecoderSettings, Transform};
+use crate::exec::backend::{Backend, Execution};
+use crate::exec::process;
+use crate::format::config::Config;
+use crate::format::number::joined;
+use crate::metric::MetricSet;
+use crate::options;
+use crate::text::corpus::reference_series;
+use crate::text::preparation::Subwords;
+use crate::tune::{Settings, Strategy, System};
+use crate::util::error::{Result, refuse};
+use crate::util::files::{self, text_of};
+use crate::util::logging;
+use std::path::{Component, Path, PathBuf};
+
+/// Stands for "no limit".
+const ENDLESS: usize = 1_000_000;
+
+pub struct Request {
+    pub settings: Settings,
+    pub folder: PathBuf,
+    pub filter: Option<Filter>,
+    /// Whose statistics go into `scores.dat`; none with `--metrics`.
+    pub data_scorer: Option<ScorerType>,
+    pub binary_data: bool,
+    pub keep_duplicates: bool,
+    pub resume: bool,
+    pub skip_decoder: bool,
+    pub check: bool,
+    /// What the user should know about how an option was taken.
+    pub notices: Vec<String>,
+    active_features: Vec<String>,
+}
+
+fn four_arguments(parsed: &Parsed) -> Result<[&str; 4]> {
+    let named = ["input", "refs", "decoder", "config"].map(|name| parsed.text(name));
+    match (&parsed.positionals[..], named) {
+        ([input, references, decoder, config], _) => Ok([input, references, decoder, config]),
+        ([], [Some(input), Some(references), Some(decoder), Some(config)]) => Ok([input, references, decoder, config]),
+        (words, _) => {
+            let hint = match words.len() {
+                3 if words[2].ends_with(".ini") => {
+                    "the config stands in the decoder's place, so the decoder is probably missing"
+                }
+                0..=3 => "one is missing, or an option took it as its value",
+                _ => "a value with spaces, such as that of --decoder-flags, has probably lost its quotes",
+            };
+            refuse!("expected the four positional arguments INPUT REFS DECODER CONFIG, found {}: {}", words.len(), process::join(words); "{hint}")
+        }
+    }
+}
+
+/// Moses' `scripts` folder, as given or as found from this script, the decoder or --mertdir.
+fn scripts_folder(parsed: &Parsed, decoder: &str) -> Result<Option<PathBuf>> {
+    let from_environment = std::env::var("SCRIPTS_ROOTDIR").ok().filter(|path| !path.is_empty());
+    if let Some(given) = parsed.text("rootdir").or(from_environment.as_deref()) {
+        return files::resolve(given).map(Some);
+    }
+    let decoder = process::find_on_path(decoder).unwrap_or_else(|| decoder.into());
+    let starts = [
+        std::env::var_os("PMO_SCRIPT_FOLDER").map(PathBuf::from),
+        Some(decoder.clone()).filter(|path| path.is_absolute()),
+        decoder.canonicalize().ok(),
+        parsed.path("mertdir")?,
+    ];
+    let candidates = starts
+        .iter()
+        .flatten()
+        .flat_map(|start| start.ancestors())
+        .flat_map(|folder| [folder.to_owned(), folder.join("scripts")]);
+    Ok(candidates.into_iter().find(|folder| folder.join(Filter::SCRIPT).is_file()))
+}
+
+fn moses_script(scripts: Option<&Path>, name: &str, option: &str) -> Result<PathBuf> {
+    match scripts.map(|folder| folder.join(name)).filter(|path| path.is_file()) {
+        Some(path) => Ok(path),
+        None => {
+            refuse!("--{option} needs Moses' script {name}, which was not found"; "name Moses' scripts folder with --rootdir")
+        }
+    }
+}
+
+/// Moses runs every command in the working directory, and so fails on a config whose relative paths
+/// start where the user is. With such a config the commands run there.
+fn command_folder(config: &Path, folder: &Path) -> Result<PathBuf> {
+    let (config, here) = (Config::read(config)?, std::env::current_dir()?);
+    let settings = config.values("feature").into_iter().flat_map(str::split_ascii_whitespace);
+    let mut paths = settings.filter_map(|word| word.strip_prefix("path=")).chain(config.values("weight-file"));
+    // The path of a binary table is the stem of its files.
+    let is_found = |path: PathBuf| {
+        let stem = text_of(Path::new(path.file_name().unwrap_or_default()));
+        files::names_in(path.parent().unwrap_or(&path)).iter().any(|name| name.starts_with(&stem))
+    };
+    // The working directory may not exist yet, so `..` is not left to the system.
+    let from_folder = |path: &str| {
+        Path::new(path).components().fold(folder.to_owned(), |mut joined, part| {
+            if part == Component::ParentDir {
+                _ = joined.pop()
+            } else {
+                joined.push(part)
+            }
+            joined
+        })
+    };
+    let starts_here = paths.any(|path| is_found(here.join(path)) && !is_found(from_folder(path)));
+    Ok(if starts_here { here } else { folder.to_owned() })
+}
+
+fn transform(typed: &str) -> Result<Transform> {
+    Ok(match typed.to_lowercase().as_str() {
+        "bpe" => Transform::Subwords(Subwords::Bpe),
+        "sentencepiece" => Transform::Subwords(Subwords::Sentencepiece),
+        _ if Path::new(typed).is_file() => Transform::Command(process::quote_path(&files::resolve(typed)?)),
+        _ if typed.contains(' ') || process::find_on_path(typed).is_some() => Transform::Command(typed.to_owned()),
+        _ => refuse!("--transform-decoded-file names `{typed}`, which is no program"; "give a command, or `bpe`"),
+    })
+}
+
+fn execution(parsed: &Parsed, own: &OwnOptions) -> Result<Execution> {
+    let mut execution =
+        Execution { jobs: parsed.number("jobs", 0..=usize::MAX)?.unwrap_or(1).max(1), ..Execution::default() };
+    if execution.jobs > 1 {
+        if let Some(name) = ["mosesparallelcmd", "qsubwrapper"].into_iter().find(|name| parsed.has(name)) {
+            refuse!("--{name} is not supported: pmo submits its own jobs"; "leave it out, and choose the scheduler with --backend");
+        }
+        // Slurm sites often have a `qsub` wrapper too.
+        let has = |program: &str| process::find_on_path(program).is_some();
+        execution.backend =
+            if has("sbatch") && std::env::var_os("SGE_ROOT").is_none() { Backend::Slurm } else { Backend::Sge };
+    }
+    own.cluster.apply(&mut execution)?;
+    if execution.backend != Backend::Local {
+        execution.queue_flags = process::split(parsed.text("queue-flags").unwrap_or_default())?;
+        execution.queue_flags.retain(|flag| execution.backend == Backend::Sge || flag != "-hard");
+    }
+    Ok(execution)
+}
+
+impl Request {
+    pub fn new(parsed: &Parsed) -> Result<Self> {
+        let own = OwnOptions::of(parsed)?;
+        let passed = PassedOn::of(parsed, &own)?;
+        let [input, references, decoder, config] = four_arguments(parsed)?;
+        if own.quiet {
+            logging::be_quiet();
+        }
+        options::use_threads(threads(parsed)?.or(threads(&passed.mert)?));
+        let folder = files::resolve(parsed.text("working-dir").unwrap_or("mert-work"))?;
+        let mut settings = Settings {
+            source: Some(files::resolve(input)?),
+            references: reference_series(&files::resolve(references)?)?,
+            ..Settings::default()
+        };
+        let ignored = ["nonorm", "verbose"].into_iter().filter(|name| parsed.has(name));
+        let mut notices: Vec<String> = ignored.map(|name| format!("--{name} has no effect, as in Moses")).collect();
+        notices.extend(
+            parsed.has("mertdir").then(|| "--mertdir is not needed: pmo has those programs built in".to_owned()),
+        );
+        let data_scorer = method::apply(parsed, &passed, &own, &mut settings, &mut notices)?;
+        Self::apply_stopping(parsed, &own, &mut settings)?;
+
+        let decoder_flags = decoder_flags::split(parsed.text("decoder-flags").unwrap_or_default())?;
+        if decoder_flags::overrule_first_best(&decoder_flags) {
+            notices.push("scores are those of each list's first entry, not of the MBR output, as in Moses".to_owned());
+        }
+        let program = process::absolute_command(decoder)?;
+        let scripts = scripts_folder(parsed, program.first().map_or("", String::as_str))?;
+        let mut decoder = DecoderSettings {
+            overrides: decoder_flags::sections(&decoder_flags)?,
+            command: [program, decoder_flags].concat(),
+            folder: folder.clone(),
+            config: files::resolve(config)?,
+            nbest: parsed.number("nbest", 0..=usize::MAX)?.unwrap_or(100),
+            input_type: parsed.number("inputtype", 0..=3)?,
+            lattice_samples: parsed.number("lattice-samples", 0..=100_000)?.unwrap_or(0),
+            transform: parsed
+                .text("transform-decoded-file")
+                .filter(|typed| !typed.is_empty())
+                .map(transform)
+                .transpose()?,
+            config_weights_first: parsed.has("use-config-weights-for-first-run"),
+            execution: execution(parsed, &own)?,
+            ..DecoderSettings::default()
+        };
+        decoder.check()?;
+        Self::apply_wrappers(parsed, scripts.as_deref(), &settings.references[0], &mut decoder)?;
+        decoder.folder = command_folder(&decoder.config, &folder)?;
+        if decoder.folder != folder {
+            notices.push("the config's relative paths start in the current folder, so commands run there".to_owned());
+        }
+        let idle = [
+            ("queue-flags", decoder.execution.backend == Backend::Local),
+            ("cache-model", decoder.model_cache.is_none()),
+        ];
+        let idle = idle.into_iter().filter(|&(name, is_idle)| is_idle && parsed.has(name));
+        notices.extend(idle.map(|(name, _)| format!("--{name} has no effect without cluster jobs, as in Moses")));
+        settings.system = System::Decoder(Box::new(decoder));
+        Ok(Self {
+            filter: Filter::new(parsed, scripts.as_deref(), &folder, &files::resolve(input)?, &mut notices)?,
+            active_features: [parsed.text("activate-features"), passed.mert.text("optimize")]
+                .into_iter()
+                .flatten()
+                .flat_map(names)
+                .map(str::to_owned)
+                .collect(),
+            binary_data: passed.extractor.has("binary"),
+            keep_duplicates: passed.extractor.has("allow-duplicates"),
+            resume: parsed.has("continue"),
+            skip_decoder: parsed.has("skip-decoder"),
+            check: own.check,
+            settings,
+            folder,
+            data_scorer,
+            notices,
+        })
+    }
+
+    fn apply_stopping(parsed: &Parsed, own: &OwnOptions, settings: &mut Settings) -> Result<()> {
+        let usual = (settings.method.strategy == Strategy::Paper).then_some(25);
+        let fits = parsed.number("maximum-iterations", 0..=ENDLESS)?.or(usual);
+        settings.stop.decodes = fits.map(|fits| if fits == 0 { ENDLESS } else { fits + 1 });
+        let metrics = MetricSet::new(&settings.scoring)?;
+        if own.classic {
+            settings.stop.patience = 0;
+        }
+        if own.classic && !parsed.has("return-best-dev") {
+            settings.select = "last".to_owned();
+        } else if metrics.len() > 1 && !settings.method.is_pareto(&metrics) {
+            let shares = Some(settings.method.preference.clone()).filter(|shares| !shares.is_empty());
+            settings.select = joined(&shares.unwrap_or_else(|| vec![1.0; metrics.len()])).replace(' ', ",");
+        }
+        own.stop.apply(settings);
+        Ok(())
+    }
+
+    fn apply_wrappers(
+        parsed: &Parsed,
+        scripts: Option<&Path>,
+        reference: &Path,
+        decoder: &mut DecoderSettings,
+    ) -> Result<()> {
+        if let Some(name) =
+            ["multi-moses", "spe-symal"].into_iter().find(|name| parsed.has(name) && decoder.execution.jobs > 1)
+        {
+            refuse!("--{name} works with serial decoding only"; "leave out --jobs, or --{name}");
+        }
+        if parsed.has("multi-moses") {
+            decoder.command.insert(0, text_of(&moses_script(scripts, "generic/multi_moses.py", "multi-moses")?));
+        }
+        if let Some(symal) = parsed.path("spe-symal")? {
+            let after = [
+                "-ref".to_owned(),
+                text_of(reference),
+                "-symal".to_owned(),
+                text_of(&symal),
+                "-tmp".to_owned(),
+                text_of(&decoder.folder),
+            ];
+            decoder.wrapper =
+                (vec![text_of(&moses_script(scripts, "generic/moses_sim_pe.py", "spe-symal")?)], after.into());
+        }
+        if let Some(cache) = parsed.path("cache-model")?.filter(|_| decoder.execution.jobs > 1) {
+            decoder.model_cache = Some((moses_script(scripts, "ems/support/cache-model.perl", "cache-model")?, cache));
+        }
+        Ok(())
+    }
+
+    /// `--activate-features` names what is not frozen, which takes the list of features to turn round.
+    pub fn freeze_inactive(&mut self, layout: &Layout) -> Result<()> {
+        let active: Vec<_> =
+            self.active_features.iter().map(|name| layout.columns_named(name)).collect::<Result<_>>()?;
+        let inactive = layout
+            .column_names()
+            .into_iter()
+            .enumerate()
+            .filter(|(column, _)| !active.is_empty() && !active.iter().any(|span| span.contains(column)));
+        self.settings.method.frozen.extend(inactive.map(|(_, name)| name));
+        Ok(())
+    }
+
+    pub fn describe_choice(&self, metrics: &MetricSet) -> String {
+        match self.settings.select.as_str() {
+            "" => format!("the decode with the best {} is kept", metrics.names()[0].to_uppercase()),
+            "last" => "the last weights are kept".to_owned(),
+            other => format!("the decode kept is the best by `{other}`"),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Taking in the decodes that Moses' own driver has made.
+
+use super::work_files::WorkFiles;
+use crate::data::features::Weights;
+use crate::data::nbest::NbestList;
+use crate::decoder::Model;
+use crate::format::nbest::{self, Expected};
+use crate::format::weights::{read_dense, read_sparse};
+use crate::tune::strategy::Origin;
+use crate::tune::{Observer, Tuner};
+use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::files;
+use regex::Regex;
+use std::path::{Path, PathBuf};
+
+fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
+    let pattern = Regex::new(&format!(r"^run{step}\.best[0-9]+\.out(\.comb)?\.gz$")).expect("a fixed pattern");
+    // A list merged with lattice samples sorts first.
+    files::names_in(folder).into_iter().find(|name| pattern.is_match(name)).map(|name| folder.join(name))
+}
+
+/// Without a file of sparse weights, those of the config were in force.
+pub fn weights_of(folder: &Path, prefix: &str, model: &Model) -> Result<Weights> {
+    let [dense_path, sparse_path] = ["dense", "sparse-weights"].map(|kind| folder.join(format!("{prefix}.{kind}")));
+    let layout = &model.layout;
+    let (found, dense) = read_dense(&dense_path)?;
+    if found != *layout {
+        return Err(Error::new(format!(
+            "its features ({}) are not the decoder's ({})",
+            found.describe(),
+            layout.describe()
+        ))
+        .in_file(dense_path)
+        .remedy("use the config that this directory was begun with, or start afresh"));
+    }
+    Ok(Weights {
+        dense,
+        sparse: if sparse_path.exists() { read_sparse(&sparse_path)? } else { model.start.sparse.clone() },
+    })
+}
+
+fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
+    let count = tuner.pool.sentences.len();
+    let mut list = nbest::read(
+        path,
+        Expected { sentences: Some(count), layout: Some(&tuner.run.model.layout), ..Expected::default() },
+    )?;
+    nbest::warn_of_missing(&nbest::check_complete(&mut list, count, |_| false).in_file(path)?);
+    Ok(list)
+}
+
+fn adopt(tuner: &mut Tuner, weights: Weights, list: NbestList, observer: &mut dyn Observer) -> Result<()> {
+    let origin = if tuner.run.decodes().is_empty() { Origin::Start } else { Origin::Imported };
+    tuner.adopt(weights, origin, &list.into(), observer)
+}
+
+/// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts too if it is whole;
+/// its data files may be missing, so `observer` hears of it.
+pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path, observer: &mut dyn Observer) -> Result<()> {
+    let recorded = std::fs::read_to_string(folder.join("finished_step.txt"))
+        .ok()
+        .and_then(|text| text.trim().parse::<usize>().ok());
+    // pmo's own half-made step is decoded again, so that the run goes as an unbroken one.
+    let is_own = |step: usize| folder.join(format!("run{step}.decoder.log")).exists();
+    if recorded.is_none() && tuner.run.decodes().is_empty() && list_of(folder, 1).is_none() {
+        log::warn!(
+            "--continue found nothing to continue in {}, so the run starts from the beginning",
+            folder.display()
+        );
+    }
+    let finished = recorded.unwrap_or(0);
+    for step in (tuner.run.decodes().len() + 1..=finished + 1).take_while(|&step| step <= finished || !is_own(step)) {
+        // At its cap, Moses records one step more than it made.
+        let Some(path) = list_of(folder, step) else {
+            if step < finished {
+                refuse!("{} has no n-best list of run{step}, though {finished} steps are finished", folder.display(); "restore the runN.best*.out.gz files, or start afresh");
+            }
+            break;
+        };
+        let weights = weights_of(folder, &format!("run{step}"), &tuner.run.model)?;
+        match read_list(tuner, &path) {
+            Ok(list) if step <= finished => adopt(tuner, weights, list, &mut ())?,
+            Ok(list) => adopt(tuner, weights, list, observer)?,
+            Err(error) if step <= finished => return Err(error),
+            Err(_) => log::warn!("{} is not whole, and will be decoded again", path.display()),
+        }
+    }
+    Ok(())
+}
+
+/// `--skip-decoder`: the next step's list is there already.
+pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, resuming: bool) -> Result<()> {
+    let iteration = tuner.run.decodes().len();
+    let path = files.list_file(iteration);
+    if resuming && !path.exists() {
+        return Ok(());
+    } else if !path.exists() {
+        refuse!("--skip-decoder needs {}", path.display(); "put the list there, or leave the option out");
+    }
+    let list = read_list(tuner, &path)?;
+    if iteration == 0 {
+        files.before_decode(&tuner.run, &tuner.run.model.start, None)?;
+    }
+    adopt(tuner, weights_of(&tuner.run.folder, &files.prefix(iteration), &tuner.run.model)?, list, files)
+}

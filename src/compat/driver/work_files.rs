@@ -1,0 +1,240 @@
+//! The files of Moses' working directory. They are an output of the loop, not its plumbing.
+//!
+//! pmo's iteration i is Moses' run i + 1. The decode of the last fit, which Moses never makes, is `final`.
+
+use super::earlier_run::iteration_files;
+use super::request::Request;
+use crate::compat::columns::Columns;
+use crate::compat::data_set::DataSet;
+use crate::compat::programs::{best_point_line, weight_lines};
+use crate::compat::scorer_type::{ScorerType, moses_name};
+use crate::data::features::Weights;
+use crate::decoder::{DecoderSettings, Model};
+use crate::exec::process;
+use crate::format::config::Config;
+use crate::format::number::joined;
+use crate::format::weights::{InitOpt, read_dense, write_dense};
+use crate::tune::results::describe_scores;
+use crate::tune::{Inputs, Observer, Run, Step};
+use crate::util::error::{InFile, Result};
+use crate::util::files::{self, text_of};
+use std::path::PathBuf;
+
+pub struct WorkFiles {
+    folder: PathBuf,
+    decoder: DecoderSettings,
+    /// The model that is decoded with, which may be the filtered one.
+    tuning_model: Model,
+    data_scorer: Option<ScorerType>,
+    binary_data: bool,
+    keep_duplicates: bool,
+    final_iteration: Option<usize>,
+}
+
+impl WorkFiles {
+    pub fn new(request: &Request, inputs: &Inputs) -> Result<Self> {
+        let decoder = request.settings.decoder().cloned().unwrap_or_default();
+        let features = inputs.model.decoder.as_ref().map(|(_, features)| features.clone()).unwrap_or_default();
+        let mut tuning_model = Model::of(Config::read(decoder.tuning_config())?, features, &decoder.folder)?;
+        tuning_model.overrides.clone_from(&decoder.overrides);
+        Ok(Self {
+            folder: request.folder.clone(),
+            decoder,
+            tuning_model,
+            data_scorer: request.data_scorer.clone(),
+            binary_data: request.binary_data,
+            keep_duplicates: request.keep_duplicates,
+            final_iteration: None,
+        })
+    }
+
+    pub fn prefix(&self, iteration: usize) -> String {
+        if self.final_iteration == Some(iteration) { "final".to_owned() } else { format!("run{}", iteration + 1) }
+    }
+
+    pub fn file(&self, iteration: usize, name: &str) -> PathBuf {
+        self.folder.join(format!("{}.{name}", self.prefix(iteration)))
+    }
+
+    pub fn list_file(&self, iteration: usize) -> PathBuf {
+        self.file(iteration, &format!("best{}.out.gz", self.decoder.nbest))
+    }
+
+    /// The list together with its lattice samples, if there are any.
+    fn scored_list_file(&self, iteration: usize) -> PathBuf {
+        let list = self.list_file(iteration);
+        if self.decoder.lattice_samples > 0 { list.with_extension("comb.gz") } else { list }
+    }
+
+    /// Writes a file under its run's name, and as the latest of its kind.
+    fn write_twice(&self, iteration: usize, name: &str, text: &str) -> Result<()> {
+        [self.file(iteration, name), self.folder.join(name)].iter().try_for_each(|path| files::write(path, text))
+    }
+
+    /// Fits the names of the files to a run that may have stopped under another cap.
+    pub fn begin(&mut self, run: &Run, feature_list: &str) -> Result<()> {
+        let done = run.decodes().len();
+        let last_weights = done.checked_sub(1).map(|last| run.weights(last)).transpose()?;
+        let final_is_done = last_weights.is_some_and(|last| {
+            read_dense(&self.folder.join("final.dense")).is_ok_and(|(_, dense)| dense == last.dense)
+        });
+        self.final_iteration = match done.checked_sub(1).filter(|_| done >= run.settings().most_decodes()) {
+            Some(last) => final_is_done.then_some(last),
+            None => Some(run.settings().most_decodes() - 1).filter(|&last| last > 0),
+        };
+        let mut names = iteration_files(&self.folder, "final");
+        // Last, since it tells that the renaming is complete.
+        names.sort_by_key(|name| name == "final.dense");
+        for name in names {
+            let path = self.folder.join(&name);
+            if final_is_done {
+                std::fs::rename(&path, self.file(done - 1, &name["final.".len()..])).in_file(&path)?;
+            } else if self.final_iteration != Some(done) {
+                files::remove(&path)?;
+            }
+        }
+        files::write(&self.folder.join("features.list"), feature_list)
+    }
+
+    /// EMS takes any `[word]` in a comment for a section.
+    fn header(&self, run: &Run, score: Option<f64>, before_run: usize) -> String {
+        let score = score.map_or("--not-estimated--".to_owned(), |score| format!("{score:.6}"));
+        let lines = [
+            "MERT optimized configuration".to_owned(),
+            format!("decoder {}", self.decoder.command[0]),
+            format!("BLEU {score} on dev {}", run.settings().source.as_deref().map(text_of).unwrap_or_default()),
+            format!("We were before running iteration {before_run}"),
+            format!("finished {}", date()),
+        ];
+        lines.map(|line| format!("# {}\n", line.replace('[', "(").replace(']', ")").replace('\n', " "))).concat()
+    }
+
+    /// What the optimiser's step after this iteration gave.
+    fn record_fit(&self, iteration: usize, weights: &Weights, score: f64) -> Result<()> {
+        self.write_twice(iteration, "weights.txt", &format!("{} \n", joined(&weights.dense)))?;
+        self.write_twice(iteration, "mert.out", &weight_lines(weights))?;
+        self.write_twice(
+            iteration,
+            "mert.log",
+            &format!("{}\nBest BLEU = {score:.6}\n", best_point_line(&weights.dense, score)),
+        )?;
+        files::write(&self.folder.join("finished_step.txt"), format!("{}\n", iteration + 1))
+    }
+
+    /// With `--metrics`, the statistics are those of the first.
+    fn write_data(&self, iteration: usize, step: &Step) -> Result<()> {
+        let metrics = &step.run.metrics;
+        let (members, labels) = match &self.data_scorer {
+            Some(scorer) => (scorer.len(), scorer.header_labels()),
+            None => (1, vec![moses_name(&metrics.members()[0].name)]),
+        };
+        let statistic = |sentence: usize, row: usize, column| {
+            step.pool.sentences[sentence].statistics.get(step.placements[sentence].rows[row], column)
+        };
+        let data = DataSet::of_list(&step.decoded.list, &Columns { metrics, members }, labels.clone(), statistic);
+        let [features, scores] = ["features.dat", "scores.dat"].map(|name| self.file(iteration, name));
+        let data = DataSet::merge(vec![(data, features.clone())], self.keep_duplicates)?;
+        data.write(&features, &scores, self.binary_data)?;
+
+        let rows: usize = data.features.blocks.iter().map(|block| block.rows).sum();
+        self.write_twice(iteration, "extract.out", "")?;
+        self.write_twice(
+            iteration,
+            "extract.err",
+            &format!("Scorer type: {}\n{rows} rows for {} sentences\n", labels[0], data.features.blocks.len()),
+        )?;
+        self.write_extractor_script(iteration, &step.run.settings().references)
+    }
+
+    /// A call that writes the data files again. The extractor cannot express all of `--metrics`.
+    fn write_extractor_script(&self, iteration: usize, references: &[PathBuf]) -> Result<()> {
+        let script = self.folder.join("extractor.sh");
+        let Some(scorer) = &self.data_scorer else { return files::remove(&script) };
+        let paths = [
+            ("--scfile", text_of(&self.file(iteration, "scores.dat"))),
+            ("--ffile", text_of(&self.file(iteration, "features.dat"))),
+            ("-r", references.iter().map(|path| text_of(path)).collect::<Vec<_>>().join(",")),
+            ("-n", text_of(&self.scored_list_file(iteration))),
+        ];
+        let switches = [(self.binary_data, "--binary"), (self.keep_duplicates, "--allow-duplicates")];
+        let words = [text_of(&std::env::current_exe()?), "extractor".to_owned()]
+            .into_iter()
+            .chain(scorer.extractor_words())
+            .chain(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, switch)| switch.to_owned()))
+            .chain(paths.into_iter().flat_map(|(option, path)| [option.to_owned(), path]));
+        let folder = process::quote_path(&self.decoder.folder);
+        files::write(&script, format!("#!/bin/bash\ncd {folder}\n{}\n", process::join(words)))?;
+        files::make_executable(&script)
+    }
+
+    pub fn finish(&self, run: &Run, selected: usize) -> Result<()> {
+        let (weights, last) = (run.weights(selected)?, run.decodes().len() - 1);
+        let score = run.gains()[selected][0];
+        let ends_with_final = self.final_iteration == Some(last);
+        if !ends_with_final {
+            self.record_fit(last, &weights, score)?;
+        }
+        files::write(&self.folder.join("eval.out"), format!("{score:.4}\n"))?;
+        let scores = describe_scores(&run.metrics, &run.decodes()[selected].scores);
+        let header = format!(
+            "{}# pmo: decoded as {}: {scores}\n",
+            self.header(run, Some(score), last + usize::from(!ends_with_final)),
+            self.prefix(selected)
+        );
+        run.model.write(
+            &self.folder.join("moses.ini"),
+            &weights,
+            &header,
+            Some(self.folder.join("moses.sparse-weights")),
+        )
+    }
+}
+
+fn date() -> String {
+    chrono::Local::now().format("%a %b %e %T %Y").to_string()
+}
+
+impl Observer for WorkFiles {
+    fn before_decode(&mut self, run: &Run, weights: &Weights, estimate: Option<&[f64]>) -> Result<()> {
+        let (iteration, score) = (run.decodes().len(), estimate.map(|gains| gains[0]));
+        if let Some(score) = score {
+            self.record_fit(iteration - 1, weights, score)?;
+            log::info!("({iteration}) BEST at {iteration}: {} => {score:.6} at {}", joined(&weights.dense), date());
+        }
+        let (layout, sparse) = (&run.model.layout, self.file(iteration, "sparse-weights"));
+        files::remove(&sparse)?;
+        self.tuning_model.write(
+            &self.file(iteration, "moses.ini"),
+            weights,
+            &self.header(run, score, iteration + 1),
+            Some(sparse),
+        )?;
+        write_dense(&self.file(iteration, "dense"), layout, &weights.dense)?;
+        let mut init = InitOpt {
+            start: weights.dense.clone(),
+            minima: vec![0.0; layout.width()],
+            maxima: vec![1.0; layout.width()],
+        };
+        for (column, low, high) in run.settings().method.bounded_ranges(layout)? {
+            (init.minima[column], init.maxima[column]) = (low, high);
+        }
+        self.write_twice(iteration, "init.opt", &init.render())
+    }
+
+    fn after_decode(&mut self, step: &Step) -> Result<()> {
+        let iteration = step.run.decodes().len();
+        if let Some(raw) = &step.decoded.raw {
+            files::write_with(&self.file(iteration, "out"), |out| raw.write_translations(out))?;
+            files::write_with(&self.file(iteration, "decoder.log"), |out| raw.write_logs(out))?;
+            files::write_gzip(&self.list_file(iteration), |out| raw.write_lists(&["nbest"], out))?;
+            if self.decoder.lattice_samples > 0 {
+                let samples = self.file(iteration, &format!("lsamp{}.out.gz", self.decoder.lattice_samples));
+                files::write_gzip(&samples, |out| raw.write_lists(&["samples"], out))?;
+                files::write_gzip(&self.scored_list_file(iteration), |out| {
+                    raw.write_lists(&["nbest", "samples"], out)
+                })?;
+            }
+        }
+        self.write_data(iteration, step)
+    }
+}

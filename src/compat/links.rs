@@ -1,0 +1,41 @@
+//! A folder in which pmo goes by the names of Moses' programs.
+
+use super::PROGRAMS;
+use crate::util::error::{InFile, Result, refuse};
+use crate::util::files;
+use std::path::Path;
+
+/// A real script, since users also call it as `perl mert-moses.pl`.
+const SHIM: &str = include_str!("../../scripts/mert-moses.pl");
+const SHIM_NAME: &str = "mert-moses.pl";
+
+pub fn install_links(folder: &Path) -> Result<()> {
+    files::create_folder(folder)?;
+    let (folder, binary) = (folder.canonicalize().in_file(folder)?, std::env::current_exe()?);
+    let names =
+        || PROGRAMS.iter().map(|program| program.file_name).chain(["pmo"]).filter(|name| folder.join(name) != binary);
+    let is_ours = |path: &Path| match std::fs::read_link(path) {
+        Ok(target) => target.file_name() == binary.file_name() || target.ends_with("pmo"),
+        Err(_) => {
+            !path.exists()
+                || path.ends_with(SHIM_NAME)
+                    && files::read_text(path).is_ok_and(|text| text.lines().nth(1) == SHIM.lines().nth(1))
+        }
+    };
+    if let Some(name) = names().find(|name| !is_ours(&folder.join(name))) {
+        refuse!("{} exists, and is not pmo's", folder.join(name).display(); "name a new folder, and pass it to Moses as --mertdir");
+    }
+    // A relative link survives moving the folder.
+    let target = binary.strip_prefix(&folder).unwrap_or(&binary);
+    for name in names() {
+        let path = folder.join(name);
+        files::remove(&path)?;
+        if name == SHIM_NAME {
+            files::write(&path, SHIM).and_then(|()| files::make_executable(&path))?;
+        } else {
+            std::os::unix::fs::symlink(target, &path).in_file(&path)?;
+        }
+    }
+    log::info!("pass --mertdir {} to Moses' driver, or call the {SHIM_NAME} there in its place", folder.display());
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! `evaluator`: corpus scores, higher being better, with optional bootstrap intervals.
+
+use super::extractor::read_references;
+use crate::compare::significance;
+use crate::compat::Program;
+use crate::compat::getopt::{Parsed, Style, Syntax};
+use crate::compat::scorer_type::ScorerType;
+use crate::format::nbest;
+use crate::metric::Scorer;
+use crate::util::error::{Result, refuse};
+use std::io::Write;
+
+pub const PROGRAM: Program = Program {
+    name: "evaluator",
+    file_name: "evaluator",
+    about: "Moses' evaluator: score translations; error rates print as 1 - rate",
+    example: "--reference test.ref --candidate test.out --sctype BLEU --sctype RIBES",
+    syntax: || {
+        let table = "
+            -R --reference FILES: the references, a comma list
+            -C --candidate FILES: translations, a comma list
+            -n --nbest FILES: n-best lists, whose first entries are scored
+            -s --sctype TYPES: a metric; may be repeated (BLEU)
+            -c --scconfig SETTINGS: for the --sctype before it
+            -f --factors LIST: for the --sctype before it
+            -l --filter COMMAND: for the --sctype before it
+            -b --bootstrap N: resamples for a 95% interval (0)
+            -r --rseed N: the seed (1)";
+        Syntax::new(Style::Gnu, table)
+    },
+    help_status: 1,
+    run,
+};
+
+/// Each `--sctype` takes the settings that follow it.
+fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
+    let bound: Vec<_> = parsed
+        .given
+        .iter()
+        .filter(|(name, _)| ["sctype", "scconfig", "factors", "filter"].contains(&name.as_str()))
+        .cloned()
+        .collect();
+    if bound.first().is_some_and(|(name, _)| name != "sctype") && parsed.has("sctype") {
+        refuse!("--{} comes before any --sctype", bound[0].0; "put it after the --sctype that it belongs to");
+    }
+    let build = |given: &[(String, String)]| {
+        let own = Parsed { given: given.to_vec(), ..Parsed::default() };
+        let mut scorer =
+            ScorerType::new(own.text("sctype").unwrap_or("BLEU"), own.text("scconfig").unwrap_or_default())?;
+        (scorer.factors, scorer.filter) =
+            (own.text("factors").map(str::to_owned), own.text("filter").map(str::to_owned));
+        Ok(scorer)
+    };
+    if bound.is_empty() {
+        Ok(vec![build(&[])?])
+    } else {
+        bound.chunk_by(|_, (name, _)| name != "sctype").map(build).collect()
+    }
+}
+
+fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
+    parsed.refuse_positionals()?;
+    crate::options::use_threads(None);
+    let (references, is_list) = (parsed.paths("reference"), parsed.has("nbest"));
+    if references.is_empty() || is_list == parsed.has("candidate") {
+        refuse!("the evaluator needs references, and either translations or n-best lists"; "give --reference, and --candidate or --nbest");
+    }
+    let (files, types) = (parsed.paths(if is_list { "nbest" } else { "candidate" }), scorer_types(parsed)?);
+    let (resamples, seed) =
+        (parsed.number("bootstrap", 0..=1_000_000)?.unwrap_or(0), parsed.seed("rseed")?.unwrap_or(1));
+    let corpora: Vec<_> =
+        types.iter().map(|scorer_type| read_references(scorer_type, &references)).collect::<Result<_>>()?;
+    for file in &files {
+        for (scorer_type, mut corpus) in types.iter().zip(corpora.clone()) {
+            let lines = nbest::read_translations(file, is_list, &mut corpus, &references[0])?;
+            let mut scorer = Scorer::new(&scorer_type.scoring(false)?, corpus)?;
+            let translations = scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
+            let metrics = &scorer.metrics;
+            let shares = Some(scorer_type.preference()?)
+                .filter(|shares| !shares.is_empty())
+                .unwrap_or_else(|| vec![1.0; metrics.len()]);
+            let merit = |scores: &Vec<f64>| {
+                metrics.gains(scores).iter().zip(&shares).map(|(gain, share)| gain * share).sum::<f64>()
+                    / shares.iter().sum::<f64>()
+            };
+            let prefixes =
+                [(files.len() > 1).then(|| file.display().to_string()), (types.len() > 1).then(|| scorer_type.name())];
+            prefixes.into_iter().flatten().try_for_each(|prefix| write!(out, "{prefix}\t"))?;
+            if resamples == 0 {
+                writeln!(out, "{:.4}", merit(&metrics.corpus_scores(&translations.sums())))?;
+            } else {
+                let merits: Vec<f64> = significance::bootstrap(metrics, &[&translations.rows], resamples, seed)
+                    .iter()
+                    .map(merit)
+                    .collect();
+                let (mean, [low, high]) = (significance::mean_and_spread(&merits).0, significance::middle_95(merits));
+                writeln!(out, "{mean:.4}\t[{low:.4},{high:.4}]")?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! `extractor`: n-best lists in, `features.dat` and `scores.dat` out.
+
+use crate::compat::Program;
+use crate::compat::columns::Columns;
+use crate::compat::data_set::DataSet;
+use crate::compat::getopt::Parsed;
+use crate::compat::optimizer_options::extractor_syntax;
+use crate::compat::scorer_type::ScorerType;
+use crate::format::nbest::{self, Expected};
+use crate::metric::{MetricSet, Scorer};
+use crate::text::corpus::Corpus;
+use crate::util::error::{Result, refuse};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+pub const PROGRAM: Program = Program {
+    name: "extractor",
+    file_name: "extractor",
+    about: "Moses' extractor: write the features and metric statistics of n-best lists",
+    example: "--sctype BLEU -r dev.ref -n run1.best100.out.gz --ffile features.dat --scfile scores.dat",
+    syntax: extractor_syntax,
+    help_status: 1,
+    run,
+};
+
+pub fn read_references(scorer_type: &ScorerType, references: &[PathBuf]) -> Result<Corpus> {
+    Corpus::read(references, MetricSet::new(&scorer_type.scoring(false)?)?.reads_annotations())
+}
+
+fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<DataSet> {
+    let list =
+        nbest::read(path, Expected { sentences: Some(corpus.len() + corpus.blank_tail), ..Expected::default() })?;
+    corpus.reach(list.sentences.len());
+    let (count, mut scorer) = (corpus.len(), Scorer::new(&scorer_type.scoring(false)?, corpus)?);
+    let covered = list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
+    if covered < count {
+        log::warn!(
+            "{} has entries for {covered} of the {count} sentences; the others are left out of the score",
+            path.display()
+        );
+    }
+    let measured = scorer.measure(&list.all_hypotheses())?;
+    let (columns, width) =
+        (Columns { metrics: &scorer.metrics, members: scorer.metrics.members().len() }, scorer.metrics.width());
+    Ok(DataSet::of_list(&list, &columns, scorer_type.header_labels(), |sentence, row, column| {
+        measured[sentence].statistics[row * width + column] as f32
+    }))
+}
+
+fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
+    parsed.refuse_positionals()?;
+    crate::options::use_threads(None);
+    let mut scorer_type =
+        ScorerType::new(parsed.text("sctype").unwrap_or("BLEU"), parsed.text("scconfig").unwrap_or_default())?;
+    (scorer_type.factors, scorer_type.filter) =
+        (parsed.text("factors").map(str::to_owned), parsed.text("filter").map(str::to_owned));
+    let mut sets = DataSet::read_each(&parsed.paths("prev-ffile"), &parsed.paths("prev-scfile"))?;
+    let (lists, references) = (parsed.paths("nbest"), parsed.paths("reference"));
+    if lists.is_empty() && sets.is_empty() || !lists.is_empty() && references.is_empty() {
+        refuse!("the extractor needs n-best lists and their references"; "give --nbest and --reference");
+    }
+    if !lists.is_empty() {
+        let corpus = read_references(&scorer_type, &references)?;
+        for path in lists {
+            sets.push((extract(&path, &scorer_type, corpus.clone())?, path));
+        }
+    }
+    let [features, scores] = [("ffile", "features.data"), ("scfile", "statscore.data")]
+        .map(|(name, usual)| Path::new(parsed.text(name).unwrap_or(usual)));
+    DataSet::merge(sets, parsed.has("allow-duplicates"))?.write(features, scores, parsed.has("binary"))
+}

@@ -1,0 +1,5 @@
+//! The data that goes round the loop: features and weights, n-best lists, and matrices.
+
+pub mod features;
+pub mod matrix;
+pub mod nbest;

@@ -1,0 +1,207 @@
+//! An n-best list in memory, whatever format it came in.
+
+use crate::data::features::{Layout, Weights};
+use crate::data::matrix::SparseRows;
+use serde::{Deserialize, Serialize};
+
+/// What the metrics read of a hypothesis.
+#[derive(Clone, Copy)]
+pub struct Hypothesis<'a> {
+    pub text: &'a str,
+    /// Values that came with the list, in the order of `Scoring::supplied`'s entries with no command.
+    pub listed: &'a [f64],
+}
+
+impl<'a> From<&'a str> for Hypothesis<'a> {
+    fn from(text: &'a str) -> Self {
+        Self { text, listed: &[] }
+    }
+}
+
+/// A hypothesis with its features.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub text: &'a str,
+    pub dense: &'a [f32],
+    pub sparse: &'a [(u32, f32)],
+    /// Precomputed metric values.
+    pub listed: &'a [f64],
+}
+
+impl<'a> Entry<'a> {
+    pub fn hypothesis(self) -> Hypothesis<'a> {
+        Hypothesis { text: self.text, listed: self.listed }
+    }
+
+    /// The terms of the model score, given a weight for each of the list's sparse names.
+    pub fn terms(self, dense: &[f64], sparse: &[f64]) -> impl Iterator<Item = f64> {
+        let dense = self.dense.iter().zip(dense).map(|(&value, weight)| f64::from(value) * weight);
+        dense.chain(self.sparse.iter().map(|&(number, value)| f64::from(value) * sparse[number as usize]))
+    }
+}
+
+/// The hypotheses of one sentence, best first, in flat arrays. Run directories store this as it is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Candidates {
+    text: String,
+    text_ends: Vec<usize>,
+    dense: Vec<f32>,
+    pub sparse: SparseRows,
+    listed: Vec<f64>,
+}
+
+impl Candidates {
+    pub fn len(&self) -> usize {
+        self.text_ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text_ends.is_empty()
+    }
+
+    pub fn push(&mut self, entry: Entry) {
+        self.sparse.set(self.len(), entry.sparse.iter().copied());
+        self.text.push_str(entry.text);
+        self.text_ends.push(self.text.len());
+        self.dense.extend_from_slice(entry.dense);
+        self.listed.extend_from_slice(entry.listed);
+    }
+
+    pub fn get(&self, row: usize) -> Entry<'_> {
+        self.entry(row, self.widths())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Entry<'_>> {
+        let widths = self.widths();
+        (0..self.len()).map(move |row| self.entry(row, widths))
+    }
+
+    fn widths(&self) -> [usize; 2] {
+        [self.dense.len(), self.listed.len()].map(|values| values.checked_div(self.len()).unwrap_or(0))
+    }
+
+    #[inline]
+    fn entry(&self, row: usize, [dense, listed]: [usize; 2]) -> Entry<'_> {
+        let start = row.checked_sub(1).map_or(0, |before| self.text_ends[before]);
+        Entry {
+            text: &self.text[start..self.text_ends[row]],
+            dense: &self.dense[row * dense..][..dense],
+            sparse: self.sparse.row(row),
+            listed: &self.listed[row * listed..][..listed],
+        }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        if self.is_empty() { *self = other } else { other.iter().for_each(|entry| self.push(entry)) }
+    }
+
+    pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+        let (mut selected, widths) = (Self::default(), self.widths());
+        rows.into_iter().for_each(|row| selected.push(self.entry(row, widths)));
+        selected
+    }
+
+    /// The row with the highest model score, the first on ties.
+    pub fn best(&self, dense: &[f64], sparse: &[f64]) -> Option<usize> {
+        let scores = self.iter().map(|entry| entry.terms(dense, sparse).sum::<f64>()).enumerate();
+        scores.reduce(|best, other| if other.1 > best.1 { other } else { best }).map(|(row, _)| row)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct NbestList {
+    pub layout: Layout,
+    /// Sorted, so that the order of lines in a file has no effect.
+    pub sparse_names: Vec<String>,
+    pub sentences: Vec<Candidates>,
+}
+
+impl NbestList {
+    pub fn hypotheses(&self) -> usize {
+        self.sentences.iter().map(Candidates::len).sum()
+    }
+
+    /// A weight for each of this list's sparse names.
+    pub fn sparse_weights(&self, weights: &Weights) -> Vec<f64> {
+        self.sparse_names.iter().map(|name| weights.sparse.get(name).copied().unwrap_or(0.0)).collect()
+    }
+
+    pub fn with_sentences(&self, sentences: Vec<Candidates>) -> Self {
+        Self { layout: self.layout.clone(), sparse_names: self.sparse_names.clone(), sentences }
+    }
+
+    /// Each sentence's first hypothesis; an empty one where it has none.
+    pub fn first_best(&self) -> impl Iterator<Item = Hypothesis<'_>> {
+        self.sentences.iter().map(|candidates| candidates.iter().next().map_or("".into(), Entry::hypothesis))
+    }
+
+    pub fn all_hypotheses(&self) -> Vec<Vec<Hypothesis<'_>>> {
+        self.sentences.iter().map(|candidates| candidates.iter().map(Entry::hypothesis).collect()).collect()
+    }
+
+    /// Adds the hypotheses of `other`, whose sentence i becomes `place(i)`. Call `sort_sparse_names` after the last.
+    pub fn merge(&mut self, other: Self, place: impl Fn(usize) -> usize) {
+        let numbers: Vec<u32> = (self.sparse_names.len() as u32..).take(other.sparse_names.len()).collect();
+        self.sparse_names.extend(other.sparse_names);
+        for (sentence, mut candidates) in other.sentences.into_iter().enumerate() {
+            candidates.sparse.renumber(&numbers);
+            let sentence = place(sentence);
+            self.sentences.resize_with(self.sentences.len().max(sentence + 1), Candidates::default);
+            self.sentences[sentence].append(candidates);
+        }
+    }
+
+    /// Sorts the sparse names and merges equal ones.
+    pub fn sort_sparse_names(&mut self) {
+        use rayon::prelude::*;
+        let mut named: Vec<(String, usize)> = std::mem::take(&mut self.sparse_names).into_iter().zip(0..).collect();
+        named.par_sort_unstable();
+        let mut numbers = vec![0; named.len()];
+        for (name, old) in named {
+            if self.sparse_names.last() != Some(&name) {
+                self.sparse_names.push(name);
+            }
+            numbers[old] = self.sparse_names.len() as u32 - 1;
+        }
+        self.sentences.par_iter_mut().for_each(|candidates| candidates.sparse.renumber(&numbers));
+    }
+
+    /// Turns the sparse features for which `wanted(rows that have it)` holds into dense ones, 0 where absent.
+    pub fn make_dense(&mut self, wanted: impl Fn(usize) -> bool) {
+        let mut rows = vec![0; self.sparse_names.len()];
+        self.sentences
+            .iter()
+            .flat_map(|candidates| candidates.sparse.entries())
+            .for_each(|&(number, _)| rows[number as usize] += 1);
+        if !rows.iter().any(|&count| wanted(count)) {
+            return;
+        }
+        // Ok: a dense column. Err: a new sparse number.
+        let mut places: Vec<Result<usize, u32>> = Vec::new();
+        for (name, count) in std::mem::take(&mut self.sparse_names).into_iter().zip(rows) {
+            if wanted(count) {
+                places.push(Ok(self.layout.width()));
+                self.layout.push(&name, 1);
+            } else {
+                places.push(Err(self.sparse_names.len() as u32));
+                self.sparse_names.push(name);
+            }
+        }
+        let width = self.layout.width();
+        for candidates in &mut self.sentences {
+            let mut widened = Candidates::default();
+            for entry in candidates.iter() {
+                let (mut dense, mut sparse) = (entry.dense.to_vec(), Vec::new());
+                dense.resize(width, 0.0);
+                for &(number, value) in entry.sparse {
+                    match places[number as usize] {
+                        Ok(column) => dense[column] += value,
+                        Err(number) => sparse.push((number, value)),
+                    }
+                }
+                widened.push(Entry { dense: &dense, sparse: &sparse, ..entry });
+            }
+            *candidates = widened;
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Child processes that cannot outlive pmo, and the quoting of their commands.
+
+use crate::exec::shutdown::{self, Cleanup};
+use crate::util::error::{Error, Result, refuse};
+use crate::util::files;
+use rustix::process::{Pid, Signal, kill_process_group};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+/// A child in a process group of its own, which ends when this is dropped or pmo ends in any way.
+pub struct Supervised {
+    pub child: Child,
+    watchdog: Child,
+    cleanup: Option<Cleanup>,
+}
+
+impl Supervised {
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        // The watchdog's input closes even if pmo gets SIGKILL; it then ends the whole group.
+        let mut watchdog = Command::new("/bin/sh")
+            .args(["-c", "read -r _; kill -KILL 0"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let group = Pid::from_child(&watchdog);
+        let begin = || {
+            command.process_group(group.as_raw_nonzero().get()).spawn().map_err(|cause| {
+                Error::new(format!("cannot run `{}`: {cause}", command.get_program().display()))
+                    .remedy("check that the program exists and is executable")
+            })
+        };
+        match shutdown::start(begin, move || _ = kill_process_group(group, Signal::KILL)) {
+            Ok((child, cleanup)) => Ok(Self { child, watchdog, cleanup: Some(cleanup) }),
+            Err(error) => {
+                let _ = watchdog.wait();
+                Err(error)
+            }
+        }
+    }
+
+    /// The exit status, or `None` if the time runs out first.
+    pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Option<ExitStatus>> {
+        let Some(timeout) = timeout else { return Ok(Some(self.child.wait()?)) };
+        let began = Instant::now();
+        while began.elapsed() < timeout {
+            if let Some(status) = self.child.try_wait()? {
+                return Ok(Some(status));
+            }
+            pause(began, Duration::from_millis(100));
+        }
+        Ok(None)
+    }
+}
+
+impl Drop for Supervised {
+    fn drop(&mut self) {
+        self.cleanup.take();
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        let _ = self.watchdog.wait();
+    }
+}
+
+/// Sleeps between polls: briefly at first, longer as the wait goes on.
+pub fn pause(began: Instant, longest: Duration) {
+    std::thread::sleep((began.elapsed() / 20).clamp(Duration::from_millis(1), longest));
+}
+
+/// Splits a command as a shell would, without running one.
+pub fn split(command: &str) -> Result<Vec<String>> {
+    let Some(words) = shlex::split(command) else {
+        refuse!("a quote is not closed in `{command}`"; "close it, or put a backslash before it")
+    };
+    let expand = |word: String| match (word.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => files::text_of(&home.join(rest)),
+        _ => word,
+    };
+    Ok(words.into_iter().map(expand).collect())
+}
+
+/// Like `split`, but the path of an existing file stays one word whatever it contains.
+pub fn split_command(command: &str) -> Result<Vec<String>> {
+    if command.contains('/') && Path::new(command).is_file() { Ok(vec![command.to_owned()]) } else { split(command) }
+}
+
+/// For a command that will run in another folder: a program that is a file here gets its full path.
+pub fn absolute_command(command: &str) -> Result<Vec<String>> {
+    let mut words = if Path::new(command).is_file() { vec![command.to_owned()] } else { split(command)? };
+    if let Some(program) = words.first_mut().filter(|program| program.contains('/') || Path::new(program).is_file()) {
+        *program = files::text_of(&files::resolve(program)?);
+    }
+    Ok(words)
+}
+
+/// One shell word that stands for exactly this text.
+pub fn quote(word: impl AsRef<str>) -> String {
+    let quoted = shlex::Quoter::new().allow_nul(true).quote(word.as_ref());
+    quoted.expect("only NUL can be refused").into_owned()
+}
+
+pub fn quote_path(path: &Path) -> String {
+    quote(path.to_string_lossy())
+}
+
+pub fn join<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+pub fn find_on_path(program: &str) -> Option<PathBuf> {
+    which::which(program).ok()
+}
+
+/// An exit status as a shell reports it: 128 and the number for a signal.
+pub fn status_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+pub fn describe_status(code: i32) -> String {
+    match signal_hook::low_level::signal_name(code - 128) {
+        Some(name) => format!("died by signal {} ({name})", code - 128),
+        None => format!("exited with status {code}"),
+    }
+}
+
+/// The last lines of a log, indented for a message.
+pub fn tail(log: &mut File) -> String {
+    let mut bytes = Vec::new();
+    let length = log.metadata().map_or(0, |metadata| metadata.len());
+    let _ = log.seek(SeekFrom::Start(length.saturating_sub(2000))).and_then(|_| log.take(2000).read_to_end(&mut bytes));
+    let text = String::from_utf8_lossy(&bytes);
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    if lines.is_empty() {
+        return "its stderr is empty".to_owned();
+    }
+    format!("the end of its stderr:\n    {}", lines[lines.len().saturating_sub(10)..].join("\n    "))
+}
+
+/// A child's input. Unlike a pipe, a file cannot block pmo, whether or not the child reads it.
+pub fn input_file(text: &str) -> Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(text.as_bytes())?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// Runs these words in `folder`. A program that cannot be started gives the shell's status and message.
+pub fn command_in(folder: &Path, words: &[String]) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "exec \"$@\"", "sh"]).args(words).current_dir(folder).stdin(Stdio::null());
+    shell
+}
+
+/// Passes lines through a bash command that answers each with one line.
+pub fn filter_lines(command: &str, folder: &Path, lines: &[&str]) -> Result<Vec<String>> {
+    let input = input_file(&lines.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
+    let (output, mut log) = (tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
+    let mut bash = Command::new("bash");
+    bash.args(["-c", command]).current_dir(folder).stdin(input).stdout(output.reopen()?).stderr(log.try_clone()?);
+    let status = Supervised::spawn(&mut bash)?.child.wait()?;
+    let answers: Vec<String> = files::read_text(output.path())?.lines().map(str::to_owned).collect();
+    let problem = match status_code(status) {
+        0 if answers.len() == lines.len() => return Ok(answers),
+        0 => format!("answered {} lines with {}", lines.len(), answers.len()),
+        code => describe_status(code),
+    };
+    Err(Error::new(format!("the filter `{command}` {problem}"))
+        .detail(tail(&mut log))
+        .remedy("a filter must print exactly one line for each line it reads"))
+}

@@ -1,0 +1,73 @@
+//! Stopping on a signal. All stored state is written atomically, so stopping only has to end
+//! the processes and cluster jobs that are under way.
+
+use crate::util::error::Result;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// `EX_TEMPFAIL`: the run is sound and can be resumed.
+const STOPPED_STATUS: i32 = 75;
+
+type Action = Box<dyn FnOnce() + Send>;
+static ACTIONS: Mutex<BTreeMap<usize, Action>> = Mutex::new(BTreeMap::new());
+
+fn actions() -> MutexGuard<'static, BTreeMap<usize, Action>> {
+    ACTIONS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs its action once: when dropped, or when a signal stops the program.
+pub struct Cleanup(usize);
+
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        let mut actions = actions();
+        if let Some(action) = actions.remove(&self.0) {
+            action();
+        }
+    }
+}
+
+/// Starts something and registers how to end it, with no gap for a signal to fall into.
+pub fn start<T>(begin: impl FnOnce() -> Result<T>, end: impl FnOnce() + Send + 'static) -> Result<(T, Cleanup)> {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    let cleanup = Cleanup(NEXT.fetch_add(1, Ordering::Relaxed));
+    let started = {
+        let mut actions = actions();
+        actions.insert(cleanup.0, Box::new(end));
+        begin()
+    };
+    Ok((started?, cleanup))
+}
+
+/// Never returns if a signal is being handled, so that its side effects are not reported as faults.
+pub fn give_way() {
+    drop(actions());
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: with a null new action, sigaction only fills in `current`, which is plain data.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// USR1, USR2 and XCPU are the schedulers' warnings before a time limit.
+pub fn stop_on_signals() -> Result<()> {
+    let mut wanted = vec![SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ];
+    // Under nohup a hangup must stay ignored.
+    wanted.extend((!is_ignored(SIGHUP)).then_some(SIGHUP));
+    let mut signals = signal_hook::iterator::Signals::new(wanted)?;
+    std::thread::spawn(move || {
+        // Once XFSZ is caught, the write that caused it fails with an ordinary error.
+        let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
+        let mut actions = actions();
+        std::mem::take(&mut *actions).into_values().rev().for_each(|action| action());
+        let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
+        log::error!("aborted by {name}; finished work is saved, and --continue resumes it");
+        std::process::exit(STOPPED_STATUS);
+    });
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! Dominance, frontiers, layers and hypervolume, for hypotheses and weight vectors alike.
+//! Higher is better in every coordinate.
+
+use std::cmp::Ordering;
+
+pub fn dominates<T: PartialOrd>(a: &[T], b: &[T]) -> bool {
+    covers(a, b) && a != b
+}
+
+/// At least as good everywhere.
+pub fn covers<T: PartialOrd>(a: &[T], b: &[T]) -> bool {
+    a.iter().zip(b).all(|(a, b)| a >= b)
+}
+
+/// The indices of the points that nothing dominates, ascending. Equal points are all kept.
+pub fn frontier<T: PartialOrd, P: AsRef<[T]>>(points: &[P]) -> Vec<usize> {
+    let mut members: Vec<usize> = Vec::new();
+    for (index, point) in points.iter().enumerate() {
+        if !members.iter().any(|&member| dominates(points[member].as_ref(), point.as_ref())) {
+            members.retain(|&member| !dominates(point.as_ref(), points[member].as_ref()));
+            members.push(index);
+        }
+    }
+    members
+}
+
+/// Each point's layer: 0 on the frontier, 1 on the frontier of the rest, and so on.
+pub fn layers<T: PartialOrd, P: AsRef<[T]>>(points: &[P]) -> Vec<usize> {
+    let point = |index: usize| points[index].as_ref();
+    let mut order: Vec<usize> = (0..points.len()).collect();
+    // In this order no point dominates an earlier one.
+    order.sort_by(|&a, &b| point(b).partial_cmp(point(a)).unwrap_or(Ordering::Equal));
+    let mut members: Vec<Vec<usize>> = Vec::new();
+    let mut layer_of = vec![0; points.len()];
+    for index in order {
+        let layer =
+            members.partition_point(|layer| layer.iter().rev().any(|&other| dominates(point(other), point(index))));
+        if layer == members.len() {
+            members.push(Vec::new());
+        }
+        members[layer].push(index);
+        layer_of[index] = layer;
+    }
+    layer_of
+}
+
+/// The volume of the region that lies above `reference` and below some point.
+pub fn hypervolume<P: AsRef<[f64]>>(points: &[P], reference: &[f64]) -> f64 {
+    let above =
+        |point: &P| point.as_ref().iter().zip(reference).map(|(value, base)| value - base).collect::<Vec<f64>>();
+    volume_from_origin(points.iter().map(above).filter(|point| point.iter().all(|&side| side > 0.0)).collect())
+}
+
+/// Adds the boxes from the tallest down; each contributes what the taller ones leave of its base.
+fn volume_from_origin(boxes: Vec<Vec<f64>>) -> f64 {
+    let mut boxes: Vec<&[f64]> = frontier(&boxes).into_iter().map(|index| boxes[index].as_slice()).collect();
+    boxes.sort_by(|a, b| b.partial_cmp(a).unwrap_or(Ordering::Equal));
+    boxes.dedup();
+    let share = |(index, sides): (usize, &&[f64])| {
+        let base = &sides[1..];
+        let clip = |taller: &&[f64]| taller[1..].iter().zip(base).map(|(a, b)| a.min(*b)).collect();
+        sides[0] * (base.iter().product::<f64>() - volume_from_origin(boxes[..index].iter().map(clip).collect()))
+    };
+    boxes.iter().enumerate().map(share).fold(0.0, |sum, part| sum + part)
+}
+
+/// The share of the frontier of `b` that some point of `a` dominates.
+pub fn coverage<P: AsRef<[f64]>>(a: &[P], b: &[P]) -> f64 {
+    let members = frontier(b);
+    let beaten = members.iter().filter(|&&member| a.iter().any(|point| dominates(point.as_ref(), b[member].as_ref())));
+    beaten.count() as f64 / members.len().max(1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::util::testing::seeded;
+    use proptest::prelude::*;
+
+    /// Few distinct values, so that ties are common.
+    fn grid_points() -> impl Strategy<Value = Vec<Vec<u8>>> {
+        (1..=5usize).prop_flat_map(|k| prop::collection::vec(prop::collection::vec(0..4u8, k), 1..30))
+    }
+
+    fn beats(a: &[u8], b: &[u8]) -> bool {
+        (0..a.len()).all(|k| a[k] >= b[k]) && (0..a.len()).any(|k| a[k] > b[k])
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn frontier_is_what_nothing_dominates(points in grid_points()) {
+            let expected: Vec<usize> = (0..points.len()).filter(|&i| !points.iter().any(|p| beats(p, &points[i]))).collect();
+            prop_assert_eq!(frontier(&points), expected);
+        }
+
+        #[test]
+        fn a_layer_is_one_below_the_deepest_dominator(points in grid_points()) {
+            let layer = layers(&points);
+            for i in 0..points.len() {
+                let deepest = (0..points.len()).filter(|&j| beats(&points[j], &points[i])).map(|j| layer[j] + 1).max();
+                prop_assert_eq!(layer[i], deepest.unwrap_or(0));
+            }
+        }
+
+        #[test]
+        fn hypervolume_counts_the_covered_cells(points in grid_points()) {
+            let k = points[0].len() as u32;
+            let covered = |cell: &u32| points.iter().any(|p| (0..k).all(|d| u32::from(p[d as usize]) > cell / 3u32.pow(d) % 3));
+            let cells = (0..3u32.pow(k)).filter(covered).count();
+            let points: Vec<Vec<f64>> = points.iter().map(|p| p.iter().map(|&v| f64::from(v)).collect()).collect();
+            prop_assert_eq!(hypervolume(&points, &vec![0.0; k as usize]), cells as f64);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What every part needs and none owns: errors, files, logging, seeds and input limits.
+
+pub mod error;
+pub mod files;
+pub mod fingerprint;
+pub mod limits;
+pub mod logging;
+pub mod names;
+pub mod random;
+#[cfg(test)]
+pub mod testing;
