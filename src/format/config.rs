@@ -271,8 +271,9 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs PMO_TEST_DATA"]
     fn field_configs_read_as_documented() {
-        let Some(folder) = outside_data("field/files") else { return };
+        let folder = outside_data("field/files");
         let count = |config: &Config| config.weights().values().map(Vec::len).sum::<usize>();
         let chart = Config::read(&folder.join("chart-tuned.ini")).unwrap();
         assert_eq!((chart.values("feature").len(), count(&chart)), (6, 9));

@@ -287,8 +287,9 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs PMO_TEST_DATA"]
     fn field_files_read_as_documented() {
-        let Some(folder) = outside_data("field/files") else { return };
+        let folder = outside_data("field/files");
         let read = |name: &str, kind| DataFile::read(&folder.join(name), kind).unwrap();
         let shape = |file: &DataFile| {
             (file.blocks.len(), file.blocks.iter().map(|block| block.rows).sum::<usize>(), file.width)

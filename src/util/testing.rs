@@ -15,12 +15,7 @@ pub fn file_with(contents: impl AsRef<[u8]>) -> NamedTempFile {
     file
 }
 
-/// A path under `PMO_TEST_DATA`; without that variable, says that the test is skipped.
-pub fn outside_data(path: &str) -> Option<PathBuf> {
-    let found = std::env::var_os("PMO_TEST_DATA").map(|root| PathBuf::from(root).join(path));
-    if found.is_none() {
-        // Straight to stderr, which the test harness does not capture.
-        std::io::stderr().write_all(format!("skipped: set PMO_TEST_DATA to test against {path}\n").as_bytes()).unwrap();
-    }
-    found
+/// A path under `PMO_TEST_DATA`. A test that calls this is marked `#[ignore = "needs PMO_TEST_DATA"]`.
+pub fn outside_data(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("PMO_TEST_DATA").expect("this test needs PMO_TEST_DATA")).join(path)
 }

@@ -237,6 +237,7 @@ macro_rules! on_both_schedulers {
             use super::*;
             $(
                 #[test]
+                #[ignore = "needs PMO_TEST_CLUSTERS and root"]
                 fn $scenario() {
                     let test = concat!("cluster::", stringify!($module), "::", stringify!($scenario));
                     inside_cluster(Cluster::$cluster.name(), test, || {

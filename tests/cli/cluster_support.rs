@@ -1,6 +1,6 @@
 //! A tiny tuning run whose decoder can be made to misbehave, and ways to watch it while it runs.
 
-use crate::support::{Outcome, Sandbox, repository, skip};
+use crate::support::{Outcome, Sandbox, repository, required};
 use serde_json::Value;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
@@ -168,13 +168,10 @@ pub fn wait_for_end_of(pid: u32) {
     wait_until("the end of a process", || !is_alive());
 }
 
-/// For tests that need root, to start a scheduler or to mount a small disk.
-pub fn may_use_root(what: &str) -> bool {
-    let allowed = std::env::var_os("PMO_TEST_CLUSTERS").is_some();
-    if !allowed {
-        skip(&format!("set PMO_TEST_CLUSTERS=1, as root, to test {what}"));
-    }
-    allowed
+/// Starting a scheduler or mounting a small disk changes the machine, so the user must ask for it.
+#[track_caller]
+pub fn require_root() {
+    required("PMO_TEST_CLUSTERS");
 }
 
 /// Runs the test of this name once more, inside a private cluster, and there calls `body`.
@@ -182,12 +179,10 @@ pub fn inside_cluster(backend: &str, test: &str, body: impl FnOnce()) {
     if std::env::var_os("PMO_TEST_INSIDE_CLUSTER").is_some() {
         return body();
     }
-    if !may_use_root(test) {
-        return;
-    }
+    require_root();
     let state = tempfile::tempdir().unwrap();
     let mut cluster = Command::new(repository(&format!("scripts/{backend}-local.sh")));
-    cluster.arg(state.path()).arg("--").arg(std::env::current_exe().unwrap()).args(["--exact", test]);
+    cluster.arg(state.path()).arg("--").arg(std::env::current_exe().unwrap()).args(["--ignored", "--exact", test]);
     let outcome = Outcome::of(cluster.env("PMO_TEST_INSIDE_CLUSTER", "1").env("CLUSTER_SLOTS", "4")).ok();
     assert!(outcome.stdout.contains(" 1 passed"), "{}", outcome.stdout);
 }

@@ -18,8 +18,9 @@ fn call(sandbox: &Sandbox, words: &[String]) -> Outcome {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_DATA"]
 fn every_call_ends_in_a_tuned_config_or_names_its_fault() {
-    let Some(path) = outside_data("field/invocations.jsonl") else { return };
+    let path = outside_data("field/invocations.jsonl");
     let (mut tuned, mut refused) = (0, 0);
     for line in std::fs::read_to_string(path).unwrap().lines() {
         let mut entry: serde_json::Value = serde_json::from_str(line).unwrap();
@@ -54,15 +55,16 @@ fn every_call_ends_in_a_tuned_config_or_names_its_fault() {
     assert_eq!((tuned, refused), (25, REFUSED.len()));
 }
 
-fn with_field_files() -> Option<Sandbox> {
-    let (folder, sandbox) = (outside_data("field/files")?, Sandbox::new());
+fn with_field_files() -> Sandbox {
+    let (folder, sandbox) = (outside_data("field/files"), Sandbox::new());
     std::os::unix::fs::symlink(folder, sandbox.path("f")).unwrap();
-    Some(sandbox)
+    sandbox
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_DATA"]
 fn the_extractor_writes_the_files_that_moses_wrote() {
-    let Some(sandbox) = with_field_files() else { return };
+    let sandbox = with_field_files();
     let characters = "pmo extractor -s WER -r f/characters.ref -n f/characters.nbest -S scores";
     sandbox.run(characters).ok();
     assert_eq!(sandbox.read("scores"), sandbox.read("f/characters-wer.scores.dat"));
@@ -72,8 +74,9 @@ fn the_extractor_writes_the_files_that_moses_wrote() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_DATA"]
 fn the_extractor_reads_the_list_of_every_decoder() {
-    let Some(sandbox) = with_field_files() else { return };
+    let sandbox = with_field_files();
     let lists = [
         ("moses-old-labels.nbest", 3, 30, 15),
         ("moses-sparse-aligned.nbest", 10, 20, 30),
@@ -95,8 +98,9 @@ fn the_extractor_reads_the_list_of_every_decoder() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_DATA"]
 fn the_optimisers_read_old_data_files() {
-    let Some(sandbox) = with_field_files() else { return };
+    let sandbox = with_field_files();
     let chart = sandbox.run("pmo mert -d 8 -F f/chart.features.dat -S f/chart.scores.dat -i f/chart.init.opt").ok();
     assert!(chart.stderr.contains("Best point: ") && numbers(&sandbox.read("weights.txt")).len() == 8);
     let binary = "-F f/old-binary.features.dat -S f/old-binary.scores.dat";
@@ -105,8 +109,9 @@ fn the_optimisers_read_old_data_files() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_DATA"]
 fn a_config_in_the_old_format_is_refused_with_the_converter() {
-    let Some(config) = outside_data("field/files/old-factored.ini") else { return };
+    let config = outside_data("field/files/old-factored.ini");
     let call = DRIVER.replace("moses.ini", &format!("'{}'", config.display()));
     system().run(&call).refused(&["convert-moses-ini-to-v2.perl"]);
 }

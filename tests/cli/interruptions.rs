@@ -1,6 +1,6 @@
 //! Decoders that fail, signals, full disks and second runs: a run gives the clean result or refuses, and then resumes.
 
-use crate::cluster_support::{DECODES, Rig, TUNE, may_use_root, wait_for_end_of};
+use crate::cluster_support::{DECODES, Rig, TUNE, require_root, wait_for_end_of};
 use rand::{Rng, SeedableRng};
 use std::time::Instant;
 
@@ -190,10 +190,9 @@ fn a_write_that_fails_is_refused_and_costs_no_decode() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_CLUSTERS and root"]
 fn a_disk_that_fills_at_any_point_is_refused_and_the_run_resumes() {
-    if !may_use_root("a full disk") {
-        return;
-    }
+    require_root();
     let rig = Rig::new();
     // The disk has room for the checks at the start. The decoder fills it, but for some pages, around its work.
     let mut refusals = 0;

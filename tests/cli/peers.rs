@@ -1,18 +1,14 @@
-//! Agreement with sacreBLEU and moocore, where `PMO_TEST_PYTHON` names an interpreter that has them.
+//! Agreement with sacreBLEU and moocore. `PMO_TEST_PYTHON` names an interpreter that has them.
 
-use crate::support::{Outcome, Sandbox, repository, skip};
+use crate::support::{Outcome, Sandbox, repository, required};
 use serde_json::{Value, json};
 use std::process::Command;
 
 /// The interpreter, about to run one of the helpers in `tests/python`.
-pub fn python(helper: &str) -> Option<Command> {
-    let Some(interpreter) = std::env::var_os("PMO_TEST_PYTHON") else {
-        skip("set PMO_TEST_PYTHON to an interpreter with sacrebleu, moocore and playwright");
-        return None;
-    };
-    let mut command = Command::new(interpreter);
+pub fn python(helper: &str) -> Command {
+    let mut command = Command::new(required("PMO_TEST_PYTHON"));
     command.arg(repository("tests/python").join(helper));
-    Some(command)
+    command
 }
 
 fn ask(mut peers: Command, sandbox: &Sandbox, function: &str, questions: &[Value]) -> Vec<Value> {
@@ -70,8 +66,9 @@ const AWKWARD: [[&str; 3]; 14] = [
 ];
 
 #[test]
+#[ignore = "needs PMO_TEST_PYTHON"]
 fn bleu_and_chrf_on_raw_text_equal_sacrebleus() {
-    let Some(peers) = python("peers.py") else { return };
+    let peers = python("peers.py");
     let sandbox = Sandbox::new();
     let [hypotheses, first, second] = [0, 1, 2].map(|column| AWKWARD.map(|row| row[column]));
     for (name, lines) in [("out", hypotheses), ("ref0", first), ("ref1", second)] {
@@ -100,8 +97,9 @@ fn bleu_and_chrf_on_raw_text_equal_sacrebleus() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_PYTHON"]
 fn p_values_agree_with_sacrebleus_within_sampling_error() {
-    let Some(peers) = python("peers.py") else { return };
+    let peers = python("peers.py");
     let sandbox = Sandbox::with_example();
     let references: Vec<String> = sandbox.read("dev.ref").lines().map(str::to_owned).collect();
     let spoil = |rate: f64, seed: u64| {
@@ -145,8 +143,9 @@ fn p_values_agree_with_sacrebleus_within_sampling_error() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_PYTHON"]
 fn hypervolume_agrees_with_moocore_for_two_to_five_metrics() {
-    let Some(peers) = python("peers.py") else { return };
+    let peers = python("peers.py");
     // Each feature raises one metric at the cost of the others, so random weights spread over a frontier.
     let (sandbox, mut draw) = (Sandbox::new(), draws(3));
     let mut hypothesis = |line: usize| {

@@ -1,9 +1,9 @@
-//! `pmo report`. The page is used in a browser where `PMO_TEST_CHROMIUM` and `PMO_TEST_PYTHON` are set.
+//! `pmo report`.
 
 use crate::compare::{SYSTEM, TEST_SET, system};
 use crate::peers::python;
 use crate::rerank::{JSON_LINES, LEARN, lists};
-use crate::support::{Outcome, Sandbox, skip};
+use crate::support::{Outcome, Sandbox, required};
 use serde_json::{Value, json};
 
 const MARKUP: &str = "</script><script>injected=1</script><img/src=x><!--\"'&amp;";
@@ -13,18 +13,14 @@ fn figures(sandbox: &Sandbox, folder: &str) -> String {
 }
 
 /// What a reader saw, after the checks that hold for every page.
-fn browse(sandbox: &Sandbox, page: &str) -> Option<Value> {
-    let Some(chromium) = std::env::var_os("PMO_TEST_CHROMIUM") else {
-        skip("set PMO_TEST_CHROMIUM to the browser's executable");
-        return None;
-    };
-    let seen = Outcome::of(python("browser.py")?.arg(chromium).arg(sandbox.path(page))).json();
+fn browse(sandbox: &Sandbox, page: &str) -> Value {
+    let seen = Outcome::of(python("browser.py").arg(required("PMO_TEST_CHROMIUM")).arg(sandbox.path(page))).json();
     let expected = json!({
         "problems": [], "requests": [], "injected": false, "scripts": 2, "images": 0, "broken_figures": 0, "narrow_overflow": 0,
     });
     expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(seen[key], *value, "{key}"));
     assert!(seen["sentences_of_one_point"].as_str().unwrap().contains("score alike"));
-    Some(seen)
+    seen
 }
 
 #[test]
@@ -56,13 +52,23 @@ fn a_report_replaces_the_files_of_the_last_and_no_others() {
     sandbox.run("pmo report .").refused(&["not the working directory"]);
 }
 
-#[test]
-fn pointing_at_a_decode_shows_its_scores_weights_and_config() {
+fn comparison_with_a_test_set() -> Sandbox {
     let sandbox = system();
     let options = "--methods pmo-pro,pro --runs 2 --decodes 3 --working-dir c";
     sandbox.run(&format!("pmo compare {SYSTEM} {TEST_SET} {options}")).ok();
-    assert!(figures(&sandbox, "c/report").contains("frontier-test-1-2"));
-    let Some(seen) = browse(&sandbox, "c/report/index.html") else { return };
+    sandbox
+}
+
+#[test]
+fn a_test_set_gets_a_figure_of_its_own() {
+    assert!(figures(&comparison_with_a_test_set(), "c/report").contains("frontier-test-1-2"));
+}
+
+#[test]
+#[ignore = "needs PMO_TEST_CHROMIUM and PMO_TEST_PYTHON"]
+fn pointing_at_a_decode_shows_its_scores_weights_and_config() {
+    let sandbox = comparison_with_a_test_set();
+    let seen = browse(&sandbox, "c/report/index.html");
     let pointed = seen["pointed"].as_array().unwrap();
     assert!(pointed.len() >= 2, "{pointed:?}");
     for mark in pointed {
@@ -82,8 +88,8 @@ fn pointing_at_a_decode_shows_its_scores_weights_and_config() {
     }
 }
 
-#[test]
-fn markup_in_sentences_features_and_names_stays_text() {
+/// A run in `work` and a comparison in `c`, with markup in every text that a user supplies.
+fn reports_with_markup() -> Sandbox {
     let sandbox = lists(|e| {
         let features = json!({ format!("feature{MARKUP}"): e.signal, "b": e.noise });
         json!({ "id": e.id, "text": format!("{} hypothesis{MARKUP}", e.text), "features": features }).to_string()
@@ -95,12 +101,25 @@ fn markup_in_sentences_features_and_names_stays_text() {
     sandbox
         .run(r#"mkdir -p "$(cat name)"; cp -r work/. "$(cat name)"; pmo compare work "$(cat name)" --working-dir c"#)
         .ok();
+    sandbox
+}
+
+#[test]
+fn markup_and_formulas_are_escaped_in_a_reports_files() {
+    let sandbox = reports_with_markup();
     assert!(sandbox.read("c/report/scores.csv").contains("\"'=path</script>"));
+    for folder in ["work", "c"] {
+        assert!(!sandbox.read(&format!("{folder}/report/index.html")).contains("<script>injected"));
+    }
+}
+
+#[test]
+#[ignore = "needs PMO_TEST_CHROMIUM and PMO_TEST_PYTHON"]
+fn markup_in_sentences_features_and_names_stays_text() {
+    let sandbox = reports_with_markup();
     for (page, kinds) in [("work", &["source", "reference", "hypothesis", "feature"][..]), ("c", &["path", "feature"])]
     {
-        let page = format!("{page}/report/index.html");
-        assert!(!sandbox.read(&page).contains("<script>injected"));
-        let Some(seen) = browse(&sandbox, &page) else { continue };
+        let seen = browse(&sandbox, &format!("{page}/report/index.html"));
         for kind in kinds {
             assert!(seen["text"].as_str().unwrap().contains(&format!("{kind}{MARKUP}")), "{kind}: {}", seen["text"]);
         }
@@ -108,10 +127,11 @@ fn markup_in_sentences_features_and_names_stays_text() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_CHROMIUM and PMO_TEST_PYTHON"]
 fn markup_in_a_config_stays_text() {
     let sandbox = system();
     sandbox.write("moses.ini", sandbox.read("moses.ini").replace("./lm.arpa.gz", MARKUP));
     sandbox.run(&format!("pmo tune {SYSTEM} --decodes 2 --metrics bleu")).ok();
-    let Some(seen) = browse(&sandbox, "pmo-work/report/index.html") else { return };
+    let seen = browse(&sandbox, "pmo-work/report/index.html");
     assert!(seen["pointed"][0]["detail"].as_str().unwrap().contains(&format!("path={MARKUP}")));
 }

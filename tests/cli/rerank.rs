@@ -99,8 +99,9 @@ fn every_dialect_learns_and_applies_alike() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_DATA"]
 fn lists_from_the_field_learn_and_apply() {
-    let Some(folder) = outside_data("field/files") else { return };
+    let folder = outside_data("field/files");
     let names = "cdec characters joshua marian-aligned marian-rescored moses-old-labels moses-sparse-aligned nematus";
     for name in names.split(' ').map(|name| format!("{name}.nbest")).chain(["chart.nbest.gz".to_owned()]) {
         let sandbox = Sandbox::new();

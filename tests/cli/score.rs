@@ -22,8 +22,9 @@ fn two_sentences() -> Sandbox {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_DATA"]
 fn every_value_agrees_with_the_reference_scorers() {
-    let Some(oracles) = outside_data("oracles") else { return };
+    let oracles = outside_data("oracles");
     for (name, metrics, sentences) in [("en-ja", 8, 500), ("de-en", 8, 500), ("long-three-references", 5, 100)] {
         let folder = oracles.join(name);
         let read = |file: &str| std::fs::read_to_string(folder.join(file)).unwrap();

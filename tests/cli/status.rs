@@ -1,6 +1,6 @@
 //! `pmo status`, and `pmo tune --check`.
 
-use crate::cluster_support::{Rig, TUNE};
+use crate::cluster_support::{Rig, TUNE, require_root};
 use serde_json::json;
 
 #[test]
@@ -110,10 +110,9 @@ fn check_tells_whether_a_stored_run_can_continue() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_CLUSTERS and root"]
 fn a_disk_too_small_for_one_list_is_refused_before_any_decode() {
-    if !crate::cluster_support::may_use_root("a small disk") {
-        return;
-    }
+    require_root();
     let rig = Rig::new();
     for rest in ["--check", ""] {
         let script = format!(

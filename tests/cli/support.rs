@@ -1,7 +1,7 @@
 //! Running pmo in a folder of its own.
 
 use serde_json::Value;
-use std::io::Write;
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -12,18 +12,16 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Says that a test is skipped, straight to stderr, which the harness does not capture.
-pub fn skip(reason: &str) {
-    std::io::stderr().write_all(format!("skipped: {reason}\n").as_bytes()).unwrap();
+/// A variable that the test cannot run without. Such a test is marked `#[ignore = "needs VARIABLE"]`.
+#[track_caller]
+pub fn required(variable: &str) -> OsString {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("this test needs {variable}; see docs/architecture.md"))
 }
 
 /// A path under `PMO_TEST_DATA`.
-pub fn outside_data(path: &str) -> Option<PathBuf> {
-    let found = std::env::var_os("PMO_TEST_DATA").map(|root| PathBuf::from(root).join(path));
-    if found.is_none() {
-        skip(&format!("set PMO_TEST_DATA to test against {path}"));
-    }
-    found
+#[track_caller]
+pub fn outside_data(path: &str) -> PathBuf {
+    PathBuf::from(required("PMO_TEST_DATA")).join(path)
 }
 
 pub struct Outcome {

@@ -41,8 +41,9 @@ fn faults_name_their_line_and_cause() {
 }
 
 #[test]
+#[ignore = "needs PMO_TEST_DATA"]
 fn field_lists_read_as_documented() {
-    let Some(folder) = outside_data("field/files") else { return };
+    let folder = outside_data("field/files");
     let cases = [
         ("moses-old-labels.nbest", 3, 30, 15, 0),
         ("moses-sparse-aligned.nbest", 10, 20, 30, 117),
