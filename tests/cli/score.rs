@@ -1,6 +1,6 @@
 //! `pmo score`.
 
-use crate::support::{Outcome, Sandbox, outside_data};
+use crate::support::{Outcome, Sandbox, outside_data, repository};
 use serde_json::Value;
 
 /// The header and the rows of tab-separated numbers.
@@ -21,9 +21,60 @@ fn two_sentences() -> Sandbox {
     sandbox
 }
 
+/// Holds pmo to a table in `testdata/scores`: a column for each metric, a row for each sentence, and last the corpus.
+/// Each value must agree to the last digit that its scorer printed.
+fn assert_agrees(expected: &str, references: &str, output: &str) {
+    let folder = repository("testdata/scores");
+    let text = std::fs::read_to_string(folder.join(expected)).unwrap();
+    let cells: Vec<Vec<&str>> = text.lines().map(|line| line.split('\t').collect()).collect();
+    let metrics = &cells[0][1..];
+    let score = |form: &str| {
+        let options = format!("--refs {references} --metrics {} {form} {output}", metrics.join(","));
+        Sandbox::new().run(&format!("cd '{}' && pmo score {options}", folder.display()))
+    };
+    let (mut found, corpus) = (rows(score("--sentence")), score("--json").json());
+    found.push(metrics.iter().map(|metric| corpus[metric]["score"].as_f64().unwrap()).collect());
+    assert_eq!(found.len(), cells.len() - 1);
+    for (found, row) in found.iter().zip(&cells[1..]) {
+        assert_eq!(found.len(), row.len() - 1);
+        for ((metric, found), printed) in metrics.iter().zip(found).zip(&row[1..]) {
+            let last_digit = 0.1_f64.powi(printed.split_once('.').unwrap().1.len() as i32);
+            let error = (found - printed.parse::<f64>().unwrap()).abs();
+            assert!(error <= last_digit, "{expected}, line {}: {metric} is {found}, not {printed}", row[0]);
+        }
+    }
+}
+
+#[test]
+fn scores_against_one_reference_are_those_of_the_reference_scorers() {
+    assert_agrees("one-reference.tsv", "ref0", "translations.txt");
+}
+
+#[test]
+fn scores_against_three_references_are_those_of_the_reference_scorers() {
+    assert_agrees("three-references.tsv", "ref", "translations.txt");
+}
+
+#[test]
+fn scores_of_corrections_are_those_of_the_reference_scorer() {
+    assert_agrees("corrections.tsv", "gold.m2", "corrections.txt");
+}
+
+#[test]
+fn every_built_in_metric_has_values_from_a_reference_scorer() {
+    let read = |name: &str| std::fs::read_to_string(repository("testdata/scores").join(name)).unwrap();
+    let tables = read("one-reference.tsv") + &read("corrections.tsv");
+    let listed = Sandbox::new().run("pmo score --list").ok().stdout;
+    let metrics: Vec<&str> = listed.lines().skip(1).filter_map(|line| line.split_whitespace().next()).collect();
+    assert!(metrics.len() >= 10, "{listed}");
+    for metric in metrics {
+        assert!(tables.split_whitespace().any(|cell| cell == metric), "add a column for {metric} in testdata/scores");
+    }
+}
+
 #[test]
 #[ignore = "needs PMO_TEST_DATA"]
-fn every_value_agrees_with_the_reference_scorers() {
+fn scores_of_real_output_are_those_of_the_reference_scorers() {
     let oracles = outside_data("oracles");
     for (name, metrics, sentences) in [("en-ja", 8, 500), ("de-en", 8, 500), ("long-three-references", 5, 100)] {
         let folder = oracles.join(name);
