@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 pub const SENTENCES: usize = 24;
 pub const DECODES: usize = 3;
-pub const TUNE: &str =
-    "tune --source dev.src --refs dev.ref --decoder ./decoder --config moses.ini --nbest 20 --decodes 3";
+/// The sweep decodes every sentence in each of its decodes, which the counts of calls rely on.
+pub const TUNE: &str = "tune --source dev.src --refs dev.ref --decoder ./decoder --config moses.ini \
+                        --strategy sweep --nbest 20 --decodes 3";
 
 /// Notes each call in `calls`, and runs the file `mishap` before it decodes. That file can use `$decode`
 /// and `$shard`, which count from 0, `$list`, and the functions here.

@@ -1,7 +1,7 @@
 //! `pmo compare`.
 
 use crate::peers::number;
-use crate::support::Sandbox;
+use crate::support::{SWEEP, Sandbox};
 use serde_json::Value;
 use std::collections::HashSet;
 
@@ -63,7 +63,8 @@ fn methods_share_budgets_seeds_starts_and_decodes() {
     assert_no_call_twice(&sandbox);
 
     // A method in a comparison is that method as `pmo tune` runs it.
-    let alone = "--optimizer mira --objective linear --preference 1,0 --init random --seed 6 --decodes 3";
+    let alone =
+        "--strategy paper --optimizer mira --objective linear --preference 1,0 --init random --seed 6 --decodes 3";
     sandbox.run(&format!("pmo tune {SYSTEM} {alone} --working-dir alone")).ok();
     assert_eq!(sandbox.scores("alone"), sandbox.scores("c/runs/mira-2"));
 }
@@ -126,6 +127,12 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
         close(&row[format!("dev {metric}")], (best("1") + best("2")) / 2.0);
     }
 
+    // Neither the last decode nor the best on the test set would pass for the selected one.
+    let selected = rows(&result, "decodes", &[("note", "selected")]);
+    let untuned = number(&result["test_reference_point"][0]);
+    assert!(selected.iter().any(|decode| decode["iteration"] != 2), "{selected:?}");
+    assert!(selected.iter().any(|decode| number(&decode["test bleu"]) < untuned), "{selected:?}");
+
     for table in ["scores", "hypervolume", "coverage", "tests", "decodes"] {
         let read = |extension: &str| sandbox.read(&format!("c/report/{table}.{extension}"));
         let count = rows(&result, table, &[]).len();
@@ -165,8 +172,12 @@ fn the_papers_protocol_pairs_five_pareto_runs_with_five_preferences() {
 #[test]
 fn finished_runs_are_compared_on_common_metrics_without_decoding() {
     let sandbox = system();
-    sandbox.run(&format!("pmo tune {SYSTEM} --decodes 3 --working-dir a/work")).ok();
-    sandbox.run(&format!("pmo tune {SYSTEM} --decodes 2 --metrics ter --optimizer mert --working-dir b/work")).ok();
+    sandbox.run(&format!("pmo tune {SYSTEM} {SWEEP} --decodes 3 --working-dir a/work")).ok();
+    sandbox
+        .run(&format!(
+            "pmo tune {SYSTEM} --decodes 2 --metrics ter --strategy paper --optimizer mert --working-dir b/work"
+        ))
+        .ok();
     let calls = sandbox.read("calls");
     let result = sandbox.run("pmo compare a/work b/work/ --json").json();
     assert_eq!(sandbox.read("calls"), calls);
@@ -182,7 +193,9 @@ fn finished_runs_are_compared_on_common_metrics_without_decoding() {
     assert_eq!(pooled["tests"][0]["runs"], 1);
     assert!(pooled["scores"][0]["test bleu"].is_number());
 
-    sandbox.run(&format!("sed -i 1s/^/changed\\ / dev.ref; pmo tune {SYSTEM} --decodes 1 --working-dir other")).ok();
+    sandbox
+        .run(&format!("sed -i 1s/^/changed\\ / dev.ref; pmo tune {SYSTEM} {SWEEP} --decodes 1 --working-dir other"))
+        .ok();
     sandbox.run("pmo compare a/work other").refused(&["other references"]);
 }
 
@@ -192,7 +205,7 @@ fn runs_of_different_decoders_do_not_share_test_translations() {
     sandbox.run("zcat pool.nbest.gz | sed 's/ wa / ga /g' > other.nbest").ok();
     let other = SYSTEM.replace("./decoder", "'pmo replay --pool other.nbest --pool-source pool.src'");
     sandbox
-        .run(&format!("pmo tune {SYSTEM} --decodes 1 --working-dir a && pmo tune {other} --decodes 1 --working-dir b"))
+        .run(&format!("pmo tune {SYSTEM} {SWEEP} --decodes 1 --working-dir a && pmo tune {other} {SWEEP} --decodes 1 --working-dir b"))
         .ok();
     let result = sandbox.run(&format!("pmo compare a b {TEST_SET} --json")).json();
     assert_ne!(result["decodes"][0]["test bleu"], result["decodes"][1]["test bleu"]);
@@ -247,7 +260,7 @@ fn mistakes_are_refused_before_any_decode() {
     }
     assert_eq!(sandbox.read("calls"), "");
     sandbox
-        .run("pmo rerank --nbest pool.nbest.gz --refs <(cat dev.ref test.ref) --decodes 1 --folds 0 --working-dir r")
+        .run(&format!("pmo rerank --nbest pool.nbest.gz --refs <(cat dev.ref test.ref) {SWEEP} --decodes 1 --folds 0 --working-dir r"))
         .ok();
     sandbox.run("pmo compare r --methods pro").refused(&["fixed list"]);
 }

@@ -57,10 +57,10 @@ fn the_extractor_script_writes_the_same_data_files() {
 
 #[test]
 fn the_result_is_the_best_decode() {
-    let (sandbox, _) = tuned("--maximum-iterations 3 --return-best-dev");
+    let (sandbox, _) = tuned("--maximum-iterations 3 --return-best-dev --optimizer ranksvm");
     let scores: Vec<f64> = sandbox.scores("work").iter().map(|scores| scores[0]).collect();
     let best = scores.iter().copied().fold(0.0, f64::max);
-    assert!(scores.len() == 4 && best > scores[0]);
+    assert!(scores.len() == 4 && best > scores[0] && best > scores[3], "the best is neither end: {scores:?}");
     assert!((bleu_of(&sandbox, "work/moses.ini") - best).abs() < 1e-4);
     assert_eq!(sandbox.read("work/eval.out"), format!("{best:.4}\n"));
     let config = sandbox.read("work/moses.ini");
@@ -82,6 +82,11 @@ fn classic_runs_the_method_of_moses_and_keeps_its_last_weights() {
         assert_eq!(numbers(&sandbox.weights("work/moses.ini"))[..8], last);
         assert!((last.iter().map(|weight| weight.abs()).sum::<f64>() - 1.0).abs() < 1e-9);
     }
+    let (sandbox, _) = tuned("--classic --pairwise-ranked --max 3");
+    let scores = sandbox.scores("work");
+    assert!(scores[3][0] < scores[2][0] - 1e-3, "the last decode is also the best: {scores:?}");
+    assert!((bleu_of(&sandbox, "work/moses.ini") - scores[3][0]).abs() < 1e-4);
+
     let (_, stdout) = tuned("--classic --return-best-dev --max 1");
     assert!(stdout.contains("MERT on BLEU, textbook form; the decode with the best BLEU is kept"), "{stdout}");
 }

@@ -3,7 +3,7 @@
 use crate::compare::{SYSTEM, TEST_SET, system};
 use crate::peers::number;
 use crate::rerank::{JSON_LINES, LEARN, entries, lists};
-use crate::support::Sandbox;
+use crate::support::{SWEEP, Sandbox};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
@@ -39,7 +39,7 @@ fn distinct_requests(sandbox: &Sandbox) -> usize {
 fn tune_asks_one_process_and_nothing_twice_across_a_resume() {
     let sandbox = system();
     serve(&sandbox, BY_LENGTH);
-    sandbox.run(&format!("pmo tune {SYSTEM} --external size=./metric --metrics bleu,size --decodes 3")).ok();
+    sandbox.run(&format!("pmo tune {SYSTEM} {SWEEP} --external size=./metric --metrics bleu,size --decodes 3")).ok();
     let asked = distinct_requests(&sandbox);
     assert_eq!(sandbox.read("starts"), "started\n");
     let first: Value = serde_json::from_str(sandbox.read("requests").lines().next().unwrap()).unwrap();
@@ -127,8 +127,8 @@ fn a_faulty_program_is_refused_and_leaves_no_result() {
         let patience = if words[0].starts_with("silent") { 1 } else { 100 };
         let options =
             format!("--external m=./metric --metrics bleu,m --external-timeout {patience} --working-dir work");
-        sandbox.run(&format!("pmo tune {SYSTEM} {options}")).refused(words).refused(&["`m`", "./metric"]);
-        sandbox.run(&format!("pmo rerank --nbest pool.nbest.gz --refs all.ref {options}")).refused(words);
+        sandbox.run(&format!("pmo tune {SYSTEM} {SWEEP} {options}")).refused(words).refused(&["`m`", "./metric"]);
+        sandbox.run(&format!("pmo rerank --nbest pool.nbest.gz --refs all.ref {SWEEP} {options}")).refused(words);
         assert!(!sandbox.path("work/moses.ini").exists() && !sandbox.path("work/weights.json").exists());
     }
     sandbox

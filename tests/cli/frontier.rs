@@ -1,14 +1,21 @@
 //! `pmo frontier`.
 
 use crate::support::Sandbox;
-use crate::tune::{assert_reproduces, decodes, rescore, small_system, tune};
+use crate::tune::{assert_reproduces, decodes, rescore, small_system, sweep, tune};
 use serde_json::{Value, json};
 
 const METRICS: &str = "--metrics bleu,ter";
 
-fn tuned(decodes: usize) -> Sandbox {
+fn untuned() -> Sandbox {
     let sandbox = small_system();
-    tune(&sandbox, "work", &format!("{METRICS} --strategy paper --decodes {decodes}")).ok();
+    tune(&sandbox, "work", &format!("{METRICS} --strategy paper --decodes 1")).ok();
+    sandbox
+}
+
+/// A run whose frontier has three distinct points, so that each kind of selection has another to get wrong.
+fn with_a_wide_frontier() -> Sandbox {
+    let sandbox = small_system();
+    sweep(&sandbox, "work", &format!("{METRICS} --decodes 7 --patience 0")).ok();
     sandbox
 }
 
@@ -23,9 +30,9 @@ fn selected(listed: &Value) -> Vec<usize> {
 
 #[test]
 fn every_decode_is_listed_and_the_unbeaten_ones_are_marked() {
-    let sandbox = tuned(5);
+    let sandbox = with_a_wide_frontier();
     let (listed, scores) = (frontier(&sandbox, ""), sandbox.scores("work"));
-    assert_eq!((&listed["metrics"], scores.len()), (&json!(["bleu", "ter"]), 5));
+    assert_eq!((&listed["metrics"], scores.len()), (&json!(["bleu", "ter"]), 7));
     for (iteration, own) in scores.iter().enumerate() {
         let point = &listed["points"][iteration];
         let beaten = scores.iter().any(|other| other[0] >= own[0] && other[1] <= own[1] && other != own);
@@ -34,6 +41,9 @@ fn every_decode_is_listed_and_the_unbeaten_ones_are_marked() {
         assert!(point["pareto"] == !beaten || repeats, "{listed}");
         assert!(point["selected"].is_boolean());
     }
+    let marked = listed["points"].as_array().unwrap().iter().filter(|point| point["pareto"] == true).count();
+    assert!((3..=5).contains(&marked), "{listed}");
+    assert_reproduces(&sandbox, "work", METRICS);
     let [best] = selected(&listed)[..] else { panic!("{listed}") };
     assert!(scores.iter().all(|other| other[0] <= scores[best][0]));
 
@@ -44,30 +54,52 @@ fn every_decode_is_listed_and_the_unbeaten_ones_are_marked() {
 
 #[test]
 fn a_selection_writes_the_config_of_its_decode() {
-    let sandbox = tuned(5);
+    let sandbox = with_a_wide_frontier();
     let (scores, result) = (sandbox.scores("work"), sandbox.read("work/moses.ini"));
     let best = |merit: &dyn Fn(&[f64]) -> f64| scores.iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap();
-    let top = best(&|scores| scores[0])[0];
+    let (on_bleu, on_ter, balanced) = (best(&|s| s[0]), best(&|s| -s[1]), best(&|s| s[0] - s[1]));
+    let candidates = [on_bleu, on_ter, balanced, &scores[0], &scores[6]];
+    assert!((1..5).all(|at| !candidates[..at].contains(&candidates[at])), "selections coincide: {scores:?}");
     for (choice, expected) in [
-        ("ter", best(&|scores| -scores[1])),
-        ("0.2,0.8", best(&|scores| 0.2 * scores[0] - 0.8 * scores[1])),
-        ("best TER within 0.3 BLEU of the best", best(&|s| if s[0] >= top - 0.003 { -s[1] } else { f64::MIN })),
-        ("ter within 100 bleu", best(&|scores| -scores[1])),
+        ("bleu", on_bleu),
+        ("ter", on_ter),
+        ("0.9,0.1", on_bleu),
+        ("0.5,0.5", balanced),
+        ("0.05,0.95", on_ter),
+        // The balanced point is 1.04 BLEU below the best, and 0.31 TER above the lowest.
+        ("best TER within 1 BLEU of the best", on_bleu),
+        ("ter within 1.1 bleu", balanced),
+        ("ter within 100 bleu", on_ter),
+        ("bleu within 0.3 ter", on_ter),
+        ("bleu within 0.4 ter", balanced),
         ("0", &scores[0]),
-        ("last", &scores[4]),
+        ("last", &scores[6]),
     ] {
         let listed = frontier(&sandbox, &format!("--select '{choice}'"));
-        assert_eq!(scores[selected(&listed)[0]][1], expected[1], "{choice}");
+        assert_eq!(&scores[selected(&listed)[0]], expected, "{choice}");
         assert_eq!(rescore(&sandbox, "work/chosen.ini", "dev", METRICS), scores[selected(&listed)[0]], "{choice}");
     }
     frontier(&sandbox, "--select last --output last.ini");
     assert_eq!(sandbox.read("last.ini"), sandbox.read("work/chosen.ini"));
     assert_eq!(sandbox.read("work/moses.ini"), result);
+
+    tune(&sandbox, "work", "--continue --select ter").ok();
+    assert_eq!(&rescore(&sandbox, "work/moses.ini", "dev", METRICS), on_ter);
+}
+
+#[test]
+fn opposite_preferences_give_estimates_that_trade_one_metric_for_the_other() {
+    let sandbox = with_a_wide_frontier();
+    let [for_bleu, for_ter] = ["1,0", "0,1"].map(|preference| {
+        let scores = frontier(&sandbox, &format!("--prefer {preference}"))["estimate"]["scores"].take();
+        serde_json::from_value::<[f64; 2]>(scores).unwrap()
+    });
+    assert!(for_bleu[0] > for_ter[0] && for_ter[1] < for_bleu[1], "{for_bleu:?} and {for_ter:?}");
 }
 
 #[test]
 fn a_preference_is_an_estimate_until_it_is_verified() {
-    let sandbox = tuned(1);
+    let sandbox = untuned();
     let listed = frontier(&sandbox, "--prefer 0.7,0.3");
     assert_eq!((&listed["estimate"]["estimated"], selected(&listed), decodes(&sandbox)), (&json!(true), vec![], 1));
     let merit = |scores: &[f64]| 0.7 * scores[0] - 0.3 * scores[1];
@@ -91,7 +123,7 @@ fn a_preference_is_an_estimate_until_it_is_verified() {
 
 #[test]
 fn mistakes_are_refused() {
-    let sandbox = tuned(1);
+    let sandbox = untuned();
     for (options, words) in [
         ("work --select tre", "did you mean `ter`"),
         ("work --select 7", "from 0 to 0"),

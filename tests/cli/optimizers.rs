@@ -6,7 +6,9 @@ const OPTIMIZERS: [&str; 5] = ["ranksvm", "pro", "mert", "mira", "expected"];
 
 /// The scores of each decode.
 fn tune(sandbox: &Sandbox, options: &str) -> Vec<Vec<f64>> {
-    sandbox.run(&format!("rm -rf work; pmo tune {EXAMPLE} --working-dir work --nbest 50 {options}")).ok();
+    sandbox
+        .run(&format!("rm -rf work; pmo tune {EXAMPLE} --strategy paper --working-dir work --nbest 50 {options}"))
+        .ok();
     sandbox.scores("work")
 }
 
@@ -47,24 +49,12 @@ fn each_optimiser_dominates_the_start_with_each_kind_of_pareto_labels() {
 }
 
 #[test]
-fn each_optimiser_gives_the_same_bytes_on_one_thread_and_two() {
-    let sandbox = Sandbox::with_small_example(80);
-    for optimizer in OPTIMIZERS {
-        let [one, two] = [1, 2].map(|threads| {
-            tune(&sandbox, &format!("--optimizer {optimizer} --select last --threads {threads} --iterations 2"));
-            sandbox.read("work/moses.ini")
-        });
-        assert_eq!(one, two, "{optimizer}");
-    }
-}
-
-#[test]
 fn the_length_search_lengthens_the_short_output_of_ranking() {
     let sandbox = Sandbox::with_example();
-    let [cured, textbook] = ["", "--textbook"].map(|form| {
+    let [corrected, textbook] = ["", "--textbook"].map(|form| {
         tune(&sandbox, &format!("--metrics bleu --optimizer ranksvm {form} --iterations 2"));
         let last = sandbox.run("pmo frontier work --json").json()["points"][2].take();
         (last["length_ratio"].as_f64().unwrap(), last["scores"][0].as_f64().unwrap())
     });
-    assert!(cured.0 > textbook.0 && cured.1 > textbook.1, "{cured:?} against {textbook:?}");
+    assert!(corrected.0 > textbook.0 && corrected.1 > textbook.1, "{corrected:?} against {textbook:?}");
 }

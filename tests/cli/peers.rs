@@ -1,6 +1,6 @@
 //! Agreement with sacreBLEU and moocore. `PMO_TEST_PYTHON` names an interpreter that has them.
 
-use crate::support::{Outcome, Sandbox, repository, required};
+use crate::support::{Outcome, SWEEP, Sandbox, repository, required};
 use serde_json::{Value, json};
 use std::process::Command;
 
@@ -156,7 +156,7 @@ fn hypervolume_agrees_with_moocore_for_two_to_five_metrics() {
     };
     sandbox.write("list", (0..120).map(|line| format!("{}\n", hypothesis(line))).collect::<String>());
     sandbox.write("ref", "x\ny\nz\n");
-    let rerank = "pmo rerank --nbest list --refs ref --metrics a --folds 0 --decodes 1 --init random";
+    let rerank = format!("pmo rerank --nbest list --refs ref --metrics a --folds 0 {SWEEP} --decodes 1 --init random");
     sandbox.run(&format!("set -e; for k in $(seq 16); do {rerank} --seed $k --working-dir $k; done")).ok();
     let runs: String = (1..=16).map(|run| format!(" all={run}")).collect();
     let (mut questions, mut found) = (Vec::new(), Vec::new());

@@ -3,7 +3,7 @@
 use crate::compare::{SYSTEM, TEST_SET, system};
 use crate::peers::python;
 use crate::rerank::{JSON_LINES, LEARN, lists};
-use crate::support::{Outcome, Sandbox, required};
+use crate::support::{Outcome, SWEEP, Sandbox, required};
 use serde_json::{Value, json};
 
 const MARKUP: &str = "</script><script>injected=1</script><img/src=x><!--\"'&amp;";
@@ -26,7 +26,7 @@ fn browse(sandbox: &Sandbox, page: &str) -> Value {
 #[test]
 fn a_run_ends_with_a_report_that_can_be_made_again() {
     let sandbox = system();
-    sandbox.run(&format!("pmo tune {SYSTEM} --decodes 3 --metrics bleu,ribes,ter --working-dir work")).ok();
+    sandbox.run(&format!("pmo tune {SYSTEM} {SWEEP} --decodes 3 --metrics bleu,ribes,ter --working-dir work")).ok();
     assert_eq!(
         figures(&sandbox, "work/report"),
         "correlation-1-2 correlation-1-3 correlation-2-3 frontier-dev-1-2 frontier-dev-1-3 frontier-dev-2-3 \
@@ -45,7 +45,11 @@ fn a_run_ends_with_a_report_that_can_be_made_again() {
 fn a_report_replaces_the_files_of_the_last_and_no_others() {
     let sandbox = lists(JSON_LINES);
     sandbox.run(&format!("{LEARN} --folds 0 --metrics bleu,chrf,ter; touch work/report/{{notes.md,mine.svg}}")).ok();
-    sandbox.run("pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --decodes 1 --working-dir one").ok();
+    sandbox
+        .run(&format!(
+            "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu {SWEEP} --decodes 1 --working-dir one"
+        ))
+        .ok();
     sandbox.run("pmo report one -o work/report").ok();
     assert_eq!(figures(&sandbox, "work/report"), figures(&sandbox, "one/report").replace("length", "length mine"));
     assert!(sandbox.path("work/report/notes.md").exists());
@@ -131,7 +135,7 @@ fn markup_in_sentences_features_and_names_stays_text() {
 fn markup_in_a_config_stays_text() {
     let sandbox = system();
     sandbox.write("moses.ini", sandbox.read("moses.ini").replace("./lm.arpa.gz", MARKUP));
-    sandbox.run(&format!("pmo tune {SYSTEM} --decodes 2 --metrics bleu")).ok();
+    sandbox.run(&format!("pmo tune {SYSTEM} {SWEEP} --decodes 2 --metrics bleu")).ok();
     let seen = browse(&sandbox, "pmo-work/report/index.html");
     assert!(seen["pointed"][0]["detail"].as_str().unwrap().contains(&format!("path={MARKUP}")));
 }

@@ -1,7 +1,7 @@
 //! `pmo rerank`, learning and applying.
 
 use crate::peers::{draws, number};
-use crate::support::{Sandbox, outside_data};
+use crate::support::{SWEEP, Sandbox, outside_data};
 use serde_json::{Value, json};
 
 /// A hypothesis with `errors` wrong words. One feature tells that, with noise; the other is only noise.
@@ -50,7 +50,7 @@ pub fn lists(dialect: impl Fn(&Entry) -> String) -> Sandbox {
     sandbox
 }
 
-pub const LEARN: &str = "pmo rerank --nbest dev.list --refs dev.ref --working-dir work --decodes 3";
+pub const LEARN: &str = "pmo rerank --nbest dev.list --refs dev.ref --working-dir work --strategy sweep --decodes 3";
 const APPLY: &str = "pmo rerank --apply work --nbest";
 
 fn bleu(sandbox: &Sandbox, translate: &str, references: &str) -> f64 {
@@ -162,7 +162,7 @@ fn precomputed_metrics_are_averaged_and_can_pull_against_bleu() {
         json!({ "id": e.id, "text": e.text, "features": { "a": e.signal, "b": e.noise }, "metrics": metrics })
             .to_string()
     });
-    let learn = "pmo rerank --nbest dev.list --refs dev.ref --working-dir work --folds 0";
+    let learn = format!("pmo rerank --nbest dev.list --refs dev.ref {SWEEP} --working-dir work --folds 0");
     let outcome = sandbox.run(&format!("{learn} --metrics bleu,comet,mqm:better=lower:max=25")).ok();
     assert!(outcome.stderr.contains("values of `bleu` are not used"), "{}", outcome.stderr);
     let (scores, first_best) = (sandbox.scores("work"), entries(30, 1).1.into_iter().step_by(6));
@@ -223,9 +223,10 @@ fn a_rerank_resumes_only_on_the_same_list() {
 #[test]
 fn every_optimiser_learns_from_the_zero_start() {
     let sandbox = lists(JSON_LINES);
+    let learn = LEARN.replace(SWEEP, "--strategy paper");
     for optimizer in ["ranksvm", "pro", "mert", "mira", "expected"] {
         for metrics in ["bleu", "bleu,ter"] {
-            sandbox.run(&format!("rm -rf work; {LEARN} --folds 2 --optimizer {optimizer} --metrics {metrics}")).ok();
+            sandbox.run(&format!("rm -rf work; {learn} --folds 2 --optimizer {optimizer} --metrics {metrics}")).ok();
             let score = bleu(&sandbox, &format!("{APPLY} test.list"), "test.ref");
             assert!(score > 0.9, "{optimizer} on {metrics}: {score}");
         }

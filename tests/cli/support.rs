@@ -65,6 +65,9 @@ pub struct Sandbox(tempfile::TempDir);
 /// The options that tune the example, once it is in a sandbox.
 pub const EXAMPLE: &str = "--source dev.src --refs dev.ref --decoder 'pmo replay --pool pool.nbest.gz --pool-source pool.src' --config moses.ini";
 
+/// For tests that count on the sweep's decodes, iterations, patience or log, whichever strategy is the default.
+pub const SWEEP: &str = "--strategy sweep";
+
 impl Sandbox {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())

@@ -1,6 +1,6 @@
 //! `pmo tune`.
 
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Outcome, SWEEP, Sandbox};
 
 pub const REPLAY: &str = "pmo replay --pool pool.nbest.gz --pool-source pool.src";
 const SYSTEM: &str = "--source dev.src --refs dev.ref --decoder ./decoder --config moses.ini";
@@ -18,6 +18,10 @@ pub fn decodes(sandbox: &Sandbox) -> usize {
 
 pub fn tune(sandbox: &Sandbox, folder: &str, options: &str) -> Outcome {
     sandbox.run(&format!("pmo tune {SYSTEM} --working-dir {folder} {options}"))
+}
+
+pub fn sweep(sandbox: &Sandbox, folder: &str, options: &str) -> Outcome {
+    tune(sandbox, folder, &format!("{SWEEP} {options}"))
 }
 
 /// The scores that a config gets from `pmo replay` and `pmo score`.
@@ -66,9 +70,14 @@ fn the_examples_one_command_improves_it_on_held_out_text() {
         assert!(after[0] > before[0] + 0.03 && after[1] > before[1], "{set}: {before:?} to {after:?}");
     }
     assert_reproduces(&sandbox, "work", metrics);
-    assert!(
-        ["iteration", "selected", "frontier/iteration-", "nrefs:1"].iter().all(|word| outcome.stdout.contains(word))
-    );
+    assert!(["selected", "nrefs:1"].iter().all(|word| outcome.stdout.contains(word)), "{}", outcome.stdout);
+}
+
+#[test]
+fn the_sweep_prints_its_frontier_and_logs_every_decode() {
+    let sandbox = small_system();
+    let stdout = sweep(&sandbox, "work", "--decodes 4").ok().stdout;
+    assert!(["iteration", "selected", "frontier/iteration-"].iter().all(|word| stdout.contains(word)), "{stdout}");
     let log = sandbox.read("work/pmo.log");
     let steps = log
         .lines()
@@ -91,12 +100,13 @@ fn one_thread_and_two_give_the_same_bytes() {
     let sandbox = Sandbox::with_small_example(70);
     sandbox.script("decoder", &format!(r#"exec {REPLAY} "$@""#));
     let methods = [
-        "--decodes 5",
-        "--decodes 2 --optimizer ranksvm",
-        "--decodes 2 --optimizer pro",
-        "--decodes 2 --optimizer mert --restarts 3",
-        "--decodes 2 --optimizer mira --epochs 5",
-        "--decodes 2 --optimizer expected",
+        "--strategy sweep --decodes 5",
+        "--strategy paper --decodes 3 --optimizer ranksvm",
+        "--strategy paper --decodes 3 --optimizer pro",
+        "--strategy paper --decodes 3 --optimizer mert --restarts 3",
+        // More epochs than are evaluated beside the learning of the next.
+        "--strategy paper --decodes 3 --optimizer mira --epochs 14",
+        "--strategy paper --decodes 3 --optimizer expected",
     ];
     for method in methods {
         let [one, two] = [1, 2].map(|threads| {
@@ -112,7 +122,7 @@ fn one_thread_and_two_give_the_same_bytes() {
 fn a_random_start_follows_the_seed() {
     let sandbox = small_system();
     let start = |folder: &str, options: &str| {
-        tune(&sandbox, folder, &format!("--decodes 1 {options}")).ok();
+        sweep(&sandbox, folder, &format!("--decodes 1 {options}")).ok();
         sandbox.weights(&format!("{folder}/moses.ini"))
     };
     let drawn = start("a", "--init random --seed 7");
@@ -139,7 +149,7 @@ fn a_continued_run_ends_like_an_unbroken_one() {
 #[test]
 fn an_added_metric_decodes_nothing_again() {
     let sandbox = small_system();
-    tune(&sandbox, "work", "--metrics bleu --decodes 3").ok();
+    sweep(&sandbox, "work", "--metrics bleu --decodes 3").ok();
     let before = sandbox.scores("work");
     sandbox.run("pmo tune --working-dir work --add-metric ter").ok();
     let after = sandbox.scores("work");
@@ -159,9 +169,9 @@ fn each_stopping_rule_says_why() {
         assert!(stderr.lines().any(|line| line.starts_with("stopped: ") && line.contains(reason)), "{stderr}");
         sandbox.scores(folder).len()
     };
-    assert_eq!(stops("decodes", "--decodes 2", "budget of 2 decodes"), 2);
-    assert_eq!(stops("fits", "--iterations 2", "budget of 3 decodes"), 3);
-    assert_eq!(stops("hours", "--hours 1e-9", "hours"), 1);
+    assert_eq!(stops("decodes", "--strategy sweep --decodes 2", "budget of 2 decodes"), 2);
+    assert_eq!(stops("fits", "--strategy sweep --iterations 2", "budget of 3 decodes"), 3);
+    assert_eq!(stops("hours", "--strategy sweep --hours 1e-9", "hours"), 1);
     assert_eq!(stops("converged", "--strategy paper --nbest 1", "converged"), 1);
     assert!(stops("patience", "--strategy paper --decodes 30 --patience 1", "has not moved in 1") < 30);
 }
@@ -179,7 +189,7 @@ fn sparse_features_are_tuned_and_written_beside_the_config() {
     sandbox
         .run(r"echo 'W_ga 0.25' > start.sparse; printf 'W_wa= -0.5\n[weight-file]\nstart.sparse\n' >> moses.ini")
         .ok();
-    tune(&sandbox, "work", "--decodes 4").ok();
+    sweep(&sandbox, "work", "--decodes 4").ok();
     assert_eq!(sandbox.scores("work")[0], rescore(&sandbox, "moses.ini", "dev", "--metrics bleu,ribes"));
     assert_improved(&sandbox, "work");
     assert_reproduces(&sandbox, "work", "--metrics bleu,ribes");
@@ -196,7 +206,7 @@ fn sparse_features_are_tuned_and_written_beside_the_config() {
 fn several_references_all_count() {
     let sandbox = small_system();
     sandbox.run("sed 's/ wa / ga /; s/ yo / /' dev.ref > other.ref").ok();
-    tune(&sandbox, "work", "--refs other.ref --decodes 3").ok();
+    sweep(&sandbox, "work", "--refs other.ref --decodes 3").ok();
     assert_reproduces(&sandbox, "work", "--refs other.ref --metrics bleu,ribes");
     assert!(sandbox.scores("work")[0][0] > rescore(&sandbox, "moses.ini", "dev", "")[0]);
 }
@@ -216,7 +226,7 @@ fn untuneable_and_frozen_weights_are_left_alone() {
     sandbox
         .run("sed -i 's/^Unknown.*=.*/UnknownWordPenalty0= 1.25/; s/Model0= 0.2 0.2/Model0= 0.2 0.125/' moses.ini")
         .ok();
-    tune(&sandbox, "work", "--decodes 3 --freeze Distortion0 --select last").ok();
+    sweep(&sandbox, "work", "--decodes 3 --freeze Distortion0 --select last").ok();
     let weights = sandbox.weights("work/moses.ini");
     assert!(weights.contains("UnknownWordPenalty0= 1.25\n") && weights.contains("Distortion0= 0.3\n"), "{weights}");
     let model = weights.lines().find(|line| line.starts_with("TranslationModel0=")).unwrap();
@@ -233,23 +243,24 @@ fn any_number_of_plain_and_derived_metrics_is_tuned() {
         ("three", "--metrics bleu,ribes,ter"),
         ("derived", "--metrics 'bleu,0.75*bleu+0.25*ter,ter'"),
     ] {
-        tune(&sandbox, folder, &format!("{options} --decodes 4")).ok();
+        sweep(&sandbox, folder, &format!("{options} --decodes 4")).ok();
         assert_improved(&sandbox, folder);
         assert_reproduces(&sandbox, folder, options);
     }
     for scores in sandbox.scores("derived") {
         assert!((scores[1] - (0.75 * scores[0] + 0.25 * (1.0 - scores[2]))).abs() < 1e-12, "{scores:?}");
     }
-    tune(&sandbox, "hard", "--labels hard --decodes 3").ok();
+    tune(&sandbox, "hard", "--strategy paper --labels hard --decodes 3").ok();
     assert_improved(&sandbox, "hard");
 }
 
 #[test]
 fn an_error_rate_is_lowered_and_the_lowest_is_selected() {
     let sandbox = small_system();
-    tune(&sandbox, "work", "--metrics ter --decodes 3").ok();
+    sweep(&sandbox, "work", "--metrics ter --decodes 3").ok();
     let (scores, result) = (sandbox.scores("work"), rescore(&sandbox, "work/moses.ini", "dev", "--metrics ter"));
     assert!(result[0] < scores[0][0] && scores.iter().all(|other| result[0] <= other[0]), "{scores:?}");
+    assert!(scores[1] != scores[2], "the fits tie, so either could be selected: {scores:?}");
 }
 
 #[test]
@@ -268,7 +279,7 @@ fn senseless_options_are_refused_before_any_decode() {
         ("--epochs 5", "belongs to MIRA"),
         ("--select ter", "not one of this run's metrics"),
         ("--select 'ribes within bleu'", "cannot read the selection"),
-        ("--select 9 --decodes 3", "iteration"),
+        ("--strategy sweep --select 9 --decodes 3", "iteration"),
         ("--freeze LM1", "did you mean `LM0`"),
         ("--range LM0=1..0", "lower bound first"),
         ("--nbest 0", "--nbest is 0"),

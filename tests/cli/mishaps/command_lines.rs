@@ -1,6 +1,7 @@
 //! Paths and options as people type them.
 
 use super::{DECODES, METHOD, SYSTEM, System, assert_refused};
+use crate::support::SWEEP;
 
 #[test]
 fn paths_may_hold_any_character() {
@@ -47,7 +48,7 @@ fn all_threads_a_large_seed_and_nested_quotes_are_taken() {
     system.assert_same(system.tune("--threads all"), "all threads");
 
     let random_start = |seed: u64| {
-        let options = format!("{SYSTEM} --decodes 1 --init random --seed {seed} --working-dir {seed}");
+        let options = format!("{SYSTEM} {SWEEP} --decodes 1 --init random --seed {seed} --working-dir {seed}");
         system.run(&format!("pmo tune {options}")).ok();
         system.weights(&format!("{seed}/moses.ini"))
     };

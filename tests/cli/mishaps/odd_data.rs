@@ -4,11 +4,11 @@ use super::{SYSTEM, System};
 
 const METHODS: [&str; 6] = [
     "--strategy sweep",
-    "--optimizer ranksvm",
-    "--optimizer pro",
-    "--optimizer mert --restarts 2",
-    "--optimizer mira --epochs 5",
-    "--optimizer expected",
+    "--strategy paper --optimizer ranksvm",
+    "--strategy paper --optimizer pro",
+    "--strategy paper --optimizer mert --restarts 2",
+    "--strategy paper --optimizer mira --epochs 5",
+    "--strategy paper --optimizer expected",
 ];
 
 impl System {
