@@ -1,4 +1,4 @@
-/// The C library's allocator spends twice as long in the kernel on a list.
+/// With the C library's allocator, reading and scoring an n-best list spends twice as long in the kernel.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -4,21 +4,26 @@
 use serde::{Deserialize, Serialize};
 use std::alloc::System;
 
+/// Two AVX2 registers of partial sums, so that one addition need not wait for the last.
 const LANES: usize = 16;
 
-/// Runs `work` compiled for the best vector instructions of this processor.
+/// Runs `work` compiled for AVX2 if this processor has it, so that one binary is fast on new machines and runs on old.
 /// The closure and what it calls must be inlined for that to take effect.
 #[inline(always)]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    struct Work<F>(F);
-    impl<R, F: FnOnce() -> R> pulp::WithSimd for Work<F> {
-        type Output = R;
-        #[inline(always)]
-        fn with_simd<S: pulp::Simd>(self, _: S) -> R {
-            (self.0)()
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,bmi1,bmi2,fma,lzcnt,popcnt")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        use std::arch::is_x86_feature_detected as has;
+        if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("fma") && has!("lzcnt") && has!("popcnt") {
+            // SAFETY: the processor has every feature that the function enables.
+            return unsafe { with_avx2(work) };
         }
     }
-    pulp::Arch::new().dispatch(Work(work))
+    work()
 }
 
 /// Combines `term(a[i], b[i])` over all i, lane by lane.
@@ -84,7 +89,7 @@ pub struct Columns {
 }
 
 /// Each list replaces every matrix of the pool by a larger one. The C library's allocator joins the freed ones and
-/// uses them again; the program's own sorts blocks by size, and would hold a quarter more memory.
+/// uses them again; mimalloc, the global allocator, sorts blocks by size and would hold a quarter more memory.
 type Values = allocator_api2::vec::Vec<f32, System>;
 
 impl Default for Columns {
