@@ -257,10 +257,10 @@ fn any_number_of_plain_and_derived_metrics_is_tuned() {
 #[test]
 fn an_error_rate_is_lowered_and_the_lowest_is_selected() {
     let sandbox = small_system();
-    sweep(&sandbox, "work", "--metrics ter --decodes 3").ok();
+    sweep(&sandbox, "work", "--metrics ter --decodes 4").ok();
     let (scores, result) = (sandbox.scores("work"), rescore(&sandbox, "work/moses.ini", "dev", "--metrics ter"));
     assert!(result[0] < scores[0][0] && scores.iter().all(|other| result[0] <= other[0]), "{scores:?}");
-    assert!(scores[1] != scores[2], "the fits tie, so either could be selected: {scores:?}");
+    assert!(scores[1..].iter().any(|other| other[0] > result[0]), "any fit could be selected: {scores:?}");
 }
 
 #[test]
