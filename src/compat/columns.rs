@@ -9,6 +9,9 @@ pub struct Columns<'a> {
     pub members: usize,
 }
 
+/// Stands in for the reference length where no metric's statistics hold one.
+const TYPICAL_LENGTH: f32 = 20.0;
+
 fn is_ter(name: &str) -> bool {
     name == "ter" || name == "nter"
 }
@@ -25,6 +28,7 @@ impl Columns<'_> {
         for member in &self.metrics.members()[..self.members] {
             if is_ter(&member.name) {
                 let (edits, length) = (value(member.columns.start), value(member.columns.start + 1));
+                // The small addend keeps a whole number of hundredths from rounding down to the one below.
                 row.extend(
                     [edits, length, if length > 0.0 { edits / length } else { 0.0 }]
                         .map(|value| (100.0 * value + 1e-3).floor()),
@@ -35,17 +39,17 @@ impl Columns<'_> {
         }
     }
 
-    pub fn to_pmo(&self, mut theirs: &[f32], row: &mut Vec<f32>) {
+    pub fn to_pmo(&self, mut moses_row: &[f32], row: &mut Vec<f32>) {
         for member in &self.metrics.members()[..self.members] {
             let scale = if is_ter(&member.name) { 100.0 } else { 1.0 };
-            row.extend(theirs[..member.columns.len()].iter().map(|value| value / scale));
-            theirs = &theirs[member.columns.len() + usize::from(is_ter(&member.name))..];
+            row.extend(moses_row[..member.columns.len()].iter().map(|value| value / scale));
+            moses_row = &moses_row[member.columns.len() + usize::from(is_ter(&member.name))..];
         }
     }
 
-    /// For MIRA's scale, from a row of pmo's statistics; a typical length if no metric has one.
+    /// The reference length in a row of pmo's statistics, by which MIRA scales its metric.
     pub fn reference_length(&self, row: &[f32]) -> f32 {
         let of = |member: &Member| Some(row[member.columns.start + member.metric.reference_length_column()?]);
-        self.metrics.members().iter().find_map(of).unwrap_or(20.0)
+        self.metrics.members().iter().find_map(of).unwrap_or(TYPICAL_LENGTH)
     }
 }

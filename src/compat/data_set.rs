@@ -162,7 +162,7 @@ impl DataSet {
     }
 }
 
-/// One sentence's rows from all files. As in Moses, the last row moves into a duplicate's place.
+/// Joins one sentence's rows from all files. As in Moses, the last row moves into a duplicate's place.
 fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block) {
     let mut rows: Vec<(&Block, &Block, usize)> = parts
         .iter()

@@ -21,8 +21,8 @@ pub struct Opt {
     value: String,
     help: String,
     heading: String,
-    /// pmo's additions are not, so that they make no abbreviation ambiguous.
-    can_be_shortened: bool,
+    /// Only Moses' options can be abbreviated, so that pmo's additions make none of their abbreviations ambiguous.
+    is_from_moses: bool,
 }
 
 pub struct Syntax {
@@ -43,7 +43,7 @@ impl Syntax {
             let (letter, long) = form.split_once("--").expect("every option has a long name");
             let (name, value) = long.split_once(' ').unwrap_or((long, ""));
             let [name, value, help, heading] = [name, value, help, heading].map(str::to_owned);
-            options.push(Opt { name, letter: letter.chars().nth(1), value, help, heading, can_be_shortened: true });
+            options.push(Opt { name, letter: letter.chars().nth(1), value, help, heading, is_from_moses: true });
         }
         Self { style, options }
     }
@@ -67,7 +67,7 @@ impl Syntax {
                     value: value.unwrap_or_default(),
                     help,
                     heading,
-                    can_be_shortened: false,
+                    is_from_moses: false,
                 });
             }
         }
@@ -92,7 +92,7 @@ impl Syntax {
     fn find(&self, typed: &str) -> Result<&Opt> {
         let name = if self.style == Style::Perl { typed.to_lowercase() } else { typed.to_owned() };
         let matches: Vec<&Opt> =
-            self.options.iter().filter(|option| option.can_be_shortened && option.name.starts_with(&name)).collect();
+            self.options.iter().filter(|option| option.is_from_moses && option.name.starts_with(&name)).collect();
         match (self.options.iter().find(|option| option.name == name), &matches[..]) {
             (Some(option), _) | (None, &[option]) => Ok(option),
             (None, []) if name == "lambdas" => {
@@ -157,7 +157,7 @@ impl Parsed {
             (false, None) if !words.as_slice().is_empty() => words.next().map(String::as_str),
             (false, _) => refuse!("the option --{name} needs a value"; "write --{name} {}", option.value),
         };
-        if option.can_be_shortened {
+        if option.is_from_moses {
             self.given.push((name.clone(), value.unwrap_or_default().to_owned()));
         } else {
             self.own.push(value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}")));

@@ -5,7 +5,7 @@ use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
 use std::path::Path;
 
-/// A real script, since users also call it as `perl mert-moses.pl`.
+/// The driver is a Perl script and not a link, since users also call it as `perl mert-moses.pl`.
 const SHIM: &str = include_str!("../../scripts/mert-moses.pl");
 const SHIM_NAME: &str = "mert-moses.pl";
 

@@ -17,9 +17,9 @@ use getopt::{Parsed, Syntax};
 use std::io::Write;
 
 pub struct Program {
-    /// As a subcommand of pmo.
+    /// Its name as a subcommand of pmo.
     pub name: &'static str,
-    /// In Moses' own tree.
+    /// Its name in Moses' own tree.
     pub file_name: &'static str,
     pub about: &'static str,
     pub example: &'static str,

@@ -105,6 +105,7 @@ pub fn apply_to_mert(parsed: &Parsed, options: &mut mert::Options) -> Result<()>
         Some(other) => refuse!("mert has no search type `{other}`"; "choose from powell, random-direction, random"),
     };
     if options.search == mert::Search::RandomDirections && options.random_directions == 0 {
+        // This search needs directions; the number is the one that Moses' driver gives it.
         options.random_directions = 50;
     }
     if options.shard_share > 0.0 && options.shards == 0 {

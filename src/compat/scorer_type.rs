@@ -9,6 +9,7 @@ use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
 use indexmap::IndexMap;
 
+/// Moses' scorer types that pmo lacks, each with what to use in its place.
 const UNSUPPORTED: [(&str, &str); 8] = [
     ("BLEUDOC", "BLEU on one sentence a line"),
     ("SEMPOS", "PER with --factors, or your own scorer through --external"),
@@ -25,7 +26,7 @@ const KNOWN_KEYS: [&str; 10] =
 
 #[derive(Clone, Default)]
 pub struct ScorerType {
-    /// pmo's names.
+    /// The metrics, by pmo's names.
     members: Vec<String>,
     config: IndexMap<String, String>,
     pub factors: Option<String>,
@@ -84,7 +85,7 @@ impl ScorerType {
         self.members.iter().map(|member| moses_name(member)).collect::<Vec<_>>().join(",")
     }
 
-    /// For the header of `scores.dat`. Moses' readers stop at the name; the settings after it reach pmo's
+    /// The labels in the header of `scores.dat`. Moses' readers stop at the name; the settings after it reach pmo's
     /// `pro` and `kbmira`, to which Moses' driver passes none.
     pub fn header_labels(&self) -> Vec<String> {
         let matters = |key: &&str| {
@@ -130,7 +131,7 @@ impl ScorerType {
             _ => &[],
         };
         let settings: String =
-            keys.iter().filter_map(|(theirs, ours)| Some(format!(":{ours}={}", self.get(theirs)?))).collect();
+            keys.iter().filter_map(|(moses_key, key)| Some(format!(":{key}={}", self.get(moses_key)?))).collect();
         let extra = match member {
             "m2" if self.get("truecase").is_some_and(is_on) => ":truecase=true",
             "bleu" if bleu_pad => ":pad=1",

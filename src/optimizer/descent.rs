@@ -8,28 +8,39 @@ use argmin::solver::quasinewton::LBFGS;
 use rayon::prelude::*;
 use std::cell::RefCell;
 
-/// Sums a loss and its gradient by weights, in sentence order whatever the number of threads.
-/// `loss` gets a sentence's index and fills in the slope by each of its rows' scores.
+/// The number of past steps that L-BFGS keeps. From 3 to 20 is usual, and with a preconditioner a few are enough.
+const HISTORY: usize = 8;
+/// The share that is added to the Hessian's diagonal, so that identical features do not make it singular.
+const RIDGE: f64 = 1e-4;
+/// A pivot is at least this share of its diagonal entry, so that rounding cannot make it zero or negative.
+const SMALLEST_PIVOT: f64 = 1e-6;
+
+/// Sums a loss and its gradient with respect to the weights, in sentence order so that threads change nothing.
+/// `loss` gets a sentence's index and fills in the gradient with respect to its rows' model scores.
 pub fn sum_losses<S>(
     sentences: &[&FeatureRows],
     features: usize,
     scratch: impl Fn() -> S + Sync,
     loss: impl Fn(&mut S, usize, &mut Vec<f32>) -> f64 + Sync,
 ) -> (f64, Vec<f64>) {
-    let part = |(scratch, slopes): &mut (S, Vec<f32>), (index, rows): (usize, &&FeatureRows)| {
-        let loss = loss(scratch, index, slopes);
-        (loss, rows.dense.project(slopes), if rows.sparse.entries().is_empty() { Vec::new() } else { slopes.clone() })
+    let part = |(scratch, score_gradient): &mut (S, Vec<f32>), (index, rows): (usize, &&FeatureRows)| {
+        let loss = loss(scratch, index, score_gradient);
+        (
+            loss,
+            rows.dense.project(score_gradient),
+            if rows.sparse.entries().is_empty() { Vec::new() } else { score_gradient.clone() },
+        )
     };
     let parts: Vec<_> = sentences.par_iter().enumerate().map_init(|| (scratch(), Vec::new()), part).collect();
     let (mut total, mut gradient) = (0.0, vec![0.0; features]);
-    for ((loss, dense, slopes), rows) in parts.into_iter().zip(sentences) {
+    for ((loss, dense, score_gradient), rows) in parts.into_iter().zip(sentences) {
         total += loss;
         gradient.iter_mut().zip(&dense).for_each(|(sum, part)| *sum += part);
-        for (row, slope) in slopes.into_iter().enumerate().filter(|&(_, slope)| slope != 0.0) {
+        for (row, derivative) in score_gradient.into_iter().enumerate().filter(|&(_, derivative)| derivative != 0.0) {
             rows.sparse
                 .row(row)
                 .iter()
-                .for_each(|&(number, value)| gradient[dense.len() + number as usize] += f64::from(slope * value));
+                .for_each(|&(number, value)| gradient[dense.len() + number as usize] += f64::from(derivative * value));
         }
     }
     (total, gradient)
@@ -45,18 +56,19 @@ pub struct Whitening {
 }
 
 impl Whitening {
-    /// For a Hessian of `curvature` times the features' covariance, plus `penalty`.
+    /// Factors a Hessian of `curvature` times the features' covariance, plus `penalty`.
     pub fn new(covariance: &Covariance, space: &Space, curvature: f64, penalty: f64) -> Self {
         let entry = |a: usize, b: usize| curvature * space.units[a] * space.units[b] * covariance.between(a, b);
-        // The floor keeps identical features from making the factor singular.
-        let damped = |diagonal: f64| if diagonal > 0.0 { diagonal * (1.0 + 1e-4) + penalty } else { 1.0 };
+        let damped = |diagonal: f64| if diagonal > 0.0 { diagonal * (1.0 + RIDGE) + penalty } else { 1.0 };
         let mut rows: Vec<Vec<f64>> = Vec::new();
         for a in 0..covariance.correlated() {
             let mut row: Vec<f64> = Vec::new();
             for (b, earlier) in rows.iter().enumerate() {
                 row.push((entry(a, b) - row.iter().zip(earlier).map(|(x, y)| x * y).sum::<f64>()) / earlier[b]);
             }
-            row.push((damped(entry(a, a)) - row.iter().map(|x| x * x).sum::<f64>()).max(1e-6 * entry(a, a)).sqrt());
+            row.push(
+                (damped(entry(a, a)) - row.iter().map(|x| x * x).sum::<f64>()).max(SMALLEST_PIVOT * entry(a, a)).sqrt(),
+            );
             rows.push(row);
         }
         let diagonal = space
@@ -68,16 +80,16 @@ impl Whitening {
         Self { rest: diagonal.chain([curvature]).map(|entry| damped(entry).sqrt()).collect(), rows }
     }
 
-    /// A gradient by parameters, as one by whitened variables.
+    /// Converts a gradient from the parameters to the whitened variables, by forward substitution.
     pub fn pull_back(&self, mut gradient: Vec<f64>) -> Vec<f64> {
         for (a, row) in self.rows.iter().enumerate() {
             gradient[a] = (gradient[a] - row[..a].iter().zip(&gradient).map(|(x, y)| x * y).sum::<f64>()) / row[a];
         }
-        gradient[self.rows.len()..].iter_mut().zip(&self.rest).for_each(|(slope, size)| *slope /= size);
+        gradient[self.rows.len()..].iter_mut().zip(&self.rest).for_each(|(derivative, size)| *derivative /= size);
         gradient
     }
 
-    /// A step in whitened variables, as one in parameters.
+    /// Converts a step from the whitened variables to the parameters, by back substitution.
     pub fn push_forward(&self, mut step: Vec<f64>) -> Vec<f64> {
         for (a, row) in self.rows.iter().enumerate().rev() {
             let (earlier, own) = step.split_at_mut(a);
@@ -92,42 +104,49 @@ impl Whitening {
 pub struct Descent<'a> {
     pub space: &'a Space,
     pub covariance: &'a Covariance,
-    /// The loss' Hessian over the features' covariance, roughly.
+    /// The loss' Hessian is roughly this multiple of the features' covariance.
     pub curvature: f64,
-    /// Adds `penalty / 2` times the squared parameters.
+    /// The strength of L2 regularisation: the loss gains `penalty / 2` times the squared parameters.
     pub penalty: f64,
-    /// Stops when the loss can be expected to fall by less than this.
+    /// The search stops when the loss can be expected to fall by less than this.
     pub tolerance: f64,
     pub most_evaluations: usize,
 }
 
-type Evaluation = (f64, Vec<f64>);
+struct Evaluation {
+    point: Vec<f64>,
+    loss: f64,
+    gradient: Vec<f64>,
+}
 
-/// The solver asks for loss and gradient separately, and forgets its best point if a line search fails.
+/// Caches the last evaluation and keeps the best point, because the solver asks for loss and gradient separately,
+/// and forgets its best point if a line search fails.
 struct Tracked<'a> {
     evaluate: &'a dyn Fn(&[f64]) -> Evaluation,
     state: RefCell<Progress>,
 }
 
 struct Progress {
-    last: Option<(Vec<f64>, Evaluation)>,
-    best: (f64, Vec<f64>),
+    last: Option<Evaluation>,
+    best_loss: f64,
+    best_point: Vec<f64>,
     evaluations_left: usize,
 }
 
 impl Tracked<'_> {
     fn at<T>(&self, point: &[f64], part: impl Fn(&Evaluation) -> T) -> Result<T, argmin::core::Error> {
         let mut state = self.state.borrow_mut();
-        if let Some((_, evaluation)) = state.last.as_ref().filter(|(last, _)| last == point) {
+        if let Some(evaluation) = state.last.as_ref().filter(|last| last.point == point) {
             return Ok(part(evaluation));
         }
         state.evaluations_left =
-            state.evaluations_left.checked_sub(1).ok_or_else(|| argmin::core::Error::msg("spent"))?;
+            state.evaluations_left.checked_sub(1).ok_or_else(|| argmin::core::Error::msg("no evaluations are left"))?;
         let evaluation = (self.evaluate)(point);
-        if evaluation.0 < state.best.0 {
-            state.best = (evaluation.0, point.to_vec());
+        if evaluation.loss < state.best_loss {
+            state.best_loss = evaluation.loss;
+            state.best_point = point.to_vec();
         }
-        Ok(part(&state.last.insert((point.to_vec(), evaluation)).1))
+        Ok(part(state.last.insert(evaluation)))
     }
 }
 
@@ -136,7 +155,7 @@ impl CostFunction for &Tracked<'_> {
     type Output = f64;
 
     fn cost(&self, point: &Vec<f64>) -> Result<f64, argmin::core::Error> {
-        self.at(point, |evaluation| evaluation.0)
+        self.at(point, |evaluation| evaluation.loss)
     }
 }
 
@@ -145,13 +164,13 @@ impl Gradient for &Tracked<'_> {
     type Gradient = Vec<f64>;
 
     fn gradient(&self, point: &Vec<f64>) -> Result<Vec<f64>, argmin::core::Error> {
-        self.at(point, |evaluation| evaluation.1.clone())
+        self.at(point, |evaluation| evaluation.gradient.clone())
     }
 }
 
 impl Descent<'_> {
     /// `loss` maps weights to a loss and its gradient. Gives the best weights found from `start`.
-    pub fn minimise(&self, start: &[f64], loss: impl Fn(&[f64]) -> Evaluation) -> Vec<f64> {
+    pub fn minimise(&self, start: &[f64], loss: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
         let whitening = Whitening::new(self.covariance, self.space, self.curvature, self.penalty);
         let origin = self.space.parameters(start);
         let parameters_at = |point: &[f64]| -> Vec<f64> {
@@ -161,17 +180,27 @@ impl Descent<'_> {
             let parameters = parameters_at(point);
             let (value, gradient) = loss(&self.space.weights(&parameters));
             let mut gradient = self.space.pull_back(&gradient);
-            gradient.iter_mut().zip(&parameters).for_each(|(slope, parameter)| *slope += self.penalty * parameter);
-            (
-                value + self.penalty / 2.0 * parameters.iter().map(|parameter| parameter * parameter).sum::<f64>(),
-                whitening.pull_back(gradient),
-            )
+            gradient
+                .iter_mut()
+                .zip(&parameters)
+                .for_each(|(derivative, parameter)| *derivative += self.penalty * parameter);
+            let squared_norm: f64 = parameters.iter().map(|parameter| parameter * parameter).sum();
+            Evaluation {
+                point: point.to_vec(),
+                loss: value + self.penalty / 2.0 * squared_norm,
+                gradient: whitening.pull_back(gradient),
+            }
         };
         let zero = vec![0.0; origin.len()];
-        let progress =
-            Progress { last: None, best: (f64::INFINITY, zero.clone()), evaluations_left: self.most_evaluations };
+        let progress = Progress {
+            last: None,
+            best_loss: f64::INFINITY,
+            best_point: zero.clone(),
+            evaluations_left: self.most_evaluations,
+        };
         let tracked = Tracked { evaluate: &evaluate, state: RefCell::new(progress) };
-        let solver = LBFGS::new(MoreThuenteLineSearch::new(), 8)
+        // With a Hessian near the identity, the loss can still fall by half the gradient's squared norm.
+        let solver = LBFGS::new(MoreThuenteLineSearch::new(), HISTORY)
             .with_tolerance_grad((2.0 * self.tolerance).sqrt())
             .expect("not negative");
         // An error only means that the search ended early; the best point so far stands.
@@ -179,6 +208,6 @@ impl Descent<'_> {
             .configure(|state| state.param(zero).max_iters(self.most_evaluations as u64))
             .ctrlc(false)
             .run();
-        self.space.weights(&parameters_at(&tracked.state.into_inner().best.1))
+        self.space.weights(&parameters_at(&tracked.state.into_inner().best_point))
     }
 }

@@ -7,10 +7,13 @@ use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
-/// Narrower intervals would not survive the decoder's rounding.
+/// The least width of an interval, relative to its distance from 0. The decoder's rounding would miss a narrower one.
 const NARROWEST: f64 = 1e-5;
+/// How far a step goes into an unbounded interval, relative to its end. Every distance scores alike on the pool, and a
+/// short one keeps the weights near those that the pool was decoded with.
+const UNBOUNDED_STEP: f64 = 0.1;
 
-/// A stretch of the line on which no sentence changes its mind.
+/// A stretch of the line on which no sentence's best hypothesis changes.
 #[derive(Clone, Copy, Debug)]
 pub struct Interval {
     pub from: f64,
@@ -24,8 +27,8 @@ impl Interval {
         match (self.from.is_finite(), self.to.is_finite()) {
             _ if self.from < 0.0 && self.to > 0.0 => 0.0,
             (true, true) => (self.from + self.to) / 2.0,
-            (true, false) => self.from + 0.1 * (1.0 + self.from.abs()),
-            (false, _) => self.to - 0.1 * (1.0 + self.to.abs()),
+            (true, false) => self.from + UNBOUNDED_STEP * (1.0 + self.from.abs()),
+            (false, _) => self.to - UNBOUNDED_STEP * (1.0 + self.to.abs()),
         }
     }
 
@@ -76,51 +79,53 @@ impl Direction {
     }
 }
 
-/// Where some sentences change their minds along a line.
+/// The points along a line at which the best hypotheses of some sentences change.
 #[derive(Default)]
 struct Changes {
-    /// Each sentence's row at the far left.
-    firsts: Vec<usize>,
-    places: Vec<f64>,
-    /// For each place, the statistics of the row that leaves, and then those of the row that comes.
+    /// Each sentence's best row before its first breakpoint.
+    first_rows: Vec<usize>,
+    breakpoints: Vec<f64>,
+    /// For each breakpoint, the statistics of the best row before it, and then those of the best row after it.
     statistics: Vec<f32>,
 }
 
-/// The objective along `direction` from the point of `heights`, from left to right.
+/// The objective along `direction` from the point of `intercepts`, from left to right.
 pub fn intervals(
     sentences: &[&Sentence],
     objective: &CorpusObjective,
     intercepts: &Intercepts,
     direction: &Direction,
 ) -> Vec<Interval> {
+    // One sentence is too little work to pay for a task and its buffers.
     const SENTENCES_PER_TASK: usize = 64;
     let changes_of = |(task, chunk): (usize, &[&Sentence])| {
         let (mut envelope, mut slopes, mut changes) = (Envelope::default(), Vec::new(), Changes::default());
         for (index, sentence) in (task * SENTENCES_PER_TASK..).zip(chunk) {
             sentence.features.scores(&direction.weights, &mut slopes);
             let pieces = envelope.of(&intercepts.0[index], &slopes, &direction.orders[index]);
-            changes.firsts.push(pieces[0].1 as usize);
+            changes.first_rows.push(pieces[0].row as usize);
             for pair in pieces.windows(2) {
-                changes.places.push(pair[1].0);
+                changes.breakpoints.push(pair[1].start);
                 pair.iter()
-                    .for_each(|&(_, row)| changes.statistics.extend(objective.statistics[index].row(row as usize)));
+                    .for_each(|piece| changes.statistics.extend(objective.statistics[index].row(piece.row as usize)));
             }
         }
         changes
     };
     let parts: Vec<Changes> = sentences.par_chunks(SENTENCES_PER_TASK).enumerate().map(changes_of).collect();
-    let mut sums = objective.sum_rows(&parts.iter().flat_map(|part| part.firsts.iter().copied()).collect::<Vec<_>>());
+    let mut sums =
+        objective.sum_rows(&parts.iter().flat_map(|part| part.first_rows.iter().copied()).collect::<Vec<_>>());
     let width = sums.len();
     let mut changes: Vec<(f64, &[f32])> =
-        parts.iter().flat_map(|part| part.places.iter().copied().zip(part.statistics.chunks(2 * width))).collect();
+        parts.iter().flat_map(|part| part.breakpoints.iter().copied().zip(part.statistics.chunks(2 * width))).collect();
     changes.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (mut intervals, mut from) = (Vec::with_capacity(changes.len() + 1), f64::NEG_INFINITY);
-    for together in changes.chunk_by(|a, b| a.0 == b.0) {
-        intervals.push(Interval { from, to: together[0].0, value: objective.value(&sums) });
-        from = together[0].0;
-        for (leaving, coming) in together.iter().map(|(_, statistics)| statistics.split_at(width)) {
-            for ((sum, &leaving), &coming) in sums.iter_mut().zip(leaving).zip(coming) {
-                *sum = *sum - f64::from(leaving) + f64::from(coming);
+    for coinciding in changes.chunk_by(|a, b| a.0 == b.0) {
+        intervals.push(Interval { from, to: coinciding[0].0, value: objective.value(&sums) });
+        from = coinciding[0].0;
+        for (before, after) in coinciding.iter().map(|(_, statistics)| statistics.split_at(width)) {
+            for ((sum, &before), &after) in sums.iter_mut().zip(before).zip(after) {
+                *sum = *sum - f64::from(before) + f64::from(after);
             }
         }
     }
@@ -128,11 +133,11 @@ pub fn intervals(
     intervals
 }
 
-/// The usable interval of the highest merit; of equals, the one nearest the start.
-pub fn best(intervals: &[Interval], merit: impl Fn(usize) -> f64) -> Option<Interval> {
+/// The usable interval that `score` rates highest, given its index; of equals, the one nearest the start.
+pub fn best(intervals: &[Interval], score: impl Fn(usize) -> f64) -> Option<Interval> {
     let usable = (0..intervals.len())
         .filter(|&index| intervals[index].is_usable())
-        .map(|index| (merit(index), intervals[index]));
+        .map(|index| (score(index), intervals[index]));
     let better = |a: &(f64, Interval), b: &(f64, Interval)| {
         a.0.total_cmp(&b.0).then_with(|| b.1.step().abs().total_cmp(&a.1.step().abs()))
     };
@@ -159,7 +164,7 @@ pub fn value_at(sentences: &[&Sentence], objective: &CorpusObjective, weights: &
     objective.value_of(&rows)
 }
 
-/// The same for many weight vectors, with one pass over the pool.
+/// `value_at` for many weight vectors, with one pass over the pool.
 pub fn values_at(sentences: &[&Sentence], objective: &CorpusObjective, points: &[Vec<f64>]) -> Vec<f64> {
     let best_rows = |scores: &mut Vec<f32>, sentence: &&Sentence| {
         points.iter().map(|weights| sentence.features.best(weights, scores)).collect()

@@ -11,8 +11,11 @@ use rand::Rng;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-const SMALLEST_GAIN: f64 = 1e-4;
-/// A backstop; searches end after a few rounds.
+/// A search ends when a round improves the objective by no more than this, as in Moses' `mert`.
+const MINIMUM_IMPROVEMENT: f64 = 1e-4;
+/// A smaller improvement is rounding error in the summed statistics.
+const ROUNDING_ERROR: f64 = 1e-9;
+/// This only guards against an endless loop; searches end after a few rounds.
 const MOST_ROUNDS: usize = 1000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -21,13 +24,13 @@ pub enum Search {
     /// Rounds over the axes and the random directions.
     #[default]
     Axes,
-    /// Random directions only, until that many in a row gain nothing.
+    /// Random directions only, until a round of them improves nothing.
     RandomDirections,
     /// No search: the best of the random points.
     RandomPoints,
 }
 
-/// Judges an interval with this many neighbours on either side.
+/// Scores an interval together with this many neighbours on either side, so that a narrow spike does not win.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Smoothing {
@@ -46,7 +49,8 @@ pub struct Options {
     pub shards: usize,
     /// If above 0, a part is a random sample of this share.
     pub shard_share: f64,
-    /// Where random points are drawn, by column; elsewhere they come from 0..1, or outside the textbook from -1..1.
+    /// The column, lower bound and upper bound of the weights that have a range for random points.
+    /// The others are drawn from -1..1, or in the textbook form from 0..1.
     #[serde(skip)]
     pub start_ranges: Vec<(usize, f64, f64)>,
     #[serde(skip)]
@@ -57,6 +61,7 @@ impl Default for Options {
     fn default() -> Self {
         let (start_ranges, further_starts) = (Vec::new(), Vec::new());
         Self {
+            // The default of Moses' driver.
             restarts: 20,
             random_directions: 0,
             search: Search::Axes,
@@ -69,7 +74,14 @@ impl Default for Options {
     }
 }
 
-struct Climber<'a> {
+/// Where one search ended.
+struct Optimum {
+    value: f64,
+    weights: Vec<f64>,
+}
+
+/// Coordinate ascent on the corpus objective of some sentences.
+struct Ascent<'a> {
     problem: &'a Problem<'a>,
     space: &'a Space,
     sentences: &'a [&'a Sentence],
@@ -77,7 +89,7 @@ struct Climber<'a> {
     axes: Vec<Direction>,
 }
 
-impl<'a> Climber<'a> {
+impl<'a> Ascent<'a> {
     fn new(problem: &'a Problem, space: &'a Space, sentences: &'a [&'a Sentence]) -> Self {
         let (dense, count) = (problem.covariance.dense, problem.start.len());
         let axis = |column: usize| (0..count).map(|at| if at == column { space.units[column] } else { 0.0 }).collect();
@@ -91,8 +103,8 @@ impl<'a> Climber<'a> {
         Self { problem, space, sentences, objective: problem.objective.over(sentences), axes }
     }
 
-    /// Outside the textbook every start is brought to one scale, so that the features' own scales have no effect.
-    fn standard(&self, weights: &[f64]) -> Vec<f64> {
+    /// Outside the textbook form every start is brought to one scale, so that the features' own scales have no effect.
+    fn normalise(&self, weights: &[f64]) -> Vec<f64> {
         if self.problem.options.textbook { weights.to_vec() } else { self.problem.covariance.rescale(weights, 1.0) }
     }
 
@@ -110,9 +122,9 @@ impl<'a> Climber<'a> {
     }
 
     fn random_point(&self, stream: &mut Stream) -> Vec<f64> {
-        let (mut point, start) = (self.random_vector(stream), self.standard(self.problem.start));
+        let (mut point, start) = (self.random_vector(stream), self.normalise(self.problem.start));
         self.space.block.iter().for_each(|&(column, _)| point[column] = start[column]);
-        self.standard(&point)
+        self.normalise(&point)
     }
 
     fn search(&self, intercepts: &Intercepts, direction: &Direction) -> Option<Interval> {
@@ -126,18 +138,22 @@ impl<'a> Climber<'a> {
         })
     }
 
-    /// The textbook takes only the best move of a round; otherwise every gain is taken at once, which needs fewer searches.
-    fn climb(&self, mut weights: Vec<f64>, stream: &mut Stream) -> (f64, Vec<f64>) {
+    /// The textbook form takes only the best move of a round, as Moses does.
+    /// Otherwise every improvement is taken at once, which needs fewer searches.
+    fn ascend(&self, mut weights: Vec<f64>, stream: &mut Stream) -> Optimum {
         let options = &self.problem.options.mert;
-        let greedy = self.problem.options.textbook && options.search == Search::Axes;
+        let best_move_only = self.problem.options.textbook && options.search == Search::Axes;
         let mut value = value_at(self.sentences, &self.objective, &weights);
         for _ in 0..if options.search == Search::RandomPoints { 0 } else { MOST_ROUNDS } {
             let (before, origin, mut intercepts) = (value, weights.clone(), Intercepts::at(self.sentences, &weights));
             let mut search = |direction: &Direction| {
-                if let Some(best) = self.search(&intercepts, direction).filter(|best| best.value > value + 1e-9) {
-                    let moved = advance(if greedy { &origin } else { &weights }, &direction.weights, best.step());
-                    (weights, value) = (self.standard(&moved), best.value);
-                    if !greedy {
+                if let Some(best) =
+                    self.search(&intercepts, direction).filter(|best| best.value > value + ROUNDING_ERROR)
+                {
+                    let moved =
+                        advance(if best_move_only { &origin } else { &weights }, &direction.weights, best.step());
+                    (weights, value) = (self.normalise(&moved), best.value);
+                    if !best_move_only {
                         let scale = l1_norm(&weights) / l1_norm(&moved).max(f64::MIN_POSITIVE);
                         intercepts.advance(self.sentences, &direction.weights, best.step(), scale);
                     }
@@ -146,31 +162,30 @@ impl<'a> Climber<'a> {
             self.axes.iter().filter(|_| options.search == Search::Axes).for_each(&mut search);
             (0..options.random_directions)
                 .for_each(|_| search(&Direction::new(self.sentences, self.random_vector(stream))));
-            if value - before <= SMALLEST_GAIN {
+            if value - before <= MINIMUM_IMPROVEMENT {
                 break;
             }
         }
-        (value_at(self.sentences, &self.objective, &weights), weights)
+        Optimum { value: value_at(self.sentences, &self.objective, &weights), weights }
     }
 
     fn best_of_all_starts(&self, seed: u64) -> Vec<f64> {
         let options = &self.problem.options.mert;
         let given: Vec<&[f64]> =
             [self.problem.start].into_iter().chain(options.further_starts.iter().map(Vec::as_slice)).collect();
-        let climb = |index: usize| {
+        let ascend = |index: usize| {
             let mut stream = random::stream(seed, index);
-            let start = given.get(index).map_or_else(|| self.random_point(&mut stream), |start| self.standard(start));
-            self.climb(start, &mut stream)
+            let start = given.get(index).map_or_else(|| self.random_point(&mut stream), |start| self.normalise(start));
+            self.ascend(start, &mut stream)
         };
-        let earlier_on_ties =
-            |best: (f64, Vec<f64>), other: (f64, Vec<f64>)| if other.0 > best.0 { other } else { best };
+        let earlier_on_ties = |best: Optimum, other: Optimum| if other.value > best.value { other } else { best };
         (0..given.len() + options.restarts)
             .into_par_iter()
             .with_max_len(1)
-            .map(climb)
+            .map(ascend)
             .reduce_with(earlier_on_ties)
             .expect("there is a start")
-            .1
+            .weights
     }
 }
 
@@ -179,7 +194,7 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let all = problem.sentences;
     let shards = shards.min(all.len());
     if shards == 0 {
-        return Climber::new(problem, space, all).best_of_all_starts(problem.seed);
+        return Ascent::new(problem, space, all).best_of_all_starts(problem.seed);
     }
     (0..shards).fold(vec![0.0; problem.start.len()], |mean, shard| {
         let seed = random::derive(problem.seed, shard);
@@ -188,10 +203,6 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
             0 => all[shard * all.len() / shards..(shard + 1) * all.len() / shards].to_vec(),
             size => (0..size).map(|_| all[stream.random_range(0..all.len())]).collect(),
         };
-        advance(
-            &mean,
-            &space.finish(&Climber::new(problem, space, &part).best_of_all_starts(seed)),
-            1.0 / shards as f64,
-        )
+        advance(&mean, &space.finish(&Ascent::new(problem, space, &part).best_of_all_starts(seed)), 1.0 / shards as f64)
     })
 }

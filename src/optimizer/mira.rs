@@ -1,4 +1,4 @@
-//! Batch MIRA (Cherry and Foster 2012): hope and fear hypotheses, judged against a decaying background
+//! Batch MIRA (Cherry and Foster 2012): hope and fear hypotheses, scored against a decaying background
 //! corpus, with averaged weights.
 
 use super::line_search::{value_at, values_at};
@@ -9,23 +9,28 @@ use crate::util::random;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-const EPOCHS_JUDGED_TOGETHER: usize = 6;
+/// The averaged weights of this many epochs are evaluated in one pass over the pool, which saves reading it for each.
+const EPOCHS_EVALUATED_TOGETHER: usize = 6;
+/// With `safe_hope`, the hope's model score counts for at most this multiple of its metric score, as in Moses.
+const SAFE_HOPE_RATIO: f32 = 5.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
     /// The longest step, C.
     pub step: f64,
+    /// The share of the background corpus that is kept after each sentence.
     pub decay: f64,
     pub epochs: usize,
     pub shuffle: bool,
-    /// Builds the background from the model's choices, not from its hopes, even in the textbook form.
+    /// Builds the background from the model's best hypotheses, not from the hope hypotheses, even in the textbook form.
     pub model_background: bool,
-    /// Keeps the model score from drowning the metric in the choice of hope.
+    /// Keeps the model score from outweighing the metric in the choice of the hope hypothesis.
     pub safe_hope: bool,
 }
 
 impl Default for Options {
+    /// The defaults of Moses' `kbmira`.
     fn default() -> Self {
         Self { step: 0.01, decay: 0.999, epochs: 60, shuffle: true, model_background: false, safe_hope: false }
     }
@@ -49,43 +54,44 @@ struct Learner<'a> {
     background: Vec<f64>,
     background_length: f64,
     scores: Vec<f32>,
-    gains: Vec<f32>,
+    /// Each row's objective when it joins the background corpus, scaled by that corpus' length.
+    metric_scores: Vec<f32>,
 }
 
 impl Learner<'_> {
     /// Learns from one sentence, and gives its loss.
-    fn visit(&mut self, index: usize) -> f64 {
+    fn learn_from(&mut self, index: usize) -> f64 {
         let (sentence, options) = (self.problem.sentences[index], &self.problem.options.mira);
         let length = self.background_length + f64::from(sentence.reference_length);
         sentence.features.scores(&self.weights, &mut self.scores);
-        self.objective.values_in_context(index, &self.background, length, &mut self.gains);
-        let (scores, gains) = (&self.scores, &self.gains);
-        let [mut hope, fear, chosen] = vectorised(
+        self.objective.values_in_context(index, &self.background, length, &mut self.metric_scores);
+        let (scores, metric_scores) = (&self.scores, &self.metric_scores);
+        let [mut hope, fear, model_best] = vectorised(
             #[inline(always)]
             || {
                 [
-                    argmax_of(scores, gains, |score, gain| score + gain),
-                    argmax_of(scores, gains, |score, gain| score - gain),
+                    argmax_of(scores, metric_scores, |score, metric| score + metric),
+                    argmax_of(scores, metric_scores, |score, metric| score - metric),
                     argmax(scores),
                 ]
             },
         );
         if options.safe_hope {
-            let whole_gain = gains[hope] + (length * self.objective.value(&self.background)) as f32;
-            let damping = (5.0 * whole_gain.abs() / scores[hope].abs()).min(1.0);
-            hope = argmax_of(scores, gains, |score, gain| damping * score + gain);
+            let corpus_score = metric_scores[hope] + (length * self.objective.value(&self.background)) as f32;
+            let damping = (SAFE_HOPE_RATIO * corpus_score.abs() / scores[hope].abs()).min(1.0);
+            hope = argmax_of(scores, metric_scores, |score, metric| damping * score + metric);
         }
-        if gains[hope] <= gains[fear] {
+        if metric_scores[hope] <= metric_scores[fear] {
             return 0.0;
         }
-        let loss = f64::from(gains[hope] - gains[fear] - (scores[hope] - scores[fear])).max(0.0);
+        let loss = f64::from(metric_scores[hope] - metric_scores[fear] - (scores[hope] - scores[fear])).max(0.0);
         if loss > 0.0 {
             self.update(index, hope, fear, loss);
         }
-        // The model's own choices have the length that the brevity penalty will meet; hopes need not.
-        let remembered = if options.model_background || !self.problem.options.textbook { chosen } else { hope };
+        // The brevity penalty will apply to the model's best hypotheses, and the hope hypotheses may differ in length.
+        let for_background = if options.model_background || !self.problem.options.textbook { model_best } else { hope };
         self.background.iter_mut().for_each(|sum| *sum *= options.decay);
-        self.objective.statistics[index].add_row(remembered, 1.0, &mut self.background);
+        self.objective.statistics[index].add_row(for_background, 1.0, &mut self.background);
         self.background_length = options.decay * self.background_length + f64::from(sentence.reference_length);
         loss
     }
@@ -101,10 +107,10 @@ impl Learner<'_> {
             dense.chain(sparse).map(|(at, value)| (at, f64::from(value) * self.space.units[at])).collect();
         let squared: f64 = difference.iter().map(|(_, value)| value * value).sum();
         if squared > 0.0 {
-            let longest = self.problem.options.mira.step / self.problem.options.penalty(1.0);
+            let longest_step = self.problem.options.mira.step / self.problem.options.penalty(1.0);
             self.updates += 1;
             for (at, value) in difference {
-                let change = longest.min(loss / squared) * value * self.space.units[at];
+                let change = longest_step.min(loss / squared) * value * self.space.units[at];
                 self.weights[at] += change;
                 self.weighted_updates[at] += self.updates as f64 * change;
             }
@@ -121,12 +127,18 @@ impl Learner<'_> {
     }
 }
 
+/// An epoch whose averaged weights are still to be evaluated.
+struct Progress {
+    updates: usize,
+    mean_loss: f64,
+}
+
 /// The averaged weights of the best epoch, or the start if none beats it.
 pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch)) -> Vec<f64> {
     let objective = problem.objective.over(problem.sentences);
     let start =
         if problem.options.textbook { problem.start.to_vec() } else { problem.covariance.rescale(problem.start, 1.0) };
-    let mut best = (value_at(problem.sentences, &objective, &start), start.clone());
+    let (mut best_value, mut best_weights) = (value_at(problem.sentences, &objective, &start), start.clone());
     let mut learner = Learner {
         problem,
         space,
@@ -134,10 +146,11 @@ pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch
         weighted_updates: vec![0.0; start.len()],
         weights: start,
         updates: 0,
+        // Counts of 1 smooth the first sentences' scores, as in Moses.
         background: vec![1.0; objective.width()],
         background_length: 1.0,
         scores: Vec::new(),
-        gains: Vec::new(),
+        metric_scores: Vec::new(),
     };
     let mut order: Vec<usize> = (0..problem.sentences.len()).collect();
     let mut learn = |epoch: usize| {
@@ -145,25 +158,26 @@ pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch
             order.shuffle(&mut random::stream(problem.seed, epoch));
         }
         let updates_before = learner.updates;
-        let mean_loss = order.iter().map(|&index| learner.visit(index)).sum::<f64>() / order.len() as f64;
-        (learner.average(), (learner.updates - updates_before, mean_loss))
+        let mean_loss = order.iter().map(|&index| learner.learn_from(index)).sum::<f64>() / order.len() as f64;
+        (learner.average(), Progress { updates: learner.updates - updates_before, mean_loss })
     };
-    // Each sentence waits for the last one's update, so only the judging of earlier epochs can run beside it.
-    let (mut epochs, mut learnt) = (0..problem.options.mira.epochs, (Vec::new(), Vec::new()));
-    while !epochs.is_empty() || !learnt.0.is_empty() {
+    // Each sentence waits for the last one's update, so only the evaluation of earlier epochs can run beside it.
+    let mut epochs = 0..problem.options.mira.epochs;
+    let (mut averages, mut progress): (Vec<Vec<f64>>, Vec<Progress>) = Default::default();
+    while !epochs.is_empty() || !averages.is_empty() {
         let (next, values) = rayon::join(
-            || epochs.by_ref().take(EPOCHS_JUDGED_TOGETHER).map(&mut learn).unzip(),
-            || values_at(problem.sentences, &objective, &learnt.0),
+            || epochs.by_ref().take(EPOCHS_EVALUATED_TOGETHER).map(&mut learn).unzip(),
+            || values_at(problem.sentences, &objective, &averages),
         );
-        let (averages, counts) = std::mem::replace(&mut learnt, next);
-        for ((average, (updates, mean_loss)), value) in averages.into_iter().zip(counts).zip(values) {
+        for ((average, Progress { updates, mean_loss }), value) in averages.into_iter().zip(progress).zip(values) {
             after_epoch(Epoch { updates, mean_loss, value });
-            if value > best.0 {
-                best = (value, average);
+            if value > best_value {
+                (best_value, best_weights) = (value, average);
             }
         }
+        (averages, progress) = next;
     }
-    best.1
+    best_weights
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {

@@ -3,6 +3,7 @@
 //! A tree of radix 16 whose nodes hold prefix sums: adding is one masked vector addition for each
 //! level, and asking is one load for each level, with no branch to mispredict.
 
+/// Sixteen lanes fill two AVX2 registers, and keep the tree at three levels for up to 4,096 ranks.
 const RADIX_BITS: usize = 4;
 const RADIX: usize = 1 << RADIX_BITS;
 
@@ -28,7 +29,7 @@ pub struct PrefixSums {
 }
 
 impl PrefixSums {
-    /// Empties it, for ranks up to `highest`.
+    /// Empties the tree, and sizes it for ranks up to `highest`.
     #[inline(always)]
     pub fn reset(&mut self, mut highest: usize) {
         self.nodes.clear();
@@ -50,6 +51,7 @@ impl PrefixSums {
         }
     }
 
+    /// The count and the sum of the values added with a lower rank.
     #[inline(always)]
     pub fn below(&self, mut rank: usize) -> (f32, f32) {
         let (mut count, mut sum) = (0.0, 0.0);

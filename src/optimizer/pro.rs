@@ -10,45 +10,72 @@ use crate::util::random;
 use rand::RngCore;
 use rayon::prelude::*;
 
+// Hopkins and May's settings, which Moses' `pro` also has.
+/// Pairs drawn for each sentence.
 const DRAWN: usize = 5000;
+/// Of those, the pairs whose labels differ most.
 const KEPT: usize = 50;
+/// Pairs whose labels differ by less are dropped.
 const SMALLEST_GAP: f32 = 0.05;
-/// Each pair stands for two mirrored examples under a unit Gaussian prior.
-const PENALTY: f64 = 0.5;
 
-/// The rows that are not "monsters": far longer than the reference, they would fill the farthest pairs
-/// and teach nothing but length (Nakov et al. 2013).
-fn plausible_rows(sentence: &Sentence) -> Vec<usize> {
+/// Moses gives its classifier two mirrored examples for each pair, under a unit Gaussian prior. One example with half
+/// the penalty has the same optimum.
+const PENALTY: f64 = 0.5;
+/// The fit ends when the loss of a pair can fall by no more than this, about the precision of a 32-bit score.
+const TOLERANCE: f64 = 1e-7;
+/// This bounds the time of a fit that does not converge.
+const MOST_EVALUATIONS: usize = 80;
+
+/// Two rows of a sentence, the first with the higher label.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Pair {
+    better: usize,
+    worse: usize,
+}
+
+struct Drawn {
+    /// The difference of the labels.
+    gap: f32,
+    /// The number of the draw, which breaks ties.
+    draw: usize,
+    pair: Pair,
+}
+
+/// The outlier filter: it drops hypotheses of over twice the reference's length, with two words of slack for short
+/// sentences. They would fill the farthest pairs and teach nothing but length (the "monsters" of Nakov et al. 2013).
+fn rows_without_outliers(sentence: &Sentence) -> Vec<usize> {
     let shortest = sentence.lengths.iter().copied().fold(f32::INFINITY, f32::min);
     let longest = 2.0 * sentence.reference_length.max(shortest) + 2.0;
     (0..sentence.rows()).filter(|&row| sentence.lengths[row] <= longest).collect()
 }
 
-/// (better, worse) pairs, in the order of drawing.
-fn sample(labels: &[f32], rows: &[usize], smallest_gap: f32, stream: &mut random::Stream) -> Vec<(usize, usize)> {
+/// The kept pairs, in the order of drawing.
+fn sample(labels: &[f32], rows: &[usize], smallest_gap: f32, stream: &mut random::Stream) -> Vec<Pair> {
     let labels: Vec<f32> = rows.iter().map(|&row| labels[row]).collect();
     let pick = |bits: u64| ((bits as u32 as u64 * rows.len() as u64) >> 32) as usize;
-    let mut kept: Vec<(f32, usize, usize, usize)> = Vec::with_capacity(4 * KEPT);
-    let keep_farthest = |kept: &mut Vec<(f32, usize, usize, usize)>| {
-        kept.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    let mut kept: Vec<Drawn> = Vec::with_capacity(4 * KEPT);
+    let keep_farthest = |kept: &mut Vec<Drawn>| {
+        kept.sort_unstable_by(|a, b| b.gap.total_cmp(&a.gap).then(a.draw.cmp(&b.draw)));
         kept.truncate(KEPT);
     };
-    let mut bar = smallest_gap;
+    let mut threshold = smallest_gap;
     for draw in 0..DRAWN {
         let bits = stream.next_u64();
         let (a, b) = (pick(bits), pick(bits >> 32));
         let gap = (labels[a] - labels[b]).abs();
-        if gap >= bar {
-            kept.push(if labels[a] > labels[b] { (gap, draw, a, b) } else { (gap, draw, b, a) });
+        if gap >= threshold {
+            let (better, worse) = if labels[a] > labels[b] { (a, b) } else { (b, a) };
+            kept.push(Drawn { gap, draw, pair: Pair { better: rows[better], worse: rows[worse] } });
+            // Pruning now and then raises the threshold, so that most draws are rejected by one comparison.
             if kept.len() == 3 * KEPT {
                 keep_farthest(&mut kept);
-                bar = kept[KEPT - 1].0.next_up();
+                threshold = kept[KEPT - 1].gap.next_up();
             }
         }
     }
     keep_farthest(&mut kept);
-    kept.sort_unstable_by_key(|pair| pair.1);
-    kept.into_iter().map(|(_, _, better, worse)| (rows[better], rows[worse])).collect()
+    kept.sort_unstable_by_key(|drawn| drawn.draw);
+    kept.into_iter().map(|drawn| drawn.pair).collect()
 }
 
 /// For each sentence, a row of better minus worse for each kept pair.
@@ -60,14 +87,14 @@ pub fn sample_differences(
 ) -> Vec<FeatureRows> {
     let with_gap = |smallest_gap: f32| -> Vec<FeatureRows> {
         let differences = |(index, sentence): (usize, &&Sentence)| {
-            let rows = if textbook { (0..sentence.rows()).collect() } else { plausible_rows(sentence) };
+            let rows = if textbook { (0..sentence.rows()).collect() } else { rows_without_outliers(sentence) };
             let pairs = sample(&objective.labels(sentence), &rows, smallest_gap, &mut random::stream(seed, index));
             let FeatureRows { dense, .. } = &sentence.features;
             let dense = Columns::from_fn(pairs.len(), dense.width(), |pair, column| {
-                dense.get(pairs[pair].0, column) - dense.get(pairs[pair].1, column)
+                dense.get(pairs[pair].better, column) - dense.get(pairs[pair].worse, column)
             });
             let mut rows = FeatureRows { dense, ..FeatureRows::default() };
-            for (pair, &(better, worse)) in pairs.iter().enumerate() {
+            for (pair, &Pair { better, worse }) in pairs.iter().enumerate() {
                 rows.sparse.set(pair, sentence.features.sparse_difference(better, worse));
             }
             rows
@@ -75,30 +102,39 @@ pub fn sample_differences(
         sentences.par_iter().enumerate().map(differences).collect()
     };
     let sampled = with_gap(SMALLEST_GAP);
-    // A metric of narrow range, such as a learned one, seldom differs by the usual gap.
-    let starved = sampled.iter().filter(|rows| rows.rows() > 0).count() * 10 < sentences.len();
-    if starved && !textbook { with_gap(f32::MIN_POSITIVE) } else { sampled }
+    // A metric of narrow range, such as a learned one, seldom differs by the usual gap. So if under a tenth of the
+    // sentences have a pair, any gap will do.
+    let too_few_pairs = sampled.iter().filter(|rows| rows.rows() > 0).count() * 10 < sentences.len();
+    if too_few_pairs && !textbook { with_gap(f32::MIN_POSITIVE) } else { sampled }
 }
 
 /// Logistic regression without a bias, on rows that are all positive examples.
 pub fn classify(differences: &[FeatureRows], space: &Space, covariance: &Covariance, penalty: f64) -> Vec<f64> {
     let rows: Vec<&FeatureRows> = differences.iter().collect();
     let pairs = rows.iter().map(|rows| rows.rows()).sum::<usize>().max(1) as f64;
-    let descent =
-        Descent { space, covariance, curvature: pairs / 2.0, penalty, tolerance: 1e-7 * pairs, most_evaluations: 80 };
+    // At zero weights the logistic loss has curvature 1/4, and a difference has twice a feature's variance.
+    let descent = Descent {
+        space,
+        covariance,
+        curvature: pairs / 2.0,
+        penalty,
+        tolerance: TOLERANCE * pairs,
+        most_evaluations: MOST_EVALUATIONS,
+    };
     descent.minimise(&vec![0.0; space.units.len()], |weights| {
         sum_losses(
             &rows,
             weights.len(),
             || (),
-            |(), index, slopes| {
-                rows[index].scores(weights, slopes);
+            |(), index, gradient| {
+                // Each pair's margin is computed in the place that its derivative then takes.
+                rows[index].scores(weights, gradient);
                 let mut loss = 0.0;
-                for slope in slopes {
-                    let lead = f64::from(*slope);
-                    let odds = (-lead.abs()).exp();
-                    loss += odds.ln_1p() + (-lead).max(0.0);
-                    *slope = -(if lead > 0.0 { odds } else { 1.0 } / (1.0 + odds)) as f32;
+                for derivative in gradient {
+                    let margin = f64::from(*derivative);
+                    let odds = (-margin.abs()).exp();
+                    loss += odds.ln_1p() + (-margin).max(0.0);
+                    *derivative = -(if margin > 0.0 { odds } else { 1.0 } / (1.0 + odds)) as f32;
                 }
                 loss
             },
@@ -119,7 +155,7 @@ mod tests {
     fn the_farthest_pairs_are_kept() {
         let labels = [0.0, 0.02, 0.5, 1.0];
         let pairs = sample(&labels, &[0, 1, 2, 3], SMALLEST_GAP, &mut random::stream(1, 0));
-        assert_eq!(pairs, [(3, 0); KEPT]);
+        assert_eq!(pairs, [Pair { better: 3, worse: 0 }; KEPT]);
         assert_eq!(sample(&labels, &[0, 1], SMALLEST_GAP, &mut random::stream(1, 0)), []);
     }
 }

@@ -7,19 +7,25 @@ use super::{Problem, Space};
 use crate::data::matrix::{FeatureRows, dot, sort_rows, vectorised};
 use rayon::prelude::*;
 
-/// Relative to the loss of one sentence.
+/// The L2 penalty weighs as much as one sentence, whose loss is 1 at zero weights. So it fades as the corpus grows.
 const PENALTY: f64 = 1.0;
+/// The fit ends when the loss of a sentence can fall by no more than this, about the precision of its 32-bit sums.
+const TOLERANCE: f64 = 1e-6;
+/// This bounds the time of a fit that does not converge.
+const MOST_EVALUATIONS: usize = 60;
 
 /// One sentence's labels as ranks from 0, equal labels having equal ranks.
 struct Ranking {
     ranks: Vec<u32>,
     highest: usize,
+    /// The number of pairs whose labels differ.
     pairs: f64,
 }
 
 #[derive(Default)]
 struct Scratch {
     order: Vec<u64>,
+    /// Each row's model score and label rank, by rising score.
     sorted: Vec<(f32, u32)>,
     seen: PrefixSums,
 }
@@ -38,10 +44,10 @@ impl Ranking {
         ranking
     }
 
-    /// The mean over pairs of max(0, 1 - (better's score - worse's score))^2, and its slope by each score.
-    fn loss(&self, scores: &[f32], scratch: &mut Scratch, slopes: &mut Vec<f32>) -> f64 {
-        slopes.clear();
-        slopes.resize(scores.len(), 0.0);
+    /// The mean over pairs of max(0, 1 - (better's score - worse's score))^2, and its gradient for the scores.
+    fn loss(&self, scores: &[f32], scratch: &mut Scratch, gradient: &mut Vec<f32>) -> f64 {
+        gradient.clear();
+        gradient.resize(scores.len(), 0.0);
         if self.pairs == 0.0 {
             return 0.0;
         }
@@ -50,12 +56,12 @@ impl Ranking {
         let rows = || order.iter().map(|&row| row as u32 as usize);
         sorted.clear();
         sorted.extend(rows().map(|row| (scores[row], self.ranks[row])));
-        let unit = (2.0 / self.pairs) as f32;
+        let scale = (2.0 / self.pairs) as f32;
         vectorised(
             #[inline(always)]
             || {
-                // Each row as the worse of a pair, against the better ones that do not lead it by 1.
-                let (mut entered, mut shortfall) = (0, 0.0);
+                // The first pass takes each row as the worse of a pair, against better rows with a margin below 1.
+                let (mut entered, mut hinge_sum) = (0, 0.0);
                 seen.reset(self.highest);
                 for (row, &(score, rank)) in rows().zip(&*sorted) {
                     while let Some(&(other, rank)) = sorted.get(entered).filter(|other| other.0 < score + 1.0) {
@@ -63,10 +69,10 @@ impl Ranking {
                         entered += 1;
                     }
                     let (count, sum) = seen.below(self.highest - rank as usize);
-                    slopes[row] = unit * (count * (1.0 + score) - sum);
-                    shortfall += f64::from(slopes[row]);
+                    gradient[row] = scale * (count * (1.0 + score) - sum);
+                    hinge_sum += f64::from(gradient[row]);
                 }
-                // Each row as the better one.
+                // The second pass takes each row as the better one.
                 let mut waiting = sorted.len();
                 seen.reset(self.highest);
                 for (row, &(score, rank)) in rows().zip(&*sorted).rev() {
@@ -75,10 +81,10 @@ impl Ranking {
                         seen.add(sorted[waiting].1 as usize, sorted[waiting].0);
                     }
                     let (count, sum) = seen.below(rank as usize);
-                    slopes[row] -= unit * (count * (1.0 - score) + sum);
+                    gradient[row] -= scale * (count * (1.0 - score) + sum);
                 }
-                // With lead d, (1 - d)^2 = (1 - d) - d (1 - d), and the slopes sum the second term.
-                (shortfall + f64::from(dot(slopes, scores))) / 2.0
+                // With margin d, (1 - d)^2 = (1 - d) - d (1 - d). The gradient times the scores sums the second term.
+                (hinge_sum + f64::from(dot(gradient, scores))) / 2.0
             },
         )
     }
@@ -95,13 +101,13 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
         // While all pairs are within the margin, the loss is least squares on their differences.
         curvature: 4.0 * count,
         penalty: problem.options.penalty(PENALTY),
-        tolerance: 1e-6 * count,
-        most_evaluations: 60,
+        tolerance: TOLERANCE * count,
+        most_evaluations: MOST_EVALUATIONS,
     };
     descent.minimise(&vec![0.0; problem.start.len()], |weights| {
-        sum_losses(&rows, weights.len(), <(Vec<f32>, Scratch)>::default, |(scores, scratch), index, slopes| {
+        sum_losses(&rows, weights.len(), <(Vec<f32>, Scratch)>::default, |(scores, scratch), index, gradient| {
             rows[index].scores(weights, scores);
-            rankings[index].loss(scores, scratch, slopes)
+            rankings[index].loss(scores, scratch, gradient)
         })
     })
 }
@@ -111,7 +117,7 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    /// Coarse values make ties and leads of exactly 1; fine ones make many ranks.
+    /// Coarse values make ties and margins of exactly 1; fine ones make many ranks.
     fn rows() -> impl Strategy<Value = Vec<(f32, f32)>> {
         let coarse = prop::collection::vec(
             ((-4..5i8).prop_map(|half| f32::from(half) / 2.0), (0..3u8).prop_map(f32::from)),
@@ -128,18 +134,18 @@ mod tests {
             let (scores, labels): (Vec<f32>, Vec<f32>) = rows.into_iter().unzip();
             let pairs: Vec<(usize, usize)> =
                 (0..scores.len()).flat_map(|i| (0..scores.len()).map(move |j| (i, j))).filter(|&(i, j)| labels[i] > labels[j]).collect();
-            let (mut expected_loss, mut expected_slopes) = (0.0, vec![0.0; scores.len()]);
+            let (mut expected_loss, mut expected_gradient) = (0.0, vec![0.0; scores.len()]);
             for &(i, j) in &pairs {
-                let shortfall = (1.0 - f64::from(scores[i]) + f64::from(scores[j])).max(0.0);
-                expected_loss += shortfall * shortfall / pairs.len() as f64;
-                expected_slopes[i] -= 2.0 * shortfall / pairs.len() as f64;
-                expected_slopes[j] += 2.0 * shortfall / pairs.len() as f64;
+                let hinge = (1.0 - f64::from(scores[i]) + f64::from(scores[j])).max(0.0);
+                expected_loss += hinge * hinge / pairs.len() as f64;
+                expected_gradient[i] -= 2.0 * hinge / pairs.len() as f64;
+                expected_gradient[j] += 2.0 * hinge / pairs.len() as f64;
             }
-            let mut slopes = Vec::new();
-            let loss = Ranking::of(&labels).loss(&scores, &mut Scratch::default(), &mut slopes);
+            let mut gradient = Vec::new();
+            let loss = Ranking::of(&labels).loss(&scores, &mut Scratch::default(), &mut gradient);
             prop_assert!((loss - expected_loss).abs() < 1e-5 * (1.0 + expected_loss), "{loss} against {expected_loss}");
-            for (slope, expected) in slopes.iter().zip(expected_slopes) {
-                prop_assert!((f64::from(*slope) - expected).abs() < 1e-5 / scores.len() as f64 + 1e-5 * expected.abs());
+            for (derivative, expected) in gradient.iter().zip(expected_gradient) {
+                prop_assert!((f64::from(*derivative) - expected).abs() < 1e-5 / scores.len() as f64 + 1e-5 * expected.abs());
             }
         }
     }

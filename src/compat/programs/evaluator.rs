@@ -34,14 +34,14 @@ pub const PROGRAM: Program = Program {
 
 /// Each `--sctype` takes the settings that follow it.
 fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
-    let bound: Vec<_> = parsed
+    let per_scorer: Vec<_> = parsed
         .given
         .iter()
         .filter(|(name, _)| ["sctype", "scconfig", "factors", "filter"].contains(&name.as_str()))
         .cloned()
         .collect();
-    if bound.first().is_some_and(|(name, _)| name != "sctype") && parsed.has("sctype") {
-        refuse!("--{} comes before any --sctype", bound[0].0; "put it after the --sctype that it belongs to");
+    if per_scorer.first().is_some_and(|(name, _)| name != "sctype") && parsed.has("sctype") {
+        refuse!("--{} comes before any --sctype", per_scorer[0].0; "put it after the --sctype that it belongs to");
     }
     let build = |given: &[(String, String)]| {
         let own = Parsed { given: given.to_vec(), ..Parsed::default() };
@@ -51,10 +51,10 @@ fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
             (own.text("factors").map(str::to_owned), own.text("filter").map(str::to_owned));
         Ok(scorer)
     };
-    if bound.is_empty() {
+    if per_scorer.is_empty() {
         Ok(vec![build(&[])?])
     } else {
-        bound.chunk_by(|_, (name, _)| name != "sctype").map(build).collect()
+        per_scorer.chunk_by(|_, (name, _)| name != "sctype").map(build).collect()
     }
 }
 
@@ -79,7 +79,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
             let shares = Some(scorer_type.preference()?)
                 .filter(|shares| !shares.is_empty())
                 .unwrap_or_else(|| vec![1.0; metrics.len()]);
-            let merit = |scores: &Vec<f64>| {
+            // Moses prints one number, so the metrics of a comma list are interpolated.
+            let combined_score = |scores: &Vec<f64>| {
                 metrics.gains(scores).iter().zip(&shares).map(|(gain, share)| gain * share).sum::<f64>()
                     / shares.iter().sum::<f64>()
             };
@@ -87,13 +88,14 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
                 [(files.len() > 1).then(|| file.display().to_string()), (types.len() > 1).then(|| scorer_type.name())];
             prefixes.into_iter().flatten().try_for_each(|prefix| write!(out, "{prefix}\t"))?;
             if resamples == 0 {
-                writeln!(out, "{:.4}", merit(&metrics.corpus_scores(&translations.sums())))?;
+                writeln!(out, "{:.4}", combined_score(&metrics.corpus_scores(&translations.sums())))?;
             } else {
-                let merits: Vec<f64> = significance::bootstrap(metrics, &[&translations.rows], resamples, seed)
+                let resampled: Vec<f64> = significance::bootstrap(metrics, &[&translations.rows], resamples, seed)
                     .iter()
-                    .map(merit)
+                    .map(combined_score)
                     .collect();
-                let (mean, [low, high]) = (significance::mean_and_spread(&merits).0, significance::middle_95(merits));
+                let (mean, [low, high]) =
+                    (significance::mean_and_spread(&resampled).0, significance::middle_95(resampled));
                 writeln!(out, "{mean:.4}\t[{low:.4},{high:.4}]")?;
             }
         }

@@ -66,6 +66,6 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
         }
     }
     let [features, scores] = [("ffile", "features.data"), ("scfile", "statscore.data")]
-        .map(|(name, usual)| Path::new(parsed.text(name).unwrap_or(usual)));
+        .map(|(name, default)| Path::new(parsed.text(name).unwrap_or(default)));
     DataSet::merge(sets, parsed.has("allow-duplicates"))?.write(features, scores, parsed.has("binary"))
 }

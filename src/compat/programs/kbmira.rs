@@ -23,6 +23,9 @@ pub const PROGRAM: Program = Program {
     run,
 };
 
+/// As in Moses, smaller sparse weights are left out of the result.
+const SMALLEST_SPARSE_WEIGHT: f64 = 1e-8;
+
 fn starting_weights(parsed: &Parsed, width: usize) -> Result<Weights> {
     let sparse = parsed.text("sparse-init").map(|path| read_sparse(Path::new(path))).transpose()?.unwrap_or_default();
     let Some(path) = parsed.text("dense-init") else { return Ok(Weights { dense: vec![0.0; width], sparse }) };
@@ -77,7 +80,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         ));
     });
     let mut weights = pool.name(&fitted);
-    weights.sparse.retain(|_, weight| weight.abs() > 1e-8);
+    weights.sparse.retain(|_, weight| weight.abs() > SMALLEST_SPARSE_WEIGHT);
     write_output(parsed, out, |out| Ok(out.write_all(weight_lines(&weights).as_bytes())?))?;
     report(format!("Best BLEU = {:.6}", value(&fitted)))
 }

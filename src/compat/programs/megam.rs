@@ -29,13 +29,15 @@ pub const PROGRAM: Program = Program {
     run,
 };
 
+/// Examples are fitted in blocks, which threads share out as they do sentences.
 const ROWS_PER_BLOCK: usize = 500;
 /// The first features seen are held as dense, which is faster; sparse ones come late on their lines.
 const MOST_DENSE: usize = 64;
 
+/// The number and the value of each feature.
 type Example = Vec<(u32, f32)>;
 
-/// Negative examples are negated, and so become positive.
+/// Reads the features' names and the examples. Negative examples are negated, since the fit takes only positive ones.
 fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<Example>)> {
     let (mut names, mut examples) = (IndexSet::<String, FxBuildHasher>::default(), Vec::new());
     files::for_each_line(path, |_, line| {
@@ -85,8 +87,9 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     if names.is_empty() {
         refuse!("{path} has no pairs to learn from"; "check that the hypotheses of a sentence differ in their scores");
     }
-    // An example of zeros changes no fit, and lets a feature that is always alike show that it varies.
     let dense = names.len().min(MOST_DENSE);
+    // Each block gains an example of zeros, which changes no fit. Without it, a feature whose difference is the same
+    // in every example would have no variance, and would get no weight.
     let blocks: Vec<FeatureRows> =
         examples.chunks(ROWS_PER_BLOCK).map(|examples| block(&[examples, &[Vec::new()]].concat(), dense)).collect();
     let no_lengths = [0.0; ROWS_PER_BLOCK + 1];

@@ -25,6 +25,9 @@ pub const PROGRAM: Program = Program {
     run,
 };
 
+/// The lower bound of a weight that `--positive` names: a range includes its ends, so it cannot be 0.
+const SMALLEST_POSITIVE: f64 = 1e-6;
+
 /// Replaces the sparse values by one more dense column, their weighted sum; without weights, drops them.
 fn fold_sparse(file: &mut DataFile, weights: Option<BTreeMap<String, f64>>) {
     let names = std::mem::take(&mut file.sparse_names);
@@ -52,8 +55,8 @@ fn fold_sparse(file: &mut DataFile, weights: Option<BTreeMap<String, f64>>) {
 fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
     crate::options::use_threads(threads(parsed)?);
-    let paths = |name: &str, usual: &str| {
-        Some(parsed.paths(name)).filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![PathBuf::from(usual)])
+    let paths = |name: &str, default: &str| {
+        Some(parsed.paths(name)).filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![PathBuf::from(default)])
     };
     let mut data = DataSet::merge(
         DataSet::read_each(&paths("ffile", "features.data"), &paths("scfile", "statscore.data"))?,
@@ -65,8 +68,8 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
         parsed.text("sparse-weights").map(|path| read_sparse(Path::new(path))).transpose()?,
     );
     let width = data.features.width;
-    if let Some(claimed) = parsed.number("pdim", 0..=usize::MAX)?.filter(|claimed| ![dense, width].contains(claimed)) {
-        refuse!("-d is {claimed}, but the feature files have {dense} dense features"; "give -d {dense}");
+    if let Some(stated) = parsed.number("pdim", 0..=usize::MAX)?.filter(|stated| ![dense, width].contains(stated)) {
+        refuse!("-d is {stated}, but the feature files have {dense} dense features"; "give -d {dense}");
     }
     let scorer = data.scorer(parsed.text("sctype"), parsed.text("scconfig"))?;
     let metrics = MetricSet::new(&scorer.scoring(false)?)?;
@@ -75,6 +78,7 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     let inits: Vec<InitOpt> =
         paths("ifile", "init.opt").iter().map(|path| InitOpt::read(path, width)).collect::<Result<_>>()?;
     let mut options = Options { textbook: true, ..Options::default() };
+    // Moses' program has one random start by default; its driver asks for more.
     options.mert.restarts = 1;
     apply_to_mert(parsed, &mut options.mert)?;
     options.mert.smoothing = scorer.smoothing()?;
@@ -87,7 +91,7 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     let (active, positive) = (columns("optimize")?, columns("positive")?);
     let constraints = Constraints {
         frozen: (0..width).filter(|column| !active.is_empty() && !active.contains(column)).collect(),
-        ranges: positive.into_iter().map(|column| (column, 1e-6, f64::INFINITY)).collect(),
+        ranges: positive.into_iter().map(|column| (column, SMALLEST_POSITIVE, f64::INFINITY)).collect(),
     };
 
     let (sentences, objective) = (pool.all(), scorer.objective(&metrics)?);

@@ -38,7 +38,7 @@ fn read_references(parsed: &Parsed) -> Result<Corpus> {
     Corpus::read(&parsed.positionals.iter().map(PathBuf::from).collect::<Vec<_>>(), false)
 }
 
-/// For each sentence, a line for each hypothesis.
+/// Gives the printed scores of each sentence, a line for each hypothesis.
 fn score_lines(corpus: Corpus, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<String>> {
     let mut scorer = Scorer::new(&Scoring::of("bleu"), corpus)?;
     let (measured, metrics) = (scorer.measure(hypotheses)?, &scorer.metrics);
