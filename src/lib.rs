@@ -7,7 +7,6 @@ mod cli;
 mod compare;
 mod compat;
 mod data;
-mod decoder;
 mod exec;
 mod format;
 mod metric;
@@ -16,9 +15,10 @@ mod optimizer;
 mod options;
 mod pool;
 mod report;
-mod rerank;
+mod run;
+mod search;
+mod system;
 mod text;
-mod tune;
 mod util;
 
 /// Runs the command line of this process.

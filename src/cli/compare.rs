@@ -1,16 +1,17 @@
 //! `pmo compare`.
 
-use crate::compare::{self, Comparison, Entry, Planned};
+use crate::compare::{self, Comparison, Entry, Finished, Planned};
 use crate::compat;
 use crate::exec::shutdown;
+use crate::metric::MetricSet;
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
+use crate::run::{Lock, Run, Settings, Setup};
+use crate::search::Strategy;
 use crate::text::corpus::Corpus;
-use crate::tune::{Inputs, Lock, Run, Settings, Strategy, rehearse};
 use crate::util::error::{Result, refuse};
-use crate::util::files;
 use clap::{Args, ValueEnum};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Protocol {
@@ -73,26 +74,14 @@ pub struct Compare {
 
 impl Compare {
     /// Finished runs lend their system and metrics, where the options say nothing.
-    fn settings(&self, finished: &[(String, PathBuf)]) -> Result<Settings> {
+    fn settings(&self, finished: &[Finished]) -> Result<Settings> {
         if self.method.strategy.is_some() || self.method.optimizer.is_some() || self.method.objective.is_some() {
             refuse!("in a comparison each method has its own strategy, optimiser and objective"; "name them with --methods");
         }
-        let mut settings = match finished.iter().find(|(_, folder)| Run::exists(folder)) {
-            Some((_, folder)) => Settings {
-                method: Default::default(),
-                stop: Default::default(),
-                select: String::new(),
-                ..Run::open(folder)?.manifest.settings
-            },
-            None => Settings::default(),
-        };
-        // Equal budgets: no method is stopped for standing still.
-        settings.stop.patience = 0;
+        let mut settings = compare::base_settings(finished)?;
         settings.stop.decodes =
             Some(if self.protocol.is_some() { Strategy::Paper } else { Strategy::Sweep }.usual_decodes());
-        if settings.decoder().is_some() {
-            self.system.apply(&mut settings)?;
-        }
+        self.system.apply(&mut settings)?;
         self.scoring.apply(&mut settings)?;
         self.method.apply(&mut settings.method)?;
         self.stop.apply(&mut settings);
@@ -107,45 +96,35 @@ impl Compare {
             }
             None => compare::plan(settings, &self.methods, self.runs.into())?,
         };
-        if !planned.is_empty() && settings.decoder().is_none() {
-            refuse!("--methods and --protocol need a decoder, but the first run reranks a fixed list"; "run `pmo rerank` once for each method, and name those folders");
-        }
         self.method
             .check_used_by(|optimizer| planned.iter().any(|plan| plan.settings.method.optimizer == optimizer))?;
         Ok(planned)
     }
 
-    fn test_set(&self, settings: &Settings) -> Result<Option<Corpus>> {
+    fn test_set(&self, settings: &Settings, metrics: &MetricSet) -> Result<Option<Corpus>> {
         let Some(source) = &self.test_source else { return Ok(None) };
-        Inputs::read_corpus(settings, Some(source), &options::references(&self.test_refs)?).map(Some)
+        settings.read_corpus(metrics, Some(source), &options::references(&self.test_refs)?).map(Some)
     }
 
     /// Where a finished run is to be read: a run of pmo in its place, one of Moses in a converted copy.
-    fn take_in(&self, folder: PathBuf, settings: &Settings) -> Result<PathBuf> {
-        if Run::exists(&folder) {
-            let run = Run::open(&folder)?;
-            if run.decodes().is_empty() {
-                refuse!("{} has no finished decode to compare", folder.display(); "resume it with --continue");
+    fn take_in(&self, finished: Finished, settings: &Settings) -> Result<Entry> {
+        let folder = match Run::exists(&finished.folder) {
+            true => finished.check_has_decodes().map(|()| finished.folder)?,
+            false => {
+                compat::import_run(&finished.folder, settings.clone(), &self.working_dir, self.test_source.is_some())?
             }
-            if run.manifest.stopped.is_none() {
-                log::warn!(
-                    "{} is not finished; its {} decodes so far are compared",
-                    folder.display(),
-                    run.decodes().len()
-                );
-            }
-            return Ok(folder);
-        }
-        compat::import_run(&folder, settings.clone(), &self.working_dir, self.test_source.is_some())
+        };
+        Ok(Entry { method: finished.method, folder })
     }
 
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         shutdown::stop_on_signals()?;
-        let finished: Vec<(String, PathBuf)> =
-            self.finished.iter().map(|typed| name_and_folder(typed)).collect::<Result<_>>()?;
+        let finished: Vec<Finished> =
+            self.finished.iter().map(|typed| Finished::parse(typed)).collect::<Result<_>>()?;
         let settings = self.settings(&finished)?;
         let planned = self.plan(&settings)?;
-        let count = crate::metric::MetricSet::new(&settings.scoring)?.len();
+        let metrics = MetricSet::new(&settings.scoring)?;
+        let count = metrics.len();
         if self
             .reference_point
             .as_ref()
@@ -153,37 +132,30 @@ impl Compare {
         {
             refuse!("--reference-point does not hold {count} scores"; "give a fraction for each metric, as in 0.25,0.78");
         }
-        let inputs = planned
-            .first()
-            .map(|first| DecoderOptions::check_complete(&settings).and_then(|()| Inputs::read(&first.settings)))
-            .transpose()?;
-        let test = self.test_set(&settings)?;
+        let set_up = |first: &Planned| {
+            DecoderOptions::check_complete(&mut first.settings.clone())?;
+            Setup::new(first.settings.clone(), &self.working_dir)
+        };
+        let setup = planned.first().map(set_up).transpose()?;
+        let test = self.test_set(&settings, &metrics)?;
         if self.check {
-            return inputs.map_or(Ok(()), |inputs| rehearse(&planned[0].settings, &inputs, &self.working_dir, out));
+            return setup.map_or(Ok(()), |setup| setup.dry_run(&mut (), out));
         }
+        let inputs = setup.map(Setup::into_inputs).transpose()?;
         if Run::exists(&self.working_dir) {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
         }
         let _lock = Lock::acquire(&self.working_dir)?;
         inputs.iter().try_for_each(|inputs| compare::check_resumable(&self.working_dir, &planned, inputs))?;
-        let mut entries = Vec::new();
-        for (method, folder) in finished {
-            entries.push(Entry { method, folder: self.take_in(folder, &settings)? });
-        }
+        let mut entries: Vec<Entry> =
+            finished.into_iter().map(|run| self.take_in(run, &settings)).collect::<Result<_>>()?;
         entries.extend(planned.iter().map(Planned::entry));
         let comparison = Comparison::new(&self.working_dir, entries, test, self.reference_point.clone(), settings);
         comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus))?;
         comparison.save()?;
-        inputs.map(|inputs| compare::run_all(&self.working_dir, &planned, inputs)).transpose()?;
+        inputs.iter().try_for_each(|inputs| compare::run_all(&self.working_dir, &planned, inputs))?;
         crate::util::logging::copy_to(&self.working_dir.join("pmo.log"))?;
-        compare::decode_test_set(&comparison, |settings| self.system.apply(settings))?;
+        compare::decode_test_set(&comparison, |system| self.system.apply_to_system(system))?;
         super::report::write_and_print(&self.working_dir, None, self.json, out)
     }
-}
-
-/// Without a name the whole path serves as one, so that `a/work` and `b/work` stay two methods.
-fn name_and_folder(typed: &str) -> Result<(String, PathBuf)> {
-    let named = typed.split_once('=').filter(|_| !Path::new(typed).exists());
-    let (name, folder) = named.unwrap_or((typed.trim_end_matches('/'), typed));
-    Ok((name.to_owned(), files::resolve(folder)?))
 }

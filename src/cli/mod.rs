@@ -10,7 +10,6 @@ mod status;
 mod tune;
 
 use crate::compat;
-use crate::decoder;
 use crate::exec::shutdown;
 use crate::options;
 use crate::util::error::{Error, Result};
@@ -146,7 +145,7 @@ fn run(cli: Cli, out: &mut dyn Write) -> Result<()> {
         Command::Report(command) => command.run(out),
         Command::Status(command) => command.run(out),
         Command::Example(command) => command.run(out),
-        Command::Replay(Words { words }) => decoder::replay::run(&words, out),
+        Command::Replay(Words { words }) => compat::replay::run(&words, out),
         Command::InstallLinks { folder } => compat::install_links(&folder),
         Command::InstallDocs { folder } => install_docs(&folder),
     }

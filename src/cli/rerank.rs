@@ -1,15 +1,17 @@
 //! `pmo rerank`.
 
 use super::tune::RunOptions;
-use crate::decoder::fixed::{BuiltInFeature, ListSettings};
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest;
 use crate::metric::{BUILT_IN, Scoring, Supplied};
 use crate::options;
-use crate::rerank::{self, Outlook};
-use crate::tune::results::describe_scores;
-use crate::tune::{Run, Settings, System, Tuner};
+use crate::run::results::describe_scores;
+use crate::run::{Run, Settings, Tuner};
+use crate::search::CrossValidation;
+use crate::system::SystemSettings;
+use crate::system::list::{self, BuiltInFeature, ListSettings};
 use crate::util::error::{Result, refuse};
+use crate::util::names::Choice;
 use clap::Args;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -32,7 +34,7 @@ pub struct Rerank {
     #[arg(long, value_name = "FILE", value_parser = options::path)]
     source: Option<PathBuf>,
     /// Features to add to those of the list
-    #[arg(long, value_name = "FEATURES", value_delimiter = ',', ignore_case = true)]
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',', ignore_case = true, value_parser = options::choice::<BuiltInFeature>())]
     add_feature: Vec<BuiltInFeature>,
     /// Parts for cross-validation; 0 skips it
     #[arg(long, value_name = "N", default_value_t = 5)]
@@ -47,26 +49,21 @@ pub struct Rerank {
 impl Rerank {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let defaults = Settings {
-            system: System::List(ListSettings::default()),
+            system: SystemSettings::List(ListSettings::default()),
             scoring: Scoring::of("bleu,chrf"),
             ..Settings::default()
         };
         if let (Some(weights), Some(list)) = (&self.apply, &self.nbest) {
             let mut settings = self.run.settings(defaults)?;
             let weights = weights_in(weights, &mut settings)?;
-            return rerank::apply(&weights, list, self.source.as_deref(), &settings.scoring.preparation, out);
+            return list::apply(&weights, list, self.source.as_deref(), &settings.scoring.preparation, out);
         }
         let mut settings = self.run.settings(defaults)?;
-        let System::List(list) = &mut settings.system else {
-            refuse!("the working directory holds a run of `pmo tune`"; "resume it with that command, or choose another --working-dir")
-        };
+        let list = settings.system.list_mut()?;
         list.path = self.nbest.unwrap_or(list.path.clone());
         if !self.add_feature.is_empty() {
-            list.features = <BuiltInFeature as clap::ValueEnum>::value_variants()
-                .iter()
-                .copied()
-                .filter(|feature| self.add_feature.contains(feature))
-                .collect();
+            list.features =
+                BuiltInFeature::ALL.iter().copied().filter(|feature| self.add_feature.contains(feature)).collect();
         }
         if !self.refs.is_empty() {
             settings.references = options::references(&self.refs)?;
@@ -87,7 +84,7 @@ impl Rerank {
             }
         }
         settings.source = self.source.or(settings.source);
-        self.run.carry_out(settings, |tuner| outlook(tuner, self.folds), out)
+        self.run.carry_out(settings, |tuner| cross_validate(tuner, self.folds), out)
     }
 }
 
@@ -99,26 +96,22 @@ fn weights_in(path: &Path, settings: &mut Settings) -> Result<NamedWeights> {
     let run = Run::open(path)?;
     let subwords = &mut settings.scoring.preparation.detokenize;
     *subwords = subwords.or(run.settings().scoring.preparation.detokenize);
-    let iteration = if settings.select.is_empty() {
-        run.selected()?
-    } else {
-        settings.selection(&run.metrics)?.choose(&run.gains())?
-    };
-    Ok(NamedWeights::new(&run.model.layout, &run.weights(iteration)?))
+    let iteration = run.select(&settings.select)?;
+    Ok(NamedWeights::new(run.system.layout(), &run.weights(iteration)?))
 }
 
-fn outlook(tuner: &Tuner, folds: usize) -> Result<String> {
-    let (run, outlook) = (&tuner.run, Outlook::measure(tuner, folds)?);
-    outlook.save(run)?;
-    let Some(expected) = &outlook.cross_validated else { return Ok(String::new()) };
+fn cross_validate(tuner: &Tuner, folds: usize) -> Result<String> {
+    let (run, measured) = (&tuner.run, CrossValidation::measure(&tuner.session, folds)?);
+    run.store_cross_validation(&measured)?;
+    let Some(expected) = &measured.cross_validated else { return Ok(String::new()) };
     let changes = expected
         .iter()
         .zip(&run.decodes()[0].scores)
         .map(|(after, before)| format!("{:+.2}", 100.0 * (after - before)));
     Ok(format!(
         "expected on new text, by {}-fold cross-validation: {} ({} against the start)\n",
-        outlook.folds,
-        describe_scores(&run.metrics, expected),
+        measured.folds,
+        describe_scores(run.metrics(), expected),
         changes.collect::<Vec<_>>().join(", "),
     ))
 }

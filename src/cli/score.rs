@@ -6,8 +6,8 @@ use crate::format::nbest::{self, ListFile};
 use crate::metric::{BUILT_IN, Scorer, Scoring, Translations};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::{Cell, PAIRED_HEADER, Table, paired_cells};
+use crate::run::Settings;
 use crate::text::corpus::Corpus;
-use crate::tune::Settings;
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use rayon::prelude::*;
@@ -67,7 +67,8 @@ impl Score {
         let reference = &references[0];
         let mut settings = Settings { scoring: Scoring::of("bleu"), ..Settings::default() };
         self.scoring.apply(&mut settings)?;
-        let mut corpus = Corpus::read(&references, settings.check()?.reads_annotations())?;
+        let mut corpus =
+            Corpus::read(&references, crate::metric::MetricSet::new(&settings.scoring)?.reads_annotations())?;
         if let Some(source) = &self.source {
             corpus = corpus.with_source(source, 0, reference)?;
         }

@@ -2,10 +2,10 @@
 
 use super::print_json;
 use crate::compare::Comparison;
-use crate::decoder::ShardProgress;
+use crate::exec::progress::ShardProgress;
 use crate::options;
 use crate::report::points;
-use crate::tune::{Lock, Run};
+use crate::run::{Lock, Run};
 use crate::util::error::Result;
 use clap::Args;
 use indicatif::HumanDuration;
@@ -40,14 +40,13 @@ impl Progress {
         let state = match (Lock::is_held(&run.folder), &run.manifest.stopped) {
             (true, _) => "running",
             // A run can be killed between its last decode and the writing of its result.
-            (false, Some(_)) if run.folder.join(run.model.result_name()).exists() => "finished",
+            (false, Some(_)) if run.result_file().exists() => "finished",
             (false, _) => "interrupted",
         };
         let (done, settings) = (run.decodes().len(), run.settings());
-        let spent: f64 = run.decodes().iter().map(|decode| decode.seconds.decoder + decode.seconds.pmo).sum();
+        let spent: f64 = run.decodes().iter().map(|decode| decode.seconds.total()).sum();
         let allowed = settings.stop.hours.map_or(f64::INFINITY, |hours| (hours * 3600.0 - spent).max(0.0));
-        let left = (done > 0)
-            .then(|| (spent / done as f64 * settings.most_decodes().saturating_sub(done) as f64).min(allowed));
+        let left = (done > 0).then(|| (spent / done as f64 * run.plan.budget.saturating_sub(done) as f64).min(allowed));
         let ended = run.manifest.stopped.is_some();
         let shards = ShardProgress::read(&Run::scratch(scratch_owner), state == "running").filter(|_| !ended);
         Self { seconds_left: if ended { Some(0.0) } else { left }, run, state, shards }
@@ -58,7 +57,7 @@ impl Progress {
         value["state"] = json!(self.state);
         value["iteration"] = json!(run.decodes().len().checked_sub(1));
         value["decodes"] = json!(run.decodes().len());
-        value["most_decodes"] = json!(run.settings().most_decodes());
+        value["most_decodes"] = json!(run.plan.budget);
         value["seconds_left"] = json!(self.seconds_left);
         value["stopped"] = json!(run.manifest.stopped);
         value["shards"] = json!(self.shards);
@@ -66,12 +65,8 @@ impl Progress {
     }
 
     fn line(&self) -> String {
-        let mut line = format!(
-            "{}: {} of at most {} decodes",
-            self.state,
-            self.run.decodes().len(),
-            self.run.settings().most_decodes()
-        );
+        let mut line =
+            format!("{}: {} of at most {} decodes", self.state, self.run.decodes().len(), self.run.plan.budget);
         line += &match (&self.run.manifest.stopped, self.seconds_left) {
             (Some(reason), _) => format!("; {reason}"),
             (None, Some(seconds)) => {

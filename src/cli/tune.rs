@@ -1,10 +1,10 @@
 //! `pmo tune`, and what `pmo rerank` shares with it.
 
 use crate::exec::shutdown;
-use crate::metric::MetricSet;
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
 use crate::report::{self, points};
-use crate::tune::{Inputs, Lock, Run, Selection, Settings, Start, Strategy, Tuner, rehearse, results};
+use crate::run::{Run, Settings, Setup, Start, Tuner, results};
+use crate::search::Strategy;
 use crate::util::error::Result;
 use clap::Args;
 use std::io::Write;
@@ -62,49 +62,34 @@ impl RunOptions {
         self.method.apply(&mut settings.method)?;
         self.method.check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
         self.stop.apply(&mut settings);
-        for added in self.add_metric.iter().flat_map(|list| list.split(',')) {
-            let added: String = added.to_lowercase().split_whitespace().collect();
-            if !MetricSet::new(&settings.scoring)?.names().contains(&added) {
-                settings.scoring.metrics += &format!(",{added}");
-                settings.method.preference.extend((!settings.method.preference.is_empty()).then_some(0.0));
-                settings.select = Selection::widen(&settings.select);
-            }
-        }
+        self.add_metric.iter().try_for_each(|typed| settings.add_metrics(typed))?;
         Ok(settings)
     }
 
     /// Runs the loop, calls `finish`, and hands over the results.
     pub fn carry_out(
         &self,
-        mut settings: Settings,
+        settings: Settings,
         finish: impl FnOnce(&Tuner) -> Result<String>,
         out: &mut dyn Write,
     ) -> Result<()> {
         shutdown::stop_on_signals()?;
-        if !self.check {
-            // Here a stored run is resumed or refused, never replaced.
-            results::protect_starting_config(&mut settings, &self.working_dir, true)?;
-        }
-        let mut inputs = Inputs::read(&settings)?;
+        let setup = Setup::new(settings, &self.working_dir)?;
         if self.check {
-            return rehearse(&settings, &inputs, &self.working_dir, out);
+            return setup.dry_run(&mut (), out);
         }
-        let result = self.working_dir.join(inputs.model.result_name());
         let start = match (self.add_metric.is_some(), self.resume) {
             (true, _) => Start::Extend,
             (_, true) => Start::Resume,
             _ => Start::Fresh,
         };
-        let lock = Lock::acquire(&self.working_dir)?;
-        let mut decoder = inputs.decoder(&settings, &Run::scratch(&lock.folder))?;
-        let mut tuner = Tuner::begin(&lock, settings, inputs.corpus, inputs.model, start)?;
-        tuner.tune(&mut *decoder, &mut ())?;
-        drop(decoder);
+        let mut tuner = setup.open(start, &mut ())?;
+        tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
         let notes = finish(&tuner)?;
         report::write_beside(&tuner.run);
         let selected = tuner.run.selected()?;
-        log::info!("result: {} (iteration {selected})", result.display());
+        log::info!("result: {} (iteration {selected})", tuner.run.result_file().display());
         write!(out, "{}{notes}", points::table(&tuner.run, Some(selected), false))?;
         Ok(tuner.run.manifest.signatures.iter().try_for_each(|signature| writeln!(out, "{signature}"))?)
     }
@@ -114,7 +99,7 @@ impl Tune {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let mut settings = self.run.settings(Settings::default())?;
         self.system.apply(&mut settings)?;
-        DecoderOptions::check_complete(&settings)?;
+        DecoderOptions::check_complete(&mut settings)?;
         self.run.carry_out(settings, |_| Ok(String::new()), out)
     }
 }

@@ -1,13 +1,16 @@
 //! The directory of a comparison: which runs it has, and their translations of the test set.
 
+use super::format_1;
 use crate::metric::MetricSet;
+use crate::run::{Run, Settings, state_folder};
+use crate::search::{Plan, Selection};
 use crate::text::corpus::Corpus;
-use crate::tune::{Run, Settings, state_folder};
 use crate::util::error::{Result, refuse};
 use crate::util::files;
-use crate::util::fingerprint::fingerprint;
+use crate::util::fingerprint::content_name;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const FORMAT: u32 = 1;
 
@@ -106,21 +109,24 @@ impl Comparison {
             refuse!("the list of {} has other precomputed metrics than that of the first run", run.folder.display(); "give all lists the same ones, in the same order");
         }
         let mut scorer = Run::scorer(&self.folder, &self.settings, run.corpus()?)?;
-        run.manifest.settings.select = run.selected()?.to_string();
+        let selection = Selection::Iteration(run.selected()?);
         for iteration in 0..run.decodes().len() {
             let translations = scorer.measure_translations(run.first_best(iteration)?.first_best())?;
             run.manifest.decodes[iteration].scores = scorer.metrics.corpus_scores(&translations.sums());
         }
-        (run.metrics, run.manifest.signatures) = (wanted, scorer.signatures());
+        run.plan = Arc::new(Plan { metrics: wanted, selection, ..run.settings().plan()? });
+        (run.manifest.settings.scoring, run.manifest.signatures) = (self.settings.scoring.clone(), scorer.signatures());
         Ok(())
     }
 
     /// Where the test set's translation under one decode's weights is, once it has been made.
     /// The name stands for all that decides it, so runs share it and nothing stale is found.
     pub fn test_file(&self, run: &Run, iteration: usize) -> Result<PathBuf> {
-        let config = run.model.decoder.as_ref().map(|(config, _)| config.essence());
-        let decoder = run.settings().decoder().map(|decoder| (decoder.identity(), &decoder.transform));
-        let identity = (config, decoder, self.test.as_ref().map(|test| &test.sources), run.weights(iteration)?);
-        Ok(self.folder.join(format!("test/{}.txt", fingerprint(&identity))))
+        let (sources, weights) = (self.test.as_ref().map(|test| &test.sources), run.weights(iteration)?);
+        let file = |name: String| self.folder.join(format!("test/{name}.txt"));
+        match format_1::test_name(run, sources, &weights).map(file).filter(|path| path.exists()) {
+            Some(path) => Ok(path),
+            None => Ok(file(content_name(&(run.system.for_new_text()?.fingerprint().name(), sources, weights)))),
+        }
     }
 }

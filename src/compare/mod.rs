@@ -3,9 +3,12 @@
 mod cache;
 mod comparison;
 mod driver;
+mod finished;
+mod format_1;
 mod plan;
 pub mod significance;
 
 pub use comparison::{Comparison, Entry};
 pub use driver::{check_resumable, decode_test_set, run_all};
+pub use finished::{Finished, base_settings};
 pub use plan::{Planned, paper_protocol, plan};

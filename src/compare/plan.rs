@@ -1,10 +1,10 @@
 //! Which runs a comparison consists of.
 
-use crate::format::number::joined;
 use crate::metric::MetricSet;
 use crate::optimizer::Optimizer::{self, Expected, Mert, Mira, Pro, Ranksvm};
-use crate::tune::ObjectiveKind::{self, Linear, Pareto};
-use crate::tune::{Init, Settings, Strategy, parse_preference};
+use crate::run::Settings;
+use crate::search::ObjectiveKind::{self, Linear, Pareto};
+use crate::search::{Init, Strategy, parse_preference};
 use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
 
@@ -55,13 +55,10 @@ fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings
         if chosen.preference.is_empty() {
             chosen.preference = metrics.only(0);
         }
-        if settings.select.is_empty() && metrics.len() > 1 {
-            settings.select = joined(&chosen.preference).replace(' ', ",");
-        }
     } else if shares.is_none() && chosen.labels != crate::objective::Labels::Weighted {
         chosen.preference.clear();
     }
-    settings.check()?;
+    settings.plan()?.check_selection()?;
     Ok(settings)
 }
 

@@ -7,6 +7,7 @@ mod getopt;
 mod links;
 mod optimizer_options;
 mod programs;
+pub mod replay;
 mod scorer_type;
 
 pub use driver::import_run;

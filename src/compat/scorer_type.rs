@@ -3,8 +3,8 @@
 use crate::metric::{BUILT_IN, MetricSet, Scoring};
 use crate::objective::{Labels, Objective};
 use crate::optimizer::mert::Smoothing;
+use crate::search::parse_preference;
 use crate::text::preparation::Preparation;
-use crate::tune::parse_preference;
 use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
 use indexmap::IndexMap;

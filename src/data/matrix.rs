@@ -1,7 +1,6 @@
 //! The numbers of one sentence's hypotheses, stored by column so that loops over them vectorise.
 //! Sums use a fixed number of lanes, so results do not depend on the processor's vector width.
 
-use serde::{Deserialize, Serialize};
 use std::alloc::System;
 
 /// Two AVX2 registers of partial sums, so that one addition need not wait for the last.
@@ -201,7 +200,7 @@ impl Columns {
 }
 
 /// Rows of (feature number, value). Rows with no entries at the end take no memory.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct SparseRows {
     ends: Vec<u32>,
     entries: Vec<(u32, f32)>,

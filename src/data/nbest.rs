@@ -2,7 +2,6 @@
 
 use crate::data::features::{Layout, Weights};
 use crate::data::matrix::SparseRows;
-use serde::{Deserialize, Serialize};
 
 /// What the metrics read of a hypothesis.
 #[derive(Clone, Copy)]
@@ -40,8 +39,8 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// The hypotheses of one sentence, best first, in flat arrays. Run directories store this as it is.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+/// The hypotheses of one sentence, best first, in flat arrays.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Candidates {
     text: String,
     text_ends: Vec<usize>,
@@ -101,14 +100,14 @@ impl Candidates {
         selected
     }
 
-    /// The row with the highest model score, the first on ties.
-    pub fn best(&self, dense: &[f64], sparse: &[f64]) -> Option<usize> {
+    /// The row with the highest model score, the first on ties, and that score.
+    pub fn best(&self, dense: &[f64], sparse: &[f64]) -> Option<(usize, f64)> {
         let scores = self.iter().map(|entry| entry.terms(dense, sparse).sum::<f64>()).enumerate();
-        scores.reduce(|best, other| if other.1 > best.1 { other } else { best }).map(|(row, _)| row)
+        scores.reduce(|best, other| if other.1 > best.1 { other } else { best })
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct NbestList {
     pub layout: Layout,
     /// Sorted, so that the order of lines in a file has no effect.
@@ -128,6 +127,12 @@ impl NbestList {
 
     pub fn with_sentences(&self, sentences: Vec<Candidates>) -> Self {
         Self { layout: self.layout.clone(), sparse_names: self.sparse_names.clone(), sentences }
+    }
+
+    /// The list of each sentence's first hypothesis.
+    pub fn firsts(&self) -> Self {
+        let first = |candidates: &Candidates| candidates.select((0..candidates.len()).take(1));
+        self.with_sentences(self.sentences.iter().map(first).collect())
     }
 
     /// Each sentence's first hypothesis; an empty one where it has none.

@@ -1,6 +1,10 @@
 //! Running other programs, here or on a scheduler, so that none outlives pmo.
 
+pub mod attempt;
 pub mod backend;
+pub mod failure;
 pub mod own_job;
 pub mod process;
+pub mod progress;
+pub mod shards;
 pub mod shutdown;

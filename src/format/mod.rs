@@ -8,6 +8,7 @@ mod fuzz;
 pub mod named_weights;
 pub mod nbest;
 pub mod number;
+pub mod stored_list;
 pub mod weights;
 
 use crate::data::features::Layout;

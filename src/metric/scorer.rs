@@ -3,7 +3,7 @@
 use super::external::{ExternalMetric, Host};
 use super::set::Member;
 use super::{Line, MetricSet, Scoring, Segment, Supplied};
-use crate::data::nbest::Hypothesis;
+use crate::data::nbest::{Hypothesis, NbestList};
 use crate::exec::process;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
@@ -142,7 +142,20 @@ impl Scorer {
         &mut self,
         translations: impl Iterator<Item = Hypothesis<'a>>,
     ) -> Result<Translations> {
-        let measured = self.measure(&translations.map(|hypothesis| vec![hypothesis]).collect::<Vec<_>>())?;
+        self.measure_chosen(&translations.map(|hypothesis| vec![hypothesis]).collect::<Vec<_>>())
+    }
+
+    /// Measures the first hypothesis of each of these sentences (ascending), or an empty one where there is none.
+    pub fn measure_first_best(&mut self, list: &NbestList, sentences: &[usize]) -> Result<Translations> {
+        let first =
+            |(sentence, hypothesis)| Vec::from_iter(sentences.binary_search(&sentence).ok().and(Some(hypothesis)));
+        self.measure_chosen(&list.first_best().enumerate().map(first).collect::<Vec<_>>())
+    }
+
+    /// Each sentence has one hypothesis, or none if it is to be left out.
+    fn measure_chosen(&mut self, chosen: &[Vec<Hypothesis>]) -> Result<Translations> {
+        let mut measured = self.measure(chosen)?;
+        measured.retain(|sentence| !sentence.lengths.is_empty());
         Ok(Translations {
             words: measured.iter().map(|sentence| f64::from(sentence.lengths[0])).sum(),
             known_words: measured.iter().map(|sentence| sentence.known_words).sum::<usize>() as f64,
@@ -152,7 +165,7 @@ impl Scorer {
 }
 
 /// The statistics of a translated corpus.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Translations {
     pub rows: Vec<Vec<f64>>,
     pub words: f64,

@@ -2,22 +2,20 @@
 
 use crate::data::matrix::Columns;
 use crate::objective::pareto;
-use clap::ValueEnum;
-use serde::{Deserialize, Serialize};
+use crate::util::names::choices;
 
-/// The frontier is labelled 1. The kinds differ in what the other hypotheses get.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Labels {
-    /// Off the frontier: the mean of the metrics
-    #[default]
-    Soft,
-    /// Off the frontier: 0
-    Hard,
-    /// Off the frontier: the metrics weighted by --preference, over their number
-    Weighted,
-    /// Off the frontier: falling with the non-dominated layer
-    Layers,
+choices! {
+    /// The frontier is labelled 1. The kinds differ in what the other hypotheses get.
+    pub enum Labels {
+        /// Off the frontier: the mean of the metrics
+        Soft = "soft",
+        /// Off the frontier: 0
+        Hard = "hard",
+        /// Off the frontier: the metrics weighted by --preference, over their number
+        Weighted = "weighted",
+        /// Off the frontier: falling with the non-dominated layer
+        Layers = "layers",
+    }
 }
 
 fn with_points<R>(gains: &Columns, work: impl FnOnce(&[&[f32]]) -> R) -> R {

@@ -121,7 +121,7 @@ impl Covariance {
         if self.matrix.is_empty() { 0 } else { self.dense }
     }
 
-    /// About how far model scores spread within a sentence under these weights.
+    /// About the standard deviation of model scores within a sentence under these weights.
     pub fn score_deviation(&self, weights: &[f64]) -> f64 {
         let known = self.correlated();
         let joint: f64 =
@@ -131,7 +131,7 @@ impl Covariance {
         (joint + separate).max(0.0).sqrt()
     }
 
-    /// The same ranking, with model scores that spread by `wanted`.
+    /// The same ranking, with model scores whose standard deviation is `wanted`.
     pub fn rescale(&self, weights: &[f64], wanted: f64) -> Vec<f64> {
         let current = self.score_deviation(weights);
         weights.iter().map(|weight| if current > 0.0 { weight * wanted / current } else { *weight }).collect()

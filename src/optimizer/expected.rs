@@ -8,10 +8,11 @@ use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
-/// Relative to the gain of one sentence.
+/// Relative to the gain of one sentence. The first keeps the objective smooth, and the second brings it near the 1-best score.
 const PENALTIES: [f64; 2] = [0.05, 0.005];
+/// For each penalty; the objective hardly moves after that many.
 const MOST_EVALUATIONS: usize = 40;
-/// The spread of model scores that a fit starts from.
+/// The standard deviation of model scores that a fit starts from, at which a few hypotheses share the probability.
 const FIRST_SHARPNESS: f64 = 6.0;
 
 fn softmax(scores: &mut [f32]) {
@@ -40,8 +41,8 @@ fn expectation(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[
     (probabilities, (0..objective.width()).map(|column| parts.iter().map(|part| part[column]).sum()).collect())
 }
 
-/// The objective's slope by each statistic. Differences serve any metric, at no cost beside a pass over the pool.
-fn slopes_by_statistic(objective: &CorpusObjective, sums: &[f64]) -> Vec<f64> {
+/// The objective's gradient by the statistics. Finite differences serve any metric, at no cost beside a pass over the pool.
+fn gradient_by_statistic(objective: &CorpusObjective, sums: &[f64]) -> Vec<f64> {
     let slope = |column: usize| {
         let step = 1e-6 * sums[column].abs().max(1e-3);
         let moved =
@@ -55,7 +56,7 @@ fn slopes_by_statistic(objective: &CorpusObjective, sums: &[f64]) -> Vec<f64> {
 pub fn loss(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> (f64, Vec<f64>) {
     let scale = -(sentences.len() as f64);
     let (probabilities, sums) = expectation(sentences, objective, weights);
-    let by_statistic: Vec<f64> = slopes_by_statistic(objective, &sums).iter().map(|slope| scale * slope).collect();
+    let by_statistic: Vec<f64> = gradient_by_statistic(objective, &sums).iter().map(|slope| scale * slope).collect();
     let rows: Vec<&FeatureRows> = sentences.iter().map(|sentence| &sentence.features).collect();
     let (_, gradient) = sum_losses(
         &rows,

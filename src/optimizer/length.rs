@@ -1,4 +1,4 @@
-//! The cure for rankers' short output: a search for the best length under the corpus objective.
+//! Length correction for rankers' short output: a search for the best length under the corpus objective.
 
 use super::descent::Whitening;
 use super::line_search::{self, Direction, Intercepts, advance, around, mean_value};

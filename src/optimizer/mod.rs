@@ -24,29 +24,28 @@ pub use space::{Constraints, Space};
 
 use crate::objective::Objective;
 use crate::pool::Sentence;
-use clap::ValueEnum;
+use crate::util::names::choices;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Optimizer {
-    /// A ranking SVM over all pairs
-    #[default]
-    Ranksvm,
-    /// Sampled pairs and logistic regression (Hopkins and May)
-    Pro,
-    /// Exact line searches from many starts (Och)
-    Mert,
-    /// Batch MIRA (Cherry and Foster)
-    Mira,
-    /// Gradient ascent on the expected metric
-    Expected,
+choices! {
+    pub enum Optimizer {
+        /// A ranking SVM over all pairs
+        Ranksvm = "ranksvm",
+        /// Sampled pairs and logistic regression (Hopkins and May)
+        Pro = "pro",
+        /// Exact line searches from many starts (Och)
+        Mert = "mert",
+        /// Batch MIRA (Cherry and Foster)
+        Mira = "mira",
+        /// Gradient ascent on the expected metric
+        Expected = "expected",
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
-    /// The methods as published: no cures, and features at their own scale.
+    /// The methods as published: no length correction or outlier filter, and features at their own scale.
     pub textbook: bool,
     /// Multiplies each method's usual penalty on large weights.
     pub regularization: Option<f64>,
@@ -72,7 +71,7 @@ pub struct Problem<'a> {
 }
 
 impl Problem<'_> {
-    /// Runs `fit` within the limits: weights that leave their range are pinned to it, and the rest fitted again.
+    /// Runs `fit` within the constraints: weights that leave their range are clamped to it, and the rest fitted again.
     pub fn solve_with(&self, standardise: bool, fit: impl Fn(&Problem, &Space) -> Vec<f64>) -> Vec<f64> {
         let (mut start, mut constraints) = (self.start.to_vec(), self.constraints.clone());
         loop {

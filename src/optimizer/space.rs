@@ -98,7 +98,8 @@ impl Space {
             return self.start.clone();
         }
         let factor = match self.block.first() {
-            // Where the fit would rather turn the frozen features round, they get as little say as is sane.
+            // A fit may want the frozen features at 0 or with the other sign, which no scale can give. The free
+            // weights then grow to a hundred times their size, so that the frozen ones hardly count.
             Some(&(column, _)) => {
                 let held: f64 = self.block.iter().map(|&(column, _)| self.start[column].abs()).sum();
                 let largest = (100.0 * held).max(before) / size;

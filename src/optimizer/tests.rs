@@ -6,6 +6,7 @@ use crate::data::nbest::Entry;
 use crate::metric::{MetricSet, Scoring};
 use crate::objective::Labels;
 use crate::pool::Pool;
+use crate::util::names::Choice;
 use crate::util::random::{self, Stream};
 use proptest::prelude::*;
 use rand::Rng;
@@ -101,7 +102,7 @@ fn planted_weights_order_nine_in_ten_held_out_pairs() {
     for (features, sentences) in [(10, 200), (1000, 3000)] {
         let mut planted = Planted::new(features);
         let (training, held_out) = (planted.lists(sentences), planted.lists(100));
-        for &optimizer in Optimizer::value_variants().iter().filter(|&&it| features == 10 || it != Optimizer::Mert) {
+        for &optimizer in Optimizer::ALL.iter().filter(|&&it| features == 10 || it != Optimizer::Mert) {
             let weights = fit(optimizer, &training, &vec![0.0; features], &Constraints::default(), &Options::default());
             let share = share_ordered(&held_out, &weights);
             assert!(share >= 0.9, "{optimizer:?} with {features} features: {share}");
@@ -112,7 +113,7 @@ fn planted_weights_order_nine_in_ten_held_out_pairs() {
 #[test]
 fn the_scale_of_a_feature_does_not_change_rankings() {
     let lists = Planted::new(10).lists(100);
-    for &optimizer in Optimizer::value_variants() {
+    for &optimizer in Optimizer::ALL {
         let [plain, exact, rounded] = [1.0, 1024.0, 1000.0].map(|factor: f32| {
             let (mut lists, mut start) = (lists.clone(), [0.1; 10]);
             lists.iter_mut().flatten().for_each(|row| row.0[3] *= factor);
@@ -133,7 +134,7 @@ fn frozen_weights_stay_and_ranges_hold() {
     let mut planted = Planted::new(10);
     planted.weights[..2].copy_from_slice(&[0.5, -0.8]);
     let (lists, constraints) = (planted.lists(100), Constraints { frozen: vec![0], ranges: vec![(1, 0.0, 1.0)] });
-    for &optimizer in Optimizer::value_variants() {
+    for &optimizer in Optimizer::ALL {
         let weights = fit(optimizer, &lists, &[0.25; 10], &constraints, &Options::default());
         assert_eq!(weights[..2], [0.25, 0.0], "{optimizer:?}");
         assert!(share_ordered(&lists, &weights) > 0.75, "{optimizer:?}");

@@ -1,9 +1,10 @@
 //! Options that say what decodes, and where.
 
-use super::{path, positive, references, set, set_some};
+use super::{choice, path, positive, references, set, set_some};
 use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
-use crate::tune::Settings;
+use crate::run::Settings;
+use crate::system::SystemSettings;
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::path::PathBuf;
@@ -39,26 +40,33 @@ impl DecoderOptions {
         if !self.refs.is_empty() {
             settings.references = references(&self.refs)?;
         }
-        let Some(decoder) = settings.decoder_mut() else {
-            refuse!("the working directory holds a run of `pmo rerank`"; "resume it with that command, or choose another --working-dir")
-        };
+        self.apply_to_system(&mut settings.system)
+    }
+
+    /// Options that are left out suit any kind of system.
+    pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
+        self.cluster.apply_to_system(system)?;
+        if self.decoder.is_none() && self.config.is_none() && self.nbest.is_none() && self.input_type.is_none() {
+            return Ok(());
+        }
+        let decoder = system.moses_mut()?;
         if let Some(command) = &self.decoder {
             (decoder.command, decoder.folder) = (process::split_command(command)?, std::env::current_dir()?);
         }
         set(&mut decoder.config, &self.config);
         set(&mut decoder.nbest, &self.nbest);
         set_some(&mut decoder.input_type, &self.input_type);
-        self.cluster.apply(&mut decoder.execution)
+        Ok(())
     }
 
     /// Names the required options that neither the command line nor a stored run has given.
-    pub fn check_complete(settings: &Settings) -> Result<()> {
-        let decoder = settings.decoder();
+    pub fn check_complete(settings: &mut Settings) -> Result<()> {
+        let decoder = settings.system.moses_mut()?;
         let lacking = [
             ("--source", settings.source.is_none()),
             ("--refs", settings.references.is_empty()),
-            ("--decoder", decoder.is_some_and(|decoder| decoder.command.is_empty())),
-            ("--config", decoder.is_some_and(|decoder| decoder.config.as_os_str().is_empty())),
+            ("--decoder", decoder.command.is_empty()),
+            ("--config", decoder.config.as_os_str().is_empty()),
         ];
         let lacking: Vec<&str> = lacking.into_iter().filter_map(|(option, lacks)| lacks.then_some(option)).collect();
         if !lacking.is_empty() {
@@ -75,7 +83,7 @@ pub struct ClusterOptions {
     #[arg(long, value_name = "N")]
     jobs: Option<usize>,
     /// Where the shards run [default: local]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<Backend>())]
     pub backend: Option<Backend>,
     /// Passed to sbatch or qsub: "--mem=8G --time=1:00:00"
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
@@ -92,6 +100,10 @@ pub struct ClusterOptions {
 }
 
 impl ClusterOptions {
+    pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
+        system.execution_mut().map_or(Ok(()), |execution| self.apply(execution))
+    }
+
     pub fn apply(&self, execution: &mut Execution) -> Result<()> {
         if self.backend.is_some_and(|backend| backend != execution.backend) {
             execution.queue_flags.clear();

@@ -1,9 +1,10 @@
 //! Options that decide how weights are learned, and when to stop.
 
-use super::{positive, set, set_some};
+use super::{choice, positive, set, set_some};
 use crate::objective::Labels;
 use crate::optimizer::Optimizer;
-use crate::tune::{Init, Method, ObjectiveKind, Settings, Strategy, WeightRange, parse_preference};
+use crate::run::Settings;
+use crate::search::{Init, Method, ObjectiveKind, Strategy, WeightRange, parse_preference};
 use crate::util::error::{Result, refuse};
 use clap::Args;
 
@@ -11,25 +12,25 @@ use clap::Args;
 #[command(next_help_heading = "Method")]
 pub struct MethodOptions {
     /// How decodes are spent [default: sweep; paper if any of the next five options is given]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<Strategy>())]
     pub strategy: Option<Strategy>,
     /// How weights are fitted [default: ranksvm]
-    #[arg(long, alias = "optimiser", ignore_case = true)]
+    #[arg(long, alias = "optimiser", ignore_case = true, value_parser = choice::<Optimizer>())]
     pub optimizer: Option<Optimizer>,
     /// What is fitted [default: pareto for two or more metrics]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<ObjectiveKind>())]
     pub objective: Option<ObjectiveKind>,
     /// The kind of Pareto labels [default: soft]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<Labels>())]
     pub labels: Option<Labels>,
     /// Each metric's share, for --objective linear and --labels weighted: `0.7,0.3`
     #[arg(long, value_name = "SHARES")]
     pub preference: Option<String>,
-    /// The methods as published, without the cures for short output and monster hypotheses
+    /// The methods as published, without the length correction and the outlier filter
     #[arg(long)]
     textbook: bool,
     /// The starting weights; random ones come from the seed [default: config]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<Init>())]
     pub init: Option<Init>,
     /// Decides every random choice [default: 1]
     #[arg(long, value_name = "N")]

@@ -11,7 +11,9 @@ pub use scoring::ScoringOptions;
 
 use crate::text::corpus::reference_series;
 use crate::util::error::{Result, refuse};
+use crate::util::names::Choice;
 use crate::util::{files, limits};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 
 /// A parser's complaint, on one line for clap.
@@ -21,6 +23,17 @@ fn complaint(error: crate::util::error::Error) -> String {
 
 pub fn path(typed: &str) -> std::result::Result<PathBuf, String> {
     files::resolve(typed).map_err(complaint)
+}
+
+/// Parses a choice's name, and lists the choices in the help. Add `ignore_case` to the option.
+pub fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {
+    let describe = |choice: &T| match choice.about() {
+        "" => PossibleValue::new(choice.name()),
+        about => PossibleValue::new(choice.name()).help(about),
+    };
+    PossibleValuesParser::new(T::ALL.iter().map(describe)).map(|typed| {
+        *T::ALL.iter().find(|choice| choice.name().eq_ignore_ascii_case(&typed)).expect("clap has checked the name")
+    })
 }
 
 fn positive(typed: &str) -> std::result::Result<f64, String> {

@@ -1,10 +1,10 @@
 //! Options that decide a score.
 
-use super::{positive, set, set_some};
+use super::{choice, positive, set, set_some};
 use crate::metric::{BUILT_IN, Supplied};
+use crate::run::Settings;
 use crate::text::Tokenizer;
 use crate::text::preparation::Subwords;
-use crate::tune::Settings;
 use crate::util::error::{Result, refuse};
 use clap::Args;
 
@@ -18,10 +18,10 @@ pub struct ScoringOptions {
     #[arg(long, alias = "nocase")]
     lowercase: bool,
     /// Tokenise raw text as sacreBLEU does [default: none]
-    #[arg(long, value_name = "KIND", ignore_case = true)]
+    #[arg(long, value_name = "KIND", ignore_case = true, value_parser = choice::<Tokenizer>())]
     tokenize: Option<Tokenizer>,
     /// Join the subwords of hypotheses
-    #[arg(long, value_name = "KIND", ignore_case = true)]
+    #[arg(long, value_name = "KIND", ignore_case = true, value_parser = choice::<Subwords>())]
     detokenize: Option<Subwords>,
     /// A metric served by another program; then name it in --metrics
     #[arg(long, value_name = "NAME=COMMAND")]

@@ -4,7 +4,7 @@ use super::plot::{Axis, Mark, Plot, Point, Series, span};
 use super::study::{Study, Subject};
 use crate::metric::BUILT_IN;
 use crate::objective::pareto;
-use crate::tune::Decode;
+use crate::run::Decode;
 
 /// More would only blacken a scatter plot.
 const MOST_SENTENCES_DRAWN: usize = 1500;
@@ -92,11 +92,11 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
     let reference = study.test_reference.as_ref().filter(|_| on_test).unwrap_or(&study.reference);
     let name = study.reference_name();
     series.push(Series { name: name.to_owned(), points: vec![point(reference, Mark::Cross)], ..Series::default() });
-    if let Some(outlook) = &study.outlook {
-        let line = staircase(study, &outlook.oracle.iter().map(Vec::as_slice).collect::<Vec<_>>(), (a, b));
+    if let Some(measured) = &study.cross_validation {
+        let line = staircase(study, &measured.oracle.iter().map(Vec::as_slice).collect::<Vec<_>>(), (a, b));
         let points = line.iter().step_by(2).map(|&(x, y)| Point::new(x, y, Mark::Solid)).collect();
         series.push(Series { name: ORACLE.to_owned(), style: 1, line, points });
-        series.extend(outlook.cross_validated.iter().map(|scores| Series {
+        series.extend(measured.cross_validated.iter().map(|scores| Series {
             name: "cross-validated".to_owned(),
             style: 2,
             line: Vec::new(),
@@ -115,8 +115,9 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
 
 /// Poor decodes or the oracle can squeeze the frontier into a corner. Gives a view of that corner, and its share of the area.
 fn close_up(study: &Study, whole: &Plot, (a, b): (usize, usize)) -> (Plot, f64) {
-    let is_near =
-        |mark: Mark| matches!(mark, Mark::Solid | Mark::Ringed) || mark == Mark::Cross && study.outlook.is_some();
+    let is_near = |mark: Mark| {
+        matches!(mark, Mark::Solid | Mark::Ringed) || mark == Mark::Cross && study.cross_validation.is_some()
+    };
     let narrow = |axis: &Axis, position: usize, coordinate: fn(&Point) -> f64| {
         let all = whole.series.iter().flat_map(|series| &series.points);
         let tuned = whole.series.iter().filter(|series| series.name != ORACLE).flat_map(|series| &series.points);

@@ -10,7 +10,7 @@ pub mod table;
 
 pub use study::Study;
 
-use crate::tune::Run;
+use crate::run::Run;
 use crate::util::error::{Result, refuse};
 use crate::util::files;
 use regex::Regex;

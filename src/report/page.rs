@@ -4,20 +4,17 @@ use super::figures::{Section, key};
 use super::plot::TEMPLATES;
 use super::study::{Study, Subject};
 use super::summary::Titled;
-use crate::data::features::Weights;
-use crate::tune::results::describe_scores;
+use crate::run::results::describe_scores;
 use indexmap::IndexMap;
 use minijinja::context;
 use serde_json::{Map, Value, json};
-use std::path::Path;
 
 /// Keeps the page small; those left out are the sentences whose scores differ least.
 const MOST_SENTENCES: usize = 2000;
 
 fn describe_decode(study: &Study, subject: &Subject, iteration: usize) -> Value {
     let (run, weights) = (&subject.run, &subject.weights[iteration]);
-    let (decode, dense_only) =
-        (&run.decodes()[iteration], Weights { dense: weights.dense.clone(), ..Weights::default() });
+    let decode = &run.decodes()[iteration];
     let mut facts = vec![format!("dev: {}", describe_scores(study.metrics(), &decode.scores))];
     facts.extend(
         subject
@@ -31,8 +28,8 @@ fn describe_decode(study: &Study, subject: &Subject, iteration: usize) -> Value 
     json!({
         "label": study.label(subject, iteration),
         "facts": facts,
-        "weights": run.model.layout.short_names().into_iter().zip(&weights.dense).collect::<Vec<_>>(),
-        "config": run.model.decoder.as_ref().and_then(|_| run.model.render(&dense_only, "", Path::new("")).ok()).unwrap_or_default(),
+        "weights": run.system.layout().short_names().into_iter().zip(&weights.dense).collect::<Vec<_>>(),
+        "config": run.system.render_result(&weights.dense).unwrap_or_default(),
     })
 }
 

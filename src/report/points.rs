@@ -1,13 +1,13 @@
 //! A run's decodes, for programs and for people.
 
 use super::table::{Cell, Table};
-use crate::tune::{Run, results};
+use crate::run::{Run, results};
 use serde_json::{Value, json};
 
 /// The keys are a stable interface: add to them, but never rename or remove one.
 pub fn json(run: &Run, selected: Option<usize>) -> Value {
     let frontier = run.frontier();
-    let point = |(iteration, decode): (usize, &crate::tune::Decode)| {
+    let point = |(iteration, decode): (usize, &crate::run::Decode)| {
         json!({
             "iteration": iteration,
             "scores": decode.scores,
@@ -20,7 +20,7 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
         })
     };
     let points: Vec<Value> = run.decodes().iter().enumerate().map(point).collect();
-    json!({ "metrics": run.metrics.names(), "signatures": run.manifest.signatures, "points": points })
+    json!({ "metrics": run.metrics().names(), "signatures": run.manifest.signatures, "points": points })
 }
 
 /// The start, and then the frontier from the best on the first metric down; or with `all`, every decode in turn.
@@ -48,7 +48,7 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
         ];
         [Cell::Count(iteration)].into_iter().chain(decode.scores.iter().copied().map(Cell::score)).chain(rest).collect()
     };
-    let names = run.metrics.names().iter().map(String::as_str);
+    let names = run.metrics().names().iter().map(String::as_str);
     let header: Vec<&str> = ["iteration"].into_iter().chain(names).chain(["length", "note", "file"]).collect();
     Table::new(&header, shown.into_iter().map(row).collect())
 }

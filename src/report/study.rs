@@ -1,12 +1,13 @@
 //! What a report is about: one run, or the runs of a comparison grouped by method.
 
 use crate::compare::Comparison;
-use crate::metric::{MetricSet, Scorer};
+use crate::metric::{MetricSet, Scorer, Translations};
 use crate::objective::pareto;
-use crate::rerank::Outlook;
+use crate::run::{Run, Settings};
+use crate::search::{CrossValidation, Init};
 use crate::text::corpus::Corpus;
-use crate::tune::{Init, Run};
 use crate::util::error::{Result, refuse};
+use crate::util::names::Choice;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -19,14 +20,31 @@ pub struct Output {
 }
 
 impl Output {
-    fn measure<'a>(
-        scorer: &mut Scorer,
-        hypotheses: impl Iterator<Item = crate::data::nbest::Hypothesis<'a>>,
-    ) -> Result<Self> {
-        let hypotheses: Vec<_> = hypotheses.collect();
-        let translations = scorer.measure_translations(hypotheses.iter().copied())?;
-        let texts = hypotheses.iter().map(|hypothesis| hypothesis.text.to_owned()).collect();
-        Ok(Self { texts, scores: scorer.metrics.corpus_scores(&translations.sums()), rows: translations.rows })
+    fn new(texts: Vec<String>, translations: Translations, metrics: &MetricSet) -> Self {
+        Self { texts, scores: metrics.corpus_scores(&translations.sums()), rows: translations.rows }
+    }
+}
+
+/// Scores only what a run has not stored, so that a report of it starts no external metric.
+struct Rescorer<'a> {
+    folder: &'a Path,
+    settings: &'a Settings,
+    corpus: Corpus,
+    scorer: Option<Scorer>,
+}
+
+impl Rescorer<'_> {
+    fn output(&mut self, run: &Run, iteration: usize) -> Result<Output> {
+        let list = run.first_best(iteration)?;
+        let translations = match (run.statistics(iteration)?, &mut self.scorer) {
+            (Some(stored), _) => stored,
+            (None, Some(scorer)) => scorer.measure_translations(list.first_best())?,
+            (None, unmade) => unmade
+                .insert(Run::scorer(self.folder, self.settings, self.corpus.clone())?)
+                .measure_translations(list.first_best())?,
+        };
+        let texts = list.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect();
+        Ok(Output::new(texts, translations, run.metrics()))
     }
 }
 
@@ -57,7 +75,7 @@ pub struct Study {
     pub reference: Vec<f64>,
     pub test_reference: Option<Vec<f64>>,
     reference_is_given: bool,
-    pub outlook: Option<Outlook>,
+    pub cross_validation: Option<CrossValidation>,
     pub seed: u64,
 }
 
@@ -66,14 +84,13 @@ impl Study {
         let comparison = Comparison::exists(folder).then(|| Comparison::open(folder)).transpose()?;
         let runs = match &comparison {
             Some(comparison) => comparison.runs()?,
-            None => Run::open(folder)
-                .map(|run| vec![(crate::util::names::name_of(&run.settings().method.strategy), run)])?,
+            None => Run::open(folder).map(|run| vec![(run.plan.method.strategy.name().to_owned(), run)])?,
         };
         let Some((_, first)) = runs.first().filter(|(_, run)| !run.decodes().is_empty()) else {
             refuse!("{} has no finished decode to report", folder.display(); "wait for one, or resume the run")
         };
         let settings = comparison.as_ref().map_or(first.settings(), |comparison| &comparison.settings).clone();
-        let mut scorer = Run::scorer(folder, &settings, first.corpus()?)?;
+        let mut rescorer = Rescorer { folder, settings: &settings, corpus: first.corpus()?, scorer: None };
         let test_corpus = comparison.as_ref().and_then(|comparison| comparison.test.clone());
         let mut test_scorer = test_corpus.map(|corpus| Run::scorer(folder, &settings, corpus)).transpose()?;
         let (mut methods, mut subjects) = (indexmap::IndexSet::new(), Vec::<Subject>::new());
@@ -81,11 +98,13 @@ impl Study {
             let (method, selected, frontier) = (methods.insert_full(name).0, run.selected()?, run.frontier());
             let (mut development, mut test) = (BTreeMap::new(), BTreeMap::new());
             for iteration in frontier.iter().copied().chain([0, selected]).collect::<std::collections::BTreeSet<_>>() {
-                development.insert(iteration, Output::measure(&mut scorer, run.first_best(iteration)?.first_best())?);
-                let file = comparison.as_ref().map(|comparison| comparison.test_file(&run, iteration)).transpose()?;
+                development.insert(iteration, rescorer.output(&run, iteration)?);
+                let tested = comparison.as_ref().filter(|comparison| comparison.test.is_some());
+                let file = tested.map(|comparison| comparison.test_file(&run, iteration)).transpose()?;
                 if let Some((scorer, file)) = test_scorer.as_mut().zip(file.filter(|file| file.exists())) {
                     let lines = scorer.corpus.read_translations(&file, Path::new("the test set"))?;
-                    test.insert(iteration, Output::measure(scorer, lines.iter().map(|line| line.as_str().into()))?);
+                    let translations = scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
+                    test.insert(iteration, Output::new(lines, translations, &scorer.metrics));
                 }
             }
             let number = 1 + subjects.iter().filter(|subject| subject.method == method).count();
@@ -103,22 +122,22 @@ impl Study {
             is_finished: subjects.iter().filter(has_ended).count() == planned,
             title: match comparison {
                 Some(_) => format!("Comparison of {}", methods.iter().cloned().collect::<Vec<_>>().join(", ")),
-                None => settings.method.describe(&untuned.run.metrics),
+                None => settings.method.describe(untuned.run.metrics()),
             },
             reference: given.clone().unwrap_or_else(|| untuned.run.decodes()[0].scores.clone()),
             test_reference: untuned.test.get(&0).map(|output| given.clone().unwrap_or_else(|| output.scores.clone())),
             reference_is_given: given.is_some(),
-            outlook: Outlook::open(&untuned.run).filter(|_| comparison.is_none()),
+            cross_validation: untuned.run.cross_validation().filter(|_| comparison.is_none()),
             is_comparison: comparison.is_some(),
             methods: methods.into_iter().collect(),
-            corpus: scorer.corpus,
+            corpus: rescorer.corpus,
             seed: settings.method.seed,
             subjects,
         })
     }
 
     pub fn metrics(&self) -> &MetricSet {
-        &self.subjects[0].run.metrics
+        self.subjects[0].run.metrics()
     }
 
     /// What the reference point is, in a word or two.
@@ -126,8 +145,7 @@ impl Study {
         match self.subjects.iter().find(|subject| subject.run.settings().method.init == Init::Config) {
             _ if self.reference_is_given => "given point",
             None => "random start",
-            Some(untuned) if untuned.run.settings().decoder().is_none() => "first-best",
-            Some(_) => "untuned",
+            Some(untuned) => untuned.run.system.untuned_name(),
         }
     }
 

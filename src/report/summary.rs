@@ -4,8 +4,8 @@ use super::study::{Study, Subject};
 use super::table::{Cell, PAIRED_HEADER, Table, paired_cells};
 use crate::compare::significance;
 use crate::objective::pareto;
-use crate::tune::Selection;
-use crate::tune::results::describe_scores;
+use crate::run::results::describe_scores;
+use crate::search::Selection;
 
 pub struct Titled {
     /// Of its files, and its key in JSON.
@@ -160,21 +160,21 @@ fn decodes(study: &Study) -> Titled {
     Titled { name: "decodes", title: "Every decode".to_owned(), table: Table::new(&header, rows) }
 }
 
-fn outlook(study: &Study) -> Option<Titled> {
-    let (outlook, subject) = (study.outlook.as_ref()?, &study.subjects[0]);
+fn cross_validation(study: &Study) -> Option<Titled> {
+    let (measured, subject) = (study.cross_validation.as_ref()?, &study.subjects[0]);
     let mut named = vec![
         (study.reference_name().to_owned(), &subject.development[&0].scores),
         ("tuned, on the tuning list".to_owned(), &subject.development[&subject.selected].scores),
     ];
     named.extend(
-        outlook
+        measured
             .cross_validated
             .iter()
-            .map(|scores| (format!("expected on new text ({}-fold cross-validation)", outlook.folds), scores)),
+            .map(|scores| (format!("expected on new text ({}-fold cross-validation)", measured.folds), scores)),
     );
     for (position, name) in study.metrics().names().iter().enumerate() {
         let gain = |scores: &&Vec<f64>| study.metrics().gain(position, scores[position]);
-        let best = outlook.oracle.iter().max_by(|a, b| gain(a).total_cmp(&gain(b)));
+        let best = measured.oracle.iter().max_by(|a, b| gain(a).total_cmp(&gain(b)));
         named.extend(best.map(|scores| (format!("oracle for {name}"), scores)));
     }
     let rows = named
@@ -190,7 +190,7 @@ fn outlook(study: &Study) -> Option<Titled> {
 
 /// The table of every decode comes last.
 pub fn tables(study: &Study) -> Vec<Titled> {
-    let mut tables = Vec::from_iter(outlook(study));
+    let mut tables = Vec::from_iter(cross_validation(study));
     if study.is_comparison {
         tables.extend([scores(study), hypervolumes(study)]);
     } else {

@@ -2,15 +2,15 @@
 
 use super::{Tokenizer, squeeze, tokenizer};
 use crate::util::error::{Result, excerpt, refuse};
-use clap::ValueEnum;
+use crate::util::names::{Choice, choices};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Subwords {
-    Bpe,
-    Sentencepiece,
+choices! {
+    pub enum Subwords {
+        Bpe = "bpe",
+        Sentencepiece = "sentencepiece",
+    }
 }
 
 impl Subwords {
@@ -75,9 +75,9 @@ impl Preparation {
     pub fn signature(&self) -> String {
         let mut parts = vec![
             format!("case:{}", if self.lowercase { "lc" } else { "mixed" }),
-            format!("tok:{}", crate::util::names::name_of(&self.tokenize)),
+            format!("tok:{}", self.tokenize.name()),
         ];
-        parts.extend(self.detokenize.map(|subwords| format!("detok:{}", crate::util::names::name_of(&subwords))));
+        parts.extend(self.detokenize.map(|subwords| format!("detok:{}", subwords.name())));
         parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));
         parts.extend(self.filter.as_ref().map(|command| format!("filter:{command}")));
         parts.join("|")

@@ -1,21 +1,17 @@
 //! The tokenisers of the WMT evaluations, for scoring raw text.
 
-use clap::ValueEnum;
+use crate::util::names::choices;
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Tokenizer {
-    #[default]
-    None,
-    #[value(name = "13a")]
-    #[serde(rename = "13a")]
-    Mteval13a,
-    Intl,
-    Char,
-    Zh,
+choices! {
+    pub enum Tokenizer {
+        None = "none",
+        Mteval13a = "13a",
+        Intl = "intl",
+        Char = "char",
+        Zh = "zh",
+    }
 }
 
 type Rules = Vec<(Regex, &'static str)>;

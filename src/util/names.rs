@@ -1,9 +1,49 @@
 //! The names that users type.
 
-/// The name of a choice on the command line.
-pub fn name_of(choice: &impl clap::ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+/// One of a few alternatives that users name on the command line and that settings store by that name.
+pub trait Choice: Copy + Send + Sync + 'static {
+    const ALL: &'static [Self];
+    fn name(self) -> &'static str;
+    /// A line of help, or nothing.
+    fn about(self) -> &'static str;
 }
+
+/// Defines an enum that is a `Choice`. A variant's doc comment is its help.
+macro_rules! choices {
+    ($(#[$attribute:meta])* pub enum $kind:ident {
+        $($(#[doc = $about:literal])* $variant:ident = $name:literal,)+
+    }) => {
+        $(#[$attribute])*
+        #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+        pub enum $kind {
+            $($(#[doc = $about])* #[serde(rename = $name)] $variant,)+
+        }
+
+        impl $crate::util::names::Choice for $kind {
+            const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)+
+                }
+            }
+
+            fn about(self) -> &'static str {
+                match self {
+                    $(Self::$variant => concat!($($about),*).trim_ascii(),)+
+                }
+            }
+        }
+
+        /// The first alternative.
+        impl Default for $kind {
+            fn default() -> Self {
+                <Self as $crate::util::names::Choice>::ALL[0]
+            }
+        }
+    };
+}
+pub(crate) use choices;
 
 /// The remedy for a mistyped name: the nearest known one, or else the whole list.
 pub fn suggest<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> String {

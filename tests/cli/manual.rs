@@ -98,3 +98,14 @@ fn modules_use_only_those_above_them() {
         }
     }
 }
+
+#[test]
+fn the_search_touches_nothing_outside() {
+    let outside = Regex::new(r"\b(std::(fs|process|env|time)|files::|crate::exec|log::|logging::|clap)").unwrap();
+    for module in ["objective", "optimizer", "search"] {
+        for path in files_under(&repository("src").join(module), "rs") {
+            let source = std::fs::read_to_string(&path).unwrap();
+            assert_eq!(outside.find(&source).map(|found| found.as_str()), None, "{}", path.display());
+        }
+    }
+}

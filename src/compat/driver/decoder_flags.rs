@@ -1,7 +1,7 @@
 //! `--decoder-flags`: shell text for the decoder, which is also merged into the configs that are written.
 
-use crate::decoder::switches;
 use crate::format::config::{Config, Sections};
+use crate::system::moses::switches;
 use crate::util::error::{Result, refuse};
 use std::process::{Command, Stdio};
 

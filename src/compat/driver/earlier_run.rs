@@ -1,6 +1,6 @@
 //! What an earlier run, of pmo or of Moses' driver, has left in the working directory.
 
-use crate::tune::{Run, state_folder};
+use crate::run::{Run, state_folder};
 use crate::util::error::{InFile, Result};
 use crate::util::files;
 use regex::Regex;

@@ -2,15 +2,15 @@
 
 use super::earlier_run::unused_path;
 use crate::compat::getopt::Parsed;
-use crate::decoder::DecoderSettings;
 use crate::exec::process::{self, Supervised};
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
+use crate::run::state_folder;
+use crate::system::moses::MosesSettings;
 use crate::text::corpus::{Corpus, read_lines};
-use crate::tune::state_folder;
 use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files::{self, text_of};
-use crate::util::fingerprint::fingerprint;
+use crate::util::fingerprint::content_name;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -65,11 +65,11 @@ impl Filter {
     }
 
     /// Gives the filtered config. A fresh run filters anew, since a model may have changed under its name.
-    pub fn apply(&self, decoder: &DecoderSettings, corpus: &Corpus, folder: &Path, resuming: bool) -> Result<PathBuf> {
+    pub fn apply(&self, decoder: &MosesSettings, corpus: &Corpus, folder: &Path, resuming: bool) -> Result<PathBuf> {
         let (config, target) = (&decoder.config, folder.join("filtered"));
         let lines = if self.text_is_source { corpus.sources.clone() } else { read_lines(&self.text)? };
         let clean = [Config::read(config)?.render(&FeatureList::default(), &[]), lines.join("\n") + "\n"];
-        let stamp = fingerprint(&(&self.command, &clean));
+        let stamp = content_name(&(&self.command, &clean));
         let (filtered, stamp_path) = (target.join("moses.ini"), state_folder(folder).join("filtered"));
         // Without a stamp, the folder is Moses' or the user's.
         let stored = std::fs::read_to_string(&stamp_path).ok();

@@ -3,17 +3,19 @@
 use super::takeover::{adopt_finished_steps, weights_of};
 use crate::compat::getopt::comma_paths;
 use crate::data::features::Weights;
-use crate::decoder::{Decoder, Model, Subprocess};
 use crate::exec::process;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
-use crate::tune::strategy::Origin;
-use crate::tune::{Inputs, Lock, Run, Settings, Start, Tuner};
+use crate::run::{Settings, Setup, Start};
+use crate::search::{Origin, Proposal};
+use crate::system::System;
+use crate::system::moses::{Moses, MosesSettings};
 use crate::util::error::{Error, Result, refuse};
 use crate::util::files;
-use crate::util::fingerprint::fingerprint;
+use crate::util::fingerprint::content_name;
 use regex::Regex;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// Fills in what `settings` lack from the comments and scripts that Moses' driver leaves.
 fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
@@ -25,9 +27,7 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
         settings.references =
             words.iter().skip_while(|word| *word != "-r").nth(1).map(|list| comma_paths(list)).unwrap_or_default();
     }
-    let Some(decoder) = settings.decoder_mut() else {
-        refuse!("a reranker cannot be compared with {}", folder.display(); "compare runs of one system")
-    };
+    let decoder = settings.system.moses_mut()?;
     if decoder.command.is_empty() {
         (decoder.command, decoder.folder) = (comment(r"(?m)^# decoder (.*)$").into_iter().collect(), folder.to_owned());
     }
@@ -44,7 +44,7 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
 pub fn import_run(folder: &Path, settings: Settings, home: &Path, decode_result: bool) -> Result<PathBuf> {
     // Named after the run itself, so that a later command cannot find another run's copy.
     let configs = ["run1.moses.ini", "moses.ini"].map(|name| std::fs::read(folder.join(name)).ok());
-    let imported = Path::new("imported").join(fingerprint(&(folder, configs)));
+    let imported = Path::new("imported").join(content_name(&(folder, configs)));
     convert(folder, settings, &home.join(&imported), decode_result).map(|()| imported)
 }
 
@@ -57,36 +57,37 @@ fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bo
             .remedy("name its working directory"));
     }
     recover_settings(folder, &mut settings)?;
-    let corpus = Inputs::read_corpus(&settings, settings.source.as_deref(), &settings.references)?;
-    let decoder = settings.decoder().cloned().unwrap_or_default();
+    // Relative paths in its configs start in the working directory.
+    let decoder = settings.system.moses_mut()?.clone();
+    let in_folder = MosesSettings { folder: folder.to_owned(), ..decoder.clone() };
     let features = FeatureList::parse(&files::read_text(&folder.join("features.list"))?)?;
-    let first = Model::of(Config::read(&folder.join("run1.moses.ini"))?, features.clone(), folder)?;
+    let first = Moses::new(&in_folder, Config::read(&folder.join("run1.moses.ini"))?, features.clone())?;
     let mut config = Config::read(&decoder.config)?;
     // When its first decode is the best, Moses names a file of sparse weights that it never wrote.
     let returns_first = config.values("weight-file").iter().any(|path| path.ends_with("/run1.sparse-weights"));
     if returns_first {
         config.remove("weight-file");
     }
-    let mut model = Model::of(config, features, folder)?;
-    let typed = |(config, features): &(Config, FeatureList)| Weights {
-        dense: config.typed_weights(features),
-        sparse: if returns_first { &first } else { &model }.start.sparse.clone(),
-    };
-    let result = model.decoder.as_ref().map(typed).filter(|_| folder.join("moses.ini").exists());
-    model.start = weights_of(folder, "run1", &first)?;
-    let (sources, lock) = (corpus.sources.clone(), Lock::acquire(into)?);
-    let mut tuner = Tuner::begin(&lock, settings, corpus, model, Start::Resume)?;
+    let mut moses = Moses::new(&in_folder, config, features)?;
+    let result = folder.join("moses.ini").exists().then(|| Weights {
+        dense: moses.config.typed_weights(&moses.features),
+        sparse: if returns_first { &first } else { &moses }.start.sparse.clone(),
+    });
+    (moses.start, moses.settings) = (weights_of(folder, "run1", &first)?, decoder);
+    let corpus = settings.read_corpus(&settings.plan()?.metrics, settings.source.as_deref(), &settings.references)?;
+    let mut system: Arc<dyn System> = Arc::new(moses);
+    let mut tuner = Setup::with_corpus(settings, corpus, into).open(Start::Resume, &mut system)?;
     if tuner.run.decodes().iter().all(|decode| decode.origin != Origin::Fit) {
         adopt_finished_steps(&mut tuner, folder, &mut ())?;
     }
-    if let Some(weights) = result.as_ref().filter(|weights| decode_result && tuner.iteration_of(weights).is_none()) {
-        let mut decoder = Subprocess::new(&decoder, &tuner.run.model, &sources, &Run::scratch(into))?;
-        let decoded = decoder.decode(weights)?;
-        tuner.adopt(weights.clone(), Origin::Fit, &decoded, &mut ())?;
-        decoder.release()?;
+    if let Some(weights) =
+        result.as_ref().filter(|weights| decode_result && tuner.session.iteration_of(weights).is_none())
+    {
+        tuner.evaluate(Proposal::of_whole_set(weights.clone(), Origin::Fit))?;
     }
-    if let Some(iteration) =
-        result.and_then(|weights| tuner.iteration_of(&weights)).filter(|_| tuner.run.settings().select.is_empty())
+    if let Some(iteration) = result
+        .and_then(|weights| tuner.session.iteration_of(&weights))
+        .filter(|_| tuner.run.settings().select.is_empty())
     {
         tuner.run.manifest.settings.select = iteration.to_string();
     }

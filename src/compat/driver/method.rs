@@ -8,7 +8,8 @@ use crate::compat::optimizer_options::{
 use crate::compat::scorer_type::ScorerType;
 use crate::exec::process;
 use crate::optimizer::{Optimizer, mert};
-use crate::tune::{Method, ObjectiveKind, Settings, Strategy, WeightRange};
+use crate::run::Settings;
+use crate::search::{Method, ObjectiveKind, Strategy, WeightRange};
 use crate::util::error::{Result, refuse};
 use std::collections::{BTreeMap, HashMap};
 
@@ -161,7 +162,7 @@ fn apply_to_optimizers(
     method: &mut Method,
     notices: &mut Vec<String>,
 ) -> Result<()> {
-    let runs_mert = method.optimizer == Optimizer::Mert || method.refine_with_mert;
+    let runs_mert = method.optimizer == Optimizer::Mert || method.drop_in.refine_with_mert;
     let options = &mut method.options.mert;
     options.restarts = driver.number("random-restarts", 0..=100_000)?.unwrap_or(options.restarts);
     options.random_directions = driver.number("number-of-random-directions", 0..=100_000)?.unwrap_or(0);
@@ -170,16 +171,16 @@ fn apply_to_optimizers(
     apply_to_mira(&passed.mira, &mut method.options.mira)?;
     let seeds = [passed.mert.seed("rseed")?, passed.pro.seed("random-seed")?, passed.mira.seed("random-seed")?];
     method.seed = seeds.into_iter().flatten().last().unwrap_or(method.seed);
-    method.historic_starts = driver.has("historic-bests") && runs_mert;
-    method.window =
+    method.drop_in.historic_starts = driver.has("historic-bests") && runs_mert;
+    method.drop_in.window =
         driver.number("prev-aggregate-nbestlist", -1..=i64::MAX)?.and_then(|lists| usize::try_from(lists).ok());
-    method.interpolation = driver.number("historic-interpolation", 0.0..=1.0)?.filter(|&share| share > 0.0);
+    method.drop_in.interpolation = driver.number("historic-interpolation", 0.0..=1.0)?.filter(|&share| share > 0.0);
     method.ranges = ranges(driver)?;
-    method.ranges_for_starts_only = runs_mert && !passed.mert.has("positive");
+    method.drop_in.ranges_for_starts_only = runs_mert && !passed.mert.has("positive");
     if let Some(list) = passed.mert.text("positive") {
         method.ranges.extend(names(list).map(|name| WeightRange { feature: name.to_owned(), low: 1e-6, high: 1e30 }));
     }
-    if driver.has("range") && !method.ranges_for_starts_only {
+    if driver.has("range") && !method.drop_in.ranges_for_starts_only {
         notices.push("--range bounds the weights themselves here".to_owned());
     }
     let has_own_settings = |parsed: &Parsed| parsed.given.iter().any(|(name, _)| name != "random-seed");
@@ -215,12 +216,12 @@ pub fn apply(
     method.options.textbook = own.classic;
     // A sentence's own F-score of corrections says little, so M2 needs an optimiser of the corpus score.
     method.optimizer = choose_optimizer(driver, own, mert_option.is_some() || scorer.name().contains("M2"), notices)?;
-    method.refine_with_mert = driver.has("pro-starting-point") && !driver.has("pairwise-ranked");
+    method.drop_in.refine_with_mert = driver.has("pro-starting-point") && !driver.has("pairwise-ranked");
     match mert_option {
         Some(name) if method.optimizer == Optimizer::Mert && !own.classic => {
             notices.push(format!("--{name} belongs to MERT, so MERT is the optimiser"))
         }
-        Some(name) if method.optimizer != Optimizer::Mert && !method.refine_with_mert => {
+        Some(name) if method.optimizer != Optimizer::Mert && !method.drop_in.refine_with_mert => {
             notices.push(format!("--{name} has no effect without MERT, as in Moses"))
         }
         _ => {}

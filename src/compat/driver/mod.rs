@@ -3,6 +3,7 @@
 mod decoder_flags;
 mod earlier_run;
 mod filter;
+mod hooks;
 mod import;
 mod method;
 mod request;
@@ -16,9 +17,10 @@ use super::Program;
 use super::getopt::Parsed;
 use crate::exec::shutdown;
 use crate::report::{self, points};
-use crate::tune::{Inputs, Lock, Run, Start, Tuner, rehearse, results};
+use crate::run::{Lock, Setup, Start, is_own_requeued_run, results};
 use crate::util::error::Result;
 use crate::util::logging;
+use hooks::DriverHooks;
 use request::Request;
 use std::io::Write;
 use work_files::WorkFiles;
@@ -37,56 +39,28 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     // EMS takes some words on stderr as a crash, and any path or sentence may hold them.
     logging::use_stdout();
     shutdown::stop_on_signals()?;
-    let mut request = Request::new(parsed)?;
-    let metrics = request.settings.check()?;
-    log::info!(
-        "pmo {}: {}; {}",
-        env!("CARGO_PKG_VERSION"),
-        request.settings.method.describe(&metrics),
-        request.describe_choice(&metrics)
-    );
+    let request = Request::new(parsed)?;
+    let (folder, plan) = (&request.folder, request.settings.plan()?);
+    log::info!("pmo {}: {}; {}", env!("CARGO_PKG_VERSION"), plan.describe(), request.describe_choice(&plan));
     request.notices.iter().for_each(|notice| log::info!("note: {notice}"));
-    let folder = request.folder.clone();
-    let corpus =
-        Inputs::read_corpus(&request.settings, request.settings.source.as_deref(), &request.settings.references)?;
-    let lock = Lock::acquire(&folder)?;
-    let resumes = request.resume || Run::open(&folder).is_ok_and(|run| Tuner::is_own_requeued_run(&run));
-    if !request.check {
-        results::protect_starting_config(&mut request.settings, &folder, resumes)?;
-    }
-    let config = request.settings.decoder().map(|decoder| decoder.config.clone());
-    if let (Some(filter), Some(decoder)) =
-        (request.filter.as_ref().filter(|_| !request.check), request.settings.decoder_mut())
-    {
-        decoder.filtered_config = Some(filter.apply(decoder, &corpus, &folder, resumes)?);
-    }
-    let mut inputs = Inputs::with_corpus(&request.settings, corpus)?;
-    request.freeze_inactive(&inputs.model.layout)?;
+    let setup = Setup::new(request.settings.clone(), folder)?;
+    let start = if request.resume || is_own_requeued_run(folder) { Start::Resume } else { Start::Replace };
+    let mut hooks = DriverHooks { request: &request, start, moses: None };
     if request.check {
-        return rehearse(&request.settings, &inputs, &folder, out);
+        // Commands run in the working directory, which the lock makes and takes away again.
+        let _lock = Lock::acquire(folder)?;
+        return setup.dry_run(&mut hooks, out);
     }
-
-    let mut decoder = inputs.decoder(&request.settings, &Run::scratch(&folder))?;
-    let mut files = WorkFiles::new(&request, &inputs)?;
-    if !resumes {
-        let needed = [config, request.skip_decoder.then(|| files.list_file(0))];
-        earlier_run::put_aside(&folder, &needed.into_iter().flatten().collect::<Vec<_>>())?;
+    let mut tuner = setup.open(start, &mut hooks)?;
+    let mut files = WorkFiles::new(&request, hooks.moses.expect("the setup has loaded it"))?;
+    if start == Start::Resume {
+        takeover::adopt_finished_steps(&mut tuner, folder, &mut files)?;
     }
-    let mut tuner = Tuner::begin(
-        &lock,
-        request.settings.clone(),
-        inputs.corpus,
-        inputs.model,
-        if resumes { Start::Resume } else { Start::Fresh },
-    )?;
-    if resumes {
-        takeover::adopt_finished_steps(&mut tuner, &folder, &mut files)?;
-    }
-    files.begin(&tuner.run, &inputs.feature_list)?;
+    files.begin(&tuner.run)?;
     if request.skip_decoder {
-        takeover::adopt_existing_list(&mut tuner, &mut files, resumes)?;
+        takeover::adopt_existing_list(&mut tuner, &mut files, start)?;
     }
-    tuner.tune(&mut *decoder, &mut files)?;
+    tuner.tune(&mut files)?;
     results::write_frontier(&tuner.run)?;
     let selected = tuner.run.selected()?;
     files.finish(&tuner.run, selected)?;

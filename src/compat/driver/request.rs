@@ -7,17 +7,16 @@ use super::syntax::OwnOptions;
 use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::{names, threads};
 use crate::compat::scorer_type::ScorerType;
-use crate::data::features::Layout;
-use crate::decoder::{DecoderSettings, Transform};
 use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
 use crate::format::config::Config;
-use crate::format::number::joined;
-use crate::metric::MetricSet;
 use crate::options;
+use crate::run::Settings;
+use crate::search::{Plan, Selection, Strategy};
+use crate::system::SystemSettings;
+use crate::system::moses::{DropInDecoding, ModelCache, MosesSettings, Transform, Wrapper};
 use crate::text::corpus::reference_series;
 use crate::text::preparation::Subwords;
-use crate::tune::{Settings, Strategy, System};
 use crate::util::error::{Result, refuse};
 use crate::util::files::{self, text_of};
 use crate::util::logging;
@@ -39,7 +38,8 @@ pub struct Request {
     pub check: bool,
     /// What the user should know about how an option was taken.
     pub notices: Vec<String>,
-    active_features: Vec<String>,
+    /// The features that are not frozen; all if it is empty.
+    pub active_features: Vec<String>,
 }
 
 fn four_arguments(parsed: &Parsed) -> Result<[&str; 4]> {
@@ -175,13 +175,8 @@ impl Request {
         }
         let program = process::absolute_command(decoder)?;
         let scripts = scripts_folder(parsed, program.first().map_or("", String::as_str))?;
-        let mut decoder = DecoderSettings {
+        let drop_in = DropInDecoding {
             overrides: decoder_flags::sections(&decoder_flags)?,
-            command: [program, decoder_flags].concat(),
-            folder: folder.clone(),
-            config: files::resolve(config)?,
-            nbest: parsed.number("nbest", 0..=usize::MAX)?.unwrap_or(100),
-            input_type: parsed.number("inputtype", 0..=3)?,
             lattice_samples: parsed.number("lattice-samples", 0..=100_000)?.unwrap_or(0),
             transform: parsed
                 .text("transform-decoded-file")
@@ -189,8 +184,16 @@ impl Request {
                 .map(transform)
                 .transpose()?,
             config_weights_first: parsed.has("use-config-weights-for-first-run"),
+            ..DropInDecoding::default()
+        };
+        let mut decoder = MosesSettings {
+            command: [program, decoder_flags].concat(),
+            folder: folder.clone(),
+            config: files::resolve(config)?,
+            nbest: parsed.number("nbest", 0..=usize::MAX)?.unwrap_or(100),
+            input_type: parsed.number("inputtype", 0..=3)?,
             execution: execution(parsed, &own)?,
-            ..DecoderSettings::default()
+            drop_in,
         };
         decoder.check()?;
         Self::apply_wrappers(parsed, scripts.as_deref(), &settings.references[0], &mut decoder)?;
@@ -200,11 +203,11 @@ impl Request {
         }
         let idle = [
             ("queue-flags", decoder.execution.backend == Backend::Local),
-            ("cache-model", decoder.model_cache.is_none()),
+            ("cache-model", decoder.drop_in.model_cache.is_none()),
         ];
         let idle = idle.into_iter().filter(|&(name, is_idle)| is_idle && parsed.has(name));
         notices.extend(idle.map(|(name, _)| format!("--{name} has no effect without cluster jobs, as in Moses")));
-        settings.system = System::Decoder(Box::new(decoder));
+        settings.system = SystemSettings::Moses(Box::new(decoder));
         Ok(Self {
             filter: Filter::new(parsed, scripts.as_deref(), &folder, &files::resolve(input)?, &mut notices)?,
             active_features: [parsed.text("activate-features"), passed.mert.text("optimize")]
@@ -229,15 +232,11 @@ impl Request {
         let usual = (settings.method.strategy == Strategy::Paper).then_some(25);
         let fits = parsed.number("maximum-iterations", 0..=ENDLESS)?.or(usual);
         settings.stop.decodes = fits.map(|fits| if fits == 0 { ENDLESS } else { fits + 1 });
-        let metrics = MetricSet::new(&settings.scoring)?;
         if own.classic {
             settings.stop.patience = 0;
         }
         if own.classic && !parsed.has("return-best-dev") {
             settings.select = "last".to_owned();
-        } else if metrics.len() > 1 && !settings.method.is_pareto(&metrics) {
-            let shares = Some(settings.method.preference.clone()).filter(|shares| !shares.is_empty());
-            settings.select = joined(&shares.unwrap_or_else(|| vec![1.0; metrics.len()])).replace(' ', ",");
         }
         own.stop.apply(settings);
         Ok(())
@@ -247,7 +246,7 @@ impl Request {
         parsed: &Parsed,
         scripts: Option<&Path>,
         reference: &Path,
-        decoder: &mut DecoderSettings,
+        decoder: &mut MosesSettings,
     ) -> Result<()> {
         if let Some(name) =
             ["multi-moses", "spe-symal"].into_iter().find(|name| parsed.has(name) && decoder.execution.jobs > 1)
@@ -266,31 +265,22 @@ impl Request {
                 "-tmp".to_owned(),
                 text_of(&decoder.folder),
             ];
-            decoder.wrapper =
-                (vec![text_of(&moses_script(scripts, "generic/moses_sim_pe.py", "spe-symal")?)], after.into());
+            let before = vec![text_of(&moses_script(scripts, "generic/moses_sim_pe.py", "spe-symal")?)];
+            decoder.drop_in.wrapper = Wrapper { before, after: after.into() };
         }
         if let Some(cache) = parsed.path("cache-model")?.filter(|_| decoder.execution.jobs > 1) {
-            decoder.model_cache = Some((moses_script(scripts, "ems/support/cache-model.perl", "cache-model")?, cache));
+            let program = moses_script(scripts, "ems/support/cache-model.perl", "cache-model")?;
+            decoder.drop_in.model_cache = Some(ModelCache { program, folder: cache });
         }
         Ok(())
     }
 
-    /// `--activate-features` names what is not frozen, which takes the list of features to turn round.
-    pub fn freeze_inactive(&mut self, layout: &Layout) -> Result<()> {
-        let active: Vec<_> =
-            self.active_features.iter().map(|name| layout.columns_named(name)).collect::<Result<_>>()?;
-        let inactive = layout
-            .column_names()
-            .into_iter()
-            .enumerate()
-            .filter(|(column, _)| !active.is_empty() && !active.iter().any(|span| span.contains(column)));
-        self.settings.method.frozen.extend(inactive.map(|(_, name)| name));
-        Ok(())
-    }
-
-    pub fn describe_choice(&self, metrics: &MetricSet) -> String {
+    pub fn describe_choice(&self, plan: &Plan) -> String {
         match self.settings.select.as_str() {
-            "" => format!("the decode with the best {} is kept", metrics.names()[0].to_uppercase()),
+            "" if plan.selection == Selection::best(plan.metrics.only(0)) => {
+                format!("the decode with the best {} is kept", plan.metrics.names()[0].to_uppercase())
+            }
+            "" => "the decode with the best weighted sum is kept".to_owned(),
             "last" => "the last weights are kept".to_owned(),
             other => format!("the decode kept is the best by `{other}`"),
         }

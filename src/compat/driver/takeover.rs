@@ -3,11 +3,11 @@
 use super::work_files::WorkFiles;
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
-use crate::decoder::Model;
 use crate::format::nbest::{self, Expected};
 use crate::format::weights::{read_dense, read_sparse};
-use crate::tune::strategy::Origin;
-use crate::tune::{Observer, Tuner};
+use crate::run::{Observer, Start, Tuner};
+use crate::search::{Origin, Proposal};
+use crate::system::System;
 use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files;
 use regex::Regex;
@@ -20,9 +20,9 @@ fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
 }
 
 /// Without a file of sparse weights, those of the config were in force.
-pub fn weights_of(folder: &Path, prefix: &str, model: &Model) -> Result<Weights> {
+pub fn weights_of(folder: &Path, prefix: &str, system: &dyn System) -> Result<Weights> {
     let [dense_path, sparse_path] = ["dense", "sparse-weights"].map(|kind| folder.join(format!("{prefix}.{kind}")));
-    let layout = &model.layout;
+    let layout = system.layout();
     let (found, dense) = read_dense(&dense_path)?;
     if found != *layout {
         return Err(Error::new(format!(
@@ -35,15 +35,19 @@ pub fn weights_of(folder: &Path, prefix: &str, model: &Model) -> Result<Weights>
     }
     Ok(Weights {
         dense,
-        sparse: if sparse_path.exists() { read_sparse(&sparse_path)? } else { model.start.sparse.clone() },
+        sparse: if sparse_path.exists() {
+            read_sparse(&sparse_path)?
+        } else {
+            system.starting_weights().sparse.clone()
+        },
     })
 }
 
 fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
-    let count = tuner.pool.sentences.len();
+    let count = tuner.session.sentences().len();
     let mut list = nbest::read(
         path,
-        Expected { sentences: Some(count), layout: Some(&tuner.run.model.layout), ..Expected::default() },
+        Expected { sentences: Some(count), layout: Some(tuner.run.system.layout()), ..Expected::default() },
     )?;
     nbest::warn_of_missing(&nbest::check_complete(&mut list, count, |_| false).in_file(path)?);
     Ok(list)
@@ -51,7 +55,7 @@ fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
 
 fn adopt(tuner: &mut Tuner, weights: Weights, list: NbestList, observer: &mut dyn Observer) -> Result<()> {
     let origin = if tuner.run.decodes().is_empty() { Origin::Start } else { Origin::Imported };
-    tuner.adopt(weights, origin, &list.into(), observer)
+    tuner.adopt(Proposal::of_whole_set(weights, origin), list, observer)
 }
 
 /// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts too if it is whole;
@@ -77,7 +81,7 @@ pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path, observer: &mut dyn
             }
             break;
         };
-        let weights = weights_of(folder, &format!("run{step}"), &tuner.run.model)?;
+        let weights = weights_of(folder, &format!("run{step}"), &*tuner.run.system)?;
         match read_list(tuner, &path) {
             Ok(list) if step <= finished => adopt(tuner, weights, list, &mut ())?,
             Ok(list) => adopt(tuner, weights, list, observer)?,
@@ -89,17 +93,18 @@ pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path, observer: &mut dyn
 }
 
 /// `--skip-decoder`: the next step's list is there already.
-pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, resuming: bool) -> Result<()> {
+pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, start: Start) -> Result<()> {
     let iteration = tuner.run.decodes().len();
     let path = files.list_file(iteration);
-    if resuming && !path.exists() {
+    if start == Start::Resume && !path.exists() {
         return Ok(());
     } else if !path.exists() {
         refuse!("--skip-decoder needs {}", path.display(); "put the list there, or leave the option out");
     }
     let list = read_list(tuner, &path)?;
     if iteration == 0 {
-        files.before_decode(&tuner.run, &tuner.run.model.start, None)?;
+        let weights = tuner.run.system.starting_weights().clone();
+        files.before_decode(&tuner.run, &Proposal::of_whole_set(weights, Origin::Start))?;
     }
-    adopt(tuner, weights_of(&tuner.run.folder, &files.prefix(iteration), &tuner.run.model)?, list, files)
+    adopt(tuner, weights_of(&tuner.run.folder, &files.prefix(iteration), &*tuner.run.system)?, list, files)
 }

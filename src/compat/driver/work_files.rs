@@ -9,22 +9,23 @@ use crate::compat::data_set::DataSet;
 use crate::compat::programs::{best_point_line, weight_lines};
 use crate::compat::scorer_type::{ScorerType, moses_name};
 use crate::data::features::Weights;
-use crate::decoder::{DecoderSettings, Model};
 use crate::exec::process;
-use crate::format::config::Config;
 use crate::format::number::joined;
 use crate::format::weights::{InitOpt, read_dense, write_dense};
-use crate::tune::results::describe_scores;
-use crate::tune::{Inputs, Observer, Run, Step};
+use crate::run::results::describe_scores;
+use crate::run::{Observer, Run, Step};
+use crate::search::Proposal;
+use crate::system::moses::Moses;
 use crate::util::error::{InFile, Result};
 use crate::util::files::{self, text_of};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub struct WorkFiles {
     folder: PathBuf,
-    decoder: DecoderSettings,
-    /// The model that is decoded with, which may be the filtered one.
-    tuning_model: Model,
+    moses: Arc<Moses>,
+    /// What the iterations decode with.
+    filtered: Moses,
     data_scorer: Option<ScorerType>,
     binary_data: bool,
     keep_duplicates: bool,
@@ -32,15 +33,11 @@ pub struct WorkFiles {
 }
 
 impl WorkFiles {
-    pub fn new(request: &Request, inputs: &Inputs) -> Result<Self> {
-        let decoder = request.settings.decoder().cloned().unwrap_or_default();
-        let features = inputs.model.decoder.as_ref().map(|(_, features)| features.clone()).unwrap_or_default();
-        let mut tuning_model = Model::of(Config::read(decoder.tuning_config())?, features, &decoder.folder)?;
-        tuning_model.overrides.clone_from(&decoder.overrides);
+    pub fn new(request: &Request, moses: Arc<Moses>) -> Result<Self> {
         Ok(Self {
             folder: request.folder.clone(),
-            decoder,
-            tuning_model,
+            filtered: moses.filtered()?,
+            moses,
             data_scorer: request.data_scorer.clone(),
             binary_data: request.binary_data,
             keep_duplicates: request.keep_duplicates,
@@ -57,13 +54,13 @@ impl WorkFiles {
     }
 
     pub fn list_file(&self, iteration: usize) -> PathBuf {
-        self.file(iteration, &format!("best{}.out.gz", self.decoder.nbest))
+        self.file(iteration, &format!("best{}.out.gz", self.moses.settings.nbest))
     }
 
     /// The list together with its lattice samples, if there are any.
     fn scored_list_file(&self, iteration: usize) -> PathBuf {
         let list = self.list_file(iteration);
-        if self.decoder.lattice_samples > 0 { list.with_extension("comb.gz") } else { list }
+        if self.moses.settings.drop_in.lattice_samples > 0 { list.with_extension("comb.gz") } else { list }
     }
 
     /// Writes a file under its run's name, and as the latest of its kind.
@@ -72,15 +69,15 @@ impl WorkFiles {
     }
 
     /// Fits the names of the files to a run that may have stopped under another cap.
-    pub fn begin(&mut self, run: &Run, feature_list: &str) -> Result<()> {
+    pub fn begin(&mut self, run: &Run) -> Result<()> {
         let done = run.decodes().len();
         let last_weights = done.checked_sub(1).map(|last| run.weights(last)).transpose()?;
         let final_is_done = last_weights.is_some_and(|last| {
             read_dense(&self.folder.join("final.dense")).is_ok_and(|(_, dense)| dense == last.dense)
         });
-        self.final_iteration = match done.checked_sub(1).filter(|_| done >= run.settings().most_decodes()) {
+        self.final_iteration = match done.checked_sub(1).filter(|_| done >= run.plan.budget) {
             Some(last) => final_is_done.then_some(last),
-            None => Some(run.settings().most_decodes() - 1).filter(|&last| last > 0),
+            None => Some(run.plan.budget - 1).filter(|&last| last > 0),
         };
         let mut names = iteration_files(&self.folder, "final");
         // Last, since it tells that the renaming is complete.
@@ -93,7 +90,7 @@ impl WorkFiles {
                 files::remove(&path)?;
             }
         }
-        files::write(&self.folder.join("features.list"), feature_list)
+        files::write(&self.folder.join("features.list"), &self.moses.shown_weights)
     }
 
     /// EMS takes any `[word]` in a comment for a section.
@@ -101,7 +98,7 @@ impl WorkFiles {
         let score = score.map_or("--not-estimated--".to_owned(), |score| format!("{score:.6}"));
         let lines = [
             "MERT optimized configuration".to_owned(),
-            format!("decoder {}", self.decoder.command[0]),
+            format!("decoder {}", self.moses.settings.command[0]),
             format!("BLEU {score} on dev {}", run.settings().source.as_deref().map(text_of).unwrap_or_default()),
             format!("We were before running iteration {before_run}"),
             format!("finished {}", date()),
@@ -123,7 +120,7 @@ impl WorkFiles {
 
     /// With `--metrics`, the statistics are those of the first.
     fn write_data(&self, iteration: usize, step: &Step) -> Result<()> {
-        let metrics = &step.run.metrics;
+        let metrics = step.run.metrics();
         let (members, labels) = match &self.data_scorer {
             Some(scorer) => (scorer.len(), scorer.header_labels()),
             None => (1, vec![moses_name(&metrics.members()[0].name)]),
@@ -162,7 +159,7 @@ impl WorkFiles {
             .chain(scorer.extractor_words())
             .chain(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, switch)| switch.to_owned()))
             .chain(paths.into_iter().flat_map(|(option, path)| [option.to_owned(), path]));
-        let folder = process::quote_path(&self.decoder.folder);
+        let folder = process::quote_path(&self.moses.settings.folder);
         files::write(&script, format!("#!/bin/bash\ncd {folder}\n{}\n", process::join(words)))?;
         files::make_executable(&script)
     }
@@ -175,18 +172,14 @@ impl WorkFiles {
             self.record_fit(last, &weights, score)?;
         }
         files::write(&self.folder.join("eval.out"), format!("{score:.4}\n"))?;
-        let scores = describe_scores(&run.metrics, &run.decodes()[selected].scores);
+        let scores = describe_scores(run.metrics(), &run.decodes()[selected].scores);
         let header = format!(
             "{}# pmo: decoded as {}: {scores}\n",
             self.header(run, Some(score), last + usize::from(!ends_with_final)),
             self.prefix(selected)
         );
-        run.model.write(
-            &self.folder.join("moses.ini"),
-            &weights,
-            &header,
-            Some(self.folder.join("moses.sparse-weights")),
-        )
+        let [config, sparse] = ["moses.ini", "moses.sparse-weights"].map(|name| self.folder.join(name));
+        self.moses.write_config(&config, &sparse, &weights, &header)
     }
 }
 
@@ -195,20 +188,16 @@ fn date() -> String {
 }
 
 impl Observer for WorkFiles {
-    fn before_decode(&mut self, run: &Run, weights: &Weights, estimate: Option<&[f64]>) -> Result<()> {
-        let (iteration, score) = (run.decodes().len(), estimate.map(|gains| gains[0]));
+    fn before_decode(&mut self, run: &Run, Proposal { weights, estimate, .. }: &Proposal) -> Result<()> {
+        let (iteration, score) = (run.decodes().len(), estimate.as_ref().map(|gains| gains[0]));
         if let Some(score) = score {
             self.record_fit(iteration - 1, weights, score)?;
             log::info!("({iteration}) BEST at {iteration}: {} => {score:.6} at {}", joined(&weights.dense), date());
         }
-        let (layout, sparse) = (&run.model.layout, self.file(iteration, "sparse-weights"));
+        let (layout, sparse) = (run.system.layout(), self.file(iteration, "sparse-weights"));
         files::remove(&sparse)?;
-        self.tuning_model.write(
-            &self.file(iteration, "moses.ini"),
-            weights,
-            &self.header(run, score, iteration + 1),
-            Some(sparse),
-        )?;
+        let header = self.header(run, score, iteration + 1);
+        self.filtered.write_config(&self.file(iteration, "moses.ini"), &sparse, weights, &header)?;
         write_dense(&self.file(iteration, "dense"), layout, &weights.dense)?;
         let mut init = InitOpt {
             start: weights.dense.clone(),
@@ -227,8 +216,9 @@ impl Observer for WorkFiles {
             files::write_with(&self.file(iteration, "out"), |out| raw.write_translations(out))?;
             files::write_with(&self.file(iteration, "decoder.log"), |out| raw.write_logs(out))?;
             files::write_gzip(&self.list_file(iteration), |out| raw.write_lists(&["nbest"], out))?;
-            if self.decoder.lattice_samples > 0 {
-                let samples = self.file(iteration, &format!("lsamp{}.out.gz", self.decoder.lattice_samples));
+            if self.moses.settings.drop_in.lattice_samples > 0 {
+                let samples =
+                    self.file(iteration, &format!("lsamp{}.out.gz", self.moses.settings.drop_in.lattice_samples));
                 files::write_gzip(&samples, |out| raw.write_lists(&["samples"], out))?;
                 files::write_gzip(&self.scored_list_file(iteration), |out| {
                     raw.write_lists(&["nbest", "samples"], out)

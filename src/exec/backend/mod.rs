@@ -7,18 +7,17 @@ mod slurm;
 
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
-use clap::ValueEnum;
+use crate::util::names::choices;
 use scheduler::Scheduler;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Backend {
-    #[default]
-    Local,
-    Slurm,
-    Sge,
+choices! {
+    pub enum Backend {
+        Local = "local",
+        Slurm = "slurm",
+        Sge = "sge",
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

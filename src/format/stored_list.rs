@@ -1,0 +1,108 @@
+//! An n-best list as run directories store it: postcard, gzipped. The structs here are the file format, so the
+//! layout in memory is free to change.
+
+use crate::data::features::Layout;
+use crate::data::nbest::{Candidates, Entry, NbestList};
+use crate::util::error::{Error, InFile, Result};
+use crate::util::files;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use std::io::Read;
+use std::path::Path;
+
+/// Encoded at a time, which spares a copy of the whole list.
+const SENTENCES_PER_BLOCK: usize = 256;
+
+/// That many `Sentence`s follow.
+#[derive(Serialize, Deserialize)]
+struct Head {
+    /// Each dense feature's name and width.
+    features: Vec<(String, usize)>,
+    sparse_names: Vec<String>,
+    sentences: usize,
+}
+
+/// The hypotheses one after another.
+#[derive(Default, Serialize, Deserialize)]
+struct Sentence {
+    text: String,
+    text_ends: Vec<usize>,
+    dense: Vec<f32>,
+    /// Up to the last hypothesis that has a sparse feature.
+    sparse_ends: Vec<u32>,
+    sparse: Vec<(u32, f32)>,
+    listed: Vec<f64>,
+}
+
+pub fn encode_sentence(candidates: &Candidates) -> Vec<u8> {
+    let mut stored = Sentence::default();
+    for (row, entry) in candidates.iter().enumerate() {
+        stored.text.push_str(entry.text);
+        stored.text_ends.push(stored.text.len());
+        stored.dense.extend_from_slice(entry.dense);
+        stored.listed.extend_from_slice(entry.listed);
+        if !entry.sparse.is_empty() {
+            stored.sparse_ends.resize(row, stored.sparse.len() as u32);
+            stored.sparse.extend_from_slice(entry.sparse);
+            stored.sparse_ends.push(stored.sparse.len() as u32);
+        }
+    }
+    postcard::to_stdvec(&stored).expect("plain data")
+}
+
+impl Sentence {
+    /// `None` if the parts do not fit together.
+    fn decode(&self, list: &NbestList) -> Option<Candidates> {
+        let (dense, listed) = (list.layout.width(), self.listed.len().checked_div(self.text_ends.len()).unwrap_or(0));
+        let (mut candidates, mut text_start, mut sparse_start) = (Candidates::default(), 0, 0);
+        for (row, &text_end) in self.text_ends.iter().enumerate() {
+            let sparse_end = self.sparse_ends.get(row).map_or(sparse_start, |&end| end as usize);
+            candidates.push(Entry {
+                text: self.text.get(text_start..text_end)?,
+                dense: self.dense.get(row * dense..(row + 1) * dense)?,
+                sparse: self.sparse.get(sparse_start..sparse_end)?,
+                listed: &self.listed[row * listed..][..listed],
+            });
+            (text_start, sparse_start) = (text_end, sparse_end);
+        }
+        self.sparse.iter().all(|&(number, _)| (number as usize) < list.sparse_names.len()).then_some(candidates)
+    }
+}
+
+pub fn write(path: &Path, list: &NbestList) -> Result<()> {
+    let head = Head {
+        features: list.layout.groups.iter().map(|group| (group.name.clone(), group.width)).collect(),
+        sparse_names: list.sparse_names.clone(),
+        sentences: list.sentences.len(),
+    };
+    files::write_gzip(path, |out| {
+        out.write_all(&postcard::to_stdvec(&head).expect("plain data"))?;
+        for block in list.sentences.chunks(SENTENCES_PER_BLOCK) {
+            let encoded: Vec<Vec<u8>> = block.par_iter().map(encode_sentence).collect();
+            encoded.iter().try_for_each(|bytes| out.write_all(bytes))?;
+        }
+        Ok(())
+    })
+}
+
+fn decode(bytes: &[u8]) -> Option<NbestList> {
+    let (head, mut rest) = postcard::take_from_bytes::<Head>(bytes).ok()?;
+    let mut list = NbestList { layout: Layout::default(), sparse_names: head.sparse_names, sentences: Vec::new() };
+    head.features.iter().for_each(|(name, width)| list.layout.push(name, *width));
+    for _ in 0..head.sentences {
+        let sentence: Sentence;
+        (sentence, rest) = postcard::take_from_bytes(rest).ok()?;
+        list.sentences.push(sentence.decode(&list)?);
+    }
+    rest.is_empty().then_some(list)
+}
+
+pub fn read(path: &Path) -> Result<NbestList> {
+    let mut bytes = Vec::new();
+    files::open(path)?.read_to_end(&mut bytes).in_file(path)?;
+    decode(&bytes).ok_or_else(|| {
+        Error::new("the file is damaged")
+            .in_file(path)
+            .remedy("restore it from a copy, or start again in another folder")
+    })
+}

@@ -1,0 +1,104 @@
+//! Checks that keep a long run from being wasted: on disk space, and on each decode.
+
+use super::Inputs;
+use crate::data::features::{Layout, Weights};
+use crate::data::nbest::NbestList;
+use crate::metric::{MetricSet, Translations};
+use crate::optimizer::Covariance;
+use crate::pool::Pool;
+use crate::search::Plan;
+use crate::util::error::{Result, refuse};
+use indicatif::HumanBytes;
+use rayon::prelude::*;
+use std::path::Path;
+
+fn free_bytes(folder: &Path) -> Option<u64> {
+    let space = folder.ancestors().find_map(|ancestor| rustix::fs::statvfs(ancestor).ok())?;
+    // Some network file systems report no size at all.
+    (space.f_blocks > 0).then(|| space.f_bavail * space.f_frsize)
+}
+
+pub struct DiskSpace {
+    /// What the whole run may need.
+    pub needed: u64,
+    pub free: u64,
+}
+
+/// Refuses if not even one list fits.
+pub fn disk_space(plan: &Plan, inputs: &Inputs, folder: &Path) -> Result<Option<DiskSpace>> {
+    let one = inputs.system.scratch_bytes(&inputs.corpus);
+    let Some(free) = free_bytes(folder).filter(|_| one > 0) else { return Ok(None) };
+    if free < one / 2 {
+        refuse!("{} has {} of free disk space, and one n-best list needs about {}", folder.display(), HumanBytes(free), HumanBytes(one);
+            "free some disk space, or choose another --working-dir");
+    }
+    // A stored list is about a fifth of its text.
+    let whole = one + one / 5 * plan.budget.min(50) as u64;
+    if free < whole {
+        log::warn!(
+            "{} has {} of free disk space, and the run may need {}",
+            folder.display(),
+            HumanBytes(free),
+            HumanBytes(whole)
+        );
+    }
+    Ok(Some(DiskSpace { needed: whole, free }))
+}
+
+/// Character-level and external metrics need no word to match.
+pub fn something_matches(translations: &Translations, metrics: &MetricSet, references: &Path) -> Result<()> {
+    let compares_words = metrics.members().iter().any(|member| member.metric.compares_words());
+    let precision = translations.known_words / translations.words.max(1.0);
+    if compares_words && precision < 0.01 {
+        refuse!("almost nothing matches: {:.2}% of the {} translated words are in the references ({})", 100.0 * precision, translations.words, references.display();
+            "check that these are the right references, in the target language and the source's order, and tokenised and cased like the decoder's output (see --lowercase, --tokenize, --detokenize)");
+    }
+    Ok(())
+}
+
+/// Warns if the decoder's first choices are often not the best under the weights. A few are not,
+/// as untuneable features also count. Tells whether it warned.
+pub fn warn_if_weights_ignored(list: &NbestList, weights: &Weights) -> bool {
+    let sparse = list.sparse_weights(weights);
+    let disagrees = |candidates: &&crate::data::nbest::Candidates| {
+        let score = |row: usize| candidates.get(row).terms(&weights.dense, &sparse).sum::<f64>();
+        let rounding = 1e-4 * candidates.get(0).terms(&weights.dense, &sparse).map(f64::abs).sum::<f64>();
+        let first = score(0);
+        (1..candidates.len()).any(|row| score(row) > first + rounding)
+    };
+    let with_choice = || list.sentences.par_iter().filter(|candidates| candidates.len() > 1);
+    let (disagreeing, total) = (with_choice().filter(disagrees).count(), with_choice().count());
+    let ignored = disagreeing * 5 > total;
+    if ignored {
+        log::warn!(
+            "the decoder seems to ignore the weights it is given: its ranking disagrees with the weights in {disagreeing} of {total} sentences; check that it obeys -weight-overwrite"
+        );
+    }
+    ignored
+}
+
+pub fn warn_if_all_frozen(plan: &Plan, layout: &Layout) -> Result<()> {
+    let frozen = plan.method.constraints(layout)?.frozen;
+    if !frozen.is_empty() && (0..layout.width()).all(|column| frozen.contains(&column)) {
+        log::warn!("every dense weight is frozen, so only sparse weights can change");
+    }
+    Ok(())
+}
+
+pub fn warn_of_constant_features(pool: &Pool) {
+    let covariance = Covariance::of(&pool.all(), pool.features());
+    let constant: Vec<String> = pool
+        .layout
+        .short_names()
+        .into_iter()
+        .zip(covariance.scales)
+        .filter(|(_, scale)| *scale == 0.0)
+        .map(|(name, _)| name)
+        .collect();
+    if !constant.is_empty() {
+        log::warn!(
+            "constant within every sentence so far, and so kept at their weight relative to the rest: {}",
+            constant.join(", ")
+        );
+    }
+}

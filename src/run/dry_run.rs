@@ -1,0 +1,66 @@
+//! `--check`: all that can be known without a long decode.
+
+use super::checks::{DiskSpace, disk_space, something_matches, warn_if_weights_ignored};
+use super::{Inputs, Run, Settings, resume};
+use crate::exec::shutdown;
+use crate::search::Plan;
+use crate::text::corpus::Corpus;
+use crate::util::error::{InFile, Result};
+use crate::util::files;
+use indicatif::HumanBytes;
+use std::io::Write;
+use std::path::Path;
+
+/// Two of middling length: the first lines are often titles, in which no word need match.
+fn typical_sentences(corpus: &Corpus) -> Vec<usize> {
+    let has_text = |at: usize| corpus.sources.is_empty() || !corpus.sources[at].is_empty();
+    let mut usable: Vec<usize> =
+        (0..corpus.len()).filter(|&at| has_text(at) && !corpus.references[at].is_empty()).collect();
+    usable.sort_by_key(|&at| corpus.source(at).len());
+    let mut chosen: Vec<usize> = usable.iter().copied().skip(usable.len().saturating_sub(1) / 2).take(2).collect();
+    chosen.sort();
+    chosen
+}
+
+/// What a real run would meet in the working directory.
+fn describe_stored_run(settings: &Settings, inputs: &Inputs, folder: &Path, out: &mut dyn Write) -> Result<()> {
+    let Some(run) = Run::stored(folder)? else { return Ok(()) };
+    match resume::check_unchanged(&run, &resume::without_added_metrics(settings, &run)?, inputs) {
+        Ok(()) => {
+            writeln!(out, "ok  the working directory holds {} decodes, which --continue keeps", run.decodes().len())?
+        }
+        Err(error) => log::warn!("{error}"),
+    }
+    Ok(())
+}
+
+/// Leaves none of its own files behind.
+pub fn run(settings: &Settings, plan: &Plan, inputs: Inputs, folder: &Path, out: &mut dyn Write) -> Result<()> {
+    let (layout, start) = (inputs.system.layout(), inputs.system.starting_weights().clone());
+    writeln!(out, "ok  {} sentences, {} reference file(s)", inputs.corpus.len(), settings.references.len())?;
+    writeln!(
+        out,
+        "ok  {} dense features ({}), {} sparse weights",
+        layout.width(),
+        layout.describe(),
+        start.sparse.len()
+    )?;
+    if let Some(DiskSpace { needed, free }) = disk_space(plan, &inputs, folder)? {
+        writeln!(out, "ok  disk space: about {} needed, {} free", HumanBytes(needed), HumanBytes(free))?;
+    }
+    describe_stored_run(settings, &inputs, folder, out)?;
+    let (system, chosen) = (inputs.system.for_trial(out)?, typical_sentences(&inputs.corpus));
+    // In the nearest folder that exists, which also shows that the working directory can be made.
+    let home = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
+    let scratch = home.join(format!(".pmo-check-{:08x}", rand::random::<u32>()));
+    let leftover = scratch.clone();
+    let _removal =
+        shutdown::start(|| std::fs::create_dir(&scratch).in_file(home), move || _ = files::remove(&leftover))?;
+    let decoded = system.decoder(&inputs.corpus, &scratch)?.decode(&start, &chosen)?;
+    warn_if_weights_ignored(&decoded.list, &start);
+    let translations = settings.scorer(inputs.corpus, None)?.measure_first_best(&decoded.list, &chosen)?;
+    something_matches(&translations, &plan.metrics, &settings.references[0])?;
+    let took = decoded.seconds.map(|seconds| format!(" in {seconds:.1} s")).unwrap_or_default();
+    writeln!(out, "ok  trial: {} hypotheses for {} sentences{took}, scored", decoded.list.hypotheses(), chosen.len())?;
+    Ok(writeln!(out, "ok  {}, at most {} decodes", plan.describe(), plan.budget)?)
+}

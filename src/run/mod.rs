@@ -1,0 +1,23 @@
+//! A run: its settings and directory, the one sequence that sets it up, and the driver of its session.
+
+mod checks;
+mod directory;
+mod dry_run;
+mod lock;
+mod manifest;
+mod preference;
+mod restore;
+pub mod results;
+mod resume;
+mod settings;
+mod setup;
+mod tuner;
+
+pub use directory::{Run, state_folder};
+pub use lock::Lock;
+pub use manifest::Decode;
+pub use preference::{Chosen, fit_preference, verify_preference};
+pub use resume::check_unchanged;
+pub use settings::Settings;
+pub use setup::{Inputs, Setup, SetupHooks, Start, is_own_requeued_run};
+pub use tuner::{Observer, Step, Tuner};

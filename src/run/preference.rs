@@ -1,0 +1,51 @@
+//! Fresh weights for a trade-off that the user names after a run.
+
+use super::{Run, Setup, Start, restore, results};
+use crate::data::features::Weights;
+use crate::search::{Selection, check_preference};
+use crate::util::error::Result;
+
+pub enum Chosen {
+    Iteration(usize),
+    /// Not decoded.
+    Estimate {
+        weights: Weights,
+        scores: Vec<f64>,
+    },
+}
+
+/// The fresh point may turn out worse than one that the run already had.
+fn best_for(run: &Run, preference: &[f64]) -> Result<Chosen> {
+    Selection::best(preference.to_vec()).choose(&run.gains()).map(Chosen::Iteration)
+}
+
+/// Fits on the stored pool, and leaves the run as it is.
+pub fn fit_preference(run: &mut Run, preference: &[f64]) -> Result<Chosen> {
+    check_preference(preference, run.metrics())?;
+    let mut scorer = Run::scorer(&run.folder, run.settings(), run.corpus()?)?;
+    let session = restore::session(run, &mut scorer)?;
+    let proposal = session.propose_for(preference);
+    if session.iteration_of(&proposal.weights).is_some() {
+        return best_for(run, preference);
+    }
+    let gains = proposal.estimate.iter().flatten().enumerate();
+    let scores = gains.map(|(position, &gain)| run.metrics().score_of_gain(position, gain)).collect();
+    Ok(Chosen::Estimate { weights: proposal.weights, scores })
+}
+
+/// Fits, decodes, and adds the point to the run.
+pub fn verify_preference(run: &mut Run, preference: &[f64]) -> Result<Chosen> {
+    check_preference(preference, run.metrics())?;
+    let setup = Setup::with_corpus(run.settings().clone(), run.corpus()?, &run.folder);
+    let mut tuner = setup.open(Start::Resume, &mut ())?;
+    let proposal = tuner.session.propose_for(preference);
+    if tuner.session.iteration_of(&proposal.weights).is_none() {
+        tuner.evaluate(proposal)?;
+        results::write_all(&tuner.run)?;
+        if tuner.run.selected()? + 1 == tuner.run.decodes().len() {
+            log::info!("the new decode is now the run's result, {}", tuner.run.result_file().display());
+        }
+    }
+    *run = tuner.run;
+    best_for(run, preference)
+}

@@ -1,0 +1,211 @@
+//! Drives a session: decodes what it proposes, scores the list, and commits each step to the run directory.
+
+use super::manifest::Seconds;
+use super::results::describe_scores;
+use super::{Decode, Lock, Run, checks, restore};
+use crate::data::nbest::NbestList;
+use crate::metric::{Scorer, Translations};
+use crate::objective::frontier_size;
+use crate::pool::{Placement, Pool};
+use crate::search::{Evaluation, Next, Proposal, Selection, Session};
+use crate::system::{Decoded, Decoder};
+use crate::text::corpus::Corpus;
+use crate::util::error::Result;
+use crate::util::logging;
+use rayon::prelude::*;
+use std::time::Instant;
+
+/// A decode of the whole set that has been scored and is about to be committed.
+pub struct Step<'a> {
+    pub run: &'a Run,
+    pub decoded: &'a Decoded,
+    pub pool: &'a Pool,
+    pub placements: &'a [Placement],
+}
+
+/// For those who keep files of their own beside a run. Steps may be repeated after a crash.
+pub trait Observer {
+    fn before_decode(&mut self, _run: &Run, _proposal: &Proposal) -> Result<()> {
+        Ok(())
+    }
+
+    fn after_decode(&mut self, _step: &Step) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Observer for () {}
+
+/// A step's time so far.
+#[derive(Clone, Copy)]
+struct Clock {
+    began: Instant,
+    fitting: f64,
+}
+
+impl Clock {
+    fn start() -> Self {
+        Self { began: Instant::now(), fitting: 0.0 }
+    }
+}
+
+pub struct Tuner {
+    pub run: Run,
+    pub session: Session<'static>,
+    /// A comparison puts its shared one here.
+    pub decoder: Box<dyn Decoder>,
+    scorer: Scorer,
+    warned_of_ignored_weights: bool,
+    _lock: Lock,
+}
+
+impl Tuner {
+    pub(super) fn new(mut run: Run, corpus: Corpus, decoder: Box<dyn Decoder>, lock: Lock) -> Result<Self> {
+        let mut scorer = Run::scorer(&run.folder, run.settings(), corpus)?;
+        let session = restore::session(&mut run, &mut scorer)?;
+        for (iteration, point) in session.points().enumerate() {
+            if run.statistics(iteration)?.is_none() {
+                run.store_statistics(iteration, &point.translations)?;
+            }
+        }
+        run.save()?;
+        Ok(Self { run, session, decoder, scorer, warned_of_ignored_weights: false, _lock: lock })
+    }
+
+    /// Runs until the session stops.
+    pub fn tune(&mut self, observer: &mut dyn Observer) -> Result<()> {
+        self.run.manifest.stopped = None;
+        self.run.save()?;
+        let (plan, done) = (self.run.plan.clone(), self.run.decodes().len());
+        let resuming = if done > 0 { format!("; resuming after {done} decodes") } else { String::new() };
+        log::info!(
+            "{}: {} sentences, {} dense features, {} threads{resuming}",
+            plan.describe(),
+            self.session.sentences().len(),
+            self.run.system.layout().width(),
+            rayon::current_num_threads()
+        );
+        let bar = logging::progress_bar(done, plan.budget);
+        let reason = loop {
+            let began = Instant::now();
+            bar.set_message("fitting");
+            let proposal = match self.session.propose() {
+                Next::Evaluate(proposal) => proposal,
+                Next::Stop(reason) => break reason,
+            };
+            bar.set_message("decoding");
+            self.decode(proposal, Clock { began, fitting: began.elapsed().as_secs_f64() }, observer)?;
+            bar.inc(1);
+        };
+        log::info!("stopped: {reason}");
+        if let Selection::Iteration(wanted) = plan.selection
+            && wanted >= self.run.decodes().len()
+        {
+            log::warn!(
+                "the run stopped before iteration {wanted}, which --select names, so its last decode is the result"
+            );
+        }
+        self.run.manifest.stopped = Some(reason);
+        self.run.save()
+    }
+
+    /// Decodes weights that the session did not propose, and adds them to the run.
+    pub fn evaluate(&mut self, proposal: Proposal) -> Result<()> {
+        self.decode(proposal, Clock::start(), &mut ())
+    }
+
+    /// Takes in a list that another program has decoded.
+    pub fn adopt(&mut self, proposal: Proposal, list: NbestList, observer: &mut dyn Observer) -> Result<()> {
+        let clock = Clock::start();
+        let translations = self.scorer.measure_first_best(&list, self.session.covered(&proposal.coverage))?;
+        self.check_first(&translations)?;
+        self.commit(proposal, &list.into(), translations, clock, observer)
+    }
+
+    fn decode(&mut self, proposal: Proposal, clock: Clock, observer: &mut dyn Observer) -> Result<()> {
+        observer.before_decode(&self.run, &proposal)?;
+        let sentences = self.session.covered(&proposal.coverage);
+        let decoded = self.decoder.decode(&proposal.weights, sentences)?;
+        // A full disk or a failing metric must not cost the decode, so only a refused list is let go.
+        let translations = self.scorer.measure_first_best(&decoded.list, sentences)?;
+        self.check_first(&translations).or_else(|refusal| self.decoder.discard().and(Err(refusal)))?;
+        self.commit(proposal, &decoded, translations, clock, observer)?;
+        self.decoder.release()
+    }
+
+    fn check_first(&self, translations: &Translations) -> Result<()> {
+        if !self.session.history().is_empty() {
+            return Ok(());
+        }
+        checks::something_matches(translations, self.run.metrics(), &self.run.settings().references[0])
+    }
+
+    /// Adds the list to the pool. Gives the hypotheses that must be stored to do so again.
+    fn pool(&mut self, proposal: &Proposal, decoded: &Decoded, observer: &mut dyn Observer) -> Result<NbestList> {
+        let (list, forgets) = (&decoded.list, self.run.plan.method.drop_in.window.is_some());
+        self.warned_of_ignored_weights =
+            self.warned_of_ignored_weights || checks::warn_if_weights_ignored(list, &proposal.weights);
+        if forgets {
+            restore::refill_pool(&self.run, &mut self.session, &mut self.scorer, 1)?;
+        }
+        let (sentences, is_first) =
+            (self.session.covered(&proposal.coverage).to_vec(), self.session.history().is_empty());
+        let pool = self.session.pool_mut();
+        pool.number_sparse(proposal.weights.sparse.keys());
+        let placements = restore::add_list(pool, list, &sentences, &mut self.scorer)?;
+        if is_first {
+            checks::warn_of_constant_features(pool);
+        }
+        observer.after_decode(&Step { run: &self.run, decoded, pool, placements: &placements })?;
+        let kept = (&list.sentences, &placements).into_par_iter().map(|(candidates, placement)| match forgets {
+            true => candidates.clone(),
+            false => candidates.select(placement.fresh.iter().copied()),
+        });
+        Ok(list.with_sentences(kept.collect()))
+    }
+
+    fn commit(
+        &mut self,
+        proposal: Proposal,
+        decoded: &Decoded,
+        translations: Translations,
+        clock: Clock,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let (iteration, added) = (self.run.decodes().len(), self.pool(&proposal, decoded, observer)?);
+        self.run.store_next(&proposal.weights, &decoded.list.firsts(), &added)?;
+        self.run.store_statistics(iteration, &translations)?;
+        let mut decode = self.summarise(&proposal, &translations);
+        let decoder = decoded.seconds.unwrap_or(0.0);
+        let pmo = (clock.began.elapsed().as_secs_f64() - decoder).max(0.0);
+        decode.seconds = Seconds { decoder, pmo, fitting: clock.fitting, ..decode.seconds };
+        self.session.observe(Evaluation { proposal, translations, seconds: decode.seconds.total() });
+        self.run.manifest.decodes.push(decode.clone());
+        self.run.save()?;
+        log::info!(
+            "iteration {iteration}: {}  length {:.3}  pool {}  {}pmo {pmo:.2} s  ({})",
+            describe_scores(self.run.metrics(), &decode.scores),
+            decode.length_ratio,
+            decode.pool,
+            decoded.seconds.map(|seconds| format!("decoder {seconds:.1} s  ")).unwrap_or_default(),
+            decode.origin,
+        );
+        Ok(())
+    }
+
+    fn summarise(&self, proposal: &Proposal, translations: &Translations) -> Decode {
+        let (began, pool) = (Instant::now(), self.session.pool());
+        let sentences = pool.all();
+        let on_frontiers: usize = sentences.par_iter().map(|sentence| frontier_size(&sentence.gains)).sum();
+        let covered = self.session.covered(&proposal.coverage).iter();
+        let reference_words: f64 = covered.map(|&at| f64::from(pool.sentences[at].reference_length)).sum();
+        Decode {
+            origin: proposal.origin.clone(),
+            scores: self.run.metrics().corpus_scores(&translations.sums()),
+            length_ratio: translations.words / reference_words.max(1.0),
+            pool: pool.hypotheses(),
+            frontier_size: on_frontiers as f64 / sentences.len() as f64,
+            seconds: Seconds { frontiers: began.elapsed().as_secs_f64(), ..Seconds::default() },
+        }
+    }
+}

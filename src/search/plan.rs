@@ -1,0 +1,53 @@
+//! What a run is to do, parsed from its settings once.
+
+use super::{Method, Selection, Stop};
+use crate::metric::{MetricSet, Scoring};
+use crate::util::error::{Result, refuse};
+
+pub struct Plan {
+    pub metrics: MetricSet,
+    pub method: Method,
+    pub stop: Stop,
+    /// In decodes of the whole set.
+    pub budget: usize,
+    pub selection: Selection,
+}
+
+impl Plan {
+    /// Refuses what makes no sense. With no `select`, the result is the best on what the method fits: the weighted
+    /// sum of a linear objective, or else the first metric.
+    pub fn new(scoring: &Scoring, method: &Method, stop: &Stop, select: &str) -> Result<Self> {
+        let metrics = MetricSet::new(scoring)?;
+        method.check(&metrics)?;
+        let selection = match Selection::parse(select, &metrics)? {
+            Some(selection) => selection,
+            None if method.is_pareto(&metrics) => Selection::best(metrics.only(0)),
+            None if method.preference.is_empty() => Selection::best(vec![1.0; metrics.len()]),
+            None => Selection::best(method.preference.clone()),
+        };
+        let budget = stop.decodes.unwrap_or(method.strategy.usual_decodes());
+        Ok(Self { metrics, method: method.clone(), stop: stop.clone(), budget, selection })
+    }
+
+    /// Refuses a selection that the run cannot reach.
+    pub fn check_selection(&self) -> Result<()> {
+        match self.selection {
+            Selection::Iteration(iteration) if iteration >= self.budget => {
+                refuse!("--select names iteration {iteration}, which {} decodes do not reach", self.budget; "iterations count from 0; choose an earlier one, or raise --decodes")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The result among these points. The last stands in for an iteration that the run stopped short of.
+    pub fn choose(&self, gains: &[Vec<f64>]) -> Result<usize> {
+        match &self.selection {
+            Selection::Iteration(iteration) if *iteration >= gains.len() => Selection::Last.choose(gains),
+            selection => selection.choose(gains),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        self.method.describe(&self.metrics)
+    }
+}

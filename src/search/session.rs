@@ -1,0 +1,202 @@
+//! The tuning loop's state. It proposes weights and observes what they scored; whoever drives it does the decoding.
+
+use super::context::{Candidate, Context, Point};
+use super::start::starting_weights;
+use super::strategy::{self, sweep};
+use super::{Origin, Plan};
+use crate::data::features::Weights;
+use crate::metric::Translations;
+use crate::optimizer::{Constraints, Covariance, Options};
+use crate::pool::{Pool, Sentence};
+use crate::util::error::Result;
+use crate::util::random;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// The sentences that weights are evaluated on.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Coverage {
+    Whole,
+    /// Ascending.
+    Batch(Vec<usize>),
+}
+
+#[derive(Clone)]
+pub struct Proposal {
+    pub weights: Weights,
+    pub origin: Origin,
+    pub coverage: Coverage,
+    /// The gains that are expected of it; nothing is expected of the start.
+    pub estimate: Option<Vec<f64>>,
+}
+
+impl Proposal {
+    pub fn of_whole_set(weights: Weights, origin: Origin) -> Self {
+        Self { weights, origin, coverage: Coverage::Whole, estimate: None }
+    }
+}
+
+pub enum Next {
+    Evaluate(Proposal),
+    /// With the reason, in words.
+    Stop(String),
+}
+
+pub struct Evaluation {
+    pub proposal: Proposal,
+    /// The first-best's statistics, a row for each sentence covered.
+    pub translations: Translations,
+    /// All the time that it took, fitting included.
+    pub seconds: f64,
+}
+
+pub struct Session<'a> {
+    pub plan: Arc<Plan>,
+    /// A session on a subset borrows the pool of the whole.
+    pool: Cow<'a, Pool>,
+    /// The pool's sentences that this session may see, ascending.
+    sentences: Vec<usize>,
+    start: Weights,
+    constraints: Constraints,
+    options: Options,
+    history: Vec<Evaluation>,
+}
+
+impl Session<'_> {
+    /// `given` are the system's own starting weights.
+    pub fn new(plan: Arc<Plan>, pool: Pool, given: &Weights) -> Result<Self> {
+        let (method, layout) = (&plan.method, &pool.layout);
+        let mut options = method.options.clone();
+        options.mert.start_ranges = method.bounded_ranges(layout)?;
+        Ok(Self {
+            start: starting_weights(layout, given, method)?,
+            constraints: method.constraints(layout)?,
+            options,
+            sentences: (0..pool.sentences.len()).collect(),
+            pool: Cow::Owned(pool),
+            history: Vec::new(),
+            plan,
+        })
+    }
+
+    /// A new session that has the pooled hypotheses of these sentences, and knows nothing of the others: it begins
+    /// at the start again, since all later weights were fitted to them.
+    pub fn on_subset(&self, sentences: Vec<usize>) -> Session<'_> {
+        Session {
+            plan: self.plan.clone(),
+            pool: Cow::Borrowed(&self.pool),
+            sentences,
+            start: self.start.clone(),
+            constraints: self.constraints.clone(),
+            options: self.options.clone(),
+            history: Vec::new(),
+        }
+    }
+
+    pub fn pool(&self) -> &Pool {
+        &self.pool
+    }
+
+    /// For adding the list of a decode, before `observe`.
+    pub fn pool_mut(&mut self) -> &mut Pool {
+        self.pool.to_mut()
+    }
+
+    pub fn sentences(&self) -> &[usize] {
+        &self.sentences
+    }
+
+    pub fn covered<'a>(&'a self, coverage: &'a Coverage) -> &'a [usize] {
+        match coverage {
+            Coverage::Whole => &self.sentences,
+            Coverage::Batch(sentences) => sentences,
+        }
+    }
+
+    pub fn history(&self) -> &[Evaluation] {
+        &self.history
+    }
+
+    /// The evaluations on the whole set. Their positions are the run's iterations.
+    pub fn points(&self) -> impl Iterator<Item = &Evaluation> {
+        self.history.iter().filter(|evaluation| evaluation.proposal.coverage == Coverage::Whole)
+    }
+
+    /// The iteration that decoded these very weights.
+    pub fn iteration_of(&self, weights: &Weights) -> Option<usize> {
+        self.points().position(|point| point.proposal.weights == *weights)
+    }
+
+    pub(super) fn gains_of(&self, translations: &Translations) -> Vec<f64> {
+        self.plan.metrics.gains(&self.plan.metrics.corpus_scores(&translations.sums()))
+    }
+
+    fn gains(&self) -> Vec<Vec<f64>> {
+        self.points().map(|point| self.gains_of(&point.translations)).collect()
+    }
+
+    pub fn propose(&self) -> Next {
+        let seconds: Vec<f64> = self.history.iter().map(|evaluation| evaluation.seconds).collect();
+        if let Some(reason) = self.plan.stop.reason(self.plan.budget, &self.gains(), &seconds) {
+            return Next::Stop(reason);
+        }
+        if self.history.is_empty() {
+            return Next::Evaluate(Proposal::of_whole_set(self.start.clone(), Origin::Start));
+        }
+        match strategy::propose(self) {
+            Some(proposal) => Next::Evaluate(proposal),
+            None => Next::Stop("converged: the method has no weights left to try that were not decoded already".into()),
+        }
+    }
+
+    /// Fresh weights for a preference that the user names after the run.
+    pub fn propose_for(&self, preference: &[f64]) -> Proposal {
+        let candidate = self.with_context(|context| sweep::fit_preference(context, preference));
+        Proposal { origin: Origin::Requested(preference.to_vec()), ..self.proposal(candidate) }
+    }
+
+    pub fn observe(&mut self, evaluation: Evaluation) {
+        self.history.push(evaluation);
+    }
+
+    /// Runs to the end with the pool in the decoder's place, and gives the weights that are then selected.
+    pub fn finish_on_pool(mut self) -> Result<Weights> {
+        while let Next::Evaluate(proposal) = self.propose() {
+            let translations = self.pool.rerank(&proposal.weights, self.covered(&proposal.coverage));
+            self.observe(Evaluation { proposal, translations, seconds: 0.0 });
+        }
+        let chosen = self.plan.choose(&self.gains())?;
+        Ok(self.points().nth(chosen).expect("a point was chosen").proposal.weights.clone())
+    }
+
+    pub(super) fn proposal(&self, Candidate { weights, origin, estimate }: Candidate) -> Proposal {
+        Proposal { estimate: Some(estimate), ..Proposal::of_whole_set(self.pool.name(&weights), origin) }
+    }
+
+    /// Gives `work` the sentences of this session that have been decoded, with feature scales from those alone.
+    pub(super) fn with_context<R>(&self, work: impl FnOnce(&Context) -> R) -> R {
+        let point = |evaluation: &Evaluation| Point {
+            weights: self.pool.flatten(&evaluation.proposal.weights),
+            gains: self.gains_of(&evaluation.translations),
+            origin: evaluation.proposal.origin.clone(),
+        };
+        let history: Vec<Point> = self.points().map(point).collect();
+        let (method, mut options) = (&self.plan.method, self.options.clone());
+        if method.drop_in.historic_starts {
+            let earlier = &history[..history.len().saturating_sub(1)];
+            options.mert.further_starts = earlier.iter().map(|point| point.weights.clone()).collect();
+        }
+        let own = self.sentences.iter().map(|&sentence| &self.pool.sentences[sentence]);
+        let sentences: Vec<&Sentence> = own.filter(|sentence| sentence.rows() > 0).collect();
+        work(&Context {
+            sentences: &sentences,
+            covariance: &Covariance::of(&sentences, self.pool.features()),
+            metrics: &self.plan.metrics,
+            method,
+            constraints: &self.constraints,
+            options: &options,
+            history: &history,
+            seed: random::derive(method.seed, self.history.len()),
+        })
+    }
+}

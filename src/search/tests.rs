@@ -1,0 +1,112 @@
+//! Sessions driven in memory, by a decoder that ranks made-up hypotheses.
+
+use super::*;
+use crate::data::features::{Layout, Weights};
+use crate::data::nbest::{Candidates, Entry, NbestList};
+use crate::metric::{Scorer, Scoring};
+use crate::pool::Pool;
+use crate::text::corpus::Corpus;
+use crate::util::random;
+use rand::Rng;
+use std::sync::Arc;
+
+const SENTENCES: usize = 60;
+const WORDS: usize = 12;
+const NBEST: usize = 10;
+
+/// Each hypothesis is the reference with some words wrong. The first feature hints at how many; the others are noise.
+struct Task {
+    hypotheses: NbestList,
+    scorer: Scorer,
+}
+
+impl Task {
+    /// `seed_of` decides a sentence's hypotheses.
+    fn new(seed_of: impl Fn(usize) -> u64) -> Self {
+        let mut hypotheses = NbestList { layout: Layout::default(), ..NbestList::default() };
+        hypotheses.layout.push("F", 3);
+        let word = |at: usize, is_wrong: bool| format!("{}{at}", if is_wrong { "x" } else { "w" });
+        for sentence in 0..SENTENCES {
+            let (mut stream, mut candidates) = (random::stream(seed_of(sentence), sentence), Candidates::default());
+            for _ in 0..40 {
+                let wrong: Vec<bool> = (0..WORDS).map(|_| stream.random_bool(0.3)).collect();
+                let text = wrong.iter().enumerate().map(|(at, &is_wrong)| word(at, is_wrong)).collect::<Vec<_>>();
+                let mut dense: [f32; 3] = std::array::from_fn(|_| stream.random_range(-1.0..1.0));
+                dense[0] -= wrong.iter().filter(|&&is_wrong| is_wrong).count() as f32;
+                candidates.push(Entry { text: &text.join(" "), dense: &dense, sparse: &[], listed: &[] });
+            }
+            hypotheses.sentences.push(candidates);
+        }
+        let reference = (0..WORDS).map(|at| word(at, false)).collect::<Vec<_>>().join(" ");
+        let corpus = Corpus { references: vec![vec![reference]; SENTENCES], ..Corpus::default() };
+        Self { hypotheses, scorer: Scorer::new(&Scoring::of("bleu,wer"), corpus).unwrap() }
+    }
+
+    fn session(&self, strategy: Strategy, decodes: usize) -> Session<'static> {
+        let (method, stop) =
+            (Method { strategy, ..Method::default() }, Stop { decodes: Some(decodes), ..Stop::default() });
+        let plan = Arc::new(Plan::new(&Scoring::of("bleu,wer"), &method, &stop, "").unwrap());
+        let pool = Pool::new(self.hypotheses.layout.clone(), &plan.metrics, self.scorer.reference_lengths());
+        Session::new(plan, pool, &Weights { dense: vec![0.0, 1.0, 0.5], ..Weights::default() }).unwrap()
+    }
+
+    fn decode(&mut self, session: &mut Session, proposal: Proposal) {
+        let sentences = session.covered(&proposal.coverage).to_vec();
+        let search = |(sentence, candidates): (usize, &Candidates)| {
+            let score = |row: usize| candidates.get(row).terms(&proposal.weights.dense, &[]).sum::<f64>();
+            let mut rows: Vec<usize> = (0..candidates.len()).filter(|_| sentences.contains(&sentence)).collect();
+            rows.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
+            candidates.select(rows.into_iter().take(NBEST))
+        };
+        let list = self.hypotheses.with_sentences(self.hypotheses.sentences.iter().enumerate().map(search).collect());
+        let translations = self.scorer.measure_first_best(&list, &sentences).unwrap();
+        let scored = session.pool_mut().score(&list, &sentences, |new| self.scorer.measure(new)).unwrap();
+        session.pool_mut().add(scored, &self.scorer.metrics);
+        session.observe(Evaluation { proposal, translations, seconds: 0.0 });
+    }
+
+    fn tune(&mut self, strategy: Strategy, decodes: usize) -> Session<'static> {
+        let mut session = self.session(strategy, decodes);
+        while let Next::Evaluate(proposal) = session.propose() {
+            self.decode(&mut session, proposal);
+        }
+        session
+    }
+}
+
+#[test]
+fn every_strategy_finds_the_telling_feature_within_its_budget() {
+    for &strategy in <Strategy as crate::util::names::Choice>::ALL {
+        let session = Task::new(|_| 1).tune(strategy, 6);
+        let bleu: Vec<f64> = session.points().map(|point| session.gains_of(&point.translations)[0]).collect();
+        assert!(bleu.iter().any(|&tuned| tuned > bleu[0] + 0.2), "{strategy:?}: {bleu:?}");
+        let decoded: usize = session.history().iter().map(|evaluation| evaluation.translations.rows.len()).sum();
+        assert!(decoded <= 6 * SENTENCES, "{strategy:?}: {decoded}");
+    }
+}
+
+#[test]
+fn a_batch_fills_the_pool_for_its_sentences_alone() {
+    let mut task = Task::new(|_| 1);
+    let mut session = task.session(Strategy::Paper, 3);
+    let Next::Evaluate(start) = session.propose() else { panic!("no start") };
+    task.decode(&mut session, Proposal { coverage: Coverage::Batch(vec![3, 7]), ..start });
+    assert_eq!((session.pool().all().len(), session.pool().hypotheses()), (2, 2 * NBEST));
+    assert_eq!((session.history()[0].translations.rows.len(), session.points().count()), (2, 0));
+    assert_eq!(session.with_context(|context| context.sentences.len()), 2);
+}
+
+#[test]
+fn a_session_on_a_subset_is_blind_to_the_other_sentences() {
+    for &strategy in <Strategy as crate::util::names::Choice>::ALL {
+        let learn = |seed_of_others: u64, sentences: usize| {
+            let mut task = Task::new(|sentence| if sentence < 40 { 1 } else { seed_of_others });
+            let mut session = task.session(strategy, 6);
+            let Next::Evaluate(start) = session.propose() else { panic!("no start") };
+            task.decode(&mut session, start);
+            session.on_subset((0..sentences).collect()).finish_on_pool().unwrap()
+        };
+        assert_eq!(learn(2, 40), learn(3, 40), "{strategy:?}");
+        assert_ne!(learn(2, 41), learn(3, 41), "{strategy:?}");
+    }
+}

@@ -1,0 +1,163 @@
+//! A fixed n-best list as a system to tune: a decode picks each sentence's best hypothesis.
+
+mod apply;
+mod features;
+
+pub use apply::apply;
+pub use features::BuiltInFeature;
+
+use super::{Decoded, Decoder, System};
+use crate::data::features::{Layout, Weights};
+use crate::data::nbest::{Candidates, NbestList};
+use crate::format::named_weights::NamedWeights;
+use crate::format::nbest::{self, Expected};
+use crate::format::stored_list;
+use crate::metric::Scoring;
+use crate::text::corpus::Corpus;
+use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::files;
+use crate::util::fingerprint::Fingerprint;
+use features::Features;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use xxhash_rust::xxh3::xxh3_64;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListSettings {
+    pub path: PathBuf,
+    pub features: Vec<BuiltInFeature>,
+}
+
+/// The run directory's `model.json`.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    layout: Layout,
+    start: Weights,
+    list_fingerprint: u64,
+}
+
+pub struct FixedList {
+    settings: ListSettings,
+    stored: Stored,
+    /// Absent where the system comes from a run directory.
+    list: Option<Arc<NbestList>>,
+}
+
+impl FixedList {
+    /// All weights start at 0, under which each sentence keeps its first hypothesis.
+    pub fn load(settings: &ListSettings, corpus: &Corpus, scoring: &Scoring) -> Result<Self> {
+        features::check_source(&settings.features, !corpus.sources.is_empty())?;
+        let precomputed = scoring.supplied.iter().filter(|supplied| supplied.command.is_none());
+        let listed: Vec<String> = precomputed.map(|supplied| supplied.name.clone()).collect();
+        let expected = Expected { sentences: Some(corpus.len()), listed: &listed, ..Expected::default() };
+        let mut list = nbest::read(&settings.path, expected)?;
+        nbest::warn_of_missing(&nbest::check_complete(&mut list, corpus.len(), |_| false).in_file(&settings.path)?);
+        // A name such as `lm_score` looks sparse, but is not if every line has it.
+        let hypotheses = list.hypotheses();
+        list.make_dense(|rows| rows >= hypotheses);
+        let features = Features::new(&list.layout, &settings.features);
+        list.sentences.par_iter_mut().enumerate().for_each(|(sentence, candidates)| {
+            *candidates = features.compute(candidates, corpus.source(sentence));
+        });
+        list.layout = features.layout;
+        if list.layout.width() + list.sparse_names.len() == 0 {
+            refuse!("{} has no features to weigh", settings.path.display(); "add some to the list, or use --add-feature length");
+        }
+        let hash = |candidates| xxh3_64(&stored_list::encode_sentence(candidates)).to_le_bytes();
+        let hashes: Vec<u8> = list.sentences.par_iter().flat_map_iter(hash).collect();
+        let stored = Stored {
+            layout: list.layout.clone(),
+            start: Weights::zero(&list.layout),
+            list_fingerprint: xxh3_64(&hashes),
+        };
+        Ok(Self { settings: settings.clone(), stored, list: Some(Arc::new(list)) })
+    }
+
+    pub fn restore(settings: &ListSettings, stored: serde_json::Value) -> Result<Self> {
+        Ok(Self { settings: settings.clone(), stored: serde_json::from_value(stored)?, list: None })
+    }
+
+    fn render(&self, weights: &Weights) -> Result<String> {
+        Ok(serde_json::to_string_pretty(&NamedWeights::new(self.layout(), weights))? + "\n")
+    }
+}
+
+impl System for FixedList {
+    fn layout(&self) -> &Layout {
+        &self.stored.layout
+    }
+
+    fn starting_weights(&self) -> &Weights {
+        &self.stored.start
+    }
+
+    fn untuned_name(&self) -> &'static str {
+        "first-best"
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::default()
+            .setting("added features", &self.settings.features)
+            .contents(self.describe(), (self.layout(), self.stored.list_fingerprint))
+    }
+
+    fn describe(&self) -> String {
+        format!("the n-best list ({})", self.settings.path.display())
+    }
+
+    fn to_store(&self) -> serde_json::Value {
+        serde_json::json!(self.stored)
+    }
+
+    fn decoder(&self, _: &Corpus, _: &Path) -> Result<Box<dyn Decoder>> {
+        let list = self.list.clone().ok_or_else(|| Error::new(format!("{} has not been read", self.describe())))?;
+        Ok(Box::new(Reranker { given: vec![false; list.sentences.len()], list }))
+    }
+
+    fn for_trial(self: Arc<Self>, _: &mut dyn Write) -> Result<Arc<dyn System>> {
+        Ok(self)
+    }
+
+    fn for_new_text(&self) -> Result<Arc<dyn System>> {
+        refuse!("a run that reranks a fixed list ({}) cannot translate a test set", self.settings.path.display();
+            "use `pmo rerank --apply` and `pmo score --baseline`")
+    }
+
+    fn result_name(&self) -> &'static str {
+        "weights.json"
+    }
+
+    fn render_result(&self, dense: &[f64]) -> Result<String> {
+        self.render(&Weights { dense: dense.to_vec(), ..Weights::default() })
+    }
+
+    fn write_result(&self, path: &Path, weights: &Weights, _: &str) -> Result<()> {
+        files::write(path, self.render(weights)?)
+    }
+}
+
+struct Reranker {
+    list: Arc<NbestList>,
+    /// The sentences whose hypotheses have all been handed out, so that the best one is now enough.
+    given: Vec<bool>,
+}
+
+impl Decoder for Reranker {
+    fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
+        let sparse = self.list.sparse_weights(weights);
+        let choose = |(sentence, (candidates, given)): (usize, (&Candidates, &mut bool))| {
+            if sentences.binary_search(&sentence).is_err() {
+                return Candidates::default();
+            }
+            let best = candidates.best(&weights.dense, &sparse).map(|(row, _)| row);
+            let others = if std::mem::replace(given, true) { 0 } else { candidates.len() };
+            candidates.select(best.into_iter().chain((0..others).filter(|&row| Some(row) != best)))
+        };
+        let chosen = (&self.list.sentences, &mut self.given).into_par_iter().enumerate().map(choose).collect();
+        Ok(self.list.with_sentences(chosen).into())
+    }
+}

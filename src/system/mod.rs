@@ -1,0 +1,89 @@
+//! What is tuned, behind one trait. `SystemSettings` lists the kinds.
+
+pub mod list;
+pub mod moses;
+mod settings;
+
+pub use settings::SystemSettings;
+
+use crate::data::features::{Layout, Weights};
+use crate::data::nbest::NbestList;
+use crate::text::corpus::Corpus;
+use crate::util::error::Result;
+use crate::util::fingerprint::Fingerprint;
+use moses::RawOutput;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+/// All but `decoder` work from what a run directory stores, without the system's own files.
+pub trait System {
+    fn layout(&self) -> &Layout;
+
+    fn starting_weights(&self) -> &Weights;
+
+    /// What a report calls the output under the starting weights.
+    fn untuned_name(&self) -> &'static str;
+
+    /// All that decides a decode, beside the weights and the sentences.
+    fn fingerprint(&self) -> Fingerprint;
+
+    /// The system with its starting weights, for a message that says that they have changed.
+    fn describe(&self) -> String;
+
+    /// What `SystemSettings::restore` needs beside the settings.
+    fn to_store(&self) -> serde_json::Value;
+
+    /// Something that decodes this corpus, and keeps its files in `scratch`.
+    fn decoder(&self, corpus: &Corpus, scratch: &Path) -> Result<Box<dyn Decoder>>;
+
+    /// About the disk space that one decode takes while it runs.
+    fn scratch_bytes(&self, _corpus: &Corpus) -> u64 {
+        0
+    }
+
+    /// Checks the place where decodes will run, and gives the system for a trial on this machine.
+    fn for_trial(self: Arc<Self>, out: &mut dyn Write) -> Result<Arc<dyn System>>;
+
+    /// The system that gives one translation each of sentences outside the development set.
+    fn for_new_text(&self) -> Result<Arc<dyn System>>;
+
+    /// The name of the result file in a working directory.
+    fn result_name(&self) -> &'static str;
+
+    /// The result file's text, for weights with no sparse part.
+    fn render_result(&self, dense: &[f64]) -> Result<String>;
+
+    /// Writes a result file. The comment is left out where the format has no place for one.
+    fn write_result(&self, path: &Path, weights: &Weights, comment: &str) -> Result<()>;
+}
+
+pub struct Decoded {
+    /// Has an entry for every sentence of the corpus, which is empty if the sentence was not decoded.
+    pub list: NbestList,
+    /// Moses' own files, which last until `Decoder::release`.
+    pub raw: Option<RawOutput>,
+    /// Spent waiting for another program, if one ran.
+    pub seconds: Option<f64>,
+}
+
+impl From<NbestList> for Decoded {
+    fn from(list: NbestList) -> Self {
+        Self { list, raw: None, seconds: None }
+    }
+}
+
+pub trait Decoder {
+    /// `sentences` ascend.
+    fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded>;
+
+    /// The last decode has been stored, so its files may go.
+    fn release(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The last decode has been refused for itself, so it must be made anew.
+    fn discard(&mut self) -> Result<()> {
+        self.release()
+    }
+}

@@ -1,0 +1,159 @@
+//! The command line of a Moses-style decoder.
+
+use super::{ModelCache, MosesSettings, Wrapper};
+use crate::exec::failure::{decoder_failure, describe_exit, describe_timeout};
+use crate::exec::process::{self, Supervised};
+use crate::format::config::Config;
+use crate::format::feature_list::FeatureList;
+use crate::util::error::{Result, refuse};
+use crate::util::files::text_of;
+use std::path::Path;
+
+/// The decoder obeys the first of a repeated switch, so these would defeat pmo's own.
+const RESERVED: [&str; 10] = [
+    "config",
+    "f",
+    "input-file",
+    "i",
+    "weight-overwrite",
+    "weight-file",
+    "wf",
+    "n-best-list",
+    "show-weights",
+    "start-translation-id",
+];
+
+/// As in Moses, a switch is one or two dashes and then no digit.
+fn is_switch(word: &str) -> bool {
+    word.strip_prefix('-')
+        .is_some_and(|rest| rest.starts_with(|letter: char| !letter.is_ascii_digit() && letter != '.'))
+}
+
+/// Each switch's name, with the words up to the next.
+pub fn switches(words: &[String]) -> Vec<(&str, &[String])> {
+    let groups = words.chunk_by(|_, next| !is_switch(next)).filter(|group| is_switch(&group[0]));
+    groups.map(|group| (group[0].trim_start_matches('-'), &group[1..])).collect()
+}
+
+/// The files and weights of one call.
+pub struct Call<'a> {
+    pub config: &'a Path,
+    pub dense_weights: Option<&'a str>,
+    pub sparse_weights: Option<&'a Path>,
+    pub input: &'a Path,
+    pub nbest: &'a Path,
+    pub samples: &'a Path,
+}
+
+impl MosesSettings {
+    pub fn check(&self) -> Result<()> {
+        if self.command.is_empty() {
+            refuse!("no decoder is named"; "give its command, as in --decoder \"moses -threads 2\"");
+        }
+        // A one-letter switch before the program's own name belongs to a launcher, as in `env -i`.
+        let reserved =
+            |(name, _): &(&str, &[String])| RESERVED.contains(name) && (name.len() > 1 || !self.is_launched());
+        if let Some((name, _)) = switches(&self.command[1..]).into_iter().find(reserved) {
+            refuse!("the decoder's switches hold -{name}, which would defeat the one that pmo passes"; "leave it out; pmo sets the config, input, weights and n-best list");
+        }
+        if Path::new(&self.command[0]).extension().is_some_and(|extension| extension == "ini") {
+            refuse!("{} is a config, but it stands in the decoder's place", self.command[0]; "the order is INPUT REFERENCES DECODER CONFIG");
+        }
+        if !(1..=crate::util::limits::HYPOTHESES_PER_SENTENCE).contains(&self.nbest) {
+            refuse!("--nbest is {}", self.nbest; "give a size from 1 to the limit of {}", crate::util::limits::HYPOTHESES_PER_SENTENCE);
+        }
+        self.execution.check()
+    }
+
+    fn is_launched(&self) -> bool {
+        let program = Path::new(&self.command[0]).file_name().unwrap_or_default();
+        ["env", "docker", "podman", "singularity", "apptainer", "time", "srun", "stdbuf", "ssh"]
+            .iter()
+            .any(|launcher| program == *launcher)
+    }
+
+    /// The program and each switch with its values, but for those that cannot change a translation.
+    pub fn decisive_words(&self) -> Vec<&[String]> {
+        let matters = |group: &&[String]| match group {
+            [switch, count] if count == "all" || count.parse::<usize>().is_ok() => {
+                !["threads", "th", "verbose", "v"].contains(&switch.trim_start_matches('-'))
+            }
+            _ => true,
+        };
+        self.command.chunk_by(|_, next| !is_switch(next)).filter(matters).collect()
+    }
+
+    /// The input type that is given, or else that of the command or the config.
+    pub fn effective_input_type(&self) -> Result<u8> {
+        let config = if self.config.as_os_str().is_empty() { Config::default() } else { Config::read(&self.config)? };
+        let switches = switches(&self.command);
+        let typed = switches.iter().find(|(name, _)| *name == "inputtype").and_then(|(_, values)| values.first());
+        let named = typed.map(String::as_str).or(config.values("inputtype").first().copied());
+        Ok(self.input_type.or_else(|| named?.parse().ok()).unwrap_or(0))
+    }
+
+    pub fn tuning_config(&self) -> &Path {
+        self.drop_in.filtered_config.as_deref().unwrap_or(&self.config)
+    }
+
+    fn input_type_words(&self) -> impl Iterator<Item = String> {
+        self.input_type.into_iter().flat_map(|kind| ["-inputtype".to_owned(), kind.to_string()])
+    }
+
+    /// One decode, as shell text.
+    pub fn shell_command(&self, call: &Call) -> String {
+        let config = match &self.drop_in.model_cache {
+            Some(ModelCache { program, folder }) => {
+                format!("\"$({})\"", process::join([program, call.config, folder].map(text_of)))
+            }
+            None => process::quote_path(call.config),
+        };
+        let mut words: Vec<String> = self.input_type_words().collect();
+        words.extend(
+            call.dense_weights.into_iter().flat_map(|weights| ["-weight-overwrite".to_owned(), weights.to_owned()]),
+        );
+        words.extend(call.sparse_weights.into_iter().flat_map(|path| ["-weight-file".to_owned(), text_of(path)]));
+        if self.drop_in.lattice_samples > 0 {
+            words.extend([
+                "-lattice-samples".to_owned(),
+                text_of(call.samples),
+                self.drop_in.lattice_samples.to_string(),
+            ]);
+        }
+        words.extend(["-n-best-list".to_owned(), text_of(call.nbest), self.nbest.to_string(), "distinct".to_owned()]);
+        words.extend(["-input-file".to_owned(), text_of(call.input)]);
+        let Wrapper { before, after } = &self.drop_in.wrapper;
+        format!(
+            "{} -config {config} {}",
+            process::join(before.iter().chain(&self.command)),
+            process::join(words.iter().chain(after))
+        )
+    }
+
+    /// What the decoder prints of its features for `-show-weights`.
+    pub fn show_weights(&self, config: &Path) -> Result<String> {
+        let mut words = self.command.clone();
+        words.extend(
+            ["-config".to_owned(), text_of(config)]
+                .into_iter()
+                .chain(self.input_type_words())
+                .chain(["-show-weights".to_owned()]),
+        );
+        let (output, mut log) = (tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
+        let mut shell = process::command_in(&self.folder, &words);
+        shell.stdout(output.reopen()?).stderr(log.try_clone()?);
+        let status = Supervised::spawn(&mut shell)?.wait(self.execution.timeout())?;
+        let mut failure = |problem: String| decoder_failure(&problem, &process::join(&words), &process::tail(&mut log));
+        match status.map(process::status_code) {
+            Some(0) => {}
+            Some(code) => return Err(failure(describe_exit(code))),
+            None => return Err(failure(describe_timeout(self.execution.timeout()))),
+        }
+        let text = FeatureList::relevant_lines(output.path())?;
+        if FeatureList::parse(&text)?.features.is_empty() {
+            return Err(failure("listed no features".to_owned())
+                .remedy("for -show-weights it must print lines such as `LM0= 0.5`; check the command and the config"));
+        }
+        Ok(text)
+    }
+}

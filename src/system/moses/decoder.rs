@@ -1,0 +1,175 @@
+//! Moses' protocol for one decode: the files that each shard reads, its command, and the list that it writes.
+
+use super::command::Call;
+use super::{Moses, MosesSettings, RawOutput};
+use crate::data::features::Weights;
+use crate::data::nbest::{Candidates, NbestList};
+use crate::exec::attempt::Attempt;
+use crate::exec::progress::cancel_leftover_job;
+use crate::exec::shards::{ShardRunner, Work, balance};
+use crate::format::feature_list::FeatureList;
+use crate::format::nbest::{self, Expected};
+use crate::format::weights::write_sparse;
+use crate::system::{Decoded, Decoder, System};
+use crate::text::word_count;
+use crate::util::error::{Error, Result};
+use crate::util::files;
+use crate::util::fingerprint::content_name;
+use std::path::{Path, PathBuf};
+
+/// More printed text than this is a decoder's chatter, not one translation a line.
+const MOST_PRINTED_BYTES: u64 = 1 << 26;
+
+pub struct MosesDecoder {
+    settings: MosesSettings,
+    fingerprint: String,
+    features: FeatureList,
+    /// The text of the config that decodes, without weights.
+    config: String,
+    config_weights: Weights,
+    sources: Vec<String>,
+    scratch: PathBuf,
+    warned_of_missing: bool,
+}
+
+/// One decode under way.
+struct Shards<'a> {
+    decoder: &'a MosesDecoder,
+    weights: &'a Weights,
+    /// Each shard's sentences.
+    sentences: &'a [Vec<usize>],
+    folder: &'a Path,
+}
+
+struct ShardOutput {
+    list: NbestList,
+    attempt: Attempt,
+    /// The shard's lines that have no entry in the list.
+    missing: Vec<usize>,
+}
+
+impl MosesDecoder {
+    pub fn new(moses: &Moses, sources: &[String], scratch: &Path) -> Result<Self> {
+        let scratch = std::path::absolute(scratch)?;
+        cancel_leftover_job(&scratch);
+        Ok(Self {
+            settings: moses.settings.clone(),
+            fingerprint: moses.fingerprint().name(),
+            features: moses.features.clone(),
+            config: moses.filtered()?.config.render(&FeatureList::default(), &[]),
+            config_weights: moses.start.clone(),
+            sources: sources.to_vec(),
+            scratch,
+            warned_of_missing: false,
+        })
+    }
+
+    fn split(&self, sentences: &[usize]) -> Vec<Vec<usize>> {
+        let lengths: Vec<usize> = sentences.iter().map(|&sentence| word_count(&self.sources[sentence])).collect();
+        let by_number = |places: Vec<usize>| places.into_iter().map(|place| sentences[place]).collect();
+        balance(&lengths, self.settings.execution.jobs).into_iter().map(by_number).collect()
+    }
+
+    fn read_list(&self, attempt: &Attempt, raw_kind: &str, kind: &str, sentences: usize) -> Result<NbestList> {
+        let (raw, path) = (attempt.file(raw_kind), attempt.file(kind));
+        if !raw.exists() {
+            return Err(Error::new("the decoder exited with status 0 but wrote no n-best list")
+                .remedy("check that the command is a Moses-style decoder, and the free disk space"));
+        }
+        files::remove(&path)?;
+        match &self.settings.drop_in.transform {
+            Some(transform) => transform.apply(&raw, &path, &self.settings.folder)?,
+            None => std::os::unix::fs::symlink(raw, &path)?,
+        }
+        nbest::read(
+            &path,
+            Expected { sentences: Some(sentences), layout: Some(&self.features.layout()), ..Expected::default() },
+        )
+    }
+}
+
+impl Shards<'_> {
+    fn input_file(&self, shard: usize) -> PathBuf {
+        self.folder.join(format!("input{shard}"))
+    }
+
+    fn write_inputs(&self, texts: &[String]) -> Result<()> {
+        files::write(&self.folder.join("moses.ini"), &self.decoder.config)?;
+        if !self.weights.sparse.is_empty() {
+            write_sparse(&self.folder.join("sparse-weights"), &self.weights.sparse)?;
+        }
+        texts.iter().enumerate().try_for_each(|(shard, text)| files::write(&self.input_file(shard), text))
+    }
+}
+
+impl Work for Shards<'_> {
+    type Output = ShardOutput;
+
+    fn command(&self, shard: usize, attempt: &Attempt) -> String {
+        let Self { decoder, weights, folder, .. } = *self;
+        let dense = decoder.features.weight_lines(&weights.dense, |_, _| "x".to_owned()).join(" ");
+        let left_to_config =
+            dense.is_empty() || decoder.settings.drop_in.config_weights_first && *weights == decoder.config_weights;
+        decoder.settings.shell_command(&Call {
+            config: &folder.join("moses.ini"),
+            dense_weights: (!left_to_config).then_some(&dense),
+            sparse_weights: (!weights.sparse.is_empty()).then_some(&folder.join("sparse-weights")),
+            input: &self.input_file(shard),
+            nbest: &attempt.file("raw"),
+            samples: &attempt.file("raw-samples"),
+        })
+    }
+
+    fn read(&self, shard: usize, attempt: &Attempt) -> Result<ShardOutput> {
+        let count = self.sentences[shard].len();
+        let mut list = self.decoder.read_list(attempt, "raw", "nbest", count)?;
+        // A blank line among a full set of printed translations shows that the search found nothing.
+        let printed = std::cell::LazyCell::new(|| {
+            let path = attempt.file("out");
+            let is_small = std::fs::metadata(&path).is_ok_and(|metadata| metadata.len() < MOST_PRINTED_BYTES);
+            let text = if is_small { files::read_text(&path).unwrap_or_default() } else { String::new() };
+            text.lines().map(|line| line.trim().is_empty()).collect::<Vec<bool>>()
+        });
+        let missing = nbest::check_complete(&mut list, count, |id| printed.len() == count && printed[id])
+            .map_err(|error| error.in_file(attempt.file("raw")))?;
+        if self.decoder.settings.drop_in.lattice_samples > 0 {
+            list.merge(self.decoder.read_list(attempt, "raw-samples", "samples", count)?, |sentence| sentence);
+        }
+        Ok(ShardOutput { list, attempt: attempt.clone(), missing })
+    }
+}
+
+impl Decoder for MosesDecoder {
+    fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
+        let shards = self.split(sentences);
+        let text_of = |shard: &Vec<usize>| shard.iter().flat_map(|&sentence| [&self.sources[sentence], "\n"]).collect();
+        let texts: Vec<String> = shards.iter().map(text_of).collect();
+        let name = content_name(&(&self.fingerprint, &self.config, weights, &shards, &texts));
+        let runner =
+            ShardRunner::new(&self.settings.execution, shards.len(), &self.settings.folder, &self.scratch, &name)?;
+        let work = Shards { decoder: self, weights, sentences: &shards, folder: &runner.folder };
+        work.write_inputs(&texts)?;
+        let finished = runner.run(&work)?;
+
+        let mut list = NbestList { layout: self.features.layout(), ..NbestList::default() };
+        list.sentences.resize_with(self.sources.len(), Candidates::default);
+        let (mut attempts, mut missing) = (Vec::new(), Vec::new());
+        for (output, sentences) in finished.outputs.into_iter().zip(shards) {
+            list.merge(output.list, |line| sentences[line]);
+            missing.extend(output.missing.into_iter().map(|line| sentences[line]));
+            attempts.push((output.attempt, sentences));
+        }
+        list.sort_sparse_names();
+        if !missing.is_empty() && !std::mem::replace(&mut self.warned_of_missing, true) {
+            missing.sort();
+            nbest::warn_of_missing(&missing);
+        }
+        Ok(Decoded { list, raw: Some(RawOutput(attempts)), seconds: Some(finished.waited.as_secs_f64()) })
+    }
+
+    fn release(&mut self) -> Result<()> {
+        // A cancelled task that still writes here must not end the run.
+        let _ = files::remove(&self.scratch);
+        Ok(())
+    }
+}

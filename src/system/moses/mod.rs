@@ -1,0 +1,194 @@
+//! Moses, or any decoder that answers its command line, as a system to tune.
+
+mod command;
+mod decoder;
+mod raw_output;
+mod settings;
+mod transform;
+
+pub use command::switches;
+pub use raw_output::RawOutput;
+pub use settings::{DropInDecoding, ModelCache, MosesSettings, Wrapper};
+pub use transform::Transform;
+
+use super::{Decoder, System};
+use crate::data::features::{Layout, Weights};
+use crate::exec::backend::Execution;
+use crate::format::config::Config;
+use crate::format::feature_list::FeatureList;
+use crate::format::weights::{read_sparse, write_sparse};
+use crate::text::corpus::Corpus;
+use crate::util::error::{InFile, Result, refuse};
+use crate::util::files;
+use crate::util::fingerprint::Fingerprint;
+use decoder::MosesDecoder;
+use serde::{Deserialize, Serialize};
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Moses {
+    pub settings: MosesSettings,
+    layout: Layout,
+    pub start: Weights,
+    /// Without its sparse weights.
+    pub config: Config,
+    pub features: FeatureList,
+    /// What the decoder printed for `-show-weights`; empty unless it was asked.
+    pub shown_weights: String,
+}
+
+/// The run directory's `model.json`.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    layout: Layout,
+    start: Weights,
+    decoder: (Config, FeatureList),
+}
+
+impl Moses {
+    pub const RESULT_NAME: &str = "moses.ini";
+
+    /// Asks the decoder for its features.
+    pub fn load(settings: &MosesSettings) -> Result<Self> {
+        // The decoder would misread a config with a byte-order mark, tabs or CRLF.
+        let clean = tempfile::Builder::new().suffix(".ini").tempfile()?;
+        std::fs::write(&clean, Config::read(settings.tuning_config())?.render(&FeatureList::default(), &[]))
+            .in_file(&clean)?;
+        let shown_weights = settings
+            .show_weights(clean.path())
+            .map_err(|error| error.detail(format!("the config is a copy of {}", settings.tuning_config().display())))?;
+        let moses = Self::new(settings, Config::read(&settings.config)?, FeatureList::parse(&shown_weights)?);
+        Ok(Self { shown_weights, ..moses.in_file(&settings.config)? })
+    }
+
+    /// The config's weights become the starting ones.
+    pub fn new(settings: &MosesSettings, mut config: Config, features: FeatureList) -> Result<Self> {
+        let misfit = |name: &&String| {
+            !features.contains(name) && features.features.iter().any(|feature| feature.name.eq_ignore_ascii_case(name))
+        };
+        if let Some(name) = config.weights().keys().find(misfit) {
+            refuse!("the weight `{name}` differs in letter case from its feature"; "spell it as the decoder does: {}", features.layout().describe());
+        }
+        // Left in place, that section would overrule the tuned weights.
+        config.apply_overwrites(None)?;
+        let mut start = Weights { dense: config.starting_weights(&features), ..Weights::default() };
+        for path in config.values("weight-file") {
+            start.sparse.extend(read_sparse(&settings.folder.join(path))?);
+        }
+        start.sparse.extend(config.take_sparse_weights(&features));
+        start.sparse.retain(|_, weight| *weight != 0.0);
+        config.remove("weight-file");
+        let layout = features.layout();
+        Ok(Self { settings: settings.clone(), layout, start, config, features, shown_weights: String::new() })
+    }
+
+    pub fn restore(settings: &MosesSettings, stored: serde_json::Value) -> Result<Self> {
+        let Stored { layout, start, decoder: (config, features) } = serde_json::from_value(stored)?;
+        Ok(Self { settings: settings.clone(), layout, start, config, features, shown_weights: String::new() })
+    }
+
+    /// The system that decodes while tuning, which has the filtered config if there is one.
+    pub fn filtered(&self) -> Result<Self> {
+        match &self.settings.drop_in.filtered_config {
+            Some(path) => Self::new(&self.settings, Config::read(path)?, self.features.clone()).in_file(path),
+            None => Ok(self.clone()),
+        }
+    }
+
+    /// The config as it is written for others.
+    fn written_config(&self) -> Result<Config> {
+        self.config.overridden(&self.settings.drop_in.overrides)
+    }
+
+    /// Writes a config, and any sparse weights to `sparse_path`, which the config then names.
+    pub fn write_config(&self, path: &Path, sparse_path: &Path, weights: &Weights, comment: &str) -> Result<()> {
+        let mut config = self.written_config()?;
+        if !weights.sparse.is_empty() {
+            config.set("weight-file", &[files::text_of(&std::path::absolute(sparse_path)?)])?;
+            write_sparse(sparse_path, &weights.sparse)?;
+        }
+        files::write(path, format!("{comment}{}", config.render(&self.features, &weights.dense)))
+    }
+}
+
+impl System for Moses {
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn starting_weights(&self) -> &Weights {
+        &self.start
+    }
+
+    fn untuned_name(&self) -> &'static str {
+        "untuned"
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        let (settings, drop_in) = (&self.settings, &self.settings.drop_in);
+        Fingerprint::default()
+            .setting("nbest", settings.nbest)
+            .setting("input type", settings.input_type)
+            .setting("lattice samples", drop_in.lattice_samples)
+            .setting("transform", &drop_in.transform)
+            .contents("the decoder's list of features", &self.layout)
+            .contents(self.describe(), self.written_config().ok().map(|config| config.essence()))
+            .command("the decoder", (settings.decisive_words(), &settings.folder, &drop_in.wrapper))
+    }
+
+    fn describe(&self) -> String {
+        format!("the config ({})", self.settings.config.display())
+    }
+
+    fn to_store(&self) -> serde_json::Value {
+        let decoder = (self.config.clone(), self.features.clone());
+        serde_json::json!(Stored { layout: self.layout.clone(), start: self.start.clone(), decoder })
+    }
+
+    fn decoder(&self, corpus: &Corpus, scratch: &Path) -> Result<Box<dyn Decoder>> {
+        Ok(Box::new(MosesDecoder::new(self, &corpus.sources, scratch)?))
+    }
+
+    fn scratch_bytes(&self, corpus: &Corpus) -> u64 {
+        // A feature takes about 16 bytes of a line, and the id and the total 20. Few lists fill more than 1,000 lines.
+        let line = |references: &Vec<String>| references.first().map_or(0, String::len) + 16 * self.layout.width() + 20;
+        (corpus.references.iter().map(line).sum::<usize>() * self.settings.nbest.min(1000)) as u64
+    }
+
+    fn for_trial(self: Arc<Self>, out: &mut dyn Write) -> Result<Arc<dyn System>> {
+        let execution = &self.settings.execution;
+        if let Some(program) = execution.try_submission()? {
+            writeln!(out, "ok  {program} accepts {} shard(s) with these queue flags", execution.jobs)?;
+        }
+        let mut local = (*self).clone();
+        local.settings.execution = Execution { timeout: execution.timeout, ..Execution::default() };
+        Ok(Arc::new(local))
+    }
+
+    fn for_new_text(&self) -> Result<Arc<dyn System>> {
+        let mut whole = self.clone();
+        whole.settings.nbest = 1;
+        // The filtered model and the wrapper's references cover the development set only.
+        whole.settings.drop_in = DropInDecoding {
+            filtered_config: None,
+            lattice_samples: 0,
+            wrapper: Wrapper::default(),
+            ..whole.settings.drop_in
+        };
+        Ok(Arc::new(whole))
+    }
+
+    fn result_name(&self) -> &'static str {
+        Self::RESULT_NAME
+    }
+
+    fn render_result(&self, dense: &[f64]) -> Result<String> {
+        Ok(self.written_config()?.render(&self.features, dense))
+    }
+
+    fn write_result(&self, path: &Path, weights: &Weights, comment: &str) -> Result<()> {
+        self.write_config(path, &path.with_extension("sparse-weights"), weights, comment)
+    }
+}

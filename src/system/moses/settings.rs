@@ -1,0 +1,67 @@
+//! How a Moses-style decoder is called.
+
+use super::Transform;
+use crate::exec::backend::Execution;
+use crate::format::config::Sections;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MosesSettings {
+    /// The program and the user's own switches.
+    pub command: Vec<String>,
+    /// Where it runs, which is what relative paths in the config refer to.
+    pub folder: PathBuf,
+    pub config: PathBuf,
+    pub nbest: usize,
+    pub input_type: Option<u8>,
+    pub execution: Execution,
+    #[serde(flatten)]
+    pub drop_in: DropInDecoding,
+}
+
+impl Default for MosesSettings {
+    fn default() -> Self {
+        Self {
+            command: Vec::new(),
+            folder: ".".into(),
+            config: PathBuf::new(),
+            // As in Moses' driver.
+            nbest: 100,
+            input_type: None,
+            execution: Execution::default(),
+            drop_in: DropInDecoding::default(),
+        }
+    }
+}
+
+/// What only the options of `mert-moses.pl` set.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DropInDecoding {
+    /// Stands in for the config while tuning.
+    pub filtered_config: Option<PathBuf>,
+    /// Sections that the written configs get, so that they decode by themselves as the command does.
+    pub overrides: Sections,
+    pub lattice_samples: usize,
+    pub transform: Option<Transform>,
+    /// Passes no weights while they are the config's own.
+    pub config_weights_first: bool,
+    pub wrapper: Wrapper,
+    pub model_cache: Option<ModelCache>,
+}
+
+/// Words round each decode command.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wrapper {
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+}
+
+/// The program is called with the config and the folder, and prints the config to use.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelCache {
+    pub program: PathBuf,
+    pub folder: PathBuf,
+}
