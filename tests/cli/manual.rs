@@ -51,7 +51,9 @@ const WRITE_NBEST: &str = r#"awk '{ for (gone = 0; gone <= 3; gone++) { line = $
 #[test]
 fn every_command_runs() {
     for (path, text) in pages() {
-        let sandbox = Sandbox::with_example();
+        // The benchmarks repeat their work many times, and need no test set.
+        let sandbox =
+            if path.ends_with("performance.md") { Sandbox::with_small_example(20) } else { Sandbox::with_example() };
         let home = sandbox.path("");
         let home = home.display();
         sandbox.script(
