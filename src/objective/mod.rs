@@ -1,5 +1,6 @@
 //! What "better" means: a weighted sum of metrics (one metric being the simplest), or Pareto labels.
 
+mod dominance_tree;
 mod labels;
 pub mod pareto;
 

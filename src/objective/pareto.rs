@@ -1,7 +1,11 @@
 //! Dominance, frontiers, layers and hypervolume, for hypotheses and weight vectors alike.
 //! Higher is better in every coordinate.
 
+use super::dominance_tree::layers_up_to;
 use std::cmp::Ordering;
+
+/// A sentence's frontier usually has a handful of points, and comparing with each of those beats sorting.
+const WIDEST_SCANNED: usize = 128;
 
 pub fn dominates<T: PartialOrd>(a: &[T], b: &[T]) -> bool {
     covers(a, b) && a != b
@@ -13,35 +17,24 @@ pub fn covers<T: PartialOrd>(a: &[T], b: &[T]) -> bool {
 }
 
 /// The indices of the points that nothing dominates, ascending. Equal points are all kept.
-pub fn frontier<T: PartialOrd, P: AsRef<[T]>>(points: &[P]) -> Vec<usize> {
+pub fn frontier<T: PartialOrd + Copy, P: AsRef<[T]>>(points: &[P]) -> Vec<usize> {
     let mut members: Vec<usize> = Vec::new();
     for (index, point) in points.iter().enumerate() {
         if !members.iter().any(|&member| dominates(points[member].as_ref(), point.as_ref())) {
             members.retain(|&member| !dominates(point.as_ref(), points[member].as_ref()));
             members.push(index);
         }
+        if members.len() > WIDEST_SCANNED {
+            let layers = layers_up_to(points, 1);
+            return (0..points.len()).filter(|&index| layers[index] == 0).collect();
+        }
     }
     members
 }
 
 /// Each point's layer: 0 on the frontier, 1 on the frontier of the rest, and so on.
-pub fn layers<T: PartialOrd, P: AsRef<[T]>>(points: &[P]) -> Vec<usize> {
-    let point = |index: usize| points[index].as_ref();
-    let mut order: Vec<usize> = (0..points.len()).collect();
-    // In this order no point dominates an earlier one.
-    order.sort_by(|&a, &b| point(b).partial_cmp(point(a)).unwrap_or(Ordering::Equal));
-    let mut members: Vec<Vec<usize>> = Vec::new();
-    let mut layer_of = vec![0; points.len()];
-    for index in order {
-        let layer =
-            members.partition_point(|layer| layer.iter().rev().any(|&other| dominates(point(other), point(index))));
-        if layer == members.len() {
-            members.push(Vec::new());
-        }
-        members[layer].push(index);
-        layer_of[index] = layer;
-    }
-    layer_of
+pub fn layers<T: PartialOrd + Copy, P: AsRef<[T]>>(points: &[P]) -> Vec<usize> {
+    layers_up_to(points, usize::MAX)
 }
 
 /// The volume of the region that lies above `reference` and below some point.
@@ -92,6 +85,15 @@ mod tests {
         #[test]
         fn frontier_is_what_nothing_dominates(points in grid_points()) {
             let expected: Vec<usize> = (0..points.len()).filter(|&i| !points.iter().any(|p| beats(p, &points[i]))).collect();
+            prop_assert_eq!(frontier(&points), expected);
+        }
+
+        #[test]
+        fn a_wide_frontier_is_what_nothing_dominates(points in prop::collection::vec(prop::array::uniform3(0..12u8), 300..400)) {
+            // Near a plane, most points are on the frontier and many are equal.
+            let points: Vec<[u8; 3]> = points.iter().map(|&[a, b, c]| [a, b, 30 - a - b - c / 9]).collect();
+            let expected: Vec<usize> = (0..points.len()).filter(|&i| !points.iter().any(|p| beats(p, &points[i]))).collect();
+            prop_assert!(expected.len() > WIDEST_SCANNED && expected.len() < points.len());
             prop_assert_eq!(frontier(&points), expected);
         }
 
