@@ -1,7 +1,7 @@
 //! Length correction for rankers' short output: a search for the best length under the corpus objective.
 
 use super::descent::Whitening;
-use super::line_search::{self, Direction, Intercepts, advance, around, mean_value};
+use super::line_search::{self, Direction, Intercepts, around, mean_value};
 use super::{Problem, Space};
 
 /// Averaging over this many intervals to either side steers clear of lucky spikes.
@@ -27,5 +27,5 @@ pub fn search(problem: &Problem, space: &Space) -> Vec<f64> {
     let intervals = line_search::intervals(problem.sentences, &objective, &intercepts, &direction);
     let reach = SMOOTHING.min(intervals.len() / 100);
     let best = line_search::best(&intervals, |index| mean_value(around(&intervals, index, reach)));
-    advance(&weights, &direction.weights, best.map_or(0.0, |interval| interval.step()))
+    direction.advance(weights, best.map_or(0.0, |interval| interval.step()))
 }

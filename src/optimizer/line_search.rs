@@ -51,9 +51,9 @@ impl Intercepts {
     }
 
     /// Moves the point by `step * direction`, and then scales it. Along an axis this reads one column, not all.
-    pub fn advance(&mut self, sentences: &[&Sentence], direction: &[f64], step: f64, scale: f64) {
+    pub fn advance(&mut self, sentences: &[&Sentence], direction: &Direction, step: f64, scale: f64) {
         (&mut self.0, sentences).into_par_iter().for_each_init(Vec::new, |slopes, (intercepts, sentence)| {
-            sentence.features.scores(direction, slopes);
+            direction.vector.slopes(sentence, slopes);
             let moved = intercepts.iter_mut().zip(&*slopes);
             moved.for_each(|(intercept, &slope)| {
                 *intercept = ((f64::from(*intercept) + step * f64::from(slope)) * scale) as f32
@@ -62,20 +62,57 @@ impl Intercepts {
     }
 }
 
+/// An axis is not written out, or time and memory would grow with the square of the number of features.
+enum Vector {
+    Axis { column: usize, length: f64 },
+    Full(Vec<f64>),
+}
+
+impl Vector {
+    fn slopes(&self, sentence: &Sentence, slopes: &mut Vec<f32>) {
+        match self {
+            Self::Full(weights) => sentence.features.scores(weights, slopes),
+            &Self::Axis { column, length } => {
+                slopes.clear();
+                // Adding 0 turns -0 into 0, which would sort apart.
+                slopes.extend(sentence.features.dense.column(column).iter().map(|value| length as f32 * value + 0.0));
+            }
+        }
+    }
+}
+
 /// A direction, with each sentence's rows in the order of their slopes along it, which all searches along it share.
 pub struct Direction {
-    pub weights: Vec<f64>,
+    vector: Vector,
     orders: Vec<Vec<u32>>,
 }
 
 impl Direction {
     pub fn new(sentences: &[&Sentence], weights: Vec<f64>) -> Self {
+        Self::along(sentences, Vector::Full(weights))
+    }
+
+    /// The direction in which only the weight of one dense column changes.
+    pub fn axis(sentences: &[&Sentence], column: usize, length: f64) -> Self {
+        Self::along(sentences, Vector::Axis { column, length })
+    }
+
+    fn along(sentences: &[&Sentence], vector: Vector) -> Self {
         let order = |(slopes, order): &mut (Vec<f32>, Vec<u64>), sentence: &&Sentence| {
-            sentence.features.scores(&weights, slopes);
+            vector.slopes(sentence, slopes);
             sort_rows(slopes, order);
             order.iter().map(|&row| row as u32).collect()
         };
-        Self { orders: sentences.par_iter().map_init(Default::default, order).collect(), weights }
+        Self { orders: sentences.par_iter().map_init(Default::default, order).collect(), vector }
+    }
+
+    /// The point `step` along this direction from `weights`.
+    pub fn advance(&self, mut weights: Vec<f64>, step: f64) -> Vec<f64> {
+        match &self.vector {
+            Vector::Full(direction) => weights = advance(&weights, direction, step),
+            Vector::Axis { column, length } => weights[*column] += step * length,
+        }
+        weights
     }
 }
 
@@ -101,7 +138,7 @@ pub fn intervals(
     let changes_of = |(task, chunk): (usize, &[&Sentence])| {
         let (mut envelope, mut slopes, mut changes) = (Envelope::default(), Vec::new(), Changes::default());
         for (index, sentence) in (task * SENTENCES_PER_TASK..).zip(chunk) {
-            sentence.features.scores(&direction.weights, &mut slopes);
+            direction.vector.slopes(sentence, &mut slopes);
             let pieces = envelope.of(&intercepts.0[index], &slopes, &direction.orders[index]);
             changes.first_rows.push(pieces[0].row as usize);
             for pair in pieces.windows(2) {

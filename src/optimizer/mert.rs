@@ -92,14 +92,14 @@ struct Ascent<'a> {
 impl<'a> Ascent<'a> {
     fn new(problem: &'a Problem, space: &'a Space, sentences: &'a [&'a Sentence]) -> Self {
         let (dense, count) = (problem.covariance.dense, problem.start.len());
-        let axis = |column: usize| (0..count).map(|at| if at == column { space.units[column] } else { 0.0 }).collect();
-        let mut axes: Vec<Vec<f64>> = (0..dense).filter(|&column| space.units[column] > 0.0).map(axis).collect();
+        let axis = |column: usize| Direction::axis(sentences, column, space.units[column]);
+        let mut axes: Vec<Direction> = (0..dense).filter(|&column| space.units[column] > 0.0).map(axis).collect();
         let sparse: Vec<f64> =
             (0..count).map(|at| if at < dense || space.units[at] == 0.0 { 0.0 } else { problem.start[at] }).collect();
         if sparse.iter().any(|&weight| weight != 0.0) {
-            axes.push(if problem.options.textbook { sparse } else { problem.covariance.rescale(&sparse, 1.0) });
+            let scaled = if problem.options.textbook { sparse } else { problem.covariance.rescale(&sparse, 1.0) };
+            axes.push(Direction::new(sentences, scaled));
         }
-        let axes = axes.into_iter().map(|axis| Direction::new(sentences, axis)).collect();
         Self { problem, space, sentences, objective: problem.objective.over(sentences), axes }
     }
 
@@ -110,9 +110,10 @@ impl<'a> Ascent<'a> {
 
     fn random_vector(&self, stream: &mut Stream) -> Vec<f64> {
         let lowest = if self.problem.options.textbook { 0.0 } else { -1.0 };
-        let mut vector = self.axes.iter().fold(vec![0.0; self.problem.start.len()], |sum, axis| {
-            advance(&sum, &axis.weights, stream.random_range(lowest..1.0))
-        });
+        let mut vector = self
+            .axes
+            .iter()
+            .fold(vec![0.0; self.problem.start.len()], |sum, axis| axis.advance(sum, stream.random_range(lowest..1.0)));
         for &(column, low, high) in
             self.problem.options.mert.start_ranges.iter().filter(|range| self.space.units[range.0] > 0.0)
         {
@@ -150,12 +151,11 @@ impl<'a> Ascent<'a> {
                 if let Some(best) =
                     self.search(&intercepts, direction).filter(|best| best.value > value + ROUNDING_ERROR)
                 {
-                    let moved =
-                        advance(if best_move_only { &origin } else { &weights }, &direction.weights, best.step());
+                    let moved = direction.advance(if best_move_only { &origin } else { &weights }.clone(), best.step());
                     (weights, value) = (self.normalise(&moved), best.value);
                     if !best_move_only {
                         let scale = l1_norm(&weights) / l1_norm(&moved).max(f64::MIN_POSITIVE);
-                        intercepts.advance(self.sentences, &direction.weights, best.step(), scale);
+                        intercepts.advance(self.sentences, direction, best.step(), scale);
                     }
                 }
             };
