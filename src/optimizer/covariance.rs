@@ -47,7 +47,21 @@ fn add_covariances(dense: &Columns, lengths: &[f32], pairs: &[(usize, usize)], s
 impl Covariance {
     pub fn of(sentences: &[&Sentence], features: usize) -> Self {
         let rows: Vec<_> = sentences.iter().map(|sentence| (&sentence.features, &sentence.lengths[..])).collect();
-        Self::of_rows(&rows, features)
+        let mut covariance = Self::of_rows(&rows, features);
+        // Scaled to unit variance, rounding noise would take nearly all the weight.
+        for column in
+            (0..covariance.dense).filter(|&column| sentences.iter().all(|sentence| sentence.is_constant(column)))
+        {
+            covariance.make_constant(column);
+        }
+        covariance
+    }
+
+    fn make_constant(&mut self, column: usize) {
+        (self.scales[column], self.variances[column], self.with_length[column]) = (0.0, 0.0, 0.0);
+        for other in 0..self.correlated() {
+            (self.matrix[column * self.dense + other], self.matrix[other * self.dense + column]) = (0.0, 0.0);
+        }
     }
 
     /// For groups of rows, each with its rows' lengths.

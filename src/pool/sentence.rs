@@ -6,6 +6,10 @@ use crate::metric::{Measured, MetricSet};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+/// Moses prints six significant digits of sums in single precision, so that one value can come out as two that are
+/// this many units of the last digit apart.
+const NOISE_IN_LAST_DIGIT: f64 = 2.5;
+
 #[derive(Clone, Copy)]
 struct Key {
     /// Decides the statistics.
@@ -73,6 +77,16 @@ impl Sentence {
         self.features.rows()
     }
 
+    /// Whether a dense feature's values are equal but for rounding. Whole numbers are counts, which are exact.
+    pub fn is_constant(&self, column: usize) -> bool {
+        let (differences, origin) =
+            (self.features.dense.column(column), self.origin.get(column).copied().unwrap_or(0.0));
+        let range = differences.iter().copied().fold(0.0, f32::max) - differences.iter().copied().fold(0.0, f32::min);
+        let last_digit = 10f64.powf(f64::from(origin.abs() + range).log10().floor() - 5.0);
+        let are_counts = || origin.fract() == 0.0 && differences.iter().all(|difference| difference.fract() == 0.0);
+        range == 0.0 || f64::from(range) <= NOISE_IN_LAST_DIGIT * last_digit && !are_counts()
+    }
+
     /// A copy of some rows, to optimise on; nothing can be added to it.
     pub fn select(&self, rows: &[usize]) -> Self {
         Self {
@@ -81,6 +95,7 @@ impl Sentence {
             gains: self.gains.select(rows),
             lengths: rows.iter().map(|&row| self.lengths[row]).collect(),
             reference_length: self.reference_length,
+            origin: self.origin.clone(),
             ..Self::default()
         }
     }
