@@ -79,6 +79,10 @@ impl Compare {
             refuse!("in a comparison each method has its own strategy, optimiser and objective"; "name them with --methods");
         }
         let mut settings = compare::base_settings(finished)?;
+        if self.test_source.is_some() && settings.system.list_mut().is_ok() {
+            refuse!("these are runs of `pmo rerank`, which have no decoder to translate --test-source";
+                "apply each to a test list with `pmo rerank --apply`, and compare the outputs with `pmo score --baseline`");
+        }
         settings.stop.decodes =
             Some(if self.protocol.is_some() { Strategy::Paper } else { Strategy::Sweep }.usual_decodes());
         self.system.apply(&mut settings)?;

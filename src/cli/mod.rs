@@ -132,7 +132,7 @@ fn dispatch(out: &mut dyn Write) -> Result<u8> {
 }
 
 fn run(cli: Cli, out: &mut dyn Write) -> Result<()> {
-    options::use_threads(cli.threads.as_deref().map(options::threads).transpose()?.flatten());
+    options::use_threads(cli.threads.as_deref().map(options::threads).transpose()?.flatten())?;
     if cli.quiet {
         logging::be_quiet();
     }

@@ -104,10 +104,10 @@ fn cross_validate(tuner: &Tuner, folds: usize) -> Result<String> {
     let (run, measured) = (&tuner.run, CrossValidation::measure(&tuner.session, folds)?);
     run.store_cross_validation(&measured)?;
     let Some(expected) = &measured.cross_validated else { return Ok(String::new()) };
-    let changes = expected
-        .iter()
-        .zip(&run.decodes()[0].scores)
-        .map(|(after, before)| format!("{:+.2}", 100.0 * (after - before)));
+    let changes =
+        expected.iter().zip(&run.decodes()[0].scores).enumerate().map(|(position, (after, before))| {
+            format!("{:+.2}", run.metrics().display_scale(position) * (after - before))
+        });
     Ok(format!(
         "expected on new text, by {}-fold cross-validation: {} ({} against the start)\n",
         measured.folds,

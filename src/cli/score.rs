@@ -3,7 +3,7 @@
 use super::print_json;
 use crate::compare::significance::{self, Paired};
 use crate::format::nbest::{self, ListFile};
-use crate::metric::{BUILT_IN, Scorer, Scoring, Translations};
+use crate::metric::{BUILT_IN, Scorer, Scoring, TEXT_SETTINGS, Translations};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::{Cell, PAIRED_HEADER, Table, paired_cells};
 use crate::run::Settings;
@@ -58,6 +58,7 @@ impl Score {
                 .iter()
                 .map(|entry| vec![entry.name.into(), entry.about.into(), entry.settings().join("  ").into()])
                 .collect();
+            log::info!("Every metric also takes settings for its text: {TEXT_SETTINGS}\n");
             return Ok(write!(out, "{}", Table::new(&["metric", "what it is", "settings (default first)"], rows))?);
         }
         if self.hypotheses.as_os_str() == "-" && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
@@ -85,8 +86,9 @@ impl Score {
         let mut scorer = scorer(&settings, corpus, reference)?;
         let mut measure = |lines: &[String]| scorer.measure_translations(lines.iter().map(|line| line.as_str().into()));
         let translations = measure(&lines)?;
-        if let Some(lines) = &baseline {
-            let baseline = measure(lines)?;
+        let baseline = baseline.as_deref().map(measure).transpose()?;
+        scorer.finish()?;
+        if let Some(baseline) = baseline {
             return self.print_paired(&scorer, &translations, &baseline, out);
         }
         if self.sentence {
@@ -104,8 +106,10 @@ impl Score {
                 .collect();
             return print_json(&entries.into(), out);
         }
-        let rows =
-            results.map(|((name, score), signature)| vec![name.into(), Cell::score(score), signature.into()]).collect();
+        let row = |(position, ((name, score), signature)): (usize, ((&String, f64), String))| {
+            vec![name.into(), Cell::of_metric(&scorer.metrics, position, score), signature.into()]
+        };
+        let rows = results.enumerate().map(row).collect();
         Ok(write!(out, "{}", Table::new(&["metric", "score", "signature"], rows))?)
     }
 
@@ -127,8 +131,8 @@ impl Score {
             };
             return print_json(&results.map(entry).collect::<Map<_, _>>().into(), out);
         }
-        let rows = results.map(|((name, verdict), signature)| {
-            [vec![name.into()], paired_cells(&verdict), vec![signature.into()]].concat()
+        let rows = results.enumerate().map(|(position, ((name, verdict), signature))| {
+            [vec![name.into()], paired_cells(&scorer.metrics, position, &verdict), vec![signature.into()]].concat()
         });
         let header = [&["metric"][..], &PAIRED_HEADER, &["signature"]].concat();
         Ok(write!(out, "{}", Table::new(&header, rows.collect()))?)
@@ -137,13 +141,15 @@ impl Score {
 
 fn scorer(settings: &Settings, corpus: Corpus, reference: &Path) -> Result<Scorer> {
     corpus.warn_of_blank_references(reference);
-    corpus.warn_of_lookalikes(reference);
-    settings.scorer(corpus, None)
+    let scorer = settings.scorer(corpus, None)?;
+    scorer.corpus.warn_of_lookalikes(reference, &scorer.metrics.tokenizers());
+    Ok(scorer)
 }
 
 /// In the file's order, so that the lines can be pasted beside it.
 fn print_every_hypothesis(file: &ListFile, scorer: &mut Scorer, out: &mut dyn Write) -> Result<()> {
     let measured = scorer.measure(&file.list.all_hypotheses())?;
+    scorer.finish()?;
     let metrics = &scorer.metrics;
     let texts: Vec<String> =
         measured.par_iter().map(|sentence| sentence_lines(metrics, &sentence.statistics)).collect();

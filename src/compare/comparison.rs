@@ -114,6 +114,7 @@ impl Comparison {
             let translations = scorer.measure_translations(run.first_best(iteration)?.first_best())?;
             run.manifest.decodes[iteration].scores = scorer.metrics.corpus_scores(&translations.sums());
         }
+        scorer.finish()?;
         run.plan = Arc::new(Plan { metrics: wanted, selection, ..run.settings().plan()? });
         (run.manifest.settings.scoring, run.manifest.signatures) = (self.settings.scoring.clone(), scorer.signatures());
         Ok(())

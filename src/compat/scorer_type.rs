@@ -175,7 +175,7 @@ impl ScorerType {
             metrics: specifications.join(","),
             preparation,
             preparation_by_metric: preparations,
-            supplied: Vec::new(),
+            ..Scoring::default()
         })
     }
 

@@ -143,7 +143,7 @@ pub fn tail(log: &mut File) -> String {
 
 /// A child's input. Unlike a pipe, a file cannot block pmo, whether or not the child reads it.
 pub fn input_file(text: &str) -> Result<File> {
-    let mut file = tempfile::tempfile()?;
+    let mut file = files::temporary(tempfile::tempfile)?;
     file.write_all(text.as_bytes())?;
     file.rewind()?;
     Ok(file)
@@ -159,7 +159,7 @@ pub fn command_in(folder: &Path, words: &[String]) -> Command {
 /// Passes lines through a bash command that answers each with one line.
 pub fn filter_lines(command: &str, folder: &Path, lines: &[&str]) -> Result<Vec<String>> {
     let input = input_file(&lines.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
-    let (output, mut log) = (tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
+    let (output, mut log) = (files::temporary(tempfile::NamedTempFile::new)?, files::temporary(tempfile::tempfile)?);
     let mut bash = Command::new("bash");
     bash.args(["-c", command]).current_dir(folder).stdin(input).stdout(output.reopen()?).stderr(log.try_clone()?);
     let status = Supervised::spawn(&mut bash)?.child.wait()?;

@@ -14,6 +14,7 @@ use super::nbest::{self, Expected};
 use super::weights::{InitOpt, read_dense, read_sparse};
 use crate::data::features::Layout;
 use crate::data::nbest::NbestList;
+use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use crate::util::{files, random};
 use std::io::Write;
@@ -23,7 +24,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+/// Enough to reach every refusal in about a second.
 const QUICK_CASES: usize = 2_000;
+/// A case has at most 256 KiB, which linear work reads in milliseconds.
 const SECONDS_PER_CASE: f64 = 5.0;
 const HANG: Duration = Duration::from_secs(300);
 
@@ -106,7 +109,7 @@ fn check_list(path: &Path) -> bool {
             assert!(entry.dense.iter().all(|value| value.is_finite()));
             let is_sound = |&(name, value): &(u32, f32)| (name as usize) < list.sparse_names.len() && value.is_finite();
             assert!(entry.sparse.iter().all(is_sound));
-            assert_eq!(entry.text, crate::text::squeeze(entry.text));
+            assert!(expected.verbatim || entry.text == crate::text::squeeze(entry.text));
         }
         Some(list)
     };
@@ -114,6 +117,7 @@ fn check_list(path: &Path) -> bool {
         list.all_hypotheses().iter().flatten().map(|hypothesis| hypothesis.text.to_owned()).collect()
     };
     read(Expected { layout: Some(&layout), ..plain });
+    read(Expected { from_decoder: true, verbatim: true, ..plain });
     read(Expected { listed: &["comet".to_owned()], ..plain });
     let (whole, text_only) = (read(plain), read(Expected { text_only: true, ..plain }));
     whole.inspect(|whole| assert_eq!(Some(texts(whole)), text_only.as_ref().map(texts))).is_some()
@@ -121,7 +125,7 @@ fn check_list(path: &Path) -> bool {
 
 #[test]
 fn nbest_lists() {
-    let samples: [&[u8]; 10] = [
+    let samples: [&[u8]; 18] = [
         b"0 ||| a b  ||| LM0= -1.5 TM0= -2 -3 ||| -4\n0 ||| a  ||| LM0= -1 TM0= 0 1e-05 ||| -5\n1 |||  ||| LM0= 0 TM0= 0 0 ||| 0\n",
         b"0||| a |0-0| b |1-1| ||| LM0= -1 WT_a~b= 1 TM0= -2 -3 WT_c=d= 2 ||| -4 ||| 0-0 1-1\n2||| \xc3\xa4 | ||| TM0= 1 2 LM0= 3 ||| 1 ||| 0-0\n",
         b"0 ||| a b ||| d: 0 -7.6 lm: -41.3 tm: -1 -2 w: -9 ||| -4\n1 ||| c ||| d: 0 0 lm: -4 tm: -1 -2 w: -1 ||| -2\n",
@@ -132,6 +136,15 @@ fn nbest_lists() {
         b"0 ||| a b ||| LM0=-1.5 TM0_0=-2 TM0_1=-3 Glue=1 ||| -4\n1 ||| c ||| TM0_1=2 ||| -2\n1 ||| d |||  ||| 0\n",
         br#"{"id": 0, "text": "a \"b\"", "features": {"LM0": -1.5, "TM0": [-2, 3e-2]}, "metrics": {"comet": 0.8}}"#,
         b"{\"id\": 1, \"text\": \"\\u00e4\\n\"}\n{\"id\": 0, \"text\": \"\", \"features\": {\"x\": 1}, \"more\": [null]}\n",
+        b"0 ||| a |0-1,wa=0-0 1-1,total=-2, LM0= -1| b |2-2,wa=,total=0, LM0= 0| ||| LM0= -1 ||| -2\n",
+        b"0 |||  |||  |||  0.0000E0 |||  \n1 ||| a b ||| LM: -1.5E1 TM:FPT.0: -2 ||| -4E0 ||| 0-0 1-1 ||| \n1 ||| c ||| LexR:swap: 1 ||| -2E0 ||| 0-0 ||| \n",
+        b"0 ||| a b ||| -2 ||| lm=-1.5 w=2 ||| (s (x 1))\n0 ||| c ||| -3 ||| lm=-4 ||| (s c)\n1 |||  ||| 0 ||| \n",
+        b"0 ||| a b ||| F0= -1.5 ||| -1.5 0.41 ||| 0-0 2 ||| qe= 1 x=2\n1 ||| c ||| F0= -2 ||| -2 0.9 ||| 0-0 3 ||| qe= 0\n",
+        b"2024 | INFO | fairseq_cli.generate | loading\nS-1\tx\nH-1\t-0.5\ta@@ b\nD-1\t-0.5\tab\nP-1\t-1 0\nS-0\ty\nH-0\t-2\t\nD-0\t-2\t\n",
+        b"S-0\tx\nH-0\t-0.5\ta b\nH-0\t-1e-05\tc\nGenerate test with beam=2\n",
+        b"{\"score\": 1, \"scores\": [[1, 2], [3, 4]], \"sentence_id\": 1, \"translation\": \"a\", \"translations\": [\"a\", \"b c\"]}\n\
+          {\"score\": -Infinity, \"sentence_id\": 2, \"translation\": \"\"}\n",
+        br#"{"id": "0", "scores": [1.5, 2.5], "translations": ["a b", "c"]}"#,
     ];
     fuzz("nbest", &samples, check_list);
 }
@@ -151,26 +164,20 @@ fn check_data(path: &Path, kind: Kind) -> bool {
     true
 }
 
+/// Features and scores have one reader.
 #[test]
-fn feature_files() {
-    let samples: [&[u8]; 3] = [
+fn data_files() {
+    let samples: [&[u8]; 6] = [
         b"FEATURES_TXT_BEGIN_0 0 2 2 L_0 W_0 \n-10.1235 -7 s_a=b=1 t_c=2 \n1e+06 0 \nFEATURES_TXT_END_0\n\
           FEATURES_TXT_BEGIN_0 3 1 2 L_0 W_0 \n0.5 2 \nFEATURES_TXT_END_0\n",
         b"FEATURES_BIN_BEGIN_0 1 2 2 L_0 W_0 \n\0\0\x80\x3f\0\0\0\xc0\0\0\0\0\x0a\xd7\x23\x3cFEATURES_BIN_END_0\n",
         b"FEATURES_TXT_BEGIN_0 0 2 0 \ns_a=1 \n\nFEATURES_TXT_END_0\nFEATURES_BIN_BEGIN_0 1 0 0 \nFEATURES_BIN_END_0\n",
-    ];
-    fuzz("features.dat", &samples, |path| check_data(path, Kind::Features));
-}
-
-#[test]
-fn score_files() {
-    let samples: [&[u8]; 3] = [
         b"SCORES_TXT_BEGIN_0 0 2 9 BLEU\n6 7 4 6 2 5 1 4 7 \n0 0 0 0 0 0 0 0 7 \nSCORES_TXT_END_0\n\
           SCORES_TXT_BEGIN_0 1 1 9 BLEU\n1 1 0 0 0 0 0 0 2.5 \nSCORES_TXT_END_0\n",
         b"SCORES_BIN_BEGIN_0 0 1 2 TER\n\0\0\x80\x3f\0\0\0\x40SCORES_BIN_END_0\n",
         b"SCORES_BIN_BEGIN_0 0 2 1 X\n\x03\0\0\0\x0a\0\0\0SCORES_BIN_END_0\n",
     ];
-    fuzz("scores.dat", &samples, |path| check_data(path, Kind::Scores));
+    fuzz("data", &samples, |path| check_data(path, Kind::Features) | check_data(path, Kind::Scores));
 }
 
 /// What is written must read back as the same config.
@@ -226,4 +233,33 @@ fn weight_files() {
         b"Loading\nLM0= 0.500000\nTM0= 0.200000 UNTUNEABLECOMPONENT\nU UNTUNEABLE\nWT=\n",
     ];
     fuzz("weights", &samples, check_weights);
+}
+
+/// Nearly any text is a plain file, so a case counts as accepted only if it is an M2 file too.
+fn check_sentences(path: &Path) -> bool {
+    let paths = [path.to_owned()];
+    if let Some(corpus) = accepted(Corpus::read(&paths, false), path) {
+        assert!(corpus.references.iter().flatten().all(|text| !text.is_empty() && *text == crate::text::squeeze(text)));
+        for input_type in [0, 1, 2, 5] {
+            let with_source = accepted(corpus.clone().with_source(path, input_type, path), path);
+            assert!(with_source.map_or(input_type == 1, |corpus| corpus.sources.len() == corpus.len()));
+        }
+        let translations = accepted(corpus.clone().read_translations(path, path), path);
+        assert_eq!(translations.map(|lines| lines.len()), Some(corpus.len()));
+    }
+    let Some(corpus) = accepted(Corpus::read(&paths, true), path) else { return false };
+    for sentence in &corpus.annotations {
+        let words = crate::text::word_count(&sentence.source);
+        assert!(sentence.edits_by_annotator.values().flatten().all(|edit| edit.start <= edit.end && edit.end <= words));
+    }
+    true
+}
+
+#[test]
+fn sentence_files() {
+    let samples: [&[u8]; 2] = [
+        b"S a b c\nA 0 1|||R|||x||y z|||REQUIRED|||-NONE-|||0\nA 3 3|||M|||-NONE-|||REQUIRED|||-NONE-|||1\n\nS d\te\n",
+        b"S \xc3\xa4 b\nA -1 -1|||noop|||-NONE-|||REQUIRED|||-NONE-|||0\n\nS\n\n\n",
+    ];
+    fuzz("sentences", &samples, check_sentences);
 }

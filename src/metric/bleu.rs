@@ -6,17 +6,24 @@ use crate::data::matrix::{Columns, exp_negative, vectorised};
 use crate::util::error::Result;
 use std::ops::Range;
 
+/// The longest n-gram, as in the paper.
 const ORDER: usize = 4;
+/// The places of the hypothesis length (its unigrams) and of the reference length among the statistics.
 const LENGTH: usize = 1;
 const REFERENCE_LENGTH: usize = 2 * ORDER;
-/// How far the brevity penalty's corner is rounded, as a share of the length.
+/// How far the brevity penalty's corner is rounded, as a share of the length. This much costs at most 0.35% of BLEU.
 const CORNER: f64 = 0.005;
 
 #[derive(Clone, Copy)]
 enum Smoothing {
+    /// Moses' BLEU+1.
     AddOne,
+    /// Lin and Och (2004).
     AddOneAboveUnigrams,
+    /// NIST's mteval, and sacreBLEU's `exp`.
     Halving,
+    /// The same for a corpus too, as sacreBLEU does by default.
+    HalvingEverywhere,
     None,
 }
 
@@ -30,7 +37,7 @@ enum ReferenceLength {
 struct Bleu {
     smoothing: Smoothing,
     reference_length: ReferenceLength,
-    /// Words added to a sentence's reference length, against BLEU+1's liking for short output.
+    /// Words added to a sentence's reference length, since BLEU+1 favours short output (Nakov et al. 2012).
     pad: f64,
 }
 
@@ -39,7 +46,13 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Bleu {
         smoothing: parameters.choice(
             "smooth",
-            &[("add1", AddOne), ("lin-och", AddOneAboveUnigrams), ("exp", Halving), ("none", None)],
+            &[
+                ("add1", AddOne),
+                ("lin-och", AddOneAboveUnigrams),
+                ("exp", Halving),
+                ("sacrebleu", HalvingEverywhere),
+                ("none", None),
+            ],
         )?,
         reference_length: parameters
             .choice("reflen", &[("closest", Closest), ("shortest", Shortest), ("average", Average)])?,
@@ -103,22 +116,27 @@ impl Metric for Bleu {
     }
 
     fn corpus(&self, sums: &[f64]) -> f64 {
-        mean_precision(sums, |_| 0.0) * brevity_penalty(sums[LENGTH], sums[REFERENCE_LENGTH])
+        let mut precision = mean_precision(sums, |_| 0.0);
+        // A corpus too short for an order still scores 0.
+        if precision == 0.0 && matches!(self.smoothing, Smoothing::HalvingEverywhere) && sums[2 * ORDER - 1] > 0.0 {
+            precision = halving_precision(sums);
+        }
+        precision * brevity_penalty(sums[LENGTH], sums[REFERENCE_LENGTH])
     }
 
     fn sentence(&self, statistics: &[f64]) -> f64 {
         let precision = match self.smoothing {
             Smoothing::AddOne => mean_precision(statistics, |_| 1.0),
             Smoothing::AddOneAboveUnigrams => mean_precision(statistics, |n| f64::from(n > 0)),
-            Smoothing::Halving => halving_precision(statistics),
+            Smoothing::Halving | Smoothing::HalvingEverywhere => halving_precision(statistics),
             Smoothing::None => mean_precision(statistics, |_| 0.0),
         };
         precision * brevity_penalty(statistics[LENGTH], statistics[REFERENCE_LENGTH] + self.pad)
     }
 
     fn smooth(&self, sums: &[f64]) -> f64 {
-        let shortfall = sums[REFERENCE_LENGTH] / sums[LENGTH].max(1e-9) - 1.0;
-        let rounded = shortfall.max(0.0) + CORNER * (-shortfall.abs() / CORNER).exp().ln_1p();
+        let too_short = sums[REFERENCE_LENGTH] / sums[LENGTH].max(1e-9) - 1.0;
+        let rounded = too_short.max(0.0) + CORNER * (-too_short.abs() / CORNER).exp().ln_1p();
         // The small addend keeps a gradient where an order has no match yet.
         mean_precision(sums, |_| 0.1) * (-rounded).exp()
     }
@@ -138,7 +156,7 @@ impl Metric for Bleu {
         vectorised(
             #[inline(always)]
             move || {
-                // Cut to length in here, or the compiler keeps the bounds checks and does not vectorise.
+                // The columns are cut to length here, or the compiler would keep the bounds checks and not vectorise.
                 let count = gains.len();
                 let mut columns = [&[][..]; 2 * ORDER + 1];
                 for (k, column) in columns.iter_mut().enumerate() {

@@ -6,6 +6,7 @@ use super::{Line, Measure, Metric, Parameters, Segment, best_reference, f_score}
 use crate::text::{Vocabulary, is_space};
 use crate::util::error::Result;
 
+/// The size of a buffer on the stack; published settings go up to 6.
 const HIGHEST_ORDER: usize = 10;
 
 struct Chrf {
@@ -22,6 +23,7 @@ pub fn build_with_words(parameters: &mut Parameters) -> Result<Box<dyn Metric>> 
     build_with(parameters, 2)
 }
 
+/// The defaults are sacreBLEU's.
 fn build_with(parameters: &mut Parameters, word_order: usize) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Chrf {
         beta: parameters.number("beta", 2.0, 0.0..=100.0)?,

@@ -1,6 +1,7 @@
 //! Bit-parallel edit distance to one reference (Myers 1999).
 
 use crate::text::Token;
+use std::ops::Range;
 
 /// Where the distance rises and falls along 64 reference words, after some hypothesis prefix.
 #[derive(Clone, Copy)]
@@ -101,6 +102,27 @@ impl Levenshtein {
         };
         distance_at(column, hypothesis.len(), self.length)
     }
+
+    /// The distance of a hypothesis that differs from the filled one only in `changed`, in time that follows the
+    /// size of the change. `reversed` has the reversed reference, and was filled with the reversed hypothesis.
+    pub fn sharing_ends(&mut self, hypothesis: &[Token], changed: Range<usize>, reversed: &Self) -> usize {
+        self.table[changed.start * self.blocks..][..self.blocks].clone_into(&mut self.scratch);
+        hypothesis[changed.clone()].iter().for_each(|&token| advance_all(&mut self.scratch, &self.masks, token));
+        let rest = hypothesis.len() - changed.end;
+        let behind = &reversed.table[rest * self.blocks..][..self.blocks];
+        let step = |column: &[Steps], at: usize| {
+            let Steps { up, down } = column[at / 64];
+            (up >> (at % 64) & 1) as isize - (down >> (at % 64) & 1) as isize
+        };
+        // As in Hirschberg's method, the best cut of the reference gives the distance of the whole.
+        let mut distance = (changed.end + reversed.between(rest, self.length)) as isize;
+        let mut least = distance;
+        for cut in 0..self.length {
+            distance += step(&self.scratch, cut) - step(behind, self.length - 1 - cut);
+            least = least.min(distance);
+        }
+        least as usize
+    }
 }
 
 #[cfg(test)]
@@ -119,6 +141,12 @@ mod tests {
             prop_assert_eq!(levenshtein.between(half_a.len(), half_b.len()), strsim::generic_levenshtein(&half_a, &half_b));
             let changed = [half_a.clone(), half_b].concat();
             prop_assert_eq!(levenshtein.sharing_prefix(&changed, half_a.len()), strsim::generic_levenshtein(&changed, &b));
+
+            let backwards = |words: &[Token]| words.iter().rev().copied().collect::<Vec<_>>();
+            let (mut reversed, mut changed, middle) = (Levenshtein::new(&backwards(&b), 4), a.clone(), a.len() / 3..a.len() / 2);
+            reversed.fill(&backwards(&a));
+            changed[middle.clone()].sort();
+            prop_assert_eq!(levenshtein.sharing_ends(&changed, middle, &reversed), strsim::generic_levenshtein(&changed, &b));
         }
     }
 }

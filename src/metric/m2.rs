@@ -4,6 +4,7 @@
 use super::{Measure, Metric, Parameters, Segment, f_score};
 use crate::text::edits::Edit;
 use crate::util::error::Result;
+use crate::util::limits;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ struct MaxMatch {
     truecase: bool,
 }
 
+/// `beta` and `unchanged` default to the values of the CoNLL-2014 shared task.
 pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(MaxMatch {
         beta: parameters.number("beta", 0.5, 0.0..=100.0)?,
@@ -25,9 +27,16 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
 /// A number of source words and of hypothesis words.
 type Cell = (usize, usize);
 
-/// All cheapest alignments of source and hypothesis, where a substitution costs 2:
-/// for each cell, the cells one step on, and whether that step keeps a word.
-fn alignment_lattice(source: &[String], hypothesis: &[String]) -> BTreeMap<Cell, Vec<(Cell, bool)>> {
+struct Step {
+    next: Cell,
+    keeps_word: bool,
+}
+
+/// For each cell, the steps that lead on from it.
+type Lattice = BTreeMap<Cell, Vec<Step>>;
+
+/// All cheapest alignments of source and hypothesis, where a substitution costs 2.
+fn alignment_lattice(source: &[String], hypothesis: &[String]) -> Lattice {
     let steps_into = |(i, j): Cell| {
         let diagonal =
             (i > 0 && j > 0).then(|| ((i - 1, j - 1), if source[i - 1] == hypothesis[j - 1] { 0 } else { 2 }));
@@ -47,7 +56,7 @@ fn alignment_lattice(source: &[String], hypothesis: &[String]) -> BTreeMap<Cell,
                     pending.push(from);
                     Vec::new()
                 })
-                .push((cell, step == 0));
+                .push(Step { next: cell, keeps_word: step == 0 });
         }
     }
     lattice
@@ -71,6 +80,16 @@ impl Merit {
     }
 }
 
+/// Where a path has got to. States are visited in the order of the fields.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct State {
+    cell: Cell,
+    /// Inside an edit that is not gold, its unchanged words so far.
+    open_edit: Option<usize>,
+    /// The gold edits before this one are used up at this source position, as each insertion may count once.
+    used: usize,
+}
+
 impl MaxMatch {
     fn fold(&self, text: &str) -> String {
         if self.truecase { text.to_owned() } else { text.to_lowercase() }
@@ -90,13 +109,13 @@ impl MaxMatch {
     }
 
     /// The cells that one edit leads to from `start` without passing source word `end`.
-    fn reach(&self, lattice: &BTreeMap<Cell, Vec<(Cell, bool)>>, start: Cell, end: usize) -> Vec<Cell> {
+    fn reach(&self, lattice: &Lattice, start: Cell, end: usize) -> Vec<Cell> {
         let mut pending = BTreeMap::from([(start, 0)]);
         let mut reached = Vec::new();
         while let Some((cell, kept)) = pending.pop_first() {
             let changes_something = (cell.0 - start.0).max(cell.1 - start.1) > kept;
             reached.extend((cell.0 == end && changes_something).then_some(cell));
-            for &(next, keeps) in &lattice[&cell] {
+            for &Step { next, keeps_word: keeps } in &lattice[&cell] {
                 if next.0 <= end && kept + usize::from(keeps) <= self.unchanged {
                     pending.insert(next, kept + usize::from(keeps));
                 }
@@ -105,18 +124,17 @@ impl MaxMatch {
         reached
     }
 
-    /// A path's state is its cell and, inside an edit that is not gold, the unchanged words so far.
-    /// A state also notes the gold insertions used at its source position, as each may count once.
-    fn best_path(&self, lattice: &BTreeMap<Cell, Vec<(Cell, bool)>>, hypothesis: &[String], gold: &[Edit]) -> Merit {
-        let mut pending: BTreeMap<(Cell, Option<usize>, usize), Merit> =
-            BTreeMap::from([(((0, 0), None, 0), Merit::default())]);
+    fn best_path(&self, lattice: &Lattice, hypothesis: &[String], gold: &[Edit]) -> Merit {
+        let mut pending = BTreeMap::from([(State::default(), Merit::default())]);
         let mut best = None;
-        while let Some(((cell, open_edit, used), merit)) = pending.pop_first() {
+        while let Some((State { cell, open_edit, used }, merit)) = pending.pop_first() {
             let mut offer = |next: Cell, open_edit: Option<usize>, used: usize, merit: Merit| {
-                let known = pending.entry((next, open_edit, if next.0 == cell.0 { used } else { 0 })).or_insert(merit);
+                let known = pending
+                    .entry(State { cell: next, open_edit, used: if next.0 == cell.0 { used } else { 0 } })
+                    .or_insert(merit);
                 *known = merit.max(*known);
             };
-            for &(next, keeps) in &lattice[&cell] {
+            for &Step { next, keeps_word: keeps } in &lattice[&cell] {
                 if keeps {
                     let still_open = open_edit.map(|kept| kept + 1).filter(|&kept| kept <= self.unchanged);
                     offer(next, still_open, used, merit.plus(0, 1, 0));
@@ -150,6 +168,10 @@ impl Metric for MaxMatch {
 
     fn reference_length_column(&self) -> Option<usize> {
         Some(3)
+    }
+
+    fn token_limit(&self) -> usize {
+        limits::M2_TOKENS_PER_SENTENCE
     }
 
     fn reads_annotations(&self) -> bool {

@@ -15,6 +15,7 @@ mod scorer;
 mod set;
 mod supplied;
 mod ter;
+mod text_settings;
 mod wer;
 mod word_alignment;
 
@@ -22,11 +23,13 @@ pub use external::Host;
 pub use scorer::{Measured, Scorer, Translations};
 pub use set::{Member, MetricSet, Mixture, Scoring};
 pub use supplied::Supplied;
+pub use text_settings::HELP as TEXT_SETTINGS;
 
 use crate::data::matrix::Columns;
 use crate::text::Token;
 use crate::text::edits::AnnotatedSentence;
 use crate::util::error::Result;
+use crate::util::limits;
 use parameters::Parameters;
 use std::ops::Range;
 
@@ -70,7 +73,7 @@ pub trait Metric: Send + Sync {
         self.corpus(sums)
     }
 
-    /// A printed score turned so that 1 is best.
+    /// A score, oriented so that higher is better and 1 is best.
     fn gain(&self, score: f64) -> f64 {
         score
     }
@@ -83,6 +86,16 @@ pub trait Metric: Send + Sync {
     /// Whether it says nothing unless whole words match.
     fn compares_words(&self) -> bool {
         true
+    }
+
+    /// The most tokens that it can score in reasonable time.
+    fn token_limit(&self) -> usize {
+        if self.compares_words() { limits::TOKENS_PER_SENTENCE } else { usize::MAX }
+    }
+
+    /// What a score is multiplied by for people to read.
+    fn display_scale(&self) -> f64 {
+        100.0
     }
 
     /// Whether its reference is an M2 file.

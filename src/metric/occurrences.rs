@@ -23,7 +23,16 @@ impl Occurrences {
 
     /// Ascending.
     pub fn of(&self, token: Token) -> impl Iterator<Item = usize> {
+        self.from(Some(self.first[token as usize]))
+    }
+
+    /// This position, and the later ones of the same token.
+    pub fn from(&self, first: Option<usize>) -> impl Iterator<Item = usize> {
         let present = |position: usize| (position != END).then_some(position);
-        std::iter::successors(present(self.first[token as usize]), move |&position| present(self.next[position]))
+        std::iter::successors(first.and_then(present), move |&position| present(self.next[position]))
+    }
+
+    pub fn first(&self, token: Token) -> Option<usize> {
+        self.of(token).next()
     }
 }

@@ -4,6 +4,7 @@ use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
 use std::ops::RangeInclusive;
 
+/// A setting that a metric has read.
 struct Asked {
     key: &'static str,
     value: String,
@@ -15,6 +16,8 @@ struct Asked {
 pub struct Parameters {
     typed: Vec<(String, String)>,
     asked: Vec<Asked>,
+    /// The keys given to `take_choice`, for suggestions.
+    taken: Vec<&'static str>,
 }
 
 impl Parameters {
@@ -23,7 +26,7 @@ impl Parameters {
             Some((key, value)) => Ok((key.to_owned(), value.to_owned())),
             None => refuse!("the metric setting `{setting}` has no value"; "write it as in `ribes:alpha=0.25`"),
         };
-        Ok(Self { typed: settings.map(pair).collect::<Result<_>>()?, asked: Vec::new() })
+        Ok(Self { typed: settings.map(pair).collect::<Result<_>>()?, ..Self::default() })
     }
 
     fn typed(&self, key: &str) -> Option<&str> {
@@ -58,10 +61,19 @@ impl Parameters {
         Ok(chosen)
     }
 
+    /// A setting with no default, which the caller puts in the signature itself.
+    pub fn take_choice<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let chosen = self.typed(key).is_some().then(|| self.choice(key, choices)).transpose()?;
+        self.asked.retain(|asked| asked.key != key);
+        self.typed.retain(|(typed, _)| typed != key);
+        self.taken.push(key);
+        Ok(chosen)
+    }
+
     /// Refuses settings that the metric never asked for.
     pub fn into_signature(self, metric: &str) -> Result<String> {
         if let Some((key, _)) = self.typed.iter().find(|(key, _)| self.asked.iter().all(|asked| asked.key != key)) {
-            refuse!("{metric} has no setting `{key}`"; "{}", suggest(key, self.asked.iter().map(|asked| asked.key)));
+            refuse!("{metric} has no setting `{key}`"; "{}", suggest(key, self.asked.iter().map(|asked| asked.key).chain(self.taken.iter().copied())));
         }
         Ok(self
             .asked

@@ -10,6 +10,7 @@ struct Ribes {
     beta: f64,
 }
 
+/// The defaults are those of NTT's `RIBES.py`.
 pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Ribes {
         alpha: parameters.number("alpha", 0.25, 0.0..=10.0)?,

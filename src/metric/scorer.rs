@@ -1,23 +1,28 @@
 //! Turns hypotheses into rows of statistics, in parallel over sentences.
 
-use super::external::{ExternalMetric, Host};
+use super::external::{ExternalMetric, Host, Request};
 use super::set::Member;
 use super::{Line, MetricSet, Scoring, Segment, Supplied};
 use crate::data::nbest::{Hypothesis, NbestList};
 use crate::exec::process;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
-use crate::text::{Numberer, Token, Vocabulary, squeeze, word_count};
-use crate::util::error::{Error, Result};
+use crate::text::suitability::{Pair, Sample};
+use crate::text::{Numberer, Token, Vocabulary, check_length, squeeze, word_count};
+use crate::util::error::{Error, Result, refuse};
+use crate::util::logging::warn_once;
 use rayon::prelude::*;
 use std::borrow::Cow;
+
+/// This many sentences show what kind of text a corpus has, in a few milliseconds.
+const SAMPLED_SENTENCES: usize = 500;
 
 /// The statistics of one sentence's hypotheses.
 #[derive(Clone, Default)]
 pub struct Measured {
     /// One row after another.
     pub statistics: Vec<f64>,
-    /// In words, as the first metric counts them.
+    /// In words, as the first metric that compares words counts them.
     pub lengths: Vec<f32>,
     /// Of the first hypothesis: the words that occur in a reference, punctuation aside.
     pub known_words: usize,
@@ -40,6 +45,7 @@ pub struct Scorer {
     views: Vec<View>,
     suppliers: Vec<Supplier>,
     host: Host,
+    has_checked_text: bool,
 }
 
 fn prepare<'a>(
@@ -53,6 +59,10 @@ fn prepare<'a>(
             &host.filter_folder,
             &texts.iter().flatten().map(Cow::as_ref).collect::<Vec<_>>(),
         )?;
+        answers
+            .iter()
+            .try_for_each(|answer| check_length(answer))
+            .map_err(|error| error.detail(format!("after the filter `{command}`")))?;
         texts.iter_mut().flatten().zip(answers).for_each(|(text, answer)| *text = squeeze(&answer).into_owned().into());
     }
     if !preparation.normalises() {
@@ -73,7 +83,9 @@ impl Scorer {
     pub fn hosted(scoring: &Scoring, corpus: Corpus, host: Host) -> Result<Self> {
         let metrics = MetricSet::new(scoring)?;
         let mut views: Vec<View> = Vec::new();
-        for preparation in metrics.members().iter().map(|member| &member.preparation) {
+        // The first view also counts the words.
+        let of_words = metrics.members().iter().filter(|member| member.metric.compares_words());
+        for preparation in of_words.chain(metrics.members()).map(|member| &member.preparation) {
             if views.iter().all(|view| view.preparation != *preparation) {
                 let texts = corpus.references.iter().map(|sentence| sentence.iter().map(Cow::from).collect()).collect();
                 // Annotations count the words of their sentence as it stands.
@@ -95,7 +107,7 @@ impl Scorer {
             None => Ok(Supplier::List { column: listed().take_while(|other| *other != supplied).count() }),
         };
         let suppliers = metrics.supplied().iter().map(supplier).collect::<Result<_>>()?;
-        Ok(Self { suppliers, metrics, corpus, views, host })
+        Ok(Self { suppliers, metrics, corpus, views, host, has_checked_text: false })
     }
 
     pub fn signatures(&self) -> Vec<String> {
@@ -115,26 +127,42 @@ impl Scorer {
     /// Measures the hypotheses of the first sentences, `hypotheses[i]` being those of sentence i.
     pub fn measure(&mut self, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Measured>> {
         let mut measured: Vec<Measured> = vec![Measured::default(); hypotheses.len()];
-        let mut supplied = Vec::new();
         for (index, view) in self.views.iter().enumerate() {
             let joined = hypotheses
                 .par_iter()
                 .map(|sentence| sentence.iter().map(|h| view.preparation.join_subwords(h.text)).collect());
             let texts = prepare(&view.preparation, &self.host, joined.collect())?;
-            if index == 0 {
-                supplied = supply(&mut self.suppliers, &self.corpus, view, hypotheses, &texts)?;
-            }
             let members: Vec<&Member> =
                 self.metrics.members().iter().filter(|member| member.preparation == view.preparation).collect();
-            let job =
-                Job { view, members, corpus: &self.corpus, width: self.metrics.width(), counts_words: index == 0 };
-            (&mut measured, &texts, &supplied).into_par_iter().enumerate().for_each(
-                |(sentence, (measured, texts, supplied))| {
-                    job.measure(sentence, texts, supplied, measured);
-                },
-            );
+            let scorer = ViewScorer {
+                view,
+                members,
+                corpus: &self.corpus,
+                width: self.metrics.width(),
+                counts_words: index == 0,
+            };
+            // The text of an M2 file is the uncorrected sentence, and its metric prepares text in its own way.
+            if !self.has_checked_text && self.corpus.annotations.is_empty() {
+                scorer.sample(&texts).warn();
+            }
+            let supplied = scorer.supply(&mut self.suppliers, hypotheses, &texts)?;
+            let outcomes: Vec<Result<()>> = (&mut measured, &texts, &supplied)
+                .into_par_iter()
+                .enumerate()
+                .map(|(sentence, (measured, texts, supplied))| scorer.measure(sentence, texts, supplied, measured))
+                .collect();
+            outcomes.into_iter().collect::<Result<()>>()?;
         }
+        self.has_checked_text = true;
         Ok(measured)
+    }
+
+    /// Ends the programs of external metrics. Their scores are certain only once this has succeeded.
+    pub fn finish(&mut self) -> Result<()> {
+        self.suppliers.iter_mut().try_for_each(|supplier| match supplier {
+            Supplier::Program(program) => program.finish(),
+            Supplier::List { .. } => Ok(()),
+        })
     }
 
     /// Measures one translation of each sentence.
@@ -179,42 +207,25 @@ impl Translations {
     }
 }
 
-/// For each sentence, a row of supplied values for each hypothesis.
-fn supply(
-    suppliers: &mut [Supplier],
-    corpus: &Corpus,
-    view: &View,
-    hypotheses: &[Vec<Hypothesis>],
-    texts: &[Vec<Cow<str>>],
-) -> Result<Vec<Vec<f64>>> {
-    let slots = suppliers.len();
-    let mut rows: Vec<Vec<f64>> = texts.iter().map(|sentence| vec![0.0; sentence.len() * slots]).collect();
-    for (slot, supplier) in suppliers.iter_mut().enumerate() {
-        let values = match supplier {
-            Supplier::List { column } => {
-                let values: Option<Vec<f64>> =
-                    hypotheses.iter().flatten().map(|hypothesis| hypothesis.listed.get(*column).copied()).collect();
-                values.ok_or_else(|| {
-                    Error::new("a hypothesis lacks a precomputed metric value")
-                        .remedy("give every sentence an entry with all metrics")
-                })?
-            }
-            Supplier::Program(program) => {
-                let requests = texts.iter().enumerate().flat_map(|(sentence, texts)| {
-                    texts
-                        .iter()
-                        .map(move |text| (corpus.source(sentence), text.as_ref(), &view.references[sentence][..]))
-                });
-                program.score(&requests.map(Into::into).collect::<Vec<_>>())?
-            }
-        };
-        rows.iter_mut().flat_map(|rows| rows.chunks_mut(slots)).zip(values).for_each(|(row, value)| row[slot] = value);
+/// Learned metrics stray a little past their range. Half its width beyond it, the range is that of another metric,
+/// and the direction may be too.
+fn warn_if_out_of_range(member: &Member, values: &[f64]) {
+    let (name, metric) = (&member.name, &member.metric);
+    let excess = |value: f64| (metric.gain(value) - 0.5).abs() - 0.5;
+    let farthest = values.iter().copied().max_by(|&a, &b| excess(a).total_cmp(&excess(b)));
+    if let Some(value) = farthest.filter(|&value| excess(value) > 0.5) {
+        let direction = if metric.gain(1.0) > metric.gain(0.0) { "higher" } else { "lower" };
+        warn_once(&format!("range of {name}"), || {
+            format!(
+                "the metric `{name}` has the value {value}, far outside its declared range (0 to 1 by default), and {direction} counts as better; \
+                 declare both, as in `--metrics {name}:better=lower:min=0:max=25`"
+            )
+        });
     }
-    Ok(rows)
 }
 
-/// The metrics that see one view.
-struct Job<'a> {
+/// Scores the metrics that see one view.
+struct ViewScorer<'a> {
     view: &'a View,
     members: Vec<&'a Member>,
     corpus: &'a Corpus,
@@ -222,10 +233,70 @@ struct Job<'a> {
     counts_words: bool,
 }
 
-impl Job<'_> {
-    fn measure(&self, sentence: usize, texts: &[Cow<str>], supplied: &[f64], measured: &mut Measured) {
+impl ViewScorer<'_> {
+    fn sample<'a>(&'a self, texts: &'a [Vec<Cow<str>>]) -> Sample<'a> {
+        let sentences = texts.iter().zip(&self.view.references).step_by(texts.len() / SAMPLED_SENTENCES + 1);
+        let pairs = sentences.filter_map(|(hypotheses, references)| {
+            Some(Pair {
+                hypothesis: hypotheses.first().filter(|text| !text.is_empty())?,
+                reference: references.first()?,
+            })
+        });
+        let compares_words = self.members.iter().any(|member| member.metric.compares_words());
+        Sample { pairs: pairs.collect(), preparation: &self.view.preparation, compares_words }
+    }
+
+    /// For each sentence, a row of supplied values for each hypothesis. Those of other views' metrics stay 0.
+    fn supply(
+        &self,
+        suppliers: &mut [Supplier],
+        hypotheses: &[Vec<Hypothesis>],
+        texts: &[Vec<Cow<str>>],
+    ) -> Result<Vec<Vec<f64>>> {
+        let slots = suppliers.len();
+        let mut rows: Vec<Vec<f64>> = texts.iter().map(|sentence| vec![0.0; sentence.len() * slots]).collect();
+        for (slot, supplier) in suppliers.iter_mut().enumerate() {
+            let readers = || self.members.iter().filter(|member| member.supplied == Some(slot));
+            let values = match supplier {
+                _ if readers().next().is_none() => continue,
+                Supplier::List { column } => {
+                    let values: Option<Vec<f64>> =
+                        hypotheses.iter().flatten().map(|hypothesis| hypothesis.listed.get(*column).copied()).collect();
+                    values.ok_or_else(|| {
+                        Error::new("a hypothesis lacks a precomputed metric value")
+                            .remedy("give every sentence an entry with all metrics")
+                    })?
+                }
+                Supplier::Program(program) => {
+                    let requests = texts.iter().enumerate().flat_map(|(sentence, texts)| {
+                        let (source, references) = (self.corpus.source(sentence), &self.view.references[sentence]);
+                        texts.iter().map(move |hypothesis| Request { source, hypothesis, references })
+                    });
+                    program.score(&requests.collect::<Vec<_>>())?
+                }
+            };
+            readers().for_each(|member| warn_if_out_of_range(member, &values));
+            rows.iter_mut()
+                .flat_map(|rows| rows.chunks_mut(slots))
+                .zip(values)
+                .for_each(|(row, value)| row[slot] = value);
+        }
+        Ok(rows)
+    }
+
+    /// Files are checked as they are read, but a tokeniser can multiply the tokens, and a metric may allow fewer.
+    fn check_tokens(&self, sentence: usize, tokens: usize) -> Result<()> {
+        if let Some(member) = self.members.iter().find(|member| tokens > member.metric.token_limit()) {
+            refuse!("the sentence on line {} or its translation has {tokens} tokens as {} reads it ({}), past the limit of {}",
+                sentence + 1, member.name, member.preparation.signature(), member.metric.token_limit();
+                "split it into sentences, or use a metric that needs no tokens, such as chrf");
+        }
+        Ok(())
+    }
+
+    fn measure(&self, sentence: usize, texts: &[Cow<str>], supplied: &[f64], measured: &mut Measured) -> Result<()> {
         if texts.is_empty() {
-            return;
+            return Ok(());
         }
         let blank = [String::new()];
         let references = Some(&self.view.references[sentence][..]).filter(|texts| !texts.is_empty()).unwrap_or(&blank);
@@ -235,6 +306,8 @@ impl Job<'_> {
             .iter()
             .map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect())
             .collect();
+        let mut longest = tokens.iter().map(Vec::len).max().unwrap_or(0);
+        self.check_tokens(sentence, longest)?;
         let lines: Vec<Line> =
             references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, supplied: &[] }).collect();
         let segment = Segment {
@@ -251,6 +324,10 @@ impl Job<'_> {
         measured.lengths.reserve(texts.len());
         for (index, (text, row)) in texts.iter().zip(measured.statistics.chunks_mut(self.width)).enumerate() {
             let tokens = numberer.number(&self.view.preparation.split_words(text));
+            if tokens.len() > longest {
+                longest = tokens.len();
+                self.check_tokens(sentence, longest)?;
+            }
             let line = Line { text, tokens, supplied: &supplied[index * slots..][..slots] };
             measures.iter_mut().for_each(|(measure, columns)| measure(line, &mut row[(*columns).clone()]));
             if self.counts_words {
@@ -261,5 +338,6 @@ impl Job<'_> {
                 measured.known_words = tokens.iter().filter(|&&token| is_word[token as usize]).count();
             }
         }
+        Ok(())
     }
 }

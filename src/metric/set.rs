@@ -1,7 +1,8 @@
 //! The metrics of a run, parsed from `--metrics`, with their statistics side by side in one row.
 
-use super::{BUILT_IN, Metric, Parameters, Supplied, supplied};
+use super::{BUILT_IN, Metric, Parameters, Supplied, supplied, text_settings};
 use crate::data::matrix::Columns;
+use crate::text::Tokenizer;
 use crate::text::preparation::Preparation;
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
@@ -19,6 +20,9 @@ pub struct Scoring {
     /// Replaces `preparation` for the metric at each position, where metrics see different text.
     pub preparation_by_metric: Vec<Preparation>,
     pub supplied: Vec<Supplied>,
+    /// Whether the metrics that sacreBLEU has take its defaults.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sacrebleu: bool,
 }
 
 impl Scoring {
@@ -27,19 +31,27 @@ impl Scoring {
     }
 }
 
+/// A metric with its settings, which several entries of `--metrics` may share.
 pub struct Member {
     pub metric: Box<dyn Metric>,
     pub name: String,
     pub preparation: Preparation,
     /// Its place in a row of statistics.
     pub columns: Range<usize>,
+    /// Its place in `MetricSet::supplied`, if its values are computed elsewhere.
+    pub supplied: Option<usize>,
     signature: String,
+}
+
+struct Term {
+    member: usize,
+    factor: f64,
 }
 
 /// One entry of `--metrics`: a metric, or a weighted sum of metrics' gains.
 enum Criterion {
     Plain(usize),
-    Derived(Vec<(usize, f64)>),
+    Derived(Vec<Term>),
 }
 
 pub struct MetricSet {
@@ -49,9 +61,15 @@ pub struct MetricSet {
     supplied: Vec<Supplied>,
 }
 
-/// Splits a sum at each `+` that starts a term, leaving `chrf++` whole.
+/// Splits a sum at each `+` that starts a term, leaving `chrf++`, `1e+1` and `=+1` whole.
 fn terms(sum: &str) -> Vec<&str> {
-    let starts_term = |&at: &usize| sum[at + 1..].starts_with(|letter: char| letter.is_alphanumeric() || letter == '.');
+    let is_in_number = |before: &str| {
+        let mantissa = before.strip_suffix('e').and_then(|rest| rest.rsplit(['=', '*', '+']).next());
+        before.ends_with('=') || mantissa.is_some_and(|digits| digits.parse::<f64>().is_ok_and(f64::is_finite))
+    };
+    let starts_term = |&at: &usize| {
+        sum[at + 1..].starts_with(|letter: char| letter.is_alphanumeric() || letter == '.') && !is_in_number(&sum[..at])
+    };
     let cuts: Vec<usize> = sum.match_indices('+').map(|(at, _)| at).filter(starts_term).collect();
     let starts = [0].into_iter().chain(cuts.iter().map(|cut| cut + 1));
     starts.zip(cuts.iter().copied().chain([sum.len()])).map(|(start, end)| &sum[start..end]).collect()
@@ -88,10 +106,12 @@ impl MetricSet {
         Ok(set)
     }
 
-    fn add_term(&mut self, term: &str, preparation: &Preparation, scoring: &Scoring) -> Result<(usize, f64)> {
+    fn add_term(&mut self, term: &str, preparation: &Preparation, scoring: &Scoring) -> Result<Term> {
         let (factor, metric) = term.split_once('*').unwrap_or(("1", term));
         match factor.parse::<f64>() {
-            Ok(factor) if factor > 0.0 && factor < 1e9 => Ok((self.add(metric, preparation, scoring)?, factor)),
+            Ok(factor) if factor > 0.0 && factor < 1e9 => {
+                Ok(Term { member: self.add(metric, preparation, scoring)?, factor })
+            }
             _ => {
                 refuse!("`{factor}` in `{term}` is not a positive number"; "write a sum as in `0.75*bleu+0.25*ribes`; error rates count as 1 - rate")
             }
@@ -102,14 +122,19 @@ impl MetricSet {
     fn add(&mut self, typed: &str, preparation: &Preparation, scoring: &Scoring) -> Result<usize> {
         let mut parts = typed.split(':');
         let name = parts.next().unwrap_or_default();
-        let mut parameters = Parameters::parse(parts)?;
+        let defaults = if scoring.sacrebleu { text_settings::of_sacrebleu(name, preparation) } else { &[] };
+        let mut parameters = Parameters::parse(defaults.iter().copied().chain(parts))?;
+        let (preparation, mut slot) = (text_settings::preparation(&mut parameters, preparation)?, None);
         let metric = if let Some(declared) =
             scoring.supplied.iter().find(|supplied| supplied.name.to_lowercase() == name)
         {
             if !self.supplied.contains(declared) {
                 self.supplied.push(declared.clone());
             }
-            supplied::build(&mut parameters, self.supplied.iter().take_while(|known| *known != declared).count())?
+            supplied::build(
+                &mut parameters,
+                *slot.insert(self.supplied.iter().take_while(|known| *known != declared).count()),
+            )?
         } else if let Some(entry) = BUILT_IN.iter().find(|entry| entry.name == name) {
             (entry.build)(&mut parameters)?
         } else {
@@ -125,8 +150,9 @@ impl MetricSet {
             self.members.push(Member {
                 metric,
                 name: name.to_owned(),
-                preparation: preparation.clone(),
+                preparation,
                 columns,
+                supplied: slot,
                 signature,
             });
             self.members.len() - 1
@@ -160,6 +186,20 @@ impl MetricSet {
         self.members.iter().any(|member| member.metric.reads_annotations())
     }
 
+    /// The tokenisers of the metrics that compare words.
+    pub fn tokenizers(&self) -> Vec<Tokenizer> {
+        let of_words = self.members.iter().filter(|member| member.metric.compares_words());
+        of_words.map(|member| member.preparation.tokenize).collect()
+    }
+
+    /// What the score at `position` is multiplied by for people to read: 100, unless it is no fraction.
+    pub fn display_scale(&self, position: usize) -> f64 {
+        match self.criteria[position] {
+            Criterion::Plain(member) => self.members[member].metric.display_scale(),
+            Criterion::Derived(_) => 100.0,
+        }
+    }
+
     /// The position of a metric that a user named, with or without its settings.
     pub fn position(&self, typed: &str) -> Result<usize> {
         let typed = typed.to_lowercase();
@@ -180,7 +220,7 @@ impl MetricSet {
             Criterion::Plain(member) => self.members[*member].signature.clone(),
             Criterion::Derived(terms) => terms
                 .iter()
-                .map(|&(member, factor)| format!("{factor}*({})", self.members[member].signature))
+                .map(|&Term { member, factor }| format!("{factor}*({})", self.members[member].signature))
                 .collect::<Vec<_>>()
                 .join("+"),
         };
@@ -195,9 +235,10 @@ impl MetricSet {
         let score = |member: usize| level(&*self.members[member].metric, &row[self.members[member].columns.clone()]);
         match criterion {
             Criterion::Plain(member) => score(*member),
-            Criterion::Derived(terms) => {
-                terms.iter().map(|&(member, factor)| factor * self.members[member].metric.gain(score(member))).sum()
-            }
+            Criterion::Derived(terms) => terms
+                .iter()
+                .map(|&Term { member, factor }| factor * self.members[member].metric.gain(score(member)))
+                .sum(),
         }
     }
 
@@ -239,7 +280,7 @@ impl MetricSet {
             match criterion {
                 Criterion::Plain(member) => weights[*member] += share,
                 Criterion::Derived(terms) => {
-                    terms.iter().for_each(|&(member, factor)| weights[member] += share * factor)
+                    terms.iter().for_each(|&Term { member, factor }| weights[member] += share * factor)
                 }
             }
         }
@@ -297,6 +338,26 @@ mod tests {
     #[test]
     fn the_pluses_of_chrf_are_not_a_sum() {
         assert_eq!(terms("0.5*chrf+++0.5*chrf++:beta=3"), ["0.5*chrf++", "0.5*chrf++:beta=3"]);
+    }
+
+    #[test]
+    fn the_sign_of_a_number_is_not_a_sum() {
+        assert_eq!(terms("5e+0*chrf:beta=1e+1+2*m:max=+3"), ["5e+0*chrf:beta=1e+1", "2*m:max=+3"]);
+        assert_eq!(terms("bleu:reflen=average+2*ter+m2e+1*wer"), ["bleu:reflen=average", "2*ter", "m2e", "1*wer"]);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::util::testing::seeded())]
+
+        #[test]
+        fn any_list_of_metrics_is_read_or_refused_with_a_remedy(
+            typed in "(bleu|ter|chrf|m2|beta|tok|case|lc|13a|[-+*:=,.eé ]|[0-9]){0,12}",
+        ) {
+            match MetricSet::new(&Scoring::of(&typed)) {
+                Ok(set) => assert_eq!(set.signatures(1).len(), set.len()),
+                Err(error) => assert!(error.to_string().contains("remedy: "), "{error}"),
+            }
+        }
     }
 
     #[test]

@@ -12,6 +12,7 @@ pub struct Supplied {
 }
 
 struct Mean {
+    /// Its place in `Line::supplied`.
     slot: usize,
     lower_is_better: bool,
     min: f64,
@@ -32,6 +33,11 @@ impl Metric for Mean {
 
     fn compares_words(&self) -> bool {
         false
+    }
+
+    /// Only a fraction reads well as a percentage.
+    fn display_scale(&self) -> f64 {
+        if self.min >= -1.0 && self.max <= 1.0 { 100.0 } else { 1.0 }
     }
 
     fn prepare<'a>(&'a self, _: &Segment<'a>) -> Measure<'a> {

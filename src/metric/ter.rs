@@ -6,12 +6,19 @@ use super::{Measure, Metric, Parameters, Segment, rate};
 use crate::data::matrix::vectorised;
 use crate::text::Token;
 use crate::util::error::Result;
+use crate::util::logging::warn_once;
 use std::cmp::Reverse;
 
+/// The limits of tercom, which sacreBLEU shares.
 const LONGEST_BLOCK: usize = 10;
 const FARTHEST_SHIFT: usize = 50;
 /// Bounds the time on very long, repetitive sentences; ordinary ones try a few hundred.
 const MOST_SHIFTS_TRIED: usize = 50_000;
+/// Past this many reference words, it pays to keep distances from the sentence's end too.
+const LONG: usize = 256;
+/// Bounds the time on a long sentence to a few seconds, in steps of a few nanoseconds. Only sentences of thousands
+/// of words reach it before they reach the limit on shifts.
+const MOST_STEPS: usize = 1_500_000_000;
 
 struct Ter {
     negated: bool,
@@ -50,6 +57,8 @@ struct Editor<'a> {
     reference: &'a [Token],
     in_reference: Occurrences,
     levenshtein: Levenshtein,
+    /// For a long reference, the same from the end.
+    reversed: Option<Levenshtein>,
     words: Vec<Token>,
     shifted: Vec<Token>,
     word_is_wrong: Vec<bool>,
@@ -57,6 +66,13 @@ struct Editor<'a> {
     /// For each reference prefix, the length of the hypothesis prefix aligned with it.
     aligned_prefix: Vec<usize>,
     tries_left: usize,
+    steps: usize,
+    /// Whether a limit kept a shift from being tried.
+    was_cut_short: bool,
+}
+
+fn backwards(words: &[Token]) -> Vec<Token> {
+    words.iter().rev().copied().collect()
 }
 
 impl<'a> Editor<'a> {
@@ -67,12 +83,15 @@ impl<'a> Editor<'a> {
             reference,
             in_reference,
             levenshtein: Levenshtein::new(reference, vocabulary_size),
+            reversed: (reference.len() > LONG).then(|| Levenshtein::new(&backwards(reference), vocabulary_size)),
             words: Vec::new(),
             shifted: Vec::new(),
             word_is_wrong: Vec::new(),
             reference_is_missed: vec![false; reference.len()],
             aligned_prefix: vec![0; reference.len() + 1],
             tries_left: 0,
+            steps: 0,
+            was_cut_short: false,
         }
     }
 
@@ -80,11 +99,16 @@ impl<'a> Editor<'a> {
     #[inline(always)]
     fn edits(&mut self, hypothesis: &[Token]) -> usize {
         hypothesis.clone_into(&mut self.words);
-        self.tries_left = MOST_SHIFTS_TRIED;
+        (self.tries_left, self.steps) = (MOST_SHIFTS_TRIED, 0);
         let mut shifts = 0;
         loop {
             let distance = self.levenshtein.fill(&self.words);
             self.trace_alignment(distance);
+            if let Some(reversed) = &mut self.reversed {
+                reversed.fill(&backwards(&self.words));
+                // Two tables are filled, one is traced, and each word is looked for within the farthest shift.
+                self.steps += self.words.len() * (3 * self.reference.len() / 64 + 2 * FARTHEST_SHIFT);
+            }
             let Some(shift) = self.best_shift(distance) else { return shifts + distance };
             let (changed, places) = shift.rotation(self.words.len());
             self.words[changed].rotate_left(places);
@@ -119,7 +143,13 @@ impl<'a> Editor<'a> {
         let mut best: Option<(usize, Shift)> = None;
         self.shifted.clone_from(&self.words);
         for start in 0..self.words.len() {
-            for place in self.in_reference.of(self.words[start]).filter(|place| place.abs_diff(start) <= FARTHEST_SHIFT)
+            let near = start.saturating_sub(FARTHEST_SHIFT)..self.reference.len().min(start + FARTHEST_SHIFT + 1);
+            let first = match self.reversed {
+                Some(_) => near.clone().find(|&place| self.reference[place] == self.words[start]),
+                None => self.in_reference.first(self.words[start]),
+            };
+            for place in
+                self.in_reference.from(first).take_while(|&place| place < near.end).filter(|&place| place >= near.start)
             {
                 let block = self.words[start..].iter().zip(&self.reference[place..]).take(LONGEST_BLOCK);
                 let (mut moves_an_error, mut fills_a_gap) = (false, false);
@@ -137,15 +167,24 @@ impl<'a> Editor<'a> {
                         let (changed, places) = shift.rotation(self.words.len());
                         // Swapping two blocks saves at most two edits for each word of the shorter.
                         let bound = 2 * places.min(changed.len() - places);
-                        if Some((bound, shift)) < best || self.tries_left == 0 {
+                        if Some((bound, shift)) < best {
                             continue;
+                        }
+                        if self.tries_left == 0 || self.steps > MOST_STEPS {
+                            self.was_cut_short = true;
+                            return best.map(|(_, shift)| shift);
                         }
                         self.tries_left -= 1;
                         let (front, back) = self.words[changed.clone()].split_at(places);
                         self.shifted[changed.start..][..back.len()].copy_from_slice(back);
                         self.shifted[changed.start + back.len()..changed.end].copy_from_slice(front);
-                        let saved =
-                            distance.saturating_sub(self.levenshtein.sharing_prefix(&self.shifted, changed.start));
+                        let saved = distance.saturating_sub(match &self.reversed {
+                            Some(reversed) => {
+                                self.steps += self.reference.len() * (changed.len() + 64) / 64;
+                                self.levenshtein.sharing_ends(&self.shifted, changed.clone(), reversed)
+                            }
+                            None => self.levenshtein.sharing_prefix(&self.shifted, changed.start),
+                        });
                         self.shifted[changed.clone()].copy_from_slice(&self.words[changed]);
                         best = best.max((saved > 0).then_some((saved, shift)));
                     }
@@ -179,6 +218,13 @@ impl Metric for Ter {
             };
             statistics[0] = editors.iter_mut().map(edits).min().unwrap_or(0) as f64;
             statistics[1] = mean_length;
+            if editors.iter().any(|editor| editor.was_cut_short) {
+                warn_once("TER's search", || {
+                    format!(
+                        "TER's search for shifts was cut short in a sentence of about {mean_length:.0} tokens, so its TER may be too high; split such sentences"
+                    )
+                });
+            }
         })
     }
 

@@ -2,11 +2,12 @@
 
 use super::{Covariance, Space};
 use crate::data::matrix::FeatureRows;
-use argmin::core::{CostFunction, Executor, Gradient};
+use argmin::core::{CostFunction, Executor, Gradient, State, TerminationReason};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::quasinewton::LBFGS;
 use rayon::prelude::*;
 use std::cell::RefCell;
+use std::sync::OnceLock;
 
 /// The number of past steps that L-BFGS keeps. From 3 to 20 is usual, and with a preconditioner a few are enough.
 const HISTORY: usize = 8;
@@ -14,6 +15,10 @@ const HISTORY: usize = 8;
 const RIDGE: f64 = 1e-4;
 /// A pivot is at least this share of its diagonal entry, so that rounding cannot make it zero or negative.
 const SMALLEST_PIVOT: f64 = 1e-6;
+
+/// A line search also fails where rounding hides the last gains. It has not come that far if the loss can still be
+/// expected to fall by this many tolerances.
+const FAR_FROM_MINIMUM: f64 = 100.0;
 
 /// Sums a loss and its gradient with respect to the weights, in sentence order so that threads change nothing.
 /// `loss` gets a sentence's index and fills in the gradient with respect to its rows' model scores.
@@ -111,6 +116,8 @@ pub struct Descent<'a> {
     /// The search stops when the loss can be expected to fall by less than this.
     pub tolerance: f64,
     pub most_evaluations: usize,
+    /// Gets the cause if the search neither converges nor uses up its evaluations.
+    pub failure: &'a OnceLock<String>,
 }
 
 struct Evaluation {
@@ -130,6 +137,8 @@ struct Progress {
     last: Option<Evaluation>,
     best_loss: f64,
     best_point: Vec<f64>,
+    /// How far the loss can be expected to fall from the best point.
+    left_to_gain: f64,
     evaluations_left: usize,
 }
 
@@ -145,6 +154,8 @@ impl Tracked<'_> {
         if evaluation.loss < state.best_loss {
             state.best_loss = evaluation.loss;
             state.best_point = point.to_vec();
+            state.left_to_gain =
+                evaluation.gradient.iter().map(|derivative| derivative * derivative).sum::<f64>() / 2.0;
         }
         Ok(part(state.last.insert(evaluation)))
     }
@@ -196,6 +207,7 @@ impl Descent<'_> {
             last: None,
             best_loss: f64::INFINITY,
             best_point: zero.clone(),
+            left_to_gain: f64::NAN,
             evaluations_left: self.most_evaluations,
         };
         let tracked = Tracked { evaluate: &evaluate, state: RefCell::new(progress) };
@@ -203,11 +215,56 @@ impl Descent<'_> {
         let solver = LBFGS::new(MoreThuenteLineSearch::new(), HISTORY)
             .with_tolerance_grad((2.0 * self.tolerance).sqrt())
             .expect("not negative");
-        // An error only means that the search ended early; the best point so far stands.
-        let _ = Executor::new(&tracked, solver)
+        let outcome = Executor::new(&tracked, solver)
             .configure(|state| state.param(zero).max_iters(self.most_evaluations as u64))
             .ctrlc(false)
             .run();
-        self.space.weights(&parameters_at(&tracked.state.into_inner().best_point))
+        let error = match outcome.map(|result| result.state.get_termination_reason().cloned()) {
+            Ok(Some(TerminationReason::SolverExit(reason))) => Some(reason),
+            Ok(_) => None,
+            Err(error) => Some(error.to_string()),
+        };
+        let Progress { last, best_point, left_to_gain, evaluations_left, .. } = tracked.state.into_inner();
+        let failure = match error {
+            _ if !left_to_gain.is_finite() || last.is_some_and(|last| !last.loss.is_finite()) => {
+                Some("the loss or its gradient is not a finite number".to_owned())
+            }
+            error => error.filter(|_| evaluations_left > 0 && left_to_gain > FAR_FROM_MINIMUM * self.tolerance),
+        };
+        failure.into_iter().for_each(|cause| _ = self.failure.set(cause));
+        self.space.weights(&parameters_at(&best_point))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::matrix::Columns;
+    use crate::optimizer::Constraints;
+
+    #[test]
+    fn a_failed_search_is_told_from_one_that_converged_or_ran_out() {
+        let rows = FeatureRows { dense: Columns::from_fn(2, 1, |row, _| 2.0 * row as f32), ..FeatureRows::default() };
+        let covariance = Covariance::of_rows(&[(&rows, &[1.0, 1.0])], 1);
+        let space = Space::new(&covariance, &[0.0], &Constraints::default(), true);
+        let search = |most_evaluations, loss: &dyn Fn(f64) -> (f64, f64)| {
+            let failure = OnceLock::new();
+            let descent = Descent {
+                failure: &failure,
+                space: &space,
+                covariance: &covariance,
+                curvature: 1.0,
+                penalty: 0.0,
+                tolerance: 1e-9,
+                most_evaluations,
+            };
+            (descent.minimise(&[0.0], |weights| (loss(weights[0]).0, vec![loss(weights[0]).1])), failure.get().cloned())
+        };
+        let bowl = |weight: f64| ((weight - 3.0).powi(2), 2.0 * (weight - 3.0));
+        let (weights, failure) = search(50, &bowl);
+        assert!((weights[0] - 3.0).abs() < 1e-4 && failure.is_none(), "{weights:?} {failure:?}");
+        assert_eq!(search(1, &bowl).1, None);
+        assert!(search(50, &|_| (f64::NAN, 1.0)).1.is_some());
+        assert!(search(50, &|weight| if weight == 0.0 { bowl(weight) } else { (f64::NAN, f64::NAN) }).1.is_some());
     }
 }

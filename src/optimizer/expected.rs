@@ -92,6 +92,7 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
         penalty: problem.options.penalty(penalty),
         tolerance: 2e-6 * count,
         most_evaluations: MOST_EVALUATIONS,
+        failure: &problem.options.failure,
     };
     descent.minimise(start, |weights| loss(problem.sentences, &objective, weights))
 }

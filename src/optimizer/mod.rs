@@ -26,6 +26,7 @@ use crate::objective::Objective;
 use crate::pool::Sentence;
 use crate::util::names::choices;
 use serde::{Deserialize, Serialize};
+use std::sync::{Arc, OnceLock};
 
 choices! {
     pub enum Optimizer {
@@ -51,6 +52,9 @@ pub struct Options {
     pub regularization: Option<f64>,
     pub mert: mert::Options,
     pub mira: mira::Options,
+    /// Why the first fit under these options that ended far from its optimum did so, for the caller to report.
+    #[serde(skip)]
+    pub failure: Arc<OnceLock<String>>,
 }
 
 impl Options {

@@ -9,6 +9,7 @@ use crate::pool::Sentence;
 use crate::util::random;
 use rand::RngCore;
 use rayon::prelude::*;
+use std::sync::OnceLock;
 
 // Hopkins and May's settings, which Moses' `pro` also has.
 /// Pairs drawn for each sentence.
@@ -109,7 +110,13 @@ pub fn sample_differences(
 }
 
 /// Logistic regression without a bias, on rows that are all positive examples.
-pub fn classify(differences: &[FeatureRows], space: &Space, covariance: &Covariance, penalty: f64) -> Vec<f64> {
+pub fn classify(
+    differences: &[FeatureRows],
+    space: &Space,
+    covariance: &Covariance,
+    penalty: f64,
+    failure: &OnceLock<String>,
+) -> Vec<f64> {
     let rows: Vec<&FeatureRows> = differences.iter().collect();
     let pairs = rows.iter().map(|rows| rows.rows()).sum::<usize>().max(1) as f64;
     // At zero weights the logistic loss has curvature 1/4, and a difference has twice a feature's variance.
@@ -120,6 +127,7 @@ pub fn classify(differences: &[FeatureRows], space: &Space, covariance: &Covaria
         penalty,
         tolerance: TOLERANCE * pairs,
         most_evaluations: MOST_EVALUATIONS,
+        failure,
     };
     descent.minimise(&vec![0.0; space.units.len()], |weights| {
         sum_losses(
@@ -144,7 +152,7 @@ pub fn classify(differences: &[FeatureRows], space: &Space, covariance: &Covaria
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let differences = sample_differences(problem.sentences, problem.objective, problem.options.textbook, problem.seed);
-    classify(&differences, space, problem.covariance, problem.options.penalty(PENALTY))
+    classify(&differences, space, problem.covariance, problem.options.penalty(PENALTY), &problem.options.failure)
 }
 
 #[cfg(test)]

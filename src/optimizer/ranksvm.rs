@@ -103,6 +103,7 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
         penalty: problem.options.penalty(PENALTY),
         tolerance: TOLERANCE * count,
         most_evaluations: MOST_EVALUATIONS,
+        failure: &problem.options.failure,
     };
     descent.minimise(&vec![0.0; problem.start.len()], |weights| {
         sum_losses(&rows, weights.len(), <(Vec<f32>, Scratch)>::default, |(scores, scratch), index, gradient| {

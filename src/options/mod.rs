@@ -15,6 +15,7 @@ use crate::util::names::Choice;
 use crate::util::{files, limits};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A parser's complaint, on one line for clap.
 fn complaint(error: crate::util::error::Error) -> String {
@@ -49,11 +50,29 @@ pub fn threads(typed: &str) -> Result<Option<usize>> {
     }
 }
 
-/// Takes effect once; later calls change nothing.
-pub fn use_threads(count: Option<usize>) {
-    let _ = rayon::ThreadPoolBuilder::new()
-        .num_threads(count.unwrap_or_else(crate::exec::own_job::available_threads))
-        .build_global();
+/// The threads that the limits on address space and data leave room for, such as Grid Engine's `h_vmem` sets.
+fn threads_that_fit() -> usize {
+    use rustix::process::{Resource, getrlimit};
+    /// What the allocators may reserve for a thread, beside its stack.
+    const BYTES_PER_THREAD: u64 = 64 << 20;
+    let limit = [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min();
+    limit.map_or(usize::MAX, |bytes| (bytes / BYTES_PER_THREAD).max(1) as usize)
+}
+
+/// Takes effect once; later calls change nothing. Results do not depend on the number, so fewer may serve.
+pub fn use_threads(count: Option<usize>) -> Result<()> {
+    static IS_SET: AtomicBool = AtomicBool::new(false);
+    if IS_SET.swap(true, Ordering::Relaxed) {
+        return Ok(());
+    }
+    let threads = count.unwrap_or_else(crate::exec::own_job::available_threads).min(threads_that_fit());
+    if let Some(asked) = count.filter(|&asked| asked > threads) {
+        log::warn!("the memory limit leaves room for {threads} threads, so pmo uses those and not {asked}");
+    }
+    if let Err(cause) = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global() {
+        refuse!("cannot start {threads} threads: {cause}"; "give fewer with --threads, or raise the limit on processes or memory");
+    }
+    Ok(())
 }
 
 /// Expands each name to its series of files.

@@ -11,13 +11,16 @@ use clap::Args;
 #[derive(Args, Default)]
 #[command(next_help_heading = "Metrics")]
 pub struct ScoringOptions {
-    /// Metrics, with settings or as sums: `bleu,ribes:alpha=0.25`, `bleu,0.75*bleu+0.25*ribes`
+    /// Metrics, with settings or as sums: `bleu,ribes:alpha=0.25`, `bleu,ter:case=lc:tok=none`, `bleu,0.75*bleu+0.25*ribes`
     #[arg(long, value_name = "LIST")]
     pub metrics: Option<String>,
+    /// Score raw text with sacreBLEU's defaults: 13a for BLEU, and neither case nor a tokeniser for TER
+    #[arg(long)]
+    sacrebleu: bool,
     /// Ignore letter case
     #[arg(long, alias = "nocase")]
     lowercase: bool,
-    /// Tokenise raw text as sacreBLEU does [default: none]
+    /// Tokenise raw text, for every metric with no `tok` setting [default: none]
     #[arg(long, value_name = "KIND", ignore_case = true, value_parser = choice::<Tokenizer>())]
     tokenize: Option<Tokenizer>,
     /// Join the subwords of hypotheses
@@ -35,8 +38,13 @@ impl ScoringOptions {
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         let scoring = &mut settings.scoring;
         set(&mut scoring.metrics, &self.metrics);
+        let turns_on_sacrebleu = self.sacrebleu && !scoring.sacrebleu;
+        scoring.sacrebleu |= self.sacrebleu;
         for preparation in scoring.preparation_by_metric.iter_mut().chain([&mut scoring.preparation]) {
             preparation.lowercase |= self.lowercase;
+            if turns_on_sacrebleu {
+                preparation.tokenize = Tokenizer::Mteval13a;
+            }
             set(&mut preparation.tokenize, &self.tokenize);
             set_some(&mut preparation.detokenize, &self.detokenize);
         }

@@ -43,6 +43,10 @@ fn metric_pairs(study: &Study) -> impl Iterator<Item = (usize, usize)> {
     (0..count).flat_map(move |a| (a + 1..count).map(move |b| (a, b)))
 }
 
+fn shown(study: &Study, scores: &[f64], position: usize) -> f64 {
+    study.metrics().display_scale(position) * scores[position]
+}
+
 /// The edge of what these points dominate in two of the metrics.
 fn staircase(study: &Study, scores: &[&[f64]], (a, b): (usize, usize)) -> Vec<(f64, f64)> {
     let gains: Vec<[f64; 2]> =
@@ -50,7 +54,7 @@ fn staircase(study: &Study, scores: &[&[f64]], (a, b): (usize, usize)) -> Vec<(f
     let mut members = pareto::frontier(&gains);
     members.sort_by(|&first, &second| gains[first][0].total_cmp(&gains[second][0]));
     let corners: Vec<(f64, f64)> =
-        members.into_iter().map(|member| (100.0 * scores[member][a], 100.0 * scores[member][b])).collect();
+        members.into_iter().map(|member| (shown(study, scores[member], a), shown(study, scores[member], b))).collect();
     corners
         .first()
         .copied()
@@ -60,7 +64,7 @@ fn staircase(study: &Study, scores: &[&[f64]], (a, b): (usize, usize)) -> Vec<(f
 }
 
 fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
-    let point = |scores: &[f64], mark| Point::new(100.0 * scores[a], 100.0 * scores[b], mark);
+    let point = |scores: &[f64], mark| Point::new(shown(study, scores, a), shown(study, scores, b), mark);
     let of_method = |method: usize| {
         let frontier = study.joint_frontier(study.of_method(method));
         let mut points = Vec::new();
@@ -204,7 +208,7 @@ fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
         .rows
         .iter()
         .map(|row| study.metrics().sentence_scores(row).collect::<Vec<f64>>());
-    let pairs: Vec<(f64, f64)> = scores.map(|scores| (100.0 * scores[a], 100.0 * scores[b])).collect();
+    let pairs: Vec<(f64, f64)> = scores.map(|scores| (shown(study, &scores, a), shown(study, &scores, b))).collect();
     let points = pairs
         .iter()
         .step_by(pairs.len().div_ceil(MOST_SENTENCES_DRAWN))
@@ -248,7 +252,7 @@ pub fn all(study: &Study) -> Vec<Section> {
             &format!("learning-{}", position + 1),
             &caption,
             metric_axis(study, position, "dev "),
-            |subject, at| 100.0 * subject.run.decodes()[at].scores[position],
+            |subject, at| shown(study, &subject.run.decodes()[at].scores, position),
         )
     };
     let reference = metrics.gains(&study.reference);

@@ -46,7 +46,11 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
             notes.join(", ").into(),
             file.map(|file| file.display().to_string()).unwrap_or_default().into(),
         ];
-        [Cell::Count(iteration)].into_iter().chain(decode.scores.iter().copied().map(Cell::score)).chain(rest).collect()
+        [Cell::Count(iteration)]
+            .into_iter()
+            .chain(Cell::of_metrics(run.metrics(), &decode.scores))
+            .chain(rest)
+            .collect()
     };
     let names = run.metrics().names().iter().map(String::as_str);
     let header: Vec<&str> = ["iteration"].into_iter().chain(names).chain(["length", "note", "file"]).collect();

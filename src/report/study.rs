@@ -111,6 +111,7 @@ impl Study {
             let weights = (0..run.decodes().len()).map(|iteration| run.weights(iteration)).collect::<Result<_>>()?;
             subjects.push(Subject { run, method, number, selected, frontier, development, test, weights });
         }
+        [&mut test_scorer, &mut rescorer.scorer].into_iter().flatten().try_for_each(Scorer::finish)?;
         let untuned =
             subjects.iter().find(|subject| subject.run.settings().method.init == Init::Config).unwrap_or(&subjects[0]);
         let given = comparison.as_ref().and_then(|comparison| comparison.reference_point.clone());

@@ -41,7 +41,7 @@ fn scores(study: &Study) -> Titled {
                 .of_method(method)
                 .map(|subject| subject.output(choose(subject), on_test).scores[position])
                 .collect();
-            cells.push(Cell::mean(&values, 100.0));
+            cells.push(Cell::mean(&values, metrics.display_scale(position)));
         }
         cells
     };
@@ -118,10 +118,10 @@ fn paired_tests(study: &Study) -> Titled {
             (significance::RESAMPLES, significance::SHUFFLES),
             study.seed,
         );
-        for (name, verdict) in study.metrics().names().iter().zip(verdicts) {
+        for (position, (name, verdict)) in study.metrics().names().iter().zip(verdicts).enumerate() {
             let runs = Cell::Count(study.of_method(0).zip(study.of_method(other)).count());
             let names = vec![(&study.methods[0]).into(), (&study.methods[other]).into(), runs, name.into()];
-            rows.push([names, paired_cells(&verdict)].concat());
+            rows.push([names, paired_cells(study.metrics(), position, &verdict)].concat());
         }
     }
     let set = if on_test { "the test set" } else { "the development set, which flatters the tuned" };
@@ -142,9 +142,12 @@ fn decodes(study: &Study) -> Titled {
     {
         let mut cells =
             vec![(&study.methods[subject.method]).into(), Cell::Count(subject.number), Cell::Count(iteration)];
-        cells.extend(decode.scores.iter().copied().map(Cell::score));
+        cells.extend(Cell::of_metrics(study.metrics(), &decode.scores));
         let tested = |position: usize| {
-            subject.test.get(&iteration).map_or(Cell::Empty, |output| Cell::score(output.scores[position]))
+            subject
+                .test
+                .get(&iteration)
+                .map_or(Cell::Empty, |output| Cell::of_metric(study.metrics(), position, output.scores[position]))
         };
         cells.extend((0..names.len()).filter(|_| study.has_test()).map(tested));
         let note = if subject.selected == iteration {
@@ -179,7 +182,7 @@ fn cross_validation(study: &Study) -> Option<Titled> {
     }
     let rows = named
         .into_iter()
-        .map(|(name, scores)| [name.into()].into_iter().chain(scores.iter().copied().map(Cell::score)).collect());
+        .map(|(name, scores)| [name.into()].into_iter().chain(Cell::of_metrics(study.metrics(), scores)).collect());
     let header = [&["choice".to_owned()], study.metrics().names()].concat();
     Some(Titled {
         name: "outlook",

@@ -1,6 +1,7 @@
 //! A table, for people in percentages and for programs at full precision.
 
 use crate::compare::significance::{Paired, mean_and_spread};
+use crate::metric::MetricSet;
 use serde_json::{Map, Value, json};
 use std::fmt;
 
@@ -26,6 +27,15 @@ pub enum Cell {
 impl Cell {
     pub fn score(value: f64) -> Self {
         Self::Number { value, scale: 100.0, decimals: 2 }
+    }
+
+    /// A score of the metric at `position`, which is a percentage only if the metric's scores are fractions.
+    pub fn of_metric(metrics: &MetricSet, position: usize, value: f64) -> Self {
+        Self::Number { value, scale: metrics.display_scale(position), decimals: 2 }
+    }
+
+    pub fn of_metrics(metrics: &MetricSet, scores: &[f64]) -> Vec<Self> {
+        scores.iter().enumerate().map(|(position, &score)| Self::of_metric(metrics, position, score)).collect()
     }
 
     pub fn plain(value: f64, decimals: usize) -> Self {
@@ -76,9 +86,9 @@ impl fmt::Display for Cell {
 pub const PAIRED_HEADER: [&str; 7] =
     ["score", "baseline", "difference", "95% from", "95% to", "p bootstrap", "p randomisation"];
 
-pub fn paired_cells(verdict: &Paired) -> Vec<Cell> {
+pub fn paired_cells(metrics: &MetricSet, position: usize, verdict: &Paired) -> Vec<Cell> {
     let scores = [verdict.score, verdict.baseline, verdict.difference, verdict.interval[0], verdict.interval[1]]
-        .map(Cell::score);
+        .map(|score| Cell::of_metric(metrics, position, score));
     scores.into_iter().chain([verdict.p_bootstrap, verdict.p_randomisation].map(|p| Cell::plain(p, 4))).collect()
 }
 

@@ -57,8 +57,12 @@ pub fn run(settings: &Settings, plan: &Plan, inputs: Inputs, folder: &Path, out:
     let _removal =
         shutdown::start(|| std::fs::create_dir(&scratch).in_file(home), move || _ = files::remove(&leftover))?;
     let decoded = system.decoder(&inputs.corpus, &scratch)?.decode(&start, &chosen)?;
-    warn_if_weights_ignored(&decoded.list, &start);
-    let translations = settings.scorer(inputs.corpus, None)?.measure_first_best(&decoded.list, &chosen)?;
+    if system.ranks_by_tuned_weights() {
+        warn_if_weights_ignored(&decoded.list, &start);
+    }
+    let mut scorer = settings.scorer(inputs.corpus, None)?;
+    let translations = scorer.measure_first_best(&decoded.list, &chosen)?;
+    scorer.finish()?;
     something_matches(&translations, &plan.metrics, &settings.references[0])?;
     let took = decoded.seconds.map(|seconds| format!(" in {seconds:.1} s")).unwrap_or_default();
     writeln!(out, "ok  trial: {} hypotheses for {} sentences{took}, scored", decoded.list.hypotheses(), chosen.len())?;

@@ -13,7 +13,8 @@ pub fn describe_scores(metrics: &MetricSet, scores: &[f64]) -> String {
         .names()
         .iter()
         .zip(scores)
-        .map(|(name, score)| format!("{name} {:.2}", 100.0 * score))
+        .enumerate()
+        .map(|(position, (name, score))| format!("{name} {:.2}", metrics.display_scale(position) * score))
         .collect::<Vec<_>>()
         .join("  ")
 }

@@ -66,7 +66,7 @@ impl Settings {
         let corpus = Corpus::read(references, metrics.reads_annotations())?;
         let corpus = self.system.add_source(corpus, source, &references[0])?;
         corpus.warn_of_blank_references(&references[0]);
-        corpus.warn_of_lookalikes(&references[0]);
+        corpus.warn_of_lookalikes(&references[0], &metrics.tokenizers());
         Ok(corpus)
     }
 
@@ -86,6 +86,7 @@ impl Settings {
         Fingerprint::default()
             .setting("metrics", metrics.names().join(","))
             .setting("text", &self.scoring.preparation)
+            .setting("--sacrebleu", self.scoring.sacrebleu)
             .setting("preparation by metric", &self.scoring.preparation_by_metric)
             .command("an external metric", metrics.supplied())
     }

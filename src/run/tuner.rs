@@ -64,7 +64,7 @@ impl Tuner {
         let mut scorer = Run::scorer(&run.folder, run.settings(), corpus)?;
         let session = restore::session(&mut run, &mut scorer)?;
         for (iteration, point) in session.points().enumerate() {
-            if run.statistics(iteration)?.is_none() {
+            if run.statistics(iteration)?.is_none_or(|stored| stored.rows != point.translations.rows) {
                 run.store_statistics(iteration, &point.translations)?;
             }
         }
@@ -89,7 +89,15 @@ impl Tuner {
         let reason = loop {
             let began = Instant::now();
             bar.set_message("fitting");
-            let proposal = match self.session.propose() {
+            let next = self.session.propose();
+            if let Some(cause) = self.session.fit_failure() {
+                logging::warn_once("fit", || {
+                    format!(
+                        "a fit ended far from its optimum ({cause}), so its weights may be poor; look for features of extreme size, or try another --optimizer"
+                    )
+                });
+            }
+            let proposal = match next {
                 Next::Evaluate(proposal) => proposal,
                 Next::Stop(reason) => break reason,
             };
@@ -97,6 +105,7 @@ impl Tuner {
             self.decode(proposal, Clock { began, fitting: began.elapsed().as_secs_f64() }, observer)?;
             bar.inc(1);
         };
+        self.scorer.finish()?;
         log::info!("stopped: {reason}");
         if let Selection::Iteration(wanted) = plan.selection
             && wanted >= self.run.decodes().len()
@@ -111,7 +120,8 @@ impl Tuner {
 
     /// Decodes weights that the session did not propose, and adds them to the run.
     pub fn evaluate(&mut self, proposal: Proposal) -> Result<()> {
-        self.decode(proposal, Clock::start(), &mut ())
+        self.decode(proposal, Clock::start(), &mut ())?;
+        self.scorer.finish()
     }
 
     /// Takes in a list that another program has decoded.
@@ -125,7 +135,13 @@ impl Tuner {
     fn decode(&mut self, proposal: Proposal, clock: Clock, observer: &mut dyn Observer) -> Result<()> {
         observer.before_decode(&self.run, &proposal)?;
         let sentences = self.session.covered(&proposal.coverage);
+        if !proposal.weights.sparse.is_empty() {
+            self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
+        }
         let decoded = self.decoder.decode(&proposal.weights, sentences)?;
+        if !decoded.list.sparse_names.is_empty() {
+            self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
+        }
         // A full disk or a failing metric must not cost the decode, so only a refused list is let go.
         let translations = self.scorer.measure_first_best(&decoded.list, sentences)?;
         self.check_first(&translations).or_else(|refusal| self.decoder.discard().and(Err(refusal)))?;
@@ -143,8 +159,8 @@ impl Tuner {
     /// Adds the list to the pool. Gives the hypotheses that must be stored to do so again.
     fn pool(&mut self, proposal: &Proposal, decoded: &Decoded, observer: &mut dyn Observer) -> Result<NbestList> {
         let (list, forgets) = (&decoded.list, self.run.plan.method.drop_in.window.is_some());
-        self.warned_of_ignored_weights =
-            self.warned_of_ignored_weights || checks::warn_if_weights_ignored(list, &proposal.weights);
+        self.warned_of_ignored_weights = self.warned_of_ignored_weights
+            || self.run.system.ranks_by_tuned_weights() && checks::warn_if_weights_ignored(list, &proposal.weights);
         if forgets {
             restore::refill_pool(&self.run, &mut self.session, &mut self.scorer, 1)?;
         }

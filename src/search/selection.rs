@@ -53,7 +53,9 @@ impl Selection {
                 let position = metrics.position(metric)?;
                 Ok(Margin {
                     position,
-                    gain: (metrics.gain(position, points / 100.0) - metrics.gain(position, 0.0)).abs(),
+                    gain: (metrics.gain(position, points / metrics.display_scale(position))
+                        - metrics.gain(position, 0.0))
+                    .abs(),
                 })
             }
             _ => refuse!("cannot read the selection `{typed}`"; "{FORMS}"),

@@ -71,7 +71,7 @@ impl Session<'_> {
         Ok(Self {
             start: starting_weights(layout, given, method)?,
             constraints: method.constraints(layout)?,
-            options,
+            options: Options { failure: Arc::default(), ..options },
             sentences: (0..pool.sentences.len()).collect(),
             pool: Cow::Owned(pool),
             history: Vec::new(),
@@ -111,6 +111,11 @@ impl Session<'_> {
             Coverage::Whole => &self.sentences,
             Coverage::Batch(sentences) => sentences,
         }
+    }
+
+    /// Why a fit ended far from its optimum, if one has.
+    pub fn fit_failure(&self) -> Option<&String> {
+        self.options.failure.get()
     }
 
     pub fn history(&self) -> &[Evaluation] {

@@ -42,6 +42,16 @@ pub trait System {
         0
     }
 
+    /// Whether its lists are ranked by the weights that pmo gives it, with no fixed feature beside them.
+    fn ranks_by_tuned_weights(&self) -> bool {
+        true
+    }
+
+    /// Refuses a folder in which a result with sparse weights could not be written.
+    fn check_place_for_sparse_weights(&self, _folder: &Path) -> Result<()> {
+        Ok(())
+    }
+
     /// Checks the place where decodes will run, and gives the system for a trial on this machine.
     fn for_trial(self: Arc<Self>, out: &mut dyn Write) -> Result<Arc<dyn System>>;
 

@@ -84,7 +84,7 @@ impl SystemSettings {
             Self::Moses(moses) => Ok(moses),
             Self::List(_) => {
                 refuse!("this is a run of `pmo rerank`, which reranks a fixed list and has no decoder";
-                    "go on with `pmo rerank`, once for each method, or choose another --working-dir")
+                    "resume it or try another method with `pmo rerank`, and compare such runs with no decoder or --methods; a run with a decoder needs its own folder")
             }
         }
     }

@@ -1,8 +1,10 @@
 //! Source sentences and their references, read and checked against each other.
 
 use super::edits::{self, AnnotatedSentence};
-use super::{check_length, squeeze};
+use super::suitability::{self, SeparatorCount};
+use super::{Tokenizer, check_length, squeeze};
 use crate::util::error::{Error, Result, refuse};
+use crate::util::logging::warn_once;
 use crate::util::{files, limits};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -23,17 +25,38 @@ pub struct Corpus {
 
 /// The lines of a file, with white space squeezed.
 pub fn read_lines(path: &Path) -> Result<Vec<String>> {
-    read_checked(path, check_length)
+    read_with(path, sentence)
 }
 
-fn read_checked(path: &Path, check: impl Fn(&str) -> Result<()>) -> Result<Vec<String>> {
+fn sentence(line: &str) -> Result<String> {
+    let text = squeeze(line);
+    check_length(&text).map(|()| text.into_owned())
+}
+
+/// A line of Moses' input type 5. Its tabs stay, since only the text before the first is translated.
+fn tabbed_sentence(line: &str) -> Result<String> {
+    check_length(line.split('\t').next().unwrap_or_default())?;
+    let columns: Vec<_> = line.split('\t').map(squeeze).collect();
+    Ok(if line.trim_ascii().is_empty() { String::new() } else { columns.join("\t") })
+}
+
+/// The lines of a file that is scored, and what separates columns in nearly all of them, if anything does.
+fn read_scored(path: &Path) -> Result<(Vec<String>, Option<&'static str>)> {
+    let mut separators = SeparatorCount::default();
+    let lines = read_with(path, |line| {
+        separators.add(line);
+        sentence(line)
+    })?;
+    Ok((lines, separators.common()))
+}
+
+fn read_with(path: &Path, mut convert: impl FnMut(&str) -> Result<String>) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     files::for_each_line(path, |number, line| {
         if number > limits::SENTENCES {
             refuse!("the file has more lines than the limit of {}", limits::SENTENCES; "use a smaller set of sentences");
         }
-        check(line)?;
-        lines.push(squeeze(line).into_owned());
+        lines.push(convert(line)?);
         Ok(())
     })?;
     Ok(lines)
@@ -49,14 +72,21 @@ pub fn reference_series(name: &Path) -> Result<Vec<PathBuf>> {
     if name.exists() {
         return Ok(vec![name.to_owned()]);
     }
-    let series = |infix: &str| -> Vec<PathBuf> {
-        (0..).map(|k| PathBuf::from(format!("{}{infix}{k}", name.display()))).take_while(|path| path.exists()).collect()
+    let member = |infix: &str, k: usize| PathBuf::from(format!("{}{infix}{k}", name.display()));
+    let Some(infix) = ["", ".ref"].into_iter().find(|infix| member(infix, 0).exists()) else {
+        return Err(Error::new(
+            "no such reference file, nor a series of them ending in 0, 1, ... or .ref0, .ref1, ...",
+        )
+        .in_file(name)
+        .remedy("check the path"));
     };
-    ["", ".ref"].into_iter().map(series).find(|found| !found.is_empty()).ok_or_else(|| {
-        Error::new("no such reference file, nor a series of them ending in 0, 1, ... or .ref0, .ref1, ...")
-            .in_file(name)
-            .remedy("check the path")
-    })
+    let series: Vec<PathBuf> = (0..).map(|k| member(infix, k)).take_while(|path| path.exists()).collect();
+    // No test set has more than a few references, so a short look past the gap is enough.
+    if let Some(later) = (1..10).map(|skip| member(infix, series.len() + skip)).find(|path| path.exists()) {
+        let gap = member(infix, series.len());
+        log::warn!("{} is not used, since there is no {}; name it with --refs", later.display(), gap.display());
+    }
+    Ok(series)
 }
 
 impl Corpus {
@@ -91,10 +121,14 @@ impl Corpus {
         }
     }
 
-    /// Adds the source. Confusion networks (input type 1) end at blank lines; lattices and trees
-    /// (2 and 3) have many tokens for each word.
+    /// Adds the source, in one of Moses' input types. Confusion networks (1) end at blank lines; lattices, trees
+    /// and forests have many tokens for each word.
     pub fn with_source(mut self, path: &Path, input_type: u8, reference: &Path) -> Result<Self> {
-        let mut lines = if input_type == 0 { read_lines(path)? } else { read_checked(path, |_| Ok(()))? };
+        let mut lines = match input_type {
+            0 => read_lines(path)?,
+            5 => read_with(path, tabbed_sentence)?,
+            _ => read_with(path, |line| Ok(squeeze(line).into_owned()))?,
+        };
         if input_type == 1 {
             lines = lines
                 .split(String::is_empty)
@@ -117,31 +151,43 @@ impl Corpus {
 
     /// Reads one translation for each sentence. Blank lines are empty translations.
     pub fn read_translations(&mut self, path: &Path, reference: &Path) -> Result<Vec<String>> {
-        let lines = read_lines(path)?;
+        let (lines, separator) = read_scored(path)?;
         self.reach(filled(&lines));
-        let is_entry = |line: &String| line.split_once("|||").is_some_and(|(id, _)| id.trim().parse::<usize>().is_ok());
-        if lines.first().is_some_and(is_entry) {
+        if is_nbest_list(&lines) {
             return Err(Error::new("this is an n-best list, not one translation on each line")
                 .in_file(path)
                 .remedy("give it with --nbest"));
         }
-        fit(lines, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))
+        let lines = fit(lines, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))?;
+        if let Some(separator) = separator {
+            suitability::warn_of_columns(
+                path,
+                separator,
+                "if they hold scores or ids, keep the translation alone, as `cut -f` does",
+            );
+        }
+        Ok(lines)
     }
 
     /// Text is compared byte for byte, so characters that look like others would lower scores unnoticed.
-    pub fn warn_of_lookalikes(&self, reference: &Path) {
-        let warn = |is_one: fn(char) -> bool, what: &str| {
+    /// `tokenizers` are those of the metrics that compare words.
+    pub fn warn_of_lookalikes(&self, reference: &Path, tokenizers: &[Tokenizer]) {
+        let warn = |is_one: fn(char) -> bool, topic: &str, what: &str| {
             let has_one = |text: &String| !text.is_ascii() && text.contains(is_one);
             if let Some(at) = self.references.iter().position(|texts| texts.iter().any(has_one)) {
-                log::warn!("{}: line {}: {what}", reference.display(), at + 1);
+                warn_once(topic, || format!("{}: line {}: {what}", reference.display(), at + 1));
             }
         };
+        if tokenizers.contains(&Tokenizer::None) {
+            warn(
+                suitability::is_unicode_space,
+                suitability::UNICODE_SPACES,
+                "a no-break or other Unicode space counts as part of a token; `--tokenize space` splits there",
+            );
+        }
         warn(
-            |letter| letter.is_whitespace() && !letter.is_ascii(),
-            "a no-break or other Unicode space counts as part of a token; write a plain space where it separates two",
-        );
-        warn(
-            |letter| matches!(letter, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}'),
+            suitability::is_separate_accent,
+            suitability::SEPARATE_ACCENTS,
             "a letter with a separate accent (NFD) matches only translations that are written the same way",
         );
     }
@@ -172,7 +218,16 @@ fn mismatch(file: &Path, count: usize, other: &Path, expected: usize) -> Error {
 }
 
 fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
-    let files: Vec<Vec<String>> = paths.iter().map(|path| read_lines(path)).collect::<Result<_>>()?;
+    let read = |path: &PathBuf| {
+        let (lines, separator) = read_scored(path)?;
+        check_is_plain(&lines).map_err(|error| error.in_file(path))?;
+        if let Some(separator) = separator {
+            let remedy = "if they are several references, give each in a file of its own and repeat --refs, as in `--refs <(cut -f1 FILE) --refs <(cut -f2 FILE)`";
+            suitability::warn_of_columns(path, separator, remedy);
+        }
+        Ok(lines)
+    };
+    let files: Vec<Vec<String>> = paths.iter().map(read).collect::<Result<_>>()?;
     let Some((longest, count)) = files.iter().map(|lines| filled(lines)).enumerate().max_by_key(|&(_, count)| count)
     else {
         return Ok(Corpus::default());
@@ -180,7 +235,6 @@ fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
     let blank_tail = files.iter().map(|lines| lines.len().saturating_sub(count)).min().unwrap_or(0);
     let mut references = vec![Vec::new(); count];
     for (path, lines) in paths.iter().zip(files) {
-        check_is_plain(&lines).map_err(|error| error.in_file(path))?;
         let lines = fit(lines, count).map_err(|found| mismatch(path, found, &paths[longest], count))?;
         for (sentence, line) in references.iter_mut().zip(lines) {
             sentence.extend((!line.is_empty()).then_some(line));
@@ -189,7 +243,36 @@ fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
     Ok(Corpus { references, blank_tail, ..Corpus::default() })
 }
 
+/// Whether the line is a JSON object with one of these keys.
+fn is_json_with(line: &str, keys: &[&str]) -> bool {
+    let has_key = |record: serde_json::Value| keys.iter().any(|key| record.get(key).is_some());
+    line.starts_with('{') && serde_json::from_str(line).is_ok_and(has_key)
+}
+
+/// Whether these are the lines of a list in the format of Moses, fairseq or Sockeye, or in JSON Lines.
+fn is_nbest_list(lines: &[String]) -> bool {
+    let is_number = |text: &str| text.trim().parse::<f64>().is_ok();
+    let is_fairseq = |line: &String| {
+        let rest = line.strip_prefix("H-").or(line.strip_prefix("D-"));
+        rest.is_some_and(|rest| rest.split(' ').take(2).filter(|word| is_number(word)).count() == 2)
+    };
+    let is_entry = |line: &String| {
+        line.split_once("|||").is_some_and(|(id, _)| id.trim().parse::<usize>().is_ok())
+            || is_json_with(line, &["text", "translation", "translations"])
+                && is_json_with(line, &["id", "sentence_id", "scores"])
+    };
+    // fairseq's log comes first, and a hypothesis is at least every eighth line after it.
+    lines.first().is_some_and(is_entry) || 20 * lines.iter().filter(|line| is_fairseq(line)).count() > lines.len()
+}
+
 fn check_is_plain(lines: &[String]) -> Result<()> {
+    if is_nbest_list(lines)
+        || lines
+            .first()
+            .is_some_and(|line| is_json_with(line, &["text", "translation", "ref", "reference", "references"]))
+    {
+        refuse!("this is an n-best list or JSON Lines, but references are plain text"; "give one sentence on each line, with nothing around it");
+    }
     let first = lines.iter().find(|line| !line.is_empty()).map_or(String::new(), |line| line.to_lowercase());
     if ["<refset", "<?xml", "<mteval", "<doc ", "<seg ", "<seg>", "<srcset", "<tstset"]
         .iter()

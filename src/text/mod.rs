@@ -3,6 +3,7 @@
 pub mod corpus;
 pub mod edits;
 pub mod preparation;
+pub mod suitability;
 mod tokenizer;
 mod vocabulary;
 
@@ -17,6 +18,7 @@ use std::borrow::Cow;
 pub fn squeeze(text: &str) -> Cow<'_, str> {
     let text = text.trim_ascii();
     let bytes = text.as_bytes();
+    // A fold with no early exit is vectorised, and nearly all text is tidy.
     let untidy = |found, (&a, &b): (&u8, &u8)| found | (a < b' ') | (a == b' ') & (b == b' ');
     if bytes.iter().zip(bytes.iter().skip(1)).fold(false, untidy) {
         text.split_ascii_whitespace().collect::<Vec<_>>().join(" ").into()
@@ -29,9 +31,23 @@ pub fn word_count(text: &str) -> usize {
     text.split_ascii_whitespace().count()
 }
 
+/// Whether a word is Moses' `|0-1|`, or the start of its longer form `|0-1,...|`.
+pub fn starts_segment_marker(word: &str) -> bool {
+    fn after_digits(text: &str) -> Option<&str> {
+        Some(text.trim_start_matches(|letter: char| letter.is_ascii_digit())).filter(|rest| rest.len() < text.len())
+    }
+    let after_span = || after_digits(after_digits(word.strip_prefix('|')?)?.strip_prefix('-')?);
+    after_span().is_some_and(|rest| rest == "|" || rest.starts_with(','))
+}
+
 pub fn check_length(text: &str) -> Result<()> {
+    // A token and its space take two bytes, so shorter text needs no count.
     if text.len() > 2 * limits::TOKENS_PER_SENTENCE && word_count(text) > limits::TOKENS_PER_SENTENCE {
         refuse!("the sentence has {} tokens, past the limit of {}", word_count(text), limits::TOKENS_PER_SENTENCE;
+            "put one sentence on each line, with LF or CRLF line ends");
+    }
+    if text.len() > limits::SENTENCE_BYTES {
+        refuse!("the sentence has {} bytes, past the limit of {} KiB", text.len(), limits::SENTENCE_BYTES >> 10;
             "put one sentence on each line, with LF or CRLF line ends");
     }
     Ok(())

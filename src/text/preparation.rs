@@ -14,6 +14,13 @@ choices! {
 }
 
 impl Subwords {
+    pub fn are_in(self, text: &str) -> bool {
+        match self {
+            Self::Bpe => text.split_ascii_whitespace().any(|word| word.len() > 2 && word.ends_with("@@")),
+            Self::Sentencepiece => text.contains('▁'),
+        }
+    }
+
     /// Joins the subwords of a sentence whose tokens are one space apart.
     pub fn join(self, text: &str) -> String {
         match self {

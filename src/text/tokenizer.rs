@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 choices! {
     pub enum Tokenizer {
         None = "none",
+        // Splits at Unicode spaces too, as sacreBLEU does where it has no tokeniser.
+        Space = "space",
         Mteval13a = "13a",
         Intl = "intl",
         Char = "char",
@@ -52,7 +54,7 @@ fn is_chinese(letter: char) -> bool {
         | 0xff00..=0xffef)
 }
 
-/// Raw text is split at any Unicode space and at the four information separators.
+/// What Python's `str.split` splits at: any Unicode space, and the four information separators.
 pub fn is_space(letter: char) -> bool {
     letter.is_whitespace() || ('\x1c'..='\x1f').contains(&letter)
 }
@@ -67,6 +69,7 @@ pub fn tokenize(tokenizer: Tokenizer, text: &str) -> String {
             apply(&NUMBER_RULES, isolate(&plain, is_ascii_symbol))
         }
         Tokenizer::Intl => apply(&UNICODE_RULES, text.to_owned()),
+        Tokenizer::Space => text.to_owned(),
         Tokenizer::Char => isolate(text, |_| true),
         Tokenizer::Zh => apply(
             &NUMBER_RULES,

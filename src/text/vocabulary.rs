@@ -37,7 +37,9 @@ impl<'a> Vocabulary<'a> {
     }
 }
 
+/// Words shorter than this many bytes are compared as one number.
 const WINDOW: usize = size_of::<u128>();
+/// 256 slots keep the few dozen words of a sentence mostly apart, and fit the first-level cache.
 const SLOT_BITS: u32 = 8;
 
 /// Numbers the words of many texts. The hypotheses of a sentence repeat a few dozen words, so each short
@@ -70,6 +72,7 @@ impl<'a> Numberer<'a> {
             let mut length = ends.trailing_zeros() as usize / 8;
             if (1..WINDOW).contains(&length) && self.padded[at + length] == b' ' {
                 let word = window & ((ends ^ (ends - 1)) >> 8);
+                // Fibonacci hashing: the factor is 2^64 over the golden ratio.
                 let mixed = (word as u64 ^ (word >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 let slot = &mut self.recent[(mixed >> (u64::BITS - SLOT_BITS)) as usize];
                 if slot.0 != word {

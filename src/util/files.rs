@@ -2,14 +2,17 @@
 
 use crate::util::error::{Error, InFile, Result};
 use crate::util::limits;
+use crate::util::logging::warn_once;
 use flate2::{Compression, bufread::MultiGzDecoder, write::GzEncoder};
 use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
+use std::borrow::Cow;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+/// The size of a Linux pipe. A block of this size is parsed within the processor's cache.
 const BUFFER_BYTES: usize = 1 << 16;
 const UNFINISHED_PREFIX: &str = ".pmo-unfinished-";
 
@@ -36,6 +39,8 @@ impl Block {
         let unended = (!self.text.ends_with('\n')).then_some(self.text.len());
         let lines = memchr::memchr_iter(b'\n', self.text.as_bytes()).chain(unended).scan(0, |start, end| {
             let line = &self.text[std::mem::replace(start, end + 1)..end];
+            // Files that were joined have byte-order marks inside.
+            let line = line.strip_prefix('\u{feff}').unwrap_or(line);
             Some(line.strip_suffix('\r').unwrap_or(line))
         });
         (self.first_line..).zip(lines)
@@ -48,11 +53,32 @@ pub struct Blocks {
     path: PathBuf,
     next_line: usize,
     bytes: Vec<u8>,
+    is_lossy: bool,
 }
 
 impl Blocks {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { reader: open(path)?, path: path.to_owned(), next_line: 1, bytes: Vec::new() })
+        Ok(Self { reader: open(path)?, path: path.to_owned(), next_line: 1, bytes: Vec::new(), is_lossy: false })
+    }
+
+    /// For a decoder's output, which the user cannot mend: bytes that are not UTF-8 become U+FFFD, with a warning.
+    pub fn open_lossy(path: &Path) -> Result<Self> {
+        Ok(Self { is_lossy: true, ..Self::open(path)? })
+    }
+
+    /// Visits each line with its number; errors get the file and the line.
+    pub fn for_each_line(self, mut visit: impl FnMut(usize, &str) -> Result<()>) -> Result<()> {
+        let path = self.path.clone();
+        for block in self {
+            for (number, line) in block?.lines() {
+                visit(number, line).map_err(|error| error.in_file(&path).on_line(number))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn into_text(self) -> Result<String> {
+        self.map(|block| Ok(block?.text)).collect()
     }
 
     fn read(&mut self) -> Result<Option<Block>> {
@@ -74,12 +100,24 @@ impl Blocks {
                 .on_line(line_after(&bytes[..at]))
                 .remedy("convert the file, for example with `iconv -f latin1 -t utf-8` or `iconv -f utf-16 -t utf-8`; unpack it if it is compressed by other than gzip")
         };
-        let text = simdutf8::compat::from_utf8(bytes)
-            .map_err(|cause| not_text("the text is not valid UTF-8", cause.valid_up_to()))?;
-        if let Some(at) = memchr::memchr(0, bytes) {
+        let zero_byte = memchr::memchr(0, bytes);
+        let text: Cow<str> = match simdutf8::compat::from_utf8(bytes) {
+            Ok(text) => text.into(),
+            Err(cause) if self.is_lossy && zero_byte.is_none() => {
+                let (path, line) = (self.path.display(), line_after(&bytes[..cause.valid_up_to()]));
+                warn_once("invalid UTF-8", || {
+                    format!(
+                        "{path}: line {line}: the decoder wrote bytes that are not UTF-8; here and elsewhere they are read as U+FFFD"
+                    )
+                });
+                String::from_utf8_lossy(bytes)
+            }
+            Err(cause) => return Err(not_text("the text is not valid UTF-8", cause.valid_up_to())),
+        };
+        if let Some(at) = zero_byte {
             return Err(not_text("the file holds a zero byte, as no UTF-8 text does", at));
         }
-        let text = text.strip_prefix('\u{feff}').filter(|_| first_line == 1).unwrap_or(text);
+        let text = text.strip_prefix('\u{feff}').filter(|_| first_line == 1).unwrap_or(&text);
         Ok((!text.is_empty()).then(|| Block { text: text.to_owned(), first_line }))
     }
 }
@@ -92,18 +130,21 @@ impl Iterator for Blocks {
     }
 }
 
-/// Visits each line with its number; errors get the file and the line.
-pub fn for_each_line(path: &Path, mut visit: impl FnMut(usize, &str) -> Result<()>) -> Result<()> {
-    for block in Blocks::open(path)? {
-        for (number, line) in block?.lines() {
-            visit(number, line).map_err(|error| error.in_file(path).on_line(number))?;
-        }
-    }
-    Ok(())
+pub fn for_each_line(path: &Path, visit: impl FnMut(usize, &str) -> Result<()>) -> Result<()> {
+    Blocks::open(path)?.for_each_line(visit)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    Blocks::open(path)?.map(|block| Ok(block?.text)).collect()
+    Blocks::open(path)?.into_text()
+}
+
+/// Makes a file in the temporary folder with `make`, and names that folder if it fails.
+pub fn temporary<T>(make: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    make().map_err(|cause| {
+        Error::new(format!("cannot make a temporary file in this folder: {}", cause.kind()))
+            .in_file(std::env::temp_dir())
+            .remedy("set TMPDIR to a folder that exists and can be written, or unset it")
+    })
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -1,7 +1,13 @@
 //! Sizes past which input is refused. `docs/reference.md` lists them for users.
+//! Unless a comment gives a reason, a limit is far above what real systems have, and only stops a wrong file early.
 
 pub const LINE_BYTES: usize = 16 << 20;
+/// Before and after tokenising. TER, RIBES and CDER take time that grows with its square.
 pub const TOKENS_PER_SENTENCE: usize = 5_000;
+/// MaxMatch searches a lattice of up to its square. The sentences of CoNLL-2014 have about 20 tokens.
+pub const M2_TOKENS_PER_SENTENCE: usize = 500;
+/// Room for the most tokens at 26 bytes each. chrF's index takes about 150 bytes for each character.
+pub const SENTENCE_BYTES: usize = 128 << 10;
 pub const SENTENCES: usize = 1_000_000;
 /// Hypotheses of one sentence in one list or data file.
 pub const HYPOTHESES_PER_SENTENCE: usize = 1_000_000;
@@ -13,6 +19,7 @@ pub const SPARSE_FEATURES: usize = 10_000_000;
 pub const CONFIG_LINES: usize = 100_000;
 /// Exact hypervolume takes time exponential in the number of metrics.
 pub const METRICS: usize = 16;
+/// Slurm's default `MaxArraySize` allows no more tasks.
 pub const SHARDS: usize = 1_000;
 pub const THREADS: usize = 1_024;
 /// Larger values would overflow single precision when squared and summed.

@@ -78,6 +78,16 @@ pub fn copy_to(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Warns once in the life of the process about each topic, however many lists, decodes or runs show it.
+pub fn warn_once(topic: &str, message: impl FnOnce() -> String) {
+    static TOPICS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let mut topics = TOPICS.lock().unwrap_or_else(PoisonError::into_inner);
+    if topics.iter().all(|known| known != topic) {
+        topics.push(topic.to_owned());
+        log::warn!("{}", message());
+    }
+}
+
 /// Shown only on a terminal, and gone when dropped.
 pub fn progress_bar(done: usize, total: usize) -> ProgressBar {
     let mut state = state();

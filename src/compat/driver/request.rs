@@ -154,7 +154,7 @@ impl Request {
         if own.quiet {
             logging::be_quiet();
         }
-        options::use_threads(threads(parsed)?.or(threads(&passed.mert)?));
+        options::use_threads(threads(parsed)?.or(threads(&passed.mert)?))?;
         let folder = files::resolve(parsed.text("working-dir").unwrap_or("mert-work"))?;
         let mut settings = Settings {
             source: Some(files::resolve(input)?),

@@ -60,7 +60,7 @@ fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
 
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
-    crate::options::use_threads(None);
+    crate::options::use_threads(None)?;
     let (references, is_list) = (parsed.paths("reference"), parsed.has("nbest"));
     if references.is_empty() || is_list == parsed.has("candidate") {
         refuse!("the evaluator needs references, and either translations or n-best lists"; "give --reference, and --candidate or --nbest");

@@ -28,8 +28,10 @@ pub fn read_references(scorer_type: &ScorerType, references: &[PathBuf]) -> Resu
 }
 
 fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<DataSet> {
-    let list =
-        nbest::read(path, Expected { sentences: Some(corpus.len() + corpus.blank_tail), ..Expected::default() })?;
+    let list = nbest::read(
+        path,
+        Expected { sentences: Some(corpus.len() + corpus.blank_tail), from_decoder: true, ..Expected::default() },
+    )?;
     corpus.reach(list.sentences.len());
     let (count, mut scorer) = (corpus.len(), Scorer::new(&scorer_type.scoring(false)?, corpus)?);
     let covered = list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
@@ -49,7 +51,7 @@ fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<
 
 fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
-    crate::options::use_threads(None);
+    crate::options::use_threads(None)?;
     let mut scorer_type =
         ScorerType::new(parsed.text("sctype").unwrap_or("BLEU"), parsed.text("scconfig").unwrap_or_default())?;
     (scorer_type.factors, scorer_type.filter) =

@@ -38,7 +38,7 @@ fn starting_weights(parsed: &Parsed, width: usize) -> Result<Weights> {
 
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
-    crate::options::use_threads(None);
+    crate::options::use_threads(None)?;
     let mut options = Options { textbook: true, ..Options::default() };
     apply_to_mira(parsed, &mut options.mira)?;
     let data =

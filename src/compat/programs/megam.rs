@@ -82,7 +82,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let (["binary", path], true) = (&positionals[..], parsed.has("fvals") && parsed.has("nobias")) else {
         refuse!("this stands in for one use of MegaM only"; "call it as `-fvals -nobias binary FILE`")
     };
-    crate::options::use_threads(None);
+    crate::options::use_threads(None)?;
     let (names, examples) = read(Path::new(path))?;
     if names.is_empty() {
         refuse!("{path} has no pairs to learn from"; "check that the hypotheses of a sentence differ in their scores");
@@ -98,6 +98,10 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         names.len(),
     );
     let space = Space::new(&covariance, &vec![0.0; names.len()], &Constraints::default(), false);
-    let weights = pro::classify(&blocks, &space, &covariance, parsed.number("lambda", 0.0..=1e9)?.unwrap_or(1.0));
+    let (penalty, failure) = (parsed.number("lambda", 0.0..=1e9)?.unwrap_or(1.0), std::sync::OnceLock::new());
+    let weights = pro::classify(&blocks, &space, &covariance, penalty, &failure);
+    failure
+        .get()
+        .inspect(|cause| log::warn!("the fit ended far from its optimum ({cause}); look for features of extreme size"));
     Ok(names.iter().zip(weights).try_for_each(|(name, weight)| writeln!(out, "{name} {weight}"))?)
 }

@@ -54,7 +54,7 @@ fn fold_sparse(file: &mut DataFile, weights: Option<BTreeMap<String, f64>>) {
 
 fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
-    crate::options::use_threads(threads(parsed)?);
+    crate::options::use_threads(threads(parsed)?)?;
     let paths = |name: &str, default: &str| {
         Some(parsed.paths(name)).filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![PathBuf::from(default)])
     };

@@ -50,7 +50,7 @@ fn render(differences: &FeatureRows, dense_names: &[String], pool: &Pool) -> Vec
 
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
-    crate::options::use_threads(None);
+    crate::options::use_threads(None)?;
     // As in Moses, a hypothesis that is in several lists is drawn more often.
     let keep_duplicates = true;
     let data = DataSet::merge(

@@ -34,7 +34,7 @@ fn read_references(parsed: &Parsed) -> Result<Corpus> {
     if parsed.positionals.is_empty() {
         refuse!("no reference is named"; "name one or more reference files, and give the translations on stdin");
     }
-    crate::options::use_threads(None);
+    crate::options::use_threads(None)?;
     Corpus::read(&parsed.positionals.iter().map(PathBuf::from).collect::<Vec<_>>(), false)
 }
 

@@ -1,29 +1,16 @@
-//! Lines of the form `id ||| text ||| features ||| total`.
+//! Lines of the form `id ||| text ||| features ||| total`, and Travatar's `id ||| text ||| total ||| features`.
 
-use super::features::FeatureDialect;
-use super::{Expected, Row};
-use crate::text::squeeze;
-use crate::util::error::{Result, excerpt, refuse};
+use super::Expected;
+use super::features::{FeatureDialect, SEPARATOR_HINT, is_number};
+use super::further::{Scores, after_alignment, holds_scores, is_alignment};
+use super::markers::without_segment_markers;
+use super::part::PartBuilder;
+use crate::util::error::{Error, Result, excerpt, refuse};
+use crate::util::logging::warn_once;
 use regex::Regex;
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
-pub const SEPARATOR_HINT: &str =
-    "if the hypothesis contains `|||`, escape `|` in the training data and the source as Moses' tokeniser does";
-
-static SEGMENT_MARKER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\|[0-9]+-[0-9]+\|$").expect("a fixed pattern"));
-/// Marian's hard and soft alignments and its word scores.
-static BEFORE_FEATURES: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\s*([0-9]+-[0-9]+(\s|$)|[0-9.e-]+,[0-9]|WordScores=)").expect("a fixed pattern"));
 static NEXT_ENTRY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S\s*\r[0-9]+ ?$").expect("a fixed pattern"));
-
-/// The text with single spaces and without the `|0-1|` markers of `-report-segmentation`.
-pub fn without_segment_markers(text: &str) -> Cow<'_, str> {
-    if memchr::memchr(b'|', text.as_bytes()).is_none() {
-        return squeeze(text);
-    }
-    text.split_ascii_whitespace().filter(|word| !SEGMENT_MARKER.is_match(word)).collect::<Vec<_>>().join(" ").into()
-}
 
 fn columns(line: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(line);
@@ -35,60 +22,181 @@ fn columns(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn is_filled(column: &&str) -> bool {
-    !column.trim_ascii().is_empty()
+fn is_blank(column: &str) -> bool {
+    column.trim_ascii().is_empty()
+}
+
+/// The first word, and the rest.
+fn split_word(column: &str) -> (&str, &str) {
+    let column = column.trim_ascii();
+    column.split_at(column.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(column.len()))
+}
+
+/// Marian's hard and soft alignments and its word scores.
+fn precedes_features(column: &str) -> bool {
+    let (word, _) = split_word(column);
+    let is_soft_alignment = word.starts_with("1,0") || word.starts_with("0,1,") || word.starts_with("0,0,");
+    word.starts_with("WordScores=") || is_alignment(word) || is_soft_alignment
+}
+
+fn parse_id(column: &str) -> Result<usize> {
+    match column.trim_ascii().parse() {
+        Ok(id) => Ok(id),
+        Err(_) => refuse!("the sentence id `{}` is not a number from 0", excerpt(column.trim_ascii());
+            "start every line with the number of its sentence, as in `0 ||| a dog ||| lm=-3.2`, and leave out any header"),
+    }
+}
+
+fn too_few_columns(line: &str) -> Error {
+    let remedy = if line.contains('|') || line.trim_ascii().parse::<usize>().is_ok() {
+        "if the list is truncated, check the decoder and the free disk space; else give every line the columns of the first"
+    } else {
+        "keep log lines out of the list, and line breaks out of its hypotheses"
+    };
+    Error::new(format!("expected `id ||| text ||| features ||| total`, found `{}`", excerpt(line))).remedy(remedy)
+}
+
+fn other_columns() -> Error {
+    Error::new("the columns are not those of the first line").remedy(SEPARATOR_HINT)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Total {
+    Absent,
+    BeforeFeatures,
+    AfterFeatures,
 }
 
 pub struct ColumnDialect {
     pub features: FeatureDialect,
-    /// Columns between the text and the features.
+    /// Only the layout of Moses, with labelled features, says that a lone number is their total.
+    pub total_is_in_doubt: bool,
+    /// The columns of alignments and word scores that follow the text.
     skipped: usize,
-    has_total: bool,
+    total: Total,
+    /// For each column after the features and the total, whether it holds scores.
+    further: Vec<bool>,
+    /// How many scores every line has there and behind the total.
+    required_scores: usize,
 }
 
 impl ColumnDialect {
-    pub fn of(first_line: &str, expected: &Expected) -> Result<Self> {
-        if let Some(name) = expected.listed.first() {
-            refuse!("only JSON Lines can hold precomputed values of `{name}`"; "compute it with --external");
-        }
-        let after_text: Vec<&str> = columns(first_line).skip(2).collect();
+    /// The first line with a translation decides, since Phrasal and Travatar give an empty one no features.
+    pub fn of<'a>(mut lines: impl Iterator<Item = (usize, &'a str)>, expected: &Expected) -> Result<Self> {
+        let first = lines.next().unwrap_or_default();
+        let has_text = |(_, line): &(usize, &str)| columns(line).nth(1).is_some_and(|text| !is_blank(text));
+        let (number, line) = [first].into_iter().chain(lines).find(has_text).unwrap_or(first);
+        Self::of_line(line, expected).map_err(|error| error.on_line(number))
+    }
+
+    fn of_line(line: &str, expected: &Expected) -> Result<Self> {
+        parse_id(columns(line).next().unwrap_or_default())?;
+        let after_text: Vec<&str> = columns(line).skip(2).collect();
         if after_text.iter().rev().skip(1).any(|column| NEXT_ENTRY.is_match(column)) {
             refuse!("the entries end in CR alone"; "convert the line ends to LF, as with `tr '\\r' '\\n'`");
         }
-        let precedes_features = |&at: &usize| {
-            let blank_before_labels = after_text[at].trim_ascii().is_empty() && after_text[at + 1].contains('=');
-            blank_before_labels || BEFORE_FEATURES.is_match(after_text[at])
+        let is_skipped = |pair: &&[&str]| is_blank(pair[0]) && pair[1].contains('=') || precedes_features(pair[0]);
+        let skipped = after_text.windows(2).take_while(is_skipped).count();
+        let column = |at: usize| after_text.get(skipped + at).copied().unwrap_or_default();
+        let starts_with_number = |at: usize| is_number(split_word(column(at)).0);
+        let has_names = !starts_with_number(1) && holds_scores(column(1)) && !is_alignment(split_word(column(1)).0);
+        let total = if is_number(column(0).trim_ascii()) && has_names && !starts_with_number(2) {
+            Total::BeforeFeatures
+        } else if starts_with_number(1) {
+            Total::AfterFeatures
+        } else {
+            Total::Absent
         };
-        let skipped = (0..after_text.len().saturating_sub(1)).take_while(precedes_features).count();
-        let features = after_text.get(skipped).copied().unwrap_or_default();
-        let dialect = FeatureDialect::of(features, expected.layout)?;
-        Ok(Self { features: dialect, skipped, has_total: after_text.get(skipped + 1).is_some_and(is_filled) })
+        let features = FeatureDialect::of(column(usize::from(total == Total::BeforeFeatures)), expected.layout)?;
+
+        let takes_scores = !expected.text_only && !expected.is_from_decoder();
+        let further = || after_text.iter().skip(skipped + 1 + usize::from(total != Total::Absent));
+        let behind_total = (total == Total::AfterFeatures).then(|| split_word(column(1)).1);
+        let mut scores = Scores::default();
+        for text in behind_total.into_iter().chain(further().map(|column| after_alignment(column))) {
+            if takes_scores && holds_scores(text) {
+                scores.parse(text, |_, _| Ok(()))?;
+            }
+        }
+        Ok(Self {
+            features,
+            total_is_in_doubt: takes_scores && total != Total::Absent && starts_with_number(0),
+            skipped,
+            total,
+            further: further().map(|column| holds_scores(after_alignment(column))).collect(),
+            required_scores: scores.required,
+        })
     }
 
-    pub fn parse<'a>(&self, line: &'a str, text_only: bool, row: &mut Row) -> Result<(usize, Cow<'a, str>)> {
+    pub fn parse(&self, line: &str, entries: &mut PartBuilder) -> Result<()> {
         let mut columns = columns(line);
-        let (id, text) = (columns.next().unwrap_or_default().trim_ascii(), columns.next());
-        let aligned = columns
-            .by_ref()
-            .take(self.skipped)
-            .all(|column| column.trim_ascii().is_empty() || BEFORE_FEATURES.is_match(column));
-        let (Some(text), Some(features), true) =
-            (text, columns.next(), !self.has_total || columns.next().as_ref().is_some_and(is_filled))
-        else {
-            refuse!("expected `id ||| text ||| features ||| total`, found `{}`", excerpt(line);
-                "if the list is truncated, check the decoder and the free disk space")
+        let (id, text) = (columns.next().unwrap_or_default(), columns.next());
+        let in_place = columns.by_ref().take(self.skipped).all(|column| is_blank(column) || precedes_features(column));
+        let (features, total) = match self.total {
+            Total::Absent => (columns.next(), Some("")),
+            Total::AfterFeatures => (columns.next(), columns.next().filter(|total| !is_blank(total))),
+            Total::BeforeFeatures => {
+                let total = columns.next();
+                (columns.next(), total)
+            }
         };
-        let Ok(id) = id.parse() else {
-            refuse!("the sentence id `{}` is not a number from 0", excerpt(id); "check the program that wrote the list")
-        };
-        if !aligned {
-            refuse!("the columns are not those of the first line"; "{SEPARATOR_HINT}");
+        if !in_place {
+            return Err(other_columns());
         }
-        if text_only {
-            self.features.check_start(features)?
+        let (Some(text), Some(features), Some(total)) = (text, features, total) else {
+            return Err(too_few_columns(line));
+        };
+        let id = parse_id(id)?;
+        if self.total == Total::BeforeFeatures && !is_number(total.trim_ascii()) {
+            return Err(other_columns());
+        }
+        let (total, behind_total) = split_word(total);
+        if entries.expected.text_only {
+            self.features.check_start(features)?;
         } else {
-            self.features.parse(features, row)?
+            self.features.parse(features, &mut entries.row)?;
         }
-        Ok((id, without_segment_markers(text)))
+        if self.total != Total::Absent && total.ends_with(['=', ':']) {
+            return Err(other_columns());
+        }
+        if self.total_is_in_doubt {
+            entries.totals.push(fast_float2::parse(total).map_err(|_| other_columns())?);
+        }
+        self.parse_further(behind_total, columns, entries)?;
+        entries.push(id, &without_segment_markers(text))
+    }
+
+    /// Scores that a rescorer appended become features, unless the features are a decoder's.
+    fn parse_further<'a>(
+        &self,
+        behind_total: &'a str,
+        further: impl Iterator<Item = &'a str>,
+        entries: &mut PartBuilder,
+    ) -> Result<()> {
+        let (expected, mut scores) = (entries.expected, Scores::default());
+        let on_first_line = self.further.iter().copied().map(Some).chain(std::iter::repeat(None));
+        let texts = [(behind_total, Some(true))].into_iter().chain(further.map(after_alignment).zip(on_first_line));
+        for (text, held_scores) in texts.filter(|(text, _)| !text.is_empty()) {
+            match held_scores {
+                // With no total to miss, nothing else shows that a `|||` in the text has moved the columns.
+                None if self.total == Total::Absent => return Err(other_columns()),
+                _ if expected.text_only => {}
+                Some(true) if !expected.is_from_decoder() && holds_scores(text) => {
+                    scores.parse(text, |name, value| self.features.add_appended(name, value, &mut entries.row))?
+                }
+                _ if text.contains(|letter: char| letter.is_ascii_digit()) => warn_once("further columns", || {
+                    format!(
+                        "the list has numbers after its features that are not used, as in `{}`; to weigh them, make them features",
+                        excerpt(text.trim_ascii())
+                    )
+                }),
+                _ => {}
+            }
+        }
+        if scores.required != self.required_scores {
+            refuse!("the line has {} scores after its total, but the first line has {}", scores.required, self.required_scores;
+                "give every line the same scores; check that the rescorer ran to its end");
+        }
+        Ok(())
     }
 }

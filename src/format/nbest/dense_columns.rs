@@ -1,6 +1,6 @@
 //! Where the values go in a list that names each of them.
 
-use super::Row;
+use super::part::Row;
 use crate::data::features::Layout;
 use rustc_hash::FxHashMap;
 
@@ -15,6 +15,10 @@ impl DenseColumns {
         let names = layout.short_names();
         let by_name = layout.column_names().into_iter().zip(0..).chain(names.iter().cloned().zip(0..)).collect();
         Self { names, by_name }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
     }
 
     /// A feature that the line leaves out is 0.

@@ -1,15 +1,18 @@
 //! The feature column of an n-best line.
 
-use super::columns::SEPARATOR_HINT;
-use super::{DenseColumns, Row};
+use super::dense_columns::DenseColumns;
+use super::part::Row;
 use crate::data::features::Layout;
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::limits;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
+pub const SEPARATOR_HINT: &str =
+    "if the hypothesis contains `|||`, escape `|` in the training data and the source as Moses' tokeniser does";
+
 #[derive(Clone, Copy, PartialEq)]
-pub enum Style {
+enum Style {
     /// `LM0= -1.5 TM0= -2 -3`, or `lm: -1.5 tm: -2 -3`.
     Labelled,
     /// `-1.5 -2 -3`.
@@ -18,11 +21,11 @@ pub enum Style {
     Assigned,
 }
 
-fn label(word: &str) -> Option<&str> {
+pub fn label(word: &str) -> Option<&str> {
     word.strip_suffix(['=', ':'])
 }
 
-fn is_number(word: &str) -> bool {
+pub fn is_number(word: &str) -> bool {
     fast_float2::parse::<f32, _>(word).is_ok()
 }
 
@@ -35,7 +38,7 @@ pub fn check_value(value: f32, feature: &str) -> Result<f32> {
         "mend the model behind it, for example by flooring zero probabilities")
 }
 
-fn value(word: &str, feature: &str) -> Result<f32> {
+pub fn value(word: &str, feature: &str) -> Result<f32> {
     match fast_float2::parse(word) {
         Ok(value) => check_value(value, feature),
         Err(_) => {
@@ -45,12 +48,17 @@ fn value(word: &str, feature: &str) -> Result<f32> {
 }
 
 fn not_features(word: &str) -> Error {
-    Error::new(format!("expected features in this column, found `{}`", excerpt(word))).remedy(SEPARATOR_HINT)
+    Error::new(format!("expected features in this column, found `{}`", excerpt(word)))
+        .remedy(format!("write them as `lm= -3.2 tm= -1 -2`, as `lm=-3.2 tm=-1` or as numbers alone, in one style throughout; {SEPARATOR_HINT}"))
 }
 
 pub struct FeatureDialect {
-    pub style: Style,
+    style: Style,
     pub layout: Layout,
+    /// Whether a feature that a line does not name is 0, so that any line may bring new names.
+    pub leaves_out_zeros: bool,
+    /// Whether the layout is the decoder's, and not just the first line's.
+    layout_is_given: bool,
     spans: Vec<Range<usize>>,
     by_name: FxHashMap<String, usize>,
     columns: DenseColumns,
@@ -69,7 +77,18 @@ impl FeatureDialect {
         crate::format::check_layout(&layout)?;
         let spans = layout.spans().map(|(_, span)| span).collect();
         let by_name = layout.groups.iter().enumerate().map(|(index, group)| (group.name.clone(), index)).collect();
-        Ok(Self { style, columns: DenseColumns::of(&layout), layout, spans, by_name })
+        // Phrasal writes `name: value` for each feature that fires. Old Moses has such labels too, but on groups of values.
+        let is_pairs = words.chunks(2).all(|pair| pair.len() == 2 && pair[0].ends_with(':') && is_number(pair[1]));
+        let is_phrasal = is_pairs && known.is_none() && layout.width() == layout.groups.len();
+        Ok(Self {
+            style,
+            leaves_out_zeros: style == Style::Assigned || is_phrasal,
+            layout_is_given: known.is_some(),
+            columns: DenseColumns::of(&layout),
+            layout,
+            spans,
+            by_name,
+        })
     }
 
     /// A name with `_` and one value is sparse.
@@ -95,8 +114,8 @@ impl FeatureDialect {
             (Some(word), Style::Labelled) if label(word).is_none() => Err(not_features(word)),
             (Some(word), Style::Bare) if label(word).is_none() && !is_number(word) => Err(not_features(word)),
             (Some(word), Style::Assigned) if !word.contains('=') => Err(not_features(word)),
-            (None, Style::Labelled | Style::Bare) if !self.spans.is_empty() => {
-                Err(self.mismatch("the line has no features".to_owned()))
+            (None, Style::Labelled | Style::Bare) if !self.spans.is_empty() && !self.leaves_out_zeros => {
+                Err(self.mismatch("the line has no features".to_owned()).remedy(SEPARATOR_HINT))
             }
             _ => Ok(()),
         }
@@ -145,7 +164,9 @@ impl FeatureDialect {
             }
             match (values.next(), values.next()) {
                 (None, _) if !name.contains('_') => {}
-                (Some(word), None) if name.contains('_') => row.add_sparse(name, value(word, name)?),
+                (Some(word), None) if name.contains('_') || self.leaves_out_zeros => {
+                    row.add_sparse(name, value(word, name)?)
+                }
                 _ => {
                     return Err(
                         self.mismatch(format!("the line has a feature `{}` that is not expected", excerpt(name)))
@@ -153,7 +174,8 @@ impl FeatureDialect {
                 }
             }
         }
-        match self.layout.groups.iter().zip(&row.filled).find(|(group, filled)| group.width != **filled) {
+        let is_wrong = |width: usize, filled: usize| filled != width && !(filled == 0 && self.leaves_out_zeros);
+        match self.layout.groups.iter().zip(&row.filled).find(|(group, filled)| is_wrong(group.width, **filled)) {
             Some((group, 0)) => Err(self.mismatch(format!("the feature `{}` is missing", group.name))),
             Some((group, filled)) => {
                 Err(self.mismatch(format!("the feature `{}` has {filled} values, not {}", group.name, group.width)))
@@ -194,9 +216,21 @@ impl FeatureDialect {
         Ok(())
     }
 
+    /// Adds a score from another column. It is stored as sparse, as the names of a list that names every value are.
+    pub fn add_appended(&self, name: &str, value: f32, row: &mut Row) -> Result<()> {
+        if self.columns.has(name) || self.by_name.contains_key(name) {
+            refuse!("`{}` is among the features and again after them", excerpt(name); "give one of the two another name");
+        }
+        row.add_sparse(name, value);
+        Ok(())
+    }
+
     fn mismatch(&self, problem: String) -> Error {
-        Error::new(problem)
-            .detail(format!("expected the dense features {}", self.layout.describe()))
-            .remedy("every line needs the same dense features; check the decoder and its config, and that no hypothesis contains `|||`")
+        let remedy = if self.layout_is_given {
+            "every line needs the same dense features; check the decoder and its config, and that no hypothesis contains `|||`"
+        } else {
+            "give every line the features of the first, or write them as `name=value`, where one that is left out is 0"
+        };
+        Error::new(problem).detail(format!("expected the dense features {}", self.layout.describe())).remedy(remedy)
     }
 }

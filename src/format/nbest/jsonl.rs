@@ -1,70 +1,66 @@
 //! Lines such as `{"id": 0, "text": "...", "features": {"lm": -3.2}, "metrics": {"comet": 0.81}}`.
 
-use super::features::check_value;
-use super::{DenseColumns, Expected, Row};
-use crate::text::squeeze;
+use super::dense_columns::DenseColumns;
+use super::json::{self, Object};
+use super::part::PartBuilder;
 use crate::util::error::{Result, excerpt, refuse};
-use serde::Deserialize;
-use serde_json::{Map, Value};
-use std::borrow::Cow;
+use serde_json::Value;
 
-#[derive(Deserialize)]
-struct Record<'a> {
-    id: usize,
-    #[serde(borrow)]
-    text: Cow<'a, str>,
-    #[serde(default)]
-    features: Map<String, Value>,
-    #[serde(default)]
-    metrics: Map<String, Value>,
+pub const EXAMPLE: &str = r#"{"id": 0, "text": "a dog", "features": {"lm": -3.2}}"#;
+const KEYS: [&str; 4] = ["id", "text", "features", "metrics"];
+
+/// The entries of `features` or of `metrics`.
+fn named_values<'a>(record: &'a Object, key: &str) -> Result<impl Iterator<Item = (&'a String, &'a Value)>> {
+    let values = match record.get(key) {
+        Some(Value::Object(values)) => Some(values),
+        Some(other) => refuse!("`{key}` has the value {}, which is not an object", excerpt(&other.to_string());
+            r#"give each number a name, as in "{key}": {{"name": 0.5}}"#),
+        None => None,
+    };
+    Ok(values.into_iter().flatten())
 }
 
-fn number(value: &Value, name: &str) -> Result<f64> {
-    match value.as_f64() {
-        Some(number) => check_value(number as f32, name).map(|_| number),
-        None => {
-            refuse!("`{}` has the value {}, which is not a number", excerpt(name), excerpt(&value.to_string()); "write a finite number, without quotes")
-        }
-    }
-}
-
-pub fn parse<'a>(
-    line: &'a str,
-    expected: &Expected,
-    columns: &DenseColumns,
-    row: &mut Row,
-) -> Result<(usize, Cow<'a, str>)> {
-    let record: Record = match serde_json::from_str(line) {
-        Ok(record) => record,
-        Err(cause) => refuse!("{}", cause.to_string().replace("line 1 ", "");
-            r#"write one object a line, with finite numbers: {{"id": 0, "text": "...", "features": {{"lm": -3.2}}}}"#),
+pub fn parse(line: &str, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
+    let (record, expected, row) = (json::object(line)?, entries.expected, &mut entries.row);
+    let (Some(id), Some(text)) = (record.get("id"), record.get("text")) else {
+        let missing = if record.get("text").is_none() { "text" } else { "id" };
+        refuse!("the object has {}, but no value for `{missing}`", record.describe_keys();
+            "write one object for each hypothesis, not for each sentence: {EXAMPLE}")
+    };
+    let Some(id) = json::whole_number(id) else {
+        refuse!("`id` has the value {}, but must be a whole number from 0", excerpt(&id.to_string());
+            "number the sentences in the order of the references")
     };
     columns.reset(row);
-    let mut in_arrays = 0;
-    for (name, value) in record.features.iter().filter(|_| !expected.text_only) {
-        match value {
-            Value::Array(values) => {
+    if !expected.text_only {
+        let mut in_arrays = 0;
+        for (name, value) in named_values(&record, "features")? {
+            if let Value::Array(values) = value {
                 in_arrays += values.len();
                 crate::format::check_dense(name, in_arrays)?;
                 for (index, value) in values.iter().enumerate() {
-                    columns.assign(&format!("{name}_{index}"), number(value, name)? as f32 + 0.0, row);
+                    columns.assign(&format!("{name}_{index}"), json::feature(value, name)?, row);
                 }
+            } else {
+                columns.assign(name, json::feature(value, name)?, row);
             }
-            _ => columns.assign(name, number(value, name)? as f32 + 0.0, row),
         }
+        let is_read = |key: &str| KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
+        record.warn_of_unused_numbers(is_read, r#"to weigh them, put them under "features""#);
     }
     row.listed.clear();
     for wanted in expected.listed {
-        match record.metrics.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)) {
-            Some((name, value)) => row.listed.push(number(value, name)?),
+        match named_values(&record, "metrics")?.find(|(name, _)| name.eq_ignore_ascii_case(wanted)) {
+            Some((name, value)) => row.listed.push(json::number(value, name)?),
             None => {
                 refuse!("the metric `{wanted}` has no value here"; "give it on every line, or compute it with --external")
             }
         }
     }
-    Ok((record.id, squeeze(&record.text).into_owned().into()))
+    entries.push(id, &json::text(text, "text", &expected)?)
 }
 
 pub fn metric_names(line: &str) -> Option<Vec<String>> {
-    Some(serde_json::from_str::<Record>(line).ok()?.metrics.keys().map(|name| name.to_lowercase()).collect())
+    let record = json::object(line).ok()?;
+    Some(named_values(&record, "metrics").ok()?.map(|(name, _)| name.to_lowercase()).collect())
 }

@@ -1,28 +1,37 @@
-//! N-best lists: those of Moses, Marian, Nematus, Joshua and cdec, and JSON Lines.
+//! N-best lists: those of Moses, Marian, Nematus, Joshua, cdec, Phrasal, Travatar, fairseq and Sockeye, and JSON Lines.
 
 mod columns;
 mod dense_columns;
+mod fairseq;
 mod features;
+mod further;
+mod json;
 mod jsonl;
+mod markers;
+mod parser;
+mod part;
+mod sockeye;
 #[cfg(test)]
 mod tests;
+mod total;
 
-pub use columns::without_segment_markers;
+pub use markers::without_segment_markers;
+pub use parser::Parser;
+pub use part::Part;
 
 use crate::data::features::Layout;
-use crate::data::nbest::{Candidates, Entry, NbestList};
+use crate::data::nbest::{Candidates, NbestList};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files::{Block, Blocks};
 use crate::util::limits;
-use columns::ColumnDialect;
-use dense_columns::DenseColumns;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use std::path::Path;
 
 /// Lists that name every value are read as dense, unless they have more names than this.
+/// Systems have a few dozen dense features, and sparse ones by the thousand.
 const MOST_NAMES_AS_DENSE: usize = 200;
 /// Blocks are parsed in parallel, about this much text a thread at a time, so that it stays in the cache.
 const BATCH_BYTES: usize = 256 << 10;
@@ -38,119 +47,37 @@ pub struct Expected<'a> {
     pub listed: &'a [String],
     /// Skips the features.
     pub text_only: bool,
+    /// Keeps the white space in a JSON text, for printing it and not for scoring it.
+    pub verbatim: bool,
+    /// A decoder will be given the weights, so only its own features count, and a stray byte in its output must not
+    /// end the run. A `layout` implies this.
+    pub from_decoder: bool,
 }
 
-enum Dialect {
-    Columns(ColumnDialect),
-    JsonLines(DenseColumns),
-}
-
-/// One line's parts.
-#[derive(Default)]
-struct Row {
-    dense: Vec<f32>,
-    sparse: Vec<(u32, f32)>,
-    listed: Vec<f64>,
-    /// The sparse names of all lines read with this row.
-    names: IndexSet<String, FxBuildHasher>,
-    /// How many values each dense feature has had on this line.
-    filled: Vec<usize>,
-}
-
-impl Row {
-    fn add_sparse(&mut self, name: &str, value: f32) {
-        let number = self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.to_owned()).0);
-        self.sparse.push((number as u32, value));
+impl Expected<'_> {
+    fn is_from_decoder(&self) -> bool {
+        self.from_decoder || self.layout.is_some()
     }
 }
 
-/// Consecutive lines: runs of one id, and the sparse names that their numbers refer to.
-pub struct Part {
-    pub runs: Vec<(usize, Candidates)>,
-    pub sparse_names: Vec<String>,
+/// Consecutive entries of one sentence in a file.
+struct Run {
+    id: usize,
+    entries: usize,
 }
 
-pub struct Parser<'a> {
-    expected: Expected<'a>,
-    dialect: Dialect,
-}
-
-impl<'a> Parser<'a> {
-    /// Takes the dialect from the first line; `None` if the block is blank.
-    pub fn for_block(block: &Block, expected: Expected<'a>) -> Result<Option<Self>> {
-        let Some((number, line)) = block.lines().find(|(_, line)| !line.trim_ascii().is_empty()) else {
-            return Ok(None);
-        };
-        let dialect = if line.trim_ascii().starts_with('{') {
-            Dialect::JsonLines(DenseColumns::of(expected.layout.unwrap_or(&Layout::default())))
-        } else {
-            Dialect::Columns(ColumnDialect::of(line, &expected).map_err(|error| error.on_line(number))?)
-        };
-        Ok(Some(Self { expected, dialect }))
-    }
-
-    pub fn layout(&self) -> Layout {
-        match &self.dialect {
-            _ if self.expected.text_only => Layout::default(),
-            Dialect::Columns(dialect) => dialect.features.layout.clone(),
-            Dialect::JsonLines(_) => self.expected.layout.cloned().unwrap_or_default(),
-        }
-    }
-
-    /// Whether a feature may be left off a line, and then counts as 0.
-    pub fn names_every_value(&self) -> bool {
-        match &self.dialect {
-            Dialect::Columns(dialect) => dialect.features.style == features::Style::Assigned,
-            Dialect::JsonLines(_) => true,
-        }
-    }
-
-    pub fn parse(&self, block: &Block) -> Result<Part> {
-        let (mut row, mut runs) = (Row::default(), Vec::new());
-        for (number, line) in block.lines().filter(|(_, line)| !line.trim_ascii().is_empty()) {
-            self.parse_line(line, &mut row, &mut runs).map_err(|error| error.on_line(number))?;
-        }
-        Ok(Part { runs, sparse_names: row.names.into_iter().collect() })
-    }
-
-    fn parse_line(&self, line: &str, row: &mut Row, runs: &mut Vec<(usize, Candidates)>) -> Result<()> {
-        row.sparse.clear();
-        let (id, text) = match &self.dialect {
-            Dialect::Columns(dialect) => dialect.parse(line, self.expected.text_only, row)?,
-            Dialect::JsonLines(columns) => jsonl::parse(line, &self.expected, columns, row)?,
-        };
-        crate::text::check_length(&text)?;
-        match self.expected.sentences {
-            Some(count) if id >= count => {
-                refuse!("the sentence id {id} is beyond the {count} sentences of the references";
-                "ids count from 0; check that the list and the references belong together")
-            }
-            _ if id >= limits::SENTENCES => {
-                refuse!("the sentence id {id} is past the limit of {}", limits::SENTENCES; "number the sentences from 0")
-            }
-            _ => {}
-        }
-        if runs.last().is_none_or(|(last, _)| *last != id) {
-            runs.push((id, Candidates::default()));
-        }
-        let (_, candidates) = runs.last_mut().expect("just ensured");
-        candidates.push(Entry { text: &text, dense: &row.dense, sparse: &row.sparse, listed: &row.listed });
-        Ok(())
-    }
-}
-
-/// A list, with the ids and lengths of its runs of lines in the file's order.
+/// A list, with the order of its entries in the file.
 pub struct ListFile {
     pub list: NbestList,
-    runs: Vec<(usize, usize)>,
+    runs: Vec<Run>,
 }
 
 impl ListFile {
     /// Prints each sentence's text, a line for each hypothesis, in the order of the file's own lines.
     pub fn print_in_order(&self, texts: &[String], out: &mut dyn std::io::Write) -> Result<()> {
         let mut lines: Vec<_> = texts.iter().map(|text| text.split_inclusive('\n')).collect();
-        for &(id, count) in &self.runs {
-            lines[id].by_ref().take(count).try_for_each(|line| out.write_all(line.as_bytes()))?;
+        for &Run { id, entries } in &self.runs {
+            lines[id].by_ref().take(entries).try_for_each(|line| out.write_all(line.as_bytes()))?;
         }
         Ok(())
     }
@@ -171,13 +98,13 @@ fn next_batch(blocks: &mut Blocks) -> Result<Vec<Block>> {
     Ok(batch)
 }
 
-/// Runs among the workers, which spares handing each batch over to them.
+/// The reading runs on a worker thread, so that no batch has to be handed over to the pool.
 fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
     rayon::scope(|_| read_batches(path, expected))
 }
 
 fn read_batches(path: &Path, expected: Expected) -> Result<ListFile> {
-    let mut blocks = Blocks::open(path)?;
+    let mut blocks = if expected.is_from_decoder() { Blocks::open_lossy(path)? } else { Blocks::open(path)? };
     let mut take = move || next_batch(&mut blocks);
     let mut collector = Collector::default();
     let (mut parser, mut batch) = (None, take()?);
@@ -196,9 +123,9 @@ fn read_batches(path: &Path, expected: Expected) -> Result<ListFile> {
         batch = next?;
     }
     let Some(parser) = parser else {
-        return Err(Error::new("the n-best list is empty")
-            .in_file(path)
-            .remedy("check the program that wrote it, and the free disk space"));
+        return Err(Error::new("the n-best list is empty").in_file(path).remedy(
+            "check that the program that wrote it ran to its end and printed its hypotheses, and the free disk space",
+        ));
     };
     let mut list = NbestList {
         layout: parser.layout(),
@@ -216,7 +143,7 @@ fn read_batches(path: &Path, expected: Expected) -> Result<ListFile> {
 struct Collector {
     names: IndexSet<String, FxBuildHasher>,
     sentences: Vec<Candidates>,
-    runs: Vec<(usize, usize)>,
+    runs: Vec<Run>,
 }
 
 impl Collector {
@@ -228,7 +155,7 @@ impl Collector {
         }
         for (id, mut candidates) in part.runs {
             candidates.sparse.renumber(&numbers);
-            self.runs.push((id, candidates.len()));
+            self.runs.push(Run { id, entries: candidates.len() });
             self.sentences.resize_with(self.sentences.len().max(id + 1), Candidates::default);
             self.sentences[id].append(candidates);
             if self.sentences[id].len() > limits::HYPOTHESES_PER_SENTENCE {
@@ -274,6 +201,7 @@ pub fn check_complete(list: &mut NbestList, count: usize, untranslated: impl Fn(
     if (reached..count).any(|id| !untranslated(id)) {
         refuse!("the n-best list stops early, after {reached} of {count} sentences"; "{remedy}");
     }
+    // Chart decoders fail on a few sentences in a hundred, so a quarter means another cause.
     if unexplained > 1 + count / 4 {
         refuse!("the n-best list has no entry for {} of {count} sentences", missing.len(); "{remedy}");
     }

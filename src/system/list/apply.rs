@@ -1,15 +1,20 @@
 //! Printing each sentence's best hypothesis under learned weights, as the list streams by.
 
 use super::features::{self, BuiltInFeature, Features};
+use crate::data::nbest::Candidates;
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest::{self, Expected, Parser, Part};
-use crate::text::preparation::Preparation;
+use crate::text::preparation::{Preparation, Subwords};
+use crate::text::squeeze;
+use crate::text::suitability::HABIT;
 use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files::Blocks;
+use crate::util::logging::warn_once;
 use crate::util::names::Choice;
 use indexmap::IndexSet;
 use std::io::Write;
 use std::path::Path;
+use std::rc::Rc;
 
 type Lines = Box<dyn Iterator<Item = Result<String>>>;
 
@@ -24,6 +29,15 @@ struct Chooser<'a> {
     missing: Vec<usize>,
     /// The learned features that the list has not shown yet.
     unseen: IndexSet<&'a String>,
+    /// For each kind of subword mark, the printed sentences that have it.
+    with_subwords: Vec<usize>,
+}
+
+/// The weights for the columns and the sparse names of one part of the list.
+struct PartWeights<'a> {
+    features: Features<'a>,
+    dense: Vec<f64>,
+    sparse: Vec<f64>,
 }
 
 impl Chooser<'_> {
@@ -38,40 +52,43 @@ impl Chooser<'_> {
     fn finish_sentence(&mut self, out: &mut dyn Write) -> Result<()> {
         if self.begun > 0 {
             self.missing.extend(self.best.is_none().then_some(self.begun - 1));
-            writeln!(out, "{}", self.preparation.join_subwords(&self.best.take().unwrap_or_default().1))?;
+            let (_, mut text) = self.best.take().unwrap_or_default();
+            if let Some(subwords) = self.preparation.detokenize {
+                text = subwords.join(&squeeze(&text));
+            }
+            if text.contains(['\n', '\r']) {
+                warn_once("line breaks", || {
+                    format!(
+                        "line breaks in a text are printed as spaces, so that each sentence keeps one line; the first is in id {}",
+                        self.begun - 1
+                    )
+                });
+                text = text.replace("\r\n", " ").replace(['\n', '\r'], " ");
+            }
+            self.with_subwords
+                .iter_mut()
+                .zip(Subwords::ALL)
+                .for_each(|(count, kind)| *count += usize::from(kind.are_in(&text)));
+            writeln!(out, "{text}")?;
         }
         Ok(())
     }
 
-    fn take(
-        &mut self,
-        part: &Part,
-        features: &Features,
-        dense: &[f64],
-        sparse: &[f64],
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        for (id, candidates) in &part.runs {
-            if id + 1 < self.begun {
-                refuse!("sentence {id} comes after sentence {}, so the output so far is not to be used", self.begun - 1;
-                    "--apply streams, and needs the ids in order: pass the list through `sort -s -n -k1,1`");
-            }
-            while self.begun <= *id {
-                self.finish_sentence(out)?;
-                self.begun += 1;
-                match self.sources.as_mut().map(Iterator::next) {
-                    Some(None) => {
-                        refuse!("the source has no line for sentence {}", self.begun - 1; "give the source that the list was made from")
-                    }
-                    line => self.source = line.flatten().transpose()?.unwrap_or_default(),
+    /// Ids must not fall from one call to the next.
+    fn take(&mut self, id: usize, candidates: &Candidates, weights: &PartWeights, out: &mut dyn Write) -> Result<()> {
+        while self.begun <= id {
+            self.finish_sentence(out)?;
+            self.begun += 1;
+            match self.sources.as_mut().map(Iterator::next) {
+                Some(None) => {
+                    refuse!("the source has no line for sentence {}", self.begun - 1; "give the source that the list was made from")
                 }
+                line => self.source = line.flatten().transpose()?.unwrap_or_default(),
             }
-            let best = features.compute(candidates, &self.source).best(dense, sparse);
-            if let Some((row, score)) =
-                best.filter(|(_, score)| self.best.as_ref().is_none_or(|(best, _)| score > best))
-            {
-                self.best = Some((score, candidates.get(row).text.to_owned()));
-            }
+        }
+        let best = weights.features.compute(candidates, &self.source).best(&weights.dense, &weights.sparse);
+        if let Some((row, score)) = best.filter(|(_, score)| self.best.as_ref().is_none_or(|(best, _)| score > best)) {
+            self.best = Some((score, candidates.get(row).text.to_owned()));
         }
         Ok(())
     }
@@ -79,6 +96,16 @@ impl Chooser<'_> {
     fn describe_unseen(&self) -> String {
         self.unseen.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(", ")
     }
+}
+
+/// These are dense features in all but form. Other sparse names may well be new in each list.
+fn names_on_every_line(part: &Part) -> impl Iterator<Item = &String> {
+    let (mut lines_with, mut lines) = (vec![0; part.sparse_names.len()], 0);
+    for entry in part.runs.iter().flat_map(|(_, candidates)| candidates.iter()) {
+        lines += 1;
+        entry.sparse.iter().for_each(|&(number, _)| lines_with[number as usize] += 1);
+    }
+    part.sparse_names.iter().zip(lines_with).filter(move |&(_, count)| count >= lines).map(|(name, _)| name)
 }
 
 fn lines_of(path: &Path) -> Result<Lines> {
@@ -114,13 +141,16 @@ pub fn apply(
         best: None,
         missing: Vec::new(),
         unseen,
+        with_subwords: vec![0; Subwords::ALL.len()],
     };
     let (mut parser, expected) = (None, chooser.unseen.len());
+    // A list that is out of order by nature is held until its end.
+    let mut held = Vec::new();
     for block in Blocks::open(list)? {
         let block = block?;
         let is_first = parser.is_none();
         if is_first {
-            parser = Parser::for_block(&block, Expected::default()).in_file(list)?;
+            parser = Parser::for_block(&block, Expected { verbatim: true, ..Expected::default() }).in_file(list)?;
         }
         let Some(parser) = &parser else { continue };
         let part = parser.parse(&block).in_file(list)?;
@@ -134,16 +164,38 @@ pub fn apply(
             return Err(Error::new(problem).in_file(list).remedy("make it in the same way as the development list"));
         }
         // Values without names are known by position alone.
-        let mut unweighted = features.layout.short_names();
-        unweighted.retain(|name| is_first && !weights.dense.contains_key(name));
-        if !unweighted.is_empty() && parser.layout().groups.iter().any(|group| group.name.is_empty()) {
+        let mut unweighted = if is_first { features.layout.short_names() } else { Vec::new() };
+        unweighted.retain(|name| !weights.dense.contains_key(name));
+        let lacks_position = !unweighted.is_empty() && parser.layout().groups.iter().any(|group| group.name.is_empty());
+        if is_first {
+            let has_weight = |name: &&String| weights.dense.contains_key(*name) || weights.sparse.contains_key(*name);
+            unweighted.extend(names_on_every_line(&part).filter(|name| !has_weight(name)).cloned());
+        }
+        if lacks_position {
             let problem = "the list has more unlabelled features than the weights were learned on";
             return Err(Error::new(problem).in_file(list).remedy("make it in the same way as the development list"));
         } else if !unweighted.is_empty() {
             log::warn!("these features of the list have no learned weight, and are ignored: {}", unweighted.join(", "));
         }
-        chooser.take(&part, &features, &dense, &sparse, out).in_file(list)?;
+        let part_weights = Rc::new(PartWeights { features, dense, sparse });
+        for (id, candidates) in part.runs {
+            match parser.sort_command() {
+                Some(command) if id + 1 < chooser.begun => {
+                    let problem = format!(
+                        "sentence {id} comes after sentence {}, so the output so far is not to be used",
+                        chooser.begun - 1
+                    );
+                    let remedy =
+                        format!("--apply streams, and needs the ids in order: pass the list through `{command}`");
+                    return Err(Error::new(problem).in_file(list).remedy(remedy));
+                }
+                Some(_) => chooser.take(id, &candidates, &part_weights, out).in_file(list)?,
+                None => held.push((id, candidates, part_weights.clone())),
+            }
+        }
     }
+    held.sort_by_key(|(id, ..)| *id);
+    held.iter().try_for_each(|(id, candidates, weights)| chooser.take(*id, candidates, weights, out)).in_file(list)?;
     if parser.is_none() {
         return Err(Error::new("the n-best list is empty").in_file(list).remedy("check the program that wrote it"));
     }
@@ -152,6 +204,11 @@ pub fn apply(
         refuse!("{} stops after {} sentences, before the source does", list.display(), chooser.begun; "check that the list is whole");
     }
     nbest::warn_of_missing(&chooser.missing);
+    for (kind, &count) in Subwords::ALL.iter().zip(&chooser.with_subwords) {
+        if count > 0 && HABIT * count >= chooser.begun {
+            log::warn!("the translations hold subword marks; join the pieces with `--detokenize {}`", kind.name());
+        }
+    }
     if !chooser.unseen.is_empty() {
         log::warn!("the list never has these learned features, which so counted as 0: {}", chooser.describe_unseen());
     }

@@ -6,7 +6,7 @@ use crate::exec::process::{self, Supervised};
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
 use crate::util::error::{Result, refuse};
-use crate::util::files::text_of;
+use crate::util::files::{temporary, text_of};
 use std::path::Path;
 
 /// The decoder obeys the first of a repeated switch, so these would defeat pmo's own.
@@ -63,6 +63,19 @@ impl MosesSettings {
             refuse!("--nbest is {}", self.nbest; "give a size from 1 to the limit of {}", crate::util::limits::HYPOTHESES_PER_SENTENCE);
         }
         self.execution.check()
+    }
+
+    /// Under lattice MBR, Moses lists n-gram posteriors in place of the features.
+    pub fn check_no_lattice_mbr(&self, config: &Config) -> Result<()> {
+        let switch =
+            switches(&self.command).into_iter().find(|(name, _)| ["lmbr", "lminimum-bayes-risk"].contains(name));
+        let typed = switch.map(|(_, values)| values.first().map_or("true", String::as_str));
+        let value = typed.or(config.values("lminimum-bayes-risk").first().copied());
+        if value.is_some_and(|value| !["0", "false", "no", "n"].contains(&value.to_lowercase().as_str())) {
+            refuse!("the decoder is set to lattice MBR (-lmbr), whose n-best lists do not hold the model's features";
+                "tune without it, and turn it on to decode with the tuned config");
+        }
+        Ok(())
     }
 
     fn is_launched(&self) -> bool {
@@ -139,7 +152,7 @@ impl MosesSettings {
                 .chain(self.input_type_words())
                 .chain(["-show-weights".to_owned()]),
         );
-        let (output, mut log) = (tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
+        let (output, mut log) = (temporary(tempfile::NamedTempFile::new)?, temporary(tempfile::tempfile)?);
         let mut shell = process::command_in(&self.folder, &words);
         shell.stdout(output.reopen()?).stderr(log.try_clone()?);
         let status = Supervised::spawn(&mut shell)?.wait(self.execution.timeout())?;

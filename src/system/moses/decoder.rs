@@ -1,6 +1,7 @@
 //! Moses' protocol for one decode: the files that each shard reads, its command, and the list that it writes.
 
 use super::command::Call;
+use super::context::Context;
 use super::{Moses, MosesSettings, RawOutput};
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
@@ -28,6 +29,7 @@ pub struct MosesDecoder {
     config: String,
     config_weights: Weights,
     sources: Vec<String>,
+    context: Context,
     scratch: PathBuf,
     warned_of_missing: bool,
 }
@@ -36,8 +38,8 @@ pub struct MosesDecoder {
 struct Shards<'a> {
     decoder: &'a MosesDecoder,
     weights: &'a Weights,
-    /// Each shard's sentences.
-    sentences: &'a [Vec<usize>],
+    /// The sentence on each line of each shard's input.
+    lines: &'a [Vec<Option<usize>>],
     folder: &'a Path,
 }
 
@@ -52,22 +54,32 @@ impl MosesDecoder {
     pub fn new(moses: &Moses, sources: &[String], scratch: &Path) -> Result<Self> {
         let scratch = std::path::absolute(scratch)?;
         cancel_leftover_job(&scratch);
+        let config = moses.filtered()?.config;
+        let context = Context::of(&moses.settings, &config, sources);
+        if context == Context::Sentences && moses.settings.execution.jobs > 1 {
+            log::warn!(
+                "a model of this config depends on the sentences before each one, so a decode is one shard, whatever --jobs says"
+            );
+        }
         Ok(Self {
             settings: moses.settings.clone(),
             fingerprint: moses.fingerprint().name(),
             features: moses.features.clone(),
-            config: moses.filtered()?.config.render(&FeatureList::default(), &[]),
+            config: config.render(&FeatureList::default(), &[]),
             config_weights: moses.start.clone(),
             sources: sources.to_vec(),
+            context,
             scratch,
             warned_of_missing: false,
         })
     }
 
-    fn split(&self, sentences: &[usize]) -> Vec<Vec<usize>> {
+    fn split(&self, sentences: &[usize]) -> Vec<Vec<Option<usize>>> {
         let lengths: Vec<usize> = sentences.iter().map(|&sentence| word_count(&self.sources[sentence])).collect();
-        let by_number = |places: Vec<usize>| places.into_iter().map(|place| sentences[place]).collect();
-        balance(&lengths, self.settings.execution.jobs).into_iter().map(by_number).collect()
+        let lines =
+            |places: Vec<usize>| self.context.lines(&places.iter().map(|&place| sentences[place]).collect::<Vec<_>>());
+        let shards = if self.context == Context::Sentences { 1 } else { self.settings.execution.jobs };
+        balance(&lengths, shards).into_iter().map(lines).collect()
     }
 
     fn read_list(&self, attempt: &Attempt, raw_kind: &str, kind: &str, sentences: usize) -> Result<NbestList> {
@@ -121,17 +133,22 @@ impl Work for Shards<'_> {
     }
 
     fn read(&self, shard: usize, attempt: &Attempt) -> Result<ShardOutput> {
-        let count = self.sentences[shard].len();
+        let (lines, count) = (&self.lines[shard], self.lines[shard].len());
         let mut list = self.decoder.read_list(attempt, "raw", "nbest", count)?;
         // A blank line among a full set of printed translations shows that the search found nothing.
         let printed = std::cell::LazyCell::new(|| {
             let path = attempt.file("out");
             let is_small = std::fs::metadata(&path).is_ok_and(|metadata| metadata.len() < MOST_PRINTED_BYTES);
-            let text = if is_small { files::read_text(&path).unwrap_or_default() } else { String::new() };
+            let text = if is_small {
+                files::Blocks::open_lossy(&path).and_then(files::Blocks::into_text).unwrap_or_default()
+            } else {
+                String::new()
+            };
             text.lines().map(|line| line.trim().is_empty()).collect::<Vec<bool>>()
         });
-        let missing = nbest::check_complete(&mut list, count, |id| printed.len() == count && printed[id])
-            .map_err(|error| error.in_file(attempt.file("raw")))?;
+        let missing =
+            nbest::check_complete(&mut list, count, |id| lines[id].is_none() || printed.len() == count && printed[id])
+                .map_err(|error| error.in_file(attempt.file("raw")))?;
         if self.decoder.settings.drop_in.lattice_samples > 0 {
             list.merge(self.decoder.read_list(attempt, "raw-samples", "samples", count)?, |sentence| sentence);
         }
@@ -142,22 +159,24 @@ impl Work for Shards<'_> {
 impl Decoder for MosesDecoder {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
         let shards = self.split(sentences);
-        let text_of = |shard: &Vec<usize>| shard.iter().flat_map(|&sentence| [&self.sources[sentence], "\n"]).collect();
-        let texts: Vec<String> = shards.iter().map(text_of).collect();
+        let texts: Vec<String> = shards.iter().map(|lines| self.context.text(lines, &self.sources)).collect();
         let name = content_name(&(&self.fingerprint, &self.config, weights, &shards, &texts));
         let runner =
             ShardRunner::new(&self.settings.execution, shards.len(), &self.settings.folder, &self.scratch, &name)?;
-        let work = Shards { decoder: self, weights, sentences: &shards, folder: &runner.folder };
+        let work = Shards { decoder: self, weights, lines: &shards, folder: &runner.folder };
         work.write_inputs(&texts)?;
         let finished = runner.run(&work)?;
 
         let mut list = NbestList { layout: self.features.layout(), ..NbestList::default() };
         list.sentences.resize_with(self.sources.len(), Candidates::default);
         let (mut attempts, mut missing) = (Vec::new(), Vec::new());
-        for (output, sentences) in finished.outputs.into_iter().zip(shards) {
-            list.merge(output.list, |line| sentences[line]);
-            missing.extend(output.missing.into_iter().map(|line| sentences[line]));
-            attempts.push((output.attempt, sentences));
+        for (mut output, lines) in finished.outputs.into_iter().zip(shards) {
+            let (mut is_sentence, sentences) =
+                (lines.iter().map(Option::is_some), Vec::from_iter(lines.iter().flatten()));
+            output.list.sentences.retain(|_| is_sentence.next() == Some(true));
+            list.merge(output.list, |place| *sentences[place]);
+            missing.extend(output.missing.into_iter().filter_map(|line| lines[line]));
+            attempts.push((output.attempt, lines));
         }
         list.sort_sparse_names();
         if !missing.is_empty() && !std::mem::replace(&mut self.warned_of_missing, true) {

@@ -1,6 +1,7 @@
 //! Moses, or any decoder that answers its command line, as a system to tune.
 
 mod command;
+mod context;
 mod decoder;
 mod raw_output;
 mod settings;
@@ -15,7 +16,7 @@ use super::{Decoder, System};
 use crate::data::features::{Layout, Weights};
 use crate::exec::backend::Execution;
 use crate::format::config::Config;
-use crate::format::feature_list::FeatureList;
+use crate::format::feature_list::{Feature, FeatureList};
 use crate::format::weights::{read_sparse, write_sparse};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
@@ -53,9 +54,10 @@ impl Moses {
     /// Asks the decoder for its features.
     pub fn load(settings: &MosesSettings) -> Result<Self> {
         // The decoder would misread a config with a byte-order mark, tabs or CRLF.
-        let clean = tempfile::Builder::new().suffix(".ini").tempfile()?;
-        std::fs::write(&clean, Config::read(settings.tuning_config())?.render(&FeatureList::default(), &[]))
-            .in_file(&clean)?;
+        let clean = files::temporary(|| tempfile::Builder::new().suffix(".ini").tempfile())?;
+        let tuning_config = Config::read(settings.tuning_config())?;
+        settings.check_no_lattice_mbr(&tuning_config)?;
+        std::fs::write(&clean, tuning_config.render(&FeatureList::default(), &[])).in_file(&clean)?;
         let shown_weights = settings
             .show_weights(clean.path())
             .map_err(|error| error.detail(format!("the config is a copy of {}", settings.tuning_config().display())))?;
@@ -155,6 +157,25 @@ impl System for Moses {
         // A feature takes about 16 bytes of a line, and the id and the total 20. Few lists fill more than 1,000 lines.
         let line = |references: &Vec<String>| references.first().map_or(0, String::len) + 16 * self.layout.width() + 20;
         (corpus.references.iter().map(line).sum::<usize>() * self.settings.nbest.min(1000)) as u64
+    }
+
+    /// The penalty for unknown words is always fixed, but seldom differs within a sentence.
+    fn ranks_by_tuned_weights(&self) -> bool {
+        let counts = |name: &str| !name.starts_with("UnknownWordPenalty");
+        let is_fixed = |feature: &Feature| match &feature.components[..] {
+            [] => counts(&feature.name) && self.config.weights().contains_key(&feature.name),
+            components => components.contains(&None),
+        };
+        let is_declared_fixed = |line: &&str| counts(line) && line.contains("tuneable=false");
+        !self.features.features.iter().any(is_fixed) && !self.config.values("feature").iter().any(is_declared_fixed)
+    }
+
+    fn check_place_for_sparse_weights(&self, folder: &Path) -> Result<()> {
+        if files::text_of(&std::path::absolute(folder)?).contains(['#', '\n']) {
+            refuse!("the tuned config must name its sparse weights by their path in {}, but there a `#` starts a comment", folder.display();
+                "choose a --working-dir with no `#` or line break in its path; a run that is moved there goes on with --continue");
+        }
+        Ok(())
     }
 
     fn for_trial(self: Arc<Self>, out: &mut dyn Write) -> Result<Arc<dyn System>> {

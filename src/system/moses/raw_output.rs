@@ -5,19 +5,20 @@ use crate::util::error::{InFile, Result};
 use crate::util::files;
 use std::io::{BufRead, Write};
 
-/// Each shard's successful attempt, with the sentences that it holds.
-pub struct RawOutput(pub(super) Vec<(Attempt, Vec<usize>)>);
+/// Each shard's successful attempt, with the sentence on each line of its input; `None` is padding.
+pub struct RawOutput(pub(super) Vec<(Attempt, Vec<Option<usize>>)>);
 
 impl RawOutput {
     /// Writes lists of the given kinds (`nbest`, `samples`), renumbered and grouped by sentence.
     pub fn write_lists(&self, kinds: &[&str], out: &mut dyn Write) -> Result<()> {
-        let mut by_sentence = vec![String::new(); self.0.iter().map(|(_, sentences)| sentences.len()).sum()];
+        let mut by_sentence =
+            vec![String::new(); self.0.iter().map(|(_, sentences)| sentences.iter().flatten().count()).sum()];
         for kind in kinds {
             for (attempt, sentences) in &self.0 {
-                files::for_each_line(&attempt.file(kind), |_, line| {
+                files::Blocks::open_lossy(&attempt.file(kind))?.for_each_line(|_, line| {
                     let numbered = line
                         .split_once("|||")
-                        .and_then(|(id, rest)| Some((*sentences.get(id.trim().parse::<usize>().ok()?)?, rest)));
+                        .and_then(|(id, rest)| Some(((*sentences.get(id.trim().parse::<usize>().ok()?)?)?, rest)));
                     numbered.inspect(|&(id, rest)| by_sentence[id].extend([&id.to_string(), " |||", rest, "\n"]));
                     Ok(())
                 })?;
@@ -35,7 +36,7 @@ impl RawOutput {
         for (attempt, sentences) in &self.0 {
             let printed =
                 files::open(&attempt.file("out"))?.split(b'\n').chain(std::iter::repeat_with(|| Ok(Vec::new())));
-            lines.extend(sentences.iter().zip(printed));
+            lines.extend(sentences.iter().zip(printed).filter(|(sentence, _)| sentence.is_some()));
         }
         Ok(lines.into_values().try_for_each(|line| out.write_all(&line?).and_then(|()| out.write_all(b"\n")))?)
     }

@@ -18,7 +18,7 @@ pub enum Transform {
 impl Transform {
     /// Copies a list, changing its text column only. A command runs in `folder`.
     pub fn apply(&self, from: &Path, to: &Path, folder: &Path) -> Result<()> {
-        let list = files::read_text(from)?;
+        let list = files::Blocks::open_lossy(from)?.into_text()?;
         let lines: Vec<Vec<&str>> = list.lines().map(|line| line.splitn(3, "|||").collect()).collect();
         let texts: Vec<_> =
             lines.iter().map(|columns| without_segment_markers(columns.get(1).unwrap_or(&""))).collect();

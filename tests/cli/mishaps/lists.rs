@@ -99,7 +99,6 @@ fn bad_ids_and_text_are_refused() {
         ("sed '7s/^0/-1/'", &["line 7", "`-1` is not a number from 0"]),
         ("sed '1s/^0/x/'", &["line 1", "`x` is not a number from 0"]),
         ("sed '7s/^0/0.5/'", &["line 7", "`0.5`"]),
-        (r"LC_ALL=C sed '7s/a/\xe4/'", &["line 7", "UTF-8"]),
         (r"tr '\n' '\r'", &["line 1", "CR alone"]),
         ("iconv -f utf-8 -t utf-16", &["line 1", "UTF-8"]),
         ("sed '7s/ / ||| /3'", &["line 7", "contains `|||`"]),

@@ -1,0 +1,72 @@
+//! What follows the features and the total of an entry: alignments, a rescorer's scores, or other text.
+
+use super::features::{is_number, label, value};
+use crate::util::error::Result;
+
+/// `0-0` for words, `0-1=2` for phrases, or `0.9,0.1` for attention weights.
+pub fn is_alignment(word: &str) -> bool {
+    word.starts_with(|letter: char| letter.is_ascii_digit())
+        && word.bytes().all(|byte| byte.is_ascii_digit() || b"-=,.e".contains(&byte))
+        && (word.contains('.') || !word.contains(','))
+        && !is_number(word)
+}
+
+/// The column without the alignment or the word scores that it starts with.
+pub fn after_alignment(column: &str) -> &str {
+    let mut rest = column.trim_ascii();
+    // Most such columns are alignments throughout, and they are long.
+    let ends_in_alignment = rest.split_ascii_whitespace().next_back().is_some_and(is_alignment);
+    if rest.starts_with("WordScores=") || ends_in_alignment && rest.starts_with(|letter: char| letter.is_ascii_digit())
+    {
+        return "";
+    }
+    while let Some(word) = rest.split_ascii_whitespace().next().filter(|word| is_alignment(word)) {
+        rest = rest[word.len()..].trim_ascii_start();
+    }
+    rest
+}
+
+fn assignment(word: &str) -> Option<(&str, &str)> {
+    word.rsplit_once('=').filter(|(name, number)| !name.is_empty() && is_number(number))
+}
+
+/// Whether the text is numbers, with or without names.
+pub fn holds_scores(text: &str) -> bool {
+    let is_value = |word: &str| is_number(word) || assignment(word).is_some();
+    let mut words = text.split_ascii_whitespace();
+    words.next_back().is_some_and(is_value) && words.all(|word| is_value(word) || label(word).is_some())
+}
+
+/// Names the scores of one entry, column after column.
+#[derive(Default)]
+pub struct Scores {
+    unnamed: usize,
+    /// The values that no entry may leave out: all but those written `name=value`.
+    pub required: usize,
+}
+
+impl Scores {
+    /// Numbers with no name become `appended_0`, `appended_1`, ...
+    pub fn parse(&mut self, text: &str, mut add: impl FnMut(&str, f32) -> Result<()>) -> Result<()> {
+        let (mut feature, mut values) = (None, 0);
+        for word in text.split_ascii_whitespace() {
+            if let Some(name) = label(word) {
+                (feature, values) = (Some(name), 0);
+            } else if let Some((name, number)) = assignment(word) {
+                feature = None;
+                add(name, value(number, name)?)?;
+            } else {
+                let name = match feature {
+                    Some(name) if values == 0 => name.to_owned(),
+                    Some(name) => format!("{name}_{values}"),
+                    None => format!("appended_{}", self.unnamed),
+                };
+                self.unnamed += usize::from(feature.is_none());
+                (values, self.required) = (values + 1, self.required + 1);
+                crate::format::check_dense(&name, self.required)?;
+                add(&name, value(word, &name)?)?;
+            }
+        }
+        Ok(())
+    }
+}

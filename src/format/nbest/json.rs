@@ -1,0 +1,103 @@
+//! What the dialects with one JSON object a line share.
+
+use super::features::check_value;
+use crate::text::squeeze;
+use crate::util::error::{Error, Result, excerpt, refuse};
+use crate::util::logging::warn_once;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use serde_json::Value;
+use std::borrow::Cow;
+
+pub struct Object(IndexMap<String, Value, FxBuildHasher>);
+
+pub fn object(line: &str) -> Result<Object> {
+    serde_json::from_str(line).map(Object).map_err(|cause| {
+        let at_fault = line.as_bytes().get(cause.column().saturating_sub(1)..).unwrap_or_default();
+        let (problem, remedy) = if cause.is_eof() {
+            (
+                "the line ends inside its JSON object",
+                "keep each object on one line; if the list is truncated, write it again",
+            )
+        } else if !line.trim_ascii_start().starts_with('{') {
+            ("the line is not a JSON object, as the first is", "keep log lines and other text out of the list")
+        } else if at_fault.starts_with(b"NaN") || at_fault.starts_with(b"Infinity") {
+            ("a value is not a finite number", "mend the model behind it, for example by flooring zero probabilities")
+        } else {
+            (
+                "the line is not one valid JSON object",
+                "write each line with a JSON library, as with Python's json.dumps",
+            )
+        };
+        let cause = cause.to_string().replace("line 1 ", "");
+        Error::new(format!("{problem} ({}): `{}`", excerpt(&cause), excerpt(line))).remedy(remedy)
+    })
+}
+
+fn holds_number(value: &Value) -> bool {
+    match value {
+        Value::Array(values) => values.iter().any(holds_number),
+        Value::Object(values) => values.values().any(holds_number),
+        other => other.is_number(),
+    }
+}
+
+fn quoted<'a>(keys: impl Iterator<Item = &'a String>) -> String {
+    keys.take(10).map(|key| format!("`{}`", excerpt(key))).collect::<Vec<_>>().join(", ")
+}
+
+impl Object {
+    /// The value of a key in any letter case, unless it is null.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        let in_any_case = || self.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
+        self.0.get(key).or_else(in_any_case).filter(|value| !value.is_null())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.0.iter()
+    }
+
+    pub fn describe_keys(&self) -> String {
+        if self.0.is_empty() { "no keys".to_owned() } else { format!("the keys {}", quoted(self.0.keys())) }
+    }
+
+    pub fn warn_of_unused_numbers(&self, is_read: impl Fn(&str) -> bool, remedy: &str) {
+        let unused = || self.iter().filter(|(key, value)| !is_read(key) && holds_number(value)).map(|(key, _)| key);
+        if unused().next().is_some() {
+            warn_once("unused keys", || {
+                format!("the list's numbers under {} are not used; {remedy}", quoted(unused()))
+            });
+        }
+    }
+}
+
+/// Data frames write whole numbers as `0.0`, and some programs as `"0"`.
+pub fn whole_number(value: &Value) -> Option<usize> {
+    match value {
+        Value::String(text) => text.parse().ok(),
+        _ => value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as usize),
+    }
+}
+
+pub fn number(value: &Value, name: &str) -> Result<f64> {
+    match value.as_f64() {
+        Some(number) => check_value(number as f32, name).map(|_| number),
+        None => {
+            refuse!("`{}` has the value {}, which is not a number", excerpt(name), excerpt(&value.to_string()); "write a finite number, without quotes")
+        }
+    }
+}
+
+/// Adding 0 turns -0 into 0.
+pub fn feature(value: &Value, name: &str) -> Result<f32> {
+    number(value, name).map(|number| number as f32 + 0.0)
+}
+
+pub fn text<'a>(value: &'a Value, key: &str, expected: &super::Expected) -> Result<Cow<'a, str>> {
+    match value.as_str() {
+        Some(text) if expected.verbatim => Ok(text.into()),
+        Some(text) => Ok(squeeze(text)),
+        None => refuse!("`{key}` has the value {}, which is not a string", excerpt(&value.to_string());
+            "write one hypothesis there, in quotes"),
+    }
+}

@@ -1,0 +1,21 @@
+//! The marks of Moses' `-report-segmentation` and `-report-segmentation-enriched` in a hypothesis.
+
+use crate::text::{squeeze, starts_segment_marker};
+use std::borrow::Cow;
+
+/// The text with single spaces, and without `|0-1|` or `|0-1,wa=0-0 1-1,total=-2, LM0= -4|`.
+pub fn without_segment_markers(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'|', text.as_bytes()).is_none() {
+        return squeeze(text);
+    }
+    let words: Vec<&str> = text.split_ascii_whitespace().collect();
+    let last_end = words.iter().rposition(|word| word.ends_with('|'));
+    let (mut kept, mut in_marker) = (Vec::with_capacity(words.len()), false);
+    for (position, &word) in words.iter().enumerate() {
+        // A marker that never ends is text.
+        in_marker |= starts_segment_marker(word) && Some(position) <= last_end;
+        kept.extend((!in_marker).then_some(word));
+        in_marker &= !word.ends_with('|');
+    }
+    kept.join(" ").into()
+}

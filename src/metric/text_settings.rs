@@ -1,0 +1,49 @@
+//! The settings that every metric takes for its text, spelt as in its signature: `ter:case=lc:tok=none`.
+
+use super::Parameters;
+use crate::text::Tokenizer;
+use crate::text::preparation::{Preparation, Subwords};
+use crate::util::error::Result;
+use crate::util::names::Choice;
+
+pub const HELP: &str = "case=mixed|lc  tok=none|space|13a|intl|char|zh  detok=none|bpe|sentencepiece";
+
+/// The run's preparation, with the metric's own settings in place of its parts.
+pub fn preparation(parameters: &mut Parameters, shared: &Preparation) -> Result<Preparation> {
+    let tokenizers: Vec<_> = Tokenizer::ALL.iter().map(|&tokenizer| (tokenizer.name(), tokenizer)).collect();
+    let kinds = Subwords::ALL.iter().map(|&subwords| (subwords.name(), Some(subwords)));
+    let subwords: Vec<_> = [("none", None)].into_iter().chain(kinds).collect();
+    Ok(Preparation {
+        lowercase: parameters.take_choice("case", &[("mixed", false), ("lc", true)])?.unwrap_or(shared.lowercase),
+        tokenize: parameters.take_choice("tok", &tokenizers)?.unwrap_or(shared.tokenize),
+        detokenize: parameters.take_choice("detok", &subwords)?.unwrap_or(shared.detokenize),
+        ..shared.clone()
+    })
+}
+
+/// Where sacreBLEU's defaults are not pmo's. Its tokeniser option is for BLEU, and never reaches its TER.
+pub fn of_sacrebleu(metric: &str, shared: &Preparation) -> &'static [&'static str] {
+    match metric {
+        "bleu" if shared.tokenize == Tokenizer::None => &["smooth=sacrebleu", "tok=space"],
+        "bleu" => &["smooth=sacrebleu"],
+        "ter" | "nter" => &["case=lc", "tok=space"],
+        _ => &[],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_setting_is_spelt_as_in_the_signature() {
+        for setting in HELP.split("  ") {
+            let (key, values) = setting.split_once('=').unwrap();
+            for value in values.split('|').filter(|&value| (key, value) != ("detok", "none")) {
+                let mut parameters = Parameters::parse([format!("{key}={value}").as_str()].into_iter()).unwrap();
+                let signature = preparation(&mut parameters, &Preparation::default()).unwrap().signature();
+                assert!(signature.split('|').any(|part| part == format!("{key}:{value}")), "{signature}");
+            }
+        }
+    }
+}

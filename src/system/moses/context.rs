@@ -1,0 +1,60 @@
+//! Models whose translation of a sentence depends on where it stands in the input, which sharding must preserve.
+
+use super::MosesSettings;
+use crate::format::config::Config;
+
+/// These look up a grammar, a table or a reference by the number of the input line. Moses' `-start-translation-id`
+/// does not help, since the last two shift their own file by it as well.
+const KEYED_BY_LINE: [&str; 4] = [
+    "PhraseDictionaryMemoryPerSentence",
+    "PhraseDictionaryALSuffixArray",
+    "ConstrainedDecoding",
+    "CoveredReferenceFeature",
+];
+/// These keep what the markup of earlier sentences has put in them.
+const CACHES: [&str; 2] = ["PhraseDictionaryDynamicCacheBased", "DynamicCacheBasedLanguageModel"];
+
+/// What the decoder must see of the sentences before those that it is to translate.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    Nothing,
+    /// A blank line for each, so that a sentence keeps its line number.
+    BlankLines,
+    /// The sentences themselves, so shards would gain nothing.
+    Sentences,
+}
+
+impl Context {
+    pub fn of(settings: &MosesSettings, config: &Config, sources: &[String]) -> Self {
+        // A feature line may also come with `-feature-add`.
+        let lines = [config.values("feature"), settings.command.iter().map(String::as_str).collect()].concat();
+        let has =
+            |kinds: &[&str]| lines.iter().any(|line| line.split(' ').next().is_some_and(|kind| kinds.contains(&kind)));
+        // OxLM names its cache files by the line number.
+        let is_keyed = has(&KEYED_BY_LINE) || lines.iter().any(|line| line.contains("persistent-cache=true"));
+        // A blank line would end an input of confusion networks.
+        let has_networks = sources.iter().any(|source| source.contains('\n'));
+        match is_keyed {
+            _ if has(&CACHES) => Self::Sentences,
+            true if has_networks => Self::Sentences,
+            true => Self::BlankLines,
+            false => Self::Nothing,
+        }
+    }
+
+    /// The lines of a shard's input: these sentences (ascending), with `None` for each line of context.
+    pub fn lines(self, sentences: &[usize]) -> Vec<Option<usize>> {
+        if self == Self::Nothing {
+            return sentences.iter().copied().map(Some).collect();
+        }
+        let end = sentences.last().map_or(0, |last| last + 1);
+        (0..end).map(|line| sentences.binary_search(&line).ok().and(Some(line))).collect()
+    }
+
+    pub fn text(self, lines: &[Option<usize>], sources: &[String]) -> String {
+        let text = |(line, sentence): (usize, &Option<usize>)| {
+            sentence.or((self == Self::Sentences).then_some(line)).map_or("", |sentence| sources[sentence].as_str())
+        };
+        lines.iter().enumerate().flat_map(|line| [text(line), "\n"]).collect()
+    }
+}
