@@ -31,8 +31,8 @@ pub struct Compare {
     /// Finished runs of pmo or of Moses; those with one NAME are runs of one method
     #[arg(value_name = "[NAME=]FOLDER")]
     finished: Vec<String>,
-    /// From sweep, pmo-pro, pmo-sampled, pmo-mert, pmo-mira, pmo-expected; and ranksvm, pro, mert, mira, expected,
-    /// which tune the first metric or a preference: `pro:0.7:0.3` [default: sweep,pmo-pro,pro]
+    /// From online, sweep, pmo-pro, pmo-sampled, pmo-mert, pmo-mira, pmo-expected; and ranksvm, pro, mert, mira, expected, ensemble,
+    /// which tune the first metric or a preference: `pro:0.7:0.3` [default: online,pmo-pro,pro]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     methods: Vec<String>,
     /// Runs of each method: the first from the config, the others from shared random weights
@@ -96,10 +96,15 @@ impl Compare {
         let planned = match self.protocol {
             Some(Protocol::Paper) => compare::paper_protocol(settings)?,
             None if self.methods.is_empty() && self.finished.is_empty() => {
-                compare::plan(settings, &["sweep", "pmo-pro", "pro"].map(String::from), self.runs.into())?
+                compare::plan(settings, &compare::usual_methods(&self.working_dir), self.runs.into())?
             }
             None => compare::plan(settings, &self.methods, self.runs.into())?,
         };
+        if (settings.method.batches.is_some() || settings.method.no_verify)
+            && planned.iter().all(|plan| plan.settings.method.strategy != Strategy::Online)
+        {
+            refuse!("--batches and --no-verify belong to the method `online`"; "add it to --methods, or leave them out");
+        }
         self.method
             .check_used_by(|optimizer| planned.iter().any(|plan| plan.settings.method.optimizer == optimizer))?;
         Ok(planned)

@@ -85,7 +85,7 @@ impl Frontier {
             value["written"] = json!(output);
             return print_json(&value, out);
         }
-        write!(out, "{}", points::table(run, selected, self.all))?;
+        write!(out, "{}", points::summary(run, selected, self.all))?;
         Ok(estimate.iter().try_for_each(|scores| {
             writeln!(out, "estimated, not decoded: {} (--verify decodes it)", describe_scores(run.metrics(), scores))
         })?)

@@ -7,7 +7,7 @@ use crate::metric::{BUILT_IN, Scoring, Supplied};
 use crate::options;
 use crate::run::results::describe_scores;
 use crate::run::{Run, Settings, Tuner};
-use crate::search::CrossValidation;
+use crate::search::{CrossValidation, USUAL_FOLDS};
 use crate::system::SystemSettings;
 use crate::system::list::{self, BuiltInFeature, ListSettings};
 use crate::util::error::{Result, refuse};
@@ -37,7 +37,7 @@ pub struct Rerank {
     #[arg(long, value_name = "FEATURES", value_delimiter = ',', ignore_case = true, value_parser = options::choice::<BuiltInFeature>())]
     add_feature: Vec<BuiltInFeature>,
     /// Parts for cross-validation; 0 skips it
-    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(long, value_name = "N", default_value_t = USUAL_FOLDS)]
     folds: usize,
     /// Print the translations that this run's weights, or this weights file, choose from --nbest
     #[arg(long, value_name = "FOLDER|FILE", value_parser = options::path, requires = "nbest", conflicts_with_all = ["refs", "add_feature", "metrics"])]
@@ -84,7 +84,7 @@ impl Rerank {
             }
         }
         settings.source = self.source.or(settings.source);
-        self.run.carry_out(settings, |tuner| cross_validate(tuner, self.folds), out)
+        self.run.carry_out(settings, self.folds, |tuner| cross_validate(tuner, self.folds), out)
     }
 }
 
@@ -101,9 +101,12 @@ fn weights_in(path: &Path, settings: &mut Settings) -> Result<NamedWeights> {
 }
 
 fn cross_validate(tuner: &Tuner, folds: usize) -> Result<String> {
-    let (run, measured) = (&tuner.run, CrossValidation::measure(&tuner.session, folds)?);
+    let (run, forecast) = (&tuner.run, tuner.run.expected(tuner.run.selected()?));
+    let measured = CrossValidation::measure(&tuner.session, folds, forecast)?;
     run.store_cross_validation(&measured)?;
-    let Some(expected) = &measured.cross_validated else { return Ok(String::new()) };
+    let Some(expected) = measured.cross_validated.as_ref().filter(|_| forecast.is_none()) else {
+        return Ok(String::new());
+    };
     let changes =
         expected.iter().zip(&run.decodes()[0].scores).enumerate().map(|(position, (after, before))| {
             format!("{:+.2}", run.metrics().display_scale(position) * (after - before))

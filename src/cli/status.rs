@@ -43,10 +43,9 @@ impl Progress {
             (false, Some(_)) if run.result_file().exists() => "finished",
             (false, _) => "interrupted",
         };
-        let (done, settings) = (run.decodes().len(), run.settings());
-        let spent: f64 = run.decodes().iter().map(|decode| decode.seconds.total()).sum();
-        let allowed = settings.stop.hours.map_or(f64::INFINITY, |hours| (hours * 3600.0 - spent).max(0.0));
-        let left = (done > 0).then(|| (spent / done as f64 * run.plan.budget.saturating_sub(done) as f64).min(allowed));
+        let (done, spent) = (run.manifest.passes(), run.manifest.seconds());
+        let allowed = run.plan.stop.seconds_left(spent).max(0.0);
+        let left = (done > 0.0).then(|| (spent / done * (run.plan.budget as f64 - done).max(0.0)).min(allowed));
         let ended = run.manifest.stopped.is_some();
         let shards = ShardProgress::read(&Run::scratch(scratch_owner), state == "running").filter(|_| !ended);
         Self { seconds_left: if ended { Some(0.0) } else { left }, run, state, shards }
@@ -57,6 +56,7 @@ impl Progress {
         value["state"] = json!(self.state);
         value["iteration"] = json!(run.decodes().len().checked_sub(1));
         value["decodes"] = json!(run.decodes().len());
+        value["batches"] = json!(run.manifest.batches.len());
         value["most_decodes"] = json!(run.plan.budget);
         value["seconds_left"] = json!(self.seconds_left);
         value["stopped"] = json!(run.manifest.stopped);
@@ -65,8 +65,12 @@ impl Progress {
     }
 
     fn line(&self) -> String {
-        let mut line =
-            format!("{}: {} of at most {} decodes", self.state, self.run.decodes().len(), self.run.plan.budget);
+        let mut line = format!(
+            "{}: {} of at most {} decodes",
+            self.state,
+            self.run.manifest.describe_passes(),
+            self.run.plan.budget
+        );
         line += &match (&self.run.manifest.stopped, self.seconds_left) {
             (Some(reason), _) => format!("; {reason}"),
             (None, Some(seconds)) => {

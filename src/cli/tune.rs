@@ -4,7 +4,7 @@ use crate::exec::shutdown;
 use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
 use crate::report::{self, points};
 use crate::run::{Run, Settings, Setup, Start, Tuner, results};
-use crate::search::Strategy;
+use crate::search::{Strategy, USUAL_FOLDS};
 use crate::util::error::Result;
 use clap::Args;
 use std::io::Write;
@@ -50,14 +50,12 @@ impl RunOptions {
     pub fn settings(&self, defaults: Settings) -> Result<Settings> {
         let resumes = (self.resume || self.add_metric.is_some()) && Run::exists(&self.working_dir);
         let stored = resumes.then(|| Run::open(&self.working_dir)).transpose()?;
-        let mut settings = match stored {
-            Some(run) if !run.decodes().is_empty() || !self.method.names_a_method() => run.manifest.settings,
-            _ => {
-                let mut settings = stored.map_or(defaults, |run| run.manifest.settings);
-                settings.method.strategy = if self.method.names_a_method() { Strategy::Paper } else { Strategy::Sweep };
-                settings
-            }
-        };
+        let has_begun = stored.as_ref().is_some_and(Run::has_begun);
+        let mut settings = stored.map_or(defaults, |run| run.manifest.settings);
+        let implied = self.method.implied_strategy().or(self.stop.counts_iterations().then_some(Strategy::Sweep));
+        if let Some(strategy) = implied.filter(|&strategy| !has_begun && strategy != settings.method.strategy) {
+            settings.method.use_strategy(strategy);
+        }
         self.scoring.apply(&mut settings)?;
         self.method.apply(&mut settings.method)?;
         self.method.check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
@@ -70,6 +68,7 @@ impl RunOptions {
     pub fn carry_out(
         &self,
         settings: Settings,
+        folds: usize,
         finish: impl FnOnce(&Tuner) -> Result<String>,
         out: &mut dyn Write,
     ) -> Result<()> {
@@ -84,13 +83,14 @@ impl RunOptions {
             _ => Start::Fresh,
         };
         let mut tuner = setup.open(start, &mut ())?;
+        tuner.folds = folds;
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
         let notes = finish(&tuner)?;
         report::write_beside(&tuner.run);
         let selected = tuner.run.selected()?;
         log::info!("result: {} (iteration {selected})", tuner.run.result_file().display());
-        write!(out, "{}{notes}", points::table(&tuner.run, Some(selected), false))?;
+        write!(out, "{}{notes}", points::summary(&tuner.run, Some(selected), false))?;
         Ok(tuner.run.manifest.signatures.iter().try_for_each(|signature| writeln!(out, "{signature}"))?)
     }
 }
@@ -100,6 +100,6 @@ impl Tune {
         let mut settings = self.run.settings(Settings::default())?;
         self.system.apply(&mut settings)?;
         DecoderOptions::check_complete(&mut settings)?;
-        self.run.carry_out(settings, |_| Ok(String::new()), out)
+        self.run.carry_out(settings, USUAL_FOLDS, |_| Ok(String::new()), out)
     }
 }

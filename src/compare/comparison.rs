@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Entry {
@@ -115,7 +115,8 @@ impl Comparison {
             run.manifest.decodes[iteration].scores = scorer.metrics.corpus_scores(&translations.sums());
         }
         scorer.finish()?;
-        run.plan = Arc::new(Plan { metrics: wanted, selection, ..run.settings().plan()? });
+        run.plan = Arc::new(Plan { metrics: wanted, selection, user_has_selected: true, ..run.settings().plan()? });
+        run.manifest.forecast = None;
         (run.manifest.settings.scoring, run.manifest.signatures) = (self.settings.scoring.clone(), scorer.signatures());
         Ok(())
     }

@@ -23,9 +23,10 @@ pub fn check_resumable(folder: &Path, planned: &[Planned], inputs: &Inputs) -> R
     for plan in planned {
         let Some(run) = Run::stored(&folder.join(plan.entry().folder))? else { continue };
         let budget = plan.settings.plan()?.budget;
-        if run.decodes().len() > budget {
-            refuse!("{} has {} decodes already, more than the budget of {budget} that all methods get", run.folder.display(), run.decodes().len();
-                "add --decodes {}, or choose another --working-dir", run.decodes().len());
+        let spent = run.manifest.passes().ceil() as usize;
+        if spent > budget {
+            refuse!("{} has {spent} decodes already, more than the budget of {budget} that all methods get", run.folder.display();
+                "add --decodes {spent}, or choose another --working-dir");
         }
         check_unchanged(&run, &plan.settings, inputs)?;
     }

@@ -11,4 +11,4 @@ pub mod significance;
 pub use comparison::{Comparison, Entry};
 pub use driver::{check_resumable, decode_test_set, run_all};
 pub use finished::{Finished, base_settings};
-pub use plan::{Planned, paper_protocol, plan};
+pub use plan::{Planned, paper_protocol, plan, usual_methods};

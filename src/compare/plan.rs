@@ -1,15 +1,17 @@
 //! Which runs a comparison consists of.
 
 use crate::metric::MetricSet;
-use crate::optimizer::Optimizer::{self, Expected, Mert, Mira, Pro, Ranksvm};
-use crate::run::Settings;
+use crate::optimizer::Optimizer::{self, Ensemble, Expected, Mert, Mira, Pro, Ranksvm};
+use crate::run::{Run, Settings};
 use crate::search::ObjectiveKind::{self, Linear, Pareto};
 use crate::search::{Init, Strategy, parse_preference};
 use crate::util::error::{Result, refuse};
-use crate::util::names::suggest;
+use crate::util::names::{Choice, suggest};
+use std::path::Path;
 
-/// With no objective it is the sweep. Linear methods tune the first metric, or the preference after their name.
-const METHODS: [(&str, Optimizer, Option<ObjectiveKind>); 11] = [
+/// With no objective the name is a strategy's. Linear methods tune the first metric, or the preference after their name.
+const METHODS: [(&str, Optimizer, Option<ObjectiveKind>); 13] = [
+    ("online", Ensemble, None),
     ("sweep", Ranksvm, None),
     ("pmo-pro", Ranksvm, Some(Pareto)),
     ("pmo-sampled", Pro, Some(Pareto)),
@@ -21,6 +23,7 @@ const METHODS: [(&str, Optimizer, Option<ObjectiveKind>); 11] = [
     ("mert", Mert, Some(Linear)),
     ("mira", Mira, Some(Linear)),
     ("expected", Expected, Some(Linear)),
+    ("ensemble", Ensemble, Some(Linear)),
 ];
 
 const PAPER_PREFERENCES: [&str; 5] = ["0:1", "0.3:0.7", "0.5:0.5", "0.7:0.3", "1:0"];
@@ -42,8 +45,11 @@ fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings
     let metrics = MetricSet::new(&base.scoring)?;
     let chosen = &mut settings.method;
     (chosen.optimizer, chosen.objective) = (optimizer, objective);
-    chosen.strategy = if objective.is_some() { Strategy::Paper } else { Strategy::Sweep };
-    chosen.options.textbook &= objective.is_some();
+    chosen.strategy = Strategy::ALL.iter().copied().find(|strategy| strategy.name() == name).unwrap_or(Strategy::Paper);
+    chosen.options.textbook &= objective.is_some() && optimizer != Ensemble;
+    if chosen.strategy != Strategy::Online {
+        (chosen.batches, chosen.no_verify) = (None, false);
+    }
     chosen.options.regularization.take_if(|_| optimizer == Mert);
     chosen.seed = chosen.seed.wrapping_add(number as u64 - 1);
     chosen.init = if number == 1 { chosen.init } else { Init::Random };
@@ -60,6 +66,12 @@ fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings
     }
     settings.plan()?.check_selection()?;
     Ok(settings)
+}
+
+/// The methods where none are named. A comparison that began when the sweep was among them goes on with it.
+pub fn usual_methods(folder: &Path) -> [String; 3] {
+    let began_with_sweep = Run::exists(&folder.join("runs/sweep-1")) && !Run::exists(&folder.join("runs/online-1"));
+    [if began_with_sweep { "sweep" } else { "online" }, "pmo-pro", "pro"].map(String::from)
 }
 
 /// Round by round, so that an unfinished comparison is still a fair one.

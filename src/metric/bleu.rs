@@ -91,6 +91,10 @@ impl Metric for Bleu {
         2 * ORDER + 1
     }
 
+    fn has_brevity_penalty(&self) -> bool {
+        true
+    }
+
     fn reference_length_column(&self) -> Option<usize> {
         Some(REFERENCE_LENGTH)
     }

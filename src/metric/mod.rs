@@ -83,6 +83,11 @@ pub trait Metric: Send + Sync {
         None
     }
 
+    /// Whether the corpus as a whole is penalised for being short.
+    fn has_brevity_penalty(&self) -> bool {
+        false
+    }
+
     /// Whether it says nothing unless whole words match.
     fn compares_words(&self) -> bool {
         true

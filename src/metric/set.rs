@@ -269,6 +269,16 @@ impl MetricSet {
         self.gain(position, 1.0) < self.gain(position, 0.0)
     }
 
+    /// The inverse of `gains`.
+    pub fn scores_of_gains(&self, gains: &[f64]) -> Vec<f64> {
+        gains.iter().enumerate().map(|(position, &gain)| self.score_of_gain(position, gain)).collect()
+    }
+
+    pub fn share_with_brevity_penalty(&self, preference: &[f64]) -> f64 {
+        let terms = self.mixture(preference).terms;
+        terms.iter().filter(|(member, _)| member.metric.has_brevity_penalty()).map(|(_, share)| share).sum()
+    }
+
     pub fn gains(&self, scores: &[f64]) -> Vec<f64> {
         scores.iter().enumerate().map(|(position, &score)| self.gain(position, score)).collect()
     }

@@ -12,6 +12,9 @@ use crate::pool::Sentence;
 use rayon::prelude::*;
 use std::borrow::Cow;
 
+/// Below this share of the objective, a brevity penalty hardly moves the best length.
+const LEAST_SHARE_OF_BREVITY: f64 = 0.2;
+
 pub struct Objective<'a> {
     metrics: &'a MetricSet,
     /// One share for each metric, summing to 1.
@@ -30,6 +33,11 @@ impl<'a> Objective<'a> {
         let shares = if preference.is_empty() { vec![1.0; metrics.len()] } else { preference.to_vec() };
         let total: f64 = shares.iter().sum();
         Self { metrics, preference: shares.iter().map(|share| share / total).collect(), labels }
+    }
+
+    /// Whether the corpus objective wants longer output than the sentence scores do.
+    pub fn penalises_brevity(&self) -> bool {
+        self.labels.is_none() && self.metrics.share_with_brevity_penalty(&self.preference) > LEAST_SHARE_OF_BREVITY
     }
 
     /// The merit of each hypothesis on its own, for the rankers.

@@ -145,6 +145,14 @@ impl Covariance {
         (joint + separate).max(0.0).sqrt()
     }
 
+    /// The ranking `share` of the way from that of `a` to that of `b`, whatever their scales. It is a convex
+    /// combination, so frozen weights and ranges hold.
+    pub fn interpolate(&self, a: &[f64], b: &[f64], share: f64) -> Vec<f64> {
+        let (of_a, of_b) = ((1.0 - share) * self.score_deviation(b), share * self.score_deviation(a));
+        let of_b = if of_a > 0.0 && of_b > 0.0 { of_b / (of_a + of_b) } else { share };
+        a.iter().zip(b).map(|(a, b)| a + of_b * (b - a)).collect()
+    }
+
     /// The same ranking, with model scores whose standard deviation is `wanted`.
     pub fn rescale(&self, weights: &[f64], wanted: f64) -> Vec<f64> {
         let current = self.score_deviation(weights);

@@ -4,6 +4,7 @@
 
 mod covariance;
 mod descent;
+mod ensemble;
 mod envelope;
 pub mod expected;
 pub mod length;
@@ -40,6 +41,8 @@ choices! {
         Mira = "mira",
         /// Gradient ascent on the expected metric
         Expected = "expected",
+        /// The mean of the weights of all these but MERT
+        Ensemble = "ensemble",
     }
 }
 
@@ -99,6 +102,7 @@ impl Optimizer {
             Self::Mert => problem.solve_with(scale_free, mert::fit),
             Self::Mira => problem.solve_with(scale_free, mira::fit),
             Self::Expected => problem.solve_with(true, expected::fit),
+            Self::Ensemble => problem.solve_with(true, ensemble::fit),
         }
     }
 

@@ -11,10 +11,10 @@ use clap::Args;
 #[derive(Args, Default)]
 #[command(next_help_heading = "Method")]
 pub struct MethodOptions {
-    /// How decodes are spent [default: sweep; paper if any of the next five options is given]
+    /// How decodes are spent [default: online; paper if any of the next five options is given]
     #[arg(long, ignore_case = true, value_parser = choice::<Strategy>())]
     pub strategy: Option<Strategy>,
-    /// How weights are fitted [default: ranksvm]
+    /// How weights are fitted [default: ensemble; sweep and paper: ranksvm]
     #[arg(long, alias = "optimiser", ignore_case = true, value_parser = choice::<Optimizer>())]
     pub optimizer: Option<Optimizer>,
     /// What is fitted [default: pareto for two or more metrics]
@@ -28,7 +28,13 @@ pub struct MethodOptions {
     pub preference: Option<String>,
     /// The methods as published, without the length correction and the outlier filter
     #[arg(long)]
-    textbook: bool,
+    pub textbook: bool,
+    /// Online: the parts that the sentences are decoded in; each loads the models again [default: 5]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    batches: Option<u16>,
+    /// Online: spend every decode on batches, and give the points' scores as estimates
+    #[arg(long)]
+    no_verify: bool,
     /// The starting weights; random ones come from the seed [default: config]
     #[arg(long, ignore_case = true, value_parser = choice::<Init>())]
     pub init: Option<Init>,
@@ -56,8 +62,14 @@ pub struct MethodOptions {
 }
 
 impl MethodOptions {
+    /// The strategy that the options name or imply.
+    pub fn implied_strategy(&self) -> Option<Strategy> {
+        let online = (self.batches.is_some() || self.no_verify).then_some(Strategy::Online);
+        self.strategy.or(online).or(self.names_a_method().then_some(Strategy::Paper))
+    }
+
     /// Whether an option names one method, which is the paper's loop to run.
-    pub fn names_a_method(&self) -> bool {
+    fn names_a_method(&self) -> bool {
         self.optimizer.is_some()
             || self.objective.is_some()
             || self.labels.is_some()
@@ -66,7 +78,11 @@ impl MethodOptions {
     }
 
     pub fn apply(&self, method: &mut Method) -> Result<()> {
-        set(&mut method.strategy, &self.strategy);
+        if let Some(strategy) = self.strategy.filter(|&strategy| strategy != method.strategy) {
+            method.use_strategy(strategy);
+        }
+        set_some(&mut method.batches, &self.batches.map(usize::from));
+        method.no_verify |= self.no_verify;
         set(&mut method.optimizer, &self.optimizer);
         set_some(&mut method.objective, &self.objective);
         set(&mut method.labels, &self.labels);
@@ -107,7 +123,7 @@ impl MethodOptions {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Stopping and choosing")]
 pub struct StopOptions {
-    /// The most decodes, that of the starting weights among them [default: 12; paper: 21]
+    /// The most work, in decodes of the whole set, that of the start among them [default: 6; sweep: 12; paper: 21]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     decodes: Option<u32>,
     /// The most fits; each is decoded, so this is --decodes N+1
@@ -125,6 +141,12 @@ pub struct StopOptions {
 }
 
 impl StopOptions {
+    /// Whether an option counts decodes of the whole set one by one, as only the sweep and the paper's loop make them.
+    pub fn counts_iterations(&self) -> bool {
+        let names_one = |typed: &String| typed.trim().parse::<usize>().is_ok_and(|iteration| iteration > 0);
+        self.iterations.is_some() || self.patience.is_some_and(|count| count > 0) || self.select.iter().any(names_one)
+    }
+
     pub fn apply(&self, settings: &mut Settings) {
         let decodes = self.decodes.map(|decodes| decodes as usize).or(self.iterations.map(|fits| fits as usize + 1));
         set_some(&mut settings.stop.decodes, &decodes);

@@ -2,6 +2,7 @@
 
 use super::figures::{Section, key};
 use super::plot::TEMPLATES;
+use super::points::describe_expected;
 use super::study::{Study, Subject};
 use super::summary::Titled;
 use crate::run::results::describe_scores;
@@ -15,7 +16,9 @@ const MOST_SENTENCES: usize = 2000;
 fn describe_decode(study: &Study, subject: &Subject, iteration: usize) -> Value {
     let (run, weights) = (&subject.run, &subject.weights[iteration]);
     let decode = &run.decodes()[iteration];
-    let mut facts = vec![format!("dev: {}", describe_scores(study.metrics(), &decode.scores))];
+    let estimated = if decode.estimated { " (estimated)" } else { "" };
+    let mut facts = vec![format!("dev{estimated}: {}", describe_scores(study.metrics(), &decode.scores))];
+    facts.extend(describe_expected(run, iteration));
     facts.extend(
         subject
             .test
@@ -106,8 +109,10 @@ pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String 
         context! { title => section.title, note => section.note, plots }
     };
     let table = |titled: &Titled| context! { name => titled.name, title => titled.title.clone(), rows => titled.table.texts(|_| None), numeric => titled.table.numeric() };
-    let (run, decodes) =
-        (&study.subjects[0].run, study.subjects.iter().map(|subject| subject.run.decodes().len()).sum::<usize>());
+    let (run, decodes) = (
+        &study.subjects[0].run,
+        study.subjects.iter().map(|subject| subject.run.manifest.passes().round() as usize).sum::<usize>(),
+    );
     let runs = if study.is_comparison { format!(" in {} runs", study.subjects.len()) } else { String::new() };
     let ending = match &run.manifest.stopped {
         _ if !study.is_finished => "; not finished".to_owned(),

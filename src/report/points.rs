@@ -2,6 +2,7 @@
 
 use super::table::{Cell, Table};
 use crate::run::{Run, results};
+use crate::search::{Expected, TEST_SENTENCES};
 use serde_json::{Value, json};
 
 /// The keys are a stable interface: add to them, but never rename or remove one.
@@ -17,10 +18,52 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
             "origin": decode.origin.to_string(),
             "decoder_seconds": decode.seconds.decoder,
             "pmo_seconds": decode.seconds.pmo,
+            "estimated": decode.estimated,
+            "expected": run.expected(iteration).map(expected_json),
         })
     };
     let points: Vec<Value> = run.decodes().iter().enumerate().map(point).collect();
-    json!({ "metrics": run.metrics().names(), "signatures": run.manifest.signatures, "points": points })
+    json!({
+        "metrics": run.metrics().names(),
+        "signatures": run.manifest.signatures,
+        "points": points,
+        "passes": run.manifest.passes(),
+        "expects_harm": run.manifest.forecast.as_ref().map(|forecast| forecast.expects_harm),
+    })
+}
+
+fn expected_json(expected: &Expected) -> Value {
+    let intervals = |centres: &[f64], margins: &[f64]| -> Vec<[f64; 2]> {
+        centres.iter().zip(margins).map(|(centre, margin)| [centre - margin, centre + margin]).collect()
+    };
+    json!({
+        "scores": expected.scores,
+        "intervals": intervals(&expected.scores, &expected.margins),
+        "changes": expected.changes,
+        "change_intervals": intervals(&expected.changes, &expected.change_margins),
+    })
+}
+
+/// What a point is expected to score on new text, in a sentence.
+pub fn describe_expected(run: &Run, iteration: usize) -> Option<String> {
+    let (folds, expected) = (run.manifest.forecast.as_ref()?.folds, run.expected(iteration)?);
+    let describe = |(at, name): (usize, &String)| {
+        let [score, margin, change, change_margin] =
+            [&expected.scores, &expected.margins, &expected.changes, &expected.change_margins]
+                .map(|all| run.metrics().display_scale(at) * all[at]);
+        format!("{name} {score:.2} ± {margin:.2} ({change:+.2} ± {change_margin:.2} against the start)")
+    };
+    let scores: Vec<String> = run.metrics().names().iter().enumerate().map(describe).collect();
+    Some(format!(
+        "expected on new text, by {folds}-fold cross-validation: {}; 90% intervals for {TEST_SENTENCES} sentences",
+        scores.join(", ")
+    ))
+}
+
+/// The table, and what to expect of the selected point.
+pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
+    let expected = selected.and_then(|iteration| describe_expected(run, iteration));
+    format!("{}{}", table(run, selected, all), expected.map(|line| line + "\n").unwrap_or_default())
 }
 
 /// The start, and then the frontier from the best on the first metric down; or with `all`, every decode in turn.
@@ -31,6 +74,9 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
     if !all {
         shown.sort_by(|&a, &b| (b == 0).cmp(&(a == 0)).then(gains[b][0].total_cmp(&gains[a][0])));
     }
+    let has_forecast = |_: &&String| run.manifest.forecast.is_some();
+    let forecast: Vec<String> =
+        run.metrics().names().iter().filter(has_forecast).map(|name| format!("expected {name}")).collect();
     let row = |iteration: usize| {
         let decode = &run.decodes()[iteration];
         let file = Some(results::frontier_file(run, iteration))
@@ -39,6 +85,7 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
             (iteration == 0, "start"),
             (frontier.contains(&iteration), "pareto"),
             (selected == Some(iteration), "selected"),
+            (decode.estimated, "estimated"),
         ];
         let notes: Vec<&str> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
         let rest = [
@@ -46,13 +93,15 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
             notes.join(", ").into(),
             file.map(|file| file.display().to_string()).unwrap_or_default().into(),
         ];
-        [Cell::Count(iteration)]
-            .into_iter()
-            .chain(Cell::of_metrics(run.metrics(), &decode.scores))
-            .chain(rest)
-            .collect()
+        let mut cells = vec![Cell::Count(iteration)];
+        cells.extend(Cell::of_metrics(run.metrics(), &decode.scores));
+        cells.extend(
+            run.expected(iteration).iter().flat_map(|expected| Cell::of_metrics(run.metrics(), &expected.scores)),
+        );
+        cells.resize(1 + run.metrics().len() + forecast.len(), Cell::Empty);
+        cells.into_iter().chain(rest).collect()
     };
-    let names = run.metrics().names().iter().map(String::as_str);
+    let names = run.metrics().names().iter().chain(&forecast).map(String::as_str);
     let header: Vec<&str> = ["iteration"].into_iter().chain(names).chain(["length", "note", "file"]).collect();
     Table::new(&header, shown.into_iter().map(row).collect())
 }

@@ -64,7 +64,7 @@ fn hypervolumes(study: &Study) -> Titled {
     let row = |method: usize| {
         let mut cells = vec![
             (&study.methods[method]).into(),
-            Cell::Count(study.of_method(method).map(|subject| subject.run.decodes().len()).sum()),
+            Cell::Count(study.of_method(method).map(|subject| subject.run.manifest.passes().round() as usize).sum()),
         ];
         for (on_test, _) in sets(study) {
             let each: Vec<f64> =
@@ -157,7 +157,8 @@ fn decodes(study: &Study) -> Titled {
         } else {
             ""
         };
-        cells.extend([Cell::plain(decode.length_ratio, 3), decode.origin.to_string().into(), note.into()]);
+        let origin = format!("{}{}", decode.origin, if decode.estimated { " (estimated)" } else { "" });
+        cells.extend([Cell::plain(decode.length_ratio, 3), origin.into(), note.into()]);
         rows.push(cells);
     }
     Titled { name: "decodes", title: "Every decode".to_owned(), table: Table::new(&header, rows) }

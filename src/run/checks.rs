@@ -1,6 +1,6 @@
 //! Checks that keep a long run from being wasted: on disk space, and on each decode.
 
-use super::Inputs;
+use super::{Inputs, Run};
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::NbestList;
 use crate::metric::{MetricSet, Translations};
@@ -99,6 +99,20 @@ pub fn warn_of_constant_features(pool: &Pool) {
         log::warn!(
             "constant within every sentence so far, and so kept at their weight relative to the rest: {}",
             constant.join(", ")
+        );
+    }
+}
+
+pub fn warn_of_harm(run: &Run) {
+    if run.manifest.forecast.as_ref().is_some_and(|forecast| forecast.expects_harm) {
+        let outcome = match run.plan.user_has_selected {
+            true => "the result is still the one that --select names",
+            false => {
+                "the result is the starting weights; more sentences may help, and --select takes a tuned point all the same"
+            }
+        };
+        log::warn!(
+            "tuning is expected to do harm: by cross-validation no point beats the start on new text; {outcome}"
         );
     }
 }

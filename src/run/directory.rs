@@ -3,14 +3,14 @@
 //! A decode's files are written first and `run.json` last, each by rename, so a decode is either
 //! whole or absent whenever the process dies.
 
-use super::manifest::{Decode, FORMAT, Manifest};
+use super::manifest::{Decode, FORMAT, Manifest, Slot};
 use super::{Inputs, Settings};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::format::stored_list;
 use crate::metric::{MetricSet, Scorer, Translations};
 use crate::objective::pareto;
-use crate::search::{CrossValidation, Plan};
+use crate::search::{Coverage, CrossValidation, Expected, Plan, Proposal, Selection, Strategy};
 use crate::system::System;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, InFile, Result, refuse};
@@ -64,7 +64,12 @@ impl Run {
 
     /// The run in this folder, if it has finished a decode; otherwise it has nothing to keep or to contradict.
     pub fn stored(folder: &Path) -> Result<Option<Self>> {
-        Ok(Self::exists(folder).then(|| Self::open(folder)).transpose()?.filter(|run| !run.decodes().is_empty()))
+        Ok(Self::exists(folder).then(|| Self::open(folder)).transpose()?.filter(Self::has_begun))
+    }
+
+    /// Whether it has finished a decode, if only of a batch.
+    pub fn has_begun(&self) -> bool {
+        !self.decodes().is_empty() || !self.manifest.batches.is_empty()
     }
 
     /// Starts an empty run, dropping any that was here.
@@ -80,6 +85,9 @@ impl Run {
             settings,
             signatures: Vec::new(),
             decodes: Vec::new(),
+            batches: Vec::new(),
+            sentences: inputs.corpus.len(),
+            forecast: None,
             stopped: None,
             job: None,
         };
@@ -124,27 +132,49 @@ impl Run {
         settings.scorer(corpus, Some(state_folder(folder)))
     }
 
-    fn decode_file(&self, iteration: usize, kind: &str) -> PathBuf {
-        state_folder(&self.folder).join(format!("decodes/{iteration}.{kind}"))
+    fn step_file(&self, slot: Slot, kind: &str) -> PathBuf {
+        let name = match slot {
+            Slot::Point(iteration) => format!("decodes/{iteration}.{kind}"),
+            Slot::Batch(number) => format!("decodes/batch-{number}.{kind}"),
+        };
+        state_folder(&self.folder).join(name)
     }
 
     pub fn weights(&self, iteration: usize) -> Result<Weights> {
-        files::read_json(&self.decode_file(iteration, "weights.json"))
+        files::read_json(&self.step_file(Slot::Point(iteration), "weights.json"))
+    }
+
+    /// What a step evaluated.
+    pub(super) fn proposal(&self, slot: Slot) -> Result<Proposal> {
+        let (decode, coverage) = match slot {
+            Slot::Point(at) if self.decodes()[at].estimated => (&self.decodes()[at], Coverage::Pool),
+            Slot::Point(at) => (&self.decodes()[at], Coverage::Whole),
+            Slot::Batch(at) => {
+                let sentences = files::read_json(&self.step_file(slot, "sentences.json"))?;
+                (&self.manifest.batches[at].decode, Coverage::Batch(sentences))
+            }
+        };
+        let weights = files::read_json(&self.step_file(slot, "weights.json"))?;
+        Ok(Proposal { weights, origin: decode.origin.clone(), coverage, estimate: None })
     }
 
     /// The decoder's choice for each sentence.
     pub fn first_best(&self, iteration: usize) -> Result<NbestList> {
-        stored_list::read(&self.decode_file(iteration, "best.bin.gz"))
+        self.first_best_of(Slot::Point(iteration))
     }
 
-    /// The hypotheses that this decode added to the pool; all of them if the pool forgets old lists.
-    pub(super) fn added(&self, iteration: usize) -> Result<NbestList> {
-        stored_list::read(&self.decode_file(iteration, "added.bin.gz"))
+    pub(super) fn first_best_of(&self, slot: Slot) -> Result<NbestList> {
+        stored_list::read(&self.step_file(slot, "best.bin.gz"))
+    }
+
+    /// The hypotheses that this step added to the pool; all of them if the pool forgets old lists.
+    pub(super) fn added(&self, slot: Slot) -> Result<NbestList> {
+        stored_list::read(&self.step_file(slot, "added.bin.gz"))
     }
 
     /// The first-best's statistics by sentence, if they were stored under this run's present scoring.
     pub fn statistics(&self, iteration: usize) -> Result<Option<Translations>> {
-        let path = self.decode_file(iteration, "statistics.json");
+        let path = self.step_file(Slot::Point(iteration), "statistics.json");
         let stored: Option<StoredStatistics> = path.exists().then(|| files::read_json(&path)).transpose()?;
         let scoring = self.settings().scoring_fingerprint(self.metrics()).name();
         Ok(stored.filter(|stored| stored.scoring == scoring).map(|stored| stored.translations))
@@ -153,15 +183,28 @@ impl Run {
     pub(super) fn store_statistics(&self, iteration: usize, translations: &Translations) -> Result<()> {
         let scoring = self.settings().scoring_fingerprint(self.metrics()).name();
         let stored = StoredStatistics { scoring, translations: translations.clone() };
-        files::write(&self.decode_file(iteration, "statistics.json"), serde_json::to_vec(&stored)?)
+        files::write(&self.step_file(Slot::Point(iteration), "statistics.json"), serde_json::to_vec(&stored)?)
     }
 
-    /// Stores the weights and lists of the next decode, which counts once it is in the saved manifest.
-    pub(super) fn store_next(&self, weights: &Weights, first_best: &NbestList, added: &NbestList) -> Result<()> {
-        let iteration = self.decodes().len();
-        files::write_json(&self.decode_file(iteration, "weights.json"), weights)?;
-        stored_list::write(&self.decode_file(iteration, "best.bin.gz"), first_best)?;
-        stored_list::write(&self.decode_file(iteration, "added.bin.gz"), added)
+    /// Stores the files of the next step, which counts once it is in the saved manifest.
+    pub(super) fn store_next(
+        &self,
+        proposal: &Proposal,
+        first_best: &NbestList,
+        added: &NbestList,
+        translations: &Translations,
+    ) -> Result<()> {
+        let slot = if let Coverage::Batch(sentences) = &proposal.coverage {
+            let slot = Slot::Batch(self.manifest.batches.len());
+            files::write(&self.step_file(slot, "sentences.json"), serde_json::to_vec(sentences)?)?;
+            slot
+        } else {
+            self.store_statistics(self.decodes().len(), translations)?;
+            Slot::Point(self.decodes().len())
+        };
+        files::write_json(&self.step_file(slot, "weights.json"), &proposal.weights)?;
+        stored_list::write(&self.step_file(slot, "best.bin.gz"), first_best)?;
+        stored_list::write(&self.step_file(slot, "added.bin.gz"), added)
     }
 
     fn cross_validation_file(&self) -> PathBuf {
@@ -185,16 +228,29 @@ impl Run {
     }
 
     pub fn frontier(&self) -> Vec<usize> {
-        pareto::frontier(&self.gains())
+        let gains = self.gains();
+        let mut frontier = pareto::frontier(&gains);
+        if self.plan.method.strategy == Strategy::Online {
+            frontier.retain(|&member| !gains[..member].contains(&gains[member]));
+        }
+        frontier
+    }
+
+    /// What this point is expected to score on new text.
+    pub fn expected(&self, iteration: usize) -> Option<&Expected> {
+        self.manifest.forecast.as_ref()?.of_point(iteration)
     }
 
     pub fn selected(&self) -> Result<usize> {
-        self.plan.choose(&self.gains())
+        match self.manifest.forecast.as_ref().filter(|_| !self.plan.user_has_selected) {
+            Some(forecast) => Ok(forecast.recommended),
+            None => self.plan.choose(&self.gains()),
+        }
     }
 
     /// The iteration that a typed selection names; the run's own result if it is empty.
     pub fn select(&self, typed: &str) -> Result<usize> {
-        match crate::search::Selection::parse(typed, self.metrics())? {
+        match Selection::parse(typed, self.metrics())? {
             Some(selection) => selection.choose(&self.gains()),
             None => self.selected(),
         }

@@ -1,11 +1,11 @@
 //! `run.json`: what a run was asked to do, and what it has done.
 
 use super::Settings;
-use crate::search::Origin;
+use crate::search::{Forecast, Origin};
 use serde::{Deserialize, Serialize};
 
 /// Raise this, and add a migration to `Run::open`, whenever a stored file changes its meaning.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,7 +24,7 @@ impl Seconds {
     }
 }
 
-/// One weight vector, judged by a real decode.
+/// One weight vector, and what it scored.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Decode {
     pub origin: Origin,
@@ -36,6 +36,25 @@ pub struct Decode {
     /// The mean number of them on a sentence's frontier.
     pub frontier_size: f64,
     pub seconds: Seconds,
+    /// The scores come from reranking the pool, not from the decoder.
+    #[serde(default)]
+    pub estimated: bool,
+}
+
+/// A decode of a part of the sentences, whose scores are for that part.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Batch {
+    /// The number of points before it.
+    pub after: usize,
+    pub sentences: usize,
+    pub decode: Decode,
+}
+
+/// A step of a run, as its files are named.
+#[derive(Debug, Clone, Copy)]
+pub enum Slot {
+    Point(usize),
+    Batch(usize),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,9 +62,52 @@ pub struct Manifest {
     pub format: u32,
     pub settings: Settings,
     pub signatures: Vec<String>,
-    /// Iteration 0 is the start.
+    /// The points, which are scored on the whole set. Iteration 0 is the start.
     pub decodes: Vec<Decode>,
+    #[serde(default)]
+    pub batches: Vec<Batch>,
+    /// The size of the whole set; 0 in format 1, which has no batches to count by it.
+    #[serde(default)]
+    pub sentences: usize,
+    /// Once an online run has stopped.
+    #[serde(default)]
+    pub forecast: Option<Forecast>,
     pub stopped: Option<String>,
     /// The cluster job that last ran this.
     pub job: Option<String>,
+}
+
+impl Manifest {
+    /// Every step, in the order in which they were made.
+    pub fn slots(&self) -> Vec<Slot> {
+        let batches = self.batches.iter().enumerate().map(|(at, batch)| (2 * batch.after, Slot::Batch(at)));
+        let mut slots: Vec<(usize, Slot)> =
+            batches.chain((0..self.decodes.len()).map(|at| (2 * at + 1, Slot::Point(at)))).collect();
+        slots.sort_by_key(|&(order, _)| order);
+        slots.into_iter().map(|(_, slot)| slot).collect()
+    }
+
+    pub fn decode_mut(&mut self, slot: Slot) -> &mut Decode {
+        match slot {
+            Slot::Point(at) => &mut self.decodes[at],
+            Slot::Batch(at) => &mut self.batches[at].decode,
+        }
+    }
+
+    /// All the decoding so far, in decodes of the whole set.
+    pub fn passes(&self) -> f64 {
+        let in_batches: usize = self.batches.iter().map(|batch| batch.sentences).sum();
+        self.decodes.iter().filter(|decode| !decode.estimated).count() as f64
+            + in_batches as f64 / self.sentences.max(1) as f64
+    }
+
+    /// `passes` for people: `3`, `2.4`.
+    pub fn describe_passes(&self) -> String {
+        format!("{:.1}", self.passes()).trim_end_matches(".0").to_owned()
+    }
+
+    pub fn seconds(&self) -> f64 {
+        let decodes = self.decodes.iter().chain(self.batches.iter().map(|batch| &batch.decode));
+        decodes.map(|decode| decode.seconds.total()).sum()
+    }
 }

@@ -14,9 +14,11 @@ pub enum Chosen {
     },
 }
 
-/// The fresh point may turn out worse than one that the run already had.
+/// The fresh point may turn out worse than one that the run had decoded already.
 fn best_for(run: &Run, preference: &[f64]) -> Result<Chosen> {
-    Selection::best(preference.to_vec()).choose(&run.gains()).map(Chosen::Iteration)
+    let decoded: Vec<usize> = (0..run.decodes().len()).filter(|&at| !run.decodes()[at].estimated).collect();
+    let gains: Vec<Vec<f64>> = decoded.iter().map(|&at| run.metrics().gains(&run.decodes()[at].scores)).collect();
+    Ok(Chosen::Iteration(decoded[Selection::best(preference.to_vec()).choose(&gains)?]))
 }
 
 /// Fits on the stored pool, and leaves the run as it is.
@@ -28,8 +30,7 @@ pub fn fit_preference(run: &mut Run, preference: &[f64]) -> Result<Chosen> {
     if session.iteration_of(&proposal.weights).is_some() {
         return best_for(run, preference);
     }
-    let gains = proposal.estimate.iter().flatten().enumerate();
-    let scores = gains.map(|(position, &gain)| run.metrics().score_of_gain(position, gain)).collect();
+    let scores = run.metrics().scores_of_gains(&proposal.estimate.unwrap_or_default());
     Ok(Chosen::Estimate { weights: proposal.weights, scores })
 }
 

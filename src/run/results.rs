@@ -1,11 +1,13 @@
 //! What a run hands over: a config for the chosen decode, and one for each Pareto-optimal decode.
 
-use super::{Run, Settings, Start};
+use super::{Decode, Run, Settings, Start};
 use crate::data::features::Weights;
 use crate::metric::MetricSet;
 use crate::util::error::Result;
 use crate::util::files;
 use std::path::{Path, PathBuf};
+
+const ESTIMATED: &str = "estimated, not decoded";
 
 /// `bleu 31.20  ribes 81.44`
 pub fn describe_scores(metrics: &MetricSet, scores: &[f64]) -> String {
@@ -19,16 +21,23 @@ pub fn describe_scores(metrics: &MetricSet, scores: &[f64]) -> String {
         .join("  ")
 }
 
+/// `decoded`, or else words that say that it was not.
+pub fn describe_evidence(decode: &Decode) -> &'static str {
+    if decode.estimated { ESTIMATED } else { "decoded" }
+}
+
 pub fn write_decode(run: &Run, iteration: usize, path: &Path) -> Result<()> {
-    let comment = format!(
-        "# pmo: iteration {iteration}, decoded: {}\n",
-        describe_scores(run.metrics(), &run.decodes()[iteration].scores)
-    );
-    run.system.write_result(path, &run.weights(iteration)?, &comment)
+    let decode = &run.decodes()[iteration];
+    let (evidence, scores) = (describe_evidence(decode), describe_scores(run.metrics(), &decode.scores));
+    run.system.write_result(
+        path,
+        &run.weights(iteration)?,
+        &format!("# pmo: iteration {iteration}, {evidence}: {scores}\n"),
+    )
 }
 
 pub fn write_estimate(run: &Run, weights: &Weights, scores: &[f64], path: &Path) -> Result<()> {
-    let comment = format!("# pmo: estimated, not decoded: {}\n", describe_scores(run.metrics(), scores));
+    let comment = format!("# pmo: {ESTIMATED}: {}\n", describe_scores(run.metrics(), scores));
     run.system.write_result(path, weights, &comment)
 }
 

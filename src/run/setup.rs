@@ -1,11 +1,12 @@
 //! The one sequence that sets a run up, whichever command asks for it.
 
+use super::manifest::FORMAT;
 use super::{Lock, Run, Settings, Tuner, checks, dry_run, results, resume, state_folder};
 use crate::exec::own_job::{own_job, was_requeued};
 use crate::search::Plan;
 use crate::system::System;
 use crate::text::corpus::Corpus;
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, Result, refuse};
 use crate::util::{files, logging};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -76,6 +77,9 @@ impl Setup {
     fn load(&mut self, hooks: &mut dyn SetupHooks) -> Result<(Plan, Inputs)> {
         let system = hooks.load_system(&mut self.settings, &self.corpus)?;
         let plan = self.settings.plan()?;
+        if system.is_exhaustive() && (plan.method.batches.is_some() || plan.method.no_verify) {
+            refuse!("--batches and --no-verify save decoding, and a fixed list needs none"; "leave them out");
+        }
         checks::warn_if_all_frozen(&plan, system.layout())?;
         Ok((plan, Inputs { corpus: std::mem::take(&mut self.corpus), system }))
     }
@@ -122,18 +126,19 @@ impl Setup {
                 Run::create(&folder, self.settings, plan, &inputs)?
             }
         };
-        run.manifest.job = own_job();
+        (run.manifest.format, run.manifest.sentences, run.manifest.job) = (FORMAT, inputs.corpus.len(), own_job());
         run.save_system()?;
         Tuner::new(run, inputs.corpus, decoder, lock)
     }
 
     fn check_stored(&self, run: &Run, inputs: &Inputs, start: Start) -> Result<()> {
         match start {
-            Start::Fresh | Start::Replace => {
-                Err(Error::new(format!("the working directory already holds a run of {} decodes", run.decodes().len()))
-                    .in_file(&self.folder)
-                    .remedy("add --continue to resume it, or choose another --working-dir"))
-            }
+            Start::Fresh | Start::Replace => Err(Error::new(format!(
+                "the working directory already holds a run of {} decodes",
+                run.manifest.describe_passes()
+            ))
+            .in_file(&self.folder)
+            .remedy("add --continue to resume it, or choose another --working-dir")),
             Start::Resume => resume::check_unchanged(run, &self.settings, inputs),
             Start::Extend => resume::check_unchanged(run, &resume::without_added_metrics(&self.settings, run)?, inputs),
         }

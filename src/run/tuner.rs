@@ -1,13 +1,13 @@
 //! Drives a session: decodes what it proposes, scores the list, and commits each step to the run directory.
 
-use super::manifest::Seconds;
+use super::manifest::{Batch, Seconds};
 use super::results::describe_scores;
 use super::{Decode, Lock, Run, checks, restore};
 use crate::data::nbest::NbestList;
 use crate::metric::{Scorer, Translations};
 use crate::objective::frontier_size;
 use crate::pool::{Placement, Pool};
-use crate::search::{Evaluation, Next, Proposal, Selection, Session};
+use crate::search::{Coverage, Evaluation, Forecast, Next, Proposal, Selection, Session, USUAL_FOLDS};
 use crate::system::{Decoded, Decoder};
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
@@ -54,6 +54,8 @@ pub struct Tuner {
     pub session: Session<'static>,
     /// A comparison puts its shared one here.
     pub decoder: Box<dyn Decoder>,
+    /// For the forecast; under 2 there is none.
+    pub folds: usize,
     scorer: Scorer,
     warned_of_ignored_weights: bool,
     _lock: Lock,
@@ -69,15 +71,15 @@ impl Tuner {
             }
         }
         run.save()?;
-        Ok(Self { run, session, decoder, scorer, warned_of_ignored_weights: false, _lock: lock })
+        Ok(Self { run, session, decoder, folds: USUAL_FOLDS, scorer, warned_of_ignored_weights: false, _lock: lock })
     }
 
     /// Runs until the session stops.
     pub fn tune(&mut self, observer: &mut dyn Observer) -> Result<()> {
-        self.run.manifest.stopped = None;
+        (self.run.manifest.stopped, self.run.manifest.forecast) = (None, None);
         self.run.save()?;
-        let (plan, done) = (self.run.plan.clone(), self.run.decodes().len());
-        let resuming = if done > 0 { format!("; resuming after {done} decodes") } else { String::new() };
+        let (plan, done) = (self.run.plan.clone(), self.run.manifest.describe_passes());
+        let resuming = if self.run.has_begun() { format!("; resuming after {done} decodes") } else { String::new() };
         log::info!(
             "{}: {} sentences, {} dense features, {} threads{resuming}",
             plan.describe(),
@@ -85,7 +87,7 @@ impl Tuner {
             self.run.system.layout().width(),
             rayon::current_num_threads()
         );
-        let bar = logging::progress_bar(done, plan.budget);
+        let bar = logging::progress_bar(self.run.manifest.passes() as usize, plan.budget);
         let reason = loop {
             let began = Instant::now();
             bar.set_message("fitting");
@@ -103,7 +105,7 @@ impl Tuner {
             };
             bar.set_message("decoding");
             self.decode(proposal, Clock { began, fitting: began.elapsed().as_secs_f64() }, observer)?;
-            bar.inc(1);
+            bar.set_position(self.run.manifest.passes() as u64);
         };
         self.scorer.finish()?;
         log::info!("stopped: {reason}");
@@ -114,6 +116,9 @@ impl Tuner {
                 "the run stopped before iteration {wanted}, which --select names, so its last decode is the result"
             );
         }
+        bar.set_message("cross-validating");
+        self.run.manifest.forecast = Forecast::measure(&self.session, self.folds);
+        checks::warn_of_harm(&self.run);
         self.run.manifest.stopped = Some(reason);
         self.run.save()
     }
@@ -133,12 +138,16 @@ impl Tuner {
     }
 
     fn decode(&mut self, proposal: Proposal, clock: Clock, observer: &mut dyn Observer) -> Result<()> {
+        let observer = if proposal.coverage == Coverage::Whole { observer } else { &mut () };
         observer.before_decode(&self.run, &proposal)?;
         let sentences = self.session.covered(&proposal.coverage);
         if !proposal.weights.sparse.is_empty() {
             self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
         }
-        let decoded = self.decoder.decode(&proposal.weights, sentences)?;
+        let decoded = match proposal.coverage {
+            Coverage::Pool => restore::rerank_stored(&self.run, &proposal.weights)?.into(),
+            _ => self.decoder.decode(&proposal.weights, sentences)?,
+        };
         if !decoded.list.sparse_names.is_empty() {
             self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
         }
@@ -159,6 +168,9 @@ impl Tuner {
     /// Adds the list to the pool. Gives the hypotheses that must be stored to do so again.
     fn pool(&mut self, proposal: &Proposal, decoded: &Decoded, observer: &mut dyn Observer) -> Result<NbestList> {
         let (list, forgets) = (&decoded.list, self.run.plan.method.drop_in.window.is_some());
+        if proposal.coverage == Coverage::Pool {
+            return Ok(list.with_sentences(Vec::new()));
+        }
         self.warned_of_ignored_weights = self.warned_of_ignored_weights
             || self.run.system.ranks_by_tuned_weights() && checks::warn_if_weights_ignored(list, &proposal.weights);
         if forgets {
@@ -188,18 +200,24 @@ impl Tuner {
         clock: Clock,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        let (iteration, added) = (self.run.decodes().len(), self.pool(&proposal, decoded, observer)?);
-        self.run.store_next(&proposal.weights, &decoded.list.firsts(), &added)?;
-        self.run.store_statistics(iteration, &translations)?;
+        let added = self.pool(&proposal, decoded, observer)?;
+        self.run.store_next(&proposal, &decoded.list.firsts(), &added, &translations)?;
         let mut decode = self.summarise(&proposal, &translations);
         let decoder = decoded.seconds.unwrap_or(0.0);
         let pmo = (clock.began.elapsed().as_secs_f64() - decoder).max(0.0);
         decode.seconds = Seconds { decoder, pmo, fitting: clock.fitting, ..decode.seconds };
+        let (manifest, sentences) = (&mut self.run.manifest, translations.rows.len());
+        let name = if let Coverage::Batch(_) = proposal.coverage {
+            manifest.batches.push(Batch { after: manifest.decodes.len(), sentences, decode: decode.clone() });
+            format!("batch {} ({sentences} sentences)", manifest.batches.len())
+        } else {
+            manifest.decodes.push(decode.clone());
+            format!("iteration {}{}", manifest.decodes.len() - 1, if decode.estimated { " (estimated)" } else { "" })
+        };
         self.session.observe(Evaluation { proposal, translations, seconds: decode.seconds.total() });
-        self.run.manifest.decodes.push(decode.clone());
         self.run.save()?;
         log::info!(
-            "iteration {iteration}: {}  length {:.3}  pool {}  {}pmo {pmo:.2} s  ({})",
+            "{name}: {}  length {:.3}  pool {}  {}pmo {pmo:.2} s  ({})",
             describe_scores(self.run.metrics(), &decode.scores),
             decode.length_ratio,
             decode.pool,
@@ -222,6 +240,7 @@ impl Tuner {
             pool: pool.hypotheses(),
             frontier_size: on_frontiers as f64 / sentences.len() as f64,
             seconds: Seconds { frontiers: began.elapsed().as_secs_f64(), ..Seconds::default() },
+            estimated: proposal.coverage == Coverage::Pool,
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct Context<'a> {
     pub method: &'a Method,
     pub constraints: &'a Constraints,
     pub options: &'a Options,
-    /// The decodes of all these sentences, from the start on.
+    /// The decodes of the whole set, from the start on; none if the fit sees only a part of it.
     pub history: &'a [Point],
     pub seed: u64,
 }
@@ -45,6 +45,10 @@ impl Context<'_> {
 
     pub fn last(&self) -> &Point {
         &self.history[self.history.len() - 1]
+    }
+
+    pub fn main_objective(&self) -> Objective<'_> {
+        Objective::linear(self.metrics, &self.method.main_preference(self.metrics))
     }
 
     pub fn problem<'b>(&'b self, objective: &'b Objective, start: &'b [f64]) -> Problem<'b> {

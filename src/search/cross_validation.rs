@@ -1,7 +1,7 @@
 //! How much of a reranker's improvement to expect on new text, and how much the list could give at best.
 
-use super::Session;
 use super::strategy::sweep;
+use super::{Expected, Session};
 use crate::data::matrix::argmax;
 use crate::objective::{Objective, pareto};
 use crate::util::error::Result;
@@ -19,14 +19,24 @@ pub struct CrossValidation {
     pub oracle: Vec<Vec<f64>>,
 }
 
+pub struct Fold<'a> {
+    pub training: Vec<usize>,
+    pub held_out: &'a [usize],
+}
+
 /// Folds are contiguous, since neighbouring sentences often share a document.
-fn cross_validate(session: &Session, folds: usize) -> Result<Vec<f64>> {
-    let (all, metrics) = (session.sentences(), &session.plan.metrics);
-    let mut sums = vec![0.0; metrics.width()];
-    for fold in 0..folds {
+pub fn split_into_folds(all: &[usize], folds: usize) -> impl Iterator<Item = Fold<'_>> {
+    (0..folds).map(move |fold| {
         let held_out = fold * all.len() / folds..(fold + 1) * all.len() / folds;
-        let weights = session.on_subset([&all[..held_out.start], &all[held_out.end..]].concat()).finish_on_pool()?;
-        let translations = session.pool().rerank(&weights, &all[held_out]);
+        Fold { training: [&all[..held_out.start], &all[held_out.end..]].concat(), held_out: &all[held_out] }
+    })
+}
+
+fn cross_validate(session: &Session, folds: usize) -> Result<Vec<f64>> {
+    let metrics = &session.plan.metrics;
+    let mut sums = vec![0.0; metrics.width()];
+    for Fold { training, held_out } in split_into_folds(session.sentences(), folds) {
+        let translations = session.pool().rerank(&session.on_subset(training).finish_on_pool()?, held_out);
         sums.iter_mut().zip(translations.sums()).for_each(|(sum, part)| *sum += part);
     }
     Ok(metrics.corpus_scores(&sums))
@@ -46,10 +56,13 @@ fn oracle_frontier(session: &Session) -> Vec<Vec<f64>> {
 }
 
 impl CrossValidation {
-    /// With fewer than two folds there is only the oracle.
-    pub fn measure(session: &Session, folds: usize) -> Result<Self> {
+    /// With fewer than two folds there is only the oracle. `forecast` is the result's, if the run has one already.
+    pub fn measure(session: &Session, folds: usize, forecast: Option<&Expected>) -> Result<Self> {
         let folds = folds.min(session.sentences().len());
-        let cross_validated = (folds > 1).then(|| cross_validate(session, folds)).transpose()?;
+        let cross_validated = match forecast {
+            Some(expected) => Some(expected.scores.clone()),
+            None => (folds > 1).then(|| cross_validate(session, folds)).transpose()?,
+        };
         Ok(Self { folds, cross_validated, oracle: oracle_frontier(session) })
     }
 }

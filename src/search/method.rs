@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 choices! {
     pub enum Strategy {
+        /// Learn from a batch of sentences at a time, then verify a few points along the frontier
+        Online = "online",
         /// Spend each decode where it promises most for the whole frontier
         Sweep = "sweep",
         /// Decode, pool, fit one objective, repeat (Duh et al., Algorithm 2)
@@ -20,11 +22,17 @@ choices! {
 impl Strategy {
     pub fn usual_decodes(self) -> usize {
         match self {
+            // The start, two passes of learning, and three points.
+            Self::Online => 6,
             // The frontier seldom moves after this many.
             Self::Sweep => 12,
             // The start and the 20 iterations of Duh et al.
             Self::Paper => 21,
         }
+    }
+
+    pub fn usual_optimizer(self) -> Optimizer {
+        if self == Self::Online { Optimizer::Ensemble } else { Optimizer::Ranksvm }
     }
 }
 
@@ -78,6 +86,10 @@ pub struct Method {
     pub seed: u64,
     pub frozen: Vec<String>,
     pub ranges: Vec<WeightRange>,
+    /// The parts that the online strategy splits the sentences into.
+    pub batches: Option<usize>,
+    /// The online strategy decodes batches only, so its points are estimates.
+    pub no_verify: bool,
     #[serde(flatten)]
     pub drop_in: DropInMethod,
     pub options: optimizer::Options,
@@ -103,7 +115,7 @@ impl Default for Method {
     fn default() -> Self {
         Self {
             strategy: Strategy::default(),
-            optimizer: Optimizer::default(),
+            optimizer: Strategy::default().usual_optimizer(),
             objective: None,
             labels: Labels::default(),
             preference: Vec::new(),
@@ -111,6 +123,8 @@ impl Default for Method {
             seed: 1,
             frozen: Vec::new(),
             ranges: Vec::new(),
+            batches: None,
+            no_verify: false,
             drop_in: DropInMethod::default(),
             options: optimizer::Options::default(),
         }
@@ -137,8 +151,22 @@ pub fn check_preference(preference: &[f64], metrics: &MetricSet) -> Result<()> {
 }
 
 impl Method {
+    /// Also sets the optimiser that goes with it.
+    pub fn use_strategy(&mut self, strategy: Strategy) {
+        (self.strategy, self.optimizer) = (strategy, strategy.usual_optimizer());
+    }
+
     pub fn is_pareto(&self, metrics: &MetricSet) -> bool {
         self.objective.map_or(metrics.len() > 1, |kind| kind == ObjectiveKind::Pareto)
+    }
+
+    /// What counts most: the weighted sum of a linear objective, or else the first metric.
+    pub fn main_preference(&self, metrics: &MetricSet) -> Vec<f64> {
+        match &self.preference[..] {
+            _ if self.is_pareto(metrics) => metrics.only(0),
+            [] => vec![1.0; metrics.len()],
+            shares => shares.to_vec(),
+        }
     }
 
     pub fn objective<'a>(&self, metrics: &'a MetricSet) -> Objective<'a> {
@@ -163,8 +191,14 @@ impl Method {
         {
             refuse!("the sweep covers all preferences and has no textbook form"; "use --strategy paper with --textbook or --objective linear");
         }
+        if self.options.textbook && (self.strategy == Strategy::Online || self.optimizer == Optimizer::Ensemble) {
+            refuse!("the online strategy and the ensemble have no textbook form"; "use --strategy paper and one optimiser with --textbook");
+        }
+        if self.strategy != Strategy::Online && (self.batches.is_some() || self.no_verify) {
+            refuse!("--batches and --no-verify belong to the online strategy"; "add --strategy online, or leave them out");
+        }
         if self.optimizer == Optimizer::Mert
-            && self.strategy == Strategy::Paper
+            && self.strategy != Strategy::Sweep
             && self.options.regularization.is_some()
         {
             refuse!("MERT has no penalty for --regularization to scale"; "use --optimizer expected, which climbs the same corpus metric");
@@ -209,12 +243,15 @@ impl Method {
             Optimizer::Mert => "MERT",
             Optimizer::Mira => "batch MIRA",
             Optimizer::Expected => "expected metric",
+            Optimizer::Ensemble => "ensemble",
         };
         let form = if self.options.textbook { ", textbook form" } else { "" };
+        let form = if self.strategy == Strategy::Online { ", online" } else { form };
         let labels = self.labels.name();
         match (self.strategy, self.is_pareto(metrics)) {
             (Strategy::Sweep, _) => format!("sweep over {names}"),
-            (_, true) if self.optimizer.ranks_sentences() => {
+            (Strategy::Online, true) => format!("online PMO-PRO on {names} ({optimizer})"),
+            (_, true) if self.optimizer.ranks_sentences() || self.optimizer == Optimizer::Ensemble => {
                 format!("PMO-PRO on {names} ({optimizer}, {labels} labels{form})")
             }
             (_, true) => format!("{optimizer} on {labels} Pareto labels of {names}{form}"),

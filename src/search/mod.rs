@@ -2,6 +2,7 @@
 
 mod context;
 mod cross_validation;
+mod forecast;
 mod method;
 mod origin;
 mod plan;
@@ -14,9 +15,11 @@ mod strategy;
 mod tests;
 
 pub use cross_validation::CrossValidation;
+pub use forecast::{Expected, Forecast, TEST_SENTENCES, USUAL_FOLDS};
 pub use method::{Init, Method, ObjectiveKind, Strategy, WeightRange, check_preference, parse_preference};
 pub use origin::Origin;
 pub use plan::Plan;
 pub use selection::Selection;
 pub use session::{Coverage, Evaluation, Next, Proposal, Session};
 pub use stop::Stop;
+pub use strategy::online::{USUAL_BATCHES, advise_batches};

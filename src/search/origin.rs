@@ -13,6 +13,12 @@ pub enum Origin {
     Sweep(Vec<f64>),
     /// Halfway between one of the sweep's fits and a neighbour.
     Mixture,
+    /// A step of the online strategy on a weighted sum of the metrics.
+    LinearStep,
+    /// A step of the online strategy on Pareto labels.
+    ParetoStep,
+    /// The online strategy's point for a preference.
+    Preference(Vec<f64>),
     /// Asked for after the run.
     Requested(Vec<f64>),
     /// Decoded by another tuner.
@@ -29,6 +35,9 @@ impl fmt::Display for Origin {
             Self::FitWithLength => f.write_str("fit, then length search"),
             Self::Sweep(preference) => write!(f, "sweep {}", shares(preference)),
             Self::Mixture => f.write_str("sweep mixture"),
+            Self::LinearStep => f.write_str("PRO step"),
+            Self::ParetoStep => f.write_str("PMO-PRO step"),
+            Self::Preference(preference) => write!(f, "online {}", shares(preference)),
             Self::Requested(preference) => write!(f, "requested {}", shares(preference)),
             Self::Imported => f.write_str("imported"),
         }

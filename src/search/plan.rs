@@ -11,28 +11,26 @@ pub struct Plan {
     /// In decodes of the whole set.
     pub budget: usize,
     pub selection: Selection,
+    /// If the user has not, a forecast may overrule it.
+    pub user_has_selected: bool,
 }
 
 impl Plan {
-    /// Refuses what makes no sense. With no `select`, the result is the best on what the method fits: the weighted
-    /// sum of a linear objective, or else the first metric.
+    /// Refuses what makes no sense.
     pub fn new(scoring: &Scoring, method: &Method, stop: &Stop, select: &str) -> Result<Self> {
         let metrics = MetricSet::new(scoring)?;
         method.check(&metrics)?;
-        let selection = match Selection::parse(select, &metrics)? {
-            Some(selection) => selection,
-            None if method.is_pareto(&metrics) => Selection::best(metrics.only(0)),
-            None if method.preference.is_empty() => Selection::best(vec![1.0; metrics.len()]),
-            None => Selection::best(method.preference.clone()),
-        };
+        let typed = Selection::parse(select, &metrics)?;
+        let user_has_selected = typed.is_some();
+        let selection = typed.unwrap_or_else(|| Selection::best(method.main_preference(&metrics)));
         let budget = stop.decodes.unwrap_or(method.strategy.usual_decodes());
-        Ok(Self { metrics, method: method.clone(), stop: stop.clone(), budget, selection })
+        Ok(Self { metrics, method: method.clone(), stop: stop.clone(), budget, selection, user_has_selected })
     }
 
     /// Refuses a selection that the run cannot reach.
     pub fn check_selection(&self) -> Result<()> {
         match self.selection {
-            Selection::Iteration(iteration) if iteration >= self.budget => {
+            Selection::Iteration(iteration) if iteration >= self.budget && !self.method.no_verify => {
                 refuse!("--select names iteration {iteration}, which {} decodes do not reach", self.budget; "iterations count from 0; choose an earlier one, or raise --decodes")
             }
             _ => Ok(()),

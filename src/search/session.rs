@@ -2,7 +2,7 @@
 
 use super::context::{Candidate, Context, Point};
 use super::start::starting_weights;
-use super::strategy::{self, sweep};
+use super::strategy;
 use super::{Origin, Plan};
 use crate::data::features::Weights;
 use crate::metric::Translations;
@@ -19,6 +19,8 @@ pub enum Coverage {
     Whole,
     /// Ascending.
     Batch(Vec<usize>),
+    /// The whole set, by reranking the pool and with no decode, so that the scores are estimates.
+    Pool,
 }
 
 #[derive(Clone)]
@@ -50,12 +52,24 @@ pub struct Evaluation {
     pub seconds: f64,
 }
 
+impl Evaluation {
+    pub fn is_batch(&self) -> bool {
+        matches!(self.proposal.coverage, Coverage::Batch(_))
+    }
+
+    pub fn is_decoded(&self) -> bool {
+        self.proposal.coverage != Coverage::Pool
+    }
+}
+
 pub struct Session<'a> {
     pub plan: Arc<Plan>,
     /// A session on a subset borrows the pool of the whole.
     pool: Cow<'a, Pool>,
     /// The pool's sentences that this session may see, ascending.
     sentences: Vec<usize>,
+    /// Whether the pool has every hypothesis that a decode could give, once it has a list of each sentence.
+    pub(super) is_exhaustive: bool,
     start: Weights,
     constraints: Constraints,
     options: Options,
@@ -72,11 +86,17 @@ impl Session<'_> {
             start: starting_weights(layout, given, method)?,
             constraints: method.constraints(layout)?,
             options: Options { failure: Arc::default(), ..options },
+            is_exhaustive: false,
             sentences: (0..pool.sentences.len()).collect(),
             pool: Cow::Owned(pool),
             history: Vec::new(),
             plan,
         })
+    }
+
+    /// For a system whose first list of a sentence has all its hypotheses, so that there is nothing to explore.
+    pub fn exhaustive(self, is_exhaustive: bool) -> Self {
+        Self { is_exhaustive, ..self }
     }
 
     /// A new session that has the pooled hypotheses of these sentences, and knows nothing of the others: it begins
@@ -86,6 +106,7 @@ impl Session<'_> {
             plan: self.plan.clone(),
             pool: Cow::Borrowed(&self.pool),
             sentences,
+            is_exhaustive: true,
             start: self.start.clone(),
             constraints: self.constraints.clone(),
             options: self.options.clone(),
@@ -108,7 +129,7 @@ impl Session<'_> {
 
     pub fn covered<'a>(&'a self, coverage: &'a Coverage) -> &'a [usize] {
         match coverage {
-            Coverage::Whole => &self.sentences,
+            Coverage::Whole | Coverage::Pool => &self.sentences,
             Coverage::Batch(sentences) => sentences,
         }
     }
@@ -118,45 +139,45 @@ impl Session<'_> {
         self.options.failure.get()
     }
 
+    pub(super) fn start(&self) -> &Weights {
+        &self.start
+    }
+
+    /// All the decoding so far, in sentences.
+    pub fn decoded_sentences(&self) -> usize {
+        let decoded = self.history.iter().filter(|evaluation| evaluation.is_decoded());
+        decoded.map(|evaluation| evaluation.translations.rows.len()).sum()
+    }
+
     pub fn history(&self) -> &[Evaluation] {
         &self.history
     }
 
     /// The evaluations on the whole set. Their positions are the run's iterations.
     pub fn points(&self) -> impl Iterator<Item = &Evaluation> {
-        self.history.iter().filter(|evaluation| evaluation.proposal.coverage == Coverage::Whole)
+        self.history.iter().filter(|evaluation| !evaluation.is_batch())
     }
 
     /// The iteration that decoded these very weights.
     pub fn iteration_of(&self, weights: &Weights) -> Option<usize> {
-        self.points().position(|point| point.proposal.weights == *weights)
+        self.points().position(|point| point.is_decoded() && point.proposal.weights == *weights)
     }
 
     pub(super) fn gains_of(&self, translations: &Translations) -> Vec<f64> {
         self.plan.metrics.gains(&self.plan.metrics.corpus_scores(&translations.sums()))
     }
 
-    fn gains(&self) -> Vec<Vec<f64>> {
+    pub(super) fn gains(&self) -> Vec<Vec<f64>> {
         self.points().map(|point| self.gains_of(&point.translations)).collect()
     }
 
     pub fn propose(&self) -> Next {
-        let seconds: Vec<f64> = self.history.iter().map(|evaluation| evaluation.seconds).collect();
-        if let Some(reason) = self.plan.stop.reason(self.plan.budget, &self.gains(), &seconds) {
-            return Next::Stop(reason);
-        }
-        if self.history.is_empty() {
-            return Next::Evaluate(Proposal::of_whole_set(self.start.clone(), Origin::Start));
-        }
-        match strategy::propose(self) {
-            Some(proposal) => Next::Evaluate(proposal),
-            None => Next::Stop("converged: the method has no weights left to try that were not decoded already".into()),
-        }
+        strategy::propose(self)
     }
 
     /// Fresh weights for a preference that the user names after the run.
     pub fn propose_for(&self, preference: &[f64]) -> Proposal {
-        let candidate = self.with_context(|context| sweep::fit_preference(context, preference));
+        let candidate = strategy::fit_preference(self, preference);
         Proposal { origin: Origin::Requested(preference.to_vec()), ..self.proposal(candidate) }
     }
 
@@ -164,11 +185,15 @@ impl Session<'_> {
         self.history.push(evaluation);
     }
 
+    pub(super) fn observe_on_pool(&mut self, proposal: Proposal) {
+        let translations = self.pool.rerank(&proposal.weights, self.covered(&proposal.coverage));
+        self.observe(Evaluation { proposal, translations, seconds: 0.0 });
+    }
+
     /// Runs to the end with the pool in the decoder's place, and gives the weights that are then selected.
     pub fn finish_on_pool(mut self) -> Result<Weights> {
         while let Next::Evaluate(proposal) = self.propose() {
-            let translations = self.pool.rerank(&proposal.weights, self.covered(&proposal.coverage));
-            self.observe(Evaluation { proposal, translations, seconds: 0.0 });
+            self.observe_on_pool(proposal);
         }
         let chosen = self.plan.choose(&self.gains())?;
         Ok(self.points().nth(chosen).expect("a point was chosen").proposal.weights.clone())
@@ -178,7 +203,7 @@ impl Session<'_> {
         Proposal { estimate: Some(estimate), ..Proposal::of_whole_set(self.pool.name(&weights), origin) }
     }
 
-    /// Gives `work` the sentences of this session that have been decoded, with feature scales from those alone.
+    /// Gives `work` all that this session knows.
     pub(super) fn with_context<R>(&self, work: impl FnOnce(&Context) -> R) -> R {
         let point = |evaluation: &Evaluation| Point {
             weights: self.pool.flatten(&evaluation.proposal.weights),
@@ -186,12 +211,22 @@ impl Session<'_> {
             origin: evaluation.proposal.origin.clone(),
         };
         let history: Vec<Point> = self.points().map(point).collect();
+        self.with_context_on(&self.sentences, &history, work)
+    }
+
+    /// Gives `work` those of these sentences that have been decoded, with feature scales from them alone.
+    pub(super) fn with_context_on<R>(
+        &self,
+        sentences: &[usize],
+        history: &[Point],
+        work: impl FnOnce(&Context) -> R,
+    ) -> R {
         let (method, mut options) = (&self.plan.method, self.options.clone());
         if method.drop_in.historic_starts {
             let earlier = &history[..history.len().saturating_sub(1)];
             options.mert.further_starts = earlier.iter().map(|point| point.weights.clone()).collect();
         }
-        let own = self.sentences.iter().map(|&sentence| &self.pool.sentences[sentence]);
+        let own = sentences.iter().map(|&sentence| &self.pool.sentences[sentence]);
         let sentences: Vec<&Sentence> = own.filter(|sentence| sentence.rows() > 0).collect();
         work(&Context {
             sentences: &sentences,
@@ -200,7 +235,7 @@ impl Session<'_> {
             method,
             constraints: &self.constraints,
             options: &options,
-            history: &history,
+            history,
             seed: random::derive(method.seed, self.history.len()),
         })
     }

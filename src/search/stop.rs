@@ -26,14 +26,28 @@ impl Stop {
     /// Why to stop now, given each decode's gains and seconds.
     pub fn reason(&self, most_decodes: usize, gains: &[Vec<f64>], seconds: &[f64]) -> Option<String> {
         if gains.len() >= most_decodes {
-            return Some(format!("the budget of {most_decodes} decodes is spent"));
+            return Some(Self::out_of_decodes(most_decodes));
         }
         let spent: f64 = seconds.iter().sum();
-        if let Some(hours) =
-            self.hours.filter(|hours| !seconds.is_empty() && spent + spent / seconds.len() as f64 > hours * 3600.0)
-        {
-            return Some(format!("another decode would pass the limit of {hours} hours"));
+        if !seconds.is_empty() && spent / seconds.len() as f64 > self.seconds_left(spent) {
+            return Some(self.out_of_time());
         }
+        self.out_of_patience(gains)
+    }
+
+    pub fn seconds_left(&self, spent: f64) -> f64 {
+        self.hours.map_or(f64::INFINITY, |hours| hours * 3600.0 - spent)
+    }
+
+    pub(super) fn out_of_decodes(budget: usize) -> String {
+        format!("the budget of {budget} decodes is spent")
+    }
+
+    pub(super) fn out_of_time(&self) -> String {
+        format!("another decode would pass the limit of {} hours", self.hours.unwrap_or_default())
+    }
+
+    pub(super) fn out_of_patience(&self, gains: &[Vec<f64>]) -> Option<String> {
         let stands_still = |&at: &usize| {
             let lowered: Vec<f64> = gains[at].iter().map(|gain| gain - SMALLEST_MOVE).collect();
             gains[..at].iter().any(|earlier| pareto::covers(earlier, &lowered))

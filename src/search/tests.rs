@@ -43,8 +43,10 @@ impl Task {
     }
 
     fn session(&self, strategy: Strategy, decodes: usize) -> Session<'static> {
-        let (method, stop) =
-            (Method { strategy, ..Method::default() }, Stop { decodes: Some(decodes), ..Stop::default() });
+        let (method, stop) = (
+            Method { strategy, optimizer: strategy.usual_optimizer(), ..Method::default() },
+            Stop { decodes: Some(decodes), ..Stop::default() },
+        );
         let plan = Arc::new(Plan::new(&Scoring::of("bleu,wer"), &method, &stop, "").unwrap());
         let pool = Pool::new(self.hypotheses.layout.clone(), &plan.metrics, self.scorer.reference_lengths());
         Session::new(plan, pool, &Weights { dense: vec![0.0, 1.0, 0.5], ..Weights::default() }).unwrap()

@@ -25,6 +25,11 @@ pub trait System {
     /// What a report calls the output under the starting weights.
     fn untuned_name(&self) -> &'static str;
 
+    /// Whether a sentence's first list has every hypothesis that any weights could choose.
+    fn is_exhaustive(&self) -> bool {
+        false
+    }
+
     /// All that decides a decode, beside the weights and the sentences.
     fn fingerprint(&self) -> Fingerprint;
 

@@ -21,7 +21,7 @@ pub fn unused_path(folder: &Path, stem: &str) -> PathBuf {
 
 /// Moses starts over in a used directory. So does pmo, but what was there moves to `previous-runN`.
 pub fn put_aside(folder: &Path, needed: &[PathBuf]) -> Result<()> {
-    let has_decodes = Run::exists(folder) && !Run::open(folder).is_ok_and(|run| run.decodes().is_empty());
+    let has_decodes = Run::exists(folder) && !Run::open(folder).is_ok_and(|run| !run.has_begun());
     if !has_decodes && !folder.join("finished_step.txt").exists() {
         return Ok(());
     }

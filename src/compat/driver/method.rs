@@ -130,10 +130,21 @@ fn ranges(driver: &Parsed) -> Result<Vec<WeightRange>> {
     Ok(ranges)
 }
 
+/// A run that began with the ranking SVM, as all of format 1 did, goes on with it.
+fn usual_optimizer(own: &OwnOptions, strategy: Strategy, stored: Option<&Method>) -> Optimizer {
+    let began_with_svm = stored.is_some_and(|method| method.optimizer == Optimizer::Ranksvm);
+    if began_with_svm || strategy == Strategy::Sweep || own.method.textbook {
+        Optimizer::Ranksvm
+    } else {
+        Optimizer::Ensemble
+    }
+}
+
 fn choose_optimizer(
     driver: &Parsed,
     own: &OwnOptions,
     wants_mert: bool,
+    usual: Optimizer,
     notices: &mut Vec<String>,
 ) -> Result<Optimizer> {
     if driver.has("hg-mira") {
@@ -146,7 +157,7 @@ fn choose_optimizer(
         [("pairwise-ranked", Optimizer::Pro), ("pro-starting-point", Optimizer::Pro), ("batch-mira", Optimizer::Mira)];
     let mut named = family.into_iter().filter(|(name, _)| driver.has(name));
     let Some((name, optimizer)) = named.next() else {
-        let usual = if wants_mert || own.classic { Optimizer::Mert } else { Optimizer::Ranksvm };
+        let usual = if wants_mert || own.classic { Optimizer::Mert } else { usual };
         return Ok(own.method.optimizer.unwrap_or(usual));
     };
     if own.method.optimizer.is_some_and(|other| other != optimizer) {
@@ -200,6 +211,7 @@ pub fn apply(
     driver: &Parsed,
     passed: &PassedOn,
     own: &OwnOptions,
+    stored: Option<&Method>,
     settings: &mut Settings,
     notices: &mut Vec<String>,
 ) -> Result<Option<ScorerType>> {
@@ -212,10 +224,12 @@ pub fn apply(
         (passed.extractor.text("factors").map(str::to_owned), passed.extractor.text("filter").map(str::to_owned));
     let mert_option = passed.mert_option(driver, &scorer)?;
     let method = &mut settings.method;
-    method.strategy = Strategy::Paper;
+    method.strategy = own.method.implied_strategy().unwrap_or(Strategy::Paper);
+    let usual = usual_optimizer(own, method.strategy, stored);
     method.options.textbook = own.classic;
     // A sentence's own F-score of corrections says little, so M2 needs an optimiser of the corpus score.
-    method.optimizer = choose_optimizer(driver, own, mert_option.is_some() || scorer.name().contains("M2"), notices)?;
+    method.optimizer =
+        choose_optimizer(driver, own, mert_option.is_some() || scorer.name().contains("M2"), usual, notices)?;
     method.drop_in.refine_with_mert = driver.has("pro-starting-point") && !driver.has("pairwise-ranked");
     match mert_option {
         Some(name) if method.optimizer == Optimizer::Mert && !own.classic => {
@@ -243,5 +257,18 @@ pub fn apply(
     own.scoring.apply(settings)?;
     own.method.apply(&mut settings.method)?;
     own.method.check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
+    let whole_set_only = [
+        "prev-aggregate-nbestlist",
+        "historic-interpolation",
+        "historic-bests",
+        "pro-starting-point",
+        "spe-symal",
+        "skip-decoder",
+    ];
+    if let Some(name) =
+        whole_set_only.iter().find(|name| driver.has(name) && settings.method.strategy == Strategy::Online)
+    {
+        refuse!("--{name} needs iterations over the whole set, and the online strategy decodes batches"; "leave out one of the two");
+    }
     Ok((!own_metrics).then_some(scorer))
 }

@@ -17,7 +17,7 @@ use super::Program;
 use super::getopt::Parsed;
 use crate::exec::shutdown;
 use crate::report::{self, points};
-use crate::run::{Lock, Setup, Start, is_own_requeued_run, results};
+use crate::run::{Lock, Setup, Start, results};
 use crate::util::error::Result;
 use crate::util::logging;
 use hooks::DriverHooks;
@@ -44,7 +44,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     log::info!("pmo {}: {}; {}", env!("CARGO_PKG_VERSION"), plan.describe(), request.describe_choice(&plan));
     request.notices.iter().for_each(|notice| log::info!("note: {notice}"));
     let setup = Setup::new(request.settings.clone(), folder)?;
-    let start = if request.resume || is_own_requeued_run(folder) { Start::Resume } else { Start::Replace };
+    let start = if request.resume { Start::Resume } else { Start::Replace };
     let mut hooks = DriverHooks { request: &request, start, moses: None };
     if request.check {
         // Commands run in the working directory, which the lock makes and takes away again.
@@ -66,9 +66,9 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     files.finish(&tuner.run, selected)?;
     report::write_beside(&tuner.run);
     log::info!(
-        "result: {} (iteration {selected}, decoded as {})",
+        "result: {} (iteration {selected}, {})",
         folder.join("moses.ini").display(),
-        files.prefix(selected)
+        files.describe_evidence(&tuner.run, selected)
     );
-    Ok(write!(out, "{}", points::table(&tuner.run, Some(selected), false))?)
+    Ok(write!(out, "{}", points::summary(&tuner.run, Some(selected), false))?)
 }

@@ -11,7 +11,7 @@ use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
 use crate::format::config::Config;
 use crate::options;
-use crate::run::Settings;
+use crate::run::{Run, Settings, is_own_requeued_run};
 use crate::search::{Plan, Selection, Strategy};
 use crate::system::SystemSettings;
 use crate::system::moses::{DropInDecoding, ModelCache, MosesSettings, Transform, Wrapper};
@@ -166,7 +166,10 @@ impl Request {
         notices.extend(
             parsed.has("mertdir").then(|| "--mertdir is not needed: pmo has those programs built in".to_owned()),
         );
-        let data_scorer = method::apply(parsed, &passed, &own, &mut settings, &mut notices)?;
+        let resume = parsed.has("continue") || is_own_requeued_run(&folder);
+        let stored = resume.then(|| Run::stored(&folder)).transpose()?.flatten();
+        let stored = stored.as_ref().map(|run| &run.plan.method);
+        let data_scorer = method::apply(parsed, &passed, &own, stored, &mut settings, &mut notices)?;
         Self::apply_stopping(parsed, &own, &mut settings)?;
 
         let decoder_flags = decoder_flags::split(parsed.text("decoder-flags").unwrap_or_default())?;
@@ -218,7 +221,7 @@ impl Request {
                 .collect(),
             binary_data: passed.extractor.has("binary"),
             keep_duplicates: passed.extractor.has("allow-duplicates"),
-            resume: parsed.has("continue"),
+            resume,
             skip_decoder: parsed.has("skip-decoder"),
             check: own.check,
             settings,
@@ -277,6 +280,9 @@ impl Request {
 
     pub fn describe_choice(&self, plan: &Plan) -> String {
         match self.settings.select.as_str() {
+            "" if plan.method.strategy == Strategy::Online => {
+                "the point expected to be best on new text is kept".to_owned()
+            }
             "" if plan.selection == Selection::best(plan.metrics.only(0)) => {
                 format!("the decode with the best {} is kept", plan.metrics.names()[0].to_uppercase())
             }

@@ -66,7 +66,7 @@ pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path, observer: &mut dyn
         .and_then(|text| text.trim().parse::<usize>().ok());
     // pmo's own half-made step is decoded again, so that the run goes as an unbroken one.
     let is_own = |step: usize| folder.join(format!("run{step}.decoder.log")).exists();
-    if recorded.is_none() && tuner.run.decodes().is_empty() && list_of(folder, 1).is_none() {
+    if recorded.is_none() && !tuner.run.has_begun() && list_of(folder, 1).is_none() {
         log::warn!(
             "--continue found nothing to continue in {}, so the run starts from the beginning",
             folder.display()

@@ -12,7 +12,7 @@ use crate::data::features::Weights;
 use crate::exec::process;
 use crate::format::number::joined;
 use crate::format::weights::{InitOpt, read_dense, write_dense};
-use crate::run::results::describe_scores;
+use crate::run::results::{describe_evidence, describe_scores};
 use crate::run::{Observer, Run, Step};
 use crate::search::Proposal;
 use crate::system::moses::Moses;
@@ -47,6 +47,12 @@ impl WorkFiles {
 
     pub fn prefix(&self, iteration: usize) -> String {
         if self.final_iteration == Some(iteration) { "final".to_owned() } else { format!("run{}", iteration + 1) }
+    }
+
+    pub fn describe_evidence(&self, run: &Run, iteration: usize) -> String {
+        let decode = &run.decodes()[iteration];
+        let files = if decode.estimated { String::new() } else { format!(" as {}", self.prefix(iteration)) };
+        format!("{}{files}", describe_evidence(decode))
     }
 
     pub fn file(&self, iteration: usize, name: &str) -> PathBuf {
@@ -174,9 +180,9 @@ impl WorkFiles {
         files::write(&self.folder.join("eval.out"), format!("{score:.4}\n"))?;
         let scores = describe_scores(run.metrics(), &run.decodes()[selected].scores);
         let header = format!(
-            "{}# pmo: decoded as {}: {scores}\n",
+            "{}# pmo: {}: {scores}\n",
             self.header(run, Some(score), last + usize::from(!ends_with_final)),
-            self.prefix(selected)
+            self.describe_evidence(run, selected)
         );
         let [config, sparse] = ["moses.ini", "moses.sparse-weights"].map(|name| self.folder.join(name));
         self.moses.write_config(&config, &sparse, &weights, &header)

@@ -99,6 +99,10 @@ impl System for FixedList {
         "first-best"
     }
 
+    fn is_exhaustive(&self) -> bool {
+        true
+    }
+
     fn fingerprint(&self) -> Fingerprint {
         Fingerprint::default()
             .setting("added features", &self.settings.features)

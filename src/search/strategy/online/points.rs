@@ -1,0 +1,119 @@
+//! The points along the frontier: an end for each metric, fitted on the whole pool, and mixtures of the ends.
+
+use super::steps::{fit, move_towards};
+use crate::objective::Objective;
+use crate::optimizer::length;
+use crate::search::context::{Candidate, Context};
+use crate::search::{Evaluation, Origin, Plan, Session};
+
+/// The first metric's share at the other ends: a metric ends higher beside another (Duh et al. 2012).
+const MINIMUM_SHARE: f64 = 0.1;
+/// The centre leans this far to the first metric, near whose end the frontier bends most.
+const LEAN: f64 = 0.2;
+/// Over the root of the number of sentences, about the squared distance by which a fit misses its aim.
+const FIT_VARIANCE: f64 = 3.0;
+/// More than this lost on held-out text, even from a good start.
+const MOST_SHRINKAGE: f64 = 0.3;
+
+/// In the order in which they are decoded: the ends, the centre, and the points halfway between.
+pub fn preferences(plan: &Plan) -> Vec<Vec<f64>> {
+    let metrics = &plan.metrics;
+    if !plan.method.is_pareto(metrics) {
+        return vec![plan.method.main_preference(metrics)];
+    }
+    let ends: Vec<Vec<f64>> = (0..metrics.len()).map(|position| metrics.only(position)).collect();
+    let centre: Vec<f64> = ends[0].iter().map(|share| LEAN * share + (1.0 - LEAN) / metrics.len() as f64).collect();
+    let halfway = |end: &Vec<f64>| end.iter().zip(&centre).map(|(a, b)| (a + b) / 2.0).collect();
+    ends.iter().cloned().chain([centre.clone()]).chain(ends.iter().map(halfway)).collect()
+}
+
+/// What a point was fitted for. Metrics that were added since have no share.
+pub fn preference_of(plan: &Plan, origin: &Origin) -> Option<Vec<f64>> {
+    let (Origin::Preference(shares) | Origin::Requested(shares)) = origin else { return None };
+    Some(shares.iter().copied().chain(std::iter::repeat(0.0)).take(plan.metrics.len()).collect())
+}
+
+/// Shrinks a fit towards the start, the more the fewer the sentences and the nearer the start is anyway, as the
+/// James-Stein estimator does. The start gets the right length first, since that much the data show plainly.
+fn shrink(context: &Context, objective: &Objective, fitted: &[f64], start: &[f64]) -> Vec<f64> {
+    if context.covariance.score_deviation(start) == 0.0 {
+        return fitted.to_vec();
+    }
+    let start = context.problem(objective, start).solve_with(true, length::search_nearby);
+    let variance = FIT_VARIANCE / (context.sentences.len() as f64).sqrt();
+    context.covariance.interpolate(
+        fitted,
+        &start,
+        MOST_SHRINKAGE.min(variance / context.distance(fitted, &start).powi(2)),
+    )
+}
+
+fn fit_on(session: &Session, context: &Context, preference: &[f64]) -> Vec<f64> {
+    let (plan, pool) = (&session.plan, session.pool());
+    let is_main = preference == plan.method.main_preference(&plan.metrics);
+    let mut shares = preference.to_vec();
+    if !is_main {
+        let total: f64 = shares.iter().sum();
+        shares[0] = shares[0].max(total * MINIMUM_SHARE / (1.0 - MINIMUM_SHARE));
+    }
+    let (objective, start) = (Objective::linear(context.metrics, &shares), pool.flatten(session.start()));
+    let mut weights = fit(context, plan.method.optimizer, &objective, &start);
+    if is_main {
+        weights = shrink(context, &objective, &weights, &start);
+    }
+    let decoded = session.history().iter().filter(|evaluation| evaluation.is_decoded() && !session.is_exhaustive);
+    let nearest = decoded
+        .map(|evaluation| pool.flatten(&evaluation.proposal.weights))
+        .min_by(|a, b| context.distance(a, &weights).total_cmp(&context.distance(b, &weights)));
+    nearest.map_or_else(|| weights.clone(), |decoded| move_towards(context, &decoded, &weights, 1.0))
+}
+
+/// A fit of its own for any preference.
+pub fn fit_preference(session: &Session, preference: &[f64]) -> Candidate {
+    let origin = Origin::Preference(preference.to_vec());
+    session.with_context(|context| context.candidate(fit_on(session, context, preference), origin))
+}
+
+/// The points since the last batch; earlier ones were fitted on less.
+fn latest_points<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> + Clone {
+    session.history().iter().rev().take_while(|evaluation| !evaluation.is_batch())
+}
+
+fn latest_for<'a>(session: &'a Session, preference: &[f64]) -> Option<&'a Evaluation> {
+    let is_for =
+        |point: &&Evaluation| preference_of(&session.plan, &point.proposal.origin).as_deref() == Some(preference);
+    latest_points(session).find(is_for)
+}
+
+/// An end is fitted. A point between ends that the session has is their mixture, which costs nothing and averages
+/// their errors.
+pub fn point_for(session: &Session, preference: &[f64]) -> Candidate {
+    let metrics = &session.plan.metrics;
+    let end = |(position, &share): (usize, &f64)| {
+        Some((session.pool().flatten(&latest_for(session, &metrics.only(position))?.proposal.weights), share))
+    };
+    let ends: Vec<(Vec<f64>, f64)> =
+        preference.iter().enumerate().filter(|(_, share)| **share > 0.0).filter_map(end).collect();
+    if ends.len() < 2 {
+        return fit_preference(session, preference);
+    }
+    session.with_context(|context| {
+        let mix = |(mixed, total): (Vec<f64>, f64), (end, share): (Vec<f64>, f64)| {
+            (context.covariance.interpolate(&mixed, &end, share / (total + share)), total + share)
+        };
+        let (weights, _) = ends.into_iter().reduce(mix).expect("two or more");
+        context.candidate(weights, Origin::Preference(preference.to_vec()))
+    })
+}
+
+/// The next of the first `most` points, leaving out those that choose just what an earlier point chooses.
+pub fn next(session: &Session, most: usize) -> Option<Candidate> {
+    let on_pool =
+        |point: &Evaluation| session.gains_of(&session.pool().rerank(&point.proposal.weights, session.sentences()));
+    let known: Vec<Vec<f64>> = session.points().map(on_pool).collect();
+    let preferences = preferences(&session.plan);
+    let next =
+        preferences.iter().rposition(|preference| latest_for(session, preference).is_some()).map_or(0, |last| last + 1);
+    let mut candidates = preferences.iter().take(most).skip(next).map(|preference| point_for(session, preference));
+    candidates.find(|candidate| !known.contains(&candidate.estimate))
+}

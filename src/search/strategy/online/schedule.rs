@@ -1,0 +1,96 @@
+//! How the budget is shared between batches and points, and which sentences a batch has.
+
+use super::points;
+use crate::search::{Session, Stop};
+use crate::util::random;
+use rand::seq::SliceRandom;
+
+/// Enough steps in one pass to come from far away, and few loadings of the models.
+pub const USUAL_BATCHES: usize = 5;
+
+/// As many batches as keep a pass's loading below its decoding, but two at least and the usual number at most.
+pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
+    ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, USUAL_BATCHES)
+}
+
+pub struct Schedule<'a> {
+    session: &'a Session<'a>,
+    /// The sentences in the order of the seed. Every pass cuts it into the same batches.
+    order: Vec<usize>,
+    pub batches: usize,
+    /// The steps so far. A decode of the start on the whole set serves as the first.
+    pub steps: usize,
+    pub verifies: bool,
+    /// The sentences that may still be decoded, by the budget and by the clock.
+    left_in_budget: usize,
+    left_in_time: usize,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn of(session: &'a Session<'a>) -> Self {
+        let (plan, history) = (&session.plan, session.history());
+        let mut order = session.sentences().to_vec();
+        // Stream 0 belongs to random starting weights.
+        order.shuffle(&mut random::stream(plan.method.seed, usize::MAX));
+        let (decoded, seconds) = (session.decoded_sentences(), history.iter().map(|step| step.seconds).sum::<f64>());
+        let sentences_a_second = decoded.max(1) as f64 / seconds.max(f64::MIN_POSITIVE);
+        Self {
+            batches: plan.method.batches.unwrap_or(USUAL_BATCHES).min(order.len()),
+            steps: history.iter().enumerate().filter(|(at, step)| *at == 0 || step.is_batch()).count(),
+            verifies: !plan.method.no_verify || session.is_exhaustive,
+            left_in_budget: plan.budget.saturating_mul(order.len()).saturating_sub(decoded),
+            left_in_time: (plan.stop.seconds_left(seconds) * sentences_a_second) as usize,
+            order,
+            session,
+        }
+    }
+
+    fn end_of(&self, batches: usize) -> usize {
+        batches.min(self.batches) * self.order.len() / self.batches
+    }
+
+    fn sorted(&self, range: std::ops::Range<usize>) -> Vec<usize> {
+        let mut sentences = self.order[range].to_vec();
+        sentences.sort();
+        sentences
+    }
+
+    pub fn batch(&self, step: usize) -> Vec<usize> {
+        let part = step % self.batches;
+        self.sorted(self.end_of(part)..self.end_of(part + 1))
+    }
+
+    /// The sentences of the steps so far. A fit sees no others, so each batch of the first pass is held-out data.
+    pub fn seen(&self) -> Vec<usize> {
+        self.sorted(0..self.end_of(self.steps))
+    }
+
+    /// Half the budget at most is kept for points.
+    fn reserved_points(&self) -> usize {
+        let plan = &self.session.plan;
+        if self.verifies { points::preferences(plan).len().min(plan.budget / 2) } else { 0 }
+    }
+
+    /// Estimates cost nothing, and there are as many as the default budget would verify.
+    pub fn most_points(&self) -> usize {
+        if self.verifies { usize::MAX } else { self.session.plan.metrics.len() + 1 }
+    }
+
+    fn left(&self) -> usize {
+        self.left_in_budget.min(self.left_in_time)
+    }
+
+    pub fn has_room_to_learn(&self) -> bool {
+        let needed = self.batch(self.steps).len() + self.reserved_points() * self.order.len();
+        !self.session.is_exhaustive && needed <= self.left()
+    }
+
+    /// Why not, if there is none.
+    pub fn no_room_for_a_point(&self) -> Option<String> {
+        let (plan, needed) = (&self.session.plan, if self.verifies { self.order.len() } else { 0 });
+        if self.left_in_budget < needed {
+            return Some(Stop::out_of_decodes(plan.budget));
+        }
+        (self.left_in_time < needed).then(|| plan.stop.out_of_time())
+    }
+}
