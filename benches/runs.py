@@ -54,10 +54,11 @@ def tune(bench: Bench, options: list[str | Path], threads: int = 2) -> Usage:
     ]
     if process.wait() != 0:
         raise SystemExit(f"pmo tune failed; see {bench.folder / 'whole.log'}")
-    decodes = json.loads((work / "pmo-state/run.json").read_text())["decodes"]
-    return Usage(
-        sum(seconds[:2]), sum(seconds[2:]), peak, len(decodes), decodes[-1]["pool"]
-    )
+    stored = json.loads((work / "pmo-state/run.json").read_text())
+    in_batches = sum(batch["sentences"] for batch in stored["batches"])
+    decodes = len(stored["decodes"]) + round(in_batches / stored["sentences"])
+    pool = stored["decodes"][-1]["pool"]
+    return Usage(sum(seconds[:2]), sum(seconds[2:]), peak, decodes, pool)
 
 
 def measure_share(bench: Bench, metrics: str) -> None:
@@ -65,7 +66,7 @@ def measure_share(bench: Bench, metrics: str) -> None:
         "Default run", "Decodes", "pmo CPU s", "Decoder CPU s", "Share", "Peak MB"
     )
     decoder = bench.peer("moses")
-    for strategy in ["paper", "sweep"] if decoder else []:
+    for strategy in ["online", "sweep", "paper"] if decoder else []:
         used = tune(
             bench,
             [
@@ -126,6 +127,7 @@ def measure_scale(bench: Bench, metrics: str) -> None:
     ]
     for name, copies, together, sparse, decodes in cases:
         budget = ["--metrics", metrics, "--patience", "0", "--decodes", str(decodes)]
+        budget += ["--strategy", "sweep"]
         used = tune(bench, [*repeated(bench, copies, together, sparse), *budget])
         memory = [f"{used.peak_bytes / 1e6:.0f}", f"{used.peak_bytes / used.pool:.0f}"]
         print_row(

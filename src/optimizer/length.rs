@@ -3,6 +3,7 @@
 use super::descent::Whitening;
 use super::line_search::{self, Direction, Intercepts, Interval, around, mean_value};
 use super::{Problem, Space};
+use crate::pool::Sentence;
 
 /// Averaging over this many intervals to either side steers clear of lucky spikes.
 const SMOOTHING: usize = 10;
@@ -67,4 +68,18 @@ pub fn search_nearby(problem: &Problem, space: &Space) -> Vec<f64> {
     let merits = (-RADIUS..=RADIUS).map(|centre| (smoothed(centre), centre));
     let best = merits.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.abs().cmp(&a.1.abs())));
     line.direction.advance(line.weights, best.map_or(0.0, |(_, centre)| f64::from(centre) * GRID))
+}
+
+/// The length of each sentence's best hypothesis, summed.
+pub fn words(sentences: &[&Sentence], weights: &[f64]) -> f64 {
+    let mut scores = Vec::new();
+    sentences.iter().map(|sentence| f64::from(sentence.lengths[sentence.features.best(weights, &mut scores)])).sum()
+}
+
+/// The weights in the trust region whose output first has `wanted` words.
+pub fn reach(problem: &Problem, space: &Space, wanted: f64) -> Vec<f64> {
+    let (weights, direction) = (problem.covariance.rescale(problem.start, 1.0), direction(problem, space));
+    let moved = |steps: i32| line_search::advance(&weights, &direction, f64::from(steps) * GRID);
+    let grid: Vec<i32> = (-RADIUS..RADIUS).collect();
+    moved(grid.partition_point(|&steps| words(problem.sentences, &moved(steps)) < wanted) as i32 - RADIUS)
 }

@@ -199,6 +199,12 @@ impl Session<'_> {
         Ok(self.points().nth(chosen).expect("a point was chosen").proposal.weights.clone())
     }
 
+    /// With the gains of reranking the pool.
+    pub(super) fn candidate(&self, weights: Vec<f64>, origin: Origin) -> Candidate {
+        let estimate = self.gains_of(&self.pool.rerank(&self.pool.name(&weights), &self.sentences));
+        Candidate { weights, origin, estimate }
+    }
+
     pub(super) fn proposal(&self, Candidate { weights, origin, estimate }: Candidate) -> Proposal {
         Proposal { estimate: Some(estimate), ..Proposal::of_whole_set(self.pool.name(&weights), origin) }
     }

@@ -67,6 +67,15 @@ impl Task {
         session.observe(Evaluation { proposal, translations, seconds: 0.0 });
     }
 
+    /// A session whose pool has every hypothesis.
+    fn with_whole_lists(&mut self) -> Session<'static> {
+        let mut session = self.session(Strategy::Online, 1);
+        let sentences = session.sentences().to_vec();
+        let scored = session.pool_mut().score(&self.hypotheses, &sentences, |new| self.scorer.measure(new)).unwrap();
+        session.pool_mut().add(scored, &self.scorer.metrics);
+        session
+    }
+
     fn tune(&mut self, strategy: Strategy, decodes: usize) -> Session<'static> {
         let mut session = self.session(strategy, decodes);
         while let Next::Evaluate(proposal) = session.propose() {
@@ -85,6 +94,53 @@ fn every_strategy_finds_the_telling_feature_within_its_budget() {
         let decoded: usize = session.history().iter().map(|evaluation| evaluation.translations.rows.len()).sum();
         assert!(decoded <= 6 * SENTENCES, "{strategy:?}: {decoded}");
     }
+}
+
+#[test]
+fn each_online_pass_decodes_every_sentence_once() {
+    let session = Task::new(|_| 1).tune(Strategy::Online, 6);
+    let batches: Vec<&[usize]> = session
+        .history()
+        .iter()
+        .filter(|step| step.is_batch())
+        .map(|step| session.covered(&step.proposal.coverage))
+        .collect();
+    assert_eq!(batches.len(), 2 * USUAL_BATCHES);
+    for pass in batches.chunks(USUAL_BATCHES) {
+        let mut sentences = pass.concat();
+        sentences.sort();
+        assert_eq!(sentences, session.sentences());
+    }
+}
+
+#[test]
+fn a_batch_of_the_first_pass_is_new_to_the_weights_that_decode_it() {
+    let first_step = |seed_of: &dyn Fn(usize) -> u64| {
+        let session = Task::new(seed_of).tune(Strategy::Online, 6);
+        let step = &session.history()[1].proposal;
+        (step.weights.clone(), session.covered(&step.coverage).to_vec())
+    };
+    let (weights, batch) = first_step(&|_| 1);
+    assert_eq!(first_step(&|sentence| if batch.contains(&sentence) { 2 } else { 1 }).0, weights);
+    assert_ne!(first_step(&|sentence| if batch.contains(&sentence) { 1 } else { 2 }).0, weights);
+}
+
+#[test]
+fn the_forecast_holds_the_score_on_new_sentences_most_of_the_time() {
+    let new_text: Vec<Task> =
+        (100..100 + (TEST_SENTENCES / SENTENCES) as u64).map(|seed| Task::new(|_| seed)).collect();
+    let pools: Vec<Session> = new_text.into_iter().map(|mut task| task.with_whole_lists()).collect();
+    let holds = |&seed: &u64| {
+        let session = Task::new(|_| seed).tune(Strategy::Online, 6);
+        let forecast = Forecast::measure(&session, USUAL_FOLDS).unwrap();
+        let weights = &session.points().nth(forecast.recommended).unwrap().proposal.weights;
+        let mut translations = pools[0].pool().rerank(weights, &[]);
+        pools.iter().for_each(|new| translations.rows.extend(new.pool().rerank(weights, new.sentences()).rows));
+        let expected = forecast.of_point(forecast.recommended).unwrap();
+        assert!(expected.margins[0] < 0.05, "{expected:?}");
+        (session.gains_of(&translations)[0] - expected.scores[0]).abs() <= expected.margins[0]
+    };
+    assert!((0..20).filter(holds).count() >= 15);
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn tabbed_input_keeps_its_columns() {
 fn a_byte_that_is_not_utf8_costs_one_warning() {
     let tune = |filter: &str| {
         let sandbox = with_lists_through(filter);
-        let stderr = sandbox.run(&format!("pmo tune {SYSTEM} --decodes 3")).ok().stderr;
+        let stderr = sandbox.run(&format!("pmo tune {SYSTEM} --strategy sweep --decodes 3")).ok().stderr;
         (stderr, (sandbox.scores("pmo-work"), sandbox.weights("pmo-work/moses.ini")))
     };
     let (stderr, result) = tune(r"LC_ALL=C sed '1s/a/\xe4/'");

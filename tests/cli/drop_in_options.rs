@@ -16,15 +16,16 @@ fn options_choose_the_metric_and_the_optimiser() {
         ("--pairwise-ranked --batch-mira", "PMO-PRO on BLEU and RIBES (sampled PRO"),
         ("--pro-starting-point --classic", "sampled PRO on BLEU"),
         ("--random-restarts 2", "MERT on soft Pareto labels"),
-        ("--mertargs '--sctype TER'", "ranking SVM on TER;"),
+        ("--mertargs '--sctype TER'", "ensemble on TER;"),
         ("--mertargs '--sctype=BLEU,TER'", "PMO-PRO on BLEU and TER"),
-        ("--mertargs '--sctype BLEU,TER --scconfig weights:3+1'", "ranking SVM on BLEU and TER weighted 3 to 1"),
+        ("--mertargs '--sctype BLEU,TER --scconfig weights:3+1'", "ensemble on BLEU and TER weighted 3 to 1"),
         ("--mertargs '--sctype BLEU,TER' --classic", "MERT on the mean of BLEU and TER"),
         ("--batch-mira --mertargs '--sctype WER'", "batch MIRA on WER"),
         ("--batch-mira --batch-mira-args '--sctype PER'", "batch MIRA on PER"),
         ("--pairwise-ranked --mertargs '--sctype CDER'", "sampled PRO on CDER"),
         ("--mertargs '--sctype CHRF' --mertmertargs '-t powell --threads 1'", "MERT on CHRF"),
         ("--metrics chrf,ribes --closest", "PMO-PRO on CHRF and RIBES"),
+        ("--optimizer ranksvm --metrics ter", "ranking SVM on TER;"),
         ("--strategy sweep", "sweep over BLEU and RIBES"),
     ];
     for (options, method) in cases {

@@ -18,6 +18,7 @@ mod large_inputs;
 mod list_formats;
 mod manual;
 mod mishaps;
+mod online;
 mod optimizers;
 mod peers;
 mod programs;

@@ -1,5 +1,6 @@
 //! The points along the frontier: an end for each metric, fitted on the whole pool, and mixtures of the ends.
 
+use super::schedule::{explored_sentences, steps};
 use super::steps::{fit, move_towards};
 use crate::objective::Objective;
 use crate::optimizer::length;
@@ -10,10 +11,8 @@ use crate::search::{Evaluation, Origin, Plan, Session};
 const MINIMUM_SHARE: f64 = 0.1;
 /// The centre leans this far to the first metric, near whose end the frontier bends most.
 const LEAN: f64 = 0.2;
-/// Over the root of the number of sentences, about the squared distance by which a fit misses its aim.
-const FIT_VARIANCE: f64 = 3.0;
-/// More than this lost on held-out text, even from a good start.
-const MOST_SHRINKAGE: f64 = 0.3;
+/// Reranking a single 100-best list changes the output's length about half as much as a new decode would.
+const LENGTH_RESPONSE: f64 = 0.5;
 
 /// In the order in which they are decoded: the ends, the centre, and the points halfway between.
 pub fn preferences(plan: &Plan) -> Vec<Vec<f64>> {
@@ -33,33 +32,26 @@ pub fn preference_of(plan: &Plan, origin: &Origin) -> Option<Vec<f64>> {
     Some(shares.iter().copied().chain(std::iter::repeat(0.0)).take(plan.metrics.len()).collect())
 }
 
-/// Shrinks a fit towards the start, the more the fewer the sentences and the nearer the start is anyway, as the
-/// James-Stein estimator does. The start gets the right length first, since that much the data show plainly.
-fn shrink(context: &Context, objective: &Objective, fitted: &[f64], start: &[f64]) -> Vec<f64> {
-    if context.covariance.score_deviation(start) == 0.0 {
-        return fitted.to_vec();
-    }
-    let start = context.problem(objective, start).solve_with(true, length::search_nearby);
-    let variance = FIT_VARIANCE / (context.sentences.len() as f64).sqrt();
-    context.covariance.interpolate(
-        fitted,
-        &start,
-        MOST_SHRINKAGE.min(variance / context.distance(fitted, &start).powi(2)),
-    )
+/// The words of the first-bests of the explored sentences, if each of those has been in one step only.
+fn words_of_single_pass(session: &Session) -> Option<f64> {
+    let decoded: usize = steps(session).map(|step| step.translations.rows.len()).sum();
+    (explored_sentences(session)?.len() == decoded).then(|| steps(session).map(|step| step.translations.words).sum())
 }
 
 fn fit_on(session: &Session, context: &Context, preference: &[f64]) -> Vec<f64> {
     let (plan, pool) = (&session.plan, session.pool());
-    let is_main = preference == plan.method.main_preference(&plan.metrics);
     let mut shares = preference.to_vec();
-    if !is_main {
-        let total: f64 = shares.iter().sum();
-        shares[0] = shares[0].max(total * MINIMUM_SHARE / (1.0 - MINIMUM_SHARE));
+    if preference != plan.method.main_preference(&plan.metrics) {
+        let others: f64 = shares[1..].iter().sum();
+        shares[0] = shares[0].max(others * MINIMUM_SHARE / (1.0 - MINIMUM_SHARE));
     }
-    let (objective, start) = (Objective::linear(context.metrics, &shares), pool.flatten(session.start()));
-    let mut weights = fit(context, plan.method.optimizer, &objective, &start);
-    if is_main {
-        weights = shrink(context, &objective, &weights, &start);
+    let objective = Objective::linear(context.metrics, &shares);
+    let mut weights = fit(context, plan.method.optimizer, &objective, &pool.flatten(session.start()));
+    if let Some(decoded) = words_of_single_pass(session).filter(|_| objective.penalises_brevity()) {
+        let wanted = decoded + LENGTH_RESPONSE * (length::words(context.sentences, &weights) - decoded);
+        weights = context
+            .problem(&objective, &weights)
+            .solve_with(true, |problem, space| length::reach(problem, space, wanted));
     }
     let decoded = session.history().iter().filter(|evaluation| evaluation.is_decoded() && !session.is_exhaustive);
     let nearest = decoded
@@ -70,8 +62,9 @@ fn fit_on(session: &Session, context: &Context, preference: &[f64]) -> Vec<f64> 
 
 /// A fit of its own for any preference.
 pub fn fit_preference(session: &Session, preference: &[f64]) -> Candidate {
-    let origin = Origin::Preference(preference.to_vec());
-    session.with_context(|context| context.candidate(fit_on(session, context, preference), origin))
+    let sentences = explored_sentences(session).unwrap_or_else(|| session.sentences().to_vec());
+    let weights = session.with_context_on(&sentences, &[], |context| fit_on(session, context, preference));
+    session.candidate(weights, Origin::Preference(preference.to_vec()))
 }
 
 /// The points since the last batch; earlier ones were fitted on less.

@@ -1,9 +1,10 @@
 //! How the budget is shared between batches and points, and which sentences a batch has.
 
 use super::points;
-use crate::search::{Session, Stop};
+use crate::search::{Evaluation, Session, Stop};
 use crate::util::random;
 use rand::seq::SliceRandom;
+use std::collections::BTreeSet;
 
 /// Enough steps in one pass to come from far away, and few loadings of the models.
 pub const USUAL_BATCHES: usize = 5;
@@ -11,6 +12,19 @@ pub const USUAL_BATCHES: usize = 5;
 /// As many batches as keep a pass's loading below its decoding, but two at least and the usual number at most.
 pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
     ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, USUAL_BATCHES)
+}
+
+/// The batches that were decoded under fitted weights.
+pub fn steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
+    session.history().iter().skip(1).filter(|step| step.is_batch())
+}
+
+/// The sentences of those batches, once there are two. The start's lists lack what later weights will find, longer
+/// output above all, so a fit to them overshoots.
+pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
+    let sentences: BTreeSet<usize> =
+        steps(session).flat_map(|step| session.covered(&step.proposal.coverage)).copied().collect();
+    (steps(session).count() >= 2).then(|| sentences.into_iter().collect())
 }
 
 pub struct Schedule<'a> {
@@ -60,9 +74,9 @@ impl<'a> Schedule<'a> {
         self.sorted(self.end_of(part)..self.end_of(part + 1))
     }
 
-    /// The sentences of the steps so far. A fit sees no others, so each batch of the first pass is held-out data.
+    /// What the next step is fitted on. It never sees beyond the steps so far, so each batch of the first pass is held-out data.
     pub fn seen(&self) -> Vec<usize> {
-        self.sorted(0..self.end_of(self.steps))
+        explored_sentences(self.session).unwrap_or_else(|| self.sorted(0..self.end_of(self.steps)))
     }
 
     /// Half the budget at most is kept for points.

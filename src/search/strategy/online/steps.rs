@@ -1,4 +1,4 @@
-//! One step of learning. Two tracks take turns and share the pool: PRO on the first metric, and PMO-PRO.
+//! One step of learning. Two tracks take a pass each in turn, and share the pool: PRO on the first metric, and PMO-PRO.
 
 use super::schedule::Schedule;
 use crate::objective::Objective;
@@ -30,12 +30,12 @@ pub fn fit(context: &Context, optimizer: Optimizer, objective: &Objective, start
 
 pub fn next(session: &Session, schedule: &Schedule) -> Proposal {
     let (plan, pass) = (&session.plan, schedule.steps / schedule.batches);
-    // The tracks swap batches in each pass, so that every sentence gets lists of both.
-    let is_pareto = plan.method.is_pareto(&plan.metrics) && (schedule.steps % schedule.batches + pass) % 2 == 0;
+    // With one batch the first pass is only the start.
+    let is_pareto = plan.method.is_pareto(&plan.metrics) && pass % 2 == usize::from(schedule.batches > 1);
     let origin = if is_pareto { Origin::ParetoStep } else { Origin::LinearStep };
-    // In the first pass both tracks have the same way to go, so each goes on from the other.
+    // A track sets out from where the other has got to.
     let mut steps = session.history().iter().rev().filter(|step| step.is_batch());
-    let last = steps.clone().find(|step| pass > 0 && step.proposal.origin == origin).or(steps.next());
+    let last = steps.clone().find(|step| step.proposal.origin == origin).or(steps.next());
     let last = session.pool().flatten(last.map_or(session.start(), |step| &step.proposal.weights));
     let weights = session.with_context_on(&schedule.seen(), &[], |context| {
         // Ranking is robust on a thin pool, and cheap; the ensemble is kept for the points.

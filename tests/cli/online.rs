@@ -1,0 +1,196 @@
+//! The online strategy: its budget, its verified and estimated points, and its forecast.
+
+use crate::drop_in_support::{self, DRIVER};
+use crate::support::{Sandbox, repository, required};
+use crate::tune::{REPLAY, assert_reproduces, tune};
+use serde_json::Value;
+
+const SENTENCES: usize = 60;
+
+/// Notes the sentences of each decode in `sizes`, and dies once, in the call whose number is in `fail-at`.
+fn system() -> Sandbox {
+    let sandbox = Sandbox::with_small_example(SENTENCES);
+    let script = format!(
+        r#"if [[ "$*" == *-n-best-list* ]]; then
+               wc -l < "${{@: -1}}" >> sizes
+               if [[ -e fail-at && $(wc -l < sizes) == $(< fail-at) ]]; then rm fail-at; exit 3; fi
+           fi
+           exec {REPLAY} "$@""#
+    );
+    sandbox.script("decoder", &script);
+    sandbox
+}
+
+/// Also forgets them.
+fn sizes(sandbox: &Sandbox) -> Vec<usize> {
+    sandbox.run("cat sizes && rm sizes").ok().stdout.lines().map(|size| size.parse().unwrap()).collect()
+}
+
+fn points(sandbox: &Sandbox, folder: &str) -> Vec<Value> {
+    sandbox.run(&format!("pmo frontier {folder} --json")).json()["points"].as_array().unwrap().clone()
+}
+
+fn results(sandbox: &Sandbox, folder: &str) -> String {
+    sandbox.run(&format!("cd {folder} && tail -n +1 moses.ini frontier/* && pmo frontier . --all")).ok().stdout
+}
+
+#[test]
+fn the_default_spends_six_passes_and_its_points_are_real_decodes() {
+    let sandbox = system();
+    let stdout = tune(&sandbox, "work", "").ok().stdout;
+    let (sizes, points) = (sizes(&sandbox), points(&sandbox, "work"));
+    assert!((5 * SENTENCES..=6 * SENTENCES).contains(&sizes.iter().sum()), "{sizes:?}");
+    assert_eq!(sizes.iter().filter(|&&size| size == SENTENCES).count(), points.len());
+    assert_eq!(points[0]["origin"], "start");
+    assert_reproduces(&sandbox, "work", "--metrics bleu,ribes");
+
+    assert!(stdout.contains("expected on new text"), "{stdout}");
+    assert_eq!(points[0]["expected"]["scores"], points[0]["scores"]);
+    let bleu = |value: &Value| value[0].as_f64().unwrap();
+    assert!(bleu(&points[1]["expected"]["scores"]) < bleu(&points[1]["scores"]), "{}", points[1]);
+    for point in &points {
+        let [low, high]: [f64; 2] = serde_json::from_value(point["expected"]["intervals"][0].clone()).unwrap();
+        assert!(point["estimated"] == false && (low..high).contains(&bleu(&point["expected"]["scores"])), "{point}");
+    }
+}
+
+#[test]
+fn every_budget_caps_all_the_work() {
+    let sandbox = system();
+    for (budget, options) in
+        [(1, ""), (2, ""), (3, "--batches 1"), (4, "--batches 3 --metrics bleu"), (2, "--no-verify")]
+    {
+        tune(&sandbox, &format!("work{budget}{}", options.len()), &format!("--decodes {budget} --nbest 10 {options}"))
+            .ok();
+        let decoded: usize = sizes(&sandbox).iter().sum();
+        assert!(
+            ((budget - 1) * SENTENCES + 1..=budget * SENTENCES).contains(&decoded),
+            "{budget} {options}: {decoded}"
+        );
+    }
+}
+
+#[test]
+fn one_pass_gives_estimates_that_say_so() {
+    let sandbox = system();
+    let stdout = tune(&sandbox, "work", "--decodes 1 --no-verify --batches 4").ok().stdout;
+    let sizes = sizes(&sandbox);
+    assert_eq!((sizes.len(), sizes.iter().sum()), (4, SENTENCES));
+    assert!(points(&sandbox, "work").iter().all(|point| point["estimated"] == true));
+    assert!(stdout.contains("estimated") && sandbox.read("work/moses.ini").contains("estimated, not decoded"));
+
+    sandbox.run("pmo frontier work --prefer 1,0 --verify").ok();
+    assert_eq!(points(&sandbox, "work").last().unwrap()["estimated"], false);
+    assert!(!sandbox.read("work/chosen.ini").contains("estimated"));
+}
+
+#[test]
+fn a_run_that_dies_in_a_batch_or_a_point_resumes_to_the_same_bytes_on_any_shards() {
+    let sandbox = system();
+    for (options, failures) in [("--decodes 4 --batches 3", &[3, 5][..]), ("--decodes 1 --no-verify", &[3])] {
+        let options = format!("{options} --nbest 20");
+        sandbox.run("rm -rf whole").ok();
+        tune(&sandbox, "whole", &format!("{options} --jobs 2 --threads 3")).ok();
+        for failure in failures {
+            sandbox.run(&format!("rm -rf parts sizes; echo {failure} > fail-at")).ok();
+            tune(&sandbox, "parts", &options).refused(&["status 3"]);
+            tune(&sandbox, "parts", &options).refused(&["--continue"]);
+            sandbox.run("pmo status parts && pmo tune --continue --working-dir parts --threads 1").ok();
+            assert_eq!(results(&sandbox, "parts"), results(&sandbox, "whole"), "{options}, call {failure}");
+        }
+    }
+}
+
+#[test]
+fn a_finished_run_takes_a_further_metric_and_a_larger_budget() {
+    let sandbox = system();
+    tune(&sandbox, "work", "--decodes 4 --nbest 20").ok();
+    let before = sandbox.scores("work");
+    tune(&sandbox, "work", "--add-metric ter --decodes 8").ok();
+    assert!(sizes(&sandbox).iter().sum::<usize>() <= 8 * SENTENCES);
+    let after = points(&sandbox, "work");
+    assert!(after.len() > before.len() && after.iter().all(|point| point["expected"]["scores"][2].is_f64()));
+    assert_reproduces(&sandbox, "work", "--metrics bleu,ribes,ter");
+}
+
+#[test]
+fn frozen_weights_and_ranges_hold_at_every_step() {
+    let sandbox = system();
+    tune(&sandbox, "work", "--nbest 20 --freeze LM0 --range Distortion0=0.25..0.35").ok();
+    let all = sandbox.run("cat work/pmo-state/decodes/*.weights.json").ok().stdout;
+    let all: Vec<Value> = serde_json::Deserializer::from_str(&all).into_iter().map(Result::unwrap).collect();
+    assert!(all.len() > 10);
+    for weights in all {
+        assert_eq!(weights["dense"][1], 0.5);
+        assert!((0.25..=0.35).contains(&weights["dense"][0].as_f64().unwrap()), "{weights}");
+    }
+}
+
+/// The first hypothesis of each sentence is mostly the best, and the features are noise.
+#[test]
+fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
+    let sandbox = Sandbox::new();
+    let list = r#"awk 'BEGIN { for (id = 0; id < 30; id++) { print "a b c d e f" > "dev.ref"
+        for (row = 0; row < 4; row++) {
+            printf "%d ||| %s ||| F=", id, (row == (id % 3 == 0) ? "a b c d e f" : "a b c d x" row " y")
+            for (k = 0; k < 12; k++) printf " %d", (seed = (seed * 75 + 74) % 65537) % 100
+            print ""
+        } } }' > dev.list"#;
+    sandbox.run(list).ok();
+    let learn = "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --working-dir work --continue";
+    let stderr = sandbox.run(learn).ok().stderr;
+    assert!(stderr.contains("expected to do harm"), "{stderr}");
+    assert_eq!(points(&sandbox, "work")[0]["selected"], true);
+    assert!(sandbox.run(&format!("{learn} --select last")).ok().stderr.contains("expected to do harm"));
+    assert_eq!(points(&sandbox, "work")[1]["selected"], true);
+}
+
+#[test]
+fn the_check_advises_fewer_batches_for_a_decoder_that_is_slow_to_load() {
+    let sandbox = system();
+    let advice = |delay: &str| {
+        sandbox.script("decoder", &format!(r#"[[ "$*" == *-n-best-list* ]] && sleep {delay}; exec {REPLAY} "$@""#));
+        tune(&sandbox, "work", "--check").ok().stdout
+    };
+    assert!(advice("2").contains("--batches 2 is advised"));
+    assert!(advice(r#"$(($(wc -l < "${@: -1}") / 6))"#).contains("--batches 5 is advised"));
+}
+
+#[test]
+fn options_of_other_strategies_are_refused_or_imply_them() {
+    let sandbox = system();
+    tune(&sandbox, "work", "--strategy sweep --batches 3").refused(&["--batches", "online"]);
+    tune(&sandbox, "work", "--strategy online --textbook").refused(&["textbook"]);
+    assert!(tune(&sandbox, "work", "--iterations 1").ok().stderr.contains("sweep over"));
+    sandbox.run("zcat pool.nbest.gz | pmo rerank --nbest - --refs dev.ref --no-verify").refused(&["fixed list"]);
+}
+
+#[test]
+fn the_drop_in_tunes_sparse_weights_online_and_keeps_files_of_its_whole_decodes() {
+    let sandbox = drop_in_support::sparse_system();
+    sandbox.run(&format!("{DRIVER} --strategy online --batches 2 --select last")).ok();
+    let whole = points(&sandbox, "work").len();
+    assert!(drop_in_support::decodes(&sandbox).len() >= whole + 4);
+    let lists = sandbox.run("zcat work/run*.best100.out.gz | cut -d' ' -f1 | uniq | wc -l").ok().stdout;
+    assert_eq!(lists.trim(), (whole * drop_in_support::SENTENCES).to_string());
+    assert!(sandbox.read("work/moses.sparse-weights").contains("First_"));
+    sandbox.run(&format!("{DRIVER} --strategy online --historic-interpolation 0.5")).refused(&["online"]);
+}
+
+#[test]
+#[ignore = "needs PMO_TEST_PYTHON"]
+fn the_quality_benchmark_scores_the_default_on_held_out_sentences() {
+    let sandbox = Sandbox::with_example();
+    let here = sandbox.path("");
+    let here = here.display();
+    sandbox.script(
+        "bin/moses",
+        &format!(r#"exec pmo replay --pool {here}pool.nbest.gz --pool-source {here}pool.src "$@""#),
+    );
+    let options = "--pmo $(command -v pmo) --peers bin --methods default pro --sizes 60 --splits 1 --sparse";
+    let (python, script) = (required("PMO_TEST_PYTHON"), repository("benches/quality.py"));
+    let table = sandbox.run(&format!("'{}' '{}' . scratch {options}", python.display(), script.display())).ok().stdout;
+    let row = table.lines().find_map(|row| row.strip_prefix("| default: bleu | ")).unwrap();
+    // Untuned, the example scores 27.
+    assert!(row.trim_end_matches(" |").parse::<f64>().unwrap() > 29.0, "{table}");
+}
