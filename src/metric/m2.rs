@@ -101,7 +101,10 @@ impl MaxMatch {
 
     /// Without `truecase`, spacing inside a correction is ignored too.
     fn same_text(&self, words: &[String], correction: &str) -> bool {
-        if self.truecase {
+        // Each word has a byte at least, so a long stretch needs no joining to be ruled out.
+        if words.len() > self.fold(correction).len() {
+            false
+        } else if self.truecase {
             words.join(" ") == correction
         } else {
             words.concat() == self.fold(correction).replace(' ', "")

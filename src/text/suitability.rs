@@ -86,7 +86,7 @@ fn any_word(text: &str, test: fn(&str) -> bool) -> bool {
     text.split_ascii_whitespace().any(test)
 }
 
-const MARKS: [Mark; 8] = [
+const MARKS: [Mark; 7] = [
     Mark {
         name: "`@@` subword marks",
         is_in: |text| Subwords::Bpe.are_in(text),
@@ -126,15 +126,9 @@ const MARKS: [Mark; 8] = [
         always_misleads: false,
     },
     Mark {
-        name: "special tokens, such as `</s>` or `<pad>`",
-        is_in: |text| ["<s>", "</s>", "<pad>", "<eos>", "<|"].iter().any(|token| text.contains(token)),
+        name: "special tokens, such as `</s>`, `<pad>` or a terminal's colour codes",
+        is_in: |text| ["<s>", "</s>", "<pad>", "<eos>", "<|", "\x1b["].iter().any(|token| text.contains(token)),
         remedy: "have the model leave them out",
-        always_misleads: false,
-    },
-    Mark {
-        name: "the escapes of Moses' tokeniser (`&apos;`, `&quot;` or `@-@`)",
-        is_in: |text| ["&apos;", "&quot;", "@-@"].iter().any(|escape| text.contains(escape)),
-        remedy: "detokenise them, or tokenise the references in the same way",
         always_misleads: false,
     },
     Mark {
@@ -176,6 +170,7 @@ impl Sample<'_> {
     pub fn warn(&self) {
         let of_words = || self.unsegmented().or_else(|| self.unicode_spaces()).or_else(|| self.tokenisation());
         let finding = (MARKS.iter().find_map(|mark| self.mark(mark)))
+            .or_else(|| self.escapes())
             .or_else(|| self.lost_spaces())
             .or_else(|| self.compares_words.then(of_words).flatten())
             .or_else(|| self.length())
@@ -215,6 +210,26 @@ impl Sample<'_> {
             _ => return None,
         };
         Some(Finding { topic: name, message })
+    }
+
+    /// One side has the escapes of Moses' tokeniser where the other has the characters themselves.
+    fn escapes(&self) -> Option<Finding> {
+        let side = [("&apos;", "'"), ("&quot;", "\""), (" @-@ ", "-")].into_iter().find_map(|(escape, plain)| {
+            let differ = |escaped: &str, other: &str| {
+                escaped.contains(escape) && other.contains(plain) && !other.contains(escape)
+            };
+            let is_usual =
+                |test: &dyn Fn(&Pair) -> bool| self.is_habit(self.pairs.iter().filter(|pair| test(pair)).count());
+            let escaped = self.sentences_with(|text| text.contains(escape));
+            let in_hypotheses = escaped.references == 0 && is_usual(&|pair| differ(pair.hypothesis, pair.reference));
+            let in_references = escaped.hypotheses == 0 && is_usual(&|pair| differ(pair.reference, pair.hypothesis));
+            in_hypotheses.then_some("hypotheses").or(in_references.then_some("references"))
+        })?;
+        let message = format!(
+            "only the {side} hold the escapes of Moses' tokeniser (`&apos;`, `&quot;` or `@-@`), so scores are too low; \
+             detokenise them, or tokenise both sides alike"
+        );
+        Some(Finding { topic: "escapes", message })
     }
 
     /// Joining SentencePiece's pieces takes out every space that is not marked.

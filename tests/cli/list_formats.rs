@@ -79,6 +79,7 @@ fn travatars_total_comes_before_its_features() {
     };
     assert_eq!(weights(&lines(line)), clean);
     assert_eq!(weights(&lines(|h| line(h) + " ||| (s (np x) (vp y))")), clean);
+    learn(&lines(line).replacen('\n', " oops\n", 1)).refused(&["line 2", "not those of the first line"]);
 }
 
 #[test]
@@ -127,7 +128,8 @@ fn scores_that_a_rescorer_appends_are_features() {
 
 #[test]
 fn numbers_that_go_unused_get_one_warning() {
-    let cases: [(fn(&Hypothesis) -> String, &str); 4] = [
+    type Line = fn(&Hypothesis) -> String;
+    let cases: [(Line, &str); 4] = [
         (|h| format!("{} ||| {} ||| {} ||| {}", h.id, h.text, h.model, h.quality), "no weighted sum"),
         (|h| format!("{} ||| {} ||| {} ||| qe={}", h.id, h.text, h.model, h.quality), "no weighted sum"),
         (|h| format!("{} ||| {{\"kiwi\": {}}}", moses(h), h.quality), "kiwi"),
@@ -227,13 +229,15 @@ fn a_json_id_is_a_whole_number_however_it_is_written() {
 fn other_files_are_named_for_what_they_are() {
     let records: Vec<Value> =
         hypotheses().iter().map(|h| serde_json::from_str(&record(json!(h.id), h)).unwrap()).collect();
-    let cases: [(String, &[&str]); 9] = [
+    let cases: [(String, &[&str]); 11] = [
         (format!("{:#}", json!({ "clips": records })), &["one JSON document spread over lines", r#"{"id": 0"#]),
         (format!("{:#}", json!(records)), &["one JSON document spread over lines"]),
         (json!(records).to_string(), &["one JSON document, not JSON Lines"]),
         (json!({ "id": 0, "candidates": ["a", "b"] }).to_string(), &["`id`, `candidates`", "for each hypothesis"]),
         (r#"{"id": 0, "text": "a", "features": {"lm": -Infinity}}"#.to_owned(), &["not a finite number"]),
         (lines(|h| format!("{}\t{}\t{}", h.id, h.text, h.model)), &["tab-separated", "0 ||| a dog |||"]),
+        (fairseq(true).replace('\n', "\r"), &["CR alone"]),
+        (lines(|h| record(json!(h.id), h)).replace('\n', "\r"), &["CR alone"]),
         (REFERENCES.to_owned(), &["no `|||`", "the baker opens", "0 ||| a dog |||"]),
         ("id ||| text ||| features\n".to_owned() + &lines(moses), &["line 1", "header"]),
         (lines(moses) + "Translation took 3 s\n", &["line 10", "log lines"]),

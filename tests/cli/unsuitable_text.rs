@@ -72,6 +72,7 @@ fn suitable_text_gets_no_warning() {
     let stray = format!("{}write to us@@ today\n", REFERENCES.repeat(10));
     for (references, hypotheses, options) in [
         (segmented, segmented, ""),
+        ("the baker &apos;s shop\n", "the shop of the baker\n", ""),
         (JAPANESE, JAPANESE, "--metrics chrf"),
         (JAPANESE, JAPANESE, "--metrics chrf,bleu:tok=char"),
         (&REFERENCES.replace(' ', "\t"), REFERENCES, ""),

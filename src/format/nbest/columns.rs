@@ -56,8 +56,13 @@ fn too_few_columns(line: &str) -> Error {
     Error::new(format!("expected `id ||| text ||| features ||| total`, found `{}`", excerpt(line))).remedy(remedy)
 }
 
+pub fn ends_in_cr() -> Error {
+    Error::new("the entries end in CR alone").remedy("convert the line ends to LF, as with `tr '\\r' '\\n'`")
+}
+
 fn other_columns() -> Error {
-    Error::new("the columns are not those of the first line").remedy(SEPARATOR_HINT)
+    Error::new("the columns are not those of the first line")
+        .remedy(format!("make the two lines alike; {SEPARATOR_HINT}"))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,7 +98,7 @@ impl ColumnDialect {
         parse_id(columns(line).next().unwrap_or_default())?;
         let after_text: Vec<&str> = columns(line).skip(2).collect();
         if after_text.iter().rev().skip(1).any(|column| NEXT_ENTRY.is_match(column)) {
-            refuse!("the entries end in CR alone"; "convert the line ends to LF, as with `tr '\\r' '\\n'`");
+            return Err(ends_in_cr());
         }
         let is_skipped = |pair: &&[&str]| is_blank(pair[0]) && pair[1].contains('=') || precedes_features(pair[0]);
         let skipped = after_text.windows(2).take_while(is_skipped).count();
@@ -180,6 +185,10 @@ impl ColumnDialect {
             match held_scores {
                 // With no total to miss, nothing else shows that a `|||` in the text has moved the columns.
                 None if self.total == Total::Absent => return Err(other_columns()),
+                // Either the first line is damaged where it has Travatar's features, or this one is not like it.
+                Some(false) if self.total == Total::Absent && text.contains('=') && holds_scores(text) => {
+                    return Err(other_columns());
+                }
                 _ if expected.text_only => {}
                 Some(true) if !expected.is_from_decoder() && holds_scores(text) => {
                     scores.parse(text, |name, value| self.features.add_appended(name, value, &mut entries.row))?

@@ -23,9 +23,10 @@ fn named_values<'a>(record: &'a Object, key: &str) -> Result<impl Iterator<Item 
 pub fn parse(line: &str, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
     let (record, expected, row) = (json::object(line)?, entries.expected, &mut entries.row);
     let (Some(id), Some(text)) = (record.get("id"), record.get("text")) else {
+        let has_arrays = record.iter().any(|(_, value)| value.is_array());
         let missing = if record.get("text").is_none() { "text" } else { "id" };
         refuse!("the object has {}, but no value for `{missing}`", record.describe_keys();
-            "write one object for each hypothesis, not for each sentence: {EXAMPLE}")
+            "write one object for each hypothesis{}: {EXAMPLE}", if has_arrays { ", not for each sentence" } else { "" })
     };
     let Some(id) = json::whole_number(id) else {
         refuse!("`id` has the value {}, but must be a whole number from 0", excerpt(&id.to_string());

@@ -1,6 +1,6 @@
 //! Telling a list's dialect from its first lines, and parsing blocks of lines in it.
 
-use super::columns::ColumnDialect;
+use super::columns::{ColumnDialect, ends_in_cr};
 use super::dense_columns::DenseColumns;
 use super::fairseq::{self, FairseqDialect};
 use super::part::{Part, PartBuilder};
@@ -31,6 +31,9 @@ impl Dialect {
     /// `None` if the block holds only fairseq's log.
     fn of(first_line: &str, block: &Block, expected: &Expected) -> Result<Option<Self>> {
         let (line, has_more) = (first_line.trim_ascii(), filled_lines(block).nth(1).is_some());
+        if !has_more && (line.contains("}\r{") || line.contains("\rH-")) {
+            return Err(ends_in_cr());
+        }
         let is_array = line
             .strip_prefix('[')
             .is_some_and(|rest| rest.is_empty() || rest.trim_ascii_start().starts_with(['{', '[', '"']));
