@@ -146,14 +146,10 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
 }
 
 #[test]
-fn the_check_advises_fewer_batches_for_a_decoder_that_is_slow_to_load() {
+fn the_check_advises_a_number_of_batches_after_two_short_trials() {
     let sandbox = system();
-    let advice = |delay: &str| {
-        sandbox.script("decoder", &format!(r#"[[ "$*" == *-n-best-list* ]] && sleep {delay}; exec {REPLAY} "$@""#));
-        tune(&sandbox, "work", "--check").ok().stdout
-    };
-    assert!(advice("2").contains("--batches 2 is advised"));
-    assert!(advice(r#"$(($(wc -l < "${@: -1}") / 6))"#).contains("--batches 5 is advised"));
+    assert!(tune(&sandbox, "work", "--check").ok().stdout.contains(" is advised"));
+    assert_eq!(sizes(&sandbox), [2, 30]);
 }
 
 #[test]

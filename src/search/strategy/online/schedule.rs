@@ -108,3 +108,14 @@ impl<'a> Schedule<'a> {
         (self.left_in_time < needed).then(|| plan.stop.out_of_time())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slow_loading_calls_for_fewer_batches() {
+        let advice = [0.0, 10.0, 30.0, 600.0].map(|loading| advise_batches(loading, 100.0));
+        assert_eq!(advice, [5, 5, 3, 2]);
+    }
+}
