@@ -1,6 +1,6 @@
 //! The points along the frontier: an end for each metric, fitted on the whole pool, and mixtures of the ends.
 
-use super::schedule::{explored_sentences, steps};
+use super::schedule::{Schedule, explored_sentences, steps};
 use super::steps::{fit, move_towards};
 use crate::objective::Objective;
 use crate::optimizer::length;
@@ -32,10 +32,24 @@ pub fn preference_of(plan: &Plan, origin: &Origin) -> Option<Vec<f64>> {
     Some(shares.iter().copied().chain(std::iter::repeat(0.0)).take(plan.metrics.len()).collect())
 }
 
-/// The words of the first-bests of the explored sentences, if each of those has been in one step only.
-fn words_of_single_pass(session: &Session) -> Option<f64> {
-    let decoded: usize = steps(session).map(|step| step.translations.rows.len()).sum();
-    (explored_sentences(session)?.len() == decoded).then(|| steps(session).map(|step| step.translations.words).sum())
+/// The output's length over the references' in the latest pass of the first metric's track.
+fn decoded_length_ratio(session: &Session) -> Option<f64> {
+    let own: Vec<&Evaluation> = steps(session).filter(|step| step.proposal.origin == Origin::LinearStep).collect();
+    let latest = || own.iter().rev().take(Schedule::of(session).batches);
+    let sentences = latest().flat_map(|step| session.covered(&step.proposal.coverage));
+    let reference: f64 = sentences.map(|&at| f64::from(session.pool().sentences[at].reference_length)).sum();
+    (reference > 0.0).then(|| latest().map(|step| step.translations.words).sum::<f64>() / reference)
+}
+
+/// The pool has short lists from the other track and none that are longer, so a fit that lengthens the output overshoots.
+fn damp_lengthening(context: &Context, objective: &Objective, weights: Vec<f64>, decoded_ratio: f64) -> Vec<f64> {
+    let reference: f64 = context.sentences.iter().map(|sentence| f64::from(sentence.reference_length)).sum();
+    let (decoded, fitted) = (decoded_ratio * reference, length::words(context.sentences, &weights));
+    if fitted <= decoded {
+        return weights;
+    }
+    let wanted = decoded + LENGTH_RESPONSE * (fitted - decoded);
+    context.problem(objective, &weights).solve_with(true, |problem, space| length::reach(problem, space, wanted))
 }
 
 fn fit_on(session: &Session, context: &Context, preference: &[f64]) -> Vec<f64> {
@@ -47,11 +61,8 @@ fn fit_on(session: &Session, context: &Context, preference: &[f64]) -> Vec<f64> 
     }
     let objective = Objective::linear(context.metrics, &shares);
     let mut weights = fit(context, plan.method.optimizer, &objective, &pool.flatten(session.start()));
-    if let Some(decoded) = words_of_single_pass(session).filter(|_| objective.penalises_brevity()) {
-        let wanted = decoded + LENGTH_RESPONSE * (length::words(context.sentences, &weights) - decoded);
-        weights = context
-            .problem(&objective, &weights)
-            .solve_with(true, |problem, space| length::reach(problem, space, wanted));
+    if let Some(ratio) = decoded_length_ratio(session).filter(|_| objective.penalises_brevity()) {
+        weights = damp_lengthening(context, &objective, weights, ratio);
     }
     let decoded = session.history().iter().filter(|evaluation| evaluation.is_decoded() && !session.is_exhaustive);
     let nearest = decoded

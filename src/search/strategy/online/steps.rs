@@ -30,8 +30,9 @@ pub fn fit(context: &Context, optimizer: Optimizer, objective: &Objective, start
 
 pub fn next(session: &Session, schedule: &Schedule) -> Proposal {
     let (plan, pass) = (&session.plan, schedule.steps / schedule.batches);
-    // With one batch the first pass is only the start.
-    let is_pareto = plan.method.is_pareto(&plan.metrics) && pass % 2 == usize::from(schedule.batches > 1);
+    // With one batch, pass 0 is only the start.
+    let first_pass = usize::from(schedule.batches == 1);
+    let is_pareto = plan.method.is_pareto(&plan.metrics) && pass % 2 != first_pass;
     let origin = if is_pareto { Origin::ParetoStep } else { Origin::LinearStep };
     // A track sets out from where the other has got to.
     let mut steps = session.history().iter().rev().filter(|step| step.is_batch());
