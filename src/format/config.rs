@@ -52,7 +52,7 @@ impl Config {
         let (mut in_weights, mut kept) = (false, 0);
         files::for_each_line(path, |_, line| {
             // Configs that were joined have byte-order marks inside.
-            let line = line.trim_start_matches(|letter: char| letter == '\u{feff}' || letter.is_ascii_whitespace());
+            let line = line.trim_start_matches(|letter: char| letter == '\u{feff}' || letter.is_whitespace());
             // The decoder knows sections in lower case only, and splits lines at single spaces.
             let line = match header(line) {
                 Some(name) => format!("[{}]", name.to_lowercase()),
@@ -233,6 +233,12 @@ impl Config {
 mod tests {
     use super::*;
     use crate::util::testing::{file_with, outside_data};
+
+    #[test]
+    fn a_byte_order_mark_after_any_white_space_is_no_part_of_a_name() {
+        let file = crate::util::testing::file_with("[weight]\n\u{b}\u{feff}U=1\n");
+        assert_eq!(Config::read(file.path()).unwrap().weights()["U"], [1.0]);
+    }
 
     #[test]
     fn only_tuned_weights_change() {
