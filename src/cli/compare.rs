@@ -1,12 +1,13 @@
 //! `pmo compare`.
 
-use crate::compare::{self, Comparison, Entry, Finished, Planned};
+use crate::compare::{self, Comparison, Entry, Finished, Planned, TestSystem};
 use crate::compat;
 use crate::exec::shutdown;
 use crate::metric::MetricSet;
-use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
+use crate::options::{self, DecoderOptions, Given, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions};
 use crate::run::{Lock, Run, Settings, Setup};
-use crate::search::Strategy;
+use crate::search::{Method, ObjectiveKind, Selection, Strategy};
+use crate::system::SystemSettings;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use clap::{Args, ValueEnum};
@@ -70,6 +71,8 @@ pub struct Compare {
     method: MethodOptions,
     #[command(flatten)]
     stop: StopOptions,
+    #[command(flatten)]
+    recovery: RecoveryOptions,
 }
 
 impl Compare {
@@ -110,6 +113,43 @@ impl Compare {
         Ok(planned)
     }
 
+    /// Refuses or names the options that none of the runs heeds.
+    fn check_used(&self, given: &Given, planned: &[Planned], finished: &[Finished]) -> Result<()> {
+        if self.check {
+            given.among(&["--json"]).warn("with --check");
+        }
+        if planned.is_empty() {
+            let of_tuning = given.among(&["--runs", "Method", "Stopping and choosing"]).except(&["--seed", "--select"]);
+            of_tuning
+                .refuse("on finished runs", "name methods to run beside them with --methods, or leave that out")?;
+            given.among(&["--nbest"]).warn("on finished runs");
+            if self.test_source.is_none() {
+                // A run of Moses' driver may need them to be read at all.
+                let has_moses_run = finished.iter().any(|run| !Run::exists(&run.folder));
+                let needed: &[&str] = if has_moses_run { &["--config", "--input-type"] } else { &[] };
+                let of_decoding = given.among(&["Cluster", "--decoder", "--config", "--input-type"]).except(needed);
+                of_decoding.warn("on finished runs without a test set");
+            }
+            return Ok(());
+        }
+        type IsUsedBy = fn(&Method) -> bool;
+        let uses: [(&str, IsUsedBy); 4] = [
+            ("--labels", |method| method.objective != Some(ObjectiveKind::Linear)),
+            ("--textbook", |method| method.options.textbook),
+            ("--regularization", |method| method.options.regularization.is_some()),
+            ("--preference", |method| !method.preference.is_empty()),
+        ];
+        for (option, is_used_by) in uses {
+            if !planned.iter().any(|plan| is_used_by(&plan.settings.method)) {
+                given.among(&[option]).refuse("on any of these methods", "change --methods, or leave it out")?;
+            }
+        }
+        if !self.methods.is_empty() && self.methods.iter().all(|method| method.contains(':')) {
+            given.among(&["--preference"]).refuse("on methods that name their own", "leave it out")?;
+        }
+        Ok(())
+    }
+
     fn test_set(&self, settings: &Settings, metrics: &MetricSet) -> Result<Option<Corpus>> {
         let Some(source) = &self.test_source else { return Ok(None) };
         settings.read_corpus(metrics, Some(source), &options::references(&self.test_refs)?).map(Some)
@@ -119,20 +159,29 @@ impl Compare {
     fn take_in(&self, finished: Finished, settings: &Settings) -> Result<Entry> {
         let folder = match Run::exists(&finished.folder) {
             true => finished.check_has_decodes().map(|()| finished.folder)?,
-            false => {
-                compat::import_run(&finished.folder, settings.clone(), &self.working_dir, self.test_source.is_some())?
-            }
+            false => compat::import_run(
+                &finished.folder,
+                settings.clone(),
+                &self.working_dir,
+                self.test_source.is_some(),
+                self.recovery.get(),
+            )?,
         };
         Ok(Entry { method: finished.method, folder })
     }
 
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         shutdown::stop_on_signals()?;
         let finished: Vec<Finished> =
             self.finished.iter().map(|typed| Finished::parse(typed)).collect::<Result<_>>()?;
-        let settings = self.settings(&finished)?;
+        let (mut settings, recovery) = (self.settings(&finished)?, self.recovery.get());
+        let earlier = Comparison::stored(&self.working_dir, recovery)?;
+        settings.stamp_programs(earlier.as_ref().map(|earlier| &earlier.settings), recovery.assume_unchanged);
         let planned = self.plan(&settings)?;
+        self.check_used(given, &planned, &finished)?;
         let metrics = MetricSet::new(&settings.scoring)?;
+        self.scoring.warn_of_unused(&metrics);
+        Selection::parse(&settings.select, &metrics)?;
         let count = metrics.len();
         if self
             .reference_point
@@ -147,7 +196,16 @@ impl Compare {
         };
         let setup = planned.first().map(set_up).transpose()?;
         let test = self.test_set(&settings, &metrics)?;
+        // Finished runs are held to the sentences that are named for them.
+        let names_sentences =
+            planned.is_empty() && (given.has("--refs") || given.has("--source")) && !settings.references.is_empty();
+        let read = || settings.read_corpus(&metrics, settings.source.as_deref(), &settings.references);
+        let named = (names_sentences && finished.iter().any(|run| Run::exists(&run.folder))).then(read).transpose()?;
         if self.check {
+            for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
+                run.check_has_decodes()?;
+                writeln!(out, "ok  {} holds a run", run.folder.display())?;
+            }
             return setup.map_or(Ok(()), |setup| setup.dry_run(&mut (), out));
         }
         let inputs = setup.map(Setup::into_inputs).transpose()?;
@@ -155,16 +213,18 @@ impl Compare {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
         }
         let _lock = Lock::acquire(&self.working_dir)?;
-        inputs.iter().try_for_each(|inputs| compare::check_resumable(&self.working_dir, &planned, inputs))?;
+        inputs.iter().try_for_each(|inputs| compare::check_resumable(&self.working_dir, &planned, inputs, recovery))?;
         let mut entries: Vec<Entry> =
             finished.into_iter().map(|run| self.take_in(run, &settings)).collect::<Result<_>>()?;
         entries.extend(planned.iter().map(Planned::entry));
-        let comparison = Comparison::new(&self.working_dir, entries, test, self.reference_point.clone(), settings);
-        comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus))?;
+        let mut comparison = Comparison::new(&self.working_dir, entries, test, self.reference_point.clone(), settings);
+        comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus).or(named.as_ref()))?;
+        earlier.map(|earlier| comparison.succeed(earlier)).transpose()?;
         comparison.save()?;
-        inputs.iter().try_for_each(|inputs| compare::run_all(&self.working_dir, &planned, inputs))?;
+        inputs.iter().try_for_each(|inputs| compare::run_all(&self.working_dir, &planned, inputs, recovery))?;
         crate::util::logging::copy_to(&self.working_dir.join("pmo.log"))?;
-        compare::decode_test_set(&comparison, |system| self.system.apply_to_system(system))?;
+        let adjust = |system: &mut SystemSettings| self.system.apply_to_system(system).and_then(|()| system.check());
+        comparison.decode_test_set(&TestSystem { adjust: &adjust, has_config: given.has("--config"), recovery })?;
         super::report::write_and_print(&self.working_dir, None, self.json, out)
     }
 }

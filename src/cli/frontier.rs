@@ -2,10 +2,10 @@
 
 use super::print_json;
 use crate::exec::shutdown;
-use crate::options::{self, ClusterOptions};
+use crate::options::{self, ClusterOptions, Given};
 use crate::report::{self, points};
 use crate::run::results::{self, describe_scores};
-use crate::run::{Chosen, Run, fit_preference, verify_preference};
+use crate::run::{Chosen, Recovery, Run, fit_preference, verify_preference};
 use crate::search::parse_preference;
 use crate::util::error::Result;
 use clap::Args;
@@ -30,6 +30,9 @@ pub struct Frontier {
     /// Decode the fresh weights and add them to the run
     #[arg(long, requires = "prefer")]
     verify: bool,
+    /// Decode them although the models or the config look changed, as after copying or moving them
+    #[arg(long, requires = "verify")]
+    assume_unchanged: bool,
     /// Where the chosen config goes [default: chosen.ini in the run's folder]
     #[arg(long, short, value_name = "FILE", value_parser = options::path)]
     output: Option<PathBuf>,
@@ -44,8 +47,11 @@ pub struct Frontier {
 }
 
 impl Frontier {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         let mut run = Run::open(&self.folder)?;
+        if !self.verify || run.system.is_exhaustive() {
+            given.among(&["Cluster"]).warn("where no decoder runs; --prefer with --verify runs that of `pmo tune`");
+        }
         let chosen = self.choose(&mut run)?;
         let default_output =
             || self.folder.join("chosen").with_extension(run.result_file().extension().unwrap_or_default());
@@ -57,6 +63,9 @@ impl Frontier {
                 Chosen::Estimate { weights, scores } => results::write_estimate(&run, weights, scores, path)?,
             }
             log::info!("wrote {}", path.display());
+            if let Some(change) = run.system.changed_models() {
+                log::warn!("{change} since the run, so these scores may no longer hold");
+            }
         }
         self.print(&run, &chosen, output, out)
     }
@@ -69,7 +78,9 @@ impl Frontier {
             return fit_preference(run, &parse_preference(typed)?);
         }
         self.cluster.apply_to_system(&mut run.manifest.settings.system)?;
-        let chosen = verify_preference(run, &parse_preference(typed)?)?;
+        run.settings().system.check()?;
+        let recovery = Recovery { assume_unchanged: self.assume_unchanged, repair: false };
+        let chosen = verify_preference(run, &parse_preference(typed)?, recovery)?;
         report::write_beside(run);
         Ok(chosen)
     }
@@ -86,6 +97,10 @@ impl Frontier {
             return print_json(&value, out);
         }
         write!(out, "{}", points::summary(run, selected, self.all))?;
+        if let Some(path) = output.filter(|_| selected != run.selected().ok()) {
+            let (path, result) = (path.display(), run.result_file());
+            writeln!(out, "the chosen weights are in {path}; the run's own result is still {}", result.display())?;
+        }
         Ok(estimate.iter().try_for_each(|scores| {
             writeln!(out, "estimated, not decoded: {} (--verify decodes it)", describe_scores(run.metrics(), scores))
         })?)

@@ -11,7 +11,7 @@ mod tune;
 
 use crate::compat;
 use crate::exec::shutdown;
-use crate::options;
+use crate::options::{self, Given};
 use crate::util::error::{Error, Result};
 use crate::util::{files, logging};
 use clap::{Args, Parser, Subcommand};
@@ -127,21 +127,40 @@ fn dispatch(out: &mut dyn Write) -> Result<u8> {
         return program.main(&arguments[2..], false, out);
     }
     let mut definition = definition();
-    let cli = <Cli as clap::FromArgMatches>::from_arg_matches(&definition.clone().get_matches_from(&arguments));
-    run(cli.unwrap_or_else(|error| error.format(&mut definition).exit()), out).map(|()| 0)
+    let matches = definition.clone().get_matches_from(&arguments);
+    let cli = <Cli as clap::FromArgMatches>::from_arg_matches(&matches);
+    let cli = cli.unwrap_or_else(|error| error.format(&mut definition).exit());
+    let (name, matches) = matches.subcommand().expect("clap requires a command");
+    let given = Given::of(definition.find_subcommand(name).expect("clap has found it"), matches);
+    run(cli, &given, out).map(|()| 0)
 }
 
-fn run(cli: Cli, out: &mut dyn Write) -> Result<()> {
+fn warn_of_unused_by_score(given: &Given) {
+    if given.has("--list") {
+        let options = ["Metrics", "--refs", "--source", "--nbest", "--sentence", "--json", "--baseline", "--seed"];
+        return given.among(&options).warn("with --list");
+    }
+    for (option, needed) in [("--seed", "--baseline"), ("--source", "--external")] {
+        if !given.has(needed) {
+            given.among(&[option]).warn(&format!("on the scores without {needed}"));
+        }
+    }
+}
+
+fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
     options::use_threads(cli.threads.as_deref().map(options::threads).transpose()?.flatten())?;
     if cli.quiet {
         logging::be_quiet();
     }
     match cli.command {
         Command::Tune(command) => command.run(out),
-        Command::Rerank(command) => command.run(out),
-        Command::Compare(command) => command.run(out),
-        Command::Score(command) => command.run(out),
-        Command::Frontier(command) => command.run(out),
+        Command::Rerank(command) => command.run(given, out),
+        Command::Compare(command) => command.run(given, out),
+        Command::Score(command) => {
+            warn_of_unused_by_score(given);
+            command.run(out)
+        }
+        Command::Frontier(command) => command.run(given, out),
         Command::Report(command) => command.run(out),
         Command::Status(command) => command.run(out),
         Command::Example(command) => command.run(out),

@@ -4,7 +4,7 @@ use super::tune::RunOptions;
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest;
 use crate::metric::{BUILT_IN, Scoring, Supplied};
-use crate::options;
+use crate::options::{self, Given};
 use crate::run::results::describe_scores;
 use crate::run::{Run, Settings, Tuner};
 use crate::search::{CrossValidation, USUAL_FOLDS};
@@ -47,13 +47,24 @@ pub struct Rerank {
 }
 
 impl Rerank {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         let defaults = Settings {
             system: SystemSettings::List(ListSettings::default()),
             scoring: Scoring::of("bleu,chrf"),
             ..Settings::default()
         };
         if let (Some(weights), Some(list)) = (&self.apply, &self.nbest) {
+            let of_learning = given.among(&["Run", "Method", "Stopping and choosing", "Recovery", "--folds"]);
+            of_learning
+                .except(&["--select", "--working-dir"])
+                .refuse("with --apply, which learns nothing", "give that to the command that learns the weights")?;
+            given
+                .among(&["Metrics", "--working-dir"])
+                .except(&["--detokenize"])
+                .warn("with --apply, which scores and stores nothing");
+            if !weights.is_dir() {
+                given.among(&["--select"]).refuse("on a file of weights", "give --apply the run's folder")?;
+            }
             let mut settings = self.run.settings(defaults)?;
             let weights = weights_in(weights, &mut settings)?;
             return list::apply(&weights, list, self.source.as_deref(), &settings.scoring.preparation, out);
@@ -97,13 +108,22 @@ fn weights_in(path: &Path, settings: &mut Settings) -> Result<NamedWeights> {
     let subwords = &mut settings.scoring.preparation.detokenize;
     *subwords = subwords.or(run.settings().scoring.preparation.detokenize);
     let iteration = run.select(&settings.select)?;
-    Ok(NamedWeights::new(run.system.layout(), &run.weights(iteration)?))
+    let weights = NamedWeights::new(run.system.layout(), &run.weights(iteration)?);
+    for file in [run.result_file(), path.join("chosen.json")].iter().filter(|_| settings.select.is_empty()) {
+        if NamedWeights::read(file).is_ok_and(|other| other.dense != weights.dense || other.sparse != weights.sparse) {
+            let file = file.display();
+            log::warn!(
+                "the run's result, iteration {iteration}, is applied, and {file} has other weights; for those, use --apply {file}"
+            );
+        }
+    }
+    Ok(weights)
 }
 
-fn cross_validate(tuner: &Tuner, folds: usize) -> Result<String> {
+fn cross_validate(tuner: &mut Tuner, folds: usize) -> Result<String> {
+    let measured = CrossValidation::measure(&tuner.session, folds, tuner.run.expected(tuner.run.selected()?))?;
+    tuner.run.store_cross_validation(&measured)?;
     let (run, forecast) = (&tuner.run, tuner.run.expected(tuner.run.selected()?));
-    let measured = CrossValidation::measure(&tuner.session, folds, forecast)?;
-    run.store_cross_validation(&measured)?;
     let Some(expected) = measured.cross_validated.as_ref().filter(|_| forecast.is_none()) else {
         return Ok(String::new());
     };

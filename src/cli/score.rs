@@ -3,7 +3,7 @@
 use super::print_json;
 use crate::compare::significance::{self, Paired};
 use crate::format::nbest::{self, ListFile};
-use crate::metric::{BUILT_IN, Scorer, Scoring, TEXT_SETTINGS, Translations};
+use crate::metric::{BUILT_IN, MetricSet, Scorer, Scoring, TEXT_SETTINGS, Translations};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::{Cell, PAIRED_HEADER, Table, paired_cells};
 use crate::run::Settings;
@@ -68,6 +68,7 @@ impl Score {
         let reference = &references[0];
         let mut settings = Settings { scoring: Scoring::of("bleu"), ..Settings::default() };
         self.scoring.apply(&mut settings)?;
+        MetricSet::new(&settings.scoring).iter().for_each(|metrics| self.scoring.warn_of_unused(metrics));
         let mut corpus =
             Corpus::read(&references, crate::metric::MetricSet::new(&settings.scoring)?.reads_annotations())?;
         if let Some(source) = &self.source {

@@ -1,9 +1,9 @@
 //! `pmo tune`, and what `pmo rerank` shares with it.
 
 use crate::exec::shutdown;
-use crate::options::{self, DecoderOptions, MethodOptions, ScoringOptions, StopOptions};
+use crate::options::{self, DecoderOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions};
 use crate::report::{self, points};
-use crate::run::{Run, Settings, Setup, Start, Tuner, results};
+use crate::run::{Manifest, Settings, Setup, Start, Tuner, results};
 use crate::search::{Strategy, USUAL_FOLDS};
 use crate::util::error::Result;
 use clap::Args;
@@ -43,15 +43,27 @@ pub struct RunOptions {
     method: MethodOptions,
     #[command(flatten)]
     stop: StopOptions,
+    #[command(flatten)]
+    recovery: RecoveryOptions,
 }
 
 impl RunOptions {
+    fn start(&self) -> Start {
+        match (self.add_metric.is_some(), self.resume || self.recovery.resumes()) {
+            (true, _) => Start::Extend,
+            (_, true) => Start::Resume,
+            _ => Start::Fresh,
+        }
+    }
+
     /// The stored run's settings or else `defaults`, with these options applied.
     pub fn settings(&self, defaults: Settings) -> Result<Settings> {
-        let resumes = (self.resume || self.add_metric.is_some()) && Run::exists(&self.working_dir);
-        let stored = resumes.then(|| Run::open(&self.working_dir)).transpose()?;
-        let has_begun = stored.as_ref().is_some_and(Run::has_begun);
-        let mut settings = stored.map_or(defaults, |run| run.manifest.settings);
+        let stored = match self.start() {
+            Start::Fresh => None,
+            _ => Manifest::stored(&self.working_dir, self.recovery.get().repair)?,
+        };
+        let has_begun = stored.as_ref().is_some_and(Manifest::has_begun);
+        let mut settings = stored.map_or(defaults, |manifest| manifest.settings);
         let implied = self.method.implied_strategy().or(self.stop.counts_iterations().then_some(Strategy::Sweep));
         if let Some(strategy) = implied.filter(|&strategy| !has_begun && strategy != settings.method.strategy) {
             settings.method.use_strategy(strategy);
@@ -69,24 +81,20 @@ impl RunOptions {
         &self,
         settings: Settings,
         folds: usize,
-        finish: impl FnOnce(&Tuner) -> Result<String>,
+        finish: impl FnOnce(&mut Tuner) -> Result<String>,
         out: &mut dyn Write,
     ) -> Result<()> {
         shutdown::stop_on_signals()?;
-        let setup = Setup::new(settings, &self.working_dir)?;
+        self.scoring.warn_of_unused(&settings.plan()?.metrics);
+        let setup = Setup::new(settings, &self.working_dir)?.with_recovery(self.recovery.get());
         if self.check {
             return setup.dry_run(&mut (), out);
         }
-        let start = match (self.add_metric.is_some(), self.resume) {
-            (true, _) => Start::Extend,
-            (_, true) => Start::Resume,
-            _ => Start::Fresh,
-        };
-        let mut tuner = setup.open(start, &mut ())?;
+        let mut tuner = setup.open(self.start(), &mut ())?;
         tuner.folds = folds;
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
-        let notes = finish(&tuner)?;
+        let notes = finish(&mut tuner)?;
         report::write_beside(&tuner.run);
         let selected = tuner.run.selected()?;
         log::info!("result: {} (iteration {selected})", tuner.run.result_file().display());

@@ -5,8 +5,8 @@ use crate::format::stored_list;
 use crate::run::Inputs;
 use crate::system::{Decoded, Decoder};
 use crate::util::error::Result;
-use crate::util::files;
 use crate::util::fingerprint::content_name;
+use crate::util::{files, outputs};
 use std::path::{Path, PathBuf};
 
 pub struct Cached {
@@ -27,11 +27,14 @@ impl Cached {
 impl Decoder for Cached {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
         let path = self.last.insert(self.folder.join(format!("{}.bin.gz", content_name(&(weights, sentences)))));
-        if path.exists() {
+        if outputs::is_own(path) {
             return Ok(stored_list::read(path)?.into());
+        } else if path.exists() && outputs::was_ever_written(path) {
+            log::warn!("{} is damaged, so it is decoded again", path.display());
         }
         let decoded = self.inner.decode(weights, sentences)?;
         stored_list::write(path, &decoded.list)?;
+        outputs::adopt(path)?;
         Ok(decoded)
     }
 

@@ -1,13 +1,12 @@
 //! The directory of a comparison: which runs it has, and their translations of the test set.
 
-use super::format_1;
+use super::test_set::Translated;
 use crate::metric::MetricSet;
-use crate::run::{Run, Settings, state_folder};
+use crate::run::{Recovery, Run, Settings, state_folder};
 use crate::search::{Plan, Selection};
 use crate::text::corpus::Corpus;
-use crate::util::error::{Result, refuse};
-use crate::util::files;
-use crate::util::fingerprint::content_name;
+use crate::util::error::{InFile, Result, refuse};
+use crate::util::{outputs, sealed};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,7 +22,7 @@ pub struct Entry {
 
 #[derive(Serialize, Deserialize)]
 pub struct Comparison {
-    format: u32,
+    pub(super) format: u32,
     #[serde(skip)]
     pub folder: PathBuf,
     /// In the order of each method's runs.
@@ -31,8 +30,10 @@ pub struct Comparison {
     pub test: Option<Corpus>,
     /// The scores that hypervolumes are measured from; by default the untuned ones.
     pub reference_point: Option<Vec<f64>>,
-    /// Of these, the scoring and the seed serve the comparison itself.
+    /// Of these, the scoring, the seed and the selection serve the comparison itself.
     pub settings: Settings,
+    #[serde(default)]
+    pub(super) translated: Translated,
 }
 
 fn manifest_path(folder: &Path) -> PathBuf {
@@ -47,57 +48,104 @@ impl Comparison {
         reference_point: Option<Vec<f64>>,
         settings: Settings,
     ) -> Self {
-        Self { format: FORMAT, folder: folder.to_owned(), entries, test, reference_point, settings }
+        Self {
+            format: FORMAT,
+            folder: folder.to_owned(),
+            entries,
+            test,
+            reference_point,
+            settings,
+            translated: Translated::default(),
+        }
     }
 
     pub fn exists(folder: &Path) -> bool {
-        manifest_path(folder).exists()
+        sealed::exists(&manifest_path(folder))
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
-        let comparison: Self = files::read_json(&manifest_path(folder))?;
-        if comparison.format > FORMAT {
-            refuse!("{} has format {}, and this pmo reads up to {FORMAT}", folder.display(), comparison.format; "upgrade pmo");
-        }
+        Self::read(folder, false)
+    }
+
+    fn read(folder: &Path, repair: bool) -> Result<Self> {
+        let path = manifest_path(folder);
+        let comparison: Self = serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path)?;
         Ok(Self { folder: folder.to_owned(), ..comparison })
     }
 
     pub fn save(&self) -> Result<()> {
-        files::write(&manifest_path(&self.folder), serde_json::to_vec(self)?)
+        sealed::write(&manifest_path(&self.folder), serde_json::to_value(self)?)
+    }
+
+    /// The comparison in this folder, if there is one. The command line says all that a lost one would.
+    pub fn stored(folder: &Path, recovery: Recovery) -> Result<Option<Self>> {
+        let path = manifest_path(folder);
+        match Self::exists(folder) {
+            false => Ok(None),
+            true if !sealed::is_lost(&path, FORMAT) => Self::read(folder, recovery.repair).map(Some),
+            true if recovery.repair => Ok(None),
+            true => Err(sealed::damaged(&path).detail("no decode of a run is lost with it").remedy(sealed::REPAIR)),
+        }
+    }
+
+    /// Takes the place of an earlier comparison. A report on another test set is kept.
+    pub fn succeed(&mut self, earlier: Self) -> Result<()> {
+        let is_same = |old: &Corpus, new: &Corpus| {
+            (&old.sources, &old.references, &old.annotations) == (&new.sources, &new.references, &new.annotations)
+        };
+        let report = self.folder.join("report");
+        if earlier.test.is_some_and(|old| self.test.as_ref().is_none_or(|new| !is_same(&old, new))) && report.exists() {
+            let aside = outputs::unused_path(&self.folder, "previous-report");
+            std::fs::rename(&report, &aside).in_file(&report)?;
+            log::warn!(
+                "the comparison was made with {} test set; its report is moved to {}, and its translations are kept",
+                if self.test.is_some() { "another" } else { "a" },
+                aside.display()
+            );
+        }
+        self.translated = earlier.translated.kept(earlier.format == 1);
+        Ok(())
     }
 
     /// The runs that have finished a decode, each with its method's name, all scored alike.
     pub fn runs(&self) -> Result<Vec<(String, Run)>> {
-        let begun = self
-            .entries
-            .iter()
-            .filter(|entry| entry.folder.is_absolute() || Run::exists(&self.folder.join(&entry.folder)));
-        let mut runs = begun
-            .map(|entry| Ok((entry.method.clone(), Run::open(&self.folder.join(&entry.folder))?)))
-            .collect::<Result<Vec<_>>>()?;
-        runs.retain(|(_, run)| !run.decodes().is_empty());
-        runs.iter_mut().try_for_each(|(_, run)| self.rescore(run))?;
+        let mut runs = Vec::new();
+        for entry in &self.entries {
+            let (folder, is_foreign) = (self.folder.join(&entry.folder), entry.folder.is_absolute());
+            let run = (is_foreign || Run::exists(&folder)).then(|| Run::open(&folder)).transpose()?;
+            let Some(mut run) = run.filter(|run| !run.decodes().is_empty()) else { continue };
+            self.rescore(&mut run)?;
+            // The other runs have it among their own settings.
+            if let Some(selection) = Selection::parse(&self.settings.select, run.metrics())?.filter(|_| is_foreign) {
+                let metrics = MetricSet::new(&self.settings.scoring)?;
+                let (method, stop) = (run.plan.method.clone(), run.plan.stop.clone());
+                run.plan = Arc::new(Plan { metrics, method, stop, selection, user_has_selected: true, ..*run.plan });
+            }
+            runs.push((entry.method.clone(), run));
+        }
         Ok(runs)
     }
 
     /// Refuses runs on other sentences, whose scores would only seem comparable.
     pub fn check_same_sentences(&self, planned: Option<&Corpus>) -> Result<()> {
         let mut expected = planned.cloned();
-        for (_, run) in self.runs()? {
+        // Planned runs are held to the sentences when they resume.
+        for entry in self.entries.iter().filter(|entry| !entry.folder.starts_with("runs")) {
+            let run = Run::open(&self.folder.join(&entry.folder))?;
+            self.check_same_listed_metrics(&run)?;
             let corpus = run.corpus()?;
             let expected = expected.get_or_insert_with(|| corpus.clone());
             if expected.references != corpus.references || expected.annotations != corpus.annotations {
                 refuse!("{} was tuned on other references than the rest", run.folder.display(); "compare runs on one development set");
             }
+            if planned.is_some() && expected.sources != corpus.sources && !corpus.sources.is_empty() {
+                log::warn!("{} was tuned on another source than the comparison's --source", run.folder.display());
+            }
         }
         Ok(())
     }
 
-    /// Gives a run that was tuned on other metrics the comparison's, in memory. It keeps its own choice of decode.
-    fn rescore(&self, run: &mut Run) -> Result<()> {
-        if run.settings().scoring == self.settings.scoring {
-            return Ok(());
-        }
+    fn check_same_listed_metrics(&self, run: &Run) -> Result<()> {
         let listed = |settings: &Settings| {
             settings.scoring.supplied.iter().filter(|supplied| supplied.command.is_none()).cloned().collect::<Vec<_>>()
         };
@@ -108,6 +156,16 @@ impl Comparison {
         {
             refuse!("the list of {} has other precomputed metrics than that of the first run", run.folder.display(); "give all lists the same ones, in the same order");
         }
+        Ok(())
+    }
+
+    /// Gives a run that was tuned on other metrics the comparison's, in memory. It keeps its own choice of decode.
+    fn rescore(&self, run: &mut Run) -> Result<()> {
+        let wanted = MetricSet::new(&self.settings.scoring)?;
+        if run.settings().scoring_fingerprint(run.metrics()).name() == self.settings.scoring_fingerprint(&wanted).name()
+        {
+            return Ok(());
+        }
         let mut scorer = Run::scorer(&self.folder, &self.settings, run.corpus()?)?;
         let selection = Selection::Iteration(run.selected()?);
         for iteration in 0..run.decodes().len() {
@@ -116,19 +174,8 @@ impl Comparison {
         }
         scorer.finish()?;
         run.plan = Arc::new(Plan { metrics: wanted, selection, user_has_selected: true, ..run.settings().plan()? });
-        run.manifest.forecast = None;
+        (run.manifest.forecast, run.manifest.settings.programs) = (None, self.settings.programs.clone());
         (run.manifest.settings.scoring, run.manifest.signatures) = (self.settings.scoring.clone(), scorer.signatures());
         Ok(())
-    }
-
-    /// Where the test set's translation under one decode's weights is, once it has been made.
-    /// The name stands for all that decides it, so runs share it and nothing stale is found.
-    pub fn test_file(&self, run: &Run, iteration: usize) -> Result<PathBuf> {
-        let (sources, weights) = (self.test.as_ref().map(|test| &test.sources), run.weights(iteration)?);
-        let file = |name: String| self.folder.join(format!("test/{name}.txt"));
-        match format_1::test_name(run, sources, &weights).map(file).filter(|path| path.exists()) {
-            Some(path) => Ok(path),
-            None => Ok(file(content_name(&(run.system.for_new_text()?.fingerprint().name(), sources, weights)))),
-        }
     }
 }

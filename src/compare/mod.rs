@@ -7,8 +7,10 @@ mod finished;
 mod format_1;
 mod plan;
 pub mod significance;
+mod test_set;
 
 pub use comparison::{Comparison, Entry};
-pub use driver::{check_resumable, decode_test_set, run_all};
+pub use driver::{check_resumable, run_all};
 pub use finished::{Finished, base_settings};
 pub use plan::{Planned, paper_protocol, plan, usual_methods};
+pub use test_set::TestSystem;

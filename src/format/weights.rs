@@ -26,8 +26,12 @@ pub fn read_sparse(path: &Path) -> Result<BTreeMap<String, f64>> {
     Ok(weights)
 }
 
+pub fn render_sparse(weights: &BTreeMap<String, f64>) -> String {
+    weights.iter().map(|(name, weight)| format!("{name} {weight}\n")).collect()
+}
+
 pub fn write_sparse(path: &Path, weights: &BTreeMap<String, f64>) -> Result<()> {
-    files::write_lines(path, weights.iter().map(|(name, weight)| format!("{name} {weight}")))
+    files::write(path, render_sparse(weights))
 }
 
 /// Reads `Name= value` lines or, if the first line has no name, that line's numbers.

@@ -19,7 +19,7 @@ mod text_settings;
 mod wer;
 mod word_alignment;
 
-pub use external::Host;
+pub use external::{Host, Program};
 pub use scorer::{Measured, Scorer, Translations};
 pub use set::{Member, MetricSet, Mixture, Scoring};
 pub use supplied::Supplied;

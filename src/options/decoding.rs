@@ -114,6 +114,11 @@ impl ClusterOptions {
         set_some(&mut execution.retries, &self.retries.map(usize::from));
         set_some(&mut execution.timeout, &self.decoder_timeout);
         set(&mut execution.file_wait, &self.file_wait);
+        if self.file_wait.is_some() && execution.backend == Backend::Local {
+            crate::util::logging::warn_once("file wait", || {
+                "--file-wait has no effect without a queue; see --backend".to_owned()
+            });
+        }
         Ok(())
     }
 }

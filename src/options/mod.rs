@@ -2,11 +2,15 @@
 //! and leaves the rest as it was: the defaults, or the settings of the run that is resumed.
 
 mod decoding;
+mod given;
 mod learning;
+mod recovery;
 mod scoring;
 
 pub use decoding::{ClusterOptions, DecoderOptions};
+pub use given::Given;
 pub use learning::{MethodOptions, StopOptions};
+pub use recovery::RecoveryOptions;
 pub use scoring::ScoringOptions;
 
 use crate::text::corpus::reference_series;

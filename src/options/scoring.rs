@@ -1,7 +1,7 @@
 //! Options that decide a score.
 
 use super::{choice, positive, set, set_some};
-use crate::metric::{BUILT_IN, Supplied};
+use crate::metric::{BUILT_IN, MetricSet, Supplied};
 use crate::run::Settings;
 use crate::text::Tokenizer;
 use crate::text::preparation::Subwords;
@@ -63,10 +63,26 @@ impl ScoringOptions {
                 refuse!("--external declares `{name}`, which is a built-in metric"; "give yours another name, as in my-{name}");
             }
             scoring.supplied.retain(|other| other.name != declared.name);
+            settings.programs.entry(declared.name.clone()).or_default().folder = Some(std::env::current_dir()?);
             scoring.supplied.push(declared);
-            settings.folder = std::env::current_dir()?;
         }
         set(&mut settings.external_timeout, &self.external_timeout);
         Ok(())
+    }
+
+    /// Names the options that none of the metrics heeds. A script may declare more metrics than one call uses.
+    pub fn warn_of_unused(&self, metrics: &MetricSet) {
+        for (name, _) in self.external.iter().filter_map(|declaration| declaration.split_once('=')) {
+            if metrics.supplied().iter().all(|used| used.name != name.to_lowercase()) {
+                log::warn!("--external {name} has no effect until --metrics or --add-metric names it");
+            }
+        }
+        if self.external_timeout.is_some() && metrics.supplied().iter().all(|used| used.command.is_none()) {
+            log::warn!("--external-timeout has no effect without an external metric");
+        }
+        let is_tokenised = metrics.members().iter().any(|member| member.metric.compares_words());
+        if self.tokenize.is_some_and(|tokenizer| tokenizer != Tokenizer::default()) && !is_tokenised {
+            log::warn!("--tokenize has no effect on these metrics, which take the text as it stands");
+        }
     }
 }

@@ -27,6 +27,7 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
         "metrics": run.metrics().names(),
         "signatures": run.manifest.signatures,
         "points": points,
+        "result": run.selected().ok(),
         "passes": run.manifest.passes(),
         "expects_harm": run.manifest.forecast.as_ref().map(|forecast| forecast.expects_harm),
     })
@@ -68,9 +69,10 @@ pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
 
 /// The start, and then the frontier from the best on the first metric down; or with `all`, every decode in turn.
 pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
-    let (frontier, gains) = (run.frontier(), run.gains());
-    let mut shown: Vec<usize> =
-        (0..gains.len()).filter(|&at| all || at == 0 || frontier.contains(&at) || selected == Some(at)).collect();
+    let (frontier, gains, result) = (run.frontier(), run.gains(), run.selected().ok());
+    let mut shown: Vec<usize> = (0..gains.len())
+        .filter(|&at| all || at == 0 || frontier.contains(&at) || [selected, result].contains(&Some(at)))
+        .collect();
     if !all {
         shown.sort_by(|&a, &b| (b == 0).cmp(&(a == 0)).then(gains[b][0].total_cmp(&gains[a][0])));
     }
@@ -84,7 +86,8 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
         let notes = [
             (iteration == 0, "start"),
             (frontier.contains(&iteration), "pareto"),
-            (selected == Some(iteration), "selected"),
+            (result == Some(iteration), "selected"),
+            (selected == Some(iteration) && selected != result, "chosen"),
             (decode.estimated, "estimated"),
         ];
         let notes: Vec<&str> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();

@@ -100,8 +100,8 @@ impl Study {
             for iteration in frontier.iter().copied().chain([0, selected]).collect::<std::collections::BTreeSet<_>>() {
                 development.insert(iteration, rescorer.output(&run, iteration)?);
                 let tested = comparison.as_ref().filter(|comparison| comparison.test.is_some());
-                let file = tested.map(|comparison| comparison.test_file(&run, iteration)).transpose()?;
-                if let Some((scorer, file)) = test_scorer.as_mut().zip(file.filter(|file| file.exists())) {
+                let file = tested.map(|comparison| comparison.test_file(&run, iteration)).transpose()?.flatten();
+                if let Some((scorer, file)) = test_scorer.as_mut().zip(file) {
                     let lines = scorer.corpus.read_translations(&file, Path::new("the test set"))?;
                     let translations = scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
                     test.insert(iteration, Output::new(lines, translations, &scorer.metrics));
@@ -128,7 +128,7 @@ impl Study {
             reference: given.clone().unwrap_or_else(|| untuned.run.decodes()[0].scores.clone()),
             test_reference: untuned.test.get(&0).map(|output| given.clone().unwrap_or_else(|| output.scores.clone())),
             reference_is_given: given.is_some(),
-            cross_validation: untuned.run.cross_validation().filter(|_| comparison.is_none()),
+            cross_validation: untuned.run.cross_validation()?.filter(|_| comparison.is_none()),
             is_comparison: comparison.is_some(),
             methods: methods.into_iter().collect(),
             corpus: rescorer.corpus,

@@ -3,6 +3,7 @@
 //! A decode's files are written first and `run.json` last, each by rename, so a decode is either
 //! whole or absent whenever the process dies.
 
+use super::integrity::{CORPUS, CROSS_VALIDATION, MODEL};
 use super::manifest::{Decode, FORMAT, Manifest, Slot};
 use super::{Inputs, Settings};
 use crate::data::features::Weights;
@@ -13,8 +14,8 @@ use crate::objective::pareto;
 use crate::search::{Coverage, CrossValidation, Expected, Plan, Proposal, Selection, Strategy};
 use crate::system::System;
 use crate::text::corpus::Corpus;
-use crate::util::error::{Error, InFile, Result, refuse};
-use crate::util::files;
+use crate::util::error::{Error, InFile, Result};
+use crate::util::{files, sealed};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,28 +38,24 @@ pub fn state_folder(folder: &Path) -> PathBuf {
     folder.join("pmo-state")
 }
 
+/// While this file exists, the run in the folder is being moved to the place that the file names.
+pub fn moving_note(folder: &Path) -> PathBuf {
+    state_folder(folder).join("moving-to")
+}
+
 impl Run {
     pub fn exists(folder: &Path) -> bool {
-        state_folder(folder).join("run.json").exists()
+        sealed::exists(&Manifest::path(folder)) && !moving_note(folder).exists()
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
-        if !Self::exists(folder) {
+        let Some(manifest) = Manifest::stored(folder, false)? else {
             return Err(Error::new("this is not the working directory of a pmo run")
                 .in_file(folder)
                 .remedy("give the folder that was passed as --working-dir"));
-        }
-        let [path, model_path] = ["run.json", "model.json"].map(|name| state_folder(folder).join(name));
-        let damaged = |error: Error| {
-            error.remedy("the run directory is damaged; restore it from a copy, or start again in another")
         };
-        let stored: serde_json::Value = files::read_json(&path).map_err(damaged)?;
-        if let Some(format) = stored["format"].as_u64().filter(|&format| format > FORMAT.into()) {
-            refuse!("{} has format {format}, and this pmo reads up to {FORMAT}", folder.display(); "upgrade pmo");
-        }
-        let manifest: Manifest = serde_json::from_value(stored).in_file(&path).map_err(damaged)?;
-        let model = files::read_json(&model_path).map_err(damaged)?;
-        let system = manifest.settings.system.restore(model).in_file(&model_path).map_err(damaged)?;
+        let model = manifest.checked(folder, MODEL)?;
+        let system = manifest.settings.system.restore(files::read_json(&model)?).in_file(&model)?;
         Ok(Self { folder: folder.to_owned(), plan: Arc::new(manifest.settings.plan()?), manifest, system })
     }
 
@@ -69,17 +66,15 @@ impl Run {
 
     /// Whether it has finished a decode, if only of a batch.
     pub fn has_begun(&self) -> bool {
-        !self.decodes().is_empty() || !self.manifest.batches.is_empty()
+        self.manifest.has_begun()
     }
 
     /// Starts an empty run, dropping any that was here.
     pub(super) fn create(folder: &Path, settings: Settings, plan: Arc<Plan>, inputs: &Inputs) -> Result<Self> {
         let state = state_folder(folder);
-        for name in ["run.json", "decodes"] {
-            files::remove(&state.join(name))?;
-        }
+        sealed::remove(&Manifest::path(folder))?;
+        files::remove(&state.join("decodes"))?;
         files::create_folder(&state.join("decodes"))?;
-        files::write(&state.join("corpus.json"), serde_json::to_vec(&inputs.corpus)?)?;
         let manifest = Manifest {
             format: FORMAT,
             settings,
@@ -90,16 +85,17 @@ impl Run {
             forecast: None,
             stopped: None,
             job: None,
+            checksums: Default::default(),
         };
         Ok(Self { folder: folder.to_owned(), manifest, plan, system: inputs.system.clone() })
     }
 
-    pub(super) fn save_system(&self) -> Result<()> {
-        files::write_json(&state_folder(&self.folder).join("model.json"), &self.system.to_store())
+    pub fn save(&self) -> Result<()> {
+        self.manifest.save(&self.folder)
     }
 
-    pub fn save(&self) -> Result<()> {
-        files::write_json(&state_folder(&self.folder).join("run.json"), &self.manifest)
+    fn checked(&self, name: &str) -> Result<PathBuf> {
+        self.manifest.checked(&self.folder, name)
     }
 
     pub fn settings(&self) -> &Settings {
@@ -124,7 +120,7 @@ impl Run {
     }
 
     pub fn corpus(&self) -> Result<Corpus> {
-        files::read_json(&state_folder(&self.folder).join("corpus.json"))
+        files::read_json(&self.checked(CORPUS)?)
     }
 
     /// A scorer whose external metrics keep their caches in `folder`'s state.
@@ -132,16 +128,8 @@ impl Run {
         settings.scorer(corpus, Some(state_folder(folder)))
     }
 
-    fn step_file(&self, slot: Slot, kind: &str) -> PathBuf {
-        let name = match slot {
-            Slot::Point(iteration) => format!("decodes/{iteration}.{kind}"),
-            Slot::Batch(number) => format!("decodes/batch-{number}.{kind}"),
-        };
-        state_folder(&self.folder).join(name)
-    }
-
     pub fn weights(&self, iteration: usize) -> Result<Weights> {
-        files::read_json(&self.step_file(Slot::Point(iteration), "weights.json"))
+        files::read_json(&self.checked(&Slot::Point(iteration).file("weights.json"))?)
     }
 
     /// What a step evaluated.
@@ -150,11 +138,11 @@ impl Run {
             Slot::Point(at) if self.decodes()[at].estimated => (&self.decodes()[at], Coverage::Pool),
             Slot::Point(at) => (&self.decodes()[at], Coverage::Whole),
             Slot::Batch(at) => {
-                let sentences = files::read_json(&self.step_file(slot, "sentences.json"))?;
+                let sentences = files::read_json(&self.checked(&slot.file("sentences.json"))?)?;
                 (&self.manifest.batches[at].decode, Coverage::Batch(sentences))
             }
         };
-        let weights = files::read_json(&self.step_file(slot, "weights.json"))?;
+        let weights = files::read_json(&self.checked(&slot.file("weights.json"))?)?;
         Ok(Proposal { weights, origin: decode.origin.clone(), coverage, estimate: None })
     }
 
@@ -164,62 +152,71 @@ impl Run {
     }
 
     pub(super) fn first_best_of(&self, slot: Slot) -> Result<NbestList> {
-        stored_list::read(&self.step_file(slot, "best.bin.gz"))
+        stored_list::read(&self.checked(&slot.file("best.bin.gz"))?)
     }
 
     /// The hypotheses that this step added to the pool; all of them if the pool forgets old lists.
     pub(super) fn added(&self, slot: Slot) -> Result<NbestList> {
-        stored_list::read(&self.step_file(slot, "added.bin.gz"))
+        stored_list::read(&self.checked(&slot.file("added.bin.gz"))?)
     }
 
     /// The first-best's statistics by sentence, if they were stored under this run's present scoring.
     pub fn statistics(&self, iteration: usize) -> Result<Option<Translations>> {
-        let path = self.step_file(Slot::Point(iteration), "statistics.json");
-        let stored: Option<StoredStatistics> = path.exists().then(|| files::read_json(&path)).transpose()?;
+        let name = Slot::Point(iteration).file("statistics.json");
+        let path = state_folder(&self.folder).join(&name);
+        if !self.manifest.checksums.contains_key(&name) {
+            return Ok(None);
+        } else if !self.manifest.is_whole(&self.folder, &name)? {
+            log::warn!("{}, so its decode is scored again", sealed::damaged(&path));
+            return Ok(None);
+        }
+        let stored: StoredStatistics = files::read_json(&path)?;
         let scoring = self.settings().scoring_fingerprint(self.metrics()).name();
-        Ok(stored.filter(|stored| stored.scoring == scoring).map(|stored| stored.translations))
+        Ok((stored.scoring == scoring).then_some(stored.translations))
     }
 
-    pub(super) fn store_statistics(&self, iteration: usize, translations: &Translations) -> Result<()> {
+    pub(super) fn store_statistics(&mut self, iteration: usize, translations: &Translations) -> Result<()> {
         let scoring = self.settings().scoring_fingerprint(self.metrics()).name();
         let stored = StoredStatistics { scoring, translations: translations.clone() };
-        files::write(&self.step_file(Slot::Point(iteration), "statistics.json"), serde_json::to_vec(&stored)?)
+        self.store(&Slot::Point(iteration).file("statistics.json"), &serde_json::to_vec(&stored)?)
     }
 
     /// Stores the files of the next step, which counts once it is in the saved manifest.
     pub(super) fn store_next(
-        &self,
+        &mut self,
         proposal: &Proposal,
         first_best: &NbestList,
         added: &NbestList,
         translations: &Translations,
     ) -> Result<()> {
+        let state = state_folder(&self.folder);
         let slot = if let Coverage::Batch(sentences) = &proposal.coverage {
             let slot = Slot::Batch(self.manifest.batches.len());
-            files::write(&self.step_file(slot, "sentences.json"), serde_json::to_vec(sentences)?)?;
+            files::write(&state.join(slot.file("sentences.json")), serde_json::to_vec(sentences)?)?;
             slot
         } else {
             self.store_statistics(self.decodes().len(), translations)?;
             Slot::Point(self.decodes().len())
         };
-        files::write_json(&self.step_file(slot, "weights.json"), &proposal.weights)?;
-        stored_list::write(&self.step_file(slot, "best.bin.gz"), first_best)?;
-        stored_list::write(&self.step_file(slot, "added.bin.gz"), added)
+        files::write_json(&state.join(slot.file("weights.json")), &proposal.weights)?;
+        stored_list::write(&state.join(slot.file("best.bin.gz")), first_best)?;
+        stored_list::write(&state.join(slot.file("added.bin.gz")), added)?;
+        slot.files().iter().try_for_each(|name| self.manifest.record(&self.folder, name))
     }
 
-    fn cross_validation_file(&self) -> PathBuf {
-        state_folder(&self.folder).join("outlook.json")
-    }
-
-    pub fn store_cross_validation(&self, measured: &CrossValidation) -> Result<()> {
-        files::write_json(&self.cross_validation_file(), measured)
+    pub fn store_cross_validation(&mut self, measured: &CrossValidation) -> Result<()> {
+        self.store(CROSS_VALIDATION, (serde_json::to_string_pretty(measured)? + "\n").as_bytes())?;
+        self.save()
     }
 
     /// `None` unless a rerank has finished here with the run's present metrics.
-    pub fn cross_validation(&self) -> Option<CrossValidation> {
-        files::read_json::<CrossValidation>(&self.cross_validation_file())
-            .ok()
-            .filter(|measured| measured.oracle.iter().all(|scores| scores.len() == self.metrics().len()))
+    pub fn cross_validation(&self) -> Result<Option<CrossValidation>> {
+        let is_unrecorded = self.manifest.format == 1 && state_folder(&self.folder).join(CROSS_VALIDATION).exists();
+        if !is_unrecorded && !self.manifest.checksums.contains_key(CROSS_VALIDATION) {
+            return Ok(None);
+        }
+        let measured: CrossValidation = files::read_json(&self.checked(CROSS_VALIDATION)?)?;
+        Ok(Some(measured).filter(|measured| measured.oracle.iter().all(|scores| scores.len() == self.metrics().len())))
     }
 
     /// Each decode's scores, turned so that higher is better.

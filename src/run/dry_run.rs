@@ -1,7 +1,7 @@
 //! `--check`: all that can be known without a long decode.
 
 use super::checks::{DiskSpace, disk_space, something_matches, warn_if_weights_ignored};
-use super::{Inputs, Run, Settings, resume};
+use super::{Inputs, Recovery, Run, Settings, resume};
 use crate::exec::shutdown;
 use crate::search::{Plan, Strategy, USUAL_BATCHES, advise_batches};
 use crate::system::Decoder;
@@ -41,9 +41,16 @@ fn advise_on_batches(decoder: &mut dyn Decoder, inputs: &Inputs, loading: f64, s
 }
 
 /// What a real run would meet in the working directory.
-fn describe_stored_run(settings: &Settings, inputs: &Inputs, folder: &Path, out: &mut dyn Write) -> Result<()> {
+fn describe_stored_run(
+    settings: &Settings,
+    inputs: &Inputs,
+    folder: &Path,
+    recovery: Recovery,
+    out: &mut dyn Write,
+) -> Result<()> {
     let Some(run) = Run::stored(folder)? else { return Ok(()) };
-    match resume::check_unchanged(&run, &resume::without_added_metrics(settings, &run)?, inputs) {
+    let earlier = resume::without_added_metrics(settings, &run)?;
+    match run.manifest.check_whole(folder).and_then(|()| resume::check_unchanged(&run, &earlier, inputs, recovery)) {
         Ok(()) => writeln!(
             out,
             "ok  the working directory holds {} decodes, which --continue keeps",
@@ -55,7 +62,14 @@ fn describe_stored_run(settings: &Settings, inputs: &Inputs, folder: &Path, out:
 }
 
 /// Leaves none of its own files behind.
-pub fn run(settings: &Settings, plan: &Plan, inputs: Inputs, folder: &Path, out: &mut dyn Write) -> Result<()> {
+pub fn run(
+    settings: &Settings,
+    plan: &Plan,
+    inputs: Inputs,
+    folder: &Path,
+    recovery: Recovery,
+    out: &mut dyn Write,
+) -> Result<()> {
     let (layout, start) = (inputs.system.layout(), inputs.system.starting_weights().clone());
     writeln!(out, "ok  {} sentences, {} reference file(s)", inputs.corpus.len(), settings.references.len())?;
     writeln!(
@@ -68,7 +82,7 @@ pub fn run(settings: &Settings, plan: &Plan, inputs: Inputs, folder: &Path, out:
     if let Some(DiskSpace { needed, free }) = disk_space(plan, &inputs, folder)? {
         writeln!(out, "ok  disk space: about {} needed, {} free", HumanBytes(needed), HumanBytes(free))?;
     }
-    describe_stored_run(settings, &inputs, folder, out)?;
+    describe_stored_run(settings, &inputs, folder, recovery, out)?;
     let (system, chosen) = (inputs.system.clone().for_trial(out)?, typical_sentences(&inputs.corpus, 2));
     // In the nearest folder that exists, which also shows that the working directory can be made.
     let home = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));

@@ -1,10 +1,14 @@
 //! `run.json`: what a run was asked to do, and what it has done.
 
-use super::Settings;
+use super::{Run, Settings, state_folder};
 use crate::search::{Forecast, Origin};
+use crate::util::error::{InFile, Result};
+use crate::util::sealed;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-/// Raise this, and add a migration to `Run::open`, whenever a stored file changes its meaning.
+/// Raise this, and add a migration to `Setup::open`, whenever a stored file changes its meaning.
 pub const FORMAT: u32 = 2;
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -57,6 +61,26 @@ pub enum Slot {
     Batch(usize),
 }
 
+impl Slot {
+    /// The name of one of its files, from the state folder.
+    pub fn file(self, kind: &str) -> String {
+        match self {
+            Self::Point(iteration) => format!("decodes/{iteration}.{kind}"),
+            Self::Batch(number) => format!("decodes/batch-{number}.{kind}"),
+        }
+    }
+
+    /// The files that only decoding can make again.
+    pub fn files(self) -> Vec<String> {
+        let sentences = matches!(self, Self::Batch(_)).then_some("sentences.json");
+        ["weights.json", "best.bin.gz", "added.bin.gz"]
+            .into_iter()
+            .chain(sentences)
+            .map(|kind| self.file(kind))
+            .collect()
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,
@@ -75,9 +99,33 @@ pub struct Manifest {
     pub stopped: Option<String>,
     /// The cluster job that last ran this.
     pub job: Option<String>,
+    /// Of each stored file, by its name in the state folder; of both versions while one is being replaced.
+    #[serde(default)]
+    pub checksums: BTreeMap<String, String>,
 }
 
 impl Manifest {
+    pub fn path(folder: &Path) -> PathBuf {
+        state_folder(folder).join("run.json")
+    }
+
+    /// That of the run in this folder, if there is one. With `repair`, its spare copy may stand in.
+    pub fn stored(folder: &Path, repair: bool) -> Result<Option<Self>> {
+        let path = Self::path(folder);
+        Run::exists(folder)
+            .then(|| serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path))
+            .transpose()
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        sealed::write(&Self::path(folder), serde_json::to_value(self)?)
+    }
+
+    /// Whether the run has finished a decode, if only of a batch.
+    pub fn has_begun(&self) -> bool {
+        !self.decodes.is_empty() || !self.batches.is_empty()
+    }
+
     /// Every step, in the order in which they were made.
     pub fn slots(&self) -> Vec<Slot> {
         let batches = self.batches.iter().enumerate().map(|(at, batch)| (2 * batch.after, Slot::Batch(at)));

@@ -3,6 +3,7 @@
 mod checks;
 mod directory;
 mod dry_run;
+mod integrity;
 mod lock;
 mod manifest;
 mod preference;
@@ -11,13 +12,15 @@ pub mod results;
 mod resume;
 mod settings;
 mod setup;
+mod starting_copy;
 mod tuner;
 
-pub use directory::{Run, state_folder};
+pub use directory::{Run, moving_note, state_folder};
 pub use lock::Lock;
-pub use manifest::Decode;
+pub use manifest::{Decode, Manifest};
 pub use preference::{Chosen, fit_preference, verify_preference};
-pub use resume::check_unchanged;
+pub use resume::{Recovery, check_unchanged};
 pub use settings::Settings;
 pub use setup::{Inputs, Setup, SetupHooks, Start, is_own_requeued_run};
+pub use starting_copy::STARTING_COPY;
 pub use tuner::{Observer, Step, Tuner};

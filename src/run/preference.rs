@@ -1,6 +1,6 @@
 //! Fresh weights for a trade-off that the user names after a run.
 
-use super::{Run, Setup, Start, restore, results};
+use super::{Recovery, Run, Setup, Start, restore, results};
 use crate::data::features::Weights;
 use crate::search::{Selection, check_preference};
 use crate::util::error::Result;
@@ -35,9 +35,9 @@ pub fn fit_preference(run: &mut Run, preference: &[f64]) -> Result<Chosen> {
 }
 
 /// Fits, decodes, and adds the point to the run.
-pub fn verify_preference(run: &mut Run, preference: &[f64]) -> Result<Chosen> {
+pub fn verify_preference(run: &mut Run, preference: &[f64], recovery: Recovery) -> Result<Chosen> {
     check_preference(preference, run.metrics())?;
-    let setup = Setup::with_corpus(run.settings().clone(), run.corpus()?, &run.folder);
+    let setup = Setup::with_corpus(run.settings().clone(), run.corpus()?, &run.folder).with_recovery(recovery);
     let mut tuner = setup.open(Start::Resume, &mut ())?;
     let proposal = tuner.session.propose_for(preference);
     if tuner.session.iteration_of(&proposal.weights).is_none() {

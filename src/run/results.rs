@@ -1,13 +1,15 @@
 //! What a run hands over: a config for the chosen decode, and one for each Pareto-optimal decode.
 
-use super::{Decode, Run, Settings, Start};
+use super::{Decode, Run};
 use crate::data::features::Weights;
 use crate::metric::MetricSet;
+use crate::system::moses::sparse_file;
 use crate::util::error::Result;
-use crate::util::files;
+use crate::util::{files, outputs};
 use std::path::{Path, PathBuf};
 
 const ESTIMATED: &str = "estimated, not decoded";
+pub const OTHER_FOLDER: &str = "--working-dir";
 
 /// `bleu 31.20  ribes 81.44`
 pub fn describe_scores(metrics: &MetricSet, scores: &[f64]) -> String {
@@ -26,19 +28,23 @@ pub fn describe_evidence(decode: &Decode) -> &'static str {
     if decode.estimated { ESTIMATED } else { "decoded" }
 }
 
-pub fn write_decode(run: &Run, iteration: usize, path: &Path) -> Result<()> {
+fn files_of_decode(run: &Run, iteration: usize, path: &Path) -> Result<Vec<(PathBuf, String)>> {
     let decode = &run.decodes()[iteration];
     let (evidence, scores) = (describe_evidence(decode), describe_scores(run.metrics(), &decode.scores));
-    run.system.write_result(
-        path,
-        &run.weights(iteration)?,
-        &format!("# pmo: iteration {iteration}, {evidence}: {scores}\n"),
-    )
+    let comment = format!("# pmo: iteration {iteration}, {evidence}: {scores}\n");
+    run.system.result_files(path, &run.weights(iteration)?, &comment)
+}
+
+/// For a file that the user has asked for.
+pub fn write_decode(run: &Run, iteration: usize, path: &Path) -> Result<()> {
+    adopt_if_reproducible(run, path)?;
+    outputs::write(&files_of_decode(run, iteration, path)?, "--output")
 }
 
 pub fn write_estimate(run: &Run, weights: &Weights, scores: &[f64], path: &Path) -> Result<()> {
     let comment = format!("# pmo: {ESTIMATED}: {}\n", describe_scores(run.metrics(), scores));
-    run.system.write_result(path, weights, &comment)
+    adopt_if_reproducible(run, path)?;
+    outputs::write(&run.system.result_files(path, weights, &comment)?, "--output")
 }
 
 /// Relative to the run's folder.
@@ -47,37 +53,67 @@ pub fn frontier_file(run: &Run, iteration: usize) -> PathBuf {
     Path::new("frontier").join(format!("iteration-{iteration}")).with_extension(extension)
 }
 
+/// The files in `frontier/` whose names a run may write, each with its iteration.
+fn frontier_files(folder: &Path, result_name: &str) -> Vec<(usize, PathBuf)> {
+    let folder = folder.join("frontier");
+    let parse = |name: String| {
+        let (iteration, extension) = name.strip_prefix("iteration-")?.split_once('.')?;
+        let is_result = extension == "sparse-weights" || Path::new(result_name).extension()? == extension;
+        Some((iteration.parse().ok().filter(|_| is_result)?, folder.join(&name)))
+    };
+    files::names_in(&folder).into_iter().filter_map(parse).collect()
+}
+
 /// Files of decodes that have since been beaten are removed.
 pub fn write_frontier(run: &Run) -> Result<()> {
-    let (folder, frontier) = (run.folder.join("frontier"), run.frontier());
-    files::create_folder(&folder)?;
-    frontier
-        .iter()
-        .try_for_each(|&iteration| write_decode(run, iteration, &run.folder.join(frontier_file(run, iteration))))?;
-    let iteration_of = |name: &str| name.strip_prefix("iteration-")?.split('.').next()?.parse::<usize>().ok();
-    let beaten = files::names_in(&folder)
-        .into_iter()
-        .filter(|name| iteration_of(name).is_some_and(|iteration| !frontier.contains(&iteration)));
-    beaten.into_iter().try_for_each(|name| files::remove(&folder.join(name)))
+    let frontier = run.frontier();
+    files::create_folder(&run.folder.join("frontier"))?;
+    for &iteration in &frontier {
+        let path = run.folder.join(frontier_file(run, iteration));
+        outputs::write(&files_of_decode(run, iteration, &path)?, OTHER_FOLDER)?;
+    }
+    let all = frontier_files(&run.folder, run.system.result_name());
+    all.iter().filter(|(iteration, _)| !frontier.contains(iteration)).try_for_each(|(_, path)| outputs::remove(path))
 }
 
 pub fn write_all(run: &Run) -> Result<()> {
     write_frontier(run)?;
-    write_decode(run, run.selected()?, &run.result_file())
+    outputs::write(&files_of_decode(run, run.selected()?, &run.result_file())?, OTHER_FOLDER)
 }
 
-/// A starting file that lies where the result will go is copied aside, and the run reads the copy.
-pub(super) fn protect_starting_file(settings: &mut Settings, folder: &Path, start: Start) -> Result<()> {
-    let Some((path, result_name)) = settings.system.starting_file_mut() else { return Ok(()) };
-    let (result, copy) = (folder.join(result_name), folder.join("start.ini.copy"));
-    if result.canonicalize().is_ok_and(|result| path.canonicalize().is_ok_and(|path| path == result)) {
-        let text = files::read_text(&result)?;
-        // The file is the stored run's result by now, so its start is the copy.
-        let keeps_copy = start != Start::Replace && copy.exists() && Run::exists(folder) && text.contains("# pmo: ");
-        if !keeps_copy {
-            files::write(&copy, text)?;
-        }
-        *path = copy;
+/// A result's lines, but for its heading and the place of its sparse weights, which change with the day and the folder.
+fn substance(text: &str) -> Vec<&str> {
+    let heading = text.lines().take_while(|line| line.starts_with('#')).position(|line| line.starts_with("# pmo: "));
+    text.lines().skip(heading.map_or(0, |last| last + 1)).filter(|line| !line.ends_with("sparse-weights")).collect()
+}
+
+/// Format 1 kept no record of what it wrote. A result that the run can write again is known by its contents.
+fn adopt_if_reproducible(run: &Run, path: &Path) -> Result<()> {
+    if outputs::is_free(path) && outputs::is_free(&sparse_file(path)) {
+        return Ok(());
     }
-    Ok(())
+    let is_there = |(path, text): &(PathBuf, String)| {
+        let has_heading = |found: &str| found.contains("# pmo: ") == text.contains("# pmo: ");
+        std::fs::read_to_string(path).is_ok_and(|found| has_heading(&found) && substance(&found) == substance(text))
+    };
+    let mut results = (0..run.decodes().len()).filter_map(|iteration| files_of_decode(run, iteration, path).ok());
+    let found = results.find(|files| files.iter().all(is_there));
+    found.iter().flatten().try_for_each(|(path, _)| outputs::adopt(path))
+}
+
+/// Records the results that a stored run has written without a record.
+pub(super) fn adopt_unrecorded(run: &Run) -> Result<()> {
+    let frontier = (0..run.decodes().len()).map(|iteration| run.folder.join(frontier_file(run, iteration)));
+    frontier.chain([run.result_file()]).try_for_each(|path| adopt_if_reproducible(run, &path))
+}
+
+/// Refuses, before any decode, a folder in which the results would replace files of the user's.
+pub(super) fn check_free(folder: &Path, result_name: &str, with_result: bool) -> Result<()> {
+    let result = folder.join(result_name);
+    let own = [sparse_file(&result), result].into_iter().filter(|_| with_result);
+    let frontier = frontier_files(folder, result_name).into_iter().map(|(_, path)| path);
+    match own.chain(frontier).find(|path| !outputs::is_free(path)) {
+        Some(path) => Err(outputs::in_the_way(&path, OTHER_FOLDER)),
+        None => Ok(()),
+    }
 }

@@ -2,16 +2,31 @@
 
 use super::{Inputs, Run, Settings};
 use crate::metric::MetricSet;
+use crate::search::ObjectiveKind;
 use crate::system::System;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use crate::util::fingerprint::Fingerprint;
 
+/// What the user allows, so that a run can go on which would otherwise be refused.
+#[derive(Clone, Copy, Default)]
+pub struct Recovery {
+    pub repair: bool,
+    pub assume_unchanged: bool,
+}
+
 /// All that decides which weights a run tries, beside the sentences. Budgets, paths and where it runs may change.
 fn fingerprint(settings: &Settings, system: &dyn System) -> Result<Fingerprint> {
+    let (metrics, mut method) = (MetricSet::new(&settings.scoring)?, settings.method.clone());
+    // A default is the same as its value spelt out.
+    if method.is_pareto(&metrics) {
+        method.objective = Some(ObjectiveKind::Pareto);
+    } else {
+        (method.preference, method.objective) = (method.main_preference(&metrics), Some(ObjectiveKind::Linear));
+    }
     Ok(settings
-        .scoring_fingerprint(&MetricSet::new(&settings.scoring)?)
-        .setting("method", &settings.method)
+        .scoring_fingerprint(&metrics)
+        .setting("method", method)
         .and(system.fingerprint())
         .contents(system.describe(), system.starting_weights()))
 }
@@ -35,23 +50,37 @@ pub fn without_added_metrics(settings: &Settings, run: &Run) -> Result<Settings>
     if MetricSet::new(&settings.scoring)?.names().starts_with(run.metrics().names()) {
         earlier.scoring.metrics.clone_from(&run.settings().scoring.metrics);
         earlier.method.preference.truncate(run.metrics().len());
+        // One metric leaves no choice of objective, so this is the first chance to make it.
+        if run.metrics().len() == 1 {
+            (earlier.method.objective, earlier.method.labels) = (run.plan.method.objective, run.plan.method.labels);
+        }
     }
     Ok(earlier)
 }
 
-pub fn check_unchanged(run: &Run, settings: &Settings, inputs: &Inputs) -> Result<()> {
+pub fn check_unchanged(run: &Run, settings: &Settings, inputs: &Inputs, recovery: Recovery) -> Result<()> {
+    let mut settings = settings.clone();
+    settings.stamp_programs(Some(run.settings()), recovery.assume_unchanged);
     let mut changes =
-        fingerprint(settings, &*inputs.system)?.changes_since(&fingerprint(run.settings(), &*run.system)?);
-    changes.decisive.extend(changed_sentences(&run.corpus()?, &inputs.corpus, settings));
-    if !changes.decisive.is_empty() {
-        return Err(Error::new(format!("cannot continue, since {}", changes.decisive.join("; ")))
+        fingerprint(&settings, &*inputs.system)?.changes_since(&fingerprint(run.settings(), &*run.system)?);
+    changes.decisive.extend(changed_sentences(&run.corpus()?, &inputs.corpus, &settings));
+    let refusal = |changes: &[String], way_on: &str| {
+        Err(Error::new(format!("cannot continue, since {}", changes.join("; ")))
             .in_file(&run.folder)
-            .remedy("undo the change, or start afresh in another --working-dir; --add-metric extends a run with a further metric"));
+            .remedy(format!("undo the change, or start afresh in another --working-dir; {way_on}")))
+    };
+    if !changes.decisive.is_empty() {
+        let all: indexmap::IndexSet<String> = changes.decisive.into_iter().chain(changes.likely).collect();
+        return refusal(&Vec::from_iter(all), "--add-metric extends a run with a further metric");
+    } else if !changes.likely.is_empty() && !recovery.assume_unchanged {
+        let way_on = "if no translation can differ, as when a model was only copied, moved or touched, resume with --assume-unchanged";
+        return refusal(&changes.likely, way_on);
     }
-    for program in changes.commands {
-        log::warn!(
-            "the command of {program} has changed; results so far are kept, so it must still give the same output"
-        );
+    let changed = changes.commands.into_iter().map(|program| format!("{program} has changed"));
+    for change in changes.likely.into_iter().chain(changed) {
+        crate::util::logging::warn_once(&change, || {
+            format!("{change}; results so far are kept, so it must still give the same output")
+        });
     }
     Ok(())
 }

@@ -1,12 +1,14 @@
 //! Everything that describes a run. Every command line ends here, and the run directory stores it.
 
-use crate::metric::{Host, MetricSet, Scorer, Scoring};
-use crate::search::{Method, Plan, Selection, Stop};
+use crate::metric::{Host, MetricSet, Program, Scorer, Scoring};
+use crate::search::{Method, ObjectiveKind, Plan, Selection, Stop, Strategy};
 use crate::system::SystemSettings;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
-use crate::util::fingerprint::Fingerprint;
+use crate::util::fingerprint::{Fingerprint, content_name};
+use crate::util::stamps;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,8 +19,10 @@ pub struct Settings {
     pub references: Vec<PathBuf>,
     pub system: SystemSettings,
     pub scoring: Scoring,
-    /// Where external metrics run.
+    /// Where external metrics run, unless `programs` says otherwise.
     pub folder: PathBuf,
+    /// Those of the external metrics, by name.
+    pub programs: BTreeMap<String, Program>,
     /// Seconds that an external metric may stay silent.
     pub external_timeout: f64,
     pub method: Method,
@@ -35,6 +39,7 @@ impl Default for Settings {
             system: SystemSettings::Moses(Box::default()),
             scoring: Scoring::of("bleu,ribes"),
             folder: std::env::current_dir().unwrap_or(".".into()),
+            programs: BTreeMap::new(),
             external_timeout: 600.0,
             method: Method::default(),
             stop: Stop::default(),
@@ -48,17 +53,42 @@ impl Settings {
         Plan::new(&self.scoring, &self.method, &self.stop, &self.select)
     }
 
-    /// Appends the metrics of a typed list that are not there yet. They get no share of a preference.
+    /// Appends the metrics of a typed list that are not there yet. They get no share of a preference, and a run that
+    /// fits one weighted sum goes on fitting it.
     pub fn add_metrics(&mut self, typed: &str) -> Result<()> {
         for added in typed.split(',') {
             let added: String = added.to_lowercase().split_whitespace().collect();
-            if !MetricSet::new(&self.scoring)?.names().contains(&added) {
-                self.scoring.metrics += &format!(",{added}");
-                self.method.preference.extend((!self.method.preference.is_empty()).then_some(0.0));
-                self.select = Selection::widen(&self.select);
+            let (metrics, method) = (MetricSet::new(&self.scoring)?, &mut self.method);
+            if metrics.names().contains(&added) {
+                continue;
             }
+            if !method.is_pareto(&metrics) && (method.strategy == Strategy::Paper || method.objective.is_some()) {
+                (method.preference, method.objective) = (method.main_preference(&metrics), Some(ObjectiveKind::Linear));
+            }
+            if method.preference.len() == metrics.len() {
+                method.preference.push(0.0);
+            }
+            self.scoring.metrics += &format!(",{added}");
+            self.select = Selection::widen(&self.select);
         }
         Ok(())
+    }
+
+    /// Looks at the files of the external metrics. One whose files have changed since the `earlier` settings gets a
+    /// new version, and with it a new cache.
+    pub fn stamp_programs(&mut self, earlier: Option<&Self>, assume_unchanged: bool) {
+        for supplied in &self.scoring.supplied {
+            let Some(command) = &supplied.command else { continue };
+            let program = self.programs.entry(supplied.name.clone()).or_default();
+            let files = content_name(&stamps::of_shell_text(command, program.folder.as_ref().unwrap_or(&self.folder)));
+            let before = match earlier.filter(|earlier| earlier.scoring.supplied.contains(supplied)) {
+                Some(earlier) => Some(earlier.programs.get(&supplied.name).cloned().unwrap_or_default()),
+                None => program.files.is_some().then(|| program.clone()),
+            };
+            let same =
+                before.filter(|before| assume_unchanged || before.files.as_ref().is_none_or(|known| *known == files));
+            (program.version, program.files) = (same.map_or(files.clone(), |before| before.version), Some(files));
+        }
     }
 
     /// Reads sentences for these settings: their own, or a test set.
@@ -75,6 +105,7 @@ impl Settings {
         let host = Host {
             filter_folder: self.system.command_folder().unwrap_or(&self.folder).to_owned(),
             metric_folder: self.folder.clone(),
+            programs: self.programs.clone(),
             caches,
             timeout: Duration::from_secs_f64(self.external_timeout),
         };
@@ -83,11 +114,13 @@ impl Settings {
 
     /// All that decides a score, beside the sentences.
     pub fn scoring_fingerprint(&self, metrics: &MetricSet) -> Fingerprint {
+        let version = |name: &String| self.programs.get(name).map_or("", |program| &program.version);
+        let versions: Vec<&str> = metrics.supplied().iter().map(|supplied| version(&supplied.name)).collect();
         Fingerprint::default()
             .setting("metrics", metrics.names().join(","))
             .setting("text", &self.scoring.preparation)
             .setting("--sacrebleu", self.scoring.sacrebleu)
             .setting("preparation by metric", &self.scoring.preparation_by_metric)
-            .command("an external metric", metrics.supplied())
+            .command("the command or a file of an external metric", (metrics.supplied(), versions))
     }
 }

@@ -1,7 +1,9 @@
 //! The one sequence that sets a run up, whichever command asks for it.
 
-use super::manifest::FORMAT;
-use super::{Lock, Run, Settings, Tuner, checks, dry_run, results, resume, state_folder};
+use super::starting_copy::StartingCopy;
+use super::{
+    Lock, Recovery, Run, Settings, Tuner, checks, dry_run, integrity, moving_note, results, resume, state_folder,
+};
 use crate::exec::own_job::{own_job, was_requeued};
 use crate::search::Plan;
 use crate::system::System;
@@ -30,7 +32,7 @@ pub struct Inputs {
     pub system: Arc<dyn System>,
 }
 
-/// The two steps that a command may do in its own way.
+/// The steps that a command may do in its own way.
 pub trait SetupHooks {
     /// The working directory is locked by now, unless this is a dry run.
     fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
@@ -40,6 +42,11 @@ pub trait SetupHooks {
     /// Every input has been accepted, and the stored run is about to be looked at.
     fn prepare_folder(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether the command makes room for its result itself, so that a file in that place is no reason to refuse.
+    fn makes_room_for_result(&self) -> bool {
+        false
     }
 }
 
@@ -57,6 +64,7 @@ pub struct Setup {
     settings: Settings,
     corpus: Corpus,
     folder: PathBuf,
+    recovery: Recovery,
 }
 
 impl Setup {
@@ -70,7 +78,11 @@ impl Setup {
 
     /// For sentences that were read before.
     pub fn with_corpus(settings: Settings, corpus: Corpus, folder: &Path) -> Self {
-        Self { settings, corpus, folder: folder.to_owned() }
+        Self { settings, corpus, folder: folder.to_owned(), recovery: Recovery::default() }
+    }
+
+    pub fn with_recovery(self, recovery: Recovery) -> Self {
+        Self { recovery, ..self }
     }
 
     /// The plan comes last, since loading may complete the settings.
@@ -91,20 +103,31 @@ impl Setup {
 
     /// `--check`.
     pub fn dry_run(mut self, hooks: &mut dyn SetupHooks, out: &mut dyn Write) -> Result<()> {
+        let copy = StartingCopy::plan(&mut self.settings, &self.folder, Start::Resume)?;
         let (plan, inputs) = self.load(hooks)?;
-        dry_run::run(&self.settings, &plan, inputs, &self.folder, out)
+        if !Run::exists(&self.folder) {
+            let with_result = copy.is_none() && !hooks.makes_room_for_result();
+            results::check_free(&self.folder, inputs.system.result_name(), with_result)?;
+        }
+        dry_run::run(&self.settings, &plan, inputs, &self.folder, self.recovery, out)
     }
 
     /// Locks the working directory, and creates the run there or opens the one that it holds.
     pub fn open(mut self, start: Start, hooks: &mut dyn SetupHooks) -> Result<Tuner> {
         let lock = Lock::acquire(&self.folder)?;
         let start = if start == Start::Fresh && is_own_requeued_run(&self.folder) { Start::Resume } else { start };
-        results::protect_starting_file(&mut self.settings, &self.folder, start)?;
+        if state_folder(&self.folder).join("comparison.json").exists() {
+            refuse!("{} holds a comparison", self.folder.display(); "choose another --working-dir for a single run");
+        }
+        let copy = StartingCopy::plan(&mut self.settings, &self.folder, start)?;
         let (plan, inputs) = self.load(hooks)?;
         hooks.prepare_folder()?;
-        let stored = Run::stored(&self.folder)?;
-        stored.iter().try_for_each(|run| self.check_stored(run, &inputs, start))?;
+        let stored = self.stored_run(&inputs, start)?;
         checks::disk_space(&plan, &inputs, &self.folder)?;
+        let with_result = copy.is_none() && !hooks.makes_room_for_result();
+        results::check_free(&self.folder, inputs.system.result_name(), with_result)?;
+        copy.map(|copy| copy.make(&mut self.settings)).transpose()?;
+        self.settings.stamp_programs(stored.as_ref().map(Run::settings), self.recovery.assume_unchanged);
 
         let (folder, plan) = (self.folder, Arc::new(plan));
         logging::copy_to(&folder.join("pmo.log"))?;
@@ -116,6 +139,7 @@ impl Setup {
         let decoder = inputs.system.decoder(&inputs.corpus, &Run::scratch(&folder))?;
         let mut run = match stored {
             Some(mut run) => {
+                run.manifest.add_checksums(&folder)?;
                 (run.plan, run.system, run.manifest.settings) = (plan, inputs.system.clone(), self.settings);
                 run
             }
@@ -126,9 +150,27 @@ impl Setup {
                 Run::create(&folder, self.settings, plan, &inputs)?
             }
         };
-        (run.manifest.format, run.manifest.sentences, run.manifest.job) = (FORMAT, inputs.corpus.len(), own_job());
-        run.save_system()?;
-        Tuner::new(run, inputs.corpus, decoder, lock)
+        (run.manifest.sentences, run.manifest.job) = (inputs.corpus.len(), own_job());
+        Tuner::new(run, inputs, decoder, lock)
+    }
+
+    /// The run that the folder holds, if it has begun. Refuses one that may not go on.
+    fn stored_run(&self, inputs: &Inputs, start: Start) -> Result<Option<Run>> {
+        if moving_note(&self.folder).exists() {
+            refuse!("mert-moses was stopped while it moved an earlier run out of {}", self.folder.display();
+                "run it there again, which finishes the move, or choose another --working-dir");
+        }
+        let adopt_results = || Run::open(&self.folder).map_or(Ok(()), |run| results::adopt_unrecorded(&run));
+        if self.recovery.repair {
+            // Before steps are dropped, while their results can still be told from the user's files.
+            adopt_results()?;
+            integrity::repair(&self.folder, inputs, self.recovery)?;
+        }
+        let Some(run) = Run::stored(&self.folder)? else { return Ok(None) };
+        self.check_stored(&run, inputs, start)?;
+        run.manifest.check_whole(&self.folder)?;
+        results::adopt_unrecorded(&run)?;
+        Ok(Some(run))
     }
 
     fn check_stored(&self, run: &Run, inputs: &Inputs, start: Start) -> Result<()> {
@@ -139,8 +181,13 @@ impl Setup {
             ))
             .in_file(&self.folder)
             .remedy("add --continue to resume it, or choose another --working-dir")),
-            Start::Resume => resume::check_unchanged(run, &self.settings, inputs),
-            Start::Extend => resume::check_unchanged(run, &resume::without_added_metrics(&self.settings, run)?, inputs),
+            Start::Resume => resume::check_unchanged(run, &self.settings, inputs, self.recovery),
+            Start::Extend => resume::check_unchanged(
+                run,
+                &resume::without_added_metrics(&self.settings, run)?,
+                inputs,
+                self.recovery,
+            ),
         }
     }
 }

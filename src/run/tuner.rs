@@ -2,15 +2,14 @@
 
 use super::manifest::{Batch, Seconds};
 use super::results::describe_scores;
-use super::{Decode, Lock, Run, checks, restore};
+use super::{Decode, Inputs, Lock, Run, checks, integrity, restore};
 use crate::data::nbest::NbestList;
 use crate::metric::{Scorer, Translations};
 use crate::objective::frontier_size;
 use crate::pool::{Placement, Pool};
 use crate::search::{Coverage, Evaluation, Forecast, Next, Proposal, Selection, Session, USUAL_FOLDS};
 use crate::system::{Decoded, Decoder};
-use crate::text::corpus::Corpus;
-use crate::util::error::Result;
+use crate::util::error::{Result, refuse};
 use crate::util::logging;
 use rayon::prelude::*;
 use std::time::Instant;
@@ -62,9 +61,11 @@ pub struct Tuner {
 }
 
 impl Tuner {
-    pub(super) fn new(mut run: Run, corpus: Corpus, decoder: Box<dyn Decoder>, lock: Lock) -> Result<Self> {
-        let mut scorer = Run::scorer(&run.folder, run.settings(), corpus)?;
+    pub(super) fn new(mut run: Run, inputs: Inputs, decoder: Box<dyn Decoder>, lock: Lock) -> Result<Self> {
+        let input_files = integrity::input_files(&inputs)?;
+        let mut scorer = Run::scorer(&run.folder, run.settings(), inputs.corpus)?;
         let session = restore::session(&mut run, &mut scorer)?;
+        input_files.iter().try_for_each(|(name, bytes)| run.store(name, bytes))?;
         for (iteration, point) in session.points().enumerate() {
             if run.statistics(iteration)?.is_none_or(|stored| stored.rows != point.translations.rows) {
                 run.store_statistics(iteration, &point.translations)?;
@@ -148,6 +149,11 @@ impl Tuner {
             Coverage::Pool => restore::rerank_stored(&self.run, &proposal.weights)?.into(),
             _ => self.decoder.decode(&proposal.weights, sentences)?,
         };
+        if let Some(change) = self.run.system.changed_models() {
+            self.decoder.discard()?;
+            refuse!("{change} during the run, so the latest decode is dropped";
+                "undo the change and use --continue, or start afresh in another --working-dir; if the model was only copied or touched, use --continue --assume-unchanged");
+        }
         if !decoded.list.sparse_names.is_empty() {
             self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
         }

@@ -13,7 +13,7 @@ use crate::util::error::Result;
 use crate::util::fingerprint::Fingerprint;
 use moses::RawOutput;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// All but `decoder` work from what a run directory stores, without the system's own files.
@@ -32,6 +32,11 @@ pub trait System {
 
     /// All that decides a decode, beside the weights and the sentences.
     fn fingerprint(&self) -> Fingerprint;
+
+    /// Words that name the models which are no longer as they were when the system was loaded, if there are any.
+    fn changed_models(&self) -> Option<String> {
+        None
+    }
 
     /// The system with its starting weights, for a message that says that they have changed.
     fn describe(&self) -> String;
@@ -69,8 +74,9 @@ pub trait System {
     /// The result file's text, for weights with no sparse part.
     fn render_result(&self, dense: &[f64]) -> Result<String>;
 
-    /// Writes a result file. The comment is left out where the format has no place for one.
-    fn write_result(&self, path: &Path, weights: &Weights, comment: &str) -> Result<()>;
+    /// The paths and texts of a result file and of any that it names. The comment is left out where the format has
+    /// no place for one.
+    fn result_files(&self, path: &Path, weights: &Weights, comment: &str) -> Result<Vec<(PathBuf, String)>>;
 }
 
 pub struct Decoded {

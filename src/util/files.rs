@@ -151,6 +151,11 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_slice(&fs::read(path).in_file(path)?).in_file(path)
 }
 
+/// Whether this is a device or a pipe, such as /dev/stdout, which a rename would replace with a file.
+pub fn is_stream(path: &Path) -> bool {
+    path.starts_with("/dev") && !path.starts_with("/dev/shm") || fs::metadata(path).is_ok_and(|found| !found.is_file())
+}
+
 /// Writes a file so that its name never shows a part of it.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let fill_file = |file: &File| -> Result<()> {
@@ -159,8 +164,7 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) 
         Ok(writer.flush()?)
     };
     let write = || -> Result<()> {
-        // Renaming would replace a device or a pipe, such as /dev/stdout, with a file.
-        if path.starts_with("/dev") && !path.starts_with("/dev/shm") || fs::metadata(path).is_ok_and(|m| !m.is_file()) {
+        if is_stream(path) {
             return fill_file(&File::options().append(true).open(path)?);
         }
         let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));

@@ -1,11 +1,34 @@
 //! Telling whether things are the same as before, on every machine.
 
+use super::error::{InFile, Result};
+use super::stamps::Stamps;
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::path::Path;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+pub fn checksum(bytes: &[u8]) -> String {
+    format!("{:016x}", xxh3_64(bytes))
+}
+
+/// The `checksum` of a file; `None` if there is no such file.
+pub fn checksum_of(path: &Path) -> Result<Option<String>> {
+    let mut reader = match std::fs::File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        opened => BufReader::with_capacity(1 << 16, opened.in_file(path)?),
+    };
+    let mut hash = Xxh3::new();
+    while !reader.fill_buf().in_file(path)?.is_empty() {
+        hash.update(reader.buffer());
+        reader.consume(reader.buffer().len());
+    }
+    Ok(Some(format!("{:016x}", hash.digest())))
+}
 
 /// A name that is equal exactly when the contents are.
 pub fn content_name(contents: &impl Serialize) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(contents).expect("plain data")))
+    checksum(&serde_json::to_vec(contents).expect("plain data"))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -13,6 +36,8 @@ enum Kind {
     /// Short enough to quote.
     Setting,
     Contents,
+    /// Changes whenever the results may, but also when a model is only copied or moved. Null if it is not known.
+    Sign,
     /// A program may move and still give the same output.
     Command,
 }
@@ -33,6 +58,8 @@ pub struct Fingerprint(Vec<Part>);
 pub struct Changes {
     /// Earlier results no longer hold.
     pub decisive: Vec<String>,
+    /// Earlier results hold only if the user knows that these changes mean nothing.
+    pub likely: Vec<String>,
     /// Earlier results hold if these commands still give the same output.
     pub commands: Vec<String>,
 }
@@ -50,6 +77,15 @@ impl Fingerprint {
 
     pub fn contents(self, description: impl Into<String>, contents: impl Serialize) -> Self {
         self.with(description, Kind::Contents, content_name(&contents))
+    }
+
+    pub fn sign(self, description: impl Into<String>, text: Option<String>) -> Self {
+        self.with(description, Kind::Sign, text)
+    }
+
+    /// Each file is compared and named by itself.
+    pub fn files(self, description: &str, stamps: Option<&Stamps>) -> Self {
+        self.with(description, Kind::Sign, stamps)
     }
 
     pub fn command(self, description: &str, command: impl Serialize) -> Self {
@@ -73,11 +109,25 @@ impl Fingerprint {
             match now.kind {
                 Kind::Setting => quote_changes(&now.description, &before.value, &now.value, &mut changes.decisive),
                 Kind::Contents => changes.decisive.push(format!("{} has changed", now.description)),
+                Kind::Sign => changes.likely.extend(changed_signs(&now.description, &before.value, &now.value)),
+                Kind::Command if before.value.is_null() => {}
                 Kind::Command => changes.commands.push(now.description.clone()),
             }
         }
         changes.decisive.dedup();
         changes
+    }
+}
+
+fn changed_signs(description: &str, before: &Value, now: &Value) -> Vec<String> {
+    match (before, now) {
+        (Value::Null, _) | (_, Value::Null) => Vec::new(),
+        (Value::Object(before), Value::Object(now)) => {
+            let paths: std::collections::BTreeSet<&String> = before.keys().chain(now.keys()).collect();
+            let changed = paths.into_iter().filter(|path| before.get(*path) != now.get(*path));
+            changed.map(|path| format!("{description} {path} has changed")).collect()
+        }
+        _ => vec![format!("{description} has changed")],
     }
 }
 

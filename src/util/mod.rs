@@ -6,6 +6,9 @@ pub mod fingerprint;
 pub mod limits;
 pub mod logging;
 pub mod names;
+pub mod outputs;
 pub mod random;
+pub mod sealed;
+pub mod stamps;
 #[cfg(test)]
 pub mod testing;

@@ -145,7 +145,7 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
     assert!(sandbox.read("c/report/scores.md").contains(&format!("| {:.2} ± ", 100.0 * score)));
     assert!(sandbox.read("c/report/scores.tex").contains(&format!("& {:.2} $\\pm$ ", 100.0 * score)));
 
-    sandbox.run("sed -i 1d c/test/*.txt; pmo report c").refused(&["has 9 lines", "10"]);
+    sandbox.run("sed -i 1d c/test/*.txt; pmo report c").refused(&["c/test/", "damaged", "--repair"]);
 }
 
 #[test]

@@ -1,13 +1,16 @@
 //! Tests of the `pmo` program as users run it. They are one crate, so that they link once.
 
+mod changes;
 mod cluster;
 mod cluster_support;
 mod compare;
+mod damage;
 mod decoder_input;
 mod drop_in;
 mod drop_in_options;
 mod drop_in_resume;
 mod drop_in_support;
+mod every_option;
 mod external;
 mod external_faults;
 mod field_calls;
@@ -20,6 +23,7 @@ mod manual;
 mod mishaps;
 mod online;
 mod optimizers;
+mod own_files;
 mod peers;
 mod programs;
 mod programs_optimizers;
@@ -32,5 +36,6 @@ mod status;
 mod stored_runs;
 mod support;
 mod text_settings;
+mod tiny;
 mod tune;
 mod unsuitable_text;

@@ -1,6 +1,7 @@
 //! Run directories of earlier releases open whole, and resume. The stored ones are never regenerated.
 
 use crate::support::{EXAMPLE, Sandbox, repository};
+use crate::tiny::{self, DROP_IN, LIST, SYSTEM, TEST_SET};
 use serde_json::Value;
 
 #[test]
@@ -19,4 +20,57 @@ fn a_run_of_format_1_opens_and_resumes() {
     sandbox.run(&format!("pmo tune {EXAMPLE} --continue --decodes 5 --working-dir work")).ok();
     let resumed = sandbox.scores("work");
     assert_eq!((resumed.len(), &resumed[..4]), (5, &stored[..]));
+}
+
+/// The tiny system, with the directories that the first release made of it.
+fn with_directories_of_format_1() -> Sandbox {
+    let sandbox = tiny::system();
+    sandbox.run(&format!("tar xzf '{}'", repository("testdata/directories-format-1.tar.gz").display())).ok();
+    sandbox
+}
+
+#[test]
+fn each_kind_of_run_of_format_1_reports_resumes_and_gains_checksums() {
+    let sandbox = with_directories_of_format_1();
+    let commands = [format!("pmo tune {SYSTEM}"), format!("pmo rerank {LIST} --folds 2"), DROP_IN.to_owned()];
+    for (command, folder) in commands.iter().zip(["tune", "rerank", "drop-in"]) {
+        let stored = sandbox.scores(folder);
+        let resume = format!("{command} --continue --decodes 4 --working-dir {folder}");
+        let outcome = sandbox.run(&format!("cp -a {folder} old-{folder} && pmo report old-{folder} && {resume}")).ok();
+        assert!((outcome.stdout + &outcome.stderr).contains("report/index.html"), "{folder}");
+        let resumed = sandbox.scores(folder);
+        assert!(resumed.len() > stored.len() && resumed.starts_with(&stored), "{folder}: {resumed:?}");
+        sandbox.run(&format!("! ls {folder}/*previous* && echo >> {folder}/pmo-state/decodes/1.weights.json")).ok();
+        sandbox.run(&resume).refused(&["1.weights.json", "whole up to iteration 0"]);
+    }
+}
+
+#[test]
+fn a_run_of_format_1_is_repaired_and_its_edited_result_is_kept() {
+    let sandbox = with_directories_of_format_1();
+    let (stored, resume) = (sandbox.scores("tune"), format!("pmo tune {SYSTEM} --continue --working-dir tune"));
+    sandbox
+        .run(&format!("truncate -s 9 tune/pmo-state/decodes/2.best.bin.gz && {resume}"))
+        .refused(&["up to iteration 1"]);
+    sandbox
+        .run(&format!("echo '# mine' >> tune/moses.ini && {resume} --repair"))
+        .refused(&["moses.ini", "not replaced"]);
+    sandbox.run(&format!("rm tune/moses.ini && {resume}")).ok();
+    let repaired = sandbox.scores("tune");
+    assert_eq!((repaired.len(), &repaired[..2]), (3, &stored[..2]));
+}
+
+#[test]
+fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
+    let sandbox = with_directories_of_format_1();
+    let stored: Value = serde_json::from_str(&sandbox.read("compare/report/scores.json")).unwrap();
+    assert!(stored[0]["test bleu"].is_number());
+    assert_eq!(sandbox.run("pmo report compare --json").json()["scores"], stored);
+    // The stored decoder is not here, so the stored translations must serve.
+    let as_finished =
+        format!("cp -a compare c && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
+    assert_eq!(sandbox.run(&as_finished).json()["scores"], stored);
+    let resume = format!("pmo compare {SYSTEM} {TEST_SET} --methods pmo-pro --runs 1 --working-dir compare --json");
+    assert_eq!(sandbox.run(&format!("{resume} --decodes 2")).json()["scores"], stored);
+    assert_eq!(sandbox.run(&format!("{resume} --decodes 3")).json()["hypervolume"][0]["decodes"], 3);
 }

@@ -1,8 +1,9 @@
 //! What an earlier run, of pmo or of Moses' driver, has left in the working directory.
 
-use crate::run::{Run, state_folder};
+use crate::run::{Run, STARTING_COPY, moving_note, state_folder};
 use crate::util::error::{InFile, Result};
-use crate::util::files;
+use crate::util::files::{self, text_of};
+use crate::util::outputs::unused_path;
 use regex::Regex;
 use std::path::{Path, PathBuf};
 
@@ -15,10 +16,6 @@ pub fn iteration_files(folder: &Path, prefix: &str) -> Vec<String> {
     files::names_in(folder).into_iter().filter(|name| pattern.is_match(name)).collect()
 }
 
-pub fn unused_path(folder: &Path, stem: &str) -> PathBuf {
-    (1..).map(|count| folder.join(format!("{stem}{count}"))).find(|path| !path.exists()).expect("endless")
-}
-
 /// Moses starts over in a used directory. So does pmo, but what was there moves to `previous-runN`.
 pub fn put_aside(folder: &Path, needed: &[PathBuf]) -> Result<()> {
     let has_decodes = Run::exists(folder) && !Run::open(folder).is_ok_and(|run| !run.has_begun());
@@ -26,18 +23,29 @@ pub fn put_aside(folder: &Path, needed: &[PathBuf]) -> Result<()> {
         return Ok(());
     }
     let aside = unused_path(folder, "previous-run");
-    files::create_folder(&state_folder(&aside))?;
     log::warn!(
         "the working directory was used before; starting afresh, with the old run moved to {} (--continue would have resumed it)",
         aside.display()
     );
-    let results = ["moses.ini", "moses.sparse-weights", "eval.out", "frontier", "report", "finished_step.txt"];
-    let state = ["model.json", "corpus.json", "decodes", "run.json"].map(|name| state_folder(Path::new("")).join(name));
+    files::write(&moving_note(folder), text_of(Path::new(aside.file_name().unwrap_or_default())))?;
+    finish_move(folder, needed)
+}
+
+/// Moves the files of a run that has a note of where it goes. The new run reads those that are `needed`, so they stay.
+pub fn finish_move(folder: &Path, needed: &[PathBuf]) -> Result<()> {
+    let Ok(name) = std::fs::read_to_string(moving_note(folder)) else { return Ok(()) };
+    let is_named = name.strip_prefix("previous-run").is_some_and(|number| number.parse::<usize>().is_ok());
+    let aside = if is_named { folder.join(name) } else { unused_path(folder, "previous-run") };
+    files::create_folder(&state_folder(&aside))?;
+    let results =
+        ["moses.ini", "moses.sparse-weights", "eval.out", "frontier", "report", "finished_step.txt", STARTING_COPY];
+    let state = ["model.json", "corpus.json", "decodes", "run.spare.json", "run.json"];
+    let state = state.map(|name| state_folder(Path::new("")).join(name));
     let names = iteration_files(folder, "run[0-9]+|final").into_iter().map(PathBuf::from);
-    names
-        .chain(results.map(PathBuf::from))
-        .chain(state)
-        .map(|name| (folder.join(&name), aside.join(name)))
-        .filter(|(path, _)| path.exists() && !needed.contains(path))
-        .try_for_each(|(from, to)| std::fs::rename(&from, to).in_file(from))
+    for name in names.chain(results.map(PathBuf::from)).chain(state).filter(|name| folder.join(name).exists()) {
+        let (from, to) = (folder.join(&name), aside.join(name));
+        if needed.contains(&from) { std::fs::copy(&from, to).map(drop) } else { std::fs::rename(&from, to) }
+            .in_file(from)?;
+    }
+    files::remove(&moving_note(folder))
 }

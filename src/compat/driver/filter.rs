@@ -1,16 +1,16 @@
 //! Filtering the model for the development set, with Moses' own script.
 
-use super::earlier_run::unused_path;
 use crate::compat::getopt::Parsed;
 use crate::exec::process::{self, Supervised};
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
 use crate::run::state_folder;
-use crate::system::moses::MosesSettings;
+use crate::system::moses::{MosesSettings, stamp_models};
 use crate::text::corpus::{Corpus, read_lines};
 use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files::{self, text_of};
 use crate::util::fingerprint::content_name;
+use crate::util::outputs::unused_path;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -69,7 +69,7 @@ impl Filter {
         let (config, target) = (&decoder.config, folder.join("filtered"));
         let lines = if self.text_is_source { corpus.sources.clone() } else { read_lines(&self.text)? };
         let clean = [Config::read(config)?.render(&FeatureList::default(), &[]), lines.join("\n") + "\n"];
-        let stamp = content_name(&(&self.command, &clean));
+        let stamp = content_name(&(&self.command, &clean, stamp_models(decoder, &Config::read(config)?)));
         let (filtered, stamp_path) = (target.join("moses.ini"), state_folder(folder).join("filtered"));
         // Without a stamp, the folder is Moses' or the user's.
         let stored = std::fs::read_to_string(&stamp_path).ok();

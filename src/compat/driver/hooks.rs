@@ -37,9 +37,16 @@ impl SetupHooks for DriverHooks<'_> {
     }
 
     fn prepare_folder(&mut self) -> Result<()> {
-        let Some(moses) = self.moses.as_ref().filter(|_| self.start == Start::Replace) else { return Ok(()) };
+        let Some(moses) = &self.moses else { return Ok(()) };
         let (folder, settings) = (&self.request.folder, &moses.settings);
         let given_list = self.request.skip_decoder.then(|| folder.join(format!("run1.best{}.out.gz", settings.nbest)));
-        earlier_run::put_aside(folder, &[settings.config.clone()].into_iter().chain(given_list).collect::<Vec<_>>())
+        let needed: Vec<_> = [settings.config.clone()].into_iter().chain(given_list).collect();
+        // A move that was cut short comes first, whatever is asked for now.
+        earlier_run::finish_move(folder, &needed)?;
+        if self.start == Start::Replace { earlier_run::put_aside(folder, &needed) } else { Ok(()) }
+    }
+
+    fn makes_room_for_result(&self) -> bool {
+        true
     }
 }

@@ -6,7 +6,7 @@ use crate::data::features::Weights;
 use crate::exec::process;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
-use crate::run::{Settings, Setup, Start};
+use crate::run::{Recovery, Settings, Setup, Start};
 use crate::search::{Origin, Proposal};
 use crate::system::System;
 use crate::system::moses::{Moses, MosesSettings};
@@ -41,16 +41,22 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
 }
 
 /// Makes a pmo run under `home` from a working directory of Moses, and gives its path from there.
-pub fn import_run(folder: &Path, settings: Settings, home: &Path, decode_result: bool) -> Result<PathBuf> {
+pub fn import_run(
+    folder: &Path,
+    settings: Settings,
+    home: &Path,
+    decode_result: bool,
+    recovery: Recovery,
+) -> Result<PathBuf> {
     // Named after the run itself, so that a later command cannot find another run's copy.
     let configs = ["run1.moses.ini", "moses.ini"].map(|name| std::fs::read(folder.join(name)).ok());
     let imported = Path::new("imported").join(content_name(&(folder, configs)));
-    convert(folder, settings, &home.join(&imported), decode_result).map(|()| imported)
+    convert(folder, settings, &home.join(&imported), decode_result, recovery).map(|()| imported)
 }
 
 /// Moses never decodes the weights that it returns; with `decode_result` they are decoded now, and are the
 /// run's selected point.
-fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bool) -> Result<()> {
+fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bool, recovery: Recovery) -> Result<()> {
     if !folder.join("run1.moses.ini").exists() {
         return Err(Error::new("this is neither a run of pmo nor one of Moses' driver")
             .in_file(folder)
@@ -76,9 +82,10 @@ fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bo
     (moses.start, moses.settings) = (weights_of(folder, "run1", &first)?, decoder);
     let corpus = settings.read_corpus(&settings.plan()?.metrics, settings.source.as_deref(), &settings.references)?;
     let mut system: Arc<dyn System> = Arc::new(moses);
-    let mut tuner = Setup::with_corpus(settings, corpus, into).open(Start::Resume, &mut system)?;
+    let mut tuner =
+        Setup::with_corpus(settings, corpus, into).with_recovery(recovery).open(Start::Resume, &mut system)?;
     if tuner.run.decodes().iter().all(|decode| decode.origin != Origin::Fit) {
-        adopt_finished_steps(&mut tuner, folder, &mut ())?;
+        adopt_finished_steps(&mut tuner, folder, &mut (), false)?;
     }
     if let Some(weights) =
         result.as_ref().filter(|weights| decode_result && tuner.session.iteration_of(weights).is_none())

@@ -43,7 +43,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let (folder, plan) = (&request.folder, request.settings.plan()?);
     log::info!("pmo {}: {}; {}", env!("CARGO_PKG_VERSION"), plan.describe(), request.describe_choice(&plan));
     request.notices.iter().for_each(|notice| log::info!("note: {notice}"));
-    let setup = Setup::new(request.settings.clone(), folder)?;
+    let setup = Setup::new(request.settings.clone(), folder)?.with_recovery(request.recovery);
     let start = if request.resume { Start::Resume } else { Start::Replace };
     let mut hooks = DriverHooks { request: &request, start, moses: None };
     if request.check {
@@ -54,9 +54,9 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let mut tuner = setup.open(start, &mut hooks)?;
     let mut files = WorkFiles::new(&request, hooks.moses.expect("the setup has loaded it"))?;
     if start == Start::Resume {
-        takeover::adopt_finished_steps(&mut tuner, folder, &mut files)?;
+        takeover::adopt_finished_steps(&mut tuner, folder, &mut files, request.recovery.repair)?;
     }
-    files.begin(&tuner.run)?;
+    files.begin(&tuner.run, request.skip_decoder)?;
     if request.skip_decoder {
         takeover::adopt_existing_list(&mut tuner, &mut files, start)?;
     }

@@ -11,7 +11,7 @@ use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
 use crate::format::config::Config;
 use crate::options;
-use crate::run::{Run, Settings, is_own_requeued_run};
+use crate::run::{Manifest, Recovery, Settings, is_own_requeued_run};
 use crate::search::{Plan, Selection, Strategy};
 use crate::system::SystemSettings;
 use crate::system::moses::{DropInDecoding, ModelCache, MosesSettings, Transform, Wrapper};
@@ -19,6 +19,7 @@ use crate::text::corpus::reference_series;
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use crate::util::files::{self, text_of};
+use crate::util::fingerprint::checksum_of;
 use crate::util::logging;
 use std::path::{Component, Path, PathBuf};
 
@@ -34,6 +35,7 @@ pub struct Request {
     pub binary_data: bool,
     pub keep_duplicates: bool,
     pub resume: bool,
+    pub recovery: Recovery,
     pub skip_decoder: bool,
     pub check: bool,
     /// What the user should know about how an option was taken.
@@ -126,6 +128,13 @@ fn transform(typed: &str) -> Result<Transform> {
     })
 }
 
+/// All that is said to the filter, but for the name of its program, which may move.
+fn filter_arguments(parsed: &Parsed) -> Result<String> {
+    let typed = parsed.text("filtercmd").map(process::absolute_command).transpose()?.unwrap_or_default();
+    let text = parsed.path("filterfile")?.map(|path| checksum_of(&path)).transpose()?.flatten();
+    Ok(process::join(typed.into_iter().skip(1).chain(text)))
+}
+
 fn execution(parsed: &Parsed, own: &OwnOptions) -> Result<Execution> {
     let mut execution =
         Execution { jobs: parsed.number("jobs", 0..=usize::MAX)?.unwrap_or(1).max(1), ..Execution::default() };
@@ -163,14 +172,21 @@ impl Request {
         };
         let ignored = ["nonorm", "verbose"].into_iter().filter(|name| parsed.has(name));
         let mut notices: Vec<String> = ignored.map(|name| format!("--{name} has no effect, as in Moses")).collect();
+        let overruled = ["input", "refs", "decoder", "config"]
+            .into_iter()
+            .filter(|name| parsed.has(name) && !parsed.positionals.is_empty());
+        notices.extend(
+            overruled.map(|name| format!("--{name} has no effect beside the four positional arguments, as in Moses")),
+        );
         notices.extend(
             parsed.has("mertdir").then(|| "--mertdir is not needed: pmo has those programs built in".to_owned()),
         );
-        let resume = parsed.has("continue") || is_own_requeued_run(&folder);
-        let stored = resume.then(|| Run::stored(&folder)).transpose()?.flatten();
-        let stored = stored.as_ref().map(|run| &run.plan.method);
+        let resume = parsed.has("continue") || own.recovery.resumes() || is_own_requeued_run(&folder);
+        let stored = resume.then(|| Manifest::stored(&folder, own.recovery.get().repair)).transpose()?.flatten();
+        let stored = stored.as_ref().filter(|run| run.has_begun()).map(|run| &run.settings.method);
         let data_scorer = method::apply(parsed, &passed, &own, stored, &mut settings, &mut notices)?;
         Self::apply_stopping(parsed, &own, &mut settings)?;
+        own.scoring.warn_of_unused(&settings.plan()?.metrics);
 
         let decoder_flags = decoder_flags::split(parsed.text("decoder-flags").unwrap_or_default())?;
         if decoder_flags::overrule_first_best(&decoder_flags) {
@@ -179,6 +195,7 @@ impl Request {
         let program = process::absolute_command(decoder)?;
         let scripts = scripts_folder(parsed, program.first().map_or("", String::as_str))?;
         let drop_in = DropInDecoding {
+            filter_arguments: Some(filter_arguments(parsed)?),
             overrides: decoder_flags::sections(&decoder_flags)?,
             lattice_samples: parsed.number("lattice-samples", 0..=100_000)?.unwrap_or(0),
             transform: parsed
@@ -206,10 +223,18 @@ impl Request {
         }
         let idle = [
             ("queue-flags", decoder.execution.backend == Backend::Local),
+            ("mosesparallelcmd", true),
+            ("qsubwrapper", true),
             ("cache-model", decoder.drop_in.model_cache.is_none()),
         ];
         let idle = idle.into_iter().filter(|&(name, is_idle)| is_idle && parsed.has(name));
         notices.extend(idle.map(|(name, _)| format!("--{name} has no effect without cluster jobs, as in Moses")));
+        if parsed.has("no-filter-phrase-table") || parsed.has("nofilter-phrase-table") {
+            let idle = ["filtercmd", "filterfile"]
+                .into_iter()
+                .filter(|name| parsed.has(name) && !parsed.has("filter-phrase-table"));
+            notices.extend(idle.map(|name| format!("--{name} has no effect without filtering, as in Moses")));
+        }
         settings.system = SystemSettings::Moses(Box::new(decoder));
         Ok(Self {
             filter: Filter::new(parsed, scripts.as_deref(), &folder, &files::resolve(input)?, &mut notices)?,
@@ -222,6 +247,7 @@ impl Request {
             binary_data: passed.extractor.has("binary"),
             keep_duplicates: passed.extractor.has("allow-duplicates"),
             resume,
+            recovery: own.recovery.get(),
             skip_decoder: parsed.has("skip-decoder"),
             check: own.check,
             settings,

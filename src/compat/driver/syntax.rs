@@ -1,7 +1,7 @@
 //! The driver's options: all of Moses', and pmo's own beside them.
 
 use crate::compat::getopt::{Parsed, Style, Syntax};
-use crate::options::{ClusterOptions, MethodOptions, ScoringOptions, StopOptions};
+use crate::options::{ClusterOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions};
 use crate::util::error::{Error, Result};
 use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, Parser};
@@ -93,6 +93,8 @@ pub struct OwnOptions {
     pub stop: StopOptions,
     #[command(flatten)]
     pub cluster: ClusterOptions,
+    #[command(flatten)]
+    pub recovery: RecoveryOptions,
 }
 
 impl OwnOptions {

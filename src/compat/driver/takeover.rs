@@ -59,8 +59,13 @@ fn adopt(tuner: &mut Tuner, weights: Weights, list: NbestList, observer: &mut dy
 }
 
 /// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts too if it is whole;
-/// its data files may be missing, so `observer` hears of it.
-pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path, observer: &mut dyn Observer) -> Result<()> {
+/// its data files may be missing, so `observer` hears of it. After a repair, pmo's own steps are all decoded again.
+pub fn adopt_finished_steps(
+    tuner: &mut Tuner,
+    folder: &Path,
+    observer: &mut dyn Observer,
+    is_repaired: bool,
+) -> Result<()> {
     let recorded = std::fs::read_to_string(folder.join("finished_step.txt"))
         .ok()
         .and_then(|text| text.trim().parse::<usize>().ok());
@@ -73,7 +78,9 @@ pub fn adopt_finished_steps(tuner: &mut Tuner, folder: &Path, observer: &mut dyn
         );
     }
     let finished = recorded.unwrap_or(0);
-    for step in (tuner.run.decodes().len() + 1..=finished + 1).take_while(|&step| step <= finished || !is_own(step)) {
+    for step in (tuner.run.decodes().len() + 1..=finished + 1)
+        .take_while(|&step| step <= finished && !is_repaired || !is_own(step))
+    {
         // At its cap, Moses records one step more than it made.
         let Some(path) = list_of(folder, step) else {
             if step < finished {

@@ -12,12 +12,13 @@ use crate::data::features::Weights;
 use crate::exec::process;
 use crate::format::number::joined;
 use crate::format::weights::{InitOpt, read_dense, write_dense};
-use crate::run::results::{describe_evidence, describe_scores};
+use crate::run::results::{OTHER_FOLDER, describe_evidence, describe_scores};
 use crate::run::{Observer, Run, Step};
 use crate::search::Proposal;
 use crate::system::moses::Moses;
 use crate::util::error::{InFile, Result};
 use crate::util::files::{self, text_of};
+use crate::util::outputs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -74,8 +75,21 @@ impl WorkFiles {
         [self.file(iteration, name), self.folder.join(name)].iter().try_for_each(|path| files::write(path, text))
     }
 
-    /// Fits the names of the files to a run that may have stopped under another cap.
-    pub fn begin(&mut self, run: &Run) -> Result<()> {
+    /// The files of the last fit's decode. Moses never writes these names, so a user may have.
+    fn final_files(&self) -> Vec<PathBuf> {
+        let (nbest, samples) = (self.moses.settings.nbest, self.moses.settings.drop_in.lattice_samples);
+        let mut kinds = format!(
+            "moses.ini dense sparse-weights init.opt out decoder.log features.dat scores.dat extract.out extract.err best{nbest}.out.gz"
+        );
+        if samples > 0 {
+            kinds += &format!(" best{nbest}.out.comb.gz lsamp{samples}.out.gz");
+        }
+        kinds.split(' ').map(|kind| self.folder.join(format!("final.{kind}"))).collect()
+    }
+
+    /// Fits the names of the files to a run that may have stopped under another cap. With `has_given_list`, the user
+    /// has put the next list in its place.
+    pub fn begin(&mut self, run: &Run, has_given_list: bool) -> Result<()> {
         let done = run.decodes().len();
         let last_weights = done.checked_sub(1).map(|last| run.weights(last)).transpose()?;
         let final_is_done = last_weights.is_some_and(|last| {
@@ -85,7 +99,19 @@ impl WorkFiles {
             Some(last) => final_is_done.then_some(last),
             None => Some(run.plan.budget - 1).filter(|&last| last > 0),
         };
-        let mut names = iteration_files(&self.folder, "final");
+        let (dense, mut names) = (self.folder.join("final.dense"), iteration_files(&self.folder, "final"));
+        // Format 1 kept no record of them.
+        if done > 0 && !outputs::was_ever_written(&dense) && read_dense(&dense).is_ok() {
+            self.final_files().iter().rev().try_for_each(|path| outputs::adopt(path))?;
+        }
+        let given_list = has_given_list.then(|| self.list_file(done));
+        let is_in_the_way = |path: &PathBuf| !outputs::is_free(path) && given_list.as_ref() != Some(path);
+        if self.final_iteration.is_some_and(|last| last >= done)
+            && let Some(path) = self.final_files().into_iter().find(is_in_the_way)
+        {
+            return Err(outputs::in_the_way(&path, OTHER_FOLDER));
+        }
+        names.retain(|name| outputs::is_own(&self.folder.join(name)));
         // Last, since it tells that the renaming is complete.
         names.sort_by_key(|name| name == "final.dense");
         for name in names {
@@ -184,8 +210,17 @@ impl WorkFiles {
             self.header(run, Some(score), last + usize::from(!ends_with_final)),
             self.describe_evidence(run, selected)
         );
-        let [config, sparse] = ["moses.ini", "moses.sparse-weights"].map(|name| self.folder.join(name));
-        self.moses.write_config(&config, &sparse, &weights, &header)
+        let texts = run.system.result_files(&run.result_file(), &weights, &header)?;
+        // Moses' driver overwrites its result, and scripts count on that. Nothing is lost by it here.
+        for (path, _) in texts.iter().filter(|(path, _)| !outputs::is_free(path)) {
+            let aside = outputs::unused_path(
+                &self.folder,
+                &format!("{}.previous", path.file_name().unwrap_or_default().display()),
+            );
+            std::fs::rename(path, &aside).in_file(path)?;
+            log::warn!("{} is not as pmo wrote it, so it is kept as {}", path.display(), aside.display());
+        }
+        outputs::write(&texts, OTHER_FOLDER)
     }
 }
 
@@ -201,9 +236,13 @@ impl Observer for WorkFiles {
             log::info!("({iteration}) BEST at {iteration}: {} => {score:.6} at {}", joined(&weights.dense), date());
         }
         let (layout, sparse) = (run.system.layout(), self.file(iteration, "sparse-weights"));
+        if self.final_iteration == Some(iteration) {
+            self.final_files().iter().try_for_each(|path| outputs::reserve(path))?;
+        }
         files::remove(&sparse)?;
         let header = self.header(run, score, iteration + 1);
-        self.filtered.write_config(&self.file(iteration, "moses.ini"), &sparse, weights, &header)?;
+        let texts = self.filtered.config_files(&self.file(iteration, "moses.ini"), &sparse, weights, &header)?;
+        texts.iter().try_for_each(|(path, text)| files::write(path, text))?;
         write_dense(&self.file(iteration, "dense"), layout, &weights.dense)?;
         let mut init = InitOpt {
             start: weights.dense.clone(),
@@ -231,6 +270,8 @@ impl Observer for WorkFiles {
                 })?;
             }
         }
-        self.write_data(iteration, step)
+        self.write_data(iteration, step)?;
+        let is_final = self.final_iteration == Some(iteration);
+        self.final_files().iter().filter(|_| is_final).try_for_each(|path| outputs::adopt(path))
     }
 }

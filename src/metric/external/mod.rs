@@ -10,8 +10,9 @@ use crate::exec::process;
 use crate::util::error::{Error, Result, excerpt};
 use cache::Cache;
 use rustc_hash::FxHashSet;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use server::{Batch, Fault, Server};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_128;
@@ -26,10 +27,24 @@ pub struct Request<'a> {
     pub references: &'a [String],
 }
 
+/// What is known of an external metric's program beside its command.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Program {
+    /// Where it runs, if not in the host's folder for metrics.
+    pub folder: Option<PathBuf>,
+    /// A stamp of the files that its command names, once they have been looked at.
+    pub files: Option<String>,
+    /// Joins the command in naming its cache, and changes when those files do.
+    pub version: String,
+}
+
 /// Where the programs that take part in scoring run.
 pub struct Host {
     pub filter_folder: PathBuf,
     pub metric_folder: PathBuf,
+    /// By the name of their metric.
+    pub programs: BTreeMap<String, Program>,
     /// The folder in which external metrics' answers are kept.
     pub caches: Option<PathBuf>,
     /// How long an external metric may stay silent.
@@ -38,7 +53,13 @@ pub struct Host {
 
 impl Default for Host {
     fn default() -> Self {
-        Self { filter_folder: ".".into(), metric_folder: ".".into(), caches: None, timeout: Duration::MAX }
+        Self {
+            filter_folder: ".".into(),
+            metric_folder: ".".into(),
+            programs: BTreeMap::new(),
+            caches: None,
+            timeout: Duration::MAX,
+        }
     }
 }
 
@@ -53,8 +74,11 @@ pub struct ExternalMetric {
 
 impl ExternalMetric {
     pub fn new(name: &str, command: &str, host: &Host) -> Result<Self> {
-        let cache = host.caches.as_ref().map(|folder| Cache::open(folder, command)).transpose()?.unwrap_or_default();
-        let (name, command, folder) = (name.to_owned(), command.to_owned(), host.metric_folder.clone());
+        let program = host.programs.get(name).cloned().unwrap_or_default();
+        let open = |folder: &PathBuf| Cache::open(folder, &format!("{command}{}", program.version));
+        let cache = host.caches.as_ref().map(open).transpose()?.unwrap_or_default();
+        let (name, command, folder) =
+            (name.to_owned(), command.to_owned(), program.folder.unwrap_or(host.metric_folder.clone()));
         Ok(Self { name, command, folder, timeout: host.timeout, cache, server: None })
     }
 

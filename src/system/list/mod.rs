@@ -15,7 +15,6 @@ use crate::format::stored_list;
 use crate::metric::Scoring;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, InFile, Result, refuse};
-use crate::util::files;
 use crate::util::fingerprint::Fingerprint;
 use features::Features;
 use rayon::prelude::*;
@@ -139,8 +138,8 @@ impl System for FixedList {
         self.render(&Weights { dense: dense.to_vec(), ..Weights::default() })
     }
 
-    fn write_result(&self, path: &Path, weights: &Weights, _: &str) -> Result<()> {
-        files::write(path, self.render(weights)?)
+    fn result_files(&self, path: &Path, weights: &Weights, _: &str) -> Result<Vec<(PathBuf, String)>> {
+        Ok(vec![(path.to_owned(), self.render(weights)?)])
     }
 }
 

@@ -96,6 +96,14 @@ impl MosesSettings {
         self.command.chunk_by(|_, next| !is_switch(next)).filter(matters).collect()
     }
 
+    /// `decisive_words` in two parts. The order of different switches means nothing, so they are sorted.
+    pub fn program_and_switches(&self) -> (&[String], Vec<&[String]>) {
+        let mut switches = self.decisive_words();
+        let program = if switches.is_empty() { &[] } else { switches.remove(0) };
+        switches.sort_by_key(|group| &group[0]);
+        (program, switches)
+    }
+
     /// The input type that is given, or else that of the command or the config.
     pub fn effective_input_type(&self) -> Result<u8> {
         let config = if self.config.as_os_str().is_empty() { Config::default() } else { Config::read(&self.config)? };

@@ -3,11 +3,13 @@
 mod command;
 mod context;
 mod decoder;
+mod models;
 mod raw_output;
 mod settings;
 mod transform;
 
 pub use command::switches;
+pub use models::stamp_models;
 pub use raw_output::RawOutput;
 pub use settings::{DropInDecoding, ModelCache, MosesSettings, Wrapper};
 pub use transform::Transform;
@@ -17,15 +19,16 @@ use crate::data::features::{Layout, Weights};
 use crate::exec::backend::Execution;
 use crate::format::config::Config;
 use crate::format::feature_list::{Feature, FeatureList};
-use crate::format::weights::{read_sparse, write_sparse};
+use crate::format::weights::{read_sparse, render_sparse};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
 use crate::util::fingerprint::Fingerprint;
 use decoder::MosesDecoder;
+use models::Files;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -38,6 +41,8 @@ pub struct Moses {
     pub features: FeatureList,
     /// What the decoder printed for `-show-weights`; empty unless it was asked.
     pub shown_weights: String,
+    /// As they were when the system was loaded. Not known in format 1, nor for a run of Moses' driver.
+    files: Option<Files>,
 }
 
 /// The run directory's `model.json`.
@@ -46,6 +51,16 @@ struct Stored {
     layout: Layout,
     start: Weights,
     decoder: (Config, FeatureList),
+    #[serde(default)]
+    files: Option<Files>,
+}
+
+/// Where a config's sparse weights go. No two configs share the name.
+pub fn sparse_file(config: &Path) -> PathBuf {
+    match config.extension() {
+        Some(extension) if extension == "ini" => config.with_extension("sparse-weights"),
+        _ => format!("{}-sparse-weights", config.display()).into(),
+    }
 }
 
 impl Moses {
@@ -62,7 +77,8 @@ impl Moses {
             .show_weights(clean.path())
             .map_err(|error| error.detail(format!("the config is a copy of {}", settings.tuning_config().display())))?;
         let moses = Self::new(settings, Config::read(&settings.config)?, FeatureList::parse(&shown_weights)?);
-        Ok(Self { shown_weights, ..moses.in_file(&settings.config)? })
+        let moses = moses.in_file(&settings.config)?;
+        Ok(Self { shown_weights, files: Some(Files::of(settings, &moses.config)), ..moses })
     }
 
     /// The config's weights become the starting ones.
@@ -83,12 +99,20 @@ impl Moses {
         start.sparse.retain(|_, weight| *weight != 0.0);
         config.remove("weight-file");
         let layout = features.layout();
-        Ok(Self { settings: settings.clone(), layout, start, config, features, shown_weights: String::new() })
+        Ok(Self {
+            settings: settings.clone(),
+            layout,
+            start,
+            config,
+            features,
+            shown_weights: String::new(),
+            files: None,
+        })
     }
 
     pub fn restore(settings: &MosesSettings, stored: serde_json::Value) -> Result<Self> {
-        let Stored { layout, start, decoder: (config, features) } = serde_json::from_value(stored)?;
-        Ok(Self { settings: settings.clone(), layout, start, config, features, shown_weights: String::new() })
+        let Stored { layout, start, decoder: (config, features), files } = serde_json::from_value(stored)?;
+        Ok(Self { settings: settings.clone(), layout, start, config, features, shown_weights: String::new(), files })
     }
 
     /// The system that decodes while tuning, which has the filtered config if there is one.
@@ -104,14 +128,21 @@ impl Moses {
         self.config.overridden(&self.settings.drop_in.overrides)
     }
 
-    /// Writes a config, and any sparse weights to `sparse_path`, which the config then names.
-    pub fn write_config(&self, path: &Path, sparse_path: &Path, weights: &Weights, comment: &str) -> Result<()> {
-        let mut config = self.written_config()?;
+    /// The path and text of a config, after those of any sparse weights, which the config then names.
+    pub fn config_files(
+        &self,
+        path: &Path,
+        sparse_path: &Path,
+        weights: &Weights,
+        comment: &str,
+    ) -> Result<Vec<(PathBuf, String)>> {
+        let (mut config, mut texts) = (self.written_config()?, Vec::new());
         if !weights.sparse.is_empty() {
             config.set("weight-file", &[files::text_of(&std::path::absolute(sparse_path)?)])?;
-            write_sparse(sparse_path, &weights.sparse)?;
+            texts.push((sparse_path.to_owned(), render_sparse(&weights.sparse)));
         }
-        files::write(path, format!("{comment}{}", config.render(&self.features, &weights.dense)))
+        texts.push((path.to_owned(), format!("{comment}{}", config.render(&self.features, &weights.dense))));
+        Ok(texts)
     }
 }
 
@@ -130,14 +161,28 @@ impl System for Moses {
 
     fn fingerprint(&self) -> Fingerprint {
         let (settings, drop_in) = (&self.settings, &self.settings.drop_in);
+        let ((program, switches), files) = (settings.program_and_switches(), self.files.as_ref());
         Fingerprint::default()
             .setting("nbest", settings.nbest)
             .setting("input type", settings.input_type)
             .setting("lattice samples", drop_in.lattice_samples)
             .setting("transform", &drop_in.transform)
             .contents("the decoder's list of features", &self.layout)
-            .contents(self.describe(), self.written_config().ok().map(|config| config.essence()))
-            .command("the decoder", (settings.decisive_words(), &settings.folder, &drop_in.wrapper))
+            .sign(self.describe(), self.written_config().ok().map(|config| config.essence().join("\n")))
+            .sign("a switch of the decoder", Some(crate::exec::process::join(switches.concat())))
+            .sign("an argument of the filter", drop_in.filter_arguments.clone())
+            .files("the model", files.map(|files| &files.models))
+            .files("the decoder's file", files.map(|files| &files.arguments))
+            .command("the command of the decoder", (program, &settings.folder, &drop_in.wrapper))
+            .command("the program of the decoder", files.map(|files| Vec::from_iter(files.programs.values())))
+    }
+
+    /// A model that is absent, as on another machine, has not changed for all that is known.
+    fn changed_models(&self) -> Option<String> {
+        let (before, mut now) = (&self.files.as_ref()?.models, stamp_models(&self.settings, &self.config));
+        now.retain(|path, stamp| before.get(path).is_some_and(|earlier| earlier != stamp));
+        let changes: Vec<String> = now.keys().map(|path| format!("the model {path} has changed")).collect();
+        (!changes.is_empty()).then(|| changes.join(" and "))
     }
 
     fn describe(&self) -> String {
@@ -146,7 +191,12 @@ impl System for Moses {
 
     fn to_store(&self) -> serde_json::Value {
         let decoder = (self.config.clone(), self.features.clone());
-        serde_json::json!(Stored { layout: self.layout.clone(), start: self.start.clone(), decoder })
+        serde_json::json!(Stored {
+            layout: self.layout.clone(),
+            start: self.start.clone(),
+            decoder,
+            files: self.files.clone()
+        })
     }
 
     fn decoder(&self, corpus: &Corpus, scratch: &Path) -> Result<Box<dyn Decoder>> {
@@ -194,10 +244,12 @@ impl System for Moses {
         // The filtered model and the wrapper's references cover the development set only.
         whole.settings.drop_in = DropInDecoding {
             filtered_config: None,
+            filter_arguments: None,
             lattice_samples: 0,
             wrapper: Wrapper::default(),
             ..whole.settings.drop_in
         };
+        whole.files = Some(Files::of(&whole.settings, &whole.config));
         Ok(Arc::new(whole))
     }
 
@@ -209,7 +261,7 @@ impl System for Moses {
         Ok(self.written_config()?.render(&self.features, dense))
     }
 
-    fn write_result(&self, path: &Path, weights: &Weights, comment: &str) -> Result<()> {
-        self.write_config(path, &path.with_extension("sparse-weights"), weights, comment)
+    fn result_files(&self, path: &Path, weights: &Weights, comment: &str) -> Result<Vec<(PathBuf, String)>> {
+        self.config_files(path, &sparse_file(path), weights, comment)
     }
 }

@@ -42,6 +42,8 @@ impl Default for MosesSettings {
 pub struct DropInDecoding {
     /// Stands in for the config while tuning.
     pub filtered_config: Option<PathBuf>,
+    /// What the filter is told beside its usual arguments, since that may prune the model. Not known in format 1.
+    pub filter_arguments: Option<String>,
     /// Sections that the written configs get, so that they decode by themselves as the command does.
     pub overrides: Sections,
     pub lattice_samples: usize,

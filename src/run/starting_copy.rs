@@ -1,0 +1,52 @@
+//! A starting config that lies where the result will go is copied aside, and the run reads the copy from then on.
+
+use super::results::OTHER_FOLDER;
+use super::{Run, Settings, Start};
+use crate::system::moses::sparse_file;
+use crate::util::error::Result;
+use crate::util::files::{self, text_of};
+use crate::util::outputs;
+use std::path::{Path, PathBuf};
+
+pub const STARTING_COPY: &str = "start.ini.copy";
+
+/// A copy that is made only once the run has been accepted.
+pub struct StartingCopy {
+    folder: PathBuf,
+    originals: Vec<PathBuf>,
+    copies: Vec<(PathBuf, String)>,
+}
+
+impl StartingCopy {
+    /// `None` if no copy is needed, or if the stored run has made it; the settings then name it.
+    pub fn plan(settings: &mut Settings, folder: &Path, start: Start) -> Result<Option<Self>> {
+        let Some((path, result_name)) = settings.system.starting_file_mut() else { return Ok(None) };
+        let (result, copy) = (folder.join(result_name), folder.join(STARTING_COPY));
+        if !result.canonicalize().is_ok_and(|result| path.canonicalize().is_ok_and(|path| path == result)) {
+            return Ok(None);
+        }
+        let mut text = files::read_text(&result)?;
+        // The file is the stored run's result by now, so its start is the copy.
+        if start != Start::Replace && copy.exists() && Run::exists(folder) && text.contains("# pmo: ") {
+            *path = copy;
+            return Ok(None);
+        }
+        let (sparse, mut originals, mut copies) = (sparse_file(&result), vec![result], Vec::new());
+        if text.lines().any(|line| Path::new(line.trim()) == sparse) {
+            text = text.replace(&text_of(&sparse), &text_of(&sparse_file(&copy)));
+            copies.push((sparse_file(&copy), files::read_text(&sparse)?));
+            originals.push(sparse);
+        }
+        copies.push((copy, text));
+        Ok(Some(Self { folder: folder.to_owned(), originals, copies }))
+    }
+
+    pub fn make(self, settings: &mut Settings) -> Result<()> {
+        outputs::write(&self.copies, OTHER_FOLDER)?;
+        if let Some((path, _)) = settings.system.starting_file_mut() {
+            *path = self.folder.join(STARTING_COPY);
+        }
+        // Nothing is lost now if the result replaces them.
+        self.originals.iter().try_for_each(|path| outputs::adopt(path))
+    }
+}

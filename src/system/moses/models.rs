@@ -1,0 +1,65 @@
+//! The files that decide a decode: the models that the config names, and what the decoder's command names.
+
+use super::{MosesSettings, Transform};
+use crate::exec::process;
+use crate::format::config::Config;
+use crate::util::files::{self, text_of};
+use crate::util::stamps::{self, Stamps};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+/// Moses looks for a table under its path with these added, even where the path itself is a file.
+const TABLE_SUFFIXES: [&str; 5] = [".gz", ".minphr", ".minlexr", ".binphr.", ".binlexr."];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Files {
+    pub models: Stamps,
+    /// What the decoder's switches and the transform name.
+    pub arguments: Stamps,
+    /// The decoder itself, which may be mended or built again and still give the same output.
+    pub programs: Stamps,
+}
+
+/// A binary table is a folder, or several files whose names start with the path.
+fn stamp_model(path: &Path) -> Option<String> {
+    let (folder, stem) = (path.parent()?, path.file_name()?.to_str()?);
+    let is_stem = !path.exists();
+    let belongs =
+        |rest: &str| is_stem || rest.is_empty() || TABLE_SUFFIXES.iter().any(|suffix| rest.starts_with(suffix));
+    let mut names = files::names_in(folder);
+    names.retain(|name| name.strip_prefix(stem).is_some_and(belongs));
+    // A folder may let its files be read and not be listed.
+    stamps::stamp(folder, &names).or_else(|| stamps::stamp(folder, &[stem.to_owned()]))
+}
+
+/// Features name their models by `path`, and by many keys of their own.
+pub fn stamp_models(settings: &MosesSettings, config: &Config) -> Stamps {
+    let sections = ["feature", "feature-add", "feature-overwrite", "alternate-weight-setting"];
+    let lines = sections.into_iter().flat_map(|name| config.values(name));
+    let typed = settings.command.iter().map(String::as_str).filter(|word| word.contains(' '));
+    let pairs = lines.chain(typed).flat_map(str::split_ascii_whitespace).filter_map(|word| word.split_once('='));
+    let stamped = |(key, value): (&str, &str)| {
+        let (key, path) = (key.to_lowercase(), settings.folder.join(value));
+        let names_model = key.contains("path") || key.contains("file") || value.contains(['/', '.']) && path.is_file();
+        (names_model && !key.contains("debug") && !value.is_empty())
+            .then(|| Some((value.to_owned(), stamp_model(&path)?)))?
+    };
+    pairs.filter_map(stamped).collect()
+}
+
+impl Files {
+    pub fn of(settings: &MosesSettings, config: &Config) -> Self {
+        let (program, switches) = settings.program_and_switches();
+        let mut arguments = stamps::of_command(&switches.concat(), &settings.folder);
+        if let Some(Transform::Command(command)) = &settings.drop_in.transform {
+            arguments.extend(stamps::of_shell_text(command, &settings.folder));
+        }
+        let on_path = program.first().filter(|name| !name.contains('/')).and_then(|name| process::find_on_path(name));
+        let program: Vec<String> = program.iter().cloned().chain(on_path.as_deref().map(text_of)).collect();
+        Self {
+            models: stamp_models(settings, config),
+            arguments,
+            programs: stamps::of_command(&program, &settings.folder),
+        }
+    }
+}
