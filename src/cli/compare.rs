@@ -57,7 +57,7 @@ pub struct Compare {
     /// Accepted as in `pmo tune`; a comparison always resumes
     #[arg(long = "continue")]
     _resume: bool,
-    /// Check files, features, disk space and a two-sentence trial, and stop
+    /// Check files, features, disk space and a short trial, and stop
     #[arg(long)]
     check: bool,
     /// Print the results as JSON

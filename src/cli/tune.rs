@@ -34,7 +34,7 @@ pub struct RunOptions {
     /// Resume with further metrics, scoring what is stored instead of decoding it again
     #[arg(long, value_name = "LIST", help_heading = "Run")]
     add_metric: Option<String>,
-    /// Check files, features, disk space and a two-sentence trial, and stop
+    /// Check files, features, disk space and a short trial, and stop
     #[arg(long, help_heading = "Run")]
     check: bool,
     #[command(flatten)]

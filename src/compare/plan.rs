@@ -64,7 +64,7 @@ fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings
     } else if shares.is_none() && chosen.labels != crate::objective::Labels::Weighted {
         chosen.preference.clear();
     }
-    settings.plan()?.check_selection()?;
+    settings.plan()?.check()?;
     Ok(settings)
 }
 

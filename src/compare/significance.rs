@@ -124,7 +124,7 @@ pub fn compare(
 }
 
 /// The mean and the sample standard deviation, which one value does not have.
-pub fn mean_and_spread(values: &[f64]) -> (f64, Option<f64>) {
+pub fn mean_and_deviation(values: &[f64]) -> (f64, Option<f64>) {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
     let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
     (mean, (values.len() > 1).then(|| (squares / (values.len() - 1) as f64).sqrt()))

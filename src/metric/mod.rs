@@ -21,7 +21,7 @@ mod word_alignment;
 
 pub use external::{Host, Program};
 pub use scorer::{Measured, Scorer, Translations};
-pub use set::{Member, MetricSet, Mixture, Scoring};
+pub use set::{Member, MetricSet, Scoring, WeightedSum};
 pub use supplied::Supplied;
 pub use text_settings::HELP as TEXT_SETTINGS;
 

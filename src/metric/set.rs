@@ -275,7 +275,7 @@ impl MetricSet {
     }
 
     pub fn share_with_brevity_penalty(&self, preference: &[f64]) -> f64 {
-        let terms = self.mixture(preference).terms;
+        let terms = self.weighted_sum(preference).terms;
         terms.iter().filter(|(member, _)| member.metric.has_brevity_penalty()).map(|(_, share)| share).sum()
     }
 
@@ -284,7 +284,7 @@ impl MetricSet {
     }
 
     /// A weighted sum of the metrics, one weight for each entry of `--metrics`.
-    pub fn mixture(&self, preference: &[f64]) -> Mixture<'_> {
+    pub fn weighted_sum(&self, preference: &[f64]) -> WeightedSum<'_> {
         let mut weights = vec![0.0; self.members.len()];
         for (criterion, share) in self.criteria.iter().zip(preference) {
             match criterion {
@@ -294,16 +294,16 @@ impl MetricSet {
                 }
             }
         }
-        Mixture { terms: self.members.iter().zip(weights).filter(|&(_, weight)| weight != 0.0).collect() }
+        WeightedSum { terms: self.members.iter().zip(weights).filter(|&(_, weight)| weight != 0.0).collect() }
     }
 }
 
 /// A weighted sum of gains, as a function of summed statistics.
-pub struct Mixture<'a> {
+pub struct WeightedSum<'a> {
     terms: Vec<(&'a Member, f64)>,
 }
 
-impl Mixture<'_> {
+impl WeightedSum<'_> {
     fn total(&self, sums: &[f64], level: impl Fn(&dyn Metric, &[f64]) -> f64) -> f64 {
         let term = |&(member, weight): &(&Member, f64)| {
             weight * member.metric.gain(level(&*member.metric, &sums[member.columns.clone()]))
@@ -383,8 +383,8 @@ mod tests {
         let set = MetricSet::new(&Scoring::of("bleu")).unwrap();
         let background = [70.0, 100.0, 45.0, 90.0, 30.0, 80.0, 20.0, 70.0, 101.0];
         let rows = [[6.0, 7.0, 4.0, 6.0, 2.0, 5.0, 1.0, 4.0, 9.0], [8.0, 14.0, 4.0, 13.0, 1.0, 12.0, 0.0, 11.0, 9.0]];
-        let (mixture, mut gains) = (set.mixture(&[1.0]), [0.0; 2]);
-        mixture.add_gains_in_context(
+        let (weighted_sum, mut gains) = (set.weighted_sum(&[1.0]), [0.0; 2]);
+        weighted_sum.add_gains_in_context(
             &background,
             &Columns::from_fn(2, 9, |row, k| rows[row][k] as f32),
             1.0,
@@ -392,7 +392,7 @@ mod tests {
         );
         for (row, gain) in rows.iter().zip(gains) {
             let sums: Vec<f64> = background.iter().zip(row).map(|(a, b)| a + b).collect();
-            assert!((mixture.gain(&sums) - mixture.gain(&background) - f64::from(gain)).abs() < 1e-6);
+            assert!((weighted_sum.gain(&sums) - weighted_sum.gain(&background) - f64::from(gain)).abs() < 1e-6);
         }
     }
 }

@@ -7,7 +7,7 @@ pub mod pareto;
 pub use labels::{Labels, frontier_size};
 
 use crate::data::matrix::Columns;
-use crate::metric::{MetricSet, Mixture};
+use crate::metric::{MetricSet, WeightedSum};
 use crate::pool::Sentence;
 use rayon::prelude::*;
 use std::borrow::Cow;
@@ -63,7 +63,7 @@ impl<'a> Objective<'a> {
         };
         CorpusObjective {
             statistics: sentences.par_iter().map(statistics).collect(),
-            mixture: self.labels.is_none().then(|| self.metrics.mixture(&self.preference)),
+            weighted_sum: self.labels.is_none().then(|| self.metrics.weighted_sum(&self.preference)),
         }
     }
 }
@@ -71,7 +71,7 @@ impl<'a> Objective<'a> {
 /// Additive statistics and the value of their sum. For labels these are the label and a count, and the mean.
 pub struct CorpusObjective<'a> {
     pub statistics: Vec<Cow<'a, Columns>>,
-    mixture: Option<Mixture<'a>>,
+    weighted_sum: Option<WeightedSum<'a>>,
 }
 
 impl CorpusObjective<'_> {
@@ -80,11 +80,11 @@ impl CorpusObjective<'_> {
     }
 
     pub fn value(&self, sums: &[f64]) -> f64 {
-        self.mixture.as_ref().map_or_else(|| sums[0] / sums[1], |mixture| mixture.gain(sums))
+        self.weighted_sum.as_ref().map_or_else(|| sums[0] / sums[1], |weighted_sum| weighted_sum.gain(sums))
     }
 
     pub fn smooth_value(&self, sums: &[f64]) -> f64 {
-        self.mixture.as_ref().map_or_else(|| sums[0] / sums[1], |mixture| mixture.smooth_gain(sums))
+        self.weighted_sum.as_ref().map_or_else(|| sums[0] / sums[1], |weighted_sum| weighted_sum.smooth_gain(sums))
     }
 
     /// The value of choosing these rows, one for each sentence.
@@ -101,11 +101,11 @@ impl CorpusObjective<'_> {
     /// For each hypothesis of a sentence, `scale` times the value of it and `background` together, less a constant.
     pub fn values_in_context(&self, sentence: usize, background: &[f64], scale: f64, values: &mut Vec<f32>) {
         let rows = &self.statistics[sentence];
-        match &self.mixture {
-            Some(mixture) => {
+        match &self.weighted_sum {
+            Some(weighted_sum) => {
                 values.clear();
                 values.resize(rows.rows(), 0.0);
-                mixture.add_gains_in_context(background, rows, scale, values);
+                weighted_sum.add_gains_in_context(background, rows, scale, values);
             }
             None => rows.combine(&[scale / (background[1] + 1.0), 0.0], values),
         }

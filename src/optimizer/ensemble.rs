@@ -5,7 +5,7 @@ use super::{Options, Problem, Space, expected, length, mira, pro, ranksvm, short
 
 /// The expected metric is fitted on about one n-best list of each sentence, since the rest has no probability.
 const SHORTLIST: usize = 128;
-/// On its usual penalty. That suits a thousand sentences; with a hundred this is a point of BLEU better.
+/// Multiplies the expected metric's usual penalty. Held-out scores are level from 10 to 100, and fall beyond.
 const EXPECTED_REGULARIZATION: f64 = 30.0;
 /// MIRA starts from PRO's weights, so a third of its usual epochs is enough.
 const MIRA_EPOCHS: usize = 20;

@@ -171,11 +171,11 @@ fn monsters_mislead_only_the_textbook_pro() {
     for rows in &mut lists {
         rows[20..].iter_mut().for_each(|row| (row.0[0], row.1) = (4.0, vec![200.0, 200.0]));
     }
-    let [cured, textbook] = [false, true].map(|textbook| {
+    let [filtered, textbook] = [false, true].map(|textbook| {
         let options = Options { textbook, ..Options::default() };
         share_ordered(&held_out, &fit(Optimizer::Pro, &lists, &[0.0; 10], &Constraints::default(), &options))
     });
-    assert!(cured > 0.8 && textbook < 0.5, "{cured}, {textbook}");
+    assert!(filtered > 0.8 && textbook < 0.5, "{filtered}, {textbook}");
 }
 
 #[test]

@@ -140,10 +140,12 @@ fn close_up(study: &Study, whole: &Plot, (a, b): (usize, usize)) -> (Plot, f64) 
 /// A line for each run, over its decodes.
 fn curves(study: &Study, name: &str, caption: &str, y: Axis, value: impl Fn(&Subject, usize) -> f64) -> Plot {
     // Iterations count from 0 everywhere, but a hypervolume is bought with a number of decodes.
-    let (unit, first) = if name == "hypervolume" { ("decodes", 1.0) } else { ("iteration", 0.0) };
+    let by_cost = name == "hypervolume";
+    let unit = if by_cost { "decodes" } else { "iteration" };
+    let place = |subject: &Subject, at: usize| if by_cost { subject.run.manifest.passes_until(at) } else { at as f64 };
     let of_run = |subject: &Subject| {
         let line: Vec<(f64, f64)> = (0..subject.run.decodes().len())
-            .map(|iteration| (first + iteration as f64, value(subject, iteration)))
+            .map(|iteration| (place(subject, iteration), value(subject, iteration)))
             .collect();
         let marked = line.iter().enumerate().filter(|_| study.subjects.len() <= 4);
         let points = marked
@@ -180,7 +182,7 @@ fn time_plot(study: &Study) -> Plot {
             let decodes = study.subjects.iter().filter_map(|subject| subject.run.decodes().get(iteration));
             let seconds: Vec<f64> = decodes.map(part).filter(|&seconds| seconds > 1e-4).collect();
             (!seconds.is_empty())
-                .then(|| (iteration as f64, crate::compare::significance::mean_and_spread(&seconds).0.log10()))
+                .then(|| (iteration as f64, crate::compare::significance::mean_and_deviation(&seconds).0.log10()))
         };
         Series { name: name.to_owned(), style, line: (0..longest).filter_map(mean).collect(), points: Vec::new() }
     };
@@ -198,8 +200,8 @@ fn time_plot(study: &Study) -> Plot {
 fn correlation(pairs: &[(f64, f64)]) -> f64 {
     let mean = |term: &dyn Fn(&(f64, f64)) -> f64| pairs.iter().map(term).sum::<f64>() / pairs.len() as f64;
     let (x, y) = (mean(&|pair| pair.0), mean(&|pair| pair.1));
-    let spreads = (mean(&|pair| (pair.0 - x).powi(2)) * mean(&|pair| (pair.1 - y).powi(2))).sqrt();
-    if spreads > 0.0 { mean(&|pair| (pair.0 - x) * (pair.1 - y)) / spreads } else { 0.0 }
+    let deviations = (mean(&|pair| (pair.0 - x).powi(2)) * mean(&|pair| (pair.1 - y).powi(2))).sqrt();
+    if deviations > 0.0 { mean(&|pair| (pair.0 - x) * (pair.1 - y)) / deviations } else { 0.0 }
 }
 
 fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {

@@ -53,18 +53,18 @@ fn describe_sentences(study: &Study, points: &[(&Subject, usize)]) -> Vec<Value>
                     .collect()
             });
         }
-        let spread = variants
+        let difference = variants
             .values()
             .map(|scores| scores.iter().zip(&variants[0]).map(|(a, b)| (a - b).abs()).sum::<f64>())
             .fold(0.0, f64::max);
         let (source, reference) = (study.corpus.source(sentence), study.corpus.references[sentence].first());
         (
-            spread,
+            difference,
             json!({ "line": sentence + 1, "source": source, "reference": reference, "variants": variants.iter().collect::<Vec<_>>(), "chosen": chosen }),
         )
     };
     let mut sentences: Vec<(f64, Value)> =
-        (0..study.corpus.len()).map(describe).filter(|(spread, _)| *spread > 0.0).collect();
+        (0..study.corpus.len()).map(describe).filter(|(difference, _)| *difference > 0.0).collect();
     sentences.sort_by(|a, b| b.0.total_cmp(&a.0));
     sentences.into_iter().take(MOST_SENTENCES).map(|(_, sentence)| sentence).collect()
 }

@@ -95,6 +95,8 @@ impl Study {
         let mut test_scorer = test_corpus.map(|corpus| Run::scorer(folder, &settings, corpus)).transpose()?;
         let (mut methods, mut subjects) = (indexmap::IndexSet::new(), Vec::<Subject>::new());
         for (name, run) in runs {
+            let is_estimated = run.decodes().iter().any(|decode| decode.estimated);
+            let name = if is_estimated { format!("{name} (dev scores estimated)") } else { name };
             let (method, selected, frontier) = (methods.insert_full(name).0, run.selected()?, run.frontier());
             let (mut development, mut test) = (BTreeMap::new(), BTreeMap::new());
             for iteration in frontier.iter().copied().chain([0, selected]).collect::<std::collections::BTreeSet<_>>() {

@@ -124,7 +124,7 @@ fn paired_tests(study: &Study) -> Titled {
             rows.push([names, paired_cells(study.metrics(), position, &verdict)].concat());
         }
     }
-    let set = if on_test { "the test set" } else { "the development set, which flatters the tuned" };
+    let set = if on_test { "the test set" } else { "the development set, where tuned scores are optimistic" };
     let table = Table::new(&[&["method", "against", "runs", "metric"][..], &PAIRED_HEADER].concat(), rows);
     Titled { name: "tests", title: format!("Paired tests of the selected points, across runs, on {set}"), table }
 }

@@ -1,6 +1,6 @@
 //! A table, for people in percentages and for programs at full precision.
 
-use crate::compare::significance::{Paired, mean_and_spread};
+use crate::compare::significance::{Paired, mean_and_deviation};
 use crate::metric::MetricSet;
 use serde_json::{Map, Value, json};
 use std::fmt;
@@ -16,10 +16,10 @@ pub enum Cell {
         scale: f64,
         decimals: usize,
     },
-    /// Scaled like a number. People see `mean ± spread`, and programs get a column for each.
+    /// Scaled like a number. People see `mean ± deviation`, and programs get a column for each.
     Mean {
         mean: f64,
-        spread: Option<f64>,
+        deviation: Option<f64>,
         scale: f64,
     },
 }
@@ -43,8 +43,8 @@ impl Cell {
     }
 
     pub fn mean(values: &[f64], scale: f64) -> Self {
-        let (mean, spread) = mean_and_spread(values);
-        Self::Mean { mean, spread, scale }
+        let (mean, deviation) = mean_and_deviation(values);
+        Self::Mean { mean, deviation, scale }
     }
 
     fn is_text(&self) -> bool {
@@ -57,7 +57,7 @@ impl Cell {
             Self::Text(text) => vec![json!(text)],
             Self::Count(count) => vec![json!(count)],
             Self::Number { value, .. } => vec![json!(value)],
-            Self::Mean { mean, spread, .. } => vec![json!(mean), json!(spread)],
+            Self::Mean { mean, deviation, .. } => vec![json!(mean), json!(deviation)],
         }
     }
 }
@@ -75,9 +75,9 @@ impl fmt::Display for Cell {
             Self::Text(text) => f.write_str(&text.replace(['\n', '\r'], " ")),
             Self::Count(count) => write!(f, "{count}"),
             Self::Number { value, scale, decimals } => write!(f, "{:.*}", decimals, value * scale),
-            Self::Mean { mean, spread: None, scale } => write!(f, "{:.2}", mean * scale),
-            Self::Mean { mean, spread: Some(spread), scale } => {
-                write!(f, "{:.2} ± {:.2}", mean * scale, spread * scale)
+            Self::Mean { mean, deviation: None, scale } => write!(f, "{:.2}", mean * scale),
+            Self::Mean { mean, deviation: Some(deviation), scale } => {
+                write!(f, "{:.2} ± {:.2}", mean * scale, deviation * scale)
             }
         }
     }
@@ -145,8 +145,8 @@ impl Table {
     /// The header for programs.
     fn keys(&self) -> Vec<String> {
         let keys = |(column, name): (usize, &String)| {
-            let has_spread = self.rows.iter().any(|row| matches!(row[column], Cell::Mean { .. }));
-            [name.clone()].into_iter().chain(has_spread.then(|| format!("{} sd", name.trim_end_matches(" mean"))))
+            let has_deviation = self.rows.iter().any(|row| matches!(row[column], Cell::Mean { .. }));
+            [name.clone()].into_iter().chain(has_deviation.then(|| format!("{} sd", name.trim_end_matches(" mean"))))
         };
         self.header.iter().enumerate().flat_map(keys).collect()
     }

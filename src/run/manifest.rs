@@ -144,8 +144,14 @@ impl Manifest {
 
     /// All the decoding so far, in decodes of the whole set.
     pub fn passes(&self) -> f64 {
-        let in_batches: usize = self.batches.iter().map(|batch| batch.sentences).sum();
-        self.decodes.iter().filter(|decode| !decode.estimated).count() as f64
+        self.passes_until(self.decodes.len())
+    }
+
+    /// The same, up to and with this iteration.
+    pub fn passes_until(&self, iteration: usize) -> f64 {
+        let batches = self.batches.iter().filter(|batch| batch.after <= iteration);
+        let in_batches: usize = batches.map(|batch| batch.sentences).sum();
+        self.decodes.iter().take(iteration + 1).filter(|decode| !decode.estimated).count() as f64
             + in_batches as f64 / self.sentences.max(1) as f64
     }
 

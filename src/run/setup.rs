@@ -70,7 +70,7 @@ pub struct Setup {
 impl Setup {
     pub fn new(settings: Settings, folder: &Path) -> Result<Self> {
         let plan = settings.plan()?;
-        plan.check_selection()?;
+        plan.check()?;
         settings.system.check()?;
         let corpus = settings.read_corpus(&plan.metrics, settings.source.as_deref(), &settings.references)?;
         Ok(Self::with_corpus(settings, corpus, folder))

@@ -127,7 +127,10 @@ impl Tuner {
     /// Decodes weights that the session did not propose, and adds them to the run.
     pub fn evaluate(&mut self, proposal: Proposal) -> Result<()> {
         self.decode(proposal, Clock::start(), &mut ())?;
-        self.scorer.finish()
+        self.scorer.finish()?;
+        let folds = self.run.manifest.forecast.as_ref().map_or(0, |forecast| forecast.folds);
+        self.run.manifest.forecast = Forecast::measure(&self.session, folds);
+        self.run.save()
     }
 
     /// Takes in a list that another program has decoded.

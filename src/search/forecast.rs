@@ -150,28 +150,29 @@ impl Forecast {
             preferences.extend((!preferences.contains(&preference)).then_some(preference));
         }
         let (optimism, bias) = (optimism(session, &preferences, folds), bias_of_pool(session));
-        let frontier = pareto::frontier(&session.gains());
-        let judge = |(iteration, point): (usize, &&Evaluation)| {
+        let decoded = session.gains();
+        let is_own = |&at: &usize| at == 0 || preference_of(plan, &points[at].proposal.origin).is_some();
+        let own: Vec<usize> = (0..points.len()).filter(is_own).collect();
+        let judge = |&iteration: &usize| {
+            let point = points[iteration];
             let preference = preference_of(plan, &point.proposal.origin);
-            let mut gains = session.gains_of(&point.translations);
-            match preferences.iter().position(|known| Some(known) == preference.as_ref()) {
-                Some(at) => gains = advance(&gains, &optimism[at], -1.0),
-                None if iteration > 0 => return None,
-                None => {}
+            let mut gains = decoded[iteration].clone();
+            if let Some(at) = preferences.iter().position(|known| Some(known) == preference.as_ref()) {
+                gains = advance(&gains, &optimism[at], -1.0);
             }
             if !point.is_decoded() {
                 gains = advance(&gains, &bias, -1.0);
             }
-            let is_on_frontier = frontier.contains(&iteration);
-            Some(Judged {
+            let is_on_frontier = !own.iter().any(|&other| pareto::dominates(&decoded[other], &decoded[iteration]));
+            Judged {
                 iteration,
                 preference,
                 is_on_frontier,
                 gains,
                 jackknife: Jackknife::of(metrics, &point.translations),
-            })
+            }
         };
-        let judged: Vec<Judged> = points.iter().enumerate().filter_map(judge).collect();
+        let judged: Vec<Judged> = own.iter().map(judge).collect();
         let (start, others) = judged.split_first()?;
         let mut expected = vec![None; points.len()];
         for point in &judged {
@@ -184,11 +185,14 @@ impl Forecast {
             });
         }
         let recommended = recommend(start, others, &plan.method.main_preference(metrics));
+        // Weights of another program have no forecast, so only their decodes can speak for them.
+        let has_imported = own.len() < points.len();
+        let fallback = if has_imported { plan.choose(&decoded).ok()? } else { 0 };
         Some(Self {
             folds,
             points: expected,
-            recommended: recommended.map_or(0, |point| point.iteration),
-            expects_harm: recommended.is_none() && !others.is_empty(),
+            recommended: recommended.map_or(fallback, |point| point.iteration),
+            expects_harm: recommended.is_none() && !others.is_empty() && !has_imported,
         })
     }
 

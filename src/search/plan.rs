@@ -16,10 +16,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Refuses what makes no sense.
     pub fn new(scoring: &Scoring, method: &Method, stop: &Stop, select: &str) -> Result<Self> {
         let metrics = MetricSet::new(scoring)?;
-        method.check(&metrics)?;
         let typed = Selection::parse(select, &metrics)?;
         let user_has_selected = typed.is_some();
         let selection = typed.unwrap_or_else(|| Selection::best(method.main_preference(&metrics)));
@@ -27,8 +25,9 @@ impl Plan {
         Ok(Self { metrics, method: method.clone(), stop: stop.clone(), budget, selection, user_has_selected })
     }
 
-    /// Refuses a selection that the run cannot reach.
-    pub fn check_selection(&self) -> Result<()> {
+    /// Refuses what makes no sense to run. A stored run opens without this.
+    pub fn check(&self) -> Result<()> {
+        self.method.check(&self.metrics)?;
         match self.selection {
             Selection::Iteration(iteration) if iteration >= self.budget && !self.method.no_verify => {
                 refuse!("--select names iteration {iteration}, which {} decodes do not reach", self.budget; "iterations count from 0; choose an earlier one, or raise --decodes")

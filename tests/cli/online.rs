@@ -80,7 +80,8 @@ fn one_pass_gives_estimates_that_say_so() {
     assert!(stdout.contains("estimated") && sandbox.read("work/moses.ini").contains("estimated, not decoded"));
 
     sandbox.run("pmo frontier work --prefer 1,0 --verify").ok();
-    assert_eq!(points(&sandbox, "work").last().unwrap()["estimated"], false);
+    let verified = points(&sandbox, "work").pop().unwrap();
+    assert!(verified["estimated"] == false && verified["expected"].is_object(), "{verified}");
     assert!(!sandbox.read("work/chosen.ini").contains("estimated"));
 }
 
@@ -124,6 +125,24 @@ fn frozen_weights_and_ranges_hold_at_every_step() {
         assert_eq!(weights["dense"][1], 0.5);
         assert!((0.25..=0.35).contains(&weights["dense"][0].as_f64().unwrap()), "{weights}");
     }
+}
+
+#[test]
+fn a_run_that_is_out_of_time_still_finishes_its_one_pass() {
+    let sandbox = system();
+    tune(&sandbox, "work", "--no-verify --hours 0.0000001 --nbest 10").ok();
+    assert_eq!(sizes(&sandbox).iter().sum::<usize>(), SENTENCES);
+    assert!(points(&sandbox, "work").len() > 1);
+}
+
+#[test]
+fn taking_over_from_moses_with_no_budget_left_keeps_its_best_decode() {
+    let sandbox = drop_in_support::system();
+    sandbox.run(&format!("{DRIVER} --max 3 && rm -r work/{{pmo-state,moses.ini,frontier,report}}")).ok();
+    sandbox.run(&format!("{DRIVER} --continue --strategy online --decodes 2")).ok();
+    let bleu = |point: &Value| point["scores"][0].as_f64().unwrap();
+    let points = points(&sandbox, "work");
+    assert!(bleu(points.iter().find(|point| point["selected"] == true).unwrap()) > bleu(&points[0]));
 }
 
 /// The first hypothesis of each sentence is mostly the best, and the features are noise.

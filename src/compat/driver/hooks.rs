@@ -17,7 +17,7 @@ pub struct DriverHooks<'a> {
     pub moses: Option<Arc<Moses>>,
 }
 
-/// `--activate-features` names what is not frozen, which takes the list of features to turn round.
+/// `--activate-features` names the features to tune, so all the others are frozen.
 fn inactive_columns(active: &[String], layout: &Layout) -> Result<Vec<String>> {
     let active: Vec<_> = active.iter().map(|name| layout.columns_named(name)).collect::<Result<_>>()?;
     let is_inactive = |column: &usize| !active.is_empty() && !active.iter().any(|span| span.contains(column));

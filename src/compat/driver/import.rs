@@ -7,7 +7,7 @@ use crate::exec::process;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
 use crate::run::{Recovery, Settings, Setup, Start};
-use crate::search::{Origin, Proposal};
+use crate::search::{Origin, Proposal, Strategy};
 use crate::system::System;
 use crate::system::moses::{Moses, MosesSettings};
 use crate::util::error::{Error, Result, refuse};
@@ -80,6 +80,9 @@ fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bo
         sparse: if returns_first { &first } else { &moses }.start.sparse.clone(),
     });
     (moses.start, moses.settings) = (weights_of(folder, "run1", &first)?, decoder);
+    // No method runs here. Copies of format 1 name the sweep, and a copy resumes only under its own method.
+    settings.method.use_strategy(Strategy::Sweep);
+    (settings.method.batches, settings.method.no_verify) = (None, false);
     let corpus = settings.read_corpus(&settings.plan()?.metrics, settings.source.as_deref(), &settings.references)?;
     let mut system: Arc<dyn System> = Arc::new(moses);
     let mut tuner =

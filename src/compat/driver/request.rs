@@ -260,6 +260,8 @@ impl Request {
     fn apply_stopping(parsed: &Parsed, own: &OwnOptions, settings: &mut Settings) -> Result<()> {
         let usual = (settings.method.strategy == Strategy::Paper).then_some(25);
         let fits = parsed.number("maximum-iterations", 0..=ENDLESS)?.or(usual);
+        // 0 means "until it converges", and online steps go on as long as the budget does.
+        let fits = fits.filter(|&fits| fits > 0 || settings.method.strategy != Strategy::Online);
         settings.stop.decodes = fits.map(|fits| if fits == 0 { ENDLESS } else { fits + 1 });
         if own.classic {
             settings.stop.patience = 0;

@@ -79,7 +79,7 @@ pub struct OwnOptions {
     /// Exactly the method that Moses would use
     #[arg(long, env = "PMO_CLASSIC", hide_env_values = true, value_parser = FalseyValueParser::new())]
     pub classic: bool,
-    /// Check files, features, disk space and a two-sentence trial, and stop
+    /// Check files, features, disk space and a short trial, and stop
     #[arg(long)]
     pub check: bool,
     /// Print only results, warnings and errors

@@ -95,7 +95,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
                     .map(combined_score)
                     .collect();
                 let (mean, [low, high]) =
-                    (significance::mean_and_spread(&resampled).0, significance::middle_95(resampled));
+                    (significance::mean_and_deviation(&resampled).0, significance::middle_95(resampled));
                 writeln!(out, "{mean:.4}\t[{low:.4},{high:.4}]")?;
             }
         }

@@ -5,17 +5,17 @@ use crate::optimizer::line_search::advance;
 use crate::search::Origin;
 use crate::search::context::{Candidate, Context, Point};
 
-/// A decode may turn out better than its estimate by `gain`, about as often as `weight` says.
+/// A decode may turn out better than its estimate by `improvement`, about as often as `weight` says.
 struct OptimismBonus {
-    gain: f64,
+    improvement: f64,
     weight: f64,
 }
 
 /// Without these, no candidate just inside the frontier would ever be tried.
 const BONUSES: [OptimismBonus; 3] = [
-    OptimismBonus { gain: 0.0, weight: 1.0 },
-    OptimismBonus { gain: 0.001, weight: 0.3 },
-    OptimismBonus { gain: 0.003, weight: 0.03 },
+    OptimismBonus { improvement: 0.0, weight: 1.0 },
+    OptimismBonus { improvement: 0.001, weight: 0.3 },
+    OptimismBonus { improvement: 0.003, weight: 0.03 },
 ];
 /// The first metric gets a decode of its own only for this much, a tenth of a point.
 const MINIMUM_IMPROVEMENT: f64 = 0.001;
@@ -70,7 +70,7 @@ pub fn most_promising(candidates: Vec<Candidate>, known: &[Vec<f64>]) -> Option<
     };
     let promise = |estimate: &Vec<f64>| match is_turn_of_first {
         true => estimate[0],
-        false => BONUSES.iter().map(|bonus| bonus.weight * volume(estimate, bonus.gain)).sum(),
+        false => BONUSES.iter().map(|bonus| bonus.weight * volume(estimate, bonus.improvement)).sum(),
     };
     let promised = estimates.iter().map(promise).zip(candidates);
     // Where nothing promises an improvement, the best estimate overall decides.

@@ -1,6 +1,6 @@
-//! The points along the frontier: an end for each metric, fitted on the whole pool, and mixtures of the ends.
+//! The points along the frontier: an end for each metric, fitted on the pool, and mixtures of the ends.
 
-use super::schedule::{Schedule, explored_sentences, steps};
+use super::schedule::{Schedule, explored_sentences, fitted_steps};
 use super::steps::{fit, move_towards};
 use crate::objective::Objective;
 use crate::optimizer::length;
@@ -34,7 +34,8 @@ pub fn preference_of(plan: &Plan, origin: &Origin) -> Option<Vec<f64>> {
 
 /// The output's length over the references' in the latest pass of the first metric's track.
 fn decoded_length_ratio(session: &Session) -> Option<f64> {
-    let own: Vec<&Evaluation> = steps(session).filter(|step| step.proposal.origin == Origin::LinearStep).collect();
+    let own: Vec<&Evaluation> =
+        fitted_steps(session).filter(|step| step.proposal.origin == Origin::LinearStep).collect();
     let latest = || own.iter().rev().take(Schedule::of(session).batches);
     let sentences = latest().flat_map(|step| session.covered(&step.proposal.coverage));
     let reference: f64 = sentences.map(|&at| f64::from(session.pool().sentences[at].reference_length)).sum();

@@ -15,7 +15,7 @@ pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
 }
 
 /// The batches that were decoded under fitted weights.
-pub fn steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
+pub fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
     session.history().iter().skip(1).filter(|step| step.is_batch())
 }
 
@@ -23,8 +23,8 @@ pub fn steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
 /// output above all, so a fit to them overshoots.
 pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
     let sentences: BTreeSet<usize> =
-        steps(session).flat_map(|step| session.covered(&step.proposal.coverage)).copied().collect();
-    (steps(session).count() >= 2).then(|| sentences.into_iter().collect())
+        fitted_steps(session).flat_map(|step| session.covered(&step.proposal.coverage)).copied().collect();
+    (fitted_steps(session).count() >= 2).then(|| sentences.into_iter().collect())
 }
 
 pub struct Schedule<'a> {
@@ -79,13 +79,13 @@ impl<'a> Schedule<'a> {
         explored_sentences(self.session).unwrap_or_else(|| self.sorted(0..self.end_of(self.steps)))
     }
 
-    /// Half the budget at most is kept for points.
+    /// Points get at most half of the passes that the budget and the clock allow.
     fn reserved_points(&self) -> usize {
-        let plan = &self.session.plan;
-        if self.verifies { points::preferences(plan).len().min(plan.budget / 2) } else { 0 }
+        let passes = (self.session.decoded_sentences() + self.left()) / self.order.len();
+        if self.verifies { points::preferences(&self.session.plan).len().min(passes / 2).max(1) } else { 0 }
     }
 
-    /// Estimates cost nothing, and there are as many as the default budget would verify.
+    /// The budget limits verified points. Estimates cost no decode, so they stop after the ends and the centre.
     pub fn most_points(&self) -> usize {
         if self.verifies { usize::MAX } else { self.session.plan.metrics.len() + 1 }
     }
@@ -95,8 +95,10 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn has_room_to_learn(&self) -> bool {
+        // An estimate needs a list of every sentence, so the first pass is finished whatever the clock says.
+        let owes_first_pass = !self.verifies && self.steps < self.batches;
         let needed = self.batch(self.steps).len() + self.reserved_points() * self.order.len();
-        !self.session.is_exhaustive && needed <= self.left()
+        !self.session.is_exhaustive && (owes_first_pass || needed <= self.left())
     }
 
     /// Why not, if there is none.
