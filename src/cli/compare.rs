@@ -89,6 +89,7 @@ impl Compare {
         settings.stop.decodes =
             Some(if self.protocol.is_some() { Strategy::Paper } else { Strategy::Sweep }.usual_decodes());
         self.system.apply(&mut settings)?;
+        options::use_default_threads(settings.system.execution())?;
         self.scoring.apply(&mut settings)?;
         self.method.apply(&mut settings.method)?;
         self.stop.apply(&mut settings);

@@ -52,6 +52,9 @@ impl Frontier {
         if !self.verify || run.system.is_exhaustive() {
             given.among(&["Cluster"]).warn("where no decoder runs; --prefer with --verify runs that of `pmo tune`");
         }
+        let mut system = run.settings().system.clone();
+        self.cluster.apply_to_system(&mut system)?;
+        options::use_default_threads(system.execution())?;
         let chosen = self.choose(&mut run)?;
         let default_output =
             || self.folder.join("chosen").with_extension(run.result_file().extension().unwrap_or_default());

@@ -32,7 +32,7 @@ const HELP_TEMPLATE: &str = "{before-help}{about-with-newline}\n{usage-heading} 
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Threads for pmo's own work [default: the job's allocation, or all cores]
+    /// Threads for pmo's own work [default: the job's allocation, or all cores; a few on a head node]
     #[arg(long, global = true, value_name = "N|all", help_heading = "General", display_order = 900)]
     threads: Option<String>,
     /// Print only results, warnings and errors
@@ -148,7 +148,11 @@ fn warn_of_unused_by_score(given: &Given) {
 }
 
 fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
-    options::use_threads(cli.threads.as_deref().map(options::threads).transpose()?.flatten())?;
+    let threads = cli.threads.as_deref().map(options::threads).transpose()?;
+    // The default of these commands depends on where their decodes run, so they set it themselves.
+    if threads.is_some() || !matches!(cli.command, Command::Tune(_) | Command::Compare(_) | Command::Frontier(_)) {
+        options::use_threads(threads)?;
+    }
     if cli.quiet {
         logging::be_quiet();
     }
@@ -173,7 +177,9 @@ fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
 pub fn main() -> ExitCode {
     logging::start();
     let mut out = BufWriter::new(std::io::stdout());
-    match dispatch(&mut out).and_then(|status| Ok(out.flush().map(|()| status)?)) {
+    let outcome = dispatch(&mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
+    crate::exec::backend::await_last_job();
+    match outcome {
         Ok(status) => ExitCode::from(status),
         Err(error) if error.is_closed_pipe() => ExitCode::SUCCESS,
         Err(error) => {

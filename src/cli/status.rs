@@ -5,7 +5,7 @@ use crate::compare::Comparison;
 use crate::exec::progress::ShardProgress;
 use crate::options;
 use crate::report::points;
-use crate::run::{Lock, Run};
+use crate::run::{Lock, OwnerRecord, Run};
 use crate::util::error::Result;
 use clap::Args;
 use indicatif::HumanDuration;
@@ -32,6 +32,21 @@ struct Progress {
     /// At the pace so far, if the whole budget is used.
     seconds_left: Option<f64>,
     shards: Option<ShardProgress>,
+    /// The process that works on the run, or that died doing so.
+    owner: Option<OwnerRecord>,
+}
+
+fn describe_shards(shards: &ShardProgress) -> String {
+    let reason = shards.reason.as_ref().map(|reason| format!("; the scheduler says: {reason}")).unwrap_or_default();
+    format!(
+        "; shards: {} done and {} running of {} (job {}){reason}",
+        shards.done, shards.running, shards.total, shards.job
+    )
+}
+
+/// For a directory that is in use.
+fn describe_owner(owner: Option<&OwnerRecord>) -> String {
+    owner.map(|owner| format!("; {}", owner.describe())).unwrap_or_default()
 }
 
 impl Progress {
@@ -48,7 +63,8 @@ impl Progress {
         let left = (done > 0.0).then(|| (spent / done * (run.plan.budget as f64 - done).max(0.0)).min(allowed));
         let ended = run.manifest.stopped.is_some();
         let shards = ShardProgress::read(&Run::scratch(scratch_owner), state == "running").filter(|_| !ended);
-        Self { seconds_left: if ended { Some(0.0) } else { left }, run, state, shards }
+        let owner = OwnerRecord::read(&run.folder);
+        Self { seconds_left: if ended { Some(0.0) } else { left }, run, state, shards, owner }
     }
 
     fn json(&self) -> Value {
@@ -61,6 +77,7 @@ impl Progress {
         value["seconds_left"] = json!(self.seconds_left);
         value["stopped"] = json!(run.manifest.stopped);
         value["shards"] = json!(self.shards);
+        value["owner"] = json!(self.owner.as_ref().map(OwnerRecord::json));
         value
     }
 
@@ -78,12 +95,8 @@ impl Progress {
             }
             (None, None) => String::new(),
         };
-        if let Some(shards) = &self.shards {
-            line += &format!(
-                "; shards: {} done and {} running of {} (job {})",
-                shards.done, shards.running, shards.total, shards.job
-            );
-        }
+        line.extend(self.shards.as_ref().map(describe_shards));
+        line += &describe_owner(self.owner.as_ref().filter(|_| self.state == "running"));
         line + if self.state == "interrupted" { "; --continue resumes it" } else { "" }
     }
 }
@@ -93,6 +106,9 @@ impl Status {
         if Comparison::exists(&self.folder) {
             return self.of_comparison(out);
         }
+        if !Run::exists(&self.folder) && Lock::is_held(&self.folder) {
+            return self.of_starting_run(out);
+        }
         let progress = Progress::of(Run::open(&self.folder)?, &self.folder);
         if self.json {
             return print_json(&progress.json(), out);
@@ -100,25 +116,42 @@ impl Status {
         Ok(write!(out, "{}\n{}", progress.line(), points::table(&progress.run, progress.run.selected().ok(), true))?)
     }
 
+    /// Nothing is stored while the models are filtered and loaded, which can take hours in a queue.
+    fn of_starting_run(&self, out: &mut dyn Write) -> Result<()> {
+        let (owner, shards) = (OwnerRecord::read(&self.folder), ShardProgress::read(&Run::scratch(&self.folder), true));
+        if self.json {
+            let owner = owner.as_ref().map(OwnerRecord::json);
+            return print_json(&json!({ "state": "running", "decodes": 0, "shards": shards, "owner": owner }), out);
+        }
+        let shards = shards.as_ref().map(describe_shards).unwrap_or_default();
+        Ok(writeln!(out, "running: setting up{shards}{}", describe_owner(owner.as_ref()))?)
+    }
+
     fn of_comparison(&self, out: &mut dyn Write) -> Result<()> {
         let comparison = Comparison::open(&self.folder)?;
         let runs: Vec<(String, Progress)> =
             comparison.runs()?.into_iter().map(|(method, run)| (method, Progress::of(run, &self.folder))).collect();
-        let live = Lock::is_held(&self.folder);
+        let (live, owner) = (Lock::is_held(&self.folder), OwnerRecord::read(&self.folder));
+        // Neither a run's first decode nor one of the test set shows under a run.
+        let all_stopped = runs.iter().all(|(_, progress)| progress.run.manifest.stopped.is_some());
+        let shards = all_stopped.then(|| ShardProgress::read(&Run::scratch(&self.folder), live)).flatten();
         if self.json {
             let runs: Vec<Value> =
                 runs.iter().map(|(method, progress)| json!({ "method": method, "status": progress.json() })).collect();
+            let owner = owner.as_ref().map(OwnerRecord::json);
             return print_json(
-                &json!({ "running": live, "planned_runs": comparison.entries.len(), "runs": runs }),
+                &json!({ "running": live, "planned_runs": comparison.entries.len(), "runs": runs, "shards": shards, "owner": owner }),
                 out,
             );
         }
         writeln!(
             out,
-            "{}: {} of {} runs begun",
+            "{}: {} of {} runs begun{}{}",
             if live { "running" } else { "not running" },
             runs.len(),
-            comparison.entries.len()
+            comparison.entries.len(),
+            shards.as_ref().map(describe_shards).unwrap_or_default(),
+            describe_owner(owner.as_ref().filter(|_| live))
         )?;
         Ok(runs.iter().try_for_each(|(method, progress)| writeln!(out, "{method}: {}", progress.line()))?)
     }

@@ -107,6 +107,7 @@ impl Tune {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let mut settings = self.run.settings(Settings::default())?;
         self.system.apply(&mut settings)?;
+        options::use_default_threads(settings.system.execution())?;
         DecoderOptions::check_complete(&mut settings)?;
         self.run.carry_out(settings, USUAL_FOLDS, |_| Ok(String::new()), out)
     }

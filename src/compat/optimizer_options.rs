@@ -84,7 +84,7 @@ pub fn kbmira_syntax() -> Syntax {
 }
 
 pub fn threads(parsed: &Parsed) -> Result<Option<usize>> {
-    Ok(parsed.text("threads").map(options::threads).transpose()?.flatten())
+    parsed.text("threads").map(options::threads).transpose()
 }
 
 /// Splits a list of weights' names at commas and blanks.

@@ -1,5 +1,6 @@
 //! The files of one attempt at a shard.
 
+use super::process::{self, quote_path};
 use crate::util::error::{Error, Result};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,8 @@ pub struct Attempt(PathBuf);
 pub struct Completion {
     pub status: i32,
     pub nbest_bytes: u64,
+    /// What `cksum` printed for the task's outputs.
+    checksum: Option<String>,
 }
 
 impl Attempt {
@@ -32,17 +35,22 @@ impl Attempt {
         self.0.with_extension(kind)
     }
 
+    fn checksum_command(&self) -> String {
+        let outputs = ["raw", "raw-samples", "out"].map(|kind| quote_path(&self.file(kind)));
+        format!("cat {} 2>/dev/null | cksum", outputs.join(" "))
+    }
+
     /// Shell text that runs `command` and then, last and by rename, writes the completion file.
     /// A scheduler may start a task again, which must not touch a list that is complete or still held open.
     pub fn task(&self, command: &str, folder: &Path) -> String {
         let [out, log, nbest, part, done] =
-            ["out", "log", "raw", "part", "done"].map(|kind| crate::exec::process::quote_path(&self.file(kind)));
-        let folder = crate::exec::process::quote_path(folder);
+            ["out", "log", "raw", "part", "done"].map(|kind| quote_path(&self.file(kind)));
+        let (folder, checksum) = (quote_path(folder), self.checksum_command());
         format!(
             "[ -e {done} ] && exit 0\n\
              rm -f {nbest}\n\
              (cd {folder} && {command}) </dev/null >{out} 2>{log}\n\
-             echo \"$? $(wc -c <{nbest})\" >{part} && mv {part} {done}\n"
+             echo \"$? $(wc -c <{nbest}) $({checksum})\" >{part} && mv {part} {done}\n"
         )
     }
 
@@ -52,7 +60,18 @@ impl Attempt {
         Some(Completion {
             status: words.next()?.parse().ok()?,
             nbest_bytes: words.next().and_then(|bytes| bytes.parse().ok()).unwrap_or(0),
+            checksum: words.next().map(str::to_owned),
         })
+    }
+
+    /// Whether it succeeded, and its outputs are still what it wrote. Earlier releases stored no checksum.
+    pub fn is_reusable(&self) -> bool {
+        let is_intact = |stored: String| {
+            let words = ["/bin/sh", "-c", &self.checksum_command()].map(str::to_owned);
+            let printed = process::command_in(Path::new("."), &words).output();
+            printed.is_ok_and(|printed| printed.stdout.starts_with(format!("{stored} ").as_bytes()))
+        };
+        self.completion().is_some_and(|done| done.status == 0 && done.checksum.is_none_or(is_intact))
     }
 
     /// Opening the list makes a network file system ask its server.

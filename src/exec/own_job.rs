@@ -1,14 +1,47 @@
 //! The cluster job that pmo itself runs in, as its scheduler describes it.
 
-/// The cluster job that this process runs in, which keeps its identity when it is requeued.
+use super::backend::{Backend, Queue};
+use crate::util::names::Choice;
+use serde::{Deserialize, Serialize};
+
+/// It keeps its identity when it is requeued.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct OwnJob {
+    #[serde(flatten)]
+    queue: Queue,
+    id: String,
+    /// Grid Engine's tasks share their job's id, where Slurm's each have one.
+    task: Option<String>,
+}
+
+impl OwnJob {
+    pub fn current() -> Option<Self> {
+        let variable = |name: &str| std::env::var(name).ok();
+        if let Some(id) = variable("SLURM_JOB_ID") {
+            let queue = Queue { backend: Backend::Slurm, cluster: variable("SLURM_CLUSTER_NAME") };
+            return Some(Self { queue, id, task: None });
+        }
+        let id = variable("SGE_ROOT").and(variable("JOB_ID"))?;
+        let queue = Queue { backend: Backend::Sge, cluster: variable("SGE_CELL") };
+        Some(Self { queue, id, task: Some(variable("SGE_TASK_ID").unwrap_or_default()) })
+    }
+
+    /// Whether it may still have processes; `None` if no scheduler answers here.
+    pub fn is_active(&self) -> Option<bool> {
+        // Slurm finds a cluster by its name only where it keeps accounts, so this host's own is asked first.
+        let here = Queue { cluster: None, ..self.queue.clone() }.is_active(&self.id);
+        if here == Some(true) || self.queue.cluster.is_none() { here } else { self.queue.is_active(&self.id).or(here) }
+    }
+
+    pub fn describe(&self) -> String {
+        format!("{} job {}", self.queue.backend.name(), self.id)
+    }
+}
+
+/// This process's job, as `run.json` stores it.
 pub fn own_job() -> Option<String> {
-    let variable = |name: &str| std::env::var(name).ok();
-    let grid_engine = || {
-        variable("SGE_ROOT")
-            .and(variable("JOB_ID"))
-            .map(|id| format!("sge:{id}.{}", variable("SGE_TASK_ID").unwrap_or_default()))
-    };
-    variable("SLURM_JOB_ID").map(|id| format!("slurm:{id}")).or_else(grid_engine)
+    let OwnJob { queue, id, task } = OwnJob::current()?;
+    Some(format!("{}:{id}{}", queue.backend.name(), task.map(|task| format!(".{task}")).unwrap_or_default()))
 }
 
 pub fn was_requeued() -> bool {
@@ -17,11 +50,27 @@ pub fn was_requeued() -> bool {
         .any(|name| std::env::var(name).is_ok_and(|count| count.parse().is_ok_and(|count: u32| count > 0)))
 }
 
+fn machine_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+fn allocated_cores() -> Option<usize> {
+    let variables = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS"];
+    let cores: usize = variables.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok())?;
+    Some(cores.clamp(1, machine_cores()))
+}
+
 /// The cores of this job's allocation, or of this machine.
 pub fn available_threads() -> usize {
-    let machine = std::thread::available_parallelism().map_or(1, usize::from);
-    let allocated = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok()?.parse().ok());
-    allocated.unwrap_or(machine).clamp(1, machine)
+    allocated_cores().unwrap_or_else(machine_cores)
+}
+
+/// A process that submits jobs and has no allocation of its own is on a head node, which everyone shares.
+pub fn default_threads(backend: Backend) -> usize {
+    /// About what sites allow a user on a login node.
+    const MOST_ON_HEAD_NODE: usize = 4;
+    match allocated_cores() {
+        None if backend != Backend::Local => (machine_cores() / 4).clamp(1, MOST_ON_HEAD_NODE),
+        _ => available_threads(),
+    }
 }

@@ -46,15 +46,10 @@ impl Supervised {
 
     /// The exit status, or `None` if the time runs out first.
     pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Option<ExitStatus>> {
-        let Some(timeout) = timeout else { return Ok(Some(self.child.wait()?)) };
-        let began = Instant::now();
-        while began.elapsed() < timeout {
-            if let Some(status) = self.child.try_wait()? {
-                return Ok(Some(status));
-            }
-            pause(began, Duration::from_millis(100));
+        match timeout {
+            Some(timeout) => wait_for(&mut self.child, timeout),
+            None => Ok(Some(self.child.wait()?)),
         }
-        Ok(None)
     }
 }
 
@@ -67,7 +62,18 @@ impl Drop for Supervised {
     }
 }
 
-/// Sleeps between polls: briefly at first, longer as the wait goes on.
+/// The exit status, or `None` if the time runs out first.
+pub fn wait_for(child: &mut Child, timeout: Duration) -> Result<Option<ExitStatus>> {
+    let began = Instant::now();
+    loop {
+        match child.try_wait()? {
+            None if began.elapsed() < timeout => pause(began, Duration::from_millis(100)),
+            status => return Ok(status),
+        }
+    }
+}
+
+/// Sleeps between polls for a twentieth of the wait so far, so that polling adds 5% to it at most.
 pub fn pause(began: Instant, longest: Duration) {
     std::thread::sleep((began.elapsed() / 20).clamp(Duration::from_millis(1), longest));
 }
@@ -130,15 +136,19 @@ pub fn describe_status(code: i32) -> String {
 
 /// The last lines of a log, indented for a message.
 pub fn tail(log: &mut File) -> String {
+    // These keep the message within one screen.
+    const BYTES: u64 = 2000;
+    const LINES: usize = 10;
     let mut bytes = Vec::new();
     let length = log.metadata().map_or(0, |metadata| metadata.len());
-    let _ = log.seek(SeekFrom::Start(length.saturating_sub(2000))).and_then(|_| log.take(2000).read_to_end(&mut bytes));
+    let _ =
+        log.seek(SeekFrom::Start(length.saturating_sub(BYTES))).and_then(|_| log.take(BYTES).read_to_end(&mut bytes));
     let text = String::from_utf8_lossy(&bytes);
     let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
     if lines.is_empty() {
         return "its stderr is empty".to_owned();
     }
-    format!("the end of its stderr:\n    {}", lines[lines.len().saturating_sub(10)..].join("\n    "))
+    format!("the end of its stderr:\n    {}", lines[lines.len().saturating_sub(LINES)..].join("\n    "))
 }
 
 /// A child's input. Unlike a pipe, a file cannot block pmo, whether or not the child reads it.

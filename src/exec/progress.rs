@@ -1,33 +1,51 @@
 //! The note that names the job under way, and what others can learn from it.
 
 use super::attempt::Attempt;
-use super::backend::Backend;
+use super::backend::{Backend, Queue, is_job_name};
 use crate::util::error::Result;
-use crate::util::files;
+use crate::util::{files, limits};
 use serde::{Deserialize, Serialize};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 const JOB_NOTE: &str = "job.json";
 
 /// Written before a job is submitted, so that it can be found after any crash.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct JobNote {
-    pub backend: Backend,
+    #[serde(flatten)]
+    pub queue: Queue,
     pub name: String,
     pub decode: String,
     pub shards: usize,
+    /// Where the note was written.
+    #[serde(default)]
+    pub scratch: String,
+    /// What the scheduler last gave as its reason for not running the job.
+    pub reason: Option<String>,
+}
+
+/// Whether a record that was written in `original` has been copied to `folder`, rather than moved or left in place.
+pub fn is_copy(original: &Path, folder: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    identity(original).is_some_and(|original| Some(original) != identity(folder))
 }
 
 impl JobNote {
     pub fn write(&self, scratch: &Path) -> Result<()> {
         files::write_json(&scratch.join(JOB_NOTE), self)
     }
+
+    /// A damaged note counts as none. So does one in a copy of a run, since its job is the original's.
+    fn read(scratch: &Path) -> Option<Self> {
+        files::read_json::<Self>(&scratch.join(JOB_NOTE)).ok().filter(|note| {
+            is_job_name(&note.name) && note.shards <= limits::SHARDS && !is_copy(Path::new(&note.scratch), scratch)
+        })
+    }
 }
 
 pub fn cancel_leftover_job(scratch: &Path) {
-    if let Ok(note) = files::read_json::<JobNote>(&scratch.join(JOB_NOTE)) {
-        note.backend.cancel(&note.name);
-    }
+    JobNote::read(scratch).inspect(|note| note.queue.cancel(&note.name));
 }
 
 #[derive(Serialize)]
@@ -37,12 +55,14 @@ pub struct ShardProgress {
     pub total: usize,
     pub done: usize,
     pub running: usize,
+    /// The scheduler's words for why a shard waits or has failed.
+    pub reason: Option<String>,
 }
 
 impl ShardProgress {
     /// Once the driver is not `live`, only the queue can tell whether tasks still run.
     pub fn read(scratch: &Path, live: bool) -> Option<Self> {
-        let note: JobNote = files::read_json(&scratch.join(JOB_NOTE)).ok()?;
+        let note = JobNote::read(scratch)?;
         let folder = scratch.join(&note.decode);
         let names = files::names_in(&folder);
         let succeeded = |attempt: &Attempt| attempt.completion().is_some_and(|completion| completion.status == 0);
@@ -51,7 +71,10 @@ impl ShardProgress {
             .count();
         let attempts = (0..note.shards).map(|shard| Attempt::new(&folder, shard, &note.name));
         let running = attempts.filter(|attempt| attempt.file("log").exists() && attempt.completion().is_none()).count();
-        let running = if live || note.backend.is_queued(&note.name) { running } else { 0 };
-        Some(Self { backend: note.backend, job: note.name, total: note.shards, done, running })
+        let listing = note.queue.list(&note.name);
+        let running = if live || listing.is_live() { running } else { 0 };
+        let listed_reason = listing.reason().map(str::to_owned);
+        let reason = if listing.is_live() { listed_reason } else { note.reason.or(listed_reason) };
+        Some(Self { backend: note.queue.backend, job: note.name, total: note.shards, done, running, reason })
     }
 }

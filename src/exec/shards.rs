@@ -1,19 +1,19 @@
 //! Running a decode in shards: they go out as one job, and those that fail go out again.
 
 use super::attempt::Attempt;
-use super::backend::{self, Execution};
-use super::failure::{decoder_failure, describe_exit, describe_timeout};
+use super::backend::{self, Execution, Job};
+use super::failure::{decoder_failure, describe_exit, describe_timeout, lost_task};
 use super::progress::JobNote;
 use super::{process, shutdown};
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use crate::util::files;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-const NEVER_STARTED: &str =
-    "it never started; on a cluster, check --queue-flags and that all nodes see the working directory";
+/// A scheduler signals the decoder and pmo together. This is time enough for pmo's signal to arrive.
+const SIGNAL_LAG: Duration = Duration::from_millis(100);
 
 /// Deals the sentences out longest first, each to the shard with the fewest words so far.
 pub fn balance(lengths: &[usize], shards: usize) -> Vec<Vec<usize>> {
@@ -47,10 +47,24 @@ pub struct Finished<T> {
     pub waited: Duration,
 }
 
-/// The attempts of one job.
-struct Round {
-    attempts: Vec<Attempt>,
+/// A task whose job is over.
+struct Ended {
+    shard: usize,
+    attempt: Attempt,
+    /// The job was ended because its tasks ran for too long.
     timed_out: bool,
+    scheduler_reason: Option<String>,
+}
+
+impl Ended {
+    fn log_tail(&self) -> Option<String> {
+        std::fs::File::open(self.attempt.file("log")).ok().map(|mut log| process::tail(&mut log))
+    }
+
+    fn lost(&self) -> Error {
+        let tail = self.log_tail();
+        tail.iter().fold(lost_task(tail.is_some(), self.scheduler_reason.as_deref()), Error::detail)
+    }
 }
 
 pub struct ShardRunner<'a> {
@@ -86,34 +100,26 @@ impl<'a> ShardRunner<'a> {
         Ok(Self { execution, shards, command_folder, scratch, folder })
     }
 
-    fn judge<W: Work>(&self, work: &W, shard: usize, attempt: &Attempt, timed_out: bool) -> Result<W::Output> {
+    fn judge<W: Work>(&self, work: &W, task: &Ended) -> Result<W::Output> {
+        let Ended { shard, attempt, .. } = task;
         let problem = match attempt.completion() {
-            Some(completion) if completion.status == 0 => return read(work, shard, attempt),
-            Some(completion) => describe_exit(completion.status),
-            None if timed_out && attempt.file("log").exists() => describe_timeout(self.execution.timeout()),
-            None => "ended without its completion file: its task was cancelled, ran out of time or memory, or could not write".to_owned(),
+            Some(completion) if completion.status == 0 => return read(work, *shard, attempt),
+            Some(completion) => Some(describe_exit(completion.status)),
+            None if task.timed_out && attempt.file("log").exists() => Some(describe_timeout(self.execution.timeout())),
+            None => None,
         };
-        // A scheduler signals the decoder and pmo together; then this is no fault to report.
-        std::thread::sleep(Duration::from_millis(100));
+        std::thread::sleep(SIGNAL_LAG);
         shutdown::give_way();
-        let tail = std::fs::File::open(attempt.file("log"))
-            .map_or(NEVER_STARTED.to_owned(), |mut log| process::tail(&mut log));
-        Err(decoder_failure(&problem, &work.command(shard, attempt), &tail))
+        let Some(mut problem) = problem else { return Err(task.lost()) };
+        problem.extend(task.scheduler_reason.iter().map(|reason| format!("; the scheduler says: {reason}")));
+        Err(decoder_failure(&problem, &work.command(*shard, attempt), &task.log_tail().unwrap_or_default()))
     }
 
-    /// Runs the given shards as one job.
-    fn run_job(&self, work: &impl Work, pending: &[usize]) -> Result<Round> {
-        let execution = self.execution;
-        let name = backend::new_job_name();
-        let decode = self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        JobNote { backend: execution.backend, name: name.clone(), decode, shards: self.shards }.write(self.scratch)?;
-        let attempts: Vec<Attempt> = pending.iter().map(|&shard| Attempt::new(&self.folder, shard, &name)).collect();
-        let task =
-            |(&shard, attempt): (&usize, &Attempt)| attempt.task(&work.command(shard, attempt), self.command_folder);
-        let mut job = backend::launch(execution, &name, &pending.iter().zip(&attempts).map(task).collect::<Vec<_>>())?;
-
-        let began = Instant::now();
-        let (mut started, mut gone): (Vec<Option<Instant>>, Option<Instant>) = (vec![None; attempts.len()], None);
+    /// Returns when the attempts are complete, the job is gone, or they have timed out. Tells whether they timed out.
+    fn follow(&self, job: &mut dyn Job, attempts: &[Attempt]) -> Result<bool> {
+        let (execution, began) = (self.execution, Instant::now());
+        let mut started: Vec<Option<Instant>> = vec![None; attempts.len()];
+        let mut gone: Option<Instant> = None;
         loop {
             if gone.is_none() && !job.is_running()? {
                 gone = Some(Instant::now());
@@ -130,60 +136,109 @@ impl<'a> ShardRunner<'a> {
                 );
             }
             // Hung tasks may hold the slots that the others wait for.
-            let stuck = overdue > 0 && overdue == running;
-            if open == 0 || stuck || gone.is_some_and(|gone| gone.elapsed() >= execution.file_wait()) {
-                return Ok(Round { attempts, timed_out: stuck });
+            let timed_out = overdue > 0 && overdue == running;
+            if open == 0 || timed_out || gone.is_some_and(|gone| gone.elapsed() >= execution.file_wait()) {
+                return Ok(timed_out);
             }
             process::pause(began, execution.longest_pause());
         }
+    }
+
+    /// Runs the given shards as one job, or as many of the first ones as the queue takes.
+    fn run_job(&self, command: impl Fn(usize, &Attempt) -> String, shards: &[usize]) -> Result<Vec<Ended>> {
+        let note = JobNote {
+            queue: self.execution.queue(),
+            name: backend::new_job_name(),
+            decode: self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            shards: self.shards,
+            scratch: files::text_of(self.scratch),
+            reason: None,
+        };
+        note.write(self.scratch)?;
+        // The reason is only for `status`, so a failure to store it must not end the run.
+        let report = |reason: Option<&str>| {
+            _ = JobNote { reason: reason.map(str::to_owned), ..note.clone() }.write(self.scratch)
+        };
+        let mut attempts: Vec<_> = shards.iter().map(|&shard| Attempt::new(&self.folder, shard, &note.name)).collect();
+        let task = |(&shard, attempt): (&usize, &Attempt)| attempt.task(&command(shard, attempt), self.command_folder);
+        let tasks: Vec<String> = shards.iter().zip(&attempts).map(task).collect();
+        let mut job = backend::launch(self.execution, &note.name, &tasks, &report)?;
+        attempts.truncate(job.tasks());
+
+        let timed_out = self.follow(&mut *job, &attempts)?;
+        let succeeded = |attempt: &Attempt| attempt.completion().is_some_and(|completion| completion.status == 0);
+        let reasons = if attempts.iter().all(succeeded) {
+            job.let_end();
+            vec![None; attempts.len()]
+        } else {
+            job.failures()
+        };
+        let ended = |((&shard, attempt), scheduler_reason)| Ended { shard, attempt, timed_out, scheduler_reason };
+        Ok(shards.iter().zip(attempts).zip(reasons).map(ended).collect())
+    }
+
+    /// Runs a command that is no decoder, as the only shard. It is sent again if its task is lost, but not if it fails.
+    pub fn run_command(&self, command: &str) -> Result<i32> {
+        let mut retries = self.execution.retries();
+        loop {
+            let task = self.run_job(|_, _| command.to_owned(), &[0])?.remove(0);
+            match task.attempt.completion() {
+                Some(completion) => return Ok(completion.status),
+                None if retries == 0 => return Err(task.lost().detail(format!("its command: {command}"))),
+                None => log::warn!("the job will be tried again: {}", first_line(&task.lost())),
+            }
+            retries -= 1;
+        }
+    }
+
+    /// The output of an attempt from before an interruption, or of one whose completion showed late.
+    fn earlier_output<W: Work>(&self, work: &W, names: &[String], shard: usize) -> Option<W::Output> {
+        let attempts = Attempt::with_file(&self.folder, names, shard, "done");
+        attempts.iter().filter(|attempt| attempt.is_reusable()).find_map(|attempt| read(work, shard, attempt).ok())
     }
 
     /// Runs every shard that is not finished yet.
     pub fn run<W: Work>(&self, work: &W) -> Result<Finished<W::Output>> {
         let mut waited = Duration::ZERO;
         let mut finished: Vec<Option<W::Output>> = (0..self.shards).map(|_| None).collect();
-        let retries = self.execution.retries();
+        let (retries, mut largest_job) = (self.execution.retries(), self.shards);
         for round in 0..=retries {
-            // Lists from before an interruption, and those whose completion showed late.
             let names = files::names_in(&self.folder);
             for (shard, slot) in finished.iter_mut().enumerate().filter(|(_, slot)| slot.is_none()) {
-                let mut earlier = Attempt::with_file(&self.folder, &names, shard, "done").into_iter();
-                *slot = earlier.find_map(|attempt| {
-                    attempt.completion().filter(|done| done.status == 0).and_then(|_| read(work, shard, &attempt).ok())
-                });
+                *slot = self.earlier_output(work, &names, shard);
             }
-            let pending: Vec<usize> = (0..finished.len()).filter(|&shard| finished[shard].is_none()).collect();
-            if pending.is_empty() {
-                break;
+            let mut pending: Vec<usize> = (0..self.shards).filter(|&shard| finished[shard].is_none()).collect();
+            if round == 0 && (1..self.shards).contains(&pending.len()) {
+                log::info!("{} of {} shards were already finished", self.shards - pending.len(), self.shards);
             }
-            if round == 0 && pending.len() < finished.len() {
-                log::info!("{} of {} shards were already finished", finished.len() - pending.len(), finished.len());
-            }
-            let began = Instant::now();
-            let Round { attempts, timed_out } = self.run_job(work, &pending)?;
-            waited += began.elapsed();
-            for (&shard, attempt) in pending.iter().zip(&attempts) {
-                match self.judge(work, shard, attempt, timed_out) {
-                    Ok(list) => finished[shard] = Some(list),
-                    Err(error) if retries == 0 => return Err(error),
-                    Err(error) if round == retries => {
-                        return Err(error.detail(format!(
-                            "shard {} of {} failed {} times",
-                            shard + 1,
-                            finished.len(),
-                            round + 1
-                        )));
+            while !pending.is_empty() {
+                let (began, offered) = (Instant::now(), &pending[..pending.len().min(largest_job)]);
+                let tasks = self.run_job(|shard, attempt| work.command(shard, attempt), offered)?;
+                waited += began.elapsed();
+                if tasks.len() < offered.len() {
+                    largest_job = tasks.len();
+                }
+                pending.drain(..tasks.len());
+                for task in tasks {
+                    let number = task.shard + 1;
+                    match self.judge(work, &task) {
+                        Ok(list) => finished[task.shard] = Some(list),
+                        Err(error) if retries == 0 => return Err(error),
+                        Err(error) if round == retries => {
+                            let count = format!("shard {number} of {} failed {} times", self.shards, round + 1);
+                            return Err(error.detail(count));
+                        }
+                        Err(error) => log::warn!("shard {number} will be tried again: {}", first_line(&error)),
                     }
-                    Err(error) => log::warn!(
-                        "shard {} will be tried again: {}",
-                        shard + 1,
-                        error.to_string().lines().next().unwrap_or_default()
-                    ),
                 }
             }
         }
         Ok(Finished { outputs: finished.into_iter().flatten().collect(), waited })
     }
+}
+
+fn first_line(error: &Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
 }
 
 #[cfg(test)]

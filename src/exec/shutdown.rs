@@ -20,6 +20,13 @@ fn actions() -> MutexGuard<'static, BTreeMap<usize, Action>> {
 /// Runs its action once: when dropped, or when a signal stops the program.
 pub struct Cleanup(usize);
 
+impl Cleanup {
+    /// The action is no longer needed.
+    pub fn dismiss(self) {
+        actions().remove(&self.0);
+    }
+}
+
 impl Drop for Cleanup {
     fn drop(&mut self) {
         let mut actions = actions();
@@ -46,6 +53,14 @@ pub fn give_way() {
     drop(actions());
 }
 
+/// Ends all that is under way, the latest first, and then the program.
+pub fn abort(message: &str, status: i32) -> ! {
+    let mut actions = actions();
+    std::mem::take(&mut *actions).into_values().rev().for_each(|action| action());
+    log::error!("{message}");
+    std::process::exit(status)
+}
+
 fn is_ignored(signal: i32) -> bool {
     // SAFETY: with a null new action, sigaction only fills in `current`, which is plain data.
     unsafe {
@@ -63,11 +78,8 @@ pub fn stop_on_signals() -> Result<()> {
     std::thread::spawn(move || {
         // Once XFSZ is caught, the write that caused it fails with an ordinary error.
         let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
-        let mut actions = actions();
-        std::mem::take(&mut *actions).into_values().rev().for_each(|action| action());
         let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
-        log::error!("aborted by {name}; finished work is saved, and --continue resumes it");
-        std::process::exit(STOPPED_STATUS);
+        abort(&format!("aborted by {name}; finished work is saved, and --continue resumes it"), STOPPED_STATUS)
     });
     Ok(())
 }

@@ -13,6 +13,8 @@ pub use learning::{MethodOptions, StopOptions};
 pub use recovery::RecoveryOptions;
 pub use scoring::ScoringOptions;
 
+use crate::exec::backend::{Backend, Execution};
+use crate::exec::own_job;
 use crate::text::corpus::reference_series;
 use crate::util::error::{Result, refuse};
 use crate::util::names::Choice;
@@ -45,11 +47,13 @@ fn positive(typed: &str) -> std::result::Result<f64, String> {
     typed.parse().ok().filter(|number| *number > 0.0 && *number < 1e9).ok_or_else(|| "give a number above 0".to_owned())
 }
 
-/// A number of threads; `all` and 0 give `None`.
-pub fn threads(typed: &str) -> Result<Option<usize>> {
+/// A number of threads; `all` and 0 stand for every core that this process may use.
+pub fn threads(typed: &str) -> Result<usize> {
+    let all = || own_job::available_threads().min(threads_that_fit());
     match typed.parse::<usize>() {
-        _ if typed.eq_ignore_ascii_case("all") => Ok(None),
-        Ok(count) if count <= limits::THREADS => Ok(Some(count).filter(|&count| count > 0)),
+        _ if typed.eq_ignore_ascii_case("all") => Ok(all()),
+        Ok(0) => Ok(all()),
+        Ok(count) if count <= limits::THREADS => Ok(count),
         _ => refuse!("--threads has the value `{typed}`"; "give `all`, or a number up to {}", limits::THREADS),
     }
 }
@@ -69,14 +73,22 @@ pub fn use_threads(count: Option<usize>) -> Result<()> {
     if IS_SET.swap(true, Ordering::Relaxed) {
         return Ok(());
     }
-    let threads = count.unwrap_or_else(crate::exec::own_job::available_threads).min(threads_that_fit());
+    let threads = count.unwrap_or_else(own_job::available_threads).min(threads_that_fit());
     if let Some(asked) = count.filter(|&asked| asked > threads) {
         log::warn!("the memory limit leaves room for {threads} threads, so pmo uses those and not {asked}");
     }
-    if let Err(cause) = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global() {
+    let outcome = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+    // An error without a source only says that the pool is there already.
+    if let Some(cause) = outcome.err().filter(|cause| std::error::Error::source(cause).is_some()) {
         refuse!("cannot start {threads} threads: {cause}"; "give fewer with --threads, or raise the limit on processes or memory");
     }
     Ok(())
+}
+
+/// The default for a command that may send its decodes to a scheduler. Call it before any parallel work.
+pub fn use_default_threads(execution: Option<&Execution>) -> Result<()> {
+    let backend = execution.map_or(Backend::Local, |execution| execution.backend);
+    use_threads(Some(own_job::default_threads(backend).min(threads_that_fit())))
 }
 
 /// Expands each name to its series of files.

@@ -1,25 +1,44 @@
-//! One process at a time in a working directory. The system frees the lock however the process ends.
+//! One process at a time in a working directory. A file lock keeps out those on this host, and is freed however the
+//! process ends. On many cluster file systems other nodes do not see it, so they go by the owner's record.
+
+mod owner;
+
+pub use owner::Record as OwnerRecord;
 
 use super::state_folder;
 use crate::exec::own_job::was_requeued;
+use crate::exec::shutdown::{self, Cleanup};
 use crate::util::error::{Error, InFile, Result};
 use crate::util::files;
+use owner::{HEARTBEAT, Owner, Record, SHORT_SILENCE, record_path};
 use std::fs::{File, TryLockError};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 
-const PAUSE: Duration = Duration::from_millis(40);
+/// One refusal proves nothing: `is_held` takes the file lock for a moment, and a killed process takes one to end.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// A requeued job may start while its earlier self is being stopped. Schedulers allow that a minute or two.
+const PATIENCE_WHEN_REQUEUED: Duration = Duration::from_secs(180);
+
+/// Two hosts may replace a dead owner's record at once. After this long, each sees which of them came last.
+const SETTLING: Duration = Duration::from_millis(500);
 
 pub struct Lock {
     folder: PathBuf,
     /// Whether the working directory was made for this lock.
     made_folder: bool,
+    /// Stops the heartbeat and removes the record.
+    release: Option<Cleanup>,
     _file: File,
 }
 
 /// A command that was refused before it wrote anything leaves nothing behind.
 impl Drop for Lock {
     fn drop(&mut self) {
+        self.release.take();
         let state = state_folder(&self.folder);
         if files::names_in(&state) == ["lock"] && files::remove(&state).is_ok() && self.made_folder {
             let _ = std::fs::remove_dir(&self.folder);
@@ -31,34 +50,131 @@ fn path(folder: &Path) -> PathBuf {
     state_folder(folder).join("lock")
 }
 
+fn in_use(folder: &Path, asker: &Owner) -> Error {
+    let record = Record::read(folder);
+    let whose = record.as_ref().map(|record| format!(" ({})", record.describe())).unwrap_or_default();
+    let remote = record.filter(|record| !record.is_from_host_of(asker));
+    let advice = remote.map(|record| format!("; {}", record.takeover_advice(folder))).unwrap_or_default();
+    Error::new(format!("the working directory is in use by another run{whose}"))
+        .in_file(folder)
+        .remedy(format!("wait for that run, or choose another --working-dir{advice}"))
+}
+
+fn lock_file(folder: &Path, owner: &Owner) -> Result<File> {
+    let file = File::options().create(true).append(true).open(path(folder)).in_file(path(folder))?;
+    let (began, patience) = (Instant::now(), if was_requeued() { PATIENCE_WHEN_REQUEUED } else { PATIENCE });
+    // Any other error means a file system without locks, where the record alone decides.
+    while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        if began.elapsed() > patience {
+            return Err(in_use(folder, owner));
+        }
+        std::thread::sleep(PATIENCE / 5);
+    }
+    Ok(file)
+}
+
+/// Writes this process's record, in place of a dead owner's.
+fn claim(folder: &Path, owner: &Owner) -> Result<()> {
+    let (began, mut may_have_rival) = (Instant::now(), false);
+    while let Err(error) = owner.create_record(folder) {
+        if error.kind() != ErrorKind::AlreadyExists || began.elapsed() > 2 * PATIENCE_WHEN_REQUEUED {
+            return Err(error).in_file(record_path(folder));
+        }
+        match Record::read(folder) {
+            // Its owner has just left.
+            None => std::thread::sleep(PATIENCE),
+            Some(record) if record.is_live(folder) => {
+                let is_earlier_self = was_requeued() && record.is_from_job_of(owner);
+                if began.elapsed() > if is_earlier_self { PATIENCE_WHEN_REQUEUED } else { PATIENCE } {
+                    return Err(in_use(folder, owner));
+                }
+                std::thread::sleep(PATIENCE);
+            }
+            Some(record) if Record::read(folder).as_ref() == Some(&record) => {
+                if !record.is_from_host_of(owner) {
+                    log::info!("taking over from a run that has died ({})", record.describe());
+                    may_have_rival = true;
+                }
+                files::remove(&record_path(folder))?;
+            }
+            Some(_) => {}
+        }
+    }
+    if may_have_rival {
+        std::thread::sleep(SETTLING);
+        if is_anothers(Record::read(folder).as_ref(), owner) {
+            return Err(in_use(folder, owner));
+        }
+    }
+    Ok(())
+}
+
+fn is_anothers(record: Option<&Record>, owner: &Owner) -> bool {
+    record.and_then(|record| record.owner.as_ref()).is_some_and(|recorded| recorded != owner)
+}
+
+/// Renews the record, and tells whether the directory is still this process's. A failed write only misses a beat.
+fn beat(folder: &Path, owner: &Owner, silence: Duration) -> bool {
+    match Record::read(folder) {
+        record if is_anothers(record.as_ref(), owner) => return false,
+        // While this process was stopped, another may have come and gone.
+        None if silence > SHORT_SILENCE => return false,
+        None => _ = owner.create_record(folder),
+        Some(_) => _ = File::open(record_path(folder)).and_then(|file| file.set_modified(SystemTime::now())),
+    }
+    true
+}
+
+/// Beats until the result is dropped or a signal stops the program, and then removes the record.
+fn start_heartbeat(folder: &Path, owner: Owner) -> Result<Cleanup> {
+    // A beat holds this mutex, so that none can write the record again after its removal.
+    let is_released = Arc::new(Mutex::new(false));
+    let release = {
+        let (folder, owner, is_released) = (folder.to_owned(), owner.clone(), is_released.clone());
+        move || {
+            *is_released.lock().unwrap_or_else(PoisonError::into_inner) = true;
+            if !is_anothers(Record::read(&folder).as_ref(), &owner) {
+                let _ = files::remove(&record_path(&folder));
+            }
+        }
+    };
+    let folder = folder.to_owned();
+    let keep_beating = move || {
+        let mut last_beat = Instant::now();
+        loop {
+            std::thread::sleep(HEARTBEAT);
+            let is_released = is_released.lock().unwrap_or_else(PoisonError::into_inner);
+            if *is_released {
+                return;
+            }
+            if !beat(&folder, &owner, std::mem::replace(&mut last_beat, Instant::now()).elapsed()) {
+                break;
+            }
+        }
+        let error = Error::new("another run has taken this working directory over, so this one stops")
+            .in_file(&folder)
+            .remedy("see with `pmo status` how far that run is");
+        shutdown::abort(&error.to_string(), 1)
+    };
+    let start = || Ok(std::thread::Builder::new().spawn(keep_beating)?);
+    Ok(shutdown::start(start, release)?.1)
+}
+
 impl Lock {
     pub fn acquire(folder: &Path) -> Result<Self> {
-        let made_folder = !folder.exists();
+        let (made_folder, owner) = (!folder.exists(), Owner::this_process(folder));
         files::create_folder(&state_folder(folder))?;
-        let file = File::options().create(true).append(true).open(path(folder)).in_file(path(folder))?;
-        // `is_held` takes the lock for a moment, so one refusal proves nothing.
-        // A requeued job may start while its earlier self is still being stopped.
-        let patience = if was_requeued() { Duration::from_secs(180) } else { Duration::from_millis(200) };
-        for _ in 0..patience.div_duration_f32(PAUSE).round() as u32 {
-            match file.try_lock() {
-                Err(TryLockError::WouldBlock) => {
-                    std::thread::sleep(PAUSE);
-                    continue;
-                }
-                Err(TryLockError::Error(cause)) => log::warn!(
-                    "this file system has no locks ({cause}), so a second run in {} would go unnoticed",
-                    folder.display()
-                ),
-                Ok(()) => {}
-            }
-            return Ok(Self { folder: folder.to_owned(), made_folder, _file: file });
-        }
-        Err(Error::new("the working directory is in use by another run")
-            .in_file(folder)
-            .remedy("wait for that run, or choose another --working-dir"))
+        let mut lock =
+            Self { folder: folder.to_owned(), made_folder, release: None, _file: lock_file(folder, &owner)? };
+        claim(folder, &owner)?;
+        lock.release = Some(start_heartbeat(folder, owner)?);
+        Ok(lock)
     }
 
+    /// Whether a process on any host works in the directory.
     pub fn is_held(folder: &Path) -> bool {
-        File::open(path(folder)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        let is_locked = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        File::open(path(folder)).is_ok_and(is_locked)
+            || Record::read(folder).is_some_and(|record| record.is_live(folder))
     }
 }

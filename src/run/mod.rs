@@ -16,7 +16,7 @@ mod starting_copy;
 mod tuner;
 
 pub use directory::{Run, moving_note, state_folder};
-pub use lock::Lock;
+pub use lock::{Lock, OwnerRecord};
 pub use manifest::{Decode, Manifest};
 pub use preference::{Chosen, fit_preference, verify_preference};
 pub use resume::{Recovery, check_unchanged};

@@ -55,6 +55,13 @@ impl SystemSettings {
     }
 
     /// Where decodes run, if other programs make them.
+    pub fn execution(&self) -> Option<&Execution> {
+        match self {
+            Self::Moses(moses) => Some(&moses.execution),
+            Self::List(_) => None,
+        }
+    }
+
     pub fn execution_mut(&mut self) -> Option<&mut Execution> {
         match self {
             Self::Moses(moses) => Some(&mut moses.execution),

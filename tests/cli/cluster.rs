@@ -1,56 +1,9 @@
 //! Runs on real Slurm and real Grid Engine. Each test has a private cluster of four slots.
 
-use crate::cluster_support::{DECODES, Rig, TUNE, inside_cluster, wait_for_end_of, wait_until};
+use crate::cluster_support::{DECODES, Rig, TUNE, wait_for_end_of};
 use crate::manual;
+use crate::schedulers::{Cluster, on_both_schedulers};
 use crate::support::repository;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Cluster {
-    Slurm,
-    Sge,
-}
-
-impl Cluster {
-    fn pick<T>(self, slurm: T, sge: T) -> T {
-        if self == Self::Slurm { slurm } else { sge }
-    }
-
-    fn name(self) -> &'static str {
-        self.pick("slurm", "sge")
-    }
-
-    fn shards(self, count: usize) -> String {
-        format!("--backend {} --jobs {count} --file-wait 1", self.name())
-    }
-
-    fn queue(self, rig: &Rig) -> String {
-        rig.run(self.pick("squeue --noheader", "qstat -s a")).ok().stdout
-    }
-
-    #[track_caller]
-    fn wait_for_empty_queue(self, rig: &Rig) {
-        wait_until("an empty queue", || self.queue(rig).is_empty());
-    }
-
-    /// The command that submits pmo with the job script.
-    fn submission(self, flags: &str, options: &str) -> String {
-        let script = repository(&format!("scripts/{}-job.sh", self.name()));
-        format!("{} {flags} '{}' {TUNE} {options}", self.pick("sbatch", "qsub"), script.display())
-    }
-
-    fn cancel_task(self, rig: &Rig, job: usize, task: usize) {
-        rig.run(&self.pick(format!("scancel {job}_{task}"), format!("qdel {job} -t {task}"))).ok();
-    }
-
-    /// Slurm makes a requeued job wait, which a test need not.
-    fn requeue(self, rig: &Rig, slurm_id: &str, sge_id: &str) {
-        rig.run(&self.pick(format!("scontrol requeue {slurm_id}"), format!("qmod -rj {sge_id}"))).ok();
-        if self == Self::Slurm {
-            let hurry = format!("scontrol update JobId={slurm_id} StartTime=now");
-            wait_until("the requeue", || rig.run(&hurry).status == Some(0));
-        }
-    }
-}
 
 fn shards_give_the_local_result_and_shell_characters_stay_text(cluster: Cluster, rig: &Rig) {
     let (folder, text) = ("w $(touch ran) `touch ran` \"%j,a:b;é", "a b;$(touch ran)");
@@ -224,31 +177,6 @@ fn the_submission_in_the_manual_finishes_a_run(cluster: Cluster, rig: &Rig) {
     cluster.wait_for_empty_queue(rig);
     assert_eq!(rig.scores("work").len(), 12, "{}", rig.read("pmo-1.log"));
     assert_eq!(rig.calls().len(), 11 + 20);
-}
-
-/// Makes each scenario a test on each scheduler, which must leave no job in the queue.
-macro_rules! on_both_schedulers {
-    ($($scenario:ident,)*) => {
-        on_both_schedulers!(slurm Slurm $($scenario)*);
-        on_both_schedulers!(sge Sge $($scenario)*);
-    };
-    ($module:ident $cluster:ident $($scenario:ident)*) => {
-        mod $module {
-            use super::*;
-            $(
-                #[test]
-                #[ignore = "needs PMO_TEST_CLUSTERS and root"]
-                fn $scenario() {
-                    let test = concat!("cluster::", stringify!($module), "::", stringify!($scenario));
-                    inside_cluster(Cluster::$cluster.name(), test, || {
-                        let rig = Rig::new();
-                        super::$scenario(Cluster::$cluster, &rig);
-                        assert_eq!(Cluster::$cluster.queue(&rig), "");
-                    });
-                }
-            )*
-        }
-    };
 }
 
 on_both_schedulers! {

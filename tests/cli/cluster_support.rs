@@ -1,6 +1,6 @@
 //! A tiny tuning run whose decoder can be made to misbehave, and ways to watch it while it runs.
 
-use crate::support::{Outcome, Sandbox, repository, required};
+use crate::support::{Outcome, Sandbox, required};
 use serde_json::Value;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
@@ -113,6 +113,19 @@ impl Rig {
         self.run("pmo status pmo-work --json").json()
     }
 
+    /// Waits until `status` prints these words.
+    #[track_caller]
+    pub fn wait_for_status(&self, words: &str) {
+        wait_until(words, || self.run("pmo status pmo-work").stdout.contains(words));
+    }
+
+    #[track_caller]
+    pub fn wait_for_log(&self, words: &str) {
+        wait_until(words, || {
+            std::fs::read_to_string(self.path("pmo-work/pmo.log")).is_ok_and(|log| log.contains(words))
+        });
+    }
+
     #[track_caller]
     pub fn wait_for_finished_shards(&self, count: usize) {
         wait_until("finished shards", || self.status()["shards"]["done"] == count);
@@ -173,17 +186,4 @@ pub fn wait_for_end_of(pid: u32) {
 #[track_caller]
 pub fn require_root() {
     required("PMO_TEST_CLUSTERS");
-}
-
-/// Runs the test of this name once more, inside a private cluster, and there calls `body`.
-pub fn inside_cluster(backend: &str, test: &str, body: impl FnOnce()) {
-    if std::env::var_os("PMO_TEST_INSIDE_CLUSTER").is_some() {
-        return body();
-    }
-    require_root();
-    let state = tempfile::tempdir().unwrap();
-    let mut cluster = Command::new(repository(&format!("scripts/{backend}-local.sh")));
-    cluster.arg(state.path()).arg("--").arg(std::env::current_exe().unwrap()).args(["--ignored", "--exact", test]);
-    let outcome = Outcome::of(cluster.env("PMO_TEST_INSIDE_CLUSTER", "1").env("CLUSTER_SLOTS", "4")).ok();
-    assert!(outcome.stdout.contains(" 1 passed"), "{}", outcome.stdout);
 }

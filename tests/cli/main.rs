@@ -2,6 +2,7 @@
 
 mod changes;
 mod cluster;
+mod cluster_limits;
 mod cluster_support;
 mod compare;
 mod damage;
@@ -23,13 +24,16 @@ mod manual;
 mod mishaps;
 mod online;
 mod optimizers;
+mod other_nodes;
 mod own_files;
 mod peers;
 mod programs;
 mod programs_optimizers;
+mod queues;
 mod replay;
 mod report;
 mod rerank;
+mod schedulers;
 mod score;
 mod shards;
 mod status;

@@ -66,6 +66,18 @@ fn a_kept_list_that_has_lost_its_last_line_is_decoded_again() {
 }
 
 #[test]
+fn a_kept_list_with_a_changed_digit_is_decoded_again_and_a_damaged_note_is_ignored() {
+    let rig = Rig::new();
+    rig.mishap("if ((shard == 1)) && once first; then exit 1; fi");
+    rig.tune("--jobs 3 --retries 0").refused(&["status 1"]);
+    rig.run("cd pmo-work/pmo-state/decoding; sed -i '1y/1234/2341/' */shard0-*.raw; truncate -s 9 job.json").ok();
+    assert!(rig.status()["shards"].is_null());
+    rig.run("pmo tune --continue").ok();
+    rig.assert_same("pmo-work");
+    assert_eq!(rig.repeats(3), [1, 1, 0]);
+}
+
+#[test]
 fn the_number_of_shards_may_change_when_a_run_continues() {
     let rig = Rig::new();
     rig.mishap("if ((decode == 1 && shard == 1)) && once first; then exit 1; fi");

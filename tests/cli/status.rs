@@ -114,11 +114,12 @@ fn check_tells_whether_a_stored_run_can_continue() {
 fn a_disk_too_small_for_one_list_is_refused_before_any_decode() {
     require_root();
     let rig = Rig::new();
-    for rest in ["--check", ""] {
+    // A run's record of its owner takes one page.
+    for (rest, free) in [("--check", "16.00 KiB of free disk space"), ("", "12.00 KiB of free disk space")] {
         let script = format!(
             "mkdir -p disk && mount -t tmpfs -o size=16k small disk && pmo {TUNE} --working-dir disk/work {rest}"
         );
-        rig.run(&format!("unshare --mount bash -c '{script}'")).refused(&["16.00 KiB of free disk space"]);
+        rig.run(&format!("unshare --mount bash -c '{script}'")).refused(&[free]);
     }
     assert!(rig.calls().is_empty());
 }

@@ -1,10 +1,13 @@
 //! Filtering the model for the development set, with Moses' own script.
 
 use crate::compat::getopt::Parsed;
+use crate::exec::backend::{Backend, Execution};
 use crate::exec::process::{self, Supervised};
+use crate::exec::progress::cancel_leftover_job;
+use crate::exec::shards::ShardRunner;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
-use crate::run::state_folder;
+use crate::run::{Run, state_folder};
 use crate::system::moses::{MosesSettings, stamp_models};
 use crate::text::corpus::{Corpus, read_lines};
 use crate::util::error::{Error, InFile, Result, refuse};
@@ -13,6 +16,7 @@ use crate::util::fingerprint::content_name;
 use crate::util::outputs::unused_path;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 pub struct Filter {
     command: Vec<String>,
@@ -23,6 +27,38 @@ pub struct Filter {
 /// Moses' filter pastes paths into shell commands and configs without quoting them.
 fn is_plain(path: &Path) -> bool {
     text_of(path).chars().all(|letter| letter.is_alphanumeric() || "/._-+,:@".contains(letter))
+}
+
+/// Where the filter's two streams go.
+struct Streams {
+    output: PathBuf,
+    log: PathBuf,
+}
+
+fn run_here(words: &[String], decoder: &MosesSettings, streams: &Streams) -> Result<i32> {
+    let create = |path: &Path| File::create(path).in_file(path);
+    let mut shell = process::command_in(&decoder.folder, words);
+    shell.stdout(create(&streams.output)?).stderr(create(&streams.log)?);
+    Ok(process::status_code(Supervised::spawn(&mut shell)?.child.wait()?))
+}
+
+/// Filtering reads whole tables, which is no work for a head node. Moses' driver queues it too.
+fn run_queued(words: &[String], decoder: &MosesSettings, streams: &Streams, folder: &Path) -> Result<i32> {
+    let (execution, scratch) = (Execution { timeout: None, ..decoder.execution.clone() }, Run::scratch(folder));
+    let [output, log] = [&streams.output, &streams.log].map(|path| process::quote_path(path));
+    let runner = ShardRunner::new(&execution, 1, &decoder.folder, &scratch, "filter")?;
+    let status = runner.run_command(&format!("{} >{output} 2>{log}", process::join(words)))?;
+    // A shared file system may show the result late. Listing a folder makes it look again.
+    let is_visible = || {
+        files::names_in(folder);
+        files::names_in(&folder.join("filtered")).iter().any(|name| name == "moses.ini")
+    };
+    let began = Instant::now();
+    while status == 0 && !is_visible() && began.elapsed() < execution.file_wait() {
+        process::pause(began, execution.longest_pause());
+    }
+    let _ = files::remove(&scratch);
+    Ok(status)
 }
 
 impl Filter {
@@ -79,6 +115,8 @@ impl Filter {
         if config.starts_with(&target) || clean[0].contains(&format!("={}/", target.display())) {
             refuse!("the config or its models lie in {}, which filtering would replace", target.display(); "use --no-filter-phrase-table");
         }
+        // A killed run's filter may still be writing there.
+        cancel_leftover_job(&Run::scratch(folder));
         if stored.is_none() && target.exists() {
             std::fs::rename(&target, unused_path(folder, "previous-filtered")).in_file(&target)?;
         }
@@ -97,17 +135,17 @@ impl Filter {
             }));
         }
         log::info!("filtering: {}", process::join(&words));
-        let [output_path, log_path] = ["out", "err"].map(|kind| folder.join("filterphrases").with_extension(kind));
-        let mut shell = process::command_in(&decoder.folder, &words);
-        shell
-            .stdout(File::create(&output_path).in_file(&output_path)?)
-            .stderr(File::create(&log_path).in_file(&log_path)?);
-        let problem = match process::status_code(Supervised::spawn(&mut shell)?.child.wait()?) {
+        let streams = Streams { output: folder.join("filterphrases.out"), log: folder.join("filterphrases.err") };
+        let status = match decoder.execution.backend {
+            Backend::Local => run_here(&words, decoder, &streams)?,
+            _ => run_queued(&words, decoder, &streams, folder)?,
+        };
+        let problem = match status {
             0 if filtered.exists() => return files::write(&stamp_path, stamp).map(|()| filtered),
             0 => "wrote no filtered/moses.ini".to_owned(),
             code => process::describe_status(code),
         };
-        let tail = File::open(log_path).map(|mut log| process::tail(&mut log)).unwrap_or_default();
+        let tail = File::open(streams.log).map(|mut log| process::tail(&mut log)).unwrap_or_default();
         Err(Error::new(format!("the filter `{}` {problem}", process::join(&words)))
             .detail(tail)
             .remedy("check --filtercmd and --rootdir, or use --no-filter-phrase-table"))

@@ -163,7 +163,11 @@ impl Request {
         if own.quiet {
             logging::be_quiet();
         }
-        options::use_threads(threads(parsed)?.or(threads(&passed.mert)?))?;
+        let execution = execution(parsed, &own)?;
+        match threads(parsed)?.or(threads(&passed.mert)?) {
+            Some(count) => options::use_threads(Some(count))?,
+            None => options::use_default_threads(Some(&execution))?,
+        }
         let folder = files::resolve(parsed.text("working-dir").unwrap_or("mert-work"))?;
         let mut settings = Settings {
             source: Some(files::resolve(input)?),
@@ -212,7 +216,7 @@ impl Request {
             config: files::resolve(config)?,
             nbest: parsed.number("nbest", 0..=usize::MAX)?.unwrap_or(100),
             input_type: parsed.number("inputtype", 0..=3)?,
-            execution: execution(parsed, &own)?,
+            execution,
             drop_in,
         };
         decoder.check()?;

@@ -52,7 +52,7 @@ const MOSES: &str = "
     --prev-aggregate-nbestlist N: pool only this many earlier lists; -1 is all
     --historic-interpolation SHARE: of new weights against old, from iteration 4
     --predictable-seeds: always so
-    --threads N: pmo's own, not the decoder's (all)
+    --threads N: pmo's own, not the decoder's (all; a few on a head node)
     The loop
     --maximum-iterations N: the most fits; 0 is no limit (25)
     --return-best-dev: keep the best decode; always so without --classic

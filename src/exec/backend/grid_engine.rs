@@ -1,19 +1,100 @@
-//! Grid Engine, through `qsub`, `qstat` and `qdel`.
+//! Grid Engine, through `qsub`, `qstat`, `qalter` and `qdel`.
 
-use super::scheduler::{Scheduler, run};
+use super::client::{Reply, ask};
+use super::listing::{Listing, State, Task};
+use super::scheduler::{Refusal, Scheduler, mentions_any};
 use crate::util::error::{Error, Result};
 use std::process::Command;
 
-pub struct GridEngine;
+pub struct GridEngine {
+    /// `None` leaves it to the environment.
+    pub cell: Option<String>,
+}
 
-/// A task in an error state, such as `Eqw`, would wait for ever, and so counts as gone.
-fn lists_live_task(xml: &str, name: &str) -> Result<bool> {
+/// The status with which `qsub` asks to be tried again later.
+const TRY_AGAIN: i32 = 25;
+
+/// An explanation has a line for every queue of the cluster, and the first few tell the story.
+const MOST_LINES_QUOTED: usize = 3;
+
+/// A line of the listing.
+struct Entry {
+    name: String,
+    /// Such as `r`, `hqw` or `Eqw`.
+    letters: String,
+    number: Option<usize>,
+}
+
+fn parse_entries(xml: &str) -> Result<Vec<Entry>> {
     let listing =
         roxmltree::Document::parse(xml).map_err(|cause| Error::new(format!("cannot read `qstat -xml`: {cause}")))?;
-    Ok(listing.descendants().filter(|node| node.has_tag_name("job_list")).any(|task| {
-        let field = |tag: &str| task.children().find(|child| child.has_tag_name(tag))?.text();
-        field("JB_name") == Some(name) && !field("state").is_some_and(|state| state.contains('E'))
-    }))
+    let entry = |node: roxmltree::Node| {
+        let field = |tag: &str| node.children().find(|child| child.has_tag_name(tag))?.text().map(str::to_owned);
+        let number = field("tasks").and_then(|tasks| tasks.parse().ok());
+        Some(Entry { name: field("JB_name")?, letters: field("state").unwrap_or_default(), number })
+    };
+    Ok(listing.descendants().filter(|node| node.has_tag_name("job_list")).filter_map(entry).collect())
+}
+
+impl Entry {
+    /// A task in an error state would wait for ever, and so has failed.
+    fn state(&self) -> State {
+        match &self.letters {
+            letters if letters.contains('E') => State::Failed,
+            letters if letters.contains(['q', 's', 'S', 'T']) => State::Waiting,
+            _ => State::Running,
+        }
+    }
+
+    /// `details` is what `qstat -j` prints.
+    fn to_task(&self, details: &str) -> Task {
+        let state = self.state();
+        let label = if state == State::Failed { "error reason" } else { "scheduling info" };
+        let explanation = details.lines().find_map(|line| Some(line.strip_prefix(label)?.split_once(':')?.1.trim()));
+        // Most sites do not collect the scheduler's messages, and `qstat` then says so.
+        let reason = match explanation.filter(|text| !text.contains("turned off")) {
+            Some(text) => format!("{} ({text})", self.letters),
+            None => self.letters.clone(),
+        };
+        Task { number: self.number, state, reason }
+    }
+}
+
+/// Reads the report of `qalter -w v`. That check ignores measured values such as `mem_free`, and calls them unknown.
+fn parse_obstacle(report: &str) -> Option<String> {
+    if !report.contains("no suitable queues") || mentions_any(report, &["unknown resource", "no value"]) {
+        return None;
+    }
+    let causes = report.lines().filter(|line| !line.starts_with("verification")).take(MOST_LINES_QUOTED);
+    Some(["no suitable queues"].into_iter().chain(causes).collect::<Vec<_>>().join("; "))
+}
+
+impl GridEngine {
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.envs(self.cell.iter().map(|cell| ("SGE_CELL", cell)));
+        command
+    }
+
+    /// The plain listing cuts names short, and `sge_qstat` files change its columns, states and users.
+    /// `qstat` itself puts the user's name for `$user`.
+    fn user_entries(&self) -> Result<Vec<Entry>> {
+        let reply = ask(self.command("qstat").args(["-xml", "-s", "a", "-u", "$user"]))?;
+        // It fails without a word if such a file selects no queue at all.
+        if reply.status == 1 && reply.message().is_empty() {
+            return Ok(Vec::new());
+        }
+        parse_entries(&reply.output()?)
+    }
+
+    /// What `qstat -j` says of a job's name or id; `None` if there is no such job.
+    fn details(&self, job: &str) -> Result<Option<String>> {
+        let reply = ask(self.command("qstat").args(["-j", job]))?;
+        if reply.message().contains("do not exist") {
+            return Ok(None);
+        }
+        Ok(Some(reply.output()?).filter(|details| details.contains("job_number:")))
+    }
 }
 
 impl Scheduler for GridEngine {
@@ -31,8 +112,12 @@ impl Scheduler for GridEngine {
     }
 
     fn unusable_flag<'a>(&self, flags: &'a [String]) -> Option<&'a String> {
-        let is_unusable = |pair: &&[String]| matches!(&*pair[0], "-sync" | "-b") && pair[1].starts_with(['y', 'Y']);
-        flags.windows(2).find(is_unusable).map(|pair| &pair[0])
+        let is_unusable = |pair: &&[String]| match &*pair[0] {
+            "-sync" | "-b" => pair[1].starts_with(['y', 'Y']),
+            "-w" => pair[1] == "v" || pair[1] == "p",
+            _ => false,
+        };
+        flags.windows(2).find(is_unusable).map(|pair| &pair[0]).or(flags.iter().find(|flag| *flag == "-verify"))
     }
 
     fn trial_flag(&self) -> &'static str {
@@ -40,21 +125,70 @@ impl Scheduler for GridEngine {
     }
 
     /// No path is passed, since commas and colons in one mean other things here. An empty `-C` keeps
-    /// the script from being searched for directives.
+    /// the script from being searched for directives. `-b n` and `-now n` override `sge_request` files.
     fn submit_command(&self, name: &str, tasks: usize, flags: &[String]) -> Command {
-        let mut qsub = Command::new(self.submit_program());
-        qsub.args(["-V", "-S", "/bin/sh", "-C", "", "-wd", "/", "-o", "/dev/null", "-e", "/dev/null"]);
-        qsub.args(flags).args(["-N", name, "-t", &format!("1-{tasks}")]);
+        // `-clear` undoes all flags before it, so pmo's come after it.
+        let (cleared, kept) = flags.split_at(flags.iter().rposition(|flag| flag == "-clear").map_or(0, |at| at + 1));
+        let mut qsub = self.command(self.submit_program());
+        qsub.args(cleared).args(["-V", "-S", "/bin/sh", "-C", "", "-wd", "/", "-o", "/dev/null", "-e", "/dev/null"]);
+        qsub.args(["-now", "n", "-sync", "n"]).args(kept).args(["-b", "n", "-N", name, "-t", &format!("1-{tasks}")]);
         qsub
     }
 
-    /// The plain listing cuts names short, and `.sge_qstat` files change its columns and states.
-    fn is_queued(&self, name: &str) -> Result<bool> {
-        lists_live_task(&run(Command::new("qstat").args(["-xml", "-s", "a"]), "")?, name)
+    /// In Grid Engine 8.1, a `-sync y` in an `sge_request` file wins over a later `-sync n` or `-clear`.
+    fn submission_may_block(&self) -> bool {
+        true
+    }
+
+    fn classify(&self, refused: &Reply) -> Refusal {
+        let says = |signs: &[&str]| mentions_any(&refused.message(), signs);
+        if says(&["allowed per user"]) {
+            Refusal::UserLimit
+        } else if says(&["commlib", "unable to send", "failed receiving", "unable to contact"]) {
+            Refusal::Outage
+        } else if refused.status == TRY_AGAIN {
+            Refusal::FullQueue
+        } else {
+            Refusal::BadRequest
+        }
+    }
+
+    fn counts_tasks_as_jobs(&self) -> bool {
+        false
+    }
+
+    fn list(&self, name: &str) -> Result<Listing> {
+        let entries: Vec<Entry> = self.user_entries()?.into_iter().filter(|entry| entry.name == name).collect();
+        let has = |state| entries.iter().any(|entry| entry.state() == state);
+        let needs_details = has(State::Failed) || !has(State::Running);
+        let details = if needs_details { self.details(name).ok().flatten() } else { None };
+        // A queue named in an `sge_qstat` file hides jobs from the listing, but not from `qstat -j`.
+        if let Some(details) = details.as_deref().filter(|_| entries.is_empty()) {
+            let task = if details.contains("\nerror reason") {
+                Entry { name: name.to_owned(), letters: "Eqw".to_owned(), number: None }.to_task(details)
+            } else {
+                Task { number: None, state: State::Waiting, reason: "it is queued or running".to_owned() }
+            };
+            return Ok(Listing(vec![task]));
+        }
+        Ok(Listing(entries.iter().map(|entry| entry.to_task(details.as_deref().unwrap_or_default())).collect()))
+    }
+
+    fn obstacle(&self, name: &str) -> Option<String> {
+        let reply = ask(self.command("qalter").args(["-w", "v", name])).ok()?;
+        parse_obstacle(&(reply.stdout + &reply.stderr))
+    }
+
+    fn count_user_jobs(&self) -> Result<usize> {
+        Ok(self.user_entries()?.len())
+    }
+
+    fn is_active(&self, id: &str) -> Result<bool> {
+        Ok(self.details(id)?.is_some())
     }
 
     fn cancel(&self, name: &str) {
         // The job may be gone already.
-        let _ = run(Command::new("qdel").arg(name), "");
+        let _ = ask(self.command("qdel").arg(name));
     }
 }

@@ -10,7 +10,7 @@ pub struct Processes(Vec<Supervised>);
 impl Processes {
     pub fn start(tasks: &[String]) -> Result<Self> {
         let start = |task: &String| {
-            // On stdin, since many weights would not fit in one argument.
+            // The script goes to stdin, since many weights would not fit in one argument.
             let script = input_file(task)?;
             Supervised::spawn(Command::new("/bin/sh").stdin(script).stdout(Stdio::null()).stderr(Stdio::null()))
         };
@@ -19,6 +19,10 @@ impl Processes {
 }
 
 impl Job for Processes {
+    fn tasks(&self) -> usize {
+        self.0.len()
+    }
+
     fn is_running(&mut self) -> Result<bool> {
         Ok(self.0.iter_mut().any(|process| matches!(process.child.try_wait(), Ok(None))))
     }
