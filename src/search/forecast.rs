@@ -4,7 +4,6 @@ use super::cross_validation::split_into_folds;
 use super::strategy::online::{point_for, preference_of};
 use super::{Evaluation, Session, Strategy};
 use crate::metric::{MetricSet, Translations};
-use crate::objective::pareto;
 use crate::optimizer::line_search::advance;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +12,8 @@ pub const USUAL_FOLDS: usize = 5;
 pub const TEST_SENTENCES: usize = 1000;
 /// The standard errors to either side that hold 90% of a normal distribution.
 const HALF_WIDTH: f64 = 1.645;
+/// In standard errors. It is wider than one test needs, since the leader is the luckiest of several points.
+const CLEAR_LEAD: f64 = 2.5;
 
 /// Scores as they are printed, each with half the width of its 90% interval.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -119,20 +120,19 @@ fn bias_of_pool(session: &Session) -> Vec<f64> {
 struct Judged {
     iteration: usize,
     preference: Option<Vec<f64>>,
-    is_on_frontier: bool,
     /// As expected on new text.
     gains: Vec<f64>,
     jackknife: Jackknife,
 }
 
-/// Of the frontier, the point that was fitted for the main preference, unless another leads it by more than noise.
-/// `None` if none is expected to beat the start.
+/// The point that was fitted for the main preference, unless another leads it by more than noise. `None` if no point
+/// is expected to beat the start.
 fn recommend<'a>(start: &Judged, others: &'a [Judged], main: &[f64]) -> Option<&'a Judged> {
     let value = |point: &Judged| merit(&point.gains, main);
-    let helpful = || others.iter().filter(|point| point.is_on_frontier && value(point) > value(start));
+    let helpful = || others.iter().filter(|point| value(point) > value(start));
     let leader = helpful().max_by(|a, b| value(a).total_cmp(&value(b)))?;
     let is_level = |point: &&Judged| {
-        value(leader) - value(point) <= HALF_WIDTH * leader.jackknife.minus(&point.jackknife).standard_error(main)
+        value(leader) - value(point) <= CLEAR_LEAD * leader.jackknife.minus(&point.jackknife).standard_error(main)
     };
     Some(helpful().rfind(|point| point.preference.as_deref() == Some(main)).filter(is_level).unwrap_or(leader))
 }
@@ -163,14 +163,7 @@ impl Forecast {
             if !point.is_decoded() {
                 gains = advance(&gains, &bias, -1.0);
             }
-            let is_on_frontier = !own.iter().any(|&other| pareto::dominates(&decoded[other], &decoded[iteration]));
-            Judged {
-                iteration,
-                preference,
-                is_on_frontier,
-                gains,
-                jackknife: Jackknife::of(metrics, &point.translations),
-            }
+            Judged { iteration, preference, gains, jackknife: Jackknife::of(metrics, &point.translations) }
         };
         let judged: Vec<Judged> = own.iter().map(judge).collect();
         let (start, others) = judged.split_first()?;
