@@ -39,7 +39,9 @@ def decode_lists(bench: Bench, metrics: str) -> list[Path]:
         files: list[str | Path] = ["all.src", "all.ref", decoder, bench.config]
         options = ["--metrics", metrics, *method.split(), *where.split()]
         run([bench.pmo, "mert-moses", *files, *options], bench.folder)
-    return sorted((bench.folder / "lists").glob("*.best100.out.gz"))
+    # The start's list comes first: later rankings were tuned on the held-out sentences too.
+    lists = (bench.folder / "lists").glob("*.best100.out.gz")
+    return sorted(lists, key=lambda path: (path.name.startswith("final"), path.name))
 
 
 def dense_values(features: str) -> dict[str, float]:

@@ -268,6 +268,9 @@ impl Trial {
         let sandbox = tiny::system();
         sandbox.script("metric", r#"while read -r line; do [ -z "$line" ] || echo 0.5; done"#);
         sandbox.script("slow", "exec sleep 0.5");
+        // A real scheduler on the PATH must not get these jobs.
+        sandbox.script("bin/sbatch", "echo 'sbatch: refused' >&2; exit 1");
+        ["squeue", "scancel", "scontrol", "sinfo"].iter().for_each(|name| sandbox.script(&format!("bin/{name}"), ":"));
         sandbox.script("fails", r#"./decoder "$@"; [[ $* = *-show-weights* ]] || exit 3"#);
         sandbox.script(
             "root/training/filter-model-given-input.pl",
@@ -289,7 +292,7 @@ impl Trial {
         };
         let folders = "done damaged elsewhere pmo-work pmo-comparison mert-work chosen.ini";
         let outcome = self.sandbox.run(&format!(
-            "rm -rf {folders}; cp -a clean/* .; : > calls; cp lm.arpa.gz lm; {before}
+            "PATH=$PWD/bin:$PATH; rm -rf {folders}; cp -a clean/* .; : > calls; cp lm.arpa.gz lm; {before}
              {command}; status=$?; mv lm lm.arpa.gz
              cat calls; find {folders} 2> /dev/null | sort | tee names; grep weights.json names | xargs -r cat
              grep run.json names | xargs -r grep -h nrefs; exit $status"
