@@ -4,6 +4,7 @@ use super::cross_validation::split_into_folds;
 use super::strategy::online::{point_for, preference_of};
 use super::{Evaluation, Session, Strategy};
 use crate::metric::{MetricSet, Translations};
+use crate::objective::pareto;
 use crate::optimizer::line_search::advance;
 use serde::{Deserialize, Serialize};
 
@@ -120,6 +121,7 @@ fn bias_of_pool(session: &Session) -> Vec<f64> {
 struct Judged {
     iteration: usize,
     preference: Option<Vec<f64>>,
+    decoded: Vec<f64>,
     /// As expected on new text.
     gains: Vec<f64>,
     jackknife: Jackknife,
@@ -134,7 +136,14 @@ fn recommend<'a>(start: &Judged, others: &'a [Judged], main: &[f64]) -> Option<&
     let is_level = |point: &&Judged| {
         value(leader) - value(point) <= CLEAR_LEAD * leader.jackknife.minus(&point.jackknife).standard_error(main)
     };
-    Some(helpful().rfind(|point| point.preference.as_deref() == Some(main)).filter(is_level).unwrap_or(leader))
+    let is_main = |point: &&Judged| point.preference.as_deref() == Some(main);
+    let Some(own) = helpful().rfind(is_main).filter(is_level) else { return Some(leader) };
+    // A mixture that is mostly this point is about as good on new text, so there the Pareto-optimal one is kept.
+    let stands_in = |point: &&Judged| {
+        let is_mostly_own = point.preference.as_ref().is_some_and(|shares| merit(shares, main) > 0.5);
+        is_mostly_own && value(point) > value(own) && pareto::dominates(&point.decoded, &own.decoded)
+    };
+    Some(helpful().rfind(stands_in).unwrap_or(own))
 }
 
 impl Forecast {
@@ -163,7 +172,13 @@ impl Forecast {
             if !point.is_decoded() {
                 gains = advance(&gains, &bias, -1.0);
             }
-            Judged { iteration, preference, gains, jackknife: Jackknife::of(metrics, &point.translations) }
+            Judged {
+                iteration,
+                preference,
+                decoded: decoded[iteration].clone(),
+                gains,
+                jackknife: Jackknife::of(metrics, &point.translations),
+            }
         };
         let judged: Vec<Judged> = own.iter().map(judge).collect();
         let (start, others) = judged.split_first()?;

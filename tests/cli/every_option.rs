@@ -270,7 +270,7 @@ impl Trial {
         sandbox.script("slow", "exec sleep 0.5");
         // A real scheduler on the PATH must not get these jobs.
         sandbox.script("bin/sbatch", "echo 'sbatch: refused' >&2; exit 1");
-        ["squeue", "scancel", "scontrol", "sinfo"].iter().for_each(|name| sandbox.script(&format!("bin/{name}"), ":"));
+        ["squeue", "scancel"].iter().for_each(|name| sandbox.script(&format!("bin/{name}"), ":"));
         sandbox.script("fails", r#"./decoder "$@"; [[ $* = *-show-weights* ]] || exit 3"#);
         sandbox.script(
             "root/training/filter-model-given-input.pl",
