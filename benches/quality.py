@@ -27,7 +27,9 @@ METHODS = ["default", "sweep", *OPTIMISERS]
 
 def decode_lists(bench: Bench, metrics: str) -> list[Path]:
     for kind in ["src", "ref"]:
-        texts = [(bench.system / f"{name}.{kind}").read_text() for name in ["dev", "test"]]
+        texts = [
+            (bench.system / f"{name}.{kind}").read_text() for name in ["dev", "test"]
+        ]
         (bench.folder / f"all.{kind}").write_text("".join(texts))
     if not (bench.folder / "lists/moses.ini").exists():
         decoder = bench.peer("moses")
@@ -75,7 +77,8 @@ class MergedList:
         rows = [row for hypotheses in self.sentences for row in hypotheses]
         self.names = list(dense_values(rows[0][1]))
         values = [
-            [word for word in features.split() if word[-1] != "="] for _, features in rows
+            [word for word in features.split() if word[-1] != "="]
+            for _, features in rows
         ]
         self.dense = np.array(values, dtype=float)
         self.ends = np.cumsum([len(hypotheses) for hypotheses in self.sentences])
@@ -136,7 +139,9 @@ class Split:
         references = [self.merged.references[at] for at in self.held_out]
         (folder / "rest.out").write_text("\n".join(texts) + "\n")
         (folder / "rest.ref").write_text("\n".join(references) + "\n")
-        scores = self.pmo(f"score --refs rest.ref --metrics {self.metrics} --json rest.out")
+        scores = self.pmo(
+            f"score --refs rest.ref --metrics {self.metrics} --json rest.out"
+        )
         return [metric["score"] for metric in json.loads(scores).values()]
 
     def measure(self, method: str, seed: int) -> dict[str, float]:
@@ -148,7 +153,9 @@ class Split:
             figures[f"{method}: {second} at its end"] = self.score(second)[1]
         if expected := point["expected"]:
             figures[f"{method}: expected {first}"] = expected["scores"][0]
-            for name, score, (low, high) in zip([first, second], scores, expected["intervals"]):
+            for name, score, (low, high) in zip(
+                [first, second], scores, expected["intervals"]
+            ):
                 figures[f"{method}: {name} within its interval"] = low <= score <= high
         return figures
 
@@ -156,15 +163,21 @@ class Split:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("system", type=Path, help="has moses.ini, dev.* and test.*")
-    parser.add_argument("folder", type=Path, help="where the lists are decoded and kept")
+    parser.add_argument(
+        "folder", type=Path, help="where the lists are decoded and kept"
+    )
     parser.add_argument("--peers", type=Path, action="append", default=[])
     release = Path(__file__).parent.parent / "target/release/pmo"
     parser.add_argument("--pmo", type=Path, default=release)
     parser.add_argument("--metrics", default="bleu,ribes", help="two of them")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 300, 1000])
-    parser.add_argument("--splits", type=int, nargs="+", default=[16, 10, 6], help="for each size")
-    parser.add_argument("--sparse", action="store_true", help="add a feature for each word")
+    parser.add_argument(
+        "--splits", type=int, nargs="+", default=[16, 10, 6], help="for each size"
+    )
+    parser.add_argument(
+        "--sparse", action="store_true", help="add a feature for each word"
+    )
     options = parser.parse_args()
 
     options.folder.mkdir(parents=True, exist_ok=True)

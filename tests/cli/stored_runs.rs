@@ -67,8 +67,9 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
     assert!(stored[0]["test bleu"].is_number());
     assert_eq!(sandbox.run("pmo report compare --json").json()["scores"], stored);
     // The stored decoder is not here, so the stored translations must serve.
-    let as_finished =
-        format!("cp -a compare c && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
+    // The config is read for its input type.
+    let copy = r#"cp -a compare c && sed -i "s|/tmp/example/moses.ini|$PWD/moses.ini|" c/runs/*/pmo-state/run.json"#;
+    let as_finished = format!("{copy} && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
     assert_eq!(sandbox.run(&as_finished).json()["scores"], stored);
     let resume = format!("pmo compare {SYSTEM} {TEST_SET} --methods pmo-pro --runs 1 --working-dir compare --json");
     assert_eq!(sandbox.run(&format!("{resume} --decodes 2")).json()["scores"], stored);

@@ -117,7 +117,7 @@ fn markup_and_shell_code_stay_text() {
     for entry in std::fs::read_dir(system.path(folder).join("report")).unwrap() {
         let path = entry.unwrap().path();
         let text = std::fs::read_to_string(&path).unwrap();
-        match path.extension().unwrap().to_str().unwrap() {
+        match path.extension().unwrap_or_default().to_str().unwrap() {
             "html" | "svg" | "md" => {
                 assert!(!text.contains("<script>$") && !text.contains("<script>alert"), "{path:?}")
             }
