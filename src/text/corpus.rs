@@ -35,8 +35,8 @@ fn sentence(line: &str) -> Result<String> {
 
 /// A line of Moses' input type 5. Its tabs stay, since only the text before the first is translated.
 fn tabbed_sentence(line: &str) -> Result<String> {
-    check_length(line.split('\t').next().unwrap_or_default())?;
     let columns: Vec<_> = line.split('\t').map(squeeze).collect();
+    check_length(&columns[0])?;
     Ok(if line.trim_ascii().is_empty() { String::new() } else { columns.join("\t") })
 }
 
@@ -284,4 +284,16 @@ fn check_is_plain(lines: &[String]) -> Result<()> {
         refuse!("this is an M2 annotation file, but the metrics read plain text"; "use the m2 metric (--sctype M2SCORER), or give corrected sentences");
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn padding_does_not_count_against_the_limit_in_a_tabbed_line() {
+        let longest = "a".repeat(limits::SENTENCE_BYTES);
+        assert_eq!(tabbed_sentence(&format!("{longest} \tb")).unwrap(), format!("{longest}\tb"));
+        assert!(tabbed_sentence(&format!("{longest}a\tb")).is_err());
+    }
 }
