@@ -89,7 +89,7 @@ fn substance(text: &str) -> Vec<&str> {
 
 /// Format 1 kept no record of what it wrote. A result that the run can write again is known by its contents.
 fn adopt_if_reproducible(run: &Run, path: &Path) -> Result<()> {
-    if outputs::is_free(path) && outputs::is_free(&sparse_file(path)) {
+    if outputs::was_ever_written(path) || outputs::is_free(path) && outputs::is_free(&sparse_file(path)) {
         return Ok(());
     }
     let is_there = |(path, text): &(PathBuf, String)| {

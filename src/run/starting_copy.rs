@@ -3,7 +3,7 @@
 use super::results::OTHER_FOLDER;
 use super::{Run, Settings, Start};
 use crate::system::moses::sparse_file;
-use crate::util::error::Result;
+use crate::util::error::{InFile, Result};
 use crate::util::files::{self, text_of};
 use crate::util::outputs;
 use std::path::{Path, PathBuf};
@@ -42,6 +42,13 @@ impl StartingCopy {
     }
 
     pub fn make(self, settings: &mut Settings) -> Result<()> {
+        // An earlier run's copy may be all that is left of the user's config.
+        for (path, text) in &self.copies {
+            if outputs::is_own(path) && files::read_text(path)? != *text {
+                let stem = format!("{}.previous", path.file_name().unwrap_or_default().display());
+                std::fs::rename(path, outputs::unused_path(&self.folder, &stem)).in_file(path)?;
+            }
+        }
         outputs::write(&self.copies, OTHER_FOLDER)?;
         if let Some((path, _)) = settings.system.starting_file_mut() {
             *path = self.folder.join(STARTING_COPY);

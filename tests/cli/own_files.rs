@@ -103,3 +103,19 @@ fn a_second_test_set_leaves_the_first_ones_report() {
     assert_eq!(sandbox.read("c/previous-report1/scores.csv"), first);
     sandbox.run(&format!("pmo tune {SYSTEM} --working-dir c")).refused(&["holds a comparison"]);
 }
+
+#[test]
+fn a_comment_above_a_results_heading_is_an_edit_too() {
+    let sandbox = tiny::system();
+    sandbox.run(&format!("pmo tune {SYSTEM} --iterations 1 --working-dir w && sed -i '1i # mine' w/moses.ini")).ok();
+    sandbox.run("pmo tune --continue --working-dir w").refused(&["w/moses.ini", "has changed since pmo wrote it"]);
+    assert!(sandbox.read("w/moses.ini").starts_with("# mine"));
+}
+
+#[test]
+fn the_copy_of_a_starting_config_outlasts_a_fresh_start() {
+    let sandbox = tiny::system();
+    let tune = format!("pmo tune {} --iterations 1 --working-dir w", SYSTEM.replace("moses.ini", "w/moses.ini"));
+    sandbox.run(&format!("mkdir w && cp moses.ini w && {tune} && rm -r w/pmo-state && {tune}")).ok();
+    assert_eq!(sandbox.read("w/start.ini.copy.previous1"), sandbox.read("moses.ini"));
+}
