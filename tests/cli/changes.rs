@@ -52,6 +52,15 @@ fn a_model_that_changes_during_a_run_stops_it() {
 }
 
 #[test]
+fn a_model_that_a_switch_names_stops_a_run_by_changing() {
+    let sandbox = tiny::system();
+    sandbox.write("extra.bin", "1");
+    sandbox.script("retrains", r#"[ "$(wc -l < calls)" = 2 ] && echo >> extra.bin; exec ./decoder "$@""#);
+    let system = SYSTEM.replace("./decoder", "'./retrains -extra extra.bin'");
+    sandbox.run(&format!("pmo tune {system} --iterations 2")).refused(&["extra.bin has changed during the run"]);
+}
+
+#[test]
 fn the_decoders_switches_and_their_files_count() {
     let sandbox = tiny::system();
     begin(&sandbox);

@@ -25,7 +25,7 @@ use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
 use crate::util::fingerprint::Fingerprint;
 use decoder::MosesDecoder;
-use models::Files;
+use models::{Files, stamp_arguments};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -179,8 +179,11 @@ impl System for Moses {
 
     /// A model that is absent, as on another machine, has not changed for all that is known.
     fn changed_models(&self) -> Option<String> {
-        let (before, mut now) = (&self.files.as_ref()?.models, stamp_models(&self.settings, &self.config));
-        now.retain(|path, stamp| before.get(path).is_some_and(|earlier| earlier != stamp));
+        let (before, mut now) = (self.files.as_ref()?, stamp_models(&self.settings, &self.config));
+        now.extend(stamp_arguments(&self.settings));
+        now.retain(|path, stamp| {
+            before.arguments.get(path).or(before.models.get(path)).is_some_and(|earlier| earlier != stamp)
+        });
         let changes: Vec<String> = now.keys().map(|path| format!("the model {path} has changed")).collect();
         (!changes.is_empty()).then(|| changes.join(" and "))
     }

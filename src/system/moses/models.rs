@@ -47,18 +47,23 @@ pub fn stamp_models(settings: &MosesSettings, config: &Config) -> Stamps {
     pairs.filter_map(stamped).collect()
 }
 
+/// The files that the decoder's switches and the transform name.
+pub fn stamp_arguments(settings: &MosesSettings) -> Stamps {
+    let mut arguments = stamps::of_command(&settings.program_and_switches().1.concat(), &settings.folder);
+    if let Some(Transform::Command(command)) = &settings.drop_in.transform {
+        arguments.extend(stamps::of_shell_text(command, &settings.folder));
+    }
+    arguments
+}
+
 impl Files {
     pub fn of(settings: &MosesSettings, config: &Config) -> Self {
-        let (program, switches) = settings.program_and_switches();
-        let mut arguments = stamps::of_command(&switches.concat(), &settings.folder);
-        if let Some(Transform::Command(command)) = &settings.drop_in.transform {
-            arguments.extend(stamps::of_shell_text(command, &settings.folder));
-        }
+        let (program, _) = settings.program_and_switches();
         let on_path = program.first().filter(|name| !name.contains('/')).and_then(|name| process::find_on_path(name));
         let program: Vec<String> = program.iter().cloned().chain(on_path.as_deref().map(text_of)).collect();
         Self {
             models: stamp_models(settings, config),
-            arguments,
+            arguments: stamp_arguments(settings),
             programs: stamps::of_command(&program, &settings.folder),
         }
     }
