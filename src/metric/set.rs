@@ -168,6 +168,41 @@ impl MetricSet {
         &self.names
     }
 
+    /// The metric at `position` as papers spell it, with only the settings that tell it from the others.
+    pub fn title(&self, position: usize) -> String {
+        let plain = self.plain_title(position);
+        let alike: Vec<usize> = (0..self.len()).filter(|&other| self.plain_title(other) == plain).collect();
+        let settings = |position: usize| self.names[position].split([':', '+']).skip(1);
+        let own = |position: usize| -> Vec<&str> {
+            let is_shared = |setting: &str| alike.iter().all(|&other| settings(other).any(|own| own == setting));
+            settings(position).filter(|setting| !is_shared(setting)).collect()
+        };
+        let mut marks = own(position).join(", ");
+        if alike.iter().any(|&other| other != position && own(other) == own(position)) {
+            marks = (position + 1).to_string();
+        }
+        if marks.is_empty() { plain } else { format!("{plain} ({marks})") }
+    }
+
+    fn plain_title(&self, position: usize) -> String {
+        let of_member = |member: &Member| match member.supplied {
+            Some(slot) => self.supplied[slot].name.clone(),
+            None => member.name.to_uppercase().replace("CHRF", "chrF"),
+        };
+        let of_term = |&Term { member, factor }: &Term| {
+            let (title, metric) = (of_member(&self.members[member]), &self.members[member].metric);
+            if metric.gain(1.0) < metric.gain(0.0) {
+                format!("{factor} (1−{title})")
+            } else {
+                format!("{factor} {title}")
+            }
+        };
+        match &self.criteria[position] {
+            Criterion::Plain(member) => of_member(&self.members[*member]),
+            Criterion::Derived(terms) => terms.iter().map(of_term).collect::<Vec<_>>().join(" + "),
+        }
+    }
+
     pub fn members(&self) -> &[Member] {
         &self.members
     }
@@ -343,6 +378,19 @@ mod tests {
         assert_eq!(set.width(), 4);
         assert_eq!(set.corpus_scores(&[1.0, 4.0, 1.0, 2.0]), [0.25, 0.75 * 0.75 + 0.25 * 0.5]);
         assert_eq!(set.gains(&[0.25, 0.5]), [0.75, 0.5]);
+    }
+
+    #[test]
+    fn titles_are_short_and_tell_variants_apart() {
+        let titles = |typed: &str| {
+            let supplied = vec![Supplied { name: "mqm".to_owned(), command: None }];
+            let set = MetricSet::new(&Scoring { supplied, ..Scoring::of(typed) }).unwrap();
+            (0..set.len()).map(|position| set.title(position)).collect::<Vec<_>>().join("; ")
+        };
+        assert_eq!(titles("bleu,chrf++,ribes:alpha=0.3,mqm:better=lower:max=25"), "BLEU; chrF++; RIBES; mqm");
+        assert_eq!(titles("chrf:case=lc,chrf:case=lc:beta=1"), "chrF; chrF (beta=1)");
+        assert_eq!(titles("chrf:case=lc:beta=1,chrf:beta=1:case=lc"), "chrF (1); chrF (2)");
+        assert_eq!(titles("0.75*bleu+0.25*ter"), "0.75 BLEU + 0.25 (1−TER)");
     }
 
     #[test]

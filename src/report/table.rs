@@ -1,14 +1,98 @@
-//! A table, for people in percentages and for programs at full precision.
+//! A table, for people in each metric's own scale and for programs at full precision.
+#![allow(dead_code)]
 
 use crate::compare::significance::{Paired, mean_and_deviation};
 use crate::metric::MetricSet;
 use serde_json::{Map, Value, json};
 use std::fmt;
 
+/// What a column or a cell is called: `key` in CSV and JSON, which never changes, and `label` for people.
+#[derive(Clone)]
+pub struct Name {
+    key: String,
+    /// Neighbouring columns of one group share a heading.
+    pub group: String,
+    /// Without one, only programs get the column.
+    label: Option<String>,
+}
+
+impl Name {
+    pub fn new(key: impl Into<String>, label: impl Into<String>) -> Self {
+        Self { key: key.into(), group: String::new(), label: Some(label.into()) }
+    }
+
+    /// A column of CSV and JSON alone.
+    pub fn for_programs(key: impl Into<String>) -> Self {
+        Self { key: key.into(), group: String::new(), label: None }
+    }
+
+    /// `bleu` for programs, and `BLEU` for people.
+    pub fn of_metric(metrics: &MetricSet, position: usize) -> Self {
+        Self::new(&metrics.names()[position], metrics.title(position))
+    }
+
+    pub fn of_metrics(metrics: &MetricSet) -> impl Iterator<Item = Self> {
+        (0..metrics.len()).map(|position| Self::of_metric(metrics, position))
+    }
+
+    /// With `group` before it, as in `dev bleu`.
+    pub fn under(self, group: &str) -> Self {
+        Self { key: format!("{group} {}", self.key), group: group.to_owned(), ..self }
+    }
+
+    /// Without the group.
+    pub fn label(&self) -> &str {
+        self.label.as_deref().unwrap_or_default()
+    }
+}
+
+impl<T: AsRef<str>> From<T> for Name {
+    fn from(text: T) -> Self {
+        Self::new(text.as_ref(), text.as_ref())
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}{}", self.group, if self.group.is_empty() { "" } else { " " }, self.label())
+    }
+}
+
+/// How a cell stands out for people. Programs get its value alone.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    Best,
+    /// With the best.
+    Level,
+    Significant,
+}
+
+impl Mark {
+    const ALL: [Self; 3] = [Self::Best, Self::Level, Self::Significant];
+
+    fn default_meaning(self) -> &'static str {
+        match self {
+            Self::Best => "the best",
+            Self::Level => "not significantly worse than the best",
+            Self::Significant => "significant",
+        }
+    }
+
+    /// Where there is no bold type.
+    fn sign(self) -> &'static str {
+        match self {
+            Self::Best => "*",
+            Self::Level => "=",
+            Self::Significant => "†",
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum Cell {
     Empty,
     Text(String),
+    Named(Name),
     Count(usize),
     /// People see it multiplied by `scale`, and rounded.
     Number {
@@ -22,6 +106,14 @@ pub enum Cell {
         deviation: Option<f64>,
         scale: f64,
     },
+    /// Scaled like a number, and always with its sign.
+    Change {
+        value: f64,
+        scale: f64,
+    },
+    /// A p-value, which people never see rounded to zero.
+    P(f64),
+    Marked(Box<Cell>, Mark),
 }
 
 impl Cell {
@@ -47,8 +139,26 @@ impl Cell {
         Self::Mean { mean, deviation, scale }
     }
 
+    /// A difference of two scores of the metric at `position`.
+    pub fn change(metrics: &MetricSet, position: usize, value: f64) -> Self {
+        Self::Change { value, scale: metrics.display_scale(position) }
+    }
+
+    /// With `mark` if `holds`. A cell can have several.
+    pub fn marked_if(self, holds: bool, mark: Mark) -> Self {
+        if holds { Self::Marked(Box::new(self), mark) } else { self }
+    }
+
+    pub fn has(&self, mark: Mark) -> bool {
+        matches!(self, Self::Marked(cell, own) if *own == mark || cell.has(mark))
+    }
+
+    fn unmarked(&self) -> &Self {
+        if let Self::Marked(cell, _) = self { cell.unmarked() } else { self }
+    }
+
     fn is_text(&self) -> bool {
-        matches!(self, Self::Text(_))
+        matches!(self.unmarked(), Self::Text(_) | Self::Named(_))
     }
 
     fn values(&self) -> Vec<Value> {
@@ -56,7 +166,9 @@ impl Cell {
             Self::Empty => vec![Value::Null],
             Self::Text(text) => vec![json!(text)],
             Self::Count(count) => vec![json!(count)],
-            Self::Number { value, .. } => vec![json!(value)],
+            Self::Named(name) => vec![json!(name.key)],
+            Self::Number { value, .. } | Self::Change { value, .. } | Self::P(value) => vec![json!(value)],
+            Self::Marked(cell, _) => cell.values(),
             Self::Mean { mean, deviation, .. } => vec![json!(mean), json!(deviation)],
         }
     }
@@ -73,6 +185,11 @@ impl fmt::Display for Cell {
         match self {
             Self::Empty => Ok(()),
             Self::Text(text) => f.write_str(&text.replace(['\n', '\r'], " ")),
+            Self::Named(name) => Self::Text(name.to_string()).fmt(f),
+            Self::Marked(cell, _) => cell.fmt(f),
+            Self::Change { value, scale } => write!(f, "{:+.2}", value * scale),
+            Self::P(value) if *value < 0.001 => f.write_str("<0.001"),
+            Self::P(value) => write!(f, "{value:.3}"),
             Self::Count(count) => write!(f, "{count}"),
             Self::Number { value, scale, decimals } => write!(f, "{:.*}", decimals, value * scale),
             Self::Mean { mean, deviation: None, scale } => write!(f, "{:.2}", mean * scale),
@@ -93,28 +210,61 @@ pub fn paired_cells(metrics: &MetricSet, position: usize, verdict: &Paired) -> V
 }
 
 pub struct Table {
-    pub header: Vec<String>,
+    pub header: Vec<Name>,
     pub rows: Vec<Vec<Cell>>,
+    /// Sentences under the table, for people.
+    pub notes: Vec<String>,
+    meanings: [String; 3],
 }
 
 impl Table {
     pub fn new<S: AsRef<str>>(header: &[S], rows: Vec<Vec<Cell>>) -> Self {
-        Self { header: header.iter().map(|name| name.as_ref().to_owned()).collect(), rows }
+        Self::named(header.iter().map(Name::from).collect(), rows)
     }
 
-    /// For each column, whether it holds numbers and so aligns right.
+    pub fn named(header: Vec<Name>, rows: Vec<Vec<Cell>>) -> Self {
+        Self { header, rows, notes: Vec::new(), meanings: Mark::ALL.map(|mark| mark.default_meaning().to_owned()) }
+    }
+
+    /// Adds a whole sentence under the table.
+    pub fn note(mut self, sentence: impl Into<String>) -> Self {
+        self.notes.push(sentence.into());
+        self
+    }
+
+    /// Says what `mark` means here, as in `significantly better than untuned`.
+    pub fn meaning(mut self, mark: Mark, meaning: impl Into<String>) -> Self {
+        self.meanings[mark as usize] = meaning.into();
+        self
+    }
+
+    /// The meaning of each mark in use, with `look` to name it, and then the notes.
+    pub fn remarks(&self, look: impl Fn(Mark) -> &'static str) -> Vec<String> {
+        let used = Mark::ALL.into_iter().filter(|&mark| self.rows.iter().flatten().any(|cell| cell.has(mark)));
+        used.map(|mark| format!("{} {}.", look(mark), self.meanings[mark as usize])).chain(self.notes.clone()).collect()
+    }
+
+    /// The columns that people see.
+    pub fn shown(&self) -> impl Iterator<Item = usize> {
+        (0..self.header.len()).filter(|&column| self.header[column].label.is_some())
+    }
+
+    /// For each column shown, whether it holds numbers and so aligns right.
     pub fn numeric(&self) -> Vec<bool> {
-        (0..self.header.len()).map(|column| !self.rows.iter().any(|row| row[column].is_text())).collect()
+        self.shown().map(|column| !self.rows.iter().any(|row| row[column].is_text())).collect()
     }
 
-    /// The header and the rows as people see them, with `escape` applied to all but numbers.
+    /// The header and the rows as people see them, with `escape` applied.
     pub fn texts(&self, escape: impl Fn(char) -> Option<String>) -> Vec<Vec<String>> {
-        let escaped =
-            |text: &str| text.chars().map(|letter| escape(letter).unwrap_or_else(|| letter.into())).collect::<String>();
-        let text = |cell: &Cell| if cell.is_text() { escaped(&cell.to_string()) } else { cell.to_string() };
-        [self.header.iter().map(|name| escaped(name)).collect()]
+        let escaped = |text: String| {
+            text.chars().map(|letter| escape(letter).unwrap_or_else(|| letter.into())).collect::<String>()
+        };
+        let signs =
+            |cell: &Cell| Mark::ALL.into_iter().filter(|&mark| cell.has(mark)).map(Mark::sign).collect::<String>();
+        let row = |row: &Vec<Cell>| self.shown().map(|at| escaped(format!("{}{}", row[at], signs(&row[at])))).collect();
+        [self.shown().map(|at| escaped(self.header[at].to_string())).collect()]
             .into_iter()
-            .chain(self.rows.iter().map(|row| row.iter().map(text).collect()))
+            .chain(self.rows.iter().map(row))
             .collect()
     }
 
@@ -144,11 +294,22 @@ impl Table {
 
     /// The header for programs.
     fn keys(&self) -> Vec<String> {
-        let keys = |(column, name): (usize, &String)| {
-            let has_deviation = self.rows.iter().any(|row| matches!(row[column], Cell::Mean { .. }));
-            [name.clone()].into_iter().chain(has_deviation.then(|| format!("{} sd", name.trim_end_matches(" mean"))))
+        let keys = |(column, name): (usize, &Name)| {
+            let deviation = self.has_deviation(column).then(|| format!("{} sd", name.key.trim_end_matches(" mean")));
+            [name.key.clone()].into_iter().chain(deviation)
         };
         self.header.iter().enumerate().flat_map(keys).collect()
+    }
+
+    fn has_deviation(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| matches!(row[column].unmarked(), Cell::Mean { .. }))
+    }
+
+    /// The rows for programs, with a value for each key.
+    fn records(&self) -> impl Iterator<Item = Vec<Value>> {
+        let widths: Vec<usize> = (0..self.header.len()).map(|at| 1 + usize::from(self.has_deviation(at))).collect();
+        let padded = |(cell, &width): (&Cell, &usize)| cell.values().into_iter().chain([Value::Null]).take(width);
+        self.rows.iter().map(move |row| row.iter().zip(&widths).flat_map(padded).collect())
     }
 
     pub fn csv(&self) -> String {
@@ -163,17 +324,14 @@ impl Table {
         let mut writer = csv::Writer::from_writer(Vec::new());
         let records = [self.keys().iter().map(|name| inert(name)).collect()]
             .into_iter()
-            .chain(self.rows.iter().map(|row| row.iter().flat_map(Cell::values).map(field).collect()));
+            .chain(self.records().map(|record| record.into_iter().map(field).collect()));
         records.for_each(|record: Vec<String>| writer.write_record(record).expect("rows of one length, into memory"));
         String::from_utf8_lossy(&writer.into_inner().expect("into memory")).into_owned()
     }
 
     pub fn json(&self) -> Value {
         let keys = self.keys();
-        self.rows
-            .iter()
-            .map(|row| keys.iter().cloned().zip(row.iter().flat_map(Cell::values)).collect::<Map<_, _>>())
-            .collect()
+        self.records().map(|record| keys.iter().cloned().zip(record).collect::<Map<_, _>>()).collect()
     }
 }
 
@@ -189,7 +347,8 @@ impl fmt::Display for Table {
         };
         rows.iter().try_for_each(|row| {
             writeln!(f, "{}", row.iter().zip(&widths).zip(&numeric).map(pad).collect::<Vec<_>>().join("  ").trim_end())
-        })
+        })?;
+        self.remarks(Mark::sign).iter().try_for_each(|remark| writeln!(f, "{remark}"))
     }
 }
 
