@@ -58,8 +58,8 @@ impl FeatureList {
 
     /// Lines of other shapes are the decoder's chatter.
     pub fn parse(text: &str) -> Result<Self> {
-        let list =
-            Self { features: text.lines().filter_map(|line| parse_line(line).transpose()).collect::<Result<_>>()? };
+        let features = text.lines().filter_map(|line| parse_line(line).transpose());
+        let list = Self { features: features.take(limits::DENSE_FEATURES + 1).collect::<Result<_>>()? };
         super::check_dense("", list.features.len())?;
         super::check_layout(&list.layout())?;
         let mut seen = rustc_hash::FxHashSet::default();
@@ -105,6 +105,12 @@ impl FeatureList {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn reading_stops_at_the_limit() {
+        let text = "LM0= 0.5\n".repeat(limits::DENSE_FEATURES + 1) + "LM0= 1e999\n";
+        assert!(FeatureList::parse(&text).unwrap_err().to_string().contains("more dense features than the limit"));
+    }
 
     #[test]
     fn untuneable_components_keep_their_places() {

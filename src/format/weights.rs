@@ -51,7 +51,7 @@ pub fn read_dense(path: &Path) -> Result<(Layout, Vec<f64>)> {
             None => refuse!("the line has no feature name"; "write `Name= value`"),
         }
         values.extend(numbers);
-        super::check_dense(name.unwrap_or_default(), values.len())
+        super::check_dense(name.unwrap_or_default(), values.len().max(layout.groups.len()))
     })?;
     Ok((layout, values))
 }
@@ -72,12 +72,16 @@ pub struct InitOpt {
 
 impl InitOpt {
     pub fn read(path: &Path, width: usize) -> Result<Self> {
-        let mut numbers = Vec::new();
+        let (mut numbers, mut count) = (Vec::new(), 0);
         files::for_each_line(path, |_, line| {
-            line.split_ascii_whitespace().try_for_each(|word| finite(word).map(|number| numbers.push(number)))
+            for word in line.split_ascii_whitespace() {
+                count += 1;
+                numbers.extend(Some(finite(word)?).filter(|_| count <= 3 * width));
+            }
+            Ok(())
         })?;
-        if numbers.len() != 3 * width {
-            return Err(Error::new(format!("{} numbers, where {width} weights need {}", numbers.len(), 3 * width))
+        if count != 3 * width {
+            return Err(Error::new(format!("{count} numbers, where {width} weights need {}", 3 * width))
                 .in_file(path)
                 .remedy("give three lines: the starting weights, their minima and their maxima"));
         }
@@ -94,6 +98,12 @@ impl InitOpt {
 mod tests {
     use super::*;
     use crate::util::testing::file_with;
+
+    #[test]
+    fn names_without_values_count_against_the_limit() {
+        let file = file_with("A=\nB=\n".repeat(limits::DENSE_FEATURES));
+        assert!(read_dense(file.path()).unwrap_err().to_string().contains("line 10001"));
+    }
 
     #[test]
     fn named_and_bare_lines_do_not_mix() {
