@@ -13,21 +13,39 @@ pub type Stamps = BTreeMap<String, String>;
 const MOST_BYTES_READ: u64 = 16 << 20;
 /// Links may form a loop.
 const MOST_DEPTH: usize = 4;
+/// Starts the stamp of a folder that a command names without saying what for. The program may write there.
+const UNSURE: &str = "?";
+/// Such a folder may be a whole source tree, so only its first files are looked at.
+const MOST_UNSURE_FILES: usize = 2_000;
 
-fn collect(path: PathBuf, depth: usize, found: &mut Vec<PathBuf>) {
+fn collect(path: PathBuf, depth: usize, most_files: usize, found: &mut Vec<PathBuf>) {
+    if found.len() == most_files {
+        return;
+    }
     if path.is_file() {
         found.push(path);
     // A working directory changes by itself.
     } else if depth < MOST_DEPTH && !path.join("pmo-state").exists() {
-        let names = files::names_in(&path).into_iter().filter(|name| !name.starts_with(['.', '_']));
-        names.for_each(|name| collect(path.join(name), depth + 1, found));
+        let names = files::names_in(&path).into_iter().filter(|name| !name.starts_with('.') && name != "__pycache__");
+        names.for_each(|name| collect(path.join(name), depth + 1, most_files, found));
     }
 }
 
 /// One stamp for these files and folders in `base`; `None` if they hold no file.
 pub fn stamp(base: &Path, names: &[String]) -> Option<String> {
     let mut paths = Vec::new();
-    names.iter().for_each(|name| collect(base.join(name), 0, &mut paths));
+    names.iter().for_each(|name| collect(base.join(name), 0, usize::MAX, &mut paths));
+    stamp_files(&paths)
+}
+
+fn stamp_unsure(folder: PathBuf) -> Option<String> {
+    let mut paths = Vec::new();
+    collect(folder, 0, MOST_UNSURE_FILES, &mut paths);
+    paths.retain(|path| !is_log(&files::text_of(path)));
+    Some(UNSURE.to_owned() + &stamp_files(&paths)?)
+}
+
+fn stamp_files(paths: &[PathBuf]) -> Option<String> {
     let found: Vec<_> = paths.iter().filter_map(|path| Some((path, path.metadata().ok()?))).collect();
     let is_small = found.iter().map(|(_, metadata)| metadata.len()).sum::<u64>() <= MOST_BYTES_READ;
     let describe = |(path, metadata): &(&PathBuf, std::fs::Metadata)| {
@@ -37,25 +55,56 @@ pub fn stamp(base: &Path, names: &[String]) -> Option<String> {
     (!found.is_empty()).then(|| content_name(&found.iter().map(describe).collect::<Vec<_>>()))
 }
 
-/// Whether the word before a path says that the program writes there.
-fn announces_output(word: &str) -> bool {
-    let parts = ["log", "logfile", "out", "output", "err", "debug", "details", "graph", "cache", "tmp", "temp"];
-    let short = ["tee", "cd", "-a", "-o", "-T", "-Tall", "-Ttree", "-osg", "-osgx", "-owg", "-usg", "-slf"];
-    let is_switch = word.starts_with('-') && word.split(['-', '_']).any(|part| parts.contains(&part));
-    is_switch || word.ends_with('>') || short.contains(&word)
+/// Whether a stamp that is taken while its program runs shows that an input has changed.
+pub fn input_has_changed(earlier: &str, now: &str) -> bool {
+    earlier != now && !earlier.starts_with(UNSURE)
 }
 
-/// The files that a command, run in `folder`, names and seems to read; and the folders that its switches name.
+fn is_log(name: &str) -> bool {
+    [".log", ".err", ".out"].iter().any(|end| name.ends_with(end))
+}
+
+/// Whether a word has one of these parts between its dashes and underscores, alone or before `dir` or `file`.
+fn has_part(word: &str, parts: &[&str]) -> bool {
+    let is_one = |part: &str| parts.contains(&part.trim_end_matches("dir").trim_end_matches("file"));
+    word.to_lowercase().split(['-', '_']).any(is_one)
+}
+
+/// Whether the word before a path says that a model lies there.
+fn announces_model(word: &str) -> bool {
+    let parts = ["m", "lm", "ckpt", "weights", "vocab", "vocabulary", "dict", "dictionary", "grammar", "embeddings"];
+    ["model", "checkpoint"].iter().any(|part| word.to_lowercase().contains(part)) || has_part(word, &parts)
+}
+
+/// Whether the words before a path say that the program writes there.
+fn announces_output(before: &[&str]) -> bool {
+    let parts = ["log", "out", "output", "err", "debug", "details", "graph", "cache", "tmp", "temp"];
+    let short = ["tee", "cd", "-o", "-T", "-Tall", "-Ttree", "-osg", "-osgx", "-owg", "-usg", "-slf"];
+    let Some(&word) = before.last() else { return false };
+    // `--output-vocab` names the vocabulary of the output.
+    let names_input = announces_model(word.rsplit(['-', '_']).next().unwrap_or(word));
+    let is_switch = word.starts_with('-') && has_part(word, &parts) && !names_input;
+    is_switch || word.ends_with('>') || short.contains(&word) || before.ends_with(&["tee", "-a"])
+}
+
+/// The files and folders that a command, run in `folder`, names and seems to read.
 pub fn of_command(words: &[String], folder: &Path) -> Stamps {
     let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
-    let stamped = |(before, word): (&str, &str)| {
-        let is_output = announces_output(before) || [".log", ".err", ".out"].iter().any(|end| word.ends_with(end));
+    let stamped = |(at, &word): (usize, &&str)| {
+        let (before, path) = (&words[..at], folder.join(word));
         let is_name = word.contains(char::is_alphabetic) && !word.starts_with("/dev/") && !word.starts_with("/proc/");
-        let is_input =
-            is_name && (folder.join(word).is_file() || before.contains("model") || before.contains("checkpoint"));
-        (is_input && !is_output).then(|| Some((word.to_owned(), stamp(folder, &[word.to_owned()])?)))?
+        if !is_name || announces_output(before) || is_log(word) {
+            return None;
+        }
+        let is_input = path.is_file() || before.last().is_some_and(|switch| announces_model(switch));
+        let found = match is_input {
+            true => stamp(folder, &[word.to_owned()]),
+            // The folder that the command runs in holds the user's other work too.
+            false => stamp_unsure(Some(path).filter(|path| !folder.starts_with(path))?),
+        };
+        Some((word.to_owned(), found?))
     };
-    [""].into_iter().chain(words.iter().copied()).zip(words.iter().copied()).filter_map(stamped).collect()
+    words.iter().enumerate().filter_map(stamped).collect()
 }
 
 /// As `of_command`, for text that a shell runs.
@@ -80,5 +129,25 @@ mod tests {
             Vec::from_iter(of_shell_text(command, folder.path()).into_keys()),
             ["comet", "score.py", "vocabulary"]
         );
+        for command in ["-m comet", "comet", "-x comet", "-a comet/weights", "--output-vocab comet/weights"] {
+            assert_eq!(of_shell_text(command, folder.path()).len(), 1, "{command}");
+        }
+        for command in ["--tmpdir comet", "--output-dir=comet", "cd comet", &format!("-x {}", folder.path().display())]
+        {
+            assert_eq!(of_shell_text(command, folder.path()).len(), 0, "{command}");
+        }
+    }
+
+    #[test]
+    fn a_folder_of_unknown_use_may_change_while_its_program_runs() {
+        let folder = tempfile::tempdir().unwrap();
+        let stamps = |contents: &str| {
+            std::fs::create_dir_all(folder.path().join("data")).unwrap();
+            std::fs::write(folder.path().join("data/__init__.py"), contents).unwrap();
+            ["-m data", "--dump data"].map(|command| of_shell_text(command, folder.path())["data"].clone())
+        };
+        let (earlier, now) = (stamps("1"), stamps("2"));
+        assert!(earlier[0] != now[0] && earlier[1] != now[1]);
+        assert_eq!([0, 1].map(|at| input_has_changed(&earlier[at], &now[at])), [true, false]);
     }
 }

@@ -182,7 +182,11 @@ impl System for Moses {
         let (before, mut now) = (self.files.as_ref()?, stamp_models(&self.settings, &self.config));
         now.extend(stamp_arguments(&self.settings));
         now.retain(|path, stamp| {
-            before.arguments.get(path).or(before.models.get(path)).is_some_and(|earlier| earlier != stamp)
+            before
+                .arguments
+                .get(path)
+                .or(before.models.get(path))
+                .is_some_and(|earlier| crate::util::stamps::input_has_changed(earlier, stamp))
         });
         let changes: Vec<String> = now.keys().map(|path| format!("the model {path} has changed")).collect();
         (!changes.is_empty()).then(|| changes.join(" and "))
