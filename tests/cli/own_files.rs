@@ -93,6 +93,34 @@ fn a_run_that_starts_from_the_last_result_keeps_its_sparse_weights() {
 }
 
 #[test]
+fn a_run_that_is_put_aside_keeps_its_own_sparse_weights() {
+    let sandbox = tiny::system();
+    tiny::add_sparse_features(&sandbox);
+    let run = format!("{DROP_IN} --max 1 --select last --working-dir w");
+    sandbox.run(&format!("{run} && cp w/moses.sparse-weights first && {run} --seed 2 --init random")).ok();
+    sandbox
+        .run("cmp first $(grep sparse-weights w/previous-run1/moses.ini) && ! cmp first w/moses.sparse-weights")
+        .ok();
+    let named = sandbox.run("grep -rh --include '*.ini' sparse-weights w/previous-run1").ok().stdout;
+    assert!(named.lines().count() >= 3 && named.lines().all(|path| path.contains("/previous-run1/")), "{named}");
+}
+
+#[test]
+fn a_file_that_appears_during_the_last_decode_stays() {
+    for after_writing in ["exec ./decoder \"$@\"", "exit 1"] {
+        let sandbox = tiny::system();
+        let home = sandbox.path("");
+        let body = format!("cd {home:?}; [ -e w/final.dense -a ! -e once ] || exec ./decoder \"$@\"; touch once");
+        sandbox.script("writes", &format!("{body}; echo mine > w/final.out; {after_writing}"));
+        let run = format!("{} --max 1 --retries 0 --working-dir w", DROP_IN.replace("./decoder", "./writes"));
+        sandbox.run(&run).refused(&[]);
+        sandbox.run(&format!("{run} --continue")).refused(&["final.out", "not replaced"]);
+        assert_eq!(sandbox.read("w/final.out"), "mine\n");
+        sandbox.run(&format!("mv w/final.out mine && {run} --continue")).ok();
+    }
+}
+
+#[test]
 fn a_second_test_set_leaves_the_first_ones_report() {
     let sandbox = tiny::system();
     let compare = format!("pmo compare {SYSTEM} --methods pro --runs 1 --decodes 1 --working-dir c");

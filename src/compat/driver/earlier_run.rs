@@ -3,7 +3,7 @@
 use crate::run::{Run, STARTING_COPY, moving_note, state_folder};
 use crate::util::error::{InFile, Result};
 use crate::util::files::{self, text_of};
-use crate::util::outputs::unused_path;
+use crate::util::outputs::{self, unused_path};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 
@@ -47,5 +47,29 @@ pub fn finish_move(folder: &Path, needed: &[PathBuf]) -> Result<()> {
         if needed.contains(&from) { std::fs::copy(&from, to).map(drop) } else { std::fs::rename(&from, to) }
             .in_file(from)?;
     }
+    [aside.clone(), aside.join("frontier")]
+        .iter()
+        .try_for_each(|configs| follow_weight_files(configs, folder, &aside))?;
     files::remove(&moving_note(folder))
+}
+
+/// A config names its sparse weights by an absolute path, at which the new run will write others.
+fn follow_weight_files(configs: &Path, from: &Path, to: &Path) -> Result<()> {
+    let moved = |line: &str| {
+        let path = to.join(Path::new(line.trim()).strip_prefix(from).ok()?);
+        (line.trim().ends_with("sparse-weights") && path.is_file()).then(|| line.replace(line.trim(), &text_of(&path)))
+    };
+    let is_config = |name: &String| name.ends_with(".ini") || name == STARTING_COPY;
+    for path in files::names_in(configs).into_iter().filter(is_config).map(|name| configs.join(name)) {
+        let Ok(text) = std::fs::read_to_string(&path) else { continue };
+        let followed: String = text.split_inclusive('\n').map(|line| moved(line).unwrap_or(line.to_owned())).collect();
+        if followed != text {
+            let was_own = outputs::is_own(&path);
+            files::write(&path, followed)?;
+            if was_own {
+                outputs::adopt(&path)?;
+            }
+        }
+    }
+    Ok(())
 }

@@ -15,12 +15,16 @@ use crate::format::weights::{InitOpt, read_dense, write_dense};
 use crate::run::results::{OTHER_FOLDER, describe_evidence, describe_scores};
 use crate::run::{Observer, Run, Step};
 use crate::search::Proposal;
-use crate::system::moses::Moses;
+use crate::system::moses::{Moses, RawOutput};
 use crate::util::error::{InFile, Result};
 use crate::util::files::{self, text_of};
 use crate::util::outputs;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+/// What follows an iteration's prefix in the names of its files.
+const KINDS_OF_WEIGHTS: &str = "moses.ini dense sparse-weights init.opt";
+const KINDS_OF_DATA: &str = "features.dat scores.dat extract.out extract.err";
 
 pub struct WorkFiles {
     folder: PathBuf,
@@ -75,16 +79,30 @@ impl WorkFiles {
         [self.file(iteration, name), self.folder.join(name)].iter().try_for_each(|path| files::write(path, text))
     }
 
+    fn kinds_of_decoder(&self) -> String {
+        let (nbest, samples) = (self.moses.settings.nbest, self.moses.settings.drop_in.lattice_samples);
+        let of_samples = format!("best{nbest}.out.comb.gz lsamp{samples}.out.gz");
+        format!("out decoder.log best{nbest}.out.gz {}", if samples > 0 { &of_samples } else { "" })
+    }
+
+    fn final_files_of(&self, kinds: &str) -> Vec<PathBuf> {
+        kinds.split_whitespace().map(|kind| self.folder.join(format!("final.{kind}"))).collect()
+    }
+
     /// The files of the last fit's decode. Moses never writes these names, so a user may have.
     fn final_files(&self) -> Vec<PathBuf> {
-        let (nbest, samples) = (self.moses.settings.nbest, self.moses.settings.drop_in.lattice_samples);
-        let mut kinds = format!(
-            "moses.ini dense sparse-weights init.opt out decoder.log features.dat scores.dat extract.out extract.err best{nbest}.out.gz"
-        );
-        if samples > 0 {
-            kinds += &format!(" best{nbest}.out.comb.gz lsamp{samples}.out.gz");
+        self.final_files_of(&format!("{KINDS_OF_WEIGHTS} {KINDS_OF_DATA} {}", self.kinds_of_decoder()))
+    }
+
+    /// Final files are reserved only while `write` runs, since a user may put one there during a long decode.
+    fn write_kinds(&self, iteration: usize, kinds: &str, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        let paths = self.final_files_of(if self.final_iteration == Some(iteration) { kinds } else { "" });
+        if let Some(path) = paths.iter().find(|path| !outputs::is_free(path)) {
+            return Err(outputs::in_the_way(path, OTHER_FOLDER));
         }
-        kinds.split(' ').map(|kind| self.folder.join(format!("final.{kind}"))).collect()
+        paths.iter().try_for_each(|path| outputs::reserve(path))?;
+        let written = write();
+        written.and(paths.iter().try_for_each(|path| outputs::adopt(path)))
     }
 
     /// Fits the names of the files to a run that may have stopped under another cap. With `has_given_list`, the user
@@ -148,6 +166,38 @@ impl WorkFiles {
             &format!("{}\nBest BLEU = {score:.6}\n", best_point_line(&weights.dense, score)),
         )?;
         files::write(&self.folder.join("finished_step.txt"), format!("{}\n", iteration + 1))
+    }
+
+    fn write_weights(&self, run: &Run, weights: &Weights, score: Option<f64>) -> Result<()> {
+        let (iteration, layout) = (run.decodes().len(), run.system.layout());
+        let sparse = self.file(iteration, "sparse-weights");
+        files::remove(&sparse)?;
+        let header = self.header(run, score, iteration + 1);
+        let texts = self.filtered.config_files(&self.file(iteration, "moses.ini"), &sparse, weights, &header)?;
+        texts.iter().try_for_each(|(path, text)| files::write(path, text))?;
+        write_dense(&self.file(iteration, "dense"), layout, &weights.dense)?;
+        let mut init = InitOpt {
+            start: weights.dense.clone(),
+            minima: vec![0.0; layout.width()],
+            maxima: vec![1.0; layout.width()],
+        };
+        for (column, low, high) in run.settings().method.bounded_ranges(layout)? {
+            (init.minima[column], init.maxima[column]) = (low, high);
+        }
+        self.write_twice(iteration, "init.opt", &init.render())
+    }
+
+    fn write_output(&self, iteration: usize, raw: &RawOutput) -> Result<()> {
+        files::write_with(&self.file(iteration, "out"), |out| raw.write_translations(out))?;
+        files::write_with(&self.file(iteration, "decoder.log"), |out| raw.write_logs(out))?;
+        files::write_gzip(&self.list_file(iteration), |out| raw.write_lists(&["nbest"], out))?;
+        let samples = self.moses.settings.drop_in.lattice_samples;
+        if samples > 0 {
+            let of_samples = self.file(iteration, &format!("lsamp{samples}.out.gz"));
+            files::write_gzip(&of_samples, |out| raw.write_lists(&["samples"], out))?;
+            files::write_gzip(&self.scored_list_file(iteration), |out| raw.write_lists(&["nbest", "samples"], out))?;
+        }
+        Ok(())
     }
 
     /// With `--metrics`, the statistics are those of the first.
@@ -235,43 +285,17 @@ impl Observer for WorkFiles {
             self.record_fit(iteration - 1, weights, score)?;
             log::info!("({iteration}) BEST at {iteration}: {} => {score:.6} at {}", joined(&weights.dense), date());
         }
-        let (layout, sparse) = (run.system.layout(), self.file(iteration, "sparse-weights"));
-        if self.final_iteration == Some(iteration) {
-            self.final_files().iter().try_for_each(|path| outputs::reserve(path))?;
-        }
-        files::remove(&sparse)?;
-        let header = self.header(run, score, iteration + 1);
-        let texts = self.filtered.config_files(&self.file(iteration, "moses.ini"), &sparse, weights, &header)?;
-        texts.iter().try_for_each(|(path, text)| files::write(path, text))?;
-        write_dense(&self.file(iteration, "dense"), layout, &weights.dense)?;
-        let mut init = InitOpt {
-            start: weights.dense.clone(),
-            minima: vec![0.0; layout.width()],
-            maxima: vec![1.0; layout.width()],
-        };
-        for (column, low, high) in run.settings().method.bounded_ranges(layout)? {
-            (init.minima[column], init.maxima[column]) = (low, high);
-        }
-        self.write_twice(iteration, "init.opt", &init.render())
+        self.write_kinds(iteration, KINDS_OF_WEIGHTS, || self.write_weights(run, weights, score))
     }
 
     fn after_decode(&mut self, step: &Step) -> Result<()> {
         let iteration = step.run.decodes().len();
-        if let Some(raw) = &step.decoded.raw {
-            files::write_with(&self.file(iteration, "out"), |out| raw.write_translations(out))?;
-            files::write_with(&self.file(iteration, "decoder.log"), |out| raw.write_logs(out))?;
-            files::write_gzip(&self.list_file(iteration), |out| raw.write_lists(&["nbest"], out))?;
-            if self.moses.settings.drop_in.lattice_samples > 0 {
-                let samples =
-                    self.file(iteration, &format!("lsamp{}.out.gz", self.moses.settings.drop_in.lattice_samples));
-                files::write_gzip(&samples, |out| raw.write_lists(&["samples"], out))?;
-                files::write_gzip(&self.scored_list_file(iteration), |out| {
-                    raw.write_lists(&["nbest", "samples"], out)
-                })?;
-            }
+        match &step.decoded.raw {
+            Some(raw) => self.write_kinds(iteration, &self.kinds_of_decoder(), || self.write_output(iteration, raw))?,
+            // The user has handed the list over, so it is renamed with the others under a higher cap.
+            None if self.final_iteration == Some(iteration) => outputs::adopt(&self.list_file(iteration))?,
+            None => {}
         }
-        self.write_data(iteration, step)?;
-        let is_final = self.final_iteration == Some(iteration);
-        self.final_files().iter().filter(|_| is_final).try_for_each(|path| outputs::adopt(path))
+        self.write_kinds(iteration, KINDS_OF_DATA, || self.write_data(iteration, step))
     }
 }
