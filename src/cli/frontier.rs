@@ -21,7 +21,7 @@ pub struct Frontier {
     /// The run's working directory
     #[arg(value_parser = options::path)]
     folder: PathBuf,
-    /// Choose a decode: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, an iteration, `last`
+    /// Choose a decode: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu or chrf`, an iteration, `last`
     #[arg(long, value_name = "CHOICE")]
     select: Option<String>,
     /// Fit fresh weights for these shares of the metrics; their scores are estimates until --verify

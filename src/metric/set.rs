@@ -29,6 +29,11 @@ impl Scoring {
     pub fn of(metrics: &str) -> Self {
         Self { metrics: metrics.to_owned(), ..Self::default() }
     }
+
+    /// The metrics whose values come with a list, in the order of `Hypothesis::listed`.
+    pub fn precomputed(&self) -> impl Iterator<Item = &Supplied> {
+        self.supplied.iter().filter(|supplied| supplied.command.is_none())
+    }
 }
 
 /// A metric with its settings, which several entries of `--metrics` may share.
@@ -316,6 +321,10 @@ impl MetricSet {
 
     pub fn gains(&self, scores: &[f64]) -> Vec<f64> {
         scores.iter().enumerate().map(|(position, &score)| self.gain(position, score)).collect()
+    }
+
+    pub fn corpus_gains(&self, sums: &[f64]) -> Vec<f64> {
+        self.gains(&self.corpus_scores(sums))
     }
 
     /// A weighted sum of the metrics, one weight for each entry of `--metrics`.

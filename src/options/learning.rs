@@ -135,7 +135,7 @@ pub struct StopOptions {
     /// Stop when this many decodes in a row leave the frontier as it was; 0 never does [default: 6]
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
-    /// The decode to keep: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, an iteration, `last` [default: the first metric]
+    /// The decode to keep: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu or chrf`, an iteration, `last` [default: the first metric]
     #[arg(long, value_name = "CHOICE")]
     pub select: Option<String>,
 }

@@ -103,8 +103,14 @@ pub fn warn_of_constant_features(pool: &Pool) {
     }
 }
 
-pub fn warn_of_harm(run: &Run) {
-    if run.manifest.forecast.as_ref().is_some_and(|forecast| forecast.expects_harm) {
+pub fn warn_of_harm(run: &Run) -> Result<()> {
+    let (selected, selection, forecast) = (run.selected()?, &run.plan.selection, run.manifest.forecast.as_ref());
+    let loses_on = |goal: &[f64]| forecast.is_some_and(|forecast| forecast.expects_loss(selected, goal, run.metrics()));
+    if selected == 0 && selection.is_constrained_by_start() {
+        log::warn!(
+            "no tuned point is better within the constraints of --select, so the result is the starting weights; `within 0.2 METRIC of the start` allows a small loss"
+        );
+    } else if forecast.is_some_and(|forecast| forecast.expects_harm) {
         let outcome = match run.plan.user_has_selected {
             true => "the result is still the one that --select names",
             false => {
@@ -114,5 +120,10 @@ pub fn warn_of_harm(run: &Run) {
         log::warn!(
             "tuning is expected to do harm: by cross-validation no point beats the start on new text; {outcome}"
         );
+    } else if selection.goal().is_some_and(loses_on) {
+        log::warn!(
+            "the point that --select names is expected to do harm: by cross-validation the start beats it on new text; add `with no loss of METRIC` to rule such points out"
+        );
     }
+    Ok(())
 }

@@ -241,14 +241,14 @@ impl Run {
     pub fn selected(&self) -> Result<usize> {
         match self.manifest.forecast.as_ref().filter(|_| !self.plan.user_has_selected) {
             Some(forecast) => Ok(forecast.recommended),
-            None => self.plan.choose(&self.gains()),
+            None => self.plan.choose(&self.gains(), self.manifest.forecast.as_ref()),
         }
     }
 
     /// The iteration that a typed selection names; the run's own result if it is empty.
     pub fn select(&self, typed: &str) -> Result<usize> {
         match Selection::parse(typed, self.metrics())? {
-            Some(selection) => selection.choose(&self.gains()),
+            Some(selection) => selection.choose_by(&self.gains(), self.manifest.forecast.as_ref(), self.metrics()),
             None => self.selected(),
         }
     }

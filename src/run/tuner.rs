@@ -119,7 +119,7 @@ impl Tuner {
         }
         bar.set_message("cross-validating");
         self.run.manifest.forecast = Forecast::measure(&self.session, self.folds);
-        checks::warn_of_harm(&self.run);
+        checks::warn_of_harm(&self.run)?;
         self.run.manifest.stopped = Some(reason);
         self.run.save()
     }

@@ -57,7 +57,7 @@ impl Context<'_> {
     }
 
     pub fn pool_gains(&self, weights: &[f64]) -> Vec<f64> {
-        self.metrics.gains(&self.metrics.corpus_scores(&best_statistics(self.sentences, weights)))
+        self.metrics.corpus_gains(&best_statistics(self.sentences, weights))
     }
 
     pub fn candidate(&self, weights: Vec<f64>, origin: Origin) -> Candidate {

@@ -1,6 +1,7 @@
 //! What each point of an online run can be expected to score on new text, and which to hand over.
 
 use super::cross_validation::split_into_folds;
+use super::selection::merit;
 use super::strategy::online::{point_for, preference_of};
 use super::{Evaluation, Session, Strategy};
 use crate::metric::{MetricSet, Translations};
@@ -42,13 +43,7 @@ struct Jackknife(Vec<Vec<f64>>);
 impl Jackknife {
     fn of(metrics: &MetricSet, translations: &Translations) -> Self {
         let sums = translations.sums();
-        Self(
-            translations
-                .rows
-                .iter()
-                .map(|row| metrics.gains(&metrics.corpus_scores(&advance(&sums, row, -1.0))))
-                .collect(),
-        )
+        Self(translations.rows.iter().map(|row| metrics.corpus_gains(&advance(&sums, row, -1.0))).collect())
     }
 
     fn minus(&self, other: &Self) -> Self {
@@ -73,14 +68,6 @@ impl Jackknife {
     }
 }
 
-fn merit(gains: &[f64], preference: &[f64]) -> f64 {
-    gains.iter().zip(preference).map(|(gain, share)| gain * share).sum()
-}
-
-fn gains_of_sums(metrics: &MetricSet, sums: &[f64]) -> Vec<f64> {
-    metrics.gains(&metrics.corpus_scores(sums))
-}
-
 /// For each preference, how much better its fit scores on its own sentences than on others.
 fn optimism(session: &Session, preferences: &[Vec<f64>], folds: usize) -> Vec<Vec<f64>> {
     let metrics = &session.plan.metrics;
@@ -99,7 +86,7 @@ fn optimism(session: &Session, preferences: &[Vec<f64>], folds: usize) -> Vec<Ve
     // Optimism falls with the number of sentences, and a fold learns from fewer than the run.
     let to_whole_set = (folds - 1) as f64 / folds as f64;
     let difference = |(own, held_out): (&Vec<f64>, &Vec<f64>)| {
-        let gap = advance(&gains_of_sums(metrics, own), &gains_of_sums(metrics, held_out), -1.0);
+        let gap = advance(&metrics.corpus_gains(own), &metrics.corpus_gains(held_out), -1.0);
         gap.iter().map(|gap| to_whole_set * gap).collect()
     };
     own.iter().zip(&held_out).map(difference).collect()
@@ -114,7 +101,7 @@ fn bias_of_pool(session: &Session) -> Vec<f64> {
         let on_pool = session.pool().rerank(&proposal.weights, session.covered(&proposal.coverage));
         (reranked, decoded) = (advance(&reranked, &on_pool.sums(), 1.0), advance(&decoded, &translations.sums(), 1.0));
     }
-    advance(&gains_of_sums(metrics, &reranked), &gains_of_sums(metrics, &decoded), -1.0)
+    advance(&metrics.corpus_gains(&reranked), &metrics.corpus_gains(&decoded), -1.0)
 }
 
 /// A point, with all that is known of it.
@@ -195,7 +182,7 @@ impl Forecast {
         let recommended = recommend(start, others, &plan.method.main_preference(metrics));
         // Weights of another program have no forecast, so only their decodes can speak for them.
         let has_imported = own.len() < points.len();
-        let fallback = if has_imported { plan.choose(&decoded).ok()? } else { 0 };
+        let fallback = if has_imported { plan.choose(&decoded, None).ok()? } else { 0 };
         Some(Self {
             folds,
             points: expected,
@@ -206,5 +193,11 @@ impl Forecast {
 
     pub fn of_point(&self, iteration: usize) -> Option<&Expected> {
         self.points.get(iteration)?.as_ref()
+    }
+
+    /// Whether a point is expected to fall below the start on this weighted sum.
+    pub fn expects_loss(&self, iteration: usize, preference: &[f64], metrics: &MetricSet) -> bool {
+        let value = |at: usize| Some(merit(&metrics.gains(&self.of_point(at)?.scores), preference));
+        value(iteration).zip(value(0)).is_some_and(|(own, start)| own < start)
     }
 }

@@ -1,6 +1,6 @@
 //! What a run is to do, parsed from its settings once.
 
-use super::{Method, Selection, Stop};
+use super::{Forecast, Method, Selection, Stop};
 use crate::metric::{MetricSet, Scoring};
 use crate::util::error::{Result, refuse};
 
@@ -37,10 +37,10 @@ impl Plan {
     }
 
     /// The result among these points. The last stands in for an iteration that the run stopped short of.
-    pub fn choose(&self, gains: &[Vec<f64>]) -> Result<usize> {
+    pub fn choose(&self, gains: &[Vec<f64>], forecast: Option<&Forecast>) -> Result<usize> {
         match &self.selection {
             Selection::Iteration(iteration) if *iteration >= gains.len() => Selection::Last.choose(gains),
-            selection => selection.choose(gains),
+            selection => selection.choose_by(gains, forecast, &self.metrics),
         }
     }
 

@@ -164,7 +164,7 @@ impl Session<'_> {
     }
 
     pub(super) fn gains_of(&self, translations: &Translations) -> Vec<f64> {
-        self.plan.metrics.gains(&self.plan.metrics.corpus_scores(&translations.sums()))
+        self.plan.metrics.corpus_gains(&translations.sums())
     }
 
     pub(super) fn gains(&self) -> Vec<Vec<f64>> {
@@ -195,7 +195,7 @@ impl Session<'_> {
         while let Next::Evaluate(proposal) = self.propose() {
             self.observe_on_pool(proposal);
         }
-        let chosen = self.plan.choose(&self.gains())?;
+        let chosen = self.plan.choose(&self.gains(), None)?;
         Ok(self.points().nth(chosen).expect("a point was chosen").proposal.weights.clone())
     }
 

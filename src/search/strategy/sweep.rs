@@ -8,6 +8,7 @@ use crate::objective::pareto;
 use crate::optimizer::{expected, length, shortlist};
 use crate::search::Origin;
 use crate::search::context::{Candidate, Context, Point};
+use crate::search::selection::merit;
 
 /// The hypotheses of a sentence that candidates are fitted and judged on: about one n-best list, so that the cost of
 /// a fit does not grow with the pool.
@@ -43,8 +44,8 @@ pub fn preferences(metrics: usize, steps: usize) -> Vec<Vec<f64>> {
 
 /// The expected-metric fit from the best decode for this preference, after a length search and without one.
 fn fit(context: &Context, preference: &[f64]) -> [Vec<f64>; 2] {
-    let merit = |point: &Point| point.gains.iter().zip(preference).map(|(gain, share)| gain * share).sum::<f64>();
-    let best = context.history.iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).expect("not empty");
+    let value = |point: &Point| merit(&point.gains, preference);
+    let best = context.history.iter().max_by(|a, b| value(a).total_cmp(&value(b))).expect("not empty");
     let objective = Objective::linear(context.metrics, preference);
     let fitted = context.problem(&objective, &best.weights).solve_with(true, expected::fit);
     [context.problem(&objective, &fitted).solve_with(true, length::search), fitted]

@@ -1,6 +1,6 @@
 //! The points along the frontier: an end for each metric, fitted on the pool, and mixtures of the ends.
 
-use super::schedule::{Schedule, explored_sentences, fitted_steps};
+use super::schedule::{batches_in_a_pass, explored_sentences, fitted_steps};
 use super::steps::{fit, move_towards};
 use crate::objective::Objective;
 use crate::optimizer::length;
@@ -14,7 +14,8 @@ const LEAN: f64 = 0.2;
 /// Reranking a single 100-best list changes the output's length about half as much as a new decode would.
 const LENGTH_RESPONSE: f64 = 0.5;
 
-/// In the order in which they are decoded: the ends, the centre, and the points halfway between.
+/// In the order in which they are decoded: the ends, the centre, those that a constraint calls for, and the points
+/// halfway between the centre and the ends.
 pub fn preferences(plan: &Plan) -> Vec<Vec<f64>> {
     let metrics = &plan.metrics;
     if !plan.method.is_pareto(metrics) {
@@ -23,7 +24,13 @@ pub fn preferences(plan: &Plan) -> Vec<Vec<f64>> {
     let ends: Vec<Vec<f64>> = (0..metrics.len()).map(|position| metrics.only(position)).collect();
     let centre: Vec<f64> = ends[0].iter().map(|share| LEAN * share + (1.0 - LEAN) / metrics.len() as f64).collect();
     let halfway = |end: &Vec<f64>| end.iter().zip(&centre).map(|(a, b)| (a + b) / 2.0).collect();
-    ends.iter().cloned().chain([centre.clone()]).chain(ends.iter().map(halfway)).collect()
+    let mut preferences = ends.clone();
+    for mixture in [centre.clone()].into_iter().chain(plan.selection.trade_offs()).chain(ends.iter().map(halfway)) {
+        if !preferences.contains(&mixture) {
+            preferences.push(mixture);
+        }
+    }
+    preferences
 }
 
 /// What a point was fitted for. Metrics that were added since have no share.
@@ -36,7 +43,7 @@ pub fn preference_of(plan: &Plan, origin: &Origin) -> Option<Vec<f64>> {
 fn decoded_length_ratio(session: &Session) -> Option<f64> {
     let own: Vec<&Evaluation> =
         fitted_steps(session).filter(|step| step.proposal.origin == Origin::LinearStep).collect();
-    let latest = || own.iter().rev().take(Schedule::of(session).batches);
+    let latest = || own.iter().rev().take(batches_in_a_pass(session));
     let sentences = latest().flat_map(|step| session.covered(&step.proposal.coverage));
     let reference: f64 = sentences.map(|&at| f64::from(session.pool().sentences[at].reference_length)).sum();
     (reference > 0.0).then(|| latest().map(|step| step.translations.words).sum::<f64>() / reference)

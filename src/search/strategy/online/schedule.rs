@@ -14,6 +14,10 @@ pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
     ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, USUAL_BATCHES)
 }
 
+pub fn batches_in_a_pass(session: &Session) -> usize {
+    session.plan.method.batches.unwrap_or(USUAL_BATCHES).min(session.sentences().len())
+}
+
 /// The batches that were decoded under fitted weights.
 pub fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
     session.history().iter().skip(1).filter(|step| step.is_batch())
@@ -48,11 +52,13 @@ impl<'a> Schedule<'a> {
         order.shuffle(&mut random::stream(plan.method.seed, usize::MAX));
         let (decoded, seconds) = (session.decoded_sentences(), history.iter().map(|step| step.seconds).sum::<f64>());
         let sentences_a_second = decoded.max(1) as f64 / seconds.max(f64::MIN_POSITIVE);
+        // A point on a fixed list costs no decoding, so only a budget that the user has set limits them.
+        let budget = if session.is_exhaustive { plan.stop.decodes.unwrap_or(usize::MAX) } else { plan.budget };
         Self {
-            batches: plan.method.batches.unwrap_or(USUAL_BATCHES).min(order.len()),
+            batches: batches_in_a_pass(session),
             steps: history.iter().enumerate().filter(|(at, step)| *at == 0 || step.is_batch()).count(),
             verifies: !plan.method.no_verify || session.is_exhaustive,
-            left_in_budget: plan.budget.saturating_mul(order.len()).saturating_sub(decoded),
+            left_in_budget: budget.saturating_mul(order.len()).saturating_sub(decoded),
             left_in_time: (plan.stop.seconds_left(seconds) * sentences_a_second) as usize,
             order,
             session,
@@ -81,7 +87,7 @@ impl<'a> Schedule<'a> {
 
     /// Points get at most half of the passes that the budget and the clock allow.
     fn reserved_points(&self) -> usize {
-        let passes = (self.session.decoded_sentences() + self.left()) / self.order.len();
+        let passes = self.session.decoded_sentences().saturating_add(self.left()) / self.order.len();
         if self.verifies { points::preferences(&self.session.plan).len().min(passes / 2).max(1) } else { 0 }
     }
 
