@@ -2,8 +2,7 @@
 
 use super::tune::RunOptions;
 use crate::format::named_weights::NamedWeights;
-use crate::format::nbest;
-use crate::metric::{BUILT_IN, Scoring, Supplied};
+use crate::metric::Scoring;
 use crate::options::{self, Given};
 use crate::run::results::describe_scores;
 use crate::run::{Run, Settings, Tuner};
@@ -82,18 +81,7 @@ impl Rerank {
         if list.path.as_os_str().is_empty() || settings.references.is_empty() {
             refuse!("rerank needs --nbest and --refs, or --apply and --nbest"; "add them; --help shows examples");
         }
-        // Looking ahead would use up a pipe.
-        let listed = if list.path.is_file() { nbest::listed_metrics(&list.path)? } else { Vec::new() };
-        for name in listed {
-            // The mean of sentence scores is not the corpus score that such a name promises.
-            if BUILT_IN.iter().any(|entry| entry.name == name) {
-                log::warn!(
-                    "the list's values of `{name}` are not used, since pmo computes that metric; rename them to use them"
-                );
-            } else if settings.scoring.supplied.iter().all(|declared| declared.name != name) {
-                settings.scoring.supplied.push(Supplied { name, command: None });
-            }
-        }
+        options::declare_precomputed(&list.path, &mut settings.scoring)?;
         settings.source = self.source.or(settings.source);
         self.run.carry_out(settings, self.folds, |tuner| cross_validate(tuner, self.folds), out)
     }

@@ -11,7 +11,7 @@ pub use decoding::{ClusterOptions, DecoderOptions};
 pub use given::Given;
 pub use learning::{MethodOptions, StopOptions};
 pub use recovery::RecoveryOptions;
-pub use scoring::ScoringOptions;
+pub use scoring::{ScoringOptions, declare_precomputed};
 
 use crate::exec::backend::{Backend, Execution};
 use crate::exec::own_job;

@@ -1,12 +1,14 @@
 //! Options that decide a score.
 
 use super::{choice, positive, set, set_some};
-use crate::metric::{BUILT_IN, MetricSet, Supplied};
+use crate::format::nbest;
+use crate::metric::{BUILT_IN, MetricSet, Scoring, Supplied};
 use crate::run::Settings;
 use crate::text::Tokenizer;
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use clap::Args;
+use std::path::Path;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Metrics")]
@@ -32,6 +34,23 @@ pub struct ScoringOptions {
     /// How long an external metric may stay silent [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = positive)]
     external_timeout: Option<f64>,
+}
+
+/// Lets `--metrics` name the metrics that come with a list.
+pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
+    // Looking ahead would use up a pipe.
+    let listed = if list.is_file() { nbest::listed_metrics(list)? } else { Vec::new() };
+    for name in listed {
+        // The mean of sentence scores is not the corpus score that such a name promises.
+        if BUILT_IN.iter().any(|entry| entry.name == name) {
+            log::warn!(
+                "the list's values of `{name}` are not used, since pmo computes that metric; rename them to use them"
+            );
+        } else if scoring.supplied.iter().all(|declared| declared.name != name) {
+            scoring.supplied.push(Supplied { name, command: None });
+        }
+    }
+    Ok(())
 }
 
 impl ScoringOptions {

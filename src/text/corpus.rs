@@ -98,6 +98,11 @@ impl Corpus {
         self.sources.get(sentence).map_or("", String::as_str)
     }
 
+    /// It gets as many sentences as the first source or translations that are read for it.
+    pub fn without_references() -> Self {
+        Self { blank_tail: limits::SENTENCES, ..Self::default() }
+    }
+
     /// Reads plain references, or with `annotated` one M2 file.
     pub fn read(paths: &[PathBuf], annotated: bool) -> Result<Self> {
         let corpus = match paths {

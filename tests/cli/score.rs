@@ -200,3 +200,49 @@ fn the_list_names_every_metric_with_its_settings() {
     }
     assert!(printed.contains("alpha=0.25"), "{printed}");
 }
+
+#[test]
+fn several_outputs_get_what_each_gets_alone() {
+    let sandbox = two_sentences();
+    sandbox.write("other", "a b c d\nf g h i j\n");
+    for options in ["", "--baseline ref"] {
+        let score = |files: &str| sandbox.run(&format!("pmo score --refs ref --metrics bleu,ter {options} {files}"));
+        let both = score("--json hyp other").json();
+        assert_eq!([&both["hyp"], &both["other"]], [&score("--json hyp").json(), &score("--json other").json()]);
+        let table = score("hyp other").ok().stdout;
+        assert!(table.starts_with("file") && table.contains("\nother") && table.contains("nrefs:1"), "{table}");
+    }
+    sandbox.write("short", "a\n");
+    sandbox.run("pmo score --refs ref hyp short").refused(&["short has 1 lines"]);
+    sandbox.run("pmo score --refs ref hyp hyp").refused(&["named twice"]);
+    sandbox.run("pmo score --refs ref --sentence hyp other").refused(&["one file"]);
+    let outcome = sandbox.run("cp ref ref0; cp ref ref1; pmo score --refs ref? hyp").ok();
+    assert!(outcome.stderr.contains("ref1 is scored as a translation"));
+}
+
+#[test]
+fn precomputed_and_external_metrics_need_no_references() {
+    let sandbox = two_sentences();
+    let entry =
+        |(id, mqm): (usize, f64)| format!("{{\"id\": {id}, \"text\": \"a\", \"metrics\": {{\"MQM\": {mqm}}}}}\n");
+    sandbox.write("list", [(0, 5.0), (0, 1.0), (1, 2.0)].map(entry).concat());
+    let precomputed = "pmo score --nbest list --metrics mqm:better=lower:max=25";
+    for given in ["", "--refs ref", "--source ref"] {
+        let scores = sandbox.run(&format!("{precomputed} --json {given}")).json();
+        assert_eq!(scores["mqm:better=lower:max=25"]["score"], 3.5);
+    }
+    assert_eq!(rows(sandbox.run(&format!("{precomputed} --sentence"))), [[5.0], [1.0], [2.0]]);
+    sandbox.run(&format!("{precomputed},chrf")).refused(&["chrf needs references", "--refs"]);
+    sandbox.run("pmo score hyp").refused(&["bleu needs references", "--refs"]);
+
+    sandbox.script("qe", r#"tee asked | while read -r line; do case $line in *x*) echo 0;; ?*) echo 1;; esac; done"#);
+    let external = "pmo score --external qe=./qe --metrics qe --json";
+    for given in ["hyp", "--source ref hyp", "< <(cat hyp; echo)"] {
+        let outcome = sandbox.run(&format!("{external} {given}"));
+        assert_eq!(outcome.stderr, "");
+        assert_eq!(outcome.json()["qe"]["score"], 0.5);
+        assert!(sandbox.read("asked").contains(r#""references":[]"#));
+    }
+    sandbox.run(&format!("{external} --source ref <(head -n 1 hyp)")).refused(&["has 1 lines", "ref has 2"]);
+    sandbox.run(&format!("{external} /dev/null")).refused(&["no sentences"]);
+}

@@ -69,6 +69,6 @@ fn run_on_lines(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
 
 fn run_on_list(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let mut corpus = read_references(parsed)?;
-    let file = nbest::read_texts(Path::new("-"), &mut corpus)?;
+    let file = nbest::read_texts(Path::new("-"), &mut corpus, &[])?;
     file.print_in_order(&score_lines(corpus, &file.list.all_hypotheses())?, out)
 }

@@ -166,10 +166,11 @@ impl Collector {
     }
 }
 
-/// The texts of a list, without their features. The corpus gains the blank last references that the list translates.
-pub fn read_texts(path: &Path, corpus: &mut Corpus) -> Result<ListFile> {
+/// The texts of a list and its `listed` metrics, without the features. The corpus gains the blank last references that
+/// the list translates.
+pub fn read_texts(path: &Path, corpus: &mut Corpus, listed: &[String]) -> Result<ListFile> {
     let sentences = Some(corpus.len() + corpus.blank_tail);
-    let file = read_in_order(path, Expected { sentences, text_only: true, ..Expected::default() })?;
+    let file = read_in_order(path, Expected { sentences, listed, text_only: true, ..Expected::default() })?;
     corpus.reach(file.list.sentences.len());
     Ok(file)
 }
@@ -179,9 +180,14 @@ pub fn read_translations(path: &Path, is_list: bool, corpus: &mut Corpus, refere
     if !is_list {
         return corpus.read_translations(path, reference);
     }
-    let mut list = read_texts(path, corpus)?.list;
+    Ok(read_firsts(path, corpus, &[])?.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect())
+}
+
+/// As `read_texts`, for each sentence's first entry.
+pub fn read_firsts(path: &Path, corpus: &mut Corpus, listed: &[String]) -> Result<NbestList> {
+    let mut list = read_texts(path, corpus, listed)?.list;
     warn_of_missing(&check_complete(&mut list, corpus.len(), |_| false).in_file(path)?);
-    Ok(list.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect())
+    Ok(list.firsts())
 }
 
 /// The names of the precomputed metrics on the first line of a list.

@@ -1,0 +1,162 @@
+//! `pmo score`.
+
+mod outputs;
+mod scores;
+mod sentences;
+
+use crate::format::nbest;
+use crate::metric::{BUILT_IN, MetricSet, Scorer, Scoring, TEXT_SETTINGS};
+use crate::options::{self, ScoringOptions};
+use crate::report::table::Table;
+use crate::run::Settings;
+use crate::text::corpus::Corpus;
+use crate::util::error::{Result, refuse};
+use crate::util::files::text_of;
+use clap::Args;
+use outputs::Output;
+use scores::Scores;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// Score translations or an n-best list
+#[derive(Args)]
+#[command(before_help = "Examples:\n  pmo score --refs test.ref --metrics bleu,ribes,ter test.out\n  \
+                         pmo score --refs test.ref --baseline pro.out pmo.out mira.out")]
+pub struct Score {
+    /// The translations, one a line; several files get a row each; `-` is standard input
+    #[arg(value_name = "FILE", default_value = "-", value_parser = options::path)]
+    hypotheses: Vec<PathBuf>,
+    /// The references: a file, or the stem of ref0, ref1, ...; may be repeated; external and precomputed metrics may need none
+    #[arg(long, value_name = "FILE", value_parser = options::path)]
+    refs: Vec<PathBuf>,
+    /// The source sentences, for external metrics
+    #[arg(long, value_name = "FILE", value_parser = options::path)]
+    source: Option<PathBuf>,
+    /// FILE is an n-best list: score its first-best, or with --sentence each of its lines
+    #[arg(long)]
+    nbest: bool,
+    /// Print a header, then a tab-separated line of fractions for each sentence
+    #[arg(long, conflicts_with = "json")]
+    sentence: bool,
+    /// Print fractions and signatures as JSON
+    #[arg(long)]
+    json: bool,
+    /// Test each FILE against these translations, by paired bootstrap and approximate randomisation
+    #[arg(long, value_name = "FILE", value_parser = options::path, conflicts_with = "sentence")]
+    baseline: Option<PathBuf>,
+    /// Decides the resamples of those tests
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Name every metric with its settings
+    #[arg(long)]
+    list: bool,
+    #[command(flatten)]
+    scoring: ScoringOptions,
+}
+
+impl Score {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        if self.list {
+            let rows = BUILT_IN
+                .iter()
+                .map(|entry| vec![entry.name.into(), entry.about.into(), entry.settings().join("  ").into()])
+                .collect();
+            log::info!("Every metric also takes settings for its text: {TEXT_SETTINGS}\n");
+            return Ok(write!(out, "{}", Table::new(&["metric", "what it is", "settings (default first)"], rows))?);
+        }
+        self.check_files()?;
+        let settings = self.settings()?;
+        let (mut corpus, counted) = self.corpus(&MetricSet::new(&settings.scoring)?)?;
+        let listed: Vec<String> = settings.scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
+        if self.nbest && self.sentence {
+            let file = nbest::read_texts(&self.hypotheses[0], &mut corpus, &listed)?;
+            return sentences::print_every_hypothesis(&file, &mut self.scorer(&settings, corpus, &counted)?, out);
+        }
+        let list = self.nbest.then_some(&listed[..]);
+        let paths = self.hypotheses.iter().chain(&self.baseline);
+        let outputs: Vec<Output> =
+            paths.map(|path| Output::read(path, list, &mut corpus, &counted)).collect::<Result<_>>()?;
+        let mut scorer = self.scorer(&settings, corpus, &counted)?;
+        let mut measured: Vec<_> = outputs.iter().map(|output| output.measure(&mut scorer)).collect::<Result<_>>()?;
+        scorer.finish()?;
+        let baseline = measured.pop_if(|_| self.baseline.is_some());
+        let names: Vec<String> = self.hypotheses.iter().map(|path| text_of(path)).collect();
+        let scores = Scores { scorer: &scorer, names: &names, outputs: &measured };
+        match baseline {
+            Some(baseline) => scores.print_against(&baseline, self.seed, self.json, out),
+            None if self.sentence => {
+                writeln!(out, "{}", scorer.metrics.names().join("\t"))?;
+                let lines = |row: &Vec<f64>| sentences::sentence_lines(&scorer.metrics, row);
+                Ok(measured[0].rows.iter().try_for_each(|row| out.write_all(lines(row).as_bytes()))?)
+            }
+            None => scores.print(self.json, out),
+        }
+    }
+
+    fn check_files(&self) -> Result<()> {
+        let is_piped = self.hypotheses.iter().any(|path| path.as_os_str() == "-");
+        if is_piped && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+            refuse!("no translations are named"; "name their file last, or pipe them in");
+        }
+        if let Some((_, path)) =
+            self.hypotheses.iter().enumerate().find(|(at, path)| self.hypotheses[..*at].contains(path))
+        {
+            refuse!("{} is named twice", path.display(); "name each file once");
+        }
+        if self.sentence && self.hypotheses.len() > 1 {
+            refuse!("--sentence takes one file, so that its lines can be pasted beside it"; "score each file by itself");
+        }
+        // `--refs ref.*` gives the first to --refs, and the others would be scored as translations.
+        let stem = |path: &Path| text_of(path).trim_end_matches(|mark: char| mark.is_ascii_digit()).to_owned();
+        let is_reference = |path: &&PathBuf| self.refs.iter().any(|first| first != *path && stem(first) == stem(path));
+        if let Some(path) = self.hypotheses.iter().find(is_reference).filter(|_| self.hypotheses.len() > 1) {
+            log::warn!(
+                "{} is scored as a translation; if it is a reference, give it a --refs of its own",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings { scoring: Scoring::of("bleu"), ..Settings::default() };
+        self.scoring.apply(&mut settings)?;
+        if self.nbest {
+            options::declare_precomputed(&self.hypotheses[0], &mut settings.scoring)?;
+        }
+        let metrics = MetricSet::new(&settings.scoring)?;
+        self.scoring.warn_of_unused(&metrics);
+        // A list need not have a metric on every line unless it is asked for.
+        settings.scoring.supplied.retain(|declared| metrics.supplied().contains(declared));
+        Ok(settings)
+    }
+
+    /// With the file whose lines say how many sentences there are.
+    fn corpus(&self, metrics: &MetricSet) -> Result<(Corpus, PathBuf)> {
+        let (corpus, counted) = if self.refs.is_empty() {
+            if let Some(member) = metrics.members().iter().find(|member| member.supplied.is_none()) {
+                refuse!("the metric {} needs references", member.name; "name their file with --refs");
+            }
+            (Corpus::without_references(), self.source.as_ref().unwrap_or(&self.hypotheses[0]).clone())
+        } else {
+            let references = options::references(&self.refs)?;
+            (Corpus::read(&references, metrics.reads_annotations())?, references[0].clone())
+        };
+        Ok(match &self.source {
+            Some(source) => (corpus.with_source(source, 0, &counted)?, counted),
+            None => (corpus, counted),
+        })
+    }
+
+    fn scorer(&self, settings: &Settings, corpus: Corpus, counted: &Path) -> Result<Scorer> {
+        if corpus.len() == 0 {
+            refuse!("{} has no sentences", counted.display(); "check the path");
+        }
+        if !self.refs.is_empty() {
+            corpus.warn_of_blank_references(counted);
+        }
+        let scorer = settings.scorer(corpus, None)?;
+        scorer.corpus.warn_of_lookalikes(counted, &scorer.metrics.tokenizers());
+        Ok(scorer)
+    }
+}
