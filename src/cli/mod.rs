@@ -3,8 +3,10 @@
 mod compare;
 mod example;
 mod frontier;
+mod mbr;
 mod report;
 mod rerank;
+mod rerank_weights;
 mod score;
 mod status;
 mod tune;
@@ -51,6 +53,7 @@ struct Words {
 enum Command {
     Tune(Box<tune::Tune>),
     Rerank(Box<rerank::Rerank>),
+    Mbr(Box<mbr::Mbr>),
     Compare(Box<compare::Compare>),
     Score(Box<score::Score>),
     Frontier(frontier::Frontier),
@@ -159,6 +162,7 @@ fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
     match cli.command {
         Command::Tune(command) => command.run(out),
         Command::Rerank(command) => command.run(given, out),
+        Command::Mbr(command) => command.run(given, out),
         Command::Compare(command) => command.run(given, out),
         Command::Score(command) => {
             warn_of_unused_by_score(given);

@@ -85,7 +85,7 @@ impl RunOptions {
         out: &mut dyn Write,
     ) -> Result<()> {
         shutdown::stop_on_signals()?;
-        self.scoring.warn_of_unused(&settings.plan()?.metrics);
+        self.scoring.warn_of_unused(&settings.metrics_with_features()?);
         let setup = Setup::new(settings, &self.working_dir)?.with_recovery(self.recovery.get());
         if self.check {
             return setup.dry_run(&mut (), out);

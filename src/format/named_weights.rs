@@ -13,6 +13,9 @@ pub struct NamedWeights {
     /// Features that a list must have.
     pub dense: IndexMap<String, f64>,
     pub sparse: IndexMap<String, f64>,
+    /// How the features that pmo adds to a list are computed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub features: Option<serde_json::Value>,
 }
 
 impl NamedWeights {
@@ -20,7 +23,7 @@ impl NamedWeights {
 
     pub fn new(layout: &Layout, weights: &Weights) -> Self {
         let dense = layout.short_names().into_iter().zip(weights.dense.iter().copied()).collect();
-        Self { format: Self::FORMAT, dense, sparse: weights.sparse.clone().into_iter().collect() }
+        Self { format: Self::FORMAT, dense, sparse: weights.sparse.clone().into_iter().collect(), features: None }
     }
 
     pub fn read(path: &Path) -> Result<Self> {

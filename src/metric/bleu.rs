@@ -1,9 +1,13 @@
 //! BLEU (Papineni et al. 2002). Statistics: matches and n-grams for each order, then the reference length.
 
+use super::consensus::{NgramMetric, Sequences};
 use super::ngrams::{NgramIndex, ngram_count};
 use super::{Measure, Metric, Parameters, Segment};
 use crate::data::matrix::{Columns, exp_negative, vectorised};
+use crate::text::Vocabulary;
+use crate::text::preparation::Preparation;
 use crate::util::error::Result;
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// The longest n-gram, as in the paper.
@@ -86,6 +90,23 @@ fn brevity_penalty(length: f64, reference_length: f64) -> f64 {
     }
 }
 
+impl NgramMetric for Bleu {
+    fn sequences(&self, texts: &[Cow<str>], preparation: &Preparation) -> Vec<Sequences> {
+        let split: Vec<Cow<str>> = texts.iter().map(|text| preparation.split_words(text)).collect();
+        let mut vocabulary = Vocabulary::default();
+        let symbols =
+            split.iter().map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect());
+        vec![Sequences { symbols: symbols.collect(), order: ORDER }]
+    }
+
+    fn statistics(&self, matches: &[f64], hypothesis: &[f64], reference: &[f64], statistics: &mut [f64]) {
+        for n in 0..ORDER {
+            (statistics[2 * n], statistics[2 * n + 1]) = (matches[n], hypothesis[n]);
+        }
+        statistics[REFERENCE_LENGTH] = reference[0];
+    }
+}
+
 impl Metric for Bleu {
     fn width(&self) -> usize {
         2 * ORDER + 1
@@ -97,6 +118,10 @@ impl Metric for Bleu {
 
     fn reference_length_column(&self) -> Option<usize> {
         Some(REFERENCE_LENGTH)
+    }
+
+    fn of_ngrams(&self) -> Option<&dyn NgramMetric> {
+        Some(self)
     }
 
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {

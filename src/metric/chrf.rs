@@ -1,10 +1,13 @@
 //! chrF and chrF++ (Popović 2015, 2017). Statistics, for each order of characters and then of words:
 //! matches, hypothesis n-grams, reference n-grams.
 
+use super::consensus::{NgramMetric, Sequences};
 use super::ngrams::{NgramIndex, ngram_count};
 use super::{Line, Measure, Metric, Parameters, Segment, best_reference, f_score};
+use crate::text::preparation::Preparation;
 use crate::text::{Vocabulary, is_space};
 use crate::util::error::Result;
+use std::borrow::Cow;
 
 /// The size of a buffer on the stack; published settings go up to 6.
 const HIGHEST_ORDER: usize = 10;
@@ -66,9 +69,32 @@ impl Level {
         let mut matches = [0; HIGHEST_ORDER];
         self.index.count_matches(&self.symbols, &mut matches);
         for (order, triple) in statistics.chunks_mut(3).enumerate() {
-            // An order that the reference is too short for does not count against the hypothesis.
-            let proposed = if self.length > order { ngram_count(self.symbols.len(), order) } else { 0.0 };
-            triple.copy_from_slice(&[f64::from(matches[order]), proposed, ngram_count(self.length, order)]);
+            let [proposed, wanted] = [self.symbols.len(), self.length].map(|length| ngram_count(length, order));
+            triple.copy_from_slice(&statistics_of_order(f64::from(matches[order]), proposed, wanted));
+        }
+    }
+}
+
+/// An order that the reference is too short for does not count against the hypothesis.
+fn statistics_of_order(matches: f64, proposed: f64, wanted: f64) -> [f64; 3] {
+    [matches, if wanted > 0.0 { proposed } else { 0.0 }, wanted]
+}
+
+impl NgramMetric for Chrf {
+    fn sequences(&self, texts: &[Cow<str>], _: &Preparation) -> Vec<Sequences> {
+        let symbols = texts.iter().map(|text| characters(text).collect()).collect();
+        let mut sequences = vec![Sequences { symbols, order: self.character_order }];
+        if self.word_order > 0 {
+            let mut vocabulary = Vocabulary::default();
+            let symbols = texts.iter().map(|text| words(text).map(|word| vocabulary.learn(word)).collect()).collect();
+            sequences.push(Sequences { symbols, order: self.word_order });
+        }
+        sequences
+    }
+
+    fn statistics(&self, matches: &[f64], hypothesis: &[f64], reference: &[f64], statistics: &mut [f64]) {
+        for (order, triple) in statistics.as_chunks_mut().0.iter_mut().enumerate() {
+            *triple = statistics_of_order(matches[order], hypothesis[order], reference[order]);
         }
     }
 }
@@ -80,6 +106,10 @@ impl Metric for Chrf {
 
     fn compares_words(&self) -> bool {
         false
+    }
+
+    fn of_ngrams(&self) -> Option<&dyn NgramMetric> {
+        Some(self)
     }
 
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {

@@ -3,7 +3,9 @@
 mod bleu;
 mod cder;
 mod chrf;
+mod consensus;
 mod external;
+mod factory;
 mod levenshtein;
 mod m2;
 mod ngrams;
@@ -19,7 +21,9 @@ mod text_settings;
 mod wer;
 mod word_alignment;
 
+pub use consensus::{Consensus, Support};
 pub use external::{Host, Program};
+pub use factory::ScorerFactory;
 pub use scorer::{Measured, Scorer, Translations};
 pub use set::{Member, MetricSet, Scoring, WeightedSum};
 pub use supplied::Supplied;
@@ -101,6 +105,11 @@ pub trait Metric: Send + Sync {
     /// What a score is multiplied by for people to read.
     fn display_scale(&self) -> f64 {
         100.0
+    }
+
+    /// Itself, if it only counts n-grams, so that a consensus can share that work across a list.
+    fn of_ngrams(&self) -> Option<&dyn consensus::NgramMetric> {
+        None
     }
 
     /// Whether its reference is an M2 file.

@@ -157,6 +157,38 @@ impl Scorer {
         Ok(measured)
     }
 
+    /// Each sentence's texts as a metric with this preparation reads a hypothesis.
+    pub(super) fn prepare_as_hypotheses<'a, S: AsRef<str> + 'a>(
+        &self,
+        preparation: &Preparation,
+        sentences: impl Iterator<Item = &'a [S]>,
+    ) -> Result<Vec<Vec<Cow<'a, str>>>> {
+        let joined = sentences.map(|texts| texts.iter().map(|text| preparation.join_subwords(text.as_ref())).collect());
+        prepare(preparation, &self.host, joined.collect())
+    }
+
+    /// The first metric's sentence scores on another corpus, whose references are hypotheses too, if it has any.
+    /// Programs keep running from one call to the next.
+    pub fn score_against(&mut self, corpus: Corpus, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Vec<f64>>> {
+        for at in 0..self.views.len() {
+            let texts = corpus.references.iter().map(Vec::as_slice);
+            let texts = self.prepare_as_hypotheses(&self.views[at].preparation, texts)?;
+            self.views[at].references =
+                texts.into_iter().map(|texts| texts.into_iter().map(Cow::into_owned).collect()).collect();
+        }
+        for supplier in &mut self.suppliers {
+            if let Supplier::Program(program) = supplier {
+                program.forget_unstored();
+            }
+        }
+        (self.corpus, self.has_checked_text) = (corpus, true);
+        let (measured, metrics) = (self.measure(hypotheses)?, &self.metrics);
+        let scores = |sentence: &Measured| {
+            sentence.statistics.chunks(metrics.width()).filter_map(|row| metrics.sentence_scores(row).next()).collect()
+        };
+        Ok(measured.iter().map(scores).collect())
+    }
+
     /// Ends the programs of external metrics. Their scores are certain only once this has succeeded.
     pub fn finish(&mut self) -> Result<()> {
         self.suppliers.iter_mut().try_for_each(|supplier| match supplier {

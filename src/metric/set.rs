@@ -344,7 +344,7 @@ impl MetricSet {
 
 /// A weighted sum of gains, as a function of summed statistics.
 pub struct WeightedSum<'a> {
-    terms: Vec<(&'a Member, f64)>,
+    pub(super) terms: Vec<(&'a Member, f64)>,
 }
 
 impl WeightedSum<'_> {

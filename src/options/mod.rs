@@ -4,12 +4,14 @@
 mod decoding;
 mod given;
 mod learning;
+mod lists;
 mod recovery;
 mod scoring;
 
 pub use decoding::{ClusterOptions, DecoderOptions};
 pub use given::Given;
 pub use learning::{MethodOptions, StopOptions};
+pub use lists::{ListFormOptions, ListOptions, OutputOptions, hypotheses};
 pub use recovery::RecoveryOptions;
 pub use scoring::{ScoringOptions, declare_precomputed};
 

@@ -3,6 +3,7 @@
 mod checks;
 mod directory;
 mod dry_run;
+pub mod feature_scorers;
 mod integrity;
 mod lock;
 mod manifest;

@@ -1,5 +1,6 @@
 //! Everything that describes a run. Every command line ends here, and the run directory stores it.
 
+use super::feature_scorers::FeaturePrograms;
 use crate::metric::{Host, MetricSet, Program, Scorer, Scoring};
 use crate::search::{Method, ObjectiveKind, Plan, Selection, Stop, Strategy};
 use crate::system::SystemSettings;
@@ -25,6 +26,8 @@ pub struct Settings {
     pub programs: BTreeMap<String, Program>,
     /// Seconds that an external metric may stay silent.
     pub external_timeout: f64,
+    #[serde(skip)]
+    pub feature_programs: FeaturePrograms,
     pub method: Method,
     pub stop: Stop,
     /// Which decode is the result; empty for the default of `Plan`.
@@ -41,6 +44,7 @@ impl Default for Settings {
             folder: std::env::current_dir().unwrap_or(".".into()),
             programs: BTreeMap::new(),
             external_timeout: 600.0,
+            feature_programs: FeaturePrograms::default(),
             method: Method::default(),
             stop: Stop::default(),
             select: String::new(),

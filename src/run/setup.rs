@@ -1,5 +1,6 @@
 //! The one sequence that sets a run up, whichever command asks for it.
 
+use super::feature_scorers::{FeaturePrograms, feature_caches};
 use super::starting_copy::StartingCopy;
 use super::{
     Lock, Recovery, Run, Settings, Tuner, checks, dry_run, integrity, moving_note, results, resume, state_folder,
@@ -36,7 +37,7 @@ pub struct Inputs {
 pub trait SetupHooks {
     /// The working directory is locked by now, unless this is a dry run.
     fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
-        settings.system.load(corpus, &settings.scoring)
+        settings.system.load(corpus, settings.feature_scorers())
     }
 
     /// Every input has been accepted, and the stored run is about to be looked at.
@@ -104,6 +105,10 @@ impl Setup {
     /// `--check`.
     pub fn dry_run(mut self, hooks: &mut dyn SetupHooks, out: &mut dyn Write) -> Result<()> {
         let copy = StartingCopy::plan(&mut self.settings, &self.folder, Start::Resume)?;
+        self.settings.feature_programs = match Run::exists(&self.folder) {
+            true => FeaturePrograms::Cached(feature_caches(&self.folder)),
+            false => FeaturePrograms::Trial,
+        };
         let (plan, inputs) = self.load(hooks)?;
         if !Run::exists(&self.folder) {
             let with_result = copy.is_none() && !hooks.makes_room_for_result();
@@ -120,6 +125,11 @@ impl Setup {
             refuse!("{} holds a comparison", self.folder.display(); "choose another --working-dir for a single run");
         }
         let copy = StartingCopy::plan(&mut self.settings, &self.folder, start)?;
+        // As in `remove_leftovers`, but features are computed before that.
+        if start == Start::Fresh && !Run::exists(&self.folder) && !was_requeued() {
+            files::remove(&feature_caches(&self.folder))?;
+        }
+        self.settings.feature_programs = FeaturePrograms::Cached(feature_caches(&self.folder));
         let (plan, inputs) = self.load(hooks)?;
         hooks.prepare_folder()?;
         let stored = self.stored_run(&inputs, start)?;

@@ -4,7 +4,7 @@ use super::System;
 use super::list::{FixedList, ListSettings};
 use super::moses::{Moses, MosesSettings};
 use crate::exec::backend::Execution;
-use crate::metric::Scoring;
+use crate::metric::ScorerFactory;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use serde::{Deserialize, Serialize};
@@ -39,10 +39,10 @@ impl SystemSettings {
     }
 
     /// Reads the system's own files, or asks its program.
-    pub fn load(&self, corpus: &Corpus, scoring: &Scoring) -> Result<Arc<dyn System>> {
+    pub fn load(&self, corpus: &Corpus, scorers: ScorerFactory) -> Result<Arc<dyn System>> {
         Ok(match self {
             Self::Moses(moses) => Arc::new(Moses::load(moses)?),
-            Self::List(list) => Arc::new(FixedList::load(list, corpus, scoring)?),
+            Self::List(list) => Arc::new(FixedList::new(list, list.load(corpus, scorers)?)),
         })
     }
 

@@ -255,7 +255,7 @@ fn is_json_with(line: &str, keys: &[&str]) -> bool {
 }
 
 /// Whether these are the lines of a list in the format of Moses, fairseq or Sockeye, or in JSON Lines.
-fn is_nbest_list(lines: &[String]) -> bool {
+pub fn is_nbest_list(lines: &[String]) -> bool {
     let is_number = |text: &str| text.trim().parse::<f64>().is_ok();
     let is_fairseq = |line: &String| {
         let rest = line.strip_prefix("H-").or(line.strip_prefix("D-"));

@@ -11,6 +11,8 @@ pub const SENTENCE_BYTES: usize = 128 << 10;
 pub const SENTENCES: usize = 1_000_000;
 /// Hypotheses of one sentence in one list or data file.
 pub const HYPOTHESES_PER_SENTENCE: usize = 1_000_000;
+/// Distinct hypotheses of one sentence whose pairs are all scored for a consensus.
+pub const PAIRED_HYPOTHESES: usize = 20_000;
 pub const DENSE_FEATURES: usize = 10_000;
 /// Of a dense feature, whose name is repeated for each of its values.
 pub const FEATURE_NAME_BYTES: usize = 256;

@@ -76,12 +76,36 @@ const RERANK: &str = "
     --refs other.ref
     --source dev.src ; --add-feature length-ratio
     --add-feature length
+    --lines-per-sentence 2 ; ; no effect
+    --feature-file x=numbers
+    --json ; ; no effect
+    --top 2 ; --json ; --top have no effect
     --folds 2
     --epochs 1 ; --optimizer mira --init random
     --batches 2 ; --strategy online ; needs none
     --no-verify ; --strategy online ; needs none
     --apply done/weights.json ; ; cannot be used with
     --assume-unchanged ; --working-dir done";
+
+const MBR: &str = "
+    --nbest other.list
+    --source test.src ; ; no line for
+    --lines-per-sentence 25 ; --nbest numbers
+    --feature-file x=numbers ; --weight-by x
+    + --feature-file x=numbers ; ; no effect
+    --weight-by total
+    --temperature 0.01 ; --weight-by total
+    --keep 2
+    --prune-with done ; --keep 5
+    --aggregate
+    --json ; ; (always so)
+    --top 2
+    --metric bleu
+    --sacrebleu ; --metric bleu
+    --lowercase ; --nbest test.out --lines-per-sentence 3
+    --tokenize char ; --metric bleu
+    --detokenize sentencepiece
+    --external-timeout 0.01 ; --external m=./slow --metric m ; silent for 0.01 s";
 
 const COMPARE: &str = "
     --methods mira
@@ -122,6 +146,8 @@ const FINISHED: &str = "
 
 const APPLY: &str = "
     + --select 0
+    + --json
+    + --top 2 ; --json
     + --check ; ; no effect
     + --folds 2 ; ; no effect
     + --optimizer mira ; ; no effect
@@ -277,7 +303,7 @@ impl Trial {
             r#"echo "$*" >> calls; mkdir "$1"; cp "$2" "$1/moses.ini""#,
         );
         let script = format!(
-            "set -e; tac dev.src > other.src; sed 's/ wa / ga /' dev.ref > other.ref; sed 's/ ga / wa /; s/ o / wo /' list > other.list
+            "set -e; tac dev.src > other.src; sed 's/ wa / ga /' dev.ref > other.ref; sed 's/ ga / wa /; s/ o / wo /' list > other.list; seq 150 > numbers
              sed 's/^LM0= .*/LM0= 0.1/' moses.ini > other.ini; sed 's/^[a-k]/\\U&/; s/ o / ni /; 2s/ .*//' dev.ref > test.out
              {maker} --working-dir done; cp -a done damaged; find damaged -name 1.added.bin.gz -delete; mkdir -p clean; cp -a done damaged clean"
         );
@@ -357,7 +383,7 @@ fn every_command_is_held_to_this() {
     let sandbox = Sandbox::new();
     let overview = sandbox.run("pmo --help").ok().stdout;
     let listed = overview.split_once("Commands:\n").unwrap().1.split_once("\n\n").unwrap().0;
-    let tested = ["tune", "rerank", "compare", "score", "frontier", "report", "status", "mert-moses", "help"];
+    let tested = ["tune", "rerank", "mbr", "compare", "score", "frontier", "report", "status", "mert-moses", "help"];
     // These take the options of Moses' programs, and ignore what those ignore; `programs` tests them.
     let of_moses = ["mert", "pro", "kbmira", "extractor", "evaluator", "sentence-bleu", "sentence-bleu-nbest", "megam"];
     for name in listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next())
@@ -379,6 +405,12 @@ fn of_rerank() {
     let mut trial = Trial::new(&base);
     trial.check_all(&base, &[RERANK, RUN, METRICS, LEARNING]);
     trial.check("pmo rerank --apply done --nbest list", &cases(&[APPLY]));
+}
+
+#[test]
+fn of_mbr() {
+    let mut trial = Trial::new(&format!("pmo rerank {LIST} --strategy paper --decodes 2 --folds 0"));
+    trial.check_all("pmo mbr --nbest list --json", &[MBR, METRICS]);
 }
 
 #[test]

@@ -220,7 +220,7 @@ fn a_json_id_is_a_whole_number_however_it_is_written() {
     let clean = weights(&lines(moses));
     assert_eq!(weights(&lines(|h| record(json!(h.id as f64), h))), clean);
     assert_eq!(weights(&lines(|h| record(json!(h.id.to_string()), h).replace("\"text\"", "\"Text\""))), clean);
-    for id in [json!(0.5), json!(-1), json!("clip-7")] {
+    for id in [json!(0.5), json!(-1), json!([7])] {
         learn(&lines(|h| record(id.clone(), h))).refused(&["line 1", "`id`", &id.to_string(), "whole number from 0"]);
     }
 }

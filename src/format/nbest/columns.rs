@@ -1,10 +1,10 @@
 //! Lines of the form `id ||| text ||| features ||| total`, and Travatar's `id ||| text ||| total ||| features`.
 
-use super::Expected;
 use super::features::{FeatureDialect, SEPARATOR_HINT, is_number};
 use super::further::{Scores, after_alignment, holds_scores, is_alignment};
 use super::markers::without_segment_markers;
 use super::part::PartBuilder;
+use super::{Expected, Totals};
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::logging::warn_once;
 use regex::Regex;
@@ -166,6 +166,9 @@ impl ColumnDialect {
         }
         if self.total_is_in_doubt {
             entries.totals.push(fast_float2::parse(total).map_err(|_| other_columns())?);
+        }
+        if entries.expected.totals != Totals::Skipped {
+            entries.row.total = fast_float2::parse(total).ok();
         }
         self.parse_further(behind_total, columns, entries)?;
         entries.push(id, &without_segment_markers(text))

@@ -55,6 +55,7 @@ impl FairseqDialect {
                 if !entries.expected.text_only {
                     columns.assign("score", score, &mut entries.row);
                 }
+                entries.row.total = Some(score.into());
                 entries.push(id, &squeeze(text))
             }
             Some(Record { letter: b'D', .. }) => {

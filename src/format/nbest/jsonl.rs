@@ -1,5 +1,6 @@
 //! Lines such as `{"id": 0, "text": "...", "features": {"lm": -3.2}, "metrics": {"comet": 0.81}}`.
 
+use super::Totals;
 use super::dense_columns::DenseColumns;
 use super::json::{self, Object};
 use super::part::PartBuilder;
@@ -20,7 +21,12 @@ fn named_values<'a>(record: &'a Object, key: &str) -> Result<impl Iterator<Item 
     Ok(values.into_iter().flatten())
 }
 
-pub fn parse(line: &str, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
+/// Whether this line's id is a string that is no number. The first line decides for the list.
+pub fn has_string_id(record: &Object) -> bool {
+    record.get("id").is_some_and(|id| id.is_string() && json::whole_number(id).is_none())
+}
+
+pub fn parse(line: &str, has_string_ids: bool, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
     let (record, expected, row) = (json::object(line)?, entries.expected, &mut entries.row);
     let (Some(id), Some(text)) = (record.get("id"), record.get("text")) else {
         let has_arrays = record.iter().any(|(_, value)| value.is_array());
@@ -28,10 +34,17 @@ pub fn parse(line: &str, columns: &DenseColumns, entries: &mut PartBuilder) -> R
         refuse!("the object has {}, but no value for `{missing}`", record.describe_keys();
             "write one object for each hypothesis{}: {EXAMPLE}", if has_arrays { ", not for each sentence" } else { "" })
     };
-    let Some(id) = json::whole_number(id) else {
-        refuse!("`id` has the value {}, but must be a whole number from 0", excerpt(&id.to_string());
-            "number the sentences in the order of the references")
+    let id = match (id.as_str().filter(|_| has_string_ids), json::whole_number(id)) {
+        (Some(id), _) => entries.string_ids.insert_full(id.to_owned()).0,
+        (None, Some(id)) if !has_string_ids => id,
+        _ if has_string_ids => {
+            refuse!("`id` has the value {}, but the first line's is a string", excerpt(&id.to_string()); "write every id in quotes")
+        }
+        _ => refuse!("`id` has the value {}, but must be a whole number from 0", excerpt(&id.to_string());
+            "number the sentences in the order of the references; ids may be strings if the first is no number"),
     };
+    let total_key = if record.get("total").is_some() { "total" } else { "score" };
+    row.total = record.get(total_key).and_then(Value::as_f64);
     columns.reset(row);
     if !expected.text_only {
         let mut in_arrays = 0;
@@ -46,10 +59,10 @@ pub fn parse(line: &str, columns: &DenseColumns, entries: &mut PartBuilder) -> R
                 columns.assign(name, json::feature(value, name)?, row);
             }
         }
-        let is_read = |key: &str| KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
+        let read_total = (expected.totals == Totals::Required).then_some(&total_key);
+        let is_read = |key: &str| KEYS.iter().chain(read_total).any(|known| known.eq_ignore_ascii_case(key));
         record.warn_of_unused_numbers(is_read, r#"to weigh them, put them under "features""#);
     }
-    row.listed.clear();
     for wanted in expected.listed {
         match named_values(&record, "metrics")?.find(|(name, _)| name.eq_ignore_ascii_case(wanted)) {
             Some((name, value)) => row.listed.push(json::number(value, name)?),

@@ -1,4 +1,5 @@
-//! N-best lists: those of Moses, Marian, Nematus, Joshua, cdec, Phrasal, Travatar, fairseq and Sockeye, and JSON Lines.
+//! N-best lists: those of Moses, Marian, Nematus, Joshua, cdec, Phrasal, Travatar, fairseq and Sockeye, JSON Lines, and
+//! plain text.
 
 mod columns;
 mod dense_columns;
@@ -8,21 +9,28 @@ mod further;
 mod json;
 mod jsonl;
 mod markers;
+mod number_files;
 mod parser;
 mod part;
+mod plain;
+mod reader;
 mod sockeye;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod total;
 
 pub use markers::without_segment_markers;
+pub use number_files::NumberFiles;
 pub use parser::Parser;
 pub use part::Part;
+pub use reader::{BatchReader, OpenList, Sentences};
 
 use crate::data::features::Layout;
 use crate::data::nbest::{Candidates, NbestList};
+use crate::format::lines::BlockStream;
 use crate::text::corpus::Corpus;
-use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::error::{Error, InFile, Result, excerpt, refuse};
 use crate::util::files::{Block, Blocks};
 use crate::util::limits;
 use indexmap::IndexSet;
@@ -36,6 +44,16 @@ const MOST_NAMES_AS_DENSE: usize = 200;
 /// Blocks are parsed in parallel, about this much text a thread at a time, so that it stays in the cache.
 const BATCH_BYTES: usize = 256 << 10;
 
+/// Whether each entry's total, the score by which its list was ranked, follows its `listed` metrics.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Totals {
+    #[default]
+    Skipped,
+    /// NaN stands for none.
+    IfPresent,
+    Required,
+}
+
 /// What the reader is told about a list.
 #[derive(Clone, Copy, Default)]
 pub struct Expected<'a> {
@@ -45,6 +63,7 @@ pub struct Expected<'a> {
     pub layout: Option<&'a Layout>,
     /// The precomputed metrics to keep, which every entry must have.
     pub listed: &'a [String],
+    pub totals: Totals,
     /// Skips the features.
     pub text_only: bool,
     /// Keeps the white space in a JSON text, for printing it and not for scoring it.
@@ -69,6 +88,8 @@ struct Run {
 /// A list, with the order of its entries in the file.
 pub struct ListFile {
     pub list: NbestList,
+    string_ids: Vec<String>,
+    names_every_value: bool,
     runs: Vec<Run>,
 }
 
@@ -87,7 +108,7 @@ pub fn read(path: &Path, expected: Expected) -> Result<NbestList> {
     read_in_order(path, expected).map(|file| file.list)
 }
 
-fn next_batch(blocks: &mut Blocks) -> Result<Vec<Block>> {
+fn next_batch(blocks: &mut BlockStream) -> Result<Vec<Block>> {
     let (mut batch, mut bytes) = (Vec::new(), 0);
     while bytes < BATCH_BYTES * rayon::current_num_threads()
         && let Some(block) = blocks.next().transpose()?
@@ -98,13 +119,35 @@ fn next_batch(blocks: &mut Blocks) -> Result<Vec<Block>> {
     Ok(batch)
 }
 
-/// The reading runs on a worker thread, so that no batch has to be handed over to the pool.
-fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
-    rayon::scope(|_| read_batches(path, expected))
+fn empty_list() -> Error {
+    Error::new("the n-best list is empty").remedy(
+        "check that the program that wrote it ran to its end and printed its hypotheses, and the free disk space",
+    )
 }
 
-fn read_batches(path: &Path, expected: Expected) -> Result<ListFile> {
-    let mut blocks = if expected.is_from_decoder() { Blocks::open_lossy(path)? } else { Blocks::open(path)? };
+fn check_hypotheses(id: usize, sentence: &Candidates) -> Result<()> {
+    if sentence.len() > limits::HYPOTHESES_PER_SENTENCE {
+        refuse!("sentence {id} has more hypotheses than the limit of {}", limits::HYPOTHESES_PER_SENTENCE; "check the ids, or ask for shorter lists");
+    }
+    Ok(())
+}
+
+fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
+    let blocks = if expected.is_from_decoder() { Blocks::open_lossy(path)? } else { Blocks::open(path)? };
+    collect(path, Box::new(blocks), expected, &mut NumberFiles::default())
+}
+
+/// The reading runs on a worker thread, so that no batch has to be handed over to the pool.
+fn collect(path: &Path, blocks: BlockStream, expected: Expected, numbers: &mut NumberFiles) -> Result<ListFile> {
+    rayon::scope(|_| read_batches(path, blocks, expected, numbers))
+}
+
+fn read_batches(
+    path: &Path,
+    mut blocks: BlockStream,
+    expected: Expected,
+    numbers: &mut NumberFiles,
+) -> Result<ListFile> {
     let mut take = move || next_batch(&mut blocks);
     let mut collector = Collector::default();
     let (mut parser, mut batch) = (None, take()?);
@@ -119,14 +162,10 @@ fn read_batches(path: &Path, expected: Expected) -> Result<ListFile> {
         let parse =
             || parser.as_ref().map_or(Vec::new(), |parser| batch.par_iter().map(|block| parser.parse(block)).collect());
         let (next, parts) = rayon::join(&mut take, parse);
-        parts.into_iter().try_for_each(|part| collector.add(part?)).in_file(path)?;
+        parts.into_iter().try_for_each(|part| collector.add(part?, expected, numbers)).in_file(path)?;
         batch = next?;
     }
-    let Some(parser) = parser else {
-        return Err(Error::new("the n-best list is empty").in_file(path).remedy(
-            "check that the program that wrote it ran to its end and printed its hypotheses, and the free disk space",
-        ));
-    };
+    let parser = parser.ok_or_else(empty_list).in_file(path)?;
     let mut list = NbestList {
         layout: parser.layout(),
         sparse_names: collector.names.into_iter().collect(),
@@ -136,31 +175,38 @@ fn read_batches(path: &Path, expected: Expected) -> Result<ListFile> {
     if parser.names_every_value() && expected.layout.is_none() && list.sparse_names.len() <= MOST_NAMES_AS_DENSE {
         list.make_dense(|_| true);
     }
-    Ok(ListFile { list, runs: collector.runs })
+    let (string_ids, names_every_value) = (collector.string_ids.into_iter().collect(), parser.names_every_value());
+    Ok(ListFile { list, string_ids, names_every_value, runs: collector.runs })
 }
 
 #[derive(Default)]
 struct Collector {
     names: IndexSet<String, FxBuildHasher>,
+    string_ids: IndexSet<String, FxBuildHasher>,
     sentences: Vec<Candidates>,
     runs: Vec<Run>,
 }
 
 impl Collector {
-    fn add(&mut self, part: Part) -> Result<()> {
+    fn add(&mut self, part: Part, expected: Expected, number_files: &mut NumberFiles) -> Result<()> {
         let numbers: Vec<u32> =
             part.sparse_names.into_iter().map(|name| self.names.insert_full(name).0 as u32).collect();
         if self.names.len() > limits::SPARSE_FEATURES {
             refuse!("there are more sparse features than the limit of {}", limits::SPARSE_FEATURES; "prune rare features");
         }
-        for (id, mut candidates) in part.runs {
+        for (mut id, mut candidates) in part.runs {
+            if let Some(string_id) = part.string_ids.get(id) {
+                id = self.string_ids.insert_full(string_id.clone()).0;
+                if id >= expected.sentences.unwrap_or(limits::SENTENCES) {
+                    refuse!("the list has more ids than the {id} sentences that it may have; the next is `{}`", excerpt(string_id);
+                        "give all hypotheses of a sentence the same id, and check that the list and the references belong together");
+                }
+            }
             candidates.sparse.renumber(&numbers);
             self.runs.push(Run { id, entries: candidates.len() });
             self.sentences.resize_with(self.sentences.len().max(id + 1), Candidates::default);
-            self.sentences[id].append(candidates);
-            if self.sentences[id].len() > limits::HYPOTHESES_PER_SENTENCE {
-                refuse!("sentence {id} has more hypotheses than the limit of {}", limits::HYPOTHESES_PER_SENTENCE; "check the ids, or ask for shorter lists");
-            }
+            self.sentences[id].append(number_files.attach(candidates)?);
+            check_hypotheses(id, &self.sentences[id])?;
         }
         Ok(())
     }

@@ -4,14 +4,14 @@ use super::columns::{ColumnDialect, ends_in_cr};
 use super::dense_columns::DenseColumns;
 use super::fairseq::{self, FairseqDialect};
 use super::part::{Part, PartBuilder};
-use super::{Expected, json, jsonl, sockeye, total};
+use super::{Expected, Totals, json, jsonl, sockeye, total};
 use crate::data::features::Layout;
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::files::Block;
 
 enum Dialect {
     Columns(Box<ColumnDialect>),
-    JsonLines,
+    JsonLines { has_string_ids: bool },
     Sockeye,
     Fairseq(FairseqDialect),
 }
@@ -42,7 +42,10 @@ impl Dialect {
                 "write one object for each hypothesis, each on a line of its own: {} (`jq -c '.[]'` does so for an array)", jsonl::EXAMPLE);
         }
         if line.starts_with('{') {
-            return Ok(Some(if sockeye::wrote(&json::object(line)?) { Self::Sockeye } else { Self::JsonLines }));
+            let record = json::object(line)?;
+            // A decoder's sentences are known by their numbers alone.
+            let has_string_ids = jsonl::has_string_id(&record) && !expected.is_from_decoder();
+            return Ok(Some(if sockeye::wrote(&record) { Self::Sockeye } else { Self::JsonLines { has_string_ids } }));
         }
         let starts_with_id = line.split_once("|||").is_some_and(|(id, _)| id.trim_ascii().parse::<usize>().is_ok());
         if !starts_with_id && let Some(dialect) = FairseqDialect::of(block) {
@@ -60,7 +63,7 @@ impl Dialect {
             _ => "a line with no `|||`",
         };
         refuse!("this is not an n-best list in a known format: it starts with {seen}, `{}`", excerpt(line);
-            "write each hypothesis as `0 ||| a dog ||| lm=-3.2 tm=-1`, or as {}", jsonl::EXAMPLE)
+            "write each hypothesis as `0 ||| a dog ||| lm=-3.2 tm=-1`, or as {}; `pmo rerank` and `pmo mbr` read plain text with --lines-per-sentence", jsonl::EXAMPLE)
     }
 }
 
@@ -71,12 +74,13 @@ impl<'a> Parser<'a> {
         let Some(dialect) = Dialect::of(line, block, &expected).map_err(|error| error.on_line(number))? else {
             return Ok(None);
         };
-        if let Some(name) = expected.listed.first().filter(|_| !matches!(dialect, Dialect::JsonLines)) {
+        if let Some(name) = expected.listed.first().filter(|_| !matches!(dialect, Dialect::JsonLines { .. })) {
             let problem = format!("only JSON Lines can hold precomputed values of `{name}`");
             return Err(Error::new(problem).on_line(number).remedy("compute it with --external"));
         }
         let parser = Self { expected, dialect, dense: DenseColumns::of(expected.layout.unwrap_or(&Layout::default())) };
-        if matches!(&parser.dialect, Dialect::Columns(dialect) if dialect.total_is_in_doubt) {
+        let is_in_doubt = matches!(&parser.dialect, Dialect::Columns(dialect) if dialect.total_is_in_doubt);
+        if is_in_doubt && expected.totals != Totals::Required {
             let mut entries = parser.parse_entries(block)?;
             let totals = std::mem::take(&mut entries.totals);
             total::warn_unless_weighted_sum(&totals, &entries.finish());
@@ -104,7 +108,7 @@ impl<'a> Parser<'a> {
     pub fn sort_command(&self) -> Option<&'static str> {
         match self.dialect {
             Dialect::Columns(_) => Some("sort -s -n -k1,1"),
-            Dialect::JsonLines => Some("jq -c -s 'sort_by(.id | tonumber)[]'"),
+            Dialect::JsonLines { .. } => Some("jq -c -s 'sort_by(.id | tonumber)[]'"),
             Dialect::Sockeye => Some("jq -c -s 'sort_by(.sentence_id // .id)[]'"),
             Dialect::Fairseq(_) => None,
         }
@@ -119,7 +123,7 @@ impl<'a> Parser<'a> {
         for (number, line) in filled_lines(block) {
             let outcome = match &self.dialect {
                 Dialect::Columns(dialect) => dialect.parse(line, &mut entries),
-                Dialect::JsonLines => jsonl::parse(line, &self.dense, &mut entries),
+                Dialect::JsonLines { has_string_ids } => jsonl::parse(line, *has_string_ids, &self.dense, &mut entries),
                 Dialect::Sockeye => sockeye::parse(line, number, &self.dense, &mut entries),
                 Dialect::Fairseq(dialect) => dialect.parse(line, &self.dense, &mut entries),
             };

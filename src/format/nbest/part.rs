@@ -1,6 +1,6 @@
 //! The entries of consecutive lines, as a dialect's parser collects them.
 
-use super::Expected;
+use super::{Expected, Totals};
 use crate::data::nbest::{Candidates, Entry};
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
@@ -11,6 +11,8 @@ use rustc_hash::FxBuildHasher;
 pub struct Part {
     pub runs: Vec<(usize, Candidates)>,
     pub sparse_names: Vec<String>,
+    /// If the list's ids are strings, the ids of `runs` are places in this.
+    pub string_ids: Vec<String>,
 }
 
 /// The values of the entry that is being parsed.
@@ -18,6 +20,7 @@ pub struct Part {
 pub struct Row {
     pub dense: Vec<f32>,
     pub listed: Vec<f64>,
+    pub total: Option<f64>,
     /// How many values each dense feature has had so far.
     pub filled: Vec<usize>,
     sparse: Vec<(u32, f32)>,
@@ -37,18 +40,20 @@ pub struct PartBuilder<'a> {
     pub row: Row,
     /// Each entry's total, where the dialect leaves open whether it is one.
     pub totals: Vec<f64>,
+    pub string_ids: IndexSet<String, FxBuildHasher>,
     runs: Vec<(usize, Candidates)>,
 }
 
 impl<'a> PartBuilder<'a> {
     pub fn new(expected: Expected<'a>) -> Self {
-        Self { expected, row: Row::default(), totals: Vec::new(), runs: Vec::new() }
+        Self { expected, row: Row::default(), totals: Vec::new(), string_ids: IndexSet::default(), runs: Vec::new() }
     }
 
     /// Makes an entry of the values in `row`.
     pub fn push(&mut self, id: usize, text: &str) -> Result<()> {
         crate::text::check_length(text)?;
         match self.expected.sentences {
+            _ if !self.string_ids.is_empty() => {}
             Some(count) if id >= count => {
                 refuse!("the sentence id {id} is beyond the {count} sentences of the references";
                 "ids count from 0; check that the list and the references belong together")
@@ -62,12 +67,25 @@ impl<'a> PartBuilder<'a> {
             self.runs.push((id, Candidates::default()));
         }
         let ((_, candidates), row) = (self.runs.last_mut().expect("just ensured"), &mut self.row);
+        match (self.expected.totals, row.total.take().filter(|total| total.abs() <= limits::FEATURE_MAGNITUDE.into())) {
+            (Totals::Skipped, _) => {}
+            (Totals::Required, None) => {
+                refuse!("the hypothesis has no total, or one that is not a finite number";
+                    r#"write it as the last column of `0 ||| a dog ||| lm=-3.2 ||| -1.6`, or under "total" in JSON Lines"#)
+            }
+            (_, total) => row.listed.push(total.unwrap_or(f64::NAN)),
+        }
         candidates.push(Entry { text, dense: &row.dense, sparse: &row.sparse, listed: &row.listed });
+        row.listed.clear();
         row.sparse.clear();
         Ok(())
     }
 
     pub fn finish(self) -> Part {
-        Part { runs: self.runs, sparse_names: self.row.names.into_iter().collect() }
+        Part {
+            runs: self.runs,
+            sparse_names: self.row.names.into_iter().collect(),
+            string_ids: self.string_ids.into_iter().collect(),
+        }
     }
 }

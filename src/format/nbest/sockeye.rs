@@ -48,6 +48,8 @@ pub fn parse(line: &str, line_number: usize, columns: &DenseColumns, entries: &m
             let name = if factor == 0 { "score".to_owned() } else { format!("factor{factor}_score") };
             columns.assign(&name, json::feature(score, &name)?, &mut entries.row);
         }
+        // Sockeye's score is a cost.
+        entries.row.total = scores.first().and_then(Value::as_f64).map(|cost| -cost);
         entries.push(id, &json::text(text, "translations", &expected)?)
     };
     match (record.get("translations"), record.get("scores"), record.get("translation")) {

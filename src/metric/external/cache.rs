@@ -63,6 +63,10 @@ impl Cache {
         Ok(Self { path: Some(path), ..cache })
     }
 
+    pub fn is_stored(&self) -> bool {
+        self.path.is_some()
+    }
+
     pub fn get(&self, key: u128) -> Option<f64> {
         self.scores.get(&key).copied()
     }

@@ -104,6 +104,13 @@ impl ExternalMetric {
         server.ask(batch, self.timeout).or_else(|fault| self.fail(fault))
     }
 
+    /// With no folder for its answers it serves a stream, whose memory must not grow.
+    pub fn forget_unstored(&mut self) {
+        if !self.cache.is_stored() {
+            self.cache = Cache::default();
+        }
+    }
+
     /// Ends the program, and refuses if it had a score left over. A later request starts it again.
     pub fn finish(&mut self) -> Result<()> {
         self.server.as_mut().map_or(Ok(()), Server::finish).or_else(|fault| self.fail(fault))?;

@@ -1,72 +1,159 @@
-//! A reranker's features, which are the same when it learns and when it is applied.
+//! Computes a reranker's added features, by the same code when it learns and when it is applied.
 
+use super::feature::Feature;
+use super::merge::Place;
+use super::recipe::Recipe;
 use crate::data::features::Layout;
-use crate::data::nbest::{Candidates, Entry};
-use crate::text::word_count;
-use crate::util::error::{Result, refuse};
-use crate::util::names::{Choice, choices};
+use crate::data::nbest::{Candidates, Entry, Hypothesis, NbestList};
+use crate::metric::{Consensus, Scorer, ScorerFactory, Support};
+use crate::text::corpus::Corpus;
+use crate::text::preparation::Preparation;
+use crate::text::{squeeze, word_count};
+use crate::util::error::Result;
+use rayon::prelude::*;
+use std::borrow::Cow;
 use std::ops::Range;
 
-choices! {
-    /// Features that pmo can add to any list.
-    pub enum BuiltInFeature {
-        /// The number of words
-        Length = "length",
-        /// Words over the source's words
-        LengthRatio = "length-ratio",
+/// In a trial, a program scores only this many sentences.
+const TRIAL_SENTENCES: usize = 2;
+
+/// What one hypothesis' simple features are computed from.
+struct Context<'a> {
+    text: &'a str,
+    source: &'a str,
+    place: &'a Place,
+    preparation: &'a Preparation,
+}
+
+impl Context<'_> {
+    fn characters(&self) -> f64 {
+        self.preparation.join_subwords(&squeeze(self.text)).chars().count() as f64
     }
 }
 
-impl BuiltInFeature {
-    /// Prefixed, so that it cannot clash with a list's own `length`.
-    pub fn feature_name(self) -> String {
-        format!("pmo:{}", self.name())
+enum Computation {
+    Simple(fn(&Context) -> f64),
+    Consensus(Consensus),
+    Program(Scorer),
+}
+
+impl Computation {
+    fn of(feature: &Feature, scorers: &ScorerFactory) -> Result<Self> {
+        let scorer = || scorers.scorer(&feature.metric().unwrap_or_default());
+        Ok(match feature {
+            Feature::Length => Self::Simple(|at| word_count(at.text) as f64),
+            Feature::LengthRatio => Self::Simple(|at| word_count(at.text) as f64 / word_count(at.source).max(1) as f64),
+            Feature::Characters => Self::Simple(|at| at.characters()),
+            Feature::CharactersRatio => Self::Simple(|at| at.characters() / at.source.chars().count().max(1) as f64),
+            Feature::Rank => Self::Simple(|at| at.place.rank as f64),
+            Feature::Total => Self::Simple(|at| at.place.total.expect("the reader has required it")),
+            Feature::Consensus(_) => Self::Consensus(Consensus::new(scorer()?, false)?),
+            Feature::Aggregate(_) => Self::Consensus(Consensus::new(scorer()?, true)?),
+            Feature::Program(_) => Self::Program(scorer()?),
+        })
     }
 
-    fn value(self, text: &str, source: &str) -> f32 {
+    fn runs_a_program(&self) -> bool {
         match self {
-            Self::Length => word_count(text) as f32,
-            Self::LengthRatio => word_count(text) as f32 / word_count(source).max(1) as f32,
+            Self::Simple(_) => false,
+            Self::Consensus(consensus) => !consensus.metrics().supplied().is_empty(),
+            Self::Program(_) => true,
         }
     }
 }
 
-pub fn check_source(added: &[BuiltInFeature], has_source: bool) -> Result<()> {
-    if added.contains(&BuiltInFeature::LengthRatio) && !has_source {
-        refuse!("the feature length-ratio needs the source sentences"; "add --source");
+fn source_of(sources: &[String], sentence: usize) -> &str {
+    sources.get(sentence).map_or("", String::as_str)
+}
+
+/// Every hypothesis counts alike. `sources` may be empty.
+pub fn uniform_supports<'a>(sentences: &'a [Candidates], sources: &'a [String]) -> Vec<Support<'a>> {
+    let support = |(at, candidates): (usize, &'a Candidates)| {
+        Support::uniform(source_of(sources, at), candidates.iter().map(|entry| entry.text))
+    };
+    sentences.par_iter().enumerate().map(support).collect()
+}
+
+fn ask_program(scorer: &mut Scorer, sentences: &[Candidates], sources: &[String]) -> Result<Vec<Vec<f64>>> {
+    let texts: Vec<Vec<Cow<str>>> =
+        sentences.iter().map(|candidates| candidates.iter().map(|entry| squeeze(entry.text)).collect()).collect();
+    let hypotheses: Vec<Vec<Hypothesis>> =
+        texts.iter().map(|texts| texts.iter().map(|text| text.as_ref().into()).collect()).collect();
+    let corpus = Corpus { sources: sources.to_vec(), references: vec![Vec::new(); texts.len()], ..Corpus::default() };
+    scorer.score_against(corpus, &hypotheses)
+}
+
+pub struct Features {
+    /// With the names of their columns.
+    computations: Vec<(String, Computation)>,
+    preparation: Preparation,
+    is_trial: bool,
+}
+
+impl Features {
+    /// The text settings are the recipe's, and the programs are those that `scorers` knows.
+    pub fn new(recipe: &Recipe, mut scorers: ScorerFactory) -> Result<Self> {
+        (scorers.scoring.preparation, scorers.scoring.sacrebleu) = (recipe.text.clone(), recipe.sacrebleu);
+        let named = |feature: &Feature| Ok((feature.column_name(), Computation::of(feature, &scorers)?));
+        let computations = recipe.added.iter().map(named).collect::<Result<_>>()?;
+        Ok(Self { computations, preparation: recipe.text.clone(), is_trial: scorers.is_trial })
     }
-    Ok(())
-}
 
-/// The list's dense features sorted by name, so that their order in the file has no effect, and then the added ones.
-pub struct Features<'a> {
-    pub layout: Layout,
-    /// The list's columns, in the new order.
-    columns: Vec<Range<usize>>,
-    added: &'a [BuiltInFeature],
-}
+    /// For each feature and sentence, a value for each hypothesis.
+    fn compute(&mut self, all: &[Candidates], places: &[Vec<Place>], sources: &[String]) -> Result<Vec<Vec<Vec<f64>>>> {
+        let (preparation, is_trial) = (&self.preparation, self.is_trial);
+        let compute = |(_, computation): &mut (String, Computation)| {
+            let is_cut = is_trial && computation.runs_a_program();
+            let sentences = if is_cut { &all[..all.len().min(TRIAL_SENTENCES)] } else { all };
+            let mut values = match computation {
+                Computation::Consensus(consensus) => consensus.scores(&uniform_supports(sentences, sources))?,
+                Computation::Program(scorer) => ask_program(scorer, sentences, sources)?,
+                &mut Computation::Simple(value) => {
+                    let of_sentence = |(at, candidates): (usize, &Candidates)| {
+                        let (source, entries) = (source_of(sources, at), candidates.iter().zip(&places[at]));
+                        entries
+                            .map(|(entry, place)| value(&Context { text: entry.text, source, place, preparation }))
+                            .collect()
+                    };
+                    sentences.par_iter().enumerate().map(of_sentence).collect()
+                }
+            };
+            values.extend(all[sentences.len()..].iter().map(|candidates| vec![0.0; candidates.len()]));
+            Ok(values)
+        };
+        self.computations.iter_mut().map(compute).collect()
+    }
 
-impl<'a> Features<'a> {
-    pub fn new(listed: &Layout, added: &'a [BuiltInFeature]) -> Self {
-        // A weights file needs a name for every value.
-        let mut spans: Vec<(&str, Range<usize>)> =
-            listed.spans().map(|(name, span)| (if name.is_empty() { "unlabelled" } else { name }, span)).collect();
+    /// Sorts the list's dense features by name, so that their order in the file has no effect, and appends the added.
+    pub fn add_to(&mut self, list: &mut NbestList, places: &[Vec<Place>], sources: &[String]) -> Result<()> {
+        let added = self.compute(&list.sentences, places, sources)?;
+        let listed = std::mem::take(&mut list.layout);
+        let mut spans: Vec<(&str, Range<usize>)> = listed.spans().collect();
         spans.sort_by_key(|(name, _)| *name);
+        list.sentences.par_iter_mut().enumerate().for_each(|(sentence, candidates)| {
+            let (mut extended, mut dense) = (Candidates::default(), Vec::new());
+            for (row, entry) in candidates.iter().enumerate() {
+                dense.clear();
+                spans.iter().for_each(|(_, span)| dense.extend_from_slice(&entry.dense[span.clone()]));
+                // Adding 0 turns -0 into 0.
+                dense.extend(added.iter().map(|values| values[sentence][row] as f32 + 0.0));
+                extended.push(Entry { dense: &dense, ..entry });
+            }
+            *candidates = extended;
+        });
         let mut layout = Layout::default();
         spans.iter().for_each(|(name, span)| layout.push(name, span.len()));
-        added.iter().for_each(|feature| layout.push(&feature.feature_name(), 1));
-        Self { layout, columns: spans.into_iter().map(|(_, span)| span).collect(), added }
+        self.computations.iter().for_each(|(name, _)| layout.push(name, 1));
+        list.layout = layout;
+        Ok(())
     }
 
-    /// One sentence's hypotheses, with these features.
-    pub fn compute(&self, candidates: &Candidates, source: &str) -> Candidates {
-        let (mut computed, mut dense) = (Candidates::default(), Vec::new());
-        for entry in candidates.iter() {
-            dense.clear();
-            self.columns.iter().for_each(|span| dense.extend_from_slice(&entry.dense[span.clone()]));
-            dense.extend(self.added.iter().map(|feature| feature.value(entry.text, source)));
-            computed.push(Entry { dense: &dense, ..entry });
-        }
-        computed
+    /// Ends the programs. Their numbers are certain only once this has succeeded.
+    pub fn finish(&mut self) -> Result<()> {
+        self.computations.iter_mut().try_for_each(|(_, computation)| match computation {
+            Computation::Simple(_) => Ok(()),
+            Computation::Consensus(consensus) => consensus.finish(),
+            Computation::Program(scorer) => scorer.finish(),
+        })
     }
 }

@@ -1,22 +1,35 @@
 //! A fixed n-best list as a system to tune: a decode picks each sentence's best hypothesis.
 
 mod apply;
+mod batches;
+mod feature;
+mod feature_check;
 mod features;
+mod files;
+mod load;
+mod mbr;
+mod merge;
+mod printer;
+mod recipe;
 
-pub use apply::apply;
-pub use features::BuiltInFeature;
+pub use apply::Reranker;
+pub use feature::Feature;
+pub use files::ListFiles;
+pub use load::{ListSettings, LoadedList};
+pub use mbr::{Mbr, Weighting};
+pub use printer::Output;
+pub use recipe::Recipe;
+#[allow(unused_imports)]
+pub use {load::load_further, mbr::mbr_picks};
 
 use super::{Decoded, Decoder, System};
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
 use crate::format::named_weights::NamedWeights;
-use crate::format::nbest::{self, Expected};
 use crate::format::stored_list;
-use crate::metric::Scoring;
 use crate::text::corpus::Corpus;
-use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::error::{Error, Result, refuse};
 use crate::util::fingerprint::Fingerprint;
-use features::Features;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -24,19 +37,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ListSettings {
-    pub path: PathBuf,
-    pub features: Vec<BuiltInFeature>,
-}
-
 /// The run directory's `model.json`.
 #[derive(Serialize, Deserialize)]
 struct Stored {
     layout: Layout,
     start: Weights,
+    /// Covers the values of the added features too.
     list_fingerprint: u64,
+    #[serde(default)]
+    recipe: Recipe,
 }
 
 pub struct FixedList {
@@ -48,32 +57,18 @@ pub struct FixedList {
 
 impl FixedList {
     /// All weights start at 0, under which each sentence keeps its first hypothesis.
-    pub fn load(settings: &ListSettings, corpus: &Corpus, scoring: &Scoring) -> Result<Self> {
-        features::check_source(&settings.features, !corpus.sources.is_empty())?;
-        let precomputed = scoring.supplied.iter().filter(|supplied| supplied.command.is_none());
-        let listed: Vec<String> = precomputed.map(|supplied| supplied.name.clone()).collect();
-        let expected = Expected { sentences: Some(corpus.len()), listed: &listed, ..Expected::default() };
-        let mut list = nbest::read(&settings.path, expected)?;
-        nbest::warn_of_missing(&nbest::check_complete(&mut list, corpus.len(), |_| false).in_file(&settings.path)?);
-        // A name such as `lm_score` looks sparse, but is not if every line has it.
-        let hypotheses = list.hypotheses();
-        list.make_dense(|rows| rows >= hypotheses);
-        let features = Features::new(&list.layout, &settings.features);
-        list.sentences.par_iter_mut().enumerate().for_each(|(sentence, candidates)| {
-            *candidates = features.compute(candidates, corpus.source(sentence));
-        });
-        list.layout = features.layout;
-        if list.layout.width() + list.sparse_names.len() == 0 {
-            refuse!("{} has no features to weigh", settings.path.display(); "add some to the list, or use --add-feature length");
-        }
+    pub fn new(settings: &ListSettings, loaded: LoadedList) -> Self {
+        #[allow(unused_variables)]
+        let LoadedList { list, places, recipe } = loaded;
         let hash = |candidates| xxh3_64(&stored_list::encode_sentence(candidates)).to_le_bytes();
         let hashes: Vec<u8> = list.sentences.par_iter().flat_map_iter(hash).collect();
         let stored = Stored {
             layout: list.layout.clone(),
             start: Weights::zero(&list.layout),
             list_fingerprint: xxh3_64(&hashes),
+            recipe,
         };
-        Ok(Self { settings: settings.clone(), stored, list: Some(Arc::new(list)) })
+        Self { settings: settings.clone(), stored, list: Some(Arc::new(list)) }
     }
 
     pub fn restore(settings: &ListSettings, stored: serde_json::Value) -> Result<Self> {
@@ -81,7 +76,9 @@ impl FixedList {
     }
 
     fn render(&self, weights: &Weights) -> Result<String> {
-        Ok(serde_json::to_string_pretty(&NamedWeights::new(self.layout(), weights))? + "\n")
+        let named =
+            NamedWeights { features: self.stored.recipe.to_record(), ..NamedWeights::new(self.layout(), weights) };
+        Ok(serde_json::to_string_pretty(&named)? + "\n")
     }
 }
 
@@ -106,10 +103,11 @@ impl System for FixedList {
         Fingerprint::default()
             .setting("added features", &self.settings.features)
             .contents(self.describe(), (self.layout(), self.stored.list_fingerprint))
+            .command("the command of a feature's program", &self.stored.recipe.commands)
     }
 
     fn describe(&self) -> String {
-        format!("the n-best list ({})", self.settings.path.display())
+        format!("the n-best list ({})", self.settings.files.describe())
     }
 
     fn to_store(&self) -> serde_json::Value {
@@ -118,7 +116,7 @@ impl System for FixedList {
 
     fn decoder(&self, _: &Corpus, _: &Path) -> Result<Box<dyn Decoder>> {
         let list = self.list.clone().ok_or_else(|| Error::new(format!("{} has not been read", self.describe())))?;
-        Ok(Box::new(Reranker { given: vec![false; list.sentences.len()], list }))
+        Ok(Box::new(ListDecoder { given: vec![false; list.sentences.len()], list }))
     }
 
     fn for_trial(self: Arc<Self>, _: &mut dyn Write) -> Result<Arc<dyn System>> {
@@ -126,7 +124,7 @@ impl System for FixedList {
     }
 
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
-        refuse!("a run that reranks a fixed list ({}) cannot translate a test set", self.settings.path.display();
+        refuse!("a run that reranks a fixed list ({}) cannot translate a test set", self.settings.files.describe();
             "use `pmo rerank --apply` and `pmo score --baseline`")
     }
 
@@ -143,13 +141,13 @@ impl System for FixedList {
     }
 }
 
-struct Reranker {
+struct ListDecoder {
     list: Arc<NbestList>,
     /// The sentences whose hypotheses have all been handed out, so that the best one is now enough.
     given: Vec<bool>,
 }
 
-impl Decoder for Reranker {
+impl Decoder for ListDecoder {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
         let sparse = self.list.sparse_weights(weights);
         let choose = |(sentence, (candidates, given)): (usize, (&Candidates, &mut bool))| {

@@ -1,0 +1,44 @@
+//! A reranker from the working directory or weights file that a user names.
+
+use crate::format::named_weights::NamedWeights;
+use crate::options::ScoringOptions;
+use crate::run::{Run, Settings};
+use crate::system::SystemSettings;
+use crate::system::list::{Recipe, Reranker};
+use crate::util::error::{InFile, Result};
+use std::path::Path;
+
+fn weights_of_run(run: &Run, select: &str) -> Result<NamedWeights> {
+    let iteration = run.select(select)?;
+    let weights = NamedWeights::new(run.system.layout(), &run.weights(iteration)?);
+    for file in [run.result_file(), run.folder.join("chosen.json")].iter().filter(|_| select.is_empty()) {
+        if NamedWeights::read(file).is_ok_and(|other| other.dense != weights.dense || other.sparse != weights.sparse) {
+            let file = file.display();
+            log::warn!(
+                "the run's result, iteration {iteration}, is applied, and {file} has other weights; for those, use --apply {file}"
+            );
+        }
+    }
+    Ok(weights)
+}
+
+/// A run brings its programs along, as it does when it is resumed. For a file, the options must declare them.
+pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Result<Reranker> {
+    let (weights, mut recipe, mut settings) = if path.is_dir() {
+        let run = Run::open(path)?;
+        let settings = run.settings().clone();
+        let recipe = match &settings.system {
+            SystemSettings::List(list) => list.recipe(settings.source.is_some(), &settings.scoring)?,
+            _ => Recipe { text: settings.scoring.preparation.clone(), ..Recipe::default() },
+        };
+        (weights_of_run(&run, select)?, recipe, settings)
+    } else {
+        let weights = NamedWeights::read(path)?;
+        let recipe = Recipe::of_weights(&weights).in_file(path)?;
+        (weights, recipe, Settings::default())
+    };
+    options.apply(&mut settings)?;
+    // This list's subwords may be others than those of the list that was learned on.
+    recipe.text.detokenize = settings.scoring.preparation.detokenize.or(recipe.text.detokenize);
+    Reranker::new(weights, recipe, settings.feature_scorers())
+}

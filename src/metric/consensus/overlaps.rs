@@ -1,0 +1,109 @@
+//! The clipped matches of one order of n-grams between all pairs of texts.
+//!
+//! The second occurrence of an n-gram in a text counts as an item of its own, and so on. Clipped matches are then the
+//! items that two texts share. Frequent items are bits in a row for each text, and rare ones list their texts.
+
+use crate::data::matrix::vectorised;
+
+/// A bit costs a 64th of a step for every pair, and a list a step for every pair that has the item. So the two break
+/// even for an item that one text in this many has.
+const RARE: usize = 8;
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+enum Storage {
+    /// In one text only.
+    Unshared,
+    Bit(u32),
+    List(u32),
+}
+
+pub struct Overlaps {
+    words: usize,
+    bits: Vec<u64>,
+    /// For each text, its rare items.
+    rare: Vec<Vec<u32>>,
+    /// For each rare item, the texts that have it and have not had their turn, in descending order.
+    holders: Vec<Vec<u32>>,
+}
+
+/// Each text's items, and the number of texts that have each item.
+fn items(ngrams: &[Vec<u32>], bound: usize) -> (Vec<Vec<u32>>, Vec<u32>) {
+    // An n-gram's number is the item of its first occurrence, and `again` leads from one occurrence to the next.
+    let (mut latest, mut again, mut frequencies) = (vec![(NONE, 0); bound], vec![NONE; bound], vec![0; bound]);
+    let mut items = ngrams.to_vec();
+    for (own, text) in items.iter_mut().zip(0..) {
+        for item in own {
+            let (latest_text, latest_item) = &mut latest[*item as usize];
+            if *latest_text == text {
+                if again[*latest_item as usize] == NONE {
+                    again[*latest_item as usize] = again.len() as u32;
+                    again.push(NONE);
+                    frequencies.push(0);
+                }
+                *item = again[*latest_item as usize];
+            }
+            (*latest_text, *latest_item) = (text, *item);
+            frequencies[*item as usize] += 1;
+        }
+    }
+    (items, frequencies)
+}
+
+impl Overlaps {
+    /// Every n-gram's number is below `bound`.
+    pub fn new(ngrams: &[Vec<u32>], bound: usize) -> Self {
+        let (items, frequencies) = items(ngrams, bound);
+        let (mut frequent, mut holders) = (0, Vec::new());
+        let store = |&frequency: &u32| match frequency as usize {
+            1 => Storage::Unshared,
+            frequency if frequency * RARE >= items.len() => {
+                frequent += 1;
+                Storage::Bit(frequent - 1)
+            }
+            frequency => {
+                holders.push(Vec::with_capacity(frequency));
+                Storage::List(holders.len() as u32 - 1)
+            }
+        };
+        let storage: Vec<Storage> = frequencies.iter().map(store).collect();
+        let words = frequent.div_ceil(u64::BITS) as usize;
+        let (mut bits, mut rare) = (vec![0; words * items.len()], vec![Vec::new(); items.len()]);
+        for (text, own) in items.iter().enumerate().rev() {
+            for &item in own {
+                match storage[item as usize] {
+                    Storage::Unshared => {}
+                    Storage::Bit(bit) => bits[text * words + (bit / u64::BITS) as usize] |= 1 << (bit % u64::BITS),
+                    Storage::List(list) => {
+                        holders[list as usize].push(text as u32);
+                        rare[text].push(list);
+                    }
+                }
+            }
+        }
+        Self { words, bits, rare, holders }
+    }
+
+    /// Sets `shared[other]` for every text after `text`. Each text has one turn, in ascending order.
+    pub fn count_with_later(&mut self, text: usize, shared: &mut [u32]) {
+        let row = |text: usize| &self.bits[text * self.words..][..self.words];
+        vectorised(
+            #[inline(always)]
+            || {
+                let own = row(text);
+                for (other, count) in shared.iter_mut().enumerate().skip(text + 1) {
+                    let mut common = 0;
+                    for (a, b) in own.iter().zip(row(other)) {
+                        common += (a & b).count_ones();
+                    }
+                    *count = common;
+                }
+            },
+        );
+        for &item in &self.rare[text] {
+            let later = &mut self.holders[item as usize];
+            later.pop();
+            later.iter().for_each(|&other| shared[other as usize] += 1);
+        }
+    }
+}

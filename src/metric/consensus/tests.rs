@@ -1,0 +1,58 @@
+use super::*;
+use crate::metric::Scoring;
+use proptest::prelude::*;
+
+fn scorer(metric: &str, corpus: Corpus) -> Scorer {
+    Scorer::new(&Scoring::of(metric), corpus).unwrap()
+}
+
+fn consensus(metric: &str, aggregates: bool, hypotheses: &[(String, f64)]) -> Vec<f64> {
+    let support = Support::weighted("", hypotheses.iter().map(|(text, weight)| (text.as_str(), *weight)));
+    Consensus::new(scorer(metric, Corpus::default()), aggregates).unwrap().scores(&[support]).unwrap().remove(0)
+}
+
+/// Scores every hypothesis against every one, repeats too, as if that were a reference file.
+fn double_loop(metric: &str, hypotheses: &[(String, f64)]) -> Vec<f64> {
+    let texts: Vec<String> = hypotheses.iter().map(|(text, _)| squeeze(text).into_owned()).collect();
+    let all: Vec<Hypothesis> = texts.iter().map(|text| text.as_str().into()).collect();
+    let (mut means, total) = (vec![0.0; texts.len()], hypotheses.iter().map(|(_, weight)| weight).sum::<f64>());
+    for (reference, (_, weight)) in texts.iter().zip(hypotheses) {
+        let mut scorer = scorer(metric, Corpus { references: vec![vec![reference.clone()]], ..Corpus::default() });
+        let measured = scorer.measure(std::slice::from_ref(&all)).unwrap().remove(0);
+        for (mean, row) in means.iter_mut().zip(measured.statistics.chunks(scorer.metrics.width())) {
+            *mean += weight / total * scorer.metrics.sentence_scores(row).next().unwrap();
+        }
+    }
+    means
+}
+
+const OF_NGRAMS: [&str; 6] =
+    ["chrf", "chrf++:beta=1", "chrf:chars=2:case=lc", "bleu", "bleu:smooth=exp:tok=char", "0.3*bleu+0.7*chrf"];
+const TEXT: &str = "([abA語.]{1,3} |[c-k] | ){0,9}";
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 60, ..crate::util::testing::seeded() })]
+
+    /// Over 16 texts, some n-grams are rare enough to be kept in lists.
+    #[test]
+    fn consensus_equals_a_double_loop(
+        metric in prop::sample::select([&OF_NGRAMS[..], &["ter", "ribes", "0.5*chrf+0.5*wer"]].concat()),
+        mut hypotheses in prop::collection::vec((TEXT, 0.01..1.0), 1..40),
+    ) {
+        hypotheses.extend_from_within(..hypotheses.len() / 4);
+        for (found, expected) in consensus(metric, false, &hypotheses).into_iter().zip(double_loop(metric, &hypotheses)) {
+            prop_assert!((found - expected).abs() < 1e-12, "{found} {expected}");
+        }
+    }
+
+    #[test]
+    fn the_aggregate_of_one_weighted_text_is_that_text(
+        metric in prop::sample::select(&OF_NGRAMS[..]),
+        texts in prop::collection::vec(TEXT, 1..9),
+    ) {
+        let hypotheses: Vec<_> = texts.into_iter().enumerate().map(|(at, text)| (text, f64::from(at == 0))).collect();
+        for (found, expected) in consensus(metric, true, &hypotheses).into_iter().zip(double_loop(metric, &hypotheses)) {
+            prop_assert!((found - expected).abs() < 1e-12, "{found} {expected}");
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Options that say how fixed lists are read, which features they get, and how a choice from them is printed.
+//! Each command names the lists themselves, since `--nbest` is a size where there is a decoder.
+
+use super::{complaint, declare_precomputed, set_some};
+use crate::format::nbest;
+use crate::metric::Scoring;
+use crate::run::Settings;
+use crate::system::list::{Feature, ListFiles, Output};
+use crate::text::preparation::Subwords;
+use crate::util::error::{Result, refuse};
+use crate::util::{files, limits};
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// A number of one sentence's hypotheses.
+pub fn hypotheses() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=limits::HYPOTHESES_PER_SENTENCE as u64)
+}
+
+fn parse_feature_file(typed: &str) -> Result<(String, PathBuf)> {
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
+    match typed.split_once('=').filter(|(name, path)| is_name(name) && !path.is_empty()) {
+        Some((name, path)) => Ok((name.to_lowercase(), files::resolve(path)?)),
+        None => {
+            refuse!("this names no feature and file"; "write NAME=FILE, with a name of letters, digits, `_` and `-`")
+        }
+    }
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "List")]
+pub struct ListFormOptions {
+    /// Read lists of plain text, with this many lines for each sentence; 1 for a file from each system
+    #[arg(long, value_name = "N", value_parser = hypotheses())]
+    lines_per_sentence: Option<usize>,
+    /// A feature from a file with a number for each hypothesis; with several lists, one file for each
+    #[arg(long, value_name = "NAME=FILE", value_parser = |typed: &str| parse_feature_file(typed).map_err(complaint))]
+    feature_file: Vec<(String, PathBuf)>,
+}
+
+impl ListFormOptions {
+    pub fn apply(&self, paths: &[PathBuf], files: &mut ListFiles) {
+        if !paths.is_empty() {
+            files.paths = paths.to_vec();
+        }
+        set_some(&mut files.lines_per_sentence, &self.lines_per_sentence);
+        let mut numbers: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
+        self.feature_file.iter().for_each(|(name, path)| numbers.entry(name.clone()).or_default().push(path.clone()));
+        files.numbers.extend(numbers);
+    }
+
+    pub fn files(&self, paths: &[PathBuf]) -> ListFiles {
+        let mut files = ListFiles::default();
+        self.apply(paths, &mut files);
+        files
+    }
+}
+
+/// For the commands that learn on fixed lists.
+#[derive(Args, Default)]
+#[command(next_help_heading = "List")]
+pub struct ListOptions {
+    /// Features to add: consensus:METRIC, aggregate:METRIC, characters, length, length-ratio, rank, total, or the NAME of an --external program
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',', value_parser = |typed: &str| Feature::parse(typed).map_err(complaint))]
+    add_feature: Vec<Feature>,
+    #[command(flatten)]
+    pub form: ListFormOptions,
+}
+
+impl ListOptions {
+    /// The settings' system must be a list. With no `paths`, it keeps those that it has.
+    pub fn apply(&self, paths: &[PathBuf], settings: &mut Settings) -> Result<()> {
+        let list = settings.system.list_mut()?;
+        self.form.apply(paths, &mut list.files);
+        if !self.add_feature.is_empty() {
+            list.features.clone_from(&self.add_feature);
+            list.features.sort();
+            list.features.dedup();
+        }
+        declare_common_precomputed(&list.files.paths, &mut settings.scoring)
+    }
+}
+
+/// A metric that only some lists have is passed over, unless `--metrics` asks for it.
+fn declare_common_precomputed(paths: &[PathBuf], scoring: &mut Scoring) -> Result<()> {
+    let Some((first, others)) = paths.split_first() else { return Ok(()) };
+    declare_precomputed(first, scoring)?;
+    let asked = scoring.metrics.to_lowercase();
+    for path in others {
+        // Looking ahead would use up a pipe.
+        let listed = if path.is_file() { nbest::listed_metrics(path)? } else { Vec::new() };
+        scoring.supplied.retain(|own| own.command.is_some() || listed.contains(&own.name) || asked.contains(&own.name));
+    }
+    Ok(())
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Output")]
+pub struct OutputOptions {
+    /// Print an object for each sentence, with its id and the chosen hypothesis' position, score and exact text
+    #[arg(long)]
+    json: bool,
+    /// List this many of the best hypotheses in each object
+    #[arg(long, value_name = "K", requires = "json", value_parser = hypotheses())]
+    top: Option<usize>,
+}
+
+impl OutputOptions {
+    pub fn get(&self, detokenize: Option<Subwords>) -> Output {
+        Output { json: self.json, top: self.top, detokenize }
+    }
+}

@@ -1,0 +1,83 @@
+//! Merged lists and their source as they stream by, in batches of whole sentences.
+
+use super::files::ListFiles;
+use super::merge::{MergedList, merge};
+use crate::format::lines::Lines;
+use crate::format::nbest::{BatchReader, Expected, OpenList, Totals};
+use crate::text::{check_length, squeeze};
+use crate::util::error::{Result, refuse};
+use std::path::Path;
+
+/// Each thread gets a sentence, or as many short ones as fit in about this much memory.
+const BYTES_PER_THREAD: usize = 64 << 10;
+
+pub struct Batch {
+    /// The number of its first sentence.
+    pub first: usize,
+    pub merged: MergedList,
+    /// Empty if no source was given.
+    pub sources: Vec<String>,
+}
+
+pub struct Batches<'a> {
+    files: &'a ListFiles,
+    origins: &'a [String],
+    readers: Vec<BatchReader<'static>>,
+    source: Option<Lines>,
+    sentences: usize,
+}
+
+impl<'a> Batches<'a> {
+    /// Texts keep their own white space.
+    pub fn open(files: &'a ListFiles, origins: &'a [String], source: Option<&Path>, totals: Totals) -> Result<Self> {
+        let lists = files.open(Expected { verbatim: true, totals, ..Expected::default() })?;
+        let readers = lists.into_iter().map(OpenList::into_batches).collect::<Result<_>>()?;
+        Ok(Self { files, origins, readers, source: source.map(Lines::open).transpose()?, sentences: 0 })
+    }
+
+    fn has_more(&mut self) -> Result<bool> {
+        let mut has_more = self.source.as_mut().map_or(Ok(false), Lines::has_text)?;
+        for reader in &mut self.readers {
+            has_more |= reader.has_more()?;
+        }
+        Ok(has_more)
+    }
+
+    fn next_source(&mut self) -> Result<Option<String>> {
+        let Some(lines) = &mut self.source else { return Ok(None) };
+        let Some(line) = lines.next_line()? else {
+            refuse!("the source has no line for sentence {}", self.sentences; "give the source that the list was made from")
+        };
+        check_length(&line).map_err(|error| lines.locate(error))?;
+        Ok(Some(squeeze(&line).into_owned()))
+    }
+
+    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let (first, threads, mut bytes, mut sources) = (self.sentences, rayon::current_num_threads(), 0, Vec::new());
+        while (bytes < threads * BYTES_PER_THREAD || self.sentences < first + threads) && self.has_more()? {
+            for reader in &mut self.readers {
+                bytes += reader.advance()?;
+            }
+            sources.extend(self.next_source()?);
+            self.sentences += 1;
+        }
+        if self.sentences == first {
+            return self.finish().map(|()| None);
+        }
+        let merged = merge(self.readers.iter_mut().map(BatchReader::take).collect(), self.files, self.origins)?;
+        Ok(Some(Batch { first, merged, sources }))
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.sentences == 0 {
+            refuse!("{} holds no hypothesis", self.files.describe(); "check the program that wrote it");
+        }
+        if self.source.is_none() && self.readers.iter().all(BatchReader::has_blank_sentence) {
+            log::warn!(
+                "the blank lines after the first {} sentences are not taken for sentences; with --source, that decides how many there are",
+                self.sentences
+            );
+        }
+        self.readers.iter_mut().try_for_each(BatchReader::finish)
+    }
+}

@@ -1,0 +1,156 @@
+//! The files that make up a list, and the names by which several lists are told apart.
+
+use super::feature::PREFIX;
+use crate::format::nbest::{Expected, NumberFiles, OpenList};
+use crate::util::error::{Result, refuse};
+use crate::util::files;
+use serde::{Deserialize, Deserializer, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ListFiles {
+    #[serde(alias = "path", deserialize_with = "one_or_more")]
+    pub paths: Vec<PathBuf>,
+    /// Of those that are plain text.
+    pub lines_per_sentence: Option<usize>,
+    /// By the name of their feature, a file of numbers for each list.
+    pub numbers: BTreeMap<String, Vec<PathBuf>>,
+}
+
+/// The first run format has one path.
+fn one_or_more<'de, D: Deserializer<'de>>(stored: D) -> std::result::Result<Vec<PathBuf>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Paths {
+        One(PathBuf),
+        More(Vec<PathBuf>),
+    }
+    Paths::deserialize(stored).map(|paths| match paths {
+        Paths::One(path) => vec![path],
+        Paths::More(paths) => paths,
+    })
+}
+
+pub fn origin_column(origin: &str) -> String {
+    format!("{PREFIX}origin:{origin}")
+}
+
+pub fn file_column(name: &str) -> String {
+    format!("{PREFIX}file:{name}")
+}
+
+impl ListFiles {
+    pub fn describe(&self) -> String {
+        self.paths.iter().map(|path| files::text_of(path)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The words of each path that not all paths have: `beam` and `llm` for `dev.beam.txt` and `dev.llm.txt`, and so
+    /// for the test lists too. One list needs no name.
+    pub fn origins(&self) -> Vec<String> {
+        let [first, _, ..] = &self.paths[..] else { return Vec::new() };
+        let folder = first.ancestors().skip(1).find(|folder| self.paths.iter().all(|path| path.starts_with(folder)));
+        let words = |path: &PathBuf| -> Vec<String> {
+            let own = files::text_of(folder.and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(path));
+            own.split(|letter: char| !letter.is_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .map(Into::into)
+                .collect()
+        };
+        let all: Vec<Vec<String>> = self.paths.iter().map(words).collect();
+        let name = |own: &Vec<String>| {
+            let telling = own.iter().filter(|word| !all.iter().all(|other| other.contains(word)));
+            telling.map(String::as_str).collect::<Vec<_>>().join("-")
+        };
+        let names: Vec<String> = all.iter().map(name).collect();
+        let are_distinct = names.iter().filter(|name| !name.is_empty()).collect::<BTreeSet<_>>().len() == names.len();
+        if are_distinct { names } else { (1..=names.len()).map(|number| number.to_string()).collect() }
+    }
+
+    fn check(&self) -> Result<()> {
+        let (mut seen, count) = (BTreeSet::new(), self.paths.len());
+        if let Some(path) = self.paths.iter().find(|path| !seen.insert(*path)) {
+            refuse!("the list {} is named twice", path.display(); "name it once");
+        }
+        if let Some((name, files)) = self.numbers.iter().find(|(_, files)| files.len() != count) {
+            refuse!("the feature `{name}` has {} file(s) of numbers for {count} list(s)", files.len();
+                "give `--feature-file {name}=FILE` once for each list, in the order of the lists");
+        }
+        Ok(())
+    }
+
+    /// These files in the order of the lists that weights were learned on. `columns` names the weights.
+    pub fn matched(&self, origins: &[String], columns: &[String]) -> Result<Self> {
+        self.check()?;
+        let mut of_files = columns.iter().filter_map(|column| column.strip_prefix(&file_column("")));
+        if let Some(name) = of_files.find(|name| !self.numbers.contains_key(*name)) {
+            refuse!("the weights have the feature `{name}`, which came from a file of numbers"; "give this list's with `--feature-file {name}=FILE`");
+        }
+        let own = self.origins();
+        let order: Vec<usize> =
+            origins.iter().filter_map(|origin| own.iter().position(|name| name == origin)).collect();
+        if own.len() != origins.len() || !order.is_empty() && order.len() != origins.len() {
+            let describe = |names: &[String]| match names.len() {
+                0 => "one list".to_owned(),
+                count => format!("{count} lists ({})", names.join(", ")),
+            };
+            refuse!("the weights were learned on {}, not on {}", describe(origins), describe(&own);
+                "give a list from each of the same systems, in files that are named alike");
+        } else if order.is_empty() {
+            if !own.is_empty() {
+                log::warn!(
+                    "the lists' names ({}) are not those that were learned ({}), so they are taken in that order",
+                    own.join(", "),
+                    origins.join(", ")
+                );
+            }
+            return Ok(self.clone());
+        }
+        let ordered = |paths: &Vec<PathBuf>| order.iter().map(|&at| paths[at].clone()).collect();
+        let numbers = self.numbers.iter().map(|(name, files)| (name.clone(), ordered(files))).collect();
+        Ok(Self { paths: ordered(&self.paths), numbers, ..*self })
+    }
+
+    pub(super) fn open<'a>(&self, expected: Expected<'a>) -> Result<Vec<OpenList<'a>>> {
+        self.check()?;
+        let open = |(at, path): (usize, &PathBuf)| {
+            let numbers = NumberFiles::open(self.numbers.iter().map(|(name, files)| (&**name, &*files[at])))?;
+            OpenList::new(path, self.lines_per_sentence, numbers, expected)
+        };
+        let lists: Vec<OpenList> = self.paths.iter().enumerate().map(open).collect::<Result<_>>()?;
+        if self.lines_per_sentence.is_some() && lists.iter().all(|list| list.lines_per_sentence.is_none()) {
+            log::warn!("--lines-per-sentence has no effect on {}, which has ids of its own", self.describe());
+        }
+        Ok(lists)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_are_named_by_what_tells_their_paths_apart() {
+        for (paths, names) in [
+            ("/a/dev.beam.txt /a/dev.llm.txt", "beam llm"),
+            ("/a/a.txt /a/GPT-4.txt /a/ONLINE-B.txt", "a GPT-4 ONLINE-B"),
+            ("/x/beam/dev.jsonl /x/llm/dev.jsonl", "beam llm"),
+            ("/x/dev.txt /x/dev.more.txt", "1 2"),
+            ("/x/dev.txt", ""),
+        ] {
+            let files = ListFiles { paths: paths.split(' ').map(Into::into).collect(), ..ListFiles::default() };
+            assert_eq!(files.origins().join(" "), names);
+        }
+    }
+
+    #[test]
+    fn settings_of_the_first_run_format_read() {
+        let stored = r#"{"path": "/dev.nbest", "features": ["length-ratio"]}"#;
+        let settings: crate::system::list::ListSettings = serde_json::from_str(stored).unwrap();
+        assert_eq!(
+            (settings.files.describe(), settings.features[0].to_string()),
+            ("/dev.nbest".into(), "length-ratio".into())
+        );
+    }
+}

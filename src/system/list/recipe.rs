@@ -1,0 +1,120 @@
+//! What a weights file records of the features that pmo added, so that they can be computed again.
+
+use super::feature::Feature;
+use crate::format::named_weights::NamedWeights;
+use crate::format::nbest::Totals;
+use crate::metric::{MetricSet, Scoring};
+use crate::text::preparation::Preparation;
+use crate::util::error::{Error, Result, refuse};
+use crate::util::names::suggest;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recipe {
+    pub added: Vec<Feature>,
+    /// The names of the lists in their order, if there are several.
+    pub origins: Vec<String>,
+    pub text: Preparation,
+    pub sacrebleu: bool,
+    /// Whether programs were given the source sentences.
+    pub source: bool,
+    /// Of the programs that the features use, by name. They are a record: none is ever run from here.
+    pub commands: BTreeMap<String, String>,
+}
+
+impl Recipe {
+    pub fn new(features: &[Feature], origins: Vec<String>, has_source: bool, scoring: &Scoring) -> Result<Self> {
+        let mut added = features.to_vec();
+        added.extend((has_source && added.contains(&Feature::Characters)).then_some(Feature::CharactersRatio));
+        added.sort();
+        added.dedup();
+        let programs = || scoring.supplied.iter().filter(|supplied| supplied.command.is_some());
+        let mut commands = BTreeMap::new();
+        for feature in &added {
+            if matches!(feature, Feature::Program(name) if programs().all(|program| program.name != *name)) {
+                let known =
+                    Feature::BUILT_IN.into_iter().chain([Feature::Consensus("chrf".to_owned())]).map(String::from);
+                let known = known.chain(programs().map(|program| program.name.clone()));
+                refuse!("there is no feature `{feature}`";
+                    "{} (--external declares a program, and --feature-file reads numbers)", suggest(&feature.to_string(), known));
+            }
+            let Some(metrics) = feature.metric() else { continue };
+            for used in MetricSet::new(&Scoring { metrics, ..scoring.clone() })?.supplied() {
+                commands.extend(used.command.clone().map(|command| (used.name.clone(), command)));
+            }
+        }
+        Ok(Self {
+            added,
+            origins,
+            text: scoring.preparation.clone(),
+            sacrebleu: scoring.sacrebleu,
+            source: has_source,
+            commands,
+        })
+    }
+
+    /// What goes into a weights file; nothing if the list's own features are all.
+    pub fn to_record(&self) -> Option<serde_json::Value> {
+        (!self.added.is_empty() || !self.origins.is_empty()).then(|| serde_json::json!(self))
+    }
+
+    /// In a file with no record, the names of the weights tell the features that need no settings.
+    pub fn of_weights(weights: &NamedWeights) -> Result<Self> {
+        let Some(record) = &weights.features else {
+            let added =
+                Feature::BUILT_IN.into_iter().filter(|feature| weights.dense.contains_key(&feature.column_name()));
+            return Ok(Self { added: added.collect(), ..Self::default() });
+        };
+        let mut recipe = Self::deserialize(record).map_err(|cause| {
+            Error::new(format!("the weights' record of their features is damaged: {cause}"))
+                .remedy("give a weights file that `pmo rerank` wrote")
+        })?;
+        // `pmo rerank` sets none, and a file must not be able to start a command.
+        recipe.text.filter = None;
+        Ok(recipe)
+    }
+
+    pub fn totals(&self) -> Totals {
+        if self.added.contains(&Feature::Total) { Totals::Required } else { Totals::IfPresent }
+    }
+
+    pub fn check_source(&self, has_source: bool) -> Result<()> {
+        let needs_source = |feature: &&Feature| match feature {
+            Feature::LengthRatio | Feature::CharactersRatio => true,
+            Feature::Program(name) | Feature::Consensus(name) => {
+                self.source
+                    && self.commands.keys().any(|program| name.split([':', '*', '+']).any(|part| part == program))
+            }
+            _ => false,
+        };
+        match self.added.iter().find(needs_source).filter(|_| !has_source) {
+            Some(feature) => refuse!("the feature {feature} needs the source sentences"; "add --source"),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses unless the user has declared every program that the features use.
+    pub fn check_programs(&self, scoring: &Scoring) -> Result<()> {
+        for (name, recorded) in &self.commands {
+            let declared = scoring.supplied.iter().find(|supplied| supplied.name == *name);
+            match declared.and_then(|declared| declared.command.as_ref()) {
+                None => {
+                    let option =
+                        crate::exec::process::quote(format!("{name}={recorded}")).replace(char::is_control, "?");
+                    refuse!("the weights need the program `{name}`, and pmo runs no command that a weights file names";
+                        "if you trust the command that they were learned with, add: --external {option}")
+                }
+                Some(command) if command != recorded => {
+                    log::warn!(
+                        "the weights were learned with `{}` as `{name}`, so `{command}` must give the same numbers",
+                        recorded.escape_debug()
+                    );
+                }
+                Some(command) => log::info!("`{name}` is computed by: {command}"),
+            }
+        }
+        Ok(())
+    }
+}
