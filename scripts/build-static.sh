@@ -12,6 +12,6 @@ trap 'rm -rf "$stage"' EXIT
 install -D "$target/release/pmo" "$stage/$name/bin/pmo"
 "$stage/$name/bin/pmo" --quiet install-links "$stage/$name/bin"
 "$stage/$name/bin/pmo" install-docs "$stage/$name/share"
-cp -r README.md LICENSE docs scripts "$stage/$name"
+cp -r README.md LICENSE docs python scripts "$stage/$name"
 tar -czf "$target/$name.tar.gz" -C "$stage" --exclude __pycache__ "$name"
 echo "$target/$name.tar.gz"

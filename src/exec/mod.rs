@@ -4,6 +4,7 @@ pub mod attempt;
 pub mod backend;
 pub mod failure;
 pub mod own_job;
+pub mod piped;
 pub mod process;
 pub mod progress;
 pub mod shards;

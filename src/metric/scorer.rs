@@ -65,14 +65,20 @@ fn prepare<'a>(
             .map_err(|error| error.detail(format!("after the filter `{command}`")))?;
         texts.iter_mut().flatten().zip(answers).for_each(|(text, answer)| *text = squeeze(&answer).into_owned().into());
     }
-    if !preparation.normalises() {
-        return Ok(texts);
+    if preparation.normalises() {
+        let normalised: Vec<Result<Vec<_>>> = texts
+            .into_par_iter()
+            .map(|sentence| sentence.into_iter().map(|text| preparation.normalise(text)).collect())
+            .collect();
+        texts = normalised.into_iter().collect::<Result<_>>()?;
     }
-    let normalised: Vec<Result<Vec<_>>> = texts
-        .into_par_iter()
-        .map(|sentence| sentence.into_iter().map(|text| preparation.normalise(text)).collect())
-        .collect();
-    normalised.into_iter().collect()
+    if let Some(name) = &preparation.external_tokenizer {
+        let Some(tokenizer) = host.tokenizers.get(name) else {
+            refuse!("the tokeniser `{name}` is not declared"; "give its command with `--external-tokenizer {name}=COMMAND`")
+        };
+        tokenizer.tokenize(texts.iter_mut().flatten())?;
+    }
+    Ok(texts)
 }
 
 impl Scorer {

@@ -3,11 +3,13 @@
 use super::{BUILT_IN, Metric, Parameters, Supplied, supplied, text_settings};
 use crate::data::matrix::Columns;
 use crate::text::Tokenizer;
+use crate::text::external_tokenizer::JA_MECAB;
 use crate::text::preparation::Preparation;
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
-use crate::util::names::suggest;
+use crate::util::names::{Choice, suggest};
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// Everything that decides a score.
@@ -20,6 +22,9 @@ pub struct Scoring {
     /// Replaces `preparation` for the metric at each position, where metrics see different text.
     pub preparation_by_metric: Vec<Preparation>,
     pub supplied: Vec<Supplied>,
+    /// The commands of the external tokenisers that were declared, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tokenizers: BTreeMap<String, String>,
     /// Whether the metrics that sacreBLEU has take its defaults.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sacrebleu: bool,
@@ -33,6 +38,12 @@ impl Scoring {
     /// The metrics whose values come with a list, in the order of `Hypothesis::listed`.
     pub fn precomputed(&self) -> impl Iterator<Item = &Supplied> {
         self.supplied.iter().filter(|supplied| supplied.command.is_none())
+    }
+
+    /// What `--tokenize` and `tok=` may name.
+    pub fn tokenizer_names(&self) -> impl Iterator<Item = &str> {
+        let external = [JA_MECAB].into_iter().chain(self.tokenizers.keys().map(String::as_str));
+        Tokenizer::ALL.iter().map(|tokenizer| -> &str { tokenizer.name() }).chain(external)
     }
 }
 
@@ -129,7 +140,7 @@ impl MetricSet {
         let name = parts.next().unwrap_or_default();
         let defaults = if scoring.sacrebleu { text_settings::of_sacrebleu(name, preparation) } else { &[] };
         let mut parameters = Parameters::parse(defaults.iter().copied().chain(parts))?;
-        let (preparation, mut slot) = (text_settings::preparation(&mut parameters, preparation)?, None);
+        let (mut preparation, mut slot) = (text_settings::preparation(&mut parameters, preparation, scoring)?, None);
         let metric = if let Some(declared) =
             scoring.supplied.iter().find(|supplied| supplied.name.to_lowercase() == name)
         {
@@ -149,7 +160,14 @@ impl MetricSet {
                 .chain(scoring.supplied.iter().map(|supplied| supplied.name.as_str()));
             refuse!("there is no metric `{name}`"; "{} (`pmo score --list` describes the metrics; --external adds one)", suggest(name, known))
         };
-        let signature = format!("{}|{}", parameters.into_signature(name)?, preparation.signature());
+        // An external tokeniser replaces the text, which such a metric reads as it stands.
+        if preparation.external_tokenizer.is_some() && !metric.compares_words() {
+            preparation.set_tokenizer(Tokenizer::None.name());
+        }
+        let mut signature = format!("{}|{}", parameters.into_signature(name)?, preparation.signature());
+        if let Some(command) = preparation.external_tokenizer.as_ref().and_then(|name| scoring.tokenizers.get(name)) {
+            signature += &format!("|tokenizer:{command}");
+        }
         Ok(self.members.iter().position(|member| member.signature == signature).unwrap_or_else(|| {
             let columns = self.width()..self.width() + metric.width();
             self.members.push(Member {
@@ -230,6 +248,11 @@ impl MetricSet {
     pub fn tokenizers(&self) -> Vec<Tokenizer> {
         let of_words = self.members.iter().filter(|member| member.metric.compares_words());
         of_words.map(|member| member.preparation.tokenize).collect()
+    }
+
+    /// The names of the external tokenisers in use.
+    pub fn external_tokenizers(&self) -> BTreeSet<&str> {
+        self.members.iter().filter_map(|member| member.preparation.external_tokenizer.as_deref()).collect()
     }
 
     /// What the score at `position` is multiplied by for people to read: 100, unless it is no fraction.

@@ -1,24 +1,27 @@
 //! The settings that every metric takes for its text, spelt as in its signature: `ter:case=lc:tok=none`.
 
-use super::Parameters;
+use super::{Parameters, Scoring};
 use crate::text::Tokenizer;
 use crate::text::preparation::{Preparation, Subwords};
 use crate::util::error::Result;
 use crate::util::names::Choice;
 
-pub const HELP: &str = "case=mixed|lc  tok=none|space|13a|intl|char|zh  detok=none|bpe|sentencepiece";
+pub const HELP: &str = "case=mixed|lc  tok=none|space|13a|intl|char|zh|ja-mecab  detok=none|bpe|sentencepiece";
 
 /// The run's preparation, with the metric's own settings in place of its parts.
-pub fn preparation(parameters: &mut Parameters, shared: &Preparation) -> Result<Preparation> {
-    let tokenizers: Vec<_> = Tokenizer::ALL.iter().map(|&tokenizer| (tokenizer.name(), tokenizer)).collect();
+pub fn preparation(parameters: &mut Parameters, shared: &Preparation, scoring: &Scoring) -> Result<Preparation> {
+    let tokenizers: Vec<_> = scoring.tokenizer_names().map(|name| (name, name)).collect();
     let kinds = Subwords::ALL.iter().map(|&subwords| (subwords.name(), Some(subwords)));
     let subwords: Vec<_> = [("none", None)].into_iter().chain(kinds).collect();
-    Ok(Preparation {
+    let mut preparation = Preparation {
         lowercase: parameters.take_choice("case", &[("mixed", false), ("lc", true)])?.unwrap_or(shared.lowercase),
-        tokenize: parameters.take_choice("tok", &tokenizers)?.unwrap_or(shared.tokenize),
         detokenize: parameters.take_choice("detok", &subwords)?.unwrap_or(shared.detokenize),
         ..shared.clone()
-    })
+    };
+    if let Some(name) = parameters.take_choice("tok", &tokenizers)? {
+        preparation.set_tokenizer(name);
+    }
+    Ok(preparation)
 }
 
 /// Where sacreBLEU's defaults are not pmo's. Its tokeniser option is for BLEU, and never reaches its TER.
@@ -41,7 +44,8 @@ mod tests {
             let (key, values) = setting.split_once('=').unwrap();
             for value in values.split('|').filter(|&value| (key, value) != ("detok", "none")) {
                 let mut parameters = Parameters::parse([format!("{key}={value}").as_str()].into_iter()).unwrap();
-                let signature = preparation(&mut parameters, &Preparation::default()).unwrap().signature();
+                let signature =
+                    preparation(&mut parameters, &Preparation::default(), &Scoring::default()).unwrap().signature();
                 assert!(signature.split('|').any(|part| part == format!("{key}:{value}")), "{signature}");
             }
         }

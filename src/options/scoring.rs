@@ -3,10 +3,12 @@
 use super::{choice, positive, set, set_some};
 use crate::format::nbest;
 use crate::metric::{BUILT_IN, MetricSet, Scoring, Supplied};
-use crate::run::Settings;
+use crate::run::{Settings, tokenizer_key};
 use crate::text::Tokenizer;
+use crate::text::external_tokenizer::JA_MECAB;
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
+use crate::util::names::{Choice, suggest};
 use clap::Args;
 use std::path::Path;
 
@@ -22,16 +24,19 @@ pub struct ScoringOptions {
     /// Ignore letter case
     #[arg(long, alias = "nocase")]
     lowercase: bool,
-    /// Tokenise raw text, for every metric with no `tok` setting [default: none]
-    #[arg(long, value_name = "KIND", ignore_case = true, value_parser = choice::<Tokenizer>())]
-    tokenize: Option<Tokenizer>,
+    /// Tokenise raw text, for every metric with no `tok` setting: none (the default), space, 13a, intl, char, zh, ja-mecab, or an external tokeniser
+    #[arg(long, value_name = "KIND")]
+    tokenize: Option<String>,
     /// Join the subwords of hypotheses
     #[arg(long, value_name = "KIND", ignore_case = true, value_parser = choice::<Subwords>())]
     detokenize: Option<Subwords>,
     /// A metric served by another program; then name it in --metrics
     #[arg(long, value_name = "NAME=COMMAND")]
     external: Vec<String>,
-    /// How long an external metric may stay silent [default: 600]
+    /// A tokeniser that is another program; then name it in --tokenize or a metric's `tok`
+    #[arg(long, value_name = "NAME=COMMAND")]
+    external_tokenizer: Vec<String>,
+    /// How long an external metric or tokeniser may stay silent [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = positive)]
     external_timeout: Option<f64>,
 }
@@ -53,30 +58,48 @@ pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
     Ok(())
 }
 
+/// The name and the command.
+fn parse_declaration<'a>(declaration: &'a str, kind: &str) -> Result<(&'a str, &'a str)> {
+    let is_name = |name: &str| {
+        name.starts_with(char::is_alphabetic)
+            && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
+    };
+    match declaration.split_once('=').filter(|(name, command)| is_name(name) && !command.trim().is_empty()) {
+        Some(parts) => Ok(parts),
+        None => {
+            refuse!("`{declaration}` does not declare an external {kind}"; "write NAME=COMMAND, with a name of letters, digits, `_` and `-`")
+        }
+    }
+}
+
 impl ScoringOptions {
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         let scoring = &mut settings.scoring;
         set(&mut scoring.metrics, &self.metrics);
+        for declaration in &self.external_tokenizer {
+            let (name, command) = parse_declaration(declaration, "tokeniser")?;
+            let name = name.to_lowercase();
+            if name == JA_MECAB || Tokenizer::ALL.iter().any(|tokenizer| tokenizer.name() == name) {
+                refuse!("--external-tokenizer declares `{name}`, which is built in"; "give yours another name, as in my-{name}");
+            }
+            settings.programs.entry(tokenizer_key(&name)).or_default().folder = Some(std::env::current_dir()?);
+            scoring.tokenizers.insert(name, command.to_owned());
+        }
+        let tokenizer = self.tokenize.as_deref().map(str::to_lowercase);
+        if let Some(name) = tokenizer.as_ref().filter(|name| scoring.tokenizer_names().all(|known| known != *name)) {
+            refuse!("--tokenize cannot be `{name}`"; "{} (--external-tokenizer adds one)", suggest(name, scoring.tokenizer_names()));
+        }
         let turns_on_sacrebleu = self.sacrebleu && !scoring.sacrebleu;
         scoring.sacrebleu |= self.sacrebleu;
         for preparation in scoring.preparation_by_metric.iter_mut().chain([&mut scoring.preparation]) {
             preparation.lowercase |= self.lowercase;
-            if turns_on_sacrebleu {
-                preparation.tokenize = Tokenizer::Mteval13a;
+            if let Some(name) = tokenizer.as_deref().or(turns_on_sacrebleu.then(|| Tokenizer::Mteval13a.name())) {
+                preparation.set_tokenizer(name);
             }
-            set(&mut preparation.tokenize, &self.tokenize);
             set_some(&mut preparation.detokenize, &self.detokenize);
         }
         for declaration in &self.external {
-            let is_name = |name: &str| {
-                name.starts_with(char::is_alphabetic)
-                    && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
-            };
-            let Some((name, command)) =
-                declaration.split_once('=').filter(|(name, command)| is_name(name) && !command.trim().is_empty())
-            else {
-                refuse!("`{declaration}` does not declare an external metric"; "write NAME=COMMAND, with a name of letters, digits, `_` and `-`")
-            };
+            let (name, command) = parse_declaration(declaration, "metric")?;
             let declared = Supplied { name: name.to_lowercase(), command: Some(command.to_owned()) };
             if BUILT_IN.iter().any(|entry| entry.name == declared.name) {
                 refuse!("--external declares `{name}`, which is a built-in metric"; "give yours another name, as in my-{name}");
@@ -96,11 +119,24 @@ impl ScoringOptions {
                 log::warn!("--external {name} has no effect until --metrics or --add-metric names it");
             }
         }
-        if self.external_timeout.is_some() && metrics.supplied().iter().all(|used| used.command.is_none()) {
+        let tokenizers = metrics.external_tokenizers();
+        for (name, _) in self.external_tokenizer.iter().filter_map(|declaration| declaration.split_once('=')) {
+            if !tokenizers.contains(name.to_lowercase().as_str()) {
+                log::warn!(
+                    "--external-tokenizer {name} has no effect until --tokenize or `tok` names it for a metric of words"
+                );
+            }
+        }
+        if self.external_timeout.is_some()
+            && tokenizers.is_empty()
+            && metrics.supplied().iter().all(|used| used.command.is_none())
+        {
             log::warn!("--external-timeout has no effect without an external metric");
         }
         let is_tokenised = metrics.members().iter().any(|member| member.metric.compares_words());
-        if self.tokenize.is_some_and(|tokenizer| tokenizer != Tokenizer::default()) && !is_tokenised {
+        if self.tokenize.as_ref().is_some_and(|name| !name.eq_ignore_ascii_case(Tokenizer::None.name()))
+            && !is_tokenised
+        {
             log::warn!("--tokenize has no effect on these metrics, which take the text as it stands");
         }
     }

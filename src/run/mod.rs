@@ -21,7 +21,7 @@ pub use lock::{Lock, OwnerRecord};
 pub use manifest::{Decode, Manifest};
 pub use preference::{Chosen, fit_preference, verify_preference};
 pub use resume::{Recovery, check_unchanged};
-pub use settings::Settings;
+pub use settings::{Settings, tokenizer_key};
 pub use setup::{Inputs, Setup, SetupHooks, Start, is_own_requeued_run};
 pub use starting_copy::STARTING_COPY;
 pub use tuner::{Observer, Step, Tuner};

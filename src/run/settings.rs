@@ -5,6 +5,7 @@ use crate::metric::{Host, MetricSet, Program, Scorer, Scoring};
 use crate::search::{Method, ObjectiveKind, Plan, Selection, Stop, Strategy};
 use crate::system::SystemSettings;
 use crate::text::corpus::Corpus;
+use crate::text::external_tokenizer::{ExternalTokenizer, JA_MECAB};
 use crate::util::error::Result;
 use crate::util::fingerprint::{Fingerprint, content_name};
 use crate::util::stamps;
@@ -22,7 +23,7 @@ pub struct Settings {
     pub scoring: Scoring,
     /// Where external metrics run, unless `programs` says otherwise.
     pub folder: PathBuf,
-    /// Those of the external metrics, by name.
+    /// Those of the external metrics, by name, and of the external tokenisers, by `tokenizer_key`.
     pub programs: BTreeMap<String, Program>,
     /// Seconds that an external metric may stay silent.
     pub external_timeout: f64,
@@ -32,6 +33,11 @@ pub struct Settings {
     pub stop: Stop,
     /// Which decode is the result; empty for the default of `Plan`.
     pub select: String,
+}
+
+/// No metric's name has a space.
+pub fn tokenizer_key(name: &str) -> String {
+    format!("tokenizer {name}")
 }
 
 impl Default for Settings {
@@ -78,15 +84,23 @@ impl Settings {
         Ok(())
     }
 
-    /// Looks at the files of the external metrics. One whose files have changed since the `earlier` settings gets a
+    /// The command of each external metric and tokeniser, by its key in `programs`.
+    fn commands(&self) -> BTreeMap<String, String> {
+        let metrics =
+            self.scoring.supplied.iter().filter_map(|metric| Some((metric.name.clone(), metric.command.clone()?)));
+        metrics
+            .chain(self.scoring.tokenizers.iter().map(|(name, command)| (tokenizer_key(name), command.clone())))
+            .collect()
+    }
+
+    /// Looks at the files of the external programs. One whose files have changed since the `earlier` settings gets a
     /// new version, and with it a new cache.
     pub fn stamp_programs(&mut self, earlier: Option<&Self>, assume_unchanged: bool) {
-        for supplied in &self.scoring.supplied {
-            let Some(command) = &supplied.command else { continue };
-            let program = self.programs.entry(supplied.name.clone()).or_default();
+        for (key, command) in &self.commands() {
+            let program = self.programs.entry(key.clone()).or_default();
             let files = content_name(&stamps::of_shell_text(command, program.folder.as_ref().unwrap_or(&self.folder)));
-            let before = match earlier.filter(|earlier| earlier.scoring.supplied.contains(supplied)) {
-                Some(earlier) => Some(earlier.programs.get(&supplied.name).cloned().unwrap_or_default()),
+            let before = match earlier.filter(|earlier| earlier.commands().get(key) == Some(command)) {
+                Some(earlier) => Some(earlier.programs.get(key).cloned().unwrap_or_default()),
                 None => program.files.is_some().then(|| program.clone()),
             };
             let same =
@@ -106,12 +120,19 @@ impl Settings {
 
     /// A scorer whose external metrics keep their answers in the folder `caches`, if there is one.
     pub fn scorer(&self, corpus: Corpus, caches: Option<PathBuf>) -> Result<Scorer> {
+        let timeout = Duration::from_secs_f64(self.external_timeout);
+        let tokenizer = |name: &str| {
+            let folder = self.programs.get(&tokenizer_key(name)).and_then(|program| program.folder.as_ref());
+            let command = self.scoring.tokenizers.get(name).map(String::as_str);
+            (name.to_owned(), ExternalTokenizer::new(name, command, folder.unwrap_or(&self.folder), timeout))
+        };
         let host = Host {
             filter_folder: self.system.command_folder().unwrap_or(&self.folder).to_owned(),
             metric_folder: self.folder.clone(),
             programs: self.programs.clone(),
+            tokenizers: self.scoring.tokenizers.keys().map(String::as_str).chain([JA_MECAB]).map(tokenizer).collect(),
             caches,
-            timeout: Duration::from_secs_f64(self.external_timeout),
+            timeout,
         };
         Scorer::hosted(&self.scoring, corpus, host)
     }
@@ -119,12 +140,18 @@ impl Settings {
     /// All that decides a score, beside the sentences.
     pub fn scoring_fingerprint(&self, metrics: &MetricSet) -> Fingerprint {
         let version = |name: &String| self.programs.get(name).map_or("", |program| &program.version);
-        let versions: Vec<&str> = metrics.supplied().iter().map(|supplied| version(&supplied.name)).collect();
+        let mut versions: Vec<&str> = metrics.supplied().iter().map(|supplied| version(&supplied.name)).collect();
+        for name in metrics.external_tokenizers() {
+            versions.extend([
+                self.scoring.tokenizers.get(name).map_or(name, String::as_str),
+                version(&tokenizer_key(name)),
+            ]);
+        }
         Fingerprint::default()
             .setting("metrics", metrics.names().join(","))
             .setting("text", &self.scoring.preparation)
             .setting("--sacrebleu", self.scoring.sacrebleu)
             .setting("preparation by metric", &self.scoring.preparation_by_metric)
-            .command("the command or a file of an external metric", (metrics.supplied(), versions))
+            .command("the command or a file of a tokeniser or external metric", (metrics.supplied(), versions))
     }
 }

@@ -40,6 +40,11 @@ fn tabbed_sentence(line: &str) -> Result<String> {
     Ok(if line.trim_ascii().is_empty() { String::new() } else { columns.join("\t") })
 }
 
+/// Whether the name says that this is plain text, whatever format its sentences resemble.
+fn is_declared_plain(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "plain")
+}
+
 /// The lines of a file that is scored, and what separates columns in nearly all of them, if anything does.
 fn read_scored(path: &Path) -> Result<(Vec<String>, Option<&'static str>)> {
     let mut separators = SeparatorCount::default();
@@ -47,7 +52,7 @@ fn read_scored(path: &Path) -> Result<(Vec<String>, Option<&'static str>)> {
         separators.add(line);
         sentence(line)
     })?;
-    Ok((lines, separators.common()))
+    Ok((lines, separators.common().filter(|_| !is_declared_plain(path))))
 }
 
 fn read_with(path: &Path, mut convert: impl FnMut(&str) -> Result<String>) -> Result<Vec<String>> {
@@ -158,7 +163,7 @@ impl Corpus {
     pub fn read_translations(&mut self, path: &Path, reference: &Path) -> Result<Vec<String>> {
         let (lines, separator) = read_scored(path)?;
         self.reach(filled(&lines));
-        if is_nbest_list(&lines) {
+        if !is_declared_plain(path) && is_nbest_list(&lines) {
             return Err(Error::new("this is an n-best list, not one translation on each line")
                 .in_file(path)
                 .remedy("give it with --nbest"));
@@ -225,7 +230,9 @@ fn mismatch(file: &Path, count: usize, other: &Path, expected: usize) -> Error {
 fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
     let read = |path: &PathBuf| {
         let (lines, separator) = read_scored(path)?;
-        check_is_plain(&lines).map_err(|error| error.in_file(path))?;
+        if !is_declared_plain(path) {
+            check_is_plain(&lines).map_err(|error| error.in_file(path))?;
+        }
         if let Some(separator) = separator {
             let remedy = "if they are several references, give each in a file of its own and repeat --refs, as in `--refs <(cut -f1 FILE) --refs <(cut -f2 FILE)`";
             suitability::warn_of_columns(path, separator, remedy);
@@ -276,7 +283,7 @@ fn check_is_plain(lines: &[String]) -> Result<()> {
             .first()
             .is_some_and(|line| is_json_with(line, &["text", "translation", "ref", "reference", "references"]))
     {
-        refuse!("this is an n-best list or JSON Lines, but references are plain text"; "give one sentence on each line, with nothing around it");
+        refuse!("this is an n-best list or JSON Lines, but references are plain text"; "give one sentence on each line, with nothing around it; if these are the sentences, end the file's name in .plain");
     }
     let first = lines.iter().find(|line| !line.is_empty()).map_or(String::new(), |line| line.to_lowercase());
     if ["<refset", "<?xml", "<mteval", "<doc ", "<seg ", "<seg>", "<srcset", "<tstset"]

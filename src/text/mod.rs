@@ -2,6 +2,7 @@
 
 pub mod corpus;
 pub mod edits;
+pub mod external_tokenizer;
 pub mod preparation;
 pub mod suitability;
 mod tokenizer;

@@ -41,10 +41,20 @@ pub struct Preparation {
     /// The `|`-separated factors of each token to keep; all if empty.
     pub factors: Vec<usize>,
     pub lowercase: bool,
+    /// The name of an external tokeniser.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub external_tokenizer: Option<String>,
     pub tokenize: Tokenizer,
 }
 
 impl Preparation {
+    /// Chooses a built-in tokeniser, or else the external one of this name, whose output is split at any space.
+    pub fn set_tokenizer(&mut self, name: &str) {
+        let built_in = Tokenizer::ALL.iter().copied().find(|tokenizer| tokenizer.name() == name);
+        self.tokenize = built_in.unwrap_or(Tokenizer::Space);
+        self.external_tokenizer = built_in.is_none().then(|| name.to_owned());
+    }
+
     pub fn join_subwords<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.detokenize.map_or(text.into(), |subwords| subwords.join(text).into())
     }
@@ -82,7 +92,7 @@ impl Preparation {
     pub fn signature(&self) -> String {
         let mut parts = vec![
             format!("case:{}", if self.lowercase { "lc" } else { "mixed" }),
-            format!("tok:{}", self.tokenize.name()),
+            format!("tok:{}", self.external_tokenizer.as_deref().unwrap_or(self.tokenize.name())),
         ];
         parts.extend(self.detokenize.map(|subwords| format!("detok:{}", subwords.name())));
         parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));

@@ -1,6 +1,7 @@
 //! Warnings about text that a metric would score without complaint, but not as the user means it.
 
 use super::{Tokenizer, starts_segment_marker, word_count};
+use crate::text::external_tokenizer::JA_MECAB;
 use crate::text::preparation::{Preparation, Subwords};
 use crate::util::logging::warn_once;
 use std::path::Path;
@@ -198,7 +199,8 @@ impl Sample<'_> {
     fn mark(&self, &Mark { name, is_in, remedy, always_misleads }: &Mark) -> Option<Finding> {
         let Counts { hypotheses, references } = self.sentences_with(is_in);
         let message = match (self.is_habit(hypotheses), self.is_habit(references)) {
-            (true, true) if always_misleads => format!(
+            // An external tokeniser may mark subwords on purpose.
+            (true, true) if always_misleads && self.preparation.external_tokenizer.is_none() => format!(
                 "hypotheses and references hold {name}, which are scored as they stand; give plain references, and {remedy}"
             ),
             (true, false) if always_misleads || references == 0 => {
@@ -268,11 +270,19 @@ impl Sample<'_> {
         };
         let cjk = side_without_spaces(&is_cjk, LONGEST_CJK_WORD);
         let side = cjk.or_else(|| side_without_spaces(&is_like_thai, LONGEST_THAI_WORD))?;
-        let is_chinese = cjk.is_some() && !self.is_habit(self.sentences_with(|text| text.contains(is_kana)).references);
-        let tokenizer = if is_chinese { "zh" } else { "char" };
+        let tokenizers: &[&str] = match cjk {
+            Some(_) if self.is_habit(self.sentences_with(|text| text.contains(is_kana)).references) => {
+                &[JA_MECAB, "char"]
+            }
+            Some(_) => &["zh"],
+            None => &["char"],
+        };
+        let options: Vec<String> = tokenizers.iter().map(|name| format!("`--tokenize {name}`")).collect();
         let message = format!(
             "the {side} are in a script that puts no spaces between words, so whole clauses count as one word; \
-             use `--tokenize {tokenizer}` (for one metric, as in `ter:tok={tokenizer}`), or segment both sides"
+             use {} (for one metric, as in `ter:tok={}`), or a segmenter of your own with --external-tokenizer",
+            options.join(" or "),
+            tokenizers[0]
         );
         Some(Finding { topic: "unsegmented script", message })
     }

@@ -134,8 +134,10 @@ fn changed_signs(description: &str, before: &Value, now: &Value) -> Vec<String> 
 fn quote_changes(name: &str, before: &Value, now: &Value, found: &mut Vec<String>) {
     match (before, now) {
         (Value::Object(before), Value::Object(now)) => {
-            for (key, value) in now {
-                quote_changes(key, before.get(key).unwrap_or(&Value::Null), value, found);
+            // A field that is unset may be left out of either.
+            for key in now.keys().chain(before.keys().filter(|key| !now.contains_key(*key))) {
+                let [before, now] = [before, now].map(|fields| fields.get(key).unwrap_or(&Value::Null));
+                quote_changes(key, before, now, found);
             }
         }
         _ if before != now => found.push(format!("{} was {before} and is now {now}", name.replace('_', " "))),

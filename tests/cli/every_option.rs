@@ -19,6 +19,7 @@ const METRICS: &str = "
     --tokenize char
     --detokenize sentencepiece ; ; left no space
     --external m=./metric ; ; --external m has no effect
+    --external-tokenizer t=cat ; ; --external-tokenizer t has no effect
     --external-timeout 0.01 ; --external m=./slow --metrics bleu,m ; silent for 0.01 s
     + --external-timeout 5 ; ; no effect
     + --tokenize 13a ; --metrics chrf,chrf++ ; no effect";

@@ -14,6 +14,7 @@ mod drop_in_support;
 mod every_option;
 mod external;
 mod external_faults;
+mod external_tokenizer;
 mod field_calls;
 mod frontier;
 mod help;

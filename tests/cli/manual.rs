@@ -28,24 +28,6 @@ pub fn commands(text: &str) -> String {
     captures(r"(?s)```sh\n(.*?)```", text).concat()
 }
 
-/// In place of the model's library: a text's vector counts its letters.
-const LETTER_COUNTS: &str = r#"
-class Vector(list):
-    def __matmul__(self, other):
-        return sum(a * b for a, b in zip(self, other))
-
-class SentenceTransformer:
-    def __init__(self, name):
-        pass
-
-    def encode(self, texts, **_):
-        return [Vector(text.count(letter) / (1 + len(text)) for letter in "aeiou") for text in texts]
-"#;
-
-/// In place of the translation model: each of a sentence's first words is left out in turn.
-const WRITE_NBEST: &str = r#"awk '{ for (gone = 0; gone <= 3; gone++) { line = $0; if (gone) $gone = ""
-    printf "{\"id\": %d, \"text\": \"%s\", \"features\": {\"gone\": %d}}\n", NR - 1, $0, gone; $0 = line } }'"#;
-
 /// A page's `sh` blocks run in order on the example. `pmo replay` stands in for Moses, and this build for cargo's.
 /// Models are not downloaded, and `cluster.rs` gives the submissions to real schedulers.
 #[test]
@@ -61,11 +43,9 @@ fn every_command_runs() {
             &format!("exec pmo replay --pool {home}pool.nbest.gz --pool-source {home}pool.src \"$@\""),
         );
         sandbox.script("bin/cargo", "case $1 in run) while [ \"$1\" != -- ]; do shift; done; shift; exec pmo \"$@\";; test) ;; *) exit 1;; esac");
-        sandbox.script("write_nbest", WRITE_NBEST);
-        sandbox.write("sentence_transformers.py", LETTER_COUNTS);
         let outcome = sandbox.run(&format!(
-            "set -e -o pipefail; export PATH=$PWD/bin:$PATH PYTHONPATH=$PWD
-             cp -r '{root}'/{{scripts,benches}} .; cp write_nbest scripts/write_nbest.py
+            "set -e -o pipefail; export PATH=$PWD/bin:$PATH PYTHONPATH=$PWD/python:$PWD/stand_ins
+             cp -r '{root}'/{{scripts,benches,python,tests/python/stand_ins}} .; mv stand_ins/write_nbest.py python/pmo_tune/adapters
              for idle in pip sbatch qsub; do ln -s /bin/true bin/$idle; done
              for set in dev test; do head -n 20 $set.ref | tee $set.en >$set.de; done
              {}",

@@ -11,7 +11,7 @@ pub fn python(helper: &str) -> Command {
     command
 }
 
-fn ask(mut peers: Command, sandbox: &Sandbox, function: &str, questions: &[Value]) -> Vec<Value> {
+pub fn ask(mut peers: Command, sandbox: &Sandbox, function: &str, questions: &[Value]) -> Vec<Value> {
     sandbox.write("questions.json", json!(questions).to_string());
     let input = std::fs::File::open(sandbox.path("questions.json")).unwrap();
     let answers: Vec<Value> = serde_json::from_value(Outcome::of(peers.arg(function).stdin(input)).json()).unwrap();

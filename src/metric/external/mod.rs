@@ -1,12 +1,13 @@
 //! A metric served by another program, with a cache so that nothing is scored twice.
 //!
 //! The program gets one JSON object a line and an empty line after each batch, and answers with one
-//! number a line. `docs/rerank.md` describes the protocol for users.
+//! number a line. `docs/metrics.md` describes the protocol for users.
 
 mod cache;
 mod server;
 
 use crate::exec::process;
+use crate::text::external_tokenizer::ExternalTokenizer;
 use crate::util::error::{Error, Result, excerpt};
 use cache::Cache;
 use rustc_hash::FxHashSet;
@@ -45,6 +46,8 @@ pub struct Host {
     pub metric_folder: PathBuf,
     /// By the name of their metric.
     pub programs: BTreeMap<String, Program>,
+    /// By their name.
+    pub tokenizers: BTreeMap<String, ExternalTokenizer>,
     /// The folder in which external metrics' answers are kept.
     pub caches: Option<PathBuf>,
     /// How long an external metric may stay silent.
@@ -57,6 +60,7 @@ impl Default for Host {
             filter_folder: ".".into(),
             metric_folder: ".".into(),
             programs: BTreeMap::new(),
+            tokenizers: BTreeMap::new(),
             caches: None,
             timeout: Duration::MAX,
         }
@@ -131,7 +135,7 @@ impl ExternalMetric {
         };
         Err(Error::new(format!("the external metric `{}` {problem}", self.name))
             .detail(format!("its command: {}", self.command))
-            .detail(self.server.take().map(|mut server| process::tail(&mut server.log)).unwrap_or_default())
+            .detail(self.server.take().map(|mut server| process::tail(&mut server.process.log)).unwrap_or_default())
             .remedy("it must print one number for each JSON line, none for an empty line, and flush at each empty line; --external-timeout gives it longer"))
     }
 }

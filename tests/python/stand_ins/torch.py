@@ -1,0 +1,5 @@
+"""In place of the library."""
+
+from types import SimpleNamespace
+
+cuda = SimpleNamespace(is_available=lambda: False)
