@@ -9,6 +9,7 @@ mod compat;
 mod data;
 mod exec;
 mod format;
+mod graph;
 mod metric;
 mod objective;
 mod optimizer;

@@ -128,7 +128,9 @@ impl Compare {
                 // A run of Moses' driver may need them to be read at all.
                 let has_moses_run = finished.iter().any(|run| !Run::exists(&run.folder));
                 let needed: &[&str] = if has_moses_run { &["--config", "--input-type"] } else { &[] };
-                let of_decoding = given.among(&["Cluster", "--decoder", "--config", "--input-type"]).except(needed);
+                let of_decoding = given
+                    .among(&["Cluster", "--decoder", "--config", "--input-type", "--hypergraphs", "--hypergraph-edges"])
+                    .except(needed);
                 of_decoding.warn("on finished runs without a test set");
             }
             return Ok(());

@@ -33,8 +33,11 @@ impl Decoder for Cached {
             log::warn!("{} is damaged, so it is decoded again", path.display());
         }
         let decoded = self.inner.decode(weights, sentences)?;
-        stored_list::write(path, &decoded.list)?;
-        outputs::adopt(path)?;
+        // Each run draws its own paths from graphs, and they are too large to keep.
+        if decoded.graphs.is_none() {
+            stored_list::write(path, &decoded.list)?;
+            outputs::adopt(path)?;
+        }
         Ok(decoded)
     }
 

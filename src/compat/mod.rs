@@ -4,6 +4,7 @@ mod columns;
 mod data_set;
 mod driver;
 mod getopt;
+mod graph_folder;
 mod links;
 mod optimizer_options;
 mod programs;

@@ -58,7 +58,7 @@ pub fn pro_syntax() -> Syntax {
 
 pub fn kbmira_syntax() -> Syntax {
     let table = "
-        -t --type KIND: nbest
+        -t --type KIND: nbest, or hypergraph (nbest)
         --sctype TYPES: the metric; a comma list gives Pareto labels, or with weights: their sum
         -c --scconfig SETTINGS: key:value,key:value
         -S --scfile FILE: statistics; repeat for each list
@@ -75,11 +75,12 @@ pub fn kbmira_syntax() -> Syntax {
         --model-bg: build the background from the model's choices
         --safe-hope: limit the model score in the choice of hope
         --verbose: no effect
+        For --type hypergraph, in place of the data files
+        -H --hgdir FOLDER: the decoder's graphs
+        -R --reference FILE: the references; repeat for each file
+        --hg-prune N: the edges to keep for each word of the best path (50)
         Not supported
-        --streaming-out: refused
-        -H --hgdir FOLDER: refused
-        -R --reference FILE: for hypergraphs only; no effect
-        --hg-prune N: for hypergraphs only; no effect";
+        --streaming-out: refused";
     Syntax::new(Style::Gnu, table)
 }
 
@@ -114,10 +115,20 @@ pub fn apply_to_mert(parsed: &Parsed, options: &mut mert::Options) -> Result<()>
     Ok(())
 }
 
-pub fn apply_to_mira(parsed: &Parsed, options: &mut mira::Options) -> Result<()> {
-    if parsed.has("hgdir") || parsed.text("type").is_some_and(|kind| kind != "nbest") {
-        refuse!("hypergraph MIRA is not supported"; "use batch MIRA on n-best lists, with --lattice-samples for more variety");
+/// Whether kbmira's `--type` names graphs.
+pub fn reads_graphs(parsed: &Parsed) -> Result<bool> {
+    match parsed.text("type") {
+        None | Some("nbest") => Ok(false),
+        Some("hypergraph") => Ok(true),
+        Some(other) => refuse!("kbmira has no type `{other}`"; "choose from nbest, hypergraph"),
     }
+}
+
+pub fn edges_per_word(parsed: &Parsed) -> Result<Option<usize>> {
+    parsed.number("hg-prune", 1..=u32::MAX as usize)
+}
+
+pub fn apply_to_mira(parsed: &Parsed, options: &mut mira::Options) -> Result<()> {
     if parsed.has("streaming-out") {
         refuse!("--streaming-out is not supported"; "leave it out; the final weights go to --output-file");
     }

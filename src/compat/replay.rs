@@ -1,5 +1,6 @@
 //! A decoder that answers Moses' command line by ranking stored candidates. It searches nothing else.
 
+use super::graph_folder;
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
 use crate::format::config::Config;
@@ -174,6 +175,9 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
     let Some(size) = size else {
         refuse!("-n-best-list lacks its file or size"; "write `-n-best-list FILE SIZE [distinct]`")
     };
+    if let Some(values) = switches.values(&["output-search-graph-hypergraph"]) {
+        graph_folder::write(values, &found, &pool, &weights)?;
+    }
     let ranker = Ranker { pool: &pool, dense: &weights.dense, sparse: pool.sparse_weights(&weights), size, distinct };
     let (best, lines): (Vec<String>, Vec<String>) =
         found.par_iter().enumerate().map(|(id, candidates)| ranker.rank(id, candidates)).unzip();

@@ -36,8 +36,10 @@ impl Attempt {
     }
 
     fn checksum_command(&self) -> String {
-        let outputs = ["raw", "raw-samples", "out"].map(|kind| quote_path(&self.file(kind)));
-        format!("cat {} 2>/dev/null | cksum", outputs.join(" "))
+        let outputs = ["raw", "raw-samples", "raw-rules", "out"].map(|kind| quote_path(&self.file(kind)));
+        // There may be more graphs than a command line holds.
+        let graphs = format!("cd {} && LC_ALL=C ls | xargs cat", quote_path(&self.file("graphs")));
+        format!("{{ cat {}; {graphs}; }} 2>/dev/null | cksum", outputs.join(" "))
     }
 
     /// Shell text that runs `command` and then, last and by rename, writes the completion file.

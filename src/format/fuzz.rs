@@ -10,9 +10,10 @@ mod mutate;
 use super::config::Config;
 use super::data::{DataFile, Kind};
 use super::feature_list::FeatureList;
+use super::hypergraph::{self, Names, RuleOrders, Search};
 use super::nbest::{self, Expected};
 use super::weights::{InitOpt, read_dense, read_sparse};
-use crate::data::features::Layout;
+use crate::data::features::{Layout, Weights};
 use crate::data::nbest::NbestList;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
@@ -206,6 +207,42 @@ fn configs() {
     fuzz("moses.ini", &samples, check_config);
 }
 
+/// Pruning must keep the best path of whatever is read.
+fn check_graph(path: &Path) -> bool {
+    let features = FeatureList::parse("LM0= 1\nTM0= 1 UNTUNEABLECOMPONENT").unwrap();
+    let weights = Weights { dense: vec![1.0, -0.5], ..Weights::default() };
+    let names = Names::new(&features, &weights, &[("TM0_2".to_owned(), 1.0)].into());
+    let read = |search: Search| {
+        let graph = accepted(hypergraph::read(path, &names, search), path)?;
+        let scores = graph.scores(&weights);
+        let best = graph.best_path(&scores);
+        assert_eq!(best.is_some(), !graph.best_paths(&scores, 3, true).is_empty());
+        if let Some((best, pruned)) = best.zip(graph.pruned(&scores, 2)) {
+            let kept = pruned.best_path(&pruned.scores(&weights)).unwrap();
+            let noise = 1e-6 * scores.iter().map(|score| score.abs()).sum::<f64>();
+            assert!((kept.score - best.score).abs() <= noise && best.dense.iter().all(|value| value.is_finite()));
+        }
+        Some(())
+    };
+    let orders = accepted(RuleOrders::read(path, 2), path);
+    for order in orders.iter().flat_map(|orders| orders.of(0)) {
+        assert!((0..order.len()).all(|place| order.contains(&(place as u8))));
+    }
+    let of_chart = Search::Chart(vec![&[], &[], &[1, 0]]);
+    [Search::Unknown, Search::PhraseBased, of_chart].map(read).contains(&Some(())) || orders.is_some()
+}
+
+#[test]
+fn hypergraphs() {
+    let samples: [&[u8]; 3] = [
+        b"# target ||| features ||| source-covered\n3 4\n# node 0\n1\n<s> |||  ||| 0\n# node 1\n2\n\
+          [0] a b  ||| LM0=-1.500000 TM0_1=2 TM0_2=1 ||| 1\n[0] \xc3\xa4 ||| LM0=-1 WT_a=b=1 ||| 1\n1\n[1] </s> |||  ||| 1\n",
+        b"# target ||| features ||| source-covered\n2 3\n2\na ||| LM0=-1.000 ||| 1\n ||| TM0_1=1 ||| 1\n1\n[0] b [0] ||| LM0=0 ||| 3\n",
+        b"0 1 X -> a :0-0 : term=0-0 : nonterm=: c=-1 core=(0)\n0 8 X -> X of X :0-2 : term=1-1 : nonterm=0-2 2-0 : c=-2 [0..2] 1 2\n",
+    ];
+    fuzz("hypergraph", &samples, check_graph);
+}
+
 fn check_weights(path: &Path) -> bool {
     let sparse = accepted(read_sparse(path), path).map(|weights| weights.into_values().collect());
     let dense = accepted(read_dense(path), path).map(|(layout, values)| {
@@ -240,9 +277,9 @@ fn check_sentences(path: &Path) -> bool {
     let paths = [path.to_owned()];
     if let Some(corpus) = accepted(Corpus::read(&paths, false), path) {
         assert!(corpus.references.iter().flatten().all(|text| !text.is_empty() && *text == crate::text::squeeze(text)));
-        for input_type in [0, 1, 2, 5] {
+        for input_type in [0, 1, 2, 5, 6] {
             let with_source = accepted(corpus.clone().with_source(path, input_type, path), path);
-            assert!(with_source.map_or(input_type == 1, |corpus| corpus.sources.len() == corpus.len()));
+            assert!(with_source.map_or(matches!(input_type, 1 | 6), |corpus| corpus.sources.len() == corpus.len()));
         }
         let translations = accepted(corpus.clone().read_translations(path, path), path);
         assert_eq!(translations.map(|lines| lines.len()), Some(corpus.len()));

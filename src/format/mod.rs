@@ -5,6 +5,7 @@ pub mod data;
 pub mod feature_list;
 #[cfg(test)]
 mod fuzz;
+pub mod hypergraph;
 pub mod lines;
 pub mod named_weights;
 pub mod nbest;

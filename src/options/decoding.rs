@@ -1,6 +1,6 @@
 //! Options that say what decodes, and where.
 
-use super::{choice, path, positive, references, set, set_some};
+use super::{GraphOptions, choice, path, positive, references, set, set_some};
 use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
 use crate::run::Settings;
@@ -27,9 +27,11 @@ pub struct DecoderOptions {
     /// Hypotheses a sentence in each decode [default: 100]
     #[arg(long, value_name = "N")]
     nbest: Option<usize>,
-    /// Moses' input type: 0 text, 1 confusion network, 2 lattice, 3 tree
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=3))]
+    /// Moses' input type: 0 text, 1 confusion network, 2 lattice, 3 tree, 5 tabbed text, 6 forest
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=6))]
     input_type: Option<u8>,
+    #[command(flatten)]
+    graphs: GraphOptions,
     #[command(flatten)]
     cluster: ClusterOptions,
 }
@@ -46,6 +48,7 @@ impl DecoderOptions {
     /// Options that are left out suit any kind of system.
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
         self.cluster.apply_to_system(system)?;
+        self.graphs.apply_to_system(system)?;
         if self.decoder.is_none() && self.config.is_none() && self.nbest.is_none() && self.input_type.is_none() {
             return Ok(());
         }

@@ -3,6 +3,7 @@
 
 mod decoding;
 mod given;
+mod graphs;
 mod learning;
 mod lists;
 mod recovery;
@@ -10,6 +11,7 @@ mod scoring;
 
 pub use decoding::{ClusterOptions, DecoderOptions};
 pub use given::Given;
+pub use graphs::GraphOptions;
 pub use learning::{MethodOptions, StopOptions};
 pub use lists::{ListFormOptions, ListOptions, OutputOptions, hypotheses};
 pub use recovery::RecoveryOptions;

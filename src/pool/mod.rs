@@ -6,7 +6,7 @@ pub use sentence::{Placement, Sentence};
 
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Entry, Hypothesis, NbestList};
-use crate::metric::{Measured, MetricSet, Translations};
+use crate::metric::{Measured, MetricSet, Scorer, Translations};
 use crate::util::error::Result;
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -89,6 +89,16 @@ impl Pool {
             },
         );
         placements
+    }
+
+    /// Scores and adds those paths of graphs that it lacks, and gives them.
+    pub fn add_paths(&mut self, paths: &NbestList, scorer: &mut Scorer) -> Result<NbestList> {
+        let new =
+            (&self.sentences, &paths.sentences).into_par_iter().map(|(sentence, paths)| sentence.new_paths(paths));
+        let new = paths.with_sentences(new.collect());
+        let scored = self.score(&new, &[], |hypotheses| scorer.measure(hypotheses))?;
+        self.add(scored, &scorer.metrics);
+        Ok(new)
     }
 
     /// The length of a flattened weight vector.

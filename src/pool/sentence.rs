@@ -10,6 +10,9 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 /// this many units of the last digit apart.
 const NOISE_IN_LAST_DIGIT: f64 = 2.5;
 
+/// A chart's graph gives each edge's values to three decimals, so a path may differ this much from its n-best entry.
+const NOISE_IN_PATHS: f32 = 0.01;
+
 #[derive(Clone, Copy)]
 struct Key {
     /// Decides the statistics.
@@ -98,6 +101,28 @@ impl Sentence {
             origin: self.origin.clone(),
             ..Self::default()
         }
+    }
+
+    /// The paths of a graph, without those that have the text and, but for rounding, the dense features of a row or
+    /// of an earlier path.
+    pub(super) fn new_paths(&self, paths: &Candidates) -> Candidates {
+        let is_near = |a: f32, b: f32| (a - b).abs() <= NOISE_IN_PATHS + 1e-4 * a.abs();
+        let mut new = Candidates::default();
+        for path in paths.iter() {
+            let text = xxh3_64(path.text.as_bytes());
+            let is_row = |(row, key): (usize, &Key)| {
+                let values =
+                    || self.features.dense.row(row).zip(&self.origin).map(|(difference, origin)| difference + origin);
+                key.text == text && values().zip(path.dense).all(|(a, &b)| is_near(a, b))
+            };
+            let is_same = |other: Entry| {
+                other.text == path.text && other.dense.iter().zip(path.dense).all(|(&a, &b)| is_near(a, b))
+            };
+            if !self.keys.iter().enumerate().any(is_row) && !new.iter().any(is_same) {
+                new.push(path);
+            }
+        }
+        new
     }
 
     pub(super) fn place(&self, candidates: &Candidates, sparse_numbers: &[u32]) -> Placement {

@@ -101,6 +101,9 @@ pub fn run(
     something_matches(&translations, &plan.metrics, &settings.references[0])?;
     let took = decoded.seconds.map(|seconds| format!(" in {seconds:.1} s")).unwrap_or_default();
     writeln!(out, "ok  trial: {} hypotheses for {} sentences{took}, scored", decoded.list.hypotheses(), chosen.len())?;
+    if let Some(graphs) = &decoded.graphs {
+        writeln!(out, "ok  their graphs agree with the list, and have {} edges after pruning", graphs.edges())?;
+    }
     if let Some(loading) = decoded.seconds.filter(|_| plan.method.strategy == Strategy::Online) {
         let shards = settings.system.clone().execution_mut().map_or(1, |execution| execution.jobs);
         writeln!(out, "ok  {}", advise_on_batches(&mut *decoder, &inputs, loading, shards)?)?;

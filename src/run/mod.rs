@@ -7,6 +7,7 @@ pub mod feature_scorers;
 mod integrity;
 mod lock;
 mod manifest;
+mod paths;
 mod preference;
 mod restore;
 pub mod results;

@@ -2,7 +2,7 @@
 
 use super::manifest::{Batch, Seconds};
 use super::results::describe_scores;
-use super::{Decode, Inputs, Lock, Run, checks, integrity, restore};
+use super::{Decode, Inputs, Lock, Run, checks, integrity, paths, restore};
 use crate::data::nbest::NbestList;
 use crate::metric::{Scorer, Translations};
 use crate::objective::frontier_size;
@@ -185,14 +185,10 @@ impl Tuner {
         if forgets {
             restore::refill_pool(&self.run, &mut self.session, &mut self.scorer, 1)?;
         }
-        let (sentences, is_first) =
-            (self.session.covered(&proposal.coverage).to_vec(), self.session.history().is_empty());
+        let sentences = self.session.covered(&proposal.coverage).to_vec();
         let pool = self.session.pool_mut();
         pool.number_sparse(proposal.weights.sparse.keys());
         let placements = restore::add_list(pool, list, &sentences, &mut self.scorer)?;
-        if is_first {
-            checks::warn_of_constant_features(pool);
-        }
         observer.after_decode(&Step { run: &self.run, decoded, pool, placements: &placements })?;
         let kept = (&list.sentences, &placements).into_par_iter().map(|(candidates, placement)| match forgets {
             true => candidates.clone(),
@@ -209,7 +205,18 @@ impl Tuner {
         clock: Clock,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        let added = self.pool(&proposal, decoded, observer)?;
+        let mut added = self.pool(&proposal, decoded, observer)?;
+        if let Some(graphs) = &decoded.graphs {
+            let evaluation =
+                Evaluation { proposal: proposal.clone(), translations: translations.clone(), seconds: 0.0 };
+            let draw = |session: &mut Session| {
+                paths::draw_and_fit(session, &mut self.scorer, graphs, &decoded.list, &mut added)
+            };
+            self.session.supposing(evaluation, draw)?;
+        }
+        if self.session.history().is_empty() {
+            checks::warn_of_constant_features(self.session.pool());
+        }
         self.run.store_next(&proposal, &decoded.list.firsts(), &added, &translations)?;
         let mut decode = self.summarise(&proposal, &translations);
         let decoder = decoded.seconds.unwrap_or(0.0);

@@ -2,6 +2,7 @@
 
 mod context;
 mod cross_validation;
+mod exploration;
 mod forecast;
 mod method;
 mod origin;
@@ -15,6 +16,7 @@ mod strategy;
 mod tests;
 
 pub use cross_validation::CrossValidation;
+pub use exploration::aim_at;
 pub use forecast::{Expected, Forecast, TEST_SENTENCES, USUAL_FOLDS};
 pub use method::{Init, Method, ObjectiveKind, Strategy, WeightRange, check_preference, parse_preference};
 pub use origin::Origin;

@@ -185,6 +185,14 @@ impl Session<'_> {
         self.history.push(evaluation);
     }
 
+    /// Lets `work` see the session as it will be once it has observed this evaluation.
+    pub fn supposing<R>(&mut self, evaluation: Evaluation, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.history.push(evaluation);
+        let outcome = work(self);
+        self.history.pop();
+        outcome
+    }
+
     pub(super) fn observe_on_pool(&mut self, proposal: Proposal) {
         let translations = self.pool.rerank(&proposal.weights, self.covered(&proposal.coverage));
         self.observe(Evaluation { proposal, translations, seconds: 0.0 });

@@ -11,7 +11,7 @@ use crate::data::nbest::NbestList;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use crate::util::fingerprint::Fingerprint;
-use moses::RawOutput;
+use moses::{Graphs, RawOutput};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -82,6 +82,8 @@ pub trait System {
 pub struct Decoded {
     /// Has an entry for every sentence of the corpus, which is empty if the sentence was not decoded.
     pub list: NbestList,
+    /// The search graphs, if they were asked for.
+    pub graphs: Option<Graphs>,
     /// Moses' own files, which last until `Decoder::release`.
     pub raw: Option<RawOutput>,
     /// Spent waiting for another program, if one ran.
@@ -90,7 +92,7 @@ pub struct Decoded {
 
 impl From<NbestList> for Decoded {
     fn from(list: NbestList) -> Self {
-        Self { list, raw: None, seconds: None }
+        Self { list, graphs: None, raw: None, seconds: None }
     }
 }
 

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Corpus {
-    /// Empty if no source was given. A confusion network is several lines.
+    /// Empty if no source was given. A confusion network or a forest is several lines.
     pub sources: Vec<String>,
     /// Each sentence's references that are not blank.
     pub references: Vec<Vec<String>>,
@@ -131,8 +131,8 @@ impl Corpus {
         }
     }
 
-    /// Adds the source, in one of Moses' input types. Confusion networks (1) end at blank lines; lattices, trees
-    /// and forests have many tokens for each word.
+    /// Adds the source, in one of Moses' input types. Confusion networks (1) and forests (6) end at blank lines;
+    /// they, lattices and trees have many tokens for each word.
     pub fn with_source(mut self, path: &Path, input_type: u8, reference: &Path) -> Result<Self> {
         let mut lines = match input_type {
             0 => read_lines(path)?,
@@ -144,6 +144,8 @@ impl Corpus {
                 .split(String::is_empty)
                 .map(|network| network.iter().map(|line| format!("{line}\n")).collect())
                 .collect();
+        } else if input_type == 6 {
+            lines = super::forests::split(&lines).map_err(|error| error.in_file(path))?;
         }
         self.reach(filled(&lines));
         self.sources = fit(lines, self.len()).map_err(|count| mismatch(reference, self.len(), path, count))?;

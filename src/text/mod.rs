@@ -3,6 +3,7 @@
 pub mod corpus;
 pub mod edits;
 pub mod external_tokenizer;
+mod forests;
 pub mod preparation;
 pub mod suitability;
 mod tokenizer;

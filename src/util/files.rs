@@ -63,7 +63,12 @@ impl Blocks {
 
     /// For a decoder's output, which the user cannot mend: bytes that are not UTF-8 become U+FFFD, with a warning.
     pub fn open_lossy(path: &Path) -> Result<Self> {
-        Ok(Self { is_lossy: true, ..Self::open(path)? })
+        Ok(Self::of_decoder_output(open(path)?, path))
+    }
+
+    /// As `open_lossy`, for a file that is open already.
+    pub fn of_decoder_output(reader: Box<dyn BufRead + Send>, path: &Path) -> Self {
+        Self { reader, path: path.to_owned(), next_line: 1, bytes: Vec::new(), is_lossy: true }
     }
 
     /// Visits each line with its number; errors get the file and the line.

@@ -17,6 +17,12 @@ pub const DENSE_FEATURES: usize = 10_000;
 /// Of a dense feature, whose name is repeated for each of its values.
 pub const FEATURE_NAME_BYTES: usize = 256;
 pub const SPARSE_FEATURES: usize = 10_000_000;
+/// Of one sentence's graph before it is pruned.
+pub const GRAPH_EDGES: usize = 50_000_000;
+/// The non-terminals of one edge. Finding the best paths takes time that grows with its square.
+pub const GRAPH_TAILS: usize = 100;
+/// A chart has about two edges for each word.
+pub const PATH_EDGES: usize = 4 * TOKENS_PER_SENTENCE;
 /// Outside `[weight]`.
 pub const CONFIG_LINES: usize = 100_000;
 /// Exact hypervolume takes time exponential in the number of metrics.

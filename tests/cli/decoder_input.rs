@@ -62,6 +62,31 @@ fn tabbed_input_keeps_its_columns() {
 }
 
 #[test]
+fn a_forest_is_one_sentence_in_every_shard() {
+    let sandbox = system();
+    sandbox.script(
+        "decoder",
+        r#"for word; do case $last in -input-file) input=$word;; -n-best-list) list=$word;; esac; last=$word; done
+           [ -n "$input" ] || exec echo LM0= 0.5
+           [[ $* = *"-inputtype 6"* ]] || exit 3
+           cat "$input" > "input.$$"
+           awk 'NR == FNR { text[FNR] = $0; next } /^sentence / { print n++, "|||", text[$2], "||| LM0= -1 ||| 0" }' dev.ref "$input" > "$list""#,
+    );
+    let forest = |(line, text): (usize, &str)| match line {
+        3 => format!("sentence 4\n{text}\n\n\n"),
+        _ => format!("sentence {}\n{text}\nN[0,0] => a ||| 0\nS[0,0] => N[0,0] ||| -1\n\n", line + 1),
+    };
+    let forests: Vec<String> = sandbox.read("dev.src").lines().enumerate().map(forest).collect();
+    let tune = format!("pmo tune {SYSTEM} --input-type 6 --metrics bleu --jobs 3 --decodes 1");
+    sandbox.run(&tune).refused(&["dev.src: line 3", "hyperedge"]);
+    sandbox.write("dev.src", forests.concat().replace('\n', "\r\n"));
+    sandbox.run(&tune).ok();
+    let given = sandbox.run("cat input.*").ok().stdout;
+    assert!(given.len() == forests.concat().len() && forests.iter().all(|forest| given.contains(forest)), "{given}");
+    assert_eq!(sandbox.scores("pmo-work"), [[1.0]]);
+}
+
+#[test]
 fn a_byte_that_is_not_utf8_costs_one_warning() {
     let tune = |filter: &str| {
         let sandbox = with_lists_through(filter);

@@ -66,7 +66,8 @@ fn options_reach_the_settings() {
 fn what_cannot_work_is_refused_before_decoding() {
     let sandbox = system();
     let cases = [
-        ("--hg-mira", "--batch-mira"),
+        ("--hg-mira --batch-mira-args '--hg-prune 9' --hypergraph-edges 8", "keep one"),
+        ("--inputtype 4", "no input type 4"),
         ("--promix-training x", "--pairwise-ranked"),
         ("--mertargs '--sctype METEOR'", "METEOR is not supported"),
         ("--mertargs '--sctype BLEUDOC'", "BLEUDOC is not supported"),

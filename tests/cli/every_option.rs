@@ -62,7 +62,9 @@ const SYSTEM_OPTIONS: &str = "
     --decoder './decoder -dl 0'
     --config other.ini
     --nbest 3
-    --input-type 0";
+    --input-type 0
+    --hypergraphs
+    --hypergraph-edges 1 ; --hypergraphs";
 
 const CLUSTER: &str = "
     --jobs 2
@@ -234,7 +236,9 @@ const MOSES: &str = "
     --cache-model cache ; ; no effect
     --nonorm ; ; no effect
     --verbose ; ; no effect
-    --hg-mira ; ; not supported
+    --hg-mira ; --optimizer mira
+    --hypergraphs
+    --hypergraph-edges 1 ; --hypergraphs
     --promix-training x ; ; not supported
     --promix-table x ; ; not supported
     --mosesparallelcmd x ; --jobs 2 ; not supported

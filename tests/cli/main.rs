@@ -17,6 +17,7 @@ mod external_faults;
 mod external_tokenizer;
 mod field_calls;
 mod frontier;
+mod graphs;
 mod help;
 mod interruptions;
 mod large_inputs;

@@ -185,7 +185,8 @@ fn data_that_does_not_fit_is_refused() {
         ("pro -F f -F f -S s", "in pairs"),
         ("pro", "no data files"),
         ("kbmira -F f -S s -d seven", "7 weights"),
-        ("kbmira --type hypergraph", "not supported"),
+        ("kbmira --type hypergraph", "give --hgdir"),
+        ("kbmira --type lattice", "nbest, hypergraph"),
         ("megam binary f", "one use of MegaM"),
     ];
     for (call, cause) in cases {

@@ -3,10 +3,12 @@
 use super::syntax::OwnOptions;
 use crate::compat::getopt::{Parsed, Syntax};
 use crate::compat::optimizer_options::{
-    apply_to_mert, apply_to_mira, extractor_syntax, kbmira_syntax, mert_syntax, names, pro_syntax,
+    apply_to_mert, apply_to_mira, edges_per_word, extractor_syntax, kbmira_syntax, mert_syntax, names, pro_syntax,
+    reads_graphs,
 };
 use crate::compat::scorer_type::ScorerType;
 use crate::exec::process;
+use crate::graph::USUAL_EDGES_PER_WORD;
 use crate::optimizer::{Optimizer, mert};
 use crate::run::Settings;
 use crate::search::{Method, ObjectiveKind, Strategy, WeightRange};
@@ -51,13 +53,32 @@ impl PassedOn {
                 None => Ok(parsed),
             }
         };
+        let mira = parse(&["batch-mira-args"], kbmira_syntax())?;
+        if mira.has("hgdir") || reads_graphs(&mira)? && !driver.has("hg-mira") {
+            refuse!("--type hypergraph or --hgdir in --batch-mira-args would defeat the driver's own"; "leave them out, and use --hg-mira");
+        }
         Ok(Self {
             mert: parse(&["mertargs", "mertmertargs"], mert_syntax())?,
             extractor: parse(&["extractorargs"], extractor_syntax())?,
             pro: parse(&["proargs"], pro_syntax())?,
-            mira: parse(&["batch-mira-args"], kbmira_syntax())?,
-            runs_mira: driver.has("batch-mira") || own.method.optimizer == Some(Optimizer::Mira),
+            mira,
+            runs_mira: driver.has("batch-mira")
+                || driver.has("hg-mira")
+                || own.method.optimizer == Some(Optimizer::Mira),
         })
+    }
+
+    /// The edges that pruning leaves for each word, if the decoder is to write graphs.
+    pub fn graph_edges(&self, driver: &Parsed, own: &OwnOptions, notices: &mut Vec<String>) -> Result<Option<usize>> {
+        let for_mira = edges_per_word(&self.mira)?;
+        if for_mira.zip(own.graphs.edges()).is_some_and(|(one, other)| one != other) {
+            refuse!("--hg-prune and --hypergraph-edges differ"; "keep one");
+        }
+        let wants_graphs = runs_hg_mira(driver) || own.graphs.are_wanted();
+        if for_mira.is_some() && !wants_graphs {
+            notices.push("--hg-prune has no effect without --hg-mira, as in Moses".to_owned());
+        }
+        Ok(wants_graphs.then(|| own.graphs.edges().or(for_mira).unwrap_or(USUAL_EDGES_PER_WORD)))
     }
 
     /// The options that can name the metric; of a repeated setting the last counts.
@@ -140,6 +161,21 @@ fn usual_optimizer(own: &OwnOptions, strategy: Strategy, stored: Option<&Method>
     }
 }
 
+/// The first runs, as in Moses.
+fn named_optimizers(driver: &Parsed) -> impl Iterator<Item = (&'static str, Optimizer)> {
+    let family = [
+        ("pairwise-ranked", Optimizer::Pro),
+        ("pro-starting-point", Optimizer::Pro),
+        ("batch-mira", Optimizer::Mira),
+        ("hg-mira", Optimizer::Mira),
+    ];
+    family.into_iter().filter(|(name, _)| driver.has(name))
+}
+
+fn runs_hg_mira(driver: &Parsed) -> bool {
+    named_optimizers(driver).next().is_some_and(|(name, _)| name == "hg-mira")
+}
+
 fn choose_optimizer(
     driver: &Parsed,
     own: &OwnOptions,
@@ -147,15 +183,10 @@ fn choose_optimizer(
     usual: Optimizer,
     notices: &mut Vec<String>,
 ) -> Result<Optimizer> {
-    if driver.has("hg-mira") {
-        refuse!("--hg-mira is not supported"; "use --batch-mira, with --lattice-samples for more variety");
-    }
     if driver.has("promix-training") || driver.has("promix-table") {
         refuse!("--promix-training is not supported"; "give each phrase table its own features in the config, and tune them with --pairwise-ranked");
     }
-    let family =
-        [("pairwise-ranked", Optimizer::Pro), ("pro-starting-point", Optimizer::Pro), ("batch-mira", Optimizer::Mira)];
-    let mut named = family.into_iter().filter(|(name, _)| driver.has(name));
+    let mut named = named_optimizers(driver);
     let Some((name, optimizer)) = named.next() else {
         let usual = if wants_mert || own.classic { Optimizer::Mert } else { usual };
         return Ok(own.method.optimizer.unwrap_or(usual));
@@ -241,6 +272,10 @@ pub fn apply(
         _ => {}
     }
     apply_to_optimizers(driver, passed, method, notices)?;
+    // Moses' hypergraph MIRA learns from the latest decode alone.
+    if own.classic && runs_hg_mira(driver) && !driver.has("prev-aggregate-nbestlist") {
+        method.drop_in.window = (method.strategy != Strategy::Online).then_some(0);
+    }
     method.options.mert.smoothing = scorer.smoothing()?;
     method.preference = scorer.preference()?;
     if own.classic || !method.preference.is_empty() {

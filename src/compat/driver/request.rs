@@ -215,7 +215,8 @@ impl Request {
             folder: folder.clone(),
             config: files::resolve(config)?,
             nbest: parsed.number("nbest", 0..=usize::MAX)?.unwrap_or(100),
-            input_type: parsed.number("inputtype", 0..=3)?,
+            input_type: parsed.number("inputtype", 0..=6)?,
+            graph_edges: passed.graph_edges(parsed, &own, &mut notices)?,
             execution,
             drop_in,
         };

@@ -1,7 +1,7 @@
 //! The driver's options: all of Moses', and pmo's own beside them.
 
 use crate::compat::getopt::{Parsed, Style, Syntax};
-use crate::options::{ClusterOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions};
+use crate::options::{ClusterOptions, GraphOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions};
 use crate::util::error::{Error, Result};
 use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, Parser};
@@ -15,7 +15,7 @@ const MOSES: &str = "
     --working-dir FOLDER: where everything goes (mert-work)
     --nbest N: hypotheses a sentence (100)
     --decoder-flags TEXT: for every decoder call, and merged into the result
-    --inputtype N: 0 text, 1 confusion network, 2 lattice, 3 tree
+    --inputtype N: 0 text, 1 confusion network, 2 lattice, 3 tree, 5 tabbed text, 6 forest
     --lattice-samples N: add this many sampled paths a sentence
     --use-config-weights-for-first-run: pass no weights to the first decode
     --transform-decoded-file COMMAND: changes each hypothesis; `bpe` joins subwords
@@ -41,6 +41,7 @@ const MOSES: &str = "
     --proargs TEXT: pro's options
     --pro-starting-point: PRO, and MERT from its result
     --batch-mira: batch MIRA
+    --hg-mira: batch MIRA, on paths of the decoder's search graphs too
     --batch-mira-args TEXT: kbmira's options
     --mertmertargs TEXT: mert's options; they choose MERT
     --random-restarts N: chooses MERT, with this many random starts (20)
@@ -67,7 +68,6 @@ const MOSES: &str = "
     --nonorm: no effect
     --verbose: no effect
     Not supported
-    --hg-mira: use --batch-mira
     --promix-training FILE: use one feature for each table
     --promix-table FILE: likewise
     --mosesparallelcmd FILE: pmo submits its own jobs
@@ -85,6 +85,8 @@ pub struct OwnOptions {
     /// Print only results, warnings and errors
     #[arg(long)]
     pub quiet: bool,
+    #[command(flatten)]
+    pub graphs: GraphOptions,
     #[command(flatten)]
     pub scoring: ScoringOptions,
     #[command(flatten)]

@@ -1,22 +1,30 @@
-//! `kbmira`: data files and starting weights in, weights out.
+//! `kbmira`: data files or graphs, and starting weights, in, weights out.
 
+use super::extractor::read_references;
 use super::{report, weight_lines, write_output};
-use crate::compat::Program;
 use crate::compat::data_set::DataSet;
 use crate::compat::getopt::Parsed;
-use crate::compat::optimizer_options::{apply_to_mira, kbmira_syntax};
-use crate::data::features::Weights;
+use crate::compat::optimizer_options::{apply_to_mira, edges_per_word, kbmira_syntax, reads_graphs};
+use crate::compat::scorer_type::ScorerType;
+use crate::compat::{Program, graph_folder};
+use crate::data::features::{Layout, Weights};
+use crate::data::nbest::{Candidates, NbestList};
 use crate::format::weights::{read_dense, read_sparse};
-use crate::metric::MetricSet;
+use crate::graph::{self, Graph, USUAL_EDGES_PER_WORD};
+use crate::metric::{MetricSet, Scorer};
+use crate::objective::Objective;
 use crate::optimizer::{Constraints, Covariance, Options, Problem, Space, line_search, mira};
+use crate::pool::Pool;
+use crate::search::aim_at;
 use crate::util::error::{Result, refuse};
+use crate::util::random;
 use std::io::Write;
 use std::path::Path;
 
 pub const PROGRAM: Program = Program {
     name: "kbmira",
     file_name: "kbmira",
-    about: "Moses' kbmira: batch MIRA on data files",
+    about: "Moses' kbmira: batch MIRA on data files or hypergraphs",
     example: "--ffile features.dat --scfile scores.dat -o mira.weights",
     syntax: kbmira_syntax,
     help_status: 0,
@@ -25,62 +33,164 @@ pub const PROGRAM: Program = Program {
 
 /// As in Moses, smaller sparse weights are left out of the result.
 const SMALLEST_SPARSE_WEIGHT: f64 = 1e-8;
+/// The most fits on one set of graphs. Each is followed by a draw under its weights.
+const FITS_ON_GRAPHS: usize = 4;
 
-fn starting_weights(parsed: &Parsed, width: usize) -> Result<Weights> {
+/// The starting weights, with the dense features' names. There are no dense ones without `--dense-init`.
+fn starting_weights(parsed: &Parsed) -> Result<(Layout, Weights)> {
     let sparse = parsed.text("sparse-init").map(|path| read_sparse(Path::new(path))).transpose()?.unwrap_or_default();
-    let Some(path) = parsed.text("dense-init") else { return Ok(Weights { dense: vec![0.0; width], sparse }) };
-    let (_, dense) = read_dense(Path::new(path))?;
-    if dense.len() != width {
-        refuse!("{path} has {} weights, but the feature files have {width} dense features", dense.len(); "give one `Name= value` line for each");
+    let (layout, dense) =
+        parsed.text("dense-init").map(|path| read_dense(Path::new(path))).transpose()?.unwrap_or_default();
+    Ok((layout, Weights { dense, sparse }))
+}
+
+struct Learner<'a> {
+    scorer_name: String,
+    objective: Objective<'a>,
+    options: Options,
+    seed: u64,
+}
+
+impl<'a> Learner<'a> {
+    fn new(parsed: &Parsed, scorer: &ScorerType, metrics: &'a MetricSet) -> Result<Self> {
+        let mut options = Options { textbook: true, ..Options::default() };
+        apply_to_mira(parsed, &mut options.mira)?;
+        let seed = parsed.seed("random-seed")?.unwrap_or(1);
+        Ok(Self { scorer_name: scorer.name(), objective: scorer.objective(metrics)?, options, seed })
     }
-    Ok(Weights { dense, sparse })
+
+    fn value(&self, pool: &Pool, weights: &Weights) -> f64 {
+        let sentences = pool.all();
+        line_search::value_at(&sentences, &self.objective.over(&sentences), &pool.flatten(weights))
+    }
+
+    /// Moses' driver looks for the word BLEU, whatever the metric.
+    fn report_start(&self, pool: &Pool, start: &Weights) -> Result<()> {
+        let (name, mira::Options { step, decay, .. }) = (&self.scorer_name, &self.options.mira);
+        report(format!("kbmira on {name} with c={step} decay={decay}\nInitial BLEU = {:.6}", self.value(pool, start)))
+    }
+
+    fn fit(&self, pool: &Pool, start: &Weights) -> Weights {
+        let (sentences, start, constraints) = (pool.all(), pool.flatten(start), Constraints::default());
+        let covariance = Covariance::of(&sentences, start.len());
+        let problem = Problem {
+            sentences: &sentences,
+            covariance: &covariance,
+            objective: &self.objective,
+            start: &start,
+            constraints: &constraints,
+            options: &self.options,
+            seed: self.seed,
+        };
+        pool.name(&mira::train(&problem, &Space::new(&covariance, &start, &constraints, false), |epoch| {
+            let _ = report(format!(
+                "{}/{} updates, avg loss = {:.6}, BLEU = {:.6}",
+                epoch.updates,
+                sentences.len(),
+                epoch.mean_loss,
+                epoch.value
+            ));
+        }))
+    }
+}
+
+/// Gives the weights and their score.
+fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
+    if parsed.has("hgdir") {
+        refuse!("--hgdir belongs to hypergraph MIRA"; "add --type hypergraph, or leave it out");
+    }
+    let data =
+        DataSet::merge(DataSet::read_each(&parsed.repeated_paths("ffile"), &parsed.repeated_paths("scfile"))?, false)?;
+    let scorer = data.scorer(parsed.text("sctype"), parsed.text("scconfig"))?;
+    let metrics = MetricSet::new(&scorer.scoring(false)?)?;
+    let (learner, mut pool) = (Learner::new(parsed, &scorer, &metrics)?, data.into_pool(&metrics));
+    let ((_, mut start), width) = (starting_weights(parsed)?, pool.layout.width());
+    if let Some(path) = parsed.text("dense-init").filter(|_| start.dense.len() != width) {
+        refuse!("{path} has {} weights, but the feature files have {width} dense features", start.dense.len(); "give one `Name= value` line for each");
+    }
+    start.dense.resize(width, 0.0);
+    pool.number_sparse(start.sparse.keys());
+    learner.report_start(&pool, &start)?;
+    let fitted = learner.fit(&pool, &start);
+    let value = learner.value(&pool, &fitted);
+    Ok((fitted, value))
+}
+
+/// The pruned graphs, and a scorer with their references.
+fn read_graphs(
+    parsed: &Parsed,
+    scorer: &ScorerType,
+    layout: &Layout,
+    start: &Weights,
+) -> Result<(Vec<Option<Graph>>, Scorer)> {
+    let references = parsed.repeated_paths("reference");
+    let Some(folder) = parsed.text("hgdir").filter(|_| !references.is_empty() && layout.width() > 0) else {
+        refuse!("hypergraph MIRA needs graphs, their references and the names of the dense features";
+            "give --hgdir, --reference, and --dense-init with a `Name= value` line for each weight")
+    };
+    if parsed.has("ffile") || parsed.has("scfile") {
+        refuse!("hypergraph MIRA reads no data files"; "leave out --ffile and --scfile, or --type hypergraph");
+    }
+    let (paths, mut corpus) = (graph_folder::graph_files(Path::new(folder))?, read_references(scorer, &references)?);
+    corpus.reach(paths.len());
+    if paths.len() != corpus.len() {
+        refuse!("{folder} has {} graphs, but {} has {} sentences", paths.len(), references[0].display(), corpus.len();
+            "check that the decoder ran to its end in an empty folder, and on the source of these references");
+    }
+    let graphs = graph_folder::read(&paths, layout, start, edges_per_word(parsed)?.unwrap_or(USUAL_EDGES_PER_WORD))?;
+    if graphs.iter().all(Option::is_none) {
+        refuse!("no graph in {folder} has a path"; "check that the decoder translates these sentences");
+    } else if graphs.iter().flatten().any(Graph::branches) {
+        log::warn!(
+            "Moses' chart decoder writes each rule's non-terminals in the order of the source, so paths through rules that reorder have the wrong word order here, as in Moses' kbmira; `pmo mert-moses --hg-mira` has the right one"
+        );
+    }
+    Ok((graphs, Scorer::new(&scorer.scoring(false)?, corpus)?))
+}
+
+/// Draws and fits in turn. The pool then has the best path under each fit, so it tells which is best on the graphs.
+fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
+    let scorer_type =
+        ScorerType::new(parsed.text("sctype").unwrap_or("BLEU"), parsed.text("scconfig").unwrap_or_default())?;
+    let (metrics, (layout, start)) = (MetricSet::new(&scorer_type.scoring(false)?)?, starting_weights(parsed)?);
+    let learner = Learner::new(parsed, &scorer_type, &metrics)?;
+    let (graphs, mut scorer) = read_graphs(parsed, &scorer_type, &layout, &start)?;
+    let mut pool = Pool::new(layout.clone(), &metrics, scorer.reference_lengths());
+    let mut no_list =
+        NbestList { layout, sparse_names: Vec::new(), sentences: vec![Candidates::default(); graphs.len()] };
+    // A sentence with no path counts as an empty translation.
+    let untranslated: Vec<usize> = (0..graphs.len()).filter(|&sentence| graphs[sentence].is_none()).collect();
+    graph::share_sparse_names(&mut no_list, &graphs);
+    pool.number_sparse(start.sparse.keys());
+    let empty = pool.score(&no_list, &untranslated, |hypotheses| scorer.measure(hypotheses))?;
+    pool.add(empty, &metrics);
+
+    let mut tried = vec![start.clone()];
+    for round in 0..=FITS_ON_GRAPHS {
+        let aim = aim_at(&tried[round], &pool, Some(&scorer.corpus.references), random::derive(!learner.seed, round));
+        let paths = graph::draw(&graphs, &no_list, &aim);
+        let has_grown = pool.add_paths(&paths, &mut scorer)?.hypotheses() > 0;
+        if round == 0 {
+            learner.report_start(&pool, &start)?;
+        } else if round == FITS_ON_GRAPHS || !has_grown {
+            break;
+        }
+        tried.push(learner.fit(&pool, &start));
+    }
+    scorer.finish()?;
+    let valued = tried.into_iter().map(|weights| (learner.value(&pool, &weights), weights));
+    let (value, best) =
+        valued.reduce(|best, other| if other.0 > best.0 { other } else { best }).expect("the start is there");
+    Ok((best, value))
 }
 
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
     crate::options::use_threads(None)?;
-    let mut options = Options { textbook: true, ..Options::default() };
-    apply_to_mira(parsed, &mut options.mira)?;
-    let data =
-        DataSet::merge(DataSet::read_each(&parsed.repeated_paths("ffile"), &parsed.repeated_paths("scfile"))?, false)?;
-    let scorer = data.scorer(parsed.text("sctype"), parsed.text("scconfig"))?;
-    let metrics = MetricSet::new(&scorer.scoring(false)?)?;
-    let mut pool = data.into_pool(&metrics);
-    let start = starting_weights(parsed, pool.layout.width())?;
-    pool.number_sparse(start.sparse.keys());
-
-    let (sentences, objective, start, constraints) =
-        (pool.all(), scorer.objective(&metrics)?, pool.flatten(&start), Constraints::default());
-    let (covariance, seed) = (Covariance::of(&sentences, start.len()), parsed.seed("random-seed")?.unwrap_or(1));
-    let problem = Problem {
-        sentences: &sentences,
-        covariance: &covariance,
-        objective: &objective,
-        start: &start,
-        constraints: &constraints,
-        options: &options,
-        seed,
-    };
-    let value = |weights: &[f64]| line_search::value_at(&sentences, &objective.over(&sentences), weights);
-    // Moses' driver looks for the word BLEU, whatever the metric.
-    report(format!(
-        "kbmira on {} with c={} decay={}\nInitial BLEU = {:.6}",
-        scorer.name(),
-        options.mira.step,
-        options.mira.decay,
-        value(&start)
-    ))?;
-    let fitted = mira::train(&problem, &Space::new(&covariance, &start, &constraints, false), |epoch| {
-        let _ = report(format!(
-            "{}/{} updates, avg loss = {:.6}, BLEU = {:.6}",
-            epoch.updates,
-            sentences.len(),
-            epoch.mean_loss,
-            epoch.value
-        ));
-    });
-    let mut weights = pool.name(&fitted);
+    // A wrong option is refused before any file is read.
+    apply_to_mira(parsed, &mut mira::Options::default())?;
+    let (mut weights, value) = if reads_graphs(parsed)? { fit_on_graphs(parsed)? } else { fit_on_data(parsed)? };
     weights.sparse.retain(|_, weight| weight.abs() > SMALLEST_SPARSE_WEIGHT);
     write_output(parsed, out, |out| Ok(out.write_all(weight_lines(&weights).as_bytes())?))?;
-    report(format!("Best BLEU = {:.6}", value(&fitted)))
+    report(format!("Best BLEU = {value:.6}"))
 }

@@ -20,6 +20,7 @@ mod stream;
 mod tests;
 mod total;
 
+pub use features::value as feature_value;
 pub use markers::without_segment_markers;
 pub use number_files::NumberFiles;
 pub use parser::Parser;

@@ -8,6 +8,7 @@ pub mod sweep;
 
 use super::context::{Candidate, Context};
 use super::{Next, Origin, Proposal, Session, Strategy};
+use crate::data::features::Weights;
 
 const CONVERGED: &str = "converged: the method has no weights left to try that were not decoded already";
 
@@ -32,6 +33,16 @@ pub fn propose(session: &Session) -> Next {
         Strategy::Sweep => iterate(session, sweep::propose),
         Strategy::Paper => iterate(session, paper::propose),
     }
+}
+
+/// The weights that the strategy would try next if nothing stopped it, and so whatever the budget and the clock say.
+pub fn look_ahead(session: &Session) -> Option<Weights> {
+    let candidate = match session.plan.method.strategy {
+        Strategy::Online => return Some(online::next_step(session).weights),
+        Strategy::Sweep => session.with_context(sweep::propose),
+        Strategy::Paper => session.with_context(paper::propose),
+    };
+    candidate.map(|candidate| session.pool().name(&candidate.weights))
 }
 
 pub fn fit_preference(session: &Session, preference: &[f64]) -> Candidate {

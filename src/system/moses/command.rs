@@ -43,6 +43,8 @@ pub struct Call<'a> {
     pub input: &'a Path,
     pub nbest: &'a Path,
     pub samples: &'a Path,
+    /// The switches that ask for graphs.
+    pub graphs: Vec<String>,
 }
 
 impl MosesSettings {
@@ -61,6 +63,9 @@ impl MosesSettings {
         }
         if !(1..=crate::util::limits::HYPOTHESES_PER_SENTENCE).contains(&self.nbest) {
             refuse!("--nbest is {}", self.nbest; "give a size from 1 to the limit of {}", crate::util::limits::HYPOTHESES_PER_SENTENCE);
+        }
+        if let Some(kind) = self.input_type.filter(|kind| !matches!(kind, 0..=3 | 5 | 6)) {
+            refuse!("Moses has no input type {kind}"; "give 0 for text, 1 for confusion networks, 2 for lattices, 3 for trees, 5 for tabbed text or 6 for forests");
         }
         self.execution.check()
     }
@@ -107,10 +112,16 @@ impl MosesSettings {
     /// The input type that is given, or else that of the command or the config.
     pub fn effective_input_type(&self) -> Result<u8> {
         let config = if self.config.as_os_str().is_empty() { Config::default() } else { Config::read(&self.config)? };
-        let switches = switches(&self.command);
-        let typed = switches.iter().find(|(name, _)| *name == "inputtype").and_then(|(_, values)| values.first());
-        let named = typed.map(String::as_str).or(config.values("inputtype").first().copied());
-        Ok(self.input_type.or_else(|| named?.parse().ok()).unwrap_or(0))
+        Ok(self.input_type.or_else(|| self.value_of("inputtype", &config)?.parse().ok()).unwrap_or(0))
+    }
+
+    /// The value of one of Moses' parameters, from the command or else from the config.
+    pub(super) fn value_of(&self, parameter: &str, config: &Config) -> Option<String> {
+        let typed = switches(&self.command)
+            .into_iter()
+            .find(|(name, _)| *name == parameter)
+            .and_then(|(_, values)| values.first());
+        typed.cloned().or_else(|| config.values(parameter).first().map(ToString::to_string))
     }
 
     pub fn tuning_config(&self) -> &Path {
@@ -141,6 +152,7 @@ impl MosesSettings {
                 self.drop_in.lattice_samples.to_string(),
             ]);
         }
+        words.extend_from_slice(&call.graphs);
         words.extend(["-n-best-list".to_owned(), text_of(call.nbest), self.nbest.to_string(), "distinct".to_owned()]);
         words.extend(["-input-file".to_owned(), text_of(call.input)]);
         let Wrapper { before, after } = &self.drop_in.wrapper;

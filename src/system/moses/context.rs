@@ -32,7 +32,7 @@ impl Context {
             |kinds: &[&str]| lines.iter().any(|line| line.split(' ').next().is_some_and(|kind| kinds.contains(&kind)));
         // OxLM names its cache files by the line number.
         let is_keyed = has(&KEYED_BY_LINE) || lines.iter().any(|line| line.contains("persistent-cache=true"));
-        // A blank line would end an input of confusion networks.
+        // A blank line would end an input of confusion networks, and spoil one of forests.
         let has_networks = sources.iter().any(|source| source.contains('\n'));
         match is_keyed {
             _ if has(&CACHES) => Self::Sentences,

@@ -2,6 +2,7 @@
 
 use super::command::Call;
 use super::context::Context;
+use super::graphs::{GraphRequest, Graphs};
 use super::{Moses, MosesSettings, RawOutput};
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
@@ -11,6 +12,7 @@ use crate::exec::shards::{ShardRunner, Work, balance};
 use crate::format::feature_list::FeatureList;
 use crate::format::nbest::{self, Expected};
 use crate::format::weights::write_sparse;
+use crate::graph::{Graph, share_sparse_names};
 use crate::system::{Decoded, Decoder, System};
 use crate::text::word_count;
 use crate::util::error::{Error, Result};
@@ -30,6 +32,7 @@ pub struct MosesDecoder {
     config_weights: Weights,
     sources: Vec<String>,
     context: Context,
+    graphs: Option<GraphRequest>,
     scratch: PathBuf,
     warned_of_missing: bool,
 }
@@ -45,6 +48,8 @@ struct Shards<'a> {
 
 struct ShardOutput {
     list: NbestList,
+    /// By line; empty unless they were asked for.
+    graphs: Vec<Option<Graph>>,
     attempt: Attempt,
     /// The shard's lines that have no entry in the list.
     missing: Vec<usize>,
@@ -69,6 +74,7 @@ impl MosesDecoder {
             config_weights: moses.start.clone(),
             sources: sources.to_vec(),
             context,
+            graphs: GraphRequest::of(&moses.settings, &config)?,
             scratch,
             warned_of_missing: false,
         })
@@ -93,8 +99,12 @@ impl MosesDecoder {
             Some(transform) => transform.apply(&raw, &path, &self.settings.folder)?,
             None => std::os::unix::fs::symlink(raw, &path)?,
         }
+        self.parse_list(&path, sentences)
+    }
+
+    fn parse_list(&self, path: &Path, sentences: usize) -> Result<NbestList> {
         nbest::read(
-            &path,
+            path,
             Expected { sentences: Some(sentences), layout: Some(&self.features.layout()), ..Expected::default() },
         )
     }
@@ -103,6 +113,14 @@ impl MosesDecoder {
 impl Shards<'_> {
     fn input_file(&self, shard: usize) -> PathBuf {
         self.folder.join(format!("input{shard}"))
+    }
+
+    fn read_graphs(&self, attempt: &Attempt, list: &NbestList) -> Result<Vec<Option<Graph>>> {
+        let Some(request) = self.decoder.graphs else { return Ok(Vec::new()) };
+        let is_transformed = self.decoder.settings.drop_in.transform.is_some();
+        let as_written =
+            is_transformed.then(|| self.decoder.parse_list(&attempt.file("raw"), list.sentences.len())).transpose()?;
+        request.read(attempt, as_written.as_ref().unwrap_or(list), &self.decoder.features, self.weights)
     }
 
     fn write_inputs(&self, texts: &[String]) -> Result<()> {
@@ -129,6 +147,7 @@ impl Work for Shards<'_> {
             input: &self.input_file(shard),
             nbest: &attempt.file("raw"),
             samples: &attempt.file("raw-samples"),
+            graphs: decoder.graphs.map(|request| request.switches(attempt)).unwrap_or_default(),
         })
     }
 
@@ -149,10 +168,11 @@ impl Work for Shards<'_> {
         let missing =
             nbest::check_complete(&mut list, count, |id| lines[id].is_none() || printed.len() == count && printed[id])
                 .map_err(|error| error.in_file(attempt.file("raw")))?;
+        let graphs = self.read_graphs(attempt, &list)?;
         if self.decoder.settings.drop_in.lattice_samples > 0 {
             list.merge(self.decoder.read_list(attempt, "raw-samples", "samples", count)?, |sentence| sentence);
         }
-        Ok(ShardOutput { list, attempt: attempt.clone(), missing })
+        Ok(ShardOutput { list, graphs, attempt: attempt.clone(), missing })
     }
 }
 
@@ -169,21 +189,27 @@ impl Decoder for MosesDecoder {
 
         let mut list = NbestList { layout: self.features.layout(), ..NbestList::default() };
         list.sentences.resize_with(self.sources.len(), Candidates::default);
-        let (mut attempts, mut missing) = (Vec::new(), Vec::new());
+        let (mut attempts, mut missing, mut graphs) = (Vec::new(), Vec::new(), vec![None; self.sources.len()]);
         for (mut output, lines) in finished.outputs.into_iter().zip(shards) {
             let (mut is_sentence, sentences) =
                 (lines.iter().map(Option::is_some), Vec::from_iter(lines.iter().flatten()));
             output.list.sentences.retain(|_| is_sentence.next() == Some(true));
             list.merge(output.list, |place| *sentences[place]);
             missing.extend(output.missing.into_iter().filter_map(|line| lines[line]));
+            for (graph, line) in output.graphs.into_iter().zip(&lines) {
+                line.inspect(|&sentence| graphs[sentence] = graph);
+            }
             attempts.push((output.attempt, lines));
         }
-        list.sort_sparse_names();
+        share_sparse_names(&mut list, &graphs);
         if !missing.is_empty() && !std::mem::replace(&mut self.warned_of_missing, true) {
             missing.sort();
             nbest::warn_of_missing(&missing);
         }
-        Ok(Decoded { list, raw: Some(RawOutput(attempts)), seconds: Some(finished.waited.as_secs_f64()) })
+        let transform =
+            self.settings.drop_in.transform.clone().map(|transform| (transform, self.settings.folder.clone()));
+        let graphs = self.graphs.map(|_| Graphs { sentences: graphs, transform });
+        Ok(Decoded { list, graphs, raw: Some(RawOutput(attempts)), seconds: Some(finished.waited.as_secs_f64()) })
     }
 
     fn release(&mut self) -> Result<()> {

@@ -3,12 +3,14 @@
 mod command;
 mod context;
 mod decoder;
+mod graphs;
 mod models;
 mod raw_output;
 mod settings;
 mod transform;
 
 pub use command::switches;
+pub use graphs::Graphs;
 pub use models::stamp_models;
 pub use raw_output::RawOutput;
 pub use settings::{DropInDecoding, ModelCache, MosesSettings, Wrapper};
@@ -25,6 +27,7 @@ use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
 use crate::util::fingerprint::Fingerprint;
 use decoder::MosesDecoder;
+use graphs::GraphRequest;
 use models::{Files, stamp_arguments};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -72,6 +75,7 @@ impl Moses {
         let clean = files::temporary(|| tempfile::Builder::new().suffix(".ini").tempfile())?;
         let tuning_config = Config::read(settings.tuning_config())?;
         settings.check_no_lattice_mbr(&tuning_config)?;
+        GraphRequest::of(settings, &tuning_config)?;
         std::fs::write(&clean, tuning_config.render(&FeatureList::default(), &[])).in_file(&clean)?;
         let shown_weights = settings
             .show_weights(clean.path())
@@ -165,6 +169,7 @@ impl System for Moses {
         Fingerprint::default()
             .setting("nbest", settings.nbest)
             .setting("input type", settings.input_type)
+            .setting("--hypergraph-edges", settings.graph_edges)
             .setting("lattice samples", drop_in.lattice_samples)
             .setting("transform", &drop_in.transform)
             .contents("the decoder's list of features", &self.layout)
@@ -213,7 +218,9 @@ impl System for Moses {
     fn scratch_bytes(&self, corpus: &Corpus) -> u64 {
         // A feature takes about 16 bytes of a line, and the id and the total 20. Few lists fill more than 1,000 lines.
         let line = |references: &Vec<String>| references.first().map_or(0, String::len) + 16 * self.layout.width() + 20;
-        (corpus.references.iter().map(line).sum::<usize>() * self.settings.nbest.min(1000)) as u64
+        // A gzipped graph of a narrow search is about as large as a list of this many lines.
+        let graph_lines = if self.settings.graph_edges.is_some() { 100 } else { 0 };
+        (corpus.references.iter().map(line).sum::<usize>() * (self.settings.nbest.min(1000) + graph_lines)) as u64
     }
 
     /// The penalty for unknown words is always fixed, but seldom differs within a sentence.
@@ -247,7 +254,7 @@ impl System for Moses {
 
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
         let mut whole = self.clone();
-        whole.settings.nbest = 1;
+        (whole.settings.nbest, whole.settings.graph_edges) = (1, None);
         // The filtered model and the wrapper's references cover the development set only.
         whole.settings.drop_in = DropInDecoding {
             filtered_config: None,

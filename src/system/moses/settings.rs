@@ -16,6 +16,8 @@ pub struct MosesSettings {
     pub config: PathBuf,
     pub nbest: usize,
     pub input_type: Option<u8>,
+    /// If graphs are asked for too: the edges that pruning leaves for each word.
+    pub graph_edges: Option<usize>,
     pub execution: Execution,
     #[serde(flatten)]
     pub drop_in: DropInDecoding,
@@ -30,6 +32,7 @@ impl Default for MosesSettings {
             // As in Moses' driver.
             nbest: 100,
             input_type: None,
+            graph_edges: None,
             execution: Execution::default(),
             drop_in: DropInDecoding::default(),
         }

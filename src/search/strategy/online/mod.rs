@@ -17,6 +17,10 @@ fn start(session: &Session, coverage: Coverage) -> Next {
     Next::Evaluate(Proposal { coverage, ..Proposal::of_whole_set(session.start().clone(), Origin::Start) })
 }
 
+pub fn next_step(session: &Session) -> Proposal {
+    steps::next(session, &Schedule::of(session))
+}
+
 pub fn propose(session: &Session) -> Next {
     let schedule = Schedule::of(session);
     let coverage = if schedule.verifies { Coverage::Whole } else { Coverage::Pool };

@@ -1,0 +1,145 @@
+//! The k best paths, by merging each vertex's edges bottom-up (Huang and Chiang 2005, Algorithm 2).
+
+use super::{Graph, Path, Symbol};
+use rustc_hash::FxHashSet;
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+
+/// A vertex gives up after this many tries for each edge and wanted path. Only a graph in which nearly all
+/// derivations have one text gets there.
+const TRIES: usize = 8;
+
+/// A hash of a text that follows from the hashes of its parts.
+#[derive(Clone, Copy)]
+struct Text {
+    hash: u64,
+    shift: u64,
+}
+
+impl Text {
+    const EMPTY: Self = Self { hash: 0, shift: 1 };
+
+    fn of_word(word: u32) -> Self {
+        Self { hash: xxhash_rust::xxh3::xxh3_64(&word.to_le_bytes()), shift: 0x9e37_79b9_7f4a_7c15 }
+    }
+
+    fn then(self, next: Self) -> Self {
+        Self {
+            hash: self.hash.wrapping_mul(next.shift).wrapping_add(next.hash),
+            shift: self.shift.wrapping_mul(next.shift),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Derivation {
+    score: f64,
+    edge: usize,
+    /// Where the ranks at its tails begin in `Chart::ranks`.
+    ranks: usize,
+    tails: usize,
+    /// Its successors raise the rank at this tail or a later one, so that each is reached once.
+    raised: usize,
+}
+
+impl Ord for Derivation {
+    /// The earlier edge wins a tie.
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.score.total_cmp(&other.score).then((other.edge, other.ranks).cmp(&(self.edge, self.ranks)))
+    }
+}
+
+impl PartialOrd for Derivation {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Derivation {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Derivation {}
+
+struct Chart<'a> {
+    graph: &'a Graph,
+    scores: &'a [f64],
+    /// Of each vertex so far, best first.
+    found: Vec<Vec<(Derivation, Text)>>,
+    ranks: Vec<u32>,
+}
+
+impl Chart<'_> {
+    fn ranks_of(&self, derivation: &Derivation) -> &[u32] {
+        &self.ranks[derivation.ranks..][..derivation.tails]
+    }
+
+    /// The derivation whose ranks were added last, from `start` on; `None` if a tail has none of its rank.
+    fn complete(&mut self, edge: usize, start: usize, raised: usize) -> Option<Derivation> {
+        let mut parts = self.graph.edge(edge).tails().zip(&self.ranks[start..]);
+        let add = |sum, (tail, &rank): (usize, &u32)| Some(sum + self.found[tail].get(rank as usize)?.0.score);
+        let Some(score) = parts.try_fold(self.scores[edge], add) else {
+            self.ranks.truncate(start);
+            return None;
+        };
+        Some(Derivation { score, edge, ranks: start, tails: self.ranks.len() - start, raised })
+    }
+
+    fn first(&mut self, edge: usize) -> Option<Derivation> {
+        let start = self.ranks.len();
+        self.ranks.extend(self.graph.edge(edge).tails().map(|_| 0));
+        self.complete(edge, start, 0)
+    }
+
+    fn successor(&mut self, derivation: &Derivation, tail: usize) -> Option<Derivation> {
+        let start = self.ranks.len();
+        self.ranks.extend_from_within(derivation.ranks..derivation.ranks + derivation.tails);
+        self.ranks[start + tail] += 1;
+        self.complete(derivation.edge, start, tail)
+    }
+
+    fn text_of(&self, derivation: &Derivation) -> Text {
+        let mut ranks = self.ranks_of(derivation).iter();
+        let part = |symbol: &Symbol| match *symbol {
+            Symbol::Word(word) => Text::of_word(word),
+            Symbol::Tail(tail) => self.found[tail as usize][*ranks.next().expect("one for each tail") as usize].1,
+        };
+        self.graph.edge(derivation.edge).symbols.iter().map(part).fold(Text::EMPTY, Text::then)
+    }
+
+    fn add_vertex(&mut self, count: usize, distinct: bool, seen: &mut FxHashSet<u64>) {
+        let edges = self.graph.edges_into(self.found.len());
+        let mut tries = TRIES * count * edges.len();
+        let mut heap: BinaryHeap<Derivation> = edges.filter_map(|edge| self.first(edge)).collect();
+        let mut found = Vec::new();
+        seen.clear();
+        while let Some(derivation) = heap.pop() {
+            let text = self.text_of(&derivation);
+            if !distinct || seen.insert(text.hash) {
+                found.push((derivation, text));
+            }
+            tries -= 1;
+            if found.len() == count || tries == 0 {
+                break;
+            }
+            heap.extend((derivation.raised..derivation.tails).filter_map(|tail| self.successor(&derivation, tail)));
+        }
+        self.found.push(found);
+    }
+}
+
+impl Graph {
+    /// Up to `count` paths, which is at least 1, best first. With `distinct`, only the best of those with one text.
+    pub fn best_paths(&self, scores: &[f64], count: usize, distinct: bool) -> Vec<Path<'_>> {
+        let (mut chart, mut seen) =
+            (Chart { graph: self, scores, found: Vec::new(), ranks: Vec::new() }, FxHashSet::default());
+        (0..self.vertices()).for_each(|_| chart.add_vertex(count, distinct, &mut seen));
+        let choose = |vertex: usize, rank: u32| {
+            let (derivation, _) = &chart.found[vertex][rank as usize];
+            (derivation.edge, chart.ranks_of(derivation))
+        };
+        (0..chart.found.last().map_or(0, Vec::len)).map(|rank| self.path(scores, rank as u32, choose)).collect()
+    }
+}

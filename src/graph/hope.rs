@@ -1,0 +1,117 @@
+//! Hope and fear (Chiang 2012): the best path by the model score plus, or minus, a gain for matching the references.
+//!
+//! The gain is BLEU to first order (Tromble et al. 2008), so it adds up over edges. It only finds paths; the pool
+//! scores them with the run's own metrics.
+
+use super::{BOUNDS, Best, Graph, Path, Symbol};
+use rustc_hash::FxHashSet;
+
+const ORDER: usize = 4;
+/// For a match of each order: a quarter of the inverse of a usual precision.
+pub(super) const MATCH_GAINS: [f64; ORDER] = [0.38, 0.62, 0.93, 1.39];
+/// For each word. It is 1 for BLEU without the brevity penalty, and 0 for output that is too short.
+pub(super) const WORD_COST: f64 = 0.75;
+/// Stands before the start of a text, and for a word that the graph lacks.
+const NO_WORD: u32 = u32::MAX;
+
+/// The latest words, the last at the end.
+type Window = [u32; ORDER];
+
+fn push(window: &mut Window, word: u32) {
+    window.rotate_left(1);
+    window[ORDER - 1] = word;
+}
+
+/// The last `order` words alone.
+fn ngram(window: &Window, order: usize) -> Window {
+    std::array::from_fn(|at| if at + order < ORDER { NO_WORD } else { window[at] })
+}
+
+/// The n-grams of a sentence's references, in a graph's words.
+pub struct Ngrams(FxHashSet<Window>);
+
+impl Ngrams {
+    /// For the n-grams that end the window and have more than `known` words.
+    fn gain(&self, window: &Window, known: usize) -> f64 {
+        let matches = |&order: &usize| window[ORDER - order] != NO_WORD && self.0.contains(&ngram(window, order));
+        (known + 1..=ORDER).take_while(matches).map(|order| MATCH_GAINS[order - 1]).sum()
+    }
+}
+
+/// What n-grams across an edge's tails need to know of a text.
+#[derive(Clone, Copy)]
+struct Ends {
+    words: usize,
+    first: [u32; ORDER - 1],
+    last: Window,
+}
+
+impl Ends {
+    const EMPTY: Self = Self { words: 0, first: [NO_WORD; ORDER - 1], last: [NO_WORD; ORDER] };
+
+    fn push(&mut self, word: u32) {
+        if let Some(slot) = self.first.get_mut(self.words) {
+            *slot = word;
+        }
+        push(&mut self.last, word);
+        self.words += 1;
+    }
+}
+
+impl Graph {
+    pub(super) fn ngrams_of(&self, references: &[String]) -> Ngrams {
+        let mut ngrams = FxHashSet::default();
+        for reference in references {
+            let mut window = [NO_WORD; ORDER];
+            for word in [BOUNDS[0]].into_iter().chain(reference.split_ascii_whitespace()).chain([BOUNDS[1]]) {
+                push(&mut window, self.words.get_index_of(word).map_or(NO_WORD, |number| number as u32));
+                let orders = (1..=ORDER).take_while(|order| window[ORDER - order] != NO_WORD);
+                ngrams.extend(orders.map(|order| ngram(&window, order)));
+            }
+        }
+        Ngrams(ngrams)
+    }
+
+    /// The gain that an edge adds to those of its tails, and the ends of the text that results.
+    fn join(&self, edge: usize, ends: &[Ends], ngrams: &Ngrams) -> (f64, Ends) {
+        let (mut gain, mut joined) = (0.0, Ends::EMPTY);
+        for &symbol in self.edge(edge).symbols {
+            match symbol {
+                Symbol::Word(word) => {
+                    joined.push(word);
+                    gain += ngrams.gain(&joined.last, 0) - WORD_COST;
+                }
+                Symbol::Tail(tail) => {
+                    let tail = &ends[tail as usize];
+                    for (at, &word) in tail.first.iter().enumerate().take(tail.words) {
+                        joined.push(word);
+                        gain += ngrams.gain(&joined.last, at + 1);
+                    }
+                    if tail.words >= ORDER {
+                        (joined.words, joined.last) = (joined.words + tail.words - (ORDER - 1), tail.last);
+                    }
+                }
+            }
+        }
+        (gain, joined)
+    }
+
+    /// The path with the highest model score plus `factor` times the gain, and that sum. As in Moses, each vertex
+    /// keeps one derivation, so the search is not exact where an n-gram crosses a vertex.
+    pub(super) fn guided_path(&self, scores: &[f64], ngrams: &Ngrams, factor: f64) -> Option<(Path<'_>, f64)> {
+        let (mut best, mut ends) = (Best::new(), Vec::new());
+        for vertex in 0..self.vertices() {
+            let judge = |edge: usize| {
+                let (inside, (gain, joined)) = (self.inside(edge, scores, &best)?, self.join(edge, &ends, ngrams));
+                Some((inside + factor * gain, edge, joined))
+            };
+            let top = self
+                .edges_into(vertex)
+                .filter_map(judge)
+                .reduce(|top, other| if other.0 > top.0 { other } else { top });
+            best.push(top.map(|(sum, edge, _)| (sum, edge)));
+            ends.push(top.map_or(Ends::EMPTY, |(_, _, joined)| joined));
+        }
+        self.follow(&best, scores).zip(best.last()?.map(|(sum, _)| sum))
+    }
+}
