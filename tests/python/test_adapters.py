@@ -84,7 +84,7 @@ def test_sentencepiece_scores_as_sacrebleu_does_on_its_pieces() -> None:
     references = ["Die alte Brücke bleibt am Montag gesperrt.", "Es regnet.", "Ja."]
     hypotheses = ["Die alten Brücken sind montags gesperrt.", "\u200b", ""]
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(references), model_prefix="small", vocab_size=30
+        sentence_iterator=iter(references), model_prefix="small", vocab_size=27
     )
     model = sentencepiece.SentencePieceProcessor(model_file="small.model")
     for name, texts in {"ref": references, "out": hypotheses}.items():
