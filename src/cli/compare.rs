@@ -123,7 +123,7 @@ impl Compare {
             let of_tuning = given.among(&["--runs", "Method", "Stopping and choosing"]).except(&["--seed", "--select"]);
             of_tuning
                 .refuse("on finished runs", "name methods to run beside them with --methods, or leave that out")?;
-            given.among(&["--nbest"]).warn("on finished runs");
+            given.among(&["--nbest", "--weights"]).warn("on finished runs");
             if self.test_source.is_none() {
                 // A run of Moses' driver may need them to be read at all.
                 let has_moses_run = finished.iter().any(|run| !Run::exists(&run.folder));

@@ -10,11 +10,13 @@ use clap::Args;
 use std::io::Write;
 use std::path::PathBuf;
 
-/// Tune a decoder; leaves moses.ini, the frontier and a report
+/// Tune a decoder; leaves moses.ini or weights, the frontier and a report
 #[derive(Args)]
 #[command(
-    before_help = "Example:\n  pmo tune --source dev.src --refs dev.ref --decoder \"moses -threads 2\" --config moses.ini \\\n           \
-                         --metrics bleu,ribes --working-dir work"
+    before_help = "Examples:\n  pmo tune --source dev.src --refs dev.ref --decoder \"moses -threads 2\" --config moses.ini \\\n           \
+                         --metrics bleu,ribes --working-dir work\n  \
+                         pmo tune --source dev.src --refs dev.ref --weights start.weights \\\n           \
+                         --decoder \"cdec -c cdec.ini -w {weights} -k {nbest}\""
 )]
 pub struct Tune {
     #[command(flatten)]

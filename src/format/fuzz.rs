@@ -11,6 +11,7 @@ use super::config::Config;
 use super::data::{DataFile, Kind};
 use super::feature_list::FeatureList;
 use super::hypergraph::{self, Names, RuleOrders, Search};
+use super::named_weights::WeightsFile;
 use super::nbest::{self, Expected};
 use super::weights::{InitOpt, read_dense, read_sparse};
 use crate::data::features::{Layout, Weights};
@@ -270,6 +271,27 @@ fn weight_files() {
         b"Loading\nLM0= 0.500000\nTM0= 0.200000 UNTUNEABLECOMPONENT\nU UNTUNEABLE\nWT=\n",
     ];
     fuzz("weights", &samples, check_weights);
+}
+
+fn check_named_weights(path: &Path) -> bool {
+    let Some(file) = accepted(WeightsFile::read(path), path) else { return false };
+    assert_eq!([file.layout.width(), file.dense_names().len()], [file.weights.dense.len(); 2]);
+    assert!(file.weights.dense.iter().chain(file.weights.sparse.values()).all(|weight| weight.is_finite()));
+    let written = file.render(&file.weights);
+    assert!(!file.is_json() || serde_json::from_str::<serde_json::Value>(&written).is_ok());
+    true
+}
+
+#[test]
+fn named_weight_files() {
+    let samples: [&[u8]; 5] = [
+        b"# start\nLanguageModel 0.5\nWT_c=d -1e-06 # rare\n\n",
+        b"lm=0.5\ntm_0=-1\n",
+        b"LM0= 0.5\nTM0= 0.2 -0.2\n",
+        br#"{"lm": 0.5, "tm": [0.2, -1e-06]}"#,
+        br#"{"format": 1, "dense": {"lm": 0.5}, "sparse": {"w_a": -1}}"#,
+    ];
+    fuzz("named-weights", &samples, check_named_weights);
 }
 
 /// Nearly any text is a plain file, so a case counts as accepted only if it is an M2 file too.

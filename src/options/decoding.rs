@@ -5,6 +5,7 @@ use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
 use crate::run::Settings;
 use crate::system::SystemSettings;
+use crate::system::template::Command;
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::path::PathBuf;
@@ -18,12 +19,16 @@ pub struct DecoderOptions {
     /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
     #[arg(long, value_name = "FILE", value_parser = path)]
     refs: Vec<PathBuf>,
-    /// The decoder with its own switches: "moses -threads 2"
+    /// The decoder with its own switches: "moses -threads 2"; or any decoder's command with {weights}, and with {nbest},
+    /// {input} and {output} as needed
     #[arg(long, value_name = "COMMAND")]
     decoder: Option<String>,
-    /// The decoder's config, which holds the starting weights
+    /// Moses' config, which holds the starting weights
     #[arg(long, value_name = "FILE", value_parser = path)]
     config: Option<PathBuf>,
+    /// The starting weights of a command with {weights}: `name value` lines, or JSON
+    #[arg(long, value_name = "FILE", value_parser = path, conflicts_with_all = ["config", "input_type"])]
+    weights: Option<PathBuf>,
     /// Hypotheses a sentence in each decode [default: 100]
     #[arg(long, value_name = "N")]
     nbest: Option<usize>,
@@ -47,9 +52,15 @@ impl DecoderOptions {
 
     /// Options that are left out suit any kind of system.
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
+        let is_template = self.weights.is_some() || self.decoder.as_deref().is_some_and(Command::is_template);
+        if is_template || matches!(system, SystemSettings::Template(_)) {
+            self.apply_to_template(system)?;
+        }
         self.cluster.apply_to_system(system)?;
         self.graphs.apply_to_system(system)?;
-        if self.decoder.is_none() && self.config.is_none() && self.nbest.is_none() && self.input_type.is_none() {
+        let sets_call =
+            (self.decoder.is_some() || self.nbest.is_some()) && !matches!(system, SystemSettings::Template(_));
+        if !sets_call && self.config.is_none() && self.input_type.is_none() {
             return Ok(());
         }
         let decoder = system.moses_mut()?;
@@ -62,18 +73,35 @@ impl DecoderOptions {
         Ok(())
     }
 
+    fn apply_to_template(&self, system: &mut SystemSettings) -> Result<()> {
+        let template = system.template_mut()?;
+        if let Some(command) = self.decoder.as_deref().map(Command::parse).transpose()? {
+            template.features.take_if(|_| command != template.command);
+            (template.command, template.folder) = (command, std::env::current_dir()?);
+        }
+        if self.nbest.is_some() && !template.command.words().is_empty() && !template.command.has("{nbest}") {
+            refuse!("--nbest has no effect, since --decoder has no {{nbest}}"; "put it where the decoder takes the size of its list, or leave --nbest out");
+        }
+        set(&mut template.start, &self.weights);
+        set(&mut template.nbest, &self.nbest);
+        Ok(())
+    }
+
     /// Names the required options that neither the command line nor a stored run has given.
     pub fn check_complete(settings: &mut Settings) -> Result<()> {
-        let decoder = settings.system.moses_mut()?;
+        let (command, start_option, start) = match &mut settings.system {
+            SystemSettings::Template(template) => (template.command.words(), "--weights", &template.start),
+            other => other.moses_mut().map(|moses| (&moses.command[..], "--config", &moses.config))?,
+        };
         let lacking = [
             ("--source", settings.source.is_none()),
             ("--refs", settings.references.is_empty()),
-            ("--decoder", decoder.command.is_empty()),
-            ("--config", decoder.config.as_os_str().is_empty()),
+            ("--decoder", command.is_empty()),
+            (start_option, start.as_os_str().is_empty()),
         ];
         let lacking: Vec<&str> = lacking.into_iter().filter_map(|(option, lacks)| lacks.then_some(option)).collect();
         if !lacking.is_empty() {
-            refuse!("these options are missing: {}", lacking.join(", "); "add them; --help shows an example");
+            refuse!("these options are missing: {}", lacking.join(", "); "add them; --help shows examples, for Moses and for any other decoder");
         }
         Ok(())
     }

@@ -71,7 +71,7 @@ pub fn warn_if_weights_ignored(list: &NbestList, weights: &Weights) -> bool {
     let ignored = disagreeing * 5 > total;
     if ignored {
         log::warn!(
-            "the decoder seems to ignore the weights it is given: its ranking disagrees with the weights in {disagreeing} of {total} sentences; check that it obeys -weight-overwrite"
+            "the decoder seems to ignore the weights it is given: its ranking disagrees with the weights in {disagreeing} of {total} sentences; check that it obeys -weight-overwrite or reads {{weights}}, and puts the highest score first"
         );
     }
     ignored

@@ -10,7 +10,7 @@ use crate::util::error::{InFile, Result};
 use crate::util::files;
 use indicatif::HumanBytes;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Enough to tell the time for a sentence from the time to load.
 const TIMED_SENTENCES: usize = 30;
@@ -61,6 +61,16 @@ fn describe_stored_run(
     Ok(())
 }
 
+/// A folder that lasts as long as its `Cleanup`. It lies in the nearest one that exists, which also shows that the
+/// working directory can be made.
+pub fn trial_folder(working_dir: &Path) -> Result<(PathBuf, shutdown::Cleanup)> {
+    let home = working_dir.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
+    let scratch = home.join(format!(".pmo-check-{:08x}", rand::random::<u32>()));
+    let leftover = scratch.clone();
+    let create = || std::fs::create_dir(&scratch).in_file(home).map(|()| scratch.clone());
+    shutdown::start(create, move || _ = files::remove(&leftover))
+}
+
 /// Leaves none of its own files behind.
 pub fn run(
     settings: &Settings,
@@ -84,12 +94,7 @@ pub fn run(
     }
     describe_stored_run(settings, &inputs, folder, recovery, out)?;
     let (system, chosen) = (inputs.system.clone().for_trial(out)?, typical_sentences(&inputs.corpus, 2));
-    // In the nearest folder that exists, which also shows that the working directory can be made.
-    let home = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
-    let scratch = home.join(format!(".pmo-check-{:08x}", rand::random::<u32>()));
-    let leftover = scratch.clone();
-    let _removal =
-        shutdown::start(|| std::fs::create_dir(&scratch).in_file(home), move || _ = files::remove(&leftover))?;
+    let (scratch, _removal) = trial_folder(folder)?;
     let mut decoder = system.decoder(&inputs.corpus, &scratch)?;
     let decoded = decoder.decode(&start, &chosen)?;
     if system.ranks_by_tuned_weights() {

@@ -57,8 +57,10 @@ pub fn frontier_file(run: &Run, iteration: usize) -> PathBuf {
 fn frontier_files(folder: &Path, result_name: &str) -> Vec<(usize, PathBuf)> {
     let folder = folder.join("frontier");
     let parse = |name: String| {
-        let (iteration, extension) = name.strip_prefix("iteration-")?.split_once('.')?;
-        let is_result = extension == "sparse-weights" || Path::new(result_name).extension()? == extension;
+        let rest = name.strip_prefix("iteration-")?;
+        let (iteration, extension) = rest.split_once('.').unwrap_or((rest, ""));
+        let is_result =
+            extension == "sparse-weights" || Path::new(result_name).extension().unwrap_or_default() == extension;
         Some((iteration.parse().ok().filter(|_| is_result)?, folder.join(&name)))
     };
     files::names_in(&folder).into_iter().filter_map(parse).collect()

@@ -40,6 +40,11 @@ pub trait SetupHooks {
         settings.system.load(corpus, settings.feature_scorers())
     }
 
+    /// Whether `load_system` gives a system that is loaded already.
+    fn has_system(&self) -> bool {
+        false
+    }
+
     /// Every input has been accepted, and the stored run is about to be looked at.
     fn prepare_folder(&mut self) -> Result<()> {
         Ok(())
@@ -57,6 +62,10 @@ impl SetupHooks for () {}
 impl SetupHooks for Arc<dyn System> {
     fn load_system(&mut self, _: &mut Settings, _: &Corpus) -> Result<Arc<dyn System>> {
         Ok(self.clone())
+    }
+
+    fn has_system(&self) -> bool {
+        true
     }
 }
 
@@ -86,9 +95,19 @@ impl Setup {
         Self { recovery, ..self }
     }
 
+    fn find_features(&mut self, hooks: &dyn SetupHooks, is_local: bool) -> Result<()> {
+        if hooks.has_system() || !self.settings.system.needs_trial() {
+            return Ok(());
+        }
+        let (scratch, _removal) = dry_run::trial_folder(&self.folder)?;
+        self.settings.system.find_features(&self.corpus, &scratch, is_local)
+    }
+
     /// The plan comes last, since loading may complete the settings.
     fn load(&mut self, hooks: &mut dyn SetupHooks) -> Result<(Plan, Inputs)> {
+        self.find_features(hooks, false)?;
         let system = hooks.load_system(&mut self.settings, &self.corpus)?;
+        self.settings.system.keep_features(system.layout());
         let plan = self.settings.plan()?;
         if system.is_exhaustive() && (plan.method.batches.is_some() || plan.method.no_verify) {
             refuse!("--batches and --no-verify save decoding, and a fixed list needs none"; "leave them out");
@@ -109,6 +128,7 @@ impl Setup {
             true => FeaturePrograms::Cached(feature_caches(&self.folder)),
             false => FeaturePrograms::Trial,
         };
+        self.find_features(hooks, true)?;
         let (plan, inputs) = self.load(hooks)?;
         if !Run::exists(&self.folder) {
             let with_result = copy.is_none() && !hooks.makes_room_for_result();

@@ -27,7 +27,8 @@ impl StartingCopy {
         }
         let mut text = files::read_text(&result)?;
         // The file is the stored run's result by now, so its start is the copy.
-        if start != Start::Replace && copy.exists() && Run::exists(folder) && text.contains("# pmo: ") {
+        let is_result = text.contains("# pmo: ") || outputs::is_own(&result);
+        if start != Start::Replace && copy.exists() && Run::exists(folder) && is_result {
             *path = copy;
             return Ok(None);
         }

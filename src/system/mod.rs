@@ -2,19 +2,27 @@
 
 pub mod list;
 pub mod moses;
+mod named_files;
 mod settings;
+pub mod template;
 
 pub use settings::SystemSettings;
 
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::NbestList;
+use crate::exec::shards::balance;
 use crate::text::corpus::Corpus;
-use crate::util::error::Result;
+use crate::text::word_count;
+use crate::util::error::{Result, refuse};
 use crate::util::fingerprint::Fingerprint;
+use crate::util::limits;
 use moses::{Graphs, RawOutput};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// As in Moses' driver.
+const USUAL_NBEST: usize = 100;
 
 /// All but `decoder` work from what a run directory stores, without the system's own files.
 pub trait System {
@@ -77,6 +85,26 @@ pub trait System {
     /// The paths and texts of a result file and of any that it names. The comment is left out where the format has
     /// no place for one.
     fn result_files(&self, path: &Path, weights: &Weights, comment: &str) -> Result<Vec<(PathBuf, String)>>;
+}
+
+/// About the size of the text that a decoder writes for the corpus.
+fn list_bytes(corpus: &Corpus, layout: &Layout, nbest: usize) -> u64 {
+    // A feature takes about 16 bytes of a line, and the id and the total 20. Few lists fill more than 1,000 lines.
+    let line = |references: &Vec<String>| references.first().map_or(0, String::len) + 16 * layout.width() + 20;
+    (corpus.references.iter().map(line).sum::<usize>() * nbest.min(1000)) as u64
+}
+
+/// Splits these sentences into shards of about as many words each.
+fn deal(sentences: &[usize], sources: &[String], shards: usize) -> Vec<Vec<usize>> {
+    let lengths: Vec<usize> = sentences.iter().map(|&sentence| word_count(&sources[sentence])).collect();
+    balance(&lengths, shards).iter().map(|places| places.iter().map(|&place| sentences[place]).collect()).collect()
+}
+
+fn check_nbest(nbest: usize) -> Result<()> {
+    if !(1..=limits::HYPOTHESES_PER_SENTENCE).contains(&nbest) {
+        refuse!("--nbest is {nbest}"; "give a size from 1 to the limit of {}", limits::HYPOTHESES_PER_SENTENCE);
+    }
+    Ok(())
 }
 
 pub struct Decoded {

@@ -3,6 +3,8 @@
 use super::System;
 use super::list::{FixedList, ListSettings};
 use super::moses::{Moses, MosesSettings};
+use super::template::{Template, TemplateSettings};
+use crate::data::features::Layout;
 use crate::exec::backend::Execution;
 use crate::metric::ScorerFactory;
 use crate::text::corpus::Corpus;
@@ -17,6 +19,8 @@ pub enum SystemSettings {
     Moses(Box<MosesSettings>),
     #[serde(rename = "list")]
     List(ListSettings),
+    #[serde(rename = "template")]
+    Template(Box<TemplateSettings>),
 }
 
 impl SystemSettings {
@@ -24,6 +28,7 @@ impl SystemSettings {
     pub fn check(&self) -> Result<()> {
         match self {
             Self::Moses(moses) => moses.check(),
+            Self::Template(template) => template.check(),
             Self::List(_) => Ok(()),
         }
     }
@@ -32,9 +37,33 @@ impl SystemSettings {
     pub fn add_source(&self, corpus: Corpus, source: Option<&Path>, reference: &Path) -> Result<Corpus> {
         match (self, source) {
             (Self::Moses(moses), Some(source)) => corpus.with_source(source, moses.effective_input_type()?, reference),
-            (Self::Moses(_), None) => refuse!("no source is named"; "give the sentences to translate with --source"),
-            (Self::List(_), Some(source)) => corpus.with_source(source, 0, reference),
+            (Self::Moses(_) | Self::Template(_), None) => {
+                refuse!("no source is named"; "give the sentences to translate with --source")
+            }
+            (Self::List(_) | Self::Template(_), Some(source)) => corpus.with_source(source, 0, reference),
             (Self::List(_), None) => Ok(corpus),
+        }
+    }
+
+    /// Whether only a trial can show the system's features.
+    pub fn needs_trial(&self) -> bool {
+        matches!(self, Self::Template(template) if template.features.is_none())
+    }
+
+    /// Makes that trial, on this machine if `is_local`, and keeps what it shows.
+    pub fn find_features(&mut self, corpus: &Corpus, scratch: &Path, is_local: bool) -> Result<()> {
+        let mut trial = self.template_mut()?.clone();
+        if is_local {
+            trial.execution = trial.execution.on_this_machine();
+        }
+        self.keep_features(&Template::find_features(&trial, corpus, scratch)?);
+        Ok(())
+    }
+
+    /// Spares later loads their trial.
+    pub fn keep_features(&mut self, features: &Layout) {
+        if let Self::Template(template) = self {
+            template.features = Some(features.clone());
         }
     }
 
@@ -42,6 +71,7 @@ impl SystemSettings {
     pub fn load(&self, corpus: &Corpus, scorers: ScorerFactory) -> Result<Arc<dyn System>> {
         Ok(match self {
             Self::Moses(moses) => Arc::new(Moses::load(moses)?),
+            Self::Template(template) => Arc::new(Template::load(template)?),
             Self::List(list) => Arc::new(FixedList::new(list, list.load(corpus, scorers)?)),
         })
     }
@@ -50,6 +80,7 @@ impl SystemSettings {
     pub fn restore(&self, stored: serde_json::Value) -> Result<Arc<dyn System>> {
         Ok(match self {
             Self::Moses(moses) => Arc::new(Moses::restore(moses, stored)?),
+            Self::Template(template) => Arc::new(Template::restore(template, stored)?),
             Self::List(list) => Arc::new(FixedList::restore(list, stored)?),
         })
     }
@@ -58,6 +89,7 @@ impl SystemSettings {
     pub fn execution(&self) -> Option<&Execution> {
         match self {
             Self::Moses(moses) => Some(&moses.execution),
+            Self::Template(template) => Some(&template.execution),
             Self::List(_) => None,
         }
     }
@@ -65,6 +97,7 @@ impl SystemSettings {
     pub fn execution_mut(&mut self) -> Option<&mut Execution> {
         match self {
             Self::Moses(moses) => Some(&mut moses.execution),
+            Self::Template(template) => Some(&mut template.execution),
             Self::List(_) => None,
         }
     }
@@ -73,6 +106,7 @@ impl SystemSettings {
     pub fn command_folder(&self) -> Option<&Path> {
         match self {
             Self::Moses(moses) => Some(&moses.folder),
+            Self::Template(template) => Some(&template.folder),
             Self::List(_) => None,
         }
     }
@@ -81,6 +115,7 @@ impl SystemSettings {
     pub fn starting_file_mut(&mut self) -> Option<(&mut PathBuf, &'static str)> {
         match self {
             Self::Moses(moses) => Some((&mut moses.config, Moses::RESULT_NAME)),
+            Self::Template(template) => Some((&mut template.start, Template::RESULT_NAME)),
             Self::List(_) => None,
         }
     }
@@ -89,6 +124,10 @@ impl SystemSettings {
     pub fn moses_mut(&mut self) -> Result<&mut MosesSettings> {
         match self {
             Self::Moses(moses) => Ok(moses),
+            Self::Template(_) => {
+                refuse!("this run calls its decoder through a command template, and what is asked for needs Moses";
+                    "leave out what only Moses has, such as --config, --input-type and --hypergraphs; a run with Moses needs its own folder, and no --weights or placeholders")
+            }
             Self::List(_) => {
                 refuse!("this is a run of `pmo rerank`, which reranks a fixed list and has no decoder";
                     "resume it or try another method with `pmo rerank`, and compare such runs with no decoder or --methods; a run with a decoder needs its own folder")
@@ -96,11 +135,23 @@ impl SystemSettings {
         }
     }
 
+    /// For the options of a command template. Settings that name no decoder yet become a template's.
+    pub fn template_mut(&mut self) -> Result<&mut TemplateSettings> {
+        if !matches!(self, Self::Template(_)) && self.moses_mut()?.command.is_empty() {
+            *self = Self::Template(Box::new(TemplateSettings::new(self.moses_mut()?.execution.clone())));
+        }
+        match self {
+            Self::Template(template) => Ok(template),
+            _ => refuse!("this is a run of Moses, which takes no --weights and no placeholders in --decoder";
+                "leave them out; a run with a command template needs its own folder"),
+        }
+    }
+
     /// For the options that only a fixed list has.
     pub fn list_mut(&mut self) -> Result<&mut ListSettings> {
         match self {
             Self::List(list) => Ok(list),
-            Self::Moses(_) => {
+            Self::Moses(_) | Self::Template(_) => {
                 refuse!("the working directory holds a run of `pmo tune`"; "resume it with that command, or choose another --working-dir")
             }
         }

@@ -61,6 +61,7 @@ const SYSTEM_OPTIONS: &str = "
     --refs other.ref
     --decoder './decoder -dl 0'
     --config other.ini
+    --weights other.ini ; ; cannot be used with
     --nbest 3
     --input-type 0
     --hypergraphs
@@ -142,6 +143,7 @@ const FINISHED: &str = "
     + --freeze LM0 ; ; no effect
     + --nbest 3 ; ; no effect
     + --decoder ./fails ; ; no effect
+    + --weights other.ini ; ; run of Moses
     + --jobs 2 ; ; no effect
     + --refs other.ref ; ; other references
     + --select 0

@@ -41,6 +41,7 @@ mod shards;
 mod status;
 mod stored_runs;
 mod support;
+mod template;
 mod text_settings;
 mod tiny;
 mod tune;

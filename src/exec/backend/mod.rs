@@ -85,11 +85,18 @@ impl Execution {
         Queue { backend: self.backend, cluster }
     }
 
-    /// Has the scheduler judge a job of this shape, with no work in it. Gives the program that accepted it.
-    pub fn try_submission(&self) -> Result<Option<&'static str>> {
-        let Some(scheduler) = self.queue().scheduler() else { return Ok(None) };
-        let program = scheduler.submit_program();
-        array_job::try_submission(scheduler, self.jobs, &self.queue_flags).map(|()| Some(program))
+    /// Has the scheduler judge a job of this shape, with no work in it. Gives the way to run a trial on this machine.
+    pub fn for_trial(&self, out: &mut dyn std::io::Write) -> Result<Self> {
+        if let Some(scheduler) = self.queue().scheduler() {
+            let program = scheduler.submit_program();
+            array_job::try_submission(scheduler, self.jobs, &self.queue_flags)?;
+            writeln!(out, "ok  {program} accepts {} shard(s) with these queue flags", self.jobs)?;
+        }
+        Ok(self.on_this_machine())
+    }
+
+    pub fn on_this_machine(&self) -> Self {
+        Self { timeout: self.timeout, ..Self::default() }
     }
 
     /// A lone local decoder that fails would only fail again.

@@ -61,9 +61,7 @@ impl MosesSettings {
         if Path::new(&self.command[0]).extension().is_some_and(|extension| extension == "ini") {
             refuse!("{} is a config, but it stands in the decoder's place", self.command[0]; "the order is INPUT REFERENCES DECODER CONFIG");
         }
-        if !(1..=crate::util::limits::HYPOTHESES_PER_SENTENCE).contains(&self.nbest) {
-            refuse!("--nbest is {}", self.nbest; "give a size from 1 to the limit of {}", crate::util::limits::HYPOTHESES_PER_SENTENCE);
-        }
+        crate::system::check_nbest(self.nbest)?;
         if let Some(kind) = self.input_type.filter(|kind| !matches!(kind, 0..=3 | 5 | 6)) {
             refuse!("Moses has no input type {kind}"; "give 0 for text, 1 for confusion networks, 2 for lattices, 3 for trees, 5 for tabbed text or 6 for forests");
         }

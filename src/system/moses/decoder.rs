@@ -8,13 +8,12 @@ use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::exec::attempt::Attempt;
 use crate::exec::progress::cancel_leftover_job;
-use crate::exec::shards::{ShardRunner, Work, balance};
+use crate::exec::shards::{ShardRunner, Work};
 use crate::format::feature_list::FeatureList;
 use crate::format::nbest::{self, Expected};
 use crate::format::weights::write_sparse;
 use crate::graph::{Graph, share_sparse_names};
 use crate::system::{Decoded, Decoder, System};
-use crate::text::word_count;
 use crate::util::error::{Error, Result};
 use crate::util::files;
 use crate::util::fingerprint::content_name;
@@ -81,11 +80,8 @@ impl MosesDecoder {
     }
 
     fn split(&self, sentences: &[usize]) -> Vec<Vec<Option<usize>>> {
-        let lengths: Vec<usize> = sentences.iter().map(|&sentence| word_count(&self.sources[sentence])).collect();
-        let lines =
-            |places: Vec<usize>| self.context.lines(&places.iter().map(|&place| sentences[place]).collect::<Vec<_>>());
         let shards = if self.context == Context::Sentences { 1 } else { self.settings.execution.jobs };
-        balance(&lengths, shards).into_iter().map(lines).collect()
+        crate::system::deal(sentences, &self.sources, shards).iter().map(|shard| self.context.lines(shard)).collect()
     }
 
     fn read_list(&self, attempt: &Attempt, raw_kind: &str, kind: &str, sentences: usize) -> Result<NbestList> {

@@ -16,9 +16,9 @@ pub use raw_output::RawOutput;
 pub use settings::{DropInDecoding, ModelCache, MosesSettings, Wrapper};
 pub use transform::Transform;
 
-use super::{Decoder, System};
+use super::named_files::NamedFiles;
+use super::{Decoder, System, list_bytes};
 use crate::data::features::{Layout, Weights};
-use crate::exec::backend::Execution;
 use crate::format::config::Config;
 use crate::format::feature_list::{Feature, FeatureList};
 use crate::format::weights::{read_sparse, render_sparse};
@@ -28,7 +28,7 @@ use crate::util::files;
 use crate::util::fingerprint::Fingerprint;
 use decoder::MosesDecoder;
 use graphs::GraphRequest;
-use models::{Files, stamp_arguments};
+use models::{stamp_arguments, stamp_files};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ pub struct Moses {
     /// What the decoder printed for `-show-weights`; empty unless it was asked.
     pub shown_weights: String,
     /// As they were when the system was loaded. Not known in format 1, nor for a run of Moses' driver.
-    files: Option<Files>,
+    files: Option<NamedFiles>,
 }
 
 /// The run directory's `model.json`.
@@ -55,7 +55,7 @@ struct Stored {
     start: Weights,
     decoder: (Config, FeatureList),
     #[serde(default)]
-    files: Option<Files>,
+    files: Option<NamedFiles>,
 }
 
 /// Where a config's sparse weights go. No two configs share the name.
@@ -82,7 +82,7 @@ impl Moses {
             .map_err(|error| error.detail(format!("the config is a copy of {}", settings.tuning_config().display())))?;
         let moses = Self::new(settings, Config::read(&settings.config)?, FeatureList::parse(&shown_weights)?);
         let moses = moses.in_file(&settings.config)?;
-        Ok(Self { shown_weights, files: Some(Files::of(settings, &moses.config)), ..moses })
+        Ok(Self { shown_weights, files: Some(stamp_files(settings, &moses.config)), ..moses })
     }
 
     /// The config's weights become the starting ones.
@@ -182,19 +182,10 @@ impl System for Moses {
             .command("the program of the decoder", files.map(|files| Vec::from_iter(files.programs.values())))
     }
 
-    /// A model that is absent, as on another machine, has not changed for all that is known.
     fn changed_models(&self) -> Option<String> {
         let (before, mut now) = (self.files.as_ref()?, stamp_models(&self.settings, &self.config));
         now.extend(stamp_arguments(&self.settings));
-        now.retain(|path, stamp| {
-            before
-                .arguments
-                .get(path)
-                .or(before.models.get(path))
-                .is_some_and(|earlier| crate::util::stamps::input_has_changed(earlier, stamp))
-        });
-        let changes: Vec<String> = now.keys().map(|path| format!("the model {path} has changed")).collect();
-        (!changes.is_empty()).then(|| changes.join(" and "))
+        before.describe_changes(now)
     }
 
     fn describe(&self) -> String {
@@ -216,11 +207,9 @@ impl System for Moses {
     }
 
     fn scratch_bytes(&self, corpus: &Corpus) -> u64 {
-        // A feature takes about 16 bytes of a line, and the id and the total 20. Few lists fill more than 1,000 lines.
-        let line = |references: &Vec<String>| references.first().map_or(0, String::len) + 16 * self.layout.width() + 20;
         // A gzipped graph of a narrow search is about as large as a list of this many lines.
         let graph_lines = if self.settings.graph_edges.is_some() { 100 } else { 0 };
-        (corpus.references.iter().map(line).sum::<usize>() * (self.settings.nbest.min(1000) + graph_lines)) as u64
+        list_bytes(corpus, &self.layout, self.settings.nbest) + list_bytes(corpus, &self.layout, graph_lines)
     }
 
     /// The penalty for unknown words is always fixed, but seldom differs within a sentence.
@@ -243,12 +232,8 @@ impl System for Moses {
     }
 
     fn for_trial(self: Arc<Self>, out: &mut dyn Write) -> Result<Arc<dyn System>> {
-        let execution = &self.settings.execution;
-        if let Some(program) = execution.try_submission()? {
-            writeln!(out, "ok  {program} accepts {} shard(s) with these queue flags", execution.jobs)?;
-        }
         let mut local = (*self).clone();
-        local.settings.execution = Execution { timeout: execution.timeout, ..Execution::default() };
+        local.settings.execution = self.settings.execution.for_trial(out)?;
         Ok(Arc::new(local))
     }
 
@@ -263,7 +248,7 @@ impl System for Moses {
             wrapper: Wrapper::default(),
             ..whole.settings.drop_in
         };
-        whole.files = Some(Files::of(&whole.settings, &whole.config));
+        whole.files = Some(stamp_files(&whole.settings, &whole.config));
         Ok(Arc::new(whole))
     }
 

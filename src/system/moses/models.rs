@@ -1,24 +1,14 @@
 //! The files that decide a decode: the models that the config names, and what the decoder's command names.
 
 use super::{MosesSettings, Transform};
-use crate::exec::process;
 use crate::format::config::Config;
-use crate::util::files::{self, text_of};
+use crate::system::named_files::{NamedFiles, stamp_program};
+use crate::util::files;
 use crate::util::stamps::{self, Stamps};
-use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 /// Moses looks for a table under its path with these added, even where the path itself is a file.
 const TABLE_SUFFIXES: [&str; 5] = [".gz", ".minphr", ".minlexr", ".binphr.", ".binlexr."];
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Files {
-    pub models: Stamps,
-    /// What the decoder's switches and the transform name.
-    pub arguments: Stamps,
-    /// The decoder itself, which may be mended or built again and still give the same output.
-    pub programs: Stamps,
-}
 
 /// A binary table is a folder, or several files whose names start with the path.
 fn stamp_model(path: &Path) -> Option<String> {
@@ -56,15 +46,10 @@ pub fn stamp_arguments(settings: &MosesSettings) -> Stamps {
     arguments
 }
 
-impl Files {
-    pub fn of(settings: &MosesSettings, config: &Config) -> Self {
-        let (program, _) = settings.program_and_switches();
-        let on_path = program.first().filter(|name| !name.contains('/')).and_then(|name| process::find_on_path(name));
-        let program: Vec<String> = program.iter().cloned().chain(on_path.as_deref().map(text_of)).collect();
-        Self {
-            models: stamp_models(settings, config),
-            arguments: stamp_arguments(settings),
-            programs: stamps::of_command(&program, &settings.folder),
-        }
+pub fn stamp_files(settings: &MosesSettings, config: &Config) -> NamedFiles {
+    NamedFiles {
+        models: stamp_models(settings, config),
+        arguments: stamp_arguments(settings),
+        programs: stamp_program(settings.program_and_switches().0, &settings.folder),
     }
 }

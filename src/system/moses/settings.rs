@@ -29,8 +29,7 @@ impl Default for MosesSettings {
             command: Vec::new(),
             folder: ".".into(),
             config: PathBuf::new(),
-            // As in Moses' driver.
-            nbest: 100,
+            nbest: crate::system::USUAL_NBEST,
             input_type: None,
             graph_edges: None,
             execution: Execution::default(),

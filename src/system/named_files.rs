@@ -1,0 +1,37 @@
+//! The files that decide what a decoder prints, as they were when its system was loaded.
+
+use crate::exec::process;
+use crate::util::files::text_of;
+use crate::util::stamps::{self, Stamps};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NamedFiles {
+    /// What a config names.
+    pub models: Stamps,
+    /// What the decoder's command names after its program.
+    pub arguments: Stamps,
+    /// The decoder itself, which may be mended or built again and still give the same output.
+    pub programs: Stamps,
+}
+
+/// The files among the first words of a command, and the program that the PATH has for them.
+pub fn stamp_program(words: &[String], folder: &Path) -> Stamps {
+    let on_path = words.first().filter(|name| !name.contains('/')).and_then(|name| process::find_on_path(name));
+    stamps::of_command(&Vec::from_iter(words.iter().cloned().chain(on_path.as_deref().map(text_of))), folder)
+}
+
+impl NamedFiles {
+    /// A model that is absent, as on another machine, has not changed for all that is known.
+    pub fn describe_changes(&self, mut now: Stamps) -> Option<String> {
+        now.retain(|path, stamp| {
+            self.arguments
+                .get(path)
+                .or(self.models.get(path))
+                .is_some_and(|earlier| stamps::input_has_changed(earlier, stamp))
+        });
+        let changes: Vec<String> = now.keys().map(|path| format!("the model {path} has changed")).collect();
+        (!changes.is_empty()).then(|| changes.join(" and "))
+    }
+}

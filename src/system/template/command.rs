@@ -1,0 +1,140 @@
+//! A decoder's command, with placeholders for what changes from call to call.
+
+use crate::exec::process;
+use crate::util::error::{Result, excerpt, refuse};
+use crate::util::files::text_of;
+use crate::util::names::suggest;
+use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+use std::sync::LazyLock;
+
+const PLACEHOLDERS: [&str; 4] = ["{weights}", "{nbest}", "{input}", "{output}"];
+
+/// A name in braces. The first group is one with its braces doubled, and `${NAME}` is a shell's variable.
+static BRACED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\{(\{[A-Za-z][A-Za-z0-9_-]*\})\}|\$?\{[A-Za-z][A-Za-z0-9_-]*\}").expect("a fixed pattern")
+});
+/// What a shell takes as it stands, or else, in the first group, an operator or an expansion.
+static SHELL_SYNTAX: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|([|&;<>`$])"#).expect("a fixed pattern"));
+
+/// The program and its arguments.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Command(Vec<String>);
+
+/// The values of one call.
+pub struct Call<'a> {
+    pub weights: &'a Path,
+    pub nbest: usize,
+    pub input: &'a Path,
+    pub output: &'a Path,
+}
+
+fn is_placeholder(found: &Captures) -> bool {
+    found.get(1).is_none() && !found[0].starts_with('$')
+}
+
+fn placeholders(text: &str) -> impl Iterator<Item = &str> {
+    BRACED.captures_iter(text).filter(is_placeholder).filter_map(|found| Some(found.get(0)?.as_str()))
+}
+
+/// Whether a shell, inside quotes or outside, reads this as one word of text.
+fn is_plain(text: &str) -> bool {
+    text.chars().all(|letter| !letter.is_ascii() || letter.is_ascii_alphanumeric() || "/._-+,:@%=".contains(letter))
+}
+
+impl Command {
+    /// Whether the typed text is meant as a template, and not as a command of Moses.
+    pub fn is_template(typed: &str) -> bool {
+        placeholders(typed).any(|found| PLACEHOLDERS.contains(&found))
+    }
+
+    pub fn parse(typed: &str) -> Result<Self> {
+        let command = Self(process::split(typed)?);
+        if let Some(sign) = SHELL_SYNTAX.captures_iter(typed).find_map(|found| found.get(1)) {
+            let way = match sign.as_str() {
+                "<" | ">" => {
+                    "pmo itself passes the source to standard input, reads the list from standard output and keeps standard error, so leave the redirection out; or name a shell"
+                }
+                _ => "quote it if it is text; or name a shell",
+            };
+            refuse!("--decoder holds `{}`, but no shell reads the command", sign.as_str();
+                r#"{way}, as in bash -o pipefail -c 'decoder -w "$1" | filter' bash {{weights}}"#);
+        }
+        if let Some(unknown) = command.placeholders().find(|found| !PLACEHOLDERS.contains(found)) {
+            refuse!("--decoder has the unknown placeholder {}", excerpt(unknown);
+                "{} (braces that are text are doubled: {{{}}})", suggest(unknown, PLACEHOLDERS), excerpt(unknown));
+        }
+        if !command.has("{weights}") {
+            refuse!("--decoder has no {{weights}}, so the decoder would never get the weights to try";
+                r#"put it where the decoder takes its file of weights, as in "cdec -c cdec.ini -w {{weights}} -k {{nbest}}""#);
+        }
+        if command.0[0].split_once('=').is_some_and(|(name, _)| !name.contains('/')) {
+            refuse!("--decoder starts with `{}`, but no shell reads the command", excerpt(&command.0[0]); "put `env` before it");
+        }
+        Ok(command)
+    }
+
+    pub fn words(&self) -> &[String] {
+        &self.0
+    }
+
+    fn placeholders(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|word| placeholders(word))
+    }
+
+    pub fn has(&self, placeholder: &str) -> bool {
+        self.placeholders().any(|found| found == placeholder)
+    }
+
+    /// The words that hold several, as the script of `sh -c` does. Their program will split them again.
+    pub fn scripts(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().skip(1).filter(|word| word.contains(char::is_whitespace))
+    }
+
+    /// No quoting suits every program that splits a word again, so only a path that needs none may go there.
+    pub fn check_paths_under(&self, folder: &Path) -> Result<()> {
+        let in_script = self.scripts().flat_map(|script| placeholders(script)).find(|found| *found != "{nbest}");
+        if let Some(placeholder) = in_script.filter(|_| !is_plain(&text_of(folder))) {
+            refuse!("{placeholder} stands inside quoted text that may be split again, where a path under {} would not stay one word", folder.display();
+                r#"make it a word of its own, as in sh -c 'decoder "$1"' sh {placeholder}, or choose a --working-dir with no spaces or special signs in its path"#);
+        }
+        Ok(())
+    }
+
+    /// One decode, as shell text.
+    pub fn shell_command(&self, call: &Call) -> String {
+        let value = |found: &Captures| match &found[0] {
+            "{weights}" => text_of(call.weights),
+            "{nbest}" => call.nbest.to_string(),
+            "{input}" => text_of(call.input),
+            "{output}" => text_of(call.output),
+            whole => found.get(1).map_or(whole, |undoubled| undoubled.as_str()).to_owned(),
+        };
+        let mut text = process::join(self.0.iter().map(|word| BRACED.replace_all(word, value)));
+        for (placeholder, sign, path) in [("{input}", '<', call.input), ("{output}", '>', call.output)] {
+            text.extend((!self.has(placeholder)).then(|| format!(" {sign}{}", process::quote_path(path))));
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::util::testing::seeded())]
+
+        #[test]
+        fn a_path_stays_one_word_of_text(path in r#"([ a'"$`\\;|*\n#~é]|\{input\}|\{\{x\}\}){1,8}"#) {
+            let command = Command::parse("run --w={weights} -k {nbest} {input} {output} '${HOME} {{print}} {\"a\": 1}' \\|").unwrap();
+            let call = Call { weights: Path::new(&path), nbest: 7, input: Path::new("in"), output: Path::new(&path) };
+            let weights = format!("--w={path}");
+            let expected = ["run", &weights, "-k", "7", "in", &path, "${HOME} {print} {\"a\": 1}", "|"];
+            prop_assert_eq!(shlex::split(&command.shell_command(&call)).unwrap(), expected);
+        }
+    }
+}

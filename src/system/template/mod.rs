@@ -1,0 +1,140 @@
+//! Any decoder that reads a file of weights and writes an n-best list, called through a command template.
+
+mod command;
+mod decoder;
+mod features;
+mod models;
+mod numbering;
+mod settings;
+
+pub use command::Command;
+pub use settings::TemplateSettings;
+
+use super::named_files::NamedFiles;
+use super::{Decoder, System, list_bytes};
+use crate::data::features::{Layout, Weights};
+use crate::exec::process;
+use crate::format::named_weights::WeightsFile;
+use crate::text::corpus::Corpus;
+use crate::util::error::{InFile, Result, refuse};
+use crate::util::fingerprint::Fingerprint;
+use decoder::TemplateDecoder;
+use models::stamp_files;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Enough for every dense feature to fire, even if the first lines are titles.
+const TRIAL_SENTENCES: usize = 5;
+
+#[derive(Clone)]
+pub struct Template {
+    settings: TemplateSettings,
+    /// With a weight of 0 for each dense feature that the user's file lacks.
+    start: WeightsFile,
+    /// As they were when the system was loaded.
+    files: NamedFiles,
+}
+
+impl Template {
+    pub const RESULT_NAME: &str = "weights";
+
+    pub fn load(settings: &TemplateSettings) -> Result<Self> {
+        let mut start = WeightsFile::read(&settings.start)?;
+        settings.features.iter().try_for_each(|features| start.extend(features)).in_file(&settings.start)?;
+        Ok(Self { settings: settings.clone(), start, files: stamp_files(settings) })
+    }
+
+    pub fn restore(settings: &TemplateSettings, stored: serde_json::Value) -> Result<Self> {
+        let (start, files) = serde_json::from_value(stored)?;
+        Ok(Self { settings: settings.clone(), start, files })
+    }
+
+    /// Decodes a few sentences, and gives the dense features that they have and the starting weights lack.
+    pub fn find_features(settings: &TemplateSettings, corpus: &Corpus, scratch: &Path) -> Result<Layout> {
+        let filled = (0..corpus.len()).filter(|&sentence| !corpus.sources[sentence].is_empty());
+        let (system, sentences) = (Self::load(settings)?, Vec::from_iter(filled.take(TRIAL_SENTENCES)));
+        if sentences.is_empty() {
+            refuse!("every line of the source is blank"; "check --source");
+        }
+        let list = TemplateDecoder::new(&system, &corpus.sources, scratch)?.try_out(sentences)?;
+        let lacking = features::lacking(&list, &system.start).in_file(&settings.start)?;
+        let mut at_zero = lacking.clone();
+        at_zero.groups.retain(|group| !system.start.weights.sparse.contains_key(&group.name));
+        if !at_zero.groups.is_empty() {
+            log::info!("not in {}, and so starting at 0: {}", settings.start.display(), at_zero.describe());
+        }
+        Ok(lacking)
+    }
+}
+
+impl System for Template {
+    fn layout(&self) -> &Layout {
+        &self.start.layout
+    }
+
+    fn starting_weights(&self) -> &Weights {
+        &self.start.weights
+    }
+
+    fn untuned_name(&self) -> &'static str {
+        "untuned"
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        let (program, arguments) = self.settings.command.words().split_at(1);
+        Fingerprint::default()
+            .setting("nbest", self.settings.nbest)
+            .contents(self.describe(), self.start.render(&Weights::zero(self.layout())))
+            .sign("an argument of the decoder", Some(process::join(arguments)))
+            .files("the model", Some(&self.files.models))
+            .files("the decoder's file", Some(&self.files.arguments))
+            .command("the command of the decoder", (program, &self.settings.folder))
+            .command("the program of the decoder", Vec::from_iter(self.files.programs.values()))
+    }
+
+    fn changed_models(&self) -> Option<String> {
+        let NamedFiles { mut models, arguments, .. } = stamp_files(&self.settings);
+        models.extend(arguments);
+        self.files.describe_changes(models)
+    }
+
+    fn describe(&self) -> String {
+        format!("the file of starting weights ({})", self.settings.start.display())
+    }
+
+    fn to_store(&self) -> serde_json::Value {
+        serde_json::json!((&self.start, &self.files))
+    }
+
+    fn decoder(&self, corpus: &Corpus, scratch: &Path) -> Result<Box<dyn Decoder>> {
+        Ok(Box::new(TemplateDecoder::new(self, &corpus.sources, scratch)?))
+    }
+
+    fn scratch_bytes(&self, corpus: &Corpus) -> u64 {
+        list_bytes(corpus, self.layout(), self.settings.nbest)
+    }
+
+    fn for_trial(self: Arc<Self>, out: &mut dyn Write) -> Result<Arc<dyn System>> {
+        let mut local = (*self).clone();
+        local.settings.execution = self.settings.execution.for_trial(out)?;
+        Ok(Arc::new(local))
+    }
+
+    /// The list keeps its size, since `{nbest}` may be a beam's too, which decides the best translation.
+    fn for_new_text(&self) -> Result<Arc<dyn System>> {
+        Ok(Arc::new(Self { files: stamp_files(&self.settings), ..self.clone() }))
+    }
+
+    fn result_name(&self) -> &'static str {
+        Self::RESULT_NAME
+    }
+
+    fn render_result(&self, dense: &[f64]) -> Result<String> {
+        Ok(self.start.render(&Weights { dense: dense.to_vec(), ..Weights::default() }))
+    }
+
+    fn result_files(&self, path: &Path, weights: &Weights, _: &str) -> Result<Vec<(PathBuf, String)>> {
+        Ok(vec![(path.to_owned(), self.start.render(weights))])
+    }
+}

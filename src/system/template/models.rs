@@ -1,0 +1,34 @@
+//! The files that decide a decode: what the command names, and what the configs among them name in turn.
+
+use super::TemplateSettings;
+use crate::system::named_files::{NamedFiles, stamp_program};
+use crate::util::files;
+use crate::util::stamps::{self, Stamps};
+use std::path::Path;
+
+const CONFIG_ENDINGS: [&str; 8] = [".ini", ".cfg", ".conf", "config", ".yml", ".yaml", ".toml", ".json"];
+/// A larger file of such a name is a vocabulary or a model.
+const MOST_CONFIG_BYTES: u64 = 64 << 10;
+
+/// A line is read as a switch and its values, whether it is `lm = a.arpa`, `lm: [a.arpa]` or `"lm": "a.arpa"`.
+fn stamp_config(path: &Path, folder: &Path) -> Stamps {
+    let is_config = CONFIG_ENDINGS.iter().any(|ending| files::text_of(path).ends_with(ending))
+        && path.metadata().is_ok_and(|metadata| metadata.len() <= MOST_CONFIG_BYTES);
+    let text = is_config.then(|| files::read_text(path).ok()).flatten().unwrap_or_default();
+    let stamp_line = |line: &str| {
+        let words = line.split([' ', '\t', '=', ':', ',', '"', '\'', '[', ']', '{', '}']);
+        let mut words = words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'));
+        let key = words.next().map(|key| format!("--{key}"));
+        let names_file = |word: &&str| word.contains('/') || folder.join(word).is_file();
+        stamps::of_command(&Vec::from_iter(key.into_iter().chain(words.filter(names_file).map(str::to_owned))), folder)
+    };
+    text.lines().flat_map(stamp_line).collect()
+}
+
+pub fn stamp_files(TemplateSettings { command, folder, .. }: &TemplateSettings) -> NamedFiles {
+    let (program, rest) = command.words().split_at(1);
+    let mut arguments = stamps::of_command(rest, folder);
+    arguments.extend(command.scripts().flat_map(|script| stamps::of_shell_text(script, folder)));
+    let models = arguments.keys().flat_map(|name| stamp_config(&folder.join(name), folder)).collect();
+    NamedFiles { models, arguments, programs: stamp_program(program, folder) }
+}

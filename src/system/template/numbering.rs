@@ -1,0 +1,41 @@
+//! Which line of its input a decoder means by an id in its list.
+
+use crate::data::nbest::{Candidates, NbestList};
+use crate::util::error::{Result, refuse};
+use regex::Regex;
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+static SEGMENT_ID: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"^<seg(?: [^>]*)? id ?= ?["']?([0-9]+)"#).expect("a fixed pattern"));
+
+/// The id of each line under cdec's markup: `<seg id="7">` sets it, and a line without follows the one before.
+pub fn marked_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
+    let (mut ids, mut seen) = (Vec::<usize>::new(), BTreeSet::new());
+    for line in lines {
+        let marked = SEGMENT_ID.captures(line).and_then(|found| found[1].parse::<u32>().ok());
+        let id = marked.map_or(ids.last().map_or(0, |last| last + 1), |id| id as usize);
+        if !seen.insert(id) {
+            refuse!("two source sentences have the id {id}, so the decoder's list could not tell them apart";
+                "give every `<seg>` an id of its own, or none");
+        }
+        ids.push(id);
+    }
+    Ok(ids)
+}
+
+/// Puts a list's sentences in the order of the lines. A decoder that ignores the markup counts them from 0.
+pub fn arrange(list: &mut NbestList, marked: &[usize]) -> Result<()> {
+    let used = Vec::from_iter((0..list.sentences.len()).filter(|&id| !list.sentences[id].is_empty()));
+    let known = BTreeSet::from_iter(marked);
+    if used.iter().all(|id| known.contains(id)) {
+        let take = |&id: &usize| list.sentences.get_mut(id).map(std::mem::take).unwrap_or_default();
+        list.sentences = marked.iter().map(take).collect();
+        // Only a list that reaches its last line is known to be whole.
+        while list.sentences.pop_if(|candidates| Candidates::is_empty(candidates)).is_some() {}
+    } else if let (Some(first), Some(last)) = (used.first(), used.last().filter(|&&last| last >= marked.len())) {
+        refuse!("the list has ids from {first} to {last}, but the decoder was given {} lines", marked.len();
+            "it must translate the lines on standard input or in {{input}}, which may be a part of the source, and number them from 0");
+    }
+    Ok(())
+}

@@ -1,0 +1,34 @@
+//! How a decoder with a command template is called.
+
+use super::Command;
+use crate::data::features::Layout;
+use crate::exec::backend::Execution;
+use crate::system::{USUAL_NBEST, check_nbest};
+use crate::util::error::Result;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TemplateSettings {
+    pub command: Command,
+    /// Where it runs.
+    pub folder: PathBuf,
+    /// The file of starting weights.
+    pub start: PathBuf,
+    /// The dense features, once a trial has shown them. They are stored so that resuming needs no trial.
+    pub features: Option<Layout>,
+    pub nbest: usize,
+    pub execution: Execution,
+}
+
+impl TemplateSettings {
+    pub fn new(execution: Execution) -> Self {
+        let (command, start) = Default::default();
+        Self { command, folder: ".".into(), start, features: None, nbest: USUAL_NBEST, execution }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        check_nbest(self.nbest)?;
+        self.execution.check()
+    }
+}
