@@ -52,7 +52,7 @@ impl Attempt {
             "[ -e {done} ] && exit 0\n\
              rm -f {nbest}\n\
              (cd {folder} && {command}) </dev/null >{out} 2>{log}\n\
-             echo \"$? $(wc -c <{nbest}) $({checksum})\" >{part} && mv {part} {done}\n"
+             echo \"$? $(wc -c <{nbest} || echo 0) $({checksum})\" >{part} && mv {part} {done}\n"
         )
     }
 
