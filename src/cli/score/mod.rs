@@ -24,8 +24,8 @@ use std::path::{Path, PathBuf};
                          pmo score --refs test.ref --baseline pro.out pmo.out mira.out")]
 pub struct Score {
     /// The translations, one a line; several files get a row each; `-` is standard input
-    #[arg(value_name = "FILE", default_value = "-", value_parser = options::path)]
-    hypotheses: Vec<PathBuf>,
+    #[arg(value_name = "FILE", default_value = "-", value_parser = typed_path)]
+    hypotheses: Vec<TypedPath>,
     /// The references: a file, or the stem of ref0, ref1, ...; may be repeated; external and precomputed metrics may need none
     #[arg(long, value_name = "FILE", value_parser = options::path)]
     refs: Vec<PathBuf>,
@@ -54,6 +54,17 @@ pub struct Score {
     scoring: ScoringOptions,
 }
 
+/// Results go by the name that was typed, so that a script finds its own.
+#[derive(Clone)]
+struct TypedPath {
+    name: String,
+    path: PathBuf,
+}
+
+fn typed_path(typed: &str) -> std::result::Result<TypedPath, String> {
+    Ok(TypedPath { name: typed.to_owned(), path: options::path(typed)? })
+}
+
 impl Score {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         if self.list {
@@ -69,18 +80,18 @@ impl Score {
         let (mut corpus, counted) = self.corpus(&MetricSet::new(&settings.scoring)?)?;
         let listed: Vec<String> = settings.scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
         if self.nbest && self.sentence {
-            let file = nbest::read_texts(&self.hypotheses[0], &mut corpus, &listed)?;
+            let file = nbest::read_texts(&self.hypotheses[0].path, &mut corpus, &listed)?;
             return sentences::print_every_hypothesis(&file, &mut self.scorer(&settings, corpus, &counted)?, out);
         }
         let list = self.nbest.then_some(&listed[..]);
-        let paths = self.hypotheses.iter().chain(&self.baseline);
+        let paths = self.paths().chain(&self.baseline);
         let outputs: Vec<Output> =
             paths.map(|path| Output::read(path, list, &mut corpus, &counted)).collect::<Result<_>>()?;
         let mut scorer = self.scorer(&settings, corpus, &counted)?;
         let mut measured: Vec<_> = outputs.iter().map(|output| output.measure(&mut scorer)).collect::<Result<_>>()?;
         scorer.finish()?;
         let baseline = measured.pop_if(|_| self.baseline.is_some());
-        let names: Vec<String> = self.hypotheses.iter().map(|path| text_of(path)).collect();
+        let names: Vec<String> = self.hypotheses.iter().map(|file| file.name.clone()).collect();
         let scores = Scores { scorer: &scorer, names: &names, outputs: &measured };
         match baseline {
             Some(baseline) => scores.print_against(&baseline, self.seed, self.json, out),
@@ -93,13 +104,17 @@ impl Score {
         }
     }
 
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.hypotheses.iter().map(|file| &file.path)
+    }
+
     fn check_files(&self) -> Result<()> {
-        let is_piped = self.hypotheses.iter().any(|path| path.as_os_str() == "-");
+        let is_piped = self.paths().any(|path| path.as_os_str() == "-");
         if is_piped && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
             refuse!("no translations are named"; "name their file last, or pipe them in");
         }
         if let Some((_, path)) =
-            self.hypotheses.iter().enumerate().find(|(at, path)| self.hypotheses[..*at].contains(path))
+            self.paths().enumerate().find(|(at, path)| self.paths().take(*at).any(|earlier| earlier == *path))
         {
             refuse!("{} is named twice", path.display(); "name each file once");
         }
@@ -109,7 +124,7 @@ impl Score {
         // `--refs ref.*` gives the first to --refs, and the others would be scored as translations.
         let stem = |path: &Path| text_of(path).trim_end_matches(|mark: char| mark.is_ascii_digit()).to_owned();
         let is_reference = |path: &&PathBuf| self.refs.iter().any(|first| first != *path && stem(first) == stem(path));
-        if let Some(path) = self.hypotheses.iter().find(is_reference).filter(|_| self.hypotheses.len() > 1) {
+        if let Some(path) = self.paths().find(is_reference).filter(|_| self.hypotheses.len() > 1) {
             log::warn!(
                 "{} is scored as a translation; if it is a reference, give it a --refs of its own",
                 path.display()
@@ -122,7 +137,7 @@ impl Score {
         let mut settings = Settings { scoring: Scoring::of("bleu"), ..Settings::default() };
         self.scoring.apply(&mut settings)?;
         if self.nbest {
-            options::declare_precomputed(&self.hypotheses[0], &mut settings.scoring)?;
+            options::declare_precomputed(&self.hypotheses[0].path, &mut settings.scoring)?;
         }
         let metrics = MetricSet::new(&settings.scoring)?;
         self.scoring.warn_of_unused(&metrics);
@@ -137,7 +152,7 @@ impl Score {
             if let Some(member) = metrics.members().iter().find(|member| member.supplied.is_none()) {
                 refuse!("the metric {} needs references", member.name; "name their file with --refs");
             }
-            (Corpus::without_references(), self.source.as_ref().unwrap_or(&self.hypotheses[0]).clone())
+            (Corpus::without_references(), self.source.as_ref().unwrap_or(&self.hypotheses[0].path).clone())
         } else {
             let references = options::references(&self.refs)?;
             (Corpus::read(&references, metrics.reads_annotations())?, references[0].clone())
