@@ -31,6 +31,9 @@ pub struct Rerank {
     /// The source sentences, for ratios of length and for external programs
     #[arg(long, value_name = "FILE", value_parser = options::path)]
     source: Option<PathBuf>,
+    /// The starting weights: `name value` lines, or JSON [default: those that ranked the list]
+    #[arg(long, value_name = "FILE", value_parser = options::path, conflicts_with = "apply")]
+    weights: Option<PathBuf>,
     /// Parts for cross-validation; 0 skips it [default: 5]
     #[arg(long, value_name = "N")]
     folds: Option<usize>,
@@ -58,6 +61,7 @@ impl Rerank {
         given.among(&["Output"]).refuse("without --apply", "for the scores of a run, use `pmo frontier --json`")?;
         let mut settings = self.run.settings(defaults)?;
         self.list.apply(&self.nbest, &mut settings)?;
+        options::choose_list_start(self.weights.as_ref(), &mut settings)?;
         let list = settings.system.list_mut()?;
         list.folds = self.folds.or(list.folds);
         let folds = list.folds.unwrap_or(USUAL_FOLDS);

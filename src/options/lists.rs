@@ -5,7 +5,7 @@ use super::{complaint, declare_precomputed, set_some};
 use crate::format::nbest;
 use crate::metric::Scoring;
 use crate::run::Settings;
-use crate::system::list::{Feature, ListFiles, Output};
+use crate::system::list::{Feature, ListFiles, ListStart, Output};
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use crate::util::{files, limits};
@@ -82,6 +82,18 @@ impl ListOptions {
         }
         declare_common_precomputed(&list.files.paths, &mut settings.scoring)
     }
+}
+
+/// Comes after the method's options. Without a file, a frozen weight stays 0, which is how a feature is left out.
+pub fn choose_list_start(file: Option<&PathBuf>, settings: &mut Settings) -> Result<()> {
+    let is_constrained = !settings.method.frozen.is_empty() || !settings.method.ranges.is_empty();
+    let start = &mut settings.system.list_mut()?.start;
+    match file {
+        Some(path) => *start = ListStart::File(path.clone()),
+        None if is_constrained && *start == ListStart::Ranking => *start = ListStart::Zero,
+        None => {}
+    }
+    Ok(())
 }
 
 /// A metric that only some lists have is passed over, unless `--metrics` asks for it.

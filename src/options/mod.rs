@@ -13,7 +13,7 @@ pub use decoding::{ClusterOptions, DecoderOptions};
 pub use given::Given;
 pub use graphs::GraphOptions;
 pub use learning::{MethodOptions, StopOptions};
-pub use lists::{ListFormOptions, ListOptions, OutputOptions, hypotheses};
+pub use lists::{ListFormOptions, ListOptions, OutputOptions, choose_list_start, hypotheses};
 pub use recovery::RecoveryOptions;
 pub use scoring::{ScoringOptions, declare_precomputed};
 

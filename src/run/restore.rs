@@ -41,7 +41,8 @@ pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
         run.manifest.forecast = None;
     }
     let mut session = Session::new(run.plan.clone(), empty_pool(run, scorer), run.system.starting_weights())?
-        .exhaustive(run.system.is_exhaustive());
+        .exhaustive(run.system.is_exhaustive())
+        .near_start(run.system.near_start());
     for slot in run.manifest.slots() {
         let proposal = run.proposal(slot)?;
         let translations = scorer.measure_first_best(&run.first_best_of(slot)?, session.covered(&proposal.coverage))?;

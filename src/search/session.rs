@@ -71,6 +71,7 @@ pub struct Session<'a> {
     /// Whether the pool has every hypothesis that a decode could give, once it has a list of each sentence.
     pub(super) is_exhaustive: bool,
     start: Weights,
+    near_start: Option<Weights>,
     constraints: Constraints,
     options: Options,
     history: Vec<Evaluation>,
@@ -87,6 +88,7 @@ impl Session<'_> {
             constraints: method.constraints(layout)?,
             options: Options { failure: Arc::default(), ..options },
             is_exhaustive: false,
+            near_start: None,
             sentences: (0..pool.sentences.len()).collect(),
             pool: Cow::Owned(pool),
             history: Vec::new(),
@@ -99,6 +101,11 @@ impl Session<'_> {
         Self { is_exhaustive, ..self }
     }
 
+    /// A local search gets nowhere from zeros, so MERT sets out from these weights too.
+    pub fn near_start(self, weights: Option<&Weights>) -> Self {
+        Self { near_start: weights.cloned(), ..self }
+    }
+
     /// A new session that has the pooled hypotheses of these sentences, and knows nothing of the others: it begins
     /// at the start again, since all later weights were fitted to them.
     pub fn on_subset(&self, sentences: Vec<usize>) -> Session<'_> {
@@ -108,6 +115,7 @@ impl Session<'_> {
             sentences,
             is_exhaustive: true,
             start: self.start.clone(),
+            near_start: self.near_start.clone(),
             constraints: self.constraints.clone(),
             options: self.options.clone(),
             history: Vec::new(),
@@ -240,6 +248,7 @@ impl Session<'_> {
             let earlier = &history[..history.len().saturating_sub(1)];
             options.mert.further_starts = earlier.iter().map(|point| point.weights.clone()).collect();
         }
+        options.mert.further_starts.extend(self.near_start.as_ref().map(|weights| self.pool.flatten(weights)));
         let own = sentences.iter().map(|&sentence| &self.pool.sentences[sentence]);
         let sentences: Vec<&Sentence> = own.filter(|sentence| sentence.rows() > 0).collect();
         work(&Context {

@@ -30,6 +30,11 @@ pub trait System {
 
     fn starting_weights(&self) -> &Weights;
 
+    /// Where the starting weights are zeros, which rank nothing, weights that rank nearly as the untuned system does.
+    fn near_start(&self) -> Option<&Weights> {
+        None
+    }
+
     /// What a report calls the output under the starting weights.
     fn untuned_name(&self) -> &'static str;
 

@@ -72,7 +72,7 @@ impl SystemSettings {
         Ok(match self {
             Self::Moses(moses) => Arc::new(Moses::load(moses)?),
             Self::Template(template) => Arc::new(Template::load(template)?),
-            Self::List(list) => Arc::new(FixedList::new(list, list.load(corpus, scorers)?)),
+            Self::List(list) => Arc::new(FixedList::new(list, list.load(corpus, scorers)?)?),
         })
     }
 

@@ -82,6 +82,7 @@ const RERANK: &str = "
     --add-feature length
     --lines-per-sentence 2 ; ; no effect
     --feature-file x=numbers
+    --weights done/weights.json
     --json ; ; no effect
     --top 2 ; --json ; --top have no effect
     --folds 2

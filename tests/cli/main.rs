@@ -35,6 +35,7 @@ mod queues;
 mod replay;
 mod report;
 mod rerank;
+mod rerank_start;
 mod schedulers;
 mod score;
 mod shards;

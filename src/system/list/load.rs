@@ -6,6 +6,7 @@ use super::features::Features;
 use super::files::ListFiles;
 use super::merge::{MergedList, Place, arrange, merge};
 use super::recipe::Recipe;
+use super::start::ListStart;
 use crate::data::features::Layout;
 use crate::data::nbest::NbestList;
 use crate::format::nbest::{self, Expected};
@@ -20,6 +21,8 @@ pub struct ListSettings {
     #[serde(flatten)]
     pub files: ListFiles,
     pub features: Vec<Feature>,
+    #[serde(default = "ListStart::zero")]
+    pub start: ListStart,
     /// Parts for cross-validation, if the user has chosen.
     pub folds: Option<usize>,
 }

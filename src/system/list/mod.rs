@@ -10,7 +10,9 @@ mod load;
 mod mbr;
 mod merge;
 mod printer;
+mod ranking;
 mod recipe;
+mod start;
 
 pub use apply::Reranker;
 pub use feature::Feature;
@@ -19,6 +21,7 @@ pub use load::{ListSettings, LoadedList};
 pub use mbr::{Mbr, Weighting};
 pub use printer::Output;
 pub use recipe::Recipe;
+pub use start::ListStart;
 #[allow(unused_imports)]
 pub use {load::load_further, mbr::mbr_picks};
 
@@ -42,6 +45,8 @@ use xxhash_rust::xxh3::xxh3_64;
 struct Stored {
     layout: Layout,
     start: Weights,
+    #[serde(default)]
+    near_start: Option<Weights>,
     /// Covers the values of the added features too.
     list_fingerprint: u64,
     #[serde(default)]
@@ -56,19 +61,14 @@ pub struct FixedList {
 }
 
 impl FixedList {
-    /// All weights start at 0, under which each sentence keeps its first hypothesis.
-    pub fn new(settings: &ListSettings, loaded: LoadedList) -> Self {
-        #[allow(unused_variables)]
-        let LoadedList { list, places, recipe } = loaded;
+    pub fn new(settings: &ListSettings, loaded: LoadedList) -> Result<Self> {
+        let (start, near_start) = settings.start.weights(&loaded)?;
+        let LoadedList { list, recipe, .. } = loaded;
         let hash = |candidates| xxh3_64(&stored_list::encode_sentence(candidates)).to_le_bytes();
         let hashes: Vec<u8> = list.sentences.par_iter().flat_map_iter(hash).collect();
-        let stored = Stored {
-            layout: list.layout.clone(),
-            start: Weights::zero(&list.layout),
-            list_fingerprint: xxh3_64(&hashes),
-            recipe,
-        };
-        Self { settings: settings.clone(), stored, list: Some(Arc::new(list)) }
+        let stored =
+            Stored { layout: list.layout.clone(), start, near_start, list_fingerprint: xxh3_64(&hashes), recipe };
+        Ok(Self { settings: settings.clone(), stored, list: Some(Arc::new(list)) })
     }
 
     pub fn restore(settings: &ListSettings, stored: serde_json::Value) -> Result<Self> {
@@ -91,8 +91,12 @@ impl System for FixedList {
         &self.stored.start
     }
 
+    fn near_start(&self) -> Option<&Weights> {
+        self.stored.near_start.as_ref()
+    }
+
     fn untuned_name(&self) -> &'static str {
-        "first-best"
+        if matches!(self.settings.start, ListStart::File(_)) { "untuned" } else { "first-best" }
     }
 
     fn is_exhaustive(&self) -> bool {
@@ -107,7 +111,11 @@ impl System for FixedList {
     }
 
     fn describe(&self) -> String {
-        format!("the n-best list ({})", self.settings.files.describe())
+        let list = format!("the n-best list ({})", self.settings.files.describe());
+        match &self.settings.start {
+            ListStart::File(path) => format!("{list} or its starting weights ({})", path.display()),
+            _ => list,
+        }
     }
 
     fn to_store(&self) -> serde_json::Value {

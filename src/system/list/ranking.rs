@@ -1,0 +1,273 @@
+//! Recovers the weights by which a list was ranked, from its totals or else from its order.
+
+use super::merge::Place;
+use crate::data::features::Weights;
+use crate::data::nbest::{Candidates, Entry, NbestList};
+use rayon::prelude::*;
+
+/// The top of each list decides the first-best, so the fit sees no more of it.
+const TOP_ROWS: usize = 20;
+/// Sentences are taken until the fit has this many values, which bounds its time.
+const MOST_VALUES: usize = 2_000_000;
+const MOST_ITERATIONS: usize = 200;
+/// The share of the variance that printed digits may leave unexplained.
+const ROUNDING_VARIANCE: f64 = 1e-3;
+/// A feature that falls this often along the lists, and never rises, does not do so by chance.
+const FEWEST_FALLS: usize = 20;
+const MOST_CORRECTIONS: usize = 20;
+
+pub struct Ranking {
+    pub weights: Weights,
+    /// Whether they choose every first hypothesis, and can be trusted to do so on other lists.
+    pub is_exact: bool,
+}
+
+/// A hypothesis' features less those of the first in its group, by column, with the same difference in the target.
+struct Difference {
+    values: Vec<(usize, f64)>,
+    target: f64,
+}
+
+/// Sparse features follow the `width` dense ones, of which only the first `own` are taken.
+fn feature_difference(a: Entry, b: Entry, own: usize) -> Vec<(usize, f64)> {
+    let width = a.dense.len();
+    let dense = (0..own).map(|column| (column, f64::from(a.dense[column]) - f64::from(b.dense[column])));
+    let mut sparse = std::collections::BTreeMap::new();
+    for (entry, sign) in [(a, 1.0), (b, -1.0)] {
+        for &(number, value) in entry.sparse {
+            *sparse.entry(width + number as usize).or_insert(0.0) += sign * f64::from(value);
+        }
+    }
+    dense.chain(sparse).filter(|&(_, value)| value != 0.0).collect()
+}
+
+fn product(values: &[(usize, f64)], weights: &[f64]) -> f64 {
+    values.iter().map(|&(column, value)| value * weights[column]).sum()
+}
+
+fn squares(values: &[f64]) -> f64 {
+    values.iter().map(|value| value * value).sum()
+}
+
+struct Fit {
+    weights: Vec<f64>,
+    /// One over each column's sum of squares; 0 if it never varies.
+    precisions: Vec<f64>,
+    /// The targets are a weighted sum of the features, and there are enough of them to tell.
+    is_determined: bool,
+}
+
+/// By conjugate gradients on the normal equations, which need no matrix however many sparse features there are.
+fn least_squares(rows: &[Difference], columns: usize) -> Fit {
+    let mut precisions = vec![0.0; columns];
+    rows.iter().flat_map(|row| &row.values).for_each(|&(column, value)| precisions[column] += value * value);
+    precisions.iter_mut().filter(|sum| **sum > 0.0).for_each(|sum| *sum = sum.recip());
+    let mut residuals: Vec<f64> = rows.iter().map(|row| row.target).collect();
+    let (mut weights, mut direction) = (vec![0.0; columns], vec![0.0; columns]);
+    let (variance, mut previous) = (squares(&residuals), f64::INFINITY);
+    for _ in 0..MOST_ITERATIONS {
+        let mut gradient = vec![0.0; columns];
+        for (row, residual) in rows.iter().zip(&residuals) {
+            row.values.iter().for_each(|&(column, value)| gradient[column] += value * residual);
+        }
+        let size: f64 = gradient.iter().zip(&precisions).map(|(slope, precision)| slope * slope * precision).sum();
+        if size <= 1e-20 * variance {
+            break;
+        }
+        for (column, part) in direction.iter_mut().enumerate() {
+            *part = gradient[column] * precisions[column] + size / previous * *part;
+        }
+        let changes: Vec<f64> = rows.iter().map(|row| product(&row.values, &direction)).collect();
+        let step = size / squares(&changes);
+        weights.iter_mut().zip(&direction).for_each(|(weight, part)| *weight += step * part);
+        residuals.iter_mut().zip(changes).for_each(|(residual, change)| *residual -= step * change);
+        previous = size;
+    }
+    let varying = precisions.iter().filter(|&&precision| precision > 0.0).count();
+    let is_determined =
+        rows.len() >= FEWEST_FALLS.max(2 * varying) && squares(&residuals) < ROUNDING_VARIANCE * variance;
+    Fit { weights, precisions, is_determined }
+}
+
+struct RankedList<'a> {
+    list: &'a NbestList,
+    places: &'a [Vec<Place>],
+    /// The number of dense columns that came with the list.
+    own: usize,
+}
+
+impl RankedList<'_> {
+    fn columns(&self) -> usize {
+        self.list.layout.width() + self.list.sparse_names.len()
+    }
+
+    /// `target` gives the row that a row is compared with, and by how much it is better.
+    fn fit(&self, target: impl Fn(&[Place], usize) -> Option<(usize, f64)>) -> Fit {
+        let (mut rows, mut values) = (Vec::new(), 0);
+        for (candidates, places) in self.list.sentences.iter().zip(self.places) {
+            for row in (0..candidates.len()).filter(|&row| places[row].rank < TOP_ROWS) {
+                let Some((other, target)) = target(places, row).filter(|&(other, _)| other != row) else { continue };
+                let difference = feature_difference(candidates.get(row), candidates.get(other), self.own);
+                values += self.own + difference.len();
+                rows.push(Difference { values: difference, target });
+            }
+            if values > MOST_VALUES {
+                break;
+            }
+        }
+        least_squares(&rows, self.columns())
+    }
+
+    /// Totals of different lists cannot be compared.
+    fn fit_totals(&self) -> Fit {
+        self.fit(|places, row| {
+            let first = row - places[row].rank;
+            Some((first, places[row].total? - places[first].total?))
+        })
+    }
+
+    fn fit_order(&self) -> Fit {
+        self.fit(|_, row| Some((0, -(row as f64))))
+    }
+
+    /// A weight of 1 or -1 on the feature by which the list is sorted, if there is one.
+    fn sorting_feature(&self) -> Option<Vec<f64>> {
+        let falls = |(column, sign): (usize, f32)| {
+            let mut falls = 0;
+            for candidates in &self.list.sentences {
+                for (earlier, later) in candidates.iter().zip(candidates.iter().skip(1)) {
+                    let fall = sign * (earlier.dense[column] - later.dense[column]);
+                    falls += usize::from(fall > 0.0);
+                    if fall < 0.0 {
+                        return None;
+                    }
+                }
+            }
+            (falls >= FEWEST_FALLS).then_some((falls, column, sign))
+        };
+        let signed = (0..self.list.layout.width()).rev().flat_map(|column| [(column, 1.0), (column, -1.0)]);
+        let (_, column, sign) = signed.filter_map(falls).max_by_key(|&(falls, ..)| falls)?;
+        Some((0..self.columns()).map(|other| if other == column { f64::from(sign) } else { 0.0 }).collect())
+    }
+
+    /// For each sentence in which the weights choose another, the first hypothesis' features less that one's.
+    fn mistakes(&self, weights: &[f64]) -> Vec<Vec<(usize, f64)>> {
+        let (dense, sparse) = weights.split_at(self.list.layout.width());
+        let mistake = |candidates: &Candidates| {
+            let (row, _) = candidates.best(dense, sparse).filter(|&(row, _)| row > 0)?;
+            Some(feature_difference(candidates.get(0), candidates.get(row), self.own))
+        };
+        self.list.sentences.par_iter().filter_map(mistake).collect()
+    }
+
+    /// Printed digits turn near ties the wrong way. The least change that rights each is made, until none is left.
+    fn corrected(&self, fit: &Fit) -> Option<Vec<f64>> {
+        let mut weights = fit.weights.clone();
+        for _ in 0..MOST_CORRECTIONS {
+            let mistakes = self.mistakes(&weights);
+            if mistakes.is_empty() {
+                return Some(weights);
+            } else if mistakes.len() > 1 + self.list.sentences.len() / 20 {
+                return None;
+            }
+            for difference in mistakes {
+                let size: f64 = difference.iter().map(|&(column, value)| value * value * fit.precisions[column]).sum();
+                let terms: f64 = difference.iter().map(|&(column, value)| (value * weights[column]).abs()).sum();
+                let shortfall = 1e-6 * terms - product(&difference, &weights);
+                if size > 0.0 && shortfall > 0.0 {
+                    for (column, value) in difference {
+                        weights[column] += shortfall / size * value * fit.precisions[column];
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    fn named(&self, flat: &[f64], is_exact: bool) -> Ranking {
+        let (dense, sparse) = flat.split_at(self.list.layout.width());
+        let sparse = self.list.sparse_names.iter().zip(sparse).filter(|(_, weight)| **weight != 0.0);
+        let sparse = sparse.map(|(name, &weight)| (name.clone(), weight)).collect();
+        Ranking { weights: Weights { dense: dense.to_vec(), sparse }, is_exact }
+    }
+}
+
+/// The last `added` dense columns are pmo's own features, which a total cannot have come from.
+pub fn recover(list: &NbestList, places: &[Vec<Place>], added: usize) -> Option<Ranking> {
+    let ranked = RankedList { list, places, own: list.layout.width() - added };
+    let exact = |fit: &Fit| fit.is_determined.then(|| ranked.corrected(fit))?;
+    let of_totals = ranked.fit_totals();
+    if let Some(weights) = exact(&of_totals).or_else(|| ranked.sorting_feature()) {
+        return Some(ranked.named(&weights, true));
+    }
+    let of_order = ranked.fit_order();
+    if let Some(weights) = exact(&of_order) {
+        return Some(ranked.named(&weights, true));
+    }
+    let says_something = |fit: &Fit| squares(&fit.weights).is_normal();
+    [of_totals, of_order].into_iter().find(says_something).map(|fit| ranked.named(&fit.weights, false))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::util::random;
+    use rand::Rng;
+
+    const TRUTH: [f64; 4] = [0.5, -0.2, 0.003, 1.5];
+
+    /// The last feature is sparse, and values have few digits, as in a printed list.
+    fn ranked(seed: u64, has_totals: bool) -> (NbestList, Vec<Vec<Place>>) {
+        let (mut stream, mut list, mut places) = (random::stream(seed, 0), NbestList::default(), Vec::new());
+        list.layout.push("f", 3);
+        list.sparse_names.push("rare_word".to_owned());
+        let printed = |value: f64| (value * 1e3).round() / 1e3;
+        for _ in 0..200 {
+            let mut draw = |_| [1.0, 3.0, 100.0].map(|size| size * stream.random::<f64>());
+            let mut rows: Vec<(f64, [f64; 3], bool)> = Vec::new();
+            for (at, values) in (0..30).map(&mut draw).enumerate() {
+                let total: f64 = values.iter().zip(TRUTH).map(|(value, weight)| value * weight).sum();
+                rows.push((total + if at % 15 == 0 { TRUTH[3] } else { 0.0 }, values, at % 15 == 0));
+            }
+            rows.sort_by(|a, b| b.0.total_cmp(&a.0));
+            let mut candidates = Candidates::default();
+            for (_, values, is_rare) in &rows {
+                let (dense, sparse) = (values.map(|value| printed(value) as f32), [(0, 1.0)]);
+                candidates.push(Entry {
+                    text: "",
+                    dense: &dense,
+                    sparse: &sparse[..usize::from(*is_rare)],
+                    listed: &[],
+                });
+            }
+            list.sentences.push(candidates);
+            let place = |rank: usize| Place { origin: 0, rank, total: has_totals.then(|| printed(rows[rank].0)) };
+            places.push((0..rows.len()).map(place).collect());
+        }
+        (list, places)
+    }
+
+    #[test]
+    fn totals_give_back_the_weights_that_made_them() {
+        for seed in 0..10 {
+            let (list, places) = ranked(seed, true);
+            let Ranking { weights, is_exact } = recover(&list, &places, 0).unwrap();
+            let sparse = list.sparse_weights(&weights);
+            assert!(is_exact, "seed {seed}");
+            assert!(list.sentences.iter().all(|candidates| candidates.best(&weights.dense, &sparse).unwrap().0 == 0));
+            for (found, truth) in weights.dense.iter().chain(&sparse).zip(TRUTH) {
+                assert!((found / truth - 1.0).abs() < 0.02, "seed {seed}: {found} for {truth}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_order_alone_gives_weights_that_are_near_but_not_exact() {
+        let (list, places) = ranked(1, false);
+        let Ranking { weights, is_exact } = recover(&list, &places, 0).unwrap();
+        assert!(!is_exact);
+        for (found, truth) in weights.dense.iter().zip(TRUTH) {
+            assert!((found / weights.dense[0] / (truth / TRUTH[0]) - 1.0).abs() < 0.2, "{weights:?}");
+        }
+    }
+}
