@@ -112,6 +112,14 @@ fn hg_mira_scores_paths_as_it_scores_lists() {
 }
 
 #[test]
+fn a_run_of_moses_own_hg_mira_is_left_as_it_is() {
+    let sandbox = tiny::system();
+    sandbox.run("mkdir -p mert-work/hypergraph; cd mert-work; echo 1 > finished_step.txt; echo theirs > run1.out").ok();
+    sandbox.run(&format!("{DROP_IN} --hg-mira --continue")).refused(&["keeps no n-best lists", "runN.moses.ini"]);
+    assert_eq!(sandbox.read("mert-work/run1.out"), "theirs\n");
+}
+
+#[test]
 fn kbmira_reports_the_score_that_its_weights_have_on_the_graphs() {
     let sandbox = tiny::system();
     let bleu = |output: &str| numbers(&sandbox.run(&format!("pmo evaluator -R dev.ref -C {output}")).ok().stdout)[0];

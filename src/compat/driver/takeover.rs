@@ -78,6 +78,10 @@ pub fn adopt_finished_steps(
         );
     }
     let finished = recorded.unwrap_or(0);
+    if finished > 0 && list_of(folder, 1).is_none() && folder.join("hypergraph").is_dir() {
+        refuse!("{} is a run of Moses' --hg-mira, which keeps no n-best lists of its steps", folder.display();
+            "tune on from the weights of its latest runN.moses.ini, in another --working-dir");
+    }
     for step in (tuner.run.decodes().len() + 1..=finished + 1)
         .take_while(|&step| step <= finished && !is_repaired || !is_own(step))
     {

@@ -1,7 +1,7 @@
 //! The names of features in a graph. Unlike an n-best list, it has those that are not tuned too, and counts a
 //! feature's components from 1 over all of them.
 
-use crate::data::features::{Layout, Weights};
+use crate::data::features::{Layout, Weights, l1_norm};
 use crate::format::feature_list::{Feature, FeatureList};
 use crate::util::error::{Result, excerpt, refuse};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -69,7 +69,9 @@ impl Names {
             let all: Vec<f64> = (1..).map_while(|place| decoded.get(&format!("{name}_{place}")).copied()).collect();
             let own = &tuned.dense[span];
             let components = if all.len() > own.len() {
-                components(own, &all)
+                // Moses' driver normalises the starting weights for the decoder, but not for `kbmira`.
+                let normalised: Vec<f64> = own.iter().map(|weight| weight / l1_norm(&tuned.dense)).collect();
+                components(own, &all).or_else(|| components(&normalised, &all))
             } else {
                 Some(own.iter().copied().map(Some).collect())
             };

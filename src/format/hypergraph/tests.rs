@@ -87,6 +87,10 @@ fn fixed_components_count_in_the_score_and_shift_no_column() {
     [("LM0", 1), ("TM0", 2)].into_iter().for_each(|(name, width)| layout.push(name, width));
     let by_weights = Names::of_layout(&layout, &weights(), &decoded()).unwrap();
     assert_eq!(paths_with(CHART, &by_weights, Search::Unknown).unwrap(), expected);
+    let mut normalised = decoded();
+    normalised.extend([("TM0_1".to_owned(), 0.125), ("TM0_3".to_owned(), 0.375)]);
+    let by_normalised = Names::of_layout(&layout, &weights(), &normalised).unwrap();
+    assert_eq!(paths_with(CHART, &by_normalised, Search::Unknown).unwrap(), expected);
     let mut ambiguous = decoded();
     ambiguous.insert("TM0_2".to_owned(), 0.25);
     assert!(Names::of_layout(&layout, &weights(), &ambiguous).is_err());
