@@ -4,13 +4,14 @@ import argparse
 import os
 from pathlib import Path
 
+import mbr
 import metrics
 import runs
 import steps
 from material import Bench
 from timing import print_header
 
-PARTS = ["metrics", "steps", "share", "scale"]
+PARTS = ["metrics", "steps", "mbr", "share", "scale"]
 
 
 def main() -> None:
@@ -43,9 +44,13 @@ def main() -> None:
         options.pmo.resolve(), peers, options.system.resolve(), options.folder.resolve()
     )
     bench.write_config()
-    if options.only != ["share"]:
+    if not set(options.only) <= {"mbr", "share"}:
         bench.decode_lists()
-    for part, measure in [("metrics", metrics.measure), ("steps", steps.measure)]:
+    for part, measure in [
+        ("metrics", metrics.measure),
+        ("steps", steps.measure),
+        ("mbr", mbr.measure),
+    ]:
         if part in options.only:
             print_header("Work", "Against", "Peer s", "pmo s", "Ratio", "Results")
             measure(bench)

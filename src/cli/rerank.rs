@@ -84,11 +84,12 @@ impl Rerank {
             given.among(&["--select"]).refuse("on a file of weights", "give --apply the run's folder")?;
         }
         let reranker = open_reranker(weights, &self.run.settings(defaults)?.select, &self.run.scoring)?;
-        let of_programs = ["--external", "--external-timeout"];
+        let of_programs = ["--external", "--external-tokenizer", "--external-timeout"];
+        let has_metric = reranker.recipe.added.iter().any(|feature| feature.metric().is_some());
         given
             .among(&["Metrics", "--working-dir"])
             .except(&["--detokenize"])
-            .except(if reranker.recipe.commands.is_empty() { &[] } else { &of_programs })
+            .except(if has_metric { &of_programs } else { &[] })
             .warn("with --apply, which stores nothing and computes features as they were learned");
         let output = self.output.get(reranker.recipe.text.detokenize);
         reranker.apply(&self.list.form.files(&self.nbest), self.source.as_deref(), output, out)

@@ -151,6 +151,42 @@ fn nbest_lists() {
     fuzz("nbest", &samples, check_list);
 }
 
+/// Each sentence's texts, as `--apply` reads them.
+fn streamed(path: &Path, lines_per_sentence: Option<usize>, numbers: &[&Path]) -> Result<Vec<Vec<String>>> {
+    let numbers = nbest::NumberFiles::open(numbers.iter().map(|&path| ("x", path)))?;
+    let expected = Expected { sentences: Some(1000), totals: nbest::Totals::IfPresent, ..Expected::default() };
+    let mut reader = nbest::OpenList::new(path, lines_per_sentence, numbers, expected)?.into_batches()?;
+    let mut sentences = Vec::new();
+    while reader.has_more()? {
+        reader.advance()?;
+        sentences.push(reader.take().list.sentences[0].iter().map(|entry| entry.text.to_owned()).collect());
+    }
+    reader.finish().map(|()| sentences)
+}
+
+/// Numbers are plain text too, so a file of them can be its own list.
+fn check_stream(path: &Path) -> bool {
+    let with_numbers = accepted(streamed(path, Some(2), &[path]), path);
+    assert!(with_numbers.iter().flatten().all(|texts| texts.len() == 2));
+    accepted(streamed(path, Some(3), &[]), path);
+    let Some(sentences) = accepted(streamed(path, None, &[]), path) else { return with_numbers.is_some() };
+    let whole = nbest::read(path, Expected::default()).unwrap();
+    assert!(whole.sentences.iter().zip(&sentences).all(|(a, b)| a.iter().map(|entry| entry.text).eq(b)));
+    assert_eq!(whole.sentences.len(), sentences.len());
+    true
+}
+
+#[test]
+fn streamed_lists() {
+    let samples: [&[u8]; 4] = [
+        b"0 ||| a b ||| LM0= -1.5 s_x= 1 ||| -4\n0 ||| a ||| LM0= -1 ||| -5\n2 |||  ||| LM0= 0 ||| 0\n",
+        b"{\"id\": \"a\", \"text\": \"x\", \"total\": -1}\n{\"id\": \"a\", \"text\": \"y\"}\n{\"id\": \"b\", \"text\": \"\"}\n",
+        b"S-1\tx\nH-1\t-0.5\ta b\nS-0\ty\nH-0\t-2\t\n",
+        b"0.5\n-1e-3\r\n 2\n7\n\n",
+    ];
+    fuzz("stream", &samples, check_stream);
+}
+
 fn check_data(path: &Path, kind: Kind) -> bool {
     let Some(file) = accepted(DataFile::read(path, kind), path) else { return false };
     let bytes = std::io::copy(&mut files::open(path).unwrap(), &mut std::io::sink()).unwrap();

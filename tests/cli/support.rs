@@ -57,6 +57,11 @@ impl Outcome {
     pub fn json(self) -> Value {
         serde_json::from_str(&self.ok().stdout).unwrap()
     }
+
+    #[track_caller]
+    pub fn json_lines(self) -> Vec<Value> {
+        self.ok().stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
 }
 
 /// A temporary folder in which shell commands find `pmo` on their PATH.

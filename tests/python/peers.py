@@ -1,4 +1,4 @@
-"""Call the named function of sacreBLEU or moocore for each JSON question on stdin."""
+"""Call the named function of sacreBLEU, moocore or fastChrF for each JSON question on stdin."""
 
 import json
 import sys
@@ -49,11 +49,24 @@ def hypervolume(
     return float(moocore.hypervolume(points, ref=reference, maximise=maximise))
 
 
+def consensus(hypotheses: list[str], aggregate: bool) -> list[float]:
+    """Each hypothesis' chrF against all of them."""
+    import fastchrf
+
+    if aggregate:
+        scores = fastchrf.aggregate_chrf([hypotheses], [hypotheses])[0]
+    else:
+        rows = fastchrf.pairwise_chrf([hypotheses], [hypotheses])[0]
+        scores = [sum(row) / len(row) for row in rows]
+    return [score / 100 for score in scores]
+
+
 def main() -> None:
     function: Any = {
         "corpus_scores": corpus_scores,
         "p_values": p_values,
         "hypervolume": hypervolume,
+        "consensus": consensus,
     }[sys.argv[1]]
     questions = json.loads(sys.stdin.buffer.read())
     print(json.dumps([function(**question) for question in questions]))

@@ -1,18 +1,31 @@
 //! Plain text with the same number of lines for each sentence. A blank line is an empty hypothesis.
 
 use super::part::PartBuilder;
-use super::{Expected, fairseq};
+use super::{Expected, fairseq, json};
 use crate::data::nbest::Candidates;
 use crate::format::lines::Lines;
 use crate::text::corpus::is_nbest_list;
 use crate::text::squeeze;
+use crate::text::suitability::{SeparatorCount, warn_of_columns};
 use crate::util::error::{Error, Result, refuse};
 use crate::util::files::Block;
+use std::path::Path;
 
 /// Whether a file that starts so is in none of the formats of lists.
 pub fn is_plain(first: &Block) -> bool {
     let lines: Vec<String> = first.lines().map(|(_, line)| squeeze(line).into_owned()).collect();
     !is_nbest_list(&lines) && !lines.first().is_some_and(|line| fairseq::is_log(line))
+}
+
+/// Such lines are more likely a list in a form of its own than hypotheses.
+pub fn warn_of_structure(path: &Path, first: &Block) {
+    let mut separators = SeparatorCount::default();
+    first.lines().for_each(|(_, line)| separators.add(line));
+    let remedy = "if they hold scores or ids, write the list as JSON Lines, or keep the text alone";
+    separators.common().inspect(|separator| warn_of_columns(path, separator, remedy));
+    if first.lines().next().is_some_and(|(_, line)| json::object(line).is_ok()) {
+        log::warn!("{}: its JSON objects are taken for plain text, since they lack `id` or `text`", path.display());
+    }
 }
 
 pub struct PlainText<'a> {

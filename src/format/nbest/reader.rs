@@ -1,6 +1,6 @@
 //! A list as a reranker takes it: in a dialect or as plain text, with files of numbers beside it, whole or in batches.
 
-use super::plain::{PlainText, is_plain};
+use super::plain::{PlainText, is_plain, warn_of_structure};
 use super::stream::Stream;
 use super::{Expected, ListFile, NumberFiles, collect, empty_list};
 use crate::data::nbest::NbestList;
@@ -52,6 +52,7 @@ impl<'a> OpenList<'a> {
         let mut blocks = Blocks::open(path)?;
         let first = blocks.next().transpose()?.ok_or_else(empty_list).in_file(path)?;
         let lines_per_sentence = lines_per_sentence.filter(|_| is_plain(&first));
+        lines_per_sentence.inspect(|_| warn_of_structure(path, &first));
         let blocks = Box::new([Ok(first)].into_iter().chain(blocks).fuse());
         Ok(Self { path: path.to_owned(), blocks, lines_per_sentence, expected, numbers })
     }

@@ -9,6 +9,7 @@ use super::printer::{Output, Printer, best_rows};
 use super::recipe::Recipe;
 use crate::data::nbest::Candidates;
 use crate::format::named_weights::NamedWeights;
+use crate::format::nbest::Expected;
 use crate::metric::ScorerFactory;
 use crate::util::error::{InFile, Result, refuse};
 use std::io::Write;
@@ -69,7 +70,8 @@ impl Reranker {
         out: &mut dyn Write,
     ) -> Result<()> {
         let (files, origins) = (self.matched(files, source.is_some())?, self.recipe.origins.clone());
-        let mut batches = Batches::open(&files, &origins, source, self.recipe.totals())?;
+        let expected = Expected { totals: self.recipe.totals(), ..Expected::default() };
+        let mut batches = Batches::open(&files, &origins, source, expected)?;
         let mut printer = Printer::new(output, &origins);
         while let Some(mut batch) = batches.next_batch()? {
             let rank = |scores: &Vec<f64>| {

@@ -3,7 +3,7 @@
 use super::files::ListFiles;
 use super::merge::{MergedList, merge};
 use crate::format::lines::Lines;
-use crate::format::nbest::{BatchReader, Expected, OpenList, Totals};
+use crate::format::nbest::{BatchReader, Expected, OpenList};
 use crate::text::{check_length, squeeze};
 use crate::util::error::{Result, refuse};
 use std::path::Path;
@@ -28,9 +28,14 @@ pub struct Batches<'a> {
 }
 
 impl<'a> Batches<'a> {
-    /// Texts keep their own white space.
-    pub fn open(files: &'a ListFiles, origins: &'a [String], source: Option<&Path>, totals: Totals) -> Result<Self> {
-        let lists = files.open(Expected { verbatim: true, totals, ..Expected::default() })?;
+    /// Texts keep their own white space. `expected` must ask for totals.
+    pub fn open(
+        files: &'a ListFiles,
+        origins: &'a [String],
+        source: Option<&Path>,
+        expected: Expected<'static>,
+    ) -> Result<Self> {
+        let lists = files.open(Expected { verbatim: true, ..expected })?;
         let readers = lists.into_iter().map(OpenList::into_batches).collect::<Result<_>>()?;
         Ok(Self { files, origins, readers, source: source.map(Lines::open).transpose()?, sentences: 0 })
     }

@@ -55,6 +55,10 @@ fn read(files: &ListFiles, recipe: &Recipe, corpus: &Corpus, scoring: &Scoring) 
 
 fn with_features(merged: MergedList, recipe: Recipe, mut features: Features, corpus: &Corpus) -> Result<LoadedList> {
     let MergedList { mut list, places, .. } = merged;
+    if recipe.added.iter().any(|feature| feature.metric().is_some()) {
+        let names: Vec<String> = recipe.added.iter().map(Feature::to_string).collect();
+        log::info!("computing {} for {} hypotheses", names.join(", "), list.hypotheses());
+    }
     features.add_to(&mut list, &places, &corpus.sources)?;
     features.finish().map(|()| LoadedList { list, places, recipe })
 }

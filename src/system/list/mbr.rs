@@ -7,7 +7,7 @@ use super::files::{ListFiles, file_column};
 use super::merge::MergedList;
 use super::printer::{Output, Printer, Ranked, best_rows};
 use crate::data::nbest::{Entry, NbestList};
-use crate::format::nbest::Totals;
+use crate::format::nbest::{Expected, Totals};
 use crate::metric::{Consensus, MetricSet, ScorerFactory, Support};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
@@ -134,8 +134,10 @@ impl Mbr {
         if self.weighting.as_ref().is_some_and(|weighting| weighting.is_of_total(&files)) {
             totals = Totals::Required;
         }
-        let (mut batches, mut printer) =
-            (Batches::open(&files, &origins, source, totals)?, Printer::new(output, &origins));
+        let text_only = self.reranker.is_none() && self.weighting.is_none();
+        let mut batches =
+            Batches::open(&files, &origins, source, Expected { totals, text_only, ..Expected::default() })?;
+        let mut printer = Printer::new(output, &origins);
         while let Some(mut batch) = batches.next_batch()? {
             let ranked = self.rank(&mut batch, &files, output.hypotheses())?;
             printer.print(&batch, &ranked, out)?;
