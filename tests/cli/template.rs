@@ -1,5 +1,7 @@
 //! Any decoder, through a command template.
 
+use crate::cluster_support::Rig;
+use crate::schedulers::{Cluster, on_both_schedulers};
 use crate::support::{Outcome, Sandbox};
 use crate::tiny::{self, TEST_SET};
 
@@ -278,4 +280,23 @@ fn each_mistake_gets_its_own_message() {
     system.run(&format!("pmo tune {SENTENCES} --decoder '{COMMAND}' --config moses.ini")).refused(&["needs Moses"]);
     let log = system.tune_by("./decoder start.weights {nbest} {weights}", "").ok().stderr;
     assert!(log.contains("seems to ignore the weights"), "{log}");
+}
+
+fn shards_on_a_cluster_give_the_local_result(cluster: Cluster, rig: &Rig) {
+    let replay = "pmo replay --pool pool.nbest.gz --pool-source pool.src -config moses.ini";
+    let note = r#"echo "${SLURM_JOB_ID:-$JOB_ID}" >> jobs"#;
+    rig.script("any", &format!(r#"{note}; {replay} -weight-overwrite "$(xargs < "$1")" -n-best-list - 20"#));
+    rig.write("start", "LM0= 0.5\n");
+    let tune = format!(
+        "pmo tune {SENTENCES} --decoder './any {{weights}}' --weights start --strategy sweep --decodes 2 --select last"
+    );
+    rig.run(&format!("{tune} --working-dir local; rm jobs")).ok();
+    rig.run(&format!("{tune} --working-dir 'a $(b)' {}", cluster.shards(2))).ok();
+    assert_eq!(rig.read("a $(b)/weights"), rig.read("local/weights"));
+    // The trial, and two shards of each decode.
+    assert_eq!(rig.read("jobs").lines().filter(|job| !job.is_empty()).count(), 5);
+}
+
+on_both_schedulers! {
+    shards_on_a_cluster_give_the_local_result,
 }
