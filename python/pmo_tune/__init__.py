@@ -1,0 +1,27 @@
+"""Score, rerank and choose among translations with pmo.
+
+Any further keyword of a function is an option of its command: `lowercase=True` is
+`--lowercase`, and `external={"comet": command}` is `--external comet=COMMAND`.
+"""
+
+from ._commands import apply, frontier, mbr, rerank, score, sentence_scores
+from ._data import Candidate, Choice, Hypothesis, Point, Run, Score, Weights
+from ._program import PmoError, PmoWarning
+
+__all__ = [
+    "Candidate",
+    "Choice",
+    "Hypothesis",
+    "PmoError",
+    "PmoWarning",
+    "Point",
+    "Run",
+    "Score",
+    "Weights",
+    "apply",
+    "frontier",
+    "mbr",
+    "rerank",
+    "score",
+    "sentence_scores",
+]

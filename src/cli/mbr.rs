@@ -61,7 +61,7 @@ impl Mbr {
         settings.scoring.preparation.detokenize = reranker.as_ref().and_then(|own| own.recipe.text.detokenize);
         self.scoring.apply(&mut settings)?;
         let consensus = Consensus::new(settings.feature_scorers().scorer(&settings.scoring.metrics)?, self.aggregate)?;
-        if reranker.as_ref().is_none_or(|reranker| reranker.recipe.commands.is_empty()) {
+        if reranker.as_ref().is_none_or(|reranker| !reranker.recipe.runs_programs()) {
             self.scoring.warn_of_unused(consensus.metrics());
         }
         if reranker.is_none() && self.weight_by.is_none() {

@@ -85,11 +85,10 @@ impl Rerank {
         }
         let reranker = open_reranker(weights, &self.run.settings(defaults)?.select, &self.run.scoring)?;
         let of_programs = ["--external", "--external-tokenizer", "--external-timeout"];
-        let has_metric = reranker.recipe.added.iter().any(|feature| feature.metric().is_some());
         given
             .among(&["Metrics", "--working-dir"])
             .except(&["--detokenize"])
-            .except(if has_metric { &of_programs } else { &[] })
+            .except(if reranker.recipe.runs_programs() { &of_programs } else { &[] })
             .warn("with --apply, which stores nothing and computes features as they were learned");
         let output = self.output.get(reranker.recipe.text.detokenize);
         reranker.apply(&self.list.form.files(&self.nbest), self.source.as_deref(), output, out)

@@ -97,6 +97,27 @@ fn a_run_keeps_it_and_notices_a_change() {
     assert_eq!(sandbox.scores("work")[0][0], 4.0 / 13.0);
 }
 
+#[test]
+fn consensus_uses_it_and_weights_record_it() {
+    let sandbox = hyphenated();
+    sandbox.write("list", "0 ||| a-b-c-d ||| 1\n0 ||| x y ||| 0\n0 ||| a b c d ||| 2\n0 ||| x y z ||| 0\n");
+    sandbox.write("ref", "a b c d\n");
+    let mbr = |options: &str| sandbox.run(&format!("pmo mbr --metric wer --json --top 4 {options}")).json();
+    let scores = |found: serde_json::Value| [0, 1, 2, 3].map(|at| number(&found["top"][at]["score"]));
+    let split = scores(mbr(&format!("--nbest list {SPLIT} --tokenize split")));
+    assert_eq!(split, scores(mbr("--nbest <(tr - ' ' < list)")));
+    assert_ne!(split, scores(mbr("--nbest list")));
+
+    let learn = "pmo rerank --nbest list --refs ref --folds 0 --working-dir work";
+    sandbox.run(&format!("{learn} {SPLIT} --add-feature consensus:wer:tok=split")).ok();
+    let apply = |weights: &str| sandbox.run(&format!("pmo rerank --nbest list --json --quiet --apply {weights}"));
+    apply("work/weights.json").refused(&["--external-tokenizer", "split=./split"]);
+    let declared = apply(&format!("work/weights.json {SPLIT}")).ok();
+    assert_eq!((declared.stdout, declared.stderr), (apply("work").ok().stdout, String::new()));
+    let other = apply("work/weights.json --external-tokenizer split=cat").ok();
+    assert!(other.stderr.contains("learned with `./split`"), "{}", other.stderr);
+}
+
 /// A hypothesis and two references.
 const JAPANESE: [[&str; 3]; 9] = [
     ["私の姉は毎朝川のそばを散歩します。", "姉は毎朝、川沿いを散歩しています。", "私の姉は毎朝川のそばを歩きます。"],

@@ -22,6 +22,9 @@ pub struct Recipe {
     pub source: bool,
     /// Of the programs that the features use, by name. They are a record: none is ever run from here.
     pub commands: BTreeMap<String, String>,
+    /// Likewise of their external tokenisers.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tokenizers: BTreeMap<String, String>,
 }
 
 impl Recipe {
@@ -31,7 +34,7 @@ impl Recipe {
         added.sort();
         added.dedup();
         let programs = || scoring.supplied.iter().filter(|supplied| supplied.command.is_some());
-        let mut commands = BTreeMap::new();
+        let (mut commands, mut tokenizers) = (BTreeMap::new(), BTreeMap::new());
         for feature in &added {
             if matches!(feature, Feature::Program(name) if programs().all(|program| program.name != *name)) {
                 let known =
@@ -41,7 +44,11 @@ impl Recipe {
                     "{} (--external declares a program, and --feature-file reads numbers)", suggest(&feature.to_string(), known));
             }
             let Some(metrics) = feature.metric() else { continue };
-            for used in MetricSet::new(&Scoring { metrics, ..scoring.clone() })?.supplied() {
+            let metrics = MetricSet::new(&Scoring { metrics, ..scoring.clone() })?;
+            for name in metrics.external_tokenizers() {
+                tokenizers.extend(scoring.tokenizers.get(name).map(|command| (name.to_owned(), command.clone())));
+            }
+            for used in metrics.supplied() {
                 commands.extend(used.command.clone().map(|command| (used.name.clone(), command)));
             }
         }
@@ -52,6 +59,7 @@ impl Recipe {
             sacrebleu: scoring.sacrebleu,
             source: has_source,
             commands,
+            tokenizers,
         })
     }
 
@@ -95,16 +103,23 @@ impl Recipe {
         }
     }
 
+    pub fn runs_programs(&self) -> bool {
+        !self.commands.is_empty() || !self.tokenizers.is_empty()
+    }
+
     /// Refuses unless the user has declared every program that the features use.
     pub fn check_programs(&self, scoring: &Scoring) -> Result<()> {
-        for (name, recorded) in &self.commands {
-            let declared = scoring.supplied.iter().find(|supplied| supplied.name == *name);
-            match declared.and_then(|declared| declared.command.as_ref()) {
+        let of_metric = |name: &str| scoring.supplied.iter().find(|supplied| supplied.name == name)?.command.as_ref();
+        let metrics = self.commands.iter().map(|entry| ("--external", entry, of_metric(entry.0)));
+        let tokenizers =
+            self.tokenizers.iter().map(|entry| ("--external-tokenizer", entry, scoring.tokenizers.get(entry.0)));
+        for (flag, (name, recorded), declared) in metrics.chain(tokenizers) {
+            match declared {
                 None => {
                     let option =
                         crate::exec::process::quote(format!("{name}={recorded}")).replace(char::is_control, "?");
                     refuse!("the weights need the program `{name}`, and pmo runs no command that a weights file names";
-                        "if you trust the command that they were learned with, add: --external {option}")
+                        "if you trust the command that they were learned with, add: {flag} {option}")
                 }
                 Some(command) if command != recorded => {
                     log::warn!(

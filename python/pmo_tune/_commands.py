@@ -1,0 +1,168 @@
+"""A function for each command."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ._data import Candidate, Candidates, Choice, References, Run, Score, Weights
+from ._inputs import Inputs, temporary_inputs
+from ._program import Option, run
+
+Names = str | Iterable[str]
+AnyPath = str | os.PathLike[str]
+
+
+def lines(output: str) -> list[str]:
+    # splitlines() would also break a text at Unicode's line separators.
+    return output.split("\n")[:-1]
+
+
+def score(
+    hypotheses: Iterable[str | Candidate],
+    references: References | None = None,
+    *,
+    metrics: Names = "bleu",
+    sources: Iterable[str] | None = None,
+    baseline: Iterable[str | Candidate] | None = None,
+    **options: Option,
+) -> dict[str, Score]:
+    """Return each metric's corpus score, tested against any `baseline`.
+
+    `references` has an item for each sentence: a string, or a list of them.
+    """
+    with temporary_inputs() as inputs:
+        path = inputs.hypotheses(hypotheses, "hypotheses")
+        words = ["score", "--json", "--nbest", str(path)]
+        words += inputs.references(references, "--refs")
+        own: dict[str, Option] = {"metrics": metrics, "source": inputs.sources(sources)}
+        if baseline is not None:
+            own["baseline"] = inputs.hypotheses(baseline, "baseline")
+        return dict(json.loads(run(words, [own, options], inputs.folder)))
+
+
+def sentence_scores(
+    hypotheses: Iterable[str | Candidate],
+    references: References | None = None,
+    *,
+    metrics: Names = "bleu",
+    sources: Iterable[str] | None = None,
+    **options: Option,
+) -> dict[str, list[float]]:
+    """Return each metric's score for every sentence."""
+    with temporary_inputs() as inputs:
+        path = inputs.hypotheses(hypotheses, "hypotheses")
+        words = ["score", "--sentence", "--nbest", str(path)]
+        words += inputs.references(references, "--refs")
+        own: dict[str, Option] = {"metrics": metrics, "source": inputs.sources(sources)}
+        output = run(words, [own, options], inputs.folder)
+    columns = zip(*(line.split("\t") for line in lines(output)), strict=True)
+    return {name: [float(cell) for cell in cells] for name, *cells in columns}
+
+
+def mbr(
+    candidates: Candidates,
+    *,
+    metric: str = "chrf",
+    sources: Iterable[str] | None = None,
+    prune_with: Weights | AnyPath | None = None,
+    **options: Option,
+) -> list[Choice]:
+    """Return each sentence's consensus translation, by minimum Bayes risk."""
+    with temporary_inputs() as inputs:
+        own: dict[str, Option] = {
+            "nbest": inputs.candidates(candidates),
+            "metric": metric,
+            "source": inputs.sources(sources),
+            "prune_with": None if prune_with is None else inputs.weights(prune_with),
+        }
+        output = run(["mbr", "--json"], [own, options], inputs.folder)
+    return [json.loads(line) for line in lines(output)]
+
+
+def rerank(
+    candidates: Candidates,
+    references: References,
+    *,
+    metrics: Names = ("bleu", "chrf"),
+    features: Names = (),
+    sources: Iterable[str] | None = None,
+    test_candidates: Candidates | None = None,
+    test_references: References | None = None,
+    test_sources: Iterable[str] | None = None,
+    working_dir: AnyPath | None = None,
+    **options: Option,
+) -> Run:
+    """Learn weights for the candidates' own features and the added `features`.
+
+    The run and its report are kept only if there is a `working_dir`.
+    """
+    with temporary_inputs() as inputs:
+        folder = inputs.folder / "run" if working_dir is None else working_dir
+        test = Inputs(inputs.folder, "test_")
+        own: dict[str, Option] = {
+            "nbest": inputs.candidates(candidates),
+            "metrics": metrics,
+            "add_feature": features,
+            "source": inputs.sources(sources),
+            "working_dir": folder,
+        }
+        if test_candidates is not None:
+            own["test_nbest"] = test.candidates(test_candidates)
+        own["test_source"] = test.sources(test_sources)
+        words = ["rerank", *inputs.references(references, "--refs")]
+        words += test.references(test_references, "--test-refs")
+        run(words, [own, options], inputs.folder)
+        return frontier(folder)
+
+
+def apply(
+    weights: Weights | AnyPath,
+    candidates: Candidates,
+    *,
+    sources: Iterable[str] | None = None,
+    **options: Option,
+) -> list[Choice]:
+    """Return each sentence's best candidate under weights, their file or their run."""
+    with temporary_inputs() as inputs:
+        own: dict[str, Option] = {
+            "apply": inputs.weights(weights),
+            "nbest": inputs.candidates(candidates),
+            "source": inputs.sources(sources),
+        }
+        output = run(["rerank", "--json"], [own, options], inputs.folder)
+    return [json.loads(line) for line in lines(output)]
+
+
+def frontier(
+    working_dir: AnyPath,
+    *,
+    select: str | int | None = None,
+    prefer: Iterable[float] | None = None,
+    output: AnyPath | None = None,
+    **options: Option,
+) -> Run:
+    """Return a stored run's points, and the weights that `select` or `prefer` asks for.
+
+    With neither, they are the run's result. They are also written to any `output`,
+    which is the only way to get the config of a decoder's run.
+    """
+    words = ["frontier", "--json", str(Path(working_dir).absolute())]
+    with temporary_inputs() as inputs:
+        scratch = inputs.folder / "chosen"
+        path = Path(output or scratch)
+        own: dict[str, Option] = {"select": select, "prefer": prefer, "output": path}
+        printed = json.loads(run(words, [own, options], inputs.folder))
+        del printed["written"]
+        found: Run = printed
+        chosen = path.read_bytes()
+        is_config = not chosen.startswith(b"{")
+        if is_config:
+            return found
+        found["weights"] = json.loads(chosen)
+        for point in found["points"]:
+            if point["pareto"] or point["selected"]:
+                own = {"select": point["iteration"], "output": scratch}
+                run(words, [own], inputs.folder)
+                point["weights"] = json.loads(scratch.read_bytes())
+    return found

@@ -1,0 +1,151 @@
+"""Writing Python's lists as the files that pmo reads."""
+
+import json
+import os
+import string
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ._data import Candidate, Candidates, References, Weights
+
+Item = TypeVar("Item")
+
+
+def listed(items: Iterable[Item], name: str) -> list[Item]:
+    # These would iterate, but over characters, over keys, or in no fixed order.
+    is_wrong = isinstance(items, str | bytes | Mapping | set | frozenset)
+    if is_wrong or not isinstance(items, Iterable):
+        raise TypeError(f"{name} must be a list, not {type(items).__name__}")
+    return list(items)
+
+
+def as_line(text: str, name: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be a string, not {type(text).__name__}")
+    # Every metric reads a line break as a space.
+    return text.replace("\r", " ").replace("\n", " ")
+
+
+def as_plain_data(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    # The numbers and arrays of NumPy and PyTorch.
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is not a number")
+
+
+def as_json_line(sentence: int, candidate: str | Candidate, name: str) -> str:
+    record = {"text": candidate} if isinstance(candidate, str) else candidate
+    if not isinstance(record, Mapping) or not isinstance(record.get("text"), str):
+        raise TypeError(f'{name} must be a string, or a dictionary with a "text"')
+    try:
+        return json.dumps(
+            {**record, "id": sentence}, allow_nan=False, default=as_plain_data
+        )
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+class Inputs:
+    """The files of one set of sentences. Each is named after its argument."""
+
+    def __init__(self, folder: Path, prefix: str = "") -> None:
+        self.folder = folder
+        self.prefix = prefix
+        self.counted: tuple[str, int] | None = None
+        self.ending_blank: list[str] = []
+
+    def by_sentence(self, items: Iterable[Item], name: str) -> list[Item]:
+        """pmo would forgive blank lines at the end of a file, so lengths are checked."""
+        items = listed(items, name)
+        if not items:
+            raise ValueError(f"{name} has no sentences")
+        other, count = self.counted = self.counted or (name, len(items))
+        if len(items) != count:
+            raise ValueError(
+                f"{name} has {len(items)} items but {other} has {count}; "
+                "each needs one item for each sentence"
+            )
+        return items
+
+    def check_ending(self, name: str, last: list[str]) -> None:
+        """pmo takes a last line that is blank in sources and references for no sentence."""
+        if not "".join(last).strip(string.whitespace):
+            self.ending_blank.append(name)
+        if len(self.ending_blank) > 1:
+            names = " and ".join(self.ending_blank)
+            raise ValueError(f"the last sentence is blank in {names}; leave it out")
+
+    def write(self, name: str, lines: Iterable[str]) -> Path:
+        path = self.folder / name
+        with path.open("w", encoding="utf-8") as file:
+            file.writelines(f"{line}\n" for line in lines)
+        return path
+
+    def hypotheses(self, texts: Iterable[str | Candidate], name: str) -> Path:
+        # pmo drops a reference's byte-order mark, as it would from a file of these.
+        numbered = enumerate(
+            text.removeprefix("\ufeff") if isinstance(text, str) else text
+            for text in self.by_sentence(texts, name)
+        )
+        lines = (as_json_line(at, text, f"{name}[{at}]") for at, text in numbered)
+        return self.write(name, lines)
+
+    def candidates(self, candidates: Candidates) -> Path:
+        if isinstance(candidates, os.PathLike):
+            return Path(candidates).absolute()
+        name = f"{self.prefix}candidates"
+
+        def lines() -> Iterator[str]:
+            for sentence, own in enumerate(self.by_sentence(candidates, name)):
+                place = f"{name}[{sentence}]"
+                if not (own := listed(own, place)):
+                    raise ValueError(f'{place} is empty; give it at least ""')
+                for at, candidate in enumerate(own):
+                    yield as_json_line(sentence, candidate, f"{place}[{at}]")
+
+        return self.write(name, lines())
+
+    def sources(self, sources: Iterable[str] | None) -> Path | None:
+        if sources is None:
+            return None
+        name = f"{self.prefix}sources"
+        numbered = enumerate(self.by_sentence(sources, name))
+        lines = [as_line(text, f"{name}[{at}]") for at, text in numbered]
+        self.check_ending(name, lines[-1:])
+        return self.write(name, lines)
+
+    def references(self, references: References | None, flag: str) -> list[str]:
+        """Return the arguments that name their files."""
+        if references is None:
+            return []
+        name = f"{self.prefix}references"
+        rows = []
+        for at, own in enumerate(self.by_sentence(references, name)):
+            place = f"{name}[{at}]"
+            is_single = isinstance(own, str) or not isinstance(own, Iterable)
+            texts: list[Any] = [own] if is_single else listed(own, place)
+            rows.append([as_line(text, place) for text in texts] or [""])
+        self.check_ending(name, rows[-1])
+        arguments = []
+        for column in range(max(map(len, rows))):
+            # A blank line is no reference.
+            lines = (row[column] if column < len(row) else "" for row in rows)
+            path = self.write(f"{name}{column or ''}.plain", lines)
+            arguments.append(f"{flag}={path}")
+        return arguments
+
+    def weights(self, weights: Weights | str | os.PathLike[str]) -> Path:
+        if isinstance(weights, str | os.PathLike):
+            return Path(weights)
+        return self.write("weights", [json.dumps(weights, default=as_plain_data)])
+
+
+@contextmanager
+def temporary_inputs() -> Iterator[Inputs]:
+    with tempfile.TemporaryDirectory(prefix="pmo-") as folder:
+        yield Inputs(Path(folder).resolve())
