@@ -145,12 +145,7 @@ impl DataSet {
         (&mut pool.sentences, self.features.blocks, self.scores.blocks).into_par_iter().for_each(
             |(sentence, features, scores)| {
                 let entries: Vec<Entry> = (0..features.rows)
-                    .map(|row| Entry {
-                        text: "",
-                        dense: features.row(row),
-                        sparse: features.sparse.row(row),
-                        listed: &[],
-                    })
+                    .map(|row| Entry { dense: features.row(row), sparse: features.sparse.row(row), ..Entry::default() })
                     .collect();
                 let mut statistics = Vec::with_capacity(scores.values.len());
                 (0..scores.rows).for_each(|row| columns.to_pmo(scores.row(row), &mut statistics));

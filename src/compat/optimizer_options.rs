@@ -72,15 +72,14 @@ pub fn kbmira_syntax() -> Syntax {
         -J --iters N: epochs (60)
         --no-shuffle: keep the sentences in order
         --streaming: the same as --no-shuffle
+        --streaming-out: print the weights after each sentence
         --model-bg: build the background from the model's choices
         --safe-hope: limit the model score in the choice of hope
         --verbose: no effect
         For --type hypergraph, in place of the data files
         -H --hgdir FOLDER: the decoder's graphs
         -R --reference FILE: the references; repeat for each file
-        --hg-prune N: the edges to keep for each word of the best path (50)
-        Not supported
-        --streaming-out: refused";
+        --hg-prune N: the edges to keep for each word of the best path (50)";
     Syntax::new(Style::Gnu, table)
 }
 
@@ -129,9 +128,6 @@ pub fn edges_per_word(parsed: &Parsed) -> Result<Option<usize>> {
 }
 
 pub fn apply_to_mira(parsed: &Parsed, options: &mut mira::Options) -> Result<()> {
-    if parsed.has("streaming-out") {
-        refuse!("--streaming-out is not supported"; "leave it out; the final weights go to --output-file");
-    }
     options.step = parsed.number("cparam", 1e-12..=1e6)?.unwrap_or(options.step);
     options.decay = parsed.number("decay", 0.0..=1.0)?.unwrap_or(options.decay);
     options.epochs = parsed.number("iters", 1..=1_000_000)?.unwrap_or(options.epochs);

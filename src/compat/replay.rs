@@ -150,12 +150,7 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
     let weights = weights_for(&pool.layout, named)?;
     let stored: FxHashMap<&str, &Candidates> = sources.iter().map(String::as_str).zip(&pool.sentences).rev().collect();
     let mut empty = Candidates::default();
-    empty.push(crate::data::nbest::Entry {
-        text: "",
-        dense: &vec![0.0; pool.layout.width()],
-        sparse: &[],
-        listed: &[],
-    });
+    empty.push(crate::data::nbest::Entry { dense: &vec![0.0; pool.layout.width()], ..Default::default() });
 
     let input = switches.path(&["input-file", "i"])?.unwrap_or("-".into());
     let find = |(index, line): (usize, &String)| match stored.get(line.as_str()) {

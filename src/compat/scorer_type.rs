@@ -1,34 +1,35 @@
 //! `--sctype` and `--scconfig`, as metrics and an objective.
 
-use crate::metric::{BUILT_IN, MetricSet, Scoring};
+use crate::metric::{MetricSet, Scoring, entries};
 use crate::objective::{Labels, Objective};
 use crate::optimizer::mert::Smoothing;
 use crate::search::parse_preference;
 use crate::text::preparation::Preparation;
+use crate::text::side_files::SideFiles;
 use crate::util::error::{Result, refuse};
+use crate::util::files::{self, text_of};
 use crate::util::names::suggest;
 use indexmap::IndexMap;
+use std::path::{Path, PathBuf};
 
-/// Moses' scorer types that pmo lacks, each with what to use in its place.
-const UNSUPPORTED: [(&str, &str); 8] = [
-    ("BLEUDOC", "BLEU on one sentence a line"),
-    ("SEMPOS", "PER with --factors, or your own scorer through --external"),
-    ("HAMMING", "RIBES, which also measures word order"),
-    ("KENDALL", "RIBES, which is built on Kendall's tau"),
-    ("METEOR", "CHRF, or Meteor itself through --external"),
-    ("HWCM", "BLEU, or your own scorer through --external"),
-    ("MERGE", "a list such as BLEU,TER"),
-    ("LRSCORE", "BLEU,RIBES"),
-];
+/// The scorer types that Moses names but cannot run, each with what to use in its place.
+const UNSUPPORTED: [(&str, &str); 3] =
+    [("BLEUDOC", "BLEU on one sentence a line"), ("MERGE", "a list such as BLEU,TER"), ("LRSCORE", "BLEU,KENDALL")];
 
-const KNOWN_KEYS: [&str; 10] =
-    ["case", "reflen", "weights", "regtype", "regwin", "beta", "smooth", "max_unchanged_words", "truecase", "verbose"];
+const KNOWN_KEYS: &str = "case reflen weights regtype regwin beta smooth max_unchanged_words truecase verbose \
+                          overlapping weightsfile debug refalign source refchoice jar lang task m p w";
+
+/// Moses gives these their text with its case.
+const CASED: [&str; 3] = ["m2", "sempos", "hwcm"];
+const OF_WORD_ORDER: [&str; 2] = ["hamming", "kendall"];
 
 #[derive(Clone, Default)]
 pub struct ScorerType {
     /// The metrics, by pmo's names.
     members: Vec<String>,
     config: IndexMap<String, String>,
+    /// The files of `refalign`.
+    alignments: Vec<PathBuf>,
     pub factors: Option<String>,
     pub filter: Option<String>,
 }
@@ -36,18 +37,28 @@ pub struct ScorerType {
 fn member(typed: &str) -> Result<String> {
     let name = typed.trim().to_uppercase();
     if let Some((_, instead)) = UNSUPPORTED.iter().find(|(unsupported, _)| *unsupported == name) {
-        refuse!("the scorer type {name} is not supported"; "use {instead}");
+        refuse!("the scorer type {name} is not supported, nor does it work in Moses"; "use {instead}");
     }
-    match BUILT_IN.iter().find(|entry| moses_name(entry.name).eq_ignore_ascii_case(&name)) {
+    match entries().find(|entry| moses_name(entry.name).eq_ignore_ascii_case(&name)) {
         Some(entry) => Ok(entry.name.to_owned()),
         None => {
-            refuse!("there is no scorer type `{typed}`"; "{}", suggest(typed, BUILT_IN.iter().map(|entry| moses_name(entry.name).to_uppercase())))
+            refuse!("there is no scorer type `{typed}`"; "{}", suggest(typed, entries().map(|entry| moses_name(entry.name).to_uppercase())))
         }
     }
 }
 
 pub fn moses_name(metric: &str) -> String {
     if metric == "m2" { "M2Scorer".to_owned() } else { metric.to_uppercase() }
+}
+
+/// A setting's value as it can be passed on: paths are absolute, and Meteor's lists have no spaces.
+fn portable(key: &str, value: &str) -> Result<String> {
+    let absolute = |path: &str| files::resolve(path).map(|path| text_of(&path));
+    match key {
+        "weightsfile" | "source" | "jar" => absolute(value),
+        "m" | "p" | "w" => Ok(value.trim_matches(['\'', '"']).split_whitespace().collect::<Vec<_>>().join("/")),
+        _ => Ok(value.to_owned()),
+    }
 }
 
 impl ScorerType {
@@ -57,12 +68,25 @@ impl ScorerType {
             let Some((key, value)) = setting.split_once(':') else {
                 refuse!("`{setting}` in --scconfig has no colon"; "write key:value,key:value")
             };
-            if !KNOWN_KEYS.contains(&key) {
+            if KNOWN_KEYS.split_whitespace().all(|known| known != key) {
                 log::warn!("the --scconfig key `{key}` has no effect, as in Moses");
             }
-            scorer.config.insert(key.to_owned(), value.to_owned());
+            scorer.config.insert(key.to_owned(), portable(key, value)?);
         }
+        let alignments = scorer.get("refalign").into_iter().flat_map(|list| list.split('+'));
+        scorer.alignments = alignments.map(files::resolve).collect::<Result<_>>()?;
         Ok(scorer)
+    }
+
+    /// The driver's input is the source for the metrics of word order, unless another is named.
+    pub fn assume_source(&mut self, source: &Path) {
+        if self.has_any(&OF_WORD_ORDER) {
+            self.config.entry("source".to_owned()).or_insert_with(|| text_of(source));
+        }
+    }
+
+    fn has_any(&self, metrics: &[&str]) -> bool {
+        self.members.iter().any(|member| metrics.contains(&member.as_str()))
     }
 
     pub fn len(&self) -> usize {
@@ -88,14 +112,13 @@ impl ScorerType {
     /// The labels in the header of `scores.dat`. Moses' readers stop at the name; the settings after it reach pmo's
     /// `pro` and `kbmira`, to which Moses' driver passes none.
     pub fn header_labels(&self) -> Vec<String> {
-        let matters = |key: &&str| {
-            if *key == "weights" {
-                self.members.len() > 1
-            } else {
-                self.members.iter().any(|name| name == "m2" || name.starts_with("chrf"))
-            }
+        let matters = |key: &&str| match *key {
+            "weights" => self.members.len() > 1,
+            "beta" => self.has_any(&["m2", "chrf", "chrf++"]),
+            "overlapping" => self.has_any(&["sempos"]),
+            _ => self.has_any(&["meteor"]),
         };
-        let settings: Vec<String> = ["weights", "beta"]
+        let settings: Vec<String> = ["weights", "beta", "overlapping", "lang", "task", "p", "w"]
             .into_iter()
             .filter(matters)
             .filter_map(|key| Some(format!("{key}:{}", self.get(key)?)))
@@ -105,7 +128,13 @@ impl ScorerType {
 
     /// The extractor's options for these settings.
     pub fn extractor_words(&self) -> Vec<String> {
-        let config = self.config.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(",");
+        let setting = |(key, value): (&String, &String)| match key.as_str() {
+            "refalign" => {
+                format!("{key}:{}", self.alignments.iter().map(|path| text_of(path)).collect::<Vec<_>>().join("+"))
+            }
+            _ => format!("{key}:{value}"),
+        };
+        let config = self.config.iter().map(setting).collect::<Vec<_>>().join(",");
         let options = [
             ("sctype", Some(self.name().to_uppercase())),
             ("scconfig", Some(config)),
@@ -128,6 +157,8 @@ impl ScorerType {
                 refuse!("CHRF has no setting `smooth` here: it is the standard chrF"; "leave the key out")
             }
             "chrf" | "chrf++" => &[("beta", "beta")],
+            "hamming" | "kendall" => &[("refchoice", "refs")],
+            "meteor" => &[("lang", "lang"), ("task", "task"), ("m", "modules"), ("p", "params"), ("w", "weights")],
             _ => &[],
         };
         let settings: String =
@@ -135,6 +166,13 @@ impl ScorerType {
         let extra = match member {
             "m2" if self.get("truecase").is_some_and(is_on) => ":truecase=true",
             "bleu" if bleu_pad => ":pad=1",
+            "meteor" if self.get("task").is_none() => ":task=tune:sum=moses",
+            "meteor" => ":sum=moses",
+            "sempos" => match self.get("overlapping") {
+                None | Some("cap-micro") => "",
+                Some("cap-macro") => ":average=macro",
+                Some(other) => refuse!("SEMPOS has no overlapping `{other}`"; "choose from cap-micro, cap-macro"),
+            },
             _ => "",
         };
         Ok(format!("{member}{settings}{extra}"))
@@ -153,7 +191,12 @@ impl ScorerType {
         let Ok(factors) = factors.transpose() else {
             refuse!("--factors is not a list of factors"; "write them from 0, as in 0|2")
         };
-        let lowercase = self.get("case") == Some("false") && self.members[position] != "m2";
+        let member = self.members[position].as_str();
+        // An alignment counts the words as they stand.
+        if OF_WORD_ORDER.contains(&member) {
+            return Ok(Preparation::default());
+        }
+        let lowercase = self.get("case") == Some("false") && !CASED.contains(&member);
         Ok(Preparation {
             filter: entry(&self.filter),
             factors: factors.unwrap_or_default(),
@@ -171,7 +214,15 @@ impl ScorerType {
         if preparations.iter().all(|other| *other == preparation) {
             preparations.clear();
         }
+        let path = |key| self.get(key).map(PathBuf::from);
+        let side_files = SideFiles {
+            alignments: self.alignments.clone(),
+            source: path("source"),
+            lemma_weights: path("weightsfile"),
+        };
         Ok(Scoring {
+            side_files,
+            meteor_jar: path("jar"),
             metrics: specifications.join(","),
             preparation,
             preparation_by_metric: preparations,

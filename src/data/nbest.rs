@@ -9,27 +9,31 @@ pub struct Hypothesis<'a> {
     pub text: &'a str,
     /// Values that came with the list, in the order of `Scoring::supplied`'s entries with no command.
     pub listed: &'a [f64],
+    /// Its alignments and its tree, each after a `|||`. They are kept only if a metric reads them.
+    pub structure: &'a str,
 }
 
 impl<'a> From<&'a str> for Hypothesis<'a> {
     fn from(text: &'a str) -> Self {
-        Self { text, listed: &[] }
+        Self { text, listed: &[], structure: "" }
     }
 }
 
 /// A hypothesis with its features.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Entry<'a> {
     pub text: &'a str,
     pub dense: &'a [f32],
     pub sparse: &'a [(u32, f32)],
     /// Precomputed metric values.
     pub listed: &'a [f64],
+    /// See `Hypothesis::structure`.
+    pub structure: &'a str,
 }
 
 impl<'a> Entry<'a> {
     pub fn hypothesis(self) -> Hypothesis<'a> {
-        Hypothesis { text: self.text, listed: self.listed }
+        Hypothesis { text: self.text, listed: self.listed, structure: self.structure }
     }
 
     /// The terms of the model score, given a weight for each of the list's sparse names.
@@ -47,6 +51,8 @@ pub struct Candidates {
     dense: Vec<f32>,
     pub sparse: SparseRows,
     listed: Vec<f64>,
+    /// Up to the last hypothesis that has one.
+    structures: Vec<String>,
 }
 
 impl Candidates {
@@ -60,6 +66,10 @@ impl Candidates {
 
     pub fn push(&mut self, entry: Entry) {
         self.sparse.set(self.len(), entry.sparse.iter().copied());
+        if !entry.structure.is_empty() {
+            self.structures.resize(self.len(), String::new());
+            self.structures.push(entry.structure.to_owned());
+        }
         self.text.push_str(entry.text);
         self.text_ends.push(self.text.len());
         self.dense.extend_from_slice(entry.dense);
@@ -87,6 +97,7 @@ impl Candidates {
             dense: &self.dense[row * dense..][..dense],
             sparse: self.sparse.row(row),
             listed: &self.listed[row * listed..][..listed],
+            structure: self.structures.get(row).map_or("", String::as_str),
         }
     }
 

@@ -350,6 +350,32 @@ fn check_sentences(path: &Path) -> bool {
     true
 }
 
+/// A file counts as accepted if it is one of the three kinds, for references of as many lines.
+fn check_side_data(path: &Path) -> bool {
+    use crate::text::side_files::{SideFiles, read_lemma_weights, read_reorderings, read_trees};
+    let Ok(lines) = crate::text::corpus::read_lines(path).map(|lines| lines.len().clamp(1, 100)) else { return false };
+    let (references, sources) = (vec![vec!["a b".to_owned()]; lines], vec!["w ".repeat(12); lines]);
+    let (mut corpus, names) = (Corpus { references, sources, ..Corpus::default() }, [path.with_extension("")]);
+    let given = SideFiles { alignments: vec![path.to_owned()], ..SideFiles::default() };
+    let reorderings = accepted(read_reorderings(&mut corpus, &names, &given), path);
+    for reordering in reorderings.iter().flatten().flatten() {
+        assert!((0..12).all(|rank| reordering.ranks.contains(&rank)) && reordering.ranks.len() == 12);
+    }
+    let (trees, weights) = (accepted(read_trees(&corpus, &names), path), accepted(read_lemma_weights(path), path));
+    assert!(weights.iter().flatten().all(|(_, weight)| weight.is_finite() && *weight >= 0.0));
+    reorderings.is_some() || trees.is_some() || weights.is_some()
+}
+
+#[test]
+fn alignments_trees_and_lemma_weights() {
+    let samples: [&[u8]; 3] = [
+        b"0-0 2-1 1-2 11-3\n\n0-2=1-2 3=0\n",
+        b"[root [subj [det [D the]][N dogs]] [V bark]]\n\n[Q <s> [X a b] </s>]\n",
+        b"dog\t2.5\n\xc3\xa4\t0\n",
+    ];
+    fuzz("side.trees", &samples, check_side_data);
+}
+
 #[test]
 fn sentence_files() {
     let samples: [&[u8]; 2] = [

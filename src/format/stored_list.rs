@@ -25,6 +25,7 @@ struct Head {
 /// The hypotheses one after another.
 #[derive(Default, Serialize, Deserialize)]
 struct Sentence {
+    /// A hypothesis' structure, if it has any, follows its text after a line feed.
     text: String,
     text_ends: Vec<usize>,
     dense: Vec<f32>,
@@ -38,6 +39,9 @@ pub fn encode_sentence(candidates: &Candidates) -> Vec<u8> {
     let mut stored = Sentence::default();
     for (row, entry) in candidates.iter().enumerate() {
         stored.text.push_str(entry.text);
+        if !entry.structure.is_empty() {
+            stored.text.extend(["\n", entry.structure]);
+        }
         stored.text_ends.push(stored.text.len());
         stored.dense.extend_from_slice(entry.dense);
         stored.listed.extend_from_slice(entry.listed);
@@ -57,8 +61,11 @@ impl Sentence {
         let (mut candidates, mut text_start, mut sparse_start) = (Candidates::default(), 0, 0);
         for (row, &text_end) in self.text_ends.iter().enumerate() {
             let sparse_end = self.sparse_ends.get(row).map_or(sparse_start, |&end| end as usize);
+            let text = self.text.get(text_start..text_end)?;
+            let (text, structure) = text.split_once('\n').unwrap_or((text, ""));
             candidates.push(Entry {
-                text: self.text.get(text_start..text_end)?,
+                text,
+                structure,
                 dense: self.dense.get(row * dense..(row + 1) * dense)?,
                 sparse: self.sparse.get(sparse_start..sparse_end)?,
                 listed: &self.listed[row * listed..][..listed],

@@ -75,7 +75,7 @@ fn candidates(paths: Vec<Path>, decoded: &Candidates, sparse_names: &[String]) -
         let number =
             |name: &str| sparse_names.binary_search_by(|known| known.as_str().cmp(name)).expect("shared") as u32;
         let sparse: Vec<(u32, f32)> = path.sparse.iter().map(|(name, &value)| (number(name), value)).collect();
-        drawn.push(Entry { text: &path.text, dense: &dense, sparse: &sparse, listed: &[] });
+        drawn.push(Entry { text: &path.text, dense: &dense, sparse: &sparse, ..Entry::default() });
     }
     drawn
 }

@@ -167,7 +167,7 @@ impl Graph {
 
     fn scores_with(&self, dense: &[f64], sparse: &[f64]) -> Vec<f64> {
         let score = |edge: Edge| {
-            let features = Entry { text: "", dense: edge.dense, sparse: edge.sparse, listed: &[] };
+            let features = Entry { dense: edge.dense, sparse: edge.sparse, ..Entry::default() };
             edge.fixed + features.terms(dense, sparse).sum::<f64>()
         };
         (0..self.edges()).map(|edge| score(self.edge(edge))).collect()

@@ -99,37 +99,40 @@ impl MaxMatch {
         text.split_ascii_whitespace().map(|word| self.fold(word)).collect()
     }
 
-    /// Without `truecase`, spacing inside a correction is ignored too.
-    fn same_text(&self, words: &[String], correction: &str) -> bool {
-        // Each word has a byte at least, so a long stretch needs no joining to be ruled out.
-        if words.len() > self.fold(correction).len() {
-            false
-        } else if self.truecase {
-            words.join(" ") == correction
-        } else {
-            words.concat() == self.fold(correction).replace(' ', "")
+    /// How many of the first words spell the correction, if some do. Without `truecase`, spacing is ignored too.
+    fn words_spelling(&self, words: &[String], correction: &str) -> Option<usize> {
+        let spelling = if self.truecase { correction.to_owned() } else { self.fold(correction).replace(' ', "") };
+        let (mut rest, mut count) = (spelling.as_str(), 0);
+        while !rest.is_empty() {
+            let separator = if self.truecase && count > 0 { " " } else { "" };
+            rest = rest.strip_prefix(separator)?.strip_prefix(words.get(count)?.as_str())?;
+            count += 1;
         }
+        Some(count)
     }
 
-    /// The cells that one edit leads to from `start` without passing source word `end`.
-    fn reach(&self, lattice: &Lattice, start: Cell, end: usize) -> Vec<Cell> {
+    /// Whether one edit leads from `start` to `end`.
+    fn reaches(&self, lattice: &Lattice, start: Cell, end: Cell) -> bool {
         let mut pending = BTreeMap::from([(start, 0)]);
-        let mut reached = Vec::new();
         while let Some((cell, kept)) = pending.pop_first() {
-            let changes_something = (cell.0 - start.0).max(cell.1 - start.1) > kept;
-            reached.extend((cell.0 == end && changes_something).then_some(cell));
+            if cell == end {
+                let changes_something = (cell.0 - start.0).max(cell.1 - start.1) > kept;
+                return changes_something;
+            }
             for &Step { next, keeps_word: keeps } in &lattice[&cell] {
-                if next.0 <= end && kept + usize::from(keeps) <= self.unchanged {
+                if next.0 <= end.0 && next.1 <= end.1 && kept + usize::from(keeps) <= self.unchanged {
                     pending.insert(next, kept + usize::from(keeps));
                 }
             }
         }
-        reached
+        false
     }
 
     fn best_path(&self, lattice: &Lattice, hypothesis: &[String], gold: &[Edit]) -> Merit {
         let mut pending = BTreeMap::from([(State::default(), Merit::default())]);
         let mut best = None;
+        let mut by_start: BTreeMap<usize, Vec<(usize, &Edit)>> = BTreeMap::new();
+        gold.iter().enumerate().for_each(|(index, edit)| by_start.entry(edit.start).or_default().push((index, edit)));
         while let Some((State { cell, open_edit, used }, merit)) = pending.pop_first() {
             let mut offer = |next: Cell, open_edit: Option<usize>, used: usize, merit: Merit| {
                 let known = pending
@@ -146,14 +149,12 @@ impl MaxMatch {
                     open_edit.inspect(|_| offer(next, open_edit, used, merit.plus(0, 1, 0)));
                 }
             }
-            for (index, edit) in gold
-                .iter()
-                .enumerate()
-                .filter(|&(index, edit)| edit.start == cell.0 && (index >= used || edit.end > cell.0))
-            {
-                for next in self.reach(lattice, cell, edit.end) {
-                    if edit.corrections.iter().any(|correction| self.same_text(&hypothesis[cell.1..next.1], correction))
-                    {
+            let starting_here = by_start.get(&cell.0).into_iter().flatten();
+            for &(index, edit) in starting_here.filter(|(index, edit)| *index >= used || edit.end > cell.0) {
+                let lengths =
+                    edit.corrections.iter().filter_map(|text| self.words_spelling(&hypothesis[cell.1..], text));
+                for next in lengths.map(|words| (edit.end, cell.1 + words)) {
+                    if self.reaches(lattice, cell, next) {
                         offer(next, None, index + 1, merit.plus(1, 0, 1));
                     }
                 }

@@ -6,15 +6,23 @@ mod chrf;
 mod consensus;
 mod external;
 mod factory;
+mod formula;
+mod hamming;
+mod hwcm;
+mod kendall;
 mod levenshtein;
 mod m2;
+mod meteor;
 mod ngrams;
 mod occurrences;
 mod parameters;
 mod per;
+mod permutation;
 mod ribes;
 mod scorer;
+mod sempos;
 mod set;
+mod side;
 mod supplied;
 mod ter;
 mod text_settings;
@@ -24,6 +32,8 @@ mod word_alignment;
 pub use consensus::{Consensus, Support};
 pub use external::{Host, Program};
 pub use factory::ScorerFactory;
+pub use formula::Formula;
+pub use meteor::PROGRAM as METEOR_PROGRAM;
 pub use scorer::{Measured, Scorer, Translations};
 pub use set::{Member, MetricSet, Scoring, WeightedSum};
 pub use supplied::Supplied;
@@ -34,17 +44,21 @@ use crate::text::Token;
 use crate::text::edits::AnnotatedSentence;
 use crate::util::error::Result;
 use crate::util::limits;
+use external::Protocol;
 use parameters::Parameters;
+use side::{Needs, Side};
 use std::ops::Range;
 
 /// A prepared sentence.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Line<'a> {
     /// Before tokenisation.
     pub text: &'a str,
     pub tokens: &'a [Token],
-    /// The values of the metrics that are computed elsewhere.
+    /// For a metric that is computed elsewhere, its score or its statistics.
     pub supplied: &'a [f64],
+    /// See `Hypothesis::structure`.
+    pub structure: &'a str,
 }
 
 /// What one sentence's hypotheses are measured against.
@@ -54,6 +68,7 @@ pub struct Segment<'a> {
     /// Above every token.
     pub vocabulary_size: usize,
     pub annotation: Option<&'a AnnotatedSentence>,
+    pub side: Side<'a>,
 }
 
 /// Writes a hypothesis' statistics. It has digested the references and owns its scratch space.
@@ -117,6 +132,20 @@ pub trait Metric: Send + Sync {
         false
     }
 
+    fn needs(&self) -> Needs {
+        Needs::Text
+    }
+
+    /// Refuses a hypothesis that it cannot measure.
+    fn check(&self, _segment: &Segment<'_>, _hypothesis: Line<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// How its program is asked, if it has one.
+    fn protocol(&self) -> Protocol {
+        Protocol::Json { numbers: 1 }
+    }
+
     /// Adds to `gains`, for each row, `weight` times the gain of `background` and that row together.
     /// A constant may be left out.
     fn add_gains_in_context(
@@ -169,6 +198,27 @@ pub const BUILT_IN: &[Entry] = &[
     Entry { name: "cder", about: "word error rate with jumps; lower is better", build: cder::build },
     Entry { name: "m2", about: "MaxMatch F-score of corrections; the reference is an M2 file", build: m2::build },
 ];
+
+/// The metrics that need more than plain references. An external or precomputed metric may take one's name.
+const SPECIAL: &[Entry] = &[
+    Entry { name: "meteor", about: "METEOR, by its official program; needs --meteor", build: meteor::build },
+    Entry { name: "sempos", about: "recall of content words; tokens are lemma|class", build: sempos::build },
+    Entry {
+        name: "hamming",
+        about: "source words translated in the reference's place; needs alignments",
+        build: hamming::build,
+    },
+    Entry {
+        name: "kendall",
+        about: "source word pairs translated in the reference's order; needs alignments",
+        build: kendall::build,
+    },
+    Entry { name: "hwcm", about: "F-score of head-word chains; needs dependency trees", build: hwcm::build },
+];
+
+pub fn entries() -> impl Iterator<Item = &'static Entry> {
+    BUILT_IN.iter().chain(SPECIAL)
+}
 
 /// Errors over length, where an empty reference makes any error a rate of 1.
 fn rate(errors: f64, length: f64) -> f64 {

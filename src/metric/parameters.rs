@@ -18,6 +18,8 @@ pub struct Parameters {
     asked: Vec<Asked>,
     /// The keys given to `take_choice`, for suggestions.
     taken: Vec<&'static str>,
+    /// The end of the signature.
+    notes: String,
 }
 
 impl Parameters {
@@ -50,6 +52,13 @@ impl Parameters {
         Ok(value as usize)
     }
 
+    /// A setting that the caller checks.
+    pub fn text(&mut self, key: &'static str, default: &str) -> String {
+        let value = self.typed(key).unwrap_or(default).to_owned();
+        self.asked.push(Asked { key, value: value.clone(), choices: String::new() });
+        value
+    }
+
     /// The first choice is the default.
     pub fn choice<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Result<T> {
         let names = || choices.iter().map(|choice| choice.0);
@@ -70,6 +79,11 @@ impl Parameters {
         Ok(chosen)
     }
 
+    /// Puts in the signature what decides the score but is no setting.
+    pub fn note(&mut self, key: &str, value: &str) {
+        self.notes += &format!("|{key}:{value}");
+    }
+
     /// Refuses settings that the metric never asked for.
     pub fn into_signature(self, metric: &str) -> Result<String> {
         if let Some((key, _)) = self.typed.iter().find(|(key, _)| self.asked.iter().all(|asked| asked.key != key)) {
@@ -78,7 +92,8 @@ impl Parameters {
         Ok(self
             .asked
             .iter()
-            .fold(metric.to_owned(), |signature, asked| format!("{signature}|{}:{}", asked.key, asked.value)))
+            .fold(metric.to_owned(), |signature, asked| format!("{signature}|{}:{}", asked.key, asked.value))
+            + &self.notes)
     }
 
     pub fn into_help(self) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use super::external::{ExternalMetric, Host, Request};
 use super::set::Member;
+use super::side::{SideView, with_structure_apart};
 use super::{Line, MetricSet, Scoring, Segment, Supplied};
 use crate::data::nbest::{Hypothesis, NbestList};
 use crate::exec::process;
@@ -13,6 +14,7 @@ use crate::util::error::{Error, Result, refuse};
 use crate::util::logging::warn_once;
 use rayon::prelude::*;
 use std::borrow::Cow;
+use std::ops::Range;
 
 /// This many sentences show what kind of text a corpus has, in a few milliseconds.
 const SAMPLED_SENTENCES: usize = 500;
@@ -33,10 +35,21 @@ enum Supplier {
     Program(Box<ExternalMetric>),
 }
 
+impl Supplier {
+    /// The numbers that it gives for a hypothesis.
+    fn width(&self) -> usize {
+        match self {
+            Self::List { .. } => 1,
+            Self::Program(program) => program.protocol.numbers(),
+        }
+    }
+}
+
 /// The references as they are after one preparation.
 struct View {
     preparation: Preparation,
     references: Vec<Vec<String>>,
+    side: SideView,
 }
 
 pub struct Scorer {
@@ -48,7 +61,7 @@ pub struct Scorer {
     has_checked_text: bool,
 }
 
-fn prepare<'a>(
+pub(super) fn prepare<'a>(
     preparation: &Preparation,
     host: &Host,
     mut texts: Vec<Vec<Cow<'a, str>>>,
@@ -101,18 +114,21 @@ impl Scorer {
                     &Preparation { lowercase: preparation.lowercase, ..Preparation::default() }
                 };
                 let owned = |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
-                views.push(View {
-                    preparation: preparation.clone(),
-                    references: prepare(of_references, &host, texts)?.into_iter().map(owned).collect(),
-                });
+                let references: Vec<_> = prepare(of_references, &host, texts)?.into_iter().map(owned).collect();
+                let side = SideView::new(&metrics, preparation, &references, &corpus, &host)?;
+                views.push(View { preparation: preparation.clone(), references, side });
             }
         }
         let listed = || scoring.supplied.iter().filter(|supplied| supplied.command.is_none());
-        let supplier = |supplied: &Supplied| match &supplied.command {
-            Some(command) => Ok(Supplier::Program(Box::new(ExternalMetric::new(&supplied.name, command, &host)?))),
+        let supplier = |(slot, supplied): (usize, &Supplied)| match &supplied.command {
+            Some(command) => {
+                let reader = metrics.members().iter().find(|member| member.supplied == Some(slot));
+                let protocol = reader.expect("only metrics in use are listed").metric.protocol();
+                Ok(Supplier::Program(Box::new(ExternalMetric::new(&supplied.name, command, protocol, &host)?)))
+            }
             None => Ok(Supplier::List { column: listed().take_while(|other| *other != supplied).count() }),
         };
-        let suppliers = metrics.supplied().iter().map(supplier).collect::<Result<_>>()?;
+        let suppliers = metrics.supplied().iter().enumerate().map(supplier).collect::<Result<_>>()?;
         Ok(Self { suppliers, metrics, corpus, views, host, has_checked_text: false })
     }
 
@@ -146,18 +162,26 @@ impl Scorer {
                 corpus: &self.corpus,
                 width: self.metrics.width(),
                 counts_words: index == 0,
+                supplied_widths: self.suppliers.iter().map(Supplier::width).collect(),
             };
             // The text of an M2 file is the uncorrected sentence, and its metric prepares text in its own way.
             if !self.has_checked_text && self.corpus.annotations.is_empty() {
                 scorer.sample(&texts).warn();
             }
             let supplied = scorer.supply(&mut self.suppliers, hypotheses, &texts)?;
-            let outcomes: Vec<Result<()>> = (&mut measured, &texts, &supplied)
+            let structures = view.side.structures(hypotheses, &self.corpus, &self.host)?;
+            let outcomes: Vec<Result<()>> = (&mut measured, &texts, &supplied, &structures)
                 .into_par_iter()
                 .enumerate()
-                .map(|(sentence, (measured, texts, supplied))| scorer.measure(sentence, texts, supplied, measured))
+                .map(|(sentence, (measured, texts, supplied, structures))| {
+                    scorer.measure(sentence, texts, supplied, structures, measured)
+                })
                 .collect();
             outcomes.into_iter().collect::<Result<()>>()?;
+            for member in scorer.members.iter().filter(|member| member.supplied.is_some()) {
+                let rows = measured.iter().flat_map(|sentence| sentence.statistics.chunks(scorer.width));
+                warn_if_out_of_range(member, rows.map(|row| member.metric.sentence(&row[member.columns.clone()])));
+            }
         }
         self.has_checked_text = true;
         Ok(measured)
@@ -208,7 +232,9 @@ impl Scorer {
         &mut self,
         translations: impl Iterator<Item = Hypothesis<'a>>,
     ) -> Result<Translations> {
-        self.measure_chosen(&translations.map(|hypothesis| vec![hypothesis]).collect::<Vec<_>>())
+        let has_structure = self.corpus.side.has_structure();
+        let alone = |hypothesis| vec![if has_structure { with_structure_apart(hypothesis) } else { hypothesis }];
+        self.measure_chosen(&translations.map(alone).collect::<Vec<_>>())
     }
 
     /// Measures the first hypothesis of each of these sentences (ascending), or an empty one where there is none.
@@ -247,10 +273,10 @@ impl Translations {
 
 /// Learned metrics stray a little past their range. Half its width beyond it, the range is that of another metric,
 /// and the direction may be too.
-fn warn_if_out_of_range(member: &Member, values: &[f64]) {
+fn warn_if_out_of_range(member: &Member, values: impl Iterator<Item = f64>) {
     let (name, metric) = (&member.name, &member.metric);
     let excess = |value: f64| (metric.gain(value) - 0.5).abs() - 0.5;
-    let farthest = values.iter().copied().max_by(|&a, &b| excess(a).total_cmp(&excess(b)));
+    let farthest = values.max_by(|&a, &b| excess(a).total_cmp(&excess(b)));
     if let Some(value) = farthest.filter(|&value| excess(value) > 0.5) {
         let direction = if metric.gain(1.0) > metric.gain(0.0) { "higher" } else { "lower" };
         warn_once(&format!("range of {name}"), || {
@@ -269,9 +295,17 @@ struct ViewScorer<'a> {
     corpus: &'a Corpus,
     width: usize,
     counts_words: bool,
+    /// For each supplier, the numbers that it gives for a hypothesis.
+    supplied_widths: Vec<usize>,
 }
 
 impl ViewScorer<'_> {
+    /// A supplier's place in a row of supplied values.
+    fn supplied_columns(&self, slot: usize) -> Range<usize> {
+        let start = self.supplied_widths[..slot].iter().sum();
+        start..start + self.supplied_widths[slot]
+    }
+
     fn sample<'a>(&'a self, texts: &'a [Vec<Cow<str>>]) -> Sample<'a> {
         let sentences = texts.iter().zip(&self.view.references).step_by(texts.len() / SAMPLED_SENTENCES + 1);
         let pairs = sentences.filter_map(|(hypotheses, references)| {
@@ -291,7 +325,7 @@ impl ViewScorer<'_> {
         hypotheses: &[Vec<Hypothesis>],
         texts: &[Vec<Cow<str>>],
     ) -> Result<Vec<Vec<f64>>> {
-        let slots = suppliers.len();
+        let slots: usize = self.supplied_widths.iter().sum();
         let mut rows: Vec<Vec<f64>> = texts.iter().map(|sentence| vec![0.0; sentence.len() * slots]).collect();
         for (slot, supplier) in suppliers.iter_mut().enumerate() {
             let readers = || self.members.iter().filter(|member| member.supplied == Some(slot));
@@ -305,21 +339,39 @@ impl ViewScorer<'_> {
                             .remedy("give every sentence an entry with all metrics")
                     })?
                 }
-                Supplier::Program(program) => {
-                    let requests = texts.iter().enumerate().flat_map(|(sentence, texts)| {
-                        let (source, references) = (self.corpus.source(sentence), &self.view.references[sentence]);
-                        texts.iter().map(move |hypothesis| Request { source, hypothesis, references })
-                    });
-                    program.score(&requests.collect::<Vec<_>>())?
+                Supplier::Program(program) if readers().any(|member| member.metric.compares_words()) => {
+                    let split = |text: &str| self.view.preparation.split_words(text).into_owned();
+                    let texts: Vec<Vec<_>> =
+                        texts.iter().map(|texts| texts.iter().map(|text| split(text).into()).collect()).collect();
+                    let references: Vec<Vec<_>> = self
+                        .view
+                        .references
+                        .iter()
+                        .map(|texts| texts.iter().map(|text| split(text)).collect())
+                        .collect();
+                    self.ask(program, &texts, &references)?
                 }
+                Supplier::Program(program) => self.ask(program, texts, &self.view.references)?,
             };
-            readers().for_each(|member| warn_if_out_of_range(member, &values));
+            let columns = self.supplied_columns(slot);
             rows.iter_mut()
                 .flat_map(|rows| rows.chunks_mut(slots))
-                .zip(values)
-                .for_each(|(row, value)| row[slot] = value);
+                .zip(values.chunks(columns.len()))
+                .for_each(|(row, values)| row[columns.clone()].copy_from_slice(values));
         }
         Ok(rows)
+    }
+
+    fn ask(
+        &self,
+        program: &mut ExternalMetric,
+        texts: &[Vec<Cow<str>>],
+        references: &[Vec<String>],
+    ) -> Result<Vec<f64>> {
+        let requests = texts.iter().zip(references).enumerate().flat_map(|(sentence, (texts, references))| {
+            texts.iter().map(move |hypothesis| Request { source: self.corpus.source(sentence), hypothesis, references })
+        });
+        program.score(&requests.collect::<Vec<_>>())
     }
 
     /// Files are checked as they are read, but a tokeniser can multiply the tokens, and a metric may allow fewer.
@@ -332,7 +384,14 @@ impl ViewScorer<'_> {
         Ok(())
     }
 
-    fn measure(&self, sentence: usize, texts: &[Cow<str>], supplied: &[f64], measured: &mut Measured) -> Result<()> {
+    fn measure(
+        &self,
+        sentence: usize,
+        texts: &[Cow<str>],
+        supplied: &[f64],
+        structures: &[Cow<str>],
+        measured: &mut Measured,
+    ) -> Result<()> {
         if texts.is_empty() {
             return Ok(());
         }
@@ -347,14 +406,24 @@ impl ViewScorer<'_> {
         let mut longest = tokens.iter().map(Vec::len).max().unwrap_or(0);
         self.check_tokens(sentence, longest)?;
         let lines: Vec<Line> =
-            references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, supplied: &[] }).collect();
+            references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, ..Line::default() }).collect();
         let segment = Segment {
             references: &lines,
             vocabulary_size: vocabulary.size(),
             annotation: self.corpus.annotations.get(sentence),
+            side: self.view.side.of(sentence, self.corpus),
         };
-        let mut measures: Vec<_> =
-            self.members.iter().map(|member| (member.metric.prepare(&segment), &member.columns)).collect();
+        let mut measures: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| {
+                (
+                    member,
+                    member.metric.prepare(&segment),
+                    member.supplied.map_or(0..0, |slot| self.supplied_columns(slot)),
+                )
+            })
+            .collect();
 
         measured.statistics.resize(texts.len() * self.width, 0.0);
         let slots = supplied.len() / texts.len();
@@ -366,8 +435,13 @@ impl ViewScorer<'_> {
                 longest = tokens.len();
                 self.check_tokens(sentence, longest)?;
             }
-            let line = Line { text, tokens, supplied: &supplied[index * slots..][..slots] };
-            measures.iter_mut().for_each(|(measure, columns)| measure(line, &mut row[(*columns).clone()]));
+            let (supplied, structure) = (&supplied[index * slots..], structures.get(index).map_or("", Cow::as_ref));
+            for (member, measure, own) in &mut measures {
+                let line = Line { text, tokens, supplied: &supplied[own.clone()], structure };
+                let place = || format!("in a translation of the sentence on line {}", sentence + 1);
+                member.metric.check(&segment, line).map_err(|error| error.detail(place()))?;
+                measure(line, &mut row[member.columns.clone()]);
+            }
             if self.counts_words {
                 measured.lengths.push(tokens.len() as f32);
             }

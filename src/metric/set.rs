@@ -1,16 +1,18 @@
 //! The metrics of a run, parsed from `--metrics`, with their statistics side by side in one row.
 
-use super::{BUILT_IN, Metric, Parameters, Supplied, supplied, text_settings};
+use super::{Formula, Metric, Parameters, Supplied, entries, meteor, supplied, text_settings};
 use crate::data::matrix::Columns;
 use crate::text::Tokenizer;
 use crate::text::external_tokenizer::JA_MECAB;
 use crate::text::preparation::Preparation;
+use crate::text::side_files::SideFiles;
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
 use crate::util::names::{Choice, suggest};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::path::PathBuf;
 
 /// Everything that decides a score.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,13 @@ pub struct Scoring {
     /// Whether the metrics that sacreBLEU has take its defaults.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sacrebleu: bool,
+    /// By name, the formula of each external metric that gives statistics, as typed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub formulas: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meteor_jar: Option<PathBuf>,
+    #[serde(skip_serializing_if = "SideFiles::is_empty")]
+    pub side_files: SideFiles,
 }
 
 impl Scoring {
@@ -140,24 +149,22 @@ impl MetricSet {
         let name = parts.next().unwrap_or_default();
         let defaults = if scoring.sacrebleu { text_settings::of_sacrebleu(name, preparation) } else { &[] };
         let mut parameters = Parameters::parse(defaults.iter().copied().chain(parts))?;
-        let (mut preparation, mut slot) = (text_settings::preparation(&mut parameters, preparation, scoring)?, None);
+        let mut preparation = text_settings::preparation(&mut parameters, preparation, scoring)?;
+        let slot;
         let metric = if let Some(declared) =
             scoring.supplied.iter().find(|supplied| supplied.name.to_lowercase() == name)
         {
-            if !self.supplied.contains(declared) {
-                self.supplied.push(declared.clone());
-            }
-            supplied::build(
-                &mut parameters,
-                *slot.insert(self.supplied.iter().take_while(|known| *known != declared).count()),
-            )?
-        } else if let Some(entry) = BUILT_IN.iter().find(|entry| entry.name == name) {
-            (entry.build)(&mut parameters)?
+            slot = Some(self.slot_of(declared));
+            let formula = scoring.formulas.get(name).filter(|_| declared.command.is_some());
+            supplied::build(&mut parameters, formula.map(|typed| Formula::parse(typed)).transpose()?)?
+        } else if let Some(entry) = entries().find(|entry| entry.name == name) {
+            let metric = (entry.build)(&mut parameters)?;
+            let program = scoring.meteor_jar.as_ref().and_then(|jar| meteor::program(jar, &metric.protocol()));
+            slot = program.map(|program| self.slot_of(&program));
+            metric
         } else {
-            let known = BUILT_IN
-                .iter()
-                .map(|entry| entry.name)
-                .chain(scoring.supplied.iter().map(|supplied| supplied.name.as_str()));
+            let known =
+                entries().map(|entry| entry.name).chain(scoring.supplied.iter().map(|supplied| supplied.name.as_str()));
             refuse!("there is no metric `{name}`"; "{} (`pmo score --list` describes the metrics; --external adds one)", suggest(name, known))
         };
         // An external tokeniser replaces the text, which such a metric reads as it stands.
@@ -180,6 +187,14 @@ impl MetricSet {
             });
             self.members.len() - 1
         }))
+    }
+
+    /// Its place in `supplied`, which it joins if it is new.
+    fn slot_of(&mut self, declared: &Supplied) -> usize {
+        self.supplied.iter().position(|known| known == declared).unwrap_or_else(|| {
+            self.supplied.push(declared.clone());
+            self.supplied.len() - 1
+        })
     }
 
     /// The number of entries in `--metrics`.
@@ -230,7 +245,7 @@ impl MetricSet {
         &self.members
     }
 
-    /// The metrics in use that are computed elsewhere, in the order of `Line::supplied`.
+    /// The metrics in use that are computed elsewhere.
     pub fn supplied(&self) -> &[Supplied] {
         &self.supplied
     }

@@ -1,7 +1,9 @@
-//! A metric whose sentence values come from another program or with the list. Its corpus score is their mean.
+//! A metric whose values come from another program or with the list. They are sentence scores, whose mean is the
+//! corpus score, or additive statistics, whose sums a formula scores.
 
-use super::{Measure, Metric, Parameters, Segment};
+use super::{Formula, Measure, Metric, Parameters, Protocol, Segment};
 use crate::util::error::Result;
+use crate::util::logging::warn_once;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -11,24 +13,28 @@ pub struct Supplied {
     pub command: Option<String>,
 }
 
-struct Mean {
-    /// Its place in `Line::supplied`.
-    slot: usize,
+struct Declared {
+    formula: Option<Formula>,
     lower_is_better: bool,
     min: f64,
     max: f64,
 }
 
-pub(super) fn build(parameters: &mut Parameters, slot: usize) -> Result<Box<dyn Metric>> {
+pub(super) fn build(parameters: &mut Parameters, formula: Option<Formula>) -> Result<Box<dyn Metric>> {
+    formula.iter().for_each(|formula| parameters.note("score", &formula.typed));
     let lower_is_better = parameters.choice("better", &[("higher", false), ("lower", true)])?;
     let min = parameters.number("min", 0.0, -1e9..=1e9)?;
     let max = parameters.number("max", if min < 1.0 { 1.0 } else { min + 1.0 }, min + 1e-6..=1e9)?;
-    Ok(Box::new(Mean { slot, lower_is_better, min, max }))
+    Ok(Box::new(Declared { formula, lower_is_better, min, max }))
 }
 
-impl Metric for Mean {
+impl Metric for Declared {
     fn width(&self) -> usize {
-        2
+        self.formula.as_ref().map_or(2, |formula| formula.statistics)
+    }
+
+    fn protocol(&self) -> Protocol {
+        Protocol::Json { numbers: self.formula.as_ref().map_or(1, |formula| formula.statistics) }
     }
 
     fn compares_words(&self) -> bool {
@@ -41,11 +47,28 @@ impl Metric for Mean {
     }
 
     fn prepare<'a>(&'a self, _: &Segment<'a>) -> Measure<'a> {
-        Box::new(|hypothesis, statistics| statistics.copy_from_slice(&[hypothesis.supplied[self.slot], 1.0]))
+        let Some(formula) = &self.formula else {
+            return Box::new(|hypothesis, statistics| statistics.copy_from_slice(&[hypothesis.supplied[0], 1.0]));
+        };
+        Box::new(|hypothesis, statistics| {
+            statistics.copy_from_slice(hypothesis.supplied);
+            if formula.value(statistics).is_none() {
+                warn_once(&formula.typed, || {
+                    format!(
+                        "`{}` has no finite value for some statistics, which count as the worst score of its range",
+                        formula.typed
+                    )
+                });
+            }
+        })
     }
 
     fn corpus(&self, sums: &[f64]) -> f64 {
-        if sums[1] > 0.0 { sums[0] / sums[1] } else { 0.0 }
+        match &self.formula {
+            Some(formula) => formula.value(sums).unwrap_or(if self.lower_is_better { self.max } else { self.min }),
+            None if sums[1] > 0.0 => sums[0] / sums[1],
+            None => 0.0,
+        }
     }
 
     fn gain(&self, score: f64) -> f64 {

@@ -134,7 +134,12 @@ struct Progress {
 }
 
 /// The averaged weights of the best epoch, or the start if none beats it.
-pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch)) -> Vec<f64> {
+pub fn train(
+    problem: &Problem,
+    space: &Space,
+    mut after_sentence: impl FnMut(&[f64]) + Send,
+    mut after_epoch: impl FnMut(Epoch),
+) -> Vec<f64> {
     let objective = problem.objective.over(problem.sentences);
     let start =
         if problem.options.textbook { problem.start.to_vec() } else { problem.covariance.rescale(problem.start, 1.0) };
@@ -158,7 +163,12 @@ pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch
             order.shuffle(&mut random::stream(problem.seed, epoch));
         }
         let updates_before = learner.updates;
-        let mean_loss = order.iter().map(|&index| learner.learn_from(index)).sum::<f64>() / order.len() as f64;
+        let learn_from = |&index: &usize| {
+            let loss = learner.learn_from(index);
+            after_sentence(&learner.weights);
+            loss
+        };
+        let mean_loss = order.iter().map(learn_from).sum::<f64>() / order.len() as f64;
         (learner.average(), Progress { updates: learner.updates - updates_before, mean_loss })
     };
     // Each sentence waits for the last one's update, so only the evaluation of earlier epochs can run beside it.
@@ -181,5 +191,5 @@ pub fn train(problem: &Problem, space: &Space, mut after_epoch: impl FnMut(Epoch
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    train(problem, space, |_| {})
+    train(problem, space, |_| {}, |_| {})
 }

@@ -27,7 +27,7 @@ fn pool_of(metrics: &MetricSet, lists: &[Vec<Row>], sparse: usize) -> Vec<Senten
     for (sentence, rows) in sentences.iter_mut().zip(lists) {
         let named: Vec<Vec<(u32, f32)>> =
             rows.iter().map(|row| (0..).zip(row.0[dense..].iter().copied()).collect()).collect();
-        let entry = |at: usize| Entry { text: "", dense: &rows[at].0[..dense], sparse: &named[at], listed: &[] };
+        let entry = |at: usize| Entry { dense: &rows[at].0[..dense], sparse: &named[at], ..Entry::default() };
         let statistics: Vec<f32> = rows.iter().flat_map(|row| row.1.clone()).collect();
         let lengths: Vec<f32> = rows.iter().map(|row| row.1[1]).collect();
         sentence.extend(&(0..rows.len()).map(entry).collect::<Vec<_>>(), &statistics, &lengths, &numbers, metrics);

@@ -2,7 +2,7 @@
 
 use super::{choice, positive, set, set_some};
 use crate::format::nbest;
-use crate::metric::{BUILT_IN, MetricSet, Scoring, Supplied};
+use crate::metric::{BUILT_IN, Formula, METEOR_PROGRAM, MetricSet, Scoring, Supplied};
 use crate::run::{Settings, tokenizer_key};
 use crate::text::Tokenizer;
 use crate::text::external_tokenizer::JA_MECAB;
@@ -10,7 +10,7 @@ use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use crate::util::names::{Choice, suggest};
 use clap::Args;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Metrics")]
@@ -33,6 +33,12 @@ pub struct ScoringOptions {
     /// A metric served by another program; then name it in --metrics
     #[arg(long, value_name = "NAME=COMMAND")]
     external: Vec<String>,
+    /// For an external metric that gives additive statistics, the score of their sums: `f1(hits,found,wanted)=2*hits/(found+wanted)`
+    #[arg(long, value_name = "FORMULA")]
+    external_score: Vec<String>,
+    /// Meteor's official program, for the metric `meteor`
+    #[arg(long, value_name = "JAR", value_parser = super::path)]
+    meteor: Option<PathBuf>,
     /// A tokeniser that is another program; then name it in --tokenize or a metric's `tok`
     #[arg(long, value_name = "NAME=COMMAND")]
     external_tokenizer: Vec<String>,
@@ -108,6 +114,15 @@ impl ScoringOptions {
             settings.programs.entry(declared.name.clone()).or_default().folder = Some(std::env::current_dir()?);
             scoring.supplied.push(declared);
         }
+        for typed in &self.external_score {
+            let Formula { name, typed, .. } =
+                Formula::parse(typed).map_err(|error| error.detail("in --external-score"))?;
+            if scoring.supplied.iter().all(|declared| declared.name != name || declared.command.is_none()) {
+                refuse!("--external-score is for `{name}`, which is no external metric"; "declare its program with `--external {name}=COMMAND`");
+            }
+            scoring.formulas.insert(name, typed);
+        }
+        set_some(&mut scoring.meteor_jar, &self.meteor);
         set(&mut settings.external_timeout, &self.external_timeout);
         Ok(())
     }
@@ -118,6 +133,9 @@ impl ScoringOptions {
             if metrics.supplied().iter().all(|used| used.name != name.to_lowercase()) {
                 log::warn!("--external {name} has no effect until --metrics or --add-metric names it");
             }
+        }
+        if self.meteor.is_some() && metrics.supplied().iter().all(|used| used.name != METEOR_PROGRAM) {
+            log::warn!("--meteor has no effect until --metrics or --add-metric names meteor");
         }
         let tokenizers = metrics.external_tokenizers();
         for (name, _) in self.external_tokenizer.iter().filter_map(|declaration| declaration.split_once('=')) {

@@ -83,7 +83,7 @@ impl Pool {
                     sentence.absorb(candidates, placement, &measured, &sparse_numbers, metrics);
                 } else if !measured.lengths.is_empty() {
                     let statistics: Vec<f32> = measured.statistics.iter().map(|&value| value as f32).collect();
-                    let blank = Entry { text: "", dense: &zeros, sparse: &[], listed: &[] };
+                    let blank = Entry { dense: &zeros, ..Entry::default() };
                     sentence.extend(&[blank], &statistics, &[0.0], &[], metrics);
                 }
             },

@@ -48,10 +48,12 @@ pub struct Placement {
 }
 
 fn key(entry: Entry, sparse_numbers: &[u32], bytes: &mut Vec<u8>) -> Key {
-    let text = entry
-        .listed
-        .iter()
-        .fold(xxh3_64(entry.text.as_bytes()), |hash, value| xxh3_64_with_seed(&value.to_le_bytes(), hash));
+    let words = xxh3_64(entry.text.as_bytes());
+    let with_structure = match entry.structure {
+        "" => words,
+        structure => xxh3_64_with_seed(structure.as_bytes(), words),
+    };
+    let text = entry.listed.iter().fold(with_structure, |hash, value| xxh3_64_with_seed(&value.to_le_bytes(), hash));
     bytes.clear();
     bytes.extend(entry.dense.iter().flat_map(|value| value.to_le_bytes()));
     for &(number, value) in entry.sparse.iter().filter(|entry| entry.1 != 0.0) {

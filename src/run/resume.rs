@@ -41,7 +41,11 @@ fn changed_sentences(stored: &Corpus, corpus: &Corpus, settings: &Settings) -> V
     .map(|line| format!("the references ({}) changed, first at sentence {line}", settings.references[0].display()));
     let source = first_change(&|at| corpus.sources.get(at) != stored.sources.get(at))
         .map(|line| format!("the source changed, first at sentence {line}"));
-    references.into_iter().chain(source).collect()
+    let side = corpus
+        .side
+        .contradicts(&stored.side)
+        .then(|| "the references' alignments, trees or lemma weights changed".to_owned());
+    references.into_iter().chain(source).chain(side).collect()
 }
 
 /// The settings without the metrics that they add to those of the stored run.

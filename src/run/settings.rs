@@ -1,7 +1,8 @@
 //! Everything that describes a run. Every command line ends here, and the run directory stores it.
 
 use super::feature_scorers::FeaturePrograms;
-use crate::metric::{Host, MetricSet, Program, Scorer, Scoring};
+use crate::exec::process;
+use crate::metric::{Host, METEOR_PROGRAM, MetricSet, Program, Scorer, Scoring};
 use crate::search::{Method, ObjectiveKind, Plan, Selection, Stop, Strategy};
 use crate::system::SystemSettings;
 use crate::text::corpus::Corpus;
@@ -88,7 +89,9 @@ impl Settings {
     fn commands(&self) -> BTreeMap<String, String> {
         let metrics =
             self.scoring.supplied.iter().filter_map(|metric| Some((metric.name.clone(), metric.command.clone()?)));
+        let meteor = self.scoring.meteor_jar.iter().map(|jar| (METEOR_PROGRAM.to_owned(), process::quote_path(jar)));
         metrics
+            .chain(meteor)
             .chain(self.scoring.tokenizers.iter().map(|(name, command)| (tokenizer_key(name), command.clone())))
             .collect()
     }
@@ -113,6 +116,12 @@ impl Settings {
     pub fn read_corpus(&self, metrics: &MetricSet, source: Option<&Path>, references: &[PathBuf]) -> Result<Corpus> {
         let corpus = Corpus::read(references, metrics.reads_annotations())?;
         let corpus = self.system.add_source(corpus, source, &references[0])?;
+        // The alignments that are named belong to the development set. Any other set has its own beside it.
+        let mut scoring = self.scoring.clone();
+        if references != self.references {
+            (scoring.side_files.alignments, scoring.side_files.source) = Default::default();
+        }
+        let corpus = scoring.add_side_data(corpus, references)?;
         corpus.warn_of_blank_references(&references[0]);
         corpus.warn_of_lookalikes(&references[0], &metrics.tokenizers());
         Ok(corpus)
@@ -151,6 +160,10 @@ impl Settings {
             .setting("metrics", metrics.names().join(","))
             .setting("text", &self.scoring.preparation)
             .setting("--sacrebleu", self.scoring.sacrebleu)
+            .setting(
+                "--external-score",
+                Vec::from_iter(metrics.supplied().iter().filter_map(|used| self.scoring.formulas.get(&used.name))),
+            )
             .setting("preparation by metric", &self.scoring.preparation_by_metric)
             .command("the command or a file of a tokeniser or external metric", (metrics.supplied(), versions))
     }

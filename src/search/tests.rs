@@ -33,7 +33,7 @@ impl Task {
                 let text = wrong.iter().enumerate().map(|(at, &is_wrong)| word(at, is_wrong)).collect::<Vec<_>>();
                 let mut dense: [f32; 3] = std::array::from_fn(|_| stream.random_range(-1.0..1.0));
                 dense[0] -= wrong.iter().filter(|&&is_wrong| is_wrong).count() as f32;
-                candidates.push(Entry { text: &text.join(" "), dense: &dense, sparse: &[], listed: &[] });
+                candidates.push(Entry { text: &text.join(" "), dense: &dense, ..Entry::default() });
             }
             hypotheses.sentences.push(candidates);
         }

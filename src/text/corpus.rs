@@ -1,6 +1,7 @@
 //! Source sentences and their references, read and checked against each other.
 
 use super::edits::{self, AnnotatedSentence};
+use super::side_files::SideData;
 use super::suitability::{self, SeparatorCount};
 use super::{Tokenizer, check_length, squeeze};
 use crate::util::error::{Error, Result, refuse};
@@ -18,6 +19,8 @@ pub struct Corpus {
     pub references: Vec<Vec<String>>,
     /// Empty unless the reference is an M2 file.
     pub annotations: Vec<AnnotatedSentence>,
+    #[serde(skip_serializing_if = "SideData::is_empty")]
+    pub side: SideData,
     /// The blank lines that end every reference file. They are sentences only if another file has text there.
     #[serde(skip)]
     pub blank_tail: usize,
@@ -55,7 +58,7 @@ fn read_scored(path: &Path) -> Result<(Vec<String>, Option<&'static str>)> {
     Ok((lines, separators.common().filter(|_| !is_declared_plain(path))))
 }
 
-fn read_with(path: &Path, mut convert: impl FnMut(&str) -> Result<String>) -> Result<Vec<String>> {
+pub(super) fn read_with(path: &Path, mut convert: impl FnMut(&str) -> Result<String>) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     files::for_each_line(path, |number, line| {
         if number > limits::SENTENCES {
@@ -219,12 +222,12 @@ impl Corpus {
 }
 
 /// Drops blank lines past `count`, or gives the number of lines that does not fit.
-fn fit(mut lines: Vec<String>, count: usize) -> std::result::Result<Vec<String>, usize> {
+pub(super) fn fit(mut lines: Vec<String>, count: usize) -> std::result::Result<Vec<String>, usize> {
     lines.truncate(filled(&lines).max(count));
     if lines.len() == count { Ok(lines) } else { Err(lines.len()) }
 }
 
-fn mismatch(file: &Path, count: usize, other: &Path, expected: usize) -> Error {
+pub(super) fn mismatch(file: &Path, count: usize, other: &Path, expected: usize) -> Error {
     Error::new(format!("{} has {count} lines but {} has {expected}", file.display(), other.display()))
         .remedy("both need one line for each sentence, in the same order; look for a lost, split or added line, or CR-only line ends")
 }

@@ -1,12 +1,15 @@
 //! Sentences: reading them, preparing them for scoring, and numbering their words.
 
+pub mod alignment;
 pub mod corpus;
 pub mod edits;
 pub mod external_tokenizer;
 mod forests;
 pub mod preparation;
+pub mod side_files;
 pub mod suitability;
 mod tokenizer;
+pub mod tree;
 mod vocabulary;
 
 pub use tokenizer::{Tokenizer, is_space};

@@ -8,6 +8,8 @@ pub const TOKENS_PER_SENTENCE: usize = 5_000;
 pub const M2_TOKENS_PER_SENTENCE: usize = 500;
 /// Room for the most tokens at 26 bytes each. chrF's index takes about 150 bytes for each character.
 pub const SENTENCE_BYTES: usize = 128 << 10;
+/// A tree has a few labels for each word.
+pub const TREE_BYTES: usize = 8 * SENTENCE_BYTES;
 pub const SENTENCES: usize = 1_000_000;
 /// Hypotheses of one sentence in one list or data file.
 pub const HYPOTHESES_PER_SENTENCE: usize = 1_000_000;
@@ -27,6 +29,11 @@ pub const PATH_EDGES: usize = 4 * TOKENS_PER_SENTENCE;
 pub const CONFIG_LINES: usize = 100_000;
 /// Exact hypervolume takes time exponential in the number of metrics.
 pub const METRICS: usize = 16;
+/// Of an external metric, whose answer must fit in a line of 4 KiB.
+pub const STATISTICS: usize = 100;
+/// Its terms and brackets are walked by recursion.
+pub const FORMULA_TOKENS: usize = 1_000;
+pub const FORMULA_DEPTH: usize = 50;
 /// Slurm's default `MaxArraySize` allows no more tasks.
 pub const SHARDS: usize = 1_000;
 pub const THREADS: usize = 1_024;

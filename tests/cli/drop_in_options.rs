@@ -69,7 +69,10 @@ fn what_cannot_work_is_refused_before_decoding() {
         ("--hg-mira --batch-mira-args '--hg-prune 9' --hypergraph-edges 8", "keep one"),
         ("--inputtype 4", "no input type 4"),
         ("--promix-training x", "--pairwise-ranked"),
-        ("--mertargs '--sctype METEOR'", "METEOR is not supported"),
+        ("--mertargs '--sctype METEOR'", "jar:JAR"),
+        ("--mertargs '--sctype KENDALL'", "dev.ref.align"),
+        ("--mertargs '--sctype HWCM'", "dev.ref.trees"),
+        ("--mertargs '--sctype SEMPOS'", "lemma|class"),
         ("--mertargs '--sctype BLEUDOC'", "BLEUDOC is not supported"),
         ("--mertargs '--sctype BLUE'", "BLEU"),
         ("--mertargs '--sctype M2SCORER'", "M2"),
@@ -93,7 +96,8 @@ fn what_cannot_work_is_refused_before_decoding() {
         ("--transform-decoded-file unheard-of", "no program"),
         ("--multi-moses --rootdir ROOT", "multi_moses.py"),
         ("--filter-phrase-table", "--rootdir"),
-        ("--jobs 2 --qsubwrapper x", "--backend"),
+        ("--jobs 2 --mosesparallelcmd unheard-of", "no program"),
+        ("--jobs 2 --mosesparallelcmd true --backend sge", "keep one"),
         ("--skip-decoder", "run1.best100.out.gz"),
         ("--random", "ambiguous"),
         ("--continue=1", "takes no value"),
@@ -259,6 +263,21 @@ fn wrappers_come_from_the_rootdir() {
     let (calls, here) = (sandbox.read("moses_sim_pe.py.calls"), sandbox.run("printf %s \"$(pwd -P)\"").stdout);
     assert_eq!(calls.matches(&format!(" -ref {here}/dev.ref -symal {here}/dev.symal -tmp {here}/work\n")).count(), 2);
     assert!(!calls.contains("-show-weights"));
+}
+
+#[test]
+fn a_script_in_place_of_moses_parallel_gets_its_options() {
+    let sandbox = sparse_system();
+    let script = r#"declare -A given; while (( $# )); do given[$1]=$2; shift 2; done
+        echo "${given[-jobs]} ${given[-queue-parameters]}" >> ../submitted
+        eval "${given[-decoder]} ${given[-decoder-parameters]} -config ${given[-config]} -n-best-list ${given[-n-best-list]}" < "${given[-input-file]}""#;
+    sandbox.script("parallel", script);
+    sandbox.run(&format!("{DRIVER} --max 2")).ok();
+    let options = "--jobs 3 --mosesparallelcmd parallel --queue-flags '-l mem=2G' --decoder-flags '-v 0 2> log'";
+    let stdout = sandbox.run(&format!("{DRIVER} --max 2 --working-dir jobs {options}")).ok().stdout;
+    assert!(stdout.contains("`2>` in --decoder-flags has no effect") && !stdout.contains("without cluster jobs"));
+    assert_eq!(sandbox.read("submitted"), "3 -l mem=2G\n".repeat(3));
+    assert_eq!(sandbox.weights("jobs/moses.ini"), sandbox.weights("work/moses.ini"));
 }
 
 #[test]

@@ -21,6 +21,8 @@ const METRICS: &str = "
     --external m=./metric ; ; --external m has no effect
     --external-tokenizer t=cat ; ; --external-tokenizer t has no effect
     --external-timeout 0.01 ; --external m=./slow --metrics bleu,m ; silent for 0.01 s
+    --external-score 'm(a,b)=a/b' ; --external m=./metric --metrics bleu,m ; not 2 finite numbers
+    --meteor meteor.jar ; ; --meteor has no effect
     + --external-timeout 5 ; ; no effect
     + --tokenize 13a ; --metrics chrf,chrf++ ; no effect";
 
@@ -244,9 +246,9 @@ const MOSES: &str = "
     --hypergraph-edges 1 ; --hypergraphs
     --promix-training x ; ; not supported
     --promix-table x ; ; not supported
-    --mosesparallelcmd x ; --jobs 2 ; not supported
-    --qsubwrapper x ; --jobs 2 ; not supported
-    + --qsubwrapper x ; ; no effect
+    --mosesparallelcmd false ; --jobs 2 --backend local ; status 1
+    + --mosesparallelcmd x ; ; no effect
+    --qsubwrapper x ; ; no effect
     --classic
     --retries 1 ; --transform-decoded-file false ; false
     --decoder-timeout 1e-6 ; ; timeout
@@ -392,7 +394,7 @@ fn every_command_is_held_to_this() {
     let overview = sandbox.run("pmo --help").ok().stdout;
     let listed = overview.split_once("Commands:\n").unwrap().1.split_once("\n\n").unwrap().0;
     let tested = ["tune", "rerank", "mbr", "compare", "score", "frontier", "report", "status", "mert-moses", "help"];
-    // These take the options of Moses' programs, and ignore what those ignore; `programs` tests them.
+    // These take the options of Moses' programs; `programs_options` tests them.
     let of_moses = ["mert", "pro", "kbmira", "extractor", "evaluator", "sentence-bleu", "sentence-bleu-nbest", "megam"];
     for name in listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next())
     {

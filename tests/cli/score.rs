@@ -55,6 +55,19 @@ fn scores_against_three_references_are_those_of_the_reference_scorers() {
     assert_agrees("three-references.tsv", "ref", "translations.txt");
 }
 
+/// Every alignment of such sentences is a cheapest one, so the lattice is as large as it gets.
+#[test]
+fn m2_scores_the_longest_sentence_wholly_rewritten() {
+    let sandbox = Sandbox::new();
+    let words = |letter: &str| (0..500).map(|at| format!("{letter}{at}")).collect::<Vec<_>>().join(" ");
+    let edit =
+        |span: String, text: String, annotator| format!("A {span}|||R|||{text}|||REQUIRED|||-NONE-|||{annotator}\n");
+    let by_word: String = (0..500).map(|at| edit(format!("{at} {}", at + 1), format!("b{at}"), 0)).collect();
+    sandbox.write("gold", format!("S {}\n{by_word}{}", words("a"), edit("0 500".into(), words("b"), 1)));
+    sandbox.write("out", words("b"));
+    assert_eq!(sandbox.run("pmo score --refs gold --metrics m2 --json out").json()["m2"]["score"], 1.0);
+}
+
 #[test]
 fn scores_of_corrections_are_those_of_the_reference_scorer() {
     assert_agrees("corrections.tsv", "gold.m2", "corrections.txt");

@@ -5,7 +5,7 @@ mod scores;
 mod sentences;
 
 use crate::format::nbest;
-use crate::metric::{BUILT_IN, MetricSet, Scorer, Scoring, TEXT_SETTINGS};
+use crate::metric::{self, MetricSet, Scorer, Scoring, TEXT_SETTINGS};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::Table;
 use crate::run::Settings;
@@ -68,8 +68,7 @@ fn typed_path(typed: &str) -> std::result::Result<TypedPath, String> {
 impl Score {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         if self.list {
-            let rows = BUILT_IN
-                .iter()
+            let rows = metric::entries()
                 .map(|entry| vec![entry.name.into(), entry.about.into(), entry.settings().join("  ").into()])
                 .collect();
             log::info!("Every metric also takes settings for its text: {TEXT_SETTINGS}\n");
@@ -77,7 +76,7 @@ impl Score {
         }
         self.check_files()?;
         let settings = self.settings()?;
-        let (mut corpus, counted) = self.corpus(&MetricSet::new(&settings.scoring)?)?;
+        let (mut corpus, counted) = self.corpus(&settings.scoring)?;
         let listed: Vec<String> = settings.scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
         if self.nbest && self.sentence {
             let file = nbest::read_texts(&self.hypotheses[0].path, &mut corpus, &listed)?;
@@ -147,20 +146,20 @@ impl Score {
     }
 
     /// With the file whose lines say how many sentences there are.
-    fn corpus(&self, metrics: &MetricSet) -> Result<(Corpus, PathBuf)> {
-        let (corpus, counted) = if self.refs.is_empty() {
-            if let Some(member) = metrics.members().iter().find(|member| member.supplied.is_none()) {
+    fn corpus(&self, scoring: &Scoring) -> Result<(Corpus, PathBuf)> {
+        let (metrics, references) = (MetricSet::new(scoring)?, options::references(&self.refs)?);
+        let (mut corpus, counted) = if self.refs.is_empty() {
+            if let Some(member) = metrics.members().iter().find(|member| member.needs_references()) {
                 refuse!("the metric {} needs references", member.name; "name their file with --refs");
             }
             (Corpus::without_references(), self.source.as_ref().unwrap_or(&self.hypotheses[0].path).clone())
         } else {
-            let references = options::references(&self.refs)?;
             (Corpus::read(&references, metrics.reads_annotations())?, references[0].clone())
         };
-        Ok(match &self.source {
-            Some(source) => (corpus.with_source(source, 0, &counted)?, counted),
-            None => (corpus, counted),
-        })
+        if let Some(source) = &self.source {
+            corpus = corpus.with_source(source, 0, &counted)?;
+        }
+        Ok((scoring.add_side_data(corpus, &references)?, counted))
     }
 
     fn scorer(&self, settings: &Settings, corpus: Corpus, counted: &Path) -> Result<Scorer> {

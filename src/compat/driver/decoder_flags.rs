@@ -18,7 +18,16 @@ const LONG_NAMES: &str = "v=verbose fd=factor-delimiter b=beam-threshold edt=ear
     cpt=continue-partial-translation dpb=decoding-graph-backoff r=recover-input-path";
 
 /// Moses' driver hands this text to the shell, so users' scripts rely on its quotes and variables.
-pub fn split(flags: &str) -> Result<Vec<String>> {
+pub fn split(flags: &str, notices: &mut Vec<String>) -> Result<Vec<String>> {
+    let of_stderr = regex::Regex::new(r"(^|\s)2>(&1|>?\s*[^\s;&|]+)").expect("a fixed pattern");
+    words(flags).or_else(|refusal| {
+        let rest = words(&of_stderr.replace_all(flags, " ")).map_err(|_| refusal)?;
+        notices.push("`2>` in --decoder-flags has no effect: the decoder's messages go to runN.decoder.log".to_owned());
+        Ok(rest)
+    })
+}
+
+fn words(flags: &str) -> Result<Vec<String>> {
     // In the list of a `for`, a redirection or a second command is a syntax error, and so is never run.
     let script = format!("for word in first {}\ndo printf '%s\\0' \"$word\"; done", flags.replace('\n', " "));
     let output = Command::new("/bin/sh").args(["-c", &script]).stdin(Stdio::null()).stderr(Stdio::null()).output()?;

@@ -225,6 +225,10 @@ fn apply_to_optimizers(
     if driver.has("range") && !method.drop_in.ranges_for_starts_only {
         notices.push("--range bounds the weights themselves here".to_owned());
     }
+    if passed.mira.has("streaming-out") {
+        notices
+            .push("--streaming-out has no effect here; `pmo kbmira` prints the weights after each sentence".to_owned());
+    }
     let has_own_settings = |parsed: &Parsed| parsed.given.iter().any(|(name, _)| name != "random-seed");
     for (name, parsed, user) in
         [("proargs", &passed.pro, Optimizer::Pro), ("batch-mira-args", &passed.mira, Optimizer::Mira)]
@@ -253,6 +257,7 @@ pub fn apply(
     let mut scorer = ScorerType::new(named.unwrap_or("BLEU"), &passed.scorer_config(driver)?)?;
     (scorer.factors, scorer.filter) =
         (passed.extractor.text("factors").map(str::to_owned), passed.extractor.text("filter").map(str::to_owned));
+    settings.source.iter().for_each(|source| scorer.assume_source(source));
     let mert_option = passed.mert_option(driver, &scorer)?;
     let method = &mut settings.method;
     method.strategy = own.method.implied_strategy().unwrap_or(Strategy::Paper);

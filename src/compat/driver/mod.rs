@@ -1,5 +1,6 @@
 //! `mert-moses.pl`: its command line in, pmo's loop in the middle, its working directory out.
 
+mod cluster;
 mod decoder_flags;
 mod earlier_run;
 mod filter;

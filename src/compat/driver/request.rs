@@ -1,13 +1,13 @@
 //! The driver's command line, as settings for the loop and for what goes on around it.
 
-use super::decoder_flags;
 use super::filter::Filter;
 use super::method::{self, PassedOn};
 use super::syntax::OwnOptions;
+use super::{cluster, decoder_flags};
 use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::{names, threads};
 use crate::compat::scorer_type::ScorerType;
-use crate::exec::backend::{Backend, Execution};
+use crate::exec::backend::Backend;
 use crate::exec::process;
 use crate::format::config::Config;
 use crate::options;
@@ -135,26 +135,6 @@ fn filter_arguments(parsed: &Parsed) -> Result<String> {
     Ok(process::join(typed.into_iter().skip(1).chain(text)))
 }
 
-fn execution(parsed: &Parsed, own: &OwnOptions) -> Result<Execution> {
-    let mut execution =
-        Execution { jobs: parsed.number("jobs", 0..=usize::MAX)?.unwrap_or(1).max(1), ..Execution::default() };
-    if execution.jobs > 1 {
-        if let Some(name) = ["mosesparallelcmd", "qsubwrapper"].into_iter().find(|name| parsed.has(name)) {
-            refuse!("--{name} is not supported: pmo submits its own jobs"; "leave it out, and choose the scheduler with --backend");
-        }
-        // Slurm sites often have a `qsub` wrapper too.
-        let has = |program: &str| process::find_on_path(program).is_some();
-        execution.backend =
-            if has("sbatch") && std::env::var_os("SGE_ROOT").is_none() { Backend::Slurm } else { Backend::Sge };
-    }
-    own.cluster.apply(&mut execution)?;
-    if execution.backend != Backend::Local {
-        execution.queue_flags = process::split(parsed.text("queue-flags").unwrap_or_default())?;
-        execution.queue_flags.retain(|flag| execution.backend == Backend::Sge || flag != "-hard");
-    }
-    Ok(execution)
-}
-
 impl Request {
     pub fn new(parsed: &Parsed) -> Result<Self> {
         let own = OwnOptions::of(parsed)?;
@@ -163,7 +143,7 @@ impl Request {
         if own.quiet {
             logging::be_quiet();
         }
-        let execution = execution(parsed, &own)?;
+        let execution = cluster::execution(parsed, &own)?;
         match threads(parsed)?.or(threads(&passed.mert)?) {
             Some(count) => options::use_threads(Some(count))?,
             None => options::use_default_threads(Some(&execution))?,
@@ -185,6 +165,11 @@ impl Request {
         notices.extend(
             parsed.has("mertdir").then(|| "--mertdir is not needed: pmo has those programs built in".to_owned()),
         );
+        notices.extend(
+            parsed
+                .has("qsubwrapper")
+                .then(|| "--qsubwrapper has no effect: only decodes become cluster jobs".to_owned()),
+        );
         let resume = parsed.has("continue") || own.recovery.resumes() || is_own_requeued_run(&folder);
         let stored = resume.then(|| Manifest::stored(&folder, own.recovery.get().repair)).transpose()?.flatten();
         let stored = stored.as_ref().filter(|run| run.has_begun()).map(|run| &run.settings.method);
@@ -192,7 +177,7 @@ impl Request {
         Self::apply_stopping(parsed, &own, &mut settings)?;
         own.scoring.warn_of_unused(&settings.plan()?.metrics);
 
-        let decoder_flags = decoder_flags::split(parsed.text("decoder-flags").unwrap_or_default())?;
+        let decoder_flags = decoder_flags::split(parsed.text("decoder-flags").unwrap_or_default(), &mut notices)?;
         if decoder_flags::overrule_first_best(&decoder_flags) {
             notices.push("scores are those of each list's first entry, not of the MBR output, as in Moses".to_owned());
         }
@@ -208,6 +193,7 @@ impl Request {
                 .map(transform)
                 .transpose()?,
             config_weights_first: parsed.has("use-config-weights-for-first-run"),
+            parallel_script: cluster::parallel_script(parsed)?,
             ..DropInDecoding::default()
         };
         let mut decoder = MosesSettings {
@@ -229,10 +215,10 @@ impl Request {
         let idle = [
             ("queue-flags", decoder.execution.backend == Backend::Local),
             ("mosesparallelcmd", true),
-            ("qsubwrapper", true),
             ("cache-model", decoder.drop_in.model_cache.is_none()),
         ];
-        let idle = idle.into_iter().filter(|&(name, is_idle)| is_idle && parsed.has(name));
+        let has_script = decoder.drop_in.parallel_script.is_some();
+        let idle = idle.into_iter().filter(|&(name, is_idle)| is_idle && !has_script && parsed.has(name));
         notices.extend(idle.map(|(name, _)| format!("--{name} has no effect without cluster jobs, as in Moses")));
         if parsed.has("no-filter-phrase-table") || parsed.has("nofilter-phrase-table") {
             let idle = ["filtercmd", "filterfile"]
@@ -284,9 +270,8 @@ impl Request {
         reference: &Path,
         decoder: &mut MosesSettings,
     ) -> Result<()> {
-        if let Some(name) =
-            ["multi-moses", "spe-symal"].into_iter().find(|name| parsed.has(name) && decoder.execution.jobs > 1)
-        {
+        let jobs = cluster::jobs(parsed)?;
+        if let Some(name) = ["multi-moses", "spe-symal"].into_iter().find(|name| parsed.has(name) && jobs > 1) {
             refuse!("--{name} works with serial decoding only"; "leave out --jobs, or --{name}");
         }
         if parsed.has("multi-moses") {

@@ -64,14 +64,14 @@ const MOSES: &str = "
     --queue-flags TEXT: for qsub or sbatch
     --old-sge: always so; nothing that old versions lack is used
     --cache-model FOLDER: copy the models there on each node
+    --mosesparallelcmd FILE: a script like moses-parallel.pl, which submits the shards in pmo's place
+    --qsubwrapper FILE: not needed; only decodes become jobs
     No effect, as in Moses
     --nonorm: no effect
     --verbose: no effect
     Not supported
     --promix-training FILE: use one feature for each table
-    --promix-table FILE: likewise
-    --mosesparallelcmd FILE: pmo submits its own jobs
-    --qsubwrapper FILE: pmo submits its own jobs";
+    --promix-table FILE: likewise";
 
 #[derive(Parser)]
 #[command(args_override_self = true, no_binary_name = true, disable_help_flag = true)]

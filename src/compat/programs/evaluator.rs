@@ -75,6 +75,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
             let lines = nbest::read_translations(file, is_list, &mut corpus, &references[0])?;
             let mut scorer = Scorer::new(&scorer_type.scoring(false)?, corpus)?;
             let translations = scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
+            scorer.finish()?;
             let metrics = &scorer.metrics;
             let shares = Some(scorer_type.preference()?)
                 .filter(|shares| !shares.is_empty())

@@ -24,13 +24,19 @@ pub const PROGRAM: Program = Program {
 };
 
 pub fn read_references(scorer_type: &ScorerType, references: &[PathBuf]) -> Result<Corpus> {
-    Corpus::read(references, MetricSet::new(&scorer_type.scoring(false)?)?.reads_annotations())
+    let scoring = scorer_type.scoring(false)?;
+    scoring.add_side_data(Corpus::read(references, MetricSet::new(&scoring)?.reads_annotations())?, references)
 }
 
 fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<DataSet> {
     let list = nbest::read(
         path,
-        Expected { sentences: Some(corpus.len() + corpus.blank_tail), from_decoder: true, ..Expected::default() },
+        Expected {
+            sentences: Some(corpus.len() + corpus.blank_tail),
+            structure: corpus.side.has_structure(),
+            from_decoder: true,
+            ..Expected::default()
+        },
     )?;
     corpus.reach(list.sentences.len());
     let (count, mut scorer) = (corpus.len(), Scorer::new(&scorer_type.scoring(false)?, corpus)?);
@@ -42,6 +48,7 @@ fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<
         );
     }
     let measured = scorer.measure(&list.all_hypotheses())?;
+    scorer.finish()?;
     let (columns, width) =
         (Columns { metrics: &scorer.metrics, members: scorer.metrics.members().len() }, scorer.metrics.width());
     Ok(DataSet::of_list(&list, &columns, scorer_type.header_labels(), |sentence, row, column| {

@@ -9,6 +9,7 @@ use crate::compat::scorer_type::ScorerType;
 use crate::compat::{Program, graph_folder};
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
+use crate::format::number::general;
 use crate::format::weights::{read_dense, read_sparse};
 use crate::graph::{self, Graph, USUAL_EDGES_PER_WORD};
 use crate::metric::{MetricSet, Scorer};
@@ -49,6 +50,7 @@ struct Learner<'a> {
     objective: Objective<'a>,
     options: Options,
     seed: u64,
+    after_sentence: fn(&[f64]),
 }
 
 impl<'a> Learner<'a> {
@@ -56,7 +58,8 @@ impl<'a> Learner<'a> {
         let mut options = Options { textbook: true, ..Options::default() };
         apply_to_mira(parsed, &mut options.mira)?;
         let seed = parsed.seed("random-seed")?.unwrap_or(1);
-        Ok(Self { scorer_name: scorer.name(), objective: scorer.objective(metrics)?, options, seed })
+        let after_sentence: fn(&[f64]) = if parsed.has("streaming-out") { stream_weights } else { |_| {} };
+        Ok(Self { scorer_name: scorer.name(), objective: scorer.objective(metrics)?, options, seed, after_sentence })
     }
 
     fn value(&self, pool: &Pool, weights: &Weights) -> f64 {
@@ -82,15 +85,20 @@ impl<'a> Learner<'a> {
             options: &self.options,
             seed: self.seed,
         };
-        pool.name(&mira::train(&problem, &Space::new(&covariance, &start, &constraints, false), |epoch| {
-            let _ = report(format!(
-                "{}/{} updates, avg loss = {:.6}, BLEU = {:.6}",
-                epoch.updates,
-                sentences.len(),
-                epoch.mean_loss,
-                epoch.value
-            ));
-        }))
+        pool.name(&mira::train(
+            &problem,
+            &Space::new(&covariance, &start, &constraints, false),
+            self.after_sentence,
+            |epoch| {
+                let _ = report(format!(
+                    "{}/{} updates, avg loss = {:.6}, BLEU = {:.6}",
+                    epoch.updates,
+                    sentences.len(),
+                    epoch.mean_loss,
+                    epoch.value
+                ));
+            },
+        ))
     }
 }
 
@@ -98,6 +106,9 @@ impl<'a> Learner<'a> {
 fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
     if parsed.has("hgdir") {
         refuse!("--hgdir belongs to hypergraph MIRA"; "add --type hypergraph, or leave it out");
+    }
+    for name in ["reference", "hg-prune"].into_iter().filter(|name| parsed.has(name)) {
+        log::warn!("--{name} has no effect without --type hypergraph, as in Moses");
     }
     let data =
         DataSet::merge(DataSet::read_each(&parsed.repeated_paths("ffile"), &parsed.repeated_paths("scfile"))?, false)?;
@@ -182,6 +193,14 @@ fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
     let (value, best) =
         valued.reduce(|best, other| if other.0 > best.0 { other } else { best }).expect("the start is there");
     Ok((best, value))
+}
+
+/// For `--streaming-out`: a line of `index:weight`, the sparse weights after the dense ones.
+fn stream_weights(weights: &[f64]) {
+    let present = weights.iter().enumerate().filter(|(_, weight)| weight.abs() > SMALLEST_SPARSE_WEIGHT);
+    let pairs: Vec<String> = present.map(|(index, &weight)| format!("{index}:{}", general(weight))).collect();
+    // The result is still wanted when nobody reads on.
+    let _ = writeln!(std::io::stdout(), "{}", pairs.join(" "));
 }
 
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {

@@ -170,8 +170,17 @@ impl ColumnDialect {
         if entries.expected.totals != Totals::Skipped {
             entries.row.total = fast_float2::parse(total).ok();
         }
+        if entries.expected.structure {
+            self.keep_structure(line, entries);
+        }
         self.parse_further(behind_total, columns, entries)?;
         entries.push(id, &without_segment_markers(text))
+    }
+
+    /// The columns beside the id, the text, the features and the total.
+    fn keep_structure(&self, line: &str, entries: &mut PartBuilder) {
+        let further = columns(line).skip(3 + self.skipped + usize::from(self.total != Total::Absent));
+        columns(line).skip(2).take(self.skipped).chain(further).for_each(|column| entries.row.add_structure(column));
     }
 
     /// Scores that a rescorer appended become features, unless the features are a decoder's.
@@ -192,7 +201,7 @@ impl ColumnDialect {
                 Some(false) if self.total == Total::Absent && text.contains('=') && holds_scores(text) => {
                     return Err(other_columns());
                 }
-                _ if expected.text_only => {}
+                _ if expected.text_only || expected.structure && text.starts_with('[') => {}
                 Some(true) if !expected.is_from_decoder() && holds_scores(text) => {
                     scores.parse(text, |name, value| self.features.add_appended(name, value, &mut entries.row))?
                 }

@@ -71,6 +71,14 @@ pub fn parse(line: &str, has_string_ids: bool, columns: &DenseColumns, entries: 
             }
         }
     }
+    for key in ["alignment", "tree"].into_iter().filter(|_| expected.structure) {
+        match record.get(key) {
+            Some(Value::String(column)) => row.add_structure(column),
+            Some(other) => refuse!("`{key}` has the value {}, which is not text", excerpt(&other.to_string());
+                r#"write it as in "alignment": "0-0 1-2 2-1" or "tree": "[root [V bark]]""#),
+            None => {}
+        }
+    }
     entries.push(id, &json::text(text, "text", &expected)?)
 }
 

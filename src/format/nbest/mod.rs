@@ -65,6 +65,8 @@ pub struct Expected<'a> {
     /// The precomputed metrics to keep, which every entry must have.
     pub listed: &'a [String],
     pub totals: Totals,
+    /// Keeps each entry's alignments and tree.
+    pub structure: bool,
     /// Skips the features.
     pub text_only: bool,
     /// Keeps the white space in a JSON text, for printing it and not for scoring it.
@@ -217,17 +219,21 @@ impl Collector {
 /// the list translates.
 pub fn read_texts(path: &Path, corpus: &mut Corpus, listed: &[String]) -> Result<ListFile> {
     let sentences = Some(corpus.len() + corpus.blank_tail);
-    let file = read_in_order(path, Expected { sentences, listed, text_only: true, ..Expected::default() })?;
+    let structure = corpus.side.has_structure();
+    let file = read_in_order(path, Expected { sentences, listed, structure, text_only: true, ..Expected::default() })?;
     corpus.reach(file.list.sentences.len());
     Ok(file)
 }
 
-/// A translation of each sentence, from a plain file or from the first entries of a list.
+/// A translation of each sentence, from a plain file or from the first entries of a list. Its structure follows it.
 pub fn read_translations(path: &Path, is_list: bool, corpus: &mut Corpus, reference: &Path) -> Result<Vec<String>> {
     if !is_list {
         return corpus.read_translations(path, reference);
     }
-    Ok(read_firsts(path, corpus, &[])?.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect())
+    Ok(read_firsts(path, corpus, &[])?
+        .first_best()
+        .map(|hypothesis| [hypothesis.text, hypothesis.structure].concat())
+        .collect())
 }
 
 /// As `read_texts`, for each sentence's first entry.

@@ -21,6 +21,7 @@ pub struct Row {
     pub dense: Vec<f32>,
     pub listed: Vec<f64>,
     pub total: Option<f64>,
+    pub structure: String,
     /// How many values each dense feature has had so far.
     pub filled: Vec<usize>,
     sparse: Vec<(u32, f32)>,
@@ -29,6 +30,10 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn add_structure(&mut self, column: &str) {
+        self.structure.extend(["|||", &crate::text::squeeze(column)]);
+    }
+
     pub fn add_sparse(&mut self, name: &str, value: f32) {
         let number = self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.to_owned()).0);
         self.sparse.push((number as u32, value));
@@ -75,9 +80,16 @@ impl<'a> PartBuilder<'a> {
             }
             (_, total) => row.listed.push(total.unwrap_or(f64::NAN)),
         }
-        candidates.push(Entry { text, dense: &row.dense, sparse: &row.sparse, listed: &row.listed });
+        candidates.push(Entry {
+            text,
+            dense: &row.dense,
+            sparse: &row.sparse,
+            listed: &row.listed,
+            structure: &row.structure,
+        });
         row.listed.clear();
         row.sparse.clear();
+        row.structure.clear();
         Ok(())
     }
 

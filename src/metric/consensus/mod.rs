@@ -7,7 +7,7 @@ mod tests;
 
 pub use shared_ngrams::{NgramMetric, Sequences};
 
-use super::{MetricSet, Scorer};
+use super::{Member, MetricSet, Scorer};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
 use crate::text::squeeze;
@@ -65,7 +65,10 @@ impl Consensus {
         let (metrics, name) = (&scorer.metrics, scorer.metrics.names().join(","));
         if metrics.len() > 1 {
             refuse!("a consensus has one metric, not `{name}`"; "name one, or a sum such as `0.5*chrf+0.5*bleu`");
-        } else if metrics.reads_annotations() || metrics.supplied().iter().any(|metric| metric.command.is_none()) {
+        } else if metrics.reads_annotations()
+            || metrics.members().iter().any(Member::reads_side_data)
+            || metrics.supplied().iter().any(|metric| metric.command.is_none())
+        {
             refuse!("`{name}` cannot score one hypothesis against another"; "use a metric of plain text, such as chrf, or a program given with --external");
         } else if aggregates && !counts_only_ngrams(metrics) {
             refuse!("references cannot be aggregated for `{name}`"; "use chrf, chrf++ or bleu, or score every pair");

@@ -8,26 +8,26 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// A request's hash and its score.
-const ENTRY_BYTES: usize = 16 + 8;
-/// An entry and its checksum.
-const RECORD_BYTES: usize = ENTRY_BYTES + 8;
+const KEY_BYTES: usize = 16;
+const CHECKSUM_BYTES: usize = 8;
 
 pub fn is_score(value: f64) -> bool {
     value.abs() < f64::from(limits::FEATURE_MAGNITUDE)
 }
 
-fn record(key: u128, score: f64) -> Vec<u8> {
-    let entry = [&key.to_le_bytes()[..], &score.to_le_bytes()].concat();
+/// A request's hash, its answer, and their checksum.
+fn record(key: u128, answer: &[f64]) -> Vec<u8> {
+    let entry: Vec<u8> = key.to_le_bytes().into_iter().chain(answer.iter().flat_map(|x| x.to_le_bytes())).collect();
     [&entry[..], &xxh3_64(&entry).to_le_bytes()].concat()
 }
 
-/// `None` for a damaged record, with or without a checksum. No request hashes to 0, but a lost disk block reads so.
-fn parse(record: &[u8]) -> Option<(u128, f64)> {
-    let (entry, checksum) = record.split_at(ENTRY_BYTES);
-    let (key, score) = (u128::from_le_bytes(*entry.first_chunk()?), f64::from_le_bytes(*entry.last_chunk()?));
+/// `None` for a damaged entry, with or without a checksum. No request hashes to 0, but a lost disk block reads so.
+fn parse((entry, checksum): (&[u8], &[u8])) -> Option<(u128, Vec<f64>)> {
+    let (key, numbers) = entry.split_first_chunk()?;
+    let answer: Vec<f64> = numbers.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
     let is_whole = checksum.is_empty() || checksum == xxh3_64(entry).to_le_bytes();
-    (is_whole && key != 0 && is_score(score)).then_some((key, score))
+    (is_whole && *key != [0; KEY_BYTES] && answer.iter().copied().all(is_score))
+        .then_some((u128::from_le_bytes(*key), answer))
 }
 
 /// The file of the first run format, whose entries have no checksum. It is read but never added to.
@@ -35,25 +35,36 @@ fn unchecked_file(path: &Path) -> PathBuf {
     path.with_extension("bin")
 }
 
-#[derive(Default)]
 pub struct Cache {
-    scores: FxHashMap<u128, f64>,
+    /// The numbers in an answer.
+    width: usize,
+    /// Where each request's answer starts in `numbers`.
+    starts: FxHashMap<u128, usize>,
+    numbers: Vec<f64>,
     path: Option<PathBuf>,
     is_damaged: bool,
 }
 
 impl Cache {
+    pub fn in_memory(width: usize) -> Self {
+        Self { width, starts: FxHashMap::default(), numbers: Vec::new(), path: None, is_damaged: false }
+    }
+
     /// Another command may be another model, whose scores must not mix with these, so each has a file of its own.
-    pub fn open(folder: &Path, command: &str) -> Result<Self> {
-        let path = folder.join(format!("metric-{:016x}.scores", xxh3_64(command.as_bytes())));
-        let mut cache = Self::default();
-        for (file, record_bytes) in [(unchecked_file(&path), ENTRY_BYTES), (path.clone(), RECORD_BYTES)] {
+    pub fn open(folder: &Path, command: &str, width: usize) -> Result<Self> {
+        let suffix = if width > 1 { format!("-{width}") } else { String::new() };
+        let path = folder.join(format!("metric-{:016x}{suffix}.scores", xxh3_64(command.as_bytes())));
+        let mut cache = Self::in_memory(width);
+        let entry_bytes = cache.entry_bytes();
+        for (file, checksum_bytes) in [(unchecked_file(&path), 0), (path.clone(), CHECKSUM_BYTES)] {
             let bytes = if file.exists() { std::fs::read(&file).in_file(&file)? } else { Vec::new() };
             let mut damaged = 0;
             // A killed run may have left part of a record, which is no damage.
-            for record in bytes.chunks_exact(record_bytes).map(parse) {
-                damaged += usize::from(record.is_none());
-                cache.scores.extend(record);
+            for record in bytes.chunks_exact(entry_bytes + checksum_bytes) {
+                match parse(record.split_at(entry_bytes)) {
+                    Some((key, answer)) => cache.remember(key, &answer),
+                    None => damaged += 1,
+                }
             }
             if damaged > 0 {
                 log::warn!("{}: {damaged} stored score(s) are damaged, and will be computed again", file.display());
@@ -67,25 +78,37 @@ impl Cache {
         self.path.is_some()
     }
 
-    pub fn get(&self, key: u128) -> Option<f64> {
-        self.scores.get(&key).copied()
+    fn entry_bytes(&self) -> usize {
+        KEY_BYTES + self.width * size_of::<f64>()
     }
 
-    pub fn add(&mut self, scores: &[(u128, f64)]) -> Result<()> {
-        self.scores.extend(scores.iter().copied());
+    fn remember(&mut self, key: u128, answer: &[f64]) {
+        self.starts.insert(key, self.numbers.len());
+        self.numbers.extend(answer);
+    }
+
+    pub fn get(&self, key: u128) -> Option<&[f64]> {
+        self.starts.get(&key).map(|&start| &self.numbers[start..][..self.width])
+    }
+
+    /// `answers` has one after another.
+    pub fn add(&mut self, keys: &[u128], answers: &[f64]) -> Result<()> {
+        keys.iter().zip(answers.chunks(self.width)).for_each(|(&key, answer)| self.remember(key, answer));
+        let is_damaged = std::mem::take(&mut self.is_damaged);
         let Some(path) = &self.path else { return Ok(()) };
-        if std::mem::take(&mut self.is_damaged) {
-            files::write(path, self.scores.iter().flat_map(|(&key, &score)| record(key, score)).collect::<Vec<_>>())?;
+        let record_of = |&key: &u128| record(key, self.get(key).expect("it is known"));
+        if is_damaged {
+            files::write(path, self.starts.keys().flat_map(record_of).collect::<Vec<_>>())?;
             return files::remove(&unchecked_file(path));
         }
-        let bytes: Vec<u8> = scores.iter().flat_map(|&(key, score)| record(key, score)).collect();
+        let bytes: Vec<u8> = keys.iter().flat_map(record_of).collect();
         let mut file = File::options().create(true).append(true).open(path).in_file(path)?;
-        let length = file.metadata().in_file(path)?.len();
-        file.set_len(length - length % RECORD_BYTES as u64).and_then(|()| file.write_all(&bytes)).in_file(path)
+        let (length, record_bytes) = (file.metadata().in_file(path)?.len(), self.entry_bytes() + CHECKSUM_BYTES);
+        file.set_len(length - length % record_bytes as u64).and_then(|()| file.write_all(&bytes)).in_file(path)
     }
 
     pub fn clear(&mut self) -> Result<()> {
-        self.scores.clear();
+        self.starts.clear();
         self.path.iter().try_for_each(|path| files::remove(path).and_then(|()| files::remove(&unchecked_file(path))))
     }
 }
@@ -96,8 +119,10 @@ mod tests {
 
     const SCORES: [(u128, f64); 3] = [(11, 0.25), (12, -3.0), (13, 0.0)];
 
+    const ENTRY_BYTES: usize = KEY_BYTES + 8;
+
     fn known(cache: &Cache) -> Vec<(u128, f64)> {
-        let mut scores: Vec<_> = cache.scores.iter().map(|(&key, &score)| (key, score)).collect();
+        let mut scores: Vec<_> = cache.starts.keys().map(|&key| (key, cache.get(key).unwrap()[0])).collect();
         scores.sort_by_key(|&(key, _)| key);
         scores
     }
@@ -105,29 +130,29 @@ mod tests {
     #[test]
     fn any_flipped_bit_loses_one_score_and_changes_none() {
         let folder = tempfile::tempdir().unwrap();
-        let mut cache = Cache::open(folder.path(), "metric").unwrap();
-        cache.add(&SCORES).unwrap();
+        let mut cache = Cache::open(folder.path(), "metric", 1).unwrap();
+        cache.add(&SCORES.map(|(key, _)| key), &SCORES.map(|(_, score)| score)).unwrap();
         let path = cache.path.unwrap();
         let whole = std::fs::read(&path).unwrap();
         for bit in 0..8 * whole.len() {
             let (mut bytes, mut expected) = (whole.clone(), SCORES.to_vec());
             bytes[bit / 8] ^= 1 << (bit % 8);
             std::fs::write(&path, bytes).unwrap();
-            expected.remove(bit / 8 / RECORD_BYTES);
-            assert_eq!(known(&Cache::open(folder.path(), "metric").unwrap()), expected);
+            expected.remove(bit / 8 / (ENTRY_BYTES + CHECKSUM_BYTES));
+            assert_eq!(known(&Cache::open(folder.path(), "metric", 1).unwrap()), expected);
         }
     }
 
     #[test]
     fn a_file_without_checksums_opens_less_what_is_no_score() {
         let folder = tempfile::tempdir().unwrap();
-        let open = || Cache::open(folder.path(), "metric").unwrap();
+        let open = || Cache::open(folder.path(), "metric", 1).unwrap();
         let entries = [SCORES[0], (12, f64::NAN), (0, 0.0), SCORES[2]];
-        let bytes = entries.map(|(key, score)| record(key, score)[..ENTRY_BYTES].to_vec()).concat();
+        let bytes = entries.map(|(key, score)| record(key, &[score])[..ENTRY_BYTES].to_vec()).concat();
         std::fs::write(unchecked_file(&open().path.unwrap()), bytes).unwrap();
         let mut cache = open();
         assert_eq!(known(&cache), [SCORES[0], SCORES[2]]);
-        cache.add(&SCORES[1..2]).unwrap();
+        cache.add(&[SCORES[1].0], &[SCORES[1].1]).unwrap();
         assert!(known(&open()) == SCORES && !open().is_damaged);
     }
 }

@@ -1,10 +1,13 @@
 //! A metric served by another program, with a cache so that nothing is scored twice.
 //!
-//! The program gets one JSON object a line and an empty line after each batch, and answers with one
-//! number a line. `docs/metrics.md` describes the protocol for users.
+//! The program gets batches of requests, one a line, and answers each with a line: a score, or additive
+//! statistics. `docs/metrics.md` describes the protocol for users.
 
 mod cache;
+mod protocol;
 mod server;
+
+pub use protocol::Protocol;
 
 use crate::exec::process;
 use crate::text::external_tokenizer::ExternalTokenizer;
@@ -70,6 +73,7 @@ impl Default for Host {
 pub struct ExternalMetric {
     name: String,
     command: String,
+    pub protocol: Protocol,
     folder: PathBuf,
     timeout: Duration,
     cache: Cache,
@@ -77,27 +81,41 @@ pub struct ExternalMetric {
 }
 
 impl ExternalMetric {
-    pub fn new(name: &str, command: &str, host: &Host) -> Result<Self> {
+    pub fn new(name: &str, command: &str, protocol: Protocol, host: &Host) -> Result<Self> {
         let program = host.programs.get(name).cloned().unwrap_or_default();
-        let open = |folder: &PathBuf| Cache::open(folder, &format!("{command}{}", program.version));
-        let cache = host.caches.as_ref().map(open).transpose()?.unwrap_or_default();
+        let open = |folder: &PathBuf| Cache::open(folder, &format!("{command}{}", program.version), protocol.numbers());
+        let cache = host.caches.as_ref().map(open).transpose()?.unwrap_or(Cache::in_memory(protocol.numbers()));
         let (name, command, folder) =
             (name.to_owned(), command.to_owned(), program.folder.unwrap_or(host.metric_folder.clone()));
-        Ok(Self { name, command, folder, timeout: host.timeout, cache, server: None })
+        Ok(Self { name, command, protocol, folder, timeout: host.timeout, cache, server: None })
     }
 
+    /// The answers, one after another.
     pub fn score(&mut self, requests: &[Request]) -> Result<Vec<f64>> {
-        let line = |request: &Request| serde_json::to_string(request).expect("requests are plain text") + "\n";
-        let keys: Vec<u128> = requests.iter().map(|request| xxh3_128(line(request).as_bytes())).collect();
+        let keys: Vec<u128> = requests.iter().map(|request| xxh3_128(self.protocol.line(request).as_bytes())).collect();
         let mut asked = FxHashSet::default();
         let unknown: Vec<usize> =
             (0..keys.len()).filter(|&at| self.cache.get(keys[at]).is_none() && asked.insert(keys[at])).collect();
         for batch in unknown.chunks(BATCH) {
-            let text = batch.iter().map(|&at| line(&requests[at])).collect::<String>() + "\n";
-            let scores = self.ask(Batch { text, requests: batch.len(), is_last: batch.last() == unknown.last() })?;
-            self.cache.add(&batch.iter().map(|&at| keys[at]).zip(scores).collect::<Vec<_>>())?;
+            let lines: String = batch.iter().map(|&at| self.protocol.line(&requests[at])).collect();
+            let (text, numbers) = (lines + self.protocol.end_of_batch(), self.protocol.numbers());
+            let answers =
+                self.ask(Batch { text, requests: batch.len(), numbers, is_last: batch.last() == unknown.last() })?;
+            self.cross_check(&answers)?;
+            self.cache.add(&batch.iter().map(|&at| keys[at]).collect::<Vec<_>>(), &answers)?;
         }
-        Ok(keys.iter().map(|&key| self.cache.get(key).expect("known or just answered")).collect())
+        Ok(keys.iter().flat_map(|&key| self.cache.get(key).expect("known or just answered")).copied().collect())
+    }
+
+    /// Refuses a program that scores a sum otherwise than pmo does, as another version of it might.
+    fn cross_check(&mut self, answers: &[f64]) -> Result<()> {
+        let Some((text, expected)) = self.protocol.cross_check(answers) else { return Ok(()) };
+        match self.ask(Batch { text, requests: 1, numbers: 1, is_last: false })?[0] {
+            score if (score - expected).abs() < 1e-9 => Ok(()),
+            score => {
+                self.fail(Fault::Other(format!("gives {score} for statistics that pmo's formula scores {expected}")))
+            }
+        }
     }
 
     fn ask(&mut self, batch: Batch) -> Result<Vec<f64>> {
@@ -111,7 +129,7 @@ impl ExternalMetric {
     /// With no folder for its answers it serves a stream, whose memory must not grow.
     pub fn forget_unstored(&mut self) {
         if !self.cache.is_stored() {
-            self.cache = Cache::default();
+            self.cache = Cache::in_memory(self.protocol.numbers());
         }
     }
 
@@ -136,6 +154,6 @@ impl ExternalMetric {
         Err(Error::new(format!("the external metric `{}` {problem}", self.name))
             .detail(format!("its command: {}", self.command))
             .detail(self.server.take().map(|mut server| process::tail(&mut server.process.log)).unwrap_or_default())
-            .remedy("it must print one number for each JSON line, none for an empty line, and flush at each empty line; --external-timeout gives it longer"))
+            .remedy(self.protocol.remedy()))
     }
 }

@@ -16,7 +16,7 @@ const SHORTEST_SILENCE: Duration = Duration::from_millis(2);
 const FIRST_SILENCE: Duration = Duration::from_millis(300);
 /// So that one long pause of the program does not slow every later decode.
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-/// Far longer than a number; the rest of such a line is another wrong answer.
+/// Far longer than an answer; the rest of such a line is another wrong answer.
 const ANSWER_BYTES: u64 = 4096;
 
 pub enum Fault {
@@ -28,8 +28,22 @@ pub enum Fault {
 pub struct Batch {
     pub text: String,
     pub requests: usize,
+    /// In each answer.
+    pub numbers: usize,
     /// Whether the scores are used once this batch is answered.
     pub is_last: bool,
+}
+
+fn parse_answer(answer: &str, count: usize) -> std::result::Result<Vec<f64>, String> {
+    let numbers: Option<Vec<f64>> =
+        answer.split_whitespace().map(|word| word.parse().ok().filter(|&number| is_score(number))).collect();
+    let wanted = match numbers {
+        Some(numbers) if numbers.len() == count => return Ok(numbers),
+        Some(_) if count == 1 => "a finite number; several are statistics, which need --external-score".to_owned(),
+        _ if count == 1 => "a finite number".to_owned(),
+        _ => format!("{count} finite numbers"),
+    };
+    Err(format!("answered `{}`, which is not {wanted}", excerpt(answer)))
 }
 
 pub struct Server {
@@ -50,11 +64,12 @@ impl Server {
         self.expect_silence(Duration::ZERO)?;
         self.process.send(batch.text);
         let (mut scores, sent) = (Vec::with_capacity(batch.requests), Instant::now());
-        while scores.len() < batch.requests {
+        for answered in 0..batch.requests {
             let began = Instant::now();
-            scores.push(self.next_score(timeout, scores.len(), batch.requests).map_err(Fault::Other)?);
+            let answer = self.next_answer(timeout, answered, batch.requests).map_err(Fault::Other)?;
+            scores.extend(parse_answer(&answer, batch.numbers).map_err(Fault::Other)?);
             // The first answer also waits for a model to load, or for the whole batch to be scored.
-            if scores.len() > 1 {
+            if answered > 0 {
                 self.slowest = self.slowest.max(began.elapsed());
             }
         }
@@ -69,11 +84,10 @@ impl Server {
         self.expect_silence((least + pace).min(LONGEST_SILENCE)).map(|()| scores)
     }
 
-    fn next_score(&mut self, timeout: Duration, answered: usize, asked: usize) -> std::result::Result<f64, String> {
+    fn next_answer(&mut self, timeout: Duration, answered: usize, asked: usize) -> std::result::Result<String, String> {
         let progress = || format!("after {answered} of {asked} scores");
         match self.process.answers.recv_timeout(timeout) {
-            Ok(answer) => (answer.parse().ok().filter(|&score| is_score(score)))
-                .ok_or_else(|| format!("answered `{}`, which is not a finite number", excerpt(&answer))),
+            Ok(answer) => Ok(answer),
             Err(RecvTimeoutError::Timeout) => Err(format!(
                 "was silent for {} s {}: it buffers its output, returned too few lines, or is slow",
                 timeout.as_secs_f64(),
@@ -93,7 +107,8 @@ impl Server {
         self.process.close_input();
         let deadline = Instant::now() + LONGEST_SILENCE;
         let next_line = || self.process.answers.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok();
-        let surplus = std::iter::from_fn(next_line).find(|line| line.parse::<f64>().is_ok());
+        let surplus =
+            std::iter::from_fn(next_line).find(|line| line.split_whitespace().all(|word| word.parse::<f64>().is_ok()));
         surplus.map_or(Ok(()), |line| Err(Fault::SurplusLine(line)))
     }
 }

@@ -37,8 +37,13 @@ pub struct LoadedList {
 
 fn read(files: &ListFiles, recipe: &Recipe, corpus: &Corpus, scoring: &Scoring) -> Result<MergedList> {
     let listed: Vec<String> = scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
-    let expected =
-        Expected { sentences: Some(corpus.len()), listed: &listed, totals: recipe.totals(), ..Expected::default() };
+    let expected = Expected {
+        sentences: Some(corpus.len()),
+        listed: &listed,
+        totals: recipe.totals(),
+        structure: corpus.side.has_structure(),
+        ..Expected::default()
+    };
     let mut lists = Vec::new();
     for (list, path) in files.open(expected)?.into_iter().zip(&files.paths) {
         let mut own = list.read_all(corpus.len())?;

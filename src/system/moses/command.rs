@@ -132,6 +132,9 @@ impl MosesSettings {
 
     /// One decode, as shell text.
     pub fn shell_command(&self, call: &Call) -> String {
+        if let Some(script) = &self.drop_in.parallel_script {
+            return script.shell_command(self, call);
+        }
         let config = match &self.drop_in.model_cache {
             Some(ModelCache { program, folder }) => {
                 format!("\"$({})\"", process::join([program, call.config, folder].map(text_of)))

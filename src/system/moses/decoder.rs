@@ -14,7 +14,9 @@ use crate::format::nbest::{self, Expected};
 use crate::format::weights::write_sparse;
 use crate::graph::{Graph, share_sparse_names};
 use crate::system::{Decoded, Decoder, System};
-use crate::util::error::{Error, Result};
+use crate::text::corpus::Corpus;
+use crate::text::word_count;
+use crate::util::error::{Error, Result, refuse};
 use crate::util::files;
 use crate::util::fingerprint::content_name;
 use std::path::{Path, PathBuf};
@@ -32,6 +34,7 @@ pub struct MosesDecoder {
     sources: Vec<String>,
     context: Context,
     graphs: Option<GraphRequest>,
+    keeps_structure: bool,
     scratch: PathBuf,
     warned_of_missing: bool,
 }
@@ -55,8 +58,8 @@ struct ShardOutput {
 }
 
 impl MosesDecoder {
-    pub fn new(moses: &Moses, sources: &[String], scratch: &Path) -> Result<Self> {
-        let scratch = std::path::absolute(scratch)?;
+    pub fn new(moses: &Moses, corpus: &Corpus, scratch: &Path) -> Result<Self> {
+        let (sources, scratch) = (&corpus.sources, std::path::absolute(scratch)?);
         cancel_leftover_job(&scratch);
         let config = moses.filtered()?.config;
         let context = Context::of(&moses.settings, &config, sources);
@@ -64,6 +67,12 @@ impl MosesDecoder {
             log::warn!(
                 "a model of this config depends on the sentences before each one, so a decode is one shard, whatever --jobs says"
             );
+        }
+        let graphs = GraphRequest::of(&moses.settings, &config)?;
+        if graphs.is_some() && corpus.side.has_structure() {
+            refuse!("a metric needs each translation's alignment or tree, and the paths of a graph have none"; "tune on n-best lists alone");
+        } else if graphs.is_some() && moses.settings.drop_in.parallel_script.is_some() {
+            refuse!("the script of --mosesparallelcmd collects no graphs"; "leave it out, so that pmo submits the jobs");
         }
         Ok(Self {
             settings: moses.settings.clone(),
@@ -73,7 +82,8 @@ impl MosesDecoder {
             config_weights: moses.start.clone(),
             sources: sources.to_vec(),
             context,
-            graphs: GraphRequest::of(&moses.settings, &config)?,
+            graphs,
+            keeps_structure: corpus.side.has_structure(),
             scratch,
             warned_of_missing: false,
         })
@@ -101,7 +111,12 @@ impl MosesDecoder {
     fn parse_list(&self, path: &Path, sentences: usize) -> Result<NbestList> {
         nbest::read(
             path,
-            Expected { sentences: Some(sentences), layout: Some(&self.features.layout()), ..Expected::default() },
+            Expected {
+                sentences: Some(sentences),
+                layout: Some(&self.features.layout()),
+                structure: self.keeps_structure,
+                ..Expected::default()
+            },
         )
     }
 }

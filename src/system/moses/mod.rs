@@ -5,6 +5,7 @@ mod context;
 mod decoder;
 mod graphs;
 mod models;
+mod parallel_script;
 mod raw_output;
 mod settings;
 mod transform;
@@ -12,6 +13,7 @@ mod transform;
 pub use command::switches;
 pub use graphs::Graphs;
 pub use models::stamp_models;
+pub use parallel_script::ParallelScript;
 pub use raw_output::RawOutput;
 pub use settings::{DropInDecoding, ModelCache, MosesSettings, Wrapper};
 pub use transform::Transform;
@@ -203,7 +205,7 @@ impl System for Moses {
     }
 
     fn decoder(&self, corpus: &Corpus, scratch: &Path) -> Result<Box<dyn Decoder>> {
-        Ok(Box::new(MosesDecoder::new(self, &corpus.sources, scratch)?))
+        Ok(Box::new(MosesDecoder::new(self, corpus, scratch)?))
     }
 
     fn scratch_bytes(&self, corpus: &Corpus) -> u64 {
@@ -234,6 +236,7 @@ impl System for Moses {
     fn for_trial(self: Arc<Self>, out: &mut dyn Write) -> Result<Arc<dyn System>> {
         let mut local = (*self).clone();
         local.settings.execution = self.settings.execution.for_trial(out)?;
+        local.settings.drop_in.parallel_script = None;
         Ok(Arc::new(local))
     }
 

@@ -1,6 +1,6 @@
 //! How a Moses-style decoder is called.
 
-use super::Transform;
+use super::{ParallelScript, Transform};
 use crate::exec::backend::Execution;
 use crate::format::config::Sections;
 use serde::{Deserialize, Serialize};
@@ -54,6 +54,7 @@ pub struct DropInDecoding {
     pub config_weights_first: bool,
     pub wrapper: Wrapper,
     pub model_cache: Option<ModelCache>,
+    pub parallel_script: Option<ParallelScript>,
 }
 
 /// Words round each decode command.

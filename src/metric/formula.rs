@@ -1,0 +1,243 @@
+//! The formula that scores an external metric's summed statistics: `f1(hits, found, wanted) = 2*hits/(found+wanted)`.
+//!
+//! A fit scores millions of sums, and a report thousands more when the program may be gone, so pmo does that itself.
+
+use crate::util::error::{Error, Result, excerpt, refuse};
+use crate::util::limits;
+use crate::util::names::suggest;
+use regex::Regex;
+use std::sync::LazyLock;
+
+static TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[0-9.]+([eE][-+]?[0-9]+)?|\w+|\S").expect("a fixed pattern"));
+
+type Unary = fn(f64) -> f64;
+type Binary = fn(f64, f64) -> f64;
+
+const OF_ONE: [(&str, Unary); 4] = [("exp", f64::exp), ("log", f64::ln), ("sqrt", f64::sqrt), ("abs", f64::abs)];
+const OF_SEVERAL: [(&str, Binary); 2] = [("min", f64::min), ("max", f64::max)];
+/// Each with how tightly it binds what stands on its left, and on its right.
+const OPERATORS: [(&str, u8, u8, Binary); 5] = [
+    ("+", 1, 2, |a, b| a + b),
+    ("-", 1, 2, |a, b| a - b),
+    ("*", 2, 3, |a, b| a * b),
+    ("/", 2, 3, |a, b| a / b),
+    ("^", 3, 3, f64::powf),
+];
+/// Only `^` binds more tightly than a sign.
+const SIGN: u8 = 3;
+const EXAMPLE: &str = "'f1(hits, found, wanted) = 2 * hits / (found + wanted)'";
+
+enum Term {
+    Number(f64),
+    Statistic(usize),
+    Unary(Unary, Box<Term>),
+    Binary(Binary, Box<[Term; 2]>),
+}
+
+impl Term {
+    fn value(&self, sums: &[f64]) -> f64 {
+        match self {
+            Self::Number(number) => *number,
+            Self::Statistic(column) => sums[*column],
+            Self::Unary(function, term) => function(term.value(sums)),
+            Self::Binary(function, terms) => function(terms[0].value(sums), terms[1].value(sums)),
+        }
+    }
+}
+
+struct Parser<'a> {
+    /// Those still to be read.
+    tokens: &'a [&'a str],
+    statistics: &'a [&'a str],
+    depth: usize,
+}
+
+impl Parser<'_> {
+    fn takes(&mut self, token: &str) -> bool {
+        self.tokens.first() == Some(&token) && self.tokens.split_off_first().is_some()
+    }
+
+    fn unexpected(&self, wanted: &str) -> Error {
+        let found = self.tokens.first().map_or("the end".to_owned(), |token| format!("`{}`", excerpt(token)));
+        Error::new(format!("the formula has {found} in the place of {wanted}")).remedy(
+            "write it with numbers, the statistics' names, + - * / ^, brackets, exp, log, sqrt, abs, min and max",
+        )
+    }
+
+    /// Reads up to an operator that binds less tightly than `least`.
+    fn expression(&mut self, least: u8) -> Result<Term> {
+        self.depth += 1;
+        if self.depth > limits::FORMULA_DEPTH {
+            refuse!("the formula is nested more deeply than the limit of {}", limits::FORMULA_DEPTH; "use fewer brackets");
+        }
+        let mut left = self.operand()?;
+        while let Some(&(.., right, operator)) =
+            OPERATORS.iter().find(|(symbol, binding, ..)| *binding >= least && self.takes(symbol))
+        {
+            left = Term::Binary(operator, Box::new([left, self.expression(right)?]));
+        }
+        self.depth -= 1;
+        Ok(left)
+    }
+
+    fn closed(&mut self, term: Term) -> Result<Term> {
+        if self.takes(")") { Ok(term) } else { Err(self.unexpected("`)`")) }
+    }
+
+    fn operand(&mut self) -> Result<Term> {
+        if self.takes("-") {
+            return Ok(Term::Unary(|value| -value, Box::new(self.expression(SIGN)?)));
+        } else if self.takes("(") {
+            return self.expression(0).and_then(|term| self.closed(term));
+        }
+        let (term, rest) = match self.tokens {
+            [name, "(", rest @ ..] if is_name(name) => {
+                self.tokens = rest;
+                return self.call(name);
+            }
+            [name, rest @ ..] if is_name(name) => (self.statistic(name)?, rest),
+            [number, rest @ ..] if let Ok(number) = number.parse() => (Term::Number(number), rest),
+            _ => return Err(self.unexpected("a number or a name")),
+        };
+        self.tokens = rest;
+        Ok(term)
+    }
+
+    fn statistic(&self, name: &str) -> Result<Term> {
+        match self.statistics.iter().position(|known| *known == name) {
+            Some(column) => Ok(Term::Statistic(column)),
+            None => refuse!("the formula has no statistic `{}`", excerpt(name); "{}", suggest(name, self.statistics)),
+        }
+    }
+
+    /// Reads the arguments and the closing bracket.
+    fn call(&mut self, name: &str) -> Result<Term> {
+        let mut term = self.expression(0)?;
+        if let Some(&(_, function)) = OF_ONE.iter().find(|(known, _)| *known == name) {
+            return self.closed(Term::Unary(function, Box::new(term)));
+        }
+        let Some(&(_, function)) = OF_SEVERAL.iter().find(|(known, _)| *known == name) else {
+            refuse!("a formula has no function `{}`", excerpt(name); "choose from exp, log, sqrt, abs, min, max")
+        };
+        while self.takes(",") {
+            term = Term::Binary(function, Box::new([term, self.expression(0)?]));
+        }
+        self.closed(term)
+    }
+}
+
+fn is_name(word: &str) -> bool {
+    word.starts_with(char::is_alphabetic) && word.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+}
+
+pub struct Formula {
+    /// That of its metric, in lower case.
+    pub name: String,
+    /// Without white space.
+    pub typed: String,
+    /// How many the program gives.
+    pub statistics: usize,
+    term: Term,
+}
+
+impl Formula {
+    pub fn parse(typed: &str) -> Result<Self> {
+        let parts = typed.split_once('=').and_then(|(head, body)| {
+            let (name, statistics) = head.trim().strip_suffix(')')?.split_once('(')?;
+            Some((name.trim(), statistics.split(',').map(str::trim).collect::<Vec<_>>(), body))
+        });
+        let Some((name, statistics, body)) = parts.filter(|parts| parts.1.iter().all(|name| is_name(name))) else {
+            refuse!("`{}` does not name a metric, its statistics and their formula", excerpt(typed); "write it as in {EXAMPLE}")
+        };
+        let tokens: Vec<&str> = TOKEN.find_iter(body).map(|token| token.as_str()).collect();
+        if statistics.len() > limits::STATISTICS || tokens.len() > limits::FORMULA_TOKENS {
+            refuse!("the formula has {} statistics and {} tokens, and the limits are {} and {}", statistics.len(), tokens.len(), limits::STATISTICS, limits::FORMULA_TOKENS;
+                "let the program add up what the formula only needs the sum of");
+        }
+        if let Some(at) = (1..statistics.len()).find(|&at| statistics[..at].contains(&statistics[at])) {
+            refuse!("the formula names the statistic `{}` twice", excerpt(statistics[at]); "give each its own name");
+        }
+        let mut parser = Parser { tokens: &tokens, statistics: &statistics, depth: 0 };
+        let term = parser.expression(0)?;
+        if !parser.tokens.is_empty() {
+            return Err(parser.unexpected("an operator"));
+        }
+        let typed = typed.split_whitespace().collect();
+        Ok(Self { name: name.to_lowercase(), typed, statistics: statistics.len(), term })
+    }
+
+    /// `None` where it is undefined or too large to be a score.
+    pub fn value(&self, sums: &[f64]) -> Option<f64> {
+        Some(self.term.value(sums)).filter(|value| value.abs() < f64::from(limits::FEATURE_MAGNITUDE))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn value(body: &str) -> Option<f64> {
+        Formula::parse(&format!("m(a, b_2, c) = {body}")).unwrap().value(&[2.0, 3.0, 0.0])
+    }
+
+    #[test]
+    fn operators_bind_as_in_mathematics() {
+        let cases = [
+            ("1 + a * b_2", 7.0),
+            ("10 - a - b_2", 5.0),
+            ("12 / a / b_2", 2.0),
+            ("12 / a * b_2", 18.0),
+            ("a ^ b_2 ^ a", 512.0),
+            ("-a ^ 2", -4.0),
+            ("a ^ -1 * 4", 2.0),
+            ("-a + b_2", 1.0),
+            ("(1 + a) * -(b_2)", -9.0),
+            ("1e+1 - .5", 9.5),
+            ("min(b_2, 5, a) + max(c / c, 1)", 3.0),
+            ("exp(log(c)) + sqrt(abs(-4))", 2.0),
+        ];
+        for (body, expected) in cases {
+            assert_eq!(value(body), Some(expected), "{body}");
+        }
+        assert_eq!((value("c / c"), value("a / c")), (None, None));
+    }
+
+    #[test]
+    fn the_deepest_formula_fits_on_the_stack() {
+        assert_eq!(value(&format!("{}a", "-".repeat(limits::FORMULA_DEPTH - 2))), Some(2.0));
+        assert_eq!(value(&format!("a{}", "+c".repeat(limits::FORMULA_TOKENS / 2 - 1))), Some(2.0));
+        assert!(Formula::parse(&format!("m(a) = {}", "(".repeat(limits::FORMULA_TOKENS))).is_err());
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        let cases = [
+            ("m = a", "does not name"),
+            ("m(a, a) = a", "twice"),
+            ("m(hits) = hit", "did you mean `hits`"),
+            ("m(a) = 2 a", "`a` in the place of an operator"),
+            ("m(a) = a ** 2", "`*` in the place of a number"),
+            ("m(a) = exp(a, 2)", "`,` in the place of `)`"),
+            ("m(a) = ln(a)", "no function `ln`"),
+            ("m(a) = 1.2.3", "`1.2.3`"),
+            ("m(a) =", "the end"),
+        ];
+        for (typed, words) in cases {
+            let message = Formula::parse(typed).err().unwrap().to_string();
+            assert!(message.contains(words), "{message}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::util::testing::seeded())]
+
+        #[test]
+        fn any_text_is_read_or_refused_with_a_remedy(body in "(a|b|min\\(|exp\\(|[-+*/^(),.=eé ]|[0-9]){0,10}") {
+            match Formula::parse(&format!("m(a,b)={body}")) {
+                Ok(formula) => assert!(formula.value(&[1.0, 0.0]).is_none_or(f64::is_finite)),
+                Err(error) => assert!(error.to_string().contains("remedy: "), "{error}"),
+            }
+        }
+    }
+}
