@@ -1,14 +1,15 @@
 //! `pmo compare`.
 
-use crate::compare::{self, Comparison, Entry, Finished, Planned, TestSystem};
+use crate::compare::{self, Comparison, Entry, Finished, Planned, PresentSystem};
 use crate::compat;
 use crate::exec::shutdown;
 use crate::metric::MetricSet;
-use crate::options::{self, DecoderOptions, Given, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions};
-use crate::run::{Lock, Run, Settings, Setup};
+use crate::options::{
+    self, DecoderOptions, Given, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
+};
+use crate::run::{Lock, Run, Settings, Setup, TestSystems};
 use crate::search::{Method, ObjectiveKind, Selection, Strategy};
 use crate::system::SystemSettings;
-use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use clap::{Args, ValueEnum};
 use std::io::Write;
@@ -42,12 +43,6 @@ pub struct Compare {
     /// A published experiment, in place of --methods and --runs
     #[arg(long, ignore_case = true, conflicts_with_all = ["methods", "runs", "preference"])]
     protocol: Option<Protocol>,
-    /// Held-out sentences, on which the chosen weights are reported
-    #[arg(long, value_name = "FILE", value_parser = options::path, requires = "test_refs")]
-    test_source: Option<PathBuf>,
-    /// Their references
-    #[arg(long, value_name = "FILE", value_parser = options::path, requires = "test_source")]
-    test_refs: Vec<PathBuf>,
     /// The scores, as fractions, that hypervolumes are measured from [default: the untuned scores]
     #[arg(long, value_name = "SCORES", value_delimiter = ',', allow_negative_numbers = true)]
     reference_point: Option<Vec<f64>>,
@@ -66,6 +61,8 @@ pub struct Compare {
     #[command(flatten)]
     system: DecoderOptions,
     #[command(flatten)]
+    test: TestOptions,
+    #[command(flatten)]
     scoring: ScoringOptions,
     #[command(flatten)]
     method: MethodOptions,
@@ -82,10 +79,6 @@ impl Compare {
             refuse!("in a comparison each method has its own strategy, optimiser and objective"; "name them with --methods");
         }
         let mut settings = compare::base_settings(finished)?;
-        if self.test_source.is_some() && settings.system.list_mut().is_ok() {
-            refuse!("these are runs of `pmo rerank`, which have no decoder to translate --test-source";
-                "apply each to a test list with `pmo rerank --apply`, and compare the outputs with `pmo score --baseline`");
-        }
         settings.stop.decodes =
             Some(if self.protocol.is_some() { Strategy::Paper } else { Strategy::Sweep }.usual_decodes());
         self.system.apply(&mut settings)?;
@@ -124,7 +117,7 @@ impl Compare {
             of_tuning
                 .refuse("on finished runs", "name methods to run beside them with --methods, or leave that out")?;
             given.among(&["--nbest", "--weights"]).warn("on finished runs");
-            if self.test_source.is_none() {
+            if self.test.is_empty() {
                 // A run of Moses' driver may need them to be read at all.
                 let has_moses_run = finished.iter().any(|run| !Run::exists(&run.folder));
                 let needed: &[&str] = if has_moses_run { &["--config", "--input-type"] } else { &[] };
@@ -153,11 +146,6 @@ impl Compare {
         Ok(())
     }
 
-    fn test_set(&self, settings: &Settings, metrics: &MetricSet) -> Result<Option<Corpus>> {
-        let Some(source) = &self.test_source else { return Ok(None) };
-        settings.read_corpus(metrics, Some(source), &options::references(&self.test_refs)?).map(Some)
-    }
-
     /// Where a finished run is to be read: a run of pmo in its place, one of Moses in a converted copy.
     fn take_in(&self, finished: Finished, settings: &Settings) -> Result<Entry> {
         let folder = match Run::exists(&finished.folder) {
@@ -166,7 +154,7 @@ impl Compare {
                 &finished.folder,
                 settings.clone(),
                 &self.working_dir,
-                self.test_source.is_some(),
+                !self.test.is_empty(),
                 self.recovery.get(),
             )?,
         };
@@ -198,7 +186,12 @@ impl Compare {
             Setup::new(first.settings.clone(), &self.working_dir)
         };
         let setup = planned.first().map(set_up).transpose()?;
-        let test = self.test_set(&settings, &metrics)?;
+        let mut tests = TestSystems::new(self.test.read(&settings)?);
+        let adjust = |system: &mut SystemSettings| self.system.apply_to_system(system).and_then(|()| system.check());
+        let present = PresentSystem { adjust: &adjust, has_config: given.has("--config"), recovery };
+        for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
+            present.check(&Run::open(&run.folder)?, &mut tests, &settings)?;
+        }
         // Finished runs are held to the sentences that are named for them.
         let names_sentences =
             planned.is_empty() && (given.has("--refs") || given.has("--source")) && !settings.references.is_empty();
@@ -209,9 +202,9 @@ impl Compare {
                 run.check_has_decodes()?;
                 writeln!(out, "ok  {} holds a run", run.folder.display())?;
             }
-            return setup.map_or(Ok(()), |setup| setup.dry_run(&mut (), out));
+            return setup.map_or(Ok(()), |setup| setup.dry_run(&mut tests, out)).and_then(|()| tests.describe(out));
         }
-        let inputs = setup.map(Setup::into_inputs).transpose()?;
+        let inputs = setup.map(|setup| setup.into_inputs(&mut tests)).transpose()?;
         if Run::exists(&self.working_dir) {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
         }
@@ -220,14 +213,14 @@ impl Compare {
         let mut entries: Vec<Entry> =
             finished.into_iter().map(|run| self.take_in(run, &settings)).collect::<Result<_>>()?;
         entries.extend(planned.iter().map(Planned::entry));
-        let mut comparison = Comparison::new(&self.working_dir, entries, test, self.reference_point.clone(), settings);
+        let mut comparison =
+            Comparison::new(&self.working_dir, entries, tests.sets.clone(), self.reference_point.clone(), settings);
         comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus).or(named.as_ref()))?;
         earlier.map(|earlier| comparison.succeed(earlier)).transpose()?;
         comparison.save()?;
         inputs.iter().try_for_each(|inputs| compare::run_all(&self.working_dir, &planned, inputs, recovery))?;
         crate::util::logging::copy_to(&self.working_dir.join("pmo.log"))?;
-        let adjust = |system: &mut SystemSettings| self.system.apply_to_system(system).and_then(|()| system.check());
-        comparison.decode_test_set(&TestSystem { adjust: &adjust, has_config: given.has("--config"), recovery })?;
+        comparison.translate_test_sets(&mut tests, &present)?;
         super::report::write_and_print(&self.working_dir, None, self.json, out)
     }
 }

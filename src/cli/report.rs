@@ -2,7 +2,7 @@
 
 use super::print_json;
 use crate::options;
-use crate::report::{self, Study, summary};
+use crate::report::{self, Answer, Set, Study, summary};
 use crate::util::error::Result;
 use clap::Args;
 use serde_json::json;
@@ -40,14 +40,19 @@ pub fn write_and_print(folder: &Path, output: Option<PathBuf>, as_json: bool, ou
     let page = report::write(&study, &tables, &output.unwrap_or_else(|| folder.join("report")))?;
     log::info!("report: {}", page.display());
     if as_json {
+        let describe =
+            |set: &Set| json!({ "name": set.name, "sentences": set.sentences, "reference_point": set.reference });
         let mut value = json!({
             "metrics": study.metrics().names(),
             "signatures": study.subjects[0].run.manifest.signatures,
-            "reference_point": study.reference,
-            "test_reference_point": study.test_reference,
+            "reference_point": study.development().reference,
+            "test_reference_point": study.test_sets().first().map(|set| &set.reference),
+            "sets": study.sets.iter().map(describe).collect::<Vec<_>>(),
+            "answer": Answer::of(&study, Path::new("")).json(),
         });
         tables.iter().for_each(|titled| value[titled.name] = titled.table.json());
         return print_json(&value, out);
     }
-    Ok(tables[..tables.len() - 1].iter().try_for_each(|titled| writeln!(out, "{}\n{}", titled.title, titled.table))?)
+    write!(out, "{}", Answer::of(&study, folder))?;
+    Ok(tables.iter().filter(|titled| !titled.is_detail).try_for_each(|titled| write!(out, "\n{titled}"))?)
 }

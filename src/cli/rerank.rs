@@ -4,7 +4,6 @@ use super::rerank_weights::open_reranker;
 use super::tune::RunOptions;
 use crate::metric::Scoring;
 use crate::options::{self, Given, ListOptions, OutputOptions};
-use crate::run::results::describe_scores;
 use crate::run::{Settings, Tuner};
 use crate::search::{CrossValidation, USUAL_FOLDS};
 use crate::system::SystemSettings;
@@ -76,7 +75,7 @@ impl Rerank {
     }
 
     fn apply(&self, weights: &Path, defaults: Settings, given: &Given, out: &mut dyn Write) -> Result<()> {
-        let of_learning = given.among(&["Run", "Method", "Stopping and choosing", "Recovery", "--folds"]);
+        let of_learning = given.among(&["Run", "Method", "Stopping and choosing", "Recovery", "Test sets", "--folds"]);
         of_learning
             .except(&["--select", "--working-dir"])
             .refuse("with --apply, which learns nothing", "give that to the command that learns the weights")?;
@@ -95,21 +94,7 @@ impl Rerank {
     }
 }
 
-fn cross_validate(tuner: &mut Tuner, folds: usize) -> Result<String> {
+fn cross_validate(tuner: &mut Tuner, folds: usize) -> Result<()> {
     let measured = CrossValidation::measure(&tuner.session, folds, tuner.run.expected(tuner.run.selected()?))?;
-    tuner.run.store_cross_validation(&measured)?;
-    let (run, forecast) = (&tuner.run, tuner.run.expected(tuner.run.selected()?));
-    let Some(expected) = measured.cross_validated.as_ref().filter(|_| forecast.is_none()) else {
-        return Ok(String::new());
-    };
-    let changes =
-        expected.iter().zip(&run.decodes()[0].scores).enumerate().map(|(position, (after, before))| {
-            format!("{:+.2}", run.metrics().display_scale(position) * (after - before))
-        });
-    Ok(format!(
-        "expected on new text, by {}-fold cross-validation: {} ({} against the start)\n",
-        measured.folds,
-        describe_scores(run.metrics(), expected),
-        changes.collect::<Vec<_>>().join(", "),
-    ))
+    tuner.run.store_cross_validation(&measured)
 }

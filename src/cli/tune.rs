@@ -1,9 +1,9 @@
 //! `pmo tune`, and what `pmo rerank` shares with it.
 
 use crate::exec::shutdown;
-use crate::options::{self, DecoderOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions};
-use crate::report::{self, points};
-use crate::run::{Manifest, Settings, Setup, Start, Tuner, results};
+use crate::options::{self, DecoderOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions};
+use crate::report;
+use crate::run::{Manifest, Settings, Setup, Start, TestSet, TestSystems, Tuner, results};
 use crate::search::{Strategy, USUAL_FOLDS};
 use crate::util::error::Result;
 use clap::Args;
@@ -40,6 +40,8 @@ pub struct RunOptions {
     #[arg(long, help_heading = "Run")]
     check: bool,
     #[command(flatten)]
+    test: TestOptions,
+    #[command(flatten)]
     pub scoring: ScoringOptions,
     #[command(flatten)]
     method: MethodOptions,
@@ -58,12 +60,17 @@ impl RunOptions {
         }
     }
 
+    /// That of the run which is resumed.
+    fn stored(&self) -> Result<Option<Manifest>> {
+        match self.start() {
+            Start::Fresh => Ok(None),
+            _ => Manifest::stored(&self.working_dir, self.recovery.get().repair),
+        }
+    }
+
     /// The stored run's settings or else `defaults`, with these options applied.
     pub fn settings(&self, defaults: Settings) -> Result<Settings> {
-        let stored = match self.start() {
-            Start::Fresh => None,
-            _ => Manifest::stored(&self.working_dir, self.recovery.get().repair)?,
-        };
+        let stored = self.stored()?;
         let has_begun = stored.as_ref().is_some_and(Manifest::has_begun);
         let mut settings = stored.map_or(defaults, |manifest| manifest.settings);
         let implied = self.method.implied_strategy().or(self.stop.counts_iterations().then_some(Strategy::Sweep));
@@ -78,29 +85,38 @@ impl RunOptions {
         Ok(settings)
     }
 
+    /// Those that are named, or else the stored run's.
+    fn test_sets(&self, settings: &Settings) -> Result<Vec<TestSet>> {
+        match self.test.is_empty() {
+            true => Ok(self.stored()?.map(|manifest| manifest.held_out.sets).unwrap_or_default()),
+            false => self.test.read(settings),
+        }
+    }
+
     /// Runs the loop, calls `finish`, and hands over the results.
     pub fn carry_out(
         &self,
         settings: Settings,
         folds: usize,
-        finish: impl FnOnce(&mut Tuner) -> Result<String>,
+        finish: impl FnOnce(&mut Tuner) -> Result<()>,
         out: &mut dyn Write,
     ) -> Result<()> {
         shutdown::stop_on_signals()?;
         self.scoring.warn_of_unused(&settings.metrics_with_features()?);
-        let setup = Setup::new(settings, &self.working_dir)?.with_recovery(self.recovery.get());
+        let setup = Setup::new(settings.clone(), &self.working_dir)?.with_recovery(self.recovery.get());
+        let mut tests = TestSystems::new(self.test_sets(&settings)?);
         if self.check {
-            return setup.dry_run(&mut (), out);
+            return setup.dry_run(&mut tests, out).and_then(|()| tests.describe(out));
         }
-        let mut tuner = setup.open(self.start(), &mut ())?;
+        let mut tuner = setup.open(self.start(), &mut tests)?;
+        tuner.run.use_test_sets(&tests.sets)?;
         tuner.folds = folds;
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
-        let notes = finish(&mut tuner)?;
-        report::write_beside(&tuner.run);
-        let selected = tuner.run.selected()?;
-        log::info!("result: {} (iteration {selected})", tuner.run.result_file().display());
-        write!(out, "{}{notes}", points::summary(&tuner.run, Some(selected), false))?;
+        finish(&mut tuner)?;
+        log::info!("result: {} (iteration {})", tuner.run.result_file().display(), tuner.run.selected()?);
+        tuner.run.translate_test_sets(&mut tests, self.recovery.get())?;
+        write!(out, "{}", report::conclude(&tuner.run)?)?;
         Ok(tuner.run.manifest.signatures.iter().try_for_each(|signature| writeln!(out, "{signature}"))?)
     }
 }
@@ -111,6 +127,6 @@ impl Tune {
         self.system.apply(&mut settings)?;
         options::use_default_threads(settings.system.execution())?;
         DecoderOptions::check_complete(&mut settings)?;
-        self.run.carry_out(settings, USUAL_FOLDS, |_| Ok(String::new()), out)
+        self.run.carry_out(settings, USUAL_FOLDS, |_| Ok(()), out)
     }
 }

@@ -1,8 +1,8 @@
-//! The directory of a comparison: which runs it has, and their translations of the test set.
+//! The directory of a comparison: which runs it has, and their translations of the test sets.
 
-use super::test_set::Translated;
 use crate::metric::MetricSet;
-use crate::run::{Recovery, Run, Settings, state_folder};
+use crate::run::held_out::HeldOut;
+use crate::run::{Recovery, Run, Settings, TestSet, state_folder};
 use crate::search::{Plan, Selection};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
@@ -27,13 +27,18 @@ pub struct Comparison {
     pub folder: PathBuf,
     /// In the order of each method's runs.
     pub entries: Vec<Entry>,
-    pub test: Option<Corpus>,
+    #[serde(default)]
+    pub held_out: HeldOut,
+    /// The one test set of format 1, which joins `held_out` as it is read.
+    #[serde(default, skip_serializing)]
+    test: Option<Corpus>,
     /// The scores that hypervolumes are measured from; by default the untuned ones.
     pub reference_point: Option<Vec<f64>>,
     /// Of these, the scoring, the seed and the selection serve the comparison itself.
     pub settings: Settings,
+    /// The folder may hold translations of format 1 that have not been taken over yet.
     #[serde(default)]
-    pub(super) translated: Translated,
+    pub(super) has_format_1: bool,
 }
 
 fn manifest_path(folder: &Path) -> PathBuf {
@@ -44,18 +49,21 @@ impl Comparison {
     pub fn new(
         folder: &Path,
         entries: Vec<Entry>,
-        test: Option<Corpus>,
+        test_sets: Vec<TestSet>,
         reference_point: Option<Vec<f64>>,
         settings: Settings,
     ) -> Self {
+        let mut held_out = HeldOut::default();
+        held_out.use_sets(test_sets);
         Self {
             format: FORMAT,
             folder: folder.to_owned(),
             entries,
-            test,
+            held_out,
+            test: None,
             reference_point,
             settings,
-            translated: Translated::default(),
+            has_format_1: false,
         }
     }
 
@@ -69,7 +77,9 @@ impl Comparison {
 
     fn read(folder: &Path, repair: bool) -> Result<Self> {
         let path = manifest_path(folder);
-        let comparison: Self = serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path)?;
+        let mut comparison: Self = serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path)?;
+        let as_set = |corpus| TestSet { name: TestSet::USUAL_NAME.to_owned(), corpus, lists: Vec::new() };
+        comparison.held_out.sets.extend(comparison.test.take().map(as_set));
         Ok(Self { folder: folder.to_owned(), ..comparison })
     }
 
@@ -88,22 +98,21 @@ impl Comparison {
         }
     }
 
-    /// Takes the place of an earlier comparison. A report on another test set is kept.
+    /// Takes the place of an earlier comparison. A report on a test set that is no longer named is kept.
     pub fn succeed(&mut self, earlier: Self) -> Result<()> {
-        let is_same = |old: &Corpus, new: &Corpus| {
-            (&old.sources, &old.references, &old.annotations) == (&new.sources, &new.references, &new.annotations)
-        };
-        let report = self.folder.join("report");
-        if earlier.test.is_some_and(|old| self.test.as_ref().is_none_or(|new| !is_same(&old, new))) && report.exists() {
+        let (sets, report) = (std::mem::take(&mut self.held_out.sets), self.folder.join("report"));
+        let is_dropped = |old: &TestSet| sets.iter().all(|new| !new.has_sentences_of(old));
+        if earlier.held_out.sets.iter().any(is_dropped) && report.exists() {
             let aside = outputs::unused_path(&self.folder, "previous-report");
             std::fs::rename(&report, &aside).in_file(&report)?;
             log::warn!(
                 "the comparison was made with {} test set; its report is moved to {}, and its translations are kept",
-                if self.test.is_some() { "another" } else { "a" },
+                if sets.is_empty() { "a" } else { "another" },
                 aside.display()
             );
         }
-        self.translated = earlier.translated.kept(earlier.format == 1);
+        (self.held_out, self.has_format_1) = (earlier.held_out, earlier.has_format_1 || earlier.format == 1);
+        self.held_out.use_sets(sets);
         Ok(())
     }
 

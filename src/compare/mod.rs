@@ -1,8 +1,9 @@
-//! Methods side by side on one system: the runs, their shared decodes, and the test set.
+//! Methods side by side on one system: the runs, their shared decodes, and the test sets.
 
 mod cache;
 mod comparison;
 mod driver;
+pub mod family;
 mod finished;
 mod format_1;
 mod plan;
@@ -13,4 +14,4 @@ pub use comparison::{Comparison, Entry};
 pub use driver::{check_resumable, run_all};
 pub use finished::{Finished, base_settings};
 pub use plan::{Planned, paper_protocol, plan, usual_methods};
-pub use test_set::TestSystem;
+pub use test_set::PresentSystem;

@@ -41,18 +41,25 @@ fn mean_scores(metrics: &MetricSet, sums: impl ExactSizeIterator<Item = Vec<f64>
     sum_rows(scores.iter(), metrics.len()).into_iter().map(|total| total / runs).collect()
 }
 
-/// Mean scores for each resample. One seed draws the same sentences for every system.
-pub fn bootstrap(metrics: &MetricSet, runs: &[&Rows], resamples: usize, seed: u64) -> Vec<Vec<f64>> {
-    let count = runs[0].len();
+pub fn scores_of_runs(metrics: &MetricSet, runs: &[&Rows]) -> Vec<f64> {
+    mean_scores(metrics, runs.iter().map(|rows| sum_rows(rows.iter(), metrics.width())))
+}
+
+/// For each resample, the mean scores of one system after another. One seed draws the same sentences for all.
+pub fn bootstrap_each(metrics: &MetricSet, systems: &[Vec<&Rows>], resamples: usize, seed: u64) -> Vec<Vec<f64>> {
+    let count = systems[0][0].len();
     let resample = |index: usize| {
         let mut stream = random::stream(seed, index);
         let drawn: Vec<usize> = (0..count).map(|_| stream.random_range(0..count)).collect();
-        mean_scores(
-            metrics,
-            runs.iter().map(|rows| sum_rows(drawn.iter().map(|&sentence| &rows[sentence]), metrics.width())),
-        )
+        let sums = |rows: &&Rows| sum_rows(drawn.iter().map(|&sentence| &rows[sentence]), metrics.width());
+        systems.iter().flat_map(|runs| mean_scores(metrics, runs.iter().map(sums))).collect()
     };
     (0..resamples).into_par_iter().map(resample).collect()
+}
+
+/// The same for one system.
+pub fn bootstrap(metrics: &MetricSet, runs: &[&Rows], resamples: usize, seed: u64) -> Vec<Vec<f64>> {
+    bootstrap_each(metrics, &[runs.to_vec()], resamples, seed)
 }
 
 /// The values at 2.5% and 97.5%.
@@ -84,7 +91,7 @@ fn shuffled_differences(metrics: &MetricSet, pairs: &[(&Rows, &Rows)], shuffles:
 }
 
 /// How often a simulated statistic reaches the size of the observed difference.
-fn p_value(simulated: impl ExactSizeIterator<Item = f64>, observed: f64) -> f64 {
+pub(super) fn p_value(simulated: impl ExactSizeIterator<Item = f64>, observed: f64) -> f64 {
     let trials = simulated.len();
     // The margin keeps equal systems at p = 1 in spite of rounding.
     (simulated.filter(|&statistic| statistic >= observed.abs() - 1e-12).count() + 1) as f64 / (trials + 1) as f64
@@ -100,8 +107,7 @@ pub fn compare(
 ) -> Vec<Paired> {
     let pairs: Vec<(&Rows, &Rows)> = system.iter().copied().zip(baseline.iter().copied()).collect();
     let sides = [&system[..pairs.len()], &baseline[..pairs.len()]];
-    let [scores, baselines] =
-        sides.map(|runs| mean_scores(metrics, runs.iter().map(|rows| sum_rows(rows.iter(), metrics.width()))));
+    let [scores, baselines] = sides.map(|runs| scores_of_runs(metrics, runs));
     let [resampled, resampled_baselines] = sides.map(|runs| bootstrap(metrics, runs, resamples, seed));
     let shuffled = shuffled_differences(metrics, &pairs, shuffles, random::derive(seed, usize::MAX));
     let verdict = |metric: usize| {

@@ -8,6 +8,7 @@ mod learning;
 mod lists;
 mod recovery;
 mod scoring;
+mod test_sets;
 
 pub use decoding::{ClusterOptions, DecoderOptions};
 pub use given::Given;
@@ -16,6 +17,7 @@ pub use learning::{MethodOptions, StopOptions};
 pub use lists::{ListFormOptions, ListOptions, OutputOptions, choose_list_start, hypotheses};
 pub use recovery::RecoveryOptions;
 pub use scoring::{ScoringOptions, declare_precomputed};
+pub use test_sets::TestOptions;
 
 use crate::exec::backend::{Backend, Execution};
 use crate::exec::own_job;

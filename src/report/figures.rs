@@ -1,7 +1,7 @@
 //! Which charts a report has.
 
 use super::plot::{Axis, Mark, Plot, Point, Series, span};
-use super::study::{Study, Subject};
+use super::study::{Set, Study, Subject};
 use crate::metric::BUILT_IN;
 use crate::objective::pareto;
 use crate::run::Decode;
@@ -63,7 +63,7 @@ fn staircase(study: &Study, scores: &[&[f64]], (a, b): (usize, usize)) -> Vec<(f
         .collect()
 }
 
-fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
+fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
     let point = |scores: &[f64], mark| Point::new(shown(study, scores, a), shown(study, scores, b), mark);
     let of_method = |method: usize| {
         let frontier = study.joint_frontier(study.of_method(method));
@@ -80,23 +80,28 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
             } else {
                 Mark::Hollow
             };
-            let scores = if on_test {
-                subject.test.get(&iteration).map(|output| &output.scores)
-            } else {
-                Some(&subject.run.decodes()[iteration].scores)
-            };
+            let scores = subject.scores(iteration, set);
             points.extend(scores.map(|scores| Point { key: Some(key(subject, iteration)), ..point(scores, mark) }));
         }
         let scores: Vec<&[f64]> =
-            frontier.iter().map(|&(subject, iteration)| &subject.output(iteration, on_test).scores[..]).collect();
+            frontier.iter().map(|&(subject, iteration)| &subject.output(iteration, set).scores[..]).collect();
         let name = if study.is_comparison { study.methods[method].clone() } else { "frontier".to_owned() };
         Series { name, style: method, line: staircase(study, &scores, (a, b)), points }
     };
     let mut series: Vec<Series> = (0..study.methods.len()).map(of_method).collect();
-    let reference = study.test_reference.as_ref().filter(|_| on_test).unwrap_or(&study.reference);
     let name = study.reference_name();
-    series.push(Series { name: name.to_owned(), points: vec![point(reference, Mark::Cross)], ..Series::default() });
-    if let Some(measured) = &study.cross_validation {
+    series.push(Series {
+        name: name.to_owned(),
+        points: vec![point(&set.reference, Mark::Cross)],
+        ..Series::default()
+    });
+    series.extend(set.baselines.iter().zip(study.methods.len()..).map(|((name, output), style)| Series {
+        name: name.clone(),
+        style,
+        line: Vec::new(),
+        points: vec![point(&output.scores, Mark::Solid)],
+    }));
+    if let Some(measured) = study.cross_validation.as_ref().filter(|_| !set.is_test) {
         let line = staircase(study, &measured.oracle.iter().map(Vec::as_slice).collect::<Vec<_>>(), (a, b));
         let points = line.iter().step_by(2).map(|&(x, y)| Point::new(x, y, Mark::Solid)).collect();
         series.push(Series { name: ORACLE.to_owned(), style: 1, line, points });
@@ -107,14 +112,13 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), on_test: bool) -> Plot {
             points: vec![point(scores, Mark::Solid)],
         }));
     }
-    let (set, caption) = if on_test {
-        ("test", "Each run's development frontier, on the test set")
-    } else {
-        ("dev", "Every decode, on the development set")
+    let caption = match set.is_test {
+        true => format!("Each run's development frontier, on {}", set.name),
+        false => "Every decode, on the development set".to_owned(),
     };
-    let [x, y] = [a, b].map(|position| metric_axis(study, position, &format!("{set} ")));
+    let [x, y] = [a, b].map(|position| metric_axis(study, position, &format!("{} ", set.name)));
     let meanings = vec![(Mark::Hollow, "other decodes"), (Mark::Ringed, "selected")];
-    Plot { name: format!("frontier-{set}-{}-{}", a + 1, b + 1), caption: caption.to_owned(), x, y, series, meanings }
+    Plot { name: format!("frontier-{}-{}-{}", set.file_stem(), a + 1, b + 1), caption, x, y, series, meanings }
 }
 
 /// Poor decodes or the oracle can squeeze the frontier into a corner. Gives a view of that corner, and its share of the area.
@@ -234,11 +238,11 @@ fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
 
 pub fn all(study: &Study) -> Vec<Section> {
     let metrics = study.metrics();
-    let sets = [false, true].into_iter().filter(|&on_test| !on_test || study.has_test());
-    let views = sets.flat_map(|on_test| metric_pairs(study).map(move |pair| (pair, on_test))).map(|(pair, on_test)| {
-        let whole = frontier_plot(study, pair, on_test);
-        (close_up(study, &whole, pair), whole)
-    });
+    let views =
+        study.sets.iter().flat_map(|set| metric_pairs(study).map(move |pair| (pair, set))).map(|(pair, set)| {
+            let whole = frontier_plot(study, pair, set);
+            (close_up(study, &whole, pair), whole)
+        });
     let views: Vec<((Plot, f64), Plot)> = views.collect();
     // All or none get a close view, so that each stands beside its whole.
     let squeezed = views.iter().any(|((_, share), _)| *share < 0.25);
@@ -257,7 +261,7 @@ pub fn all(study: &Study) -> Vec<Section> {
             |subject, at| shown(study, &subject.run.decodes()[at].scores, position),
         )
     };
-    let reference = metrics.gains(&study.reference);
+    let reference = metrics.gains(&study.development().reference);
     let volume = |subject: &Subject, at: usize| {
         study.volume_scale() * pareto::hypervolume(&subject.run.gains()[..=at], &reference)
     };

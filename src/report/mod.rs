@@ -1,14 +1,19 @@
 //! Tables, figures and the page that show a run or a comparison.
 
+mod answer;
 mod figures;
 mod page;
 mod plot;
 pub mod points;
+mod results;
+mod standings;
 mod study;
 pub mod summary;
 pub mod table;
+mod volumes;
 
-pub use study::Study;
+pub use answer::Answer;
+pub use study::{Set, Study};
 
 use crate::run::Run;
 use crate::util::error::Result;
@@ -18,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The figures and tables that a report may have. One left from an earlier report would pass for this one's.
-const REPORT_FILES: &str = r"^((frontier-(dev|test)|learning|correlation)(-[0-9]+)+(-close)?\.svg|(time|length|hypervolume|frontier-size)\.svg|(decodes|outlook|frontier|scores|hypervolume|coverage|tests)\.(md|tex|csv|json))$";
+const REPORT_FILES: &str = r"^((frontier-(dev|test(-[\w-]+)?)|learning|correlation)(-[0-9]+)+(-close)?\.svg|(time|length|hypervolume|frontier-size)\.svg|(decodes|outlook|frontier|scores|hypervolume|coverage|tests|results|pairs)\.(md|tex|csv|json))$";
 
 fn report_files(folder: &Path) -> Vec<PathBuf> {
     let pattern = Regex::new(REPORT_FILES).expect("a fixed pattern");
@@ -75,10 +80,20 @@ pub fn write(study: &Study, tables: &[summary::Titled], folder: &Path) -> Result
 }
 
 /// The report at the end of a run. The weights are safe by then, so a failure here only warns.
-pub fn write_beside(run: &Run) {
-    match Study::open(&run.folder).and_then(|study| write(&study, &summary::tables(&study), &run.folder.join("report")))
-    {
+pub fn write_beside(run: &Run) -> Option<Study> {
+    let study = Study::open(&run.folder);
+    let write = |study: &Study| write(study, &summary::tables(study), &run.folder.join("report"));
+    match study.as_ref().map_err(Clone::clone).and_then(write) {
         Ok(path) => log::info!("report: {}", path.display()),
         Err(error) => log::warn!("no report was written, and `pmo report` can try again: {error}"),
     }
+    study.ok()
+}
+
+/// Writes a run's report, and gives its closing lines: the answer, the frontier, and any scores on test sets.
+pub fn conclude(run: &Run) -> Result<String> {
+    let frontier = points::table(run, Some(run.selected()?), false);
+    let Some(study) = write_beside(run) else { return Ok(frontier.to_string()) };
+    let tested = results::scores(&study).map(|titled| format!("\n{titled}")).unwrap_or_default();
+    Ok(format!("{}\n{frontier}{tested}\n", Answer::of(&study, &run.folder)))
 }

@@ -19,12 +19,9 @@ fn describe_decode(study: &Study, subject: &Subject, iteration: usize) -> Value 
     let estimated = if decode.estimated { " (estimated)" } else { "" };
     let mut facts = vec![format!("dev{estimated}: {}", describe_scores(study.metrics(), &decode.scores))];
     facts.extend(describe_expected(run, iteration));
-    facts.extend(
-        subject
-            .test
-            .get(&iteration)
-            .map(|output| format!("test: {}", describe_scores(study.metrics(), &output.scores))),
-    );
+    facts.extend(study.test_sets().iter().filter_map(|set| {
+        Some(format!("{}: {}", set.name, describe_scores(study.metrics(), subject.scores(iteration, set)?)))
+    }));
     facts.push(format!("length {:.3}; {}", decode.length_ratio, decode.origin));
     facts
         .extend((!weights.sparse.is_empty()).then(|| format!("{} sparse weights are not shown", weights.sparse.len())));
@@ -119,9 +116,11 @@ pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String 
         Some(reason) if !study.is_comparison => format!("; stopped: {reason}"),
         _ => String::new(),
     };
+    let line = |line: &super::answer::Line| context! { label => line.label.clone(), text => line.text.clone() };
     let values = context! {
         title => study.title.clone(),
         summary => format!("{} development sentences, {decodes} decodes{runs}{ending}", study.corpus.len()),
+        answer => super::Answer::of(study, std::path::Path::new("")).lines.iter().map(line).collect::<Vec<_>>(),
         signatures => run.manifest.signatures.clone(),
         sections => sections.iter().map(section).collect::<Vec<_>>(),
         tables => tables.iter().map(table).collect::<Vec<_>>(),

@@ -1,9 +1,12 @@
 //! A run's decodes, for programs and for people.
 
-use super::table::{Cell, Table};
+use super::table::{Cell, Name, Table};
+use crate::metric::MetricSet;
+use crate::run::held_out::Chooser;
 use crate::run::{Run, results};
 use crate::search::{Expected, TEST_SENTENCES};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use std::fmt::Display;
 
 /// The keys are a stable interface: add to them, but never rename or remove one.
 pub fn json(run: &Run, selected: Option<usize>) -> Value {
@@ -20,6 +23,7 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
             "pmo_seconds": decode.seconds.pmo,
             "estimated": decode.estimated,
             "expected": run.expected(iteration).map(expected_json),
+            "test": test_scores(run, iteration),
         })
     };
     let points: Vec<Value> = run.decodes().iter().enumerate().map(point).collect();
@@ -33,7 +37,16 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
     })
 }
 
-fn expected_json(expected: &Expected) -> Value {
+/// By the name of each test set that this point has translated.
+fn test_scores(run: &Run, iteration: usize) -> Map<String, Value> {
+    let of_set = |set: &crate::run::TestSet| {
+        let scores = run.tested(set).scores(Chooser::Weights(&run.weights(iteration).ok()?))?;
+        Some((set.name.clone(), json!(scores)))
+    };
+    run.test_sets().iter().filter_map(of_set).collect()
+}
+
+pub(super) fn expected_json(expected: &Expected) -> Value {
     let intervals = |centres: &[f64], margins: &[f64]| -> Vec<[f64; 2]> {
         centres.iter().zip(margins).map(|(centre, margin)| [centre - margin, centre + margin]).collect()
     };
@@ -45,20 +58,37 @@ fn expected_json(expected: &Expected) -> Value {
     })
 }
 
-/// What a point is expected to score on new text, in a sentence.
-pub fn describe_expected(run: &Run, iteration: usize) -> Option<String> {
+/// Each metric's title, followed by what `describe` gives for its position.
+pub fn describe_each<T: Display>(metrics: &MetricSet, describe: impl Fn(usize) -> T) -> String {
+    Vec::from_iter((0..metrics.len()).map(|at| format!("{} {}", metrics.title(at), describe(at)))).join(", ")
+}
+
+/// `BLEU 31.20, RIBES 81.44`
+pub fn describe_scores(metrics: &MetricSet, scores: &[f64]) -> String {
+    describe_each(metrics, |at| Cell::of_metric(metrics, at, scores[at]))
+}
+
+pub(super) fn expectation_label(folds: usize) -> String {
+    format!("expected on new text, by {folds}-fold cross-validation")
+}
+
+/// What a point is expected to score on new text: a label, and the scores.
+pub(super) fn expectation(run: &Run, iteration: usize) -> Option<(String, String)> {
     let (folds, expected) = (run.manifest.forecast.as_ref()?.folds, run.expected(iteration)?);
-    let describe = |(at, name): (usize, &String)| {
+    let describe = |at: usize| {
         let [score, margin, change, change_margin] =
             [&expected.scores, &expected.margins, &expected.changes, &expected.change_margins]
                 .map(|all| run.metrics().display_scale(at) * all[at]);
-        format!("{name} {score:.2} ± {margin:.2} ({change:+.2} ± {change_margin:.2} against the start)")
+        let against_start = format!(" ({change:+.2} ± {change_margin:.2} against the start)");
+        format!("{score:.2} ± {margin:.2}{}", if iteration == 0 { "" } else { &against_start })
     };
-    let scores: Vec<String> = run.metrics().names().iter().enumerate().map(describe).collect();
-    Some(format!(
-        "expected on new text, by {folds}-fold cross-validation: {}; 90% intervals for {TEST_SENTENCES} sentences",
-        scores.join(", ")
-    ))
+    let scores = describe_each(run.metrics(), describe);
+    Some((expectation_label(folds), format!("{scores}; 90% intervals for {TEST_SENTENCES} sentences")))
+}
+
+/// The same in a sentence.
+pub fn describe_expected(run: &Run, iteration: usize) -> Option<String> {
+    expectation(run, iteration).map(|(label, scores)| format!("{label}: {scores}"))
 }
 
 /// The table, and what to expect of the selected point.
@@ -76,9 +106,8 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
     if !all {
         shown.sort_by(|&a, &b| (b == 0).cmp(&(a == 0)).then(gains[b][0].total_cmp(&gains[a][0])));
     }
-    let has_forecast = |_: &&String| run.manifest.forecast.is_some();
-    let forecast: Vec<String> =
-        run.metrics().names().iter().filter(has_forecast).map(|name| format!("expected {name}")).collect();
+    let forecast = Name::of_metrics(run.metrics()).filter(|_| run.manifest.forecast.is_some());
+    let forecast: Vec<Name> = forecast.map(|name| name.under("expected")).collect();
     let row = |iteration: usize| {
         let decode = &run.decodes()[iteration];
         let file = Some(results::frontier_file(run, iteration))
@@ -104,7 +133,7 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
         cells.resize(1 + run.metrics().len() + forecast.len(), Cell::Empty);
         cells.into_iter().chain(rest).collect()
     };
-    let names = run.metrics().names().iter().chain(&forecast).map(String::as_str);
-    let header: Vec<&str> = ["iteration"].into_iter().chain(names).chain(["length", "note", "file"]).collect();
-    Table::new(&header, shown.into_iter().map(row).collect())
+    let names = Name::of_metrics(run.metrics()).chain(forecast.iter().cloned());
+    let header = [Name::from("iteration")].into_iter().chain(names).chain(["length", "note", "file"].map(Name::from));
+    Table::named(header.collect(), shown.into_iter().map(row).collect())
 }

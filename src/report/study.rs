@@ -1,29 +1,18 @@
 //! What a report is about: one run, or the runs of a comparison grouped by method.
 
+use super::standings::Standings;
 use crate::compare::Comparison;
-use crate::metric::{MetricSet, Scorer, Translations};
+use crate::data::features::Weights;
+use crate::metric::{MetricSet, Scorer};
 use crate::objective::pareto;
-use crate::run::{Run, Settings};
+use crate::run::held_out::{Chooser, Output};
+use crate::run::{Run, Settings, TestSet};
 use crate::search::{CrossValidation, Init};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use crate::util::names::Choice;
 use std::collections::BTreeMap;
 use std::path::Path;
-
-/// The translations of a set of sentences under one decode's weights.
-pub struct Output {
-    pub texts: Vec<String>,
-    /// Statistics by sentence.
-    pub rows: Vec<Vec<f64>>,
-    pub scores: Vec<f64>,
-}
-
-impl Output {
-    fn new(texts: Vec<String>, translations: Translations, metrics: &MetricSet) -> Self {
-        Self { texts, scores: metrics.corpus_scores(&translations.sums()), rows: translations.rows }
-    }
-}
 
 /// Scores only what a run has not stored, so that a report of it starts no external metric.
 struct Rescorer<'a> {
@@ -58,8 +47,28 @@ pub struct Subject {
     pub frontier: Vec<usize>,
     /// By iteration, for the start, the frontier and the selected decode.
     pub development: BTreeMap<usize, Output>,
-    pub test: BTreeMap<usize, Output>,
-    pub weights: Vec<crate::data::features::Weights>,
+    /// The same by the name of a test set, as far as it has been translated.
+    tests: BTreeMap<String, BTreeMap<usize, Output>>,
+    pub weights: Vec<Weights>,
+}
+
+/// Sentences that results are reported on.
+pub struct Set {
+    /// `dev`, or a test set's name.
+    pub name: String,
+    pub is_test: bool,
+    pub sentences: usize,
+    /// The scores that hypervolumes are measured from.
+    pub reference: Vec<f64>,
+    /// Ways to choose with no tuning, such as MBR, by name. Every test set has the same ones.
+    pub baselines: Vec<(String, Output)>,
+}
+
+impl Set {
+    /// Its part in the names of figures.
+    pub fn file_stem(&self) -> String {
+        if self.is_test && self.name != TestSet::USUAL_NAME { format!("test-{}", self.name) } else { self.name.clone() }
+    }
 }
 
 pub struct Study {
@@ -67,16 +76,23 @@ pub struct Study {
     pub methods: Vec<String>,
     /// Not empty.
     pub subjects: Vec<Subject>,
+    /// The development set's.
     pub corpus: Corpus,
+    /// The development set, and then each test set that all reported points have translated.
+    pub sets: Vec<Set>,
     pub is_comparison: bool,
-    /// Whether every run has ended, and the test set has been translated.
+    /// Whether every run has ended, and every test set has been translated.
     pub is_finished: bool,
-    /// The scores that hypervolumes are measured from, on the development set and on the test set.
-    pub reference: Vec<f64>,
-    pub test_reference: Option<Vec<f64>>,
     reference_is_given: bool,
     pub cross_validation: Option<CrossValidation>,
     pub seed: u64,
+    /// The paired tests; a single run has them only on test sets.
+    pub standings: Standings,
+}
+
+/// The first run that starts from the system's own weights, or else the first of all.
+fn untuned(subjects: &[Subject]) -> &Subject {
+    subjects.iter().find(|subject| subject.run.settings().method.init == Init::Config).unwrap_or(&subjects[0])
 }
 
 impl Study {
@@ -90,75 +106,82 @@ impl Study {
             refuse!("{} has no finished decode to report", folder.display(); "wait for one, or resume the run")
         };
         let settings = comparison.as_ref().map_or(first.settings(), |comparison| &comparison.settings).clone();
+        let held_out = comparison.as_ref().map_or(&first.manifest.held_out, |comparison| &comparison.held_out).clone();
         let mut rescorer = Rescorer { folder, settings: &settings, corpus: first.corpus()?, scorer: None };
-        let test_corpus = comparison.as_ref().and_then(|comparison| comparison.test.clone());
-        let mut test_scorer = test_corpus.map(|corpus| Run::scorer(folder, &settings, corpus)).transpose()?;
         let (mut methods, mut subjects) = (indexmap::IndexSet::new(), Vec::<Subject>::new());
         for (name, run) in runs {
             let is_estimated = run.decodes().iter().any(|decode| decode.estimated);
             let name = if is_estimated { format!("{name} (dev scores estimated)") } else { name };
-            let (method, selected, frontier) = (methods.insert_full(name).0, run.selected()?, run.frontier());
-            let (mut development, mut test) = (BTreeMap::new(), BTreeMap::new());
-            for iteration in frontier.iter().copied().chain([0, selected]).collect::<std::collections::BTreeSet<_>>() {
-                development.insert(iteration, rescorer.output(&run, iteration)?);
-                let tested = comparison.as_ref().filter(|comparison| comparison.test.is_some());
-                let file = tested.map(|comparison| comparison.test_file(&run, iteration)).transpose()?.flatten();
-                if let Some((scorer, file)) = test_scorer.as_mut().zip(file) {
-                    let lines = scorer.corpus.read_translations(&file, Path::new("the test set"))?;
-                    let translations = scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
-                    test.insert(iteration, Output::new(lines, translations, &scorer.metrics));
-                }
-            }
+            let method = methods.insert_full(name).0;
             let number = 1 + subjects.iter().filter(|subject| subject.method == method).count();
-            let weights = (0..run.decodes().len()).map(|iteration| run.weights(iteration)).collect::<Result<_>>()?;
-            subjects.push(Subject { run, method, number, selected, frontier, development, test, weights });
+            let mut subject = Subject::new(run, method, number, &mut rescorer)?;
+            held_out.sets.iter().try_for_each(|set| subject.read_test_set(set, comparison.as_ref()))?;
+            subjects.push(subject);
         }
-        [&mut test_scorer, &mut rescorer.scorer].into_iter().flatten().try_for_each(Scorer::finish)?;
-        let untuned =
-            subjects.iter().find(|subject| subject.run.settings().method.init == Init::Config).unwrap_or(&subjects[0]);
-        let given = comparison.as_ref().and_then(|comparison| comparison.reference_point.clone());
-        let planned = comparison.as_ref().map_or(1, |comparison| comparison.entries.len());
-        let has_ended = |subject: &&Subject| {
-            subject.run.manifest.stopped.is_some() && (test_scorer.is_none() || subject.is_tested())
+        rescorer.scorer.iter_mut().try_for_each(Scorer::finish)?;
+
+        let (untuned, given) = (untuned(&subjects), comparison.as_ref().and_then(|c| c.reference_point.clone()));
+        let set = |name: &str, is_test, start: &Output, baselines| {
+            let reference = given.clone().unwrap_or_else(|| start.scores.clone());
+            Set { name: name.to_owned(), is_test, sentences: start.rows.len(), reference, baselines }
         };
-        Ok(Self {
-            is_finished: subjects.iter().filter(has_ended).count() == planned,
+        let mut sets = vec![set("dev", false, &untuned.development[&0], Vec::new())];
+        for test in held_out.sets.iter().filter(|set| subjects.iter().all(|subject| subject.is_tested_on(set))) {
+            let (start, baselines) =
+                (untuned.tests[&test.name].get(&0), held_out.of(folder, &untuned.run, test).baselines()?);
+            sets.extend(start.zip(baselines).map(|(start, baselines)| set(&test.name, true, start, baselines)));
+        }
+        let planned = comparison.as_ref().map_or(1, |comparison| comparison.entries.len());
+        let ended = subjects.iter().filter(|subject| subject.run.manifest.stopped.is_some()).count();
+        let mut study = Self {
+            is_finished: ended == planned && sets.len() == 1 + held_out.sets.len(),
             title: match comparison {
                 Some(_) => format!("Comparison of {}", methods.iter().cloned().collect::<Vec<_>>().join(", ")),
                 None => settings.method.describe(untuned.run.metrics()),
             },
-            reference: given.clone().unwrap_or_else(|| untuned.run.decodes()[0].scores.clone()),
-            test_reference: untuned.test.get(&0).map(|output| given.clone().unwrap_or_else(|| output.scores.clone())),
             reference_is_given: given.is_some(),
             cross_validation: untuned.run.cross_validation()?.filter(|_| comparison.is_none()),
             is_comparison: comparison.is_some(),
             methods: methods.into_iter().collect(),
             corpus: rescorer.corpus,
             seed: settings.method.seed,
+            standings: Standings::default(),
+            sets,
             subjects,
-        })
+        };
+        study.standings = Standings::of(&study);
+        Ok(study)
     }
 
     pub fn metrics(&self) -> &MetricSet {
         self.subjects[0].run.metrics()
     }
 
+    pub fn development(&self) -> &Set {
+        &self.sets[0]
+    }
+
+    pub fn test_sets(&self) -> &[Set] {
+        &self.sets[1..]
+    }
+
+    /// The run whose iteration 0 stands for the untuned system.
+    pub fn untuned(&self) -> &Subject {
+        untuned(&self.subjects)
+    }
+
+    pub fn untuned_name(&self) -> &'static str {
+        let run = &self.untuned().run;
+        if run.settings().method.init == Init::Config { run.system.untuned_name() } else { "random start" }
+    }
+
     /// What the reference point is, in a word or two.
     pub fn reference_name(&self) -> &'static str {
-        match self.subjects.iter().find(|subject| subject.run.settings().method.init == Init::Config) {
-            _ if self.reference_is_given => "given point",
-            None => "random start",
-            Some(untuned) => untuned.run.system.untuned_name(),
-        }
+        if self.reference_is_given { "given point" } else { self.untuned_name() }
     }
 
     pub fn of_method(&self, method: usize) -> impl Iterator<Item = &Subject> + Clone {
         self.subjects.iter().filter(move |subject| subject.method == method)
-    }
-
-    /// Whether every chosen point has been decoded on the test set.
-    pub fn has_test(&self) -> bool {
-        self.test_reference.is_some() && self.subjects.iter().all(Subject::is_tested)
     }
 
     pub fn label(&self, subject: &Subject, iteration: usize) -> String {
@@ -173,20 +196,19 @@ impl Study {
     pub fn joint_frontier<'a>(&self, subjects: impl Iterator<Item = &'a Subject>) -> Vec<(&'a Subject, usize)> {
         let points: Vec<(&Subject, usize)> =
             subjects.flat_map(|subject| subject.frontier.iter().map(move |&iteration| (subject, iteration))).collect();
-        pareto::frontier(&self.gains(&points, false)).into_iter().map(|member| points[member]).collect()
+        pareto::frontier(&self.gains(&points, self.development())).into_iter().map(|member| points[member]).collect()
     }
 
-    pub fn gains(&self, points: &[(&Subject, usize)], on_test: bool) -> Vec<Vec<f64>> {
+    pub fn gains(&self, points: &[(&Subject, usize)], set: &Set) -> Vec<Vec<f64>> {
         points
             .iter()
-            .map(|(subject, iteration)| self.metrics().gains(&subject.output(*iteration, on_test).scores))
+            .map(|(subject, iteration)| self.metrics().gains(&subject.output(*iteration, set).scores))
             .collect()
     }
 
-    /// Of the development frontier of these runs together, measured on either set.
-    pub fn hypervolume<'a>(&self, subjects: impl Iterator<Item = &'a Subject>, on_test: bool) -> f64 {
-        let reference = self.test_reference.as_ref().filter(|_| on_test).unwrap_or(&self.reference);
-        pareto::hypervolume(&self.gains(&self.joint_frontier(subjects), on_test), &self.metrics().gains(reference))
+    /// Of the development frontier of these runs together, measured on any set.
+    pub fn hypervolume<'a>(&self, subjects: impl Iterator<Item = &'a Subject>, set: &Set) -> f64 {
+        pareto::hypervolume(&self.gains(&self.joint_frontier(subjects), set), &self.metrics().gains(&set.reference))
     }
 
     /// Turns a hypervolume into points to the power of the number of metrics.
@@ -196,11 +218,44 @@ impl Study {
 }
 
 impl Subject {
-    fn is_tested(&self) -> bool {
-        self.frontier.iter().chain([&self.selected]).all(|iteration| self.test.contains_key(iteration))
+    fn new(run: Run, method: usize, number: usize, rescorer: &mut Rescorer) -> Result<Self> {
+        let output = |iteration| Ok((iteration, rescorer.output(&run, iteration)?));
+        let development = run.reported_points(true)?.into_iter().map(output).collect::<Result<_>>()?;
+        let weights = (0..run.decodes().len()).map(|iteration| run.weights(iteration)).collect::<Result<_>>()?;
+        let (selected, frontier) = (run.selected()?, run.frontier());
+        Ok(Self { run, method, number, selected, frontier, development, tests: BTreeMap::new(), weights })
     }
 
-    pub fn output(&self, iteration: usize, on_test: bool) -> &Output {
-        &(if on_test { &self.test } else { &self.development })[&iteration]
+    fn read_test_set(&mut self, set: &TestSet, comparison: Option<&Comparison>) -> Result<()> {
+        let outputs = self.tests.entry(set.name.clone()).or_default();
+        for &iteration in self.development.keys() {
+            let output = match comparison {
+                Some(comparison) => comparison.test_output(&self.run, set, &self.weights[iteration])?,
+                None => self.run.tested(set).output(Chooser::Weights(&self.weights[iteration]))?,
+            };
+            outputs.extend(output.map(|output| (iteration, output)));
+        }
+        Ok(())
+    }
+
+    fn is_tested_on(&self, set: &TestSet) -> bool {
+        self.frontier.iter().chain([&self.selected]).all(|iteration| self.tests[&set.name].contains_key(iteration))
+    }
+
+    fn outputs(&self, set: &Set) -> &BTreeMap<usize, Output> {
+        if set.is_test { &self.tests[&set.name] } else { &self.development }
+    }
+
+    /// For the frontier, the selected decode and the untuned start.
+    pub fn output(&self, iteration: usize, set: &Set) -> &Output {
+        &self.outputs(set)[&iteration]
+    }
+
+    /// Of any decode; `None` if it has not translated this test set.
+    pub fn scores(&self, iteration: usize, set: &Set) -> Option<&[f64]> {
+        match set.is_test {
+            true => self.outputs(set).get(&iteration).map(|output| &output.scores[..]),
+            false => Some(&self.run.decodes()[iteration].scores),
+        }
     }
 }

@@ -1,46 +1,57 @@
 //! The tables of a report. Points are always chosen on the development set.
 
-use super::study::{Study, Subject};
-use super::table::{Cell, PAIRED_HEADER, Table, paired_cells};
+use super::study::{Set, Study, Subject};
+use super::table::{Cell, Name, PAIRED_HEADER, Table, paired_cells};
+use super::{results, volumes};
 use crate::compare::significance;
 use crate::objective::pareto;
-use crate::run::results::describe_scores;
 use crate::search::Selection;
+use std::fmt;
 
 pub struct Titled {
     /// Of its files, and its key in JSON.
     pub name: &'static str,
     pub title: String,
     pub table: Table,
+    /// For looking up, and not for a first reading.
+    pub is_detail: bool,
 }
 
-/// The sets that results are reported on: `false` is development, `true` is test.
-fn sets(study: &Study) -> Vec<(bool, &'static str)> {
-    [(false, "dev"), (true, "test")].into_iter().filter(|&(on_test, _)| !on_test || study.has_test()).collect()
+impl Titled {
+    pub(super) fn new(name: &'static str, title: impl Into<String>, table: Table) -> Self {
+        Self { name, title: title.into(), table, is_detail: false }
+    }
+}
+
+impl fmt::Display for Titled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.title, self.table)
+    }
+}
+
+/// These columns, and then one for each metric on each set.
+fn header_with_scores(study: &Study, first: &[&str]) -> Vec<Name> {
+    let scores = study.sets.iter().flat_map(|set| Name::of_metrics(study.metrics()).map(|name| name.under(&set.name)));
+    first.iter().map(Name::from).chain(scores).collect()
 }
 
 fn scores(study: &Study) -> Titled {
     let metrics = study.metrics();
-    let mut header = vec!["method".to_owned(), "point".to_owned(), "runs".to_owned()];
-    for (_, set) in sets(study) {
-        header.extend(metrics.names().iter().map(|name| format!("{set} {name}")));
-    }
     let row = |method: usize, best_on: Option<usize>| {
         let choose = |subject: &Subject| {
             best_on
                 .and_then(|position| Selection::best(metrics.only(position)).choose(&subject.run.gains()).ok())
                 .unwrap_or(subject.selected)
         };
-        let point = best_on.map_or("selected".to_owned(), |position| format!("best {}", metrics.names()[position]));
+        let point = best_on.map_or("selected".into(), |position| {
+            Name::new(format!("best {}", metrics.names()[position]), format!("best {}", metrics.title(position)))
+        });
         let mut cells =
-            vec![(&study.methods[method]).into(), point.into(), Cell::Count(study.of_method(method).count())];
-        for ((on_test, _), position) in
-            sets(study).into_iter().flat_map(|set| (0..metrics.len()).map(move |position| (set, position)))
+            vec![(&study.methods[method]).into(), Cell::Named(point), Cell::Count(study.of_method(method).count())];
+        for (set, position) in study.sets.iter().flat_map(|set| (0..metrics.len()).map(move |position| (set, position)))
         {
-            let values: Vec<f64> = study
-                .of_method(method)
-                .map(|subject| subject.output(choose(subject), on_test).scores[position])
-                .collect();
+            let values: Vec<f64> =
+                study.of_method(method).map(|subject| subject.output(choose(subject), set).scores[position]).collect();
             cells.push(Cell::mean(&values, metrics.display_scale(position)));
         }
         cells
@@ -49,65 +60,30 @@ fn scores(study: &Study) -> Titled {
     let rows = (0..study.methods.len())
         .flat_map(|method| choices().map(move |best_on| (method, best_on)))
         .map(|(method, best_on)| row(method, best_on));
-    Titled {
-        name: "scores",
-        title: "Scores: mean ± standard deviation over runs".to_owned(),
-        table: Table::new(&header, rows.collect()),
-    }
-}
-
-fn hypervolumes(study: &Study) -> Titled {
-    let cell = |value| Cell::Number { value, scale: study.volume_scale(), decimals: 2 };
-    let mut header = vec!["method".to_owned(), "decodes".to_owned()];
-    header
-        .extend(sets(study).into_iter().flat_map(|(_, set)| ["mean", "all runs"].map(|kind| format!("{set} {kind}"))));
-    let row = |method: usize| {
-        let mut cells = vec![
-            (&study.methods[method]).into(),
-            Cell::Count(study.of_method(method).map(|subject| subject.run.manifest.passes().round() as usize).sum()),
-        ];
-        for (on_test, _) in sets(study) {
-            let each: Vec<f64> =
-                study.of_method(method).map(|subject| study.hypervolume([subject].into_iter(), on_test)).collect();
-            let joint = study.hypervolume(study.of_method(method), on_test);
-            cells.extend([Cell::mean(&each, study.volume_scale()), cell(joint)]);
-        }
-        cells
-    };
-    let on_test = study
-        .test_reference
-        .iter()
-        .map(|scores| format!("; test {}", describe_scores(study.metrics(), scores)))
-        .collect::<String>();
-    let kind = study.reference_name();
-    let title =
-        format!("Hypervolume (reference: {kind}, dev {}{on_test})", describe_scores(study.metrics(), &study.reference));
-    Titled { name: "hypervolume", title, table: Table::new(&header, (0..study.methods.len()).map(row).collect()) }
+    let table = Table::named(header_with_scores(study, &["method", "point", "runs"]), rows.collect());
+    let title = "The selected point, and the best on each metric: mean ± standard deviation over runs";
+    Titled { is_detail: metrics.len() == 1, ..Titled::new("scores", title, table) }
 }
 
 fn coverage(study: &Study) -> Titled {
-    let frontier = |method: usize, on_test: bool| study.gains(&study.joint_frontier(study.of_method(method)), on_test);
+    let frontier = |method: usize, set: &Set| study.gains(&study.joint_frontier(study.of_method(method)), set);
     let pairs =
         (0..study.methods.len()).flat_map(|a| (0..study.methods.len()).filter(move |&b| b != a).map(move |b| (a, b)));
     let row = |(a, b): (usize, usize)| {
-        let shares = sets(study)
-            .into_iter()
-            .map(|(on_test, _)| Cell::score(pareto::coverage(&frontier(a, on_test), &frontier(b, on_test))));
+        let shares = study.sets.iter().map(|set| Cell::score(pareto::coverage(&frontier(a, set), &frontier(b, set))));
         [(&study.methods[a]).into(), (&study.methods[b]).into()].into_iter().chain(shares).collect()
     };
     let header: Vec<&str> =
-        ["method", "other"].into_iter().chain(sets(study).into_iter().map(|(_, set)| set)).collect();
-    Titled {
-        name: "coverage",
-        title: "Percentage of the other's frontier that a method dominates".to_owned(),
-        table: Table::new(&header, pairs.map(row).collect()),
-    }
+        ["method", "other"].into_iter().chain(study.sets.iter().map(|set| set.name.as_str())).collect();
+    let title = "Percentage of the other's frontier that a method dominates";
+    Titled::new("coverage", title, Table::new(&header, pairs.map(row).collect()))
 }
 
-fn paired_tests(study: &Study) -> Titled {
-    let on_test = study.has_test();
+/// The first method against each other one, by two tests and with no correction.
+fn uncorrected_tests(study: &Study) -> Titled {
+    let set = study.test_sets().first().unwrap_or(study.development());
     let outputs = |method: usize| {
-        study.of_method(method).map(|subject| &subject.output(subject.selected, on_test).rows[..]).collect::<Vec<_>>()
+        study.of_method(method).map(|subject| &subject.output(subject.selected, set).rows[..]).collect::<Vec<_>>()
     };
     let mut rows = Vec::new();
     for other in 1..study.methods.len() {
@@ -118,22 +94,20 @@ fn paired_tests(study: &Study) -> Titled {
             (significance::RESAMPLES, significance::SHUFFLES),
             study.seed,
         );
-        for (position, (name, verdict)) in study.metrics().names().iter().zip(verdicts).enumerate() {
+        for (position, (name, verdict)) in Name::of_metrics(study.metrics()).zip(verdicts).enumerate() {
             let runs = Cell::Count(study.of_method(0).zip(study.of_method(other)).count());
-            let names = vec![(&study.methods[0]).into(), (&study.methods[other]).into(), runs, name.into()];
+            let names = vec![(&study.methods[0]).into(), (&study.methods[other]).into(), runs, Cell::Named(name)];
             rows.push([names, paired_cells(study.metrics(), position, &verdict)].concat());
         }
     }
-    let set = if on_test { "the test set" } else { "the development set, where tuned scores are optimistic" };
     let table = Table::new(&[&["method", "against", "runs", "metric"][..], &PAIRED_HEADER].concat(), rows);
-    Titled { name: "tests", title: format!("Paired tests of the selected points, across runs, on {set}"), table }
+    let title = format!("The first method against the others on {}, by two tests with no correction", set.name);
+    Titled { is_detail: true, ..Titled::new("tests", title, table) }
 }
 
 fn decodes(study: &Study) -> Titled {
-    let names = study.metrics().names();
-    let mut header = ["method", "run", "iteration"].map(str::to_owned).to_vec();
-    header.extend(sets(study).into_iter().flat_map(|(_, set)| names.iter().map(move |name| format!("{set} {name}"))));
-    header.extend(["length", "origin", "note"].map(str::to_owned));
+    let mut header = header_with_scores(study, &["method", "run", "iteration"]);
+    header.extend(["length", "origin", "note"].map(Name::from));
     let mut rows = Vec::new();
     for (subject, (iteration, decode)) in study
         .subjects
@@ -142,14 +116,10 @@ fn decodes(study: &Study) -> Titled {
     {
         let mut cells =
             vec![(&study.methods[subject.method]).into(), Cell::Count(subject.number), Cell::Count(iteration)];
-        cells.extend(Cell::of_metrics(study.metrics(), &decode.scores));
-        let tested = |position: usize| {
-            subject
-                .test
-                .get(&iteration)
-                .map_or(Cell::Empty, |output| Cell::of_metric(study.metrics(), position, output.scores[position]))
-        };
-        cells.extend((0..names.len()).filter(|_| study.has_test()).map(tested));
+        for set in &study.sets {
+            let scores = subject.scores(iteration, set).map(|scores| Cell::of_metrics(study.metrics(), scores));
+            cells.extend(scores.unwrap_or_else(|| vec![Cell::Empty; study.metrics().len()]));
+        }
         let note = if subject.selected == iteration {
             "selected"
         } else if subject.frontier.contains(&iteration) {
@@ -161,50 +131,46 @@ fn decodes(study: &Study) -> Titled {
         cells.extend([Cell::plain(decode.length_ratio, 3), origin.into(), note.into()]);
         rows.push(cells);
     }
-    Titled { name: "decodes", title: "Every decode".to_owned(), table: Table::new(&header, rows) }
+    Titled { is_detail: true, ..Titled::new("decodes", "Every decode", Table::named(header, rows)) }
 }
 
 fn cross_validation(study: &Study) -> Option<Titled> {
     let (measured, subject) = (study.cross_validation.as_ref()?, &study.subjects[0]);
     let mut named = vec![
-        (study.reference_name().to_owned(), &subject.development[&0].scores),
-        ("tuned, on the tuning list".to_owned(), &subject.development[&subject.selected].scores),
+        (Name::from(study.reference_name()), &subject.development[&0].scores),
+        (Name::from("tuned, on the tuning list"), &subject.development[&subject.selected].scores),
     ];
-    named.extend(
-        measured
-            .cross_validated
-            .iter()
-            .map(|scores| (format!("expected on new text ({}-fold cross-validation)", measured.folds), scores)),
-    );
+    let expected = format!("expected on new text ({}-fold cross-validation)", measured.folds);
+    named.extend(measured.cross_validated.iter().map(|scores| (Name::from(&expected), scores)));
     for (position, name) in study.metrics().names().iter().enumerate() {
         let gain = |scores: &&Vec<f64>| study.metrics().gain(position, scores[position]);
         let best = measured.oracle.iter().max_by(|a, b| gain(a).total_cmp(&gain(b)));
-        named.extend(best.map(|scores| (format!("oracle for {name}"), scores)));
+        let oracle = Name::new(format!("oracle for {name}"), format!("oracle for {}", study.metrics().title(position)));
+        named.extend(best.map(|scores| (oracle, scores)));
     }
-    let rows = named
-        .into_iter()
-        .map(|(name, scores)| [name.into()].into_iter().chain(Cell::of_metrics(study.metrics(), scores)).collect());
-    let header = [&["choice".to_owned()], study.metrics().names()].concat();
-    Some(Titled {
-        name: "outlook",
-        title: "What to expect, and what the list could give at best".to_owned(),
-        table: Table::new(&header, rows.collect()),
-    })
+    let rows = named.into_iter().map(|(name, scores)| {
+        [Cell::Named(name)].into_iter().chain(Cell::of_metrics(study.metrics(), scores)).collect()
+    });
+    let header = [Name::from("choice")].into_iter().chain(Name::of_metrics(study.metrics())).collect();
+    let title = "What to expect, and what the list could give at best";
+    Some(Titled::new("outlook", title, Table::named(header, rows.collect())))
 }
 
-/// The table of every decode comes last.
+/// The details come last, and the table of every decode last of all.
 pub fn tables(study: &Study) -> Vec<Titled> {
-    let mut tables = Vec::from_iter(cross_validation(study));
+    let mut tables =
+        Vec::from_iter([results::scores(study), results::pairs(study), cross_validation(study)].into_iter().flatten());
     if study.is_comparison {
-        tables.extend([scores(study), hypervolumes(study)]);
+        tables.extend([scores(study), volumes::table(study)]);
     } else {
         let subject = &study.subjects[0];
         let table = super::points::table(&subject.run, Some(subject.selected), false);
-        tables.push(Titled { name: "frontier", title: "The start and the frontier".to_owned(), table });
+        tables.push(Titled::new("frontier", "The start and the frontier", table));
     }
     if study.methods.len() > 1 {
-        tables.extend([coverage(study), paired_tests(study)]);
+        tables.extend([coverage(study), uncorrected_tests(study)]);
     }
     tables.push(decodes(study));
+    tables.sort_by_key(|titled| titled.is_detail);
     tables
 }

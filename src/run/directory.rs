@@ -84,6 +84,7 @@ impl Run {
             sentences: inputs.corpus.len(),
             forecast: None,
             stopped: None,
+            held_out: Default::default(),
             job: None,
             checksums: Default::default(),
         };

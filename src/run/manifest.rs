@@ -1,5 +1,6 @@
 //! `run.json`: what a run was asked to do, and what it has done.
 
+use super::held_out::HeldOut;
 use super::{Run, Settings, state_folder};
 use crate::search::{Forecast, Origin};
 use crate::util::error::{InFile, Result};
@@ -97,6 +98,8 @@ pub struct Manifest {
     #[serde(default)]
     pub forecast: Option<Forecast>,
     pub stopped: Option<String>,
+    #[serde(default)]
+    pub held_out: HeldOut,
     /// The cluster job that last ran this.
     pub job: Option<String>,
     /// Of each stored file, by its name in the state folder; of both versions while one is being replaced.

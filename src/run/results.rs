@@ -66,8 +66,9 @@ fn frontier_files(folder: &Path, result_name: &str) -> Vec<(usize, PathBuf)> {
     files::names_in(&folder).into_iter().filter_map(parse).collect()
 }
 
-/// Files of decodes that have since been beaten are removed.
+/// Files of decodes that have since been beaten are removed, and so are the earlier result's test translations.
 pub fn write_frontier(run: &Run) -> Result<()> {
+    run.remove_translations()?;
     let frontier = run.frontier();
     files::create_folder(&run.folder.join("frontier"))?;
     for &iteration in &frontier {

@@ -117,8 +117,8 @@ impl Setup {
     }
 
     /// For several runs on one system.
-    pub fn into_inputs(mut self) -> Result<Inputs> {
-        Ok(self.load(&mut ())?.1)
+    pub fn into_inputs(mut self, hooks: &mut dyn SetupHooks) -> Result<Inputs> {
+        Ok(self.load(hooks)?.1)
     }
 
     /// `--check`.

@@ -81,6 +81,11 @@ pub trait System {
     /// The system that gives one translation each of sentences outside the development set.
     fn for_new_text(&self) -> Result<Arc<dyn System>>;
 
+    /// Ways to choose translations with no tuning, beside the starting weights, to which a test set holds the result.
+    fn baselines(&self) -> Vec<Baseline<'_>> {
+        Vec::new()
+    }
+
     /// The name of the result file in a working directory.
     fn result_name(&self) -> &'static str;
 
@@ -110,6 +115,12 @@ fn check_nbest(nbest: usize) -> Result<()> {
         refuse!("--nbest is {nbest}"; "give a size from 1 to the limit of {}", limits::HYPOTHESES_PER_SENTENCE);
     }
     Ok(())
+}
+
+pub struct Baseline<'a> {
+    pub name: String,
+    /// Gives a list with one hypothesis a sentence.
+    pub choose: Box<dyn Fn() -> Result<NbestList> + 'a>,
 }
 
 pub struct Decoded {

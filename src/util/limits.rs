@@ -36,6 +36,8 @@ pub const FORMULA_TOKENS: usize = 1_000;
 pub const FORMULA_DEPTH: usize = 50;
 /// Slurm's default `MaxArraySize` allows no more tasks.
 pub const SHARDS: usize = 1_000;
+/// It becomes a part of file names.
+pub const TEST_SET_NAME_BYTES: usize = 64;
 pub const THREADS: usize = 1_024;
 /// Larger values would overflow single precision when squared and summed.
 pub const FEATURE_MAGNITUDE: f32 = 1e15;

@@ -27,7 +27,7 @@ pub fn system() -> Sandbox {
     sandbox
 }
 
-fn rows<'a>(result: &'a Value, table: &str, wanted: &[(&str, &str)]) -> Vec<&'a Value> {
+pub fn rows<'a>(result: &'a Value, table: &str, wanted: &[(&str, &str)]) -> Vec<&'a Value> {
     let matches = |row: &&Value| wanted.iter().all(|(key, value)| row[key].to_string().trim_matches('"') == *value);
     result[table].as_array().unwrap().iter().filter(matches).collect()
 }
@@ -145,7 +145,11 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
     assert!(sandbox.read("c/report/scores.md").contains(&format!("| {:.2} ± ", 100.0 * score)));
     assert!(sandbox.read("c/report/scores.tex").contains(&format!("& {:.2} $\\pm$ ", 100.0 * score)));
 
-    sandbox.run("sed -i 1d c/test/*.txt; pmo report c").refused(&["c/test/", "damaged", "--repair"]);
+    sandbox.run("sed -i 1d c/pmo-state/test/*.txt; pmo report c").refused(&[
+        "c/pmo-state/test/",
+        "damaged",
+        "--repair",
+    ]);
 }
 
 #[test]

@@ -67,7 +67,10 @@ const SYSTEM_OPTIONS: &str = "
     --nbest 3
     --input-type 0
     --hypergraphs
-    --hypergraph-edges 1 ; --hypergraphs";
+    --hypergraph-edges 1 ; --hypergraphs
+    --test-source test.src ; --test-refs test.ref
+    --test-refs test.ref ; --test-source test.src
+    --test-nbest list ; ; has a decoder";
 
 const CLUSTER: &str = "
     --jobs 2
@@ -87,6 +90,9 @@ const RERANK: &str = "
     --weights done/weights.json
     --json ; ; no effect
     --top 2 ; --json ; --top have no effect
+    --test-source dev.src ; ; has no --test-refs
+    --test-refs dev.ref ; ; has no --test-nbest
+    --test-nbest list ; ; has no --test-refs
     --folds 2
     --epochs 1 ; --optimizer mira --init random
     --batches 2 ; --strategy online ; needs none
@@ -118,8 +124,6 @@ const COMPARE: &str = "
     --methods mira
     --runs 2
     --protocol paper ; ; cannot be used with
-    --test-source test.src ; --test-refs test.ref
-    --test-refs test.ref ; --test-source test.src
     --reference-point 0,0
     --json
     --continue ; ; (always so)

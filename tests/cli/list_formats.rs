@@ -275,6 +275,6 @@ fn files_that_were_joined_may_have_byte_order_marks_inside() {
 fn rerankers_cannot_be_compared_on_a_test_source() {
     let sandbox = with_list(&lines(moses));
     sandbox.run(LEARN).ok();
-    let refusal = sandbox.run("pmo compare work --test-source ref --test-refs ref").refused(&["pmo rerank --apply"]);
+    let refusal = sandbox.run("pmo compare work --test-source ref --test-refs ref").refused(&["--test-nbest"]);
     assert!(!refusal.stderr.contains("--working-dir") && !sandbox.path("pmo-comparison").exists());
 }

@@ -17,7 +17,7 @@ pub use import::import_run;
 use super::Program;
 use super::getopt::Parsed;
 use crate::exec::shutdown;
-use crate::report::{self, points};
+use crate::report;
 use crate::run::{Lock, Setup, Start, results};
 use crate::util::error::Result;
 use crate::util::logging;
@@ -65,11 +65,11 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     results::write_frontier(&tuner.run)?;
     let selected = tuner.run.selected()?;
     files.finish(&tuner.run, selected)?;
-    report::write_beside(&tuner.run);
+    let closing_lines = report::conclude(&tuner.run)?;
     log::info!(
         "result: {} (iteration {selected}, {})",
         folder.join("moses.ini").display(),
         files.describe_evidence(&tuner.run, selected)
     );
-    Ok(write!(out, "{}", points::summary(&tuner.run, Some(selected), false))?)
+    Ok(write!(out, "{closing_lines}")?)
 }

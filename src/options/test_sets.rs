@@ -1,0 +1,99 @@
+//! Options that name held-out sentences.
+
+use super::{complaint, references};
+use crate::metric::MetricSet;
+use crate::run::{Settings, TestSet};
+use crate::util::error::{Result, refuse};
+use crate::util::{files, limits};
+use clap::Args;
+use std::path::{Path, PathBuf};
+
+/// Tables have columns of these names beside those of the sets.
+const TAKEN_NAMES: [&str; 4] = ["dev", "expected", "method", "other"];
+
+#[derive(Clone)]
+struct FileOfSet {
+    set: String,
+    path: PathBuf,
+}
+
+fn parse_file_of_set(typed: &str) -> Result<FileOfSet> {
+    let is_file = ["", "0", ".ref0"].iter().any(|ending| Path::new(&format!("{typed}{ending}")).exists());
+    let named = typed.split_once('=').filter(|(name, _)| !is_file && !name.contains('/'));
+    let (set, path) = named.unwrap_or((TestSet::USUAL_NAME, typed));
+    let is_name = set.starts_with(|letter: char| letter.is_ascii_alphabetic())
+        && set.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
+        && set.len() <= limits::TEST_SET_NAME_BYTES;
+    if !is_name || TAKEN_NAMES.iter().any(|taken| taken.eq_ignore_ascii_case(set)) {
+        refuse!("`{set}` cannot name a test set";
+            "use up to {} ASCII letters, digits, `_` and `-`, with a letter first, and none of {}", limits::TEST_SET_NAME_BYTES, TAKEN_NAMES.join(", "));
+    }
+    Ok(FileOfSet { set: set.to_owned(), path: files::resolve(path)? })
+}
+
+fn file_of_set(typed: &str) -> std::result::Result<FileOfSet, String> {
+    parse_file_of_set(typed).map_err(complaint)
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Test sets")]
+pub struct TestOptions {
+    /// Held-out sentences, on which results are reported; several sets each have a NAME
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = file_of_set)]
+    test_source: Vec<FileOfSet>,
+    /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = file_of_set)]
+    test_refs: Vec<FileOfSet>,
+    /// Their candidates, to be reranked; given as the development list is
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = file_of_set)]
+    test_nbest: Vec<FileOfSet>,
+}
+
+impl TestOptions {
+    /// In the order of their references.
+    fn names(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = Vec::new();
+        for file in self.test_refs.iter().chain(&self.test_source).chain(&self.test_nbest) {
+            if !names.iter().any(|name| name.eq_ignore_ascii_case(&file.set)) {
+                names.push(&file.set);
+            }
+        }
+        names
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names().is_empty()
+    }
+
+    /// Reads the sentences of each set, as those of the development set are read.
+    pub fn read(&self, settings: &Settings) -> Result<Vec<TestSet>> {
+        let metrics = MetricSet::new(&settings.scoring)?;
+        self.names().into_iter().map(|name| self.read_set(name, settings, &metrics)).collect()
+    }
+
+    fn read_set(&self, name: &str, settings: &Settings, metrics: &MetricSet) -> Result<TestSet> {
+        let [sources, refs, lists] = [&self.test_source, &self.test_refs, &self.test_nbest].map(|files| {
+            let own = files.iter().filter(|file| file.set.eq_ignore_ascii_case(name));
+            own.map(|file| file.path.clone()).collect::<Vec<_>>()
+        });
+        let has_decoder = settings.system.execution().is_some();
+        if has_decoder && !lists.is_empty() {
+            refuse!("--test-nbest gives candidates to rerank, but this system has a decoder"; "give it --test-source, or use `pmo rerank`");
+        } else if sources.len() > 1 {
+            refuse!("the test set `{name}` has {} sources", sources.len();
+                "name each set, as in `--test-source news=news.src --test-refs news=news.ref`");
+        }
+        // Metrics and features that read the source must find it in both sets.
+        let needs = [
+            ("--test-refs", refs.is_empty()),
+            ("--test-nbest", lists.is_empty() && !has_decoder),
+            ("--test-source", sources.is_empty() && (has_decoder || settings.source.is_some())),
+        ];
+        if let Some((option, _)) = needs.into_iter().find(|&(_, lacks)| lacks) {
+            let prefix = if name == TestSet::USUAL_NAME { String::new() } else { format!("{name}=") };
+            refuse!("the test set `{name}` has no {option}"; "add `{option} {prefix}FILE`");
+        }
+        let corpus = settings.read_corpus(metrics, sources.first().map(PathBuf::as_path), &references(&refs)?)?;
+        Ok(TestSet { name: name.to_owned(), corpus, lists })
+    }
+}

@@ -1,0 +1,83 @@
+//! Named test sets, and the systems that translate them.
+
+use super::{Settings, SetupHooks};
+use crate::system::System;
+use crate::text::corpus::Corpus;
+use crate::util::error::{Result, refuse};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Held-out sentences. Results are reported on them, and they take part in no choice.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TestSet {
+    pub name: String,
+    pub corpus: Corpus,
+    /// Its candidates, for a system that reranks.
+    pub lists: Vec<PathBuf>,
+}
+
+impl TestSet {
+    /// That of a set which the user has not named.
+    pub const USUAL_NAME: &str = "test";
+
+    /// Of the file in a run's folder that holds the result's translation.
+    pub fn translation_name(&self) -> String {
+        format!("{}.out", self.name)
+    }
+
+    pub fn has_sentences_of(&self, other: &Self) -> bool {
+        let (own, other) = (&self.corpus, &other.corpus);
+        (&own.sources, &own.references, &own.annotations) == (&other.sources, &other.references, &other.annotations)
+    }
+}
+
+/// Makes systems ready for the test sets, each once. As hooks of a setup it does so before the first decode, so that
+/// a bad test list costs none.
+pub struct TestSystems {
+    pub sets: Vec<TestSet>,
+    /// By the fingerprint of the tuned system.
+    ready: BTreeMap<String, Vec<Arc<dyn System>>>,
+}
+
+impl TestSystems {
+    pub fn new(sets: Vec<TestSet>) -> Self {
+        Self { sets, ready: BTreeMap::new() }
+    }
+
+    /// What stands in for `tuned` on each set.
+    pub fn of(&mut self, tuned: &dyn System, _settings: &Settings) -> Result<Vec<Arc<dyn System>>> {
+        let key = tuned.fingerprint().name();
+        if let Some(ready) = self.ready.get(&key) {
+            return Ok(ready.clone());
+        }
+        let make_ready = |set: &TestSet| {
+            let (has_input, option) = match tuned.is_exhaustive() {
+                true => (!set.lists.is_empty(), "--test-nbest"),
+                false => (!set.corpus.sources.is_empty(), "--test-source"),
+            };
+            if !has_input {
+                refuse!("the test set `{}` has nothing that {} could translate or rerank", set.name, tuned.describe(); "add {option}");
+            }
+            tuned.for_new_text()
+        };
+        let ready: Vec<_> = self.sets.iter().map(make_ready).collect::<Result<_>>()?;
+        self.ready.insert(key, ready.clone());
+        Ok(ready)
+    }
+
+    /// Its lines of `--check`.
+    pub fn describe(&self, out: &mut dyn Write) -> Result<()> {
+        let describe = |set: &TestSet| writeln!(out, "ok  test set `{}`: {} sentences", set.name, set.corpus.len());
+        Ok(self.sets.iter().try_for_each(describe)?)
+    }
+}
+
+impl SetupHooks for TestSystems {
+    fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
+        let system = ().load_system(settings, corpus)?;
+        self.of(&*system, settings).map(|_| system)
+    }
+}
