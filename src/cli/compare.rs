@@ -5,8 +5,9 @@ use crate::compat;
 use crate::exec::shutdown;
 use crate::metric::MetricSet;
 use crate::options::{
-    self, DecoderOptions, Given, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
+    self, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
 };
+use crate::run::feature_scorers::{FeaturePrograms, feature_caches};
 use crate::run::{Lock, Run, Settings, Setup, TestSystems};
 use crate::search::{Method, ObjectiveKind, Selection, Strategy};
 use crate::system::SystemSettings;
@@ -26,9 +27,13 @@ enum Protocol {
 #[command(
     before_help = "Examples:\n  pmo compare --source dev.src --refs dev.ref --decoder moses --config moses.ini --methods pmo-pro,pro \\\n              \
                          --runs 3 --test-source test.src --test-refs test.ref --working-dir comparison\n  \
+                         pmo compare --nbest dev.nbest --refs dev.ref --test-nbest test.nbest --test-refs test.ref\n  \
                          pmo compare ours=work moses=mert-work --working-dir comparison"
 )]
 #[command(next_help_heading = "Comparison")]
+#[command(mut_arg("nbest", |nbest| nbest.value_name("N|FILE").help(
+    "Hypotheses a sentence in each decode [default: 100]; or a fixed list in place of a decoder, which may be repeated"
+)))]
 pub struct Compare {
     /// Finished runs of pmo or of Moses; those with one NAME are runs of one method
     #[arg(value_name = "[NAME=]FOLDER")]
@@ -61,6 +66,8 @@ pub struct Compare {
     #[command(flatten)]
     system: DecoderOptions,
     #[command(flatten)]
+    list: ListOptions,
+    #[command(flatten)]
     test: TestOptions,
     #[command(flatten)]
     scoring: ScoringOptions,
@@ -74,16 +81,28 @@ pub struct Compare {
 
 impl Compare {
     /// Finished runs lend their system and metrics, where the options say nothing.
-    fn settings(&self, finished: &[Finished]) -> Result<Settings> {
+    fn settings(&self, given: &Given, finished: &[Finished]) -> Result<Settings> {
         if self.method.strategy.is_some() || self.method.optimizer.is_some() || self.method.objective.is_some() {
             refuse!("in a comparison each method has its own strategy, optimiser and objective"; "name them with --methods");
         }
-        let mut settings = compare::base_settings(finished)?;
+        let lists = self.system.lists();
+        let defaults = if lists.is_empty() { Settings::default() } else { Settings::for_lists() };
+        let mut settings = compare::base_settings(finished, defaults)?;
+        let has_decoder = settings.system.execution().is_some();
+        if !lists.is_empty() && (has_decoder || given.has("--decoder") || given.has("--config")) {
+            refuse!("--nbest names a fixed list, but this comparison has a decoder"; "give --nbest a number, or compare on the list alone");
+        }
         settings.stop.decodes =
             Some(if self.protocol.is_some() { Strategy::Paper } else { Strategy::Sweep }.usual_decodes());
         self.system.apply(&mut settings)?;
         options::use_default_threads(settings.system.execution())?;
         self.scoring.apply(&mut settings)?;
+        if has_decoder {
+            given.among(&["List"]).refuse("with a decoder", "name a fixed list with --nbest, or leave that out")?;
+        } else {
+            given.among(&["Cluster"]).warn("on fixed lists");
+            self.list.apply(&lists, &mut settings)?;
+        }
         self.method.apply(&mut settings.method)?;
         self.stop.apply(&mut settings);
         Ok(settings)
@@ -113,7 +132,8 @@ impl Compare {
             given.among(&["--json"]).warn("with --check");
         }
         if planned.is_empty() {
-            let of_tuning = given.among(&["--runs", "Method", "Stopping and choosing"]).except(&["--seed", "--select"]);
+            let of_tuning =
+                given.among(&["--runs", "List", "Method", "Stopping and choosing"]).except(&["--seed", "--select"]);
             of_tuning
                 .refuse("on finished runs", "name methods to run beside them with --methods, or leave that out")?;
             given.among(&["--nbest", "--weights"]).warn("on finished runs");
@@ -165,13 +185,17 @@ impl Compare {
         shutdown::stop_on_signals()?;
         let finished: Vec<Finished> =
             self.finished.iter().map(|typed| Finished::parse(typed)).collect::<Result<_>>()?;
-        let (mut settings, recovery) = (self.settings(&finished)?, self.recovery.get());
+        let (mut settings, recovery) = (self.settings(given, &finished)?, self.recovery.get());
         let earlier = Comparison::stored(&self.working_dir, recovery)?;
         settings.stamp_programs(earlier.as_ref().map(|earlier| &earlier.settings), recovery.assume_unchanged);
+        settings.feature_programs = match self.check {
+            true => FeaturePrograms::Trial,
+            false => FeaturePrograms::Cached(feature_caches(&self.working_dir)),
+        };
         let planned = self.plan(&settings)?;
         self.check_used(given, &planned, &finished)?;
         let metrics = MetricSet::new(&settings.scoring)?;
-        self.scoring.warn_of_unused(&metrics);
+        self.scoring.warn_of_unused(&settings.metrics_with_features()?);
         Selection::parse(&settings.select, &metrics)?;
         let count = metrics.len();
         if self
@@ -182,33 +206,40 @@ impl Compare {
             refuse!("--reference-point does not hold {count} scores"; "give a fraction for each metric, as in 0.25,0.78");
         }
         let set_up = |first: &Planned| {
-            DecoderOptions::check_complete(&mut first.settings.clone())?;
+            if first.settings.system.execution().is_some() {
+                DecoderOptions::check_complete(&mut first.settings.clone())?;
+            } else if first.settings.references.is_empty() {
+                refuse!("the list has no references"; "add --refs");
+            }
             Setup::new(first.settings.clone(), &self.working_dir)
         };
         let setup = planned.first().map(set_up).transpose()?;
         let mut tests = TestSystems::new(self.test.read(&settings)?);
         let adjust = |system: &mut SystemSettings| self.system.apply_to_system(system).and_then(|()| system.check());
         let present = PresentSystem { adjust: &adjust, has_config: given.has("--config"), recovery };
-        for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
-            present.check(&Run::open(&run.folder)?, &mut tests, &settings)?;
-        }
+        let check_testable = |tests: &mut TestSystems| {
+            let mut of_pmo = finished.iter().filter(|run| Run::exists(&run.folder));
+            of_pmo.try_for_each(|run| present.check(&Run::open(&run.folder)?, tests, &settings))
+        };
         // Finished runs are held to the sentences that are named for them.
         let names_sentences =
             planned.is_empty() && (given.has("--refs") || given.has("--source")) && !settings.references.is_empty();
         let read = || settings.read_corpus(&metrics, settings.source.as_deref(), &settings.references);
         let named = (names_sentences && finished.iter().any(|run| Run::exists(&run.folder))).then(read).transpose()?;
         if self.check {
+            check_testable(&mut tests)?;
             for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
                 run.check_has_decodes()?;
                 writeln!(out, "ok  {} holds a run", run.folder.display())?;
             }
             return setup.map_or(Ok(()), |setup| setup.dry_run(&mut tests, out)).and_then(|()| tests.describe(out));
         }
-        let inputs = setup.map(|setup| setup.into_inputs(&mut tests)).transpose()?;
         if Run::exists(&self.working_dir) {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
         }
         let _lock = Lock::acquire(&self.working_dir)?;
+        let inputs = setup.map(|setup| setup.into_inputs(&mut tests)).transpose()?;
+        check_testable(&mut tests)?;
         inputs.iter().try_for_each(|inputs| compare::check_resumable(&self.working_dir, &planned, inputs, recovery))?;
         let mut entries: Vec<Entry> =
             finished.into_iter().map(|run| self.take_in(run, &settings)).collect::<Result<_>>()?;

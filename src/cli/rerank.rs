@@ -2,12 +2,9 @@
 
 use super::rerank_weights::open_reranker;
 use super::tune::RunOptions;
-use crate::metric::Scoring;
 use crate::options::{self, Given, ListOptions, OutputOptions};
 use crate::run::{Settings, Tuner};
 use crate::search::{CrossValidation, USUAL_FOLDS};
-use crate::system::SystemSettings;
-use crate::system::list::ListSettings;
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::io::Write;
@@ -16,7 +13,8 @@ use std::path::{Path, PathBuf};
 /// Learn weights on a fixed n-best list, or apply them to another
 #[derive(Args)]
 #[command(
-    before_help = "Examples:\n  pmo rerank --nbest dev.nbest --refs dev.ref --add-feature consensus:chrf --working-dir work\n  \
+    before_help = "Examples:\n  pmo rerank --nbest dev.nbest --refs dev.ref --add-feature consensus:chrf --working-dir work \\\n             \
+                         --test-nbest test.nbest --test-refs test.ref\n  \
                          pmo rerank --apply work --nbest test.nbest > test.out"
 )]
 #[command(next_help_heading = "List")]
@@ -49,11 +47,7 @@ pub struct Rerank {
 
 impl Rerank {
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
-        let defaults = Settings {
-            system: SystemSettings::List(ListSettings::default()),
-            scoring: Scoring::of("bleu,chrf"),
-            ..Settings::default()
-        };
+        let defaults = Settings::for_lists();
         if let Some(weights) = &self.apply {
             return self.apply(weights, defaults, given, out);
         }

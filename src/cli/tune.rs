@@ -5,7 +5,7 @@ use crate::options::{self, DecoderOptions, MethodOptions, RecoveryOptions, Scori
 use crate::report;
 use crate::run::{Manifest, Settings, Setup, Start, TestSet, TestSystems, Tuner, results};
 use crate::search::{Strategy, USUAL_FOLDS};
-use crate::util::error::Result;
+use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::io::Write;
 use std::path::PathBuf;
@@ -123,6 +123,9 @@ impl RunOptions {
 
 impl Tune {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        if !self.system.lists().is_empty() {
+            refuse!("--nbest names a file, and here it is the size of the decoder's lists"; "give a number, or learn on that list with `pmo rerank`");
+        }
         let mut settings = self.run.settings(Settings::default())?;
         self.system.apply(&mut settings)?;
         options::use_default_threads(settings.system.execution())?;

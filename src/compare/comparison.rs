@@ -78,7 +78,7 @@ impl Comparison {
     fn read(folder: &Path, repair: bool) -> Result<Self> {
         let path = manifest_path(folder);
         let mut comparison: Self = serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path)?;
-        let as_set = |corpus| TestSet { name: TestSet::USUAL_NAME.to_owned(), corpus, lists: Vec::new() };
+        let as_set = |corpus| TestSet { name: TestSet::USUAL_NAME.to_owned(), corpus, lists: Default::default() };
         comparison.held_out.sets.extend(comparison.test.take().map(as_set));
         Ok(Self { folder: folder.to_owned(), ..comparison })
     }

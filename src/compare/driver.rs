@@ -39,8 +39,11 @@ pub fn run_all(folder: &Path, planned: &[Planned], inputs: &Inputs, recovery: Re
     for (plan, position) in planned.iter().zip(1..) {
         let setup = Setup::with_corpus(plan.settings.clone(), inputs.corpus.clone(), &folder.join(plan.entry().folder));
         let mut tuner = setup.with_recovery(recovery).open(Start::Resume, &mut inputs.system.clone())?;
-        let decoder = inputs.system.decoder(&inputs.corpus, &Run::scratch(folder))?;
-        tuner.decoder = Box::new(Cached::new(decoder, inputs, &state_folder(folder).join("lists"))?);
+        // Choosing from a fixed list is quicker than reading a stored choice.
+        if !inputs.system.is_exhaustive() {
+            let decoder = inputs.system.decoder(&inputs.corpus, &Run::scratch(folder))?;
+            tuner.decoder = Box::new(Cached::new(decoder, inputs, &state_folder(folder).join("lists"))?);
+        }
         log::info!("run {position} of {}: {} {}", planned.len(), plan.method, plan.number);
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;

@@ -34,8 +34,8 @@ impl Finished {
 }
 
 /// The settings that a comparison's options apply to. The first run of pmo lends its system and metrics.
-pub fn base_settings(finished: &[Finished]) -> Result<Settings> {
-    let mut settings = Settings::default();
+pub fn base_settings(finished: &[Finished], defaults: Settings) -> Result<Settings> {
+    let mut settings = defaults;
     if let Some(first) = finished.iter().find(|run| Run::exists(&run.folder)) {
         let Settings { method, stop, select, .. } = settings;
         settings = Settings { method, stop, select, ..Run::open(&first.folder)?.manifest.settings };

@@ -18,6 +18,16 @@ pub struct PresentSystem<'a> {
     pub recovery: Recovery,
 }
 
+/// A run's features are computed by its own programs, which the comparison may lack or declare otherwise.
+fn with_programs_of(run: &Run, settings: &Settings) -> Settings {
+    let (own, mut settings) = (run.settings(), settings.clone());
+    for program in own.scoring.supplied.iter().filter(|supplied| supplied.command.is_some()) {
+        settings.scoring.supplied.retain(|other| other.name != program.name);
+        settings.scoring.supplied.push(program.clone());
+    }
+    Settings { programs: own.programs.clone(), folder: own.folder.clone(), ..settings }
+}
+
 impl PresentSystem<'_> {
     /// The run's system as it is now, and its settings.
     fn of(&self, run: &Run, is_planned: bool) -> Result<(Arc<dyn System>, SystemSettings)> {
@@ -45,7 +55,7 @@ impl PresentSystem<'_> {
         if systems.sets.is_empty() {
             return Ok(());
         }
-        systems.of(&*self.of(run, false)?.0, settings).map(drop)
+        systems.of(&*self.of(run, false)?.0, &with_programs_of(run, settings)).map(drop)
     }
 }
 
@@ -70,7 +80,7 @@ impl Comparison {
             let (tuned, settings) = present.of(&run, is_planned)?;
             let with_start = run.plan.method.init == Init::Config || position == 0;
             let may_take_over = self.has_format_1 && (is_planned || !present.has_config);
-            let ready = systems.of(&*tuned, &self.settings)?;
+            let ready = systems.of(&*tuned, &with_programs_of(&run, &self.settings))?;
             for ((set, system), tasks) in self.held_out.sets.iter().zip(ready).zip(&mut tasks) {
                 let mut task = Task::new(&run, &self.folder, system, with_start)?;
                 for point in task.points.iter_mut().filter(|_| may_take_over) {

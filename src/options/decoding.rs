@@ -8,7 +8,22 @@ use crate::system::SystemSettings;
 use crate::system::template::Command;
 use crate::util::error::{Result, refuse};
 use clap::Args;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+/// A comparison's `--nbest` may name a fixed list, as that of `pmo rerank` does.
+#[derive(Clone)]
+enum Nbest {
+    Size(usize),
+    List(PathBuf),
+}
+
+fn nbest(typed: &str) -> std::result::Result<Nbest, String> {
+    match typed.parse() {
+        Ok(size) => Ok(Nbest::Size(size)),
+        Err(_) if typed == "-" || Path::new(typed).exists() => path(typed).map(Nbest::List),
+        Err(_) => Err("this is neither a number of hypotheses nor a file".to_owned()),
+    }
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "System")]
@@ -30,8 +45,8 @@ pub struct DecoderOptions {
     #[arg(long, value_name = "FILE", value_parser = path, conflicts_with_all = ["config", "input_type"])]
     weights: Option<PathBuf>,
     /// Hypotheses a sentence in each decode [default: 100]
-    #[arg(long, value_name = "N")]
-    nbest: Option<usize>,
+    #[arg(long, value_name = "N", value_parser = nbest)]
+    nbest: Vec<Nbest>,
     /// Moses' input type: 0 text, 1 confusion network, 2 lattice, 3 tree, 5 tabbed text, 6 forest
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=6))]
     input_type: Option<u8>,
@@ -42,6 +57,20 @@ pub struct DecoderOptions {
 }
 
 impl DecoderOptions {
+    /// The fixed lists that stand in for a decoder.
+    pub fn lists(&self) -> Vec<PathBuf> {
+        let list = |nbest: &Nbest| if let Nbest::List(path) = nbest { Some(path.clone()) } else { None };
+        self.nbest.iter().filter_map(list).collect()
+    }
+
+    fn size(&self) -> Result<Option<usize>> {
+        match self.nbest[..] {
+            [Nbest::Size(size)] => Ok(Some(size)),
+            _ if self.lists().len() == self.nbest.len() => Ok(None),
+            _ => refuse!("--nbest is given more than once"; "give one size"),
+        }
+    }
+
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         set_some(&mut settings.source, &self.source);
         if !self.refs.is_empty() {
@@ -59,7 +88,7 @@ impl DecoderOptions {
         self.cluster.apply_to_system(system)?;
         self.graphs.apply_to_system(system)?;
         let sets_call =
-            (self.decoder.is_some() || self.nbest.is_some()) && !matches!(system, SystemSettings::Template(_));
+            (self.decoder.is_some() || self.size()?.is_some()) && !matches!(system, SystemSettings::Template(_));
         if !sets_call && self.config.is_none() && self.input_type.is_none() {
             return Ok(());
         }
@@ -68,7 +97,7 @@ impl DecoderOptions {
             (decoder.command, decoder.folder) = (process::split_command(command)?, std::env::current_dir()?);
         }
         set(&mut decoder.config, &self.config);
-        set(&mut decoder.nbest, &self.nbest);
+        set(&mut decoder.nbest, &self.size()?);
         set_some(&mut decoder.input_type, &self.input_type);
         Ok(())
     }

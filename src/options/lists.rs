@@ -19,7 +19,7 @@ pub fn hypotheses() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=limits::HYPOTHESES_PER_SENTENCE as u64)
 }
 
-fn parse_feature_file(typed: &str) -> Result<(String, PathBuf)> {
+pub(super) fn parse_feature_file(typed: &str) -> Result<(String, PathBuf)> {
     let is_name =
         |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
     match typed.split_once('=').filter(|(name, path)| is_name(name) && !path.is_empty()) {

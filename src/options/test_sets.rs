@@ -1,8 +1,10 @@
 //! Options that name held-out sentences.
 
+use super::lists::parse_feature_file;
 use super::{complaint, references};
 use crate::metric::MetricSet;
 use crate::run::{Settings, TestSet};
+use crate::system::list::ListFiles;
 use crate::util::error::{Result, refuse};
 use crate::util::{files, limits};
 use clap::Args;
@@ -21,6 +23,18 @@ fn parse_file_of_set(typed: &str) -> Result<FileOfSet> {
     let is_file = ["", "0", ".ref0"].iter().any(|ending| Path::new(&format!("{typed}{ending}")).exists());
     let named = typed.split_once('=').filter(|(name, _)| !is_file && !name.contains('/'));
     let (set, path) = named.unwrap_or((TestSet::USUAL_NAME, typed));
+    Ok(FileOfSet { set: checked_name(set)?, path: files::resolve(path)? })
+}
+
+/// The name of a feature, and its file.
+fn parse_feature_of_set(typed: &str) -> Result<(String, FileOfSet)> {
+    let named = typed.split_once(':').filter(|(set, _)| !set.contains('='));
+    let (set, rest) = named.unwrap_or((TestSet::USUAL_NAME, typed));
+    let (feature, path) = parse_feature_file(rest)?;
+    Ok((feature, FileOfSet { set: checked_name(set)?, path }))
+}
+
+fn checked_name(set: &str) -> Result<String> {
     let is_name = set.starts_with(|letter: char| letter.is_ascii_alphabetic())
         && set.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
         && set.len() <= limits::TEST_SET_NAME_BYTES;
@@ -28,7 +42,7 @@ fn parse_file_of_set(typed: &str) -> Result<FileOfSet> {
         refuse!("`{set}` cannot name a test set";
             "use up to {} ASCII letters, digits, `_` and `-`, with a letter first, and none of {}", limits::TEST_SET_NAME_BYTES, TAKEN_NAMES.join(", "));
     }
-    Ok(FileOfSet { set: set.to_owned(), path: files::resolve(path)? })
+    Ok(set.to_owned())
 }
 
 fn file_of_set(typed: &str) -> std::result::Result<FileOfSet, String> {
@@ -44,16 +58,20 @@ pub struct TestOptions {
     /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
     #[arg(long, value_name = "[NAME=]FILE", value_parser = file_of_set)]
     test_refs: Vec<FileOfSet>,
-    /// Their candidates, to be reranked; given as the development list is
-    #[arg(long, value_name = "[NAME=]FILE", value_parser = file_of_set)]
+    /// Their candidates, where a fixed list is reranked; several are merged as those of --nbest are
+    #[arg(long, value_name = "[NAME=]FILE", num_args = 1.., value_parser = file_of_set)]
     test_nbest: Vec<FileOfSet>,
+    /// The candidates' numbers for a feature that came from --feature-file
+    #[arg(long, value_name = "[NAME:]FEATURE=FILE", value_parser = |typed: &str| parse_feature_of_set(typed).map_err(complaint))]
+    test_feature_file: Vec<(String, FileOfSet)>,
 }
 
 impl TestOptions {
     /// In the order of their references.
     fn names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = Vec::new();
-        for file in self.test_refs.iter().chain(&self.test_source).chain(&self.test_nbest) {
+        let of_features = self.test_feature_file.iter().map(|(_, file)| file);
+        for file in self.test_refs.iter().chain(&self.test_source).chain(&self.test_nbest).chain(of_features) {
             if !names.iter().any(|name| name.eq_ignore_ascii_case(&file.set)) {
                 names.push(&file.set);
             }
@@ -76,9 +94,13 @@ impl TestOptions {
             let own = files.iter().filter(|file| file.set.eq_ignore_ascii_case(name));
             own.map(|file| file.path.clone()).collect::<Vec<_>>()
         });
+        let mut lists = ListFiles { paths: lists, ..ListFiles::default() };
+        for (feature, file) in self.test_feature_file.iter().filter(|(_, file)| file.set.eq_ignore_ascii_case(name)) {
+            lists.numbers.entry(feature.clone()).or_default().push(file.path.clone());
+        }
         let has_decoder = settings.system.execution().is_some();
-        if has_decoder && !lists.is_empty() {
-            refuse!("--test-nbest gives candidates to rerank, but this system has a decoder"; "give it --test-source, or use `pmo rerank`");
+        if has_decoder && lists != ListFiles::default() {
+            refuse!("--test-nbest and --test-feature-file are for candidates to rerank, but this system has a decoder"; "give it --test-source, or use `pmo rerank`");
         } else if sources.len() > 1 {
             refuse!("the test set `{name}` has {} sources", sources.len();
                 "name each set, as in `--test-source news=news.src --test-refs news=news.ref`");
@@ -86,12 +108,15 @@ impl TestOptions {
         // Metrics and features that read the source must find it in both sets.
         let needs = [
             ("--test-refs", refs.is_empty()),
-            ("--test-nbest", lists.is_empty() && !has_decoder),
+            ("--test-nbest", lists.paths.is_empty() && !has_decoder),
             ("--test-source", sources.is_empty() && (has_decoder || settings.source.is_some())),
         ];
         if let Some((option, _)) = needs.into_iter().find(|&(_, lacks)| lacks) {
             let prefix = if name == TestSet::USUAL_NAME { String::new() } else { format!("{name}=") };
             refuse!("the test set `{name}` has no {option}"; "add `{option} {prefix}FILE`");
+        }
+        if !has_decoder && settings.source.is_none() && !sources.is_empty() {
+            refuse!("the test set `{name}` has a source, and the development set has none"; "add --source, or leave --test-source out");
         }
         let corpus = settings.read_corpus(metrics, sources.first().map(PathBuf::as_path), &references(&refs)?)?;
         Ok(TestSet { name: name.to_owned(), corpus, lists })

@@ -205,7 +205,8 @@ impl HeldOut {
         unscored: &mut BTreeMap<String, Unscored>,
     ) -> Result<()> {
         let (corpus, system) = (&set.corpus, &task.system);
-        let baselines = if task.with_start { system.baselines() } else { Vec::new() };
+        let start = task.points.first().filter(|_| task.with_start);
+        let baselines = start.map(|start| system.baselines(&start.weights)).unwrap_or_default();
         let basis = Basis {
             baselines: baselines.iter().map(|baseline| baseline.name.clone()).collect(),
             system_and_sources: content_name(&(system.fingerprint().name(), &corpus.sources)),

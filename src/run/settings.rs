@@ -60,6 +60,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The defaults for reranking a fixed list.
+    pub fn for_lists() -> Self {
+        Self { system: SystemSettings::List(Default::default()), scoring: Scoring::of("bleu,chrf"), ..Self::default() }
+    }
+
     pub fn plan(&self) -> Result<Plan> {
         Plan::new(&self.scoring, &self.method, &self.stop, &self.select)
     }

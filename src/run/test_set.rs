@@ -2,12 +2,12 @@
 
 use super::{Settings, SetupHooks};
 use crate::system::System;
+use crate::system::list::{ListFiles, NewList};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Held-out sentences. Results are reported on them, and they take part in no choice.
@@ -16,7 +16,7 @@ pub struct TestSet {
     pub name: String,
     pub corpus: Corpus,
     /// Its candidates, for a system that reranks.
-    pub lists: Vec<PathBuf>,
+    pub lists: ListFiles,
 }
 
 impl TestSet {
@@ -47,21 +47,21 @@ impl TestSystems {
         Self { sets, ready: BTreeMap::new() }
     }
 
-    /// What stands in for `tuned` on each set.
-    pub fn of(&mut self, tuned: &dyn System, _settings: &Settings) -> Result<Vec<Arc<dyn System>>> {
+    /// What stands in for `tuned` on each set. `settings` has the programs of its features.
+    pub fn of(&mut self, tuned: &dyn System, settings: &Settings) -> Result<Vec<Arc<dyn System>>> {
         let key = tuned.fingerprint().name();
         if let Some(ready) = self.ready.get(&key) {
             return Ok(ready.clone());
         }
-        let make_ready = |set: &TestSet| {
-            let (has_input, option) = match tuned.is_exhaustive() {
-                true => (!set.lists.is_empty(), "--test-nbest"),
-                false => (!set.corpus.sources.is_empty(), "--test-source"),
-            };
-            if !has_input {
-                refuse!("the test set `{}` has nothing that {} could translate or rerank", set.name, tuned.describe(); "add {option}");
+        let scorers = || settings.feature_scorers();
+        let make_ready = |set: &TestSet| match tuned.is_exhaustive() {
+            true if !set.lists.paths.is_empty() => {
+                tuned.for_new_list(NewList { files: &set.lists, corpus: &set.corpus, scorers: &scorers })
             }
-            tuned.for_new_text()
+            false if set.corpus.sources.is_empty() => {
+                refuse!("the test set `{}` has no source for {} to translate", set.name, tuned.describe(); "add --test-source")
+            }
+            _ => tuned.for_new_text(),
         };
         let ready: Vec<_> = self.sets.iter().map(make_ready).collect::<Result<_>>()?;
         self.ready.insert(key, ready.clone());

@@ -81,8 +81,13 @@ pub trait System {
     /// The system that gives one translation each of sentences outside the development set.
     fn for_new_text(&self) -> Result<Arc<dyn System>>;
 
-    /// Ways to choose translations with no tuning, beside the starting weights, to which a test set holds the result.
-    fn baselines(&self) -> Vec<Baseline<'_>> {
+    /// The same for a system that chooses among given candidates.
+    fn for_new_list(&self, _list: list::NewList) -> Result<Arc<dyn System>> {
+        self.for_new_text()
+    }
+
+    /// Ways to choose translations with no tuning, to which a test set holds the result as it does to a run's `start`.
+    fn baselines(&self, _start: &Weights) -> Vec<Baseline<'_>> {
         Vec::new()
     }
 

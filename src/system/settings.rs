@@ -130,7 +130,7 @@ impl SystemSettings {
             }
             Self::List(_) => {
                 refuse!("this is a run of `pmo rerank`, which reranks a fixed list and has no decoder";
-                    "resume it or try another method with `pmo rerank`, and compare such runs with no decoder or --methods; a run with a decoder needs its own folder")
+                    "resume it with `pmo rerank`, and compare on fixed lists with no options of a decoder; a run with a decoder needs its own folder")
             }
         }
     }

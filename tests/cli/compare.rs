@@ -266,7 +266,7 @@ fn mistakes_are_refused_before_any_decode() {
     sandbox
         .run(&format!("pmo rerank --nbest pool.nbest.gz --refs <(cat dev.ref test.ref) {SWEEP} --decodes 1 --folds 0 --working-dir r"))
         .ok();
-    sandbox.run("pmo compare r --methods pro").refused(&["fixed list"]);
+    sandbox.run("pmo compare r --methods pro --decoder ./decoder").refused(&["fixed list"]);
 }
 
 #[test]

@@ -64,7 +64,8 @@ fn an_online_run_survives_damage_to_any_file() {
 
 #[test]
 fn a_rerank_survives_damage_to_any_file() {
-    check_every_file(&format!("pmo rerank {LIST} --strategy sweep --decodes 2 --folds 2"), 13);
+    let test_list = "--test-nbest list --test-refs dev.ref";
+    check_every_file(&format!("pmo rerank {LIST} {test_list} --strategy sweep --decodes 2 --folds 2"), 17);
 }
 
 #[test]

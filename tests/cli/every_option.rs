@@ -70,7 +70,8 @@ const SYSTEM_OPTIONS: &str = "
     --hypergraph-edges 1 ; --hypergraphs
     --test-source test.src ; --test-refs test.ref
     --test-refs test.ref ; --test-source test.src
-    --test-nbest list ; ; has a decoder";
+    --test-nbest list ; ; has a decoder
+    --test-feature-file x=numbers ; ; has a decoder";
 
 const CLUSTER: &str = "
     --jobs 2
@@ -90,9 +91,10 @@ const RERANK: &str = "
     --weights done/weights.json
     --json ; ; no effect
     --top 2 ; --json ; --top have no effect
-    --test-source dev.src ; ; has no --test-refs
-    --test-refs dev.ref ; ; has no --test-nbest
-    --test-nbest list ; ; has no --test-refs
+    --test-source dev.src ; --source dev.src --test-nbest list --test-refs dev.ref
+    --test-refs dev.ref ; --test-nbest list
+    --test-nbest list ; --test-refs dev.ref
+    --test-feature-file x=numbers ; --feature-file x=numbers --test-nbest list --test-refs dev.ref
     --folds 2
     --epochs 1 ; --optimizer mira --init random
     --batches 2 ; --strategy online ; needs none
@@ -124,6 +126,9 @@ const COMPARE: &str = "
     --methods mira
     --runs 2
     --protocol paper ; ; cannot be used with
+    --add-feature length ; ; no effect
+    --lines-per-sentence 2 ; ; no effect
+    --feature-file x=numbers ; ; no effect
     --reference-point 0,0
     --json
     --continue ; ; (always so)

@@ -50,6 +50,7 @@ mod status;
 mod stored_runs;
 mod support;
 mod template;
+mod test_lists;
 mod test_sets;
 mod text_settings;
 mod tiny;

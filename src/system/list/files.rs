@@ -85,7 +85,7 @@ impl ListFiles {
         self.check()?;
         let mut of_files = columns.iter().filter_map(|column| column.strip_prefix(&file_column("")));
         if let Some(name) = of_files.find(|name| !self.numbers.contains_key(*name)) {
-            refuse!("the weights have the feature `{name}`, which came from a file of numbers"; "give this list's with `--feature-file {name}=FILE`");
+            refuse!("the weights have the feature `{name}`, which came from a file of numbers"; "give this list's with `--feature-file {name}=FILE`, or a test list's with `--test-feature-file {name}=FILE`");
         }
         let own = self.origins();
         let order: Vec<usize> =

@@ -92,7 +92,6 @@ impl ListSettings {
 
 /// Another list, of another corpus, with the origins and added features of a recipe and the columns that were tuned.
 /// So the tuned weights apply to it as they are.
-#[allow(dead_code)]
 pub fn load_further(
     files: &ListFiles,
     recipe: Recipe,

@@ -9,7 +9,6 @@ use super::printer::{Output, Printer, Ranked, best_rows};
 use crate::data::nbest::{Entry, NbestList};
 use crate::format::nbest::{Expected, Totals};
 use crate::metric::{Consensus, MetricSet, ScorerFactory, Support};
-use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::names::suggest;
 use std::io::Write;
@@ -43,15 +42,15 @@ fn best_means(metrics: &MetricSet, means: &[f64], count: usize) -> Vec<usize> {
 }
 
 /// The row that plain MBR picks in each sentence, as `pmo mbr` does; none where a sentence has no hypothesis.
-#[allow(dead_code)]
 pub fn mbr_picks(
     list: &NbestList,
-    corpus: &Corpus,
+    sources: &[String],
     metric: &str,
+    aggregates: bool,
     scorers: &ScorerFactory,
 ) -> Result<Vec<Option<usize>>> {
-    let mut consensus = Consensus::new(scorers.scorer(metric)?, false)?;
-    let means = consensus.scores(&uniform_supports(&list.sentences, &corpus.sources))?;
+    let mut consensus = Consensus::new(scorers.scorer(metric)?, aggregates)?;
+    let means = consensus.scores(&uniform_supports(&list.sentences, sources))?;
     consensus.finish()?;
     Ok(means.iter().map(|means| best_means(consensus.metrics(), means, 1).pop()).collect())
 }

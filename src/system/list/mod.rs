@@ -1,6 +1,7 @@
 //! A fixed n-best list as a system to tune: a decode picks each sentence's best hypothesis.
 
 mod apply;
+mod baselines;
 mod batches;
 mod feature;
 mod feature_check;
@@ -22,17 +23,17 @@ pub use mbr::{Mbr, Weighting};
 pub use printer::Output;
 pub use recipe::Recipe;
 pub use start::ListStart;
-#[allow(unused_imports)]
-pub use {load::load_further, mbr::mbr_picks};
 
-use super::{Decoded, Decoder, System};
+use super::{Baseline, Decoded, Decoder, System};
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
 use crate::format::named_weights::NamedWeights;
 use crate::format::stored_list;
+use crate::metric::ScorerFactory;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result, refuse};
 use crate::util::fingerprint::Fingerprint;
+use baselines::Baselines;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -58,6 +59,15 @@ pub struct FixedList {
     stored: Stored,
     /// Absent where the system comes from a run directory.
     list: Option<Arc<NbestList>>,
+    /// Only a test list has them.
+    baselines: Option<Baselines>,
+}
+
+/// The candidates of a test set.
+pub struct NewList<'a> {
+    pub files: &'a ListFiles,
+    pub corpus: &'a Corpus,
+    pub scorers: &'a dyn Fn() -> ScorerFactory,
 }
 
 impl FixedList {
@@ -68,11 +78,20 @@ impl FixedList {
         let hashes: Vec<u8> = list.sentences.par_iter().flat_map_iter(hash).collect();
         let stored =
             Stored { layout: list.layout.clone(), start, near_start, list_fingerprint: xxh3_64(&hashes), recipe };
-        Ok(Self { settings: settings.clone(), stored, list: Some(Arc::new(list)) })
+        Ok(Self { settings: settings.clone(), stored, list: Some(Arc::new(list)), baselines: None })
     }
 
     pub fn restore(settings: &ListSettings, stored: serde_json::Value) -> Result<Self> {
-        Ok(Self { settings: settings.clone(), stored: serde_json::from_value(stored)?, list: None })
+        Ok(Self { settings: settings.clone(), stored: serde_json::from_value(stored)?, list: None, baselines: None })
+    }
+
+    /// Format 1 stores none, and its features need no settings.
+    fn recipe(&self) -> Recipe {
+        let mut recipe = self.stored.recipe.clone();
+        if recipe.added.is_empty() {
+            recipe.added.clone_from(&self.settings.features);
+        }
+        recipe
     }
 
     fn render(&self, weights: &Weights) -> Result<String> {
@@ -96,7 +115,7 @@ impl System for FixedList {
     }
 
     fn untuned_name(&self) -> &'static str {
-        if matches!(self.settings.start, ListStart::File(_)) { "untuned" } else { "first-best" }
+        if matches!(self.settings.start, ListStart::File(_)) { "untuned" } else { baselines::FIRST_BEST }
     }
 
     fn is_exhaustive(&self) -> bool {
@@ -132,8 +151,26 @@ impl System for FixedList {
     }
 
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
-        refuse!("a run that reranks a fixed list ({}) cannot translate a test set", self.settings.files.describe();
-            "use `pmo rerank --apply` and `pmo score --baseline`")
+        refuse!("a run that reranks a fixed list ({}) has no decoder to translate a test set", self.settings.files.describe();
+            "give the set's candidates with --test-nbest")
+    }
+
+    fn for_new_list(&self, new: NewList) -> Result<Arc<dyn System>> {
+        let files = ListFiles { lines_per_sentence: self.settings.files.lines_per_sentence, ..new.files.clone() };
+        let (recipe, mut scorers) = (self.recipe(), (new.scorers)());
+        (scorers.scoring.preparation, scorers.scoring.sacrebleu) = (recipe.text.clone(), recipe.sacrebleu);
+        let loaded = load::load_further(&files, recipe, self.layout(), new.corpus, (new.scorers)())?;
+        let mut system = Self::new(&ListSettings { files, ..self.settings.clone() }, loaded);
+        system.stored.start = self.stored.start.clone();
+        system.baselines = Some(Baselines { sources: new.corpus.sources.clone(), scorers });
+        Ok(Arc::new(system))
+    }
+
+    fn baselines(&self, start: &Weights) -> Vec<Baseline<'_>> {
+        let Some((list, baselines)) = self.list.as_ref().zip(self.baselines.as_ref()) else { return Vec::new() };
+        let starts_at_first_best = start == self.starting_weights() && self.untuned_name() == baselines::FIRST_BEST;
+        let first_best = (!starts_at_first_best).then(|| baselines::first_best(list));
+        first_best.into_iter().chain(baselines.mbr(list, &self.stored.recipe)).collect()
     }
 
     fn result_name(&self) -> &'static str {

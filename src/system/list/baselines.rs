@@ -1,0 +1,46 @@
+//! What a user could choose from a test list with no tuning.
+
+use super::feature::Feature;
+use super::mbr::mbr_picks;
+use super::recipe::Recipe;
+use crate::data::nbest::{Candidates, NbestList};
+use crate::metric::ScorerFactory;
+use crate::system::Baseline;
+
+pub const FIRST_BEST: &str = "first-best";
+const USUAL_UTILITY: &str = "chrf";
+
+pub struct Baselines {
+    pub sources: Vec<String>,
+    pub scorers: ScorerFactory,
+}
+
+pub fn first_best(list: &NbestList) -> Baseline<'_> {
+    Baseline { name: FIRST_BEST.to_owned(), choose: Box::new(|| Ok(list.firsts())) }
+}
+
+impl Baselines {
+    /// Plain MBR under the metric of each consensus feature, since the reranker must beat that to be worth its tuning.
+    pub fn mbr<'a>(&'a self, list: &'a NbestList, recipe: &'a Recipe) -> Vec<Baseline<'a>> {
+        let utility = |feature: &'a Feature| match feature {
+            Feature::Consensus(metric) => Some((metric.as_str(), false)),
+            Feature::Aggregate(metric) => Some((metric.as_str(), true)),
+            _ => None,
+        };
+        let mut utilities: Vec<(&str, bool)> = recipe.added.iter().filter_map(utility).collect();
+        if utilities.is_empty() {
+            utilities.push((USUAL_UTILITY, false));
+        }
+        let baseline = |(metric, aggregates): (&'a str, bool)| {
+            let choose = move || {
+                let picks = mbr_picks(list, &self.sources, metric, aggregates, &self.scorers)?;
+                let chosen: Vec<Candidates> =
+                    list.sentences.iter().zip(picks).map(|(all, row)| all.select(row)).collect();
+                Ok(list.with_sentences(chosen))
+            };
+            let name = format!("MBR ({metric}{})", if aggregates { ", aggregated" } else { "" });
+            Baseline { name, choose: Box::new(choose) }
+        };
+        utilities.into_iter().map(baseline).collect()
+    }
+}
