@@ -1,15 +1,13 @@
 //! Which charts a report has.
 
+use super::close_view::{self, ORACLE};
 use super::plot::{Axis, Mark, Plot, Point, Series, span};
 use super::study::{Set, Study, Subject};
-use crate::metric::BUILT_IN;
 use crate::objective::pareto;
 use crate::run::Decode;
 
 /// More would only blacken a scatter plot.
 const MOST_SENTENCES_DRAWN: usize = 1500;
-
-const ORACLE: &str = "oracle";
 
 pub struct Section {
     pub title: &'static str,
@@ -22,20 +20,14 @@ pub fn key(subject: &Subject, iteration: usize) -> String {
     format!("{}-{}-{iteration}", subject.method, subject.number)
 }
 
-fn metric_axis(study: &Study, position: usize, prefix: &str) -> Axis {
-    let note = if study.metrics().lower_is_better(position) { " (lower is better)" } else { "" };
-    Axis::new(format!("{prefix}{}{note}", metric_title(study, position)))
+/// Lets a reader of the page hold the point.
+fn of_decode(study: &Study, subject: &Subject, iteration: usize, point: Point) -> Point {
+    Point { decode: Some((key(subject, iteration), study.label(subject, iteration))), ..point }
 }
 
-/// As papers spell it; sums, settings and users' own metrics stay as they were typed.
-fn metric_title(study: &Study, position: usize) -> String {
-    let name = &study.metrics().names()[position];
-    let is_own = study.metrics().supplied().iter().all(|other| other.name != *name);
-    if is_own && BUILT_IN.iter().any(|entry| entry.name == name) {
-        name.to_uppercase().replace("CHRF", "chrF")
-    } else {
-        name.clone()
-    }
+fn metric_axis(study: &Study, position: usize, prefix: &str) -> Axis {
+    let note = if study.metrics().lower_is_better(position) { " (lower is better)" } else { "" };
+    Axis::new(format!("{prefix}{}{note}", study.metrics().title(position)))
 }
 
 fn metric_pairs(study: &Study) -> impl Iterator<Item = (usize, usize)> {
@@ -81,7 +73,7 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
                 Mark::Hollow
             };
             let scores = subject.scores(iteration, set);
-            points.extend(scores.map(|scores| Point { key: Some(key(subject, iteration)), ..point(scores, mark) }));
+            points.extend(scores.map(|scores| of_decode(study, subject, iteration, point(scores, mark))));
         }
         let scores: Vec<&[f64]> =
             frontier.iter().map(|&(subject, iteration)| &subject.output(iteration, set).scores[..]).collect();
@@ -121,26 +113,6 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
     Plot { name: format!("frontier-{}-{}-{}", set.file_stem(), a + 1, b + 1), caption, x, y, series, meanings }
 }
 
-/// Poor decodes or the oracle can squeeze the frontier into a corner. Gives a view of that corner, and its share of the area.
-fn close_up(study: &Study, whole: &Plot, (a, b): (usize, usize)) -> (Plot, f64) {
-    let is_near = |mark: Mark| {
-        matches!(mark, Mark::Solid | Mark::Ringed) || mark == Mark::Cross && study.cross_validation.is_some()
-    };
-    let narrow = |axis: &Axis, position: usize, coordinate: fn(&Point) -> f64| {
-        let all = whole.series.iter().flat_map(|series| &series.points);
-        let tuned = whole.series.iter().filter(|series| series.name != ORACLE).flat_map(|series| &series.points);
-        let extent = span(all.map(coordinate)).map_or(0.0, |(low, high)| high - low);
-        let (low, high) = span(tuned.filter(|point| is_near(point.mark)).map(coordinate)).unwrap_or_default();
-        // Room for the runners-up, on the worse side.
-        let room = (0.25 * (high - low)).max(0.02 * extent);
-        let range = if study.metrics().lower_is_better(position) { (low, high + room) } else { (low - room, high) };
-        (Axis { range: Some(range), ..axis.clone() }, if extent > 0.0 { (range.1 - range.0) / extent } else { 1.0 })
-    };
-    let ((x, width), (y, height)) = (narrow(&whole.x, a, |point| point.x), narrow(&whole.y, b, |point| point.y));
-    let (name, caption) = (format!("{}-close", whole.name), format!("{}: close up", whole.caption));
-    (Plot { name, caption, x, y, ..whole.clone() }, width * height)
-}
-
 /// A line for each run, over its decodes.
 fn curves(study: &Study, name: &str, caption: &str, y: Axis, value: impl Fn(&Subject, usize) -> f64) -> Plot {
     // Iterations count from 0 everywhere, but a hypervolume is bought with a number of decodes.
@@ -151,10 +123,9 @@ fn curves(study: &Study, name: &str, caption: &str, y: Axis, value: impl Fn(&Sub
         let line: Vec<(f64, f64)> = (0..subject.run.decodes().len())
             .map(|iteration| (place(subject, iteration), value(subject, iteration)))
             .collect();
-        let marked = line.iter().enumerate().filter(|_| study.subjects.len() <= 4);
-        let points = marked
-            .map(|(iteration, &(x, y))| Point { key: Some(key(subject, iteration)), ..Point::new(x, y, Mark::Hollow) })
-            .collect();
+        let mark = |iteration: usize| if iteration == subject.selected { Mark::Ringed } else { Mark::Hollow };
+        let marked = line.iter().enumerate().filter(|&(at, _)| at == subject.selected || study.subjects.len() <= 4);
+        let points = marked.map(|(at, &(x, y))| of_decode(study, subject, at, Point::new(x, y, mark(at)))).collect();
         Series {
             name: if study.is_comparison { study.methods[subject.method].clone() } else { String::new() },
             style: subject.method,
@@ -169,7 +140,7 @@ fn curves(study: &Study, name: &str, caption: &str, y: Axis, value: impl Fn(&Sub
         x,
         y,
         series: study.subjects.iter().map(of_run).collect(),
-        ..Plot::default()
+        meanings: vec![(Mark::Ringed, "selected")],
     }
 }
 
@@ -241,7 +212,8 @@ pub fn all(study: &Study) -> Vec<Section> {
     let views =
         study.sets.iter().flat_map(|set| metric_pairs(study).map(move |pair| (pair, set))).map(|(pair, set)| {
             let whole = frontier_plot(study, pair, set);
-            (close_up(study, &whole, pair), whole)
+            let lower_is_better = [pair.0, pair.1].map(|position| metrics.lower_is_better(position));
+            (close_view::of(&whole, lower_is_better), whole)
         });
     let views: Vec<((Plot, f64), Plot)> = views.collect();
     // All or none get a close view, so that each stands beside its whole.
@@ -252,7 +224,7 @@ pub fn all(study: &Study) -> Vec<Section> {
         .collect();
 
     let learning = |position: usize| {
-        let caption = format!("{} of each decode", metric_title(study, position));
+        let caption = format!("{} of each decode", study.metrics().title(position));
         curves(
             study,
             &format!("learning-{}", position + 1),
@@ -285,7 +257,7 @@ pub fn all(study: &Study) -> Vec<Section> {
     let sections = [
         Section {
             title: "Frontier",
-            note: "Filled marks are a method's Pareto-optimal decodes on the development set. Point at a mark for its scores, weights and config.",
+            note: "Filled marks are a method's Pareto-optimal decodes on the development set.",
             plots: frontiers,
         },
         Section {

@@ -1,15 +1,23 @@
 //! Tables, figures and the page that show a run or a comparison.
 
 mod answer;
+mod close_view;
+mod drawing;
 mod figures;
+mod font;
+mod latex;
 mod page;
+mod panel;
+mod pdf;
 mod plot;
 pub mod points;
 mod results;
+mod sentences;
 mod standings;
 mod study;
 pub mod summary;
 pub mod table;
+mod templates;
 mod volumes;
 
 pub use answer::Answer;
@@ -19,11 +27,12 @@ use crate::run::Run;
 use crate::util::error::Result;
 use crate::util::{files, outputs};
 use regex::Regex;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The figures and tables that a report may have. One left from an earlier report would pass for this one's.
-const REPORT_FILES: &str = r"^((frontier-(dev|test(-[\w-]+)?)|learning|correlation)(-[0-9]+)+(-close)?\.svg|(time|length|hypervolume|frontier-size)\.svg|(decodes|outlook|frontier|scores|hypervolume|coverage|tests|results|pairs)\.(md|tex|csv|json))$";
+const REPORT_FILES: &str = r"^((frontier-(dev|test(-[\w-]+)?)|learning|correlation)(-[0-9]+)+(-close)?\.(svg|pdf)|(time|length|hypervolume|frontier-size)\.(svg|pdf)|(decodes|outlook|frontier|scores|hypervolume|coverage|tests|results|pairs)(\.(md|tex|csv|json)|-float\.tex))$";
 
 fn report_files(folder: &Path) -> Vec<PathBuf> {
     let pattern = Regex::new(REPORT_FILES).expect("a fixed pattern");
@@ -55,22 +64,44 @@ fn adopt_unrecorded(page: &Path, folder: &Path) -> Result<()> {
     outputs::adopt(page)
 }
 
-/// Writes the page, each figure as SVG, and each table in every format. Gives the page's path.
+/// Each figure as SVG and PDF, and LaTeX that includes them.
+fn figure_files(sections: &[figures::Section], signatures: &[String]) -> Vec<(String, Vec<u8>)> {
+    let drawings: Vec<_> = sections.iter().flat_map(|section| &section.plots).map(plot::Plot::drawing).collect();
+    let missing: BTreeSet<char> = drawings.iter().flat_map(pdf::missing_letters).collect();
+    if !missing.is_empty() {
+        let letters = String::from_iter(missing);
+        log::warn!(
+            "the PDF figures show boxes for the letters {letters}, which their font lacks; the SVG figures have them"
+        );
+    }
+    let forms = |drawing: &drawing::Drawing| {
+        [("svg", drawing.svg().into_bytes()), ("pdf", pdf::render(drawing))]
+            .map(|(ending, contents)| (format!("{}.{ending}", drawing.name), contents))
+    };
+    let floats = ("figures-float.tex".to_owned(), latex::figure_floats(&drawings, signatures).into_bytes());
+    drawings.iter().flat_map(forms).chain([floats]).collect()
+}
+
+fn table_files(titled: &summary::Titled, signatures: &[String]) -> [(String, Vec<u8>); 5] {
+    let table = &titled.table;
+    let forms = [
+        (".md", table.markdown()),
+        (".tex", latex::tabular(titled)),
+        ("-float.tex", latex::table_float(titled, signatures)),
+        (".csv", table.csv()),
+        (".json", format!("{:#}\n", table.json())),
+    ];
+    forms.map(|(ending, text)| (format!("{}{ending}", titled.name), text.into_bytes()))
+}
+
+/// Writes the page, and each figure and table in every format. Gives the page's path.
 pub fn write(study: &Study, tables: &[summary::Titled], folder: &Path) -> Result<PathBuf> {
     let (sections, page) = (figures::all(study), folder.join("index.html"));
-    let plots = sections.iter().flat_map(|section| &section.plots);
-    let mut texts: Vec<_> = plots.map(|plot| (folder.join(format!("{}.svg", plot.name)), plot.svg())).collect();
-    for titled in tables {
-        let table = &titled.table;
-        let forms = [
-            ("md", table.markdown()),
-            ("tex", table.latex()),
-            ("csv", table.csv()),
-            ("json", format!("{:#}\n", table.json())),
-        ];
-        texts.extend(forms.map(|(extension, text)| (folder.join(titled.name).with_extension(extension), text)));
-    }
-    texts.push((page.clone(), page::render(study, &sections, tables)));
+    let signatures = &study.subjects[0].run.manifest.signatures;
+    let of_tables = tables.iter().flat_map(|titled| table_files(titled, signatures));
+    let named = figure_files(&sections, signatures).into_iter().chain(of_tables);
+    let mut texts: Vec<_> = named.map(|(name, contents)| (folder.join(name), contents)).collect();
+    texts.push((page.clone(), page::render(study, &sections, tables).into_bytes()));
     files::create_folder(folder)?;
     adopt_unrecorded(&page, folder)?;
     outputs::write(&texts, "--output for `pmo report`")?;

@@ -1,84 +1,29 @@
 //! The self-contained HTML page, and the data for its script.
 
 use super::figures::{Section, key};
-use super::plot::TEMPLATES;
-use super::points::describe_expected;
+use super::plot::Plot;
 use super::study::{Study, Subject};
 use super::summary::Titled;
-use crate::run::results::describe_scores;
-use indexmap::IndexMap;
+use super::table::{Cell, Mark};
+use super::{panel, sentences, templates};
 use minijinja::context;
 use serde_json::{Map, Value, json};
 
-/// Keeps the page small; those left out are the sentences whose scores differ least.
-const MOST_SENTENCES: usize = 2000;
-
-fn describe_decode(study: &Study, subject: &Subject, iteration: usize) -> Value {
-    let (run, weights) = (&subject.run, &subject.weights[iteration]);
-    let decode = &run.decodes()[iteration];
-    let estimated = if decode.estimated { " (estimated)" } else { "" };
-    let mut facts = vec![format!("dev{estimated}: {}", describe_scores(study.metrics(), &decode.scores))];
-    facts.extend(describe_expected(run, iteration));
-    facts.extend(study.test_sets().iter().filter_map(|set| {
-        Some(format!("{}: {}", set.name, describe_scores(study.metrics(), subject.scores(iteration, set)?)))
-    }));
-    facts.push(format!("length {:.3}; {}", decode.length_ratio, decode.origin));
-    facts
-        .extend((!weights.sparse.is_empty()).then(|| format!("{} sparse weights are not shown", weights.sparse.len())));
-    json!({
-        "label": study.label(subject, iteration),
-        "facts": facts,
-        "weights": run.system.layout().short_names().into_iter().zip(&weights.dense).collect::<Vec<_>>(),
-        "config": run.system.render_result(&weights.dense).unwrap_or_default(),
-    })
-}
-
-/// For each sentence its distinct translations with their scores, and which one each point chose.
-fn describe_sentences(study: &Study, points: &[(&Subject, usize)]) -> Vec<Value> {
-    let describe = |sentence: usize| {
-        let mut variants: IndexMap<&str, Vec<f64>> = IndexMap::new();
-        let mut chosen = Vec::new();
-        for &(subject, iteration) in points {
-            let output = &subject.development[&iteration];
-            let entry = variants.entry(&output.texts[sentence]);
-            chosen.push(entry.index());
-            entry.or_insert_with(|| {
-                study
-                    .metrics()
-                    .sentence_scores(&output.rows[sentence])
-                    .map(|score| (1e3 * score).round() / 10.0)
-                    .collect()
-            });
-        }
-        let difference = variants
-            .values()
-            .map(|scores| scores.iter().zip(&variants[0]).map(|(a, b)| (a - b).abs()).sum::<f64>())
-            .fold(0.0, f64::max);
-        let (source, reference) = (study.corpus.source(sentence), study.corpus.references[sentence].first());
-        (
-            difference,
-            json!({ "line": sentence + 1, "source": source, "reference": reference, "variants": variants.iter().collect::<Vec<_>>(), "chosen": chosen }),
-        )
-    };
-    let mut sentences: Vec<(f64, Value)> =
-        (0..study.corpus.len()).map(describe).filter(|(difference, _)| *difference > 0.0).collect();
-    sentences.sort_by(|a, b| b.0.total_cmp(&a.0));
-    sentences.into_iter().take(MOST_SENTENCES).map(|(_, sentence)| sentence).collect()
-}
+const SCRIPT: &str = concat!(
+    "\"use strict\";\n",
+    include_str!("templates/elements.js"),
+    include_str!("templates/panel.js"),
+    include_str!("templates/sentences.js"),
+    include_str!("templates/marks.js"),
+    include_str!("templates/held.js"),
+);
 
 fn script_data(study: &Study) -> String {
-    let every = study
-        .subjects
-        .iter()
-        .flat_map(|subject| (0..subject.run.decodes().len()).map(move |iteration| (subject, iteration)));
-    let decodes: Map<String, Value> = every
-        .map(|(subject, iteration)| (key(subject, iteration), describe_decode(study, subject, iteration)))
-        .collect();
-    let points: Vec<(&Subject, usize)> = study
-        .subjects
-        .iter()
-        .flat_map(|subject| subject.development.keys().map(move |&iteration| (subject, iteration)))
-        .collect();
+    let describe_all = |subject: &Subject| -> Vec<(String, Value)> {
+        let describe = |iteration| (key(subject, iteration), panel::describe(study, subject, iteration));
+        (0..subject.run.decodes().len()).map(describe).collect()
+    };
+    let decodes: Map<String, Value> = study.subjects.iter().flat_map(describe_all).collect();
     let first = &study.subjects[0];
     let rival = study
         .subjects
@@ -86,26 +31,49 @@ fn script_data(study: &Study) -> String {
         .find(|subject| subject.method == 1)
         .map_or_else(|| key(first, 0), |subject| key(subject, subject.selected));
     let data = json!({
-        "metrics": study.metrics().names(),
         "decodes": decodes,
-        "points": points.iter().map(|&(subject, iteration)| key(subject, iteration)).collect::<Vec<_>>(),
         "initial": [rival, key(first, first.selected)],
-        "sentences": describe_sentences(study, &points),
+        "translations": sentences::describe(study),
     });
     // No text can then close the script element.
     data.to_string().replace('<', "\\u003c")
 }
 
-pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String {
-    let section = |section: &Section| {
-        let plots: Vec<_> = section
-            .plots
-            .iter()
-            .map(|plot| context! { name => plot.name.clone(), caption => plot.caption.clone(), svg => plot.svg() })
-            .collect();
-        context! { title => section.title, note => section.note, plots }
+fn section(section: &Section) -> minijinja::Value {
+    let figure = |plot: &Plot| context! { name => plot.name.clone(), caption => plot.caption.clone(), svg => plot.drawing().svg() };
+    let plots: Vec<_> = section.plots.iter().map(figure).collect();
+    context! { title => section.title, note => section.note, plots }
+}
+
+fn table(titled: &Titled) -> minijinja::Value {
+    let table = &titled.table;
+    let (shown, numeric): (Vec<usize>, _) = (table.shown().collect(), table.numeric());
+    let group = |columns: &[usize]| context! { name => table.header[columns[0]].group.clone(), span => columns.len() };
+    let groups: Vec<_> = shown.chunk_by(|&a, &b| table.header[a].group == table.header[b].group).map(group).collect();
+    let column = |(&at, is_numeric): (&usize, bool)| {
+        context! { label => table.header[at].label().to_owned(), is_numeric }
     };
-    let table = |titled: &Titled| context! { name => titled.name, title => titled.title.clone(), rows => titled.table.texts(|_| None), numeric => titled.table.numeric() };
+    let fillers: Vec<_> = shown.iter().map(|&at| table.deviation_filler(at)).collect();
+    let cell = |cell: &Cell, position: usize| {
+        let ((text, deviation), [best, level, significant]) = (cell.typeset(), Mark::ALL.map(|mark| cell.has(mark)));
+        let filler = fillers[position](deviation.as_deref());
+        context! { text, deviation => deviation.unwrap_or_default(), filler, best, level, significant }
+    };
+    let row =
+        |row: &Vec<Cell>| shown.iter().enumerate().map(|(position, &at)| cell(&row[at], position)).collect::<Vec<_>>();
+    context! {
+        name => titled.name,
+        title => titled.title.clone(),
+        is_detail => titled.is_detail,
+        groups,
+        has_groups => shown.iter().any(|&at| !table.header[at].group.is_empty()),
+        columns => shown.iter().zip(numeric).map(column).collect::<Vec<_>>(),
+        rows => table.rows.iter().map(row).collect::<Vec<_>>(),
+        remarks => table.remarks(Mark::in_print).join(" "),
+    }
+}
+
+pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String {
     let (run, decodes) = (
         &study.subjects[0].run,
         study.subjects.iter().map(|subject| subject.run.manifest.passes().round() as usize).sum::<usize>(),
@@ -126,7 +94,7 @@ pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String 
         tables => tables.iter().map(table).collect::<Vec<_>>(),
         data => script_data(study),
         style => include_str!("templates/page.css"),
-        script => include_str!("templates/page.js"),
+        script => SCRIPT,
     };
-    TEMPLATES.get_template("page.html").and_then(|template| template.render(values)).expect("a fixed template")
+    templates::render("page.html", values)
 }

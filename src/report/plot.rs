@@ -1,59 +1,72 @@
-//! One chart: series of points on two axes, laid out for an SVG template.
+//! One chart: series of points on two axes, laid out as a drawing.
 
+use super::drawing::{Anchor, Area, Drawing, Label, Outline, Position, Shape, Symbol};
+use super::font;
 use indexmap::IndexMap;
-use minijinja::value::Serde;
-use minijinja::{Environment, Value, context};
-use serde::Serialize;
-use std::sync::LazyLock;
 
-const WIDTH: f64 = 460.0;
-const LEFT: f64 = 58.0;
+/// In a paper's column, text of these sizes is then between 7 and 8 points.
+const WIDTH: f64 = 400.0;
+const TEXT_SIZE: f64 = 13.0;
+const TITLE_SIZE: f64 = 14.0;
 const RIGHT: f64 = WIDTH - 14.0;
-const PLOT_HEIGHT: f64 = 250.0;
-const LEGEND_LINE: f64 = 18.0;
+const PLOT_HEIGHT: f64 = 230.0;
+const LEGEND_LEFT: f64 = 20.0;
+const LEGEND_LINE: f64 = 19.0;
 
 /// Okabe and Ito's colours, safe for colour-blind readers. Shapes and dashes tell series apart in grey print.
-const COLOURS: [&str; 7] = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"];
-const SHAPES: [&str; 5] = [
-    "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0Z",
-    "M-3.6-3.6h7.2v7.2h-7.2Z",
-    "M0-4.8L4.6 3.6H-4.6Z",
-    "M0-5L5 0L0 5L-5 0Z",
-    "M0 4.8L4.6-3.6H-4.6Z",
+const COLOURS: [&str; 7] = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", BLACK];
+const BLACK: &str = "#000000";
+const GREY: &str = "#555555";
+const GRID_COLOUR: &str = "#E6E6E6";
+/// The first, which has no corners, is a circle.
+const CORNERS: [&[Position]; 5] = [
+    &[],
+    &[(-4.0, -4.0), (4.0, -4.0), (4.0, 4.0), (-4.0, 4.0)],
+    &[(0.0, -5.6), (5.3, 4.0), (-5.3, 4.0)],
+    &[(0.0, -5.6), (5.6, 0.0), (0.0, 5.6), (-5.6, 0.0)],
+    &[(0.0, 5.6), (5.3, -4.0), (-5.3, -4.0)],
 ];
-const CROSS: &str = "M-5-5L5 5M-5 5L5-5";
-const DASHES: [&str; 4] = ["none", "6 3", "2 2", "8 3 2 3"];
+const DASHES: [&[f64]; 4] = [&[], &[6.0, 3.0], &[2.0, 2.0], &[8.0, 3.0, 2.0, 3.0]];
 
-pub static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut templates = Environment::new();
-    // The names' endings turn on escaping.
-    templates.add_template("plot.xml", include_str!("templates/plot.svg")).expect("a fixed template");
-    templates.add_template("page.html", include_str!("templates/page.html")).expect("a fixed template");
-    templates
-});
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
+/// In the order of drawing.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Faint,
     Hollow,
+    Cross,
     Solid,
     Ringed,
-    Cross,
 }
 
-#[derive(Clone, Serialize)]
+impl Mark {
+    fn shapes(self, style: usize, colour: &'static str) -> Vec<Shape> {
+        let outline = |scale: f64| match CORNERS[style % CORNERS.len()] {
+            [] => Outline::Circle(tenths(4.5 * scale)),
+            corners => Outline::Polygon(corners.iter().map(|(x, y)| (tenths(x * scale), tenths(y * scale))).collect()),
+        };
+        let diagonal = |rise: f64| Shape::stroked(Outline::Line(vec![(-5.0, -rise), (5.0, rise)]), BLACK, 2.0);
+        match self {
+            Self::Faint => vec![Shape { is_faint: true, ..Shape::filled(Outline::Circle(2.0), colour) }],
+            Self::Hollow => vec![Shape::stroked(outline(0.7), colour, 1.0)],
+            Self::Cross => vec![diagonal(5.0), diagonal(-5.0)],
+            Self::Solid => vec![Shape::filled(outline(1.0), colour)],
+            Self::Ringed => vec![Shape::stroked(Outline::Circle(8.0), BLACK, 1.0), Shape::filled(outline(1.0), colour)],
+        }
+    }
+}
+
+#[derive(Clone)]
 pub struct Point {
     pub x: f64,
     pub y: f64,
     pub mark: Mark,
-    /// What pointing at it shows on the page.
-    pub key: Option<String>,
+    /// If it stands for a decode: that decode's key in the page's script, and its name for people.
+    pub decode: Option<(String, String)>,
 }
 
 impl Point {
     pub fn new(x: f64, y: f64, mark: Mark) -> Self {
-        Self { x, y, mark, key: None }
+        Self { x, y, mark, decode: None }
     }
 }
 
@@ -67,24 +80,26 @@ pub struct Series {
 }
 
 impl Series {
-    /// With `mark` for its sample in the legend.
-    fn look(&self, mark: Option<Mark>) -> Value {
-        let (colour, shape) = match mark {
-            Some(Mark::Cross) => ("#000000", CROSS),
-            _ => (COLOURS[self.style % COLOURS.len()], SHAPES[self.style % SHAPES.len()]),
-        };
-        let dash = DASHES[self.style % DASHES.len()];
-        context! { colour, shape, dash, has_line => !self.line.is_empty(), mark => Serde(mark) }
+    fn colour(&self) -> &'static str {
+        COLOURS[self.style % COLOURS.len()]
+    }
+
+    fn line_through(&self, places: Vec<Position>) -> Shape {
+        Shape { dashes: DASHES[self.style % DASHES.len()], ..Shape::stroked(Outline::Line(places), self.colour(), 1.5) }
+    }
+
+    /// Its entry in the legend.
+    fn sample_shapes(&self) -> Vec<Shape> {
+        let line = (!self.line.is_empty()).then(|| self.line_through(vec![(-11.0, 0.0), (11.0, 0.0)]));
+        line.into_iter()
+            .chain(self.sample().into_iter().flat_map(|mark| mark.shapes(self.style, self.colour())))
+            .collect()
     }
 
     /// The mark that stands for the series.
     fn sample(&self) -> Option<Mark> {
-        let first = self.points.first()?.mark;
-        Some(if self.points.iter().all(|point| point.mark == first) && first != Mark::Ringed {
-            first
-        } else {
-            Mark::Solid
-        })
+        let marks = || self.points.iter().map(|point| point.mark);
+        marks().filter(|&mark| mark != Mark::Ringed).max().or(marks().next().map(|_| Mark::Solid))
     }
 }
 
@@ -103,16 +118,23 @@ impl Axis {
         Self { label: label.into(), ..Self::default() }
     }
 
-    fn scale(&self, values: impl Iterator<Item = f64>, from: f64, to: f64) -> Scale {
+    /// Onto 0 to 1.
+    fn scale(&self, values: impl Iterator<Item = f64>) -> Scale {
         let (low, high) = self.range.or_else(|| span(values)).unwrap_or((0.0, 1.0));
         let margin = if high - low > 1e-6 { 0.05 * (high - low) } else { 0.5 };
-        Scale { low: low - margin, high: high + margin, from, to }
+        Scale { low: low - margin, high: high + margin, from: 0.0, to: 1.0 }
+    }
+
+    /// For a screen reader.
+    fn describe(&self, value: f64) -> String {
+        let decimals = if self.whole_numbers && value.fract() == 0.0 { 0 } else { 2 };
+        format!("{} {value:.decimals$}", self.label)
     }
 
     /// At 1, 2 or 5 times a power of ten.
     fn ticks(&self, scale: &Scale) -> Vec<(f64, String)> {
         let rough =
-            ((scale.high - scale.low) / 7.0).max(if self.whole_numbers || self.logarithmic { 1.0 } else { 1e-9 });
+            ((scale.high - scale.low) / 6.5).max(if self.whole_numbers || self.logarithmic { 1.0 } else { 1e-9 });
         let power = 10f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0]
             .into_iter()
@@ -129,7 +151,7 @@ impl Axis {
         };
         ((scale.low / step).ceil() as i64..=(scale.high / step).floor() as i64)
             .map(|count| count as f64 * step)
-            .map(|value| (scale.place(value), label(value)))
+            .map(|value| (scale.place(value), label(value).replace('-', "−")))
             .collect()
     }
 }
@@ -145,9 +167,19 @@ struct Scale {
     to: f64,
 }
 
+/// More digits would only lengthen the files.
+fn tenths(length: f64) -> f64 {
+    (10.0 * length).round() / 10.0
+}
+
+/// `size`, or a smaller one if the text needs it to fit.
+fn size_to_fit(text: &str, size: f64, room: f64) -> f64 {
+    tenths(size.min(room / font::width(text, 1.0)))
+}
+
 impl Scale {
     fn place(&self, value: f64) -> f64 {
-        (10.0 * (self.from + (value - self.low) / (self.high - self.low) * (self.to - self.from))).round() / 10.0
+        tenths(self.from + (value - self.low) / (self.high - self.low) * (self.to - self.from))
     }
 
     fn shows(&self, value: f64) -> bool {
@@ -168,60 +200,104 @@ pub struct Plot {
 }
 
 impl Plot {
-    /// What `shows` leaves out has no entry. Entries wrap into lines; the last one's height is given too.
-    fn legend(&self, shows: impl Fn(&Point) -> bool) -> (Vec<Value>, f64) {
-        let is_drawn = |series: &&Series| series.points.is_empty() || series.points.iter().any(&shows);
-        let mut looks: IndexMap<&str, Value> = IndexMap::new();
-        for series in self.series.iter().filter(|series| !series.name.is_empty()).filter(is_drawn) {
-            looks.entry(&series.name).or_insert_with(|| series.look(series.sample()));
-        }
-        for &(mark, meaning) in &self.meanings {
-            if self.series.iter().flat_map(|series| &series.points).any(|point| point.mark == mark && shows(point)) {
-                let colour = if mark == Mark::Hollow { "#555555" } else { COLOURS[0] };
-                looks.insert(meaning, context! { colour, shape => SHAPES[0], mark => Serde(mark) });
-            }
-        }
-        let (mut x, mut y) = (LEFT, 12.0);
-        let place = |(name, look): (&str, Value)| {
-            let width = 38.0 + name.chars().map(|letter| if letter.is_uppercase() { 8.5 } else { 6.0 }).sum::<f64>();
-            if x > LEFT && x + width > WIDTH + 8.0 {
-                (x, y) = (LEFT, y + LEGEND_LINE);
-            }
-            x += width;
-            context! { name => name.to_owned(), x => x - width, y, look }
-        };
-        (looks.into_iter().map(place).collect(), y)
-    }
-
-    pub fn svg(&self) -> String {
+    fn scales(&self) -> (Scale, Scale) {
         let all = || {
             self.series.iter().flat_map(|series| {
                 series.points.iter().map(|point| (point.x, point.y)).chain(series.line.iter().copied())
             })
         };
-        let (x, y) =
-            (self.x.scale(all().map(|point| point.0), LEFT, RIGHT), self.y.scale(all().map(|point| point.1), 0.0, 1.0));
-        let shows = |point: &Point| x.shows(point.x) && y.shows(point.y);
-        let (legend, legend_end) = self.legend(shows);
-        let (top, bottom) = (legend_end + 14.0, legend_end + 14.0 + PLOT_HEIGHT);
-        let y = Scale { from: bottom, to: top, ..y };
-        let drawn = |series: &Series| {
-            let line: Vec<String> =
-                series.line.iter().map(|point| format!("{},{}", x.place(point.0), y.place(point.1))).collect();
-            let visible = series.points.iter().filter(|point| shows(point));
-            let points: Vec<Point> =
-                visible.map(|point| Point { x: x.place(point.x), y: y.place(point.y), ..point.clone() }).collect();
-            context! { look => series.look(series.sample()), line => line.join(" "), points => Serde(points) }
+        (self.x.scale(all().map(|point| point.0)), self.y.scale(all().map(|point| point.1)))
+    }
+
+    /// The points within the axes' ranges.
+    pub fn visible(&self) -> Vec<(&Series, &Point)> {
+        let (x, y) = self.scales();
+        let all = self.series.iter().flat_map(|series| series.points.iter().map(move |point| (series, point)));
+        all.filter(|(_, point)| x.shows(point.x) && y.shows(point.y)).collect()
+    }
+
+    /// An entry for each name and meaning that is in view. Entries wrap into lines.
+    fn legend(&self, visible: &[(&Series, &Point)]) -> (Vec<Symbol>, Vec<Label>) {
+        let is_drawn =
+            |series: &&Series| series.points.is_empty() || visible.iter().any(|(own, _)| own.name == series.name);
+        let mut entries: IndexMap<&str, Vec<Shape>> = IndexMap::new();
+        for series in self.series.iter().filter(|series| !series.name.is_empty()).filter(is_drawn) {
+            entries.entry(&series.name).or_insert_with(|| series.sample_shapes());
+        }
+        let is_one_colour = visible.iter().all(|(series, point)| series.style == 0 || point.decode.is_none());
+        for &(mark, meaning) in &self.meanings {
+            if visible.iter().any(|(_, point)| point.mark == mark) {
+                entries.insert(meaning, mark.shapes(0, if is_one_colour { COLOURS[0] } else { GREY }));
+            }
+        }
+        let (mut x, mut y) = (LEGEND_LEFT, 12.0);
+        let place = |(name, shapes): (&str, Vec<Shape>)| {
+            const SAMPLE: f64 = 26.0;
+            let size = size_to_fit(name, TEXT_SIZE, RIGHT - LEGEND_LEFT - SAMPLE);
+            let width = SAMPLE + font::width(name, size).ceil();
+            if x > LEGEND_LEFT && x + width > RIGHT {
+                (x, y) = (LEGEND_LEFT, y + LEGEND_LINE);
+            }
+            let label = Label::new((x + SAMPLE, y + 4.5), name, size, Anchor::Start);
+            let sample = Symbol { at: (x + 11.0, y), shapes, ..Symbol::default() };
+            x += width + 10.0;
+            (sample, label)
         };
-        let values = context! {
-            name => self.name.clone(), caption => self.caption.clone(), legend,
-            width => WIDTH, height => bottom + 44.0, left => LEFT, right => RIGHT, top, bottom,
-            x_label => self.x.label.clone(), x_ticks => self.x.ticks(&x),
-            y_label => self.y.label.clone(), y_ticks => self.y.ticks(&y),
-            series => self.series.iter().map(drawn).collect::<Vec<_>>(),
+        entries.into_iter().map(place).unzip()
+    }
+
+    fn symbol(&self, series: &Series, point: &Point, at: Position) -> Symbol {
+        let (key, name) = point.decode.clone().unzip();
+        let name = name.or_else(|| (!series.name.is_empty()).then(|| series.name.clone()));
+        Symbol {
+            at,
+            shapes: point.mark.shapes(series.style, series.colour()),
+            name: name.map(|name| format!("{name}: {}, {}", self.x.describe(point.x), self.y.describe(point.y))),
+            key,
+            is_minor: point.mark == Mark::Hollow,
+        }
+    }
+
+    /// The grid, with the ticks' labels and the axes' titles.
+    fn axes(&self, x: &Scale, y: &Scale, area: Area) -> (Vec<Shape>, Vec<Label>) {
+        let Area { left, top, right, bottom } = area;
+        let rule = |places: &[Position], colour| Shape::stroked(Outline::Line(places.to_vec()), colour, 1.0);
+        let (mut grid, mut labels) = (Vec::new(), Vec::new());
+        for (place, text) in self.x.ticks(x) {
+            let within = place.min(tenths(WIDTH - 1.0 - font::width(&text, TEXT_SIZE) / 2.0));
+            grid.push(rule(&[(place, top), (place, bottom + 4.0)], GRID_COLOUR));
+            labels.push(Label::new((within, bottom + 18.0), &text, TEXT_SIZE, Anchor::Middle));
+        }
+        for (place, text) in self.y.ticks(y) {
+            grid.push(rule(&[(left - 4.0, place), (right, place)], GRID_COLOUR));
+            labels.push(Label::new((left - 7.0, tenths(place + 4.5)), &text, TEXT_SIZE, Anchor::End));
+        }
+        grid.push(rule(&[(left, top), (left, bottom), (right, bottom)], GREY));
+        let title = |axis: &Axis, at, room| {
+            Label::new(at, &axis.label, size_to_fit(&axis.label, TITLE_SIZE, room), Anchor::Middle)
         };
-        let svg = TEMPLATES.get_template("plot.xml").and_then(|template| template.render(values));
-        // XML cannot hold control characters, even escaped.
-        svg.expect("a fixed template").replace(|letter: char| letter.is_control() && letter != '\n', " ")
+        labels.push(title(&self.x, ((left + right) / 2.0, bottom + 38.0), right - left));
+        labels.push(Label { reads_upwards: true, ..title(&self.y, (14.0, (top + bottom) / 2.0), PLOT_HEIGHT) });
+        (grid, labels)
+    }
+
+    pub fn drawing(&self) -> Drawing {
+        let ((x, y), mut visible) = (self.scales(), self.visible());
+        let widest_tick = self.y.ticks(&y).iter().map(|(_, text)| font::width(text, TEXT_SIZE)).fold(20.0, f64::max);
+        let left = 31.0 + widest_tick.ceil();
+        let (mut symbols, legend) = self.legend(&visible);
+        let top = symbols.last().map_or(12.0, |sample| sample.at.1) + 14.0;
+        let area = Area { left, top, right: RIGHT, bottom: top + PLOT_HEIGHT };
+        let (x, y) = (Scale { from: left, to: RIGHT, ..x }, Scale { from: area.bottom, to: top, ..y });
+        let (grid, mut labels) = self.axes(&x, &y, area);
+        labels.extend(legend);
+        let place = |(across, up): (f64, f64)| (x.place(across), y.place(up));
+        let lines = self.series.iter().filter(|series| !series.line.is_empty());
+        let lines = lines.map(|series| series.line_through(series.line.iter().copied().map(place).collect())).collect();
+        visible.sort_by_key(|(_, point)| point.mark);
+        symbols
+            .extend(visible.into_iter().map(|(series, point)| self.symbol(series, point, place((point.x, point.y)))));
+        let (name, caption) = (self.name.clone(), self.caption.clone());
+        Drawing { name, caption, width: WIDTH, height: area.bottom + 45.0, area, grid, lines, symbols, labels }
     }
 }

@@ -12,7 +12,10 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use crate::util::names::Choice;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// Up to this many decodes in all, the translations of each are read for the page.
+const MOST_DECODES_READ: usize = 100;
 
 /// Scores only what a run has not stored, so that a report of it starts no external metric.
 struct Rescorer<'a> {
@@ -45,9 +48,9 @@ pub struct Subject {
     pub number: usize,
     pub selected: usize,
     pub frontier: Vec<usize>,
-    /// By iteration, for the start, the frontier and the selected decode.
+    /// By iteration, for the start, the frontier and the selected decode, and in a small study for every decode.
     pub development: BTreeMap<usize, Output>,
-    /// The same by the name of a test set, as far as it has been translated.
+    /// By the name of a test set, and then as far as the start, the frontier and the selected decode have translated it.
     tests: BTreeMap<String, BTreeMap<usize, Output>>,
     pub weights: Vec<Weights>,
 }
@@ -72,6 +75,8 @@ impl Set {
 }
 
 pub struct Study {
+    /// The working directory.
+    pub folder: PathBuf,
     pub title: String,
     pub methods: Vec<String>,
     /// Not empty.
@@ -109,12 +114,13 @@ impl Study {
         let held_out = comparison.as_ref().map_or(&first.manifest.held_out, |comparison| &comparison.held_out).clone();
         let mut rescorer = Rescorer { folder, settings: &settings, corpus: first.corpus()?, scorer: None };
         let (mut methods, mut subjects) = (indexmap::IndexSet::new(), Vec::<Subject>::new());
+        let is_small = runs.iter().map(|(_, run)| run.decodes().len()).sum::<usize>() <= MOST_DECODES_READ;
         for (name, run) in runs {
             let is_estimated = run.decodes().iter().any(|decode| decode.estimated);
             let name = if is_estimated { format!("{name} (dev scores estimated)") } else { name };
             let method = methods.insert_full(name).0;
             let number = 1 + subjects.iter().filter(|subject| subject.method == method).count();
-            let mut subject = Subject::new(run, method, number, &mut rescorer)?;
+            let mut subject = Subject::new(run, method, number, is_small, &mut rescorer)?;
             held_out.sets.iter().try_for_each(|set| subject.read_test_set(set, comparison.as_ref()))?;
             subjects.push(subject);
         }
@@ -142,6 +148,7 @@ impl Study {
             reference_is_given: given.is_some(),
             cross_validation: untuned.run.cross_validation()?.filter(|_| comparison.is_none()),
             is_comparison: comparison.is_some(),
+            folder: folder.to_owned(),
             methods: methods.into_iter().collect(),
             corpus: rescorer.corpus,
             seed: settings.method.seed,
@@ -211,16 +218,23 @@ impl Study {
         pareto::hypervolume(&self.gains(&self.joint_frontier(subjects), set), &self.metrics().gains(&set.reference))
     }
 
-    /// Turns a hypervolume into points to the power of the number of metrics.
+    /// The points, as people see them, that a gain of 1 is worth in this metric: 100 for BLEU, and 25 for MQM.
+    pub fn points_per_gain(&self, position: usize) -> f64 {
+        let metrics = self.metrics();
+        metrics.display_scale(position) / (metrics.gain(position, 1.0) - metrics.gain(position, 0.0)).abs()
+    }
+
+    /// Turns a hypervolume into a product of each metric's points.
     pub fn volume_scale(&self) -> f64 {
-        100f64.powi(self.metrics().len() as i32)
+        (0..self.metrics().len()).map(|position| self.points_per_gain(position)).product()
     }
 }
 
 impl Subject {
-    fn new(run: Run, method: usize, number: usize, rescorer: &mut Rescorer) -> Result<Self> {
+    fn new(run: Run, method: usize, number: usize, reads_all: bool, rescorer: &mut Rescorer) -> Result<Self> {
         let output = |iteration| Ok((iteration, rescorer.output(&run, iteration)?));
-        let development = run.reported_points(true)?.into_iter().map(output).collect::<Result<_>>()?;
+        let read = if reads_all { (0..run.decodes().len()).collect() } else { run.reported_points(true)? };
+        let development = read.into_iter().map(output).collect::<Result<_>>()?;
         let weights = (0..run.decodes().len()).map(|iteration| run.weights(iteration)).collect::<Result<_>>()?;
         let (selected, frontier) = (run.selected()?, run.frontier());
         Ok(Self { run, method, number, selected, frontier, development, tests: BTreeMap::new(), weights })
@@ -228,7 +242,7 @@ impl Subject {
 
     fn read_test_set(&mut self, set: &TestSet, comparison: Option<&Comparison>) -> Result<()> {
         let outputs = self.tests.entry(set.name.clone()).or_default();
-        for &iteration in self.development.keys() {
+        for iteration in self.run.reported_points(true)? {
             let output = match comparison {
                 Some(comparison) => comparison.test_output(&self.run, set, &self.weights[iteration])?,
                 None => self.run.tested(set).output(Chooser::Weights(&self.weights[iteration]))?,

@@ -1,5 +1,4 @@
 //! A table, for people in each metric's own scale and for programs at full precision.
-#![allow(dead_code)]
 
 use crate::compare::significance::{Paired, mean_and_deviation};
 use crate::metric::MetricSet;
@@ -68,13 +67,22 @@ pub enum Mark {
 }
 
 impl Mark {
-    const ALL: [Self; 3] = [Self::Best, Self::Level, Self::Significant];
+    pub const ALL: [Self; 3] = [Self::Best, Self::Level, Self::Significant];
 
     fn default_meaning(self) -> &'static str {
         match self {
             Self::Best => "the best",
             Self::Level => "not significantly worse than the best",
             Self::Significant => "significant",
+        }
+    }
+
+    /// How the page and LaTeX show it.
+    pub fn in_print(self) -> &'static str {
+        match self {
+            Self::Best => "Bold:",
+            Self::Level => "Underlined:",
+            Self::Significant => "†",
         }
     }
 
@@ -155,6 +163,18 @@ impl Cell {
 
     fn unmarked(&self) -> &Self {
         if let Self::Marked(cell, _) = self { cell.unmarked() } else { self }
+    }
+
+    /// Its text with a real minus sign, and apart from that the deviation of a mean.
+    pub fn typeset(&self) -> (String, Option<String>) {
+        match *self.unmarked() {
+            Self::Mean { mean, deviation: Some(deviation), scale } => {
+                let [mean, deviation] = [mean, deviation].map(|value| Self::Number { value, scale, decimals: 2 });
+                (mean.typeset().0, Some(deviation.to_string()))
+            }
+            _ if self.is_text() => (self.to_string(), None),
+            _ => (self.to_string().replace('-', "−"), None),
+        }
     }
 
     fn is_text(&self) -> bool {
@@ -254,42 +274,39 @@ impl Table {
         self.shown().map(|column| !self.rows.iter().any(|row| row[column].is_text())).collect()
     }
 
-    /// The header and the rows as people see them, with `escape` applied.
-    pub fn texts(&self, escape: impl Fn(char) -> Option<String>) -> Vec<Vec<String>> {
-        let escaped = |text: String| {
-            text.chars().map(|letter| escape(letter).unwrap_or_else(|| letter.into())).collect::<String>()
-        };
-        let signs =
-            |cell: &Cell| Mark::ALL.into_iter().filter(|&mark| cell.has(mark)).map(Mark::sign).collect::<String>();
-        let row = |row: &Vec<Cell>| self.shown().map(|at| escaped(format!("{}{}", row[at], signs(&row[at])))).collect();
-        [self.shown().map(|at| escaped(self.header[at].to_string())).collect()]
-            .into_iter()
-            .chain(self.rows.iter().map(row))
-            .collect()
+    /// What a cell with this deviation lacks of the column's longest, as text for which room is left so that the
+    /// digits line up: a few zeros, or a whole deviation with its sign.
+    pub fn deviation_filler(&self, column: usize) -> impl Fn(Option<&str>) -> String + use<> {
+        let longest = self.rows.iter().filter_map(|row| row[column].typeset().1).max_by_key(String::len);
+        move |own| match (&longest, own) {
+            (None, _) => String::new(),
+            (Some(longest), None) => format!("±{longest}"),
+            (Some(longest), Some(own)) => "0".repeat(longest.len() - own.len()),
+        }
+    }
+
+    /// The header and the rows as people see them.
+    fn texts(&self, plain: impl Fn(&str) -> String, of_cell: impl Fn(&Cell) -> String) -> Vec<Vec<String>> {
+        let header = self.shown().map(|at| plain(&self.header[at].to_string())).collect();
+        let rows = self.rows.iter().map(|row| self.shown().map(|at| of_cell(&row[at])).collect());
+        [header].into_iter().chain(rows).collect()
     }
 
     pub fn markdown(&self) -> String {
-        let mut rows = self.texts(|letter| "\\`*_[]<>|&$~".contains(letter).then(|| format!("\\{letter}")));
+        let escaped = |text: &str| -> String {
+            let escape = |letter| "\\`*_[]<>|&$~".contains(letter).then_some('\\').into_iter().chain([letter]);
+            text.chars().flat_map(escape).collect()
+        };
+        let of_cell = |cell: &Cell| {
+            let [bold, italic, dagger] = Mark::ALL.map(|mark| usize::from(cell.has(mark)));
+            let stars = "*".repeat(2 * bold + italic);
+            format!("{stars}{}{stars}{}", escaped(&cell.to_string()), "†".repeat(dagger))
+        };
+        let mut rows = self.texts(escaped, of_cell);
         rows.insert(1, self.numeric().into_iter().map(|right| if right { "--:" } else { "---" }.to_owned()).collect());
-        rows.iter().map(|row| format!("| {} |\n", row.join(" | "))).collect()
-    }
-
-    /// For the booktabs package.
-    pub fn latex(&self) -> String {
-        let rows = self.texts(|letter| match letter {
-            '#' | '$' | '%' | '&' | '_' | '{' | '}' => Some(format!("\\{letter}")),
-            '\\' | '~' | '^' | '<' | '>' | '|' => Some(format!("{{\\ttfamily\\char{}}}", letter as u32)),
-            '[' | '*' => Some(format!("{{{letter}}}")),
-            _ => None,
-        });
-        let lines: Vec<String> =
-            rows.iter().map(|row| format!("{} \\\\\n", row.join(" & ").replace('±', "$\\pm$"))).collect();
-        let columns: String = self.numeric().into_iter().map(|right| if right { 'r' } else { 'l' }).collect();
-        format!(
-            "\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{}\\bottomrule\n\\end{{tabular}}\n",
-            lines[0],
-            lines[1..].concat()
-        )
+        let remarks = self.remarks(|mark| ["Bold:", "Italic:", "†"][mark as usize]).join(" ");
+        let below = (!remarks.is_empty()).then(|| format!("\n{}\n", escaped(&remarks)));
+        rows.iter().map(|row| format!("| {} |\n", row.join(" | "))).chain(below).collect()
     }
 
     /// The header for programs.
@@ -338,7 +355,11 @@ impl Table {
 /// Aligned for a terminal.
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rows, numeric) = (self.texts(|_| None), self.numeric());
+        let signed = |cell: &Cell| {
+            let signs: String = Mark::ALL.into_iter().filter(|&mark| cell.has(mark)).map(Mark::sign).collect();
+            format!("{cell}{signs}")
+        };
+        let (rows, numeric) = (self.texts(str::to_owned, signed), self.numeric());
         let widths: Vec<usize> = (0..numeric.len())
             .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
             .collect();
@@ -361,7 +382,6 @@ mod tests {
         let table = Table::new(&["name", "bleu"], vec![vec!["=cmd(\"a,b\")|<i>_%".into(), Cell::score(-0.31254)]]);
         assert_eq!(table.csv(), "name,bleu\n\"'=cmd(\"\"a,b\"\")|<i>_%\",-0.31254\n");
         assert!(table.markdown().ends_with("| =cmd(\"a,b\")\\|\\<i\\>\\_% | -31.25 |\n"));
-        assert!(table.latex().contains("\\_\\% & -31.25 \\\\"));
         assert_eq!(table.json()[0]["bleu"], -0.31254);
     }
 
@@ -372,6 +392,13 @@ mod tests {
         assert_eq!(table.csv(), "bleu,bleu sd\n0.5,0.25\n0.5,\n");
         assert_eq!(table.json()[0], json!({ "bleu": 0.5, "bleu sd": 0.25 }));
         assert!(table.markdown().ends_with("| 50.00 ± 25.00 |\n| 50.00 |\n"));
-        assert!(table.latex().contains("50.00 $\\pm$ 25.00"));
+    }
+
+    #[test]
+    fn marks_are_explained_to_people_and_kept_from_programs() {
+        let best = Cell::score(0.5).marked_if(true, Mark::Best).marked_if(true, Mark::Significant);
+        let table = Table::new(&["bleu"], vec![vec![best], vec![Cell::score(0.25)]]).note("A note.");
+        assert!(table.markdown().ends_with("| **50.00**† |\n| 25.00 |\n\nBold: the best. † significant. A note.\n"));
+        assert_eq!(table.csv(), "bleu\n0.5\n0.25\n");
     }
 }

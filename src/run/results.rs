@@ -28,7 +28,8 @@ pub fn describe_evidence(decode: &Decode) -> &'static str {
     if decode.estimated { ESTIMATED } else { "decoded" }
 }
 
-fn files_of_decode(run: &Run, iteration: usize, path: &Path) -> Result<Vec<(PathBuf, String)>> {
+/// The paths and texts of a decode's result at `path`, which comes last, and of any file that it names.
+pub fn files_of_decode(run: &Run, iteration: usize, path: &Path) -> Result<Vec<(PathBuf, String)>> {
     let decode = &run.decodes()[iteration];
     let (evidence, scores) = (describe_evidence(decode), describe_scores(run.metrics(), &decode.scores));
     let comment = format!("# pmo: iteration {iteration}, {evidence}: {scores}\n");
@@ -88,6 +89,13 @@ pub fn write_all(run: &Run) -> Result<()> {
 fn substance(text: &str) -> Vec<&str> {
     let heading = text.lines().take_while(|line| line.starts_with('#')).position(|line| line.starts_with("# pmo: "));
     text.lines().skip(heading.map_or(0, |last| last + 1)).filter(|line| !line.ends_with("sparse-weights")).collect()
+}
+
+/// Whether these files of a result are on disk, but for their headings.
+pub fn are_written(files: &[(PathBuf, String)]) -> bool {
+    files
+        .iter()
+        .all(|(path, text)| std::fs::read_to_string(path).is_ok_and(|found| substance(&found) == substance(text)))
 }
 
 /// Format 1 kept no record of what it wrote. A result that the run can write again is known by its contents.

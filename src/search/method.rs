@@ -232,7 +232,7 @@ impl Method {
 
     /// In words, for the head of a log or a report.
     pub fn describe(&self, metrics: &MetricSet) -> String {
-        let names: Vec<String> = metrics.names().iter().map(|name| name.to_uppercase()).collect();
+        let names: Vec<String> = (0..metrics.len()).map(|position| metrics.title(position)).collect();
         let names = match names.split_last() {
             Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
             _ => names.concat(),

@@ -67,14 +67,14 @@ pub fn in_the_way(path: &Path, way_round: &str) -> Error {
 }
 
 /// Writes all of these files, or none if one is in the way.
-pub fn write(outputs: &[(PathBuf, String)], way_round: &str) -> Result<()> {
-    let is_same = |path: &Path, text: &str| std::fs::read(path).is_ok_and(|found| found == text.as_bytes());
+pub fn write<T: AsRef<[u8]>>(outputs: &[(PathBuf, T)], way_round: &str) -> Result<()> {
+    let is_same = |path: &Path, text: &T| std::fs::read(path).is_ok_and(|found| found == text.as_ref());
     if let Some((path, _)) = outputs.iter().find(|(path, text)| !is_free(path) && !is_same(path, text)) {
         return Err(in_the_way(path, way_round));
     }
     for (path, text) in outputs {
         if !files::is_stream(path) {
-            note(path, &checksum(text.as_bytes()))?;
+            note(path, &checksum(text.as_ref()))?;
         }
         files::write(path, text)?;
     }

@@ -137,13 +137,20 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
         let read = |extension: &str| sandbox.read(&format!("c/report/{table}.{extension}"));
         let count = rows(&result, table, &[]).len();
         assert_eq!(serde_json::from_str::<Value>(&read("json")).unwrap(), result[table]);
-        let lines = ["csv", "md", "tex"].map(|extension| read(extension).lines().count());
-        assert!(count >= 2 && lines == [count + 1, count + 2, count + 6], "{table}: {lines:?}");
+        let rows_of_markdown = read("md").lines().filter(|line| line.starts_with('|')).count();
+        let rows_of_latex = read("tex")
+            .lines()
+            .skip_while(|&line| line != "\\midrule")
+            .skip(1)
+            .take_while(|&line| line != "\\bottomrule")
+            .count();
+        let lines = [read("csv").lines().count(), rows_of_markdown, rows_of_latex];
+        assert!(count >= 2 && lines == [count + 1, count + 2, count], "{table}: {lines:?}");
     }
     let score = number(&result["scores"][0]["test bleu"]);
     assert!(sandbox.read("c/report/scores.csv").contains(&format!(",{score},")));
     assert!(sandbox.read("c/report/scores.md").contains(&format!("| {:.2} ± ", 100.0 * score)));
-    assert!(sandbox.read("c/report/scores.tex").contains(&format!("& {:.2} $\\pm$ ", 100.0 * score)));
+    assert!(sandbox.read("c/report/scores.tex").contains(&format!("& {:.2}$_{{\\pm", 100.0 * score)));
 
     sandbox.run("sed -i 1d c/pmo-state/test/*.txt; pmo report c").refused(&[
         "c/pmo-state/test/",

@@ -1,73 +1,253 @@
-"""Use a report in Chromium as a reader would, and print what happened as JSON.
+"""Use reports in Chromium as a reader would, and print what happened on each page as JSON.
 
-Arguments: the browser's executable and the page.
+Arguments: the browser's executable, `survey` or `work`, and the pages.
 """
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
-WIDE, NARROW = 1400, 375
+Seen = dict[str, Any]
+
+FOCUS = """() => {
+    const focused = document.activeElement, panel = document.querySelector("#detail");
+    const box = focused.getClientRects()[0];
+    const [x, y] = [box.left + box.width / 2, box.top + Math.min(box.height - 1, 20)];
+    const halo = focused.querySelector(":scope > .halo");
+    return {
+        name: focused.dataset.key || focused.id || focused.textContent.slice(0, 20),
+        in_panel: panel.contains(focused),
+        in_window: y > 0 && y < innerHeight,
+        covered: !panel.contains(focused) && panel.contains(document.elementFromPoint(x, y)),
+        ringed: halo ? getComputedStyle(halo).strokeWidth === "2.5px" : getComputedStyle(focused).outlineStyle !== "none",
+    };
+}"""
+
+CUT_TEXTS = """texts => texts.filter(text => {
+    const [own, figure] = [text, text.ownerSVGElement].map(part => part.getBoundingClientRect());
+    return own.left < figure.left - 1 || own.right > figure.right + 1 || own.bottom > figure.bottom + 1;
+}).map(text => text.textContent)"""
+
+EVERY_DECODE = """choice => [...choice.options].map(({ value }) => {
+    choice.value = value;
+    choice.dispatchEvent(new Event("change"));
+    const text = selector => document.querySelector(selector).textContent;
+    const texts = (part, selector) => [...part.querySelectorAll(selector)].map(found => found.textContent);
+    return {
+        first_code: text("#file code"), config: text("#config"), facts: text("#facts"),
+        highlights: [...document.querySelectorAll("#sentences dl")].map(sentence => texts(sentence, "mark")),
+    };
+})"""
 
 
-def point_at_marks(page: Page) -> list[dict[str, str]]:
-    """Move the mouse over each mark of the first figure that no other one covers."""
-    seen = []
-    for mark in page.locator("figure").first.locator("[data-key]").all():
-        mark.scroll_into_view_if_needed()
-        box = mark.bounding_box()
-        assert box is not None
-        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-        key = mark.get_attribute("data-key") or ""
-        on_top = "([x, y]) => document.elementFromPoint(x, y).closest('g')?.dataset.key"
-        if page.evaluate(on_top, [x, y]) == key:
-            page.mouse.move(x, y)
-            seen.append({"key": key, "detail": page.inner_text("#detail")})
-    return seen
-
-
-def use(page: Page, path: Path) -> dict[str, Any]:
-    problems: list[str] = []
-    requests: list[str] = []
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(str(error)))
-    page.on("request", lambda request: requests.append(request.url))
-    page.set_viewport_size({"width": WIDE, "height": 900})
+def load(page: Page, path: Path, width: int = 1400) -> None:
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto("about:blank")
     page.goto(path.as_uri())
-    found: dict[str, Any] = {
-        "text": page.inner_text("body"),
+
+
+def centre(target: Locator) -> tuple[float, float]:
+    target.scroll_into_view_if_needed()
+    box = target.bounding_box()
+    assert box is not None
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def lone_marks(page: Page) -> dict[str, Locator]:
+    """Give the marks of the first figure that share their place with no later one, by key."""
+    marks = page.locator("figure").first.locator("[data-key]").all()
+    on_top = {mark.get_attribute("transform"): mark for mark in marks}
+    return {mark.get_attribute("data-key") or "": mark for mark in on_top.values()}
+
+
+def take_away(page: Page, press: Callable[[str], None]) -> Seen:
+    """Copy and download the panel's file, with `press` to use a button."""
+    page.evaluate("navigator.clipboard.writeText('')")
+    press("#copy")
+    page.get_by_role("status").filter(has_text="Copied").wait_for()
+    with page.expect_download() as download:
+        press("#download")
+    return {
+        "panel": page.inner_text("#detail"),
+        "copied": page.evaluate("navigator.clipboard.readText()"),
+        "downloaded": Path(download.value.path()).read_text("utf-8"),
+        "download_name": download.value.suggested_filename,
+    }
+
+
+def sentence_view(page: Page) -> Seen:
+    return {
+        "chosen": [page.input_value("#first"), page.input_value("#second")],
         "sentences": page.inner_text("#sentences"),
-        "pointed": point_at_marks(page),
+        "panel": page.inner_text("#held-name"),
+    }
+
+
+def click_and_cross_other_marks(page: Page) -> Seen:
+    marks = lone_marks(page)
+    earlier, key = [key for key in marks if not key.endswith("-0")][:2]
+    page.mouse.click(*centre(marks[earlier]))
+    page.mouse.click(*centre(marks[key]))
+    previews = {}
+    for other, mark in marks.items():
+        page.mouse.move(*centre(mark))
+        previews[other] = page.inner_text("#preview")
+    page.mouse.move(*centre(page.locator("#copy")), steps=10)
+    seen = {
+        "key": key,
+        "earlier": earlier,
+        "previews": previews,
+        "preview_stays": page.is_visible("#preview"),
+    }
+    return seen | {"view": sentence_view(page)} | take_away(page, page.click)
+
+
+def tab_to(page: Page, selector: str) -> None:
+    for _ in range(200):
+        page.keyboard.press("Tab")
+        if page.evaluate(
+            "selector => document.activeElement.matches(selector)", selector
+        ):
+            return
+    raise AssertionError(f"Tab never reaches {selector}")
+
+
+def enter_and_tab_on(page: Page) -> Seen:
+    def press(button: str) -> None:
+        tab_to(page, button)
+        page.keyboard.press("Enter")
+
+    tab_to(page, "[data-key][aria-pressed=false]")
+    key = page.evaluate(FOCUS)["name"]
+    page.keyboard.press("Enter")
+    seen = {"key": key} | take_away(page, press)
+    page.keyboard.press("Escape")
+    seen["focus_after_escape"] = page.evaluate(FOCUS)["name"]
+    marks, reached = page.locator("figure").first.locator("[data-key]").count(), set()
+    for arrow in ["ArrowLeft"] * marks + ["ArrowRight"] * marks:
+        page.keyboard.press(arrow)
+        reached.add(page.evaluate(FOCUS)["name"])
+    return seen | {"marks_that_arrows_miss": marks - len(reached)}
+
+
+def choose_leave_and_return(page: Page) -> Seen:
+    default = sentence_view(page)
+    page.select_option("#first", "1-2-0")
+    page.select_option("#second", "0-2-2")
+    chosen = sentence_view(page)
+    page.get_by_role("link", name="SVG").first.click()
+    page.wait_for_url("**/*.svg")
+    page.go_back()
+    returned = sentence_view(page)
+    page.reload()
+    return {
+        "default": default,
+        "chosen": chosen,
+        "returned": returned,
+        "reloaded": sentence_view(page),
+    }
+
+
+def tab_through(page: Page) -> Seen:
+    page.mouse.click(*centre(next(iter(lone_marks(page).values()))))
+    stops: list[Seen] = []
+    while not stops or stops[-1]["name"] != "download":
+        assert len(stops) < 500, "Tab never reaches the panel"
+        page.keyboard.press("Tab")
+        stops.append(page.evaluate(FOCUS))
+    was_open = page.is_visible("#detail")
+    page.keyboard.press("Escape")
+    return {
+        "stops": stops,
+        "open": [was_open, page.is_visible("#detail")],
+        "then": page.evaluate(FOCUS),
+    }
+
+
+def work(page: Page, path: Path) -> Seen:
+    """Work with a comparison of two methods, each step on a fresh page."""
+    seen: Seen = {}
+    for name, step, width in [
+        ("mouse", click_and_cross_other_marks, 1400),
+        ("keyboard", enter_and_tab_on, 1400),
+        ("history", choose_leave_and_return, 1400),
+        ("400", tab_through, 400),
+        ("800", tab_through, 800),
+    ]:
+        load(page, path, width)
+        seen[name] = step(page)
+    return seen | survey(page, path)
+
+
+def survey(page: Page, path: Path) -> Seen:
+    """Read a page, and hold each of its decodes in turn."""
+    load(page, path)
+    marks = page.locator("[data-key]")
+    seen: Seen = {
+        "text": page.inner_text("body"),
         "scripts": page.locator("script").count(),
         "images": page.locator("img").count(),
+        "marks": marks.count(),
+        "named_marks": page.get_by_role("button")
+        .and_(marks)
+        .and_(page.get_by_label("iteration"))
+        .count(),
+        "figures": page.locator("figure").evaluate_all(
+            """figures => Object.fromEntries(figures.map(figure => [
+                figure.querySelector("a").getAttribute("href"),
+                [...figure.querySelectorAll("[data-key]")].map(mark => mark.dataset.key),
+            ]))"""
+        ),
+        "cut_texts": page.locator("svg text").evaluate_all(CUT_TEXTS),
+        "decodes": page.locator("#second").evaluate(EVERY_DECODE),
     }
     page.select_option("#first", page.input_value("#second"))
-    found["sentences_of_one_point"] = page.inner_text("#sentences")
-    page.set_viewport_size({"width": NARROW, "height": 700})
-    found["narrow_overflow"] = page.evaluate(
+    seen["sentences_of_one_point"] = page.inner_text("#sentences")
+    page.set_viewport_size({"width": 375, "height": 700})
+    seen["narrow_overflow"] = page.evaluate(
         "document.documentElement.scrollWidth - document.documentElement.clientWidth"
     )
-    found["broken_figures"] = page.evaluate(
+    seen["broken_figures"] = page.evaluate(
         """texts => texts.filter(text => new DOMParser()
             .parseFromString(text, "image/svg+xml").querySelector("parsererror")).length""",
         [figure.read_text("utf-8") for figure in path.parent.glob("*.svg")],
     )
-    found["injected"] = page.evaluate("'injected' in window")
-    found["problems"] = list(problems)
-    found["requests"] = [url for url in requests if url != path.as_uri()]
-    return found
+    seen["injected"] = page.evaluate("'injected' in window")
+    return seen
+
+
+def watch(page: Page, path: Path, use: Callable[[Page, Path], Seen]) -> Seen:
+    problems: list[str] = []
+    requests: list[str] = []
+    page.set_default_timeout(180_000)
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("request", lambda request: requests.append(request.url))
+    seen = use(page, path)
+    page.close()
+    # The one file that is opened besides is a figure, by its link.
+    opened = {path.as_uri(), (path.parent / next(iter(seen["figures"]))).as_uri()}
+    return seen | {
+        "problems": problems,
+        "requests": [url for url in requests if url not in opened],
+    }
 
 
 def main() -> None:
-    executable, path = sys.argv[1:]
+    executable, action, *paths = sys.argv[1:]
+    use = {"survey": survey, "work": work}[action]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable)
-        page = browser.new_page()
-        page.set_default_timeout(180_000)
-        print(json.dumps(use(page, Path(path).resolve())))
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        print(
+            json.dumps(
+                [watch(context.new_page(), Path(path).resolve(), use) for path in paths]
+            )
+        )
         browser.close()
 
 
