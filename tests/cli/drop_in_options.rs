@@ -23,8 +23,8 @@ fn options_choose_the_metric_and_the_optimiser() {
         ("--batch-mira --mertargs '--sctype WER'", "batch MIRA on WER"),
         ("--batch-mira --batch-mira-args '--sctype PER'", "batch MIRA on PER"),
         ("--pairwise-ranked --mertargs '--sctype CDER'", "sampled PRO on CDER"),
-        ("--mertargs '--sctype CHRF' --mertmertargs '-t powell --threads 1'", "MERT on CHRF"),
-        ("--metrics chrf,ribes --closest", "PMO-PRO on CHRF and RIBES"),
+        ("--mertargs '--sctype CHRF' --mertmertargs '-t powell --threads 1'", "MERT on chrF"),
+        ("--metrics chrf,ribes --closest", "PMO-PRO on chrF and RIBES"),
         ("--optimizer ranksvm --metrics ter", "ranking SVM on TER;"),
         ("--strategy sweep", "sweep over BLEU and RIBES"),
     ];

@@ -92,6 +92,15 @@ fn assert_the_close_view_crops_only_poor_points(sandbox: &Sandbox, figures: &Val
     }
 }
 
+fn assert_odd_hypervolumes_have_their_reasons(sandbox: &Sandbox, page: &Value) {
+    let rows: Value = serde_json::from_str(&sandbox.read("c/report/hypervolume.json")).unwrap();
+    let is_below_mean = |row: &Value| number(&row["test all runs"]) < number(&row["test mean"]);
+    let empty = items(&rows).iter().find(|row| row["test all runs"] == 0.0);
+    assert!(empty.is_some() && items(&rows).iter().any(is_below_mean), "{rows}");
+    let zero = format!("On test, {} has 0.00 over all runs, since ", text(&empty.unwrap()["method"]));
+    assert_has(page, &[&zero, "It lies below the mean on a test set where"]);
+}
+
 fn assert_focus_stays_in_sight(seen: &Value) {
     assert!(items(&seen["stops"]).len() > 30);
     for stop in items(&seen["stops"]).iter().chain([&seen["then"]]) {
@@ -114,6 +123,7 @@ fn a_reader_of_a_comparison_takes_away_the_point_that_they_chose() {
     assert_the_close_view_crops_only_poor_points(&sandbox, &seen["figures"]);
     assert_focus_stays_in_sight(&seen["400"]);
     assert_focus_stays_in_sight(&seen["800"]);
+    assert_odd_hypervolumes_have_their_reasons(&sandbox, &seen["text"]);
 }
 
 /// For each decode, the panel names a file that has its weights or a command that writes one, and any text is the file's.

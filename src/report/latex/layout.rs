@@ -82,6 +82,7 @@ impl<'a> Setting<'a> {
             let cell_room = if is_numeric { f64::INFINITY } else { words.fold(room, f64::max) };
             let cells: Vec<Piece> = table.rows.iter().map(|row| typeset(&row[at], size, cell_room, &filler)).collect();
             // A heading gets about two lines.
+            let word_room = if is_numeric { LONG_TEXT } else { word_room };
             let least = longest_word(name.label(), size).min(word_room).max(room.min(0.6 * width(name.label(), size)));
             let body = cells.iter().map(|cell| cell.width).fold(0.0, f64::max);
             let heading = stacked(name.label(), size, body.max(least), 'b', side);
@@ -202,7 +203,8 @@ fn naming_columns(table: &Table) -> usize {
         let name = |row: &Vec<Cell>| shown[..count].iter().map(|&at| row[at].to_string()).collect::<Vec<_>>();
         table.rows.iter().map(name).collect::<HashSet<_>>().len() == table.rows.len()
     };
-    let most = MOST.min(shown.len());
+    let is_name = |cell: &Cell| matches!(cell, Cell::Text(_) | Cell::Named(_) | Cell::Count(_) | Cell::Empty);
+    let most = shown.iter().take_while(|&&at| table.rows.iter().all(|row| is_name(&row[at]))).count().clamp(1, MOST);
     (1..most).find(tells_apart).unwrap_or(most)
 }
 
