@@ -34,6 +34,9 @@ enum Protocol {
 #[command(mut_arg("nbest", |nbest| nbest.value_name("N|FILE").help(
     "Hypotheses a sentence in each decode [default: 100]; or a fixed list in place of a decoder, which may be repeated"
 )))]
+#[command(mut_arg("weights", |weights| weights.help(
+    "The starting weights of a command with {weights}, or of a fixed list: `name value` lines, or JSON"
+)))]
 pub struct Compare {
     /// Finished runs of pmo or of Moses; those with one NAME are runs of one method
     #[arg(value_name = "[NAME=]FOLDER")]
@@ -104,6 +107,9 @@ impl Compare {
             self.list.apply(&lists, &mut settings)?;
         }
         self.method.apply(&mut settings.method)?;
+        if !has_decoder {
+            options::choose_list_start(self.system.weights(), &mut settings)?;
+        }
         self.stop.apply(&mut settings);
         Ok(settings)
     }

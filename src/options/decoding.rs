@@ -63,6 +63,10 @@ impl DecoderOptions {
         self.nbest.iter().filter_map(list).collect()
     }
 
+    pub fn weights(&self) -> Option<&PathBuf> {
+        self.weights.as_ref()
+    }
+
     fn size(&self) -> Result<Option<usize>> {
         match self.nbest[..] {
             [Nbest::Size(size)] => Ok(Some(size)),
@@ -81,7 +85,9 @@ impl DecoderOptions {
 
     /// Options that are left out suit any kind of system.
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
-        let is_template = self.weights.is_some() || self.decoder.as_deref().is_some_and(Command::is_template);
+        let is_list = matches!(system, SystemSettings::List(_));
+        let is_template =
+            (self.weights.is_some() && !is_list) || self.decoder.as_deref().is_some_and(Command::is_template);
         if is_template || matches!(system, SystemSettings::Template(_)) {
             self.apply_to_template(system)?;
         }
@@ -108,11 +114,11 @@ impl DecoderOptions {
             template.features.take_if(|_| command != template.command);
             (template.command, template.folder) = (command, std::env::current_dir()?);
         }
-        if self.nbest.is_some() && !template.command.words().is_empty() && !template.command.has("{nbest}") {
+        if self.size()?.is_some() && !template.command.words().is_empty() && !template.command.has("{nbest}") {
             refuse!("--nbest has no effect, since --decoder has no {{nbest}}"; "put it where the decoder takes the size of its list, or leave --nbest out");
         }
         set(&mut template.start, &self.weights);
-        set(&mut template.nbest, &self.nbest);
+        set(&mut template.nbest, &self.size()?);
         Ok(())
     }
 

@@ -115,6 +115,12 @@ impl Answer {
             format!("{score} ({change} against the start)")
         };
         self.say(points::expectation_label(folds), describe_each(metrics, describe));
+        if subject.selected > 0 && metrics.gains(scores)[0] < metrics.gains(&subject.run.decodes()[0].scores)[0] {
+            self.say(
+                "caution",
+                "on the first metric these weights are expected to do worse than the start, which `--select 0` takes",
+            );
+        }
         json!({ "scores": scores, "changes": changes })
     }
 

@@ -55,7 +55,7 @@ impl Run {
         let output = self.tested(set).output(Chooser::Weights(&self.weights(self.selected()?)?))?;
         let preparation = &self.settings().scoring.preparation;
         let texts = output.expect("it has just been made").texts;
-        let text = texts.iter().map(|text| format!("{}\n", preparation.join_subwords(text))).collect();
+        let text: String = texts.iter().map(|text| format!("{}\n", preparation.join_subwords(text))).collect();
         outputs::write(&[(self.folder.join(set.translation_name()), text)], OTHER_FOLDER)
     }
 }

@@ -3,6 +3,7 @@
 use super::feature::Feature;
 use super::mbr::mbr_picks;
 use super::recipe::Recipe;
+use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::metric::ScorerFactory;
 use crate::system::Baseline;
@@ -15,8 +16,16 @@ pub struct Baselines {
     pub scorers: ScorerFactory,
 }
 
-pub fn first_best(list: &NbestList) -> Baseline<'_> {
-    Baseline { name: FIRST_BEST.to_owned(), choose: Box::new(|| Ok(list.firsts())) }
+pub fn first_best<'a>(list: &'a NbestList, name: &str) -> Baseline<'a> {
+    Baseline { name: name.to_owned(), choose: Box::new(|| Ok(list.firsts())) }
+}
+
+pub fn chooses_firsts(list: &NbestList, weights: &Weights) -> bool {
+    let sparse = list.sparse_weights(weights);
+    list.sentences.iter().all(|candidates| {
+        let best = candidates.best(&weights.dense, &sparse);
+        best.is_none_or(|(row, _)| candidates.get(row).text == candidates.get(0).text)
+    })
 }
 
 impl Baselines {

@@ -160,7 +160,8 @@ impl System for FixedList {
         let (recipe, mut scorers) = (self.recipe(), (new.scorers)());
         (scorers.scoring.preparation, scorers.scoring.sacrebleu) = (recipe.text.clone(), recipe.sacrebleu);
         let loaded = load::load_further(&files, recipe, self.layout(), new.corpus, (new.scorers)())?;
-        let mut system = Self::new(&ListSettings { files, ..self.settings.clone() }, loaded);
+        let mut system = Self::new(&ListSettings { files, start: ListStart::Zero, ..self.settings.clone() }, loaded)?;
+        system.settings.start = self.settings.start.clone();
         system.stored.start = self.stored.start.clone();
         system.baselines = Some(Baselines { sources: new.corpus.sources.clone(), scorers });
         Ok(Arc::new(system))
@@ -168,8 +169,12 @@ impl System for FixedList {
 
     fn baselines(&self, start: &Weights) -> Vec<Baseline<'_>> {
         let Some((list, baselines)) = self.list.as_ref().zip(self.baselines.as_ref()) else { return Vec::new() };
-        let starts_at_first_best = start == self.starting_weights() && self.untuned_name() == baselines::FIRST_BEST;
-        let first_best = (!starts_at_first_best).then(|| baselines::first_best(list));
+        let first_best = if start != self.starting_weights() || self.untuned_name() != baselines::FIRST_BEST {
+            Some(baselines::first_best(list, baselines::FIRST_BEST))
+        } else {
+            // The weights that ranked the development list may not be those that ranked this one.
+            (!baselines::chooses_firsts(list, start)).then(|| baselines::first_best(list, "first as listed"))
+        };
         first_best.into_iter().chain(baselines.mbr(list, &self.stored.recipe)).collect()
     }
 

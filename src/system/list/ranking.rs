@@ -238,6 +238,7 @@ mod tests {
                     dense: &dense,
                     sparse: &sparse[..usize::from(*is_rare)],
                     listed: &[],
+                    structure: "",
                 });
             }
             list.sentences.push(candidates);

@@ -15,7 +15,6 @@ use crate::format::weights::write_sparse;
 use crate::graph::{Graph, share_sparse_names};
 use crate::system::{Decoded, Decoder, System};
 use crate::text::corpus::Corpus;
-use crate::text::word_count;
 use crate::util::error::{Error, Result, refuse};
 use crate::util::files;
 use crate::util::fingerprint::content_name;
