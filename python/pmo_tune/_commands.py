@@ -84,8 +84,9 @@ def rerank(
     candidates: Candidates,
     references: References,
     *,
-    metrics: Names = ("bleu", "chrf"),
+    metrics: Names | None = None,
     features: Names = (),
+    weights: Weights | AnyPath | None = None,
     sources: Iterable[str] | None = None,
     test_candidates: Candidates | None = None,
     test_references: References | None = None,
@@ -95,16 +96,19 @@ def rerank(
 ) -> Run:
     """Learn weights for the candidates' own features and the added `features`.
 
-    The run and its report are kept only if there is a `working_dir`.
+    The metrics are BLEU and chrF by default, and `weights` are those to start from.
+    The run, its inputs and its report are kept only if there is a `working_dir`.
     """
-    with temporary_inputs() as inputs:
-        folder = inputs.folder / "run" if working_dir is None else working_dir
+    with temporary_inputs() as scratch:
+        folder = Path(working_dir or scratch.folder / "run").resolve()
+        inputs = Inputs(folder / "pmo-inputs")
         test = Inputs(inputs.folder, "test_")
         own: dict[str, Option] = {
             "nbest": inputs.candidates(candidates),
             "metrics": metrics,
             "add_feature": features,
             "source": inputs.sources(sources),
+            "weights": None if weights is None else inputs.weights(weights),
             "working_dir": folder,
         }
         if test_candidates is not None:
@@ -113,7 +117,12 @@ def rerank(
         words = ["rerank", *inputs.references(references, "--refs")]
         words += test.references(test_references, "--test-refs")
         run(words, [own, options], inputs.folder)
-        return frontier(folder)
+        found = frontier(folder)
+        if test_candidates is not None:
+            report = run(["report", "--json", str(folder)], [], inputs.folder)
+            (tested,) = json.loads(report)["answer"]["sets"]
+            found["test"] = {"scores": tested["scores"], "against": tested["against"]}
+        return found
 
 
 def apply(

@@ -108,3 +108,5 @@ class Run(_Run, total=False):
     """What `pmo frontier --json` prints, and a reranker's chosen weights."""
 
     weights: Weights
+    # The chosen weights' `scores` on the test candidates, and `against` each baseline.
+    test: dict[str, Any]

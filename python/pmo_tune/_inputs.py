@@ -1,5 +1,6 @@
 """Writing Python's lists as the files that pmo reads."""
 
+import hashlib
 import json
 import os
 import string
@@ -81,9 +82,11 @@ class Inputs:
             raise ValueError(f"the last sentence is blank in {names}; leave it out")
 
     def write(self, name: str, lines: Iterable[str]) -> Path:
-        path = self.folder / name
-        with path.open("w", encoding="utf-8") as file:
-            file.writelines(f"{line}\n" for line in lines)
+        contents = "".join(f"{line}\n" for line in lines).encode("utf-8")
+        # A stored run names its inputs, so those of a later call must not replace them.
+        path = self.folder / hashlib.sha256(contents).hexdigest()[:16] / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents)
         return path
 
     def hypotheses(self, texts: Iterable[str | Candidate], name: str) -> Path:

@@ -83,7 +83,7 @@ def run(words: list[str], options: list[dict[str, Option]], scratch: Path) -> st
     # They are not merged, so that pmo refuses an option that is given twice.
     flags = [flag for own in options for flag in arguments(own)]
     status, output, log = communicate([*words, *flags])
-    log = log.replace(f"{scratch}{os.sep}", "")
+    log = re.sub(re.escape(f"{scratch}/") + "([0-9a-f]{16}/)?", "", log)
     before, *parts = re.split(r"(?m)^pmo: (warning|error): ", log)
     problems = [before.removeprefix("error: ").partition("\nUsage:")[0]]
     for kind, message in zip(parts[::2], parts[1::2], strict=True):

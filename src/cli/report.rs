@@ -40,8 +40,7 @@ pub fn write_and_print(folder: &Path, output: Option<PathBuf>, as_json: bool, ou
     let page = report::write(&study, &tables, &output.unwrap_or_else(|| folder.join("report")))?;
     log::info!("report: {}", page.display());
     if as_json {
-        let describe =
-            |set: &Set| json!({ "name": set.name, "sentences": set.sentences, "reference_point": set.reference });
+        let describe = |set: &Set| json!({ "name": set.name, "sentences": set.sentences, "signatures": set.signatures, "reference_point": set.reference });
         let mut value = json!({
             "metrics": study.metrics().names(),
             "signatures": study.subjects[0].run.manifest.signatures,

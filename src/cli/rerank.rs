@@ -77,7 +77,7 @@ impl Rerank {
             given.among(&["--select"]).refuse("on a file of weights", "give --apply the run's folder")?;
         }
         let reranker = open_reranker(weights, &self.run.settings(defaults)?.select, &self.run.scoring)?;
-        let of_programs = ["--external", "--external-tokenizer", "--external-timeout"];
+        let of_programs = ["--external", "--external-tokenizer", "--external-timeout", "--meteor"];
         given
             .among(&["Metrics", "--working-dir"])
             .except(&["--detokenize"])

@@ -4,7 +4,7 @@ use crate::format::named_weights::NamedWeights;
 use crate::options::ScoringOptions;
 use crate::run::{Run, Settings};
 use crate::system::SystemSettings;
-use crate::system::list::{Recipe, Reranker};
+use crate::system::list::{FixedList, Recipe, Reranker};
 use crate::util::error::{InFile, Result};
 use std::path::Path;
 
@@ -27,8 +27,12 @@ pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Res
     let (weights, mut recipe, mut settings) = if path.is_dir() {
         let run = Run::open(path)?;
         let settings = run.settings().clone();
+        settings.warn_of_changed_features()?;
         let recipe = match &settings.system {
-            SystemSettings::List(list) => list.recipe(settings.source.is_some(), &settings.scoring)?,
+            SystemSettings::List(list) => Recipe {
+                listed: FixedList::restore(list, run.system.to_store())?.recipe().listed,
+                ..list.recipe(settings.source.is_some(), &settings.scoring)?
+            },
             _ => Recipe { text: settings.scoring.preparation.clone(), ..Recipe::default() },
         };
         (weights_of_run(&run, select)?, recipe, settings)

@@ -117,7 +117,13 @@ impl RunOptions {
         log::info!("result: {} (iteration {})", tuner.run.result_file().display(), tuner.run.selected()?);
         tuner.run.translate_test_sets(&mut tests, self.recovery.get())?;
         write!(out, "{}", report::conclude(&tuner.run)?)?;
-        Ok(tuner.run.manifest.signatures.iter().try_for_each(|signature| writeln!(out, "{signature}"))?)
+        Ok(tuner
+            .run
+            .manifest
+            .held_out
+            .signatures(&tuner.run)
+            .iter()
+            .try_for_each(|signature| writeln!(out, "{signature}"))?)
     }
 }
 

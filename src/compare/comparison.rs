@@ -78,8 +78,7 @@ impl Comparison {
     fn read(folder: &Path, repair: bool) -> Result<Self> {
         let path = manifest_path(folder);
         let mut comparison: Self = serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path)?;
-        let as_set = |corpus| TestSet { name: TestSet::USUAL_NAME.to_owned(), corpus, lists: Default::default() };
-        comparison.held_out.sets.extend(comparison.test.take().map(as_set));
+        comparison.held_out.sets.extend(comparison.test.take().map(TestSet::unnamed));
         Ok(Self { folder: folder.to_owned(), ..comparison })
     }
 
@@ -144,7 +143,8 @@ impl Comparison {
             self.check_same_listed_metrics(&run)?;
             let corpus = run.corpus()?;
             let expected = expected.get_or_insert_with(|| corpus.clone());
-            if expected.references != corpus.references || expected.annotations != corpus.annotations {
+            let sides_differ = corpus.side.contradicts(&expected.side) && expected.side.contradicts(&corpus.side);
+            if expected.references != corpus.references || expected.annotations != corpus.annotations || sides_differ {
                 refuse!("{} was tuned on other references than the rest", run.folder.display(); "compare runs on one development set");
             }
             if planned.is_some() && expected.sources != corpus.sources && !corpus.sources.is_empty() {

@@ -17,7 +17,9 @@ impl Finished {
     pub fn parse(typed: &str) -> Result<Self> {
         let named = typed.split_once('=').filter(|_| !Path::new(typed).exists());
         let (name, folder) = named.unwrap_or((typed.trim_end_matches('/'), typed));
-        Ok(Self { method: name.to_owned(), folder: files::resolve(folder)? })
+        // The report has rows of these names.
+        let name = if ["untuned", "first-best"].contains(&name) { format!("{name} (run)") } else { name.to_owned() };
+        Ok(Self { method: name, folder: files::resolve(folder)? })
     }
 
     /// For a run of pmo.

@@ -38,7 +38,9 @@ fn sum_rows<'a>(rows: impl Iterator<Item = &'a Vec<f64>>, width: usize) -> Vec<f
 fn mean_scores(metrics: &MetricSet, sums: impl ExactSizeIterator<Item = Vec<f64>>) -> Vec<f64> {
     let runs = sums.len() as f64;
     let scores: Vec<Vec<f64>> = sums.map(|sums| metrics.corpus_scores(&sums)).collect();
-    sum_rows(scores.iter(), metrics.len()).into_iter().map(|total| total / runs).collect()
+    // Taken from the first run's score, the mean of equal runs is exactly that score, and a tie stays a tie.
+    let first = |at: usize| scores.first().map_or(0.0, |run| run[at]);
+    (0..metrics.len()).map(|at| first(at) + scores.iter().map(|run| run[at] - first(at)).sum::<f64>() / runs).collect()
 }
 
 pub fn scores_of_runs(metrics: &MetricSet, runs: &[&Rows]) -> Vec<f64> {

@@ -25,6 +25,9 @@ fn with_programs_of(run: &Run, settings: &Settings) -> Settings {
         settings.scoring.supplied.retain(|other| other.name != program.name);
         settings.scoring.supplied.push(program.clone());
     }
+    settings.scoring.tokenizers.extend(own.scoring.tokenizers.clone());
+    settings.scoring.formulas.extend(own.scoring.formulas.clone());
+    settings.scoring.meteor_jar = own.scoring.meteor_jar.clone().or(settings.scoring.meteor_jar);
     Settings { programs: own.programs.clone(), folder: own.folder.clone(), ..settings }
 }
 
@@ -55,6 +58,7 @@ impl PresentSystem<'_> {
         if systems.sets.is_empty() {
             return Ok(());
         }
+        run.settings().warn_of_changed_features()?;
         systems.of(&*self.of(run, false)?.0, &with_programs_of(run, settings)).map(drop)
     }
 }

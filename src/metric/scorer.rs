@@ -197,6 +197,20 @@ impl Scorer {
         prepare(preparation, &self.host, joined.collect())
     }
 
+    /// Warns, the first time, of what does not suit the metrics in texts that have no references.
+    pub(super) fn check_alone<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> Result<()> {
+        if std::mem::replace(&mut self.has_checked_text, true) {
+            return Ok(());
+        }
+        let texts: Vec<&str> = texts.filter(|text| !text.is_empty()).take(SAMPLED_SENTENCES).collect();
+        for Member { preparation, metric, .. } in self.metrics.members() {
+            let prepared = self.prepare_as_hypotheses(preparation, [&texts[..]].into_iter())?;
+            let pairs = prepared[0].iter().map(|text| Pair { hypothesis: text, reference: text }).collect();
+            Sample { pairs, preparation, compares_words: metric.compares_words() }.warn();
+        }
+        Ok(())
+    }
+
     /// The first metric's sentence scores on another corpus, whose references are hypotheses too, if it has any.
     /// Programs keep running from one call to the next.
     pub fn score_against(&mut self, corpus: Corpus, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Vec<f64>>> {

@@ -10,6 +10,7 @@ use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use crate::util::names::{Choice, suggest};
 use clap::Args;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 #[derive(Args, Default)]
@@ -78,8 +79,20 @@ fn parse_declaration<'a>(declaration: &'a str, kind: &str) -> Result<(&'a str, &
     }
 }
 
+fn check_declared_once(declarations: &[String], option: &str) -> Result<()> {
+    let mut commands = BTreeMap::new();
+    for (name, command) in declarations.iter().filter_map(|declaration| declaration.split_once('=')) {
+        if commands.insert(name.to_lowercase(), command).is_some_and(|other| other != command) {
+            refuse!("{option} gives `{name}` two commands"; "keep one, or give each a name of its own");
+        }
+    }
+    Ok(())
+}
+
 impl ScoringOptions {
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        check_declared_once(&self.external, "--external")?;
+        check_declared_once(&self.external_tokenizer, "--external-tokenizer")?;
         let scoring = &mut settings.scoring;
         set(&mut scoring.metrics, &self.metrics);
         for declaration in &self.external_tokenizer {
@@ -150,6 +163,11 @@ impl ScoringOptions {
             && metrics.supplied().iter().all(|used| used.command.is_none())
         {
             log::warn!("--external-timeout has no effect without an external metric");
+        }
+        for member in metrics.members().iter().filter(|member| !member.metric.compares_words()) {
+            if member.name.contains(":tok=") && !member.name.contains(":tok=none") {
+                log::warn!("`tok` has no effect on {}, which takes the text as it stands", member.name);
+            }
         }
         let is_tokenised = metrics.members().iter().any(|member| member.metric.compares_words());
         if self.tokenize.as_ref().is_some_and(|name| !name.eq_ignore_ascii_case(Tokenizer::None.name()))

@@ -119,6 +119,6 @@ impl TestOptions {
             refuse!("the test set `{name}` has a source, and the development set has none"; "add --source, or leave --test-source out");
         }
         let corpus = settings.read_corpus(metrics, sources.first().map(PathBuf::as_path), &references(&refs)?)?;
-        Ok(TestSet { name: name.to_owned(), corpus, lists })
+        TestSet::new(name, corpus, lists)
     }
 }

@@ -104,7 +104,7 @@ impl Answer {
         }
         let measured = study.cross_validation.as_ref();
         let Some((folds, scores)) = measured.and_then(|all| Some((all.folds, all.cross_validated.as_ref()?))) else {
-            if study.test_sets().is_empty() && subject.selected > 0 {
+            if study.test_sets().is_empty() && !study.awaits_test_sets && subject.selected > 0 {
                 self.say("on new text", "expect a smaller gain; this run has no forecast, and --test-refs measures it");
             }
             return Value::Null;
@@ -139,8 +139,14 @@ impl Answer {
         {
             let changes = differences(scores, &standing.family.scores[rival]);
             let p: Vec<f64> = (0..metrics.len()).map(|metric| standing.test(result, rival, metric).p).collect();
-            let describe =
-                |at: usize| format!("{} ({})", Cell::change(metrics, at, changes[at]), describe_significance(p[at]));
+            let describe = |at: usize| {
+                let verdict = match p[at] < LEVEL {
+                    true if standing.is_significantly_better(study, result, rival, at) => "significantly better",
+                    true => "significantly worse",
+                    false => "not significant",
+                };
+                format!("{} ({verdict}, {})", Cell::change(metrics, at, changes[at]), describe_p(p[at]))
+            };
             self.say(format!("on {}, against {}", set.name, entrant.name), describe_each(metrics, describe));
             against.push(
                 json!({ "name": entrant.name, "scores": standing.family.scores[rival], "changes": changes, "p": p }),
@@ -159,7 +165,12 @@ impl Answer {
         }
         self.facts["sets"] = sets.into();
         if study.test_sets().is_empty() {
-            self.say("caution", "these are the sentences that were tuned on, so the scores are optimistic and favour a method that overfits; a test set (--test-refs) settles it");
+            let remedy = if study.awaits_test_sets {
+                "the test sets are not translated yet"
+            } else {
+                "a test set (--test-refs) settles it"
+            };
+            self.say("caution", format!("these are the sentences that were tuned on, so the scores are optimistic and favour a method that overfits; {remedy}"));
         }
     }
 

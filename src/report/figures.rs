@@ -217,7 +217,9 @@ pub fn all(study: &Study) -> Vec<Section> {
         });
     let views: Vec<((Plot, f64), Plot)> = views.collect();
     // All or none get a close view, so that each stands beside its whole.
-    let squeezed = views.iter().any(|((_, share), _)| *share < 0.25);
+    let has_two_places =
+        |plot: &Plot| plot.visible().windows(2).any(|pair| (pair[0].1.x, pair[0].1.y) != (pair[1].1.x, pair[1].1.y));
+    let squeezed = views.iter().any(|((close, share), _)| *share < 0.25 && has_two_places(close));
     let frontiers = views
         .into_iter()
         .flat_map(|((close, _), whole)| [whole].into_iter().chain(squeezed.then_some(close)))

@@ -34,19 +34,24 @@ use std::time::Duration;
 /// The figures and tables that a report may have. One left from an earlier report would pass for this one's.
 const REPORT_FILES: &str = r"^((frontier-(dev|test(-[\w-]+)?)|learning|correlation)(-[0-9]+)+(-close)?\.(svg|pdf)|(time|length|hypervolume|frontier-size)\.(svg|pdf)|(decodes|outlook|frontier|scores|hypervolume|coverage|tests|results|pairs)(\.(md|tex|csv|json)|-float\.tex))$";
 
-fn report_files(folder: &Path) -> Vec<PathBuf> {
-    let pattern = Regex::new(REPORT_FILES).expect("a fixed pattern");
+/// Those that a report of format 1 may have.
+const FORMAT_1_FILES: &str = r"^((frontier-(dev|test)|learning|correlation)(-[0-9]+)+(-close)?\.svg|(time|length|hypervolume|frontier-size)\.svg|(decodes|outlook|frontier|scores|hypervolume|coverage|tests)\.(md|tex|csv|json))$";
+
+fn files_named(pattern: &str, folder: &Path) -> Vec<PathBuf> {
+    let pattern = Regex::new(pattern).expect("a fixed pattern");
     files::names_in(folder).into_iter().filter(|name| pattern.is_match(name)).map(|name| folder.join(name)).collect()
 }
 
-fn is_report_page(path: &Path) -> bool {
-    std::fs::read_to_string(path).is_ok_and(|page| page.contains("<title>pmo: "))
+fn is_page_of_format_1(path: &Path) -> bool {
+    std::fs::read_to_string(path)
+        .is_ok_and(|page| page.contains("<title>pmo: ") && !page.contains(r#"<meta name="generator""#))
 }
 
 /// Refuses to begin a report among files of the user's that would pass for a part of it.
 pub fn check_free(folder: &Path) -> Result<()> {
-    let other = report_files(folder).into_iter().find(|path| !outputs::is_free(path));
-    let other = other.filter(|_| !is_report_page(&folder.join("index.html")));
+    let page = folder.join("index.html");
+    let other = files_named(REPORT_FILES, folder).into_iter().find(|path| !outputs::is_free(path));
+    let other = other.filter(|_| !outputs::is_own(&page) && !is_page_of_format_1(&page));
     other.map_or(Ok(()), |path| Err(outputs::in_the_way(&path, "--output")))
 }
 
@@ -54,13 +59,13 @@ pub fn check_free(folder: &Path) -> Result<()> {
 fn adopt_unrecorded(page: &Path, folder: &Path) -> Result<()> {
     /// Copying a folder gives its files new times, in any order.
     const COPYING: Duration = Duration::from_secs(2);
-    if outputs::was_ever_written(page) || !is_report_page(page) {
+    if outputs::was_ever_written(page) || !is_page_of_format_1(page) {
         return Ok(());
     }
     let time = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
     let is_older =
         |path: &PathBuf| time(path) <= time(page).map(|written| written + COPYING) && !outputs::was_ever_written(path);
-    report_files(folder).into_iter().filter(is_older).try_for_each(|path| outputs::adopt(&path))?;
+    files_named(FORMAT_1_FILES, folder).into_iter().filter(is_older).try_for_each(|path| outputs::adopt(&path))?;
     outputs::adopt(page)
 }
 
@@ -97,7 +102,7 @@ fn table_files(titled: &summary::Titled, signatures: &[String]) -> [(String, Vec
 /// Writes the page, and each figure and table in every format. Gives the page's path.
 pub fn write(study: &Study, tables: &[summary::Titled], folder: &Path) -> Result<PathBuf> {
     let (sections, page) = (figures::all(study), folder.join("index.html"));
-    let signatures = &study.subjects[0].run.manifest.signatures;
+    let signatures = &study.signatures;
     let of_tables = tables.iter().flat_map(|titled| table_files(titled, signatures));
     let named = figure_files(&sections, signatures).into_iter().chain(of_tables);
     let mut texts: Vec<_> = named.map(|(name, contents)| (folder.join(name), contents)).collect();
@@ -105,7 +110,8 @@ pub fn write(study: &Study, tables: &[summary::Titled], folder: &Path) -> Result
     files::create_folder(folder)?;
     adopt_unrecorded(&page, folder)?;
     outputs::write(&texts, "--output for `pmo report`")?;
-    let stale = report_files(folder).into_iter().filter(|path| texts.iter().all(|(written, _)| written != path));
+    let stale =
+        files_named(REPORT_FILES, folder).into_iter().filter(|path| texts.iter().all(|(written, _)| written != path));
     stale.into_iter().try_for_each(|path| outputs::remove(&path))?;
     Ok(page)
 }

@@ -89,7 +89,7 @@ pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String 
         title => study.title.clone(),
         summary => format!("{} development sentences, {decodes} decodes{runs}{ending}", study.corpus.len()),
         answer => super::Answer::of(study, std::path::Path::new("")).lines.iter().map(line).collect::<Vec<_>>(),
-        signatures => run.manifest.signatures.clone(),
+        signatures => study.signatures.clone(),
         sections => sections.iter().map(section).collect::<Vec<_>>(),
         tables => tables.iter().map(table).collect::<Vec<_>>(),
         data => script_data(study),

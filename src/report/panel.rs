@@ -27,8 +27,8 @@ fn describe_file(study: &Study, subject: &Subject, iteration: usize) -> Value {
     };
     let own = run.folder.join(frontier_file(run, iteration));
     let files_at = |path: &Path| files_of_decode(run, iteration, path).ok();
-    // The result may have been edited, or be that of an earlier choice.
-    let result = (iteration == subject.selected).then(|| run.result_file());
+    // The result may have been edited, or be that of an earlier choice. A later choice rewrites its sparse weights.
+    let result = (iteration == subject.selected && weights.sparse.is_empty()).then(|| run.result_file());
     let written = result.iter().chain([&own]).filter_map(|path| files_at(path)).find(|files| are_written(files));
     let paths: Vec<String> = written.iter().flatten().rev().map(|(path, _)| shown(path)).collect();
     // A config is of no use without the sparse weights that it names.

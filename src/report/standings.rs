@@ -113,7 +113,8 @@ impl Standings {
         // Of two methods, the one that was named first is the subject.
         let ordered = wanted.map(|(a, b)| if are_tuned(a, b) { (b, a) } else { (a, b) });
         let result = self.result(study);
-        let (primary, others): (Vec<_>, Vec<_>) = ordered.partition(|&(a, b)| [Some(a), Some(b)].contains(&result));
+        let is_of_result = |own: usize, other: usize| Some(own) == result && !self.entrants[other].is_tuned();
+        let (primary, others): (Vec<_>, Vec<_>) = ordered.partition(|&(a, b)| is_of_result(a, b) || is_of_result(b, a));
         ([&primary[..], &others].concat(), primary.len())
     }
 }

@@ -61,6 +61,7 @@ pub struct Set {
     pub name: String,
     pub is_test: bool,
     pub sentences: usize,
+    pub signatures: Vec<String>,
     /// The scores that hypervolumes are measured from.
     pub reference: Vec<f64>,
     /// Ways to choose with no tuning, such as MBR, by name. Every test set has the same ones.
@@ -85,7 +86,10 @@ pub struct Study {
     pub corpus: Corpus,
     /// The development set, and then each test set that all reported points have translated.
     pub sets: Vec<Set>,
+    /// For captions.
+    pub signatures: Vec<String>,
     pub is_comparison: bool,
+    pub awaits_test_sets: bool,
     /// Whether every run has ended, and every test set has been translated.
     pub is_finished: bool,
     reference_is_given: bool,
@@ -127,15 +131,18 @@ impl Study {
         rescorer.scorer.iter_mut().try_for_each(Scorer::finish)?;
 
         let (untuned, given) = (untuned(&subjects), comparison.as_ref().and_then(|c| c.reference_point.clone()));
-        let set = |name: &str, is_test, start: &Output, baselines| {
+        let set = |name: &str, is_test, start: &Output, baselines, signatures| {
             let reference = given.clone().unwrap_or_else(|| start.scores.clone());
-            Set { name: name.to_owned(), is_test, sentences: start.rows.len(), reference, baselines }
+            Set { name: name.to_owned(), is_test, sentences: start.rows.len(), signatures, reference, baselines }
         };
-        let mut sets = vec![set("dev", false, &untuned.development[&0], Vec::new())];
+        let mut sets =
+            vec![set("dev", false, &untuned.development[&0], Vec::new(), untuned.run.manifest.signatures.clone())];
         for test in held_out.sets.iter().filter(|set| subjects.iter().all(|subject| subject.is_tested_on(set))) {
             let (start, baselines) =
                 (untuned.tests[&test.name].get(&0), held_out.of(folder, &untuned.run, test).baselines()?);
-            sets.extend(start.zip(baselines).map(|(start, baselines)| set(&test.name, true, start, baselines)));
+            sets.extend(start.zip(baselines).map(|(start, baselines)| {
+                set(&test.name, true, start, baselines, test.signatures(untuned.run.metrics()))
+            }));
         }
         let planned = comparison.as_ref().map_or(1, |comparison| comparison.entries.len());
         let ended = subjects.iter().filter(|subject| subject.run.manifest.stopped.is_some()).count();
@@ -145,6 +152,8 @@ impl Study {
                 Some(_) => format!("Comparison of {}", methods.iter().cloned().collect::<Vec<_>>().join(", ")),
                 None => settings.method.describe(untuned.run.metrics()),
             },
+            signatures: held_out.signatures(&subjects[0].run),
+            awaits_test_sets: sets.len() <= held_out.sets.len(),
             reference_is_given: given.is_some(),
             cross_validation: untuned.run.cross_validation()?.filter(|_| comparison.is_none()),
             is_comparison: comparison.is_some(),

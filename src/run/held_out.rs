@@ -146,6 +146,17 @@ impl HeldOut {
         (self.sets, self.bases) = (sets, BTreeMap::new());
     }
 
+    /// The development set's signatures, or every set's under its name if they differ.
+    pub fn signatures(&self, run: &Run) -> Vec<String> {
+        let development = &run.manifest.signatures;
+        let of_sets = self.sets.iter().map(|set| (set.name.as_str(), set.signatures(run.metrics())));
+        let all: Vec<(&str, Vec<String>)> = [("dev", development.clone())].into_iter().chain(of_sets).collect();
+        if all.iter().all(|(_, own)| own == development) {
+            return development.clone();
+        }
+        all.iter().flat_map(|(name, own)| own.iter().map(move |signature| format!("on {name}: {signature}"))).collect()
+    }
+
     /// `folder` is the owner's.
     pub fn of<'a>(&'a self, folder: &'a Path, run: &'a Run, set: &TestSet) -> Tested<'a> {
         let basis = self.bases.get(&set.name).and_then(|bases| bases.get(&key_of(run, folder)));
@@ -210,7 +221,7 @@ impl HeldOut {
         let basis = Basis {
             baselines: baselines.iter().map(|baseline| baseline.name.clone()).collect(),
             system_and_sources: content_name(&(system.fingerprint().name(), &corpus.sources)),
-            references: content_name(&(&corpus.references, &corpus.annotations)),
+            references: content_name(&(&corpus.references, &corpus.annotations, &corpus.side)),
         };
         self.bases.entry(set.name.clone()).or_default().insert(task.key.clone(), basis.clone());
         let scoring = owner.settings.scoring_fingerprint(&MetricSet::new(&owner.settings.scoring)?).name();
@@ -222,8 +233,8 @@ impl HeldOut {
             if text.is_some() && (statistics.is_some() || unscored.contains_key(&names.statistics)) {
                 return Ok(false);
             }
-            // A text lacks a list's precomputed metrics, and choosing from a list again costs no decode.
-            if let Some(path) = text.filter(|_| !system.is_exhaustive()) {
+            // A text lacks alignments, trees and a list's precomputed metrics.
+            if let Some(path) = text.filter(|_| !system.is_exhaustive() && !corpus.side.has_structure()) {
                 unscored.insert(names.statistics, Unscored::Lines(read_texts(&path)?));
                 return Ok(false);
             }

@@ -1,10 +1,12 @@
 //! Named test sets, and the systems that translate them.
 
 use super::{Settings, SetupHooks};
+use crate::metric::MetricSet;
 use crate::system::System;
 use crate::system::list::{ListFiles, NewList};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
+use crate::util::fingerprint::checksum_of;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -17,11 +19,34 @@ pub struct TestSet {
     pub corpus: Corpus,
     /// Its candidates, for a system that reranks.
     pub lists: ListFiles,
+    /// Of those files when the sentences were read. Only the sentences are stored, and the two must stay a pair.
+    #[serde(default)]
+    list_checksums: Vec<Option<String>>,
+}
+
+fn checksums_of(lists: &ListFiles) -> Result<Vec<Option<String>>> {
+    let paths = lists.paths.iter().chain(lists.numbers.values().flatten());
+    // Reading would use up a pipe.
+    paths.map(|path| if path.is_file() { checksum_of(path) } else { Ok(None) }).collect()
 }
 
 impl TestSet {
     /// That of a set which the user has not named.
     pub const USUAL_NAME: &str = "test";
+
+    pub fn new(name: &str, corpus: Corpus, lists: ListFiles) -> Result<Self> {
+        Ok(Self { name: name.to_owned(), corpus, list_checksums: checksums_of(&lists)?, lists })
+    }
+
+    /// The only set of a comparison in format 1.
+    pub fn unnamed(corpus: Corpus) -> Self {
+        Self { name: Self::USUAL_NAME.to_owned(), corpus, lists: ListFiles::default(), list_checksums: Vec::new() }
+    }
+
+    /// They differ from the development set's if the number of references does.
+    pub fn signatures(&self, metrics: &MetricSet) -> Vec<String> {
+        metrics.signatures(self.corpus.references.iter().map(Vec::len).max().unwrap_or(0))
+    }
 
     /// Of the file in a run's folder that holds the result's translation.
     pub fn translation_name(&self) -> String {
@@ -31,6 +56,7 @@ impl TestSet {
     pub fn has_sentences_of(&self, other: &Self) -> bool {
         let (own, other) = (&self.corpus, &other.corpus);
         (&own.sources, &own.references, &own.annotations) == (&other.sources, &other.references, &other.annotations)
+            && own.side == other.side
     }
 }
 
@@ -55,6 +81,10 @@ impl TestSystems {
         }
         let scorers = || settings.feature_scorers();
         let make_ready = |set: &TestSet| match tuned.is_exhaustive() {
+            true if checksums_of(&set.lists)? != set.list_checksums => {
+                refuse!("the candidates of the test set `{}` ({}) have changed or moved since its references were read", set.name, set.lists.describe();
+                    "name the set again, with --test-nbest and --test-refs")
+            }
             true if !set.lists.paths.is_empty() => {
                 tuned.for_new_list(NewList { files: &set.lists, corpus: &set.corpus, scorers: &scorers })
             }

@@ -1,6 +1,7 @@
 //! METEOR, with stand-ins for Java and Meteor's program.
 
 use crate::drop_in_support::{DRIVER, numbers, system};
+use crate::rerank::{JSON_LINES, LEARN, lists};
 use crate::support::{Sandbox, repository};
 
 /// Gives the answers that the real program gave to the same arguments and requests.
@@ -78,4 +79,15 @@ fn a_program_that_is_absent_fails_or_scores_otherwise_is_refused() {
     score("", "--metrics meteor:lang=de:task=hter").refused(&["score everything 0"]);
     sandbox.script("bin/java", "echo 'No paraphrase table' >&2; exit 1");
     score("", usual).refused(&["exited with status 1", "No paraphrase table", "`data` folder"]);
+}
+
+#[test]
+fn a_reranker_with_its_consensus_applies() {
+    let sandbox = with_java(lists(JSON_LINES), BAG_OF_WORDS);
+    sandbox
+        .run(&format!("{JAVA} {LEARN} --folds 0 --meteor meteor*.jar --add-feature consensus:meteor:task=tune"))
+        .ok();
+    let apply = |weights: &str| sandbox.run(&format!("{JAVA} pmo rerank --nbest test.list --json --apply {weights}"));
+    apply("work/weights.json").refused(&["--meteor"]);
+    assert_eq!(apply("work/weights.json --meteor meteor*.jar").ok().stdout, apply("work").ok().stdout);
 }

@@ -118,3 +118,20 @@ fn the_driver_tunes_on_word_order_and_resumes_from_stored_alignments() {
     sandbox.run("pmo report work && sed -i '1s/.*/0-1 1-0/' dev.ref.align").ok();
     sandbox.run(&format!("{driver} --max 3 --continue")).refused(&["alignments"]);
 }
+
+#[test]
+fn a_test_set_follows_its_alignments_and_outlasts_an_added_metric() {
+    let sandbox = aligned_system();
+    sandbox.run("for file in src ref ref.align; do head -n 8 dev.$file > test.$file; done").ok();
+    let tune = "pmo tune --source dev.src --refs dev.ref --decoder ./DECODER --config moses.ini --decodes 1 \
+                --strategy sweep --test-source test.src --test-refs test.ref --continue";
+    let kendall = |options: &str, folder: &str| {
+        let report = format!("{tune} {options} --working-dir {folder} > log && pmo report {folder} --json");
+        sandbox.run(&report).json()["results"][0]["test kendall"].as_f64().unwrap()
+    };
+    let before = kendall("--metrics kendall", "work");
+    assert_eq!(kendall("--add-metric chrf", "work"), before);
+    sandbox.run("sed -i 's/.*/0-1 1-0/' test.ref.align").ok();
+    let after = kendall("", "work");
+    assert!(after != before && after == kendall("--metrics kendall", "fresh"));
+}

@@ -143,3 +143,60 @@ fn json_gives_the_text_as_it_came_and_the_runners_up() {
     let top = apply("--top 2").json_lines();
     assert_eq!((&top[0]["top"][1], &top[1]["top"]), (&json!({ "position": 0, "score": 2.0, "text": "x" }), &json!([])));
 }
+
+#[test]
+fn a_name_that_is_part_of_another_still_finds_its_list() {
+    let sandbox = systems();
+    sandbox.run("for set in dev test; do mv $set.online.txt $set.llm-big.txt; done").ok();
+    sandbox.run(&learn("dev.llm.txt dev.llm-big.txt --lines-per-sentence 1")).ok();
+    let applied = sandbox.run(&format!("{APPLY} test.llm-big.txt test.llm.txt --lines-per-sentence 1")).ok();
+    assert_eq!((applied.stdout, applied.stderr), (sandbox.read("test.ref"), String::new()));
+}
+
+#[test]
+fn a_merged_list_that_lacks_a_feature_does_not_win_by_its_zero() {
+    let sandbox = lists(JSON_LINES);
+    let split = r#"for set in dev test; do sed -n 1~2p $set.list > $set.odd; sed -n 2~2p $set.list > $set.even; done
+                   mkdir lost; cp test.odd lost; sed 's/,"features".*/}/' test.even > lost/test.even"#;
+    sandbox.run(&format!("{split} && {} && {APPLY} test.odd test.even", learn("dev.odd dev.even"))).ok();
+    for weights in ["work", "work/weights.json"] {
+        sandbox
+            .run(&format!("pmo rerank --apply {weights} --nbest lost/*"))
+            .refused(&["`even` lacks features", "a, b"]);
+    }
+    let tested = "pmo rerank --continue --working-dir work --test-nbest lost/* --test-refs test.ref";
+    sandbox.run(tested).refused(&["`even` lacks features"]);
+    sandbox.run("pmo mbr --nbest lost/* --weight-by a").refused(&["test.even lacks the feature `a`"]);
+}
+
+#[test]
+fn a_program_gets_what_it_got_in_learning_and_a_change_to_it_is_named() {
+    let sandbox = lists(JSON_LINES);
+    sandbox.script("qe", r#"while read -r line; do [ -z "$line" ] || echo $(( ${#line} % 7 )); done"#);
+    sandbox.run(&format!("{} --external qe=./qe --add-feature qe", learn("dev.list"))).ok();
+    let apply = format!("{APPLY} test.list --json");
+    let plain = sandbox.run(&apply).ok();
+    assert_eq!(sandbox.run(&format!("{apply} --source test.ref")).ok().stdout, plain.stdout);
+    assert!(!plain.stderr.contains("has changed"));
+    assert!(sandbox.run(&format!("sed -i s/7/5/ qe && {apply}")).ok().stderr.contains("`qe` has changed"));
+    sandbox.run(&format!("{apply} --external qe=./qe --external QE=cat")).refused(&["two commands"]);
+}
+
+#[test]
+fn weights_record_the_formula_of_a_feature() {
+    let sandbox = lists(JSON_LINES);
+    sandbox.script("counts", r#"while read -r line; do [ -z "$line" ] || echo $(( ${#line} % 7 )) 7; done"#);
+    let feature = "--external f=./counts --external-score 'f(part,all)=part/all' --add-feature consensus:f";
+    sandbox.run(&format!("{} {feature}", learn("dev.list"))).ok();
+    let of_file = sandbox.run("pmo rerank --apply work/weights.json --nbest test.list --json --external f=./counts");
+    assert_eq!(of_file.ok().stdout, sandbox.run(&format!("{APPLY} test.list --json")).ok().stdout);
+}
+
+#[test]
+fn a_consensus_warns_of_text_that_does_not_suit_its_metric() {
+    let sandbox = Sandbox::new();
+    sandbox.write("zh", "我们明天早上去北京看朋友。\n我们明天上午到北京见朋友。\n".repeat(4));
+    let mbr = |options: &str| sandbox.run(&format!("pmo mbr --nbest zh --lines-per-sentence 2 {options}")).ok().stderr;
+    assert!(mbr("--metric bleu").contains("--tokenize zh"));
+    assert_eq!(mbr("--metric bleu --tokenize zh") + &mbr("--metric chrf"), "");
+}

@@ -75,3 +75,13 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
     assert_eq!(sandbox.run(&format!("{resume} --decodes 2")).json()["scores"], stored);
     assert_eq!(sandbox.run(&format!("{resume} --decodes 3")).json()["hypervolume"][0]["decodes"], 3);
 }
+
+#[test]
+fn a_report_takes_over_only_the_files_that_format_1_wrote() {
+    let sandbox = with_directories_of_format_1();
+    sandbox.run("cd tune/report && echo mine > results.tex && touch -r index.html results.tex").ok();
+    sandbox.run("pmo report tune && grep mine tune/report/results.tex").ok();
+    // A glob leaves the record of written files behind.
+    sandbox.run("mkdir paper && cp tune/report/* paper && pmo report tune -o paper").refused(&["not replaced"]);
+    assert_eq!(sandbox.read("paper/results.tex"), "mine\n");
+}

@@ -300,3 +300,24 @@ fn shards_on_a_cluster_give_the_local_result(cluster: Cluster, rig: &Rig) {
 on_both_schedulers! {
     shards_on_a_cluster_give_the_local_result,
 }
+
+#[test]
+fn models_are_found_in_a_configs_arrays_and_beside_it() {
+    for (config, text) in [("c.json", "{\"lm\": [\n  \"m/model\"\n]}\n"), ("m/c.yml", "lm: model\n")] {
+        let (system, command) = (System::new(), format!("{COMMAND} -c {config}"));
+        system.run("mkdir m && echo one > m/model").ok();
+        system.write(config, text);
+        system.tune_by(&command, "").ok();
+        system.write("m/model", "two");
+        system.tune_by(&command, "--continue").refused(&["m/model"]);
+    }
+}
+
+#[test]
+fn a_list_may_bring_alignments() {
+    let system = System::new();
+    system.run("sed 's/.*/0-0/' dev.src > dev.ref.align").ok();
+    system.script("aligned", r#"./decoder "$@" | sed 's/$/ ||| 0-0/'"#);
+    system.tune_by("./aligned {weights} {nbest}", "--metrics bleu,kendall").ok();
+    assert!(system.scores("pmo-work")[0][1] > 0.5);
+}

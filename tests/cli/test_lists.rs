@@ -24,18 +24,20 @@ fn assert_row(sandbox: &Sandbox, report: &Value, system: &str, translate: &str) 
 fn one_command_gives_tested_and_reranked_text() {
     let sandbox = lists(JSON_LINES);
     let printed = sandbox.run(&format!("{LEARN} {TEST_LIST} --add-feature characters")).ok().stdout;
-    assert!(printed.contains("on test, against MBR (chrf): BLEU +") && printed.contains("better BLEU"), "{printed}");
+    assert!(printed.contains("on test, against MBR (chrF): BLEU +") && printed.contains("better BLEU"), "{printed}");
     assert_eq!(sandbox.read("work/test.out"), sandbox.run("pmo rerank --apply work --nbest test.list").ok().stdout);
     let report = sandbox.run("pmo report work --json").json();
     assert_row(&sandbox, &report, "first-best", FIRST_BEST);
-    assert_row(&sandbox, &report, "MBR (chrf)", "pmo mbr --nbest test.list --metric chrf");
+    assert_row(&sandbox, &report, "MBR (chrF)", "pmo mbr --nbest test.list --metric chrf");
     let (tested, selected) = (&report["answer"]["sets"][0], &report["answer"]["selected"]["iteration"]);
     assert_row(&sandbox, &report, &format!("iteration {selected}"), "cat work/test.out");
     assert!(tested["against"].as_array().unwrap().iter().all(|rival| number(&rival["p"][0]) < 0.01), "{tested}");
-    assert!(sandbox.read("work/report/frontier-test-1-2.svg").contains("MBR (chrf)"));
+    assert!(sandbox.read("work/report/frontier-test-1-2.svg").contains("MBR (chrF)"));
 
-    // A changed list is reranked anew, although the run has ended.
-    sandbox.run("sed -i 's/w/v/' test.list && pmo rerank --continue --working-dir work").ok();
+    // A changed list may no longer belong to the stored references. Named again, it is reranked anew.
+    let resume = "pmo rerank --continue --working-dir work";
+    sandbox.run(&format!("sed -i 's/w/v/' test.list && {resume}")).refused(&["test.list", "name the set again"]);
+    sandbox.run(&format!("{resume} {TEST_LIST}")).ok();
     assert_eq!(sandbox.read("work/test.out"), sandbox.run("pmo rerank --apply work --nbest test.list").ok().stdout);
 }
 
@@ -48,7 +50,7 @@ fn a_random_start_leaves_the_first_best_its_row_and_mbr_follows_the_features() {
         .ok();
     let report = sandbox.run("pmo report random --json").json();
     assert_row(&sandbox, &report, "first-best", FIRST_BEST);
-    assert_row(&sandbox, &report, "MBR (ter)", "pmo mbr --nbest test.list --metric ter");
+    assert_row(&sandbox, &report, "MBR (TER)", "pmo mbr --nbest test.list --metric ter");
 }
 
 #[test]
@@ -98,7 +100,7 @@ fn methods_are_compared_on_fixed_lists() {
     let compare = format!("pmo compare --nbest dev.list --refs dev.ref {TEST_LIST} {options}");
     let report = sandbox.run(&compare).json();
     let systems: Vec<&Value> = rows(&report, "results", &[]).iter().map(|row| &row["system"]).collect();
-    assert_eq!(json!(systems), json!(["first-best", "MBR (chrf)", "online", "mert"]));
+    assert_eq!(json!(systems), json!(["first-best", "MBR (chrF)", "online", "mert"]));
     for method in ["online", "mert"] {
         assert_row(&sandbox, &report, method, &format!("pmo rerank --apply c/runs/{method}-1 --nbest test.list"));
     }
@@ -116,4 +118,66 @@ fn finished_rerankers_are_tested_each_with_its_own_features() {
     let report = sandbox.run(&format!("pmo compare plain=work qe=qe-work {TEST_LIST} --json")).json();
     assert_row(&sandbox, &report, "plain", "pmo rerank --apply work --nbest test.list");
     assert_row(&sandbox, &report, "qe", "cat test.ref");
+}
+
+#[test]
+fn a_test_list_needs_only_the_precomputed_metrics_in_use() {
+    let sandbox = lists(|e| {
+        let metrics = json!({ "human": 1, "clean": f64::from(e.errors == 0) });
+        json!({ "id": e.id, "text": e.text, "features": { "a": e.signal }, "metrics": metrics }).to_string()
+    });
+    sandbox.run(r#"sed -i 's/"human":1,//' test.list"#).ok();
+    sandbox.run(&format!("{LEARN} {TEST_LIST} --metrics human,bleu")).refused(&["test.list", "`human`"]);
+    let report = sandbox.run(&format!("{LEARN} {TEST_LIST} --metrics clean > log && pmo report work --json")).json();
+    assert_close(&report["results"][0]["test clean"], &json!(1.0 / 6.0));
+}
+
+#[test]
+fn finished_rerankers_keep_their_own_tokenisers() {
+    let sandbox = lists(JSON_LINES);
+    for (folder, script) in [("letters", "s/./& /g"), ("first", "s/ .*//")] {
+        let feature = format!(r#"--add-feature consensus:bleu:tok=own --external-tokenizer "own=sed -u '{script}'""#);
+        sandbox.run(&format!("{} --folds 0 {feature}", LEARN.replace("dir work", &format!("dir {folder}")))).ok();
+    }
+    let report = sandbox.run(&format!("pmo compare first letters {TEST_LIST} --json")).json();
+    assert_row(&sandbox, &report, "letters", "pmo rerank --apply letters --nbest test.list");
+    let mbr = r#"pmo mbr --nbest test.list --metric bleu:tok=own --external-tokenizer "own=sed -u 's/ .*//'""#;
+    assert_row(&sandbox, &report, "MBR (bleu:tok=own)", mbr);
+}
+
+#[test]
+fn captions_state_the_signatures_of_each_set_that_has_its_own() {
+    let sandbox = lists(JSON_LINES);
+    let printed = sandbox.run(&format!("tac test.ref > other && {LEARN} {TEST_LIST} --test-refs other")).ok().stdout;
+    assert!(printed.lines().any(|line| line.starts_with("on test: bleu|") && line.contains("nrefs:2")), "{printed}");
+    for file in ["index.html", "results-float.tex", "figures-float.tex"] {
+        let text = sandbox.read(&format!("work/report/{file}"));
+        assert!(text.contains("nrefs:1") && text.contains("nrefs:2"), "{file}");
+    }
+    let sets = sandbox.run("pmo report work --json").json()["sets"].take();
+    assert!(sets[1]["signatures"][0].as_str().unwrap().contains("nrefs:2"), "{sets}");
+}
+
+#[test]
+fn a_selected_start_shares_its_correction_with_no_other_point() {
+    let sandbox = lists(JSON_LINES);
+    let report = sandbox.run(&format!("{LEARN} {TEST_LIST} --select 0 > log && pmo report work --json")).json();
+    let is_of_start = |row: &&Value| !row.to_string().contains("iteration");
+    let mut own: Vec<&Value> = rows(&report, "pairs", &[]).into_iter().filter(is_of_start).collect();
+    own.sort_by(|a, b| number(&a["p uncorrected"]).total_cmp(&number(&b["p uncorrected"])));
+    assert_eq!(own.len(), 2);
+    assert_close(&own[0]["p"], &json!((2.0 * number(&own[0]["p uncorrected"])).min(1.0)));
+}
+
+#[test]
+fn equal_runs_tie_with_the_start_that_they_chose() {
+    let sandbox = lists(JSON_LINES);
+    let metrics = "--metrics bleu,chrf,ribes,ter,wer,chrf++";
+    sandbox.run(&format!("{LEARN} {metrics} --folds 0 --select 0 --decodes 1").replace("--decodes 3", "")).ok();
+    for runs in [3, 7] {
+        let outcome = sandbox.run(&format!("pmo compare {} --working-dir c{runs} --json", "m=work ".repeat(runs))).ok();
+        assert!(outcome.stderr.contains("more than once"), "{}", outcome.stderr);
+        let leads = outcome.json()["answer"]["sets"][0]["leads"].take();
+        assert!(leads.as_array().unwrap().iter().all(|lead| lead["best"] == "first-best" && lead["lead"] == 0.0));
+    }
 }

@@ -244,3 +244,20 @@ def test_the_manuals_example_prints_what_it_says() -> None:
     code = "".join(re.findall(r"(?s)```python\n(.*?)```", page))
     printed = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8")
     assert printed.splitlines() == re.findall(r"(?m)^print.*  # (.*)", code) != []
+
+
+def test_a_stored_run_keeps_its_inputs_and_its_metrics() -> None:
+    candidates = [list(pair) for pair in zip(HYPOTHESES, REFERENCES, strict=True)]
+    options: dict[str, Any] = {"features": "characters", "working_dir": "kept"}
+    options |= {"tokenize": "13a", "folds": 0, "strategy": "sweep"}
+    test = {"test_candidates": candidates, "test_references": REFERENCES}
+    run = pmo.rerank(candidates, REFERENCES, metrics="chrf", **test, **options)
+    rivals = [rival["name"] for rival in run["test"]["against"]]
+    assert rivals == ["first-best", "MBR (chrF)"]
+    resumed = pmo.rerank(candidates, REFERENCES, resume=True, **options)
+    assert resumed["metrics"] == ["chrf"] and resumed["weights"] == run["weights"]
+    options["working_dir"] = None
+    again = pmo.rerank(
+        candidates, REFERENCES, metrics="chrf", weights=run["weights"], **options
+    )
+    assert again["points"][0]["scores"] == run["points"][run["result"]]["scores"]

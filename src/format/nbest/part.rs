@@ -61,7 +61,7 @@ impl<'a> PartBuilder<'a> {
             _ if !self.string_ids.is_empty() => {}
             Some(count) if id >= count => {
                 refuse!("the sentence id {id} is beyond the {count} sentences of the references";
-                "ids count from 0; check that the list and the references belong together")
+                "ids count from 0, and blank lines that end the references may not count; check that the list and the references belong together")
             }
             _ if id >= limits::SENTENCES => {
                 refuse!("the sentence id {id} is past the limit of {}", limits::SENTENCES; "number the sentences from 0")

@@ -87,6 +87,8 @@ impl Consensus {
             refuse!("a sentence has {most} distinct hypotheses, past the limit of {} for scoring every pair", limits::PAIRED_HYPOTHESES;
                 "aggregate the references, with `pmo mbr --aggregate` or `--add-feature aggregate:chrf`, or shorten the list");
         }
+        self.scorer
+            .check_alone(sentences.iter().flat_map(|sentence| sentence.texts.iter().take(4)).map(Cow::as_ref))?;
         let means = match counts_only_ngrams(self.metrics()) {
             true => self.by_shared_ngrams(sentences)?,
             false => self.pair_by_pair(sentences)?,

@@ -75,7 +75,10 @@ pub fn figure_floats(drawings: &[Drawing], signatures: &[String]) -> String {
             escaped(caption)
         )
     };
-    format!("% Needs graphicx.\n{}", joined_floats(&Vec::from_iter(drawings.iter().map(float))))
+    format!(
+        "% Needs graphicx, and this folder in \\graphicspath.\n{}",
+        joined_floats(&Vec::from_iter(drawings.iter().map(float)))
+    )
 }
 
 #[cfg(test)]

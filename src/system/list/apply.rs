@@ -34,7 +34,8 @@ impl Reranker {
             refuse!("the weights have the feature `{name}`, but no record of how it is computed"; "give a weights file that `pmo rerank` wrote, with its \"features\"");
         }
         recipe.check_programs(&scorers.scoring)?;
-        Ok(Self { features: Features::new(&recipe, scorers)?, check: FeatureCheck::new(&columns), weights, recipe })
+        let (features, check) = (Features::new(&recipe, scorers)?, FeatureCheck::new(&columns, &recipe));
+        Ok(Self { features, check, weights, recipe })
     }
 
     /// The files in the order of the lists that the weights were learned on.

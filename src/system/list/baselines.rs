@@ -5,7 +5,7 @@ use super::mbr::mbr_picks;
 use super::recipe::Recipe;
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
-use crate::metric::ScorerFactory;
+use crate::metric::{MetricSet, ScorerFactory, Scoring};
 use crate::system::Baseline;
 
 pub const FIRST_BEST: &str = "first-best";
@@ -47,7 +47,10 @@ impl Baselines {
                     list.sentences.iter().zip(picks).map(|(all, row)| all.select(row)).collect();
                 Ok(list.with_sentences(chosen))
             };
-            let name = format!("MBR ({metric}{})", if aggregates { ", aggregated" } else { "" });
+            // A title has no settings, and they may be all that tells two baselines apart.
+            let plain = MetricSet::new(&Scoring::of(metric)).ok().filter(|_| !metric.contains(':'));
+            let title = plain.map_or_else(|| metric.to_owned(), |metrics| metrics.title(0));
+            let name = format!("MBR ({title}{})", if aggregates { ", aggregated" } else { "" });
             Baseline { name, choose: Box::new(choose) }
         };
         utilities.into_iter().map(baseline).collect()

@@ -3,16 +3,46 @@
 use super::feature::PREFIX;
 use super::files::file_column;
 use super::merge::{MergedList, UNLABELLED};
+use super::recipe::Recipe;
 use crate::data::nbest::NbestList;
 use crate::util::error::{Result, refuse};
 use indexmap::IndexSet;
 
 const REMEDY: &str = "make it in the same way as the development list";
 
-pub struct FeatureCheck {
-    /// The learned features that the list has not shown yet.
-    unseen: IndexSet<String>,
+/// The learned features that a list has not shown yet.
+struct Unseen {
+    /// What messages call the list.
+    list: String,
+    names: IndexSet<String>,
     has_begun: bool,
+}
+
+impl Unseen {
+    fn new(list: String, learned: &[String]) -> Self {
+        let names = learned.iter().filter(|name| !name.starts_with(PREFIX)).cloned().collect();
+        Self { list, names, has_begun: false }
+    }
+
+    fn describe(&self) -> String {
+        self.names.iter().map(String::as_str).collect::<Vec<_>>().join(", ")
+    }
+
+    fn see(&mut self, is_present: impl Fn(&String) -> bool, names_every_value: bool) -> Result<()> {
+        let learned = self.names.len();
+        self.names.retain(|name| !is_present(name));
+        let may_be_absent = names_every_value && self.names.len() < learned;
+        if !std::mem::replace(&mut self.has_begun, true) && !self.names.is_empty() && !may_be_absent {
+            refuse!("{} lacks features that the weights were learned on: {}", self.list, self.describe(); "{REMEDY}");
+        }
+        Ok(())
+    }
+}
+
+pub struct FeatureCheck {
+    whole: Unseen,
+    /// A merged list that lost its log probability would have 0 there, and win every sentence.
+    of_origins: Vec<Unseen>,
 }
 
 /// These are dense features in all but form. Other sparse names may well be new in each list.
@@ -26,29 +56,26 @@ fn names_on_every_line(list: &NbestList) -> impl Iterator<Item = String> {
 
 impl FeatureCheck {
     /// `learned` names the dense weights.
-    pub fn new(learned: &[String]) -> Self {
-        Self { unseen: learned.iter().filter(|name| !name.starts_with(PREFIX)).cloned().collect(), has_begun: false }
-    }
-
-    fn describe_unseen(&self) -> String {
-        self.unseen.iter().map(String::as_str).collect::<Vec<_>>().join(", ")
+    pub fn new(learned: &[String], recipe: &Recipe) -> Self {
+        let of_origin = |(origin, own): (&String, &Vec<String>)| Unseen::new(format!("the list `{origin}`"), own);
+        let of_origins = recipe.origins.iter().zip(&recipe.listed).map(of_origin).collect();
+        Self { whole: Unseen::new("the list".to_owned(), learned), of_origins }
     }
 
     /// Takes the list, or its batches in turn.
     pub fn see(&mut self, merged: &MergedList, has_weight: impl Fn(&str) -> bool) -> Result<()> {
-        let (list, learned) = (&merged.list, self.unseen.len());
+        let (list, has_begun) = (&merged.list, self.whole.has_begun);
         if list.hypotheses() == 0 {
             return Ok(());
         }
         let mut unweighted = list.layout.short_names();
         let present: IndexSet<&String> = unweighted.iter().chain(&list.sparse_names).collect();
-        self.unseen.retain(|name| !present.contains(name));
-        if std::mem::replace(&mut self.has_begun, true) {
-            return Ok(());
+        self.whole.see(|name| present.contains(name), merged.names_every_value)?;
+        for (unseen, own) in self.of_origins.iter_mut().zip(&merged.own_features) {
+            own.iter().try_for_each(|own| unseen.see(|name| own.names.contains(name), own.names_every_value))?;
         }
-        let may_be_absent = merged.names_every_value && self.unseen.len() < learned;
-        if !self.unseen.is_empty() && !may_be_absent {
-            refuse!("the list lacks features that the weights were learned on: {}", self.describe_unseen(); "{REMEDY}");
+        if has_begun {
+            return Ok(());
         }
         unweighted.extend(names_on_every_line(list));
         unweighted.retain(|name| !has_weight(name));
@@ -63,8 +90,13 @@ impl FeatureCheck {
     }
 
     pub fn finish(&self) {
-        if !self.unseen.is_empty() {
-            log::warn!("the list never has these learned features, which so counted as 0: {}", self.describe_unseen());
+        let mut all = [&self.whole].into_iter().chain(&self.of_origins);
+        if let Some(unseen) = all.find(|unseen| !unseen.names.is_empty()) {
+            log::warn!(
+                "{} never has these learned features, which so counted as 0: {}",
+                unseen.list,
+                unseen.describe()
+            );
         }
     }
 }

@@ -88,26 +88,34 @@ pub struct Features {
     computations: Vec<(String, Computation)>,
     preparation: Preparation,
     is_trial: bool,
+    /// A program that was learned without the source would give other numbers with it.
+    programs_get_source: bool,
 }
 
 impl Features {
     /// The text settings are the recipe's, and the programs are those that `scorers` knows.
     pub fn new(recipe: &Recipe, mut scorers: ScorerFactory) -> Result<Self> {
-        (scorers.scoring.preparation, scorers.scoring.sacrebleu) = (recipe.text.clone(), recipe.sacrebleu);
+        recipe.apply_to(&mut scorers.scoring);
         let named = |feature: &Feature| Ok((feature.column_name(), Computation::of(feature, &scorers)?));
         let computations = recipe.added.iter().map(named).collect::<Result<_>>()?;
-        Ok(Self { computations, preparation: recipe.text.clone(), is_trial: scorers.is_trial })
+        Ok(Self {
+            computations,
+            preparation: recipe.text.clone(),
+            is_trial: scorers.is_trial,
+            programs_get_source: recipe.source,
+        })
     }
 
     /// For each feature and sentence, a value for each hypothesis.
     fn compute(&mut self, all: &[Candidates], places: &[Vec<Place>], sources: &[String]) -> Result<Vec<Vec<Vec<f64>>>> {
         let (preparation, is_trial) = (&self.preparation, self.is_trial);
+        let for_programs = if self.programs_get_source { sources } else { &[] };
         let compute = |(_, computation): &mut (String, Computation)| {
             let is_cut = is_trial && computation.runs_a_program();
             let sentences = if is_cut { &all[..all.len().min(TRIAL_SENTENCES)] } else { all };
             let mut values = match computation {
-                Computation::Consensus(consensus) => consensus.scores(&uniform_supports(sentences, sources))?,
-                Computation::Program(scorer) => ask_program(scorer, sentences, sources)?,
+                Computation::Consensus(consensus) => consensus.scores(&uniform_supports(sentences, for_programs))?,
+                Computation::Program(scorer) => ask_program(scorer, sentences, for_programs)?,
                 &mut Computation::Simple(value) => {
                     let of_sentence = |(at, candidates): (usize, &Candidates)| {
                         let (source, entries) = (source_of(sources, at), candidates.iter().zip(&places[at]));

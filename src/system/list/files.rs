@@ -46,10 +46,15 @@ impl ListFiles {
         self.paths.iter().map(|path| files::text_of(path)).collect::<Vec<_>>().join(", ")
     }
 
-    /// The words of each path that not all paths have: `beam` and `llm` for `dev.beam.txt` and `dev.llm.txt`, and so
-    /// for the test lists too. One list needs no name.
+    /// One list needs no name. Lists whose paths have the same words are numbered.
     pub fn origins(&self) -> Vec<String> {
-        let [first, _, ..] = &self.paths[..] else { return Vec::new() };
+        self.telling_words().unwrap_or_else(|| (1..=self.paths.len()).map(|number| number.to_string()).collect())
+    }
+
+    /// The words of each path that not all paths have: `beam` and `llm` for `dev.beam.txt` and `dev.llm.txt`, and so
+    /// for the test lists too.
+    fn telling_words(&self) -> Option<Vec<String>> {
+        let [first, _, ..] = &self.paths[..] else { return Some(Vec::new()) };
         let folder = first.ancestors().skip(1).find(|folder| self.paths.iter().all(|path| path.starts_with(folder)));
         let words = |path: &PathBuf| -> Vec<String> {
             let own = files::text_of(folder.and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(path));
@@ -61,11 +66,12 @@ impl ListFiles {
         let all: Vec<Vec<String>> = self.paths.iter().map(words).collect();
         let name = |own: &Vec<String>| {
             let telling = own.iter().filter(|word| !all.iter().all(|other| other.contains(word)));
-            telling.map(String::as_str).collect::<Vec<_>>().join("-")
+            let name = telling.map(String::as_str).collect::<Vec<_>>().join("-");
+            // As that of `gpt-4.txt` is beside `gpt-4-turbo.txt`.
+            if name.is_empty() { "base".to_owned() } else { name }
         };
         let names: Vec<String> = all.iter().map(name).collect();
-        let are_distinct = names.iter().filter(|name| !name.is_empty()).collect::<BTreeSet<_>>().len() == names.len();
-        if are_distinct { names } else { (1..=names.len()).map(|number| number.to_string()).collect() }
+        (BTreeSet::from_iter(&names).len() == names.len()).then_some(names)
     }
 
     fn check(&self) -> Result<()> {
@@ -87,9 +93,9 @@ impl ListFiles {
         if let Some(name) = of_files.find(|name| !self.numbers.contains_key(*name)) {
             refuse!("the weights have the feature `{name}`, which came from a file of numbers"; "give this list's with `--feature-file {name}=FILE`, or a test list's with `--test-feature-file {name}=FILE`");
         }
-        let own = self.origins();
+        let (own, telling) = (self.origins(), self.telling_words().unwrap_or_default());
         let order: Vec<usize> =
-            origins.iter().filter_map(|origin| own.iter().position(|name| name == origin)).collect();
+            origins.iter().filter_map(|origin| telling.iter().position(|name| name == origin)).collect();
         if own.len() != origins.len() || !order.is_empty() && order.len() != origins.len() {
             let describe = |names: &[String]| match names.len() {
                 0 => "one list".to_owned(),
@@ -101,7 +107,7 @@ impl ListFiles {
             if !own.is_empty() {
                 log::warn!(
                     "the lists' names ({}) are not those that were learned ({}), so they are taken in that order",
-                    own.join(", "),
+                    if telling.is_empty() { self.describe() } else { own.join(", ") },
                     origins.join(", ")
                 );
             }
@@ -136,7 +142,8 @@ mod tests {
             ("/a/dev.beam.txt /a/dev.llm.txt", "beam llm"),
             ("/a/a.txt /a/GPT-4.txt /a/ONLINE-B.txt", "a GPT-4 ONLINE-B"),
             ("/x/beam/dev.jsonl /x/llm/dev.jsonl", "beam llm"),
-            ("/x/dev.txt /x/dev.more.txt", "1 2"),
+            ("/x/dev.txt /x/dev.more.txt", "base more"),
+            ("/x/de-en.txt /x/en-de.txt", "1 2"),
             ("/x/dev.txt", ""),
         ] {
             let files = ListFiles { paths: paths.split(' ').map(Into::into).collect(), ..ListFiles::default() };

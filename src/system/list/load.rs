@@ -4,13 +4,13 @@ use super::feature::Feature;
 use super::feature_check::FeatureCheck;
 use super::features::Features;
 use super::files::ListFiles;
-use super::merge::{MergedList, Place, arrange, merge};
+use super::merge::{MergedList, OwnFeatures, Place, arrange, merge};
 use super::recipe::Recipe;
 use super::start::ListStart;
 use crate::data::features::Layout;
-use crate::data::nbest::NbestList;
+use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::format::nbest::{self, Expected};
-use crate::metric::{ScorerFactory, Scoring};
+use crate::metric::{MetricSet, ScorerFactory, Scoring};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use serde::{Deserialize, Serialize};
@@ -35,11 +35,28 @@ pub struct LoadedList {
     pub recipe: Recipe,
 }
 
-fn read(files: &ListFiles, recipe: &Recipe, corpus: &Corpus, scoring: &Scoring) -> Result<MergedList> {
-    let listed: Vec<String> = scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
+fn precomputed_names(scoring: &Scoring) -> Vec<String> {
+    scoring.precomputed().map(|supplied| supplied.name.clone()).collect()
+}
+
+/// Gives each declared metric its place, which holds no number if the metric was not read.
+fn spread_listed(list: &mut NbestList, read: &[String], declared: &[String]) {
+    let places: Vec<Option<usize>> = declared.iter().map(|name| read.iter().position(|own| own == name)).collect();
+    for candidates in &mut list.sentences {
+        let mut spread = Candidates::default();
+        for entry in candidates.iter() {
+            let listed: Vec<f64> = places.iter().map(|place| place.map_or(f64::NAN, |at| entry.listed[at])).collect();
+            spread.push(Entry { listed: &listed, ..entry });
+        }
+        *candidates = spread;
+    }
+}
+
+/// `listed` names the precomputed metrics that every line must have.
+fn read(files: &ListFiles, recipe: &Recipe, corpus: &Corpus, listed: &[String]) -> Result<MergedList> {
     let expected = Expected {
         sentences: Some(corpus.len()),
-        listed: &listed,
+        listed,
         totals: recipe.totals(),
         structure: corpus.side.has_structure(),
         ..Expected::default()
@@ -76,16 +93,21 @@ impl ListSettings {
     /// The list to learn on.
     pub fn load(&self, corpus: &Corpus, scorers: ScorerFactory) -> Result<LoadedList> {
         let (scoring, has_source) = (scorers.scoring.clone(), !corpus.sources.is_empty());
-        let recipe = self.recipe(has_source, &scoring)?;
+        let mut recipe = self.recipe(has_source, &scoring)?;
         recipe.check_source(has_source)?;
         let features = Features::new(&recipe, scorers)?;
-        let mut merged = read(&self.files, &recipe, corpus, &scoring)?;
+        let mut merged = read(&self.files, &recipe, corpus, &precomputed_names(&scoring))?;
         // A name such as `lm_score` looks sparse, but is not if every line has it.
         let hypotheses = merged.list.hypotheses();
         merged.list.make_dense(|rows| rows >= hypotheses);
         if merged.list.layout.width() + merged.list.sparse_names.len() + recipe.added.len() == 0 {
             refuse!("{} has no features to weigh", self.files.describe(); "add some to the list, or use --add-feature consensus:chrf,characters");
         }
+        let columns = merged.list.layout.short_names();
+        let among_columns = |own: &Option<OwnFeatures>| {
+            columns.iter().filter(|name| own.as_ref().is_some_and(|own| own.names.contains(*name))).cloned().collect()
+        };
+        recipe.listed = merged.own_features.iter().map(among_columns).collect();
         with_features(merged, recipe, features, corpus)
     }
 }
@@ -102,7 +124,14 @@ pub fn load_further(
     let (scoring, columns) = (scorers.scoring.clone(), tuned.short_names());
     recipe.check_source(!corpus.sources.is_empty())?;
     let (files, features) = (files.matched(&recipe.origins, &columns)?, Features::new(&recipe, scorers)?);
-    let (merged, mut check) = (read(&files, &recipe, corpus, &scoring)?, FeatureCheck::new(&columns));
+    // Human scores, say, may exist for the development set alone.
+    let (declared, metrics) = (precomputed_names(&scoring), MetricSet::new(&scoring)?);
+    let mut used = declared.clone();
+    used.retain(|name| metrics.supplied().iter().any(|supplied| supplied.name == *name));
+    let (mut merged, mut check) = (read(&files, &recipe, corpus, &used)?, FeatureCheck::new(&columns, &recipe));
+    if used != declared {
+        spread_listed(&mut merged.list, &used, &declared);
+    }
     check.see(&merged, |name| columns.iter().any(|column| column == name)).in_file(files.describe())?;
     check.finish();
     let mut loaded = with_features(merged, recipe, features, corpus)?;

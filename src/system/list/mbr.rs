@@ -2,9 +2,10 @@
 
 use super::apply::Reranker;
 use super::batches::{Batch, Batches};
+use super::feature::PREFIX;
 use super::features::uniform_supports;
 use super::files::{ListFiles, file_column};
-use super::merge::MergedList;
+use super::merge::{MergedList, OwnFeatures};
 use super::printer::{Output, Printer, Ranked, best_rows};
 use crate::data::nbest::{Entry, NbestList};
 use crate::format::nbest::{Expected, Totals};
@@ -69,6 +70,12 @@ impl Weighting {
             of_file.or_else(exact).or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(&self.feature)))
         };
         let (is_of_total, column, number) = (self.is_of_total(files), find(&dense_names), find(&list.sparse_names));
+        if let Some(name) = column.map(|at| &dense_names[at]).filter(|name| !is_of_total && !name.starts_with(PREFIX)) {
+            let lacks = |own: &Option<OwnFeatures>| own.as_ref().is_some_and(|own| !own.names.contains(name));
+            if let Some(origin) = merged.own_features.iter().position(lacks) {
+                refuse!("{} lacks the feature `{name}`, which --weight-by names", files.paths[origin].display(); "give it in every list");
+            }
+        }
         let value = |entry: Entry| match column {
             Some(column) => Some(entry.dense[column]),
             None => entry.sparse.iter().find(|pair| Some(pair.0 as usize) == number).map(|pair| pair.1),

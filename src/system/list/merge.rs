@@ -22,6 +22,19 @@ pub struct Place {
     pub total: Option<f64>,
 }
 
+/// The features that one of the lists brought.
+pub struct OwnFeatures {
+    pub names: FxHashSet<String>,
+    pub names_every_value: bool,
+}
+
+impl OwnFeatures {
+    fn of(own: &Sentences) -> Option<Self> {
+        let names = own.list.layout.short_names().into_iter().chain(own.list.sparse_names.iter().cloned());
+        (own.list.hypotheses() > 0).then(|| Self { names: names.collect(), names_every_value: own.names_every_value })
+    }
+}
+
 pub struct MergedList {
     /// A sentence has the first list's hypotheses, then the second's, and so on. Repeats are kept.
     pub list: NbestList,
@@ -31,6 +44,8 @@ pub struct MergedList {
     pub string_ids: Vec<String>,
     /// Whether a feature may be left off a line, and then counts as 0.
     pub names_every_value: bool,
+    /// For each of several lists, unless it has no hypothesis here. Merging gives it a 0 for any other feature.
+    pub own_features: Vec<Option<OwnFeatures>>,
 }
 
 /// The widest come first, so that `tm_0` of one list finds the first value of another's `tm`.
@@ -116,7 +131,9 @@ fn unpack(candidates: &mut Candidates, origin: usize, origins: usize, numbers: u
 pub fn merge(mut lists: Vec<Sentences>, files: &ListFiles, origins: &[String]) -> Result<MergedList> {
     let groups = lists.iter_mut().flat_map(|own| &mut own.list.layout.groups);
     groups.filter(|group| group.name.is_empty()).for_each(|group| group.name = UNLABELLED.to_owned());
+    let mut own_features = Vec::new();
     if lists.len() > 1 {
+        own_features.extend(lists.iter().map(OwnFeatures::of));
         let union = union_of(&lists);
         lists.iter_mut().for_each(|own| arrange(&mut own.list, &union));
     }
@@ -125,6 +142,7 @@ pub fn merge(mut lists: Vec<Sentences>, files: &ListFiles, origins: &[String]) -
         places: vec![Vec::new(); lists[0].list.sentences.len()],
         string_ids: common_ids(&lists, files)?,
         names_every_value: lists.iter().any(|own| own.names_every_value),
+        own_features,
     };
     origins.iter().for_each(|origin| merged.list.layout.push(&origin_column(origin), 1));
     files.numbers.keys().for_each(|name| merged.list.layout.push(&file_column(name), 1));

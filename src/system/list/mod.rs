@@ -86,7 +86,7 @@ impl FixedList {
     }
 
     /// Format 1 stores none, and its features need no settings.
-    fn recipe(&self) -> Recipe {
+    pub fn recipe(&self) -> Recipe {
         let mut recipe = self.stored.recipe.clone();
         if recipe.added.is_empty() {
             recipe.added.clone_from(&self.settings.features);
@@ -123,9 +123,11 @@ impl System for FixedList {
     }
 
     fn fingerprint(&self) -> Fingerprint {
+        let has_outside_features = self.stored.recipe.runs_programs() || !self.settings.files.numbers.is_empty();
+        let or_features = if has_outside_features { ", or the numbers from a feature's program or file," } else { "" };
         Fingerprint::default()
             .setting("added features", &self.settings.features)
-            .contents(self.describe(), (self.layout(), self.stored.list_fingerprint))
+            .contents(self.describe() + or_features, (self.layout(), self.stored.list_fingerprint))
             .command("the command of a feature's program", &self.stored.recipe.commands)
     }
 
@@ -158,7 +160,7 @@ impl System for FixedList {
     fn for_new_list(&self, new: NewList) -> Result<Arc<dyn System>> {
         let files = ListFiles { lines_per_sentence: self.settings.files.lines_per_sentence, ..new.files.clone() };
         let (recipe, mut scorers) = (self.recipe(), (new.scorers)());
-        (scorers.scoring.preparation, scorers.scoring.sacrebleu) = (recipe.text.clone(), recipe.sacrebleu);
+        recipe.apply_to(&mut scorers.scoring);
         let loaded = load::load_further(&files, recipe, self.layout(), new.corpus, (new.scorers)())?;
         let mut system = Self::new(&ListSettings { files, start: ListStart::Zero, ..self.settings.clone() }, loaded)?;
         system.settings.start = self.settings.start.clone();

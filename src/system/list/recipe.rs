@@ -3,7 +3,7 @@
 use super::feature::Feature;
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest::Totals;
-use crate::metric::{MetricSet, Scoring};
+use crate::metric::{METEOR_PROGRAM, MetricSet, Scoring};
 use crate::text::preparation::Preparation;
 use crate::util::error::{Error, Result, refuse};
 use crate::util::names::suggest;
@@ -16,6 +16,9 @@ pub struct Recipe {
     pub added: Vec<Feature>,
     /// The names of the lists in their order, if there are several.
     pub origins: Vec<String>,
+    /// For each of those lists, its own dense features.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub listed: Vec<Vec<String>>,
     pub text: Preparation,
     pub sacrebleu: bool,
     /// Whether programs were given the source sentences.
@@ -25,6 +28,9 @@ pub struct Recipe {
     /// Likewise of their external tokenisers.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tokenizers: BTreeMap<String, String>,
+    /// Of those programs that give additive statistics.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub formulas: BTreeMap<String, String>,
 }
 
 impl Recipe {
@@ -52,15 +58,25 @@ impl Recipe {
                 commands.extend(used.command.clone().map(|command| (used.name.clone(), command)));
             }
         }
+        let mut formulas = scoring.formulas.clone();
+        formulas.retain(|name, _| commands.contains_key(name));
         Ok(Self {
             added,
             origins,
+            listed: Vec::new(),
+            formulas,
             text: scoring.preparation.clone(),
             sacrebleu: scoring.sacrebleu,
             source: has_source,
             commands,
             tokenizers,
         })
+    }
+
+    /// Gives the features the settings that they were learned with.
+    pub fn apply_to(&self, scoring: &mut Scoring) {
+        (scoring.preparation, scoring.sacrebleu) = (self.text.clone(), self.sacrebleu);
+        scoring.formulas.extend(self.formulas.clone());
     }
 
     /// What goes into a weights file; nothing if the list's own features are all.
@@ -98,7 +114,9 @@ impl Recipe {
             _ => false,
         };
         match self.added.iter().find(needs_source).filter(|_| !has_source) {
-            Some(feature) => refuse!("the feature {feature} needs the source sentences"; "add --source"),
+            Some(feature) => {
+                refuse!("the feature {feature} needs the source sentences"; "add --source, and for a test list --test-source")
+            }
             None => Ok(()),
         }
     }
@@ -110,7 +128,11 @@ impl Recipe {
     /// Refuses unless the user has declared every program that the features use.
     pub fn check_programs(&self, scoring: &Scoring) -> Result<()> {
         let of_metric = |name: &str| scoring.supplied.iter().find(|supplied| supplied.name == name)?.command.as_ref();
-        let metrics = self.commands.iter().map(|entry| ("--external", entry, of_metric(entry.0)));
+        if self.commands.contains_key(METEOR_PROGRAM) && scoring.meteor_jar.is_none() {
+            refuse!("the weights have a feature that Meteor's program computes"; "name it with --meteor JAR");
+        }
+        let metrics = self.commands.iter().filter(|(name, _)| *name != METEOR_PROGRAM);
+        let metrics = metrics.map(|entry| ("--external", entry, of_metric(entry.0)));
         let tokenizers =
             self.tokenizers.iter().map(|entry| ("--external-tokenizer", entry, scoring.tokenizers.get(entry.0)));
         for (flag, (name, recorded), declared) in metrics.chain(tokenizers) {

@@ -2,6 +2,7 @@
 
 use super::LoadedList;
 use super::feature::PREFIX;
+use super::files::file_column;
 use super::ranking::{self, Ranking};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
@@ -43,7 +44,13 @@ impl ListStart {
 
 /// The column that a name means, in any letter case, and with or without pmo's prefix or the suffix of a lone value.
 fn column_named(name: &str, columns: &[String]) -> Option<usize> {
-    let spellings = [name, &format!("{PREFIX}{name}"), name.strip_suffix("_0").unwrap_or(name), &format!("{name}_0")];
+    let spellings = [
+        name,
+        &format!("{PREFIX}{name}"),
+        &file_column(name),
+        name.strip_suffix("_0").unwrap_or(name),
+        &format!("{name}_0"),
+    ];
     let find = |spelling: &str| columns.iter().position(|column| column.eq_ignore_ascii_case(spelling));
     columns.iter().position(|column| column == name).or_else(|| spellings.into_iter().find_map(find))
 }

@@ -2,6 +2,7 @@
 
 use super::MosesSettings;
 use crate::format::config::Config;
+use crate::util::logging::warn_once;
 
 /// These look up a grammar, a table or a reference by the number of the input line. Moses' `-start-translation-id`
 /// does not help, since the last two shift their own file by it as well.
@@ -24,12 +25,31 @@ pub enum Context {
     Sentences,
 }
 
+/// A feature line may also come with `-feature-add`.
+fn feature_lines<'a>(settings: &'a MosesSettings, config: &'a Config) -> Vec<&'a str> {
+    [config.values("feature"), settings.command.iter().map(String::as_str).collect()].concat()
+}
+
+fn kind_among<'a>(lines: &[&'a str], kinds: &[&str]) -> Option<&'a str> {
+    lines.iter().filter_map(|line| line.split(' ').next()).find(|kind| kinds.contains(kind))
+}
+
+/// For a test set, whose line N would get what the model holds for line N of the development set.
+pub fn warn_if_keyed_by_line(settings: &MosesSettings, config: &Config) {
+    if let Some(kind) = kind_among(&feature_lines(settings, config), &KEYED_BY_LINE) {
+        warn_once("keyed by line", || {
+            format!(
+                "{kind} looks sentences up by line number, so test scores are right only if its files are the test set's; \
+                 `pmo compare RUN --config` takes a config that names those"
+            )
+        });
+    }
+}
+
 impl Context {
     pub fn of(settings: &MosesSettings, config: &Config, sources: &[String]) -> Self {
-        // A feature line may also come with `-feature-add`.
-        let lines = [config.values("feature"), settings.command.iter().map(String::as_str).collect()].concat();
-        let has =
-            |kinds: &[&str]| lines.iter().any(|line| line.split(' ').next().is_some_and(|kind| kinds.contains(&kind)));
+        let lines = feature_lines(settings, config);
+        let has = |kinds: &[&str]| kind_among(&lines, kinds).is_some();
         // OxLM names its cache files by the line number.
         let is_keyed = has(&KEYED_BY_LINE) || lines.iter().any(|line| line.contains("persistent-cache=true"));
         // A blank line would end an input of confusion networks, and spoil one of forests.

@@ -241,6 +241,7 @@ impl System for Moses {
     }
 
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
+        context::warn_if_keyed_by_line(&self.settings, &self.config);
         let mut whole = self.clone();
         (whole.settings.nbest, whole.settings.graph_edges) = (1, None);
         // The filtered model and the wrapper's references cover the development set only.

@@ -9,6 +9,7 @@ use crate::exec::progress::cancel_leftover_job;
 use crate::exec::shards::{Finished, ShardRunner, Work};
 use crate::format::nbest::{self, Expected};
 use crate::system::{Decoded, Decoder, System, deal};
+use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::files::{self, Blocks};
 use crate::util::fingerprint::content_name;
@@ -17,6 +18,8 @@ use std::path::{Path, PathBuf};
 pub struct TemplateDecoder {
     system: Template,
     sources: Vec<String>,
+    /// Whether a metric reads alignments or trees.
+    structure: bool,
     scratch: PathBuf,
     warned_of_missing: bool,
 }
@@ -26,6 +29,7 @@ struct Shards<'a> {
     system: &'a Template,
     /// By shard, the ids that the markup gives its lines; `None` if the list's ids do not matter.
     ids: Option<Vec<Vec<usize>>>,
+    structure: bool,
     folder: &'a Path,
 }
 
@@ -43,7 +47,8 @@ impl Shards<'_> {
         if !path.exists() {
             refuse!("the decoder exited with status 0 but wrote no n-best list"; "check that it writes the list to {{output}}; without that placeholder, its standard output is read");
         }
-        let mut list = nbest::read(path, Expected { from_decoder: true, ..Expected::default() })?;
+        let mut list =
+            nbest::read(path, Expected { from_decoder: true, structure: self.structure, ..Expected::default() })?;
         let Some(ids) = self.ids.as_ref().map(|ids| &ids[shard]) else { return Ok(list) };
         numbering::arrange(&mut list, ids)?;
         // cdec prints a blank line for a sentence that it cannot parse.
@@ -83,12 +88,13 @@ impl Work for Shards<'_> {
 }
 
 impl TemplateDecoder {
-    pub fn new(system: &Template, sources: &[String], scratch: &Path) -> Result<Self> {
+    pub fn new(system: &Template, corpus: &Corpus, scratch: &Path) -> Result<Self> {
+        let (sources, structure) = (corpus.sources.clone(), corpus.side.has_structure());
         let scratch = std::path::absolute(scratch)?;
         cancel_leftover_job(&scratch);
         system.settings.command.check_paths_under(&scratch)?;
         numbering::marked_ids(sources.iter().map(String::as_str).filter(|source| !source.is_empty()))?;
-        Ok(Self { system: system.clone(), sources: sources.to_vec(), scratch, warned_of_missing: false })
+        Ok(Self { system: system.clone(), sources, structure, scratch, warned_of_missing: false })
     }
 
     /// Each shard's list, with the features as the decoder names them.
@@ -99,7 +105,8 @@ impl TemplateDecoder {
         let (settings, name) =
             (&self.system.settings, content_name(&(self.system.fingerprint().name(), weights, &texts)));
         let runner = ShardRunner::new(&settings.execution, shards.len(), &settings.folder, &self.scratch, &name)?;
-        let work = Shards { system: &self.system, ids: ids.transpose()?, folder: &runner.folder };
+        let work =
+            Shards { system: &self.system, ids: ids.transpose()?, structure: self.structure, folder: &runner.folder };
         files::write(&work.weights_file(), self.system.start.render(weights))?;
         texts.iter().enumerate().try_for_each(|(shard, text)| files::write_lines(&work.input_file(shard), text))?;
         runner.run(&work)

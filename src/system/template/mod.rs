@@ -57,7 +57,7 @@ impl Template {
         if sentences.is_empty() {
             refuse!("every line of the source is blank"; "check --source");
         }
-        let list = TemplateDecoder::new(&system, &corpus.sources, scratch)?.try_out(sentences)?;
+        let list = TemplateDecoder::new(&system, corpus, scratch)?.try_out(sentences)?;
         let lacking = features::lacking(&list, &system.start).in_file(&settings.start)?;
         let mut at_zero = lacking.clone();
         at_zero.groups.retain(|group| !system.start.weights.sparse.contains_key(&group.name));
@@ -108,7 +108,7 @@ impl System for Template {
     }
 
     fn decoder(&self, corpus: &Corpus, scratch: &Path) -> Result<Box<dyn Decoder>> {
-        Ok(Box::new(TemplateDecoder::new(self, &corpus.sources, scratch)?))
+        Ok(Box::new(TemplateDecoder::new(self, corpus, scratch)?))
     }
 
     fn scratch_bytes(&self, corpus: &Corpus) -> u64 {

@@ -17,10 +17,17 @@ fn stamp_config(path: &Path, folder: &Path) -> Stamps {
     let text = is_config.then(|| files::read_text(path).ok()).flatten().unwrap_or_default();
     let stamp_line = |line: &str| {
         let words = line.split([' ', '\t', '=', ':', ',', '"', '\'', '[', ']', '{', '}']);
-        let mut words = words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'));
-        let key = words.next().map(|key| format!("--{key}"));
-        let names_file = |word: &&str| word.contains('/') || folder.join(word).is_file();
-        stamps::of_command(&Vec::from_iter(key.into_iter().chain(words.filter(names_file).map(str::to_owned))), folder)
+        let mut words = words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#')).peekable();
+        // A path may start in the decoder's folder or in the config's.
+        let as_path = |word: &str| {
+            let beside =
+                Some(path.with_file_name(word)).filter(|beside| beside.is_file() && !folder.join(word).exists());
+            let own = || (word.contains('/') || folder.join(word).is_file()).then(|| word.to_owned());
+            beside.map(|beside| files::text_of(&beside)).or_else(own)
+        };
+        // A line of an array has no key.
+        let key = words.next_if(|word| as_path(word).is_none()).map(|key| format!("--{key}"));
+        stamps::of_command(&Vec::from_iter(key.into_iter().chain(words.filter_map(as_path))), folder)
     };
     text.lines().flat_map(stamp_line).collect()
 }
