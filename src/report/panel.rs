@@ -32,8 +32,8 @@ fn describe_file(study: &Study, subject: &Subject, iteration: usize) -> Value {
     let written = result.iter().chain([&own]).filter_map(|path| files_at(path)).find(|files| are_written(files));
     let paths: Vec<String> = written.iter().flatten().rev().map(|(path, _)| shown(path)).collect();
     // A config is of no use without the sparse weights that it names.
-    let whole = || run.system.render_result(&weights.dense).ok().filter(|_| weights.sparse.is_empty());
-    let text = written.and_then(|mut files| files.pop()).map(|(_, text)| text).or_else(whole);
+    let whole = || weights.sparse.is_empty().then(|| files_at(&own))?;
+    let text = written.or_else(whole).and_then(|mut files| files.pop()).map(|(_, text)| text);
     let name = own.file_name().unwrap_or_default().display();
     let name = match study.is_comparison {
         true => format!("{}-{}-{name}", study.methods[subject.method], subject.number),

@@ -155,7 +155,8 @@ impl Tuner {
         if let Some(change) = self.run.system.changed_models() {
             self.decoder.discard()?;
             refuse!("{change} during the run, so the latest decode is dropped";
-                "undo the change and use --continue, or start afresh in another --working-dir; if the model was only copied or touched, use --continue --assume-unchanged");
+                "undo the change and use --continue, or start afresh in another --working-dir; if the model was only copied or touched, use --continue --assume-unchanged; \
+                 if the decoder itself writes that file, end its name in .log or .out");
         }
         if !decoded.list.sparse_names.is_empty() {
             self.run.system.check_place_for_sparse_weights(&self.run.folder)?;

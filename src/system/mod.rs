@@ -94,9 +94,6 @@ pub trait System {
     /// The name of the result file in a working directory.
     fn result_name(&self) -> &'static str;
 
-    /// The result file's text, for weights with no sparse part.
-    fn render_result(&self, dense: &[f64]) -> Result<String>;
-
     /// The paths and texts of a result file and of any that it names. The comment is left out where the format has
     /// no place for one.
     fn result_files(&self, path: &Path, weights: &Weights, comment: &str) -> Result<Vec<(PathBuf, String)>>;

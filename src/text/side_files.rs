@@ -6,9 +6,11 @@ use super::tree::head_word_chains;
 use super::{squeeze, word_count};
 use crate::util::error::{Result, excerpt, refuse};
 use crate::util::files;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 /// The files that only Moses' `--scconfig` names.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +70,19 @@ fn line_for_each(corpus: &Corpus, lines: Vec<String>, path: &Path, reference: &P
     fit(lines, corpus.len()).map_err(|count| mismatch(path, count, reference, corpus.len()))
 }
 
+/// The words of a decoder's input that its alignments count: no further column, and no markup.
+fn translated_words(source: &str) -> Result<String> {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("</?[A-Za-z][^<>]*>").expect("a fixed pattern"));
+    if source.contains('\n') || source.starts_with("(((") {
+        refuse!("a metric of word order needs the source's words, and this input is lattices, networks or forests";
+            "use `pmo mert-moses`, and name the plain sentences with `--scconfig source:FILE`");
+    }
+    let text = source.split('\t').next().unwrap_or_default();
+    // A tag that nothing closes, such as `<unk>`, is a word.
+    let has_markup = text.contains("</") || text.contains("/>");
+    Ok(if has_markup { TAG.replace_all(text, " ").into_owned() } else { text.to_owned() })
+}
+
 pub fn read_reorderings(
     corpus: &mut Corpus,
     references: &[PathBuf],
@@ -78,7 +93,7 @@ pub fn read_reorderings(
         None if corpus.sources.is_empty() => {
             refuse!("a metric of word order needs the source sentences"; "name them with --source, or for Moses' programs with `--scconfig source:FILE`")
         }
-        None => corpus.sources.clone(),
+        None => corpus.sources.iter().map(|source| translated_words(source)).collect::<Result<_>>()?,
     };
     corpus.reach(sources.len());
     let read = |path: &Path| {
@@ -133,4 +148,22 @@ pub fn read_lemma_weights(path: &Path) -> Result<BTreeMap<String, f32>> {
         Ok(())
     })?;
     Ok(weights)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn alignments_count_the_words_that_are_translated() {
+        for (source, words) in [
+            ("a <unk> c", 3),
+            ("a b\tnews 2020", 2),
+            (r#"a <n translation="x y">b</n> <wall/> c"#, 3),
+            (r#"<seg id="3" grammar="g/3.gz"> a b </seg>"#, 2),
+        ] {
+            assert_eq!(word_count(&translated_words(source).unwrap()), words, "{source}");
+        }
+        assert!(translated_words("((('a',1,1),),)").is_err() && translated_words("a 0.5 b 0.5\n").is_err());
+    }
 }

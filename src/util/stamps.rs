@@ -90,10 +90,11 @@ fn announces_output(before: &[&str]) -> bool {
 /// The files and folders that a command, run in `folder`, names and seems to read.
 pub fn of_command(words: &[String], folder: &Path) -> Stamps {
     let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
+    let written = Vec::from_iter((0..words.len()).filter(|&at| announces_output(&words[..at])).map(|at| words[at]));
     let stamped = |(at, &word): (usize, &&str)| {
         let (before, path) = (&words[..at], folder.join(word));
         let is_name = word.contains(char::is_alphabetic) && !word.starts_with("/dev/") && !word.starts_with("/proc/");
-        if !is_name || announces_output(before) || is_log(word) {
+        if !is_name || written.contains(&word) || is_log(word) {
             return None;
         }
         let is_input = path.is_file() || before.last().is_some_and(|switch| announces_model(switch));
@@ -132,8 +133,13 @@ mod tests {
         for command in ["-m comet", "comet", "-x comet", "-a comet/weights", "--output-vocab comet/weights"] {
             assert_eq!(of_shell_text(command, folder.path()).len(), 1, "{command}");
         }
-        for command in ["--tmpdir comet", "--output-dir=comet", "cd comet", &format!("-x {}", folder.path().display())]
-        {
+        for command in [
+            "--tmpdir comet",
+            "--output-dir=comet",
+            "cd comet",
+            "cat > notes; run notes",
+            &format!("-x {}", folder.path().display()),
+        ] {
             assert_eq!(of_shell_text(command, folder.path()).len(), 0, "{command}");
         }
     }

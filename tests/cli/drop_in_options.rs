@@ -299,7 +299,7 @@ fn m2_tunes_on_annotations() {
     let sandbox = system();
     annotate_references(&sandbox);
     let stdout = sandbox.run(&format!("{DRIVER} --max 1 --mertargs '--sctype M2SCORER --scconfig beta:1'")).ok().stdout;
-    assert!(stdout.contains("MERT on M2:BETA=1"), "{stdout}");
+    assert!(stdout.contains("MERT on M2; the decode with the best M2:BETA=1"), "{stdout}");
     assert!(sandbox.read("work/run1.scores.dat").lines().next().unwrap().contains(" 4 M2Scorer"));
     let scores = sandbox.scores("work");
     assert!(scores[1][0] > scores[0][0], "{scores:?}");

@@ -149,7 +149,8 @@ fn continuing_names_what_changed() {
 fn a_fresh_run_reuses_nothing_and_loses_nothing() {
     let sandbox = sparse_system();
     sandbox.run(&format!("{DRIVER} --max 3 --select last")).ok();
-    let before = sandbox.read("work/moses.ini");
+    // A run that is put aside takes its sparse weights along.
+    let before = sandbox.read("work/moses.ini").replace("/moses.sparse-weights", "/previous-run1/moses.sparse-weights");
     sandbox.run("sed -i 's/LM0= 0.5/LM0= 0.9/' moses.ini && echo mine | tee work/run1.log > work/final.ref").ok();
     let stdout = sandbox.run(&format!("{DRIVER} --max 1 --working-dir clean && {DRIVER} --max 1")).ok().stdout;
     assert!(stdout.contains("previous-run1"));

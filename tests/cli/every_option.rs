@@ -24,7 +24,7 @@ const METRICS: &str = "
     --external-score 'm(a,b)=a/b' ; --external m=./metric --metrics bleu,m ; not 2 finite numbers
     --meteor meteor.jar ; ; --meteor has no effect
     + --external-timeout 5 ; ; no effect
-    + --tokenize 13a ; --metrics chrf,chrf++ ; no effect";
+    + --tokenize 13a ; --metrics chrf++ ; no effect";
 
 const LEARNING: &str = "
     --strategy sweep
@@ -95,6 +95,7 @@ const RERANK: &str = "
     --test-refs dev.ref ; --test-nbest list
     --test-nbest list ; --test-refs dev.ref
     --test-feature-file x=numbers ; --feature-file x=numbers --test-nbest list --test-refs dev.ref
+    --directions 3 ; --optimizer mert --restarts 0 --objective linear
     --folds 2
     --epochs 1 ; --optimizer mira --init random
     --batches 2 ; --strategy online ; needs none
@@ -120,7 +121,8 @@ const MBR: &str = "
     --lowercase ; --nbest test.out --lines-per-sentence 3
     --tokenize char ; --metric bleu
     --detokenize sentencepiece
-    --external-timeout 0.01 ; --external m=./slow --metric m ; silent for 0.01 s";
+    --external-timeout 0.01 ; --external m=./slow --metric m ; silent for 0.01 s
+    --external-score 'm(a,b)=a/b' ; --external m=./metric --metric m ; not 2 finite numbers";
 
 const COMPARE: &str = "
     --methods mira

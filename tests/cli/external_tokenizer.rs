@@ -101,7 +101,7 @@ fn a_run_keeps_it_and_notices_a_change() {
 fn consensus_uses_it_and_weights_record_it() {
     let sandbox = hyphenated();
     sandbox.write("list", "0 ||| a-b-c-d ||| 1\n0 ||| x y ||| 0\n0 ||| a b c d ||| 2\n0 ||| x y z ||| 0\n");
-    sandbox.write("ref", "a b c d\n");
+    sandbox.write("ref", "a-b-c-d\n");
     let mbr = |options: &str| sandbox.run(&format!("pmo mbr --metric wer --json --top 4 {options}")).json();
     let scores = |found: serde_json::Value| [0, 1, 2, 3].map(|at| number(&found["top"][at]["score"]));
     let split = scores(mbr(&format!("--nbest list {SPLIT} --tokenize split")));

@@ -170,7 +170,10 @@ fn each_kind_of_run_has_a_sound_page_on_which_markup_stays_text() {
     assert!(!text(&one["text"]).contains("correlate"));
     assert_has(&three["text"], &["dev TER (lower is better)", "File: frontier/iteration-"]);
     assert!(["1-2", "1-3", "2-3"].iter().all(|pair| three["figures"][format!("frontier-dev-{pair}.svg")].is_array()));
-    assert_has(&sparse["text"], &["Smaller sparse weights, not listed", "which needs moses.sparse-weights", "F_"]);
+    assert_has(
+        &sparse["text"],
+        &["Smaller sparse weights, not listed", "which needs frontier/iteration-3.sparse-weights", "F_"],
+    );
     assert_has(&unfinished["text"], &["not finished"]);
     assert_eq!(items(&unfinished["decodes"]).len(), 2);
 

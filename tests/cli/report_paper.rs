@@ -16,11 +16,13 @@ fn compile(sandbox: &Sandbox, preamble: &str, packages: &str, is_wanted: impl Fn
     for path in sandbox.run("ls all/*/*.tex").ok().stdout.lines() {
         let (folder, name) = path.rsplit_once('/').unwrap();
         if is_wanted(name, &sandbox.read(path)) {
-            body += &format!("\\def\\input@path{{{{{folder}/}}}}\\input{{{path}}}\\clearpage\n");
+            if name == "figures-float.tex" {
+                body += &format!("\\graphicspath{{{{{folder}/}}}}");
+            }
+            body += &format!("\\input{{{path}}}\\clearpage\n");
         }
     }
-    let paper =
-        format!("{preamble}\\usepackage{{{packages}}}\\makeatletter\\begin{{document}}\n{body}\\end{{document}}");
+    let paper = format!("{preamble}\\usepackage{{{packages}}}\\begin{{document}}\n{body}\\end{{document}}");
     sandbox.write("paper.tex", paper);
     let latex = required("PMO_TEST_LATEX");
     let log =

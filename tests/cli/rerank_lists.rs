@@ -166,7 +166,11 @@ fn a_merged_list_that_lacks_a_feature_does_not_win_by_its_zero() {
     }
     let tested = "pmo rerank --continue --working-dir work --test-nbest lost/* --test-refs test.ref";
     sandbox.run(tested).refused(&["`even` lacks features"]);
-    sandbox.run("pmo mbr --nbest lost/* --weight-by a").refused(&["test.even lacks the feature `a`"]);
+    sandbox.run("pmo mbr --nbest lost/* --weight-by a").refused(&["lacks the feature `a`"]);
+    sandbox.write("scored", "0 ||| a b ||| lp= -20 ||| -20\n");
+    sandbox
+        .run("echo c > plain; pmo mbr --nbest scored plain --lines-per-sentence 1 --weight-by lp")
+        .refused(&["plain lacks"]);
 }
 
 #[test]

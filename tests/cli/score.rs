@@ -76,12 +76,15 @@ fn scores_of_corrections_are_those_of_the_reference_scorer() {
 #[test]
 fn every_built_in_metric_has_values_from_a_reference_scorer() {
     let read = |name: &str| std::fs::read_to_string(repository("testdata/scores").join(name)).unwrap();
-    let tables = read("one-reference.tsv") + &read("corrections.tsv");
+    let tables = ["one-reference.tsv", "corrections.tsv", "meteor.tsv", "moses/expected.txt"].map(read).concat();
     let listed = Sandbox::new().run("pmo score --list").ok().stdout;
     let metrics: Vec<&str> = listed.lines().skip(1).filter_map(|line| line.split_whitespace().next()).collect();
     assert!(metrics.len() >= 10, "{listed}");
     for metric in metrics {
-        assert!(tables.split_whitespace().any(|cell| cell == metric), "add a column for {metric} in testdata/scores");
+        assert!(
+            tables.split_whitespace().any(|cell| cell.eq_ignore_ascii_case(metric)),
+            "add a column for {metric} in testdata/scores"
+        );
     }
 }
 

@@ -43,8 +43,10 @@ fn assert_opens_with_answer(printed: &str, page: &str, answer: &Value) {
 #[test]
 fn a_run_reports_its_frontier_on_a_test_set_and_writes_the_results_translation() {
     let sandbox = system();
-    let printed =
-        sandbox.run(&format!("pmo tune {SYSTEM} {TEST_SET} --decodes 5 --select 1 --working-dir w")).ok().stdout;
+    let printed = sandbox
+        .run(&format!("pmo tune {SYSTEM} {TEST_SET} --strategy online --decodes 5 --select 1 --working-dir w"))
+        .ok()
+        .stdout;
     let report = sandbox.run("pmo report w --json").json();
     assert_opens_with_answer(&printed, &sandbox.read("w/report/index.html"), &report["answer"]);
     let labels: Vec<&str> = printed.lines().take(6).map(|line| line.split([':', ',']).next().unwrap()).collect();

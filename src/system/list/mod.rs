@@ -184,10 +184,6 @@ impl System for FixedList {
         "weights.json"
     }
 
-    fn render_result(&self, dense: &[f64]) -> Result<String> {
-        self.render(&Weights { dense: dense.to_vec(), ..Weights::default() })
-    }
-
     fn result_files(&self, path: &Path, weights: &Weights, _: &str) -> Result<Vec<(PathBuf, String)>> {
         Ok(vec![(path.to_owned(), self.render(weights)?)])
     }

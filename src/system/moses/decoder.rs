@@ -67,6 +67,11 @@ impl MosesDecoder {
                 "a model of this config depends on the sentences before each one, so a decode is one shard, whatever --jobs says"
             );
         }
+        let algorithm = moses.settings.value_of("search-algorithm", &config);
+        if !corpus.side.reorderings.is_empty() && algorithm.is_some_and(|number| number == "3") {
+            refuse!("a metric of word order cannot read the chart decoder's alignments, whose positions count <s> and </s>";
+                "use ribes, which needs no alignment");
+        }
         let graphs = GraphRequest::of(&moses.settings, &config)?;
         if graphs.is_some() && corpus.side.has_structure() {
             refuse!("a metric needs each translation's alignment or tree, and the paths of a graph have none"; "tune on n-best lists alone");

@@ -260,10 +260,6 @@ impl System for Moses {
         Self::RESULT_NAME
     }
 
-    fn render_result(&self, dense: &[f64]) -> Result<String> {
-        Ok(self.written_config()?.render(&self.features, dense))
-    }
-
     fn result_files(&self, path: &Path, weights: &Weights, comment: &str) -> Result<Vec<(PathBuf, String)>> {
         self.config_files(path, &sparse_file(path), weights, comment)
     }

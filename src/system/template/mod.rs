@@ -130,10 +130,6 @@ impl System for Template {
         Self::RESULT_NAME
     }
 
-    fn render_result(&self, dense: &[f64]) -> Result<String> {
-        Ok(self.start.render(&Weights { dense: dense.to_vec(), ..Weights::default() }))
-    }
-
     fn result_files(&self, path: &Path, weights: &Weights, _: &str) -> Result<Vec<(PathBuf, String)>> {
         Ok(vec![(path.to_owned(), self.start.render(weights))])
     }

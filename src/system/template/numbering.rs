@@ -2,6 +2,7 @@
 
 use crate::data::nbest::{Candidates, NbestList};
 use crate::util::error::{Result, refuse};
+use crate::util::logging::warn_once;
 use regex::Regex;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -29,6 +30,13 @@ pub fn arrange(list: &mut NbestList, marked: &[usize]) -> Result<()> {
     let used = Vec::from_iter((0..list.sentences.len()).filter(|&id| !list.sentences[id].is_empty()));
     let known = BTreeSet::from_iter(marked);
     if used.iter().all(|id| known.contains(id)) {
+        if !marked.is_sorted() && marked.iter().all(|&id| id < marked.len()) {
+            warn_once("shuffled ids", || {
+                "the `<seg>` ids are the line numbers in another order, and the list's ids are taken to be those of `<seg>`; \
+                 if the decoder counts lines instead, sort the sentences by id"
+                    .to_owned()
+            });
+        }
         let take = |&id: &usize| list.sentences.get_mut(id).map(std::mem::take).unwrap_or_default();
         list.sentences = marked.iter().map(take).collect();
         // Only a list that reaches its last line is known to be whole.

@@ -116,7 +116,7 @@ fn markup_and_shell_code_stay_text() {
     assert_eq!(system.run("find . -name ran").ok().stdout, "");
     for entry in std::fs::read_dir(system.path(folder).join("report")).unwrap() {
         let path = entry.unwrap().path();
-        let text = std::fs::read_to_string(&path).unwrap();
+        let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
         match path.extension().unwrap_or_default().to_str().unwrap() {
             "html" | "svg" | "md" => {
                 assert!(!text.contains("<script>$") && !text.contains("<script>alert"), "{path:?}")
