@@ -4,14 +4,17 @@ use crate::support::{EXAMPLE, Sandbox, repository};
 use crate::tiny::{self, DROP_IN, LIST, SYSTEM, TEST_SET};
 use serde_json::Value;
 
+fn stored_scores(sandbox: &Sandbox, folder: &str) -> Vec<Vec<f64>> {
+    let manifest: Value = serde_json::from_str(&sandbox.read(&format!("{folder}/pmo-state/run.json"))).unwrap();
+    let decodes = manifest["decodes"].as_array().unwrap().iter();
+    decodes.map(|decode| serde_json::from_value(decode["scores"].clone()).unwrap()).collect()
+}
+
 #[test]
 fn a_run_of_format_1_opens_and_resumes() {
     let sandbox = Sandbox::with_small_example(20);
     sandbox.run(&format!("cp -r '{}' work", repository("testdata/run-format-1").display())).ok();
-    let manifest: Value = serde_json::from_str(&sandbox.read("work/pmo-state/run.json")).unwrap();
-    let decodes = manifest["decodes"].as_array().unwrap().iter();
-    let stored: Vec<Vec<f64>> =
-        decodes.map(|decode| serde_json::from_value(decode["scores"].clone()).unwrap()).collect();
+    let stored = stored_scores(&sandbox, "work");
     assert_eq!(stored.len(), 4);
     assert_eq!(sandbox.scores("work"), stored);
     sandbox.run("pmo report work && pmo frontier work --select 3 && test -s work/chosen.ini").ok();
@@ -84,4 +87,60 @@ fn a_report_takes_over_only_the_files_that_format_1_wrote() {
     // A glob leaves the record of written files behind.
     sandbox.run("mkdir paper && cp tune/report/* paper && pmo report tune -o paper").refused(&["not replaced"]);
     assert_eq!(sandbox.read("paper/results.tex"), "mine\n");
+}
+
+#[test]
+fn a_run_of_format_2_opens_and_resumes() {
+    let sandbox = Sandbox::with_small_example(20);
+    sandbox.run(&format!("cp -r '{}' work", repository("testdata/run-format-2").display())).ok();
+    let stored = stored_scores(&sandbox, "work");
+    // One of the four decodes was made in batches.
+    assert_eq!((stored.len(), &sandbox.scores("work")), (3, &stored));
+    sandbox.run("pmo report work && pmo frontier work --select 2 && test -s work/chosen.ini").ok();
+    sandbox.run(&format!("pmo tune {EXAMPLE} --continue --decodes 5 --working-dir work")).ok();
+    let resumed = sandbox.scores("work");
+    assert_eq!((resumed.len(), &resumed[..3]), (4, &stored[..]));
+}
+
+/// The tiny system, with a directory of each kind in format 2.
+fn with_directories_of_format_2() -> Sandbox {
+    let sandbox = tiny::system();
+    sandbox.run(&format!("tar xzf '{}'", repository("testdata/directories-format-2.tar.gz").display())).ok();
+    sandbox
+}
+
+#[test]
+fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
+    let sandbox = with_directories_of_format_2();
+    let compare = format!("pmo compare {SYSTEM} {TEST_SET} --methods online,pro --runs 1");
+    for (folder, command) in [
+        ("tune", format!("pmo tune {SYSTEM} {TEST_SET}")),
+        ("rerank", format!("pmo rerank {LIST} --test-nbest test.list --test-refs test.ref")),
+        (
+            "template-run",
+            "pmo tune --source dev.src --refs dev.ref --weights start.weights --decoder './template {weights} {nbest}'"
+                .into(),
+        ),
+        ("drop-in", DROP_IN.to_owned()),
+        ("compare", compare),
+    ] {
+        sandbox.run(&format!("cp -a {folder}/report stored-{folder} && pmo report {folder} -o new-{folder}")).ok();
+        for path in sandbox.run(&format!("ls stored-{folder}/*.csv")).ok().stdout.lines() {
+            assert_eq!(sandbox.read(&path.replace("stored-", "new-")), sandbox.read(path), "{path}");
+        }
+        let run = if folder == "compare" { "compare/runs/pro-1" } else { folder };
+        let stored = stored_scores(&sandbox, run);
+        sandbox.run(&format!("{command} --continue --decodes 4 --working-dir {folder}")).ok();
+        let resumed = sandbox.scores(run);
+        assert!(resumed.len() > stored.len() && resumed.starts_with(&stored), "{folder}: {resumed:?}");
+    }
+}
+
+#[test]
+fn a_reranker_of_format_2_chooses_as_it_did() {
+    let sandbox = with_directories_of_format_2();
+    for weights in ["rerank", "rerank/weights.json"] {
+        let applied = sandbox.run(&format!("pmo rerank --apply {weights} --nbest test.list")).ok().stdout;
+        assert_eq!(applied, sandbox.read("rerank/test.out"));
+    }
 }
