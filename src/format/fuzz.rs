@@ -16,8 +16,9 @@ use super::nbest::{self, Expected};
 use super::weights::{InitOpt, read_dense, read_sparse};
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::NbestList;
+use crate::metric::Formula;
 use crate::text::corpus::Corpus;
-use crate::util::error::Result;
+use crate::util::error::{InFile, Result};
 use crate::util::{files, random};
 use std::io::Write;
 use std::path::Path;
@@ -383,4 +384,18 @@ fn sentence_files() {
         b"S \xc3\xa4 b\nA -1 -1|||noop|||-NONE-|||REQUIRED|||-NONE-|||0\n\nS\n\n\n",
     ];
     fuzz("sentences", &samples, check_sentences);
+}
+
+fn check_formula(path: &Path) -> bool {
+    let parsed = files::read_text(path).and_then(|text| Formula::parse(&text)).in_file(path);
+    let Some(formula) = accepted(parsed, path) else { return false };
+    assert!(formula.value(&vec![2.0; formula.statistics]).is_none_or(f64::is_finite));
+    true
+}
+
+#[test]
+fn formulas() {
+    let samples: [&[u8]; 2] =
+        [b"f1(hits, found, wanted) = 2 * hits / (found + wanted)", b"m(a,b)=max(exp(-a^2.5e0), min(log(b), 1)) - 3"];
+    fuzz("formula", &samples, check_formula);
 }
