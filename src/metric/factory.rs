@@ -3,7 +3,7 @@
 use super::{Scorer, Scoring};
 use crate::util::error::Result;
 
-type Build = Box<dyn Fn(&Scoring) -> Result<Scorer>>;
+type Build = Box<dyn Fn(&Scoring) -> Result<Scorer> + Send + Sync>;
 
 pub struct ScorerFactory {
     /// The text settings and the declared programs.

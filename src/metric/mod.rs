@@ -26,6 +26,7 @@ mod side;
 mod supplied;
 mod ter;
 mod text_settings;
+mod view;
 mod wer;
 mod word_alignment;
 
@@ -34,10 +35,11 @@ pub use external::{Host, Program};
 pub use factory::ScorerFactory;
 pub use formula::Formula;
 pub use meteor::PROGRAM as METEOR_PROGRAM;
-pub use scorer::{Measured, Scorer, Translations};
+pub use scorer::{Scorer, Translations};
 pub use set::{Member, MetricSet, Scoring, WeightedSum};
 pub use supplied::Supplied;
 pub use text_settings::HELP as TEXT_SETTINGS;
+pub use view::Measured;
 
 use crate::data::matrix::Columns;
 use crate::text::Token;

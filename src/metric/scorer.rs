@@ -1,56 +1,20 @@
 //! Turns hypotheses into rows of statistics, in parallel over sentences.
 
-use super::external::{ExternalMetric, Host, Request};
+use super::external::{ExternalMetric, Host};
 use super::set::Member;
 use super::side::{SideView, with_structure_apart};
-use super::{Line, MetricSet, Scoring, Segment, Supplied};
+use super::view::{Measured, SAMPLED_SENTENCES, Supplier, View, ViewScorer};
+use super::{MetricSet, Scoring, Supplied};
 use crate::data::nbest::{Hypothesis, NbestList};
 use crate::exec::process;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
 use crate::text::suitability::{Pair, Sample};
-use crate::text::{Numberer, Token, Vocabulary, check_length, squeeze, word_count};
-use crate::util::error::{Error, Result, refuse};
+use crate::text::{check_length, squeeze, word_count};
+use crate::util::error::{Result, refuse};
 use crate::util::logging::warn_once;
 use rayon::prelude::*;
 use std::borrow::Cow;
-use std::ops::Range;
-
-/// This many sentences show what kind of text a corpus has, in a few milliseconds.
-const SAMPLED_SENTENCES: usize = 500;
-
-/// The statistics of one sentence's hypotheses.
-#[derive(Clone, Default)]
-pub struct Measured {
-    /// One row after another.
-    pub statistics: Vec<f64>,
-    /// In words, as the first metric that compares words counts them.
-    pub lengths: Vec<f32>,
-    /// Of the first hypothesis: the words that occur in a reference, punctuation aside.
-    pub known_words: usize,
-}
-
-enum Supplier {
-    List { column: usize },
-    Program(Box<ExternalMetric>),
-}
-
-impl Supplier {
-    /// The numbers that it gives for a hypothesis.
-    fn width(&self) -> usize {
-        match self {
-            Self::List { .. } => 1,
-            Self::Program(program) => program.protocol.numbers(),
-        }
-    }
-}
-
-/// The references as they are after one preparation.
-struct View {
-    preparation: Preparation,
-    references: Vec<Vec<String>>,
-    side: SideView,
-}
 
 pub struct Scorer {
     pub metrics: MetricSet,
@@ -299,171 +263,5 @@ fn warn_if_out_of_range(member: &Member, values: impl Iterator<Item = f64>) {
                  declare both, as in `--metrics {name}:better=lower:min=0:max=25`"
             )
         });
-    }
-}
-
-/// Scores the metrics that see one view.
-struct ViewScorer<'a> {
-    view: &'a View,
-    members: Vec<&'a Member>,
-    corpus: &'a Corpus,
-    width: usize,
-    counts_words: bool,
-    /// For each supplier, the numbers that it gives for a hypothesis.
-    supplied_widths: Vec<usize>,
-}
-
-impl ViewScorer<'_> {
-    /// A supplier's place in a row of supplied values.
-    fn supplied_columns(&self, slot: usize) -> Range<usize> {
-        let start = self.supplied_widths[..slot].iter().sum();
-        start..start + self.supplied_widths[slot]
-    }
-
-    fn sample<'a>(&'a self, texts: &'a [Vec<Cow<str>>]) -> Sample<'a> {
-        let sentences = texts.iter().zip(&self.view.references).step_by(texts.len() / SAMPLED_SENTENCES + 1);
-        let pairs = sentences.filter_map(|(hypotheses, references)| {
-            Some(Pair {
-                hypothesis: hypotheses.first().filter(|text| !text.is_empty())?,
-                reference: references.first()?,
-            })
-        });
-        let compares_words = self.members.iter().any(|member| member.metric.compares_words());
-        Sample { pairs: pairs.collect(), preparation: &self.view.preparation, compares_words }
-    }
-
-    /// For each sentence, a row of supplied values for each hypothesis. Those of other views' metrics stay 0.
-    fn supply(
-        &self,
-        suppliers: &mut [Supplier],
-        hypotheses: &[Vec<Hypothesis>],
-        texts: &[Vec<Cow<str>>],
-    ) -> Result<Vec<Vec<f64>>> {
-        let slots: usize = self.supplied_widths.iter().sum();
-        let mut rows: Vec<Vec<f64>> = texts.iter().map(|sentence| vec![0.0; sentence.len() * slots]).collect();
-        for (slot, supplier) in suppliers.iter_mut().enumerate() {
-            let readers = || self.members.iter().filter(|member| member.supplied == Some(slot));
-            let values = match supplier {
-                _ if readers().next().is_none() => continue,
-                Supplier::List { column } => {
-                    let values: Option<Vec<f64>> =
-                        hypotheses.iter().flatten().map(|hypothesis| hypothesis.listed.get(*column).copied()).collect();
-                    values.ok_or_else(|| {
-                        Error::new("a hypothesis lacks a precomputed metric value")
-                            .remedy("give every sentence an entry with all metrics")
-                    })?
-                }
-                Supplier::Program(program) if readers().any(|member| member.metric.compares_words()) => {
-                    let split = |text: &str| self.view.preparation.split_words(text).into_owned();
-                    let texts: Vec<Vec<_>> =
-                        texts.iter().map(|texts| texts.iter().map(|text| split(text).into()).collect()).collect();
-                    let references: Vec<Vec<_>> = self
-                        .view
-                        .references
-                        .iter()
-                        .map(|texts| texts.iter().map(|text| split(text)).collect())
-                        .collect();
-                    self.ask(program, &texts, &references)?
-                }
-                Supplier::Program(program) => self.ask(program, texts, &self.view.references)?,
-            };
-            let columns = self.supplied_columns(slot);
-            rows.iter_mut()
-                .flat_map(|rows| rows.chunks_mut(slots))
-                .zip(values.chunks(columns.len()))
-                .for_each(|(row, values)| row[columns.clone()].copy_from_slice(values));
-        }
-        Ok(rows)
-    }
-
-    fn ask(
-        &self,
-        program: &mut ExternalMetric,
-        texts: &[Vec<Cow<str>>],
-        references: &[Vec<String>],
-    ) -> Result<Vec<f64>> {
-        let requests = texts.iter().zip(references).enumerate().flat_map(|(sentence, (texts, references))| {
-            texts.iter().map(move |hypothesis| Request { source: self.corpus.source(sentence), hypothesis, references })
-        });
-        program.score(&requests.collect::<Vec<_>>())
-    }
-
-    /// Files are checked as they are read, but a tokeniser can multiply the tokens, and a metric may allow fewer.
-    fn check_tokens(&self, sentence: usize, tokens: usize) -> Result<()> {
-        if let Some(member) = self.members.iter().find(|member| tokens > member.metric.token_limit()) {
-            refuse!("the sentence on line {} or its translation has {tokens} tokens as {} reads it ({}), past the limit of {}",
-                sentence + 1, member.name, member.preparation.signature(), member.metric.token_limit();
-                "split it into sentences, or use a metric that needs no tokens, such as chrf");
-        }
-        Ok(())
-    }
-
-    fn measure(
-        &self,
-        sentence: usize,
-        texts: &[Cow<str>],
-        supplied: &[f64],
-        structures: &[Cow<str>],
-        measured: &mut Measured,
-    ) -> Result<()> {
-        if texts.is_empty() {
-            return Ok(());
-        }
-        let blank = [String::new()];
-        let references = Some(&self.view.references[sentence][..]).filter(|texts| !texts.is_empty()).unwrap_or(&blank);
-        let split: Vec<Cow<str>> = references.iter().map(|text| self.view.preparation.split_words(text)).collect();
-        let mut vocabulary = Vocabulary::default();
-        let tokens: Vec<Vec<Token>> = split
-            .iter()
-            .map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect())
-            .collect();
-        let mut longest = tokens.iter().map(Vec::len).max().unwrap_or(0);
-        self.check_tokens(sentence, longest)?;
-        let lines: Vec<Line> =
-            references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, ..Line::default() }).collect();
-        let segment = Segment {
-            references: &lines,
-            vocabulary_size: vocabulary.size(),
-            annotation: self.corpus.annotations.get(sentence),
-            side: self.view.side.of(sentence, self.corpus),
-        };
-        let mut measures: Vec<_> = self
-            .members
-            .iter()
-            .map(|member| {
-                (
-                    member,
-                    member.metric.prepare(&segment),
-                    member.supplied.map_or(0..0, |slot| self.supplied_columns(slot)),
-                )
-            })
-            .collect();
-
-        measured.statistics.resize(texts.len() * self.width, 0.0);
-        let slots = supplied.len() / texts.len();
-        let mut numberer = Numberer::new(&vocabulary);
-        measured.lengths.reserve(texts.len());
-        for (index, (text, row)) in texts.iter().zip(measured.statistics.chunks_mut(self.width)).enumerate() {
-            let tokens = numberer.number(&self.view.preparation.split_words(text));
-            if tokens.len() > longest {
-                longest = tokens.len();
-                self.check_tokens(sentence, longest)?;
-            }
-            let (supplied, structure) = (&supplied[index * slots..], structures.get(index).map_or("", Cow::as_ref));
-            for (member, measure, own) in &mut measures {
-                let line = Line { text, tokens, supplied: &supplied[own.clone()], structure };
-                let place = || format!("in a translation of the sentence on line {}", sentence + 1);
-                member.metric.check(&segment, line).map_err(|error| error.detail(place()))?;
-                measure(line, &mut row[member.columns.clone()]);
-            }
-            if self.counts_words {
-                measured.lengths.push(tokens.len() as f32);
-            }
-            if self.counts_words && index == 0 {
-                let is_word = vocabulary.words();
-                measured.known_words = tokens.iter().filter(|&&token| is_word[token as usize]).count();
-            }
-        }
-        Ok(())
     }
 }
