@@ -249,7 +249,7 @@ def test_the_manuals_example_prints_what_it_says() -> None:
 def test_a_stored_run_keeps_its_inputs_and_its_metrics() -> None:
     candidates = [list(pair) for pair in zip(HYPOTHESES, REFERENCES, strict=True)]
     options: dict[str, Any] = {"features": "characters", "working_dir": "kept"}
-    options |= {"tokenize": "13a", "folds": 0, "strategy": "sweep"}
+    options |= {"folds": 0, "strategy": "sweep"}
     test = {"test_candidates": candidates, "test_references": REFERENCES}
     run = pmo.rerank(candidates, REFERENCES, metrics="chrf", **test, **options)
     rivals = [rival["name"] for rival in run["test"]["against"]]
