@@ -97,8 +97,10 @@ impl Parser<'_> {
                 return self.call(name);
             }
             [name, rest @ ..] if is_name(name) => (self.statistic(name)?, rest),
-            [number, rest @ ..] if let Ok(number) = number.parse() => (Term::Number(number), rest),
-            _ => return Err(self.unexpected("a number or a name")),
+            tokens => {
+                let number = tokens.first().and_then(|first| first.parse().ok());
+                (Term::Number(number.ok_or_else(|| self.unexpected("a number or a name"))?), &tokens[1..])
+            }
         };
         self.tokens = rest;
         Ok(term)

@@ -138,9 +138,10 @@ pub fn read_lemma_weights(path: &Path) -> Result<BTreeMap<String, f32>> {
     let mut weights = BTreeMap::new();
     files::for_each_line(path, |_, line| {
         let weight = |text: &str| text.parse::<f32>().ok().filter(|weight| (0.0..=1e6).contains(weight));
-        match line.split_ascii_whitespace().take(3).collect::<Vec<_>>()[..] {
-            [] => {}
-            [lemma, number] if let Some(weight) = weight(number) => _ = weights.insert(lemma.to_owned(), weight),
+        let words: Vec<&str> = line.split_ascii_whitespace().take(3).collect();
+        match (&words[..], words.last().and_then(|last| weight(last))) {
+            ([], _) => {}
+            (&[lemma, _], Some(weight)) => _ = weights.insert(lemma.to_owned(), weight),
             _ => {
                 refuse!("`{}` is not a lemma and its weight", excerpt(line); "write the lemma, a tab, and a number from 0 to 1000000")
             }
