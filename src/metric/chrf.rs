@@ -80,6 +80,15 @@ fn statistics_of_order(matches: f64, proposed: f64, wanted: f64) -> [f64; 3] {
     [matches, if wanted > 0.0 { proposed } else { 0.0 }, wanted]
 }
 
+/// The means over the orders that both texts have, from each order's statistics.
+fn precision_and_recall(statistics: impl Iterator<Item = [f64; 3]>) -> (f64, f64) {
+    let (mut precisions, mut recalls, mut orders) = (0.0, 0.0, 0.0);
+    for [matches, proposed, wanted] in statistics.filter(|[_, a, b]| *a > 0.0 && *b > 0.0) {
+        (precisions, recalls, orders) = (precisions + matches / proposed, recalls + matches / wanted, orders + 1.0);
+    }
+    (precisions / f64::max(orders, 1.0), recalls / f64::max(orders, 1.0))
+}
+
 impl NgramMetric for Chrf {
     fn sequences(&self, texts: &[Cow<str>], _: &Preparation) -> Vec<Sequences> {
         let symbols = texts.iter().map(|text| characters(text).collect()).collect();
@@ -96,6 +105,13 @@ impl NgramMetric for Chrf {
         for (order, triple) in statistics.as_chunks_mut().0.iter_mut().enumerate() {
             *triple = statistics_of_order(matches[order], hypothesis[order], reference[order]);
         }
+    }
+
+    /// One text's precision is the other's recall.
+    fn both_ways(&self, matches: &[f64], a: &[f64], b: &[f64], _: &mut [f64]) -> [f64; 2] {
+        let (of_a, of_b) =
+            precision_and_recall(matches.iter().zip(a).zip(b).map(|((&matches, &a), &b)| [matches, a, b]));
+        [f_score(of_a, of_b, self.beta), f_score(of_b, of_a, self.beta)]
     }
 }
 
@@ -130,10 +146,7 @@ impl Metric for Chrf {
     }
 
     fn corpus(&self, sums: &[f64]) -> f64 {
-        let (mut precisions, mut recalls, mut orders) = (0.0, 0.0, 0.0);
-        for [matches, proposed, wanted] in sums.as_chunks().0.iter().filter(|[_, a, b]| *a > 0.0 && *b > 0.0) {
-            (precisions, recalls, orders) = (precisions + matches / proposed, recalls + matches / wanted, orders + 1.0);
-        }
-        f_score(precisions / f64::max(orders, 1.0), recalls / f64::max(orders, 1.0), self.beta)
+        let (precision, recall) = precision_and_recall(sums.as_chunks().0.iter().copied());
+        f_score(precision, recall, self.beta)
     }
 }

@@ -18,6 +18,14 @@ pub trait NgramMetric: Metric {
 
     /// The first three have a value for each order of each of the `sequences`.
     fn statistics(&self, matches: &[f64], hypothesis: &[f64], reference: &[f64], statistics: &mut [f64]);
+
+    /// The score of `a` against `b`, and that of `b` against `a`. `statistics` is room to work in.
+    fn both_ways(&self, matches: &[f64], a: &[f64], b: &[f64], statistics: &mut [f64]) -> [f64; 2] {
+        [(a, b), (b, a)].map(|(hypothesis, reference)| {
+            self.statistics(matches, hypothesis, reference, statistics);
+            self.sentence(statistics)
+        })
+    }
 }
 
 /// Visits the orders in turn, with each text's n-grams as numbers and a bound on those numbers.
@@ -48,19 +56,18 @@ pub fn against_each(metric: &dyn NgramMetric, sequences: Vec<Sequences>, shares:
         orders.push(Overlaps::new(ngrams, bound));
     });
     let mut statistics = vec![0.0; metric.width()];
-    let mut score = |matches: &[f64], hypothesis: usize, reference: usize| {
-        metric.statistics(matches, &counts[hypothesis], &counts[reference], &mut statistics);
-        metric.sentence(&statistics)
-    };
+    let mut scores =
+        |matches: &[f64], a: usize, b: usize| metric.both_ways(matches, &counts[a], &counts[b], &mut statistics);
     let (mut means, mut matches) = (vec![0.0; shares.len()], vec![0.0; orders.len()]);
     let mut shared = vec![vec![0; shares.len()]; orders.len()];
     for text in 0..shares.len() {
         orders.iter_mut().zip(&mut shared).for_each(|(order, shared)| order.count_with_later(text, shared));
-        means[text] += shares[text] * score(&counts[text], text, text);
+        means[text] += shares[text] * scores(&counts[text], text, text)[0];
         for other in text + 1..shares.len() {
             matches.iter_mut().zip(&shared).for_each(|(matches, shared)| *matches = f64::from(shared[other]));
-            means[text] += shares[other] * score(&matches, text, other);
-            means[other] += shares[text] * score(&matches, other, text);
+            let [of_text, of_other] = scores(&matches, text, other);
+            means[text] += shares[other] * of_text;
+            means[other] += shares[text] * of_other;
         }
     }
     means
