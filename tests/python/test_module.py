@@ -222,7 +222,9 @@ def test_a_warning_points_at_the_caller() -> None:
 def test_an_interrupt_ends_the_metrics_program() -> None:
     external = {"slow": "echo $$ > new; mv new pid; exec sleep 600"}
     call = f"score(['a'], ['a'], metrics='slow', external={json.dumps(external)})"
-    command = [sys.executable, "-c", f"from pmo_tune import score; {call}"]
+    # A shell's background job starts with SIGINT ignored.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [sys.executable, "-c", f"{heed}; from pmo_tune import score; {call}"]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as python:
         while python.poll() is None and not Path("pid").exists():
             time.sleep(0.01)
