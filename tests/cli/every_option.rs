@@ -23,8 +23,10 @@ const METRICS: &str = "
     --external-timeout 0.01 ; --external m=./slow --metrics bleu,m ; silent for 0.01 s
     --external-score 'm(a,b)=a/b' ; --external m=./metric --metrics bleu,m ; not 2 finite numbers
     --meteor meteor.jar ; ; --meteor has no effect
-    + --external-timeout 5 ; ; no effect
-    + --tokenize 13a ; --metrics chrf++ ; no effect";
+    + --external-timeout 5 ; ; no effect";
+
+const SEVERAL_METRICS: &str = "
+    + --tokenize 13a ; --metrics chrf,chrf++ ; no effect";
 
 const LEARNING: &str = "
     --strategy sweep
@@ -120,6 +122,7 @@ const MBR: &str = "
     --sacrebleu ; --metric bleu
     --lowercase ; --nbest test.out --lines-per-sentence 3
     --tokenize char ; --metric bleu
+    + --tokenize 13a ; --metric chrf ; no effect
     --detokenize sentencepiece
     --external-timeout 0.01 ; --external m=./slow --metric m ; silent for 0.01 s
     --external-score 'm(a,b)=a/b' ; --external m=./metric --metric m ; not 2 finite numbers";
@@ -417,14 +420,14 @@ fn every_command_is_held_to_this() {
 
 #[test]
 fn of_tune() {
-    Trial::new(&tune()).check_all(&tune(), &[RUN, SYSTEM_OPTIONS, CLUSTER, METRICS, LEARNING]);
+    Trial::new(&tune()).check_all(&tune(), &[RUN, SYSTEM_OPTIONS, CLUSTER, METRICS, SEVERAL_METRICS, LEARNING]);
 }
 
 #[test]
 fn of_rerank() {
     let base = format!("pmo rerank {LIST} --strategy paper --decodes 2 --folds 0");
     let mut trial = Trial::new(&base);
-    trial.check_all(&base, &[RERANK, RUN, METRICS, LEARNING]);
+    trial.check_all(&base, &[RERANK, RUN, METRICS, SEVERAL_METRICS, LEARNING]);
     trial.check("pmo rerank --apply done --nbest list", &cases(&[APPLY]));
 }
 
@@ -438,7 +441,7 @@ fn of_mbr() {
 fn of_compare() {
     let base = format!("pmo compare {SYSTEM} --methods pmo-pro --runs 1 --decodes 2");
     let mut trial = Trial::new(&base);
-    trial.check_all(&base, &[COMPARE, RUN, SYSTEM_OPTIONS, CLUSTER, METRICS, LEARNING]);
+    trial.check_all(&base, &[COMPARE, RUN, SYSTEM_OPTIONS, CLUSTER, METRICS, SEVERAL_METRICS, LEARNING]);
     trial.check("pmo compare done/runs/pmo-pro-1", &cases(&[FINISHED]));
 }
 
@@ -448,11 +451,11 @@ fn of_the_commands_that_read_a_run_or_a_translation() {
     trial.check_all("pmo frontier done", &[FRONTIER]);
     trial.check_all("pmo report done", &["--output elsewhere\n--json"]);
     trial.check_all("pmo status done", &["--json"]);
-    trial.check_all("pmo score test.out --refs dev.ref", &[SCORE, METRICS]);
+    trial.check_all("pmo score test.out --refs dev.ref", &[SCORE, METRICS, SEVERAL_METRICS]);
 }
 
 #[test]
 fn of_mert_moses() {
     let base = DROP_IN.replace("--no-filter-phrase-table", "--maximum-iterations 1");
-    Trial::new(&base).check_all(&base, &[MOSES, RUN, CLUSTER, METRICS, LEARNING]);
+    Trial::new(&base).check_all(&base, &[MOSES, RUN, CLUSTER, METRICS, SEVERAL_METRICS, LEARNING]);
 }
