@@ -1,6 +1,7 @@
 //! Options that decide a score.
 
 use super::{choice, positive, set, set_some};
+use crate::check;
 use crate::format::nbest;
 use crate::metric::{BUILT_IN, Formula, METEOR_PROGRAM, MetricSet, Scoring, Supplied};
 use crate::run::{Settings, tokenizer_key};
@@ -46,6 +47,9 @@ pub struct ScoringOptions {
     /// How long an external metric or tokeniser may stay silent [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = positive)]
     external_timeout: Option<f64>,
+    /// Go on although these checks would refuse; a refusal names its check, and a run records the waiver
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', help_heading = "Checks")]
+    waive: Vec<String>,
 }
 
 /// Lets `--metrics` name the metrics that come with a list.
@@ -91,6 +95,10 @@ fn check_declared_once(declarations: &[String], option: &str) -> Result<()> {
 
 impl ScoringOptions {
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
+        for typed in &self.waive {
+            settings.waived.insert(check::find_waivable(typed)?.to_owned());
+        }
+        check::waive(&settings.waived);
         check_declared_once(&self.external, "--external")?;
         check_declared_once(&self.external_tokenizer, "--external-tokenizer")?;
         let scoring = &mut settings.scoring;

@@ -11,7 +11,7 @@ use crate::util::error::Result;
 use crate::util::fingerprint::{Fingerprint, content_name};
 use crate::util::stamps;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -34,6 +34,8 @@ pub struct Settings {
     pub stop: Stop,
     /// Which decode is the result; empty for the default of `Plan`.
     pub select: String,
+    /// The names of the checks that the user has waived.
+    pub waived: BTreeSet<String>,
 }
 
 /// No metric's name has a space.
@@ -55,6 +57,7 @@ impl Default for Settings {
             method: Method::default(),
             stop: Stop::default(),
             select: String::new(),
+            waived: BTreeSet::new(),
         }
     }
 }

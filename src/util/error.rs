@@ -37,6 +37,20 @@ impl Error {
         self
     }
 
+    /// Adds another way out after the remedy.
+    pub fn or_remedy(self, alternative: &str) -> Self {
+        let remedy = match &self.remedy {
+            Some(first) => format!("{first}; {alternative}"),
+            None => alternative.to_owned(),
+        };
+        self.remedy(remedy)
+    }
+
+    /// What is wrong, without the place and the remedy.
+    pub fn problem(&self) -> &str {
+        &self.problem
+    }
+
     /// Adds a sentence of detail after the problem.
     pub fn detail(mut self, detail: impl fmt::Display) -> Self {
         self.problem = format!("{}\n  {detail}", self.problem);

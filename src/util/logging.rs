@@ -3,6 +3,7 @@
 use crate::util::error::{InFile, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
 use log::{Level, LevelFilter, Log, Metadata, Record};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -78,13 +79,23 @@ pub fn copy_to(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Tells whether this process has not yet spoken of the topic, and remembers that it now has.
+fn is_new_topic(topic: &str) -> bool {
+    static TOPICS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    TOPICS.lock().unwrap_or_else(PoisonError::into_inner).insert(topic.to_owned())
+}
+
 /// Warns once in the life of the process about each topic, however many lists, decodes or runs show it.
 pub fn warn_once(topic: &str, message: impl FnOnce() -> String) {
-    static TOPICS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let mut topics = TOPICS.lock().unwrap_or_else(PoisonError::into_inner);
-    if topics.iter().all(|known| known != topic) {
-        topics.push(topic.to_owned());
+    if is_new_topic(topic) {
         log::warn!("{}", message());
+    }
+}
+
+/// Tells the user of a decision that pmo has made for them, once in the life of the process.
+pub fn note_once(message: &str) {
+    if is_new_topic(message) {
+        log::info!("pmo: note: {message}");
     }
 }
 

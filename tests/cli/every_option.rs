@@ -22,6 +22,7 @@ const METRICS: &str = "
     --external-tokenizer t=cat ; ; --external-tokenizer t has no effect
     --external-timeout 0.01 ; --external m=./slow --metrics bleu,m ; silent for 0.01 s
     --external-score 'm(a,b)=a/b' ; --external m=./metric --metrics bleu,m ; not 2 finite numbers
+    --waive nothing ; ; no such check
     --meteor meteor.jar ; ; --meteor has no effect
     + --external-timeout 5 ; ; no effect";
 

@@ -1,0 +1,5 @@
+//! Checks that the text suits the metrics.
+
+use super::Check;
+
+pub const ALL: &[&Check] = &[];
