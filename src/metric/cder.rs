@@ -4,6 +4,7 @@
 use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};
 use crate::text::Token;
 use crate::util::error::Result;
+use crate::util::limits;
 
 struct Cder;
 
@@ -35,6 +36,10 @@ impl Metric for Cder {
 
     fn reference_length_column(&self) -> Option<usize> {
         Some(1)
+    }
+
+    fn token_limit(&self) -> Option<usize> {
+        Some(limits::PAIRED_TOKENS)
     }
 
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {

@@ -51,6 +51,27 @@ fn distance_at(column: &[Steps], hypothesis_words: usize, reference_words: usize
     })
 }
 
+/// The distance in memory that is linear in the texts: the reference is taken 64 words at a time.
+pub fn distance_by_blocks(hypothesis: &[Token], reference: &[Token], vocabulary_size: usize) -> usize {
+    let mut carries = vec![Steps { up: 1, down: 0 }; hypothesis.len()];
+    let mut masks = vec![0; vocabulary_size];
+    let mut column = Vec::new();
+    for block in reference.chunks(64) {
+        for (position, &token) in block.iter().enumerate() {
+            masks[token as usize] |= 1 << position;
+        }
+        let mut steps = Steps::START;
+        for (&token, carry) in hypothesis.iter().zip(&mut carries) {
+            steps.advance(masks[token as usize], carry);
+        }
+        column.push(steps);
+        for &token in block {
+            masks[token as usize] = 0;
+        }
+    }
+    distance_at(&column, hypothesis.len(), reference.len())
+}
+
 impl Levenshtein {
     pub fn new(reference: &[Token], vocabulary_size: usize) -> Self {
         let blocks = reference.len().div_ceil(64).max(1);
@@ -137,6 +158,7 @@ mod tests {
         fn distance_equals_the_library(a in prop::collection::vec(0..4u32, 0..150), b in prop::collection::vec(0..4u32, 0..150)) {
             let mut levenshtein = Levenshtein::new(&b, 4);
             prop_assert_eq!(levenshtein.fill(&a), strsim::generic_levenshtein(&a, &b));
+            prop_assert_eq!(distance_by_blocks(&a, &b, 4), strsim::generic_levenshtein(&a, &b));
             let (half_a, half_b) = (a[..a.len() / 2].to_vec(), b[..b.len() / 2].to_vec());
             prop_assert_eq!(levenshtein.between(half_a.len(), half_b.len()), strsim::generic_levenshtein(&half_a, &half_b));
             let changed = [half_a.clone(), half_b].concat();

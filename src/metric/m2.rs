@@ -174,8 +174,8 @@ impl Metric for MaxMatch {
         Some(3)
     }
 
-    fn token_limit(&self) -> usize {
-        limits::M2_TOKENS_PER_SENTENCE
+    fn token_limit(&self) -> Option<usize> {
+        Some(limits::M2_TOKENS_PER_SENTENCE)
     }
 
     fn reads_annotations(&self) -> bool {
@@ -194,7 +194,9 @@ impl Metric for MaxMatch {
             annotators.push(&[]);
         }
         Box::new(move |hypothesis, statistics| {
-            let hypothesis = self.words(hypothesis.text);
+            let mut hypothesis = self.words(hypothesis.text);
+            // The rest of a runaway hypothesis would only lengthen its last insertion.
+            hypothesis.truncate(2 * limits::M2_TOKENS_PER_SENTENCE);
             let lattice = alignment_lattice(&source, &hypothesis);
             for (index, gold) in annotators.iter().enumerate() {
                 let merit = self.best_path(&lattice, &hypothesis, gold);

@@ -114,9 +114,10 @@ pub trait Metric: Send + Sync {
         true
     }
 
-    /// The most tokens that it can score in reasonable time.
-    fn token_limit(&self) -> usize {
-        if self.compares_words() { limits::TOKENS_PER_SENTENCE } else { usize::MAX }
+    /// The most tokens of a reference that it can score in reasonable time; none if its cost is linear.
+    /// A hypothesis may have any length.
+    fn token_limit(&self) -> Option<usize> {
+        None
     }
 
     /// What a score is multiplied by for people to read.
@@ -220,6 +221,12 @@ const SPECIAL: &[Entry] = &[
 
 pub fn entries() -> impl Iterator<Item = &'static Entry> {
     BUILT_IN.iter().chain(SPECIAL)
+}
+
+/// A longer hypothesis has run away, as when a model repeats itself. It scores badly whatever its words are, so a metric
+/// whose cost is more than linear spares itself the rest.
+fn runaway_length(reference_length: usize) -> usize {
+    limits::TOKENS_PER_SENTENCE.max(2 * reference_length)
 }
 
 /// Errors over length, where an empty reference makes any error a rate of 1.

@@ -7,6 +7,7 @@ use super::{Line, Measure, Metric, Needs, Parameters, Segment};
 use crate::text::alignment::Reordering;
 use crate::text::word_count;
 use crate::util::error::{Result, refuse};
+use crate::util::limits;
 use crate::util::logging::warn_once;
 
 const UNITS: f32 = 100_000.0;
@@ -72,6 +73,11 @@ impl Metric for Permutation {
     }
 
     fn check(&self, segment: &Segment<'_>, hypothesis: Line<'_>) -> Result<()> {
+        let source_length = segment.side.reorderings.first().map_or(0, |reference| reference.ranks.len());
+        if source_length > limits::PAIRED_TOKENS {
+            refuse!("the source has {source_length} words, past the limit of {} for a metric of word order", limits::PAIRED_TOKENS;
+                "split it into shorter segments, the same in every file");
+        }
         reordering(hypothesis, segment.side.reorderings).map(drop)
     }
 

@@ -1,9 +1,10 @@
 //! RIBES (Isozaki et al. 2010). Statistics: the sentence's score, and 1 if it has a reference.
 
 use super::word_alignment::Aligner;
-use super::{Line, Measure, Metric, Parameters, Segment, best_reference};
+use super::{Line, Measure, Metric, Parameters, Segment, best_reference, runaway_length};
 use crate::data::matrix::vectorised;
 use crate::util::error::Result;
+use crate::util::limits;
 
 struct Ribes {
     alpha: f64,
@@ -52,14 +53,20 @@ impl Metric for Ribes {
         2
     }
 
+    fn token_limit(&self) -> Option<usize> {
+        Some(limits::PAIRED_TOKENS)
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |reference| {
             let mut aligner = Aligner::new(reference.tokens, segment.vocabulary_size);
             let reference_length = reference.tokens.len();
             move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+                let length = hypothesis.tokens.len();
+                let aligned = &hypothesis.tokens[..length.min(runaway_length(reference_length))];
                 statistics[0] = vectorised(
                     #[inline(always)]
-                    || self.score(aligner.align(hypothesis.tokens), hypothesis.tokens.len(), reference_length),
+                    || self.score(aligner.align(aligned), length, reference_length),
                 );
                 statistics[1] = f64::from(reference_length > 0);
             }

@@ -80,7 +80,9 @@ impl Scorer {
                 let owned = |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
                 let references: Vec<_> = prepare(of_references, &host, texts)?.into_iter().map(owned).collect();
                 let side = SideView::new(&metrics, preparation, &references, &corpus, &host)?;
-                views.push(View { preparation: preparation.clone(), references, side });
+                let view = View { preparation: preparation.clone(), references, side };
+                view.check_lengths(metrics.members())?;
+                views.push(view);
             }
         }
         let listed = || scoring.supplied.iter().filter(|supplied| supplied.command.is_none());
@@ -183,6 +185,7 @@ impl Scorer {
             let texts = self.prepare_as_hypotheses(&self.views[at].preparation, texts)?;
             self.views[at].references =
                 texts.into_iter().map(|texts| texts.into_iter().map(Cow::into_owned).collect()).collect();
+            self.views[at].check_lengths(self.metrics.members())?;
         }
         for supplier in &mut self.suppliers {
             if let Supplier::Program(program) = supplier {

@@ -3,7 +3,7 @@
 use super::{Formula, Metric, Parameters, Supplied, entries, meteor, supplied, text_settings};
 use crate::data::matrix::Columns;
 use crate::text::Tokenizer;
-use crate::text::external_tokenizer::JA_MECAB;
+use crate::text::external_tokenizer::MECABS;
 use crate::text::preparation::Preparation;
 use crate::text::side_files::SideFiles;
 use crate::util::error::{Result, refuse};
@@ -51,7 +51,7 @@ impl Scoring {
 
     /// What `--tokenize` and `tok=` may name.
     pub fn tokenizer_names(&self) -> impl Iterator<Item = &str> {
-        let external = [JA_MECAB].into_iter().chain(self.tokenizers.keys().map(String::as_str));
+        let external = MECABS.into_iter().chain(self.tokenizers.keys().map(String::as_str));
         Tokenizer::ALL.iter().map(|tokenizer| -> &str { tokenizer.name() }).chain(external)
     }
 }
@@ -85,6 +85,13 @@ pub struct MetricSet {
     names: Vec<String>,
     supplied: Vec<Supplied>,
 }
+
+/// Metrics of other tools that pmo has under another name. The nearest spelling would be a different metric.
+const KNOWN_ELSEWHERE: [(&str, &str); 3] = [
+    ("cer", "`wer:tok=char` is the character error rate, without spaces"),
+    ("sacrebleu", "use `bleu`; --sacrebleu gives it sacreBLEU's settings"),
+    ("spbleu", "use `bleu`, with the SentencePiece model as an --external-tokenizer"),
+];
 
 /// Splits a sum at each `+` that starts a term, leaving `chrf++`, `1e+1` and `=+1` whole.
 fn terms(sum: &str) -> Vec<&str> {
@@ -162,6 +169,8 @@ impl MetricSet {
             let program = scoring.meteor_jar.as_ref().and_then(|jar| meteor::program(jar, &metric.protocol()));
             slot = program.map(|program| self.slot_of(&program));
             metric
+        } else if let Some((_, pointer)) = KNOWN_ELSEWHERE.iter().find(|(other, _)| *other == name) {
+            refuse!("there is no metric `{name}`"; "{pointer}")
         } else {
             let known =
                 entries().map(|entry| entry.name).chain(scoring.supplied.iter().map(|supplied| supplied.name.as_str()));
@@ -469,6 +478,7 @@ mod tests {
     fn mistakes_get_the_nearest_name() {
         let message = |typed| MetricSet::new(&Scoring::of(typed)).err().unwrap().to_string();
         assert!(message("blue").contains("did you mean `bleu`"));
+        assert!(message("cer").contains("`wer:tok=char`"));
         assert!(message("ribes:alfa=1").contains("did you mean `alpha`"));
         assert!(message("-1*ter").contains("positive"));
     }

@@ -2,10 +2,11 @@
 
 use super::levenshtein::Levenshtein;
 use super::occurrences::Occurrences;
-use super::{Measure, Metric, Parameters, Segment, rate};
+use super::{Measure, Metric, Parameters, Segment, rate, runaway_length};
 use crate::data::matrix::vectorised;
 use crate::text::Token;
 use crate::util::error::Result;
+use crate::util::limits;
 use crate::util::logging::warn_once;
 use std::cmp::Reverse;
 
@@ -98,6 +99,10 @@ impl<'a> Editor<'a> {
     /// Greedily applies the shift that lowers the edit distance most, until none does.
     #[inline(always)]
     fn edits(&mut self, hypothesis: &[Token]) -> usize {
+        // Shifts would save few of a runaway hypothesis' thousands of edits.
+        if hypothesis.len() > runaway_length(self.reference.len()) {
+            return self.levenshtein.sharing_prefix(hypothesis, 0);
+        }
         hypothesis.clone_into(&mut self.words);
         (self.tries_left, self.steps) = (MOST_SHIFTS_TRIED, 0);
         let mut shifts = 0;
@@ -202,6 +207,10 @@ impl Metric for Ter {
 
     fn reference_length_column(&self) -> Option<usize> {
         Some(1)
+    }
+
+    fn token_limit(&self) -> Option<usize> {
+        Some(limits::SEARCHED_TOKENS)
     }
 
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {

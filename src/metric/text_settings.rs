@@ -6,7 +6,8 @@ use crate::text::preparation::{Preparation, Subwords};
 use crate::util::error::Result;
 use crate::util::names::Choice;
 
-pub const HELP: &str = "case=mixed|lc  tok=none|space|13a|intl|char|zh|ja-mecab  detok=none|bpe|sentencepiece";
+pub const HELP: &str = "case=mixed|lc  tok=none|space|13a|intl|char|zh|ja-mecab|ko-mecab  \
+                        detok=none|bpe|sentencepiece|wordpiece|opennmt|byte-level";
 
 /// The run's preparation, with the metric's own settings in place of its parts.
 pub fn preparation(parameters: &mut Parameters, shared: &Preparation, scoring: &Scoring) -> Result<Preparation> {

@@ -3,12 +3,12 @@
 use super::external::{ExternalMetric, Request};
 use super::set::Member;
 use super::side::SideView;
-use super::{Line, Segment};
+use super::{Line, Segment, runaway_length};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
 use crate::text::suitability::{Pair, Sample};
-use crate::text::{Numberer, Token, Vocabulary};
+use crate::text::{Numberer, Token, Vocabulary, word_count};
 use crate::util::error::{Error, Result, refuse};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -49,6 +49,31 @@ pub struct View {
     pub side: SideView,
 }
 
+impl View {
+    /// Refuses a reference that is too long for a metric which reads this view, before any is scored.
+    pub fn check_lengths(&self, members: &[Member]) -> Result<()> {
+        for member in members.iter().filter(|member| member.preparation == self.preparation) {
+            let Some(limit) = member.metric.token_limit() else { continue };
+            for (texts, line) in self.references.iter().zip(1..) {
+                // A token takes at least a byte, so shorter text needs no count.
+                let long_texts = texts.iter().filter(|text| text.len() > limit);
+                let tokens = long_texts.map(|text| word_count(&self.preparation.split_words(text))).max().unwrap_or(0);
+                if tokens > limit {
+                    let instead = if member.metric.reads_annotations() {
+                        ""
+                    } else {
+                        ", or use bleu, chrf or per, which have no such limit"
+                    };
+                    refuse!("the text on line {line} has {tokens} tokens as {} reads it ({}), past that metric's limit of {limit}",
+                        member.name, member.preparation.signature();
+                        "split it into shorter segments, the same in every file{instead}");
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Scores the metrics that see one view.
 pub struct ViewScorer<'a> {
     pub view: &'a View,
@@ -58,6 +83,13 @@ pub struct ViewScorer<'a> {
     pub counts_words: bool,
     /// For each supplier, the numbers that it gives for a hypothesis.
     pub supplied_widths: Vec<usize>,
+}
+
+fn first_words(mut text: String, count: usize) -> String {
+    if let Some((end, _)) = text.match_indices(' ').nth(count - 1) {
+        text.truncate(end);
+    }
+    text
 }
 
 impl ViewScorer<'_> {
@@ -102,14 +134,17 @@ impl ViewScorer<'_> {
                 }
                 Supplier::Program(program) if readers().any(|member| member.metric.compares_words()) => {
                     let split = |text: &str| self.view.preparation.split_words(text).into_owned();
-                    let texts: Vec<Vec<_>> =
-                        texts.iter().map(|texts| texts.iter().map(|text| split(text).into()).collect()).collect();
                     let references: Vec<Vec<_>> = self
                         .view
                         .references
                         .iter()
                         .map(|texts| texts.iter().map(|text| split(text)).collect())
                         .collect();
+                    let split_sentence = |(texts, references): (&Vec<Cow<str>>, &Vec<String>)| {
+                        let longest = references.iter().map(|text| word_count(text)).max().unwrap_or(0);
+                        texts.iter().map(|text| first_words(split(text), runaway_length(longest)).into()).collect()
+                    };
+                    let texts: Vec<Vec<_>> = texts.iter().zip(&references).map(split_sentence).collect();
                     self.ask(program, &texts, &references)?
                 }
                 Supplier::Program(program) => self.ask(program, texts, &self.view.references)?,
@@ -135,16 +170,6 @@ impl ViewScorer<'_> {
         program.score(&requests.collect::<Vec<_>>())
     }
 
-    /// Files are checked as they are read, but a tokeniser can multiply the tokens, and a metric may allow fewer.
-    fn check_tokens(&self, sentence: usize, tokens: usize) -> Result<()> {
-        if let Some(member) = self.members.iter().find(|member| tokens > member.metric.token_limit()) {
-            refuse!("the sentence on line {} or its translation has {tokens} tokens as {} reads it ({}), past the limit of {}",
-                sentence + 1, member.name, member.preparation.signature(), member.metric.token_limit();
-                "split it into sentences, or use a metric that needs no tokens, such as chrf");
-        }
-        Ok(())
-    }
-
     pub fn measure(
         &self,
         sentence: usize,
@@ -164,8 +189,6 @@ impl ViewScorer<'_> {
             .iter()
             .map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect())
             .collect();
-        let mut longest = tokens.iter().map(Vec::len).max().unwrap_or(0);
-        self.check_tokens(sentence, longest)?;
         let lines: Vec<Line> =
             references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, ..Line::default() }).collect();
         let segment = Segment {
@@ -192,10 +215,6 @@ impl ViewScorer<'_> {
         measured.lengths.reserve(texts.len());
         for (index, (text, row)) in texts.iter().zip(measured.statistics.chunks_mut(self.width)).enumerate() {
             let tokens = numberer.number(&self.view.preparation.split_words(text));
-            if tokens.len() > longest {
-                longest = tokens.len();
-                self.check_tokens(sentence, longest)?;
-            }
             let (supplied, structure) = (&supplied[index * slots..], structures.get(index).map_or("", Cow::as_ref));
             for (member, measure, own) in &mut measures {
                 let line = Line { text, tokens, supplied: &supplied[own.clone()], structure };

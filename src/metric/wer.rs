@@ -1,8 +1,12 @@
 //! Word error rate. Statistics: the edit distance and the reference length.
 
-use super::levenshtein::Levenshtein;
+use super::levenshtein::{self, Levenshtein};
 use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};
 use crate::util::error::Result;
+use crate::util::limits;
+
+/// Past this many reference words, a table of each word's positions would take too much memory.
+const MAX_TABULATED_WORDS: usize = 5_000;
 
 struct Wer;
 
@@ -19,11 +23,20 @@ impl Metric for Wer {
         Some(1)
     }
 
+    fn token_limit(&self) -> Option<usize> {
+        Some(limits::WER_TOKENS)
+    }
+
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |&reference| {
-            let mut levenshtein = Levenshtein::new(reference.tokens, segment.vocabulary_size);
+            let vocabulary_size = segment.vocabulary_size;
+            let is_short = reference.tokens.len() <= MAX_TABULATED_WORDS;
+            let mut table = is_short.then(|| Levenshtein::new(reference.tokens, vocabulary_size));
             move |hypothesis: Line<'_>, statistics: &mut [f64]| {
-                statistics[0] = levenshtein.sharing_prefix(hypothesis.tokens, 0) as f64;
+                statistics[0] = match &mut table {
+                    Some(table) => table.sharing_prefix(hypothesis.tokens, 0),
+                    None => levenshtein::distance_by_blocks(hypothesis.tokens, reference.tokens, vocabulary_size),
+                } as f64;
                 statistics[1] = reference.tokens.len() as f64;
             }
         })

@@ -6,7 +6,7 @@ use crate::format::nbest;
 use crate::metric::{BUILT_IN, Formula, METEOR_PROGRAM, MetricSet, Scoring, Supplied};
 use crate::run::{Settings, tokenizer_key};
 use crate::text::Tokenizer;
-use crate::text::external_tokenizer::JA_MECAB;
+use crate::text::external_tokenizer::MECABS;
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use crate::util::names::{Choice, suggest};
@@ -26,7 +26,7 @@ pub struct ScoringOptions {
     /// Ignore letter case
     #[arg(long, alias = "nocase")]
     lowercase: bool,
-    /// Tokenise raw text, for every metric with no `tok` setting: none (the default), space, 13a, intl, char, zh, ja-mecab, or an external tokeniser
+    /// Tokenise raw text, for every metric with no `tok` setting: none (the default), space, 13a, intl, char, zh, ja-mecab, ko-mecab, or an external tokeniser
     #[arg(long, value_name = "KIND")]
     tokenize: Option<String>,
     /// Join the subwords of hypotheses
@@ -106,7 +106,7 @@ impl ScoringOptions {
         for declaration in &self.external_tokenizer {
             let (name, command) = parse_declaration(declaration, "tokeniser")?;
             let name = name.to_lowercase();
-            if name == JA_MECAB || Tokenizer::ALL.iter().any(|tokenizer| tokenizer.name() == name) {
+            if MECABS.contains(&name.as_str()) || Tokenizer::ALL.iter().any(|tokenizer| tokenizer.name() == name) {
                 refuse!("--external-tokenizer declares `{name}`, which is built in"; "give yours another name, as in my-{name}");
             }
             settings.programs.entry(tokenizer_key(&name)).or_default().folder = Some(std::env::current_dir()?);

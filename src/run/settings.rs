@@ -6,7 +6,7 @@ use crate::metric::{Host, METEOR_PROGRAM, MetricSet, Program, Scorer, Scoring};
 use crate::search::{Method, ObjectiveKind, Plan, Selection, Stop, Strategy};
 use crate::system::SystemSettings;
 use crate::text::corpus::Corpus;
-use crate::text::external_tokenizer::{ExternalTokenizer, JA_MECAB};
+use crate::text::external_tokenizer::{ExternalTokenizer, MECABS};
 use crate::util::error::Result;
 use crate::util::fingerprint::{Fingerprint, content_name};
 use crate::util::stamps;
@@ -147,7 +147,7 @@ impl Settings {
             filter_folder: self.system.command_folder().unwrap_or(&self.folder).to_owned(),
             metric_folder: self.folder.clone(),
             programs: self.programs.clone(),
-            tokenizers: self.scoring.tokenizers.keys().map(String::as_str).chain([JA_MECAB]).map(tokenizer).collect(),
+            tokenizers: self.scoring.tokenizers.keys().map(String::as_str).chain(MECABS).map(tokenizer).collect(),
             caches,
             timeout,
         };

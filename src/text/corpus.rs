@@ -229,7 +229,7 @@ pub(super) fn fit(mut lines: Vec<String>, count: usize) -> std::result::Result<V
 
 pub(super) fn mismatch(file: &Path, count: usize, other: &Path, expected: usize) -> Error {
     Error::new(format!("{} has {count} lines but {} has {expected}", file.display(), other.display()))
-        .remedy("both need one line for each sentence, in the same order; look for a lost, split or added line, or CR-only line ends")
+        .remedy("both need one line for each sentence, in the same order; look for a lost, split or added line")
 }
 
 fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {

@@ -7,6 +7,7 @@ pub mod external_tokenizer;
 mod forests;
 pub mod preparation;
 pub mod side_files;
+mod subwords;
 pub mod suitability;
 mod tokenizer;
 pub mod tree;
@@ -45,15 +46,17 @@ pub fn starts_segment_marker(word: &str) -> bool {
     after_span().is_some_and(|rest| rest == "|" || rest.starts_with(','))
 }
 
+/// Metrics whose cost is more than linear have lower limits of their own, in tokens.
 pub fn check_length(text: &str) -> Result<()> {
-    // A token and its space take two bytes, so shorter text needs no count.
-    if text.len() > 2 * limits::TOKENS_PER_SENTENCE && word_count(text) > limits::TOKENS_PER_SENTENCE {
-        refuse!("the sentence has {} tokens, past the limit of {}", word_count(text), limits::TOKENS_PER_SENTENCE;
-            "put one sentence on each line, with LF or CRLF line ends");
-    }
     if text.len() > limits::SENTENCE_BYTES {
-        refuse!("the sentence has {} bytes, past the limit of {} KiB", text.len(), limits::SENTENCE_BYTES >> 10;
-            "put one sentence on each line, with LF or CRLF line ends");
+        refuse!("the text has {} bytes, past the limit of {} MiB for a sentence or document", text.len(), limits::SENTENCE_BYTES >> 20;
+            "split it into shorter segments, the same in every file");
     }
     Ok(())
+}
+
+/// The start of a text, of at most this many bytes.
+pub fn first_bytes(text: &str, count: usize) -> &str {
+    let end = (0..=count.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    &text[..end]
 }

@@ -1,34 +1,12 @@
 //! What happens to hypotheses and references before they are scored.
 
-use super::{Tokenizer, squeeze, tokenizer};
+pub use super::subwords::Subwords;
+
+use super::{Tokenizer, tokenizer};
 use crate::util::error::{Result, excerpt, refuse};
-use crate::util::names::{Choice, choices};
+use crate::util::names::Choice;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-
-choices! {
-    pub enum Subwords {
-        Bpe = "bpe",
-        Sentencepiece = "sentencepiece",
-    }
-}
-
-impl Subwords {
-    pub fn are_in(self, text: &str) -> bool {
-        match self {
-            Self::Bpe => text.split_ascii_whitespace().any(|word| word.len() > 2 && word.ends_with("@@")),
-            Self::Sentencepiece => text.contains('▁'),
-        }
-    }
-
-    /// Joins the subwords of a sentence whose tokens are one space apart.
-    pub fn join(self, text: &str) -> String {
-        match self {
-            Self::Bpe => text.strip_suffix("@@").unwrap_or(text).replace("@@ ", ""),
-            Self::Sentencepiece => squeeze(&text.replace(' ', "").replace('▁', " ")).into_owned(),
-        }
-    }
-}
 
 /// The steps run in the order of the fields.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -104,12 +82,6 @@ impl Preparation {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn subword_marks_are_removed() {
-        assert_eq!(Subwords::Bpe.join("Schall@@ schutz @-@ wand Ka@@"), "Schallschutz @-@ wand Ka");
-        assert_eq!(Subwords::Sentencepiece.join("▁Schall schutz ▁ist ▁ gut ."), "Schallschutz ist gut.");
-    }
 
     #[test]
     fn factors_are_picked_before_case_is_folded() {

@@ -47,6 +47,14 @@ impl Block {
     }
 }
 
+/// Whether these are lines that end in a carriage return alone, as spreadsheets on a Mac save them. In a file that has
+/// line feeds, a carriage return is a space. An editor may have added one last line feed.
+fn has_cr_line_ends(bytes: &[u8]) -> bool {
+    let text = bytes.trim_ascii_end();
+    let min_returns = if bytes.ends_with(b"\n") { 2 } else { 1 };
+    memchr::memchr(b'\n', text).is_none() && memchr::memchr_iter(b'\r', text).count() >= min_returns
+}
+
 /// Reads UTF-8 text in blocks, so that memory stays bounded and blocks can be parsed in parallel.
 pub struct Blocks {
     reader: Box<dyn BufRead + Send>,
@@ -92,13 +100,16 @@ impl Blocks {
         self.reader.by_ref().take(BUFFER_BYTES as u64).read_to_end(bytes)?;
         let rest = self.reader.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', bytes)?;
         let first_line = self.next_line;
+        if first_line == 1 && has_cr_line_ends(bytes) {
+            bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
         let line_after = |bytes: &[u8]| first_line + memchr::memchr_iter(b'\n', bytes).count();
         self.next_line = line_after(bytes);
         if rest == limits::LINE_BYTES {
             let problem = format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20);
             return Err(Error::new(problem)
                 .on_line(self.next_line)
-                .remedy("check that this is a text file with line ends"));
+                .remedy("check that this is a text file with LF or CRLF line ends"));
         }
         let not_text = |problem: &str, at: usize| {
             Error::new(problem)

@@ -45,7 +45,7 @@ fn mert_takes_the_most_dense_features_in_little_memory() {
 }
 
 #[test]
-fn ter_at_the_token_limit_finds_its_shifts_or_says_that_it_stopped() {
+fn ter_on_a_document_finds_its_shifts_or_says_that_it_stopped() {
     let sandbox = Sandbox::new();
     let reference: Vec<String> = (0..5000).map(|at| format!("w{at}")).collect();
     sandbox.write("ref", reference.join(" "));
@@ -66,23 +66,51 @@ fn ter_at_the_token_limit_finds_its_shifts_or_says_that_it_stopped() {
 }
 
 #[test]
-fn limits_hold_in_bytes_and_after_tokenising() {
+fn a_reference_past_a_metrics_limit_is_refused_with_a_fitting_remedy() {
     let sandbox = Sandbox::new();
     sandbox.write("short", "a b\nc d\n");
-    sandbox.write("long", format!("a b\n{}\n", "c.".repeat(3000)));
-    sandbox.write("huge", format!("a b\n{}\n", "c".repeat(1 << 20)));
-    sandbox.run("pmo score --refs huge --metrics chrf short").refused(&["huge: line 2", "limit of 128 KiB"]);
-    for files in ["--refs long short", "--refs short long"] {
-        sandbox.run(&format!("pmo score --metrics ter --tokenize 13a {files}")).refused(&[
-            "line 2",
-            "6000 tokens",
-            "tok:13a",
-            "limit of 5000",
-        ]);
-        sandbox.run(&format!("pmo score --metrics chrf --tokenize char {files}")).ok();
-    }
+    sandbox.write("long", format!("a b\n{}\n", "c.".repeat(6000)));
+    sandbox.write("huge", format!("a b\n{}\n", "c".repeat(3 << 20)));
+    sandbox.run("pmo score --refs huge --metrics chrf short").refused(&["huge: line 2", "limit of 2 MiB", "split it"]);
+    let words = ["line 2", "12000 tokens", "tok:13a", "limit of 10000", "bleu, chrf or per"];
+    sandbox.run("pmo score --metrics ter --tokenize 13a --refs long short").refused(&words);
     sandbox.write("m2", format!("S {}\n", "a ".repeat(501)));
     sandbox.run("echo b | pmo score --refs m2 --metrics m2").refused(&["501 tokens", "limit of 500"]);
+}
+
+#[test]
+fn a_document_of_50_000_words_is_scored() {
+    let sandbox = Sandbox::new();
+    let mut words: Vec<String> = (0..50_000).map(|at| format!("w{at}")).collect();
+    sandbox.write("ref", words.join(" "));
+    for word in words.iter_mut().step_by(10) {
+        *word = word.replace('w', "v");
+    }
+    sandbox.write("hyp", words.join(" "));
+    let scores = sandbox.run("pmo score --refs ref --metrics bleu,chrf,per,wer,per:tok=char --json hyp").json();
+    assert_eq!(scores["wer"]["score"], 0.1);
+    assert_eq!(scores["per"]["score"], 0.1);
+    assert_eq!(scores["per:tok=char"]["score"], 5_000.0 / words.concat().len() as f64);
+}
+
+#[test]
+fn a_runaway_hypothesis_scores_badly_under_every_metric() {
+    let sandbox = Sandbox::new();
+    let runaway = format!("the cat sat {}", "on the mat ".repeat(100_000));
+    sandbox.write("ref", "the cat sat on the mat\n");
+    sandbox.write("hyp", &runaway);
+    let scores = sandbox.run("pmo score --refs ref --metrics bleu,ribes,ter,wer,cder --json hyp").json();
+    assert_eq!(scores["ter"]["score"], 299_997.0 / 6.0);
+    assert_eq!(scores["wer"]["score"], scores["ter"]["score"]);
+    assert!(number(&scores["ribes"]["score"]) < 0.1);
+
+    sandbox.write("gold", "S the cat sit\nA 2 3|||R|||sat|||REQUIRED|||-NONE-|||0\n");
+    let scores = sandbox.run("pmo score --refs gold --metrics m2:beta=1 --json hyp").json();
+    assert_eq!(scores["m2:beta=1"]["score"], 2.0 / 3.0);
+
+    sandbox.write("list", format!("{runaway}\nthe cat sat\nthe cat sat down\na cat sat\n"));
+    let picked = sandbox.run("pmo mbr --nbest list --lines-per-sentence 4 --metric ter").ok().stdout;
+    assert_eq!(picked, "the cat sat\n");
 }
 
 #[test]

@@ -209,6 +209,14 @@ fn characters_that_look_like_others_are_pointed_out() {
 }
 
 #[test]
+fn lines_may_end_in_carriage_returns_alone() {
+    let sandbox = two_sentences();
+    let clean = sandbox.run("pmo score --refs ref --sentence hyp").ok().stdout;
+    let converted = sandbox.run(r"pmo score --refs <(tr '\n' '\r' < ref) --sentence <(tr '\n' '\r' < hyp)");
+    assert_eq!(converted.ok().stdout, clean);
+}
+
+#[test]
 fn the_list_names_every_metric_with_its_settings() {
     let printed = Sandbox::new().run("pmo score --list").ok().stdout;
     for name in ["bleu", "ribes", "ter", "nter", "chrf", "chrf++", "wer", "per", "cder", "m2"] {

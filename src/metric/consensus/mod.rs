@@ -10,7 +10,7 @@ pub use shared_ngrams::{NgramMetric, Sequences};
 use super::{Member, MetricSet, Scorer};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
-use crate::text::squeeze;
+use crate::text::{first_bytes, squeeze};
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
 use indexmap::IndexSet;
@@ -47,6 +47,15 @@ impl<'a> Support<'a> {
 
     pub fn uniform(source: &'a str, hypotheses: impl Iterator<Item = &'a str>) -> Self {
         Self::weighted(source, hypotheses.map(|text| (text, 1.0)))
+    }
+
+    /// The bytes past which a text has run away from the others. A token takes at least a byte, so a text that is cut
+    /// there is within every metric's limit, unless the others are long too.
+    fn runaway_bytes(&self) -> usize {
+        let mut lengths: Vec<usize> = self.texts.iter().map(|text| text.len()).collect();
+        lengths.sort_unstable();
+        let lower_quartile = lengths.get(lengths.len() / 4).copied().unwrap_or(0);
+        limits::SEARCHED_TOKENS.max(4 * lower_quartile)
     }
 }
 
@@ -125,11 +134,14 @@ impl Consensus {
         let places = |(at, sentence): (usize, &Support)| (0..sentence.texts.len()).map(move |place| (at, place));
         let references: Vec<(usize, usize)> = sentences.iter().enumerate().flat_map(places).collect();
         let most = means.iter().map(Vec::len).max().unwrap_or(0);
+        let has_limit = self.metrics().members().iter().any(|member| member.metric.token_limit().is_some());
+        let max_bytes: Vec<usize> =
+            sentences.iter().map(|sentence| if has_limit { sentence.runaway_bytes() } else { usize::MAX }).collect();
         for references in references.chunks(PAIRS_AT_A_TIME.div_ceil(most.max(1))) {
             let (mut corpus, mut hypotheses) = (Corpus::default(), Vec::<Vec<Hypothesis>>::new());
             for &(at, place) in references {
                 corpus.sources.push(sentences[at].source.to_owned());
-                corpus.references.push(vec![sentences[at].texts[place].to_string()]);
+                corpus.references.push(vec![first_bytes(&sentences[at].texts[place], max_bytes[at]).to_owned()]);
                 hypotheses.push(sentences[at].texts.iter().map(|text| text.as_ref().into()).collect());
             }
             for (&(at, place), scores) in references.iter().zip(self.scorer.score_against(corpus, &hypotheses)?) {

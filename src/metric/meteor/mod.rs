@@ -9,6 +9,7 @@ pub use formula::{Formula, STATISTICS};
 use super::{Measure, Metric, Needs, Parameters, Protocol, Segment, Supplied};
 use crate::exec::process;
 use crate::util::error::{Result, refuse};
+use crate::util::limits;
 use formula::{CHUNKS, MODULES, is_perfect};
 use presets::Preset;
 use std::path::Path;
@@ -115,6 +116,10 @@ impl Metric for Meteor {
 
     fn reference_length_column(&self) -> Option<usize> {
         Some(1)
+    }
+
+    fn token_limit(&self) -> Option<usize> {
+        Some(limits::SEARCHED_TOKENS)
     }
 
     fn prepare<'a>(&'a self, _: &Segment<'a>) -> Measure<'a> {

@@ -11,7 +11,7 @@ fn files_past_a_limit_are_refused_in_bounded_memory() {
     for (option, endless, words) in [
         ("--refs", r"tr '\0' a < /dev/zero", ["line 1", "limit of 16 MiB"]),
         ("--source", r"tr '\0' a < /dev/zero | gzip -1", ["line 1", "limit of 16 MiB"]),
-        ("--refs", r#"echo a; yes "$(seq -s ' ' 5001)""#, ["line 2", "5001 tokens, past the limit of 5000"]),
+        ("--refs", r"echo a; while seq -s ' ' 400000; do :; done", ["line 2", "past the limit of 2 MiB"]),
         ("--source", "yes a", ["line 1000001", "limit of 1000000"]),
         ("--config", "yes 'a ||| b ||| 0.5'", ["line 100001", "limit of 100000"]),
     ] {
@@ -28,7 +28,6 @@ fn a_decoders_list_past_a_limit_is_refused_in_bounded_memory() {
     let system = System::new();
     for (filter, words) in [
         (r"head -n 6; head -c 17000000 /dev/zero | tr '\0' a", ["line 7", "limit of 16 MiB"]),
-        (r#"sed "7s/|||/||| $(seq -s ' ' 5001)/""#, ["line 7", "past the limit of 5000"]),
         ("sed '7s/^0/4000000000/'", ["line 7", "beyond the 12 sentences"]),
         ("sed '7s/LM0= [^ ]*/LM0= 1e16/'", ["line 7", "below 1e15"]),
     ] {
