@@ -13,7 +13,6 @@ use crate::search::{Method, ObjectiveKind, Selection, Strategy};
 use crate::system::SystemSettings;
 use crate::util::error::{Result, refuse};
 use clap::{Args, ValueEnum};
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -190,16 +189,7 @@ impl Compare {
 
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         shutdown::stop_on_signals()?;
-        let finished: Vec<Finished> =
-            self.finished.iter().map(|typed| Finished::parse(typed)).collect::<Result<_>>()?;
-        let mut named = BTreeSet::new();
-        if let Some(run) = finished.iter().find(|run| !named.insert((&run.method, &run.folder))) {
-            log::warn!(
-                "{} is named more than once, and counts as several runs of {}",
-                run.folder.display(),
-                run.method
-            );
-        }
+        let finished = Finished::parse_all(&self.finished)?;
         let (mut settings, recovery) = (self.settings(given, &finished)?, self.recovery.get());
         let earlier = Comparison::stored(&self.working_dir, recovery)?;
         settings.stamp_programs(earlier.as_ref().map(|earlier| &earlier.settings), recovery.assume_unchanged);

@@ -1,5 +1,6 @@
 //! The directory of a comparison: which runs it has, and their translations of the test sets.
 
+use crate::check::statistics;
 use crate::metric::MetricSet;
 use crate::run::held_out::HeldOut;
 use crate::run::{Recovery, Run, Settings, TestSet, state_folder};
@@ -147,7 +148,13 @@ impl Comparison {
             if expected.references != corpus.references || expected.annotations != corpus.annotations || sides_differ {
                 refuse!("{} was tuned on other references than the rest", run.folder.display(); "compare runs on one development set");
             }
-            if planned.is_some() && expected.sources != corpus.sources && !corpus.sources.is_empty() {
+            if expected.sources.is_empty() {
+                expected.sources.clone_from(&corpus.sources);
+            }
+            if !self.held_out.sets.is_empty() && !run.system.is_exhaustive() {
+                statistics::check_same_source(&run.folder, &corpus.sources, &expected.sources)?;
+            } else if planned.is_some() && expected.sources != corpus.sources && !corpus.sources.is_empty() {
+                // The scores are right, since the stored translations are of the run's own source.
                 log::warn!("{} was tuned on another source than the comparison's --source", run.folder.display());
             }
         }

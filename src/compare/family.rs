@@ -1,6 +1,7 @@
 //! Many paired tests on one set of sentences, with p-values that are corrected for their number.
 
-use super::significance::{Rows, bootstrap_each, middle_95, p_value, scores_of_runs};
+use super::significance::{GroupedRuns, Rows, bootstrap_each, middle_95, p_value, scores_of_runs};
+use crate::check::statistics::SentenceGroups;
 use crate::metric::MetricSet;
 use rayon::prelude::*;
 
@@ -65,6 +66,7 @@ impl Family {
     /// themselves. The others are corrected for all.
     pub fn test(
         metrics: &MetricSet,
+        groups: &SentenceGroups,
         systems: &[Vec<&Rows>],
         pairs: &[(usize, usize)],
         primary: usize,
@@ -72,7 +74,9 @@ impl Family {
     ) -> Self {
         let (count, resamples) = (metrics.len(), resamples_for(pairs.len() * metrics.len()));
         let scores: Vec<Vec<f64>> = systems.iter().map(|runs| scores_of_runs(metrics, runs)).collect();
-        let resampled = bootstrap_each(metrics, systems, resamples, seed);
+        let grouped: Vec<GroupedRuns> = systems.iter().map(|runs| GroupedRuns::new(runs, groups)).collect();
+        let systems: Vec<Vec<&Rows>> = grouped.iter().map(GroupedRuns::runs).collect();
+        let resampled = bootstrap_each(metrics, &systems, resamples, seed);
         let test = |(system, against, metric): (usize, usize, usize)| {
             let difference = scores[system][metric] - scores[against][metric];
             let differences: Vec<f64> =
@@ -141,15 +145,23 @@ mod tests {
         // With 1,000 resamples, no p-value of these 210 could be below 0.2.
         let outputs: Vec<Vec<Vec<f64>>> = (0..21).map(|errors| vec![vec![f64::from(errors), 30.0]; 20]).collect();
         let systems: Vec<Vec<&Rows>> = outputs.iter().map(|rows| vec![&rows[..]]).collect();
-        let family = Family::test(&wer(), &systems, &all_pairs(21), 0, 1);
+        let family = Family::test(&wer(), &SentenceGroups::all_distinct(20), &systems, &all_pairs(21), 0, 1);
         assert!(family.can_be_significant() && family.differences.iter().all(|test| test.p < 0.01));
     }
 
     #[test]
     fn a_lead_on_a_few_sentences_is_not_significant() {
         let (better, worse) = (vec![vec![1.0, 9.0]; 4], vec![vec![5.0, 9.0]; 4]);
-        let test =
-            |primary| Family::test(&wer(), &[vec![&better], vec![&worse], vec![&worse]], &[(0, 1), (1, 2)], primary, 1);
+        let test = |primary| {
+            Family::test(
+                &wer(),
+                &SentenceGroups::all_distinct(4),
+                &[vec![&better], vec![&worse], vec![&worse]],
+                &[(0, 1), (1, 2)],
+                primary,
+                1,
+            )
+        };
         let family = test(0);
         // The exact two-sided sign test of 4 wins in 4 gives 2 / 16.
         assert_eq!([0, 1].map(|at| family.differences[at].p_uncorrected), [0.125, 1.0]);
@@ -164,7 +176,9 @@ mod tests {
             let mut output = |_| (0..40).map(|_| vec![stream.random_range(0.0..5.0), 20.0]).collect::<Vec<_>>();
             let outputs: Vec<_> = (0..6).map(&mut output).collect();
             let systems: Vec<Vec<&Rows>> = outputs.iter().map(|rows| vec![&rows[..]]).collect();
-            let tests = Family::test(&wer(), &systems, &all_pairs(6), 0, trial as u64).differences;
+            let tests =
+                Family::test(&wer(), &SentenceGroups::all_distinct(40), &systems, &all_pairs(6), 0, trial as u64)
+                    .differences;
             corrected += usize::from(tests.iter().any(Difference::is_significant));
             uncorrected += usize::from(tests.iter().any(|test| test.p_uncorrected < LEVEL));
         }

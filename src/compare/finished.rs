@@ -1,5 +1,6 @@
 //! Runs that were made elsewhere and join a comparison.
 
+use crate::check::statistics;
 use crate::run::{Run, Settings};
 use crate::util::error::{Result, refuse};
 use crate::util::files;
@@ -12,9 +13,21 @@ pub struct Finished {
 }
 
 impl Finished {
+    /// A run that is named twice for one method is taken once.
+    pub fn parse_all(typed: &[String]) -> Result<Vec<Self>> {
+        let named: Vec<Self> = typed.iter().map(|typed| Self::parse(typed)).collect::<Result<_>>()?;
+        let methods: Vec<String> = named.iter().map(|run| run.method.clone()).collect();
+        let distinct = statistics::distinct_runs(named.into_iter(), |run| (run.method.clone(), run.folder.clone()));
+        for method in &methods {
+            let count = methods.iter().filter(|other| *other == method).count();
+            statistics::note_copied_runs(method, count, distinct.iter().filter(|run| run.method == *method).count());
+        }
+        Ok(distinct)
+    }
+
     /// Parses `[NAME=]FOLDER`. Without a name the whole path serves as one, so that `a/work` and `b/work` stay two
     /// methods.
-    pub fn parse(typed: &str) -> Result<Self> {
+    fn parse(typed: &str) -> Result<Self> {
         let named = typed.split_once('=').filter(|_| !Path::new(typed).exists());
         let (name, folder) = named.unwrap_or((typed.trim_end_matches('/'), typed));
         // The report has rows of these names.

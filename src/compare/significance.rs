@@ -1,5 +1,6 @@
 //! Paired tests on per-sentence statistics, over one run or several of each system.
 
+use crate::check::statistics::SentenceGroups;
 use crate::metric::MetricSet;
 use crate::util::random;
 use rand::Rng;
@@ -11,6 +12,19 @@ pub const SHUFFLES: usize = 10_000;
 
 /// One run's output: a row of statistics for each sentence.
 pub type Rows = [Vec<f64>];
+
+/// Runs with a row for each group of repeated sentences, which is what a test draws and swaps.
+pub(super) struct GroupedRuns(Vec<Vec<Vec<f64>>>);
+
+impl GroupedRuns {
+    pub(super) fn new(runs: &[&Rows], groups: &SentenceGroups) -> Self {
+        Self(runs.iter().map(|rows| groups.merge(rows)).collect())
+    }
+
+    pub(super) fn runs(&self) -> Vec<&Rows> {
+        self.0.iter().map(Vec::as_slice).collect()
+    }
+}
 
 /// One metric's verdict on a system against a baseline. Scores are means over runs.
 #[derive(Debug, Clone, Serialize)]
@@ -70,13 +84,13 @@ pub fn middle_95(mut values: Vec<f64>) -> [f64; 2] {
     [0.025, 0.975].map(|share| values[(share * values.len() as f64) as usize])
 }
 
-/// Differences of mean scores when each sentence's outputs are swapped at random between the systems,
-/// within each pair of runs (Clark et al. 2011).
+/// Differences of mean scores when each sentence's outputs are swapped at random between the systems. All pairs of
+/// runs swap the same sentences, since runs that translate a sentence alike are one piece of evidence on it.
 fn shuffled_differences(metrics: &MetricSet, pairs: &[(&Rows, &Rows)], shuffles: usize, seed: u64) -> Vec<Vec<f64>> {
     let shuffle = |index: usize| {
         let mut stream = random::stream(seed, index);
+        let swapped: Vec<bool> = pairs[0].0.iter().map(|_| stream.random()).collect();
         let deal = |&(a, b): &(&Rows, &Rows)| {
-            let swapped: Vec<bool> = a.iter().map(|_| stream.random()).collect();
             let side = |first: bool| {
                 sum_rows((0..a.len()).map(|at| if swapped[at] != first { &a[at] } else { &b[at] }), metrics.width())
             };
@@ -102,11 +116,14 @@ pub(super) fn p_value(simulated: impl ExactSizeIterator<Item = f64>, observed: f
 /// Runs are paired in order; those that one side has beyond the other's are left out.
 pub fn compare(
     metrics: &MetricSet,
+    groups: &SentenceGroups,
     system: &[&Rows],
     baseline: &[&Rows],
     (resamples, shuffles): (usize, usize),
     seed: u64,
 ) -> Vec<Paired> {
+    let grouped = [system, baseline].map(|runs| GroupedRuns::new(runs, groups));
+    let [system, baseline] = grouped.each_ref().map(GroupedRuns::runs);
     let pairs: Vec<(&Rows, &Rows)> = system.iter().copied().zip(baseline.iter().copied()).collect();
     let sides = [&system[..pairs.len()], &baseline[..pairs.len()]];
     let [scores, baselines] = sides.map(|runs| scores_of_runs(metrics, runs));
@@ -153,7 +170,9 @@ mod tests {
             let mut run =
                 || difficulty.iter().map(|base| vec![base + stream.random_range(0.0..5.0), 20.0]).collect::<Vec<_>>();
             let runs = [run(), run(), run(), run()];
-            let verdict = &compare(&metrics, &[&runs[0], &runs[1]], &[&runs[2], &runs[3]], (199, 199), trial as u64)[0];
+            let groups = SentenceGroups::all_distinct(60);
+            let verdict =
+                &compare(&metrics, &groups, &[&runs[0], &runs[1]], &[&runs[2], &runs[3]], (199, 199), trial as u64)[0];
             by_shuffling += usize::from(verdict.p_randomisation < 0.05);
             by_bootstrap += usize::from(verdict.p_bootstrap < 0.05);
             as_sacrebleu += usize::from(verdict.p_bootstrap_sacrebleu < 0.05);
@@ -168,9 +187,28 @@ mod tests {
     }
 
     #[test]
+    fn runs_that_are_nearly_alike_are_no_more_evidence_than_one() {
+        let metrics = MetricSet::new(&Scoring::of("wer")).unwrap();
+        let mut stream = random::stream(5, 0);
+        let mut run = |most: f64| (0..40).map(|_| vec![stream.random_range(0.0..most), 20.0]).collect::<Vec<_>>();
+        let systems = [run(5.0), run(5.5)];
+        let p_of = |count: usize| {
+            let [ours, theirs] = systems.each_ref().map(|rows| {
+                let mut runs = vec![rows.clone(); count];
+                runs.iter_mut().enumerate().for_each(|(at, run)| run[at][0] += 0.01);
+                runs
+            });
+            let [ours, theirs] = [&ours, &theirs].map(|runs| Vec::from_iter(runs.iter().map(Vec::as_slice)));
+            compare(&metrics, &SentenceGroups::all_distinct(40), &ours, &theirs, (9, 999), 1)[0].p_randomisation
+        };
+        assert!(p_of(1) > 0.02, "{}", p_of(1));
+        assert!(p_of(4) > 0.9 * p_of(1), "{} for {}", p_of(4), p_of(1));
+    }
+
+    #[test]
     fn a_system_does_not_differ_from_itself() {
         let (metrics, rows) = (MetricSet::new(&Scoring::of("wer")).unwrap(), vec![vec![1.0, 4.0], vec![3.0, 5.0]]);
-        let verdict = &compare(&metrics, &[&rows], &[&rows], (50, 50), 1)[0];
+        let verdict = &compare(&metrics, &SentenceGroups::all_distinct(2), &[&rows], &[&rows], (50, 50), 1)[0];
         assert_eq!((verdict.p_bootstrap, verdict.p_randomisation, verdict.interval), (1.0, 1.0, [0.0, 0.0]));
     }
 }

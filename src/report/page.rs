@@ -78,7 +78,11 @@ pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String 
         &study.subjects[0].run,
         study.subjects.iter().map(|subject| subject.run.manifest.passes().round() as usize).sum::<usize>(),
     );
-    let runs = if study.is_comparison { format!(" in {} runs", study.subjects.len()) } else { String::new() };
+    let runs = match study.count_distinct_results() {
+        _ if !study.is_comparison => String::new(),
+        distinct if distinct < study.subjects.len() => format!(" in {distinct} distinct runs"),
+        distinct => format!(" in {distinct} runs"),
+    };
     let ending = match &run.manifest.stopped {
         _ if !study.is_finished => "; not finished".to_owned(),
         Some(reason) if !study.is_comparison => format!("; stopped: {reason}"),

@@ -7,7 +7,11 @@ use super::table::{Cell, Mark, Name, Table};
 use crate::compare::family::{Difference, LEVEL};
 
 fn describe_sizes(study: &Study) -> String {
-    let sizes: Vec<String> = study.sets.iter().map(|set| format!("{} {}", set.name, set.sentences)).collect();
+    let describe = |set: &Set| match set.groups.count() {
+        units if units < set.sentences => format!("{} {} ({units} without repeats)", set.name, set.sentences),
+        _ => format!("{} {}", set.name, set.sentences),
+    };
+    let sizes: Vec<String> = study.sets.iter().map(describe).collect();
     format!("Sentences: {}.", sizes.join(", "))
 }
 
@@ -54,12 +58,13 @@ fn against_baseline(study: &Study, standing: &Standing, entrant: usize, baseline
     if words.is_empty() { "level".into() } else { words.join(", ").into() }
 }
 
-/// The development sentences that a run of the method had decoded, on average.
+/// The distinct runs of the method, and the development sentences that a run had decoded, on average.
 fn cost(study: &Study, entrant: &Entrant) -> [Cell; 2] {
     let Kind::Method(method) = entrant.kind else { return [Cell::Empty, Cell::Empty] };
     let runs = study.of_method(method).count();
     let passes: f64 = study.of_method(method).map(|subject| subject.run.manifest.passes()).sum();
-    [Cell::Count(runs), Cell::Count((passes * study.corpus.len() as f64 / runs as f64).round() as usize)]
+    let decoded = (passes * study.corpus.len() as f64 / runs as f64).round() as usize;
+    [Cell::Count(study.distinct_results(method).len()), Cell::Count(decoded)]
 }
 
 /// `None` for a single run with no test set.
@@ -98,6 +103,9 @@ pub fn scores(study: &Study) -> Option<Titled> {
         .note(describe_sizes(study));
     if costs == 2 {
         table = table.note("Decoded: the development sentences that a run translated, on average.");
+    }
+    if study.count_distinct_results() < study.subjects.len() {
+        table = table.note("Runs of a method that gave the same translations count once.");
     }
     let title = match study.is_comparison {
         true => "The selected points: mean ± standard deviation over runs",

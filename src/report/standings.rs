@@ -25,12 +25,14 @@ impl Entrant {
         matches!(self.kind, Kind::Method(_) | Kind::Point(_))
     }
 
-    /// One for each run. A baseline has none on the development set.
+    /// One for each distinct run. A baseline has none on the development set.
     pub fn outputs<'a>(&self, study: &'a Study, set: &'a Set) -> Vec<&'a Output> {
         match self.kind {
             Kind::Untuned => vec![study.untuned().output(0, set)],
             Kind::Baseline(position) => Vec::from_iter(set.baselines.get(position).map(|(_, output)| output)),
-            Kind::Method(method) => study.of_method(method).map(|run| run.output(run.selected, set)).collect(),
+            Kind::Method(method) => {
+                study.distinct_results(method).into_iter().map(|run| run.output(run.selected, set)).collect()
+            }
             Kind::Point(iteration) => vec![study.subjects[0].output(iteration, set)],
         }
     }
@@ -91,7 +93,8 @@ impl Standings {
                 entrant.outputs(study, &study.sets[set]).into_iter().map(|output| &output.rows[..]).collect()
             };
             let systems: Vec<_> = standings.entrants.iter().map(rows).collect();
-            Standing { set, family: Family::test(study.metrics(), &systems, &pairs, primary, study.seed) }
+            let groups = &study.sets[set].groups;
+            Standing { set, family: Family::test(study.metrics(), groups, &systems, &pairs, primary, study.seed) }
         };
         standings.by_set = (0..study.sets.len()).filter(is_judged).map(judge).collect();
         standings

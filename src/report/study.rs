@@ -1,6 +1,7 @@
 //! What a report is about: one run, or the runs of a comparison grouped by method.
 
 use super::standings::Standings;
+use crate::check::statistics::{self, SentenceGroups};
 use crate::compare::Comparison;
 use crate::data::features::Weights;
 use crate::metric::{MetricSet, Scorer};
@@ -11,7 +12,7 @@ use crate::search::{CrossValidation, Init};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use crate::util::names::Choice;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Up to this many decodes in all, the translations of each are read for the page.
@@ -61,6 +62,7 @@ pub struct Set {
     pub name: String,
     pub is_test: bool,
     pub sentences: usize,
+    pub groups: SentenceGroups,
     pub signatures: Vec<String>,
     /// The scores that hypervolumes are measured from.
     pub reference: Vec<f64>,
@@ -131,17 +133,32 @@ impl Study {
         rescorer.scorer.iter_mut().try_for_each(Scorer::finish)?;
 
         let (untuned, given) = (untuned(&subjects), comparison.as_ref().and_then(|c| c.reference_point.clone()));
-        let set = |name: &str, is_test, start: &Output, baselines, signatures| {
+        let set = |name: &str, is_test, corpus: &Corpus, start: &Output, baselines, signatures| {
             let reference = given.clone().unwrap_or_else(|| start.scores.clone());
-            Set { name: name.to_owned(), is_test, sentences: start.rows.len(), signatures, reference, baselines }
+            let groups = SentenceGroups::find(corpus, &format!("the set `{name}`"));
+            Set {
+                name: name.to_owned(),
+                is_test,
+                sentences: start.rows.len(),
+                groups,
+                signatures,
+                reference,
+                baselines,
+            }
         };
-        let mut sets =
-            vec![set("dev", false, &untuned.development[&0], Vec::new(), untuned.run.manifest.signatures.clone())];
+        let mut sets = vec![set(
+            "dev",
+            false,
+            &rescorer.corpus,
+            &untuned.development[&0],
+            Vec::new(),
+            untuned.run.manifest.signatures.clone(),
+        )];
         for test in held_out.sets.iter().filter(|set| subjects.iter().all(|subject| subject.is_tested_on(set))) {
             let (start, baselines) =
                 (untuned.tests[&test.name].get(&0), held_out.of(folder, &untuned.run, test).baselines()?);
             sets.extend(start.zip(baselines).map(|(start, baselines)| {
-                set(&test.name, true, start, baselines, test.signatures(untuned.run.metrics()))
+                set(&test.name, true, &test.corpus, start, baselines, test.signatures(untuned.run.metrics()))
             }));
         }
         let planned = comparison.as_ref().map_or(1, |comparison| comparison.entries.len());
@@ -165,8 +182,38 @@ impl Study {
             sets,
             subjects,
         };
+        study.drop_copies();
         study.standings = Standings::of(&study);
         Ok(study)
+    }
+
+    /// A run that was named twice or copied is not shown again, and its decodes are not counted again.
+    fn drop_copies(&mut self) {
+        for (method, name) in self.methods.iter().enumerate() {
+            statistics::note_copied_runs(name, self.of_method(method).count(), self.distinct_results(method).len());
+        }
+        let positions = statistics::distinct_runs(0..self.subjects.len(), |&position| {
+            let subject = &self.subjects[position];
+            let translations = subject.translations(&subject.frontier, &self.sets);
+            (subject.method, &subject.weights, subject.selected, translations)
+        });
+        let mut is_kept = (0..self.subjects.len()).map(|position| positions.contains(&position));
+        self.subjects.retain(|_| is_kept.next() == Some(true));
+    }
+
+    /// The runs of a method that count as evidence on the `points` of each: those whose translations there differ from
+    /// every earlier run's, on one set at least.
+    pub fn distinct_runs(&self, method: usize, points: impl Fn(&Subject) -> Vec<usize>) -> Vec<&Subject> {
+        statistics::distinct_runs(self.of_method(method), |&subject| subject.translations(&points(subject), &self.sets))
+    }
+
+    /// The same for the selected points.
+    pub fn distinct_results(&self, method: usize) -> Vec<&Subject> {
+        self.distinct_runs(method, |subject| vec![subject.selected])
+    }
+
+    pub fn count_distinct_results(&self) -> usize {
+        (0..self.methods.len()).map(|method| self.distinct_results(method).len()).sum()
     }
 
     pub fn metrics(&self) -> &MetricSet {
@@ -272,6 +319,12 @@ impl Subject {
     /// For the frontier, the selected decode and the untuned start.
     pub fn output(&self, iteration: usize, set: &Set) -> &Output {
         &self.outputs(set)[&iteration]
+    }
+
+    /// For each point its texts on each set. The order in which a run found the points does not matter.
+    fn translations(&self, points: &[usize], sets: &[Set]) -> BTreeSet<Vec<&[String]>> {
+        let of_point = |&point: &usize| sets.iter().map(|set| &self.output(point, set).texts[..]).collect();
+        points.iter().map(of_point).collect()
     }
 
     /// Of any decode; `None` if it has not translated this test set.

@@ -46,12 +46,12 @@ fn scores(study: &Study) -> Titled {
         let point = best_on.map_or("selected".into(), |position| {
             Name::new(format!("best {}", metrics.names()[position]), format!("best {}", metrics.title(position)))
         });
-        let mut cells =
-            vec![(&study.methods[method]).into(), Cell::Named(point), Cell::Count(study.of_method(method).count())];
+        let runs = study.distinct_runs(method, |subject| vec![choose(subject)]);
+        let mut cells = vec![(&study.methods[method]).into(), Cell::Named(point), Cell::Count(runs.len())];
         for (set, position) in study.sets.iter().flat_map(|set| (0..metrics.len()).map(move |position| (set, position)))
         {
             let values: Vec<f64> =
-                study.of_method(method).map(|subject| subject.output(choose(subject), set).scores[position]).collect();
+                runs.iter().map(|subject| subject.output(choose(subject), set).scores[position]).collect();
             cells.push(Cell::mean(&values, metrics.display_scale(position)));
         }
         cells
@@ -83,19 +83,24 @@ fn coverage(study: &Study) -> Titled {
 fn uncorrected_tests(study: &Study) -> Titled {
     let set = study.test_sets().first().unwrap_or(study.development());
     let outputs = |method: usize| {
-        study.of_method(method).map(|subject| &subject.output(subject.selected, set).rows[..]).collect::<Vec<_>>()
+        study
+            .distinct_results(method)
+            .into_iter()
+            .map(|subject| &subject.output(subject.selected, set).rows[..])
+            .collect::<Vec<_>>()
     };
     let mut rows = Vec::new();
     for other in 1..study.methods.len() {
         let verdicts = significance::compare(
             study.metrics(),
+            &set.groups,
             &outputs(0),
             &outputs(other),
             (significance::RESAMPLES, significance::SHUFFLES),
             study.seed,
         );
         for (position, (name, verdict)) in Name::of_metrics(study.metrics()).zip(verdicts).enumerate() {
-            let runs = Cell::Count(study.of_method(0).zip(study.of_method(other)).count());
+            let runs = Cell::Count(outputs(0).len().min(outputs(other).len()));
             let names = vec![(&study.methods[0]).into(), (&study.methods[other]).into(), runs, Cell::Named(name)];
             rows.push([names, paired_cells(study.metrics(), position, &verdict)].concat());
         }

@@ -15,7 +15,8 @@ struct Volumes {
 
 impl Volumes {
     fn of(study: &Study, method: usize, set: &Set) -> Self {
-        let of_runs = study.of_method(method).map(|subject| study.hypervolume([subject].into_iter(), set)).collect();
+        let runs = study.distinct_runs(method, |subject| subject.frontier.clone());
+        let of_runs = runs.into_iter().map(|subject| study.hypervolume([subject].into_iter(), set)).collect();
         Self { of_runs, joint: study.hypervolume(study.of_method(method), set) }
     }
 

@@ -1,6 +1,7 @@
 //! Rebuilding a session from a run directory.
 
 use super::Run;
+use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::metric::Scorer;
@@ -42,6 +43,7 @@ pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
     }
     let mut session = Session::new(run.plan.clone(), empty_pool(run, scorer), run.system.starting_weights())?
         .exhaustive(run.system.is_exhaustive())
+        .with_groups(SentenceGroups::find(&scorer.corpus, "the set `dev`"))
         .near_start(run.system.near_start());
     for slot in run.manifest.slots() {
         let proposal = run.proposal(slot)?;

@@ -19,24 +19,28 @@ pub struct CrossValidation {
     pub oracle: Vec<Vec<f64>>,
 }
 
-pub struct Fold<'a> {
+pub struct Fold {
     pub training: Vec<usize>,
-    pub held_out: &'a [usize],
+    pub held_out: Vec<usize>,
 }
 
-/// Folds are contiguous, since neighbouring sentences often share a document.
-pub fn split_into_folds(all: &[usize], folds: usize) -> impl Iterator<Item = Fold<'_>> {
+/// Folds are contiguous, since neighbouring sentences often share a document. A repeated sentence goes where it first
+/// occurs, since a fit that had seen one copy would know the others.
+pub fn split_into_folds<'a>(session: &'a Session, folds: usize) -> impl Iterator<Item = Fold> + 'a {
+    let sentences = session.sentences();
+    let groups = session.groups();
     (0..folds).map(move |fold| {
-        let held_out = fold * all.len() / folds..(fold + 1) * all.len() / folds;
-        Fold { training: [&all[..held_out.start], &all[held_out.end..]].concat(), held_out: &all[held_out] }
+        let own = fold * groups.count() / folds..(fold + 1) * groups.count() / folds;
+        let (held_out, training) = sentences.iter().partition(|&&sentence| own.contains(&groups.group_of(sentence)));
+        Fold { training, held_out }
     })
 }
 
 fn cross_validate(session: &Session, folds: usize) -> Result<Vec<f64>> {
     let metrics = &session.plan.metrics;
     let mut sums = vec![0.0; metrics.width()];
-    for Fold { training, held_out } in split_into_folds(session.sentences(), folds) {
-        let translations = session.pool().rerank(&session.on_subset(training).finish_on_pool()?, held_out);
+    for Fold { training, held_out } in split_into_folds(session, folds) {
+        let translations = session.pool().rerank(&session.on_subset(training).finish_on_pool()?, &held_out);
         sums.iter_mut().zip(translations.sums()).for_each(|(sum, part)| *sum += part);
     }
     Ok(metrics.corpus_scores(&sums))
@@ -58,7 +62,7 @@ fn oracle_frontier(session: &Session) -> Vec<Vec<f64>> {
 impl CrossValidation {
     /// With fewer than two folds there is only the oracle. `forecast` is the result's, if the run has one already.
     pub fn measure(session: &Session, folds: usize, forecast: Option<&Expected>) -> Result<Self> {
-        let folds = folds.min(session.sentences().len());
+        let folds = folds.min(session.groups().count());
         let cross_validated = match forecast {
             Some(expected) => Some(expected.scores.clone()),
             None => (folds > 1).then(|| cross_validate(session, folds)).transpose()?,

@@ -37,13 +37,15 @@ pub struct Forecast {
     pub expects_harm: bool,
 }
 
-/// The gains of the set without each sentence in turn.
+/// The gains of the set without each sentence in turn, and without its repeats.
 struct Jackknife(Vec<Vec<f64>>);
 
 impl Jackknife {
-    fn of(metrics: &MetricSet, translations: &Translations) -> Self {
+    fn of(session: &Session, translations: &Translations) -> Self {
+        let metrics = &session.plan.metrics;
         let sums = translations.sums();
-        Self(translations.rows.iter().map(|row| metrics.corpus_gains(&advance(&sums, row, -1.0))).collect())
+        let rows = session.groups().merge(&translations.rows);
+        Self(rows.iter().map(|row| metrics.corpus_gains(&advance(&sums, row, -1.0))).collect())
     }
 
     fn minus(&self, other: &Self) -> Self {
@@ -73,11 +75,11 @@ fn optimism(session: &Session, preferences: &[Vec<f64>], folds: usize) -> Vec<Ve
     let metrics = &session.plan.metrics;
     let mut own = vec![vec![0.0; metrics.width()]; preferences.len()];
     let mut held_out = own.clone();
-    for fold in split_into_folds(session.sentences(), folds) {
+    for fold in split_into_folds(session, folds) {
         let mut learner = session.on_subset(fold.training.clone());
         for (at, preference) in preferences.iter().enumerate() {
             let proposal = learner.proposal(point_for(&learner, preference));
-            for (sums, sentences) in [(&mut own[at], &fold.training[..]), (&mut held_out[at], fold.held_out)] {
+            for (sums, sentences) in [(&mut own[at], &fold.training), (&mut held_out[at], &fold.held_out)] {
                 *sums = advance(sums, &session.pool().rerank(&proposal.weights, sentences).sums(), 1.0);
             }
             learner.observe_on_pool(proposal);
@@ -134,9 +136,9 @@ fn recommend<'a>(start: &Judged, others: &'a [Judged], main: &[f64]) -> Option<&
 }
 
 impl Forecast {
-    /// `None` for other strategies, and with fewer than two folds or sentences.
+    /// `None` for other strategies, and with fewer than two folds or distinct sentences.
     pub fn measure(session: &Session, folds: usize) -> Option<Self> {
-        let (plan, folds) = (&session.plan, folds.min(session.sentences().len()));
+        let (plan, folds) = (&session.plan, folds.min(session.groups().count()));
         if plan.method.strategy != Strategy::Online || folds < 2 {
             return None;
         }
@@ -164,7 +166,7 @@ impl Forecast {
                 preference,
                 decoded: decoded[iteration].clone(),
                 gains,
-                jackknife: Jackknife::of(metrics, &point.translations),
+                jackknife: Jackknife::of(session, &point.translations),
             }
         };
         let judged: Vec<Judged> = own.iter().map(judge).collect();

@@ -4,6 +4,7 @@ use super::context::{Candidate, Context, Point};
 use super::start::starting_weights;
 use super::strategy;
 use super::{Origin, Plan};
+use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
 use crate::metric::Translations;
 use crate::optimizer::{Constraints, Covariance, Options};
@@ -68,6 +69,8 @@ pub struct Session<'a> {
     pool: Cow<'a, Pool>,
     /// The pool's sentences that this session may see, ascending.
     sentences: Vec<usize>,
+    /// Which of the pool's sentences repeat each other.
+    groups: Arc<SentenceGroups>,
     /// Whether the pool has every hypothesis that a decode could give, once it has a list of each sentence.
     pub(super) is_exhaustive: bool,
     start: Weights,
@@ -90,6 +93,7 @@ impl Session<'_> {
             is_exhaustive: false,
             near_start: None,
             sentences: (0..pool.sentences.len()).collect(),
+            groups: Arc::new(SentenceGroups::all_distinct(pool.sentences.len())),
             pool: Cow::Owned(pool),
             history: Vec::new(),
             plan,
@@ -99,6 +103,10 @@ impl Session<'_> {
     /// For a system whose first list of a sentence has all its hypotheses, so that there is nothing to explore.
     pub fn exhaustive(self, is_exhaustive: bool) -> Self {
         Self { is_exhaustive, ..self }
+    }
+
+    pub fn with_groups(self, groups: SentenceGroups) -> Self {
+        Self { groups: Arc::new(groups), ..self }
     }
 
     /// A local search gets nowhere from zeros, so MERT sets out from these weights too.
@@ -113,6 +121,7 @@ impl Session<'_> {
             plan: self.plan.clone(),
             pool: Cow::Borrowed(&self.pool),
             sentences,
+            groups: self.groups.clone(),
             is_exhaustive: true,
             start: self.start.clone(),
             near_start: self.near_start.clone(),
@@ -133,6 +142,10 @@ impl Session<'_> {
 
     pub fn sentences(&self) -> &[usize] {
         &self.sentences
+    }
+
+    pub(super) fn groups(&self) -> &SentenceGroups {
+        &self.groups
     }
 
     pub fn covered<'a>(&'a self, coverage: &'a Coverage) -> &'a [usize] {

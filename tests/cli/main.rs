@@ -37,6 +37,7 @@ mod programs;
 mod programs_optimizers;
 mod programs_options;
 mod queues;
+mod repeats;
 mod replay;
 mod report;
 mod report_page;

@@ -1,5 +1,6 @@
 //! Corpus scores of one output or several, alone or against a baseline.
 
+use crate::check::statistics::SentenceGroups;
 use crate::cli::print_json;
 use crate::compare::significance::{self, Paired};
 use crate::metric::{Scorer, Translations};
@@ -35,8 +36,10 @@ impl Scores<'_> {
 
     pub fn print_against(&self, baseline: &Translations, seed: u64, as_json: bool, out: &mut dyn Write) -> Result<()> {
         let (metrics, trials) = (&self.scorer.metrics, (significance::RESAMPLES, significance::SHUFFLES));
-        let test =
-            |output: &Translations| significance::compare(metrics, &[&output.rows], &[&baseline.rows], trials, seed);
+        let groups = SentenceGroups::find(&self.scorer.corpus, "this set");
+        let test = |output: &Translations| {
+            significance::compare(metrics, &groups, &[&output.rows], &[&baseline.rows], trials, seed)
+        };
         let verdicts: Vec<Vec<Paired>> = self.outputs.iter().map(test).collect();
         if as_json {
             return self.print_json(&verdicts, |verdict| json!(verdict), out);

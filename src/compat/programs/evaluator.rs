@@ -1,6 +1,7 @@
 //! `evaluator`: corpus scores, higher being better, with optional bootstrap intervals.
 
 use super::extractor::read_references;
+use crate::check::statistics::SentenceGroups;
 use crate::compare::significance;
 use crate::compat::Program;
 use crate::compat::getopt::{Parsed, Style, Syntax};
@@ -91,10 +92,9 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
             if resamples == 0 {
                 writeln!(out, "{:.4}", combined_score(&metrics.corpus_scores(&translations.sums())))?;
             } else {
-                let resampled: Vec<f64> = significance::bootstrap(metrics, &[&translations.rows], resamples, seed)
-                    .iter()
-                    .map(combined_score)
-                    .collect();
+                let rows = SentenceGroups::find(&scorer.corpus, "this set").merge(&translations.rows);
+                let resampled: Vec<f64> =
+                    significance::bootstrap(metrics, &[&rows], resamples, seed).iter().map(combined_score).collect();
                 let (mean, [low, high]) =
                     (significance::mean_and_deviation(&resampled).0, significance::middle_95(resampled));
                 writeln!(out, "{mean:.4}\t[{low:.4},{high:.4}]")?;
