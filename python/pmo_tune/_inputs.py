@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import string
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +15,13 @@ Item = TypeVar("Item")
 
 
 def listed(items: Iterable[Item], name: str) -> list[Item]:
+    # A table iterates over its columns, and only its owner knows which are meant.
+    if hasattr(items, "columns"):
+        raise TypeError(
+            f"{name} must be a list, not {type(items).__name__}; give one column, "
+            'as in table["reference"], or the rows of several, as in '
+            'table[["first", "second"]].values.tolist()'
+        )
     # These would iterate, but over characters, over keys, or in no fixed order.
     is_wrong = isinstance(items, str | bytes | Mapping | set | frozenset)
     if is_wrong or not isinstance(items, Iterable):
@@ -23,9 +29,20 @@ def listed(items: Iterable[Item], name: str) -> list[Item]:
     return list(items)
 
 
+def check_characters(text: str, name: str) -> None:
+    try:
+        text.encode("utf-8")
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"{name} has half a surrogate pair at index {error.start}, which is no "
+            'character; text.encode("utf-8", "ignore").decode() drops it'
+        ) from None
+
+
 def as_line(text: str, name: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"{name} must be a string, not {type(text).__name__}")
+    check_characters(text, name)
     # Every metric reads a line break as a space.
     return text.replace("\r", " ").replace("\n", " ")
 
@@ -43,9 +60,12 @@ def as_json_line(sentence: int, candidate: str | Candidate, name: str) -> str:
     record = {"text": candidate} if isinstance(candidate, str) else candidate
     if not isinstance(record, Mapping) or not isinstance(record.get("text"), str):
         raise TypeError(f'{name} must be a string, or a dictionary with a "text"')
+    check_characters(record["text"], name)
+    # A choice that pmo has made is one candidate here, without its runners-up.
+    own = {key: value for key, value in record.items() if key != "top"}
     try:
         return json.dumps(
-            {**record, "id": sentence}, allow_nan=False, default=as_plain_data
+            {**own, "id": sentence}, allow_nan=False, default=as_plain_data
         )
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name}: {error}") from None
@@ -58,7 +78,6 @@ class Inputs:
         self.folder = folder
         self.prefix = prefix
         self.counted: tuple[str, int] | None = None
-        self.ending_blank: list[str] = []
 
     def by_sentence(self, items: Iterable[Item], name: str) -> list[Item]:
         """pmo would forgive blank lines at the end of a file, so lengths are checked."""
@@ -72,14 +91,6 @@ class Inputs:
                 "each needs one item for each sentence"
             )
         return items
-
-    def check_ending(self, name: str, last: list[str]) -> None:
-        """pmo takes a last line that is blank in sources and references for no sentence."""
-        if not "".join(last).strip(string.whitespace):
-            self.ending_blank.append(name)
-        if len(self.ending_blank) > 1:
-            names = " and ".join(self.ending_blank)
-            raise ValueError(f"the last sentence is blank in {names}; leave it out")
 
     def write(self, name: str, lines: Iterable[str]) -> Path:
         contents = "".join(f"{line}\n" for line in lines).encode("utf-8")
@@ -119,7 +130,6 @@ class Inputs:
         name = f"{self.prefix}sources"
         numbered = enumerate(self.by_sentence(sources, name))
         lines = [as_line(text, f"{name}[{at}]") for at, text in numbered]
-        self.check_ending(name, lines[-1:])
         return self.write(name, lines)
 
     def references(self, references: References | None, flag: str) -> list[str]:
@@ -133,7 +143,6 @@ class Inputs:
             is_single = isinstance(own, str) or not isinstance(own, Iterable)
             texts: list[Any] = [own] if is_single else listed(own, place)
             rows.append([as_line(text, place) for text in texts] or [""])
-        self.check_ending(name, rows[-1])
         arguments = []
         for column in range(max(map(len, rows))):
             # A blank line is no reference.

@@ -8,10 +8,17 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib import metadata
+from numbers import Real
 from pathlib import Path
+
+from ._inputs import listed
 
 Value = str | float | os.PathLike[str]
 Option = Value | Iterable[Value] | Mapping[str, Value] | None
+
+# These take one value with commas. Any other option is repeated for each item of a
+# list, since an item, such as a formula or a command, may have commas of its own.
+JOINED_OPTIONS = {"metric", "metrics", "prefer", "preference"}
 
 
 class PmoError(Exception):
@@ -32,8 +39,20 @@ def executable() -> str:
     return "pmo"
 
 
-def spell(value: Value) -> str:
-    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+def spell(value: object, name: str) -> str:
+    if isinstance(value, os.PathLike):
+        return str(os.fspath(value))
+    if isinstance(value, str | Real):
+        return str(value)
+    if callable(value):
+        raise TypeError(
+            f"{name} must be a string, not a function; pmo runs programs, so give a "
+            "shell command, or compute the values first and put them under each "
+            'candidate\'s "metrics" or "features"'
+        )
+    raise TypeError(
+        f"{name} must be a string, a number or a path, not {type(value).__name__}"
+    )
 
 
 def arguments(options: Mapping[str, Option]) -> Iterator[str]:
@@ -45,11 +64,15 @@ def arguments(options: Mapping[str, Option]) -> Iterator[str]:
         if value is True:
             yield flag
         elif isinstance(value, Mapping):
-            yield from (f"{flag}={name}={spell(own)}" for name, own in value.items())
+            for name, own in value.items():
+                yield f"{flag}={name}={spell(own, f'{keyword}[{name!r}]')}"
         elif isinstance(value, str | os.PathLike) or not isinstance(value, Iterable):
-            yield f"{flag}={spell(value)}"
-        elif items := [spell(item) for item in value]:
-            yield f"{flag}={','.join(items)}"
+            yield f"{flag}={spell(value, keyword)}"
+        else:
+            items = [spell(item, keyword) for item in listed(value, keyword)]
+            if items and keyword in JOINED_OPTIONS:
+                items = [",".join(items)]
+            yield from (f"{flag}={item}" for item in items)
 
 
 def communicate(words: list[str]) -> tuple[int, str, str]:

@@ -36,7 +36,7 @@ pub struct Mbr {
     /// Weigh hypotheses by the probability whose logarithm is this feature, or the list's `total`
     #[arg(long, value_name = "FEATURE", help_heading = "Consensus")]
     weight_by: Option<String>,
-    /// Divide that logarithm by this; negative for a cost [default: 1]
+    /// Divide that logarithm by this; negative for a cost, unless the list's format says that it is one [default: 1]
     #[arg(long, value_name = "T", requires = "weight_by", allow_negative_numbers = true, value_parser = temperature, help_heading = "Consensus")]
     temperature: Option<f64>,
     /// Use only this many hypotheses of each sentence: each list's first, or the best under --prune-with
@@ -61,14 +61,14 @@ impl Mbr {
         settings.scoring.preparation.detokenize = reranker.as_ref().and_then(|own| own.recipe.text.detokenize);
         self.scoring.apply(&mut settings)?;
         let consensus = Consensus::new(settings.feature_scorers().scorer(&settings.scoring.metrics)?, self.aggregate)?;
+        consensus.metrics().check_directions()?;
         if reranker.as_ref().is_none_or(|reranker| !reranker.recipe.runs_programs()) {
             self.scoring.warn_of_unused(consensus.metrics());
         }
         if reranker.is_none() && self.weight_by.is_none() {
             given.among(&["--feature-file"]).warn("without --weight-by or --prune-with");
         }
-        let weighting =
-            self.weight_by.map(|feature| Weighting { feature, temperature: self.temperature.unwrap_or(1.0) });
+        let weighting = self.weight_by.map(|feature| Weighting::new(feature, self.temperature));
         let output = self.output.get(settings.scoring.preparation.detokenize);
         let mbr = list::Mbr { consensus, weighting, keep: self.keep, reranker };
         mbr.run(&self.form.files(&self.nbest), self.source.as_deref(), output, out)

@@ -42,7 +42,7 @@ pub fn write_and_print(folder: &Path, output: Option<PathBuf>, as_json: bool, ou
     if as_json {
         let describe = |set: &Set| json!({ "name": set.name, "sentences": set.sentences, "signatures": set.signatures, "reference_point": set.reference });
         let mut value = json!({
-            "metrics": study.metrics().names(),
+            "metrics": study.metrics().typed_names(),
             "signatures": study.subjects[0].run.manifest.signatures,
             "reference_point": study.development().reference,
             "test_reference_point": study.test_sets().first().map(|set| &set.reference),

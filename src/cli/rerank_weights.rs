@@ -29,10 +29,10 @@ pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Res
         let settings = run.settings().clone();
         settings.warn_of_changed_features()?;
         let recipe = match &settings.system {
-            SystemSettings::List(list) => Recipe {
-                listed: FixedList::restore(list, run.system.to_store())?.recipe().listed,
-                ..list.recipe(settings.source.is_some(), &settings.scoring)?
-            },
+            SystemSettings::List(list) => {
+                let stored = FixedList::restore(list, run.system.to_store())?.recipe();
+                list.recipe(settings.source.is_some(), &settings.scoring)?.with_findings_of(stored)
+            }
             _ => Recipe { text: settings.scoring.preparation.clone(), ..Recipe::default() },
         };
         (weights_of_run(&run, select)?, recipe, settings)

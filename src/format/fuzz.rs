@@ -156,7 +156,8 @@ fn nbest_lists() {
 fn streamed(path: &Path, lines_per_sentence: Option<usize>, numbers: &[&Path]) -> Result<Vec<Vec<String>>> {
     let numbers = nbest::NumberFiles::open(numbers.iter().map(|&path| ("x", path)))?;
     let expected = Expected { sentences: Some(1000), totals: nbest::Totals::IfPresent, ..Expected::default() };
-    let mut reader = nbest::OpenList::new(path, lines_per_sentence, numbers, expected)?.into_batches()?;
+    let mut reader = nbest::OpenList::new(path, nbest::LinesPerSentence::Typed(lines_per_sentence), numbers, expected)?
+        .into_batches()?;
     let mut sentences = Vec::new();
     while reader.has_more()? {
         reader.advance()?;

@@ -130,6 +130,11 @@ pub trait Metric: Send + Sync {
         None
     }
 
+    /// Itself, if its direction and range are whatever the user declares.
+    fn declared(&self) -> Option<&supplied::Declared> {
+        None
+    }
+
     /// Whether its reference is an M2 file.
     fn reads_annotations(&self) -> bool {
         false

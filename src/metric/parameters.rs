@@ -35,6 +35,10 @@ impl Parameters {
         self.typed.iter().rfind(|(typed, _)| typed == key).map(|(_, value)| value.as_str())
     }
 
+    pub fn is_typed(&self, key: &str) -> bool {
+        self.typed(key).is_some()
+    }
+
     pub fn number(&mut self, key: &'static str, default: f64, allowed: RangeInclusive<f64>) -> Result<f64> {
         let value = self.typed(key).map_or(Some(default), |text| text.parse().ok());
         let Some(value) = value.filter(|value| allowed.contains(value)) else {

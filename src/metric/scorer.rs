@@ -3,6 +3,7 @@
 use super::external::{ExternalMetric, Host};
 use super::set::Member;
 use super::side::{SideView, with_structure_apart};
+use super::supplied::Ranges;
 use super::view::{Measured, SAMPLED_SENTENCES, Supplier, View, ViewScorer};
 use super::{MetricSet, Scoring, Supplied};
 use crate::data::nbest::{Hypothesis, NbestList};
@@ -12,13 +13,13 @@ use crate::text::preparation::Preparation;
 use crate::text::suitability::{Pair, Sample};
 use crate::text::{check_length, squeeze, word_count};
 use crate::util::error::{Result, refuse};
-use crate::util::logging::warn_once;
 use rayon::prelude::*;
 use std::borrow::Cow;
 
 pub struct Scorer {
     pub metrics: MetricSet,
     pub corpus: Corpus,
+    pub ranges: Ranges,
     views: Vec<View>,
     suppliers: Vec<Supplier>,
     host: Host,
@@ -95,7 +96,7 @@ impl Scorer {
             None => Ok(Supplier::List { column: listed().take_while(|other| *other != supplied).count() }),
         };
         let suppliers = metrics.supplied().iter().enumerate().map(supplier).collect::<Result<_>>()?;
-        Ok(Self { suppliers, metrics, corpus, views, host, has_checked_text: false })
+        Ok(Self { suppliers, metrics, corpus, ranges: Ranges::default(), views, host, has_checked_text: false })
     }
 
     pub fn signatures(&self) -> Vec<String> {
@@ -144,9 +145,8 @@ impl Scorer {
                 })
                 .collect();
             outcomes.into_iter().collect::<Result<()>>()?;
-            for member in scorer.members.iter().filter(|member| member.supplied.is_some()) {
-                let rows = measured.iter().flat_map(|sentence| sentence.statistics.chunks(scorer.width));
-                warn_if_out_of_range(member, rows.map(|row| member.metric.sentence(&row[member.columns.clone()])));
+            for member in &scorer.members {
+                self.ranges.check(member, &measured, scorer.width)?;
             }
         }
         self.has_checked_text = true;
@@ -249,22 +249,5 @@ impl Translations {
     pub fn sums(&self) -> Vec<f64> {
         let width = self.rows.first().map_or(0, Vec::len);
         (0..width).map(|column| self.rows.iter().map(|row| row[column]).sum()).collect()
-    }
-}
-
-/// Learned metrics stray a little past their range. Half its width beyond it, the range is that of another metric,
-/// and the direction may be too.
-fn warn_if_out_of_range(member: &Member, values: impl Iterator<Item = f64>) {
-    let (name, metric) = (&member.name, &member.metric);
-    let excess = |value: f64| (metric.gain(value) - 0.5).abs() - 0.5;
-    let farthest = values.max_by(|&a, &b| excess(a).total_cmp(&excess(b)));
-    if let Some(value) = farthest.filter(|&value| excess(value) > 0.5) {
-        let direction = if metric.gain(1.0) > metric.gain(0.0) { "higher" } else { "lower" };
-        warn_once(&format!("range of {name}"), || {
-            format!(
-                "the metric `{name}` has the value {value}, far outside its declared range (0 to 1 by default), and {direction} counts as better; \
-                 declare both, as in `--metrics {name}:better=lower:min=0:max=25`"
-            )
-        });
     }
 }

@@ -83,6 +83,7 @@ pub struct MetricSet {
     members: Vec<Member>,
     criteria: Vec<Criterion>,
     names: Vec<String>,
+    typed_names: Vec<String>,
     supplied: Vec<Supplied>,
 }
 
@@ -109,24 +110,37 @@ fn terms(sum: &str) -> Vec<&str> {
 
 impl MetricSet {
     pub fn new(scoring: &Scoring) -> Result<Self> {
-        let mut set = Self { members: Vec::new(), criteria: Vec::new(), names: Vec::new(), supplied: Vec::new() };
-        let typed: String = scoring.metrics.to_lowercase().split_whitespace().collect();
-        for (position, name) in typed.split(',').filter(|name| !name.is_empty()).enumerate() {
+        let typed: String = scoring.metrics.split_whitespace().collect();
+        let mut set = Self {
+            members: Vec::new(),
+            criteria: Vec::new(),
+            names: Vec::new(),
+            typed_names: Vec::new(),
+            supplied: Vec::new(),
+        };
+        for (position, typed_name) in typed.split(',').filter(|name| !name.is_empty()).enumerate() {
+            let name = typed_name.to_lowercase();
             if position == limits::METRICS {
                 refuse!("more metrics are named than the limit of {}", limits::METRICS; "combine some, as in `0.5*bleu+0.5*chrf`");
             }
             let preparation = scoring.preparation_by_metric.get(position).unwrap_or(&scoring.preparation);
-            if set.names.iter().any(|known| known == name) && scoring.preparation_by_metric.is_empty() {
+            if set.names.iter().any(|known| *known == name) && scoring.preparation_by_metric.is_empty() {
                 refuse!("the metric `{name}` is named twice"; "name it once");
             }
-            let criterion = match terms(name)[..] {
+            let criterion = match terms(&name)[..] {
                 [only] if !only.contains('*') => Criterion::Plain(set.add(only, preparation, scoring)?),
                 ref terms => Criterion::Derived(
                     terms.iter().map(|term| set.add_term(term, preparation, scoring)).collect::<Result<_>>()?,
                 ),
             };
+            let is_supplied = |member: usize| set.members[member].metric.declared().is_some();
+            let is_named_by_user = match &criterion {
+                Criterion::Plain(member) => is_supplied(*member),
+                Criterion::Derived(terms) => terms.iter().any(|term| is_supplied(term.member)),
+            };
+            set.typed_names.push(if is_named_by_user { typed_name.to_owned() } else { name.clone() });
             set.criteria.push(criterion);
-            set.names.push(name.to_owned());
+            set.names.push(name);
         }
         if set.criteria.is_empty() {
             refuse!("no metric is named"; "name one or more, as in `--metrics bleu,ribes`");
@@ -215,6 +229,16 @@ impl MetricSet {
         &self.names
     }
 
+    /// The names by which a program looks for its results. A supplied metric keeps the letter case that was typed,
+    /// and pmo's own are in lower case.
+    pub fn typed_names(&self) -> &[String] {
+        &self.typed_names
+    }
+
+    pub fn has_sums(&self) -> bool {
+        self.criteria.iter().any(|criterion| matches!(criterion, Criterion::Derived(_)))
+    }
+
     /// The metric at `position` as papers spell it, with only the settings that tell it from the others.
     pub fn title(&self, position: usize) -> String {
         let plain = self.plain_title(position);
@@ -257,6 +281,11 @@ impl MetricSet {
     /// The metrics in use that are computed elsewhere.
     pub fn supplied(&self) -> &[Supplied] {
         &self.supplied
+    }
+
+    /// Whether the entry at `position` is a metric that a list or a program supplies.
+    pub fn is_supplied(&self, position: usize) -> bool {
+        matches!(self.criteria[position], Criterion::Plain(member) if self.members[member].metric.declared().is_some())
     }
 
     /// The length of a row of statistics.

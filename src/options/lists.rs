@@ -103,7 +103,7 @@ fn declare_common_precomputed(paths: &[PathBuf], scoring: &mut Scoring) -> Resul
     let asked = scoring.metrics.to_lowercase();
     for path in others {
         // Looking ahead would use up a pipe.
-        let listed = if path.is_file() { nbest::listed_metrics(path)? } else { Vec::new() };
+        let listed = if path.is_file() { nbest::listed_metrics(path, &asked)? } else { Vec::new() };
         scoring.supplied.retain(|own| own.command.is_some() || listed.contains(&own.name) || asked.contains(&own.name));
     }
     Ok(())

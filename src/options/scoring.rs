@@ -55,7 +55,7 @@ pub struct ScoringOptions {
 /// Lets `--metrics` name the metrics that come with a list.
 pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
     // Looking ahead would use up a pipe.
-    let listed = if list.is_file() { nbest::listed_metrics(list)? } else { Vec::new() };
+    let listed = if list.is_file() { nbest::listed_metrics(list, &scoring.metrics)? } else { Vec::new() };
     for name in listed {
         // The mean of sentence scores is not the corpus score that such a name promises.
         if BUILT_IN.iter().any(|entry| entry.name == name) {
@@ -66,7 +66,15 @@ pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
             scoring.supplied.push(Supplied { name, command: None });
         }
     }
-    Ok(())
+    // A metric may be unknown only because the list has not shown it.
+    let Some(error) = MetricSet::new(scoring).err().filter(|error| error.problem().starts_with("there is no metric"))
+    else {
+        return Ok(());
+    };
+    if !list.is_file() {
+        return Err(error.or_remedy("a list can supply metrics only if it is a file, not a pipe"));
+    }
+    nbest::check_json_head(list)
 }
 
 /// The name and the command.

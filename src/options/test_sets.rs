@@ -4,6 +4,7 @@ use super::lists::parse_feature_file;
 use super::{complaint, references};
 use crate::metric::MetricSet;
 use crate::run::{Settings, TestSet};
+use crate::system::SystemSettings;
 use crate::system::list::ListFiles;
 use crate::util::error::{Result, refuse};
 use crate::util::{files, limits};
@@ -118,7 +119,11 @@ impl TestOptions {
         if !has_decoder && settings.source.is_none() && !sources.is_empty() {
             refuse!("the test set `{name}` has a source, and the development set has none"; "add --source, or leave --test-source out");
         }
-        let corpus = settings.read_corpus(metrics, sources.first().map(PathBuf::as_path), &references(&refs)?)?;
+        let mut corpus = settings.read_corpus(metrics, sources.first().map(PathBuf::as_path), &references(&refs)?)?;
+        if let SystemSettings::List(development) = &settings.system {
+            ListFiles { lines_per_sentence: development.files.lines_per_sentence, ..lists.clone() }
+                .extend(&mut corpus)?;
+        }
         TestSet::new(name, corpus, lists)
     }
 }

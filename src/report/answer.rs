@@ -200,7 +200,7 @@ impl Answer {
         let place = if metric == 0 { describe_set(set) } else { set.name.clone() };
         self.say(format!("best {} on {place}", metrics.title(metric)), text);
         json!({
-            "metric": metrics.names()[metric], "best": name(lead.best), "score": score, "runner_up": name(lead.runner_up),
+            "metric": metrics.typed_names()[metric], "best": name(lead.best), "score": score, "runner_up": name(lead.runner_up),
             "lead": ahead_of(lead.runner_up), "p": lead.p, "significant": level.is_empty(), "level": level,
             "change": standing.change(lead.best, UNTUNED, metric),
         })

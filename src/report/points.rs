@@ -28,7 +28,7 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
     };
     let points: Vec<Value> = run.decodes().iter().enumerate().map(point).collect();
     json!({
-        "metrics": run.metrics().names(),
+        "metrics": run.metrics().typed_names(),
         "signatures": run.manifest.signatures,
         "points": points,
         "result": run.selected().ok(),

@@ -27,7 +27,7 @@ impl Name {
 
     /// `bleu` for programs, and `BLEU` for people.
     pub fn of_metric(metrics: &MetricSet, position: usize) -> Self {
-        Self::new(&metrics.names()[position], metrics.title(position))
+        Self::new(&metrics.typed_names()[position], metrics.title(position))
     }
 
     pub fn of_metrics(metrics: &MetricSet) -> impl Iterator<Item = Self> {

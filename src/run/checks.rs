@@ -1,6 +1,7 @@
 //! Checks that keep a long run from being wasted: on disk space, and on each decode.
 
 use super::{Inputs, Run};
+use crate::check::lists::metrics::check_constant;
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::NbestList;
 use crate::metric::{MetricSet, Translations};
@@ -81,6 +82,20 @@ pub fn warn_if_all_frozen(plan: &Plan, layout: &Layout) -> Result<()> {
     let frozen = plan.method.constraints(layout)?.frozen;
     if !frozen.is_empty() && (0..layout.width()).all(|column| frozen.contains(&column)) {
         log::warn!("every dense weight is frozen, so only sparse weights can change");
+    }
+    Ok(())
+}
+
+/// Looks for metrics that tie wherever the hypotheses differ in length or under another metric.
+pub fn metrics_vary(pool: &Pool, metrics: &MetricSet) -> Result<()> {
+    let varies = |values: &[f32]| values.iter().any(|value| *value != values[0]);
+    let mut sentences = pool.all();
+    sentences
+        .retain(|own| varies(&own.lengths) || (0..metrics.len()).any(|position| varies(own.gains.column(position))));
+    for position in (0..metrics.len()).filter(|&position| metrics.is_supplied(position)) {
+        if !sentences.is_empty() && !sentences.iter().any(|own| varies(own.gains.column(position))) {
+            check_constant(&metrics.names()[position], position == 0, sentences.len())?;
+        }
     }
     Ok(())
 }

@@ -126,7 +126,9 @@ impl Run {
 
     /// A scorer whose external metrics keep their caches in `folder`'s state.
     pub fn scorer(folder: &Path, settings: &Settings, corpus: Corpus) -> Result<Scorer> {
-        settings.scorer(corpus, Some(state_folder(folder)))
+        let mut scorer = settings.scorer(corpus, Some(state_folder(folder)))?;
+        scorer.ranges.are_settled = true;
+        Ok(scorer)
     }
 
     pub fn weights(&self, iteration: usize) -> Result<Weights> {

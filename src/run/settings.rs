@@ -76,10 +76,14 @@ impl Settings {
     /// fits one weighted sum goes on fitting it.
     pub fn add_metrics(&mut self, typed: &str) -> Result<()> {
         for added in typed.split(',') {
-            let added: String = added.to_lowercase().split_whitespace().collect();
+            let added: String = added.split_whitespace().collect();
             let (metrics, method) = (MetricSet::new(&self.scoring)?, &mut self.method);
-            if metrics.names().contains(&added) {
+            if metrics.names().contains(&added.to_lowercase()) {
                 continue;
+            }
+            // A name that is unknown here is reported when the settings are complete.
+            if let Ok(alone) = MetricSet::new(&Scoring { metrics: added.clone(), ..self.scoring.clone() }) {
+                alone.check_directions()?;
             }
             if !method.is_pareto(&metrics) && (method.strategy == Strategy::Paper || method.objective.is_some()) {
                 (method.preference, method.objective) = (method.main_preference(&metrics), Some(ObjectiveKind::Linear));
@@ -123,11 +127,13 @@ impl Settings {
     /// Reads sentences for these settings: their own, or a test set.
     pub fn read_corpus(&self, metrics: &MetricSet, source: Option<&Path>, references: &[PathBuf]) -> Result<Corpus> {
         let corpus = Corpus::read(references, metrics.reads_annotations())?;
-        let corpus = self.system.add_source(corpus, source, &references[0])?;
+        let mut corpus = self.system.add_source(corpus, source, &references[0])?;
         // The alignments that are named belong to the development set. Any other set has its own beside it.
         let mut scoring = self.scoring.clone();
         if references != self.references {
             (scoring.side_files.alignments, scoring.side_files.source) = Default::default();
+        } else if let SystemSettings::List(list) = &self.system {
+            list.files.extend(&mut corpus)?;
         }
         let corpus = scoring.add_side_data(corpus, references)?;
         corpus.warn_of_blank_references(&references[0]);

@@ -81,6 +81,9 @@ impl Setup {
     pub fn new(settings: Settings, folder: &Path) -> Result<Self> {
         let plan = settings.plan()?;
         plan.check()?;
+        if !Run::exists(folder) {
+            plan.metrics.check_directions()?;
+        }
         settings.system.check()?;
         let corpus = settings.read_corpus(&plan.metrics, settings.source.as_deref(), &settings.references)?;
         Ok(Self::with_corpus(settings, corpus, folder))

@@ -65,6 +65,7 @@ impl Tuner {
         let input_files = integrity::input_files(&inputs)?;
         let mut scorer = Run::scorer(&run.folder, run.settings(), inputs.corpus)?;
         let session = restore::session(&mut run, &mut scorer)?;
+        scorer.ranges.are_settled = false;
         input_files.iter().try_for_each(|(name, bytes)| run.store(name, bytes))?;
         for (iteration, point) in session.points().enumerate() {
             if run.statistics(iteration)?.is_none_or(|stored| stored.rows != point.translations.rows) {
@@ -216,6 +217,7 @@ impl Tuner {
             self.session.supposing(evaluation, draw)?;
         }
         if self.session.history().is_empty() {
+            checks::metrics_vary(self.session.pool(), self.run.metrics())?;
             checks::warn_of_constant_features(self.session.pool());
         }
         self.run.store_next(&proposal, &decoded.list.firsts(), &added, &translations)?;

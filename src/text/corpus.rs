@@ -151,8 +151,9 @@ impl Corpus {
             lines = super::forests::split(&lines).map_err(|error| error.in_file(path))?;
         }
         self.reach(filled(&lines));
+        let blank_sources = lines.len().saturating_sub(self.len());
         self.sources = fit(lines, self.len()).map_err(|count| mismatch(reference, self.len(), path, count))?;
-        self.blank_tail = 0;
+        self.blank_tail = self.blank_tail.min(blank_sources);
         Ok(self)
     }
 
@@ -161,6 +162,9 @@ impl Corpus {
         if (self.len()..=self.len() + self.blank_tail).contains(&count) {
             self.blank_tail -= count - self.len();
             self.references.resize(count, Vec::new());
+            if !self.sources.is_empty() {
+                self.sources.resize(count, String::new());
+            }
         }
     }
 

@@ -39,7 +39,9 @@ fn distinct_requests(sandbox: &Sandbox) -> usize {
 fn tune_asks_one_process_and_nothing_twice_across_a_resume() {
     let sandbox = system();
     serve(&sandbox, BY_LENGTH);
-    sandbox.run(&format!("pmo tune {SYSTEM} {SWEEP} --external size=./metric --metrics bleu,size --decodes 3")).ok();
+    sandbox
+        .run(&format!("pmo tune {SYSTEM} {SWEEP} --external size=./metric --metrics bleu,size:max=2 --decodes 3"))
+        .ok();
     let asked = distinct_requests(&sandbox);
     assert_eq!(sandbox.read("starts"), "started\n");
     let first: Value = serde_json::from_str(sandbox.read("requests").lines().next().unwrap()).unwrap();
@@ -97,7 +99,7 @@ fn direction_and_range_decide_what_is_better() {
     assert_eq!(errors_left("echo $((100 - 20 * errors))", "m:max=100"), (fewest, 50.0));
     assert_eq!(errors_left("echo -$errors", "m:min=-5:max=0"), (fewest, -2.5));
     // Values beyond the declared range keep their order.
-    assert!(errors_left("echo -$errors", "m").0 < 15);
+    assert!(errors_left("echo -$errors", "m:better=higher:max=1").0 < 15);
 
     // In a sum, a metric counts from the worst to the best end of its range.
     let sandbox = lists(JSON_LINES);
@@ -166,7 +168,7 @@ fn requests_carry_text_as_it_is() {
 fn a_comparison_scores_its_test_set_with_the_program() {
     let sandbox = system();
     serve(&sandbox, BY_LENGTH);
-    let options = "--external size=./metric --metrics bleu,size --methods pro --runs 1 --decodes 2 --json";
+    let options = "--external size=./metric --metrics bleu,size:max=2 --methods pro --runs 1 --decodes 2 --json";
     let result = sandbox.run(&format!("pmo compare {SYSTEM} {TEST_SET} {options}")).json();
     let untuned = sandbox.run("./decoder -config moses.ini < test.src").ok().stdout;
     let mean = untuned.lines().map(|line| line.trim().len() as f64 / 100.0).sum::<f64>() / 10.0;

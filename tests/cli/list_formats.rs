@@ -127,6 +127,77 @@ fn scores_that_a_rescorer_appends_are_features() {
 }
 
 #[test]
+fn marians_rescorer_adds_its_score_to_the_alignment_or_the_word_scores() {
+    let clean = weights(&lines(moses));
+    for (before, after) in [("0-0 1-1", ""), ("WordScores= -1 -2", ""), ("0.9,0.1 0.2,0.8", "||| WordScores= -1 ")] {
+        let line = |h: &Hypothesis| {
+            format!("{} ||| {} ||| {before} qe= {} {after}||| model= {} ||| -1", h.id, h.text, h.quality, h.model)
+        };
+        assert_eq!(weights(&lines(line)), clean, "{before}");
+        learn(&lines(line).replacen("qe= 0.25", "", 1)).refused(&["line 3", "rescorer"]);
+    }
+}
+
+#[test]
+fn a_line_that_is_read_later_in_a_list_is_read_as_its_first() {
+    let cases = [
+        ("0 ||| a ||| -1 ||| \n", "0 ||| b ||| -2 ||| lm=-2 tm=1\n"),
+        ("0 ||| a |||  ||| 0\n", "0 ||| b ||| LM: -2 TM: 1 ||| -2\n"),
+        ("0 ||| a ||| lm= -1 ||| -1\n", "0 ||| b ||| lm= -2 ||| -2 ||| oov=1\n"),
+        ("{\"id\": \"4711\", \"text\": \"a\"}\n", "{\"id\": \"c0ffee\", \"text\": \"b\"}\n"),
+        (
+            "{\"score\": -Infinity, \"translation\": \"\", \"sentence_id\": 1}\n",
+            "{\"score\": 1, \"translation\": \"b\", \"sentence_id\": 2}\n",
+        ),
+        ("{'beam': 5}\n", "H-0\t-1\tb\n"),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.write("weights", r#"{"format": 1, "dense": {}, "sparse": {"tm": 1, "TM": 1, "oov": 1}}"#);
+    for (first, later) in cases {
+        sandbox.write("list", [first, later].concat());
+        let chosen = sandbox.run("pmo rerank --apply weights --nbest list").ok().stdout;
+        assert_eq!(chosen.lines().last(), Some("b"), "{first}");
+    }
+    for first in ["7 ||| seven", r#"{"id": 1, "text": "a"}"#, "fairseq INFO"] {
+        sandbox.write("plain", format!("{first}\nb\nc\n"));
+        assert_eq!(sandbox.run("pmo mbr --nbest plain --lines-per-sentence 1").ok().stdout, sandbox.read("plain"));
+    }
+}
+
+#[test]
+fn an_id_or_a_score_may_be_all_that_goes_with_a_text() {
+    let sandbox = with_list(&lines(|h| h.text.to_owned()));
+    let expected = sandbox.run("pmo mbr --nbest list --lines-per-sentence 3").ok().stdout;
+    sandbox.write("ids", lines(|h| format!("{} ||| {}", h.id, h.text)));
+    assert_eq!(sandbox.run("pmo mbr --nbest ids").ok().stdout, expected);
+    sandbox.run("sed '4s/$/ ||| 1/' ids | pmo mbr --nbest -").refused(&["line 4", "not those of the first line"]);
+
+    sandbox.write("list", lines(|h| format!("{:.3} ||| {}", h.quality - 1.5, h.text)));
+    assert_eq!(sandbox.run("pmo mbr --nbest list --lines-per-sentence 3").ok().stdout, expected);
+    sandbox.run("pmo mbr --nbest list").refused(&["start with a score", "--lines-per-sentence"]);
+    sandbox.run(&format!("{LEARN} --lines-per-sentence 3")).ok();
+    assert_eq!(sandbox.run(&format!("{APPLY} list --lines-per-sentence 3")).ok().stdout, REFERENCES);
+}
+
+#[test]
+fn what_json_cannot_hold_is_named() {
+    let list = lines(|h| record(json!(h.id), h));
+    learn(&list.replacen("0.25", "NaN", 1)).refused(&["line 3", "`qe` has the value NaN"]);
+    learn(&list.replacen("-1.0", "[1e-3, -Infinity]", 1)).refused(&["line 1", "`model` has the value -Infinity"]);
+    for half in [r"\ud83d", r"\ude00"] {
+        let stderr = learn(&list.replacen("sunrise", half, 1)).refused(&["line 3", "half a surrogate pair"]).stderr;
+        assert!(!stderr.contains("json.dumps"), "{stderr}");
+    }
+}
+
+#[test]
+fn fairseqs_lines_are_of_one_kind_throughout() {
+    let long_first = fairseq(true).replacen("storm\n", &format!("storm{}\n", " ".repeat(70_000)), 1);
+    assert_eq!(weights(&long_first), json!({ "score": 1.0 }));
+    learn(&(fairseq(true) + &fairseq(false))).refused(&["only some", "`D-` line"]);
+}
+
+#[test]
 fn numbers_that_go_unused_get_one_warning() {
     type Line = fn(&Hypothesis) -> String;
     let cases: [(Line, &str); 4] = [
@@ -226,18 +297,23 @@ fn a_json_id_is_a_whole_number_however_it_is_written() {
 }
 
 #[test]
+fn lines_may_end_in_cr_alone() {
+    for list in [fairseq(true), lines(moses), lines(|h| record(json!(h.id), h))] {
+        assert_eq!(weights(&list.replace('\n', "\r")), weights(&list));
+    }
+}
+
+#[test]
 fn other_files_are_named_for_what_they_are() {
     let records: Vec<Value> =
         hypotheses().iter().map(|h| serde_json::from_str(&record(json!(h.id), h)).unwrap()).collect();
-    let cases: [(String, &[&str]); 11] = [
+    let cases: [(String, &[&str]); 9] = [
         (format!("{:#}", json!({ "clips": records })), &["one JSON document spread over lines", r#"{"id": 0"#]),
         (format!("{:#}", json!(records)), &["one JSON document spread over lines"]),
         (json!(records).to_string(), &["one JSON document, not JSON Lines"]),
         (json!({ "id": 0, "candidates": ["a", "b"] }).to_string(), &["`id`, `candidates`", "for each hypothesis"]),
         (r#"{"id": 0, "text": "a", "features": {"lm": -Infinity}}"#.to_owned(), &["not a finite number"]),
         (lines(|h| format!("{}\t{}\t{}", h.id, h.text, h.model)), &["tab-separated", "0 ||| a dog |||"]),
-        (fairseq(true).replace('\n', "\r"), &["CR alone"]),
-        (lines(|h| record(json!(h.id), h)).replace('\n', "\r"), &["CR alone"]),
         (REFERENCES.to_owned(), &["no `|||`", "the baker opens", "0 ||| a dog |||"]),
         ("id ||| text ||| features\n".to_owned() + &lines(moses), &["line 1", "header"]),
         (lines(moses) + "Translation took 3 s\n", &["line 10", "log lines"]),

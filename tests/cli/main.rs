@@ -44,6 +44,7 @@ mod report_page;
 mod report_paper;
 mod report_samples;
 mod rerank;
+mod rerank_checks;
 mod rerank_features;
 mod rerank_lists;
 mod rerank_start;

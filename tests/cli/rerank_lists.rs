@@ -3,6 +3,7 @@
 use crate::rerank::{Entry, JSON_LINES, LEARN, entries, lists};
 use crate::support::Sandbox;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 const APPLY: &str = "pmo rerank --apply work --nbest";
 
@@ -40,16 +41,12 @@ fn each_system_gets_a_feature_and_is_found_again_by_its_name() {
     assert_eq!((&first["origin"], &first["position"]), (&json!("online"), &json!(0)));
 
     sandbox.run("cp test.beam.txt a; cp test.llm.txt b; cp test.online.txt c; cp b test.other").ok();
-    let renamed = apply("a b c").ok();
-    assert!(
-        renamed.stdout == sandbox.read("test.ref") && renamed.stderr.contains("in that order"),
-        "{}",
-        renamed.stderr
-    );
+    apply("a b c").refused(&["(a, b, c)", "(beam, llm, online)", "--waive list-names"]);
+    assert_eq!(apply("a b c --waive list-names").ok().stdout, sandbox.read("test.ref"));
     apply("a b").refused(&["3 lists (beam, llm, online)", "2 lists"]);
     apply("a b b").refused(&["named twice"]);
     sandbox.run("sed -i 7d b; mv test.llm.txt test.new.txt").ok();
-    apply("a b c").refused(&["29 lines"]);
+    apply("a b c --waive list-names").refused(&["29 lines"]);
     apply("test.*.txt").refused(&["(beam, new, online)"]);
 }
 
@@ -97,12 +94,44 @@ fn plain_text_is_the_same_list_however_it_is_saved() {
 }
 
 #[test]
-fn plain_text_that_has_a_structure_gets_a_warning() {
+fn plain_text_that_has_a_structure_is_refused() {
     let sandbox = Sandbox::new();
-    for (line, words) in [("0.5\ta dog barks", "columns"), (r#"{"text": "a dog"}"#, "lack `id`")] {
+    let mbr = "pmo mbr --nbest list --lines-per-sentence 2";
+    for (line, words) in
+        [("0.5\ta dog barks", "columns"), (r#"{"text": "a dog"}"#, "without `id`"), (r#"["a", "b"]"#, "JSON")]
+    {
         sandbox.write("list", format!("{line}\n").repeat(20));
-        let stderr = sandbox.run("pmo mbr --nbest list --lines-per-sentence 2").ok().stderr;
-        assert!(stderr.contains(words), "{stderr}");
+        sandbox.run(mbr).refused(&[words]);
+        assert_eq!(sandbox.run(&format!("{mbr} --waive plain-list")).ok().stdout, format!("{line}\n").repeat(10));
+    }
+}
+
+#[test]
+fn a_plain_test_list_has_a_length_of_its_own() {
+    let sandbox = lists(|e| e.text.replace(" x", ""));
+    sandbox.run("sed -i 6~6d test.list").ok();
+    let learn =
+        learn("dev.list --lines-per-sentence 6 --add-feature length --test-nbest test.list --test-refs test.ref");
+    let stderr = sandbox.run(&learn).ok().stderr;
+    assert!(stderr.contains("5 line(s) for each of its 30 sentences"), "{stderr}");
+    assert_eq!(
+        sandbox.read("work/test.out"),
+        sandbox.run(&format!("{APPLY} test.list --lines-per-sentence 5")).ok().stdout
+    );
+    sandbox.run(&format!("rm -r work; sed -i 1d test.list; {learn}")).refused(&["149 lines"]);
+}
+
+#[test]
+fn a_blank_last_reference_is_a_sentence_if_the_list_translates_it() {
+    let sandbox = lists(JSON_LINES);
+    sandbox.run("sed -i '$s/.*//' dev.ref test.ref").ok();
+    let scored = sandbox.run("pmo score --nbest --refs dev.ref --json dev.list").json();
+    for source in ["", "--source dev.ref --test-source test.ref"] {
+        sandbox
+            .run(&format!("rm -rf work; {} --test-nbest test.list --test-refs test.ref {source}", learn("dev.list")))
+            .ok();
+        assert_eq!(json!(sandbox.scores("work")[0][0]), scored["bleu"]["score"]);
+        assert_eq!(sandbox.read("work/test.out").lines().count(), 30);
     }
 }
 
@@ -116,7 +145,7 @@ fn string_ids_are_sentences_in_the_order_of_their_first_lines() {
     sandbox.run(&learn("dev.list")).ok();
     assert_eq!(sandbox.read("work/weights.json"), numbered.read("work/weights.json"));
     assert_eq!(sandbox.run(&format!("{APPLY} test.list --json")).json_lines()[2]["id"], "doc:97");
-    sandbox.run(&format!("sed 9s/doc:98/doc:99/ test.list | {APPLY} -")).refused(&["`doc:99` comes again"]);
+    sandbox.run(&format!("sed 9s/doc:98/doc:99/ test.list | {APPLY} - --json")).refused(&["`doc:99` comes again"]);
     sandbox.run("rm -r work; sed 9s/doc/dok/ dev.list > typo; tac dev.list > reversed").ok();
     sandbox.run(&learn("typo")).refused(&["more ids than the 30"]);
     sandbox.run(&learn("dev.list reversed")).refused(&["`doc:70` where", "same order"]);
@@ -142,6 +171,19 @@ fn json_gives_the_text_as_it_came_and_the_runners_up() {
     assert_eq!(apply("").json_lines(), expected);
     let top = apply("--top 2").json_lines();
     assert_eq!((&top[0]["top"][1], &top[1]["top"]), (&json!({ "position": 0, "score": 2.0, "text": "x" }), &json!([])));
+}
+
+#[test]
+fn the_runners_up_are_read_back_as_a_list() {
+    let sandbox = lists(JSON_LINES);
+    let top = |list: &str| sandbox.run(&format!("pmo mbr --nbest {list} --json --top 6")).ok();
+    sandbox.write("top", top("test.list").stdout);
+    let texts = |list: &str| -> Vec<BTreeSet<String>> {
+        let of_sentence =
+            |line: &Value| line["top"].as_array().unwrap().iter().map(|own| own["text"].to_string()).collect();
+        top(list).json_lines().iter().map(of_sentence).collect()
+    };
+    assert_eq!(texts("top"), texts("test.list"));
 }
 
 #[test]

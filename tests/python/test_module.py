@@ -84,9 +84,10 @@ def test_a_byte_order_mark_changes_no_score() -> None:
     assert found["wer"]["score"] == 0
 
 
-def test_a_last_sentence_that_is_blank_everywhere_is_refused() -> None:
-    with pytest.raises(ValueError, match="blank in references and sources"):
-        pmo.score(["a", ""], ["a", " "], sources=["a", ""])
+@doubtful_text
+def test_a_last_sentence_that_is_blank_everywhere_counts() -> None:
+    found = pmo.sentence_scores(["a", ""], ["a", " "], sources=["a", ""], metrics="wer")
+    assert found == {"wer": [0, 0]}
 
 
 def test_a_baseline_is_compared() -> None:
@@ -192,8 +193,10 @@ def test_a_list_may_be_a_file() -> None:
             ValueError,
             "hypotheses[0]",
         ),
+        ((["a \ud83d"], ["a"]), ValueError, "hypotheses[0] has half a surrogate"),
+        ((["a"], ["a \ud83d"]), ValueError, "references[0] has half a surrogate"),
         ((["a"],), pmo.PmoError, "needs references"),
-        ((["a"], ["a " * 6000]), pmo.PmoError, "references.plain: line 1"),
+        ((["a"], ["a " * 1_100_000]), pmo.PmoError, "references.plain: line 1"),
     ],
 )
 def test_wrong_input_is_named(arguments: Any, error: type, words: str) -> None:
@@ -211,6 +214,54 @@ def test_wrong_options_are_named() -> None:
         pmo.mbr([["a"], []])
     with pytest.raises(TypeError, match=re.escape("candidates[0] must be a list")):
         pmo.mbr(HYPOTHESES)
+
+
+def test_a_table_is_not_read_by_its_column_names() -> None:
+    class Table:
+        columns = ("first", "second")
+
+        def __iter__(self) -> Any:
+            return iter(self.columns)
+
+    with pytest.raises(TypeError, match="references must be a list, not Table"):
+        pmo.score(["a", "b"], Table())
+
+
+def test_each_formula_of_a_list_is_an_option_of_its_own() -> None:
+    counts = 'while read -r line; do [ -z "$line" ] || echo 1 4; done'
+    found = pmo.score(
+        HYPOTHESES,
+        metrics=["p", "q"],
+        external={"p": counts, "q": counts},
+        external_score=["p(a, b) = a / b", "q(a, b) = 1 - a / b"],
+    )
+    assert [found["p"]["score"], found["q"]["score"]] == [0.25, 0.75]
+
+
+@pytest.mark.parametrize(
+    ("external", "words"),
+    [
+        ({"m": len}, "external['m'] must be a string, not a function"),
+        (len, "external must be a string, not a function"),
+        ({"m": ["python3", "m.py"]}, "not list"),
+    ],
+)
+def test_only_a_string_goes_to_the_shell(external: Any, words: str) -> None:
+    with pytest.raises(TypeError, match=re.escape(words)):
+        pmo.score(HYPOTHESES, REFERENCES, metrics="m", external=external)
+
+
+def test_results_go_by_the_names_that_were_typed() -> None:
+    hypotheses: Any = [{"text": "a", "metrics": {"COMET": 0.5}}]
+    metrics = ["COMET", "chrf", "0.5*COMET+0.5*chrF"]
+    assert list(pmo.score(hypotheses, ["a"], metrics=metrics)) == metrics
+    assert list(pmo.sentence_scores(hypotheses, ["a"], metrics=metrics)) == metrics
+
+
+@doubtful_text
+def test_a_choice_with_runners_up_is_one_hypothesis() -> None:
+    choices: Any = pmo.mbr([["a b", "a c"]], top=2)
+    assert pmo.sentence_scores(choices, ["a b"], metrics="wer") == {"wer": [0]}
 
 
 def test_a_warning_points_at_the_caller() -> None:

@@ -95,7 +95,7 @@ impl Score {
         match baseline {
             Some(baseline) => scores.print_against(&baseline, self.seed, self.json, out),
             None if self.sentence => {
-                writeln!(out, "{}", scorer.metrics.names().join("\t"))?;
+                writeln!(out, "{}", scorer.metrics.typed_names().join("\t"))?;
                 let lines = |row: &Vec<f64>| sentences::sentence_lines(&scorer.metrics, row);
                 Ok(measured[0].rows.iter().try_for_each(|row| out.write_all(lines(row).as_bytes()))?)
             }
@@ -139,6 +139,9 @@ impl Score {
             options::declare_precomputed(&self.hypotheses[0].path, &mut settings.scoring)?;
         }
         let metrics = MetricSet::new(&settings.scoring)?;
+        if metrics.has_sums() {
+            metrics.check_directions()?;
+        }
         self.scoring.warn_of_unused(&metrics);
         // A list need not have a metric on every line unless it is asked for.
         settings.scoring.supplied.retain(|declared| metrics.supplied().contains(declared));

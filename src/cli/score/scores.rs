@@ -60,7 +60,7 @@ impl Scores<'_> {
                 value["signature"] = json!(signature);
                 value
             });
-            Value::from(self.scorer.metrics.names().iter().cloned().zip(signed).collect::<Map<_, _>>())
+            Value::from(self.scorer.metrics.typed_names().iter().cloned().zip(signed).collect::<Map<_, _>>())
         };
         let value = match results {
             [only] => by_metric(only),

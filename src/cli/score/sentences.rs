@@ -13,7 +13,7 @@ pub fn print_every_hypothesis(file: &ListFile, scorer: &mut Scorer, out: &mut dy
     let metrics = &scorer.metrics;
     let texts: Vec<String> =
         measured.par_iter().map(|sentence| sentence_lines(metrics, &sentence.statistics)).collect();
-    writeln!(out, "{}", metrics.names().join("\t"))?;
+    writeln!(out, "{}", metrics.typed_names().join("\t"))?;
     file.print_in_order(&texts, out)
 }
 

@@ -1,7 +1,7 @@
 //! Lines of the form `id ||| text ||| features ||| total`, and Travatar's `id ||| text ||| total ||| features`.
 
 use super::features::{FeatureDialect, SEPARATOR_HINT, is_number};
-use super::further::{Scores, after_alignment, holds_scores, is_alignment};
+use super::further::{Scores, WORD_SCORES, after_alignment, holds_scores, is_alignment, split_off_scores};
 use super::markers::without_segment_markers;
 use super::part::PartBuilder;
 use super::{Expected, Totals};
@@ -36,7 +36,7 @@ fn split_word(column: &str) -> (&str, &str) {
 fn precedes_features(column: &str) -> bool {
     let (word, _) = split_word(column);
     let is_soft_alignment = word.starts_with("1,0") || word.starts_with("0,1,") || word.starts_with("0,0,");
-    word.starts_with("WordScores=") || is_alignment(word) || is_soft_alignment
+    word.starts_with(WORD_SCORES) || is_alignment(word) || is_soft_alignment
 }
 
 fn parse_id(column: &str) -> Result<usize> {
@@ -72,6 +72,25 @@ enum Total {
     AfterFeatures,
 }
 
+/// What the first line has in a column after the features and the total.
+#[derive(Clone, Copy, PartialEq)]
+enum Further {
+    Scores,
+    /// Nothing, or an alignment alone.
+    Nothing,
+    Text,
+}
+
+impl Further {
+    fn of(column: &str) -> Self {
+        match after_alignment(column) {
+            "" => Self::Nothing,
+            rest if holds_scores(rest) => Self::Scores,
+            _ => Self::Text,
+        }
+    }
+}
+
 pub struct ColumnDialect {
     pub features: FeatureDialect,
     /// Only the layout of Moses, with labelled features, says that a lone number is their total.
@@ -79,9 +98,10 @@ pub struct ColumnDialect {
     /// The columns of alignments and word scores that follow the text.
     skipped: usize,
     total: Total,
-    /// For each column after the features and the total, whether it holds scores.
-    further: Vec<bool>,
-    /// How many scores every line has there and behind the total.
+    /// Whether the lines are `id ||| text` and no more.
+    ends_with_text: bool,
+    further: Vec<Further>,
+    /// How many scores every line has outside its column of features.
     required_scores: usize,
 }
 
@@ -118,6 +138,9 @@ impl ColumnDialect {
         let further = || after_text.iter().skip(skipped + 1 + usize::from(total != Total::Absent));
         let behind_total = (total == Total::AfterFeatures).then(|| split_word(column(1)).1);
         let mut scores = Scores::default();
+        for column in after_text[..skipped].iter().filter(|_| !expected.text_only) {
+            scores.parse(split_off_scores(column).1, |_, _| Ok(()))?;
+        }
         for text in behind_total.into_iter().chain(further().map(|column| after_alignment(column))) {
             if takes_scores && holds_scores(text) {
                 scores.parse(text, |_, _| Ok(()))?;
@@ -128,7 +151,8 @@ impl ColumnDialect {
             total_is_in_doubt: takes_scores && total != Total::Absent && starts_with_number(0),
             skipped,
             total,
-            further: further().map(|column| holds_scores(after_alignment(column))).collect(),
+            ends_with_text: after_text.is_empty() && !expected.is_from_decoder(),
+            further: further().map(|column| Further::of(column)).collect(),
             required_scores: scores.required,
         })
     }
@@ -136,8 +160,19 @@ impl ColumnDialect {
     pub fn parse(&self, line: &str, entries: &mut PartBuilder) -> Result<()> {
         let mut columns = columns(line);
         let (id, text) = (columns.next().unwrap_or_default(), columns.next());
-        let in_place = columns.by_ref().take(self.skipped).all(|column| is_blank(column) || precedes_features(column));
+        let mut scores = Scores::default();
+        let mut in_place = true;
+        for column in columns.by_ref().take(self.skipped) {
+            let (structure, added) = split_off_scores(column);
+            // Only an empty hypothesis has no alignment before a rescorer's scores.
+            in_place &= precedes_features(structure)
+                || is_blank(structure) && (added.is_empty() || is_blank(text.unwrap_or("")));
+            if in_place && !entries.expected.text_only {
+                scores.parse(added, |name, value| self.features.add_appended(name, value, &mut entries.row))?;
+            }
+        }
         let (features, total) = match self.total {
+            Total::Absent if self.ends_with_text => (Some(""), Some("")),
             Total::Absent => (columns.next(), Some("")),
             Total::AfterFeatures => (columns.next(), columns.next().filter(|total| !is_blank(total))),
             Total::BeforeFeatures => {
@@ -173,14 +208,15 @@ impl ColumnDialect {
         if entries.expected.structure {
             self.keep_structure(line, entries);
         }
-        self.parse_further(behind_total, columns, entries)?;
+        self.parse_further(behind_total, columns, scores, entries)?;
         entries.push(id, &without_segment_markers(text))
     }
 
     /// The columns beside the id, the text, the features and the total.
     fn keep_structure(&self, line: &str, entries: &mut PartBuilder) {
         let further = columns(line).skip(3 + self.skipped + usize::from(self.total != Total::Absent));
-        columns(line).skip(2).take(self.skipped).chain(further).for_each(|column| entries.row.add_structure(column));
+        let before_features = columns(line).skip(2).take(self.skipped).map(|column| split_off_scores(column).0);
+        before_features.chain(further).for_each(|column| entries.row.add_structure(column));
     }
 
     /// Scores that a rescorer appended become features, unless the features are a decoder's.
@@ -188,21 +224,25 @@ impl ColumnDialect {
         &self,
         behind_total: &'a str,
         further: impl Iterator<Item = &'a str>,
+        mut scores: Scores,
         entries: &mut PartBuilder,
     ) -> Result<()> {
-        let (expected, mut scores) = (entries.expected, Scores::default());
+        let expected = entries.expected;
         let on_first_line = self.further.iter().copied().map(Some).chain(std::iter::repeat(None));
-        let texts = [(behind_total, Some(true))].into_iter().chain(further.map(after_alignment).zip(on_first_line));
-        for (text, held_scores) in texts.filter(|(text, _)| !text.is_empty()) {
-            match held_scores {
+        let texts =
+            [(behind_total, Some(Further::Scores))].into_iter().chain(further.map(after_alignment).zip(on_first_line));
+        for (text, on_first_line) in texts.filter(|(text, _)| !text.is_empty()) {
+            match on_first_line {
                 // With no total to miss, nothing else shows that a `|||` in the text has moved the columns.
                 None if self.total == Total::Absent => return Err(other_columns()),
-                // Either the first line is damaged where it has Travatar's features, or this one is not like it.
-                Some(false) if self.total == Total::Absent && text.contains('=') && holds_scores(text) => {
+                // Either the first line lacks Travatar's features, or this one is not like it.
+                Some(Further::Nothing | Further::Text)
+                    if self.total == Total::Absent && text.contains('=') && holds_scores(text) =>
+                {
                     return Err(other_columns());
                 }
                 _ if expected.text_only || expected.structure && text.starts_with('[') => {}
-                Some(true) if !expected.is_from_decoder() && holds_scores(text) => {
+                _ if on_first_line != Some(Further::Text) && !expected.is_from_decoder() && holds_scores(text) => {
                     scores.parse(text, |name, value| self.features.add_appended(name, value, &mut entries.row))?
                 }
                 _ if text.contains(|letter: char| letter.is_ascii_digit()) => warn_once("further columns", || {
@@ -215,7 +255,7 @@ impl ColumnDialect {
             }
         }
         if scores.required != self.required_scores {
-            refuse!("the line has {} scores after its total, but the first line has {}", scores.required, self.required_scores;
+            refuse!("the line has {} scores after its total or its alignment, but the first line has {}", scores.required, self.required_scores;
                 "give every line the same scores; check that the rescorer ran to its end");
         }
         Ok(())

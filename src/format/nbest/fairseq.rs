@@ -1,13 +1,13 @@
 //! What `fairseq-generate` and `fairseq-interactive` print: `H-ID<tab>SCORE<tab>TEXT` for each hypothesis, and the same
 //! detokenised under `D-ID`. Lines with other letters (source, reference, word scores, time) and the log lie between.
 
+use super::SCORE;
 use super::dense_columns::DenseColumns;
 use super::features::value;
 use super::part::PartBuilder;
 use crate::text::squeeze;
-use crate::util::error::{Result, excerpt, refuse};
+use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::files::Block;
-use crate::util::logging::warn_once;
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -34,6 +34,11 @@ pub fn is_log(line: &str) -> bool {
     line.contains("fairseq") && line.contains("INFO")
 }
 
+fn mixed_lines() -> Error {
+    Error::new("only some of fairseq's `H-` lines have a `D-` line, which holds another form of the text")
+        .remedy("write all of the list in one way, or keep the `H-` lines alone, as `grep ^H-` does")
+}
+
 pub struct FairseqDialect {
     /// `D` where there are such lines, since fairseq itself scores those; else `H`.
     letter: u8,
@@ -45,24 +50,34 @@ impl FairseqDialect {
         [b'D', b'H'].into_iter().find(has).map(|letter| Self { letter })
     }
 
+    /// Where `D-` lines are read, a hypothesis that has none would be lost.
+    pub fn check_none_skipped(&self, block: &Block) -> Result<()> {
+        let mut waiting = None;
+        for (number, line) in block.lines().filter(|_| self.letter == b'D') {
+            match (record(line).map(|found| found.letter), waiting) {
+                (Some(b'H'), Some(earlier)) => return Err(mixed_lines().on_line(earlier)),
+                (Some(b'H'), _) => waiting = Some(number),
+                (Some(b'D'), _) => waiting = None,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     pub fn parse(&self, line: &str, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
         match record(line) {
             Some(Record { letter, id, rest }) if letter == self.letter => {
                 let (score, text) = split_word(rest);
                 columns.reset(&mut entries.row);
                 // A line that has lost its score must not lose its first word too, so even the text needs it checked.
-                let score = value(score, "score")?;
+                let score = value(score, SCORE)?;
                 if !entries.expected.text_only {
-                    columns.assign("score", score, &mut entries.row);
+                    columns.assign(SCORE, score, &mut entries.row);
                 }
                 entries.row.total = Some(score.into());
                 entries.push(id, &squeeze(text))
             }
-            Some(Record { letter: b'D', .. }) => {
-                let problem = "the list's `D-` lines are not used, since it starts without any; its `H-` lines are";
-                warn_once("fairseq", || problem.to_owned());
-                Ok(())
-            }
+            Some(Record { letter: b'D', .. }) => Err(mixed_lines()),
             None if HYPOTHESIS_START.is_match(line) => {
                 refuse!("other output runs into a hypothesis of fairseq: `{}`", excerpt(line);
                     "keep its standard error apart from the list, as --results-path does")

@@ -3,6 +3,8 @@
 use super::features::{is_number, label, value};
 use crate::util::error::Result;
 
+pub const WORD_SCORES: &str = "WordScores=";
+
 /// `0-0` for words, `0-1=2` for phrases, or `0.9,0.1` for attention weights.
 pub fn is_alignment(word: &str) -> bool {
     word.starts_with(|letter: char| letter.is_ascii_digit())
@@ -11,13 +13,24 @@ pub fn is_alignment(word: &str) -> bool {
         && !is_number(word)
 }
 
+/// Splits a column of Marian's alignments or word scores from the named scores that its rescorer has added.
+pub fn split_off_scores(column: &str) -> (&str, &str) {
+    let column = column.trim_ascii();
+    let after_label = column.strip_prefix(WORD_SCORES).unwrap_or(column);
+    let Some(label_end) = after_label.find("= ") else { return (column, "") };
+    let label_start = after_label[..label_end].rfind([' ', '\t']).map_or(0, |space| space + 1);
+    column.split_at(column.len() - after_label.len() + label_start)
+}
+
 /// The column without the alignment or the word scores that it starts with.
 pub fn after_alignment(column: &str) -> &str {
     let mut rest = column.trim_ascii();
+    if rest.starts_with(WORD_SCORES) {
+        return split_off_scores(rest).1;
+    }
     // Most such columns are alignments throughout, and they are long.
     let ends_in_alignment = rest.split_ascii_whitespace().next_back().is_some_and(is_alignment);
-    if rest.starts_with("WordScores=") || ends_in_alignment && rest.starts_with(|letter: char| letter.is_ascii_digit())
-    {
+    if ends_in_alignment && rest.starts_with(|letter: char| letter.is_ascii_digit()) {
         return "";
     }
     while let Some(word) = rest.split_ascii_whitespace().next().filter(|word| is_alignment(word)) {

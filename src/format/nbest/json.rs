@@ -5,33 +5,52 @@ use crate::text::squeeze;
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::logging::warn_once;
 use indexmap::IndexMap;
+use regex::Regex;
 use rustc_hash::FxBuildHasher;
 use serde_json::Value;
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 pub struct Object(IndexMap<String, Value, FxBuildHasher>);
 
+/// A key whose value, or a number in whose array, is spelt as Python and C spell those that are not finite.
+static NOT_FINITE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""([^"\\]*)"\s*:[-+.,\[\]\seE0-9]*?(-?(?:NaN|nan|Infinity|inf))"#).expect("a fixed pattern")
+});
+
+fn explain(line: &str, cause: &serde_json::Error) -> Error {
+    let at_fault = cause.column().saturating_sub(1);
+    for found in NOT_FINITE.captures_iter(line) {
+        if found.get(2).is_some_and(|value| value.range().contains(&at_fault)) {
+            return Error::new(format!(
+                "`{}` has the value {}, which is not a finite number",
+                excerpt(&found[1]),
+                &found[2]
+            ))
+            .remedy("mend the model behind it, for example by flooring zero probabilities");
+        }
+    }
+    let detail = cause.to_string().replace("line 1 ", "");
+    let (problem, remedy) = if cause.is_eof() {
+        (
+            "the line ends inside its JSON object",
+            "keep each object on one line; if the list is truncated, write it again",
+        )
+    } else if !line.trim_ascii_start().starts_with('{') {
+        ("the line is not a JSON object, as the first is", "keep log lines and other text out of the list")
+    } else if detail.contains("surrogate") || detail.contains("end of hex escape") {
+        (
+            "a text has half a surrogate pair, which is no character",
+            r#"the text was cut inside a character, or decoded wrongly; drop the half before writing, as text.encode("utf-8", "ignore").decode() does in Python"#,
+        )
+    } else {
+        ("the line is not one valid JSON object", "write each line with a JSON library, as with Python's json.dumps")
+    };
+    Error::new(format!("{problem} ({}): `{}`", excerpt(&detail), excerpt(line))).remedy(remedy)
+}
+
 pub fn object(line: &str) -> Result<Object> {
-    serde_json::from_str(line).map(Object).map_err(|cause| {
-        let at_fault = line.as_bytes().get(cause.column().saturating_sub(1)..).unwrap_or_default();
-        let (problem, remedy) = if cause.is_eof() {
-            (
-                "the line ends inside its JSON object",
-                "keep each object on one line; if the list is truncated, write it again",
-            )
-        } else if !line.trim_ascii_start().starts_with('{') {
-            ("the line is not a JSON object, as the first is", "keep log lines and other text out of the list")
-        } else if at_fault.starts_with(b"NaN") || at_fault.starts_with(b"Infinity") {
-            ("a value is not a finite number", "mend the model behind it, for example by flooring zero probabilities")
-        } else {
-            (
-                "the line is not one valid JSON object",
-                "write each line with a JSON library, as with Python's json.dumps",
-            )
-        };
-        let cause = cause.to_string().replace("line 1 ", "");
-        Error::new(format!("{problem} ({}): `{}`", excerpt(&cause), excerpt(line))).remedy(remedy)
-    })
+    serde_json::from_str(line).map(Object).map_err(|cause| explain(line, &cause))
 }
 
 fn holds_number(value: &Value) -> bool {
@@ -47,6 +66,10 @@ fn quoted<'a>(keys: impl Iterator<Item = &'a String>) -> String {
 }
 
 impl Object {
+    pub fn of(value: &Value) -> Option<Self> {
+        Some(Self(value.as_object()?.clone().into_iter().collect()))
+    }
+
     /// The value of a key in any letter case, unless it is null.
     pub fn get(&self, key: &str) -> Option<&Value> {
         let in_any_case = || self.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);

@@ -4,11 +4,12 @@ use super::Totals;
 use super::dense_columns::DenseColumns;
 use super::json::{self, Object};
 use super::part::PartBuilder;
-use crate::util::error::{Result, excerpt, refuse};
+use crate::util::error::{Error, Result, excerpt, refuse};
 use serde_json::Value;
 
 pub const EXAMPLE: &str = r#"{"id": 0, "text": "a dog", "features": {"lm": -3.2}}"#;
-const KEYS: [&str; 4] = ["id", "text", "features", "metrics"];
+/// `position` is in what pmo prints, and no feature.
+const KEYS: [&str; 5] = ["id", "text", "features", "metrics", "position"];
 
 /// The entries of `features` or of `metrics`.
 fn named_values<'a>(record: &'a Object, key: &str) -> Result<impl Iterator<Item = (&'a String, &'a Value)>> {
@@ -26,13 +27,24 @@ pub fn has_string_id(record: &Object) -> bool {
     record.get("id").is_some_and(|id| id.is_string() && json::whole_number(id).is_none())
 }
 
+/// The hypotheses that `--json --top K` has printed for a sentence, if the record is such a line.
+fn runners_up(record: &Object) -> Option<Vec<Object>> {
+    let hypotheses: Vec<Object> = record.get("top")?.as_array()?.iter().map(Object::of).collect::<Option<_>>()?;
+    let have_texts = hypotheses.iter().all(|hypothesis| hypothesis.get("text").is_some());
+    (have_texts && !hypotheses.is_empty()).then_some(hypotheses)
+}
+
+fn lacks_key(record: &Object, key: &str) -> Error {
+    let has_arrays = record.iter().any(|(_, value)| value.is_array());
+    let hint = if has_arrays { ", not for each sentence" } else { "" };
+    Error::new(format!("the object has {}, but no value for `{key}`", record.describe_keys()))
+        .remedy(format!("write one object for each hypothesis{hint}: {EXAMPLE}"))
+}
+
 pub fn parse(line: &str, has_string_ids: bool, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
-    let (record, expected, row) = (json::object(line)?, entries.expected, &mut entries.row);
-    let (Some(id), Some(text)) = (record.get("id"), record.get("text")) else {
-        let has_arrays = record.iter().any(|(_, value)| value.is_array());
-        let missing = if record.get("text").is_none() { "text" } else { "id" };
-        refuse!("the object has {}, but no value for `{missing}`", record.describe_keys();
-            "write one object for each hypothesis{}: {EXAMPLE}", if has_arrays { ", not for each sentence" } else { "" })
+    let record = json::object(line)?;
+    let Some(id) = record.get("id") else {
+        return Err(lacks_key(&record, if record.get("text").is_none() { "text" } else { "id" }));
     };
     let id = match (id.as_str().filter(|_| has_string_ids), json::whole_number(id)) {
         (Some(id), _) => entries.string_ids.insert_full(id.to_owned()).0,
@@ -43,12 +55,22 @@ pub fn parse(line: &str, has_string_ids: bool, columns: &DenseColumns, entries: 
         _ => refuse!("`id` has the value {}, but must be a whole number from 0", excerpt(&id.to_string());
             "number the sentences in the order of the references; ids may be strings if the first is no number"),
     };
+    match runners_up(&record) {
+        Some(hypotheses) => hypotheses.iter().try_for_each(|hypothesis| push(id, hypothesis, columns, entries)),
+        None => push(id, &record, columns, entries),
+    }
+}
+
+fn push(id: usize, record: &Object, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
+    let text = record.get("text").ok_or_else(|| lacks_key(record, "text"))?;
+    let expected = entries.expected;
+    let row = &mut entries.row;
     let total_key = if record.get("total").is_some() { "total" } else { "score" };
     row.total = record.get(total_key).and_then(Value::as_f64);
     columns.reset(row);
     if !expected.text_only {
         let mut in_arrays = 0;
-        for (name, value) in named_values(&record, "features")? {
+        for (name, value) in named_values(record, "features")? {
             if let Value::Array(values) = value {
                 in_arrays += values.len();
                 crate::format::check_dense(name, in_arrays)?;
@@ -64,7 +86,10 @@ pub fn parse(line: &str, has_string_ids: bool, columns: &DenseColumns, entries: 
         record.warn_of_unused_numbers(is_read, r#"to weigh them, put them under "features""#);
     }
     for wanted in expected.listed {
-        match named_values(&record, "metrics")?.find(|(name, _)| name.eq_ignore_ascii_case(wanted)) {
+        match named_values(record, "metrics")?.find(|(name, _)| name.to_lowercase() == *wanted) {
+            found if expected.unused.contains(wanted) => {
+                row.listed.push(found.and_then(|(_, value)| value.as_f64()).unwrap_or(f64::NAN))
+            }
             Some((name, value)) => row.listed.push(json::number(value, name)?),
             None => {
                 refuse!("the metric `{wanted}` has no value here"; "give it on every line, or compute it with --external")

@@ -6,14 +6,17 @@ mod dense_columns;
 mod fairseq;
 mod features;
 mod further;
+mod head;
 mod json;
 mod jsonl;
 mod markers;
 mod number_files;
+mod pairing;
 mod parser;
 mod part;
 mod plain;
 mod reader;
+mod sentences;
 mod sockeye;
 mod stream;
 #[cfg(test)]
@@ -25,8 +28,10 @@ pub use markers::without_segment_markers;
 pub use number_files::NumberFiles;
 pub use parser::Parser;
 pub use part::Part;
-pub use reader::{BatchReader, OpenList, Sentences};
+pub use reader::{BatchReader, LinesPerSentence, OpenList};
+pub use sentences::{Provenance, SCORE, Sentences, UNLABELLED};
 
+use crate::check::lists::ids;
 use crate::data::features::Layout;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::format::lines::BlockStream;
@@ -37,20 +42,17 @@ use crate::util::limits;
 use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
+use sentences::Conventions;
 use std::path::Path;
 
-/// Lists that name every value are read as dense, unless they have more names than this.
-/// Systems have a few dozen dense features, and sparse ones by the thousand.
-const MOST_NAMES_AS_DENSE: usize = 200;
 /// Blocks are parsed in parallel, about this much text a thread at a time, so that it stays in the cache.
 const BATCH_BYTES: usize = 256 << 10;
 
-/// Whether each entry's total, the score by which its list was ranked, follows its `listed` metrics.
+/// Whether each entry's total, the score by which its list was ranked, is kept in a `Provenance`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Totals {
     #[default]
     Skipped,
-    /// NaN stands for none.
     IfPresent,
     Required,
 }
@@ -62,8 +64,10 @@ pub struct Expected<'a> {
     pub sentences: Option<usize>,
     /// The dense features; without them, the first line decides.
     pub layout: Option<&'a Layout>,
-    /// The precomputed metrics to keep, which every entry must have.
+    /// The precomputed metrics to keep.
     pub listed: &'a [String],
+    /// Those of them that nothing scores yet, so that an entry may lack them.
+    pub unused: &'a [String],
     pub totals: Totals,
     /// Keeps each entry's alignments and tree.
     pub structure: bool,
@@ -77,6 +81,10 @@ pub struct Expected<'a> {
 }
 
 impl Expected<'_> {
+    fn first_needed_metric(&self) -> Option<&String> {
+        self.listed.iter().find(|name| !self.unused.contains(name))
+    }
+
     fn is_from_decoder(&self) -> bool {
         self.from_decoder || self.layout.is_some()
     }
@@ -92,7 +100,7 @@ struct Run {
 pub struct ListFile {
     pub list: NbestList,
     string_ids: Vec<String>,
-    names_every_value: bool,
+    conventions: Conventions,
     runs: Vec<Run>,
 }
 
@@ -108,7 +116,11 @@ impl ListFile {
 }
 
 pub fn read(path: &Path, expected: Expected) -> Result<NbestList> {
-    read_in_order(path, expected).map(|file| file.list)
+    let ListFile { mut list, conventions, .. } = read_in_order(path, expected)?;
+    if expected.layout.is_none() {
+        conventions.make_dense(&mut list);
+    }
+    Ok(list)
 }
 
 fn next_batch(blocks: &mut BlockStream) -> Result<Vec<Block>> {
@@ -137,7 +149,9 @@ fn check_hypotheses(id: usize, sentence: &Candidates) -> Result<()> {
 
 fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
     let blocks = if expected.is_from_decoder() { Blocks::open_lossy(path)? } else { Blocks::open(path)? };
-    collect(path, Box::new(blocks), expected, &mut NumberFiles::default())
+    let mut blocks: BlockStream = Box::new(blocks);
+    let head = head::take(&mut blocks)?.ok_or_else(empty_list).in_file(path)?;
+    collect(path, head::put_back(head, blocks), expected, &mut NumberFiles::default())
 }
 
 /// The reading runs on a worker thread, so that no batch has to be handed over to the pool.
@@ -175,11 +189,8 @@ fn read_batches(
         sentences: collector.sentences,
     };
     list.sort_sparse_names();
-    if parser.names_every_value() && expected.layout.is_none() && list.sparse_names.len() <= MOST_NAMES_AS_DENSE {
-        list.make_dense(|_| true);
-    }
-    let (string_ids, names_every_value) = (collector.string_ids.into_iter().collect(), parser.names_every_value());
-    Ok(ListFile { list, string_ids, names_every_value, runs: collector.runs })
+    let string_ids = collector.string_ids.into_iter().collect();
+    Ok(ListFile { list, string_ids, conventions: parser.conventions(), runs: collector.runs })
 }
 
 #[derive(Default)]
@@ -220,8 +231,10 @@ impl Collector {
 pub fn read_texts(path: &Path, corpus: &mut Corpus, listed: &[String]) -> Result<ListFile> {
     let sentences = Some(corpus.len() + corpus.blank_tail);
     let structure = corpus.side.has_structure();
-    let file = read_in_order(path, Expected { sentences, listed, structure, text_only: true, ..Expected::default() })?;
-    corpus.reach(file.list.sentences.len());
+    let mut file =
+        read_in_order(path, Expected { sentences, listed, structure, text_only: true, ..Expected::default() })?;
+    file.extend(corpus).in_file(path)?;
+    file.order_like(corpus).in_file(path)?;
     Ok(file)
 }
 
@@ -243,10 +256,33 @@ pub fn read_firsts(path: &Path, corpus: &mut Corpus, listed: &[String]) -> Resul
     Ok(list.firsts())
 }
 
-/// The names of the precomputed metrics on the first line of a list.
-pub fn listed_metrics(path: &Path) -> Result<Vec<String>> {
-    let block = Blocks::open(path)?.next().transpose()?;
-    Ok(block.and_then(|block| jsonl::metric_names(block.text.trim_ascii_start().lines().next()?)).unwrap_or_default())
+fn read_head(path: &Path) -> Result<Option<Block>> {
+    let mut blocks: BlockStream = Box::new(Blocks::open(path)?);
+    head::take(&mut blocks)
+}
+
+/// The names of the precomputed metrics on the first line of a list. Those that `asked`, the typed metrics, mentions
+/// may be on another line near the start, so that the first can be blamed if it lacks them.
+pub fn listed_metrics(path: &Path, asked: &str) -> Result<Vec<String>> {
+    let Some(head) = read_head(path)? else { return Ok(Vec::new()) };
+    let asked = asked.to_lowercase();
+    let mut of_lines = head::filled_lines(&head).map(|(_, line)| jsonl::metric_names(line).unwrap_or_default());
+    let mut names: IndexSet<String> = of_lines.next().into_iter().flatten().collect();
+    let is_asked = |name: &String| asked.split([',', '*', '+', ':']).any(|part| part.trim() == name);
+    names.extend(of_lines.flatten().filter(is_asked));
+    Ok(names.into_iter().collect())
+}
+
+/// Refuses a list in JSON whose first lines cannot be read, and so show none of its metrics.
+pub fn check_json_head(path: &Path) -> Result<()> {
+    let Some(head) = read_head(path)?.filter(|head| head.text.trim_ascii_start().starts_with(['{', '['])) else {
+        return Ok(());
+    };
+    let Some(parser) = Parser::for_block(&head, Expected { text_only: true, ..Expected::default() }).in_file(path)?
+    else {
+        return Ok(());
+    };
+    parser.parse(&head).map(drop).in_file(path)
 }
 
 /// Makes sure that a list covers its sentences. A decoder leaves out a sentence that it cannot translate;
@@ -260,8 +296,7 @@ pub fn check_complete(list: &mut NbestList, count: usize, untranslated: impl Fn(
     if (reached..count).any(|id| !untranslated(id)) {
         refuse!("the n-best list stops early, after {reached} of {count} sentences"; "{remedy}");
     }
-    // Chart decoders fail on a few sentences in a hundred, so a quarter means another cause.
-    if unexplained > 1 + count / 4 {
+    if ids::are_too_many_missing(unexplained, count) {
         refuse!("the n-best list has no entry for {} of {count} sentences", missing.len(); "{remedy}");
     }
     Ok(missing)

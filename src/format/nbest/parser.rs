@@ -3,8 +3,13 @@
 use super::columns::{ColumnDialect, ends_in_cr};
 use super::dense_columns::DenseColumns;
 use super::fairseq::{self, FairseqDialect};
+use super::head::filled_lines;
 use super::part::{Part, PartBuilder};
-use super::{Expected, Totals, json, jsonl, sockeye, total};
+use super::sentences::Conventions;
+use super::{Expected, Totals, jsonl, sockeye, total};
+use crate::check::lists::absent::Absence;
+use crate::check::lists::plain::starts_with_score;
+use crate::check::lists::scores::ScoreUnit;
 use crate::data::features::Layout;
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::files::Block;
@@ -23,16 +28,16 @@ pub struct Parser<'a> {
     dense: DenseColumns,
 }
 
-fn filled_lines(block: &Block) -> impl Iterator<Item = (usize, &str)> {
-    block.lines().filter(|(_, line)| !line.trim_ascii().is_empty())
-}
-
 impl Dialect {
     /// `None` if the block holds only fairseq's log.
     fn of(first_line: &str, block: &Block, expected: &Expected) -> Result<Option<Self>> {
         let (line, has_more) = (first_line.trim_ascii(), filled_lines(block).nth(1).is_some());
         if !has_more && (line.contains("}\r{") || line.contains("\rH-")) {
             return Err(ends_in_cr());
+        }
+        let starts_with_id = line.split_once("|||").is_some_and(|(id, _)| id.trim_ascii().parse::<usize>().is_ok());
+        if !starts_with_id && let Some(dialect) = FairseqDialect::of(block) {
+            return Ok(Some(Self::Fairseq(dialect)));
         }
         let is_array = line
             .strip_prefix('[')
@@ -42,14 +47,11 @@ impl Dialect {
                 "write one object for each hypothesis, each on a line of its own: {} (`jq -c '.[]'` does so for an array)", jsonl::EXAMPLE);
         }
         if line.starts_with('{') {
-            let record = json::object(line)?;
-            // A decoder's sentences are known by their numbers alone.
-            let has_string_ids = jsonl::has_string_id(&record) && !expected.is_from_decoder();
-            return Ok(Some(if sockeye::wrote(&record) { Self::Sockeye } else { Self::JsonLines { has_string_ids } }));
+            return Self::of_json(line, expected).map(Some);
         }
-        let starts_with_id = line.split_once("|||").is_some_and(|(id, _)| id.trim_ascii().parse::<usize>().is_ok());
-        if !starts_with_id && let Some(dialect) = FairseqDialect::of(block) {
-            return Ok(Some(Self::Fairseq(dialect)));
+        if filled_lines(block).take(2).all(|(_, line)| starts_with_score(line) && line.contains('.')) {
+            refuse!("the lines start with a score, and have no sentence ids: `{}`", excerpt(line);
+                "`pmo rerank` and `pmo mbr` read such lines with --lines-per-sentence");
         }
         if line.contains("|||") {
             return Ok(Some(Self::Columns(Box::new(ColumnDialect::of(filled_lines(block), expected)?))));
@@ -65,20 +67,55 @@ impl Dialect {
         refuse!("this is not an n-best list in a known format: it starts with {seen}, `{}`", excerpt(line);
             "write each hypothesis as `0 ||| a dog ||| lm=-3.2 tm=-1`, or as {}; `pmo rerank` and `pmo mbr` read plain text with --lines-per-sentence", jsonl::EXAMPLE)
     }
+
+    fn of_json(line: &str, expected: &Expected) -> Result<Self> {
+        let record = sockeye::object(line)?;
+        // A decoder's sentences are known by their numbers alone.
+        let has_string_ids = jsonl::has_string_id(&record) && !expected.is_from_decoder();
+        Ok(if sockeye::wrote(&record) { Self::Sockeye } else { Self::JsonLines { has_string_ids } })
+    }
 }
 
 impl<'a> Parser<'a> {
+    fn new(dialect: Dialect, expected: Expected<'a>) -> Self {
+        Self { expected, dialect, dense: DenseColumns::of(expected.layout.unwrap_or(&Layout::default())) }
+    }
+
+    /// The first line may show less of the dialect than others do: it may have no features, or an id that happens to
+    /// be a number. So the first line that cannot be read gets to decide, if the whole block can be read then. A line
+    /// with fewer numbers than the first never does, since it may be truncated.
+    fn after_second_look(&self, block: &Block, first_line: &str) -> Option<Self> {
+        let mut entries = PartBuilder::new(self.expected);
+        let (number, line) =
+            filled_lines(block).find(|&(number, line)| self.parse_line(number, line, &mut entries).is_err())?;
+        let words_after_text = |line: &str| line.split("|||").skip(2).flat_map(str::split_ascii_whitespace).count();
+        let dialect = match self.dialect {
+            Dialect::Columns(_) if words_after_text(line) > words_after_text(first_line) => {
+                Dialect::Columns(Box::new(ColumnDialect::of([(number, line)].into_iter(), &self.expected).ok()?))
+            }
+            Dialect::JsonLines { .. } | Dialect::Sockeye => Dialect::of_json(line, &self.expected).ok()?,
+            _ => return None,
+        };
+        let other = Self::new(dialect, self.expected);
+        other.parse_entries(block).is_ok().then_some(other)
+    }
+
     /// Takes the dialect from the list's first block that is not blank or a log; `None` for one that is.
     pub fn for_block(block: &Block, expected: Expected<'a>) -> Result<Option<Self>> {
         let Some((number, line)) = filled_lines(block).next() else { return Ok(None) };
         let Some(dialect) = Dialect::of(line, block, &expected).map_err(|error| error.on_line(number))? else {
             return Ok(None);
         };
-        if let Some(name) = expected.listed.first().filter(|_| !matches!(dialect, Dialect::JsonLines { .. })) {
+        let mut parser = Self::new(dialect, expected);
+        if let Some(other) = parser.after_second_look(block, line) {
+            parser = other;
+        }
+        if let Some(name) =
+            expected.first_needed_metric().filter(|_| !matches!(parser.dialect, Dialect::JsonLines { .. }))
+        {
             let problem = format!("only JSON Lines can hold precomputed values of `{name}`");
             return Err(Error::new(problem).on_line(number).remedy("compute it with --external"));
         }
-        let parser = Self { expected, dialect, dense: DenseColumns::of(expected.layout.unwrap_or(&Layout::default())) };
         let is_in_doubt = matches!(&parser.dialect, Dialect::Columns(dialect) if dialect.total_is_in_doubt);
         if is_in_doubt && expected.totals != Totals::Required {
             let mut entries = parser.parse_entries(block)?;
@@ -96,12 +133,19 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Whether a feature may be left off a line, and then counts as 0.
+    pub fn conventions(&self) -> Conventions {
+        let (absence, unit) = match &self.dialect {
+            Dialect::Columns(dialect) if dialect.features.leaves_out_zeros => (Absence::Zero, None),
+            Dialect::Columns(_) => (Absence::Sparse, None),
+            Dialect::JsonLines { .. } => (Absence::Unstated, None),
+            Dialect::Sockeye => (Absence::Unstated, Some(ScoreUnit::Cost)),
+            Dialect::Fairseq(_) => (Absence::Unstated, Some(ScoreUnit::Log2)),
+        };
+        Conventions { absence, unit }
+    }
+
     pub fn names_every_value(&self) -> bool {
-        match &self.dialect {
-            Dialect::Columns(dialect) => dialect.features.leaves_out_zeros,
-            _ => true,
-        }
+        self.conventions().names_every_value()
     }
 
     /// A shell command that puts the sentences in order. There is none for fairseq, which sorts them by length.
@@ -118,16 +162,24 @@ impl<'a> Parser<'a> {
         self.parse_entries(block).map(PartBuilder::finish)
     }
 
+    fn parse_line(&self, number: usize, line: &str, entries: &mut PartBuilder) -> Result<()> {
+        entries.line = number;
+        let outcome = match &self.dialect {
+            Dialect::Columns(dialect) => dialect.parse(line, entries),
+            Dialect::JsonLines { has_string_ids } => jsonl::parse(line, *has_string_ids, &self.dense, entries),
+            Dialect::Sockeye => sockeye::parse(line, number, &self.dense, entries),
+            Dialect::Fairseq(dialect) => dialect.parse(line, &self.dense, entries),
+        };
+        outcome.map_err(|error| error.on_line(number))
+    }
+
     fn parse_entries(&self, block: &Block) -> Result<PartBuilder<'a>> {
         let mut entries = PartBuilder::new(self.expected);
         for (number, line) in filled_lines(block) {
-            let outcome = match &self.dialect {
-                Dialect::Columns(dialect) => dialect.parse(line, &mut entries),
-                Dialect::JsonLines { has_string_ids } => jsonl::parse(line, *has_string_ids, &self.dense, &mut entries),
-                Dialect::Sockeye => sockeye::parse(line, number, &self.dense, &mut entries),
-                Dialect::Fairseq(dialect) => dialect.parse(line, &self.dense, &mut entries),
-            };
-            outcome.map_err(|error| error.on_line(number))?;
+            self.parse_line(number, line, &mut entries)?;
+        }
+        if let Dialect::Fairseq(dialect) = &self.dialect {
+            dialect.check_none_skipped(block)?;
         }
         Ok(entries)
     }

@@ -1,7 +1,9 @@
 //! The entries of consecutive lines, as a dialect's parser collects them.
 
-use super::{Expected, Totals};
+use super::{Expected, Provenance, Totals};
+use crate::check::lists::runaway;
 use crate::data::nbest::{Candidates, Entry};
+use crate::text::{check_length, first_bytes};
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
 use indexmap::IndexSet;
@@ -43,6 +45,8 @@ impl Row {
 pub struct PartBuilder<'a> {
     pub expected: Expected<'a>,
     pub row: Row,
+    /// The number of the line that is being parsed.
+    pub line: usize,
     /// Each entry's total, where the dialect leaves open whether it is one.
     pub totals: Vec<f64>,
     pub string_ids: IndexSet<String, FxBuildHasher>,
@@ -51,17 +55,34 @@ pub struct PartBuilder<'a> {
 
 impl<'a> PartBuilder<'a> {
     pub fn new(expected: Expected<'a>) -> Self {
-        Self { expected, row: Row::default(), totals: Vec::new(), string_ids: IndexSet::default(), runs: Vec::new() }
+        Self {
+            expected,
+            row: Row::default(),
+            line: 0,
+            totals: Vec::new(),
+            string_ids: IndexSet::default(),
+            runs: Vec::new(),
+        }
+    }
+
+    /// A decoder's user cannot mend its list, and a loop is no document, so these are cut where others are refused.
+    fn within_limit<'t>(&self, text: &'t str) -> Result<&'t str> {
+        if text.len() > limits::SENTENCE_BYTES && (self.expected.is_from_decoder() || runaway::loops(text)) {
+            runaway::note_cut();
+            return Ok(first_bytes(text, limits::SENTENCE_BYTES).trim_ascii_end());
+        }
+        check_length(text)?;
+        Ok(text)
     }
 
     /// Makes an entry of the values in `row`.
     pub fn push(&mut self, id: usize, text: &str) -> Result<()> {
-        crate::text::check_length(text)?;
+        let text = self.within_limit(text)?;
         match self.expected.sentences {
             _ if !self.string_ids.is_empty() => {}
             Some(count) if id >= count => {
                 refuse!("the sentence id {id} is beyond the {count} sentences of the references";
-                "ids count from 0, and blank lines that end the references may not count; check that the list and the references belong together")
+                "ids count from 0; check that the list and the references belong together; blank lines that end the references do not count if the list is a pipe")
             }
             _ if id >= limits::SENTENCES => {
                 refuse!("the sentence id {id} is past the limit of {}", limits::SENTENCES; "number the sentences from 0")
@@ -72,13 +93,15 @@ impl<'a> PartBuilder<'a> {
             self.runs.push((id, Candidates::default()));
         }
         let ((_, candidates), row) = (self.runs.last_mut().expect("just ensured"), &mut self.row);
+        // A format that holds no metrics has none of the unused ones.
+        row.listed.resize(self.expected.listed.len(), f64::NAN);
         match (self.expected.totals, row.total.take().filter(|total| total.abs() <= limits::FEATURE_MAGNITUDE.into())) {
             (Totals::Skipped, _) => {}
             (Totals::Required, None) => {
                 refuse!("the hypothesis has no total, or one that is not a finite number";
                     r#"write it as the last column of `0 ||| a dog ||| lm=-3.2 ||| -1.6`, or under "total" in JSON Lines"#)
             }
-            (_, total) => row.listed.push(total.unwrap_or(f64::NAN)),
+            (_, total) => drop(row.listed.splice(..0, Provenance { line: self.line, total }.values())),
         }
         candidates.push(Entry {
             text,

@@ -1,22 +1,24 @@
 //! A list as a reranker takes it: in a dialect or as plain text, with files of numbers beside it, whole or in batches.
 
-use super::plain::{PlainText, is_plain, warn_of_structure};
+use super::plain::{self, PlainText};
+use super::sentences::Conventions;
 use super::stream::Stream;
-use super::{Expected, ListFile, NumberFiles, collect, empty_list};
-use crate::data::nbest::NbestList;
+use super::{Expected, NumberFiles, Sentences, collect, empty_list, head};
+use crate::check::lists::plain::lines_per_sentence;
+use crate::data::nbest::{Candidates, NbestList};
 use crate::format::lines::{BlockStream, Lines};
+use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
-use crate::util::files::Blocks;
+use crate::util::files::{Block, Blocks};
 use std::path::{Path, PathBuf};
 
-/// Consecutive sentences of a list.
-#[derive(Default)]
-pub struct Sentences {
-    pub list: NbestList,
-    /// Empty unless the ids are strings.
-    pub string_ids: Vec<String>,
-    /// Whether a feature may be left off a line, and then counts as 0.
-    pub names_every_value: bool,
+/// How a file in no format of lists is read.
+#[derive(Clone, Copy)]
+pub enum LinesPerSentence {
+    /// It is plain text if the user has given this number.
+    Typed(Option<usize>),
+    /// It is plain text, and its length tells the number.
+    OfTestList { sentences: usize, of_development: Option<usize> },
 }
 
 pub struct OpenList<'a> {
@@ -24,6 +26,7 @@ pub struct OpenList<'a> {
     blocks: BlockStream,
     /// Set only if the file is plain text.
     pub lines_per_sentence: Option<usize>,
+    has_scores_before_text: bool,
     expected: Expected<'a>,
     numbers: NumberFiles,
 }
@@ -37,34 +40,58 @@ pub struct BatchReader<'a> {
     path: PathBuf,
     form: Form<'a>,
     numbers: NumberFiles,
-    batch: Sentences,
+    batch: Vec<Candidates>,
+    string_ids: Vec<String>,
     next_id: usize,
 }
 
+/// The number of lines up to the last that is not blank, and the number of all.
+fn count_lines(blocks: &[Block]) -> (usize, usize) {
+    let filled = blocks.iter().flat_map(head::filled_lines).last().map_or(0, |(number, _)| number);
+    (filled, blocks.iter().flat_map(Block::lines).count())
+}
+
 impl<'a> OpenList<'a> {
-    /// With `lines_per_sentence`, a file in no format of lists is plain text.
-    pub fn new(
-        path: &Path,
-        lines_per_sentence: Option<usize>,
-        numbers: NumberFiles,
-        expected: Expected<'a>,
-    ) -> Result<Self> {
-        let mut blocks = Blocks::open(path)?;
-        let first = blocks.next().transpose()?.ok_or_else(empty_list).in_file(path)?;
-        let lines_per_sentence = lines_per_sentence.filter(|_| is_plain(&first));
-        lines_per_sentence.inspect(|_| warn_of_structure(path, &first));
-        let blocks = Box::new([Ok(first)].into_iter().chain(blocks).fuse());
-        Ok(Self { path: path.to_owned(), blocks, lines_per_sentence, expected, numbers })
+    pub fn new(path: &Path, plain: LinesPerSentence, numbers: NumberFiles, expected: Expected<'a>) -> Result<Self> {
+        let mut blocks: BlockStream = Box::new(Blocks::open(path)?);
+        let head = head::take(&mut blocks)?.ok_or_else(empty_list).in_file(path)?;
+        let is_plain = !matches!(plain, LinesPerSentence::Typed(None)) && plain::is_plain(&head);
+        let has_scores_before_text = is_plain && plain::has_scores_before_text(&head).in_file(path)?;
+        let mut blocks = head::put_back(head, blocks);
+        let lines_per_sentence = match plain {
+            _ if !is_plain => None,
+            LinesPerSentence::Typed(count) => count,
+            LinesPerSentence::OfTestList { sentences, of_development } => {
+                let all: Vec<Block> = blocks.collect::<Result<_>>()?;
+                let (filled, lines) = count_lines(&all);
+                blocks = Box::new(all.into_iter().map(Ok));
+                Some(lines_per_sentence(&path.display().to_string(), filled, lines, sentences, of_development))
+            }
+        };
+        Ok(Self { path: path.to_owned(), blocks, lines_per_sentence, has_scores_before_text, expected, numbers })
     }
 
-    /// The list of `count` sentences, whose ids may come in any order. A dialect may give fewer.
-    pub fn read_all(mut self, count: usize) -> Result<Sentences> {
+    /// Makes sentences of the corpus' blank last references that this list translates. A faulty line is passed over
+    /// here, since the list is still to be read whole.
+    pub fn extend(mut self, corpus: &mut Corpus) -> Result<()> {
+        let Some(count) = self.lines_per_sentence else {
+            let file = collect(&self.path, self.blocks, self.expected, &mut self.numbers);
+            return file.map_or(Ok(()), |file| file.extend(corpus));
+        };
+        let (filled, _) = count_lines(&self.blocks.collect::<Result<Vec<_>>>()?);
+        corpus.reach(filled.div_ceil(count));
+        Ok(())
+    }
+
+    /// The list of the corpus' sentences, whose ids may come in any order. A dialect may give fewer.
+    pub fn read_all(mut self, corpus: &Corpus) -> Result<Sentences> {
         if self.lines_per_sentence.is_none() {
-            let ListFile { list, string_ids, names_every_value, .. } =
-                collect(&self.path, self.blocks, self.expected, &mut self.numbers)?;
+            let mut file = collect(&self.path, self.blocks, self.expected, &mut self.numbers)?;
             self.numbers.finish().in_file(&self.path)?;
-            return Ok(Sentences { list, string_ids, names_every_value });
+            file.order_like(corpus).in_file(&self.path)?;
+            return Ok(Sentences::new(file.list, file.string_ids, file.conventions));
         }
+        let count = corpus.len();
         let mut reader = self.into_batches()?;
         (0..count).try_for_each(|_| reader.advance().map(drop))?;
         if let (true, Form::Plain(text)) = (reader.has_more()?, &reader.form) {
@@ -77,10 +104,13 @@ impl<'a> OpenList<'a> {
     pub fn into_batches(self) -> Result<BatchReader<'a>> {
         let Self { path, blocks, expected, numbers, .. } = self;
         let form = match self.lines_per_sentence {
-            Some(count) => Form::Plain(PlainText::new(Lines::of(&path, blocks), count, expected).in_file(&path)?),
+            Some(count) => {
+                let text = PlainText::new(Lines::of(&path, blocks), count, self.has_scores_before_text, expected);
+                Form::Plain(text.in_file(&path)?)
+            }
             None => Form::Dialect(Box::new(Stream::new(blocks, expected))),
         };
-        Ok(BatchReader { path, form, numbers, batch: Sentences::default(), next_id: 0 })
+        Ok(BatchReader { path, form, numbers, batch: Vec::new(), string_ids: Vec::new(), next_id: 0 })
     }
 }
 
@@ -114,20 +144,25 @@ impl BatchReader<'_> {
             entry.text.len() + size_of_val(entry.dense) + size_of_val(entry.sparse) + size_of_val(entry.listed)
         });
         let bytes = size_of_val(&candidates) + sizes.sum::<usize>();
-        self.batch.list.sentences.push(candidates);
-        self.batch.string_ids.extend(string_id);
+        self.batch.push(candidates);
+        self.string_ids.extend(string_id);
         self.next_id += 1;
         Ok(bytes)
     }
 
+    /// The sentence that `advance` has just added.
+    pub fn latest(&self) -> &Candidates {
+        self.batch.last().expect("the caller has advanced")
+    }
+
     pub fn take(&mut self) -> Sentences {
-        let mut batch = std::mem::take(&mut self.batch);
-        if let Form::Dialect(stream) = &mut self.form {
-            (batch.list.layout, batch.list.sparse_names) = (stream.layout(), stream.take_names());
-            batch.list.sort_sparse_names();
-            batch.names_every_value = stream.names_every_value();
-        }
-        batch
+        let (layout, sparse_names, conventions) = match &mut self.form {
+            Form::Plain(text) => (text.layout(), Vec::new(), Conventions::default()),
+            Form::Dialect(stream) => (stream.layout(), stream.take_names(), stream.conventions()),
+        };
+        let mut list = NbestList { layout, sparse_names, sentences: std::mem::take(&mut self.batch) };
+        list.sort_sparse_names();
+        Sentences::new(list, std::mem::take(&mut self.string_ids), conventions)
     }
 
     pub fn finish(&mut self) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Sockeye's `--output-type json`: a line for each sentence, with `translations` and their `scores`.
 //! A sentence with one hypothesis has only `translation` and `score`. Keys of the input are passed through.
 
+use super::SCORE;
 use super::dense_columns::DenseColumns;
 use super::json::{self, Object};
 use super::part::PartBuilder;
@@ -30,11 +31,17 @@ fn sentence(record: &Object, line_number: usize) -> Result<usize> {
     }
 }
 
+/// An empty input gets an infinite score, which JSON cannot hold. It has no rival, so any value will do.
+pub fn object(line: &str) -> Result<Object> {
+    json::object(line).or_else(|error| {
+        let finite =
+            line.replace(r#""score": -Infinity"#, r#""score": 0"#).replace(r#""score": Infinity"#, r#""score": 0"#);
+        json::object(&finite).ok().filter(wrote).ok_or(error)
+    })
+}
+
 pub fn parse(line: &str, line_number: usize, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
-    // An empty input gets an infinite score, which JSON cannot hold. It has no rival, so any value will do.
-    let finite =
-        || line.replace(r#""score": -Infinity"#, r#""score": 0"#).replace(r#""score": Infinity"#, r#""score": 0"#);
-    let record = json::object(line).or_else(|_| json::object(&finite()))?;
+    let record = object(line)?;
     let (id, expected) = (sentence(&record, line_number)?, entries.expected);
     if !expected.text_only {
         let is_read = |key: &str| KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)) || is_factor_score(key);
@@ -45,7 +52,7 @@ pub fn parse(line: &str, line_number: usize, columns: &DenseColumns, entries: &m
         columns.reset(&mut entries.row);
         crate::format::check_dense("", scores.len())?;
         for (factor, score) in scores.iter().enumerate().filter(|_| !expected.text_only) {
-            let name = if factor == 0 { "score".to_owned() } else { format!("factor{factor}_score") };
+            let name = if factor == 0 { SCORE.to_owned() } else { format!("factor{factor}_score") };
             columns.assign(&name, json::feature(score, &name)?, &mut entries.row);
         }
         // Sockeye's score is a cost.

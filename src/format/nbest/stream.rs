@@ -1,5 +1,6 @@
 //! A list in any dialect, a sentence at a time.
 
+use super::sentences::Conventions;
 use super::{Expected, NumberFiles, Parser, Part, empty_list};
 use crate::data::features::Layout;
 use crate::data::nbest::Candidates;
@@ -65,8 +66,8 @@ impl<'a> Stream<'a> {
         self.parser.as_ref().map(Parser::layout).unwrap_or_default()
     }
 
-    pub fn names_every_value(&self) -> bool {
-        self.parser.as_ref().is_some_and(Parser::names_every_value)
+    pub fn conventions(&self) -> Conventions {
+        self.parser.as_ref().map(Parser::conventions).unwrap_or_default()
     }
 
     fn add(&mut self, part: Part, sort_command: Option<&str>, numbers: &mut NumberFiles) -> Result<()> {

@@ -67,7 +67,7 @@ pub fn warn_unless_weighted_sum(totals: &[f64], part: &Part) {
     if !is_weighted_sum(totals, part) {
         warn_once("total", || {
             "the list's column of one number is taken for the total and is not used, but it is no weighted sum of the \
-             features; if it is a score of its own, write it among them, as in `0 ||| a dog ||| lm=-3.2 qe=0.4`"
+             features; if it is a score of its own, `--add-feature total` weighs it"
                 .to_owned()
         });
     }

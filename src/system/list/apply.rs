@@ -5,6 +5,7 @@ use super::feature::{Feature, PREFIX};
 use super::feature_check::FeatureCheck;
 use super::features::Features;
 use super::files::{ListFiles, file_column, origin_column};
+use super::merge::Place;
 use super::printer::{Output, Printer, best_rows};
 use super::recipe::Recipe;
 use crate::data::nbest::Candidates;
@@ -19,7 +20,7 @@ pub struct Reranker {
     weights: NamedWeights,
     pub recipe: Recipe,
     features: Features,
-    check: FeatureCheck,
+    pub(super) check: FeatureCheck,
 }
 
 impl Reranker {
@@ -34,7 +35,9 @@ impl Reranker {
             refuse!("the weights have the feature `{name}`, but no record of how it is computed"; "give a weights file that `pmo rerank` wrote, with its \"features\"");
         }
         recipe.check_programs(&scorers.scoring)?;
-        let (features, check) = (Features::new(&recipe, scorers)?, FeatureCheck::new(&columns, &recipe));
+        let features = Features::new(&recipe, scorers)?;
+        let learned = weights.dense.iter().map(|(name, &weight)| (name.clone(), weight != 0.0));
+        let check = FeatureCheck::new(learned.collect(), &recipe);
         Ok(Self { features, check, weights, recipe })
     }
 
@@ -47,7 +50,7 @@ impl Reranker {
     /// Adds the features to the batch, and gives each hypothesis' score.
     pub(super) fn score(&mut self, batch: &mut Batch, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
         let weight = |name: &str| self.weights.dense.get(name).or(self.weights.sparse.get(name)).copied();
-        self.check.see(&batch.merged, |name| weight(name).is_some()).in_file(files.describe())?;
+        self.check.see_unweighted(&batch.merged, |name| weight(name).is_some()).in_file(files.describe())?;
         let list = &mut batch.merged.list;
         self.features.add_to(list, &batch.merged.places, &batch.sources)?;
         let [dense, sparse] = [&list.layout.short_names(), &list.sparse_names]
@@ -58,7 +61,6 @@ impl Reranker {
     }
 
     pub(super) fn finish(&mut self) -> Result<()> {
-        self.check.finish();
         self.features.finish()
     }
 
@@ -72,13 +74,15 @@ impl Reranker {
     ) -> Result<()> {
         let (files, origins) = (self.matched(files, source.is_some())?, self.recipe.origins.clone());
         let expected = Expected { totals: self.recipe.totals(), ..Expected::default() };
-        let mut batches = Batches::open(&files, &origins, source, expected)?;
+        let mut batches = Batches::open(&files, &origins, source, output, expected)?;
         let mut printer = Printer::new(output, &origins);
-        while let Some(mut batch) = batches.next_batch()? {
-            let rank = |scores: &Vec<f64>| {
-                best_rows(scores, output.hypotheses()).into_iter().map(|row| (row, scores[row])).collect()
+        while let Some(mut batch) = batches.next_batch(Some(&mut self.check))? {
+            let scores = self.score(&mut batch, &files)?;
+            let rank = |(scores, places): (&Vec<f64>, &Vec<Place>)| {
+                let rows = best_rows(scores, output.hypotheses(), |row| places[row].is_runaway);
+                rows.into_iter().map(|row| (row, scores[row])).collect()
             };
-            let ranked: Vec<_> = self.score(&mut batch, &files)?.iter().map(rank).collect();
+            let ranked: Vec<_> = scores.iter().zip(&batch.merged.places).map(rank).collect();
             printer.print(&batch, &ranked, out)?;
         }
         printer.finish();

@@ -1,11 +1,12 @@
 //! What a user could choose from a test list with no tuning.
 
+use super::Choices;
 use super::feature::Feature;
 use super::mbr::mbr_picks;
 use super::recipe::Recipe;
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
-use crate::metric::{MetricSet, ScorerFactory, Scoring};
+use crate::metric::{Consensus, MetricSet, ScorerFactory, Scoring};
 use crate::system::Baseline;
 
 pub const FIRST_BEST: &str = "first-best";
@@ -20,17 +21,18 @@ pub fn first_best<'a>(list: &'a NbestList, name: &str) -> Baseline<'a> {
     Baseline { name: name.to_owned(), choose: Box::new(|| Ok(list.firsts())) }
 }
 
-pub fn chooses_firsts(list: &NbestList, weights: &Weights) -> bool {
-    let sparse = list.sparse_weights(weights);
-    list.sentences.iter().all(|candidates| {
-        let best = candidates.best(&weights.dense, &sparse);
-        best.is_none_or(|(row, _)| candidates.get(row).text == candidates.get(0).text)
+pub fn chooses_firsts(choices: &Choices, weights: &Weights) -> bool {
+    let sparse = choices.list.sparse_weights(weights);
+    choices.list.sentences.iter().enumerate().all(|(sentence, candidates)| {
+        let best = choices.best(sentence, &weights.dense, &sparse);
+        best.is_none_or(|row| candidates.get(row).text == candidates.get(0).text)
     })
 }
 
 impl Baselines {
     /// Plain MBR under the metric of each consensus feature, since the reranker must beat that to be worth its tuning.
-    pub fn mbr<'a>(&'a self, list: &'a NbestList, recipe: &'a Recipe) -> Vec<Baseline<'a>> {
+    pub fn mbr<'a>(&'a self, choices: &'a Choices, recipe: &'a Recipe) -> Vec<Baseline<'a>> {
+        let list = &choices.list;
         let utility = |feature: &'a Feature| match feature {
             Feature::Consensus(metric) => Some((metric.as_str(), false)),
             Feature::Aggregate(metric) => Some((metric.as_str(), true)),
@@ -42,7 +44,8 @@ impl Baselines {
         }
         let baseline = |(metric, aggregates): (&'a str, bool)| {
             let choose = move || {
-                let picks = mbr_picks(list, &self.sources, metric, aggregates, &self.scorers)?;
+                let consensus = Consensus::new(self.scorers.scorer(metric)?, aggregates)?;
+                let picks = mbr_picks(list, &choices.runaways, &self.sources, consensus)?;
                 let chosen: Vec<Candidates> =
                     list.sentences.iter().zip(picks).map(|(all, row)| all.select(row)).collect();
                 Ok(list.with_sentences(chosen))

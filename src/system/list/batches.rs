@@ -1,9 +1,12 @@
 //! Merged lists and their source as they stream by, in batches of whole sentences.
 
+use super::feature_check::FeatureCheck;
 use super::files::ListFiles;
-use super::merge::{MergedList, merge};
+use super::line_up::LineUp;
+use super::merge::{MergedList, Runaways, merge};
+use super::printer::Output;
 use crate::format::lines::Lines;
-use crate::format::nbest::{BatchReader, Expected, OpenList};
+use crate::format::nbest::{BatchReader, Expected, LinesPerSentence, OpenList};
 use crate::text::{check_length, squeeze};
 use crate::util::error::{Result, refuse};
 use std::path::Path;
@@ -14,6 +17,7 @@ const BYTES_PER_THREAD: usize = 64 << 10;
 pub struct Batch {
     /// The number of its first sentence.
     pub first: usize,
+    pub is_last: bool,
     pub merged: MergedList,
     /// Empty if no source was given.
     pub sources: Vec<String>,
@@ -25,6 +29,8 @@ pub struct Batches<'a> {
     readers: Vec<BatchReader<'static>>,
     source: Option<Lines>,
     sentences: usize,
+    line_up: LineUp<'a>,
+    runaways: Runaways,
 }
 
 impl<'a> Batches<'a> {
@@ -33,11 +39,15 @@ impl<'a> Batches<'a> {
         files: &'a ListFiles,
         origins: &'a [String],
         source: Option<&Path>,
+        output: Output,
         expected: Expected<'static>,
     ) -> Result<Self> {
-        let lists = files.open(Expected { verbatim: true, ..expected })?;
+        let lists =
+            files.open(LinesPerSentence::Typed(files.lines_per_sentence), Expected { verbatim: true, ..expected })?;
         let readers = lists.into_iter().map(OpenList::into_batches).collect::<Result<_>>()?;
-        Ok(Self { files, origins, readers, source: source.map(Lines::open).transpose()?, sentences: 0 })
+        let line_up = LineUp::new(files, source.is_some(), output.json);
+        let source = source.map(Lines::open).transpose()?;
+        Ok(Self { files, origins, readers, source, sentences: 0, line_up, runaways: Runaways::default() })
     }
 
     fn has_more(&mut self) -> Result<bool> {
@@ -51,26 +61,38 @@ impl<'a> Batches<'a> {
     fn next_source(&mut self) -> Result<Option<String>> {
         let Some(lines) = &mut self.source else { return Ok(None) };
         let Some(line) = lines.next_line()? else {
+            self.line_up.check_first_id_alone()?;
             refuse!("the source has no line for sentence {}", self.sentences; "give the source that the list was made from")
         };
         check_length(&line).map_err(|error| lines.locate(error))?;
         Ok(Some(squeeze(&line).into_owned()))
     }
 
-    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
+    /// `check` holds the lists to those that weights were learned on.
+    pub fn next_batch(&mut self, check: Option<&mut FeatureCheck>) -> Result<Option<Batch>> {
         let (first, threads, mut bytes, mut sources) = (self.sentences, rayon::current_num_threads(), 0, Vec::new());
         while (bytes < threads * BYTES_PER_THREAD || self.sentences < first + threads) && self.has_more()? {
             for reader in &mut self.readers {
                 bytes += reader.advance()?;
             }
-            sources.extend(self.next_source()?);
+            let source = self.next_source()?;
+            self.line_up.add_sentence(self.readers.iter().map(BatchReader::latest), source.as_deref());
+            sources.extend(source);
             self.sentences += 1;
         }
         if self.sentences == first {
             return self.finish().map(|()| None);
         }
-        let merged = merge(self.readers.iter_mut().map(BatchReader::take).collect(), self.files, self.origins)?;
-        Ok(Some(Batch { first, merged, sources }))
+        let is_last = !self.has_more()?;
+        let mut lists: Vec<_> = self.readers.iter_mut().map(BatchReader::take).collect();
+        self.line_up.check(&lists, is_last)?;
+        if let Some(check) = check {
+            check.conform(&mut lists, self.files, is_last)?;
+        }
+        let mut merged = merge(lists, self.files, self.origins)?;
+        merged.mark_runaways(&sources);
+        self.runaways.add(&merged);
+        Ok(Some(Batch { first, is_last, merged, sources }))
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -83,6 +105,7 @@ impl<'a> Batches<'a> {
                 self.sentences
             );
         }
+        self.runaways.note(self.files);
         self.readers.iter_mut().try_for_each(BatchReader::finish)
     }
 }

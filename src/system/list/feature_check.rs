@@ -1,102 +1,179 @@
-//! Whether a list has the features of the one that weights were learned on.
+//! Whether a list has its features on every line, and has those of the one that weights were learned on.
 
 use super::feature::PREFIX;
-use super::files::file_column;
-use super::merge::{MergedList, UNLABELLED};
+use super::files::{ListFiles, file_column};
+use super::merge::MergedList;
 use super::recipe::Recipe;
-use crate::data::nbest::NbestList;
-use crate::util::error::{Result, refuse};
-use indexmap::IndexSet;
+use crate::check::lists::absent::{self, Absence, Need, Survey};
+use crate::check::lists::scores::ScoreUnit;
+use crate::format::nbest::{Provenance, SCORE, Sentences, UNLABELLED};
+use crate::util::error::{InFile, Result, refuse};
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
-const REMEDY: &str = "make it in the same way as the development list";
+/// The sentences in which there is a choice to make.
+fn contested(lists: &[Sentences]) -> Vec<usize> {
+    let hypotheses = |sentence: usize| lists.iter().map(|own| own.list.sentences[sentence].len()).sum::<usize>();
+    (0..lists[0].list.sentences.len()).filter(|&sentence| hypotheses(sentence) > 1).collect()
+}
 
-/// The learned features that a list has not shown yet.
-struct Unseen {
+fn convert_scores(lists: &mut [Sentences], files: &ListFiles, unit: Option<ScoreUnit>) {
+    let Some(unit) = unit else { return };
+    for (own, path) in lists.iter_mut().zip(&files.paths) {
+        own.convert_scores(unit, &path.display().to_string());
+    }
+}
+
+/// Features of one name share a weight, so scores whose units differ are all turned into natural logarithms.
+fn common_unit(lists: &[Sentences]) -> Option<ScoreUnit> {
+    let unit = lists.iter().find_map(|own| own.conventions.unit)?;
+    let mut with_score = lists.iter().filter(|own| own.names().any(|name| name == SCORE));
+    let is_common = with_score.all(|own| own.conventions.unit == Some(unit));
+    Some(if is_common { unit } else { ScoreUnit::NaturalLog })
+}
+
+/// Checks the lists to learn on, and records in the recipe what new lists are held to.
+pub fn learn(lists: &mut [Sentences], files: &ListFiles, recipe: &mut Recipe) -> Result<()> {
+    recipe.score_unit = common_unit(lists);
+    convert_scores(lists, files, recipe.score_unit);
+    let contested = contested(lists);
+    for (own, path) in lists.iter().zip(&files.paths) {
+        let survey = Survey::of(&own.list, own.conventions.absence, &contested);
+        for name in survey.scores_with_holes() {
+            survey.check_on_every_line(name, |entry| Provenance::of(entry).line).in_file(path)?;
+        }
+        recipe.needs.push(survey.needs());
+    }
+    Ok(())
+}
+
+/// What one new list is held to.
+struct Expectation {
     /// What messages call the list.
-    list: String,
-    names: IndexSet<String>,
+    title: String,
+    /// `None` if the weights do not record them.
+    needs: Option<BTreeMap<String, Need>>,
+    /// The list's own dense features in learning, if it is one of several.
+    own: Option<Vec<String>>,
+    /// The features that it must have and has not shown yet.
+    unseen: Vec<String>,
     has_begun: bool,
 }
 
-impl Unseen {
-    fn new(list: String, learned: &[String]) -> Self {
-        let names = learned.iter().filter(|name| !name.starts_with(PREFIX)).cloned().collect();
-        Self { list, names, has_begun: false }
+impl Expectation {
+    fn need_of(&self, name: &str) -> Option<Need> {
+        self.needs.as_ref()?.get(name).copied()
     }
 
-    fn describe(&self) -> String {
-        self.names.iter().map(String::as_str).collect::<Vec<_>>().join(", ")
-    }
-
-    fn see(&mut self, is_present: impl Fn(&String) -> bool, names_every_value: bool) -> Result<()> {
-        let learned = self.names.len();
-        self.names.retain(|name| !is_present(name));
-        let may_be_absent = names_every_value && self.names.len() < learned;
-        if !std::mem::replace(&mut self.has_begun, true) && !self.names.is_empty() && !may_be_absent {
-            refuse!("{} lacks features that the weights were learned on: {}", self.list, self.describe(); "{REMEDY}");
+    /// A feature that may be rare is given until the last batch to appear.
+    fn check_lacking(&mut self, own: &Sentences, survey: &Survey, is_last: bool) -> Result<()> {
+        let present: FxHashSet<String> = own.names().collect();
+        let expected = self.unseen.len();
+        self.unseen.retain(|name| !present.contains(name));
+        let shows_none = !self.has_begun && self.needs.is_none() && self.unseen.len() == expected;
+        if self.needs.is_none() && !shows_none {
+            self.unseen.retain(|name| !survey.may_lack(name));
         }
+        let is_due = |name: &&String| {
+            is_last
+                || shows_none
+                || own.conventions.absence == Absence::Sparse
+                || self.need_of(name) == Some(Need::EveryLine)
+        };
+        let lacking: Vec<String> = self.unseen.iter().filter(is_due).cloned().collect();
+        self.unseen.retain(|name| !lacking.contains(name));
+        absent::check_none_lacking(&self.title, &lacking)
+    }
+
+    fn check(
+        &mut self,
+        own: &Sentences,
+        survey: &Survey,
+        learned: &IndexMap<String, bool>,
+        is_last: bool,
+    ) -> Result<()> {
+        if own.list.hypotheses() == 0 {
+            return if is_last && self.has_begun { self.check_lacking(own, survey, true) } else { Ok(()) };
+        }
+        if !self.unseen.is_empty() {
+            self.check_lacking(own, survey, is_last)?;
+        }
+        let is_weighed = |name: &str| learned.get(name) == Some(&true);
+        let mut scores: Vec<&str> = Vec::new();
+        match &self.needs {
+            Some(needs) => {
+                scores.extend(needs.iter().filter(|(_, need)| **need == Need::EveryLine).map(|(name, _)| name.as_str()))
+            }
+            None => scores.extend(survey.scores_with_holes().into_iter().filter(|name| is_weighed(name))),
+        }
+        for name in scores.into_iter().filter(|name| learned.get(*name) != Some(&false)) {
+            survey.check_on_every_line(name, |entry| Provenance::of(entry).line)?;
+        }
+        if let Some(in_learning) = self.own.as_ref().filter(|_| !self.has_begun) {
+            let mut unexpected = survey.complete_names();
+            unexpected.retain(|name| is_weighed(name) && !in_learning.contains(name));
+            absent::check_none_unexpected(&self.title, &unexpected)?;
+        }
+        self.has_begun = true;
         Ok(())
     }
 }
 
 pub struct FeatureCheck {
-    whole: Unseen,
-    /// A merged list that lost its log probability would have 0 there, and win every sentence.
-    of_origins: Vec<Unseen>,
-}
-
-/// These are dense features in all but form. Other sparse names may well be new in each list.
-fn names_on_every_line(list: &NbestList) -> impl Iterator<Item = String> {
-    let (mut lines_with, lines) = (vec![0; list.sparse_names.len()], list.hypotheses());
-    for &(number, _) in list.sentences.iter().flat_map(|candidates| candidates.sparse.entries()) {
-        lines_with[number as usize] += 1;
-    }
-    list.sparse_names.iter().zip(lines_with).filter(move |&(_, count)| count >= lines).map(|(name, _)| name.clone())
+    /// For each dense feature that was learned, whether its weight can change a choice.
+    learned: IndexMap<String, bool>,
+    score_unit: Option<ScoreUnit>,
+    of_lists: Vec<Expectation>,
+    has_seen_unweighted: bool,
 }
 
 impl FeatureCheck {
-    /// `learned` names the dense weights.
-    pub fn new(learned: &[String], recipe: &Recipe) -> Self {
-        let of_origin = |(origin, own): (&String, &Vec<String>)| Unseen::new(format!("the list `{origin}`"), own);
-        let of_origins = recipe.origins.iter().zip(&recipe.listed).map(of_origin).collect();
-        Self { whole: Unseen::new("the list".to_owned(), learned), of_origins }
+    pub fn new(learned: IndexMap<String, bool>, recipe: &Recipe) -> Self {
+        let mut of_lists = Vec::new();
+        for at in 0..recipe.origins.len().max(1) {
+            let title = recipe.origins.get(at).map_or("the list".to_owned(), |origin| format!("the list `{origin}`"));
+            let needs = recipe.needs.get(at).cloned();
+            let own = recipe.listed.get(at).cloned();
+            let mut unseen: Vec<String> = match (&needs, &own) {
+                (Some(needs), _) => needs.keys().cloned().collect(),
+                (None, Some(own)) => own.clone(),
+                (None, None) => learned.keys().filter(|_| recipe.origins.is_empty()).cloned().collect(),
+            };
+            unseen.retain(|name| !name.starts_with(PREFIX) && learned.get(name) != Some(&false));
+            of_lists.push(Expectation { title, needs, own, unseen, has_begun: false });
+        }
+        Self { learned, score_unit: recipe.score_unit, of_lists, has_seen_unweighted: false }
     }
 
-    /// Takes the list, or its batches in turn.
-    pub fn see(&mut self, merged: &MergedList, has_weight: impl Fn(&str) -> bool) -> Result<()> {
-        let (list, has_begun) = (&merged.list, self.whole.has_begun);
-        if list.hypotheses() == 0 {
+    /// Takes the lists before they are merged, whole or in batches. Their scores get the unit that was learned.
+    pub fn conform(&mut self, lists: &mut [Sentences], files: &ListFiles, is_last: bool) -> Result<()> {
+        convert_scores(lists, files, self.score_unit);
+        let contested = contested(lists);
+        for ((expectation, own), path) in self.of_lists.iter_mut().zip(&*lists).zip(&files.paths) {
+            let survey = Survey::of(&own.list, own.conventions.absence, &contested);
+            expectation.check(own, &survey, &self.learned, is_last).in_file(path)?;
+        }
+        Ok(())
+    }
+
+    /// Names the features that have no weight, once.
+    pub fn see_unweighted(&mut self, merged: &MergedList, has_weight: impl Fn(&str) -> bool) -> Result<()> {
+        let list = &merged.list;
+        if list.hypotheses() == 0 || std::mem::replace(&mut self.has_seen_unweighted, true) {
             return Ok(());
         }
-        let mut unweighted = list.layout.short_names();
-        let present: IndexSet<&String> = unweighted.iter().chain(&list.sparse_names).collect();
-        self.whole.see(|name| present.contains(name), merged.names_every_value)?;
-        for (unseen, own) in self.of_origins.iter_mut().zip(&merged.own_features) {
-            own.iter().try_for_each(|own| unseen.see(|name| own.names.contains(name), own.names_every_value))?;
-        }
-        if has_begun {
-            return Ok(());
-        }
-        unweighted.extend(names_on_every_line(list));
+        let all: Vec<usize> = (0..list.sentences.len()).collect();
+        // Other sparse names may well be new in each list.
+        let mut unweighted = Survey::of(list, Absence::Sparse, &all).complete_names();
         unweighted.retain(|name| !has_weight(name));
         // Values without names are known by position alone.
         if unweighted.iter().any(|name| name.starts_with(UNLABELLED)) {
-            refuse!("the list has more unlabelled features than the weights were learned on"; "{REMEDY}");
+            refuse!("the list has more unlabelled features than the weights were learned on"; "make it in the same way as the development list");
         } else if !unweighted.is_empty() {
             let names = unweighted.join(", ").replace(&file_column(""), "");
             log::warn!("these features of the list have no learned weight, and are ignored: {names}");
         }
         Ok(())
-    }
-
-    pub fn finish(&self) {
-        let mut all = [&self.whole].into_iter().chain(&self.of_origins);
-        if let Some(unseen) = all.find(|unseen| !unseen.names.is_empty()) {
-            log::warn!(
-                "{} never has these learned features, which so counted as 0: {}",
-                unseen.list,
-                unseen.describe()
-            );
-        }
     }
 }

@@ -1,8 +1,10 @@
 //! The files that make up a list, and the names by which several lists are told apart.
 
 use super::feature::PREFIX;
-use crate::format::nbest::{Expected, NumberFiles, OpenList};
-use crate::util::error::{Result, refuse};
+use crate::check::lists::ids;
+use crate::format::nbest::{Expected, LinesPerSentence, NumberFiles, OpenList};
+use crate::text::corpus::Corpus;
+use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -104,12 +106,10 @@ impl ListFiles {
             refuse!("the weights were learned on {}, not on {}", describe(origins), describe(&own);
                 "give a list from each of the same systems, in files that are named alike");
         } else if order.is_empty() {
-            if !own.is_empty() {
-                log::warn!(
-                    "the lists' names ({}) are not those that were learned ({}), so they are taken in that order",
-                    if telling.is_empty() { self.describe() } else { own.join(", ") },
-                    origins.join(", ")
-                );
+            // Lists that no word tells apart were numbered in learning too.
+            if own != origins {
+                let names = if telling.is_empty() { self.describe() } else { own.join(", ") };
+                ids::refuse_unknown_names(&names, &origins.join(", "))?;
             }
             return Ok(self.clone());
         }
@@ -118,14 +118,33 @@ impl ListFiles {
         Ok(Self { paths: ordered(&self.paths), numbers, ..*self })
     }
 
-    pub(super) fn open<'a>(&self, expected: Expected<'a>) -> Result<Vec<OpenList<'a>>> {
+    /// Makes sentences of the blank lines that end the references, as far as these lists translate them.
+    pub fn extend(&self, corpus: &mut Corpus) -> Result<()> {
+        // Looking ahead would use up a pipe.
+        for path in self.paths.iter().filter(|path| path.is_file()) {
+            if corpus.blank_tail == 0 {
+                break;
+            }
+            let sentences = corpus.len() + corpus.blank_tail;
+            let plain = LinesPerSentence::Typed(self.lines_per_sentence);
+            let expected = Expected { sentences: Some(sentences), text_only: true, ..Expected::default() };
+            // A list that cannot be read is refused when it is loaded, which may read it in another way.
+            if let Ok(list) = OpenList::new(path, plain, NumberFiles::default(), expected) {
+                list.extend(corpus).in_file(path)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn open<'a>(&self, plain: LinesPerSentence, expected: Expected<'a>) -> Result<Vec<OpenList<'a>>> {
         self.check()?;
         let open = |(at, path): (usize, &PathBuf)| {
             let numbers = NumberFiles::open(self.numbers.iter().map(|(name, files)| (&**name, &*files[at])))?;
-            OpenList::new(path, self.lines_per_sentence, numbers, expected)
+            OpenList::new(path, plain, numbers, expected)
         };
         let lists: Vec<OpenList> = self.paths.iter().enumerate().map(open).collect::<Result<_>>()?;
-        if self.lines_per_sentence.is_some() && lists.iter().all(|list| list.lines_per_sentence.is_none()) {
+        let is_typed = matches!(plain, LinesPerSentence::Typed(Some(_)));
+        if is_typed && lists.iter().all(|list| list.lines_per_sentence.is_none()) {
             log::warn!("--lines-per-sentence has no effect on {}, which has ids of its own", self.describe());
         }
         Ok(lists)

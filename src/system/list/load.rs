@@ -1,18 +1,19 @@
 //! Reading a whole list with its added features: the one to learn on, or a further one to test on.
 
 use super::feature::Feature;
-use super::feature_check::FeatureCheck;
+use super::feature_check::{self, FeatureCheck};
 use super::features::Features;
 use super::files::ListFiles;
-use super::merge::{MergedList, OwnFeatures, Place, arrange, merge};
+use super::merge::{MergedList, Place, Runaways, arrange, merge};
 use super::recipe::Recipe;
 use super::start::ListStart;
 use crate::data::features::Layout;
-use crate::data::nbest::{Candidates, Entry, NbestList};
-use crate::format::nbest::{self, Expected};
+use crate::data::nbest::NbestList;
+use crate::format::nbest::{self, Expected, LinesPerSentence, Sentences};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -35,43 +36,49 @@ pub struct LoadedList {
     pub recipe: Recipe,
 }
 
-fn precomputed_names(scoring: &Scoring) -> Vec<String> {
-    scoring.precomputed().map(|supplied| supplied.name.clone()).collect()
-}
-
-/// Gives each declared metric its place, which holds no number if the metric was not read.
-fn spread_listed(list: &mut NbestList, read: &[String], declared: &[String]) {
-    let places: Vec<Option<usize>> = declared.iter().map(|name| read.iter().position(|own| own == name)).collect();
-    for candidates in &mut list.sentences {
-        let mut spread = Candidates::default();
-        for entry in candidates.iter() {
-            let listed: Vec<f64> = places.iter().map(|place| place.map_or(f64::NAN, |at| entry.listed[at])).collect();
-            spread.push(Entry { listed: &listed, ..entry });
-        }
-        *candidates = spread;
-    }
-}
-
-/// `listed` names the precomputed metrics that every line must have.
-fn read(files: &ListFiles, recipe: &Recipe, corpus: &Corpus, listed: &[String]) -> Result<MergedList> {
+/// Each of the lists, with an entry for every sentence of the corpus.
+fn read(
+    files: &ListFiles,
+    plain: LinesPerSentence,
+    recipe: &Recipe,
+    corpus: &Corpus,
+    scoring: &Scoring,
+) -> Result<Vec<Sentences>> {
+    let listed: Vec<String> = scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
+    // Human scores, say, may exist for some hypotheses alone.
+    let metrics = MetricSet::new(scoring)?;
+    let mut unused = listed.clone();
+    unused.retain(|name| metrics.supplied().iter().all(|supplied| supplied.name != *name));
     let expected = Expected {
         sentences: Some(corpus.len()),
-        listed,
+        listed: &listed,
+        unused: &unused,
         totals: recipe.totals(),
         structure: corpus.side.has_structure(),
         ..Expected::default()
     };
     let mut lists = Vec::new();
-    for (list, path) in files.open(expected)?.into_iter().zip(&files.paths) {
-        let mut own = list.read_all(corpus.len())?;
+    for (list, path) in files.open(plain, expected)?.into_iter().zip(&files.paths) {
+        let mut own = list.read_all(corpus)?;
         let missing = nbest::check_complete(&mut own.list, corpus.len(), |_| false).in_file(path)?;
         if let Some(first) = missing.first().filter(|_| files.paths.len() > 1) {
             log::warn!("{} has no entry for {} sentence(s); the first is id {first}", path.display(), missing.len());
         }
         lists.push(own);
     }
-    let merged = merge(lists, files, &recipe.origins)?;
+    Ok(lists)
+}
+
+fn merge_whole(mut lists: Vec<Sentences>, files: &ListFiles, recipe: &Recipe, corpus: &Corpus) -> Result<MergedList> {
+    for own in &mut lists {
+        own.conventions.make_dense(&mut own.list);
+    }
+    let mut merged = merge(lists, files, &recipe.origins)?;
     nbest::warn_of_missing(&Vec::from_iter((0..corpus.len()).filter(|&id| merged.places[id].is_empty())));
+    merged.mark_runaways(&corpus.sources);
+    let mut runaways = Runaways::default();
+    runaways.add(&merged);
+    runaways.note(files);
     Ok(merged)
 }
 
@@ -96,7 +103,10 @@ impl ListSettings {
         let mut recipe = self.recipe(has_source, &scoring)?;
         recipe.check_source(has_source)?;
         let features = Features::new(&recipe, scorers)?;
-        let mut merged = read(&self.files, &recipe, corpus, &precomputed_names(&scoring))?;
+        let plain = LinesPerSentence::Typed(self.files.lines_per_sentence);
+        let mut lists = read(&self.files, plain, &recipe, corpus, &scoring)?;
+        feature_check::learn(&mut lists, &self.files, &mut recipe)?;
+        let mut merged = merge_whole(lists, &self.files, &recipe, corpus)?;
         // A name such as `lm_score` looks sparse, but is not if every line has it.
         let hypotheses = merged.list.hypotheses();
         merged.list.make_dense(|rows| rows >= hypotheses);
@@ -104,8 +114,8 @@ impl ListSettings {
             refuse!("{} has no features to weigh", self.files.describe(); "add some to the list, or use --add-feature consensus:chrf,characters");
         }
         let columns = merged.list.layout.short_names();
-        let among_columns = |own: &Option<OwnFeatures>| {
-            columns.iter().filter(|name| own.as_ref().is_some_and(|own| own.names.contains(*name))).cloned().collect()
+        let among_columns = |own: &Option<FxHashSet<String>>| {
+            columns.iter().filter(|name| own.as_ref().is_some_and(|own| own.contains(*name))).cloned().collect()
         };
         recipe.listed = merged.own_features.iter().map(among_columns).collect();
         with_features(merged, recipe, features, corpus)
@@ -124,16 +134,12 @@ pub fn load_further(
     let (scoring, columns) = (scorers.scoring.clone(), tuned.short_names());
     recipe.check_source(!corpus.sources.is_empty())?;
     let (files, features) = (files.matched(&recipe.origins, &columns)?, Features::new(&recipe, scorers)?);
-    // Human scores, say, may exist for the development set alone.
-    let (declared, metrics) = (precomputed_names(&scoring), MetricSet::new(&scoring)?);
-    let mut used = declared.clone();
-    used.retain(|name| metrics.supplied().iter().any(|supplied| supplied.name == *name));
-    let (mut merged, mut check) = (read(&files, &recipe, corpus, &used)?, FeatureCheck::new(&columns, &recipe));
-    if used != declared {
-        spread_listed(&mut merged.list, &used, &declared);
-    }
-    check.see(&merged, |name| columns.iter().any(|column| column == name)).in_file(files.describe())?;
-    check.finish();
+    let plain = LinesPerSentence::OfTestList { sentences: corpus.len(), of_development: files.lines_per_sentence };
+    let mut lists = read(&files, plain, &recipe, corpus, &scoring)?;
+    let check = &mut FeatureCheck::new(columns.iter().map(|name| (name.clone(), true)).collect(), &recipe);
+    check.conform(&mut lists, &files, true)?;
+    let merged = merge_whole(lists, &files, &recipe, corpus)?;
+    check.see_unweighted(&merged, |name| columns.iter().any(|column| column == name)).in_file(files.describe())?;
     let mut loaded = with_features(merged, recipe, features, corpus)?;
     arrange(&mut loaded.list, tuned);
     Ok(loaded)

@@ -2,29 +2,20 @@
 
 use super::apply::Reranker;
 use super::batches::{Batch, Batches};
-use super::feature::PREFIX;
 use super::features::uniform_supports;
-use super::files::{ListFiles, file_column};
-use super::merge::{MergedList, OwnFeatures};
+use super::files::ListFiles;
+use super::merge::Place;
 use super::printer::{Output, Printer, Ranked, best_rows};
-use crate::data::nbest::{Entry, NbestList};
+use super::weighting::Weighting;
+use crate::data::nbest::NbestList;
 use crate::format::nbest::{Expected, Totals};
-use crate::metric::{Consensus, MetricSet, ScorerFactory, Support};
-use crate::util::error::{InFile, Result, refuse};
-use crate::util::names::suggest;
+use crate::metric::{Consensus, MetricSet, Support};
+use crate::util::error::{InFile, Result};
 use std::io::Write;
 use std::path::Path;
 
 /// Means that are closer than this differ only by rounding, so the earlier hypothesis wins.
 const TIE: f64 = 1e-12;
-const TOTAL: &str = "total";
-
-/// Makes hypotheses count in proportion to `exp(feature / temperature)`.
-pub struct Weighting {
-    /// A feature of the list or of a file of numbers, or `total`.
-    pub feature: String,
-    pub temperature: f64,
-}
 
 pub struct Mbr {
     pub consensus: Consensus,
@@ -35,68 +26,43 @@ pub struct Mbr {
 }
 
 /// The places of the `count` best of these means.
-fn best_means(metrics: &MetricSet, means: &[f64], count: usize) -> Vec<usize> {
+fn best_means(metrics: &MetricSet, means: &[f64], count: usize, is_runaway: impl Fn(usize) -> bool) -> Vec<usize> {
     let mut gains: Vec<f64> = means.iter().map(|&mean| metrics.gain(0, mean)).collect();
-    let top = gains.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let top = (0..gains.len()).filter(|&at| !is_runaway(at)).map(|at| gains[at]).fold(f64::NEG_INFINITY, f64::max);
     gains.iter_mut().filter(|gain| **gain >= top - TIE).for_each(|gain| *gain = top);
-    best_rows(&gains, count)
+    best_rows(&gains, count, is_runaway)
 }
 
 /// The row that plain MBR picks in each sentence, as `pmo mbr` does; none where a sentence has no hypothesis.
+/// `runaways` has the rows of each sentence's runaways.
 pub fn mbr_picks(
     list: &NbestList,
+    runaways: &[Vec<usize>],
     sources: &[String],
-    metric: &str,
-    aggregates: bool,
-    scorers: &ScorerFactory,
+    mut consensus: Consensus,
 ) -> Result<Vec<Option<usize>>> {
-    let mut consensus = Consensus::new(scorers.scorer(metric)?, aggregates)?;
     let means = consensus.scores(&uniform_supports(&list.sentences, sources))?;
     consensus.finish()?;
-    Ok(means.iter().map(|means| best_means(consensus.metrics(), means, 1).pop()).collect())
+    let pick = |(means, runaways): (&Vec<f64>, &Vec<usize>)| {
+        best_means(consensus.metrics(), means, 1, |row| runaways.contains(&row)).pop()
+    };
+    Ok(means.iter().zip(runaways).map(pick).collect())
 }
 
-impl Weighting {
-    fn is_of_total(&self, files: &ListFiles) -> bool {
-        self.feature.eq_ignore_ascii_case(TOTAL) && !files.numbers.contains_key(TOTAL)
-    }
-
-    /// Each hypothesis' log probability, up to a constant for its sentence.
-    fn logits(&self, merged: &MergedList, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
-        let (list, dense_names) = (&merged.list, merged.list.layout.short_names());
-        let find = |names: &[String]| {
-            let of_file = names.iter().position(|name| name.eq_ignore_ascii_case(&file_column(&self.feature)));
-            let exact = || names.iter().position(|name| *name == self.feature);
-            of_file.or_else(exact).or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(&self.feature)))
-        };
-        let (is_of_total, column, number) = (self.is_of_total(files), find(&dense_names), find(&list.sparse_names));
-        if let Some(name) = column.map(|at| &dense_names[at]).filter(|name| !is_of_total && !name.starts_with(PREFIX)) {
-            let lacks = |own: &Option<OwnFeatures>| own.as_ref().is_some_and(|own| !own.names.contains(name));
-            if let Some(origin) = merged.own_features.iter().position(lacks) {
-                refuse!("{} lacks the feature `{name}`, which --weight-by names", files.paths[origin].display(); "give it in every list");
-            }
+/// The first `count` rows of each list. A runaway among them is not counted, so that some row can be chosen.
+fn first_rows(places: &[Place], count: usize) -> Vec<usize> {
+    let mut rows = Vec::new();
+    let mut taken = 0;
+    for (row, place) in places.iter().enumerate() {
+        if place.rank == 0 {
+            taken = 0;
         }
-        let value = |entry: Entry| match column {
-            Some(column) => Some(entry.dense[column]),
-            None => entry.sparse.iter().find(|pair| Some(pair.0 as usize) == number).map(|pair| pair.1),
-        };
-        let of_sentence = list.sentences.iter().zip(&merged.places).map(|(candidates, places)| {
-            let values = candidates.iter().zip(places);
-            let values =
-                values.map(|(entry, place)| if is_of_total { place.total } else { value(entry).map(f64::from) });
-            values.map(|value| Some(value? / self.temperature)).collect::<Option<Vec<f64>>>()
-        });
-        match of_sentence.collect() {
-            Some(logits) => Ok(logits),
-            None if number.is_some() => {
-                refuse!("a hypothesis lacks the feature `{}`, which --weight-by names", self.feature; "give it on every line")
-            }
-            None => {
-                let known = dense_names.iter().chain(&list.sparse_names).take(20).map(String::as_str).chain([TOTAL]);
-                refuse!("the list has no feature `{}` for --weight-by", self.feature; "{}", suggest(&self.feature, known))
-            }
+        if taken < count {
+            rows.push(row);
+            taken += usize::from(!place.is_runaway);
         }
     }
+    rows
 }
 
 impl Mbr {
@@ -104,16 +70,17 @@ impl Mbr {
     fn kept_rows(&mut self, batch: &mut Batch, files: &ListFiles) -> Result<Vec<Vec<usize>>> {
         let keep = self.keep.unwrap_or(usize::MAX);
         let Some(reranker) = &mut self.reranker else {
-            let places = batch.merged.places.iter();
-            return Ok(places.map(|own| (0..own.len()).filter(|&row| own[row].rank < keep).collect()).collect());
+            return Ok(batch.merged.places.iter().map(|places| first_rows(places, keep)).collect());
         };
-        let mut kept: Vec<_> = reranker.score(batch, files)?.iter().map(|scores| best_rows(scores, keep)).collect();
+        let scores = reranker.score(batch, files)?;
+        let best = |(scores, places): (&Vec<f64>, &Vec<Place>)| best_rows(scores, keep, |row| places[row].is_runaway);
+        let mut kept: Vec<_> = scores.iter().zip(&batch.merged.places).map(best).collect();
         kept.iter_mut().for_each(|rows| rows.sort_unstable());
         Ok(kept)
     }
 
     fn rank(&mut self, batch: &mut Batch, files: &ListFiles, count: usize) -> Result<Vec<Vec<Ranked>>> {
-        let logits = self.weighting.as_ref().map(|weighting| weighting.logits(&batch.merged, files));
+        let logits = self.weighting.as_mut().map(|weighting| weighting.logits(batch, files));
         let (logits, kept) = (logits.transpose().in_file(files.describe())?, self.kept_rows(batch, files)?);
         let support = |(at, rows): (usize, &Vec<usize>)| {
             let logit = |row: usize| logits.as_ref().map_or(0.0, |logits| logits[at][row]);
@@ -123,10 +90,12 @@ impl Mbr {
             Support::weighted(batch.sources.get(at).map_or("", String::as_str), weighted)
         };
         let means = self.consensus.scores(&kept.iter().enumerate().map(support).collect::<Vec<_>>())?;
-        let rank = |(rows, means): (&Vec<usize>, &Vec<f64>)| {
-            best_means(self.consensus.metrics(), means, count).into_iter().map(|at| (rows[at], means[at])).collect()
-        };
-        Ok(kept.iter().zip(&means).map(rank).collect())
+        let mut ranked = Vec::new();
+        for ((rows, means), places) in kept.iter().zip(&means).zip(&batch.merged.places) {
+            let best = best_means(self.consensus.metrics(), means, count, |at| places[rows[at]].is_runaway);
+            ranked.push(best.into_iter().map(|at| (rows[at], means[at])).collect());
+        }
+        Ok(ranked)
     }
 
     /// Prints each sentence's consensus translation, as the list streams by.
@@ -142,9 +111,9 @@ impl Mbr {
         }
         let text_only = self.reranker.is_none() && self.weighting.is_none();
         let mut batches =
-            Batches::open(&files, &origins, source, Expected { totals, text_only, ..Expected::default() })?;
+            Batches::open(&files, &origins, source, output, Expected { totals, text_only, ..Expected::default() })?;
         let mut printer = Printer::new(output, &origins);
-        while let Some(mut batch) = batches.next_batch()? {
+        while let Some(mut batch) = batches.next_batch(self.reranker.as_mut().map(|reranker| &mut reranker.check))? {
             let ranked = self.rank(&mut batch, &files, output.hypotheses())?;
             printer.print(&batch, &ranked, out)?;
         }

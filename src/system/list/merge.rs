@@ -1,18 +1,18 @@
 //! Makes one list of several, in which features of one name share a column.
 
 use super::files::{ListFiles, file_column, origin_column};
+use crate::check::lists::runaway;
+use crate::check::lists::scores::ScoreUnit;
 use crate::data::features::{Group, Layout};
 use crate::data::nbest::{Candidates, Entry, NbestList};
-use crate::format::nbest::Sentences;
+use crate::format::nbest::{Provenance, Sentences};
+use crate::text::squeeze;
 use crate::util::error::{Result, excerpt, refuse};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A weights file needs a name for every value.
-pub const UNLABELLED: &str = "unlabelled";
-
 /// Where a hypothesis came from.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Place {
     /// The position of its list among the lists.
     pub origin: usize,
@@ -20,19 +20,10 @@ pub struct Place {
     pub rank: usize,
     /// The score by which that list ranked it, higher being better, if the list has one.
     pub total: Option<f64>,
-}
-
-/// The features that one of the lists brought.
-pub struct OwnFeatures {
-    pub names: FxHashSet<String>,
-    pub names_every_value: bool,
-}
-
-impl OwnFeatures {
-    fn of(own: &Sentences) -> Option<Self> {
-        let names = own.list.layout.short_names().into_iter().chain(own.list.sparse_names.iter().cloned());
-        (own.list.hypotheses() > 0).then(|| Self { names: names.collect(), names_every_value: own.names_every_value })
-    }
+    /// Its line in that list's file.
+    pub line: usize,
+    /// A runaway is never chosen, though it still counts in the consensus of its sentence.
+    pub is_runaway: bool,
 }
 
 pub struct MergedList {
@@ -42,10 +33,50 @@ pub struct MergedList {
     pub places: Vec<Vec<Place>>,
     /// Empty unless a list's ids are strings.
     pub string_ids: Vec<String>,
-    /// Whether a feature may be left off a line, and then counts as 0.
-    pub names_every_value: bool,
-    /// For each of several lists, unless it has no hypothesis here. Merging gives it a 0 for any other feature.
-    pub own_features: Vec<Option<OwnFeatures>>,
+    /// For each list, the unit of its `score`, if its format fixes that.
+    pub units: Vec<Option<ScoreUnit>>,
+    /// The features of each of several lists, unless it has no hypothesis here. Merging gives it a 0 for any other.
+    pub own_features: Vec<Option<FxHashSet<String>>>,
+}
+
+impl MergedList {
+    /// `sources` may be empty.
+    pub fn mark_runaways(&mut self, sources: &[String]) {
+        (&self.list.sentences, &mut self.places).into_par_iter().enumerate().for_each(
+            |(sentence, (candidates, places))| {
+                let texts: Vec<_> = candidates.iter().map(|entry| squeeze(entry.text)).collect();
+                let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+                for row in runaway::find(&texts, sources.get(sentence).map_or("", String::as_str)) {
+                    places[row].is_runaway = true;
+                }
+            },
+        );
+    }
+}
+
+/// Counts the runaways of a list, or of its batches in turn, for one note.
+#[derive(Default)]
+pub struct Runaways {
+    count: usize,
+    first: Option<Place>,
+}
+
+impl Runaways {
+    pub fn add(&mut self, merged: &MergedList) {
+        for place in merged.places.iter().flatten().filter(|place| place.is_runaway) {
+            self.count += 1;
+            self.first.get_or_insert(*place);
+        }
+    }
+
+    pub fn note(&self, files: &ListFiles) {
+        if let Some(first) = self.first {
+            runaway::note_losers(
+                self.count,
+                &format!("line {} of {}", first.line, files.paths[first.origin].display()),
+            );
+        }
+    }
 }
 
 /// The widest come first, so that `tm_0` of one list finds the first value of another's `tm`.
@@ -111,17 +142,19 @@ fn common_ids(lists: &[Sentences], files: &ListFiles) -> Result<Vec<String>> {
     Ok(first.clone())
 }
 
-/// Takes the total and the files' numbers off the end of `listed`. The numbers and the origin become dense values.
+/// Takes the provenance and the files' numbers out of `listed`. The numbers and the origin become dense values.
 fn unpack(candidates: &mut Candidates, origin: usize, origins: usize, numbers: usize) -> Vec<Place> {
     let (mut unpacked, mut places, mut dense) = (Candidates::default(), Vec::new(), Vec::new());
     for (rank, entry) in candidates.iter().enumerate() {
-        let (listed, rest) = entry.listed.split_at(entry.listed.len() - 1 - numbers);
+        let listed = &entry.listed[Provenance::WIDTH..];
+        let (listed, of_files) = listed.split_at(listed.len() - numbers);
         dense.clear();
         dense.extend_from_slice(entry.dense);
         dense.extend((0..origins).map(|other| f32::from(other == origin)));
-        dense.extend(rest[1..].iter().map(|&number| number as f32));
+        dense.extend(of_files.iter().map(|&number| number as f32));
         unpacked.push(Entry { dense: &dense, listed, ..entry });
-        places.push(Place { origin, rank, total: Some(rest[0]).filter(|total| !total.is_nan()) });
+        let Provenance { line, total } = Provenance::of(entry);
+        places.push(Place { origin, rank, total, line, is_runaway: false });
     }
     *candidates = unpacked;
     places
@@ -129,11 +162,9 @@ fn unpack(candidates: &mut Candidates, origin: usize, origins: usize, numbers: u
 
 /// The lists have the same sentences, and were read from `files` with their totals.
 pub fn merge(mut lists: Vec<Sentences>, files: &ListFiles, origins: &[String]) -> Result<MergedList> {
-    let groups = lists.iter_mut().flat_map(|own| &mut own.list.layout.groups);
-    groups.filter(|group| group.name.is_empty()).for_each(|group| group.name = UNLABELLED.to_owned());
     let mut own_features = Vec::new();
     if lists.len() > 1 {
-        own_features.extend(lists.iter().map(OwnFeatures::of));
+        own_features.extend(lists.iter().map(|own| (own.list.hypotheses() > 0).then(|| own.names().collect())));
         let union = union_of(&lists);
         lists.iter_mut().for_each(|own| arrange(&mut own.list, &union));
     }
@@ -141,7 +172,7 @@ pub fn merge(mut lists: Vec<Sentences>, files: &ListFiles, origins: &[String]) -
         list: NbestList { layout: lists[0].list.layout.clone(), ..NbestList::default() },
         places: vec![Vec::new(); lists[0].list.sentences.len()],
         string_ids: common_ids(&lists, files)?,
-        names_every_value: lists.iter().any(|own| own.names_every_value),
+        units: lists.iter().map(|own| own.conventions.unit).collect(),
         own_features,
     };
     origins.iter().for_each(|origin| merged.list.layout.push(&origin_column(origin), 1));

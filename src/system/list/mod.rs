@@ -7,6 +7,7 @@ mod feature;
 mod feature_check;
 mod features;
 mod files;
+mod line_up;
 mod load;
 mod mbr;
 mod merge;
@@ -14,15 +15,17 @@ mod printer;
 mod ranking;
 mod recipe;
 mod start;
+mod weighting;
 
 pub use apply::Reranker;
 pub use feature::Feature;
 pub use files::ListFiles;
 pub use load::{ListSettings, LoadedList};
-pub use mbr::{Mbr, Weighting};
+pub use mbr::Mbr;
 pub use printer::Output;
 pub use recipe::Recipe;
 pub use start::ListStart;
+pub use weighting::Weighting;
 
 use super::{Baseline, Decoded, Decoder, System};
 use crate::data::features::{Layout, Weights};
@@ -54,11 +57,34 @@ struct Stored {
     recipe: Recipe,
 }
 
+/// A list, and what may not be chosen from it.
+struct Choices {
+    list: NbestList,
+    /// The rows of each sentence's runaways.
+    runaways: Vec<Vec<usize>>,
+}
+
+impl Choices {
+    fn eligible_rows(&self, sentence: usize) -> impl Iterator<Item = usize> {
+        (0..self.list.sentences[sentence].len()).filter(move |row| self.runaways[sentence].binary_search(row).is_err())
+    }
+
+    /// The row with the highest model score, the first on ties.
+    fn best(&self, sentence: usize, dense: &[f64], sparse: &[f64]) -> Option<usize> {
+        let candidates = &self.list.sentences[sentence];
+        if self.runaways[sentence].is_empty() {
+            return candidates.best(dense, sparse).map(|(row, _)| row);
+        }
+        let (position, _) = candidates.select(self.eligible_rows(sentence)).best(dense, sparse)?;
+        self.eligible_rows(sentence).nth(position)
+    }
+}
+
 pub struct FixedList {
     settings: ListSettings,
     stored: Stored,
     /// Absent where the system comes from a run directory.
-    list: Option<Arc<NbestList>>,
+    choices: Option<Arc<Choices>>,
     /// Only a test list has them.
     baselines: Option<Baselines>,
 }
@@ -73,16 +99,22 @@ pub struct NewList<'a> {
 impl FixedList {
     pub fn new(settings: &ListSettings, loaded: LoadedList) -> Result<Self> {
         let (start, near_start) = settings.start.weights(&loaded)?;
-        let LoadedList { list, recipe, .. } = loaded;
+        let LoadedList { list, places, recipe } = loaded;
+        let runaways = places.iter().map(|own| (0..own.len()).filter(|&row| own[row].is_runaway).collect()).collect();
         let hash = |candidates| xxh3_64(&stored_list::encode_sentence(candidates)).to_le_bytes();
         let hashes: Vec<u8> = list.sentences.par_iter().flat_map_iter(hash).collect();
         let stored =
             Stored { layout: list.layout.clone(), start, near_start, list_fingerprint: xxh3_64(&hashes), recipe };
-        Ok(Self { settings: settings.clone(), stored, list: Some(Arc::new(list)), baselines: None })
+        Ok(Self {
+            settings: settings.clone(),
+            stored,
+            choices: Some(Arc::new(Choices { list, runaways })),
+            baselines: None,
+        })
     }
 
     pub fn restore(settings: &ListSettings, stored: serde_json::Value) -> Result<Self> {
-        Ok(Self { settings: settings.clone(), stored: serde_json::from_value(stored)?, list: None, baselines: None })
+        Ok(Self { settings: settings.clone(), stored: serde_json::from_value(stored)?, choices: None, baselines: None })
     }
 
     /// Format 1 stores none, and its features need no settings.
@@ -144,8 +176,9 @@ impl System for FixedList {
     }
 
     fn decoder(&self, _: &Corpus, _: &Path) -> Result<Box<dyn Decoder>> {
-        let list = self.list.clone().ok_or_else(|| Error::new(format!("{} has not been read", self.describe())))?;
-        Ok(Box::new(ListDecoder { given: vec![false; list.sentences.len()], list }))
+        let choices =
+            self.choices.clone().ok_or_else(|| Error::new(format!("{} has not been read", self.describe())))?;
+        Ok(Box::new(ListDecoder { given: vec![false; choices.list.sentences.len()], choices }))
     }
 
     fn for_trial(self: Arc<Self>, _: &mut dyn Write) -> Result<Arc<dyn System>> {
@@ -170,14 +203,15 @@ impl System for FixedList {
     }
 
     fn baselines(&self, start: &Weights) -> Vec<Baseline<'_>> {
-        let Some((list, baselines)) = self.list.as_ref().zip(self.baselines.as_ref()) else { return Vec::new() };
+        let Some((choices, baselines)) = self.choices.as_ref().zip(self.baselines.as_ref()) else { return Vec::new() };
+        let list = &choices.list;
         let first_best = if start != self.starting_weights() || self.untuned_name() != baselines::FIRST_BEST {
             Some(baselines::first_best(list, baselines::FIRST_BEST))
         } else {
             // The weights that ranked the development list may not be those that ranked this one.
-            (!baselines::chooses_firsts(list, start)).then(|| baselines::first_best(list, "first as listed"))
+            (!baselines::chooses_firsts(choices, start)).then(|| baselines::first_best(list, "first as listed"))
         };
-        first_best.into_iter().chain(baselines.mbr(list, &self.stored.recipe)).collect()
+        first_best.into_iter().chain(baselines.mbr(choices, &self.stored.recipe)).collect()
     }
 
     fn result_name(&self) -> &'static str {
@@ -190,23 +224,25 @@ impl System for FixedList {
 }
 
 struct ListDecoder {
-    list: Arc<NbestList>,
+    choices: Arc<Choices>,
     /// The sentences whose hypotheses have all been handed out, so that the best one is now enough.
     given: Vec<bool>,
 }
 
 impl Decoder for ListDecoder {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
-        let sparse = self.list.sparse_weights(weights);
+        let list = &self.choices.list;
+        let sparse = list.sparse_weights(weights);
         let choose = |(sentence, (candidates, given)): (usize, (&Candidates, &mut bool))| {
             if sentences.binary_search(&sentence).is_err() {
                 return Candidates::default();
             }
-            let best = candidates.best(&weights.dense, &sparse).map(|(row, _)| row);
+            let best = self.choices.best(sentence, &weights.dense, &sparse);
             let others = if std::mem::replace(given, true) { 0 } else { candidates.len() };
-            candidates.select(best.into_iter().chain((0..others).filter(|&row| Some(row) != best)))
+            let others = self.choices.eligible_rows(sentence).take(others).filter(|&row| Some(row) != best);
+            candidates.select(best.into_iter().chain(others))
         };
-        let chosen = (&self.list.sentences, &mut self.given).into_par_iter().enumerate().map(choose).collect();
-        Ok(self.list.with_sentences(chosen).into())
+        let chosen = (&list.sentences, &mut self.given).into_par_iter().enumerate().map(choose).collect();
+        Ok(list.with_sentences(chosen).into())
     }
 }

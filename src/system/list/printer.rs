@@ -29,11 +29,11 @@ impl Output {
 /// A hypothesis' row among its sentence's, and the score to print.
 pub type Ranked = (usize, f64);
 
-/// The `count` rows with the highest scores, best first, and the earlier first on ties.
-pub fn best_rows(scores: &[f64], count: usize) -> Vec<usize> {
+/// The `count` rows with the highest scores, best first, and the earlier first on ties. No runaway is among them.
+pub fn best_rows(scores: &[f64], count: usize, is_runaway: impl Fn(usize) -> bool) -> Vec<usize> {
     // Adding 0 turns -0 into 0.
     let order = |&a: &usize, &b: &usize| (scores[b] + 0.0).total_cmp(&(scores[a] + 0.0)).then(a.cmp(&b));
-    let mut rows: Vec<usize> = (0..scores.len()).collect();
+    let mut rows: Vec<usize> = (0..scores.len()).filter(|&row| !is_runaway(row)).collect();
     if count < rows.len() {
         rows.select_nth_unstable_by(count, order);
         rows.truncate(count);

@@ -242,7 +242,8 @@ mod tests {
                 });
             }
             list.sentences.push(candidates);
-            let place = |rank: usize| Place { origin: 0, rank, total: has_totals.then(|| printed(rows[rank].0)) };
+            let place =
+                |rank: usize| Place { rank, total: has_totals.then(|| printed(rows[rank].0)), ..Place::default() };
             places.push((0..rows.len()).map(place).collect());
         }
         (list, places)

@@ -1,6 +1,8 @@
 //! What a weights file records of the features that pmo added, so that they can be computed again.
 
 use super::feature::Feature;
+use crate::check::lists::absent::Need;
+use crate::check::lists::scores::ScoreUnit;
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest::Totals;
 use crate::metric::{METEOR_PROGRAM, MetricSet, Scoring};
@@ -19,6 +21,12 @@ pub struct Recipe {
     /// For each of those lists, its own dense features.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listed: Vec<Vec<String>>,
+    /// For each list, the features that a new one must have. Weights of an earlier release do not record them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<BTreeMap<String, Need>>,
+    /// Of the feature `score`, if a list's format has fixed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score_unit: Option<ScoreUnit>,
     pub text: Preparation,
     pub sacrebleu: bool,
     /// Whether programs were given the source sentences.
@@ -64,6 +72,8 @@ impl Recipe {
             added,
             origins,
             listed: Vec::new(),
+            needs: Vec::new(),
+            score_unit: None,
             formulas,
             text: scoring.preparation.clone(),
             sacrebleu: scoring.sacrebleu,
@@ -79,9 +89,17 @@ impl Recipe {
         scoring.formulas.extend(self.formulas.clone());
     }
 
-    /// What goes into a weights file; nothing if the list's own features are all.
+    /// Takes over what only reading the development list could tell.
+    pub fn with_findings_of(self, stored: Self) -> Self {
+        Self { listed: stored.listed, needs: stored.needs, score_unit: stored.score_unit, ..self }
+    }
+
+    /// What goes into a weights file. The list's own features need no text settings.
     pub fn to_record(&self) -> Option<serde_json::Value> {
-        (!self.added.is_empty() || !self.origins.is_empty()).then(|| serde_json::json!(self))
+        if !self.added.is_empty() || !self.origins.is_empty() {
+            return Some(serde_json::json!(self));
+        }
+        (!self.needs.is_empty()).then(|| serde_json::json!({ "needs": self.needs, "score_unit": self.score_unit }))
     }
 
     /// In a file with no record, the names of the weights tell the features that need no settings.

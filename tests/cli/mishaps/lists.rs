@@ -1,7 +1,7 @@
 //! The decoder's n-best lists.
 
 use super::files::SPELLINGS;
-use super::{DECODES, System, assert_refused};
+use super::{DECODES, System, assert_refused, clean};
 
 fn tune_alike(filters: &[&str]) {
     let system = System::new();
@@ -99,7 +99,6 @@ fn bad_ids_and_text_are_refused() {
         ("sed '7s/^0/-1/'", &["line 7", "`-1` is not a number from 0"]),
         ("sed '1s/^0/x/'", &["line 1", "`x` is not a number from 0"]),
         ("sed '7s/^0/0.5/'", &["line 7", "`0.5`"]),
-        (r"tr '\n' '\r'", &["line 1", "CR alone"]),
         ("iconv -f utf-8 -t utf-16", &["line 1", "UTF-8"]),
         ("sed '7s/ / ||| /3'", &["line 7", "contains `|||`"]),
         ("sed '1s/ / ||| /3'", &["line 1", "contains `|||`"]),
@@ -121,6 +120,20 @@ fn bad_features_are_refused_by_name() {
         ("sed '7s/LM0=/WT_a= inf LM0=/'", &["line 7", "`WT_a`", "inf"]),
         ("sed -E '7s/LM0= [^ ]*/nan/; s/[A-Za-z]+0= //g'", &["line 7", "`LM0`", "NaN"]),
     ]);
+}
+
+#[test]
+fn a_hypothesis_that_loops_does_not_end_the_run() {
+    let system = System::new();
+    let no = r#"awk -F ' [|]+ ' -v OFS=' ||| ' 'NR == LINE { no = " no"; for (i = 0; i < DOUBLINGS; i++) no = no no; $2 = $2 no } 1'"#;
+    // The first is the decoder's own choice, and the second is past the limit on a sentence's length.
+    for (line, doublings) in [("1", "13"), ("7", "20")] {
+        system.start_over();
+        system.write("spoil", no.replace("LINE", line).replace("DOUBLINGS", doublings));
+        system.tune("").ok();
+        let is_as_good = system.scores("work")[0][0] == clean().1[0][0];
+        assert_eq!(is_as_good, line == "7");
+    }
 }
 
 #[test]

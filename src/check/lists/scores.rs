@@ -1,0 +1,106 @@
+//! Programs write a hypothesis' probability in different ways: as a logarithm, to one base or another, or as a cost.
+
+use crate::check::{Check, Outcome};
+use crate::util::error::{Error, Result};
+use serde::{Deserialize, Serialize};
+use std::f64::consts::{LN_2, LOG2_E};
+
+pub const SCORE_UNIT: Check = Check {
+    name: "score-unit",
+    evidence: "A list's format says that its score is a cost, or a logarithm to base 2",
+    outcome: Outcome::Adapts,
+};
+
+pub const COST_AS_PROBABILITY: Check = Check {
+    name: "cost-as-probability",
+    evidence: "`--weight-by` names a number that is positive and rises down every list, as a cost does",
+    outcome: Outcome::Refuses,
+};
+
+/// A number does not rise this often by chance without ever falling.
+const MIN_RISES: usize = 20;
+/// A whole list may be too short for that.
+const MIN_RISES_OF_A_WHOLE_LIST: usize = 2;
+
+/// What a list's `score` is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ScoreUnit {
+    /// This is also what is taken for a score whose format does not say.
+    #[default]
+    NaturalLog,
+    /// As fairseq writes it.
+    Log2,
+    /// A negated natural logarithm, as Sockeye and Nematus write it.
+    Cost,
+}
+
+impl ScoreUnit {
+    /// What a score is multiplied by to give a natural logarithm.
+    pub fn factor(self) -> f64 {
+        match self {
+            Self::NaturalLog => 1.0,
+            Self::Log2 => LN_2,
+            Self::Cost => -1.0,
+        }
+    }
+
+    fn describe(self) -> &'static str {
+        match self {
+            Self::NaturalLog => "natural logarithms",
+            Self::Log2 => "logarithms to base 2",
+            Self::Cost => "costs",
+        }
+    }
+
+    pub fn note_conversion(self, list: &str, target: Self) {
+        SCORE_UNIT.adapt(&format!(
+            "the scores of {list} are {}, and are turned into {}",
+            self.describe(),
+            target.describe()
+        ));
+    }
+
+    /// What a score is multiplied by for `--weight-by`. A temperature that is itself the conversion is not applied on
+    /// top of it.
+    pub fn factor_at(self, temperature: f64) -> f64 {
+        match self {
+            Self::Cost => -1.0 / temperature.abs(),
+            Self::Log2 if (temperature - LOG2_E).abs() < 0.005 => 1.0 / temperature,
+            _ => self.factor() / temperature,
+        }
+    }
+}
+
+/// How a number moves from each hypothesis of a list to the next.
+#[derive(Default)]
+pub struct Trend {
+    rises: usize,
+    falls_or_is_negative: bool,
+}
+
+impl Trend {
+    /// `before` is the value of the hypothesis that is ranked above this one, if there is one.
+    pub fn add(&mut self, before: Option<f64>, value: f64) {
+        self.rises += usize::from(before.is_some_and(|before| value > before));
+        self.falls_or_is_negative |= value < before.unwrap_or(0.0);
+    }
+
+    pub fn suits_a_cost(&self) -> bool {
+        self.rises > 0 && !self.falls_or_is_negative
+    }
+
+    pub fn check_is_no_cost(&self, feature: &str, is_whole_list: bool) -> Result<()> {
+        let min_rises = if is_whole_list { MIN_RISES_OF_A_WHOLE_LIST } else { MIN_RISES };
+        if !self.suits_a_cost() || self.rises < min_rises {
+            return Ok(());
+        }
+        let problem = format!(
+            "`{feature}` is positive and rises down every list, as a cost does, but --weight-by takes a log probability"
+        );
+        COST_AS_PROBABILITY.refuse(
+            Error::new(problem)
+                .remedy("add `--temperature -1` if it is a cost, or `--temperature 1` if higher is better"),
+        )
+    }
+}
