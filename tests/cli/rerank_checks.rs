@@ -60,6 +60,9 @@ fn a_list_that_leaves_out_zeros_still_needs_the_features_of_every_line() {
     sandbox.run(&learn("")).ok();
     sandbox.run(&format!("sed '9s/a=[^ ]*//' test.list | {APPLY} -")).ok();
     sandbox.run(&format!("sed 's/a=[^ ]*//' test.list | {APPLY} -")).refused(&["lacks features", ": a\n"]);
+    sandbox.write("by-hand", r#"{"format": 1, "dense": {"a": 1, "oov": -1}, "sparse": {}}"#);
+    let stderr = sandbox.run("pmo rerank --apply by-hand --nbest test.list").ok().stderr;
+    assert!(stderr.contains("count as 0 on every line: oov\n"), "{stderr}");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 use crate::check::{Check, Outcome};
 use crate::data::nbest::{Entry, NbestList};
 use crate::util::error::{Error, Result, excerpt};
+use crate::util::logging::note_once;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -226,11 +227,8 @@ impl<'a> Survey<'a> {
     pub fn may_lack(&self, name: &str) -> bool {
         let family = |name: &str| name.split_once(['_', ':', '=', '-', '.']).map(|(family, _)| family.to_owned());
         let is_kin = |(own, values): (&String, &Values)| values.is_indicator() && family(own) == family(name);
-        match self.absence {
-            Absence::Zero => true,
-            Absence::Sparse => false,
-            Absence::Unstated => family(name).is_some() && self.list.sparse_names.iter().zip(&self.values).any(is_kin),
-        }
+        let has_kin = family(name).is_some() && self.list.sparse_names.iter().zip(&self.values).any(is_kin);
+        self.absence == Absence::Unstated && has_kin
     }
 
     /// The names that every line has.
@@ -252,6 +250,17 @@ pub fn check_none_lacking(list: &str, names: &[String]) -> Result<()> {
     }
     let problem = format!("{list} lacks features that the weights were learned on: {}", names.join(", "));
     ABSENT_FEATURE.refuse(Error::new(problem).remedy("make it in the same way as the development list"))
+}
+
+/// For weights that do not record what they need, and a format that leaves out zeros. Such a list may well have no
+/// line with a penalty for unknown words, say.
+pub fn note_zeros(list: &str, names: &[String]) {
+    if !names.is_empty() {
+        note_once(&format!(
+            "{list} leaves out zeros, so these features count as 0 on every line: {}",
+            names.join(", ")
+        ));
+    }
 }
 
 /// The weight of a list's origin was learned with 0 for each feature that the list lacked.

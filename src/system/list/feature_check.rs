@@ -73,7 +73,11 @@ impl Expectation {
         self.unseen.retain(|name| !present.contains(name));
         let shows_none = !self.has_begun && self.needs.is_none() && self.unseen.len() == expected;
         if self.needs.is_none() && !shows_none {
-            self.unseen.retain(|name| !survey.may_lack(name));
+            if own.conventions.absence != Absence::Zero {
+                self.unseen.retain(|name| !survey.may_lack(name));
+            } else if is_last {
+                absent::note_zeros(&self.title, &std::mem::take(&mut self.unseen));
+            }
         }
         let is_due = |name: &&String| {
             is_last
