@@ -110,7 +110,7 @@ const MBR: &str = "
     --nbest other.list
     --source test.src ; ; no line for
     --lines-per-sentence 25 ; --nbest numbers
-    --feature-file x=numbers ; --weight-by x
+    --feature-file x=numbers ; --weight-by x --temperature 1
     + --feature-file x=numbers ; ; no effect
     --weight-by total
     --temperature 0.01 ; --weight-by total

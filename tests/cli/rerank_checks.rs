@@ -164,6 +164,11 @@ fn the_format_says_whether_a_score_is_a_cost_and_what_its_base_is() {
         assert!((best(options) - best("moses --weight-by score")).abs() < 1e-5, "{options}");
     }
     sandbox.run("pmo mbr --nbest nll --weight-by nll").refused(&["as a cost does", "--temperature -1"]);
+    // In one sentence a number may rise by chance, and in five it does not.
+    sandbox.run("sed s/nll/qe/ nll > short; pmo mbr --nbest short --weight-by qe").ok();
+    sandbox
+        .run("for id in 0 1 2 3 4; do sed s/^0/$id/ short; done | pmo mbr --nbest - --weight-by qe")
+        .refused(&["as a cost does"]);
 }
 
 #[test]

@@ -50,10 +50,13 @@ pub struct Declaration {
     pub has_range: bool,
 }
 
+pub(super) fn is_named_as_error(name: &str) -> bool {
+    name.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(|word| WORDS_FOR_ERRORS.contains(&word))
+}
+
 /// Values within the range say nothing about the direction, but a name may.
 pub fn check_direction(name: &str, declaration: Declaration) -> Result<()> {
-    let mut words = name.split(|letter: char| !letter.is_alphabetic());
-    if declaration.has_direction || !words.any(|word| WORDS_FOR_ERRORS.contains(&word)) {
+    if declaration.has_direction || !is_named_as_error(name) {
         return Ok(());
     }
     let problem = format!(

@@ -1,5 +1,6 @@
 //! Programs write a hypothesis' probability in different ways: as a logarithm, to one base or another, or as a cost.
 
+use super::metrics::is_named_as_error;
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -19,8 +20,8 @@ pub const COST_AS_PROBABILITY: Check = Check {
 
 /// A number does not rise this often by chance without ever falling.
 const MIN_RISES: usize = 20;
-/// A whole list may be too short for that.
-const MIN_RISES_OF_A_WHOLE_LIST: usize = 2;
+/// A whole list may be too short for that. Chance gives this many in at most one list of a thousand.
+const MIN_RISES_OF_A_WHOLE_LIST: usize = 10;
 
 /// What a list's `score` is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -92,7 +93,8 @@ impl Trend {
 
     pub fn check_is_no_cost(&self, feature: &str, is_whole_list: bool) -> Result<()> {
         let min_rises = if is_whole_list { MIN_RISES_OF_A_WHOLE_LIST } else { MIN_RISES };
-        if !self.suits_a_cost() || self.rises < min_rises {
+        let is_evident = self.rises >= min_rises || is_named_as_error(feature);
+        if !self.suits_a_cost() || !is_evident {
             return Ok(());
         }
         let problem = format!(
