@@ -6,6 +6,7 @@
 
 pub mod decoder;
 pub mod lists;
+pub mod overlap;
 pub mod pairing;
 pub mod stale;
 pub mod statistics;
@@ -39,7 +40,7 @@ pub struct Check {
 
 /// Every check, in the order of the manual.
 pub fn all() -> impl Iterator<Item = &'static Check> {
-    let kinds = [text::ALL, lists::ALL, pairing::ALL, decoder::ALL, stale::ALL, statistics::ALL];
+    let kinds = [text::ALL, lists::ALL, pairing::ALL, overlap::ALL, decoder::ALL, stale::ALL, statistics::ALL];
     kinds.into_iter().flatten().copied()
 }
 

@@ -8,7 +8,7 @@ use crate::options::{
     self, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
 };
 use crate::run::feature_scorers::{FeaturePrograms, feature_caches};
-use crate::run::{Lock, Run, Settings, Setup, TestSystems};
+use crate::run::{Lock, Run, Settings, Setup, Start, TestSystems};
 use crate::search::{Method, ObjectiveKind, Selection, Strategy};
 use crate::system::SystemSettings;
 use crate::util::error::{Result, refuse};
@@ -174,6 +174,9 @@ impl Compare {
 
     /// Where a finished run is to be read: a run of pmo in its place, one of Moses in a converted copy.
     fn take_in(&self, finished: Finished, settings: &Settings) -> Result<Entry> {
+        if Run::exists(&finished.folder) {
+            Run::open(&finished.folder)?.rely_on_scores(settings)?;
+        }
         let folder = match Run::exists(&finished.folder) {
             true => finished.check_has_decodes().map(|()| finished.folder)?,
             false => compat::import_run(
@@ -237,7 +240,9 @@ impl Compare {
                 run.check_has_decodes()?;
                 writeln!(out, "ok  {} holds a run", run.folder.display())?;
             }
-            return setup.map_or(Ok(()), |setup| setup.dry_run(&mut tests, out)).and_then(|()| tests.describe(out));
+            return setup
+                .map_or(Ok(()), |setup| setup.dry_run(Start::Resume, &mut tests, out))
+                .and_then(|()| tests.describe(out));
         }
         if Run::exists(&self.working_dir) {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
@@ -254,9 +259,10 @@ impl Compare {
         comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus).or(named.as_ref()))?;
         earlier.map(|earlier| comparison.succeed(earlier)).transpose()?;
         comparison.save()?;
-        inputs.iter().try_for_each(|inputs| compare::run_all(&self.working_dir, &planned, inputs, recovery))?;
+        let recheck =
+            inputs.map(|inputs| compare::run_all(&self.working_dir, &planned, &inputs, recovery)).transpose()?;
         crate::util::logging::copy_to(&self.working_dir.join("pmo.log"))?;
-        comparison.translate_test_sets(&mut tests, &present)?;
+        comparison.translate_test_sets(&mut tests, &present, &recheck.unwrap_or_default())?;
         super::report::write_and_print(&self.working_dir, None, self.json, out)
     }
 }

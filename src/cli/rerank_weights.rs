@@ -27,7 +27,9 @@ pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Res
     let (weights, mut recipe, mut settings) = if path.is_dir() {
         let run = Run::open(path)?;
         let settings = run.settings().clone();
-        settings.warn_of_changed_features()?;
+        let mut present = settings.clone();
+        options.apply(&mut present)?;
+        run.rely_on_features(&present)?;
         let recipe = match &settings.system {
             SystemSettings::List(list) => {
                 let stored = FixedList::restore(list, run.system.to_store())?.recipe();

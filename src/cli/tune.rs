@@ -106,7 +106,7 @@ impl RunOptions {
         let setup = Setup::new(settings.clone(), &self.working_dir)?.with_recovery(self.recovery.get());
         let mut tests = TestSystems::new(self.test_sets(&settings)?);
         if self.check {
-            return setup.dry_run(&mut tests, out).and_then(|()| tests.describe(out));
+            return setup.dry_run(self.start(), &mut tests, out).and_then(|()| tests.describe(out));
         }
         let mut tuner = setup.open(self.start(), &mut tests)?;
         tuner.run.use_test_sets(&tests.sets)?;
@@ -115,7 +115,7 @@ impl RunOptions {
         results::write_all(&tuner.run)?;
         finish(&mut tuner)?;
         log::info!("result: {} (iteration {})", tuner.run.result_file().display(), tuner.run.selected()?);
-        tuner.run.translate_test_sets(&mut tests, self.recovery.get())?;
+        tuner.run.translate_test_sets(&mut tests, &tuner.recheck, self.recovery.get())?;
         write!(out, "{}", report::conclude(&tuner.run)?)?;
         Ok(tuner
             .run

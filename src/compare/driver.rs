@@ -2,8 +2,9 @@
 
 use super::cache::Cached;
 use super::{Entry, Planned};
-use crate::run::{Inputs, Manifest, Recovery, Run, Setup, Start, check_unchanged, results, state_folder};
+use crate::run::{Inputs, Manifest, Recheck, Recovery, Run, Setup, Start, check_unchanged, results, state_folder};
 use crate::util::error::{Result, refuse};
+use crate::util::files;
 use std::path::Path;
 
 impl Planned {
@@ -35,18 +36,33 @@ pub fn check_resumable(folder: &Path, planned: &[Planned], inputs: &Inputs, reco
     Ok(())
 }
 
-pub fn run_all(folder: &Path, planned: &[Planned], inputs: &Inputs, recovery: Recovery) -> Result<()> {
+/// All runs were made by one decoder, so any stored decode can speak for the rest.
+fn recheck_of_runs(folder: &Path, planned: &[Planned], inputs: &Inputs) -> Recheck {
+    // A damaged run is refused or repaired when its turn comes.
+    let of_run = |plan: &Planned| Recheck::of_run(&Run::stored(&folder.join(plan.entry().folder)).ok()??, inputs).ok();
+    planned.iter().filter_map(of_run).find(|recheck| !recheck.is_idle()).unwrap_or_default()
+}
+
+/// Gives the recheck that the runs shared, which is still to be made if they decoded nothing new.
+pub fn run_all(folder: &Path, planned: &[Planned], inputs: &Inputs, recovery: Recovery) -> Result<Recheck> {
+    let lists = state_folder(folder).join("lists");
+    let recheck = recheck_of_runs(folder, planned, inputs);
+    if recheck.is_idle() {
+        // Nothing could show that the decoder still gives these.
+        files::remove(&lists)?;
+    }
     for (plan, position) in planned.iter().zip(1..) {
         let setup = Setup::with_corpus(plan.settings.clone(), inputs.corpus.clone(), &folder.join(plan.entry().folder));
         let mut tuner = setup.with_recovery(recovery).open(Start::Resume, &mut inputs.system.clone())?;
         // Choosing from a fixed list is quicker than reading a stored choice.
         if !inputs.system.is_exhaustive() {
             let decoder = inputs.system.decoder(&inputs.corpus, &Run::scratch(folder))?;
-            tuner.decoder = Box::new(Cached::new(decoder, inputs, &state_folder(folder).join("lists"))?);
+            tuner.decoder = Box::new(Cached::new(decoder, inputs, &lists, recheck.clone())?);
+            tuner.recheck = Recheck::default();
         }
         log::info!("run {position} of {}: {} {}", planned.len(), plan.method, plan.number);
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
     }
-    Ok(())
+    Ok(recheck)
 }

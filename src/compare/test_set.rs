@@ -3,7 +3,7 @@
 use super::{Comparison, format_1};
 use crate::data::features::Weights;
 use crate::run::held_out::{Chooser, HeldOut, Output, Owner, Task};
-use crate::run::{Recovery, Run, Settings, TestSet, TestSystems};
+use crate::run::{Recheck, Recovery, Run, Settings, TestSet, TestSystems};
 use crate::search::Init;
 use crate::system::{System, SystemSettings};
 use crate::text::corpus::Corpus;
@@ -58,9 +58,18 @@ impl PresentSystem<'_> {
         if systems.sets.is_empty() {
             return Ok(());
         }
-        run.settings().warn_of_changed_features()?;
-        systems.of(&*self.of(run, false)?.0, &with_programs_of(run, settings)).map(drop)
+        let settings = with_programs_of(run, settings);
+        run.rely_on_features(&settings)?;
+        let (system, _) = self.of(run, false)?;
+        check_suits_test_sets(run, &*system, &systems.sets)?;
+        systems.of(&*system, &settings).map(drop)
     }
+}
+
+fn check_suits_test_sets(run: &Run, present: &dyn System, sets: &[TestSet]) -> Result<()> {
+    let development = run.corpus()?;
+    sets.iter().try_for_each(|set| set.check_held_out(&development))?;
+    run.check_line_numbers(present)
 }
 
 impl Comparison {
@@ -73,8 +82,13 @@ impl Comparison {
     }
 
     /// Translates the test sets with the weights that the development set chose: each run's frontier and selected
-    /// decode, and the untuned start.
-    pub fn translate_test_sets(&mut self, systems: &mut TestSystems, present: &PresentSystem) -> Result<()> {
+    /// decode, and the untuned start. `recheck` holds the decoder to the decodes of the comparison's own runs.
+    pub fn translate_test_sets(
+        &mut self,
+        systems: &mut TestSystems,
+        present: &PresentSystem,
+        recheck: &Recheck,
+    ) -> Result<()> {
         if self.held_out.sets.is_empty() {
             return Ok(());
         }
@@ -82,11 +96,13 @@ impl Comparison {
         for (position, (_, run)) in self.runs()?.into_iter().enumerate() {
             let is_planned = run.folder.starts_with(self.folder.join("runs"));
             let (tuned, settings) = present.of(&run, is_planned)?;
+            check_suits_test_sets(&run, &*tuned, &systems.sets)?;
+            let recheck = if is_planned { recheck.clone() } else { Recheck::default() };
             let with_start = run.plan.method.init == Init::Config || position == 0;
             let may_take_over = self.has_format_1 && (is_planned || !present.has_config);
             let ready = systems.of(&*tuned, &with_programs_of(&run, &self.settings))?;
             for ((set, system), tasks) in self.held_out.sets.iter().zip(ready).zip(&mut tasks) {
-                let mut task = Task::new(&run, &self.folder, system, with_start)?;
+                let mut task = Task::new(&run, &self.folder, system, with_start, recheck.clone())?;
                 for point in task.points.iter_mut().filter(|_| may_take_over) {
                     let earlier = format_1::translations(&self.folder, &run, &settings, set, &point.weights);
                     point.earlier = earlier.ok().flatten();

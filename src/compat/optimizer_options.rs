@@ -79,7 +79,8 @@ pub fn kbmira_syntax() -> Syntax {
         For --type hypergraph, in place of the data files
         -H --hgdir FOLDER: the decoder's graphs
         -R --reference FILE: the references; repeat for each file
-        --hg-prune N: the edges to keep for each word of the best path (50)";
+        --hg-prune N: the edges to keep for each word of the best path (50)
+        --waive CHECK: `chart-graphs` takes a chart decoder's graphs, in the word order that Moses has for them";
     Syntax::new(Style::Gnu, table)
 }
 

@@ -140,6 +140,13 @@ impl NbestList {
         Self { layout: self.layout.clone(), sparse_names: self.sparse_names.clone(), sentences }
     }
 
+    /// Drops the values that were read beside each entry's features.
+    pub fn forget_listed(&mut self) {
+        for candidates in &mut self.sentences {
+            candidates.listed = Vec::new();
+        }
+    }
+
     /// The list of each sentence's first hypothesis.
     pub fn firsts(&self) -> Self {
         let first = |candidates: &Candidates| candidates.select((0..candidates.len()).take(1));

@@ -1,7 +1,7 @@
 //! Running a decode in shards: they go out as one job, and those that fail go out again.
 
 use super::attempt::Attempt;
-use super::backend::{self, Execution, Job};
+use super::backend::{self, Backend, Execution, Job};
 use super::failure::{decoder_failure, describe_exit, describe_timeout, lost_task};
 use super::progress::JobNote;
 use super::{process, shutdown};
@@ -44,6 +44,8 @@ pub trait Work {
 pub struct Finished<T> {
     /// By shard.
     pub outputs: Vec<T>,
+    /// The shards that an earlier command had finished.
+    pub reused: Vec<usize>,
     pub waited: Duration,
 }
 
@@ -61,9 +63,9 @@ impl Ended {
         std::fs::File::open(self.attempt.file("log")).ok().map(|mut log| process::tail(&mut log))
     }
 
-    fn lost(&self) -> Error {
+    fn lost(&self, backend: Backend) -> Error {
         let tail = self.log_tail();
-        tail.iter().fold(lost_task(tail.is_some(), self.scheduler_reason.as_deref()), Error::detail)
+        tail.iter().fold(lost_task(backend, tail.is_some(), self.scheduler_reason.as_deref()), Error::detail)
     }
 }
 
@@ -110,7 +112,7 @@ impl<'a> ShardRunner<'a> {
         };
         std::thread::sleep(SIGNAL_LAG);
         shutdown::give_way();
-        let Some(mut problem) = problem else { return Err(task.lost()) };
+        let Some(mut problem) = problem else { return Err(task.lost(self.execution.backend)) };
         problem.extend(task.scheduler_reason.iter().map(|reason| format!("; the scheduler says: {reason}")));
         Err(decoder_failure(&problem, &work.command(*shard, attempt), &task.log_tail().unwrap_or_default()))
     }
@@ -184,8 +186,10 @@ impl<'a> ShardRunner<'a> {
             let task = self.run_job(|_, _| command.to_owned(), &[0])?.remove(0);
             match task.attempt.completion() {
                 Some(completion) => return Ok(completion.status),
-                None if retries == 0 => return Err(task.lost().detail(format!("its command: {command}"))),
-                None => log::warn!("the job will be tried again: {}", first_line(&task.lost())),
+                None if retries == 0 => {
+                    return Err(task.lost(self.execution.backend).detail(format!("its command: {command}")));
+                }
+                None => log::warn!("the job will be tried again: {}", first_line(&task.lost(self.execution.backend))),
             }
             retries -= 1;
         }
@@ -200,6 +204,7 @@ impl<'a> ShardRunner<'a> {
     /// Runs every shard that is not finished yet.
     pub fn run<W: Work>(&self, work: &W) -> Result<Finished<W::Output>> {
         let mut waited = Duration::ZERO;
+        let mut reused = Vec::new();
         let mut finished: Vec<Option<W::Output>> = (0..self.shards).map(|_| None).collect();
         let (retries, mut largest_job) = (self.execution.retries(), self.shards);
         for round in 0..=retries {
@@ -208,6 +213,9 @@ impl<'a> ShardRunner<'a> {
                 *slot = self.earlier_output(work, &names, shard);
             }
             let mut pending: Vec<usize> = (0..self.shards).filter(|&shard| finished[shard].is_none()).collect();
+            if round == 0 {
+                reused.extend((0..self.shards).filter(|&shard| finished[shard].is_some()));
+            }
             if round == 0 && (1..self.shards).contains(&pending.len()) {
                 log::info!("{} of {} shards were already finished", self.shards - pending.len(), self.shards);
             }
@@ -233,7 +241,7 @@ impl<'a> ShardRunner<'a> {
                 }
             }
         }
-        Ok(Finished { outputs: finished.into_iter().flatten().collect(), waited })
+        Ok(Finished { outputs: finished.into_iter().flatten().collect(), reused, waited })
     }
 }
 

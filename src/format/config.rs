@@ -185,6 +185,11 @@ impl Config {
         self.weights.extract_if(.., is_sparse).map(|(name, values)| (name, values[0])).collect()
     }
 
+    /// Gives sparse features a line in `[weight]`.
+    pub fn add_sparse_weights(&mut self, weights: std::collections::BTreeMap<String, f64>) {
+        self.weights.extend(weights.into_iter().map(|(name, weight)| (name, vec![weight])));
+    }
+
     /// The weights of the tuneable components as typed; as the decoder shows them where the config has none.
     pub fn typed_weights(&self, features: &FeatureList) -> Vec<f64> {
         let mut weights = Vec::new();

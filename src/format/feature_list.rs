@@ -13,6 +13,9 @@ pub struct Feature {
     pub name: String,
     /// `None` for a component that is not tuneable. Empty if the feature has no dense values to tune.
     pub components: Vec<Option<f64>>,
+    /// The whole feature is not tuneable, with any sparse values that it has.
+    #[serde(default)]
+    pub is_fixed: bool,
 }
 
 impl Feature {
@@ -31,11 +34,12 @@ fn parse_line(line: &str) -> Result<Option<Feature>> {
     let component = |word: &&str| if *word == "UNTUNEABLECOMPONENT" { Ok(None) } else { finite(word).map(Some) };
     let is_value = |word: &&str| *word == "UNTUNEABLECOMPONENT" || word.parse::<f64>().is_ok();
     Ok(match words[..] {
-        [name, "UNTUNEABLE"] => Some(Feature { name: name.to_owned(), components: Vec::new() }),
+        [name, "UNTUNEABLE"] => Some(Feature { name: name.to_owned(), components: Vec::new(), is_fixed: true }),
         [label, ref values @ ..] if label.len() > 1 && label.ends_with('=') && values.iter().all(is_value) => {
             Some(Feature {
                 name: label[..label.len() - 1].to_owned(),
                 components: values.iter().map(component).collect::<Result<_>>()?,
+                is_fixed: false,
             })
         }
         _ => None,
@@ -81,6 +85,12 @@ impl FeatureList {
 
     pub fn contains(&self, name: &str) -> bool {
         self.features.iter().any(|feature| feature.name == name)
+    }
+
+    /// Whether this is the name of a sparse value, such as `WT_a~b`, of a feature that is not tuneable.
+    pub fn is_of_fixed_feature(&self, name: &str) -> bool {
+        let owns = |feature: &&Feature| name.strip_prefix(&feature.name).is_some_and(|rest| rest.starts_with('_'));
+        self.features.iter().filter(owns).max_by_key(|feature| feature.name.len()).is_some_and(|owner| owner.is_fixed)
     }
 
     /// A `Name= v1 v2` line for each tuned feature. `fixed` gives the text of an untuneable component.

@@ -105,7 +105,9 @@ impl Answer {
         let measured = study.cross_validation.as_ref();
         let Some((folds, scores)) = measured.and_then(|all| Some((all.folds, all.cross_validated.as_ref()?))) else {
             if study.test_sets().is_empty() && !study.awaits_test_sets && subject.selected > 0 {
-                self.say("on new text", "expect a smaller gain; this run has no forecast, and --test-refs measures it");
+                // `pmo mert-moses` takes no test set, but a comparison takes any run.
+                let remedy = "`pmo compare FOLDER --test-refs ...` measures it";
+                self.say("on new text", format!("expect a smaller gain; this run has no forecast, and {remedy}"));
             }
             return Value::Null;
         };

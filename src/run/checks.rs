@@ -2,15 +2,14 @@
 
 use super::{Inputs, Run};
 use crate::check::lists::metrics::check_constant;
-use crate::data::features::{Layout, Weights};
-use crate::data::nbest::NbestList;
+use crate::data::features::Layout;
 use crate::metric::{MetricSet, Translations};
 use crate::optimizer::Covariance;
 use crate::pool::Pool;
 use crate::search::Plan;
-use crate::util::error::{Result, refuse};
+use crate::system::System;
+use crate::util::error::{Error, Result, refuse};
 use indicatif::HumanBytes;
-use rayon::prelude::*;
 use std::path::Path;
 
 fn free_bytes(folder: &Path) -> Option<u64> {
@@ -57,25 +56,17 @@ pub fn something_matches(translations: &Translations, metrics: &MetricSet, refer
     Ok(())
 }
 
-/// Warns if the decoder's first choices are often not the best under the weights. A few are not,
-/// as untuneable features also count. Tells whether it warned.
-pub fn warn_if_weights_ignored(list: &NbestList, weights: &Weights) -> bool {
-    let sparse = list.sparse_weights(weights);
-    let disagrees = |candidates: &&crate::data::nbest::Candidates| {
-        let score = |row: usize| candidates.get(row).terms(&weights.dense, &sparse).sum::<f64>();
-        let rounding = 1e-4 * candidates.get(0).terms(&weights.dense, &sparse).map(f64::abs).sum::<f64>();
-        let first = score(0);
-        (1..candidates.len()).any(|row| score(row) > first + rounding)
-    };
-    let with_choice = || list.sentences.par_iter().filter(|candidates| candidates.len() > 1);
-    let (disagreeing, total) = (with_choice().filter(disagrees).count(), with_choice().count());
-    let ignored = disagreeing * 5 > total;
-    if ignored {
-        log::warn!(
-            "the decoder seems to ignore the weights it is given: its ranking disagrees with the weights in {disagreeing} of {total} sentences; check that it obeys -weight-overwrite or reads {{weights}}, and puts the highest score first"
-        );
+/// Adds what is known of the decoder to the refusal of a first decode that does not fit its references.
+pub fn with_causes_in_decoder(refusal: Error, system: &dyn System, has_moved_lines: bool) -> Error {
+    let mut refusal = refusal;
+    if let Some(doubt) = system.doubt_about_start() {
+        refusal = refusal.detail(doubt).remedy("give that feature a sensible weight in the config, such as 0");
     }
-    ignored
+    if has_moved_lines && !system.is_exhaustive() {
+        refusal =
+            refusal.or_remedy("if the decoder looks sentences up by line number, leave out --jobs and --no-verify");
+    }
+    refusal
 }
 
 pub fn warn_if_all_frozen(plan: &Plan, layout: &Layout) -> Result<()> {

@@ -85,6 +85,7 @@ impl Run {
             forecast: None,
             stopped: None,
             held_out: Default::default(),
+            counts_lines: false,
             job: None,
             checksums: Default::default(),
         };
@@ -109,6 +110,23 @@ impl Run {
 
     pub fn decodes(&self) -> &[Decode] {
         &self.manifest.decodes
+    }
+
+    /// Whether a sentence's hypotheses depend on the line of the decoder's input that it stands on.
+    pub fn counts_lines(&self) -> bool {
+        self.manifest.counts_lines || self.system.habits().counts_lines
+    }
+
+    /// The plan that the search follows. Each batch of a decoder that counts lines would cost a decode of the whole
+    /// set, so it has the whole set as its one batch, unless the user has asked for more.
+    pub(super) fn search_plan(&self) -> Result<Arc<Plan>> {
+        let method = &self.plan.method;
+        if !self.counts_lines() || method.strategy != Strategy::Online || method.batches.is_some() {
+            return Ok(self.plan.clone());
+        }
+        let mut settings = self.settings().clone();
+        settings.method.batches = Some(1);
+        Ok(Arc::new(settings.plan()?))
     }
 
     pub fn result_file(&self) -> PathBuf {

@@ -1,10 +1,11 @@
 //! `--check`: all that can be known without a long decode.
 
-use super::checks::{DiskSpace, disk_space, something_matches, warn_if_weights_ignored};
-use super::{Inputs, Recovery, Run, Settings, resume};
+use super::checks::{DiskSpace, disk_space, something_matches, with_causes_in_decoder};
+use super::{Inputs, Recheck, Recovery, Run, Settings, TestSet, resume};
+use crate::check::decoder::{positions, ranking};
 use crate::exec::shutdown;
 use crate::search::{Plan, Strategy, USUAL_BATCHES, advise_batches};
-use crate::system::Decoder;
+use crate::system::Decoded;
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result};
 use crate::util::files;
@@ -14,6 +15,8 @@ use std::path::{Path, PathBuf};
 
 /// Enough to tell the time for a sentence from the time to load.
 const TIMED_SENTENCES: usize = 30;
+/// So many hold enough words that a development set lacks.
+const TRIED_TEST_SENTENCES: usize = 60;
 
 /// Sentences of middling length: the first lines are often titles, in which no word need match.
 fn typical_sentences(corpus: &Corpus, count: usize) -> Vec<usize> {
@@ -28,37 +31,85 @@ fn typical_sentences(corpus: &Corpus, count: usize) -> Vec<usize> {
 }
 
 /// Every batch loads the models again. The two-sentence trial is nearly all loading; a longer one shows the rest.
-fn advise_on_batches(decoder: &mut dyn Decoder, inputs: &Inputs, loading: f64, shards: usize) -> Result<String> {
-    let timed = typical_sentences(&inputs.corpus, TIMED_SENTENCES);
-    let seconds = decoder.decode(inputs.system.starting_weights(), &timed)?.seconds.unwrap_or(0.0);
+fn advise_on_batches(loading: f64, longer: &Trial, sentences_in_a_shard: usize) -> String {
+    let seconds = longer.decoded.seconds.unwrap_or(0.0);
     // The models may have come from the disk the first time, and from its cache now.
     let loading = loading.min(seconds);
-    let pass = (seconds - loading) / timed.len().max(1) as f64 * inputs.corpus.len().div_ceil(shards) as f64;
-    Ok(format!(
+    let pass = (seconds - loading) / longer.sentences.len().max(1) as f64 * sentences_in_a_shard as f64;
+    format!(
         "loading takes about {loading:.1} s and a pass {pass:.1} s, so --batches {} is advised (the default is {USUAL_BATCHES})",
         advise_batches(loading, pass)
-    ))
+    )
 }
 
-/// What a real run would meet in the working directory.
-fn describe_stored_run(
+/// What a real run would meet in the working directory. Gives the run that it holds, if the command resumes it.
+fn check_stored_run(
     settings: &Settings,
     inputs: &Inputs,
     folder: &Path,
-    recovery: Recovery,
+    resuming: Option<Recovery>,
     out: &mut dyn Write,
-) -> Result<()> {
-    let Some(run) = Run::stored(folder)? else { return Ok(()) };
+) -> Result<Option<Run>> {
+    let Some(run) = Run::stored(folder)? else { return Ok(None) };
     let earlier = resume::without_added_metrics(settings, &run)?;
+    let recovery = resuming.unwrap_or_default();
     match run.manifest.check_whole(folder).and_then(|()| resume::check_unchanged(&run, &earlier, inputs, recovery)) {
-        Ok(()) => writeln!(
-            out,
-            "ok  the working directory holds {} decodes, which --continue keeps",
-            run.manifest.describe_passes()
-        )?,
-        Err(error) => log::warn!("{error}"),
+        Ok(()) => {
+            let decodes = run.manifest.describe_passes();
+            writeln!(out, "ok  the working directory holds {decodes} decodes, which --continue keeps")?;
+            Ok(resuming.and(Some(run)))
+        }
+        Err(error) if resuming.is_some() && !recovery.repair => Err(error),
+        Err(error) => {
+            log::warn!("{error}");
+            Ok(None)
+        }
     }
-    Ok(())
+}
+
+/// A decode of a few sentences.
+struct Trial {
+    sentences: Vec<usize>,
+    decoded: Decoded,
+}
+
+/// The sentences of `short` that `longer` has too, but on another line.
+fn moved(short: &Trial, longer: &Trial) -> Vec<usize> {
+    let has_moved =
+        |&(line, sentence): &(usize, &usize)| longer.sentences.binary_search(sentence).is_ok_and(|other| other != line);
+    short.sentences.iter().enumerate().filter(has_moved).map(|(_, &sentence)| sentence).collect()
+}
+
+/// Decodes two sentences under the starting weights, and more under others, as a run's first two calls do. Tells
+/// whether the decoder counts lines.
+fn try_decoder(inputs: &Inputs, scratch: &Path) -> Result<([Trial; 2], bool)> {
+    let Inputs { system, corpus } = inputs;
+    let mut decoder = system.decoder(corpus, scratch)?;
+    let start = system.starting_weights();
+    let mut decode = |weights, sentences: Vec<usize>| {
+        decoder.decode(weights, &sentences).map(|decoded| Trial { sentences, decoded })
+    };
+    let first = |count: usize| Vec::from_iter(0..corpus.len().min(count));
+    let other = ranking::other_weights(start);
+    if system.habits().counts_lines {
+        return Ok(([decode(start, first(TIMED_SENTENCES))?, decode(&other, first(TIMED_SENTENCES))?], true));
+    }
+    let short = decode(start, typical_sentences(corpus, 2))?;
+    let longer = decode(&other, typical_sentences(corpus, TIMED_SENTENCES))?;
+    if !system.is_exhaustive()
+        && positions::differ_when_moved(&longer.decoded.list, &short.decoded.list, &moved(&short, &longer))
+    {
+        return Ok(([decode(start, first(TIMED_SENTENCES))?, longer], true));
+    }
+    Ok(([short, longer], false))
+}
+
+/// Decodes the first sentences of a test set, which shows models that were filtered for the development set.
+fn try_test_set(set: &TestSet, inputs: &Inputs, scratch: &Path) -> Result<()> {
+    let system = inputs.system.for_new_text()?;
+    let sentences = Vec::from_iter(0..set.corpus.len().min(TRIED_TEST_SENTENCES));
+    let decoded = system.decoder(&set.corpus, scratch)?.decode(system.starting_weights(), &sentences)?;
+    set.check_translates_new_words(&inputs.corpus.sources, decoded.translations())
 }
 
 /// A folder that lasts as long as its `Cleanup`. It lies in the nearest one that exists, which also shows that the
@@ -77,7 +128,8 @@ pub fn run(
     plan: &Plan,
     inputs: Inputs,
     folder: &Path,
-    recovery: Recovery,
+    resuming: Option<Recovery>,
+    test_sets: &[TestSet],
     out: &mut dyn Write,
 ) -> Result<()> {
     let (layout, start) = (inputs.system.layout(), inputs.system.starting_weights().clone());
@@ -92,26 +144,42 @@ pub fn run(
     if let Some(DiskSpace { needed, free }) = disk_space(plan, &inputs, folder)? {
         writeln!(out, "ok  disk space: about {} needed, {} free", HumanBytes(needed), HumanBytes(free))?;
     }
-    describe_stored_run(settings, &inputs, folder, recovery, out)?;
-    let (system, chosen) = (inputs.system.clone().for_trial(out)?, typical_sentences(&inputs.corpus, 2));
+    let stored = check_stored_run(settings, &inputs, folder, resuming, out)?;
+    let inputs = Inputs { system: inputs.system.for_trial(out)?, corpus: inputs.corpus };
     let (scratch, _removal) = trial_folder(folder)?;
-    let mut decoder = system.decoder(&inputs.corpus, &scratch)?;
-    let decoded = decoder.decode(&start, &chosen)?;
-    if system.ranks_by_tuned_weights() {
-        warn_if_weights_ignored(&decoded.list, &start);
-    }
+    let ([short, longer], counts_lines) = try_decoder(&inputs, &scratch.join("trial"))?;
+    let Trial { sentences: chosen, decoded } = &short;
     let mut scorer = settings.scorer(inputs.corpus.clone(), None)?;
-    let translations = scorer.measure_first_best(&decoded.list, &chosen)?;
+    let translations = scorer.measure_first_best(decoded.translations(), chosen)?;
     scorer.finish()?;
-    something_matches(&translations, &plan.metrics, &settings.references[0])?;
+    something_matches(&translations, &plan.metrics, &settings.references[0])
+        .map_err(|refusal| with_causes_in_decoder(refusal, &*inputs.system, false))?;
+    if plan.budget > 1 && decoded.graphs.is_none() && !inputs.system.is_exhaustive() {
+        ranking::check_has_choice(&longer.decoded.list)?;
+    }
+    let shards = settings.system.execution().map_or(1, |execution| execution.jobs);
+    if counts_lines && !inputs.system.habits().counts_lines {
+        if shards > 1 {
+            return positions::refuse_sharded_start();
+        }
+        positions::note_counted_lines();
+    }
+    if counts_lines && !test_sets.is_empty() {
+        positions::refuse_test_set("the decoder")?;
+    }
+    if !inputs.system.is_exhaustive() {
+        test_sets.iter().try_for_each(|set| try_test_set(set, &inputs, &scratch.join("test")))?;
+    }
     let took = decoded.seconds.map(|seconds| format!(" in {seconds:.1} s")).unwrap_or_default();
     writeln!(out, "ok  trial: {} hypotheses for {} sentences{took}, scored", decoded.list.hypotheses(), chosen.len())?;
     if let Some(graphs) = &decoded.graphs {
         writeln!(out, "ok  their graphs agree with the list, and have {} edges after pruning", graphs.edges())?;
     }
-    if let Some(loading) = decoded.seconds.filter(|_| plan.method.strategy == Strategy::Online) {
-        let shards = settings.system.clone().execution_mut().map_or(1, |execution| execution.jobs);
-        writeln!(out, "ok  {}", advise_on_batches(&mut *decoder, &inputs, loading, shards)?)?;
+    if let Some(run) = stored {
+        Recheck::of_run(&run, &inputs)?.with_scratch(&scratch.join("rechecking")).run()?;
+    }
+    if let Some(loading) = decoded.seconds.filter(|_| plan.method.strategy == Strategy::Online && !counts_lines) {
+        writeln!(out, "ok  {}", advise_on_batches(loading, &longer, inputs.corpus.len().div_ceil(shards)))?;
     }
     Ok(writeln!(out, "ok  {}, at most {} decodes", plan.describe(), plan.budget)?)
 }

@@ -1,13 +1,12 @@
 //! The metrics and programs behind a reranker's features, which run before the run directory is made.
 
-use super::{Settings, state_folder, tokenizer_key};
+use super::{Settings, state_folder};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
 use crate::system::SystemSettings;
 use crate::system::list::Feature;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use crate::util::files;
-use crate::util::logging::warn_once;
 use indexmap::IndexSet;
 use std::path::{Path, PathBuf};
 
@@ -43,24 +42,6 @@ impl Settings {
         };
         let is_trial = self.feature_programs == FeaturePrograms::Trial;
         ScorerFactory { scoring: self.scoring.clone(), build: Box::new(build), is_trial }
-    }
-
-    /// For a stored run, whose weights suit the numbers that its programs gave then.
-    pub fn warn_of_changed_features(&self) -> Result<()> {
-        let SystemSettings::List(list) = &self.system else { return Ok(()) };
-        let (recipe, mut now) = (list.recipe(self.source.is_some(), &self.scoring)?, self.clone());
-        now.stamp_programs(None, false);
-        for key in recipe.commands.keys().cloned().chain(recipe.tokenizers.keys().map(|name| tokenizer_key(name))) {
-            let files = |settings: &Self| settings.programs.get(&key).and_then(|program| program.files.clone());
-            if files(self).is_some() && files(self) != files(&now) {
-                warn_once(&format!("files of {key}"), || {
-                    format!(
-                        "a file of the program `{key}` has changed since the weights were learned; they hold only if it gives the same numbers"
-                    )
-                });
-            }
-        }
-        Ok(())
     }
 
     /// The run's metrics and those of its features, to tell which options have an effect.

@@ -2,9 +2,10 @@
 //!
 //! A file's name stands for all that decides its contents, so runs share it and nothing stale is found.
 
-use super::{Run, Settings, TestSet, state_folder};
+use super::recheck::StoredDecode;
+use super::{Recheck, Run, Settings, TestSet, state_folder};
 use crate::data::features::Weights;
-use crate::data::nbest::NbestList;
+use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::metric::{MetricSet, Translations};
 use crate::system::{Decoder, System};
 use crate::util::error::{InFile, Result, refuse};
@@ -52,15 +53,23 @@ struct FileNames {
     statistics: String,
 }
 
+fn text_name(system_and_sources: &str, weights: &Weights) -> String {
+    content_name(&(system_and_sources, weights))
+}
+
+fn text_file(name: &str) -> String {
+    format!("test/{name}.txt")
+}
+
 impl Basis {
     fn file_names(&self, chooser: Chooser, scoring: &str) -> FileNames {
         let text = match chooser {
-            Chooser::Weights(weights) => content_name(&(&self.system_and_sources, weights)),
+            Chooser::Weights(weights) => text_name(&self.system_and_sources, weights),
             // A baseline may read the text as the metrics do.
             Chooser::Baseline(name) => content_name(&(&self.system_and_sources, name, scoring)),
         };
         let statistics = content_name(&(&text, &self.references, scoring));
-        FileNames { text: format!("test/{text}.txt"), statistics: format!("test/{statistics}.json") }
+        FileNames { text: text_file(&text), statistics: format!("test/{statistics}.json") }
     }
 }
 
@@ -94,6 +103,10 @@ pub struct Task {
     pub points: Vec<Point>,
     /// Whether the start and the baselines are wanted.
     with_start: bool,
+    /// The source sentences that the run was tuned on.
+    development: Vec<String>,
+    /// Holds the decoder to the run's own decodes, if this command could have resumed the run.
+    recheck: Recheck,
 }
 
 /// The run or comparison that keeps the outputs.
@@ -124,12 +137,16 @@ impl Run {
 }
 
 impl Task {
-    pub fn new(run: &Run, owner: &Path, system: Arc<dyn System>, with_start: bool) -> Result<Self> {
+    pub fn new(run: &Run, owner: &Path, system: Arc<dyn System>, with_start: bool, recheck: Recheck) -> Result<Self> {
         let point = |iteration| Ok(Point { iteration, weights: run.weights(iteration)?, earlier: None });
         let points = run.reported_points(with_start)?.into_iter().map(point).collect::<Result<_>>()?;
         let key = key_of(run, owner);
         let label = key.file_name().map(|name| format!("{}, ", name.display())).unwrap_or_default();
-        Ok(Self { key, label, system, points, with_start })
+        Ok(Self { key, label, system, points, with_start, development: run.corpus()?.sources, recheck })
+    }
+
+    fn system_and_sources(&self, set: &TestSet) -> String {
+        content_name(&(self.system.fingerprint().name(), &set.corpus.sources))
     }
 }
 
@@ -191,7 +208,11 @@ impl HeldOut {
         files::create_folder(&store)?;
         files::remove_unfinished(&store)?;
         let mut unscored = BTreeMap::new();
-        tasks.iter().try_for_each(|task| self.translate(&set, task, owner, &mut unscored))?;
+        let rechecks = self.rechecks(&set, tasks, owner)?;
+        for task in tasks {
+            let of_texts = rechecks.get(&task.system_and_sources(&set)).filter(|_| task.recheck.is_idle());
+            self.translate(&set, task, of_texts.unwrap_or(&task.recheck), owner, &mut unscored)?;
+        }
         if !unscored.is_empty() {
             let mut scorer = Run::scorer(owner.folder, owner.settings, set.corpus)?;
             let mut measure = |output: &Unscored| match output {
@@ -208,10 +229,30 @@ impl HeldOut {
         (owner.save)(self)
     }
 
+    /// For each system that has a stored translation of the set, what holds its decoder to that.
+    fn rechecks(&self, set: &TestSet, tasks: &[Task], owner: &Owner) -> Result<BTreeMap<String, Recheck>> {
+        let mut rechecks = BTreeMap::new();
+        for task in tasks.iter().filter(|task| !task.system.is_exhaustive()) {
+            let key = task.system_and_sources(set);
+            for point in task.points.iter().rev() {
+                if rechecks.contains_key(&key) {
+                    break;
+                }
+                let Some(path) = self.kept(owner, &text_file(&text_name(&key, &point.weights)))? else { continue };
+                let translations = &list_of_texts(&read_texts(&path)?);
+                let sentences = &Vec::from_iter(0..translations.sentences.len());
+                let stored = StoredDecode { weights: &point.weights, sentences, translations, folder: owner.folder };
+                rechecks.insert(key.clone(), Recheck::of(&*task.system, &set.corpus, stored));
+            }
+        }
+        Ok(rechecks)
+    }
+
     fn translate(
         &mut self,
         set: &TestSet,
         task: &Task,
+        recheck: &Recheck,
         owner: &mut Owner,
         unscored: &mut BTreeMap<String, Unscored>,
     ) -> Result<()> {
@@ -220,21 +261,30 @@ impl HeldOut {
         let baselines = start.map(|start| system.baselines(&start.weights)).unwrap_or_default();
         let basis = Basis {
             baselines: baselines.iter().map(|baseline| baseline.name.clone()).collect(),
-            system_and_sources: content_name(&(system.fingerprint().name(), &corpus.sources)),
+            system_and_sources: task.system_and_sources(set),
             references: content_name(&(&corpus.references, &corpus.annotations, &corpus.side)),
         };
         self.bases.entry(set.name.clone()).or_default().insert(task.key.clone(), basis.clone());
-        let scoring = owner.settings.scoring_fingerprint(&MetricSet::new(&owner.settings.scoring)?).name();
+        let metrics = MetricSet::new(&owner.settings.scoring)?;
+        let scoring = owner.settings.scoring_fingerprint(&metrics).name();
+        // A text lacks alignments, trees and a list's precomputed metrics.
+        let has_precomputed = metrics.supplied().iter().any(|supplied| supplied.command.is_none());
+        let is_text_enough = !corpus.side.has_structure() && !has_precomputed;
+        // A program may have changed behind its command, and only its own cache is checked for that. So its
+        // statistics are made again from there, wherever that costs no decode.
+        let has_program = metrics.supplied().iter().any(|supplied| supplied.command.is_some())
+            || metrics.external_tokenizers().into_iter().next().is_some();
+        let trusts_statistics = !has_program || !(is_text_enough || system.is_exhaustive());
         let mut decoder = system.decoder(corpus, &Run::scratch(owner.folder))?;
         // Gives whether it has stored a new text.
         let mut provide = |chooser: Chooser, make: &mut dyn FnMut() -> Result<Unscored>| -> Result<bool> {
             let names = basis.file_names(chooser, &scoring);
             let (text, statistics) = (self.kept(owner, &names.text)?, self.kept(owner, &names.statistics)?);
-            if text.is_some() && (statistics.is_some() || unscored.contains_key(&names.statistics)) {
+            if text.is_some() && (statistics.is_some() && trusts_statistics || unscored.contains_key(&names.statistics))
+            {
                 return Ok(false);
             }
-            // A text lacks alignments, trees and a list's precomputed metrics.
-            if let Some(path) = text.filter(|_| !system.is_exhaustive() && !corpus.side.has_structure()) {
+            if let Some(path) = text.filter(|_| is_text_enough) {
                 unscored.insert(names.statistics, Unscored::Lines(read_texts(&path)?));
                 return Ok(false);
             }
@@ -253,7 +303,7 @@ impl HeldOut {
         for point in &task.points {
             let mut make = || match &point.earlier {
                 Some(lines) => Ok(Unscored::Lines(lines.clone())),
-                None => decode(&mut *decoder, set, task, point).map(Unscored::List),
+                None => recheck.run().and_then(|()| decode(&mut *decoder, set, task, point)).map(Unscored::List),
             };
             if provide(Chooser::Weights(&point.weights), &mut make)? {
                 decoder.release()?;
@@ -273,7 +323,22 @@ fn decode(decoder: &mut dyn Decoder, set: &TestSet, task: &Task, point: &Point) 
     if let Some(seconds) = decoded.seconds {
         log::info!("test set `{}`: {}iteration {}: decoder {seconds:.1} s", set.name, task.label, point.iteration);
     }
-    Ok(decoded.list.firsts())
+    let translations = decoded.translations().firsts();
+    if !task.system.is_exhaustive() {
+        let verdict = set.check_translates_new_words(&task.development, &translations);
+        verdict.or_else(|refusal| decoder.discard().and(Err(refusal)))?;
+    }
+    Ok(translations)
+}
+
+fn list_of_texts(texts: &[String]) -> NbestList {
+    let mut list = NbestList::default();
+    for text in texts {
+        let mut candidates = Candidates::default();
+        candidates.push(Entry { text, ..Entry::default() });
+        list.sentences.push(candidates);
+    }
+    list
 }
 
 fn read_texts(path: &Path) -> Result<Vec<String>> {

@@ -100,6 +100,9 @@ pub struct Manifest {
     pub stopped: Option<String>,
     #[serde(default)]
     pub held_out: HeldOut,
+    /// A batch has shown that the decoder counts lines, which its system did not say.
+    #[serde(default)]
+    pub counts_lines: bool,
     /// The cluster job that last ran this.
     pub job: Option<String>,
     /// Of each stored file, by its name in the state folder; of both versions while one is being replaced.

@@ -43,7 +43,7 @@ pub fn verify_preference(run: &mut Run, preference: &[f64], recovery: Recovery) 
     if tuner.session.iteration_of(&proposal.weights).is_none() {
         tuner.evaluate(proposal)?;
         results::write_all(&tuner.run)?;
-        tuner.run.translate_test_sets(&mut TestSystems::new(run.test_sets().to_vec()), recovery)?;
+        tuner.run.translate_test_sets(&mut TestSystems::new(run.test_sets().to_vec()), &tuner.recheck, recovery)?;
         if tuner.run.selected()? + 1 == tuner.run.decodes().len() {
             log::info!("the new decode is now the run's result, {}", tuner.run.result_file().display());
         }

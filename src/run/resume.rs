@@ -3,10 +3,11 @@
 use super::{Inputs, Run, Settings};
 use crate::metric::MetricSet;
 use crate::search::ObjectiveKind;
-use crate::system::System;
+use crate::system::{System, SystemSettings};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use crate::util::fingerprint::Fingerprint;
+use crate::util::logging::note_once;
 
 /// What the user allows, so that a run can go on which would otherwise be refused.
 #[derive(Clone, Copy, Default)]
@@ -67,6 +68,12 @@ pub fn check_unchanged(run: &Run, settings: &Settings, inputs: &Inputs, recovery
     settings.stamp_programs(Some(run.settings()), recovery.assume_unchanged);
     let mut changes =
         fingerprint(&settings, &*inputs.system)?.changes_since(&fingerprint(run.settings(), &*run.system)?);
+    if let (SystemSettings::List(now), SystemSettings::List(before)) = (&settings.system, &run.settings().system)
+        && now.features != before.features
+    {
+        // The list is known by all its features, so with other added ones nothing can be said of the file itself.
+        changes.decisive.retain(|change| !change.starts_with(&inputs.system.describe()));
+    }
     changes.decisive.extend(changed_sentences(&run.corpus()?, &inputs.corpus, &settings));
     let refusal = |changes: &[String], way_on: &str| {
         Err(Error::new(format!("cannot continue, since {}", changes.join("; ")))
@@ -80,11 +87,19 @@ pub fn check_unchanged(run: &Run, settings: &Settings, inputs: &Inputs, recovery
         let way_on = "if no translation can differ, as when a model was only copied, moved or touched, resume with --assume-unchanged";
         return refusal(&changes.likely, way_on);
     }
-    let changed = changes.commands.into_iter().map(|program| format!("{program} has changed"));
-    for change in changes.likely.into_iter().chain(changed) {
-        crate::util::logging::warn_once(&change, || {
-            format!("{change}; results so far are kept, so it must still give the same output")
-        });
+    let of_system = inputs.system.fingerprint().changes_since(&run.system.fingerprint()).commands;
+    let of_scoring = changes.commands.iter().filter(|program| !of_system.contains(program));
+    for program in of_scoring {
+        note_once(&format!("{program} has changed, so all stored hypotheses are scored again"));
+    }
+    // A list's fingerprint holds the numbers of its features, which have just been computed.
+    let sequel = if inputs.system.is_exhaustive() {
+        "it gives the same numbers"
+    } else {
+        "stored decodes are kept, and a few sentences are decoded again before any new decode joins them"
+    };
+    for change in changes.likely.into_iter().chain(of_system.iter().map(|program| format!("{program} has changed"))) {
+        note_once(&format!("{change}; {sequel}"));
     }
     Ok(())
 }

@@ -98,7 +98,7 @@ impl Settings {
     }
 
     /// The command of each external metric and tokeniser, by its key in `programs`.
-    fn commands(&self) -> BTreeMap<String, String> {
+    pub(super) fn commands(&self) -> BTreeMap<String, String> {
         let metrics =
             self.scoring.supplied.iter().filter_map(|metric| Some((metric.name.clone(), metric.command.clone()?)));
         let meteor = self.scoring.meteor_jar.iter().map(|jar| (METEOR_PROGRAM.to_owned(), process::quote_path(jar)));

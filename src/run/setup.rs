@@ -3,8 +3,10 @@
 use super::feature_scorers::{FeaturePrograms, feature_caches};
 use super::starting_copy::StartingCopy;
 use super::{
-    Lock, Recovery, Run, Settings, Tuner, checks, dry_run, integrity, moving_note, results, resume, state_folder,
+    Lock, Recovery, Run, Settings, TestSet, Tuner, checks, dry_run, integrity, moving_note, results, resume,
+    state_folder,
 };
+use crate::check;
 use crate::exec::own_job::{own_job, was_requeued};
 use crate::search::Plan;
 use crate::system::System;
@@ -43,6 +45,10 @@ pub trait SetupHooks {
     /// Whether `load_system` gives a system that is loaded already.
     fn has_system(&self) -> bool {
         false
+    }
+
+    fn test_sets(&self) -> &[TestSet] {
+        &[]
     }
 
     /// Every input has been accepted, and the stored run is about to be looked at.
@@ -110,7 +116,10 @@ impl Setup {
     fn load(&mut self, hooks: &mut dyn SetupHooks) -> Result<(Plan, Inputs)> {
         self.find_features(hooks, false)?;
         let system = hooks.load_system(&mut self.settings, &self.corpus)?;
-        self.settings.system.keep_features(system.layout());
+        self.settings.system.keep_findings(system.layout(), system.habits());
+        if !hooks.has_system() {
+            system.check_covers(&self.corpus.sources, None)?;
+        }
         let plan = self.settings.plan()?;
         if system.is_exhaustive() && (plan.method.batches.is_some() || plan.method.no_verify) {
             refuse!("--batches and --no-verify save decoding, and a fixed list needs none"; "leave them out");
@@ -125,7 +134,7 @@ impl Setup {
     }
 
     /// `--check`.
-    pub fn dry_run(mut self, hooks: &mut dyn SetupHooks, out: &mut dyn Write) -> Result<()> {
+    pub fn dry_run(mut self, start: Start, hooks: &mut dyn SetupHooks, out: &mut dyn Write) -> Result<()> {
         let copy = StartingCopy::plan(&mut self.settings, &self.folder, Start::Resume)?;
         self.settings.feature_programs = match Run::exists(&self.folder) {
             true => FeaturePrograms::Cached(feature_caches(&self.folder)),
@@ -137,12 +146,15 @@ impl Setup {
             let with_result = copy.is_none() && !hooks.makes_room_for_result();
             results::check_free(&self.folder, inputs.system.result_name(), with_result)?;
         }
-        dry_run::run(&self.settings, &plan, inputs, &self.folder, self.recovery, out)
+        let resuming = matches!(start, Start::Resume | Start::Extend).then_some(self.recovery);
+        dry_run::run(&self.settings, &plan, inputs, &self.folder, resuming, hooks.test_sets(), out)
     }
 
     /// Locks the working directory, and creates the run there or opens the one that it holds.
     pub fn open(mut self, start: Start, hooks: &mut dyn SetupHooks) -> Result<Tuner> {
         let lock = Lock::acquire(&self.folder)?;
+        // A command that takes its settings from the run has not read any options of scoring.
+        check::waive(&self.settings.waived);
         let start = if start == Start::Fresh && is_own_requeued_run(&self.folder) { Start::Resume } else { start };
         if state_folder(&self.folder).join("comparison.json").exists() {
             refuse!("{} holds a comparison", self.folder.display(); "choose another --working-dir for a single run");

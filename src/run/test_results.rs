@@ -2,7 +2,7 @@
 
 use super::held_out::{Chooser, HeldOut, Owner, Task, Tested};
 use super::results::OTHER_FOLDER;
-use super::{Recovery, Run, TestSet, TestSystems};
+use super::{Recheck, Recovery, Run, TestSet, TestSystems};
 use crate::util::error::Result;
 use crate::util::outputs;
 
@@ -17,6 +17,9 @@ impl Run {
 
     /// These take the place of the run's test sets. Call it before the first decode.
     pub fn use_test_sets(&mut self, sets: &[TestSet]) -> Result<()> {
+        if !sets.is_empty() {
+            self.check_line_numbers(&*self.system)?;
+        }
         let file = |set: &TestSet| self.folder.join(set.translation_name());
         if let Some(path) = sets.iter().map(file).find(|path| !outputs::is_free(path)) {
             return Err(outputs::in_the_way(&path, "name for the test set, as in `--test-refs NAME=FILE`"));
@@ -35,11 +38,16 @@ impl Run {
     }
 
     /// Translates each test set with the start, the frontier and the result, once these are final.
-    pub fn translate_test_sets(&mut self, systems: &mut TestSystems, recovery: Recovery) -> Result<()> {
+    pub fn translate_test_sets(
+        &mut self,
+        systems: &mut TestSystems,
+        recheck: &Recheck,
+        recovery: Recovery,
+    ) -> Result<()> {
         let (folder, settings) = (self.folder.clone(), self.settings().clone());
         let mut held_out = self.manifest.held_out.clone();
         for (position, system) in systems.of(&*self.system, &settings)?.into_iter().enumerate() {
-            let tasks = [Task::new(self, &folder, system, true)?];
+            let tasks = [Task::new(self, &folder, system, true, recheck.clone())?];
             let mut save = |held_out: &HeldOut| {
                 self.manifest.held_out.clone_from(held_out);
                 self.save()

@@ -1,6 +1,10 @@
 //! Named test sets, and the systems that translate them.
 
-use super::{Settings, SetupHooks};
+use super::{Run, Settings, SetupHooks};
+use crate::check::decoder::coverage::{self, Translated};
+use crate::check::decoder::positions;
+use crate::check::overlap;
+use crate::data::nbest::NbestList;
 use crate::metric::MetricSet;
 use crate::system::System;
 use crate::system::list::{ListFiles, NewList};
@@ -53,10 +57,43 @@ impl TestSet {
         format!("{}.out", self.name)
     }
 
+    pub fn check_held_out(&self, development: &Corpus) -> Result<()> {
+        overlap::check_held_out(&self.name, &self.corpus, development)
+    }
+
+    /// Judges the first entries of `translations`. `development` has the sources that were tuned on.
+    pub(super) fn check_translates_new_words(&self, development: &[String], translations: &NbestList) -> Result<()> {
+        let mut sentences = Vec::new();
+        for (sentence, candidates) in translations.sentences.iter().enumerate() {
+            let Some(first) = candidates.iter().next() else { continue };
+            let references = &self.corpus.references[sentence];
+            sentences.push(Translated { source: self.corpus.source(sentence), translation: first.text, references });
+        }
+        coverage::check_translates_new_words(development, &self.name, &sentences)
+    }
+
     pub fn has_sentences_of(&self, other: &Self) -> bool {
         let (own, other) = (&self.corpus, &other.corpus);
         (&own.sources, &own.references, &own.annotations) == (&other.sources, &other.references, &other.annotations)
             && own.side == other.side
+    }
+}
+
+/// Refuses to have `present` translate a test set with data that `tuned` holds for the lines of the development set.
+fn check_line_numbers(tuned: &dyn System, counts_lines: bool, present: &dyn System) -> Result<()> {
+    if let Some(line) = tuned.line_keyed_model().filter(|&line| present.line_keyed_model() == Some(line)) {
+        return positions::refuse_test_set(line.split(' ').next().unwrap_or(line));
+    }
+    if counts_lines && present.fingerprint().name() == tuned.fingerprint().name() {
+        return positions::refuse_test_set("the decoder");
+    }
+    Ok(())
+}
+
+impl Run {
+    /// For a test set that `present` is to translate in the place of this run's system.
+    pub fn check_line_numbers(&self, present: &dyn System) -> Result<()> {
+        check_line_numbers(&*self.system, self.counts_lines(), present)
     }
 }
 
@@ -94,6 +131,9 @@ impl TestSystems {
             _ => tuned.for_new_text(),
         };
         let ready: Vec<_> = self.sets.iter().map(make_ready).collect::<Result<_>>()?;
+        for (set, system) in self.sets.iter().zip(&ready) {
+            system.check_covers(&set.corpus.sources, Some(&set.name))?;
+        }
         self.ready.insert(key, ready.clone());
         Ok(ready)
     }
@@ -107,7 +147,15 @@ impl TestSystems {
 
 impl SetupHooks for TestSystems {
     fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
+        self.sets.iter().try_for_each(|set| set.check_held_out(corpus))?;
         let system = ().load_system(settings, corpus)?;
+        if !self.sets.is_empty() {
+            check_line_numbers(&*system, system.habits().counts_lines, &*system)?;
+        }
         self.of(&*system, settings).map(|_| system)
+    }
+
+    fn test_sets(&self) -> &[TestSet] {
+        &self.sets
     }
 }

@@ -1,8 +1,11 @@
 //! Drives a session: decodes what it proposes, scores the list, and commits each step to the run directory.
 
-use super::manifest::{Batch, Seconds};
+use super::manifest::{Batch, Seconds, Slot};
+use super::recheck::StoredDecode;
 use super::results::describe_scores;
-use super::{Decode, Inputs, Lock, Run, checks, integrity, paths, restore};
+use super::{Decode, Inputs, Lock, Recheck, Run, checks, integrity, paths, restore};
+use crate::check::decoder::{positions, ranking};
+use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::metric::{Scorer, Translations};
 use crate::objective::frontier_size;
@@ -53,19 +56,22 @@ pub struct Tuner {
     pub session: Session<'static>,
     /// A comparison puts its shared one here.
     pub decoder: Box<dyn Decoder>,
+    /// It is made before the first new decode. A comparison leaves that to its shared decoder.
+    pub recheck: Recheck,
     /// For the forecast; under 2 there is none.
     pub folds: usize,
     scorer: Scorer,
-    warned_of_ignored_weights: bool,
     _lock: Lock,
 }
 
 impl Tuner {
     pub(super) fn new(mut run: Run, inputs: Inputs, decoder: Box<dyn Decoder>, lock: Lock) -> Result<Self> {
         let input_files = integrity::input_files(&inputs)?;
+        let recheck = Recheck::of_run(&run, &inputs)?;
         let mut scorer = Run::scorer(&run.folder, run.settings(), inputs.corpus)?;
-        let session = restore::session(&mut run, &mut scorer)?;
+        let mut session = restore::session(&mut run, &mut scorer)?;
         scorer.ranges.are_settled = false;
+        session.plan = run.search_plan()?;
         input_files.iter().try_for_each(|(name, bytes)| run.store(name, bytes))?;
         for (iteration, point) in session.points().enumerate() {
             if run.statistics(iteration)?.is_none_or(|stored| stored.rows != point.translations.rows) {
@@ -73,7 +79,7 @@ impl Tuner {
             }
         }
         run.save()?;
-        Ok(Self { run, session, decoder, folds: USUAL_FOLDS, scorer, warned_of_ignored_weights: false, _lock: lock })
+        Ok(Self { run, session, decoder, recheck, folds: USUAL_FOLDS, scorer, _lock: lock })
     }
 
     /// Runs until the session stops.
@@ -138,20 +144,21 @@ impl Tuner {
     pub fn adopt(&mut self, proposal: Proposal, list: NbestList, observer: &mut dyn Observer) -> Result<()> {
         let clock = Clock::start();
         let translations = self.scorer.measure_first_best(&list, self.session.covered(&proposal.coverage))?;
-        self.check_first(&translations)?;
+        self.check_first(&translations, false)?;
+        self.recheck = self.recheck_of(&proposal.weights, self.session.sentences(), &list);
         self.commit(proposal, &list.into(), translations, clock, observer)
     }
 
     fn decode(&mut self, proposal: Proposal, clock: Clock, observer: &mut dyn Observer) -> Result<()> {
         let observer = if proposal.coverage == Coverage::Whole { observer } else { &mut () };
         observer.before_decode(&self.run, &proposal)?;
-        let sentences = self.session.covered(&proposal.coverage);
+        let sentences = &self.session.covered(&proposal.coverage).to_vec();
         if !proposal.weights.sparse.is_empty() {
             self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
         }
         let decoded = match proposal.coverage {
             Coverage::Pool => restore::rerank_stored(&self.run, &proposal.weights)?.into(),
-            _ => self.decoder.decode(&proposal.weights, sentences)?,
+            _ => self.call_decoder(&proposal.weights, sentences)?,
         };
         if let Some(change) = self.run.system.changed_models() {
             self.decoder.discard()?;
@@ -162,18 +169,88 @@ impl Tuner {
         if !decoded.list.sparse_names.is_empty() {
             self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
         }
+        if self.shows_counted_lines(&proposal, &decoded.list)? {
+            return self.serve_counted_lines();
+        }
         // A full disk or a failing metric must not cost the decode, so only a refused list is let go.
-        let translations = self.scorer.measure_first_best(&decoded.list, sentences)?;
-        self.check_first(&translations).or_else(|refusal| self.decoder.discard().and(Err(refusal)))?;
+        let translations = self.scorer.measure_first_best(decoded.translations(), sentences)?;
+        let has_moved_lines = self.is_sharded() || proposal.coverage != Coverage::Whole;
+        let verdict = self.check_first(&translations, has_moved_lines).and_then(|()| self.check_has_choice(&decoded));
+        verdict.or_else(|refusal| self.decoder.discard().and(Err(refusal)))?;
         self.commit(proposal, &decoded, translations, clock, observer)?;
         self.decoder.release()
     }
 
-    fn check_first(&self, translations: &Translations) -> Result<()> {
+    fn is_sharded(&self) -> bool {
+        self.run.settings().system.execution().is_some_and(|execution| execution.jobs > 1)
+    }
+
+    fn recheck_of(&self, weights: &Weights, sentences: &[usize], translations: &NbestList) -> Recheck {
+        let stored = StoredDecode { weights, sentences, translations, folder: &self.run.folder };
+        Recheck::of(&*self.run.system, &self.scorer.corpus, stored)
+    }
+
+    fn call_decoder(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
+        self.recheck.run()?;
+        if self.run.manifest.counts_lines {
+            self.decoder.keep_line_numbers();
+        }
+        let decoded = self.decoder.decode(weights, sentences)?;
+        if self.run.has_begun() || decoded.reused.is_empty() {
+            return Ok(decoded);
+        }
+        // The finished shards of an interrupted first decode are all that an earlier command has stored.
+        self.recheck = self.recheck_of(weights, &decoded.reused, decoded.translations());
+        let has_new_shards = sentences.iter().any(|sentence| decoded.reused.binary_search(sentence).is_err());
+        if has_new_shards && let Err(change) = self.recheck.run() {
+            log::warn!("the shards that were finished earlier are decoded again: {}", change.problem());
+            self.recheck = Recheck::default();
+            self.decoder.discard()?;
+            return self.decoder.decode(weights, sentences);
+        }
+        Ok(decoded)
+    }
+
+    /// The first batch puts sentences on other lines than the start's decode had them on.
+    fn shows_counted_lines(&self, proposal: &Proposal, list: &NbestList) -> Result<bool> {
+        let Coverage::Batch(sentences) = &proposal.coverage else { return Ok(false) };
+        if self.run.counts_lines() || self.run.decodes().is_empty() || !self.run.manifest.batches.is_empty() {
+            return Ok(false);
+        }
+        let moved: Vec<usize> =
+            sentences.iter().enumerate().filter(|&(line, &own)| line != own).map(|(_, &own)| own).collect();
+        Ok(positions::differ_when_moved(&self.run.added(Slot::Point(0))?, list, &moved))
+    }
+
+    /// Drops the batch that showed it, so that the session proposes another step in its place.
+    fn serve_counted_lines(&mut self) -> Result<()> {
+        self.decoder.discard()?;
+        if self.is_sharded() {
+            return positions::refuse_sharded_start();
+        }
+        positions::note_counted_lines();
+        self.run.manifest.counts_lines = true;
+        self.run.save()?;
+        self.session.plan = self.run.search_plan()?;
+        if self.run.test_sets().is_empty() { Ok(()) } else { self.run.check_line_numbers(&*self.run.system) }
+    }
+
+    /// Graphs give a choice where the lists have none, and a run of one decode only scores its start.
+    fn check_has_choice(&self, decoded: &Decoded) -> Result<()> {
+        let tunes_on_lists = self.run.plan.budget > 1 && decoded.graphs.is_none() && !self.run.system.is_exhaustive();
+        if self.session.history().is_empty() && tunes_on_lists {
+            ranking::check_has_choice(&decoded.list)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_first(&self, translations: &Translations, has_moved_lines: bool) -> Result<()> {
         if !self.session.history().is_empty() {
             return Ok(());
         }
         checks::something_matches(translations, self.run.metrics(), &self.run.settings().references[0])
+            .map_err(|refusal| checks::with_causes_in_decoder(refusal, &*self.run.system, has_moved_lines))
     }
 
     /// Adds the list to the pool. Gives the hypotheses that must be stored to do so again.
@@ -182,8 +259,6 @@ impl Tuner {
         if proposal.coverage == Coverage::Pool {
             return Ok(list.with_sentences(Vec::new()));
         }
-        self.warned_of_ignored_weights = self.warned_of_ignored_weights
-            || self.run.system.ranks_by_tuned_weights() && checks::warn_if_weights_ignored(list, &proposal.weights);
         if forgets {
             restore::refill_pool(&self.run, &mut self.session, &mut self.scorer, 1)?;
         }
@@ -220,7 +295,7 @@ impl Tuner {
             checks::metrics_vary(self.session.pool(), self.run.metrics())?;
             checks::warn_of_constant_features(self.session.pool());
         }
-        self.run.store_next(&proposal, &decoded.list.firsts(), &added, &translations)?;
+        self.run.store_next(&proposal, &decoded.translations().firsts(), &added, &translations)?;
         let mut decode = self.summarise(&proposal, &translations);
         let decoder = decoded.seconds.unwrap_or(0.0);
         let pmo = (clock.began.elapsed().as_secs_f64() - decoder).max(0.0);

@@ -4,9 +4,11 @@ pub mod list;
 pub mod moses;
 mod named_files;
 mod settings;
+mod shard_files;
 pub mod template;
 
 pub use settings::SystemSettings;
+pub use shard_files::check_encoding_of;
 
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::NbestList;
@@ -17,12 +19,23 @@ use crate::util::error::{Result, refuse};
 use crate::util::fingerprint::Fingerprint;
 use crate::util::limits;
 use moses::{Graphs, RawOutput};
+use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// As in Moses' driver.
 const USUAL_NBEST: usize = 100;
+
+/// The ways of a decoder that pmo has to allow for, as a trial has shown them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Habits {
+    /// A sentence's hypotheses depend on the line that it stands on.
+    pub counts_lines: bool,
+    /// The decoder ranks by the weighted sum over the length to this power.
+    pub length_exponent: Option<f64>,
+}
 
 /// All but `decoder` work from what a run directory stores, without the system's own files.
 pub trait System {
@@ -65,9 +78,28 @@ pub trait System {
         0
     }
 
-    /// Whether its lists are ranked by the weights that pmo gives it, with no fixed feature beside them.
-    fn ranks_by_tuned_weights(&self) -> bool {
-        true
+    fn habits(&self) -> Habits {
+        Habits::default()
+    }
+
+    /// The config's line for a model that looks sentences up by line number, if it has one.
+    fn line_keyed_model(&self) -> Option<&str> {
+        None
+    }
+
+    /// Refuses sentences that the models were not made for: the development set's, or those of the named test set.
+    fn check_covers(&self, _sources: &[String], _test_set: Option<&str>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Words for what may make the untuned output poor, if anything is known.
+    fn doubt_about_start(&self) -> Option<&str> {
+        None
+    }
+
+    /// The system that decodes a few sentences again, in one shard. `None` if no such call can be made.
+    fn for_recheck(&self) -> Option<Arc<dyn System>> {
+        None
     }
 
     /// Refuses a folder in which a result with sparse weights could not be written.
@@ -128,6 +160,10 @@ pub struct Baseline<'a> {
 pub struct Decoded {
     /// Has an entry for every sentence of the corpus, which is empty if the sentence was not decoded.
     pub list: NbestList,
+    /// The translations, where they are not the first entries of `list`.
+    pub printed: Option<NbestList>,
+    /// The sentences, ascending, whose shards an earlier command had finished.
+    pub reused: Vec<usize>,
     /// The search graphs, if they were asked for.
     pub graphs: Option<Graphs>,
     /// Moses' own files, which last until `Decoder::release`.
@@ -136,15 +172,25 @@ pub struct Decoded {
     pub seconds: Option<f64>,
 }
 
+impl Decoded {
+    /// A list whose first entries are what the system gives for each sentence.
+    pub fn translations(&self) -> &NbestList {
+        self.printed.as_ref().unwrap_or(&self.list)
+    }
+}
+
 impl From<NbestList> for Decoded {
     fn from(list: NbestList) -> Self {
-        Self { list, graphs: None, raw: None, seconds: None }
+        Self { list, printed: None, reused: Vec::new(), graphs: None, raw: None, seconds: None }
     }
 }
 
 pub trait Decoder {
     /// `sentences` ascend.
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded>;
+
+    /// The decoder has been found to count lines, so from now on each call must hold all earlier sentences too.
+    fn keep_line_numbers(&mut self) {}
 
     /// The last decode has been stored, so its files may go.
     fn release(&mut self) -> Result<()> {

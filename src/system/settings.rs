@@ -1,9 +1,9 @@
 //! The kinds of system, as they are stored. This is the one place that tells them apart.
 
-use super::System;
 use super::list::{FixedList, ListSettings};
 use super::moses::{Moses, MosesSettings};
-use super::template::{Template, TemplateSettings};
+use super::template::{self, Template, TemplateSettings};
+use super::{Habits, System};
 use crate::data::features::Layout;
 use crate::exec::backend::Execution;
 use crate::metric::ScorerFactory;
@@ -56,14 +56,17 @@ impl SystemSettings {
         if is_local {
             trial.execution = trial.execution.on_this_machine();
         }
-        self.keep_features(&Template::find_features(&trial, corpus, scratch)?);
+        trial.habits = Habits::default();
+        let (features, habits) = template::run_trial(&trial, corpus, scratch)?;
+        self.keep_findings(&features, habits);
         Ok(())
     }
 
     /// Spares later loads their trial.
-    pub fn keep_features(&mut self, features: &Layout) {
+    pub fn keep_findings(&mut self, features: &Layout, habits: Habits) {
         if let Self::Template(template) = self {
             template.features = Some(features.clone());
+            template.habits = habits;
         }
     }
 

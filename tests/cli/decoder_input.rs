@@ -101,16 +101,10 @@ fn a_byte_that_is_not_utf8_costs_one_warning() {
 #[test]
 fn a_fixed_feature_explains_a_ranking_that_the_tuned_weights_do_not() {
     let sandbox = with_lists_through("tac | sort -s -n -k1,1");
-    let warns = || {
-        sandbox
-            .run(&format!("rm -rf pmo-work; pmo tune {SYSTEM} --decodes 1"))
-            .ok()
-            .stderr
-            .contains("ignore the weights")
-    };
-    assert!(warns());
+    let tune = || sandbox.run(&format!("rm -rf pmo-work; pmo tune {SYSTEM} --decodes 1"));
+    tune().refused(&["does not rank by the weights"]);
     add_feature(&sandbox, "KENLM name=LM1 tuneable=false");
-    assert!(!warns());
+    tune().ok();
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn every_optimiser_and_strategy_learns_from_graphs() {
         let scores = sandbox.scores("pmo-work");
         scores[1..].iter().map(|point| point[0] - scores[0][0]).fold(0.0, f64::max)
     };
-    assert_eq!(gain("--optimizer mira --metrics bleu"), 0.0);
+    assert_eq!(gain("--optimizer mira --metrics bleu --waive one-hypothesis"), 0.0);
     for optimizer in ["mira", "mert", "pro", "ranksvm", "expected", "ensemble"] {
         assert!(gain(&format!("--hypergraphs --optimizer {optimizer} --metrics bleu")) > 0.0, "{optimizer}");
     }

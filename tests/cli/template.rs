@@ -278,8 +278,6 @@ fn each_mistake_gets_its_own_message() {
     }
     system.run(&format!("pmo tune {SENTENCES} --decoder '{COMMAND}'")).refused(&["missing: --weights"]);
     system.run(&format!("pmo tune {SENTENCES} --decoder '{COMMAND}' --config moses.ini")).refused(&["needs Moses"]);
-    let log = system.tune_by("./decoder start.weights {nbest} {weights}", "").ok().stderr;
-    assert!(log.contains("seems to ignore the weights"), "{log}");
 }
 
 fn shards_on_a_cluster_give_the_local_result(cluster: Cluster, rig: &Rig) {

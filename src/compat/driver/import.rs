@@ -31,6 +31,8 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
     if decoder.command.is_empty() {
         (decoder.command, decoder.folder) = (comment(r"(?m)^# decoder (.*)$").into_iter().collect(), folder.to_owned());
     }
+    // Moses' driver has kept only the lists.
+    decoder.scores_printed = false;
     // The result is unfiltered and has the decoder's flags; the configs of single steps may be filtered.
     if folder.join("moses.ini").exists() {
         decoder.config = folder.join("moses.ini");

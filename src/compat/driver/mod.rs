@@ -50,7 +50,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     if request.check {
         // Commands run in the working directory, which the lock makes and takes away again.
         let _lock = Lock::acquire(folder)?;
-        return setup.dry_run(&mut hooks, out);
+        return setup.dry_run(start, &mut hooks, out);
     }
     let mut tuner = setup.open(start, &mut hooks)?;
     let mut files = WorkFiles::new(&request, hooks.moses.expect("the setup has loaded it"))?;

@@ -203,6 +203,7 @@ impl Request {
             nbest: parsed.number("nbest", 0..=usize::MAX)?.unwrap_or(100),
             input_type: parsed.number("inputtype", 0..=6)?,
             graph_edges: passed.graph_edges(parsed, &own, &mut notices)?,
+            scores_printed: false,
             execution,
             drop_in,
         };

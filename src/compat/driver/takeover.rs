@@ -7,7 +7,7 @@ use crate::format::nbest::{self, Expected};
 use crate::format::weights::{read_dense, read_sparse};
 use crate::run::{Observer, Start, Tuner};
 use crate::search::{Origin, Proposal};
-use crate::system::System;
+use crate::system::{System, check_encoding_of};
 use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files;
 use regex::Regex;
@@ -50,6 +50,7 @@ fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
         Expected { sentences: Some(count), layout: Some(tuner.run.system.layout()), ..Expected::default() },
     )?;
     nbest::warn_of_missing(&nbest::check_complete(&mut list, count, |_| false).in_file(path)?);
+    check_encoding_of(&list, &[path.to_owned()]).in_file(path)?;
     Ok(list)
 }
 

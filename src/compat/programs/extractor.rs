@@ -1,5 +1,6 @@
 //! `extractor`: n-best lists in, `features.dat` and `scores.dat` out.
 
+use crate::check::decoder::output::check_reaches_the_end;
 use crate::compat::Program;
 use crate::compat::columns::Columns;
 use crate::compat::data_set::DataSet;
@@ -9,7 +10,7 @@ use crate::compat::scorer_type::ScorerType;
 use crate::format::nbest::{self, Expected};
 use crate::metric::{MetricSet, Scorer};
 use crate::text::corpus::Corpus;
-use crate::util::error::{Result, refuse};
+use crate::util::error::{InFile, Result, refuse};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,7 @@ fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<
     )?;
     corpus.reach(list.sentences.len());
     let (count, mut scorer) = (corpus.len(), Scorer::new(&scorer_type.scoring(false)?, corpus)?);
+    check_reaches_the_end(&list, count).in_file(path)?;
     let covered = list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
     if covered < count {
         log::warn!(

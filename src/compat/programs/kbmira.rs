@@ -2,6 +2,7 @@
 
 use super::extractor::read_references;
 use super::{report, weight_lines, write_output};
+use crate::check;
 use crate::compat::data_set::DataSet;
 use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::{apply_to_mira, edges_per_word, kbmira_syntax, reads_graphs};
@@ -152,9 +153,10 @@ fn read_graphs(
     if graphs.iter().all(Option::is_none) {
         refuse!("no graph in {folder} has a path"; "check that the decoder translates these sentences");
     } else if graphs.iter().flatten().any(Graph::branches) {
-        log::warn!(
-            "Moses' chart decoder writes each rule's non-terminals in the order of the source, so paths through rules that reorder have the wrong word order here, as in Moses' kbmira; `pmo mert-moses --hg-mira` has the right one"
-        );
+        if let Some(typed) = parsed.text("waive") {
+            check::waive(&[check::find_waivable(typed)?.to_owned()].into());
+        }
+        check::decoder::output::refuse_chart_graphs()?;
     }
     Ok((graphs, Scorer::new(&scorer.scoring(false)?, corpus)?))
 }

@@ -23,6 +23,7 @@ pub struct Names {
     roles: FxHashMap<String, Role>,
     /// The tuned dense features, whose further components would look like sparse features.
     dense: FxHashSet<String>,
+    features: FeatureList,
 }
 
 pub fn component_names(feature: &str, width: usize) -> impl Iterator<Item = String> {
@@ -58,7 +59,12 @@ impl Names {
                 width += 1;
             }
         }
-        Self { width, roles, dense: features.tuned().map(|feature| feature.name.clone()).collect() }
+        Self {
+            width,
+            roles,
+            dense: features.tuned().map(|feature| feature.name.clone()).collect(),
+            features: features.clone(),
+        }
     }
 
     /// For those who know only the tuned columns. Where a feature has more components in `decoded`, the tuned ones are
@@ -79,7 +85,7 @@ impl Names {
                 refuse!("`{name}` has {} components in the graphs, and their weights do not tell which {} are tuned", all.len(), own.len();
                     "start from the weights that the graphs were decoded with, and give the fixed components other values than the tuned ones")
             };
-            features.push(Feature { name: name.to_owned(), components });
+            features.push(Feature { name: name.to_owned(), components, is_fixed: false });
         }
         Ok(Self::new(&FeatureList { features }, tuned, decoded))
     }
@@ -92,6 +98,10 @@ impl Names {
         if let Some(&role) = self.roles.get(name) {
             return Ok(role);
         }
+        // The weights beside the graphs leave out a sparse feature whose weight is 0.
+        if self.features.is_of_fixed_feature(name) {
+            return Ok(Role::Fixed(0.0));
+        }
         let is_component =
             |(feature, place): (&str, &str)| self.dense.contains(feature) && place.parse::<usize>().is_ok();
         if name.rsplit_once('_').is_none_or(is_component) {
@@ -99,5 +109,18 @@ impl Names {
                 "a dense feature needs a starting weight, or a line in the file `{WEIGHTS_FILE}` beside the graphs if it is fixed; components count from 1, and a sparse feature has `_` in its name");
         }
         Ok(Role::Sparse)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sparse_feature_that_is_not_tuneable_is_fixed() {
+        let features = FeatureList::parse("LM0= 0.5\nWT UNTUNEABLE\nWT_2=\n").unwrap();
+        let names = Names::new(&features, &Weights { dense: vec![0.5], ..Weights::default() }, &Default::default());
+        assert!(matches!(names.role("WT_a~b"), Ok(Role::Fixed(_))));
+        assert!(matches!(names.role("WT_2_a~b"), Ok(Role::Sparse)));
     }
 }

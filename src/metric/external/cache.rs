@@ -1,5 +1,6 @@
 //! An external metric's answers by the hash of their request, in a file that only grows.
 
+use super::recheck::Sample;
 use crate::util::error::{InFile, Result};
 use crate::util::{files, limits};
 use rustc_hash::FxHashMap;
@@ -35,6 +36,11 @@ fn unchecked_file(path: &Path) -> PathBuf {
     path.with_extension("bin")
 }
 
+/// Where a few of the requests of a program's cache are kept. `command` is the one that `Cache::open` gets.
+pub fn sample_file(folder: &Path, command: &str) -> PathBuf {
+    folder.join(format!("metric-{:016x}.sample", xxh3_64(command.as_bytes())))
+}
+
 pub struct Cache {
     /// The numbers in an answer.
     width: usize,
@@ -43,11 +49,13 @@ pub struct Cache {
     numbers: Vec<f64>,
     path: Option<PathBuf>,
     is_damaged: bool,
+    /// The requests to ask again, and their file. Only a stored cache has them.
+    pub sample: Option<(PathBuf, Sample)>,
 }
 
 impl Cache {
     pub fn in_memory(width: usize) -> Self {
-        Self { width, starts: FxHashMap::default(), numbers: Vec::new(), path: None, is_damaged: false }
+        Self { width, starts: FxHashMap::default(), numbers: Vec::new(), path: None, is_damaged: false, sample: None }
     }
 
     /// Another command may be another model, whose scores must not mix with these, so each has a file of its own.
@@ -71,7 +79,9 @@ impl Cache {
                 cache.is_damaged = true;
             }
         }
-        Ok(Self { path: Some(path), ..cache })
+        let sample_file = sample_file(folder, command);
+        let sample = Sample::read(&sample_file);
+        Ok(Self { path: Some(path), sample: Some((sample_file, sample)), ..cache })
     }
 
     pub fn is_stored(&self) -> bool {
@@ -109,7 +119,16 @@ impl Cache {
 
     pub fn clear(&mut self) -> Result<()> {
         self.starts.clear();
-        self.path.iter().try_for_each(|path| files::remove(path).and_then(|()| files::remove(&unchecked_file(path))))
+        if let Some(path) = &self.path {
+            files::remove(path)?;
+            files::remove(&unchecked_file(path))?;
+        }
+        // The sample goes last, so that no stale answer is ever left without it.
+        if let Some((path, sample)) = &mut self.sample {
+            *sample = Sample::default();
+            files::remove(path)?;
+        }
+        Ok(())
     }
 }
 

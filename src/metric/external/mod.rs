@@ -5,6 +5,7 @@
 
 mod cache;
 mod protocol;
+mod recheck;
 mod server;
 
 pub use protocol::Protocol;
@@ -13,11 +14,12 @@ use crate::exec::process;
 use crate::text::external_tokenizer::ExternalTokenizer;
 use crate::util::error::{Error, Result, excerpt};
 use cache::Cache;
+use recheck::{ProgramKey, Store};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use server::{Batch, Fault, Server};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -41,6 +43,18 @@ pub struct Program {
     pub files: Option<String>,
     /// Joins the command in naming its cache, and changes when those files do.
     pub version: String,
+}
+
+impl Program {
+    fn cache_name(&self, command: &str) -> String {
+        format!("{command}{}", self.version)
+    }
+
+    /// The finished `run` rests on the answers that this program gave under `command`, which are kept in `caches`.
+    /// Whatever runs as `present`, a command in a folder, is held to them. Tells whether any can be asked again.
+    pub fn rely_on_answers(&self, command: &str, caches: &Path, run: &Path, present: &ProgramKey) -> bool {
+        recheck::rely_on(present, &cache::sample_file(caches, &self.cache_name(command)), run)
+    }
 }
 
 /// Where the programs that take part in scoring run.
@@ -83,7 +97,7 @@ pub struct ExternalMetric {
 impl ExternalMetric {
     pub fn new(name: &str, command: &str, protocol: Protocol, host: &Host) -> Result<Self> {
         let program = host.programs.get(name).cloned().unwrap_or_default();
-        let open = |folder: &PathBuf| Cache::open(folder, &format!("{command}{}", program.version), protocol.numbers());
+        let open = |folder: &PathBuf| Cache::open(folder, &program.cache_name(command), protocol.numbers());
         let cache = host.caches.as_ref().map(open).transpose()?.unwrap_or(Cache::in_memory(protocol.numbers()));
         let (name, command, folder) =
             (name.to_owned(), command.to_owned(), program.folder.unwrap_or(host.metric_folder.clone()));
@@ -93,18 +107,48 @@ impl ExternalMetric {
     /// The answers, one after another.
     pub fn score(&mut self, requests: &[Request]) -> Result<Vec<f64>> {
         let keys: Vec<u128> = requests.iter().map(|request| xxh3_128(self.protocol.line(request).as_bytes())).collect();
+        self.recheck(requests, &keys)?;
         let mut asked = FxHashSet::default();
         let unknown: Vec<usize> =
             (0..keys.len()).filter(|&at| self.cache.get(keys[at]).is_none() && asked.insert(keys[at])).collect();
         for batch in unknown.chunks(BATCH) {
-            let lines: String = batch.iter().map(|&at| self.protocol.line(&requests[at])).collect();
-            let (text, numbers) = (lines + self.protocol.end_of_batch(), self.protocol.numbers());
+            let lines: Vec<String> = batch.iter().map(|&at| self.protocol.line(&requests[at])).collect();
+            let text = lines.concat() + self.protocol.end_of_batch();
+            let numbers = self.protocol.numbers();
             let answers =
                 self.ask(Batch { text, requests: batch.len(), numbers, is_last: batch.last() == unknown.last() })?;
             self.cross_check(&answers)?;
+            if let Some((path, sample)) = self.cache.sample.as_mut().filter(|(_, sample)| !sample.is_full()) {
+                sample.fill(lines.into_iter().zip(answers.chunks(numbers)).collect());
+                sample.write(path)?;
+            }
             self.cache.add(&batch.iter().map(|&at| keys[at]).collect::<Vec<_>>(), &answers)?;
         }
         Ok(keys.iter().flat_map(|&key| self.cache.get(key).expect("known or just answered")).copied().collect())
+    }
+
+    /// Holds the program to its stored answers, if these requests would bring old and new ones together.
+    fn recheck(&mut self, requests: &[Request], keys: &[u128]) -> Result<()> {
+        let has_new_requests = keys.iter().any(|&key| self.cache.get(key).is_none());
+        let mut stored = self.cache.sample.clone();
+        // A cache of an earlier release has no sample, so the requests that it answers now serve as one.
+        if let Some((_, sample)) = stored.as_mut().filter(|(_, sample)| sample.is_empty()) {
+            let known = requests.iter().zip(keys).filter_map(|(request, &key)| Some((request, self.cache.get(key)?)));
+            sample.fill(known.take(BATCH).map(|(request, answer)| (self.protocol.line(request), answer)).collect());
+        }
+        let store = stored.as_ref().map(|(path, sample)| Store { path, sample });
+        let name = self.name.clone();
+        let program = (self.command.clone(), self.folder.clone());
+        let mut ask = |lines: &[String], numbers: usize| {
+            let text = lines.concat() + self.protocol.end_of_batch();
+            self.ask(Batch { text, requests: lines.len(), numbers, is_last: true })
+        };
+        if recheck::before_use(&name, &program, store, has_new_requests, &mut ask)? {
+            self.cache.clear()?;
+            // Every answer is new from here on.
+            return self.recheck(requests, keys);
+        }
+        Ok(())
     }
 
     /// Refuses a program that scores a sum otherwise than pmo does, as another version of it might.

@@ -68,13 +68,25 @@ impl MosesSettings {
         self.execution.check()
     }
 
+    /// Whether a parameter of yes or no is on, by the command or else by the config, which knows only its long name.
+    pub(super) fn is_switched_on(&self, short: &str, long: &str, config: &Config) -> bool {
+        let switch = switches(&self.command).into_iter().find(|(name, _)| [short, long].contains(name));
+        let typed = switch.map(|(_, values)| values.first().map_or("true", String::as_str));
+        let value = typed.or(config.values(long).first().copied());
+        value.is_some_and(|value| !["0", "false", "no", "n"].contains(&value.to_lowercase().as_str()))
+    }
+
+    /// Takes a parameter out of the command and the config, so that the one which pmo passes counts.
+    pub(super) fn drop_parameter(&mut self, short: &str, long: &str, config: &mut Config) {
+        let is_kept =
+            |group: &&[String]| !is_switch(&group[0]) || ![short, long].contains(&group[0].trim_start_matches('-'));
+        self.command = self.command.chunk_by(|_, next| !is_switch(next)).filter(is_kept).flatten().cloned().collect();
+        config.remove(long);
+    }
+
     /// Under lattice MBR, Moses lists n-gram posteriors in place of the features.
     pub fn check_no_lattice_mbr(&self, config: &Config) -> Result<()> {
-        let switch =
-            switches(&self.command).into_iter().find(|(name, _)| ["lmbr", "lminimum-bayes-risk"].contains(name));
-        let typed = switch.map(|(_, values)| values.first().map_or("true", String::as_str));
-        let value = typed.or(config.values("lminimum-bayes-risk").first().copied());
-        if value.is_some_and(|value| !["0", "false", "no", "n"].contains(&value.to_lowercase().as_str())) {
+        if self.is_switched_on("lmbr", "lminimum-bayes-risk", config) {
             refuse!("the decoder is set to lattice MBR (-lmbr), whose n-best lists do not hold the model's features";
                 "tune without it, and turn it on to decode with the tuned config");
         }

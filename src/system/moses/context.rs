@@ -2,7 +2,6 @@
 
 use super::MosesSettings;
 use crate::format::config::Config;
-use crate::util::logging::warn_once;
 
 /// These look up a grammar, a table or a reference by the number of the input line. Moses' `-start-translation-id`
 /// does not help, since the last two shift their own file by it as well.
@@ -34,16 +33,9 @@ fn kind_among<'a>(lines: &[&'a str], kinds: &[&str]) -> Option<&'a str> {
     lines.iter().filter_map(|line| line.split(' ').next()).find(|kind| kinds.contains(kind))
 }
 
-/// For a test set, whose line N would get what the model holds for line N of the development set.
-pub fn warn_if_keyed_by_line(settings: &MosesSettings, config: &Config) {
-    if let Some(kind) = kind_among(&feature_lines(settings, config), &KEYED_BY_LINE) {
-        warn_once("keyed by line", || {
-            format!(
-                "{kind} looks sentences up by line number, so test scores are right only if its files are the test set's; \
-                 `pmo compare RUN --config` takes a config that names those"
-            )
-        });
-    }
+/// The line of the first feature that looks sentences up by line number.
+pub fn line_keyed_model<'a>(settings: &'a MosesSettings, config: &'a Config) -> Option<&'a str> {
+    feature_lines(settings, config).into_iter().find(|&line| kind_among(&[line], &KEYED_BY_LINE).is_some())
 }
 
 impl Context {

@@ -3,16 +3,18 @@
 use super::command::Call;
 use super::context::Context;
 use super::graphs::{GraphRequest, Graphs};
-use super::{Moses, MosesSettings, RawOutput};
+use super::{Moses, MosesSettings, RawOutput, printed};
+use crate::check::decoder::ranking::Rankings;
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::exec::attempt::Attempt;
 use crate::exec::progress::cancel_leftover_job;
 use crate::exec::shards::{ShardRunner, Work};
 use crate::format::feature_list::FeatureList;
-use crate::format::nbest::{self, Expected};
+use crate::format::nbest::{self, Expected, Totals};
 use crate::format::weights::write_sparse;
 use crate::graph::{Graph, share_sparse_names};
+use crate::system::shard_files::{check_encoding_of, printed_lines};
 use crate::system::{Decoded, Decoder, System};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result, refuse};
@@ -20,8 +22,8 @@ use crate::util::files;
 use crate::util::fingerprint::content_name;
 use std::path::{Path, PathBuf};
 
-/// More printed text than this is a decoder's chatter, not one translation a line.
-const MOST_PRINTED_BYTES: u64 = 1 << 26;
+const RANKING_CAUSES: &str = "check that it does not ignore -weight-overwrite, as a wrapper does that drops its arguments, \
+    that no [alternate-weight-setting] overrules it, and that it puts the highest score first";
 
 pub struct MosesDecoder {
     settings: MosesSettings,
@@ -34,6 +36,9 @@ pub struct MosesDecoder {
     context: Context,
     graphs: Option<GraphRequest>,
     keeps_structure: bool,
+    /// Whether the decoder is set to MBR, and its printed translations are to be scored.
+    scores_mbr: bool,
+    ranks_by_tuned_weights: bool,
     scratch: PathBuf,
     warned_of_missing: bool,
 }
@@ -54,13 +59,16 @@ struct ShardOutput {
     attempt: Attempt,
     /// The shard's lines that have no entry in the list.
     missing: Vec<usize>,
+    /// The decoder's standard output, if it has a line for each line of the input.
+    printed: Option<Vec<String>>,
+    rankings: Rankings,
 }
 
 impl MosesDecoder {
     pub fn new(moses: &Moses, corpus: &Corpus, scratch: &Path) -> Result<Self> {
         let (sources, scratch) = (&corpus.sources, std::path::absolute(scratch)?);
         cancel_leftover_job(&scratch);
-        let config = moses.filtered()?.config;
+        let mut config = moses.filtered()?.config;
         let context = Context::of(&moses.settings, &config, sources);
         if context == Context::Sentences && moses.settings.execution.jobs > 1 {
             log::warn!(
@@ -78,8 +86,17 @@ impl MosesDecoder {
         } else if graphs.is_some() && moses.settings.drop_in.parallel_script.is_some() {
             refuse!("the script of --mosesparallelcmd collects no graphs"; "leave it out, so that pmo submits the jobs");
         }
+        let scores_mbr = moses.settings.scores_printed && moses.settings.uses_mbr(&config);
+        if scores_mbr && corpus.side.has_structure() {
+            refuse!("a metric needs each translation's alignment or tree, and what the decoder prints under MBR has none";
+                "leave out -mbr, or that metric");
+        }
+        let mut settings = moses.settings.clone();
+        if let Some(graphs) = graphs {
+            graphs.make_way(&mut settings, &mut config);
+        }
         Ok(Self {
-            settings: moses.settings.clone(),
+            settings,
             fingerprint: moses.fingerprint().name(),
             features: moses.features.clone(),
             config: config.render(&FeatureList::default(), &[]),
@@ -88,6 +105,8 @@ impl MosesDecoder {
             context,
             graphs,
             keeps_structure: corpus.side.has_structure(),
+            scores_mbr,
+            ranks_by_tuned_weights: moses.ranks_by_tuned_weights(),
             scratch,
             warned_of_missing: false,
         })
@@ -112,6 +131,7 @@ impl MosesDecoder {
         self.parse_list(&path, sentences)
     }
 
+    /// Each entry has its total as its last listed value.
     fn parse_list(&self, path: &Path, sentences: usize) -> Result<NbestList> {
         nbest::read(
             path,
@@ -119,9 +139,57 @@ impl MosesDecoder {
                 sentences: Some(sentences),
                 layout: Some(&self.features.layout()),
                 structure: self.keeps_structure,
+                totals: Totals::IfPresent,
                 ..Expected::default()
             },
         )
+    }
+
+    /// Joins the outputs of the shards, which had the sentences `shards` on their lines, and checks them.
+    fn collect(&mut self, outputs: Vec<ShardOutput>, shards: Vec<Vec<Option<usize>>>) -> Result<Decoded> {
+        let mut list = NbestList { layout: self.features.layout(), ..NbestList::default() };
+        list.sentences.resize_with(self.sources.len(), Candidates::default);
+        let mut attempts = Vec::new();
+        let mut missing = Vec::new();
+        let mut graphs = vec![None; self.sources.len()];
+        let mut printed = Some(Vec::new());
+        let mut rankings = Rankings::default();
+        for (mut output, lines) in outputs.into_iter().zip(shards) {
+            let mut is_sentence = lines.iter().map(Option::is_some);
+            let sentences = Vec::from_iter(lines.iter().flatten());
+            output.list.sentences.retain(|_| is_sentence.next() == Some(true));
+            list.merge(output.list, |place| *sentences[place]);
+            missing.extend(output.missing.into_iter().filter_map(|line| lines[line]));
+            for (graph, line) in output.graphs.into_iter().zip(&lines) {
+                line.inspect(|&sentence| graphs[sentence] = graph);
+            }
+            match (&mut printed, output.printed) {
+                (Some(all), Some(own)) => {
+                    all.extend(lines.iter().zip(own).filter_map(|(&line, text)| Some((line?, text))))
+                }
+                _ => printed = None,
+            }
+            rankings = rankings.and(output.rankings);
+            attempts.push((output.attempt, lines));
+        }
+        share_sparse_names(&mut list, &graphs);
+        if self.ranks_by_tuned_weights {
+            rankings.check(RANKING_CAUSES)?;
+        }
+        check_encoding_of(&list, &Vec::from_iter(attempts.iter().map(|(attempt, _)| attempt.file("raw"))))?;
+        if !missing.is_empty() && !std::mem::replace(&mut self.warned_of_missing, true) {
+            missing.sort();
+            nbest::warn_of_missing(&missing);
+        }
+        let printed = if self.settings.scores_printed && !self.keeps_structure {
+            printed::translations(&self.settings, self.scores_mbr, &list, printed)?
+        } else {
+            None
+        };
+        let transform =
+            self.settings.drop_in.transform.clone().map(|transform| (transform, self.settings.folder.clone()));
+        let graphs = self.graphs.map(|_| Graphs { sentences: graphs, transform });
+        Ok(Decoded { printed, graphs, raw: Some(RawOutput(attempts)), ..list.into() })
     }
 }
 
@@ -169,25 +237,19 @@ impl Work for Shards<'_> {
     fn read(&self, shard: usize, attempt: &Attempt) -> Result<ShardOutput> {
         let (lines, count) = (&self.lines[shard], self.lines[shard].len());
         let mut list = self.decoder.read_list(attempt, "raw", "nbest", count)?;
+        let printed = printed_lines(attempt, count);
         // A blank line among a full set of printed translations shows that the search found nothing.
-        let printed = std::cell::LazyCell::new(|| {
-            let path = attempt.file("out");
-            let is_small = std::fs::metadata(&path).is_ok_and(|metadata| metadata.len() < MOST_PRINTED_BYTES);
-            let text = if is_small {
-                files::Blocks::open_lossy(&path).and_then(files::Blocks::into_text).unwrap_or_default()
-            } else {
-                String::new()
-            };
-            text.lines().map(|line| line.trim().is_empty()).collect::<Vec<bool>>()
-        });
-        let missing =
-            nbest::check_complete(&mut list, count, |id| lines[id].is_none() || printed.len() == count && printed[id])
-                .map_err(|error| error.in_file(attempt.file("raw")))?;
+        let is_explained =
+            |id: usize| lines[id].is_none() || printed.as_ref().is_some_and(|printed| printed[id].is_empty());
+        let missing = nbest::check_complete(&mut list, count, is_explained)
+            .map_err(|error| error.in_file(attempt.file("raw")))?;
+        let rankings = Rankings::of(&list, self.weights);
         let graphs = self.read_graphs(attempt, &list)?;
         if self.decoder.settings.drop_in.lattice_samples > 0 {
             list.merge(self.decoder.read_list(attempt, "raw-samples", "samples", count)?, |sentence| sentence);
         }
-        Ok(ShardOutput { list, graphs, attempt: attempt.clone(), missing })
+        list.forget_listed();
+        Ok(ShardOutput { list, graphs, attempt: attempt.clone(), missing, printed, rankings })
     }
 }
 
@@ -202,29 +264,16 @@ impl Decoder for MosesDecoder {
         work.write_inputs(&texts)?;
         let finished = runner.run(&work)?;
 
-        let mut list = NbestList { layout: self.features.layout(), ..NbestList::default() };
-        list.sentences.resize_with(self.sources.len(), Candidates::default);
-        let (mut attempts, mut missing, mut graphs) = (Vec::new(), Vec::new(), vec![None; self.sources.len()]);
-        for (mut output, lines) in finished.outputs.into_iter().zip(shards) {
-            let (mut is_sentence, sentences) =
-                (lines.iter().map(Option::is_some), Vec::from_iter(lines.iter().flatten()));
-            output.list.sentences.retain(|_| is_sentence.next() == Some(true));
-            list.merge(output.list, |place| *sentences[place]);
-            missing.extend(output.missing.into_iter().filter_map(|line| lines[line]));
-            for (graph, line) in output.graphs.into_iter().zip(&lines) {
-                line.inspect(|&sentence| graphs[sentence] = graph);
-            }
-            attempts.push((output.attempt, lines));
-        }
-        share_sparse_names(&mut list, &graphs);
-        if !missing.is_empty() && !std::mem::replace(&mut self.warned_of_missing, true) {
-            missing.sort();
-            nbest::warn_of_missing(&missing);
-        }
-        let transform =
-            self.settings.drop_in.transform.clone().map(|transform| (transform, self.settings.folder.clone()));
-        let graphs = self.graphs.map(|_| Graphs { sentences: graphs, transform });
-        Ok(Decoded { list, graphs, raw: Some(RawOutput(attempts)), seconds: Some(finished.waited.as_secs_f64()) })
+        let mut reused: Vec<usize> =
+            finished.reused.iter().flat_map(|&shard| &shards[shard]).flatten().copied().collect();
+        reused.sort();
+        let decoded = self.collect(finished.outputs, shards).or_else(|refusal| self.discard().and(Err(refusal)))?;
+        Ok(Decoded { reused, seconds: Some(finished.waited.as_secs_f64()), ..decoded })
+    }
+
+    fn keep_line_numbers(&mut self) {
+        // Nothing says that this decoder counts a blank line, as Moses does.
+        self.context = Context::Sentences;
     }
 
     fn release(&mut self) -> Result<()> {

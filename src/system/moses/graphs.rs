@@ -73,9 +73,7 @@ impl GraphRequest {
                 refuse!("Moses writes no hypergraph under search algorithm {other}"; "use algorithm 0, 1 or 3, or tune without graphs")
             }
         };
-        let is_own = |name: &str| {
-            name == "output-search-graph-hypergraph" || is_chart && ["output-search-graph", "osg"].contains(&name)
-        };
+        let is_own = |name: &str| name == "output-search-graph-hypergraph";
         if let Some((name, _)) = switches(&settings.command).into_iter().find(|(name, _)| is_own(name)) {
             refuse!("the decoder's switches hold -{name}, which would defeat the one that pmo passes"; "leave it out; pmo asks for the graphs");
         }
@@ -86,6 +84,14 @@ impl GraphRequest {
             refuse!("Moses' wrappers multi_moses.py and moses_sim_pe.py pass on no graphs"; "decode with --jobs or -threads, or tune without graphs");
         }
         Ok(Some(Self { edges_per_word, is_chart }))
+    }
+
+    /// Moses has one file for a chart's rules, and it is the user's if they name one, in either format.
+    pub fn make_way(self, settings: &mut MosesSettings, config: &mut Config) {
+        if self.is_chart {
+            settings.drop_parameter("osg", "output-search-graph", config);
+            settings.drop_parameter("osgx", "output-search-graph-extended", config);
+        }
     }
 
     pub fn switches(self, attempt: &Attempt) -> Vec<String> {
@@ -163,4 +169,20 @@ fn check_has_entry(graph: &Graph, weights: &Weights, scores: &[f64], first: Entr
         .detail(format!("the path is {}", describe(&best.text, &best.dense, best.sparse.iter().map(|(name, &value)| (*name, value)))))
         .detail(format!("the entry is {}", describe(first.text, first.dense, listed)))
         .remedy("Moses' graphs hold only factor 0 of each word, with no mark of unknown words and no placeholder filled in, and pmo knows only one set of weights; change the config to suit, or tune without graphs"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_charts_own_file_of_rules_makes_way() {
+        let words = |text: &str| Vec::from_iter(text.split(' ').map(str::to_owned));
+        let mut settings = MosesSettings { command: words("moses -osgx rules -threads 2"), ..MosesSettings::default() };
+        let file = crate::util::testing::file_with("[feature]\nWordPenalty\n[output-search-graph]\nrules\n");
+        let mut config = Config::read(file.path()).unwrap();
+        GraphRequest { edges_per_word: 50, is_chart: true }.make_way(&mut settings, &mut config);
+        assert_eq!(settings.command, words("moses -threads 2"));
+        assert!(config.values("output-search-graph").is_empty());
+    }
 }

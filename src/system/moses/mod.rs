@@ -3,9 +3,11 @@
 mod command;
 mod context;
 mod decoder;
+mod filtering;
 mod graphs;
 mod models;
 mod parallel_script;
+mod printed;
 mod raw_output;
 mod settings;
 mod transform;
@@ -20,9 +22,11 @@ pub use transform::Transform;
 
 use super::named_files::NamedFiles;
 use super::{Decoder, System, list_bytes};
+use crate::check::decoder::ranking::note_missing_weights;
 use crate::data::features::{Layout, Weights};
 use crate::format::config::Config;
 use crate::format::feature_list::{Feature, FeatureList};
+use crate::format::number::joined;
 use crate::format::weights::{read_sparse, render_sparse};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
@@ -48,6 +52,8 @@ pub struct Moses {
     pub shown_weights: String,
     /// As they were when the system was loaded. Not known in format 1, nor for a run of Moses' driver.
     files: Option<NamedFiles>,
+    /// Words that name the features whose starting weights the decoder chose, if it was asked and there are any.
+    missing_weights: Option<String>,
 }
 
 /// The run directory's `model.json`.
@@ -84,7 +90,15 @@ impl Moses {
             .map_err(|error| error.detail(format!("the config is a copy of {}", settings.tuning_config().display())))?;
         let moses = Self::new(settings, Config::read(&settings.config)?, FeatureList::parse(&shown_weights)?);
         let moses = moses.in_file(&settings.config)?;
-        Ok(Self { shown_weights, files: Some(stamp_files(settings, &moses.config)), ..moses })
+        let files = Some(stamp_files(settings, &moses.config));
+        let missing_weights = note_missing_weights(&moses.weights_of_decoder());
+        Ok(Self { shown_weights, files, missing_weights, ..moses })
+    }
+
+    /// A line of a config for each tuned feature that has none. Moses starts such a feature at 1.
+    fn weights_of_decoder(&self) -> Vec<String> {
+        let unweighted = self.layout.spans().filter(|(name, _)| !self.config.weights().contains_key(*name));
+        unweighted.map(|(name, span)| format!("{name}= {}", joined(&self.start.dense[span]))).collect()
     }
 
     /// The config's weights become the starting ones.
@@ -104,6 +118,10 @@ impl Moses {
         start.sparse.extend(config.take_sparse_weights(&features));
         start.sparse.retain(|_, weight| *weight != 0.0);
         config.remove("weight-file");
+        // A list shows nothing of a sparse feature that is not tuneable, so its weights stay in the config as they are.
+        let (fixed, tuned) = start.sparse.into_iter().partition(|(name, _)| features.is_of_fixed_feature(name));
+        start.sparse = tuned;
+        config.add_sparse_weights(fixed);
         let layout = features.layout();
         Ok(Self {
             settings: settings.clone(),
@@ -113,12 +131,22 @@ impl Moses {
             features,
             shown_weights: String::new(),
             files: None,
+            missing_weights: None,
         })
     }
 
     pub fn restore(settings: &MosesSettings, stored: serde_json::Value) -> Result<Self> {
         let Stored { layout, start, decoder: (config, features), files } = serde_json::from_value(stored)?;
-        Ok(Self { settings: settings.clone(), layout, start, config, features, shown_weights: String::new(), files })
+        Ok(Self {
+            settings: settings.clone(),
+            layout,
+            start,
+            config,
+            features,
+            shown_weights: String::new(),
+            files,
+            missing_weights: None,
+        })
     }
 
     /// The system that decodes while tuning, which has the filtered config if there is one.
@@ -127,6 +155,18 @@ impl Moses {
             Some(path) => Self::new(&self.settings, Config::read(path)?, self.features.clone()).in_file(path),
             None => Ok(self.clone()),
         }
+    }
+
+    /// Whether its lists are ranked by the weights that pmo gives it, with no fixed feature beside them.
+    /// The penalty for unknown words is always fixed, but seldom differs within a sentence.
+    fn ranks_by_tuned_weights(&self) -> bool {
+        let counts = |name: &str| !name.starts_with("UnknownWordPenalty");
+        let is_fixed = |feature: &Feature| match &feature.components[..] {
+            [] => counts(&feature.name) && self.config.weights().contains_key(&feature.name),
+            components => components.contains(&None),
+        };
+        let is_declared_fixed = |line: &&str| counts(line) && line.contains("tuneable=false");
+        !self.features.features.iter().any(is_fixed) && !self.config.values("feature").iter().any(is_declared_fixed)
     }
 
     /// The config as it is written for others.
@@ -168,7 +208,7 @@ impl System for Moses {
     fn fingerprint(&self) -> Fingerprint {
         let (settings, drop_in) = (&self.settings, &self.settings.drop_in);
         let ((program, switches), files) = (settings.program_and_switches(), self.files.as_ref());
-        Fingerprint::default()
+        let fingerprint = Fingerprint::default()
             .setting("nbest", settings.nbest)
             .setting("input type", settings.input_type)
             .setting("--hypergraph-edges", settings.graph_edges)
@@ -181,7 +221,12 @@ impl System for Moses {
             .files("the model", files.map(|files| &files.models))
             .files("the decoder's file", files.map(|files| &files.arguments))
             .command("the command of the decoder", (program, &settings.folder, &drop_in.wrapper))
-            .command("the program of the decoder", files.map(|files| Vec::from_iter(files.programs.values())))
+            .command("the program of the decoder", files.map(|files| Vec::from_iter(files.programs.values())));
+        // Only MBR adds a part, so that other systems keep the names that their stored files have.
+        if settings.scores_printed && settings.uses_mbr(&self.config) {
+            return fingerprint.setting("scores of printed translations", true);
+        }
+        fingerprint
     }
 
     fn changed_models(&self) -> Option<String> {
@@ -214,15 +259,34 @@ impl System for Moses {
         list_bytes(corpus, &self.layout, self.settings.nbest) + list_bytes(corpus, &self.layout, graph_lines)
     }
 
-    /// The penalty for unknown words is always fixed, but seldom differs within a sentence.
-    fn ranks_by_tuned_weights(&self) -> bool {
-        let counts = |name: &str| !name.starts_with("UnknownWordPenalty");
-        let is_fixed = |feature: &Feature| match &feature.components[..] {
-            [] => counts(&feature.name) && self.config.weights().contains_key(&feature.name),
-            components => components.contains(&None),
-        };
-        let is_declared_fixed = |line: &&str| counts(line) && line.contains("tuneable=false");
-        !self.features.features.iter().any(is_fixed) && !self.config.values("feature").iter().any(is_declared_fixed)
+    fn line_keyed_model(&self) -> Option<&str> {
+        context::line_keyed_model(&self.settings, &self.config)
+    }
+
+    fn check_covers(&self, sources: &[String], test_set: Option<&str>) -> Result<()> {
+        // Lattices and the like are filtered by a text of their words, which is not the source.
+        let input_type =
+            self.settings.input_type.or_else(|| self.settings.value_of("inputtype", &self.config)?.parse().ok());
+        if test_set.is_none() && input_type.is_some_and(|kind| kind != 0) {
+            return Ok(());
+        }
+        let records = filtering::records(&self.filtered()?.config, &self.settings.folder);
+        records.iter().try_for_each(|record| record.check_covers(sources, test_set))
+    }
+
+    fn doubt_about_start(&self) -> Option<&str> {
+        self.missing_weights.as_deref()
+    }
+
+    fn for_recheck(&self) -> Option<Arc<dyn System>> {
+        // `moses_sim_pe.py` takes only an input as long as its references.
+        if !self.settings.drop_in.wrapper.after.is_empty() {
+            return None;
+        }
+        let mut single = self.clone();
+        single.settings.execution.jobs = 1;
+        single.settings.graph_edges = None;
+        Some(Arc::new(single))
     }
 
     fn check_place_for_sparse_weights(&self, folder: &Path) -> Result<()> {
@@ -241,9 +305,9 @@ impl System for Moses {
     }
 
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
-        context::warn_if_keyed_by_line(&self.settings, &self.config);
         let mut whole = self.clone();
         (whole.settings.nbest, whole.settings.graph_edges) = (1, None);
+        whole.settings.scores_printed = true;
         // The filtered model and the wrapper's references cover the development set only.
         whole.settings.drop_in = DropInDecoding {
             filtered_config: None,

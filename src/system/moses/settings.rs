@@ -18,6 +18,10 @@ pub struct MosesSettings {
     pub input_type: Option<u8>,
     /// If graphs are asked for too: the edges that pruning leaves for each word.
     pub graph_edges: Option<usize>,
+    /// Whether a decode is scored by what the decoder prints, where that is not the first entry of each list. Moses'
+    /// driver scores the first entries, and so did the releases whose runs lack this field.
+    #[serde(default)]
+    pub scores_printed: bool,
     pub execution: Execution,
     #[serde(flatten)]
     pub drop_in: DropInDecoding,
@@ -32,6 +36,7 @@ impl Default for MosesSettings {
             nbest: crate::system::USUAL_NBEST,
             input_type: None,
             graph_edges: None,
+            scores_printed: true,
             execution: Execution::default(),
             drop_in: DropInDecoding::default(),
         }

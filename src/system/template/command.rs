@@ -1,6 +1,8 @@
 //! A decoder's command, with placeholders for what changes from call to call.
 
+use crate::check::decoder::ranking::WEIGHTS_AS_NUMBERS;
 use crate::exec::process;
+use crate::format::number::joined;
 use crate::util::error::{Result, excerpt, refuse};
 use crate::util::files::text_of;
 use crate::util::names::suggest;
@@ -9,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::LazyLock;
 
-const PLACEHOLDERS: [&str; 4] = ["{weights}", "{nbest}", "{input}", "{output}"];
+const PLACEHOLDERS: [&str; 5] = ["{weights}", "{values}", "{nbest}", "{input}", "{output}"];
 
 /// A name in braces. The first group is one with its braces doubled, and `${NAME}` is a shell's variable.
 static BRACED: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,6 +28,8 @@ pub struct Command(Vec<String>);
 /// The values of one call.
 pub struct Call<'a> {
     pub weights: &'a Path,
+    /// The dense weights, in the order of their file.
+    pub values: &'a [f64],
     pub nbest: usize,
     pub input: &'a Path,
     pub output: &'a Path,
@@ -51,7 +55,8 @@ impl Command {
     }
 
     pub fn parse(typed: &str) -> Result<Self> {
-        let command = Self(process::split(typed)?);
+        let mut command = Self(process::split(typed)?);
+        command.give_marian_numbers();
         if let Some(sign) = SHELL_SYNTAX.captures_iter(typed).find_map(|found| found.get(1)) {
             let way = match sign.as_str() {
                 "<" | ">" => {
@@ -66,14 +71,25 @@ impl Command {
             refuse!("--decoder has the unknown placeholder {}", excerpt(unknown);
                 "{} (braces that are text are doubled: {{{}}})", suggest(unknown, PLACEHOLDERS), excerpt(unknown));
         }
-        if !command.has("{weights}") {
+        if !command.has("{weights}") && !command.has("{values}") {
             refuse!("--decoder has no {{weights}}, so the decoder would never get the weights to try";
-                r#"put it where the decoder takes its file of weights, as in "cdec -c cdec.ini -w {{weights}} -k {{nbest}}""#);
+                r#"put it where the decoder takes its file of weights, as in "cdec -c cdec.ini -w {{weights}} -k {{nbest}}", or {{values}} where it takes their numbers"#);
         }
         if command.0[0].split_once('=').is_some_and(|(name, _)| !name.contains('/')) {
             refuse!("--decoder starts with `{}`, but no shell reads the command", excerpt(&command.0[0]); "put `env` before it");
         }
         Ok(command)
+    }
+
+    /// Marian's `--weights` takes a number for each model, so a file can only be a mistake there.
+    fn give_marian_numbers(&mut self) {
+        let is_marian = |word: &String| Path::new(word).file_name().is_some_and(|name| name == "marian-decoder");
+        let Some(program) = self.0.iter().position(is_marian) else { return };
+        if let Some(switch) = self.0[program..].windows(2).position(|pair| pair == ["--weights", "{weights}"]) {
+            self.0[program + switch + 1] = "{values}".to_owned();
+            WEIGHTS_AS_NUMBERS
+                .adapt("Marian's --weights takes numbers and no file, so it gets {values} in place of {weights}");
+        }
     }
 
     pub fn words(&self) -> &[String] {
@@ -95,7 +111,10 @@ impl Command {
 
     /// No quoting suits every program that splits a word again, so only a path that needs none may go there.
     pub fn check_paths_under(&self, folder: &Path) -> Result<()> {
-        let in_script = self.scripts().flat_map(|script| placeholders(script)).find(|found| *found != "{nbest}");
+        let in_script = self
+            .scripts()
+            .flat_map(|script| placeholders(script))
+            .find(|found| !["{nbest}", "{values}"].contains(found));
         if let Some(placeholder) = in_script.filter(|_| !is_plain(&text_of(folder))) {
             refuse!("{placeholder} stands inside quoted text that may be split again, where a path under {} would not stay one word", folder.display();
                 r#"make it a word of its own, as in sh -c 'decoder "$1"' sh {placeholder}, or choose a --working-dir with no spaces or special signs in its path"#);
@@ -107,12 +126,21 @@ impl Command {
     pub fn shell_command(&self, call: &Call) -> String {
         let value = |found: &Captures| match &found[0] {
             "{weights}" => text_of(call.weights),
+            "{values}" => joined(call.values),
             "{nbest}" => call.nbest.to_string(),
             "{input}" => text_of(call.input),
             "{output}" => text_of(call.output),
             whole => found.get(1).map_or(whole, |undoubled| undoubled.as_str()).to_owned(),
         };
-        let mut text = process::join(self.0.iter().map(|word| BRACED.replace_all(word, value)));
+        let mut words = Vec::new();
+        for word in &self.0 {
+            if word == "{values}" {
+                words.extend(call.values.iter().map(|&weight| joined(&[weight])));
+            } else {
+                words.push(BRACED.replace_all(word, value).into_owned());
+            }
+        }
+        let mut text = process::join(words);
         for (placeholder, sign, path) in [("{input}", '<', call.input), ("{output}", '>', call.output)] {
             text.extend((!self.has(placeholder)).then(|| format!(" {sign}{}", process::quote_path(path))));
         }
@@ -125,13 +153,23 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
+    #[test]
+    fn values_are_words_of_their_own_unless_they_stand_in_one() {
+        let path = Path::new("file");
+        let call = Call { weights: path, values: &[0.5, -2.0], nbest: 7, input: path, output: path };
+        let words = |typed: &str| shlex::split(&Command::parse(typed).unwrap().shell_command(&call)).unwrap();
+        assert_eq!(words("run {values} 'w {values}'")[..4], ["run", "0.5", "-2", "w 0.5 -2"]);
+        assert_eq!(words("bin/marian-decoder --weights {weights}")[2..4], ["0.5", "-2"]);
+        assert_eq!(words("wrapper --weights {weights}")[2], "file");
+    }
+
     proptest! {
         #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
         fn a_path_stays_one_word_of_text(path in r#"([ a'"$`\\;|*\n#~é]|\{input\}|\{\{x\}\}){1,8}"#) {
             let command = Command::parse("run --w={weights} -k {nbest} {input} {output} '${HOME} {{print}} {\"a\": 1}' \\|").unwrap();
-            let call = Call { weights: Path::new(&path), nbest: 7, input: Path::new("in"), output: Path::new(&path) };
+            let call = Call { weights: Path::new(&path), values: &[], nbest: 7, input: Path::new("in"), output: Path::new(&path) };
             let weights = format!("--w={path}");
             let expected = ["run", &weights, "-k", "7", "in", &path, "${HOME} {print} {\"a\": 1}", "|"];
             prop_assert_eq!(shlex::split(&command.shell_command(&call)).unwrap(), expected);

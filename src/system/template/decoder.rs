@@ -2,18 +2,28 @@
 
 use super::command::Call;
 use super::{Template, features, numbering};
+use crate::check::decoder::ranking::{self, Rankings};
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::exec::attempt::Attempt;
 use crate::exec::progress::cancel_leftover_job;
 use crate::exec::shards::{Finished, ShardRunner, Work};
-use crate::format::nbest::{self, Expected};
+use crate::format::nbest::{self, Expected, Totals};
+use crate::system::shard_files::{check_encoding_of, printed_lines, printed_translations};
 use crate::system::{Decoded, Decoder, System, deal};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::files::{self, Blocks};
 use crate::util::fingerprint::content_name;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+
+pub const RANKING_CAUSES: &str = "check that it does not ignore {weights}, that no weight in its own config overrules them (as in Joshua), \
+    that it lists every feature that it scores (Marian does not list --word-penalty), and that it puts the highest weighted sum first";
+
+/// A call may lack this many sentences, or a quarter, before the cause is taken to be another than their difficulty.
+const MAX_UNTRANSLATED: usize = 3;
 
 pub struct TemplateDecoder {
     system: Template,
@@ -21,122 +31,281 @@ pub struct TemplateDecoder {
     /// Whether a metric reads alignments or trees.
     structure: bool,
     scratch: PathBuf,
+    /// The sentences that whole lists have had no entry for.
+    untranslated: RefCell<BTreeSet<usize>>,
     warned_of_missing: bool,
+}
+
+/// How much is asked of a shard's list.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    /// Only that it can be read.
+    AsWritten,
+    /// Its ids must be those of the input, whose order it is given.
+    Arranged,
+    /// It must also cover the input.
+    Whole,
 }
 
 /// One decode under way.
 struct Shards<'a> {
-    system: &'a Template,
-    /// By shard, the ids that the markup gives its lines; `None` if the list's ids do not matter.
-    ids: Option<Vec<Vec<usize>>>,
-    structure: bool,
+    decoder: &'a TemplateDecoder,
+    weights: &'a Weights,
+    /// The sentence on each line of each shard's input.
+    lines: &'a [Vec<usize>],
+    reading: Reading,
     folder: &'a Path,
+}
+
+struct ShardOutput {
+    /// With the features as the decoder names them, and each entry's total as its last listed value.
+    list: NbestList,
+    path: PathBuf,
+    /// The standard output beside a list in `{output}`, if it has a line for each line of the input.
+    printed: Option<Vec<String>>,
+}
+
+/// Counts the lines of a list, and those among them that are blank.
+fn count_lines(path: &Path) -> Result<(usize, usize)> {
+    let mut lines = 0;
+    let mut blank = 0;
+    Blocks::open_lossy(path)?.for_each_line(|_, line| {
+        lines += 1;
+        blank += usize::from(line.trim_ascii().is_empty());
+        Ok(())
+    })?;
+    Ok((lines, blank))
+}
+
+fn lacks(list: &NbestList, line: usize) -> bool {
+    list.sentences.get(line).is_none_or(Candidates::is_empty)
 }
 
 impl Shards<'_> {
     /// Some programs tell JSON by the file's name.
     fn weights_file(&self) -> PathBuf {
-        self.folder.join(if self.system.start.is_json() { "weights.json" } else { "weights" })
+        self.folder.join(if self.decoder.system.start.is_json() { "weights.json" } else { "weights" })
     }
 
     fn input_file(&self, shard: usize) -> PathBuf {
         self.folder.join(format!("input{shard}"))
     }
 
-    fn read_list(&self, shard: usize, path: &Path) -> Result<NbestList> {
+    fn read_list(&self, lines: &[usize], attempt: &Attempt) -> Result<NbestList> {
+        let path = attempt.file("raw");
         if !path.exists() {
             refuse!("the decoder exited with status 0 but wrote no n-best list"; "check that it writes the list to {{output}}; without that placeholder, its standard output is read");
         }
-        let mut list =
-            nbest::read(path, Expected { from_decoder: true, structure: self.structure, ..Expected::default() })?;
-        let Some(ids) = self.ids.as_ref().map(|ids| &ids[shard]) else { return Ok(list) };
-        numbering::arrange(&mut list, ids)?;
-        // cdec prints a blank line for a sentence that it cannot parse.
-        let missing = ids.len() - list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
-        let is_explained = missing > 0 && blank_lines(path)? == missing;
-        nbest::check_complete(&mut list, ids.len(), |_| is_explained).map_err(|error| {
-            error
-                .remedy("check that the decoder ran to its end, and that its ids count through all of its input from 0")
-        })?;
+        // A small batch may hold nothing that the decoder can translate.
+        let may_be_empty = self.reading == Reading::Whole && lines.len() <= MAX_UNTRANSLATED;
+        let mut list = NbestList::default();
+        if !may_be_empty || count_lines(&path).map(|(lines, blank)| lines > blank)? {
+            let structure = self.decoder.structure;
+            let expected = Expected { from_decoder: true, structure, totals: Totals::IfPresent, ..Expected::default() };
+            list = nbest::read(&path, expected)?;
+        }
+        if self.reading != Reading::AsWritten {
+            numbering::arrange(&mut list, &self.decoder.ids_of(lines)?)?;
+        }
+        if self.reading == Reading::Whole {
+            self.check_whole(&mut list, lines, attempt)?;
+        }
         Ok(list)
+    }
+
+    /// A sentence without an entry is one that the decoder cannot translate, or a sign that the list was cut short.
+    fn check_whole(&self, list: &mut NbestList, lines: &[usize], attempt: &Attempt) -> Result<()> {
+        let missing: Vec<usize> = (0..lines.len()).filter(|&line| lacks(list, line)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        // cdec puts a blank line in its list for such a sentence, and Travatar among its printed translations.
+        let are_marked = count_lines(&attempt.file("raw"))?.1 == missing.len();
+        let printed = printed_lines(attempt, lines.len());
+        let is_explained = |line: usize| {
+            are_marked
+                || printed.as_ref().is_some_and(|printed| printed[line].is_empty())
+                || self.decoder.untranslated.borrow().contains(&lines[line])
+        };
+        if let Err(error) = nbest::check_complete(list, lines.len(), is_explained)
+            && !self.cannot_translate(lines, &missing)
+        {
+            return Err(error.remedy(
+                "check that the decoder ran to its end, and that its ids count through all of its input from 0",
+            ));
+        }
+        self.decoder.untranslated.borrow_mut().extend(missing.iter().map(|&line| lines[line]));
+        Ok(())
+    }
+
+    /// `cdec --quiet` leaves no mark at all. So the missing lines are decoded again with other sentences behind
+    /// them: a decoder that passes over them, and goes on, was not cut short.
+    fn cannot_translate(&self, lines: &[usize], missing: &[usize]) -> bool {
+        if missing.len() > MAX_UNTRANSLATED.max(lines.len() / 4) {
+            return false;
+        }
+        let decoder = self.decoder;
+        let doubtful: Vec<usize> = missing.iter().map(|&line| lines[line]).collect();
+        let mut again = if decoder.system.settings.habits.counts_lines { lines.to_vec() } else { doubtful.clone() };
+        let places: Vec<usize> = (0..again.len()).filter(|&line| doubtful.contains(&again[line])).collect();
+        let end = again.len();
+        let may_follow = |sentence: &usize| {
+            !decoder.sources[*sentence].is_empty()
+                && !doubtful.contains(sentence)
+                && !decoder.untranslated.borrow().contains(sentence)
+        };
+        again.extend((0..decoder.sources.len()).filter(may_follow).take(2));
+        let Ok(finished) = decoder.run(self.weights, &[again], Reading::Arranged, &self.folder.join("again")) else {
+            return false;
+        };
+        let list = &finished.outputs[0].list;
+        places.iter().all(|&line| lacks(list, line)) && !(lacks(list, end) && lacks(list, end + 1))
     }
 }
 
-fn blank_lines(path: &Path) -> Result<usize> {
-    let count = |block: files::Block| block.lines().filter(|(_, line)| line.trim_ascii().is_empty()).count();
-    Blocks::open_lossy(path)?.map(|block| block.map(count)).sum()
-}
-
 impl Work for Shards<'_> {
-    type Output = NbestList;
+    type Output = ShardOutput;
 
     fn command(&self, shard: usize, attempt: &Attempt) -> String {
-        let settings = &self.system.settings;
+        let settings = &self.decoder.system.settings;
         settings.command.shell_command(&Call {
             weights: &self.weights_file(),
+            values: &self.weights.dense,
             nbest: settings.nbest,
             input: &self.input_file(shard),
             output: &attempt.file("raw"),
         })
     }
 
-    fn read(&self, shard: usize, attempt: &Attempt) -> Result<NbestList> {
+    fn read(&self, shard: usize, attempt: &Attempt) -> Result<ShardOutput> {
         let path = attempt.file("raw");
-        let list = self.read_list(shard, &path).in_file(&path);
-        list.map_err(|error| error.detail(format!("the decoder's command: {}", self.command(shard, attempt))))
+        match self.read_list(&self.lines[shard], attempt).in_file(&path) {
+            Ok(list) => Ok(ShardOutput { list, path, printed: printed_lines(attempt, self.lines[shard].len()) }),
+            Err(error) => Err(error.detail(format!("the decoder's command: {}", self.command(shard, attempt)))),
+        }
     }
 }
 
 impl TemplateDecoder {
     pub fn new(system: &Template, corpus: &Corpus, scratch: &Path) -> Result<Self> {
-        let (sources, structure) = (corpus.sources.clone(), corpus.side.has_structure());
         let scratch = std::path::absolute(scratch)?;
         cancel_leftover_job(&scratch);
         system.settings.command.check_paths_under(&scratch)?;
-        numbering::marked_ids(sources.iter().map(String::as_str).filter(|source| !source.is_empty()))?;
-        Ok(Self { system: system.clone(), sources, structure, scratch, warned_of_missing: false })
+        numbering::marked_ids(corpus.sources.iter().map(String::as_str).filter(|source| !source.is_empty()))?;
+        Ok(Self {
+            system: system.clone(),
+            sources: corpus.sources.clone(),
+            structure: corpus.side.has_structure(),
+            scratch,
+            untranslated: RefCell::default(),
+            warned_of_missing: false,
+        })
     }
 
-    /// Each shard's list, with the features as the decoder names them.
-    fn run(&self, weights: &Weights, shards: &[Vec<usize>], with_ids: bool) -> Result<Finished<NbestList>> {
-        let lines = |shard: usize| shards[shard].iter().map(|&sentence| self.sources[sentence].as_str());
-        let texts = Vec::from_iter((0..shards.len()).map(|shard| Vec::from_iter(lines(shard))));
-        let ids = with_ids.then(|| (0..shards.len()).map(|shard| numbering::marked_ids(lines(shard))).collect());
-        let (settings, name) =
-            (&self.system.settings, content_name(&(self.system.fingerprint().name(), weights, &texts)));
-        let runner = ShardRunner::new(&settings.execution, shards.len(), &settings.folder, &self.scratch, &name)?;
-        let work =
-            Shards { system: &self.system, ids: ids.transpose()?, structure: self.structure, folder: &runner.folder };
+    fn ids_of(&self, lines: &[usize]) -> Result<Vec<usize>> {
+        numbering::marked_ids(lines.iter().map(|&sentence| self.sources[sentence].as_str()))
+    }
+
+    /// The sentence on each line of each shard. cdec skips a blank line without counting it, so none is sent.
+    fn split(&self, filled: &[usize]) -> Result<Vec<Vec<usize>>> {
+        let settings = &self.system.settings;
+        let shards = match filled.last() {
+            // Every line keeps its number, so a blank one gets any sentence in its place.
+            Some(&last) if settings.habits.counts_lines => {
+                vec![(0..=last).map(|line| if self.sources[line].is_empty() { last } else { line }).collect()]
+            }
+            _ => deal(filled, &self.sources, settings.execution.jobs),
+        };
+        shards.into_iter().map(|lines| Ok(numbering::in_plain_order(&lines, &self.ids_of(&lines)?))).collect()
+    }
+
+    fn run(
+        &self,
+        weights: &Weights,
+        lines: &[Vec<usize>],
+        reading: Reading,
+        scratch: &Path,
+    ) -> Result<Finished<ShardOutput>> {
+        let text_of =
+            |lines: &Vec<usize>| Vec::from_iter(lines.iter().map(|&sentence| self.sources[sentence].as_str()));
+        let texts: Vec<Vec<&str>> = lines.iter().map(text_of).collect();
+        let settings = &self.system.settings;
+        let name = content_name(&(self.system.fingerprint().name(), weights, &texts));
+        let runner = ShardRunner::new(&settings.execution, lines.len(), &settings.folder, scratch, &name)?;
+        let work = Shards { decoder: self, weights, lines, reading, folder: &runner.folder };
         files::write(&work.weights_file(), self.system.start.render(weights))?;
         texts.iter().enumerate().try_for_each(|(shard, text)| files::write_lines(&work.input_file(shard), text))?;
         runner.run(&work)
     }
 
-    /// The list of these sentences under the starting weights, which shows the decoder's features.
-    pub fn try_out(&self, sentences: Vec<usize>) -> Result<NbestList> {
-        Ok(self.run(&self.system.start.weights, &[sentences], false)?.outputs.remove(0))
+    /// The list of one call with these sentences on its lines, as the decoder wrote it.
+    pub fn try_out(&self, weights: &Weights, lines: &[usize]) -> Result<NbestList> {
+        Ok(self.run(weights, &[lines.to_vec()], Reading::AsWritten, &self.scratch)?.outputs.remove(0).list)
+    }
+
+    /// Joins the shards' lists, checks them, and keeps the sentences that were asked for.
+    fn collect(
+        &self,
+        weights: &Weights,
+        outputs: Vec<ShardOutput>,
+        shards: &[Vec<usize>],
+        wanted: &[usize],
+    ) -> Result<Decoded> {
+        let mut list = NbestList { layout: self.system.start.layout.clone(), ..NbestList::default() };
+        list.sentences.resize_with(self.sources.len(), Candidates::default);
+        let mut paths = Vec::new();
+        let has_printed = outputs.iter().all(|output| output.printed.is_some());
+        let mut printed = BTreeMap::new();
+        for (output, lines) in outputs.into_iter().zip(shards) {
+            let mut conformed =
+                features::conform(&output.list, &self.system.start).in_file(&self.system.settings.start)?;
+            // A sentence that also fills in for a blank line stands on its own line last.
+            let mut seen = BTreeSet::new();
+            for (candidates, sentence) in conformed.sentences.iter_mut().zip(lines).rev() {
+                if wanted.binary_search(sentence).is_err() || !seen.insert(sentence) {
+                    *candidates = Candidates::default();
+                }
+            }
+            list.merge(conformed, |line| lines[line]);
+            paths.push(output.path);
+            printed.extend(lines.iter().copied().zip(output.printed.unwrap_or_default()));
+        }
+        list.sort_sparse_names();
+        if let Some(exponent) = self.system.settings.habits.length_exponent {
+            ranking::normalise(&mut list, weights, exponent);
+        }
+        Rankings::of(&list, weights).check(RANKING_CAUSES)?;
+        check_encoding_of(&list, &paths)?;
+        list.forget_listed();
+        // A printed line has no alignment or tree for a metric that needs one.
+        if !has_printed || !self.system.settings.scores_printed || self.structure {
+            return Ok(list.into());
+        }
+        let (sentences, lines): (Vec<usize>, Vec<String>) = printed.into_iter().unzip();
+        let printed = printed_translations(&list, &sentences, &lines, false)?;
+        Ok(Decoded { printed, ..list.into() })
     }
 }
 
 impl Decoder for TemplateDecoder {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
-        // cdec skips a blank line without counting it, which would shift every later id.
         let filled = Vec::from_iter(sentences.iter().copied().filter(|&sentence| !self.sources[sentence].is_empty()));
-        let shards = deal(&filled, &self.sources, self.system.settings.execution.jobs);
-        let finished = self.run(weights, &shards, true)?;
+        let shards = self.split(&filled)?;
+        let finished = self.run(weights, &shards, Reading::Whole, &self.scratch)?;
+        let decoded = self.collect(weights, finished.outputs, &shards, &filled);
+        let decoded = decoded.or_else(|refusal| self.discard().and(Err(refusal)))?;
 
-        let mut list = NbestList { layout: self.system.start.layout.clone(), ..NbestList::default() };
-        list.sentences.resize_with(self.sources.len(), Candidates::default);
-        for (output, shard) in finished.outputs.into_iter().zip(shards) {
-            let conformed = features::conform(&output, &self.system.start).in_file(&self.system.settings.start)?;
-            list.merge(conformed, |line| shard[line]);
-        }
-        list.sort_sparse_names();
-        let missing = Vec::from_iter(filled.into_iter().filter(|&sentence| list.sentences[sentence].is_empty()));
+        let reused: BTreeSet<&usize> = finished.reused.iter().flat_map(|&shard| &shards[shard]).collect();
+        let reused = filled.iter().copied().filter(|sentence| reused.contains(sentence)).collect();
+        let missing = Vec::from_iter(filled.into_iter().filter(|&sentence| lacks(&decoded.list, sentence)));
         if !missing.is_empty() && !std::mem::replace(&mut self.warned_of_missing, true) {
             nbest::warn_of_missing(&missing);
         }
-        Ok(Decoded { seconds: Some(finished.waited.as_secs_f64()), ..list.into() })
+        Ok(Decoded { seconds: Some(finished.waited.as_secs_f64()), reused, ..decoded })
+    }
+
+    fn keep_line_numbers(&mut self) {
+        self.system.settings.habits.counts_lines = true;
     }
 
     fn release(&mut self) -> Result<()> {

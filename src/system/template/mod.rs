@@ -6,26 +6,25 @@ mod features;
 mod models;
 mod numbering;
 mod settings;
+mod trial;
 
 pub use command::Command;
 pub use settings::TemplateSettings;
+pub use trial::run as run_trial;
 
 use super::named_files::NamedFiles;
-use super::{Decoder, System, list_bytes};
+use super::{Decoder, Habits, System, list_bytes};
 use crate::data::features::{Layout, Weights};
 use crate::exec::process;
 use crate::format::named_weights::WeightsFile;
 use crate::text::corpus::Corpus;
-use crate::util::error::{InFile, Result, refuse};
+use crate::util::error::{InFile, Result};
 use crate::util::fingerprint::Fingerprint;
 use decoder::TemplateDecoder;
 use models::stamp_files;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-/// Enough for every dense feature to fire, even if the first lines are titles.
-const TRIAL_SENTENCES: usize = 5;
 
 #[derive(Clone)]
 pub struct Template {
@@ -48,23 +47,6 @@ impl Template {
     pub fn restore(settings: &TemplateSettings, stored: serde_json::Value) -> Result<Self> {
         let (start, files) = serde_json::from_value(stored)?;
         Ok(Self { settings: settings.clone(), start, files })
-    }
-
-    /// Decodes a few sentences, and gives the dense features that they have and the starting weights lack.
-    pub fn find_features(settings: &TemplateSettings, corpus: &Corpus, scratch: &Path) -> Result<Layout> {
-        let filled = (0..corpus.len()).filter(|&sentence| !corpus.sources[sentence].is_empty());
-        let (system, sentences) = (Self::load(settings)?, Vec::from_iter(filled.take(TRIAL_SENTENCES)));
-        if sentences.is_empty() {
-            refuse!("every line of the source is blank"; "check --source");
-        }
-        let list = TemplateDecoder::new(&system, corpus, scratch)?.try_out(sentences)?;
-        let lacking = features::lacking(&list, &system.start).in_file(&settings.start)?;
-        let mut at_zero = lacking.clone();
-        at_zero.groups.retain(|group| !system.start.weights.sparse.contains_key(&group.name));
-        if !at_zero.groups.is_empty() {
-            log::info!("not in {}, and so starting at 0: {}", settings.start.display(), at_zero.describe());
-        }
-        Ok(lacking)
     }
 }
 
@@ -115,6 +97,16 @@ impl System for Template {
         list_bytes(corpus, self.layout(), self.settings.nbest)
     }
 
+    fn habits(&self) -> Habits {
+        self.settings.habits
+    }
+
+    fn for_recheck(&self) -> Option<Arc<dyn System>> {
+        let mut single = self.clone();
+        single.settings.execution.jobs = 1;
+        Some(Arc::new(single))
+    }
+
     fn for_trial(self: Arc<Self>, out: &mut dyn Write) -> Result<Arc<dyn System>> {
         let mut local = (*self).clone();
         local.settings.execution = self.settings.execution.for_trial(out)?;
@@ -123,7 +115,9 @@ impl System for Template {
 
     /// The list keeps its size, since `{nbest}` may be a beam's too, which decides the best translation.
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
-        Ok(Arc::new(Self { files: stamp_files(&self.settings), ..self.clone() }))
+        let mut present = Self { files: stamp_files(&self.settings), ..self.clone() };
+        present.settings.scores_printed = true;
+        Ok(Arc::new(present))
     }
 
     fn result_name(&self) -> &'static str {

@@ -2,13 +2,16 @@
 
 use crate::data::nbest::{Candidates, NbestList};
 use crate::util::error::{Result, refuse};
-use crate::util::logging::warn_once;
 use regex::Regex;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 static SEGMENT_ID: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^<seg(?: [^>]*)? id ?= ?["']?([0-9]+)"#).expect("a fixed pattern"));
+
+pub fn is_marked(line: &str) -> bool {
+    SEGMENT_ID.is_match(line)
+}
 
 /// The id of each line under cdec's markup: `<seg id="7">` sets it, and a line without follows the one before.
 pub fn marked_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
@@ -25,18 +28,23 @@ pub fn marked_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Vec<usize>
     Ok(ids)
 }
 
+/// The sentences of one call in an order in which its list has one reading. If their `marked` ids are the line numbers
+/// in another order, no list could show whether it goes by the markup or counts the lines. Sorted, the two agree.
+pub fn in_plain_order(sentences: &[usize], marked: &[usize]) -> Vec<usize> {
+    let mut ordered = sentences.to_vec();
+    if marked.iter().all(|&id| id < marked.len()) {
+        for (&sentence, &id) in sentences.iter().zip(marked) {
+            ordered[id] = sentence;
+        }
+    }
+    ordered
+}
+
 /// Puts a list's sentences in the order of the lines. A decoder that ignores the markup counts them from 0.
 pub fn arrange(list: &mut NbestList, marked: &[usize]) -> Result<()> {
     let used = Vec::from_iter((0..list.sentences.len()).filter(|&id| !list.sentences[id].is_empty()));
     let known = BTreeSet::from_iter(marked);
     if used.iter().all(|id| known.contains(id)) {
-        if !marked.is_sorted() && marked.iter().all(|&id| id < marked.len()) {
-            warn_once("shuffled ids", || {
-                "the `<seg>` ids are the line numbers in another order, and the list's ids are taken to be those of `<seg>`; \
-                 if the decoder counts lines instead, sort the sentences by id"
-                    .to_owned()
-            });
-        }
         let take = |&id: &usize| list.sentences.get_mut(id).map(std::mem::take).unwrap_or_default();
         list.sentences = marked.iter().map(take).collect();
         // Only a list that reaches its last line is known to be whole.

@@ -3,7 +3,7 @@
 use super::Command;
 use crate::data::features::Layout;
 use crate::exec::backend::Execution;
-use crate::system::{USUAL_NBEST, check_nbest};
+use crate::system::{Habits, USUAL_NBEST, check_nbest};
 use crate::util::error::Result;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -17,6 +17,13 @@ pub struct TemplateSettings {
     pub start: PathBuf,
     /// The dense features, once a trial has shown them. They are stored so that resuming needs no trial.
     pub features: Option<Layout>,
+    /// What the same trial showed of the decoder's ways.
+    #[serde(default)]
+    pub habits: Habits,
+    /// Whether a decode is scored by what the decoder prints beside its list, where that is not the first entries.
+    /// The releases whose runs lack this field scored those.
+    #[serde(default)]
+    pub scores_printed: bool,
     pub nbest: usize,
     pub execution: Execution,
 }
@@ -24,7 +31,16 @@ pub struct TemplateSettings {
 impl TemplateSettings {
     pub fn new(execution: Execution) -> Self {
         let (command, start) = Default::default();
-        Self { command, folder: ".".into(), start, features: None, nbest: USUAL_NBEST, execution }
+        Self {
+            command,
+            folder: ".".into(),
+            start,
+            features: None,
+            habits: Habits::default(),
+            scores_printed: true,
+            nbest: USUAL_NBEST,
+            execution,
+        }
     }
 
     pub fn check(&self) -> Result<()> {
