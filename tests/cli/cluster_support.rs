@@ -11,7 +11,7 @@ pub const DECODES: usize = 3;
 pub const TUNE: &str = "tune --source dev.src --refs dev.ref --decoder ./decoder --config moses.ini \
                         --strategy sweep --nbest 20 --decodes 3";
 
-/// Notes each call in `calls`, and runs the file `mishap` before it decodes. That file can use `$decode`
+/// Notes each new decode in `calls`, and runs the file `mishap` before it decodes. That file can use `$decode`
 /// and `$shard`, which count from 0, `$list`, and the functions here.
 const DECODER: &str = r#"
 cd "$(dirname "$0")" || exit
@@ -19,7 +19,7 @@ arguments=("$@") list=${*: -5:1} input=${*: -1}
 replay() { pmo replay --pool pool.nbest.gz --pool-source pool.src "${arguments[@]}"; }
 once() { mkdir "once-$1" 2>/dev/null; }
 hold() { echo $$ >"pid-$shard"; mv "pid-$shard" "held-$shard"; until [[ -e release ]]; do sleep 0.5; done; }
-if [[ $input == -show-weights ]]; then replay; exit; fi
+if [[ $input == -show-weights || $input == */rechecking/* ]]; then replay; exit; fi
 shard=${input##*input} weights=$(cksum <<<"$4" | tr ' ' -)
 echo "$weights $shard" >>calls
 decode=$(awk -v weights="$weights" '$1 == weights { print earlier + 0; exit } !seen[$1]++ { earlier++ }' calls)

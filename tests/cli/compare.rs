@@ -8,7 +8,7 @@ use std::collections::HashSet;
 pub const SYSTEM: &str = "--source dev.src --refs dev.ref --decoder ./decoder --config moses.ini --nbest 20";
 pub const TEST_SET: &str = "--test-source test.src --test-refs test.ref";
 
-/// The example with 20 development and 10 test sentences. Its decoder notes each input with its weights
+/// The example with 20 development and 10 test sentences. Its decoder notes each new input with its weights
 /// in `calls`, and fails once that file is as long as the number in `limit`.
 pub fn system() -> Sandbox {
     let sandbox = Sandbox::with_small_example(30);
@@ -18,7 +18,7 @@ pub fn system() -> Sandbox {
         r#"for word; do
              case $last in -input-file) input=$(wc -l < "$word");; -weight-overwrite) weights=$word;; esac; last=$word
            done
-           if [ -n "$input" ]; then
+           if [[ $input && $* != */rechecking/* ]]; then
              [ -e limit ] && [ "$(wc -l < calls)" -ge "$(cat limit)" ] && exit 3
              echo "$input sentences: $weights" >> calls
            fi

@@ -62,9 +62,8 @@ fn one_hypothesis_a_sentence_is_refused() {
 fn the_checks_cost_a_run_of_moses_no_call() {
     let sandbox = system();
     tune_moses(&sandbox, "./decoder", "--batches 1").ok();
-    let log = sandbox.read("pmo-work/pmo.log");
-    let decodes = log.lines().filter(|line| line.contains("decoder ") && line.contains(" s")).count();
-    assert_eq!(tiny::decodes(&sandbox), decodes, "{log}");
+    // One more call asks for the features.
+    assert_eq!(sandbox.read("calls").lines().count(), 1 + 3);
 }
 
 #[test]

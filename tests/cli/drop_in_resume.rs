@@ -103,7 +103,7 @@ fn compare_reads_a_directory_of_moses() {
     sandbox.run("pmo compare work").refused(&["not finished", "--config"]);
     let finish =
         r#"(cat work/run1.moses.ini; printf '[weight-file]\n%s\n' "$PWD/work/run1.sparse-weights") > work/moses.ini"#;
-    let compare = "pmo compare moses=work --test-source dev.src --test-refs dev.ref";
+    let compare = "pmo compare moses=work --test-source dev.src --test-refs dev.ref --waive test-overlap";
     assert!(sandbox.run(&format!("{finish} && {compare}")).ok().stdout.contains("moses"));
     let imported = sandbox.run("ls -d pmo-comparison/imported/*").ok().stdout;
     assert_eq!(sandbox.scores(imported.trim()).len(), 3);

@@ -5,9 +5,9 @@ use crate::support::Sandbox;
 pub const SENTENCES: usize = 12;
 pub const DRIVER: &str = "pmo mert-moses dev.src dev.ref DECODER moses.ini --working-dir work";
 
-/// Notes each call, and dies once, in the decode whose number is in the file `fail-at`.
+/// Notes each call but a recheck, and dies once, in the decode whose number is in the file `fail-at`.
 const DECODER: &str = r#"here=$(dirname "$0")
-echo "$PWD: $*" >> "$here/calls"
+[[ $* == */rechecking/* ]] || echo "$PWD: $*" >> "$here/calls"
 echo "no error so far" >&2
 if [[ -e $here/fail-at && $(grep -c n-best-list "$here/calls") == $(< "$here/fail-at") ]]; then
     rm "$here/fail-at"

@@ -94,10 +94,10 @@ const RERANK: &str = "
     --weights done/weights.json
     --json ; ; no effect
     --top 2 ; --json ; --top have no effect
-    --test-source dev.src ; --source dev.src --test-nbest list --test-refs dev.ref
-    --test-refs dev.ref ; --test-nbest list
-    --test-nbest list ; --test-refs dev.ref
-    --test-feature-file x=numbers ; --feature-file x=numbers --test-nbest list --test-refs dev.ref
+    --test-source dev.src ; --source dev.src --test-nbest list --test-refs dev.ref --waive test-overlap
+    --test-refs dev.ref ; --test-nbest list --waive test-overlap
+    --test-nbest list ; --test-refs dev.ref --waive test-overlap
+    --test-feature-file x=numbers ; --feature-file x=numbers --test-nbest list --test-refs dev.ref --waive test-overlap
     --directions 3 ; --optimizer mert --restarts 0 --objective linear
     --folds 2
     --epochs 1 ; --optimizer mira --init random

@@ -17,10 +17,10 @@ const SYSTEM: &str = "--source dev.src --refs dev.ref --decoder ./decoder --conf
 const METHOD: &str = "--strategy paper --select last";
 const DECODES: usize = 3;
 
-/// Counts its decodes in `calls`, and passes each list through the script `spoil` if there is one.
+/// Counts its new decodes in `calls`, and passes each list through the script `spoil` if there is one.
 const DECODER: &str = r#"pmo replay --pool pool.nbest.gz --pool-source pool.src "$@" || exit
 while [ $# -gt 0 ] && [ "$1" != -n-best-list ]; do shift; done
-[ $# -gt 0 ] || exit 0
+[[ $# -gt 0 && $2 != */rechecking/* ]] || exit 0
 echo >> calls
 [ -e spoil ] || exit 0
 bash spoil < "$2" > spoilt && mv spoilt "$2""#;

@@ -126,7 +126,8 @@ fn a_second_test_set_leaves_the_first_ones_report() {
     let compare = format!("pmo compare {SYSTEM} --methods pro --runs 1 --decodes 1 --working-dir c");
     sandbox.run(&format!("{compare} {TEST_SET}")).ok();
     let first = sandbox.read("c/report/scores.csv");
-    let outcome = sandbox.run(&format!("{compare} --test-source dev.src --test-refs dev.ref")).ok();
+    let outcome =
+        sandbox.run(&format!("{compare} --test-source dev.src --test-refs dev.ref --waive test-overlap")).ok();
     assert!(outcome.stderr.contains("another test set") && sandbox.read("c/report/scores.csv") != first);
     assert_eq!(sandbox.read("c/previous-report1/scores.csv"), first);
     sandbox.run(&format!("pmo tune {SYSTEM} --working-dir c")).refused(&["holds a comparison"]);

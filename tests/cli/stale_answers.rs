@@ -22,8 +22,9 @@ fn a_decoder_is_asked_again_once_and_only_before_a_new_decode() {
     let tune = format!("pmo tune {SYSTEM} --batches 1 --continue");
     sandbox.run(&format!("{tune} --decodes 1 && {tune} --decodes 1")).ok();
     assert_eq!(tiny::decodes(&sandbox), 1);
-    let log = sandbox.run(&format!("{tune} --decodes 3 {TEST_SET}")).ok().stderr;
-    assert_eq!(log.matches("stored sentences again").count(), 1, "{log}");
+    assert_eq!(tiny::rechecks(&sandbox), 0);
+    sandbox.run(&format!("{tune} --decodes 3 {TEST_SET}")).ok();
+    assert_eq!(tiny::rechecks(&sandbox), 1);
 }
 
 #[test]

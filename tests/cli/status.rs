@@ -58,10 +58,11 @@ fn a_run_without_its_result_is_not_finished_and_another_folder_has_no_status() {
 }
 
 #[test]
-fn check_decodes_two_sentences_and_leaves_nothing_behind() {
+fn check_decodes_a_few_sentences_and_leaves_nothing_behind() {
     let rig = Rig::new();
-    rig.mishap(r#"wc -l <"$input" >calls"#);
+    rig.mishap(r#"wc -l <"$input" >>sizes"#);
     rig.write("calls", "");
+    rig.write("sizes", "");
     let listing = || rig.run("find . | sort").stdout;
     let before = listing();
     let report = rig.tune("--check --jobs 4 --working-dir new/work").ok().stdout;
@@ -69,7 +70,8 @@ fn check_decodes_two_sentences_and_leaves_nothing_behind() {
     {
         assert!(report.contains(fact), "no `{fact}` in {report}");
     }
-    assert_eq!((rig.read("calls"), listing()), ("2\n".to_owned(), before));
+    assert_eq!(rig.read("sizes"), "2\n24\n");
+    assert_eq!(listing(), before);
 
     rig.mishap("hold");
     let check = rig.start_tuning("--check");

@@ -215,8 +215,9 @@ fn a_run_resumes_unless_what_decides_a_decode_has_changed() {
         ))
         .ok();
     let calls = system.calls();
+    // One call asks a few stored sentences again, and one is the new decode.
     system.tune_by(command, "--weights weights --continue --working-dir .").ok();
-    assert_eq!((system.read("weights"), system.calls()), (system.read("whole/weights"), calls + 1));
+    assert_eq!((system.read("weights"), system.calls()), (system.read("whole/weights"), calls + 2));
     assert_eq!(system.read("start.ini.copy"), system.read("lacking"));
 
     let resume = |options: &str| system.run(&format!("pmo tune --continue --working-dir whole {options}"));

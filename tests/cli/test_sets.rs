@@ -6,8 +6,7 @@ use crate::support::{SWEEP, Sandbox};
 use serde_json::Value;
 
 /// The development sentences serve as a second set, whose scores are known from elsewhere.
-const TWO_SETS: &str =
-    "--test-source news=test.src --test-refs news=test.ref --test-source seen=dev.src --test-refs Seen=dev.ref";
+const TWO_SETS: &str = "--test-source news=test.src --test-refs news=test.ref --test-source seen=dev.src --test-refs Seen=dev.ref --waive test-overlap";
 
 #[track_caller]
 pub fn assert_close(found: &Value, expected: &Value) {

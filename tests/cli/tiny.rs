@@ -26,6 +26,11 @@ pub fn add_sparse_features(sandbox: &Sandbox) {
     sandbox.run(&format!("{add} pool > sparse && mv sparse pool")).ok();
 }
 
+/// The calls for a list, but for those that ask a few stored sentences again.
 pub fn decodes(sandbox: &Sandbox) -> usize {
-    sandbox.read("calls").matches("-n-best-list").count()
+    sandbox.read("calls").matches("-n-best-list").count() - rechecks(sandbox)
+}
+
+pub fn rechecks(sandbox: &Sandbox) -> usize {
+    sandbox.read("calls").lines().filter(|call| call.contains("-n-best-list") && call.contains("/rechecking/")).count()
 }

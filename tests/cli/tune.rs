@@ -5,10 +5,13 @@ use crate::support::{Outcome, SWEEP, Sandbox};
 pub const REPLAY: &str = "pmo replay --pool pool.nbest.gz --pool-source pool.src";
 const SYSTEM: &str = "--source dev.src --refs dev.ref --decoder ./decoder --config moses.ini";
 
-/// The start of the example, with a decoder that counts its decodes.
+/// The start of the example, with a decoder that counts its new decodes.
 pub fn small_system() -> Sandbox {
     let sandbox = Sandbox::with_small_example(20);
-    sandbox.script("decoder", &format!(r#"[[ "$*" == *-n-best-list* ]] && echo >> calls; exec {REPLAY} "$@""#));
+    sandbox.script(
+        "decoder",
+        &format!(r#"[[ $* == *-n-best-list* && $* != */rechecking/* ]] && echo >> calls; exec {REPLAY} "$@""#),
+    );
     sandbox
 }
 
@@ -172,7 +175,7 @@ fn each_stopping_rule_says_why() {
     assert_eq!(stops("decodes", "--strategy sweep --decodes 2", "budget of 2 decodes"), 2);
     assert_eq!(stops("fits", "--strategy sweep --iterations 2", "budget of 3 decodes"), 3);
     assert_eq!(stops("hours", "--strategy sweep --hours 1e-9", "hours"), 1);
-    assert_eq!(stops("converged", "--strategy paper --nbest 1", "converged"), 1);
+    assert_eq!(stops("converged", "--strategy paper --nbest 1 --waive one-hypothesis", "converged"), 1);
     assert!(stops("patience", "--strategy paper --decodes 30 --patience 1", "has not moved in 1") < 30);
 }
 

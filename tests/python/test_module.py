@@ -304,6 +304,7 @@ def test_a_stored_run_keeps_its_inputs_and_its_metrics() -> None:
     options: dict[str, Any] = {"features": "characters", "working_dir": "kept"}
     options |= {"folds": 0, "strategy": "sweep"}
     test = {"test_candidates": candidates, "test_references": REFERENCES}
+    options["waive"] = "test-overlap"
     run = pmo.rerank(candidates, REFERENCES, metrics="chrf", **test, **options)
     rivals = [rival["name"] for rival in run["test"]["against"]]
     assert rivals == ["first-best", "MBR (chrF)"]
