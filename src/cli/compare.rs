@@ -200,7 +200,10 @@ impl Compare {
             true => FeaturePrograms::Trial,
             false => FeaturePrograms::Cached(feature_caches(&self.working_dir)),
         };
-        let planned = self.plan(&settings)?;
+        if let Some(decided) = earlier.as_ref().and_then(Comparison::scoring_of_own_runs) {
+            settings.scoring.inherit(&decided);
+        }
+        let mut planned = self.plan(&settings)?;
         self.check_used(given, &planned, &finished)?;
         let metrics = MetricSet::new(&settings.scoring)?;
         self.scoring.warn_of_unused(&settings.metrics_with_features()?);
@@ -248,8 +251,11 @@ impl Compare {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
         }
         let _lock = Lock::acquire(&self.working_dir)?;
-        let inputs = setup.map(|setup| setup.into_inputs(&mut tests)).transpose()?;
+        let mut scoring = settings.scoring.clone();
+        let inputs = setup.map(|setup| setup.into_inputs(&mut tests, &mut scoring)).transpose()?;
         check_testable(&mut tests)?;
+        settings.scoring.inherit(&scoring);
+        planned.iter_mut().for_each(|plan| plan.settings.scoring.inherit(&scoring));
         inputs.iter().try_for_each(|inputs| compare::check_resumable(&self.working_dir, &planned, inputs, recovery))?;
         let mut entries: Vec<Entry> =
             finished.into_iter().map(|run| self.take_in(run, &settings)).collect::<Result<_>>()?;
@@ -261,6 +267,8 @@ impl Compare {
         comparison.save()?;
         let recheck =
             inputs.map(|inputs| compare::run_all(&self.working_dir, &planned, &inputs, recovery)).transpose()?;
+        comparison.inherit_text_settings();
+        comparison.save()?;
         crate::util::logging::copy_to(&self.working_dir.join("pmo.log"))?;
         comparison.translate_test_sets(&mut tests, &present, &recheck.unwrap_or_default())?;
         super::report::write_and_print(&self.working_dir, None, self.json, out)

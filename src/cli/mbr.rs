@@ -57,7 +57,7 @@ pub struct Mbr {
 impl Mbr {
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         let reranker = self.prune_with.as_ref().map(|path| open_reranker(path, "", &self.scoring)).transpose()?;
-        let mut settings = Settings { scoring: Scoring::of("chrf"), ..Settings::default() };
+        let mut settings = Settings { scoring: Scoring::open("chrf"), ..Settings::default() };
         settings.scoring.preparation.detokenize = reranker.as_ref().and_then(|own| own.recipe.text.detokenize);
         self.scoring.apply(&mut settings)?;
         let consensus = Consensus::new(settings.feature_scorers().scorer(&settings.scoring.metrics)?, self.aggregate)?;

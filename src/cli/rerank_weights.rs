@@ -45,6 +45,8 @@ pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Res
     };
     options.apply(&mut settings)?;
     // This list's subwords may be others than those of the list that was learned on.
-    recipe.text.detokenize = settings.scoring.preparation.detokenize.or(recipe.text.detokenize);
+    if options.names_subwords() {
+        recipe.text.detokenize = settings.scoring.preparation.detokenize;
+    }
     Reranker::new(weights, recipe, settings.feature_scorers())
 }

@@ -1,9 +1,9 @@
 //! The directory of a comparison: which runs it has, and their translations of the test sets.
 
 use crate::check::statistics;
-use crate::metric::MetricSet;
+use crate::metric::{MetricSet, Scoring};
 use crate::run::held_out::HeldOut;
-use crate::run::{Recovery, Run, Settings, TestSet, state_folder};
+use crate::run::{Manifest, Recovery, Run, Settings, TestSet, state_folder};
 use crate::search::{Plan, Selection};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
@@ -80,7 +80,29 @@ impl Comparison {
         let path = manifest_path(folder);
         let mut comparison: Self = serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path)?;
         comparison.held_out.sets.extend(comparison.test.take().map(TestSet::unnamed));
-        Ok(Self { folder: folder.to_owned(), ..comparison })
+        comparison.folder = folder.to_owned();
+        comparison.inherit_text_settings();
+        Ok(comparison)
+    }
+
+    fn scoring_of(&self, entry: &Entry) -> Option<Scoring> {
+        // A damaged run is refused or repaired when its turn comes.
+        let manifest = Manifest::stored(&self.folder.join(&entry.folder), false).ok()??;
+        manifest.has_begun().then_some(manifest.settings.scoring)
+    }
+
+    /// That of the first run which the comparison itself has begun.
+    pub fn scoring_of_own_runs(&self) -> Option<Scoring> {
+        self.entries.iter().filter(|entry| entry.folder.starts_with("runs")).find_map(|entry| self.scoring_of(entry))
+    }
+
+    /// With a decoder, the text settings are decided by the first decode of the first run.
+    pub fn inherit_text_settings(&mut self) {
+        if self.settings.scoring.is_open()
+            && let Some(decided) = self.entries.iter().find_map(|entry| self.scoring_of(entry))
+        {
+            self.settings.scoring.inherit(&decided);
+        }
     }
 
     pub fn save(&self) -> Result<()> {

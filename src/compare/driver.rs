@@ -51,8 +51,11 @@ pub fn run_all(folder: &Path, planned: &[Planned], inputs: &Inputs, recovery: Re
         // Nothing could show that the decoder still gives these.
         files::remove(&lists)?;
     }
+    let mut decided = None;
     for (plan, position) in planned.iter().zip(1..) {
-        let setup = Setup::with_corpus(plan.settings.clone(), inputs.corpus.clone(), &folder.join(plan.entry().folder));
+        let mut settings = plan.settings.clone();
+        decided.iter().for_each(|decided| settings.scoring.inherit(decided));
+        let setup = Setup::with_corpus(settings, inputs.corpus.clone(), &folder.join(plan.entry().folder));
         let mut tuner = setup.with_recovery(recovery).open(Start::Resume, &mut inputs.system.clone())?;
         // Choosing from a fixed list is quicker than reading a stored choice.
         if !inputs.system.is_exhaustive() {
@@ -63,6 +66,7 @@ pub fn run_all(folder: &Path, planned: &[Planned], inputs: &Inputs, recovery: Re
         log::info!("run {position} of {}: {} {}", planned.len(), plan.method, plan.number);
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
+        decided = Some(tuner.run.settings().scoring.clone());
     }
     Ok(recheck)
 }

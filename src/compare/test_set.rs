@@ -38,7 +38,7 @@ impl PresentSystem<'_> {
         (self.adjust)(&mut settings)?;
         if self.has_config && !is_planned {
             settings.moses_mut()?.drop_in.filtered_config = None;
-            let system = settings.load(&Corpus::default(), run.settings().feature_scorers())?;
+            let system = settings.load(&Corpus::default(), &mut run.settings().feature_scorers())?;
             if system.layout() != run.system.layout() {
                 refuse!("{} has the features {}, and the weights of {} are for {}", system.describe(), system.layout().describe(), run.folder.display(), run.system.layout().describe();
                     "give --config a config with the same features, or leave it out");

@@ -2,9 +2,11 @@
 
 use super::{Scorer, Scoring};
 use crate::util::error::Result;
+use std::sync::Arc;
 
-type Build = Box<dyn Fn(&Scoring) -> Result<Scorer> + Send + Sync>;
+type Build = Arc<dyn Fn(&Scoring) -> Result<Scorer> + Send + Sync>;
 
+#[derive(Clone)]
 pub struct ScorerFactory {
     /// The text settings and the declared programs.
     pub scoring: Scoring,

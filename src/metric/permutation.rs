@@ -32,6 +32,12 @@ fn holds_links(column: &str) -> bool {
     is_of_links && word.starts_with(|letter: char| letter.is_ascii_digit()) && word.contains(['-', '='])
 }
 
+/// Whether a hypothesis' structure has the column of an alignment, and no link in it.
+pub fn has_blank_alignment(structure: &str) -> bool {
+    let columns = Line { structure, ..Line::default() }.structure_columns();
+    columns.filter(|column| column.is_empty() || holds_links(column)).last() == Some("")
+}
+
 /// Of the alignments of phrases and of words, Moses prints the latter last.
 fn reordering(hypothesis: Line<'_>, segment_reorderings: &[Reordering]) -> Result<Reordering> {
     let alignment = hypothesis.structure_columns().filter(|column| column.is_empty() || holds_links(column)).last();

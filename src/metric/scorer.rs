@@ -4,13 +4,13 @@ use super::external::{ExternalMetric, Host};
 use super::set::Member;
 use super::side::{SideView, with_structure_apart};
 use super::supplied::Ranges;
-use super::view::{Measured, SAMPLED_SENTENCES, Supplier, View, ViewScorer};
-use super::{MetricSet, Scoring, Supplied};
+use super::view::{Measured, Supplier, View, ViewScorer};
+use super::{MetricSet, Scoring, Stage, Supplied};
+use crate::check;
 use crate::data::nbest::{Hypothesis, NbestList};
 use crate::exec::process;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
-use crate::text::suitability::{Pair, Sample};
 use crate::text::{check_length, squeeze, word_count};
 use crate::util::error::{Result, refuse};
 use rayon::prelude::*;
@@ -20,6 +20,7 @@ pub struct Scorer {
     pub metrics: MetricSet,
     pub corpus: Corpus,
     pub ranges: Ranges,
+    scoring: Scoring,
     views: Vec<View>,
     suppliers: Vec<Supplier>,
     host: Host,
@@ -59,6 +60,30 @@ pub(super) fn prepare<'a>(
     Ok(texts)
 }
 
+fn make_views(metrics: &MetricSet, corpus: &Corpus, host: &Host) -> Result<Vec<View>> {
+    let mut views: Vec<View> = Vec::new();
+    // The first view also counts the words.
+    let of_words = metrics.members().iter().filter(|member| member.metric.compares_words());
+    for preparation in of_words.chain(metrics.members()).map(|member| &member.preparation) {
+        if views.iter().all(|view| view.preparation != *preparation) {
+            let texts = corpus.references.iter().map(|sentence| sentence.iter().map(Cow::from).collect()).collect();
+            // Annotations count the words of their sentence as it stands.
+            let of_references = if corpus.annotations.is_empty() {
+                preparation
+            } else {
+                &Preparation { lowercase: preparation.lowercase, ..Preparation::default() }
+            };
+            let owned = |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
+            let references: Vec<_> = prepare(of_references, host, texts)?.into_iter().map(owned).collect();
+            let side = SideView::new(metrics, preparation, &references, corpus, host)?;
+            let view = View { preparation: preparation.clone(), references, side };
+            view.check_lengths(metrics.members())?;
+            views.push(view);
+        }
+    }
+    Ok(views)
+}
+
 impl Scorer {
     pub fn new(scoring: &Scoring, corpus: Corpus) -> Result<Self> {
         Self::hosted(scoring, corpus, Host::default())
@@ -66,26 +91,7 @@ impl Scorer {
 
     pub fn hosted(scoring: &Scoring, corpus: Corpus, host: Host) -> Result<Self> {
         let metrics = MetricSet::new(scoring)?;
-        let mut views: Vec<View> = Vec::new();
-        // The first view also counts the words.
-        let of_words = metrics.members().iter().filter(|member| member.metric.compares_words());
-        for preparation in of_words.chain(metrics.members()).map(|member| &member.preparation) {
-            if views.iter().all(|view| view.preparation != *preparation) {
-                let texts = corpus.references.iter().map(|sentence| sentence.iter().map(Cow::from).collect()).collect();
-                // Annotations count the words of their sentence as it stands.
-                let of_references = if corpus.annotations.is_empty() {
-                    preparation
-                } else {
-                    &Preparation { lowercase: preparation.lowercase, ..Preparation::default() }
-                };
-                let owned = |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
-                let references: Vec<_> = prepare(of_references, &host, texts)?.into_iter().map(owned).collect();
-                let side = SideView::new(&metrics, preparation, &references, &corpus, &host)?;
-                let view = View { preparation: preparation.clone(), references, side };
-                view.check_lengths(metrics.members())?;
-                views.push(view);
-            }
-        }
+        let views = make_views(&metrics, &corpus, &host)?;
         let listed = || scoring.supplied.iter().filter(|supplied| supplied.command.is_none());
         let supplier = |(slot, supplied): (usize, &Supplied)| match &supplied.command {
             Some(command) => {
@@ -96,7 +102,28 @@ impl Scorer {
             None => Ok(Supplier::List { column: listed().take_while(|other| *other != supplied).count() }),
         };
         let suppliers = metrics.supplied().iter().enumerate().map(supplier).collect::<Result<_>>()?;
-        Ok(Self { suppliers, metrics, corpus, ranges: Ranges::default(), views, host, has_checked_text: false })
+        Ok(Self {
+            suppliers,
+            metrics,
+            corpus,
+            ranges: Ranges::default(),
+            scoring: scoring.clone(),
+            views,
+            host,
+            has_checked_text: false,
+        })
+    }
+
+    pub fn scoring(&self) -> &Scoring {
+        &self.scoring
+    }
+
+    /// Takes up the text settings that have been decided for its metrics.
+    pub fn settle(&mut self, scoring: &Scoring) -> Result<()> {
+        self.metrics = MetricSet::new(scoring)?;
+        self.views = make_views(&self.metrics, &self.corpus, &self.host)?;
+        self.scoring = scoring.clone();
+        Ok(())
     }
 
     pub fn signatures(&self) -> Vec<String> {
@@ -115,6 +142,11 @@ impl Scorer {
 
     /// Measures the hypotheses of the first sentences, `hypotheses[i]` being those of sentence i.
     pub fn measure(&mut self, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Measured>> {
+        if !self.has_checked_text && self.scoring.choice.stage == Stage::AsItStands {
+            let firsts: Vec<_> =
+                hypotheses.iter().map(|sentence| sentence.first().copied().unwrap_or("".into())).collect();
+            check::text::warn_as_it_stands(&self.scoring, &self.metrics, &self.corpus, &firsts);
+        }
         let mut measured: Vec<Measured> = vec![Measured::default(); hypotheses.len()];
         for (index, view) in self.views.iter().enumerate() {
             let joined = hypotheses
@@ -131,10 +163,6 @@ impl Scorer {
                 counts_words: index == 0,
                 supplied_widths: self.suppliers.iter().map(Supplier::width).collect(),
             };
-            // The text of an M2 file is the uncorrected sentence, and its metric prepares text in its own way.
-            if !self.has_checked_text && self.corpus.annotations.is_empty() {
-                scorer.sample(&texts).warn();
-            }
             let supplied = scorer.supply(&mut self.suppliers, hypotheses, &texts)?;
             let structures = view.side.structures(hypotheses, &self.corpus, &self.host)?;
             let outcomes: Vec<Result<()>> = (&mut measured, &texts, &supplied, &structures)
@@ -163,18 +191,14 @@ impl Scorer {
         prepare(preparation, &self.host, joined.collect())
     }
 
-    /// Warns, the first time, of what does not suit the metrics in texts that have no references.
-    pub(super) fn check_alone<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> Result<()> {
-        if std::mem::replace(&mut self.has_checked_text, true) {
+    /// Decides the text settings that are still open from texts that have no references.
+    pub(super) fn settle_alone<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> Result<()> {
+        if !self.scoring.is_open() {
             return Ok(());
         }
-        let texts: Vec<&str> = texts.filter(|text| !text.is_empty()).take(SAMPLED_SENTENCES).collect();
-        for Member { preparation, metric, .. } in self.metrics.members() {
-            let prepared = self.prepare_as_hypotheses(preparation, [&texts[..]].into_iter())?;
-            let pairs = prepared[0].iter().map(|text| Pair { hypothesis: text, reference: text }).collect();
-            Sample { pairs, preparation, compares_words: metric.compares_words() }.warn();
-        }
-        Ok(())
+        let mut scoring = self.scoring.clone();
+        check::text::decide(&mut scoring, &Corpus::default(), &[texts.map(Hypothesis::from).collect()])?;
+        self.settle(&scoring)
     }
 
     /// The first metric's sentence scores on another corpus, whose references are hypotheses too, if it has any.
@@ -231,7 +255,6 @@ impl Scorer {
         measured.retain(|sentence| !sentence.lengths.is_empty());
         Ok(Translations {
             words: measured.iter().map(|sentence| f64::from(sentence.lengths[0])).sum(),
-            known_words: measured.iter().map(|sentence| sentence.known_words).sum::<usize>() as f64,
             rows: measured.into_iter().map(|sentence| sentence.statistics).collect(),
         })
     }
@@ -242,7 +265,6 @@ impl Scorer {
 pub struct Translations {
     pub rows: Vec<Vec<f64>>,
     pub words: f64,
-    pub known_words: f64,
 }
 
 impl Translations {

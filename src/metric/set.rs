@@ -1,6 +1,6 @@
 //! The metrics of a run, parsed from `--metrics`, with their statistics side by side in one row.
 
-use super::{Formula, Metric, Parameters, Supplied, entries, meteor, supplied, text_settings};
+use super::{Formula, Metric, Parameters, Supplied, TextChoice, entries, meteor, supplied, text_settings};
 use crate::data::matrix::Columns;
 use crate::text::Tokenizer;
 use crate::text::external_tokenizer::MECABS;
@@ -30,6 +30,10 @@ pub struct Scoring {
     /// Whether the metrics that sacreBLEU has take its defaults.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sacrebleu: bool,
+    /// By metric, a setting that the evidence has called for. It overrules sacreBLEU's, and a typed one overrules it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub metric_defaults: BTreeMap<String, String>,
+    pub choice: TextChoice,
     /// By name, the formula of each external metric that gives statistics, as typed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub formulas: BTreeMap<String, String>,
@@ -169,7 +173,8 @@ impl MetricSet {
         let mut parts = typed.split(':');
         let name = parts.next().unwrap_or_default();
         let defaults = if scoring.sacrebleu { text_settings::of_sacrebleu(name, preparation) } else { &[] };
-        let mut parameters = Parameters::parse(defaults.iter().copied().chain(parts))?;
+        let decided = scoring.metric_defaults.get(name).map(String::as_str);
+        let mut parameters = Parameters::parse(defaults.iter().copied().chain(decided).chain(parts))?;
         let mut preparation = text_settings::preparation(&mut parameters, preparation, scoring)?;
         let slot;
         let metric = if let Some(declared) =
@@ -194,7 +199,10 @@ impl MetricSet {
         if preparation.external_tokenizer.is_some() && !metric.compares_words() {
             preparation.set_tokenizer(Tokenizer::None.name());
         }
-        let mut signature = format!("{}|{}", parameters.into_signature(name)?, preparation.signature());
+        // Its signature names no tokeniser, although one may still count the words for the run's log.
+        let tokenize = if metric.compares_words() { preparation.tokenize } else { Tokenizer::None };
+        let text = Preparation { tokenize, ..preparation.clone() }.signature();
+        let mut signature = format!("{}|{text}", parameters.into_signature(name)?);
         if let Some(command) = preparation.external_tokenizer.as_ref().and_then(|name| scoring.tokenizers.get(name)) {
             signature += &format!("|tokenizer:{command}");
         }
@@ -297,10 +305,15 @@ impl MetricSet {
         self.members.iter().any(|member| member.metric.reads_annotations())
     }
 
-    /// The tokenisers of the metrics that compare words.
-    pub fn tokenizers(&self) -> Vec<Tokenizer> {
-        let of_words = self.members.iter().filter(|member| member.metric.compares_words());
-        of_words.map(|member| member.preparation.tokenize).collect()
+    /// Whether no metric reads annotations, alignments, trees or word classes.
+    pub fn reads_plain_text(&self) -> bool {
+        !self.reads_annotations() && !self.members.iter().any(Member::reads_side_data)
+    }
+
+    /// The members that compare the text of a translation with that of its references.
+    pub fn readers_of_text(&self) -> impl Iterator<Item = &Member> {
+        let is_listed = |member: &Member| member.supplied.is_some_and(|slot| self.supplied[slot].command.is_none());
+        self.members.iter().filter(move |member| !is_listed(member) && !member.reads_alignments())
     }
 
     /// The names of the external tokenisers in use.

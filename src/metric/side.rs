@@ -46,6 +46,10 @@ impl Member {
         matches!(self.metric.needs(), Needs::Alignments | Needs::Trees | Needs::Classes)
     }
 
+    pub fn reads_alignments(&self) -> bool {
+        self.metric.needs() == Needs::Alignments
+    }
+
     /// An external or precomputed metric may do without.
     pub fn needs_references(&self) -> bool {
         self.supplied.is_none() || self.metric.needs() != Needs::Text

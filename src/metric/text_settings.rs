@@ -7,7 +7,7 @@ use crate::util::error::Result;
 use crate::util::names::Choice;
 
 pub const HELP: &str = "case=mixed|lc  tok=none|space|13a|intl|char|zh|ja-mecab|ko-mecab  \
-                        detok=none|bpe|sentencepiece|wordpiece|opennmt|byte-level";
+                        detok=none|bpe|sentencepiece|wordpiece|opennmt|byte-level  norm=none|nfc";
 
 /// The run's preparation, with the metric's own settings in place of its parts.
 pub fn preparation(parameters: &mut Parameters, shared: &Preparation, scoring: &Scoring) -> Result<Preparation> {
@@ -17,6 +17,7 @@ pub fn preparation(parameters: &mut Parameters, shared: &Preparation, scoring: &
     let mut preparation = Preparation {
         lowercase: parameters.take_choice("case", &[("mixed", false), ("lc", true)])?.unwrap_or(shared.lowercase),
         detokenize: parameters.take_choice("detok", &subwords)?.unwrap_or(shared.detokenize),
+        compose: parameters.take_choice("norm", &[("none", false), ("nfc", true)])?.unwrap_or(shared.compose),
         ..shared.clone()
     };
     if let Some(name) = parameters.take_choice("tok", &tokenizers)? {
@@ -43,7 +44,7 @@ mod tests {
     fn every_setting_is_spelt_as_in_the_signature() {
         for setting in HELP.split("  ") {
             let (key, values) = setting.split_once('=').unwrap();
-            for value in values.split('|').filter(|&value| (key, value) != ("detok", "none")) {
+            for value in values.split('|').filter(|&value| key == "tok" || value != "none") {
                 let mut parameters = Parameters::parse([format!("{key}={value}").as_str()].into_iter()).unwrap();
                 let signature =
                     preparation(&mut parameters, &Preparation::default(), &Scoring::default()).unwrap().signature();

@@ -7,14 +7,10 @@ use super::{Line, Segment, runaway_length};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
-use crate::text::suitability::{Pair, Sample};
 use crate::text::{Numberer, Token, Vocabulary, word_count};
 use crate::util::error::{Error, Result, refuse};
 use std::borrow::Cow;
 use std::ops::Range;
-
-/// This many sentences show what kind of text a corpus has, in a few milliseconds.
-pub const SAMPLED_SENTENCES: usize = 500;
 
 /// The statistics of one sentence's hypotheses.
 #[derive(Clone, Default)]
@@ -23,8 +19,6 @@ pub struct Measured {
     pub statistics: Vec<f64>,
     /// In words, as the first metric that compares words counts them.
     pub lengths: Vec<f32>,
-    /// Of the first hypothesis: the words that occur in a reference, punctuation aside.
-    pub known_words: usize,
 }
 
 pub enum Supplier {
@@ -97,18 +91,6 @@ impl ViewScorer<'_> {
     fn supplied_columns(&self, slot: usize) -> Range<usize> {
         let start = self.supplied_widths[..slot].iter().sum();
         start..start + self.supplied_widths[slot]
-    }
-
-    pub fn sample<'a>(&'a self, texts: &'a [Vec<Cow<str>>]) -> Sample<'a> {
-        let sentences = texts.iter().zip(&self.view.references).step_by(texts.len() / SAMPLED_SENTENCES + 1);
-        let pairs = sentences.filter_map(|(hypotheses, references)| {
-            Some(Pair {
-                hypothesis: hypotheses.first().filter(|text| !text.is_empty())?,
-                reference: references.first()?,
-            })
-        });
-        let compares_words = self.members.iter().any(|member| member.metric.compares_words());
-        Sample { pairs: pairs.collect(), preparation: &self.view.preparation, compares_words }
     }
 
     /// For each sentence, a row of supplied values for each hypothesis. Those of other views' metrics stay 0.
@@ -224,10 +206,6 @@ impl ViewScorer<'_> {
             }
             if self.counts_words {
                 measured.lengths.push(tokens.len() as f32);
-            }
-            if self.counts_words && index == 0 {
-                let is_word = vocabulary.words();
-                measured.known_words = tokens.iter().filter(|&&token| is_word[token as usize]).count();
             }
         }
         Ok(())

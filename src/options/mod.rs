@@ -19,6 +19,7 @@ pub use recovery::RecoveryOptions;
 pub use scoring::{ScoringOptions, declare_precomputed};
 pub use test_sets::TestOptions;
 
+use crate::check::pairing::SERIES_GAP;
 use crate::exec::backend::{Backend, Execution};
 use crate::exec::own_job;
 use crate::text::corpus::reference_series;
@@ -99,7 +100,11 @@ pub fn use_default_threads(execution: Option<&Execution>) -> Result<()> {
 
 /// Expands each name to its series of files.
 pub fn references(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    Ok(names.iter().map(|name| reference_series(name)).collect::<Result<Vec<_>>>()?.concat())
+    Ok(names
+        .iter()
+        .map(|name| reference_series(name, |gap| SERIES_GAP.refuse(gap)))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 /// Overwrites `setting` if the option was given.

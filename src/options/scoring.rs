@@ -1,6 +1,6 @@
 //! Options that decide a score.
 
-use super::{choice, positive, set, set_some};
+use super::{positive, set, set_some};
 use crate::check;
 use crate::format::nbest;
 use crate::metric::{BUILT_IN, Formula, METEOR_PROGRAM, MetricSet, Scoring, Supplied};
@@ -11,6 +11,7 @@ use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use crate::util::names::{Choice, suggest};
 use clap::Args;
+use clap::builder::PossibleValuesParser;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -20,18 +21,18 @@ pub struct ScoringOptions {
     /// Metrics, with settings or as sums: `bleu,ribes:alpha=0.25`, `bleu,ter:case=lc:tok=none`, `bleu,0.75*bleu+0.25*ribes`
     #[arg(long, value_name = "LIST")]
     pub metrics: Option<String>,
-    /// Score raw text with sacreBLEU's defaults: 13a for BLEU, and neither case nor a tokeniser for TER
+    /// Use sacreBLEU's defaults, which raw text gets unasked: its tokeniser for BLEU, and no case for TER
     #[arg(long)]
     sacrebleu: bool,
     /// Ignore letter case
     #[arg(long, alias = "nocase")]
     lowercase: bool,
-    /// Tokenise raw text, for every metric with no `tok` setting: none (the default), space, 13a, intl, char, zh, ja-mecab, ko-mecab, or an external tokeniser
+    /// Tokenise raw text, for every metric with no `tok` setting: none, space, 13a, intl, char, zh, ja-mecab, ko-mecab, or an external tokeniser [default: as the references call for]
     #[arg(long, value_name = "KIND")]
     tokenize: Option<String>,
-    /// Join the subwords of hypotheses
-    #[arg(long, value_name = "KIND", ignore_case = true, value_parser = choice::<Subwords>())]
-    detokenize: Option<Subwords>,
+    /// Join the subwords of hypotheses [default: as their marks show]
+    #[arg(long, value_name = "KIND", ignore_case = true, value_parser = subword_kinds())]
+    detokenize: Option<String>,
     /// A metric served by another program; then name it in --metrics
     #[arg(long, value_name = "NAME=COMMAND")]
     external: Vec<String>,
@@ -50,6 +51,10 @@ pub struct ScoringOptions {
     /// Go on although these checks would refuse; a refusal names its check, and a run records the waiver
     #[arg(long, value_name = "CHECK", value_delimiter = ',', help_heading = "Checks")]
     waive: Vec<String>,
+}
+
+fn subword_kinds() -> PossibleValuesParser {
+    PossibleValuesParser::new(Subwords::ALL.iter().map(|kind| kind.name()).chain(["none"]))
 }
 
 /// Lets `--metrics` name the metrics that come with a list.
@@ -124,6 +129,8 @@ impl ScoringOptions {
         if let Some(name) = tokenizer.as_ref().filter(|name| scoring.tokenizer_names().all(|known| known != *name)) {
             refuse!("--tokenize cannot be `{name}`"; "{} (--external-tokenizer adds one)", suggest(name, scoring.tokenizer_names()));
         }
+        scoring.choice.has_typed_tokenizer |= tokenizer.is_some();
+        scoring.choice.has_typed_subwords |= self.detokenize.is_some();
         let turns_on_sacrebleu = self.sacrebleu && !scoring.sacrebleu;
         scoring.sacrebleu |= self.sacrebleu;
         for preparation in scoring.preparation_by_metric.iter_mut().chain([&mut scoring.preparation]) {
@@ -131,7 +138,10 @@ impl ScoringOptions {
             if let Some(name) = tokenizer.as_deref().or(turns_on_sacrebleu.then(|| Tokenizer::Mteval13a.name())) {
                 preparation.set_tokenizer(name);
             }
-            set_some(&mut preparation.detokenize, &self.detokenize);
+            if let Some(typed) = &self.detokenize {
+                preparation.detokenize =
+                    Subwords::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(typed));
+            }
         }
         for declaration in &self.external {
             let (name, command) = parse_declaration(declaration, "metric")?;
@@ -154,6 +164,10 @@ impl ScoringOptions {
         set_some(&mut scoring.meteor_jar, &self.meteor);
         set(&mut settings.external_timeout, &self.external_timeout);
         Ok(())
+    }
+
+    pub fn names_subwords(&self) -> bool {
+        self.detokenize.is_some()
     }
 
     /// Names the options that none of the metrics heeds. A script may declare more metrics than one call uses.

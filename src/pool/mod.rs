@@ -124,7 +124,7 @@ impl Pool {
             (sentence.statistics.row(row).map(f64::from).collect(), f64::from(sentence.lengths[row]))
         };
         let (rows, lengths): (Vec<Vec<f64>>, Vec<f64>) = sentences.par_iter().map_init(Vec::new, choose).unzip();
-        Translations { rows, words: lengths.iter().sum(), known_words: 0.0 }
+        Translations { rows, words: lengths.iter().sum() }
     }
 
     /// One vector: the dense weights, then one for each sparse feature of the pool.

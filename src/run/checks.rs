@@ -1,13 +1,16 @@
 //! Checks that keep a long run from being wasted: on disk space, and on each decode.
 
-use super::{Inputs, Run};
+use super::{Inputs, Run, Settings};
 use crate::check::lists::metrics::check_constant;
+use crate::check::{pairing, text};
 use crate::data::features::Layout;
-use crate::metric::{MetricSet, Translations};
+use crate::data::nbest::NbestList;
+use crate::metric::MetricSet;
 use crate::optimizer::Covariance;
 use crate::pool::Pool;
 use crate::search::Plan;
 use crate::system::System;
+use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result, refuse};
 use indicatif::HumanBytes;
 use std::path::Path;
@@ -45,19 +48,23 @@ pub fn disk_space(plan: &Plan, inputs: &Inputs, folder: &Path) -> Result<Option<
     Ok(Some(DiskSpace { needed: whole, free }))
 }
 
-/// Character-level and external metrics need no word to match.
-pub fn something_matches(translations: &Translations, metrics: &MetricSet, references: &Path) -> Result<()> {
-    let compares_words = metrics.members().iter().any(|member| member.metric.compares_words());
-    let precision = translations.known_words / translations.words.max(1.0);
-    if compares_words && precision < 0.01 {
-        refuse!("almost nothing matches: {:.2}% of the {} translated words are in the references ({})", 100.0 * precision, translations.words, references.display();
-            "check that these are the right references, in the target language and the source's order, and tokenised and cased like the decoder's output (see --lowercase, --tokenize, --detokenize)");
-    }
-    Ok(())
+/// Settles the text settings by a first decode, and refuses one that does not fit the references.
+pub fn accept_first_decode(
+    settings: &mut Settings,
+    corpus: &Corpus,
+    list: &NbestList,
+    system: &dyn System,
+    has_moved_lines: bool,
+) -> Result<()> {
+    let translations = Vec::from_iter(list.first_best());
+    text::decide(&mut settings.scoring, corpus, std::slice::from_ref(&translations))?;
+    text::check_translations(&settings.scoring, corpus, &translations)?;
+    pairing::check_translations(&settings.scoring, corpus, &translations, pairing::Purpose::Tuning)
+        .map_err(|refusal| with_causes_in_decoder(refusal.in_file(&settings.references[0]), system, has_moved_lines))
 }
 
 /// Adds what is known of the decoder to the refusal of a first decode that does not fit its references.
-pub fn with_causes_in_decoder(refusal: Error, system: &dyn System, has_moved_lines: bool) -> Error {
+fn with_causes_in_decoder(refusal: Error, system: &dyn System, has_moved_lines: bool) -> Error {
     let mut refusal = refusal;
     if let Some(doubt) = system.doubt_about_start() {
         refusal = refusal.detail(doubt).remedy("give that feature a sensible weight in the config, such as 0");

@@ -1,8 +1,9 @@
 //! `--check`: all that can be known without a long decode.
 
-use super::checks::{DiskSpace, disk_space, something_matches, with_causes_in_decoder};
+use super::checks::{DiskSpace, accept_first_decode, disk_space};
 use super::{Inputs, Recheck, Recovery, Run, Settings, TestSet, resume};
 use crate::check::decoder::{positions, ranking};
+use crate::check::{self, Purpose};
 use crate::exec::shutdown;
 use crate::search::{Plan, Strategy, USUAL_BATCHES, advise_batches};
 use crate::system::Decoded;
@@ -149,11 +150,16 @@ pub fn run(
     let (scratch, _removal) = trial_folder(folder)?;
     let ([short, longer], counts_lines) = try_decoder(&inputs, &scratch.join("trial"))?;
     let Trial { sentences: chosen, decoded } = &short;
+    let mut settings = settings.clone();
+    if !inputs.system.is_exhaustive() {
+        accept_first_decode(&mut settings, &inputs.corpus, decoded.translations(), &*inputs.system, false)?;
+        // Two sentences cannot show a shift. The others had weights that may be poor, so any score is in order.
+        let more = Vec::from_iter(longer.decoded.translations().first_best());
+        check::pairing::check_translations(&settings.scoring, &inputs.corpus, &more, Purpose::Scoring)?;
+    }
     let mut scorer = settings.scorer(inputs.corpus.clone(), None)?;
-    let translations = scorer.measure_first_best(decoded.translations(), chosen)?;
+    scorer.measure_first_best(decoded.translations(), chosen)?;
     scorer.finish()?;
-    something_matches(&translations, &plan.metrics, &settings.references[0])
-        .map_err(|refusal| with_causes_in_decoder(refusal, &*inputs.system, false))?;
     if plan.budget > 1 && decoded.graphs.is_none() && !inputs.system.is_exhaustive() {
         ranking::check_has_choice(&longer.decoded.list)?;
     }

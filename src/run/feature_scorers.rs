@@ -9,6 +9,7 @@ use crate::util::error::Result;
 use crate::util::files;
 use indexmap::IndexSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum FeaturePrograms {
@@ -41,7 +42,7 @@ impl Settings {
             settings.scorer(Corpus::default(), caches)
         };
         let is_trial = self.feature_programs == FeaturePrograms::Trial;
-        ScorerFactory { scoring: self.scoring.clone(), build: Box::new(build), is_trial }
+        ScorerFactory { scoring: self.scoring.clone(), build: Arc::new(build), is_trial }
     }
 
     /// The run's metrics and those of its features, to tell which options have an effect.

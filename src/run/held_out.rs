@@ -4,6 +4,7 @@
 
 use super::recheck::StoredDecode;
 use super::{Recheck, Run, Settings, TestSet, state_folder};
+use crate::check::{self, Purpose};
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::metric::{MetricSet, Translations};
@@ -214,6 +215,12 @@ impl HeldOut {
             self.translate(&set, task, of_texts.unwrap_or(&task.recheck), owner, &mut unscored)?;
         }
         if !unscored.is_empty() {
+            // A fixed list was checked when it was read.
+            if let Some(Unscored::List(list)) = unscored.values().next().filter(|_| set.lists.paths.is_empty()) {
+                check::waive(&owner.settings.waived);
+                check::accept(&mut owner.settings.scoring.clone(), &set.corpus, list.first_best(), Purpose::Scoring)
+                    .map_err(|error| error.detail(format!("in the test set `{}`", set.name)))?;
+            }
             let mut scorer = Run::scorer(owner.folder, owner.settings, set.corpus)?;
             let mut measure = |output: &Unscored| match output {
                 Unscored::Lines(lines) => scorer.measure_translations(lines.iter().map(|line| line.as_str().into())),

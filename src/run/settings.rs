@@ -1,6 +1,7 @@
 //! Everything that describes a run. Every command line ends here, and the run directory stores it.
 
 use super::feature_scorers::FeaturePrograms;
+use crate::check;
 use crate::exec::process;
 use crate::metric::{Host, METEOR_PROGRAM, MetricSet, Program, Scorer, Scoring};
 use crate::search::{Method, ObjectiveKind, Plan, Selection, Stop, Strategy};
@@ -49,7 +50,7 @@ impl Default for Settings {
             source: None,
             references: Vec::new(),
             system: SystemSettings::Moses(Box::default()),
-            scoring: Scoring::of("bleu,ribes"),
+            scoring: Scoring::open("bleu,ribes"),
             folder: std::env::current_dir().unwrap_or(".".into()),
             programs: BTreeMap::new(),
             external_timeout: 600.0,
@@ -65,7 +66,11 @@ impl Default for Settings {
 impl Settings {
     /// The defaults for reranking a fixed list.
     pub fn for_lists() -> Self {
-        Self { system: SystemSettings::List(Default::default()), scoring: Scoring::of("bleu,chrf"), ..Self::default() }
+        Self {
+            system: SystemSettings::List(Default::default()),
+            scoring: Scoring::open("bleu,chrf"),
+            ..Self::default()
+        }
     }
 
     pub fn plan(&self) -> Result<Plan> {
@@ -136,8 +141,7 @@ impl Settings {
             list.files.extend(&mut corpus)?;
         }
         let corpus = scoring.add_side_data(corpus, references)?;
-        corpus.warn_of_blank_references(&references[0]);
-        corpus.warn_of_lookalikes(&references[0], &metrics.tokenizers());
+        check::accept_references(&scoring, &corpus, &references[0])?;
         Ok(corpus)
     }
 

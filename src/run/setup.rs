@@ -3,11 +3,12 @@
 use super::feature_scorers::{FeaturePrograms, feature_caches};
 use super::starting_copy::StartingCopy;
 use super::{
-    Lock, Recovery, Run, Settings, TestSet, Tuner, checks, dry_run, integrity, moving_note, results, resume,
+    Lock, Manifest, Recovery, Run, Settings, TestSet, Tuner, checks, dry_run, integrity, moving_note, results, resume,
     state_folder,
 };
 use crate::check;
 use crate::exec::own_job::{own_job, was_requeued};
+use crate::metric::Scoring;
 use crate::search::Plan;
 use crate::system::System;
 use crate::text::corpus::Corpus;
@@ -39,7 +40,10 @@ pub struct Inputs {
 pub trait SetupHooks {
     /// The working directory is locked by now, unless this is a dry run.
     fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
-        settings.system.load(corpus, settings.feature_scorers())
+        let mut scorers = settings.feature_scorers();
+        let system = settings.system.load(corpus, &mut scorers)?;
+        settings.scoring = scorers.scoring;
+        Ok(system)
     }
 
     /// Whether `load_system` gives a system that is loaded already.
@@ -112,8 +116,32 @@ impl Setup {
         self.settings.system.find_features(&self.corpus, &scratch, is_local)
     }
 
+    /// A run that has begun keeps its text settings, also when its command line is given again.
+    fn inherit_text_settings(&mut self) {
+        // A damaged run is refused or repaired later.
+        let stored = Manifest::stored(&self.folder, self.recovery.repair).ok().flatten();
+        if let Some(manifest) = stored.filter(Manifest::has_begun) {
+            self.settings.scoring.inherit(&manifest.settings.scoring);
+        }
+    }
+
+    /// The first decode settles the text settings, and must not be spent on references that no tokeniser here can split.
+    fn try_tokenizer(&self) -> Result<()> {
+        let scoring = check::text::foresee(&self.settings.scoring, &self.corpus)?;
+        if scoring.preparation.external_tokenizer != self.settings.scoring.preparation.external_tokenizer {
+            Settings { scoring, ..self.settings.clone() }.scorer(self.corpus.clone(), None)?;
+        }
+        Ok(())
+    }
+
     /// The plan comes last, since loading may complete the settings.
     fn load(&mut self, hooks: &mut dyn SetupHooks) -> Result<(Plan, Inputs)> {
+        if self.settings.scoring.is_open() {
+            self.inherit_text_settings();
+        }
+        if self.settings.scoring.is_open() {
+            self.try_tokenizer()?;
+        }
         self.find_features(hooks, false)?;
         let system = hooks.load_system(&mut self.settings, &self.corpus)?;
         self.settings.system.keep_findings(system.layout(), system.habits());
@@ -129,8 +157,11 @@ impl Setup {
     }
 
     /// For several runs on one system.
-    pub fn into_inputs(mut self, hooks: &mut dyn SetupHooks) -> Result<Inputs> {
-        Ok(self.load(hooks)?.1)
+    /// Gives `shared` the text settings that loading has decided.
+    pub fn into_inputs(mut self, hooks: &mut dyn SetupHooks, shared: &mut Scoring) -> Result<Inputs> {
+        let (_, inputs) = self.load(hooks)?;
+        shared.inherit(&self.settings.scoring);
+        Ok(inputs)
     }
 
     /// `--check`.

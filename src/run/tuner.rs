@@ -15,6 +15,7 @@ use crate::system::{Decoded, Decoder};
 use crate::util::error::{Result, refuse};
 use crate::util::logging;
 use rayon::prelude::*;
+use std::sync::Arc;
 use std::time::Instant;
 
 /// A decode of the whole set that has been scored and is about to be committed.
@@ -143,8 +144,8 @@ impl Tuner {
     /// Takes in a list that another program has decoded.
     pub fn adopt(&mut self, proposal: Proposal, list: NbestList, observer: &mut dyn Observer) -> Result<()> {
         let clock = Clock::start();
+        self.accept_first(&list, false)?;
         let translations = self.scorer.measure_first_best(&list, self.session.covered(&proposal.coverage))?;
-        self.check_first(&translations, false)?;
         self.recheck = self.recheck_of(&proposal.weights, self.session.sentences(), &list);
         self.commit(proposal, &list.into(), translations, clock, observer)
     }
@@ -173,10 +174,11 @@ impl Tuner {
             return self.serve_counted_lines();
         }
         // A full disk or a failing metric must not cost the decode, so only a refused list is let go.
-        let translations = self.scorer.measure_first_best(decoded.translations(), sentences)?;
         let has_moved_lines = self.is_sharded() || proposal.coverage != Coverage::Whole;
-        let verdict = self.check_first(&translations, has_moved_lines).and_then(|()| self.check_has_choice(&decoded));
+        let verdict =
+            self.accept_first(decoded.translations(), has_moved_lines).and_then(|()| self.check_has_choice(&decoded));
         verdict.or_else(|refusal| self.decoder.discard().and(Err(refusal)))?;
+        let translations = self.scorer.measure_first_best(decoded.translations(), sentences)?;
         self.commit(proposal, &decoded, translations, clock, observer)?;
         self.decoder.release()
     }
@@ -245,12 +247,21 @@ impl Tuner {
         }
     }
 
-    fn check_first(&self, translations: &Translations, has_moved_lines: bool) -> Result<()> {
-        if !self.session.history().is_empty() {
+    /// The first decode settles the text settings, and must fit the references. A fixed list did so when it was read.
+    fn accept_first(&mut self, list: &NbestList, has_moved_lines: bool) -> Result<()> {
+        if !self.session.history().is_empty() || self.run.system.is_exhaustive() {
             return Ok(());
         }
-        checks::something_matches(translations, self.run.metrics(), &self.run.settings().references[0])
-            .map_err(|refusal| checks::with_causes_in_decoder(refusal, &*self.run.system, has_moved_lines))
+        let settings = &mut self.run.manifest.settings;
+        let was_open = settings.scoring.is_open();
+        checks::accept_first_decode(settings, &self.scorer.corpus, list, &*self.run.system, has_moved_lines)?;
+        if was_open {
+            self.scorer.settle(&settings.scoring)?;
+            self.run.plan = Arc::new(settings.plan()?);
+            self.session = restore::session(&mut self.run, &mut self.scorer)?;
+            self.session.plan = self.run.search_plan()?;
+        }
+        Ok(())
     }
 
     /// Adds the list to the pool. Gives the hypotheses that must be stored to do so again.

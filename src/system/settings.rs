@@ -71,7 +71,7 @@ impl SystemSettings {
     }
 
     /// Reads the system's own files, or asks its program.
-    pub fn load(&self, corpus: &Corpus, scorers: ScorerFactory) -> Result<Arc<dyn System>> {
+    pub fn load(&self, corpus: &Corpus, scorers: &mut ScorerFactory) -> Result<Arc<dyn System>> {
         Ok(match self {
             Self::Moses(moses) => Arc::new(Moses::load(moses)?),
             Self::Template(template) => Arc::new(Template::load(template)?),

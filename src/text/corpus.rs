@@ -2,10 +2,9 @@
 
 use super::edits::{self, AnnotatedSentence};
 use super::side_files::SideData;
-use super::suitability::{self, SeparatorCount};
-use super::{Tokenizer, check_length, squeeze};
+use super::suitability::{Columns, SeparatorCount};
+use super::{check_length, squeeze};
 use crate::util::error::{Error, Result, refuse};
-use crate::util::logging::warn_once;
 use crate::util::{files, limits};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -24,6 +23,9 @@ pub struct Corpus {
     /// The blank lines that end every reference file. They are sentences only if another file has text there.
     #[serde(skip)]
     pub blank_tail: usize,
+    /// Of the files that were read for it.
+    #[serde(skip)]
+    pub columns: Vec<Columns>,
 }
 
 /// The lines of a file, with white space squeezed.
@@ -76,7 +78,8 @@ pub fn filled(lines: &[String]) -> usize {
 }
 
 /// The files that a reference name stands for: itself, else `NAME0`, `NAME1`, ... or `NAME.ref0`, ...
-pub fn reference_series(name: &Path) -> Result<Vec<PathBuf>> {
+/// The series ends at a gap, which `judge_gap` may refuse.
+pub fn reference_series(name: &Path, judge_gap: fn(Error) -> Result<()>) -> Result<Vec<PathBuf>> {
     if name.exists() {
         return Ok(vec![name.to_owned()]);
     }
@@ -92,7 +95,8 @@ pub fn reference_series(name: &Path) -> Result<Vec<PathBuf>> {
     // No test set has more than a few references, so a short look past the gap is enough.
     if let Some(later) = (1..10).map(|skip| member(infix, series.len() + skip)).find(|path| path.exists()) {
         let gap = member(infix, series.len());
-        log::warn!("{} is not used, since there is no {}; name it with --refs", later.display(), gap.display());
+        let problem = format!("{} is left out of the references, since there is no {}", later.display(), gap.display());
+        judge_gap(Error::new(problem).remedy("close the gap, or name each file with a --refs of its own"))?;
     }
     Ok(series)
 }
@@ -178,37 +182,12 @@ impl Corpus {
                 .remedy("give it with --nbest"));
         }
         let lines = fit(lines, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))?;
-        if let Some(separator) = separator {
-            suitability::warn_of_columns(
-                path,
-                separator,
-                "if they hold scores or ids, keep the translation alone, as `cut -f` does",
-            );
+        // Alignments and trees follow a translation after `|||`.
+        if let Some(separator) = separator.filter(|_| !self.side.has_structure()) {
+            let remedy = "if they hold scores or ids, keep the translation alone, as `cut -f` does";
+            self.columns.push(Columns { path: path.to_owned(), separator, remedy });
         }
         Ok(lines)
-    }
-
-    /// Text is compared byte for byte, so characters that look like others would lower scores unnoticed.
-    /// `tokenizers` are those of the metrics that compare words.
-    pub fn warn_of_lookalikes(&self, reference: &Path, tokenizers: &[Tokenizer]) {
-        let warn = |is_one: fn(char) -> bool, topic: &str, what: &str| {
-            let has_one = |text: &String| !text.is_ascii() && text.contains(is_one);
-            if let Some(at) = self.references.iter().position(|texts| texts.iter().any(has_one)) {
-                warn_once(topic, || format!("{}: line {}: {what}", reference.display(), at + 1));
-            }
-        };
-        if tokenizers.contains(&Tokenizer::None) {
-            warn(
-                suitability::is_unicode_space,
-                suitability::UNICODE_SPACES,
-                "a no-break or other Unicode space counts as part of a token; `--tokenize space` splits there",
-            );
-        }
-        warn(
-            suitability::is_separate_accent,
-            suitability::SEPARATE_ACCENTS,
-            "a letter with a separate accent (NFD) matches only translations that are written the same way",
-        );
     }
 
     pub fn warn_of_blank_references(&self, reference: &Path) {
@@ -237,6 +216,7 @@ pub(super) fn mismatch(file: &Path, count: usize, other: &Path, expected: usize)
 }
 
 fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
+    let mut columns = Vec::new();
     let read = |path: &PathBuf| {
         let (lines, separator) = read_scored(path)?;
         if !is_declared_plain(path) {
@@ -244,7 +224,7 @@ fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
         }
         if let Some(separator) = separator {
             let remedy = "if they are several references, give each in a file of its own and repeat --refs, as in `--refs <(cut -f1 FILE) --refs <(cut -f2 FILE)`";
-            suitability::warn_of_columns(path, separator, remedy);
+            columns.push(Columns { path: path.clone(), separator, remedy });
         }
         Ok(lines)
     };
@@ -261,7 +241,7 @@ fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
             sentence.extend((!line.is_empty()).then_some(line));
         }
     }
-    Ok(Corpus { references, blank_tail, ..Corpus::default() })
+    Ok(Corpus { references, blank_tail, columns, ..Corpus::default() })
 }
 
 /// Whether the line is a JSON object with one of these keys.

@@ -7,6 +7,7 @@ use crate::util::error::{Result, excerpt, refuse};
 use crate::util::names::Choice;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use unicode_normalization::UnicodeNormalization;
 
 /// The steps run in the order of the fields.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,9 @@ pub struct Preparation {
     pub filter: Option<String>,
     /// The `|`-separated factors of each token to keep; all if empty.
     pub factors: Vec<usize>,
+    /// Whether the text is brought to Unicode's normal form C.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub compose: bool,
     pub lowercase: bool,
     /// The name of an external tokeniser.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,20 +37,27 @@ impl Preparation {
         self.external_tokenizer = built_in.is_none().then(|| name.to_owned());
     }
 
+    pub fn tokenizer_name(&self) -> &str {
+        self.external_tokenizer.as_deref().unwrap_or(self.tokenize.name())
+    }
+
     pub fn join_subwords<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.detokenize.map_or(text.into(), |subwords| subwords.join(text).into())
     }
 
     pub fn normalises(&self) -> bool {
-        self.lowercase || !self.factors.is_empty()
+        self.lowercase || self.compose || !self.factors.is_empty()
     }
 
-    /// Applies `factors` and `lowercase`.
+    /// Applies `factors`, `compose` and `lowercase`.
     pub fn normalise<'a>(&self, mut text: Cow<'a, str>) -> Result<Cow<'a, str>> {
         if !self.factors.is_empty() {
             let words: Result<Vec<String>> =
                 text.split_ascii_whitespace().map(|word| self.keep_factors(word)).collect();
             text = words?.join(" ").into();
+        }
+        if self.compose {
+            text = text.nfc().collect::<String>().into();
         }
         Ok(if self.lowercase { text.to_lowercase().into() } else { text })
     }
@@ -70,9 +81,10 @@ impl Preparation {
     pub fn signature(&self) -> String {
         let mut parts = vec![
             format!("case:{}", if self.lowercase { "lc" } else { "mixed" }),
-            format!("tok:{}", self.external_tokenizer.as_deref().unwrap_or(self.tokenize.name())),
+            format!("tok:{}", self.tokenizer_name()),
         ];
         parts.extend(self.detokenize.map(|subwords| format!("detok:{}", subwords.name())));
+        parts.extend(self.compose.then(|| "norm:nfc".to_owned()));
         parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));
         parts.extend(self.filter.as_ref().map(|command| format!("filter:{command}")));
         parts.join("|")

@@ -35,6 +35,17 @@ impl Subwords {
         }
     }
 
+    /// For messages.
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Bpe => "`@@`",
+            Self::Sentencepiece => "`▁`",
+            Self::Wordpiece => "`##`",
+            Self::Opennmt => "`￭`",
+            Self::ByteLevel => "`Ġ`",
+        }
+    }
+
     /// Whether the marks stand for the spaces. Joining text that has no marks then runs its words together.
     pub fn marks_spaces(self) -> bool {
         matches!(self, Self::Sentencepiece | Self::ByteLevel)

@@ -24,13 +24,6 @@ impl<'a> Vocabulary<'a> {
         self.numbers.get(word).copied().unwrap_or(UNKNOWN)
     }
 
-    /// For each token, whether it is known and more than punctuation.
-    pub fn words(&self) -> Vec<bool> {
-        let mut is_word = vec![false; self.size()];
-        self.numbers.iter().for_each(|(text, &token)| is_word[token as usize] = text.contains(char::is_alphanumeric));
-        is_word
-    }
-
     /// One more than the highest token.
     pub fn size(&self) -> usize {
         self.numbers.len() + 1

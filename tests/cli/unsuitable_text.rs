@@ -1,4 +1,4 @@
-//! Text that can be scored, but not as it is meant. The sentences are model-written.
+//! Text settings follow the evidence, and text that no setting suits is refused. The sentences are model-written.
 
 use crate::compare::{SYSTEM, system};
 use crate::list_formats::{LEARN, REFERENCES, lines, moses, with_list};
@@ -8,12 +8,8 @@ const JAPANESE: &str = "私の姉は毎朝川のそばを散歩します。\nそ
 const CHINESE: &str = "我的姐姐每天早上在河边散步。\n那座旧桥星期一关闭了。\n";
 const THAI: &str = "พี่สาวของฉันเดินเล่นริมแม่น้ำทุกเช้า\nสะพานเก่าปิดเมื่อวันจันทร์\n";
 
-#[track_caller]
-fn assert_one_warning(outcome: Outcome, words: &[&str]) {
-    let stderr = outcome.ok().stderr;
-    let warnings: Vec<&str> = stderr.lines().filter(|line| line.contains("warning")).collect();
-    assert!(warnings.len() == 1 && words.iter().all(|word| warnings[0].contains(word)), "{words:?}: {stderr}");
-}
+const RAW: &str = "The baker opens her shop, before the sun rises.\nTwo foxes crossed the frozen lake.\n\
+                   Our train was late, because of the storm.\n";
 
 fn score(references: &str, hypotheses: &str, options: &str) -> Outcome {
     let sandbox = Sandbox::new();
@@ -23,47 +19,106 @@ fn score(references: &str, hypotheses: &str, options: &str) -> Outcome {
 }
 
 #[test]
-fn the_warning_names_an_option_that_ends_it() {
+fn the_evidence_chooses_the_option_that_undoes_it() {
     let with = |from: &str, to: &str| REFERENCES.replace(from, to);
     let pieces = format!("▁{}", with(" ", " ▁").trim_end().replace('\n', "\n▁").replace("or", "o r"));
+    let tokenised = RAW.replace('.', " .").replace(',', " ,");
     let cases = [
+        (RAW.to_owned(), RAW.replace(',', ""), "--sacrebleu --tokenize 13a"),
         (REFERENCES.to_owned(), with("or", "o@@ r"), "--detokenize bpe"),
+        (REFERENCES.to_owned(), with("or", "o ##r"), "--detokenize wordpiece"),
         (REFERENCES.to_owned(), pieces, "--detokenize sentencepiece"),
-        (JAPANESE.to_owned(), JAPANESE.replace("姉", "兄"), "--tokenize char"),
-        (CHINESE.to_owned(), CHINESE.replace("姐姐", "哥哥"), "--tokenize zh"),
-        (THAI.to_owned(), THAI.to_owned(), "--tokenize char"),
-        (with("\n", ".\n"), with("\n", " .\n"), "--tokenize 13a"),
-        (with("the", "The"), REFERENCES.to_owned(), "--lowercase"),
+        (CHINESE.to_owned(), CHINESE.replace("姐姐", "哥哥"), "--sacrebleu --tokenize zh"),
+        (tokenised, RAW.to_owned(), "--tokenize 13a"),
         (REFERENCES.to_owned(), with(" the", "\u{a0}the"), "--tokenize space"),
     ];
     for (references, hypotheses, option) in cases {
-        assert_one_warning(score(&references, &hypotheses, "--metrics bleu,ter"), &[option]);
-        assert_eq!(score(&references, &hypotheses, &format!("--metrics bleu,ter {option}")).ok().stderr, "");
+        let decided = score(&references, &hypotheses, "--metrics bleu,ter").ok();
+        let typed = score(&references, &hypotheses, &format!("--metrics bleu,ter {option}")).ok();
+        assert_eq!(decided.stdout, typed.stdout);
+        assert!(decided.stderr.starts_with("pmo: note:"), "{option}");
+        assert_eq!(decided.stderr.lines().count(), 1, "{option}");
+        assert_eq!(typed.stderr, "");
     }
 }
 
 #[test]
-fn what_no_option_mends_is_named() {
-    let with = |from: &str, to: &str| REFERENCES.replace(from, to);
-    let joined =
-        |separator: &str| REFERENCES.lines().map(|line| format!("{line}{separator}{line}\n")).collect::<String>();
-    let clean = || REFERENCES.to_owned();
-    let cases: [(String, String, &[&str]); 10] = [
-        (joined("\t"), clean(), &["ref: ", "a tab", "several references", "--refs"]),
-        (joined(" ||| "), clean(), &["`|||`", "several references"]),
-        (clean(), format!("0.5\t{}", clean().trim_end().replace('\n', "\n0.7\t")), &["hyp: ", "a tab"]),
-        (clean(), joined(" and so "), &["2.24 times as many tokens", "--refs"]),
-        (with("or", "o@@ r"), clean(), &["references hold `@@`"]),
-        (clean(), with("or", "o ##r"), &["subword marks"]),
-        (clean(), with("\n", " |0-7|\n"), &["segmentation markers", "-tt"]),
-        (clean(), with(" ", "|NN "), &["factors"]),
-        (clean(), with("\n", " </s>\n"), &["special tokens"]),
-        (with("her", "Ada's"), with("her", "Ada &apos;s"), &["escapes"]),
+fn the_same_text_in_another_form_is_perfect() {
+    let cases = [
+        (RAW.to_owned(), RAW.replace('.', " .").replace(',', " ,")),
+        (REFERENCES.replace('a', "ä"), REFERENCES.replace('a', "a\u{308}")),
+        (REFERENCES.replace('a', "a\u{308}"), REFERENCES.replace('a', "ä")),
     ];
-    for (references, hypotheses, words) in cases {
-        assert_one_warning(score(&references, &hypotheses, ""), words);
+    for (references, hypotheses) in cases {
+        let scores = score(&references, &hypotheses, "--metrics chrf,ter --json").json();
+        assert_eq!(scores["chrf"]["score"], 1.0);
+        assert_eq!(scores["ter"]["score"], 0.0);
     }
-    assert_one_warning(score(REFERENCES, REFERENCES, "--detokenize sentencepiece"), &["no space"]);
+}
+
+#[test]
+fn a_typed_setting_overrules_the_evidence() {
+    let printed = score(RAW, &RAW.replace("or", "o@@ r"), "--tokenize none --detokenize none").ok().stdout;
+    assert!(printed.contains("tok:none|nrefs"), "{printed}");
+}
+
+#[test]
+fn chrf_keeps_its_case_and_has_no_tokeniser_as_in_sacrebleu() {
+    let printed = score(RAW, RAW, "--sacrebleu --lowercase --metrics chrf").ok().stdout;
+    assert!(printed.contains("case:mixed|tok:none"), "{printed}");
+}
+
+#[test]
+fn a_missing_tokeniser_is_named_before_any_decode() {
+    let sandbox = system();
+    sandbox.write("two", JAPANESE);
+    sandbox.run("yes \"$(cat two)\" | head -n $(wc -l < dev.ref) > new && mv new dev.ref").ok();
+    sandbox
+        .run(&format!("PMO_PYTHON=false pmo tune {SYSTEM} --working-dir work"))
+        .refused(&["ja-mecab", "pip install"]);
+    assert!(!sandbox.path("work/pmo-state/decodes").exists());
+    sandbox.write("korean", "그 오래된 다리는 월요일에 폐쇄되었습니다.\n");
+    sandbox.run("PMO_PYTHON=false pmo score --refs korean korean").refused(&["ko-mecab", "pip install"]);
+}
+
+#[test]
+fn what_has_two_readings_is_refused_unless_waived() {
+    let with = |from: &str, to: &str| REFERENCES.replace(from, to);
+    let each = |change: &dyn Fn(usize, &str) -> String| {
+        REFERENCES.lines().enumerate().map(|(at, line)| change(at, line) + "\n").collect::<String>()
+    };
+    let clean = || REFERENCES.to_owned();
+    let kaldi = each(&|at, line| format!("spk1-utt{at} {line}"));
+    let sclite = each(&|at, line| format!("{line} (spk1-00{at})"));
+    let cases = [
+        (each(&|_, line| format!("{line}\t{line}")), clean(), "columns", "several references"),
+        (each(&|_, line| format!("{line} ||| {line}")), clean(), "columns", "`|||`"),
+        (clean(), each(&|_, line| format!("0.5\t{line}")), "columns", "hyp: "),
+        (with("the", "The"), clean(), "case", "--lowercase"),
+        (RAW.to_owned(), RAW.to_uppercase(), "case", "capitals"),
+        (with("or", "o@@ r"), clean(), "markup", "references hold subword marks"),
+        (clean(), with("\n", " |0-7|\n"), "markup", "-tt"),
+        (clean(), with(" ", "|NN "), "markup", "factors"),
+        (clean(), with("\n", " </s>\n"), "markup", "special tokens"),
+        (clean(), each(&|_, line| format!("eng_Latn {line}")), "markup", "tags"),
+        (with("her", "ada's"), with("her", "ada &apos;s"), "markup", "escapes"),
+        (kaldi.clone(), kaldi, "ids-in-text", "spk1-utt0"),
+        (sclite.clone(), sclite, "ids-in-text", "spk1-000"),
+        (format!("\n\n{REFERENCES}"), format!("yes\nno\n{REFERENCES}"), "blank-references", "2 of 5"),
+        (
+            clean(),
+            REFERENCES.lines().cycle().skip(1).take(3).map(|line| format!("{line}\n")).collect(),
+            "line-order",
+            "order",
+        ),
+    ];
+    for (references, hypotheses, check, words) in cases {
+        let waiver = format!("--waive {check}");
+        score(&references, &hypotheses, "").refused(&[words, &waiver]);
+        score(&references, &hypotheses, &waiver).ok();
+    }
+    score(THAI, THAI, "").refused(&["--tokenize char"]);
+    score(REFERENCES, REFERENCES, "--detokenize sentencepiece").refused(&["no space"]);
 }
 
 #[test]
@@ -74,43 +129,85 @@ fn suitable_text_gets_no_warning() {
         (segmented, segmented, ""),
         ("the baker &apos;s shop\n", "the shop of the baker\n", ""),
         (JAPANESE, JAPANESE, "--metrics chrf"),
+        (THAI, THAI, "--metrics chrf"),
+        (THAI, THAI, "--tokenize char"),
+        (CHINESE, CHINESE, "--sacrebleu --tokenize zh --metrics ter"),
         (JAPANESE, JAPANESE, "--metrics chrf,bleu:tok=char"),
         (&REFERENCES.replace(' ', "\t"), REFERENCES, ""),
         (&stray.replace("@@", ""), &stray, ""),
         ("Il a 2\u{a0}000 livres\u{202f}!\n", "Il a 2 000 livres !\n", "--tokenize 13a"),
         ("Il a 2\u{a0}000 livres\u{202f}!\n", "Il a 2 000 livres !\n", "--metrics chrf"),
     ] {
-        assert_eq!(score(references, hypotheses, options).ok().stderr, "", "{references}");
+        let stderr = score(references, hypotheses, options).ok().stderr;
+        assert!(!stderr.contains("warning"), "{references}: {stderr}");
     }
 }
 
 #[test]
-fn every_command_warns_once() {
+fn a_reranker_keeps_its_decision_for_new_lists() {
     let sandbox = with_list(&lines(moses).replace("or", "o@@ r"));
-    sandbox.run("sed 's/or/o@@ r/' ref > hyp").ok();
-    for command in [
-        LEARN,
-        &format!("{LEARN}2 --check"),
-        "pmo rerank --apply work --nbest list",
-        "pmo score --refs ref --nbest --sentence list",
-        "pmo extractor -r ref -n list -F features -S scores",
-        "pmo evaluator --sctype BLEU --reference ref --candidate hyp",
-        "pmo sentence-bleu ref < hyp",
-    ] {
-        assert_one_warning(sandbox.run(command), &["subword marks", "--detokenize bpe"]);
+    let learned = sandbox.run(&format!("{LEARN} --test-nbest list --test-refs ref")).ok();
+    assert!(learned.stdout.contains("detok:bpe"), "{}", learned.stdout);
+    assert_eq!(sandbox.read("work/test.out"), REFERENCES);
+    for weights in ["work", "work/weights.json"] {
+        assert_eq!(sandbox.run(&format!("pmo rerank --apply {weights} --nbest list")).ok().stdout, REFERENCES);
     }
+    assert!(sandbox.run("pmo rerank --apply work --nbest list --detokenize none").ok().stdout.contains("@@"));
+    assert!(!sandbox.run("pmo mbr --nbest list").ok().stdout.contains("@@"));
+}
+
+#[test]
+fn a_test_list_that_the_decision_does_not_suit_is_refused() {
+    let sandbox = with_list(&lines(moses));
+    sandbox.write("marked", lines(moses).replace("or", "o@@ r"));
+    sandbox.run(&format!("{LEARN} --test-nbest marked --test-refs ref")).refused(&["marked", "--waive other-text"]);
+}
+
+#[test]
+fn the_first_decode_decides_for_a_run_and_for_a_comparison() {
     let sandbox = system();
+    sandbox.run(&format!("pmo tune {SYSTEM} --decodes 2 --working-dir plain")).ok();
     sandbox.run("zcat pool.nbest.gz | sed 's/ wa / w@@ a /' | gzip > marked && mv marked pool.nbest.gz").ok();
-    for command in ["tune", "compare --methods pro,mert --runs 1"] {
-        assert_one_warning(sandbox.run(&format!("pmo {command} {SYSTEM} --decodes 2")), &["--detokenize bpe"]);
+    sandbox.run(&format!("pmo tune {SYSTEM} --decodes 2 --working-dir marked")).ok();
+    assert_eq!(sandbox.scores("marked"), sandbox.scores("plain"));
+    // The second call resumes.
+    for _ in 0..2 {
+        let compared =
+            sandbox.run(&format!("pmo compare {SYSTEM} --methods pro,mert --runs 1 --decodes 2 --json")).json();
+        assert!(compared["signatures"][0].as_str().unwrap().contains("detok:bpe"), "{compared}");
     }
 }
 
 #[test]
-fn a_gap_in_a_series_of_references_is_named() {
+fn moses_programs_score_text_as_it_stands() {
     let sandbox = with_list("");
-    assert_one_warning(
-        sandbox.run("cp ref set0; cp ref set2; pmo score --refs set ref"),
-        &["set2 is not used", "set1"],
-    );
+    sandbox.write("ref", "yes, it is so.\n");
+    sandbox.write("hyp", "yes , it is so .\n");
+    let outcome = sandbox.run("pmo evaluator --sctype BLEU --reference ref --candidate hyp").ok();
+    assert_eq!(outcome.stdout.trim().parse::<f64>().unwrap(), 0.0);
+    assert!(outcome.stderr.contains("warning: only the translations are tokenised"), "{}", outcome.stderr);
+}
+
+#[test]
+fn references_that_were_not_meant_are_refused() {
+    let sandbox = with_list("");
+    sandbox.run("cp ref set0; cp ref set2; pmo score --refs set ref").refused(&["set2", "set1"]);
+    sandbox.run("pmo score --refs set? < ref").refused(&["set2", "--waive reference-as-output"]);
+    let sandbox = system();
+    sandbox.run("pmo score --refs dev.src --source dev.src dev.ref").refused(&["--waive source-as-references"]);
+    sandbox
+        .run("(sed 1d dev.ref; echo end) > off; pmo score --refs dev.ref --refs off dev.ref")
+        .refused(&["reference 2", "shifted"]);
+}
+
+#[test]
+fn blank_alignments_are_refused_and_others_draw_no_finding() {
+    let sandbox = Sandbox::new();
+    sandbox.write("src", "den ball fand er\n");
+    sandbox.write("ref", "he found the ball\n");
+    sandbox.write("ref.align", "0-2 1-3 2-1 3-0\n");
+    let score =
+        |line: &str| sandbox.run(&format!("echo '{line}' | pmo score --source src --refs ref --metrics hamming"));
+    score("he found the ball |||").refused(&["--waive blank-alignments"]);
+    assert_eq!(score("the ball he found ||| 0-0 1-1 2-3 3-2").ok().stderr, "");
 }

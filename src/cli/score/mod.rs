@@ -4,18 +4,22 @@ mod outputs;
 mod scores;
 mod sentences;
 
+use crate::check::pairing::REFERENCE_AS_OUTPUT;
+use crate::check::{self, Purpose};
+use crate::data::nbest::Hypothesis;
 use crate::format::nbest;
-use crate::metric::{self, MetricSet, Scorer, Scoring, TEXT_SETTINGS};
+use crate::metric::{self, MetricSet, Scoring, TEXT_SETTINGS};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::Table;
 use crate::run::Settings;
 use crate::text::corpus::Corpus;
-use crate::util::error::{Result, refuse};
+use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files::text_of;
 use clap::Args;
 use outputs::Output;
 use scores::Scores;
 use std::io::Write;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 /// Score translations or an n-best list
@@ -74,20 +78,24 @@ impl Score {
             log::info!("Every metric also takes settings for its text: {TEXT_SETTINGS}\n");
             return Ok(write!(out, "{}", Table::new(&["metric", "what it is", "settings (default first)"], rows))?);
         }
+        let mut settings = self.settings()?;
         self.check_files()?;
-        let settings = self.settings()?;
         let (mut corpus, counted) = self.corpus(&settings.scoring)?;
         let listed: Vec<String> = settings.scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
         if self.nbest && self.sentence {
             let file = nbest::read_texts(&self.hypotheses[0].path, &mut corpus, &listed)?;
-            return sentences::print_every_hypothesis(&file, &mut self.scorer(&settings, corpus, &counted)?, out);
+            self.accept(&mut settings.scoring, &corpus, &counted, &[file.list.first_best().collect()])?;
+            return sentences::print_every_hypothesis(&file, &mut settings.scorer(corpus, None)?, out);
         }
         let list = self.nbest.then_some(&listed[..]);
         let paths = self.paths().chain(&self.baseline);
         let outputs: Vec<Output> =
             paths.map(|path| Output::read(path, list, &mut corpus, &counted)).collect::<Result<_>>()?;
-        let mut scorer = self.scorer(&settings, corpus, &counted)?;
-        let mut measured: Vec<_> = outputs.iter().map(|output| output.measure(&mut scorer)).collect::<Result<_>>()?;
+        let translations: Vec<_> = outputs.iter().map(|output| output.translations(&corpus)).collect();
+        self.accept(&mut settings.scoring, &corpus, &counted, &translations)?;
+        let mut scorer = settings.scorer(corpus, None)?;
+        let mut measured: Vec<_> =
+            translations.into_iter().map(|own| scorer.measure_translations(own.into_iter())).collect::<Result<_>>()?;
         scorer.finish()?;
         let baseline = measured.pop_if(|_| self.baseline.is_some());
         let names: Vec<String> = self.hypotheses.iter().map(|file| file.name.clone()).collect();
@@ -123,17 +131,16 @@ impl Score {
         // `--refs ref.*` gives the first to --refs, and the others would be scored as translations.
         let stem = |path: &Path| text_of(path).trim_end_matches(|mark: char| mark.is_ascii_digit()).to_owned();
         let is_reference = |path: &&PathBuf| self.refs.iter().any(|first| first != *path && stem(first) == stem(path));
-        if let Some(path) = self.paths().find(is_reference).filter(|_| self.hypotheses.len() > 1) {
-            log::warn!(
-                "{} is scored as a translation; if it is a reference, give it a --refs of its own",
-                path.display()
-            );
+        if let Some(path) = self.paths().find(is_reference).filter(|_| self.hypotheses.len() > 1 || has_input()) {
+            let problem = format!("{} is named like a reference, and would be scored as a translation", path.display());
+            REFERENCE_AS_OUTPUT
+                .refuse(Error::new(problem).remedy("give each reference a --refs of its own, or give their stem"))?;
         }
         Ok(())
     }
 
     fn settings(&self) -> Result<Settings> {
-        let mut settings = Settings { scoring: Scoring::of("bleu"), ..Settings::default() };
+        let mut settings = Settings { scoring: Scoring::open("bleu"), ..Settings::default() };
         self.scoring.apply(&mut settings)?;
         if self.nbest {
             options::declare_precomputed(&self.hypotheses[0].path, &mut settings.scoring)?;
@@ -165,15 +172,29 @@ impl Score {
         Ok((scoring.add_side_data(corpus, &references)?, counted))
     }
 
-    fn scorer(&self, settings: &Settings, corpus: Corpus, counted: &Path) -> Result<Scorer> {
+    /// Decides one set of text settings for all outputs, so that their scores compare, and checks each under them.
+    fn accept(
+        &self,
+        scoring: &mut Scoring,
+        corpus: &Corpus,
+        counted: &Path,
+        outputs: &[Vec<Hypothesis>],
+    ) -> Result<()> {
         if corpus.len() == 0 {
             refuse!("{} has no sentences", counted.display(); "check the path");
         }
         if !self.refs.is_empty() {
-            corpus.warn_of_blank_references(counted);
+            check::accept_references(scoring, corpus, counted)?;
         }
-        let scorer = settings.scorer(corpus, None)?;
-        scorer.corpus.warn_of_lookalikes(counted, &scorer.metrics.tokenizers());
-        Ok(scorer)
+        check::text::decide(scoring, corpus, outputs)?;
+        for (output, path) in outputs.iter().zip(self.paths().chain(&self.baseline)) {
+            check::accept(scoring, corpus, output.iter().copied(), Purpose::Scoring).in_file(path)?;
+        }
+        Ok(())
     }
+}
+
+/// Whether the shell has given standard input a file or a pipe.
+fn has_input() -> bool {
+    std::fs::metadata("/dev/stdin").is_ok_and(|input| input.is_file() || input.file_type().is_fifo())
 }

@@ -1,8 +1,8 @@
 //! A system's output: plain lines, or the first entries of a list with their precomputed metrics.
 
-use crate::data::nbest::NbestList;
+use crate::data::nbest::{Hypothesis, NbestList};
 use crate::format::nbest;
-use crate::metric::{Scorer, Translations};
+use crate::metric::with_structure_apart;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use std::path::Path;
@@ -24,10 +24,13 @@ impl Output {
         Ok(output)
     }
 
-    pub fn measure(&self, scorer: &mut Scorer) -> Result<Translations> {
+    pub fn translations(&self, corpus: &Corpus) -> Vec<Hypothesis<'_>> {
         match self {
-            Self::Lines(lines) => scorer.measure_translations(lines.iter().map(|line| line.as_str().into())),
-            Self::Firsts(list) => scorer.measure_translations(list.first_best()),
+            Self::Lines(lines) if corpus.side.has_structure() => {
+                lines.iter().map(|line| with_structure_apart(line.as_str().into())).collect()
+            }
+            Self::Lines(lines) => lines.iter().map(|line| line.as_str().into()).collect(),
+            Self::Firsts(list) => list.first_best().collect(),
         }
     }
 }

@@ -151,7 +151,11 @@ impl Request {
         let folder = files::resolve(parsed.text("working-dir").unwrap_or("mert-work"))?;
         let mut settings = Settings {
             source: Some(files::resolve(input)?),
-            references: reference_series(&files::resolve(references)?)?,
+            // Moses' driver stops at a gap too.
+            references: reference_series(&files::resolve(references)?, |gap| {
+                log::warn!("{gap}");
+                Ok(())
+            })?,
             ..Settings::default()
         };
         let ignored = ["nonorm", "verbose"].into_iter().filter(|name| parsed.has(name));

@@ -10,6 +10,7 @@ pub use shared_ngrams::{NgramMetric, Sequences};
 use super::{Member, MetricSet, Scorer};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
+use crate::text::preparation::Subwords;
 use crate::text::{first_bytes, squeeze};
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
@@ -70,6 +71,9 @@ fn counts_only_ngrams(metrics: &MetricSet) -> bool {
 }
 
 impl Consensus {
+    /// The text settings follow from this many sentences at the start of a list.
+    pub const DECIDING_SENTENCES: usize = 20;
+
     pub fn new(scorer: Scorer, aggregates: bool) -> Result<Self> {
         let (metrics, name) = (&scorer.metrics, scorer.metrics.names().join(","));
         if metrics.len() > 1 {
@@ -85,6 +89,10 @@ impl Consensus {
         Ok(Self { scorer, aggregates })
     }
 
+    pub fn subwords(&self) -> Option<Subwords> {
+        self.scorer.scoring().preparation.detokenize
+    }
+
     pub fn metrics(&self) -> &MetricSet {
         &self.scorer.metrics
     }
@@ -96,8 +104,8 @@ impl Consensus {
             refuse!("a sentence has {most} distinct hypotheses, past the limit of {} for scoring every pair", limits::PAIRED_HYPOTHESES;
                 "aggregate the references, with `pmo mbr --aggregate` or `--add-feature aggregate:chrf`, or shorten the list");
         }
-        self.scorer
-            .check_alone(sentences.iter().flat_map(|sentence| sentence.texts.iter().take(4)).map(Cow::as_ref))?;
+        let deciding = sentences.iter().take(Self::DECIDING_SENTENCES);
+        self.scorer.settle_alone(deciding.flat_map(|sentence| sentence.texts.iter().take(8)).map(Cow::as_ref))?;
         let means = match counts_only_ngrams(self.metrics()) {
             true => self.by_shared_ngrams(sentences)?,
             false => self.pair_by_pair(sentences)?,

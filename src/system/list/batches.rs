@@ -7,6 +7,7 @@ use super::merge::{MergedList, Runaways, merge};
 use super::printer::Output;
 use crate::format::lines::Lines;
 use crate::format::nbest::{BatchReader, Expected, LinesPerSentence, OpenList};
+use crate::metric::Consensus;
 use crate::text::{check_length, squeeze};
 use crate::util::error::{Result, refuse};
 use std::path::Path;
@@ -71,7 +72,9 @@ impl<'a> Batches<'a> {
     /// `check` holds the lists to those that weights were learned on.
     pub fn next_batch(&mut self, check: Option<&mut FeatureCheck>) -> Result<Option<Batch>> {
         let (first, threads, mut bytes, mut sources) = (self.sentences, rayon::current_num_threads(), 0, Vec::new());
-        while (bytes < threads * BYTES_PER_THREAD || self.sentences < first + threads) && self.has_more()? {
+        // The first batch decides the text settings, which must not depend on the number of threads.
+        let least_end = (first + threads).max(Consensus::DECIDING_SENTENCES);
+        while (bytes < threads * BYTES_PER_THREAD || self.sentences < least_end) && self.has_more()? {
             for reader in &mut self.readers {
                 bytes += reader.advance()?;
             }

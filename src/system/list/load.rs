@@ -7,6 +7,7 @@ use super::files::ListFiles;
 use super::merge::{MergedList, Place, Runaways, arrange, merge};
 use super::recipe::Recipe;
 use super::start::ListStart;
+use crate::check::{self, Purpose};
 use crate::data::features::Layout;
 use crate::data::nbest::NbestList;
 use crate::format::nbest::{self, Expected, LinesPerSentence, Sentences};
@@ -98,11 +99,13 @@ impl ListSettings {
     }
 
     /// The list to learn on.
-    pub fn load(&self, corpus: &Corpus, scorers: ScorerFactory) -> Result<LoadedList> {
+    /// It decides the text settings that are open in `scorers`.
+    pub fn load(&self, corpus: &Corpus, scorers: &mut ScorerFactory) -> Result<LoadedList> {
         let (scoring, has_source) = (scorers.scoring.clone(), !corpus.sources.is_empty());
         let mut recipe = self.recipe(has_source, &scoring)?;
         recipe.check_source(has_source)?;
-        let features = Features::new(&recipe, scorers)?;
+        // A faulty feature is refused before the list is read.
+        Features::new(&recipe, scorers.clone())?;
         let plain = LinesPerSentence::Typed(self.files.lines_per_sentence);
         let mut lists = read(&self.files, plain, &recipe, corpus, &scoring)?;
         feature_check::learn(&mut lists, &self.files, &mut recipe)?;
@@ -118,6 +121,10 @@ impl ListSettings {
             columns.iter().filter(|name| own.as_ref().is_some_and(|own| own.contains(*name))).cloned().collect()
         };
         recipe.listed = merged.own_features.iter().map(among_columns).collect();
+        check::accept(&mut scorers.scoring, corpus, merged.list.first_best(), Purpose::Tuning)
+            .in_file(self.files.describe())?;
+        recipe.use_text_settings(&scorers.scoring);
+        let features = Features::new(&recipe, scorers.clone())?;
         with_features(merged, recipe, features, corpus)
     }
 }
@@ -140,6 +147,8 @@ pub fn load_further(
     check.conform(&mut lists, &files, true)?;
     let merged = merge_whole(lists, &files, &recipe, corpus)?;
     check.see_unweighted(&merged, |name| columns.iter().any(|column| column == name)).in_file(files.describe())?;
+    check::accept(&mut scoring.clone(), corpus, merged.list.first_best(), Purpose::Scoring)
+        .in_file(files.describe())?;
     let mut loaded = with_features(merged, recipe, features, corpus)?;
     arrange(&mut loaded.list, tuned);
     Ok(loaded)

@@ -115,6 +115,7 @@ impl Mbr {
         let mut printer = Printer::new(output, &origins);
         while let Some(mut batch) = batches.next_batch(self.reranker.as_mut().map(|reranker| &mut reranker.check))? {
             let ranked = self.rank(&mut batch, &files, output.hypotheses())?;
+            printer.output.detokenize = self.consensus.subwords();
             printer.print(&batch, &ranked, out)?;
         }
         printer.finish();

@@ -64,7 +64,7 @@ struct JsonSentence<'a> {
 }
 
 pub struct Printer<'a> {
-    output: Output,
+    pub output: Output,
     origins: &'a [String],
     printed: usize,
     missing: Vec<usize>,

@@ -5,7 +5,7 @@ use crate::check::lists::absent::Need;
 use crate::check::lists::scores::ScoreUnit;
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest::Totals;
-use crate::metric::{METEOR_PROGRAM, MetricSet, Scoring};
+use crate::metric::{METEOR_PROGRAM, MetricSet, Scoring, Stage};
 use crate::text::preparation::Preparation;
 use crate::util::error::{Error, Result, refuse};
 use crate::util::names::suggest;
@@ -29,6 +29,8 @@ pub struct Recipe {
     pub score_unit: Option<ScoreUnit>,
     pub text: Preparation,
     pub sacrebleu: bool,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub metric_defaults: BTreeMap<String, String>,
     /// Whether programs were given the source sentences.
     pub source: bool,
     /// Of the programs that the features use, by name. They are a record: none is ever run from here.
@@ -77,15 +79,24 @@ impl Recipe {
             formulas,
             text: scoring.preparation.clone(),
             sacrebleu: scoring.sacrebleu,
+            metric_defaults: scoring.metric_defaults.clone(),
             source: has_source,
             commands,
             tokenizers,
         })
     }
 
+    pub fn use_text_settings(&mut self, decided: &Scoring) {
+        self.text = decided.preparation.clone();
+        self.sacrebleu = decided.sacrebleu;
+        self.metric_defaults.clone_from(&decided.metric_defaults);
+    }
+
     /// Gives the features the settings that they were learned with.
     pub fn apply_to(&self, scoring: &mut Scoring) {
         (scoring.preparation, scoring.sacrebleu) = (self.text.clone(), self.sacrebleu);
+        scoring.metric_defaults.clone_from(&self.metric_defaults);
+        scoring.choice.stage = Stage::Decided;
         scoring.formulas.extend(self.formulas.clone());
     }
 
@@ -96,7 +107,7 @@ impl Recipe {
 
     /// What goes into a weights file. The list's own features need no text settings.
     pub fn to_record(&self) -> Option<serde_json::Value> {
-        if !self.added.is_empty() || !self.origins.is_empty() {
+        if !self.added.is_empty() || !self.origins.is_empty() || self.text.detokenize.is_some() {
             return Some(serde_json::json!(self));
         }
         (!self.needs.is_empty()).then(|| serde_json::json!({ "needs": self.needs, "score_unit": self.score_unit }))

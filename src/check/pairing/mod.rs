@@ -1,0 +1,183 @@
+//! Checks that translations, references and sets belong together.
+
+mod likeness;
+#[cfg(test)]
+mod tests;
+
+use super::{Check, Outcome};
+use crate::data::nbest::Hypothesis;
+use crate::metric::{MetricSet, Scoring};
+use crate::text::corpus::Corpus;
+use crate::util::error::{Error, Result};
+use crate::util::logging::warn_once;
+use likeness::{Likeness, Shift};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+const LINE_ORDER: Check = Check {
+    name: "line-order",
+    evidence: "translations, or further references, that fit other lines' references far better than their own",
+    outcome: Outcome::RefusesUnlessWaived,
+};
+const UNRELATED: Check = Check {
+    name: "unrelated-references",
+    evidence: "translations to tune on that fit their references no better than chance, or are in another language",
+    outcome: Outcome::RefusesUnlessWaived,
+};
+const SOURCE_AS_REFERENCES: Check = Check {
+    name: "source-as-references",
+    evidence: "references that are a copy of the source",
+    outcome: Outcome::RefusesUnlessWaived,
+};
+pub const REFERENCE_AS_OUTPUT: Check = Check {
+    name: "reference-as-output",
+    evidence: "a file to score that is named like a further reference, as after `--refs ref.*`",
+    outcome: Outcome::RefusesUnlessWaived,
+};
+pub const SERIES_GAP: Check =
+    Check { name: "series-gap", evidence: "a gap in a numbered series of references", outcome: Outcome::Refuses };
+
+pub const ALL: &[&Check] = &[&LINE_ORDER, &UNRELATED, &SOURCE_AS_REFERENCES, &REFERENCE_AS_OUTPUT, &SERIES_GAP];
+
+/// With fewer lines, a weak system cannot be told from chance.
+const FEWEST_LINES: usize = 30;
+/// Chance wins half of the comparisons.
+const LEAST_WINS: f64 = 0.6;
+/// Texts in two languages share about a tenth of their commonest words, and the worst systems a third.
+const LEAST_COMMON_WORDS: f64 = 0.25;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Any output has a right score, however bad it is.
+    Scoring,
+    /// Nothing can be learned from references that have nothing to do with the translations.
+    Tuning,
+}
+
+fn column(corpus: &Corpus, position: usize) -> Vec<&str> {
+    corpus.references.iter().map(|texts| texts.get(position).map_or("", String::as_str)).collect()
+}
+
+pub fn check_references(corpus: &Corpus) -> Result<()> {
+    // A correction may leave most sentences as they are.
+    if !corpus.annotations.is_empty() {
+        return Ok(());
+    }
+    let first = column(corpus, 0);
+    for position in 0..corpus.references.iter().map(Vec::len).max().unwrap_or(0) {
+        let references = column(corpus, position);
+        let copies = references.iter().zip(&corpus.sources).filter(|(text, source)| **text == *source).count();
+        if corpus.len() >= 5 && 20 * copies >= 19 * corpus.len() {
+            let error = Error::new(format!("{copies} of {} references are the same as their source", corpus.len()));
+            SOURCE_AS_REFERENCES.refuse(error.remedy("give --refs the human translations, in the target language"))?;
+        }
+        if position > 0 {
+            check_order(&Likeness::new(&references, &first), &format!("the lines of reference {}", position + 1))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_order(likeness: &Likeness, what: &str) -> Result<()> {
+    let problem = if let Some(Shift { first_line, offset }) = likeness.shift() {
+        let direction = if offset > 0 { "later" } else { "earlier" };
+        format!(
+            "{what} are shifted: from about line {} they fit the references {} line(s) {direction}",
+            first_line + 1,
+            offset.abs()
+        )
+    } else if likeness.is_disordered() {
+        format!("{what} are in another order than the references: most fit another line far better than their own")
+    } else {
+        return Ok(());
+    };
+    let remedy =
+        "give every file one line for each sentence, in the same order; look for a lost, split, added or sorted line";
+    LINE_ORDER.refuse(Error::new(problem).remedy(remedy))
+}
+
+/// `translations` has one for each sentence, which may be empty.
+pub fn check_translations(
+    scoring: &Scoring,
+    corpus: &Corpus,
+    translations: &[Hypothesis],
+    purpose: Purpose,
+) -> Result<()> {
+    let metrics = MetricSet::new(scoring)?;
+    // What a filter makes of the text is not known here.
+    let Some(member) = metrics.readers_of_text().find(|member| member.preparation.filter.is_none()) else {
+        return Ok(());
+    };
+    let preparation = &member.preparation;
+    let keep_factors = |text: Cow<str>| match preparation.factors.is_empty() {
+        true => text.into_owned(),
+        false => preparation.normalise(text).unwrap_or_default().into_owned(),
+    };
+    let lines: Vec<String> = translations.iter().map(|own| keep_factors(preparation.join_subwords(own.text))).collect();
+    let references: Vec<String> = column(corpus, 0).into_iter().map(|text| keep_factors(text.into())).collect();
+    let lines: Vec<&str> = lines.iter().map(String::as_str).collect();
+    let references: Vec<&str> = references.iter().map(String::as_str).collect();
+    let likeness = Likeness::new(&lines, &references);
+    check_order(&likeness, "the translations")?;
+    let needs_words =
+        purpose == Purpose::Tuning && metrics.readers_of_text().any(|member| member.metric.compares_words());
+    let problem = if needs_words && share_no_word(&lines, &references) {
+        "almost nothing matches: the translations and their references have no word in common"
+    } else if likeness.probes() < FEWEST_LINES {
+        return Ok(());
+    } else if likeness.share_of_wins() < LEAST_WINS {
+        "almost nothing matches: the translations fit their own references no better than other sentences'"
+    } else if purpose == Purpose::Tuning && are_in_two_languages(&lines, &references) {
+        "almost nothing matches: the translations and the references seem to be in different languages"
+    } else {
+        return Ok(());
+    };
+    let remedy =
+        "check that --refs names the references of these sentences, in the target language and the source's order";
+    if purpose == Purpose::Scoring {
+        warn_once("unrelated", || format!("{problem}; unless the system is that weak, {remedy}"));
+        return Ok(());
+    }
+    UNRELATED.refuse(Error::new(problem).remedy(remedy))
+}
+
+/// The words of the first lines that have text on both sides, in lower case, with their counts. In a script that may
+/// have no spaces each character is a word.
+fn count_words(lines: &[&str], others: &[&str]) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    let filled = lines.iter().zip(others).filter(|(line, other)| !line.is_empty() && !other.is_empty());
+    for (line, _) in filled.take(500) {
+        for word in line.to_lowercase().split(|mark: char| !mark.is_alphanumeric()).filter(|word| !word.is_empty()) {
+            if word.contains(|letter| letter >= '\u{e00}') {
+                word.chars().for_each(|letter| *counts.entry(letter.to_string()).or_default() += 1);
+            } else {
+                *counts.entry(word.to_owned()).or_default() += 1;
+            }
+        }
+    }
+    counts
+}
+
+fn share_no_word(lines: &[&str], references: &[&str]) -> bool {
+    let known = count_words(references, lines);
+    let words = count_words(lines, references);
+    let is_translated = lines.iter().any(|line| !line.is_empty());
+    !is_translated || !words.is_empty() && words.keys().all(|word| !known.contains_key(word))
+}
+
+/// Names and numbers make a source fit its translation better than chance, but its commonest words are others.
+fn are_in_two_languages(lines: &[&str], references: &[&str]) -> bool {
+    let covered = |own: &BTreeMap<String, usize>, other: &BTreeMap<String, usize>| {
+        let rate = |counts: &BTreeMap<String, usize>, word: &str| {
+            counts.get(word).copied().unwrap_or(0) as f64 / counts.values().sum::<usize>().max(1) as f64
+        };
+        let mut commonest = Vec::from_iter(own.keys().filter(|word| word.contains(char::is_alphabetic)));
+        commonest.sort_by_key(|&word| std::cmp::Reverse(own[word]));
+        commonest.truncate(10);
+        let shares = commonest.iter().map(|word| (rate(other, word) / rate(own, word)).min(1.0));
+        shares.sum::<f64>() / commonest.len() as f64
+    };
+    let words = count_words(lines, references);
+    let known = count_words(references, lines);
+    (covered(&words, &known) + covered(&known, &words)) / 2.0 < LEAST_COMMON_WORDS
+}

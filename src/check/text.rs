@@ -1,5 +1,0 @@
-//! Checks that the text suits the metrics.
-
-use super::Check;
-
-pub const ALL: &[&Check] = &[];
