@@ -1,5 +1,6 @@
 //! Metrics as additive statistics: a sentence gives a row of numbers, and a corpus scores their sum.
 
+mod annotators;
 mod bleu;
 mod cder;
 mod chrf;

@@ -173,7 +173,9 @@ impl MetricSet {
         let mut parts = typed.split(':');
         let name = parts.next().unwrap_or_default();
         let defaults = if scoring.sacrebleu { text_settings::of_sacrebleu(name, preparation) } else { &[] };
-        let decided = scoring.metric_defaults.get(name).map(String::as_str);
+        // Gold corrections keep their case under `truecase`, so lowered text would never match them.
+        let lowers_m2 = name == "m2" && typed.contains(":case=lc");
+        let decided = scoring.metric_defaults.get(name).map(String::as_str).filter(|_| !lowers_m2);
         let mut parameters = Parameters::parse(defaults.iter().copied().chain(decided).chain(parts))?;
         let mut preparation = text_settings::preparation(&mut parameters, preparation, scoring)?;
         let slot;

@@ -3,6 +3,7 @@
 use super::{check_length, squeeze, word_count};
 use crate::util::error::{Result, excerpt, refuse};
 use crate::util::files;
+use crate::util::logging::warn_once;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -54,9 +55,15 @@ fn add_annotation(sentence: &mut AnnotatedSentence, annotation: &str) -> Result<
     }
     let length = word_count(&sentence.source);
     let bounds = span.split_once(' ').and_then(|(start, end)| Some((start.parse().ok()?, end.parse().ok()?)));
-    let Some((start, end)) = bounds.filter(|&(start, end)| start <= end && end <= length) else {
+    let Some((start, end)) = bounds.filter(|&(start, end): &(usize, usize)| start <= end) else {
         refuse!("the span `{}` does not lie in the sentence's {length} tokens", excerpt(span); "correct the annotation")
     };
+    if end > length {
+        warn_once("span past the end", || {
+            format!("edits past a sentence's end, such as `{span}`, are left out, as by the official M2 scorer")
+        });
+        return Ok(());
+    }
     let corrections = corrections.split("||").map(|text| text.trim().replace("-NONE-", "")).collect();
     let edit = Edit { start, end, corrections };
     if !edits.contains(&edit) {

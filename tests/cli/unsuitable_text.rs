@@ -211,3 +211,16 @@ fn blank_alignments_are_refused_and_others_draw_no_finding() {
     score("he found the ball |||").refused(&["--waive blank-alignments"]);
     assert_eq!(score("the ball he found ||| 0-0 1-1 2-3 3-2").ok().stderr, "");
 }
+
+#[test]
+fn m2_heeds_case_chooses_annotators_for_the_total_and_drops_edits_past_the_end() {
+    let edit = |start: usize, word: &str, annotator: usize| {
+        format!("A {start} {}|||R|||{word}|||REQUIRED|||-NONE-|||{annotator}\n", start + 1)
+    };
+    let first = format!("S a b\n{}{}{}\n", edit(0, "A", 0), edit(1, "x", 0), edit(7, "x", 0));
+    let many: String = (0..8).map(|start| edit(start, "y", 0)).collect();
+    let gold = format!("{first}S c d e f g h i j\n{many}A -1 -1|||noop|||-NONE-|||REQUIRED|||-NONE-|||1\n");
+    // Under the second annotator, 2 of 3 edits are right and none is missed: 1.25 * 2 / (3 + 0.25 * 2).
+    let scores = score(&gold, "A x\ny d e f g h i j\n", "--metrics m2 --json").json();
+    assert!((scores["m2"]["score"].as_f64().unwrap() - 5.0 / 7.0).abs() < 1e-12, "{scores}");
+}

@@ -39,6 +39,10 @@ impl Decision {
             // sacreBLEU's switch for lower case is BLEU's alone.
             decision.scoring.set_default(&["chrf", "chrf++"], "case=mixed");
         }
+        if !open.preparation.lowercase && !corpus.annotations.is_empty() {
+            // Case counts in the official scorer, and not in Moses'.
+            decision.scoring.set_default(&["m2"], "truecase=true");
+        }
         // Annotations, alignments, trees and word classes belong to the tokens as they stand.
         if !MetricSet::new(open)?.reads_plain_text() {
             return Ok(decision);

@@ -94,8 +94,11 @@ impl Score {
         let translations: Vec<_> = outputs.iter().map(|output| output.translations(&corpus)).collect();
         self.accept(&mut settings.scoring, &corpus, &counted, &translations)?;
         let mut scorer = settings.scorer(corpus, None)?;
-        let mut measured: Vec<_> =
-            translations.into_iter().map(|own| scorer.measure_translations(own.into_iter())).collect::<Result<_>>()?;
+        let measure = |own: &Vec<Hypothesis>| match self.sentence {
+            true => scorer.measure_translations(own.iter().copied()),
+            false => scorer.measure_corpus(own),
+        };
+        let mut measured: Vec<_> = translations.iter().map(measure).collect::<Result<_>>()?;
         scorer.finish()?;
         let baseline = measured.pop_if(|_| self.baseline.is_some());
         let names: Vec<String> = self.hypotheses.iter().map(|file| file.name.clone()).collect();
