@@ -13,15 +13,10 @@ pub mod statistics;
 pub mod text;
 mod waivers;
 
-pub use pairing::Purpose;
 pub use waivers::{find_waivable, waive};
 
-use crate::data::nbest::Hypothesis;
-use crate::metric::Scoring;
-use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use crate::util::logging;
-use std::path::Path;
 
 /// What pmo does when a check finds its evidence.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -47,27 +42,6 @@ pub struct Check {
 pub fn all() -> impl Iterator<Item = &'static Check> {
     let kinds = [text::ALL, lists::ALL, pairing::ALL, overlap::ALL, decoder::ALL, stale::ALL, statistics::ALL];
     kinds.into_iter().flatten().copied()
-}
-
-/// Checks references before anything is translated. `path` is that of their first file.
-pub fn accept_references(scoring: &Scoring, corpus: &Corpus, path: &Path) -> Result<()> {
-    text::check_references(scoring, corpus, path)?;
-    pairing::check_references(corpus).map_err(|error| error.in_file(path))?;
-    corpus.warn_of_blank_references(path);
-    Ok(())
-}
-
-/// Decides the text settings that are still open, and checks a translation of each sentence under them.
-pub fn accept<'a>(
-    scoring: &mut Scoring,
-    corpus: &Corpus,
-    translations: impl IntoIterator<Item = Hypothesis<'a>>,
-    purpose: Purpose,
-) -> Result<()> {
-    let translations = Vec::from_iter(translations);
-    text::decide(scoring, corpus, std::slice::from_ref(&translations))?;
-    text::check_translations(scoring, corpus, &translations)?;
-    pairing::check_translations(scoring, corpus, &translations, purpose)
 }
 
 impl Check {

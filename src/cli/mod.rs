@@ -143,10 +143,8 @@ fn warn_of_unused_by_score(given: &Given) {
         let options = ["Metrics", "--refs", "--source", "--nbest", "--sentence", "--json", "--baseline", "--seed"];
         return given.among(&options).warn("with --list");
     }
-    for (option, needed) in [("--seed", "--baseline"), ("--source", "--external")] {
-        if !given.has(needed) {
-            given.among(&[option]).warn(&format!("on the scores without {needed}"));
-        }
+    if !given.has("--baseline") {
+        given.among(&["--seed"]).warn("on the scores without --baseline");
     }
 }
 

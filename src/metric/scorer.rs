@@ -5,7 +5,7 @@ use super::set::Member;
 use super::side::{SideView, with_structure_apart};
 use super::supplied::Ranges;
 use super::view::{Measured, Supplier, View, ViewScorer};
-use super::{MetricSet, Scoring, Stage, Supplied};
+use super::{MetricSet, Scoring, Stage, Supplied, suitability};
 use crate::check;
 use crate::data::nbest::{Hypothesis, NbestList};
 use crate::exec::process;
@@ -145,7 +145,7 @@ impl Scorer {
         if !self.has_checked_text && self.scoring.choice.stage == Stage::AsItStands {
             let firsts: Vec<_> =
                 hypotheses.iter().map(|sentence| sentence.first().copied().unwrap_or("".into())).collect();
-            check::text::warn_as_it_stands(&self.scoring, &self.metrics, &self.corpus, &firsts);
+            check::text::warn_as_it_stands(&suitability::reading(&self.scoring, &self.metrics), &self.corpus, &firsts);
         }
         let mut measured: Vec<Measured> = vec![Measured::default(); hypotheses.len()];
         for (index, view) in self.views.iter().enumerate() {
@@ -197,7 +197,7 @@ impl Scorer {
             return Ok(());
         }
         let mut scoring = self.scoring.clone();
-        check::text::decide(&mut scoring, &Corpus::default(), &[texts.map(Hypothesis::from).collect()])?;
+        suitability::decide(&mut scoring, &Corpus::default(), &[texts.map(Hypothesis::from).collect()])?;
         self.settle(&scoring)
     }
 

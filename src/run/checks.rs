@@ -2,10 +2,10 @@
 
 use super::{Inputs, Run, Settings};
 use crate::check::lists::metrics::check_constant;
-use crate::check::{pairing, text};
 use crate::data::features::Layout;
 use crate::data::nbest::NbestList;
 use crate::metric::MetricSet;
+use crate::metric::suitability::{self, Purpose};
 use crate::optimizer::Covariance;
 use crate::pool::Pool;
 use crate::search::Plan;
@@ -57,9 +57,8 @@ pub fn accept_first_decode(
     has_moved_lines: bool,
 ) -> Result<()> {
     let translations = Vec::from_iter(list.first_best());
-    text::decide(&mut settings.scoring, corpus, std::slice::from_ref(&translations))?;
-    text::check_translations(&settings.scoring, corpus, &translations)?;
-    pairing::check_translations(&settings.scoring, corpus, &translations, pairing::Purpose::Tuning)
+    suitability::accept_text(&mut settings.scoring, corpus, &translations)?;
+    suitability::check_pairing(&settings.scoring, corpus, &translations, Purpose::Tuning)
         .map_err(|refusal| with_causes_in_decoder(refusal.in_file(&settings.references[0]), system, has_moved_lines))
 }
 

@@ -3,8 +3,8 @@
 use super::checks::{DiskSpace, accept_first_decode, disk_space};
 use super::{Inputs, Recheck, Recovery, Run, Settings, TestSet, resume};
 use crate::check::decoder::{positions, ranking};
-use crate::check::{self, Purpose};
 use crate::exec::shutdown;
+use crate::metric::suitability::{self, Purpose};
 use crate::search::{Plan, Strategy, USUAL_BATCHES, advise_batches};
 use crate::system::Decoded;
 use crate::text::corpus::Corpus;
@@ -155,7 +155,7 @@ pub fn run(
         accept_first_decode(&mut settings, &inputs.corpus, decoded.translations(), &*inputs.system, false)?;
         // Two sentences cannot show a shift. The others had weights that may be poor, so any score is in order.
         let more = Vec::from_iter(longer.decoded.translations().first_best());
-        check::pairing::check_translations(&settings.scoring, &inputs.corpus, &more, Purpose::Scoring)?;
+        suitability::check_pairing(&settings.scoring, &inputs.corpus, &more, Purpose::Scoring)?;
     }
     let mut scorer = settings.scorer(inputs.corpus.clone(), None)?;
     scorer.measure_first_best(decoded.translations(), chosen)?;

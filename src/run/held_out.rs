@@ -4,9 +4,10 @@
 
 use super::recheck::StoredDecode;
 use super::{Recheck, Run, Settings, TestSet, state_folder};
-use crate::check::{self, Purpose};
+use crate::check;
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, Entry, NbestList};
+use crate::metric::suitability::{self, Purpose};
 use crate::metric::{MetricSet, Translations};
 use crate::system::{Decoder, System};
 use crate::util::error::{InFile, Result, refuse};
@@ -218,8 +219,13 @@ impl HeldOut {
             // A fixed list was checked when it was read.
             if let Some(Unscored::List(list)) = unscored.values().next().filter(|_| set.lists.paths.is_empty()) {
                 check::waive(&owner.settings.waived);
-                check::accept(&mut owner.settings.scoring.clone(), &set.corpus, list.first_best(), Purpose::Scoring)
-                    .map_err(|error| error.detail(format!("in the test set `{}`", set.name)))?;
+                suitability::accept(
+                    &mut owner.settings.scoring.clone(),
+                    &set.corpus,
+                    list.first_best(),
+                    Purpose::Scoring,
+                )
+                .map_err(|error| error.detail(format!("in the test set `{}`", set.name)))?;
             }
             let mut scorer = Run::scorer(owner.folder, owner.settings, set.corpus)?;
             let mut measure = |output: &Unscored| match output {

@@ -1,8 +1,8 @@
 //! Everything that describes a run. Every command line ends here, and the run directory stores it.
 
 use super::feature_scorers::FeaturePrograms;
-use crate::check;
 use crate::exec::process;
+use crate::metric::suitability;
 use crate::metric::{Host, METEOR_PROGRAM, MetricSet, Program, Scorer, Scoring};
 use crate::search::{Method, ObjectiveKind, Plan, Selection, Stop, Strategy};
 use crate::system::SystemSettings;
@@ -141,7 +141,7 @@ impl Settings {
             list.files.extend(&mut corpus)?;
         }
         let corpus = scoring.add_side_data(corpus, references)?;
-        check::accept_references(&scoring, &corpus, &references[0])?;
+        suitability::accept_references(&scoring, &corpus, &references[0])?;
         Ok(corpus)
     }
 

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::check;
 use crate::exec::own_job::{own_job, was_requeued};
-use crate::metric::Scoring;
+use crate::metric::{Scoring, suitability};
 use crate::search::Plan;
 use crate::system::System;
 use crate::text::corpus::Corpus;
@@ -127,7 +127,7 @@ impl Setup {
 
     /// The first decode settles the text settings, and must not be spent on references that no tokeniser here can split.
     fn try_tokenizer(&self) -> Result<()> {
-        let scoring = check::text::foresee(&self.settings.scoring, &self.corpus)?;
+        let scoring = suitability::foresee(&self.settings.scoring, &self.corpus)?;
         if scoring.preparation.external_tokenizer != self.settings.scoring.preparation.external_tokenizer {
             Settings { scoring, ..self.settings.clone() }.scorer(self.corpus.clone(), None)?;
         }

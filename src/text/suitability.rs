@@ -17,11 +17,10 @@ pub struct Columns {
 #[derive(Default)]
 pub struct SeparatorCount {
     lines: usize,
+    /// Those that have as many tabs as the line before. Tabs that vary in number only separate words.
     with_tabs: usize,
     with_bars: usize,
-    has_spaces: bool,
     tabs_in_last_line: usize,
-    tabs_vary: bool,
 }
 
 impl SeparatorCount {
@@ -31,17 +30,22 @@ impl SeparatorCount {
             return;
         }
         let tabs = memchr::memchr_iter(b'\t', line.as_bytes()).count();
-        self.tabs_vary |= self.lines > 0 && tabs != self.tabs_in_last_line;
+        let is_steady = self.lines == 0 || tabs == self.tabs_in_last_line;
         self.tabs_in_last_line = tabs;
         self.lines += 1;
-        self.with_tabs += usize::from(tabs > 0);
+        self.with_tabs += usize::from(tabs > 0 && is_steady && !follows_first_word(line, tabs));
         self.with_bars += usize::from(line.contains('|') && line.contains("|||"));
-        self.has_spaces |= line.contains(' ');
     }
 
-    /// The separator that most lines have. Tabs that vary in number, in a file with no spaces, only separate words.
+    /// The separator that most lines have.
     pub fn common(&self) -> Option<&'static str> {
-        let has_tab_columns = 2 * self.with_tabs > self.lines && (self.has_spaces || !self.tabs_vary);
+        let has_tab_columns = 2 * self.with_tabs > self.lines;
         has_tab_columns.then_some("a tab").or((2 * self.with_bars > self.lines).then_some("`|||`"))
     }
+}
+
+/// Whether the only tab stands for the space after a sentence's first word, which is no score or id.
+fn follows_first_word(line: &str, tabs: usize) -> bool {
+    let is_word = |first: &str| !first.contains(|mark: char| mark == ' ' || mark.is_ascii_digit());
+    tabs == 1 && line.split_once('\t').is_some_and(|(first, rest)| is_word(first) && rest.contains(' '))
 }

@@ -157,7 +157,7 @@ fn requests_carry_text_as_it_is() {
     sandbox.write("text", format!("{text}\n"));
     sandbox.write("other", "Other.\n");
     sandbox
-        .run("pmo score --source text --refs text --refs other --external m=./metric --metrics m --tokenize 13a text")
+        .run("pmo score --source text --refs text --refs other --external m=./metric --metrics m --tokenize 13a --waive columns text")
         .ok();
     let request: Value = serde_json::from_str(&sandbox.read("requests")).unwrap();
     assert_eq!(request, json!({ "source": text, "hypothesis": text, "references": [text, "Other."] }));

@@ -171,8 +171,7 @@ fn ja_mecab_equals_sacrebleus() {
 #[test]
 fn japanese_text_is_pointed_to_mecab_and_to_what_it_needs() {
     let sandbox = japanese();
-    assert!(sandbox.run("pmo score --refs ref0 out").ok().stderr.contains("`--tokenize ja-mecab`"));
     sandbox.script("bare", "echo \"No module named 'MeCab'\" >&2; exit 1");
-    let outcome = sandbox.run("PMO_PYTHON=./bare pmo score --refs ref0 --tokenize ja-mecab out");
+    let outcome = sandbox.run("PMO_PYTHON=./bare pmo score --refs ref0 out");
     outcome.refused(&["No module named 'MeCab'", "`./bare -m pip install mecab-python3 ipadic`"]);
 }

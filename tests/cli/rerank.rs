@@ -186,7 +186,9 @@ fn built_in_features_can_do_all_the_work() {
     sandbox.run(&format!("{LEARN} --add-feature length")).ok();
     assert_eq!(sandbox.run(&format!("{APPLY} test.list")).ok().stdout, sandbox.read("test.ref"));
 
-    sandbox.run(&format!("rm -r work; {LEARN} --add-feature length-ratio --source dev.ref")).ok();
+    sandbox
+        .run(&format!("rm -r work; {LEARN} --add-feature length-ratio --source dev.ref --waive source-as-references"))
+        .ok();
     sandbox.run(&format!("{APPLY} test.list")).refused(&["--source"]);
     sandbox.run(&format!("{APPLY} test.list --source <(head -n 3 test.ref)")).refused(&["no line for sentence 3"]);
     assert_eq!(sandbox.run(&format!("{APPLY} test.list --source test.ref")).ok().stdout, sandbox.read("test.ref"));

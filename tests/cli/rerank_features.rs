@@ -44,7 +44,11 @@ fn applying_computes_what_learning_did() {
     let sandbox =
         lists(|e| json!({ "id": e.id, "text": e.text.replacen('w', " W", 2), "total": e.signal }).to_string());
     let features = "--add-feature consensus:chrf,Consensus:TER,aggregate:bleu,characters,rank,total";
-    let learned = sandbox.run(&format!("{LEARN} {features} --source dev.ref --lowercase --folds 0 --select last")).ok();
+    let learned = sandbox
+        .run(&format!(
+            "{LEARN} {features} --source dev.ref --waive source-as-references --lowercase --folds 0 --select last"
+        ))
+        .ok();
     assert!(!learned.stderr.contains("not used"), "{}", learned.stderr);
     assert_eq!(weights(&sandbox)["dense"].as_object().unwrap().len(), 7);
     let apply = |weights: &str| format!("pmo rerank --apply {weights} --nbest dev.list --source dev.ref");
@@ -67,7 +71,9 @@ const QUALITY: &str = r#"while read -r line; do [ -z "$line" ] && continue; echo
 fn a_program_is_asked_once_and_never_run_from_a_weights_file() {
     let sandbox = lists(text_only);
     sandbox.script("quality", QUALITY);
-    let learn = format!("{LEARN} --folds 0 --external QE=./quality --add-feature qe --source dev.ref");
+    let learn = format!(
+        "{LEARN} --folds 0 --external QE=./quality --add-feature qe --source dev.ref --waive source-as-references"
+    );
     let asked = || sandbox.run("cat asked 2> /dev/null; rm -f asked").stdout;
     sandbox.run(&format!("{learn} --check")).ok();
     assert_eq!(asked().lines().count(), 12);

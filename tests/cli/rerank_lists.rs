@@ -126,7 +126,7 @@ fn a_blank_last_reference_is_a_sentence_if_the_list_translates_it() {
     let sandbox = lists(JSON_LINES);
     sandbox.run("sed -i '$s/.*//' dev.ref test.ref").ok();
     let scored = sandbox.run("pmo score --nbest --refs dev.ref --json dev.list").json();
-    for source in ["", "--source dev.ref --test-source test.ref"] {
+    for source in ["", "--source dev.ref --test-source test.ref --waive source-as-references"] {
         sandbox
             .run(&format!("rm -rf work; {} --test-nbest test.list --test-refs test.ref {source}", learn("dev.list")))
             .ok();

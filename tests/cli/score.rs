@@ -197,14 +197,14 @@ fn a_blank_last_line_is_a_sentence_only_if_the_other_file_has_text_there() {
 }
 
 #[test]
-fn characters_that_look_like_others_are_pointed_out() {
+fn characters_that_look_like_others_match_them() {
     let sandbox = Sandbox::new();
     sandbox.write("hyp", "a\né b\n");
-    for (line, warning, rate) in [("é b", "", 0.0), ("é\u{a0}b", "no-break", 2.0), ("e\u{301} b", "NFD", 0.5)] {
+    for (line, note) in [("é b", ""), ("é\u{a0}b", "no-break"), ("e\u{301} b", "NFC")] {
         sandbox.write("ref", format!("a\n{line}\n"));
         let outcome = sandbox.run("pmo score --refs ref --metrics wer --sentence hyp");
-        assert!(outcome.stderr.contains(warning) && outcome.stderr.contains("ref: line 2") != warning.is_empty());
-        assert_eq!(rows(outcome), [[0.0], [rate]]);
+        assert!(outcome.stderr.contains(note), "{}", outcome.stderr);
+        assert_eq!(rows(outcome), [[0.0], [0.0]]);
     }
 }
 

@@ -95,7 +95,7 @@ fn check_finds_what_would_waste_a_run() {
     assert!(rig.calls().is_empty());
     with_references("foreign", "--check").refused(&["almost nothing matches"]);
     rig.run("tr a-z A-Z <dev.ref >capitals").ok();
-    with_references("capitals", "--working-dir capitals-work").refused(&["almost nothing matches", "--lowercase"]);
+    with_references("capitals", "--working-dir capitals-work").refused(&["lower case", "--lowercase"]);
     rig.mishap("echo 'no such model' >&2; exit 1");
     rig.tune("--check").refused(&["no such model"]);
     rig.mishap(r#"replay; sed -i 's/LM0=/Other0=/' "$list"; exit 0"#);

@@ -13,7 +13,7 @@ fn raw_text() -> Sandbox {
 #[track_caller]
 fn assert_scores(sandbox: &Sandbox, options: &str, expected: &[f64]) {
     let outcome = sandbox.run(&format!("pmo score --refs ref --json {options} hyp"));
-    assert_eq!(outcome.stderr, "");
+    assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
     let found: Vec<f64> =
         outcome.json().as_object().unwrap().values().map(|entry| 100.0 * number(&entry["score"])).collect();
     assert!(

@@ -45,6 +45,7 @@ fn the_evidence_chooses_the_option_that_undoes_it() {
 #[test]
 fn the_same_text_in_another_form_is_perfect() {
     let cases = [
+        (RAW.replace('\n', "\r"), RAW.to_owned()),
         (RAW.to_owned(), RAW.replace('.', " .").replace(',', " ,")),
         (REFERENCES.replace('a', "ä"), REFERENCES.replace('a', "a\u{308}")),
         (REFERENCES.replace('a', "a\u{308}"), REFERENCES.replace('a', "ä")),

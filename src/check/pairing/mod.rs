@@ -1,12 +1,10 @@
 //! Checks that translations, references and sets belong together.
 
 mod likeness;
-#[cfg(test)]
-mod tests;
 
+use super::text::Reader;
 use super::{Check, Outcome};
 use crate::data::nbest::Hypothesis;
-use crate::metric::{MetricSet, Scoring};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use crate::util::logging::warn_once;
@@ -98,17 +96,12 @@ fn check_order(likeness: &Likeness, what: &str) -> Result<()> {
 
 /// `translations` has one for each sentence, which may be empty.
 pub fn check_translations(
-    scoring: &Scoring,
+    readers: &[Reader],
     corpus: &Corpus,
     translations: &[Hypothesis],
     purpose: Purpose,
 ) -> Result<()> {
-    let metrics = MetricSet::new(scoring)?;
-    // What a filter makes of the text is not known here.
-    let Some(member) = metrics.readers_of_text().find(|member| member.preparation.filter.is_none()) else {
-        return Ok(());
-    };
-    let preparation = &member.preparation;
+    let Some(Reader { preparation, .. }) = readers.first() else { return Ok(()) };
     let keep_factors = |text: Cow<str>| match preparation.factors.is_empty() {
         true => text.into_owned(),
         false => preparation.normalise(text).unwrap_or_default().into_owned(),
@@ -119,8 +112,7 @@ pub fn check_translations(
     let references: Vec<&str> = references.iter().map(String::as_str).collect();
     let likeness = Likeness::new(&lines, &references);
     check_order(&likeness, "the translations")?;
-    let needs_words =
-        purpose == Purpose::Tuning && metrics.readers_of_text().any(|member| member.metric.compares_words());
+    let needs_words = purpose == Purpose::Tuning && readers.iter().any(|reader| reader.compares_words);
     let problem = if needs_words && share_no_word(&lines, &references) {
         "almost nothing matches: the translations and their references have no word in common"
     } else if likeness.probes() < FEWEST_LINES {
@@ -132,8 +124,7 @@ pub fn check_translations(
     } else {
         return Ok(());
     };
-    let remedy =
-        "check that --refs names the references of these sentences, in the target language and the source's order";
+    let remedy = "check that --refs names the references of these sentences, in the target language, in the source's order, and tokenised like the translations";
     if purpose == Purpose::Scoring {
         warn_once("unrelated", || format!("{problem}; unless the system is that weak, {remedy}"));
         return Ok(());

@@ -2,9 +2,8 @@
 
 use super::evidence::{Script, Side};
 use super::references::{blank_references, columns, ids, subword_marks};
-use super::{BLANK_ALIGNMENTS, CASE, Finding, MARKUP, OTHER_TEXT};
+use super::{BLANK_ALIGNMENTS, CASE, Finding, MARKUP, OTHER_TEXT, Reader, Reading};
 use crate::data::nbest::Hypothesis;
-use crate::metric::{Member, MetricSet, Scoring, has_blank_alignment};
 use crate::text::corpus::Corpus;
 use crate::text::preparation::{Preparation, Subwords};
 use crate::text::{Tokenizer, starts_segment_marker, word_count};
@@ -39,51 +38,45 @@ fn has_factors(text: &str) -> bool {
 }
 
 /// `translations` has one for each sentence, which may be empty.
-pub fn check_translations(scoring: &Scoring, corpus: &Corpus, translations: &[Hypothesis]) -> Result<()> {
-    let metrics = MetricSet::new(scoring)?;
-    findings(scoring, &metrics, corpus, translations).into_iter().try_for_each(|finding| finding.judge(scoring))
+pub fn check_translations(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> Result<()> {
+    findings(reading, corpus, translations).into_iter().try_for_each(|finding| finding.judge(reading.only_warns))
 }
 
 /// For Moses' programs, which score whatever they are given.
-pub fn warn_as_it_stands(scoring: &Scoring, metrics: &MetricSet, corpus: &Corpus, translations: &[Hypothesis]) {
+pub fn warn_as_it_stands(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) {
     let of_references = subword_marks(&Side::of_references(corpus));
-    findings(scoring, metrics, corpus, translations).iter().chain(&of_references).take(1).for_each(Finding::warn);
+    findings(reading, corpus, translations).iter().chain(&of_references).take(1).for_each(Finding::warn);
 }
 
-fn findings(scoring: &Scoring, metrics: &MetricSet, corpus: &Corpus, translations: &[Hypothesis]) -> Vec<Finding> {
+fn findings(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> Vec<Finding> {
     // The text of an M2 file is the uncorrected sentence, and its metric prepares text in its own way.
     if !corpus.annotations.is_empty() {
         return Vec::new();
     }
     let mut findings: Vec<Finding> = columns(corpus).collect();
     let is_translated = |sentence: usize| translations.get(sentence).is_some_and(|own| !own.text.is_empty());
-    if metrics.members().iter().any(Member::needs_references) && corpus.sources.is_empty() {
+    if reading.needs_references && corpus.sources.is_empty() {
         findings.extend(blank_references(corpus, is_translated));
     }
-    if metrics.members().iter().any(Member::reads_alignments) {
-        findings.extend(blank_alignments(translations));
-    }
+    findings.extend(blank_alignments(translations, reading.has_blank_alignment));
     let hypotheses = Side::of_translations(translations);
     let references = Side::of_their_references(corpus, translations);
     if hypotheses.0.is_empty() || references.0.is_empty() {
         return findings;
     }
-    // What a filter makes of the text is not known here.
-    for member in metrics.readers_of_text().filter(|member| member.preparation.filter.is_none()) {
-        let preparation = &member.preparation;
+    for reader in &reading.readers {
+        let preparation = reader.preparation;
         let sample = Sample {
             hypotheses: hypotheses.joined(preparation.detokenize).normalised(preparation),
             references: references.normalised(preparation),
             preparation,
         };
-        let found = sample.markup().or_else(|| ids(&sample.hypotheses, "translations")).or_else(|| sample.case(member));
-        let of_subwords = sample.subwords(scoring);
-        let of_words = if member.metric.compares_words() { sample.words() } else { None };
+        let found = sample.markup().or_else(|| ids(&sample.hypotheses, "translations")).or_else(|| sample.case(reader));
+        let of_words = if reader.compares_words { sample.words() } else { None };
         // What the user has typed is what the user means.
-        let of_subwords =
-            unless_typed(of_subwords, scoring.choice.has_typed_subwords || scoring.metrics.contains(":detok="));
-        let of_words = unless_typed(of_words, scoring.choice.has_typed_tokenizer || scoring.metrics.contains(":tok="));
-        let of_form = sample.normal_form().filter(|_| !scoring.metrics.contains(":norm="));
+        let of_subwords = unless_typed(sample.subwords(reading.has_typed_subwords), reading.has_typed_subwords);
+        let of_words = unless_typed(of_words, reading.has_typed_tokenizer);
+        let of_form = unless_typed(sample.normal_form(), reading.has_typed_form);
         findings.extend(of_subwords.or(found).or(of_words).or(of_form));
         if findings.is_empty() {
             sample.warn_of_odd_length();
@@ -100,7 +93,7 @@ fn unless_typed(finding: Option<Finding>, is_typed: bool) -> Option<Finding> {
     finding
 }
 
-fn blank_alignments(translations: &[Hypothesis]) -> Option<Finding> {
+fn blank_alignments(translations: &[Hypothesis], has_blank_alignment: fn(&str) -> bool) -> Option<Finding> {
     let translated = || translations.iter().filter(|own| !own.text.is_empty());
     let blank = translated().filter(|own| has_blank_alignment(own.structure)).count();
     let problem = format!("{blank} translations have a blank alignment, and count as keeping the source's order");
@@ -127,7 +120,7 @@ impl Sample<'_> {
         }
     }
 
-    fn subwords(&self, scoring: &Scoring) -> Option<Finding> {
+    fn subwords(&self, is_typed: bool) -> Option<Finding> {
         if let Some(kind) = self.hypotheses.subwords().filter(|_| self.references.subwords().is_none()) {
             let problem = format!("the translations hold subword marks ({}) and the references do not", kind.mark());
             return Some(Finding::new(
@@ -141,7 +134,7 @@ impl Sample<'_> {
         let are_lost = self.hypotheses.count(has_spaces) == 0 && self.references.mostly(has_spaces);
         let problem =
             format!("`--detokenize {}` leaves no space in translations that have no {}", kind.name(), kind.mark());
-        let remedy = if scoring.choice.has_typed_subwords { "leave it out" } else { "prepare all translations alike" };
+        let remedy = if is_typed { "leave it out" } else { "prepare all translations alike" };
         are_lost.then(|| Finding::new(&MARKUP, problem, remedy))
     }
 
@@ -207,7 +200,7 @@ impl Sample<'_> {
         self.hypotheses.differs_in_normal_form(&self.references).then(|| Finding::new(&OTHER_TEXT, problem, remedy))
     }
 
-    fn case(&self, member: &Member) -> Option<Finding> {
+    fn case(&self, reader: &Reader) -> Option<Finding> {
         let has_capital = |text: &str| text.contains(char::is_uppercase);
         let has_small = |text: &str| text.contains(char::is_lowercase);
         let is_usual = |side: &Side, test: &dyn Fn(&str) -> bool| side.0.len() > 1 && side.mostly(test);
@@ -219,7 +212,7 @@ impl Sample<'_> {
         let (side, case) = in_lower.or_else(in_upper)?;
         let remedy = format!(
             "restore their case, or ignore it with --lowercase (under --sacrebleu, chrF needs a setting of its own, as in `{}:case=lc`)",
-            member.name
+            reader.name
         );
         Some(Finding::new(&CASE, format!("only the {side} are in {case}, so scores are too low"), remedy))
     }

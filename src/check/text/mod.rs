@@ -1,16 +1,14 @@
-//! Checks that the text suits the metrics: the settings that follow from it, and the faults that no setting mends.
+//! Checks that the text suits the metrics: the evidence for each setting, and the faults that no setting mends.
 
-mod decision;
-mod evidence;
+pub mod evidence;
 mod faults;
 mod references;
 
-pub use decision::{decide, foresee};
 pub use faults::{check_translations, warn_as_it_stands};
 pub use references::check_references;
 
 use super::{Check, Outcome};
-use crate::metric::{Scoring, Stage};
+use crate::text::preparation::Preparation;
 use crate::util::error::{Error, Result};
 use crate::util::logging::warn_once;
 
@@ -18,13 +16,13 @@ const fn check(name: &'static str, evidence: &'static str, outcome: Outcome) -> 
     Check { name, evidence, outcome }
 }
 
-const RAW_TEXT: Check = check("raw-text", "references with punctuation attached to words", Outcome::Adapts);
-const LANGUAGE: Check = check("language", "raw Chinese, Japanese or Korean", Outcome::Adapts);
-const SUBWORDS: Check = check("subwords", "subword marks in the translations", Outcome::Adapts);
-const ONE_SIDE_TOKENISED: Check =
+pub const RAW_TEXT: Check = check("raw-text", "references with punctuation attached to words", Outcome::Adapts);
+pub const LANGUAGE: Check = check("language", "raw Chinese, Japanese or Korean", Outcome::Adapts);
+pub const SUBWORDS: Check = check("subwords", "subword marks in the translations", Outcome::Adapts);
+pub const ONE_SIDE_TOKENISED: Check =
     check("one-side-tokenised", "punctuation split off, or Unicode spaces, on one side only", Outcome::Adapts);
-const NORMAL_FORM: Check = check("normal-form", "sides in different Unicode normal forms", Outcome::Adapts);
-const UNSEGMENTED: Check = check(
+pub const NORMAL_FORM: Check = check("normal-form", "sides in different Unicode normal forms", Outcome::Adapts);
+pub const UNSEGMENTED: Check = check(
     "unsegmented",
     "Thai, Lao, Khmer, Burmese or Tibetan with no spaces, under a metric of words",
     Outcome::Refuses,
@@ -63,6 +61,26 @@ pub const ALL: &[&Check] = &[
     &BLANK_ALIGNMENTS,
 ];
 
+/// A metric that compares the text of a translation with that of its references.
+pub struct Reader<'a> {
+    pub name: &'a str,
+    pub preparation: &'a Preparation,
+    pub compares_words: bool,
+}
+
+/// How a command's metrics read the text.
+pub struct Reading<'a> {
+    pub readers: Vec<Reader<'a>>,
+    pub needs_references: bool,
+    /// Of a hypothesis' structure; never true unless a metric reads alignments.
+    pub has_blank_alignment: fn(&str) -> bool,
+    /// Moses' programs owe their callers Moses' scores, and an earlier release's run owes its own.
+    pub only_warns: bool,
+    pub has_typed_subwords: bool,
+    pub has_typed_tokenizer: bool,
+    pub has_typed_form: bool,
+}
+
 /// Something in the text that would make a score mislead.
 struct Finding {
     check: &'static Check,
@@ -79,9 +97,8 @@ impl Finding {
         warn_once(self.check.name, || format!("{}; {}", self.problem, self.remedy));
     }
 
-    /// Moses' programs owe their callers Moses' scores, and an earlier release's run owes its own, so they only warn.
-    fn judge(self, scoring: &Scoring) -> Result<()> {
-        if scoring.choice.stage == Stage::AsItStands {
+    fn judge(self, only_warns: bool) -> Result<()> {
+        if only_warns {
             self.warn();
             return Ok(());
         }

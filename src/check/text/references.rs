@@ -2,7 +2,6 @@
 
 use super::evidence::Side;
 use super::{BLANK_REFERENCES, COLUMNS, Finding, IDS, MARKUP};
-use crate::metric::Scoring;
 use crate::text::corpus::Corpus;
 use crate::text::suitability::Columns;
 use crate::util::error::{Result, excerpt};
@@ -10,15 +9,19 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// `path` is that of the first reference file.
-pub fn check_references(scoring: &Scoring, corpus: &Corpus, path: &Path) -> Result<()> {
+pub fn check_references(corpus: &Corpus, path: &Path, only_warns: bool) -> Result<()> {
     if !corpus.annotations.is_empty() {
         return Ok(());
     }
     let side = Side::of_references(corpus);
     let has_source = |sentence: usize| !corpus.source(sentence).is_empty();
-    columns(corpus).try_for_each(|finding| finding.judge(scoring))?;
+    columns(corpus).try_for_each(|finding| finding.judge(only_warns))?;
     let findings = [subword_marks(&side), ids(&side, "references"), blank_references(corpus, has_source)];
-    findings.into_iter().flatten().try_for_each(|finding| finding.judge(scoring)).map_err(|error| error.in_file(path))
+    findings
+        .into_iter()
+        .flatten()
+        .try_for_each(|finding| finding.judge(only_warns))
+        .map_err(|error| error.in_file(path))
 }
 
 pub(super) fn columns(corpus: &Corpus) -> impl Iterator<Item = Finding> {

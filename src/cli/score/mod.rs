@@ -5,10 +5,10 @@ mod scores;
 mod sentences;
 
 use crate::check::pairing::REFERENCE_AS_OUTPUT;
-use crate::check::{self, Purpose};
 use crate::data::nbest::Hypothesis;
 use crate::format::nbest;
-use crate::metric::{self, MetricSet, Scoring, TEXT_SETTINGS};
+use crate::metric::suitability::{self, Purpose};
+use crate::metric::{self, Member, MetricSet, Scoring, TEXT_SETTINGS};
 use crate::options::{self, ScoringOptions};
 use crate::report::table::Table;
 use crate::run::Settings;
@@ -153,6 +153,11 @@ impl Score {
             metrics.check_directions()?;
         }
         self.scoring.warn_of_unused(&metrics);
+        let reads_source = metrics.supplied().iter().any(|used| used.command.is_some())
+            || metrics.members().iter().any(Member::reads_alignments);
+        if self.source.is_some() && !reads_source {
+            log::warn!("--source has no effect on the scores without --external");
+        }
         // A list need not have a metric on every line unless it is asked for.
         settings.scoring.supplied.retain(|declared| metrics.supplied().contains(declared));
         Ok(settings)
@@ -187,11 +192,11 @@ impl Score {
             refuse!("{} has no sentences", counted.display(); "check the path");
         }
         if !self.refs.is_empty() {
-            check::accept_references(scoring, corpus, counted)?;
+            suitability::accept_references(scoring, corpus, counted)?;
         }
-        check::text::decide(scoring, corpus, outputs)?;
+        suitability::decide(scoring, corpus, outputs)?;
         for (output, path) in outputs.iter().zip(self.paths().chain(&self.baseline)) {
-            check::accept(scoring, corpus, output.iter().copied(), Purpose::Scoring).in_file(path)?;
+            suitability::accept(scoring, corpus, output.iter().copied(), Purpose::Scoring).in_file(path)?;
         }
         Ok(())
     }

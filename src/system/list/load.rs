@@ -7,10 +7,10 @@ use super::files::ListFiles;
 use super::merge::{MergedList, Place, Runaways, arrange, merge};
 use super::recipe::Recipe;
 use super::start::ListStart;
-use crate::check::{self, Purpose};
 use crate::data::features::Layout;
 use crate::data::nbest::NbestList;
 use crate::format::nbest::{self, Expected, LinesPerSentence, Sentences};
+use crate::metric::suitability::{self, Purpose};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
@@ -121,7 +121,7 @@ impl ListSettings {
             columns.iter().filter(|name| own.as_ref().is_some_and(|own| own.contains(*name))).cloned().collect()
         };
         recipe.listed = merged.own_features.iter().map(among_columns).collect();
-        check::accept(&mut scorers.scoring, corpus, merged.list.first_best(), Purpose::Tuning)
+        suitability::accept(&mut scorers.scoring, corpus, merged.list.first_best(), Purpose::Tuning)
             .in_file(self.files.describe())?;
         recipe.use_text_settings(&scorers.scoring);
         let features = Features::new(&recipe, scorers.clone())?;
@@ -147,7 +147,7 @@ pub fn load_further(
     check.conform(&mut lists, &files, true)?;
     let merged = merge_whole(lists, &files, &recipe, corpus)?;
     check.see_unweighted(&merged, |name| columns.iter().any(|column| column == name)).in_file(files.describe())?;
-    check::accept(&mut scoring.clone(), corpus, merged.list.first_best(), Purpose::Scoring)
+    suitability::accept(&mut scoring.clone(), corpus, merged.list.first_best(), Purpose::Scoring)
         .in_file(files.describe())?;
     let mut loaded = with_features(merged, recipe, features, corpus)?;
     arrange(&mut loaded.list, tuned);

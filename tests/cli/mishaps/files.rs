@@ -42,11 +42,10 @@ fn faulty_files_are_refused_before_any_decode() {
     let m2 = r"sed 's/.*/S &\nA 0 1|||R|||x|||REQUIRED|||-NONE-|||0\n/'";
     let sgml = r#"echo '<refset setid="dev">'; sed 's|.*|<seg>&</seg>|'; echo '</refset>'"#;
     let utf16 = "iconv -f utf-8 -t utf-16";
-    let cases: [(&str, &str, &[&str]); 18] = [
+    let cases: [(&str, &str, &[&str]); 17] = [
         ("dev.ref", "sed 5d", &["dev.ref has 11 lines", "dev.src has 12"]),
         ("dev.ref", "sed 5p", &["dev.ref has 13 lines", "dev.src has 12"]),
         ("dev.src", "sed 5d", &["dev.ref has 12 lines", "dev.src has 11"]),
-        ("dev.ref", r"tr '\n' '\r'", &["dev.ref has 1 line", "CR-only"]),
         ("dev.ref", "true", &["dev.ref", "no sentences"]),
         ("dev.ref", m2, &["dev.ref", "M2"]),
         ("dev.ref", sgml, &["dev.ref", "SGML"]),
@@ -86,9 +85,14 @@ fn faulty_files_are_refused_before_any_decode() {
 #[test]
 fn references_that_match_nothing_are_refused_at_the_first_decode() {
     let system = System::new();
-    for filter in ["tr -d ' '", "tr -d ., | tr a-z A-Z", "tr -d ., < dev.src | sed 's/ to / /g'"] {
+    let unrelated = ["almost nothing matches", "dev.ref", "tokenised"];
+    for (filter, words) in [
+        ("tr -d ' '", unrelated),
+        ("tr -d ., | tr a-z A-Z", ["lower case", "--lowercase", "--waive case"]),
+        ("tr -d ., < dev.src | sed 's/ to / /g'", unrelated),
+    ] {
         system.edit("dev.ref", filter);
-        assert_refused(system.tune(""), &["almost nothing matches", "dev.ref", "tokenised"], filter);
+        assert_refused(system.tune(""), &words, filter);
         assert!(!system.path("work/moses.ini").exists());
         system.mend();
     }

@@ -1,8 +1,8 @@
 //! Decides the text settings that the user has left open, from the development data.
 
-use super::evidence::{Script, Side};
-use super::{LANGUAGE, NORMAL_FORM, ONE_SIDE_TOKENISED, RAW_TEXT, SUBWORDS, UNSEGMENTED};
 use crate::check::Check;
+use crate::check::text::evidence::{Script, Side};
+use crate::check::text::{LANGUAGE, NORMAL_FORM, ONE_SIDE_TOKENISED, RAW_TEXT, SUBWORDS, UNSEGMENTED};
 use crate::data::nbest::Hypothesis;
 use crate::metric::{MetricSet, Scoring, Stage};
 use crate::text::Tokenizer;

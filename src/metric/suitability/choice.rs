@@ -1,6 +1,6 @@
-//! Who chooses the text settings: the user, the evidence, or nobody. `check::text` makes the decision.
+//! Who chooses the text settings: the user, the evidence, or nobody.
 
-use super::Scoring;
+use crate::metric::Scoring;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,6 @@
 //! No system is too weak, and no set too small, to be scored; and no shift of a usable system's lines is missed.
 
-use super::Purpose;
-use crate::check;
+use super::{Purpose, accept, accept_references};
 use crate::data::nbest::Hypothesis;
 use crate::metric::{MetricSet, Scoring};
 use crate::text::corpus::Corpus;
@@ -44,8 +43,8 @@ fn judge(text: &Text, purpose: Purpose) -> Result<String> {
     let corpus = Corpus { references, ..Corpus::default() };
     let translations: Vec<Hypothesis> = text.translations.iter().map(|line| line.as_str().into()).collect();
     let mut scoring = Scoring::open("bleu");
-    check::text::check_references(&scoring, &corpus, "references".as_ref())?;
-    check::accept(&mut scoring, &corpus, translations, purpose)?;
+    accept_references(&scoring, &corpus, "references".as_ref())?;
+    accept(&mut scoring, &corpus, translations, purpose)?;
     Ok(MetricSet::new(&scoring)?.signatures(1).remove(0))
 }
 

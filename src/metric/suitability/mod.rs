@@ -1,0 +1,70 @@
+//! Fits the metrics to their text: decides the settings that are open, and puts the text to the checks under them.
+
+mod choice;
+mod decision;
+#[cfg(test)]
+mod tests;
+
+pub use crate::check::pairing::Purpose;
+pub use choice::{Stage, TextChoice};
+pub use decision::{decide, foresee};
+
+use super::permutation::has_blank_alignment;
+use super::{Member, MetricSet, Scoring};
+use crate::check::text::{Reader, Reading};
+use crate::check::{pairing, text};
+use crate::data::nbest::Hypothesis;
+use crate::text::corpus::Corpus;
+use crate::util::error::Result;
+use std::path::Path;
+
+pub(super) fn reading<'a>(scoring: &Scoring, metrics: &'a MetricSet) -> Reading<'a> {
+    let reader = |member: &'a Member| Reader {
+        name: &member.name,
+        preparation: &member.preparation,
+        compares_words: member.metric.compares_words(),
+    };
+    // What a filter makes of the text is not known here.
+    let unfiltered = metrics.readers_of_text().filter(|member| member.preparation.filter.is_none());
+    let reads_alignments = metrics.members().iter().any(Member::reads_alignments);
+    Reading {
+        readers: unfiltered.map(reader).collect(),
+        needs_references: metrics.members().iter().any(Member::needs_references),
+        has_blank_alignment: if reads_alignments { has_blank_alignment } else { |_| false },
+        only_warns: scoring.choice.stage == Stage::AsItStands,
+        has_typed_subwords: scoring.choice.has_typed_subwords || scoring.metrics.contains(":detok="),
+        has_typed_tokenizer: scoring.choice.has_typed_tokenizer || scoring.metrics.contains(":tok="),
+        has_typed_form: scoring.metrics.contains(":norm="),
+    }
+}
+
+/// Checks references before anything is translated. `path` is that of their first file.
+pub fn accept_references(scoring: &Scoring, corpus: &Corpus, path: &Path) -> Result<()> {
+    let only_warns = scoring.choice.stage == Stage::AsItStands;
+    text::check_references(corpus, path, only_warns)?;
+    pairing::check_references(corpus).map_err(|error| error.in_file(path))?;
+    corpus.warn_of_blank_references(path);
+    Ok(())
+}
+
+/// Decides the text settings that are still open, and checks under them a translation, perhaps empty, of each sentence.
+pub fn accept_text(scoring: &mut Scoring, corpus: &Corpus, translations: &[Hypothesis]) -> Result<()> {
+    decide(scoring, corpus, &[translations.to_vec()])?;
+    text::check_translations(&reading(scoring, &MetricSet::new(scoring)?), corpus, translations)
+}
+
+pub fn check_pairing(scoring: &Scoring, corpus: &Corpus, translations: &[Hypothesis], purpose: Purpose) -> Result<()> {
+    let metrics = MetricSet::new(scoring)?;
+    pairing::check_translations(&reading(scoring, &metrics).readers, corpus, translations, purpose)
+}
+
+pub fn accept<'a>(
+    scoring: &mut Scoring,
+    corpus: &Corpus,
+    translations: impl IntoIterator<Item = Hypothesis<'a>>,
+    purpose: Purpose,
+) -> Result<()> {
+    let translations = Vec::from_iter(translations);
+    accept_text(scoring, corpus, &translations)?;
+    check_pairing(scoring, corpus, &translations, purpose)
+}
