@@ -47,7 +47,7 @@ fn every_command_runs() {
             "set -e -o pipefail; export PATH=$PWD/bin:$PATH PYTHONPATH=$PWD/python:$PWD/stand_ins
              cp -r '{root}'/{{scripts,benches,python,tests/python/stand_ins}} .; mv stand_ins/write_nbest.py python/pmo_tune/adapters
              for idle in pip sbatch qsub; do ln -s /bin/true bin/$idle; done
-             for set in dev test; do head -n 20 $set.ref | tee $set.en >$set.de; done
+             for set in dev test; do head -n 20 $set.ref | tee $set.de | sed 's/^/so /' >$set.en; done
              {}",
             commands(&text),
             root = repository("").display(),

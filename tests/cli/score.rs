@@ -82,7 +82,9 @@ fn every_built_in_metric_has_values_from_a_reference_scorer() {
     assert!(metrics.len() >= 10, "{listed}");
     for metric in metrics {
         assert!(
-            tables.split_whitespace().any(|cell| cell.eq_ignore_ascii_case(metric)),
+            tables
+                .split_whitespace()
+                .any(|cell| cell.eq_ignore_ascii_case(metric) || cell.starts_with(&format!("{metric}:"))),
             "add a column for {metric} in testdata/scores"
         );
     }
@@ -160,7 +162,7 @@ fn each_sentence_is_judged_by_its_best_reference() {
 }
 
 #[test]
-fn text_is_scored_as_it_stands_unless_an_option_prepares_it() {
+fn options_prepare_the_text_or_leave_it_as_it_stands() {
     let sandbox = Sandbox::new();
     sandbox.write("ref", "die schöne Übung endet .\n");
     for (hypothesis, option, signature) in [
@@ -171,7 +173,7 @@ fn text_is_scored_as_it_stands_unless_an_option_prepares_it() {
     ] {
         sandbox.write("hyp", hypothesis);
         let wer = |option| sandbox.run(&format!("pmo score --refs ref --metrics wer --json {option} hyp")).json();
-        assert!(wer("")["wer"]["score"].as_f64().unwrap() > 0.0, "{option}");
+        assert!(wer("--tokenize none --detokenize none")["wer"]["score"].as_f64().unwrap() > 0.0, "{option}");
         let prepared = wer(option);
         assert_eq!(prepared["wer"]["score"], 0.0, "{option}");
         assert!(prepared["wer"]["signature"].as_str().unwrap().contains(signature), "{prepared}");
@@ -240,8 +242,7 @@ fn several_outputs_get_what_each_gets_alone() {
     sandbox.run("pmo score --refs ref hyp short").refused(&["short has 1 lines"]);
     sandbox.run("pmo score --refs ref hyp hyp").refused(&["named twice"]);
     sandbox.run("pmo score --refs ref --sentence hyp other").refused(&["one file"]);
-    let outcome = sandbox.run("cp ref ref0; cp ref ref1; pmo score --refs ref? hyp").ok();
-    assert!(outcome.stderr.contains("ref1 is scored as a translation"));
+    sandbox.run("cp ref ref0; cp ref ref1; pmo score --refs ref? hyp").refused(&["ref1 is named like a reference"]);
 }
 
 #[test]

@@ -148,7 +148,8 @@ fn finished_rerankers_keep_their_own_tokenisers() {
 #[test]
 fn captions_state_the_signatures_of_each_set_that_has_its_own() {
     let sandbox = lists(JSON_LINES);
-    let printed = sandbox.run(&format!("tac test.ref > other && {LEARN} {TEST_LIST} --test-refs other")).ok().stdout;
+    let printed =
+        sandbox.run(&format!("sed 's/^/so /' test.ref > other && {LEARN} {TEST_LIST} --test-refs other")).ok().stdout;
     assert!(printed.lines().any(|line| line.starts_with("on test: bleu|") && line.contains("nrefs:2")), "{printed}");
     for file in ["index.html", "results-float.tex", "figures-float.tex"] {
         let text = sandbox.read(&format!("work/report/{file}"));
