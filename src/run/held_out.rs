@@ -217,15 +217,14 @@ impl HeldOut {
         }
         if !unscored.is_empty() {
             // A fixed list was checked when it was read.
-            if let Some(Unscored::List(list)) = unscored.values().next().filter(|_| set.lists.paths.is_empty()) {
+            if let Some(output) = unscored.values().next().filter(|_| set.lists.paths.is_empty()) {
+                let translations: Vec<_> = match output {
+                    Unscored::Lines(lines) => lines.iter().map(|line| line.as_str().into()).collect(),
+                    Unscored::List(list) => list.first_best().collect(),
+                };
                 check::waive(&owner.settings.waived);
-                suitability::accept(
-                    &mut owner.settings.scoring.clone(),
-                    &set.corpus,
-                    list.first_best(),
-                    Purpose::Scoring,
-                )
-                .map_err(|error| error.detail(format!("in the test set `{}`", set.name)))?;
+                suitability::accept(&mut owner.settings.scoring.clone(), &set.corpus, translations, Purpose::Scoring)
+                    .map_err(|error| error.detail(format!("in the test set `{}`", set.name)))?;
             }
             let mut scorer = Run::scorer(owner.folder, owner.settings, set.corpus)?;
             let mut measure = |output: &Unscored| match output {

@@ -77,7 +77,11 @@ fn a_test_set_changes_no_decode_and_no_choice() {
     };
     let without = outcome("a", "");
     assert_eq!(outcome("b", TWO_SETS), without);
-    assert_eq!(outcome("c", "--test-source test.src --test-refs wrong.ref"), without);
+    let wrong = format!("pmo tune {SYSTEM} --decodes 4 --working-dir c --test-source test.src --test-refs wrong.ref");
+    sandbox.run(&wrong).refused(&["test set `test`", "--waive line-order"]);
+    // The translations are stored by now, and are checked all the same.
+    sandbox.run(&format!("{wrong} --continue")).refused(&["--waive line-order"]);
+    assert_eq!(outcome("c", "--test-source test.src --test-refs wrong.ref --continue --waive line-order"), without);
 }
 
 #[test]
