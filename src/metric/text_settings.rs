@@ -7,7 +7,7 @@ use crate::util::error::Result;
 use crate::util::names::Choice;
 
 pub const HELP: &str = "case=mixed|lc  tok=none|space|13a|intl|char|zh|ja-mecab|ko-mecab  \
-                        detok=none|bpe|sentencepiece|wordpiece|opennmt|byte-level  norm=none|nfc";
+                        detok=none|bpe|sentencepiece|wordpiece|opennmt|byte-level  unicode=none|nfc";
 
 /// The run's preparation, with the metric's own settings in place of its parts.
 pub fn preparation(parameters: &mut Parameters, shared: &Preparation, scoring: &Scoring) -> Result<Preparation> {
@@ -17,7 +17,7 @@ pub fn preparation(parameters: &mut Parameters, shared: &Preparation, scoring: &
     let mut preparation = Preparation {
         lowercase: parameters.take_choice("case", &[("mixed", false), ("lc", true)])?.unwrap_or(shared.lowercase),
         detokenize: parameters.take_choice("detok", &subwords)?.unwrap_or(shared.detokenize),
-        compose: parameters.take_choice("norm", &[("none", false), ("nfc", true)])?.unwrap_or(shared.compose),
+        compose: parameters.take_choice("unicode", &[("none", false), ("nfc", true)])?.unwrap_or(shared.compose),
         ..shared.clone()
     };
     if let Some(name) = parameters.take_choice("tok", &tokenizers)? {

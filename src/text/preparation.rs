@@ -84,7 +84,7 @@ impl Preparation {
             format!("tok:{}", self.tokenizer_name()),
         ];
         parts.extend(self.detokenize.map(|subwords| format!("detok:{}", subwords.name())));
-        parts.extend(self.compose.then(|| "norm:nfc".to_owned()));
+        parts.extend(self.compose.then(|| "unicode:nfc".to_owned()));
         parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));
         parts.extend(self.filter.as_ref().map(|command| format!("filter:{command}")));
         parts.join("|")

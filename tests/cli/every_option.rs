@@ -17,7 +17,7 @@ const METRICS: &str = "
     --sacrebleu
     --lowercase
     --tokenize char
-    --detokenize sentencepiece ; ; left no space
+    --detokenize sentencepiece ; ; leaves no space
     --external m=./metric ; ; --external m has no effect
     --external-tokenizer t=cat ; ; --external-tokenizer t has no effect
     --external-timeout 0.01 ; --external m=./slow --metrics bleu,m ; silent for 0.01 s
@@ -62,7 +62,7 @@ const RUN: &str = "
     --assume-unchanged ; --continue --working-dir done --decoder './decoder -dl 0'";
 
 const SYSTEM_OPTIONS: &str = "
-    --source other.src
+    --source other.src ; --waive line-order,unrelated-references
     --refs other.ref
     --decoder './decoder -dl 0'
     --config other.ini

@@ -66,8 +66,9 @@ fn a_program_that_is_absent_fails_or_scores_otherwise_is_refused() {
     let sandbox = with_java(Sandbox::new(), BAG_OF_WORDS);
     sandbox.write("ref", "a b, c\n");
     sandbox.write("out", "a b ||| c\n");
-    let score =
-        |before: &str, options: &str| sandbox.run(&format!("{before} {JAVA} pmo score --refs ref out {options}"));
+    let score = |before: &str, options: &str| {
+        sandbox.run(&format!("{before} {JAVA} pmo score --refs ref --waive columns out {options}"))
+    };
     let usual = "--meteor meteor*.jar --metrics meteor:task=tune";
     let tokenised = score("", &format!("{usual} --tokenize intl --sentence")).ok();
     assert!((numbers(&tokenised.stdout)[0] - 0.3).abs() < 1e-12);

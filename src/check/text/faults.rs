@@ -196,7 +196,7 @@ impl Sample<'_> {
 
     fn normal_form(&self) -> Option<Finding> {
         let problem = "translations and references write accents differently, so scores are too low";
-        let remedy = "bring both to one Unicode normal form, or give each metric the setting `norm=nfc`";
+        let remedy = "bring both to one Unicode normal form, or give each metric the setting `unicode=nfc`";
         self.hypotheses.differs_in_normal_form(&self.references).then(|| Finding::new(&OTHER_TEXT, problem, remedy))
     }
 

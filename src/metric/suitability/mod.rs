@@ -34,7 +34,7 @@ pub(super) fn reading<'a>(scoring: &Scoring, metrics: &'a MetricSet) -> Reading<
         only_warns: scoring.choice.stage == Stage::AsItStands,
         has_typed_subwords: scoring.choice.has_typed_subwords || scoring.metrics.contains(":detok="),
         has_typed_tokenizer: scoring.choice.has_typed_tokenizer || scoring.metrics.contains(":tok="),
-        has_typed_form: scoring.metrics.contains(":norm="),
+        has_typed_form: scoring.metrics.contains(":unicode="),
     }
 }
 
