@@ -452,7 +452,7 @@ fn of_the_commands_that_read_a_run_or_a_translation() {
     trial.check_all("pmo frontier done", &[FRONTIER]);
     trial.check_all("pmo report done", &["--output elsewhere\n--json"]);
     trial.check_all("pmo status done", &["--json"]);
-    trial.check_all("pmo score test.out --refs dev.ref", &[SCORE, METRICS, SEVERAL_METRICS]);
+    trial.check_all("pmo score --waive case test.out --refs dev.ref", &[SCORE, METRICS, SEVERAL_METRICS]);
 }
 
 #[test]
