@@ -11,6 +11,7 @@ pub mod pairing;
 pub mod stale;
 pub mod statistics;
 pub mod text;
+pub mod trust;
 mod waivers;
 
 pub use waivers::{find_waivable, waive};
@@ -40,7 +41,8 @@ pub struct Check {
 
 /// Every check, in the order of the manual.
 pub fn all() -> impl Iterator<Item = &'static Check> {
-    let kinds = [text::ALL, lists::ALL, pairing::ALL, overlap::ALL, decoder::ALL, stale::ALL, statistics::ALL];
+    let kinds =
+        [text::ALL, lists::ALL, pairing::ALL, overlap::ALL, decoder::ALL, stale::ALL, statistics::ALL, trust::ALL];
     kinds.into_iter().flatten().copied()
 }
 

@@ -1,5 +1,6 @@
 //! `pmo compare`.
 
+use crate::check::trust;
 use crate::compare::{self, Comparison, Entry, Finished, Planned, PresentSystem};
 use crate::compat;
 use crate::exec::shutdown;
@@ -251,6 +252,11 @@ impl Compare {
             refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
         }
         let _lock = Lock::acquire(&self.working_dir)?;
+        // Opening the finished runs shows how private they are, before anything of theirs is copied.
+        for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
+            trust::note_secrets(&Run::open(&run.folder)?.settings().all_commands());
+        }
+        settings.guard_folder(&self.working_dir)?;
         let mut scoring = settings.scoring.clone();
         let inputs = setup.map(|setup| setup.into_inputs(&mut tests, &mut scoring)).transpose()?;
         check_testable(&mut tests)?;
@@ -264,6 +270,7 @@ impl Compare {
             Comparison::new(&self.working_dir, entries, tests.sets.clone(), self.reference_point.clone(), settings);
         comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus).or(named.as_ref()))?;
         earlier.map(|earlier| comparison.succeed(earlier)).transpose()?;
+        comparison.settings.guard_folder(&self.working_dir)?;
         comparison.save()?;
         let recheck =
             inputs.map(|inputs| compare::run_all(&self.working_dir, &planned, &inputs, recovery)).transpose()?;

@@ -1,6 +1,7 @@
 //! `pmo frontier`.
 
 use super::print_json;
+use crate::check;
 use crate::exec::shutdown;
 use crate::options::{self, ClusterOptions, Given};
 use crate::report::{self, points};
@@ -42,6 +43,9 @@ pub struct Frontier {
     /// Print every decode as JSON
     #[arg(long)]
     json: bool,
+    /// Go on although these checks would refuse; a refusal names its check
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', requires = "prefer")]
+    waive: Vec<String>,
     #[command(flatten)]
     cluster: ClusterOptions,
 }
@@ -49,6 +53,10 @@ pub struct Frontier {
 impl Frontier {
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         let mut run = Run::open(&self.folder)?;
+        for typed in &self.waive {
+            run.manifest.settings.waived.insert(check::find_waivable(typed)?.to_owned());
+        }
+        check::waive(&run.settings().waived);
         if !self.verify || run.system.is_exhaustive() {
             given.among(&["Cluster"]).warn("where no decoder runs; --prefer with --verify runs that of `pmo tune`");
         }

@@ -26,6 +26,7 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        crate::check::trust::begin_report();
         self.output.as_deref().map(report::check_free).transpose()?;
         write_and_print(&self.folder, self.output, self.json, out)
     }

@@ -5,24 +5,34 @@ use crate::options::ScoringOptions;
 use crate::run::{Run, Settings};
 use crate::system::SystemSettings;
 use crate::system::list::{FixedList, Recipe, Reranker};
-use crate::util::error::{InFile, Result};
+use crate::util::error::{InFile, Result, refuse};
+use crate::util::outputs;
 use std::path::Path;
 
 fn weights_of_run(run: &Run, select: &str) -> Result<NamedWeights> {
     let iteration = run.select(select)?;
     let weights = NamedWeights::new(run.system.layout(), &run.weights(iteration)?);
-    for file in [run.result_file(), run.folder.join("chosen.json")].iter().filter(|_| select.is_empty()) {
-        if NamedWeights::read(file).is_ok_and(|other| other.dense != weights.dense || other.sparse != weights.sparse) {
-            let file = file.display();
-            log::warn!(
-                "the run's result, iteration {iteration}, is applied, and {file} has other weights; for those, use --apply {file}"
-            );
-        }
+    if !select.is_empty() {
+        return Ok(weights);
+    }
+    let differs = |file: &Path| {
+        NamedWeights::read(file).is_ok_and(|other| other.dense != weights.dense || other.sparse != weights.sparse)
+    };
+    let result = run.result_file();
+    if differs(&result) && !outputs::is_own(&result) {
+        refuse!("{} was edited, so it is not clear which weights are meant", result.display();
+            "give that file to --apply, or add --select {iteration} for the weights that the run learned");
+    }
+    for file in [result, run.folder.join("chosen.json")].iter().filter(|file| differs(file)) {
+        let file = file.display();
+        log::warn!(
+            "the run's result, iteration {iteration}, is applied, and {file} has other weights; for those, use --apply {file}"
+        );
     }
     Ok(weights)
 }
 
-/// A run brings its programs along, as it does when it is resumed. For a file, the options must declare them.
+/// The user's own run brings its programs along, as it does when it is resumed. For a file, the options must declare them.
 pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Result<Reranker> {
     let (weights, mut recipe, mut settings) = if path.is_dir() {
         let run = Run::open(path)?;

@@ -1,5 +1,6 @@
 //! The directory of a comparison: which runs it has, and their translations of the test sets.
 
+use super::Rescorer;
 use crate::check::statistics;
 use crate::metric::{MetricSet, Scoring};
 use crate::run::held_out::HeldOut;
@@ -78,7 +79,9 @@ impl Comparison {
 
     fn read(folder: &Path, repair: bool) -> Result<Self> {
         let path = manifest_path(folder);
-        let mut comparison: Self = serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path)?;
+        let record = sealed::read(&path, FORMAT, repair)?;
+        let mut comparison = Self::deserialize(&record).in_file(&path)?;
+        comparison.settings.note_stored(&record, &path, folder);
         comparison.held_out.sets.extend(comparison.test.take().map(TestSet::unnamed));
         comparison.folder = folder.to_owned();
         comparison.inherit_text_settings();
@@ -106,7 +109,7 @@ impl Comparison {
     }
 
     pub fn save(&self) -> Result<()> {
-        sealed::write(&manifest_path(&self.folder), serde_json::to_value(self)?)
+        sealed::write(&manifest_path(&self.folder), self.settings.marked(serde_json::to_value(self)?))
     }
 
     /// The comparison in this folder, if there is one. The command line says all that a lost one would.
@@ -204,16 +207,17 @@ impl Comparison {
         {
             return Ok(());
         }
-        let mut scorer = Run::scorer(&self.folder, &self.settings, run.corpus()?)?;
+        let mut rescorer = Rescorer::new(&self.folder, &self.settings, run.corpus()?);
         let selection = Selection::Iteration(run.selected()?);
         for iteration in 0..run.decodes().len() {
-            let translations = scorer.measure_translations(run.first_best(iteration)?.first_best())?;
-            run.manifest.decodes[iteration].scores = scorer.metrics.corpus_scores(&translations.sums());
+            let translations = rescorer.measure(run, iteration)?;
+            run.manifest.decodes[iteration].scores = wanted.corpus_scores(&translations.sums());
         }
-        scorer.finish()?;
+        rescorer.finish()?;
+        run.manifest.signatures = wanted.signatures(rescorer.corpus.references.iter().map(Vec::len).max().unwrap_or(0));
         run.plan = Arc::new(Plan { metrics: wanted, selection, user_has_selected: true, ..run.settings().plan()? });
         (run.manifest.forecast, run.manifest.settings.programs) = (None, self.settings.programs.clone());
-        (run.manifest.settings.scoring, run.manifest.signatures) = (self.settings.scoring.clone(), scorer.signatures());
+        run.manifest.settings.scoring = self.settings.scoring.clone();
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ pub mod family;
 mod finished;
 mod format_1;
 mod plan;
+mod rescorer;
 pub mod significance;
 mod test_set;
 
@@ -14,4 +15,5 @@ pub use comparison::{Comparison, Entry};
 pub use driver::{check_resumable, run_all};
 pub use finished::{Finished, base_settings};
 pub use plan::{Planned, paper_protocol, plan, usual_methods};
+pub use rescorer::Rescorer;
 pub use test_set::PresentSystem;

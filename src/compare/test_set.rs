@@ -1,6 +1,7 @@
 //! The test sets of a comparison: which system translates them for each run.
 
 use super::{Comparison, format_1};
+use crate::check::trust;
 use crate::data::features::Weights;
 use crate::run::held_out::{Chooser, HeldOut, Output, Owner, Task};
 use crate::run::{Recheck, Recovery, Run, Settings, TestSet, TestSystems};
@@ -36,6 +37,7 @@ impl PresentSystem<'_> {
     fn of(&self, run: &Run, is_planned: bool) -> Result<(Arc<dyn System>, SystemSettings)> {
         let mut settings = run.settings().system.clone();
         (self.adjust)(&mut settings)?;
+        trust::check_may_run(&settings.commands())?;
         if self.has_config && !is_planned {
             settings.moses_mut()?.drop_in.filtered_config = None;
             let system = settings.load(&Corpus::default(), &mut run.settings().feature_scorers())?;

@@ -20,6 +20,7 @@ pub struct Supervised {
 
 impl Supervised {
     pub fn spawn(command: &mut Command) -> Result<Self> {
+        crate::check::trust::check_may_start()?;
         // The watchdog's input closes even if pmo gets SIGKILL; it then ends the whole group.
         let mut watchdog = Command::new("/bin/sh")
             .args(["-c", "read -r _; kill -KILL 0"])

@@ -206,7 +206,7 @@ impl MetricSet {
         let text = Preparation { tokenize, ..preparation.clone() }.signature();
         let mut signature = format!("{}|{text}", parameters.into_signature(name)?);
         if let Some(command) = preparation.external_tokenizer.as_ref().and_then(|name| scoring.tokenizers.get(name)) {
-            signature += &format!("|tokenizer:{command}");
+            signature += &format!("|tokenizer:{}", crate::util::secrets::masked(command));
         }
         Ok(self.members.iter().position(|member| member.signature == signature).unwrap_or_else(|| {
             let columns = self.width()..self.width() + metric.width();

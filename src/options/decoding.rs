@@ -1,6 +1,7 @@
 //! Options that say what decodes, and where.
 
 use super::{GraphOptions, choice, path, positive, references, set, set_some};
+use crate::check::trust;
 use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
 use crate::run::Settings;
@@ -85,6 +86,13 @@ impl DecoderOptions {
 
     /// Options that are left out suit any kind of system.
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
+        self.change_system(system)?;
+        trust::note_typed(system.decoder_command().filter(|_| self.decoder.is_some()));
+        self.cluster.note_typed(system);
+        Ok(())
+    }
+
+    fn change_system(&self, system: &mut SystemSettings) -> Result<()> {
         let is_list = matches!(system, SystemSettings::List(_));
         let is_template =
             (self.weights.is_some() && !is_list) || self.decoder.as_deref().is_some_and(Command::is_template);
@@ -167,7 +175,13 @@ pub struct ClusterOptions {
 
 impl ClusterOptions {
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
-        system.execution_mut().map_or(Ok(()), |execution| self.apply(execution))
+        system.execution_mut().map_or(Ok(()), |execution| self.apply(execution))?;
+        self.note_typed(system);
+        Ok(())
+    }
+
+    fn note_typed(&self, system: &SystemSettings) {
+        trust::note_typed(system.queue_flags().filter(|_| self.queue_flags.is_some()));
     }
 
     pub fn apply(&self, execution: &mut Execution) -> Result<()> {

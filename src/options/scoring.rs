@@ -163,11 +163,20 @@ impl ScoringOptions {
         }
         set_some(&mut scoring.meteor_jar, &self.meteor);
         set(&mut settings.external_timeout, &self.external_timeout);
+        check::trust::note_typed(settings.program_commands(|key| self.declares(key)));
         Ok(())
     }
 
     pub fn names_subwords(&self) -> bool {
         self.detokenize.is_some()
+    }
+
+    /// Whether these options give the command of the program that has this key in the settings.
+    fn declares(&self, key: &str) -> bool {
+        let name = |declaration: &String| declaration.split('=').next().unwrap_or_default().to_lowercase();
+        self.external.iter().any(|declaration| name(declaration) == key)
+            || self.external_tokenizer.iter().any(|declaration| tokenizer_key(&name(declaration)) == key)
+            || self.meteor.is_some() && key == METEOR_PROGRAM
     }
 
     /// Names the options that none of the metrics heeds. A script may declare more metrics than one call uses.

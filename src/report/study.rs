@@ -2,12 +2,12 @@
 
 use super::standings::Standings;
 use crate::check::statistics::{self, SentenceGroups};
-use crate::compare::Comparison;
+use crate::compare::{Comparison, Rescorer};
 use crate::data::features::Weights;
-use crate::metric::{MetricSet, Scorer};
+use crate::metric::MetricSet;
 use crate::objective::pareto;
 use crate::run::held_out::{Chooser, Output};
-use crate::run::{Run, Settings, TestSet};
+use crate::run::{Run, TestSet};
 use crate::search::{CrossValidation, Init};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
@@ -18,27 +18,14 @@ use std::path::{Path, PathBuf};
 /// Up to this many decodes in all, the translations of each are read for the page.
 const MOST_DECODES_READ: usize = 100;
 
-/// Scores only what a run has not stored, so that a report of it starts no external metric.
-struct Rescorer<'a> {
-    folder: &'a Path,
-    settings: &'a Settings,
-    corpus: Corpus,
-    scorer: Option<Scorer>,
-}
-
-impl Rescorer<'_> {
-    fn output(&mut self, run: &Run, iteration: usize) -> Result<Output> {
-        let list = run.first_best(iteration)?;
-        let translations = match (run.statistics(iteration)?, &mut self.scorer) {
-            (Some(stored), _) => stored,
-            (None, Some(scorer)) => scorer.measure_translations(list.first_best())?,
-            (None, unmade) => unmade
-                .insert(Run::scorer(self.folder, self.settings, self.corpus.clone())?)
-                .measure_translations(list.first_best())?,
-        };
-        let texts = list.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect();
-        Ok(Output::new(texts, translations, run.metrics()))
-    }
+/// Scores only what the run has not stored.
+fn development_output(run: &Run, iteration: usize, rescorer: &mut Rescorer) -> Result<Output> {
+    let translations = match run.statistics(iteration)? {
+        Some(stored) => stored,
+        None => rescorer.measure(run, iteration)?,
+    };
+    let texts = run.first_best(iteration)?.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect();
+    Ok(Output::new(texts, translations, run.metrics()))
 }
 
 pub struct Subject {
@@ -118,7 +105,7 @@ impl Study {
         };
         let settings = comparison.as_ref().map_or(first.settings(), |comparison| &comparison.settings).clone();
         let held_out = comparison.as_ref().map_or(&first.manifest.held_out, |comparison| &comparison.held_out).clone();
-        let mut rescorer = Rescorer { folder, settings: &settings, corpus: first.corpus()?, scorer: None };
+        let mut rescorer = Rescorer::new(folder, &settings, first.corpus()?);
         let (mut methods, mut subjects) = (indexmap::IndexSet::new(), Vec::<Subject>::new());
         let is_small = runs.iter().map(|(_, run)| run.decodes().len()).sum::<usize>() <= MOST_DECODES_READ;
         for (name, run) in runs {
@@ -130,7 +117,7 @@ impl Study {
             held_out.sets.iter().try_for_each(|set| subject.read_test_set(set, comparison.as_ref()))?;
             subjects.push(subject);
         }
-        rescorer.scorer.iter_mut().try_for_each(Scorer::finish)?;
+        rescorer.finish()?;
 
         let (untuned, given) = (untuned(&subjects), comparison.as_ref().and_then(|c| c.reference_point.clone()));
         let set = |name: &str, is_test, corpus: &Corpus, start: &Output, baselines, signatures| {
@@ -288,7 +275,7 @@ impl Study {
 
 impl Subject {
     fn new(run: Run, method: usize, number: usize, reads_all: bool, rescorer: &mut Rescorer) -> Result<Self> {
-        let output = |iteration| Ok((iteration, rescorer.output(&run, iteration)?));
+        let output = |iteration| Ok((iteration, development_output(&run, iteration, rescorer)?));
         let read = if reads_all { (0..run.decodes().len()).collect() } else { run.reported_points(true)? };
         let development = read.into_iter().map(output).collect::<Result<_>>()?;
         let weights = (0..run.decodes().len()).map(|iteration| run.weights(iteration)).collect::<Result<_>>()?;

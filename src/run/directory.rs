@@ -172,6 +172,10 @@ impl Run {
         self.first_best_of(Slot::Point(iteration))
     }
 
+    pub fn first_best_checksum(&self, iteration: usize) -> Result<Option<String>> {
+        crate::util::fingerprint::checksum_of(&self.checked(&Slot::Point(iteration).file("best.bin.gz"))?)
+    }
+
     pub(super) fn first_best_of(&self, slot: Slot) -> Result<NbestList> {
         stored_list::read(&self.checked(&slot.file("best.bin.gz"))?)
     }

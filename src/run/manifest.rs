@@ -4,7 +4,7 @@ use super::held_out::HeldOut;
 use super::{Run, Settings, state_folder};
 use crate::search::{Forecast, Origin};
 use crate::util::error::{InFile, Result};
-use crate::util::sealed;
+use crate::util::{sealed, secrets};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -118,13 +118,22 @@ impl Manifest {
     /// That of the run in this folder, if there is one. With `repair`, its spare copy may stand in.
     pub fn stored(folder: &Path, repair: bool) -> Result<Option<Self>> {
         let path = Self::path(folder);
-        Run::exists(folder)
-            .then(|| serde_json::from_value(sealed::read(&path, FORMAT, repair)?).in_file(&path))
-            .transpose()
+        if !Run::exists(folder) {
+            return Ok(None);
+        }
+        let record = sealed::read(&path, FORMAT, repair)?;
+        let mut manifest = Self::deserialize(&record).in_file(&path)?;
+        manifest.settings.note_stored(&record, &path, folder);
+        // The first release wrote the commands of tokenisers and filters into signatures whole.
+        for command in manifest.settings.all_commands() {
+            let shown = secrets::masked(&command.text);
+            manifest.signatures.iter_mut().for_each(|signature| *signature = signature.replace(&command.text, &shown));
+        }
+        Ok(Some(manifest))
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
-        sealed::write(&Self::path(folder), serde_json::to_value(self)?)
+        sealed::write(&Self::path(folder), self.settings.marked(serde_json::to_value(self)?))
     }
 
     /// Whether the run has finished a decode, if only of a batch.

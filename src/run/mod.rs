@@ -1,6 +1,7 @@
 //! A run: its settings and directory, the one sequence that sets it up, and the driver of its session.
 
 mod checks;
+mod commands;
 mod directory;
 mod dry_run;
 pub mod feature_scorers;

@@ -1,6 +1,7 @@
 //! Everything that describes a run. Every command line ends here, and the run directory stores it.
 
 use super::feature_scorers::FeaturePrograms;
+use crate::check::trust;
 use crate::exec::process;
 use crate::metric::suitability;
 use crate::metric::{Host, METEOR_PROGRAM, MetricSet, Program, Scorer, Scoring};
@@ -147,6 +148,7 @@ impl Settings {
 
     /// A scorer whose external metrics keep their answers in the folder `caches`, if there is one.
     pub fn scorer(&self, corpus: Corpus, caches: Option<PathBuf>) -> Result<Scorer> {
+        trust::check_may_run(&self.scoring_commands(&MetricSet::new(&self.scoring)?))?;
         let timeout = Duration::from_secs_f64(self.external_timeout);
         let tokenizer = |name: &str| {
             let folder = self.programs.get(&tokenizer_key(name)).and_then(|program| program.folder.as_ref());

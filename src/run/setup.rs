@@ -6,7 +6,7 @@ use super::{
     Lock, Manifest, Recovery, Run, Settings, TestSet, Tuner, checks, dry_run, integrity, moving_note, results, resume,
     state_folder,
 };
-use crate::check;
+use crate::check::{self, trust};
 use crate::exec::own_job::{own_job, was_requeued};
 use crate::metric::{Scoring, suitability};
 use crate::search::Plan;
@@ -109,6 +109,9 @@ impl Setup {
     }
 
     fn find_features(&mut self, hooks: &dyn SetupHooks, is_local: bool) -> Result<()> {
+        // This is the first step that may run a program or write a sentence.
+        trust::check_may_run(&self.settings.system.commands())?;
+        self.settings.guard_folder(&self.folder)?;
         if hooks.has_system() || !self.settings.system.needs_trial() {
             return Ok(());
         }
@@ -144,6 +147,7 @@ impl Setup {
         }
         self.find_features(hooks, false)?;
         let system = hooks.load_system(&mut self.settings, &self.corpus)?;
+        self.settings.guard_folder(&self.folder)?;
         self.settings.system.keep_findings(system.layout(), system.habits());
         if !hooks.has_system() {
             system.check_covers(&self.corpus.sources, None)?;

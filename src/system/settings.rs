@@ -1,11 +1,13 @@
 //! The kinds of system, as they are stored. This is the one place that tells them apart.
 
 use super::list::{FixedList, ListSettings};
-use super::moses::{Moses, MosesSettings};
+use super::moses::{Moses, MosesSettings, Transform};
 use super::template::{self, Template, TemplateSettings};
 use super::{Habits, System};
+use crate::check::trust::StoredCommand;
 use crate::data::features::Layout;
 use crate::exec::backend::Execution;
+use crate::exec::process;
 use crate::metric::ScorerFactory;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
@@ -112,6 +114,40 @@ impl SystemSettings {
             Self::Template(template) => Some(&template.folder),
             Self::List(_) => None,
         }
+    }
+
+    /// The decoder's own command.
+    pub fn decoder_command(&self) -> Option<StoredCommand> {
+        let words = match self {
+            Self::Moses(moses) => &moses.command[..],
+            Self::Template(template) => template.command.words(),
+            Self::List(_) => return None,
+        };
+        Some(StoredCommand { text: process::join(words), folder: self.command_folder()?.to_owned() })
+    }
+
+    /// Every command that decoding runs, and the flags that it gives the scheduler.
+    pub fn commands(&self) -> Vec<StoredCommand> {
+        let mut others = Vec::new();
+        if let Self::Moses(moses) = self {
+            let drop_in = &moses.drop_in;
+            others.extend([&drop_in.wrapper.before, &drop_in.wrapper.after].map(process::join));
+            others.extend(drop_in.parallel_script.iter().map(|script| process::join(&script.command)));
+            others.extend(drop_in.model_cache.iter().map(|cache| process::quote_path(&cache.program)));
+            if let Some(Transform::Command(command)) = &drop_in.transform {
+                others.push(command.clone());
+            }
+        }
+        let folder = self.command_folder().unwrap_or(Path::new("."));
+        let others = others.into_iter().map(|text| StoredCommand { text, folder: folder.to_owned() });
+        let all = self.decoder_command().into_iter().chain(others).chain(self.queue_flags());
+        all.filter(|command| !command.text.is_empty()).collect()
+    }
+
+    /// They count as a command, since a scheduler runs what some of them name.
+    pub fn queue_flags(&self) -> Option<StoredCommand> {
+        let text = process::join(&self.execution()?.queue_flags);
+        Some(StoredCommand { text, folder: self.command_folder()?.to_owned() })
     }
 
     /// The file that holds the starting weights, and the name of the result that has its form.

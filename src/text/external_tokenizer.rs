@@ -69,7 +69,9 @@ impl ExternalTokenizer {
         let adapter = if self.name == KO_MECAB { KO_MECAB } else { "mecab" };
         let mecab = || format!("{} -c {} {adapter}", process::quote_path(&python()), process::quote(ADAPTERS));
         let command = self.command.clone().unwrap_or_else(mecab);
-        Piped::start(&command, &self.folder, limits::LINE_BYTES as u64, |line| Some(String::from_utf8(line.to_vec())))
+        // Python imports from the folder that it starts in, which another user's run must not choose.
+        let folder = if self.command.is_some() { &self.folder } else { Path::new(".") };
+        Piped::start(&command, folder, limits::LINE_BYTES as u64, |line| Some(String::from_utf8(line.to_vec())))
     }
 
     fn receive(&self, process: &mut Process, texts: &mut [&mut Cow<str>]) -> std::result::Result<(), String> {

@@ -86,7 +86,7 @@ impl Preparation {
         parts.extend(self.detokenize.map(|subwords| format!("detok:{}", subwords.name())));
         parts.extend(self.compose.then(|| "unicode:nfc".to_owned()));
         parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));
-        parts.extend(self.filter.as_ref().map(|command| format!("filter:{command}")));
+        parts.extend(self.filter.as_ref().map(|command| format!("filter:{}", crate::util::secrets::masked(command))));
         parts.join("|")
     }
 }

@@ -3,6 +3,7 @@
 use crate::util::error::{Error, InFile, Result};
 use crate::util::limits;
 use crate::util::logging::warn_once;
+use crate::util::privacy;
 use flate2::{Compression, bufread::MultiGzDecoder, write::GzEncoder};
 use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,10 +15,20 @@ use std::path::{Path, PathBuf};
 
 /// The size of a Linux pipe. A block of this size is parsed within the processor's cache.
 const BUFFER_BYTES: usize = 1 << 16;
+/// That of the library's temporary files, which are always private.
+const TEMPORARY_PREFIX: &[u8] = b".tmp";
 const UNFINISHED_PREFIX: &str = ".pmo-unfinished-";
 
 /// Opens a plain or gzipped file; `-` is standard input.
 pub fn open(path: &Path) -> Result<Box<dyn BufRead + Send>> {
+    if !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX)) {
+        privacy::note_input(if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
+    }
+    open_own(path)
+}
+
+/// As `open`, for a file whose mode was not the user's choice.
+fn open_own(path: &Path) -> Result<Box<dyn BufRead + Send>> {
     let source: Box<dyn Read + Send> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path).in_file(path)?) };
     let mut reader = BufReader::with_capacity(BUFFER_BYTES, source);
@@ -71,7 +82,7 @@ impl Blocks {
 
     /// For a decoder's output, which the user cannot mend: bytes that are not UTF-8 become U+FFFD, with a warning.
     pub fn open_lossy(path: &Path) -> Result<Self> {
-        Ok(Self::of_decoder_output(open(path)?, path))
+        Ok(Self::of_decoder_output(open_own(path)?, path))
     }
 
     /// As `open_lossy`, for a file that is open already.
@@ -186,7 +197,7 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) 
         let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let unfinished = tempfile::Builder::new()
             .prefix(UNFINISHED_PREFIX)
-            .permissions(Permissions::from_mode(0o666))
+            .permissions(Permissions::from_mode(privacy::mode_for(path, folder)))
             .tempfile_in(folder)?;
         fill_file(unfinished.as_file())?;
         unfinished.as_file().sync_data()?;
@@ -235,8 +246,10 @@ pub fn write_gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) 
     })
 }
 
+/// For those who may read the file.
 pub fn make_executable(path: &Path) -> Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(0o755)).in_file(path)
+    let mode = fs::metadata(path).in_file(path)?.permissions().mode();
+    fs::set_permissions(path, Permissions::from_mode(mode | ((mode & 0o444) >> 2))).in_file(path)
 }
 
 pub fn create_folder(path: &Path) -> Result<()> {

@@ -93,7 +93,11 @@ pub fn adopt(path: &Path) -> Result<()> {
 
 /// Removes a file if it is pmo's own, and leaves any other.
 pub fn remove(path: &Path) -> Result<()> {
-    if is_own(path) { files::remove(path) } else { Ok(()) }
+    if !is_own(path) {
+        return Ok(());
+    }
+    super::privacy::note_removal(path);
+    files::remove(path)
 }
 
 /// The first of `STEM1`, `STEM2`, ... that the folder does not have.

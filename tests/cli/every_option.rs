@@ -182,6 +182,7 @@ const FRONTIER: &str = "
     --prefer 1,1
     --verify ; --prefer 1,1
     --assume-unchanged ; --prefer 1,1 --verify --config-changed
+    --waive nothing ; --prefer 1,1 ; no such check
     --output chosen.ini
     --all
     --json

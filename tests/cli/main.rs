@@ -61,5 +61,6 @@ mod test_lists;
 mod test_sets;
 mod text_settings;
 mod tiny;
+mod trust;
 mod tune;
 mod unsuitable_text;

@@ -104,6 +104,7 @@ impl Sandbox {
         let path = format!("{}:{}", Path::new(PMO).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new("bash");
         command.args(["-c", script]).current_dir(self.0.path()).env("PATH", path).stdin(Stdio::null());
+        command.env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 

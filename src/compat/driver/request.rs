@@ -232,6 +232,8 @@ impl Request {
             notices.extend(idle.map(|name| format!("--{name} has no effect without filtering, as in Moses")));
         }
         settings.system = SystemSettings::Moses(Box::new(decoder));
+        // The driver takes no command from a stored run.
+        crate::check::trust::note_typed(settings.all_commands());
         Ok(Self {
             filter: Filter::new(parsed, scripts.as_deref(), &folder, &files::resolve(input)?, &mut notices)?,
             active_features: [parsed.text("activate-features"), passed.mert.text("optimize")]

@@ -219,6 +219,7 @@ fn open(path: &Path) -> Result<Blocks> {
     } else if path.extension().is_none_or(|extension| extension != "bz2") {
         return Blocks::open_lossy(path);
     }
+    crate::util::privacy::note_input(path);
     let unpacked = bzip2::read::MultiBzDecoder::new(std::fs::File::open(path).in_file(path)?);
     Ok(Blocks::of_decoder_output(Box::new(BufReader::new(unpacked)), path))
 }

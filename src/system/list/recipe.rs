@@ -9,6 +9,7 @@ use crate::metric::{METEOR_PROGRAM, MetricSet, Scoring, Stage};
 use crate::text::preparation::Preparation;
 use crate::util::error::{Error, Result, refuse};
 use crate::util::names::suggest;
+use crate::util::secrets;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -108,7 +109,11 @@ impl Recipe {
     /// What goes into a weights file. The list's own features need no text settings.
     pub fn to_record(&self) -> Option<serde_json::Value> {
         if !self.added.is_empty() || !self.origins.is_empty() || self.text.detokenize.is_some() {
-            return Some(serde_json::json!(self));
+            let mut shared = self.clone();
+            for command in shared.commands.values_mut().chain(shared.tokenizers.values_mut()) {
+                *command = secrets::masked(command);
+            }
+            return Some(serde_json::json!(shared));
         }
         (!self.needs.is_empty()).then(|| serde_json::json!({ "needs": self.needs, "score_unit": self.score_unit }))
     }
@@ -165,7 +170,8 @@ impl Recipe {
         let tokenizers =
             self.tokenizers.iter().map(|entry| ("--external-tokenizer", entry, scoring.tokenizers.get(entry.0)));
         for (flag, (name, recorded), declared) in metrics.chain(tokenizers) {
-            match declared {
+            let recorded = &secrets::masked(recorded);
+            match &declared.map(|command| secrets::masked(command)) {
                 None => {
                     let option =
                         crate::exec::process::quote(format!("{name}={recorded}")).replace(char::is_control, "?");
