@@ -44,7 +44,7 @@ fn a_wrapper_of_moses_that_drops_the_weights_is_refused() {
     let drops = r#"for word; do [ "$last" = -weight-overwrite ] && word=$(xargs < start); kept+=("$word"); last=$word; done
                    exec ./decoder "${kept[@]}""#;
     sandbox.script("drops", drops);
-    tune_moses(&sandbox, "./drops", "--batches 2").refused(&["does not rank by", "-weight-overwrite"]);
+    tune_moses(&sandbox, "./drops", "--batches 1").refused(&["does not rank by", "-weight-overwrite"]);
     assert_eq!(tiny::decodes(&sandbox), 2);
     tune_moses(&sandbox, "./drops", "--check --working-dir other").refused(&["does not rank by"]);
     tune_moses(&sandbox, "./drops", "--waive ignored-weights --working-dir other").ok();
@@ -202,7 +202,7 @@ fn a_last_sentence_may_go_untranslated_without_a_mark_but_a_list_may_not_be_cut(
 #[test]
 fn a_decoder_that_aborts_on_an_empty_file_of_weights_can_start_from_none() {
     let sandbox = system();
-    sandbox.script("strict", r#"[ -s "$1" ] || exit 134; ./listing "$@""#);
+    sandbox.script("strict", r#"[ -s "$1" ] || exit 134; ./listing <(sed '/^pmo_/d; s/ /= /' "$1") "$2""#);
     sandbox.write("start", "");
     tune_template(&sandbox, "./strict {weights} 8", "").ok();
     assert!(!sandbox.read("pmo-work/weights").contains("pmo_no_feature"));

@@ -30,13 +30,22 @@ const BY_LENGTH: &str = r#"echo "${#text}e-2""#;
 /// Their number, all being different.
 #[track_caller]
 fn distinct_requests(sandbox: &Sandbox) -> usize {
+    distinct_requests_beside(sandbox, 0)
+}
+
+/// So many stored requests are asked again when a run resumes.
+const ASKED_AGAIN: usize = 8;
+
+#[track_caller]
+fn distinct_requests_beside(sandbox: &Sandbox, repeats: usize) -> usize {
     let requests = sandbox.read("requests");
-    assert_eq!(requests.lines().collect::<HashSet<_>>().len(), requests.lines().count());
-    requests.lines().count()
+    let distinct = requests.lines().collect::<HashSet<_>>().len();
+    assert_eq!(distinct + repeats, requests.lines().count());
+    distinct
 }
 
 #[test]
-fn tune_asks_one_process_and_nothing_twice_across_a_resume() {
+fn tune_asks_one_process_and_only_a_sample_twice_across_a_resume() {
     let sandbox = system();
     serve(&sandbox, BY_LENGTH);
     sandbox
@@ -55,7 +64,7 @@ fn tune_asks_one_process_and_nothing_twice_across_a_resume() {
     assert_eq!((distinct_requests(&sandbox), sandbox.read("starts").lines().count()), (asked, 1));
     // From another folder, the command still means the same program.
     sandbox.run("mkdir elsewhere; cd elsewhere; pmo tune --working-dir ../pmo-work --continue --decodes 5").ok();
-    assert!(distinct_requests(&sandbox) > asked);
+    assert!(distinct_requests_beside(&sandbox, ASKED_AGAIN) > asked);
     assert_eq!(sandbox.read("starts").lines().count(), 2);
 }
 
@@ -71,7 +80,7 @@ fn rerank_keeps_the_batches_that_were_answered_before_a_crash() {
     serve(&sandbox, r#"[ $seen -gt 336 ] && exit 1; echo "0.$((9 - errors))""#);
     sandbox.run(&command).refused(&["`good`", "after 0 of 144 scores"]);
     sandbox.run(&command).ok();
-    assert_eq!((distinct_requests(&sandbox), sandbox.read("starts").lines().count()), (480, 2));
+    assert_eq!((distinct_requests_beside(&sandbox, ASKED_AGAIN), sandbox.read("starts").lines().count()), (480, 2));
 }
 
 #[test]

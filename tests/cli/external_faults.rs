@@ -41,7 +41,7 @@ fn damaged_scores_are_named_and_computed_again() {
     let resume = format!("{LEARN} --metrics m,bleu --continue");
     sandbox.run(&resume).ok();
     let (scores, weights) = (sandbox.scores("work"), sandbox.read("work/weights.json"));
-    let cache = sandbox.run("ls work/pmo-state/metric-*").ok().stdout;
+    let cache = sandbox.run("ls work/pmo-state/metric-* | grep -v sample").ok().stdout;
     let whole = std::fs::read(sandbox.path(cache.trim())).unwrap();
     for score in [f64::NAN, 0.999] {
         let mut bytes = whole.clone();
@@ -51,7 +51,8 @@ fn damaged_scores_are_named_and_computed_again() {
         assert!(sandbox.run(&resume).ok().stderr.contains("1 stored score(s) are damaged"));
         assert_eq!((sandbox.scores("work"), sandbox.read("work/weights.json")), (scores.clone(), weights.clone()));
         assert!(!sandbox.run(&resume).ok().stderr.contains("damaged"));
-        assert_eq!(sandbox.read("asked"), "\n");
+        // Eight stored requests check the program before it is asked the damaged one.
+        assert_eq!(sandbox.read("asked").lines().count(), 8 + 1);
     }
 }
 

@@ -158,7 +158,8 @@ fn every_form_of_list_gives_the_same_scores() {
     system.run("grep ^LM0 labelled.weights > one; grep -v _[23] start.weights > some").ok();
     system.tune_by("./labelled {weights} {nbest}", "--weights one --working-dir grouped").ok();
     assert!(system.read("grouped/weights").contains("\nTranslationModel0= "));
-    let log = system.tune_by("sh -c './labelled labelled.weights 5' {weights}", "--weights some --check").ok().stderr;
+    let options = "--weights some --check --waive ignored-weights";
+    let log = system.tune_by("sh -c './labelled labelled.weights 5' {weights}", options).ok().stderr;
     assert!(log.contains("at 0: TranslationModel0_2, TranslationModel0_3"), "{log}");
 
     system.script(

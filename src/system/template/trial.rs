@@ -64,7 +64,10 @@ pub fn run(settings: &TemplateSettings, corpus: &Corpus, scratch: &Path) -> Resu
         if let Some(exponent) = habits.length_exponent {
             ranking::normalise(&mut conformed, &weights, exponent);
         }
-        Rankings::of(&conformed, &weights).check(RANKING_CAUSES)?;
+        // Ids that start again mix the sentences' lists. The first decode names that fault, and judges the ranking too.
+        if list.sentences.len() >= lines.len() {
+            Rankings::of(&conformed, &weights).check(RANKING_CAUSES)?;
+        }
     } else {
         log::info!("not in {}, and so starting at 0: {}", settings.start.display(), at_zero.describe());
     }
