@@ -202,7 +202,9 @@ fn a_last_sentence_may_go_untranslated_without_a_mark_but_a_list_may_not_be_cut(
 #[test]
 fn a_decoder_that_aborts_on_an_empty_file_of_weights_can_start_from_none() {
     let sandbox = system();
-    sandbox.script("strict", r#"[ -s "$1" ] || exit 134; ./listing <(sed '/^pmo_/d; s/ /= /' "$1") "$2""#);
+    let strict = r#"[ -s "$1" ] || exit 134
+                    ./listing <(sed -E '/^pmo_/d; s/^[^ ]*_[1-9] //; t; s/(_0)? /= /' "$1") "$2""#;
+    sandbox.script("strict", strict);
     sandbox.write("start", "");
     tune_template(&sandbox, "./strict {weights} 8", "").ok();
     assert!(!sandbox.read("pmo-work/weights").contains("pmo_no_feature"));
