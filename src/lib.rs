@@ -19,6 +19,7 @@ mod pool;
 mod report;
 mod run;
 mod search;
+mod stats;
 mod system;
 mod text;
 mod util;

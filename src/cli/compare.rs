@@ -4,7 +4,7 @@ use crate::check::trust;
 use crate::compare::{self, Comparison, Entry, Finished, Planned, PresentSystem};
 use crate::compat;
 use crate::exec::shutdown;
-use crate::metric::MetricSet;
+use crate::metric::{MetricSet, Scores};
 use crate::options::{
     self, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
 };
@@ -42,7 +42,7 @@ pub struct Compare {
     /// Finished runs of pmo or of Moses; those with one NAME are runs of one method
     #[arg(value_name = "[NAME=]FOLDER")]
     finished: Vec<String>,
-    /// From online, sweep, pmo-pro, pmo-sampled, pmo-mert, pmo-mira, pmo-expected; and ranksvm, pro, mert, mira, expected, ensemble,
+    /// From online, pmo-pro, pmo-sampled, pmo-mert, pmo-mira, pmo-expected; and ranksvm, pro, mert, mira, expected, ensemble,
     /// which tune the first metric or a preference: `pro:0.7:0.3` [default: online,pmo-pro,pro]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     methods: Vec<String>,
@@ -96,8 +96,8 @@ impl Compare {
         if !lists.is_empty() && (has_decoder || given.has("--decoder") || given.has("--config")) {
             refuse!("--nbest names a fixed list, but this comparison has a decoder"; "give --nbest a number, or compare on the list alone");
         }
-        settings.stop.decodes =
-            Some(if self.protocol.is_some() { Strategy::Paper } else { Strategy::Sweep }.usual_decodes());
+        // Each method has its own default budget, and not that of a finished run.
+        settings.stop.decodes = None;
         self.system.apply(&mut settings)?;
         options::use_default_threads(settings.system.execution())?;
         self.scoring.apply(&mut settings)?;
@@ -119,7 +119,7 @@ impl Compare {
         let planned = match self.protocol {
             Some(Protocol::Paper) => compare::paper_protocol(settings)?,
             None if self.methods.is_empty() && self.finished.is_empty() => {
-                compare::plan(settings, &compare::usual_methods(&self.working_dir), self.runs.into())?
+                compare::plan(settings, &compare::default_methods(), self.runs.into())?
             }
             None => compare::plan(settings, &self.methods, self.runs.into())?,
         };
@@ -196,6 +196,9 @@ impl Compare {
         let finished = Finished::parse_all(&self.finished)?;
         let (mut settings, recovery) = (self.settings(given, &finished)?, self.recovery.get());
         let earlier = Comparison::stored(&self.working_dir, recovery)?;
+        if let Some(earlier) = &earlier {
+            settings.stop.decodes = settings.stop.decodes.or(earlier.settings.stop.decodes);
+        }
         settings.stamp_programs(earlier.as_ref().map(|earlier| &earlier.settings), recovery.assume_unchanged);
         settings.feature_programs = match self.check {
             true => FeaturePrograms::Trial,
@@ -266,8 +269,13 @@ impl Compare {
         let mut entries: Vec<Entry> =
             finished.into_iter().map(|run| self.take_in(run, &settings)).collect::<Result<_>>()?;
         entries.extend(planned.iter().map(Planned::entry));
-        let mut comparison =
-            Comparison::new(&self.working_dir, entries, tests.sets.clone(), self.reference_point.clone(), settings);
+        let mut comparison = Comparison::new(
+            &self.working_dir,
+            entries,
+            tests.sets.clone(),
+            self.reference_point.clone().map(Scores),
+            settings,
+        );
         comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus).or(named.as_ref()))?;
         earlier.map(|earlier| comparison.succeed(earlier)).transpose()?;
         comparison.settings.guard_folder(&self.working_dir)?;

@@ -3,8 +3,7 @@
 use super::rerank_weights::open_reranker;
 use super::tune::RunOptions;
 use crate::options::{self, Given, ListOptions, OutputOptions};
-use crate::run::{Settings, Tuner};
-use crate::search::{CrossValidation, USUAL_FOLDS};
+use crate::run::Settings;
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::io::Write;
@@ -55,9 +54,8 @@ impl Rerank {
         let mut settings = self.run.settings(defaults)?;
         self.list.apply(&self.nbest, &mut settings)?;
         options::choose_list_start(self.weights.as_ref(), &mut settings)?;
+        settings.folds = self.folds.or(settings.folds);
         let list = settings.system.list_mut()?;
-        list.folds = self.folds.or(list.folds);
-        let folds = list.folds.unwrap_or(USUAL_FOLDS);
         if !self.refs.is_empty() {
             settings.references = options::references(&self.refs)?;
         }
@@ -65,7 +63,7 @@ impl Rerank {
             refuse!("rerank needs --nbest and --refs, or --apply and --nbest"; "add them; --help shows examples");
         }
         settings.source = self.source.or(settings.source);
-        self.run.carry_out(settings, folds, |tuner| cross_validate(tuner, folds), out)
+        self.run.carry_out(settings, out)
     }
 
     fn apply(&self, weights: &Path, defaults: Settings, given: &Given, out: &mut dyn Write) -> Result<()> {
@@ -86,9 +84,4 @@ impl Rerank {
         let output = self.output.get(reranker.recipe.text.detokenize);
         reranker.apply(&self.list.form.files(&self.nbest), self.source.as_deref(), output, out)
     }
-}
-
-fn cross_validate(tuner: &mut Tuner, folds: usize) -> Result<()> {
-    let measured = CrossValidation::measure(&tuner.session, folds, tuner.run.expected(tuner.run.selected()?))?;
-    tuner.run.store_cross_validation(&measured)
 }

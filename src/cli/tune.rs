@@ -3,8 +3,7 @@
 use crate::exec::shutdown;
 use crate::options::{self, DecoderOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions};
 use crate::report;
-use crate::run::{Manifest, Settings, Setup, Start, TestSet, TestSystems, Tuner, results};
-use crate::search::{Strategy, USUAL_FOLDS};
+use crate::run::{Manifest, Settings, Setup, Start, TestSet, TestSystems, results};
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::io::Write;
@@ -73,7 +72,7 @@ impl RunOptions {
         let stored = self.stored()?;
         let has_begun = stored.as_ref().is_some_and(Manifest::has_begun);
         let mut settings = stored.map_or(defaults, |manifest| manifest.settings);
-        let implied = self.method.implied_strategy().or(self.stop.counts_iterations().then_some(Strategy::Sweep));
+        let implied = self.method.implied_strategy();
         if let Some(strategy) = implied.filter(|&strategy| !has_begun && strategy != settings.method.strategy) {
             settings.method.use_strategy(strategy);
         }
@@ -93,14 +92,8 @@ impl RunOptions {
         }
     }
 
-    /// Runs the loop, calls `finish`, and hands over the results.
-    pub fn carry_out(
-        &self,
-        settings: Settings,
-        folds: usize,
-        finish: impl FnOnce(&mut Tuner) -> Result<()>,
-        out: &mut dyn Write,
-    ) -> Result<()> {
+    /// Runs the loop and hands over the results.
+    pub fn carry_out(&self, settings: Settings, out: &mut dyn Write) -> Result<()> {
         shutdown::stop_on_signals()?;
         self.scoring.warn_of_unused(&settings.metrics_with_features()?);
         let setup = Setup::new(settings.clone(), &self.working_dir)?.with_recovery(self.recovery.get());
@@ -110,10 +103,8 @@ impl RunOptions {
         }
         let mut tuner = setup.open(self.start(), &mut tests)?;
         tuner.run.use_test_sets(&tests.sets)?;
-        tuner.folds = folds;
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
-        finish(&mut tuner)?;
         log::info!("result: {} (iteration {})", tuner.run.result_file().display(), tuner.run.selected()?);
         tuner.run.translate_test_sets(&mut tests, &tuner.recheck, self.recovery.get())?;
         write!(out, "{}", report::conclude(&tuner.run)?)?;
@@ -136,6 +127,6 @@ impl Tune {
         self.system.apply(&mut settings)?;
         options::use_default_threads(settings.system.execution())?;
         DecoderOptions::check_complete(&mut settings)?;
-        self.run.carry_out(settings, USUAL_FOLDS, |_| Ok(()), out)
+        self.run.carry_out(settings, out)
     }
 }

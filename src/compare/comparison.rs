@@ -2,10 +2,10 @@
 
 use super::Rescorer;
 use crate::check::statistics;
-use crate::metric::{MetricSet, Scoring};
+use crate::metric::{MetricSet, Scores, Scoring};
 use crate::run::held_out::HeldOut;
 use crate::run::{Manifest, Recovery, Run, Settings, TestSet, state_folder};
-use crate::search::{Plan, Selection};
+use crate::search::{SearchPlan, Selection};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::{outputs, sealed};
@@ -35,7 +35,7 @@ pub struct Comparison {
     #[serde(default, skip_serializing)]
     test: Option<Corpus>,
     /// The scores that hypervolumes are measured from; by default the untuned ones.
-    pub reference_point: Option<Vec<f64>>,
+    pub reference_point: Option<Scores>,
     /// Of these, the scoring, the seed and the selection serve the comparison itself.
     pub settings: Settings,
     /// The folder may hold translations of format 1 that have not been taken over yet.
@@ -52,7 +52,7 @@ impl Comparison {
         folder: &Path,
         entries: Vec<Entry>,
         test_sets: Vec<TestSet>,
-        reference_point: Option<Vec<f64>>,
+        reference_point: Option<Scores>,
         settings: Settings,
     ) -> Self {
         let mut held_out = HeldOut::default();
@@ -153,7 +153,8 @@ impl Comparison {
             if let Some(selection) = Selection::parse(&self.settings.select, run.metrics())?.filter(|_| is_foreign) {
                 let metrics = MetricSet::new(&self.settings.scoring)?;
                 let (method, stop) = (run.plan.method.clone(), run.plan.stop.clone());
-                run.plan = Arc::new(Plan { metrics, method, stop, selection, user_has_selected: true, ..*run.plan });
+                run.plan =
+                    Arc::new(SearchPlan { metrics, method, stop, selection, user_has_selected: true, ..*run.plan });
             }
             runs.push((entry.method.clone(), run));
         }
@@ -215,7 +216,8 @@ impl Comparison {
         }
         rescorer.finish()?;
         run.manifest.signatures = wanted.signatures(rescorer.corpus.references.iter().map(Vec::len).max().unwrap_or(0));
-        run.plan = Arc::new(Plan { metrics: wanted, selection, user_has_selected: true, ..run.settings().plan()? });
+        run.plan =
+            Arc::new(SearchPlan { metrics: wanted, selection, user_has_selected: true, ..run.settings().plan()? });
         (run.manifest.forecast, run.manifest.settings.programs) = (None, self.settings.programs.clone());
         run.manifest.settings.scoring = self.settings.scoring.clone();
         Ok(())

@@ -24,7 +24,7 @@ pub fn check_resumable(folder: &Path, planned: &[Planned], inputs: &Inputs, reco
         let budget = plan.settings.plan()?.budget;
         let spent = manifest.passes().ceil() as usize;
         if spent > budget {
-            refuse!("{} has {spent} decodes already, more than the budget of {budget} that all methods get", folder.display();
+            refuse!("{} has {spent} decodes already, more than its budget of {budget}", folder.display();
                 "add --decodes {spent}, or choose another --working-dir");
         }
         match Run::open(&folder).and_then(|run| run.corpus().map(|_| run)) {

@@ -2,7 +2,7 @@
 
 use super::significance::{GroupedRuns, Rows, bootstrap_each, middle_95, p_value, scores_of_runs};
 use crate::check::statistics::SentenceGroups;
-use crate::metric::MetricSet;
+use crate::metric::{MetricSet, Scores};
 use rayon::prelude::*;
 
 /// A corrected p-value below this is significant.
@@ -34,7 +34,7 @@ impl Difference {
 
 pub struct Family {
     /// Each system's, as means over its runs.
-    pub scores: Vec<Vec<f64>>,
+    pub scores: Vec<Scores>,
     pub differences: Vec<Difference>,
     pub resamples: usize,
 }
@@ -73,7 +73,7 @@ impl Family {
         seed: u64,
     ) -> Self {
         let (count, resamples) = (metrics.len(), resamples_for(pairs.len() * metrics.len()));
-        let scores: Vec<Vec<f64>> = systems.iter().map(|runs| scores_of_runs(metrics, runs)).collect();
+        let scores: Vec<Scores> = systems.iter().map(|runs| scores_of_runs(metrics, runs)).collect();
         let grouped: Vec<GroupedRuns> = systems.iter().map(|runs| GroupedRuns::new(runs, groups)).collect();
         let systems: Vec<Vec<&Rows>> = grouped.iter().map(GroupedRuns::runs).collect();
         let resampled = bootstrap_each(metrics, &systems, resamples, seed);

@@ -14,6 +14,6 @@ mod test_set;
 pub use comparison::{Comparison, Entry};
 pub use driver::{check_resumable, run_all};
 pub use finished::{Finished, base_settings};
-pub use plan::{Planned, paper_protocol, plan, usual_methods};
+pub use plan::{Planned, default_methods, paper_protocol, plan};
 pub use rescorer::Rescorer;
 pub use test_set::PresentSystem;

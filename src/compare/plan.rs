@@ -2,17 +2,15 @@
 
 use crate::metric::MetricSet;
 use crate::optimizer::Optimizer::{self, Ensemble, Expected, Mert, Mira, Pro, Ranksvm};
-use crate::run::{Run, Settings};
+use crate::run::Settings;
 use crate::search::ObjectiveKind::{self, Linear, Pareto};
 use crate::search::{Init, Strategy, parse_preference};
 use crate::util::error::{Result, refuse};
 use crate::util::names::{Choice, suggest};
-use std::path::Path;
 
 /// With no objective the name is a strategy's. Linear methods tune the first metric, or the preference after their name.
-const METHODS: [(&str, Optimizer, Option<ObjectiveKind>); 13] = [
+const METHODS: [(&str, Optimizer, Option<ObjectiveKind>); 12] = [
     ("online", Ensemble, None),
-    ("sweep", Ranksvm, None),
     ("pmo-pro", Ranksvm, Some(Pareto)),
     ("pmo-sampled", Pro, Some(Pareto)),
     ("pmo-mert", Mert, Some(Pareto)),
@@ -38,6 +36,9 @@ pub struct Planned {
 /// Run 1 starts from the config; later runs start from random weights that all methods share.
 fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings> {
     let (name, shares) = method.split_once(':').map_or((method, None), |(name, shares)| (name, Some(shares)));
+    if name == "sweep" {
+        refuse!("there is no method `sweep`"; "use `online`, which finds the frontier with half the decoding");
+    }
     let Some(&(_, optimizer, objective)) = METHODS.iter().find(|known| known.0 == name) else {
         refuse!("there is no method `{name}`"; "{}", suggest(name, METHODS.map(|known| known.0)))
     };
@@ -62,16 +63,17 @@ fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings
             chosen.preference = metrics.only(0);
         }
     } else if shares.is_none() && chosen.labels != crate::objective::Labels::Weighted {
-        chosen.preference.clear();
+        chosen.preference.0.clear();
     }
+    // A comparison shows no forecast, and only the online strategy chooses its result by one.
+    settings.folds = if settings.method.strategy == Strategy::Online { None } else { Some(0) };
     settings.plan()?.check()?;
     Ok(settings)
 }
 
-/// The methods where none are named. A comparison that began when the sweep was among them goes on with it.
-pub fn usual_methods(folder: &Path) -> [String; 3] {
-    let began_with_sweep = Run::exists(&folder.join("runs/sweep-1")) && !Run::exists(&folder.join("runs/online-1"));
-    [if began_with_sweep { "sweep" } else { "online" }, "pmo-pro", "pro"].map(String::from)
+/// The methods where none are named.
+pub fn default_methods() -> [String; 3] {
+    ["online", "pmo-pro", "pro"].map(String::from)
 }
 
 /// Round by round, so that an unfinished comparison is still a fair one.

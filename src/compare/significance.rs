@@ -1,7 +1,7 @@
 //! Paired tests on per-sentence statistics, over one run or several of each system.
 
 use crate::check::statistics::SentenceGroups;
-use crate::metric::MetricSet;
+use crate::metric::{MetricSet, Scores};
 use crate::util::random;
 use rand::Rng;
 use rayon::prelude::*;
@@ -49,15 +49,15 @@ fn sum_rows<'a>(rows: impl Iterator<Item = &'a Vec<f64>>, width: usize) -> Vec<f
     sums
 }
 
-fn mean_scores(metrics: &MetricSet, sums: impl ExactSizeIterator<Item = Vec<f64>>) -> Vec<f64> {
+fn mean_scores(metrics: &MetricSet, sums: impl ExactSizeIterator<Item = Vec<f64>>) -> Scores {
     let runs = sums.len() as f64;
-    let scores: Vec<Vec<f64>> = sums.map(|sums| metrics.corpus_scores(&sums)).collect();
+    let scores: Vec<Scores> = sums.map(|sums| metrics.corpus_scores(&sums)).collect();
     // Taken from the first run's score, the mean of equal runs is exactly that score, and a tie stays a tie.
     let first = |at: usize| scores.first().map_or(0.0, |run| run[at]);
     (0..metrics.len()).map(|at| first(at) + scores.iter().map(|run| run[at] - first(at)).sum::<f64>() / runs).collect()
 }
 
-pub fn scores_of_runs(metrics: &MetricSet, runs: &[&Rows]) -> Vec<f64> {
+pub fn scores_of_runs(metrics: &MetricSet, runs: &[&Rows]) -> Scores {
     mean_scores(metrics, runs.iter().map(|rows| sum_rows(rows.iter(), metrics.width())))
 }
 
@@ -68,14 +68,14 @@ pub fn bootstrap_each(metrics: &MetricSet, systems: &[Vec<&Rows>], resamples: us
         let mut stream = random::stream(seed, index);
         let drawn: Vec<usize> = (0..count).map(|_| stream.random_range(0..count)).collect();
         let sums = |rows: &&Rows| sum_rows(drawn.iter().map(|&sentence| &rows[sentence]), metrics.width());
-        systems.iter().flat_map(|runs| mean_scores(metrics, runs.iter().map(sums))).collect()
+        systems.iter().flat_map(|runs| mean_scores(metrics, runs.iter().map(sums)).0).collect()
     };
     (0..resamples).into_par_iter().map(resample).collect()
 }
 
 /// The same for one system.
-pub fn bootstrap(metrics: &MetricSet, runs: &[&Rows], resamples: usize, seed: u64) -> Vec<Vec<f64>> {
-    bootstrap_each(metrics, &[runs.to_vec()], resamples, seed)
+pub fn bootstrap(metrics: &MetricSet, runs: &[&Rows], resamples: usize, seed: u64) -> Vec<Scores> {
+    bootstrap_each(metrics, &[runs.to_vec()], resamples, seed).into_iter().map(Scores).collect()
 }
 
 /// The values at 2.5% and 97.5%.
@@ -99,7 +99,7 @@ fn shuffled_differences(metrics: &MetricSet, pairs: &[(&Rows, &Rows)], shuffles:
         let (a, b): (Vec<_>, Vec<_>) = pairs.iter().map(deal).unzip();
         mean_scores(metrics, a.into_iter())
             .iter()
-            .zip(mean_scores(metrics, b.into_iter()))
+            .zip(mean_scores(metrics, b.into_iter()).0)
             .map(|(a, b)| a - b)
             .collect()
     };

@@ -1,6 +1,6 @@
 //! `--sctype` and `--scconfig`, as metrics and an objective.
 
-use crate::metric::{MetricSet, Scoring, entries};
+use crate::metric::{MetricSet, Preference, Scoring, entries};
 use crate::objective::{Labels, Objective};
 use crate::optimizer::mert::Smoothing;
 use crate::search::parse_preference;
@@ -231,8 +231,10 @@ impl ScorerType {
     }
 
     /// The `weights:` of an interpolation; empty if there are none. On one metric they have no effect.
-    pub fn preference(&self) -> Result<Vec<f64>> {
-        let Some(weights) = self.get("weights").filter(|_| self.members.len() > 1) else { return Ok(Vec::new()) };
+    pub fn preference(&self) -> Result<Preference> {
+        let Some(weights) = self.get("weights").filter(|_| self.members.len() > 1) else {
+            return Ok(Preference::default());
+        };
         let preference = parse_preference(&weights.replace('+', ","))?;
         if preference.len() != self.members.len() {
             refuse!("weights:{weights} has {} weights for the {} scorers {}", preference.len(), self.members.len(), self.name(); "give one each, as in weights:0.6+0.4");

@@ -3,3 +3,4 @@
 pub mod features;
 pub mod matrix;
 pub mod nbest;
+pub mod vector;

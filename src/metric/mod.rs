@@ -28,6 +28,7 @@ pub mod suitability;
 mod supplied;
 mod ter;
 mod text_settings;
+mod vectors;
 mod view;
 mod wer;
 mod word_alignment;
@@ -43,6 +44,7 @@ pub use side::with_structure_apart;
 pub use suitability::{Stage, TextChoice};
 pub use supplied::Supplied;
 pub use text_settings::HELP as TEXT_SETTINGS;
+pub use vectors::{Gains, Preference, Scores};
 pub use view::Measured;
 
 use crate::data::matrix::Columns;

@@ -1,5 +1,6 @@
 //! The metrics of a run, parsed from `--metrics`, with their statistics side by side in one row.
 
+use super::vectors::{Gains, Preference, Scores};
 use super::{Formula, Metric, Parameters, Supplied, TextChoice, entries, meteor, supplied, text_settings};
 use crate::data::matrix::Columns;
 use crate::text::Tokenizer;
@@ -265,6 +266,15 @@ impl MetricSet {
         if marks.is_empty() { plain } else { format!("{plain} ({marks})") }
     }
 
+    /// All the titles, as in `BLEU, TER and chrF`.
+    pub fn describe(&self) -> String {
+        let titles: Vec<String> = (0..self.len()).map(|position| self.title(position)).collect();
+        match titles.split_last() {
+            Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+            _ => titles.concat(),
+        }
+    }
+
     fn plain_title(&self, position: usize) -> String {
         let of_member = |member: &Member| match member.supplied {
             Some(slot) => self.supplied[slot].name.clone(),
@@ -342,7 +352,7 @@ impl MetricSet {
     }
 
     /// The preference for one metric alone.
-    pub fn only(&self, position: usize) -> Vec<f64> {
+    pub fn only(&self, position: usize) -> Preference {
         (0..self.len()).map(|other| f64::from(other == position)).collect()
     }
 
@@ -374,7 +384,7 @@ impl MetricSet {
     }
 
     /// Corpus scores as they are printed: error rates as rates.
-    pub fn corpus_scores(&self, sums: &[f64]) -> Vec<f64> {
+    pub fn corpus_scores(&self, sums: &[f64]) -> Scores {
         self.criteria.iter().map(|criterion| self.value(criterion, sums, |metric, sums| metric.corpus(sums))).collect()
     }
 
@@ -401,27 +411,27 @@ impl MetricSet {
     }
 
     /// The inverse of `gains`.
-    pub fn scores_of_gains(&self, gains: &[f64]) -> Vec<f64> {
+    pub fn scores_of_gains(&self, gains: &Gains) -> Scores {
         gains.iter().enumerate().map(|(position, &gain)| self.score_of_gain(position, gain)).collect()
     }
 
-    pub fn share_with_brevity_penalty(&self, preference: &[f64]) -> f64 {
+    pub fn share_with_brevity_penalty(&self, preference: &Preference) -> f64 {
         let terms = self.weighted_sum(preference).terms;
         terms.iter().filter(|(member, _)| member.metric.has_brevity_penalty()).map(|(_, share)| share).sum()
     }
 
-    pub fn gains(&self, scores: &[f64]) -> Vec<f64> {
+    pub fn gains(&self, scores: &Scores) -> Gains {
         scores.iter().enumerate().map(|(position, &score)| self.gain(position, score)).collect()
     }
 
-    pub fn corpus_gains(&self, sums: &[f64]) -> Vec<f64> {
+    pub fn corpus_gains(&self, sums: &[f64]) -> Gains {
         self.gains(&self.corpus_scores(sums))
     }
 
     /// A weighted sum of the metrics, one weight for each entry of `--metrics`.
-    pub fn weighted_sum(&self, preference: &[f64]) -> WeightedSum<'_> {
+    pub fn weighted_sum(&self, preference: &Preference) -> WeightedSum<'_> {
         let mut weights = vec![0.0; self.members.len()];
-        for (criterion, share) in self.criteria.iter().zip(preference) {
+        for (criterion, share) in self.criteria.iter().zip(preference.iter()) {
             match criterion {
                 Criterion::Plain(member) => weights[*member] += share,
                 Criterion::Derived(terms) => {
@@ -476,8 +486,8 @@ mod tests {
     fn derived_metrics_share_statistics_and_use_gains() {
         let set = MetricSet::new(&Scoring::of("WER, 0.75*wer + 0.25*ribes")).unwrap();
         assert_eq!(set.width(), 4);
-        assert_eq!(set.corpus_scores(&[1.0, 4.0, 1.0, 2.0]), [0.25, 0.75 * 0.75 + 0.25 * 0.5]);
-        assert_eq!(set.gains(&[0.25, 0.5]), [0.75, 0.5]);
+        assert_eq!(set.corpus_scores(&[1.0, 4.0, 1.0, 2.0]).0, [0.25, 0.75 * 0.75 + 0.25 * 0.5]);
+        assert_eq!(set.gains(&Scores(vec![0.25, 0.5])).0, [0.75, 0.5]);
     }
 
     #[test]
@@ -532,7 +542,7 @@ mod tests {
         let set = MetricSet::new(&Scoring::of("bleu")).unwrap();
         let background = [70.0, 100.0, 45.0, 90.0, 30.0, 80.0, 20.0, 70.0, 101.0];
         let rows = [[6.0, 7.0, 4.0, 6.0, 2.0, 5.0, 1.0, 4.0, 9.0], [8.0, 14.0, 4.0, 13.0, 1.0, 12.0, 0.0, 11.0, 9.0]];
-        let (weighted_sum, mut gains) = (set.weighted_sum(&[1.0]), [0.0; 2]);
+        let (weighted_sum, mut gains) = (set.weighted_sum(&set.only(0)), [0.0; 2]);
         weighted_sum.add_gains_in_context(
             &background,
             &Columns::from_fn(2, 9, |row, k| rows[row][k] as f32),

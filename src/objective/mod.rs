@@ -7,7 +7,7 @@ pub mod pareto;
 pub use labels::{Labels, frontier_size};
 
 use crate::data::matrix::Columns;
-use crate::metric::{MetricSet, WeightedSum};
+use crate::metric::{MetricSet, Preference, WeightedSum};
 use crate::pool::Sentence;
 use rayon::prelude::*;
 use std::borrow::Cow;
@@ -18,18 +18,18 @@ const LEAST_SHARE_OF_BREVITY: f64 = 0.2;
 pub struct Objective<'a> {
     metrics: &'a MetricSet,
     /// One share for each metric, summing to 1.
-    preference: Vec<f64>,
+    preference: Preference,
     /// With labels the objective is Pareto's; without, the weighted sum.
     labels: Option<Labels>,
 }
 
 impl<'a> Objective<'a> {
-    pub fn linear(metrics: &'a MetricSet, preference: &[f64]) -> Self {
+    pub fn linear(metrics: &'a MetricSet, preference: &Preference) -> Self {
         Self::new(metrics, preference, None)
     }
 
     /// An empty preference means equal shares.
-    pub fn new(metrics: &'a MetricSet, preference: &[f64], labels: Option<Labels>) -> Self {
+    pub fn new(metrics: &'a MetricSet, preference: &Preference, labels: Option<Labels>) -> Self {
         let shares = if preference.is_empty() { vec![1.0; metrics.len()] } else { preference.to_vec() };
         let total: f64 = shares.iter().sum();
         Self { metrics, preference: shares.iter().map(|share| share / total).collect(), labels }

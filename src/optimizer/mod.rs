@@ -20,7 +20,7 @@ mod space;
 mod tests;
 
 pub use covariance::Covariance;
-pub use shortlist::shortlist;
+use shortlist::shortlist;
 pub use space::{Constraints, Space};
 
 use crate::objective::Objective;

@@ -3,7 +3,7 @@
 use super::*;
 use crate::data::features::Layout;
 use crate::data::nbest::Entry;
-use crate::metric::{MetricSet, Scoring};
+use crate::metric::{MetricSet, Preference, Scoring};
 use crate::objective::Labels;
 use crate::pool::Pool;
 use crate::util::names::Choice;
@@ -92,9 +92,12 @@ fn fit(
 ) -> Vec<f64> {
     let metrics = metrics("wer");
     let pool = pool_of(&metrics, lists, start.len().saturating_sub(10));
-    with_problem(&pool, &Objective::linear(&metrics, &[]), (start, constraints, options), |problem| {
-        optimizer.fit(problem)
-    })
+    with_problem(
+        &pool,
+        &Objective::linear(&metrics, &Preference::default()),
+        (start, constraints, options),
+        |problem| optimizer.fit(problem),
+    )
 }
 
 #[test]
@@ -212,7 +215,7 @@ proptest! {
     #[test]
     fn the_line_search_equals_brute_force(lists in small_lists(), weights in whole_weights(), direction in whole_weights()) {
         let metrics = metrics("bleu,ribes");
-        let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::linear(&metrics, &[0.7, 0.3]));
+        let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::linear(&metrics, &Preference(vec![0.7, 0.3])));
         let sentences: Vec<&Sentence> = pool.iter().collect();
         let objective = objective.over(&sentences);
         let intervals = line_search::intervals(&sentences, &objective, &line_search::Intercepts::at(&sentences, &weights), &line_search::Direction::new(&sentences, direction.clone()));
@@ -235,7 +238,7 @@ proptest! {
     #[test]
     fn the_expected_gradient_equals_finite_differences(lists in small_lists(), weights in whole_weights(), pareto: bool) {
         let metrics = metrics("bleu,ribes");
-        let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::new(&metrics, &[], pareto.then_some(Labels::Soft)));
+        let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::new(&metrics, &Preference::default(), pareto.then_some(Labels::Soft)));
         let sentences: Vec<&Sentence> = pool.iter().collect();
         let (objective, weights) = (objective.over(&sentences), line_search::advance(&[0.0; 3], &weights, 0.1));
         let (_, gradient) = expected::loss(&sentences, &objective, &weights);

@@ -6,15 +6,45 @@ use crate::optimizer::Optimizer;
 use crate::run::Settings;
 use crate::search::{Init, Method, ObjectiveKind, Strategy, WeightRange, parse_preference};
 use crate::util::error::{Result, refuse};
-use clap::Args;
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Arg, Args, Command};
+use std::ffi::OsStr;
+
+/// Parses a strategy's name, and tells those who ask for the sweep what to use in its place.
+#[derive(Clone)]
+struct StrategyParser;
+
+impl TypedValueParser for StrategyParser {
+    type Value = Strategy;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        option: Option<&Arg>,
+        typed: &OsStr,
+    ) -> std::result::Result<Strategy, clap::Error> {
+        if typed.eq_ignore_ascii_case("sweep") {
+            let message = "there is no strategy `sweep`\n  remedy: leave out --strategy, since the default finds \
+                           the frontier with half the decoding; a stored sweep goes on under the default too\n";
+            return Err(clap::Error::raw(ErrorKind::InvalidValue, message).with_cmd(command));
+        }
+        choice::<Strategy>().parse_ref(command, option, typed)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let values: Vec<PossibleValue> = choice::<Strategy>().possible_values()?.collect();
+        Some(Box::new(values.into_iter()))
+    }
+}
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Method")]
 pub struct MethodOptions {
     /// How decodes are spent [default: online; paper if any of the next five options is given]
-    #[arg(long, ignore_case = true, value_parser = choice::<Strategy>())]
+    #[arg(long, ignore_case = true, value_parser = StrategyParser)]
     pub strategy: Option<Strategy>,
-    /// How weights are fitted [default: ensemble; sweep and paper: ranksvm]
+    /// How weights are fitted [default: ensemble; paper: ranksvm]
     #[arg(long, alias = "optimiser", ignore_case = true, value_parser = choice::<Optimizer>())]
     pub optimizer: Option<Optimizer>,
     /// What is fitted [default: pareto for two or more metrics]
@@ -123,7 +153,7 @@ impl MethodOptions {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Stopping and choosing")]
 pub struct StopOptions {
-    /// The most work, in decodes of the whole set, that of the start among them [default: 6; sweep: 12; paper: 21]
+    /// The most work, in decodes of the whole set, that of the start among them [default: 6; paper: 21]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     decodes: Option<u32>,
     /// The most fits; each is decoded, so this is --decodes N+1
@@ -141,12 +171,6 @@ pub struct StopOptions {
 }
 
 impl StopOptions {
-    /// Whether an option counts decodes of the whole set one by one, as only the sweep and the paper's loop make them.
-    pub fn counts_iterations(&self) -> bool {
-        let names_one = |typed: &String| typed.trim().parse::<usize>().is_ok_and(|iteration| iteration > 0);
-        self.iterations.is_some() || self.patience.is_some_and(|count| count > 0) || self.select.iter().any(names_one)
-    }
-
     pub fn apply(&self, settings: &mut Settings) {
         let decodes = self.decodes.map(|decodes| decodes as usize).or(self.iterations.map(|fits| fits as usize + 1));
         set_some(&mut settings.stop.decodes, &decodes);

@@ -97,33 +97,18 @@ impl Answer {
     }
 
     fn say_expected(&mut self, study: &Study) -> Value {
-        let (subject, metrics) = (&study.subjects[0], study.metrics());
+        let subject = &study.subjects[0];
         if let Some((label, text)) = points::expectation(&subject.run, subject.selected) {
             self.say(label, text);
             return json!(subject.run.expected(subject.selected).map(points::expected_json));
         }
-        let measured = study.cross_validation.as_ref();
-        let Some((folds, scores)) = measured.and_then(|all| Some((all.folds, all.cross_validated.as_ref()?))) else {
-            if study.test_sets().is_empty() && !study.awaits_test_sets && subject.selected > 0 {
-                // `pmo mert-moses` takes no test set, but a comparison takes any run.
-                let remedy = "`pmo compare FOLDER --test-refs ...` measures it";
-                self.say("on new text", format!("expect a smaller gain; this run has no forecast, and {remedy}"));
-            }
-            return Value::Null;
-        };
-        let changes = differences(scores, &subject.run.decodes()[0].scores);
-        let describe = |at: usize| {
-            let (score, change) = (Cell::of_metric(metrics, at, scores[at]), Cell::change(metrics, at, changes[at]));
-            format!("{score} ({change} against the start)")
-        };
-        self.say(points::expectation_label(folds), describe_each(metrics, describe));
-        if subject.selected > 0 && metrics.gains(scores)[0] < metrics.gains(&subject.run.decodes()[0].scores)[0] {
+        if study.test_sets().is_empty() && !study.awaits_test_sets && subject.selected > 0 {
             self.say(
-                "caution",
-                "on the first metric these weights are expected to do worse than the start, which `--select 0` takes",
+                "on new text",
+                "expect a smaller gain; this run has no forecast, and `pmo compare FOLDER --test-refs ...` measures it",
             );
         }
-        json!({ "scores": scores, "changes": changes })
+        Value::Null
     }
 
     /// A single run's result on a test set, against the start and each baseline.

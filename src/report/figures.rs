@@ -3,6 +3,7 @@
 use super::close_view::{self, ORACLE};
 use super::plot::{Axis, Mark, Plot, Point, Series, span};
 use super::study::{Set, Study, Subject};
+use crate::metric::Scores;
 use crate::objective::pareto;
 use crate::run::Decode;
 
@@ -35,12 +36,12 @@ fn metric_pairs(study: &Study) -> impl Iterator<Item = (usize, usize)> {
     (0..count).flat_map(move |a| (a + 1..count).map(move |b| (a, b)))
 }
 
-fn shown(study: &Study, scores: &[f64], position: usize) -> f64 {
+fn shown(study: &Study, scores: &Scores, position: usize) -> f64 {
     study.metrics().display_scale(position) * scores[position]
 }
 
 /// The edge of what these points dominate in two of the metrics.
-fn staircase(study: &Study, scores: &[&[f64]], (a, b): (usize, usize)) -> Vec<(f64, f64)> {
+fn staircase(study: &Study, scores: &[&Scores], (a, b): (usize, usize)) -> Vec<(f64, f64)> {
     let gains: Vec<[f64; 2]> =
         scores.iter().map(|scores| [a, b].map(|position| study.metrics().gain(position, scores[position]))).collect();
     let mut members = pareto::frontier(&gains);
@@ -56,7 +57,7 @@ fn staircase(study: &Study, scores: &[&[f64]], (a, b): (usize, usize)) -> Vec<(f
 }
 
 fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
-    let point = |scores: &[f64], mark| Point::new(shown(study, scores, a), shown(study, scores, b), mark);
+    let point = |scores: &Scores, mark| Point::new(shown(study, scores, a), shown(study, scores, b), mark);
     let of_method = |method: usize| {
         let frontier = study.joint_frontier(study.of_method(method));
         let mut points = Vec::new();
@@ -75,8 +76,8 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
             let scores = subject.scores(iteration, set);
             points.extend(scores.map(|scores| of_decode(study, subject, iteration, point(scores, mark))));
         }
-        let scores: Vec<&[f64]> =
-            frontier.iter().map(|&(subject, iteration)| &subject.output(iteration, set).scores[..]).collect();
+        let scores: Vec<&Scores> =
+            frontier.iter().map(|&(subject, iteration)| &subject.output(iteration, set).scores).collect();
         let name = if study.is_comparison { study.methods[method].clone() } else { "frontier".to_owned() };
         Series { name, style: method, line: staircase(study, &scores, (a, b)), points }
     };
@@ -93,15 +94,16 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
         line: Vec::new(),
         points: vec![point(&output.scores, Mark::Solid)],
     }));
-    if let Some(measured) = study.cross_validation.as_ref().filter(|_| !set.is_test) {
-        let line = staircase(study, &measured.oracle.iter().map(Vec::as_slice).collect::<Vec<_>>(), (a, b));
+    if !set.is_test && !study.oracle().is_empty() {
+        let subject = &study.subjects[0];
+        let line = staircase(study, &Vec::from_iter(study.oracle()), (a, b));
         let points = line.iter().step_by(2).map(|&(x, y)| Point::new(x, y, Mark::Solid)).collect();
         series.push(Series { name: ORACLE.to_owned(), style: 1, line, points });
-        series.extend(measured.cross_validated.iter().map(|scores| Series {
+        series.extend(subject.run.expected(subject.selected).map(|expected| Series {
             name: "cross-validated".to_owned(),
             style: 2,
             line: Vec::new(),
-            points: vec![point(scores, Mark::Solid)],
+            points: vec![point(&expected.scores, Mark::Solid)],
         }));
     }
     let caption = match set.is_test {
@@ -184,8 +186,9 @@ fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
     let scores = subject.development[&subject.selected]
         .rows
         .iter()
-        .map(|row| study.metrics().sentence_scores(row).collect::<Vec<f64>>());
-    let pairs: Vec<(f64, f64)> = scores.map(|scores| (shown(study, &scores, a), shown(study, &scores, b))).collect();
+        .map(|row| study.metrics().sentence_scores(row).collect::<Scores>());
+    let pairs: Vec<(f64, f64)> =
+        scores.map(|scores: Scores| (shown(study, &scores, a), shown(study, &scores, b))).collect();
     let points = pairs
         .iter()
         .step_by(pairs.len().div_ceil(MOST_SENTENCES_DRAWN))

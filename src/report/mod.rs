@@ -32,7 +32,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The figures and tables that a report may have. One left from an earlier report would pass for this one's.
-const REPORT_FILES: &str = r"^((frontier-(dev|test(-[\w-]+)?)|learning|correlation)(-[0-9]+)+(-close)?\.(svg|pdf)|(time|length|hypervolume|frontier-size)\.(svg|pdf)|(decodes|outlook|frontier|scores|hypervolume|coverage|tests|results|pairs)(\.(md|tex|csv|json)|-float\.tex))$";
+const REPORT_FILES: &str = r"^((frontier-(dev|test(-[\w-]+)?)|learning|correlation)(-[0-9]+)+(-close)?\.(svg|pdf)|(time|length|hypervolume|frontier-size)\.(svg|pdf)|(decodes|oracle|outlook|frontier|scores|hypervolume|coverage|tests|results|pairs)(\.(md|tex|csv|json)|-float\.tex))$";
 
 /// Those that a report of format 1 may have.
 const FORMAT_1_FILES: &str = r"^((frontier-(dev|test)|learning|correlation)(-[0-9]+)+(-close)?\.svg|(time|length|hypervolume|frontier-size)\.svg|(decodes|outlook|frontier|scores|hypervolume|coverage|tests)\.(md|tex|csv|json))$";

@@ -75,15 +75,22 @@ pub(super) fn expectation_label(folds: usize) -> String {
 /// What a point is expected to score on new text: a label, and the scores.
 pub(super) fn expectation(run: &Run, iteration: usize) -> Option<(String, String)> {
     let (folds, expected) = (run.manifest.forecast.as_ref()?.folds, run.expected(iteration)?);
+    let has_intervals = !expected.margins.is_empty();
     let describe = |at: usize| {
-        let [score, margin, change, change_margin] =
-            [&expected.scores, &expected.margins, &expected.changes, &expected.change_margins]
-                .map(|all| run.metrics().display_scale(at) * all[at]);
-        let against_start = format!(" ({change:+.2} ± {change_margin:.2} against the start)");
-        format!("{score:.2} ± {margin:.2}{}", if iteration == 0 { "" } else { &against_start })
+        let scale = run.metrics().display_scale(at);
+        let margin =
+            |margins: &[f64]| margins.get(at).map(|margin| format!(" ± {:.2}", scale * margin)).unwrap_or_default();
+        let score = format!("{:.2}{}", scale * expected.scores[at], margin(&expected.margins));
+        if iteration == 0 {
+            return score;
+        }
+        format!("{score} ({:+.2}{} against the start)", scale * expected.changes[at], margin(&expected.change_margins))
     };
-    let scores = describe_each(run.metrics(), describe);
-    Some((expectation_label(folds), format!("{scores}; 90% intervals for {TEST_SENTENCES} sentences")))
+    let mut text = describe_each(run.metrics(), describe);
+    if has_intervals {
+        text += &format!("; 90% intervals for {TEST_SENTENCES} sentences");
+    }
+    Some((expectation_label(folds), text))
 }
 
 /// The same in a sentence.

@@ -4,11 +4,11 @@ use super::standings::Standings;
 use crate::check::statistics::{self, SentenceGroups};
 use crate::compare::{Comparison, Rescorer};
 use crate::data::features::Weights;
-use crate::metric::MetricSet;
+use crate::metric::{Gains, MetricSet, Scores};
 use crate::objective::pareto;
 use crate::run::held_out::{Chooser, Output};
 use crate::run::{Run, TestSet};
-use crate::search::{CrossValidation, Init};
+use crate::search::Init;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use crate::util::names::Choice;
@@ -52,7 +52,7 @@ pub struct Set {
     pub groups: SentenceGroups,
     pub signatures: Vec<String>,
     /// The scores that hypervolumes are measured from.
-    pub reference: Vec<f64>,
+    pub reference: Scores,
     /// Ways to choose with no tuning, such as MBR, by name. Every test set has the same ones.
     pub baselines: Vec<(String, Output)>,
 }
@@ -82,7 +82,6 @@ pub struct Study {
     /// Whether every run has ended, and every test set has been translated.
     pub is_finished: bool,
     reference_is_given: bool,
-    pub cross_validation: Option<CrossValidation>,
     pub seed: u64,
     /// The paired tests; a single run has them only on test sets.
     pub standings: Standings,
@@ -154,12 +153,11 @@ impl Study {
             is_finished: ended == planned && sets.len() == 1 + held_out.sets.len(),
             title: match comparison {
                 Some(_) => format!("Comparison of {}", methods.iter().cloned().collect::<Vec<_>>().join(", ")),
-                None => settings.method.describe(untuned.run.metrics()),
+                None => untuned.run.describe_method(),
             },
             signatures: held_out.signatures(&subjects[0].run),
             awaits_test_sets: sets.len() <= held_out.sets.len(),
             reference_is_given: given.is_some(),
-            cross_validation: untuned.run.cross_validation()?.filter(|_| comparison.is_none()),
             is_comparison: comparison.is_some(),
             folder: folder.to_owned(),
             methods: methods.into_iter().collect(),
@@ -225,6 +223,11 @@ impl Study {
         if run.settings().method.init == Init::Config { run.system.untuned_name() } else { "random start" }
     }
 
+    /// A single reranker's oracle frontier. Other runs, and comparisons, have none.
+    pub fn oracle(&self) -> &[Scores] {
+        if self.is_comparison { &[] } else { &self.subjects[0].run.manifest.oracle }
+    }
+
     /// What the reference point is, in a word or two.
     pub fn reference_name(&self) -> &'static str {
         if self.reference_is_given { "given point" } else { self.untuned_name() }
@@ -249,7 +252,7 @@ impl Study {
         pareto::frontier(&self.gains(&points, self.development())).into_iter().map(|member| points[member]).collect()
     }
 
-    pub fn gains(&self, points: &[(&Subject, usize)], set: &Set) -> Vec<Vec<f64>> {
+    pub fn gains(&self, points: &[(&Subject, usize)], set: &Set) -> Vec<Gains> {
         points
             .iter()
             .map(|(subject, iteration)| self.metrics().gains(&subject.output(*iteration, set).scores))
@@ -315,9 +318,9 @@ impl Subject {
     }
 
     /// Of any decode; `None` if it has not translated this test set.
-    pub fn scores(&self, iteration: usize, set: &Set) -> Option<&[f64]> {
+    pub fn scores(&self, iteration: usize, set: &Set) -> Option<&Scores> {
         match set.is_test {
-            true => self.outputs(set).get(&iteration).map(|output| &output.scores[..]),
+            true => self.outputs(set).get(&iteration).map(|output| &output.scores),
             false => Some(&self.run.decodes()[iteration].scores),
         }
     }

@@ -4,6 +4,7 @@ use super::study::{Set, Study, Subject};
 use super::table::{Cell, Name, PAIRED_HEADER, Table, paired_cells};
 use super::{results, volumes};
 use crate::compare::significance;
+use crate::metric::Scores;
 use crate::objective::pareto;
 use crate::search::Selection;
 use std::fmt;
@@ -139,17 +140,25 @@ fn decodes(study: &Study) -> Titled {
     Titled { is_detail: true, ..Titled::new("decodes", "Every decode", Table::named(header, rows)) }
 }
 
-fn cross_validation(study: &Study) -> Option<Titled> {
-    let (measured, subject) = (study.cross_validation.as_ref()?, &study.subjects[0]);
+/// A reranker's result, between its start and the most that its list could give.
+fn oracle(study: &Study) -> Option<Titled> {
+    if study.oracle().is_empty() {
+        return None;
+    }
+    let subject = &study.subjects[0];
     let mut named = vec![
         (Name::from(study.reference_name()), &subject.development[&0].scores),
         (Name::from("tuned, on the tuning list"), &subject.development[&subject.selected].scores),
     ];
-    let expected = format!("expected on new text ({}-fold cross-validation)", measured.folds);
-    named.extend(measured.cross_validated.iter().map(|scores| (Name::from(&expected), scores)));
+    if let Some(forecast) = &subject.run.manifest.forecast
+        && let Some(expected) = forecast.of_point(subject.selected)
+    {
+        let label = format!("expected on new text ({}-fold cross-validation)", forecast.folds);
+        named.push((Name::from(&label), &expected.scores));
+    }
     for (position, name) in study.metrics().names().iter().enumerate() {
-        let gain = |scores: &&Vec<f64>| study.metrics().gain(position, scores[position]);
-        let best = measured.oracle.iter().max_by(|a, b| gain(a).total_cmp(&gain(b)));
+        let gain = |scores: &&Scores| study.metrics().gain(position, scores[position]);
+        let best = study.oracle().iter().max_by(|a, b| gain(a).total_cmp(&gain(b)));
         let oracle = Name::new(format!("oracle for {name}"), format!("oracle for {}", study.metrics().title(position)));
         named.extend(best.map(|scores| (oracle, scores)));
     }
@@ -158,13 +167,13 @@ fn cross_validation(study: &Study) -> Option<Titled> {
     });
     let header = [Name::from("choice")].into_iter().chain(Name::of_metrics(study.metrics())).collect();
     let title = "What to expect, and what the list could give at best";
-    Some(Titled::new("outlook", title, Table::named(header, rows.collect())))
+    Some(Titled::new("oracle", title, Table::named(header, rows.collect())))
 }
 
 /// The details come last, and the table of every decode last of all.
 pub fn tables(study: &Study) -> Vec<Titled> {
     let mut tables =
-        Vec::from_iter([results::scores(study), results::pairs(study), cross_validation(study)].into_iter().flatten());
+        Vec::from_iter([results::scores(study), results::pairs(study), oracle(study)].into_iter().flatten());
     if study.is_comparison {
         tables.extend([scores(study), volumes::table(study)]);
     } else {

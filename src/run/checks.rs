@@ -4,11 +4,11 @@ use super::{Inputs, Run, Settings};
 use crate::check::lists::metrics::check_constant;
 use crate::data::features::Layout;
 use crate::data::nbest::NbestList;
-use crate::metric::MetricSet;
 use crate::metric::suitability::{self, Purpose};
+use crate::metric::{MetricSet, Preference};
 use crate::optimizer::Covariance;
 use crate::pool::Pool;
-use crate::search::Plan;
+use crate::search::SearchPlan;
 use crate::system::System;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result, refuse};
@@ -28,7 +28,7 @@ pub struct DiskSpace {
 }
 
 /// Refuses if not even one list fits.
-pub fn disk_space(plan: &Plan, inputs: &Inputs, folder: &Path) -> Result<Option<DiskSpace>> {
+pub fn disk_space(plan: &SearchPlan, inputs: &Inputs, folder: &Path) -> Result<Option<DiskSpace>> {
     let one = inputs.system.scratch_bytes(&inputs.corpus);
     let Some(free) = free_bytes(folder).filter(|_| one > 0) else { return Ok(None) };
     if free < one / 2 {
@@ -75,7 +75,7 @@ fn with_causes_in_decoder(refusal: Error, system: &dyn System, has_moved_lines: 
     refusal
 }
 
-pub fn warn_if_all_frozen(plan: &Plan, layout: &Layout) -> Result<()> {
+pub fn warn_if_all_frozen(plan: &SearchPlan, layout: &Layout) -> Result<()> {
     let frozen = plan.method.constraints(layout)?.frozen;
     if !frozen.is_empty() && (0..layout.width()).all(|column| frozen.contains(&column)) {
         log::warn!("every dense weight is frozen, so only sparse weights can change");
@@ -117,7 +117,8 @@ pub fn warn_of_constant_features(pool: &Pool) {
 
 pub fn warn_of_harm(run: &Run) -> Result<()> {
     let (selected, selection, forecast) = (run.selected()?, &run.plan.selection, run.manifest.forecast.as_ref());
-    let loses_on = |goal: &[f64]| forecast.is_some_and(|forecast| forecast.expects_loss(selected, goal, run.metrics()));
+    let loses_on =
+        |goal: &Preference| forecast.is_some_and(|forecast| forecast.expects_loss(selected, goal, run.metrics()));
     if selected == 0 && selection.is_constrained_by_start() {
         log::warn!(
             "no tuned point is better within the constraints of --select, so the result is the starting weights; `within 0.2 METRIC of the start` allows a small loss"

@@ -3,15 +3,15 @@
 //! A decode's files are written first and `run.json` last, each by rename, so a decode is either
 //! whole or absent whenever the process dies.
 
-use super::integrity::{CORPUS, CROSS_VALIDATION, MODEL};
+use super::integrity::{CORPUS, MODEL};
 use super::manifest::{Decode, FORMAT, Manifest, Slot};
 use super::{Inputs, Settings};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::format::stored_list;
-use crate::metric::{MetricSet, Scorer, Translations};
+use crate::metric::{Gains, MetricSet, Scorer, Translations};
 use crate::objective::pareto;
-use crate::search::{Coverage, CrossValidation, Expected, Plan, Proposal, Selection, Strategy};
+use crate::search::{Coverage, Expected, Origin, Proposal, SearchPlan, Selection, Strategy};
 use crate::system::System;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, InFile, Result};
@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub struct Run {
     pub folder: PathBuf,
     pub manifest: Manifest,
-    pub plan: Arc<Plan>,
+    pub plan: Arc<SearchPlan>,
     pub system: Arc<dyn System>,
 }
 
@@ -70,7 +70,7 @@ impl Run {
     }
 
     /// Starts an empty run, dropping any that was here.
-    pub(super) fn create(folder: &Path, settings: Settings, plan: Arc<Plan>, inputs: &Inputs) -> Result<Self> {
+    pub(super) fn create(folder: &Path, settings: Settings, plan: Arc<SearchPlan>, inputs: &Inputs) -> Result<Self> {
         let state = state_folder(folder);
         sealed::remove(&Manifest::path(folder))?;
         files::remove(&state.join("decodes"))?;
@@ -83,6 +83,8 @@ impl Run {
             batches: Vec::new(),
             sentences: inputs.corpus.len(),
             forecast: None,
+            oracle: Vec::new(),
+            began_with: None,
             stopped: None,
             held_out: Default::default(),
             counts_lines: false,
@@ -119,7 +121,7 @@ impl Run {
 
     /// The plan that the search follows. Each batch of a decoder that counts lines would cost a decode of the whole
     /// set, so it has the whole set as its one batch, unless the user has asked for more.
-    pub(super) fn search_plan(&self) -> Result<Arc<Plan>> {
+    pub(super) fn search_plan(&self) -> Result<Arc<SearchPlan>> {
         let method = &self.plan.method;
         if !self.counts_lines() || method.strategy != Strategy::Online || method.batches.is_some() {
             return Ok(self.plan.clone());
@@ -229,23 +231,21 @@ impl Run {
         slot.files().iter().try_for_each(|name| self.manifest.record(&self.folder, name))
     }
 
-    pub fn store_cross_validation(&mut self, measured: &CrossValidation) -> Result<()> {
-        self.store(CROSS_VALIDATION, (serde_json::to_string_pretty(measured)? + "\n").as_bytes())?;
-        self.save()
-    }
-
-    /// `None` unless a rerank has finished here with the run's present metrics.
-    pub fn cross_validation(&self) -> Result<Option<CrossValidation>> {
-        let is_unrecorded = self.manifest.format == 1 && state_folder(&self.folder).join(CROSS_VALIDATION).exists();
-        if !is_unrecorded && !self.manifest.checksums.contains_key(CROSS_VALIDATION) {
-            return Ok(None);
+    /// The method in words, for the head of a log or a report.
+    pub fn describe_method(&self) -> String {
+        let Some(earlier) = &self.manifest.began_with else {
+            return self.plan.describe();
+        };
+        let is_own = |decode: &Decode| matches!(decode.origin, Origin::Preference(_));
+        if self.decodes().iter().any(is_own) {
+            format!("{}, after a {earlier}", self.plan.describe())
+        } else {
+            format!("{earlier} over {}", self.metrics().describe())
         }
-        let measured: CrossValidation = files::read_json(&self.checked(CROSS_VALIDATION)?)?;
-        Ok(Some(measured).filter(|measured| measured.oracle.iter().all(|scores| scores.len() == self.metrics().len())))
     }
 
     /// Each decode's scores, turned so that higher is better.
-    pub fn gains(&self) -> Vec<Vec<f64>> {
+    pub fn gains(&self) -> Vec<Gains> {
         self.decodes().iter().map(|decode| self.metrics().gains(&decode.scores)).collect()
     }
 
@@ -264,16 +264,13 @@ impl Run {
     }
 
     pub fn selected(&self) -> Result<usize> {
-        match self.manifest.forecast.as_ref().filter(|_| !self.plan.user_has_selected) {
-            Some(forecast) => Ok(forecast.recommended),
-            None => self.plan.choose(&self.gains(), self.manifest.forecast.as_ref()),
-        }
+        self.plan.choose(&self.gains(), self.manifest.forecast.as_ref())
     }
 
     /// The iteration that a typed selection names; the run's own result if it is empty.
     pub fn select(&self, typed: &str) -> Result<usize> {
         match Selection::parse(typed, self.metrics())? {
-            Some(selection) => selection.choose_by(&self.gains(), self.manifest.forecast.as_ref(), self.metrics()),
+            Some(selection) => self.plan.choose_by(&selection, &self.gains(), self.manifest.forecast.as_ref()),
             None => self.selected(),
         }
     }

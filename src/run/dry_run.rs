@@ -5,7 +5,7 @@ use super::{Inputs, Recheck, Recovery, Run, Settings, TestSet, resume};
 use crate::check::decoder::{positions, ranking};
 use crate::exec::shutdown;
 use crate::metric::suitability::{self, Purpose};
-use crate::search::{Plan, Strategy, USUAL_BATCHES, advise_batches};
+use crate::search::{DEFAULT_BATCHES, SearchPlan, Strategy, advise_batches};
 use crate::system::Decoded;
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result};
@@ -38,7 +38,7 @@ fn advise_on_batches(loading: f64, longer: &Trial, sentences_in_a_shard: usize) 
     let loading = loading.min(seconds);
     let pass = (seconds - loading) / longer.sentences.len().max(1) as f64 * sentences_in_a_shard as f64;
     format!(
-        "loading takes about {loading:.1} s and a pass {pass:.1} s, so --batches {} is advised (the default is {USUAL_BATCHES})",
+        "loading takes about {loading:.1} s and a pass {pass:.1} s, so --batches {} is advised (the default is {DEFAULT_BATCHES})",
         advise_batches(loading, pass)
     )
 }
@@ -126,7 +126,7 @@ pub fn trial_folder(working_dir: &Path) -> Result<(PathBuf, shutdown::Cleanup)> 
 /// Leaves none of its own files behind.
 pub fn run(
     settings: &Settings,
-    plan: &Plan,
+    plan: &SearchPlan,
     inputs: Inputs,
     folder: &Path,
     resuming: Option<Recovery>,

@@ -8,7 +8,7 @@ use crate::check;
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::metric::suitability::{self, Purpose};
-use crate::metric::{MetricSet, Translations};
+use crate::metric::{MetricSet, Scores, Translations};
 use crate::system::{Decoder, System};
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::fingerprint::{checksum, checksum_of, content_name};
@@ -23,7 +23,7 @@ pub struct Output {
     pub texts: Vec<String>,
     /// Statistics by sentence.
     pub rows: Vec<Vec<f64>>,
-    pub scores: Vec<f64>,
+    pub scores: Scores,
 }
 
 impl Output {
@@ -85,7 +85,7 @@ pub struct HeldOut {
     /// By file name.
     checksums: BTreeMap<String, String>,
     /// Those of each file of statistics, so that a list of points need not read it.
-    scores: BTreeMap<String, Vec<f64>>,
+    scores: BTreeMap<String, Scores>,
 }
 
 /// A point of a run that is to be translated.
@@ -364,7 +364,7 @@ impl<'a> Tested<'a> {
     }
 
     /// `None` if the output has not been made.
-    pub fn scores(&self, chooser: Chooser) -> Option<&'a Vec<f64>> {
+    pub fn scores(&self, chooser: Chooser) -> Option<&'a Scores> {
         self.held_out.scores.get(&self.file_names(chooser)?.statistics)
     }
 

@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 
 pub const CORPUS: &str = "corpus.json";
 pub const MODEL: &str = "model.json";
-pub const CROSS_VALIDATION: &str = "outlook.json";
 
 /// The files that are made from a run's inputs.
 pub fn input_files(inputs: &Inputs) -> Result<[(&'static str, Vec<u8>); 2]> {
@@ -93,7 +92,7 @@ impl Manifest {
     /// The migration from format 1, for a run that is whole.
     pub(super) fn add_checksums(&mut self, folder: &Path) -> Result<()> {
         if std::mem::replace(&mut self.format, FORMAT) == 1 {
-            let names = [CORPUS, MODEL, CROSS_VALIDATION].map(String::from).into_iter();
+            let names = [CORPUS, MODEL].map(String::from).into_iter();
             let mut names = names.chain(self.slots().into_iter().flat_map(Slot::files));
             names.try_for_each(|name| self.record(folder, &name))?;
         }
@@ -107,7 +106,7 @@ impl Manifest {
         self.batches.truncate(self.batches.len() - batches);
         self.decodes.truncate(self.decodes.len() + batches - dropped.len());
         let is_dropped = |name: &str| dropped.iter().any(|slot| name.starts_with(&slot.file("")));
-        self.checksums.retain(|name, _| name != CROSS_VALIDATION && !is_dropped(name));
+        self.checksums.retain(|name, _| !is_dropped(name));
         (self.stopped, self.forecast) = (None, None);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::held_out::HeldOut;
 use super::{Run, Settings, state_folder};
+use crate::metric::Scores;
 use crate::search::{Forecast, Origin};
 use crate::util::error::{InFile, Result};
 use crate::util::{sealed, secrets};
@@ -9,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// Raise this, and add a migration to `Setup::open`, whenever a stored file changes its meaning.
-pub const FORMAT: u32 = 2;
+/// Raise this, and add a migration to `migrate.rs`, whenever a stored file changes its meaning.
+pub const FORMAT: u32 = 3;
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,7 +35,7 @@ impl Seconds {
 pub struct Decode {
     pub origin: Origin,
     /// As printed: error rates as rates.
-    pub scores: Vec<f64>,
+    pub scores: Scores,
     pub length_ratio: f64,
     /// Hypotheses pooled, this decode's among them.
     pub pool: usize,
@@ -94,9 +95,15 @@ pub struct Manifest {
     /// The size of the whole set; 0 in format 1, which has no batches to count by it.
     #[serde(default)]
     pub sentences: usize,
-    /// Once an online run has stopped.
+    /// It is measured when the run stops.
     #[serde(default)]
     pub forecast: Option<Forecast>,
+    /// For a fixed list, the frontier of choosing hypotheses with the references in hand.
+    #[serde(default)]
+    pub oracle: Vec<Scores>,
+    /// The name of the strategy that found the first points, if it is not the one in the settings.
+    #[serde(default)]
+    pub began_with: Option<String>,
     pub stopped: Option<String>,
     #[serde(default)]
     pub held_out: HeldOut,
@@ -122,7 +129,7 @@ impl Manifest {
             return Ok(None);
         }
         let record = sealed::read(&path, FORMAT, repair)?;
-        let mut manifest = Self::deserialize(&record).in_file(&path)?;
+        let mut manifest = super::migrate::manifest(folder, record.clone()).in_file(&path)?;
         manifest.settings.note_stored(&record, &path, folder);
         // The first release wrote the commands of tokenisers and filters into signatures whole.
         for command in manifest.settings.all_commands() {

@@ -9,6 +9,7 @@ pub mod held_out;
 mod integrity;
 mod lock;
 mod manifest;
+mod migrate;
 mod paths;
 mod preference;
 mod recheck;

@@ -5,7 +5,7 @@
 
 use crate::data::nbest::NbestList;
 use crate::metric::Scorer;
-use crate::search::Session;
+use crate::search::{self, Session};
 use crate::system::moses::Graphs;
 use crate::util::error::Result;
 
@@ -23,10 +23,11 @@ pub fn draw_and_fit(
     let mut weights = session.history().last().map(|evaluation| evaluation.proposal.weights.clone());
     for round in 0..=FITS {
         let Some(aimed_at) = &weights else { break };
-        let paths = graphs.draw(decoded, &session.aim(aimed_at, &scorer.corpus.references, round))?;
+        let paths =
+            graphs.draw(decoded, &search::aim_for_round(session, aimed_at, &scorer.corpus.references, round))?;
         let new = session.pool_mut().add_paths(&paths, scorer)?;
         added.sentences.iter_mut().zip(new.sentences).for_each(|(stored, new)| stored.append(new));
-        weights = (round < FITS).then(|| session.look_ahead()).flatten();
+        weights = if round < FITS { search::look_ahead(session) } else { None };
     }
     Ok(())
 }

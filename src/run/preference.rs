@@ -2,7 +2,8 @@
 
 use super::{Recovery, Run, Setup, Start, TestSystems, restore, results};
 use crate::data::features::Weights;
-use crate::search::{Selection, check_preference};
+use crate::metric::{Gains, Preference, Scores};
+use crate::search::{Selection, check_preference, propose_for};
 use crate::util::error::Result;
 
 pub enum Chosen {
@@ -10,23 +11,23 @@ pub enum Chosen {
     /// Not decoded.
     Estimate {
         weights: Weights,
-        scores: Vec<f64>,
+        scores: Scores,
     },
 }
 
 /// The fresh point may turn out worse than one that the run had decoded already.
-fn best_for(run: &Run, preference: &[f64]) -> Result<Chosen> {
+fn best_for(run: &Run, preference: &Preference) -> Result<Chosen> {
     let decoded: Vec<usize> = (0..run.decodes().len()).filter(|&at| !run.decodes()[at].estimated).collect();
-    let gains: Vec<Vec<f64>> = decoded.iter().map(|&at| run.metrics().gains(&run.decodes()[at].scores)).collect();
-    Ok(Chosen::Iteration(decoded[Selection::best(preference.to_vec()).choose(&gains)?]))
+    let gains: Vec<Gains> = decoded.iter().map(|&at| run.metrics().gains(&run.decodes()[at].scores)).collect();
+    Ok(Chosen::Iteration(decoded[Selection::best(preference.clone()).choose(&gains)?]))
 }
 
 /// Fits on the stored pool, and leaves the run as it is.
-pub fn fit_preference(run: &mut Run, preference: &[f64]) -> Result<Chosen> {
+pub fn fit_preference(run: &mut Run, preference: &Preference) -> Result<Chosen> {
     check_preference(preference, run.metrics())?;
     let mut scorer = Run::scorer(&run.folder, run.settings(), run.corpus()?)?;
     let session = restore::session(run, &mut scorer)?;
-    let proposal = session.propose_for(preference);
+    let proposal = propose_for(&session, preference);
     if session.iteration_of(&proposal.weights).is_some() {
         return best_for(run, preference);
     }
@@ -35,11 +36,11 @@ pub fn fit_preference(run: &mut Run, preference: &[f64]) -> Result<Chosen> {
 }
 
 /// Fits, decodes, and adds the point to the run.
-pub fn verify_preference(run: &mut Run, preference: &[f64], recovery: Recovery) -> Result<Chosen> {
+pub fn verify_preference(run: &mut Run, preference: &Preference, recovery: Recovery) -> Result<Chosen> {
     check_preference(preference, run.metrics())?;
     let setup = Setup::with_corpus(run.settings().clone(), run.corpus()?, &run.folder).with_recovery(recovery);
     let mut tuner = setup.open(Start::Resume, &mut ())?;
-    let proposal = tuner.session.propose_for(preference);
+    let proposal = propose_for(&tuner.session, preference);
     if tuner.session.iteration_of(&proposal.weights).is_none() {
         tuner.evaluate(proposal)?;
         results::write_all(&tuner.run)?;

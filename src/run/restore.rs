@@ -40,6 +40,7 @@ pub fn refill_pool(run: &Run, session: &mut Session, scorer: &mut Scorer, coming
 pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
     if std::mem::replace(&mut run.manifest.signatures, scorer.signatures()).len() != run.metrics().len() {
         run.manifest.forecast = None;
+        run.manifest.oracle.clear();
     }
     let mut session = Session::new(run.plan.clone(), empty_pool(run, scorer), run.system.starting_weights())?
         .exhaustive(run.system.is_exhaustive())

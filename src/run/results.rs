@@ -2,7 +2,7 @@
 
 use super::{Decode, Run};
 use crate::data::features::Weights;
-use crate::metric::MetricSet;
+use crate::metric::{MetricSet, Scores};
 use crate::system::moses::sparse_file;
 use crate::util::error::Result;
 use crate::util::{files, outputs};
@@ -12,7 +12,7 @@ const ESTIMATED: &str = "estimated, not decoded";
 pub const OTHER_FOLDER: &str = "--working-dir";
 
 /// `bleu 31.20  ribes 81.44`
-pub fn describe_scores(metrics: &MetricSet, scores: &[f64]) -> String {
+pub fn describe_scores(metrics: &MetricSet, scores: &Scores) -> String {
     metrics
         .names()
         .iter()
@@ -42,7 +42,7 @@ pub fn write_decode(run: &Run, iteration: usize, path: &Path) -> Result<()> {
     outputs::write(&files_of_decode(run, iteration, path)?, "--output")
 }
 
-pub fn write_estimate(run: &Run, weights: &Weights, scores: &[f64], path: &Path) -> Result<()> {
+pub fn write_estimate(run: &Run, weights: &Weights, scores: &Scores, path: &Path) -> Result<()> {
     let comment = format!("# pmo: {ESTIMATED}: {}\n", describe_scores(run.metrics(), scores));
     adopt_if_reproducible(run, path)?;
     outputs::write(&run.system.result_files(path, weights, &comment)?, "--output")

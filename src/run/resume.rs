@@ -54,7 +54,7 @@ pub fn without_added_metrics(settings: &Settings, run: &Run) -> Result<Settings>
     let mut earlier = settings.clone();
     if MetricSet::new(&settings.scoring)?.names().starts_with(run.metrics().names()) {
         earlier.scoring.metrics.clone_from(&run.settings().scoring.metrics);
-        earlier.method.preference.truncate(run.metrics().len());
+        earlier.method.preference.0.truncate(run.metrics().len());
         // One metric leaves no choice of objective, so this is the first chance to make it.
         if run.metrics().len() == 1 {
             (earlier.method.objective, earlier.method.labels) = (run.plan.method.objective, run.plan.method.labels);

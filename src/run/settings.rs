@@ -5,7 +5,7 @@ use crate::check::trust;
 use crate::exec::process;
 use crate::metric::suitability;
 use crate::metric::{Host, METEOR_PROGRAM, MetricSet, Program, Scorer, Scoring};
-use crate::search::{Method, ObjectiveKind, Plan, Selection, Stop, Strategy};
+use crate::search::{Method, ObjectiveKind, SearchPlan, Selection, Stop, Strategy};
 use crate::system::SystemSettings;
 use crate::text::corpus::Corpus;
 use crate::text::external_tokenizer::{ExternalTokenizer, MECABS};
@@ -34,7 +34,9 @@ pub struct Settings {
     pub feature_programs: FeaturePrograms,
     pub method: Method,
     pub stop: Stop,
-    /// Which decode is the result; empty for the default of `Plan`.
+    /// The number of folds for the forecast, if it is not the default.
+    pub folds: Option<usize>,
+    /// Which decode is the result; empty for the default of `SearchPlan`.
     pub select: String,
     /// The names of the checks that the user has waived.
     pub waived: BTreeSet<String>,
@@ -58,6 +60,7 @@ impl Default for Settings {
             feature_programs: FeaturePrograms::default(),
             method: Method::default(),
             stop: Stop::default(),
+            folds: None,
             select: String::new(),
             waived: BTreeSet::new(),
         }
@@ -74,8 +77,9 @@ impl Settings {
         }
     }
 
-    pub fn plan(&self) -> Result<Plan> {
-        Plan::new(&self.scoring, &self.method, &self.stop, &self.select)
+    pub fn plan(&self) -> Result<SearchPlan> {
+        let plan = SearchPlan::new(&self.scoring, &self.method, &self.stop, &self.select)?;
+        Ok(SearchPlan { folds: self.folds.unwrap_or(plan.folds), ..plan })
     }
 
     /// Appends the metrics of a typed list that are not there yet. They get no share of a preference, and a run that
@@ -95,7 +99,7 @@ impl Settings {
                 (method.preference, method.objective) = (method.main_preference(&metrics), Some(ObjectiveKind::Linear));
             }
             if method.preference.len() == metrics.len() {
-                method.preference.push(0.0);
+                method.preference.0.push(0.0);
             }
             self.scoring.metrics += &format!(",{added}");
             self.select = Selection::widen(&self.select);

@@ -9,7 +9,7 @@ use super::{
 use crate::check::{self, trust};
 use crate::exec::own_job::{own_job, was_requeued};
 use crate::metric::{Scoring, suitability};
-use crate::search::Plan;
+use crate::search::SearchPlan;
 use crate::system::System;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result, refuse};
@@ -138,7 +138,7 @@ impl Setup {
     }
 
     /// The plan comes last, since loading may complete the settings.
-    fn load(&mut self, hooks: &mut dyn SetupHooks) -> Result<(Plan, Inputs)> {
+    fn load(&mut self, hooks: &mut dyn SetupHooks) -> Result<(SearchPlan, Inputs)> {
         if self.settings.scoring.is_open() {
             self.inherit_text_settings();
         }

@@ -10,7 +10,7 @@ use crate::data::nbest::NbestList;
 use crate::metric::{Scorer, Translations};
 use crate::objective::frontier_size;
 use crate::pool::{Placement, Pool};
-use crate::search::{Coverage, Evaluation, Forecast, Next, Proposal, Selection, Session, USUAL_FOLDS};
+use crate::search::{self, Coverage, Evaluation, Next, Proposal, Selection, Session};
 use crate::system::{Decoded, Decoder};
 use crate::util::error::{Result, refuse};
 use crate::util::logging;
@@ -59,8 +59,6 @@ pub struct Tuner {
     pub decoder: Box<dyn Decoder>,
     /// It is made before the first new decode. A comparison leaves that to its shared decoder.
     pub recheck: Recheck,
-    /// For the forecast; under 2 there is none.
-    pub folds: usize,
     scorer: Scorer,
     _lock: Lock,
 }
@@ -80,7 +78,7 @@ impl Tuner {
             }
         }
         run.save()?;
-        Ok(Self { run, session, decoder, recheck, folds: USUAL_FOLDS, scorer, _lock: lock })
+        Ok(Self { run, session, decoder, recheck, scorer, _lock: lock })
     }
 
     /// Runs until the session stops.
@@ -100,7 +98,7 @@ impl Tuner {
         let reason = loop {
             let began = Instant::now();
             bar.set_message("fitting");
-            let next = self.session.propose();
+            let next = search::propose(&self.session);
             if let Some(cause) = self.session.fit_failure() {
                 logging::warn_once("fit", || {
                     format!(
@@ -126,7 +124,10 @@ impl Tuner {
             );
         }
         bar.set_message("cross-validating");
-        self.run.manifest.forecast = Forecast::measure(&self.session, self.folds);
+        self.run.manifest.forecast = search::measure_forecast(&self.session);
+        if self.run.system.is_exhaustive() {
+            self.run.manifest.oracle = search::oracle_frontier(&self.session);
+        }
         checks::warn_of_harm(&self.run)?;
         self.run.manifest.stopped = Some(reason);
         self.run.save()
@@ -136,8 +137,7 @@ impl Tuner {
     pub fn evaluate(&mut self, proposal: Proposal) -> Result<()> {
         self.decode(proposal, Clock::start(), &mut ())?;
         self.scorer.finish()?;
-        let folds = self.run.manifest.forecast.as_ref().map_or(0, |forecast| forecast.folds);
-        self.run.manifest.forecast = Forecast::measure(&self.session, folds);
+        self.run.manifest.forecast = search::measure_forecast(&self.session);
         self.run.save()
     }
 

@@ -1,52 +1,50 @@
 //! What a fit may see: some sentences of the pool, and what was measured on those alone.
 
-use super::{Method, Origin};
-use crate::metric::MetricSet;
+use super::method::Method;
+use super::origin::Origin;
+use crate::data::vector::subtract;
+use crate::metric::{Gains, MetricSet};
 use crate::objective::Objective;
 use crate::optimizer::{Constraints, Covariance, Options, Problem};
 use crate::pool::{Sentence, best_statistics};
 
-/// Weights nearer to each other than this give the same translations, but for rounding.
+/// Weights that are nearer to each other than this give the same translations, but for rounding.
 const SAME_RANKING: f64 = 1e-5;
 
-/// Weights that were decoded, as one vector, and what they scored.
-pub struct Point {
+/// Weights that were decoded on the whole set, as one flat vector.
+pub struct DecodedWeights {
     pub weights: Vec<f64>,
-    pub gains: Vec<f64>,
     pub origin: Origin,
 }
 
-/// Weights that may be decoded.
-pub struct Candidate {
+/// Weights that a strategy may ask to have decoded, as one flat vector.
+pub struct FittedWeights {
     pub weights: Vec<f64>,
     pub origin: Origin,
-    /// The gains that a decode is expected to give.
-    pub estimate: Vec<f64>,
+    /// The gains of reranking the pool under these weights.
+    pub estimate: Gains,
 }
 
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct FitContext<'a> {
     pub sentences: &'a [&'a Sentence],
-    /// The feature scales.
+    /// How the features vary within these sentences, which gives each feature its scale.
     pub covariance: &'a Covariance,
     pub metrics: &'a MetricSet,
     pub method: &'a Method,
     pub constraints: &'a Constraints,
     pub options: &'a Options,
-    /// The decodes of the whole set, from the start on; none if the fit sees only a part of it.
-    pub history: &'a [Point],
+    /// The decodes of the whole set, from the start on. The online strategy's fits get none.
+    pub history: &'a [DecodedWeights],
     pub seed: u64,
 }
 
-impl Context<'_> {
-    pub fn gains(&self) -> Vec<Vec<f64>> {
-        self.history.iter().map(|point| point.gains.clone()).collect()
-    }
-
-    pub fn last(&self) -> &Point {
+impl FitContext<'_> {
+    pub fn last(&self) -> &DecodedWeights {
         &self.history[self.history.len() - 1]
     }
 
+    /// The weighted sum that counts most: see `Method::main_preference`.
     pub fn main_objective(&self) -> Objective<'_> {
         Objective::linear(self.metrics, &self.method.main_preference(self.metrics))
     }
@@ -56,21 +54,22 @@ impl Context<'_> {
         Problem { sentences, covariance, objective, start, constraints, options, seed }
     }
 
-    pub fn pool_gains(&self, weights: &[f64]) -> Vec<f64> {
-        self.metrics.corpus_gains(&best_statistics(self.sentences, weights))
+    /// Adds the gains of reranking this context's sentences.
+    pub fn estimate(&self, weights: Vec<f64>, origin: Origin) -> FittedWeights {
+        let estimate = self.metrics.corpus_gains(&best_statistics(self.sentences, &weights));
+        FittedWeights { weights, origin, estimate }
     }
 
-    pub fn candidate(&self, weights: Vec<f64>, origin: Origin) -> Candidate {
-        Candidate { estimate: self.pool_gains(&weights), weights, origin }
-    }
-
-    /// How differently two weight vectors rank, from 0 to 2, whatever their scales.
+    /// How differently two weight vectors rank hypotheses, from 0 to 2, whatever their scales.
     pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
-        let [a, b] = [a, b].map(|weights| self.covariance.rescale(weights, 1.0));
-        self.covariance.score_deviation(&a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>())
+        let a = self.covariance.rescale(a, 1.0);
+        let b = self.covariance.rescale(b, 1.0);
+        let difference: Vec<f64> = subtract(&a, &b);
+        self.covariance.score_deviation(&difference)
     }
 
+    /// Whether these weights rank differently from all that have been decoded.
     pub fn is_new(&self, weights: &[f64]) -> bool {
-        self.history.iter().all(|point| self.distance(&point.weights, weights) > SAME_RANKING)
+        self.history.iter().all(|decoded| self.distance(&decoded.weights, weights) > SAME_RANKING)
     }
 }

@@ -1,31 +1,38 @@
-//! What to draw from a decode's graphs: the paths that the next weights would choose, and their rivals.
+//! What to draw from a decode's search graphs: the paths that the next weights would choose, and
+//! their rivals.
 
-use super::{Session, Strategy, strategy};
+use super::method::Strategy;
+use super::session::Session;
 use crate::data::features::Weights;
 use crate::graph::Aim;
 use crate::optimizer::Covariance;
 use crate::pool::Pool;
 use crate::util::random;
 
-/// Aims at these weights, on the scales that the pool shows.
+/// Aims at these weights, on the feature scales that the pool shows.
 pub fn aim_at<'a>(weights: &'a Weights, pool: &Pool, references: Option<&'a [Vec<String>]>, seed: u64) -> Aim<'a> {
     let covariance = Covariance::of(&pool.all(), pool.features());
-    let deviation = Some(covariance.score_deviation(&pool.flatten(weights))).filter(|&deviation| deviation > 0.0);
+    let deviation = covariance.score_deviation(&pool.flatten(weights));
+    let deviation = if deviation > 0.0 { deviation } else { 1.0 };
     let scales = covariance.scales[..pool.layout.width()].to_vec();
-    Aim { weights, deviation: deviation.unwrap_or(1.0), scales, references, seed }
+    Aim { weights, deviation, scales, references, seed }
 }
 
-impl Session<'_> {
-    /// The weights of a further round of drawing; `None` if the method has converged.
-    pub fn look_ahead(&self) -> Option<Weights> {
-        strategy::look_ahead(self)
-    }
-
-    /// The online strategy forecasts scores by reranking the pool, so there the references must not choose its paths.
-    pub fn aim<'a>(&self, weights: &'a Weights, references: &'a [Vec<String>], round: usize) -> Aim<'a> {
-        let method = &self.plan.method;
-        // A stream apart from that of the fit at this step.
-        let seed = random::derive(random::derive(!method.seed, self.history().len()), round);
-        aim_at(weights, self.pool(), (method.strategy != Strategy::Online).then_some(references), seed)
-    }
+/// The aim of one round of drawing at the session's present step.
+pub fn aim_for_round<'a>(
+    session: &Session,
+    weights: &'a Weights,
+    references: &'a [Vec<String>],
+    round: usize,
+) -> Aim<'a> {
+    let method = &session.plan.method;
+    // Inverting the seed gives a random stream apart from that of the fit at this step.
+    let seed = random::derive(random::derive(!method.seed, session.history().len()), round);
+    // The online strategy estimates scores by reranking the pool. Paths that the references had
+    // chosen would flatter those estimates.
+    let references = match method.strategy {
+        Strategy::Online => None,
+        Strategy::Paper => Some(references),
+    };
+    aim_at(weights, session.pool(), references, seed)
 }

@@ -1,37 +1,38 @@
 //! How weights are learned: strategy, optimiser, objective and constraints.
 
 use crate::data::features::Layout;
-use crate::metric::MetricSet;
+use crate::format::number;
+use crate::metric::{MetricSet, Preference};
 use crate::objective::{Labels, Objective};
 use crate::optimizer::{self, Constraints, Optimizer};
 use crate::util::error::{Result, refuse};
 use crate::util::names::{Choice, choices};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// This stands for infinity in a range, which JSON could not store.
+const OPEN_BOUND: f64 = 1e30;
 
 choices! {
     pub enum Strategy {
         /// Learn from a batch of sentences at a time, then verify a few points along the frontier
         Online = "online",
-        /// Spend each decode where it promises most for the whole frontier
-        Sweep = "sweep",
         /// Decode, pool, fit one objective, repeat (Duh et al., Algorithm 2)
         Paper = "paper",
     }
 }
 
 impl Strategy {
-    pub fn usual_decodes(self) -> usize {
+    pub fn default_decodes(self) -> usize {
         match self {
             // The start, two passes of learning, and three points.
             Self::Online => 6,
-            // The frontier seldom moves after this many.
-            Self::Sweep => 12,
             // The start and the 20 iterations of Duh et al.
             Self::Paper => 21,
         }
     }
 
-    pub fn usual_optimizer(self) -> Optimizer {
+    pub fn default_optimizer(self) -> Optimizer {
         if self == Self::Online { Optimizer::Ensemble } else { Optimizer::Ranksvm }
     }
 }
@@ -61,15 +62,20 @@ pub struct WeightRange {
 }
 
 impl WeightRange {
-    /// Parses `lo..hi`.
+    /// Parses `lo..hi`, where a bound that is left out is open.
     pub fn parse(feature: &str, bounds: &str) -> Result<Self> {
-        let number = |text: &str, open: f64| {
-            if text.trim().is_empty() { Some(open) } else { crate::format::number::finite(text.trim()).ok() }
+        let bound = |text: &str, open: f64| match text.trim() {
+            "" => Some(open),
+            number => number::finite(number).ok(),
         };
-        match bounds.split_once("..").and_then(|(low, high)| number(low, -1e30).zip(number(high, 1e30))) {
-            Some((low, high)) if low <= high => Ok(Self { feature: feature.trim().to_owned(), low, high }),
-            _ => refuse!("`{bounds}` is not a range for `{feature}`"; "write the lower bound first, as in 0..1"),
+        if let Some((low, high)) = bounds.split_once("..")
+            && let Some(low) = bound(low, -OPEN_BOUND)
+            && let Some(high) = bound(high, OPEN_BOUND)
+            && low <= high
+        {
+            return Ok(Self { feature: feature.trim().to_owned(), low, high });
         }
+        refuse!("`{bounds}` is not a range for `{feature}`"; "write the lower bound first, as in 0..1")
     }
 }
 
@@ -78,15 +84,16 @@ impl WeightRange {
 pub struct Method {
     pub strategy: Strategy,
     pub optimizer: Optimizer,
-    /// By default Pareto for several metrics.
+    /// Without it, the objective is Pareto's if there are several metrics.
     pub objective: Option<ObjectiveKind>,
     pub labels: Labels,
-    pub preference: Vec<f64>,
+    /// It is empty if the user has named none.
+    pub preference: Preference,
     pub init: Init,
     pub seed: u64,
     pub frozen: Vec<String>,
     pub ranges: Vec<WeightRange>,
-    /// The parts that the online strategy splits the sentences into.
+    /// The number of batches that the online strategy splits the sentences into.
     pub batches: Option<usize>,
     /// The online strategy decodes batches only, so its points are estimates.
     pub no_verify: bool,
@@ -101,9 +108,9 @@ pub struct Method {
 pub struct DropInMethod {
     /// The ranges bound MERT's random points, and not the result.
     pub ranges_for_starts_only: bool,
-    /// Pools only this many earlier lists with the latest.
+    /// The pool holds only the latest list and this many earlier ones.
     pub window: Option<usize>,
-    /// From the fourth fit on, the new weights' share in a mixture with the last.
+    /// From the fourth fit on, new weights are mixed with the last ones, and have this share.
     pub interpolation: Option<f64>,
     /// MERT also starts from every weight vector decoded so far.
     pub historic_starts: bool,
@@ -115,10 +122,10 @@ impl Default for Method {
     fn default() -> Self {
         Self {
             strategy: Strategy::default(),
-            optimizer: Strategy::default().usual_optimizer(),
+            optimizer: Strategy::default().default_optimizer(),
             objective: None,
             labels: Labels::default(),
-            preference: Vec::new(),
+            preference: Preference::default(),
             init: Init::default(),
             seed: 1,
             frozen: Vec::new(),
@@ -132,9 +139,9 @@ impl Default for Method {
 }
 
 /// Parses `0.7,0.3`.
-pub fn parse_preference(typed: &str) -> Result<Vec<f64>> {
-    let shares: Option<Vec<f64>> =
-        typed.split(',').map(|share| share.trim().parse().ok().filter(|share| (0.0..1e9).contains(share))).collect();
+pub fn parse_preference(typed: &str) -> Result<Preference> {
+    let parse_share = |share: &str| share.trim().parse().ok().filter(|share| (0.0..1e9).contains(share));
+    let shares: Option<Preference> = typed.split(',').map(parse_share).collect();
     match shares {
         Some(shares) if shares.iter().any(|&share| share > 0.0) => Ok(shares),
         _ => {
@@ -143,7 +150,7 @@ pub fn parse_preference(typed: &str) -> Result<Vec<f64>> {
     }
 }
 
-pub fn check_preference(preference: &[f64], metrics: &MetricSet) -> Result<()> {
+pub fn check_preference(preference: &Preference, metrics: &MetricSet) -> Result<()> {
     if preference.len() != metrics.len() {
         refuse!("the preference has {} shares for {} metrics", preference.len(), metrics.len(); "give one share for each of {}", metrics.names().join(", "));
     }
@@ -151,21 +158,27 @@ pub fn check_preference(preference: &[f64], metrics: &MetricSet) -> Result<()> {
 }
 
 impl Method {
-    /// Also sets the optimiser that goes with it.
+    /// Sets the strategy, and with it that strategy's default optimiser.
     pub fn use_strategy(&mut self, strategy: Strategy) {
-        (self.strategy, self.optimizer) = (strategy, strategy.usual_optimizer());
+        self.strategy = strategy;
+        self.optimizer = strategy.default_optimizer();
     }
 
     pub fn is_pareto(&self, metrics: &MetricSet) -> bool {
-        self.objective.map_or(metrics.len() > 1, |kind| kind == ObjectiveKind::Pareto)
+        match self.objective {
+            Some(kind) => kind == ObjectiveKind::Pareto,
+            None => metrics.len() > 1,
+        }
     }
 
     /// What counts most: the weighted sum of a linear objective, or else the first metric.
-    pub fn main_preference(&self, metrics: &MetricSet) -> Vec<f64> {
-        match &self.preference[..] {
-            _ if self.is_pareto(metrics) => metrics.only(0),
-            [] => vec![1.0; metrics.len()],
-            shares => shares.to_vec(),
+    pub fn main_preference(&self, metrics: &MetricSet) -> Preference {
+        if self.is_pareto(metrics) {
+            metrics.only(0)
+        } else if self.preference.is_empty() {
+            Preference(vec![1.0; metrics.len()])
+        } else {
+            self.preference.clone()
         }
     }
 
@@ -187,38 +200,35 @@ impl Method {
         if pareto && !self.preference.is_empty() && self.labels != Labels::Weighted {
             refuse!("{} Pareto labels take no --preference", self.labels.name(); "add --objective linear, or --labels weighted");
         }
-        if self.strategy == Strategy::Sweep && (self.options.textbook || self.objective == Some(ObjectiveKind::Linear))
-        {
-            refuse!("the sweep covers all preferences and has no textbook form"; "use --strategy paper with --textbook or --objective linear");
-        }
         if self.options.textbook && (self.strategy == Strategy::Online || self.optimizer == Optimizer::Ensemble) {
             refuse!("the online strategy and the ensemble have no textbook form"; "use --strategy paper and one optimiser with --textbook");
         }
         if self.strategy != Strategy::Online && (self.batches.is_some() || self.no_verify) {
             refuse!("--batches and --no-verify belong to the online strategy"; "add --strategy online, or leave them out");
         }
-        if self.optimizer == Optimizer::Mert
-            && self.strategy != Strategy::Sweep
-            && self.options.regularization.is_some()
-        {
+        if self.optimizer == Optimizer::Mert && self.options.regularization.is_some() {
             refuse!("MERT has no penalty for --regularization to scale"; "use --optimizer expected, which climbs the same corpus metric");
         }
         Ok(())
     }
 
-    /// The ranges, by column.
+    /// Each column that has a range, with its lower and upper bound. A later range overrules an
+    /// earlier one.
     fn column_ranges(&self, layout: &Layout) -> Result<Vec<(usize, f64, f64)>> {
-        let mut ranges = std::collections::BTreeMap::new();
+        let mut ranges = BTreeMap::new();
         for range in &self.ranges {
-            ranges
-                .extend(layout.columns_named(&range.feature)?.map(|column| (column, (column, range.low, range.high))));
+            for column in layout.columns_named(&range.feature)? {
+                ranges.insert(column, (column, range.low, range.high));
+            }
         }
         Ok(ranges.into_values().collect())
     }
 
     /// The ranges that are narrow enough to draw random weights from.
     pub fn bounded_ranges(&self, layout: &Layout) -> Result<Vec<(usize, f64, f64)>> {
-        Ok(self.column_ranges(layout)?.into_iter().filter(|&(_, low, high)| high - low < 1e6).collect())
+        let mut ranges = self.column_ranges(layout)?;
+        ranges.retain(|&(_, low, high)| high - low < 1e6);
+        Ok(ranges)
     }
 
     pub fn constraints(&self, layout: &Layout) -> Result<Constraints> {
@@ -230,13 +240,9 @@ impl Method {
         })
     }
 
-    /// In words, for the head of a log or a report.
+    /// The method in words, for the head of a log or a report.
     pub fn describe(&self, metrics: &MetricSet) -> String {
-        let names: Vec<String> = (0..metrics.len()).map(|position| metrics.title(position)).collect();
-        let names = match names.split_last() {
-            Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-            _ => names.concat(),
-        };
+        let names = metrics.describe();
         let optimizer = match self.optimizer {
             Optimizer::Ranksvm => "ranking SVM",
             Optimizer::Pro => "sampled PRO",
@@ -245,22 +251,28 @@ impl Method {
             Optimizer::Expected => "expected metric",
             Optimizer::Ensemble => "ensemble",
         };
-        let form = if self.options.textbook { ", textbook form" } else { "" };
-        let form = if self.strategy == Strategy::Online { ", online" } else { form };
-        let labels = self.labels.name();
-        match (self.strategy, self.is_pareto(metrics)) {
-            (Strategy::Sweep, _) => format!("sweep over {names}"),
-            (Strategy::Online, true) => format!("online PMO-PRO on {names} ({optimizer})"),
-            (_, true) if self.optimizer.ranks_sentences() || self.optimizer == Optimizer::Ensemble => {
+        let form = match self.strategy {
+            Strategy::Online => ", online",
+            Strategy::Paper if self.options.textbook => ", textbook form",
+            Strategy::Paper => "",
+        };
+        if self.is_pareto(metrics) {
+            let labels = self.labels.name();
+            return if self.strategy == Strategy::Online {
+                format!("online PMO-PRO on {names} ({optimizer})")
+            } else if self.optimizer.ranks_sentences() || self.optimizer == Optimizer::Ensemble {
                 format!("PMO-PRO on {names} ({optimizer}, {labels} labels{form})")
-            }
-            (_, true) => format!("{optimizer} on {labels} Pareto labels of {names}{form}"),
-            _ if metrics.len() == 1 => format!("{optimizer} on {names}{form}"),
-            _ if self.preference.is_empty() => format!("{optimizer} on the mean of {names}{form}"),
-            _ => format!(
-                "{optimizer} on {names} weighted {}{form}",
-                crate::format::number::joined(&self.preference).replace(' ', " to ")
-            ),
+            } else {
+                format!("{optimizer} on {labels} Pareto labels of {names}{form}")
+            };
+        }
+        if metrics.len() == 1 {
+            format!("{optimizer} on {names}{form}")
+        } else if self.preference.is_empty() {
+            format!("{optimizer} on the mean of {names}{form}")
+        } else {
+            let shares = number::joined(&self.preference).replace(' ', " to ");
+            format!("{optimizer} on {names} weighted {shares}{form}")
         }
     }
 }

@@ -1,46 +1,80 @@
-//! What a run is to do, parsed from its settings once.
+//! What the search is to do, parsed from a run's settings once.
 
-use super::{Forecast, Method, Selection, Stop};
-use crate::metric::{MetricSet, Scoring};
+use super::forecast::{DEFAULT_FOLDS, Forecast};
+use super::method::{Method, Strategy};
+use super::selection::Selection;
+use super::stop::Stop;
+use crate::metric::{Gains, MetricSet, Scoring};
 use crate::util::error::{Result, refuse};
 
-pub struct Plan {
+pub struct SearchPlan {
     pub metrics: MetricSet,
     pub method: Method,
     pub stop: Stop,
-    /// In decodes of the whole set.
+    /// The most decoding that the run may do, counted in decodes of the whole set.
     pub budget: usize,
+    /// The number of folds for the forecast. With fewer than two there is no forecast.
+    pub folds: usize,
     pub selection: Selection,
-    /// If the user has not, a forecast may overrule it.
+    /// Whether the user typed the selection. Otherwise the forecast recommends the result.
     pub user_has_selected: bool,
 }
 
-impl Plan {
+impl SearchPlan {
+    /// `select` is the selection as the user typed it, and is empty if there is none.
     pub fn new(scoring: &Scoring, method: &Method, stop: &Stop, select: &str) -> Result<Self> {
         let metrics = MetricSet::new(scoring)?;
         let typed = Selection::parse(select, &metrics)?;
         let user_has_selected = typed.is_some();
         let selection = typed.unwrap_or_else(|| Selection::best(method.main_preference(&metrics)));
-        let budget = stop.decodes.unwrap_or(method.strategy.usual_decodes());
-        Ok(Self { metrics, method: method.clone(), stop: stop.clone(), budget, selection, user_has_selected })
+        let budget = stop.decodes.unwrap_or(method.strategy.default_decodes());
+        Ok(Self {
+            metrics,
+            method: method.clone(),
+            stop: stop.clone(),
+            budget,
+            folds: DEFAULT_FOLDS,
+            selection,
+            user_has_selected,
+        })
     }
 
-    /// Refuses what makes no sense to run. A stored run opens without this.
+    /// Refuses a plan that makes no sense to run. A stored run is opened without this check.
     pub fn check(&self) -> Result<()> {
         self.method.check(&self.metrics)?;
-        match self.selection {
-            Selection::Iteration(iteration) if iteration >= self.budget && !self.method.no_verify => {
-                refuse!("--select names iteration {iteration}, which {} decodes do not reach", self.budget; "iterations count from 0; choose an earlier one, or raise --decodes")
-            }
-            _ => Ok(()),
+        if let Selection::Iteration(iteration) = self.selection
+            && iteration >= self.budget
+            && !self.method.no_verify
+        {
+            refuse!("--select names iteration {iteration}, which {} decodes do not reach", self.budget; "iterations count from 0; choose an earlier one, or raise --decodes")
+        }
+        Ok(())
+    }
+
+    /// The iteration that is the run's result. If the run stopped short of the iteration that the
+    /// user named, its last one stands in.
+    pub fn choose(&self, gains: &[Gains], forecast: Option<&Forecast>) -> Result<usize> {
+        if let Some(forecast) = forecast
+            && !self.user_has_selected
+        {
+            return Ok(forecast.recommended);
+        }
+        match &self.selection {
+            Selection::Iteration(iteration) if *iteration >= gains.len() => Selection::Last.choose(gains),
+            selection => self.choose_by(selection, gains, forecast),
         }
     }
 
-    /// The result among these points. The last stands in for an iteration that the run stopped short of.
-    pub fn choose(&self, gains: &[Vec<f64>], forecast: Option<&Forecast>) -> Result<usize> {
-        match &self.selection {
-            Selection::Iteration(iteration) if *iteration >= gains.len() => Selection::Last.choose(gains),
-            selection => selection.choose_by(gains, forecast, &self.metrics),
+    /// The iteration that any selection names.
+    pub fn choose_by(&self, selection: &Selection, gains: &[Gains], forecast: Option<&Forecast>) -> Result<usize> {
+        match (self.method.strategy, forecast) {
+            (Strategy::Online, Some(forecast)) => {
+                let expected_gains = |iteration: usize| Some(self.metrics.gains(&forecast.of_point(iteration)?.scores));
+                let expected: Vec<Option<Gains>> = (0..gains.len()).map(expected_gains).collect();
+                selection.choose_with_forecast(gains, &expected)
+            }
+            // The classic loop is a baseline, so its decodes alone decide.
+            _ => selection.choose(gains),
         }
     }
 

@@ -1,20 +1,21 @@
-//! Choosing one decode of a run.
+//! Choosing one point of a run, by a selection that the user types after `--select`.
 
-use super::{Forecast, check_preference, parse_preference};
-use crate::metric::MetricSet;
+use super::method::{check_preference, parse_preference};
+use crate::metric::{Gains, MetricSet, Preference};
 use crate::util::error::{Result, refuse};
 
-/// Scores that differ by less are equal, but for the order of a sum.
+/// Scores that differ by less than this are equal, but for the order in which they were summed.
 const ROUNDING: f64 = 1e-12;
 const FORMS: &str = "write a metric (`ribes`), a preference (`0.7,0.3`), constraints (`ribes within 0.3 bleu`, \
                      `ribes within 0.3 bleu of the start`, `comet with no loss of bleu or chrf`), an iteration (`4`) or `last`";
-/// They let a selection read as a sentence.
+/// These words are skipped, so that a selection can read as a sentence.
 const FILLERS: [&str; 13] =
     ["best", "of", "the", "and", "or", "nor", "with", "in", "on", "against", "point", "points", "any"];
 
 /// How far a point may lie below the best point, or below the start, on one metric.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Constraint {
+    /// The metric's position among the run's metrics.
     position: usize,
     margin: f64,
     against_start: bool,
@@ -22,89 +23,133 @@ pub struct Constraint {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Selection {
-    /// The best weighted sum among the decodes that meet the constraints.
+    /// The point with the best weighted sum, among those that meet the constraints.
     Best {
-        preference: Vec<f64>,
+        preference: Preference,
         constraints: Vec<Constraint>,
     },
     Iteration(usize),
     Last,
 }
 
-pub(super) fn merit(gains: &[f64], preference: &[f64]) -> f64 {
-    gains.iter().zip(preference).map(|(gain, share)| gain * share).sum()
-}
-
-/// Shares start with a number, and no metric's name does, unless it is a sum.
+/// Whether a word is a list of shares, such as `0.7,0.3`.
 fn is_shares(word: &str) -> bool {
     word.split_once(',').is_some_and(|(first, _)| first.parse::<f64>().is_ok())
 }
 
-/// The words of a selection. A comma parts them, except between shares.
+/// The words of a selection. A comma parts two words, except between shares.
 fn words(typed: &str) -> Vec<String> {
     let typed = typed.to_lowercase().replace(", ", ",").replace(['`', '\'', '"'], "");
-    let parts = typed.split_whitespace().flat_map(|word| word.split(move |mark| mark == ',' && !is_shares(word)));
-    parts.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    let mut words = Vec::new();
+    for word in typed.split_whitespace() {
+        if is_shares(word) {
+            words.push(word.to_owned());
+        } else {
+            words.extend(word.split(',').filter(|part| !part.is_empty()).map(str::to_owned));
+        }
+    }
+    words
 }
 
-/// Reads clauses such as `within 0.3 bleu 0.5 chrf start` and `no loss bleu chrf`; `None` if they are not these.
-fn parse_constraints(mut words: &[&str], metrics: &MetricSet) -> Result<Option<Vec<Constraint>>> {
-    let is_keyword = |word: &&str, keywords: &[&str]| keywords.contains(word) && metrics.position(word).is_err();
+/// A user's metric may have the name of a keyword, and then the metric is meant.
+fn is_keyword(word: &str, keywords: &[&str], metrics: &MetricSet) -> bool {
+    keywords.contains(&word) && metrics.position(word).is_err()
+}
+
+/// Reads one clause, such as `within 0.3 bleu 0.5 chrf start` or `no loss bleu chrf`, from which
+/// the fillers are gone. Gives `None` if the words are no such clause.
+fn parse_clause(clause: &[&str], metrics: &MetricSet) -> Result<Option<Vec<Constraint>>> {
+    let (allows_loss, words) = match clause {
+        ["within", rest @ ..] => (true, rest),
+        ["no" | "without", "loss" | "losing", rest @ ..] => (false, rest),
+        _ => return Ok(None),
+    };
+    let is_start = |word: &str| is_keyword(word, &["start"], metrics);
+    let against_start = !allows_loss || words.iter().any(|word| is_start(word));
+    // A margin is in printed points, and holds for the metrics that follow it.
+    let mut points = if allows_loss { None } else { Some(0.0) };
     let mut constraints = Vec::new();
-    while !words.is_empty() {
-        let (mut points, rest) = match words {
-            ["within", rest @ ..] => (None, rest),
-            ["no" | "without", "loss" | "losing", rest @ ..] => (Some(0.0), rest),
-            _ => return Ok(None),
-        };
-        let end = rest.iter().position(|word| is_keyword(word, &["within", "no", "without"])).unwrap_or(rest.len());
-        let (clause, before) = (&rest[..end], constraints.len());
-        let against_start = points.is_some() || clause.iter().any(|word| is_keyword(word, &["start"]));
-        let mut lacks_metric = true;
-        for word in clause.iter().filter(|word| !is_keyword(word, &["start"])) {
-            lacks_metric = word.parse::<f64>().is_ok();
-            match (word.parse::<f64>(), points) {
-                (Ok(number), _) if number >= 0.0 && words[0] == "within" => points = Some(number),
-                (Err(_), Some(points)) => {
-                    let position = metrics.position(word)?;
-                    let score = points / metrics.display_scale(position);
-                    let margin = (metrics.gain(position, score) - metrics.gain(position, 0.0)).abs();
-                    constraints.push(Constraint { position, margin, against_start });
-                }
-                _ => return Ok(None),
+    let mut ends_with_metric = false;
+    for word in words.iter().filter(|word| !is_start(word)) {
+        match (word.parse::<f64>(), points) {
+            (Ok(number), _) if allows_loss && number >= 0.0 => {
+                points = Some(number);
+                ends_with_metric = false;
             }
+            (Err(_), Some(points)) => {
+                let position = metrics.position(word)?;
+                let score = points / metrics.display_scale(position);
+                let margin = (metrics.gain(position, score) - metrics.gain(position, 0.0)).abs();
+                constraints.push(Constraint { position, margin, against_start });
+                ends_with_metric = true;
+            }
+            _ => return Ok(None),
         }
-        if lacks_metric || constraints.len() == before {
-            return Ok(None);
+    }
+    Ok(ends_with_metric.then_some(constraints))
+}
+
+/// Reads a series of clauses. Gives `None` if any of the words are no clause.
+fn parse_constraints(words: &[&str], metrics: &MetricSet) -> Result<Option<Vec<Constraint>>> {
+    let continues_clause = |_: &&str, next: &&str| !is_keyword(next, &["within", "no", "without"], metrics);
+    let mut constraints = Vec::new();
+    for clause in words.chunk_by(continues_clause) {
+        match parse_clause(clause, metrics)? {
+            Some(parsed) => constraints.extend(parsed),
+            None => return Ok(None),
         }
-        words = &rest[end..];
     }
     Ok(Some(constraints))
 }
 
+/// The iterations that meet the constraints, latest first. Constraints against the start apply
+/// first, and the others in turn, so that some point always meets them all.
+fn eligible_iterations(constraints: &[Constraint], gains: &[Gains], expected: &[Option<Gains>]) -> Vec<usize> {
+    let mut eligible: Vec<usize> = (0..gains.len()).rev().collect();
+    let expected_of = |iteration: usize| expected.get(iteration).and_then(Option::as_ref);
+    for &Constraint { position, margin, .. } in constraints.iter().filter(|constraint| constraint.against_start) {
+        let holds = |own: &Gains, start: &Gains| own[position] >= start[position] - margin - ROUNDING;
+        eligible.retain(|&iteration| holds(&gains[iteration], &gains[0]));
+        // Development scores flatter the tuned points and not the start, so the forecast must agree.
+        eligible.retain(|&iteration| match (expected_of(iteration), expected_of(0)) {
+            (Some(own), Some(start)) => holds(own, start),
+            _ => true,
+        });
+    }
+    for &Constraint { position, margin, .. } in constraints.iter().filter(|constraint| !constraint.against_start) {
+        let best = eligible.iter().map(|&iteration| gains[iteration][position]).fold(f64::NEG_INFINITY, f64::max);
+        eligible.retain(|&iteration| gains[iteration][position] >= best - margin - ROUNDING);
+    }
+    eligible
+}
+
 impl Selection {
-    pub fn best(preference: Vec<f64>) -> Self {
+    pub fn best(preference: Preference) -> Self {
         Self::Best { preference, constraints: Vec::new() }
     }
 
-    /// The same choice as `typed`, once a further metric follows the others.
+    /// Rewrites a typed selection so that it makes the same choice after a metric has been added.
     pub fn widen(typed: &str) -> String {
-        let widened = |word: String| if is_shares(&word) { format!("{word},0") } else { word };
-        words(typed).into_iter().map(widened).collect::<Vec<_>>().join(" ")
+        let widen_word = |word: String| if is_shares(&word) { format!("{word},0") } else { word };
+        let widened: Vec<String> = words(typed).into_iter().map(widen_word).collect();
+        widened.join(" ")
     }
 
-    /// `None` if nothing is typed.
+    /// Gives `None` if nothing is typed.
     pub fn parse(typed: &str, metrics: &MetricSet) -> Result<Option<Self>> {
         let words = words(typed);
-        let is_meant = |word: &&str| !FILLERS.contains(word) || metrics.position(word).is_ok();
-        let words: Vec<&str> = words.iter().map(String::as_str).filter(is_meant).collect();
+        let words: Vec<&str> =
+            words.iter().map(String::as_str).filter(|word| !is_keyword(word, &FILLERS, metrics)).collect();
         let Some((&goal, rest)) = words.split_first() else { return Ok(None) };
-        let preference = match goal.parse() {
-            _ if goal == "last" && rest.is_empty() => return Ok(Some(Self::Last)),
-            Ok(iteration) if rest.is_empty() => return Ok(Some(Self::Iteration(iteration))),
-            _ if is_shares(goal) => parse_preference(goal)?,
-            _ => metrics.only(metrics.position(goal)?),
-        };
+        if rest.is_empty() {
+            if goal == "last" {
+                return Ok(Some(Self::Last));
+            }
+            if let Ok(iteration) = goal.parse() {
+                return Ok(Some(Self::Iteration(iteration)));
+            }
+        }
+        let preference = if is_shares(goal) { parse_preference(goal)? } else { metrics.only(metrics.position(goal)?) };
         check_preference(&preference, metrics)?;
         match parse_constraints(rest, metrics)? {
             Some(constraints) => Ok(Some(Self::Best { preference, constraints })),
@@ -112,8 +157,8 @@ impl Selection {
         }
     }
 
-    /// The shares of the metrics in what is maximised, if anything is.
-    pub fn goal(&self) -> Option<&[f64]> {
+    /// The weighted sum that is maximised. A selection of an iteration has none.
+    pub fn goal(&self) -> Option<&Preference> {
         match self {
             Self::Best { preference, .. } => Some(preference),
             _ => None,
@@ -131,63 +176,49 @@ impl Selection {
         self.constraints().iter().any(|constraint| constraint.against_start)
     }
 
-    /// Preferences on the way from the goal to the constrained metrics, among which the choice lies. The halves come
-    /// first, then the quarters and the eighths.
-    pub fn trade_offs(&self) -> Vec<Vec<f64>> {
-        let (Some(goal), constraints @ [_, ..]) = (self.goal(), self.constraints()) else { return Vec::new() };
+    /// Preferences on the way from the goal to the constrained metrics, since the best point that
+    /// meets the constraints lies there. The halfway one comes first, then quarters, then eighths.
+    pub fn trade_offs(&self) -> Vec<Preference> {
+        let Self::Best { preference: goal, constraints } = self else { return Vec::new() };
+        if constraints.is_empty() {
+            return Vec::new();
+        }
         let total: f64 = goal.iter().sum();
-        let towards = |way: f64| {
+        let towards_constraints = |way: f64| {
             let mut shares: Vec<f64> = goal.iter().map(|share| (1.0 - way) * share / total).collect();
-            constraints.iter().for_each(|constraint| shares[constraint.position] += way / constraints.len() as f64);
-            shares
+            for constraint in constraints {
+                shares[constraint.position] += way / constraints.len() as f64;
+            }
+            Preference(shares)
         };
-        [4.0, 2.0, 6.0, 1.0, 3.0, 5.0, 7.0, 8.0].into_iter().map(|eighths| towards(eighths / 8.0)).collect()
+        let eighths = [4.0, 2.0, 6.0, 1.0, 3.0, 5.0, 7.0, 8.0];
+        eighths.into_iter().map(|eighths| towards_constraints(eighths / 8.0)).collect()
     }
 
-    pub fn choose(&self, gains: &[Vec<f64>]) -> Result<usize> {
-        self.choose_among(gains, &[])
+    /// The iteration that this selection names, given each point's gains.
+    pub fn choose(&self, gains: &[Gains]) -> Result<usize> {
+        self.choose_with_forecast(gains, &[])
     }
 
-    /// Tuned points are flattered by their development scores and the start is not, so a constraint against the start
-    /// must hold in the forecast too.
-    pub fn choose_by(&self, gains: &[Vec<f64>], forecast: Option<&Forecast>, metrics: &MetricSet) -> Result<usize> {
-        let expected = |at: usize| Some(metrics.gains(&forecast?.of_point(at)?.scores));
-        self.choose_among(gains, &(0..gains.len()).map(expected).collect::<Vec<_>>())
-    }
-
-    /// Ties go to the decode that is better overall, and then to the earlier. Constraints against the start apply
-    /// first, and the others in turn, so that some decode always meets them all.
-    fn choose_among(&self, gains: &[Vec<f64>], expected: &[Option<Vec<f64>>]) -> Result<usize> {
-        let mut eligible: Vec<usize> = (0..gains.len()).rev().collect();
-        let chosen = match self {
-            Self::Last => eligible.first().copied(),
-            Self::Iteration(iteration) => eligible.into_iter().find(|other| other == iteration),
+    /// `expected` has each point's gains on new text, where they are known. A tie goes to the point
+    /// with the larger sum of gains, and then to the earlier one.
+    pub fn choose_with_forecast(&self, gains: &[Gains], expected: &[Option<Gains>]) -> Result<usize> {
+        if gains.is_empty() {
+            refuse!("the run has not finished a decode yet"; "wait for it, or resume it with --continue")
+        }
+        let last = gains.len() - 1;
+        match self {
+            Self::Last => Ok(last),
+            Self::Iteration(iteration) if *iteration <= last => Ok(*iteration),
+            Self::Iteration(_) => refuse!("the run has no such iteration"; "choose one from 0 to {last}"),
             Self::Best { preference, constraints } => {
-                let (of_start, of_best): (Vec<_>, Vec<_>) = constraints.iter().partition(|one| one.against_start);
-                for &Constraint { position, margin, .. } in of_start {
-                    let holds = |own: &[f64], start: &[f64]| own[position] >= start[position] - margin - ROUNDING;
-                    let forecast = |at: usize| expected.get(at).and_then(Option::as_deref);
-                    eligible.retain(|&at| {
-                        holds(&gains[at], &gains[0])
-                            && forecast(at).zip(forecast(0)).is_none_or(|(own, start)| holds(own, start))
-                    });
-                }
-                for &Constraint { position, margin, .. } in of_best {
-                    let best = eligible.iter().map(|&at| gains[at][position]).fold(f64::NEG_INFINITY, f64::max);
-                    eligible.retain(|&at| gains[at][position] >= best - margin - ROUNDING);
-                }
-                let value = |at: usize| (merit(&gains[at], preference), gains[at].iter().sum::<f64>());
-                eligible
+                let value = |iteration: usize| preference.value_of(&gains[iteration]);
+                let sum = |iteration: usize| gains[iteration].iter().sum::<f64>();
+                let best = eligible_iterations(constraints, gains, expected)
                     .into_iter()
-                    .max_by(|&a, &b| value(a).0.total_cmp(&value(b).0).then(value(a).1.total_cmp(&value(b).1)))
+                    .max_by(|&a, &b| value(a).total_cmp(&value(b)).then(sum(a).total_cmp(&sum(b))));
+                Ok(best.unwrap_or(0))
             }
-        };
-        match chosen {
-            Some(chosen) => Ok(chosen),
-            None if gains.is_empty() => {
-                refuse!("the run has not finished a decode yet"; "wait for it, or resume it with --continue")
-            }
-            None => refuse!("the run has no such iteration"; "choose one from 0 to {}", gains.len() - 1),
         }
     }
 }
@@ -201,7 +232,7 @@ mod tests {
     fn each_form_picks_its_decode() {
         let metrics = MetricSet::new(&Scoring::of("bleu,ter")).unwrap();
         let gains =
-            [[0.310, 0.50], [0.310, 0.51], [0.308, 0.53], [0.300, 0.55], [0.2, 0.2]].map(|point| point.to_vec());
+            [[0.310, 0.50], [0.310, 0.51], [0.308, 0.53], [0.300, 0.55], [0.2, 0.2]].map(|point| Gains(point.to_vec()));
         let choose = |typed| Selection::parse(typed, &metrics).unwrap().unwrap().choose(&gains).unwrap();
         assert_eq!(
             ["BLEU", "ter", "0.8, 0.2", "best TER within 0.3 BLEU of the best", "0", "last"].map(choose),
@@ -215,7 +246,7 @@ mod tests {
         let metrics = MetricSet::new(&Scoring::of("ribes,bleu,chrf")).unwrap();
         let gains =
             [[0.70, 0.30, 0.50], [0.80, 0.28, 0.52], [0.78, 0.298, 0.51], [0.76, 0.31, 0.49], [0.74, 0.32, 0.5]];
-        let gains = gains.map(|point| point.to_vec());
+        let gains = gains.map(|point| Gains(point.to_vec()));
         let parse = |typed: &str| Selection::parse(typed, &metrics).map(Option::unwrap);
         for (typed, chosen) in [
             ("best `ribes` with no loss of BLEU or chrF", 4),
@@ -233,10 +264,10 @@ mod tests {
             assert!(parse(&format!("ribes {typed}")).is_err(), "{typed}");
         }
         let mut expected = gains.clone().map(Some);
-        expected[3] = Some(vec![0.75, 0.299, 0.49]);
-        assert_eq!(parse("ribes with no loss of bleu").unwrap().choose_among(&gains, &expected).unwrap(), 4);
+        expected[3] = Some(Gains(vec![0.75, 0.299, 0.49]));
+        assert_eq!(parse("ribes with no loss of bleu").unwrap().choose_with_forecast(&gains, &expected).unwrap(), 4);
         expected[4] = expected[3].clone();
-        assert_eq!(parse("ribes with no loss of bleu").unwrap().choose_among(&gains, &expected).unwrap(), 0);
+        assert_eq!(parse("ribes with no loss of bleu").unwrap().choose_with_forecast(&gains, &expected).unwrap(), 0);
     }
 
     #[test]

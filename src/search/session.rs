@@ -1,12 +1,13 @@
-//! The tuning loop's state. It proposes weights and observes what they scored; whoever drives it does the decoding.
+//! The tuning loop's state: the pool, and what each weight vector scored. A strategy reads it to
+//! propose the next weights, and whoever drives the session does the decoding.
 
-use super::context::{Candidate, Context, Point};
+use super::context::{DecodedWeights, FitContext, FittedWeights};
+use super::origin::Origin;
+use super::plan::SearchPlan;
 use super::start::starting_weights;
-use super::strategy;
-use super::{Origin, Plan};
 use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
-use crate::metric::Translations;
+use crate::metric::{Gains, Translations};
 use crate::optimizer::{Constraints, Covariance, Options};
 use crate::pool::{Pool, Sentence};
 use crate::util::error::Result;
@@ -18,9 +19,9 @@ use std::sync::Arc;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Coverage {
     Whole,
-    /// Ascending.
+    /// These sentences, ascending.
     Batch(Vec<usize>),
-    /// The whole set, by reranking the pool and with no decode, so that the scores are estimates.
+    /// The whole set, by reranking the pool. Nothing is decoded, so the scores are estimates.
     Pool,
 }
 
@@ -29,8 +30,8 @@ pub struct Proposal {
     pub weights: Weights,
     pub origin: Origin,
     pub coverage: Coverage,
-    /// The gains that are expected of it; nothing is expected of the start.
-    pub estimate: Option<Vec<f64>>,
+    /// The gains of reranking the pool under these weights, if the strategy has computed them.
+    pub estimate: Option<Gains>,
 }
 
 impl Proposal {
@@ -41,13 +42,13 @@ impl Proposal {
 
 pub enum Next {
     Evaluate(Proposal),
-    /// With the reason, in words.
+    /// The run is over, for the reason that the text gives.
     Stop(String),
 }
 
 pub struct Evaluation {
     pub proposal: Proposal,
-    /// The first-best's statistics, a row for each sentence covered.
+    /// The statistics of the first-best hypotheses, with a row for each sentence covered.
     pub translations: Translations,
     /// All the time that it took, fitting included.
     pub seconds: f64,
@@ -64,16 +65,17 @@ impl Evaluation {
 }
 
 pub struct Session<'a> {
-    pub plan: Arc<Plan>,
+    pub plan: Arc<SearchPlan>,
     /// A session on a subset borrows the pool of the whole.
     pool: Cow<'a, Pool>,
     /// The pool's sentences that this session may see, ascending.
     sentences: Vec<usize>,
     /// Which of the pool's sentences repeat each other.
     groups: Arc<SentenceGroups>,
-    /// Whether the pool has every hypothesis that a decode could give, once it has a list of each sentence.
-    pub(super) is_exhaustive: bool,
+    /// Whether a sentence's first list holds every hypothesis that a decode could give.
+    is_exhaustive: bool,
     start: Weights,
+    /// A second place for MERT to set out from.
     near_start: Option<Weights>,
     constraints: Constraints,
     options: Options,
@@ -82,8 +84,9 @@ pub struct Session<'a> {
 
 impl Session<'_> {
     /// `given` are the system's own starting weights.
-    pub fn new(plan: Arc<Plan>, pool: Pool, given: &Weights) -> Result<Self> {
-        let (method, layout) = (&plan.method, &pool.layout);
+    pub fn new(plan: Arc<SearchPlan>, pool: Pool, given: &Weights) -> Result<Self> {
+        let method = &plan.method;
+        let layout = &pool.layout;
         let mut options = method.options.clone();
         options.mert.start_ranges = method.bounded_ranges(layout)?;
         Ok(Self {
@@ -100,7 +103,7 @@ impl Session<'_> {
         })
     }
 
-    /// For a system whose first list of a sentence has all its hypotheses, so that there is nothing to explore.
+    /// Says whether the system is a fixed list, in which there is nothing to explore.
     pub fn exhaustive(self, is_exhaustive: bool) -> Self {
         Self { is_exhaustive, ..self }
     }
@@ -135,7 +138,7 @@ impl Session<'_> {
         &self.pool
     }
 
-    /// For adding the list of a decode, before `observe`.
+    /// The driver adds a decode's list to this pool before it calls `observe`.
     pub fn pool_mut(&mut self) -> &mut Pool {
         self.pool.to_mut()
     }
@@ -144,10 +147,15 @@ impl Session<'_> {
         &self.sentences
     }
 
+    pub(super) fn is_exhaustive(&self) -> bool {
+        self.is_exhaustive
+    }
+
     pub(super) fn groups(&self) -> &SentenceGroups {
         &self.groups
     }
 
+    /// The sentences that an evaluation with this coverage is about.
     pub fn covered<'a>(&'a self, coverage: &'a Coverage) -> &'a [usize] {
         match coverage {
             Coverage::Whole | Coverage::Pool => &self.sentences,
@@ -184,22 +192,18 @@ impl Session<'_> {
         self.points().position(|point| point.is_decoded() && point.proposal.weights == *weights)
     }
 
-    pub(super) fn gains_of(&self, translations: &Translations) -> Vec<f64> {
+    pub(super) fn gains_of(&self, translations: &Translations) -> Gains {
         self.plan.metrics.corpus_gains(&translations.sums())
     }
 
-    pub(super) fn gains(&self) -> Vec<Vec<f64>> {
+    /// The gains of each point.
+    pub(super) fn gains(&self) -> Vec<Gains> {
         self.points().map(|point| self.gains_of(&point.translations)).collect()
     }
 
-    pub fn propose(&self) -> Next {
-        strategy::propose(self)
-    }
-
-    /// Fresh weights for a preference that the user names after the run.
-    pub fn propose_for(&self, preference: &[f64]) -> Proposal {
-        let candidate = strategy::fit_preference(self, preference);
-        Proposal { origin: Origin::Requested(preference.to_vec()), ..self.proposal(candidate) }
+    /// The gains of reranking the pool under these weights.
+    pub(super) fn gains_on_pool(&self, weights: &Weights) -> Gains {
+        self.gains_of(&self.pool.rerank(weights, &self.sentences))
     }
 
     pub fn observe(&mut self, evaluation: Evaluation) {
@@ -214,57 +218,54 @@ impl Session<'_> {
         outcome
     }
 
+    /// Evaluates a proposal with the pool in the decoder's place.
     pub(super) fn observe_on_pool(&mut self, proposal: Proposal) {
         let translations = self.pool.rerank(&proposal.weights, self.covered(&proposal.coverage));
         self.observe(Evaluation { proposal, translations, seconds: 0.0 });
     }
 
-    /// Runs to the end with the pool in the decoder's place, and gives the weights that are then selected.
-    pub fn finish_on_pool(mut self) -> Result<Weights> {
-        while let Next::Evaluate(proposal) = self.propose() {
-            self.observe_on_pool(proposal);
-        }
-        let chosen = self.plan.choose(&self.gains(), None)?;
-        Ok(self.points().nth(chosen).expect("a point was chosen").proposal.weights.clone())
+    /// Adds the gains of reranking the pool.
+    pub(super) fn estimate(&self, weights: Vec<f64>, origin: Origin) -> FittedWeights {
+        let estimate = self.gains_on_pool(&self.pool.name(&weights));
+        FittedWeights { weights, origin, estimate }
     }
 
-    /// With the gains of reranking the pool.
-    pub(super) fn candidate(&self, weights: Vec<f64>, origin: Origin) -> Candidate {
-        let estimate = self.gains_of(&self.pool.rerank(&self.pool.name(&weights), &self.sentences));
-        Candidate { weights, origin, estimate }
+    /// Proposes to decode the whole set under these weights.
+    pub(super) fn proposal(&self, fitted: FittedWeights) -> Proposal {
+        let proposal = Proposal::of_whole_set(self.pool.name(&fitted.weights), fitted.origin);
+        Proposal { estimate: Some(fitted.estimate), ..proposal }
     }
 
-    pub(super) fn proposal(&self, Candidate { weights, origin, estimate }: Candidate) -> Proposal {
-        Proposal { estimate: Some(estimate), ..Proposal::of_whole_set(self.pool.name(&weights), origin) }
-    }
-
-    /// Gives `work` all that this session knows.
-    pub(super) fn with_context<R>(&self, work: impl FnOnce(&Context) -> R) -> R {
-        let point = |evaluation: &Evaluation| Point {
-            weights: self.pool.flatten(&evaluation.proposal.weights),
-            gains: self.gains_of(&evaluation.translations),
-            origin: evaluation.proposal.origin.clone(),
+    /// Gives `work` all the sentences and points of this session.
+    pub(super) fn with_context<R>(&self, work: impl FnOnce(&FitContext) -> R) -> R {
+        let flatten = |point: &Evaluation| DecodedWeights {
+            weights: self.pool.flatten(&point.proposal.weights),
+            origin: point.proposal.origin.clone(),
         };
-        let history: Vec<Point> = self.points().map(point).collect();
+        let history: Vec<DecodedWeights> = self.points().map(flatten).collect();
         self.with_context_on(&self.sentences, &history, work)
     }
 
-    /// Gives `work` those of these sentences that have been decoded, with feature scales from them alone.
+    /// Gives `work` those of these sentences that have hypotheses, and feature scales that come
+    /// from them alone.
     pub(super) fn with_context_on<R>(
         &self,
         sentences: &[usize],
-        history: &[Point],
-        work: impl FnOnce(&Context) -> R,
+        history: &[DecodedWeights],
+        work: impl FnOnce(&FitContext) -> R,
     ) -> R {
-        let (method, mut options) = (&self.plan.method, self.options.clone());
+        let method = &self.plan.method;
+        let mut options = self.options.clone();
         if method.drop_in.historic_starts {
             let earlier = &history[..history.len().saturating_sub(1)];
             options.mert.further_starts = earlier.iter().map(|point| point.weights.clone()).collect();
         }
-        options.mert.further_starts.extend(self.near_start.as_ref().map(|weights| self.pool.flatten(weights)));
-        let own = sentences.iter().map(|&sentence| &self.pool.sentences[sentence]);
-        let sentences: Vec<&Sentence> = own.filter(|sentence| sentence.rows() > 0).collect();
-        work(&Context {
+        if let Some(weights) = &self.near_start {
+            options.mert.further_starts.push(self.pool.flatten(weights));
+        }
+        let sentences = sentences.iter().map(|&sentence| &self.pool.sentences[sentence]);
+        let sentences: Vec<&Sentence> = sentences.filter(|sentence| sentence.rows() > 0).collect();
+        work(&FitContext {
             sentences: &sentences,
             covariance: &Covariance::of(&sentences, self.pool.features()),
             metrics: &self.plan.metrics,

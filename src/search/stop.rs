@@ -1,18 +1,21 @@
 //! When a run ends.
 
+use crate::metric::Gains;
 use crate::objective::pareto;
 use serde::{Deserialize, Serialize};
 
-/// A decode moves the frontier if no earlier one comes this close to it in every metric. It is the last printed digit.
-const SMALLEST_MOVE: f64 = 1e-4;
+/// A decode moves the frontier if no earlier one comes this close to it on every metric. This is
+/// the last digit that scores are printed with.
+const MIN_MOVE: f64 = 1e-4;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stop {
-    /// By default the strategy's usual number.
+    /// The budget, in decodes of the whole set. Without it, the strategy's default holds.
     pub decodes: Option<usize>,
     pub hours: Option<f64>,
-    /// Stops after this many decodes in a row that leave the frontier where it was; 0 never does.
+    /// The run stops once this many points in a row leave the frontier where it was. With 0 it
+    /// never stops for that reason.
     pub patience: usize,
 }
 
@@ -23,10 +26,10 @@ impl Default for Stop {
 }
 
 impl Stop {
-    /// Why to stop now, given each decode's gains and seconds.
-    pub fn reason(&self, most_decodes: usize, gains: &[Vec<f64>], seconds: &[f64]) -> Option<String> {
-        if gains.len() >= most_decodes {
-            return Some(Self::out_of_decodes(most_decodes));
+    /// The reason to stop now, if there is one, given each decode's gains and seconds.
+    pub fn reason(&self, budget: usize, gains: &[Gains], seconds: &[f64]) -> Option<String> {
+        if gains.len() >= budget {
+            return Some(Self::out_of_decodes(budget));
         }
         let spent: f64 = seconds.iter().sum();
         if !seconds.is_empty() && spent / seconds.len() as f64 > self.seconds_left(spent) {
@@ -47,13 +50,16 @@ impl Stop {
         format!("another decode would pass the limit of {} hours", self.hours.unwrap_or_default())
     }
 
-    pub(super) fn out_of_patience(&self, gains: &[Vec<f64>]) -> Option<String> {
-        let stands_still = |&at: &usize| {
-            let lowered: Vec<f64> = gains[at].iter().map(|gain| gain - SMALLEST_MOVE).collect();
+    pub(super) fn out_of_patience(&self, gains: &[Gains]) -> Option<String> {
+        let leaves_frontier_still = |&at: &usize| {
+            let lowered: Gains = gains[at].iter().map(|gain| gain - MIN_MOVE).collect();
             gains[..at].iter().any(|earlier| pareto::covers(earlier, &lowered))
         };
-        let still = (0..gains.len()).rev().take_while(stands_still).count();
-        (self.patience > 0 && still >= self.patience).then(|| format!("the frontier has not moved in {still} decodes"))
+        let still = (0..gains.len()).rev().take_while(leaves_frontier_still).count();
+        if self.patience == 0 || still < self.patience {
+            return None;
+        }
+        Some(format!("the frontier has not moved in {still} decodes"))
     }
 }
 
@@ -63,7 +69,7 @@ mod tests {
 
     #[test]
     fn each_rule_stops_at_its_point() {
-        let gains = [vec![0.3, 0.7], vec![0.2, 0.8], vec![0.30005, 0.7], vec![0.1, 0.1]];
+        let gains = [vec![0.3, 0.7], vec![0.2, 0.8], vec![0.30005, 0.7], vec![0.1, 0.1]].map(Gains);
         let stop = Stop { patience: 2, hours: Some(1.0), ..Stop::default() };
         assert_eq!(stop.reason(9, &gains[..3], &[900.0; 3]), None);
         assert!(stop.reason(3, &gains[..3], &[1.0; 3]).unwrap().contains("budget of 3"));

@@ -1,11 +1,13 @@
 //! Sessions driven in memory, by a decoder that ranks made-up hypotheses.
 
+use super::strategy::{FitKind, repeat_fit};
 use super::*;
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::metric::{Scorer, Scoring};
 use crate::pool::Pool;
 use crate::text::corpus::Corpus;
+use crate::util::names::Choice;
 use crate::util::random;
 use rand::Rng;
 use std::sync::Arc;
@@ -27,7 +29,8 @@ impl Task {
         hypotheses.layout.push("F", 3);
         let word = |at: usize, is_wrong: bool| format!("{}{at}", if is_wrong { "x" } else { "w" });
         for sentence in 0..SENTENCES {
-            let (mut stream, mut candidates) = (random::stream(seed_of(sentence), sentence), Candidates::default());
+            let mut stream = random::stream(seed_of(sentence), sentence);
+            let mut candidates = Candidates::default();
             for _ in 0..40 {
                 let wrong: Vec<bool> = (0..WORDS).map(|_| stream.random_bool(0.3)).collect();
                 let text = wrong.iter().enumerate().map(|(at, &is_wrong)| word(at, is_wrong)).collect::<Vec<_>>();
@@ -43,11 +46,9 @@ impl Task {
     }
 
     fn session(&self, strategy: Strategy, decodes: usize) -> Session<'static> {
-        let (method, stop) = (
-            Method { strategy, optimizer: strategy.usual_optimizer(), ..Method::default() },
-            Stop { decodes: Some(decodes), ..Stop::default() },
-        );
-        let plan = Arc::new(Plan::new(&Scoring::of("bleu,wer"), &method, &stop, "").unwrap());
+        let method = Method { strategy, optimizer: strategy.default_optimizer(), ..Method::default() };
+        let stop = Stop { decodes: Some(decodes), ..Stop::default() };
+        let plan = Arc::new(SearchPlan::new(&Scoring::of("bleu,wer"), &method, &stop, "").unwrap());
         let pool = Pool::new(self.hypotheses.layout.clone(), &plan.metrics, self.scorer.reference_lengths());
         Session::new(plan, pool, &Weights { dense: vec![0.0, 1.0, 0.5], ..Weights::default() }).unwrap()
     }
@@ -78,7 +79,7 @@ impl Task {
 
     fn tune(&mut self, strategy: Strategy, decodes: usize) -> Session<'static> {
         let mut session = self.session(strategy, decodes);
-        while let Next::Evaluate(proposal) = session.propose() {
+        while let Next::Evaluate(proposal) = propose(&session) {
             self.decode(&mut session, proposal);
         }
         session
@@ -87,7 +88,7 @@ impl Task {
 
 #[test]
 fn every_strategy_finds_the_telling_feature_within_its_budget() {
-    for &strategy in <Strategy as crate::util::names::Choice>::ALL {
+    for &strategy in Strategy::ALL {
         let session = Task::new(|_| 1).tune(strategy, 6);
         let bleu: Vec<f64> = session.points().map(|point| session.gains_of(&point.translations)[0]).collect();
         assert!(bleu.iter().any(|&tuned| tuned > bleu[0] + 0.2), "{strategy:?}: {bleu:?}");
@@ -105,8 +106,8 @@ fn each_online_pass_decodes_every_sentence_once() {
         .filter(|step| step.is_batch())
         .map(|step| session.covered(&step.proposal.coverage))
         .collect();
-    assert_eq!(batches.len(), 2 * USUAL_BATCHES);
-    for pass in batches.chunks(USUAL_BATCHES) {
+    assert_eq!(batches.len(), 2 * DEFAULT_BATCHES);
+    for pass in batches.chunks(DEFAULT_BATCHES) {
         let mut sentences = pass.concat();
         sentences.sort();
         assert_eq!(sentences, session.sentences());
@@ -130,24 +131,29 @@ fn the_forecast_holds_the_score_on_new_sentences_most_of_the_time() {
     let new_text: Vec<Task> =
         (100..100 + (TEST_SENTENCES / SENTENCES) as u64).map(|seed| Task::new(|_| seed)).collect();
     let pools: Vec<Session> = new_text.into_iter().map(|mut task| task.with_whole_lists()).collect();
-    let holds = |&seed: &u64| {
-        let session = Task::new(|_| seed).tune(Strategy::Online, 6);
-        let forecast = Forecast::measure(&session, USUAL_FOLDS).unwrap();
+    let holds = |strategy: Strategy, seed: u64| {
+        let session = Task::new(|_| seed).tune(strategy, 6);
+        let forecast = measure_forecast(&session).unwrap();
         let weights = &session.points().nth(forecast.recommended).unwrap().proposal.weights;
         let mut translations = pools[0].pool().rerank(weights, &[]);
-        pools.iter().for_each(|new| translations.rows.extend(new.pool().rerank(weights, new.sentences()).rows));
+        for new in &pools {
+            translations.rows.extend(new.pool().rerank(weights, new.sentences()).rows);
+        }
         let expected = forecast.of_point(forecast.recommended).unwrap();
         assert!(expected.margins[0] < 0.05, "{expected:?}");
         (session.gains_of(&translations)[0] - expected.scores[0]).abs() <= expected.margins[0]
     };
-    assert!((0..20).filter(holds).count() >= 15);
+    for &strategy in Strategy::ALL {
+        let held = (0..20).filter(|&seed| holds(strategy, seed)).count();
+        assert!(held >= 15, "{strategy:?}: {held}");
+    }
 }
 
 #[test]
 fn a_batch_fills_the_pool_for_its_sentences_alone() {
     let mut task = Task::new(|_| 1);
     let mut session = task.session(Strategy::Paper, 3);
-    let Next::Evaluate(start) = session.propose() else { panic!("no start") };
+    let Next::Evaluate(start) = propose(&session) else { panic!("no start") };
     task.decode(&mut session, Proposal { coverage: Coverage::Batch(vec![3, 7]), ..start });
     assert_eq!((session.pool().all().len(), session.pool().hypotheses()), (2, 2 * NBEST));
     assert_eq!((session.history()[0].translations.rows.len(), session.points().count()), (2, 0));
@@ -156,15 +162,29 @@ fn a_batch_fills_the_pool_for_its_sentences_alone() {
 
 #[test]
 fn a_session_on_a_subset_is_blind_to_the_other_sentences() {
-    for &strategy in <Strategy as crate::util::names::Choice>::ALL {
+    for &strategy in Strategy::ALL {
         let learn = |seed_of_others: u64, sentences: usize| {
             let mut task = Task::new(|sentence| if sentence < 40 { 1 } else { seed_of_others });
             let mut session = task.session(strategy, 6);
-            let Next::Evaluate(start) = session.propose() else { panic!("no start") };
+            let Next::Evaluate(start) = propose(&session) else { panic!("no start") };
             task.decode(&mut session, start);
-            session.on_subset((0..sentences).collect()).finish_on_pool().unwrap()
+            let fit = match strategy {
+                Strategy::Online => FitKind::ForPreference(session.plan.metrics.only(0)),
+                Strategy::Paper => FitKind::Classic { corrects_length: true },
+            };
+            repeat_fit(&session.on_subset((0..sentences).collect()), &fit).weights
         };
         assert_eq!(learn(2, 40), learn(3, 40), "{strategy:?}");
         assert_ne!(learn(2, 41), learn(3, 41), "{strategy:?}");
+    }
+}
+
+#[test]
+fn the_forecast_never_chooses_for_the_classic_loop() {
+    for seed in 0..5 {
+        let session = Task::new(|_| seed).tune(Strategy::Paper, 6);
+        let forecast = measure_forecast(&session).unwrap();
+        assert_eq!(forecast.recommended, session.plan.selection.choose(&session.gains()).unwrap());
+        assert!(forecast.points.iter().all(Option::is_some));
     }
 }

@@ -1,5 +1,6 @@
 //! Tests of the `pmo` program as users run it. They are one crate, so that they link once.
 
+mod architecture;
 mod changes;
 mod cluster;
 mod cluster_limits;

@@ -2,7 +2,6 @@
 
 use crate::support::{Sandbox, repository};
 use regex::Regex;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 fn files_under(path: &Path, extension: &str) -> Vec<PathBuf> {
@@ -61,22 +60,6 @@ fn every_local_link_leads_to_a_file() {
     for (path, text) in pages() {
         for target in captures(r"\]\(([^):#]+)[)#]", &text) {
             assert!(path.with_file_name(&target).exists(), "{}: {target}", path.display());
-        }
-    }
-}
-
-#[test]
-fn modules_use_only_those_above_them() {
-    let page = std::fs::read_to_string(repository("docs/architecture.md")).unwrap();
-    let rows = captures(r"(?m)^\| (`[a-z][^|]*)\|", &page);
-    let names = |(row, cell): (usize, &String)| captures(r"`(\w+)`", cell).into_iter().map(move |name| (name, row));
-    let levels: BTreeMap<String, usize> = rows.iter().enumerate().flat_map(names).collect();
-    for module in captures(r"(?m)^mod (\w+);", &std::fs::read_to_string(repository("src/lib.rs")).unwrap()) {
-        for path in files_under(&repository("src").join(&module), "rs") {
-            let uses = captures(r"crate::(\w+)", &std::fs::read_to_string(&path).unwrap());
-            for used in uses.iter().filter(|used| **used != module) {
-                assert!(levels[used] < levels[&module], "{} uses {used}", path.display());
-            }
         }
     }
 }

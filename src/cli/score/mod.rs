@@ -17,7 +17,7 @@ use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files::text_of;
 use clap::Args;
 use outputs::Output;
-use scores::Scores;
+use scores::ScoredOutputs;
 use std::io::Write;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -102,7 +102,7 @@ impl Score {
         scorer.finish()?;
         let baseline = measured.pop_if(|_| self.baseline.is_some());
         let names: Vec<String> = self.hypotheses.iter().map(|file| file.name.clone()).collect();
-        let scores = Scores { scorer: &scorer, names: &names, outputs: &measured };
+        let scores = ScoredOutputs { scorer: &scorer, names: &names, outputs: &measured };
         match baseline {
             Some(baseline) => scores.print_against(&baseline, self.seed, self.json, out),
             None if self.sentence => {

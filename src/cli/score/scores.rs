@@ -9,17 +9,17 @@ use crate::util::error::Result;
 use serde_json::{Map, Value, json};
 use std::io::Write;
 
-pub struct Scores<'a> {
+pub struct ScoredOutputs<'a> {
     pub scorer: &'a Scorer,
     /// Of the outputs' files.
     pub names: &'a [String],
     pub outputs: &'a [Translations],
 }
 
-impl Scores<'_> {
+impl ScoredOutputs<'_> {
     pub fn print(&self, as_json: bool, out: &mut dyn Write) -> Result<()> {
         let metrics = &self.scorer.metrics;
-        let scores: Vec<Vec<f64>> = self.outputs.iter().map(|output| metrics.corpus_scores(&output.sums())).collect();
+        let scores: Vec<Vec<f64>> = self.outputs.iter().map(|output| metrics.corpus_scores(&output.sums()).0).collect();
         if as_json {
             return self.print_json(&scores, |score| json!({ "score": score }), out);
         }

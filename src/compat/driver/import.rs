@@ -82,8 +82,8 @@ fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bo
         sparse: if returns_first { &first } else { &moses }.start.sparse.clone(),
     });
     (moses.start, moses.settings) = (weights_of(folder, "run1", &first)?, decoder);
-    // No method runs here. Copies of format 1 name the sweep, and a copy resumes only under its own method.
-    settings.method.use_strategy(Strategy::Sweep);
+    // No method runs here, but a copy can be opened again only under the method that it names.
+    settings.method.use_strategy(Strategy::default());
     (settings.method.batches, settings.method.no_verify) = (None, false);
     let corpus = settings.read_corpus(&settings.plan()?.metrics, settings.source.as_deref(), &settings.references)?;
     let mut system: Arc<dyn System> = Arc::new(moses);

@@ -151,14 +151,10 @@ fn ranges(driver: &Parsed) -> Result<Vec<WeightRange>> {
     Ok(ranges)
 }
 
-/// A run that began with the ranking SVM, as all of format 1 did, goes on with it.
-fn usual_optimizer(own: &OwnOptions, strategy: Strategy, stored: Option<&Method>) -> Optimizer {
+/// The optimiser where none is named. A run that began with the ranking SVM goes on with it.
+fn default_optimizer(own: &OwnOptions, stored: Option<&Method>) -> Optimizer {
     let began_with_svm = stored.is_some_and(|method| method.optimizer == Optimizer::Ranksvm);
-    if began_with_svm || strategy == Strategy::Sweep || own.method.textbook {
-        Optimizer::Ranksvm
-    } else {
-        Optimizer::Ensemble
-    }
+    if began_with_svm || own.method.textbook { Optimizer::Ranksvm } else { Optimizer::Ensemble }
 }
 
 /// The first runs, as in Moses.
@@ -260,8 +256,8 @@ pub fn apply(
     settings.source.iter().for_each(|source| scorer.assume_source(source));
     let mert_option = passed.mert_option(driver, &scorer)?;
     let method = &mut settings.method;
-    method.strategy = own.method.implied_strategy().unwrap_or(Strategy::Paper);
-    let usual = usual_optimizer(own, method.strategy, stored);
+    method.strategy = own.method.implied_strategy().or(stored.map(|stored| stored.strategy)).unwrap_or(Strategy::Paper);
+    let usual = default_optimizer(own, stored);
     method.options.textbook = own.classic;
     // A sentence's own F-score of corrections says little, so M2 needs an optimiser of the corpus score.
     method.optimizer =

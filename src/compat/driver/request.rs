@@ -12,7 +12,7 @@ use crate::exec::process;
 use crate::format::config::Config;
 use crate::options;
 use crate::run::{Manifest, Recovery, Settings, is_own_requeued_run};
-use crate::search::{Plan, Selection, Strategy};
+use crate::search::{SearchPlan, Selection, Strategy};
 use crate::system::SystemSettings;
 use crate::system::moses::{DropInDecoding, ModelCache, MosesSettings, Transform, Wrapper};
 use crate::text::corpus::reference_series;
@@ -303,7 +303,7 @@ impl Request {
         Ok(())
     }
 
-    pub fn describe_choice(&self, plan: &Plan) -> String {
+    pub fn describe_choice(&self, plan: &SearchPlan) -> String {
         match self.settings.select.as_str() {
             "" if plan.method.strategy == Strategy::Online => {
                 "the point expected to be best on new text is kept".to_owned()

@@ -7,7 +7,7 @@ use crate::compat::Program;
 use crate::compat::getopt::{Parsed, Style, Syntax};
 use crate::compat::scorer_type::ScorerType;
 use crate::format::nbest;
-use crate::metric::Scorer;
+use crate::metric::{Preference, Scorer, Scores};
 use crate::util::error::{Result, refuse};
 use std::io::Write;
 
@@ -78,14 +78,12 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
             let translations = scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
             scorer.finish()?;
             let metrics = &scorer.metrics;
-            let shares = Some(scorer_type.preference()?)
-                .filter(|shares| !shares.is_empty())
-                .unwrap_or_else(|| vec![1.0; metrics.len()]);
+            let mut shares = scorer_type.preference()?;
+            if shares.is_empty() {
+                shares = Preference(vec![1.0; metrics.len()]);
+            }
             // Moses prints one number, so the metrics of a comma list are interpolated.
-            let combined_score = |scores: &Vec<f64>| {
-                metrics.gains(scores).iter().zip(&shares).map(|(gain, share)| gain * share).sum::<f64>()
-                    / shares.iter().sum::<f64>()
-            };
+            let combined_score = |scores: &Scores| shares.value_of(&metrics.gains(scores)) / shares.iter().sum::<f64>();
             let prefixes =
                 [(files.len() > 1).then(|| file.display().to_string()), (types.len() > 1).then(|| scorer_type.name())];
             prefixes.into_iter().flatten().try_for_each(|prefix| write!(out, "{prefix}\t"))?;

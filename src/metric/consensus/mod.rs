@@ -123,7 +123,7 @@ impl Consensus {
     fn by_shared_ngrams(&self, sentences: &[Support]) -> Result<Vec<Vec<f64>>> {
         let mut gains: Vec<Vec<f64>> = sentences.iter().map(|sentence| vec![0.0; sentence.texts.len()]).collect();
         let mean_scores = if self.aggregates { shared_ngrams::against_aggregate } else { shared_ngrams::against_each };
-        for (member, factor) in self.metrics().weighted_sum(&[1.0]).terms {
+        for (member, factor) in self.metrics().weighted_sum(&self.metrics().only(0)).terms {
             let metric = member.metric.of_ngrams().expect("checked by the caller");
             let texts = sentences.iter().map(|sentence| &sentence.texts[..]);
             let texts = self.scorer.prepare_as_hypotheses(&member.preparation, texts)?;

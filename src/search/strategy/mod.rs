@@ -1,53 +1,61 @@
-//! Which weights to decode next. A strategy is a pure function of the pool, the evaluations so far and
-//! the seed, so a resumed run goes exactly as an unbroken one.
+//! Which weights to decode next. A strategy is a pure function of the pool, the evaluations so far
+//! and the seed, so a resumed run goes exactly as an unbroken one.
 
-mod acquisition;
 pub mod online;
 mod paper;
-pub mod sweep;
 
-use super::context::{Candidate, Context};
-use super::{Next, Origin, Proposal, Session, Strategy};
+use super::method::Strategy;
+use super::origin::Origin;
+use super::plan::SearchPlan;
+use super::session::{Next, Proposal, Session};
 use crate::data::features::Weights;
-
-const CONVERGED: &str = "converged: the method has no weights left to try that were not decoded already";
-
-/// For the strategies that decode the whole set at every step.
-fn iterate(session: &Session, propose: fn(&Context) -> Option<Candidate>) -> Next {
-    let seconds: Vec<f64> = session.history().iter().map(|evaluation| evaluation.seconds).collect();
-    if let Some(reason) = session.plan.stop.reason(session.plan.budget, &session.gains(), &seconds) {
-        return Next::Stop(reason);
-    }
-    if session.history().is_empty() {
-        return Next::Evaluate(Proposal::of_whole_set(session.start().clone(), Origin::Start));
-    }
-    match session.with_context(propose) {
-        Some(candidate) => Next::Evaluate(session.proposal(candidate)),
-        None => Next::Stop(CONVERGED.to_owned()),
-    }
-}
+use crate::metric::Preference;
 
 pub fn propose(session: &Session) -> Next {
     match session.plan.method.strategy {
         Strategy::Online => online::propose(session),
-        Strategy::Sweep => iterate(session, sweep::propose),
-        Strategy::Paper => iterate(session, paper::propose),
+        Strategy::Paper => paper::propose(session),
     }
 }
 
-/// The weights that the strategy would try next if nothing stopped it, and so whatever the budget and the clock say.
+/// The weights that the strategy would try next, whatever the budget and the clock say. There are
+/// none if it has converged.
 pub fn look_ahead(session: &Session) -> Option<Weights> {
-    let candidate = match session.plan.method.strategy {
-        Strategy::Online => return Some(online::next_step(session).weights),
-        Strategy::Sweep => session.with_context(sweep::propose),
-        Strategy::Paper => session.with_context(paper::propose),
-    };
-    candidate.map(|candidate| session.pool().name(&candidate.weights))
+    match session.plan.method.strategy {
+        Strategy::Online => Some(online::next_step(session).weights),
+        Strategy::Paper => Some(paper::next_fit(session)?.weights),
+    }
 }
 
-pub fn fit_preference(session: &Session, preference: &[f64]) -> Candidate {
-    match session.plan.method.strategy {
-        Strategy::Online => online::fit_preference(session, preference),
-        Strategy::Sweep | Strategy::Paper => session.with_context(|context| sweep::fit_preference(context, preference)),
+/// Fresh weights for a preference that the user names after a run of either strategy.
+pub fn propose_for(session: &Session, preference: &Preference) -> Proposal {
+    let fitted = online::fit_preference(session, preference);
+    Proposal { origin: Origin::Requested(preference.clone()), ..session.proposal(fitted) }
+}
+
+/// A way of fitting that can be repeated on other sentences, as the forecast needs.
+#[derive(Clone, PartialEq)]
+pub enum FitKind {
+    ForPreference(Preference),
+    Classic { corrects_length: bool },
+}
+
+impl FitKind {
+    /// How a point was fitted. The start, and weights from another tuner, have no such fit.
+    pub fn of(plan: &SearchPlan, origin: &Origin) -> Option<Self> {
+        let is_classic = plan.method.strategy == Strategy::Paper;
+        match origin {
+            Origin::Fit if is_classic => Some(Self::Classic { corrects_length: false }),
+            Origin::FitWithLength if is_classic => Some(Self::Classic { corrects_length: true }),
+            _ => online::preference_of(plan, origin).map(Self::ForPreference),
+        }
+    }
+}
+
+/// Fits in this way on the session's sentences, setting out from the run's start.
+pub fn repeat_fit(session: &Session, fit: &FitKind) -> Proposal {
+    match fit {
+        FitKind::ForPreference(preference) => session.proposal(online::point_for(session, preference)),
+        FitKind::Classic { corrects_length } => paper::fit_from_start(session, *corrects_length),
     }
 }

@@ -1,60 +1,111 @@
-//! Algorithm 2 of Duh et al. (2012): fit one objective on the whole pool, decode, and repeat.
+//! The classic loop, which is Algorithm 2 of Duh et al. (2012): fit one objective on the whole
+//! pool, decode the whole set, and repeat.
 
 use crate::objective::Objective;
 use crate::optimizer::{Optimizer, length};
-use crate::search::Origin;
-use crate::search::context::{Candidate, Context};
+use crate::search::context::{DecodedWeights, FitContext, FittedWeights};
+use crate::search::origin::Origin;
+use crate::search::session::{Next, Proposal, Session};
 use std::cell::LazyCell;
 
-/// The fits before interpolation sets in, as in Moses' driver.
+/// `--historic-interpolation` sets in after this many fits, as in Moses' driver.
 const UNMIXED_FITS: usize = 3;
 
-pub fn fit(context: &Context) -> Vec<f64> {
-    fit_objective(context, &context.method.objective(context.metrics))
+const CONVERGED: &str = "converged: the method has no weights left to try that were not decoded already";
+
+pub fn propose(session: &Session) -> Next {
+    let plan = &session.plan;
+    let seconds: Vec<f64> = session.history().iter().map(|evaluation| evaluation.seconds).collect();
+    if let Some(reason) = plan.stop.reason(plan.budget, &session.gains(), &seconds) {
+        return Next::Stop(reason);
+    }
+    if session.history().is_empty() {
+        return Next::Evaluate(Proposal::of_whole_set(session.start().clone(), Origin::Start));
+    }
+    match next_fit(session) {
+        Some(proposal) => Next::Evaluate(proposal),
+        None => Next::Stop(CONVERGED.to_owned()),
+    }
 }
 
-fn fit_objective(context: &Context, objective: &Objective) -> Vec<f64> {
-    let (method, last) = (context.method, &context.last().weights);
+/// The next weights, unless every fit gives weights that were decoded before.
+pub fn next_fit(session: &Session) -> Option<Proposal> {
+    let fitted = session.with_context(first_new_fit)?;
+    Some(session.proposal(fitted))
+}
+
+/// One fit on the session's pool, as if only the start had been decoded.
+pub fn fit_from_start(session: &Session, corrects_length: bool) -> Proposal {
+    let start = DecodedWeights { weights: session.pool().flatten(session.start()), origin: Origin::Start };
+    let origin = if corrects_length { Origin::FitWithLength } else { Origin::Fit };
+    let weights = session
+        .with_context_on(session.sentences(), &[start], |context| weights_for(context, &origin, || plain_fit(context)));
+    Proposal::of_whole_set(session.pool().name(&weights), origin)
+}
+
+fn first_new_fit(context: &FitContext) -> Option<FittedWeights> {
+    // Both kinds of fit may need the plain one, which is costly.
+    let plain = LazyCell::new(|| plain_fit(context));
+    for origin in kinds_to_try(context) {
+        let weights = weights_for(context, &origin, || plain.clone());
+        if context.is_new(&weights) {
+            return Some(context.estimate(weights, origin));
+        }
+    }
+    None
+}
+
+/// A fit to sentence scores gives short output, so its length is corrected. Short output may be
+/// best on another metric, though, so a Pareto run decodes both kinds in turn.
+fn kinds_to_try(context: &FitContext) -> Vec<Origin> {
+    let method = context.method;
+    let is_pareto = method.is_pareto(context.metrics);
+    let fits_sentence_scores = is_pareto || method.optimizer.ranks_sentences();
+    if !fits_sentence_scores || method.options.textbook || method.drop_in.refine_with_mert {
+        vec![Origin::Fit]
+    } else if !is_pareto {
+        vec![Origin::FitWithLength]
+    } else if context.last().origin == Origin::FitWithLength {
+        vec![Origin::Fit, Origin::FitWithLength]
+    } else {
+        vec![Origin::FitWithLength, Origin::Fit]
+    }
+}
+
+fn weights_for(context: &FitContext, origin: &Origin, plain_fit: impl FnOnce() -> Vec<f64>) -> Vec<f64> {
+    if *origin == Origin::Fit {
+        return plain_fit();
+    }
+    // Pareto labels have no corpus score, so the length is chosen for the main objective.
+    let objective = context.main_objective();
+    if context.method.optimizer == Optimizer::Ensemble {
+        // The ensemble has a length search of its own.
+        return fit(context, &objective);
+    }
+    context.problem(&objective, &plain_fit()).solve_with(true, length::search)
+}
+
+fn plain_fit(context: &FitContext) -> Vec<f64> {
+    fit(context, &context.method.objective(context.metrics))
+}
+
+/// Runs the optimiser from the latest weights, and then the steps that Moses' options add.
+fn fit(context: &FitContext, objective: &Objective) -> Vec<f64> {
+    let method = context.method;
+    let last = &context.last().weights;
     let mut weights = method.optimizer.fit(&context.problem(objective, last));
     if method.drop_in.refine_with_mert {
         weights = Optimizer::Mert.fit(&context.problem(objective, &weights));
     }
-    match method.drop_in.interpolation.filter(|_| context.history.len() > UNMIXED_FITS) {
-        Some(share) => weights
-            .iter()
-            .zip(last)
-            .map(|(new, old)| if new == old { *new } else { share * new + (1.0 - share) * old })
-            .collect(),
-        None => weights,
+    if let Some(share) = method.drop_in.interpolation
+        && context.history.len() > UNMIXED_FITS
+    {
+        for (new, old) in weights.iter_mut().zip(last) {
+            // Mixing a frozen weight with itself could change its last digit.
+            if new != old {
+                *new = share * *new + (1.0 - share) * old;
+            }
+        }
     }
-}
-
-/// Pareto labels have no corpus score, so the length then serves the first metric.
-pub fn correct_length(context: &Context, weights: &[f64]) -> Vec<f64> {
-    context.problem(&context.main_objective(), weights).solve_with(true, length::search)
-}
-
-/// Fits to sentence scores give short output. That is corrected; but since short output may be best on
-/// another metric, Pareto runs decode both kinds in turn.
-pub fn propose(context: &Context) -> Option<Candidate> {
-    let method = context.method;
-    let pareto = method.is_pareto(context.metrics);
-    let fitted = LazyCell::new(|| fit(context));
-    let corrects_length =
-        !method.options.textbook && !method.drop_in.refine_with_mert && (pareto || method.optimizer.ranks_sentences());
-    let kinds: &[Origin] = match (corrects_length, pareto) {
-        (false, _) => &[Origin::Fit],
-        (true, true) if context.last().origin == Origin::FitWithLength => &[Origin::Fit, Origin::FitWithLength],
-        (true, true) => &[Origin::FitWithLength, Origin::Fit],
-        (true, false) => &[Origin::FitWithLength],
-    };
-    kinds.iter().find_map(|origin| {
-        let weights = match origin {
-            Origin::Fit => fitted.clone(),
-            // The ensemble has its own length search, for the corpus score that Pareto labels lack.
-            _ if method.optimizer == Optimizer::Ensemble => fit_objective(context, &context.main_objective()),
-            _ => correct_length(context, &fitted),
-        };
-        context.is_new(&weights).then(|| context.candidate(weights, origin.clone()))
-    })
+    weights
 }

@@ -25,8 +25,6 @@ pub struct ListSettings {
     pub features: Vec<Feature>,
     #[serde(default = "ListStart::zero")]
     pub start: ListStart,
-    /// Parts for cross-validation, if the user has chosen.
-    pub folds: Option<usize>,
 }
 
 pub struct LoadedList {

@@ -1,131 +1,125 @@
-//! The points along the frontier: an end for each metric, fitted on the pool, and mixtures of the ends.
+//! The points along the frontier: an end for each metric, fitted on the pool, and mixtures of ends.
 
+use super::preferences::{preference_of, preferences};
 use super::schedule::{batches_in_a_pass, explored_sentences, fitted_steps};
 use super::steps::{fit, move_towards};
+use crate::metric::{Gains, Preference};
 use crate::objective::Objective;
 use crate::optimizer::length;
-use crate::search::context::{Candidate, Context};
-use crate::search::{Evaluation, Origin, Plan, Session};
+use crate::search::context::{FitContext, FittedWeights};
+use crate::search::origin::Origin;
+use crate::search::session::{Evaluation, Session};
 
-/// The first metric's share at the other ends: a metric ends higher beside another (Duh et al. 2012).
-const MINIMUM_SHARE: f64 = 0.1;
-/// The centre leans this far to the first metric, near whose end the frontier bends most.
-const LEAN: f64 = 0.2;
-/// Reranking a single 100-best list changes the output's length about half as much as a new decode would.
+/// The first metric keeps this share at the other metrics' ends, since a metric ends higher when
+/// it is tuned beside another (Duh et al. 2012).
+const MIN_FIRST_SHARE: f64 = 0.1;
+/// Reranking one 100-best list changes the output's length about half as much as a new decode does.
 const LENGTH_RESPONSE: f64 = 0.5;
 
-/// In the order in which they are decoded: the ends, the centre, those that a constraint calls for, and the points
-/// halfway between the centre and the ends.
-pub fn preferences(plan: &Plan) -> Vec<Vec<f64>> {
-    let metrics = &plan.metrics;
-    if !plan.method.is_pareto(metrics) {
-        return vec![plan.method.main_preference(metrics)];
-    }
-    let ends: Vec<Vec<f64>> = (0..metrics.len()).map(|position| metrics.only(position)).collect();
-    let centre: Vec<f64> = ends[0].iter().map(|share| LEAN * share + (1.0 - LEAN) / metrics.len() as f64).collect();
-    let halfway = |end: &Vec<f64>| end.iter().zip(&centre).map(|(a, b)| (a + b) / 2.0).collect();
-    let mut preferences = ends.clone();
-    for mixture in [centre.clone()].into_iter().chain(plan.selection.trade_offs()).chain(ends.iter().map(halfway)) {
-        if !preferences.contains(&mixture) {
-            preferences.push(mixture);
-        }
-    }
-    preferences
-}
-
-/// What a point was fitted for. Metrics that were added since have no share.
-pub fn preference_of(plan: &Plan, origin: &Origin) -> Option<Vec<f64>> {
-    let (Origin::Preference(shares) | Origin::Requested(shares)) = origin else { return None };
-    Some(shares.iter().copied().chain(std::iter::repeat(0.0)).take(plan.metrics.len()).collect())
-}
-
-/// The output's length over the references' in the latest pass of the first metric's track.
+/// The output's length over the references', in the latest pass of steps on the first metric.
 fn decoded_length_ratio(session: &Session) -> Option<f64> {
-    let own: Vec<&Evaluation> =
+    let mut steps: Vec<&Evaluation> =
         fitted_steps(session).filter(|step| step.proposal.origin == Origin::LinearStep).collect();
-    let latest = || own.iter().rev().take(batches_in_a_pass(session));
-    let sentences = latest().flat_map(|step| session.covered(&step.proposal.coverage));
-    let reference: f64 = sentences.map(|&at| f64::from(session.pool().sentences[at].reference_length)).sum();
-    (reference > 0.0).then(|| latest().map(|step| step.translations.words).sum::<f64>() / reference)
+    steps.reverse();
+    steps.truncate(batches_in_a_pass(session));
+    let sentences = steps.iter().flat_map(|step| session.covered(&step.proposal.coverage));
+    let reference_words: f64 = sentences.map(|&at| f64::from(session.pool().sentences[at].reference_length)).sum();
+    let output_words: f64 = steps.iter().map(|step| step.translations.words).sum();
+    (reference_words > 0.0).then(|| output_words / reference_words)
 }
 
-/// The pool has short lists from the other track and none that are longer, so a fit that lengthens the output overshoots.
-fn damp_lengthening(context: &Context, objective: &Objective, weights: Vec<f64>, decoded_ratio: f64) -> Vec<f64> {
-    let reference: f64 = context.sentences.iter().map(|sentence| f64::from(sentence.reference_length)).sum();
-    let (decoded, fitted) = (decoded_ratio * reference, length::words(context.sentences, &weights));
-    if fitted <= decoded {
+/// Holds back a fit that lengthens the output. The pool has few hypotheses that are longer than
+/// the decoder's choices, so it understates how much longer the output would get.
+fn damp_lengthening(context: &FitContext, objective: &Objective, weights: Vec<f64>, decoded_ratio: f64) -> Vec<f64> {
+    let reference_words: f64 = context.sentences.iter().map(|sentence| f64::from(sentence.reference_length)).sum();
+    let decoded_words = decoded_ratio * reference_words;
+    let fitted_words = length::words(context.sentences, &weights);
+    if fitted_words <= decoded_words {
         return weights;
     }
-    let wanted = decoded + LENGTH_RESPONSE * (fitted - decoded);
+    let wanted = decoded_words + LENGTH_RESPONSE * (fitted_words - decoded_words);
     context.problem(objective, &weights).solve_with(true, |problem, space| length::reach(problem, space, wanted))
 }
 
-fn fit_on(session: &Session, context: &Context, preference: &[f64]) -> Vec<f64> {
-    let (plan, pool) = (&session.plan, session.pool());
-    let mut shares = preference.to_vec();
-    if preference != plan.method.main_preference(&plan.metrics) {
-        let others: f64 = shares[1..].iter().sum();
-        shares[0] = shares[0].max(others * MINIMUM_SHARE / (1.0 - MINIMUM_SHARE));
+/// Keeps fitted weights within the trust region of the nearest weights that were decoded.
+fn stay_near_decodes(session: &Session, context: &FitContext, weights: Vec<f64>) -> Vec<f64> {
+    // A fixed list has no hypotheses outside the pool, so any weights can be trusted.
+    if session.is_exhaustive() {
+        return weights;
     }
-    let objective = Objective::linear(context.metrics, &shares);
-    let mut weights = fit(context, plan.method.optimizer, &objective, &pool.flatten(session.start()));
-    if let Some(ratio) = decoded_length_ratio(session).filter(|_| objective.penalises_brevity()) {
+    let decoded = session.history().iter().filter(|evaluation| evaluation.is_decoded());
+    let nearest = decoded
+        .map(|evaluation| session.pool().flatten(&evaluation.proposal.weights))
+        .min_by(|a, b| context.distance(a, &weights).total_cmp(&context.distance(b, &weights)));
+    match nearest {
+        Some(nearest) => move_towards(context, &nearest, &weights, 1.0),
+        None => weights,
+    }
+}
+
+fn fit_on(session: &Session, context: &FitContext, preference: &Preference) -> Vec<f64> {
+    let plan = &session.plan;
+    let mut shares = preference.to_vec();
+    if *preference != plan.method.main_preference(&plan.metrics) {
+        let others: f64 = shares[1..].iter().sum();
+        shares[0] = shares[0].max(others * MIN_FIRST_SHARE / (1.0 - MIN_FIRST_SHARE));
+    }
+    let objective = Objective::linear(context.metrics, &Preference(shares));
+    let start = session.pool().flatten(session.start());
+    let mut weights = fit(context, plan.method.optimizer, &objective, &start);
+    if objective.penalises_brevity()
+        && let Some(ratio) = decoded_length_ratio(session)
+    {
         weights = damp_lengthening(context, &objective, weights, ratio);
     }
-    let decoded = session.history().iter().filter(|evaluation| evaluation.is_decoded() && !session.is_exhaustive);
-    let nearest = decoded
-        .map(|evaluation| pool.flatten(&evaluation.proposal.weights))
-        .min_by(|a, b| context.distance(a, &weights).total_cmp(&context.distance(b, &weights)));
-    nearest.map_or_else(|| weights.clone(), |decoded| move_towards(context, &decoded, &weights, 1.0))
+    stay_near_decodes(session, context, weights)
 }
 
-/// A fit of its own for any preference.
-pub fn fit_preference(session: &Session, preference: &[f64]) -> Candidate {
+/// Fits weights for this preference, whatever other points the session has.
+pub fn fit_preference(session: &Session, preference: &Preference) -> FittedWeights {
     let sentences = explored_sentences(session).unwrap_or_else(|| session.sentences().to_vec());
     let weights = session.with_context_on(&sentences, &[], |context| fit_on(session, context, preference));
-    session.candidate(weights, Origin::Preference(preference.to_vec()))
+    session.estimate(weights, Origin::Preference(preference.clone()))
 }
 
-/// The points since the last batch; earlier ones were fitted on less.
-fn latest_points<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> + Clone {
-    session.history().iter().rev().take_while(|evaluation| !evaluation.is_batch())
+/// The latest point for this preference. One from before the last batch does not count, since it
+/// was fitted on a smaller pool.
+fn latest_point_for<'a>(session: &'a Session, preference: &Preference) -> Option<&'a Evaluation> {
+    let mut since_last_batch = session.history().iter().rev().take_while(|evaluation| !evaluation.is_batch());
+    since_last_batch.find(|point| preference_of(&session.plan, &point.proposal.origin).as_ref() == Some(preference))
 }
 
-fn latest_for<'a>(session: &'a Session, preference: &[f64]) -> Option<&'a Evaluation> {
-    let is_for =
-        |point: &&Evaluation| preference_of(&session.plan, &point.proposal.origin).as_deref() == Some(preference);
-    latest_points(session).find(is_for)
-}
-
-/// An end is fitted. A point between ends that the session has is their mixture, which costs nothing and averages
-/// their errors.
-pub fn point_for(session: &Session, preference: &[f64]) -> Candidate {
-    let metrics = &session.plan.metrics;
-    let end = |(position, &share): (usize, &f64)| {
-        Some((session.pool().flatten(&latest_for(session, &metrics.only(position))?.proposal.weights), share))
-    };
-    let ends: Vec<(Vec<f64>, f64)> =
-        preference.iter().enumerate().filter(|(_, share)| **share > 0.0).filter_map(end).collect();
+/// An end is fitted. A point between ends that the session already has is a mixture of them, which
+/// costs nothing and averages their errors.
+pub fn point_for(session: &Session, preference: &Preference) -> FittedWeights {
+    let mut ends: Vec<(Vec<f64>, f64)> = Vec::new();
+    for (position, &share) in preference.iter().enumerate() {
+        if share > 0.0
+            && let Some(end) = latest_point_for(session, &session.plan.metrics.only(position))
+        {
+            ends.push((session.pool().flatten(&end.proposal.weights), share));
+        }
+    }
     if ends.len() < 2 {
         return fit_preference(session, preference);
     }
     session.with_context(|context| {
-        let mix = |(mixed, total): (Vec<f64>, f64), (end, share): (Vec<f64>, f64)| {
-            (context.covariance.interpolate(&mixed, &end, share / (total + share)), total + share)
-        };
-        let (weights, _) = ends.into_iter().reduce(mix).expect("two or more");
-        context.candidate(weights, Origin::Preference(preference.to_vec()))
+        let (mut mixture, mut mixed_share) = ends[0].clone();
+        for (end, share) in &ends[1..] {
+            mixed_share += share;
+            mixture = context.covariance.interpolate(&mixture, end, share / mixed_share);
+        }
+        context.estimate(mixture, Origin::Preference(preference.clone()))
     })
 }
 
-/// The next of the first `most` points, leaving out those that choose just what an earlier point chooses.
-pub fn next(session: &Session, most: usize) -> Option<Candidate> {
-    let on_pool =
-        |point: &Evaluation| session.gains_of(&session.pool().rerank(&point.proposal.weights, session.sentences()));
-    let known: Vec<Vec<f64>> = session.points().map(on_pool).collect();
+/// The point for the next of the first `max_points` preferences. A point is skipped if it would
+/// choose from the pool just what an earlier point chooses.
+pub fn next(session: &Session, max_points: usize) -> Option<FittedWeights> {
+    let known: Vec<Gains> = session.points().map(|point| session.gains_on_pool(&point.proposal.weights)).collect();
     let preferences = preferences(&session.plan);
-    let next =
-        preferences.iter().rposition(|preference| latest_for(session, preference).is_some()).map_or(0, |last| last + 1);
-    let mut candidates = preferences.iter().take(most).skip(next).map(|preference| point_for(session, preference));
-    candidates.find(|candidate| !known.contains(&candidate.estimate))
+    let last_done = preferences.iter().rposition(|preference| latest_point_for(session, preference).is_some());
+    let done = last_done.map_or(0, |last| last + 1);
+    let to_do = preferences.iter().take(max_points).skip(done);
+    to_do.map(|preference| point_for(session, preference)).find(|fitted| !known.contains(&fitted.estimate))
 }

@@ -1,63 +1,73 @@
-//! How the budget is shared between batches and points, and which sentences a batch has.
+//! How the budget is shared between batches and points, and which sentences each batch has.
 
-use super::points;
-use crate::search::{Evaluation, Session, Stop};
+use super::preferences::preferences;
+use crate::search::session::{Evaluation, Session};
+use crate::search::stop::Stop;
 use crate::util::random;
 use rand::seq::SliceRandom;
 use std::collections::BTreeSet;
 
-/// Enough steps in one pass to come from far away, and few loadings of the models.
-pub const USUAL_BATCHES: usize = 5;
+/// This many steps in one pass are enough to come from far away, and load the models few times.
+pub const DEFAULT_BATCHES: usize = 5;
 
-/// As many batches as keep a pass's loading below its decoding, but two at least and the usual number at most.
+/// As many batches as keep a pass's loading time below its decoding time, between two and the default.
 pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
-    ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, USUAL_BATCHES)
+    ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, DEFAULT_BATCHES)
 }
 
 pub fn batches_in_a_pass(session: &Session) -> usize {
-    session.plan.method.batches.unwrap_or(USUAL_BATCHES).min(session.sentences().len())
+    let batches = session.plan.method.batches.unwrap_or(DEFAULT_BATCHES);
+    batches.min(session.sentences().len())
 }
 
-/// The batches that were decoded under fitted weights.
+/// The batches that were decoded under fitted weights, which leaves out a batch of the start.
 pub fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
     session.history().iter().skip(1).filter(|step| step.is_batch())
 }
 
-/// The sentences of those batches, once there are two. The start's lists lack what later weights will find, longer
-/// output above all, so a fit to them overshoots.
+/// The sentences that were decoded under fitted weights, once there are two such batches. The
+/// start's lists lack what later weights will find, so a fit to those lists alone overshoots.
 pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
-    let sentences: BTreeSet<usize> =
-        fitted_steps(session).flat_map(|step| session.covered(&step.proposal.coverage)).copied().collect();
-    (fitted_steps(session).count() >= 2).then(|| sentences.into_iter().collect())
+    if fitted_steps(session).count() < 2 {
+        return None;
+    }
+    let sentences = fitted_steps(session).flat_map(|step| session.covered(&step.proposal.coverage));
+    let distinct: BTreeSet<usize> = sentences.copied().collect();
+    Some(distinct.into_iter().collect())
 }
 
 pub struct Schedule<'a> {
     session: &'a Session<'a>,
-    /// The sentences in the order of the seed. Every pass cuts it into the same batches.
+    /// The sentences, shuffled by the seed. Every pass cuts this order into the same batches.
     order: Vec<usize>,
+    /// The number of batches in a pass.
     pub batches: usize,
-    /// The steps so far. A decode of the start on the whole set serves as the first.
+    /// The number of steps so far. A decode of the start on the whole set counts as the first.
     pub steps: usize,
+    /// Whether the points are decoded. Otherwise their scores are estimated from the pool.
     pub verifies: bool,
-    /// The sentences that may still be decoded, by the budget and by the clock.
+    /// The number of sentences that the budget still allows to be decoded.
     left_in_budget: usize,
+    /// The number of sentences that can be decoded in the time that is left, at the speed so far.
     left_in_time: usize,
 }
 
 impl<'a> Schedule<'a> {
     pub fn of(session: &'a Session<'a>) -> Self {
-        let (plan, history) = (&session.plan, session.history());
+        let plan = &session.plan;
+        let history = session.history();
         let mut order = session.sentences().to_vec();
-        // Stream 0 belongs to random starting weights.
+        // The last stream is used, since stream 0 belongs to random starting weights.
         order.shuffle(&mut random::stream(plan.method.seed, usize::MAX));
-        let (decoded, seconds) = (session.decoded_sentences(), history.iter().map(|step| step.seconds).sum::<f64>());
+        let decoded = session.decoded_sentences();
+        let seconds: f64 = history.iter().map(|step| step.seconds).sum();
         let sentences_a_second = decoded.max(1) as f64 / seconds.max(f64::MIN_POSITIVE);
-        // A point on a fixed list costs no decoding, so only a budget that the user has set limits them.
-        let budget = if session.is_exhaustive { plan.stop.decodes.unwrap_or(usize::MAX) } else { plan.budget };
+        // A point on a fixed list costs no decoding, so only a budget that the user set limits them.
+        let budget = if session.is_exhaustive() { plan.stop.decodes.unwrap_or(usize::MAX) } else { plan.budget };
         Self {
             batches: batches_in_a_pass(session),
-            steps: history.iter().enumerate().filter(|(at, step)| *at == 0 || step.is_batch()).count(),
-            verifies: !plan.method.no_verify || session.is_exhaustive,
+            steps: history.len().min(1) + fitted_steps(session).count(),
+            verifies: !plan.method.no_verify || session.is_exhaustive(),
             left_in_budget: budget.saturating_mul(order.len()).saturating_sub(decoded),
             left_in_time: (plan.stop.seconds_left(seconds) * sentences_a_second) as usize,
             order,
@@ -65,55 +75,69 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    fn end_of(&self, batches: usize) -> usize {
-        batches.min(self.batches) * self.order.len() / self.batches
-    }
-
-    fn sorted(&self, range: std::ops::Range<usize>) -> Vec<usize> {
-        let mut sentences = self.order[range].to_vec();
+    /// The sentences of these batches of a pass, ascending.
+    fn sentences_of(&self, batches: std::ops::Range<usize>) -> Vec<usize> {
+        let boundary = |batch: usize| batch.min(self.batches) * self.order.len() / self.batches;
+        let mut sentences = self.order[boundary(batches.start)..boundary(batches.end)].to_vec();
         sentences.sort();
         sentences
     }
 
+    /// The sentences that this step decodes.
     pub fn batch(&self, step: usize) -> Vec<usize> {
-        let part = step % self.batches;
-        self.sorted(self.end_of(part)..self.end_of(part + 1))
+        let batch = step % self.batches;
+        self.sentences_of(batch..batch + 1)
     }
 
-    /// What the next step is fitted on. It never sees beyond the steps so far, so each batch of the first pass is held-out data.
-    pub fn seen(&self) -> Vec<usize> {
-        explored_sentences(self.session).unwrap_or_else(|| self.sorted(0..self.end_of(self.steps)))
+    /// The sentences that the next step is fitted on. They come from earlier steps only, so each
+    /// batch of the first pass is new to the weights that decode it.
+    pub fn sentences_to_fit(&self) -> Vec<usize> {
+        explored_sentences(self.session).unwrap_or_else(|| self.sentences_of(0..self.steps))
     }
 
-    /// Points get at most half of the passes that the budget and the clock allow.
-    fn reserved_points(&self) -> usize {
-        let passes = self.session.decoded_sentences().saturating_add(self.left()) / self.order.len();
-        if self.verifies { points::preferences(&self.session.plan).len().min(passes / 2).max(1) } else { 0 }
-    }
-
-    /// The budget limits verified points. Estimates cost no decode, so they stop after the ends and the centre.
-    pub fn most_points(&self) -> usize {
-        if self.verifies { usize::MAX } else { self.session.plan.metrics.len() + 1 }
-    }
-
+    /// The number of sentences that may still be decoded.
     fn left(&self) -> usize {
         self.left_in_budget.min(self.left_in_time)
     }
 
-    pub fn has_room_to_learn(&self) -> bool {
-        // An estimate needs a list of every sentence, so the first pass is finished whatever the clock says.
-        let owes_first_pass = !self.verifies && self.steps < self.batches;
-        let needed = self.batch(self.steps).len() + self.reserved_points() * self.order.len();
-        !self.session.is_exhaustive && (owes_first_pass || needed <= self.left())
+    /// The number of passes that are kept for decoding points: at most half of all passes.
+    fn reserved_points(&self) -> usize {
+        if !self.verifies {
+            return 0;
+        }
+        let passes = self.session.decoded_sentences().saturating_add(self.left()) / self.order.len();
+        preferences(&self.session.plan).len().min(passes / 2).max(1)
     }
 
-    /// Why not, if there is none.
-    pub fn no_room_for_a_point(&self) -> Option<String> {
-        let (plan, needed) = (&self.session.plan, if self.verifies { self.order.len() } else { 0 });
-        if self.left_in_budget < needed {
-            return Some(Stop::out_of_decodes(plan.budget));
+    /// The budget limits the points that are decoded. It cannot limit estimates, so those stop
+    /// after the ends and the centre.
+    pub fn max_points(&self) -> usize {
+        if self.verifies { usize::MAX } else { self.session.plan.metrics.len() + 1 }
+    }
+
+    pub fn has_room_to_learn(&self) -> bool {
+        if self.session.is_exhaustive() {
+            return false;
         }
-        (self.left_in_time < needed).then(|| plan.stop.out_of_time())
+        // An estimate needs a list for every sentence, so the first pass is finished in any case.
+        if !self.verifies && self.steps < self.batches {
+            return true;
+        }
+        let needed = self.batch(self.steps).len() + self.reserved_points() * self.order.len();
+        needed <= self.left()
+    }
+
+    /// The reason why no further point can be evaluated, if there is one.
+    pub fn no_room_for_a_point(&self) -> Option<String> {
+        let plan = &self.session.plan;
+        let needed = if self.verifies { self.order.len() } else { 0 };
+        if self.left_in_budget < needed {
+            Some(Stop::out_of_decodes(plan.budget))
+        } else if self.left_in_time < needed {
+            Some(plan.stop.out_of_time())
+        } else {
+            None
+        }
     }
 }
 

@@ -1,0 +1,9 @@
+//! Arithmetic on vectors of equal length, into any type that collects numbers.
+
+pub fn add<V: FromIterator<f64>>(a: &[f64], b: &[f64]) -> V {
+    a.iter().zip(b).map(|(a, b)| a + b).collect()
+}
+
+pub fn subtract<V: FromIterator<f64>>(a: &[f64], b: &[f64]) -> V {
+    a.iter().zip(b).map(|(a, b)| a - b).collect()
+}

@@ -1,0 +1,69 @@
+//! The most that a fixed list could give: the scores of choosing with the references in hand.
+
+use super::session::Session;
+use crate::data::matrix::argmax;
+use crate::metric::{Gains, Preference, Scores};
+use crate::objective::{Objective, pareto};
+
+/// With two metrics, this many steps from one to the other make the frontier look like a curve.
+const STEPS: usize = 10;
+
+/// All the ways to share `parts` equal parts among the metrics. The first metric's end comes first.
+fn ways_to_share(metrics: usize, parts: usize) -> Vec<Vec<usize>> {
+    if metrics == 1 {
+        return vec![vec![parts]];
+    }
+    let mut ways = Vec::new();
+    for first in (0..=parts).rev() {
+        for rest in ways_to_share(metrics - 1, parts - first) {
+            ways.push([vec![first], rest].concat());
+        }
+    }
+    ways
+}
+
+/// Preferences that are spread evenly, and include each metric alone.
+fn preference_grid(metrics: usize, steps: usize) -> Vec<Preference> {
+    // The number of ways grows fast with the metrics, so more metrics get a coarser grid.
+    let steps = steps.div_ceil((metrics - 1).max(1));
+    let mut grid = Vec::new();
+    for parts in ways_to_share(metrics, steps) {
+        grid.push(parts.into_iter().map(|part| part as f64 / steps as f64).collect());
+    }
+    let has_only_ends = steps == 1 && metrics > 1;
+    if has_only_ends {
+        grid.push(Preference(vec![1.0 / metrics as f64; metrics]));
+    }
+    grid
+}
+
+/// Chooses each sentence's best hypothesis for several preferences, and gives the Pareto-optimal
+/// corpus scores among those choices.
+pub fn oracle_frontier(session: &Session) -> Vec<Scores> {
+    let metrics = &session.plan.metrics;
+    let sentences = session.pool().all();
+    let mut points = Vec::new();
+    for preference in preference_grid(metrics.len(), STEPS) {
+        let objective = Objective::linear(metrics, &preference);
+        let best_rows: Vec<usize> = sentences.iter().map(|sentence| argmax(&objective.labels(sentence))).collect();
+        points.push(metrics.corpus_scores(&objective.over(&sentences).sum_rows(&best_rows)));
+    }
+    points.dedup();
+    let gains: Vec<Gains> = points.iter().map(|scores| metrics.gains(scores)).collect();
+    pareto::frontier(&gains).into_iter().map(|member| points[member].clone()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_grid_reaches_every_end_and_stays_small() {
+        let shares =
+            |metrics, steps| Vec::from_iter(preference_grid(metrics, steps).into_iter().map(|shares| shares.0));
+        assert_eq!(shares(1, 3), [[1.0]]);
+        assert_eq!(shares(2, 2), [[1.0, 0.0], [0.5, 0.5], [0.0, 1.0]]);
+        assert_eq!(shares(3, 3).len(), 6);
+        assert_eq!(shares(16, 3).len(), 17);
+    }
+}

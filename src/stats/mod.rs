@@ -1,0 +1,5 @@
+//! How far scores can be trusted.
+
+mod jackknife;
+
+pub use jackknife::Jackknife;
