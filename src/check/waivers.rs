@@ -18,11 +18,16 @@ pub fn find_waivable(typed: &str) -> Result<&'static str> {
     let typed = typed.trim();
     let Some(check) = super::all().find(|check| check.name.eq_ignore_ascii_case(typed)) else {
         let waivable = super::all().filter(|check| check.outcome == Outcome::RefusesUnlessWaived);
-        refuse!("--waive names `{typed}`, and there is no such check"; "{}", suggest(typed, waivable.map(|check| check.name)));
+        refuse!(
+            "--waive names `{typed}`, and there is no such check",
+            format!("{}", suggest(typed, waivable.map(|check| check.name)))
+        );
     };
     if check.outcome != Outcome::RefusesUnlessWaived {
-        refuse!("the check `{}` cannot be waived; it looks for {}", check.name, check.evidence;
-            "leave it out of --waive; the check's own message names the setting that answers it");
+        refuse!(
+            format!("the check `{}` cannot be waived; it looks for {}", check.name, check.evidence),
+            "leave it out of --waive; the check's own message names the setting that answers it"
+        );
     }
     Ok(check.name)
 }

@@ -87,14 +87,20 @@ impl Compare {
     /// Finished runs lend their system and metrics, where the options say nothing.
     fn settings(&self, given: &Given, finished: &[Finished]) -> Result<Settings> {
         if self.method.strategy.is_some() || self.method.optimizer.is_some() || self.method.objective.is_some() {
-            refuse!("in a comparison each method has its own strategy, optimiser and objective"; "name them with --methods");
+            refuse!(
+                "in a comparison each method has its own strategy, optimiser and objective",
+                "name them with --methods"
+            );
         }
         let lists = self.system.lists();
         let defaults = if lists.is_empty() { Settings::default() } else { Settings::for_lists() };
         let mut settings = compare::base_settings(finished, defaults)?;
         let has_decoder = settings.system.execution().is_some();
         if !lists.is_empty() && (has_decoder || given.has("--decoder") || given.has("--config")) {
-            refuse!("--nbest names a fixed list, but this comparison has a decoder"; "give --nbest a number, or compare on the list alone");
+            refuse!(
+                "--nbest names a fixed list, but this comparison has a decoder",
+                "give --nbest a number, or compare on the list alone"
+            );
         }
         // Each method has its own default budget, and not that of a finished run.
         settings.stop.decodes = None;
@@ -126,7 +132,10 @@ impl Compare {
         if (settings.method.batches.is_some() || settings.method.no_verify)
             && planned.iter().all(|plan| plan.settings.method.strategy != Strategy::Online)
         {
-            refuse!("--batches and --no-verify belong to the method `online`"; "add it to --methods, or leave them out");
+            refuse!(
+                "--batches and --no-verify belong to the method `online`",
+                "add it to --methods, or leave them out"
+            );
         }
         self.method
             .check_used_by(|optimizer| planned.iter().any(|plan| plan.settings.method.optimizer == optimizer))?;
@@ -178,15 +187,16 @@ impl Compare {
         if Run::exists(&finished.folder) {
             Run::open(&finished.folder)?.rely_on_scores(settings)?;
         }
-        let folder = match Run::exists(&finished.folder) {
-            true => finished.check_has_decodes().map(|()| finished.folder)?,
-            false => compat::import_run(
+        let folder = if Run::exists(&finished.folder) {
+            finished.check_has_decodes().map(|()| finished.folder)?
+        } else {
+            compat::import_run(
                 &finished.folder,
                 settings.clone(),
                 &self.working_dir,
                 !self.test.is_empty(),
                 self.recovery.get(),
-            )?,
+            )?
         };
         Ok(Entry { method: finished.method, folder })
     }
@@ -194,15 +204,17 @@ impl Compare {
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         shutdown::stop_on_signals()?;
         let finished = Finished::parse_all(&self.finished)?;
-        let (mut settings, recovery) = (self.settings(given, &finished)?, self.recovery.get());
+        let mut settings = self.settings(given, &finished)?;
+        let recovery = self.recovery.get();
         let earlier = Comparison::stored(&self.working_dir, recovery)?;
         if let Some(earlier) = &earlier {
             settings.stop.decodes = settings.stop.decodes.or(earlier.settings.stop.decodes);
         }
         settings.stamp_programs(earlier.as_ref().map(|earlier| &earlier.settings), recovery.assume_unchanged);
-        settings.feature_programs = match self.check {
-            true => FeaturePrograms::Trial,
-            false => FeaturePrograms::Cached(feature_caches(&self.working_dir)),
+        settings.feature_programs = if self.check {
+            FeaturePrograms::Trial
+        } else {
+            FeaturePrograms::Cached(feature_caches(&self.working_dir))
         };
         if let Some(decided) = earlier.as_ref().and_then(Comparison::scoring_of_own_runs) {
             settings.scoring.inherit(&decided);
@@ -218,13 +230,16 @@ impl Compare {
             .as_ref()
             .is_some_and(|point| point.len() != count || point.iter().any(|score| !score.is_finite()))
         {
-            refuse!("--reference-point does not hold {count} scores"; "give a fraction for each metric, as in 0.25,0.78");
+            refuse!(
+                "--reference-point does not hold {count} scores",
+                "give a fraction for each metric, as in 0.25,0.78"
+            );
         }
         let set_up = |first: &Planned| {
             if first.settings.system.execution().is_some() {
                 DecoderOptions::check_complete(&mut first.settings.clone())?;
             } else if first.settings.references.is_empty() {
-                refuse!("the list has no references"; "add --refs");
+                refuse!("the list has no references", "add --refs");
             }
             Setup::new(first.settings.clone(), &self.working_dir)
         };
@@ -252,7 +267,10 @@ impl Compare {
                 .and_then(|()| tests.describe(out));
         }
         if Run::exists(&self.working_dir) {
-            refuse!("{} holds a single run", self.working_dir.display(); "choose another --working-dir for the comparison");
+            refuse!(
+                format!("{} holds a single run", self.working_dir.display()),
+                "choose another --working-dir for the comparison"
+            );
         }
         let _lock = Lock::acquire(&self.working_dir)?;
         // Opening the finished runs shows how private they are, before anything of theirs is copied.

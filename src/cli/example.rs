@@ -41,12 +41,13 @@ impl Example {
         if let Some((name, _)) =
             FILES.iter().find(|(name, bytes)| std::fs::read(path(name)).is_ok_and(|found| found != *bytes))
         {
-            refuse!("{} exists and is not the example's", path(name).display(); "name an empty or new folder");
+            refuse!(format!("{} exists and is not the example's", path(name).display()), "name an empty or new folder");
         }
         files::create_folder(&self.folder)?;
         FILES.iter().try_for_each(|(name, bytes)| files::write(&path(name), bytes))?;
         log::info!("wrote the example to {}", self.folder.display());
-        let (pmo, file) = (files::text_of(&std::env::current_exe()?), |name: &str| files::text_of(&path(name)));
+        let pmo = files::text_of(&std::env::current_exe()?);
+        let file = |name: &str| files::text_of(&path(name));
         let decoder =
             process::join([&pmo, "replay", "--pool", &file("pool.nbest.gz"), "--pool-source", &file("pool.src")]);
         let system = [

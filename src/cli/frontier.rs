@@ -109,7 +109,8 @@ impl Frontier {
         }
         write!(out, "{}", points::summary(run, selected, self.all))?;
         if let Some(path) = output.filter(|_| selected != run.selected().ok()) {
-            let (path, result) = (path.display(), run.result_file());
+            let path = path.display();
+            let result = run.result_file();
             writeln!(out, "the chosen weights are in {path}; the run's own result is still {}", result.display())?;
         }
         Ok(estimate.iter().try_for_each(|scores| {

@@ -60,7 +60,7 @@ impl Rerank {
             settings.references = options::references(&self.refs)?;
         }
         if list.files.paths.is_empty() || settings.references.is_empty() {
-            refuse!("rerank needs --nbest and --refs, or --apply and --nbest"; "add them; --help shows examples");
+            refuse!("rerank needs --nbest and --refs, or --apply and --nbest", "add them; --help shows examples");
         }
         settings.source = self.source.or(settings.source);
         self.run.carry_out(settings, out)

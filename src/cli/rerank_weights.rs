@@ -20,8 +20,10 @@ fn weights_of_run(run: &Run, select: &str) -> Result<NamedWeights> {
     };
     let result = run.result_file();
     if differs(&result) && !outputs::is_own(&result) {
-        refuse!("{} was edited, so it is not clear which weights are meant", result.display();
-            "give that file to --apply, or add --select {iteration} for the weights that the run learned");
+        refuse!(
+            format!("{} was edited, so it is not clear which weights are meant", result.display()),
+            "give that file to --apply, or add --select {iteration} for the weights that the run learned"
+        );
     }
     for file in [result, run.folder.join("chosen.json")].iter().filter(|file| differs(file)) {
         let file = file.display();

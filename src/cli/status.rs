@@ -58,7 +58,8 @@ impl Progress {
             (false, Some(_)) if run.result_file().exists() => "finished",
             (false, _) => "interrupted",
         };
-        let (done, spent) = (run.manifest.passes(), run.manifest.seconds());
+        let done = run.manifest.passes();
+        let spent = run.manifest.seconds();
         let allowed = run.plan.stop.seconds_left(spent).max(0.0);
         let left = (done > 0.0).then(|| (spent / done * (run.plan.budget as f64 - done).max(0.0)).min(allowed));
         let ended = run.manifest.stopped.is_some();
@@ -68,7 +69,8 @@ impl Progress {
     }
 
     fn json(&self) -> Value {
-        let (run, mut value) = (&self.run, points::json(&self.run, self.run.selected().ok()));
+        let run = &self.run;
+        let mut value = points::json(&self.run, self.run.selected().ok());
         value["state"] = json!(self.state);
         value["iteration"] = json!(run.decodes().len().checked_sub(1));
         value["decodes"] = json!(run.decodes().len());
@@ -118,7 +120,8 @@ impl Status {
 
     /// Nothing is stored while the models are filtered and loaded, which can take hours in a queue.
     fn of_starting_run(&self, out: &mut dyn Write) -> Result<()> {
-        let (owner, shards) = (OwnerRecord::read(&self.folder), ShardProgress::read(&Run::scratch(&self.folder), true));
+        let owner = OwnerRecord::read(&self.folder);
+        let shards = ShardProgress::read(&Run::scratch(&self.folder), true);
         if self.json {
             let owner = owner.as_ref().map(OwnerRecord::json);
             return print_json(&json!({ "state": "running", "decodes": 0, "shards": shards, "owner": owner }), out);
@@ -131,7 +134,8 @@ impl Status {
         let comparison = Comparison::open(&self.folder)?;
         let runs: Vec<(String, Progress)> =
             comparison.runs()?.into_iter().map(|(method, run)| (method, Progress::of(run, &self.folder))).collect();
-        let (live, owner) = (Lock::is_held(&self.folder), OwnerRecord::read(&self.folder));
+        let live = Lock::is_held(&self.folder);
+        let owner = OwnerRecord::read(&self.folder);
         // Neither a run's first decode nor one of the test set shows under a run.
         let all_stopped = runs.iter().all(|(_, progress)| progress.run.manifest.stopped.is_some());
         let shards = all_stopped.then(|| ShardProgress::read(&Run::scratch(&self.folder), live)).flatten();

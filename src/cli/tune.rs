@@ -86,9 +86,10 @@ impl RunOptions {
 
     /// Those that are named, or else the stored run's.
     fn test_sets(&self, settings: &Settings) -> Result<Vec<TestSet>> {
-        match self.test.is_empty() {
-            true => Ok(self.stored()?.map(|manifest| manifest.held_out.sets).unwrap_or_default()),
-            false => self.test.read(settings),
+        if self.test.is_empty() {
+            Ok(self.stored()?.map(|manifest| manifest.held_out.sets).unwrap_or_default())
+        } else {
+            self.test.read(settings)
         }
     }
 
@@ -121,7 +122,10 @@ impl RunOptions {
 impl Tune {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         if !self.system.lists().is_empty() {
-            refuse!("--nbest names a file, and here it is the size of the decoder's lists"; "give a number, or learn on that list with `pmo rerank`");
+            refuse!(
+                "--nbest names a file, and here it is the size of the decoder's lists",
+                "give a number, or learn on that list with `pmo rerank`"
+            );
         }
         let mut settings = self.run.settings(Settings::default())?;
         self.system.apply(&mut settings)?;

@@ -125,7 +125,8 @@ impl Comparison {
 
     /// Takes the place of an earlier comparison. A report on a test set that is no longer named is kept.
     pub fn succeed(&mut self, earlier: Self) -> Result<()> {
-        let (sets, report) = (std::mem::take(&mut self.held_out.sets), self.folder.join("report"));
+        let sets = std::mem::take(&mut self.held_out.sets);
+        let report = self.folder.join("report");
         let is_dropped = |old: &TestSet| sets.iter().all(|new| !new.has_sentences_of(old));
         if earlier.held_out.sets.iter().any(is_dropped) && report.exists() {
             let aside = outputs::unused_path(&self.folder, "previous-report");
@@ -136,7 +137,8 @@ impl Comparison {
                 aside.display()
             );
         }
-        (self.held_out, self.has_format_1) = (earlier.held_out, earlier.has_format_1 || earlier.format == 1);
+        self.held_out = earlier.held_out;
+        self.has_format_1 = earlier.has_format_1 || earlier.format == 1;
         self.held_out.use_sets(sets);
         Ok(())
     }
@@ -145,14 +147,16 @@ impl Comparison {
     pub fn runs(&self) -> Result<Vec<(String, Run)>> {
         let mut runs = Vec::new();
         for entry in &self.entries {
-            let (folder, is_foreign) = (self.folder.join(&entry.folder), entry.folder.is_absolute());
+            let folder = self.folder.join(&entry.folder);
+            let is_foreign = entry.folder.is_absolute();
             let run = (is_foreign || Run::exists(&folder)).then(|| Run::open(&folder)).transpose()?;
             let Some(mut run) = run.filter(|run| !run.decodes().is_empty()) else { continue };
             self.rescore(&mut run)?;
             // The other runs have it among their own settings.
             if let Some(selection) = Selection::parse(&self.settings.select, run.metrics())?.filter(|_| is_foreign) {
                 let metrics = MetricSet::new(&self.settings.scoring)?;
-                let (method, stop) = (run.plan.method.clone(), run.plan.stop.clone());
+                let method = run.plan.method.clone();
+                let stop = run.plan.stop.clone();
                 run.plan =
                     Arc::new(SearchPlan { metrics, method, stop, selection, user_has_selected: true, ..*run.plan });
             }
@@ -172,7 +176,10 @@ impl Comparison {
             let expected = expected.get_or_insert_with(|| corpus.clone());
             let sides_differ = corpus.side.contradicts(&expected.side) && expected.side.contradicts(&corpus.side);
             if expected.references != corpus.references || expected.annotations != corpus.annotations || sides_differ {
-                refuse!("{} was tuned on other references than the rest", run.folder.display(); "compare runs on one development set");
+                refuse!(
+                    format!("{} was tuned on other references than the rest", run.folder.display()),
+                    "compare runs on one development set"
+                );
             }
             if expected.sources.is_empty() {
                 expected.sources.clone_from(&corpus.sources);
@@ -196,7 +203,13 @@ impl Comparison {
         if wanted.supplied().iter().any(|used| used.command.is_none())
             && listed(run.settings()) != listed(&self.settings)
         {
-            refuse!("the list of {} has other precomputed metrics than that of the first run", run.folder.display(); "give all lists the same ones, in the same order");
+            refuse!(
+                format!(
+                    "the list of {} has other precomputed metrics than that of the first run",
+                    run.folder.display()
+                ),
+                "give all lists the same ones, in the same order"
+            );
         }
         Ok(())
     }
@@ -218,7 +231,8 @@ impl Comparison {
         run.manifest.signatures = wanted.signatures(rescorer.corpus.references.iter().map(Vec::len).max().unwrap_or(0));
         run.plan =
             Arc::new(SearchPlan { metrics: wanted, selection, user_has_selected: true, ..run.settings().plan()? });
-        (run.manifest.forecast, run.manifest.settings.programs) = (None, self.settings.programs.clone());
+        run.manifest.forecast = None;
+        run.manifest.settings.programs = self.settings.programs.clone();
         run.manifest.settings.scoring = self.settings.scoring.clone();
         Ok(())
     }

@@ -24,8 +24,10 @@ pub fn check_resumable(folder: &Path, planned: &[Planned], inputs: &Inputs, reco
         let budget = plan.settings.plan()?.budget;
         let spent = manifest.passes().ceil() as usize;
         if spent > budget {
-            refuse!("{} has {spent} decodes already, more than its budget of {budget}", folder.display();
-                "add --decodes {spent}, or choose another --working-dir");
+            refuse!(
+                format!("{} has {spent} decodes already, more than its budget of {budget}", folder.display()),
+                "add --decodes {spent}, or choose another --working-dir"
+            );
         }
         match Run::open(&folder).and_then(|run| run.corpus().map(|_| run)) {
             // It is checked once it has been repaired.

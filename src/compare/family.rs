@@ -43,7 +43,8 @@ pub struct Family {
 fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p_values.len()).collect();
     order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-    let (mut adjusted, mut largest) = (vec![0.0; p_values.len()], 0.0_f64);
+    let mut adjusted = vec![0.0; p_values.len()];
+    let mut largest = 0.0_f64;
     for (rank, at) in order.into_iter().enumerate() {
         largest = largest.max((p_values.len() - rank) as f64 * p_values[at]);
         adjusted[at] = largest.min(1.0);
@@ -72,7 +73,8 @@ impl Family {
         primary: usize,
         seed: u64,
     ) -> Self {
-        let (count, resamples) = (metrics.len(), resamples_for(pairs.len() * metrics.len()));
+        let count = metrics.len();
+        let resamples = resamples_for(pairs.len() * metrics.len());
         let scores: Vec<Scores> = systems.iter().map(|runs| scores_of_runs(metrics, runs)).collect();
         let grouped: Vec<GroupedRuns> = systems.iter().map(|runs| GroupedRuns::new(runs, groups)).collect();
         let systems: Vec<Vec<&Rows>> = grouped.iter().map(GroupedRuns::runs).collect();
@@ -146,12 +148,14 @@ mod tests {
         let outputs: Vec<Vec<Vec<f64>>> = (0..21).map(|errors| vec![vec![f64::from(errors), 30.0]; 20]).collect();
         let systems: Vec<Vec<&Rows>> = outputs.iter().map(|rows| vec![&rows[..]]).collect();
         let family = Family::test(&wer(), &SentenceGroups::all_distinct(20), &systems, &all_pairs(21), 0, 1);
-        assert!(family.can_be_significant() && family.differences.iter().all(|test| test.p < 0.01));
+        assert!(family.can_be_significant());
+        assert!(family.differences.iter().all(|test| test.p < 0.01));
     }
 
     #[test]
     fn a_lead_on_a_few_sentences_is_not_significant() {
-        let (better, worse) = (vec![vec![1.0, 9.0]; 4], vec![vec![5.0, 9.0]; 4]);
+        let better = vec![vec![1.0, 9.0]; 4];
+        let worse = vec![vec![5.0, 9.0]; 4];
         let test = |primary| {
             Family::test(
                 &wer(),
@@ -170,7 +174,8 @@ mod tests {
 
     #[test]
     fn equal_systems_seldom_have_any_significant_pair() {
-        let (mut corrected, mut uncorrected) = (0, 0);
+        let mut corrected = 0;
+        let mut uncorrected = 0;
         for trial in 0..40 {
             let mut stream = random::stream(3, trial);
             let mut output = |_| (0..40).map(|_| vec![stream.random_range(0.0..5.0), 20.0]).collect::<Vec<_>>();
@@ -183,6 +188,7 @@ mod tests {
             uncorrected += usize::from(tests.iter().any(|test| test.p_uncorrected < LEVEL));
         }
         // At a rate of 5%, 40 trials give more than 6 once in 300 times. Without a correction the rate is 36%.
-        assert!(corrected <= 6 && uncorrected > 6, "{corrected}, {uncorrected}");
+        assert!(corrected <= 6, "{corrected}, {uncorrected}");
+        assert!(uncorrected > 6, "{corrected}, {uncorrected}");
     }
 }

@@ -37,9 +37,10 @@ impl Finished {
 
     /// For a run of pmo.
     pub fn check_has_decodes(&self) -> Result<()> {
-        let (run, folder) = (Run::open(&self.folder)?, self.folder.display());
+        let run = Run::open(&self.folder)?;
+        let folder = self.folder.display();
         if run.decodes().is_empty() {
-            refuse!("{folder} has no finished decode to compare"; "resume it with --continue");
+            refuse!("{folder} has no finished decode to compare", "resume it with --continue");
         }
         if run.manifest.stopped.is_none() {
             log::warn!("{folder} is not finished; its {} decodes so far are compared", run.decodes().len());

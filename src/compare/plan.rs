@@ -37,19 +37,21 @@ pub struct Planned {
 fn settings_for(base: &Settings, method: &str, number: usize) -> Result<Settings> {
     let (name, shares) = method.split_once(':').map_or((method, None), |(name, shares)| (name, Some(shares)));
     if name == "sweep" {
-        refuse!("there is no method `sweep`"; "use `online`, which finds the frontier with half the decoding");
+        refuse!("there is no method `sweep`", "use `online`, which finds the frontier with half the decoding");
     }
     let Some(&(_, optimizer, objective)) = METHODS.iter().find(|known| known.0 == name) else {
-        refuse!("there is no method `{name}`"; "{}", suggest(name, METHODS.map(|known| known.0)))
+        refuse!("there is no method `{name}`", format!("{}", suggest(name, METHODS.map(|known| known.0))))
     };
     let mut settings = base.clone();
     let metrics = MetricSet::new(&base.scoring)?;
     let chosen = &mut settings.method;
-    (chosen.optimizer, chosen.objective) = (optimizer, objective);
+    chosen.optimizer = optimizer;
+    chosen.objective = objective;
     chosen.strategy = Strategy::ALL.iter().copied().find(|strategy| strategy.name() == name).unwrap_or(Strategy::Paper);
     chosen.options.textbook &= objective.is_some() && optimizer != Ensemble;
     if chosen.strategy != Strategy::Online {
-        (chosen.batches, chosen.no_verify) = (None, false);
+        chosen.batches = None;
+        chosen.no_verify = false;
     }
     chosen.options.regularization.take_if(|_| optimizer == Mert);
     chosen.seed = chosen.seed.wrapping_add(number as u64 - 1);
@@ -90,7 +92,7 @@ pub fn plan(base: &Settings, methods: &[String], runs: usize) -> Result<Vec<Plan
 pub fn paper_protocol(base: &Settings) -> Result<Vec<Planned>> {
     let count = MetricSet::new(&base.scoring)?.len();
     if count != 2 {
-        refuse!("the paper's protocol takes two metrics, not {count}"; "name two, as in --metrics bleu,ribes");
+        refuse!("the paper's protocol takes two metrics, not {count}", "name two, as in --metrics bleu,ribes");
     }
     let mut base = base.clone();
     base.method.options.textbook = true;

@@ -163,7 +163,9 @@ mod tests {
     #[test]
     fn equal_systems_differ_significantly_in_one_trial_of_twenty() {
         let metrics = MetricSet::new(&Scoring::of("wer")).unwrap();
-        let (mut by_shuffling, mut by_bootstrap, mut as_sacrebleu) = (0, 0, 0);
+        let mut by_shuffling = 0;
+        let mut by_bootstrap = 0;
+        let mut as_sacrebleu = 0;
         for trial in 0..1000 {
             let mut stream = random::stream(7, trial);
             let difficulty: Vec<f64> = (0..60).map(|_| stream.random_range(0.0..10.0)).collect();
@@ -179,10 +181,8 @@ mod tests {
         }
         println!("of 1000: randomisation {by_shuffling}, bootstrap {by_bootstrap}, as sacreBLEU {as_sacrebleu}");
         // Three standard errors of a 5% rate in 1,000 trials are 21.
-        assert!(
-            (29..=71).contains(&by_shuffling) && (29..=71).contains(&by_bootstrap),
-            "{by_shuffling}, {by_bootstrap}"
-        );
+        assert!((29..=71).contains(&by_shuffling), "{by_shuffling}, {by_bootstrap}");
+        assert!((29..=71).contains(&by_bootstrap), "{by_shuffling}, {by_bootstrap}");
         assert!(as_sacrebleu > 71, "if sacreBLEU's statistic keeps its level, it should be the one that is shown");
     }
 
@@ -207,7 +207,8 @@ mod tests {
 
     #[test]
     fn a_system_does_not_differ_from_itself() {
-        let (metrics, rows) = (MetricSet::new(&Scoring::of("wer")).unwrap(), vec![vec![1.0, 4.0], vec![3.0, 5.0]]);
+        let metrics = MetricSet::new(&Scoring::of("wer")).unwrap();
+        let rows = vec![vec![1.0, 4.0], vec![3.0, 5.0]];
         let verdict = &compare(&metrics, &SentenceGroups::all_distinct(2), &[&rows], &[&rows], (50, 50), 1)[0];
         assert_eq!((verdict.p_bootstrap, verdict.p_randomisation, verdict.interval), (1.0, 1.0, [0.0, 0.0]));
     }

@@ -21,7 +21,8 @@ pub struct PresentSystem<'a> {
 
 /// A run's features are computed by its own programs, which the comparison may lack or declare otherwise.
 fn with_programs_of(run: &Run, settings: &Settings) -> Settings {
-    let (own, mut settings) = (run.settings(), settings.clone());
+    let own = run.settings();
+    let mut settings = settings.clone();
     for program in own.scoring.supplied.iter().filter(|supplied| supplied.command.is_some()) {
         settings.scoring.supplied.retain(|other| other.name != program.name);
         settings.scoring.supplied.push(program.clone());
@@ -42,15 +43,25 @@ impl PresentSystem<'_> {
             settings.moses_mut()?.drop_in.filtered_config = None;
             let system = settings.load(&Corpus::default(), &mut run.settings().feature_scorers())?;
             if system.layout() != run.system.layout() {
-                refuse!("{} has the features {}, and the weights of {} are for {}", system.describe(), system.layout().describe(), run.folder.display(), run.system.layout().describe();
-                    "give --config a config with the same features, or leave it out");
+                refuse!(
+                    format!(
+                        "{} has the features {}, and the weights of {} are for {}",
+                        system.describe(),
+                        system.layout().describe(),
+                        run.folder.display(),
+                        run.system.layout().describe()
+                    ),
+                    "give --config a config with the same features, or leave it out"
+                );
             }
             return Ok((system, settings));
         }
         let system = settings.restore(run.system.to_store())?;
         if let Some(change) = system.changed_models().filter(|_| !self.recovery.assume_unchanged) {
-            refuse!("{change} since {} was tuned", run.folder.display();
-                "undo the change; or add --assume-unchanged to translate the test set with the present models");
+            refuse!(
+                format!("{change} since {} was tuned", run.folder.display()),
+                "undo the change; or add --assume-unchanged to translate the test set with the present models"
+            );
         }
         Ok((system, settings))
     }
@@ -112,7 +123,9 @@ impl Comparison {
                 tasks.push(task);
             }
         }
-        let (folder, settings, mut held_out) = (self.folder.clone(), self.settings.clone(), self.held_out.clone());
+        let folder = self.folder.clone();
+        let settings = self.settings.clone();
+        let mut held_out = self.held_out.clone();
         let mut save = |held_out: &HeldOut| {
             self.held_out.clone_from(held_out);
             self.save()

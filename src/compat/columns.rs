@@ -27,7 +27,8 @@ impl Columns<'_> {
     pub fn to_moses(&self, value: impl Fn(usize) -> f32, row: &mut Vec<f32>) {
         for member in &self.metrics.members()[..self.members] {
             if is_ter(&member.name) {
-                let (edits, length) = (value(member.columns.start), value(member.columns.start + 1));
+                let edits = value(member.columns.start);
+                let length = value(member.columns.start + 1);
                 // The small addend keeps a whole number of hundredths from rounding down to the one below.
                 row.extend(
                     [edits, length, if length > 0.0 { edits / length } else { 0.0 }]

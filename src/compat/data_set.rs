@@ -29,8 +29,8 @@ impl DataSet {
         statistic: impl Fn(usize, usize, usize) -> f32 + Sync,
     ) -> Self {
         let blocks = |(id, candidates): (usize, &crate::data::nbest::Candidates)| {
-            let (mut features, mut scores) =
-                (Block { id, ..Block::default() }, Block { id, rows: candidates.len(), ..Block::default() });
+            let mut features = Block { id, ..Block::default() };
+            let mut scores = Block { id, rows: candidates.len(), ..Block::default() };
             for (row, entry) in candidates.iter().enumerate() {
                 features
                     .push(entry.dense.iter().copied(), entry.sparse.iter().copied().filter(|&(_, value)| value != 0.0));
@@ -54,18 +54,28 @@ impl DataSet {
     fn read_pair(features_path: &Path, scores_path: &Path) -> Result<Self> {
         let (features, scores) =
             rayon::join(|| DataFile::read(features_path, Kind::Features), || DataFile::read(scores_path, Kind::Scores));
-        let (features, scores) = (features?, scores?);
+        let features = features?;
+        let scores = scores?;
         let shape = |file: &DataFile| file.blocks.iter().map(|block| (block.id, block.rows)).collect::<Vec<_>>();
         if shape(&features) != shape(&scores) {
-            refuse!("{} and {} do not have the same sentences and rows", features_path.display(), scores_path.display();
-                "give the files of each extractor call in the same order");
+            refuse!(
+                format!(
+                    "{} and {} do not have the same sentences and rows",
+                    features_path.display(),
+                    scores_path.display()
+                ),
+                "give the files of each extractor call in the same order"
+            );
         }
         Ok(Self { features, scores })
     }
 
     pub fn read_each(features: &[PathBuf], scores: &[PathBuf]) -> Result<Vec<(Self, PathBuf)>> {
         if features.len() != scores.len() {
-            refuse!("there are {} feature files and {} score files", features.len(), scores.len(); "give them in pairs");
+            refuse!(
+                format!("there are {} feature files and {} score files", features.len(), scores.len()),
+                "give them in pairs"
+            );
         }
         let read: Vec<_> = features
             .par_iter()
@@ -77,11 +87,12 @@ impl DataSet {
 
     /// Merges by sentence id. Each set comes with a file to name in messages.
     pub fn merge(sets: Vec<(Self, PathBuf)>, keep_duplicates: bool) -> Result<Self> {
-        let Some((first, _)) = sets.first() else { refuse!("no data files are named"; "give --ffile and --scfile") };
+        let Some((first, _)) = sets.first() else { refuse!("no data files are named", "give --ffile and --scfile") };
         let header =
             |file: &DataFile| DataFile { width: file.width, labels: file.labels.clone(), ..DataFile::default() };
         let mut merged = Self { features: header(&first.features), scores: header(&first.scores) };
-        let (mut names, mut by_id) = (IndexSet::new(), IndexMap::<usize, Vec<(Block, Block)>>::new());
+        let mut names = IndexSet::new();
+        let mut by_id = IndexMap::<usize, Vec<(Block, Block)>>::new();
         for (Self { features, scores }, path) in sets {
             if header(&features) != merged.features
                 || (scores.width, scores.labels.first()) != (merged.scores.width, merged.scores.labels.first())
@@ -104,7 +115,7 @@ impl DataSet {
             parts.into_par_iter().map(|parts| join(parts, keep_duplicates)).unzip();
         merged.features.sparse_names = names.into_iter().collect();
         if merged.features.blocks.is_empty() {
-            refuse!("the data files have no rows"; "run the extractor again");
+            refuse!("the data files have no rows", "run the extractor again");
         }
         Ok(merged)
     }
@@ -125,8 +136,15 @@ impl DataSet {
         let metrics = MetricSet::new(&scorer.scoring(false)?)?;
         let width = Columns { metrics: &metrics, members: metrics.members().len() }.width();
         if label(0).is_some_and(|name| !name.eq_ignore_ascii_case(&scorer.name())) || width != self.scores.width {
-            refuse!("the score files hold {} statistics of {}, but {} needs its own {width}", self.scores.width, label(0).unwrap_or("no scorer"), scorer.name();
-                "give the extractor and this program the same --sctype");
+            refuse!(
+                format!(
+                    "the score files hold {} statistics of {}, but {} needs its own {width}",
+                    self.scores.width,
+                    label(0).unwrap_or("no scorer"),
+                    scorer.name()
+                ),
+                "give the extractor and this program the same --sctype"
+            );
         }
         Ok(scorer)
     }
@@ -163,7 +181,9 @@ fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block)
         .iter()
         .flat_map(|(features, scores)| (0..features.rows).map(move |row| (features, scores, row)))
         .collect();
-    let (mut seen, mut bytes, mut at) = (FxHashSet::default(), Vec::new(), 0);
+    let mut seen = FxHashSet::default();
+    let mut bytes = Vec::new();
+    let mut at = 0;
     while let Some(&(features, scores, row)) = rows.get(at).filter(|_| !keep_duplicates) {
         bytes.clear();
         [features, scores]
@@ -183,7 +203,8 @@ fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block)
         return parts.remove(0);
     }
     let empty = || Block { id: parts[0].0.id, ..Block::default() };
-    let (mut all_features, mut all_scores) = (empty(), empty());
+    let mut all_features = empty();
+    let mut all_scores = empty();
     for (features, scores, row) in rows {
         all_features.push(features.row(row).iter().copied(), features.sparse.row(row).iter().copied());
         all_scores.push(scores.row(row).iter().copied(), []);

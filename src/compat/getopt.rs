@@ -33,7 +33,8 @@ pub struct Syntax {
 impl Syntax {
     /// A line of the table is `[-x] --name [VALUE]: help`, or a heading.
     pub fn new(style: Style, table: &str) -> Self {
-        let (mut options, mut heading) = (Vec::new(), "Options");
+        let mut options = Vec::new();
+        let mut heading = "Options";
         let help = if style == Style::Gnu { "-h --help: print this text" } else { "--help: print this text" };
         for line in table.lines().map(str::trim).filter(|line| !line.is_empty()).chain([help]) {
             let Some((form, help)) = line.split_once(": ") else {
@@ -96,19 +97,32 @@ impl Syntax {
         match (self.options.iter().find(|option| option.name == name), &matches[..]) {
             (Some(option), _) | (None, &[option]) => Ok(option),
             (None, []) if name == "lambdas" => {
-                refuse!("unknown option --lambdas, which today's Moses has dropped too"; "put starting weights in the config, and ranges in --range")
+                refuse!(
+                    "unknown option --lambdas, which today's Moses has dropped too",
+                    "put starting weights in the config, and ranges in --range"
+                )
             }
             (None, []) => {
-                refuse!("unknown option --{typed}"; "{}", suggest(&name, self.options.iter().map(|option| &option.name)))
+                refuse!(
+                    "unknown option --{typed}",
+                    format!("{}", suggest(&name, self.options.iter().map(|option| &option.name)))
+                )
             }
             _ => {
-                refuse!("the option --{typed} is ambiguous"; "write one of {}", matches.iter().map(|option| format!("--{}", option.name)).collect::<Vec<_>>().join(", "))
+                refuse!(
+                    "the option --{typed} is ambiguous",
+                    format!(
+                        "write one of {}",
+                        matches.iter().map(|option| format!("--{}", option.name)).collect::<Vec<_>>().join(", ")
+                    )
+                )
             }
         }
     }
 
     pub fn parse(&self, arguments: &[String]) -> Result<Parsed> {
-        let (mut parsed, mut words) = (Parsed::default(), arguments.iter());
+        let mut parsed = Parsed::default();
+        let mut words = arguments.iter();
         while let Some(word) = words.next() {
             let long = word
                 .strip_prefix("--")
@@ -121,7 +135,7 @@ impl Syntax {
             } else if let Some(letters) = word.strip_prefix('-').filter(|letters| !letters.is_empty()) {
                 for (at, letter) in letters.char_indices() {
                     let Some(option) = self.options.iter().find(|option| option.letter == Some(letter)) else {
-                        refuse!("unknown option -{letter} in `{word}`"; "--help lists the options")
+                        refuse!("unknown option -{letter} in `{word}`", "--help lists the options")
                     };
                     let attached = Some(&letters[at + letter.len_utf8()..])
                         .filter(|rest| !rest.is_empty() && !option.value.is_empty());
@@ -152,10 +166,10 @@ impl Parsed {
         let name = &option.name;
         let value = match (option.value.is_empty(), attached) {
             (true, None) => None,
-            (true, Some(_)) => refuse!("the option --{name} takes no value"; "write it without `=`"),
+            (true, Some(_)) => refuse!("the option --{name} takes no value", "write it without `=`"),
             (false, Some(value)) if !value.is_empty() => Some(value),
             (false, None) if !words.as_slice().is_empty() => words.next().map(String::as_str),
-            (false, _) => refuse!("the option --{name} needs a value"; "write --{name} {}", option.value),
+            (false, _) => refuse!("the option --{name} needs a value", format!("write --{name} {}", option.value)),
         };
         if option.is_from_moses {
             self.given.push((name.clone(), value.unwrap_or_default().to_owned()));
@@ -187,7 +201,10 @@ impl Parsed {
         match text.trim().parse() {
             Ok(number) if allowed.contains(&number) => Ok(Some(number)),
             _ => {
-                refuse!("the option --{name} has the value `{text}`"; "give a number from {} to {}", allowed.start(), allowed.end())
+                refuse!(
+                    "the option --{name} has the value `{text}`",
+                    format!("give a number from {} to {}", allowed.start(), allowed.end())
+                )
             }
         }
     }
@@ -213,7 +230,7 @@ impl Parsed {
 
     pub fn refuse_positionals(&self) -> Result<()> {
         match self.positionals.first() {
-            Some(word) => refuse!("`{word}` belongs to no option"; "check the quotes; --help lists the options"),
+            Some(word) => refuse!("`{word}` belongs to no option", "check the quotes; --help lists the options"),
             None => Ok(()),
         }
     }

@@ -22,7 +22,10 @@ pub fn graph_files(folder: &Path) -> Result<Vec<PathBuf>> {
         if let Some(sentence) = stem.and_then(|stem| stem.parse::<usize>().ok())
             && let Some(other) = numbered.insert(sentence, folder.join(&name))
         {
-            refuse!("both {} and {name} hold the graph of one sentence", other.display(); "empty the folder, and decode again");
+            refuse!(
+                format!("both {} and {name} hold the graph of one sentence", other.display()),
+                "empty the folder, and decode again"
+            );
         }
     }
     match (0..numbered.len().max(1)).find(|sentence| !numbered.contains_key(sentence)) {
@@ -86,7 +89,10 @@ fn write_graph(path: &Path, extension: &str, text: &str) -> std::io::Result<()> 
 pub fn write(values: &[String], sentences: &[&Candidates], pool: &NbestList, weights: &Weights) -> Result<()> {
     let extension = values.get(1).map_or("txt", String::as_str);
     if !EXTENSIONS.contains(&extension) {
-        refuse!("graphs cannot be written as `{extension}`"; "write `-output-search-graph-hypergraph true gz FOLDER`, or txt or bz2");
+        refuse!(
+            "graphs cannot be written as `{extension}`",
+            "write `-output-search-graph-hypergraph true gz FOLDER`, or txt or bz2"
+        );
     }
     // Moses takes the folder for a format string.
     let folder = PathBuf::from(values.get(2).map_or("hypergraph".to_owned(), |typed| typed.replace("%%", "%")));

@@ -11,7 +11,8 @@ const SHIM_NAME: &str = "mert-moses.pl";
 
 pub fn install_links(folder: &Path) -> Result<()> {
     files::create_folder(folder)?;
-    let (folder, binary) = (folder.canonicalize().in_file(folder)?, std::env::current_exe()?);
+    let folder = folder.canonicalize().in_file(folder)?;
+    let binary = std::env::current_exe()?;
     let names =
         || PROGRAMS.iter().map(|program| program.file_name).chain(["pmo"]).filter(|name| folder.join(name) != binary);
     let is_ours = |path: &Path| match std::fs::read_link(path) {
@@ -23,7 +24,10 @@ pub fn install_links(folder: &Path) -> Result<()> {
         }
     };
     if let Some(name) = names().find(|name| !is_ours(&folder.join(name))) {
-        refuse!("{} exists, and is not pmo's", folder.join(name).display(); "name a new folder, and pass it to Moses as --mertdir");
+        refuse!(
+            format!("{} exists, and is not pmo's", folder.join(name).display()),
+            "name a new folder, and pass it to Moses as --mertdir"
+        );
     }
     // A relative link survives moving the folder.
     let target = binary.strip_prefix(&folder).unwrap_or(&binary);

@@ -103,14 +103,14 @@ pub fn apply_to_mert(parsed: &Parsed, options: &mut mert::Options) -> Result<()>
         Some("powell") => mert::Search::Axes,
         Some("random-direction") => mert::Search::RandomDirections,
         Some("random") => mert::Search::RandomPoints,
-        Some(other) => refuse!("mert has no search type `{other}`"; "choose from powell, random-direction, random"),
+        Some(other) => refuse!("mert has no search type `{other}`", "choose from powell, random-direction, random"),
     };
     if options.search == mert::Search::RandomDirections && options.random_directions == 0 {
         // This search needs directions; the number is the one that Moses' driver gives it.
         options.random_directions = 50;
     }
     if options.shard_share > 0.0 && options.shards == 0 {
-        refuse!("--shard-size needs --shard-count"; "add it");
+        refuse!("--shard-size needs --shard-count", "add it");
     }
     Ok(())
 }
@@ -120,7 +120,7 @@ pub fn reads_graphs(parsed: &Parsed) -> Result<bool> {
     match parsed.text("type") {
         None | Some("nbest") => Ok(false),
         Some("hypergraph") => Ok(true),
-        Some(other) => refuse!("kbmira has no type `{other}`"; "choose from nbest, hypergraph"),
+        Some(other) => refuse!("kbmira has no type `{other}`", "choose from nbest, hypergraph"),
     }
 }
 

@@ -55,11 +55,22 @@ fn weights_for(layout: &Layout, mut named: IndexMap<String, Vec<f64>>) -> Result
     for group in &layout.groups {
         let misspelt = || named.keys().find(|name| name.eq_ignore_ascii_case(&group.name));
         if let Some(name) = (!named.contains_key(&group.name)).then(misspelt).flatten() {
-            refuse!("the weight `{name}` differs in letter case from its feature"; "spell it `{}`", group.name);
+            refuse!(
+                "the weight `{name}` differs in letter case from its feature",
+                format!("spell it `{}`", group.name)
+            );
         }
         let values = named.swap_remove(&group.name).unwrap_or_else(|| vec![0.0; group.width]);
         if values.len() != group.width {
-            refuse!("`{}` has {} weights, but {} values in the stored candidates", group.name, values.len(), group.width; "use the config that they were decoded with");
+            refuse!(
+                format!(
+                    "`{}` has {} weights, but {} values in the stored candidates",
+                    group.name,
+                    values.len(),
+                    group.width
+                ),
+                "use the config that they were decoded with"
+            );
         }
         dense.extend(values);
     }
@@ -108,7 +119,8 @@ impl Ranker<'_> {
         let mut scored: Vec<_> =
             candidates.iter().map(|entry| (entry.terms(self.dense, &self.sparse).sum::<f64>() + 0.0, entry)).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut seen, mut lines) = (FxHashSet::default(), String::new());
+        let mut seen = FxHashSet::default();
+        let mut lines = String::new();
         for (score, entry) in
             scored.iter().filter(|(_, entry)| !self.distinct || seen.insert(entry.text)).take(self.size)
         {
@@ -136,7 +148,7 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
     let pool_path = switches.required(&["pool"], "--pool NBEST")?;
     let source_path = switches.required(&["pool-source"], "--pool-source SOURCE")?;
     if switches.values(&["lattice-samples"]).is_some() {
-        refuse!("replay has no lattice to sample"; "ask for a longer n-best list instead");
+        refuse!("replay has no lattice to sample", "ask for a longer n-best list instead");
     }
     let named = named_weights(&switches)?;
     if switches.values(&["show-weights"]).is_some() {
@@ -168,7 +180,7 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
         Some(_) => (None, None, false),
     };
     let Some(size) = size else {
-        refuse!("-n-best-list lacks its file or size"; "write `-n-best-list FILE SIZE [distinct]`")
+        refuse!("-n-best-list lacks its file or size", "write `-n-best-list FILE SIZE [distinct]`")
     };
     if let Some(values) = switches.values(&["output-search-graph-hypergraph"]) {
         graph_folder::write(values, &found, &pool, &weights)?;

@@ -37,12 +37,15 @@ pub struct ScorerType {
 fn member(typed: &str) -> Result<String> {
     let name = typed.trim().to_uppercase();
     if let Some((_, instead)) = UNSUPPORTED.iter().find(|(unsupported, _)| *unsupported == name) {
-        refuse!("the scorer type {name} is not supported, nor does it work in Moses"; "use {instead}");
+        refuse!("the scorer type {name} is not supported, nor does it work in Moses", "use {instead}");
     }
     match entries().find(|entry| moses_name(entry.name).eq_ignore_ascii_case(&name)) {
         Some(entry) => Ok(entry.name.to_owned()),
         None => {
-            refuse!("there is no scorer type `{typed}`"; "{}", suggest(typed, entries().map(|entry| moses_name(entry.name).to_uppercase())))
+            refuse!(
+                "there is no scorer type `{typed}`",
+                format!("{}", suggest(typed, entries().map(|entry| moses_name(entry.name).to_uppercase())))
+            )
         }
     }
 }
@@ -66,7 +69,7 @@ impl ScorerType {
         let mut scorer = Self { members: types.split(',').map(member).collect::<Result<_>>()?, ..Self::default() };
         for setting in config.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
             let Some((key, value)) = setting.split_once(':') else {
-                refuse!("`{setting}` in --scconfig has no colon"; "write key:value,key:value")
+                refuse!("`{setting}` in --scconfig has no colon", "write key:value,key:value")
             };
             if KNOWN_KEYS.split_whitespace().all(|known| known != key) {
                 log::warn!("the --scconfig key `{key}` has no effect, as in Moses");
@@ -154,7 +157,7 @@ impl ScorerType {
             "bleu" => &[("reflen", "reflen")],
             "m2" => &[("beta", "beta"), ("max_unchanged_words", "unchanged")],
             "chrf" | "chrf++" if self.get("smooth").is_some_and(|smooth| smooth.parse() != Ok(0.0)) => {
-                refuse!("CHRF has no setting `smooth` here: it is the standard chrF"; "leave the key out")
+                refuse!("CHRF has no setting `smooth` here: it is the standard chrF", "leave the key out")
             }
             "chrf" | "chrf++" => &[("beta", "beta")],
             "hamming" | "kendall" => &[("refchoice", "refs")],
@@ -171,7 +174,7 @@ impl ScorerType {
             "sempos" => match self.get("overlapping") {
                 None | Some("cap-micro") => "",
                 Some("cap-macro") => ":average=macro",
-                Some(other) => refuse!("SEMPOS has no overlapping `{other}`"; "choose from cap-micro, cap-macro"),
+                Some(other) => refuse!("SEMPOS has no overlapping `{other}`", "choose from cap-micro, cap-macro"),
             },
             _ => "",
         };
@@ -189,7 +192,7 @@ impl ScorerType {
         let factors = entry(&self.factors)
             .map(|list| list.split('|').map(str::parse).collect::<std::result::Result<Vec<usize>, _>>());
         let Ok(factors) = factors.transpose() else {
-            refuse!("--factors is not a list of factors"; "write them from 0, as in 0|2")
+            refuse!("--factors is not a list of factors", "write them from 0, as in 0|2")
         };
         let member = self.members[position].as_str();
         // An alignment counts the words as they stand.
@@ -237,7 +240,15 @@ impl ScorerType {
         };
         let preference = parse_preference(&weights.replace('+', ","))?;
         if preference.len() != self.members.len() {
-            refuse!("weights:{weights} has {} weights for the {} scorers {}", preference.len(), self.members.len(), self.name(); "give one each, as in weights:0.6+0.4");
+            refuse!(
+                format!(
+                    "weights:{weights} has {} weights for the {} scorers {}",
+                    preference.len(),
+                    self.members.len(),
+                    self.name()
+                ),
+                "give one each, as in weights:0.6+0.4"
+            );
         }
         Ok(preference)
     }
@@ -258,7 +269,10 @@ impl ScorerType {
             ("average", Ok(reach)) => Ok(Some(Smoothing::Average(reach))),
             ("min", Ok(reach)) => Ok(Some(Smoothing::Minimum(reach))),
             _ => {
-                refuse!("cannot read regtype and regwin in --scconfig"; "write regtype:average or regtype:min, and regwin:N")
+                refuse!(
+                    "cannot read regtype and regwin in --scconfig",
+                    "write regtype:average or regtype:min, and regwin:N"
+                )
             }
         }
     }

@@ -60,7 +60,10 @@ impl Layout {
             .or_else(|| named().find(|(name, _)| name.eq_ignore_ascii_case(typed)))
         {
             Some((_, span)) => Ok(span),
-            None => refuse!("there is no tuneable dense feature `{typed}`"; "{}", suggest(typed, self.short_names())),
+            None => refuse!(
+                "there is no tuneable dense feature `{typed}`",
+                format!("{}", suggest(typed, self.short_names()))
+            ),
         }
     }
 

@@ -28,7 +28,8 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 /// Combines `term(a[i], b[i])` over all i, lane by lane.
 #[inline(always)]
 fn fold_lanes(a: &[f32], b: &[f32], start: f32, term: impl Fn(f32, f32) -> f32, join: impl Fn(f32, f32) -> f32) -> f32 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (a_blocks, a_rest) = a.as_chunks::<LANES>();
+    let (b_blocks, b_rest) = b.as_chunks::<LANES>();
     let mut lanes = [start; LANES];
     for (a, b) in a_blocks.iter().zip(b_blocks) {
         for lane in 0..LANES {
@@ -61,7 +62,8 @@ pub fn argmax_of(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32 + Copy) ->
     let top = max_of(a, b, term);
     let holds_top =
         |(a, b): &(&[f32], &[f32])| a.iter().zip(*b).fold(false, |found, (&a, &b)| found | (term(a, b) == top));
-    let (a_blocks, b_blocks) = (a.as_chunks::<LANES>().0, b.as_chunks::<LANES>().0);
+    let a_blocks = a.as_chunks::<LANES>().0;
+    let b_blocks = b.as_chunks::<LANES>().0;
     let skipped = LANES * a_blocks.iter().zip(b_blocks).take_while(|(a, b)| !holds_top(&(&a[..], &b[..]))).count();
     (skipped..a.len()).find(|&index| term(a[index], b[index]) == top).unwrap_or(0)
 }
@@ -168,7 +170,8 @@ impl Columns {
                     match *weights {
                         // Four columns a pass spare loads and stores, and are added in the same order.
                         [a, b, c, d] if !weights.contains(&0.0) => {
-                            let (weights, columns) = ([a, b, c, d].map(|w| w as f32), [0, 1, 2, 3].map(column));
+                            let weights = [a, b, c, d].map(|w| w as f32);
+                            let columns = [0, 1, 2, 3].map(column);
                             for (row, sum) in sums[..self.rows].iter_mut().enumerate() {
                                 *sum = (0..4).fold(*sum, |sum, at| sum + weights[at] * columns[at][row]);
                             }

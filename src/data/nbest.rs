@@ -106,7 +106,8 @@ impl Candidates {
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
-        let (mut selected, widths) = (Self::default(), self.widths());
+        let mut selected = Self::default();
+        let widths = self.widths();
         rows.into_iter().for_each(|row| selected.push(self.entry(row, widths)));
         selected
     }
@@ -214,7 +215,8 @@ impl NbestList {
         for candidates in &mut self.sentences {
             let mut widened = Candidates::default();
             for entry in candidates.iter() {
-                let (mut dense, mut sparse) = (entry.dense.to_vec(), Vec::new());
+                let mut dense = entry.dense.to_vec();
+                let mut sparse = Vec::new();
                 dense.resize(width, 0.0);
                 for &(number, value) in entry.sparse {
                     match places[number as usize] {

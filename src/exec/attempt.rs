@@ -23,7 +23,8 @@ impl Attempt {
 
     /// The attempts at a shard that have a file of this kind.
     pub fn with_file(folder: &Path, names: &[String], shard: usize, kind: &str) -> Vec<Self> {
-        let (prefix, suffix) = (format!("shard{shard}-"), format!(".{kind}"));
+        let prefix = format!("shard{shard}-");
+        let suffix = format!(".{kind}");
         names
             .iter()
             .filter_map(|name| name.strip_prefix(&prefix)?.strip_suffix(&suffix))
@@ -47,7 +48,8 @@ impl Attempt {
     pub fn task(&self, command: &str, folder: &Path) -> String {
         let [out, log, nbest, part, done] =
             ["out", "log", "raw", "part", "done"].map(|kind| quote_path(&self.file(kind)));
-        let (folder, checksum) = (quote_path(folder), self.checksum_command());
+        let folder = quote_path(folder);
+        let checksum = self.checksum_command();
         format!(
             "[ -e {done} ] && exit 0\n\
              rm -f {nbest}\n\
@@ -88,7 +90,8 @@ impl Attempt {
 
     /// A list that has lost its last few lines would still parse.
     pub fn check_size(&self) -> Result<()> {
-        let (written, visible) = (self.completion().map_or(0, |done| done.nbest_bytes), self.visible_bytes());
+        let written = self.completion().map_or(0, |done| done.nbest_bytes);
+        let visible = self.visible_bytes();
         if written == visible {
             return Ok(());
         }

@@ -68,9 +68,9 @@ pub fn available_threads() -> usize {
 /// A process that submits jobs and has no allocation of its own is on a head node, which everyone shares.
 pub fn default_threads(backend: Backend) -> usize {
     /// About what sites allow a user on a login node.
-    const MOST_ON_HEAD_NODE: usize = 4;
+    const MAX_ON_HEAD_NODE: usize = 4;
     match allocated_cores() {
-        None if backend != Backend::Local => (machine_cores() / 4).clamp(1, MOST_ON_HEAD_NODE),
+        None if backend != Backend::Local => (machine_cores() / 4).clamp(1, MAX_ON_HEAD_NODE),
         _ => available_threads(),
     }
 }

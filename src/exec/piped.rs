@@ -13,7 +13,7 @@ use std::time::Duration;
 /// The time that a program gets to end by itself.
 const GRACE: Duration = Duration::from_secs(1);
 /// So that a program that writes without end cannot fill the memory.
-const MOST_UNREAD_ANSWERS: usize = 256;
+const MAX_UNREAD_ANSWERS: usize = 256;
 
 pub struct Piped<Answer> {
     process: Supervised,
@@ -47,7 +47,7 @@ impl<Answer: Send + 'static> Piped<Answer> {
         let (input, to_send) = mpsc::channel::<String>();
         std::thread::Builder::new()
             .spawn(move || to_send.iter().try_for_each(|text| stdin.write_all(text.as_bytes())))?;
-        let (received, answers) = mpsc::sync_channel(MOST_UNREAD_ANSWERS);
+        let (received, answers) = mpsc::sync_channel(MAX_UNREAD_ANSWERS);
         std::thread::Builder::new().spawn(move || {
             let mut line = Vec::new();
             while stdout.by_ref().take(line_bytes).read_until(b'\n', &mut line).is_ok_and(|bytes| bytes > 0) {

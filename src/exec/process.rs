@@ -82,7 +82,7 @@ pub fn pause(began: Instant, longest: Duration) {
 /// Splits a command as a shell would, without running one.
 pub fn split(command: &str) -> Result<Vec<String>> {
     let Some(words) = shlex::split(command) else {
-        refuse!("a quote is not closed in `{command}`"; "close it, or put a backslash before it")
+        refuse!("a quote is not closed in `{command}`", "close it, or put a backslash before it")
     };
     let expand = |word: String| match (word.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => files::text_of(&home.join(rest)),
@@ -170,7 +170,8 @@ pub fn command_in(folder: &Path, words: &[String]) -> Command {
 /// Passes lines through a bash command that answers each with one line.
 pub fn filter_lines(command: &str, folder: &Path, lines: &[&str]) -> Result<Vec<String>> {
     let input = input_file(&lines.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
-    let (output, mut log) = (files::temporary(tempfile::NamedTempFile::new)?, files::temporary(tempfile::tempfile)?);
+    let output = files::temporary(tempfile::NamedTempFile::new)?;
+    let mut log = files::temporary(tempfile::tempfile)?;
     let mut bash = Command::new("bash");
     bash.args(["-c", command]).current_dir(folder).stdin(input).stdout(output.reopen()?).stderr(log.try_clone()?);
     let status = Supervised::spawn(&mut bash)?.child.wait()?;

@@ -119,7 +119,8 @@ impl<'a> ShardRunner<'a> {
 
     /// Returns when the attempts are complete, the job is gone, or they have timed out. Tells whether they timed out.
     fn follow(&self, job: &mut dyn Job, attempts: &[Attempt]) -> Result<bool> {
-        let (execution, began) = (self.execution, Instant::now());
+        let execution = self.execution;
+        let began = Instant::now();
         let mut started: Vec<Option<Instant>> = vec![None; attempts.len()];
         let mut gone: Option<Instant> = None;
         loop {
@@ -128,7 +129,9 @@ impl<'a> ShardRunner<'a> {
             }
             // Listing the folder also makes a network file system look again.
             files::names_in(&self.folder);
-            let (mut open, mut running, mut overdue) = (0, 0, 0);
+            let mut open = 0;
+            let mut running = 0;
+            let mut overdue = 0;
             for (attempt, started) in attempts.iter().zip(&mut started).filter(|(attempt, _)| !attempt.is_complete()) {
                 *started = started.or_else(|| attempt.file("log").exists().then(Instant::now));
                 open += 1;
@@ -206,7 +209,8 @@ impl<'a> ShardRunner<'a> {
         let mut waited = Duration::ZERO;
         let mut reused = Vec::new();
         let mut finished: Vec<Option<W::Output>> = (0..self.shards).map(|_| None).collect();
-        let (retries, mut largest_job) = (self.execution.retries(), self.shards);
+        let retries = self.execution.retries();
+        let mut largest_job = self.shards;
         for round in 0..=retries {
             let names = files::names_in(&self.folder);
             for (shard, slot) in finished.iter_mut().enumerate().filter(|(_, slot)| slot.is_none()) {
@@ -220,7 +224,8 @@ impl<'a> ShardRunner<'a> {
                 log::info!("{} of {} shards were already finished", self.shards - pending.len(), self.shards);
             }
             while !pending.is_empty() {
-                let (began, offered) = (Instant::now(), &pending[..pending.len().min(largest_job)]);
+                let began = Instant::now();
+                let offered = &pending[..pending.len().min(largest_job)];
                 let tasks = self.run_job(|shard, attempt| work.command(shard, attempt), offered)?;
                 waited += began.elapsed();
                 if tasks.len() < offered.len() {

@@ -49,7 +49,8 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut config =
             Self { sections: vec![Section { name: String::new(), lines: Vec::new() }], weights: IndexMap::new() };
-        let (mut in_weights, mut kept) = (false, 0);
+        let mut in_weights = false;
+        let mut kept = 0;
         files::for_each_line(path, |_, line| {
             // Configs that were joined have byte-order marks inside.
             let line = line.trim_start_matches(|letter: char| letter == '\u{feff}' || letter.is_whitespace());
@@ -66,7 +67,10 @@ impl Config {
             if !in_weights {
                 kept += 1;
                 if kept > limits::CONFIG_LINES {
-                    refuse!("the config has more lines than the limit of {}", limits::CONFIG_LINES; "check that this is the decoder's config");
+                    refuse!(
+                        format!("the config has more lines than the limit of {}", limits::CONFIG_LINES),
+                        "check that this is the decoder's config"
+                    );
                 }
                 config.sections.last_mut().expect("never empty").lines.push(line);
             } else if header(&line).is_none() && !content(&line).is_empty() {
@@ -83,14 +87,17 @@ impl Config {
         let label = line.split_ascii_whitespace().next().unwrap_or_default();
         let split = label.strip_suffix('=').map(|name| (name, &line[label.len()..])).or_else(|| line.rsplit_once('='));
         let Some((name, values)) = split.filter(|(name, _)| crate::text::word_count(name.trim()) == 1) else {
-            refuse!("`{}` is not a weight", excerpt(line); "write `Name= value value ...`")
+            refuse!(format!("`{}` is not a weight", excerpt(line)), "write `Name= value value ...`")
         };
         if self.weights.len() == limits::SPARSE_FEATURES {
-            refuse!("there are more weights than the limit of {}", limits::SPARSE_FEATURES; "prune rare features");
+            refuse!(
+                format!("there are more weights than the limit of {}", limits::SPARSE_FEATURES),
+                "prune rare features"
+            );
         }
         let values = values.split_ascii_whitespace().map(finite).collect::<Result<_>>()?;
         if self.weights.insert(name.trim().to_owned(), values).is_some() {
-            refuse!("the weight `{}` is named twice", excerpt(name); "keep one of the lines");
+            refuse!(format!("the weight `{}` is named twice", excerpt(name)), "keep one of the lines");
         }
         Ok(())
     }
@@ -101,10 +108,16 @@ impl Config {
             return Ok(());
         }
         if ["ttable-file", "lmodel-file", "weight-t", "weight-l", "weight-d", "weight-w"].into_iter().any(has) {
-            refuse!("the config is in Moses' old format, with no [feature] section"; "convert it with Moses' scripts/training/convert-moses-ini-to-v2.perl");
+            refuse!(
+                "the config is in Moses' old format, with no [feature] section",
+                "convert it with Moses' scripts/training/convert-moses-ini-to-v2.perl"
+            );
         }
         if self.weights.is_empty() {
-            refuse!("this is not a decoder config: it has neither [feature] nor [weight]"; "check the path, the order of the arguments, and that lines end in LF or CRLF");
+            refuse!(
+                "this is not a decoder config: it has neither [feature] nor [weight]",
+                "check the path, the order of the arguments, and that lines end in LF or CRLF"
+            );
         }
         Ok(())
     }
@@ -272,7 +285,8 @@ mod tests {
     #[test]
     fn a_weights_name_is_one_word() {
         let message = Config::read(file_with("[weight]\nLM0 0.5 TM0= 0.2\n").path()).unwrap_err().to_string();
-        assert!(message.contains("line 2") && message.contains("is not a weight"), "{message}");
+        assert!(message.contains("line 2"), "{message}");
+        assert!(message.contains("is not a weight"), "{message}");
     }
 
     #[test]

@@ -104,12 +104,17 @@ impl Reader {
             )));
         };
         if id >= limits::SENTENCES || rows > limits::HYPOTHESES_PER_SENTENCE || width > limits::DENSE_FEATURES {
-            let (ids, most_rows, columns) =
-                (limits::SENTENCES, limits::HYPOTHESES_PER_SENTENCE, limits::DENSE_FEATURES);
-            refuse!("the header claims sentence {id}, {rows} rows and {width} columns, past the limits of {ids}, {most_rows} and {columns}"; "check that the file is not damaged");
+            let ids = limits::SENTENCES;
+            let most_rows = limits::HYPOTHESES_PER_SENTENCE;
+            let columns = limits::DENSE_FEATURES;
+            refuse!(
+                "the header claims sentence {id}, {rows} rows and {width} columns, past the limits of {ids}, {most_rows} and {columns}",
+                "check that the file is not damaged"
+            );
         }
         if file.blocks.is_empty() {
-            (file.width, file.labels) = (width, words[4..].iter().map(|&word| word.to_owned()).collect());
+            file.width = width;
+            file.labels = words[4..].iter().map(|&word| word.to_owned()).collect();
         } else if width != file.width || words[4..] != file.labels {
             return Err(damaged("this block's columns are not those of the first".to_owned()));
         }
@@ -118,7 +123,8 @@ impl Reader {
         }
         let mut block = Block { id, ..Block::default() };
         if binary {
-            (block.values, block.rows) = (self.read_binary(rows * width)?, rows);
+            block.values = self.read_binary(rows * width)?;
+            block.rows = rows;
         }
         while block.rows < rows {
             if !self.next_line()? {
@@ -265,8 +271,8 @@ mod tests {
 
     #[test]
     fn every_encoding_round_trips() {
-        let (file, folder) =
-            (DataFile::read(file_with(TEXT).path(), Kind::Features).unwrap(), tempfile::tempdir().unwrap());
+        let file = DataFile::read(file_with(TEXT).path(), Kind::Features).unwrap();
+        let folder = tempfile::tempdir().unwrap();
         for (name, binary) in [("text", false), ("binary", true), ("text.gz", false)] {
             file.write(&folder.path().join(name), Kind::Features, binary).unwrap();
             assert_eq!(DataFile::read(&folder.path().join(name), Kind::Features).unwrap(), file);
@@ -296,8 +302,8 @@ mod tests {
         };
         assert_eq!(shape(&read("chart.features.dat", Kind::Features)), (44, 255, 8));
         assert_eq!(shape(&read("chart.scores.dat", Kind::Scores)), (44, 255, 9));
-        let (features, scores) =
-            (read("old-binary.features.dat", Kind::Features), read("old-binary.scores.dat", Kind::Scores));
+        let features = read("old-binary.features.dat", Kind::Features);
+        let scores = read("old-binary.scores.dat", Kind::Scores);
         assert_eq!((shape(&features), shape(&scores)), ((2, 400, 14), (2, 400, 9)));
         assert_eq!(general_row(&features.blocks[0].row(0)[..2]), ["-12", "-5.94505"]);
         assert_eq!(scores.blocks[0].row(0), [10.0, 16.0, 6.0, 15.0, 3.0, 14.0, 1.0, 13.0, 18.0]);

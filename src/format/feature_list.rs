@@ -49,7 +49,9 @@ fn parse_line(line: &str) -> Result<Option<Feature>> {
 impl FeatureList {
     /// The lines of a decoder's output that describe features, however much else it printed.
     pub fn relevant_lines(path: &Path) -> Result<String> {
-        let (mut reader, mut line, mut kept) = (crate::util::files::open(path)?, Vec::new(), String::new());
+        let mut reader = crate::util::files::open(path)?;
+        let mut line = Vec::new();
+        let mut kept = String::new();
         while kept.len() < limits::LINE_BYTES && reader.by_ref().take(1 << 20).read_until(b'\n', &mut line)? > 0 {
             let text = String::from_utf8_lossy(&line);
             if parse_line(&text)?.is_some() {
@@ -68,7 +70,10 @@ impl FeatureList {
         super::check_layout(&list.layout())?;
         let mut seen = rustc_hash::FxHashSet::default();
         if let Some(repeated) = list.features.iter().find(|feature| !seen.insert(&feature.name)) {
-            refuse!("the decoder lists the feature `{}` twice", repeated.name; "give each feature its own name in the config");
+            refuse!(
+                format!("the decoder lists the feature `{}` twice", repeated.name),
+                "give each feature its own name in the config"
+            );
         }
         Ok(list)
     }

@@ -50,8 +50,11 @@ fn run_cases(name: &str, samples: &[Vec<u8>], check: Check, path: &Path, finishe
         std::fs::write(path, sample).unwrap();
         assert!(check(path), "a sample is refused");
     }
-    let (seed, duration) = (setting("PMO_FUZZ_SEED").unwrap_or(1), setting("PMO_FUZZ_SECONDS"));
-    let (mut cases, mut accepted, mut reported) = (0, 0, 0.0);
+    let seed = setting("PMO_FUZZ_SEED").unwrap_or(1);
+    let duration = setting("PMO_FUZZ_SECONDS");
+    let mut cases = 0;
+    let mut accepted = 0;
+    let mut reported = 0.0;
     let mut now = meter::processor_seconds();
     while duration.map_or(cases < QUICK_CASES, |seconds| now < seconds as f64) {
         let (bytes, unpacked) = mutate::case(samples, &mut random::stream(seed, cases));
@@ -60,7 +63,8 @@ fn run_cases(name: &str, samples: &[Vec<u8>], check: Check, path: &Path, finishe
         let before = std::mem::replace(&mut now, meter::processor_seconds());
         assert!(peak < memory_allowed(unpacked), "{peak} bytes of memory for {unpacked} of text");
         assert!(now - before < SECONDS_PER_CASE, "{} seconds for {unpacked} bytes", now - before);
-        (cases, accepted) = (cases + 1, accepted + usize::from(was_read));
+        cases = cases + 1;
+        accepted = accepted + usize::from(was_read);
         finished.store(cases, Relaxed);
         if duration.is_some() && now >= reported + 10.0 {
             reported += 10.0;
@@ -73,8 +77,10 @@ fn run_cases(name: &str, samples: &[Vec<u8>], check: Check, path: &Path, finishe
 fn fuzz(name: &'static str, samples: &[&[u8]], check: Check) {
     let folder = tempfile::Builder::new().prefix("pmo-fuzz-").tempdir().unwrap().keep();
     let samples: Vec<Vec<u8>> = samples.iter().map(|sample| sample.to_vec()).collect();
-    let (finished, (sender, receiver)) = (Arc::new(AtomicUsize::new(0)), mpsc::channel());
-    let (path, counter) = (folder.join(name), finished.clone());
+    let finished = Arc::new(AtomicUsize::new(0));
+    let (sender, receiver) = mpsc::channel();
+    let path = folder.join(name);
+    let counter = finished.clone();
     std::thread::spawn(move || {
         // On one thread, so that the meters see all the work.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
@@ -94,7 +100,8 @@ fn fuzz(name: &'static str, samples: &[&[u8]], check: Check) {
 fn accepted<T>(outcome: Result<T>, path: &Path) -> Option<T> {
     let message = outcome.as_ref().err().map(ToString::to_string);
     if let Some(message) = message {
-        assert!(message.starts_with(path.to_str().unwrap()) && message.contains("remedy: "), "{message}");
+        assert!(message.starts_with(path.to_str().unwrap()), "{message}");
+        assert!(message.contains("remedy: "), "{message}");
     }
     outcome.ok()
 }
@@ -122,7 +129,8 @@ fn check_list(path: &Path) -> bool {
     read(Expected { layout: Some(&layout), ..plain });
     read(Expected { from_decoder: true, verbatim: true, ..plain });
     read(Expected { listed: &["comet".to_owned()], ..plain });
-    let (whole, text_only) = (read(plain), read(Expected { text_only: true, ..plain }));
+    let whole = read(plain);
+    let text_only = read(Expected { text_only: true, ..plain });
     whole.inspect(|whole| assert_eq!(Some(texts(whole)), text_only.as_ref().map(texts))).is_some()
 }
 
@@ -259,7 +267,8 @@ fn check_graph(path: &Path) -> bool {
         if let Some((best, pruned)) = best.zip(graph.pruned(&scores, 2)) {
             let kept = pruned.best_path(&pruned.scores(&weights)).unwrap();
             let noise = 1e-6 * scores.iter().map(|score| score.abs()).sum::<f64>();
-            assert!((kept.score - best.score).abs() <= noise && best.dense.iter().all(|value| value.is_finite()));
+            assert!((kept.score - best.score).abs() <= noise);
+            assert!(best.dense.iter().all(|value| value.is_finite()));
         }
         Some(())
     };
@@ -356,14 +365,18 @@ fn check_sentences(path: &Path) -> bool {
 fn check_side_data(path: &Path) -> bool {
     use crate::text::side_files::{SideFiles, read_lemma_weights, read_reorderings, read_trees};
     let Ok(lines) = crate::text::corpus::read_lines(path).map(|lines| lines.len().clamp(1, 100)) else { return false };
-    let (references, sources) = (vec![vec!["a b".to_owned()]; lines], vec!["w ".repeat(12); lines]);
-    let (mut corpus, names) = (Corpus { references, sources, ..Corpus::default() }, [path.with_extension("")]);
+    let references = vec![vec!["a b".to_owned()]; lines];
+    let sources = vec!["w ".repeat(12); lines];
+    let mut corpus = Corpus { references, sources, ..Corpus::default() };
+    let names = [path.with_extension("")];
     let given = SideFiles { alignments: vec![path.to_owned()], ..SideFiles::default() };
     let reorderings = accepted(read_reorderings(&mut corpus, &names, &given), path);
     for reordering in reorderings.iter().flatten().flatten() {
-        assert!((0..12).all(|rank| reordering.ranks.contains(&rank)) && reordering.ranks.len() == 12);
+        assert!((0..12).all(|rank| reordering.ranks.contains(&rank)));
+        assert!(reordering.ranks.len() == 12);
     }
-    let (trees, weights) = (accepted(read_trees(&corpus, &names), path), accepted(read_lemma_weights(path), path));
+    let trees = accepted(read_trees(&corpus, &names), path);
+    let weights = accepted(read_lemma_weights(path), path);
     assert!(weights.iter().flatten().all(|(_, weight)| weight.is_finite() && *weight >= 0.0));
     reorderings.is_some() || trees.is_some() || weights.is_some()
 }

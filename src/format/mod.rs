@@ -20,10 +20,20 @@ use crate::util::limits;
 /// Checks a dense feature, given the number of dense values up to its last.
 fn check_dense(name: &str, values: usize) -> Result<()> {
     if values > limits::DENSE_FEATURES {
-        refuse!("there are more dense features than the limit of {}", limits::DENSE_FEATURES; "make them sparse");
+        refuse!(
+            format!("there are more dense features than the limit of {}", limits::DENSE_FEATURES),
+            "make them sparse"
+        );
     }
     if name.len() > limits::FEATURE_NAME_BYTES {
-        refuse!("the feature name `{}` is longer than the limit of {} bytes", excerpt(name), limits::FEATURE_NAME_BYTES; "shorten it");
+        refuse!(
+            format!(
+                "the feature name `{}` is longer than the limit of {} bytes",
+                excerpt(name),
+                limits::FEATURE_NAME_BYTES
+            ),
+            "shorten it"
+        );
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// All names of a file up to this size are dense features. A larger one is mostly sparse features.
-pub const MOST_NAMES_AS_DENSE: usize = 200;
+pub const MAX_NAMES_AS_DENSE: usize = 200;
 const JSON_REMEDY: &str = r#"write one object of numbers or arrays of numbers, as in {"lm": 0.5, "tm": [0.2, 0.1]}"#;
 
 /// The file that a reranker writes.
@@ -42,7 +42,7 @@ impl NamedWeights {
                 .remedy("give the working directory of `pmo rerank`, or a weights file that it wrote")
         })?;
         if weights.format > Self::FORMAT {
-            refuse!("{} was written by a newer pmo", path.display(); "upgrade pmo");
+            refuse!(format!("{} was written by a newer pmo", path.display()), "upgrade pmo");
         }
         Ok(weights)
     }
@@ -86,7 +86,8 @@ fn split_line<'a>(words: &[&'a str], first: Option<&str>) -> Option<(&'a str, &'
 }
 
 fn parse_lines(text: String) -> Result<(Form, Entries)> {
-    let (mut first, mut entries) = (None, Entries::new());
+    let mut first = None;
+    let mut entries = Entries::new();
     let mut add = |line: &str| {
         let line = line.trim_start_matches([' ', '\t', '\u{feff}']);
         let words: Vec<&str> = line.split_ascii_whitespace().take_while(|word| !word.starts_with('#')).collect();
@@ -94,19 +95,28 @@ fn parse_lines(text: String) -> Result<(Form, Entries)> {
             return match words[..] {
                 [] => Ok(()),
                 [word] if word.starts_with('[') && word.ends_with(']') => {
-                    refuse!("`{}` starts a section of a config, and is no weight", excerpt(word); "give a config of Moses with --config")
+                    refuse!(
+                        format!("`{}` starts a section of a config, and is no weight", excerpt(word)),
+                        "give a config of Moses with --config"
+                    )
                 }
                 _ => {
-                    refuse!("expected a name and a weight, found `{}`", excerpt(line); "write one `name value` pair on each line, or a JSON object")
+                    refuse!(
+                        format!("expected a name and a weight, found `{}`", excerpt(line)),
+                        "write one `name value` pair on each line, or a JSON object"
+                    )
                 }
             };
         };
         let first = *first.get_or_insert(separator);
         if separator != first {
-            refuse!("`{}` is not in the form of the first weight", excerpt(line); "write every line as `name{first}value`");
+            refuse!(
+                format!("`{}` is not in the form of the first weight", excerpt(line)),
+                "write every line as `name{first}value`"
+            );
         }
         if entries.insert(name.to_owned(), values.into_iter().map(finite).collect::<Result<_>>()?).is_some() {
-            refuse!("the weight `{}` is named twice", excerpt(name); "keep one of the lines");
+            refuse!(format!("the weight `{}` is named twice", excerpt(name)), "keep one of the lines");
         }
         Ok(())
     };
@@ -149,7 +159,10 @@ fn json_entries(object: &Map<String, Value>) -> Result<Entries> {
         match values.iter().map(number).collect::<Option<Vec<f64>>>() {
             Some(numbers) if !numbers.is_empty() && !name.is_empty() => Ok((name.clone(), numbers)),
             _ => {
-                refuse!("`{}` has the value {}, which is no weight", excerpt(name), excerpt(&value.to_string()); "{JSON_REMEDY}")
+                refuse!(
+                    format!("`{}` has the value {}, which is no weight", excerpt(name), excerpt(&value.to_string())),
+                    "{JSON_REMEDY}"
+                )
             }
         }
     };
@@ -182,7 +195,10 @@ impl WeightsFile {
             return Self::of_entries(Form::Json { arrays }, json_entries(&object)?);
         };
         if *format != NamedWeights::FORMAT {
-            refuse!("the file has format {}, which this pmo does not know", excerpt(&format.to_string()); "upgrade pmo");
+            refuse!(
+                format!("the file has format {}, which this pmo does not know", excerpt(&format.to_string())),
+                "upgrade pmo"
+            );
         }
         Self::new(
             Form::Reranker { features: object.get("features").cloned() },
@@ -192,7 +208,8 @@ impl WeightsFile {
     }
 
     fn of_entries(form: Form, entries: Entries) -> Result<Self> {
-        let (is_small, mut room) = (entries.len() <= MOST_NAMES_AS_DENSE, MOST_NAMES_AS_DENSE);
+        let is_small = entries.len() <= MAX_NAMES_AS_DENSE;
+        let mut room = MAX_NAMES_AS_DENSE;
         let (dense, sparse) = entries.into_iter().partition(|(name, values)| {
             let is_dense = room > 0 && (is_small || looks_dense(name));
             room -= usize::from(is_dense);
@@ -203,7 +220,10 @@ impl WeightsFile {
 
     fn new(form: Form, dense: Entries, sparse: Entries) -> Result<Self> {
         if sparse.len() > limits::SPARSE_FEATURES {
-            refuse!("there are more sparse weights than the limit of {}", limits::SPARSE_FEATURES; "prune rare features");
+            refuse!(
+                format!("there are more sparse weights than the limit of {}", limits::SPARSE_FEATURES),
+                "prune rare features"
+            );
         }
         let mut file = Self { form, layout: Layout::default(), weights: Weights::default() };
         for (name, values) in dense {
@@ -211,9 +231,10 @@ impl WeightsFile {
             file.weights.dense.extend(values);
         }
         super::check_layout(&file.layout)?;
-        let (dense_names, mut seen) = (file.dense_names(), BTreeSet::new());
+        let dense_names = file.dense_names();
+        let mut seen = BTreeSet::new();
         if let Some(name) = dense_names.iter().chain(sparse.keys()).find(|name| !seen.insert(*name)) {
-            refuse!("the weight `{}` is named twice", excerpt(name); "keep one of the two");
+            refuse!(format!("the weight `{}` is named twice", excerpt(name)), "keep one of the two");
         }
         let sparse = sparse.into_iter().map(|(name, values)| (name, values[0]));
         file.weights.sparse = sparse.filter(|(_, weight)| *weight != 0.0).collect();

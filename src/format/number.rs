@@ -6,7 +6,10 @@ pub fn finite(text: &str) -> Result<f64> {
     match fast_float2::parse::<f64, _>(text) {
         // Adding 0 turns -0 into 0.
         Ok(value) if (value as f32).is_finite() => Ok(value + 0.0),
-        _ => refuse!("`{}` is not a finite number", excerpt(text).escape_debug(); "write it like -0.25 or 1e-06"),
+        _ => refuse!(
+            format!("`{}` is not a finite number", excerpt(text).escape_debug()),
+            "write it like -0.25 or 1e-06"
+        ),
     }
 }
 
@@ -38,9 +41,11 @@ fn push_six_digits(out: &mut Vec<u8>, value: f64) {
     let digits = u128::from(eight_digits((size * SCALES[decimals] + ROUNDER).to_bits() as u32)) << 16;
     // Ten digits, the first in the lowest byte. The text is cut from them without a branch to mispredict.
     let whole = 10 - decimals as u32;
-    let (first, last) = ((digits.trailing_zeros() / 8).min(whole - 1), 16 - digits.leading_zeros() / 8);
+    let first = (digits.trailing_zeros() / 8).min(whole - 1);
+    let last = 16 - digits.leading_zeros() / 8;
     let length = if last > whole { last + 1 } else { whole } - first;
-    let (letters, before_point) = (digits | (u128::MAX / 0xff * u128::from(b'0')), (1u128 << (8 * whole)) - 1);
+    let letters = digits | (u128::MAX / 0xff * u128::from(b'0'));
+    let before_point = (1u128 << (8 * whole)) - 1;
     let point = (before_point + 1) * u128::from(b'.');
     let text = (letters & before_point | point | (letters & !before_point) << 8) >> (8 * first);
     let signed = if value < 0.0 { text << 8 | u128::from(b'-') } else { text };

@@ -57,8 +57,11 @@ pub fn encode_sentence(candidates: &Candidates) -> Vec<u8> {
 impl Sentence {
     /// `None` if the parts do not fit together.
     fn decode(&self, list: &NbestList) -> Option<Candidates> {
-        let (dense, listed) = (list.layout.width(), self.listed.len().checked_div(self.text_ends.len()).unwrap_or(0));
-        let (mut candidates, mut text_start, mut sparse_start) = (Candidates::default(), 0, 0);
+        let dense = list.layout.width();
+        let listed = self.listed.len().checked_div(self.text_ends.len()).unwrap_or(0);
+        let mut candidates = Candidates::default();
+        let mut text_start = 0;
+        let mut sparse_start = 0;
         for (row, &text_end) in self.text_ends.iter().enumerate() {
             let sparse_end = self.sparse_ends.get(row).map_or(sparse_start, |&end| end as usize);
             let text = self.text.get(text_start..text_end)?;
@@ -70,7 +73,8 @@ impl Sentence {
                 sparse: self.sparse.get(sparse_start..sparse_end)?,
                 listed: &self.listed[row * listed..][..listed],
             });
-            (text_start, sparse_start) = (text_end, sparse_end);
+            text_start = text_end;
+            sparse_start = sparse_end;
         }
         self.sparse.iter().all(|&(number, _)| (number as usize) < list.sparse_names.len()).then_some(candidates)
     }

@@ -13,14 +13,20 @@ pub fn read_sparse(path: &Path) -> Result<BTreeMap<String, f64>> {
         [] => Ok(()),
         [first, ..] if first.starts_with('#') => Ok(()),
         _ if weights.len() == limits::SPARSE_FEATURES => {
-            refuse!("there are more sparse weights than the limit of {}", limits::SPARSE_FEATURES; "prune rare features")
+            refuse!(
+                format!("there are more sparse weights than the limit of {}", limits::SPARSE_FEATURES),
+                "prune rare features"
+            )
         }
         [name, value] => match weights.insert(name.to_owned(), finite(value)?) {
             None => Ok(()),
-            Some(_) => refuse!("the weight `{}` is named twice", excerpt(name); "keep one of the lines"),
+            Some(_) => refuse!(format!("the weight `{}` is named twice", excerpt(name)), "keep one of the lines"),
         },
         _ => {
-            refuse!("expected a name and a weight, found `{}`", excerpt(line); "write one `name value` pair on each line")
+            refuse!(
+                format!("expected a name and a weight, found `{}`", excerpt(line)),
+                "write one `name value` pair on each line"
+            )
         }
     })?;
     Ok(weights)
@@ -36,19 +42,20 @@ pub fn write_sparse(path: &Path, weights: &BTreeMap<String, f64>) -> Result<()> 
 
 /// Reads `Name= value` lines or, if the first line has no name, that line's numbers.
 pub fn read_dense(path: &Path) -> Result<(Layout, Vec<f64>)> {
-    let (mut layout, mut values) = (Layout::default(), Vec::new());
+    let mut layout = Layout::default();
+    let mut values = Vec::new();
     files::for_each_line(path, |_, line| {
         let mut words = line.split_ascii_whitespace().peekable();
         let name = words.next_if(|word| word.ends_with('=')).map(|label| &label[..label.len() - 1]);
         let numbers: Vec<f64> = words.map(finite).collect::<Result<_>>()?;
         match name {
             Some(_) if layout.groups.is_empty() && !values.is_empty() => {
-                refuse!("this line has a feature name, but the first has none"; "write `Name= value` on every line")
+                refuse!("this line has a feature name, but the first has none", "write `Name= value` on every line")
             }
             Some(name) => layout.push(name, numbers.len()),
             None if numbers.is_empty() || values.is_empty() && layout.groups.is_empty() => {}
             None if layout.groups.is_empty() => return Ok(()),
-            None => refuse!("the line has no feature name"; "write `Name= value`"),
+            None => refuse!("the line has no feature name", "write `Name= value`"),
         }
         values.extend(numbers);
         super::check_dense(name.unwrap_or_default(), values.len().max(layout.groups.len()))
@@ -72,7 +79,8 @@ pub struct InitOpt {
 
 impl InitOpt {
     pub fn read(path: &Path, width: usize) -> Result<Self> {
-        let (mut numbers, mut count) = (Vec::new(), 0);
+        let mut numbers = Vec::new();
+        let mut count = 0;
         files::for_each_line(path, |_, line| {
             for word in line.split_ascii_whitespace() {
                 count += 1;

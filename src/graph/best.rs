@@ -133,8 +133,8 @@ impl Chart<'_> {
 impl Graph {
     /// Up to `count` paths, which is at least 1, best first. With `distinct`, only the best of those with one text.
     pub fn best_paths(&self, scores: &[f64], count: usize, distinct: bool) -> Vec<Path<'_>> {
-        let (mut chart, mut seen) =
-            (Chart { graph: self, scores, found: Vec::new(), ranks: Vec::new() }, FxHashSet::default());
+        let mut chart = Chart { graph: self, scores, found: Vec::new(), ranks: Vec::new() };
+        let mut seen = FxHashSet::default();
         (0..self.vertices()).for_each(|_| chart.add_vertex(count, distinct, &mut seen));
         let choose = |vertex: usize, rank: u32| {
             let (derivation, _) = &chart.found[vertex][rank as usize];

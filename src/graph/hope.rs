@@ -74,7 +74,8 @@ impl Graph {
 
     /// The gain that an edge adds to those of its tails, and the ends of the text that results.
     fn join(&self, edge: usize, ends: &[Ends], ngrams: &Ngrams) -> (f64, Ends) {
-        let (mut gain, mut joined) = (0.0, Ends::EMPTY);
+        let mut gain = 0.0;
+        let mut joined = Ends::EMPTY;
         for &symbol in self.edge(edge).symbols {
             match symbol {
                 Symbol::Word(word) => {
@@ -88,7 +89,8 @@ impl Graph {
                         gain += ngrams.gain(&joined.last, at + 1);
                     }
                     if tail.words >= ORDER {
-                        (joined.words, joined.last) = (joined.words + tail.words - (ORDER - 1), tail.last);
+                        joined.words = joined.words + tail.words - (ORDER - 1);
+                        joined.last = tail.last;
                     }
                 }
             }
@@ -99,10 +101,12 @@ impl Graph {
     /// The path with the highest model score plus `factor` times the gain, and that sum. As in Moses, each vertex
     /// keeps one derivation, so the search is not exact where an n-gram crosses a vertex.
     pub(super) fn guided_path(&self, scores: &[f64], ngrams: &Ngrams, factor: f64) -> Option<(Path<'_>, f64)> {
-        let (mut best, mut ends) = (Best::new(), Vec::new());
+        let mut best = Best::new();
+        let mut ends = Vec::new();
         for vertex in 0..self.vertices() {
             let judge = |edge: usize| {
-                let (inside, (gain, joined)) = (self.inside(edge, scores, &best)?, self.join(edge, &ends, ngrams));
+                let inside = self.inside(edge, scores, &best)?;
+                let (gain, joined) = self.join(edge, &ends, ngrams);
                 Some((inside + factor * gain, edge, joined))
             };
             let top = self

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// What pruning leaves of a graph for each word of its best path, as in Moses' `kbmira`.
-pub const USUAL_EDGES_PER_WORD: usize = 50;
+pub const DEFAULT_EDGES_PER_WORD: usize = 50;
 /// A decoder's paths begin and end with these; its translations do not.
 const BOUNDS: [&str; 2] = ["<s>", "</s>"];
 
@@ -201,8 +201,11 @@ impl Graph {
     /// The root's derivation of this rank. `choose(vertex, rank)` gives the top edge of a derivation, and the ranks
     /// at its tails, which are 0 if it gives none.
     fn path<'a>(&self, scores: &[f64], rank: u32, choose: impl Fn(usize, u32) -> (usize, &'a [u32])) -> Path<'_> {
-        let (mut words, mut dense, mut sparse) = (Vec::<&str>::new(), vec![0.0; self.width], BTreeMap::new());
-        let (mut score, mut rounding) = (0.0, 0.0);
+        let mut words = Vec::<&str>::new();
+        let mut dense = vec![0.0; self.width];
+        let mut sparse = BTreeMap::new();
+        let mut score = 0.0;
+        let mut rounding = 0.0;
         // A stack, since a long sentence's lattice is too deep for recursion.
         let mut pending = vec![(Symbol::Tail(self.vertices() as u32 - 1), rank)];
         while let Some((symbol, rank)) = pending.pop() {
@@ -213,12 +216,14 @@ impl Graph {
                     continue;
                 }
             };
-            let (edge, mut ranks) = (self.edge(at), ranks.iter().rev());
+            let edge = self.edge(at);
+            let mut ranks = ranks.iter().rev();
             dense.iter_mut().zip(edge.dense).for_each(|(sum, &value): (&mut f64, _)| *sum += f64::from(value));
             for &(number, value) in edge.sparse {
                 *sparse.entry(&*self.sparse_names[number as usize]).or_insert(0.0) += value;
             }
-            (score, rounding) = (score + scores[at], rounding + self.rounding);
+            score = score + scores[at];
+            rounding = rounding + self.rounding;
             pending.extend(edge.symbols.iter().rev().map(|&symbol| match symbol {
                 Symbol::Tail(_) => (symbol, ranks.next().copied().unwrap_or(0)),
                 Symbol::Word(_) => (symbol, 0),

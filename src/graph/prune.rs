@@ -52,7 +52,8 @@ impl Graph {
     pub(super) fn pruned_to(&self, scores: &[f64], limit: usize) -> Self {
         let heads: Vec<usize> =
             (0..self.vertices()).flat_map(|vertex| self.edges_into(vertex).map(move |_| vertex)).collect();
-        let (inside, mut outside) = (self.best_edges(scores), vec![None; self.vertices()]);
+        let inside = self.best_edges(scores);
+        let mut outside = vec![None; self.vertices()];
         outside[self.vertices() - 1] = Some((0.0, 0));
         // Each edge that is on a path, with the best score of such a path.
         let mut ranked = Vec::new();

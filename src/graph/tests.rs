@@ -16,9 +16,12 @@ fn build(vertices: &[Vec<Sketch>]) -> Graph {
     let mut graph = Graph::new(2);
     for (vertex, edges) in vertices.iter().enumerate() {
         for (parts, [first, second, sparse, fixed]) in edges {
-            let symbol = |&(is_tail, number): &Part| match is_tail && vertex > 0 {
-                true => Symbol::Tail((number % vertex) as u32),
-                false => graph.word(WORDS[number % WORDS.len()]),
+            let symbol = |&(is_tail, number): &Part| {
+                if is_tail && vertex > 0 {
+                    Symbol::Tail((number % vertex) as u32)
+                } else {
+                    graph.word(WORDS[number % WORDS.len()])
+                }
             };
             let symbols: Vec<Symbol> = parts.iter().map(symbol).collect();
             let sparse = [(graph.sparse_number(if sparse % 2 == 0 { "s_even" } else { "s_odd" }), f32::from(*sparse))];
@@ -137,7 +140,8 @@ proptest! {
 
     #[test]
     fn the_best_paths_head_the_enumeration(graph in graphs(), weights in weights(), count in 1..40usize) {
-        let (all, scores) = (listed(&graph, &weights), graph.scores(&weights));
+        let all = listed(&graph, &weights);
+let scores = graph.scores(&weights);
         let best = graph.best_path(&scores).as_ref().map(Listed::of);
         prop_assert_eq!(scores_of(&best), scores_of(all.first()));
         prop_assert!(best.is_none_or(|best| all.contains(&best)));
@@ -150,12 +154,14 @@ proptest! {
 
     #[test]
     fn distinct_paths_are_the_best_of_their_texts(graph in graphs(), weights in weights(), count in 1..40usize) {
-        let (all, mut texts) = (listed(&graph, &weights), BTreeSet::new());
+        let all = listed(&graph, &weights);
+let mut texts = BTreeSet::new();
         let firsts: Vec<&Listed> = all.iter().filter(|path| texts.insert(&path.words)).collect();
         let found: Vec<Listed> = graph.best_paths(&graph.scores(&weights), count, true).iter().map(Listed::of).collect();
         prop_assert_eq!(scores_of(&found), scores_of(firsts.iter().copied().take(count)));
         for path in &found {
-            prop_assert!(all.contains(path) && texts.remove(&path.words));
+            prop_assert!(all.contains(path));
+prop_assert!(texts.remove(&path.words));
             prop_assert!(firsts.iter().any(|first| first.words == path.words && first.score == path.score));
         }
     }
@@ -186,7 +192,8 @@ proptest! {
     fn hope_and_fear_count_the_ngrams_of_their_text(
         graph in graphs(), weights in weights(), references in prop::collection::vec("[a-d]( [a-d]){0,7}", 1..3), factor in -9.0..9.0,
     ) {
-        let (all, scores) = (listed(&graph, &weights), graph.scores(&weights));
+        let all = listed(&graph, &weights);
+let scores = graph.scores(&weights);
         // The search is exact where no n-gram can cross a vertex.
         let single_words: Vec<String> = references.iter().map(|text| text[..1].to_owned()).collect();
         for (references, is_exact) in [(references, false), (single_words, true)] {
@@ -211,7 +218,8 @@ fn a_draw_has_the_best_the_hope_the_fear_and_the_best_of_other_weights() {
         graph.push_edge(Edge { symbols: &symbols, dense: &dense, sparse: &[], fixed: 0.0 });
     }
     graph.end_vertex();
-    let (weights, references) = (Weights { dense: vec![1.0, 0.0], ..Weights::default() }, [vec!["a b c d".to_owned()]]);
+    let weights = Weights { dense: vec![1.0, 0.0], ..Weights::default() };
+    let references = [vec!["a b c d".to_owned()]];
     let decoded = crate::data::nbest::NbestList { sentences: vec![Default::default()], ..Default::default() };
     let graphs = [Some(graph)];
     let texts = |references| {

@@ -181,7 +181,8 @@ impl Metric for Bleu {
     ) {
         // No sum may be 0, which a fast decay can bring about.
         let base: [f32; 2 * ORDER + 1] = std::array::from_fn(|k| background[k].max(1e-6) as f32);
-        let (alone, weight) = (self.corpus(background) as f32, weight as f32);
+        let alone = self.corpus(background) as f32;
+        let weight = weight as f32;
         vectorised(
             #[inline(always)]
             move || {
@@ -191,7 +192,9 @@ impl Metric for Bleu {
                 for (k, column) in columns.iter_mut().enumerate() {
                     *column = &rows.column(own.start + k)[..count];
                 }
-                let (base, alone, weight) = (base, alone, weight);
+                let base = base;
+                let alone = alone;
+                let weight = weight;
                 for (row, gain) in gains.iter_mut().enumerate() {
                     let sum = |k: usize| base[k] + columns[k][row];
                     let precision =

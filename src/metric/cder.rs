@@ -20,7 +20,8 @@ fn distance(hypothesis: &[Token], reference: &[Token], cheapest: &mut Vec<bool>)
     for &wanted in reference {
         let free = hypothesis.iter().zip(&*cheapest).any(|(&word, &from_cheapest)| from_cheapest && word == wanted);
         for position in (1..=hypothesis.len()).rev() {
-            let (matches, before) = (hypothesis[position - 1] == wanted, cheapest[position - 1]);
+            let matches = hypothesis[position - 1] == wanted;
+            let before = cheapest[position - 1];
             cheapest[position] = if free { matches && before } else { matches || before || cheapest[position] };
         }
         cheapest[0] &= !free;

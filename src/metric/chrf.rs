@@ -82,9 +82,13 @@ fn statistics_of_order(matches: f64, proposed: f64, wanted: f64) -> [f64; 3] {
 
 /// The means over the orders that both texts have, from each order's statistics.
 fn precision_and_recall(statistics: impl Iterator<Item = [f64; 3]>) -> (f64, f64) {
-    let (mut precisions, mut recalls, mut orders) = (0.0, 0.0, 0.0);
+    let mut precisions = 0.0;
+    let mut recalls = 0.0;
+    let mut orders = 0.0;
     for [matches, proposed, wanted] in statistics.filter(|[_, a, b]| *a > 0.0 && *b > 0.0) {
-        (precisions, recalls, orders) = (precisions + matches / proposed, recalls + matches / wanted, orders + 1.0);
+        precisions = precisions + matches / proposed;
+        recalls = recalls + matches / wanted;
+        orders = orders + 1.0;
     }
     (precisions / f64::max(orders, 1.0), recalls / f64::max(orders, 1.0))
 }

@@ -19,7 +19,8 @@ pub struct ScorerFactory {
 impl ScorerFactory {
     /// It has no sentences yet; see `Scorer::score_against`.
     pub fn scorer(&self, metric: &str) -> Result<Scorer> {
-        let (metrics, preparation_by_metric) = (metric.to_owned(), Vec::new());
+        let metrics = metric.to_owned();
+        let preparation_by_metric = Vec::new();
         (self.build)(&Scoring { metrics, preparation_by_metric, ..self.scoring.clone() })
     }
 }

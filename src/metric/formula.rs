@@ -69,7 +69,10 @@ impl Parser<'_> {
     fn expression(&mut self, least: u8) -> Result<Term> {
         self.depth += 1;
         if self.depth > limits::FORMULA_DEPTH {
-            refuse!("the formula is nested more deeply than the limit of {}", limits::FORMULA_DEPTH; "use fewer brackets");
+            refuse!(
+                format!("the formula is nested more deeply than the limit of {}", limits::FORMULA_DEPTH),
+                "use fewer brackets"
+            );
         }
         let mut left = self.operand()?;
         while let Some(&(.., right, operator)) =
@@ -109,7 +112,10 @@ impl Parser<'_> {
     fn statistic(&self, name: &str) -> Result<Term> {
         match self.statistics.iter().position(|known| *known == name) {
             Some(column) => Ok(Term::Statistic(column)),
-            None => refuse!("the formula has no statistic `{}`", excerpt(name); "{}", suggest(name, self.statistics)),
+            None => refuse!(
+                format!("the formula has no statistic `{}`", excerpt(name)),
+                format!("{}", suggest(name, self.statistics))
+            ),
         }
     }
 
@@ -120,7 +126,10 @@ impl Parser<'_> {
             return self.closed(Term::Unary(function, Box::new(term)));
         }
         let Some(&(_, function)) = OF_SEVERAL.iter().find(|(known, _)| *known == name) else {
-            refuse!("a formula has no function `{}`", excerpt(name); "choose from exp, log, sqrt, abs, min, max")
+            refuse!(
+                format!("a formula has no function `{}`", excerpt(name)),
+                "choose from exp, log, sqrt, abs, min, max"
+            )
         };
         while self.takes(",") {
             term = Term::Binary(function, Box::new([term, self.expression(0)?]));
@@ -150,15 +159,29 @@ impl Formula {
             Some((name.trim(), statistics.split(',').map(str::trim).collect::<Vec<_>>(), body))
         });
         let Some((name, statistics, body)) = parts.filter(|parts| parts.1.iter().all(|name| is_name(name))) else {
-            refuse!("`{}` does not name a metric, its statistics and their formula", excerpt(typed); "write it as in {EXAMPLE}")
+            refuse!(
+                format!("`{}` does not name a metric, its statistics and their formula", excerpt(typed)),
+                "write it as in {EXAMPLE}"
+            )
         };
         let tokens: Vec<&str> = TOKEN.find_iter(body).map(|token| token.as_str()).collect();
         if statistics.len() > limits::STATISTICS || tokens.len() > limits::FORMULA_TOKENS {
-            refuse!("the formula has {} statistics and {} tokens, and the limits are {} and {}", statistics.len(), tokens.len(), limits::STATISTICS, limits::FORMULA_TOKENS;
-                "let the program add up what the formula only needs the sum of");
+            refuse!(
+                format!(
+                    "the formula has {} statistics and {} tokens, and the limits are {} and {}",
+                    statistics.len(),
+                    tokens.len(),
+                    limits::STATISTICS,
+                    limits::FORMULA_TOKENS
+                ),
+                "let the program add up what the formula only needs the sum of"
+            );
         }
         if let Some(at) = (1..statistics.len()).find(|&at| statistics[..at].contains(&statistics[at])) {
-            refuse!("the formula names the statistic `{}` twice", excerpt(statistics[at]); "give each its own name");
+            refuse!(
+                format!("the formula names the statistic `{}` twice", excerpt(statistics[at])),
+                "give each its own name"
+            );
         }
         let mut parser = Parser { tokens: &tokens, statistics: &statistics, depth: 0 };
         let term = parser.expression(0)?;

@@ -49,8 +49,10 @@ impl Metric for HeadWordChains {
     fn check(&self, _: &Segment<'_>, hypothesis: Line<'_>) -> Result<()> {
         match tree(hypothesis) {
             Some(tree) => head_word_chains(tree).map(drop),
-            None => refuse!("hwcm needs each translation's tree, and this one has none";
-                "add it as a last column, `||| [root [V bark]]`, as Moses' chart decoder does under -n-best-trees"),
+            None => refuse!(
+                "hwcm needs each translation's tree, and this one has none",
+                "add it as a last column, `||| [root [V bark]]`, as Moses' chart decoder does under -n-best-trees"
+            ),
         }
     }
 

@@ -19,8 +19,10 @@ impl Steps {
         let vertical = equal | self.down;
         let equal = equal | carry.down;
         let horizontal = ((equal & self.up).wrapping_add(self.up) ^ self.up) | equal;
-        let (rises, falls) = (self.down | !(horizontal | self.up), self.up & horizontal);
-        let (shifted_rises, shifted_falls) = (rises << 1 | carry.up, falls << 1 | carry.down);
+        let rises = self.down | !(horizontal | self.up);
+        let falls = self.up & horizontal;
+        let shifted_rises = rises << 1 | carry.up;
+        let shifted_falls = falls << 1 | carry.down;
         *carry = Self { up: rises >> 63, down: falls >> 63 };
         *self = Self { up: shifted_falls | !(vertical | shifted_rises), down: shifted_rises & vertical };
     }
@@ -152,23 +154,26 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::util::testing::seeded())]
+            #![proptest_config(crate::util::testing::seeded())]
 
-        #[test]
-        fn distance_equals_the_library(a in prop::collection::vec(0..4u32, 0..150), b in prop::collection::vec(0..4u32, 0..150)) {
-            let mut levenshtein = Levenshtein::new(&b, 4);
-            prop_assert_eq!(levenshtein.fill(&a), strsim::generic_levenshtein(&a, &b));
-            prop_assert_eq!(distance_by_blocks(&a, &b, 4), strsim::generic_levenshtein(&a, &b));
-            let (half_a, half_b) = (a[..a.len() / 2].to_vec(), b[..b.len() / 2].to_vec());
-            prop_assert_eq!(levenshtein.between(half_a.len(), half_b.len()), strsim::generic_levenshtein(&half_a, &half_b));
-            let changed = [half_a.clone(), half_b].concat();
-            prop_assert_eq!(levenshtein.sharing_prefix(&changed, half_a.len()), strsim::generic_levenshtein(&changed, &b));
+            #[test]
+            fn distance_equals_the_library(a in prop::collection::vec(0..4u32, 0..150), b in prop::collection::vec(0..4u32, 0..150)) {
+                let mut levenshtein = Levenshtein::new(&b, 4);
+                prop_assert_eq!(levenshtein.fill(&a), strsim::generic_levenshtein(&a, &b));
+                prop_assert_eq!(distance_by_blocks(&a, &b, 4), strsim::generic_levenshtein(&a, &b));
+                let half_a = a[..a.len() / 2].to_vec();
+    let half_b = b[..b.len() / 2].to_vec();
+                prop_assert_eq!(levenshtein.between(half_a.len(), half_b.len()), strsim::generic_levenshtein(&half_a, &half_b));
+                let changed = [half_a.clone(), half_b].concat();
+                prop_assert_eq!(levenshtein.sharing_prefix(&changed, half_a.len()), strsim::generic_levenshtein(&changed, &b));
 
-            let backwards = |words: &[Token]| words.iter().rev().copied().collect::<Vec<_>>();
-            let (mut reversed, mut changed, middle) = (Levenshtein::new(&backwards(&b), 4), a.clone(), a.len() / 3..a.len() / 2);
-            reversed.fill(&backwards(&a));
-            changed[middle.clone()].sort();
-            prop_assert_eq!(levenshtein.sharing_ends(&changed, middle, &reversed), strsim::generic_levenshtein(&changed, &b));
+                let backwards = |words: &[Token]| words.iter().rev().copied().collect::<Vec<_>>();
+                let mut reversed = Levenshtein::new(&backwards(&b), 4);
+    let mut changed = a.clone();
+    let middle = a.len() / 3..a.len() / 2;
+                reversed.fill(&backwards(&a));
+                changed[middle.clone()].sort();
+                prop_assert_eq!(levenshtein.sharing_ends(&changed, middle, &reversed), strsim::generic_levenshtein(&changed, &b));
+            }
         }
-    }
 }

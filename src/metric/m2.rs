@@ -102,7 +102,8 @@ impl MaxMatch {
     /// How many of the first words spell the correction, if some do. Without `truecase`, spacing is ignored too.
     fn words_spelling(&self, words: &[String], correction: &str) -> Option<usize> {
         let spelling = if self.truecase { correction.to_owned() } else { self.fold(correction).replace(' ', "") };
-        let (mut rest, mut count) = (spelling.as_str(), 0);
+        let mut rest = spelling.as_str();
+        let mut count = 0;
         while !rest.is_empty() {
             let separator = if self.truecase && count > 0 { " " } else { "" };
             rest = rest.strip_prefix(separator)?.strip_prefix(words.get(count)?.as_str())?;

@@ -44,7 +44,8 @@ impl NgramIndex {
         // The n-grams that end at the previous symbol, by order.
         let mut ending = vec![ROOT; self.max_order as usize + 1];
         for (position, &symbol) in reference.iter().enumerate() {
-            let (mut prefix, mut shorter) = (ROOT, ROOT);
+            let mut prefix = ROOT;
+            let mut shorter = ROOT;
             for (order, slot) in ending.iter_mut().enumerate().skip(1).take(position + 1) {
                 shorter = *self.longer.entry(edge(prefix, symbol)).or_insert_with(|| {
                     self.nodes.push(Node { shorter, order: order as u32 });

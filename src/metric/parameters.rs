@@ -26,7 +26,7 @@ impl Parameters {
     pub fn parse<'a>(settings: impl Iterator<Item = &'a str>) -> Result<Self> {
         let pair = |setting: &str| match setting.split_once('=') {
             Some((key, value)) => Ok((key.to_owned(), value.to_owned())),
-            None => refuse!("the metric setting `{setting}` has no value"; "write it as in `ribes:alpha=0.25`"),
+            None => refuse!("the metric setting `{setting}` has no value", "write it as in `ribes:alpha=0.25`"),
         };
         Ok(Self { typed: settings.map(pair).collect::<Result<_>>()?, ..Self::default() })
     }
@@ -42,7 +42,10 @@ impl Parameters {
     pub fn number(&mut self, key: &'static str, default: f64, allowed: RangeInclusive<f64>) -> Result<f64> {
         let value = self.typed(key).map_or(Some(default), |text| text.parse().ok());
         let Some(value) = value.filter(|value| allowed.contains(value)) else {
-            refuse!("the metric setting `{key}` is out of range or no number"; "give a number from {} to {}", allowed.start(), allowed.end())
+            refuse!(
+                "the metric setting `{key}` is out of range or no number",
+                format!("give a number from {} to {}", allowed.start(), allowed.end())
+            )
         };
         self.asked.push(Asked { key, value: value.to_string(), choices: String::new() });
         Ok(value)
@@ -51,7 +54,7 @@ impl Parameters {
     pub fn count(&mut self, key: &'static str, default: usize, allowed: RangeInclusive<usize>) -> Result<usize> {
         let value = self.number(key, default as f64, *allowed.start() as f64..=*allowed.end() as f64)?;
         if value.fract() != 0.0 {
-            refuse!("the metric setting `{key}` is {value}"; "give a whole number");
+            refuse!("the metric setting `{key}` is {value}", "give a whole number");
         }
         Ok(value as usize)
     }
@@ -68,7 +71,7 @@ impl Parameters {
         let names = || choices.iter().map(|choice| choice.0);
         let value = self.typed(key).unwrap_or(choices[0].0).to_owned();
         let Some(&(_, chosen)) = choices.iter().find(|choice| choice.0 == value) else {
-            refuse!("the metric setting `{key}` cannot be `{value}`"; "{}", suggest(&value, names()))
+            refuse!("the metric setting `{key}` cannot be `{value}`", format!("{}", suggest(&value, names())))
         };
         self.asked.push(Asked { key, value, choices: names().skip(1).map(|name| format!("|{name}")).collect() });
         Ok(chosen)
@@ -91,7 +94,10 @@ impl Parameters {
     /// Refuses settings that the metric never asked for.
     pub fn into_signature(self, metric: &str) -> Result<String> {
         if let Some((key, _)) = self.typed.iter().find(|(key, _)| self.asked.iter().all(|asked| asked.key != key)) {
-            refuse!("{metric} has no setting `{key}`"; "{}", suggest(key, self.asked.iter().map(|asked| asked.key).chain(self.taken.iter().copied())));
+            refuse!(
+                "{metric} has no setting `{key}`",
+                format!("{}", suggest(key, self.asked.iter().map(|asked| asked.key).chain(self.taken.iter().copied())))
+            );
         }
         Ok(self
             .asked

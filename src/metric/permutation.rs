@@ -42,8 +42,10 @@ pub fn has_blank_alignment(structure: &str) -> bool {
 fn reordering(hypothesis: Line<'_>, segment_reorderings: &[Reordering]) -> Result<Reordering> {
     let alignment = hypothesis.structure_columns().filter(|column| column.is_empty() || holds_links(column)).last();
     if alignment.is_none() && !hypothesis.text.is_empty() {
-        refuse!("a metric of word order needs each translation's alignment with the source, and this one has none";
-            "add it as a last column, `||| 0-0 1-2 2-1`, as Moses does under -print-alignment-info-in-n-best");
+        refuse!(
+            "a metric of word order needs each translation's alignment with the source, and this one has none",
+            "add it as a last column, `||| 0-0 1-2 2-1`, as Moses does under -print-alignment-info-in-n-best"
+        );
     } else if alignment == Some("") && !hypothesis.text.is_empty() {
         warn_once("blank alignment", || {
             "a translation has a blank alignment, and counts as keeping the source's order; if the phrase table has no \
@@ -81,8 +83,13 @@ impl Metric for Permutation {
     fn check(&self, segment: &Segment<'_>, hypothesis: Line<'_>) -> Result<()> {
         let source_length = segment.side.reorderings.first().map_or(0, |reference| reference.ranks.len());
         if source_length > limits::PAIRED_TOKENS {
-            refuse!("the source has {source_length} words, past the limit of {} for a metric of word order", limits::PAIRED_TOKENS;
-                "split it into shorter segments, the same in every file");
+            refuse!(
+                format!(
+                    "the source has {source_length} words, past the limit of {} for a metric of word order",
+                    limits::PAIRED_TOKENS
+                ),
+                "split it into shorter segments, the same in every file"
+            );
         }
         reordering(hypothesis, segment.side.reorderings).map(drop)
     }
@@ -92,9 +99,10 @@ impl Metric for Permutation {
         Box::new(move |hypothesis, statistics| {
             let hypothesis = reordering(hypothesis, references).expect("it has been checked");
             let each = references.iter().map(|reference| self.against(&hypothesis, reference));
-            let similarity = match self.averages_references {
-                true => each.fold(0.0, |sum, value| sum + value) / references.len().max(1) as f32,
-                false => each.fold(0.0, f32::max),
+            let similarity = if self.averages_references {
+                each.fold(0.0, |sum, value| sum + value) / references.len().max(1) as f32
+            } else {
+                each.fold(0.0, f32::max)
             };
             statistics.copy_from_slice(&[f64::from((similarity * UNITS).round_ties_even()), 1.0]);
         })

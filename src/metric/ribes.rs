@@ -26,7 +26,9 @@ fn ascending_pairs(positions: &[usize], reference_length: usize) -> usize {
         return (0..positions.len()).map(from).sum();
     }
     // A position is taken at most twice: by a context on the left, and by one on the right.
-    let (mut once, mut twice, mut pairs) = (0u64, 0u64, 0);
+    let mut once = 0u64;
+    let mut twice = 0u64;
+    let mut pairs = 0;
     for bit in positions.iter().map(|position| 1 << position) {
         pairs += (once & (bit - 1)).count_ones() + (twice & (bit - 1)).count_ones();
         (once, twice) = (once | bit, twice | once & bit);

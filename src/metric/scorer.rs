@@ -53,7 +53,10 @@ pub(super) fn prepare<'a>(
     }
     if let Some(name) = &preparation.external_tokenizer {
         let Some(tokenizer) = host.tokenizers.get(name) else {
-            refuse!("the tokeniser `{name}` is not declared"; "give its command with `--external-tokenizer {name}=COMMAND`")
+            refuse!(
+                "the tokeniser `{name}` is not declared",
+                "give its command with `--external-tokenizer {name}=COMMAND`"
+            )
         };
         tokenizer.tokenize(texts.iter_mut().flatten())?;
     }
@@ -216,8 +219,10 @@ impl Scorer {
                 program.forget_unstored();
             }
         }
-        (self.corpus, self.has_checked_text) = (corpus, true);
-        let (measured, metrics) = (self.measure(hypotheses)?, &self.metrics);
+        self.corpus = corpus;
+        self.has_checked_text = true;
+        let measured = self.measure(hypotheses)?;
+        let metrics = &self.metrics;
         let scores = |sentence: &Measured| {
             sentence.statistics.chunks(metrics.width()).filter_map(|row| metrics.sentence_scores(row).next()).collect()
         };

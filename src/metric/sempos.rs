@@ -28,8 +28,10 @@ fn content_words(text: &str) -> impl Iterator<Item = (&str, &str)> {
 
 fn check_tokens(text: &str) -> Result<()> {
     match text.split_ascii_whitespace().find(|token| lemma_and_class(token).is_none()) {
-        Some(token) => refuse!("sempos reads tokens of the form `lemma|class`, not `{}`", excerpt(token);
-            "give references and translations those two factors; Moses' programs pick them with --factors, or add them with --filter"),
+        Some(token) => refuse!(
+            format!("sempos reads tokens of the form `lemma|class`, not `{}`", excerpt(token)),
+            "give references and translations those two factors; Moses' programs pick them with --factors, or add them with --filter"
+        ),
         None => Ok(()),
     }
 }
@@ -62,8 +64,13 @@ impl Metric for Sempos {
 
     fn check(&self, segment: &Segment<'_>, hypothesis: Line<'_>) -> Result<()> {
         if self.by_class && segment.side.classes.len() > CLASSES {
-            refuse!("the references have {} classes, past the limit of {CLASSES} for a mean over classes", segment.side.classes.len();
-                "check that the class is the second factor, or average over words");
+            refuse!(
+                format!(
+                    "the references have {} classes, past the limit of {CLASSES} for a mean over classes",
+                    segment.side.classes.len()
+                ),
+                "check that the class is the second factor, or average over words"
+            );
         }
         check_tokens(hypothesis.text)
     }

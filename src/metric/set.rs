@@ -126,11 +126,14 @@ impl MetricSet {
         for (position, typed_name) in typed.split(',').filter(|name| !name.is_empty()).enumerate() {
             let name = typed_name.to_lowercase();
             if position == limits::METRICS {
-                refuse!("more metrics are named than the limit of {}", limits::METRICS; "combine some, as in `0.5*bleu+0.5*chrf`");
+                refuse!(
+                    format!("more metrics are named than the limit of {}", limits::METRICS),
+                    "combine some, as in `0.5*bleu+0.5*chrf`"
+                );
             }
             let preparation = scoring.preparation_by_metric.get(position).unwrap_or(&scoring.preparation);
             if set.names.iter().any(|known| *known == name) && scoring.preparation_by_metric.is_empty() {
-                refuse!("the metric `{name}` is named twice"; "name it once");
+                refuse!("the metric `{name}` is named twice", "name it once");
             }
             let criterion = match terms(&name)[..] {
                 [only] if !only.contains('*') => Criterion::Plain(set.add(only, preparation, scoring)?),
@@ -148,11 +151,14 @@ impl MetricSet {
             set.names.push(name);
         }
         if set.criteria.is_empty() {
-            refuse!("no metric is named"; "name one or more, as in `--metrics bleu,ribes`");
+            refuse!("no metric is named", "name one or more, as in `--metrics bleu,ribes`");
         }
         let plain_text = |member: &Member| !member.metric.reads_annotations();
         if set.reads_annotations() && set.members.iter().any(plain_text) {
-            refuse!("m2 reads an annotation file, which the other metrics cannot"; "use m2 alone, or with other settings of itself: `m2,m2:beta=2`");
+            refuse!(
+                "m2 reads an annotation file, which the other metrics cannot",
+                "use m2 alone, or with other settings of itself: `m2,m2:beta=2`"
+            );
         }
         Ok(set)
     }
@@ -164,7 +170,10 @@ impl MetricSet {
                 Ok(Term { member: self.add(metric, preparation, scoring)?, factor })
             }
             _ => {
-                refuse!("`{factor}` in `{term}` is not a positive number"; "write a sum as in `0.75*bleu+0.25*ribes`; error rates count as 1 - rate")
+                refuse!(
+                    "`{factor}` in `{term}` is not a positive number",
+                    "write a sum as in `0.75*bleu+0.25*ribes`; error rates count as 1 - rate"
+                )
             }
         }
     }
@@ -192,11 +201,14 @@ impl MetricSet {
             slot = program.map(|program| self.slot_of(&program));
             metric
         } else if let Some((_, pointer)) = KNOWN_ELSEWHERE.iter().find(|(other, _)| *other == name) {
-            refuse!("there is no metric `{name}`"; "{pointer}")
+            refuse!("there is no metric `{name}`", "{pointer}")
         } else {
             let known =
                 entries().map(|entry| entry.name).chain(scoring.supplied.iter().map(|supplied| supplied.name.as_str()));
-            refuse!("there is no metric `{name}`"; "{} (`pmo score --list` describes the metrics; --external adds one)", suggest(name, known))
+            refuse!(
+                "there is no metric `{name}`",
+                format!("{} (`pmo score --list` describes the metrics; --external adds one)", suggest(name, known))
+            )
         };
         // An external tokeniser replaces the text, which such a metric reads as it stands.
         if preparation.external_tokenizer.is_some() && !metric.compares_words() {
@@ -281,7 +293,8 @@ impl MetricSet {
             None => member.name.to_uppercase().replace("CHRF", "chrF"),
         };
         let of_term = |&Term { member, factor }: &Term| {
-            let (title, metric) = (of_member(&self.members[member]), &self.members[member].metric);
+            let title = of_member(&self.members[member]);
+            let metric = &self.members[member].metric;
             if metric.gain(1.0) < metric.gain(0.0) {
                 format!("{factor} (1−{title})")
             } else {
@@ -347,7 +360,7 @@ impl MetricSet {
         let exact = self.names.iter().position(|name| *name == typed);
         match exact.or_else(|| self.names.iter().position(|name| name.split(':').next() == Some(&typed))) {
             Some(position) => Ok(position),
-            None => refuse!("`{typed}` is not one of this run's metrics"; "{}", suggest(&typed, &self.names)),
+            None => refuse!("`{typed}` is not one of this run's metrics", format!("{}", suggest(&typed, &self.names))),
         }
     }
 
@@ -542,7 +555,8 @@ mod tests {
         let set = MetricSet::new(&Scoring::of("bleu")).unwrap();
         let background = [70.0, 100.0, 45.0, 90.0, 30.0, 80.0, 20.0, 70.0, 101.0];
         let rows = [[6.0, 7.0, 4.0, 6.0, 2.0, 5.0, 1.0, 4.0, 9.0], [8.0, 14.0, 4.0, 13.0, 1.0, 12.0, 0.0, 11.0, 9.0]];
-        let (weighted_sum, mut gains) = (set.weighted_sum(&set.only(0)), [0.0; 2]);
+        let weighted_sum = set.weighted_sum(&set.only(0));
+        let mut gains = [0.0; 2];
         weighted_sum.add_gains_in_context(
             &background,
             &Columns::from_fn(2, 9, |row, k| rows[row][k] as f32),

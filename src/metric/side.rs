@@ -100,8 +100,8 @@ impl SideView {
             match member.metric.needs() {
                 Needs::Classes => view.classes = sempos::classes(references)?,
                 Needs::Trees => {
-                    (view.preparation.filter, view.preparation.lowercase) =
-                        (preparation.filter.clone(), preparation.lowercase);
+                    view.preparation.filter = preparation.filter.clone();
+                    view.preparation.lowercase = preparation.lowercase;
                     let trees = vec![corpus.side.trees.iter().map(Cow::from).collect()];
                     view.trees =
                         prepare(&view.preparation, host, trees)?.into_iter().flatten().map(Cow::into_owned).collect();
@@ -122,9 +122,12 @@ impl SideView {
         corpus: &Corpus,
         host: &Host,
     ) -> Result<Vec<Vec<Cow<'a, str>>>> {
-        let of_sentence = |sentence: &Vec<Hypothesis<'a>>| match corpus.side.has_structure() {
-            true => sentence.iter().map(|hypothesis| hypothesis.structure.into()).collect(),
-            false => Vec::new(),
+        let of_sentence = |sentence: &Vec<Hypothesis<'a>>| {
+            if corpus.side.has_structure() {
+                sentence.iter().map(|hypothesis| hypothesis.structure.into()).collect()
+            } else {
+                Vec::new()
+            }
         };
         prepare(&self.preparation, host, hypotheses.iter().map(of_sentence).collect())
     }

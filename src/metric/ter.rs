@@ -14,12 +14,12 @@ use std::cmp::Reverse;
 const LONGEST_BLOCK: usize = 10;
 const FARTHEST_SHIFT: usize = 50;
 /// Bounds the time on very long, repetitive sentences; ordinary ones try a few hundred.
-const MOST_SHIFTS_TRIED: usize = 50_000;
+const MAX_SHIFTS_TRIED: usize = 50_000;
 /// Past this many reference words, it pays to keep distances from the sentence's end too.
 const LONG: usize = 256;
 /// Bounds the time on a long sentence to a few seconds, in steps of a few nanoseconds. Only sentences of thousands
 /// of words reach it before they reach the limit on shifts.
-const MOST_STEPS: usize = 1_500_000_000;
+const MAX_STEPS: usize = 1_500_000_000;
 
 struct Ter {
     negated: bool,
@@ -104,7 +104,8 @@ impl<'a> Editor<'a> {
             return self.levenshtein.sharing_prefix(hypothesis, 0);
         }
         hypothesis.clone_into(&mut self.words);
-        (self.tries_left, self.steps) = (MOST_SHIFTS_TRIED, 0);
+        self.tries_left = MAX_SHIFTS_TRIED;
+        self.steps = 0;
         let mut shifts = 0;
         loop {
             let distance = self.levenshtein.fill(&self.words);
@@ -124,7 +125,8 @@ impl<'a> Editor<'a> {
     /// Among equal paths, prefers a match or substitution, then dropping a hypothesis word.
     #[inline(always)]
     fn trace_alignment(&mut self, mut distance: usize) {
-        let (mut i, mut j) = (self.words.len(), self.reference.len());
+        let mut i = self.words.len();
+        let mut j = self.reference.len();
         self.word_is_wrong.clear();
         self.word_is_wrong.resize(i, true);
         while j > 0 {
@@ -133,7 +135,8 @@ impl<'a> Editor<'a> {
             self.reference_is_missed[j - 1] = !equal;
             if equal || i > 0 && self.levenshtein.between(i - 1, j - 1) < distance {
                 self.word_is_wrong[i - 1] = !equal;
-                (i, j) = (i - 1, j - 1);
+                i = i - 1;
+                j = j - 1;
             } else if i > 0 && self.levenshtein.between(i - 1, j) < distance {
                 i -= 1;
             } else {
@@ -157,7 +160,8 @@ impl<'a> Editor<'a> {
                 self.in_reference.from(first).take_while(|&place| place < near.end).filter(|&place| place >= near.start)
             {
                 let block = self.words[start..].iter().zip(&self.reference[place..]).take(LONGEST_BLOCK);
-                let (mut moves_an_error, mut fills_a_gap) = (false, false);
+                let mut moves_an_error = false;
+                let mut fills_a_gap = false;
                 for length in 1..=block.take_while(|(word, wanted)| word == wanted).count() {
                     if (start + 1..=start + length).contains(&self.aligned_prefix[place + 1]) {
                         break;
@@ -175,7 +179,7 @@ impl<'a> Editor<'a> {
                         if Some((bound, shift)) < best {
                             continue;
                         }
-                        if self.tries_left == 0 || self.steps > MOST_STEPS {
+                        if self.tries_left == 0 || self.steps > MAX_STEPS {
                             self.was_cut_short = true;
                             return best.map(|(_, shift)| shift);
                         }

@@ -58,9 +58,14 @@ impl View {
                     } else {
                         ", or use bleu, chrf or per, which have no such limit"
                     };
-                    refuse!("the text on line {line} has {tokens} tokens as {} reads it ({}), past that metric's limit of {limit}",
-                        member.name, member.preparation.signature();
-                        "split it into shorter segments, the same in every file{instead}");
+                    refuse!(
+                        format!(
+                            "the text on line {line} has {tokens} tokens as {} reads it ({}), past that metric's limit of {limit}",
+                            member.name,
+                            member.preparation.signature()
+                        ),
+                        "split it into shorter segments, the same in every file{instead}"
+                    );
                 }
             }
         }
@@ -197,7 +202,8 @@ impl ViewScorer<'_> {
         measured.lengths.reserve(texts.len());
         for (index, (text, row)) in texts.iter().zip(measured.statistics.chunks_mut(self.width)).enumerate() {
             let tokens = numberer.number(&self.view.preparation.split_words(text));
-            let (supplied, structure) = (&supplied[index * slots..], structures.get(index).map_or("", Cow::as_ref));
+            let supplied = &supplied[index * slots..];
+            let structure = structures.get(index).map_or("", Cow::as_ref);
             for (member, measure, own) in &mut measures {
                 let line = Line { text, tokens, supplied: &supplied[own.clone()], structure };
                 let place = || format!("in a translation of the sentence on line {}", sentence + 1);

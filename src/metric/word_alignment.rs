@@ -48,10 +48,13 @@ impl<'a> Aligner<'a> {
         let mut aligned = 0;
         for word in 0..hypothesis.len() {
             // Where the word stands with its context on that side, in the reference and in the hypothesis.
-            let (mut left, mut right, mut reach) = (places(word), places(word), 0);
+            let mut left = places(word);
+            let mut right = places(word);
+            let mut reach = 0;
             while (left[0] | right[0] != 0) & !is_unique(left) & !is_unique(right) && reach + 1 < SHORT {
                 reach += 1;
-                let (before, after) = (places(word.wrapping_sub(reach)), places(word + reach));
+                let before = places(word.wrapping_sub(reach));
+                let after = places(word + reach);
                 left = [0, 1].map(|text| left[text] & before[text] << reach);
                 right = [0, 1].map(|text| right[text] & after[text] >> reach);
             }
@@ -110,12 +113,15 @@ impl RunAligner<'_> {
             *run = if context.is_some() && context == neighbour(tokens, position) { *run + 1 } else { 1 };
             *run
         };
-        let (mut longest, mut position, mut rival) = (0, 0, 0);
+        let mut longest = 0;
+        let mut position = 0;
+        let mut rival = 0;
         for candidate in self.in_reference.of(token) {
             let run = extend(&mut self.reference_runs, self.reference, candidate);
             rival = rival.max(run.min(longest));
             if run > longest {
-                (longest, position) = (run, candidate);
+                longest = run;
+                position = candidate;
             }
         }
         for other in self.in_hypothesis.of(token).filter(|&other| other != word) {

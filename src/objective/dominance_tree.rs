@@ -45,7 +45,8 @@ fn arrange<T: PartialOrd>(members: &mut [usize], points: &[&[T]], leaves: usize,
     if members.len() < 2 {
         return;
     }
-    let (half, coordinate) = (members.len().min(leaves / 2), level % points[0].len());
+    let half = members.len().min(leaves / 2);
+    let coordinate = level % points[0].len();
     if half < members.len() {
         let by_coordinate = |&a: &usize, &b: &usize| points[b][coordinate].partial_cmp(&points[a][coordinate]);
         members.select_nth_unstable_by(half, |a, b| by_coordinate(a, b).unwrap_or(Ordering::Equal).then(a.cmp(b)));

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use std::borrow::Cow;
 
 /// Below this share of the objective, a brevity penalty hardly moves the best length.
-const LEAST_SHARE_OF_BREVITY: f64 = 0.2;
+const MIN_SHARE_OF_BREVITY: f64 = 0.2;
 
 pub struct Objective<'a> {
     metrics: &'a MetricSet,
@@ -37,7 +37,7 @@ impl<'a> Objective<'a> {
 
     /// Whether the corpus objective wants longer output than the sentence scores do.
     pub fn penalises_brevity(&self) -> bool {
-        self.labels.is_none() && self.metrics.share_with_brevity_penalty(&self.preference) > LEAST_SHARE_OF_BREVITY
+        self.labels.is_none() && self.metrics.share_with_brevity_penalty(&self.preference) > MIN_SHARE_OF_BREVITY
     }
 
     /// The merit of each hypothesis on its own, for the rankers.

@@ -80,39 +80,40 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded())]
+            #![proptest_config(seeded())]
 
-        #[test]
-        fn frontier_is_what_nothing_dominates(points in grid_points()) {
-            let expected: Vec<usize> = (0..points.len()).filter(|&i| !points.iter().any(|p| beats(p, &points[i]))).collect();
-            prop_assert_eq!(frontier(&points), expected);
-        }
+            #[test]
+            fn frontier_is_what_nothing_dominates(points in grid_points()) {
+                let expected: Vec<usize> = (0..points.len()).filter(|&i| !points.iter().any(|p| beats(p, &points[i]))).collect();
+                prop_assert_eq!(frontier(&points), expected);
+            }
 
-        #[test]
-        fn a_wide_frontier_is_what_nothing_dominates(points in prop::collection::vec(prop::array::uniform3(0..12u8), 300..400)) {
-            // Near a plane, most points are on the frontier and many are equal.
-            let points: Vec<[u8; 3]> = points.iter().map(|&[a, b, c]| [a, b, 30 - a - b - c / 9]).collect();
-            let expected: Vec<usize> = (0..points.len()).filter(|&i| !points.iter().any(|p| beats(p, &points[i]))).collect();
-            prop_assert!(expected.len() > WIDEST_SCANNED && expected.len() < points.len());
-            prop_assert_eq!(frontier(&points), expected);
-        }
+            #[test]
+            fn a_wide_frontier_is_what_nothing_dominates(points in prop::collection::vec(prop::array::uniform3(0..12u8), 300..400)) {
+                // Near a plane, most points are on the frontier and many are equal.
+                let points: Vec<[u8; 3]> = points.iter().map(|&[a, b, c]| [a, b, 30 - a - b - c / 9]).collect();
+                let expected: Vec<usize> = (0..points.len()).filter(|&i| !points.iter().any(|p| beats(p, &points[i]))).collect();
+                prop_assert!(expected.len() > WIDEST_SCANNED);
+    prop_assert!(expected.len() < points.len());
+                prop_assert_eq!(frontier(&points), expected);
+            }
 
-        #[test]
-        fn a_layer_is_one_below_the_deepest_dominator(points in grid_points()) {
-            let layer = layers(&points);
-            for i in 0..points.len() {
-                let deepest = (0..points.len()).filter(|&j| beats(&points[j], &points[i])).map(|j| layer[j] + 1).max();
-                prop_assert_eq!(layer[i], deepest.unwrap_or(0));
+            #[test]
+            fn a_layer_is_one_below_the_deepest_dominator(points in grid_points()) {
+                let layer = layers(&points);
+                for i in 0..points.len() {
+                    let deepest = (0..points.len()).filter(|&j| beats(&points[j], &points[i])).map(|j| layer[j] + 1).max();
+                    prop_assert_eq!(layer[i], deepest.unwrap_or(0));
+                }
+            }
+
+            #[test]
+            fn hypervolume_counts_the_covered_cells(points in grid_points()) {
+                let k = points[0].len() as u32;
+                let covered = |cell: &u32| points.iter().any(|p| (0..k).all(|d| u32::from(p[d as usize]) > cell / 3u32.pow(d) % 3));
+                let cells = (0..3u32.pow(k)).filter(covered).count();
+                let points: Vec<Vec<f64>> = points.iter().map(|p| p.iter().map(|&v| f64::from(v)).collect()).collect();
+                prop_assert_eq!(hypervolume(&points, &vec![0.0; k as usize]), cells as f64);
             }
         }
-
-        #[test]
-        fn hypervolume_counts_the_covered_cells(points in grid_points()) {
-            let k = points[0].len() as u32;
-            let covered = |cell: &u32| points.iter().any(|p| (0..k).all(|d| u32::from(p[d as usize]) > cell / 3u32.pow(d) % 3));
-            let cells = (0..3u32.pow(k)).filter(covered).count();
-            let points: Vec<Vec<f64>> = points.iter().map(|p| p.iter().map(|&v| f64::from(v)).collect()).collect();
-            prop_assert_eq!(hypervolume(&points, &vec![0.0; k as usize]), cells as f64);
-        }
-    }
 }

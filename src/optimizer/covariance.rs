@@ -5,7 +5,7 @@ use crate::pool::Sentence;
 use rayon::prelude::*;
 
 /// Beyond this many dense features, correlations cost more to find than they save.
-const MOST_CORRELATED: usize = 64;
+const MAX_CORRELATED: usize = 64;
 const SENTENCES_PER_TASK: usize = 32;
 
 #[derive(Clone)]
@@ -58,16 +58,19 @@ impl Covariance {
     }
 
     fn make_constant(&mut self, column: usize) {
-        (self.scales[column], self.variances[column], self.with_length[column]) = (0.0, 0.0, 0.0);
+        self.scales[column] = 0.0;
+        self.variances[column] = 0.0;
+        self.with_length[column] = 0.0;
         for other in 0..self.correlated() {
-            (self.matrix[column * self.dense + other], self.matrix[other * self.dense + column]) = (0.0, 0.0);
+            self.matrix[column * self.dense + other] = 0.0;
+            self.matrix[other * self.dense + column] = 0.0;
         }
     }
 
     /// For groups of rows, each with its rows' lengths.
     pub fn of_rows(sentences: &[(&FeatureRows, &[f32])], features: usize) -> Self {
         let dense = sentences.first().map_or(0, |(rows, _)| rows.dense.width());
-        let correlated = dense <= MOST_CORRELATED;
+        let correlated = dense <= MAX_CORRELATED;
         let partners = |a: usize| (if correlated { 0 } else { a }..=a).chain([dense]).map(move |b| (a, b));
         let pairs: Vec<(usize, usize)> = (0..dense).flat_map(partners).collect();
         let parts: Vec<Vec<f64>> = sentences
@@ -90,10 +93,12 @@ impl Covariance {
             if b == dense {
                 covariance.with_length[a] = value;
             } else if correlated {
-                (covariance.matrix[a * dense + b], covariance.matrix[b * dense + a]) = (value, value);
+                covariance.matrix[a * dense + b] = value;
+                covariance.matrix[b * dense + a] = value;
             }
             if a == b {
-                (covariance.variances[a], covariance.scales[a]) = (value, value.sqrt());
+                covariance.variances[a] = value;
+                covariance.scales[a] = value.sqrt();
             }
         }
         covariance.measure_sparse(sentences);
@@ -101,13 +106,16 @@ impl Covariance {
     }
 
     fn measure_sparse(&mut self, sentences: &[(&FeatureRows, &[f32])]) {
-        let (scales, variances) = (&mut self.scales[self.dense..], &mut self.variances[self.dense..]);
+        let scales = &mut self.scales[self.dense..];
+        let variances = &mut self.variances[self.dense..];
         let mut present = vec![0u32; scales.len()];
         let mut in_sentence = vec![(0.0, 0.0); scales.len()];
         for (sentence, _) in sentences {
-            let (entries, rows) = (sentence.sparse.entries(), sentence.rows() as f64);
+            let entries = sentence.sparse.entries();
+            let rows = sentence.rows() as f64;
             for &(number, value) in entries {
-                let (number, value) = (number as usize, f64::from(value));
+                let number = number as usize;
+                let value = f64::from(value);
                 in_sentence[number] = (in_sentence[number].0 + value, in_sentence[number].1 + value * value);
                 scales[number] += value * value;
                 present[number] += 1;
@@ -148,7 +156,8 @@ impl Covariance {
     /// The ranking `share` of the way from that of `a` to that of `b`, whatever their scales. It is a convex
     /// combination, so frozen weights and ranges hold.
     pub fn interpolate(&self, a: &[f64], b: &[f64], share: f64) -> Vec<f64> {
-        let (of_a, of_b) = ((1.0 - share) * self.score_deviation(b), share * self.score_deviation(a));
+        let of_a = (1.0 - share) * self.score_deviation(b);
+        let of_b = share * self.score_deviation(a);
         let of_b = if of_a > 0.0 && of_b > 0.0 { of_b / (of_a + of_b) } else { share };
         a.iter().zip(b).map(|(a, b)| a + of_b * (b - a)).collect()
     }

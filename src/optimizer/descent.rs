@@ -37,7 +37,8 @@ pub fn sum_losses<S>(
         )
     };
     let parts: Vec<_> = sentences.par_iter().enumerate().map_init(|| (scratch(), Vec::new()), part).collect();
-    let (mut total, mut gradient) = (0.0, vec![0.0; features]);
+    let mut total = 0.0;
+    let mut gradient = vec![0.0; features];
     for ((loss, dense, score_gradient), rows) in parts.into_iter().zip(sentences) {
         total += loss;
         gradient.iter_mut().zip(&dense).for_each(|(sum, part)| *sum += part);
@@ -262,7 +263,8 @@ mod tests {
         };
         let bowl = |weight: f64| ((weight - 3.0).powi(2), 2.0 * (weight - 3.0));
         let (weights, failure) = search(50, &bowl);
-        assert!((weights[0] - 3.0).abs() < 1e-4 && failure.is_none(), "{weights:?} {failure:?}");
+        assert!((weights[0] - 3.0).abs() < 1e-4, "{weights:?} {failure:?}");
+        assert!(failure.is_none(), "{weights:?} {failure:?}");
         assert_eq!(search(1, &bowl).1, None);
         assert!(search(50, &|_| (f64::NAN, 1.0)).1.is_some());
         assert!(search(50, &|weight| if weight == 0.0 { bowl(weight) } else { (f64::NAN, f64::NAN) }).1.is_some());

@@ -13,9 +13,12 @@ const MIRA_EPOCHS: usize = 20;
 const SHARES: [f64; 4] = [0.2, 0.2, 0.4, 0.2];
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    let corrected = |weights: &[f64]| match problem.objective.penalises_brevity() {
-        true => length::search_nearby(&Problem { start: weights, ..*problem }, space),
-        false => weights.to_vec(),
+    let corrected = |weights: &[f64]| {
+        if problem.objective.penalises_brevity() {
+            length::search_nearby(&Problem { start: weights, ..*problem }, space)
+        } else {
+            weights.to_vec()
+        }
     };
     let (sampled, ranked) = rayon::join(|| pro::fit(problem, space), || corrected(&ranksvm::fit(problem, space)));
     let start = if problem.covariance.score_deviation(&sampled) > 0.0 { &sampled } else { problem.start };

@@ -24,9 +24,11 @@ impl Envelope {
         let line = |row: u32| (f64::from(slopes[row as usize]), f64::from(intercepts[row as usize]));
         self.pieces.clear();
         'rows: for &row in &self.candidates[..count] {
-            let ((slope, intercept), mut start) = (line(row), f64::NEG_INFINITY);
+            let (slope, intercept) = line(row);
+            let mut start = f64::NEG_INFINITY;
             while let Some(&Piece { start: earlier, row: other }) = self.pieces.last() {
-                let (slope_gap, intercept_gap) = (slope - line(other).0, line(other).1 - intercept);
+                let slope_gap = slope - line(other).0;
+                let intercept_gap = line(other).1 - intercept;
                 if slope_gap == 0.0 && intercept_gap >= 0.0 {
                     continue 'rows;
                 }
@@ -53,13 +55,15 @@ impl Envelope {
             || argmax(intercepts_by_slope),
         );
         // Every row is written, but only a candidate is counted, which spares a branch that cannot be predicted.
-        let (mut count, mut best) = (0, f32::NEG_INFINITY);
+        let mut count = 0;
+        let mut best = f32::NEG_INFINITY;
         for (&row, &intercept) in order[..top].iter().zip(&*intercepts_by_slope) {
             candidates[count] = row;
             count += usize::from(intercept > best);
             best = if best > intercept { best } else { intercept };
         }
-        let (flatter, mut best) = (count, f32::NEG_INFINITY);
+        let flatter = count;
+        let mut best = f32::NEG_INFINITY;
         for (&row, &intercept) in order[top..].iter().zip(&intercepts_by_slope[top..]).rev() {
             candidates[count] = row;
             count += usize::from(intercept >= best || intercept.is_nan());

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 /// Relative to the gain of one sentence. The first keeps the objective smooth, and the second brings it near the 1-best score.
 const PENALTIES: [f64; 2] = [0.05, 0.005];
 /// For each penalty; the objective hardly moves after that many.
-const MOST_EVALUATIONS: usize = 40;
+const MAX_EVALUATIONS: usize = 40;
 /// The standard deviation of model scores that a fit starts from, at which a few hypotheses share the probability.
 const FIRST_SHARPNESS: f64 = 6.0;
 
@@ -91,7 +91,7 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
         curvature: 0.003 * count,
         penalty: problem.options.penalty(penalty),
         tolerance: 2e-6 * count,
-        most_evaluations: MOST_EVALUATIONS,
+        most_evaluations: MAX_EVALUATIONS,
         failure: &problem.options.failure,
     };
     descent.minimise(start, |weights| loss(problem.sentences, &objective, weights))

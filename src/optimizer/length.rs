@@ -37,8 +37,8 @@ impl Line {
     fn new(problem: &Problem, space: &Space) -> Self {
         let weights = problem.covariance.rescale(problem.start, 1.0);
         let direction = Direction::new(problem.sentences, direction(problem, space));
-        let (objective, intercepts) =
-            (problem.objective.over(problem.sentences), Intercepts::at(problem.sentences, &weights));
+        let objective = problem.objective.over(problem.sentences);
+        let intercepts = Intercepts::at(problem.sentences, &weights);
         let intervals = line_search::intervals(problem.sentences, &objective, &intercepts, &direction);
         Self { weights, direction, intervals }
     }
@@ -78,7 +78,8 @@ pub fn words(sentences: &[&Sentence], weights: &[f64]) -> f64 {
 
 /// The weights in the trust region whose output first has `wanted` words.
 pub fn reach(problem: &Problem, space: &Space, wanted: f64) -> Vec<f64> {
-    let (weights, direction) = (problem.covariance.rescale(problem.start, 1.0), direction(problem, space));
+    let weights = problem.covariance.rescale(problem.start, 1.0);
+    let direction = direction(problem, space);
     let moved = |steps: i32| line_search::advance(&weights, &direction, f64::from(steps) * GRID);
     let grid: Vec<i32> = (-RADIUS..RADIUS).collect();
     moved(grid.partition_point(|&steps| words(problem.sentences, &moved(steps)) < wanted) as i32 - RADIUS)

@@ -136,7 +136,9 @@ pub fn intervals(
     // One sentence is too little work to pay for a task and its buffers.
     const SENTENCES_PER_TASK: usize = 64;
     let changes_of = |(task, chunk): (usize, &[&Sentence])| {
-        let (mut envelope, mut slopes, mut changes) = (Envelope::default(), Vec::new(), Changes::default());
+        let mut envelope = Envelope::default();
+        let mut slopes = Vec::new();
+        let mut changes = Changes::default();
         for (index, sentence) in (task * SENTENCES_PER_TASK..).zip(chunk) {
             direction.vector.slopes(sentence, &mut slopes);
             let pieces = envelope.of(&intercepts.0[index], &slopes, &direction.orders[index]);
@@ -156,7 +158,8 @@ pub fn intervals(
     let mut changes: Vec<(f64, &[f32])> =
         parts.iter().flat_map(|part| part.breakpoints.iter().copied().zip(part.statistics.chunks(2 * width))).collect();
     changes.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut intervals, mut from) = (Vec::with_capacity(changes.len() + 1), f64::NEG_INFINITY);
+    let mut intervals = Vec::with_capacity(changes.len() + 1);
+    let mut from = f64::NEG_INFINITY;
     for coinciding in changes.chunk_by(|a, b| a.0 == b.0) {
         intervals.push(Interval { from, to: coinciding[0].0, value: objective.value(&sums) });
         from = coinciding[0].0;

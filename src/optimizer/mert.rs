@@ -16,7 +16,7 @@ const MINIMUM_IMPROVEMENT: f64 = 1e-4;
 /// A smaller improvement is rounding error in the summed statistics.
 const ROUNDING_ERROR: f64 = 1e-9;
 /// This only guards against an endless loop; searches end after a few rounds.
-const MOST_ROUNDS: usize = 1000;
+const MAX_ROUNDS: usize = 1000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -59,7 +59,8 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (start_ranges, further_starts) = (Vec::new(), Vec::new());
+        let start_ranges = Vec::new();
+        let further_starts = Vec::new();
         Self {
             // The default of Moses' driver.
             restarts: 20,
@@ -91,7 +92,8 @@ struct Ascent<'a> {
 
 impl<'a> Ascent<'a> {
     fn new(problem: &'a Problem, space: &'a Space, sentences: &'a [&'a Sentence]) -> Self {
-        let (dense, count) = (problem.covariance.dense, problem.start.len());
+        let dense = problem.covariance.dense;
+        let count = problem.start.len();
         let axis = |column: usize| Direction::axis(sentences, column, space.units[column]);
         let mut axes: Vec<Direction> = (0..dense).filter(|&column| space.units[column] > 0.0).map(axis).collect();
         let sparse: Vec<f64> =
@@ -123,7 +125,8 @@ impl<'a> Ascent<'a> {
     }
 
     fn random_point(&self, stream: &mut Stream) -> Vec<f64> {
-        let (mut point, start) = (self.random_vector(stream), self.normalise(self.problem.start));
+        let mut point = self.random_vector(stream);
+        let start = self.normalise(self.problem.start);
         self.space.block.iter().for_each(|&(column, _)| point[column] = start[column]);
         self.normalise(&point)
     }
@@ -145,14 +148,17 @@ impl<'a> Ascent<'a> {
         let options = &self.problem.options.mert;
         let best_move_only = self.problem.options.textbook && options.search == Search::Axes;
         let mut value = value_at(self.sentences, &self.objective, &weights);
-        for _ in 0..if options.search == Search::RandomPoints { 0 } else { MOST_ROUNDS } {
-            let (before, origin, mut intercepts) = (value, weights.clone(), Intercepts::at(self.sentences, &weights));
+        for _ in 0..if options.search == Search::RandomPoints { 0 } else { MAX_ROUNDS } {
+            let before = value;
+            let origin = weights.clone();
+            let mut intercepts = Intercepts::at(self.sentences, &weights);
             let mut search = |direction: &Direction| {
                 if let Some(best) =
                     self.search(&intercepts, direction).filter(|best| best.value > value + ROUNDING_ERROR)
                 {
                     let moved = direction.advance(if best_move_only { &origin } else { &weights }.clone(), best.step());
-                    (weights, value) = (self.normalise(&moved), best.value);
+                    weights = self.normalise(&moved);
+                    value = best.value;
                     if !best_move_only {
                         let scale = l1_norm(&weights) / l1_norm(&moved).max(f64::MIN_POSITIVE);
                         intercepts.advance(self.sentences, direction, best.step(), scale);

@@ -61,11 +61,13 @@ struct Learner<'a> {
 impl Learner<'_> {
     /// Learns from one sentence, and gives its loss.
     fn learn_from(&mut self, index: usize) -> f64 {
-        let (sentence, options) = (self.problem.sentences[index], &self.problem.options.mira);
+        let sentence = self.problem.sentences[index];
+        let options = &self.problem.options.mira;
         let length = self.background_length + f64::from(sentence.reference_length);
         sentence.features.scores(&self.weights, &mut self.scores);
         self.objective.values_in_context(index, &self.background, length, &mut self.metric_scores);
-        let (scores, metric_scores) = (&self.scores, &self.metric_scores);
+        let scores = &self.scores;
+        let metric_scores = &self.metric_scores;
         let [mut hope, fear, model_best] = vectorised(
             #[inline(always)]
             || {
@@ -143,7 +145,8 @@ pub fn train(
     let objective = problem.objective.over(problem.sentences);
     let start =
         if problem.options.textbook { problem.start.to_vec() } else { problem.covariance.rescale(problem.start, 1.0) };
-    let (mut best_value, mut best_weights) = (value_at(problem.sentences, &objective, &start), start.clone());
+    let mut best_value = value_at(problem.sentences, &objective, &start);
+    let mut best_weights = start.clone();
     let mut learner = Learner {
         problem,
         space,
@@ -182,7 +185,8 @@ pub fn train(
         for ((average, Progress { updates, mean_loss }), value) in averages.into_iter().zip(progress).zip(values) {
             after_epoch(Epoch { updates, mean_loss, value });
             if value > best_value {
-                (best_value, best_weights) = (value, average);
+                best_value = value;
+                best_weights = average;
             }
         }
         (averages, progress) = next;

@@ -80,7 +80,8 @@ pub struct Problem<'a> {
 impl Problem<'_> {
     /// Runs `fit` within the constraints: weights that leave their range are clamped to it, and the rest fitted again.
     pub fn solve_with(&self, standardise: bool, fit: impl Fn(&Problem, &Space) -> Vec<f64>) -> Vec<f64> {
-        let (mut start, mut constraints) = (self.start.to_vec(), self.constraints.clone());
+        let mut start = self.start.to_vec();
+        let mut constraints = self.constraints.clone();
         loop {
             let problem = Problem { start: &start, constraints: &constraints, ..*self };
             let space = Space::new(self.covariance, &start, &constraints, standardise);

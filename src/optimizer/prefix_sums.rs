@@ -44,7 +44,8 @@ impl PrefixSums {
     #[inline(always)]
     pub fn add(&mut self, mut rank: usize, value: f32) {
         for &first in &self.levels {
-            let (mask, [counts, sums]) = (&ABOVE[rank % RADIX], &mut self.nodes[first + rank / RADIX]);
+            let mask = &ABOVE[rank % RADIX];
+            let [counts, sums] = &mut self.nodes[first + rank / RADIX];
             *counts = std::array::from_fn(|lane| counts[lane] + mask[lane]);
             *sums = std::array::from_fn(|lane| sums[lane] + mask[lane] * value);
             rank /= RADIX;
@@ -54,10 +55,12 @@ impl PrefixSums {
     /// The count and the sum of the values added with a lower rank.
     #[inline(always)]
     pub fn below(&self, mut rank: usize) -> (f32, f32) {
-        let (mut count, mut sum) = (0.0, 0.0);
+        let mut count = 0.0;
+        let mut sum = 0.0;
         for &first in &self.levels {
             let [counts, sums] = &self.nodes[first + rank / RADIX];
-            (count, sum) = (count + counts[rank % RADIX], sum + sums[rank % RADIX]);
+            count = count + counts[rank % RADIX];
+            sum = sum + sums[rank % RADIX];
             rank /= RADIX;
         }
         (count, sum)

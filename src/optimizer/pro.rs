@@ -25,7 +25,7 @@ const PENALTY: f64 = 0.5;
 /// The fit ends when the loss of a pair can fall by no more than this, about the precision of a 32-bit score.
 const TOLERANCE: f64 = 1e-7;
 /// This bounds the time of a fit that does not converge.
-const MOST_EVALUATIONS: usize = 80;
+const MAX_EVALUATIONS: usize = 80;
 
 /// Two rows of a sentence, the first with the higher label.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -62,7 +62,8 @@ fn sample(labels: &[f32], rows: &[usize], smallest_gap: f32, stream: &mut random
     let mut threshold = smallest_gap;
     for draw in 0..DRAWN {
         let bits = stream.next_u64();
-        let (a, b) = (pick(bits), pick(bits >> 32));
+        let a = pick(bits);
+        let b = pick(bits >> 32);
         let gap = (labels[a] - labels[b]).abs();
         if gap >= threshold {
             let (better, worse) = if labels[a] > labels[b] { (a, b) } else { (b, a) };
@@ -126,7 +127,7 @@ pub fn classify(
         curvature: pairs / 2.0,
         penalty,
         tolerance: TOLERANCE * pairs,
-        most_evaluations: MOST_EVALUATIONS,
+        most_evaluations: MAX_EVALUATIONS,
         failure,
     };
     descent.minimise(&vec![0.0; space.units.len()], |weights| {

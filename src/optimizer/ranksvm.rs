@@ -12,7 +12,7 @@ const PENALTY: f64 = 1.0;
 /// The fit ends when the loss of a sentence can fall by no more than this, about the precision of its 32-bit sums.
 const TOLERANCE: f64 = 1e-6;
 /// This bounds the time of a fit that does not converge.
-const MOST_EVALUATIONS: usize = 60;
+const MAX_EVALUATIONS: usize = 60;
 
 /// One sentence's labels as ranks from 0, equal labels having equal ranks.
 struct Ranking {
@@ -34,7 +34,8 @@ impl Ranking {
     fn of(labels: &[f32]) -> Self {
         let mut order = Vec::new();
         sort_rows(labels, &mut order);
-        let (mut ranking, mut lower) = (Self { ranks: vec![0; labels.len()], highest: 0, pairs: 0.0 }, 0);
+        let mut ranking = Self { ranks: vec![0; labels.len()], highest: 0, pairs: 0.0 };
+        let mut lower = 0;
         for (rank, equals) in order.chunk_by(|a, b| a >> 32 == b >> 32).enumerate() {
             equals.iter().for_each(|&row| ranking.ranks[row as u32 as usize] = rank as u32);
             ranking.highest = rank;
@@ -61,7 +62,8 @@ impl Ranking {
             #[inline(always)]
             || {
                 // The first pass takes each row as the worse of a pair, against better rows with a margin below 1.
-                let (mut entered, mut hinge_sum) = (0, 0.0);
+                let mut entered = 0;
+                let mut hinge_sum = 0.0;
                 seen.reset(self.highest);
                 for (row, &(score, rank)) in rows().zip(&*sorted) {
                     while let Some(&(other, rank)) = sorted.get(entered).filter(|other| other.0 < score + 1.0) {
@@ -102,7 +104,7 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
         curvature: 4.0 * count,
         penalty: problem.options.penalty(PENALTY),
         tolerance: TOLERANCE * count,
-        most_evaluations: MOST_EVALUATIONS,
+        most_evaluations: MAX_EVALUATIONS,
         failure: &problem.options.failure,
     };
     descent.minimise(&vec![0.0; problem.start.len()], |weights| {
@@ -128,26 +130,27 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::util::testing::seeded())]
+            #![proptest_config(crate::util::testing::seeded())]
 
-        #[test]
-        fn loss_and_gradient_equal_a_loop_over_pairs(rows in rows()) {
-            let (scores, labels): (Vec<f32>, Vec<f32>) = rows.into_iter().unzip();
-            let pairs: Vec<(usize, usize)> =
-                (0..scores.len()).flat_map(|i| (0..scores.len()).map(move |j| (i, j))).filter(|&(i, j)| labels[i] > labels[j]).collect();
-            let (mut expected_loss, mut expected_gradient) = (0.0, vec![0.0; scores.len()]);
-            for &(i, j) in &pairs {
-                let hinge = (1.0 - f64::from(scores[i]) + f64::from(scores[j])).max(0.0);
-                expected_loss += hinge * hinge / pairs.len() as f64;
-                expected_gradient[i] -= 2.0 * hinge / pairs.len() as f64;
-                expected_gradient[j] += 2.0 * hinge / pairs.len() as f64;
-            }
-            let mut gradient = Vec::new();
-            let loss = Ranking::of(&labels).loss(&scores, &mut Scratch::default(), &mut gradient);
-            prop_assert!((loss - expected_loss).abs() < 1e-5 * (1.0 + expected_loss), "{loss} against {expected_loss}");
-            for (derivative, expected) in gradient.iter().zip(expected_gradient) {
-                prop_assert!((f64::from(*derivative) - expected).abs() < 1e-5 / scores.len() as f64 + 1e-5 * expected.abs());
+            #[test]
+            fn loss_and_gradient_equal_a_loop_over_pairs(rows in rows()) {
+                let (scores, labels): (Vec<f32>, Vec<f32>) = rows.into_iter().unzip();
+                let pairs: Vec<(usize, usize)> =
+                    (0..scores.len()).flat_map(|i| (0..scores.len()).map(move |j| (i, j))).filter(|&(i, j)| labels[i] > labels[j]).collect();
+                let mut expected_loss = 0.0;
+    let mut expected_gradient = vec![0.0; scores.len()];
+                for &(i, j) in &pairs {
+                    let hinge = (1.0 - f64::from(scores[i]) + f64::from(scores[j])).max(0.0);
+                    expected_loss += hinge * hinge / pairs.len() as f64;
+                    expected_gradient[i] -= 2.0 * hinge / pairs.len() as f64;
+                    expected_gradient[j] += 2.0 * hinge / pairs.len() as f64;
+                }
+                let mut gradient = Vec::new();
+                let loss = Ranking::of(&labels).loss(&scores, &mut Scratch::default(), &mut gradient);
+                prop_assert!((loss - expected_loss).abs() < 1e-5 * (1.0 + expected_loss), "{loss} against {expected_loss}");
+                for (derivative, expected) in gradient.iter().zip(expected_gradient) {
+                    prop_assert!((f64::from(*derivative) - expected).abs() < 1e-5 / scores.len() as f64 + 1e-5 * expected.abs());
+                }
             }
         }
-    }
 }

@@ -53,7 +53,8 @@ impl Space {
         let mut units: Vec<f64> = covariance.scales.iter().map(unit).collect();
         let mut held = vec![0.0; covariance.dense];
         for &column in constraints.frozen.iter().filter(|&&column| covariance.scales[column] > 0.0) {
-            (held[column], units[column]) = (start[column], 0.0);
+            held[column] = start[column];
+            units[column] = 0.0;
         }
         let block =
             covariance.rescale(&held, 1.0).into_iter().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
@@ -93,7 +94,8 @@ impl Space {
             (0..end).filter(|&at| self.units[at] > 0.0).map(|at| weights[at].abs()).sum::<f64>()
         };
         let end = if free_norm(fitted, self.dense) > 0.0 { self.dense } else { fitted.len() };
-        let (size, before) = (free_norm(fitted, end), free_norm(&self.start, end));
+        let size = free_norm(fitted, end);
+        let before = free_norm(&self.start, end);
         if size == 0.0 || !l1_norm(fitted).is_finite() {
             return self.start.clone();
         }

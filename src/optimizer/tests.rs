@@ -20,7 +20,8 @@ fn metrics(names: &str) -> MetricSet {
 
 /// The last `sparse` values of each row are held as sparse features.
 fn pool_of(metrics: &MetricSet, lists: &[Vec<Row>], sparse: usize) -> Vec<Sentence> {
-    let (dense, mut layout) = (lists[0][0].0.len() - sparse, Layout::default());
+    let dense = lists[0][0].0.len() - sparse;
+    let mut layout = Layout::default();
     layout.push("F", dense);
     let mut sentences = Pool::new(layout, metrics, vec![20.0; lists.len()]).sentences;
     let numbers: Vec<u32> = (0..sparse as u32).collect();
@@ -104,7 +105,8 @@ fn fit(
 fn planted_weights_order_nine_in_ten_held_out_pairs() {
     for (features, sentences) in [(10, 200), (1000, 3000)] {
         let mut planted = Planted::new(features);
-        let (training, held_out) = (planted.lists(sentences), planted.lists(100));
+        let training = planted.lists(sentences);
+        let held_out = planted.lists(100);
         for &optimizer in Optimizer::ALL.iter().filter(|&&it| features == 10 || it != Optimizer::Mert) {
             let weights = fit(optimizer, &training, &vec![0.0; features], &Constraints::default(), &Options::default());
             let share = share_ordered(&held_out, &weights);
@@ -118,7 +120,8 @@ fn the_scale_of_a_feature_does_not_change_rankings() {
     let lists = Planted::new(10).lists(100);
     for &optimizer in Optimizer::ALL {
         let [plain, exact, rounded] = [1.0, 1024.0, 1000.0].map(|factor: f32| {
-            let (mut lists, mut start) = (lists.clone(), [0.1; 10]);
+            let mut lists = lists.clone();
+            let mut start = [0.1; 10];
             lists.iter_mut().flatten().for_each(|row| row.0[3] *= factor);
             start[3] /= f64::from(factor);
             let weights = fit(optimizer, &lists, &start, &Constraints::default(), &Options::default());
@@ -136,7 +139,8 @@ fn the_scale_of_a_feature_does_not_change_rankings() {
 fn frozen_weights_stay_and_ranges_hold() {
     let mut planted = Planted::new(10);
     planted.weights[..2].copy_from_slice(&[0.5, -0.8]);
-    let (lists, constraints) = (planted.lists(100), Constraints { frozen: vec![0], ranges: vec![(1, 0.0, 1.0)] });
+    let lists = planted.lists(100);
+    let constraints = Constraints { frozen: vec![0], ranges: vec![(1, 0.0, 1.0)] };
     for &optimizer in Optimizer::ALL {
         let weights = fit(optimizer, &lists, &[0.25; 10], &constraints, &Options::default());
         assert_eq!(weights[..2], [0.25, 0.0], "{optimizer:?}");
@@ -148,7 +152,8 @@ fn frozen_weights_stay_and_ranges_hold() {
 fn a_frozen_weight_of_the_wrong_sign_does_not_inflate_the_rest_at_every_fit() {
     let mut planted = Planted::new(10);
     planted.weights[0] = -0.8;
-    let (lists, constraints) = (planted.lists(50), Constraints { frozen: vec![0], ranges: Vec::new() });
+    let lists = planted.lists(50);
+    let constraints = Constraints { frozen: vec![0], ranges: Vec::new() };
     let refit = |start: Vec<f64>, _| fit(Optimizer::Ranksvm, &lists, &start, &constraints, &Options::default());
     let free = crate::data::features::l1_norm(&(0..4).fold(vec![0.25; 10], refit)[1..]);
     assert!((free - 25.0).abs() < 1e-6, "{free}");
@@ -156,7 +161,8 @@ fn a_frozen_weight_of_the_wrong_sign_does_not_inflate_the_rest_at_every_fit() {
 
 #[test]
 fn regularisation_shrinks_rare_features_most() {
-    let (lists, start) = (Planted::new(1000).lists(100), vec![0.0; 1000]);
+    let lists = Planted::new(1000).lists(100);
+    let start = vec![0.0; 1000];
     for optimizer in [Optimizer::Ranksvm, Optimizer::Pro, Optimizer::Expected] {
         let [usual, strong] = [None, Some(100.0)].map(|regularization| {
             let options = Options { regularization, ..Options::default() };
@@ -170,7 +176,8 @@ fn regularisation_shrinks_rare_features_most() {
 fn monsters_mislead_only_the_textbook_pro() {
     let mut planted = Planted::new(10);
     planted.weights[0] = 1.5;
-    let (mut lists, held_out) = (planted.lists(100), planted.lists(100));
+    let mut lists = planted.lists(100);
+    let held_out = planted.lists(100);
     for rows in &mut lists {
         rows[20..].iter_mut().for_each(|row| (row.0[0], row.1) = (4.0, vec![200.0, 200.0]));
     }
@@ -178,14 +185,16 @@ fn monsters_mislead_only_the_textbook_pro() {
         let options = Options { textbook, ..Options::default() };
         share_ordered(&held_out, &fit(Optimizer::Pro, &lists, &[0.0; 10], &Constraints::default(), &options))
     });
-    assert!(filtered > 0.8 && textbook < 0.5, "{filtered}, {textbook}");
+    assert!(filtered > 0.8, "{filtered}, {textbook}");
+    assert!(textbook < 0.5, "{filtered}, {textbook}");
 }
 
 #[test]
 fn a_shortlist_keeps_each_anchors_choice() {
     let mut planted = Planted::new(40);
     let pool = pool_of(&metrics("wer"), &planted.lists(30), 30);
-    let (sentences, opposite) = (pool.iter().collect::<Vec<_>>(), planted.weights.iter().map(|weight| -weight));
+    let sentences = pool.iter().collect::<Vec<_>>();
+    let opposite = planted.weights.iter().map(|weight| -weight);
     let anchors = [planted.weights.clone(), opposite.collect(), vec![0.0; 40]];
     let short = shortlist(&sentences, &Covariance::of(&sentences, 40), &[&anchors[0], &anchors[1], &anchors[2]], 4);
     assert!(short.iter().all(|sentence| sentence.rows() == 4));
@@ -215,7 +224,8 @@ proptest! {
     #[test]
     fn the_line_search_equals_brute_force(lists in small_lists(), weights in whole_weights(), direction in whole_weights()) {
         let metrics = metrics("bleu,ribes");
-        let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::linear(&metrics, &Preference(vec![0.7, 0.3])));
+        let pool = pool_of(&metrics, &lists, 1);
+let objective = Objective::linear(&metrics, &Preference(vec![0.7, 0.3]));
         let sentences: Vec<&Sentence> = pool.iter().collect();
         let objective = objective.over(&sentences);
         let intervals = line_search::intervals(&sentences, &objective, &line_search::Intercepts::at(&sentences, &weights), &line_search::Direction::new(&sentences, direction.clone()));
@@ -238,9 +248,11 @@ proptest! {
     #[test]
     fn the_expected_gradient_equals_finite_differences(lists in small_lists(), weights in whole_weights(), pareto: bool) {
         let metrics = metrics("bleu,ribes");
-        let (pool, objective) = (pool_of(&metrics, &lists, 1), Objective::new(&metrics, &Preference::default(), pareto.then_some(Labels::Soft)));
+        let pool = pool_of(&metrics, &lists, 1);
+let objective = Objective::new(&metrics, &Preference::default(), pareto.then_some(Labels::Soft));
         let sentences: Vec<&Sentence> = pool.iter().collect();
-        let (objective, weights) = (objective.over(&sentences), line_search::advance(&[0.0; 3], &weights, 0.1));
+        let objective = objective.over(&sentences);
+let weights = line_search::advance(&[0.0; 3], &weights, 0.1);
         let (_, gradient) = expected::loss(&sentences, &objective, &weights);
         for (feature, slope) in gradient.iter().enumerate() {
             let axis: Vec<f64> = (0..3).map(|other| f64::from(other == feature)).collect();

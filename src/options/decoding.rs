@@ -72,7 +72,7 @@ impl DecoderOptions {
         match self.nbest[..] {
             [Nbest::Size(size)] => Ok(Some(size)),
             _ if self.lists().len() == self.nbest.len() => Ok(None),
-            _ => refuse!("--nbest is given more than once"; "give one size"),
+            _ => refuse!("--nbest is given more than once", "give one size"),
         }
     }
 
@@ -108,7 +108,8 @@ impl DecoderOptions {
         }
         let decoder = system.moses_mut()?;
         if let Some(command) = &self.decoder {
-            (decoder.command, decoder.folder) = (process::split_command(command)?, std::env::current_dir()?);
+            decoder.command = process::split_command(command)?;
+            decoder.folder = std::env::current_dir()?;
         }
         set(&mut decoder.config, &self.config);
         set(&mut decoder.nbest, &self.size()?);
@@ -120,10 +121,14 @@ impl DecoderOptions {
         let template = system.template_mut()?;
         if let Some(command) = self.decoder.as_deref().map(Command::parse).transpose()? {
             template.features.take_if(|_| command != template.command);
-            (template.command, template.folder) = (command, std::env::current_dir()?);
+            template.command = command;
+            template.folder = std::env::current_dir()?;
         }
         if self.size()?.is_some() && !template.command.words().is_empty() && !template.command.has("{nbest}") {
-            refuse!("--nbest has no effect, since --decoder has no {{nbest}}"; "put it where the decoder takes the size of its list, or leave --nbest out");
+            refuse!(
+                "--nbest has no effect, since --decoder has no {{nbest}}",
+                "put it where the decoder takes the size of its list, or leave --nbest out"
+            );
         }
         set(&mut template.start, &self.weights);
         set(&mut template.nbest, &self.size()?);
@@ -144,7 +149,10 @@ impl DecoderOptions {
         ];
         let lacking: Vec<&str> = lacking.into_iter().filter_map(|(option, lacks)| lacks.then_some(option)).collect();
         if !lacking.is_empty() {
-            refuse!("these options are missing: {}", lacking.join(", "); "add them; --help shows examples, for Moses and for any other decoder");
+            refuse!(
+                format!("these options are missing: {}", lacking.join(", ")),
+                "add them; --help shows examples, for Moses and for any other decoder"
+            );
         }
         Ok(())
     }

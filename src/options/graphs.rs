@@ -1,6 +1,6 @@
 //! Options that have the decoder write its search graphs.
 
-use crate::graph::USUAL_EDGES_PER_WORD;
+use crate::graph::DEFAULT_EDGES_PER_WORD;
 use crate::system::SystemSettings;
 use crate::util::error::Result;
 use clap::Args;
@@ -28,7 +28,7 @@ impl GraphOptions {
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
         if self.are_wanted() {
             let edges = &mut system.moses_mut()?.graph_edges;
-            *edges = self.edges().or(*edges).or(Some(USUAL_EDGES_PER_WORD));
+            *edges = self.edges().or(*edges).or(Some(DEFAULT_EDGES_PER_WORD));
         }
         Ok(())
     }

@@ -141,10 +141,10 @@ impl MethodOptions {
     /// Refuses the settings of an optimiser that is not among those to run.
     pub fn check_used_by(&self, runs: impl Fn(Optimizer) -> bool) -> Result<()> {
         if (self.restarts.is_some() || self.directions.is_some()) && !runs(Optimizer::Mert) {
-            refuse!("--restarts and --directions belong to MERT"; "add --optimizer mert, or leave them out");
+            refuse!("--restarts and --directions belong to MERT", "add --optimizer mert, or leave them out");
         }
         if self.epochs.is_some() && !runs(Optimizer::Mira) {
-            refuse!("--epochs belongs to MIRA"; "add --optimizer mira, or leave it out");
+            refuse!("--epochs belongs to MIRA", "add --optimizer mira, or leave it out");
         }
         Ok(())
     }

@@ -25,7 +25,7 @@ pub(super) fn parse_feature_file(typed: &str) -> Result<(String, PathBuf)> {
     match typed.split_once('=').filter(|(name, path)| is_name(name) && !path.is_empty()) {
         Some((name, path)) => Ok((name.to_lowercase(), files::resolve(path)?)),
         None => {
-            refuse!("this names no feature and file"; "write NAME=FILE, with a name of letters, digits, `_` and `-`")
+            refuse!("this names no feature and file", "write NAME=FILE, with a name of letters, digits, `_` and `-`")
         }
     }
 }

@@ -61,7 +61,7 @@ pub fn threads(typed: &str) -> Result<usize> {
         _ if typed.eq_ignore_ascii_case("all") => Ok(all()),
         Ok(0) => Ok(all()),
         Ok(count) if count <= limits::THREADS => Ok(count),
-        _ => refuse!("--threads has the value `{typed}`"; "give `all`, or a number up to {}", limits::THREADS),
+        _ => refuse!("--threads has the value `{typed}`", format!("give `all`, or a number up to {}", limits::THREADS)),
     }
 }
 
@@ -87,7 +87,10 @@ pub fn use_threads(count: Option<usize>) -> Result<()> {
     let outcome = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
     // An error without a source only says that the pool is there already.
     if let Some(cause) = outcome.err().filter(|cause| std::error::Error::source(cause).is_some()) {
-        refuse!("cannot start {threads} threads: {cause}"; "give fewer with --threads, or raise the limit on processes or memory");
+        refuse!(
+            "cannot start {threads} threads: {cause}",
+            "give fewer with --threads, or raise the limit on processes or memory"
+        );
     }
     Ok(())
 }

@@ -91,7 +91,10 @@ fn parse_declaration<'a>(declaration: &'a str, kind: &str) -> Result<(&'a str, &
     match declaration.split_once('=').filter(|(name, command)| is_name(name) && !command.trim().is_empty()) {
         Some(parts) => Ok(parts),
         None => {
-            refuse!("`{declaration}` does not declare an external {kind}"; "write NAME=COMMAND, with a name of letters, digits, `_` and `-`")
+            refuse!(
+                "`{declaration}` does not declare an external {kind}",
+                "write NAME=COMMAND, with a name of letters, digits, `_` and `-`"
+            )
         }
     }
 }
@@ -100,7 +103,7 @@ fn check_declared_once(declarations: &[String], option: &str) -> Result<()> {
     let mut commands = BTreeMap::new();
     for (name, command) in declarations.iter().filter_map(|declaration| declaration.split_once('=')) {
         if commands.insert(name.to_lowercase(), command).is_some_and(|other| other != command) {
-            refuse!("{option} gives `{name}` two commands"; "keep one, or give each a name of its own");
+            refuse!("{option} gives `{name}` two commands", "keep one, or give each a name of its own");
         }
     }
     Ok(())
@@ -120,14 +123,20 @@ impl ScoringOptions {
             let (name, command) = parse_declaration(declaration, "tokeniser")?;
             let name = name.to_lowercase();
             if MECABS.contains(&name.as_str()) || Tokenizer::ALL.iter().any(|tokenizer| tokenizer.name() == name) {
-                refuse!("--external-tokenizer declares `{name}`, which is built in"; "give yours another name, as in my-{name}");
+                refuse!(
+                    "--external-tokenizer declares `{name}`, which is built in",
+                    "give yours another name, as in my-{name}"
+                );
             }
             settings.programs.entry(tokenizer_key(&name)).or_default().folder = Some(std::env::current_dir()?);
             scoring.tokenizers.insert(name, command.to_owned());
         }
         let tokenizer = self.tokenize.as_deref().map(str::to_lowercase);
         if let Some(name) = tokenizer.as_ref().filter(|name| scoring.tokenizer_names().all(|known| known != *name)) {
-            refuse!("--tokenize cannot be `{name}`"; "{} (--external-tokenizer adds one)", suggest(name, scoring.tokenizer_names()));
+            refuse!(
+                "--tokenize cannot be `{name}`",
+                format!("{} (--external-tokenizer adds one)", suggest(name, scoring.tokenizer_names()))
+            );
         }
         scoring.choice.has_typed_tokenizer |= tokenizer.is_some();
         scoring.choice.has_typed_subwords |= self.detokenize.is_some();
@@ -147,7 +156,10 @@ impl ScoringOptions {
             let (name, command) = parse_declaration(declaration, "metric")?;
             let declared = Supplied { name: name.to_lowercase(), command: Some(command.to_owned()) };
             if BUILT_IN.iter().any(|entry| entry.name == declared.name) {
-                refuse!("--external declares `{name}`, which is a built-in metric"; "give yours another name, as in my-{name}");
+                refuse!(
+                    "--external declares `{name}`, which is a built-in metric",
+                    "give yours another name, as in my-{name}"
+                );
             }
             scoring.supplied.retain(|other| other.name != declared.name);
             settings.programs.entry(declared.name.clone()).or_default().folder = Some(std::env::current_dir()?);
@@ -157,7 +169,10 @@ impl ScoringOptions {
             let Formula { name, typed, .. } =
                 Formula::parse(typed).map_err(|error| error.detail("in --external-score"))?;
             if scoring.supplied.iter().all(|declared| declared.name != name || declared.command.is_none()) {
-                refuse!("--external-score is for `{name}`, which is no external metric"; "declare its program with `--external {name}=COMMAND`");
+                refuse!(
+                    "--external-score is for `{name}`, which is no external metric",
+                    "declare its program with `--external {name}=COMMAND`"
+                );
             }
             scoring.formulas.insert(name, typed);
         }

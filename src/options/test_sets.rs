@@ -23,14 +23,14 @@ struct FileOfSet {
 fn parse_file_of_set(typed: &str) -> Result<FileOfSet> {
     let is_file = ["", "0", ".ref0"].iter().any(|ending| Path::new(&format!("{typed}{ending}")).exists());
     let named = typed.split_once('=').filter(|(name, _)| !is_file && !name.contains('/'));
-    let (set, path) = named.unwrap_or((TestSet::USUAL_NAME, typed));
+    let (set, path) = named.unwrap_or((TestSet::DEFAULT_NAME, typed));
     Ok(FileOfSet { set: checked_name(set)?, path: files::resolve(path)? })
 }
 
 /// The name of a feature, and its file.
 fn parse_feature_of_set(typed: &str) -> Result<(String, FileOfSet)> {
     let named = typed.split_once(':').filter(|(set, _)| !set.contains('='));
-    let (set, rest) = named.unwrap_or((TestSet::USUAL_NAME, typed));
+    let (set, rest) = named.unwrap_or((TestSet::DEFAULT_NAME, typed));
     let (feature, path) = parse_feature_file(rest)?;
     Ok((feature, FileOfSet { set: checked_name(set)?, path }))
 }
@@ -40,8 +40,14 @@ fn checked_name(set: &str) -> Result<String> {
         && set.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
         && set.len() <= limits::TEST_SET_NAME_BYTES;
     if !is_name || TAKEN_NAMES.iter().any(|taken| taken.eq_ignore_ascii_case(set)) {
-        refuse!("`{set}` cannot name a test set";
-            "use up to {} ASCII letters, digits, `_` and `-`, with a letter first, and none of {}", limits::TEST_SET_NAME_BYTES, TAKEN_NAMES.join(", "));
+        refuse!(
+            "`{set}` cannot name a test set",
+            format!(
+                "use up to {} ASCII letters, digits, `_` and `-`, with a letter first, and none of {}",
+                limits::TEST_SET_NAME_BYTES,
+                TAKEN_NAMES.join(", ")
+            )
+        );
     }
     Ok(set.to_owned())
 }
@@ -101,10 +107,15 @@ impl TestOptions {
         }
         let has_decoder = settings.system.execution().is_some();
         if has_decoder && lists != ListFiles::default() {
-            refuse!("--test-nbest and --test-feature-file are for candidates to rerank, but this system has a decoder"; "give it --test-source, or use `pmo rerank`");
+            refuse!(
+                "--test-nbest and --test-feature-file are for candidates to rerank, but this system has a decoder",
+                "give it --test-source, or use `pmo rerank`"
+            );
         } else if sources.len() > 1 {
-            refuse!("the test set `{name}` has {} sources", sources.len();
-                "name each set, as in `--test-source news=news.src --test-refs news=news.ref`");
+            refuse!(
+                format!("the test set `{name}` has {} sources", sources.len()),
+                "name each set, as in `--test-source news=news.src --test-refs news=news.ref`"
+            );
         }
         // Metrics and features that read the source must find it in both sets.
         let needs = [
@@ -113,11 +124,14 @@ impl TestOptions {
             ("--test-source", sources.is_empty() && (has_decoder || settings.source.is_some())),
         ];
         if let Some((option, _)) = needs.into_iter().find(|&(_, lacks)| lacks) {
-            let prefix = if name == TestSet::USUAL_NAME { String::new() } else { format!("{name}=") };
-            refuse!("the test set `{name}` has no {option}"; "add `{option} {prefix}FILE`");
+            let prefix = if name == TestSet::DEFAULT_NAME { String::new() } else { format!("{name}=") };
+            refuse!("the test set `{name}` has no {option}", "add `{option} {prefix}FILE`");
         }
         if !has_decoder && settings.source.is_none() && !sources.is_empty() {
-            refuse!("the test set `{name}` has a source, and the development set has none"; "add --source, or leave --test-source out");
+            refuse!(
+                "the test set `{name}` has a source, and the development set has none",
+                "add --source, or leave --test-source out"
+            );
         }
         let mut corpus = settings.read_corpus(metrics, sources.first().map(PathBuf::as_path), &references(&refs)?)?;
         if let SystemSettings::List(development) = &settings.system {

@@ -84,8 +84,8 @@ impl Sentence {
 
     /// Whether a dense feature's values are equal but for rounding. Whole numbers are counts, which are exact.
     pub fn is_constant(&self, column: usize) -> bool {
-        let (differences, origin) =
-            (self.features.dense.column(column), self.origin.get(column).copied().unwrap_or(0.0));
+        let differences = self.features.dense.column(column);
+        let origin = self.origin.get(column).copied().unwrap_or(0.0);
         let range = differences.iter().copied().fold(0.0, f32::max) - differences.iter().copied().fold(0.0, f32::min);
         let last_digit = 10f64.powf(f64::from(origin.abs() + range).log10().floor() - 5.0);
         let are_counts = || origin.fract() == 0.0 && differences.iter().all(|difference| difference.fract() == 0.0);
@@ -130,7 +130,8 @@ impl Sentence {
     pub(super) fn place(&self, candidates: &Candidates, sparse_numbers: &[u32]) -> Placement {
         let mut by_whole: FxHashMap<u64, usize> = self.keys.iter().map(|key| key.whole).zip(0..).collect();
         let mut by_text: FxHashMap<u64, _> = self.keys.iter().map(|key| key.text).zip((0..).map(Ok)).collect();
-        let (mut placement, mut bytes) = (Placement::default(), Vec::new());
+        let mut placement = Placement::default();
+        let mut bytes = Vec::new();
         for (index, entry) in candidates.iter().enumerate() {
             let key = key(entry, sparse_numbers, &mut bytes);
             let row = by_whole.entry(key.whole).or_insert_with(|| {
@@ -156,7 +157,8 @@ impl Sentence {
         metrics: &MetricSet,
     ) {
         let width = metrics.width();
-        let (mut statistics, mut lengths) = (Vec::with_capacity(placement.fresh.len() * width), Vec::new());
+        let mut statistics = Vec::with_capacity(placement.fresh.len() * width);
+        let mut lengths = Vec::new();
         for &source in &placement.statistics {
             match source {
                 Ok(row) => statistics.extend(self.statistics.row(row)),
@@ -193,7 +195,8 @@ impl Sentence {
         self.features.dense.append(entries.len(), |row, column| entries[row].dense[column] - self.origin[column]);
         let width = metrics.width();
         self.statistics.append(entries.len(), |row, column| statistics[row * width + column]);
-        let (mut gains, mut precise) = (Vec::with_capacity(entries.len() * metrics.len()), vec![0.0; width]);
+        let mut gains = Vec::with_capacity(entries.len() * metrics.len());
+        let mut precise = vec![0.0; width];
         for row in statistics.chunks(width) {
             precise.iter_mut().zip(row).for_each(|(precise, &value)| *precise = f64::from(value));
             gains.extend(

@@ -67,10 +67,15 @@ impl Answer {
     }
 
     fn on_run(&mut self, study: &Study, folder: &Path) {
-        let (subject, metrics) = (&study.subjects[0], study.metrics());
-        let (run, iteration, untuned) = (&subject.run, subject.selected, study.untuned_name());
-        let (decode, start) = (&run.decodes()[iteration], &run.decodes()[0].scores);
-        let (changes, scores) = (differences(&decode.scores, start), describe_scores(metrics, &decode.scores));
+        let subject = &study.subjects[0];
+        let metrics = study.metrics();
+        let run = &subject.run;
+        let iteration = subject.selected;
+        let untuned = study.untuned_name();
+        let decode = &run.decodes()[iteration];
+        let start = &run.decodes()[0].scores;
+        let changes = differences(&decode.scores, start);
+        let scores = describe_scores(metrics, &decode.scores);
         let how = match run.manifest.forecast.as_ref().is_some_and(|forecast| forecast.expects_harm) {
             _ if decode.estimated => " (estimated, not decoded)",
             true if iteration == 0 => " (the start, since no tuned point is expected to beat it)",
@@ -113,9 +118,12 @@ impl Answer {
 
     /// A single run's result on a test set, against the start and each baseline.
     fn say_tested(&mut self, study: &Study, standing: &Standing, folder: &Path) -> Value {
-        let (set, metrics, entrants) = (&study.sets[standing.set], study.metrics(), &study.standings.entrants);
+        let set = &study.sets[standing.set];
+        let metrics = study.metrics();
+        let entrants = &study.standings.entrants;
         let result = study.standings.result(study).unwrap_or(UNTUNED);
-        let (scores, run) = (&standing.family.scores[result], &study.subjects[0].run);
+        let scores = &standing.family.scores[result];
+        let run = &study.subjects[0].run;
         let file = run.test_sets().iter().find(|test| test.name == set.name).map(|test| test.translation_name());
         let file =
             file.filter(|name| run.folder.join(name).exists()).map(|name| folder.join(name).display().to_string());
@@ -162,12 +170,14 @@ impl Answer {
     }
 
     fn say_lead(&mut self, study: &Study, standing: &Standing, metric: usize) -> Value {
-        let (set, metrics, lead) = (&study.sets[standing.set], study.metrics(), standing.lead(study, metric));
+        let set = &study.sets[standing.set];
+        let metrics = study.metrics();
+        let lead = standing.lead(study, metric);
         let name = |entrant: usize| study.standings.entrants[entrant].name.as_str();
         let ahead_of = |other: usize| standing.change(lead.best, other, metric).abs();
         let shown = |value: f64| Cell::of_metric(metrics, metric, value);
-        let (score, level) =
-            (standing.family.scores[lead.best][metric], Vec::from_iter(lead.level.iter().map(|&at| name(at))));
+        let score = standing.family.scores[lead.best][metric];
+        let level = Vec::from_iter(lead.level.iter().map(|&at| name(at)));
         let mut text = format!("{} with {}, ", name(lead.best), shown(score));
         text += &match ahead_of(lead.runner_up) {
             0.0 => format!("tied with {}", name(lead.runner_up)),

@@ -8,7 +8,7 @@ use crate::objective::pareto;
 use crate::run::Decode;
 
 /// More would only blacken a scatter plot.
-const MOST_SENTENCES_DRAWN: usize = 1500;
+const MAX_SENTENCES_DRAWN: usize = 1500;
 
 pub struct Section {
     pub title: &'static str,
@@ -106,9 +106,10 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
             points: vec![point(&expected.scores, Mark::Solid)],
         }));
     }
-    let caption = match set.is_test {
-        true => format!("Each run's development frontier, on {}", set.name),
-        false => "Every decode, on the development set".to_owned(),
+    let caption = if set.is_test {
+        format!("Each run's development frontier, on {}", set.name)
+    } else {
+        "Every decode, on the development set".to_owned()
     };
     let [x, y] = [a, b].map(|position| metric_axis(study, position, &format!("{} ", set.name)));
     let meanings = vec![(Mark::Hollow, "other decodes"), (Mark::Ringed, "selected")];
@@ -167,16 +168,15 @@ fn time_plot(study: &Study) -> Plot {
         parts.into_iter().enumerate().map(of_part).filter(|series| !series.line.is_empty()).collect();
     let range = span(series.iter().flat_map(|series| &series.line).map(|point| point.1))
         .map(|(low, high)| (low.floor(), high.ceil()));
-    let (x, y) = (
-        Axis { whole_numbers: true, ..Axis::new("iteration") },
-        Axis { logarithmic: true, range, ..Axis::new("seconds") },
-    );
+    let x = Axis { whole_numbers: true, ..Axis::new("iteration") };
+    let y = Axis { logarithmic: true, range, ..Axis::new("seconds") };
     Plot { name: "time".to_owned(), caption: "Time of each step".to_owned(), x, y, series, ..Plot::default() }
 }
 
 fn correlation(pairs: &[(f64, f64)]) -> f64 {
     let mean = |term: &dyn Fn(&(f64, f64)) -> f64| pairs.iter().map(term).sum::<f64>() / pairs.len() as f64;
-    let (x, y) = (mean(&|pair| pair.0), mean(&|pair| pair.1));
+    let x = mean(&|pair| pair.0);
+    let y = mean(&|pair| pair.1);
     let deviations = (mean(&|pair| (pair.0 - x).powi(2)) * mean(&|pair| (pair.1 - y).powi(2))).sqrt();
     if deviations > 0.0 { mean(&|pair| (pair.0 - x) * (pair.1 - y)) / deviations } else { 0.0 }
 }
@@ -191,7 +191,7 @@ fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
         scores.map(|scores: Scores| (shown(study, &scores, a), shown(study, &scores, b))).collect();
     let points = pairs
         .iter()
-        .step_by(pairs.len().div_ceil(MOST_SENTENCES_DRAWN))
+        .step_by(pairs.len().div_ceil(MAX_SENTENCES_DRAWN))
         .map(|&(x, y)| Point::new(x, y, Mark::Faint))
         .collect();
     let [x, y] = [a, b].map(|position| metric_axis(study, position, "sentence "));

@@ -101,7 +101,8 @@ fn table_files(titled: &summary::Titled, signatures: &[String]) -> [(String, Vec
 
 /// Writes the page, and each figure and table in every format. Gives the page's path.
 pub fn write(study: &Study, tables: &[summary::Titled], folder: &Path) -> Result<PathBuf> {
-    let (sections, page) = (figures::all(study), folder.join("index.html"));
+    let sections = figures::all(study);
+    let page = folder.join("index.html");
     let signatures = &study.signatures;
     let of_tables = tables.iter().flat_map(|titled| table_files(titled, signatures));
     let named = figure_files(&sections, signatures).into_iter().chain(of_tables);

@@ -55,7 +55,8 @@ fn table(titled: &Titled) -> minijinja::Value {
     };
     let fillers: Vec<_> = shown.iter().map(|&at| table.deviation_filler(at)).collect();
     let cell = |cell: &Cell, position: usize| {
-        let ((text, deviation), [best, level, significant]) = (cell.typeset(), Mark::ALL.map(|mark| cell.has(mark)));
+        let (text, deviation) = cell.typeset();
+        let [best, level, significant] = Mark::ALL.map(|mark| cell.has(mark));
         let filler = fillers[position](deviation.as_deref());
         context! { text, deviation => deviation.unwrap_or_default(), filler, best, level, significant }
     };
@@ -74,10 +75,8 @@ fn table(titled: &Titled) -> minijinja::Value {
 }
 
 pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String {
-    let (run, decodes) = (
-        &study.subjects[0].run,
-        study.subjects.iter().map(|subject| subject.run.manifest.passes().round() as usize).sum::<usize>(),
-    );
+    let run = &study.subjects[0].run;
+    let decodes = study.subjects.iter().map(|subject| subject.run.manifest.passes().round() as usize).sum::<usize>();
     let runs = match study.count_distinct_results() {
         _ if !study.is_comparison => String::new(),
         distinct if distinct < study.subjects.len() => format!(" in {distinct} distinct runs"),

@@ -10,7 +10,7 @@ use std::path::Path;
 
 const SPARSE_WEIGHTS_SHOWN: usize = 10;
 /// A file that holds many sparse weights is left out, since the page would hold one for each decode.
-const MOST_FILE_BYTES: usize = 100_000;
+const MAX_FILE_BYTES: usize = 100_000;
 
 fn largest_sparse(weights: &Weights) -> Vec<(String, f64)> {
     let mut sparse: Vec<(&String, &f64)> = weights.sparse.iter().collect();
@@ -20,7 +20,8 @@ fn largest_sparse(weights: &Weights) -> Vec<(String, f64)> {
 
 /// Paths are given from the working directory, so that they hold when it is moved.
 fn describe_file(study: &Study, subject: &Subject, iteration: usize) -> Value {
-    let (run, weights) = (&subject.run, &subject.weights[iteration]);
+    let run = &subject.run;
+    let weights = &subject.weights[iteration];
     let shown = |path: &Path| match path.strip_prefix(&study.folder).unwrap_or(path).display().to_string() {
         within if within.is_empty() => ".".to_owned(),
         within => within,
@@ -35,24 +36,27 @@ fn describe_file(study: &Study, subject: &Subject, iteration: usize) -> Value {
     let whole = || weights.sparse.is_empty().then(|| files_at(&own))?;
     let text = written.or_else(whole).and_then(|mut files| files.pop()).map(|(_, text)| text);
     let name = own.file_name().unwrap_or_default().display();
-    let name = match study.is_comparison {
-        true => format!("{}-{}-{name}", study.methods[subject.method], subject.number),
-        false => name.to_string(),
+    let name = if study.is_comparison {
+        format!("{}-{}-{name}", study.methods[subject.method], subject.number)
+    } else {
+        name.to_string()
     };
     let name = name.replace(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter), "_");
     let name = name.trim_start_matches(['-', '.']);
-    let (folder, iteration) = (shown(&run.folder), iteration.to_string());
+    let folder = shown(&run.folder);
+    let iteration = iteration.to_string();
     let command = ["pmo", "frontier", &folder, "--select", &iteration, "--output", name];
     json!({
         "paths": paths,
         "name": name,
-        "text": text.filter(|text| text.len() <= MOST_FILE_BYTES),
+        "text": text.filter(|text| text.len() <= MAX_FILE_BYTES),
         "command": process::join(command),
     })
 }
 
 pub fn describe(study: &Study, subject: &Subject, iteration: usize) -> Value {
-    let (run, weights) = (&subject.run, &subject.weights[iteration]);
+    let run = &subject.run;
+    let weights = &subject.weights[iteration];
     let decode = &run.decodes()[iteration];
     let on_set = |set: &Set| {
         let estimated = if decode.estimated && !set.is_test { " (estimated)" } else { "" };

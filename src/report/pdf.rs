@@ -43,7 +43,8 @@ impl Letters {
     /// Gives the font's reference.
     fn embed(&self, pdf: &mut Pdf, next: &mut Ref) -> Ref {
         let [whole, glyphs, descriptor, file, meanings] = std::array::from_fn(|_| next.bump());
-        let (face, name) = (&*font::FACE, self.font_name());
+        let face = &*font::FACE;
+        let name = self.font_name();
         let name = Name(name.as_bytes());
         pdf.type0_font(whole)
             .base_font(name)
@@ -58,8 +59,8 @@ impl Letters {
             .cid_to_gid_map_predefined(Name(b"Identity"))
             .widths()
             .consecutive(0, self.numbers.remapped_gids().map(|glyph| 1e3 * font::advance(glyph) as f32));
-        let (scaled, bounds) =
-            (|units: i16| 1e3 * f32::from(units) / f32::from(face.units_per_em()), face.global_bounding_box());
+        let scaled = |units: i16| 1e3 * f32::from(units) / f32::from(face.units_per_em());
+        let bounds = face.global_bounding_box();
         pdf.font_descriptor(descriptor)
             .name(name)
             .flags(FontFlags::SYMBOLIC)
@@ -95,10 +96,12 @@ fn trace(content: &mut Content, outline: &Outline) {
     const QUARTER_CIRCLE: f32 = 0.5523;
     match outline {
         Outline::Circle(radius) => {
-            let (mut x, mut y) = (*radius as f32, 0.0);
+            let mut x = *radius as f32;
+            let mut y = 0.0;
             content.move_to(x, y);
             for _ in 0..4 {
-                let (along_x, along_y) = (QUARTER_CIRCLE * x, QUARTER_CIRCLE * y);
+                let along_x = QUARTER_CIRCLE * x;
+                let along_y = QUARTER_CIRCLE * y;
                 content.cubic_to(x - along_y, y + along_x, along_x - y, x + along_y, -y, x);
                 (x, y) = (-y, x);
             }
@@ -139,19 +142,19 @@ fn write(content: &mut Content, label: &Label, letters: &Letters) {
         Anchor::Middle => 0.5,
         Anchor::End => 1.0,
     };
-    let (before, (x, y)) = (share_before * font::width(&label.text, label.size), label.at);
+    let before = share_before * font::width(&label.text, label.size);
+    let (x, y) = label.at;
     // The page is upside down, and the letters must not be.
-    let place = match label.reads_upwards {
-        true => [0.0, -1.0, -1.0, 0.0, x, y + before],
-        false => [1.0, 0.0, 0.0, -1.0, x - before, y],
-    };
+    let place =
+        if label.reads_upwards { [0.0, -1.0, -1.0, 0.0, x, y + before] } else { [1.0, 0.0, 0.0, -1.0, x - before, y] };
     let glyphs: Vec<u8> = label.text.chars().flat_map(|letter| letters.number(letter).to_be_bytes()).collect();
     content.begin_text().set_font(FONT, label.size as f32).set_text_matrix(place.map(|entry| entry as f32));
     content.show(Str(&glyphs)).end_text();
 }
 
 fn page_content(drawing: &Drawing, letters: &Letters, scale: f64) -> Content {
-    let (mut content, Area { left, top, right, bottom }) = (Content::new(), drawing.area);
+    let mut content = Content::new();
+    let Area { left, top, right, bottom } = drawing.area;
     // A drawing's positions count down from the top. The limit on sharp corners is SVG's.
     content.transform([scale, 0.0, 0.0, -scale, 0.0, scale * drawing.height].map(|entry| entry as f32));
     content.set_miter_limit(4.0);
@@ -175,9 +178,11 @@ pub fn missing_letters(drawing: &Drawing) -> impl Iterator<Item = char> {
 }
 
 pub fn render(drawing: &Drawing) -> Vec<u8> {
-    let (mut pdf, mut next) = (Pdf::new(), Ref::new(1));
+    let mut pdf = Pdf::new();
+    let mut next = Ref::new(1);
     let [catalog, pages, only_page, content, faint] = std::array::from_fn(|_| next.bump());
-    let (letters, scale) = (Letters::of(drawing), PAGE_WIDTH / drawing.width);
+    let letters = Letters::of(drawing);
+    let scale = PAGE_WIDTH / drawing.width;
     // pdfTeX warns of any later version.
     pdf.set_version(1, 5);
     pdf.catalog(catalog).pages(pages);

@@ -230,13 +230,15 @@ impl Plot {
                 entries.insert(meaning, mark.shapes(0, if is_one_colour { COLOURS[0] } else { GREY }));
             }
         }
-        let (mut x, mut y) = (LEGEND_LEFT, 12.0);
+        let mut x = LEGEND_LEFT;
+        let mut y = 12.0;
         let place = |(name, shapes): (&str, Vec<Shape>)| {
             const SAMPLE: f64 = 26.0;
             let size = size_to_fit(name, TEXT_SIZE, RIGHT - LEGEND_LEFT - SAMPLE);
             let width = SAMPLE + font::width(name, size).ceil();
             if x > LEGEND_LEFT && x + width > RIGHT {
-                (x, y) = (LEGEND_LEFT, y + LEGEND_LINE);
+                x = LEGEND_LEFT;
+                y = y + LEGEND_LINE;
             }
             let label = Label::new((x + SAMPLE, y + 4.5), name, size, Anchor::Start);
             let sample = Symbol { at: (x + 11.0, y), shapes, ..Symbol::default() };
@@ -262,7 +264,8 @@ impl Plot {
     fn axes(&self, x: &Scale, y: &Scale, area: Area) -> (Vec<Shape>, Vec<Label>) {
         let Area { left, top, right, bottom } = area;
         let rule = |places: &[Position], colour| Shape::stroked(Outline::Line(places.to_vec()), colour, 1.0);
-        let (mut grid, mut labels) = (Vec::new(), Vec::new());
+        let mut grid = Vec::new();
+        let mut labels = Vec::new();
         for (place, text) in self.x.ticks(x) {
             let within = place.min(tenths(WIDTH - 1.0 - font::width(&text, TEXT_SIZE) / 2.0));
             grid.push(rule(&[(place, top), (place, bottom + 4.0)], GRID_COLOUR));
@@ -282,13 +285,15 @@ impl Plot {
     }
 
     pub fn drawing(&self) -> Drawing {
-        let ((x, y), mut visible) = (self.scales(), self.visible());
+        let (x, y) = self.scales();
+        let mut visible = self.visible();
         let widest_tick = self.y.ticks(&y).iter().map(|(_, text)| font::width(text, TEXT_SIZE)).fold(20.0, f64::max);
         let left = 31.0 + widest_tick.ceil();
         let (mut symbols, legend) = self.legend(&visible);
         let top = symbols.last().map_or(12.0, |sample| sample.at.1) + 14.0;
         let area = Area { left, top, right: RIGHT, bottom: top + PLOT_HEIGHT };
-        let (x, y) = (Scale { from: left, to: RIGHT, ..x }, Scale { from: area.bottom, to: top, ..y });
+        let x = Scale { from: left, to: RIGHT, ..x };
+        let y = Scale { from: area.bottom, to: top, ..y };
         let (grid, mut labels) = self.axes(&x, &y, area);
         labels.extend(legend);
         let place = |(across, up): (f64, f64)| (x.place(across), y.place(up));
@@ -297,7 +302,8 @@ impl Plot {
         visible.sort_by_key(|(_, point)| point.mark);
         symbols
             .extend(visible.into_iter().map(|(series, point)| self.symbol(series, point, place((point.x, point.y)))));
-        let (name, caption) = (self.name.clone(), self.caption.clone());
+        let name = self.name.clone();
+        let caption = self.caption.clone();
         Drawing { name, caption, width: WIDTH, height: area.bottom + 45.0, area, grid, lines, symbols, labels }
     }
 }

@@ -74,7 +74,8 @@ pub(super) fn expectation_label(folds: usize) -> String {
 
 /// What a point is expected to score on new text: a label, and the scores.
 pub(super) fn expectation(run: &Run, iteration: usize) -> Option<(String, String)> {
-    let (folds, expected) = (run.manifest.forecast.as_ref()?.folds, run.expected(iteration)?);
+    let folds = run.manifest.forecast.as_ref()?.folds;
+    let expected = run.expected(iteration)?;
     let has_intervals = !expected.margins.is_empty();
     let describe = |at: usize| {
         let scale = run.metrics().display_scale(at);
@@ -106,7 +107,9 @@ pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
 
 /// The start, and then the frontier from the best on the first metric down; or with `all`, every decode in turn.
 pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
-    let (frontier, gains, result) = (run.frontier(), run.gains(), run.selected().ok());
+    let frontier = run.frontier();
+    let gains = run.gains();
+    let result = run.selected().ok();
     let mut shown: Vec<usize> = (0..gains.len())
         .filter(|&at| all || at == 0 || frontier.contains(&at) || [selected, result].contains(&Some(at)))
         .collect();

@@ -18,7 +18,8 @@ fn describe_sizes(study: &Study) -> String {
 /// For a study that has standings.
 fn describe_tests(study: &Study) -> String {
     let family = &study.standings.by_set[0].family;
-    let (resamples, tests) = (family.resamples, family.differences.len());
+    let resamples = family.resamples;
+    let tests = family.differences.len();
     let own = if study.is_comparison { "" } else { "; the selected point's are corrected among themselves" };
     let limit = if family.can_be_significant() { "" } else { " With so many tests, none can reach that." };
     format!(
@@ -69,7 +70,8 @@ fn cost(study: &Study, entrant: &Entrant) -> [Cell; 2] {
 
 /// `None` for a single run with no test set.
 pub fn scores(study: &Study) -> Option<Titled> {
-    let (standings, metrics) = (&study.standings, study.metrics());
+    let standings = &study.standings;
+    let metrics = study.metrics();
     standings.by_set.first()?;
     let has_decoder = study.subjects.iter().any(|subject| !subject.run.system.is_exhaustive());
     let costs = if study.is_comparison { 1 + usize::from(has_decoder) } else { 0 };
@@ -107,16 +109,18 @@ pub fn scores(study: &Study) -> Option<Titled> {
     if study.count_distinct_results() < study.subjects.len() {
         table = table.note("Runs of a method that gave the same translations count once.");
     }
-    let title = match study.is_comparison {
-        true => "The selected points: mean ± standard deviation over runs",
-        false => "The frontier on held-out text",
+    let title = if study.is_comparison {
+        "The selected points: mean ± standard deviation over runs"
+    } else {
+        "The frontier on held-out text"
     };
     Some(Titled::new("results", title, table.note(describe_tests(study))))
 }
 
 /// `None` if nothing was tested.
 pub fn pairs(study: &Study) -> Option<Titled> {
-    let (standings, metrics) = (&study.standings, study.metrics());
+    let standings = &study.standings;
+    let metrics = study.metrics();
     standings.by_set.first()?.family.differences.first()?;
     let row = |standing: &Standing, test: &Difference| {
         let names = [

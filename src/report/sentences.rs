@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 /// Keeps the page small; those left out are the sentences whose scores differ least.
-const MOST_SENTENCES: usize = 2000;
+const MAX_SENTENCES: usize = 2000;
 
 /// For each sentence its distinct translations with their scores, and which one each decode chose.
 pub fn describe(study: &Study) -> Value {
@@ -45,7 +45,7 @@ pub fn describe(study: &Study) -> Value {
         "metrics": (0..metrics.len()).map(|at| metrics.title(at)).collect::<Vec<_>>(),
         "shares": shares,
         "keys": keys,
-        "is_whole": sentences.len() <= MOST_SENTENCES,
-        "sentences": sentences.into_iter().take(MOST_SENTENCES).map(|(_, sentence)| sentence).collect::<Vec<_>>(),
+        "is_whole": sentences.len() <= MAX_SENTENCES,
+        "sentences": sentences.into_iter().take(MAX_SENTENCES).map(|(_, sentence)| sentence).collect::<Vec<_>>(),
     })
 }

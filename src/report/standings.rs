@@ -74,7 +74,8 @@ fn entrants(study: &Study) -> Vec<Entrant> {
         let methods = study.methods.iter().enumerate();
         entrants.extend(methods.map(|(method, name)| Entrant { name: name.clone(), kind: Kind::Method(method) }));
     } else {
-        let (subject, gains) = (&study.subjects[0], study.subjects[0].run.gains());
+        let subject = &study.subjects[0];
+        let gains = study.subjects[0].run.gains();
         let mut others: Vec<usize> = subject.frontier.iter().copied().filter(|&at| at != subject.selected).collect();
         others.sort_by(|&a, &b| gains[b][0].total_cmp(&gains[a][0]));
         let points = [subject.selected].into_iter().chain(others).filter(|&iteration| iteration != 0);
@@ -145,7 +146,8 @@ impl Standing {
     pub fn lead(&self, study: &Study, metric: usize) -> Lead {
         let mut order: Vec<usize> = (0..self.family.scores.len()).collect();
         order.sort_by(|&a, &b| self.gain(study, b, metric).total_cmp(&self.gain(study, a, metric)));
-        let (best, others) = (order[0], &order[1..]);
+        let best = order[0];
+        let others = &order[1..];
         Lead {
             best,
             runner_up: others[0],

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Up to this many decodes in all, the translations of each are read for the page.
-const MOST_DECODES_READ: usize = 100;
+const MAX_DECODES_READ: usize = 100;
 
 /// Scores only what the run has not stored.
 fn development_output(run: &Run, iteration: usize, rescorer: &mut Rescorer) -> Result<Output> {
@@ -60,7 +60,11 @@ pub struct Set {
 impl Set {
     /// Its part in the names of figures.
     pub fn file_stem(&self) -> String {
-        if self.is_test && self.name != TestSet::USUAL_NAME { format!("test-{}", self.name) } else { self.name.clone() }
+        if self.is_test && self.name != TestSet::DEFAULT_NAME {
+            format!("test-{}", self.name)
+        } else {
+            self.name.clone()
+        }
     }
 }
 
@@ -100,13 +104,14 @@ impl Study {
             None => Run::open(folder).map(|run| vec![(run.plan.method.strategy.name().to_owned(), run)])?,
         };
         let Some((_, first)) = runs.first().filter(|(_, run)| !run.decodes().is_empty()) else {
-            refuse!("{} has no finished decode to report", folder.display(); "wait for one, or resume the run")
+            refuse!(format!("{} has no finished decode to report", folder.display()), "wait for one, or resume the run")
         };
         let settings = comparison.as_ref().map_or(first.settings(), |comparison| &comparison.settings).clone();
         let held_out = comparison.as_ref().map_or(&first.manifest.held_out, |comparison| &comparison.held_out).clone();
         let mut rescorer = Rescorer::new(folder, &settings, first.corpus()?);
-        let (mut methods, mut subjects) = (indexmap::IndexSet::new(), Vec::<Subject>::new());
-        let is_small = runs.iter().map(|(_, run)| run.decodes().len()).sum::<usize>() <= MOST_DECODES_READ;
+        let mut methods = indexmap::IndexSet::new();
+        let mut subjects = Vec::<Subject>::new();
+        let is_small = runs.iter().map(|(_, run)| run.decodes().len()).sum::<usize>() <= MAX_DECODES_READ;
         for (name, run) in runs {
             let is_estimated = run.decodes().iter().any(|decode| decode.estimated);
             let name = if is_estimated { format!("{name} (dev scores estimated)") } else { name };
@@ -118,7 +123,8 @@ impl Study {
         }
         rescorer.finish()?;
 
-        let (untuned, given) = (untuned(&subjects), comparison.as_ref().and_then(|c| c.reference_point.clone()));
+        let untuned = untuned(&subjects);
+        let given = comparison.as_ref().and_then(|c| c.reference_point.clone());
         let set = |name: &str, is_test, corpus: &Corpus, start: &Output, baselines, signatures| {
             let reference = given.clone().unwrap_or_else(|| start.scores.clone());
             let groups = SentenceGroups::find(corpus, &format!("the set `{name}`"));
@@ -141,8 +147,8 @@ impl Study {
             untuned.run.manifest.signatures.clone(),
         )];
         for test in held_out.sets.iter().filter(|set| subjects.iter().all(|subject| subject.is_tested_on(set))) {
-            let (start, baselines) =
-                (untuned.tests[&test.name].get(&0), held_out.of(folder, &untuned.run, test).baselines()?);
+            let start = untuned.tests[&test.name].get(&0);
+            let baselines = held_out.of(folder, &untuned.run, test).baselines()?;
             sets.extend(start.zip(baselines).map(|(start, baselines)| {
                 set(&test.name, true, &test.corpus, start, baselines, test.signatures(untuned.run.metrics()))
             }));
@@ -282,7 +288,8 @@ impl Subject {
         let read = if reads_all { (0..run.decodes().len()).collect() } else { run.reported_points(true)? };
         let development = read.into_iter().map(output).collect::<Result<_>>()?;
         let weights = (0..run.decodes().len()).map(|iteration| run.weights(iteration)).collect::<Result<_>>()?;
-        let (selected, frontier) = (run.selected()?, run.frontier());
+        let selected = run.selected()?;
+        let frontier = run.frontier();
         Ok(Self { run, method, number, selected, frontier, development, tests: BTreeMap::new(), weights })
     }
 
@@ -319,9 +326,10 @@ impl Subject {
 
     /// Of any decode; `None` if it has not translated this test set.
     pub fn scores(&self, iteration: usize, set: &Set) -> Option<&Scores> {
-        match set.is_test {
-            true => self.outputs(set).get(&iteration).map(|output| &output.scores),
-            false => Some(&self.run.decodes()[iteration].scores),
+        if set.is_test {
+            self.outputs(set).get(&iteration).map(|output| &output.scores)
+        } else {
+            Some(&self.run.decodes()[iteration].scores)
         }
     }
 }

@@ -359,7 +359,8 @@ impl fmt::Display for Table {
             let signs: String = Mark::ALL.into_iter().filter(|&mark| cell.has(mark)).map(Mark::sign).collect();
             format!("{cell}{signs}")
         };
-        let (rows, numeric) = (self.texts(str::to_owned, signed), self.numeric());
+        let rows = self.texts(str::to_owned, signed);
+        let numeric = self.numeric();
         let widths: Vec<usize> = (0..numeric.len())
             .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
             .collect();

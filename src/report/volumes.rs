@@ -6,7 +6,7 @@ use super::summary::Titled;
 use super::table::{Cell, Name, Table};
 
 /// A volume below this is shown as 0.00.
-const LEAST_SHOWN: f64 = 0.005;
+const MIN_SHOWN: f64 = 0.005;
 
 struct Volumes {
     of_runs: Vec<f64>,
@@ -28,12 +28,13 @@ impl Volumes {
 
 /// Why the frontier of all of a method's runs shows a volume of 0.00.
 fn explain_zero(study: &Study, method: usize, set: &Set, joint: f64) -> String {
-    let (metrics, reference) = (study.metrics(), study.metrics().gains(&set.reference));
+    let metrics = study.metrics();
+    let reference = study.metrics().gains(&set.reference);
     let gains = study.gains(&study.joint_frontier(study.of_method(method)), set);
     let is_unbeaten = |&metric: &usize| gains.iter().all(|point| point[metric] <= reference[metric]);
     let unbeaten: Vec<String> = (0..metrics.len()).filter(is_unbeaten).map(|metric| metrics.title(metric)).collect();
     let reason = match unbeaten[..] {
-        _ if joint > 0.0 => format!("its gains multiply to less than {LEAST_SHOWN}"),
+        _ if joint > 0.0 => format!("its gains multiply to less than {MIN_SHOWN}"),
         [] => "no point of its frontier beats the reference on all metrics at once".to_owned(),
         _ => format!("no point of its frontier beats the reference on {}", unbeaten.join(" or ")),
     };
@@ -47,7 +48,8 @@ pub fn table(study: &Study) -> Titled {
     let mut notes = vec![
         "A point's volume is the product of its gains over the reference, so a loss on one metric leaves it none, whatever it gains on the others.".to_owned(),
     ];
-    let (mut rows, mut is_below_mean) = (Vec::new(), false);
+    let mut rows = Vec::new();
+    let mut is_below_mean = false;
     for (method, name) in study.methods.iter().enumerate() {
         let decodes = study.of_method(method).map(|subject| subject.run.manifest.passes().round() as usize).sum();
         let mut cells = vec![name.into(), Cell::Count(decodes)];
@@ -57,8 +59,7 @@ pub fn table(study: &Study) -> Titled {
                 Cell::mean(&volumes.of_runs, scale),
                 Cell::Number { value: volumes.joint, scale, decimals: 2 },
             ]);
-            notes
-                .extend((scale * volumes.joint < LEAST_SHOWN).then(|| explain_zero(study, method, set, volumes.joint)));
+            notes.extend((scale * volumes.joint < MIN_SHOWN).then(|| explain_zero(study, method, set, volumes.joint)));
             is_below_mean |= volumes.is_joint_below_mean();
         }
         rows.push(cells);

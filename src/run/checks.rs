@@ -32,8 +32,15 @@ pub fn disk_space(plan: &SearchPlan, inputs: &Inputs, folder: &Path) -> Result<O
     let one = inputs.system.scratch_bytes(&inputs.corpus);
     let Some(free) = free_bytes(folder).filter(|_| one > 0) else { return Ok(None) };
     if free < one / 2 {
-        refuse!("{} has {} of free disk space, and one n-best list needs about {}", folder.display(), HumanBytes(free), HumanBytes(one);
-            "free some disk space, or choose another --working-dir");
+        refuse!(
+            format!(
+                "{} has {} of free disk space, and one n-best list needs about {}",
+                folder.display(),
+                HumanBytes(free),
+                HumanBytes(one)
+            ),
+            "free some disk space, or choose another --working-dir"
+        );
     }
     // A stored list is about a fifth of its text.
     let whole = one + one / 5 * plan.budget.min(50) as u64;
@@ -116,7 +123,9 @@ pub fn warn_of_constant_features(pool: &Pool) {
 }
 
 pub fn warn_of_harm(run: &Run) -> Result<()> {
-    let (selected, selection, forecast) = (run.selected()?, &run.plan.selection, run.manifest.forecast.as_ref());
+    let selected = run.selected()?;
+    let selection = &run.plan.selection;
+    let forecast = run.manifest.forecast.as_ref();
     let loses_on =
         |goal: &Preference| forecast.is_some_and(|forecast| forecast.expects_loss(selected, goal, run.metrics()));
     if selected == 0 && selection.is_constrained_by_start() {
@@ -124,11 +133,10 @@ pub fn warn_of_harm(run: &Run) -> Result<()> {
             "no tuned point is better within the constraints of --select, so the result is the starting weights; `within 0.2 METRIC of the start` allows a small loss"
         );
     } else if forecast.is_some_and(|forecast| forecast.expects_harm) {
-        let outcome = match run.plan.user_has_selected {
-            true => "the result is still the one that --select names",
-            false => {
-                "the result is the starting weights; more sentences may help, and --select takes a tuned point all the same"
-            }
+        let outcome = if run.plan.user_has_selected {
+            "the result is still the one that --select names"
+        } else {
+            "the result is the starting weights; more sentences may help, and --select takes a tuned point all the same"
         };
         log::warn!(
             "tuning is expected to do harm: by cross-validation no point beats the start on new text; {outcome}"

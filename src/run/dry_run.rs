@@ -133,7 +133,8 @@ pub fn run(
     test_sets: &[TestSet],
     out: &mut dyn Write,
 ) -> Result<()> {
-    let (layout, start) = (inputs.system.layout(), inputs.system.starting_weights().clone());
+    let layout = inputs.system.layout();
+    let start = inputs.system.starting_weights().clone();
     writeln!(out, "ok  {} sentences, {} reference file(s)", inputs.corpus.len(), settings.references.len())?;
     writeln!(
         out,

@@ -162,7 +162,8 @@ enum Unscored {
 impl HeldOut {
     /// Keeps the files, since a set may come back. The systems may be others from now on.
     pub fn use_sets(&mut self, sets: Vec<TestSet>) {
-        (self.sets, self.bases) = (sets, BTreeMap::new());
+        self.sets = sets;
+        self.bases = BTreeMap::new();
     }
 
     /// The development set's signatures, or every set's under its name if they differ.
@@ -206,7 +207,8 @@ impl HeldOut {
 
     /// Makes whatever the tasks lack on the set at this position. Each decode is saved as soon as it is made.
     pub fn evaluate(&mut self, position: usize, tasks: &[Task], owner: &mut Owner) -> Result<()> {
-        let (set, store) = (self.sets[position].clone(), state_folder(owner.folder).join("test"));
+        let set = self.sets[position].clone();
+        let store = state_folder(owner.folder).join("test");
         files::create_folder(&store)?;
         files::remove_unfinished(&store)?;
         let mut unscored = BTreeMap::new();
@@ -268,7 +270,8 @@ impl HeldOut {
         owner: &mut Owner,
         unscored: &mut BTreeMap<String, Unscored>,
     ) -> Result<()> {
-        let (corpus, system) = (&set.corpus, &task.system);
+        let corpus = &set.corpus;
+        let system = &task.system;
         let start = task.points.first().filter(|_| task.with_start);
         let baselines = start.map(|start| system.baselines(&start.weights)).unwrap_or_default();
         let basis = Basis {
@@ -291,7 +294,8 @@ impl HeldOut {
         // Gives whether it has stored a new text.
         let mut provide = |chooser: Chooser, make: &mut dyn FnMut() -> Result<Unscored>| -> Result<bool> {
             let names = basis.file_names(chooser, &scoring);
-            let (text, statistics) = (self.kept(owner, &names.text)?, self.kept(owner, &names.statistics)?);
+            let text = self.kept(owner, &names.text)?;
+            let statistics = self.kept(owner, &names.statistics)?;
             if text.is_some() && (statistics.is_some() && trusts_statistics || unscored.contains_key(&names.statistics))
             {
                 return Ok(false);
@@ -329,8 +333,10 @@ fn decode(decoder: &mut dyn Decoder, set: &TestSet, task: &Task, point: &Point) 
     let decoded = decoder.decode(&point.weights, &Vec::from_iter(0..set.corpus.len()))?;
     if let Some(change) = task.system.changed_models() {
         decoder.discard()?;
-        refuse!("{change} while the test set `{}` was translated, so the latest decode is dropped", set.name;
-            "undo the change, and repeat the command with --continue");
+        refuse!(
+            format!("{change} while the test set `{}` was translated, so the latest decode is dropped", set.name),
+            "undo the change, and repeat the command with --continue"
+        );
     }
     if let Some(seconds) = decoded.seconds {
         log::info!("test set `{}`: {}iteration {}: decoder {seconds:.1} s", set.name, task.label, point.iteration);

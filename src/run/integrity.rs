@@ -107,14 +107,16 @@ impl Manifest {
         self.decodes.truncate(self.decodes.len() + batches - dropped.len());
         let is_dropped = |name: &str| dropped.iter().any(|slot| name.starts_with(&slot.file("")));
         self.checksums.retain(|name, _| !is_dropped(name));
-        (self.stopped, self.forecast) = (None, None);
+        self.stopped = None;
+        self.forecast = None;
     }
 }
 
 impl Run {
     /// Writes a file that the saved manifest may know in another version. Both count until the next save.
     pub(super) fn store(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
-        let (path, new) = (state_folder(&self.folder).join(name), checksum(bytes));
+        let path = state_folder(&self.folder).join(name);
+        let new = checksum(bytes);
         if let Some(known) = self.manifest.checksums.get_mut(name).filter(|known| !known.contains(&new)) {
             *known += &format!(" {new}");
             self.save()?;

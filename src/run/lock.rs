@@ -62,7 +62,8 @@ fn in_use(folder: &Path, asker: &Owner) -> Error {
 
 fn lock_file(folder: &Path, owner: &Owner) -> Result<File> {
     let file = File::options().create(true).append(true).open(path(folder)).in_file(path(folder))?;
-    let (began, patience) = (Instant::now(), if was_requeued() { PATIENCE_WHEN_REQUEUED } else { PATIENCE });
+    let began = Instant::now();
+    let patience = if was_requeued() { PATIENCE_WHEN_REQUEUED } else { PATIENCE };
     // Any other error means a file system without locks, where the record alone decides.
     while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
         if began.elapsed() > patience {
@@ -75,7 +76,8 @@ fn lock_file(folder: &Path, owner: &Owner) -> Result<File> {
 
 /// Writes this process's record, in place of a dead owner's.
 fn claim(folder: &Path, owner: &Owner) -> Result<()> {
-    let (began, mut may_have_rival) = (Instant::now(), false);
+    let began = Instant::now();
+    let mut may_have_rival = false;
     while let Err(error) = owner.create_record(folder) {
         if error.kind() != ErrorKind::AlreadyExists || began.elapsed() > 2 * PATIENCE_WHEN_REQUEUED {
             return Err(error).in_file(record_path(folder));
@@ -130,7 +132,9 @@ fn start_heartbeat(folder: &Path, owner: Owner) -> Result<Cleanup> {
     // A beat holds this mutex, so that none can write the record again after its removal.
     let is_released = Arc::new(Mutex::new(false));
     let release = {
-        let (folder, owner, is_released) = (folder.to_owned(), owner.clone(), is_released.clone());
+        let folder = folder.to_owned();
+        let owner = owner.clone();
+        let is_released = is_released.clone();
         move || {
             *is_released.lock().unwrap_or_else(PoisonError::into_inner) = true;
             if !is_anothers(Record::read(&folder).as_ref(), &owner) {
@@ -162,7 +166,8 @@ fn start_heartbeat(folder: &Path, owner: Owner) -> Result<Cleanup> {
 
 impl Lock {
     pub fn acquire(folder: &Path) -> Result<Self> {
-        let (made_folder, owner) = (!folder.exists(), Owner::this_process(folder));
+        let made_folder = !folder.exists();
+        let owner = Owner::this_process(folder);
         files::create_folder(&state_folder(folder))?;
         let mut lock =
             Self { folder: folder.to_owned(), made_folder, release: None, _file: lock_file(folder, &owner)? };

@@ -20,7 +20,8 @@ pub fn add_list(pool: &mut Pool, list: &NbestList, sentences: &[usize], scorer: 
 
 /// Pools the stored lists that the window holds once `coming` more have joined them.
 pub fn refill_pool(run: &Run, session: &mut Session, scorer: &mut Scorer, coming: usize) -> Result<()> {
-    let (stored, window) = (session.history().len(), run.plan.method.drop_in.window);
+    let stored = session.history().len();
+    let window = run.plan.method.drop_in.window;
     let first = window.map_or(0, |earlier| (stored + coming).saturating_sub(earlier.saturating_add(1)));
     // The old pool goes first, so that two are never in memory.
     let mut pool = empty_pool(run, scorer);

@@ -31,7 +31,8 @@ pub fn describe_evidence(decode: &Decode) -> &'static str {
 /// The paths and texts of a decode's result at `path`, which comes last, and of any file that it names.
 pub fn files_of_decode(run: &Run, iteration: usize, path: &Path) -> Result<Vec<(PathBuf, String)>> {
     let decode = &run.decodes()[iteration];
-    let (evidence, scores) = (describe_evidence(decode), describe_scores(run.metrics(), &decode.scores));
+    let evidence = describe_evidence(decode);
+    let scores = describe_scores(run.metrics(), &decode.scores);
     let comment = format!("# pmo: iteration {iteration}, {evidence}: {scores}\n");
     run.system.result_files(path, &run.weights(iteration)?, &comment)
 }

@@ -18,12 +18,14 @@ pub struct Recovery {
 
 /// All that decides which weights a run tries, beside the sentences. Budgets, paths and where it runs may change.
 fn fingerprint(settings: &Settings, system: &dyn System) -> Result<Fingerprint> {
-    let (metrics, mut method) = (MetricSet::new(&settings.scoring)?, settings.method.clone());
+    let metrics = MetricSet::new(&settings.scoring)?;
+    let mut method = settings.method.clone();
     // A default is the same as its value spelt out.
     if method.is_pareto(&metrics) {
         method.objective = Some(ObjectiveKind::Pareto);
     } else {
-        (method.preference, method.objective) = (method.main_preference(&metrics), Some(ObjectiveKind::Linear));
+        method.preference = method.main_preference(&metrics);
+        method.objective = Some(ObjectiveKind::Linear);
     }
     Ok(settings
         .scoring_fingerprint(&metrics)
@@ -57,7 +59,8 @@ pub fn without_added_metrics(settings: &Settings, run: &Run) -> Result<Settings>
         earlier.method.preference.0.truncate(run.metrics().len());
         // One metric leaves no choice of objective, so this is the first chance to make it.
         if run.metrics().len() == 1 {
-            (earlier.method.objective, earlier.method.labels) = (run.plan.method.objective, run.plan.method.labels);
+            earlier.method.objective = run.plan.method.objective;
+            earlier.method.labels = run.plan.method.labels;
         }
     }
     Ok(earlier)

@@ -87,7 +87,8 @@ impl Settings {
     pub fn add_metrics(&mut self, typed: &str) -> Result<()> {
         for added in typed.split(',') {
             let added: String = added.split_whitespace().collect();
-            let (metrics, method) = (MetricSet::new(&self.scoring)?, &mut self.method);
+            let metrics = MetricSet::new(&self.scoring)?;
+            let method = &mut self.method;
             if metrics.names().contains(&added.to_lowercase()) {
                 continue;
             }
@@ -96,7 +97,8 @@ impl Settings {
                 alone.check_directions()?;
             }
             if !method.is_pareto(&metrics) && (method.strategy == Strategy::Paper || method.objective.is_some()) {
-                (method.preference, method.objective) = (method.main_preference(&metrics), Some(ObjectiveKind::Linear));
+                method.preference = method.main_preference(&metrics);
+                method.objective = Some(ObjectiveKind::Linear);
             }
             if method.preference.len() == metrics.len() {
                 method.preference.0.push(0.0);
@@ -130,7 +132,8 @@ impl Settings {
             };
             let same =
                 before.filter(|before| assume_unchanged || before.files.as_ref().is_none_or(|known| *known == files));
-            (program.version, program.files) = (same.map_or(files.clone(), |before| before.version), Some(files));
+            program.version = same.map_or(files.clone(), |before| before.version);
+            program.files = Some(files);
         }
     }
 

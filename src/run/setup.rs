@@ -154,7 +154,7 @@ impl Setup {
         }
         let plan = self.settings.plan()?;
         if system.is_exhaustive() && (plan.method.batches.is_some() || plan.method.no_verify) {
-            refuse!("--batches and --no-verify save decoding, and a fixed list needs none"; "leave them out");
+            refuse!("--batches and --no-verify save decoding, and a fixed list needs none", "leave them out");
         }
         checks::warn_if_all_frozen(&plan, system.layout())?;
         Ok((plan, Inputs { corpus: std::mem::take(&mut self.corpus), system }))
@@ -171,9 +171,10 @@ impl Setup {
     /// `--check`.
     pub fn dry_run(mut self, start: Start, hooks: &mut dyn SetupHooks, out: &mut dyn Write) -> Result<()> {
         let copy = StartingCopy::plan(&mut self.settings, &self.folder, Start::Resume)?;
-        self.settings.feature_programs = match Run::exists(&self.folder) {
-            true => FeaturePrograms::Cached(feature_caches(&self.folder)),
-            false => FeaturePrograms::Trial,
+        self.settings.feature_programs = if Run::exists(&self.folder) {
+            FeaturePrograms::Cached(feature_caches(&self.folder))
+        } else {
+            FeaturePrograms::Trial
         };
         self.find_features(hooks, true)?;
         let (plan, inputs) = self.load(hooks)?;
@@ -192,7 +193,10 @@ impl Setup {
         check::waive(&self.settings.waived);
         let start = if start == Start::Fresh && is_own_requeued_run(&self.folder) { Start::Resume } else { start };
         if state_folder(&self.folder).join("comparison.json").exists() {
-            refuse!("{} holds a comparison", self.folder.display(); "choose another --working-dir for a single run");
+            refuse!(
+                format!("{} holds a comparison", self.folder.display()),
+                "choose another --working-dir for a single run"
+            );
         }
         let copy = StartingCopy::plan(&mut self.settings, &self.folder, start)?;
         // As in `remove_leftovers`, but features are computed before that.
@@ -209,7 +213,8 @@ impl Setup {
         copy.map(|copy| copy.make(&mut self.settings)).transpose()?;
         self.settings.stamp_programs(stored.as_ref().map(Run::settings), self.recovery.assume_unchanged);
 
-        let (folder, plan) = (self.folder, Arc::new(plan));
+        let folder = self.folder;
+        let plan = Arc::new(plan);
         logging::copy_to(&folder.join("pmo.log"))?;
         let state = state_folder(&folder);
         [&folder, &state, &state.join("decodes"), &folder.join("frontier"), &folder.join("report")]
@@ -220,7 +225,9 @@ impl Setup {
         let mut run = match stored {
             Some(mut run) => {
                 run.manifest.add_checksums(&folder)?;
-                (run.plan, run.system, run.manifest.settings) = (plan, inputs.system.clone(), self.settings);
+                run.plan = plan;
+                run.system = inputs.system.clone();
+                run.manifest.settings = self.settings;
                 run
             }
             None => {
@@ -230,15 +237,18 @@ impl Setup {
                 Run::create(&folder, self.settings, plan, &inputs)?
             }
         };
-        (run.manifest.sentences, run.manifest.job) = (inputs.corpus.len(), own_job());
+        run.manifest.sentences = inputs.corpus.len();
+        run.manifest.job = own_job();
         Tuner::new(run, inputs, decoder, lock)
     }
 
     /// The run that the folder holds, if it has begun. Refuses one that may not go on.
     fn stored_run(&self, inputs: &Inputs, start: Start) -> Result<Option<Run>> {
         if moving_note(&self.folder).exists() {
-            refuse!("mert-moses was stopped while it moved an earlier run out of {}", self.folder.display();
-                "run it there again, which finishes the move, or choose another --working-dir");
+            refuse!(
+                format!("mert-moses was stopped while it moved an earlier run out of {}", self.folder.display()),
+                "run it there again, which finishes the move, or choose another --working-dir"
+            );
         }
         let adopt_results = || Run::open(&self.folder).map_or(Ok(()), |run| results::adopt_unrecorded(&run));
         if self.recovery.repair {

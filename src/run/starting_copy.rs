@@ -21,7 +21,8 @@ impl StartingCopy {
     /// `None` if no copy is needed, or if the stored run has made it; the settings then name it.
     pub fn plan(settings: &mut Settings, folder: &Path, start: Start) -> Result<Option<Self>> {
         let Some((path, result_name)) = settings.system.starting_file_mut() else { return Ok(None) };
-        let (result, copy) = (folder.join(result_name), folder.join(STARTING_COPY));
+        let result = folder.join(result_name);
+        let copy = folder.join(STARTING_COPY);
         if !result.canonicalize().is_ok_and(|result| path.canonicalize().is_ok_and(|path| path == result)) {
             return Ok(None);
         }
@@ -32,7 +33,9 @@ impl StartingCopy {
             *path = copy;
             return Ok(None);
         }
-        let (sparse, mut originals, mut copies) = (sparse_file(&result), vec![result], Vec::new());
+        let sparse = sparse_file(&result);
+        let mut originals = vec![result];
+        let mut copies = Vec::new();
         if text.lines().any(|line| Path::new(line.trim()) == sparse) {
             text = text.replace(&text_of(&sparse), &text_of(&sparse_file(&copy)));
             copies.push((sparse_file(&copy), files::read_text(&sparse)?));

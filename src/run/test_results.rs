@@ -44,7 +44,8 @@ impl Run {
         recheck: &Recheck,
         recovery: Recovery,
     ) -> Result<()> {
-        let (folder, settings) = (self.folder.clone(), self.settings().clone());
+        let folder = self.folder.clone();
+        let settings = self.settings().clone();
         let mut held_out = self.manifest.held_out.clone();
         for (position, system) in systems.of(&*self.system, &settings)?.into_iter().enumerate() {
             let tasks = [Task::new(self, &folder, system, true, recheck.clone())?];

@@ -36,7 +36,7 @@ fn checksums_of(lists: &ListFiles) -> Result<Vec<Option<String>>> {
 
 impl TestSet {
     /// That of a set which the user has not named.
-    pub const USUAL_NAME: &str = "test";
+    pub const DEFAULT_NAME: &str = "test";
 
     pub fn new(name: &str, corpus: Corpus, lists: ListFiles) -> Result<Self> {
         Ok(Self { name: name.to_owned(), corpus, list_checksums: checksums_of(&lists)?, lists })
@@ -44,7 +44,7 @@ impl TestSet {
 
     /// The only set of a comparison in format 1.
     pub fn unnamed(corpus: Corpus) -> Self {
-        Self { name: Self::USUAL_NAME.to_owned(), corpus, lists: ListFiles::default(), list_checksums: Vec::new() }
+        Self { name: Self::DEFAULT_NAME.to_owned(), corpus, lists: ListFiles::default(), list_checksums: Vec::new() }
     }
 
     /// They differ from the development set's if the number of references does.
@@ -73,7 +73,8 @@ impl TestSet {
     }
 
     pub fn has_sentences_of(&self, other: &Self) -> bool {
-        let (own, other) = (&self.corpus, &other.corpus);
+        let own = &self.corpus;
+        let other = &other.corpus;
         (&own.sources, &own.references, &own.annotations) == (&other.sources, &other.references, &other.annotations)
             && own.side == other.side
     }
@@ -119,14 +120,23 @@ impl TestSystems {
         let scorers = || settings.feature_scorers();
         let make_ready = |set: &TestSet| match tuned.is_exhaustive() {
             true if checksums_of(&set.lists)? != set.list_checksums => {
-                refuse!("the candidates of the test set `{}` ({}) have changed or moved since its references were read", set.name, set.lists.describe();
-                    "name the set again, with --test-nbest and --test-refs")
+                refuse!(
+                    format!(
+                        "the candidates of the test set `{}` ({}) have changed or moved since its references were read",
+                        set.name,
+                        set.lists.describe()
+                    ),
+                    "name the set again, with --test-nbest and --test-refs"
+                )
             }
             true if !set.lists.paths.is_empty() => {
                 tuned.for_new_list(NewList { files: &set.lists, corpus: &set.corpus, scorers: &scorers })
             }
             false if set.corpus.sources.is_empty() => {
-                refuse!("the test set `{}` has no source for {} to translate", set.name, tuned.describe(); "add --test-source")
+                refuse!(
+                    format!("the test set `{}` has no source for {} to translate", set.name, tuned.describe()),
+                    "add --test-source"
+                )
             }
             _ => tuned.for_new_text(),
         };

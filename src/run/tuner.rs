@@ -83,9 +83,11 @@ impl Tuner {
 
     /// Runs until the session stops.
     pub fn tune(&mut self, observer: &mut dyn Observer) -> Result<()> {
-        (self.run.manifest.stopped, self.run.manifest.forecast) = (None, None);
+        self.run.manifest.stopped = None;
+        self.run.manifest.forecast = None;
         self.run.save()?;
-        let (plan, done) = (self.run.plan.clone(), self.run.manifest.describe_passes());
+        let plan = self.run.plan.clone();
+        let done = self.run.manifest.describe_passes();
         let resuming = if self.run.has_begun() { format!("; resuming after {done} decodes") } else { String::new() };
         log::info!(
             "{}: {} sentences, {} dense features, {} threads{resuming}",
@@ -163,9 +165,11 @@ impl Tuner {
         };
         if let Some(change) = self.run.system.changed_models() {
             self.decoder.discard()?;
-            refuse!("{change} during the run, so the latest decode is dropped";
+            refuse!(
+                "{change} during the run, so the latest decode is dropped",
                 "undo the change and use --continue, or start afresh in another --working-dir; if the model was only copied or touched, use --continue --assume-unchanged; \
-                 if the decoder itself writes that file, end its name in .log or .out");
+                 if the decoder itself writes that file, end its name in .log or .out"
+            );
         }
         if !decoded.list.sparse_names.is_empty() {
             self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
@@ -266,7 +270,8 @@ impl Tuner {
 
     /// Adds the list to the pool. Gives the hypotheses that must be stored to do so again.
     fn pool(&mut self, proposal: &Proposal, decoded: &Decoded, observer: &mut dyn Observer) -> Result<NbestList> {
-        let (list, forgets) = (&decoded.list, self.run.plan.method.drop_in.window.is_some());
+        let list = &decoded.list;
+        let forgets = self.run.plan.method.drop_in.window.is_some();
         if proposal.coverage == Coverage::Pool {
             return Ok(list.with_sentences(Vec::new()));
         }
@@ -278,9 +283,8 @@ impl Tuner {
         pool.number_sparse(proposal.weights.sparse.keys());
         let placements = restore::add_list(pool, list, &sentences, &mut self.scorer)?;
         observer.after_decode(&Step { run: &self.run, decoded, pool, placements: &placements })?;
-        let kept = (&list.sentences, &placements).into_par_iter().map(|(candidates, placement)| match forgets {
-            true => candidates.clone(),
-            false => candidates.select(placement.fresh.iter().copied()),
+        let kept = (&list.sentences, &placements).into_par_iter().map(|(candidates, placement)| {
+            if forgets { candidates.clone() } else { candidates.select(placement.fresh.iter().copied()) }
         });
         Ok(list.with_sentences(kept.collect()))
     }
@@ -311,7 +315,8 @@ impl Tuner {
         let decoder = decoded.seconds.unwrap_or(0.0);
         let pmo = (clock.began.elapsed().as_secs_f64() - decoder).max(0.0);
         decode.seconds = Seconds { decoder, pmo, fitting: clock.fitting, ..decode.seconds };
-        let (manifest, sentences) = (&mut self.run.manifest, translations.rows.len());
+        let manifest = &mut self.run.manifest;
+        let sentences = translations.rows.len();
         let name = if let Coverage::Batch(_) = proposal.coverage {
             manifest.batches.push(Batch { after: manifest.decodes.len(), sentences, decode: decode.clone() });
             format!("batch {} ({sentences} sentences)", manifest.batches.len())
@@ -333,7 +338,8 @@ impl Tuner {
     }
 
     fn summarise(&self, proposal: &Proposal, translations: &Translations) -> Decode {
-        let (began, pool) = (Instant::now(), self.session.pool());
+        let began = Instant::now();
+        let pool = self.session.pool();
         let sentences = pool.all();
         let on_frontiers: usize = sentences.par_iter().map(|sentence| frontier_size(&sentence.gains)).sum();
         let covered = self.session.covered(&proposal.coverage).iter();

@@ -75,7 +75,7 @@ impl WeightRange {
         {
             return Ok(Self { feature: feature.trim().to_owned(), low, high });
         }
-        refuse!("`{bounds}` is not a range for `{feature}`"; "write the lower bound first, as in 0..1")
+        refuse!("`{bounds}` is not a range for `{feature}`", "write the lower bound first, as in 0..1")
     }
 }
 
@@ -145,14 +145,17 @@ pub fn parse_preference(typed: &str) -> Result<Preference> {
     match shares {
         Some(shares) if shares.iter().any(|&share| share > 0.0) => Ok(shares),
         _ => {
-            refuse!("`{typed}` is not a preference"; "give each metric a share of 0 or more, not all 0, as in 0.7,0.3")
+            refuse!("`{typed}` is not a preference", "give each metric a share of 0 or more, not all 0, as in 0.7,0.3")
         }
     }
 }
 
 pub fn check_preference(preference: &Preference, metrics: &MetricSet) -> Result<()> {
     if preference.len() != metrics.len() {
-        refuse!("the preference has {} shares for {} metrics", preference.len(), metrics.len(); "give one share for each of {}", metrics.names().join(", "));
+        refuse!(
+            format!("the preference has {} shares for {} metrics", preference.len(), metrics.len()),
+            format!("give one share for each of {}", metrics.names().join(", "))
+        );
     }
     Ok(())
 }
@@ -192,22 +195,40 @@ impl Method {
             check_preference(&self.preference, metrics)?;
         }
         if pareto && metrics.len() == 1 {
-            refuse!("Pareto labels need two or more metrics"; "add one, as in --metrics {},ribes, or use --objective linear", metrics.names()[0]);
+            refuse!(
+                "Pareto labels need two or more metrics",
+                format!("add one, as in --metrics {},ribes, or use --objective linear", metrics.names()[0])
+            );
         }
         if !pareto && self.labels != Labels::default() {
-            refuse!("--labels {} belongs to the Pareto objective", self.labels.name(); "use --objective pareto with two or more metrics, or leave --labels out");
+            refuse!(
+                format!("--labels {} belongs to the Pareto objective", self.labels.name()),
+                "use --objective pareto with two or more metrics, or leave --labels out"
+            );
         }
         if pareto && !self.preference.is_empty() && self.labels != Labels::Weighted {
-            refuse!("{} Pareto labels take no --preference", self.labels.name(); "add --objective linear, or --labels weighted");
+            refuse!(
+                format!("{} Pareto labels take no --preference", self.labels.name()),
+                "add --objective linear, or --labels weighted"
+            );
         }
         if self.options.textbook && (self.strategy == Strategy::Online || self.optimizer == Optimizer::Ensemble) {
-            refuse!("the online strategy and the ensemble have no textbook form"; "use --strategy paper and one optimiser with --textbook");
+            refuse!(
+                "the online strategy and the ensemble have no textbook form",
+                "use --strategy paper and one optimiser with --textbook"
+            );
         }
         if self.strategy != Strategy::Online && (self.batches.is_some() || self.no_verify) {
-            refuse!("--batches and --no-verify belong to the online strategy"; "add --strategy online, or leave them out");
+            refuse!(
+                "--batches and --no-verify belong to the online strategy",
+                "add --strategy online, or leave them out"
+            );
         }
         if self.optimizer == Optimizer::Mert && self.options.regularization.is_some() {
-            refuse!("MERT has no penalty for --regularization to scale"; "use --optimizer expected, which climbs the same corpus metric");
+            refuse!(
+                "MERT has no penalty for --regularization to scale",
+                "use --optimizer expected, which climbs the same corpus metric"
+            );
         }
         Ok(())
     }

@@ -46,7 +46,10 @@ impl SearchPlan {
             && iteration >= self.budget
             && !self.method.no_verify
         {
-            refuse!("--select names iteration {iteration}, which {} decodes do not reach", self.budget; "iterations count from 0; choose an earlier one, or raise --decodes")
+            refuse!(
+                format!("--select names iteration {iteration}, which {} decodes do not reach", self.budget),
+                "iterations count from 0; choose an earlier one, or raise --decodes"
+            )
         }
         Ok(())
     }

@@ -153,7 +153,7 @@ impl Selection {
         check_preference(&preference, metrics)?;
         match parse_constraints(rest, metrics)? {
             Some(constraints) => Ok(Some(Self::Best { preference, constraints })),
-            None => refuse!("cannot read the selection `{typed}`"; "{FORMS}"),
+            None => refuse!("cannot read the selection `{typed}`", "{FORMS}"),
         }
     }
 
@@ -204,13 +204,13 @@ impl Selection {
     /// with the larger sum of gains, and then to the earlier one.
     pub fn choose_with_forecast(&self, gains: &[Gains], expected: &[Option<Gains>]) -> Result<usize> {
         if gains.is_empty() {
-            refuse!("the run has not finished a decode yet"; "wait for it, or resume it with --continue")
+            refuse!("the run has not finished a decode yet", "wait for it, or resume it with --continue")
         }
         let last = gains.len() - 1;
         match self {
             Self::Last => Ok(last),
             Self::Iteration(iteration) if *iteration <= last => Ok(*iteration),
-            Self::Iteration(_) => refuse!("the run has no such iteration"; "choose one from 0 to {last}"),
+            Self::Iteration(_) => refuse!("the run has no such iteration", "choose one from 0 to {last}"),
             Self::Best { preference, constraints } => {
                 let value = |iteration: usize| preference.value_of(&gains[iteration]);
                 let sum = |iteration: usize| gains[iteration].iter().sum::<f64>();

@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// As in Moses' driver.
-const USUAL_NBEST: usize = 100;
+const DEFAULT_NBEST: usize = 100;
 
 /// The ways of a decoder that pmo has to allow for, as a trial has shown them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -146,7 +146,10 @@ fn deal(sentences: &[usize], sources: &[String], shards: usize) -> Vec<Vec<usize
 
 fn check_nbest(nbest: usize) -> Result<()> {
     if !(1..=limits::HYPOTHESES_PER_SENTENCE).contains(&nbest) {
-        refuse!("--nbest is {nbest}"; "give a size from 1 to the limit of {}", limits::HYPOTHESES_PER_SENTENCE);
+        refuse!(
+            "--nbest is {nbest}",
+            format!("give a size from 1 to the limit of {}", limits::HYPOTHESES_PER_SENTENCE)
+        );
     }
     Ok(())
 }

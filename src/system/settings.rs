@@ -40,7 +40,7 @@ impl SystemSettings {
         match (self, source) {
             (Self::Moses(moses), Some(source)) => corpus.with_source(source, moses.effective_input_type()?, reference),
             (Self::Moses(_) | Self::Template(_), None) => {
-                refuse!("no source is named"; "give the sentences to translate with --source")
+                refuse!("no source is named", "give the sentences to translate with --source")
             }
             (Self::List(_) | Self::Template(_), Some(source)) => corpus.with_source(source, 0, reference),
             (Self::List(_), None) => Ok(corpus),
@@ -164,12 +164,16 @@ impl SystemSettings {
         match self {
             Self::Moses(moses) => Ok(moses),
             Self::Template(_) => {
-                refuse!("this run calls its decoder through a command template, and what is asked for needs Moses";
-                    "leave out what only Moses has, such as --config, --input-type and --hypergraphs; a run with Moses needs its own folder, and no --weights or placeholders")
+                refuse!(
+                    "this run calls its decoder through a command template, and what is asked for needs Moses",
+                    "leave out what only Moses has, such as --config, --input-type and --hypergraphs; a run with Moses needs its own folder, and no --weights or placeholders"
+                )
             }
             Self::List(_) => {
-                refuse!("this is a run of `pmo rerank`, which reranks a fixed list and has no decoder";
-                    "resume it with `pmo rerank`, and compare on fixed lists with no options of a decoder; a run with a decoder needs its own folder")
+                refuse!(
+                    "this is a run of `pmo rerank`, which reranks a fixed list and has no decoder",
+                    "resume it with `pmo rerank`, and compare on fixed lists with no options of a decoder; a run with a decoder needs its own folder"
+                )
             }
         }
     }
@@ -181,8 +185,10 @@ impl SystemSettings {
         }
         match self {
             Self::Template(template) => Ok(template),
-            _ => refuse!("this is a run of Moses, which takes no --weights and no placeholders in --decoder";
-                "leave them out; a run with a command template needs its own folder"),
+            _ => refuse!(
+                "this is a run of Moses, which takes no --weights and no placeholders in --decoder",
+                "leave them out; a run with a command template needs its own folder"
+            ),
         }
     }
 
@@ -191,7 +197,10 @@ impl SystemSettings {
         match self {
             Self::List(list) => Ok(list),
             Self::Moses(_) | Self::Template(_) => {
-                refuse!("the working directory holds a run of `pmo tune`"; "resume it with that command, or choose another --working-dir")
+                refuse!(
+                    "the working directory holds a run of `pmo tune`",
+                    "resume it with that command, or choose another --working-dir"
+                )
             }
         }
     }

@@ -34,11 +34,16 @@ impl Reordering {
         let mut targets: Vec<Option<usize>> = vec![None; source_length];
         for word in alignment.split_ascii_whitespace() {
             let Some(((first, last), target)) = link(word) else {
-                refuse!("`{}` is not a link of an alignment", excerpt(word); "write each as SOURCE-TARGET, counted from 0, as in `0-0 1-2 2-1`")
+                refuse!(
+                    format!("`{}` is not a link of an alignment", excerpt(word)),
+                    "write each as SOURCE-TARGET, counted from 0, as in `0-0 1-2 2-1`"
+                )
             };
             let Some(linked) = targets.get_mut(first..=last) else {
-                refuse!("the link `{}` is beyond the {source_length} words of the source sentence", excerpt(word);
-                    "positions count from 0 and the source's comes first; check that this is the source that was aligned")
+                refuse!(
+                    format!("the link `{}` is beyond the {source_length} words of the source sentence", excerpt(word)),
+                    "positions count from 0 and the source's comes first; check that this is the source that was aligned"
+                )
             };
             linked.iter_mut().for_each(|known| *known = Some(known.map_or(target, |known| known.min(target))));
         }

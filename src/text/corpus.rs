@@ -64,7 +64,10 @@ pub(super) fn read_with(path: &Path, mut convert: impl FnMut(&str) -> Result<Str
     let mut lines = Vec::new();
     files::for_each_line(path, |number, line| {
         if number > limits::SENTENCES {
-            refuse!("the file has more lines than the limit of {}", limits::SENTENCES; "use a smaller set of sentences");
+            refuse!(
+                format!("the file has more lines than the limit of {}", limits::SENTENCES),
+                "use a smaller set of sentences"
+            );
         }
         lines.push(convert(line)?);
         Ok(())
@@ -125,12 +128,15 @@ impl Corpus {
                 Self { references, annotations, ..Self::default() }
             }
             _ if annotated => {
-                refuse!("the m2 metric reads one annotation file, not {}", paths.len(); "put all annotators in one M2 file")
+                refuse!(
+                    format!("the m2 metric reads one annotation file, not {}", paths.len()),
+                    "put all annotators in one M2 file"
+                )
             }
             _ => read_plain(paths)?,
         };
         match paths.first() {
-            None => refuse!("no reference was given"; "name one with --refs"),
+            None => refuse!("no reference was given", "name one with --refs"),
             Some(path) if corpus.len() == 0 => {
                 Err(Error::new("the file has no sentences").in_file(path).remedy("check the path"))
             }
@@ -272,17 +278,26 @@ fn check_is_plain(lines: &[String]) -> Result<()> {
             .first()
             .is_some_and(|line| is_json_with(line, &["text", "translation", "ref", "reference", "references"]))
     {
-        refuse!("this is an n-best list or JSON Lines, but references are plain text"; "give one sentence on each line, with nothing around it; if these are the sentences, end the file's name in .plain");
+        refuse!(
+            "this is an n-best list or JSON Lines, but references are plain text",
+            "give one sentence on each line, with nothing around it; if these are the sentences, end the file's name in .plain"
+        );
     }
     let first = lines.iter().find(|line| !line.is_empty()).map_or(String::new(), |line| line.to_lowercase());
     if ["<refset", "<?xml", "<mteval", "<doc ", "<seg ", "<seg>", "<srcset", "<tstset"]
         .iter()
         .any(|tag| first.starts_with(tag))
     {
-        refuse!("this is an SGML or XML file, but the metrics read plain text"; "extract the segments, one on each line");
+        refuse!(
+            "this is an SGML or XML file, but the metrics read plain text",
+            "extract the segments, one on each line"
+        );
     }
     if first.starts_with("s ") && lines.iter().any(|line| line.starts_with("A ") && line.contains("|||")) {
-        refuse!("this is an M2 annotation file, but the metrics read plain text"; "use the m2 metric (--sctype M2SCORER), or give corrected sentences");
+        refuse!(
+            "this is an M2 annotation file, but the metrics read plain text",
+            "use the m2 metric (--sctype M2SCORER), or give corrected sentences"
+        );
     }
     Ok(())
 }

@@ -34,8 +34,10 @@ pub fn read(path: &Path) -> Result<Vec<AnnotatedSentence>> {
                 sentences.push(AnnotatedSentence { source: source.to_owned(), ..AnnotatedSentence::default() });
             }
             (("A", annotation), Some(sentence)) => add_annotation(sentence, annotation)?,
-            _ => refuse!("expected an `S` or `A` line of the M2 format, found `{}`", excerpt(&line);
-                "the m2 metric needs an M2 annotation file as its reference"),
+            _ => refuse!(
+                format!("expected an `S` or `A` line of the M2 format, found `{}`", excerpt(&line)),
+                "the m2 metric needs an M2 annotation file as its reference"
+            ),
         }
         Ok(())
     })?;
@@ -47,7 +49,10 @@ fn add_annotation(sentence: &mut AnnotatedSentence, annotation: &str) -> Result<
     let (&[span, kind, corrections, _, _, _], Some(Ok(annotator))) =
         (&columns[..], columns.last().map(|last| last.parse()))
     else {
-        refuse!("the annotation `{}` is malformed", excerpt(annotation); "write `A START END|||TYPE|||CORRECTION|||REQUIRED|||-NONE-|||ANNOTATOR`")
+        refuse!(
+            format!("the annotation `{}` is malformed", excerpt(annotation)),
+            "write `A START END|||TYPE|||CORRECTION|||REQUIRED|||-NONE-|||ANNOTATOR`"
+        )
     };
     let edits = sentence.edits_by_annotator.entry(annotator).or_default();
     if kind == "noop" {
@@ -56,7 +61,10 @@ fn add_annotation(sentence: &mut AnnotatedSentence, annotation: &str) -> Result<
     let length = word_count(&sentence.source);
     let bounds = span.split_once(' ').and_then(|(start, end)| Some((start.parse().ok()?, end.parse().ok()?)));
     let Some((start, end)) = bounds.filter(|&(start, end): &(usize, usize)| start <= end) else {
-        refuse!("the span `{}` does not lie in the sentence's {length} tokens", excerpt(span); "correct the annotation")
+        refuse!(
+            format!("the span `{}` does not lie in the sentence's {length} tokens", excerpt(span)),
+            "correct the annotation"
+        )
     };
     if end > length {
         warn_once("span past the end", || {

@@ -47,7 +47,8 @@ fn python() -> PathBuf {
 impl ExternalTokenizer {
     /// The program starts when it is first needed.
     pub fn new(name: &str, command: Option<&str>, folder: &Path, timeout: Duration) -> Self {
-        let (name, command) = (name.to_owned(), command.map(str::to_owned));
+        let name = name.to_owned();
+        let command = command.map(str::to_owned);
         Self { name, command, folder: folder.to_owned(), timeout, process: Mutex::new(None) }
     }
 

@@ -9,7 +9,9 @@ use crate::util::error::{Error, Result, excerpt};
 /// The lines of each forest but its last blank one, each with its line end.
 pub fn split(lines: &[String]) -> Result<Vec<String>> {
     let line = |at: usize| lines.get(at).map_or("", String::as_str);
-    let (mut forests, mut start, end_of_text) = (Vec::new(), 0, filled(lines));
+    let mut forests = Vec::new();
+    let mut start = 0;
+    let end_of_text = filled(lines);
     while start < end_of_text {
         let first_edge = start + 2;
         let end = (first_edge + 1..).find(|&at| line(at).is_empty()).expect("lines past the end are blank");
@@ -44,7 +46,8 @@ mod tests {
 
     #[test]
     fn a_failed_parse_keeps_its_two_blank_lines() {
-        let (parsed, failed) = ("sentence 1\na\nN[0,0] => a ||| 0\nS[0,0] => N[0,0] ||| 0\n", "sentence 2\nb\n\n");
+        let parsed = "sentence 1\na\nN[0,0] => a ||| 0\nS[0,0] => N[0,0] ||| 0\n";
+        let failed = "sentence 2\nb\n\n";
         for end in ["", "\n", "\n\n\n"] {
             assert_eq!(forests(&format!("{parsed}\n{failed}\n{parsed}{end}")).unwrap(), [parsed, failed, parsed]);
             assert_eq!(forests(&format!("{parsed}\nsentence 2\nb\n{end}")).unwrap(), [parsed, failed]);

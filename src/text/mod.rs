@@ -49,8 +49,14 @@ pub fn starts_segment_marker(word: &str) -> bool {
 /// Metrics whose cost is more than linear have lower limits of their own, in tokens.
 pub fn check_length(text: &str) -> Result<()> {
     if text.len() > limits::SENTENCE_BYTES {
-        refuse!("the text has {} bytes, past the limit of {} MiB for a sentence or document", text.len(), limits::SENTENCE_BYTES >> 20;
-            "split it into shorter segments, the same in every file");
+        refuse!(
+            format!(
+                "the text has {} bytes, past the limit of {} MiB for a sentence or document",
+                text.len(),
+                limits::SENTENCE_BYTES >> 20
+            ),
+            "split it into shorter segments, the same in every file"
+        );
     }
     Ok(())
 }

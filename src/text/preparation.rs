@@ -66,8 +66,10 @@ impl Preparation {
         let factors: Vec<&str> = word.split('|').collect();
         match self.factors.iter().map(|&index| factors.get(index).copied()).collect::<Option<Vec<_>>>() {
             Some(kept) => Ok(kept.join("|")),
-            None => refuse!("the token `{}` has {} factors, too few for --factors", excerpt(word), factors.len();
-                "factors count from 0, and hypotheses and references must both have them"),
+            None => refuse!(
+                format!("the token `{}` has {} factors, too few for --factors", excerpt(word), factors.len()),
+                "factors count from 0, and hypotheses and references must both have them"
+            ),
         }
     }
 

@@ -61,7 +61,10 @@ impl SideFiles {
 fn beside(reference: &Path, ending: &str, contents: &str) -> Result<PathBuf> {
     let path = PathBuf::from(format!("{}.{ending}", reference.display()));
     if !path.exists() {
-        refuse!("there is no {}, which the metric reads beside the references", path.display(); "put there {contents}, a line for each sentence");
+        refuse!(
+            format!("there is no {}, which the metric reads beside the references", path.display()),
+            "put there {contents}, a line for each sentence"
+        );
     }
     Ok(path)
 }
@@ -74,8 +77,10 @@ fn line_for_each(corpus: &Corpus, lines: Vec<String>, path: &Path, reference: &P
 fn translated_words(source: &str) -> Result<String> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("</?[A-Za-z][^<>]*>").expect("a fixed pattern"));
     if source.contains('\n') || source.starts_with("(((") {
-        refuse!("a metric of word order needs the source's words, and this input is lattices, networks or forests";
-            "use `pmo mert-moses`, and name the plain sentences with `--scconfig source:FILE`");
+        refuse!(
+            "a metric of word order needs the source's words, and this input is lattices, networks or forests",
+            "use `pmo mert-moses`, and name the plain sentences with `--scconfig source:FILE`"
+        );
     }
     let text = source.split('\t').next().unwrap_or_default();
     // A tag that nothing closes, such as `<unk>`, is a word.
@@ -91,7 +96,10 @@ pub fn read_reorderings(
     let sources = match &given.source {
         Some(path) => corpus.clone().with_source(path, 0, &references[0])?.sources,
         None if corpus.sources.is_empty() => {
-            refuse!("a metric of word order needs the source sentences"; "name them with --source, or for Moses' programs with `--scconfig source:FILE`")
+            refuse!(
+                "a metric of word order needs the source sentences",
+                "name them with --source, or for Moses' programs with `--scconfig source:FILE`"
+            )
         }
         None => corpus.sources.iter().map(|source| translated_words(source)).collect::<Result<_>>()?,
     };
@@ -101,7 +109,10 @@ pub fn read_reorderings(
         line_for_each(corpus, lines, path, &references[0])
     };
     if given.alignments.len() > references.len() {
-        refuse!("refalign names {} files for {} reference(s)", given.alignments.len(), references.len(); "give one alignment for each reference, in their order");
+        refuse!(
+            format!("refalign names {} files for {} reference(s)", given.alignments.len(), references.len()),
+            "give one alignment for each reference, in their order"
+        );
     }
     let paths = if given.alignments.is_empty() {
         let contents = "each reference's word alignment with the source, as in `0-0 1-2 2-1`";
@@ -113,9 +124,10 @@ pub fn read_reorderings(
     let has_blanks = corpus.references.iter().any(|texts| texts.len() < references.len());
     let mut reorderings = vec![Vec::new(); corpus.len()];
     for (at, path) in paths.iter().enumerate() {
-        let targets = match has_blanks {
-            true => read(&references[at])?,
-            false => corpus.references.iter().map(|texts| texts[at].clone()).collect(),
+        let targets = if has_blanks {
+            read(&references[at])?
+        } else {
+            corpus.references.iter().map(|texts| texts[at].clone()).collect()
         };
         for (sentence, alignment) in read(path)?.iter().enumerate() {
             let parsed = Reordering::parse(alignment, word_count(&sources[sentence]), word_count(&targets[sentence]));
@@ -127,7 +139,10 @@ pub fn read_reorderings(
 
 pub fn read_trees(corpus: &Corpus, references: &[PathBuf]) -> Result<Vec<String>> {
     let [reference] = references else {
-        refuse!("hwcm reads one reference, not {}", references.len(); "name only the one whose trees are in REFERENCE.trees")
+        refuse!(
+            format!("hwcm reads one reference, not {}", references.len()),
+            "name only the one whose trees are in REFERENCE.trees"
+        )
     };
     let path = beside(reference, "trees", "its dependency trees, as in `[root [subj [N dogs]] [V bark]]`")?;
     let trees = read_with(&path, |line| head_word_chains(line).map(|_| squeeze(line).into_owned()))?;
@@ -143,7 +158,10 @@ pub fn read_lemma_weights(path: &Path) -> Result<BTreeMap<String, f32>> {
             ([], _) => {}
             (&[lemma, _], Some(weight)) => _ = weights.insert(lemma.to_owned(), weight),
             _ => {
-                refuse!("`{}` is not a lemma and its weight", excerpt(line); "write the lemma, a tab, and a number from 0 to 1000000")
+                refuse!(
+                    format!("`{}` is not a lemma and its weight", excerpt(line)),
+                    "write the lemma, a tab, and a number from 0 to 1000000"
+                )
             }
         }
         Ok(())
@@ -165,6 +183,7 @@ mod tests {
         ] {
             assert_eq!(word_count(&translated_words(source).unwrap()), words, "{source}");
         }
-        assert!(translated_words("((('a',1,1),),)").is_err() && translated_words("a 0.5 b 0.5\n").is_err());
+        assert!(translated_words("((('a',1,1),),)").is_err());
+        assert!(translated_words("a 0.5 b 0.5\n").is_err());
     }
 }

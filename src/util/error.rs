@@ -117,10 +117,22 @@ impl<T, E: Into<Error>> InFile<T> for std::result::Result<T, E> {
     }
 }
 
-/// Returns an error from a format string, with a remedy after `;`.
+/// The text of a message. A string literal may name variables in braces, as in `format!`.
+macro_rules! message {
+    ($text:literal) => {
+        format!($text)
+    };
+    ($text:expr) => {
+        $text
+    };
+}
+pub(crate) use message;
+
+/// Returns an error that states a problem and its remedy. Each is a `String` or a string literal.
 macro_rules! refuse {
-    ($($problem:expr),+ ; $($remedy:expr),+) => {
-        return Err($crate::util::error::Error::new(format!($($problem),+)).remedy(format!($($remedy),+)))
+    ($problem:expr, $remedy:expr $(,)?) => {
+        return Err($crate::util::error::Error::new($crate::util::error::message!($problem))
+            .remedy($crate::util::error::message!($remedy)))
     };
 }
 pub(crate) use refuse;

@@ -131,7 +131,8 @@ impl Blocks {
         let text: Cow<str> = match simdutf8::compat::from_utf8(bytes) {
             Ok(text) => text.into(),
             Err(cause) if self.is_lossy && zero_byte.is_none() => {
-                let (path, line) = (self.path.display(), line_after(&bytes[..cause.valid_up_to()]));
+                let path = self.path.display();
+                let line = line_after(&bytes[..cause.valid_up_to()]);
                 warn_once("invalid UTF-8", || {
                     format!(
                         "{path}: line {line}: the decoder wrote bytes that are not UTF-8; here and elsewhere they are read as U+FFFD"

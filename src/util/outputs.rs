@@ -20,7 +20,8 @@ fn quoted_name(path: &Path) -> String {
 
 /// The checksums that are recorded for a file, the latest last.
 fn versions(path: &Path) -> Vec<String> {
-    let (record, name) = (std::fs::read(path.with_file_name(RECORD)).unwrap_or_default(), quoted_name(path));
+    let record = std::fs::read(path.with_file_name(RECORD)).unwrap_or_default();
+    let name = quoted_name(path);
     let of_file = |line: &str| Some(line.split_once(' ').filter(|(_, named)| *named == name)?.0.to_owned());
     String::from_utf8_lossy(&record).lines().filter_map(of_file).collect()
 }
@@ -47,7 +48,8 @@ pub fn was_ever_written(path: &Path) -> bool {
 
 /// Whether the file is there, and is as pmo wrote it.
 pub fn is_own(path: &Path) -> bool {
-    let (versions, found) = (versions(path), || checksum_of(path).ok().flatten());
+    let versions = versions(path);
+    let found = || checksum_of(path).ok().flatten();
     let is_known = |found: String| versions.contains(&found) || versions.last().is_some_and(|last| last == UNDER_WAY);
     !versions.is_empty() && path.is_file() && found().is_some_and(is_known)
 }

@@ -51,10 +51,13 @@ pub fn read(path: &Path, newest: u32, repair: bool) -> Result<Value> {
     match object["format"].as_u64().filter(|&format| format > newest.into()) {
         _ if has_spare && repair => Ok(other),
         Some(format) if has_spare => {
-            refuse!("{} has format {format}, and this pmo reads up to {newest}", path.display(); "upgrade pmo; if this pmo wrote it, it is damaged, and {REPAIR}")
+            refuse!(
+                format!("{} has format {format}, and this pmo reads up to {newest}", path.display()),
+                "upgrade pmo; if this pmo wrote it, it is damaged, and {REPAIR}"
+            )
         }
         Some(format) => {
-            refuse!("{} has format {format}, and this pmo reads up to {newest}", path.display(); "upgrade pmo")
+            refuse!(format!("{} has format {format}, and this pmo reads up to {newest}", path.display()), "upgrade pmo")
         }
         None if is_whole => Ok(object),
         None if has_spare => Err(damaged(path).detail("its spare copy is whole, so no decode is lost").remedy(REPAIR)),

@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 pub type Stamps = BTreeMap<String, String>;
 
 /// Up to this size a model goes by its contents, so that copying or touching it changes nothing.
-const MOST_BYTES_READ: u64 = 16 << 20;
+const MAX_BYTES_READ: u64 = 16 << 20;
 /// Links may form a loop.
-const MOST_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 4;
 /// Starts the stamp of a folder that a command names without saying what for. The program may write there.
 const UNSURE: &str = "?";
 /// Such a folder may be a whole source tree, so only its first files are looked at.
-const MOST_UNSURE_FILES: usize = 2_000;
+const MAX_UNSURE_FILES: usize = 2_000;
 
 fn collect(path: PathBuf, depth: usize, most_files: usize, found: &mut Vec<PathBuf>) {
     if found.len() == most_files {
@@ -25,7 +25,7 @@ fn collect(path: PathBuf, depth: usize, most_files: usize, found: &mut Vec<PathB
     if path.is_file() {
         found.push(path);
     // A working directory changes by itself.
-    } else if depth < MOST_DEPTH && !path.join("pmo-state").exists() {
+    } else if depth < MAX_DEPTH && !path.join("pmo-state").exists() {
         let names = files::names_in(&path).into_iter().filter(|name| !name.starts_with('.') && name != "__pycache__");
         names.for_each(|name| collect(path.join(name), depth + 1, most_files, found));
     }
@@ -40,14 +40,14 @@ pub fn stamp(base: &Path, names: &[String]) -> Option<String> {
 
 fn stamp_unsure(folder: PathBuf) -> Option<String> {
     let mut paths = Vec::new();
-    collect(folder, 0, MOST_UNSURE_FILES, &mut paths);
+    collect(folder, 0, MAX_UNSURE_FILES, &mut paths);
     paths.retain(|path| !is_log(&files::text_of(path)));
     Some(UNSURE.to_owned() + &stamp_files(&paths)?)
 }
 
 fn stamp_files(paths: &[PathBuf]) -> Option<String> {
     let found: Vec<_> = paths.iter().filter_map(|path| Some((path, path.metadata().ok()?))).collect();
-    let is_small = found.iter().map(|(_, metadata)| metadata.len()).sum::<u64>() <= MOST_BYTES_READ;
+    let is_small = found.iter().map(|(_, metadata)| metadata.len()).sum::<u64>() <= MAX_BYTES_READ;
     let describe = |(path, metadata): &(&PathBuf, std::fs::Metadata)| {
         let contents = is_small.then(|| checksum_of(path).ok().flatten()).flatten();
         contents.unwrap_or_else(|| format!("{} {}.{}", metadata.len(), metadata.mtime(), metadata.mtime_nsec()))
@@ -92,7 +92,8 @@ pub fn of_command(words: &[String], folder: &Path) -> Stamps {
     let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
     let written = Vec::from_iter((0..words.len()).filter(|&at| announces_output(&words[..at])).map(|at| words[at]));
     let stamped = |(at, &word): (usize, &&str)| {
-        let (before, path) = (&words[..at], folder.join(word));
+        let before = &words[..at];
+        let path = folder.join(word);
         let is_name = word.contains(char::is_alphabetic) && !word.starts_with("/dev/") && !word.starts_with("/proc/");
         if !is_name || written.contains(&word) || is_log(word) {
             return None;
@@ -152,8 +153,10 @@ mod tests {
             std::fs::write(folder.path().join("data/__init__.py"), contents).unwrap();
             ["-m data", "--dump data"].map(|command| of_shell_text(command, folder.path())["data"].clone())
         };
-        let (earlier, now) = (stamps("1"), stamps("2"));
-        assert!(earlier[0] != now[0] && earlier[1] != now[1]);
+        let earlier = stamps("1");
+        let now = stamps("2");
+        assert!(earlier[0] != now[0]);
+        assert!(earlier[1] != now[1]);
         assert_eq!([0, 1].map(|at| input_has_changed(&earlier[at], &now[at])), [true, false]);
     }
 }

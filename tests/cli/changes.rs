@@ -96,8 +96,10 @@ fn the_test_set_is_translated_by_the_decoder_and_config_that_are_named() {
     sandbox.run("mkdir other && cp decoder pool.src other && sed 's/ ||| / ||| oops /' pool > other/pool").ok();
     let compare = |options: &str| sandbox.run(&format!("pmo compare a {TEST_SET} --json {options}"));
     let score = |options: &str| compare(options).json()["scores"][0]["test bleu"].as_f64().unwrap();
-    let (own, other) = (score(""), score("--decoder other/decoder"));
-    assert!(own != other && score("--decoder ./decoder") == own);
+    let own = score("");
+    let other = score("--decoder other/decoder");
+    assert!(own != other);
+    assert!(score("--decoder ./decoder") == own);
     assert_eq!(sandbox.run("pmo report pmo-comparison --json").json()["scores"][0]["test bleu"], own);
 
     sandbox.script("shows", r#"for word; do [[ $word = *.ini ]] && cat "$word" > seen; done; exec ./decoder "$@""#);
@@ -150,7 +152,8 @@ fn an_added_metric_leaves_a_linear_objective_as_it_was() {
 fn a_linear_objective_selects_by_its_preference() {
     let sandbox = tiny::system();
     sandbox.run(&format!("pmo tune {SYSTEM} --metrics bleu,ter --objective linear --preference 0,1 --decodes 5")).ok();
-    let (scores, listed) = (sandbox.scores("pmo-work"), sandbox.run("pmo frontier pmo-work --json").json());
+    let scores = sandbox.scores("pmo-work");
+    let listed = sandbox.run("pmo frontier pmo-work --json").json();
     let selected = &scores[listed["result"].as_u64().unwrap() as usize];
     assert!(scores.iter().all(|other| other[1] >= selected[1]), "{scores:?}");
     assert!(scores.iter().any(|other| other[0] > selected[0]), "the first metric would choose the same: {scores:?}");

@@ -6,7 +6,8 @@ use crate::schedulers::{Cluster, on_both_schedulers};
 use crate::support::repository;
 
 fn shards_give_the_local_result_and_shell_characters_stay_text(cluster: Cluster, rig: &Rig) {
-    let (folder, text) = ("w $(touch ran) `touch ran` \"%j,a:b;é", "a b;$(touch ran)");
+    let folder = "w $(touch ran) `touch ran` \"%j,a:b;é";
+    let text = "a b;$(touch ran)";
     rig.mishap(cluster.pick(
         r#"scontrol show job "$SLURM_JOB_ID" >"job-$shard"; echo "$LD_LIBRARY_PATH" >libraries"#,
         r#"echo "$NOTE" >"job-$shard"; echo "$LD_LIBRARY_PATH" >libraries"#,
@@ -39,7 +40,8 @@ fn only_shards_that_are_cancelled_killed_or_cut_short_are_decoded_again(cluster:
     let log = driver.finish().ok().stderr;
     rig.assert_same("pmo-work");
     assert_eq!(rig.repeats(6), [1, 1, 1, 0, 0, 0]);
-    assert!(log.contains("shard 6 will be tried again") && log.contains("submitted 4 shard(s)"), "{log}");
+    assert!(log.contains("shard 6 will be tried again"), "{log}");
+    assert!(log.contains("submitted 4 shard(s)"), "{log}");
 }
 
 fn a_shard_that_the_scheduler_suspends_or_requeues_is_waited_for(cluster: Cluster, rig: &Rig) {
@@ -70,7 +72,8 @@ fn a_requeued_driver_carries_on_and_keeps_its_finished_shards(cluster: Cluster, 
     cluster.requeue(rig, "1", "1");
     cluster.wait_for_empty_queue(rig);
     let log = rig.read("pmo-1.log");
-    assert!(log.contains("resuming after 1 decodes") && log.contains("2 of 3 shards were already finished"), "{log}");
+    assert!(log.contains("resuming after 1 decodes"), "{log}");
+    assert!(log.contains("2 of 3 shards were already finished"), "{log}");
     rig.assert_same("pmo-work");
     assert_eq!(rig.repeats(3), [1, 0, 0]);
 }

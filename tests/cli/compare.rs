@@ -71,7 +71,8 @@ fn methods_share_budgets_seeds_starts_and_decodes() {
 
 #[test]
 fn a_broken_comparison_resumes_to_the_result_of_an_unbroken_one() {
-    let (broken, whole) = (system(), system());
+    let broken = system();
+    let whole = system();
     let command = format!("pmo compare {SYSTEM} {TEST_SET} --methods sweep,pro --runs 2 --decodes 3 --json");
     let expected = whole.run(&command).json();
     let calls = whole.read("calls").lines().count();
@@ -80,7 +81,8 @@ fn a_broken_comparison_resumes_to_the_result_of_an_unbroken_one() {
         broken.write("limit", limit.to_string());
         broken.run(&command).refused(&["decoder"]);
         let partial = broken.run("pmo report pmo-comparison --json").json();
-        assert!(partial["scores"][0]["dev bleu"].is_number() && partial["scores"][0]["test bleu"].is_null());
+        assert!(partial["scores"][0]["dev bleu"].is_number());
+        assert!(partial["scores"][0]["test bleu"].is_null());
     }
     assert_eq!(broken.run(&format!("rm limit; {command}")).json(), expected);
     assert_eq!(broken.run(&command).json(), expected);
@@ -145,7 +147,8 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
             .take_while(|&line| line != "\\bottomrule")
             .count();
         let lines = [read("csv").lines().count(), rows_of_markdown, rows_of_latex];
-        assert!(count >= 2 && lines == [count + 1, count + 2, count], "{table}: {lines:?}");
+        assert!(count >= 2, "{table}: {lines:?}");
+        assert!(lines == [count + 1, count + 2, count], "{table}: {lines:?}");
     }
     let score = number(&result["scores"][0]["test bleu"]);
     assert!(sandbox.read("c/report/scores.csv").contains(&format!(",{score},")));

@@ -27,8 +27,10 @@ fn result(sandbox: &Sandbox, command: &str) -> Outcome {
 
 /// Makes a directory with `command`, and damages each of its stored files in each way. `report` must not change.
 fn check_every_file(command: &str, least_files: usize) {
-    let (sandbox, mut random) = (tiny::system(), ChaCha8Rng::seed_from_u64(1));
-    let (command, report) = (format!("{command} -q --working-dir w --continue"), "pmo report w --json -o paper");
+    let sandbox = tiny::system();
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let command = format!("{command} -q --working-dir w --continue");
+    let report = "pmo report w --json -o paper";
     let whole = result(&sandbox, &command).ok().stdout;
     let whole_report = sandbox.run(&format!("cp -a w whole && {report}")).ok().stdout;
     let stored = sandbox.run("find w -type f -size +0 | grep -E 'pmo-state|test/' | sort").ok().stdout;
@@ -79,7 +81,8 @@ fn a_repair_decodes_only_what_came_after_the_last_whole_decode() {
     for (command, folder) in [(format!("pmo tune {SYSTEM}"), "native"), (DROP_IN.to_owned(), "drop-in")] {
         let run = format!("{command} --optimizer pro --decodes 4 --select last --working-dir {folder}");
         sandbox.run(&format!("{run} && echo > {folder}/pmo-state/decodes/2.added.bin.gz && : > calls")).ok();
-        let (scores, weights) = (sandbox.scores(folder), sandbox.weights(&format!("{folder}/moses.ini")));
+        let scores = sandbox.scores(folder);
+        let weights = sandbox.weights(&format!("{folder}/moses.ini"));
         sandbox.run(&format!("{run} --continue")).refused(&[
             "2.added.bin.gz",
             "whole up to iteration 1",

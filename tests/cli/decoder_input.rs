@@ -40,7 +40,8 @@ fn shards_keep_line_numbers_for_models_that_look_sentences_up_by_them() {
     for feature in ["PhraseDictionaryMemoryPerSentence path=table", "ConstrainedDecoding path=dev.ref"] {
         let sandbox = keyed_by_line(feature);
         let stderr = sandbox.run(&format!("pmo tune {SYSTEM} --metrics bleu --jobs 3 --decodes 1")).ok().stderr;
-        assert!(sandbox.scores("pmo-work") == [[1.0]] && !stderr.contains("no n-best entry"), "{stderr}");
+        assert!(sandbox.scores("pmo-work") == [[1.0]], "{stderr}");
+        assert!(!stderr.contains("no n-best entry"), "{stderr}");
         assert_eq!(sandbox.read("inputs").lines().filter(|line| !line.is_empty()).count(), 20);
     }
 }
@@ -82,7 +83,8 @@ fn a_forest_is_one_sentence_in_every_shard() {
     sandbox.write("dev.src", forests.concat().replace('\n', "\r\n"));
     sandbox.run(&tune).ok();
     let given = sandbox.run("cat input.*").ok().stdout;
-    assert!(given.len() == forests.concat().len() && forests.iter().all(|forest| given.contains(forest)), "{given}");
+    assert!(given.len() == forests.concat().len(), "{given}");
+    assert!(forests.iter().all(|forest| given.contains(forest)), "{given}");
     assert_eq!(sandbox.scores("pmo-work"), [[1.0]]);
 }
 
@@ -94,7 +96,8 @@ fn a_byte_that_is_not_utf8_costs_one_warning() {
         (stderr, (sandbox.scores("pmo-work"), sandbox.weights("pmo-work/moses.ini")))
     };
     let (stderr, result) = tune(r"LC_ALL=C sed '1s/a/\xe4/'");
-    assert!(stderr.matches("warning").count() == 1 && stderr.contains("line 1: the decoder wrote bytes"), "{stderr}");
+    assert!(stderr.matches("warning").count() == 1, "{stderr}");
+    assert!(stderr.contains("line 1: the decoder wrote bytes"), "{stderr}");
     assert_eq!(result, tune("sed '1s/a/\u{fffd}/'").1);
 }
 
@@ -127,7 +130,8 @@ fn a_feature_that_differs_only_in_its_last_digit_is_constant() {
     for optimizer in ["ranksvm", "mert"] {
         assert_eq!(tune("-21.9722 -21.9723", optimizer), (true, true));
     }
-    assert!(!tune("-21.97 -21.98", "ranksvm").0 && !tune("400001 400002", "ranksvm").0);
+    assert!(!tune("-21.97 -21.98", "ranksvm").0);
+    assert!(!tune("400001 400002", "ranksvm").0);
 }
 
 #[test]

@@ -13,7 +13,8 @@ fn tuned(options: &str) -> (Sandbox, String) {
 fn the_working_directory_has_the_files_of_moses() {
     let (sandbox, stdout) = tuned("--maximum-iterations 2 --nbest 30");
     assert!(stdout.lines().next().unwrap().contains("PMO-PRO on BLEU and RIBES"), "{stdout}");
-    assert!(stdout.contains("the decode with the best BLEU is kept") && stdout.contains("(2) BEST at 2: "));
+    assert!(stdout.contains("the decode with the best BLEU is kept"));
+    assert!(stdout.contains("(2) BEST at 2: "));
     let latest = ["extract.out", "extract.err", "init.opt", "mert.out", "mert.log", "weights.txt"];
     let numbered = ["moses.ini", "dense", "out", "best30.out.gz", "features.dat", "scores.dat"];
     for name in latest.iter().chain(&numbered) {
@@ -40,7 +41,8 @@ fn the_working_directory_has_the_files_of_moses() {
     assert_eq!(sandbox.run("./DECODER -f work/run2.moses.ini < dev.src").ok().stdout, sandbox.read("work/run2.out"));
 
     let call = &decodes(&sandbox)[0];
-    assert!(call.contains("/work: -config ") && call.contains(" 30 distinct -input-file "), "{call}");
+    assert!(call.contains("/work: -config "), "{call}");
+    assert!(call.contains(" 30 distinct -input-file "), "{call}");
 }
 
 #[test]
@@ -60,13 +62,16 @@ fn the_result_is_the_best_decode() {
     let (sandbox, _) = tuned("--maximum-iterations 3 --return-best-dev --optimizer ranksvm");
     let scores: Vec<f64> = sandbox.scores("work").iter().map(|scores| scores[0]).collect();
     let best = scores.iter().copied().fold(0.0, f64::max);
-    assert!(scores.len() == 4 && best > scores[0] && best > scores[3], "the best is neither end: {scores:?}");
+    assert!(scores.len() == 4, "the best is neither end: {scores:?}");
+    assert!(best > scores[0], "the best is neither end: {scores:?}");
+    assert!(best > scores[3], "the best is neither end: {scores:?}");
     assert!((bleu_of(&sandbox, "work/moses.ini") - best).abs() < 1e-4);
     assert_eq!(sandbox.read("work/eval.out"), format!("{best:.4}\n"));
     let config = sandbox.read("work/moses.ini");
     let header: Vec<&str> = config.lines().collect();
     assert_eq!(header[0], "# MERT optimized configuration");
-    assert!(header[1].starts_with("# decoder /") && header[1].ends_with("/DECODER"));
+    assert!(header[1].starts_with("# decoder /"));
+    assert!(header[1].ends_with("/DECODER"));
     assert!(header[2].starts_with(&format!("# BLEU {best:.6} on dev /")));
     assert_eq!(header[3], "# We were before running iteration 3");
     assert!(header[4].starts_with("# finished "));
@@ -113,7 +118,9 @@ fn the_config_keeps_its_text_and_gains_the_decoder_flags() {
     for text in expected {
         assert_eq!(config.matches(text).count(), 1, "{text:?} in {config}");
     }
-    assert!(!config.contains("[v]") && !config.contains("\n30\n") && !outcome.stdout.contains("UnknownWordPenalty0="));
+    assert!(!config.contains("[v]"));
+    assert!(!config.contains("\n30\n"));
+    assert!(!outcome.stdout.contains("UnknownWordPenalty0="));
     assert!(sandbox.read("work/moses.sparse-weights").starts_with("Old_feature "));
     assert!(
         decodes(&sandbox)[0].contains(": -v 0 -drop-unknown -dl -1 --s 7 -feature-name-overwrite SRILM KENLM -fd | ")
@@ -147,11 +154,10 @@ fn untuneable_components_keep_their_places() {
         ../DECODER -config ../moses.ini "${@// x/}" | sed 's/^LM0=/& UNTUNEABLECOMPONENT/; s/^Trans[^ ]* [^ ]*/& UNTUNEABLECOMPONENT/'"#;
     sandbox.script("partly", decoder);
     sandbox.run("pmo mert-moses dev.src dev.ref partly fixed.ini --max 1 --select last").ok();
-    assert!(
-        sandbox.read("outer-calls").contains("LM0= x 0.5")
-            && sandbox.read("outer-calls").contains("0= 0.2 x 0.2 0.2 0.2")
-    );
-    let (result, dense) = (sandbox.weights("mert-work/moses.ini"), sandbox.read("mert-work/final.dense"));
+    assert!(sandbox.read("outer-calls").contains("LM0= x 0.5"));
+    assert!(sandbox.read("outer-calls").contains("0= 0.2 x 0.2 0.2 0.2"));
+    let result = sandbox.weights("mert-work/moses.ini");
+    let dense = sandbox.read("mert-work/final.dense");
     let table = values_of(&dense, "TranslationModel0");
     assert_eq!(values_of(&result, "TranslationModel0"), [table[0], 8.0, table[1], table[2], table[3]]);
     assert_eq!(values_of(&result, "LM0"), [7.0, values_of(&dense, "LM0")[0]]);
@@ -204,13 +210,16 @@ fn the_shim_finds_pmo_and_the_scripts_beside_itself() {
     let arguments = "dev.src dev.ref DECODER moses.ini --max 1 --decoder-flags '-v 0'";
     sandbox.run(&format!("'{}' {arguments} --working-dir direct", shim.display())).ok();
     sandbox.run(&format!("cp '{}' ROOT/training && perl ROOT/training/mert-moses.pl {arguments}", shim.display())).ok();
-    assert!(sandbox.path("mert-work/filtered/moses.ini").exists() && !sandbox.path("direct/filtered").exists());
+    assert!(sandbox.path("mert-work/filtered/moses.ini").exists());
+    assert!(!sandbox.path("direct/filtered").exists());
     assert_eq!(sandbox.weights("direct/moses.ini"), sandbox.weights("mert-work/moses.ini"));
 
     let help = sandbox.run("perl ROOT/training/mert-moses.pl --help").refused(&["--decoder-flags", "--classic"]);
     assert_eq!(help.stdout, "");
     let lost = sandbox.run("PMO_BINARY=/nowhere perl ROOT/training/mert-moses.pl");
-    assert!(lost.status != Some(0) && lost.stderr.contains("cannot find pmo") && looks_crashed(&lost.stderr));
+    assert!(lost.status != Some(0));
+    assert!(lost.stderr.contains("cannot find pmo"));
+    assert!(looks_crashed(&lost.stderr));
 }
 
 #[test]
@@ -229,7 +238,8 @@ fn a_config_with_paths_from_the_current_folder_works() {
     let sandbox = system();
     sandbox.run(r#"sed -i "s|path=$PWD/|path=./|" moses.ini"#).ok();
     let stdout = sandbox.run(&format!("{DRIVER} --max 1 --rootdir ROOT")).ok().stdout;
-    assert!(stdout.contains("commands run there") && !decodes(&sandbox)[0].contains("/work: "));
+    assert!(stdout.contains("commands run there"));
+    assert!(!decodes(&sandbox)[0].contains("/work: "));
     assert!(sandbox.path("work/filtered/moses.ini").exists());
 
     sandbox.run("rm calls && sed -i 's|path=./|path=../|' moses.ini").ok();

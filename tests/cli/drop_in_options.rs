@@ -132,7 +132,8 @@ fn a_leading_tilde_is_expanded() {
     let sandbox = system();
     let options = "--input=~/dev.src --refs=~/dev.ref --decoder=~/DECODER --config=~/moses.ini --rootdir=~/ROOT";
     sandbox.run(&format!("export HOME=$PWD && cd ROOT && pmo mert-moses {options} --working-dir=~/w --max 1")).ok();
-    assert!(sandbox.path("w/filtered").exists() && sandbox.path("w/moses.ini").exists());
+    assert!(sandbox.path("w/filtered").exists());
+    assert!(sandbox.path("w/moses.ini").exists());
 }
 
 #[test]
@@ -179,9 +180,11 @@ fn the_model_is_filtered_for_tuning_only() {
     let filter = "--filtercmd 'ROOT/training/filter-model-given-input.pl -Binarizer \"a b\"' --filterfile test.src";
     sandbox.run(&format!("{DRIVER} --max 1 {filter}")).ok();
     let calls = || sandbox.read("ROOT/training/calls");
-    assert!(calls().starts_with("-Binarizer a b ./filtered /") && calls().ends_with("/test.src\n"), "{}", calls());
+    assert!(calls().starts_with("-Binarizer a b ./filtered /"), "{}", calls());
+    assert!(calls().ends_with("/test.src\n"), "{}", calls());
     assert!(sandbox.read("work/run1.moses.ini").contains("/filtered/table.gz"));
-    assert!(!sandbox.read("work/moses.ini").contains("filtered") && sandbox.path("work/filterphrases.err").exists());
+    assert!(!sandbox.read("work/moses.ini").contains("filtered"));
+    assert!(sandbox.path("work/filterphrases.err").exists());
 
     sandbox.run(&format!("{DRIVER} --max 2 {filter} --continue")).ok();
     assert_eq!(calls().lines().count(), 1);
@@ -260,7 +263,8 @@ fn wrappers_come_from_the_rootdir() {
     assert_eq!(sandbox.read("multi_moses.py.calls").matches("/DECODER -threads 2:2 -config").count(), 3);
     assert!(!sandbox.read("work/moses.ini").contains("2:2"));
     sandbox.run(&format!("{DRIVER} --max 1 --rootdir ROOT --spe-symal dev.symal")).ok();
-    let (calls, here) = (sandbox.read("moses_sim_pe.py.calls"), sandbox.run("printf %s \"$(pwd -P)\"").stdout);
+    let calls = sandbox.read("moses_sim_pe.py.calls");
+    let here = sandbox.run("printf %s \"$(pwd -P)\"").stdout;
     assert_eq!(calls.matches(&format!(" -ref {here}/dev.ref -symal {here}/dev.symal -tmp {here}/work\n")).count(), 2);
     assert!(!calls.contains("-show-weights"));
 }
@@ -275,7 +279,8 @@ fn a_script_in_place_of_moses_parallel_gets_its_options() {
     sandbox.run(&format!("{DRIVER} --max 2")).ok();
     let options = "--jobs 3 --mosesparallelcmd parallel --queue-flags '-l mem=2G' --decoder-flags '-v 0 2> log'";
     let stdout = sandbox.run(&format!("{DRIVER} --max 2 --working-dir jobs {options}")).ok().stdout;
-    assert!(stdout.contains("`2>` in --decoder-flags has no effect") && !stdout.contains("without cluster jobs"));
+    assert!(stdout.contains("`2>` in --decoder-flags has no effect"));
+    assert!(!stdout.contains("without cluster jobs"));
     assert_eq!(sandbox.read("submitted"), "3 -l mem=2G\n".repeat(3));
     assert_eq!(sandbox.weights("jobs/moses.ini"), sandbox.weights("work/moses.ini"));
 }
@@ -309,7 +314,8 @@ fn m2_tunes_on_annotations() {
 fn check_decodes_two_sentences_and_keeps_no_run() {
     let sandbox = system();
     assert!(sandbox.run(&format!("{DRIVER} --check")).ok().stdout.contains("ok  trial: "));
-    assert!(decodes(&sandbox).len() == 1 && !sandbox.path("work/run1.moses.ini").exists());
+    assert!(decodes(&sandbox).len() == 1);
+    assert!(!sandbox.path("work/run1.moses.ini").exists());
 }
 
 #[test]
@@ -340,7 +346,10 @@ fn miras_metric_counts_only_when_mira_runs() {
     let sandbox = system();
     let head =
         |options: &str| sandbox.run(&format!("{DRIVER} --check --batch-mira-args '--sctype TER' {options}")).ok();
-    let (without, with) = (head("").stdout, head("--batch-mira").stdout);
-    assert!(without.contains("BLEU and RIBES") && without.contains("--batch-mira-args has no effect"), "{without}");
-    assert!(with.contains("TER") && !with.contains("no effect"), "{with}");
+    let without = head("").stdout;
+    let with = head("--batch-mira").stdout;
+    assert!(without.contains("BLEU and RIBES"), "{without}");
+    assert!(without.contains("--batch-mira-args has no effect"), "{without}");
+    assert!(with.contains("TER"), "{with}");
+    assert!(!with.contains("no effect"), "{with}");
 }

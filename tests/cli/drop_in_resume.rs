@@ -90,7 +90,8 @@ fn a_directory_that_moses_left_at_its_cap_is_taken_over() {
     // Moses' MERT writes no sparse weights, and the config's stay in force.
     sandbox.run("cd work && rm run*.sparse-weights && touch run4.init.opt && echo 4 > finished_step.txt").ok();
     let stdout = sandbox.run(&format!("{DRIVER} --max 2 --continue --select 2")).ok().stdout;
-    assert!(decodes(&sandbox).is_empty() && stdout.contains("decoded as run3"), "{stdout}");
+    assert!(decodes(&sandbox).is_empty(), "{stdout}");
+    assert!(stdout.contains("decoded as run3"), "{stdout}");
     assert_eq!(sandbox.read("work/moses.sparse-weights"), "First_watashi 0.5\n");
     sandbox.run(&format!("{DRIVER} --max 3 --continue")).ok();
     assert_eq!(decodes(&sandbox).len(), 1);

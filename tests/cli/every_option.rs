@@ -338,9 +338,10 @@ impl Trial {
     }
 
     fn run(&self, command: &str) -> Seen {
-        let (command, before) = match command.contains(" --config-changed") {
-            true => (command.replace(" --config-changed", ""), "echo >> lm.arpa.gz"),
-            false => (command.to_owned(), ":"),
+        let (command, before) = if command.contains(" --config-changed") {
+            (command.replace(" --config-changed", ""), "echo >> lm.arpa.gz")
+        } else {
+            (command.to_owned(), ":")
         };
         let folders = "done damaged elsewhere pmo-work pmo-comparison mert-work chosen.ini";
         let outcome = self.sandbox.run(&format!(
@@ -364,7 +365,8 @@ impl Trial {
             self.seen.insert(without.clone(), self.run(&without));
         }
         let command = combine(&without, case.words);
-        let (before, seen) = (&self.seen[&without], self.run(&command));
+        let before = &self.seen[&without];
+        let seen = self.run(&command);
         let says = |seen: &Seen| seen.stderr.contains(case.message) || seen.outcome.contains(case.message);
         let is_right = match case.message {
             "" => seen.status == Some(0) && (before.status != Some(0) || seen.outcome != before.outcome),
@@ -377,7 +379,8 @@ impl Trial {
 
     /// Runs the cases on top of a base command.
     fn check(&mut self, base: &str, cases: &[Case]) {
-        let (first, second) = (self.run(base), self.run(base));
+        let first = self.run(base);
+        let second = self.run(base);
         assert_eq!((first.status, &first.outcome), (Some(0), &second.outcome), "{}", first.stderr);
         let faults: Vec<String> = cases.iter().filter_map(|case| self.fault_of(base, case)).collect();
         assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -103,7 +103,8 @@ fn direction_and_range_decide_what_is_better() {
         (output.matches('x').count(), sandbox.scores("work")[0][0])
     };
     let (fewest, start) = errors_left("echo $errors", "m:better=lower:max=5");
-    assert!(fewest < 15 && start == 2.5, "{fewest} {start}");
+    assert!(fewest < 15, "{fewest} {start}");
+    assert!(start == 2.5, "{fewest} {start}");
     assert!(errors_left("echo $errors", "m:max=5").0 > 135);
     assert_eq!(errors_left("echo $((100 - 20 * errors))", "m:max=100"), (fewest, 50.0));
     assert_eq!(errors_left("echo -$errors", "m:min=-5:max=0"), (fewest, -2.5));
@@ -140,7 +141,8 @@ fn a_faulty_program_is_refused_and_leaves_no_result() {
             format!("--external m=./metric --metrics bleu,m --external-timeout {patience} --working-dir work");
         sandbox.run(&format!("pmo tune {SYSTEM} {SWEEP} {options}")).refused(words).refused(&["`m`", "./metric"]);
         sandbox.run(&format!("pmo rerank --nbest pool.nbest.gz --refs all.ref {SWEEP} {options}")).refused(words);
-        assert!(!sandbox.path("work/moses.ini").exists() && !sandbox.path("work/weights.json").exists());
+        assert!(!sandbox.path("work/moses.ini").exists());
+        assert!(!sandbox.path("work/weights.json").exists());
     }
     sandbox
         .run(&format!("pmo tune {SYSTEM} --external m=./absent --metrics m --check"))
@@ -161,7 +163,8 @@ fn scores_that_may_be_out_of_step_are_forgotten() {
 
 #[test]
 fn requests_carry_text_as_it_is() {
-    let (sandbox, text) = (Sandbox::new(), r#"Say "$(touch made)" \n <b> ||| ünï 漢"#);
+    let sandbox = Sandbox::new();
+    let text = r#"Say "$(touch made)" \n <b> ||| ünï 漢"#;
     serve(&sandbox, "echo 1");
     sandbox.write("text", format!("{text}\n"));
     sandbox.write("other", "Other.\n");

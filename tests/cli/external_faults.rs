@@ -40,7 +40,8 @@ fn damaged_scores_are_named_and_computed_again() {
     let sandbox = with_metric(BY_LENGTH);
     let resume = format!("{LEARN} --metrics m,bleu --continue");
     sandbox.run(&resume).ok();
-    let (scores, weights) = (sandbox.scores("work"), sandbox.read("work/weights.json"));
+    let scores = sandbox.scores("work");
+    let weights = sandbox.read("work/weights.json");
     let cache = sandbox.run("ls work/pmo-state/metric-* | grep -v sample").ok().stdout;
     let whole = std::fs::read(sandbox.path(cache.trim())).unwrap();
     for score in [f64::NAN, 0.999] {
@@ -67,11 +68,13 @@ fn a_value_far_outside_the_range_is_named_and_a_range_prints_in_its_own_units() 
         "{undeclared}"
     );
     let declared = score("m:better=lower:max=25");
-    assert!(declared.stdout.contains(" 4.25 ") && declared.stderr.is_empty(), "{}{}", declared.stdout, declared.stderr);
+    assert!(declared.stdout.contains(" 4.25 "), "{}{}", declared.stdout, declared.stderr);
+    assert!(declared.stderr.is_empty(), "{}{}", declared.stdout, declared.stderr);
 
     let learned = sandbox.run(&format!("{LEARN} --metrics bleu,m:max=25 && pmo frontier work && pmo report work")).ok();
     let printed = learned.stdout + &learned.stderr + &sandbox.read("work/report/index.html");
-    assert!(printed.contains("m:max=25 4.25") && !printed.contains("425.00"), "{printed}");
+    assert!(printed.contains("m:max=25 4.25"), "{printed}");
+    assert!(!printed.contains("425.00"), "{printed}");
     assert_eq!(sandbox.scores("work")[0][1], 4.25);
 }
 

@@ -19,8 +19,10 @@ fn a_program_with_the_statistics_of_per_tunes_as_per_does() {
         sandbox.run(&format!("{tune} --metrics per --decodes 3 --working-dir per-{optimizer}")).ok();
         let own = format!("{tune} {DECLARED} --metrics own:better=lower --working-dir {optimizer}");
         sandbox.run(&format!("{own} --decodes 2 && {own} --decodes 3 --continue")).ok();
-        let (expected, found) = (sandbox.scores(&format!("per-{optimizer}")), sandbox.scores(optimizer));
-        assert!(expected[2][0] < expected[0][0] && found.len() == 3);
+        let expected = sandbox.scores(&format!("per-{optimizer}"));
+        let found = sandbox.scores(optimizer);
+        assert!(expected[2][0] < expected[0][0]);
+        assert!(found.len() == 3);
         assert!(expected.iter().zip(&found).all(|(a, b)| (a[0] - b[0]).abs() < 1e-9), "{expected:?} {found:?}");
     }
     // The stored statistics and the formula are enough.

@@ -162,8 +162,10 @@ fn ja_mecab_equals_sacrebleus() {
     for ((options, ..), expected) in cases.iter().zip(ask(python("peers.py"), &sandbox, "corpus_scores", &questions)) {
         let found = sandbox.run(&format!("PMO_PYTHON=$PMO_TEST_PYTHON pmo score {options} --json out")).json();
         for (found, metric) in found.as_object().unwrap().values().zip(["bleu", "chrf", "chrf++"]) {
-            let (found, expected) = (number(&found["score"]), number(&expected[metric]));
-            assert!(expected > 0.1 && (found - expected).abs() < 1e-10, "{options}: {metric} {found}, not {expected}");
+            let found = number(&found["score"]);
+            let expected = number(&expected[metric]);
+            assert!(expected > 0.1, "{options}: {metric} {found}, not {expected}");
+            assert!((found - expected).abs() < 1e-10, "{options}: {metric} {found}, not {expected}");
         }
     }
 }

@@ -21,13 +21,16 @@ fn call(sandbox: &Sandbox, words: &[String]) -> Outcome {
 #[ignore = "needs PMO_TEST_DATA"]
 fn every_call_ends_in_a_tuned_config_or_names_its_fault() {
     let path = outside_data("field/invocations.jsonl");
-    let (mut tuned, mut refused) = (0, 0);
+    let mut tuned = 0;
+    let mut refused = 0;
     for line in std::fs::read_to_string(path).unwrap().lines() {
         let mut entry: serde_json::Value = serde_json::from_str(line).unwrap();
         let words: Vec<String> = serde_json::from_value(entry["argv"].take()).unwrap();
-        let (sandbox, has) = (system(), |text: &str| words.iter().any(|word| word.contains(text)));
+        let sandbox = system();
+        let has = |text: &str| words.iter().any(|word| word.contains(text));
         if let Some((_, cause)) = REFUSED.iter().find(|(mark, _)| words.iter().any(|word| word == mark)) {
-            assert!(looks_crashed(&call(&sandbox, &words).refused(&[cause]).stderr) && decodes(&sandbox).is_empty());
+            assert!(looks_crashed(&call(&sandbox, &words).refused(&[cause]).stderr));
+            assert!(decodes(&sandbox).is_empty());
             refused += 1;
             continue;
         }
@@ -56,7 +59,8 @@ fn every_call_ends_in_a_tuned_config_or_names_its_fault() {
 }
 
 fn with_field_files() -> Sandbox {
-    let (folder, sandbox) = (outside_data("field/files"), Sandbox::new());
+    let folder = outside_data("field/files");
+    let sandbox = Sandbox::new();
     std::os::unix::fs::symlink(folder, sandbox.path("f")).unwrap();
     sandbox
 }
@@ -102,7 +106,8 @@ fn the_extractor_reads_the_list_of_every_decoder() {
 fn the_optimisers_read_old_data_files() {
     let sandbox = with_field_files();
     let chart = sandbox.run("pmo mert -d 8 -F f/chart.features.dat -S f/chart.scores.dat -i f/chart.init.opt").ok();
-    assert!(chart.stderr.contains("Best point: ") && numbers(&sandbox.read("weights.txt")).len() == 8);
+    assert!(chart.stderr.contains("Best point: "));
+    assert!(numbers(&sandbox.read("weights.txt")).len() == 8);
     let binary = "-F f/old-binary.features.dat -S f/old-binary.scores.dat";
     assert_eq!(sandbox.run(&format!("pmo kbmira {binary}")).ok().stdout.lines().count(), 14);
     assert_eq!(sandbox.run(&format!("pmo pro {binary}")).ok().stdout.lines().count(), 200);

@@ -31,7 +31,8 @@ fn selected(listed: &Value) -> Vec<usize> {
 #[test]
 fn every_decode_is_listed_and_the_unbeaten_ones_are_marked() {
     let sandbox = with_a_wide_frontier();
-    let (listed, scores) = (frontier(&sandbox, ""), sandbox.scores("work"));
+    let listed = frontier(&sandbox, "");
+    let scores = sandbox.scores("work");
     assert_eq!((&listed["metrics"], scores.len()), (&json!(["bleu", "ter"]), 7));
     for (iteration, own) in scores.iter().enumerate() {
         let point = &listed["points"][iteration];
@@ -55,9 +56,12 @@ fn every_decode_is_listed_and_the_unbeaten_ones_are_marked() {
 #[test]
 fn a_selection_writes_the_config_of_its_decode() {
     let sandbox = with_a_wide_frontier();
-    let (scores, result) = (sandbox.scores("work"), sandbox.read("work/moses.ini"));
+    let scores = sandbox.scores("work");
+    let result = sandbox.read("work/moses.ini");
     let best = |merit: &dyn Fn(&[f64]) -> f64| scores.iter().max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap();
-    let (on_bleu, on_ter, balanced) = (best(&|s| s[0]), best(&|s| -s[1]), best(&|s| s[0] - s[1]));
+    let on_bleu = best(&|s| s[0]);
+    let on_ter = best(&|s| -s[1]);
+    let balanced = best(&|s| s[0] - s[1]);
     let candidates = [on_bleu, on_ter, balanced, &scores[0], &scores[6]];
     assert!((1..5).all(|at| !candidates[..at].contains(&candidates[at])), "selections coincide: {scores:?}");
     for (choice, expected) in [
@@ -94,7 +98,8 @@ fn opposite_preferences_give_estimates_that_trade_one_metric_for_the_other() {
         let scores = frontier(&sandbox, &format!("--prefer {preference}"))["estimate"]["scores"].take();
         serde_json::from_value::<[f64; 2]>(scores).unwrap()
     });
-    assert!(for_bleu[0] > for_ter[0] && for_ter[1] < for_bleu[1], "{for_bleu:?} and {for_ter:?}");
+    assert!(for_bleu[0] > for_ter[0], "{for_bleu:?} and {for_ter:?}");
+    assert!(for_ter[1] < for_bleu[1], "{for_bleu:?} and {for_ter:?}");
 }
 
 #[test]

@@ -58,7 +58,9 @@ fn resuming_shards_and_threads_change_no_byte() {
         sandbox.run(&format!("rm dies; pmo tune --continue --working-dir resumed{at}")).ok();
         let [whole, sharded, resumed] =
             ["whole", "sharded", "resumed"].map(|name| stored(&sandbox, &format!("{name}{at}")));
-        assert!(whole.lines().count() > 10 && whole == sharded && whole == resumed, "{whole}\n{sharded}\n{resumed}");
+        assert!(whole.lines().count() > 10, "{whole}\n{sharded}\n{resumed}");
+        assert!(whole == sharded, "{whole}\n{sharded}\n{resumed}");
+        assert!(whole == resumed, "{whole}\n{sharded}\n{resumed}");
     }
     sandbox.run("pmo tune --continue --working-dir whole1 --hypergraph-edges 7").refused(&["--hypergraph-edges"]);
 }
@@ -107,7 +109,8 @@ fn hg_mira_scores_paths_as_it_scores_lists() {
     for options in ["--classic", "--mertargs '--sctype CHRF'"] {
         let stdout = sandbox.run(&format!("rm -rf mert-work; {driver} {options}")).ok().stdout;
         let scores = sandbox.scores("mert-work");
-        assert!(stdout.contains("MIRA") && scores[1][0] > scores[0][0], "{stdout}");
+        assert!(stdout.contains("MIRA"), "{stdout}");
+        assert!(scores[1][0] > scores[0][0], "{stdout}");
     }
 }
 
@@ -132,14 +135,16 @@ fn kbmira_reports_the_score_that_its_weights_have_on_the_graphs() {
         sandbox.run(&format!("{decode}; pmo kbmira --type hypergraph --hgdir {kind} -R dev.ref -d dense"))
     };
     let [plain, gzipped, bzipped] = ["txt", "gz", "bz2"].map(|kind| kbmira(kind).ok());
-    assert!(plain.stdout == gzipped.stdout && plain.stdout == bzipped.stdout);
+    assert!(plain.stdout == gzipped.stdout);
+    assert!(plain.stdout == bzipped.stdout);
 
     sandbox.write("fitted", &plain.stdout);
     let weights = r#"awk 'NR == FNR { name[FNR] = $1; next } { if (name[FNR] != name[FNR - 1]) printf "%s ", name[FNR]; printf "%s ", $2 }' dense fitted"#;
     sandbox.run(&format!("./decoder -config moses.ini -weight-overwrite \"$({weights})\" < dev.src > tuned")).ok();
     let reported = |label: &str| numbers(plain.stderr.split_once(label).unwrap().1)[0];
     assert!((reported("Initial BLEU") - bleu("first")).abs() < 1e-4, "{}", plain.stderr);
-    assert!((reported("Best BLEU") - bleu("tuned")).abs() < 1e-4 && bleu("tuned") > bleu("first"), "{}", plain.stderr);
+    assert!((reported("Best BLEU") - bleu("tuned")).abs() < 1e-4, "{}", plain.stderr);
+    assert!(bleu("tuned") > bleu("first"), "{}", plain.stderr);
 
     let call = "pmo kbmira --type hypergraph --hgdir gz -R dev.ref -d dense";
     sandbox.run(&format!("rm gz/5.gz; {call}")).refused(&["5 graphs", "6 sentences"]);

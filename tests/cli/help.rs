@@ -8,7 +8,8 @@ use std::ptr::null_mut;
 
 /// What a command writes to a terminal.
 fn on_terminal(sandbox: &Sandbox, script: &str) -> String {
-    let (mut controller, mut terminal) = (0, 0);
+    let mut controller = 0;
+    let mut terminal = 0;
     // SAFETY: `openpty` fills in two new descriptors, and each is given one owner.
     let (mut controller, terminal) = unsafe {
         assert_eq!(libc::openpty(&mut controller, &mut terminal, null_mut(), null_mut(), null_mut()), 0);
@@ -18,7 +19,8 @@ fn on_terminal(sandbox: &Sandbox, script: &str) -> String {
     let mut command = sandbox.command(&format!("{script}; status=$?; printf '\\0'; exit $status"));
     command.env("TERM", "xterm").env_remove("NO_COLOR").env_remove("CLICOLOR").env_remove("CLICOLOR_FORCE");
     let mut child = command.stdout(terminal.try_clone().unwrap()).stderr(terminal).spawn().unwrap();
-    let (mut shown, mut buffer) = (Vec::new(), [0; 4096]);
+    let mut shown = Vec::new();
+    let mut buffer = [0; 4096];
     while shown.last() != Some(&0) {
         let count = controller.read(&mut buffer).unwrap();
         shown.extend(&buffer[..count]);
@@ -46,7 +48,8 @@ fn every_help_opens_with_an_example() {
         for command in [format!("pmo {name} --help"), format!("pmo help {name}")] {
             let help = sandbox.run(&command).ok().stdout;
             let example = help.lines().nth(1).unwrap();
-            assert!(help.starts_with("Example") && example.starts_with(&format!("  pmo {name} ")), "{command}: {help}");
+            assert!(help.starts_with("Example"), "{command}: {help}");
+            assert!(example.starts_with(&format!("  pmo {name} ")), "{command}: {help}");
         }
     }
 }
@@ -71,7 +74,8 @@ fn quiet_leaves_results_warnings_and_the_log() {
     let sandbox = Sandbox::with_small_example(5);
     let outcome =
         sandbox.run(&format!("sed -i '2s/.*//' dev.ref; pmo tune {EXAMPLE} {SWEEP} --decodes 2 --quiet")).ok();
-    assert!(outcome.stderr.starts_with("pmo: warning: ") && outcome.stderr.lines().count() == 1, "{}", outcome.stderr);
+    assert!(outcome.stderr.starts_with("pmo: warning: "), "{}", outcome.stderr);
+    assert!(outcome.stderr.lines().count() == 1, "{}", outcome.stderr);
     assert!(outcome.stdout.contains("selected"));
     assert!(sandbox.read("pmo-work/pmo.log").contains("iteration 1: "));
 }
@@ -81,11 +85,13 @@ fn only_a_terminal_gets_a_progress_bar() {
     let sandbox = Sandbox::with_small_example(5);
     let tune = format!("rm -rf pmo-work; pmo tune {EXAMPLE} {SWEEP} --decodes 2");
     let shown = on_terminal(&sandbox, &tune);
-    assert!(shown.contains("decode 0/2") && shown.contains("iteration 1: "), "{shown}");
+    assert!(shown.contains("decode 0/2"), "{shown}");
+    assert!(shown.contains("iteration 1: "), "{shown}");
     let log = sandbox.read("pmo-work/pmo.log");
     let piped = sandbox.run(&tune).ok();
     for plain in [log, piped.stderr, piped.stdout, on_terminal(&sandbox, &format!("{tune} --quiet"))] {
-        assert!(!plain.contains("decode 0/2") && !plain.contains('\x1b'), "{plain}");
+        assert!(!plain.contains("decode 0/2"), "{plain}");
+        assert!(!plain.contains('\x1b'), "{plain}");
     }
 }
 

@@ -98,7 +98,8 @@ fn each_signal_stops_the_run_and_its_decoder_and_the_run_resumes() {
         if signal != "KILL" {
             assert_eq!(stopped.status, Some(75), "{}", stopped.stderr);
             let message = format!("aborted by SIG{signal}; finished work is saved");
-            assert!(stopped.stderr.contains(&message) && rig.read(&format!("{signal}/pmo.log")).contains(&message));
+            assert!(stopped.stderr.contains(&message));
+            assert!(rig.read(&format!("{signal}/pmo.log")).contains(&message));
         }
         wait_for_end_of_decoder(&rig);
         rig.run(&format!("pmo tune --continue --working-dir {signal}")).ok();
@@ -124,14 +125,17 @@ fn under_nohup_a_hangup_is_ignored() {
 fn runs_killed_at_random_moments_resume_and_repeat_one_decode_at_most() {
     let wanted = std::env::var("PMO_TEST_KILLS").map_or(10, |count| count.parse().unwrap());
     let seed = std::env::var("PMO_TEST_KILL_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let (rig, mut random) = (Rig::new(), rand_chacha::ChaCha8Rng::seed_from_u64(seed));
+    let rig = Rig::new();
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
     let began = Instant::now();
     rig.tune("").ok();
-    let (mut length, mut killed_after) = (began.elapsed(), [0; DECODES + 1]);
+    let mut length = began.elapsed();
+    let mut killed_after = [0; DECODES + 1];
     while killed_after.iter().sum::<usize>() < wanted {
         rig.run("rm -r pmo-work").ok();
         rig.mishap("");
-        let (shards, moment) = (random.random_range(1..=2), length.mul_f64(random.random()));
+        let shards = random.random_range(1..=2);
+        let moment = length.mul_f64(random.random());
         let driver = rig.start_tuning(&format!("--jobs {shards}"));
         std::thread::sleep(moment);
         if driver.kill().status.is_some() {
@@ -150,7 +154,8 @@ fn runs_killed_at_random_moments_resume_and_repeat_one_decode_at_most() {
         let mut repeated: Vec<_> =
             calls.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0].split(' ').next()).collect();
         repeated.dedup();
-        assert!(repeated.len() <= 1 && rig.repeats(shards).iter().all(|&count| count <= 1), "{calls:?}");
+        assert!(repeated.len() <= 1, "{calls:?}");
+        assert!(rig.repeats(shards).iter().all(|&count| count <= 1), "{calls:?}");
         assert_eq!(rig.run("find pmo-work -name '.pmo-unfinished-*'").stdout, "");
     }
     println!("runs killed after 0, 1, ... stored decodes: {killed_after:?}");

@@ -59,10 +59,8 @@ fn ter_on_a_document_finds_its_shifts_or_says_that_it_stopped() {
     let (stderr, scores) = ter(500);
     assert_eq!((stderr.as_str(), number(&scores["ter"]["score"])), ("", 10.0 / 5000.0));
     let (stderr, scores) = ter(20);
-    assert!(
-        stderr.contains("cut short") && number(&scores["ter"]["score"]) < number(&scores["wer"]["score"]),
-        "{stderr}"
-    );
+    assert!(stderr.contains("cut short"), "{stderr}");
+    assert!(number(&scores["ter"]["score"]) < number(&scores["wer"]["score"]), "{stderr}");
 }
 
 #[test]
@@ -119,6 +117,7 @@ fn threads_are_cut_to_what_a_memory_limit_allows() {
     sandbox.write("ref", "a b c d\n");
     for limit in ["-v 4000000", "-d 400000"] {
         let outcome = sandbox.run(&format!("ulimit {limit}; pmo score --threads 1024 --refs ref ref")).ok();
-        assert!(outcome.stdout.contains("100.00") && outcome.stderr.contains("not 1024"), "{}", outcome.stderr);
+        assert!(outcome.stdout.contains("100.00"), "{}", outcome.stderr);
+        assert!(outcome.stderr.contains("not 1024"), "{}", outcome.stderr);
     }
 }

@@ -117,7 +117,8 @@ fn scores_that_a_rescorer_appends_are_features() {
         (" ||| qe=", "qe"),
     ] {
         let names = feature_names(&lines(|h| format!("{}{between}{}", start(h), h.quality)));
-        assert!(names.len() == 2 && names.contains(&name.to_owned()), "{between}: {names:?}");
+        assert!(names.len() == 2, "{between}: {names:?}");
+        assert!(names.contains(&name.to_owned()), "{between}: {names:?}");
     }
     let nematus = lines(|h| format!("{} ||| {} ||| {} {}", h.id, h.text, -h.model, h.quality));
     assert_eq!(feature_names(&nematus), ["unlabelled_0", "unlabelled_1"]);
@@ -211,7 +212,9 @@ fn numbers_that_go_unused_get_one_warning() {
     ];
     for (line, words) in cases {
         let stderr = learn(&lines(line)).ok().stderr;
-        assert!(stderr.contains(words) && stderr.contains("not used") && stderr.lines().count() == 1, "{stderr}");
+        assert!(stderr.contains(words), "{stderr}");
+        assert!(stderr.contains("not used"), "{stderr}");
+        assert!(stderr.lines().count() == 1, "{stderr}");
     }
     weights(&lines(|h| {
         format!("{} ||| {} ||| {} {} ||| {:.3}", h.id, h.text, h.model, h.quality, h.model / 3.0 - 100.0 * h.id as f64)
@@ -238,9 +241,10 @@ fn fairseq(detokenised: bool) -> String {
     for id in [2, 0, 1] {
         list += &format!("S-{id}\tquelle {id}\nT-{id}\treference {id}\n");
         for Hypothesis { text, quality, .. } in hypotheses().into_iter().filter(|h| h.id == id) {
-            list += &match detokenised {
-                true => format!("H-{id}\t{quality}\t{}\nD-{id}\t{quality}\t{text}\n", text.replace('o', "o@@ ")),
-                false => format!("H-{id}\t{quality}\t{text}\n"),
+            list += &if detokenised {
+                format!("H-{id}\t{quality}\t{}\nD-{id}\t{quality}\t{text}\n", text.replace('o', "o@@ "))
+            } else {
+                format!("H-{id}\t{quality}\t{text}\n")
             };
             list += &format!("P-{id}\t-0.1000 -2.5000\n");
         }
@@ -320,7 +324,8 @@ fn other_files_are_named_for_what_they_are() {
     ];
     for (list, words) in cases {
         let stderr = learn(&list).refused(words).stderr;
-        assert!(!stderr.contains("disk") && !stderr.contains("truncated"), "{stderr}");
+        assert!(!stderr.contains("disk"), "{stderr}");
+        assert!(!stderr.contains("truncated"), "{stderr}");
     }
 }
 
@@ -337,7 +342,8 @@ fn apply_prints_a_json_text_as_it_came_and_advises_a_sort_that_fits() {
     assert_eq!((spaced.stdout.as_str(), spaced.stderr.as_str()), ("  name:\tAda  Berg \n", ""));
     let broken = apply(&["one", "Dear Ada,\r\nthanks\n- B", "three"]);
     assert_eq!(broken.stdout, "one\nDear Ada, thanks - B\nthree\n");
-    assert!(broken.stderr.contains("line breaks") && broken.stderr.contains("id 1"), "{}", broken.stderr);
+    assert!(broken.stderr.contains("line breaks"), "{}", broken.stderr);
+    assert!(broken.stderr.contains("id 1"), "{}", broken.stderr);
     let stderr = sandbox.run(&format!("tac list | {APPLY} -")).refused(&["comes after", "sort_by(.id"]).stderr;
     assert!(!stderr.contains("sort -s"), "{stderr}");
 }
@@ -352,5 +358,6 @@ fn rerankers_cannot_be_compared_on_a_test_source() {
     let sandbox = with_list(&lines(moses));
     sandbox.run(LEARN).ok();
     let refusal = sandbox.run("pmo compare work --test-source ref --test-refs ref").refused(&["--test-nbest"]);
-    assert!(!refusal.stderr.contains("--working-dir") && !sandbox.path("pmo-comparison").exists());
+    assert!(!refusal.stderr.contains("--working-dir"));
+    assert!(!sandbox.path("pmo-comparison").exists());
 }

@@ -18,7 +18,8 @@ fn scores(sandbox: &Sandbox, options: &str) -> Vec<Vec<f64>> {
 #[track_caller]
 fn assert_close(found: &[f64], expected: &[f64]) {
     let are_close = found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9);
-    assert!(are_close && found.len() == expected.len(), "{found:?} {expected:?}");
+    assert!(are_close, "{found:?} {expected:?}");
+    assert!(found.len() == expected.len(), "{found:?} {expected:?}");
 }
 
 #[test]

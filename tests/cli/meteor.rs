@@ -50,8 +50,10 @@ fn the_driver_tunes_on_it_and_the_optimisers_need_no_program() {
     let sandbox = with_java(system(), BAG_OF_WORDS);
     let scorer = r#"--sctype METEOR --scconfig "jar:meteor 1.5.jar,lang:de,m:exact stem""#;
     sandbox.run(&format!("{JAVA} {DRIVER} --max 2 --mertargs '{scorer}'")).ok();
-    let (scores, calls) = (sandbox.scores("work"), sandbox.read("bin/calls"));
-    assert!(scores[2][0] > scores[0][0] && calls.lines().count() == 1);
+    let scores = sandbox.scores("work");
+    let calls = sandbox.read("bin/calls");
+    assert!(scores[2][0] > scores[0][0]);
+    assert!(calls.lines().count() == 1);
     assert!(calls.ends_with("/meteor 1.5.jar - - -stdio -lower -t tune -l de -m exact stem\n"), "{calls}");
     let evaluated = sandbox.run(&format!("{JAVA} pmo evaluator -R dev.ref -C work/run1.out {scorer}")).ok().stdout;
     assert!((numbers(&evaluated)[0] - scores[0][0]).abs() < 1e-4);

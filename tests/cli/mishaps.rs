@@ -100,7 +100,8 @@ fn clean() -> &'static Tuned {
         let system = System::new();
         system.tune("").ok();
         let (weights, scores) = system.tuned();
-        assert!(scores.len() == DECODES && scores[0] != scores[DECODES - 1], "{scores:?}");
+        assert!(scores.len() == DECODES, "{scores:?}");
+        assert!(scores[0] != scores[DECODES - 1], "{scores:?}");
         (weights, scores)
     })
 }
@@ -110,5 +111,6 @@ fn clean() -> &'static Tuned {
 fn assert_refused(outcome: Outcome, words: &[&str], mishap: &str) {
     assert_eq!(outcome.status, Some(1), "{mishap}: {}", outcome.stderr);
     let stderr = outcome.refused(words).refused(&["remedy: "]).stderr;
-    assert!(stderr.matches("error: ").count() == 1 && stderr.len() < 2000, "{mishap}: {stderr}");
+    assert!(stderr.matches("error: ").count() == 1, "{mishap}: {stderr}");
+    assert!(stderr.len() < 2000, "{mishap}: {stderr}");
 }

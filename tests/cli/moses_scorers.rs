@@ -45,7 +45,9 @@ fn the_optimisers_read_the_statistics_and_their_settings() {
         let by_mira = numbers(log.rsplit_once("Best BLEU = ").unwrap().1)[0];
         let log = sandbox.run("pmo mert -d 2 -n 20").ok().stderr;
         let by_mert = numbers(log.rsplit_once("=>").unwrap().1)[0];
-        assert!(0.5 < by_mira && by_mira <= by_mert && by_mert <= 1.0, "{options}: {by_mira} {by_mert}");
+        assert!(0.5 < by_mira, "{options}: {by_mira} {by_mert}");
+        assert!(by_mira <= by_mert, "{options}: {by_mira} {by_mert}");
+        assert!(by_mert <= 1.0, "{options}: {by_mira} {by_mert}");
     }
 }
 
@@ -133,5 +135,6 @@ fn a_test_set_follows_its_alignments_and_outlasts_an_added_metric() {
     assert_eq!(kendall("--add-metric chrf", "work"), before);
     sandbox.run("sed -i 's/.*/0-1 1-0/' test.ref.align").ok();
     let after = kendall("", "work");
-    assert!(after != before && after == kendall("--metrics kendall", "fresh"));
+    assert!(after != before);
+    assert!(after == kendall("--metrics kendall", "fresh"));
 }

@@ -38,7 +38,8 @@ fn results(sandbox: &Sandbox, folder: &str) -> String {
 fn the_default_spends_six_passes_and_its_points_are_real_decodes() {
     let sandbox = system();
     let stdout = tune(&sandbox, "work", "").ok().stdout;
-    let (sizes, points) = (sizes(&sandbox), points(&sandbox, "work"));
+    let sizes = sizes(&sandbox);
+    let points = points(&sandbox, "work");
     assert!((5 * SENTENCES..=6 * SENTENCES).contains(&sizes.iter().sum()), "{sizes:?}");
     assert_eq!(sizes.iter().filter(|&&size| size == SENTENCES).count(), points.len());
     assert_eq!(points[0]["origin"], "start");
@@ -50,7 +51,8 @@ fn the_default_spends_six_passes_and_its_points_are_real_decodes() {
     assert!(bleu(&points[1]["expected"]["scores"]) < bleu(&points[1]["scores"]), "{}", points[1]);
     for point in &points {
         let [low, high]: [f64; 2] = serde_json::from_value(point["expected"]["intervals"][0].clone()).unwrap();
-        assert!(point["estimated"] == false && (low..high).contains(&bleu(&point["expected"]["scores"])), "{point}");
+        assert!(point["estimated"] == false, "{point}");
+        assert!((low..high).contains(&bleu(&point["expected"]["scores"])), "{point}");
     }
 }
 
@@ -77,11 +79,13 @@ fn one_pass_gives_estimates_that_say_so() {
     let sizes = sizes(&sandbox);
     assert_eq!((sizes.len(), sizes.iter().sum()), (4, SENTENCES));
     assert!(points(&sandbox, "work").iter().all(|point| point["estimated"] == true));
-    assert!(stdout.contains("estimated") && sandbox.read("work/moses.ini").contains("estimated, not decoded"));
+    assert!(stdout.contains("estimated"));
+    assert!(sandbox.read("work/moses.ini").contains("estimated, not decoded"));
 
     sandbox.run("pmo frontier work --prefer 1,0 --verify").ok();
     let verified = points(&sandbox, "work").pop().unwrap();
-    assert!(verified["estimated"] == false && verified["expected"].is_object(), "{verified}");
+    assert!(verified["estimated"] == false, "{verified}");
+    assert!(verified["expected"].is_object(), "{verified}");
     assert!(!sandbox.read("work/chosen.ini").contains("estimated"));
 }
 
@@ -110,7 +114,8 @@ fn a_finished_run_takes_a_further_metric_and_a_larger_budget() {
     tune(&sandbox, "work", "--add-metric ter --decodes 8").ok();
     assert!(sizes(&sandbox).iter().sum::<usize>() <= 8 * SENTENCES);
     let after = points(&sandbox, "work");
-    assert!(after.len() > before.len() && after.iter().all(|point| point["expected"]["scores"][2].is_f64()));
+    assert!(after.len() > before.len());
+    assert!(after.iter().all(|point| point["expected"]["scores"][2].is_f64()));
     assert_reproduces(&sandbox, "work", "--metrics bleu,ribes,ter");
 }
 
@@ -203,7 +208,8 @@ fn the_quality_benchmark_scores_the_default_on_held_out_sentences() {
         &format!(r#"exec pmo replay --pool {here}pool.nbest.gz --pool-source {here}pool.src "$@""#),
     );
     let options = "--pmo $(command -v pmo) --peers bin --methods default pro --sizes 60 --splits 1 --sparse";
-    let (python, script) = (required("PMO_TEST_PYTHON"), repository("benches/quality.py"));
+    let python = required("PMO_TEST_PYTHON");
+    let script = repository("benches/quality.py");
     let table = sandbox.run(&format!("'{}' '{}' . scratch {options}", python.display(), script.display())).ok().stdout;
     let row = table.lines().find_map(|row| row.strip_prefix("| default: bleu | ")).unwrap();
     // Untuned, the example scores 27.

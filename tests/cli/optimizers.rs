@@ -56,5 +56,6 @@ fn the_length_search_lengthens_the_short_output_of_ranking() {
         let last = sandbox.run("pmo frontier work --json").json()["points"][2].take();
         (last["length_ratio"].as_f64().unwrap(), last["scores"][0].as_f64().unwrap())
     });
-    assert!(corrected.0 > textbook.0 && corrected.1 > textbook.1, "{corrected:?} against {textbook:?}");
+    assert!(corrected.0 > textbook.0, "{corrected:?} against {textbook:?}");
+    assert!(corrected.1 > textbook.1, "{corrected:?} against {textbook:?}");
 }

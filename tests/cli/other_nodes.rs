@@ -87,7 +87,8 @@ fn a_comparison_on_another_host_is_left_alone() {
     assert_eq!(rig.run("pmo status c --json").json()["running"], false);
     rig.run(r#"find c -name lock-owner | xargs sed -i 's/"host":"[^"]*"/"host":"node7"/'"#).ok();
     let status = rig.run("pmo status c --json").json();
-    assert!(status["running"] == true && status["owner"]["host"] == "node7", "{status}");
+    assert!(status["running"] == true, "{status}");
+    assert!(status["owner"]["host"] == "node7", "{status}");
     rig.run(compare).refused(&["in use by another run", "node7"]);
 }
 

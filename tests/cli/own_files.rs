@@ -5,7 +5,8 @@ use crate::tiny::{self, DROP_IN, LIST, SYSTEM, TEST_SET};
 #[test]
 fn a_run_is_refused_before_it_would_replace_a_file() {
     let sandbox = tiny::system();
-    let (tune, rerank) = (format!("pmo tune {SYSTEM}"), format!("pmo rerank {LIST}"));
+    let tune = format!("pmo tune {SYSTEM}");
+    let rerank = format!("pmo rerank {LIST}");
     for (command, file) in [
         (&*tune, "moses.ini"),
         (&tune, "moses.sparse-weights"),
@@ -102,7 +103,8 @@ fn a_run_that_is_put_aside_keeps_its_own_sparse_weights() {
         .run("cmp first $(grep sparse-weights w/previous-run1/moses.ini) && ! cmp first w/moses.sparse-weights")
         .ok();
     let named = sandbox.run("grep -rh --include '*.ini' sparse-weights w/previous-run1").ok().stdout;
-    assert!(named.lines().count() >= 3 && named.lines().all(|path| path.contains("/previous-run1/")), "{named}");
+    assert!(named.lines().count() >= 3, "{named}");
+    assert!(named.lines().all(|path| path.contains("/previous-run1/")), "{named}");
 }
 
 #[test]
@@ -128,7 +130,8 @@ fn a_second_test_set_leaves_the_first_ones_report() {
     let first = sandbox.read("c/report/scores.csv");
     let outcome =
         sandbox.run(&format!("{compare} --test-source dev.src --test-refs dev.ref --waive test-overlap")).ok();
-    assert!(outcome.stderr.contains("another test set") && sandbox.read("c/report/scores.csv") != first);
+    assert!(outcome.stderr.contains("another test set"));
+    assert!(sandbox.read("c/report/scores.csv") != first);
     assert_eq!(sandbox.read("c/previous-report1/scores.csv"), first);
     sandbox.run(&format!("pmo tune {SYSTEM} --working-dir c")).refused(&["holds a comparison"]);
 }

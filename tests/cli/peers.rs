@@ -74,7 +74,8 @@ fn bleu_and_chrf_on_raw_text_equal_sacrebleus() {
     for (name, lines) in [("out", hypotheses), ("ref0", first), ("ref1", second)] {
         sandbox.write(name, lines.join("\n") + "\n");
     }
-    let (mut questions, mut commands) = (Vec::new(), Vec::new());
+    let mut questions = Vec::new();
+    let mut commands = Vec::new();
     for tokenize in ["13a", "intl", "char", "zh"] {
         for (refs, references) in [("ref0", vec![first]), ("ref", vec![first, second])] {
             for case in ["", "--lowercase"] {
@@ -90,8 +91,10 @@ fn bleu_and_chrf_on_raw_text_equal_sacrebleus() {
     for (command, expected) in commands.iter().zip(ask(peers, &sandbox, "corpus_scores", &questions)) {
         let found = sandbox.run(command).json();
         for metric in ["bleu", "chrf", "chrf++"] {
-            let (found, expected) = (number(&found[metric]["score"]), number(&expected[metric]));
-            assert!(expected > 0.1 && (found - expected).abs() < 1e-10, "{command}: {metric} {found}, not {expected}");
+            let found = number(&found[metric]["score"]);
+            let expected = number(&expected[metric]);
+            assert!(expected > 0.1, "{command}: {metric} {found}, not {expected}");
+            assert!((found - expected).abs() < 1e-10, "{command}: {metric} {found}, not {expected}");
         }
     }
 }
@@ -109,19 +112,22 @@ fn p_values_agree_with_sacrebleus_within_sampling_error() {
         };
         references.iter().map(&mut line).collect::<Vec<_>>()
     };
-    let (baseline, systems) = (spoil(0.25, 1), [spoil(0.25, 2), spoil(0.23, 3), spoil(0.21, 4), spoil(0.1, 5)]);
+    let baseline = spoil(0.25, 1);
+    let systems = [spoil(0.25, 2), spoil(0.23, 3), spoil(0.21, 4), spoil(0.1, 5)];
     sandbox.write("baseline", baseline.join("\n"));
     let question =
         |system, kind| json!({ "system": system, "baseline": baseline, "references": references, "kind": kind });
     let questions: Vec<Value> =
         systems.iter().flat_map(|system| ["ar", "bs"].map(|kind| question(system, kind))).collect();
-    let (answers, mut middling) = (ask(peers, &sandbox, "p_values", &questions), 0);
+    let answers = ask(peers, &sandbox, "p_values", &questions);
+    let mut middling = 0;
     for (system, answers) in systems.iter().zip(answers.chunks(2)) {
         sandbox.write("system", system.join("\n"));
         let found =
             sandbox.run("pmo score --refs dev.ref --metrics bleu,chrf --baseline baseline --json system").json();
         for (position, metric) in ["bleu", "chrf"].into_iter().enumerate() {
-            let (shuffled, resampled) = (number(&answers[0][position]), number(&answers[1][position]));
+            let shuffled = number(&answers[0][position]);
+            let resampled = number(&answers[1][position]);
             // Two-sided tests agree with each other, whatever their kind.
             for (key, expected, trials) in [
                 ("p_randomisation", shuffled, 10_000.0),
@@ -147,7 +153,8 @@ fn p_values_agree_with_sacrebleus_within_sampling_error() {
 fn hypervolume_agrees_with_moocore_for_two_to_five_metrics() {
     let peers = python("peers.py");
     // Each feature raises one metric at the cost of the others, so random weights spread over a frontier.
-    let (sandbox, mut draw) = (Sandbox::new(), draws(3));
+    let sandbox = Sandbox::new();
+    let mut draw = draws(3);
     let mut hypothesis = |line: usize| {
         let sides = [(); 5].map(|()| draw());
         let [a, b, c, d, e] = sides.map(|side| side / sides.iter().map(|side| side * side).sum::<f64>().sqrt());
@@ -159,10 +166,11 @@ fn hypervolume_agrees_with_moocore_for_two_to_five_metrics() {
     let rerank = format!("pmo rerank --nbest list --refs ref --metrics a --folds 0 {SWEEP} --decodes 1 --init random");
     sandbox.run(&format!("set -e; for k in $(seq 16); do {rerank} --seed $k --working-dir $k; done")).ok();
     let runs: String = (1..=16).map(|run| format!(" all={run}")).collect();
-    let (mut questions, mut found) = (Vec::new(), Vec::new());
+    let mut questions = Vec::new();
+    let mut found = Vec::new();
     for count in 2..=5 {
-        let (names, reference) =
-            (&["a", "b:better=lower", "c", "d", "e"][..count], &[0.1, 0.85, 0.1, 0.0, 0.2][..count]);
+        let names = &["a", "b:better=lower", "c", "d", "e"][..count];
+        let reference = &[0.1, 0.85, 0.1, 0.0, 0.2][..count];
         let point = reference.iter().map(f64::to_string).collect::<Vec<_>>().join(",");
         let options = format!("--metrics {} --reference-point {point} --working-dir of{count} --json", names.join(","));
         let result = sandbox.run(&format!("pmo compare {runs} {options}")).json();

@@ -126,22 +126,19 @@ fn the_evaluator_prints_as_moses_does() {
     assert_eq!(printed("-C out -s BLEU,WER -c weights:3+1"), "0.8491\n");
     assert_eq!(printed("-C ref -s CHRF"), "1.0000\n");
     let interval = printed("-C out -s WER -b 200 -r 5");
-    assert!(
-        interval.ends_with("\t[0.6667,1.0000]\n") && interval == printed("-C out -s WER -b 200 -r 5"),
-        "{interval}"
-    );
+    assert!(interval.ends_with("\t[0.6667,1.0000]\n"), "{interval}");
+    assert!(interval == printed("-C out -s WER -b 200 -r 5"), "{interval}");
 }
 
 #[test]
 fn sentence_bleu_smooths_every_order_and_looks_references_up_by_id() {
     let sandbox = sandbox();
-    let (wrong_word, short) = ((4.0 / 5.0 * 2.0 / 4.0 / 3.0 / 2.0_f64).powf(0.25), (-0.5_f64).exp());
+    let wrong_word = (4.0 / 5.0 * 2.0 / 4.0 / 3.0 / 2.0_f64).powf(0.25);
+    let short = (-0.5_f64).exp();
     let agrees = |script: &str, expected: &[f64]| {
         let found = numbers(&sandbox.run(script).ok().stdout);
-        assert!(
-            found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6),
-            "{found:?}"
-        );
+        assert!(found.len() == expected.len(), "{found:?}");
+        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6), "{found:?}");
     };
     agrees("printf 'a b x d\\n\\n' | pmo sentence-bleu ref", &[wrong_word, 0.0]);
     agrees("pmo sentence-bleu ref out < out", &[1.0, 1.0]);
@@ -168,7 +165,8 @@ fn links_go_by_the_names_of_moses() {
     ];
     for (name, status) in help_statuses {
         let outcome = sandbox.run(&format!("PATH=/usr/bin:/bin my*/{name} --help"));
-        assert!(outcome.status == Some(status) && (outcome.stdout + &outcome.stderr).starts_with("Example:"), "{name}");
+        assert!(outcome.status == Some(status), "{name}");
+        assert!((outcome.stdout + &outcome.stderr).starts_with("Example:"), "{name}");
     }
     sandbox.write("theirs/mert", "Moses' own");
     sandbox.run("pmo install-links theirs").refused(&["theirs/mert", "not pmo's"]);

@@ -59,12 +59,14 @@ fn mert_and_kbmira_report_the_score_that_their_weights_reach() {
         let (weights, score) = best_point(&outcome.stderr);
         assert_eq!((numbers(&sandbox.read("weights.txt")), outcome.stdout.as_str()), (weights.clone(), ""));
         assert!((weights.iter().map(|weight| weight.abs()).sum::<f64>() - 1.0).abs() < 1e-9);
-        assert!(score > before && (rescored(&sandbox, &weights, &scorer) - score).abs() < 2e-4, "{types}");
+        assert!(score > before, "{types}");
+        assert!((rescored(&sandbox, &weights, &scorer) - score).abs() < 2e-4, "{types}");
 
         let log = sandbox.run(&format!("pmo kbmira --dense-init dense {DATA} {DATA} -o mert.out")).ok().stderr;
         let score = numbers(log.rsplit_once("Best BLEU = ").unwrap().1)[0];
         let reached = rescored(&sandbox, &indexed_weights(&sandbox.read("mert.out")), &scorer);
-        assert!(score > before - 2e-4 && (reached - score).abs() < 2e-4, "{types}: {log}");
+        assert!(score > before - 2e-4, "{types}: {log}");
+        assert!((reached - score).abs() < 2e-4, "{types}: {log}");
         assert_eq!(log.matches("/12 updates, avg loss = ").count(), 60);
     }
 }
@@ -80,7 +82,9 @@ fn pro_and_megam_learn_from_any_metric() {
         assert!(rescored(&sandbox, &weights, scorer) > rescored(&sandbox, &start(&sandbox), scorer), "{scorer}");
         let pairs = sandbox.read("pairs");
         let lines: Vec<Vec<f64>> = pairs.lines().map(numbers).collect();
-        assert!(!lines.is_empty() && lines.len() <= 100 * SENTENCES && pairs.starts_with("1 F"));
+        assert!(!lines.is_empty());
+        assert!(lines.len() <= 100 * SENTENCES);
+        assert!(pairs.starts_with("1 F"));
         for pair in lines.chunks(2) {
             assert_eq!((pair[0][0], pair[1][0]), (1.0, 0.0));
             assert!(pair[0][1..].iter().zip(&pair[1][1..]).all(|(better, worse)| *better == -worse));
@@ -141,7 +145,8 @@ fn sparse_features_reach_every_optimiser() {
 fn mert_obeys_its_search_options() {
     let sandbox = extracted(system(), "");
     let mert = |options: &str| best_point(&sandbox.run(&format!("pmo mert -d 8 {DATA} {options}")).ok().stderr);
-    let (start, labels) = (start(&sandbox), sandbox.read("f"));
+    let start = start(&sandbox);
+    let labels = sandbox.read("f");
     let labels: Vec<&str> = labels.lines().next().unwrap().split_whitespace().skip(4).collect();
     let (weights, _) = mert("-o LM0_0,WordPenalty0_0");
     for ((label, before), after) in labels.iter().zip(&start).zip(weights) {
@@ -162,10 +167,12 @@ fn scores_below_zero_and_fractional_statistics_work() {
     sandbox.write("s", "SCORES_TXT_BEGIN_0 0 2 2 WER\n3.9 2 \n3.1 2 \nSCORES_TXT_END_0\n");
     sandbox.write("init.opt", "0.51 0.49\n0 0\n1 1\n");
     let (weights, score) = best_point(&sandbox.run(&format!("pmo mert -d 2 {DATA}")).ok().stderr);
-    assert!(weights[1] > weights[0] && score == -0.55);
+    assert!(weights[1] > weights[0]);
+    assert!(score == -0.55);
     let outcome = sandbox.run(&format!("pmo kbmira -d init.opt {DATA}")).ok();
     let weights = indexed_weights(&outcome.stdout);
-    assert!(weights[1] > weights[0] && outcome.stderr.ends_with("Best BLEU = -0.550000\n"));
+    assert!(weights[1] > weights[0]);
+    assert!(outcome.stderr.ends_with("Best BLEU = -0.550000\n"));
 }
 
 #[test]

@@ -115,7 +115,8 @@ fn with_data() -> Sandbox {
 
 #[test]
 fn every_option_is_used_refused_or_idle() {
-    let (sandbox, mut faults) = (with_data(), Vec::new());
+    let sandbox = with_data();
+    let mut faults = Vec::new();
     let described = Regex::new(r"(?m)^  (?:-., )?(--[a-z-]+) (.*)").unwrap();
     for (program, usual, cases) in PROGRAMS {
         let help = sandbox.run(&format!("pmo {program} --help"));
@@ -148,5 +149,6 @@ fn kbmira_streams_the_weights_after_each_sentence() {
     let lines: Vec<&str> = stdout.lines().collect();
     assert_eq!(lines.len(), 2 * crate::drop_in_support::SENTENCES);
     let indices = |line: &str| line.split(' ').map(|pair| pair.split_once(':').unwrap().0).collect::<String>();
-    assert!(lines.iter().all(|line| indices(line) == "01234567") && lines[0] != lines[lines.len() - 1]);
+    assert!(lines.iter().all(|line| indices(line) == "01234567"));
+    assert!(lines[0] != lines[lines.len() - 1]);
 }

@@ -123,7 +123,8 @@ fn on_a_head_node_filtering_is_queued_and_few_threads_are_taken() {
     rig.run(&on_head_node(&format!("{driver} told --threads all"))).ok();
     assert!(takes("told", cores));
     rig.run(&on_head_node(&format!("pmo {TUNE} --backend slurm --working-dir native"))).ok();
-    assert!(takes("native", (cores / 4).clamp(1, 4)) && takes("clean", cores));
+    assert!(takes("native", (cores / 4).clamp(1, 4)));
+    assert!(takes("clean", cores));
 
     rig.write("broken", "");
     rig.run(&on_head_node(&format!("{driver} failed"))).refused(&["the filter", "status 4", "no such table"]);

@@ -21,7 +21,8 @@ fn a_run_ends_with_a_report_that_can_be_made_again() {
     assert!(sandbox.read("work/report/frontier-dev-1-3.svg").contains("TER (lower is better)"));
     sandbox.run("rm decoder dev.* pool.*; mv work moved; pmo report moved -o again && diff -r moved/report again").ok();
     let page = sandbox.read("again/index.html");
-    assert!(!page.contains("NaN") && !page.contains("src="));
+    assert!(!page.contains("NaN"));
+    assert!(!page.contains("src="));
     for link in page.split("<a href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(link.starts_with('#') || sandbox.path("again").join(link).exists(), "{link}");
     }

@@ -52,7 +52,8 @@ fn label_of(key: &str) -> String {
 fn assert_hands_over_the_held_config(sandbox: &Sandbox, seen: &Value) {
     let (method, run, iteration) = decode_of(text(&seen["key"]));
     sandbox.run(&format!("pmo frontier c/runs/{method}-{run} --select {iteration} -o chosen.ini")).ok();
-    let (config, panel) = (sandbox.read("chosen.ini"), text(&seen["panel"]));
+    let config = sandbox.read("chosen.ini");
+    let panel = text(&seen["panel"]);
     assert_eq!([text(&seen["copied"]), text(&seen["downloaded"])], [&config; 2]);
     assert_eq!(seen["download_name"], format!("{method}-{run}-iteration-{iteration}.ini"));
     assert!(panel.starts_with(&label_of(text(&seen["key"]))), "{panel}");
@@ -96,7 +97,8 @@ fn assert_odd_hypervolumes_have_their_reasons(sandbox: &Sandbox, page: &Value) {
     let rows: Value = serde_json::from_str(&sandbox.read("c/report/hypervolume.json")).unwrap();
     let is_below_mean = |row: &Value| number(&row["test all runs"]) < number(&row["test mean"]);
     let empty = items(&rows).iter().find(|row| row["test all runs"] == 0.0);
-    assert!(empty.is_some() && items(&rows).iter().any(is_below_mean), "{rows}");
+    assert!(empty.is_some(), "{rows}");
+    assert!(items(&rows).iter().any(is_below_mean), "{rows}");
     let zero = format!("On test, {} has 0.00 over all runs, since ", text(&empty.unwrap()["method"]));
     assert_has(page, &[&zero, "It lies below the mean on a test set where"]);
 }
@@ -104,7 +106,9 @@ fn assert_odd_hypervolumes_have_their_reasons(sandbox: &Sandbox, page: &Value) {
 fn assert_focus_stays_in_sight(seen: &Value) {
     assert!(items(&seen["stops"]).len() > 30);
     for stop in items(&seen["stops"]).iter().chain([&seen["then"]]) {
-        assert!(stop["in_window"] == true && stop["covered"] == false && stop["ringed"] == true, "{stop}");
+        assert!(stop["in_window"] == true, "{stop}");
+        assert!(stop["covered"] == false, "{stop}");
+        assert!(stop["ringed"] == true, "{stop}");
     }
     assert_eq!((&seen["open"], &seen["then"]["in_panel"]), (&json!([true, false]), &json!(false)));
 }
@@ -130,7 +134,8 @@ fn a_reader_of_a_comparison_takes_away_the_point_that_they_chose() {
 fn assert_each_file_is_right(sandbox: &Sandbox, folder: &str, seen: &Value) {
     let weights = |text: &str| text.rsplit("[weight]").next().unwrap().to_owned();
     for (iteration, held) in items(&seen["decodes"]).iter().enumerate() {
-        let (named, config) = (text(&held["first_code"]), text(&held["config"]));
+        let named = text(&held["first_code"]);
+        let config = text(&held["config"]);
         let path = if named.starts_with("pmo ") {
             sandbox.run(&format!("cd {folder} && {named}")).ok();
             named.rsplit(' ').next().unwrap()
@@ -148,7 +153,9 @@ fn assert_each_file_is_right(sandbox: &Sandbox, folder: &str, seen: &Value) {
 #[test]
 #[ignore = "needs PMO_TEST_CHROMIUM and PMO_TEST_PYTHON"]
 fn each_kind_of_run_has_a_sound_page_on_which_markup_stays_text() {
-    let (tuned, reranked, marked_up) = (samples::tuned(), samples::reranked(), samples::with_markup());
+    let tuned = samples::tuned();
+    let reranked = samples::reranked();
+    let marked_up = samples::with_markup();
     // An edited result must not pass for the selected point's file.
     tuned.run("sed -i 's/^LM0=.*/LM0= 7/' three/moses.ini && pmo report three").ok();
     let folders = [

@@ -35,7 +35,9 @@ fn compile(sandbox: &Sandbox, preamble: &str, packages: &str, is_wanted: impl Fn
 #[test]
 #[ignore = "needs PMO_TEST_LATEX"]
 fn tables_and_figures_fit_a_plain_article_and_an_acl_paper() {
-    let (sandbox, reranked, marked_up) = (tiny::system(), samples::reranked(), samples::with_markup());
+    let sandbox = tiny::system();
+    let reranked = samples::reranked();
+    let marked_up = samples::with_markup();
     let metrics = "--metrics bleu,ribes,ter,chrf++,0.5*bleu+0.5*ter";
     let methods = "--methods pmo-pro,pro,mert --runs 3 --decodes 6";
     sandbox.run(&format!("pmo compare {SYSTEM} {TEST_SET} {metrics} {methods} --working-dir wide")).ok();
@@ -50,7 +52,9 @@ fn tables_and_figures_fit_a_plain_article_and_an_acl_paper() {
     sandbox.run("rm all/0/figures-float.tex").ok();
 
     let bare = compile(&sandbox, ARTICLE, "booktabs", |name, _| !name.contains("-float"));
-    assert!(bare.contains("chrF++") && bare.contains(r"\stop{") && !bare.contains("Signature"), "{bare}");
+    assert!(bare.contains("chrF++"), "{bare}");
+    assert!(bare.contains(r"\stop{"), "{bare}");
+    assert!(!bare.contains("Signature"), "{bare}");
     compile(&sandbox, ARTICLE, "booktabs,graphicx", |name, _| name.contains("-float"));
     let is_for_acl = |name: &str, source: &str| name.contains("-float") || source.contains("Fits one of two columns");
     let paper: String = compile(&sandbox, ACL, "booktabs,graphicx", is_for_acl).split_whitespace().collect();

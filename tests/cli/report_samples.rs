@@ -36,7 +36,8 @@ pub fn tuned() -> Sandbox {
 pub fn reranked() -> Sandbox {
     let sandbox = lists(|e| {
         let text = ["a", "b", "c", "d", "e", "f", "a", "b", "c", "d", "e"][e.errors..e.errors + 6].join(" ");
-        let (features, metrics) = (json!({ "a": e.signal, "b": e.noise }), json!({ "mqm": 5 * e.errors }));
+        let features = json!({ "a": e.signal, "b": e.noise });
+        let metrics = json!({ "mqm": 5 * e.errors });
         json!({ "id": e.id, "text": text, "features": features, "metrics": metrics }).to_string()
     });
     sandbox.write("dev.ref", "a b c d e f\n".repeat(30));

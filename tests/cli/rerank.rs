@@ -17,7 +17,9 @@ const WORDS: usize = 10;
 
 /// The references, and six hypotheses for each, in no useful order.
 pub fn entries(sentences: usize, seed: u64) -> (String, Vec<Entry>) {
-    let (mut draw, mut references, mut entries) = (draws(seed), String::new(), Vec::new());
+    let mut draw = draws(seed);
+    let mut references = String::new();
+    let mut entries = Vec::new();
     for id in 0..sentences {
         let words: Vec<String> = (0..WORDS).map(|_| format!("w{}", (1000.0 * draw()) as usize)).collect();
         references += &(words.join(" ") + "\n");
@@ -95,7 +97,8 @@ fn every_dialect_learns_and_applies_alike() {
     }
     assert!(outputs.iter().all(|output| *output == outputs[0]));
     // The first-best has 75 wrong words.
-    assert!(outputs[0].lines().count() == 30 && outputs[0].matches('x').count() < 15, "{}", outputs[0]);
+    assert!(outputs[0].lines().count() == 30, "{}", outputs[0]);
+    assert!(outputs[0].matches('x').count() < 15, "{}", outputs[0]);
 }
 
 #[test]
@@ -129,7 +132,8 @@ fn apply_takes_pipes_weight_files_and_other_points() {
     assert!(gap.stderr.contains("the first is id 1"), "{}", gap.stderr);
     assert_eq!((gap.stdout.lines().nth(1), gap.stdout.lines().last()), (Some(""), expected.lines().last()));
     let wider = sandbox.run(&format!("sed 's/B0=/C0= 1 B0=/' test.list | {APPLY} -")).ok();
-    assert!(wider.stdout == expected && wider.stderr.contains("ignored: C0"), "{}", wider.stderr);
+    assert!(wider.stdout == expected, "{}", wider.stderr);
+    assert!(wider.stderr.contains("ignored: C0"), "{}", wider.stderr);
 }
 
 #[test]
@@ -165,10 +169,12 @@ fn precomputed_metrics_are_averaged_and_can_pull_against_bleu() {
     let learn = format!("pmo rerank --nbest dev.list --refs dev.ref {SWEEP} --working-dir work --folds 0");
     let outcome = sandbox.run(&format!("{learn} --metrics bleu,comet,mqm:better=lower:max=25")).ok();
     assert!(outcome.stderr.contains("values of `bleu` are not used"), "{}", outcome.stderr);
-    let (scores, first_best) = (sandbox.scores("work"), entries(30, 1).1.into_iter().step_by(6));
+    let scores = sandbox.scores("work");
+    let first_best = entries(30, 1).1.into_iter().step_by(6);
     assert!((scores[0][1] - first_best.map(|entry| entry.noise / 60.0).sum::<f64>()).abs() < 1e-12);
     assert_eq!(scores[0][2], 12.5);
-    assert!(selected(&sandbox)[0] > 0.9 && selected(&sandbox)[2] < 3.0, "{scores:?}");
+    assert!(selected(&sandbox)[0] > 0.9, "{scores:?}");
+    assert!(selected(&sandbox)[2] < 3.0, "{scores:?}");
     let for_comet = bleu(&sandbox, &format!("{APPLY} dev.list --select comet"), "dev.ref");
     assert!(scores.iter().any(|point| point[0] == for_comet && point[1] > selected(&sandbox)[1] + 0.1), "{scores:?}");
 
@@ -200,7 +206,8 @@ fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
         assert!(sandbox.run(LEARN).ok().stdout.contains("5-fold cross-validation"));
         let rows = outlook(sandbox);
         let [first_best, tuned, expected, oracle] = [0, 1, 2, 3].map(|row| number(&rows[row]["bleu"]));
-        assert!(tuned > first_best + 0.1 && oracle == 1.0, "{rows:?}");
+        assert!(tuned > first_best + 0.1, "{rows:?}");
+        assert!(oracle == 1.0, "{rows:?}");
         (expected - first_best) / (tuned - first_best)
     };
     assert!(share_kept(&lists(JSON_LINES)) > 0.85);
@@ -212,7 +219,8 @@ fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
 
 #[test]
 fn a_rerank_resumes_only_on_the_same_list() {
-    let (sandbox, whole) = (lists(JSON_LINES), lists(JSON_LINES));
+    let sandbox = lists(JSON_LINES);
+    let whole = lists(JSON_LINES);
     whole.run(LEARN).ok();
     sandbox.run(&LEARN.replace("--decodes 3", "--decodes 1")).ok();
     sandbox.run(LEARN).refused(&["--continue"]);

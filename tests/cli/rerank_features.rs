@@ -78,7 +78,8 @@ fn a_program_is_asked_once_and_never_run_from_a_weights_file() {
     sandbox.run(&format!("{learn} --check")).ok();
     assert_eq!(asked().lines().count(), 12);
     let learned = sandbox.run(&learn).ok();
-    assert!(!learned.stderr.contains("no effect") && !learned.stderr.contains("range"), "{}", learned.stderr);
+    assert!(!learned.stderr.contains("no effect"), "{}", learned.stderr);
+    assert!(!learned.stderr.contains("range"), "{}", learned.stderr);
     assert_eq!(asked().matches(r#""references":[]"#).count(), 180);
     sandbox.run("pmo rerank --working-dir work --continue --decodes 4").ok();
     assert_eq!((asked().as_str(), &weights(&sandbox)["features"]["commands"]), ("", &json!({ "qe": "./quality" })));
@@ -151,7 +152,8 @@ fn a_resumed_run_keeps_its_folds() {
 #[test]
 #[ignore = "needs PMO_TEST_DATA"]
 fn tuning_with_consensus_beats_plain_mbr_on_new_text() {
-    let (sandbox, data) = (Sandbox::new(), outside_data("lists/wmt24-en-de"));
+    let sandbox = Sandbox::new();
+    let data = outside_data("lists/wmt24-en-de");
     let learn = "pmo rerank --nbest data/dev.jsonl.gz --refs data/dev.ref --source data/dev.src --sacrebleu";
     sandbox.run(&format!("ln -s '{}' data; {learn} --add-feature consensus:chrf,characters", data.display())).ok();
     let [mbr, tuned] = ["mbr", "rerank --apply pmo-work"].map(|command| {
@@ -159,5 +161,6 @@ fn tuning_with_consensus_beats_plain_mbr_on_new_text() {
         let scores = sandbox.run(&format!("{translate} | pmo score --refs data/test.ref --sacrebleu --json")).json();
         number(&scores["bleu"]["score"])
     });
-    assert!((mbr - 0.3563).abs() < 5e-5 && tuned > mbr, "{mbr} {tuned}");
+    assert!((mbr - 0.3563).abs() < 5e-5, "{mbr} {tuned}");
+    assert!(tuned > mbr, "{mbr} {tuned}");
 }

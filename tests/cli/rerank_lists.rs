@@ -137,10 +137,8 @@ fn a_blank_last_reference_is_a_sentence_if_the_list_translates_it() {
 
 #[test]
 fn string_ids_are_sentences_in_the_order_of_their_first_lines() {
-    let (numbered, sandbox) = (
-        lists(JSON_LINES),
-        lists(|e| JSON_LINES(e).replacen(&format!(":{}", e.id), &format!(":\"doc:{}\"", 99 - e.id), 1)),
-    );
+    let numbered = lists(JSON_LINES);
+    let sandbox = lists(|e| JSON_LINES(e).replacen(&format!(":{}", e.id), &format!(":\"doc:{}\"", 99 - e.id), 1));
     numbered.run(&learn("dev.list")).ok();
     sandbox.run(&learn("dev.list")).ok();
     assert_eq!(sandbox.read("work/weights.json"), numbered.read("work/weights.json"));

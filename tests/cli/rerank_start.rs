@@ -58,8 +58,8 @@ fn the_start_may_come_from_a_file() {
 #[test]
 fn a_constraint_against_the_start_keeps_it_where_no_point_meets_the_constraint() {
     let sandbox = lists(|e| {
-        let (features, errors) =
-            (serde_json::json!({ "a": e.errors }), serde_json::json!({ "odd": e.errors as f64 / 6.0 }));
+        let features = serde_json::json!({ "a": e.errors });
+        let errors = serde_json::json!({ "odd": e.errors as f64 / 6.0 });
         serde_json::json!({ "id": e.id, "text": e.text, "features": features, "metrics": errors }).to_string()
     });
     let learn = "pmo rerank --nbest dev.list --refs dev.ref --metrics odd,bleu --working-dir work --select";

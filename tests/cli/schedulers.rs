@@ -61,7 +61,8 @@ pub fn inside_cluster(test: &str, cluster: Cluster, slurm_conf: &str, scenario: 
         return assert_eq!(cluster.queue(&rig), "");
     }
     require_root();
-    let (state, test) = (tempfile::tempdir().unwrap(), test.trim_start_matches("cli::"));
+    let state = tempfile::tempdir().unwrap();
+    let test = test.trim_start_matches("cli::");
     let mut command = Command::new(repository(&format!("scripts/{}-local.sh", cluster.name())));
     command.arg(state.path()).arg("--").arg(std::env::current_exe().unwrap()).args(["--ignored", "--exact", test]);
     command.env("PMO_TEST_INSIDE_CLUSTER", "1").env("CLUSTER_SLOTS", "4").env("SLURM_EXTRA_CONF", slurm_conf);

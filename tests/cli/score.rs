@@ -32,7 +32,8 @@ fn assert_agrees(expected: &str, references: &str, output: &str) {
         let options = format!("--refs {references} --metrics {} {form} {output}", metrics.join(","));
         Sandbox::new().run(&format!("cd '{}' && pmo score {options}", folder.display()))
     };
-    let (mut found, corpus) = (rows(score("--sentence")), score("--json").json());
+    let mut found = rows(score("--sentence"));
+    let corpus = score("--json").json();
     found.push(metrics.iter().map(|metric| corpus[metric]["score"].as_f64().unwrap()).collect());
     assert_eq!(found.len(), cells.len() - 1);
     for (found, row) in found.iter().zip(&cells[1..]) {
@@ -98,7 +99,8 @@ fn scores_of_real_output_are_those_of_the_reference_scorers() {
         let folder = oracles.join(name);
         let read = |file: &str| std::fs::read_to_string(folder.join(file)).unwrap();
         let (names, expected) = table(&read("sentence.tsv"));
-        assert!(names.len() == metrics && expected.len() >= sentences);
+        assert!(names.len() == metrics);
+        assert!(expected.len() >= sentences);
         let score = |form: &str| {
             let options = format!("--refs ref --metrics {} {form} hyp", names.join(","));
             Sandbox::new().run(&format!("cd '{}' && pmo score {options}", folder.display()))
@@ -109,9 +111,11 @@ fn scores_of_real_output_are_those_of_the_reference_scorers() {
             let agree = found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() <= 1e-6);
             assert!(agree, "{name} line {}: {found:?} is not {expected:?}", line + 1);
         }
-        let (found, expected) = (score("--json").json(), serde_json::from_str::<Value>(&read("corpus.json")).unwrap());
+        let found = score("--json").json();
+        let expected = serde_json::from_str::<Value>(&read("corpus.json")).unwrap();
         for metric in &names {
-            let (found, expected) = (found[metric]["score"].as_f64().unwrap(), expected[metric].as_f64().unwrap());
+            let found = found[metric]["score"].as_f64().unwrap();
+            let expected = expected[metric].as_f64().unwrap();
             assert!((found - expected).abs() <= 1e-6, "{name} {metric}: {found} is not {expected}");
         }
     }
@@ -236,7 +240,9 @@ fn several_outputs_get_what_each_gets_alone() {
         let both = score("--json hyp other").json();
         assert_eq!([&both["hyp"], &both["other"]], [&score("--json hyp").json(), &score("--json other").json()]);
         let table = score("hyp other").ok().stdout;
-        assert!(table.starts_with("file") && table.contains("\nother") && table.contains("nrefs:1"), "{table}");
+        assert!(table.starts_with("file"), "{table}");
+        assert!(table.contains("\nother"), "{table}");
+        assert!(table.contains("nrefs:1"), "{table}");
     }
     sandbox.write("short", "a\n");
     sandbox.run("pmo score --refs ref hyp short").refused(&["short has 1 lines"]);

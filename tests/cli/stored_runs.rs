@@ -42,7 +42,8 @@ fn each_kind_of_run_of_format_1_reports_resumes_and_gains_checksums() {
         let outcome = sandbox.run(&format!("cp -a {folder} old-{folder} && pmo report old-{folder} && {resume}")).ok();
         assert!((outcome.stdout + &outcome.stderr).contains("report/index.html"), "{folder}");
         let resumed = sandbox.scores(folder);
-        assert!(resumed.len() > stored.len() && resumed.starts_with(&stored), "{folder}: {resumed:?}");
+        assert!(resumed.len() > stored.len(), "{folder}: {resumed:?}");
+        assert!(resumed.starts_with(&stored), "{folder}: {resumed:?}");
         sandbox.run(&format!("! ls {folder}/*previous* && echo >> {folder}/pmo-state/decodes/1.weights.json")).ok();
         sandbox.run(&resume).refused(&["1.weights.json", "whole up to iteration 0"]);
     }
@@ -51,7 +52,8 @@ fn each_kind_of_run_of_format_1_reports_resumes_and_gains_checksums() {
 #[test]
 fn a_run_of_format_1_is_repaired_and_its_edited_result_is_kept() {
     let sandbox = with_directories_of_format_1();
-    let (stored, resume) = (sandbox.scores("tune"), format!("pmo tune {SYSTEM} --continue --working-dir tune"));
+    let stored = sandbox.scores("tune");
+    let resume = format!("pmo tune {SYSTEM} --continue --working-dir tune");
     sandbox
         .run(&format!("truncate -s 9 tune/pmo-state/decodes/2.best.bin.gz && {resume}"))
         .refused(&["up to iteration 1"]);
@@ -133,7 +135,8 @@ fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
         let stored = stored_scores(&sandbox, run);
         sandbox.run(&format!("{command} --continue --decodes 4 --working-dir {folder}")).ok();
         let resumed = sandbox.scores(run);
-        assert!(resumed.len() > stored.len() && resumed.starts_with(&stored), "{folder}: {resumed:?}");
+        assert!(resumed.len() > stored.len(), "{folder}: {resumed:?}");
+        assert!(resumed.starts_with(&stored), "{folder}: {resumed:?}");
     }
 }
 

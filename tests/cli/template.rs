@@ -110,7 +110,8 @@ fn the_written_weights_give_the_reported_gain_in_either_form() {
     assert_eq!(Vec::from_iter(written.as_object().unwrap().keys().cloned()), system.names("start.weights"));
 
     let listed = system.run("pmo frontier lines --select 0 && pmo status lines && ls lines/frontier").ok().stdout;
-    assert!(listed.contains("finished") && listed.contains("iteration-"), "{listed}");
+    assert!(listed.contains("finished"), "{listed}");
+    assert!(listed.contains("iteration-"), "{listed}");
     assert_eq!(system.read("lines/chosen"), system.read("start.weights"));
     assert!(system.read("lines/report/index.html").contains("LM0"));
 }
@@ -196,7 +197,8 @@ fn blank_and_untranslated_sentences_shift_no_other() {
     let system = System::new();
     system.run("sed -i '2s/.*//; 6s/.*/unheard of/' dev.src").ok();
     let log = system.tune("--strategy sweep").ok().stderr;
-    assert!(log.contains("1 sentence(s) have no n-best entry") && log.contains("line 6"), "{log}");
+    assert!(log.contains("1 sentence(s) have no n-best entry"), "{log}");
+    assert!(log.contains("line 6"), "{log}");
     let each = r#"while read -r line; do echo "$line" | ./decoder start.weights 1 | awk -F' [|][|][|] ' '{ text = $2 } END { print text }'; done"#;
     let scored =
         system.run(&format!("{each} < dev.src > out; pmo score --refs dev.ref --metrics bleu out")).ok().stdout;
@@ -238,7 +240,8 @@ fn it_is_checked_and_compared_on_a_test_set() {
     let system = System::new();
     system.run("grep -v ^LM0 start.weights > lacking").ok();
     let checked = system.tune("--check --weights lacking").ok().stdout;
-    assert!(checked.contains("LM0") && checked.contains("ok  trial"), "{checked}");
+    assert!(checked.contains("LM0"), "{checked}");
+    assert!(checked.contains("ok  trial"), "{checked}");
     assert_eq!(system.run("ls -A | grep -c -e pmo-work -e pmo-check").stdout, "0\n");
 
     let compare = format!(
@@ -304,7 +307,8 @@ on_both_schedulers! {
 #[test]
 fn models_are_found_in_a_configs_arrays_and_beside_it() {
     for (config, text) in [("c.json", "{\"lm\": [\n  \"m/model\"\n]}\n"), ("m/c.yml", "lm: model\n")] {
-        let (system, command) = (System::new(), format!("{COMMAND} -c {config}"));
+        let system = System::new();
+        let command = format!("{COMMAND} -c {config}");
         system.run("mkdir m && echo one > m/model").ok();
         system.write(config, text);
         system.tune_by(&command, "").ok();

@@ -24,12 +24,14 @@ fn assert_row(sandbox: &Sandbox, report: &Value, system: &str, translate: &str) 
 fn one_command_gives_tested_and_reranked_text() {
     let sandbox = lists(JSON_LINES);
     let printed = sandbox.run(&format!("{LEARN} {TEST_LIST} --add-feature characters")).ok().stdout;
-    assert!(printed.contains("on test, against MBR (chrF): BLEU +") && printed.contains("better BLEU"), "{printed}");
+    assert!(printed.contains("on test, against MBR (chrF): BLEU +"), "{printed}");
+    assert!(printed.contains("better BLEU"), "{printed}");
     assert_eq!(sandbox.read("work/test.out"), sandbox.run("pmo rerank --apply work --nbest test.list").ok().stdout);
     let report = sandbox.run("pmo report work --json").json();
     assert_row(&sandbox, &report, "first-best", FIRST_BEST);
     assert_row(&sandbox, &report, "MBR (chrF)", "pmo mbr --nbest test.list --metric chrf");
-    let (tested, selected) = (&report["answer"]["sets"][0], &report["answer"]["selected"]["iteration"]);
+    let tested = &report["answer"]["sets"][0];
+    let selected = &report["answer"]["selected"]["iteration"];
     assert_row(&sandbox, &report, &format!("iteration {selected}"), "cat work/test.out");
     assert!(tested["against"].as_array().unwrap().iter().all(|rival| number(&rival["p"][0]) < 0.01), "{tested}");
     assert!(sandbox.read("work/report/frontier-test-1-2.svg").contains("MBR (chrF)"));
@@ -76,7 +78,8 @@ fn precomputed_metrics_come_from_the_test_list() {
     });
     let report =
         sandbox.run(&format!("{LEARN} {TEST_LIST} --metrics clean,bleu > log && pmo report work --json")).json();
-    let (text, references) = (sandbox.read("work/test.out"), sandbox.read("test.ref"));
+    let text = sandbox.read("work/test.out");
+    let references = sandbox.read("test.ref");
     let clean = text.lines().zip(references.lines()).filter(|(text, reference)| text == reference).count();
     assert_close(&report["answer"]["sets"][0]["scores"][0], &json!(clean as f64 / 30.0));
     assert_close(&report["results"][0]["test clean"], &json!(1.0 / 6.0));
@@ -153,7 +156,8 @@ fn captions_state_the_signatures_of_each_set_that_has_its_own() {
     assert!(printed.lines().any(|line| line.starts_with("on test: bleu|") && line.contains("nrefs:2")), "{printed}");
     for file in ["index.html", "results-float.tex", "figures-float.tex"] {
         let text = sandbox.read(&format!("work/report/{file}"));
-        assert!(text.contains("nrefs:1") && text.contains("nrefs:2"), "{file}");
+        assert!(text.contains("nrefs:1"), "{file}");
+        assert!(text.contains("nrefs:2"), "{file}");
     }
     let sets = sandbox.run("pmo report work --json").json()["sets"].take();
     assert!(sets[1]["signatures"][0].as_str().unwrap().contains("nrefs:2"), "{sets}");

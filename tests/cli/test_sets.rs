@@ -27,15 +27,14 @@ fn test_bleu(sandbox: &Sandbox, config: &str) -> Value {
 /// The terminal and the page both open with the lines of the JSON.
 #[track_caller]
 fn assert_opens_with_answer(printed: &str, page: &str, answer: &Value) {
-    let (before_figures, lines) = (page.split("<svg").next().unwrap(), answer["lines"].as_array().unwrap());
+    let before_figures = page.split("<svg").next().unwrap();
+    let lines = answer["lines"].as_array().unwrap();
     assert!(lines.len() >= 2);
     for (line, printed) in lines.iter().zip(printed.lines()) {
         let [label, text] = ["label", "text"].map(|key| line[key].as_str().unwrap());
         assert_eq!(printed.split(": ").next(), Some(label));
-        assert!(
-            before_figures.contains(label) && before_figures.contains(&text.replace('<', "&lt;")),
-            "{label}: {text}"
-        );
+        assert!(before_figures.contains(label), "{label}: {text}");
+        assert!(before_figures.contains(&text.replace('<', "&lt;")), "{label}: {text}");
     }
 }
 
@@ -92,14 +91,17 @@ fn a_run_keeps_its_test_set_and_translates_it_once_for_each_point() {
     sandbox.run("pmo frontier w --prefer 1,3,9 --verify").ok();
     assert_eq!(sandbox.read("w/test.out"), translate(&sandbox, "w/moses.ini"));
     let report = sandbox.run("pmo report w --json").json();
-    assert!(report["answer"]["finished"] == true && report["results"][1]["test ter"].is_number(), "{report}");
+    assert!(report["answer"]["finished"] == true, "{report}");
+    assert!(report["results"][1]["test ter"].is_number(), "{report}");
     assert_eq!(sandbox.run("sort calls | uniq -d").ok().stdout, "");
 
     // The same sentences under another name need no decode, and the earlier name's file would mislead.
     let calls = sandbox.read("calls");
     let renamed = sandbox.run(&format!("{tune} --test-source news=test.src --test-refs news=test.ref")).ok();
-    assert!(renamed.stderr.contains("`test` is not named") && sandbox.read("calls") == calls);
-    assert!(sandbox.path("w/news.out").exists() && !sandbox.path("w/test.out").exists());
+    assert!(renamed.stderr.contains("`test` is not named"));
+    assert!(sandbox.read("calls") == calls);
+    assert!(sandbox.path("w/news.out").exists());
+    assert!(!sandbox.path("w/test.out").exists());
 }
 
 #[test]
@@ -108,7 +110,8 @@ fn a_failure_on_the_test_set_leaves_the_result_and_an_honest_report() {
     let tune = format!("pmo tune {SYSTEM} {SWEEP} {TEST_SET} --decodes 2 --select last --working-dir w --continue");
     sandbox.run(&format!("echo 3 > limit; {tune}")).refused(&["decoder"]);
     let answer = sandbox.run("test -s w/moses.ini && pmo report w --json").json()["answer"].take();
-    assert!(answer["finished"] == false && answer["sets"] == serde_json::json!([]), "{answer}");
+    assert!(answer["finished"] == false, "{answer}");
+    assert!(answer["sets"] == serde_json::json!([]), "{answer}");
     sandbox.run(&format!("rm limit; {tune} && test -s w/test.out")).ok();
     assert_eq!(sandbox.read("calls").lines().count(), 4);
 }
@@ -121,20 +124,22 @@ fn a_comparison_tests_every_pair_on_each_named_set() {
     let printed = sandbox.run(&format!("{compare} {TWO_SETS}")).ok().stdout;
     let report = sandbox.run("pmo report c --json").json();
     assert_opens_with_answer(&printed, &sandbox.read("c/report/index.html"), &report["answer"]);
-    assert!(printed.starts_with("best BLEU on news (10 sentences): ") && printed.contains("dev 20, news 10, Seen 20"));
-    assert!(
-        sandbox.path("c/report/frontier-test-news-1-2.svg").exists() && !sandbox.path("c/previous-report1").exists()
-    );
+    assert!(printed.starts_with("best BLEU on news (10 sentences): "));
+    assert!(printed.contains("dev 20, news 10, Seen 20"));
+    assert!(sandbox.path("c/report/frontier-test-news-1-2.svg").exists());
+    assert!(!sandbox.path("c/previous-report1").exists());
     assert_eq!((&report["tests"], &report["test_reference_point"]), (&alone["tests"], &alone["test_reference_point"]));
 
     let results = rows(&report, "results", &[]);
     assert_close(&results[0]["news bleu"], &test_bleu(&sandbox, "moses.ini"));
-    assert!(results[0]["system"] == "untuned" && results[1..].iter().all(|row| row["decoded sentences"] == 60));
+    assert!(results[0]["system"] == "untuned");
+    assert!(results[1..].iter().all(|row| row["decoded sentences"] == 60));
     results.iter().for_each(|row| assert_close(&row["Seen bleu"], &row["dev bleu"]));
     for (set, answer) in ["news", "Seen"].into_iter().zip(report["answer"]["sets"].as_array().unwrap()) {
         let score =
             |name: &Value| number(&results.iter().find(|row| row["system"] == *name).unwrap()[format!("{set} bleu")]);
-        let (pairs, lead) = (rows(&report, "pairs", &[("set", set), ("metric", "bleu")]), &answer["leads"][0]);
+        let pairs = rows(&report, "pairs", &[("set", set), ("metric", "bleu")]);
+        let lead = &answer["leads"][0];
         assert_eq!(pairs.len(), 6);
         for pair in &pairs {
             assert_close(&pair["difference"], &(score(&pair["system"]) - score(&pair["against"])).into());

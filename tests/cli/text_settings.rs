@@ -16,10 +16,8 @@ fn assert_scores(sandbox: &Sandbox, options: &str, expected: &[f64]) {
     assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
     let found: Vec<f64> =
         outcome.json().as_object().unwrap().values().map(|entry| 100.0 * number(&entry["score"])).collect();
-    assert!(
-        found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6),
-        "{options}: {found:?}"
-    );
+    assert!(found.len() == expected.len(), "{options}: {found:?}");
+    assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6), "{options}: {found:?}");
 }
 
 #[test]
@@ -69,10 +67,9 @@ fn a_run_keeps_the_switch_and_cannot_gain_it() {
         .run(&format!("{learn} work --sacrebleu && pmo rerank --working-dir work --continue --decodes 2 --folds 0"))
         .ok();
     let scores = sandbox.scores("work");
-    assert!(
-        (scores[0][0] - 0.36711622).abs() < 1e-8 && scores[0][1] == 5.0 / 21.0 && scores[1] == [1.0, 0.0],
-        "{scores:?}"
-    );
+    assert!((scores[0][0] - 0.36711622).abs() < 1e-8, "{scores:?}");
+    assert!(scores[0][1] == 5.0 / 21.0, "{scores:?}");
+    assert!(scores[1] == [1.0, 0.0], "{scores:?}");
     sandbox.run(&format!("{learn} plain --tokenize 13a")).ok();
     sandbox.run(&format!("{learn} plain --continue --sacrebleu")).refused(&["cannot continue", "sacrebleu"]);
 }

@@ -70,7 +70,8 @@ fn the_examples_one_command_improves_it_on_held_out_text() {
     let metrics = "--metrics bleu,ribes";
     for set in ["dev", "test"] {
         let [before, after] = ["moses.ini", "work/moses.ini"].map(|config| rescore(&sandbox, config, set, metrics));
-        assert!(after[0] > before[0] + 0.03 && after[1] > before[1], "{set}: {before:?} to {after:?}");
+        assert!(after[0] > before[0] + 0.03, "{set}: {before:?} to {after:?}");
+        assert!(after[1] > before[1], "{set}: {before:?} to {after:?}");
     }
     assert_reproduces(&sandbox, "work", metrics);
     assert!(["selected", "nrefs:1"].iter().all(|word| outcome.stdout.contains(word)), "{}", outcome.stdout);
@@ -231,7 +232,8 @@ fn untuneable_and_frozen_weights_are_left_alone() {
         .ok();
     sweep(&sandbox, "work", "--decodes 3 --freeze Distortion0 --select last").ok();
     let weights = sandbox.weights("work/moses.ini");
-    assert!(weights.contains("UnknownWordPenalty0= 1.25\n") && weights.contains("Distortion0= 0.3\n"), "{weights}");
+    assert!(weights.contains("UnknownWordPenalty0= 1.25\n"), "{weights}");
+    assert!(weights.contains("Distortion0= 0.3\n"), "{weights}");
     let model = weights.lines().find(|line| line.starts_with("TranslationModel0=")).unwrap();
     let kept: Vec<bool> = model.split(' ').skip(1).map(|value| ["0.2", "0.125"].contains(&value)).collect();
     assert_eq!(kept, [false, true, false, false], "{model}");
@@ -261,8 +263,10 @@ fn any_number_of_plain_and_derived_metrics_is_tuned() {
 fn an_error_rate_is_lowered_and_the_lowest_is_selected() {
     let sandbox = small_system();
     sweep(&sandbox, "work", "--metrics ter --decodes 4").ok();
-    let (scores, result) = (sandbox.scores("work"), rescore(&sandbox, "work/moses.ini", "dev", "--metrics ter"));
-    assert!(result[0] < scores[0][0] && scores.iter().all(|other| result[0] <= other[0]), "{scores:?}");
+    let scores = sandbox.scores("work");
+    let result = rescore(&sandbox, "work/moses.ini", "dev", "--metrics ter");
+    assert!(result[0] < scores[0][0], "{scores:?}");
+    assert!(scores.iter().all(|other| result[0] <= other[0]), "{scores:?}");
     assert!(scores[1..].iter().any(|other| other[0] > result[0]), "any fit could be selected: {scores:?}");
 }
 

@@ -9,7 +9,7 @@ const PROBES: usize = 200;
 /// The start of a line is enough to know it by.
 const BYTES: usize = 600;
 /// A line with fewer n-grams is like many others.
-const FEWEST_NGRAMS: usize = 6;
+const MIN_NGRAMS: usize = 6;
 /// Lost and added lines move the rest by no more than this. A larger move shows as disorder.
 const LONGEST_SHIFT: isize = 20;
 /// A line that is out of order is looked for this far away.
@@ -17,7 +17,7 @@ const FARTHEST: isize = 3000;
 /// Lines that are this alike are surely a pair. Unrelated sentences of one domain reach about 0.1.
 const ALIKE: f64 = 0.3;
 /// Fewer lines than this may fit another place by chance.
-const FEWEST_MOVED: usize = 3;
+const MIN_MOVED: usize = 3;
 
 /// The distinct character n-grams of a line, sorted. Case, spaces and punctuation play no part.
 struct Ngrams(Vec<u64>);
@@ -70,7 +70,7 @@ impl<'a> Likeness<'a> {
         let filled: Vec<usize> = (0..lines.len().min(references.len())).filter(is_filled).collect();
         for &line in filled.iter().step_by(filled.len() / PROBES + 1) {
             let ngrams = Ngrams::of(lines[line]);
-            if ngrams.0.len() >= FEWEST_NGRAMS {
+            if ngrams.0.len() >= MIN_NGRAMS {
                 let likeness = ngrams.likeness(own.reference(line));
                 own.probes.push(Probe { line, ngrams, likeness });
             }
@@ -123,7 +123,7 @@ impl<'a> Likeness<'a> {
         }
         let (offset, lines) = by_offset.into_iter().max_by_key(|(_, lines)| lines.len())?;
         let lines = Vec::from_iter(lines);
-        let needed = FEWEST_MOVED.max(self.probes.len() / 30);
+        let needed = MIN_MOVED.max(self.probes.len() / 30);
         let probes_in = |stretch: &[usize]| {
             self.probes.iter().filter(|probe| (stretch[0]..=stretch[needed - 1]).contains(&probe.line)).count()
         };
@@ -140,6 +140,6 @@ impl<'a> Likeness<'a> {
         let probes: Vec<&Probe> = self.probes.iter().step_by(self.probes.len() / 40 + 1).collect();
         let places: BTreeSet<usize> =
             probes.iter().filter_map(|probe| self.better_place(probe, FARTHEST, ALIKE)).collect();
-        places.len() >= FEWEST_MOVED && 2 * places.len() >= probes.len()
+        places.len() >= MIN_MOVED && 2 * places.len() >= probes.len()
     }
 }

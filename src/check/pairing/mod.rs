@@ -38,11 +38,11 @@ pub const SERIES_GAP: Check =
 pub const ALL: &[&Check] = &[&LINE_ORDER, &UNRELATED, &SOURCE_AS_REFERENCES, &REFERENCE_AS_OUTPUT, &SERIES_GAP];
 
 /// With fewer lines, a weak system cannot be told from chance.
-const FEWEST_LINES: usize = 30;
+const MIN_LINES: usize = 30;
 /// Chance wins half of the comparisons.
-const LEAST_WINS: f64 = 0.6;
+const MIN_WINS: f64 = 0.6;
 /// Texts in two languages share about a tenth of their commonest words, and the worst systems a third.
-const LEAST_COMMON_WORDS: f64 = 0.25;
+const MIN_COMMON_WORDS: f64 = 0.25;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -102,9 +102,12 @@ pub fn check_translations(
     purpose: Purpose,
 ) -> Result<()> {
     let Some(Reader { preparation, .. }) = readers.first() else { return Ok(()) };
-    let keep_factors = |text: Cow<str>| match preparation.factors.is_empty() {
-        true => text.into_owned(),
-        false => preparation.normalise(text).unwrap_or_default().into_owned(),
+    let keep_factors = |text: Cow<str>| {
+        if preparation.factors.is_empty() {
+            text.into_owned()
+        } else {
+            preparation.normalise(text).unwrap_or_default().into_owned()
+        }
     };
     let lines: Vec<String> = translations.iter().map(|own| keep_factors(preparation.join_subwords(own.text))).collect();
     let references: Vec<String> = column(corpus, 0).into_iter().map(|text| keep_factors(text.into())).collect();
@@ -115,9 +118,9 @@ pub fn check_translations(
     let needs_words = purpose == Purpose::Tuning && readers.iter().any(|reader| reader.compares_words);
     let problem = if needs_words && share_no_word(&lines, &references) {
         "almost nothing matches: the translations and their references have no word in common"
-    } else if likeness.probes() < FEWEST_LINES {
+    } else if likeness.probes() < MIN_LINES {
         return Ok(());
-    } else if likeness.share_of_wins() < LEAST_WINS {
+    } else if likeness.share_of_wins() < MIN_WINS {
         "almost nothing matches: the translations fit their own references no better than other sentences'"
     } else if purpose == Purpose::Tuning && are_in_two_languages(&lines, &references) {
         "almost nothing matches: the translations and the references seem to be in different languages"
@@ -170,5 +173,5 @@ fn are_in_two_languages(lines: &[&str], references: &[&str]) -> bool {
     };
     let words = count_words(lines, references);
     let known = count_words(references, lines);
-    (covered(&words, &known) + covered(&known, &words)) / 2.0 < LEAST_COMMON_WORDS
+    (covered(&words, &known) + covered(&known, &words)) / 2.0 < MIN_COMMON_WORDS
 }

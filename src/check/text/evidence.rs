@@ -97,9 +97,12 @@ impl Side {
 
     pub fn subwords(&self) -> Option<Subwords> {
         // Marks that stand for spaces are in every line, so a few of them are a system's slips.
-        let is_used = |kind: &Subwords| match kind.marks_spaces() {
-            true => self.mostly(|text| kind.are_in(text)),
-            false => self.has_habit(|text| kind.are_in(text)),
+        let is_used = |kind: &Subwords| {
+            if kind.marks_spaces() {
+                self.mostly(|text| kind.are_in(text))
+            } else {
+                self.has_habit(|text| kind.are_in(text))
+            }
         };
         Subwords::ALL.iter().copied().find(is_used)
     }

@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 /// Untuned systems miss the references' length by up to a third, so twice or half is worth a word.
 const ODD_RATIO: f64 = 2.0;
 /// Fewer letters than this say nothing about the text as a whole.
-const FEWEST_LETTERS: usize = 50;
+const MIN_LETTERS: usize = 50;
 
 /// The tags of M2M-100, NLLB, mBART and Marian's multilingual models, at either end of a line.
 static LANGUAGE_TAG: LazyLock<Regex> = LazyLock::new(|| {
@@ -222,7 +222,7 @@ impl Sample<'_> {
         let letters = |side: &Side| side.words().map(|word| word.chars().count()).sum::<usize>();
         let mean = |side: &Side| letters(side) as f64 / side.0.len().max(1) as f64;
         let ratio = mean(&self.hypotheses) / mean(&self.references);
-        let is_enough = letters(&self.hypotheses).max(letters(&self.references)) >= FEWEST_LETTERS;
+        let is_enough = letters(&self.hypotheses).max(letters(&self.references)) >= MIN_LETTERS;
         if is_enough && ratio.max(1.0 / ratio) >= ODD_RATIO {
             warn_once("length", || {
                 format!("the translations are {ratio:.2} times as long as the references, and are scored as they are")

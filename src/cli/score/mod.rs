@@ -94,9 +94,8 @@ impl Score {
         let translations: Vec<_> = outputs.iter().map(|output| output.translations(&corpus)).collect();
         self.accept(&mut settings.scoring, &corpus, &counted, &translations)?;
         let mut scorer = settings.scorer(corpus, None)?;
-        let measure = |own: &Vec<Hypothesis>| match self.sentence {
-            true => scorer.measure_translations(own.iter().copied()),
-            false => scorer.measure_corpus(own),
+        let measure = |own: &Vec<Hypothesis>| {
+            if self.sentence { scorer.measure_translations(own.iter().copied()) } else { scorer.measure_corpus(own) }
         };
         let mut measured: Vec<_> = translations.iter().map(measure).collect::<Result<_>>()?;
         scorer.finish()?;
@@ -121,15 +120,18 @@ impl Score {
     fn check_files(&self) -> Result<()> {
         let is_piped = self.paths().any(|path| path.as_os_str() == "-");
         if is_piped && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
-            refuse!("no translations are named"; "name their file last, or pipe them in");
+            refuse!("no translations are named", "name their file last, or pipe them in");
         }
         if let Some((_, path)) =
             self.paths().enumerate().find(|(at, path)| self.paths().take(*at).any(|earlier| earlier == *path))
         {
-            refuse!("{} is named twice", path.display(); "name each file once");
+            refuse!(format!("{} is named twice", path.display()), "name each file once");
         }
         if self.sentence && self.hypotheses.len() > 1 {
-            refuse!("--sentence takes one file, so that its lines can be pasted beside it"; "score each file by itself");
+            refuse!(
+                "--sentence takes one file, so that its lines can be pasted beside it",
+                "score each file by itself"
+            );
         }
         // `--refs ref.*` gives the first to --refs, and the others would be scored as translations.
         let stem = |path: &Path| text_of(path).trim_end_matches(|mark: char| mark.is_ascii_digit()).to_owned();
@@ -165,10 +167,11 @@ impl Score {
 
     /// With the file whose lines say how many sentences there are.
     fn corpus(&self, scoring: &Scoring) -> Result<(Corpus, PathBuf)> {
-        let (metrics, references) = (MetricSet::new(scoring)?, options::references(&self.refs)?);
+        let metrics = MetricSet::new(scoring)?;
+        let references = options::references(&self.refs)?;
         let (mut corpus, counted) = if self.refs.is_empty() {
             if let Some(member) = metrics.members().iter().find(|member| member.needs_references()) {
-                refuse!("the metric {} needs references", member.name; "name their file with --refs");
+                refuse!(format!("the metric {} needs references", member.name), "name their file with --refs");
             }
             (Corpus::without_references(), self.source.as_ref().unwrap_or(&self.hypotheses[0].path).clone())
         } else {
@@ -189,7 +192,7 @@ impl Score {
         outputs: &[Vec<Hypothesis>],
     ) -> Result<()> {
         if corpus.len() == 0 {
-            refuse!("{} has no sentences", counted.display(); "check the path");
+            refuse!(format!("{} has no sentences", counted.display()), "check the path");
         }
         if !self.refs.is_empty() {
             suitability::accept_references(scoring, corpus, counted)?;

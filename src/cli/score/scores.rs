@@ -35,7 +35,8 @@ impl ScoredOutputs<'_> {
     }
 
     pub fn print_against(&self, baseline: &Translations, seed: u64, as_json: bool, out: &mut dyn Write) -> Result<()> {
-        let (metrics, trials) = (&self.scorer.metrics, (significance::RESAMPLES, significance::SHUFFLES));
+        let metrics = &self.scorer.metrics;
+        let trials = (significance::RESAMPLES, significance::SHUFFLES);
         let groups = SentenceGroups::find(&self.scorer.corpus, "this set");
         let test = |output: &Translations| {
             significance::compare(metrics, &groups, &[&output.rows], &[&baseline.rows], trials, seed)
@@ -77,7 +78,8 @@ impl ScoredOutputs<'_> {
         cells: impl Fn(usize, &T) -> Vec<Cell>,
         out: &mut dyn Write,
     ) -> Result<()> {
-        let (skipped, signatures) = (usize::from(results.len() == 1), self.scorer.signatures());
+        let skipped = usize::from(results.len() == 1);
+        let signatures = self.scorer.signatures();
         let mut rows = Vec::new();
         for (name, results) in self.names.iter().zip(results) {
             for (position, (metric, result)) in self.scorer.metrics.names().iter().zip(results).enumerate() {

@@ -18,7 +18,8 @@ pub fn print_every_hypothesis(file: &ListFile, scorer: &mut Scorer, out: &mut dy
 }
 
 pub fn sentence_lines(metrics: &MetricSet, statistics: &[f64]) -> String {
-    let (mut text, mut printer) = (String::new(), zmij::Buffer::new());
+    let mut text = String::new();
+    let mut printer = zmij::Buffer::new();
     for row in statistics.chunks(metrics.width()) {
         for score in metrics.sentence_scores(row) {
             match printer.format(score) {

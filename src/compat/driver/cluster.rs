@@ -18,7 +18,10 @@ pub fn parallel_script(parsed: &Parsed) -> Result<Option<ParallelScript>> {
     let Some(typed) = parsed.text("mosesparallelcmd").filter(|_| jobs > 1) else { return Ok(None) };
     let mut command = process::absolute_command(typed)?;
     if command.first().and_then(|program| process::find_on_path(program)).is_none() {
-        refuse!("--mosesparallelcmd names `{typed}`, which is no program"; "check its path and permissions, or leave it out so that pmo submits the jobs");
+        refuse!(
+            "--mosesparallelcmd names `{typed}`, which is no program",
+            "check its path and permissions, or leave it out so that pmo submits the jobs"
+        );
     }
     command.extend(parsed.has("old-sge").then(|| "-old-sge".to_owned()));
     command
@@ -42,7 +45,7 @@ pub fn execution(parsed: &Parsed, own: &OwnOptions) -> Result<Execution> {
     own.cluster.apply(&mut execution)?;
     if execution.backend != Backend::Local {
         if has_script {
-            refuse!("both --mosesparallelcmd and --backend say how jobs are submitted"; "keep one");
+            refuse!("both --mosesparallelcmd and --backend say how jobs are submitted", "keep one");
         }
         execution.queue_flags = process::split(parsed.text("queue-flags").unwrap_or_default())?;
         execution.queue_flags.retain(|flag| execution.backend == Backend::Sge || flag != "-hard");

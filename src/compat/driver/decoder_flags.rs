@@ -35,7 +35,10 @@ fn words(flags: &str) -> Result<Vec<String>> {
     match printed.strip_prefix("first\0").filter(|_| output.status.success()) {
         Some(words) => Ok(words.split_terminator('\0').map(str::to_owned).collect()),
         None => {
-            refuse!("the shell cannot read --decoder-flags `{flags}` as a list of words"; "close every quote, and quote `|`, `;`, `>` and brackets")
+            refuse!(
+                "the shell cannot read --decoder-flags `{flags}` as a list of words",
+                "close every quote, and quote `|`, `;`, `>` and brackets"
+            )
         }
     }
 }

@@ -43,7 +43,8 @@ pub fn finish_move(folder: &Path, needed: &[PathBuf]) -> Result<()> {
     let state = state.map(|name| state_folder(Path::new("")).join(name));
     let names = iteration_files(folder, "run[0-9]+|final").into_iter().map(PathBuf::from);
     for name in names.chain(results.map(PathBuf::from)).chain(state).filter(|name| folder.join(name).exists()) {
-        let (from, to) = (folder.join(&name), aside.join(name));
+        let from = folder.join(&name);
+        let to = aside.join(name);
         if needed.contains(&from) { std::fs::copy(&from, to).map(drop) } else { std::fs::rename(&from, to) }
             .in_file(from)?;
     }

@@ -44,7 +44,8 @@ fn run_here(words: &[String], decoder: &MosesSettings, streams: &Streams) -> Res
 
 /// Filtering reads whole tables, which is no work for a head node. Moses' driver queues it too.
 fn run_queued(words: &[String], decoder: &MosesSettings, streams: &Streams, folder: &Path) -> Result<i32> {
-    let (execution, scratch) = (Execution { timeout: None, ..decoder.execution.clone() }, Run::scratch(folder));
+    let execution = Execution { timeout: None, ..decoder.execution.clone() };
+    let scratch = Run::scratch(folder);
     let [output, log] = [&streams.output, &streams.log].map(|path| process::quote_path(path));
     let runner = ShardRunner::new(&execution, 1, &decoder.folder, &scratch, "filter")?;
     let status = runner.run_command(&format!("{} >{output} 2>{log}", process::join(words)))?;
@@ -94,7 +95,7 @@ impl Filter {
             }
         };
         if switch.is_some() || parsed.has("filterfile") {
-            refuse!("cannot filter the phrase table: {obstacle}"; "mend that, or use --no-filter-phrase-table");
+            refuse!("cannot filter the phrase table: {obstacle}", "mend that, or use --no-filter-phrase-table");
         }
         notices.push(format!("tuning on the unfiltered model: {obstacle}"));
         Ok(None)
@@ -102,7 +103,8 @@ impl Filter {
 
     /// Gives the filtered config. A fresh run filters anew, since a model may have changed under its name.
     pub fn apply(&self, decoder: &MosesSettings, corpus: &Corpus, folder: &Path, resuming: bool) -> Result<PathBuf> {
-        let (config, target) = (&decoder.config, folder.join("filtered"));
+        let config = &decoder.config;
+        let target = folder.join("filtered");
         let lines = if self.text_is_source { corpus.sources.clone() } else { read_lines(&self.text)? };
         let clean = [Config::read(config)?.render(&FeatureList::default(), &[]), lines.join("\n") + "\n"];
         let stamp = content_name(&(&self.command, &clean, stamp_models(decoder, &Config::read(config)?)));
@@ -113,7 +115,10 @@ impl Filter {
             return Ok(filtered);
         }
         if config.starts_with(&target) || clean[0].contains(&format!("={}/", target.display())) {
-            refuse!("the config or its models lie in {}, which filtering would replace", target.display(); "use --no-filter-phrase-table");
+            refuse!(
+                format!("the config or its models lie in {}, which filtering would replace", target.display()),
+                "use --no-filter-phrase-table"
+            );
         }
         // A killed run's filter may still be writing there.
         cancel_leftover_job(&Run::scratch(folder));

@@ -26,7 +26,8 @@ fn inactive_columns(active: &[String], layout: &Layout) -> Result<Vec<String>> {
 
 impl SetupHooks for DriverHooks<'_> {
     fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
-        let (request, decoder) = (self.request, settings.system.moses_mut()?);
+        let request = self.request;
+        let decoder = settings.system.moses_mut()?;
         if let Some(filter) = request.filter.as_ref().filter(|_| !request.check) {
             let filtered = filter.apply(decoder, corpus, &request.folder, self.start == Start::Resume)?;
             decoder.drop_in.filtered_config = Some(filtered);
@@ -38,7 +39,8 @@ impl SetupHooks for DriverHooks<'_> {
 
     fn prepare_folder(&mut self) -> Result<()> {
         let Some(moses) = &self.moses else { return Ok(()) };
-        let (folder, settings) = (&self.request.folder, &moses.settings);
+        let folder = &self.request.folder;
+        let settings = &moses.settings;
         let given_list = self.request.skip_decoder.then(|| folder.join(format!("run1.best{}.out.gz", settings.nbest)));
         let needed: Vec<_> = [settings.config.clone()].into_iter().chain(given_list).collect();
         // A move that was cut short comes first, whatever is asked for now.

@@ -29,7 +29,8 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
     }
     let decoder = settings.system.moses_mut()?;
     if decoder.command.is_empty() {
-        (decoder.command, decoder.folder) = (comment(r"(?m)^# decoder (.*)$").into_iter().collect(), folder.to_owned());
+        decoder.command = comment(r"(?m)^# decoder (.*)$").into_iter().collect();
+        decoder.folder = folder.to_owned();
     }
     // Moses' driver has kept only the lists.
     decoder.scores_printed = false;
@@ -37,7 +38,10 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
     if folder.join("moses.ini").exists() {
         decoder.config = folder.join("moses.ini");
     } else if decoder.config.as_os_str().is_empty() {
-        refuse!("{} has no moses.ini, so its run is not finished", folder.display(); "name the config that it began with in --config");
+        refuse!(
+            format!("{} has no moses.ini, so its run is not finished", folder.display()),
+            "name the config that it began with in --config"
+        );
     }
     Ok(())
 }
@@ -81,10 +85,12 @@ fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bo
         dense: moses.config.typed_weights(&moses.features),
         sparse: if returns_first { &first } else { &moses }.start.sparse.clone(),
     });
-    (moses.start, moses.settings) = (weights_of(folder, "run1", &first)?, decoder);
+    moses.start = weights_of(folder, "run1", &first)?;
+    moses.settings = decoder;
     // No method runs here, but a copy can be opened again only under the method that it names.
     settings.method.use_strategy(Strategy::default());
-    (settings.method.batches, settings.method.no_verify) = (None, false);
+    settings.method.batches = None;
+    settings.method.no_verify = false;
     let corpus = settings.read_corpus(&settings.plan()?.metrics, settings.source.as_deref(), &settings.references)?;
     let mut system: Arc<dyn System> = Arc::new(moses);
     let mut tuner =

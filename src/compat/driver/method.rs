@@ -8,7 +8,7 @@ use crate::compat::optimizer_options::{
 };
 use crate::compat::scorer_type::ScorerType;
 use crate::exec::process;
-use crate::graph::USUAL_EDGES_PER_WORD;
+use crate::graph::DEFAULT_EDGES_PER_WORD;
 use crate::optimizer::{Optimizer, mert};
 use crate::run::Settings;
 use crate::search::{Method, ObjectiveKind, Strategy, WeightRange};
@@ -49,13 +49,18 @@ impl PassedOn {
             let parsed = syntax.parse(&words.concat()).map_err(context)?;
             parsed.refuse_positionals().map_err(context)?;
             match DRIVERS_OWN.iter().find(|name| parsed.has(name)) {
-                Some(name) => refuse!("--{name} in --{} would defeat the driver's own", names[0]; "leave it out"),
+                Some(name) => {
+                    refuse!(format!("--{name} in --{} would defeat the driver's own", names[0]), "leave it out")
+                }
                 None => Ok(parsed),
             }
         };
         let mira = parse(&["batch-mira-args"], kbmira_syntax())?;
         if mira.has("hgdir") || reads_graphs(&mira)? && !driver.has("hg-mira") {
-            refuse!("--type hypergraph or --hgdir in --batch-mira-args would defeat the driver's own"; "leave them out, and use --hg-mira");
+            refuse!(
+                "--type hypergraph or --hgdir in --batch-mira-args would defeat the driver's own",
+                "leave them out, and use --hg-mira"
+            );
         }
         Ok(Self {
             mert: parse(&["mertargs", "mertmertargs"], mert_syntax())?,
@@ -72,13 +77,13 @@ impl PassedOn {
     pub fn graph_edges(&self, driver: &Parsed, own: &OwnOptions, notices: &mut Vec<String>) -> Result<Option<usize>> {
         let for_mira = edges_per_word(&self.mira)?;
         if for_mira.zip(own.graphs.edges()).is_some_and(|(one, other)| one != other) {
-            refuse!("--hg-prune and --hypergraph-edges differ"; "keep one");
+            refuse!("--hg-prune and --hypergraph-edges differ", "keep one");
         }
         let wants_graphs = runs_hg_mira(driver) || own.graphs.are_wanted();
         if for_mira.is_some() && !wants_graphs {
             notices.push("--hg-prune has no effect without --hg-mira, as in Moses".to_owned());
         }
-        Ok(wants_graphs.then(|| own.graphs.edges().or(for_mira).unwrap_or(USUAL_EDGES_PER_WORD)))
+        Ok(wants_graphs.then(|| own.graphs.edges().or(for_mira).unwrap_or(DEFAULT_EDGES_PER_WORD)))
     }
 
     /// The options that can name the metric; of a repeated setting the last counts.
@@ -91,7 +96,7 @@ impl PassedOn {
         let given: Vec<&str> = self.scoring_sources().rev().filter_map(|parsed| parsed.text(name)).collect();
         match given.iter().find(|other| !other.eq_ignore_ascii_case(given[0])) {
             Some(other) => {
-                refuse!("--{name} is given both as {} and as {other}", given[0]; "give it once, in --mertargs")
+                refuse!(format!("--{name} is given both as {} and as {other}", given[0]), "give it once, in --mertargs")
             }
             None => Ok(given.first().copied()),
         }
@@ -102,7 +107,7 @@ impl PassedOn {
         let lengths: Vec<&str> =
             ["shortest", "average", "closest"].into_iter().filter(|name| driver.has(name)).collect();
         if lengths.len() > 1 {
-            refuse!("--{} exclude each other", lengths.join(" and --"); "keep one");
+            refuse!(format!("--{} exclude each other", lengths.join(" and --")), "keep one");
         }
         let typed = self.scoring_sources().filter_map(|parsed| parsed.text("scconfig"));
         let configs: Vec<String> = typed
@@ -116,7 +121,10 @@ impl PassedOn {
                 config.split(',').filter_map(|part| part.split_once(':')).collect();
             for (key, value) in last_of_each {
                 if let Some(other) = settings.insert(key, value).filter(|other| *other != value) {
-                    refuse!("the metric's setting `{key}` is given both as {other} and as {value}"; "give it once, in --mertargs");
+                    refuse!(
+                        "the metric's setting `{key}` is given both as {other} and as {value}",
+                        "give it once, in --mertargs"
+                    );
                 }
             }
         }
@@ -136,13 +144,14 @@ impl PassedOn {
 
 /// `Name:lo..hi,lo..hi,Other:lo..hi`: each range goes to the next column of the last name.
 fn ranges(driver: &Parsed) -> Result<Vec<WeightRange>> {
-    let (mut ranges, mut columns_used) = (Vec::new(), HashMap::<&str, usize>::new());
+    let mut ranges = Vec::new();
+    let mut columns_used = HashMap::<&str, usize>::new();
     for list in driver.all("range") {
         let mut feature = None;
         for part in list.split(',') {
             let (name, bounds) = part.rsplit_once([':', '=']).unzip();
             feature = name.or(feature);
-            let Some(feature) = feature else { refuse!("--range {list} names no feature"; "write it as in LM0:0..1") };
+            let Some(feature) = feature else { refuse!("--range {list} names no feature", "write it as in LM0:0..1") };
             let column = columns_used.entry(feature).or_default();
             ranges.push(WeightRange::parse(&format!("{feature}_{column}"), bounds.unwrap_or(part))?);
             *column += 1;
@@ -180,7 +189,10 @@ fn choose_optimizer(
     notices: &mut Vec<String>,
 ) -> Result<Optimizer> {
     if driver.has("promix-training") || driver.has("promix-table") {
-        refuse!("--promix-training is not supported"; "give each phrase table its own features in the config, and tune them with --pairwise-ranked");
+        refuse!(
+            "--promix-training is not supported",
+            "give each phrase table its own features in the config, and tune them with --pairwise-ranked"
+        );
     }
     let mut named = named_optimizers(driver);
     let Some((name, optimizer)) = named.next() else {
@@ -188,7 +200,7 @@ fn choose_optimizer(
         return Ok(own.method.optimizer.unwrap_or(usual));
     };
     if own.method.optimizer.is_some_and(|other| other != optimizer) {
-        refuse!("--{name} and --optimizer name different optimisers"; "keep one");
+        refuse!("--{name} and --optimizer name different optimisers", "keep one");
     }
     notices.extend(named.map(|(other, _)| format!("--{other} has no effect beside --{name}, as in Moses")));
     Ok(optimizer)
@@ -246,13 +258,14 @@ pub fn apply(
     settings: &mut Settings,
     notices: &mut Vec<String>,
 ) -> Result<Option<ScorerType>> {
-    let (named, own_metrics) = (passed.common("sctype")?, own.scoring.metrics.is_some());
+    let named = passed.common("sctype")?;
+    let own_metrics = own.scoring.metrics.is_some();
     if named.is_some() && own_metrics {
-        refuse!("both --sctype and --metrics name the metric"; "keep one");
+        refuse!("both --sctype and --metrics name the metric", "keep one");
     }
     let mut scorer = ScorerType::new(named.unwrap_or("BLEU"), &passed.scorer_config(driver)?)?;
-    (scorer.factors, scorer.filter) =
-        (passed.extractor.text("factors").map(str::to_owned), passed.extractor.text("filter").map(str::to_owned));
+    scorer.factors = passed.extractor.text("factors").map(str::to_owned);
+    scorer.filter = passed.extractor.text("filter").map(str::to_owned);
     settings.source.iter().for_each(|source| scorer.assume_source(source));
     let mert_option = passed.mert_option(driver, &scorer)?;
     let method = &mut settings.method;
@@ -284,7 +297,10 @@ pub fn apply(
     }
     let pads_bleu = method.optimizer == Optimizer::Pro && passed.pro.has("smooth-brevity-penalty");
     if own_metrics && (pads_bleu || scorer.has_metric_settings()) {
-        refuse!("Moses' metric settings do not reach the metrics of --metrics"; "write them there, as in --metrics bleu:reflen=shortest,ribes");
+        refuse!(
+            "Moses' metric settings do not reach the metrics of --metrics",
+            "write them there, as in --metrics bleu:reflen=shortest,ribes"
+        );
     }
     settings.scoring = scorer.scoring(pads_bleu)?;
     if named.is_none() && !own.classic {
@@ -304,7 +320,10 @@ pub fn apply(
     if let Some(name) =
         whole_set_only.iter().find(|name| driver.has(name) && settings.method.strategy == Strategy::Online)
     {
-        refuse!("--{name} needs iterations over the whole set, and the online strategy decodes batches"; "leave out one of the two");
+        refuse!(
+            "--{name} needs iterations over the whole set, and the online strategy decodes batches",
+            "leave out one of the two"
+        );
     }
     Ok((!own_metrics).then_some(scorer))
 }

@@ -41,7 +41,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     logging::use_stdout();
     shutdown::stop_on_signals()?;
     let request = Request::new(parsed)?;
-    let (folder, plan) = (&request.folder, request.settings.plan()?);
+    let folder = &request.folder;
+    let plan = request.settings.plan()?;
     log::info!("pmo {}: {}; {}", env!("CARGO_PKG_VERSION"), plan.describe(), request.describe_choice(&plan));
     request.notices.iter().for_each(|notice| log::info!("note: {notice}"));
     let setup = Setup::new(request.settings.clone(), folder)?.with_recovery(request.recovery);

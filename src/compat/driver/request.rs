@@ -57,7 +57,14 @@ fn four_arguments(parsed: &Parsed) -> Result<[&str; 4]> {
                 0..=3 => "one is missing, or an option took it as its value",
                 _ => "a value with spaces, such as that of --decoder-flags, has probably lost its quotes",
             };
-            refuse!("expected the four positional arguments INPUT REFS DECODER CONFIG, found {}: {}", words.len(), process::join(words); "{hint}")
+            refuse!(
+                format!(
+                    "expected the four positional arguments INPUT REFS DECODER CONFIG, found {}: {}",
+                    words.len(),
+                    process::join(words)
+                ),
+                "{hint}"
+            )
         }
     }
 }
@@ -87,7 +94,10 @@ fn moses_script(scripts: Option<&Path>, name: &str, option: &str) -> Result<Path
     match scripts.map(|folder| folder.join(name)).filter(|path| path.is_file()) {
         Some(path) => Ok(path),
         None => {
-            refuse!("--{option} needs Moses' script {name}, which was not found"; "name Moses' scripts folder with --rootdir")
+            refuse!(
+                "--{option} needs Moses' script {name}, which was not found",
+                "name Moses' scripts folder with --rootdir"
+            )
         }
     }
 }
@@ -95,7 +105,8 @@ fn moses_script(scripts: Option<&Path>, name: &str, option: &str) -> Result<Path
 /// Moses runs every command in the working directory, and so fails on a config whose relative paths
 /// start where the user is. With such a config the commands run there.
 fn command_folder(config: &Path, folder: &Path) -> Result<PathBuf> {
-    let (config, here) = (Config::read(config)?, std::env::current_dir()?);
+    let config = Config::read(config)?;
+    let here = std::env::current_dir()?;
     let settings = config.values("feature").into_iter().flat_map(str::split_ascii_whitespace);
     let mut paths = settings.filter_map(|word| word.strip_prefix("path=")).chain(config.values("weight-file"));
     // The path of a binary table is the stem of its files.
@@ -124,7 +135,7 @@ fn transform(typed: &str) -> Result<Transform> {
         "sentencepiece" => Transform::Subwords(Subwords::Sentencepiece),
         _ if Path::new(typed).is_file() => Transform::Command(process::quote_path(&files::resolve(typed)?)),
         _ if typed.contains(' ') || process::find_on_path(typed).is_some() => Transform::Command(typed.to_owned()),
-        _ => refuse!("--transform-decoded-file names `{typed}`, which is no program"; "give a command, or `bpe`"),
+        _ => refuse!("--transform-decoded-file names `{typed}`, which is no program", "give a command, or `bpe`"),
     })
 }
 
@@ -279,7 +290,7 @@ impl Request {
     ) -> Result<()> {
         let jobs = cluster::jobs(parsed)?;
         if let Some(name) = ["multi-moses", "spe-symal"].into_iter().find(|name| parsed.has(name) && jobs > 1) {
-            refuse!("--{name} works with serial decoding only"; "leave out --jobs, or --{name}");
+            refuse!("--{name} works with serial decoding only", "leave out --jobs, or --{name}");
         }
         if parsed.has("multi-moses") {
             decoder.command.insert(0, text_of(&moses_script(scripts, "generic/multi_moses.py", "multi-moses")?));

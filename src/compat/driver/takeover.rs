@@ -80,8 +80,10 @@ pub fn adopt_finished_steps(
     }
     let finished = recorded.unwrap_or(0);
     if finished > 0 && list_of(folder, 1).is_none() && folder.join("hypergraph").is_dir() {
-        refuse!("{} is a run of Moses' --hg-mira, which keeps no n-best lists of its steps", folder.display();
-            "tune on from the weights of its latest runN.moses.ini, in another --working-dir");
+        refuse!(
+            format!("{} is a run of Moses' --hg-mira, which keeps no n-best lists of its steps", folder.display()),
+            "tune on from the weights of its latest runN.moses.ini, in another --working-dir"
+        );
     }
     for step in (tuner.run.decodes().len() + 1..=finished + 1)
         .take_while(|&step| step <= finished && !is_repaired || !is_own(step))
@@ -89,7 +91,13 @@ pub fn adopt_finished_steps(
         // At its cap, Moses records one step more than it made.
         let Some(path) = list_of(folder, step) else {
             if step < finished {
-                refuse!("{} has no n-best list of run{step}, though {finished} steps are finished", folder.display(); "restore the runN.best*.out.gz files, or start afresh");
+                refuse!(
+                    format!(
+                        "{} has no n-best list of run{step}, though {finished} steps are finished",
+                        folder.display()
+                    ),
+                    "restore the runN.best*.out.gz files, or start afresh"
+                );
             }
             break;
         };
@@ -111,7 +119,7 @@ pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, start: Star
     if start == Start::Resume && !path.exists() {
         return Ok(());
     } else if !path.exists() {
-        refuse!("--skip-decoder needs {}", path.display(); "put the list there, or leave the option out");
+        refuse!(format!("--skip-decoder needs {}", path.display()), "put the list there, or leave the option out");
     }
     let list = read_list(tuner, &path)?;
     if iteration == 0 {

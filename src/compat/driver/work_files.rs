@@ -80,7 +80,8 @@ impl WorkFiles {
     }
 
     fn kinds_of_decoder(&self) -> String {
-        let (nbest, samples) = (self.moses.settings.nbest, self.moses.settings.drop_in.lattice_samples);
+        let nbest = self.moses.settings.nbest;
+        let samples = self.moses.settings.drop_in.lattice_samples;
         let of_samples = format!("best{nbest}.out.comb.gz lsamp{samples}.out.gz");
         format!("out decoder.log best{nbest}.out.gz {}", if samples > 0 { &of_samples } else { "" })
     }
@@ -117,7 +118,8 @@ impl WorkFiles {
             Some(last) => final_is_done.then_some(last),
             None => Some(run.plan.budget - 1).filter(|&last| last > 0),
         };
-        let (dense, mut names) = (self.folder.join("final.dense"), iteration_files(&self.folder, "final"));
+        let dense = self.folder.join("final.dense");
+        let mut names = iteration_files(&self.folder, "final");
         // Format 1 kept no record of them.
         if done > 0 && !outputs::was_ever_written(&dense) && read_dense(&dense).is_ok() {
             self.final_files().iter().rev().try_for_each(|path| outputs::adopt(path))?;
@@ -169,7 +171,8 @@ impl WorkFiles {
     }
 
     fn write_weights(&self, run: &Run, weights: &Weights, score: Option<f64>) -> Result<()> {
-        let (iteration, layout) = (run.decodes().len(), run.system.layout());
+        let iteration = run.decodes().len();
+        let layout = run.system.layout();
         let sparse = self.file(iteration, "sparse-weights");
         files::remove(&sparse)?;
         let header = self.header(run, score, iteration + 1);
@@ -182,7 +185,8 @@ impl WorkFiles {
             maxima: vec![1.0; layout.width()],
         };
         for (column, low, high) in run.settings().method.bounded_ranges(layout)? {
-            (init.minima[column], init.maxima[column]) = (low, high);
+            init.minima[column] = low;
+            init.maxima[column] = high;
         }
         self.write_twice(iteration, "init.opt", &init.render())
     }
@@ -247,7 +251,8 @@ impl WorkFiles {
     }
 
     pub fn finish(&self, run: &Run, selected: usize) -> Result<()> {
-        let (weights, last) = (run.weights(selected)?, run.decodes().len() - 1);
+        let weights = run.weights(selected)?;
+        let last = run.decodes().len() - 1;
         let score = run.gains()[selected][0];
         let ends_with_final = self.final_iteration == Some(last);
         if !ends_with_final {
@@ -280,7 +285,8 @@ fn date() -> String {
 
 impl Observer for WorkFiles {
     fn before_decode(&mut self, run: &Run, Proposal { weights, estimate, .. }: &Proposal) -> Result<()> {
-        let (iteration, score) = (run.decodes().len(), estimate.as_ref().map(|gains| gains[0]));
+        let iteration = run.decodes().len();
+        let score = estimate.as_ref().map(|gains| gains[0]);
         if let Some(score) = score {
             self.record_fit(iteration - 1, weights, score)?;
             log::info!("({iteration}) BEST at {iteration}: {} => {score:.6} at {}", joined(&weights.dense), date());

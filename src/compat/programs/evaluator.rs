@@ -42,14 +42,17 @@ fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
         .cloned()
         .collect();
     if per_scorer.first().is_some_and(|(name, _)| name != "sctype") && parsed.has("sctype") {
-        refuse!("--{} comes before any --sctype", per_scorer[0].0; "put it after the --sctype that it belongs to");
+        refuse!(
+            format!("--{} comes before any --sctype", per_scorer[0].0),
+            "put it after the --sctype that it belongs to"
+        );
     }
     let build = |given: &[(String, String)]| {
         let own = Parsed { given: given.to_vec(), ..Parsed::default() };
         let mut scorer =
             ScorerType::new(own.text("sctype").unwrap_or("BLEU"), own.text("scconfig").unwrap_or_default())?;
-        (scorer.factors, scorer.filter) =
-            (own.text("factors").map(str::to_owned), own.text("filter").map(str::to_owned));
+        scorer.factors = own.text("factors").map(str::to_owned);
+        scorer.filter = own.text("filter").map(str::to_owned);
         Ok(scorer)
     };
     if per_scorer.is_empty() {
@@ -62,13 +65,18 @@ fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
     crate::options::use_threads(None)?;
-    let (references, is_list) = (parsed.paths("reference"), parsed.has("nbest"));
+    let references = parsed.paths("reference");
+    let is_list = parsed.has("nbest");
     if references.is_empty() || is_list == parsed.has("candidate") {
-        refuse!("the evaluator needs references, and either translations or n-best lists"; "give --reference, and --candidate or --nbest");
+        refuse!(
+            "the evaluator needs references, and either translations or n-best lists",
+            "give --reference, and --candidate or --nbest"
+        );
     }
-    let (files, types) = (parsed.paths(if is_list { "nbest" } else { "candidate" }), scorer_types(parsed)?);
-    let (resamples, seed) =
-        (parsed.number("bootstrap", 0..=1_000_000)?.unwrap_or(0), parsed.seed("rseed")?.unwrap_or(1));
+    let files = parsed.paths(if is_list { "nbest" } else { "candidate" });
+    let types = scorer_types(parsed)?;
+    let resamples = parsed.number("bootstrap", 0..=1_000_000)?.unwrap_or(0);
+    let seed = parsed.seed("rseed")?.unwrap_or(1);
     let corpora: Vec<_> =
         types.iter().map(|scorer_type| read_references(scorer_type, &references)).collect::<Result<_>>()?;
     for file in &files {
@@ -93,8 +101,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
                 let rows = SentenceGroups::find(&scorer.corpus, "this set").merge(&translations.rows);
                 let resampled: Vec<f64> =
                     significance::bootstrap(metrics, &[&rows], resamples, seed).iter().map(combined_score).collect();
-                let (mean, [low, high]) =
-                    (significance::mean_and_deviation(&resampled).0, significance::middle_95(resampled));
+                let mean = significance::mean_and_deviation(&resampled).0;
+                let [low, high] = significance::middle_95(resampled);
                 writeln!(out, "{mean:.4}\t[{low:.4},{high:.4}]")?;
             }
         }

@@ -40,7 +40,8 @@ fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<
         },
     )?;
     corpus.reach(list.sentences.len());
-    let (count, mut scorer) = (corpus.len(), Scorer::new(&scorer_type.scoring(false)?, corpus)?);
+    let count = corpus.len();
+    let mut scorer = Scorer::new(&scorer_type.scoring(false)?, corpus)?;
     check_reaches_the_end(&list, count).in_file(path)?;
     let covered = list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
     if covered < count {
@@ -51,8 +52,8 @@ fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<
     }
     let measured = scorer.measure(&list.all_hypotheses())?;
     scorer.finish()?;
-    let (columns, width) =
-        (Columns { metrics: &scorer.metrics, members: scorer.metrics.members().len() }, scorer.metrics.width());
+    let columns = Columns { metrics: &scorer.metrics, members: scorer.metrics.members().len() };
+    let width = scorer.metrics.width();
     Ok(DataSet::of_list(&list, &columns, scorer_type.header_labels(), |sentence, row, column| {
         measured[sentence].statistics[row * width + column] as f32
     }))
@@ -63,12 +64,13 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     crate::options::use_threads(None)?;
     let mut scorer_type =
         ScorerType::new(parsed.text("sctype").unwrap_or("BLEU"), parsed.text("scconfig").unwrap_or_default())?;
-    (scorer_type.factors, scorer_type.filter) =
-        (parsed.text("factors").map(str::to_owned), parsed.text("filter").map(str::to_owned));
+    scorer_type.factors = parsed.text("factors").map(str::to_owned);
+    scorer_type.filter = parsed.text("filter").map(str::to_owned);
     let mut sets = DataSet::read_each(&parsed.paths("prev-ffile"), &parsed.paths("prev-scfile"))?;
-    let (lists, references) = (parsed.paths("nbest"), parsed.paths("reference"));
+    let lists = parsed.paths("nbest");
+    let references = parsed.paths("reference");
     if lists.is_empty() && sets.is_empty() || !lists.is_empty() && references.is_empty() {
-        refuse!("the extractor needs n-best lists and their references"; "give --nbest and --reference");
+        refuse!("the extractor needs n-best lists and their references", "give --nbest and --reference");
     }
     if !lists.is_empty() {
         let corpus = read_references(&scorer_type, &references)?;

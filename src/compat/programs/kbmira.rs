@@ -12,7 +12,7 @@ use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
 use crate::format::number::general;
 use crate::format::weights::{read_dense, read_sparse};
-use crate::graph::{self, Graph, USUAL_EDGES_PER_WORD};
+use crate::graph::{self, DEFAULT_EDGES_PER_WORD, Graph};
 use crate::metric::{MetricSet, Scorer};
 use crate::objective::Objective;
 use crate::optimizer::{Constraints, Covariance, Options, Problem, Space, line_search, mira};
@@ -70,12 +70,15 @@ impl<'a> Learner<'a> {
 
     /// Moses' driver looks for the word BLEU, whatever the metric.
     fn report_start(&self, pool: &Pool, start: &Weights) -> Result<()> {
-        let (name, mira::Options { step, decay, .. }) = (&self.scorer_name, &self.options.mira);
+        let name = &self.scorer_name;
+        let mira::Options { step, decay, .. } = &self.options.mira;
         report(format!("kbmira on {name} with c={step} decay={decay}\nInitial BLEU = {:.6}", self.value(pool, start)))
     }
 
     fn fit(&self, pool: &Pool, start: &Weights) -> Weights {
-        let (sentences, start, constraints) = (pool.all(), pool.flatten(start), Constraints::default());
+        let sentences = pool.all();
+        let start = pool.flatten(start);
+        let constraints = Constraints::default();
         let covariance = Covariance::of(&sentences, start.len());
         let problem = Problem {
             sentences: &sentences,
@@ -106,7 +109,7 @@ impl<'a> Learner<'a> {
 /// Gives the weights and their score.
 fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
     if parsed.has("hgdir") {
-        refuse!("--hgdir belongs to hypergraph MIRA"; "add --type hypergraph, or leave it out");
+        refuse!("--hgdir belongs to hypergraph MIRA", "add --type hypergraph, or leave it out");
     }
     for name in ["reference", "hg-prune"].into_iter().filter(|name| parsed.has(name)) {
         log::warn!("--{name} has no effect without --type hypergraph, as in Moses");
@@ -115,10 +118,15 @@ fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
         DataSet::merge(DataSet::read_each(&parsed.repeated_paths("ffile"), &parsed.repeated_paths("scfile"))?, false)?;
     let scorer = data.scorer(parsed.text("sctype"), parsed.text("scconfig"))?;
     let metrics = MetricSet::new(&scorer.scoring(false)?)?;
-    let (learner, mut pool) = (Learner::new(parsed, &scorer, &metrics)?, data.into_pool(&metrics));
-    let ((_, mut start), width) = (starting_weights(parsed)?, pool.layout.width());
+    let learner = Learner::new(parsed, &scorer, &metrics)?;
+    let mut pool = data.into_pool(&metrics);
+    let (_, mut start) = starting_weights(parsed)?;
+    let width = pool.layout.width();
     if let Some(path) = parsed.text("dense-init").filter(|_| start.dense.len() != width) {
-        refuse!("{path} has {} weights, but the feature files have {width} dense features", start.dense.len(); "give one `Name= value` line for each");
+        refuse!(
+            format!("{path} has {} weights, but the feature files have {width} dense features", start.dense.len()),
+            "give one `Name= value` line for each"
+        );
     }
     start.dense.resize(width, 0.0);
     pool.number_sparse(start.sparse.keys());
@@ -137,21 +145,31 @@ fn read_graphs(
 ) -> Result<(Vec<Option<Graph>>, Scorer)> {
     let references = parsed.repeated_paths("reference");
     let Some(folder) = parsed.text("hgdir").filter(|_| !references.is_empty() && layout.width() > 0) else {
-        refuse!("hypergraph MIRA needs graphs, their references and the names of the dense features";
-            "give --hgdir, --reference, and --dense-init with a `Name= value` line for each weight")
+        refuse!(
+            "hypergraph MIRA needs graphs, their references and the names of the dense features",
+            "give --hgdir, --reference, and --dense-init with a `Name= value` line for each weight"
+        )
     };
     if parsed.has("ffile") || parsed.has("scfile") {
-        refuse!("hypergraph MIRA reads no data files"; "leave out --ffile and --scfile, or --type hypergraph");
+        refuse!("hypergraph MIRA reads no data files", "leave out --ffile and --scfile, or --type hypergraph");
     }
-    let (paths, mut corpus) = (graph_folder::graph_files(Path::new(folder))?, read_references(scorer, &references)?);
+    let paths = graph_folder::graph_files(Path::new(folder))?;
+    let mut corpus = read_references(scorer, &references)?;
     corpus.reach(paths.len());
     if paths.len() != corpus.len() {
-        refuse!("{folder} has {} graphs, but {} has {} sentences", paths.len(), references[0].display(), corpus.len();
-            "check that the decoder ran to its end in an empty folder, and on the source of these references");
+        refuse!(
+            format!(
+                "{folder} has {} graphs, but {} has {} sentences",
+                paths.len(),
+                references[0].display(),
+                corpus.len()
+            ),
+            "check that the decoder ran to its end in an empty folder, and on the source of these references"
+        );
     }
-    let graphs = graph_folder::read(&paths, layout, start, edges_per_word(parsed)?.unwrap_or(USUAL_EDGES_PER_WORD))?;
+    let graphs = graph_folder::read(&paths, layout, start, edges_per_word(parsed)?.unwrap_or(DEFAULT_EDGES_PER_WORD))?;
     if graphs.iter().all(Option::is_none) {
-        refuse!("no graph in {folder} has a path"; "check that the decoder translates these sentences");
+        refuse!("no graph in {folder} has a path", "check that the decoder translates these sentences");
     } else if graphs.iter().flatten().any(Graph::branches) {
         if let Some(typed) = parsed.text("waive") {
             check::waive(&[check::find_waivable(typed)?.to_owned()].into());
@@ -165,7 +183,8 @@ fn read_graphs(
 fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
     let scorer_type =
         ScorerType::new(parsed.text("sctype").unwrap_or("BLEU"), parsed.text("scconfig").unwrap_or_default())?;
-    let (metrics, (layout, start)) = (MetricSet::new(&scorer_type.scoring(false)?)?, starting_weights(parsed)?);
+    let metrics = MetricSet::new(&scorer_type.scoring(false)?)?;
+    let (layout, start) = starting_weights(parsed)?;
     let learner = Learner::new(parsed, &scorer_type, &metrics)?;
     let (graphs, mut scorer) = read_graphs(parsed, &scorer_type, &layout, &start)?;
     let mut pool = Pool::new(layout.clone(), &metrics, scorer.reference_lengths());

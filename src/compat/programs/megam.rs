@@ -32,14 +32,15 @@ pub const PROGRAM: Program = Program {
 /// Examples are fitted in blocks, which threads share out as they do sentences.
 const ROWS_PER_BLOCK: usize = 500;
 /// The first features seen are held as dense, which is faster; sparse ones come late on their lines.
-const MOST_DENSE: usize = 64;
+const MAX_DENSE: usize = 64;
 
 /// The number and the value of each feature.
 type Example = Vec<(u32, f32)>;
 
 /// Reads the features' names and the examples. Negative examples are negated, since the fit takes only positive ones.
 fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<Example>)> {
-    let (mut names, mut examples) = (IndexSet::<String, FxBuildHasher>::default(), Vec::new());
+    let mut names = IndexSet::<String, FxBuildHasher>::default();
+    let mut examples = Vec::new();
     files::for_each_line(path, |_, line| {
         let words: Vec<&str> = line.split_ascii_whitespace().collect();
         let sign = match words[..] {
@@ -47,7 +48,10 @@ fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<Example>)> 
             ["1", ..] if words.len() % 2 == 1 => 1.0,
             ["0", ..] if words.len() % 2 == 1 => -1.0,
             _ => {
-                refuse!("expected 0 or 1 and then names with values, found `{}`", excerpt(line); "give the output of pro")
+                refuse!(
+                    format!("expected 0 or 1 and then names with values, found `{}`", excerpt(line)),
+                    "give the output of pro"
+                )
             }
         };
         let number = |name: &str, names: &mut IndexSet<String, FxBuildHasher>| {
@@ -65,7 +69,8 @@ fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<Example>)> 
 }
 
 fn block(examples: &[Example], dense: usize) -> FeatureRows {
-    let (mut values, mut rows) = (vec![0.0; examples.len() * dense], FeatureRows::default());
+    let mut values = vec![0.0; examples.len() * dense];
+    let mut rows = FeatureRows::default();
     for (row, example) in examples.iter().enumerate() {
         example
             .iter()
@@ -80,14 +85,14 @@ fn block(examples: &[Example], dense: usize) -> FeatureRows {
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let positionals: Vec<&str> = parsed.positionals.iter().map(String::as_str).collect();
     let (["binary", path], true) = (&positionals[..], parsed.has("fvals") && parsed.has("nobias")) else {
-        refuse!("this stands in for one use of MegaM only"; "call it as `-fvals -nobias binary FILE`")
+        refuse!("this stands in for one use of MegaM only", "call it as `-fvals -nobias binary FILE`")
     };
     crate::options::use_threads(None)?;
     let (names, examples) = read(Path::new(path))?;
     if names.is_empty() {
-        refuse!("{path} has no pairs to learn from"; "check that the hypotheses of a sentence differ in their scores");
+        refuse!("{path} has no pairs to learn from", "check that the hypotheses of a sentence differ in their scores");
     }
-    let dense = names.len().min(MOST_DENSE);
+    let dense = names.len().min(MAX_DENSE);
     // Each block gains an example of zeros, which changes no fit. Without it, a feature whose difference is the same
     // in every example would have no variance, and would get no weight.
     let blocks: Vec<FeatureRows> =
@@ -98,7 +103,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         names.len(),
     );
     let space = Space::new(&covariance, &vec![0.0; names.len()], &Constraints::default(), false);
-    let (penalty, failure) = (parsed.number("lambda", 0.0..=1e9)?.unwrap_or(1.0), std::sync::OnceLock::new());
+    let penalty = parsed.number("lambda", 0.0..=1e9)?.unwrap_or(1.0);
+    let failure = std::sync::OnceLock::new();
     let weights = pro::classify(&blocks, &space, &covariance, penalty, &failure);
     failure
         .get()

@@ -69,7 +69,7 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     );
     let width = data.features.width;
     if let Some(stated) = parsed.number("pdim", 0..=usize::MAX)?.filter(|stated| ![dense, width].contains(stated)) {
-        refuse!("-d is {stated}, but the feature files have {dense} dense features"; "give -d {dense}");
+        refuse!("-d is {stated}, but the feature files have {dense} dense features", "give -d {dense}");
     }
     let scorer = data.scorer(parsed.text("sctype"), parsed.text("scconfig"))?;
     let metrics = MetricSet::new(&scorer.scoring(false)?)?;
@@ -88,14 +88,17 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     let columns = |name: &str| -> Result<Vec<usize>> {
         names(parsed.text(name).unwrap_or_default()).map(|name| Ok(pool.layout.columns_named(name)?.start)).collect()
     };
-    let (active, positive) = (columns("optimize")?, columns("positive")?);
+    let active = columns("optimize")?;
+    let positive = columns("positive")?;
     let constraints = Constraints {
         frozen: (0..width).filter(|column| !active.is_empty() && !active.contains(column)).collect(),
         ranges: positive.into_iter().map(|column| (column, SMALLEST_POSITIVE, f64::INFINITY)).collect(),
     };
 
-    let (sentences, objective) = (pool.all(), scorer.objective(&metrics)?);
-    let (covariance, seed) = (Covariance::of(&sentences, width), parsed.seed("rseed")?.unwrap_or(1));
+    let sentences = pool.all();
+    let objective = scorer.objective(&metrics)?;
+    let covariance = Covariance::of(&sentences, width);
+    let seed = parsed.seed("rseed")?.unwrap_or(1);
     let weights = Optimizer::Mert.fit(&Problem {
         sentences: &sentences,
         covariance: &covariance,

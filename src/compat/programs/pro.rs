@@ -60,7 +60,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let scorer = data.scorer(None, None)?;
     let metrics = MetricSet::new(&scorer.scoring(parsed.has("smooth-brevity-penalty"))?)?;
     let pool = data.into_pool(&metrics);
-    let (textbook, seed) = (true, parsed.seed("random-seed")?.unwrap_or(1));
+    let textbook = true;
+    let seed = parsed.seed("random-seed")?.unwrap_or(1);
     let differences = sample_differences(&pool.all(), &scorer.objective(&metrics)?, textbook, seed);
     let dense_names: Vec<String> = (0..pool.layout.width()).map(|column| format!("F{column}")).collect();
     let rendered: Vec<Vec<u8>> = differences.par_iter().map(|rows| render(rows, &dense_names, &pool)).collect();

@@ -32,7 +32,7 @@ pub const NBEST_PROGRAM: Program = Program {
 
 fn read_references(parsed: &Parsed) -> Result<Corpus> {
     if parsed.positionals.is_empty() {
-        refuse!("no reference is named"; "name one or more reference files, and give the translations on stdin");
+        refuse!("no reference is named", "name one or more reference files, and give the translations on stdin");
     }
     crate::options::use_threads(None)?;
     Corpus::read(&parsed.positionals.iter().map(PathBuf::from).collect::<Vec<_>>(), false)
@@ -41,7 +41,8 @@ fn read_references(parsed: &Parsed) -> Result<Corpus> {
 /// Gives the printed scores of each sentence, a line for each hypothesis.
 fn score_lines(corpus: Corpus, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<String>> {
     let mut scorer = Scorer::new(&Scoring::of("bleu"), corpus)?;
-    let (measured, metrics) = (scorer.measure(hypotheses)?, &scorer.metrics);
+    let measured = scorer.measure(hypotheses)?;
+    let metrics = &scorer.metrics;
     let lines = |statistics: &[f64]| {
         statistics
             .chunks(metrics.width())
@@ -53,11 +54,15 @@ fn score_lines(corpus: Corpus, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Str
 }
 
 fn run_on_lines(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
-    let (mut corpus, mut lines) = (read_references(parsed)?, read_lines(Path::new("-"))?);
+    let mut corpus = read_references(parsed)?;
+    let mut lines = read_lines(Path::new("-"))?;
     corpus.reach(filled(&lines));
     let count = corpus.len();
     if filled(&lines) > count {
-        refuse!("stdin has {} lines but {} has {count}", lines.len(), parsed.positionals[0]; "give one translation for each reference");
+        refuse!(
+            format!("stdin has {} lines but {} has {count}", lines.len(), parsed.positionals[0]),
+            "give one translation for each reference"
+        );
     }
     lines.truncate(count);
     if lines.len() < count {

@@ -50,7 +50,9 @@ fn cannot_start(reason: &str) -> Error {
 /// Has the scheduler judge a job of this many tasks.
 pub fn try_submission(scheduler: Arc<dyn Scheduler>, tasks: usize, flags: &[String]) -> Result<()> {
     let job = Handle { scheduler, name: new_job_name() };
-    let (scheduler, name, _cancel) = (&*job.scheduler, &job.name, job.cancel_on_drop()?);
+    let scheduler = &*job.scheduler;
+    let name = &job.name;
+    let _cancel = job.cancel_on_drop()?;
     let submit =
         |flags: &[String], name: &str, tasks: usize| match (Submission { scheduler, name, flags, report: &|_| {} })
             .try_once(&vec![String::new(); tasks])?
@@ -162,11 +164,13 @@ impl Job for ArrayJob<'_> {
             return Ok(true);
         }
         let answer = self.handle.scheduler.list(&self.handle.name);
-        (self.last_asked, self.pause) = (Instant::now(), (self.pause * 2).min(LONGEST_PAUSE));
+        self.last_asked = Instant::now();
+        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         match (answer, self.silent_since) {
             (Ok(listing), _) => {
                 self.silent_since = None;
-                let (is_live, earlier) = (listing.is_live(), self.record(listing));
+                let is_live = listing.is_live();
+                let earlier = self.record(listing);
                 return self.check_can_start(earlier).map(|()| is_live);
             }
             (Err(error), None) => {
@@ -175,7 +179,8 @@ impl Job for ArrayJob<'_> {
                 let message = lines.join(": ");
                 scheduler::warn_of_outage(&message);
                 (self.report)(Some(&message));
-                (self.silent_since, self.listing) = (Some(self.last_asked), None);
+                self.silent_since = Some(self.last_asked);
+                self.listing = None;
             }
             (Err(error), Some(since)) if since.elapsed() > LONGEST_OUTAGE => return Err(error),
             (Err(_), Some(_)) => {}

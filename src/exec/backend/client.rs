@@ -56,7 +56,8 @@ fn text_so_far(file: &File) -> Result<String> {
 
 impl Client {
     pub fn start(command: &mut Command, input: &str) -> Result<Self> {
-        let (stdout, stderr) = (files::temporary(tempfile::tempfile)?, files::temporary(tempfile::tempfile)?);
+        let stdout = files::temporary(tempfile::tempfile)?;
+        let stderr = files::temporary(tempfile::tempfile)?;
         command.stdin(process::input_file(input)?).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         // Its own process group keeps a terminal's Ctrl-C from cutting a submission short.
         let child = command.process_group(0).spawn().in_file(command.get_program())?;

@@ -15,7 +15,7 @@ pub struct GridEngine {
 const TRY_AGAIN: i32 = 25;
 
 /// An explanation has a line for every queue of the cluster, and the first few tell the story.
-const MOST_LINES_QUOTED: usize = 3;
+const MAX_LINES_QUOTED: usize = 3;
 
 /// A line of the listing.
 struct Entry {
@@ -65,7 +65,7 @@ fn parse_obstacle(report: &str) -> Option<String> {
     if !report.contains("no suitable queues") || mentions_any(report, &["unknown resource", "no value"]) {
         return None;
     }
-    let causes = report.lines().filter(|line| !line.starts_with("verification")).take(MOST_LINES_QUOTED);
+    let causes = report.lines().filter(|line| !line.starts_with("verification")).take(MAX_LINES_QUOTED);
     Some(["no suitable queues"].into_iter().chain(causes).collect::<Vec<_>>().join("; "))
 }
 

@@ -58,19 +58,28 @@ impl Default for Execution {
 impl Execution {
     pub fn check(&self) -> Result<()> {
         if !(1..=limits::SHARDS).contains(&self.jobs) {
-            refuse!("--jobs is {}", self.jobs; "give a number from 1 to the limit of {}", limits::SHARDS);
+            refuse!(
+                format!("--jobs is {}", self.jobs),
+                format!("give a number from 1 to the limit of {}", limits::SHARDS)
+            );
         }
         let Some(scheduler) = self.queue().scheduler() else {
             if !self.queue_flags.is_empty() {
-                refuse!("--queue-flags has no queue to go to"; "add --backend slurm or --backend sge");
+                refuse!("--queue-flags has no queue to go to", "add --backend slurm or --backend sge");
             }
             return Ok(());
         };
         if crate::exec::process::find_on_path(scheduler.submit_program()).is_none() {
-            refuse!("`{}` is not on the PATH", scheduler.submit_program(); "run on a host that can submit jobs, or use --backend local");
+            refuse!(
+                format!("`{}` is not on the PATH", scheduler.submit_program()),
+                "run on a host that can submit jobs, or use --backend local"
+            );
         }
         if let Some(flag) = scheduler.unusable_flag(&self.queue_flags) {
-            refuse!("--queue-flags holds {flag}, with which pmo could not follow its jobs"; "leave it out; pmo submits a script and does the waiting, and SBATCH_CLUSTERS names another Slurm cluster");
+            refuse!(
+                "--queue-flags holds {flag}, with which pmo could not follow its jobs",
+                "leave it out; pmo submits a script and does the waiting, and SBATCH_CLUSTERS names another Slurm cluster"
+            );
         }
         Ok(())
     }

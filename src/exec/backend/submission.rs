@@ -52,7 +52,9 @@ impl Submission<'_> {
         let _cleanup = shutdown::start(|| start().map(|started| *locked(&client) = Some(started)), end)?;
         let waits_for_job = || self.scheduler.submission_may_block() && self.has_arrived().unwrap_or(false);
 
-        let (began, mut next_look, mut complaint) = (Instant::now(), Duration::from_secs(2), None);
+        let began = Instant::now();
+        let mut next_look = Duration::from_secs(2);
+        let mut complaint = None;
         while began.elapsed() < LONGEST_OUTAGE {
             let reply = locked(&client).as_mut().map(|client| client.wait(Duration::ZERO)).transpose()?.flatten();
             if let Some(reply) = reply {
@@ -77,23 +79,28 @@ impl Submission<'_> {
             }
             process::pause(began, Duration::from_millis(200));
         }
-        let (program, minutes) = (self.scheduler.submit_program(), LONGEST_OUTAGE.as_secs() / 60);
+        let program = self.scheduler.submit_program();
+        let minutes = LONGEST_OUTAGE.as_secs() / 60;
         Err(Error::new(format!("`{program}` gave no answer in {minutes} minutes"))
             .remedy("check the scheduler; --continue then resumes the run"))
     }
 
     /// Submits the first tasks, and tells how many: all of them, unless a submit limit lets fewer through.
     pub fn persist(&self, tasks: &[String], sleep: impl Fn(Duration)) -> Result<usize> {
-        let (mut count, mut pause) = (tasks.len(), Duration::from_secs(1));
-        let (mut limit_refusals, mut last_kind) = (0, None);
-        let (mut outage, mut idle_limit) = (Duration::ZERO, Duration::ZERO);
+        let mut count = tasks.len();
+        let mut pause = Duration::from_secs(1);
+        let mut limit_refusals = 0;
+        let mut last_kind = None;
+        let mut outage = Duration::ZERO;
+        let mut idle_limit = Duration::ZERO;
         loop {
             let began = Instant::now();
             let Some(reply) = self.try_once(&tasks[..count])? else {
                 last_kind.inspect(|_| (self.report)(None));
                 return Ok(count);
             };
-            let (kind, message) = (self.scheduler.classify(&reply), reply.message());
+            let kind = self.scheduler.classify(&reply);
+            let message = reply.message();
             (self.report)(Some(&message));
             match kind {
                 Refusal::BadRequest => return Err(reply.to_error()),
@@ -128,7 +135,8 @@ impl Submission<'_> {
                 continue;
             }
             let slept = wait();
-            (outage, limit_refusals) = (Duration::ZERO, limit_refusals + 1);
+            outage = Duration::ZERO;
+            limit_refusals = limit_refusals + 1;
             if self.scheduler.counts_tasks_as_jobs() && count > 1 {
                 // The array alone may be over the limit.
                 count = if limit_refusals > REFUSALS_AT_FULL_SIZE { count.div_ceil(2) } else { count };

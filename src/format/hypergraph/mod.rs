@@ -67,12 +67,18 @@ struct Reader<'a> {
 
 fn count(word: &str, what: &str) -> Result<usize> {
     if word.is_empty() || !word.bytes().all(|byte| byte.is_ascii_digit()) {
-        refuse!("expected {what}, found `{}`", excerpt(word); "the counts must be those of the lines that follow; {WRITE_AGAIN}");
+        refuse!(
+            format!("expected {what}, found `{}`", excerpt(word)),
+            "the counts must be those of the lines that follow; {WRITE_AGAIN}"
+        );
     }
     match word.parse().ok().filter(|&count| count <= limits::GRAPH_EDGES) {
         Some(count) => Ok(count),
         None => {
-            refuse!("the count {} is past the limit of {}", excerpt(word), limits::GRAPH_EDGES; "decode with a narrower beam")
+            refuse!(
+                format!("the count {} is past the limit of {}", excerpt(word), limits::GRAPH_EDGES),
+                "decode with a narrower beam"
+            )
         }
     }
 }
@@ -94,7 +100,10 @@ impl Reader<'_> {
             _ if line.is_empty() => {}
             Expecting::Header if words().eq(HEADER.split(' ')) => self.expecting = Expecting::Sizes,
             Expecting::Header => {
-                refuse!("expected the line `{HEADER}`, found `{}`", excerpt(line); "give a graph that Moses wrote for -output-search-graph-hypergraph")
+                refuse!(
+                    format!("expected the line `{HEADER}`, found `{}`", excerpt(line)),
+                    "give a graph that Moses wrote for -output-search-graph-hypergraph"
+                )
             }
             _ if line.starts_with('#') => {}
             Expecting::Sizes => {
@@ -106,8 +115,10 @@ impl Reader<'_> {
             Expecting::Vertex => {
                 let ([vertices, edges], own) = (self.announced, count(line, "a vertex's count of edges")?);
                 if self.graph.vertices() == vertices || self.graph.edges() + own > edges {
-                    refuse!("the graph has more than the {vertices} vertices and {edges} edges that it begins by counting";
-                        "{WRITE_AGAIN}; leave out -unpruned-search-graph, under which Moses counts wrongly");
+                    refuse!(
+                        "the graph has more than the {vertices} vertices and {edges} edges that it begins by counting",
+                        "{WRITE_AGAIN}; leave out -unpruned-search-graph, under which Moses counts wrongly"
+                    );
                 }
                 self.sizes.push(Size::default());
                 self.expect_edges(own);
@@ -127,8 +138,10 @@ impl Reader<'_> {
         // From the right, since a word may hold bars.
         let mut columns = line.rsplitn(3, "|||");
         let (Some(covered), Some(features), Some(target)) = (columns.next(), columns.next(), columns.next()) else {
-            refuse!("expected an edge, `words ||| features ||| source words`, found `{}`", excerpt(line);
-                "a vertex needs as many edges as its count says; {WRITE_AGAIN}")
+            refuse!(
+                format!("expected an edge, `words ||| features ||| source words`, found `{}`", excerpt(line)),
+                "a vertex needs as many edges as its count says; {WRITE_AGAIN}"
+            )
         };
         count(covered.trim_ascii(), "the count of source words")?;
         self.read_target(target)?;
@@ -138,7 +151,9 @@ impl Reader<'_> {
     }
 
     fn read_target(&mut self, target: &str) -> Result<()> {
-        let (vertex, mut size, mut tails) = (self.graph.vertices(), Size { words: 0, edges: 1 }, Vec::new());
+        let vertex = self.graph.vertices();
+        let mut size = Size { words: 0, edges: 1 };
+        let mut tails = Vec::new();
         self.symbols.clear();
         for word in target.split_ascii_whitespace() {
             let may_be_tail = self.symbols.is_empty() || !matches!(self.search, Search::PhraseBased);
@@ -148,26 +163,40 @@ impl Reader<'_> {
                 continue;
             };
             let Some(tail) = digits.parse::<usize>().ok().filter(|&tail| tail < vertex) else {
-                refuse!("an edge of vertex {vertex} refers to {}, which is not an earlier vertex", excerpt(word);
-                    "a graph has no cycle, and lists its vertices bottom-up; if this is a word, escape its brackets as Moses' tokeniser does")
+                refuse!(
+                    format!("an edge of vertex {vertex} refers to {}, which is not an earlier vertex", excerpt(word)),
+                    "a graph has no cycle, and lists its vertices bottom-up; if this is a word, escape its brackets as Moses' tokeniser does"
+                )
             };
             size = Size { words: size.words + self.sizes[tail].words, edges: size.edges + self.sizes[tail].edges };
             tails.push((self.symbols.len(), Symbol::Tail(tail as u32)));
             self.symbols.push(Symbol::Tail(tail as u32));
         }
         if tails.len() > limits::GRAPH_TAILS {
-            refuse!("the edge joins {} vertices, past the limit of {}", tails.len(), limits::GRAPH_TAILS; "binarise the grammar");
+            refuse!(
+                format!("the edge joins {} vertices, past the limit of {}", tails.len(), limits::GRAPH_TAILS),
+                "binarise the grammar"
+            );
         }
         // An edge that names one vertex twice doubles its text, so a small file could hold a path of any length.
         if size.words > limits::TOKENS_PER_SENTENCE + 2 || size.edges > limits::PATH_EDGES {
-            refuse!("a path through this edge is longer than the limit of {} words or {} edges", limits::TOKENS_PER_SENTENCE, limits::PATH_EDGES;
-                "put one sentence on each line of the source");
+            refuse!(
+                format!(
+                    "a path through this edge is longer than the limit of {} words or {} edges",
+                    limits::TOKENS_PER_SENTENCE,
+                    limits::PATH_EDGES
+                ),
+                "put one sentence on each line of the source"
+            );
         }
         let known = self.sizes[vertex];
         self.sizes[vertex] = Size { words: size.words.max(known.words), edges: size.edges.max(known.edges) };
         if let Search::Chart(orders) = &self.search {
             let Some(order) = orders.get(self.graph.edges()).filter(|order| order.len() == tails.len()) else {
-                refuse!("the decoder's search graph (-output-search-graph) has another rule in this edge's place"; "{WRITE_AGAIN}")
+                refuse!(
+                    "the decoder's search graph (-output-search-graph) has another rule in this edge's place",
+                    "{WRITE_AGAIN}"
+                )
             };
             tails.iter().zip(*order).for_each(|(&(at, _), &from)| self.symbols[at] = tails[usize::from(from)].1);
         }
@@ -181,9 +210,10 @@ impl Reader<'_> {
         self.sparse.clear();
         for word in features.split_ascii_whitespace() {
             let Some((name, number)) = word.rsplit_once('=') else {
-                refuse!("expected a feature, found `{}`", excerpt(word); "write each as `name=value`")
+                refuse!(format!("expected a feature, found `{}`", excerpt(word)), "write each as `name=value`")
             };
-            let (role, value) = (self.names.role(name)?, feature_value(number, name)?);
+            let role = self.names.role(name)?;
+            let value = feature_value(number, name)?;
             if self.graph.rounding == 0.0 {
                 let decimals = number.split_once('.').map_or(0, |(_, digits)| digits.len() as i32);
                 self.graph.rounding = 10f32.powi(-decimals.clamp(*DECIMALS.start(), *DECIMALS.end()));
@@ -204,10 +234,16 @@ impl Reader<'_> {
         match self.expecting {
             Expecting::Header => Ok(self.graph),
             Expecting::Vertex if found == self.announced => Ok(self.graph),
-            Expecting::Sizes => refuse!("the graph ends before its counts of vertices and edges"; "{WRITE_AGAIN}"),
+            Expecting::Sizes => refuse!("the graph ends before its counts of vertices and edges", "{WRITE_AGAIN}"),
             _ => {
                 let [vertices, edges] = self.announced;
-                refuse!("the graph ends after {} of {vertices} vertices and {} of {edges} edges", found[0], found[1]; "{WRITE_AGAIN}")
+                refuse!(
+                    format!(
+                        "the graph ends after {} of {vertices} vertices and {} of {edges} edges",
+                        found[0], found[1]
+                    ),
+                    "{WRITE_AGAIN}"
+                )
             }
         }
     }

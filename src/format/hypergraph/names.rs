@@ -39,8 +39,8 @@ fn components(tuned: &[f64], all: &[f64]) -> Option<Vec<Option<f64>>> {
         let placed: Vec<Option<f64>> = all.map(take).collect();
         tuned.next().is_none().then_some(placed)
     };
-    let (forward, backward) =
-        (place(&mut tuned.iter(), &mut all.iter())?, place(&mut tuned.iter().rev(), &mut all.iter().rev())?);
+    let forward = place(&mut tuned.iter(), &mut all.iter())?;
+    let backward = place(&mut tuned.iter().rev(), &mut all.iter().rev())?;
     forward.iter().eq(backward.iter().rev()).then_some(forward)
 }
 
@@ -82,8 +82,14 @@ impl Names {
                 Some(own.iter().copied().map(Some).collect())
             };
             let Some(components) = components else {
-                refuse!("`{name}` has {} components in the graphs, and their weights do not tell which {} are tuned", all.len(), own.len();
-                    "start from the weights that the graphs were decoded with, and give the fixed components other values than the tuned ones")
+                refuse!(
+                    format!(
+                        "`{name}` has {} components in the graphs, and their weights do not tell which {} are tuned",
+                        all.len(),
+                        own.len()
+                    ),
+                    "start from the weights that the graphs were decoded with, and give the fixed components other values than the tuned ones"
+                )
             };
             features.push(Feature { name: name.to_owned(), components, is_fixed: false });
         }
@@ -105,8 +111,10 @@ impl Names {
         let is_component =
             |(feature, place): (&str, &str)| self.dense.contains(feature) && place.parse::<usize>().is_ok();
         if name.rsplit_once('_').is_none_or(is_component) {
-            refuse!("the feature `{}` is unknown", excerpt(name);
-                "a dense feature needs a starting weight, or a line in the file `{WEIGHTS_FILE}` beside the graphs if it is fixed; components count from 1, and a sparse feature has `_` in its name");
+            refuse!(
+                format!("the feature `{}` is unknown", excerpt(name)),
+                "a dense feature needs a starting weight, or a line in the file `{WEIGHTS_FILE}` beside the graphs if it is fixed; components count from 1, and a sparse feature has `_` in its name"
+            );
         }
         Ok(Role::Sparse)
     }

@@ -38,8 +38,7 @@ impl RuleOrders {
                     orders.sentences[sentence].push(orders.distinct.insert_full(order).0 as u32)
                 }
                 _ if line.trim_ascii().is_empty() => {}
-                _ => refuse!("expected a rule with `nonterm=` for one of {sentences} sentences, found `{}`", excerpt(line);
-                    "a chart's hypergraph is read with the -output-search-graph of Moses 3 or later; use that, or tune without graphs"),
+                _ => refuse!(format!("expected a rule with `nonterm=` for one of {sentences} sentences, found `{}`", excerpt(line)), "a chart's hypergraph is read with the -output-search-graph of Moses 3 or later; use that, or tune without graphs"),
             }
             Ok(())
         })?;

@@ -42,8 +42,10 @@ fn precedes_features(column: &str) -> bool {
 fn parse_id(column: &str) -> Result<usize> {
     match column.trim_ascii().parse() {
         Ok(id) => Ok(id),
-        Err(_) => refuse!("the sentence id `{}` is not a number from 0", excerpt(column.trim_ascii());
-            "start every line with the number of its sentence, as in `0 ||| a dog ||| lm=-3.2`, and leave out any header"),
+        Err(_) => refuse!(
+            format!("the sentence id `{}` is not a number from 0", excerpt(column.trim_ascii())),
+            "start every line with the number of its sentence, as in `0 ||| a dog ||| lm=-3.2`, and leave out any header"
+        ),
     }
 }
 
@@ -159,7 +161,8 @@ impl ColumnDialect {
 
     pub fn parse(&self, line: &str, entries: &mut PartBuilder) -> Result<()> {
         let mut columns = columns(line);
-        let (id, text) = (columns.next().unwrap_or_default(), columns.next());
+        let id = columns.next().unwrap_or_default();
+        let text = columns.next();
         let mut scores = Scores::default();
         let mut in_place = true;
         for column in columns.by_ref().take(self.skipped) {
@@ -255,8 +258,13 @@ impl ColumnDialect {
             }
         }
         if scores.required != self.required_scores {
-            refuse!("the line has {} scores after its total or its alignment, but the first line has {}", scores.required, self.required_scores;
-                "give every line the same scores; check that the rescorer ran to its end");
+            refuse!(
+                format!(
+                    "the line has {} scores after its total or its alignment, but the first line has {}",
+                    scores.required, self.required_scores
+                ),
+                "give every line the same scores; check that the rescorer ran to its end"
+            );
         }
         Ok(())
     }

@@ -79,8 +79,10 @@ impl FairseqDialect {
             }
             Some(Record { letter: b'D', .. }) => Err(mixed_lines()),
             None if HYPOTHESIS_START.is_match(line) => {
-                refuse!("other output runs into a hypothesis of fairseq: `{}`", excerpt(line);
-                    "keep its standard error apart from the list, as --results-path does")
+                refuse!(
+                    format!("other output runs into a hypothesis of fairseq: `{}`", excerpt(line)),
+                    "keep its standard error apart from the list, as --results-path does"
+                )
             }
             _ => Ok(()),
         }

@@ -34,15 +34,24 @@ pub fn check_value(value: f32, feature: &str) -> Result<f32> {
         // Adding 0 turns -0 into 0.
         return Ok(value + 0.0);
     }
-    refuse!("the feature `{}` has the value {value}, which is not a finite number below {:e}", excerpt(feature), limits::FEATURE_MAGNITUDE;
-        "mend the model behind it, for example by flooring zero probabilities")
+    refuse!(
+        format!(
+            "the feature `{}` has the value {value}, which is not a finite number below {:e}",
+            excerpt(feature),
+            limits::FEATURE_MAGNITUDE
+        ),
+        "mend the model behind it, for example by flooring zero probabilities"
+    )
 }
 
 pub fn value(word: &str, feature: &str) -> Result<f32> {
     match fast_float2::parse(word) {
         Ok(value) => check_value(value, feature),
         Err(_) => {
-            refuse!("the feature `{}` has the value `{}`, which is not a number", excerpt(feature), excerpt(word); "check the program that wrote the list")
+            refuse!(
+                format!("the feature `{}` has the value `{}`, which is not a number", excerpt(feature), excerpt(word)),
+                "check the program that wrote the list"
+            )
         }
     }
 }
@@ -219,7 +228,10 @@ impl FeatureDialect {
     /// Adds a score from another column. It is stored as sparse, as the names of a list that names every value are.
     pub fn add_appended(&self, name: &str, value: f32, row: &mut Row) -> Result<()> {
         if self.columns.has(name) || self.by_name.contains_key(name) {
-            refuse!("`{}` is among the features and again after them", excerpt(name); "give one of the two another name");
+            refuse!(
+                format!("`{}` is among the features and again after them", excerpt(name)),
+                "give one of the two another name"
+            );
         }
         row.add_sparse(name, value);
         Ok(())

@@ -61,10 +61,12 @@ pub struct Scores {
 impl Scores {
     /// Numbers with no name become `appended_0`, `appended_1`, ...
     pub fn parse(&mut self, text: &str, mut add: impl FnMut(&str, f32) -> Result<()>) -> Result<()> {
-        let (mut feature, mut values) = (None, 0);
+        let mut feature = None;
+        let mut values = 0;
         for word in text.split_ascii_whitespace() {
             if let Some(name) = label(word) {
-                (feature, values) = (Some(name), 0);
+                feature = Some(name);
+                values = 0;
             } else if let Some((name, number)) = assignment(word) {
                 feature = None;
                 add(name, value(number, name)?)?;
@@ -75,7 +77,8 @@ impl Scores {
                     None => format!("appended_{}", self.unnamed),
                 };
                 self.unnamed += usize::from(feature.is_none());
-                (values, self.required) = (values + 1, self.required + 1);
+                values = values + 1;
+                self.required = self.required + 1;
                 crate::format::check_dense(&name, self.required)?;
                 add(&name, value(word, &name)?)?;
             }

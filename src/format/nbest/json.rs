@@ -106,7 +106,10 @@ pub fn number(value: &Value, name: &str) -> Result<f64> {
     match value.as_f64() {
         Some(number) => check_value(number as f32, name).map(|_| number),
         None => {
-            refuse!("`{}` has the value {}, which is not a number", excerpt(name), excerpt(&value.to_string()); "write a finite number, without quotes")
+            refuse!(
+                format!("`{}` has the value {}, which is not a number", excerpt(name), excerpt(&value.to_string())),
+                "write a finite number, without quotes"
+            )
         }
     }
 }
@@ -120,7 +123,9 @@ pub fn text<'a>(value: &'a Value, key: &str, expected: &super::Expected) -> Resu
     match value.as_str() {
         Some(text) if expected.verbatim => Ok(text.into()),
         Some(text) => Ok(squeeze(text)),
-        None => refuse!("`{key}` has the value {}, which is not a string", excerpt(&value.to_string());
-            "write one hypothesis there, in quotes"),
+        None => refuse!(
+            format!("`{key}` has the value {}, which is not a string", excerpt(&value.to_string())),
+            "write one hypothesis there, in quotes"
+        ),
     }
 }

@@ -15,8 +15,10 @@ const KEYS: [&str; 5] = ["id", "text", "features", "metrics", "position"];
 fn named_values<'a>(record: &'a Object, key: &str) -> Result<impl Iterator<Item = (&'a String, &'a Value)>> {
     let values = match record.get(key) {
         Some(Value::Object(values)) => Some(values),
-        Some(other) => refuse!("`{key}` has the value {}, which is not an object", excerpt(&other.to_string());
-            r#"give each number a name, as in "{key}": {{"name": 0.5}}"#),
+        Some(other) => refuse!(
+            format!("`{key}` has the value {}, which is not an object", excerpt(&other.to_string())),
+            r#"give each number a name, as in "{key}": {{"name": 0.5}}"#
+        ),
         None => None,
     };
     Ok(values.into_iter().flatten())
@@ -50,10 +52,15 @@ pub fn parse(line: &str, has_string_ids: bool, columns: &DenseColumns, entries: 
         (Some(id), _) => entries.string_ids.insert_full(id.to_owned()).0,
         (None, Some(id)) if !has_string_ids => id,
         _ if has_string_ids => {
-            refuse!("`id` has the value {}, but the first line's is a string", excerpt(&id.to_string()); "write every id in quotes")
+            refuse!(
+                format!("`id` has the value {}, but the first line's is a string", excerpt(&id.to_string())),
+                "write every id in quotes"
+            )
         }
-        _ => refuse!("`id` has the value {}, but must be a whole number from 0", excerpt(&id.to_string());
-            "number the sentences in the order of the references; ids may be strings if the first is no number"),
+        _ => refuse!(
+            format!("`id` has the value {}, but must be a whole number from 0", excerpt(&id.to_string())),
+            "number the sentences in the order of the references; ids may be strings if the first is no number"
+        ),
     };
     match runners_up(&record) {
         Some(hypotheses) => hypotheses.iter().try_for_each(|hypothesis| push(id, hypothesis, columns, entries)),
@@ -92,15 +99,20 @@ fn push(id: usize, record: &Object, columns: &DenseColumns, entries: &mut PartBu
             }
             Some((name, value)) => row.listed.push(json::number(value, name)?),
             None => {
-                refuse!("the metric `{wanted}` has no value here"; "give it on every line, or compute it with --external")
+                refuse!(
+                    "the metric `{wanted}` has no value here",
+                    "give it on every line, or compute it with --external"
+                )
             }
         }
     }
     for key in ["alignment", "tree"].into_iter().filter(|_| expected.structure) {
         match record.get(key) {
             Some(Value::String(column)) => row.add_structure(column),
-            Some(other) => refuse!("`{key}` has the value {}, which is not text", excerpt(&other.to_string());
-                r#"write it as in "alignment": "0-0 1-2 2-1" or "tree": "[root [V bark]]""#),
+            Some(other) => refuse!(
+                format!("`{key}` has the value {}, which is not text", excerpt(&other.to_string())),
+                r#"write it as in "alignment": "0-0 1-2 2-1" or "tree": "[root [V bark]]""#
+            ),
             None => {}
         }
     }

@@ -10,7 +10,8 @@ pub fn without_segment_markers(text: &str) -> Cow<'_, str> {
     }
     let words: Vec<&str> = text.split_ascii_whitespace().collect();
     let last_end = words.iter().rposition(|word| word.ends_with('|'));
-    let (mut kept, mut in_marker) = (Vec::with_capacity(words.len()), false);
+    let mut kept = Vec::with_capacity(words.len());
+    let mut in_marker = false;
     for (position, &word) in words.iter().enumerate() {
         // A marker that never ends is text.
         in_marker |= starts_segment_marker(word) && Some(position) <= last_end;

@@ -124,7 +124,8 @@ pub fn read(path: &Path, expected: Expected) -> Result<NbestList> {
 }
 
 fn next_batch(blocks: &mut BlockStream) -> Result<Vec<Block>> {
-    let (mut batch, mut bytes) = (Vec::new(), 0);
+    let mut batch = Vec::new();
+    let mut bytes = 0;
     while bytes < BATCH_BYTES * rayon::current_num_threads()
         && let Some(block) = blocks.next().transpose()?
     {
@@ -142,7 +143,10 @@ fn empty_list() -> Error {
 
 fn check_hypotheses(id: usize, sentence: &Candidates) -> Result<()> {
     if sentence.len() > limits::HYPOTHESES_PER_SENTENCE {
-        refuse!("sentence {id} has more hypotheses than the limit of {}", limits::HYPOTHESES_PER_SENTENCE; "check the ids, or ask for shorter lists");
+        refuse!(
+            format!("sentence {id} has more hypotheses than the limit of {}", limits::HYPOTHESES_PER_SENTENCE),
+            "check the ids, or ask for shorter lists"
+        );
     }
     Ok(())
 }
@@ -167,7 +171,8 @@ fn read_batches(
 ) -> Result<ListFile> {
     let mut take = move || next_batch(&mut blocks);
     let mut collector = Collector::default();
-    let (mut parser, mut batch) = (None, take()?);
+    let mut parser = None;
+    let mut batch = take()?;
     while !batch.is_empty() {
         if parser.is_none() {
             parser = batch
@@ -206,14 +211,22 @@ impl Collector {
         let numbers: Vec<u32> =
             part.sparse_names.into_iter().map(|name| self.names.insert_full(name).0 as u32).collect();
         if self.names.len() > limits::SPARSE_FEATURES {
-            refuse!("there are more sparse features than the limit of {}", limits::SPARSE_FEATURES; "prune rare features");
+            refuse!(
+                format!("there are more sparse features than the limit of {}", limits::SPARSE_FEATURES),
+                "prune rare features"
+            );
         }
         for (mut id, mut candidates) in part.runs {
             if let Some(string_id) = part.string_ids.get(id) {
                 id = self.string_ids.insert_full(string_id.clone()).0;
                 if id >= expected.sentences.unwrap_or(limits::SENTENCES) {
-                    refuse!("the list has more ids than the {id} sentences that it may have; the next is `{}`", excerpt(string_id);
-                        "give all hypotheses of a sentence the same id, and check that the list and the references belong together");
+                    refuse!(
+                        format!(
+                            "the list has more ids than the {id} sentences that it may have; the next is `{}`",
+                            excerpt(string_id)
+                        ),
+                        "give all hypotheses of a sentence the same id, and check that the list and the references belong together"
+                    );
                 }
             }
             candidates.sparse.renumber(&numbers);
@@ -294,10 +307,10 @@ pub fn check_complete(list: &mut NbestList, count: usize, untranslated: impl Fn(
     let unexplained = missing.iter().filter(|&&id| !untranslated(id)).count();
     let remedy = "check that the decoder ran to its end, that the disk is not full, and that the list belongs to these sentences";
     if (reached..count).any(|id| !untranslated(id)) {
-        refuse!("the n-best list stops early, after {reached} of {count} sentences"; "{remedy}");
+        refuse!("the n-best list stops early, after {reached} of {count} sentences", "{remedy}");
     }
     if ids::are_too_many_missing(unexplained, count) {
-        refuse!("the n-best list has no entry for {} of {count} sentences", missing.len(); "{remedy}");
+        refuse!(format!("the n-best list has no entry for {} of {count} sentences", missing.len()), "{remedy}");
     }
     Ok(missing)
 }

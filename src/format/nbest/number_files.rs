@@ -27,7 +27,14 @@ impl NumberFiles {
             let mut listed = entry.listed.to_vec();
             for (name, lines) in &mut self.0 {
                 let Some(line) = lines.next_line()? else {
-                    refuse!("{} has {} numbers, and this list has more hypotheses", lines.path.display(), lines.taken; "{REMEDY}")
+                    refuse!(
+                        format!(
+                            "{} has {} numbers, and this list has more hypotheses",
+                            lines.path.display(),
+                            lines.taken
+                        ),
+                        "{REMEDY}"
+                    )
                 };
                 let number = value(line.trim_ascii(), name).map_err(|error| lines.locate(error.remedy(REMEDY)))?;
                 listed.push(number.into());
@@ -41,7 +48,10 @@ impl NumberFiles {
     pub(super) fn finish(&mut self) -> Result<()> {
         for (_, lines) in &mut self.0 {
             if lines.has_text()? {
-                refuse!("{} has more numbers than this list's {} hypotheses", lines.path.display(), lines.taken; "{REMEDY}");
+                refuse!(
+                    format!("{} has more numbers than this list's {} hypotheses", lines.path.display(), lines.taken),
+                    "{REMEDY}"
+                );
             }
         }
         Ok(())

@@ -31,7 +31,8 @@ pub struct Parser<'a> {
 impl Dialect {
     /// `None` if the block holds only fairseq's log.
     fn of(first_line: &str, block: &Block, expected: &Expected) -> Result<Option<Self>> {
-        let (line, has_more) = (first_line.trim_ascii(), filled_lines(block).nth(1).is_some());
+        let line = first_line.trim_ascii();
+        let has_more = filled_lines(block).nth(1).is_some();
         if !has_more && (line.contains("}\r{") || line.contains("\rH-")) {
             return Err(ends_in_cr());
         }
@@ -43,15 +44,25 @@ impl Dialect {
             .strip_prefix('[')
             .is_some_and(|rest| rest.is_empty() || rest.trim_ascii_start().starts_with(['{', '[', '"']));
         if is_array || line.starts_with('{') && line.ends_with(['{', '[', ',']) && has_more {
-            refuse!("this is one JSON document{}, not JSON Lines", if has_more { " spread over lines" } else { "" };
-                "write one object for each hypothesis, each on a line of its own: {} (`jq -c '.[]'` does so for an array)", jsonl::EXAMPLE);
+            refuse!(
+                format!(
+                    "this is one JSON document{}, not JSON Lines",
+                    if has_more { " spread over lines" } else { "" }
+                ),
+                format!(
+                    "write one object for each hypothesis, each on a line of its own: {} (`jq -c '.[]'` does so for an array)",
+                    jsonl::EXAMPLE
+                )
+            );
         }
         if line.starts_with('{') {
             return Self::of_json(line, expected).map(Some);
         }
         if filled_lines(block).take(2).all(|(_, line)| starts_with_score(line) && line.contains('.')) {
-            refuse!("the lines start with a score, and have no sentence ids: `{}`", excerpt(line);
-                "`pmo rerank` and `pmo mbr` read such lines with --lines-per-sentence");
+            refuse!(
+                format!("the lines start with a score, and have no sentence ids: `{}`", excerpt(line)),
+                "`pmo rerank` and `pmo mbr` read such lines with --lines-per-sentence"
+            );
         }
         if line.contains("|||") {
             return Ok(Some(Self::Columns(Box::new(ColumnDialect::of(filled_lines(block), expected)?))));
@@ -64,8 +75,13 @@ impl Dialect {
             _ if line.starts_with('<') => "markup",
             _ => "a line with no `|||`",
         };
-        refuse!("this is not an n-best list in a known format: it starts with {seen}, `{}`", excerpt(line);
-            "write each hypothesis as `0 ||| a dog ||| lm=-3.2 tm=-1`, or as {}; `pmo rerank` and `pmo mbr` read plain text with --lines-per-sentence", jsonl::EXAMPLE)
+        refuse!(
+            format!("this is not an n-best list in a known format: it starts with {seen}, `{}`", excerpt(line)),
+            format!(
+                "write each hypothesis as `0 ||| a dog ||| lm=-3.2 tm=-1`, or as {}; `pmo rerank` and `pmo mbr` read plain text with --lines-per-sentence",
+                jsonl::EXAMPLE
+            )
+        )
     }
 
     fn of_json(line: &str, expected: &Expected) -> Result<Self> {

@@ -81,25 +81,33 @@ impl<'a> PartBuilder<'a> {
         match self.expected.sentences {
             _ if !self.string_ids.is_empty() => {}
             Some(count) if id >= count => {
-                refuse!("the sentence id {id} is beyond the {count} sentences of the references";
-                "ids count from 0; check that the list and the references belong together; blank lines that end the references do not count if the list is a pipe")
+                refuse!(
+                    "the sentence id {id} is beyond the {count} sentences of the references",
+                    "ids count from 0; check that the list and the references belong together; blank lines that end the references do not count if the list is a pipe"
+                )
             }
             _ if id >= limits::SENTENCES => {
-                refuse!("the sentence id {id} is past the limit of {}", limits::SENTENCES; "number the sentences from 0")
+                refuse!(
+                    format!("the sentence id {id} is past the limit of {}", limits::SENTENCES),
+                    "number the sentences from 0"
+                )
             }
             _ => {}
         }
         if self.runs.last().is_none_or(|(last, _)| *last != id) {
             self.runs.push((id, Candidates::default()));
         }
-        let ((_, candidates), row) = (self.runs.last_mut().expect("just ensured"), &mut self.row);
+        let (_, candidates) = self.runs.last_mut().expect("just ensured");
+        let row = &mut self.row;
         // A format that holds no metrics has none of the unused ones.
         row.listed.resize(self.expected.listed.len(), f64::NAN);
         match (self.expected.totals, row.total.take().filter(|total| total.abs() <= limits::FEATURE_MAGNITUDE.into())) {
             (Totals::Skipped, _) => {}
             (Totals::Required, None) => {
-                refuse!("the hypothesis has no total, or one that is not a finite number";
-                    r#"write it as the last column of `0 ||| a dog ||| lm=-3.2 ||| -1.6`, or under "total" in JSON Lines"#)
+                refuse!(
+                    "the hypothesis has no total, or one that is not a finite number",
+                    r#"write it as the last column of `0 ||| a dog ||| lm=-3.2 ||| -1.6`, or under "total" in JSON Lines"#
+                )
             }
             (_, total) => drop(row.listed.splice(..0, Provenance { line: self.line, total }.values())),
         }

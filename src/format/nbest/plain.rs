@@ -55,7 +55,7 @@ pub struct PlainText<'a> {
 impl<'a> PlainText<'a> {
     pub fn new(lines: Lines, per_sentence: usize, has_scores: bool, expected: Expected<'a>) -> Result<Self> {
         if let Some(name) = expected.first_needed_metric() {
-            refuse!("plain text cannot hold precomputed values of `{name}`"; "compute it with --external");
+            refuse!("plain text cannot hold precomputed values of `{name}`", "compute it with --external");
         }
         Ok(Self { lines, per_sentence, has_scores, expected })
     }
@@ -74,7 +74,10 @@ impl<'a> PlainText<'a> {
         if self.has_scores {
             let mut columns = line.split("|||").map(str::trim_ascii);
             let (Some(score), Some(scored)) = (columns.next(), columns.next()) else {
-                refuse!("expected `score ||| text`, as on the other lines, found `{}`", excerpt(line); "give every line a score");
+                refuse!(
+                    format!("expected `score ||| text`, as on the other lines, found `{}`", excerpt(line)),
+                    "give every line a score"
+                );
             };
             let score = value(score, SCORE)?;
             entries.row.dense = vec![score];
@@ -93,7 +96,8 @@ impl<'a> PlainText<'a> {
     }
 
     pub fn next_sentence(&mut self) -> Result<Candidates> {
-        let (id, mut entries) = (self.lines.taken / self.per_sentence, PartBuilder::new(self.expected));
+        let id = self.lines.taken / self.per_sentence;
+        let mut entries = PartBuilder::new(self.expected);
         for _ in 0..self.per_sentence {
             let Some(line) = self.lines.next_line()? else {
                 return Err(self.miscounted(&format!("{} lines, too few for sentence {id}", self.lines.taken)));

@@ -134,8 +134,14 @@ impl BatchReader<'_> {
         let (candidates, string_id) = match &mut self.form {
             Form::Plain(text) => text.next_sentence().and_then(|own| Ok((self.numbers.attach(own)?, None))),
             Form::Dialect(_) if !has_more => {
-                refuse!("{} stops after {} sentences, before the source or another list does", self.path.display(), self.next_id;
-                    "check that the list is whole")
+                refuse!(
+                    format!(
+                        "{} stops after {} sentences, before the source or another list does",
+                        self.path.display(),
+                        self.next_id
+                    ),
+                    "check that the list is whole"
+                )
             }
             Form::Dialect(stream) => stream.sentence(self.next_id, &mut self.numbers),
         }

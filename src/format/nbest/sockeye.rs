@@ -26,8 +26,10 @@ fn sentence(record: &Object, line_number: usize) -> Result<usize> {
     };
     match json::whole_number(value).and_then(|id| id.checked_sub(1)) {
         Some(id) => Ok(id),
-        None => refuse!("`sentence_id` has the value {}, but Sockeye counts from 1", excerpt(&value.to_string());
-            "number the sentences from 1, or from 0 under `id`"),
+        None => refuse!(
+            format!("`sentence_id` has the value {}, but Sockeye counts from 1", excerpt(&value.to_string())),
+            "number the sentences from 1, or from 0 under `id`"
+        ),
     }
 }
 
@@ -42,7 +44,8 @@ pub fn object(line: &str) -> Result<Object> {
 
 pub fn parse(line: &str, line_number: usize, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
     let record = object(line)?;
-    let (id, expected) = (sentence(&record, line_number)?, entries.expected);
+    let id = sentence(&record, line_number)?;
+    let expected = entries.expected;
     if !expected.text_only {
         let is_read = |key: &str| KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)) || is_factor_score(key);
         record.warn_of_unused_numbers(is_read, "only `scores` gives features in Sockeye's format");
@@ -71,8 +74,13 @@ pub fn parse(line: &str, line_number: usize, columns: &DenseColumns, entries: &m
             push(text, &record.get("score").into_iter().chain(of_factors).cloned().collect::<Vec<_>>())
         }
         _ => {
-            refuse!("expected Sockeye's `translations` and as many `scores`; the object has {}", record.describe_keys();
-            r#"write each sentence as {{"sentence_id": 1, "translations": ["a dog", "dog"], "scores": [0.4, 0.9]}}"#)
+            refuse!(
+                format!(
+                    "expected Sockeye's `translations` and as many `scores`; the object has {}",
+                    record.describe_keys()
+                ),
+                r#"write each sentence as {{"sentence_id": 1, "translations": ["a dog", "dog"], "scores": [0.4, 0.9]}}"#
+            )
         }
     }
 }

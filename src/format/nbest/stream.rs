@@ -35,8 +35,10 @@ impl StringIds {
         if self.seen.insert(hash) {
             self.waiting.push_back(id.to_owned());
         } else if hash != self.latest {
-            refuse!("the id `{}` comes again after another, so the output so far is not to be used", excerpt(id);
-                "the list is streamed, so keep each sentence's hypotheses together");
+            refuse!(
+                format!("the id `{}` comes again after another, so the output so far is not to be used", excerpt(id)),
+                "the list is streamed, so keep each sentence's hypotheses together"
+            );
         }
         self.latest = hash;
         Ok(self.seen.len() - 1)
@@ -75,8 +77,13 @@ impl<'a> Stream<'a> {
         for (id, candidates) in part.runs {
             let id = part.string_ids.get(id).map_or(Ok(id), |id| self.ids.number(id))?;
             if let Some(command) = sort_command.filter(|_| id < self.latest_id) {
-                refuse!("sentence {id} comes after sentence {}, so the output so far is not to be used", self.latest_id;
-                    "the list is streamed, so its ids must be in order: pass it through `{command}`");
+                refuse!(
+                    format!(
+                        "sentence {id} comes after sentence {}, so the output so far is not to be used",
+                        self.latest_id
+                    ),
+                    "the list is streamed, so its ids must be in order: pass it through `{command}`"
+                );
             }
             self.latest_id = id;
             self.runs.push_back(Run { id, candidates: numbers.attach(candidates)?, names: names.clone() });
@@ -94,7 +101,8 @@ impl<'a> Stream<'a> {
                 self.parser = Parser::for_block(&block, self.expected)?;
             }
             let Some(parser) = &self.parser else { continue };
-            let (part, sort_command) = (parser.parse(&block)?, parser.sort_command());
+            let part = parser.parse(&block)?;
+            let sort_command = parser.sort_command();
             self.add(part, sort_command, numbers)?;
             if sort_command.is_some() && !self.runs.is_empty() {
                 return Ok(true);

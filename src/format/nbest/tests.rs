@@ -36,7 +36,8 @@ fn faults_name_their_line_and_cause() {
     ];
     for (line, cause) in cases {
         let message = read_text(&format!("0 ||| a ||| L= 1 T= 1 2 ||| 0\n{line}")).unwrap_err().to_string();
-        assert!(message.contains("line 2") && message.contains(cause), "{line}: {message}");
+        assert!(message.contains("line 2"), "{line}: {message}");
+        assert!(message.contains(cause), "{line}: {message}");
     }
 }
 

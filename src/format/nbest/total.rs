@@ -4,8 +4,8 @@ use super::part::Part;
 use crate::util::logging::warn_once;
 
 /// The test takes rows times features squared, so it looks at no more than these.
-const MOST_ROWS: usize = 1_000;
-const MOST_FEATURES: usize = 200;
+const MAX_ROWS: usize = 1_000;
+const MAX_FEATURES: usize = 200;
 /// The share of a column's size that printing to six digits can explain, with a margin.
 const ROUNDING: f64 = 2e-5;
 /// The share of the totals' variation that may stay unexplained, since some programs print only three decimals.
@@ -25,10 +25,10 @@ fn remove_projection(column: &mut [f64], basis: &[Vec<f64>]) {
 
 /// A least-squares fit, by Gram-Schmidt. Each sentence may add a constant, as Moses' unknown-word penalty does.
 fn is_weighted_sum(totals: &[f64], part: &Part) -> bool {
-    let rows = totals.len().min(MOST_ROWS);
+    let rows = totals.len().min(MAX_ROWS);
     let entries = || part.runs.iter().flat_map(|(_, candidates)| candidates.iter()).take(rows);
     let dense = entries().next().map_or(0, |entry| entry.dense.len());
-    if dense + part.sparse_names.len() > MOST_FEATURES {
+    if dense + part.sparse_names.len() > MAX_FEATURES {
         return true;
     }
     let mut columns = vec![vec![0.0; rows]; dense + part.sparse_names.len()];

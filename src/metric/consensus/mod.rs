@@ -34,7 +34,9 @@ pub struct Support<'a> {
 
 impl<'a> Support<'a> {
     pub fn weighted(source: &'a str, hypotheses: impl Iterator<Item = (&'a str, f64)>) -> Self {
-        let (mut texts, mut shares, mut places) = (IndexSet::<_, FxBuildHasher>::default(), Vec::new(), Vec::new());
+        let mut texts = IndexSet::<_, FxBuildHasher>::default();
+        let mut shares = Vec::new();
+        let mut places = Vec::new();
         for (text, weight) in hypotheses {
             let (place, _) = texts.insert_full(squeeze(text));
             shares.resize(texts.len(), 0.0);
@@ -75,16 +77,20 @@ impl Consensus {
     pub const DECIDING_SENTENCES: usize = 20;
 
     pub fn new(scorer: Scorer, aggregates: bool) -> Result<Self> {
-        let (metrics, name) = (&scorer.metrics, scorer.metrics.names().join(","));
+        let metrics = &scorer.metrics;
+        let name = scorer.metrics.names().join(",");
         if metrics.len() > 1 {
-            refuse!("a consensus has one metric, not `{name}`"; "name one, or a sum such as `0.5*chrf+0.5*bleu`");
+            refuse!("a consensus has one metric, not `{name}`", "name one, or a sum such as `0.5*chrf+0.5*bleu`");
         } else if metrics.reads_annotations()
             || metrics.members().iter().any(Member::reads_side_data)
             || metrics.supplied().iter().any(|metric| metric.command.is_none())
         {
-            refuse!("`{name}` cannot score one hypothesis against another"; "use a metric of plain text, such as chrf, or a program given with --external");
+            refuse!(
+                "`{name}` cannot score one hypothesis against another",
+                "use a metric of plain text, such as chrf, or a program given with --external"
+            );
         } else if aggregates && !counts_only_ngrams(metrics) {
-            refuse!("references cannot be aggregated for `{name}`"; "use chrf, chrf++ or bleu, or score every pair");
+            refuse!("references cannot be aggregated for `{name}`", "use chrf, chrf++ or bleu, or score every pair");
         }
         Ok(Self { scorer, aggregates })
     }
@@ -101,14 +107,20 @@ impl Consensus {
     pub fn scores(&mut self, sentences: &[Support]) -> Result<Vec<Vec<f64>>> {
         let most = sentences.iter().map(|sentence| sentence.texts.len()).max().unwrap_or(0);
         if most > limits::PAIRED_HYPOTHESES && !self.aggregates {
-            refuse!("a sentence has {most} distinct hypotheses, past the limit of {} for scoring every pair", limits::PAIRED_HYPOTHESES;
-                "aggregate the references, with `pmo mbr --aggregate` or `--add-feature aggregate:chrf`, or shorten the list");
+            refuse!(
+                format!(
+                    "a sentence has {most} distinct hypotheses, past the limit of {} for scoring every pair",
+                    limits::PAIRED_HYPOTHESES
+                ),
+                "aggregate the references, with `pmo mbr --aggregate` or `--add-feature aggregate:chrf`, or shorten the list"
+            );
         }
         let deciding = sentences.iter().take(Self::DECIDING_SENTENCES);
         self.scorer.settle_alone(deciding.flat_map(|sentence| sentence.texts.iter().take(8)).map(Cow::as_ref))?;
-        let means = match counts_only_ngrams(self.metrics()) {
-            true => self.by_shared_ngrams(sentences)?,
-            false => self.pair_by_pair(sentences)?,
+        let means = if counts_only_ngrams(self.metrics()) {
+            self.by_shared_ngrams(sentences)?
+        } else {
+            self.pair_by_pair(sentences)?
         };
         let with_repeats =
             |(sentence, means): (&Support, Vec<f64>)| sentence.places.iter().map(|&place| means[place]).collect();
@@ -146,7 +158,8 @@ impl Consensus {
         let max_bytes: Vec<usize> =
             sentences.iter().map(|sentence| if has_limit { sentence.runaway_bytes() } else { usize::MAX }).collect();
         for references in references.chunks(PAIRS_AT_A_TIME.div_ceil(most.max(1))) {
-            let (mut corpus, mut hypotheses) = (Corpus::default(), Vec::<Vec<Hypothesis>>::new());
+            let mut corpus = Corpus::default();
+            let mut hypotheses = Vec::<Vec<Hypothesis>>::new();
             for &(at, place) in references {
                 corpus.sources.push(sentences[at].source.to_owned());
                 corpus.references.push(vec![first_bytes(&sentences[at].texts[place], max_bytes[at]).to_owned()]);

@@ -30,7 +30,9 @@ pub struct Overlaps {
 /// Each text's items, and the number of texts that have each item.
 fn items(ngrams: &[Vec<u32>], bound: usize) -> (Vec<Vec<u32>>, Vec<u32>) {
     // An n-gram's number is the item of its first occurrence, and `again` leads from one occurrence to the next.
-    let (mut latest, mut again, mut frequencies) = (vec![(NONE, 0); bound], vec![NONE; bound], vec![0; bound]);
+    let mut latest = vec![(NONE, 0); bound];
+    let mut again = vec![NONE; bound];
+    let mut frequencies = vec![0; bound];
     let mut items = ngrams.to_vec();
     for (own, text) in items.iter_mut().zip(0..) {
         for item in own {
@@ -43,7 +45,8 @@ fn items(ngrams: &[Vec<u32>], bound: usize) -> (Vec<Vec<u32>>, Vec<u32>) {
                 }
                 *item = again[*latest_item as usize];
             }
-            (*latest_text, *latest_item) = (text, *item);
+            *latest_text = text;
+            *latest_item = *item;
             frequencies[*item as usize] += 1;
         }
     }
@@ -54,7 +57,8 @@ impl Overlaps {
     /// Every n-gram's number is below `bound`.
     pub fn new(ngrams: &[Vec<u32>], bound: usize) -> Self {
         let (items, frequencies) = items(ngrams, bound);
-        let (mut frequent, mut holders) = (0, Vec::new());
+        let mut frequent = 0;
+        let mut holders = Vec::new();
         let store = |&frequency: &u32| match frequency as usize {
             1 => Storage::Unshared,
             frequency if frequency * RARE >= items.len() => {
@@ -68,7 +72,8 @@ impl Overlaps {
         };
         let storage: Vec<Storage> = frequencies.iter().map(store).collect();
         let words = frequent.div_ceil(u64::BITS) as usize;
-        let (mut bits, mut rare) = (vec![0; words * items.len()], vec![Vec::new(); items.len()]);
+        let mut bits = vec![0; words * items.len()];
+        let mut rare = vec![Vec::new(); items.len()];
         for (text, own) in items.iter().enumerate().rev() {
             for &item in own {
                 match storage[item as usize] {

@@ -50,7 +50,8 @@ fn for_each_order(all: Vec<Sequences>, mut visit: impl FnMut(&[Vec<u32>], usize)
 
 /// Each text's mean score against every text. Matches are symmetric, so a pair is counted once and scored both ways.
 pub fn against_each(metric: &dyn NgramMetric, sequences: Vec<Sequences>, shares: &[f64]) -> Vec<f64> {
-    let (mut orders, mut counts) = (Vec::new(), vec![Vec::new(); shares.len()]);
+    let mut orders = Vec::new();
+    let mut counts = vec![Vec::new(); shares.len()];
     for_each_order(sequences, |ngrams, bound| {
         counts.iter_mut().zip(ngrams).for_each(|(counts, own)| counts.push(own.len() as f64));
         orders.push(Overlaps::new(ngrams, bound));
@@ -58,7 +59,8 @@ pub fn against_each(metric: &dyn NgramMetric, sequences: Vec<Sequences>, shares:
     let mut statistics = vec![0.0; metric.width()];
     let mut scores =
         |matches: &[f64], a: usize, b: usize| metric.both_ways(matches, &counts[a], &counts[b], &mut statistics);
-    let (mut means, mut matches) = (vec![0.0; shares.len()], vec![0.0; orders.len()]);
+    let mut means = vec![0.0; shares.len()];
+    let mut matches = vec![0.0; orders.len()];
     let mut shared = vec![vec![0; shares.len()]; orders.len()];
     for text in 0..shares.len() {
         orders.iter_mut().zip(&mut shared).for_each(|(order, shared)| order.count_with_later(text, shared));
@@ -75,9 +77,11 @@ pub fn against_each(metric: &dyn NgramMetric, sequences: Vec<Sequences>, shares:
 
 /// Each text's score against one reference that has every n-gram as often as the texts do on average.
 pub fn against_aggregate(metric: &dyn NgramMetric, sequences: Vec<Sequences>, shares: &[f64]) -> Vec<f64> {
-    let (mut of_texts, mut reference) = (vec![(Vec::new(), Vec::new()); shares.len()], Vec::new());
+    let mut of_texts = vec![(Vec::new(), Vec::new()); shares.len()];
+    let mut reference = Vec::new();
     for_each_order(sequences, |ngrams, bound| {
-        let (mut means, mut counts) = (vec![0.0; bound], vec![0.0_f64; bound]);
+        let mut means = vec![0.0; bound];
+        let mut counts = vec![0.0_f64; bound];
         for (own, share) in ngrams.iter().zip(shares) {
             own.iter().for_each(|&ngram| means[ngram as usize] += share);
         }

@@ -15,7 +15,8 @@ fn consensus(metric: &str, aggregates: bool, hypotheses: &[(String, f64)]) -> Ve
 fn double_loop(metric: &str, hypotheses: &[(String, f64)]) -> Vec<f64> {
     let texts: Vec<String> = hypotheses.iter().map(|(text, _)| squeeze(text).into_owned()).collect();
     let all: Vec<Hypothesis> = texts.iter().map(|text| text.as_str().into()).collect();
-    let (mut means, total) = (vec![0.0; texts.len()], hypotheses.iter().map(|(_, weight)| weight).sum::<f64>());
+    let mut means = vec![0.0; texts.len()];
+    let total = hypotheses.iter().map(|(_, weight)| weight).sum::<f64>();
     for (reference, (_, weight)) in texts.iter().zip(hypotheses) {
         let mut scorer = scorer(metric, Corpus { references: vec![vec![reference.clone()]], ..Corpus::default() });
         let measured = scorer.measure(std::slice::from_ref(&all)).unwrap().remove(0);

@@ -113,7 +113,8 @@ impl Cache {
         }
         let bytes: Vec<u8> = keys.iter().flat_map(record_of).collect();
         let mut file = File::options().create(true).append(true).open(path).in_file(path)?;
-        let (length, record_bytes) = (file.metadata().in_file(path)?.len(), self.entry_bytes() + CHECKSUM_BYTES);
+        let length = file.metadata().in_file(path)?.len();
+        let record_bytes = self.entry_bytes() + CHECKSUM_BYTES;
         file.set_len(length - length % record_bytes as u64).and_then(|()| file.write_all(&bytes)).in_file(path)
     }
 
@@ -154,7 +155,8 @@ mod tests {
         let path = cache.path.unwrap();
         let whole = std::fs::read(&path).unwrap();
         for bit in 0..8 * whole.len() {
-            let (mut bytes, mut expected) = (whole.clone(), SCORES.to_vec());
+            let mut bytes = whole.clone();
+            let mut expected = SCORES.to_vec();
             bytes[bit / 8] ^= 1 << (bit % 8);
             std::fs::write(&path, bytes).unwrap();
             expected.remove(bit / 8 / (ENTRY_BYTES + CHECKSUM_BYTES));
@@ -172,6 +174,7 @@ mod tests {
         let mut cache = open();
         assert_eq!(known(&cache), [SCORES[0], SCORES[2]]);
         cache.add(&[SCORES[1].0], &[SCORES[1].1]).unwrap();
-        assert!(known(&open()) == SCORES && !open().is_damaged);
+        assert!(known(&open()) == SCORES);
+        assert!(!open().is_damaged);
     }
 }

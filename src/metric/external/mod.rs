@@ -99,8 +99,9 @@ impl ExternalMetric {
         let program = host.programs.get(name).cloned().unwrap_or_default();
         let open = |folder: &PathBuf| Cache::open(folder, &program.cache_name(command), protocol.numbers());
         let cache = host.caches.as_ref().map(open).transpose()?.unwrap_or(Cache::in_memory(protocol.numbers()));
-        let (name, command, folder) =
-            (name.to_owned(), command.to_owned(), program.folder.unwrap_or(host.metric_folder.clone()));
+        let name = name.to_owned();
+        let command = command.to_owned();
+        let folder = program.folder.unwrap_or(host.metric_folder.clone());
         Ok(Self { name, command, protocol, folder, timeout: host.timeout, cache, server: None })
     }
 

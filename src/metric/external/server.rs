@@ -63,7 +63,8 @@ impl Server {
     pub fn ask(&mut self, batch: Batch, timeout: Duration) -> std::result::Result<Vec<f64>, Fault> {
         self.expect_silence(Duration::ZERO)?;
         self.process.send(batch.text);
-        let (mut scores, sent) = (Vec::with_capacity(batch.requests), Instant::now());
+        let mut scores = Vec::with_capacity(batch.requests);
+        let sent = Instant::now();
         for answered in 0..batch.requests {
             let began = Instant::now();
             let answer = self.next_answer(timeout, answered, batch.requests).map_err(Fault::Other)?;

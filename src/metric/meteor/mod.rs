@@ -37,13 +37,16 @@ pub fn program(jar: &Path, protocol: &Protocol) -> Option<Supplied> {
 pub fn check_program(jar: Option<&Path>) -> Result<()> {
     match jar {
         None => {
-            refuse!("METEOR needs its official program"; "name meteor-1.5.jar with --meteor JAR, or for --sctype with `--scconfig jar:JAR`")
+            refuse!(
+                "METEOR needs its official program",
+                "name meteor-1.5.jar with --meteor JAR, or for --sctype with `--scconfig jar:JAR`"
+            )
         }
         Some(jar) if !jar.is_file() => {
-            refuse!("there is no file {}, which is named as Meteor's jar", jar.display(); "check the path")
+            refuse!(format!("there is no file {}, which is named as Meteor's jar", jar.display()), "check the path")
         }
         Some(_) if process::find_on_path("java").is_none() => {
-            refuse!("METEOR needs Java, and there is no `java` on the PATH"; "install it, or load its module")
+            refuse!("METEOR needs Java, and there is no `java` on the PATH", "install it, or load its module")
         }
         Some(_) => Ok(()),
     }
@@ -55,13 +58,17 @@ fn numbers(key: &str, typed: &str, allowed: std::ops::RangeInclusive<usize>) -> 
     match typed.split('/').map(number).collect::<Option<Vec<f64>>>() {
         Some(numbers) if allowed.contains(&numbers.len()) => Ok(numbers),
         _ => {
-            refuse!("meteor's setting `{key}` cannot be `{typed}`"; "give four numbers from 0 up, as in {key}=1/0.5/0.5/0.5; with fewer modules, a weight for each")
+            refuse!(
+                "meteor's setting `{key}` cannot be `{typed}`",
+                "give four numbers from 0 up, as in {key}=1/0.5/0.5/0.5; with fewer modules, a weight for each"
+            )
         }
     }
 }
 
 pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
-    let (language, task) = (parameters.text("lang", "en"), parameters.text("task", "default"));
+    let language = parameters.text("lang", "en");
+    let task = parameters.text("task", "default");
     let Preset { task, parameters: usual, mut weights } = Preset::of(&language, &task)?;
     let normalisation = [("lower", Some("-lower")), ("full", Some("-norm")), ("none", None)];
     let mut arguments: Vec<String> = parameters
@@ -75,11 +82,12 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
         arguments.extend([switch.to_owned(), typed.replace('/', " ")]);
         Some(typed)
     };
-    let (modules, typed_parameters, typed_weights) =
-        (list("modules", "-m"), list("params", "-p"), list("weights", "-w"));
+    let modules = list("modules", "-m");
+    let typed_parameters = list("params", "-p");
+    let typed_weights = list("weights", "-w");
     let known = |module: &str| ["exact", "stem", "synonym", "paraphrase"].contains(&module);
     if let Some(typed) = modules.filter(|typed| !typed.split('/').all(known) || typed.split('/').count() > MODULES) {
-        refuse!("meteor's modules cannot be `{typed}`"; "choose among exact/stem/synonym/paraphrase, in that form");
+        refuse!("meteor's modules cannot be `{typed}`", "choose among exact/stem/synonym/paraphrase, in that form");
     }
     if let Some(typed) = typed_weights {
         weights = numbers("weights", &typed, 1..=MODULES)?;
@@ -89,8 +97,10 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     }
     let values = typed_parameters.map_or(Ok(usual.to_vec()), |typed| numbers("params", &typed, 4..=4))?;
     if values.iter().all(|&value| value == 0.0) || weights.iter().all(|&weight| weight == 0.0) {
-        refuse!("with these settings Meteor has no parameters or no weights for the language `{language}`, and would score everything 0";
-            "use the task `li` or `tune`, or give both the parameters and the weights");
+        refuse!(
+            "with these settings Meteor has no parameters or no weights for the language `{language}`, and would score everything 0",
+            "use the task `li` or `tune`, or give both the parameters and the weights"
+        );
     }
     weights.resize(MODULES, 0.0);
     let weights = std::array::from_fn(|module| weights[module]);

@@ -38,13 +38,16 @@ pub struct Preset {
 impl Preset {
     pub fn of(language: &str, task: &str) -> Result<Self> {
         let Some(&(names, modules)) = LANGUAGES.iter().find(|(names, _)| names.contains(&language)) else {
-            refuse!("Meteor has no language `{language}`"; "use `other`, or one of {}", LANGUAGES.map(|(names, _)| names[0]).join(", "))
+            refuse!(
+                "Meteor has no language `{language}`",
+                format!("use `other`, or one of {}", LANGUAGES.map(|(names, _)| names[0]).join(", "))
+            )
         };
         let task = match TASKS.into_iter().find(|known| *known == task) {
             Some("default") if ["en", "cz", "de", "es", "fr", "ru"].contains(&names[0]) => "rank",
             Some("default") => "li",
             Some(task) => task,
-            None => refuse!("Meteor has no task `{task}`"; "{}", suggest(task, TASKS)),
+            None => refuse!("Meteor has no task `{task}`", format!("{}", suggest(task, TASKS))),
         };
         let (parameters, weights) = match (task, names[0]) {
             ("universal", _) => return Ok(Self { task, parameters: [0.7, 1.4, 0.3, 0.7], weights: vec![1.0, 0.6] }),

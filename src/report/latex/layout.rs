@@ -39,7 +39,8 @@ fn typeset(cell: &Cell, size: f64, room: f64, filler: impl Fn(Option<&str>) -> S
     let (text, deviation) = cell.typeset();
     let mut piece = stacked(&text, size, room, 't', 'l');
     if cell.has(Mark::Best) {
-        (piece.source, piece.width) = (format!("\\textbf{{{}}}", piece.source), BOLD_WIDENING * piece.width);
+        piece.source = format!("\\textbf{{{}}}", piece.source);
+        piece.width = BOLD_WIDENING * piece.width;
     } else if cell.has(Mark::Level) {
         piece.source = format!("\\underline{{{}}}", piece.source);
     }
@@ -47,7 +48,8 @@ fn typeset(cell: &Cell, size: f64, room: f64, filler: impl Fn(Option<&str>) -> S
     if cell.has(Mark::Significant) {
         piece.source += "\\rlap{$^\\dagger$}";
     }
-    let (filler, deviation) = (filler(deviation.as_deref()), deviation.map(|digits| format!("±{digits}")));
+    let filler = filler(deviation.as_deref());
+    let deviation = deviation.map(|digits| format!("±{digits}"));
     let seen = deviation.unwrap_or_default();
     if !text.is_empty() && seen.len() + filler.len() > 0 {
         piece.width += 1.0 + width(&format!("{seen}{filler}"), SUBSCRIPT_SIZE);
@@ -76,8 +78,9 @@ impl<'a> Setting<'a> {
     /// Texts wrap at `room`, or at their longest word if that is no wider than `word_room`.
     fn new(table: &'a Table, size: f64, room: f64, word_room: f64) -> Self {
         let column = |(at, is_numeric): (usize, bool)| {
-            let (name, side, filler) =
-                (&table.header[at], if is_numeric { 'r' } else { 'l' }, table.deviation_filler(at));
+            let name = &table.header[at];
+            let side = if is_numeric { 'r' } else { 'l' };
+            let filler = table.deviation_filler(at);
             let words = table.rows.iter().map(|row| longest_word(&row[at].to_string(), size).min(word_room));
             let cell_room = if is_numeric { f64::INFINITY } else { words.fold(room, f64::max) };
             let cells: Vec<Piece> = table.rows.iter().map(|row| typeset(&row[at], size, cell_room, &filler)).collect();
@@ -110,7 +113,8 @@ impl<'a> Setting<'a> {
         let all: Vec<usize> = (0..self.columns.len()).collect();
         let (leading, rest) = all.split_at(repeated);
         let fits = |block: &[usize], more: &[usize]| self.width(&[block, more].concat()) <= limit;
-        let (mut blocks, mut block) = (Vec::new(), leading.to_vec());
+        let mut blocks = Vec::new();
+        let mut block = leading.to_vec();
         for group in self.groups(rest) {
             let is_whole = !self.columns[group[0]].group.is_empty() && fits(leading, group);
             for part in group.chunks(if is_whole { group.len() } else { 1 }) {
@@ -126,9 +130,13 @@ impl<'a> Setting<'a> {
 
     /// The row of the groups' headings and the rules under it, if there are groups.
     fn group_headings(&self, block: &[usize]) -> (String, usize) {
-        let (mut headings, mut rules, mut lines, mut first) = (Vec::new(), String::new(), 0, 1);
+        let mut headings = Vec::new();
+        let mut rules = String::new();
+        let mut lines = 0;
+        let mut first = 1;
         for group in self.groups(block) {
-            let (name, span) = (self.columns[group[0]].group, group.len());
+            let name = self.columns[group[0]].group;
+            let span = group.len();
             if name.is_empty() {
                 headings.extend(vec![String::new(); span]);
             } else {
@@ -152,15 +160,16 @@ impl<'a> Setting<'a> {
             let sources: Vec<&str> = cells.iter().map(|cell| cell.source.as_str()).collect();
             (format!("{} \\\\\n", sources.join(" & ")), cells.iter().map(|cell| cell.lines).max().unwrap_or(1))
         };
-        let ((groups, group_lines), (headings, heading_lines)) =
-            (self.group_headings(block), row(columns().map(|column| &column.heading).collect()));
+        let (groups, group_lines) = self.group_headings(block);
+        let (headings, heading_lines) = row(columns().map(|column| &column.heading).collect());
         let sides: String = columns().map(|column| column.side).collect();
         let opened = || Piece {
             source: format!("\\begin{{tabular}}{{{sides}}}\n\\toprule\n{groups}{headings}\\midrule\n"),
             width: self.width(block),
             lines: group_lines + heading_lines + MORE_LINES,
         };
-        let (mut tabulars, mut open) = (Vec::new(), opened());
+        let mut tabulars = Vec::new();
+        let mut open = opened();
         for at in 0..self.columns[0].cells.len() {
             let (source, lines) = row(columns().map(|column| &column.cells[at]).collect());
             if at > 0 && open.lines + lines > most_lines {
@@ -184,7 +193,8 @@ impl<'a> Setting<'a> {
                 joined.join("\n\\\\\\addlinespace\n")
             ),
         };
-        let (size, line) = (self.size, self.size + 2.0);
+        let size = self.size;
+        let line = self.size + 2.0;
         Piece {
             source: format!(
                 "{{\\fontsize{{{size}}}{{{line}}}\\selectfont\\setlength{{\\tabcolsep}}{{{PADDING}pt}}%\n{body}}}"
@@ -218,7 +228,8 @@ pub fn fit(table: &Table, limit: f64, most_lines: usize) -> Vec<Piece> {
         (limit, 8.0, LONG_TEXT),
         (limit, 8.0, LONG_TEXT / 2.0),
     ];
-    let (all, repeated) = (Vec::from_iter(0..table.shown().count()), naming_columns(table));
+    let all = Vec::from_iter(0..table.shown().count());
+    let repeated = naming_columns(table);
     let whole = attempts.into_iter().find_map(|(limit, size, room)| {
         Some(Setting::new(table, size, room, LONG_TEXT.max(room))).filter(|setting| setting.width(&all) <= limit)
     });

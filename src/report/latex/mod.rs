@@ -43,12 +43,10 @@ pub fn table_float(titled: &Titled, signatures: &[String]) -> String {
     let boxes = layout::fit(&titled.table, PAGE, PAGE_LINES.saturating_sub(caption_lines).max(PAGE_LINES / 4));
     let float = |(at, piece): (usize, &Piece)| {
         let environment = if piece.width <= COLUMN { "table" } else { "table*" };
-        let body = match piece.width <= ARTICLE {
-            true => piece.source.clone(),
-            false => format!(
-                "\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{{}}}",
-                piece.source
-            ),
+        let body = if piece.width <= ARTICLE {
+            piece.source.clone()
+        } else {
+            format!("\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{{}}}", piece.source)
         };
         let ending = match at {
             0 => format!(
@@ -105,12 +103,12 @@ mod tests {
             r"a-1 & \textbf{50.00}\rlap{$^\dagger$}$_{\pm25.00}$ \\",
             r"{[}\textbackslash{}\_\% & \underline{$-$31.25}$_{\hphantom{\pm25.00}}$ \\",
         ];
-        let (bare, float) = (tabular(&table), table_float(&table, &["bleu|nrefs:1".to_owned()]));
-        assert!(bare.contains(&expected.join("\n")) && !bare.contains("\\caption"), "{bare}");
-        assert!(
-            float.contains("\\begin{table}") && float.contains("Scores. Bold: the best. Underlined: not"),
-            "{float}"
-        );
+        let bare = tabular(&table);
+        let float = table_float(&table, &["bleu|nrefs:1".to_owned()]);
+        assert!(bare.contains(&expected.join("\n")), "{bare}");
+        assert!(!bare.contains("\\caption"), "{bare}");
+        assert!(float.contains("\\begin{table}"), "{float}");
+        assert!(float.contains("Scores. Bold: the best. Underlined: not"), "{float}");
         assert!(float.contains("Signature: bleu${|}$nrefs:1."), "{float}");
     }
 

@@ -59,7 +59,8 @@ pub fn longest_word(text: &str, size: f64) -> f64 {
 
 /// Lines no wider than `room`. A word is cut only if it is wider than that.
 pub fn wrapped(text: &str, size: f64, room: f64) -> Vec<String> {
-    let (mut lines, mut line) = (Vec::new(), String::new());
+    let mut lines = Vec::new();
+    let mut line = String::new();
     for word in text.split(' ') {
         if !line.is_empty() && width(&format!("{line} {word}"), size) > room {
             lines.push(std::mem::take(&mut line));

@@ -70,7 +70,8 @@ impl Owner {
 
     /// Fails if there is a record already. Creating a file is atomic across nodes even where locking one is not.
     pub fn create_record(&self, folder: &Path) -> io::Result<()> {
-        let (path, text) = (record_path(folder), serde_json::to_string(self)? + "\n");
+        let path = record_path(folder);
+        let text = serde_json::to_string(self)? + "\n";
         let written = File::create_new(&path)?.write_all(text.as_bytes());
         written.inspect_err(|_| _ = std::fs::remove_file(&path))
     }
@@ -116,7 +117,8 @@ impl Record {
 
     /// Watches for two beats at least, so that clocks which disagree cannot make a live run look dead.
     fn beats(&self, folder: &Path) -> bool {
-        let (began, watch) = (Instant::now(), SHORT_SILENCE.saturating_sub(self.silence()).max(2 * HEARTBEAT));
+        let began = Instant::now();
+        let watch = SHORT_SILENCE.saturating_sub(self.silence()).max(2 * HEARTBEAT);
         while began.elapsed() < watch {
             std::thread::sleep(HEARTBEAT / 8);
             match Self::read(folder) {
@@ -130,7 +132,8 @@ impl Record {
     /// Takes up to `SHORT_SILENCE` for an owner that seems to have died on another host.
     pub fn is_live(&self, folder: &Path) -> bool {
         let Some(owner) = &self.owner else { return self.beats(folder) };
-        let (asker, is_copy) = (Owner::this_process(folder), is_copy(Path::new(&owner.folder), folder));
+        let asker = Owner::this_process(folder);
+        let is_copy = is_copy(Path::new(&owner.folder), folder);
         let is_here = owner.shares_host_with(&asker);
         if is_here && owner.process_namespace == asker.process_namespace && owner.started.is_some() {
             return start_time(owner.process) == owner.started && (!is_copy || self.beats(folder));

@@ -32,7 +32,10 @@ impl Reranker {
             name.starts_with(PREFIX) && !name.starts_with(&file_column("")) && !computed.contains(name)
         };
         if let Some(name) = columns.iter().find(is_unknown) {
-            refuse!("the weights have the feature `{name}`, but no record of how it is computed"; "give a weights file that `pmo rerank` wrote, with its \"features\"");
+            refuse!(
+                "the weights have the feature `{name}`, but no record of how it is computed",
+                "give a weights file that `pmo rerank` wrote, with its \"features\""
+            );
         }
         recipe.check_programs(&scorers.scoring)?;
         let features = Features::new(&recipe, scorers)?;
@@ -72,7 +75,8 @@ impl Reranker {
         output: Output,
         out: &mut dyn Write,
     ) -> Result<()> {
-        let (files, origins) = (self.matched(files, source.is_some())?, self.recipe.origins.clone());
+        let files = self.matched(files, source.is_some())?;
+        let origins = self.recipe.origins.clone();
         let expected = Expected { totals: self.recipe.totals(), ..Expected::default() };
         let mut batches = Batches::open(&files, &origins, source, output, expected)?;
         let mut printer = Printer::new(output, &origins);

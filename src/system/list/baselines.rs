@@ -10,7 +10,7 @@ use crate::metric::{Consensus, MetricSet, ScorerFactory, Scoring};
 use crate::system::Baseline;
 
 pub const FIRST_BEST: &str = "first-best";
-const USUAL_UTILITY: &str = "chrf";
+const DEFAULT_UTILITY: &str = "chrf";
 
 pub struct Baselines {
     pub sources: Vec<String>,
@@ -40,7 +40,7 @@ impl Baselines {
         };
         let mut utilities: Vec<(&str, bool)> = recipe.added.iter().filter_map(utility).collect();
         if utilities.is_empty() {
-            utilities.push((USUAL_UTILITY, false));
+            utilities.push((DEFAULT_UTILITY, false));
         }
         let baseline = |(metric, aggregates): (&'a str, bool)| {
             let choose = move || {

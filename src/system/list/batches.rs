@@ -63,7 +63,10 @@ impl<'a> Batches<'a> {
         let Some(lines) = &mut self.source else { return Ok(None) };
         let Some(line) = lines.next_line()? else {
             self.line_up.check_first_id_alone()?;
-            refuse!("the source has no line for sentence {}", self.sentences; "give the source that the list was made from")
+            refuse!(
+                format!("the source has no line for sentence {}", self.sentences),
+                "give the source that the list was made from"
+            )
         };
         check_length(&line).map_err(|error| lines.locate(error))?;
         Ok(Some(squeeze(&line).into_owned()))
@@ -71,7 +74,10 @@ impl<'a> Batches<'a> {
 
     /// `check` holds the lists to those that weights were learned on.
     pub fn next_batch(&mut self, check: Option<&mut FeatureCheck>) -> Result<Option<Batch>> {
-        let (first, threads, mut bytes, mut sources) = (self.sentences, rayon::current_num_threads(), 0, Vec::new());
+        let first = self.sentences;
+        let threads = rayon::current_num_threads();
+        let mut bytes = 0;
+        let mut sources = Vec::new();
         // The first batch decides the text settings, which must not depend on the number of threads.
         let least_end = (first + threads).max(Consensus::DECIDING_SENTENCES);
         while (bytes < threads * BYTES_PER_THREAD || self.sentences < least_end) && self.has_more()? {
@@ -100,7 +106,7 @@ impl<'a> Batches<'a> {
 
     fn finish(&mut self) -> Result<()> {
         if self.sentences == 0 {
-            refuse!("{} holds no hypothesis", self.files.describe(); "check the program that wrote it");
+            refuse!(format!("{} holds no hypothesis", self.files.describe()), "check the program that wrote it");
         }
         if self.source.is_none() && self.readers.iter().all(BatchReader::has_blank_sentence) {
             log::warn!(

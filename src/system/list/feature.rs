@@ -35,7 +35,7 @@ impl Feature {
         let typed: String = typed.to_lowercase().split_whitespace().collect();
         Ok(match typed.split_once(':').unwrap_or((&typed, "")) {
             (kind @ ("consensus" | "aggregate"), "") => {
-                refuse!("the feature `{kind}` needs a metric"; "write it as in `{kind}:chrf`")
+                refuse!("the feature `{kind}` needs a metric", "write it as in `{kind}:chrf`")
             }
             ("consensus", metric) => Self::Consensus(metric.to_owned()),
             ("aggregate", metric) => Self::Aggregate(metric.to_owned()),

@@ -173,7 +173,10 @@ impl FeatureCheck {
         unweighted.retain(|name| !has_weight(name));
         // Values without names are known by position alone.
         if unweighted.iter().any(|name| name.starts_with(UNLABELLED)) {
-            refuse!("the list has more unlabelled features than the weights were learned on"; "make it in the same way as the development list");
+            refuse!(
+                "the list has more unlabelled features than the weights were learned on",
+                "make it in the same way as the development list"
+            );
         } else if !unweighted.is_empty() {
             let names = unweighted.join(", ").replace(&file_column(""), "");
             log::warn!("these features of the list have no learned weight, and are ignored: {names}");

@@ -108,7 +108,8 @@ impl Features {
 
     /// For each feature and sentence, a value for each hypothesis.
     fn compute(&mut self, all: &[Candidates], places: &[Vec<Place>], sources: &[String]) -> Result<Vec<Vec<Vec<f64>>>> {
-        let (preparation, is_trial) = (&self.preparation, self.is_trial);
+        let preparation = &self.preparation;
+        let is_trial = self.is_trial;
         let for_programs = if self.programs_get_source { sources } else { &[] };
         let compute = |(_, computation): &mut (String, Computation)| {
             let is_cut = is_trial && computation.runs_a_program();
@@ -118,7 +119,8 @@ impl Features {
                 Computation::Program(scorer) => ask_program(scorer, sentences, for_programs)?,
                 &mut Computation::Simple(value) => {
                     let of_sentence = |(at, candidates): (usize, &Candidates)| {
-                        let (source, entries) = (source_of(sources, at), candidates.iter().zip(&places[at]));
+                        let source = source_of(sources, at);
+                        let entries = candidates.iter().zip(&places[at]);
                         entries
                             .map(|(entry, place)| value(&Context { text: entry.text, source, place, preparation }))
                             .collect()
@@ -139,7 +141,8 @@ impl Features {
         let mut spans: Vec<(&str, Range<usize>)> = listed.spans().collect();
         spans.sort_by_key(|(name, _)| *name);
         list.sentences.par_iter_mut().enumerate().for_each(|(sentence, candidates)| {
-            let (mut extended, mut dense) = (Candidates::default(), Vec::new());
+            let mut extended = Candidates::default();
+            let mut dense = Vec::new();
             for (row, entry) in candidates.iter().enumerate() {
                 dense.clear();
                 spans.iter().for_each(|(_, span)| dense.extend_from_slice(&entry.dense[span.clone()]));

@@ -77,13 +77,16 @@ impl ListFiles {
     }
 
     fn check(&self) -> Result<()> {
-        let (mut seen, count) = (BTreeSet::new(), self.paths.len());
+        let mut seen = BTreeSet::new();
+        let count = self.paths.len();
         if let Some(path) = self.paths.iter().find(|path| !seen.insert(*path)) {
-            refuse!("the list {} is named twice", path.display(); "name it once");
+            refuse!(format!("the list {} is named twice", path.display()), "name it once");
         }
         if let Some((name, files)) = self.numbers.iter().find(|(_, files)| files.len() != count) {
-            refuse!("the feature `{name}` has {} file(s) of numbers for {count} list(s)", files.len();
-                "give `--feature-file {name}=FILE` once for each list, in the order of the lists");
+            refuse!(
+                format!("the feature `{name}` has {} file(s) of numbers for {count} list(s)", files.len()),
+                "give `--feature-file {name}=FILE` once for each list, in the order of the lists"
+            );
         }
         Ok(())
     }
@@ -93,9 +96,13 @@ impl ListFiles {
         self.check()?;
         let mut of_files = columns.iter().filter_map(|column| column.strip_prefix(&file_column("")));
         if let Some(name) = of_files.find(|name| !self.numbers.contains_key(*name)) {
-            refuse!("the weights have the feature `{name}`, which came from a file of numbers"; "give this list's with `--feature-file {name}=FILE`, or a test list's with `--test-feature-file {name}=FILE`");
+            refuse!(
+                "the weights have the feature `{name}`, which came from a file of numbers",
+                "give this list's with `--feature-file {name}=FILE`, or a test list's with `--test-feature-file {name}=FILE`"
+            );
         }
-        let (own, telling) = (self.origins(), self.telling_words().unwrap_or_default());
+        let own = self.origins();
+        let telling = self.telling_words().unwrap_or_default();
         let order: Vec<usize> =
             origins.iter().filter_map(|origin| telling.iter().position(|name| name == origin)).collect();
         if own.len() != origins.len() || !order.is_empty() && order.len() != origins.len() {
@@ -103,8 +110,10 @@ impl ListFiles {
                 0 => "one list".to_owned(),
                 count => format!("{count} lists ({})", names.join(", ")),
             };
-            refuse!("the weights were learned on {}, not on {}", describe(origins), describe(&own);
-                "give a list from each of the same systems, in files that are named alike");
+            refuse!(
+                format!("the weights were learned on {}, not on {}", describe(origins), describe(&own)),
+                "give a list from each of the same systems, in files that are named alike"
+            );
         } else if order.is_empty() {
             // Lists that no word tells apart were numbered in learning too.
             if own != origins {

@@ -99,7 +99,8 @@ impl ListSettings {
     /// The list to learn on.
     /// It decides the text settings that are open in `scorers`.
     pub fn load(&self, corpus: &Corpus, scorers: &mut ScorerFactory) -> Result<LoadedList> {
-        let (scoring, has_source) = (scorers.scoring.clone(), !corpus.sources.is_empty());
+        let scoring = scorers.scoring.clone();
+        let has_source = !corpus.sources.is_empty();
         let mut recipe = self.recipe(has_source, &scoring)?;
         recipe.check_source(has_source)?;
         // A faulty feature is refused before the list is read.
@@ -112,7 +113,10 @@ impl ListSettings {
         let hypotheses = merged.list.hypotheses();
         merged.list.make_dense(|rows| rows >= hypotheses);
         if merged.list.layout.width() + merged.list.sparse_names.len() + recipe.added.len() == 0 {
-            refuse!("{} has no features to weigh", self.files.describe(); "add some to the list, or use --add-feature consensus:chrf,characters");
+            refuse!(
+                format!("{} has no features to weigh", self.files.describe()),
+                "add some to the list, or use --add-feature consensus:chrf,characters"
+            );
         }
         let columns = merged.list.layout.short_names();
         let among_columns = |own: &Option<FxHashSet<String>>| {
@@ -136,9 +140,11 @@ pub fn load_further(
     corpus: &Corpus,
     scorers: ScorerFactory,
 ) -> Result<LoadedList> {
-    let (scoring, columns) = (scorers.scoring.clone(), tuned.short_names());
+    let scoring = scorers.scoring.clone();
+    let columns = tuned.short_names();
     recipe.check_source(!corpus.sources.is_empty())?;
-    let (files, features) = (files.matched(&recipe.origins, &columns)?, Features::new(&recipe, scorers)?);
+    let files = files.matched(&recipe.origins, &columns)?;
+    let features = Features::new(&recipe, scorers)?;
     let plain = LinesPerSentence::OfTestList { sentences: corpus.len(), of_development: files.lines_per_sentence };
     let mut lists = read(&files, plain, &recipe, corpus, &scoring)?;
     let check = &mut FeatureCheck::new(columns.iter().map(|name| (name.clone(), true)).collect(), &recipe);

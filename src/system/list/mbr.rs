@@ -81,7 +81,8 @@ impl Mbr {
 
     fn rank(&mut self, batch: &mut Batch, files: &ListFiles, count: usize) -> Result<Vec<Vec<Ranked>>> {
         let logits = self.weighting.as_mut().map(|weighting| weighting.logits(batch, files));
-        let (logits, kept) = (logits.transpose().in_file(files.describe())?, self.kept_rows(batch, files)?);
+        let logits = logits.transpose().in_file(files.describe())?;
+        let kept = self.kept_rows(batch, files)?;
         let support = |(at, rows): (usize, &Vec<usize>)| {
             let logit = |row: usize| logits.as_ref().map_or(0.0, |logits| logits[at][row]);
             let top = rows.iter().map(|&row| logit(row)).fold(f64::NEG_INFINITY, f64::max);

@@ -83,7 +83,8 @@ impl Runaways {
 fn union_of(lists: &[Sentences]) -> Layout {
     let mut groups: Vec<&Group> = lists.iter().flat_map(|own| &own.list.layout.groups).collect();
     groups.sort_by_key(|group| std::cmp::Reverse(group.width));
-    let (mut union, mut known) = (Layout::default(), FxHashSet::default());
+    let mut union = Layout::default();
+    let mut known = FxHashSet::default();
     for group in groups {
         let mut names = Layout { groups: vec![group.clone()] }.short_names();
         names.retain(|name| known.insert(name.clone()));
@@ -114,7 +115,8 @@ pub fn arrange(list: &mut NbestList, layout: &Layout) {
     list.sentences.par_iter_mut().for_each(|candidates| {
         let mut arranged = Candidates::default();
         for entry in candidates.iter() {
-            let (mut dense, mut sparse) = (vec![0.0; width], Vec::new());
+            let mut dense = vec![0.0; width];
+            let mut sparse = Vec::new();
             let named = entry.sparse.iter().map(|(number, value)| (&of_sparse[*number as usize], value));
             for (target, &value) in of_dense.iter().zip(entry.dense).chain(named) {
                 match *target {
@@ -135,8 +137,16 @@ fn common_ids(lists: &[Sentences], files: &ListFiles) -> Result<Vec<String>> {
     let Some((first, first_path)) = with_ids.next() else { return Ok(Vec::new()) };
     for (ids, path) in with_ids {
         if let Some((wanted, found)) = first.iter().zip(ids).find(|(a, b)| a != b) {
-            refuse!("{} has the id `{}` where {} has `{}`", path.display(), excerpt(found), first_path.display(), excerpt(wanted);
-                "give every list the same ids in the same order, which is that of the source and the references");
+            refuse!(
+                format!(
+                    "{} has the id `{}` where {} has `{}`",
+                    path.display(),
+                    excerpt(found),
+                    first_path.display(),
+                    excerpt(wanted)
+                ),
+                "give every list the same ids in the same order, which is that of the source and the references"
+            );
         }
     }
     Ok(first.clone())
@@ -144,7 +154,9 @@ fn common_ids(lists: &[Sentences], files: &ListFiles) -> Result<Vec<String>> {
 
 /// Takes the provenance and the files' numbers out of `listed`. The numbers and the origin become dense values.
 fn unpack(candidates: &mut Candidates, origin: usize, origins: usize, numbers: usize) -> Vec<Place> {
-    let (mut unpacked, mut places, mut dense) = (Candidates::default(), Vec::new(), Vec::new());
+    let mut unpacked = Candidates::default();
+    let mut places = Vec::new();
+    let mut dense = Vec::new();
     for (rank, entry) in candidates.iter().enumerate() {
         let listed = &entry.listed[Provenance::WIDTH..];
         let (listed, of_files) = listed.split_at(listed.len() - numbers);

@@ -186,13 +186,19 @@ impl System for FixedList {
     }
 
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
-        refuse!("a run that reranks a fixed list ({}) has no decoder to translate a test set", self.settings.files.describe();
-            "give the set's candidates with --test-nbest")
+        refuse!(
+            format!(
+                "a run that reranks a fixed list ({}) has no decoder to translate a test set",
+                self.settings.files.describe()
+            ),
+            "give the set's candidates with --test-nbest"
+        )
     }
 
     fn for_new_list(&self, new: NewList) -> Result<Arc<dyn System>> {
         let files = ListFiles { lines_per_sentence: self.settings.files.lines_per_sentence, ..new.files.clone() };
-        let (recipe, mut scorers) = (self.recipe(), (new.scorers)());
+        let recipe = self.recipe();
+        let mut scorers = (new.scorers)();
         recipe.apply_to(&mut scorers.scoring);
         let loaded = load::load_further(&files, recipe, self.layout(), new.corpus, (new.scorers)())?;
         let mut system = Self::new(&ListSettings { files, start: ListStart::Zero, ..self.settings.clone() }, loaded)?;

@@ -80,9 +80,11 @@ impl<'a> Printer<'a> {
     /// `ranked` has each sentence's best hypotheses, best first.
     pub fn print(&mut self, batch: &Batch, ranked: &[Vec<Ranked>], out: &mut dyn Write) -> Result<()> {
         for (at, ranked) in ranked.iter().enumerate() {
-            let (merged, number) = (&batch.merged, batch.first + at);
+            let merged = &batch.merged;
+            let number = batch.first + at;
             let describe = |&(row, score): &Ranked| {
-                let (text, place) = (merged.list.sentences[at].get(row).text, merged.places[at][row]);
+                let text = merged.list.sentences[at].get(row).text;
+                let place = merged.places[at][row];
                 JsonHypothesis {
                     origin: self.origins.get(place.origin).map(String::as_str),
                     position: Some(place.rank),

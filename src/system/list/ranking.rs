@@ -8,13 +8,13 @@ use rayon::prelude::*;
 /// The top of each list decides the first-best, so the fit sees no more of it.
 const TOP_ROWS: usize = 20;
 /// Sentences are taken until the fit has this many values, which bounds its time.
-const MOST_VALUES: usize = 2_000_000;
-const MOST_ITERATIONS: usize = 200;
+const MAX_VALUES: usize = 2_000_000;
+const MAX_ITERATIONS: usize = 200;
 /// The share of the variance that printed digits may leave unexplained.
 const ROUNDING_VARIANCE: f64 = 1e-3;
 /// A feature that falls this often along the lists, and never rises, does not do so by chance.
-const FEWEST_FALLS: usize = 20;
-const MOST_CORRECTIONS: usize = 20;
+const MIN_FALLS: usize = 20;
+const MAX_CORRECTIONS: usize = 20;
 
 pub struct Ranking {
     pub weights: Weights,
@@ -63,9 +63,11 @@ fn least_squares(rows: &[Difference], columns: usize) -> Fit {
     rows.iter().flat_map(|row| &row.values).for_each(|&(column, value)| precisions[column] += value * value);
     precisions.iter_mut().filter(|sum| **sum > 0.0).for_each(|sum| *sum = sum.recip());
     let mut residuals: Vec<f64> = rows.iter().map(|row| row.target).collect();
-    let (mut weights, mut direction) = (vec![0.0; columns], vec![0.0; columns]);
-    let (variance, mut previous) = (squares(&residuals), f64::INFINITY);
-    for _ in 0..MOST_ITERATIONS {
+    let mut weights = vec![0.0; columns];
+    let mut direction = vec![0.0; columns];
+    let variance = squares(&residuals);
+    let mut previous = f64::INFINITY;
+    for _ in 0..MAX_ITERATIONS {
         let mut gradient = vec![0.0; columns];
         for (row, residual) in rows.iter().zip(&residuals) {
             row.values.iter().for_each(|&(column, value)| gradient[column] += value * residual);
@@ -84,8 +86,7 @@ fn least_squares(rows: &[Difference], columns: usize) -> Fit {
         previous = size;
     }
     let varying = precisions.iter().filter(|&&precision| precision > 0.0).count();
-    let is_determined =
-        rows.len() >= FEWEST_FALLS.max(2 * varying) && squares(&residuals) < ROUNDING_VARIANCE * variance;
+    let is_determined = rows.len() >= MIN_FALLS.max(2 * varying) && squares(&residuals) < ROUNDING_VARIANCE * variance;
     Fit { weights, precisions, is_determined }
 }
 
@@ -103,7 +104,8 @@ impl RankedList<'_> {
 
     /// `target` gives the row that a row is compared with, and by how much it is better.
     fn fit(&self, target: impl Fn(&[Place], usize) -> Option<(usize, f64)>) -> Fit {
-        let (mut rows, mut values) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut values = 0;
         for (candidates, places) in self.list.sentences.iter().zip(self.places) {
             for row in (0..candidates.len()).filter(|&row| places[row].rank < TOP_ROWS) {
                 let Some((other, target)) = target(places, row).filter(|&(other, _)| other != row) else { continue };
@@ -111,7 +113,7 @@ impl RankedList<'_> {
                 values += self.own + difference.len();
                 rows.push(Difference { values: difference, target });
             }
-            if values > MOST_VALUES {
+            if values > MAX_VALUES {
                 break;
             }
         }
@@ -143,7 +145,7 @@ impl RankedList<'_> {
                     }
                 }
             }
-            (falls >= FEWEST_FALLS).then_some((falls, column, sign))
+            (falls >= MIN_FALLS).then_some((falls, column, sign))
         };
         let signed = (0..self.list.layout.width()).rev().flat_map(|column| [(column, 1.0), (column, -1.0)]);
         let (_, column, sign) = signed.filter_map(falls).max_by_key(|&(falls, ..)| falls)?;
@@ -163,7 +165,7 @@ impl RankedList<'_> {
     /// Printed digits turn near ties the wrong way. The least change that rights each is made, until none is left.
     fn corrected(&self, fit: &Fit) -> Option<Vec<f64>> {
         let mut weights = fit.weights.clone();
-        for _ in 0..MOST_CORRECTIONS {
+        for _ in 0..MAX_CORRECTIONS {
             let mistakes = self.mistakes(&weights);
             if mistakes.is_empty() {
                 return Some(weights);
@@ -218,7 +220,9 @@ mod tests {
 
     /// The last feature is sparse, and values have few digits, as in a printed list.
     fn ranked(seed: u64, has_totals: bool) -> (NbestList, Vec<Vec<Place>>) {
-        let (mut stream, mut list, mut places) = (random::stream(seed, 0), NbestList::default(), Vec::new());
+        let mut stream = random::stream(seed, 0);
+        let mut list = NbestList::default();
+        let mut places = Vec::new();
         list.layout.push("f", 3);
         list.sparse_names.push("rare_word".to_owned());
         let printed = |value: f64| (value * 1e3).round() / 1e3;
@@ -232,7 +236,8 @@ mod tests {
             rows.sort_by(|a, b| b.0.total_cmp(&a.0));
             let mut candidates = Candidates::default();
             for (_, values, is_rare) in &rows {
-                let (dense, sparse) = (values.map(|value| printed(value) as f32), [(0, 1.0)]);
+                let dense = values.map(|value| printed(value) as f32);
+                let sparse = [(0, 1.0)];
                 candidates.push(Entry {
                     text: "",
                     dense: &dense,

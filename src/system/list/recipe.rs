@@ -51,14 +51,20 @@ impl Recipe {
         added.sort();
         added.dedup();
         let programs = || scoring.supplied.iter().filter(|supplied| supplied.command.is_some());
-        let (mut commands, mut tokenizers) = (BTreeMap::new(), BTreeMap::new());
+        let mut commands = BTreeMap::new();
+        let mut tokenizers = BTreeMap::new();
         for feature in &added {
             if matches!(feature, Feature::Program(name) if programs().all(|program| program.name != *name)) {
                 let known =
                     Feature::BUILT_IN.into_iter().chain([Feature::Consensus("chrf".to_owned())]).map(String::from);
                 let known = known.chain(programs().map(|program| program.name.clone()));
-                refuse!("there is no feature `{feature}`";
-                    "{} (--external declares a program, and --feature-file reads numbers)", suggest(&feature.to_string(), known));
+                refuse!(
+                    "there is no feature `{feature}`",
+                    format!(
+                        "{} (--external declares a program, and --feature-file reads numbers)",
+                        suggest(&feature.to_string(), known)
+                    )
+                );
             }
             let Some(metrics) = feature.metric() else { continue };
             let metrics = MetricSet::new(&Scoring { metrics, ..scoring.clone() })?;
@@ -95,7 +101,8 @@ impl Recipe {
 
     /// Gives the features the settings that they were learned with.
     pub fn apply_to(&self, scoring: &mut Scoring) {
-        (scoring.preparation, scoring.sacrebleu) = (self.text.clone(), self.sacrebleu);
+        scoring.preparation = self.text.clone();
+        scoring.sacrebleu = self.sacrebleu;
         scoring.metric_defaults.clone_from(&self.metric_defaults);
         scoring.choice.stage = Stage::Decided;
         scoring.formulas.extend(self.formulas.clone());
@@ -149,7 +156,10 @@ impl Recipe {
         };
         match self.added.iter().find(needs_source).filter(|_| !has_source) {
             Some(feature) => {
-                refuse!("the feature {feature} needs the source sentences"; "add --source, and for a test list --test-source")
+                refuse!(
+                    "the feature {feature} needs the source sentences",
+                    "add --source, and for a test list --test-source"
+                )
             }
             None => Ok(()),
         }
@@ -163,7 +173,7 @@ impl Recipe {
     pub fn check_programs(&self, scoring: &Scoring) -> Result<()> {
         let of_metric = |name: &str| scoring.supplied.iter().find(|supplied| supplied.name == name)?.command.as_ref();
         if self.commands.contains_key(METEOR_PROGRAM) && scoring.meteor_jar.is_none() {
-            refuse!("the weights have a feature that Meteor's program computes"; "name it with --meteor JAR");
+            refuse!("the weights have a feature that Meteor's program computes", "name it with --meteor JAR");
         }
         let metrics = self.commands.iter().filter(|(name, _)| *name != METEOR_PROGRAM);
         let metrics = metrics.map(|entry| ("--external", entry, of_metric(entry.0)));
@@ -175,8 +185,10 @@ impl Recipe {
                 None => {
                     let option =
                         crate::exec::process::quote(format!("{name}={recorded}")).replace(char::is_control, "?");
-                    refuse!("the weights need the program `{name}`, and pmo runs no command that a weights file names";
-                        "if you trust the command that they were learned with, add: {flag} {option}")
+                    refuse!(
+                        "the weights need the program `{name}`, and pmo runs no command that a weights file names",
+                        "if you trust the command that they were learned with, add: {flag} {option}"
+                    )
                 }
                 Some(command) if command != recorded => {
                     log::warn!(

@@ -56,8 +56,10 @@ fn column_named(name: &str, columns: &[String]) -> Option<usize> {
 }
 
 fn read(path: &Path, list: &NbestList) -> Result<Weights> {
-    let (file, columns) = (WeightsFile::read(path)?, list.layout.short_names());
-    let (mut weights, mut unknown) = (Weights::zero(&list.layout), Vec::new());
+    let file = WeightsFile::read(path)?;
+    let columns = list.layout.short_names();
+    let mut weights = Weights::zero(&list.layout);
+    let mut unknown = Vec::new();
     let mut named: Vec<Option<String>> = vec![None; columns.len()];
     let dense = file.dense_names().into_iter().zip(file.weights.dense).map(|(name, weight)| (name, weight, true));
     for (name, weight, is_dense) in
@@ -67,7 +69,15 @@ fn read(path: &Path, list: &NbestList) -> Result<Weights> {
             weights.sparse.extend((weight != 0.0).then_some((name, weight)));
         } else if let Some(column) = column_named(&name, &columns) {
             if let Some(other) = named[column].replace(name.clone()) {
-                refuse!("`{}` and `{}` in {} are the same feature", excerpt(&other), excerpt(&name), path.display(); "keep one of them");
+                refuse!(
+                    format!(
+                        "`{}` and `{}` in {} are the same feature",
+                        excerpt(&other),
+                        excerpt(&name),
+                        path.display()
+                    ),
+                    "keep one of them"
+                );
             }
             weights.dense[column] = weight;
         // Sparse features differ from list to list.
@@ -76,7 +86,10 @@ fn read(path: &Path, list: &NbestList) -> Result<Weights> {
         }
     }
     if named.iter().all(Option::is_none) && weights.sparse.is_empty() {
-        refuse!("{} has a weight for none of the list's features", path.display(); "name them as the list does: {}", excerpt(&columns.join(", ")));
+        refuse!(
+            format!("{} has a weight for none of the list's features", path.display()),
+            format!("name them as the list does: {}", excerpt(&columns.join(", ")))
+        );
     } else if !unknown.is_empty() {
         log::warn!(
             "these weights of {} are not used, since the list lacks their features: {}",

@@ -36,17 +36,23 @@ impl Weighting {
 
     /// Each hypothesis' value as the list has it.
     fn values(&self, merged: &MergedList, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
-        let (list, dense_names) = (&merged.list, merged.list.layout.short_names());
+        let list = &merged.list;
+        let dense_names = merged.list.layout.short_names();
         let find = |names: &[String]| {
             let of_file = names.iter().position(|name| name.eq_ignore_ascii_case(&file_column(&self.feature)));
             let exact = || names.iter().position(|name| *name == self.feature);
             of_file.or_else(exact).or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(&self.feature)))
         };
-        let (is_of_total, column, number) = (self.is_of_total(files), find(&dense_names), find(&list.sparse_names));
+        let is_of_total = self.is_of_total(files);
+        let column = find(&dense_names);
+        let number = find(&list.sparse_names);
         if let Some(name) = column.map(|at| &dense_names[at]).filter(|name| !is_of_total && !name.starts_with(PREFIX)) {
             let lacks = |own: &Option<FxHashSet<String>>| own.as_ref().is_some_and(|own| !own.contains(name));
             if let Some(origin) = merged.own_features.iter().position(lacks) {
-                refuse!("{} lacks the feature `{name}`, which --weight-by names", files.paths[origin].display(); "give it in every list");
+                refuse!(
+                    format!("{} lacks the feature `{name}`, which --weight-by names", files.paths[origin].display()),
+                    "give it in every list"
+                );
             }
         }
         let value = |entry: Entry| match column {
@@ -62,11 +68,17 @@ impl Weighting {
         match of_sentence.collect() {
             Some(values) => Ok(values),
             None if number.is_some() => {
-                refuse!("a hypothesis lacks the feature `{}`, which --weight-by names", self.feature; "give it on every line")
+                refuse!(
+                    format!("a hypothesis lacks the feature `{}`, which --weight-by names", self.feature),
+                    "give it on every line"
+                )
             }
             None => {
                 let known = dense_names.iter().chain(&list.sparse_names).take(20).map(String::as_str).chain([TOTAL]);
-                refuse!("the list has no feature `{}` for --weight-by", self.feature; "{}", suggest(&self.feature, known))
+                refuse!(
+                    format!("the list has no feature `{}` for --weight-by", self.feature),
+                    format!("{}", suggest(&self.feature, known))
+                )
             }
         }
     }

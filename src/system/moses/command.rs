@@ -50,20 +50,29 @@ pub struct Call<'a> {
 impl MosesSettings {
     pub fn check(&self) -> Result<()> {
         if self.command.is_empty() {
-            refuse!("no decoder is named"; "give its command, as in --decoder \"moses -threads 2\"");
+            refuse!("no decoder is named", "give its command, as in --decoder \"moses -threads 2\"");
         }
         // A one-letter switch before the program's own name belongs to a launcher, as in `env -i`.
         let reserved =
             |(name, _): &(&str, &[String])| RESERVED.contains(name) && (name.len() > 1 || !self.is_launched());
         if let Some((name, _)) = switches(&self.command[1..]).into_iter().find(reserved) {
-            refuse!("the decoder's switches hold -{name}, which would defeat the one that pmo passes"; "leave it out; pmo sets the config, input, weights and n-best list");
+            refuse!(
+                "the decoder's switches hold -{name}, which would defeat the one that pmo passes",
+                "leave it out; pmo sets the config, input, weights and n-best list"
+            );
         }
         if Path::new(&self.command[0]).extension().is_some_and(|extension| extension == "ini") {
-            refuse!("{} is a config, but it stands in the decoder's place", self.command[0]; "the order is INPUT REFERENCES DECODER CONFIG");
+            refuse!(
+                format!("{} is a config, but it stands in the decoder's place", self.command[0]),
+                "the order is INPUT REFERENCES DECODER CONFIG"
+            );
         }
         crate::system::check_nbest(self.nbest)?;
         if let Some(kind) = self.input_type.filter(|kind| !matches!(kind, 0..=3 | 5 | 6)) {
-            refuse!("Moses has no input type {kind}"; "give 0 for text, 1 for confusion networks, 2 for lattices, 3 for trees, 5 for tabbed text or 6 for forests");
+            refuse!(
+                "Moses has no input type {kind}",
+                "give 0 for text, 1 for confusion networks, 2 for lattices, 3 for trees, 5 for tabbed text or 6 for forests"
+            );
         }
         self.execution.check()
     }
@@ -87,8 +96,10 @@ impl MosesSettings {
     /// Under lattice MBR, Moses lists n-gram posteriors in place of the features.
     pub fn check_no_lattice_mbr(&self, config: &Config) -> Result<()> {
         if self.is_switched_on("lmbr", "lminimum-bayes-risk", config) {
-            refuse!("the decoder is set to lattice MBR (-lmbr), whose n-best lists do not hold the model's features";
-                "tune without it, and turn it on to decode with the tuned config");
+            refuse!(
+                "the decoder is set to lattice MBR (-lmbr), whose n-best lists do not hold the model's features",
+                "tune without it, and turn it on to decode with the tuned config"
+            );
         }
         Ok(())
     }
@@ -185,7 +196,8 @@ impl MosesSettings {
                 .chain(self.input_type_words())
                 .chain(["-show-weights".to_owned()]),
         );
-        let (output, mut log) = (temporary(tempfile::NamedTempFile::new)?, temporary(tempfile::tempfile)?);
+        let output = temporary(tempfile::NamedTempFile::new)?;
+        let mut log = temporary(tempfile::tempfile)?;
         let mut shell = process::command_in(&self.folder, &words);
         shell.stdout(output.reopen()?).stderr(log.try_clone()?);
         let status = Supervised::spawn(&mut shell)?.wait(self.execution.timeout())?;

@@ -66,7 +66,8 @@ struct ShardOutput {
 
 impl MosesDecoder {
     pub fn new(moses: &Moses, corpus: &Corpus, scratch: &Path) -> Result<Self> {
-        let (sources, scratch) = (&corpus.sources, std::path::absolute(scratch)?);
+        let sources = &corpus.sources;
+        let scratch = std::path::absolute(scratch)?;
         cancel_leftover_job(&scratch);
         let mut config = moses.filtered()?.config;
         let context = Context::of(&moses.settings, &config, sources);
@@ -77,19 +78,29 @@ impl MosesDecoder {
         }
         let algorithm = moses.settings.value_of("search-algorithm", &config);
         if !corpus.side.reorderings.is_empty() && algorithm.is_some_and(|number| number == "3") {
-            refuse!("a metric of word order cannot read the chart decoder's alignments, whose positions count <s> and </s>";
-                "use ribes, which needs no alignment");
+            refuse!(
+                "a metric of word order cannot read the chart decoder's alignments, whose positions count <s> and </s>",
+                "use ribes, which needs no alignment"
+            );
         }
         let graphs = GraphRequest::of(&moses.settings, &config)?;
         if graphs.is_some() && corpus.side.has_structure() {
-            refuse!("a metric needs each translation's alignment or tree, and the paths of a graph have none"; "tune on n-best lists alone");
+            refuse!(
+                "a metric needs each translation's alignment or tree, and the paths of a graph have none",
+                "tune on n-best lists alone"
+            );
         } else if graphs.is_some() && moses.settings.drop_in.parallel_script.is_some() {
-            refuse!("the script of --mosesparallelcmd collects no graphs"; "leave it out, so that pmo submits the jobs");
+            refuse!(
+                "the script of --mosesparallelcmd collects no graphs",
+                "leave it out, so that pmo submits the jobs"
+            );
         }
         let scores_mbr = moses.settings.scores_printed && moses.settings.uses_mbr(&config);
         if scores_mbr && corpus.side.has_structure() {
-            refuse!("a metric needs each translation's alignment or tree, and what the decoder prints under MBR has none";
-                "leave out -mbr, or that metric");
+            refuse!(
+                "a metric needs each translation's alignment or tree, and what the decoder prints under MBR has none",
+                "leave out -mbr, or that metric"
+            );
         }
         let mut settings = moses.settings.clone();
         if let Some(graphs) = graphs {
@@ -118,7 +129,8 @@ impl MosesDecoder {
     }
 
     fn read_list(&self, attempt: &Attempt, raw_kind: &str, kind: &str, sentences: usize) -> Result<NbestList> {
-        let (raw, path) = (attempt.file(raw_kind), attempt.file(kind));
+        let raw = attempt.file(raw_kind);
+        let path = attempt.file(kind);
         if !raw.exists() {
             return Err(Error::new("the decoder exited with status 0 but wrote no n-best list")
                 .remedy("check that the command is a Moses-style decoder, and the free disk space"));
@@ -235,7 +247,8 @@ impl Work for Shards<'_> {
     }
 
     fn read(&self, shard: usize, attempt: &Attempt) -> Result<ShardOutput> {
-        let (lines, count) = (&self.lines[shard], self.lines[shard].len());
+        let lines = &self.lines[shard];
+        let count = self.lines[shard].len();
         let mut list = self.decoder.read_list(attempt, "raw", "nbest", count)?;
         let printed = printed_lines(attempt, count);
         // A blank line among a full set of printed translations shows that the search found nothing.

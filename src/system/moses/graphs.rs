@@ -70,18 +70,27 @@ impl GraphRequest {
             None | Some("0" | "1") => false,
             Some("3") => true,
             Some(other) => {
-                refuse!("Moses writes no hypergraph under search algorithm {other}"; "use algorithm 0, 1 or 3, or tune without graphs")
+                refuse!(
+                    "Moses writes no hypergraph under search algorithm {other}",
+                    "use algorithm 0, 1 or 3, or tune without graphs"
+                )
             }
         };
         let is_own = |name: &str| name == "output-search-graph-hypergraph";
         if let Some((name, _)) = switches(&settings.command).into_iter().find(|(name, _)| is_own(name)) {
-            refuse!("the decoder's switches hold -{name}, which would defeat the one that pmo passes"; "leave it out; pmo asks for the graphs");
+            refuse!(
+                "the decoder's switches hold -{name}, which would defeat the one that pmo passes",
+                "leave it out; pmo asks for the graphs"
+            );
         }
         // These wrappers start several decoders, or a server.
         if !settings.drop_in.wrapper.before.is_empty()
             || settings.command.iter().any(|word| word.ends_with("multi_moses.py"))
         {
-            refuse!("Moses' wrappers multi_moses.py and moses_sim_pe.py pass on no graphs"; "decode with --jobs or -threads, or tune without graphs");
+            refuse!(
+                "Moses' wrappers multi_moses.py and moses_sim_pe.py pass on no graphs",
+                "decode with --jobs or -threads, or tune without graphs"
+            );
         }
         Ok(Some(Self { edges_per_word, is_chart }))
     }
@@ -149,7 +158,10 @@ fn check_has_entry(graph: &Graph, weights: &Weights, scores: &[f64], first: Entr
         without_segment_markers(&path.text) == first.text && path.has_features_of(first, &list.sparse_names)
     };
     let Some(best) = graph.best_path(scores) else {
-        refuse!("the graph has no path, but the n-best list has a translation"; "have the decoder write the graph again, and check the free disk space")
+        refuse!(
+            "the graph has no path, but the n-best list has a translation",
+            "have the decoder write the graph again, and check the free disk space"
+        )
     };
     if is_first(&best) {
         return Ok(());

@@ -107,7 +107,10 @@ impl Moses {
             !features.contains(name) && features.features.iter().any(|feature| feature.name.eq_ignore_ascii_case(name))
         };
         if let Some(name) = config.weights().keys().find(misfit) {
-            refuse!("the weight `{name}` differs in letter case from its feature"; "spell it as the decoder does: {}", features.layout().describe());
+            refuse!(
+                "the weight `{name}` differs in letter case from its feature",
+                format!("spell it as the decoder does: {}", features.layout().describe())
+            );
         }
         // Left in place, that section would overrule the tuned weights.
         config.apply_overwrites(None)?;
@@ -182,7 +185,8 @@ impl Moses {
         weights: &Weights,
         comment: &str,
     ) -> Result<Vec<(PathBuf, String)>> {
-        let (mut config, mut texts) = (self.written_config()?, Vec::new());
+        let mut config = self.written_config()?;
+        let mut texts = Vec::new();
         if !weights.sparse.is_empty() {
             config.set("weight-file", &[files::text_of(&std::path::absolute(sparse_path)?)])?;
             texts.push((sparse_path.to_owned(), render_sparse(&weights.sparse)));
@@ -206,8 +210,10 @@ impl System for Moses {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        let (settings, drop_in) = (&self.settings, &self.settings.drop_in);
-        let ((program, switches), files) = (settings.program_and_switches(), self.files.as_ref());
+        let settings = &self.settings;
+        let drop_in = &self.settings.drop_in;
+        let (program, switches) = settings.program_and_switches();
+        let files = self.files.as_ref();
         let fingerprint = Fingerprint::default()
             .setting("nbest", settings.nbest)
             .setting("input type", settings.input_type)
@@ -230,7 +236,8 @@ impl System for Moses {
     }
 
     fn changed_models(&self) -> Option<String> {
-        let (before, mut now) = (self.files.as_ref()?, stamp_models(&self.settings, &self.config));
+        let before = self.files.as_ref()?;
+        let mut now = stamp_models(&self.settings, &self.config);
         now.extend(stamp_arguments(&self.settings));
         before.describe_changes(now)
     }
@@ -291,8 +298,13 @@ impl System for Moses {
 
     fn check_place_for_sparse_weights(&self, folder: &Path) -> Result<()> {
         if files::text_of(&std::path::absolute(folder)?).contains(['#', '\n']) {
-            refuse!("the tuned config must name its sparse weights by their path in {}, but there a `#` starts a comment", folder.display();
-                "choose a --working-dir with no `#` or line break in its path; a run that is moved there goes on with --continue");
+            refuse!(
+                format!(
+                    "the tuned config must name its sparse weights by their path in {}, but there a `#` starts a comment",
+                    folder.display()
+                ),
+                "choose a --working-dir with no `#` or line break in its path; a run that is moved there goes on with --continue"
+            );
         }
         Ok(())
     }
@@ -306,7 +318,8 @@ impl System for Moses {
 
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
         let mut whole = self.clone();
-        (whole.settings.nbest, whole.settings.graph_edges) = (1, None);
+        whole.settings.nbest = 1;
+        whole.settings.graph_edges = None;
         whole.settings.scores_printed = true;
         // The filtered model and the wrapper's references cover the development set only.
         whole.settings.drop_in = DropInDecoding {

@@ -12,7 +12,8 @@ const TABLE_SUFFIXES: [&str; 5] = [".gz", ".minphr", ".minlexr", ".binphr.", ".b
 
 /// A binary table is a folder, or several files whose names start with the path.
 fn stamp_model(path: &Path) -> Option<String> {
-    let (folder, stem) = (path.parent()?, path.file_name()?.to_str()?);
+    let folder = path.parent()?;
+    let stem = path.file_name()?.to_str()?;
     let is_stem = !path.exists();
     let belongs =
         |rest: &str| is_stem || rest.is_empty() || TABLE_SUFFIXES.iter().any(|suffix| rest.starts_with(suffix));
@@ -29,7 +30,8 @@ pub fn stamp_models(settings: &MosesSettings, config: &Config) -> Stamps {
     let typed = settings.command.iter().map(String::as_str).filter(|word| word.contains(' '));
     let pairs = lines.chain(typed).flat_map(str::split_ascii_whitespace).filter_map(|word| word.split_once('='));
     let stamped = |(key, value): (&str, &str)| {
-        let (key, path) = (key.to_lowercase(), settings.folder.join(value));
+        let key = key.to_lowercase();
+        let path = settings.folder.join(value);
         let names_model = key.contains("path") || key.contains("file") || value.contains(['/', '.']) && path.is_file();
         (names_model && !key.contains("debug") && !value.is_empty())
             .then(|| Some((value.to_owned(), stamp_model(&path)?)))?

@@ -26,8 +26,10 @@ pub fn translations(
 ) -> Result<Option<NbestList>> {
     let Some(printed) = printed else {
         if uses_mbr {
-            refuse!("under MBR the translations are what the decoder prints, and it did not print one line for each sentence";
-                "have it write nothing else to standard output, or tune without -mbr");
+            refuse!(
+                "under MBR the translations are what the decoder prints, and it did not print one line for each sentence",
+                "have it write nothing else to standard output, or tune without -mbr"
+            );
         }
         return Ok(None);
     };

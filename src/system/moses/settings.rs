@@ -33,7 +33,7 @@ impl Default for MosesSettings {
             command: Vec::new(),
             folder: ".".into(),
             config: PathBuf::new(),
-            nbest: crate::system::USUAL_NBEST,
+            nbest: crate::system::DEFAULT_NBEST,
             input_type: None,
             graph_edges: None,
             scores_printed: true,

@@ -64,19 +64,32 @@ impl Command {
                 }
                 _ => "quote it if it is text; or name a shell",
             };
-            refuse!("--decoder holds `{}`, but no shell reads the command", sign.as_str();
-                r#"{way}, as in bash -o pipefail -c 'decoder -w "$1" | filter' bash {{weights}}"#);
+            refuse!(
+                format!("--decoder holds `{}`, but no shell reads the command", sign.as_str()),
+                r#"{way}, as in bash -o pipefail -c 'decoder -w "$1" | filter' bash {{weights}}"#
+            );
         }
         if let Some(unknown) = command.placeholders().find(|found| !PLACEHOLDERS.contains(found)) {
-            refuse!("--decoder has the unknown placeholder {}", excerpt(unknown);
-                "{} (braces that are text are doubled: {{{}}})", suggest(unknown, PLACEHOLDERS), excerpt(unknown));
+            refuse!(
+                format!("--decoder has the unknown placeholder {}", excerpt(unknown)),
+                format!(
+                    "{} (braces that are text are doubled: {{{}}})",
+                    suggest(unknown, PLACEHOLDERS),
+                    excerpt(unknown)
+                )
+            );
         }
         if !command.has("{weights}") && !command.has("{values}") {
-            refuse!("--decoder has no {{weights}}, so the decoder would never get the weights to try";
-                r#"put it where the decoder takes its file of weights, as in "cdec -c cdec.ini -w {{weights}} -k {{nbest}}", or {{values}} where it takes their numbers"#);
+            refuse!(
+                "--decoder has no {{weights}}, so the decoder would never get the weights to try",
+                r#"put it where the decoder takes its file of weights, as in "cdec -c cdec.ini -w {{weights}} -k {{nbest}}", or {{values}} where it takes their numbers"#
+            );
         }
         if command.0[0].split_once('=').is_some_and(|(name, _)| !name.contains('/')) {
-            refuse!("--decoder starts with `{}`, but no shell reads the command", excerpt(&command.0[0]); "put `env` before it");
+            refuse!(
+                format!("--decoder starts with `{}`, but no shell reads the command", excerpt(&command.0[0])),
+                "put `env` before it"
+            );
         }
         Ok(command)
     }
@@ -116,8 +129,13 @@ impl Command {
             .flat_map(|script| placeholders(script))
             .find(|found| !["{nbest}", "{values}"].contains(found));
         if let Some(placeholder) = in_script.filter(|_| !is_plain(&text_of(folder))) {
-            refuse!("{placeholder} stands inside quoted text that may be split again, where a path under {} would not stay one word", folder.display();
-                r#"make it a word of its own, as in sh -c 'decoder "$1"' sh {placeholder}, or choose a --working-dir with no spaces or special signs in its path"#);
+            refuse!(
+                format!(
+                    "{placeholder} stands inside quoted text that may be split again, where a path under {} would not stay one word",
+                    folder.display()
+                ),
+                r#"make it a word of its own, as in sh -c 'decoder "$1"' sh {placeholder}, or choose a --working-dir with no spaces or special signs in its path"#
+            );
         }
         Ok(())
     }

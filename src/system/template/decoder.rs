@@ -94,7 +94,10 @@ impl Shards<'_> {
     fn read_list(&self, lines: &[usize], attempt: &Attempt) -> Result<NbestList> {
         let path = attempt.file("raw");
         if !path.exists() {
-            refuse!("the decoder exited with status 0 but wrote no n-best list"; "check that it writes the list to {{output}}; without that placeholder, its standard output is read");
+            refuse!(
+                "the decoder exited with status 0 but wrote no n-best list",
+                "check that it writes the list to {{output}}; without that placeholder, its standard output is read"
+            );
         }
         // A small batch may hold nothing that the decoder can translate.
         let may_be_empty = self.reading == Reading::Whole && lines.len() <= MAX_UNTRANSLATED;

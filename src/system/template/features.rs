@@ -2,7 +2,7 @@
 
 use crate::data::features::Layout;
 use crate::data::nbest::{Candidates, Entry, NbestList};
-use crate::format::named_weights::{MOST_NAMES_AS_DENSE, WeightsFile, looks_dense};
+use crate::format::named_weights::{MAX_NAMES_AS_DENSE, WeightsFile, looks_dense};
 use crate::util::error::{Result, excerpt, refuse};
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -22,18 +22,32 @@ fn columns(list: &NbestList, start: &WeightsFile) -> Result<Vec<(String, Option<
     let known: BTreeMap<String, usize> = start.dense_names().into_iter().zip(0..).collect();
     let is_unnamed = list.layout.groups.iter().any(|group| group.name.is_empty());
     if is_unnamed && list.layout.width() != known.len() {
-        refuse!("the decoder lists {} feature values without names, and there are {} starting weights", list.layout.width(), known.len();
-            "give a weight for each value, in the decoder's order");
+        refuse!(
+            format!(
+                "the decoder lists {} feature values without names, and there are {} starting weights",
+                list.layout.width(),
+                known.len()
+            ),
+            "give a weight for each value, in the decoder's order"
+        );
     }
     for group in &list.layout.groups {
         if let Some(own) = start.layout.groups.iter().find(|own| own.name == group.name && own.width != group.width) {
-            refuse!("`{}` has {} starting weight(s), and {} value(s) in the decoder's list", own.name, own.width, group.width;
-                "give a weight for each value; the values of `tm` may be named `tm_0`, `tm_1`, ...");
+            refuse!(
+                format!(
+                    "`{}` has {} starting weight(s), and {} value(s) in the decoder's list",
+                    own.name, own.width, group.width
+                ),
+                "give a weight for each value; the values of `tm` may be named `tm_0`, `tm_1`, ..."
+            );
         }
     }
     let names: IndexSet<String> = list.layout.short_names().into_iter().chain(list.sparse_names.clone()).collect();
     if names.len() < list.layout.width() + list.sparse_names.len() {
-        refuse!("two features in the decoder's list have one name"; "the values of `tm` go by `tm_0`, `tm_1`, ..., so name no other feature so");
+        refuse!(
+            "two features in the decoder's list have one name",
+            "the values of `tm` go by `tm_0`, `tm_1`, ..., so name no other feature so"
+        );
     }
     let column = |(at, name): (usize, &String)| {
         // A feature's only value goes by `lm` or `lm_0`.
@@ -54,7 +68,8 @@ fn values(entry: Entry<'_>) -> impl Iterator<Item = (usize, f32)> {
 
 /// The list with the dense features of `start`. All others become sparse.
 pub fn conform(list: &NbestList, start: &WeightsFile) -> Result<NbestList> {
-    let (mut places, mut sparse_names) = (Vec::new(), Vec::new());
+    let mut places = Vec::new();
+    let mut sparse_names = Vec::new();
     for (name, column) in columns(list, start)? {
         places.push(column.map_or(Place::Sparse(sparse_names.len() as u32), Place::Dense));
         if column.is_none() {
@@ -66,7 +81,8 @@ pub fn conform(list: &NbestList, start: &WeightsFile) -> Result<NbestList> {
     let convert = |candidates: &Candidates| {
         let mut converted = Candidates::default();
         for entry in candidates.iter() {
-            let (mut dense, mut sparse) = (vec![0.0; width], Vec::new());
+            let mut dense = vec![0.0; width];
+            let mut sparse = Vec::new();
             values(entry).for_each(|(at, value)| match places[at] {
                 Place::Dense(column) => dense[column] += value,
                 Place::Sparse(number) => sparse.push((number, value)),
@@ -84,8 +100,10 @@ pub fn conform(list: &NbestList, start: &WeightsFile) -> Result<NbestList> {
 
 fn check_name(name: &str, start: &WeightsFile) -> Result<()> {
     if !start.can_hold(name) {
-        refuse!("the decoder has a feature `{}`, which a line of a weights file cannot name", excerpt(name);
-            "rename it, or give the starting weights as JSON");
+        refuse!(
+            format!("the decoder has a feature `{}`, which a line of a weights file cannot name", excerpt(name)),
+            "rename it, or give the starting weights as JSON"
+        );
     }
     Ok(())
 }
@@ -101,7 +119,7 @@ pub fn lacking(list: &NbestList, start: &WeightsFile) -> Result<Layout> {
     let is_sure = |at: usize| in_groups.contains(&at) || is_frequent(at);
     let mut new = Vec::from_iter((0..columns.len()).filter(|&at| columns[at].1.is_none()));
     new.retain(|&at| is_sure(at) || looks_dense(&columns[at].0));
-    if new.len() > MOST_NAMES_AS_DENSE {
+    if new.len() > MAX_NAMES_AS_DENSE {
         new.retain(|&at| is_sure(at));
     }
     let is_unseen = |&(_, column): &(String, usize)| columns.iter().all(|(_, seen)| *seen != Some(column));
@@ -111,7 +129,10 @@ pub fn lacking(list: &NbestList, start: &WeightsFile) -> Result<Layout> {
         let name = &columns[at].0;
         check_name(name, start)?;
         if let Some((misspelt, _)) = unseen.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)) {
-            refuse!("the weight `{misspelt}` differs in letter case from its feature"; "spell it as the decoder does: `{name}`");
+            refuse!(
+                "the weight `{misspelt}` differs in letter case from its feature",
+                "spell it as the decoder does: `{name}`"
+            );
         }
         // Values stay together under their feature's name, unless some of them have weights already.
         let group = list.layout.spans().find(|(_, span)| span.contains(&at));
@@ -119,14 +140,19 @@ pub fn lacking(list: &NbestList, start: &WeightsFile) -> Result<Layout> {
         layout.push(whole.map_or(name, |(name, _)| name), 1);
     }
     if start.layout.width() + columns.len() == 0 {
-        refuse!("there are no starting weights, and the decoder's list has no features"; "have the decoder print each hypothesis's features");
+        refuse!(
+            "there are no starting weights, and the decoder's list has no features",
+            "have the decoder print each hypothesis's features"
+        );
     }
     if !unseen.is_empty()
         && columns.iter().all(|(name, column)| column.is_none() && !start.weights.sparse.contains_key(name))
     {
         let listed = Vec::from_iter(columns.iter().take(5).map(|(name, _)| excerpt(name))).join(", ");
-        refuse!("no starting weight has the name of a feature in the decoder's list";
-            "check that the list has features, and name the weights as it does: {listed}");
+        refuse!(
+            "no starting weight has the name of a feature in the decoder's list",
+            "check that the list has features, and name the weights as it does: {listed}"
+        );
     }
     Ok(layout)
 }

@@ -8,12 +8,12 @@ use std::path::Path;
 
 const CONFIG_ENDINGS: [&str; 8] = [".ini", ".cfg", ".conf", "config", ".yml", ".yaml", ".toml", ".json"];
 /// A larger file of such a name is a vocabulary or a model.
-const MOST_CONFIG_BYTES: u64 = 64 << 10;
+const MAX_CONFIG_BYTES: u64 = 64 << 10;
 
 /// A line is read as a switch and its values, whether it is `lm = a.arpa`, `lm: [a.arpa]` or `"lm": "a.arpa"`.
 fn stamp_config(path: &Path, folder: &Path) -> Stamps {
     let is_config = CONFIG_ENDINGS.iter().any(|ending| files::text_of(path).ends_with(ending))
-        && path.metadata().is_ok_and(|metadata| metadata.len() <= MOST_CONFIG_BYTES);
+        && path.metadata().is_ok_and(|metadata| metadata.len() <= MAX_CONFIG_BYTES);
     let text = is_config.then(|| files::read_text(path).ok()).flatten().unwrap_or_default();
     let stamp_line = |line: &str| {
         let words = line.split([' ', '\t', '=', ':', ',', '"', '\'', '[', ']', '{', '}']);

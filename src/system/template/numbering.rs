@@ -15,13 +15,16 @@ pub fn is_marked(line: &str) -> bool {
 
 /// The id of each line under cdec's markup: `<seg id="7">` sets it, and a line without follows the one before.
 pub fn marked_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
-    let (mut ids, mut seen) = (Vec::<usize>::new(), BTreeSet::new());
+    let mut ids = Vec::<usize>::new();
+    let mut seen = BTreeSet::new();
     for line in lines {
         let marked = SEGMENT_ID.captures(line).and_then(|found| found[1].parse::<u32>().ok());
         let id = marked.map_or(ids.last().map_or(0, |last| last + 1), |id| id as usize);
         if !seen.insert(id) {
-            refuse!("two source sentences have the id {id}, so the decoder's list could not tell them apart";
-                "give every `<seg>` an id of its own, or none");
+            refuse!(
+                "two source sentences have the id {id}, so the decoder's list could not tell them apart",
+                "give every `<seg>` an id of its own, or none"
+            );
         }
         ids.push(id);
     }
@@ -50,8 +53,10 @@ pub fn arrange(list: &mut NbestList, marked: &[usize]) -> Result<()> {
         // Only a list that reaches its last line is known to be whole.
         while list.sentences.pop_if(|candidates| Candidates::is_empty(candidates)).is_some() {}
     } else if let (Some(first), Some(last)) = (used.first(), used.last().filter(|&&last| last >= marked.len())) {
-        refuse!("the list has ids from {first} to {last}, but the decoder was given {} lines", marked.len();
-            "it must translate the lines on standard input or in {{input}}, which may be a part of the source, and number them from 0");
+        refuse!(
+            format!("the list has ids from {first} to {last}, but the decoder was given {} lines", marked.len()),
+            "it must translate the lines on standard input or in {{input}}, which may be a part of the source, and number them from 0"
+        );
     }
     Ok(())
 }

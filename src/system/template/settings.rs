@@ -3,7 +3,7 @@
 use super::Command;
 use crate::data::features::Layout;
 use crate::exec::backend::Execution;
-use crate::system::{Habits, USUAL_NBEST, check_nbest};
+use crate::system::{DEFAULT_NBEST, Habits, check_nbest};
 use crate::util::error::Result;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -38,7 +38,7 @@ impl TemplateSettings {
             features: None,
             habits: Habits::default(),
             scores_printed: true,
-            nbest: USUAL_NBEST,
+            nbest: DEFAULT_NBEST,
             execution,
         }
     }

@@ -47,7 +47,7 @@ pub fn run(settings: &TemplateSettings, corpus: &Corpus, scratch: &Path) -> Resu
     let system = Template::load(settings)?;
     let (lines, pairs) = lines(corpus);
     if lines.is_empty() {
-        refuse!("every line of the source is blank"; "check --source");
+        refuse!("every line of the source is blank", "check --source");
     }
     let weights = ranking::other_weights(&system.start.weights);
     let list = try_out(&TemplateDecoder::new(&system, corpus, scratch)?, &weights, &lines)?;

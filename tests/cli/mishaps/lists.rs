@@ -143,7 +143,8 @@ fn a_sentence_without_an_entry_counts_as_an_empty_translation() {
         system.start_over();
         system.edit_pool(&format!("awk '$1 != {id}'"));
         let stderr = system.tune("").ok().stderr;
-        assert!(stderr.contains("no n-best entry") && stderr.contains(&format!("(line {})", id + 1)), "{stderr}");
+        assert!(stderr.contains("no n-best entry"), "{stderr}");
+        assert!(stderr.contains(&format!("(line {})", id + 1)), "{stderr}");
         let translate = format!("./decoder -config clean/moses.ini < dev.src | sed '{}s/.*//'", id + 1);
         let scored = system.run(&format!("{translate} | pmo score --refs dev.ref --metrics bleu,ribes --json")).json();
         assert_eq!(system.scores("work")[0], ["bleu", "ribes"].map(|name| scored[name]["score"].as_f64().unwrap()));

@@ -20,7 +20,8 @@ impl System {
             assert_eq!(outcome.status, Some(0), "{method}: {}", outcome.stderr);
             let weights = self.weights("work/moses.ini");
             let values: Vec<f64> = weights.split_whitespace().filter_map(|word| word.parse().ok()).collect();
-            assert!(values.len() >= 9 && values.iter().all(|value| value.is_finite()), "{method}: {weights}");
+            assert!(values.len() >= 9, "{method}: {weights}");
+            assert!(values.iter().all(|value| value.is_finite()), "{method}: {weights}");
             let scores = self.scores("work");
             assert!(scores.iter().flatten().all(|score| score.is_finite()), "{method}: {scores:?}");
             let again = "./decoder -config work/moses.ini < dev.src | pmo score --refs dev.ref --json";
@@ -102,7 +103,8 @@ fn one_sentence_with_two_hypotheses_can_be_tuned() {
 #[test]
 fn markup_and_shell_code_stay_text() {
     let system = System::new();
-    let (word, feature) = ("<script>alert(1)</script>=cmd()$(touch${IFS}ran)'", "=<script>$(>ran)`>ran`'\"&");
+    let word = "<script>alert(1)</script>=cmd()$(touch${IFS}ran)'";
+    let feature = "=<script>$(>ran)`>ran`'\"&";
     let escaped = |text: &str| text.replace('&', r"\&");
     system
         .write("hostile.sed", format!("s# wa # {} #g\ns#^LM0=#{1}=#\ns# LM0=# {1}=#", escaped(word), escaped(feature)));
