@@ -20,6 +20,7 @@ mod report;
 mod run;
 mod search;
 mod stats;
+mod store;
 mod system;
 mod text;
 mod util;

@@ -3,10 +3,10 @@
 use crate::format::named_weights::NamedWeights;
 use crate::options::ScoringOptions;
 use crate::run::{Run, Settings};
+use crate::store::outputs;
 use crate::system::SystemSettings;
 use crate::system::list::{FixedList, Recipe, Reranker};
 use crate::util::error::{InFile, Result, refuse};
-use crate::util::outputs;
 use std::path::Path;
 
 fn weights_of_run(run: &Run, select: &str) -> Result<NamedWeights> {

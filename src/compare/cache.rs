@@ -3,10 +3,11 @@
 use crate::data::features::Weights;
 use crate::format::stored_list;
 use crate::run::{Inputs, Recheck};
+use crate::store::fingerprint::content_name;
+use crate::store::outputs;
 use crate::system::{Decoded, Decoder};
 use crate::util::error::Result;
-use crate::util::fingerprint::content_name;
-use crate::util::{files, outputs};
+use crate::util::files;
 use std::path::{Path, PathBuf};
 
 pub struct Cached {

@@ -4,10 +4,10 @@ use super::Comparison;
 use crate::data::features::Weights;
 use crate::run::held_out::Output;
 use crate::run::{Run, TestSet};
+use crate::store::fingerprint::content_name;
 use crate::system::SystemSettings;
 use crate::system::moses::Moses;
 use crate::util::error::Result;
-use crate::util::fingerprint::content_name;
 use std::path::Path;
 
 /// `None` if the comparison in `folder` has none for these weights.

@@ -3,10 +3,11 @@
 use crate::check::trust;
 use crate::metric::{MetricSet, Scorer, Translations};
 use crate::run::{Run, Settings, state_folder};
+use crate::store::fingerprint::content_name;
+use crate::store::outputs;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
-use crate::util::fingerprint::content_name;
-use crate::util::{files, outputs};
+use crate::util::files;
 use std::path::{Path, PathBuf};
 
 /// What takes a program to measure is kept in the working directory, since `pmo report` may start none.

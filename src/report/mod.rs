@@ -24,8 +24,9 @@ pub use answer::Answer;
 pub use study::{Set, Study};
 
 use crate::run::Run;
+use crate::store::outputs;
 use crate::util::error::Result;
-use crate::util::{files, outputs};
+use crate::util::files;
 use regex::Regex;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -12,10 +12,12 @@ use crate::format::stored_list;
 use crate::metric::{Gains, MetricSet, Scorer, Translations};
 use crate::objective::pareto;
 use crate::search::{Coverage, Expected, Origin, Proposal, SearchPlan, Selection, Strategy};
+use crate::store::folders::state_folder;
+use crate::store::sealed;
 use crate::system::System;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, InFile, Result};
-use crate::util::{files, sealed};
+use crate::util::files;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,10 +34,6 @@ pub struct Run {
 struct StoredStatistics {
     scoring: String,
     translations: Translations,
-}
-
-pub fn state_folder(folder: &Path) -> PathBuf {
-    folder.join("pmo-state")
 }
 
 /// While this file exists, the run in the folder is being moved to the place that the file names.
@@ -175,7 +173,7 @@ impl Run {
     }
 
     pub fn first_best_checksum(&self, iteration: usize) -> Result<Option<String>> {
-        crate::util::fingerprint::checksum_of(&self.checked(&Slot::Point(iteration).file("best.bin.gz"))?)
+        crate::store::fingerprint::checksum_of(&self.checked(&Slot::Point(iteration).file("best.bin.gz"))?)
     }
 
     pub(super) fn first_best_of(&self, slot: Slot) -> Result<NbestList> {

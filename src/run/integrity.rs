@@ -4,10 +4,11 @@ use super::manifest::{FORMAT, Manifest, Slot};
 use super::{Inputs, Recovery, Run, state_folder};
 use crate::data::features::Weights;
 use crate::format::stored_list;
+use crate::store::fingerprint::{checksum, checksum_of};
+use crate::store::sealed;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
-use crate::util::fingerprint::{checksum, checksum_of};
-use crate::util::{files, sealed};
+use crate::util::files;
 use std::path::{Path, PathBuf};
 
 pub const CORPUS: &str = "corpus.json";

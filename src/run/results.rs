@@ -3,9 +3,10 @@
 use super::{Decode, Run};
 use crate::data::features::Weights;
 use crate::metric::{MetricSet, Scores};
+use crate::store::outputs;
 use crate::system::moses::sparse_file;
 use crate::util::error::Result;
-use crate::util::{files, outputs};
+use crate::util::files;
 use std::path::{Path, PathBuf};
 
 const ESTIMATED: &str = "estimated, not decoded";

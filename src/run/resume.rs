@@ -3,10 +3,10 @@
 use super::{Inputs, Run, Settings};
 use crate::metric::MetricSet;
 use crate::search::ObjectiveKind;
+use crate::store::fingerprint::Fingerprint;
 use crate::system::{System, SystemSettings};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
-use crate::util::fingerprint::Fingerprint;
 use crate::util::logging::note_once;
 
 /// What the user allows, so that a run can go on which would otherwise be refused.

@@ -2,10 +2,10 @@
 
 use super::results::OTHER_FOLDER;
 use super::{Run, Settings, Start};
+use crate::store::outputs;
 use crate::system::moses::sparse_file;
 use crate::util::error::{InFile, Result};
 use crate::util::files::{self, text_of};
-use crate::util::outputs;
 use std::path::{Path, PathBuf};
 
 pub const STARTING_COPY: &str = "start.ini.copy";

@@ -3,8 +3,8 @@
 use super::held_out::{Chooser, HeldOut, Owner, Task, Tested};
 use super::results::OTHER_FOLDER;
 use super::{Recheck, Recovery, Run, TestSet, TestSystems};
+use crate::store::outputs;
 use crate::util::error::Result;
-use crate::util::outputs;
 
 impl Run {
     pub fn test_sets(&self) -> &[TestSet] {

@@ -1,8 +1,8 @@
 //! The files that decide what a decoder prints, as they were when its system was loaded.
 
 use crate::exec::process;
+use crate::store::stamps::{self, Stamps};
 use crate::util::files::text_of;
-use crate::util::stamps::{self, Stamps};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 

@@ -2,15 +2,11 @@
 
 pub mod error;
 pub mod files;
-pub mod fingerprint;
 pub mod limits;
 pub mod logging;
 pub mod names;
-pub mod outputs;
 pub mod privacy;
 pub mod random;
-pub mod sealed;
 pub mod secrets;
-pub mod stamps;
 #[cfg(test)]
 pub mod testing;

@@ -1,9 +1,9 @@
 //! What an earlier run, of pmo or of Moses' driver, has left in the working directory.
 
 use crate::run::{Run, STARTING_COPY, moving_note, state_folder};
+use crate::store::outputs::{self, unused_path};
 use crate::util::error::{InFile, Result};
 use crate::util::files::{self, text_of};
-use crate::util::outputs::{self, unused_path};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 

@@ -13,13 +13,13 @@ use crate::format::config::Config;
 use crate::options;
 use crate::run::{Manifest, Recovery, Settings, is_own_requeued_run};
 use crate::search::{SearchPlan, Selection, Strategy};
+use crate::store::fingerprint::checksum_of;
 use crate::system::SystemSettings;
 use crate::system::moses::{DropInDecoding, ModelCache, MosesSettings, Transform, Wrapper};
 use crate::text::corpus::reference_series;
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use crate::util::files::{self, text_of};
-use crate::util::fingerprint::checksum_of;
 use crate::util::logging;
 use std::path::{Component, Path, PathBuf};
 

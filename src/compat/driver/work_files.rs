@@ -15,10 +15,10 @@ use crate::format::weights::{InitOpt, read_dense, write_dense};
 use crate::run::results::{OTHER_FOLDER, describe_evidence, describe_scores};
 use crate::run::{Observer, Run, Step};
 use crate::search::Proposal;
+use crate::store::outputs;
 use crate::system::moses::{Moses, RawOutput};
 use crate::util::error::{InFile, Result};
 use crate::util::files::{self, text_of};
-use crate::util::outputs;
 use std::path::PathBuf;
 use std::sync::Arc;
 

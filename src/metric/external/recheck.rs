@@ -5,9 +5,9 @@
 //! has been used and asked is kept for the whole process.
 
 use crate::check::stale::{CHANGED_PROGRAM, ChangedAnswer, REQUESTS_ASKED_AGAIN, STALE_SCORES, find_changed_answer};
+use crate::store::fingerprint::content_name;
 use crate::util::error::{Error, Result};
 use crate::util::files;
-use crate::util::fingerprint::content_name;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

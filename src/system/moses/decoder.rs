@@ -14,12 +14,12 @@ use crate::format::feature_list::FeatureList;
 use crate::format::nbest::{self, Expected, Totals};
 use crate::format::weights::write_sparse;
 use crate::graph::{Graph, share_sparse_names};
+use crate::store::fingerprint::content_name;
 use crate::system::shard_files::{check_encoding_of, printed_lines};
 use crate::system::{Decoded, Decoder, System};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result, refuse};
 use crate::util::files;
-use crate::util::fingerprint::content_name;
 use std::path::{Path, PathBuf};
 
 const RANKING_CAUSES: &str = "check that it does not ignore -weight-overwrite, as a wrapper does that drops its arguments, \

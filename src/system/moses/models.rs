@@ -2,9 +2,9 @@
 
 use super::{MosesSettings, Transform};
 use crate::format::config::Config;
+use crate::store::stamps::{self, Stamps};
 use crate::system::named_files::{NamedFiles, stamp_program};
 use crate::util::files;
-use crate::util::stamps::{self, Stamps};
 use std::path::Path;
 
 /// Moses looks for a table under its path with these added, even where the path itself is a file.

@@ -1,9 +1,9 @@
 //! The files that decide a decode: what the command names, and what the configs among them name in turn.
 
 use super::TemplateSettings;
+use crate::store::stamps::{self, Stamps};
 use crate::system::named_files::{NamedFiles, stamp_program};
 use crate::util::files;
-use crate::util::stamps::{self, Stamps};
 use std::path::Path;
 
 const CONFIG_ENDINGS: [&str; 8] = [".ini", ".cfg", ".conf", "config", ".yml", ".yaml", ".toml", ".json"];

@@ -1,7 +1,7 @@
 //! Telling whether things are the same as before, on every machine.
 
-use super::error::{InFile, Result};
 use super::stamps::Stamps;
+use crate::util::error::{InFile, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, ErrorKind};

@@ -5,7 +5,7 @@ mod owner;
 
 pub use owner::Record as OwnerRecord;
 
-use super::state_folder;
+use super::folders::state_folder;
 use crate::exec::own_job::was_requeued;
 use crate::exec::shutdown::{self, Cleanup};
 use crate::util::error::{Error, InFile, Result};

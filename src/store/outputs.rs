@@ -3,9 +3,9 @@
 //! Each folder has its own record, with a line `CHECKSUM NAME` for each version of a file. A line is appended before
 //! its file is written, so neither a sudden end nor a second process makes pmo's file look like the user's.
 
-use super::error::{Error, InFile, Result};
-use super::files;
 use super::fingerprint::{checksum, checksum_of};
+use crate::util::error::{Error, InFile, Result};
+use crate::util::files;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -98,7 +98,7 @@ pub fn remove(path: &Path) -> Result<()> {
     if !is_own(path) {
         return Ok(());
     }
-    super::privacy::note_removal(path);
+    crate::util::privacy::note_removal(path);
     files::remove(path)
 }
 

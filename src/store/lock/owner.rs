@@ -3,7 +3,7 @@
 
 use crate::exec::own_job::OwnJob;
 use crate::exec::progress::is_copy;
-use crate::run::state_folder;
+use crate::store::folders::state_folder;
 use crate::util::files::text_of;
 use indicatif::HumanDuration;
 use serde::{Deserialize, Serialize};

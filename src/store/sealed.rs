@@ -1,8 +1,8 @@
 //! A JSON object that carries its own checksum and is kept twice. It holds the checksums of the files beside it.
 
-use super::error::{Error, InFile, Result, refuse};
-use super::files;
 use super::fingerprint::content_name;
+use crate::util::error::{Error, InFile, Result, refuse};
+use crate::util::files;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! Noticing that a model or a program has changed under its name, without reading gigabytes.
 
-use super::files;
 use super::fingerprint::{checksum_of, content_name};
+use crate::util::files;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
