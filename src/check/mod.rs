@@ -1,8 +1,9 @@
 //! The checks that stand between a user and a wrong result.
 //!
-//! When the evidence shows what the user means, pmo does that and says so in one line. When it does not, pmo refuses
-//! and names the remedy. Each file here holds the checks of one kind: what each looks for, and how it judges what it
-//! finds. `docs/checks.md` lists them for users, and a test holds that page to this module.
+//! When the evidence shows what the user means, pmo does that and says so in one line. When it does
+//! not, pmo refuses and names the remedy. Each file here holds the checks of one kind: what each
+//! looks for, and how it judges what it finds. `docs/checks.md` lists them for users, and a test
+//! holds that page to this module.
 
 pub mod decoder;
 pub mod lists;
@@ -41,13 +42,22 @@ pub struct Check {
 
 /// Every check, in the order of the manual.
 pub fn all() -> impl Iterator<Item = &'static Check> {
-    let kinds =
-        [text::ALL, lists::ALL, pairing::ALL, overlap::ALL, decoder::ALL, stale::ALL, statistics::ALL, trust::ALL];
+    let kinds = [
+        text::ALL,
+        lists::ALL,
+        pairing::ALL,
+        overlap::ALL,
+        decoder::ALL,
+        stale::ALL,
+        statistics::ALL,
+        trust::ALL,
+    ];
     kinds.into_iter().flatten().copied()
 }
 
 impl Check {
-    /// Says in one line what pmo has found and what it does about it. The same line is said only once.
+    /// Says in one line what pmo has found and what it does about it. The same line is said only
+    /// once.
     pub fn adapt(&self, decision: &str) {
         debug_assert_eq!(self.outcome, Outcome::Adapts, "{}", self.name);
         logging::note_once(decision);
@@ -59,7 +69,11 @@ impl Check {
             return Err(error);
         }
         if self.is_waived() {
-            logging::note_once(&format!("the check `{}` is waived: {}", self.name, error.problem()));
+            logging::note_once(&format!(
+                "the check `{}` is waived: {}",
+                self.name,
+                error.problem()
+            ));
             return Ok(());
         }
         Err(error.or_remedy(&format!("if this is meant, add `--waive {}`", self.name)))
@@ -78,12 +92,23 @@ mod tests {
     #[test]
     fn the_manual_has_a_row_for_each_check_and_no_other() {
         let page = include_str!("../../docs/checks.md");
-        let rows: Vec<&str> = page.lines().filter(|line| line.starts_with("| `")).collect();
+        let rows: Vec<&str> = page
+            .lines()
+            .filter(|line| line.starts_with("| `"))
+            .collect();
         assert_eq!(rows.len(), all().count());
         for (row, check) in rows.into_iter().zip(all()) {
-            let start = format!("| `{}` | {} |", check.name, check.evidence.replace('|', "\\|"));
+            let start = format!(
+                "| `{}` | {} |",
+                check.name,
+                check.evidence.replace('|', "\\|")
+            );
             assert!(row.starts_with(&start), "expected {start}, found {row}");
-            assert_eq!(row.contains("--waive"), check.outcome == Outcome::RefusesUnlessWaived, "{row}");
+            assert_eq!(
+                row.contains("--waive"),
+                check.outcome == Outcome::RefusesUnlessWaived,
+                "{row}"
+            );
         }
     }
 }

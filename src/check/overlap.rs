@@ -10,12 +10,13 @@ pub const ALL: &[&Check] = &[&TEST_OVERLAP];
 
 pub const TEST_OVERLAP: Check = Check {
     name: "test-overlap",
-    evidence: "a test set that shares a twentieth of its sentences, or of the development set's, with that set; short ones count only if most are shared",
+    evidence: "a test set that shares a twentieth of its sentences, or of the development set's, \
+               with that set; short ones count only if most are shared",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// Independent sets share sentences such as `Thank you very much.` This is about five English words, or seven
-/// Chinese characters.
+/// Independent sets share sentences such as `Thank you very much.` This is about five English
+/// words, or seven Chinese characters.
 const MIN_TELLING_BYTES: usize = 21;
 /// Of the smaller set. Samples of one corpus share a few sentences in a thousand.
 const MIN_SHARED_SHARE: f64 = 0.05;
@@ -23,19 +24,27 @@ const MIN_SHARED_SHARE: f64 = 0.05;
 /// The source of a sentence and its references, each marked with its side.
 fn keys(corpus: &Corpus, sentence: usize) -> impl Iterator<Item = (bool, String)> {
     let source = (true, letters(corpus.source(sentence)));
-    let references = corpus.references[sentence].iter().map(|reference| (false, letters(reference)));
-    references.chain([source]).filter(|(_, letters)| !letters.is_empty())
+    let references = corpus.references[sentence]
+        .iter()
+        .map(|reference| (false, letters(reference)));
+    references
+        .chain([source])
+        .filter(|(_, letters)| !letters.is_empty())
 }
 
 pub fn check_held_out(name: &str, test: &Corpus, development: &Corpus) -> Result<()> {
-    let tuned_on: FxHashSet<_> = (0..development.len()).flat_map(|sentence| keys(development, sentence)).collect();
+    let tuned_on: FxHashSet<_> = (0..development.len())
+        .flat_map(|sentence| keys(development, sentence))
+        .collect();
     // A sentence that a set repeats is one piece of evidence.
     let mut counted = FxHashSet::default();
     let mut shared = Vec::new();
     let mut telling = 0;
     for sentence in 0..test.len() {
         let found = keys(test, sentence).filter(|key| tuned_on.contains(key));
-        let Some(key) = found.max_by_key(|(_, letters)| letters.len()) else { continue };
+        let Some(key) = found.max_by_key(|(_, letters)| letters.len()) else {
+            continue;
+        };
         let is_telling = key.1.len() >= MIN_TELLING_BYTES;
         if counted.insert(key) {
             shared.push(sentence);
@@ -44,17 +53,22 @@ pub fn check_held_out(name: &str, test: &Corpus, development: &Corpus) -> Result
     }
     let smaller = test.len().min(development.len());
     let is_partly_shared = telling >= 2 && telling as f64 >= MIN_SHARED_SHARE * smaller as f64;
-    if !is_partly_shared && shared.len() * 2 <= smaller && (test.references != development.references || smaller == 0) {
+    if !is_partly_shared
+        && shared.len() * 2 <= smaller
+        && (test.references != development.references || smaller == 0)
+    {
         return Ok(());
     }
     let problem = format!(
-        "the test set `{name}` overlaps the development set: {} of its {} sentences are tuned on, first that on line {}",
+        "the test set `{name}` overlaps the development set: {} of its {} sentences are tuned on, \
+         first that on line {}",
         shared.len(),
         test.len(),
         shared.first().map_or(1, |sentence| sentence + 1)
     );
     TEST_OVERLAP.refuse(Error::new(problem).remedy(
-        "its scores would not be those of held-out text; name other files, or take the shared sentences out of one of the sets",
+        "its scores would not be those of held-out text; name other files, or take the shared \
+         sentences out of one of the sets",
     ))
 }
 
@@ -63,7 +77,10 @@ mod tests {
     use super::*;
 
     fn corpus(references: impl IntoIterator<Item = String>) -> Corpus {
-        Corpus { references: references.into_iter().map(|text| vec![text]).collect(), ..Corpus::default() }
+        Corpus {
+            references: references.into_iter().map(|text| vec![text]).collect(),
+            ..Corpus::default()
+        }
     }
 
     fn long(numbers: std::ops::Range<usize>) -> impl Iterator<Item = String> {
@@ -86,7 +103,10 @@ mod tests {
     #[test]
     fn short_sentences_count_only_if_most_are_shared() {
         let short = || ["Thank you.", "Applause", "The debate is closed."].map(str::to_owned);
-        assert!(passes(&corpus(long(0..5).chain(short())), &corpus(long(5..10).chain(short()))));
+        assert!(passes(
+            &corpus(long(0..5).chain(short())),
+            &corpus(long(5..10).chain(short()))
+        ));
         assert!(!passes(&corpus(short()), &corpus(short())));
     }
 
@@ -94,7 +114,10 @@ mod tests {
     fn another_tokenisation_or_other_references_hide_nothing() {
         let tokenised = corpus(long(0..9).map(|text| text.to_lowercase().replace('.', " .")));
         assert!(!passes(&tokenised, &corpus(long(0..9))));
-        let with_source = |references| Corpus { sources: long(0..9).collect(), ..corpus(long(references)) };
+        let with_source = |references| Corpus {
+            sources: long(0..9).collect(),
+            ..corpus(long(references))
+        };
         assert!(!passes(&with_source(10..19), &with_source(20..29)));
     }
 }

@@ -1,7 +1,8 @@
 //! Checks that a program still gives the answers that are stored for it.
 //!
-//! A program can change behind its command in ways that no stamp of a file shows. So before its new answers join
-//! stored ones, it is asked a few of the stored requests again. The functions here judge what it then says.
+//! A program can change behind its command in ways that no stamp of a file shows. So before its new
+//! answers join stored ones, it is asked a few of the stored requests again. The functions here
+//! judge what it then says.
 
 use super::decoder::is_same_hypothesis;
 use super::decoder::ranking::rounding_of;
@@ -20,7 +21,8 @@ pub const CHANGED_DECODER: Check = Check {
 
 pub const CHANGED_PROGRAM: Check = Check {
     name: "changed-program",
-    evidence: "a metric's or feature's program that no longer gives stored answers which are in use",
+    evidence: "a metric's or feature's program that no longer gives stored answers which are in \
+               use",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
@@ -36,7 +38,8 @@ pub const REQUESTS_ASKED_AGAIN: usize = 8;
 
 /// A search that breaks ties by chance changes fewer of its translations than this.
 const MIN_CHANGED_SHARE: f64 = 0.15;
-/// A model on a GPU varies in its third or fourth digit with the batch. This is a share of the largest answer.
+/// A model on a GPU varies in its third or fourth digit with the batch. This is a share of the
+/// largest answer.
 const ANSWER_TOLERANCE: f64 = 3e-3;
 
 /// A decode of a few sentences, under the weights of a stored one.
@@ -62,19 +65,25 @@ impl Repeated<'_> {
         let candidates = &self.list.sentences[sentence];
         if self.printed.is_some() {
             // MBR chooses by the whole list, whose tail varies from call to call.
-            return now.text == stored.text || candidates.iter().any(|entry| entry.text == stored.text);
+            return now.text == stored.text
+                || candidates.iter().any(|entry| entry.text == stored.text);
         }
         let dense = &self.weights.dense;
         let sum_of = |entry: Entry| entry.terms(dense, sparse).sum::<f64>();
         let ties = |entry: &Entry| sum_of(now) - sum_of(*entry) <= rounding_of(now, dense, sparse);
-        is_same_hypothesis(now, stored) || candidates.iter().filter(ties).any(|entry| is_same_hypothesis(entry, stored))
+        is_same_hypothesis(now, stored)
+            || candidates
+                .iter()
+                .filter(ties)
+                .any(|entry| is_same_hypothesis(entry, stored))
     }
 
     /// `stored` has the earlier translations as its first entries.
     pub fn check(&self, stored: &NbestList) -> Result<()> {
         let sparse = self.list.sparse_weights(self.weights);
-        let has_changed =
-            |&sentence: &usize| !self.could_give(sentence, first_of(&stored.sentences[sentence]), &sparse);
+        let has_changed = |&sentence: &usize| {
+            !self.could_give(sentence, first_of(&stored.sentences[sentence]), &sparse)
+        };
         let changed: Vec<usize> = self.sentences.iter().copied().filter(has_changed).collect();
         let asked = self.sentences.len();
         if changed.is_empty()
@@ -89,17 +98,21 @@ impl Repeated<'_> {
         let example = if before == now {
             format!("line {line} has the same text, with other feature values")
         } else {
-            format!("line {line} was `{}`, and is now `{}`", excerpt(before), excerpt(now))
+            format!(
+                "line {line} was `{}`, and is now `{}`",
+                excerpt(before),
+                excerpt(now)
+            )
         };
         let problem = format!(
-            "the decoder has changed: under the same weights, {} of {asked} sentences no longer get their stored translations",
+            "the decoder has changed: under the same weights, {} of {asked} sentences no longer \
+             get their stored translations",
             changed.len()
         );
-        CHANGED_DECODER.refuse(
-            Error::new(problem)
-                .detail(example)
-                .remedy("undo the change to the decoder or its models, or start afresh in another --working-dir"),
-        )
+        CHANGED_DECODER.refuse(Error::new(problem).detail(example).remedy(
+            "undo the change to the decoder or its models, or start afresh in another \
+             --working-dir",
+        ))
     }
 }
 
@@ -110,8 +123,9 @@ pub struct ChangedAnswer {
     pub now: f64,
 }
 
-/// Compares stored answers of `width` numbers each with those that `ask` gives for the same requests. If they differ,
-/// it asks once more, since a program that disagrees with itself by as much has not changed.
+/// Compares stored answers of `width` numbers each with those that `ask` gives for the same
+/// requests. If they differ, it asks once more, since a program that disagrees with itself by as
+/// much has not changed.
 pub fn find_changed_answer(
     stored: &[f64],
     width: usize,
@@ -121,11 +135,16 @@ pub fn find_changed_answer(
     let beyond = |noise: &[f64]| {
         let is_changed = |&at: &usize| {
             let column = at % width;
-            let largest =
-                stored[column..].iter().step_by(width).fold(0.0, |largest: f64, value| largest.max(value.abs()));
+            let largest = stored[column..]
+                .iter()
+                .step_by(width)
+                .fold(0.0, |largest: f64, value| largest.max(value.abs()));
             (stored[at] - now[at]).abs() > ANSWER_TOLERANCE * largest + 4.0 * noise[column]
         };
-        (0..stored.len()).find(is_changed).map(|at| ChangedAnswer { stored: stored[at], now: now[at] })
+        (0..stored.len()).find(is_changed).map(|at| ChangedAnswer {
+            stored: stored[at],
+            now: now[at],
+        })
     };
     let mut noise = vec![0.0; width];
     if beyond(&noise).is_none() {
@@ -145,12 +164,23 @@ mod tests {
 
     const STORED: &[(&str, &[f32])] = &[("a dog", &[-1.0])];
 
-    /// Whether a decoder passes that gives this list for `changed` of 20 sentences, and the stored one for the rest.
+    /// Whether a decoder passes that gives this list for `changed` of 20 sentences, and the stored
+    /// one for the rest.
     fn passes(list: &[(&str, &[f32])], changed: usize) -> bool {
-        let lists: Vec<_> = (0..20).map(|sentence| if sentence < changed { list } else { STORED }).collect();
-        let weights = Weights { dense: vec![1.0], ..Weights::default() };
+        let lists: Vec<_> = (0..20)
+            .map(|sentence| if sentence < changed { list } else { STORED })
+            .collect();
+        let weights = Weights {
+            dense: vec![1.0],
+            ..Weights::default()
+        };
         let sentences: Vec<usize> = (0..20).collect();
-        let repeated = Repeated { weights: &weights, sentences: &sentences, list: &list_of(&lists), printed: None };
+        let repeated = Repeated {
+            weights: &weights,
+            sentences: &sentences,
+            list: &list_of(&lists),
+            printed: None,
+        };
         repeated.check(&list_of(&[STORED; 20])).is_ok()
     }
 
@@ -173,19 +203,39 @@ mod tests {
     fn a_programs_noise_is_no_change_and_a_shift_beyond_it_is() {
         let mut stream = crate::util::random::stream(1, 0);
         for noise in [0.0, 1e-6, 5e-4, 1e-2].repeat(50) {
-            let truth: Vec<f64> = (0..REQUESTS_ASKED_AGAIN).map(|_| stream.random_range(0.3..0.9)).collect();
+            let truth: Vec<f64> = (0..REQUESTS_ASKED_AGAIN)
+                .map(|_| stream.random_range(0.3..0.9))
+                .collect();
             let mut answer = |shift: f64| -> Vec<f64> {
-                truth.iter().map(|value| value + shift + noise * stream.random_range(-1.0..1.0)).collect()
+                truth
+                    .iter()
+                    .map(|value| value + shift + noise * stream.random_range(-1.0..1.0))
+                    .collect()
             };
             let stored = answer(0.0);
-            assert_eq!(find_changed_answer(&stored, 1, || Ok(answer(0.0))).unwrap(), None, "{noise}");
-            assert!(find_changed_answer(&stored, 1, || Ok(answer(0.01 + 12.0 * noise))).unwrap().is_some(), "{noise}");
+            assert_eq!(
+                find_changed_answer(&stored, 1, || Ok(answer(0.0))).unwrap(),
+                None,
+                "{noise}"
+            );
+            assert!(
+                find_changed_answer(&stored, 1, || Ok(answer(0.01 + 12.0 * noise)))
+                    .unwrap()
+                    .is_some(),
+                "{noise}"
+            );
         }
     }
 
     #[test]
     fn a_large_statistic_does_not_hide_a_change_in_a_small_one() {
         let found = find_changed_answer(&[5000.0, 2.0], 2, || Ok(vec![5000.0, 3.0])).unwrap();
-        assert_eq!(found, Some(ChangedAnswer { stored: 2.0, now: 3.0 }));
+        assert_eq!(
+            found,
+            Some(ChangedAnswer {
+                stored: 2.0,
+                now: 3.0
+            })
+        );
     }
 }

@@ -15,8 +15,8 @@ pub const REPEATED_SENTENCES: Check = Check {
     outcome: Outcome::Adapts,
 };
 
-/// The sentences of a set, with those that repeat each other in one group. A group is the unit of evidence: it lies in
-/// one fold, and is left out, drawn or swapped as a whole.
+/// The sentences of a set, with those that repeat each other in one group. A group is the unit of
+/// evidence: it lies in one fold, and is left out, drawn or swapped as a whole.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SentenceGroups {
     /// The group of each sentence. Groups are numbered in the order of their first sentences.
@@ -27,15 +27,27 @@ pub struct SentenceGroups {
 impl SentenceGroups {
     /// For sentences that are known to differ.
     pub fn all_distinct(sentences: usize) -> Self {
-        Self { group_of: (0..sentences).collect(), count: sentences }
+        Self {
+            group_of: (0..sentences).collect(),
+            count: sentences,
+        }
     }
 
     pub fn of(corpus: &Corpus) -> Self {
-        let sources = corpus.sources.iter().map(|source| (!source.is_empty()).then_some(source));
+        let sources = corpus
+            .sources
+            .iter()
+            .map(|source| (!source.is_empty()).then_some(source));
         let by_source = first_equals(sources);
-        let by_references = first_equals(corpus.references.iter().map(|references| as_set(references)));
+        let by_references = first_equals(
+            corpus
+                .references
+                .iter()
+                .map(|references| as_set(references)),
+        );
         let mut sides = vec![by_source, by_references];
-        // One text on every line, beside another side that varies, only fills a file that the metric does not read.
+        // One text on every line, beside another side that varies, only fills a file that the
+        // metric does not read.
         if sides.iter().any(|firsts| varies(firsts)) {
             sides.retain(|firsts| varies(firsts));
         }
@@ -45,7 +57,10 @@ impl SentenceGroups {
             let other = root(&mut parents, first);
             parents[own.max(other)] = own.min(other);
         }
-        let mut groups = Self { group_of: Vec::new(), count: 0 };
+        let mut groups = Self {
+            group_of: Vec::new(),
+            count: 0,
+        };
         for sentence in 0..corpus.len() {
             let first = root(&mut parents, sentence);
             if first == sentence {
@@ -64,7 +79,8 @@ impl SentenceGroups {
         let repeats = corpus.len() - groups.count;
         if repeats > 0 {
             REPEATED_SENTENCES.adapt(&format!(
-                "{repeats} of the {} sentences of {set} repeat another's source or references, so folds, intervals and tests count {} units",
+                "{repeats} of the {} sentences of {set} repeat another's source or references, so \
+                 folds, intervals and tests count {} units",
                 corpus.len(),
                 groups.count
             ));
@@ -80,12 +96,16 @@ impl SentenceGroups {
         self.group_of[sentence]
     }
 
-    /// Turns a row of statistics for each sentence into one for each group. The statistics of the set stay the same.
+    /// Turns a row of statistics for each sentence into one for each group. The statistics of the
+    /// set stay the same.
     pub fn merge(&self, rows: &[Vec<f64>]) -> Vec<Vec<f64>> {
         let mut merged: Vec<Vec<f64>> = Vec::with_capacity(self.count);
         for (row, &group) in rows.iter().zip(&self.group_of) {
             match merged.get_mut(group) {
-                Some(sums) => sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value),
+                Some(sums) => sums
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(sum, value)| *sum += value),
                 None => merged.push(row.clone()),
             }
         }
@@ -93,7 +113,8 @@ impl SentenceGroups {
     }
 }
 
-/// The order of the reference files means nothing. Sentences without references have nothing in common.
+/// The order of the reference files means nothing. Sentences without references have nothing in
+/// common.
 fn as_set(references: &[String]) -> Option<Vec<&String>> {
     let mut sorted: Vec<&String> = references.iter().collect();
     sorted.sort();
@@ -128,7 +149,8 @@ fn root(parents: &mut [usize], mut sentence: usize) -> usize {
 
 pub const COPIED_RUNS: Check = Check {
     name: "copied-runs",
-    evidence: "runs of one method that gave the same translations, as a run that is named twice or copied does",
+    evidence: "runs of one method that gave the same translations, as a run that is named twice \
+               or copied does",
     outcome: Outcome::Adapts,
 };
 
@@ -153,25 +175,32 @@ pub fn distinct_runs<Run, Translations: PartialEq>(
 pub fn note_copied_runs(method: &str, runs: usize, distinct: usize) {
     if distinct < runs {
         COPIED_RUNS.adapt(&format!(
-            "runs that gave the same translations count once, so the {runs} of {method} count as {distinct}"
+            "runs that gave the same translations count once, so the {runs} of {method} count as \
+             {distinct}"
         ));
     }
 }
 
 pub const OTHER_SOURCE: Check = Check {
     name: "other-source",
-    evidence: "decoders that were tuned on different sources for the same references, and are to translate one test source",
+    evidence: "decoders that were tuned on different sources for the same references, and are to \
+               translate one test source",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// Such decoders expect their input prepared in different ways, so one of them would lose by the preparation alone.
+/// Such decoders expect their input prepared in different ways, so one of them would lose by the
+/// preparation alone.
 pub fn check_same_source(run: &Path, own: &[String], others: &[String]) -> Result<()> {
-    let Some(line) = own.iter().zip(others).position(|(own, other)| own != other) else { return Ok(()) };
+    let Some(line) = own.iter().zip(others).position(|(own, other)| own != other) else {
+        return Ok(());
+    };
     let problem = format!(
-        "this run was tuned on another source than the rest, first at line {}, so one test source cannot suit them all",
+        "this run was tuned on another source than the rest, first at line {}, so one test source \
+         cannot suit them all",
         line + 1
     );
-    let remedy = "give each run its own test source with `pmo tune --continue`, and compare the translations with `pmo score --baseline`";
+    let remedy = "give each run its own test source with `pmo tune --continue`, and compare the \
+                  translations with `pmo score --baseline`";
     OTHER_SOURCE.refuse(Error::new(problem).in_file(run).remedy(remedy))
 }
 
@@ -192,12 +221,18 @@ mod tests {
 
     #[test]
     fn either_side_joins_sentences_and_the_order_of_references_does_not_matter() {
-        assert_eq!(groups(&["a", "b", "c", "b", "d"], &["x y", "z", "w", "y x", "x"]).group_of, [0, 0, 1, 0, 2]);
+        assert_eq!(
+            groups(&["a", "b", "c", "b", "d"], &["x y", "z", "w", "y x", "x"]).group_of,
+            [0, 0, 1, 0, 2]
+        );
     }
 
     #[test]
     fn blank_lines_are_no_repeats() {
-        assert_eq!(groups(&["", "", "a", "b"], &["x", "y", "", ""]), SentenceGroups::all_distinct(4));
+        assert_eq!(
+            groups(&["", "", "a", "b"], &["x", "y", "", ""]),
+            SentenceGroups::all_distinct(4)
+        );
     }
 
     #[test]
@@ -209,7 +244,10 @@ mod tests {
     #[test]
     fn merging_adds_the_rows_of_a_group() {
         let rows = [vec![1.0, 2.0], vec![10.0, 20.0], vec![3.0, 4.0]];
-        assert_eq!(groups(&[], &["x", "y", "x"]).merge(&rows), [[4.0, 6.0], [10.0, 20.0]]);
+        assert_eq!(
+            groups(&[], &["x", "y", "x"]).merge(&rows),
+            [[4.0, 6.0], [10.0, 20.0]]
+        );
     }
 
     proptest! {

@@ -9,11 +9,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub const ALL: &[&Check] = &[&PRIVATE_INPUTS, &SECRET_IN_COMMAND, &FOREIGN_COMMANDS, &REPORT_NEEDS_PROGRAM];
+pub const ALL: &[&Check] = &[
+    &PRIVATE_INPUTS,
+    &SECRET_IN_COMMAND,
+    &FOREIGN_COMMANDS,
+    &REPORT_NEEDS_PROGRAM,
+];
 
 pub const PRIVATE_INPUTS: Check = Check {
     name: "private-inputs",
-    evidence: "an input that not all users can read, by its own mode or by that of a folder above it",
+    evidence: "an input that not all users can read, by its own mode or by that of a folder above \
+               it",
     outcome: Outcome::Adapts,
 };
 
@@ -25,7 +31,8 @@ pub const SECRET_IN_COMMAND: Check = Check {
 
 pub const FOREIGN_COMMANDS: Check = Check {
     name: "foreign-commands",
-    evidence: "a command that is about to run, and that comes from a working directory which you did not make",
+    evidence: "a command that is about to run, and that comes from a working directory which you \
+               did not make",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
@@ -42,10 +49,11 @@ pub struct StoredCommand {
     pub folder: PathBuf,
 }
 
-/// Where the commands of this process came from. Settings are merged and lent on their way to a program, so the
-/// knowledge is kept beside them.
+/// Where the commands of this process came from. Settings are merged and lent on their way to a
+/// program, so the knowledge is kept beside them.
 struct Provenance {
-    /// Texts, with the working directory that each was read from. They stay foreign in whatever folder they are to run.
+    /// Texts, with the working directory that each was read from. They stay foreign in whatever
+    /// folder they are to run.
     foreign: BTreeMap<String, PathBuf>,
     /// Those that the user has typed, or stored in a directory of their own.
     own: BTreeSet<StoredCommand>,
@@ -53,8 +61,11 @@ struct Provenance {
 }
 
 fn provenance() -> MutexGuard<'static, Provenance> {
-    static PROVENANCE: Mutex<Provenance> =
-        Mutex::new(Provenance { foreign: BTreeMap::new(), own: BTreeSet::new(), is_drawing_report: false });
+    static PROVENANCE: Mutex<Provenance> = Mutex::new(Provenance {
+        foreign: BTreeMap::new(),
+        own: BTreeSet::new(),
+        is_drawing_report: false,
+    });
     PROVENANCE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -62,15 +73,19 @@ fn provenance() -> MutexGuard<'static, Provenance> {
 pub fn note_secrets(commands: &[StoredCommand]) {
     if commands.iter().any(|command| secrets::is_in(&command.text)) {
         privacy::note_secret();
-        SECRET_IN_COMMAND
-            .adapt("a command holds a secret, so only you can read what is written; pages and weights show *** for it");
+        SECRET_IN_COMMAND.adapt(
+            "a command holds a secret, so only you can read what is written; pages and weights \
+             show *** for it",
+        );
     }
 }
 
-/// Closes what is written in a working directory from now on, and the `earlier` copies there, as the inputs are closed.
+/// Closes what is written in a working directory from now on, and the `earlier` copies there, as
+/// the inputs are closed.
 pub fn guard_folder(folder: &Path, earlier: &[PathBuf]) -> Result<()> {
     if privacy::guard(folder, earlier)? {
-        PRIVATE_INPUTS.adapt("not all users can read the inputs, so what is written is closed to them too");
+        PRIVATE_INPUTS
+            .adapt("not all users can read the inputs, so what is written is closed to them too");
     }
     Ok(())
 }
@@ -80,23 +95,33 @@ pub fn note_typed(commands: impl IntoIterator<Item = StoredCommand>) {
     provenance().own.extend(commands);
 }
 
-/// Takes note of the commands in a working directory's `record`, and of the mark that was stored with them.
+/// Takes note of the commands in a working directory's `record`, and of the mark that was stored
+/// with them.
 pub fn note_stored(commands: Vec<StoredCommand>, mark: Option<&str>, record: &Path, folder: &Path) {
     if maker::is_user(&commands, mark, record) {
         provenance().own.extend(commands);
     } else {
-        provenance().foreign.extend(commands.into_iter().map(|command| (command.text, folder.to_owned())));
+        provenance().foreign.extend(
+            commands
+                .into_iter()
+                .map(|command| (command.text, folder.to_owned())),
+        );
     }
 }
 
 /// Those of the commands that the user has neither made nor named, each with its working directory.
 fn foreign_among(commands: &[StoredCommand]) -> Vec<(&StoredCommand, PathBuf)> {
     let provenance = provenance();
-    let others = commands.iter().filter(|command| !provenance.own.contains(command));
-    others.filter_map(|command| Some((command, provenance.foreign.get(&command.text)?.clone()))).collect()
+    let others = commands
+        .iter()
+        .filter(|command| !provenance.own.contains(command));
+    others
+        .filter_map(|command| Some((command, provenance.foreign.get(&command.text)?.clone())))
+        .collect()
 }
 
-/// The mark to store with these commands. Storing another's commands again does not make them the user's.
+/// The mark to store with these commands. Storing another's commands again does not make them the
+/// user's.
 pub fn mark(commands: &[StoredCommand]) -> Option<String> {
     if commands.is_empty() {
         None
@@ -111,13 +136,24 @@ pub fn mark(commands: &[StoredCommand]) -> Option<String> {
 pub fn check_may_run(commands: &[StoredCommand]) -> Result<()> {
     let foreign = foreign_among(commands);
     // A report starts nothing, whoever made the run.
-    let Some((_, folder)) = foreign.first().filter(|_| !is_drawing_report()) else { return Ok(()) };
-    let mut error = Error::new(format!("{} was not made by you, and this would run what it stores:", folder.display()));
+    let Some((_, folder)) = foreign.first().filter(|_| !is_drawing_report()) else {
+        return Ok(());
+    };
+    let mut error = Error::new(format!(
+        "{} was not made by you, and this would run what it stores:",
+        folder.display()
+    ));
     for (command, _) in &foreign {
-        let line = format!("`{}` in {}", secrets::masked(&command.text), command.folder.display());
+        let line = format!(
+            "`{}` in {}",
+            secrets::masked(&command.text),
+            command.folder.display()
+        );
         error = error.detail(line.replace(char::is_control, "?"));
     }
-    FOREIGN_COMMANDS.refuse(error.remedy("if you trust a command, give it yourself, as with --decoder or --external"))
+    FOREIGN_COMMANDS.refuse(
+        error.remedy("if you trust a command, give it yourself, as with --decoder or --external"),
+    )
 }
 
 /// From now on, this process starts no program.
@@ -134,8 +170,13 @@ pub fn check_may_start() -> Result<()> {
     if !is_drawing_report() {
         return Ok(());
     }
-    let error =
-        Error::new("some scores are not stored, and `pmo report` runs no metric, tokeniser or filter to get them");
-    REPORT_NEEDS_PROGRAM
-        .refuse(error.remedy("repeat the command that made this directory with --continue, which stores them"))
+    let error = Error::new(
+        "some scores are not stored, and `pmo report` runs no metric, tokeniser or filter to get \
+         them",
+    );
+    REPORT_NEEDS_PROGRAM.refuse(
+        error.remedy(
+            "repeat the command that made this directory with --continue, which stores them",
+        ),
+    )
 }

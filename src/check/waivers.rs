@@ -1,6 +1,7 @@
 //! The checks that the user has waived.
 //!
-//! A waiver holds for the whole command, like `--quiet`, so the readers and scorers need not pass it along.
+//! A waiver holds for the whole command, like `--quiet`, so the readers and scorers need not pass
+//! it along.
 
 use super::Outcome;
 use crate::util::error::{Result, refuse};
@@ -25,7 +26,10 @@ pub fn find_waivable(typed: &str) -> Result<&'static str> {
     };
     if check.outcome != Outcome::RefusesUnlessWaived {
         refuse!(
-            format!("the check `{}` cannot be waived; it looks for {}", check.name, check.evidence),
+            format!(
+                "the check `{}` cannot be waived; it looks for {}",
+                check.name, check.evidence
+            ),
             "leave it out of --waive; the check's own message names the setting that answers it"
         );
     }

@@ -6,7 +6,8 @@ use crate::compat;
 use crate::exec::shutdown;
 use crate::metric::{MetricSet, Scores};
 use crate::options::{
-    self, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
+    self, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions, ScoringOptions,
+    StopOptions, TestOptions,
 };
 use crate::run::feature_scorers::{FeaturePrograms, feature_caches};
 use crate::run::{Lock, Run, Settings, Setup, Start, TestSystems};
@@ -26,10 +27,11 @@ enum Protocol {
 /// Run methods side by side, or compare finished runs, with significance tests
 #[derive(Args)]
 #[command(
-    before_help = "Examples:\n  pmo compare --source dev.src --refs dev.ref --decoder moses --config moses.ini --methods pmo-pro,pro \\\n              \
-                         --runs 3 --test-source test.src --test-refs test.ref --working-dir comparison\n  \
-                         pmo compare --nbest dev.nbest --refs dev.ref --test-nbest test.nbest --test-refs test.ref\n  \
-                         pmo compare ours=work moses=mert-work --working-dir comparison"
+    before_help = "Examples:\n  pmo compare --source dev.src --refs dev.ref --decoder moses \
+                   --config moses.ini --methods pmo-pro,pro \\\n              --runs 3 \
+                   --test-source test.src --test-refs test.ref --working-dir comparison\n  pmo \
+                   compare --nbest dev.nbest --refs dev.ref --test-nbest test.nbest --test-refs \
+                   test.ref\n  pmo compare ours=work moses=mert-work --working-dir comparison"
 )]
 #[command(next_help_heading = "Comparison")]
 #[command(mut_arg("nbest", |nbest| nbest.value_name("N|FILE").help(
@@ -42,8 +44,9 @@ pub struct Compare {
     /// Finished runs of pmo or of Moses; those with one NAME are runs of one method
     #[arg(value_name = "[NAME=]FOLDER")]
     finished: Vec<String>,
-    /// From online, pmo-pro, pmo-sampled, pmo-mert, pmo-mira, pmo-expected; and ranksvm, pro, mert, mira, expected, ensemble,
-    /// which tune the first metric or a preference: `pro:0.7:0.3` [default: online,pmo-pro,pro]
+    /// From online, pmo-pro, pmo-sampled, pmo-mert, pmo-mira, pmo-expected; and ranksvm, pro, mert,
+    /// mira, expected, ensemble, which tune the first metric or a preference: `pro:0.7:0.3`
+    /// [default: online,pmo-pro,pro]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     methods: Vec<String>,
     /// Runs of each method: the first from the config, the others from shared random weights
@@ -53,7 +56,12 @@ pub struct Compare {
     #[arg(long, ignore_case = true, conflicts_with_all = ["methods", "runs", "preference"])]
     protocol: Option<Protocol>,
     /// The scores, as fractions, that hypervolumes are measured from [default: the untuned scores]
-    #[arg(long, value_name = "SCORES", value_delimiter = ',', allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "SCORES",
+        value_delimiter = ',',
+        allow_negative_numbers = true
+    )]
     reference_point: Option<Vec<f64>>,
     /// Where the comparison is kept; the same command resumes it
     #[arg(long, value_name = "FOLDER", default_value = "pmo-comparison", value_parser = options::path)]
@@ -86,14 +94,21 @@ pub struct Compare {
 impl Compare {
     /// Finished runs lend their system and metrics, where the options say nothing.
     fn settings(&self, given: &Given, finished: &[Finished]) -> Result<Settings> {
-        if self.method.strategy.is_some() || self.method.optimizer.is_some() || self.method.objective.is_some() {
+        if self.method.strategy.is_some()
+            || self.method.optimizer.is_some()
+            || self.method.objective.is_some()
+        {
             refuse!(
                 "in a comparison each method has its own strategy, optimiser and objective",
                 "name them with --methods"
             );
         }
         let lists = self.system.lists();
-        let defaults = if lists.is_empty() { Settings::default() } else { Settings::for_lists() };
+        let defaults = if lists.is_empty() {
+            Settings::default()
+        } else {
+            Settings::for_lists()
+        };
         let mut settings = compare::base_settings(finished, defaults)?;
         let has_decoder = settings.system.execution().is_some();
         if !lists.is_empty() && (has_decoder || given.has("--decoder") || given.has("--config")) {
@@ -108,7 +123,10 @@ impl Compare {
         options::use_default_threads(settings.system.execution())?;
         self.scoring.apply(&mut settings)?;
         if has_decoder {
-            given.among(&["List"]).refuse("with a decoder", "name a fixed list with --nbest, or leave that out")?;
+            given.among(&["List"]).refuse(
+                "with a decoder",
+                "name a fixed list with --nbest, or leave that out",
+            )?;
         } else {
             given.among(&["Cluster"]).warn("on fixed lists");
             self.list.apply(&lists, &mut settings)?;
@@ -130,15 +148,20 @@ impl Compare {
             None => compare::plan(settings, &self.methods, self.runs.into())?,
         };
         if (settings.method.batches.is_some() || settings.method.no_verify)
-            && planned.iter().all(|plan| plan.settings.method.strategy != Strategy::Online)
+            && planned
+                .iter()
+                .all(|plan| plan.settings.method.strategy != Strategy::Online)
         {
             refuse!(
                 "--batches and --no-verify belong to the method `online`",
                 "add it to --methods, or leave them out"
             );
         }
-        self.method
-            .check_used_by(|optimizer| planned.iter().any(|plan| plan.settings.method.optimizer == optimizer))?;
+        self.method.check_used_by(|optimizer| {
+            planned
+                .iter()
+                .any(|plan| plan.settings.method.optimizer == optimizer)
+        })?;
         Ok(planned)
     }
 
@@ -148,17 +171,33 @@ impl Compare {
             given.among(&["--json"]).warn("with --check");
         }
         if planned.is_empty() {
-            let of_tuning =
-                given.among(&["--runs", "List", "Method", "Stopping and choosing"]).except(&["--seed", "--select"]);
-            of_tuning
-                .refuse("on finished runs", "name methods to run beside them with --methods, or leave that out")?;
-            given.among(&["--nbest", "--weights"]).warn("on finished runs");
+            let of_tuning = given
+                .among(&["--runs", "List", "Method", "Stopping and choosing"])
+                .except(&["--seed", "--select"]);
+            of_tuning.refuse(
+                "on finished runs",
+                "name methods to run beside them with --methods, or leave that out",
+            )?;
+            given
+                .among(&["--nbest", "--weights"])
+                .warn("on finished runs");
             if self.test.is_empty() {
                 // A run of Moses' driver may need them to be read at all.
                 let has_moses_run = finished.iter().any(|run| !Run::exists(&run.folder));
-                let needed: &[&str] = if has_moses_run { &["--config", "--input-type"] } else { &[] };
+                let needed: &[&str] = if has_moses_run {
+                    &["--config", "--input-type"]
+                } else {
+                    &[]
+                };
                 let of_decoding = given
-                    .among(&["Cluster", "--decoder", "--config", "--input-type", "--hypergraphs", "--hypergraph-edges"])
+                    .among(&[
+                        "Cluster",
+                        "--decoder",
+                        "--config",
+                        "--input-type",
+                        "--hypergraphs",
+                        "--hypergraph-edges",
+                    ])
                     .except(needed);
                 of_decoding.warn("on finished runs without a test set");
             }
@@ -166,23 +205,33 @@ impl Compare {
         }
         type IsUsedBy = fn(&Method) -> bool;
         let uses: [(&str, IsUsedBy); 4] = [
-            ("--labels", |method| method.objective != Some(ObjectiveKind::Linear)),
+            ("--labels", |method| {
+                method.objective != Some(ObjectiveKind::Linear)
+            }),
             ("--textbook", |method| method.options.textbook),
-            ("--regularization", |method| method.options.regularization.is_some()),
+            ("--regularization", |method| {
+                method.options.regularization.is_some()
+            }),
             ("--preference", |method| !method.preference.is_empty()),
         ];
         for (option, is_used_by) in uses {
             if !planned.iter().any(|plan| is_used_by(&plan.settings.method)) {
-                given.among(&[option]).refuse("on any of these methods", "change --methods, or leave it out")?;
+                given.among(&[option]).refuse(
+                    "on any of these methods",
+                    "change --methods, or leave it out",
+                )?;
             }
         }
         if !self.methods.is_empty() && self.methods.iter().all(|method| method.contains(':')) {
-            given.among(&["--preference"]).refuse("on methods that name their own", "leave it out")?;
+            given
+                .among(&["--preference"])
+                .refuse("on methods that name their own", "leave it out")?;
         }
         Ok(())
     }
 
-    /// Where a finished run is to be read: a run of pmo in its place, one of Moses in a converted copy.
+    /// Where a finished run is to be read: a run of pmo in its place, one of Moses in a converted
+    /// copy.
     fn take_in(&self, finished: Finished, settings: &Settings) -> Result<Entry> {
         if Run::exists(&finished.folder) {
             Run::open(&finished.folder)?.rely_on_scores(settings)?;
@@ -198,7 +247,10 @@ impl Compare {
                 self.recovery.get(),
             )?
         };
-        Ok(Entry { method: finished.method, folder })
+        Ok(Entry {
+            method: finished.method,
+            folder,
+        })
     }
 
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
@@ -210,7 +262,10 @@ impl Compare {
         if let Some(earlier) = &earlier {
             settings.stop.decodes = settings.stop.decodes.or(earlier.settings.stop.decodes);
         }
-        settings.stamp_programs(earlier.as_ref().map(|earlier| &earlier.settings), recovery.assume_unchanged);
+        settings.stamp_programs(
+            earlier.as_ref().map(|earlier| &earlier.settings),
+            recovery.assume_unchanged,
+        );
         settings.feature_programs = if self.check {
             FeaturePrograms::Trial
         } else {
@@ -222,14 +277,13 @@ impl Compare {
         let mut planned = self.plan(&settings)?;
         self.check_used(given, &planned, &finished)?;
         let metrics = MetricSet::new(&settings.scoring)?;
-        self.scoring.warn_of_unused(&settings.metrics_with_features()?);
+        self.scoring
+            .warn_of_unused(&settings.metrics_with_features()?);
         Selection::parse(&settings.select, &metrics)?;
         let count = metrics.len();
-        if self
-            .reference_point
-            .as_ref()
-            .is_some_and(|point| point.len() != count || point.iter().any(|score| !score.is_finite()))
-        {
+        if self.reference_point.as_ref().is_some_and(|point| {
+            point.len() != count || point.iter().any(|score| !score.is_finite())
+        }) {
             refuse!(
                 "--reference-point does not hold {count} scores",
                 "give a fraction for each metric, as in 0.25,0.78"
@@ -245,17 +299,29 @@ impl Compare {
         };
         let setup = planned.first().map(set_up).transpose()?;
         let mut tests = TestSystems::new(self.test.read(&settings)?);
-        let adjust = |system: &mut SystemSettings| self.system.apply_to_system(system).and_then(|()| system.check());
-        let present = PresentSystem { adjust: &adjust, has_config: given.has("--config"), recovery };
+        let adjust = |system: &mut SystemSettings| {
+            self.system
+                .apply_to_system(system)
+                .and_then(|()| system.check())
+        };
+        let present = PresentSystem {
+            adjust: &adjust,
+            has_config: given.has("--config"),
+            recovery,
+        };
         let check_testable = |tests: &mut TestSystems| {
             let mut of_pmo = finished.iter().filter(|run| Run::exists(&run.folder));
             of_pmo.try_for_each(|run| present.check(&Run::open(&run.folder)?, tests, &settings))
         };
         // Finished runs are held to the sentences that are named for them.
-        let names_sentences =
-            planned.is_empty() && (given.has("--refs") || given.has("--source")) && !settings.references.is_empty();
-        let read = || settings.read_corpus(&metrics, settings.source.as_deref(), &settings.references);
-        let named = (names_sentences && finished.iter().any(|run| Run::exists(&run.folder))).then(read).transpose()?;
+        let names_sentences = planned.is_empty()
+            && (given.has("--refs") || given.has("--source"))
+            && !settings.references.is_empty();
+        let read =
+            || settings.read_corpus(&metrics, settings.source.as_deref(), &settings.references);
+        let named = (names_sentences && finished.iter().any(|run| Run::exists(&run.folder)))
+            .then(read)
+            .transpose()?;
         if self.check {
             check_testable(&mut tests)?;
             for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
@@ -263,7 +329,9 @@ impl Compare {
                 writeln!(out, "ok  {} holds a run", run.folder.display())?;
             }
             return setup
-                .map_or(Ok(()), |setup| setup.dry_run(Start::Resume, &mut tests, out))
+                .map_or(Ok(()), |setup| {
+                    setup.dry_run(Start::Resume, &mut tests, out)
+                })
                 .and_then(|()| tests.describe(out));
         }
         if Run::exists(&self.working_dir) {
@@ -273,19 +341,28 @@ impl Compare {
             );
         }
         let _lock = Lock::acquire(&self.working_dir)?;
-        // Opening the finished runs shows how private they are, before anything of theirs is copied.
+        // Opening the finished runs shows how private they are, before anything of theirs is
+        // copied.
         for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
             trust::note_secrets(&Run::open(&run.folder)?.settings().all_commands());
         }
         settings.guard_folder(&self.working_dir)?;
         let mut scoring = settings.scoring.clone();
-        let inputs = setup.map(|setup| setup.into_inputs(&mut tests, &mut scoring)).transpose()?;
+        let inputs = setup
+            .map(|setup| setup.into_inputs(&mut tests, &mut scoring))
+            .transpose()?;
         check_testable(&mut tests)?;
         settings.scoring.inherit(&scoring);
-        planned.iter_mut().for_each(|plan| plan.settings.scoring.inherit(&scoring));
-        inputs.iter().try_for_each(|inputs| compare::check_resumable(&self.working_dir, &planned, inputs, recovery))?;
-        let mut entries: Vec<Entry> =
-            finished.into_iter().map(|run| self.take_in(run, &settings)).collect::<Result<_>>()?;
+        planned
+            .iter_mut()
+            .for_each(|plan| plan.settings.scoring.inherit(&scoring));
+        inputs.iter().try_for_each(|inputs| {
+            compare::check_resumable(&self.working_dir, &planned, inputs, recovery)
+        })?;
+        let mut entries: Vec<Entry> = finished
+            .into_iter()
+            .map(|run| self.take_in(run, &settings))
+            .collect::<Result<_>>()?;
         entries.extend(planned.iter().map(Planned::entry));
         let mut comparison = Comparison::new(
             &self.working_dir,
@@ -294,12 +371,20 @@ impl Compare {
             self.reference_point.clone().map(Scores),
             settings,
         );
-        comparison.check_same_sentences(inputs.as_ref().map(|inputs| &inputs.corpus).or(named.as_ref()))?;
-        earlier.map(|earlier| comparison.succeed(earlier)).transpose()?;
+        comparison.check_same_sentences(
+            inputs
+                .as_ref()
+                .map(|inputs| &inputs.corpus)
+                .or(named.as_ref()),
+        )?;
+        earlier
+            .map(|earlier| comparison.succeed(earlier))
+            .transpose()?;
         comparison.settings.guard_folder(&self.working_dir)?;
         comparison.save()?;
-        let recheck =
-            inputs.map(|inputs| compare::run_all(&self.working_dir, &planned, &inputs, recovery)).transpose()?;
+        let recheck = inputs
+            .map(|inputs| compare::run_all(&self.working_dir, &planned, &inputs, recovery))
+            .transpose()?;
         comparison.inherit_text_settings();
         comparison.save()?;
         crate::util::logging::copy_to(&self.working_dir.join("pmo.log"))?;

@@ -38,18 +38,30 @@ pub struct Example {
 impl Example {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let path = |name: &str| self.folder.join(name);
-        if let Some((name, _)) =
-            FILES.iter().find(|(name, bytes)| std::fs::read(path(name)).is_ok_and(|found| found != *bytes))
+        if let Some((name, _)) = FILES
+            .iter()
+            .find(|(name, bytes)| std::fs::read(path(name)).is_ok_and(|found| found != *bytes))
         {
-            refuse!(format!("{} exists and is not the example's", path(name).display()), "name an empty or new folder");
+            refuse!(
+                format!("{} exists and is not the example's", path(name).display()),
+                "name an empty or new folder"
+            );
         }
         files::create_folder(&self.folder)?;
-        FILES.iter().try_for_each(|(name, bytes)| files::write(&path(name), bytes))?;
+        FILES
+            .iter()
+            .try_for_each(|(name, bytes)| files::write(&path(name), bytes))?;
         log::info!("wrote the example to {}", self.folder.display());
         let pmo = files::text_of(&std::env::current_exe()?);
         let file = |name: &str| files::text_of(&path(name));
-        let decoder =
-            process::join([&pmo, "replay", "--pool", &file("pool.nbest.gz"), "--pool-source", &file("pool.src")]);
+        let decoder = process::join([
+            &pmo,
+            "replay",
+            "--pool",
+            &file("pool.nbest.gz"),
+            "--pool-source",
+            &file("pool.src"),
+        ]);
         let system = [
             "--source",
             &file("dev.src"),
@@ -60,7 +72,17 @@ impl Example {
             "--config",
             &file("moses.ini"),
         ];
-        let run = ["--metrics", "bleu,ribes", "--working-dir", &file("work"), "--continue"];
-        Ok(writeln!(out, "{}", process::join([&[&pmo, "tune"][..], &system, &run].concat()))?)
+        let run = [
+            "--metrics",
+            "bleu,ribes",
+            "--working-dir",
+            &file("work"),
+            "--continue",
+        ];
+        Ok(writeln!(
+            out,
+            "{}",
+            process::join([&[&pmo, "tune"][..], &system, &run].concat())
+        )?)
     }
 }

@@ -16,13 +16,16 @@ use std::path::PathBuf;
 
 /// List a run's Pareto-optimal weights, and write the config of another trade-off
 #[derive(Args)]
-#[command(before_help = "Examples:\n  pmo frontier work --select \"ribes within 0.3 bleu\" --output tuned.ini\n  \
-                         pmo frontier work --prefer 0.3,0.7 --verify")]
+#[command(
+    before_help = "Examples:\n  pmo frontier work --select \"ribes within 0.3 bleu\" --output \
+                   tuned.ini\n  pmo frontier work --prefer 0.3,0.7 --verify"
+)]
 pub struct Frontier {
     /// The run's working directory
     #[arg(value_parser = options::path)]
     folder: PathBuf,
-    /// Choose a decode: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu or chrf`, an iteration, `last`
+    /// Choose a decode: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu or
+    /// chrf`, an iteration, `last`
     #[arg(long, value_name = "CHOICE")]
     select: Option<String>,
     /// Fit fresh weights for these shares of the metrics; their scores are estimates until --verify
@@ -54,24 +57,36 @@ impl Frontier {
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         let mut run = Run::open(&self.folder)?;
         for typed in &self.waive {
-            run.manifest.settings.waived.insert(check::find_waivable(typed)?.to_owned());
+            run.manifest
+                .settings
+                .waived
+                .insert(check::find_waivable(typed)?.to_owned());
         }
         check::waive(&run.settings().waived);
         if !self.verify || run.system.is_exhaustive() {
-            given.among(&["Cluster"]).warn("where no decoder runs; --prefer with --verify runs that of `pmo tune`");
+            given
+                .among(&["Cluster"])
+                .warn("where no decoder runs; --prefer with --verify runs that of `pmo tune`");
         }
         let mut system = run.settings().system.clone();
         self.cluster.apply_to_system(&mut system)?;
         options::use_default_threads(system.execution())?;
         let chosen = self.choose(&mut run)?;
-        let default_output =
-            || self.folder.join("chosen").with_extension(run.result_file().extension().unwrap_or_default());
-        let output =
-            self.output.clone().or_else(|| (self.select.is_some() || self.prefer.is_some()).then(default_output));
+        let default_output = || {
+            self.folder
+                .join("chosen")
+                .with_extension(run.result_file().extension().unwrap_or_default())
+        };
+        let output = self
+            .output
+            .clone()
+            .or_else(|| (self.select.is_some() || self.prefer.is_some()).then(default_output));
         if let Some(path) = &output {
             match &chosen {
                 Chosen::Iteration(iteration) => results::write_decode(&run, *iteration, path)?,
-                Chosen::Estimate { weights, scores } => results::write_estimate(&run, weights, scores, path)?,
+                Chosen::Estimate { weights, scores } => {
+                    results::write_estimate(&run, weights, scores, path)?
+                }
             }
             log::info!("wrote {}", path.display());
             if let Some(change) = run.system.changed_models() {
@@ -83,27 +98,40 @@ impl Frontier {
 
     fn choose(&self, run: &mut Run) -> Result<Chosen> {
         let selected = run.select(self.select.as_deref().unwrap_or_default())?;
-        let Some(typed) = &self.prefer else { return Ok(Chosen::Iteration(selected)) };
+        let Some(typed) = &self.prefer else {
+            return Ok(Chosen::Iteration(selected));
+        };
         shutdown::stop_on_signals()?;
         if !self.verify {
             return fit_preference(run, &parse_preference(typed)?);
         }
-        self.cluster.apply_to_system(&mut run.manifest.settings.system)?;
+        self.cluster
+            .apply_to_system(&mut run.manifest.settings.system)?;
         run.settings().system.check()?;
-        let recovery = Recovery { assume_unchanged: self.assume_unchanged, repair: false };
+        let recovery = Recovery {
+            assume_unchanged: self.assume_unchanged,
+            repair: false,
+        };
         let chosen = verify_preference(run, &parse_preference(typed)?, recovery)?;
         report::write_beside(run);
         Ok(chosen)
     }
 
-    fn print(&self, run: &Run, chosen: &Chosen, output: Option<PathBuf>, out: &mut dyn Write) -> Result<()> {
+    fn print(
+        &self,
+        run: &Run,
+        chosen: &Chosen,
+        output: Option<PathBuf>,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let (selected, estimate) = match chosen {
             Chosen::Iteration(iteration) => (Some(*iteration), None),
             Chosen::Estimate { scores, .. } => (None, Some(scores)),
         };
         if self.json {
             let mut value = points::json(run, selected);
-            value["estimate"] = json!(estimate.map(|scores| json!({ "scores": scores, "estimated": true })));
+            value["estimate"] =
+                json!(estimate.map(|scores| json!({ "scores": scores, "estimated": true })));
             value["written"] = json!(output);
             return print_json(&value, out);
         }
@@ -111,10 +139,18 @@ impl Frontier {
         if let Some(path) = output.filter(|_| selected != run.selected().ok()) {
             let path = path.display();
             let result = run.result_file();
-            writeln!(out, "the chosen weights are in {path}; the run's own result is still {}", result.display())?;
+            writeln!(
+                out,
+                "the chosen weights are in {path}; the run's own result is still {}",
+                result.display()
+            )?;
         }
         Ok(estimate.iter().try_for_each(|scores| {
-            writeln!(out, "estimated, not decoded: {} (--verify decodes it)", describe_scores(run.metrics(), scores))
+            writeln!(
+                out,
+                "estimated, not decoded: {} (--verify decodes it)",
+                describe_scores(run.metrics(), scores)
+            )
         })?)
     }
 }

@@ -12,7 +12,11 @@ use std::path::PathBuf;
 
 fn temperature(typed: &str) -> std::result::Result<f64, String> {
     let is_usable = |number: &f64| (1e-9..1e9).contains(&number.abs());
-    typed.parse().ok().filter(is_usable).ok_or_else(|| "give a number above 0, or below 0 for a cost".to_owned())
+    typed
+        .parse()
+        .ok()
+        .filter(is_usable)
+        .ok_or_else(|| "give a number above 0, or below 0 for a cost".to_owned())
 }
 
 /// Print each sentence's consensus translation, by minimum Bayes risk
@@ -25,7 +29,8 @@ fn temperature(typed: &str) -> std::result::Result<f64, String> {
 )]
 #[command(next_help_heading = "List")]
 pub struct Mbr {
-    /// The n-best list or samples, in any dialect or as JSON Lines; `-` is standard input; several lists are merged
+    /// The n-best list or samples, in any dialect or as JSON Lines; `-` is standard input; several
+    /// lists are merged
     #[arg(long, value_name = "FILE", required = true, num_args = 1.., value_parser = options::path)]
     nbest: Vec<PathBuf>,
     /// The source sentences, for external programs; the list must have as many
@@ -36,16 +41,19 @@ pub struct Mbr {
     /// Weigh hypotheses by the probability whose logarithm is this feature, or the list's `total`
     #[arg(long, value_name = "FEATURE", help_heading = "Consensus")]
     weight_by: Option<String>,
-    /// Divide that logarithm by this; negative for a cost, unless the list's format says that it is one [default: 1]
+    /// Divide that logarithm by this; negative for a cost, unless the list's format says that it is
+    /// one [default: 1]
     #[arg(long, value_name = "T", requires = "weight_by", allow_negative_numbers = true, value_parser = temperature, help_heading = "Consensus")]
     temperature: Option<f64>,
-    /// Use only this many hypotheses of each sentence: each list's first, or the best under --prune-with
+    /// Use only this many hypotheses of each sentence: each list's first, or the best under
+    /// --prune-with
     #[arg(long, value_name = "K", value_parser = options::hypotheses(), help_heading = "Consensus")]
     keep: Option<usize>,
     /// The run of `pmo rerank`, or the weights file, that ranks hypotheses for --keep
     #[arg(long, value_name = "FOLDER|FILE", requires = "keep", value_parser = options::path, help_heading = "Consensus")]
     prune_with: Option<PathBuf>,
-    /// Score against the mean n-gram counts, not against each hypothesis: approximate, in linear time
+    /// Score against the mean n-gram counts, not against each hypothesis: approximate, in linear
+    /// time
     #[arg(long, help_heading = "Consensus")]
     aggregate: bool,
     #[command(flatten)]
@@ -56,21 +64,51 @@ pub struct Mbr {
 
 impl Mbr {
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
-        let reranker = self.prune_with.as_ref().map(|path| open_reranker(path, "", &self.scoring)).transpose()?;
-        let mut settings = Settings { scoring: Scoring::open("chrf"), ..Settings::default() };
-        settings.scoring.preparation.detokenize = reranker.as_ref().and_then(|own| own.recipe.text.detokenize);
+        let reranker = self
+            .prune_with
+            .as_ref()
+            .map(|path| open_reranker(path, "", &self.scoring))
+            .transpose()?;
+        let mut settings = Settings {
+            scoring: Scoring::open("chrf"),
+            ..Settings::default()
+        };
+        settings.scoring.preparation.detokenize =
+            reranker.as_ref().and_then(|own| own.recipe.text.detokenize);
         self.scoring.apply(&mut settings)?;
-        let consensus = Consensus::new(settings.feature_scorers().scorer(&settings.scoring.metrics)?, self.aggregate)?;
+        let consensus = Consensus::new(
+            settings
+                .feature_scorers()
+                .scorer(&settings.scoring.metrics)?,
+            self.aggregate,
+        )?;
         consensus.metrics().check_directions()?;
-        if reranker.as_ref().is_none_or(|reranker| !reranker.recipe.runs_programs()) {
+        if reranker
+            .as_ref()
+            .is_none_or(|reranker| !reranker.recipe.runs_programs())
+        {
             self.scoring.warn_of_unused(consensus.metrics());
         }
         if reranker.is_none() && self.weight_by.is_none() {
-            given.among(&["--feature-file"]).warn("without --weight-by or --prune-with");
+            given
+                .among(&["--feature-file"])
+                .warn("without --weight-by or --prune-with");
         }
-        let weighting = self.weight_by.map(|feature| Weighting::new(feature, self.temperature));
+        let weighting = self
+            .weight_by
+            .map(|feature| Weighting::new(feature, self.temperature));
         let output = self.output.get(settings.scoring.preparation.detokenize);
-        let mbr = list::Mbr { consensus, weighting, keep: self.keep, reranker };
-        mbr.run(&self.form.files(&self.nbest), self.source.as_deref(), output, out)
+        let mbr = list::Mbr {
+            consensus,
+            weighting,
+            keep: self.keep,
+            reranker,
+        };
+        mbr.run(
+            &self.form.files(&self.nbest),
+            self.source.as_deref(),
+            output,
+            out,
+        )
     }
 }

@@ -22,23 +22,38 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Every help text opens with its example.
-const HELP_TEMPLATE: &str = "{before-help}{about-with-newline}\n{usage-heading} {usage}\n\n{all-args}{after-help}";
+const HELP_TEMPLATE: &str =
+    "{before-help}{about-with-newline}\n{usage-heading} {usage}\n\n{all-args}{after-help}";
 
 /// Tunes a machine translation system on several metrics at once
 #[derive(Parser)]
 #[command(
     name = "pmo",
     version,
-    before_help = "Example:\n  pmo tune --source dev.src --refs dev.ref --decoder moses --config moses.ini --working-dir work"
+    before_help = "Example:\n  pmo tune --source dev.src --refs dev.ref --decoder moses --config \
+                   moses.ini --working-dir work"
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Threads for pmo's own work [default: the job's allocation, or all cores; a few on a head node]
-    #[arg(long, global = true, value_name = "N|all", help_heading = "General", display_order = 900)]
+    /// Threads for pmo's own work [default: the job's allocation, or all cores; a few on a head
+    /// node]
+    #[arg(
+        long,
+        global = true,
+        value_name = "N|all",
+        help_heading = "General",
+        display_order = 900
+    )]
     threads: Option<String>,
     /// Print only results, warnings and errors
-    #[arg(long, short, global = true, help_heading = "General", display_order = 901)]
+    #[arg(
+        long,
+        short,
+        global = true,
+        help_heading = "General",
+        display_order = 901
+    )]
     quiet: bool,
 }
 
@@ -62,10 +77,12 @@ enum Command {
     Example(example::Example),
     /// Act as a decoder, by ranking stored candidates; it searches nothing else
     #[command(
-        before_help = "Example:\n  pmo replay --pool all.nbest.gz --pool-source all.src -config moses.ini -input-file dev.src",
+        before_help = "Example:\n  pmo replay --pool all.nbest.gz --pool-source all.src -config \
+                       moses.ini -input-file dev.src",
         override_usage = "pmo replay --pool NBEST --pool-source SOURCE [Moses' switches]",
-        after_help = "It obeys -config, -input-file, -n-best-list, -weight-overwrite, -weight-file and -show-weights.\n\
-                      Switches that steer Moses' search have no effect. Sentences are found by their source text."
+        after_help = "It obeys -config, -input-file, -n-best-list, -weight-overwrite, \
+                      -weight-file and -show-weights.\nSwitches that steer Moses' search have no \
+                      effect. Sentences are found by their source text."
     )]
     Replay(Words),
     /// Make a folder with pmo under the names of Moses' programs, for --mertdir
@@ -89,7 +106,10 @@ fn definition() -> clap::Command {
     <Cli as clap::CommandFactory>::command()
         .subcommands(compat::PROGRAMS.iter().map(|program| {
             let example = format!("Example:\n  pmo {} {}", program.name, program.example);
-            clap::Command::new(program.name).before_help(example).about(program.about).after_help(program.help())
+            clap::Command::new(program.name)
+                .before_help(example)
+                .about(program.about)
+                .after_help(program.help())
         }))
         .help_template(HELP_TEMPLATE)
         .mut_subcommands(|command| command.help_template(HELP_TEMPLATE))
@@ -118,14 +138,19 @@ fn dispatch(out: &mut dyn Write) -> Result<u8> {
         Error::new(format!("the argument {} is not UTF-8", word.display()))
             .remedy("rename the file, or reach it through a link")
     };
-    let arguments: Vec<String> =
-        std::env::args_os().map(|word| word.into_string().map_err(not_text)).collect::<Result<_>>()?;
+    let arguments: Vec<String> = std::env::args_os()
+        .map(|word| word.into_string().map_err(not_text))
+        .collect::<Result<_>>()?;
     let called_as = arguments.first().and_then(|path| path.rsplit('/').next());
-    if let Some(program) = compat::PROGRAMS.iter().find(|program| called_as == Some(program.file_name)) {
+    if let Some(program) = compat::PROGRAMS
+        .iter()
+        .find(|program| called_as == Some(program.file_name))
+    {
         return program.main(&arguments[1..], true, out);
     }
-    if let Some(program) =
-        compat::PROGRAMS.iter().find(|program| arguments.get(1).is_some_and(|word| word == program.name))
+    if let Some(program) = compat::PROGRAMS
+        .iter()
+        .find(|program| arguments.get(1).is_some_and(|word| word == program.name))
     {
         return program.main(&arguments[2..], false, out);
     }
@@ -134,24 +159,43 @@ fn dispatch(out: &mut dyn Write) -> Result<u8> {
     let cli = <Cli as clap::FromArgMatches>::from_arg_matches(&matches);
     let cli = cli.unwrap_or_else(|error| error.format(&mut definition).exit());
     let (name, matches) = matches.subcommand().expect("clap requires a command");
-    let given = Given::of(definition.find_subcommand(name).expect("clap has found it"), matches);
+    let given = Given::of(
+        definition.find_subcommand(name).expect("clap has found it"),
+        matches,
+    );
     run(cli, &given, out).map(|()| 0)
 }
 
 fn warn_of_unused_by_score(given: &Given) {
     if given.has("--list") {
-        let options = ["Metrics", "--refs", "--source", "--nbest", "--sentence", "--json", "--baseline", "--seed"];
+        let options = [
+            "Metrics",
+            "--refs",
+            "--source",
+            "--nbest",
+            "--sentence",
+            "--json",
+            "--baseline",
+            "--seed",
+        ];
         return given.among(&options).warn("with --list");
     }
     if !given.has("--baseline") {
-        given.among(&["--seed"]).warn("on the scores without --baseline");
+        given
+            .among(&["--seed"])
+            .warn("on the scores without --baseline");
     }
 }
 
 fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
     let threads = cli.threads.as_deref().map(options::threads).transpose()?;
     // The default of these commands depends on where their decodes run, so they set it themselves.
-    if threads.is_some() || !matches!(cli.command, Command::Tune(_) | Command::Compare(_) | Command::Frontier(_)) {
+    if threads.is_some()
+        || !matches!(
+            cli.command,
+            Command::Tune(_) | Command::Compare(_) | Command::Frontier(_)
+        )
+    {
         options::use_threads(threads)?;
     }
     if cli.quiet {

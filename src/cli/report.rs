@@ -32,13 +32,25 @@ impl Report {
     }
 }
 
-pub fn write_and_print(folder: &Path, output: Option<PathBuf>, as_json: bool, out: &mut dyn Write) -> Result<()> {
+pub fn write_and_print(
+    folder: &Path,
+    output: Option<PathBuf>,
+    as_json: bool,
+    out: &mut dyn Write,
+) -> Result<()> {
     let study = Study::open(folder)?;
     if !study.is_finished {
-        log::warn!("{} is not finished, so this reports only what is there so far", folder.display());
+        log::warn!(
+            "{} is not finished, so this reports only what is there so far",
+            folder.display()
+        );
     }
     let tables = summary::tables(&study);
-    let page = report::write(&study, &tables, &output.unwrap_or_else(|| folder.join("report")))?;
+    let page = report::write(
+        &study,
+        &tables,
+        &output.unwrap_or_else(|| folder.join("report")),
+    )?;
     log::info!("report: {}", page.display());
     if as_json {
         let describe = |set: &Set| json!({ "name": set.name, "sentences": set.sentences, "signatures": set.signatures, "reference_point": set.reference });
@@ -50,9 +62,14 @@ pub fn write_and_print(folder: &Path, output: Option<PathBuf>, as_json: bool, ou
             "sets": study.sets.iter().map(describe).collect::<Vec<_>>(),
             "answer": Answer::of(&study, Path::new("")).json(),
         });
-        tables.iter().for_each(|titled| value[titled.name] = titled.table.json());
+        tables
+            .iter()
+            .for_each(|titled| value[titled.name] = titled.table.json());
         return print_json(&value, out);
     }
     write!(out, "{}", Answer::of(&study, folder))?;
-    Ok(tables.iter().filter(|titled| !titled.is_detail).try_for_each(|titled| write!(out, "\n{titled}"))?)
+    Ok(tables
+        .iter()
+        .filter(|titled| !titled.is_detail)
+        .try_for_each(|titled| write!(out, "\n{titled}"))?)
 }

@@ -12,13 +12,14 @@ use std::path::{Path, PathBuf};
 /// Learn weights on a fixed n-best list, or apply them to another
 #[derive(Args)]
 #[command(
-    before_help = "Examples:\n  pmo rerank --nbest dev.nbest --refs dev.ref --add-feature consensus:chrf --working-dir work \\\n             \
-                         --test-nbest test.nbest --test-refs test.ref\n  \
-                         pmo rerank --apply work --nbest test.nbest > test.out"
+    before_help = "Examples:\n  pmo rerank --nbest dev.nbest --refs dev.ref --add-feature \
+                   consensus:chrf --working-dir work \\\n             --test-nbest test.nbest \
+                   --test-refs test.ref\n  pmo rerank --apply work --nbest test.nbest > test.out"
 )]
 #[command(next_help_heading = "List")]
 pub struct Rerank {
-    /// The n-best list, in any dialect or as JSON Lines; `-` is standard input; several lists are merged
+    /// The n-best list, in any dialect or as JSON Lines; `-` is standard input; several lists are
+    /// merged
     #[arg(long, value_name = "FILE", num_args = 1.., value_parser = options::path)]
     nbest: Vec<PathBuf>,
     /// The references: a file, or the stem of ref0, ref1, ...; may be repeated
@@ -50,7 +51,10 @@ impl Rerank {
         if let Some(weights) = &self.apply {
             return self.apply(weights, defaults, given, out);
         }
-        given.among(&["Output"]).refuse("without --apply", "for the scores of a run, use `pmo frontier --json`")?;
+        given.among(&["Output"]).refuse(
+            "without --apply",
+            "for the scores of a run, use `pmo frontier --json`",
+        )?;
         let mut settings = self.run.settings(defaults)?;
         self.list.apply(&self.nbest, &mut settings)?;
         options::choose_list_start(self.weights.as_ref(), &mut settings)?;
@@ -60,28 +64,65 @@ impl Rerank {
             settings.references = options::references(&self.refs)?;
         }
         if list.files.paths.is_empty() || settings.references.is_empty() {
-            refuse!("rerank needs --nbest and --refs, or --apply and --nbest", "add them; --help shows examples");
+            refuse!(
+                "rerank needs --nbest and --refs, or --apply and --nbest",
+                "add them; --help shows examples"
+            );
         }
         settings.source = self.source.or(settings.source);
         self.run.carry_out(settings, out)
     }
 
-    fn apply(&self, weights: &Path, defaults: Settings, given: &Given, out: &mut dyn Write) -> Result<()> {
-        let of_learning = given.among(&["Run", "Method", "Stopping and choosing", "Recovery", "Test sets", "--folds"]);
-        of_learning
-            .except(&["--select", "--working-dir"])
-            .refuse("with --apply, which learns nothing", "give that to the command that learns the weights")?;
+    fn apply(
+        &self,
+        weights: &Path,
+        defaults: Settings,
+        given: &Given,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let of_learning = given.among(&[
+            "Run",
+            "Method",
+            "Stopping and choosing",
+            "Recovery",
+            "Test sets",
+            "--folds",
+        ]);
+        of_learning.except(&["--select", "--working-dir"]).refuse(
+            "with --apply, which learns nothing",
+            "give that to the command that learns the weights",
+        )?;
         if !weights.is_dir() {
-            given.among(&["--select"]).refuse("on a file of weights", "give --apply the run's folder")?;
+            given
+                .among(&["--select"])
+                .refuse("on a file of weights", "give --apply the run's folder")?;
         }
-        let reranker = open_reranker(weights, &self.run.settings(defaults)?.select, &self.run.scoring)?;
-        let of_programs = ["--external", "--external-tokenizer", "--external-timeout", "--meteor"];
+        let reranker = open_reranker(
+            weights,
+            &self.run.settings(defaults)?.select,
+            &self.run.scoring,
+        )?;
+        let of_programs = [
+            "--external",
+            "--external-tokenizer",
+            "--external-timeout",
+            "--meteor",
+        ];
         given
             .among(&["Metrics", "--working-dir"])
             .except(&["--detokenize"])
-            .except(if reranker.recipe.runs_programs() { &of_programs } else { &[] })
+            .except(if reranker.recipe.runs_programs() {
+                &of_programs
+            } else {
+                &[]
+            })
             .warn("with --apply, which stores nothing and computes features as they were learned");
         let output = self.output.get(reranker.recipe.text.detokenize);
-        reranker.apply(&self.list.form.files(&self.nbest), self.source.as_deref(), output, out)
+        reranker.apply(
+            &self.list.form.files(&self.nbest),
+            self.source.as_deref(),
+            output,
+            out,
+        )
     }
 }

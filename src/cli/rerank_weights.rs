@@ -16,25 +16,35 @@ fn weights_of_run(run: &Run, select: &str) -> Result<NamedWeights> {
         return Ok(weights);
     }
     let differs = |file: &Path| {
-        NamedWeights::read(file).is_ok_and(|other| other.dense != weights.dense || other.sparse != weights.sparse)
+        NamedWeights::read(file)
+            .is_ok_and(|other| other.dense != weights.dense || other.sparse != weights.sparse)
     };
     let result = run.result_file();
     if differs(&result) && !outputs::is_own(&result) {
         refuse!(
-            format!("{} was edited, so it is not clear which weights are meant", result.display()),
-            "give that file to --apply, or add --select {iteration} for the weights that the run learned"
+            format!(
+                "{} was edited, so it is not clear which weights are meant",
+                result.display()
+            ),
+            "give that file to --apply, or add --select {iteration} for the weights that the run \
+             learned"
         );
     }
-    for file in [result, run.folder.join("chosen.json")].iter().filter(|file| differs(file)) {
+    for file in [result, run.folder.join("chosen.json")]
+        .iter()
+        .filter(|file| differs(file))
+    {
         let file = file.display();
         log::warn!(
-            "the run's result, iteration {iteration}, is applied, and {file} has other weights; for those, use --apply {file}"
+            "the run's result, iteration {iteration}, is applied, and {file} has other weights; \
+             for those, use --apply {file}"
         );
     }
     Ok(weights)
 }
 
-/// The user's own run brings its programs along, as it does when it is resumed. For a file, the options must declare them.
+/// The user's own run brings its programs along, as it does when it is resumed. For a file, the
+/// options must declare them.
 pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Result<Reranker> {
     let (weights, mut recipe, mut settings) = if path.is_dir() {
         let run = Run::open(path)?;
@@ -45,9 +55,13 @@ pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Res
         let recipe = match &settings.system {
             SystemSettings::List(list) => {
                 let stored = FixedList::restore(list, run.system.to_store())?.recipe();
-                list.recipe(settings.source.is_some(), &settings.scoring)?.with_findings_of(stored)
+                list.recipe(settings.source.is_some(), &settings.scoring)?
+                    .with_findings_of(stored)
             }
-            _ => Recipe { text: settings.scoring.preparation.clone(), ..Recipe::default() },
+            _ => Recipe {
+                text: settings.scoring.preparation.clone(),
+                ..Recipe::default()
+            },
         };
         (weights_of_run(&run, select)?, recipe, settings)
     } else {

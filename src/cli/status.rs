@@ -37,7 +37,11 @@ struct Progress {
 }
 
 fn describe_shards(shards: &ShardProgress) -> String {
-    let reason = shards.reason.as_ref().map(|reason| format!("; the scheduler says: {reason}")).unwrap_or_default();
+    let reason = shards
+        .reason
+        .as_ref()
+        .map(|reason| format!("; the scheduler says: {reason}"))
+        .unwrap_or_default();
     format!(
         "; shards: {} done and {} running of {} (job {}){reason}",
         shards.done, shards.running, shards.total, shards.job
@@ -46,7 +50,9 @@ fn describe_shards(shards: &ShardProgress) -> String {
 
 /// For a directory that is in use.
 fn describe_owner(owner: Option<&OwnerRecord>) -> String {
-    owner.map(|owner| format!("; {}", owner.describe())).unwrap_or_default()
+    owner
+        .map(|owner| format!("; {}", owner.describe()))
+        .unwrap_or_default()
 }
 
 impl Progress {
@@ -61,11 +67,19 @@ impl Progress {
         let done = run.manifest.passes();
         let spent = run.manifest.seconds();
         let allowed = run.plan.stop.seconds_left(spent).max(0.0);
-        let left = (done > 0.0).then(|| (spent / done * (run.plan.budget as f64 - done).max(0.0)).min(allowed));
+        let left = (done > 0.0)
+            .then(|| (spent / done * (run.plan.budget as f64 - done).max(0.0)).min(allowed));
         let ended = run.manifest.stopped.is_some();
-        let shards = ShardProgress::read(&Run::scratch(scratch_owner), state == "running").filter(|_| !ended);
+        let shards = ShardProgress::read(&Run::scratch(scratch_owner), state == "running")
+            .filter(|_| !ended);
         let owner = OwnerRecord::read(&run.folder);
-        Self { seconds_left: if ended { Some(0.0) } else { left }, run, state, shards, owner }
+        Self {
+            seconds_left: if ended { Some(0.0) } else { left },
+            run,
+            state,
+            shards,
+            owner,
+        }
     }
 
     fn json(&self) -> Value {
@@ -93,13 +107,20 @@ impl Progress {
         line += &match (&self.run.manifest.stopped, self.seconds_left) {
             (Some(reason), _) => format!("; {reason}"),
             (None, Some(seconds)) => {
-                format!("; up to {} left", HumanDuration(Duration::from_secs_f64(seconds.min(1e9))))
+                format!(
+                    "; up to {} left",
+                    HumanDuration(Duration::from_secs_f64(seconds.min(1e9)))
+                )
             }
             (None, None) => String::new(),
         };
         line.extend(self.shards.as_ref().map(describe_shards));
         line += &describe_owner(self.owner.as_ref().filter(|_| self.state == "running"));
-        line + if self.state == "interrupted" { "; --continue resumes it" } else { "" }
+        line + if self.state == "interrupted" {
+            "; --continue resumes it"
+        } else {
+            ""
+        }
     }
 }
 
@@ -115,7 +136,12 @@ impl Status {
         if self.json {
             return print_json(&progress.json(), out);
         }
-        Ok(write!(out, "{}\n{}", progress.line(), points::table(&progress.run, progress.run.selected().ok(), true))?)
+        Ok(write!(
+            out,
+            "{}\n{}",
+            progress.line(),
+            points::table(&progress.run, progress.run.selected().ok(), true)
+        )?)
     }
 
     /// Nothing is stored while the models are filtered and loaded, which can take hours in a queue.
@@ -124,24 +150,40 @@ impl Status {
         let shards = ShardProgress::read(&Run::scratch(&self.folder), true);
         if self.json {
             let owner = owner.as_ref().map(OwnerRecord::json);
-            return print_json(&json!({ "state": "running", "decodes": 0, "shards": shards, "owner": owner }), out);
+            return print_json(
+                &json!({ "state": "running", "decodes": 0, "shards": shards, "owner": owner }),
+                out,
+            );
         }
         let shards = shards.as_ref().map(describe_shards).unwrap_or_default();
-        Ok(writeln!(out, "running: setting up{shards}{}", describe_owner(owner.as_ref()))?)
+        Ok(writeln!(
+            out,
+            "running: setting up{shards}{}",
+            describe_owner(owner.as_ref())
+        )?)
     }
 
     fn of_comparison(&self, out: &mut dyn Write) -> Result<()> {
         let comparison = Comparison::open(&self.folder)?;
-        let runs: Vec<(String, Progress)> =
-            comparison.runs()?.into_iter().map(|(method, run)| (method, Progress::of(run, &self.folder))).collect();
+        let runs: Vec<(String, Progress)> = comparison
+            .runs()?
+            .into_iter()
+            .map(|(method, run)| (method, Progress::of(run, &self.folder)))
+            .collect();
         let live = Lock::is_held(&self.folder);
         let owner = OwnerRecord::read(&self.folder);
         // Neither a run's first decode nor one of the test set shows under a run.
-        let all_stopped = runs.iter().all(|(_, progress)| progress.run.manifest.stopped.is_some());
-        let shards = all_stopped.then(|| ShardProgress::read(&Run::scratch(&self.folder), live)).flatten();
+        let all_stopped = runs
+            .iter()
+            .all(|(_, progress)| progress.run.manifest.stopped.is_some());
+        let shards = all_stopped
+            .then(|| ShardProgress::read(&Run::scratch(&self.folder), live))
+            .flatten();
         if self.json {
-            let runs: Vec<Value> =
-                runs.iter().map(|(method, progress)| json!({ "method": method, "status": progress.json() })).collect();
+            let runs: Vec<Value> = runs
+                .iter()
+                .map(|(method, progress)| json!({ "method": method, "status": progress.json() }))
+                .collect();
             let owner = owner.as_ref().map(OwnerRecord::json);
             return print_json(
                 &json!({ "running": live, "planned_runs": comparison.entries.len(), "runs": runs, "shards": shards, "owner": owner }),
@@ -157,6 +199,8 @@ impl Status {
             shards.as_ref().map(describe_shards).unwrap_or_default(),
             describe_owner(owner.as_ref().filter(|_| live))
         )?;
-        Ok(runs.iter().try_for_each(|(method, progress)| writeln!(out, "{method}: {}", progress.line()))?)
+        Ok(runs
+            .iter()
+            .try_for_each(|(method, progress)| writeln!(out, "{method}: {}", progress.line()))?)
     }
 }

@@ -1,7 +1,9 @@
 //! `pmo tune`, and what `pmo rerank` shares with it.
 
 use crate::exec::shutdown;
-use crate::options::{self, DecoderOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions};
+use crate::options::{
+    self, DecoderOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
+};
 use crate::report;
 use crate::run::{Manifest, Settings, Setup, Start, TestSet, TestSystems, results};
 use crate::util::error::{Result, refuse};
@@ -12,10 +14,11 @@ use std::path::PathBuf;
 /// Tune a decoder; leaves moses.ini or weights, the frontier and a report
 #[derive(Args)]
 #[command(
-    before_help = "Examples:\n  pmo tune --source dev.src --refs dev.ref --decoder \"moses -threads 2\" --config moses.ini \\\n           \
-                         --metrics bleu,ribes --working-dir work\n  \
-                         pmo tune --source dev.src --refs dev.ref --weights start.weights \\\n           \
-                         --decoder \"cdec -c cdec.ini -w {weights} -k {nbest}\""
+    before_help = "Examples:\n  pmo tune --source dev.src --refs dev.ref --decoder \"moses \
+                   -threads 2\" --config moses.ini \\\n           --metrics bleu,ribes \
+                   --working-dir work\n  pmo tune --source dev.src --refs dev.ref --weights \
+                   start.weights \\\n           --decoder \"cdec -c cdec.ini -w {weights} -k \
+                   {nbest}\""
 )]
 pub struct Tune {
     #[command(flatten)]
@@ -52,7 +55,10 @@ pub struct RunOptions {
 
 impl RunOptions {
     fn start(&self) -> Start {
-        match (self.add_metric.is_some(), self.resume || self.recovery.resumes()) {
+        match (
+            self.add_metric.is_some(),
+            self.resume || self.recovery.resumes(),
+        ) {
             (true, _) => Start::Extend,
             (_, true) => Start::Resume,
             _ => Start::Fresh,
@@ -73,21 +79,29 @@ impl RunOptions {
         let has_begun = stored.as_ref().is_some_and(Manifest::has_begun);
         let mut settings = stored.map_or(defaults, |manifest| manifest.settings);
         let implied = self.method.implied_strategy();
-        if let Some(strategy) = implied.filter(|&strategy| !has_begun && strategy != settings.method.strategy) {
+        if let Some(strategy) =
+            implied.filter(|&strategy| !has_begun && strategy != settings.method.strategy)
+        {
             settings.method.use_strategy(strategy);
         }
         self.scoring.apply(&mut settings)?;
         self.method.apply(&mut settings.method)?;
-        self.method.check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
+        self.method
+            .check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
         self.stop.apply(&mut settings);
-        self.add_metric.iter().try_for_each(|typed| settings.add_metrics(typed))?;
+        self.add_metric
+            .iter()
+            .try_for_each(|typed| settings.add_metrics(typed))?;
         Ok(settings)
     }
 
     /// Those that are named, or else the stored run's.
     fn test_sets(&self, settings: &Settings) -> Result<Vec<TestSet>> {
         if self.test.is_empty() {
-            Ok(self.stored()?.map(|manifest| manifest.held_out.sets).unwrap_or_default())
+            Ok(self
+                .stored()?
+                .map(|manifest| manifest.held_out.sets)
+                .unwrap_or_default())
         } else {
             self.test.read(settings)
         }
@@ -96,18 +110,28 @@ impl RunOptions {
     /// Runs the loop and hands over the results.
     pub fn carry_out(&self, settings: Settings, out: &mut dyn Write) -> Result<()> {
         shutdown::stop_on_signals()?;
-        self.scoring.warn_of_unused(&settings.metrics_with_features()?);
-        let setup = Setup::new(settings.clone(), &self.working_dir)?.with_recovery(self.recovery.get());
+        self.scoring
+            .warn_of_unused(&settings.metrics_with_features()?);
+        let setup =
+            Setup::new(settings.clone(), &self.working_dir)?.with_recovery(self.recovery.get());
         let mut tests = TestSystems::new(self.test_sets(&settings)?);
         if self.check {
-            return setup.dry_run(self.start(), &mut tests, out).and_then(|()| tests.describe(out));
+            return setup
+                .dry_run(self.start(), &mut tests, out)
+                .and_then(|()| tests.describe(out));
         }
         let mut tuner = setup.open(self.start(), &mut tests)?;
         tuner.run.use_test_sets(&tests.sets)?;
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
-        log::info!("result: {} (iteration {})", tuner.run.result_file().display(), tuner.run.selected()?);
-        tuner.run.translate_test_sets(&mut tests, &tuner.recheck, self.recovery.get())?;
+        log::info!(
+            "result: {} (iteration {})",
+            tuner.run.result_file().display(),
+            tuner.run.selected()?
+        );
+        tuner
+            .run
+            .translate_test_sets(&mut tests, &tuner.recheck, self.recovery.get())?;
         write!(out, "{}", report::conclude(&tuner.run)?)?;
         Ok(tuner
             .run

@@ -20,20 +20,44 @@ pub struct Cached {
 }
 
 impl Cached {
-    pub fn new(inner: Box<dyn Decoder>, inputs: &Inputs, caches: &Path, recheck: Recheck) -> Result<Self> {
-        let folder = caches.join(content_name(&(inputs.system.fingerprint().name(), &inputs.corpus.sources)));
+    pub fn new(
+        inner: Box<dyn Decoder>,
+        inputs: &Inputs,
+        caches: &Path,
+        recheck: Recheck,
+    ) -> Result<Self> {
+        let folder = caches.join(content_name(&(
+            inputs.system.fingerprint().name(),
+            &inputs.corpus.sources,
+        )));
         files::create_folder(&folder)?;
-        Ok(Self { inner, folder, last: None, recheck })
+        Ok(Self {
+            inner,
+            folder,
+            last: None,
+            recheck,
+        })
     }
 }
 
 impl Decoder for Cached {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
-        let path = self.last.insert(self.folder.join(format!("{}.bin.gz", content_name(&(weights, sentences)))));
+        let path = self.last.insert(
+            self.folder
+                .join(format!("{}.bin.gz", content_name(&(weights, sentences)))),
+        );
         let of_printed = path.with_extension("printed.gz");
-        if outputs::is_own(path) && (outputs::is_own(&of_printed) || !outputs::was_ever_written(&of_printed)) {
-            let printed = of_printed.exists().then(|| stored_list::read(&of_printed)).transpose()?;
-            return Ok(Decoded { printed, ..stored_list::read(path)?.into() });
+        if outputs::is_own(path)
+            && (outputs::is_own(&of_printed) || !outputs::was_ever_written(&of_printed))
+        {
+            let printed = of_printed
+                .exists()
+                .then(|| stored_list::read(&of_printed))
+                .transpose()?;
+            return Ok(Decoded {
+                printed,
+                ..stored_list::read(path)?.into()
+            });
         } else if path.exists() && outputs::was_ever_written(path) {
             log::warn!("{} is damaged, so it is decoded again", path.display());
         }

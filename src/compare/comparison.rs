@@ -82,7 +82,10 @@ impl Comparison {
         let record = sealed::read(&path, FORMAT, repair)?;
         let mut comparison = Self::deserialize(&record).in_file(&path)?;
         comparison.settings.note_stored(&record, &path, folder);
-        comparison.held_out.sets.extend(comparison.test.take().map(TestSet::unnamed));
+        comparison
+            .held_out
+            .sets
+            .extend(comparison.test.take().map(TestSet::unnamed));
         comparison.folder = folder.to_owned();
         comparison.inherit_text_settings();
         Ok(comparison)
@@ -96,7 +99,10 @@ impl Comparison {
 
     /// That of the first run which the comparison itself has begun.
     pub fn scoring_of_own_runs(&self) -> Option<Scoring> {
-        self.entries.iter().filter(|entry| entry.folder.starts_with("runs")).find_map(|entry| self.scoring_of(entry))
+        self.entries
+            .iter()
+            .filter(|entry| entry.folder.starts_with("runs"))
+            .find_map(|entry| self.scoring_of(entry))
     }
 
     /// With a decoder, the text settings are decided by the first decode of the first run.
@@ -109,21 +115,30 @@ impl Comparison {
     }
 
     pub fn save(&self) -> Result<()> {
-        sealed::write(&manifest_path(&self.folder), self.settings.marked(serde_json::to_value(self)?))
+        sealed::write(
+            &manifest_path(&self.folder),
+            self.settings.marked(serde_json::to_value(self)?),
+        )
     }
 
-    /// The comparison in this folder, if there is one. The command line says all that a lost one would.
+    /// The comparison in this folder, if there is one. The command line says all that a lost one
+    /// would.
     pub fn stored(folder: &Path, recovery: Recovery) -> Result<Option<Self>> {
         let path = manifest_path(folder);
         match Self::exists(folder) {
             false => Ok(None),
-            true if !sealed::is_lost(&path, FORMAT) => Self::read(folder, recovery.repair).map(Some),
+            true if !sealed::is_lost(&path, FORMAT) => {
+                Self::read(folder, recovery.repair).map(Some)
+            }
             true if recovery.repair => Ok(None),
-            true => Err(sealed::damaged(&path).detail("no decode of a run is lost with it").remedy(sealed::REPAIR)),
+            true => Err(sealed::damaged(&path)
+                .detail("no decode of a run is lost with it")
+                .remedy(sealed::REPAIR)),
         }
     }
 
-    /// Takes the place of an earlier comparison. A report on a test set that is no longer named is kept.
+    /// Takes the place of an earlier comparison. A report on a test set that is no longer named is
+    /// kept.
     pub fn succeed(&mut self, earlier: Self) -> Result<()> {
         let sets = std::mem::take(&mut self.held_out.sets);
         let report = self.folder.join("report");
@@ -132,7 +147,8 @@ impl Comparison {
             let aside = outputs::unused_path(&self.folder, "previous-report");
             std::fs::rename(&report, &aside).in_file(&report)?;
             log::warn!(
-                "the comparison was made with {} test set; its report is moved to {}, and its translations are kept",
+                "the comparison was made with {} test set; its report is moved to {}, and its \
+                 translations are kept",
                 if sets.is_empty() { "a" } else { "another" },
                 aside.display()
             );
@@ -149,16 +165,28 @@ impl Comparison {
         for entry in &self.entries {
             let folder = self.folder.join(&entry.folder);
             let is_foreign = entry.folder.is_absolute();
-            let run = (is_foreign || Run::exists(&folder)).then(|| Run::open(&folder)).transpose()?;
-            let Some(mut run) = run.filter(|run| !run.decodes().is_empty()) else { continue };
+            let run = (is_foreign || Run::exists(&folder))
+                .then(|| Run::open(&folder))
+                .transpose()?;
+            let Some(mut run) = run.filter(|run| !run.decodes().is_empty()) else {
+                continue;
+            };
             self.rescore(&mut run)?;
             // The other runs have it among their own settings.
-            if let Some(selection) = Selection::parse(&self.settings.select, run.metrics())?.filter(|_| is_foreign) {
+            if let Some(selection) =
+                Selection::parse(&self.settings.select, run.metrics())?.filter(|_| is_foreign)
+            {
                 let metrics = MetricSet::new(&self.settings.scoring)?;
                 let method = run.plan.method.clone();
                 let stop = run.plan.stop.clone();
-                run.plan =
-                    Arc::new(SearchPlan { metrics, method, stop, selection, user_has_selected: true, ..*run.plan });
+                run.plan = Arc::new(SearchPlan {
+                    metrics,
+                    method,
+                    stop,
+                    selection,
+                    user_has_selected: true,
+                    ..*run.plan
+                });
             }
             runs.push((entry.method.clone(), run));
         }
@@ -169,15 +197,26 @@ impl Comparison {
     pub fn check_same_sentences(&self, planned: Option<&Corpus>) -> Result<()> {
         let mut expected = planned.cloned();
         // Planned runs are held to the sentences when they resume.
-        for entry in self.entries.iter().filter(|entry| !entry.folder.starts_with("runs")) {
+        for entry in self
+            .entries
+            .iter()
+            .filter(|entry| !entry.folder.starts_with("runs"))
+        {
             let run = Run::open(&self.folder.join(&entry.folder))?;
             self.check_same_listed_metrics(&run)?;
             let corpus = run.corpus()?;
             let expected = expected.get_or_insert_with(|| corpus.clone());
-            let sides_differ = corpus.side.contradicts(&expected.side) && expected.side.contradicts(&corpus.side);
-            if expected.references != corpus.references || expected.annotations != corpus.annotations || sides_differ {
+            let sides_differ =
+                corpus.side.contradicts(&expected.side) && expected.side.contradicts(&corpus.side);
+            if expected.references != corpus.references
+                || expected.annotations != corpus.annotations
+                || sides_differ
+            {
                 refuse!(
-                    format!("{} was tuned on other references than the rest", run.folder.display()),
+                    format!(
+                        "{} was tuned on other references than the rest",
+                        run.folder.display()
+                    ),
                     "compare runs on one development set"
                 );
             }
@@ -186,9 +225,15 @@ impl Comparison {
             }
             if !self.held_out.sets.is_empty() && !run.system.is_exhaustive() {
                 statistics::check_same_source(&run.folder, &corpus.sources, &expected.sources)?;
-            } else if planned.is_some() && expected.sources != corpus.sources && !corpus.sources.is_empty() {
+            } else if planned.is_some()
+                && expected.sources != corpus.sources
+                && !corpus.sources.is_empty()
+            {
                 // The scores are right, since the stored translations are of the run's own source.
-                log::warn!("{} was tuned on another source than the comparison's --source", run.folder.display());
+                log::warn!(
+                    "{} was tuned on another source than the comparison's --source",
+                    run.folder.display()
+                );
             }
         }
         Ok(())
@@ -196,7 +241,13 @@ impl Comparison {
 
     fn check_same_listed_metrics(&self, run: &Run) -> Result<()> {
         let listed = |settings: &Settings| {
-            settings.scoring.supplied.iter().filter(|supplied| supplied.command.is_none()).cloned().collect::<Vec<_>>()
+            settings
+                .scoring
+                .supplied
+                .iter()
+                .filter(|supplied| supplied.command.is_none())
+                .cloned()
+                .collect::<Vec<_>>()
         };
         // Stored hypotheses hold such values by position.
         let wanted = MetricSet::new(&self.settings.scoring)?;
@@ -214,10 +265,12 @@ impl Comparison {
         Ok(())
     }
 
-    /// Gives a run that was tuned on other metrics the comparison's, in memory. It keeps its own choice of decode.
+    /// Gives a run that was tuned on other metrics the comparison's, in memory. It keeps its own
+    /// choice of decode.
     fn rescore(&self, run: &mut Run) -> Result<()> {
         let wanted = MetricSet::new(&self.settings.scoring)?;
-        if run.settings().scoring_fingerprint(run.metrics()).name() == self.settings.scoring_fingerprint(&wanted).name()
+        if run.settings().scoring_fingerprint(run.metrics()).name()
+            == self.settings.scoring_fingerprint(&wanted).name()
         {
             return Ok(());
         }
@@ -228,9 +281,21 @@ impl Comparison {
             run.manifest.decodes[iteration].scores = wanted.corpus_scores(&translations.sums());
         }
         rescorer.finish()?;
-        run.manifest.signatures = wanted.signatures(rescorer.corpus.references.iter().map(Vec::len).max().unwrap_or(0));
-        run.plan =
-            Arc::new(SearchPlan { metrics: wanted, selection, user_has_selected: true, ..run.settings().plan()? });
+        run.manifest.signatures = wanted.signatures(
+            rescorer
+                .corpus
+                .references
+                .iter()
+                .map(Vec::len)
+                .max()
+                .unwrap_or(0),
+        );
+        run.plan = Arc::new(SearchPlan {
+            metrics: wanted,
+            selection,
+            user_has_selected: true,
+            ..run.settings().plan()?
+        });
         run.manifest.forecast = None;
         run.manifest.settings.programs = self.settings.programs.clone();
         run.manifest.settings.scoring = self.settings.scoring.clone();

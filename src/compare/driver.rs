@@ -2,7 +2,9 @@
 
 use super::cache::Cached;
 use super::{Entry, Planned};
-use crate::run::{Inputs, Manifest, Recheck, Recovery, Run, Setup, Start, check_unchanged, results, state_folder};
+use crate::run::{
+    Inputs, Manifest, Recheck, Recovery, Run, Setup, Start, check_unchanged, results, state_folder,
+};
 use crate::util::error::{Result, refuse};
 use crate::util::files;
 use std::path::Path;
@@ -11,21 +13,37 @@ impl Planned {
     pub fn entry(&self) -> Entry {
         Entry {
             method: self.method.clone(),
-            folder: Path::new("runs").join(format!("{}-{}", self.method.replace(':', "_"), self.number)),
+            folder: Path::new("runs").join(format!(
+                "{}-{}",
+                self.method.replace(':', "_"),
+                self.number
+            )),
         }
     }
 }
 
 /// Refuses, before anything is written, to go on with runs that would not be like the planned ones.
-pub fn check_resumable(folder: &Path, planned: &[Planned], inputs: &Inputs, recovery: Recovery) -> Result<()> {
+pub fn check_resumable(
+    folder: &Path,
+    planned: &[Planned],
+    inputs: &Inputs,
+    recovery: Recovery,
+) -> Result<()> {
     for plan in planned {
         let folder = folder.join(plan.entry().folder);
-        let Some(manifest) = Manifest::stored(&folder, recovery.repair)?.filter(Manifest::has_begun) else { continue };
+        let Some(manifest) =
+            Manifest::stored(&folder, recovery.repair)?.filter(Manifest::has_begun)
+        else {
+            continue;
+        };
         let budget = plan.settings.plan()?.budget;
         let spent = manifest.passes().ceil() as usize;
         if spent > budget {
             refuse!(
-                format!("{} has {spent} decodes already, more than its budget of {budget}", folder.display()),
+                format!(
+                    "{} has {spent} decodes already, more than its budget of {budget}",
+                    folder.display()
+                ),
                 "add --decodes {spent}, or choose another --working-dir"
             );
         }
@@ -41,12 +59,27 @@ pub fn check_resumable(folder: &Path, planned: &[Planned], inputs: &Inputs, reco
 /// All runs were made by one decoder, so any stored decode can speak for the rest.
 fn recheck_of_runs(folder: &Path, planned: &[Planned], inputs: &Inputs) -> Recheck {
     // A damaged run is refused or repaired when its turn comes.
-    let of_run = |plan: &Planned| Recheck::of_run(&Run::stored(&folder.join(plan.entry().folder)).ok()??, inputs).ok();
-    planned.iter().filter_map(of_run).find(|recheck| !recheck.is_idle()).unwrap_or_default()
+    let of_run = |plan: &Planned| {
+        Recheck::of_run(
+            &Run::stored(&folder.join(plan.entry().folder)).ok()??,
+            inputs,
+        )
+        .ok()
+    };
+    planned
+        .iter()
+        .filter_map(of_run)
+        .find(|recheck| !recheck.is_idle())
+        .unwrap_or_default()
 }
 
 /// Gives the recheck that the runs shared, which is still to be made if they decoded nothing new.
-pub fn run_all(folder: &Path, planned: &[Planned], inputs: &Inputs, recovery: Recovery) -> Result<Recheck> {
+pub fn run_all(
+    folder: &Path,
+    planned: &[Planned],
+    inputs: &Inputs,
+    recovery: Recovery,
+) -> Result<Recheck> {
     let lists = state_folder(folder).join("lists");
     let recheck = recheck_of_runs(folder, planned, inputs);
     if recheck.is_idle() {
@@ -56,16 +89,31 @@ pub fn run_all(folder: &Path, planned: &[Planned], inputs: &Inputs, recovery: Re
     let mut decided = None;
     for (plan, position) in planned.iter().zip(1..) {
         let mut settings = plan.settings.clone();
-        decided.iter().for_each(|decided| settings.scoring.inherit(decided));
-        let setup = Setup::with_corpus(settings, inputs.corpus.clone(), &folder.join(plan.entry().folder));
-        let mut tuner = setup.with_recovery(recovery).open(Start::Resume, &mut inputs.system.clone())?;
+        decided
+            .iter()
+            .for_each(|decided| settings.scoring.inherit(decided));
+        let setup = Setup::with_corpus(
+            settings,
+            inputs.corpus.clone(),
+            &folder.join(plan.entry().folder),
+        );
+        let mut tuner = setup
+            .with_recovery(recovery)
+            .open(Start::Resume, &mut inputs.system.clone())?;
         // Choosing from a fixed list is quicker than reading a stored choice.
         if !inputs.system.is_exhaustive() {
-            let decoder = inputs.system.decoder(&inputs.corpus, &Run::scratch(folder))?;
+            let decoder = inputs
+                .system
+                .decoder(&inputs.corpus, &Run::scratch(folder))?;
             tuner.decoder = Box::new(Cached::new(decoder, inputs, &lists, recheck.clone())?);
             tuner.recheck = Recheck::default();
         }
-        log::info!("run {position} of {}: {} {}", planned.len(), plan.method, plan.number);
+        log::info!(
+            "run {position} of {}: {} {}",
+            planned.len(),
+            plan.method,
+            plan.number
+        );
         tuner.tune(&mut ())?;
         results::write_all(&tuner.run)?;
         decided = Some(tuner.run.settings().scoring.clone());

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 /// A corrected p-value below this is significant.
 pub const LEVEL: f64 = 0.05;
 
-/// No p-value is below 1 / (resamples + 1), and Holm's method multiplies the smallest by the number of tests.
+/// No p-value is below 1 / (resamples + 1), and Holm's method multiplies the smallest by the number
+/// of tests.
 fn resamples_for(tests: usize) -> usize {
     (1000 * tests).min(10_000).max(100 * tests).min(100_000)
 }
@@ -39,7 +40,8 @@ pub struct Family {
     pub resamples: usize,
 }
 
-/// Holm's step-down adjustment, which bounds the chance of any false finding, however the tests depend on each other.
+/// Holm's step-down adjustment, which bounds the chance of any false finding, however the tests
+/// depend on each other.
 fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p_values.len()).collect();
     order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
@@ -52,19 +54,25 @@ fn holm(p_values: &[f64]) -> Vec<f64> {
     adjusted
 }
 
-/// Where two systems differ on k sentences, all k favour one side by chance once in 2^(k-1) times. The bootstrap
-/// does not know that, and would call a lead on a single sentence certain.
+/// Where two systems differ on k sentences, all k favour one side by chance once in 2^(k-1) times.
+/// The bootstrap does not know that, and would call a lead on a single sentence certain.
 fn least_p(system: &[&Rows], against: &[&Rows]) -> f64 {
-    let differs = |at: &usize| system.iter().chain(against).any(|run| run[*at] != system[0][*at]);
+    let differs = |at: &usize| {
+        system
+            .iter()
+            .chain(against)
+            .any(|run| run[*at] != system[0][*at])
+    };
     let differing = (0..system[0].len()).filter(differs).take(64).count();
     0.5_f64.powi(differing.saturating_sub(1) as i32)
 }
 
 impl Family {
-    /// Tests each pair on each metric, by the paired bootstrap. A system is the outputs of its runs.
+    /// Tests each pair on each metric, by the paired bootstrap. A system is the outputs of its
+    /// runs.
     ///
-    /// The first `primary` pairs were singled out before the sentences were seen, so they are corrected among
-    /// themselves. The others are corrected for all.
+    /// The first `primary` pairs were singled out before the sentences were seen, so they are
+    /// corrected among themselves. The others are corrected for all.
     pub fn test(
         metrics: &MetricSet,
         groups: &SentenceGroups,
@@ -75,32 +83,67 @@ impl Family {
     ) -> Self {
         let count = metrics.len();
         let resamples = resamples_for(pairs.len() * metrics.len());
-        let scores: Vec<Scores> = systems.iter().map(|runs| scores_of_runs(metrics, runs)).collect();
-        let grouped: Vec<GroupedRuns> = systems.iter().map(|runs| GroupedRuns::new(runs, groups)).collect();
+        let scores: Vec<Scores> = systems
+            .iter()
+            .map(|runs| scores_of_runs(metrics, runs))
+            .collect();
+        let grouped: Vec<GroupedRuns> = systems
+            .iter()
+            .map(|runs| GroupedRuns::new(runs, groups))
+            .collect();
         let systems: Vec<Vec<&Rows>> = grouped.iter().map(GroupedRuns::runs).collect();
         let resampled = bootstrap_each(metrics, &systems, resamples, seed);
         let test = |(system, against, metric): (usize, usize, usize)| {
             let difference = scores[system][metric] - scores[against][metric];
-            let differences: Vec<f64> =
-                resampled.iter().map(|all| all[system * count + metric] - all[against * count + metric]).collect();
+            let differences: Vec<f64> = resampled
+                .iter()
+                .map(|all| all[system * count + metric] - all[against * count + metric])
+                .collect();
             let centre = differences.iter().sum::<f64>() / resamples as f64;
-            let p = p_value(differences.iter().map(|resampled| (resampled - centre).abs()), difference)
-                .max(least_p(&systems[system], &systems[against]));
-            Difference { system, against, metric, difference, interval: middle_95(differences), p_uncorrected: p, p }
+            let p = p_value(
+                differences
+                    .iter()
+                    .map(|resampled| (resampled - centre).abs()),
+                difference,
+            )
+            .max(least_p(&systems[system], &systems[against]));
+            Difference {
+                system,
+                against,
+                metric,
+                difference,
+                interval: middle_95(differences),
+                p_uncorrected: p,
+                p,
+            }
         };
-        let tests: Vec<_> = pairs.iter().flat_map(|&(a, b)| (0..count).map(move |metric| (a, b, metric))).collect();
+        let tests: Vec<_> = pairs
+            .iter()
+            .flat_map(|&(a, b)| (0..count).map(move |metric| (a, b, metric)))
+            .collect();
         let mut differences: Vec<Difference> = tests.into_par_iter().map(test).collect();
         let uncorrected: Vec<f64> = differences.iter().map(|test| test.p_uncorrected).collect();
         for corrected in [holm(&uncorrected), holm(&uncorrected[..primary * count])] {
-            differences.iter_mut().zip(corrected).for_each(|(test, p)| test.p = p);
+            differences
+                .iter_mut()
+                .zip(corrected)
+                .for_each(|(test, p)| test.p = p);
         }
-        Self { scores, differences, resamples }
+        Self {
+            scores,
+            differences,
+            resamples,
+        }
     }
 
     /// The test of these two systems, in either order, if there is one.
     pub fn between(&self, a: usize, b: usize, metric: usize) -> Option<&Difference> {
-        let is_wanted = |test: &&Difference| [(a, b), (b, a)].contains(&(test.system, test.against));
-        self.differences.iter().filter(is_wanted).find(|test| test.metric == metric)
+        let is_wanted =
+            |test: &&Difference| [(a, b), (b, a)].contains(&(test.system, test.against));
+        self.differences
+            .iter()
+            .filter(is_wanted)
+            .find(|test| test.metric == metric)
     }
 
     /// False if there are so many tests that no corrected p-value could fall below the level.
@@ -122,7 +165,9 @@ mod tests {
     }
 
     fn all_pairs(count: usize) -> Vec<(usize, usize)> {
-        (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b))).collect()
+        (0..count)
+            .flat_map(|a| (a + 1..count).map(move |b| (a, b)))
+            .collect()
     }
 
     proptest! {
@@ -145,9 +190,18 @@ mod tests {
     #[test]
     fn a_clear_lead_stays_significant_among_hundreds_of_tests() {
         // With 1,000 resamples, no p-value of these 210 could be below 0.2.
-        let outputs: Vec<Vec<Vec<f64>>> = (0..21).map(|errors| vec![vec![f64::from(errors), 30.0]; 20]).collect();
+        let outputs: Vec<Vec<Vec<f64>>> = (0..21)
+            .map(|errors| vec![vec![f64::from(errors), 30.0]; 20])
+            .collect();
         let systems: Vec<Vec<&Rows>> = outputs.iter().map(|rows| vec![&rows[..]]).collect();
-        let family = Family::test(&wer(), &SentenceGroups::all_distinct(20), &systems, &all_pairs(21), 0, 1);
+        let family = Family::test(
+            &wer(),
+            &SentenceGroups::all_distinct(20),
+            &systems,
+            &all_pairs(21),
+            0,
+            1,
+        );
         assert!(family.can_be_significant());
         assert!(family.differences.iter().all(|test| test.p < 0.01));
     }
@@ -168,8 +222,14 @@ mod tests {
         };
         let family = test(0);
         // The exact two-sided sign test of 4 wins in 4 gives 2 / 16.
-        assert_eq!([0, 1].map(|at| family.differences[at].p_uncorrected), [0.125, 1.0]);
-        assert_eq!([family, test(1)].map(|family| family.between(1, 0, 0).unwrap().p), [0.25, 0.125]);
+        assert_eq!(
+            [0, 1].map(|at| family.differences[at].p_uncorrected),
+            [0.125, 1.0]
+        );
+        assert_eq!(
+            [family, test(1)].map(|family| family.between(1, 0, 0).unwrap().p),
+            [0.25, 0.125]
+        );
     }
 
     #[test]
@@ -178,16 +238,27 @@ mod tests {
         let mut uncorrected = 0;
         for trial in 0..40 {
             let mut stream = random::stream(3, trial);
-            let mut output = |_| (0..40).map(|_| vec![stream.random_range(0.0..5.0), 20.0]).collect::<Vec<_>>();
+            let mut output = |_| {
+                (0..40)
+                    .map(|_| vec![stream.random_range(0.0..5.0), 20.0])
+                    .collect::<Vec<_>>()
+            };
             let outputs: Vec<_> = (0..6).map(&mut output).collect();
             let systems: Vec<Vec<&Rows>> = outputs.iter().map(|rows| vec![&rows[..]]).collect();
-            let tests =
-                Family::test(&wer(), &SentenceGroups::all_distinct(40), &systems, &all_pairs(6), 0, trial as u64)
-                    .differences;
+            let tests = Family::test(
+                &wer(),
+                &SentenceGroups::all_distinct(40),
+                &systems,
+                &all_pairs(6),
+                0,
+                trial as u64,
+            )
+            .differences;
             corrected += usize::from(tests.iter().any(Difference::is_significant));
             uncorrected += usize::from(tests.iter().any(|test| test.p_uncorrected < LEVEL));
         }
-        // At a rate of 5%, 40 trials give more than 6 once in 300 times. Without a correction the rate is 36%.
+        // At a rate of 5%, 40 trials give more than 6 once in 300 times. Without a correction the
+        // rate is 36%.
         assert!(corrected <= 6, "{corrected}, {uncorrected}");
         assert!(uncorrected > 6, "{corrected}, {uncorrected}");
     }

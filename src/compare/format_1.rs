@@ -1,4 +1,5 @@
-//! The translations of the test set that a comparison of format 1 keeps. Only Moses could make them.
+//! The translations of the test set that a comparison of format 1 keeps. Only Moses could make
+//! them.
 
 use super::Comparison;
 use crate::data::features::Weights;
@@ -18,17 +19,48 @@ pub fn translations(
     set: &TestSet,
     weights: &Weights,
 ) -> Result<Option<Vec<String>>> {
-    let SystemSettings::Moses(settings) = settings else { return Ok(None) };
-    let config = Moses::restore(settings, run.system.to_store())?.config.essence();
-    let command = (settings.decisive_words(), &settings.folder, settings.input_type);
-    let name = content_name(&(config, (command, &settings.drop_in.transform), &set.corpus.sources, weights));
+    let SystemSettings::Moses(settings) = settings else {
+        return Ok(None);
+    };
+    let config = Moses::restore(settings, run.system.to_store())?
+        .config
+        .essence();
+    let command = (
+        settings.decisive_words(),
+        &settings.folder,
+        settings.input_type,
+    );
+    let name = content_name(&(
+        config,
+        (command, &settings.drop_in.transform),
+        &set.corpus.sources,
+        weights,
+    ));
     let path = folder.join(format!("test/{name}.txt"));
-    path.exists().then(|| set.corpus.clone().read_translations(&path, Path::new("the test set"))).transpose()
+    path.exists()
+        .then(|| {
+            set.corpus
+                .clone()
+                .read_translations(&path, Path::new("the test set"))
+        })
+        .transpose()
 }
 
 /// Format 1 has no statistics, so the text is scored now.
-pub fn output(comparison: &Comparison, run: &Run, set: &TestSet, weights: &Weights) -> Result<Option<Output>> {
-    let Some(lines) = translations(&comparison.folder, run, &run.settings().system, set, weights)? else {
+pub fn output(
+    comparison: &Comparison,
+    run: &Run,
+    set: &TestSet,
+    weights: &Weights,
+) -> Result<Option<Output>> {
+    let Some(lines) = translations(
+        &comparison.folder,
+        run,
+        &run.settings().system,
+        set,
+        weights,
+    )?
+    else {
         return Ok(None);
     };
     let mut scorer = Run::scorer(&comparison.folder, &comparison.settings, set.corpus.clone())?;

@@ -19,18 +19,41 @@ pub struct PresentSystem<'a> {
     pub recovery: Recovery,
 }
 
-/// A run's features are computed by its own programs, which the comparison may lack or declare otherwise.
+/// A run's features are computed by its own programs, which the comparison may lack or declare
+/// otherwise.
 fn with_programs_of(run: &Run, settings: &Settings) -> Settings {
     let own = run.settings();
     let mut settings = settings.clone();
-    for program in own.scoring.supplied.iter().filter(|supplied| supplied.command.is_some()) {
-        settings.scoring.supplied.retain(|other| other.name != program.name);
+    for program in own
+        .scoring
+        .supplied
+        .iter()
+        .filter(|supplied| supplied.command.is_some())
+    {
+        settings
+            .scoring
+            .supplied
+            .retain(|other| other.name != program.name);
         settings.scoring.supplied.push(program.clone());
     }
-    settings.scoring.tokenizers.extend(own.scoring.tokenizers.clone());
-    settings.scoring.formulas.extend(own.scoring.formulas.clone());
-    settings.scoring.meteor_jar = own.scoring.meteor_jar.clone().or(settings.scoring.meteor_jar);
-    Settings { programs: own.programs.clone(), folder: own.folder.clone(), ..settings }
+    settings
+        .scoring
+        .tokenizers
+        .extend(own.scoring.tokenizers.clone());
+    settings
+        .scoring
+        .formulas
+        .extend(own.scoring.formulas.clone());
+    settings.scoring.meteor_jar = own
+        .scoring
+        .meteor_jar
+        .clone()
+        .or(settings.scoring.meteor_jar);
+    Settings {
+        programs: own.programs.clone(),
+        folder: own.folder.clone(),
+        ..settings
+    }
 }
 
 impl PresentSystem<'_> {
@@ -41,7 +64,8 @@ impl PresentSystem<'_> {
         trust::check_may_run(&settings.commands())?;
         if self.has_config && !is_planned {
             settings.moses_mut()?.drop_in.filtered_config = None;
-            let system = settings.load(&Corpus::default(), &mut run.settings().feature_scorers())?;
+            let system =
+                settings.load(&Corpus::default(), &mut run.settings().feature_scorers())?;
             if system.layout() != run.system.layout() {
                 refuse!(
                     format!(
@@ -57,10 +81,14 @@ impl PresentSystem<'_> {
             return Ok((system, settings));
         }
         let system = settings.restore(run.system.to_store())?;
-        if let Some(change) = system.changed_models().filter(|_| !self.recovery.assume_unchanged) {
+        if let Some(change) = system
+            .changed_models()
+            .filter(|_| !self.recovery.assume_unchanged)
+        {
             refuse!(
                 format!("{change} since {} was tuned", run.folder.display()),
-                "undo the change; or add --assume-unchanged to translate the test set with the present models"
+                "undo the change; or add --assume-unchanged to translate the test set with the \
+                 present models"
             );
         }
         Ok((system, settings))
@@ -81,21 +109,31 @@ impl PresentSystem<'_> {
 
 fn check_suits_test_sets(run: &Run, present: &dyn System, sets: &[TestSet]) -> Result<()> {
     let development = run.corpus()?;
-    sets.iter().try_for_each(|set| set.check_held_out(&development))?;
+    sets.iter()
+        .try_for_each(|set| set.check_held_out(&development))?;
     run.check_line_numbers(present)
 }
 
 impl Comparison {
     /// `None` until it has been made.
-    pub fn test_output(&self, run: &Run, set: &TestSet, weights: &Weights) -> Result<Option<Output>> {
+    pub fn test_output(
+        &self,
+        run: &Run,
+        set: &TestSet,
+        weights: &Weights,
+    ) -> Result<Option<Output>> {
         match self.format {
             1 => format_1::output(self, run, set, weights),
-            _ => self.held_out.of(&self.folder, run, set).output(Chooser::Weights(weights)),
+            _ => self
+                .held_out
+                .of(&self.folder, run, set)
+                .output(Chooser::Weights(weights)),
         }
     }
 
-    /// Translates the test sets with the weights that the development set chose: each run's frontier and selected
-    /// decode, and the untuned start. `recheck` holds the decoder to the decodes of the comparison's own runs.
+    /// Translates the test sets with the weights that the development set chose: each run's
+    /// frontier and selected decode, and the untuned start. `recheck` holds the decoder to the
+    /// decodes of the comparison's own runs.
     pub fn translate_test_sets(
         &mut self,
         systems: &mut TestSystems,
@@ -110,14 +148,19 @@ impl Comparison {
             let is_planned = run.folder.starts_with(self.folder.join("runs"));
             let (tuned, settings) = present.of(&run, is_planned)?;
             check_suits_test_sets(&run, &*tuned, &systems.sets)?;
-            let recheck = if is_planned { recheck.clone() } else { Recheck::default() };
+            let recheck = if is_planned {
+                recheck.clone()
+            } else {
+                Recheck::default()
+            };
             let with_start = run.plan.method.init == Init::Config || position == 0;
             let may_take_over = self.has_format_1 && (is_planned || !present.has_config);
             let ready = systems.of(&*tuned, &with_programs_of(&run, &self.settings))?;
             for ((set, system), tasks) in self.held_out.sets.iter().zip(ready).zip(&mut tasks) {
                 let mut task = Task::new(&run, &self.folder, system, with_start, recheck.clone())?;
                 for point in task.points.iter_mut().filter(|_| may_take_over) {
-                    let earlier = format_1::translations(&self.folder, &run, &settings, set, &point.weights);
+                    let earlier =
+                        format_1::translations(&self.folder, &run, &settings, set, &point.weights);
                     point.earlier = earlier.ok().flatten();
                 }
                 tasks.push(task);
@@ -130,9 +173,16 @@ impl Comparison {
             self.held_out.clone_from(held_out);
             self.save()
         };
-        let mut owner =
-            Owner { folder: &folder, settings: &settings, repair: present.recovery.repair, save: &mut save };
-        tasks.iter().enumerate().try_for_each(|(position, tasks)| held_out.evaluate(position, tasks, &mut owner))?;
+        let mut owner = Owner {
+            folder: &folder,
+            settings: &settings,
+            repair: present.recovery.repair,
+            save: &mut save,
+        };
+        tasks
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, tasks)| held_out.evaluate(position, tasks, &mut owner))?;
         self.has_format_1 = false;
         self.save()
     }

@@ -29,10 +29,15 @@ impl Columns<'_> {
             if is_ter(&member.name) {
                 let edits = value(member.columns.start);
                 let length = value(member.columns.start + 1);
-                // The small addend keeps a whole number of hundredths from rounding down to the one below.
+                // The small addend keeps a whole number of hundredths from rounding down to the one
+                // below.
                 row.extend(
-                    [edits, length, if length > 0.0 { edits / length } else { 0.0 }]
-                        .map(|value| (100.0 * value + 1e-3).floor()),
+                    [
+                        edits,
+                        length,
+                        if length > 0.0 { edits / length } else { 0.0 },
+                    ]
+                    .map(|value| (100.0 * value + 1e-3).floor()),
                 );
             } else {
                 row.extend(member.columns.clone().map(&value));
@@ -43,14 +48,24 @@ impl Columns<'_> {
     pub fn to_pmo(&self, mut moses_row: &[f32], row: &mut Vec<f32>) {
         for member in &self.metrics.members()[..self.members] {
             let scale = if is_ter(&member.name) { 100.0 } else { 1.0 };
-            row.extend(moses_row[..member.columns.len()].iter().map(|value| value / scale));
+            row.extend(
+                moses_row[..member.columns.len()]
+                    .iter()
+                    .map(|value| value / scale),
+            );
             moses_row = &moses_row[member.columns.len() + usize::from(is_ter(&member.name))..];
         }
     }
 
     /// The reference length in a row of pmo's statistics, by which MIRA scales its metric.
     pub fn reference_length(&self, row: &[f32]) -> f32 {
-        let of = |member: &Member| Some(row[member.columns.start + member.metric.reference_length_column()?]);
-        self.metrics.members().iter().find_map(of).unwrap_or(TYPICAL_LENGTH)
+        let of = |member: &Member| {
+            Some(row[member.columns.start + member.metric.reference_length_column()?])
+        };
+        self.metrics
+            .members()
+            .iter()
+            .find_map(of)
+            .unwrap_or(TYPICAL_LENGTH)
     }
 }

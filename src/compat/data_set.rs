@@ -1,4 +1,5 @@
-//! Pairs of `features.dat` and `scores.dat`: made from a list, merged from files, and turned into a pool.
+//! Pairs of `features.dat` and `scores.dat`: made from a list, merged from files, and turned into a
+//! pool.
 
 use super::columns::Columns;
 use super::scorer_type::ScorerType;
@@ -29,17 +30,35 @@ impl DataSet {
         statistic: impl Fn(usize, usize, usize) -> f32 + Sync,
     ) -> Self {
         let blocks = |(id, candidates): (usize, &crate::data::nbest::Candidates)| {
-            let mut features = Block { id, ..Block::default() };
-            let mut scores = Block { id, rows: candidates.len(), ..Block::default() };
+            let mut features = Block {
+                id,
+                ..Block::default()
+            };
+            let mut scores = Block {
+                id,
+                rows: candidates.len(),
+                ..Block::default()
+            };
             for (row, entry) in candidates.iter().enumerate() {
-                features
-                    .push(entry.dense.iter().copied(), entry.sparse.iter().copied().filter(|&(_, value)| value != 0.0));
+                features.push(
+                    entry.dense.iter().copied(),
+                    entry
+                        .sparse
+                        .iter()
+                        .copied()
+                        .filter(|&(_, value)| value != 0.0),
+                );
                 columns.to_moses(|column| statistic(id, row, column), &mut scores.values);
             }
             (features, scores)
         };
-        let (features, scores) =
-            list.sentences.par_iter().enumerate().filter(|(_, candidates)| !candidates.is_empty()).map(blocks).unzip();
+        let (features, scores) = list
+            .sentences
+            .par_iter()
+            .enumerate()
+            .filter(|(_, candidates)| !candidates.is_empty())
+            .map(blocks)
+            .unzip();
         Self {
             features: DataFile {
                 width: list.layout.width(),
@@ -47,16 +66,28 @@ impl DataSet {
                 sparse_names: list.sparse_names.clone(),
                 blocks: features,
             },
-            scores: DataFile { width: columns.width(), labels, sparse_names: Vec::new(), blocks: scores },
+            scores: DataFile {
+                width: columns.width(),
+                labels,
+                sparse_names: Vec::new(),
+                blocks: scores,
+            },
         }
     }
 
     fn read_pair(features_path: &Path, scores_path: &Path) -> Result<Self> {
-        let (features, scores) =
-            rayon::join(|| DataFile::read(features_path, Kind::Features), || DataFile::read(scores_path, Kind::Scores));
+        let (features, scores) = rayon::join(
+            || DataFile::read(features_path, Kind::Features),
+            || DataFile::read(scores_path, Kind::Scores),
+        );
         let features = features?;
         let scores = scores?;
-        let shape = |file: &DataFile| file.blocks.iter().map(|block| (block.id, block.rows)).collect::<Vec<_>>();
+        let shape = |file: &DataFile| {
+            file.blocks
+                .iter()
+                .map(|block| (block.id, block.rows))
+                .collect::<Vec<_>>()
+        };
         if shape(&features) != shape(&scores) {
             refuse!(
                 format!(
@@ -73,7 +104,11 @@ impl DataSet {
     pub fn read_each(features: &[PathBuf], scores: &[PathBuf]) -> Result<Vec<(Self, PathBuf)>> {
         if features.len() != scores.len() {
             refuse!(
-                format!("there are {} feature files and {} score files", features.len(), scores.len()),
+                format!(
+                    "there are {} feature files and {} score files",
+                    features.len(),
+                    scores.len()
+                ),
                 "give them in pairs"
             );
         }
@@ -87,32 +122,54 @@ impl DataSet {
 
     /// Merges by sentence id. Each set comes with a file to name in messages.
     pub fn merge(sets: Vec<(Self, PathBuf)>, keep_duplicates: bool) -> Result<Self> {
-        let Some((first, _)) = sets.first() else { refuse!("no data files are named", "give --ffile and --scfile") };
-        let header =
-            |file: &DataFile| DataFile { width: file.width, labels: file.labels.clone(), ..DataFile::default() };
-        let mut merged = Self { features: header(&first.features), scores: header(&first.scores) };
+        let Some((first, _)) = sets.first() else {
+            refuse!("no data files are named", "give --ffile and --scfile")
+        };
+        let header = |file: &DataFile| DataFile {
+            width: file.width,
+            labels: file.labels.clone(),
+            ..DataFile::default()
+        };
+        let mut merged = Self {
+            features: header(&first.features),
+            scores: header(&first.scores),
+        };
         let mut names = IndexSet::new();
         let mut by_id = IndexMap::<usize, Vec<(Block, Block)>>::new();
         for (Self { features, scores }, path) in sets {
             if header(&features) != merged.features
-                || (scores.width, scores.labels.first()) != (merged.scores.width, merged.scores.labels.first())
+                || (scores.width, scores.labels.first())
+                    != (merged.scores.width, merged.scores.labels.first())
             {
-                return Err(Error::new("its features or its scorer are not those of the first file")
-                    .in_file(path)
-                    .remedy("pool only lists of one system and one metric"));
+                return Err(Error::new(
+                    "its features or its scorer are not those of the first file",
+                )
+                .in_file(path)
+                .remedy("pool only lists of one system and one metric"));
             }
-            let numbers: Vec<u32> =
-                features.sparse_names.into_iter().map(|name| names.insert_full(name).0 as u32).collect();
-            for (mut features, scores) in
-                features.blocks.into_iter().zip(scores.blocks).filter(|(block, _)| block.rows > 0)
+            let numbers: Vec<u32> = features
+                .sparse_names
+                .into_iter()
+                .map(|name| names.insert_full(name).0 as u32)
+                .collect();
+            for (mut features, scores) in features
+                .blocks
+                .into_iter()
+                .zip(scores.blocks)
+                .filter(|(block, _)| block.rows > 0)
             {
                 features.sparse.renumber(&numbers);
-                by_id.entry(features.id).or_default().push((features, scores));
+                by_id
+                    .entry(features.id)
+                    .or_default()
+                    .push((features, scores));
             }
         }
         let parts: Vec<Vec<(Block, Block)>> = by_id.into_values().collect();
-        (merged.features.blocks, merged.scores.blocks) =
-            parts.into_par_iter().map(|parts| join(parts, keep_duplicates)).unzip();
+        (merged.features.blocks, merged.scores.blocks) = parts
+            .into_par_iter()
+            .map(|parts| join(parts, keep_duplicates))
+            .unzip();
         merged.features.sparse_names = names.into_iter().collect();
         if merged.features.blocks.is_empty() {
             refuse!("the data files have no rows", "run the extractor again");
@@ -131,11 +188,21 @@ impl DataSet {
     /// The scorer that the files name. One named on the command line must be that one.
     pub fn scorer(&self, typed: Option<&str>, config: Option<&str>) -> Result<ScorerType> {
         let label = |at: usize| self.scores.labels.get(at).map(String::as_str);
-        let config = [label(1), config].into_iter().flatten().collect::<Vec<_>>().join(",");
+        let config = [label(1), config]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(",");
         let scorer = ScorerType::new(typed.or(label(0)).unwrap_or("BLEU"), &config)?;
         let metrics = MetricSet::new(&scorer.scoring(false)?)?;
-        let width = Columns { metrics: &metrics, members: metrics.members().len() }.width();
-        if label(0).is_some_and(|name| !name.eq_ignore_ascii_case(&scorer.name())) || width != self.scores.width {
+        let width = Columns {
+            metrics: &metrics,
+            members: metrics.members().len(),
+        }
+        .width();
+        if label(0).is_some_and(|name| !name.eq_ignore_ascii_case(&scorer.name()))
+            || width != self.scores.width
+        {
             refuse!(
                 format!(
                     "the score files hold {} statistics of {}, but {} needs its own {width}",
@@ -151,31 +218,58 @@ impl DataSet {
 
     /// Every column is a feature of its own, named as in the header.
     pub fn into_pool(self, metrics: &MetricSet) -> Pool {
-        let name = |column: usize| self.features.labels.get(column).cloned().unwrap_or_else(|| format!("F{column}"));
+        let name = |column: usize| {
+            self.features
+                .labels
+                .get(column)
+                .cloned()
+                .unwrap_or_else(|| format!("F{column}"))
+        };
         let layout = Layout {
             groups: (0..self.features.width)
-                .map(|column| crate::data::features::Group { name: name(column), width: 1 })
+                .map(|column| crate::data::features::Group {
+                    name: name(column),
+                    width: 1,
+                })
                 .collect(),
         };
         let mut pool = Pool::new(layout, metrics, vec![0.0; self.features.blocks.len()]);
         let numbers = pool.number_sparse(&self.features.sparse_names);
-        let columns = Columns { metrics, members: metrics.members().len() };
-        (&mut pool.sentences, self.features.blocks, self.scores.blocks).into_par_iter().for_each(
-            |(sentence, features, scores)| {
+        let columns = Columns {
+            metrics,
+            members: metrics.members().len(),
+        };
+        (
+            &mut pool.sentences,
+            self.features.blocks,
+            self.scores.blocks,
+        )
+            .into_par_iter()
+            .for_each(|(sentence, features, scores)| {
                 let entries: Vec<Entry> = (0..features.rows)
-                    .map(|row| Entry { dense: features.row(row), sparse: features.sparse.row(row), ..Entry::default() })
+                    .map(|row| Entry {
+                        dense: features.row(row),
+                        sparse: features.sparse.row(row),
+                        ..Entry::default()
+                    })
                     .collect();
                 let mut statistics = Vec::with_capacity(scores.values.len());
                 (0..scores.rows).for_each(|row| columns.to_pmo(scores.row(row), &mut statistics));
                 sentence.reference_length = columns.reference_length(&statistics);
-                sentence.extend(&entries, &statistics, &vec![0.0; entries.len()], &numbers, metrics);
-            },
-        );
+                sentence.extend(
+                    &entries,
+                    &statistics,
+                    &vec![0.0; entries.len()],
+                    &numbers,
+                    metrics,
+                );
+            });
         pool
     }
 }
 
-/// Joins one sentence's rows from all files. As in Moses, the last row moves into a duplicate's place.
+/// Joins one sentence's rows from all files. As in Moses, the last row moves into a duplicate's
+/// place.
 fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block) {
     let mut rows: Vec<(&Block, &Block, usize)> = parts
         .iter()
@@ -186,9 +280,9 @@ fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block)
     let mut at = 0;
     while let Some(&(features, scores, row)) = rows.get(at).filter(|_| !keep_duplicates) {
         bytes.clear();
-        [features, scores]
-            .iter()
-            .for_each(|block| bytes.extend(block.row(row).iter().flat_map(|value| value.to_le_bytes())));
+        [features, scores].iter().for_each(|block| {
+            bytes.extend(block.row(row).iter().flat_map(|value| value.to_le_bytes()))
+        });
         bytes.extend(
             features
                 .sparse
@@ -197,16 +291,26 @@ fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block)
                 .flat_map(|(number, value)| [number.to_le_bytes(), value.to_le_bytes()])
                 .flatten(),
         );
-        if seen.insert(xxhash_rust::xxh3::xxh3_64(&bytes)) { at += 1 } else { _ = rows.swap_remove(at) }
+        if seen.insert(xxhash_rust::xxh3::xxh3_64(&bytes)) {
+            at += 1
+        } else {
+            _ = rows.swap_remove(at)
+        }
     }
     if parts.len() == 1 && rows.len() == parts[0].0.rows {
         return parts.remove(0);
     }
-    let empty = || Block { id: parts[0].0.id, ..Block::default() };
+    let empty = || Block {
+        id: parts[0].0.id,
+        ..Block::default()
+    };
     let mut all_features = empty();
     let mut all_scores = empty();
     for (features, scores, row) in rows {
-        all_features.push(features.row(row).iter().copied(), features.sparse.row(row).iter().copied());
+        all_features.push(
+            features.row(row).iter().copied(),
+            features.sparse.row(row).iter().copied(),
+        );
         all_scores.push(scores.row(row).iter().copied(), []);
     }
     (all_features, all_scores)

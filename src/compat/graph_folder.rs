@@ -1,8 +1,11 @@
-//! A folder of graphs as Moses leaves it: `0.gz`, `1.gz`, ... and `weights`. `kbmira` reads one, and `replay` writes one.
+//! A folder of graphs as Moses leaves it: `0.gz`, `1.gz`, ... and `weights`. `kbmira` reads one,
+//! and `replay` writes one.
 
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
-use crate::format::hypergraph::{self, EXTENSIONS, HEADER, Names, Search, WEIGHTS_FILE, component_names};
+use crate::format::hypergraph::{
+    self, EXTENSIONS, HEADER, Names, Search, WEIGHTS_FILE, component_names,
+};
 use crate::format::weights::{read_sparse, render_sparse};
 use crate::graph::Graph;
 use crate::util::error::{Error, InFile, Result, refuse};
@@ -18,20 +21,31 @@ pub fn graph_files(folder: &Path) -> Result<Vec<PathBuf>> {
     std::fs::read_dir(folder).in_file(folder)?;
     let mut numbered = BTreeMap::new();
     for name in files::names_in(folder) {
-        let stem = name.split_once('.').filter(|(_, extension)| EXTENSIONS.contains(extension)).map(|(stem, _)| stem);
+        let stem = name
+            .split_once('.')
+            .filter(|(_, extension)| EXTENSIONS.contains(extension))
+            .map(|(stem, _)| stem);
         if let Some(sentence) = stem.and_then(|stem| stem.parse::<usize>().ok())
             && let Some(other) = numbered.insert(sentence, folder.join(&name))
         {
             refuse!(
-                format!("both {} and {name} hold the graph of one sentence", other.display()),
+                format!(
+                    "both {} and {name} hold the graph of one sentence",
+                    other.display()
+                ),
                 "empty the folder, and decode again"
             );
         }
     }
     match (0..numbered.len().max(1)).find(|sentence| !numbered.contains_key(sentence)) {
-        Some(missing) => Err(Error::new(format!("there is no graph {missing}.gz, {missing}.txt or {missing}.bz2"))
-            .in_file(folder)
-            .remedy("name the folder that the decoder filled for -output-search-graph-hypergraph, and check that it ran to its end")),
+        Some(missing) => Err(Error::new(format!(
+            "there is no graph {missing}.gz, {missing}.txt or {missing}.bz2"
+        ))
+        .in_file(folder)
+        .remedy(
+            "name the folder that the decoder filled for -output-search-graph-hypergraph, and \
+             check that it ran to its end",
+        )),
         None => Ok(numbered.into_values().collect()),
     }
 }
@@ -44,7 +58,11 @@ pub fn read(
     edges_per_word: usize,
 ) -> Result<Vec<Option<Graph>>> {
     let weights_file = paths[0].with_file_name(WEIGHTS_FILE);
-    let decoded = weights_file.exists().then(|| read_sparse(&weights_file)).transpose()?.unwrap_or_default();
+    let decoded = weights_file
+        .exists()
+        .then(|| read_sparse(&weights_file))
+        .transpose()?
+        .unwrap_or_default();
     let names = Names::of_layout(layout, weights, &decoded).in_file(weights_file)?;
     let read = |path: &PathBuf| {
         hypergraph::read(path, &names, Search::Unknown)
@@ -56,10 +74,17 @@ pub fn read(
 
 /// A lattice with a path for each candidate.
 fn render(candidates: &Candidates, dense_names: &[String], sparse_names: &[String]) -> String {
-    let mut text = format!("{HEADER}\n3 {}\n1\n<s> |||  ||| 0\n{}\n", candidates.len() + 2, candidates.len());
+    let mut text = format!(
+        "{HEADER}\n3 {}\n1\n<s> |||  ||| 0\n{}\n",
+        candidates.len() + 2,
+        candidates.len()
+    );
     for entry in candidates.iter() {
         let _ = write!(text, "[0] {}  |||", entry.text);
-        let sparse = entry.sparse.iter().map(|(number, value)| (&sparse_names[*number as usize], value));
+        let sparse = entry
+            .sparse
+            .iter()
+            .map(|(number, value)| (&sparse_names[*number as usize], value));
         dense_names
             .iter()
             .zip(entry.dense)
@@ -75,18 +100,28 @@ fn write_graph(path: &Path, extension: &str, text: &str) -> std::io::Result<()> 
     match extension {
         "gz" => {
             let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::fast());
-            packer.write_all(text.as_bytes()).and_then(|()| packer.try_finish())
+            packer
+                .write_all(text.as_bytes())
+                .and_then(|()| packer.try_finish())
         }
         "bz2" => {
             let mut packer = bzip2::write::BzEncoder::new(file, bzip2::Compression::fast());
-            packer.write_all(text.as_bytes()).and_then(|()| packer.try_finish())
+            packer
+                .write_all(text.as_bytes())
+                .and_then(|()| packer.try_finish())
         }
         _ => file.write_all(text.as_bytes()),
     }
 }
 
-/// Answers `-output-search-graph-hypergraph` with these values, for sentences whose candidates are in `pool`.
-pub fn write(values: &[String], sentences: &[&Candidates], pool: &NbestList, weights: &Weights) -> Result<()> {
+/// Answers `-output-search-graph-hypergraph` with these values, for sentences whose candidates are
+/// in `pool`.
+pub fn write(
+    values: &[String],
+    sentences: &[&Candidates],
+    pool: &NbestList,
+    weights: &Weights,
+) -> Result<()> {
     let extension = values.get(1).map_or("txt", String::as_str);
     if !EXTENSIONS.contains(&extension) {
         refuse!(
@@ -95,14 +130,33 @@ pub fn write(values: &[String], sentences: &[&Candidates], pool: &NbestList, wei
         );
     }
     // Moses takes the folder for a format string.
-    let folder = PathBuf::from(values.get(2).map_or("hypergraph".to_owned(), |typed| typed.replace("%%", "%")));
+    let folder = PathBuf::from(
+        values
+            .get(2)
+            .map_or("hypergraph".to_owned(), |typed| typed.replace("%%", "%")),
+    );
     files::create_folder(&folder)?;
-    let names: Vec<String> =
-        pool.layout.groups.iter().flat_map(|group| component_names(&group.name, group.width)).collect();
+    let names: Vec<String> = pool
+        .layout
+        .groups
+        .iter()
+        .flat_map(|group| component_names(&group.name, group.width))
+        .collect();
     let dense = names.iter().cloned().zip(weights.dense.iter().copied());
-    files::write(&folder.join(WEIGHTS_FILE), render_sparse(&dense.chain(weights.sparse.clone()).collect()))?;
-    sentences.par_iter().enumerate().try_for_each(|(sentence, candidates)| {
-        let path = folder.join(format!("{sentence}.{extension}"));
-        write_graph(&path, extension, &render(candidates, &names, &pool.sparse_names)).in_file(&path)
-    })
+    files::write(
+        &folder.join(WEIGHTS_FILE),
+        render_sparse(&dense.chain(weights.sparse.clone()).collect()),
+    )?;
+    sentences
+        .par_iter()
+        .enumerate()
+        .try_for_each(|(sentence, candidates)| {
+            let path = folder.join(format!("{sentence}.{extension}"));
+            write_graph(
+                &path,
+                extension,
+                &render(candidates, &names, &pool.sparse_names),
+            )
+            .in_file(&path)
+        })
 }

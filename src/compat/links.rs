@@ -13,14 +13,20 @@ pub fn install_links(folder: &Path) -> Result<()> {
     files::create_folder(folder)?;
     let folder = folder.canonicalize().in_file(folder)?;
     let binary = std::env::current_exe()?;
-    let names =
-        || PROGRAMS.iter().map(|program| program.file_name).chain(["pmo"]).filter(|name| folder.join(name) != binary);
+    let names = || {
+        PROGRAMS
+            .iter()
+            .map(|program| program.file_name)
+            .chain(["pmo"])
+            .filter(|name| folder.join(name) != binary)
+    };
     let is_ours = |path: &Path| match std::fs::read_link(path) {
         Ok(target) => target.file_name() == binary.file_name() || target.ends_with("pmo"),
         Err(_) => {
             !path.exists()
                 || path.ends_with(SHIM_NAME)
-                    && files::read_text(path).is_ok_and(|text| text.lines().nth(1) == SHIM.lines().nth(1))
+                    && files::read_text(path)
+                        .is_ok_and(|text| text.lines().nth(1) == SHIM.lines().nth(1))
         }
     };
     if let Some(name) = names().find(|name| !is_ours(&folder.join(name))) {
@@ -40,6 +46,9 @@ pub fn install_links(folder: &Path) -> Result<()> {
             std::os::unix::fs::symlink(target, &path).in_file(&path)?;
         }
     }
-    log::info!("pass --mertdir {} to Moses' driver, or call the {SHIM_NAME} there in its place", folder.display());
+    log::info!(
+        "pass --mertdir {} to Moses' driver, or call the {SHIM_NAME} there in its place",
+        folder.display()
+    );
     Ok(())
 }

@@ -49,12 +49,23 @@ impl Program {
     }
 
     /// Gives the exit status. Only under Moses' own file name does --help behave as Moses' does.
-    pub fn main(&self, arguments: &[String], under_file_name: bool, out: &mut dyn Write) -> Result<u8> {
+    pub fn main(
+        &self,
+        arguments: &[String],
+        under_file_name: bool,
+        out: &mut dyn Write,
+    ) -> Result<u8> {
         let parsed = (self.syntax)().parse(arguments)?;
         if !parsed.has("help") {
             return (self.run)(&parsed, out).map(|()| 0);
         }
-        let help = format!("Example:\n  pmo {} {}\n\n{}\n\n{}", self.name, self.example, self.about, self.help());
+        let help = format!(
+            "Example:\n  pmo {} {}\n\n{}\n\n{}",
+            self.name,
+            self.example,
+            self.about,
+            self.help()
+        );
         let status = if under_file_name { self.help_status } else { 0 };
         if status == 0 {
             out.write_all(help.as_bytes())?

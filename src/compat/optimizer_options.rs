@@ -1,4 +1,5 @@
-//! The options of Moses' `extractor`, `mert`, `pro` and `kbmira`, for those programs and for the driver's `--...args`.
+//! The options of Moses' `extractor`, `mert`, `pro` and `kbmira`, for those programs and for the
+//! driver's `--...args`.
 
 use super::getopt::{Parsed, Style, Syntax};
 use crate::optimizer::{mert, mira};
@@ -80,7 +81,8 @@ pub fn kbmira_syntax() -> Syntax {
         -H --hgdir FOLDER: the decoder's graphs
         -R --reference FILE: the references; repeat for each file
         --hg-prune N: the edges to keep for each word of the best path (50)
-        --waive CHECK: `chart-graphs` takes a chart decoder's graphs, in the word order that Moses has for them";
+        --waive CHECK: `chart-graphs` takes a chart decoder's graphs, in the word order that Moses \
+                 has for them";
     Syntax::new(Style::Gnu, table)
 }
 
@@ -94,16 +96,27 @@ pub fn names(list: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn apply_to_mert(parsed: &Parsed, options: &mut mert::Options) -> Result<()> {
-    options.restarts = parsed.number("ntry", 0..=100_000)?.unwrap_or(options.restarts);
-    options.random_directions = parsed.number("nrandom", 0..=100_000)?.unwrap_or(options.random_directions);
-    options.shards = parsed.number("shard-count", 0..=10_000)?.unwrap_or(options.shards);
-    options.shard_share = parsed.number("shard-size", 0.0..=1.0)?.unwrap_or(options.shard_share);
+    options.restarts = parsed
+        .number("ntry", 0..=100_000)?
+        .unwrap_or(options.restarts);
+    options.random_directions = parsed
+        .number("nrandom", 0..=100_000)?
+        .unwrap_or(options.random_directions);
+    options.shards = parsed
+        .number("shard-count", 0..=10_000)?
+        .unwrap_or(options.shards);
+    options.shard_share = parsed
+        .number("shard-size", 0.0..=1.0)?
+        .unwrap_or(options.shard_share);
     options.search = match parsed.text("type") {
         None => options.search,
         Some("powell") => mert::Search::Axes,
         Some("random-direction") => mert::Search::RandomDirections,
         Some("random") => mert::Search::RandomPoints,
-        Some(other) => refuse!("mert has no search type `{other}`", "choose from powell, random-direction, random"),
+        Some(other) => refuse!(
+            "mert has no search type `{other}`",
+            "choose from powell, random-direction, random"
+        ),
     };
     if options.search == mert::Search::RandomDirections && options.random_directions == 0 {
         // This search needs directions; the number is the one that Moses' driver gives it.
@@ -120,7 +133,10 @@ pub fn reads_graphs(parsed: &Parsed) -> Result<bool> {
     match parsed.text("type") {
         None | Some("nbest") => Ok(false),
         Some("hypergraph") => Ok(true),
-        Some(other) => refuse!("kbmira has no type `{other}`", "choose from nbest, hypergraph"),
+        Some(other) => refuse!(
+            "kbmira has no type `{other}`",
+            "choose from nbest, hypergraph"
+        ),
     }
 }
 
@@ -129,9 +145,13 @@ pub fn edges_per_word(parsed: &Parsed) -> Result<Option<usize>> {
 }
 
 pub fn apply_to_mira(parsed: &Parsed, options: &mut mira::Options) -> Result<()> {
-    options.step = parsed.number("cparam", 1e-12..=1e6)?.unwrap_or(options.step);
+    options.step = parsed
+        .number("cparam", 1e-12..=1e6)?
+        .unwrap_or(options.step);
     options.decay = parsed.number("decay", 0.0..=1.0)?.unwrap_or(options.decay);
-    options.epochs = parsed.number("iters", 1..=1_000_000)?.unwrap_or(options.epochs);
+    options.epochs = parsed
+        .number("iters", 1..=1_000_000)?
+        .unwrap_or(options.epochs);
     options.shuffle &= !parsed.has("no-shuffle") && !parsed.has("streaming");
     options.model_background |= parsed.has("model-bg");
     options.safe_hope |= parsed.has("safe-hope");

@@ -13,11 +13,15 @@ use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 
 /// The scorer types that Moses names but cannot run, each with what to use in its place.
-const UNSUPPORTED: [(&str, &str); 3] =
-    [("BLEUDOC", "BLEU on one sentence a line"), ("MERGE", "a list such as BLEU,TER"), ("LRSCORE", "BLEU,KENDALL")];
+const UNSUPPORTED: [(&str, &str); 3] = [
+    ("BLEUDOC", "BLEU on one sentence a line"),
+    ("MERGE", "a list such as BLEU,TER"),
+    ("LRSCORE", "BLEU,KENDALL"),
+];
 
-const KNOWN_KEYS: &str = "case reflen weights regtype regwin beta smooth max_unchanged_words truecase verbose \
-                          overlapping weightsfile debug refalign source refchoice jar lang task m p w";
+const KNOWN_KEYS: &str = "case reflen weights regtype regwin beta smooth max_unchanged_words \
+                          truecase verbose overlapping weightsfile debug refalign source \
+                          refchoice jar lang task m p w";
 
 /// Moses gives these their text with its case.
 const CASED: [&str; 3] = ["m2", "sempos", "hwcm"];
@@ -36,22 +40,38 @@ pub struct ScorerType {
 
 fn member(typed: &str) -> Result<String> {
     let name = typed.trim().to_uppercase();
-    if let Some((_, instead)) = UNSUPPORTED.iter().find(|(unsupported, _)| *unsupported == name) {
-        refuse!("the scorer type {name} is not supported, nor does it work in Moses", "use {instead}");
+    if let Some((_, instead)) = UNSUPPORTED
+        .iter()
+        .find(|(unsupported, _)| *unsupported == name)
+    {
+        refuse!(
+            "the scorer type {name} is not supported, nor does it work in Moses",
+            "use {instead}"
+        );
     }
     match entries().find(|entry| moses_name(entry.name).eq_ignore_ascii_case(&name)) {
         Some(entry) => Ok(entry.name.to_owned()),
         None => {
             refuse!(
                 "there is no scorer type `{typed}`",
-                format!("{}", suggest(typed, entries().map(|entry| moses_name(entry.name).to_uppercase())))
+                format!(
+                    "{}",
+                    suggest(
+                        typed,
+                        entries().map(|entry| moses_name(entry.name).to_uppercase())
+                    )
+                )
             )
         }
     }
 }
 
 pub fn moses_name(metric: &str) -> String {
-    if metric == "m2" { "M2Scorer".to_owned() } else { metric.to_uppercase() }
+    if metric == "m2" {
+        "M2Scorer".to_owned()
+    } else {
+        metric.to_uppercase()
+    }
 }
 
 /// A setting's value as it can be passed on: paths are absolute, and Meteor's lists have no spaces.
@@ -59,24 +79,41 @@ fn portable(key: &str, value: &str) -> Result<String> {
     let absolute = |path: &str| files::resolve(path).map(|path| text_of(&path));
     match key {
         "weightsfile" | "source" | "jar" => absolute(value),
-        "m" | "p" | "w" => Ok(value.trim_matches(['\'', '"']).split_whitespace().collect::<Vec<_>>().join("/")),
+        "m" | "p" | "w" => Ok(value
+            .trim_matches(['\'', '"'])
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join("/")),
         _ => Ok(value.to_owned()),
     }
 }
 
 impl ScorerType {
     pub fn new(types: &str, config: &str) -> Result<Self> {
-        let mut scorer = Self { members: types.split(',').map(member).collect::<Result<_>>()?, ..Self::default() };
-        for setting in config.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
+        let mut scorer = Self {
+            members: types.split(',').map(member).collect::<Result<_>>()?,
+            ..Self::default()
+        };
+        for setting in config
+            .split(',')
+            .map(str::trim)
+            .filter(|setting| !setting.is_empty())
+        {
             let Some((key, value)) = setting.split_once(':') else {
-                refuse!("`{setting}` in --scconfig has no colon", "write key:value,key:value")
+                refuse!(
+                    "`{setting}` in --scconfig has no colon",
+                    "write key:value,key:value"
+                )
             };
             if KNOWN_KEYS.split_whitespace().all(|known| known != key) {
                 log::warn!("the --scconfig key `{key}` has no effect, as in Moses");
             }
             scorer.config.insert(key.to_owned(), portable(key, value)?);
         }
-        let alignments = scorer.get("refalign").into_iter().flat_map(|list| list.split('+'));
+        let alignments = scorer
+            .get("refalign")
+            .into_iter()
+            .flat_map(|list| list.split('+'));
         scorer.alignments = alignments.map(files::resolve).collect::<Result<_>>()?;
         Ok(scorer)
     }
@@ -84,12 +121,16 @@ impl ScorerType {
     /// The driver's input is the source for the metrics of word order, unless another is named.
     pub fn assume_source(&mut self, source: &Path) {
         if self.has_any(&OF_WORD_ORDER) {
-            self.config.entry("source".to_owned()).or_insert_with(|| text_of(source));
+            self.config
+                .entry("source".to_owned())
+                .or_insert_with(|| text_of(source));
         }
     }
 
     fn has_any(&self, metrics: &[&str]) -> bool {
-        self.members.iter().any(|member| metrics.contains(&member.as_str()))
+        self.members
+            .iter()
+            .any(|member| metrics.contains(&member.as_str()))
     }
 
     pub fn len(&self) -> usize {
@@ -109,11 +150,15 @@ impl ScorerType {
     }
 
     pub fn name(&self) -> String {
-        self.members.iter().map(|member| moses_name(member)).collect::<Vec<_>>().join(",")
+        self.members
+            .iter()
+            .map(|member| moses_name(member))
+            .collect::<Vec<_>>()
+            .join(",")
     }
 
-    /// The labels in the header of `scores.dat`. Moses' readers stop at the name; the settings after it reach pmo's
-    /// `pro` and `kbmira`, to which Moses' driver passes none.
+    /// The labels in the header of `scores.dat`. Moses' readers stop at the name; the settings
+    /// after it reach pmo's `pro` and `kbmira`, to which Moses' driver passes none.
     pub fn header_labels(&self) -> Vec<String> {
         let matters = |key: &&str| match *key {
             "weights" => self.members.len() > 1,
@@ -126,18 +171,33 @@ impl ScorerType {
             .filter(matters)
             .filter_map(|key| Some(format!("{key}:{}", self.get(key)?)))
             .collect();
-        [self.name(), settings.join(",")].into_iter().filter(|label| !label.is_empty()).collect()
+        [self.name(), settings.join(",")]
+            .into_iter()
+            .filter(|label| !label.is_empty())
+            .collect()
     }
 
     /// The extractor's options for these settings.
     pub fn extractor_words(&self) -> Vec<String> {
         let setting = |(key, value): (&String, &String)| match key.as_str() {
             "refalign" => {
-                format!("{key}:{}", self.alignments.iter().map(|path| text_of(path)).collect::<Vec<_>>().join("+"))
+                format!(
+                    "{key}:{}",
+                    self.alignments
+                        .iter()
+                        .map(|path| text_of(path))
+                        .collect::<Vec<_>>()
+                        .join("+")
+                )
             }
             _ => format!("{key}:{value}"),
         };
-        let config = self.config.iter().map(setting).collect::<Vec<_>>().join(",");
+        let config = self
+            .config
+            .iter()
+            .map(setting)
+            .collect::<Vec<_>>()
+            .join(",");
         let options = [
             ("sctype", Some(self.name().to_uppercase())),
             ("scconfig", Some(config)),
@@ -146,26 +206,47 @@ impl ScorerType {
         ];
         options
             .into_iter()
-            .filter_map(|(name, value)| Some(format!("--{name}={}", value.filter(|value| !value.is_empty())?)))
+            .filter_map(|(name, value)| {
+                Some(format!(
+                    "--{name}={}",
+                    value.filter(|value| !value.is_empty())?
+                ))
+            })
             .collect()
     }
 
     /// A metric's name with the settings that apply to it. `bleu_pad` is pro's `-b`.
     fn specification(&self, member: &str, bleu_pad: bool) -> Result<String> {
-        let is_on = |value: &str| ["1", "true", "yes", "y"].contains(&value.to_lowercase().as_str());
+        let is_on =
+            |value: &str| ["1", "true", "yes", "y"].contains(&value.to_lowercase().as_str());
         let keys: &[(&str, &str)] = match member {
             "bleu" => &[("reflen", "reflen")],
             "m2" => &[("beta", "beta"), ("max_unchanged_words", "unchanged")],
-            "chrf" | "chrf++" if self.get("smooth").is_some_and(|smooth| smooth.parse() != Ok(0.0)) => {
-                refuse!("CHRF has no setting `smooth` here: it is the standard chrF", "leave the key out")
+            "chrf" | "chrf++"
+                if self
+                    .get("smooth")
+                    .is_some_and(|smooth| smooth.parse() != Ok(0.0)) =>
+            {
+                refuse!(
+                    "CHRF has no setting `smooth` here: it is the standard chrF",
+                    "leave the key out"
+                )
             }
             "chrf" | "chrf++" => &[("beta", "beta")],
             "hamming" | "kendall" => &[("refchoice", "refs")],
-            "meteor" => &[("lang", "lang"), ("task", "task"), ("m", "modules"), ("p", "params"), ("w", "weights")],
+            "meteor" => &[
+                ("lang", "lang"),
+                ("task", "task"),
+                ("m", "modules"),
+                ("p", "params"),
+                ("w", "weights"),
+            ],
             _ => &[],
         };
-        let settings: String =
-            keys.iter().filter_map(|(moses_key, key)| Some(format!(":{key}={}", self.get(moses_key)?))).collect();
+        let settings: String = keys
+            .iter()
+            .filter_map(|(moses_key, key)| Some(format!(":{key}={}", self.get(moses_key)?)))
+            .collect();
         let extra = match member {
             "m2" if self.get("truecase").is_some_and(is_on) => ":truecase=true",
             "bleu" if bleu_pad => ":pad=1",
@@ -174,7 +255,10 @@ impl ScorerType {
             "sempos" => match self.get("overlapping") {
                 None | Some("cap-micro") => "",
                 Some("cap-macro") => ":average=macro",
-                Some(other) => refuse!("SEMPOS has no overlapping `{other}`", "choose from cap-micro, cap-macro"),
+                Some(other) => refuse!(
+                    "SEMPOS has no overlapping `{other}`",
+                    "choose from cap-micro, cap-macro"
+                ),
             },
             _ => "",
         };
@@ -186,13 +270,27 @@ impl ScorerType {
         let entry = |list: &Option<String>| {
             let list = list.as_deref()?;
             let entries: Vec<&str> = list.split(',').collect();
-            Some(if entries.len() == self.members.len() { entries[position] } else { list }.trim().to_owned())
-                .filter(|entry| !entry.is_empty())
+            Some(
+                if entries.len() == self.members.len() {
+                    entries[position]
+                } else {
+                    list
+                }
+                .trim()
+                .to_owned(),
+            )
+            .filter(|entry| !entry.is_empty())
         };
-        let factors = entry(&self.factors)
-            .map(|list| list.split('|').map(str::parse).collect::<std::result::Result<Vec<usize>, _>>());
+        let factors = entry(&self.factors).map(|list| {
+            list.split('|')
+                .map(str::parse)
+                .collect::<std::result::Result<Vec<usize>, _>>()
+        });
         let Ok(factors) = factors.transpose() else {
-            refuse!("--factors is not a list of factors", "write them from 0, as in 0|2")
+            refuse!(
+                "--factors is not a list of factors",
+                "write them from 0, as in 0|2"
+            )
         };
         let member = self.members[position].as_str();
         // An alignment counts the words as they stand.
@@ -209,10 +307,14 @@ impl ScorerType {
     }
 
     pub fn scoring(&self, bleu_pad: bool) -> Result<Scoring> {
-        let specifications: Vec<String> =
-            self.members.iter().map(|member| self.specification(member, bleu_pad)).collect::<Result<_>>()?;
-        let mut preparations: Vec<Preparation> =
-            (0..self.members.len()).map(|position| self.preparation(position)).collect::<Result<_>>()?;
+        let specifications: Vec<String> = self
+            .members
+            .iter()
+            .map(|member| self.specification(member, bleu_pad))
+            .collect::<Result<_>>()?;
+        let mut preparations: Vec<Preparation> = (0..self.members.len())
+            .map(|position| self.preparation(position))
+            .collect::<Result<_>>()?;
         let preparation = preparations[0].clone();
         if preparations.iter().all(|other| *other == preparation) {
             preparations.clear();
@@ -233,7 +335,8 @@ impl ScorerType {
         })
     }
 
-    /// The `weights:` of an interpolation; empty if there are none. On one metric they have no effect.
+    /// The `weights:` of an interpolation; empty if there are none. On one metric they have no
+    /// effect.
     pub fn preference(&self) -> Result<Preference> {
         let Some(weights) = self.get("weights").filter(|_| self.members.len() > 1) else {
             return Ok(Preference::default());
@@ -264,7 +367,10 @@ impl ScorerType {
     }
 
     pub fn smoothing(&self) -> Result<Option<Smoothing>> {
-        match (self.get("regtype").unwrap_or("none"), self.get("regwin").unwrap_or("0").parse()) {
+        match (
+            self.get("regtype").unwrap_or("none"),
+            self.get("regwin").unwrap_or("0").parse(),
+        ) {
             ("none", _) => Ok(None),
             ("average", Ok(reach)) => Ok(Some(Smoothing::Average(reach))),
             ("min", Ok(reach)) => Ok(Some(Smoothing::Minimum(reach))),

@@ -28,7 +28,10 @@ impl Layout {
     pub fn push(&mut self, name: &str, width: usize) {
         match self.groups.last_mut() {
             Some(last) if last.name == name => last.width += width,
-            _ => self.groups.push(Group { name: name.to_owned(), width }),
+            _ => self.groups.push(Group {
+                name: name.to_owned(),
+                width,
+            }),
         }
     }
 
@@ -42,19 +45,38 @@ impl Layout {
 
     /// A name for every column, as Moses writes them: `TranslationModel0_2`.
     pub fn column_names(&self) -> Vec<String> {
-        self.groups.iter().flat_map(|group| (0..group.width).map(|k| format!("{}_{k}", group.name))).collect()
+        self.groups
+            .iter()
+            .flat_map(|group| (0..group.width).map(|k| format!("{}_{k}", group.name)))
+            .collect()
     }
 
     /// Like `column_names`, but with no suffix on a feature of one value.
     pub fn short_names(&self) -> Vec<String> {
-        let name = |group: &Group, k| if group.width == 1 { group.name.clone() } else { format!("{}_{k}", group.name) };
-        self.groups.iter().flat_map(|group| (0..group.width).map(move |k| name(group, k))).collect()
+        let name = |group: &Group, k| {
+            if group.width == 1 {
+                group.name.clone()
+            } else {
+                format!("{}_{k}", group.name)
+            }
+        };
+        self.groups
+            .iter()
+            .flat_map(|group| (0..group.width).map(move |k| name(group, k)))
+            .collect()
     }
 
     /// The columns that a user means by a feature's or a column's name, in any letter case.
     pub fn columns_named(&self, typed: &str) -> Result<Range<usize>> {
         let columns = self.column_names();
-        let named = || self.spans().chain(columns.iter().enumerate().map(|(at, name)| (name.as_str(), at..at + 1)));
+        let named = || {
+            self.spans().chain(
+                columns
+                    .iter()
+                    .enumerate()
+                    .map(|(at, name)| (name.as_str(), at..at + 1)),
+            )
+        };
         match named()
             .find(|(name, _)| *name == typed)
             .or_else(|| named().find(|(name, _)| name.eq_ignore_ascii_case(typed)))
@@ -69,9 +91,17 @@ impl Layout {
 
     pub fn describe(&self) -> String {
         let describe = |group: &Group| {
-            if group.width == 1 { group.name.clone() } else { format!("{} x{}", group.name, group.width) }
+            if group.width == 1 {
+                group.name.clone()
+            } else {
+                format!("{} x{}", group.name, group.width)
+            }
         };
-        self.groups.iter().map(describe).collect::<Vec<_>>().join(", ")
+        self.groups
+            .iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -85,7 +115,10 @@ pub struct Weights {
 
 impl Weights {
     pub fn zero(layout: &Layout) -> Self {
-        Self { dense: vec![0.0; layout.width()], sparse: BTreeMap::new() }
+        Self {
+            dense: vec![0.0; layout.width()],
+            sparse: BTreeMap::new(),
+        }
     }
 }
 

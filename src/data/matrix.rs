@@ -6,8 +6,8 @@ use std::alloc::System;
 /// Two AVX2 registers of partial sums, so that one addition need not wait for the last.
 const LANES: usize = 16;
 
-/// Runs `work` compiled for AVX2 if this processor has it, so that one binary is fast on new machines and runs on old.
-/// The closure and what it calls must be inlined for that to take effect.
+/// Runs `work` compiled for AVX2 if this processor has it, so that one binary is fast on new
+/// machines and runs on old. The closure and what it calls must be inlined for that to take effect.
 #[inline(always)]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
@@ -17,7 +17,13 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
         use std::arch::is_x86_feature_detected as has;
-        if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("fma") && has!("lzcnt") && has!("popcnt") {
+        if has!("avx2")
+            && has!("bmi1")
+            && has!("bmi2")
+            && has!("fma")
+            && has!("lzcnt")
+            && has!("popcnt")
+        {
             // SAFETY: the processor has every feature that the function enables.
             return unsafe { with_avx2(work) };
         }
@@ -27,7 +33,13 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 
 /// Combines `term(a[i], b[i])` over all i, lane by lane.
 #[inline(always)]
-fn fold_lanes(a: &[f32], b: &[f32], start: f32, term: impl Fn(f32, f32) -> f32, join: impl Fn(f32, f32) -> f32) -> f32 {
+fn fold_lanes(
+    a: &[f32],
+    b: &[f32],
+    start: f32,
+    term: impl Fn(f32, f32) -> f32,
+    join: impl Fn(f32, f32) -> f32,
+) -> f32 {
     let (a_blocks, a_rest) = a.as_chunks::<LANES>();
     let (b_blocks, b_rest) = b.as_chunks::<LANES>();
     let mut lanes = [start; LANES];
@@ -36,7 +48,10 @@ fn fold_lanes(a: &[f32], b: &[f32], start: f32, term: impl Fn(f32, f32) -> f32, 
             lanes[lane] = join(lanes[lane], term(a[lane], b[lane]));
         }
     }
-    let rest = a_rest.iter().zip(b_rest).fold(start, |total, (&a, &b)| join(total, term(a, b)));
+    let rest = a_rest
+        .iter()
+        .zip(b_rest)
+        .fold(start, |total, (&a, &b)| join(total, term(a, b)));
     lanes.into_iter().fold(rest, &join)
 }
 
@@ -53,19 +68,35 @@ pub fn sum(values: &[f32]) -> f32 {
 /// The largest `term(a[i], b[i])`.
 #[inline(always)]
 pub fn max_of(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    fold_lanes(a, b, f32::NEG_INFINITY, term, |a, b| if b > a { b } else { a })
+    fold_lanes(
+        a,
+        b,
+        f32::NEG_INFINITY,
+        term,
+        |a, b| if b > a { b } else { a },
+    )
 }
 
 /// The first index of the largest `term(a[i], b[i])`.
 #[inline(always)]
 pub fn argmax_of(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32 + Copy) -> usize {
     let top = max_of(a, b, term);
-    let holds_top =
-        |(a, b): &(&[f32], &[f32])| a.iter().zip(*b).fold(false, |found, (&a, &b)| found | (term(a, b) == top));
+    let holds_top = |(a, b): &(&[f32], &[f32])| {
+        a.iter()
+            .zip(*b)
+            .fold(false, |found, (&a, &b)| found | (term(a, b) == top))
+    };
     let a_blocks = a.as_chunks::<LANES>().0;
     let b_blocks = b.as_chunks::<LANES>().0;
-    let skipped = LANES * a_blocks.iter().zip(b_blocks).take_while(|(a, b)| !holds_top(&(&a[..], &b[..]))).count();
-    (skipped..a.len()).find(|&index| term(a[index], b[index]) == top).unwrap_or(0)
+    let skipped = LANES
+        * a_blocks
+            .iter()
+            .zip(b_blocks)
+            .take_while(|(a, b)| !holds_top(&(&a[..], &b[..])))
+            .count();
+    (skipped..a.len())
+        .find(|&index| term(a[index], b[index]) == top)
+        .unwrap_or(0)
 }
 
 #[inline(always)]
@@ -73,11 +104,17 @@ pub fn argmax(values: &[f32]) -> usize {
     argmax_of(values, values, |a, _| a)
 }
 
-/// The rows in ascending order of value, each in the low half of a number that sorts as its value does.
+/// The rows in ascending order of value, each in the low half of a number that sorts as its value
+/// does.
 pub fn sort_rows(values: &[f32], order: &mut Vec<u64>) {
     let sortable = |value: f32| value.to_bits() ^ ((value.to_bits() as i32 >> 31) as u32 | 1 << 31);
     order.clear();
-    order.extend(values.iter().zip(0..).map(|(&value, row)| u64::from(sortable(value + 0.0)) << 32 | row));
+    order.extend(
+        values
+            .iter()
+            .zip(0..)
+            .map(|(&value, row)| u64::from(sortable(value + 0.0)) << 32 | row),
+    );
     order.sort_unstable();
 }
 
@@ -89,8 +126,9 @@ pub struct Columns {
     values: Values,
 }
 
-/// Each list replaces every matrix of the pool by a larger one. The C library's allocator joins the freed ones and
-/// uses them again; mimalloc, the global allocator, sorts blocks by size and would hold a quarter more memory.
+/// Each list replaces every matrix of the pool by a larger one. The C library's allocator joins the
+/// freed ones and uses them again; mimalloc, the global allocator, sorts blocks by size and would
+/// hold a quarter more memory.
 type Values = allocator_api2::vec::Vec<f32, System>;
 
 impl Default for Columns {
@@ -101,7 +139,11 @@ impl Default for Columns {
 
 impl Columns {
     pub fn new(width: usize) -> Self {
-        Self { rows: 0, width, values: Values::new_in(System) }
+        Self {
+            rows: 0,
+            width,
+            values: Values::new_in(System),
+        }
     }
 
     pub fn from_fn(rows: usize, width: usize, value: impl Fn(usize, usize) -> f32) -> Self {
@@ -119,14 +161,18 @@ impl Columns {
         for (column, longer) in values.chunks_exact_mut(self.rows + rows).enumerate() {
             let (old, new) = longer.split_at_mut(self.rows);
             old.copy_from_slice(self.column(column));
-            new.iter_mut().enumerate().for_each(|(row, cell)| *cell = value(row, column));
+            new.iter_mut()
+                .enumerate()
+                .for_each(|(row, cell)| *cell = value(row, column));
         }
         self.values = values;
         self.rows += rows;
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
-        Self::from_fn(rows.len(), self.width, |row, column| self.get(rows[row], column))
+        Self::from_fn(rows.len(), self.width, |row, column| {
+            self.get(rows[row], column)
+        })
     }
 
     pub fn rows(&self) -> usize {
@@ -155,7 +201,9 @@ impl Columns {
     /// Adds `factor` times a row to `sums`.
     #[inline(always)]
     pub fn add_row(&self, row: usize, factor: f64, sums: &mut [f64]) {
-        sums.iter_mut().zip(self.row(row)).for_each(|(sum, value)| *sum += factor * f64::from(value));
+        sums.iter_mut()
+            .zip(self.row(row))
+            .for_each(|(sum, value)| *sum += factor * f64::from(value));
     }
 
     /// Each row's weighted sum. Weights past the last column are ignored.
@@ -168,17 +216,25 @@ impl Columns {
                 for (block, weights) in weights[..self.width].chunks(4).enumerate() {
                     let column = |at: usize| &self.column(4 * block + at)[..self.rows];
                     match *weights {
-                        // Four columns a pass spare loads and stores, and are added in the same order.
+                        // Four columns a pass spare loads and stores, and are added in the same
+                        // order.
                         [a, b, c, d] if !weights.contains(&0.0) => {
                             let weights = [a, b, c, d].map(|w| w as f32);
                             let columns = [0, 1, 2, 3].map(column);
                             for (row, sum) in sums[..self.rows].iter_mut().enumerate() {
-                                *sum = (0..4).fold(*sum, |sum, at| sum + weights[at] * columns[at][row]);
+                                *sum = (0..4)
+                                    .fold(*sum, |sum, at| sum + weights[at] * columns[at][row]);
                             }
                         }
                         _ => {
-                            for (at, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight != 0.0) {
-                                sums.iter_mut().zip(column(at)).for_each(|(sum, value)| *sum += weight as f32 * value);
+                            for (at, &weight) in weights
+                                .iter()
+                                .enumerate()
+                                .filter(|(_, weight)| **weight != 0.0)
+                            {
+                                sums.iter_mut()
+                                    .zip(column(at))
+                                    .for_each(|(sum, value)| *sum += weight as f32 * value);
                             }
                         }
                     }
@@ -221,8 +277,12 @@ impl SparseRows {
     }
 
     pub fn row(&self, row: usize) -> &[(u32, f32)] {
-        let Some(&end) = self.ends.get(row) else { return &[] };
-        &self.entries[row.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..end as usize]
+        let Some(&end) = self.ends.get(row) else {
+            return &[];
+        };
+        &self.entries[row
+            .checked_sub(1)
+            .map_or(0, |before| self.ends[before] as usize)..end as usize]
     }
 
     pub fn entries(&self) -> &[(u32, f32)] {
@@ -231,7 +291,9 @@ impl SparseRows {
 
     /// Renumbers the features and sorts each row by the new numbers.
     pub fn renumber(&mut self, new_numbers: &[u32]) {
-        self.entries.iter_mut().for_each(|(number, _)| *number = new_numbers[*number as usize]);
+        self.entries
+            .iter_mut()
+            .for_each(|(number, _)| *number = new_numbers[*number as usize]);
         let mut start = 0;
         for &end in &self.ends {
             self.entries[start..end as usize].sort_by_key(|&(number, _)| number);
@@ -259,8 +321,13 @@ impl FeatureRows {
 
     pub fn select(&self, rows: &[usize]) -> Self {
         let mut sparse = SparseRows::default();
-        rows.iter().enumerate().for_each(|(place, &row)| sparse.set(place, self.sparse.row(row).iter().copied()));
-        Self { dense: self.dense.select(rows), sparse }
+        rows.iter()
+            .enumerate()
+            .for_each(|(place, &row)| sparse.set(place, self.sparse.row(row).iter().copied()));
+        Self {
+            dense: self.dense.select(rows),
+            sparse,
+        }
     }
 
     /// The model score of every row.
@@ -268,8 +335,11 @@ impl FeatureRows {
         self.dense.combine(weights, scores);
         let sparse_weights = &weights[self.dense.width()..];
         for (row, score) in scores.iter_mut().enumerate().take(self.sparse.ends.len()) {
-            let terms =
-                self.sparse.row(row).iter().map(|&(number, value)| sparse_weights[number as usize] * f64::from(value));
+            let terms = self
+                .sparse
+                .row(row)
+                .iter()
+                .map(|&(number, value)| sparse_weights[number as usize] * f64::from(value));
             *score += terms.sum::<f64>() as f32;
         }
     }
@@ -285,11 +355,17 @@ impl FeatureRows {
 
     /// The sparse part of row `a` minus row `b`, by feature number.
     pub fn sparse_difference(&self, a: usize, b: usize) -> Vec<(u32, f32)> {
-        let negated = self.sparse.row(b).iter().map(|&(number, value)| (number, -value));
-        let mut entries: Vec<(u32, f32)> = self.sparse.row(a).iter().copied().chain(negated).collect();
+        let negated = self
+            .sparse
+            .row(b)
+            .iter()
+            .map(|&(number, value)| (number, -value));
+        let mut entries: Vec<(u32, f32)> =
+            self.sparse.row(a).iter().copied().chain(negated).collect();
         entries.sort_by_key(|&(number, _)| number);
-        let merged =
-            entries.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum()));
+        let merged = entries
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum()));
         merged.filter(|&(_, value)| value != 0.0).collect()
     }
 }
@@ -303,8 +379,9 @@ pub fn exp_negative(x: f32) -> f32 {
     let x = x.clamp(-50.0, 0.0);
     let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
     let rest = x - (shifted - ROUNDER) * std::f32::consts::LN_2;
-    let series =
-        [120.0, 24.0, 6.0, 2.0, 1.0, 1.0].into_iter().fold(1.0 / 720.0, |sum, factorial| sum * rest + 1.0 / factorial);
+    let series = [120.0, 24.0, 6.0, 2.0, 1.0, 1.0]
+        .into_iter()
+        .fold(1.0 / 720.0, |sum, factorial| sum * rest + 1.0 / factorial);
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 

@@ -7,7 +7,8 @@ use crate::data::matrix::SparseRows;
 #[derive(Clone, Copy)]
 pub struct Hypothesis<'a> {
     pub text: &'a str,
-    /// Values that came with the list, in the order of `Scoring::supplied`'s entries with no command.
+    /// Values that came with the list, in the order of `Scoring::supplied`'s entries with no
+    /// command.
     pub listed: &'a [f64],
     /// Its alignments and its tree, each after a `|||`. They are kept only if a metric reads them.
     pub structure: &'a str,
@@ -15,7 +16,11 @@ pub struct Hypothesis<'a> {
 
 impl<'a> From<&'a str> for Hypothesis<'a> {
     fn from(text: &'a str) -> Self {
-        Self { text, listed: &[], structure: "" }
+        Self {
+            text,
+            listed: &[],
+            structure: "",
+        }
     }
 }
 
@@ -33,13 +38,25 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn hypothesis(self) -> Hypothesis<'a> {
-        Hypothesis { text: self.text, listed: self.listed, structure: self.structure }
+        Hypothesis {
+            text: self.text,
+            listed: self.listed,
+            structure: self.structure,
+        }
     }
 
     /// The terms of the model score, given a weight for each of the list's sparse names.
     pub fn terms(self, dense: &[f64], sparse: &[f64]) -> impl Iterator<Item = f64> {
-        let dense = self.dense.iter().zip(dense).map(|(&value, weight)| f64::from(value) * weight);
-        dense.chain(self.sparse.iter().map(|&(number, value)| f64::from(value) * sparse[number as usize]))
+        let dense = self
+            .dense
+            .iter()
+            .zip(dense)
+            .map(|(&value, weight)| f64::from(value) * weight);
+        dense.chain(
+            self.sparse
+                .iter()
+                .map(|&(number, value)| f64::from(value) * sparse[number as usize]),
+        )
     }
 }
 
@@ -86,12 +103,15 @@ impl Candidates {
     }
 
     fn widths(&self) -> [usize; 2] {
-        [self.dense.len(), self.listed.len()].map(|values| values.checked_div(self.len()).unwrap_or(0))
+        [self.dense.len(), self.listed.len()]
+            .map(|values| values.checked_div(self.len()).unwrap_or(0))
     }
 
     #[inline]
     fn entry(&self, row: usize, [dense, listed]: [usize; 2]) -> Entry<'_> {
-        let start = row.checked_sub(1).map_or(0, |before| self.text_ends[before]);
+        let start = row
+            .checked_sub(1)
+            .map_or(0, |before| self.text_ends[before]);
         Entry {
             text: &self.text[start..self.text_ends[row]],
             dense: &self.dense[row * dense..][..dense],
@@ -102,19 +122,27 @@ impl Candidates {
     }
 
     pub fn append(&mut self, other: Self) {
-        if self.is_empty() { *self = other } else { other.iter().for_each(|entry| self.push(entry)) }
+        if self.is_empty() {
+            *self = other
+        } else {
+            other.iter().for_each(|entry| self.push(entry))
+        }
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
         let mut selected = Self::default();
         let widths = self.widths();
-        rows.into_iter().for_each(|row| selected.push(self.entry(row, widths)));
+        rows.into_iter()
+            .for_each(|row| selected.push(self.entry(row, widths)));
         selected
     }
 
     /// The row with the highest model score, the first on ties, and that score.
     pub fn best(&self, dense: &[f64], sparse: &[f64]) -> Option<(usize, f64)> {
-        let scores = self.iter().map(|entry| entry.terms(dense, sparse).sum::<f64>()).enumerate();
+        let scores = self
+            .iter()
+            .map(|entry| entry.terms(dense, sparse).sum::<f64>())
+            .enumerate();
         scores.reduce(|best, other| if other.1 > best.1 { other } else { best })
     }
 }
@@ -134,11 +162,18 @@ impl NbestList {
 
     /// A weight for each of this list's sparse names.
     pub fn sparse_weights(&self, weights: &Weights) -> Vec<f64> {
-        self.sparse_names.iter().map(|name| weights.sparse.get(name).copied().unwrap_or(0.0)).collect()
+        self.sparse_names
+            .iter()
+            .map(|name| weights.sparse.get(name).copied().unwrap_or(0.0))
+            .collect()
     }
 
     pub fn with_sentences(&self, sentences: Vec<Candidates>) -> Self {
-        Self { layout: self.layout.clone(), sparse_names: self.sparse_names.clone(), sentences }
+        Self {
+            layout: self.layout.clone(),
+            sparse_names: self.sparse_names.clone(),
+            sentences,
+        }
     }
 
     /// Drops the values that were read beside each entry's features.
@@ -156,21 +191,33 @@ impl NbestList {
 
     /// Each sentence's first hypothesis; an empty one where it has none.
     pub fn first_best(&self) -> impl Iterator<Item = Hypothesis<'_>> {
-        self.sentences.iter().map(|candidates| candidates.iter().next().map_or("".into(), Entry::hypothesis))
+        self.sentences.iter().map(|candidates| {
+            candidates
+                .iter()
+                .next()
+                .map_or("".into(), Entry::hypothesis)
+        })
     }
 
     pub fn all_hypotheses(&self) -> Vec<Vec<Hypothesis<'_>>> {
-        self.sentences.iter().map(|candidates| candidates.iter().map(Entry::hypothesis).collect()).collect()
+        self.sentences
+            .iter()
+            .map(|candidates| candidates.iter().map(Entry::hypothesis).collect())
+            .collect()
     }
 
-    /// Adds the hypotheses of `other`, whose sentence i becomes `place(i)`. Call `sort_sparse_names` after the last.
+    /// Adds the hypotheses of `other`, whose sentence i becomes `place(i)`. Call
+    /// `sort_sparse_names` after the last.
     pub fn merge(&mut self, other: Self, place: impl Fn(usize) -> usize) {
-        let numbers: Vec<u32> = (self.sparse_names.len() as u32..).take(other.sparse_names.len()).collect();
+        let numbers: Vec<u32> = (self.sparse_names.len() as u32..)
+            .take(other.sparse_names.len())
+            .collect();
         self.sparse_names.extend(other.sparse_names);
         for (sentence, mut candidates) in other.sentences.into_iter().enumerate() {
             candidates.sparse.renumber(&numbers);
             let sentence = place(sentence);
-            self.sentences.resize_with(self.sentences.len().max(sentence + 1), Candidates::default);
+            self.sentences
+                .resize_with(self.sentences.len().max(sentence + 1), Candidates::default);
             self.sentences[sentence].append(candidates);
         }
     }
@@ -178,7 +225,10 @@ impl NbestList {
     /// Sorts the sparse names and merges equal ones.
     pub fn sort_sparse_names(&mut self) {
         use rayon::prelude::*;
-        let mut named: Vec<(String, usize)> = std::mem::take(&mut self.sparse_names).into_iter().zip(0..).collect();
+        let mut named: Vec<(String, usize)> = std::mem::take(&mut self.sparse_names)
+            .into_iter()
+            .zip(0..)
+            .collect();
         named.par_sort_unstable();
         let mut numbers = vec![0; named.len()];
         for (name, old) in named {
@@ -187,10 +237,13 @@ impl NbestList {
             }
             numbers[old] = self.sparse_names.len() as u32 - 1;
         }
-        self.sentences.par_iter_mut().for_each(|candidates| candidates.sparse.renumber(&numbers));
+        self.sentences
+            .par_iter_mut()
+            .for_each(|candidates| candidates.sparse.renumber(&numbers));
     }
 
-    /// Turns the sparse features for which `wanted(rows that have it)` holds into dense ones, 0 where absent.
+    /// Turns the sparse features for which `wanted(rows that have it)` holds into dense ones, 0
+    /// where absent.
     pub fn make_dense(&mut self, wanted: impl Fn(usize) -> bool) {
         let mut rows = vec![0; self.sparse_names.len()];
         self.sentences
@@ -224,7 +277,11 @@ impl NbestList {
                         Err(number) => sparse.push((number, value)),
                     }
                 }
-                widened.push(Entry { dense: &dense, sparse: &sparse, ..entry });
+                widened.push(Entry {
+                    dense: &dense,
+                    sparse: &sparse,
+                    ..entry
+                });
             }
             *candidates = widened;
         }

@@ -37,24 +37,31 @@ impl Attempt {
     }
 
     fn checksum_command(&self) -> String {
-        let outputs = ["raw", "raw-samples", "raw-rules", "out"].map(|kind| quote_path(&self.file(kind)));
+        let outputs =
+            ["raw", "raw-samples", "raw-rules", "out"].map(|kind| quote_path(&self.file(kind)));
         // There may be more graphs than a command line holds.
-        let graphs = format!("cd {} && LC_ALL=C ls | xargs cat", quote_path(&self.file("graphs")));
-        format!("{{ cat {}; {graphs}; }} 2>/dev/null | cksum", outputs.join(" "))
+        let graphs = format!(
+            "cd {} && LC_ALL=C ls | xargs cat",
+            quote_path(&self.file("graphs"))
+        );
+        format!(
+            "{{ cat {}; {graphs}; }} 2>/dev/null | cksum",
+            outputs.join(" ")
+        )
     }
 
-    /// Shell text that runs `command` and then, last and by rename, writes the completion file.
-    /// A scheduler may start a task again, which must not touch a list that is complete or still held open.
+    /// Shell text that runs `command` and then, last and by rename, writes the completion file. A
+    /// scheduler may start a task again, which must not touch a list that is complete or still held
+    /// open.
     pub fn task(&self, command: &str, folder: &Path) -> String {
         let [out, log, nbest, part, done] =
             ["out", "log", "raw", "part", "done"].map(|kind| quote_path(&self.file(kind)));
         let folder = quote_path(folder);
         let checksum = self.checksum_command();
         format!(
-            "[ -e {done} ] && exit 0\n\
-             rm -f {nbest}\n\
-             (cd {folder} && {command}) </dev/null >{out} 2>{log}\n\
-             echo \"$? $(wc -c <{nbest} || echo 0) $({checksum})\" >{part} && mv {part} {done}\n"
+            "[ -e {done} ] && exit 0\nrm -f {nbest}\n(cd {folder} && {command}) </dev/null >{out} \
+             2>{log}\necho \"$? $(wc -c <{nbest} || echo 0) $({checksum})\" >{part} && mv {part} \
+             {done}\n"
         )
     }
 
@@ -63,29 +70,37 @@ impl Attempt {
         let mut words = text.split_ascii_whitespace();
         Some(Completion {
             status: words.next()?.parse().ok()?,
-            nbest_bytes: words.next().and_then(|bytes| bytes.parse().ok()).unwrap_or(0),
+            nbest_bytes: words
+                .next()
+                .and_then(|bytes| bytes.parse().ok())
+                .unwrap_or(0),
             checksum: words.next().map(str::to_owned),
         })
     }
 
-    /// Whether it succeeded, and its outputs are still what it wrote. Earlier releases stored no checksum.
+    /// Whether it succeeded, and its outputs are still what it wrote. Earlier releases stored no
+    /// checksum.
     pub fn is_reusable(&self) -> bool {
         let is_intact = |stored: String| {
             let words = ["/bin/sh", "-c", &self.checksum_command()].map(str::to_owned);
             let printed = process::command_in(Path::new("."), &words).output();
             printed.is_ok_and(|printed| printed.stdout.starts_with(format!("{stored} ").as_bytes()))
         };
-        self.completion().is_some_and(|done| done.status == 0 && done.checksum.is_none_or(is_intact))
+        self.completion()
+            .is_some_and(|done| done.status == 0 && done.checksum.is_none_or(is_intact))
     }
 
     /// Opening the list makes a network file system ask its server.
     fn visible_bytes(&self) -> u64 {
-        std::fs::File::open(self.file("raw")).and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len())
+        std::fs::File::open(self.file("raw"))
+            .and_then(|file| file.metadata())
+            .map_or(0, |metadata| metadata.len())
     }
 
     /// A shared file system may show the completion file before all of the list.
     pub fn is_complete(&self) -> bool {
-        self.completion().is_some_and(|done| done.status != 0 || self.visible_bytes() >= done.nbest_bytes)
+        self.completion()
+            .is_some_and(|done| done.status != 0 || self.visible_bytes() >= done.nbest_bytes)
     }
 
     /// A list that has lost its last few lines would still parse.
@@ -95,8 +110,13 @@ impl Attempt {
         if written == visible {
             return Ok(());
         }
-        Err(Error::new(format!("the n-best list has {visible} bytes, but had {written} when the decoder ended"))
-            .in_file(self.file("raw"))
-            .remedy("raise --file-wait if the file system is slow, and let no decoder write on after it has exited"))
+        Err(Error::new(format!(
+            "the n-best list has {visible} bytes, but had {written} when the decoder ended"
+        ))
+        .in_file(self.file("raw"))
+        .remedy(
+            "raise --file-wait if the file system is slow, and let no decoder write on after it \
+             has exited",
+        ))
     }
 }

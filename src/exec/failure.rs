@@ -23,7 +23,11 @@ pub fn describe_timeout(timeout: Option<Duration>) -> String {
 /// For a task that left no completion file, which is not its command's doing.
 pub fn lost_task(backend: Backend, has_started: bool, scheduler_reason: Option<&str>) -> Error {
     let says = scheduler_reason.map(|reason| format!("; the scheduler says: {reason}"));
-    let problem = if has_started { "the task ended without its completion file" } else { "the task never started" };
+    let problem = if has_started {
+        "the task ended without its completion file"
+    } else {
+        "the task never started"
+    };
     let (guess, check) = match (backend, has_started) {
         (Backend::Local, _) => (
             ": it could not write, or was killed",
@@ -33,16 +37,24 @@ pub fn lost_task(backend: Backend, has_started: bool, scheduler_reason: Option<&
             ": it was cancelled, ran out of time or memory, or could not write",
             "the disk space, and the time and memory in --queue-flags",
         ),
-        (_, false) => ("", "--queue-flags, and that all nodes see the working directory"),
+        (_, false) => (
+            "",
+            "--queue-flags, and that all nodes see the working directory",
+        ),
     };
-    Error::new(format!("{problem}{}", says.as_deref().unwrap_or(guess)))
-        .remedy(format!("check {check}; once that is mended, --continue resumes the run"))
+    Error::new(format!("{problem}{}", says.as_deref().unwrap_or(guess))).remedy(format!(
+        "check {check}; once that is mended, --continue resumes the run"
+    ))
 }
 
 pub fn decoder_failure(problem: &str, command: &str, log_tail: &str) -> Error {
-    Error::new(format!("the decoder {problem}")).detail(format!("its command: {command}")).detail(log_tail).remedy(
-        "check the decoder's path, config, memory and disk space; once that is mended, --continue resumes the run",
-    )
+    Error::new(format!("the decoder {problem}"))
+        .detail(format!("its command: {command}"))
+        .detail(log_tail)
+        .remedy(
+            "check the decoder's path, config, memory and disk space; once that is mended, \
+             --continue resumes the run",
+        )
 }
 
 #[cfg(test)]
@@ -52,8 +64,16 @@ mod tests {
     #[test]
     fn only_a_queues_lost_task_is_blamed_on_the_queue() {
         for has_started in [false, true] {
-            assert!(!lost_task(Backend::Local, has_started, None).to_string().contains("--queue-flags"));
-            assert!(lost_task(Backend::Slurm, has_started, None).to_string().contains("--queue-flags"));
+            assert!(
+                !lost_task(Backend::Local, has_started, None)
+                    .to_string()
+                    .contains("--queue-flags")
+            );
+            assert!(
+                lost_task(Backend::Slurm, has_started, None)
+                    .to_string()
+                    .contains("--queue-flags")
+            );
         }
     }
 }

@@ -18,19 +18,42 @@ impl OwnJob {
     pub fn current() -> Option<Self> {
         let variable = |name: &str| std::env::var(name).ok();
         if let Some(id) = variable("SLURM_JOB_ID") {
-            let queue = Queue { backend: Backend::Slurm, cluster: variable("SLURM_CLUSTER_NAME") };
-            return Some(Self { queue, id, task: None });
+            let queue = Queue {
+                backend: Backend::Slurm,
+                cluster: variable("SLURM_CLUSTER_NAME"),
+            };
+            return Some(Self {
+                queue,
+                id,
+                task: None,
+            });
         }
         let id = variable("SGE_ROOT").and(variable("JOB_ID"))?;
-        let queue = Queue { backend: Backend::Sge, cluster: variable("SGE_CELL") };
-        Some(Self { queue, id, task: Some(variable("SGE_TASK_ID").unwrap_or_default()) })
+        let queue = Queue {
+            backend: Backend::Sge,
+            cluster: variable("SGE_CELL"),
+        };
+        Some(Self {
+            queue,
+            id,
+            task: Some(variable("SGE_TASK_ID").unwrap_or_default()),
+        })
     }
 
     /// Whether it may still have processes; `None` if no scheduler answers here.
     pub fn is_active(&self) -> Option<bool> {
-        // Slurm finds a cluster by its name only where it keeps accounts, so this host's own is asked first.
-        let here = Queue { cluster: None, ..self.queue.clone() }.is_active(&self.id);
-        if here == Some(true) || self.queue.cluster.is_none() { here } else { self.queue.is_active(&self.id).or(here) }
+        // Slurm finds a cluster by its name only where it keeps accounts, so this host's own is
+        // asked first.
+        let here = Queue {
+            cluster: None,
+            ..self.queue.clone()
+        }
+        .is_active(&self.id);
+        if here == Some(true) || self.queue.cluster.is_none() {
+            here
+        } else {
+            self.queue.is_active(&self.id).or(here)
+        }
     }
 
     pub fn describe(&self) -> String {
@@ -41,13 +64,19 @@ impl OwnJob {
 /// This process's job, as `run.json` stores it.
 pub fn own_job() -> Option<String> {
     let OwnJob { queue, id, task } = OwnJob::current()?;
-    Some(format!("{}:{id}{}", queue.backend.name(), task.map(|task| format!(".{task}")).unwrap_or_default()))
+    Some(format!(
+        "{}:{id}{}",
+        queue.backend.name(),
+        task.map(|task| format!(".{task}")).unwrap_or_default()
+    ))
 }
 
 pub fn was_requeued() -> bool {
     ["SLURM_RESTART_COUNT", "RESTARTED"]
         .into_iter()
-        .any(|name| std::env::var(name).is_ok_and(|count| count.parse().is_ok_and(|count: u32| count > 0)))
+        .any(|name| {
+            std::env::var(name).is_ok_and(|count| count.parse().is_ok_and(|count: u32| count > 0))
+        })
 }
 
 fn machine_cores() -> usize {
@@ -56,7 +85,9 @@ fn machine_cores() -> usize {
 
 fn allocated_cores() -> Option<usize> {
     let variables = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS"];
-    let cores: usize = variables.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok())?;
+    let cores: usize = variables
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok()?.parse().ok())?;
     Some(cores.clamp(1, machine_cores()))
 }
 
@@ -65,7 +96,8 @@ pub fn available_threads() -> usize {
     allocated_cores().unwrap_or_else(machine_cores)
 }
 
-/// A process that submits jobs and has no allocation of its own is on a head node, which everyone shares.
+/// A process that submits jobs and has no allocation of its own is on a head node, which everyone
+/// shares.
 pub fn default_threads(backend: Backend) -> usize {
     /// About what sites allow a user on a login node.
     const MAX_ON_HEAD_NODE: usize = 4;

@@ -25,9 +25,14 @@ pub struct Piped<Answer> {
 }
 
 impl<Answer: Send + 'static> Piped<Answer> {
-    /// Runs a shell command in `folder`. `read` makes an answer of a line, which is cut after `line_bytes`.
-    /// Each pipe gets a thread, so that neither side can block the other.
-    pub fn start(command: &str, folder: &Path, line_bytes: u64, read: fn(&[u8]) -> Option<Answer>) -> Result<Self> {
+    /// Runs a shell command in `folder`. `read` makes an answer of a line, which is cut after
+    /// `line_bytes`. Each pipe gets a thread, so that neither side can block the other.
+    pub fn start(
+        command: &str,
+        folder: &Path,
+        line_bytes: u64,
+        read: fn(&[u8]) -> Option<Answer>,
+    ) -> Result<Self> {
         let log = files::temporary(tempfile::tempfile)?;
         let command = if folder.join(command).is_file() {
             process::quote_path(&std::path::absolute(folder.join(command))?)
@@ -45,19 +50,32 @@ impl<Answer: Send + 'static> Piped<Answer> {
         let mut stdin = process.child.stdin.take().expect("piped");
         let mut stdout = BufReader::new(process.child.stdout.take().expect("piped"));
         let (input, to_send) = mpsc::channel::<String>();
-        std::thread::Builder::new()
-            .spawn(move || to_send.iter().try_for_each(|text| stdin.write_all(text.as_bytes())))?;
+        std::thread::Builder::new().spawn(move || {
+            to_send
+                .iter()
+                .try_for_each(|text| stdin.write_all(text.as_bytes()))
+        })?;
         let (received, answers) = mpsc::sync_channel(MAX_UNREAD_ANSWERS);
         std::thread::Builder::new().spawn(move || {
             let mut line = Vec::new();
-            while stdout.by_ref().take(line_bytes).read_until(b'\n', &mut line).is_ok_and(|bytes| bytes > 0) {
+            while stdout
+                .by_ref()
+                .take(line_bytes)
+                .read_until(b'\n', &mut line)
+                .is_ok_and(|bytes| bytes > 0)
+            {
                 if read(&line).is_some_and(|answer| received.send(answer).is_err()) {
                     break;
                 }
                 line.clear();
             }
         })?;
-        Ok(Self { process, input: Some(input), answers, log })
+        Ok(Self {
+            process,
+            input: Some(input),
+            answers,
+            log,
+        })
     }
 }
 
@@ -74,7 +92,9 @@ impl<Answer> Piped<Answer> {
     /// What became of a program whose answers have ended.
     pub fn describe_end(&mut self) -> String {
         let status = self.process.wait(Some(2 * GRACE)).ok().flatten();
-        status.map_or("closed its output".to_owned(), |status| process::describe_status(process::status_code(status)))
+        status.map_or("closed its output".to_owned(), |status| {
+            process::describe_status(process::status_code(status))
+        })
     }
 }
 

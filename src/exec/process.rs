@@ -31,13 +31,23 @@ impl Supervised {
             .spawn()?;
         let group = Pid::from_child(&watchdog);
         let begin = || {
-            command.process_group(group.as_raw_nonzero().get()).spawn().map_err(|cause| {
-                Error::new(format!("cannot run `{}`: {cause}", command.get_program().display()))
+            command
+                .process_group(group.as_raw_nonzero().get())
+                .spawn()
+                .map_err(|cause| {
+                    Error::new(format!(
+                        "cannot run `{}`: {cause}",
+                        command.get_program().display()
+                    ))
                     .remedy("check that the program exists and is executable")
-            })
+                })
         };
         match shutdown::start(begin, move || _ = kill_process_group(group, Signal::KILL)) {
-            Ok((child, cleanup)) => Ok(Self { child, watchdog, cleanup: Some(cleanup) }),
+            Ok((child, cleanup)) => Ok(Self {
+                child,
+                watchdog,
+                cleanup: Some(cleanup),
+            }),
             Err(error) => {
                 let _ = watchdog.wait();
                 Err(error)
@@ -82,7 +92,10 @@ pub fn pause(began: Instant, longest: Duration) {
 /// Splits a command as a shell would, without running one.
 pub fn split(command: &str) -> Result<Vec<String>> {
     let Some(words) = shlex::split(command) else {
-        refuse!("a quote is not closed in `{command}`", "close it, or put a backslash before it")
+        refuse!(
+            "a quote is not closed in `{command}`",
+            "close it, or put a backslash before it"
+        )
     };
     let expand = |word: String| match (word.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => files::text_of(&home.join(rest)),
@@ -93,13 +106,24 @@ pub fn split(command: &str) -> Result<Vec<String>> {
 
 /// Like `split`, but the path of an existing file stays one word whatever it contains.
 pub fn split_command(command: &str) -> Result<Vec<String>> {
-    if command.contains('/') && Path::new(command).is_file() { Ok(vec![command.to_owned()]) } else { split(command) }
+    if command.contains('/') && Path::new(command).is_file() {
+        Ok(vec![command.to_owned()])
+    } else {
+        split(command)
+    }
 }
 
 /// For a command that will run in another folder: a program that is a file here gets its full path.
 pub fn absolute_command(command: &str) -> Result<Vec<String>> {
-    let mut words = if Path::new(command).is_file() { vec![command.to_owned()] } else { split(command)? };
-    if let Some(program) = words.first_mut().filter(|program| program.contains('/') || Path::new(program).is_file()) {
+    let mut words = if Path::new(command).is_file() {
+        vec![command.to_owned()]
+    } else {
+        split(command)?
+    };
+    if let Some(program) = words
+        .first_mut()
+        .filter(|program| program.contains('/') || Path::new(program).is_file())
+    {
         *program = files::text_of(&files::resolve(program)?);
     }
     Ok(words)
@@ -125,7 +149,9 @@ pub fn find_on_path(program: &str) -> Option<PathBuf> {
 
 /// An exit status as a shell reports it: 128 and the number for a signal.
 pub fn status_code(status: ExitStatus) -> i32 {
-    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+    status
+        .code()
+        .unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }
 
 pub fn describe_status(code: i32) -> String {
@@ -142,14 +168,21 @@ pub fn tail(log: &mut File) -> String {
     const LINES: usize = 10;
     let mut bytes = Vec::new();
     let length = log.metadata().map_or(0, |metadata| metadata.len());
-    let _ =
-        log.seek(SeekFrom::Start(length.saturating_sub(BYTES))).and_then(|_| log.take(BYTES).read_to_end(&mut bytes));
+    let _ = log
+        .seek(SeekFrom::Start(length.saturating_sub(BYTES)))
+        .and_then(|_| log.take(BYTES).read_to_end(&mut bytes));
     let text = String::from_utf8_lossy(&bytes);
-    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    let lines: Vec<&str> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
     if lines.is_empty() {
         return "its stderr is empty".to_owned();
     }
-    format!("the end of its stderr:\n    {}", lines[lines.len().saturating_sub(LINES)..].join("\n    "))
+    format!(
+        "the end of its stderr:\n    {}",
+        lines[lines.len().saturating_sub(LINES)..].join("\n    ")
+    )
 }
 
 /// A child's input. Unlike a pipe, a file cannot block pmo, whether or not the child reads it.
@@ -160,22 +193,39 @@ pub fn input_file(text: &str) -> Result<File> {
     Ok(file)
 }
 
-/// Runs these words in `folder`. A program that cannot be started gives the shell's status and message.
+/// Runs these words in `folder`. A program that cannot be started gives the shell's status and
+/// message.
 pub fn command_in(folder: &Path, words: &[String]) -> Command {
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", "exec \"$@\"", "sh"]).args(words).current_dir(folder).stdin(Stdio::null());
+    shell
+        .args(["-c", "exec \"$@\"", "sh"])
+        .args(words)
+        .current_dir(folder)
+        .stdin(Stdio::null());
     shell
 }
 
 /// Passes lines through a bash command that answers each with one line.
 pub fn filter_lines(command: &str, folder: &Path, lines: &[&str]) -> Result<Vec<String>> {
-    let input = input_file(&lines.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
+    let input = input_file(
+        &lines
+            .iter()
+            .flat_map(|line| [line, "\n"])
+            .collect::<String>(),
+    )?;
     let output = files::temporary(tempfile::NamedTempFile::new)?;
     let mut log = files::temporary(tempfile::tempfile)?;
     let mut bash = Command::new("bash");
-    bash.args(["-c", command]).current_dir(folder).stdin(input).stdout(output.reopen()?).stderr(log.try_clone()?);
+    bash.args(["-c", command])
+        .current_dir(folder)
+        .stdin(input)
+        .stdout(output.reopen()?)
+        .stderr(log.try_clone()?);
     let status = Supervised::spawn(&mut bash)?.child.wait()?;
-    let answers: Vec<String> = files::read_text(output.path())?.lines().map(str::to_owned).collect();
+    let answers: Vec<String> = files::read_text(output.path())?
+        .lines()
+        .map(str::to_owned)
+        .collect();
     let problem = match status_code(status) {
         0 if answers.len() == lines.len() => return Ok(answers),
         0 => format!("answered {} lines with {}", lines.len(), answers.len()),

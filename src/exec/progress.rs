@@ -25,9 +25,14 @@ pub struct JobNote {
     pub reason: Option<String>,
 }
 
-/// Whether a record that was written in `original` has been copied to `folder`, rather than moved or left in place.
+/// Whether a record that was written in `original` has been copied to `folder`, rather than moved
+/// or left in place.
 pub fn is_copy(original: &Path, folder: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    let identity = |path: &Path| {
+        path.metadata()
+            .ok()
+            .map(|metadata| (metadata.dev(), metadata.ino()))
+    };
     identity(original).is_some_and(|original| Some(original) != identity(folder))
 }
 
@@ -36,11 +41,16 @@ impl JobNote {
         files::write_json(&scratch.join(JOB_NOTE), self)
     }
 
-    /// A damaged note counts as none. So does one in a copy of a run, since its job is the original's.
+    /// A damaged note counts as none. So does one in a copy of a run, since its job is the
+    /// original's.
     fn read(scratch: &Path) -> Option<Self> {
-        files::read_json::<Self>(&scratch.join(JOB_NOTE)).ok().filter(|note| {
-            is_job_name(&note.name) && note.shards <= limits::SHARDS && !is_copy(Path::new(&note.scratch), scratch)
-        })
+        files::read_json::<Self>(&scratch.join(JOB_NOTE))
+            .ok()
+            .filter(|note| {
+                is_job_name(&note.name)
+                    && note.shards <= limits::SHARDS
+                    && !is_copy(Path::new(&note.scratch), scratch)
+            })
     }
 }
 
@@ -65,16 +75,41 @@ impl ShardProgress {
         let note = JobNote::read(scratch)?;
         let folder = scratch.join(&note.decode);
         let names = files::names_in(&folder);
-        let succeeded = |attempt: &Attempt| attempt.completion().is_some_and(|completion| completion.status == 0);
+        let succeeded = |attempt: &Attempt| {
+            attempt
+                .completion()
+                .is_some_and(|completion| completion.status == 0)
+        };
         let done = (0..note.shards)
-            .filter(|&shard| Attempt::with_file(&folder, &names, shard, "done").iter().any(succeeded))
+            .filter(|&shard| {
+                Attempt::with_file(&folder, &names, shard, "done")
+                    .iter()
+                    .any(succeeded)
+            })
             .count();
         let attempts = (0..note.shards).map(|shard| Attempt::new(&folder, shard, &note.name));
-        let running = attempts.filter(|attempt| attempt.file("log").exists() && attempt.completion().is_none()).count();
+        let running = attempts
+            .filter(|attempt| attempt.file("log").exists() && attempt.completion().is_none())
+            .count();
         let listing = note.queue.list(&note.name);
-        let running = if live || listing.is_live() { running } else { 0 };
+        let running = if live || listing.is_live() {
+            running
+        } else {
+            0
+        };
         let listed_reason = listing.reason().map(str::to_owned);
-        let reason = if listing.is_live() { listed_reason } else { note.reason.or(listed_reason) };
-        Some(Self { backend: note.queue.backend, job: note.name, total: note.shards, done, running, reason })
+        let reason = if listing.is_live() {
+            listed_reason
+        } else {
+            note.reason.or(listed_reason)
+        };
+        Some(Self {
+            backend: note.queue.backend,
+            job: note.name,
+            total: note.shards,
+            done,
+            running,
+            reason,
+        })
     }
 }

@@ -12,14 +12,20 @@ use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// A scheduler signals the decoder and pmo together. This is time enough for pmo's signal to arrive.
+/// A scheduler signals the decoder and pmo together. This is time enough for pmo's signal to
+/// arrive.
 const SIGNAL_LAG: Duration = Duration::from_millis(100);
 
 /// Deals the sentences out longest first, each to the shard with the fewest words so far.
 pub fn balance(lengths: &[usize], shards: usize) -> Vec<Vec<usize>> {
     let mut dealt = vec![Vec::new(); shards.min(lengths.len())];
-    let mut loads: BinaryHeap<Reverse<(usize, usize)>> = (0..dealt.len()).map(|shard| Reverse((0, shard))).collect();
-    let mut by_length: Vec<(Reverse<usize>, usize)> = lengths.iter().map(|words| Reverse(words + 1)).zip(0..).collect();
+    let mut loads: BinaryHeap<Reverse<(usize, usize)>> =
+        (0..dealt.len()).map(|shard| Reverse((0, shard))).collect();
+    let mut by_length: Vec<(Reverse<usize>, usize)> = lengths
+        .iter()
+        .map(|words| Reverse(words + 1))
+        .zip(0..)
+        .collect();
     by_length.sort();
     for (Reverse(words), sentence) in by_length {
         let Reverse((load, shard)) = &mut *loads.peek_mut().expect("there is a shard");
@@ -60,12 +66,17 @@ struct Ended {
 
 impl Ended {
     fn log_tail(&self) -> Option<String> {
-        std::fs::File::open(self.attempt.file("log")).ok().map(|mut log| process::tail(&mut log))
+        std::fs::File::open(self.attempt.file("log"))
+            .ok()
+            .map(|mut log| process::tail(&mut log))
     }
 
     fn lost(&self, backend: Backend) -> Error {
         let tail = self.log_tail();
-        tail.iter().fold(lost_task(backend, tail.is_some(), self.scheduler_reason.as_deref()), Error::detail)
+        tail.iter().fold(
+            lost_task(backend, tail.is_some(), self.scheduler_reason.as_deref()),
+            Error::detail,
+        )
     }
 }
 
@@ -84,8 +95,8 @@ fn read<W: Work>(work: &W, shard: usize, attempt: &Attempt) -> Result<W::Output>
 }
 
 impl<'a> ShardRunner<'a> {
-    /// `name` stands for all that decides the result. What an interrupted try under that name has finished is kept,
-    /// and nothing else in `scratch`.
+    /// `name` stands for all that decides the result. What an interrupted try under that name has
+    /// finished is kept, and nothing else in `scratch`.
     pub fn new(
         execution: &'a Execution,
         shards: usize,
@@ -93,13 +104,22 @@ impl<'a> ShardRunner<'a> {
         scratch: &'a Path,
         name: &str,
     ) -> Result<Self> {
-        for stale in files::names_in(scratch).into_iter().filter(|other| other != name) {
+        for stale in files::names_in(scratch)
+            .into_iter()
+            .filter(|other| other != name)
+        {
             // A task that is being cancelled may still write there; the next decode tries again.
             let _ = files::remove(&scratch.join(stale));
         }
         let folder = scratch.join(name);
         files::create_folder(&folder)?;
-        Ok(Self { execution, shards, command_folder, scratch, folder })
+        Ok(Self {
+            execution,
+            shards,
+            command_folder,
+            scratch,
+            folder,
+        })
     }
 
     fn judge<W: Work>(&self, work: &W, task: &Ended) -> Result<W::Output> {
@@ -107,17 +127,30 @@ impl<'a> ShardRunner<'a> {
         let problem = match attempt.completion() {
             Some(completion) if completion.status == 0 => return read(work, *shard, attempt),
             Some(completion) => Some(describe_exit(completion.status)),
-            None if task.timed_out && attempt.file("log").exists() => Some(describe_timeout(self.execution.timeout())),
+            None if task.timed_out && attempt.file("log").exists() => {
+                Some(describe_timeout(self.execution.timeout()))
+            }
             None => None,
         };
         std::thread::sleep(SIGNAL_LAG);
         shutdown::give_way();
-        let Some(mut problem) = problem else { return Err(task.lost(self.execution.backend)) };
-        problem.extend(task.scheduler_reason.iter().map(|reason| format!("; the scheduler says: {reason}")));
-        Err(decoder_failure(&problem, &work.command(*shard, attempt), &task.log_tail().unwrap_or_default()))
+        let Some(mut problem) = problem else {
+            return Err(task.lost(self.execution.backend));
+        };
+        problem.extend(
+            task.scheduler_reason
+                .iter()
+                .map(|reason| format!("; the scheduler says: {reason}")),
+        );
+        Err(decoder_failure(
+            &problem,
+            &work.command(*shard, attempt),
+            &task.log_tail().unwrap_or_default(),
+        ))
     }
 
-    /// Returns when the attempts are complete, the job is gone, or they have timed out. Tells whether they timed out.
+    /// Returns when the attempts are complete, the job is gone, or they have timed out. Tells
+    /// whether they timed out.
     fn follow(&self, job: &mut dyn Job, attempts: &[Attempt]) -> Result<bool> {
         let execution = self.execution;
         let began = Instant::now();
@@ -132,17 +165,26 @@ impl<'a> ShardRunner<'a> {
             let mut open = 0;
             let mut running = 0;
             let mut overdue = 0;
-            for (attempt, started) in attempts.iter().zip(&mut started).filter(|(attempt, _)| !attempt.is_complete()) {
+            for (attempt, started) in attempts
+                .iter()
+                .zip(&mut started)
+                .filter(|(attempt, _)| !attempt.is_complete())
+            {
                 *started = started.or_else(|| attempt.file("log").exists().then(Instant::now));
                 open += 1;
                 running += usize::from(started.is_some());
                 overdue += usize::from(
-                    started.zip(execution.timeout()).is_some_and(|(started, timeout)| started.elapsed() > timeout),
+                    started
+                        .zip(execution.timeout())
+                        .is_some_and(|(started, timeout)| started.elapsed() > timeout),
                 );
             }
             // Hung tasks may hold the slots that the others wait for.
             let timed_out = overdue > 0 && overdue == running;
-            if open == 0 || timed_out || gone.is_some_and(|gone| gone.elapsed() >= execution.file_wait()) {
+            if open == 0
+                || timed_out
+                || gone.is_some_and(|gone| gone.elapsed() >= execution.file_wait())
+            {
                 return Ok(timed_out);
             }
             process::pause(began, execution.longest_pause());
@@ -150,11 +192,20 @@ impl<'a> ShardRunner<'a> {
     }
 
     /// Runs the given shards as one job, or as many of the first ones as the queue takes.
-    fn run_job(&self, command: impl Fn(usize, &Attempt) -> String, shards: &[usize]) -> Result<Vec<Ended>> {
+    fn run_job(
+        &self,
+        command: impl Fn(usize, &Attempt) -> String,
+        shards: &[usize],
+    ) -> Result<Vec<Ended>> {
         let note = JobNote {
             queue: self.execution.queue(),
             name: backend::new_job_name(),
-            decode: self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            decode: self
+                .folder
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
             shards: self.shards,
             scratch: files::text_of(self.scratch),
             reason: None,
@@ -162,27 +213,51 @@ impl<'a> ShardRunner<'a> {
         note.write(self.scratch)?;
         // The reason is only for `status`, so a failure to store it must not end the run.
         let report = |reason: Option<&str>| {
-            _ = JobNote { reason: reason.map(str::to_owned), ..note.clone() }.write(self.scratch)
+            _ = JobNote {
+                reason: reason.map(str::to_owned),
+                ..note.clone()
+            }
+            .write(self.scratch)
         };
-        let mut attempts: Vec<_> = shards.iter().map(|&shard| Attempt::new(&self.folder, shard, &note.name)).collect();
-        let task = |(&shard, attempt): (&usize, &Attempt)| attempt.task(&command(shard, attempt), self.command_folder);
+        let mut attempts: Vec<_> = shards
+            .iter()
+            .map(|&shard| Attempt::new(&self.folder, shard, &note.name))
+            .collect();
+        let task = |(&shard, attempt): (&usize, &Attempt)| {
+            attempt.task(&command(shard, attempt), self.command_folder)
+        };
         let tasks: Vec<String> = shards.iter().zip(&attempts).map(task).collect();
         let mut job = backend::launch(self.execution, &note.name, &tasks, &report)?;
         attempts.truncate(job.tasks());
 
         let timed_out = self.follow(&mut *job, &attempts)?;
-        let succeeded = |attempt: &Attempt| attempt.completion().is_some_and(|completion| completion.status == 0);
+        let succeeded = |attempt: &Attempt| {
+            attempt
+                .completion()
+                .is_some_and(|completion| completion.status == 0)
+        };
         let reasons = if attempts.iter().all(succeeded) {
             job.let_end();
             vec![None; attempts.len()]
         } else {
             job.failures()
         };
-        let ended = |((&shard, attempt), scheduler_reason)| Ended { shard, attempt, timed_out, scheduler_reason };
-        Ok(shards.iter().zip(attempts).zip(reasons).map(ended).collect())
+        let ended = |((&shard, attempt), scheduler_reason)| Ended {
+            shard,
+            attempt,
+            timed_out,
+            scheduler_reason,
+        };
+        Ok(shards
+            .iter()
+            .zip(attempts)
+            .zip(reasons)
+            .map(ended)
+            .collect())
     }
 
-    /// Runs a command that is no decoder, as the only shard. It is sent again if its task is lost, but not if it fails.
+    /// Runs a command that is no decoder, as the only shard. It is sent again if its task is lost,
+    /// but not if it fails.
     pub fn run_command(&self, command: &str) -> Result<i32> {
         let mut retries = self.execution.retries();
         loop {
@@ -190,18 +265,32 @@ impl<'a> ShardRunner<'a> {
             match task.attempt.completion() {
                 Some(completion) => return Ok(completion.status),
                 None if retries == 0 => {
-                    return Err(task.lost(self.execution.backend).detail(format!("its command: {command}")));
+                    return Err(task
+                        .lost(self.execution.backend)
+                        .detail(format!("its command: {command}")));
                 }
-                None => log::warn!("the job will be tried again: {}", first_line(&task.lost(self.execution.backend))),
+                None => log::warn!(
+                    "the job will be tried again: {}",
+                    first_line(&task.lost(self.execution.backend))
+                ),
             }
             retries -= 1;
         }
     }
 
-    /// The output of an attempt from before an interruption, or of one whose completion showed late.
-    fn earlier_output<W: Work>(&self, work: &W, names: &[String], shard: usize) -> Option<W::Output> {
+    /// The output of an attempt from before an interruption, or of one whose completion showed
+    /// late.
+    fn earlier_output<W: Work>(
+        &self,
+        work: &W,
+        names: &[String],
+        shard: usize,
+    ) -> Option<W::Output> {
         let attempts = Attempt::with_file(&self.folder, names, shard, "done");
-        attempts.iter().filter(|attempt| attempt.is_reusable()).find_map(|attempt| read(work, shard, attempt).ok())
+        attempts
+            .iter()
+            .filter(|attempt| attempt.is_reusable())
+            .find_map(|attempt| read(work, shard, attempt).ok())
     }
 
     /// Runs every shard that is not finished yet.
@@ -213,15 +302,25 @@ impl<'a> ShardRunner<'a> {
         let mut largest_job = self.shards;
         for round in 0..=retries {
             let names = files::names_in(&self.folder);
-            for (shard, slot) in finished.iter_mut().enumerate().filter(|(_, slot)| slot.is_none()) {
+            for (shard, slot) in finished
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, slot)| slot.is_none())
+            {
                 *slot = self.earlier_output(work, &names, shard);
             }
-            let mut pending: Vec<usize> = (0..self.shards).filter(|&shard| finished[shard].is_none()).collect();
+            let mut pending: Vec<usize> = (0..self.shards)
+                .filter(|&shard| finished[shard].is_none())
+                .collect();
             if round == 0 {
                 reused.extend((0..self.shards).filter(|&shard| finished[shard].is_some()));
             }
             if round == 0 && (1..self.shards).contains(&pending.len()) {
-                log::info!("{} of {} shards were already finished", self.shards - pending.len(), self.shards);
+                log::info!(
+                    "{} of {} shards were already finished",
+                    self.shards - pending.len(),
+                    self.shards
+                );
             }
             while !pending.is_empty() {
                 let began = Instant::now();
@@ -238,20 +337,35 @@ impl<'a> ShardRunner<'a> {
                         Ok(list) => finished[task.shard] = Some(list),
                         Err(error) if retries == 0 => return Err(error),
                         Err(error) if round == retries => {
-                            let count = format!("shard {number} of {} failed {} times", self.shards, round + 1);
+                            let count = format!(
+                                "shard {number} of {} failed {} times",
+                                self.shards,
+                                round + 1
+                            );
                             return Err(error.detail(count));
                         }
-                        Err(error) => log::warn!("shard {number} will be tried again: {}", first_line(&error)),
+                        Err(error) => {
+                            log::warn!("shard {number} will be tried again: {}", first_line(&error))
+                        }
                     }
                 }
             }
         }
-        Ok(Finished { outputs: finished.into_iter().flatten().collect(), reused, waited })
+        Ok(Finished {
+            outputs: finished.into_iter().flatten().collect(),
+            reused,
+            waited,
+        })
     }
 }
 
 fn first_line(error: &Error) -> String {
-    error.to_string().lines().next().unwrap_or_default().to_owned()
+    error
+        .to_string()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 #[cfg(test)]

@@ -37,7 +37,10 @@ impl Drop for Cleanup {
 }
 
 /// Starts something and registers how to end it, with no gap for a signal to fall into.
-pub fn start<T>(begin: impl FnOnce() -> Result<T>, end: impl FnOnce() + Send + 'static) -> Result<(T, Cleanup)> {
+pub fn start<T>(
+    begin: impl FnOnce() -> Result<T>,
+    end: impl FnOnce() + Send + 'static,
+) -> Result<(T, Cleanup)> {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
     let cleanup = Cleanup(NEXT.fetch_add(1, Ordering::Relaxed));
     let started = {
@@ -56,7 +59,10 @@ pub fn give_way() {
 /// Ends all that is under way, the latest first, and then the program.
 pub fn abort(message: &str, status: i32) -> ! {
     let mut actions = actions();
-    std::mem::take(&mut *actions).into_values().rev().for_each(|action| action());
+    std::mem::take(&mut *actions)
+        .into_values()
+        .rev()
+        .for_each(|action| action());
     log::error!("{message}");
     std::process::exit(status)
 }
@@ -65,7 +71,8 @@ fn is_ignored(signal: i32) -> bool {
     // SAFETY: with a null new action, sigaction only fills in `current`, which is plain data.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -77,9 +84,14 @@ pub fn stop_on_signals() -> Result<()> {
     let mut signals = signal_hook::iterator::Signals::new(wanted)?;
     std::thread::spawn(move || {
         // Once XFSZ is caught, the write that caused it fails with an ordinary error.
-        let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
+        let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else {
+            return;
+        };
         let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
-        abort(&format!("aborted by {name}; finished work is saved, and --continue resumes it"), STOPPED_STATUS)
+        abort(
+            &format!("aborted by {name}; finished work is saved, and --continue resumes it"),
+            STOPPED_STATUS,
+        )
     });
     Ok(())
 }

@@ -42,62 +42,107 @@ fn content(line: &str) -> &str {
 }
 
 fn header(line: &str) -> Option<&str> {
-    content(line).strip_prefix('[')?.strip_suffix(']').map(str::trim)
+    content(line)
+        .strip_prefix('[')?
+        .strip_suffix(']')
+        .map(str::trim)
 }
 
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
-        let mut config =
-            Self { sections: vec![Section { name: String::new(), lines: Vec::new() }], weights: IndexMap::new() };
+        let mut config = Self {
+            sections: vec![Section {
+                name: String::new(),
+                lines: Vec::new(),
+            }],
+            weights: IndexMap::new(),
+        };
         let mut in_weights = false;
         let mut kept = 0;
         files::for_each_line(path, |_, line| {
             // Configs that were joined have byte-order marks inside.
-            let line = line.trim_start_matches(|letter: char| letter == '\u{feff}' || letter.is_whitespace());
+            let line = line
+                .trim_start_matches(|letter: char| letter == '\u{feff}' || letter.is_whitespace());
             // The decoder knows sections in lower case only, and splits lines at single spaces.
             let line = match header(line) {
                 Some(name) => format!("[{}]", name.to_lowercase()),
-                None if content(line) == line.trim_ascii() => crate::text::squeeze(line).into_owned(),
+                None if content(line) == line.trim_ascii() => {
+                    crate::text::squeeze(line).into_owned()
+                }
                 None => line.replace(['\t', '\r'], " ").trim_ascii().to_owned(),
             };
             if let Some(name) = header(&line) {
                 in_weights = name == "weight";
-                config.sections.extend((!in_weights).then(|| Section { name: name.to_owned(), lines: Vec::new() }));
+                config.sections.extend((!in_weights).then(|| Section {
+                    name: name.to_owned(),
+                    lines: Vec::new(),
+                }));
             }
             if !in_weights {
                 kept += 1;
                 if kept > limits::CONFIG_LINES {
                     refuse!(
-                        format!("the config has more lines than the limit of {}", limits::CONFIG_LINES),
+                        format!(
+                            "the config has more lines than the limit of {}",
+                            limits::CONFIG_LINES
+                        ),
                         "check that this is the decoder's config"
                     );
                 }
-                config.sections.last_mut().expect("never empty").lines.push(line);
+                config
+                    .sections
+                    .last_mut()
+                    .expect("never empty")
+                    .lines
+                    .push(line);
             } else if header(&line).is_none() && !content(&line).is_empty() {
                 config.add_weight(content(&line))?;
             }
             Ok(())
         })?;
-        config.sections[0].lines.retain(|line| !TUNER_COMMENTS.iter().any(|start| line.starts_with(start)));
+        config.sections[0]
+            .lines
+            .retain(|line| !TUNER_COMMENTS.iter().any(|start| line.starts_with(start)));
         config.check_format().map_err(|error| error.in_file(path))?;
         Ok(config)
     }
 
     fn add_weight(&mut self, line: &str) -> Result<()> {
         let label = line.split_ascii_whitespace().next().unwrap_or_default();
-        let split = label.strip_suffix('=').map(|name| (name, &line[label.len()..])).or_else(|| line.rsplit_once('='));
-        let Some((name, values)) = split.filter(|(name, _)| crate::text::word_count(name.trim()) == 1) else {
-            refuse!(format!("`{}` is not a weight", excerpt(line)), "write `Name= value value ...`")
+        let split = label
+            .strip_suffix('=')
+            .map(|name| (name, &line[label.len()..]))
+            .or_else(|| line.rsplit_once('='));
+        let Some((name, values)) =
+            split.filter(|(name, _)| crate::text::word_count(name.trim()) == 1)
+        else {
+            refuse!(
+                format!("`{}` is not a weight", excerpt(line)),
+                "write `Name= value value ...`"
+            )
         };
         if self.weights.len() == limits::SPARSE_FEATURES {
             refuse!(
-                format!("there are more weights than the limit of {}", limits::SPARSE_FEATURES),
+                format!(
+                    "there are more weights than the limit of {}",
+                    limits::SPARSE_FEATURES
+                ),
                 "prune rare features"
             );
         }
-        let values = values.split_ascii_whitespace().map(finite).collect::<Result<_>>()?;
-        if self.weights.insert(name.trim().to_owned(), values).is_some() {
-            refuse!(format!("the weight `{}` is named twice", excerpt(name)), "keep one of the lines");
+        let values = values
+            .split_ascii_whitespace()
+            .map(finite)
+            .collect::<Result<_>>()?;
+        if self
+            .weights
+            .insert(name.trim().to_owned(), values)
+            .is_some()
+        {
+            refuse!(
+                format!("the weight `{}` is named twice", excerpt(name)),
+                "keep one of the lines"
+            );
         }
         Ok(())
     }
@@ -107,7 +152,17 @@ impl Config {
         if has("feature") {
             return Ok(());
         }
-        if ["ttable-file", "lmodel-file", "weight-t", "weight-l", "weight-d", "weight-w"].into_iter().any(has) {
+        if [
+            "ttable-file",
+            "lmodel-file",
+            "weight-t",
+            "weight-l",
+            "weight-d",
+            "weight-w",
+        ]
+        .into_iter()
+        .any(has)
+        {
             refuse!(
                 "the config is in Moses' old format, with no [feature] section",
                 "convert it with Moses' scripts/training/convert-moses-ini-to-v2.perl"
@@ -129,13 +184,18 @@ impl Config {
             .iter()
             .filter(|section| section.name == name)
             .flat_map(|section| section.lines.iter().skip(1));
-        lines.map(|line| content(line)).filter(|value| !value.is_empty()).collect()
+        lines
+            .map(|line| content(line))
+            .filter(|value| !value.is_empty())
+            .collect()
     }
 
     /// The lines that can change a translation.
     pub fn essence(&self) -> Vec<String> {
         let mut config = self.clone();
-        ["threads", "verbose"].into_iter().for_each(|name| config.remove(name));
+        ["threads", "verbose"]
+            .into_iter()
+            .for_each(|name| config.remove(name));
         config
             .render(&FeatureList::default(), &[])
             .lines()
@@ -153,20 +213,35 @@ impl Config {
     pub fn overridden(&self, overrides: &Sections) -> Result<Self> {
         let mut config = self.clone();
         for (name, given) in overrides {
-            let beyond = self.values(name).into_iter().skip(given.len()).map(str::to_owned);
-            config.set(name, &given.iter().cloned().chain(beyond).collect::<Vec<_>>())?;
+            let beyond = self
+                .values(name)
+                .into_iter()
+                .skip(given.len())
+                .map(str::to_owned);
+            config.set(
+                name,
+                &given.iter().cloned().chain(beyond).collect::<Vec<_>>(),
+            )?;
         }
         Ok(config)
     }
 
     pub fn set(&mut self, name: &str, values: &[String]) -> Result<()> {
         if let Some(value) = values.iter().find(|value| value.contains(['#', '\n'])) {
-            return Err(Error::new(format!("`{value}` cannot stand in a config, where `#` starts a comment"))
-                .remedy("use a path or value without it"));
+            return Err(Error::new(format!(
+                "`{value}` cannot stand in a config, where `#` starts a comment"
+            ))
+            .remedy("use a path or value without it"));
         }
         self.remove(name);
-        let lines = [format!("[{name}]")].into_iter().chain(values.iter().cloned()).collect();
-        self.sections.push(Section { name: name.to_owned(), lines });
+        let lines = [format!("[{name}]")]
+            .into_iter()
+            .chain(values.iter().cloned())
+            .collect();
+        self.sections.push(Section {
+            name: name.to_owned(),
+            lines,
+        });
         Ok(())
     }
 
@@ -174,17 +249,29 @@ impl Config {
         &self.weights
     }
 
-    /// Applies the `[weight-overwrite]` section, or the switch that replaces it, and drops it. An `x` keeps a weight.
+    /// Applies the `[weight-overwrite]` section, or the switch that replaces it, and drops it. An
+    /// `x` keeps a weight.
     pub fn apply_overwrites(&mut self, switch: Option<&[String]>) -> Result<()> {
-        let text = switch.map_or_else(|| self.values("weight-overwrite").join(" "), |values| values.join(" "));
+        let text = switch.map_or_else(
+            || self.values("weight-overwrite").join(" "),
+            |values| values.join(" "),
+        );
         let words: Vec<&str> = text.split_ascii_whitespace().collect();
         for group in words.chunk_by(|_, next| !next.ends_with('=')) {
             let name = group[0].strip_suffix('=').unwrap_or(group[0]);
-            let value = |(index, word): (usize, &&str)| match self.weights.get(name).and_then(|old| old.get(index)) {
+            let value = |(index, word): (usize, &&str)| match self
+                .weights
+                .get(name)
+                .and_then(|old| old.get(index))
+            {
                 Some(&old) if *word == "x" => Ok(old),
                 _ => finite(word),
             };
-            let values = group[1..].iter().enumerate().map(value).collect::<Result<_>>()?;
+            let values = group[1..]
+                .iter()
+                .enumerate()
+                .map(value)
+                .collect::<Result<_>>()?;
             self.weights.insert(name.to_owned(), values);
         }
         self.remove("weight-overwrite");
@@ -193,17 +280,26 @@ impl Config {
 
     /// Takes out the `[weight]` lines of sparse features, which would override any weight file.
     pub fn take_sparse_weights(&mut self, features: &FeatureList) -> Vec<(String, f64)> {
-        let is_sparse =
-            |name: &String, values: &mut Vec<f64>| name.contains('_') && values.len() == 1 && !features.contains(name);
-        self.weights.extract_if(.., is_sparse).map(|(name, values)| (name, values[0])).collect()
+        let is_sparse = |name: &String, values: &mut Vec<f64>| {
+            name.contains('_') && values.len() == 1 && !features.contains(name)
+        };
+        self.weights
+            .extract_if(.., is_sparse)
+            .map(|(name, values)| (name, values[0]))
+            .collect()
     }
 
     /// Gives sparse features a line in `[weight]`.
     pub fn add_sparse_weights(&mut self, weights: std::collections::BTreeMap<String, f64>) {
-        self.weights.extend(weights.into_iter().map(|(name, weight)| (name, vec![weight])));
+        self.weights.extend(
+            weights
+                .into_iter()
+                .map(|(name, weight)| (name, vec![weight])),
+        );
     }
 
-    /// The weights of the tuneable components as typed; as the decoder shows them where the config has none.
+    /// The weights of the tuneable components as typed; as the decoder shows them where the config
+    /// has none.
     pub fn typed_weights(&self, features: &FeatureList) -> Vec<f64> {
         let mut weights = Vec::new();
         for feature in features.tuned() {
@@ -221,29 +317,54 @@ impl Config {
 
     /// The decoder's starting weights, with the config's further digits where it shows only six.
     pub fn starting_weights(&self, features: &FeatureList) -> Vec<f64> {
-        let shown = features.tuned().flat_map(|feature| feature.components.iter().flatten());
+        let shown = features
+            .tuned()
+            .flat_map(|feature| feature.components.iter().flatten());
         let precise = |(typed, &shown): (f64, &f64)| {
-            if (typed - shown).abs() <= 1e-6 + 1e-5 * shown.abs() { typed } else { shown }
+            if (typed - shown).abs() <= 1e-6 + 1e-5 * shown.abs() {
+                typed
+            } else {
+                shown
+            }
         };
-        self.typed_weights(features).into_iter().zip(shown).map(precise).collect()
+        self.typed_weights(features)
+            .into_iter()
+            .zip(shown)
+            .map(precise)
+            .collect()
     }
 
     /// The config with these dense weights; with no features, as it was read.
     pub fn render(&self, features: &FeatureList, dense: &[f64]) -> String {
         let kept = |name: &str, index: usize| {
-            self.weights.get(name).and_then(|values| values.get(index)).unwrap_or(&0.0).to_string()
+            self.weights
+                .get(name)
+                .and_then(|values| values.get(index))
+                .unwrap_or(&0.0)
+                .to_string()
         };
-        let tuned: rustc_hash::FxHashSet<&String> = features.tuned().map(|feature| &feature.name).collect();
-        let untuned = self.weights.iter().filter(|(name, _)| !tuned.contains(name));
-        let untuned = untuned.map(|(name, values)| format!("{name}= {}", super::number::joined(values)));
-        let weights =
-            ["[weight]".to_owned(), String::new()].into_iter().chain(features.weight_lines(dense, kept)).chain(untuned);
+        let tuned: rustc_hash::FxHashSet<&String> =
+            features.tuned().map(|feature| &feature.name).collect();
+        let untuned = self
+            .weights
+            .iter()
+            .filter(|(name, _)| !tuned.contains(name));
+        let untuned =
+            untuned.map(|(name, values)| format!("{name}= {}", super::number::joined(values)));
+        let weights = ["[weight]".to_owned(), String::new()]
+            .into_iter()
+            .chain(features.weight_lines(dense, kept))
+            .chain(untuned);
         let sections = self
             .sections
             .iter()
             .map(|section| section.lines.join("\n").trim_matches('\n').to_owned())
             .filter(|text| !text.is_empty());
-        sections.chain([weights.collect::<Vec<_>>().join("\n")]).collect::<Vec<_>>().join("\n\n") + "\n"
+        sections
+            .chain([weights.collect::<Vec<_>>().join("\n")])
+            .collect::<Vec<_>>()
+            .join("\n\n")
+            + "\n"
     }
 }
 
@@ -261,11 +382,16 @@ mod tests {
     #[test]
     fn only_tuned_weights_change() {
         let file = file_with(
-            "\u{feff}# mine\r\n[weight]\r\nU= 1\r\nT=\t0.2 8 0.3 # why\r\nWT_a=b= 0.5\r\n[Feature]\r\nX  path=y\r\n\r\n",
+            "\u{feff}# mine\r\n[weight]\r\nU= 1\r\nT=\t0.2 8 0.3 # why\r\nWT_a=b= \
+             0.5\r\n[Feature]\r\nX  path=y\r\n\r\n",
         );
         let mut config = Config::read(file.path()).unwrap();
-        let features = FeatureList::parse("T= 0.2 UNTUNEABLECOMPONENT 0.3\nU UNTUNEABLE\nWT=").unwrap();
-        assert_eq!(config.take_sparse_weights(&features), [("WT_a=b".to_owned(), 0.5)]);
+        let features =
+            FeatureList::parse("T= 0.2 UNTUNEABLECOMPONENT 0.3\nU UNTUNEABLE\nWT=").unwrap();
+        assert_eq!(
+            config.take_sparse_weights(&features),
+            [("WT_a=b".to_owned(), 0.5)]
+        );
         assert_eq!(
             config.render(&features, &[-1.0, 1e-7]),
             "# mine\n\n[feature]\nX path=y\n\n[weight]\n\nT= -1 8 0.0000001\nU= 1\n"
@@ -279,20 +405,30 @@ mod tests {
         config.apply_overwrites(None).unwrap();
         let features = FeatureList::parse("T= 5 UNTUNEABLECOMPONENT 0.3\nU UNTUNEABLE").unwrap();
         assert_eq!(config.typed_weights(&features), [5.0, 0.3]);
-        assert_eq!(config.render(&features, &[-1.0, 2.0]), "[weight]\n\nT= -1 7 2\nU= 0\n");
+        assert_eq!(
+            config.render(&features, &[-1.0, 2.0]),
+            "[weight]\n\nT= -1 7 2\nU= 0\n"
+        );
     }
 
     #[test]
     fn a_weights_name_is_one_word() {
-        let message = Config::read(file_with("[weight]\nLM0 0.5 TM0= 0.2\n").path()).unwrap_err().to_string();
+        let message = Config::read(file_with("[weight]\nLM0 0.5 TM0= 0.2\n").path())
+            .unwrap_err()
+            .to_string();
         assert!(message.contains("line 2"), "{message}");
         assert!(message.contains("is not a weight"), "{message}");
     }
 
     #[test]
     fn joined_files_keep_their_sections() {
-        let config = Config::read(file_with("\u{feff}[feature]\nX\n\u{feff}[weight]\nX0= 1\n").path()).unwrap();
-        assert_eq!((config.values("feature"), config.weights().len()), (vec!["X"], 1));
+        let config =
+            Config::read(file_with("\u{feff}[feature]\nX\n\u{feff}[weight]\nX0= 1\n").path())
+                .unwrap();
+        assert_eq!(
+            (config.values("feature"), config.weights().len()),
+            (vec!["X"], 1)
+        );
     }
 
     #[test]
@@ -302,10 +438,24 @@ mod tests {
         let count = |config: &Config| config.weights().values().map(Vec::len).sum::<usize>();
         let chart = Config::read(&folder.join("chart-tuned.ini")).unwrap();
         assert_eq!((chart.values("feature").len(), count(&chart)), (6, 9));
-        assert!(chart.render(&FeatureList::default(), &[]).starts_with("### MOSES CONFIG FILE ###"));
+        assert!(
+            chart
+                .render(&FeatureList::default(), &[])
+                .starts_with("### MOSES CONFIG FILE ###")
+        );
         let sparse = Config::read(&folder.join("factored-sparse.ini")).unwrap();
-        assert_eq!((sparse.values("feature").len(), sparse.weights().len(), count(&sparse)), (12, 9, 14));
-        assert_eq!(sparse.values("weight-file"), ["/path/to/models/sparse/moses.wiki.sparse"]);
+        assert_eq!(
+            (
+                sparse.values("feature").len(),
+                sparse.weights().len(),
+                count(&sparse)
+            ),
+            (12, 9, 14)
+        );
+        assert_eq!(
+            sparse.values("weight-file"),
+            ["/path/to/models/sparse/moses.wiki.sparse"]
+        );
         assert!(
             Config::read(&folder.join("old-factored.ini"))
                 .unwrap_err()
@@ -313,7 +463,9 @@ mod tests {
                 .contains("convert-moses-ini-to-v2.perl")
         );
         assert_eq!(
-            crate::format::weights::read_sparse(&folder.join("hypergraph-mira.sparse-weights")).unwrap().len(),
+            crate::format::weights::read_sparse(&folder.join("hypergraph-mira.sparse-weights"))
+                .unwrap()
+                .len(),
             306
         );
     }

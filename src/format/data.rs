@@ -23,7 +23,11 @@ impl Kind {
     fn marker(self, binary: bool, edge: &str) -> String {
         format!(
             "{}_{}_{edge}_0",
-            if self == Self::Features { "FEATURES" } else { "SCORES" },
+            if self == Self::Features {
+                "FEATURES"
+            } else {
+                "SCORES"
+            },
             if binary { "BIN" } else { "TXT" }
         )
     }
@@ -44,7 +48,11 @@ impl Block {
         &self.values[row * width..][..width]
     }
 
-    pub fn push(&mut self, values: impl IntoIterator<Item = f32>, sparse: impl IntoIterator<Item = (u32, f32)>) {
+    pub fn push(
+        &mut self,
+        values: impl IntoIterator<Item = f32>,
+        sparse: impl IntoIterator<Item = (u32, f32)>,
+    ) {
         self.values.extend(values);
         self.sparse.set(self.rows, sparse);
         self.rows += 1;
@@ -69,8 +77,10 @@ struct Reader {
 }
 
 fn damaged(problem: String) -> Error {
-    Error::new(problem)
-        .remedy("run the extractor again, and check the free disk space and the order of --ffile and --scfile")
+    Error::new(problem).remedy(
+        "run the extractor again, and check the free disk space and the order of --ffile and \
+         --scfile",
+    )
 }
 
 impl Reader {
@@ -78,17 +88,26 @@ impl Reader {
     fn next_line(&mut self) -> Result<bool> {
         self.line.clear();
         self.number += 1;
-        match self.input.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut self.line)? {
-            limits::LINE_BYTES => {
-                Err(damaged(format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20)))
-            }
+        match self
+            .input
+            .by_ref()
+            .take(limits::LINE_BYTES as u64)
+            .read_until(b'\n', &mut self.line)?
+        {
+            limits::LINE_BYTES => Err(damaged(format!(
+                "the line is longer than the limit of {} MiB",
+                limits::LINE_BYTES >> 20
+            ))),
             read => Ok(read > 0),
         }
     }
 
     fn read_block(&mut self, file: &mut DataFile) -> Result<()> {
         let header = String::from_utf8_lossy(&self.line).into_owned();
-        let words: Vec<&str> = header.trim_start_matches('\u{feff}').split_ascii_whitespace().collect();
+        let words: Vec<&str> = header
+            .trim_start_matches('\u{feff}')
+            .split_ascii_whitespace()
+            .collect();
         let binary = words.first() == Some(&self.kind.marker(true, "BEGIN").as_str());
         let number = |at: usize| words.get(at)?.parse::<usize>().ok();
         let (Some(id), Some(rows), Some(width), true) = (
@@ -103,12 +122,16 @@ impl Reader {
                 excerpt(header.trim())
             )));
         };
-        if id >= limits::SENTENCES || rows > limits::HYPOTHESES_PER_SENTENCE || width > limits::DENSE_FEATURES {
+        if id >= limits::SENTENCES
+            || rows > limits::HYPOTHESES_PER_SENTENCE
+            || width > limits::DENSE_FEATURES
+        {
             let ids = limits::SENTENCES;
             let most_rows = limits::HYPOTHESES_PER_SENTENCE;
             let columns = limits::DENSE_FEATURES;
             refuse!(
-                "the header claims sentence {id}, {rows} rows and {width} columns, past the limits of {ids}, {most_rows} and {columns}",
+                "the header claims sentence {id}, {rows} rows and {width} columns, past the \
+                 limits of {ids}, {most_rows} and {columns}",
                 "check that the file is not damaged"
             );
         }
@@ -116,19 +139,29 @@ impl Reader {
             file.width = width;
             file.labels = words[4..].iter().map(|&word| word.to_owned()).collect();
         } else if width != file.width || words[4..] != file.labels {
-            return Err(damaged("this block's columns are not those of the first".to_owned()));
+            return Err(damaged(
+                "this block's columns are not those of the first".to_owned(),
+            ));
         }
         if binary && width == 0 && rows > 0 {
-            return Err(damaged(format!("the binary block claims {rows} rows but no columns")));
+            return Err(damaged(format!(
+                "the binary block claims {rows} rows but no columns"
+            )));
         }
-        let mut block = Block { id, ..Block::default() };
+        let mut block = Block {
+            id,
+            ..Block::default()
+        };
         if binary {
             block.values = self.read_binary(rows * width)?;
             block.rows = rows;
         }
         while block.rows < rows {
             if !self.next_line()? {
-                return Err(damaged(format!("the file ends after {} of the block's {rows} rows", block.rows)));
+                return Err(damaged(format!(
+                    "the file ends after {} of the block's {rows} rows",
+                    block.rows
+                )));
             }
             self.read_row(width, &mut block)?;
         }
@@ -142,7 +175,9 @@ impl Reader {
             .chain(block.sparse.entries().iter().map(|(_, value)| value))
             .all(|value| value.abs() <= limits::FEATURE_MAGNITUDE)
         {
-            return Err(damaged(format!("sentence {id} has a value that is not a finite number")));
+            return Err(damaged(format!(
+                "sentence {id} has a value that is not a finite number"
+            )));
         }
         file.blocks.push(block);
         Ok(())
@@ -151,13 +186,33 @@ impl Reader {
     /// Memory follows the bytes that are there, not the count that the header claims.
     fn read_binary(&mut self, count: usize) -> Result<Vec<f32>> {
         let mut bytes = Vec::new();
-        if self.input.by_ref().take(4 * count as u64).read_to_end(&mut bytes)? < 4 * count {
+        if self
+            .input
+            .by_ref()
+            .take(4 * count as u64)
+            .read_to_end(&mut bytes)?
+            < 4 * count
+        {
             return Err(damaged("the file ends inside a binary block".to_owned()));
         }
-        let words = || bytes.as_chunks::<4>().0.iter().map(|&word| u32::from_le_bytes(word));
+        let words = || {
+            bytes
+                .as_chunks::<4>()
+                .0
+                .iter()
+                .map(|&word| u32::from_le_bytes(word))
+        };
         // Old versions wrote statistics as integers, which as floats are all subnormal.
         let integers = self.kind == Kind::Scores && words().all(|word| word < 1 << 23);
-        Ok(words().map(|word| if integers { word as f32 } else { f32::from_bits(word) }).collect())
+        Ok(words()
+            .map(|word| {
+                if integers {
+                    word as f32
+                } else {
+                    f32::from_bits(word)
+                }
+            })
+            .collect())
     }
 
     fn read_row(&mut self, width: usize, block: &mut Block) -> Result<()> {
@@ -170,21 +225,29 @@ impl Reader {
         };
         for _ in 0..width {
             rest = rest.trim_ascii_start();
-            let (value, length) = fast_float2::parse_partial::<f32, _>(rest).map_err(|_| malformed())?;
+            let (value, length) =
+                fast_float2::parse_partial::<f32, _>(rest).map_err(|_| malformed())?;
             rest = Some(&rest[length..])
                 .filter(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
                 .ok_or_else(malformed)?;
             block.values.push(value + 0.0);
         }
         let mut sparse = Vec::new();
-        for word in std::str::from_utf8(rest.trim_ascii()).map_err(|_| malformed())?.split_ascii_whitespace() {
-            let pair = word
-                .rsplit_once('=')
-                .filter(|_| self.kind == Kind::Features && self.names.len() < limits::SPARSE_FEATURES);
-            let (name, value) =
-                pair.and_then(|(name, value)| Some((name, fast_float2::parse(value).ok()?))).ok_or_else(malformed)?;
+        for word in std::str::from_utf8(rest.trim_ascii())
+            .map_err(|_| malformed())?
+            .split_ascii_whitespace()
+        {
+            let pair = word.rsplit_once('=').filter(|_| {
+                self.kind == Kind::Features && self.names.len() < limits::SPARSE_FEATURES
+            });
+            let (name, value) = pair
+                .and_then(|(name, value)| Some((name, fast_float2::parse(value).ok()?)))
+                .ok_or_else(malformed)?;
             sparse.push((
-                self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.to_owned()).0) as u32,
+                self.names
+                    .get_index_of(name)
+                    .unwrap_or_else(|| self.names.insert_full(name.to_owned()).0)
+                    as u32,
                 value,
             ));
         }
@@ -195,8 +258,13 @@ impl Reader {
 
 impl DataFile {
     pub fn read(path: &Path, kind: Kind) -> Result<Self> {
-        let mut reader =
-            Reader { input: files::open(path)?, kind, line: Vec::new(), number: 0, names: IndexSet::default() };
+        let mut reader = Reader {
+            input: files::open(path)?,
+            kind,
+            line: Vec::new(),
+            number: 0,
+            names: IndexSet::default(),
+        };
         let mut file = Self::default();
         let mut read_all = || {
             while reader.next_line()? {
@@ -206,11 +274,16 @@ impl DataFile {
             }
             Ok(())
         };
-        read_all().map_err(|error: Error| error.on_line(reader.number)).in_file(path)?;
+        read_all()
+            .map_err(|error: Error| error.on_line(reader.number))
+            .in_file(path)?;
         if file.blocks.is_empty() {
             return Err(damaged("the file has no data".to_owned()).in_file(path));
         }
-        Ok(Self { sparse_names: reader.names.into_iter().collect(), ..file })
+        Ok(Self {
+            sparse_names: reader.names.into_iter().collect(),
+            ..file
+        })
     }
 
     /// A binary block has no room for sparse values, so a block with any is written as text.
@@ -221,9 +294,14 @@ impl DataFile {
         } else {
             self.labels.join(" ")
         };
-        let mut bytes =
-            format!("{} {} {} {} {labels}\n", kind.marker(binary, "BEGIN"), block.id, block.rows, self.width)
-                .into_bytes();
+        let mut bytes = format!(
+            "{} {} {} {} {labels}\n",
+            kind.marker(binary, "BEGIN"),
+            block.id,
+            block.rows,
+            self.width
+        )
+        .into_bytes();
         if binary {
             bytes.extend(block.values.iter().flat_map(|value| value.to_le_bytes()));
         }
@@ -233,7 +311,12 @@ impl DataFile {
                 push_general(&mut bytes, value.into());
                 bytes.push(b' ');
             }
-            for &(number, value) in block.sparse.row(row).iter().filter(|(_, value)| value.abs() >= NEGLIGIBLE) {
+            for &(number, value) in block
+                .sparse
+                .row(row)
+                .iter()
+                .filter(|(_, value)| value.abs() >= NEGLIGIBLE)
+            {
                 bytes.extend(self.sparse_names[number as usize].bytes().chain([b'=']));
                 push_general(&mut bytes, value.into());
                 bytes.push(b' ');
@@ -248,7 +331,10 @@ impl DataFile {
     pub fn write(&self, path: &Path, kind: Kind, binary: bool) -> Result<()> {
         let fill = |out: &mut dyn std::io::Write| {
             for blocks in self.blocks.chunks(256) {
-                let rendered: Vec<Vec<u8>> = blocks.par_iter().map(|block| self.render(block, kind, binary)).collect();
+                let rendered: Vec<Vec<u8>> = blocks
+                    .par_iter()
+                    .map(|block| self.render(block, kind, binary))
+                    .collect();
                 rendered.iter().try_for_each(|bytes| out.write_all(bytes))?;
             }
             Ok(())
@@ -266,18 +352,26 @@ mod tests {
     use super::*;
     use crate::util::testing::{file_with, outside_data};
 
-    const TEXT: &str = "FEATURES_TXT_BEGIN_0 0 2 2 L_0 W_0 \n-10.1235 -7 s_a=b=1 \n1e+06 0 \nFEATURES_TXT_END_0\n\
-                        FEATURES_TXT_BEGIN_0 3 1 2 L_0 W_0 \n0.5 2 \nFEATURES_TXT_END_0\n";
+    const TEXT: &str = "FEATURES_TXT_BEGIN_0 0 2 2 L_0 W_0 \n-10.1235 -7 s_a=b=1 \n1e+06 0 \
+                        \nFEATURES_TXT_END_0\nFEATURES_TXT_BEGIN_0 3 1 2 L_0 W_0 \n0.5 2 \
+                        \nFEATURES_TXT_END_0\n";
 
     #[test]
     fn every_encoding_round_trips() {
         let file = DataFile::read(file_with(TEXT).path(), Kind::Features).unwrap();
         let folder = tempfile::tempdir().unwrap();
         for (name, binary) in [("text", false), ("binary", true), ("text.gz", false)] {
-            file.write(&folder.path().join(name), Kind::Features, binary).unwrap();
-            assert_eq!(DataFile::read(&folder.path().join(name), Kind::Features).unwrap(), file);
+            file.write(&folder.path().join(name), Kind::Features, binary)
+                .unwrap();
+            assert_eq!(
+                DataFile::read(&folder.path().join(name), Kind::Features).unwrap(),
+                file
+            );
         }
-        assert_eq!(std::fs::read_to_string(folder.path().join("text")).unwrap(), TEXT);
+        assert_eq!(
+            std::fs::read_to_string(folder.path().join("text")).unwrap(),
+            TEXT
+        );
     }
 
     #[test]
@@ -288,7 +382,12 @@ mod tests {
             "SCORES_TXT_BEGIN_0 0 4000000000 9 BLEU\n",
             "SCORES_TXT_BEGIN_0 0 2 1 X\n1 \n",
         ] {
-            assert!(DataFile::read(file_with(header).path(), Kind::Scores).unwrap_err().to_string().contains("remedy"));
+            assert!(
+                DataFile::read(file_with(header).path(), Kind::Scores)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("remedy")
+            );
         }
     }
 
@@ -298,20 +397,43 @@ mod tests {
         let folder = outside_data("field/files");
         let read = |name: &str, kind| DataFile::read(&folder.join(name), kind).unwrap();
         let shape = |file: &DataFile| {
-            (file.blocks.len(), file.blocks.iter().map(|block| block.rows).sum::<usize>(), file.width)
+            (
+                file.blocks.len(),
+                file.blocks.iter().map(|block| block.rows).sum::<usize>(),
+                file.width,
+            )
         };
-        assert_eq!(shape(&read("chart.features.dat", Kind::Features)), (44, 255, 8));
+        assert_eq!(
+            shape(&read("chart.features.dat", Kind::Features)),
+            (44, 255, 8)
+        );
         assert_eq!(shape(&read("chart.scores.dat", Kind::Scores)), (44, 255, 9));
         let features = read("old-binary.features.dat", Kind::Features);
         let scores = read("old-binary.scores.dat", Kind::Scores);
-        assert_eq!((shape(&features), shape(&scores)), ((2, 400, 14), (2, 400, 9)));
-        assert_eq!(general_row(&features.blocks[0].row(0)[..2]), ["-12", "-5.94505"]);
-        assert_eq!(scores.blocks[0].row(0), [10.0, 16.0, 6.0, 15.0, 3.0, 14.0, 1.0, 13.0, 18.0]);
-        let init = crate::format::weights::InitOpt::read(&folder.join("chart.init.opt"), 8).unwrap();
-        assert_eq!((init.start[1], init.minima, init.maxima), (-1.0, vec![0.0; 8], vec![1.0; 8]));
+        assert_eq!(
+            (shape(&features), shape(&scores)),
+            ((2, 400, 14), (2, 400, 9))
+        );
+        assert_eq!(
+            general_row(&features.blocks[0].row(0)[..2]),
+            ["-12", "-5.94505"]
+        );
+        assert_eq!(
+            scores.blocks[0].row(0),
+            [10.0, 16.0, 6.0, 15.0, 3.0, 14.0, 1.0, 13.0, 18.0]
+        );
+        let init =
+            crate::format::weights::InitOpt::read(&folder.join("chart.init.opt"), 8).unwrap();
+        assert_eq!(
+            (init.start[1], init.minima, init.maxima),
+            (-1.0, vec![0.0; 8], vec![1.0; 8])
+        );
     }
 
     fn general_row(values: &[f32]) -> Vec<String> {
-        values.iter().map(|&value| crate::format::number::general(value.into())).collect()
+        values
+            .iter()
+            .map(|&value| crate::format::number::general(value.into()))
+            .collect()
     }
 }

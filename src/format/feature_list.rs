@@ -11,7 +11,8 @@ use std::path::Path;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Feature {
     pub name: String,
-    /// `None` for a component that is not tuneable. Empty if the feature has no dense values to tune.
+    /// `None` for a component that is not tuneable. Empty if the feature has no dense values to
+    /// tune.
     pub components: Vec<Option<f64>>,
     /// The whole feature is not tuneable, with any sparse values that it has.
     #[serde(default)]
@@ -31,11 +32,23 @@ pub struct FeatureList {
 
 fn parse_line(line: &str) -> Result<Option<Feature>> {
     let words: Vec<&str> = line.split_ascii_whitespace().collect();
-    let component = |word: &&str| if *word == "UNTUNEABLECOMPONENT" { Ok(None) } else { finite(word).map(Some) };
+    let component = |word: &&str| {
+        if *word == "UNTUNEABLECOMPONENT" {
+            Ok(None)
+        } else {
+            finite(word).map(Some)
+        }
+    };
     let is_value = |word: &&str| *word == "UNTUNEABLECOMPONENT" || word.parse::<f64>().is_ok();
     Ok(match words[..] {
-        [name, "UNTUNEABLE"] => Some(Feature { name: name.to_owned(), components: Vec::new(), is_fixed: true }),
-        [label, ref values @ ..] if label.len() > 1 && label.ends_with('=') && values.iter().all(is_value) => {
+        [name, "UNTUNEABLE"] => Some(Feature {
+            name: name.to_owned(),
+            components: Vec::new(),
+            is_fixed: true,
+        }),
+        [label, ref values @ ..]
+            if label.len() > 1 && label.ends_with('=') && values.iter().all(is_value) =>
+        {
             Some(Feature {
                 name: label[..label.len() - 1].to_owned(),
                 components: values.iter().map(component).collect::<Result<_>>()?,
@@ -52,7 +65,9 @@ impl FeatureList {
         let mut reader = crate::util::files::open(path)?;
         let mut line = Vec::new();
         let mut kept = String::new();
-        while kept.len() < limits::LINE_BYTES && reader.by_ref().take(1 << 20).read_until(b'\n', &mut line)? > 0 {
+        while kept.len() < limits::LINE_BYTES
+            && reader.by_ref().take(1 << 20).read_until(b'\n', &mut line)? > 0
+        {
             let text = String::from_utf8_lossy(&line);
             if parse_line(&text)?.is_some() {
                 kept += &format!("{}\n", text.trim());
@@ -65,11 +80,19 @@ impl FeatureList {
     /// Lines of other shapes are the decoder's chatter.
     pub fn parse(text: &str) -> Result<Self> {
         let features = text.lines().filter_map(|line| parse_line(line).transpose());
-        let list = Self { features: features.take(limits::DENSE_FEATURES + 1).collect::<Result<_>>()? };
+        let list = Self {
+            features: features
+                .take(limits::DENSE_FEATURES + 1)
+                .collect::<Result<_>>()?,
+        };
         super::check_dense("", list.features.len())?;
         super::check_layout(&list.layout())?;
         let mut seen = rustc_hash::FxHashSet::default();
-        if let Some(repeated) = list.features.iter().find(|feature| !seen.insert(&feature.name)) {
+        if let Some(repeated) = list
+            .features
+            .iter()
+            .find(|feature| !seen.insert(&feature.name))
+        {
             refuse!(
                 format!("the decoder lists the feature `{}` twice", repeated.name),
                 "give each feature its own name in the config"
@@ -80,7 +103,9 @@ impl FeatureList {
 
     pub fn layout(&self) -> Layout {
         let mut layout = Layout::default();
-        self.tuned().for_each(|feature| layout.push(&feature.name, feature.components.iter().flatten().count()));
+        self.tuned().for_each(|feature| {
+            layout.push(&feature.name, feature.components.iter().flatten().count())
+        });
         layout
     }
 
@@ -92,14 +117,27 @@ impl FeatureList {
         self.features.iter().any(|feature| feature.name == name)
     }
 
-    /// Whether this is the name of a sparse value, such as `WT_a~b`, of a feature that is not tuneable.
+    /// Whether this is the name of a sparse value, such as `WT_a~b`, of a feature that is not
+    /// tuneable.
     pub fn is_of_fixed_feature(&self, name: &str) -> bool {
-        let owns = |feature: &&Feature| name.strip_prefix(&feature.name).is_some_and(|rest| rest.starts_with('_'));
-        self.features.iter().filter(owns).max_by_key(|feature| feature.name.len()).is_some_and(|owner| owner.is_fixed)
+        let owns = |feature: &&Feature| {
+            name.strip_prefix(&feature.name)
+                .is_some_and(|rest| rest.starts_with('_'))
+        };
+        self.features
+            .iter()
+            .filter(owns)
+            .max_by_key(|feature| feature.name.len())
+            .is_some_and(|owner| owner.is_fixed)
     }
 
-    /// A `Name= v1 v2` line for each tuned feature. `fixed` gives the text of an untuneable component.
-    pub fn weight_lines(&self, weights: &[f64], fixed: impl Fn(&str, usize) -> String) -> Vec<String> {
+    /// A `Name= v1 v2` line for each tuned feature. `fixed` gives the text of an untuneable
+    /// component.
+    pub fn weight_lines(
+        &self,
+        weights: &[f64],
+        fixed: impl Fn(&str, usize) -> String,
+    ) -> Vec<String> {
         let mut weights = weights.iter();
         let line = |feature: &Feature| {
             let value = |(index, component): (usize, &Option<f64>)| {
@@ -110,7 +148,13 @@ impl FeatureList {
             format!(
                 "{}= {}",
                 feature.name,
-                feature.components.iter().enumerate().map(value).collect::<Vec<_>>().join(" ")
+                feature
+                    .components
+                    .iter()
+                    .enumerate()
+                    .map(value)
+                    .collect::<Vec<_>>()
+                    .join(" ")
             )
         };
         self.tuned().map(line).collect()
@@ -124,14 +168,23 @@ mod tests {
     #[test]
     fn reading_stops_at_the_limit() {
         let text = "LM0= 0.5\n".repeat(limits::DENSE_FEATURES + 1) + "LM0= 1e999\n";
-        assert!(FeatureList::parse(&text).unwrap_err().to_string().contains("more dense features than the limit"));
+        assert!(
+            FeatureList::parse(&text)
+                .unwrap_err()
+                .to_string()
+                .contains("more dense features than the limit")
+        );
     }
 
     #[test]
     fn untuneable_components_keep_their_places() {
-        let text = "Loading...\nA-b= 1e+06 UNTUNEABLECOMPONENT\nU UNTUNEABLE\nWT=\nT_m= 0.2 UNTUNEABLECOMPONENT 0.3\n";
+        let text = "Loading...\nA-b= 1e+06 UNTUNEABLECOMPONENT\nU UNTUNEABLE\nWT=\nT_m= 0.2 \
+                    UNTUNEABLECOMPONENT 0.3\n";
         let list = FeatureList::parse(text).unwrap();
         assert_eq!(list.layout().describe(), "A-b, T_m x2");
-        assert_eq!(list.weight_lines(&[1.0, 2.0, 3.0], |_, _| "x".into()), ["A-b= 1 x", "T_m= 2 x 3"]);
+        assert_eq!(
+            list.weight_lines(&[1.0, 2.0, 3.0], |_, _| "x".into()),
+            ["A-b= 1 x", "T_m= 2 x 3"]
+        );
     }
 }

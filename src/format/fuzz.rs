@@ -1,5 +1,5 @@
-//! Feeds each parser mutated files. It must refuse one with a remedy or read it soundly, in time and memory
-//! that follow the file's size.
+//! Feeds each parser mutated files. It must refuse one with a remedy or read it soundly, in time
+//! and memory that follow the file's size.
 //!
 //! `PMO_FUZZ_SECONDS=600 cargo test --lib fuzz` gives each parser that much processor time, and
 //! `PMO_FUZZ_SEED` other cases. The file that caused a failure stays in the temporary folder.
@@ -39,7 +39,9 @@ fn memory_allowed(file_bytes: usize) -> usize {
 }
 
 fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|value| value.parse().expect("a whole number"))
+    std::env::var(name)
+        .ok()
+        .map(|value| value.parse().expect("a whole number"))
 }
 
 /// Reads a file, asserts what holds for any result, and tells whether the file was accepted.
@@ -61,21 +63,39 @@ fn run_cases(name: &str, samples: &[Vec<u8>], check: Check, path: &Path, finishe
         std::fs::write(path, bytes).unwrap();
         let (was_read, peak) = meter::peak_bytes(|| check(path));
         let before = std::mem::replace(&mut now, meter::processor_seconds());
-        assert!(peak < memory_allowed(unpacked), "{peak} bytes of memory for {unpacked} of text");
-        assert!(now - before < SECONDS_PER_CASE, "{} seconds for {unpacked} bytes", now - before);
+        assert!(
+            peak < memory_allowed(unpacked),
+            "{peak} bytes of memory for {unpacked} of text"
+        );
+        assert!(
+            now - before < SECONDS_PER_CASE,
+            "{} seconds for {unpacked} bytes",
+            now - before
+        );
         cases = cases + 1;
         accepted = accepted + usize::from(was_read);
         finished.store(cases, Relaxed);
         if duration.is_some() && now >= reported + 10.0 {
             reported += 10.0;
-            writeln!(std::io::stderr(), "{name}: {cases} cases, {accepted} accepted, {now:.0} s").unwrap();
+            writeln!(
+                std::io::stderr(),
+                "{name}: {cases} cases, {accepted} accepted, {now:.0} s"
+            )
+            .unwrap();
         }
     }
-    assert!((cases / 100..cases * 9 / 10).contains(&accepted), "{accepted} of {cases} cases were accepted");
+    assert!(
+        (cases / 100..cases * 9 / 10).contains(&accepted),
+        "{accepted} of {cases} cases were accepted"
+    );
 }
 
 fn fuzz(name: &'static str, samples: &[&[u8]], check: Check) {
-    let folder = tempfile::Builder::new().prefix("pmo-fuzz-").tempdir().unwrap().keep();
+    let folder = tempfile::Builder::new()
+        .prefix("pmo-fuzz-")
+        .tempdir()
+        .unwrap()
+        .keep();
     let samples: Vec<Vec<u8>> = samples.iter().map(|sample| sample.to_vec()).collect();
     let finished = Arc::new(AtomicUsize::new(0));
     let (sender, receiver) = mpsc::channel();
@@ -83,15 +103,26 @@ fn fuzz(name: &'static str, samples: &[&[u8]], check: Check) {
     let counter = finished.clone();
     std::thread::spawn(move || {
         // On one thread, so that the meters see all the work.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .build()
+            .unwrap();
         pool.install(|| run_cases(name, &samples, check, &path, &counter));
         sender.send(()).unwrap();
     });
     let mut seen = None;
     while let Err(cause) = receiver.recv_timeout(HANG) {
         let case = finished.load(Relaxed);
-        assert!(cause == RecvTimeoutError::Timeout, "case {case} failed; it is in {}", folder.display());
-        assert!(seen.replace(case) != Some(case), "case {case} hangs; it is in {}", folder.display());
+        assert!(
+            cause == RecvTimeoutError::Timeout,
+            "case {case} failed; it is in {}",
+            folder.display()
+        );
+        assert!(
+            seen.replace(case) != Some(case),
+            "case {case} hangs; it is in {}",
+            folder.display()
+        );
     }
     std::fs::remove_dir_all(folder).unwrap();
 }
@@ -108,30 +139,63 @@ fn accepted<T>(outcome: Result<T>, path: &Path) -> Option<T> {
 
 fn check_list(path: &Path) -> bool {
     let mut layout = Layout::default();
-    [("LM0", 1), ("TM0", 2)].into_iter().for_each(|(name, width)| layout.push(name, width));
-    let plain = Expected { sentences: Some(1000), ..Expected::default() };
+    [("LM0", 1), ("TM0", 2)]
+        .into_iter()
+        .for_each(|(name, width)| layout.push(name, width));
+    let plain = Expected {
+        sentences: Some(1000),
+        ..Expected::default()
+    };
     let read = |expected: Expected| {
         let list = accepted(nbest::read(path, expected), path)?;
         assert!(expected.layout.is_none_or(|layout| *layout == list.layout));
         assert!(list.sparse_names.is_sorted_by(|a, b| a < b));
-        for entry in list.sentences.iter().flat_map(|candidates| candidates.iter()) {
-            assert_eq!((entry.dense.len(), entry.listed.len()), (list.layout.width(), expected.listed.len()));
+        for entry in list
+            .sentences
+            .iter()
+            .flat_map(|candidates| candidates.iter())
+        {
+            assert_eq!(
+                (entry.dense.len(), entry.listed.len()),
+                (list.layout.width(), expected.listed.len())
+            );
             assert!(entry.dense.iter().all(|value| value.is_finite()));
-            let is_sound = |&(name, value): &(u32, f32)| (name as usize) < list.sparse_names.len() && value.is_finite();
+            let is_sound = |&(name, value): &(u32, f32)| {
+                (name as usize) < list.sparse_names.len() && value.is_finite()
+            };
             assert!(entry.sparse.iter().all(is_sound));
             assert!(expected.verbatim || entry.text == crate::text::squeeze(entry.text));
         }
         Some(list)
     };
     let texts = |list: &NbestList| -> Vec<String> {
-        list.all_hypotheses().iter().flatten().map(|hypothesis| hypothesis.text.to_owned()).collect()
+        list.all_hypotheses()
+            .iter()
+            .flatten()
+            .map(|hypothesis| hypothesis.text.to_owned())
+            .collect()
     };
-    read(Expected { layout: Some(&layout), ..plain });
-    read(Expected { from_decoder: true, verbatim: true, ..plain });
-    read(Expected { listed: &["comet".to_owned()], ..plain });
+    read(Expected {
+        layout: Some(&layout),
+        ..plain
+    });
+    read(Expected {
+        from_decoder: true,
+        verbatim: true,
+        ..plain
+    });
+    read(Expected {
+        listed: &["comet".to_owned()],
+        ..plain
+    });
     let whole = read(plain);
-    let text_only = read(Expected { text_only: true, ..plain });
-    whole.inspect(|whole| assert_eq!(Some(texts(whole)), text_only.as_ref().map(texts))).is_some()
+    let text_only = read(Expected {
+        text_only: true,
+        ..plain
+    });
+    whole
+        .inspect(|whole| assert_eq!(Some(texts(whole)), text_only.as_ref().map(texts)))
+        .is_some()
 }
 
 #[test]
@@ -161,15 +225,33 @@ fn nbest_lists() {
 }
 
 /// Each sentence's texts, as `--apply` reads them.
-fn streamed(path: &Path, lines_per_sentence: Option<usize>, numbers: &[&Path]) -> Result<Vec<Vec<String>>> {
+fn streamed(
+    path: &Path,
+    lines_per_sentence: Option<usize>,
+    numbers: &[&Path],
+) -> Result<Vec<Vec<String>>> {
     let numbers = nbest::NumberFiles::open(numbers.iter().map(|&path| ("x", path)))?;
-    let expected = Expected { sentences: Some(1000), totals: nbest::Totals::IfPresent, ..Expected::default() };
-    let mut reader = nbest::OpenList::new(path, nbest::LinesPerSentence::Typed(lines_per_sentence), numbers, expected)?
-        .into_batches()?;
+    let expected = Expected {
+        sentences: Some(1000),
+        totals: nbest::Totals::IfPresent,
+        ..Expected::default()
+    };
+    let mut reader = nbest::OpenList::new(
+        path,
+        nbest::LinesPerSentence::Typed(lines_per_sentence),
+        numbers,
+        expected,
+    )?
+    .into_batches()?;
     let mut sentences = Vec::new();
     while reader.has_more()? {
         reader.advance()?;
-        sentences.push(reader.take().list.sentences[0].iter().map(|entry| entry.text.to_owned()).collect());
+        sentences.push(
+            reader.take().list.sentences[0]
+                .iter()
+                .map(|entry| entry.text.to_owned())
+                .collect(),
+        );
     }
     reader.finish().map(|()| sentences)
 }
@@ -179,9 +261,17 @@ fn check_stream(path: &Path) -> bool {
     let with_numbers = accepted(streamed(path, Some(2), &[path]), path);
     assert!(with_numbers.iter().flatten().all(|texts| texts.len() == 2));
     accepted(streamed(path, Some(3), &[]), path);
-    let Some(sentences) = accepted(streamed(path, None, &[]), path) else { return with_numbers.is_some() };
+    let Some(sentences) = accepted(streamed(path, None, &[]), path) else {
+        return with_numbers.is_some();
+    };
     let whole = nbest::read(path, Expected::default()).unwrap();
-    assert!(whole.sentences.iter().zip(&sentences).all(|(a, b)| a.iter().map(|entry| entry.text).eq(b)));
+    assert!(
+        whole
+            .sentences
+            .iter()
+            .zip(&sentences)
+            .all(|(a, b)| a.iter().map(|entry| entry.text).eq(b))
+    );
     assert_eq!(whole.sentences.len(), sentences.len());
     true
 }
@@ -198,14 +288,25 @@ fn streamed_lists() {
 }
 
 fn check_data(path: &Path, kind: Kind) -> bool {
-    let Some(file) = accepted(DataFile::read(path, kind), path) else { return false };
+    let Some(file) = accepted(DataFile::read(path, kind), path) else {
+        return false;
+    };
     let bytes = std::io::copy(&mut files::open(path).unwrap(), &mut std::io::sink()).unwrap();
-    assert!(file.blocks.iter().map(|block| block.rows as u64).sum::<u64>() <= bytes, "rows that take no room");
+    assert!(
+        file.blocks
+            .iter()
+            .map(|block| block.rows as u64)
+            .sum::<u64>()
+            <= bytes,
+        "rows that take no room"
+    );
     for block in &file.blocks {
         assert_eq!(block.values.len(), block.rows * file.width);
         for row in 0..block.rows {
             assert!(block.row(row).iter().all(|value| value.is_finite()));
-            let is_sound = |&(name, value): &(u32, f32)| (name as usize) < file.sparse_names.len() && value.is_finite();
+            let is_sound = |&(name, value): &(u32, f32)| {
+                (name as usize) < file.sparse_names.len() && value.is_finite()
+            };
             assert!(block.sparse.row(row).iter().all(is_sound));
         }
     }
@@ -225,21 +326,35 @@ fn data_files() {
         b"SCORES_BIN_BEGIN_0 0 1 2 TER\n\0\0\x80\x3f\0\0\0\x40SCORES_BIN_END_0\n",
         b"SCORES_BIN_BEGIN_0 0 2 1 X\n\x03\0\0\0\x0a\0\0\0SCORES_BIN_END_0\n",
     ];
-    fuzz("data", &samples, |path| check_data(path, Kind::Features) | check_data(path, Kind::Scores));
+    fuzz("data", &samples, |path| {
+        check_data(path, Kind::Features) | check_data(path, Kind::Scores)
+    });
 }
 
 /// What is written must read back as the same config.
 fn check_config(path: &Path) -> bool {
-    let Some(config) = accepted(Config::read(path), path) else { return false };
-    assert!(config.weights().values().flatten().all(|weight| weight.is_finite()));
-    let features = FeatureList::parse("LM0= 0.5\nTM0= 0.2 UNTUNEABLECOMPONENT\nU UNTUNEABLE").unwrap();
+    let Some(config) = accepted(Config::read(path), path) else {
+        return false;
+    };
+    assert!(
+        config
+            .weights()
+            .values()
+            .flatten()
+            .all(|weight| weight.is_finite())
+    );
+    let features =
+        FeatureList::parse("LM0= 0.5\nTM0= 0.2 UNTUNEABLECOMPONENT\nU UNTUNEABLE").unwrap();
     assert_eq!(config.starting_weights(&features).len(), 2);
     let copy = path.with_extension("copy");
     std::fs::write(&copy, config.render(&features, &[-1.0, 0.25])).unwrap();
     let tuned = Config::read(&copy).unwrap();
     assert_eq!(tuned.typed_weights(&features), [-1.0, 0.25]);
     assert_eq!(tuned.values("feature"), config.values("feature"));
-    let mut untuned = config.weights().iter().filter(|(name, _)| !["LM0", "TM0"].contains(&name.as_str()));
+    let mut untuned = config
+        .weights()
+        .iter()
+        .filter(|(name, _)| !["LM0", "TM0"].contains(&name.as_str()));
     assert!(untuned.all(|(name, values)| tuned.weights().get(name) == Some(values)));
     true
 }
@@ -257,13 +372,19 @@ fn configs() {
 /// Pruning must keep the best path of whatever is read.
 fn check_graph(path: &Path) -> bool {
     let features = FeatureList::parse("LM0= 1\nTM0= 1 UNTUNEABLECOMPONENT").unwrap();
-    let weights = Weights { dense: vec![1.0, -0.5], ..Weights::default() };
+    let weights = Weights {
+        dense: vec![1.0, -0.5],
+        ..Weights::default()
+    };
     let names = Names::new(&features, &weights, &[("TM0_2".to_owned(), 1.0)].into());
     let read = |search: Search| {
         let graph = accepted(hypergraph::read(path, &names, search), path)?;
         let scores = graph.scores(&weights);
         let best = graph.best_path(&scores);
-        assert_eq!(best.is_some(), !graph.best_paths(&scores, 3, true).is_empty());
+        assert_eq!(
+            best.is_some(),
+            !graph.best_paths(&scores, 3, true).is_empty()
+        );
         if let Some((best, pruned)) = best.zip(graph.pruned(&scores, 2)) {
             let kept = pruned.best_path(&pruned.scores(&weights)).unwrap();
             let noise = 1e-6 * scores.iter().map(|score| score.abs()).sum::<f64>();
@@ -277,7 +398,10 @@ fn check_graph(path: &Path) -> bool {
         assert!((0..order.len()).all(|place| order.contains(&(place as u8))));
     }
     let of_chart = Search::Chart(vec![&[], &[], &[1, 0]]);
-    [Search::Unknown, Search::PhraseBased, of_chart].map(read).contains(&Some(())) || orders.is_some()
+    [Search::Unknown, Search::PhraseBased, of_chart]
+        .map(read)
+        .contains(&Some(()))
+        || orders.is_some()
 }
 
 #[test]
@@ -297,13 +421,18 @@ fn check_weights(path: &Path) -> bool {
         assert!(layout.groups.is_empty() || layout.width() == values.len());
         values
     });
-    let init = accepted(InitOpt::read(path, 2), path).map(|init| [init.start, init.minima, init.maxima].concat());
-    let shown = FeatureList::relevant_lines(path).and_then(|text| FeatureList::parse(&text)).ok();
-    let shown = shown.filter(|list| list.tuned().next().is_some()).map(|list| {
-        let start = Config::default().starting_weights(&list);
-        assert_eq!(start.len(), list.layout().width());
-        start
-    });
+    let init = accepted(InitOpt::read(path, 2), path)
+        .map(|init| [init.start, init.minima, init.maxima].concat());
+    let shown = FeatureList::relevant_lines(path)
+        .and_then(|text| FeatureList::parse(&text))
+        .ok();
+    let shown = shown
+        .filter(|list| list.tuned().next().is_some())
+        .map(|list| {
+            let start = Config::default().starting_weights(&list);
+            assert_eq!(start.len(), list.layout().width());
+            start
+        });
     let read: Vec<Vec<f64>> = [sparse, dense, init, shown].into_iter().flatten().collect();
     assert!(read.iter().flatten().all(|weight| weight.is_finite()));
     !read.is_empty()
@@ -321,9 +450,20 @@ fn weight_files() {
 }
 
 fn check_named_weights(path: &Path) -> bool {
-    let Some(file) = accepted(WeightsFile::read(path), path) else { return false };
-    assert_eq!([file.layout.width(), file.dense_names().len()], [file.weights.dense.len(); 2]);
-    assert!(file.weights.dense.iter().chain(file.weights.sparse.values()).all(|weight| weight.is_finite()));
+    let Some(file) = accepted(WeightsFile::read(path), path) else {
+        return false;
+    };
+    assert_eq!(
+        [file.layout.width(), file.dense_names().len()],
+        [file.weights.dense.len(); 2]
+    );
+    assert!(
+        file.weights
+            .dense
+            .iter()
+            .chain(file.weights.sparse.values())
+            .all(|weight| weight.is_finite())
+    );
     let written = file.render(&file.weights);
     assert!(!file.is_json() || serde_json::from_str::<serde_json::Value>(&written).is_ok());
     true
@@ -345,18 +485,35 @@ fn named_weight_files() {
 fn check_sentences(path: &Path) -> bool {
     let paths = [path.to_owned()];
     if let Some(corpus) = accepted(Corpus::read(&paths, false), path) {
-        assert!(corpus.references.iter().flatten().all(|text| !text.is_empty() && *text == crate::text::squeeze(text)));
+        assert!(
+            corpus
+                .references
+                .iter()
+                .flatten()
+                .all(|text| !text.is_empty() && *text == crate::text::squeeze(text))
+        );
         for input_type in [0, 1, 2, 5, 6] {
             let with_source = accepted(corpus.clone().with_source(path, input_type, path), path);
-            assert!(with_source.map_or(matches!(input_type, 1 | 6), |corpus| corpus.sources.len() == corpus.len()));
+            assert!(
+                with_source.map_or(matches!(input_type, 1 | 6), |corpus| corpus.sources.len()
+                    == corpus.len())
+            );
         }
         let translations = accepted(corpus.clone().read_translations(path, path), path);
         assert_eq!(translations.map(|lines| lines.len()), Some(corpus.len()));
     }
-    let Some(corpus) = accepted(Corpus::read(&paths, true), path) else { return false };
+    let Some(corpus) = accepted(Corpus::read(&paths, true), path) else {
+        return false;
+    };
     for sentence in &corpus.annotations {
         let words = crate::text::word_count(&sentence.source);
-        assert!(sentence.edits_by_annotator.values().flatten().all(|edit| edit.start <= edit.end && edit.end <= words));
+        assert!(
+            sentence
+                .edits_by_annotator
+                .values()
+                .flatten()
+                .all(|edit| edit.start <= edit.end && edit.end <= words)
+        );
     }
     true
 }
@@ -364,12 +521,22 @@ fn check_sentences(path: &Path) -> bool {
 /// A file counts as accepted if it is one of the three kinds, for references of as many lines.
 fn check_side_data(path: &Path) -> bool {
     use crate::text::side_files::{SideFiles, read_lemma_weights, read_reorderings, read_trees};
-    let Ok(lines) = crate::text::corpus::read_lines(path).map(|lines| lines.len().clamp(1, 100)) else { return false };
+    let Ok(lines) = crate::text::corpus::read_lines(path).map(|lines| lines.len().clamp(1, 100))
+    else {
+        return false;
+    };
     let references = vec![vec!["a b".to_owned()]; lines];
     let sources = vec!["w ".repeat(12); lines];
-    let mut corpus = Corpus { references, sources, ..Corpus::default() };
+    let mut corpus = Corpus {
+        references,
+        sources,
+        ..Corpus::default()
+    };
     let names = [path.with_extension("")];
-    let given = SideFiles { alignments: vec![path.to_owned()], ..SideFiles::default() };
+    let given = SideFiles {
+        alignments: vec![path.to_owned()],
+        ..SideFiles::default()
+    };
     let reorderings = accepted(read_reorderings(&mut corpus, &names, &given), path);
     for reordering in reorderings.iter().flatten().flatten() {
         assert!((0..12).all(|rank| reordering.ranks.contains(&rank)));
@@ -377,7 +544,12 @@ fn check_side_data(path: &Path) -> bool {
     }
     let trees = accepted(read_trees(&corpus, &names), path);
     let weights = accepted(read_lemma_weights(path), path);
-    assert!(weights.iter().flatten().all(|(_, weight)| weight.is_finite() && *weight >= 0.0));
+    assert!(
+        weights
+            .iter()
+            .flatten()
+            .all(|(_, weight)| weight.is_finite() && *weight >= 0.0)
+    );
     reorderings.is_some() || trees.is_some() || weights.is_some()
 }
 
@@ -401,15 +573,25 @@ fn sentence_files() {
 }
 
 fn check_formula(path: &Path) -> bool {
-    let parsed = files::read_text(path).and_then(|text| Formula::parse(&text)).in_file(path);
-    let Some(formula) = accepted(parsed, path) else { return false };
-    assert!(formula.value(&vec![2.0; formula.statistics]).is_none_or(f64::is_finite));
+    let parsed = files::read_text(path)
+        .and_then(|text| Formula::parse(&text))
+        .in_file(path);
+    let Some(formula) = accepted(parsed, path) else {
+        return false;
+    };
+    assert!(
+        formula
+            .value(&vec![2.0; formula.statistics])
+            .is_none_or(f64::is_finite)
+    );
     true
 }
 
 #[test]
 fn formulas() {
-    let samples: [&[u8]; 2] =
-        [b"f1(hits, found, wanted) = 2 * hits / (found + wanted)", b"m(a,b)=max(exp(-a^2.5e0), min(log(b), 1)) - 3"];
+    let samples: [&[u8]; 2] = [
+        b"f1(hits, found, wanted) = 2 * hits / (found + wanted)",
+        b"m(a,b)=max(exp(-a^2.5e0), min(log(b), 1)) - 3",
+    ];
     fuzz("formula", &samples, check_formula);
 }

@@ -24,21 +24,31 @@ impl Lines {
     }
 
     pub fn of(path: &Path, blocks: BlockStream) -> Self {
-        Self { path: path.to_owned(), taken: 0, blank_ahead: 0, ready: VecDeque::new(), blocks }
+        Self {
+            path: path.to_owned(),
+            taken: 0,
+            blank_ahead: 0,
+            ready: VecDeque::new(),
+            blocks,
+        }
     }
 
     fn peek(&mut self) -> Result<Option<&String>> {
         if self.ready.is_empty()
             && let Some(block) = self.blocks.next().transpose()?
         {
-            self.ready.extend(block.lines().map(|(_, line)| line.to_owned()));
+            self.ready
+                .extend(block.lines().map(|(_, line)| line.to_owned()));
         }
         Ok(self.ready.front())
     }
 
     /// Whether any line that is left is not blank.
     pub fn has_text(&mut self) -> Result<bool> {
-        while self.peek()?.is_some_and(|line| line.trim_ascii().is_empty()) {
+        while self
+            .peek()?
+            .is_some_and(|line| line.trim_ascii().is_empty())
+        {
             self.ready.pop_front();
             self.blank_ahead += 1;
         }

@@ -21,7 +21,10 @@ use crate::util::limits;
 fn check_dense(name: &str, values: usize) -> Result<()> {
     if values > limits::DENSE_FEATURES {
         refuse!(
-            format!("there are more dense features than the limit of {}", limits::DENSE_FEATURES),
+            format!(
+                "there are more dense features than the limit of {}",
+                limits::DENSE_FEATURES
+            ),
             "make them sparse"
         );
     }
@@ -39,5 +42,7 @@ fn check_dense(name: &str, values: usize) -> Result<()> {
 }
 
 fn check_layout(layout: &Layout) -> Result<()> {
-    layout.spans().try_for_each(|(name, span)| check_dense(name, span.end))
+    layout
+        .spans()
+        .try_for_each(|(name, span)| check_dense(name, span.end))
 }

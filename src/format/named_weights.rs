@@ -13,7 +13,8 @@ use std::path::Path;
 
 /// All names of a file up to this size are dense features. A larger one is mostly sparse features.
 pub const MAX_NAMES_AS_DENSE: usize = 200;
-const JSON_REMEDY: &str = r#"write one object of numbers or arrays of numbers, as in {"lm": 0.5, "tm": [0.2, 0.1]}"#;
+const JSON_REMEDY: &str =
+    r#"write one object of numbers or arrays of numbers, as in {"lm": 0.5, "tm": [0.2, 0.1]}"#;
 
 /// The file that a reranker writes.
 #[derive(Serialize, Deserialize)]
@@ -31,18 +32,30 @@ impl NamedWeights {
     const FORMAT: u32 = 1;
 
     pub fn new(layout: &Layout, weights: &Weights) -> Self {
-        let dense = layout.short_names().into_iter().zip(weights.dense.iter().copied()).collect();
-        Self { format: Self::FORMAT, dense, sparse: weights.sparse.clone().into_iter().collect(), features: None }
+        let dense = layout
+            .short_names()
+            .into_iter()
+            .zip(weights.dense.iter().copied())
+            .collect();
+        Self {
+            format: Self::FORMAT,
+            dense,
+            sparse: weights.sparse.clone().into_iter().collect(),
+            features: None,
+        }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
         let weights: Self = serde_json::from_str(&files::read_text(path)?).map_err(|cause| {
-            Error::from(cause)
-                .in_file(path)
-                .remedy("give the working directory of `pmo rerank`, or a weights file that it wrote")
+            Error::from(cause).in_file(path).remedy(
+                "give the working directory of `pmo rerank`, or a weights file that it wrote",
+            )
         })?;
         if weights.format > Self::FORMAT {
-            refuse!(format!("{} was written by a newer pmo", path.display()), "upgrade pmo");
+            refuse!(
+                format!("{} was written by a newer pmo", path.display()),
+                "upgrade pmo"
+            );
         }
         Ok(weights)
     }
@@ -70,15 +83,23 @@ pub struct WeightsFile {
 type Entries = IndexMap<String, Vec<f64>>;
 
 /// The name, the separator and the values on a line. `first` is the separator of the first line.
-fn split_line<'a>(words: &[&'a str], first: Option<&str>) -> Option<(&'a str, &'static str, Vec<&'a str>)> {
+fn split_line<'a>(
+    words: &[&'a str],
+    first: Option<&str>,
+) -> Option<(&'a str, &'static str, Vec<&'a str>)> {
     // The name of a sparse feature may end in any sign.
-    let is_label = |word: &str| first != Some(" ") || word.ends_with('=') && !word.contains(['_', ':']);
+    let is_label =
+        |word: &str| first != Some(" ") || word.ends_with('=') && !word.contains(['_', ':']);
     match *words {
-        [word] => word.rsplit_once('=').map(|(name, value)| (name, "=", vec![value])),
+        [word] => word
+            .rsplit_once('=')
+            .map(|(name, value)| (name, "=", vec![value])),
         [name, "=", ref values @ ..] => Some((name, " = ", values.to_vec())),
-        [word, ref values @ ..] if word.ends_with(['=', ':']) && is_label(word) => {
-            Some((&word[..word.len() - 1], if word.ends_with('=') { "= " } else { ": " }, values.to_vec()))
-        }
+        [word, ref values @ ..] if word.ends_with(['=', ':']) && is_label(word) => Some((
+            &word[..word.len() - 1],
+            if word.ends_with('=') { "= " } else { ": " },
+            values.to_vec(),
+        )),
         [name, value] => Some((name, " ", vec![value])),
         _ => None,
     }
@@ -90,13 +111,19 @@ fn parse_lines(text: String) -> Result<(Form, Entries)> {
     let mut entries = Entries::new();
     let mut add = |line: &str| {
         let line = line.trim_start_matches([' ', '\t', '\u{feff}']);
-        let words: Vec<&str> = line.split_ascii_whitespace().take_while(|word| !word.starts_with('#')).collect();
+        let words: Vec<&str> = line
+            .split_ascii_whitespace()
+            .take_while(|word| !word.starts_with('#'))
+            .collect();
         let Some((name, separator, values)) = split_line(&words, first) else {
             return match words[..] {
                 [] => Ok(()),
                 [word] if word.starts_with('[') && word.ends_with(']') => {
                     refuse!(
-                        format!("`{}` starts a section of a config, and is no weight", excerpt(word)),
+                        format!(
+                            "`{}` starts a section of a config, and is no weight",
+                            excerpt(word)
+                        ),
                         "give a config of Moses with --config"
                     )
                 }
@@ -115,14 +142,33 @@ fn parse_lines(text: String) -> Result<(Form, Entries)> {
                 "write every line as `name{first}value`"
             );
         }
-        if entries.insert(name.to_owned(), values.into_iter().map(finite).collect::<Result<_>>()?).is_some() {
-            refuse!(format!("the weight `{}` is named twice", excerpt(name)), "keep one of the lines");
+        if entries
+            .insert(
+                name.to_owned(),
+                values.into_iter().map(finite).collect::<Result<_>>()?,
+            )
+            .is_some()
+        {
+            refuse!(
+                format!("the weight `{}` is named twice", excerpt(name)),
+                "keep one of the lines"
+            );
         }
         Ok(())
     };
-    let block = files::Block { text, first_line: 1 };
-    block.lines().try_for_each(|(number, line)| add(line).map_err(|error: Error| error.on_line(number)))?;
-    Ok((Form::Lines { separator: first.unwrap_or(" ").to_owned() }, entries))
+    let block = files::Block {
+        text,
+        first_line: 1,
+    };
+    block
+        .lines()
+        .try_for_each(|(number, line)| add(line).map_err(|error: Error| error.on_line(number)))?;
+    Ok((
+        Form::Lines {
+            separator: first.unwrap_or(" ").to_owned(),
+        },
+        entries,
+    ))
 }
 
 /// A JSON object with no key twice. A map would keep the last value without a word.
@@ -139,7 +185,10 @@ impl<'de> Visitor<'de> for DistinctKeys {
         let mut names = BTreeSet::new();
         while let Some((name, IgnoredAny)) = object.next_entry::<String, _>()? {
             if let Some(name) = names.replace(name) {
-                return Err(de::Error::custom(format!("the weight `{}` is named twice", excerpt(&name))));
+                return Err(de::Error::custom(format!(
+                    "the weight `{}` is named twice",
+                    excerpt(&name)
+                )));
             }
         }
         Ok(self)
@@ -154,13 +203,26 @@ impl<'de> Deserialize<'de> for DistinctKeys {
 
 fn json_entries(object: &Map<String, Value>) -> Result<Entries> {
     let entry = |(name, value): (&String, &Value)| {
-        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        let number = |value: &Value| Some(value.as_f64().filter(|&number| (number as f32).is_finite())? + 0.0);
+        let values = value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice);
+        let number = |value: &Value| {
+            Some(
+                value
+                    .as_f64()
+                    .filter(|&number| (number as f32).is_finite())?
+                    + 0.0,
+            )
+        };
         match values.iter().map(number).collect::<Option<Vec<f64>>>() {
             Some(numbers) if !numbers.is_empty() && !name.is_empty() => Ok((name.clone(), numbers)),
             _ => {
                 refuse!(
-                    format!("`{}` has the value {}, which is no weight", excerpt(name), excerpt(&value.to_string())),
+                    format!(
+                        "`{}` has the value {}, which is no weight",
+                        excerpt(name),
+                        excerpt(&value.to_string())
+                    ),
                     "{JSON_REMEDY}"
                 )
             }
@@ -169,9 +231,13 @@ fn json_entries(object: &Map<String, Value>) -> Result<Entries> {
     object.iter().map(entry).collect()
 }
 
-/// Decoders name their dense features as `Glue` or `tm_pt_0`, and their sparse ones as `WT_a~b` or `R:1f3`.
+/// Decoders name their dense features as `Glue` or `tm_pt_0`, and their sparse ones as `WT_a~b` or
+/// `R:1f3`.
 pub fn looks_dense(name: &str) -> bool {
-    !name.contains(['_', ':']) || name.rsplit_once('_').is_some_and(|(_, end)| end.parse::<u8>().is_ok())
+    !name.contains(['_', ':'])
+        || name
+            .rsplit_once('_')
+            .is_some_and(|(_, end)| end.parse::<u8>().is_ok())
 }
 
 impl WeightsFile {
@@ -182,26 +248,41 @@ impl WeightsFile {
 
     fn parse(text: String) -> Result<Self> {
         let start = text.trim_ascii_start();
-        let is_array = start.strip_prefix('[').is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+        let is_array = start
+            .strip_prefix('[')
+            .is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
         if !start.starts_with('{') && !is_array {
             let (form, entries) = parse_lines(text)?;
             return Self::of_entries(form, entries);
         }
-        let object = serde_json::from_str::<DistinctKeys>(&text).and_then(|_| serde_json::from_str(&text));
-        let object: Map<String, Value> = object.map_err(|cause| Error::new(cause.to_string()).remedy(JSON_REMEDY))?;
+        let object =
+            serde_json::from_str::<DistinctKeys>(&text).and_then(|_| serde_json::from_str(&text));
+        let object: Map<String, Value> =
+            object.map_err(|cause| Error::new(cause.to_string()).remedy(JSON_REMEDY))?;
         let part = |key: &str| object.get(key).and_then(Value::as_object);
-        let (Some(format), Some(dense), Some(sparse)) = (object.get("format"), part("dense"), part("sparse")) else {
-            let arrays = object.iter().filter(|(_, value)| value.is_array()).map(|(name, _)| name.clone()).collect();
+        let (Some(format), Some(dense), Some(sparse)) =
+            (object.get("format"), part("dense"), part("sparse"))
+        else {
+            let arrays = object
+                .iter()
+                .filter(|(_, value)| value.is_array())
+                .map(|(name, _)| name.clone())
+                .collect();
             return Self::of_entries(Form::Json { arrays }, json_entries(&object)?);
         };
         if *format != NamedWeights::FORMAT {
             refuse!(
-                format!("the file has format {}, which this pmo does not know", excerpt(&format.to_string())),
+                format!(
+                    "the file has format {}, which this pmo does not know",
+                    excerpt(&format.to_string())
+                ),
                 "upgrade pmo"
             );
         }
         Self::new(
-            Form::Reranker { features: object.get("features").cloned() },
+            Form::Reranker {
+                features: object.get("features").cloned(),
+            },
             json_entries(dense)?,
             json_entries(sparse)?,
         )
@@ -221,11 +302,18 @@ impl WeightsFile {
     fn new(form: Form, dense: Entries, sparse: Entries) -> Result<Self> {
         if sparse.len() > limits::SPARSE_FEATURES {
             refuse!(
-                format!("there are more sparse weights than the limit of {}", limits::SPARSE_FEATURES),
+                format!(
+                    "there are more sparse weights than the limit of {}",
+                    limits::SPARSE_FEATURES
+                ),
                 "prune rare features"
             );
         }
-        let mut file = Self { form, layout: Layout::default(), weights: Weights::default() };
+        let mut file = Self {
+            form,
+            layout: Layout::default(),
+            weights: Weights::default(),
+        };
         for (name, values) in dense {
             file.layout.push(&name, values.len());
             file.weights.dense.extend(values);
@@ -233,8 +321,15 @@ impl WeightsFile {
         super::check_layout(&file.layout)?;
         let dense_names = file.dense_names();
         let mut seen = BTreeSet::new();
-        if let Some(name) = dense_names.iter().chain(sparse.keys()).find(|name| !seen.insert(*name)) {
-            refuse!(format!("the weight `{}` is named twice", excerpt(name)), "keep one of the two");
+        if let Some(name) = dense_names
+            .iter()
+            .chain(sparse.keys())
+            .find(|name| !seen.insert(*name))
+        {
+            refuse!(
+                format!("the weight `{}` is named twice", excerpt(name)),
+                "keep one of the two"
+            );
         }
         let sparse = sparse.into_iter().map(|(name, values)| (name, values[0]));
         file.weights.sparse = sparse.filter(|(_, weight)| *weight != 0.0).collect();
@@ -245,9 +340,18 @@ impl WeightsFile {
     pub fn extend(&mut self, features: &Layout) -> Result<()> {
         let known = BTreeSet::from_iter(self.layout.groups.iter().map(|group| group.name.clone()));
         for (name, span) in features.spans().filter(|(name, _)| !known.contains(*name)) {
-            let one = Layout { groups: vec![Group { name: name.to_owned(), width: span.len() }] };
+            let one = Layout {
+                groups: vec![Group {
+                    name: name.to_owned(),
+                    width: span.len(),
+                }],
+            };
             let names = one.short_names();
-            self.weights.dense.extend(names.iter().map(|name| self.weights.sparse.remove(name).unwrap_or(0.0)));
+            self.weights.dense.extend(
+                names
+                    .iter()
+                    .map(|name| self.weights.sparse.remove(name).unwrap_or(0.0)),
+            );
             match &mut self.form {
                 Form::Json { arrays } => {
                     arrays.extend((span.len() > 1).then(|| name.to_owned()));
@@ -266,7 +370,8 @@ impl WeightsFile {
         !matches!(self.form, Form::Lines { .. })
     }
 
-    /// The name that a list has for each dense column: `lm`, and `tm_0` and `tm_1` for the values of `tm`.
+    /// The name that a list has for each dense column: `lm`, and `tm_0` and `tm_1` for the values
+    /// of `tm`.
     pub fn dense_names(&self) -> Vec<String> {
         let names = |(name, span): (&str, std::ops::Range<usize>)| match span.len() {
             1 if !self.form.is_array(name) => vec![name.to_owned()],
@@ -277,23 +382,45 @@ impl WeightsFile {
 
     /// Whether a weight of this name, once written, reads back.
     pub fn can_hold(&self, name: &str) -> bool {
-        !name.is_empty() && (self.is_json() || !name.starts_with('#') && !name.contains(char::is_whitespace))
+        !name.is_empty()
+            && (self.is_json() || !name.starts_with('#') && !name.contains(char::is_whitespace))
     }
 
-    /// Other weights for this file's layout, in its form. There is no comment, which a decoder might not expect.
+    /// Other weights for this file's layout, in its form. There is no comment, which a decoder
+    /// might not expect.
     pub fn render(&self, weights: &Weights) -> String {
-        let dense = self.layout.spans().map(|(name, span)| (name, &weights.dense[span]));
-        let all = dense.chain(weights.sparse.iter().map(|(name, weight)| (&name[..], std::slice::from_ref(weight))));
+        let dense = self
+            .layout
+            .spans()
+            .map(|(name, span)| (name, &weights.dense[span]));
+        let all = dense.chain(
+            weights
+                .sparse
+                .iter()
+                .map(|(name, weight)| (&name[..], std::slice::from_ref(weight))),
+        );
         match &self.form {
-            Form::Lines { separator } => {
-                all.map(|(name, values)| format!("{name}{separator}{}\n", joined(values))).collect()
-            }
+            Form::Lines { separator } => all
+                .map(|(name, values)| format!("{name}{separator}{}\n", joined(values)))
+                .collect(),
             Form::Json { arrays } => {
-                let value = |name, values: &[f64]| if arrays.contains(name) { json!(values) } else { json!(values[0]) };
-                format!("{:#}\n", Value::from_iter(all.map(|(name, values)| (name, value(name, values)))))
+                let value = |name, values: &[f64]| {
+                    if arrays.contains(name) {
+                        json!(values)
+                    } else {
+                        json!(values[0])
+                    }
+                };
+                format!(
+                    "{:#}\n",
+                    Value::from_iter(all.map(|(name, values)| (name, value(name, values))))
+                )
             }
             Form::Reranker { features } => {
-                let file = NamedWeights { features: features.clone(), ..NamedWeights::new(&self.layout, weights) };
+                let file = NamedWeights {
+                    features: features.clone(),
+                    ..NamedWeights::new(&self.layout, weights)
+                };
                 format!("{:#}\n", json!(file))
             }
         }
@@ -317,15 +444,24 @@ mod tests {
 
     #[test]
     fn other_weights_are_written_in_the_form_that_was_read() {
-        let tuned = Weights { dense: vec![1.5, -2.0, 0.25], sparse: [("w_a=".to_owned(), 3.0)].into() };
+        let tuned = Weights {
+            dense: vec![1.5, -2.0, 0.25],
+            sparse: [("w_a=".to_owned(), 3.0)].into(),
+        };
         for (text, written) in [
             (
                 "\u{feff}# mine\r\n lm\t0.5 # why\r\ntm_0  1e-1\r\ntm_1 -1\r\n\r\n",
                 "lm 1.5\ntm_0 -2\ntm_1 0.25\nw_a= 3\n",
             ),
-            ("lm=0.5\ntm_0=0.1\ntm_1=-1", "lm=1.5\ntm_0=-2\ntm_1=0.25\nw_a==3\n"),
+            (
+                "lm=0.5\ntm_0=0.1\ntm_1=-1",
+                "lm=1.5\ntm_0=-2\ntm_1=0.25\nw_a==3\n",
+            ),
             ("lm= 0.5\ntm= 0.1 -1\n", "lm= 1.5\ntm= -2 0.25\nw_a== 3\n"),
-            (r#"{"lm": [0.5], "tm": [0.1, -1]}"#, r#"{"lm":[1.5],"tm":[-2.0,0.25],"w_a=":3.0}"#),
+            (
+                r#"{"lm": [0.5], "tm": [0.1, -1]}"#,
+                r#"{"lm":[1.5],"tm":[-2.0,0.25],"w_a=":3.0}"#,
+            ),
             (
                 r#"{"format": 1, "dense": {"lm": 0.5, "tm_0": 0.1, "tm_1": -1}, "sparse": {}}"#,
                 r#"{"format":1,"dense":{"lm":1.5,"tm_0":-2.0,"tm_1":0.25},"sparse":{"w_a=":3.0}}"#,
@@ -333,9 +469,23 @@ mod tests {
         ] {
             let file = read(text).unwrap();
             assert_eq!(file.weights.dense, [0.5, 0.1, -1.0], "{text}");
-            assert_eq!(file.dense_names(), [if text.contains('[') { "lm_0" } else { "lm" }, "tm_0", "tm_1"]);
+            assert_eq!(
+                file.dense_names(),
+                [
+                    if text.contains('[') { "lm_0" } else { "lm" },
+                    "tm_0",
+                    "tm_1"
+                ]
+            );
             let found = file.render(&tuned);
-            assert_eq!(if file.is_json() { found.replace([' ', '\n'], "") } else { found.clone() }, written);
+            assert_eq!(
+                if file.is_json() {
+                    found.replace([' ', '\n'], "")
+                } else {
+                    found.clone()
+                },
+                written
+            );
             let again = read(&found).unwrap();
             assert_eq!(again.render(&again.weights), found);
         }
@@ -345,7 +495,10 @@ mod tests {
     fn a_large_file_is_mostly_sparse() {
         let rules: String = (0..300).map(|rule| format!("R:{rule} 1\n")).collect();
         let file = read(&format!("{rules}Glue 2\ntm_pt_0 3\n")).unwrap();
-        assert_eq!((file.layout.describe().as_str(), file.weights.sparse.len()), ("Glue, tm_pt_0", 300));
+        assert_eq!(
+            (file.layout.describe().as_str(), file.weights.sparse.len()),
+            ("Glue, tm_pt_0", 300)
+        );
     }
 
     #[test]

@@ -19,7 +19,9 @@ pub fn push_general(out: &mut Vec<u8>, value: f64) {
     // Counts make up most of a data file.
     match value as u8 {
         count @ 0..10 if f64::from(count) == value => out.push(b'0' + count),
-        count @ 10..100 if f64::from(count) == value => out.extend([b'0' + count / 10, b'0' + count % 10]),
+        count @ 10..100 if f64::from(count) == value => {
+            out.extend([b'0' + count / 10, b'0' + count % 10])
+        }
         _ => push_six_digits(out, value),
     }
 }
@@ -30,16 +32,28 @@ fn push_six_digits(out: &mut Vec<u8>, value: f64) {
     const ROUNDER: f64 = (1u64 << 52) as f64;
     let size = value.abs();
     // A value that rounds up to the next power of ten is written as that power is.
-    let decimals = SCALES.iter().filter(|&scale| size * scale < 99_999.95).count();
+    let decimals = SCALES
+        .iter()
+        .filter(|&scale| size * scale < 99_999.95)
+        .count();
     if decimals == SCALES.len() || size >= 999_999.5 {
         let scientific = format!("{value:.5e}");
         let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
         let exponent: i32 = exponent.parse().unwrap_or(0);
-        return out.extend(format!("{}e{exponent:+03}", digits.trim_end_matches('0').trim_end_matches('.')).bytes());
+        return out.extend(
+            format!(
+                "{}e{exponent:+03}",
+                digits.trim_end_matches('0').trim_end_matches('.')
+            )
+            .bytes(),
+        );
     }
     // For single-precision values the product is exact, so this rounds as C does.
-    let digits = u128::from(eight_digits((size * SCALES[decimals] + ROUNDER).to_bits() as u32)) << 16;
-    // Ten digits, the first in the lowest byte. The text is cut from them without a branch to mispredict.
+    let digits = u128::from(eight_digits(
+        (size * SCALES[decimals] + ROUNDER).to_bits() as u32
+    )) << 16;
+    // Ten digits, the first in the lowest byte. The text is cut from them without a branch to
+    // mispredict.
     let whole = 10 - decimals as u32;
     let first = (digits.trailing_zeros() / 8).min(whole - 1);
     let last = 16 - digits.leading_zeros() / 8;
@@ -48,7 +62,11 @@ fn push_six_digits(out: &mut Vec<u8>, value: f64) {
     let before_point = (1u128 << (8 * whole)) - 1;
     let point = (before_point + 1) * u128::from(b'.');
     let text = (letters & before_point | point | (letters & !before_point) << 8) >> (8 * first);
-    let signed = if value < 0.0 { text << 8 | u128::from(b'-') } else { text };
+    let signed = if value < 0.0 {
+        text << 8 | u128::from(b'-')
+    } else {
+        text
+    };
     let end = out.len() + length as usize + usize::from(value < 0.0);
     out.extend_from_slice(&signed.to_le_bytes());
     out.truncate(end);
@@ -72,7 +90,11 @@ pub fn general(value: f64) -> String {
 
 /// Values one space apart, at full precision.
 pub fn joined(values: &[f64]) -> String {
-    values.iter().map(f64::to_string).collect::<Vec<_>>().join(" ")
+    values
+        .iter()
+        .map(f64::to_string)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[cfg(test)]
@@ -101,9 +123,17 @@ mod tests {
 
     #[test]
     fn general_rounds_to_six_digits_at_every_magnitude() {
-        let values = (1e-4f32.to_bits()..999_999f32.to_bits()).step_by(9973).map(f32::from_bits);
-        for value in values.chain((1..2000u16).map(f32::from)).flat_map(|value| [f64::from(value), -f64::from(value)]) {
-            assert_eq!(general(value), format!("{value:.5e}").parse::<f64>().unwrap().to_string());
+        let values = (1e-4f32.to_bits()..999_999f32.to_bits())
+            .step_by(9973)
+            .map(f32::from_bits);
+        for value in values
+            .chain((1..2000u16).map(f32::from))
+            .flat_map(|value| [f64::from(value), -f64::from(value)])
+        {
+            assert_eq!(
+                general(value),
+                format!("{value:.5e}").parse::<f64>().unwrap().to_string()
+            );
         }
     }
 }

@@ -1,5 +1,5 @@
-//! An n-best list as run directories store it: postcard, gzipped. The structs here are the file format, so the
-//! layout in memory is free to change.
+//! An n-best list as run directories store it: postcard, gzipped. The structs here are the file
+//! format, so the layout in memory is free to change.
 
 use crate::data::features::Layout;
 use crate::data::nbest::{Candidates, Entry, NbestList};
@@ -58,12 +58,19 @@ impl Sentence {
     /// `None` if the parts do not fit together.
     fn decode(&self, list: &NbestList) -> Option<Candidates> {
         let dense = list.layout.width();
-        let listed = self.listed.len().checked_div(self.text_ends.len()).unwrap_or(0);
+        let listed = self
+            .listed
+            .len()
+            .checked_div(self.text_ends.len())
+            .unwrap_or(0);
         let mut candidates = Candidates::default();
         let mut text_start = 0;
         let mut sparse_start = 0;
         for (row, &text_end) in self.text_ends.iter().enumerate() {
-            let sparse_end = self.sparse_ends.get(row).map_or(sparse_start, |&end| end as usize);
+            let sparse_end = self
+                .sparse_ends
+                .get(row)
+                .map_or(sparse_start, |&end| end as usize);
             let text = self.text.get(text_start..text_end)?;
             let (text, structure) = text.split_once('\n').unwrap_or((text, ""));
             candidates.push(Entry {
@@ -76,13 +83,21 @@ impl Sentence {
             text_start = text_end;
             sparse_start = sparse_end;
         }
-        self.sparse.iter().all(|&(number, _)| (number as usize) < list.sparse_names.len()).then_some(candidates)
+        self.sparse
+            .iter()
+            .all(|&(number, _)| (number as usize) < list.sparse_names.len())
+            .then_some(candidates)
     }
 }
 
 pub fn write(path: &Path, list: &NbestList) -> Result<()> {
     let head = Head {
-        features: list.layout.groups.iter().map(|group| (group.name.clone(), group.width)).collect(),
+        features: list
+            .layout
+            .groups
+            .iter()
+            .map(|group| (group.name.clone(), group.width))
+            .collect(),
         sparse_names: list.sparse_names.clone(),
         sentences: list.sentences.len(),
     };
@@ -98,8 +113,14 @@ pub fn write(path: &Path, list: &NbestList) -> Result<()> {
 
 fn decode(bytes: &[u8]) -> Option<NbestList> {
     let (head, mut rest) = postcard::take_from_bytes::<Head>(bytes).ok()?;
-    let mut list = NbestList { layout: Layout::default(), sparse_names: head.sparse_names, sentences: Vec::new() };
-    head.features.iter().for_each(|(name, width)| list.layout.push(name, *width));
+    let mut list = NbestList {
+        layout: Layout::default(),
+        sparse_names: head.sparse_names,
+        sentences: Vec::new(),
+    };
+    head.features
+        .iter()
+        .for_each(|(name, width)| list.layout.push(name, *width));
     for _ in 0..head.sentences {
         let sentence: Sentence;
         (sentence, rest) = postcard::take_from_bytes(rest).ok()?;

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-/// A vertex gives up after this many tries for each edge and wanted path. Only a graph in which nearly all
-/// derivations have one text gets there.
+/// A vertex gives up after this many tries for each edge and wanted path. Only a graph in which
+/// nearly all derivations have one text gets there.
 const TRIES: usize = 8;
 
 /// A hash of a text that follows from the hashes of its parts.
@@ -20,7 +20,10 @@ impl Text {
     const EMPTY: Self = Self { hash: 0, shift: 1 };
 
     fn of_word(word: u32) -> Self {
-        Self { hash: xxhash_rust::xxh3::xxh3_64(&word.to_le_bytes()), shift: 0x9e37_79b9_7f4a_7c15 }
+        Self {
+            hash: xxhash_rust::xxh3::xxh3_64(&word.to_le_bytes()),
+            shift: 0x9e37_79b9_7f4a_7c15,
+        }
     }
 
     fn then(self, next: Self) -> Self {
@@ -45,7 +48,9 @@ struct Derivation {
 impl Ord for Derivation {
     /// The earlier edge wins a tie.
     fn cmp(&self, other: &Self) -> Ordering {
-        self.score.total_cmp(&other.score).then((other.edge, other.ranks).cmp(&(self.edge, self.ranks)))
+        self.score
+            .total_cmp(&other.score)
+            .then((other.edge, other.ranks).cmp(&(self.edge, self.ranks)))
     }
 }
 
@@ -76,15 +81,24 @@ impl Chart<'_> {
         &self.ranks[derivation.ranks..][..derivation.tails]
     }
 
-    /// The derivation whose ranks were added last, from `start` on; `None` if a tail has none of its rank.
+    /// The derivation whose ranks were added last, from `start` on; `None` if a tail has none of
+    /// its rank.
     fn complete(&mut self, edge: usize, start: usize, raised: usize) -> Option<Derivation> {
         let mut parts = self.graph.edge(edge).tails().zip(&self.ranks[start..]);
-        let add = |sum, (tail, &rank): (usize, &u32)| Some(sum + self.found[tail].get(rank as usize)?.0.score);
+        let add = |sum, (tail, &rank): (usize, &u32)| {
+            Some(sum + self.found[tail].get(rank as usize)?.0.score)
+        };
         let Some(score) = parts.try_fold(self.scores[edge], add) else {
             self.ranks.truncate(start);
             return None;
         };
-        Some(Derivation { score, edge, ranks: start, tails: self.ranks.len() - start, raised })
+        Some(Derivation {
+            score,
+            edge,
+            ranks: start,
+            tails: self.ranks.len() - start,
+            raised,
+        })
     }
 
     fn first(&mut self, edge: usize) -> Option<Derivation> {
@@ -95,7 +109,8 @@ impl Chart<'_> {
 
     fn successor(&mut self, derivation: &Derivation, tail: usize) -> Option<Derivation> {
         let start = self.ranks.len();
-        self.ranks.extend_from_within(derivation.ranks..derivation.ranks + derivation.tails);
+        self.ranks
+            .extend_from_within(derivation.ranks..derivation.ranks + derivation.tails);
         self.ranks[start + tail] += 1;
         self.complete(derivation.edge, start, tail)
     }
@@ -104,9 +119,16 @@ impl Chart<'_> {
         let mut ranks = self.ranks_of(derivation).iter();
         let part = |symbol: &Symbol| match *symbol {
             Symbol::Word(word) => Text::of_word(word),
-            Symbol::Tail(tail) => self.found[tail as usize][*ranks.next().expect("one for each tail") as usize].1,
+            Symbol::Tail(tail) => {
+                self.found[tail as usize][*ranks.next().expect("one for each tail") as usize].1
+            }
         };
-        self.graph.edge(derivation.edge).symbols.iter().map(part).fold(Text::EMPTY, Text::then)
+        self.graph
+            .edge(derivation.edge)
+            .symbols
+            .iter()
+            .map(part)
+            .fold(Text::EMPTY, Text::then)
     }
 
     fn add_vertex(&mut self, count: usize, distinct: bool, seen: &mut FxHashSet<u64>) {
@@ -124,22 +146,33 @@ impl Chart<'_> {
             if found.len() == count || tries == 0 {
                 break;
             }
-            heap.extend((derivation.raised..derivation.tails).filter_map(|tail| self.successor(&derivation, tail)));
+            heap.extend(
+                (derivation.raised..derivation.tails)
+                    .filter_map(|tail| self.successor(&derivation, tail)),
+            );
         }
         self.found.push(found);
     }
 }
 
 impl Graph {
-    /// Up to `count` paths, which is at least 1, best first. With `distinct`, only the best of those with one text.
+    /// Up to `count` paths, which is at least 1, best first. With `distinct`, only the best of
+    /// those with one text.
     pub fn best_paths(&self, scores: &[f64], count: usize, distinct: bool) -> Vec<Path<'_>> {
-        let mut chart = Chart { graph: self, scores, found: Vec::new(), ranks: Vec::new() };
+        let mut chart = Chart {
+            graph: self,
+            scores,
+            found: Vec::new(),
+            ranks: Vec::new(),
+        };
         let mut seen = FxHashSet::default();
         (0..self.vertices()).for_each(|_| chart.add_vertex(count, distinct, &mut seen));
         let choose = |vertex: usize, rank: u32| {
             let (derivation, _) = &chart.found[vertex][rank as usize];
             (derivation.edge, chart.ranks_of(derivation))
         };
-        (0..chart.found.last().map_or(0, Vec::len)).map(|rank| self.path(scores, rank as u32, choose)).collect()
+        (0..chart.found.last().map_or(0, Vec::len))
+            .map(|rank| self.path(scores, rank as u32, choose))
+            .collect()
     }
 }

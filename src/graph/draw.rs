@@ -13,8 +13,8 @@ const BEST_PATHS: usize = 30;
 const DIVERSE_PATHS: usize = 20;
 /// How much such a move changes model scores, as a share of their standard deviation.
 const MOVE: f64 = 1.0;
-/// What the gain counts for in hope and fear, in standard deviations of model scores. The first is about what it
-/// counts for in MIRA.
+/// What the gain counts for in hope and fear, in standard deviations of model scores. The first is
+/// about what it counts for in MIRA.
 const GAIN_FACTORS: [f64; 2] = [0.35, 1.0];
 
 /// What to draw paths for.
@@ -34,9 +34,18 @@ impl Aim<'_> {
         // A uniform number in -1..1 has a variance of a third.
         let reach = MOVE * self.deviation * (3.0 / self.scales.len() as f64).sqrt();
         let moved = |(&weight, &scale): (&f64, &f64)| {
-            if scale > 0.0 { weight + stream.random_range(-1.0..1.0) * reach / scale } else { weight }
+            if scale > 0.0 {
+                weight + stream.random_range(-1.0..1.0) * reach / scale
+            } else {
+                weight
+            }
         };
-        self.weights.dense.iter().zip(&self.scales).map(moved).collect()
+        self.weights
+            .dense
+            .iter()
+            .zip(&self.scales)
+            .map(moved)
+            .collect()
     }
 
     fn paths<'g>(&self, graph: &'g Graph, sentence: usize) -> Vec<Path<'g>> {
@@ -44,22 +53,33 @@ impl Aim<'_> {
         let scores = graph.scores_with(&self.weights.dense, &sparse);
         let mut paths = graph.best_paths(&scores, BEST_PATHS, true);
         let mut stream = random::stream(self.seed, sentence);
-        let diverse = |_| graph.best_path(&graph.scores_with(&self.moved_weights(&mut stream), &sparse));
+        let diverse =
+            |_| graph.best_path(&graph.scores_with(&self.moved_weights(&mut stream), &sparse));
         paths.extend((0..DIVERSE_PATHS).filter_map(diverse));
         if let Some(references) = self.references {
             let ngrams = graph.ngrams_of(&references[sentence]);
-            let factors = GAIN_FACTORS.into_iter().flat_map(|factor| [factor, -factor]);
-            paths.extend(
-                factors.filter_map(|factor| Some(graph.guided_path(&scores, &ngrams, factor * self.deviation)?.0)),
-            );
+            let factors = GAIN_FACTORS
+                .into_iter()
+                .flat_map(|factor| [factor, -factor]);
+            paths.extend(factors.filter_map(|factor| {
+                Some(
+                    graph
+                        .guided_path(&scores, &ngrams, factor * self.deviation)?
+                        .0,
+                )
+            }));
         }
         paths
     }
 }
 
-/// Gives a list the sparse names of these graphs too, so that their paths can join it, and sorts them all.
+/// Gives a list the sparse names of these graphs too, so that their paths can join it, and sorts
+/// them all.
 pub fn share_sparse_names(list: &mut NbestList, graphs: &[Option<Graph>]) {
-    let names = graphs.iter().flatten().flat_map(|graph| &graph.sparse_names);
+    let names = graphs
+        .iter()
+        .flatten()
+        .flat_map(|graph| &graph.sparse_names);
     list.sparse_names.extend(names.map(ToString::to_string));
     list.sort_sparse_names();
 }
@@ -69,23 +89,48 @@ fn candidates(paths: Vec<Path>, decoded: &Candidates, sparse_names: &[String]) -
     for path in paths {
         let mut dense = path.dense.clone();
         // Rounding must not make a feature vary that is the same throughout a sentence.
-        for (own, &listed) in dense.iter_mut().zip(decoded.iter().next().map_or(&[][..], |first| first.dense)) {
-            *own = if path.agrees(*own, listed) { listed } else { *own };
+        for (own, &listed) in dense
+            .iter_mut()
+            .zip(decoded.iter().next().map_or(&[][..], |first| first.dense))
+        {
+            *own = if path.agrees(*own, listed) {
+                listed
+            } else {
+                *own
+            };
         }
-        let number =
-            |name: &str| sparse_names.binary_search_by(|known| known.as_str().cmp(name)).expect("shared") as u32;
-        let sparse: Vec<(u32, f32)> = path.sparse.iter().map(|(name, &value)| (number(name), value)).collect();
-        drawn.push(Entry { text: &path.text, dense: &dense, sparse: &sparse, ..Entry::default() });
+        let number = |name: &str| {
+            sparse_names
+                .binary_search_by(|known| known.as_str().cmp(name))
+                .expect("shared") as u32
+        };
+        let sparse: Vec<(u32, f32)> = path
+            .sparse
+            .iter()
+            .map(|(name, &value)| (number(name), value))
+            .collect();
+        drawn.push(Entry {
+            text: &path.text,
+            dense: &dense,
+            sparse: &sparse,
+            ..Entry::default()
+        });
     }
     drawn
 }
 
-/// The best, diverse, hope and fear paths of each graph, some of which may be the same. `decoded` is the list that
-/// came with the graphs, after `share_sparse_names`.
+/// The best, diverse, hope and fear paths of each graph, some of which may be the same. `decoded`
+/// is the list that came with the graphs, after `share_sparse_names`.
 pub fn draw(graphs: &[Option<Graph>], decoded: &NbestList, aim: &Aim) -> NbestList {
     let of_sentence = |(sentence, (graph, listed)): (usize, (&Option<Graph>, &Candidates))| {
         let paths = graph.as_ref().map(|graph| aim.paths(graph, sentence));
         candidates(paths.unwrap_or_default(), listed, &decoded.sparse_names)
     };
-    decoded.with_sentences((graphs, &decoded.sentences).into_par_iter().enumerate().map(of_sentence).collect())
+    decoded.with_sentences(
+        (graphs, &decoded.sentences)
+            .into_par_iter()
+            .enumerate()
+            .map(of_sentence)
+            .collect(),
+    )
 }

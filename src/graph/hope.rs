@@ -1,7 +1,8 @@
-//! Hope and fear (Chiang 2012): the best path by the model score plus, or minus, a gain for matching the references.
+//! Hope and fear (Chiang 2012): the best path by the model score plus, or minus, a gain for
+//! matching the references.
 //!
-//! The gain is BLEU to first order (Tromble et al. 2008), so it adds up over edges. It only finds paths; the pool
-//! scores them with the run's own metrics.
+//! The gain is BLEU to first order (Tromble et al. 2008), so it adds up over edges. It only finds
+//! paths; the pool scores them with the run's own metrics.
 
 use super::{BOUNDS, Best, Graph, Path, Symbol};
 use rustc_hash::FxHashSet;
@@ -24,7 +25,13 @@ fn push(window: &mut Window, word: u32) {
 
 /// The last `order` words alone.
 fn ngram(window: &Window, order: usize) -> Window {
-    std::array::from_fn(|at| if at + order < ORDER { NO_WORD } else { window[at] })
+    std::array::from_fn(|at| {
+        if at + order < ORDER {
+            NO_WORD
+        } else {
+            window[at]
+        }
+    })
 }
 
 /// The n-grams of a sentence's references, in a graph's words.
@@ -33,8 +40,13 @@ pub struct Ngrams(FxHashSet<Window>);
 impl Ngrams {
     /// For the n-grams that end the window and have more than `known` words.
     fn gain(&self, window: &Window, known: usize) -> f64 {
-        let matches = |&order: &usize| window[ORDER - order] != NO_WORD && self.0.contains(&ngram(window, order));
-        (known + 1..=ORDER).take_while(matches).map(|order| MATCH_GAINS[order - 1]).sum()
+        let matches = |&order: &usize| {
+            window[ORDER - order] != NO_WORD && self.0.contains(&ngram(window, order))
+        };
+        (known + 1..=ORDER)
+            .take_while(matches)
+            .map(|order| MATCH_GAINS[order - 1])
+            .sum()
     }
 }
 
@@ -47,7 +59,11 @@ struct Ends {
 }
 
 impl Ends {
-    const EMPTY: Self = Self { words: 0, first: [NO_WORD; ORDER - 1], last: [NO_WORD; ORDER] };
+    const EMPTY: Self = Self {
+        words: 0,
+        first: [NO_WORD; ORDER - 1],
+        last: [NO_WORD; ORDER],
+    };
 
     fn push(&mut self, word: u32) {
         if let Some(slot) = self.first.get_mut(self.words) {
@@ -63,8 +79,17 @@ impl Graph {
         let mut ngrams = FxHashSet::default();
         for reference in references {
             let mut window = [NO_WORD; ORDER];
-            for word in [BOUNDS[0]].into_iter().chain(reference.split_ascii_whitespace()).chain([BOUNDS[1]]) {
-                push(&mut window, self.words.get_index_of(word).map_or(NO_WORD, |number| number as u32));
+            for word in [BOUNDS[0]]
+                .into_iter()
+                .chain(reference.split_ascii_whitespace())
+                .chain([BOUNDS[1]])
+            {
+                push(
+                    &mut window,
+                    self.words
+                        .get_index_of(word)
+                        .map_or(NO_WORD, |number| number as u32),
+                );
                 let orders = (1..=ORDER).take_while(|order| window[ORDER - order] != NO_WORD);
                 ngrams.extend(orders.map(|order| ngram(&window, order)));
             }
@@ -98,9 +123,15 @@ impl Graph {
         (gain, joined)
     }
 
-    /// The path with the highest model score plus `factor` times the gain, and that sum. As in Moses, each vertex
-    /// keeps one derivation, so the search is not exact where an n-gram crosses a vertex.
-    pub(super) fn guided_path(&self, scores: &[f64], ngrams: &Ngrams, factor: f64) -> Option<(Path<'_>, f64)> {
+    /// The path with the highest model score plus `factor` times the gain, and that sum. As in
+    /// Moses, each vertex keeps one derivation, so the search is not exact where an n-gram crosses
+    /// a vertex.
+    pub(super) fn guided_path(
+        &self,
+        scores: &[f64],
+        ngrams: &Ngrams,
+        factor: f64,
+    ) -> Option<(Path<'_>, f64)> {
         let mut best = Best::new();
         let mut ends = Vec::new();
         for vertex in 0..self.vertices() {
@@ -116,6 +147,7 @@ impl Graph {
             best.push(top.map(|(sum, edge, _)| (sum, edge)));
             ends.push(top.map_or(Ends::EMPTY, |(_, _, joined)| joined));
         }
-        self.follow(&best, scores).zip(best.last()?.map(|(sum, _)| sum))
+        self.follow(&best, scores)
+            .zip(best.last()?.map(|(sum, _)| sum))
     }
 }

@@ -1,4 +1,5 @@
-//! A decoder's search graph of one sentence, and the paths through it. A lattice is the case of one tail an edge.
+//! A decoder's search graph of one sentence, and the paths through it. A lattice is the case of one
+//! tail an edge.
 
 mod best;
 mod draw;
@@ -40,9 +41,13 @@ pub struct Edge<'a> {
 
 impl<'a> Edge<'a> {
     pub fn tails(self) -> impl Iterator<Item = usize> + 'a {
-        self.symbols
-            .iter()
-            .filter_map(|symbol| if let Symbol::Tail(tail) = symbol { Some(*tail as usize) } else { None })
+        self.symbols.iter().filter_map(|symbol| {
+            if let Symbol::Tail(tail) = symbol {
+                Some(*tail as usize)
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -68,15 +73,24 @@ impl Path<'_> {
     pub fn has_features_of(&self, entry: Entry, sparse_names: &[String]) -> bool {
         let mut unmatched = self.sparse.clone();
         let mut is_matched = |&(number, listed): &(u32, f32)| {
-            self.agrees(unmatched.remove(sparse_names[number as usize].as_str()).unwrap_or(0.0), listed)
+            self.agrees(
+                unmatched
+                    .remove(sparse_names[number as usize].as_str())
+                    .unwrap_or(0.0),
+                listed,
+            )
         };
-        self.dense.iter().zip(entry.dense).all(|(&own, &listed)| self.agrees(own, listed))
+        self.dense
+            .iter()
+            .zip(entry.dense)
+            .all(|(&own, &listed)| self.agrees(own, listed))
             && entry.sparse.iter().all(&mut is_matched)
             && unmatched.values().all(|&own| self.agrees(own, 0.0))
     }
 }
 
-/// Vertices are in bottom-up order, and the last is the root. Edges are in the order of their vertices.
+/// Vertices are in bottom-up order, and the last is the root. Edges are in the order of their
+/// vertices.
 #[derive(Debug, Clone, Default)]
 pub struct Graph {
     width: usize,
@@ -93,7 +107,9 @@ pub struct Graph {
 }
 
 fn number_in(known: &mut IndexSet<Box<str>, FxBuildHasher>, name: &str) -> u32 {
-    known.get_index_of(name).unwrap_or_else(|| known.insert_full(name.into()).0) as u32
+    known
+        .get_index_of(name)
+        .unwrap_or_else(|| known.insert_full(name.into()).0) as u32
 }
 
 fn span(ends: &[usize], at: usize) -> Range<usize> {
@@ -106,7 +122,10 @@ type Best = Vec<Option<(f64, usize)>>;
 impl Graph {
     /// With no vertices yet, for this many dense features.
     pub fn new(width: usize) -> Self {
-        Self { width, ..Self::default() }
+        Self {
+            width,
+            ..Self::default()
+        }
     }
 
     pub fn word(&mut self, word: &str) -> Symbol {
@@ -162,27 +181,40 @@ impl Graph {
     }
 
     fn sparse_weights(&self, weights: &Weights) -> Vec<f64> {
-        self.sparse_names.iter().map(|name| weights.sparse.get(&**name).copied().unwrap_or(0.0)).collect()
+        self.sparse_names
+            .iter()
+            .map(|name| weights.sparse.get(&**name).copied().unwrap_or(0.0))
+            .collect()
     }
 
     fn scores_with(&self, dense: &[f64], sparse: &[f64]) -> Vec<f64> {
         let score = |edge: Edge| {
-            let features = Entry { dense: edge.dense, sparse: edge.sparse, ..Entry::default() };
+            let features = Entry {
+                dense: edge.dense,
+                sparse: edge.sparse,
+                ..Entry::default()
+            };
             edge.fixed + features.terms(dense, sparse).sum::<f64>()
         };
-        (0..self.edges()).map(|edge| score(self.edge(edge))).collect()
+        (0..self.edges())
+            .map(|edge| score(self.edge(edge)))
+            .collect()
     }
 
     /// The score of the best derivation that has this edge on top.
     fn inside(&self, edge: usize, scores: &[f64], best: &Best) -> Option<f64> {
-        self.edge(edge).tails().try_fold(scores[edge], |sum, tail| Some(sum + best[tail]?.0))
+        self.edge(edge)
+            .tails()
+            .try_fold(scores[edge], |sum, tail| Some(sum + best[tail]?.0))
     }
 
     /// Viterbi's pass. The first edge wins a tie.
     fn best_edges(&self, scores: &[f64]) -> Best {
         let mut best = Best::with_capacity(self.vertices());
         for vertex in 0..self.vertices() {
-            let scored = self.edges_into(vertex).filter_map(|edge| Some((self.inside(edge, scores, &best)?, edge)));
+            let scored = self
+                .edges_into(vertex)
+                .filter_map(|edge| Some((self.inside(edge, scores, &best)?, edge)));
             best.push(scored.reduce(|best, other| if other.0 > best.0 { other } else { best }));
         }
         best
@@ -195,12 +227,19 @@ impl Graph {
 
     fn follow(&self, best: &Best, scores: &[f64]) -> Option<Path<'_>> {
         (*best.last()?)?;
-        Some(self.path(scores, 0, |vertex, _| (best[vertex].expect("a tail of a best edge").1, &[])))
+        Some(self.path(scores, 0, |vertex, _| {
+            (best[vertex].expect("a tail of a best edge").1, &[])
+        }))
     }
 
-    /// The root's derivation of this rank. `choose(vertex, rank)` gives the top edge of a derivation, and the ranks
-    /// at its tails, which are 0 if it gives none.
-    fn path<'a>(&self, scores: &[f64], rank: u32, choose: impl Fn(usize, u32) -> (usize, &'a [u32])) -> Path<'_> {
+    /// The root's derivation of this rank. `choose(vertex, rank)` gives the top edge of a
+    /// derivation, and the ranks at its tails, which are 0 if it gives none.
+    fn path<'a>(
+        &self,
+        scores: &[f64],
+        rank: u32,
+        choose: impl Fn(usize, u32) -> (usize, &'a [u32]),
+    ) -> Path<'_> {
         let mut words = Vec::<&str>::new();
         let mut dense = vec![0.0; self.width];
         let mut sparse = BTreeMap::new();
@@ -218,9 +257,14 @@ impl Graph {
             };
             let edge = self.edge(at);
             let mut ranks = ranks.iter().rev();
-            dense.iter_mut().zip(edge.dense).for_each(|(sum, &value): (&mut f64, _)| *sum += f64::from(value));
+            dense
+                .iter_mut()
+                .zip(edge.dense)
+                .for_each(|(sum, &value): (&mut f64, _)| *sum += f64::from(value));
             for &(number, value) in edge.sparse {
-                *sparse.entry(&*self.sparse_names[number as usize]).or_insert(0.0) += value;
+                *sparse
+                    .entry(&*self.sparse_names[number as usize])
+                    .or_insert(0.0) += value;
             }
             score = score + scores[at];
             rounding = rounding + self.rounding;
@@ -233,6 +277,12 @@ impl Graph {
         let text = words.strip_suffix(&BOUNDS[1..]).unwrap_or(words).join(" ");
         sparse.retain(|_, value| *value != 0.0);
         // Adding 0 turns -0 into 0.
-        Path { text, dense: dense.iter().map(|&sum| sum as f32 + 0.0).collect(), sparse, score, rounding }
+        Path {
+            text,
+            dense: dense.iter().map(|&sum| sum as f32 + 0.0).collect(),
+            sparse,
+            score,
+            rounding,
+        }
     }
 }

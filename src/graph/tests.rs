@@ -9,7 +9,8 @@ const WORDS: [&str; 3] = ["a", "b", "c"];
 
 /// A word or a tail, by a number that is taken modulo the choices.
 type Part = (bool, usize);
-/// Parts, two dense values, a sparse one and a fixed score. Small whole numbers add exactly, and often tie.
+/// Parts, two dense values, a sparse one and a fixed score. Small whole numbers add exactly, and
+/// often tie.
 type Sketch = (Vec<Part>, [i8; 4]);
 
 fn build(vertices: &[Vec<Sketch>]) -> Graph {
@@ -24,9 +25,17 @@ fn build(vertices: &[Vec<Sketch>]) -> Graph {
                 }
             };
             let symbols: Vec<Symbol> = parts.iter().map(symbol).collect();
-            let sparse = [(graph.sparse_number(if sparse % 2 == 0 { "s_even" } else { "s_odd" }), f32::from(*sparse))];
+            let sparse = [(
+                graph.sparse_number(if sparse % 2 == 0 { "s_even" } else { "s_odd" }),
+                f32::from(*sparse),
+            )];
             let dense = [f32::from(*first), f32::from(*second)];
-            graph.push_edge(Edge { symbols: &symbols, dense: &dense, sparse: &sparse, fixed: f64::from(*fixed) });
+            graph.push_edge(Edge {
+                symbols: &symbols,
+                dense: &dense,
+                sparse: &sparse,
+                fixed: f64::from(*fixed),
+            });
         }
         graph.end_vertex();
     }
@@ -36,18 +45,35 @@ fn build(vertices: &[Vec<Sketch>]) -> Graph {
 fn derivations_at_most(graph: &Graph, most: usize) -> bool {
     let mut counts: Vec<usize> = Vec::new();
     for vertex in 0..graph.vertices() {
-        let count = |edge| graph.edge(edge).tails().map(|tail| counts[tail]).product::<usize>();
-        counts.push(graph.edges_into(vertex).map(count).sum::<usize>().min(most + 1));
+        let count = |edge| {
+            graph
+                .edge(edge)
+                .tails()
+                .map(|tail| counts[tail])
+                .product::<usize>()
+        };
+        counts.push(
+            graph
+                .edges_into(vertex)
+                .map(count)
+                .sum::<usize>()
+                .min(most + 1),
+        );
     }
     counts.iter().all(|&count| count <= most)
 }
 
 /// Some vertices have no edge, and some are on no path.
 fn graphs() -> impl Strategy<Value = Graph> {
-    let edge = (prop::collection::vec((any::<bool>(), 0..60usize), 0..4), prop::array::uniform4(-4..5i8));
+    let edge = (
+        prop::collection::vec((any::<bool>(), 0..60usize), 0..4),
+        prop::array::uniform4(-4..5i8),
+    );
     let vertex = prop_oneof![1 => Just(Vec::new()), 12 => prop::collection::vec(edge, 1..4)];
     let graph = prop::collection::vec(vertex, 1..7).prop_map(|vertices| build(&vertices));
-    graph.prop_filter("too many derivations to list", |graph| derivations_at_most(graph, 1000))
+    graph.prop_filter("too many derivations to list", |graph| {
+        derivations_at_most(graph, 1000)
+    })
 }
 
 fn weights() -> impl Strategy<Value = Weights> {
@@ -71,7 +97,13 @@ impl Listed {
         Self {
             score: path.score as i64,
             words: path.text.split_whitespace().map(str::to_owned).collect(),
-            features: [path.dense[0], path.dense[1], sparse("s_even"), sparse("s_odd")].map(|value| value as i64),
+            features: [
+                path.dense[0],
+                path.dense[1],
+                sparse("s_even"),
+                sparse("s_odd"),
+            ]
+            .map(|value| value as i64),
         }
     }
 
@@ -93,21 +125,47 @@ fn enumerate(graph: &Graph, weights: &Weights) -> Vec<(Listed, BTreeSet<usize>)>
             let edge = graph.edge(at);
             let mut features = [edge.dense[0] as i64, edge.dense[1] as i64, 0, 0];
             for &(number, value) in edge.sparse {
-                features[2 + usize::from(&*graph.sparse_names[number as usize] == "s_odd")] += value as i64;
+                features[2 + usize::from(&*graph.sparse_names[number as usize] == "s_odd")] +=
+                    value as i64;
             }
-            let factors = [weights.dense[0], weights.dense[1], 0.0, weights.sparse["s_odd"]];
-            let score = edge.fixed as i64 + (0..4).map(|at| features[at] * factors[at] as i64).sum::<i64>();
-            let mut partial = vec![(Listed { score, words: Vec::new(), features }, BTreeSet::from([at]))];
+            let factors = [
+                weights.dense[0],
+                weights.dense[1],
+                0.0,
+                weights.sparse["s_odd"],
+            ];
+            let score = edge.fixed as i64
+                + (0..4)
+                    .map(|at| features[at] * factors[at] as i64)
+                    .sum::<i64>();
+            let mut partial = vec![(
+                Listed {
+                    score,
+                    words: Vec::new(),
+                    features,
+                },
+                BTreeSet::from([at]),
+            )];
             for &symbol in edge.symbols {
                 let choices = match symbol {
                     Symbol::Tail(tail) => all[tail as usize].clone(),
                     Symbol::Word(word) => {
                         let words = vec![graph.words[word as usize].to_string()];
-                        vec![(Listed { words, ..Listed::default() }, BTreeSet::new())]
+                        vec![(
+                            Listed {
+                                words,
+                                ..Listed::default()
+                            },
+                            BTreeSet::new(),
+                        )]
                     }
                 };
-                let pairs = partial.iter().flat_map(|before| choices.iter().map(move |next| (before, next)));
-                partial = pairs.map(|(before, next)| (before.0.then(&next.0), &before.1 | &next.1)).collect();
+                let pairs = partial
+                    .iter()
+                    .flat_map(|before| choices.iter().map(move |next| (before, next)));
+                partial = pairs
+                    .map(|(before, next)| (before.0.then(&next.0), &before.1 | &next.1))
+                    .collect();
             }
             own.extend(partial);
         }
@@ -119,7 +177,10 @@ fn enumerate(graph: &Graph, weights: &Weights) -> Vec<(Listed, BTreeSet<usize>)>
 }
 
 fn listed(graph: &Graph, weights: &Weights) -> Vec<Listed> {
-    enumerate(graph, weights).into_iter().map(|(listed, _)| listed).collect()
+    enumerate(graph, weights)
+        .into_iter()
+        .map(|(listed, _)| listed)
+        .collect()
 }
 
 fn scores_of<'a>(paths: impl IntoIterator<Item = &'a Listed>) -> Vec<i64> {
@@ -129,9 +190,12 @@ fn scores_of<'a>(paths: impl IntoIterator<Item = &'a Listed>) -> Vec<i64> {
 /// From the whole text at once.
 fn gain(words: &[String], references: &[String]) -> f64 {
     let occurs = |ngram: &&[String]| {
-        references.iter().any(|text| format!(" {text} ").contains(&format!(" {} ", ngram.join(" "))))
+        references
+            .iter()
+            .any(|text| format!(" {text} ").contains(&format!(" {} ", ngram.join(" "))))
     };
-    let matches = |order: usize| MATCH_GAINS[order - 1] * words.windows(order).filter(occurs).count() as f64;
+    let matches =
+        |order: usize| MATCH_GAINS[order - 1] * words.windows(order).filter(occurs).count() as f64;
     (1..=4).map(matches).sum::<f64>() - WORD_COST * words.len() as f64
 }
 
@@ -212,18 +276,39 @@ let scores = graph.scores(&weights);
 fn a_draw_has_the_best_the_hope_the_fear_and_the_best_of_other_weights() {
     let mut graph = Graph::new(2);
     let fillers = (0..40).map(|at| (format!("filler{at}"), [-0.01 * at as f32, 0.0]));
-    let special = [("a b c d", [-1.0, 0.0]), ("x x x x x x", [-1.0, 0.0]), ("elsewhere", [-2.0, 90.0])];
+    let special = [
+        ("a b c d", [-1.0, 0.0]),
+        ("x x x x x x", [-1.0, 0.0]),
+        ("elsewhere", [-2.0, 90.0]),
+    ];
     for (text, dense) in fillers.chain(special.map(|(text, dense)| (text.to_owned(), dense))) {
         let symbols: Vec<Symbol> = text.split(' ').map(|word| graph.word(word)).collect();
-        graph.push_edge(Edge { symbols: &symbols, dense: &dense, sparse: &[], fixed: 0.0 });
+        graph.push_edge(Edge {
+            symbols: &symbols,
+            dense: &dense,
+            sparse: &[],
+            fixed: 0.0,
+        });
     }
     graph.end_vertex();
-    let weights = Weights { dense: vec![1.0, 0.0], ..Weights::default() };
+    let weights = Weights {
+        dense: vec![1.0, 0.0],
+        ..Weights::default()
+    };
     let references = [vec!["a b c d".to_owned()]];
-    let decoded = crate::data::nbest::NbestList { sentences: vec![Default::default()], ..Default::default() };
+    let decoded = crate::data::nbest::NbestList {
+        sentences: vec![Default::default()],
+        ..Default::default()
+    };
     let graphs = [Some(graph)];
     let texts = |references| {
-        let aim = Aim { weights: &weights, deviation: 1.0, scales: vec![0.0, 1.0], references, seed: 1 };
+        let aim = Aim {
+            weights: &weights,
+            deviation: 1.0,
+            scales: vec![0.0, 1.0],
+            references,
+            seed: 1,
+        };
         let drawn = draw(&graphs, &decoded, &aim);
         ["filler0", "elsewhere", "a b c d", "x x x x x x"]
             .map(|text| drawn.sentences[0].iter().any(|entry| entry.text == text))

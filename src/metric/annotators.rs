@@ -1,6 +1,8 @@
-//! The official M2 scorer's choice among annotators: for each sentence, the one that is best for the total so far.
+//! The official M2 scorer's choice among annotators: for each sentence, the one that is best for
+//! the total so far.
 //!
-//! A fit needs statistics that do not depend on other sentences, so it takes the one that is best for the sentence.
+//! A fit needs statistics that do not depend on other sentences, so it takes the one that is best
+//! for the sentence.
 
 use super::{Member, Scorer, Translations};
 use crate::data::nbest::Hypothesis;
@@ -9,29 +11,57 @@ use crate::util::error::Result;
 
 /// The sentence with only its annotator at this position, or else its last.
 fn with_one_annotator(sentence: &AnnotatedSentence, position: usize) -> AnnotatedSentence {
-    let chosen = sentence.edits_by_annotator.iter().take(position + 1).next_back();
-    let edits_by_annotator = chosen.map(|(&id, edits)| (id, edits.clone())).into_iter().collect();
-    AnnotatedSentence { source: sentence.source.clone(), edits_by_annotator }
+    let chosen = sentence
+        .edits_by_annotator
+        .iter()
+        .take(position + 1)
+        .next_back();
+    let edits_by_annotator = chosen
+        .map(|(&id, edits)| (id, edits.clone()))
+        .into_iter()
+        .collect();
+    AnnotatedSentence {
+        source: sentence.source.clone(),
+        edits_by_annotator,
+    }
 }
 
-/// The F-score, then the correct edits, then the fewest other edits, which a further correct one would show.
+/// The F-score, then the correct edits, then the fewest other edits, which a further correct one
+/// would show.
 fn merit(member: &Member, total: &[f64], row: &[f64]) -> [f64; 3] {
-    let sums: Vec<f64> = total.iter().zip(row).map(|(sum, count)| sum + count).collect();
+    let sums: Vec<f64> = total
+        .iter()
+        .zip(row)
+        .map(|(sum, count)| sum + count)
+        .collect();
     let with_one_more: Vec<f64> = sums.iter().map(|sum| sum + 1.0).collect();
-    [member.metric.corpus(&sums), sums[0], member.metric.corpus(&with_one_more)]
+    [
+        member.metric.corpus(&sums),
+        sums[0],
+        member.metric.corpus(&with_one_more),
+    ]
 }
 
 impl Scorer {
     /// As `measure_translations`, for a score of the whole corpus that is to be published.
     pub fn measure_corpus(&mut self, translations: &[Hypothesis]) -> Result<Translations> {
-        let annotators = self.corpus.annotations.iter().map(|own| own.edits_by_annotator.len()).max().unwrap_or(0);
+        let annotators = self
+            .corpus
+            .annotations
+            .iter()
+            .map(|own| own.edits_by_annotator.len())
+            .max()
+            .unwrap_or(0);
         if annotators < 2 {
             return self.measure_translations(translations.iter().copied());
         }
         let annotations = std::mem::take(&mut self.corpus.annotations);
         let mut by_annotator = Vec::new();
         for position in 0..annotators {
-            self.corpus.annotations = annotations.iter().map(|own| with_one_annotator(own, position)).collect();
+            self.corpus.annotations = annotations
+                .iter()
+                .map(|own| with_one_annotator(own, position))
+                .collect();
             by_annotator.push(self.measure_translations(translations.iter().copied())?);
         }
         self.corpus.annotations = annotations;
@@ -40,12 +70,18 @@ impl Scorer {
             let mut total = vec![0.0; member.columns.len()];
             for (sentence, row) in chosen.rows.iter_mut().enumerate() {
                 let best = &mut row[member.columns.clone()];
-                for rival in by_annotator.iter().map(|own| &own.rows[sentence][member.columns.clone()]) {
+                for rival in by_annotator
+                    .iter()
+                    .map(|own| &own.rows[sentence][member.columns.clone()])
+                {
                     if merit(member, &total, rival) > merit(member, &total, best) {
                         best.copy_from_slice(rival);
                     }
                 }
-                total.iter_mut().zip(best).for_each(|(sum, count)| *sum += *count);
+                total
+                    .iter_mut()
+                    .zip(best)
+                    .for_each(|(sum, count)| *sum += *count);
             }
         }
         Ok(chosen)

@@ -1,4 +1,5 @@
-//! BLEU (Papineni et al. 2002). Statistics: matches and n-grams for each order, then the reference length.
+//! BLEU (Papineni et al. 2002). Statistics: matches and n-grams for each order, then the reference
+//! length.
 
 use super::consensus::{NgramMetric, Sequences};
 use super::ngrams::{NgramIndex, ngram_count};
@@ -12,10 +13,12 @@ use std::ops::Range;
 
 /// The longest n-gram, as in the paper.
 const ORDER: usize = 4;
-/// The places of the hypothesis length (its unigrams) and of the reference length among the statistics.
+/// The places of the hypothesis length (its unigrams) and of the reference length among the
+/// statistics.
 const LENGTH: usize = 1;
 const REFERENCE_LENGTH: usize = 2 * ORDER;
-/// How far the brevity penalty's corner is rounded, as a share of the length. This much costs at most 0.35% of BLEU.
+/// How far the brevity penalty's corner is rounded, as a share of the length. This much costs at
+/// most 0.35% of BLEU.
 const CORNER: f64 = 0.005;
 
 #[derive(Clone, Copy)]
@@ -41,7 +44,8 @@ enum ReferenceLength {
 struct Bleu {
     smoothing: Smoothing,
     reference_length: ReferenceLength,
-    /// Words added to a sentence's reference length, since BLEU+1 favours short output (Nakov et al. 2012).
+    /// Words added to a sentence's reference length, since BLEU+1 favours short output (Nakov et
+    /// al. 2012).
     pad: f64,
 }
 
@@ -58,28 +62,49 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
                 ("none", None),
             ],
         )?,
-        reference_length: parameters
-            .choice("reflen", &[("closest", Closest), ("shortest", Shortest), ("average", Average)])?,
+        reference_length: parameters.choice(
+            "reflen",
+            &[
+                ("closest", Closest),
+                ("shortest", Shortest),
+                ("average", Average),
+            ],
+        )?,
         pad: parameters.number("pad", 0.0, 0.0..=100.0)?,
     }))
 }
 
 fn mean_precision(sums: &[f64], added: impl Fn(usize) -> f64) -> f64 {
-    let product = |offset: usize| (0..ORDER).map(|n| sums[2 * n + offset] + added(n)).product::<f64>();
-    if product(0) > 0.0 { (product(0) / product(1)).sqrt().sqrt() } else { 0.0 }
+    let product = |offset: usize| {
+        (0..ORDER)
+            .map(|n| sums[2 * n + offset] + added(n))
+            .product::<f64>()
+    };
+    if product(0) > 0.0 {
+        (product(0) / product(1)).sqrt().sqrt()
+    } else {
+        0.0
+    }
 }
 
-/// Each order without a match counts half of the one before; orders longer than the sentence are left out.
+/// Each order without a match counts half of the one before; orders longer than the sentence are
+/// left out.
 fn halving_precision(statistics: &[f64]) -> f64 {
     let mut stand_in = 1.0;
-    let orders = statistics[..2 * ORDER].chunks(2).filter(|pair| pair[1] > 0.0);
+    let orders = statistics[..2 * ORDER]
+        .chunks(2)
+        .filter(|pair| pair[1] > 0.0);
     let logs: Vec<f64> = orders
         .map(|pair| {
             stand_in /= if pair[0] > 0.0 { 1.0 } else { 2.0 };
             (if pair[0] > 0.0 { pair[0] } else { stand_in } / pair[1]).ln()
         })
         .collect();
-    if statistics[0] > 0.0 { (logs.iter().sum::<f64>() / logs.len() as f64).exp() } else { 0.0 }
+    if statistics[0] > 0.0 {
+        (logs.iter().sum::<f64>() / logs.len() as f64).exp()
+    } else {
+        0.0
+    }
 }
 
 fn brevity_penalty(length: f64, reference_length: f64) -> f64 {
@@ -92,14 +117,29 @@ fn brevity_penalty(length: f64, reference_length: f64) -> f64 {
 
 impl NgramMetric for Bleu {
     fn sequences(&self, texts: &[Cow<str>], preparation: &Preparation) -> Vec<Sequences> {
-        let split: Vec<Cow<str>> = texts.iter().map(|text| preparation.split_words(text)).collect();
+        let split: Vec<Cow<str>> = texts
+            .iter()
+            .map(|text| preparation.split_words(text))
+            .collect();
         let mut vocabulary = Vocabulary::default();
-        let symbols =
-            split.iter().map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect());
-        vec![Sequences { symbols: symbols.collect(), order: ORDER }]
+        let symbols = split.iter().map(|text| {
+            text.split_ascii_whitespace()
+                .map(|word| vocabulary.learn(word))
+                .collect()
+        });
+        vec![Sequences {
+            symbols: symbols.collect(),
+            order: ORDER,
+        }]
     }
 
-    fn statistics(&self, matches: &[f64], hypothesis: &[f64], reference: &[f64], statistics: &mut [f64]) {
+    fn statistics(
+        &self,
+        matches: &[f64],
+        hypothesis: &[f64],
+        reference: &[f64],
+        statistics: &mut [f64],
+    ) {
         for n in 0..ORDER {
             (statistics[2 * n], statistics[2 * n + 1]) = (matches[n], hypothesis[n]);
         }
@@ -137,7 +177,9 @@ impl Metric for Bleu {
             }
             let lengths = references.iter().map(|reference| reference.tokens.len());
             statistics[REFERENCE_LENGTH] = match self.reference_length {
-                ReferenceLength::Closest => lengths.min_by_key(|&other| (other.abs_diff(length), other)).unwrap_or(0),
+                ReferenceLength::Closest => lengths
+                    .min_by_key(|&other| (other.abs_diff(length), other))
+                    .unwrap_or(0),
                 ReferenceLength::Shortest => lengths.min().unwrap_or(0),
                 ReferenceLength::Average => lengths.sum::<usize>() / references.len(),
             } as f64;
@@ -147,7 +189,10 @@ impl Metric for Bleu {
     fn corpus(&self, sums: &[f64]) -> f64 {
         let mut precision = mean_precision(sums, |_| 0.0);
         // A corpus too short for an order still scores 0.
-        if precision == 0.0 && matches!(self.smoothing, Smoothing::HalvingEverywhere) && sums[2 * ORDER - 1] > 0.0 {
+        if precision == 0.0
+            && matches!(self.smoothing, Smoothing::HalvingEverywhere)
+            && sums[2 * ORDER - 1] > 0.0
+        {
             precision = halving_precision(sums);
         }
         precision * brevity_penalty(sums[LENGTH], sums[REFERENCE_LENGTH])
@@ -186,7 +231,8 @@ impl Metric for Bleu {
         vectorised(
             #[inline(always)]
             move || {
-                // The columns are cut to length here, or the compiler would keep the bounds checks and not vectorise.
+                // The columns are cut to length here, or the compiler would keep the bounds checks
+                // and not vectorise.
                 let count = gains.len();
                 let mut columns = [&[][..]; 2 * ORDER + 1];
                 for (k, column) in columns.iter_mut().enumerate() {
@@ -197,8 +243,10 @@ impl Metric for Bleu {
                 let weight = weight;
                 for (row, gain) in gains.iter_mut().enumerate() {
                     let sum = |k: usize| base[k] + columns[k][row];
-                    let precision =
-                        (sum(0) * sum(2) * sum(4) * sum(6) / (sum(1) * sum(3) * sum(5) * sum(7))).sqrt().sqrt();
+                    let precision = (sum(0) * sum(2) * sum(4) * sum(6)
+                        / (sum(1) * sum(3) * sum(5) * sum(7)))
+                    .sqrt()
+                    .sqrt();
                     let penalty = exp_negative(1.0 - sum(REFERENCE_LENGTH) / sum(LENGTH));
                     *gain += weight * (precision * penalty - alone);
                 }

@@ -18,11 +18,18 @@ fn distance(hypothesis: &[Token], reference: &[Token], cheapest: &mut Vec<bool>)
     cheapest.extend((0..=hypothesis.len()).map(|position| position == 0));
     let mut cost = 0;
     for &wanted in reference {
-        let free = hypothesis.iter().zip(&*cheapest).any(|(&word, &from_cheapest)| from_cheapest && word == wanted);
+        let free = hypothesis
+            .iter()
+            .zip(&*cheapest)
+            .any(|(&word, &from_cheapest)| from_cheapest && word == wanted);
         for position in (1..=hypothesis.len()).rev() {
             let matches = hypothesis[position - 1] == wanted;
             let before = cheapest[position - 1];
-            cheapest[position] = if free { matches && before } else { matches || before || cheapest[position] };
+            cheapest[position] = if free {
+                matches && before
+            } else {
+                matches || before || cheapest[position]
+            };
         }
         cheapest[0] &= !free;
         cost += usize::from(!free);

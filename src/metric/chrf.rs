@@ -1,5 +1,5 @@
-//! chrF and chrF++ (Popović 2015, 2017). Statistics, for each order of characters and then of words:
-//! matches, hypothesis n-grams, reference n-grams.
+//! chrF and chrF++ (Popović 2015, 2017). Statistics, for each order of characters and then of
+//! words: matches, hypothesis n-grams, reference n-grams.
 
 use super::consensus::{NgramMetric, Sequences};
 use super::ngrams::{NgramIndex, ngram_count};
@@ -36,7 +36,9 @@ fn build_with(parameters: &mut Parameters, word_order: usize) -> Result<Box<dyn 
 }
 
 fn characters(text: &str) -> impl Iterator<Item = u32> {
-    text.chars().filter(|&letter| !is_space(letter)).map(u32::from)
+    text.chars()
+        .filter(|&letter| !is_space(letter))
+        .map(u32::from)
 }
 
 /// Words, each with one punctuation mark split off its end or else its start.
@@ -60,7 +62,11 @@ struct Level {
 
 impl Level {
     fn new(symbols: Vec<u32>, order: usize) -> Self {
-        Self { index: NgramIndex::new([&symbols[..]].into_iter(), order), length: symbols.len(), symbols }
+        Self {
+            index: NgramIndex::new([&symbols[..]].into_iter(), order),
+            length: symbols.len(),
+            symbols,
+        }
     }
 
     fn measure(&mut self, hypothesis: impl Iterator<Item = u32>, statistics: &mut [f64]) {
@@ -69,8 +75,13 @@ impl Level {
         let mut matches = [0; HIGHEST_ORDER];
         self.index.count_matches(&self.symbols, &mut matches);
         for (order, triple) in statistics.chunks_mut(3).enumerate() {
-            let [proposed, wanted] = [self.symbols.len(), self.length].map(|length| ngram_count(length, order));
-            triple.copy_from_slice(&statistics_of_order(f64::from(matches[order]), proposed, wanted));
+            let [proposed, wanted] =
+                [self.symbols.len(), self.length].map(|length| ngram_count(length, order));
+            triple.copy_from_slice(&statistics_of_order(
+                f64::from(matches[order]),
+                proposed,
+                wanted,
+            ));
         }
     }
 }
@@ -90,22 +101,43 @@ fn precision_and_recall(statistics: impl Iterator<Item = [f64; 3]>) -> (f64, f64
         recalls = recalls + matches / wanted;
         orders = orders + 1.0;
     }
-    (precisions / f64::max(orders, 1.0), recalls / f64::max(orders, 1.0))
+    (
+        precisions / f64::max(orders, 1.0),
+        recalls / f64::max(orders, 1.0),
+    )
 }
 
 impl NgramMetric for Chrf {
     fn sequences(&self, texts: &[Cow<str>], _: &Preparation) -> Vec<Sequences> {
-        let symbols = texts.iter().map(|text| characters(text).collect()).collect();
-        let mut sequences = vec![Sequences { symbols, order: self.character_order }];
+        let symbols = texts
+            .iter()
+            .map(|text| characters(text).collect())
+            .collect();
+        let mut sequences = vec![Sequences {
+            symbols,
+            order: self.character_order,
+        }];
         if self.word_order > 0 {
             let mut vocabulary = Vocabulary::default();
-            let symbols = texts.iter().map(|text| words(text).map(|word| vocabulary.learn(word)).collect()).collect();
-            sequences.push(Sequences { symbols, order: self.word_order });
+            let symbols = texts
+                .iter()
+                .map(|text| words(text).map(|word| vocabulary.learn(word)).collect())
+                .collect();
+            sequences.push(Sequences {
+                symbols,
+                order: self.word_order,
+            });
         }
         sequences
     }
 
-    fn statistics(&self, matches: &[f64], hypothesis: &[f64], reference: &[f64], statistics: &mut [f64]) {
+    fn statistics(
+        &self,
+        matches: &[f64],
+        hypothesis: &[f64],
+        reference: &[f64],
+        statistics: &mut [f64],
+    ) {
         for (order, triple) in statistics.as_chunks_mut().0.iter_mut().enumerate() {
             *triple = statistics_of_order(matches[order], hypothesis[order], reference[order]);
         }
@@ -113,9 +145,17 @@ impl NgramMetric for Chrf {
 
     /// One text's precision is the other's recall.
     fn both_ways(&self, matches: &[f64], a: &[f64], b: &[f64], _: &mut [f64]) -> [f64; 2] {
-        let (of_a, of_b) =
-            precision_and_recall(matches.iter().zip(a).zip(b).map(|((&matches, &a), &b)| [matches, a, b]));
-        [f_score(of_a, of_b, self.beta), f_score(of_b, of_a, self.beta)]
+        let (of_a, of_b) = precision_and_recall(
+            matches
+                .iter()
+                .zip(a)
+                .zip(b)
+                .map(|((&matches, &a), &b)| [matches, a, b]),
+        );
+        [
+            f_score(of_a, of_b, self.beta),
+            f_score(of_b, of_a, self.beta),
+        ]
     }
 }
 
@@ -135,15 +175,24 @@ impl Metric for Chrf {
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |reference| {
             let mut vocabulary = Vocabulary::default();
-            let mut character_level = Level::new(characters(reference.text).collect(), self.character_order);
+            let mut character_level =
+                Level::new(characters(reference.text).collect(), self.character_order);
             let mut word_level = (self.word_order > 0).then(|| {
-                Level::new(words(reference.text).map(|word| vocabulary.learn(word)).collect(), self.word_order)
+                Level::new(
+                    words(reference.text)
+                        .map(|word| vocabulary.learn(word))
+                        .collect(),
+                    self.word_order,
+                )
             });
             move |hypothesis: Line<'_>, statistics: &mut [f64]| {
                 let (of_characters, of_words) = statistics.split_at_mut(3 * self.character_order);
                 character_level.measure(characters(hypothesis.text), of_characters);
                 if let Some(level) = &mut word_level {
-                    level.measure(words(hypothesis.text).map(|word| vocabulary.look_up(word)), of_words);
+                    level.measure(
+                        words(hypothesis.text).map(|word| vocabulary.look_up(word)),
+                        of_words,
+                    );
                 }
             }
         })

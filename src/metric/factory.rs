@@ -21,6 +21,10 @@ impl ScorerFactory {
     pub fn scorer(&self, metric: &str) -> Result<Scorer> {
         let metrics = metric.to_owned();
         let preparation_by_metric = Vec::new();
-        (self.build)(&Scoring { metrics, preparation_by_metric, ..self.scoring.clone() })
+        (self.build)(&Scoring {
+            metrics,
+            preparation_by_metric,
+            ..self.scoring.clone()
+        })
     }
 }

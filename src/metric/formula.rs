@@ -1,6 +1,8 @@
-//! The formula that scores an external metric's summed statistics: `f1(hits, found, wanted) = 2*hits/(found+wanted)`.
+//! The formula that scores an external metric's summed statistics: `f1(hits, found, wanted) =
+//! 2*hits/(found+wanted)`.
 //!
-//! A fit scores millions of sums, and a report thousands more when the program may be gone, so pmo does that itself.
+//! A fit scores millions of sums, and a report thousands more when the program may be gone, so pmo
+//! does that itself.
 
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::limits;
@@ -14,7 +16,12 @@ static TOKEN: LazyLock<Regex> =
 type Unary = fn(f64) -> f64;
 type Binary = fn(f64, f64) -> f64;
 
-const OF_ONE: [(&str, Unary); 4] = [("exp", f64::exp), ("log", f64::ln), ("sqrt", f64::sqrt), ("abs", f64::abs)];
+const OF_ONE: [(&str, Unary); 4] = [
+    ("exp", f64::exp),
+    ("log", f64::ln),
+    ("sqrt", f64::sqrt),
+    ("abs", f64::abs),
+];
 const OF_SEVERAL: [(&str, Binary); 2] = [("min", f64::min), ("max", f64::max)];
 /// Each with how tightly it binds what stands on its left, and on its right.
 const OPERATORS: [(&str, u8, u8, Binary); 5] = [
@@ -59,9 +66,12 @@ impl Parser<'_> {
     }
 
     fn unexpected(&self, wanted: &str) -> Error {
-        let found = self.tokens.first().map_or("the end".to_owned(), |token| format!("`{}`", excerpt(token)));
+        let found = self.tokens.first().map_or("the end".to_owned(), |token| {
+            format!("`{}`", excerpt(token))
+        });
         Error::new(format!("the formula has {found} in the place of {wanted}")).remedy(
-            "write it with numbers, the statistics' names, + - * / ^, brackets, exp, log, sqrt, abs, min and max",
+            "write it with numbers, the statistics' names, + - * / ^, brackets, exp, log, sqrt, \
+             abs, min and max",
         )
     }
 
@@ -70,13 +80,17 @@ impl Parser<'_> {
         self.depth += 1;
         if self.depth > limits::FORMULA_DEPTH {
             refuse!(
-                format!("the formula is nested more deeply than the limit of {}", limits::FORMULA_DEPTH),
+                format!(
+                    "the formula is nested more deeply than the limit of {}",
+                    limits::FORMULA_DEPTH
+                ),
                 "use fewer brackets"
             );
         }
         let mut left = self.operand()?;
-        while let Some(&(.., right, operator)) =
-            OPERATORS.iter().find(|(symbol, binding, ..)| *binding >= least && self.takes(symbol))
+        while let Some(&(.., right, operator)) = OPERATORS
+            .iter()
+            .find(|(symbol, binding, ..)| *binding >= least && self.takes(symbol))
         {
             left = Term::Binary(operator, Box::new([left, self.expression(right)?]));
         }
@@ -85,12 +99,19 @@ impl Parser<'_> {
     }
 
     fn closed(&mut self, term: Term) -> Result<Term> {
-        if self.takes(")") { Ok(term) } else { Err(self.unexpected("`)`")) }
+        if self.takes(")") {
+            Ok(term)
+        } else {
+            Err(self.unexpected("`)`"))
+        }
     }
 
     fn operand(&mut self) -> Result<Term> {
         if self.takes("-") {
-            return Ok(Term::Unary(|value| -value, Box::new(self.expression(SIGN)?)));
+            return Ok(Term::Unary(
+                |value| -value,
+                Box::new(self.expression(SIGN)?),
+            ));
         } else if self.takes("(") {
             return self.expression(0).and_then(|term| self.closed(term));
         }
@@ -102,7 +123,10 @@ impl Parser<'_> {
             [name, rest @ ..] if is_name(name) => (self.statistic(name)?, rest),
             tokens => {
                 let number = tokens.first().and_then(|first| first.parse().ok());
-                (Term::Number(number.ok_or_else(|| self.unexpected("a number or a name"))?), &tokens[1..])
+                (
+                    Term::Number(number.ok_or_else(|| self.unexpected("a number or a name"))?),
+                    &tokens[1..],
+                )
             }
         };
         self.tokens = rest;
@@ -139,7 +163,10 @@ impl Parser<'_> {
 }
 
 fn is_name(word: &str) -> bool {
-    word.starts_with(char::is_alphabetic) && word.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+    word.starts_with(char::is_alphabetic)
+        && word
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || letter == '_')
 }
 
 pub struct Formula {
@@ -156,11 +183,20 @@ impl Formula {
     pub fn parse(typed: &str) -> Result<Self> {
         let parts = typed.split_once('=').and_then(|(head, body)| {
             let (name, statistics) = head.trim().strip_suffix(')')?.split_once('(')?;
-            Some((name.trim(), statistics.split(',').map(str::trim).collect::<Vec<_>>(), body))
+            Some((
+                name.trim(),
+                statistics.split(',').map(str::trim).collect::<Vec<_>>(),
+                body,
+            ))
         });
-        let Some((name, statistics, body)) = parts.filter(|parts| parts.1.iter().all(|name| is_name(name))) else {
+        let Some((name, statistics, body)) =
+            parts.filter(|parts| parts.1.iter().all(|name| is_name(name)))
+        else {
             refuse!(
-                format!("`{}` does not name a metric, its statistics and their formula", excerpt(typed)),
+                format!(
+                    "`{}` does not name a metric, its statistics and their formula",
+                    excerpt(typed)
+                ),
                 "write it as in {EXAMPLE}"
             )
         };
@@ -177,24 +213,39 @@ impl Formula {
                 "let the program add up what the formula only needs the sum of"
             );
         }
-        if let Some(at) = (1..statistics.len()).find(|&at| statistics[..at].contains(&statistics[at])) {
+        if let Some(at) =
+            (1..statistics.len()).find(|&at| statistics[..at].contains(&statistics[at]))
+        {
             refuse!(
-                format!("the formula names the statistic `{}` twice", excerpt(statistics[at])),
+                format!(
+                    "the formula names the statistic `{}` twice",
+                    excerpt(statistics[at])
+                ),
                 "give each its own name"
             );
         }
-        let mut parser = Parser { tokens: &tokens, statistics: &statistics, depth: 0 };
+        let mut parser = Parser {
+            tokens: &tokens,
+            statistics: &statistics,
+            depth: 0,
+        };
         let term = parser.expression(0)?;
         if !parser.tokens.is_empty() {
             return Err(parser.unexpected("an operator"));
         }
         let typed = typed.split_whitespace().collect();
-        Ok(Self { name: name.to_lowercase(), typed, statistics: statistics.len(), term })
+        Ok(Self {
+            name: name.to_lowercase(),
+            typed,
+            statistics: statistics.len(),
+            term,
+        })
     }
 
     /// `None` where it is undefined or too large to be a score.
     pub fn value(&self, sums: &[f64]) -> Option<f64> {
-        Some(self.term.value(sums)).filter(|value| value.abs() < f64::from(limits::FEATURE_MAGNITUDE))
+        Some(self.term.value(sums))
+            .filter(|value| value.abs() < f64::from(limits::FEATURE_MAGNITUDE))
     }
 }
 
@@ -203,7 +254,9 @@ mod tests {
     use super::*;
 
     fn value(body: &str) -> Option<f64> {
-        Formula::parse(&format!("m(a, b_2, c) = {body}")).unwrap().value(&[2.0, 3.0, 0.0])
+        Formula::parse(&format!("m(a, b_2, c) = {body}"))
+            .unwrap()
+            .value(&[2.0, 3.0, 0.0])
     }
 
     #[test]
@@ -230,8 +283,14 @@ mod tests {
 
     #[test]
     fn the_deepest_formula_fits_on_the_stack() {
-        assert_eq!(value(&format!("{}a", "-".repeat(limits::FORMULA_DEPTH - 2))), Some(2.0));
-        assert_eq!(value(&format!("a{}", "+c".repeat(limits::FORMULA_TOKENS / 2 - 1))), Some(2.0));
+        assert_eq!(
+            value(&format!("{}a", "-".repeat(limits::FORMULA_DEPTH - 2))),
+            Some(2.0)
+        );
+        assert_eq!(
+            value(&format!("a{}", "+c".repeat(limits::FORMULA_TOKENS / 2 - 1))),
+            Some(2.0)
+        );
         assert!(Formula::parse(&format!("m(a) = {}", "(".repeat(limits::FORMULA_TOKENS))).is_err());
     }
 

@@ -8,6 +8,10 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
 }
 
 fn similarity(hypothesis: &[u32], reference: &[u32]) -> f32 {
-    let moved = hypothesis.iter().zip(reference).filter(|(a, b)| a != b).count();
+    let moved = hypothesis
+        .iter()
+        .zip(reference)
+        .filter(|(a, b)| a != b)
+        .count();
     1.0 - moved as f32 / reference.len() as f32
 }

@@ -1,5 +1,6 @@
-//! The head-word chain metric (Liu and Gildea 2005) as Moses has it: F1 of the mean precision and the mean recall of
-//! chains in dependency trees. Statistics, for chains of 1 to 4 words: matches, hypothesis chains, reference chains.
+//! The head-word chain metric (Liu and Gildea 2005) as Moses has it: F1 of the mean precision and
+//! the mean recall of chains in dependency trees. Statistics, for chains of 1 to 4 words: matches,
+//! hypothesis chains, reference chains.
 
 use super::{Line, Measure, Metric, Needs, Parameters, Segment, f_score};
 use crate::text::tree::{Chain, head_word_chains};
@@ -16,7 +17,10 @@ pub fn build(_: &mut Parameters) -> Result<Box<dyn Metric>> {
 
 /// A file of translations may hold the trees alone.
 fn tree(hypothesis: Line<'_>) -> Option<&str> {
-    let column = hypothesis.structure_columns().filter(|column| column.starts_with('[')).last();
+    let column = hypothesis
+        .structure_columns()
+        .filter(|column| column.starts_with('['))
+        .last();
     column.or(Some(hypothesis.text).filter(|text| text.is_empty() || text.starts_with('[')))
 }
 
@@ -26,7 +30,10 @@ fn chains_of(tree: &str) -> Vec<Chain<'_>> {
 
 /// The chains of `order + 1` words.
 fn of_order<'a>(chains: &'a [Chain<'a>], order: usize) -> impl Iterator<Item = &'a [&'a str]> {
-    chains.iter().filter(move |chain| !chain[order].is_empty()).map(move |chain| &chain[..=order])
+    chains
+        .iter()
+        .filter(move |chain| !chain[order].is_empty())
+        .map(move |chain| &chain[..=order])
 }
 
 impl Metric for HeadWordChains {
@@ -51,7 +58,8 @@ impl Metric for HeadWordChains {
             Some(tree) => head_word_chains(tree).map(drop),
             None => refuse!(
                 "hwcm needs each translation's tree, and this one has none",
-                "add it as a last column, `||| [root [V bark]]`, as Moses' chart decoder does under -n-best-trees"
+                "add it as a last column, `||| [root [V bark]]`, as Moses' chart decoder does \
+                 under -n-best-trees"
             ),
         }
     }
@@ -63,11 +71,15 @@ impl Metric for HeadWordChains {
             for (order, triple) in statistics.chunks_mut(3).enumerate() {
                 let mut counts: FxHashMap<&[&str], [u32; 2]> = FxHashMap::default();
                 for (side, chains) in [&proposed, &wanted].into_iter().enumerate() {
-                    of_order(chains, order).for_each(|chain| counts.entry(chain).or_default()[side] += 1);
+                    of_order(chains, order)
+                        .for_each(|chain| counts.entry(chain).or_default()[side] += 1);
                 }
                 triple.fill(0.0);
                 for [a, b] in counts.into_values() {
-                    triple.iter_mut().zip([a.min(b), a, b]).for_each(|(sum, count)| *sum += f64::from(count));
+                    triple
+                        .iter_mut()
+                        .zip([a.min(b), a, b])
+                        .for_each(|(sum, count)| *sum += f64::from(count));
                 }
             }
         })

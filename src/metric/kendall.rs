@@ -1,5 +1,5 @@
-//! 1 less the square root of the share of pairs of source words that hypothesis and reference translate in
-//! opposite orders.
+//! 1 less the square root of the share of pairs of source words that hypothesis and reference
+//! translate in opposite orders.
 
 use super::{Metric, Parameters, permutation};
 use crate::util::error::Result;
@@ -11,7 +11,9 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
 fn similarity(hypothesis: &[u32], reference: &[u32]) -> f32 {
     let discordant_before = |later: usize| {
         let earlier = hypothesis[..later].iter().zip(reference);
-        earlier.filter(|&(&a, &b)| (a < hypothesis[later]) != (b < reference[later])).count()
+        earlier
+            .filter(|&(&a, &b)| (a < hypothesis[later]) != (b < reference[later]))
+            .count()
     };
     let discordant: usize = (0..reference.len()).map(discordant_before).sum();
     let pairs = reference.len() * (reference.len() - 1) / 2;

@@ -11,9 +11,13 @@ struct Steps {
 }
 
 impl Steps {
-    const START: Self = Self { up: u64::MAX, down: 0 };
+    const START: Self = Self {
+        up: u64::MAX,
+        down: 0,
+    };
 
-    /// Takes one more hypothesis word. `carry` is the change at the top of the block, then at its bottom.
+    /// Takes one more hypothesis word. `carry` is the change at the top of the block, then at its
+    /// bottom.
     #[inline(always)]
     fn advance(&mut self, equal: u64, carry: &mut Self) {
         let vertical = equal | self.down;
@@ -23,8 +27,14 @@ impl Steps {
         let falls = self.up & horizontal;
         let shifted_rises = rises << 1 | carry.up;
         let shifted_falls = falls << 1 | carry.down;
-        *carry = Self { up: rises >> 63, down: falls >> 63 };
-        *self = Self { up: shifted_falls | !(vertical | shifted_rises), down: shifted_rises & vertical };
+        *carry = Self {
+            up: rises >> 63,
+            down: falls >> 63,
+        };
+        *self = Self {
+            up: shifted_falls | !(vertical | shifted_rises),
+            down: shifted_rises & vertical,
+        };
     }
 }
 
@@ -42,19 +52,30 @@ pub struct Levenshtein {
 fn advance_all(column: &mut [Steps], masks: &[u64], token: Token) {
     let mut carry = Steps { up: 1, down: 0 };
     let masks = &masks[token as usize * column.len()..];
-    column.iter_mut().zip(masks).for_each(|(steps, &equal)| steps.advance(equal, &mut carry));
+    column
+        .iter_mut()
+        .zip(masks)
+        .for_each(|(steps, &equal)| steps.advance(equal, &mut carry));
 }
 
 #[inline(always)]
 fn distance_at(column: &[Steps], hypothesis_words: usize, reference_words: usize) -> usize {
-    column[..reference_words.div_ceil(64)].iter().enumerate().fold(hypothesis_words, |distance, (block, steps)| {
-        let mask = u64::MAX >> (64 * (block + 1)).saturating_sub(reference_words);
-        distance + (steps.up & mask).count_ones() as usize - (steps.down & mask).count_ones() as usize
-    })
+    column[..reference_words.div_ceil(64)]
+        .iter()
+        .enumerate()
+        .fold(hypothesis_words, |distance, (block, steps)| {
+            let mask = u64::MAX >> (64 * (block + 1)).saturating_sub(reference_words);
+            distance + (steps.up & mask).count_ones() as usize
+                - (steps.down & mask).count_ones() as usize
+        })
 }
 
 /// The distance in memory that is linear in the texts: the reference is taken 64 words at a time.
-pub fn distance_by_blocks(hypothesis: &[Token], reference: &[Token], vocabulary_size: usize) -> usize {
+pub fn distance_by_blocks(
+    hypothesis: &[Token],
+    reference: &[Token],
+    vocabulary_size: usize,
+) -> usize {
     let mut carries = vec![Steps { up: 1, down: 0 }; hypothesis.len()];
     let mut masks = vec![0; vocabulary_size];
     let mut column = Vec::new();
@@ -81,7 +102,13 @@ impl Levenshtein {
         for (position, &token) in reference.iter().enumerate() {
             masks[token as usize * blocks + position / 64] |= 1 << (position % 64);
         }
-        Self { length: reference.len(), blocks, masks, table: vec![Steps::START; blocks], scratch: Vec::new() }
+        Self {
+            length: reference.len(),
+            blocks,
+            masks,
+            table: vec![Steps::START; blocks],
+            scratch: Vec::new(),
+        }
     }
 
     /// The distance, keeping the table for `between` and `sharing_prefix`.
@@ -106,7 +133,11 @@ impl Levenshtein {
     /// The distance between prefixes of the filled hypothesis and of the reference.
     #[inline(always)]
     pub fn between(&self, hypothesis_words: usize, reference_words: usize) -> usize {
-        distance_at(&self.table[hypothesis_words * self.blocks..], hypothesis_words, reference_words)
+        distance_at(
+            &self.table[hypothesis_words * self.blocks..],
+            hypothesis_words,
+            reference_words,
+        )
     }
 
     /// The distance of a hypothesis whose first `shared` words are those of the filled one.
@@ -116,21 +147,33 @@ impl Levenshtein {
         let mut single = [start[0]];
         // One block stays in registers.
         let column: &[Steps] = if self.blocks == 1 {
-            hypothesis[shared..].iter().for_each(|&token| advance_all(&mut single, &self.masks, token));
+            hypothesis[shared..]
+                .iter()
+                .for_each(|&token| advance_all(&mut single, &self.masks, token));
             &single
         } else {
             start.clone_into(&mut self.scratch);
-            hypothesis[shared..].iter().for_each(|&token| advance_all(&mut self.scratch, &self.masks, token));
+            hypothesis[shared..]
+                .iter()
+                .for_each(|&token| advance_all(&mut self.scratch, &self.masks, token));
             &self.scratch
         };
         distance_at(column, hypothesis.len(), self.length)
     }
 
-    /// The distance of a hypothesis that differs from the filled one only in `changed`, in time that follows the
-    /// size of the change. `reversed` has the reversed reference, and was filled with the reversed hypothesis.
-    pub fn sharing_ends(&mut self, hypothesis: &[Token], changed: Range<usize>, reversed: &Self) -> usize {
+    /// The distance of a hypothesis that differs from the filled one only in `changed`, in time
+    /// that follows the size of the change. `reversed` has the reversed reference, and was filled
+    /// with the reversed hypothesis.
+    pub fn sharing_ends(
+        &mut self,
+        hypothesis: &[Token],
+        changed: Range<usize>,
+        reversed: &Self,
+    ) -> usize {
         self.table[changed.start * self.blocks..][..self.blocks].clone_into(&mut self.scratch);
-        hypothesis[changed.clone()].iter().for_each(|&token| advance_all(&mut self.scratch, &self.masks, token));
+        hypothesis[changed.clone()]
+            .iter()
+            .for_each(|&token| advance_all(&mut self.scratch, &self.masks, token));
         let rest = hypothesis.len() - changed.end;
         let behind = &reversed.table[rest * self.blocks..][..self.blocks];
         let step = |column: &[Steps], at: usize| {

@@ -1,5 +1,6 @@
-//! MaxMatch (Dahlmeier and Ng 2012): the F-score of a system's corrections, cut into edits in the way
-//! that agrees best with an annotator. Statistics: correct, proposed and gold edits, source length.
+//! MaxMatch (Dahlmeier and Ng 2012): the F-score of a system's corrections, cut into edits in the
+//! way that agrees best with an annotator. Statistics: correct, proposed and gold edits, source
+//! length.
 
 use super::{Measure, Metric, Parameters, Segment, f_score};
 use crate::text::edits::Edit;
@@ -38,25 +39,47 @@ type Lattice = BTreeMap<Cell, Vec<Step>>;
 /// All cheapest alignments of source and hypothesis, where a substitution costs 2.
 fn alignment_lattice(source: &[String], hypothesis: &[String]) -> Lattice {
     let steps_into = |(i, j): Cell| {
-        let diagonal =
-            (i > 0 && j > 0).then(|| ((i - 1, j - 1), if source[i - 1] == hypothesis[j - 1] { 0 } else { 2 }));
-        [(i > 0).then(|| ((i - 1, j), 1)), (j > 0).then(|| ((i, j - 1), 1)), diagonal].into_iter().flatten()
+        let diagonal = (i > 0 && j > 0).then(|| {
+            (
+                (i - 1, j - 1),
+                if source[i - 1] == hypothesis[j - 1] {
+                    0
+                } else {
+                    2
+                },
+            )
+        });
+        [
+            (i > 0).then(|| ((i - 1, j), 1)),
+            (j > 0).then(|| ((i, j - 1), 1)),
+            diagonal,
+        ]
+        .into_iter()
+        .flatten()
     };
     let mut cost = vec![vec![0u32; hypothesis.len() + 1]; source.len() + 1];
     for (i, j) in (0..=source.len()).flat_map(|i| (0..=hypothesis.len()).map(move |j| (i, j))) {
-        cost[i][j] = steps_into((i, j)).map(|((a, b), step)| cost[a][b] + step).min().unwrap_or(0);
+        cost[i][j] = steps_into((i, j))
+            .map(|((a, b), step)| cost[a][b] + step)
+            .min()
+            .unwrap_or(0);
     }
     let mut pending = vec![(source.len(), hypothesis.len())];
     let mut lattice = BTreeMap::from([(pending[0], Vec::new())]);
     while let Some(cell) = pending.pop() {
-        for (from, step) in steps_into(cell).filter(|&((a, b), step)| cost[a][b] + step == cost[cell.0][cell.1]) {
+        for (from, step) in
+            steps_into(cell).filter(|&((a, b), step)| cost[a][b] + step == cost[cell.0][cell.1])
+        {
             lattice
                 .entry(from)
                 .or_insert_with(|| {
                     pending.push(from);
                     Vec::new()
                 })
-                .push(Step { next: cell, keeps_word: step == 0 });
+                .push(Step {
+                    next: cell,
+                    keeps_word: step == 0,
+                });
         }
     }
     lattice
@@ -86,27 +109,41 @@ struct State {
     cell: Cell,
     /// Inside an edit that is not gold, its unchanged words so far.
     open_edit: Option<usize>,
-    /// The gold edits before this one are used up at this source position, as each insertion may count once.
+    /// The gold edits before this one are used up at this source position, as each insertion may
+    /// count once.
     used: usize,
 }
 
 impl MaxMatch {
     fn fold(&self, text: &str) -> String {
-        if self.truecase { text.to_owned() } else { text.to_lowercase() }
+        if self.truecase {
+            text.to_owned()
+        } else {
+            text.to_lowercase()
+        }
     }
 
     fn words(&self, text: &str) -> Vec<String> {
-        text.split_ascii_whitespace().map(|word| self.fold(word)).collect()
+        text.split_ascii_whitespace()
+            .map(|word| self.fold(word))
+            .collect()
     }
 
-    /// How many of the first words spell the correction, if some do. Without `truecase`, spacing is ignored too.
+    /// How many of the first words spell the correction, if some do. Without `truecase`, spacing is
+    /// ignored too.
     fn words_spelling(&self, words: &[String], correction: &str) -> Option<usize> {
-        let spelling = if self.truecase { correction.to_owned() } else { self.fold(correction).replace(' ', "") };
+        let spelling = if self.truecase {
+            correction.to_owned()
+        } else {
+            self.fold(correction).replace(' ', "")
+        };
         let mut rest = spelling.as_str();
         let mut count = 0;
         while !rest.is_empty() {
             let separator = if self.truecase && count > 0 { " " } else { "" };
-            rest = rest.strip_prefix(separator)?.strip_prefix(words.get(count)?.as_str())?;
+            rest = rest
+                .strip_prefix(separator)?
+                .strip_prefix(words.get(count)?.as_str())?;
             count += 1;
         }
         Some(count)
@@ -120,8 +157,13 @@ impl MaxMatch {
                 let changes_something = (cell.0 - start.0).max(cell.1 - start.1) > kept;
                 return changes_something;
             }
-            for &Step { next, keeps_word: keeps } in &lattice[&cell] {
-                if next.0 <= end.0 && next.1 <= end.1 && kept + usize::from(keeps) <= self.unchanged {
+            for &Step {
+                next,
+                keeps_word: keeps,
+            } in &lattice[&cell]
+            {
+                if next.0 <= end.0 && next.1 <= end.1 && kept + usize::from(keeps) <= self.unchanged
+                {
                     pending.insert(next, kept + usize::from(keeps));
                 }
             }
@@ -133,17 +175,37 @@ impl MaxMatch {
         let mut pending = BTreeMap::from([(State::default(), Merit::default())]);
         let mut best = None;
         let mut by_start: BTreeMap<usize, Vec<(usize, &Edit)>> = BTreeMap::new();
-        gold.iter().enumerate().for_each(|(index, edit)| by_start.entry(edit.start).or_default().push((index, edit)));
-        while let Some((State { cell, open_edit, used }, merit)) = pending.pop_first() {
+        gold.iter()
+            .enumerate()
+            .for_each(|(index, edit)| by_start.entry(edit.start).or_default().push((index, edit)));
+        while let Some((
+            State {
+                cell,
+                open_edit,
+                used,
+            },
+            merit,
+        )) = pending.pop_first()
+        {
             let mut offer = |next: Cell, open_edit: Option<usize>, used: usize, merit: Merit| {
                 let known = pending
-                    .entry(State { cell: next, open_edit, used: if next.0 == cell.0 { used } else { 0 } })
+                    .entry(State {
+                        cell: next,
+                        open_edit,
+                        used: if next.0 == cell.0 { used } else { 0 },
+                    })
                     .or_insert(merit);
                 *known = merit.max(*known);
             };
-            for &Step { next, keeps_word: keeps } in &lattice[&cell] {
+            for &Step {
+                next,
+                keeps_word: keeps,
+            } in &lattice[&cell]
+            {
                 if keeps {
-                    let still_open = open_edit.map(|kept| kept + 1).filter(|&kept| kept <= self.unchanged);
+                    let still_open = open_edit
+                        .map(|kept| kept + 1)
+                        .filter(|&kept| kept <= self.unchanged);
                     offer(next, still_open, used, merit.plus(0, 1, 0));
                 } else {
                     offer(next, Some(0), used, merit.plus(0, 1, 1));
@@ -151,9 +213,13 @@ impl MaxMatch {
                 }
             }
             let starting_here = by_start.get(&cell.0).into_iter().flatten();
-            for &(index, edit) in starting_here.filter(|(index, edit)| *index >= used || edit.end > cell.0) {
-                let lengths =
-                    edit.corrections.iter().filter_map(|text| self.words_spelling(&hypothesis[cell.1..], text));
+            for &(index, edit) in
+                starting_here.filter(|(index, edit)| *index >= used || edit.end > cell.0)
+            {
+                let lengths = edit
+                    .corrections
+                    .iter()
+                    .filter_map(|text| self.words_spelling(&hypothesis[cell.1..], text));
                 for next in lengths.map(|words| (edit.end, cell.1 + words)) {
                     if self.reaches(lattice, cell, next) {
                         offer(next, None, index + 1, merit.plus(1, 0, 1));
@@ -201,7 +267,8 @@ impl Metric for MaxMatch {
             let lattice = alignment_lattice(&source, &hypothesis);
             for (index, gold) in annotators.iter().enumerate() {
                 let merit = self.best_path(&lattice, &hypothesis, gold);
-                let counts = [merit.correct, merit.proposed.0, gold.len(), source.len()].map(|count| count as f64);
+                let counts = [merit.correct, merit.proposed.0, gold.len(), source.len()]
+                    .map(|count| count as f64);
                 if index == 0 || self.corpus(&counts) > self.corpus(statistics) {
                     statistics.copy_from_slice(&counts);
                 }

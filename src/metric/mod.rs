@@ -1,4 +1,5 @@
-//! Metrics as additive statistics: a sentence gives a row of numbers, and a corpus scores their sum.
+//! Metrics as additive statistics: a sentence gives a row of numbers, and a corpus scores their
+//! sum.
 
 mod annotators;
 mod bleu;
@@ -120,8 +121,8 @@ pub trait Metric: Send + Sync {
         true
     }
 
-    /// The most tokens of a reference that it can score in reasonable time; none if its cost is linear.
-    /// A hypothesis may have any length.
+    /// The most tokens of a reference that it can score in reasonable time; none if its cost is
+    /// linear. A hypothesis may have any length.
     fn token_limit(&self) -> Option<usize> {
         None
     }
@@ -160,8 +161,8 @@ pub trait Metric: Send + Sync {
         Protocol::Json { numbers: 1 }
     }
 
-    /// Adds to `gains`, for each row, `weight` times the gain of `background` and that row together.
-    /// A constant may be left out.
+    /// Adds to `gains`, for each row, `weight` times the gain of `background` and that row
+    /// together. A constant may be left out.
     fn add_gains_in_context(
         &self,
         background: &[f64],
@@ -202,21 +203,66 @@ pub const BUILT_IN: &[Entry] = &[
         about: "4-gram precision with a brevity penalty; smoothed for sentences only",
         build: bleu::build,
     },
-    Entry { name: "ribes", about: "rank correlation of word order", build: ribes::build },
-    Entry { name: "ter", about: "translation edit rate, with block shifts; lower is better", build: ter::build },
-    Entry { name: "nter", about: "max(1 - TER, 0)", build: ter::build_negated },
-    Entry { name: "chrf", about: "character n-gram F-score", build: chrf::build },
-    Entry { name: "chrf++", about: "chrF with word 1-grams and 2-grams", build: chrf::build_with_words },
-    Entry { name: "wer", about: "word error rate; lower is better", build: wer::build },
-    Entry { name: "per", about: "position-independent error rate; lower is better", build: per::build },
-    Entry { name: "cder", about: "word error rate with jumps; lower is better", build: cder::build },
-    Entry { name: "m2", about: "MaxMatch F-score of corrections; the reference is an M2 file", build: m2::build },
+    Entry {
+        name: "ribes",
+        about: "rank correlation of word order",
+        build: ribes::build,
+    },
+    Entry {
+        name: "ter",
+        about: "translation edit rate, with block shifts; lower is better",
+        build: ter::build,
+    },
+    Entry {
+        name: "nter",
+        about: "max(1 - TER, 0)",
+        build: ter::build_negated,
+    },
+    Entry {
+        name: "chrf",
+        about: "character n-gram F-score",
+        build: chrf::build,
+    },
+    Entry {
+        name: "chrf++",
+        about: "chrF with word 1-grams and 2-grams",
+        build: chrf::build_with_words,
+    },
+    Entry {
+        name: "wer",
+        about: "word error rate; lower is better",
+        build: wer::build,
+    },
+    Entry {
+        name: "per",
+        about: "position-independent error rate; lower is better",
+        build: per::build,
+    },
+    Entry {
+        name: "cder",
+        about: "word error rate with jumps; lower is better",
+        build: cder::build,
+    },
+    Entry {
+        name: "m2",
+        about: "MaxMatch F-score of corrections; the reference is an M2 file",
+        build: m2::build,
+    },
 ];
 
-/// The metrics that need more than plain references. An external or precomputed metric may take one's name.
+/// The metrics that need more than plain references. An external or precomputed metric may take
+/// one's name.
 const SPECIAL: &[Entry] = &[
-    Entry { name: "meteor", about: "METEOR, by its official program; needs --meteor", build: meteor::build },
-    Entry { name: "sempos", about: "recall of content words; tokens are lemma|class", build: sempos::build },
+    Entry {
+        name: "meteor",
+        about: "METEOR, by its official program; needs --meteor",
+        build: meteor::build,
+    },
+    Entry {
+        name: "sempos",
+        about: "recall of content words; tokens are lemma|class",
+        build: sempos::build,
+    },
     Entry {
         name: "hamming",
         about: "source words translated in the reference's place; needs alignments",
@@ -227,27 +273,39 @@ const SPECIAL: &[Entry] = &[
         about: "source word pairs translated in the reference's order; needs alignments",
         build: kendall::build,
     },
-    Entry { name: "hwcm", about: "F-score of head-word chains; needs dependency trees", build: hwcm::build },
+    Entry {
+        name: "hwcm",
+        about: "F-score of head-word chains; needs dependency trees",
+        build: hwcm::build,
+    },
 ];
 
 pub fn entries() -> impl Iterator<Item = &'static Entry> {
     BUILT_IN.iter().chain(SPECIAL)
 }
 
-/// A longer hypothesis has run away, as when a model repeats itself. It scores badly whatever its words are, so a metric
-/// whose cost is more than linear spares itself the rest.
+/// A longer hypothesis has run away, as when a model repeats itself. It scores badly whatever its
+/// words are, so a metric whose cost is more than linear spares itself the rest.
 fn runaway_length(reference_length: usize) -> usize {
     limits::TOKENS_PER_SENTENCE.max(2 * reference_length)
 }
 
 /// Errors over length, where an empty reference makes any error a rate of 1.
 fn rate(errors: f64, length: f64) -> f64 {
-    if length > 0.0 { errors / length } else { f64::from(errors > 0.0) }
+    if length > 0.0 {
+        errors / length
+    } else {
+        f64::from(errors > 0.0)
+    }
 }
 
 fn f_score(precision: f64, recall: f64, beta: f64) -> f64 {
     let denominator = beta * beta * precision + recall;
-    if denominator > 0.0 { (1.0 + beta * beta) * precision * recall / denominator } else { 0.0 }
+    if denominator > 0.0 {
+        (1.0 + beta * beta) * precision * recall / denominator
+    } else {
+        0.0
+    }
 }
 
 /// Measures against each reference alone and keeps the statistics of the best, the first on ties.

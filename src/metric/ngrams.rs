@@ -48,7 +48,10 @@ impl NgramIndex {
             let mut shorter = ROOT;
             for (order, slot) in ending.iter_mut().enumerate().skip(1).take(position + 1) {
                 shorter = *self.longer.entry(edge(prefix, symbol)).or_insert_with(|| {
-                    self.nodes.push(Node { shorter, order: order as u32 });
+                    self.nodes.push(Node {
+                        shorter,
+                        order: order as u32,
+                    });
                     self.nodes.len() as u32 - 1
                 });
                 counts[shorter as usize] += 1;
@@ -56,7 +59,10 @@ impl NgramIndex {
             }
         }
         self.allowed.resize(self.nodes.len(), 0);
-        self.allowed.iter_mut().zip(counts).for_each(|(allowed, count)| *allowed = count.max(*allowed));
+        self.allowed
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(allowed, count)| *allowed = count.max(*allowed));
     }
 
     /// Fills `matches[n - 1]` for each order n.

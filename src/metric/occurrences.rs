@@ -29,7 +29,9 @@ impl Occurrences {
     /// This position, and the later ones of the same token.
     pub fn from(&self, first: Option<usize>) -> impl Iterator<Item = usize> {
         let present = |position: usize| (position != END).then_some(position);
-        std::iter::successors(first.and_then(present), move |&position| present(self.next[position]))
+        std::iter::successors(first.and_then(present), move |&position| {
+            present(self.next[position])
+        })
     }
 
     pub fn first(&self, token: Token) -> Option<usize> {

@@ -26,35 +26,71 @@ impl Parameters {
     pub fn parse<'a>(settings: impl Iterator<Item = &'a str>) -> Result<Self> {
         let pair = |setting: &str| match setting.split_once('=') {
             Some((key, value)) => Ok((key.to_owned(), value.to_owned())),
-            None => refuse!("the metric setting `{setting}` has no value", "write it as in `ribes:alpha=0.25`"),
+            None => refuse!(
+                "the metric setting `{setting}` has no value",
+                "write it as in `ribes:alpha=0.25`"
+            ),
         };
-        Ok(Self { typed: settings.map(pair).collect::<Result<_>>()?, ..Self::default() })
+        Ok(Self {
+            typed: settings.map(pair).collect::<Result<_>>()?,
+            ..Self::default()
+        })
     }
 
     fn typed(&self, key: &str) -> Option<&str> {
-        self.typed.iter().rfind(|(typed, _)| typed == key).map(|(_, value)| value.as_str())
+        self.typed
+            .iter()
+            .rfind(|(typed, _)| typed == key)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn is_typed(&self, key: &str) -> bool {
         self.typed(key).is_some()
     }
 
-    pub fn number(&mut self, key: &'static str, default: f64, allowed: RangeInclusive<f64>) -> Result<f64> {
-        let value = self.typed(key).map_or(Some(default), |text| text.parse().ok());
+    pub fn number(
+        &mut self,
+        key: &'static str,
+        default: f64,
+        allowed: RangeInclusive<f64>,
+    ) -> Result<f64> {
+        let value = self
+            .typed(key)
+            .map_or(Some(default), |text| text.parse().ok());
         let Some(value) = value.filter(|value| allowed.contains(value)) else {
             refuse!(
                 "the metric setting `{key}` is out of range or no number",
-                format!("give a number from {} to {}", allowed.start(), allowed.end())
+                format!(
+                    "give a number from {} to {}",
+                    allowed.start(),
+                    allowed.end()
+                )
             )
         };
-        self.asked.push(Asked { key, value: value.to_string(), choices: String::new() });
+        self.asked.push(Asked {
+            key,
+            value: value.to_string(),
+            choices: String::new(),
+        });
         Ok(value)
     }
 
-    pub fn count(&mut self, key: &'static str, default: usize, allowed: RangeInclusive<usize>) -> Result<usize> {
-        let value = self.number(key, default as f64, *allowed.start() as f64..=*allowed.end() as f64)?;
+    pub fn count(
+        &mut self,
+        key: &'static str,
+        default: usize,
+        allowed: RangeInclusive<usize>,
+    ) -> Result<usize> {
+        let value = self.number(
+            key,
+            default as f64,
+            *allowed.start() as f64..=*allowed.end() as f64,
+        )?;
         if value.fract() != 0.0 {
-            refuse!("the metric setting `{key}` is {value}", "give a whole number");
+            refuse!(
+                "the metric setting `{key}` is {value}",
+                "give a whole number"
+            );
         }
         Ok(value as usize)
     }
@@ -62,7 +98,11 @@ impl Parameters {
     /// A setting that the caller checks.
     pub fn text(&mut self, key: &'static str, default: &str) -> String {
         let value = self.typed(key).unwrap_or(default).to_owned();
-        self.asked.push(Asked { key, value: value.clone(), choices: String::new() });
+        self.asked.push(Asked {
+            key,
+            value: value.clone(),
+            choices: String::new(),
+        });
         value
     }
 
@@ -71,15 +111,30 @@ impl Parameters {
         let names = || choices.iter().map(|choice| choice.0);
         let value = self.typed(key).unwrap_or(choices[0].0).to_owned();
         let Some(&(_, chosen)) = choices.iter().find(|choice| choice.0 == value) else {
-            refuse!("the metric setting `{key}` cannot be `{value}`", format!("{}", suggest(&value, names())))
+            refuse!(
+                "the metric setting `{key}` cannot be `{value}`",
+                format!("{}", suggest(&value, names()))
+            )
         };
-        self.asked.push(Asked { key, value, choices: names().skip(1).map(|name| format!("|{name}")).collect() });
+        self.asked.push(Asked {
+            key,
+            value,
+            choices: names().skip(1).map(|name| format!("|{name}")).collect(),
+        });
         Ok(chosen)
     }
 
     /// A setting with no default, which the caller puts in the signature itself.
-    pub fn take_choice<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Result<Option<T>> {
-        let chosen = self.typed(key).is_some().then(|| self.choice(key, choices)).transpose()?;
+    pub fn take_choice<T: Copy>(
+        &mut self,
+        key: &'static str,
+        choices: &[(&str, T)],
+    ) -> Result<Option<T>> {
+        let chosen = self
+            .typed(key)
+            .is_some()
+            .then(|| self.choice(key, choices))
+            .transpose()?;
         self.asked.retain(|asked| asked.key != key);
         self.typed.retain(|(typed, _)| typed != key);
         self.taken.push(key);
@@ -93,20 +148,38 @@ impl Parameters {
 
     /// Refuses settings that the metric never asked for.
     pub fn into_signature(self, metric: &str) -> Result<String> {
-        if let Some((key, _)) = self.typed.iter().find(|(key, _)| self.asked.iter().all(|asked| asked.key != key)) {
+        if let Some((key, _)) = self
+            .typed
+            .iter()
+            .find(|(key, _)| self.asked.iter().all(|asked| asked.key != key))
+        {
             refuse!(
                 "{metric} has no setting `{key}`",
-                format!("{}", suggest(key, self.asked.iter().map(|asked| asked.key).chain(self.taken.iter().copied())))
+                format!(
+                    "{}",
+                    suggest(
+                        key,
+                        self.asked
+                            .iter()
+                            .map(|asked| asked.key)
+                            .chain(self.taken.iter().copied())
+                    )
+                )
             );
         }
         Ok(self
             .asked
             .iter()
-            .fold(metric.to_owned(), |signature, asked| format!("{signature}|{}:{}", asked.key, asked.value))
+            .fold(metric.to_owned(), |signature, asked| {
+                format!("{signature}|{}:{}", asked.key, asked.value)
+            })
             + &self.notes)
     }
 
     pub fn into_help(self) -> Vec<String> {
-        self.asked.iter().map(|asked| format!("{}={}{}", asked.key, asked.value, asked.choices)).collect()
+        self.asked
+            .iter()
+            .map(|asked| format!("{}={}{}", asked.key, asked.value, asked.choices))
+            .collect()
     }
 }

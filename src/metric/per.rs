@@ -1,4 +1,5 @@
-//! Position-independent error rate. Statistics: matching words, hypothesis length, reference length.
+//! Position-independent error rate. Statistics: matching words, hypothesis length, reference
+//! length.
 
 use super::ngrams::NgramIndex;
 use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};

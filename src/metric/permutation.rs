@@ -1,5 +1,6 @@
-//! The reordering metrics of Birch and Osborne (2010): how like a reference's the order is in which a hypothesis
-//! translates the source's words, times a brevity penalty. Statistics: that in whole 100,000ths, and 1.
+//! The reordering metrics of Birch and Osborne (2010): how like a reference's the order is in which
+//! a hypothesis translates the source's words, times a brevity penalty. Statistics: that in whole
+//! 100,000ths, and 1.
 //!
 //! The arithmetic is in single precision, so that the statistics round as those of Moses do.
 
@@ -21,40 +22,66 @@ struct Permutation {
 }
 
 pub fn build(parameters: &mut Parameters, similarity: Similarity) -> Result<Box<dyn Metric>> {
-    let averages_references = parameters.choice("refs", &[("closest", false), ("average", true)])?;
-    Ok(Box::new(Permutation { similarity, averages_references }))
+    let averages_references =
+        parameters.choice("refs", &[("closest", false), ("average", true)])?;
+    Ok(Box::new(Permutation {
+        similarity,
+        averages_references,
+    }))
 }
 
 /// Whether a column starts with a link, and not with a tree, a score or other text.
 fn holds_links(column: &str) -> bool {
     let word = column.split(' ').next().unwrap_or_default();
-    let is_of_links = word.bytes().all(|byte| byte.is_ascii_digit() || b"-=".contains(&byte));
-    is_of_links && word.starts_with(|letter: char| letter.is_ascii_digit()) && word.contains(['-', '='])
+    let is_of_links = word
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || b"-=".contains(&byte));
+    is_of_links
+        && word.starts_with(|letter: char| letter.is_ascii_digit())
+        && word.contains(['-', '='])
 }
 
 /// Whether a hypothesis' structure has the column of an alignment, and no link in it.
 pub fn has_blank_alignment(structure: &str) -> bool {
-    let columns = Line { structure, ..Line::default() }.structure_columns();
-    columns.filter(|column| column.is_empty() || holds_links(column)).last() == Some("")
+    let columns = Line {
+        structure,
+        ..Line::default()
+    }
+    .structure_columns();
+    columns
+        .filter(|column| column.is_empty() || holds_links(column))
+        .last()
+        == Some("")
 }
 
 /// Of the alignments of phrases and of words, Moses prints the latter last.
 fn reordering(hypothesis: Line<'_>, segment_reorderings: &[Reordering]) -> Result<Reordering> {
-    let alignment = hypothesis.structure_columns().filter(|column| column.is_empty() || holds_links(column)).last();
+    let alignment = hypothesis
+        .structure_columns()
+        .filter(|column| column.is_empty() || holds_links(column))
+        .last();
     if alignment.is_none() && !hypothesis.text.is_empty() {
         refuse!(
-            "a metric of word order needs each translation's alignment with the source, and this one has none",
-            "add it as a last column, `||| 0-0 1-2 2-1`, as Moses does under -print-alignment-info-in-n-best"
+            "a metric of word order needs each translation's alignment with the source, and this \
+             one has none",
+            "add it as a last column, `||| 0-0 1-2 2-1`, as Moses does under \
+             -print-alignment-info-in-n-best"
         );
     } else if alignment == Some("") && !hypothesis.text.is_empty() {
         warn_once("blank alignment", || {
-            "a translation has a blank alignment, and counts as keeping the source's order; if the phrase table has no \
-             word alignments, decode with -include-segmentation-in-n-best"
+            "a translation has a blank alignment, and counts as keeping the source's order; if the \
+             phrase table has no word alignments, decode with -include-segmentation-in-n-best"
                 .to_owned()
         });
     }
-    let source_length = segment_reorderings.first().map_or(0, |reference| reference.ranks.len());
-    Reordering::parse(alignment.unwrap_or_default(), source_length, word_count(hypothesis.text))
+    let source_length = segment_reorderings
+        .first()
+        .map_or(0, |reference| reference.ranks.len());
+    Reordering::parse(
+        alignment.unwrap_or_default(),
+        source_length,
+        word_count(hypothesis.text),
+    )
 }
 
 impl Permutation {
@@ -81,11 +108,16 @@ impl Metric for Permutation {
     }
 
     fn check(&self, segment: &Segment<'_>, hypothesis: Line<'_>) -> Result<()> {
-        let source_length = segment.side.reorderings.first().map_or(0, |reference| reference.ranks.len());
+        let source_length = segment
+            .side
+            .reorderings
+            .first()
+            .map_or(0, |reference| reference.ranks.len());
         if source_length > limits::PAIRED_TOKENS {
             refuse!(
                 format!(
-                    "the source has {source_length} words, past the limit of {} for a metric of word order",
+                    "the source has {source_length} words, past the limit of {} for a metric of \
+                     word order",
                     limits::PAIRED_TOKENS
                 ),
                 "split it into shorter segments, the same in every file"
@@ -98,7 +130,9 @@ impl Metric for Permutation {
         let references = segment.side.reorderings;
         Box::new(move |hypothesis, statistics| {
             let hypothesis = reordering(hypothesis, references).expect("it has been checked");
-            let each = references.iter().map(|reference| self.against(&hypothesis, reference));
+            let each = references
+                .iter()
+                .map(|reference| self.against(&hypothesis, reference));
             let similarity = if self.averages_references {
                 each.fold(0.0, |sum, value| sum + value) / references.len().max(1) as f32
             } else {
@@ -109,6 +143,10 @@ impl Metric for Permutation {
     }
 
     fn corpus(&self, sums: &[f64]) -> f64 {
-        if sums[1] > 0.0 { sums[0] / sums[1] / f64::from(UNITS) } else { 0.0 }
+        if sums[1] > 0.0 {
+            sums[0] / sums[1] / f64::from(UNITS)
+        } else {
+            0.0
+        }
     }
 }

@@ -22,7 +22,12 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
 #[inline(always)]
 fn ascending_pairs(positions: &[usize], reference_length: usize) -> usize {
     if reference_length > u64::BITS as usize {
-        let from = |index: usize| positions[index + 1..].iter().filter(|&&later| positions[index] < later).count();
+        let from = |index: usize| {
+            positions[index + 1..]
+                .iter()
+                .filter(|&&later| positions[index] < later)
+                .count()
+        };
         return (0..positions.len()).map(from).sum();
     }
     // A position is taken at most twice: by a context on the left, and by one on the right.
@@ -43,7 +48,10 @@ impl Ribes {
         let order = match aligned {
             1 if reference_length == 1 => 1.0,
             0 | 1 => return 0.0,
-            _ => ascending_pairs(positions, reference_length) as f64 / (aligned * (aligned - 1) / 2) as f64,
+            _ => {
+                ascending_pairs(positions, reference_length) as f64
+                    / (aligned * (aligned - 1) / 2) as f64
+            }
         };
         let log_penalty = (1.0 - reference_length as f64 / length as f64).min(0.0);
         order * (self.alpha * (aligned as f64 / length as f64).ln() + self.beta * log_penalty).exp()
@@ -76,6 +84,10 @@ impl Metric for Ribes {
     }
 
     fn corpus(&self, sums: &[f64]) -> f64 {
-        if sums[1] > 0.0 { sums[0] / sums[1] } else { 0.0 }
+        if sums[1] > 0.0 {
+            sums[0] / sums[1]
+        } else {
+            0.0
+        }
     }
 }

@@ -42,12 +42,21 @@ pub(super) fn prepare<'a>(
             .iter()
             .try_for_each(|answer| check_length(answer))
             .map_err(|error| error.detail(format!("after the filter `{command}`")))?;
-        texts.iter_mut().flatten().zip(answers).for_each(|(text, answer)| *text = squeeze(&answer).into_owned().into());
+        texts
+            .iter_mut()
+            .flatten()
+            .zip(answers)
+            .for_each(|(text, answer)| *text = squeeze(&answer).into_owned().into());
     }
     if preparation.normalises() {
         let normalised: Vec<Result<Vec<_>>> = texts
             .into_par_iter()
-            .map(|sentence| sentence.into_iter().map(|text| preparation.normalise(text)).collect())
+            .map(|sentence| {
+                sentence
+                    .into_iter()
+                    .map(|text| preparation.normalise(text))
+                    .collect()
+            })
             .collect();
         texts = normalised.into_iter().collect::<Result<_>>()?;
     }
@@ -66,20 +75,41 @@ pub(super) fn prepare<'a>(
 fn make_views(metrics: &MetricSet, corpus: &Corpus, host: &Host) -> Result<Vec<View>> {
     let mut views: Vec<View> = Vec::new();
     // The first view also counts the words.
-    let of_words = metrics.members().iter().filter(|member| member.metric.compares_words());
-    for preparation in of_words.chain(metrics.members()).map(|member| &member.preparation) {
+    let of_words = metrics
+        .members()
+        .iter()
+        .filter(|member| member.metric.compares_words());
+    for preparation in of_words
+        .chain(metrics.members())
+        .map(|member| &member.preparation)
+    {
         if views.iter().all(|view| view.preparation != *preparation) {
-            let texts = corpus.references.iter().map(|sentence| sentence.iter().map(Cow::from).collect()).collect();
+            let texts = corpus
+                .references
+                .iter()
+                .map(|sentence| sentence.iter().map(Cow::from).collect())
+                .collect();
             // Annotations count the words of their sentence as it stands.
             let of_references = if corpus.annotations.is_empty() {
                 preparation
             } else {
-                &Preparation { lowercase: preparation.lowercase, ..Preparation::default() }
+                &Preparation {
+                    lowercase: preparation.lowercase,
+                    ..Preparation::default()
+                }
             };
-            let owned = |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
-            let references: Vec<_> = prepare(of_references, host, texts)?.into_iter().map(owned).collect();
+            let owned =
+                |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
+            let references: Vec<_> = prepare(of_references, host, texts)?
+                .into_iter()
+                .map(owned)
+                .collect();
             let side = SideView::new(metrics, preparation, &references, corpus, host)?;
-            let view = View { preparation: preparation.clone(), references, side };
+            let view = View {
+                preparation: preparation.clone(),
+                references,
+                side,
+            };
             view.check_lengths(metrics.members())?;
             views.push(view);
         }
@@ -95,16 +125,39 @@ impl Scorer {
     pub fn hosted(scoring: &Scoring, corpus: Corpus, host: Host) -> Result<Self> {
         let metrics = MetricSet::new(scoring)?;
         let views = make_views(&metrics, &corpus, &host)?;
-        let listed = || scoring.supplied.iter().filter(|supplied| supplied.command.is_none());
+        let listed = || {
+            scoring
+                .supplied
+                .iter()
+                .filter(|supplied| supplied.command.is_none())
+        };
         let supplier = |(slot, supplied): (usize, &Supplied)| match &supplied.command {
             Some(command) => {
-                let reader = metrics.members().iter().find(|member| member.supplied == Some(slot));
-                let protocol = reader.expect("only metrics in use are listed").metric.protocol();
-                Ok(Supplier::Program(Box::new(ExternalMetric::new(&supplied.name, command, protocol, &host)?)))
+                let reader = metrics
+                    .members()
+                    .iter()
+                    .find(|member| member.supplied == Some(slot));
+                let protocol = reader
+                    .expect("only metrics in use are listed")
+                    .metric
+                    .protocol();
+                Ok(Supplier::Program(Box::new(ExternalMetric::new(
+                    &supplied.name,
+                    command,
+                    protocol,
+                    &host,
+                )?)))
             }
-            None => Ok(Supplier::List { column: listed().take_while(|other| *other != supplied).count() }),
+            None => Ok(Supplier::List {
+                column: listed().take_while(|other| *other != supplied).count(),
+            }),
         };
-        let suppliers = metrics.supplied().iter().enumerate().map(supplier).collect::<Result<_>>()?;
+        let suppliers = metrics
+            .supplied()
+            .iter()
+            .enumerate()
+            .map(supplier)
+            .collect::<Result<_>>()?;
         Ok(Self {
             suppliers,
             metrics,
@@ -130,7 +183,14 @@ impl Scorer {
     }
 
     pub fn signatures(&self) -> Vec<String> {
-        self.metrics.signatures(self.corpus.references.iter().map(Vec::len).max().unwrap_or(0))
+        self.metrics.signatures(
+            self.corpus
+                .references
+                .iter()
+                .map(Vec::len)
+                .max()
+                .unwrap_or(0),
+        )
     }
 
     /// The mean length of each sentence's references.
@@ -146,18 +206,31 @@ impl Scorer {
     /// Measures the hypotheses of the first sentences, `hypotheses[i]` being those of sentence i.
     pub fn measure(&mut self, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Measured>> {
         if !self.has_checked_text && self.scoring.choice.stage == Stage::AsItStands {
-            let firsts: Vec<_> =
-                hypotheses.iter().map(|sentence| sentence.first().copied().unwrap_or("".into())).collect();
-            check::text::warn_as_it_stands(&suitability::reading(&self.scoring, &self.metrics), &self.corpus, &firsts);
+            let firsts: Vec<_> = hypotheses
+                .iter()
+                .map(|sentence| sentence.first().copied().unwrap_or("".into()))
+                .collect();
+            check::text::warn_as_it_stands(
+                &suitability::reading(&self.scoring, &self.metrics),
+                &self.corpus,
+                &firsts,
+            );
         }
         let mut measured: Vec<Measured> = vec![Measured::default(); hypotheses.len()];
         for (index, view) in self.views.iter().enumerate() {
-            let joined = hypotheses
-                .par_iter()
-                .map(|sentence| sentence.iter().map(|h| view.preparation.join_subwords(h.text)).collect());
+            let joined = hypotheses.par_iter().map(|sentence| {
+                sentence
+                    .iter()
+                    .map(|h| view.preparation.join_subwords(h.text))
+                    .collect()
+            });
             let texts = prepare(&view.preparation, &self.host, joined.collect())?;
-            let members: Vec<&Member> =
-                self.metrics.members().iter().filter(|member| member.preparation == view.preparation).collect();
+            let members: Vec<&Member> = self
+                .metrics
+                .members()
+                .iter()
+                .filter(|member| member.preparation == view.preparation)
+                .collect();
             let scorer = ViewScorer {
                 view,
                 members,
@@ -190,7 +263,12 @@ impl Scorer {
         preparation: &Preparation,
         sentences: impl Iterator<Item = &'a [S]>,
     ) -> Result<Vec<Vec<Cow<'a, str>>>> {
-        let joined = sentences.map(|texts| texts.iter().map(|text| preparation.join_subwords(text.as_ref())).collect());
+        let joined = sentences.map(|texts| {
+            texts
+                .iter()
+                .map(|text| preparation.join_subwords(text.as_ref()))
+                .collect()
+        });
         prepare(preparation, &self.host, joined.collect())
     }
 
@@ -200,18 +278,28 @@ impl Scorer {
             return Ok(());
         }
         let mut scoring = self.scoring.clone();
-        suitability::decide(&mut scoring, &Corpus::default(), &[texts.map(Hypothesis::from).collect()])?;
+        suitability::decide(
+            &mut scoring,
+            &Corpus::default(),
+            &[texts.map(Hypothesis::from).collect()],
+        )?;
         self.settle(&scoring)
     }
 
-    /// The first metric's sentence scores on another corpus, whose references are hypotheses too, if it has any.
-    /// Programs keep running from one call to the next.
-    pub fn score_against(&mut self, corpus: Corpus, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Vec<f64>>> {
+    /// The first metric's sentence scores on another corpus, whose references are hypotheses too,
+    /// if it has any. Programs keep running from one call to the next.
+    pub fn score_against(
+        &mut self,
+        corpus: Corpus,
+        hypotheses: &[Vec<Hypothesis>],
+    ) -> Result<Vec<Vec<f64>>> {
         for at in 0..self.views.len() {
             let texts = corpus.references.iter().map(Vec::as_slice);
             let texts = self.prepare_as_hypotheses(&self.views[at].preparation, texts)?;
-            self.views[at].references =
-                texts.into_iter().map(|texts| texts.into_iter().map(Cow::into_owned).collect()).collect();
+            self.views[at].references = texts
+                .into_iter()
+                .map(|texts| texts.into_iter().map(Cow::into_owned).collect())
+                .collect();
             self.views[at].check_lengths(self.metrics.members())?;
         }
         for supplier in &mut self.suppliers {
@@ -224,17 +312,24 @@ impl Scorer {
         let measured = self.measure(hypotheses)?;
         let metrics = &self.metrics;
         let scores = |sentence: &Measured| {
-            sentence.statistics.chunks(metrics.width()).filter_map(|row| metrics.sentence_scores(row).next()).collect()
+            sentence
+                .statistics
+                .chunks(metrics.width())
+                .filter_map(|row| metrics.sentence_scores(row).next())
+                .collect()
         };
         Ok(measured.iter().map(scores).collect())
     }
 
-    /// Ends the programs of external metrics. Their scores are certain only once this has succeeded.
+    /// Ends the programs of external metrics. Their scores are certain only once this has
+    /// succeeded.
     pub fn finish(&mut self) -> Result<()> {
-        self.suppliers.iter_mut().try_for_each(|supplier| match supplier {
-            Supplier::Program(program) => program.finish(),
-            Supplier::List { .. } => Ok(()),
-        })
+        self.suppliers
+            .iter_mut()
+            .try_for_each(|supplier| match supplier {
+                Supplier::Program(program) => program.finish(),
+                Supplier::List { .. } => Ok(()),
+            })
     }
 
     /// Measures one translation of each sentence.
@@ -243,14 +338,31 @@ impl Scorer {
         translations: impl Iterator<Item = Hypothesis<'a>>,
     ) -> Result<Translations> {
         let has_structure = self.corpus.side.has_structure();
-        let alone = |hypothesis| vec![if has_structure { with_structure_apart(hypothesis) } else { hypothesis }];
+        let alone = |hypothesis| {
+            vec![if has_structure {
+                with_structure_apart(hypothesis)
+            } else {
+                hypothesis
+            }]
+        };
         self.measure_chosen(&translations.map(alone).collect::<Vec<_>>())
     }
 
-    /// Measures the first hypothesis of each of these sentences (ascending), or an empty one where there is none.
-    pub fn measure_first_best(&mut self, list: &NbestList, sentences: &[usize]) -> Result<Translations> {
-        let first =
-            |(sentence, hypothesis)| Vec::from_iter(sentences.binary_search(&sentence).ok().and(Some(hypothesis)));
+    /// Measures the first hypothesis of each of these sentences (ascending), or an empty one where
+    /// there is none.
+    pub fn measure_first_best(
+        &mut self,
+        list: &NbestList,
+        sentences: &[usize],
+    ) -> Result<Translations> {
+        let first = |(sentence, hypothesis)| {
+            Vec::from_iter(
+                sentences
+                    .binary_search(&sentence)
+                    .ok()
+                    .and(Some(hypothesis)),
+            )
+        };
         self.measure_chosen(&list.first_best().enumerate().map(first).collect::<Vec<_>>())
     }
 
@@ -259,8 +371,14 @@ impl Scorer {
         let mut measured = self.measure(chosen)?;
         measured.retain(|sentence| !sentence.lengths.is_empty());
         Ok(Translations {
-            words: measured.iter().map(|sentence| f64::from(sentence.lengths[0])).sum(),
-            rows: measured.into_iter().map(|sentence| sentence.statistics).collect(),
+            words: measured
+                .iter()
+                .map(|sentence| f64::from(sentence.lengths[0]))
+                .sum(),
+            rows: measured
+                .into_iter()
+                .map(|sentence| sentence.statistics)
+                .collect(),
         })
     }
 }
@@ -275,6 +393,8 @@ pub struct Translations {
 impl Translations {
     pub fn sums(&self) -> Vec<f64> {
         let width = self.rows.first().map_or(0, Vec::len);
-        (0..width).map(|column| self.rows.iter().map(|row| row[column]).sum()).collect()
+        (0..width)
+            .map(|column| self.rows.iter().map(|row| row[column]).sum())
+            .collect()
     }
 }

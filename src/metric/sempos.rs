@@ -1,5 +1,6 @@
-//! SemPOS (Kos and Bojar 2009): the recall of lemmas with their semantic parts of speech. A token is `lemma|class`.
-//! Statistics, for all classes together or for each: 1,000 times the weight that is matched, and that of the reference.
+//! SemPOS (Kos and Bojar 2009): the recall of lemmas with their semantic parts of speech. A token
+//! is `lemma|class`. Statistics, for all classes together or for each: 1,000 times the weight that
+//! is matched, and that of the reference.
 
 use super::{Line, Measure, Metric, Needs, Parameters, Segment, best_reference};
 use crate::util::error::{Result, excerpt, refuse};
@@ -14,34 +15,53 @@ struct Sempos {
 }
 
 pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
-    Ok(Box::new(Sempos { by_class: parameters.choice("average", &[("micro", false), ("macro", true)])? }))
+    Ok(Box::new(Sempos {
+        by_class: parameters.choice("average", &[("micro", false), ("macro", true)])?,
+    }))
 }
 
 fn lemma_and_class(token: &str) -> Option<(&str, &str)> {
-    token.split_once('|').filter(|(_, class)| !class.is_empty() && !class.contains('|'))
+    token
+        .split_once('|')
+        .filter(|(_, class)| !class.is_empty() && !class.contains('|'))
 }
 
 /// The class `-` marks a word that does not count.
 fn content_words(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.split_ascii_whitespace().filter_map(lemma_and_class).filter(|&(_, class)| class != "-")
+    text.split_ascii_whitespace()
+        .filter_map(lemma_and_class)
+        .filter(|&(_, class)| class != "-")
 }
 
 fn check_tokens(text: &str) -> Result<()> {
-    match text.split_ascii_whitespace().find(|token| lemma_and_class(token).is_none()) {
+    match text
+        .split_ascii_whitespace()
+        .find(|token| lemma_and_class(token).is_none())
+    {
         Some(token) => refuse!(
-            format!("sempos reads tokens of the form `lemma|class`, not `{}`", excerpt(token)),
-            "give references and translations those two factors; Moses' programs pick them with --factors, or add them with --filter"
+            format!(
+                "sempos reads tokens of the form `lemma|class`, not `{}`",
+                excerpt(token)
+            ),
+            "give references and translations those two factors; Moses' programs pick them with \
+             --factors, or add them with --filter"
         ),
         None => Ok(()),
     }
 }
 
-/// In the order in which they come in the first references, then in the second, as Moses numbers them.
+/// In the order in which they come in the first references, then in the second, as Moses numbers
+/// them.
 pub fn classes(references: &[Vec<String>]) -> Result<Vec<String>> {
     let mut classes = indexmap::IndexSet::new();
     for at in 0..references.iter().map(Vec::len).max().unwrap_or(0) {
-        for (text, line) in references.iter().zip(1..).filter_map(|(texts, line)| Some((texts.get(at)?, line))) {
-            check_tokens(text).map_err(|error| error.detail(format!("in the references, on line {line}")))?;
+        for (text, line) in references
+            .iter()
+            .zip(1..)
+            .filter_map(|(texts, line)| Some((texts.get(at)?, line)))
+        {
+            check_tokens(text)
+                .map_err(|error| error.detail(format!("in the references, on line {line}")))?;
             classes.extend(content_words(text).map(|(_, class)| class));
         }
     }
@@ -66,7 +86,8 @@ impl Metric for Sempos {
         if self.by_class && segment.side.classes.len() > CLASSES {
             refuse!(
                 format!(
-                    "the references have {} classes, past the limit of {CLASSES} for a mean over classes",
+                    "the references have {} classes, past the limit of {CLASSES} for a mean over \
+                     classes",
                     segment.side.classes.len()
                 ),
                 "check that the class is the second factor, or average over words"
@@ -76,8 +97,19 @@ impl Metric for Sempos {
     }
 
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
-        let classes = if self.by_class { segment.side.classes } else { &[] };
-        let weight = |lemma| segment.side.lemma_weights.and_then(|weights| weights.get(lemma)).copied().unwrap_or(1.0);
+        let classes = if self.by_class {
+            segment.side.classes
+        } else {
+            &[]
+        };
+        let weight = |lemma| {
+            segment
+                .side
+                .lemma_weights
+                .and_then(|weights| weights.get(lemma))
+                .copied()
+                .unwrap_or(1.0)
+        };
         best_reference(self, segment, |reference| {
             let wanted: Vec<_> = content_words(reference.text)
                 .map(|word @ (lemma, class)| {
@@ -87,7 +119,8 @@ impl Metric for Sempos {
                 .collect();
             move |hypothesis: Line<'_>, statistics: &mut [f64]| {
                 let mut unmatched: FxHashMap<(&str, &str), usize> = FxHashMap::default();
-                content_words(hypothesis.text).for_each(|word| *unmatched.entry(word).or_default() += 1);
+                content_words(hypothesis.text)
+                    .for_each(|word| *unmatched.entry(word).or_default() += 1);
                 statistics.fill(0.0);
                 for &(word, column, weight) in &wanted {
                     if let Some(left) = unmatched.get_mut(&word).filter(|left| **left > 0) {
@@ -101,8 +134,13 @@ impl Metric for Sempos {
     }
 
     fn corpus(&self, sums: &[f64]) -> f64 {
-        let recalls = sums.chunks(2).filter(|pair| pair[1] > 0.0).map(|pair| pair[0] / pair[1]);
-        let (total, classes) = recalls.fold((0.0, 0.0), |(total, classes), recall| (total + recall, classes + 1.0));
+        let recalls = sums
+            .chunks(2)
+            .filter(|pair| pair[1] > 0.0)
+            .map(|pair| pair[0] / pair[1]);
+        let (total, classes) = recalls.fold((0.0, 0.0), |(total, classes), recall| {
+            (total + recall, classes + 1.0)
+        });
         if classes > 0.0 { total / classes } else { 1.0 }
     }
 }

@@ -1,4 +1,5 @@
-//! What some metrics need beside the text: finding it before any decode, and preparing it as the text is prepared.
+//! What some metrics need beside the text: finding it before any decode, and preparing it as the
+//! text is prepared.
 
 use super::scorer::prepare;
 use super::{Host, Line, Member, MetricSet, Scoring, meteor, sempos};
@@ -43,7 +44,10 @@ impl<'a> Line<'a> {
 impl Member {
     /// Whether it needs more of a reference than its text, or of all references together.
     pub(super) fn reads_side_data(&self) -> bool {
-        matches!(self.metric.needs(), Needs::Alignments | Needs::Trees | Needs::Classes)
+        matches!(
+            self.metric.needs(),
+            Needs::Alignments | Needs::Trees | Needs::Classes
+        )
     }
 
     pub fn reads_alignments(&self) -> bool {
@@ -60,7 +64,12 @@ impl Scoring {
     /// Adds to a corpus, which has its source by now, what the metrics read beside the references.
     pub fn add_side_data(&self, mut corpus: Corpus, references: &[PathBuf]) -> Result<Corpus> {
         let metrics = MetricSet::new(self)?;
-        let is_needed = |needs| metrics.members().iter().any(|member| member.metric.needs() == needs);
+        let is_needed = |needs| {
+            metrics
+                .members()
+                .iter()
+                .any(|member| member.metric.needs() == needs)
+        };
         if is_needed(Needs::MeteorProgram) {
             meteor::check_program(self.meteor_jar.as_deref())?;
         }
@@ -70,7 +79,12 @@ impl Scoring {
         if is_needed(Needs::Trees) {
             corpus.side.trees = read_trees(&corpus, references)?;
         }
-        if let Some(path) = self.side_files.lemma_weights.as_ref().filter(|_| is_needed(Needs::Classes)) {
+        if let Some(path) = self
+            .side_files
+            .lemma_weights
+            .as_ref()
+            .filter(|_| is_needed(Needs::Classes))
+        {
             corpus.side.lemma_weights = read_lemma_weights(path)?;
         }
         Ok(corpus)
@@ -96,17 +110,27 @@ impl SideView {
         host: &Host,
     ) -> Result<Self> {
         let mut view = Self::default();
-        for member in metrics.members().iter().filter(|member| member.preparation == *preparation) {
+        for member in metrics
+            .members()
+            .iter()
+            .filter(|member| member.preparation == *preparation)
+        {
             match member.metric.needs() {
                 Needs::Classes => view.classes = sempos::classes(references)?,
                 Needs::Trees => {
                     view.preparation.filter = preparation.filter.clone();
                     view.preparation.lowercase = preparation.lowercase;
                     let trees = vec![corpus.side.trees.iter().map(Cow::from).collect()];
-                    view.trees =
-                        prepare(&view.preparation, host, trees)?.into_iter().flatten().map(Cow::into_owned).collect();
+                    view.trees = prepare(&view.preparation, host, trees)?
+                        .into_iter()
+                        .flatten()
+                        .map(Cow::into_owned)
+                        .collect();
                     let check = |tree: &String| head_word_chains(tree).map(drop);
-                    view.trees.iter().try_for_each(check).map_err(|error| error.detail("after the filter"))?;
+                    view.trees
+                        .iter()
+                        .try_for_each(check)
+                        .map_err(|error| error.detail("after the filter"))?;
                 }
                 Needs::MeteorProgram if member.supplied.is_none() => meteor::check_program(None)?,
                 _ => {}
@@ -124,17 +148,28 @@ impl SideView {
     ) -> Result<Vec<Vec<Cow<'a, str>>>> {
         let of_sentence = |sentence: &Vec<Hypothesis<'a>>| {
             if corpus.side.has_structure() {
-                sentence.iter().map(|hypothesis| hypothesis.structure.into()).collect()
+                sentence
+                    .iter()
+                    .map(|hypothesis| hypothesis.structure.into())
+                    .collect()
             } else {
                 Vec::new()
             }
         };
-        prepare(&self.preparation, host, hypotheses.iter().map(of_sentence).collect())
+        prepare(
+            &self.preparation,
+            host,
+            hypotheses.iter().map(of_sentence).collect(),
+        )
     }
 
     pub fn of<'a>(&'a self, sentence: usize, corpus: &'a Corpus) -> Side<'a> {
         Side {
-            reorderings: corpus.side.reorderings.get(sentence).map_or(&[], Vec::as_slice),
+            reorderings: corpus
+                .side
+                .reorderings
+                .get(sentence)
+                .map_or(&[], Vec::as_slice),
             tree: self.trees.get(sentence).map_or("", String::as_str),
             classes: &self.classes,
             lemma_weights: Some(&corpus.side.lemma_weights),
@@ -144,10 +179,16 @@ impl SideView {
 
 /// In a file of translations, the structure follows the text after `|||`.
 pub fn with_structure_apart(hypothesis: Hypothesis<'_>) -> Hypothesis<'_> {
-    match hypothesis.text.find("|||").map(|at| hypothesis.text.split_at(at)) {
-        Some((text, structure)) if hypothesis.structure.is_empty() => {
-            Hypothesis { text: text.trim_ascii_end(), structure, ..hypothesis }
-        }
+    match hypothesis
+        .text
+        .find("|||")
+        .map(|at| hypothesis.text.split_at(at))
+    {
+        Some((text, structure)) if hypothesis.structure.is_empty() => Hypothesis {
+            text: text.trim_ascii_end(),
+            structure,
+            ..hypothesis
+        },
         _ => hypothesis,
     }
 }

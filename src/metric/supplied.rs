@@ -1,5 +1,5 @@
-//! A metric whose values come from another program or with the list. They are sentence scores, whose mean is the
-//! corpus score, or additive statistics, whose sums a formula scores.
+//! A metric whose values come from another program or with the list. They are sentence scores,
+//! whose mean is the corpus score, or additive statistics, whose sums a formula scores.
 
 use super::{Formula, Measure, Measured, Member, Metric, MetricSet, Parameters, Protocol, Segment};
 use crate::check::lists::metrics::{Declaration, Spread, check_direction};
@@ -23,14 +23,32 @@ pub struct Declared {
     max: f64,
 }
 
-pub(super) fn build(parameters: &mut Parameters, formula: Option<Formula>) -> Result<Box<dyn Metric>> {
-    formula.iter().for_each(|formula| parameters.note("score", &formula.typed));
+pub(super) fn build(
+    parameters: &mut Parameters,
+    formula: Option<Formula>,
+) -> Result<Box<dyn Metric>> {
+    formula
+        .iter()
+        .for_each(|formula| parameters.note("score", &formula.typed));
     let lower_is_better = parameters.choice("better", &[("higher", false), ("lower", true)])?;
     let min = parameters.number("min", 0.0, -1e9..=1e9)?;
-    let max = parameters.number("max", if min < 1.0 { 1.0 } else { min + 1.0 }, min + 1e-6..=1e9)?;
+    let max = parameters.number(
+        "max",
+        if min < 1.0 { 1.0 } else { min + 1.0 },
+        min + 1e-6..=1e9,
+    )?;
     let has_range = parameters.is_typed("min") || parameters.is_typed("max");
-    let declaration = Declaration { has_direction: parameters.is_typed("better"), has_range };
-    Ok(Box::new(Declared { declaration, formula, lower_is_better, min, max }))
+    let declaration = Declaration {
+        has_direction: parameters.is_typed("better"),
+        has_range,
+    };
+    Ok(Box::new(Declared {
+        declaration,
+        formula,
+        lower_is_better,
+        min,
+        max,
+    }))
 }
 
 impl MetricSet {
@@ -56,17 +74,27 @@ pub struct Ranges {
 
 impl Ranges {
     /// `width` is that of a row of statistics.
-    pub(super) fn check(&mut self, member: &Member, measured: &[Measured], width: usize) -> Result<()> {
-        let Some(declared) = member.metric.declared() else { return Ok(()) };
+    pub(super) fn check(
+        &mut self,
+        member: &Member,
+        measured: &[Measured],
+        width: usize,
+    ) -> Result<()> {
+        let Some(declared) = member.metric.declared() else {
+            return Ok(());
+        };
         let spread = self.spreads.entry(member.columns.start).or_default();
         let mut add = |statistics: &[f64]| {
             let value = declared.corpus(statistics);
             spread.add(value, declared.gain(value));
         };
-        let rows = measured.iter().flat_map(|sentence| sentence.statistics.chunks(width));
+        let rows = measured
+            .iter()
+            .flat_map(|sentence| sentence.statistics.chunks(width));
         let rows = rows.map(|row| &row[member.columns.clone()]);
         if declared.formula.is_some() {
-            // A formula's range is that of a corpus, and the rate of a short sentence may lie far beyond it.
+            // A formula's range is that of a corpus, and the rate of a short sentence may lie far
+            // beyond it.
             let mut sums = vec![0.0; declared.width()];
             for (column, value) in rows.flat_map(|row| row.iter().enumerate()) {
                 sums[column] += value;
@@ -85,11 +113,18 @@ impl Ranges {
 
 impl Metric for Declared {
     fn width(&self) -> usize {
-        self.formula.as_ref().map_or(2, |formula| formula.statistics)
+        self.formula
+            .as_ref()
+            .map_or(2, |formula| formula.statistics)
     }
 
     fn protocol(&self) -> Protocol {
-        Protocol::Json { numbers: self.formula.as_ref().map_or(1, |formula| formula.statistics) }
+        Protocol::Json {
+            numbers: self
+                .formula
+                .as_ref()
+                .map_or(1, |formula| formula.statistics),
+        }
     }
 
     fn declared(&self) -> Option<&Declared> {
@@ -102,19 +137,26 @@ impl Metric for Declared {
 
     /// Only a fraction reads well as a percentage.
     fn display_scale(&self) -> f64 {
-        if self.min >= -1.0 && self.max <= 1.0 { 100.0 } else { 1.0 }
+        if self.min >= -1.0 && self.max <= 1.0 {
+            100.0
+        } else {
+            1.0
+        }
     }
 
     fn prepare<'a>(&'a self, _: &Segment<'a>) -> Measure<'a> {
         let Some(formula) = &self.formula else {
-            return Box::new(|hypothesis, statistics| statistics.copy_from_slice(&[hypothesis.supplied[0], 1.0]));
+            return Box::new(|hypothesis, statistics| {
+                statistics.copy_from_slice(&[hypothesis.supplied[0], 1.0])
+            });
         };
         Box::new(|hypothesis, statistics| {
             statistics.copy_from_slice(hypothesis.supplied);
             if formula.value(statistics).is_none() {
                 warn_once(&formula.typed, || {
                     format!(
-                        "`{}` has no finite value for some statistics, which count as the worst score of its range",
+                        "`{}` has no finite value for some statistics, which count as the worst \
+                         score of its range",
                         formula.typed
                     )
                 });
@@ -124,13 +166,21 @@ impl Metric for Declared {
 
     fn corpus(&self, sums: &[f64]) -> f64 {
         match &self.formula {
-            Some(formula) => formula.value(sums).unwrap_or(if self.lower_is_better { self.max } else { self.min }),
+            Some(formula) => formula.value(sums).unwrap_or(if self.lower_is_better {
+                self.max
+            } else {
+                self.min
+            }),
             None if sums[1] > 0.0 => sums[0] / sums[1],
             None => 0.0,
         }
     }
 
     fn gain(&self, score: f64) -> f64 {
-        (if self.lower_is_better { self.max - score } else { score - self.min }) / (self.max - self.min)
+        (if self.lower_is_better {
+            self.max - score
+        } else {
+            score - self.min
+        }) / (self.max - self.min)
     }
 }

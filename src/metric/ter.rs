@@ -1,4 +1,5 @@
-//! TER (Snover et al. 2006) and NTER. Statistics: the fewest edits over the references, and their mean length.
+//! TER (Snover et al. 2006) and NTER. Statistics: the fewest edits over the references, and their
+//! mean length.
 
 use super::levenshtein::Levenshtein;
 use super::occurrences::Occurrences;
@@ -17,8 +18,8 @@ const FARTHEST_SHIFT: usize = 50;
 const MAX_SHIFTS_TRIED: usize = 50_000;
 /// Past this many reference words, it pays to keep distances from the sentence's end too.
 const LONG: usize = 256;
-/// Bounds the time on a long sentence to a few seconds, in steps of a few nanoseconds. Only sentences of thousands
-/// of words reach it before they reach the limit on shifts.
+/// Bounds the time on a long sentence to a few seconds, in steps of a few nanoseconds. Only
+/// sentences of thousands of words reach it before they reach the limit on shifts.
 const MAX_STEPS: usize = 1_500_000_000;
 
 struct Ter {
@@ -33,7 +34,8 @@ pub fn build_negated(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Ter { negated: true }))
 }
 
-/// Moves `length` words from `start` to before `target`. The order of the fields breaks ties as tercom does.
+/// Moves `length` words from `start` to before `target`. The order of the fields breaks ties as
+/// tercom does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Shift {
     length: usize,
@@ -45,7 +47,11 @@ impl Shift {
     /// The words that change, and by how many places they rotate left.
     #[inline(always)]
     fn rotation(self, words: usize) -> (std::ops::Range<usize>, usize) {
-        let Self { length, start: Reverse(start), target: Reverse(target) } = self;
+        let Self {
+            length,
+            start: Reverse(start),
+            target: Reverse(target),
+        } = self;
         match target {
             _ if target < start => (target..start + length, start - target),
             _ if target > start + length => (start..target, length),
@@ -84,7 +90,8 @@ impl<'a> Editor<'a> {
             reference,
             in_reference,
             levenshtein: Levenshtein::new(reference, vocabulary_size),
-            reversed: (reference.len() > LONG).then(|| Levenshtein::new(&backwards(reference), vocabulary_size)),
+            reversed: (reference.len() > LONG)
+                .then(|| Levenshtein::new(&backwards(reference), vocabulary_size)),
             words: Vec::new(),
             shifted: Vec::new(),
             word_is_wrong: Vec::new(),
@@ -112,10 +119,14 @@ impl<'a> Editor<'a> {
             self.trace_alignment(distance);
             if let Some(reversed) = &mut self.reversed {
                 reversed.fill(&backwards(&self.words));
-                // Two tables are filled, one is traced, and each word is looked for within the farthest shift.
-                self.steps += self.words.len() * (3 * self.reference.len() / 64 + 2 * FARTHEST_SHIFT);
+                // Two tables are filled, one is traced, and each word is looked for within the
+                // farthest shift.
+                self.steps +=
+                    self.words.len() * (3 * self.reference.len() / 64 + 2 * FARTHEST_SHIFT);
             }
-            let Some(shift) = self.best_shift(distance) else { return shifts + distance };
+            let Some(shift) = self.best_shift(distance) else {
+                return shifts + distance;
+            };
             let (changed, places) = shift.rotation(self.words.len());
             self.words[changed].rotate_left(places);
             shifts += 1;
@@ -151,15 +162,24 @@ impl<'a> Editor<'a> {
         let mut best: Option<(usize, Shift)> = None;
         self.shifted.clone_from(&self.words);
         for start in 0..self.words.len() {
-            let near = start.saturating_sub(FARTHEST_SHIFT)..self.reference.len().min(start + FARTHEST_SHIFT + 1);
+            let near = start.saturating_sub(FARTHEST_SHIFT)
+                ..self.reference.len().min(start + FARTHEST_SHIFT + 1);
             let first = match self.reversed {
-                Some(_) => near.clone().find(|&place| self.reference[place] == self.words[start]),
+                Some(_) => near
+                    .clone()
+                    .find(|&place| self.reference[place] == self.words[start]),
                 None => self.in_reference.first(self.words[start]),
             };
-            for place in
-                self.in_reference.from(first).take_while(|&place| place < near.end).filter(|&place| place >= near.start)
+            for place in self
+                .in_reference
+                .from(first)
+                .take_while(|&place| place < near.end)
+                .filter(|&place| place >= near.start)
             {
-                let block = self.words[start..].iter().zip(&self.reference[place..]).take(LONGEST_BLOCK);
+                let block = self.words[start..]
+                    .iter()
+                    .zip(&self.reference[place..])
+                    .take(LONGEST_BLOCK);
                 let mut moves_an_error = false;
                 let mut fills_a_gap = false;
                 for length in 1..=block.take_while(|(word, wanted)| word == wanted).count() {
@@ -171,8 +191,13 @@ impl<'a> Editor<'a> {
                     if !(moves_an_error && fills_a_gap) {
                         continue;
                     }
-                    for same in self.aligned_prefix[place..=place + length].chunk_by(|a, b| a == b) {
-                        let shift = Shift { length, start: Reverse(start), target: Reverse(same[0]) };
+                    for same in self.aligned_prefix[place..=place + length].chunk_by(|a, b| a == b)
+                    {
+                        let shift = Shift {
+                            length,
+                            start: Reverse(start),
+                            target: Reverse(same[0]),
+                        };
                         let (changed, places) = shift.rotation(self.words.len());
                         // Swapping two blocks saves at most two edits for each word of the shorter.
                         let bound = 2 * places.min(changed.len() - places);
@@ -186,13 +211,20 @@ impl<'a> Editor<'a> {
                         self.tries_left -= 1;
                         let (front, back) = self.words[changed.clone()].split_at(places);
                         self.shifted[changed.start..][..back.len()].copy_from_slice(back);
-                        self.shifted[changed.start + back.len()..changed.end].copy_from_slice(front);
+                        self.shifted[changed.start + back.len()..changed.end]
+                            .copy_from_slice(front);
                         let saved = distance.saturating_sub(match &self.reversed {
                             Some(reversed) => {
                                 self.steps += self.reference.len() * (changed.len() + 64) / 64;
-                                self.levenshtein.sharing_ends(&self.shifted, changed.clone(), reversed)
+                                self.levenshtein.sharing_ends(
+                                    &self.shifted,
+                                    changed.clone(),
+                                    reversed,
+                                )
                             }
-                            None => self.levenshtein.sharing_prefix(&self.shifted, changed.start),
+                            None => self
+                                .levenshtein
+                                .sharing_prefix(&self.shifted, changed.start),
                         });
                         self.shifted[changed.clone()].copy_from_slice(&self.words[changed]);
                         best = best.max((saved > 0).then_some((saved, shift)));
@@ -219,9 +251,11 @@ impl Metric for Ter {
 
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         let references = || segment.references.iter().map(|reference| reference.tokens);
-        let mut editors: Vec<Editor> =
-            references().map(|tokens| Editor::new(tokens, segment.vocabulary_size)).collect();
-        let mean_length = references().map(<[Token]>::len).sum::<usize>() as f64 / editors.len() as f64;
+        let mut editors: Vec<Editor> = references()
+            .map(|tokens| Editor::new(tokens, segment.vocabulary_size))
+            .collect();
+        let mean_length =
+            references().map(<[Token]>::len).sum::<usize>() as f64 / editors.len() as f64;
         Box::new(move |hypothesis, statistics| {
             let edits = |editor: &mut Editor| {
                 vectorised(
@@ -234,7 +268,8 @@ impl Metric for Ter {
             if editors.iter().any(|editor| editor.was_cut_short) {
                 warn_once("TER's search", || {
                     format!(
-                        "TER's search for shifts was cut short in a sentence of about {mean_length:.0} tokens, so its TER may be too high; split such sentences"
+                        "TER's search for shifts was cut short in a sentence of about \
+                         {mean_length:.0} tokens, so its TER may be too high; split such sentences"
                     )
                 });
             }
@@ -243,7 +278,11 @@ impl Metric for Ter {
 
     fn corpus(&self, sums: &[f64]) -> f64 {
         let ter = rate(sums[0], sums[1]);
-        if self.negated { (1.0 - ter).max(0.0) } else { ter }
+        if self.negated {
+            (1.0 - ter).max(0.0)
+        } else {
+            ter
+        }
     }
 
     fn smooth(&self, sums: &[f64]) -> f64 {

@@ -59,6 +59,10 @@ per_metric! {
 impl Preference {
     /// The weighted sum of these gains.
     pub fn value_of(&self, gains: &Gains) -> f64 {
-        gains.iter().zip(self.iter()).map(|(gain, share)| gain * share).sum()
+        gains
+            .iter()
+            .zip(self.iter())
+            .map(|(gain, share)| gain * share)
+            .sum()
     }
 }

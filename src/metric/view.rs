@@ -44,14 +44,23 @@ pub struct View {
 }
 
 impl View {
-    /// Refuses a reference that is too long for a metric which reads this view, before any is scored.
+    /// Refuses a reference that is too long for a metric which reads this view, before any is
+    /// scored.
     pub fn check_lengths(&self, members: &[Member]) -> Result<()> {
-        for member in members.iter().filter(|member| member.preparation == self.preparation) {
-            let Some(limit) = member.metric.token_limit() else { continue };
+        for member in members
+            .iter()
+            .filter(|member| member.preparation == self.preparation)
+        {
+            let Some(limit) = member.metric.token_limit() else {
+                continue;
+            };
             for (texts, line) in self.references.iter().zip(1..) {
                 // A token takes at least a byte, so shorter text needs no count.
                 let long_texts = texts.iter().filter(|text| text.len() > limit);
-                let tokens = long_texts.map(|text| word_count(&self.preparation.split_words(text))).max().unwrap_or(0);
+                let tokens = long_texts
+                    .map(|text| word_count(&self.preparation.split_words(text)))
+                    .max()
+                    .unwrap_or(0);
                 if tokens > limit {
                     let instead = if member.metric.reads_annotations() {
                         ""
@@ -60,7 +69,8 @@ impl View {
                     };
                     refuse!(
                         format!(
-                            "the text on line {line} has {tokens} tokens as {} reads it ({}), past that metric's limit of {limit}",
+                            "the text on line {line} has {tokens} tokens as {} reads it ({}), \
+                             past that metric's limit of {limit}",
                             member.name,
                             member.preparation.signature()
                         ),
@@ -98,7 +108,8 @@ impl ViewScorer<'_> {
         start..start + self.supplied_widths[slot]
     }
 
-    /// For each sentence, a row of supplied values for each hypothesis. Those of other views' metrics stay 0.
+    /// For each sentence, a row of supplied values for each hypothesis. Those of other views'
+    /// metrics stay 0.
     pub fn supply(
         &self,
         suppliers: &mut [Supplier],
@@ -106,20 +117,32 @@ impl ViewScorer<'_> {
         texts: &[Vec<Cow<str>>],
     ) -> Result<Vec<Vec<f64>>> {
         let slots: usize = self.supplied_widths.iter().sum();
-        let mut rows: Vec<Vec<f64>> = texts.iter().map(|sentence| vec![0.0; sentence.len() * slots]).collect();
+        let mut rows: Vec<Vec<f64>> = texts
+            .iter()
+            .map(|sentence| vec![0.0; sentence.len() * slots])
+            .collect();
         for (slot, supplier) in suppliers.iter_mut().enumerate() {
-            let readers = || self.members.iter().filter(|member| member.supplied == Some(slot));
+            let readers = || {
+                self.members
+                    .iter()
+                    .filter(|member| member.supplied == Some(slot))
+            };
             let values = match supplier {
                 _ if readers().next().is_none() => continue,
                 Supplier::List { column } => {
-                    let values: Option<Vec<f64>> =
-                        hypotheses.iter().flatten().map(|hypothesis| hypothesis.listed.get(*column).copied()).collect();
+                    let values: Option<Vec<f64>> = hypotheses
+                        .iter()
+                        .flatten()
+                        .map(|hypothesis| hypothesis.listed.get(*column).copied())
+                        .collect();
                     values.ok_or_else(|| {
                         Error::new("a hypothesis lacks a precomputed metric value")
                             .remedy("give every sentence an entry with all metrics")
                     })?
                 }
-                Supplier::Program(program) if readers().any(|member| member.metric.compares_words()) => {
+                Supplier::Program(program)
+                    if readers().any(|member| member.metric.compares_words()) =>
+                {
                     let split = |text: &str| self.view.preparation.split_words(text).into_owned();
                     let references: Vec<Vec<_>> = self
                         .view
@@ -128,10 +151,18 @@ impl ViewScorer<'_> {
                         .map(|texts| texts.iter().map(|text| split(text)).collect())
                         .collect();
                     let split_sentence = |(texts, references): (&Vec<Cow<str>>, &Vec<String>)| {
-                        let longest = references.iter().map(|text| word_count(text)).max().unwrap_or(0);
-                        texts.iter().map(|text| first_words(split(text), runaway_length(longest)).into()).collect()
+                        let longest = references
+                            .iter()
+                            .map(|text| word_count(text))
+                            .max()
+                            .unwrap_or(0);
+                        texts
+                            .iter()
+                            .map(|text| first_words(split(text), runaway_length(longest)).into())
+                            .collect()
                     };
-                    let texts: Vec<Vec<_>> = texts.iter().zip(&references).map(split_sentence).collect();
+                    let texts: Vec<Vec<_>> =
+                        texts.iter().zip(&references).map(split_sentence).collect();
                     self.ask(program, &texts, &references)?
                 }
                 Supplier::Program(program) => self.ask(program, texts, &self.view.references)?,
@@ -151,9 +182,18 @@ impl ViewScorer<'_> {
         texts: &[Vec<Cow<str>>],
         references: &[Vec<String>],
     ) -> Result<Vec<f64>> {
-        let requests = texts.iter().zip(references).enumerate().flat_map(|(sentence, (texts, references))| {
-            texts.iter().map(move |hypothesis| Request { source: self.corpus.source(sentence), hypothesis, references })
-        });
+        let requests =
+            texts
+                .iter()
+                .zip(references)
+                .enumerate()
+                .flat_map(|(sentence, (texts, references))| {
+                    texts.iter().map(move |hypothesis| Request {
+                        source: self.corpus.source(sentence),
+                        hypothesis,
+                        references,
+                    })
+                });
         program.score(&requests.collect::<Vec<_>>())
     }
 
@@ -169,15 +209,31 @@ impl ViewScorer<'_> {
             return Ok(());
         }
         let blank = [String::new()];
-        let references = Some(&self.view.references[sentence][..]).filter(|texts| !texts.is_empty()).unwrap_or(&blank);
-        let split: Vec<Cow<str>> = references.iter().map(|text| self.view.preparation.split_words(text)).collect();
+        let references = Some(&self.view.references[sentence][..])
+            .filter(|texts| !texts.is_empty())
+            .unwrap_or(&blank);
+        let split: Vec<Cow<str>> = references
+            .iter()
+            .map(|text| self.view.preparation.split_words(text))
+            .collect();
         let mut vocabulary = Vocabulary::default();
         let tokens: Vec<Vec<Token>> = split
             .iter()
-            .map(|text| text.split_ascii_whitespace().map(|word| vocabulary.learn(word)).collect())
+            .map(|text| {
+                text.split_ascii_whitespace()
+                    .map(|word| vocabulary.learn(word))
+                    .collect()
+            })
             .collect();
-        let lines: Vec<Line> =
-            references.iter().zip(&tokens).map(|(text, tokens)| Line { text, tokens, ..Line::default() }).collect();
+        let lines: Vec<Line> = references
+            .iter()
+            .zip(&tokens)
+            .map(|(text, tokens)| Line {
+                text,
+                tokens,
+                ..Line::default()
+            })
+            .collect();
         let segment = Segment {
             references: &lines,
             vocabulary_size: vocabulary.size(),
@@ -191,7 +247,9 @@ impl ViewScorer<'_> {
                 (
                     member,
                     member.metric.prepare(&segment),
-                    member.supplied.map_or(0..0, |slot| self.supplied_columns(slot)),
+                    member
+                        .supplied
+                        .map_or(0..0, |slot| self.supplied_columns(slot)),
                 )
             })
             .collect();
@@ -200,14 +258,26 @@ impl ViewScorer<'_> {
         let slots = supplied.len() / texts.len();
         let mut numberer = Numberer::new(&vocabulary);
         measured.lengths.reserve(texts.len());
-        for (index, (text, row)) in texts.iter().zip(measured.statistics.chunks_mut(self.width)).enumerate() {
+        for (index, (text, row)) in texts
+            .iter()
+            .zip(measured.statistics.chunks_mut(self.width))
+            .enumerate()
+        {
             let tokens = numberer.number(&self.view.preparation.split_words(text));
             let supplied = &supplied[index * slots..];
             let structure = structures.get(index).map_or("", Cow::as_ref);
             for (member, measure, own) in &mut measures {
-                let line = Line { text, tokens, supplied: &supplied[own.clone()], structure };
+                let line = Line {
+                    text,
+                    tokens,
+                    supplied: &supplied[own.clone()],
+                    structure,
+                };
                 let place = || format!("in a translation of the sentence on line {}", sentence + 1);
-                member.metric.check(&segment, line).map_err(|error| error.detail(place()))?;
+                member
+                    .metric
+                    .check(&segment, line)
+                    .map_err(|error| error.detail(place()))?;
                 measure(line, &mut row[member.columns.clone()]);
             }
             if self.counts_words {

@@ -35,7 +35,11 @@ impl Metric for Wer {
             move |hypothesis: Line<'_>, statistics: &mut [f64]| {
                 statistics[0] = match &mut table {
                     Some(table) => table.sharing_prefix(hypothesis.tokens, 0),
-                    None => levenshtein::distance_by_blocks(hypothesis.tokens, reference.tokens, vocabulary_size),
+                    None => levenshtein::distance_by_blocks(
+                        hypothesis.tokens,
+                        reference.tokens,
+                        vocabulary_size,
+                    ),
                 } as f64;
                 statistics[1] = reference.tokens.len() as f64;
             }

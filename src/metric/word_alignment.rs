@@ -17,48 +17,73 @@ pub struct Aligner<'a> {
 
 fn mark_positions(tokens: &[Token], masks: &mut [u64]) {
     masks.fill(0);
-    tokens.iter().enumerate().for_each(|(position, &token)| masks[token as usize] |= 1 << position);
+    tokens
+        .iter()
+        .enumerate()
+        .for_each(|(position, &token)| masks[token as usize] |= 1 << position);
 }
 
 impl<'a> Aligner<'a> {
     pub fn new(reference: &'a [Token], vocabulary_size: usize) -> Self {
-        let mut by_runs = RunAligner { reference, vocabulary_size, ..RunAligner::default() };
+        let mut by_runs = RunAligner {
+            reference,
+            vocabulary_size,
+            ..RunAligner::default()
+        };
         by_runs.in_reference.index(reference, vocabulary_size);
         let mut in_reference = (reference.len() <= SHORT).then(|| vec![0; vocabulary_size]);
-        in_reference.iter_mut().for_each(|masks| mark_positions(reference, masks));
-        Self { in_reference, in_hypothesis: vec![0; vocabulary_size], by_runs, positions: Vec::new() }
+        in_reference
+            .iter_mut()
+            .for_each(|masks| mark_positions(reference, masks));
+        Self {
+            in_reference,
+            in_hypothesis: vec![0; vocabulary_size],
+            by_runs,
+            positions: Vec::new(),
+        }
     }
 
     /// The reference position of each hypothesis word that has one.
     #[inline(always)]
     pub fn align(&mut self, hypothesis: &[Token]) -> &[usize] {
         self.positions.clear();
-        let Some(in_reference) = self.in_reference.as_ref().filter(|_| hypothesis.len() <= SHORT) else {
+        let Some(in_reference) = self
+            .in_reference
+            .as_ref()
+            .filter(|_| hypothesis.len() <= SHORT)
+        else {
             self.by_runs.align(hypothesis, &mut self.positions);
             return &self.positions;
         };
         mark_positions(hypothesis, &mut self.in_hypothesis);
         let places = |word: usize| {
-            hypothesis
-                .get(word)
-                .map_or([0; 2], |&token| [in_reference[token as usize], self.in_hypothesis[token as usize]])
+            hypothesis.get(word).map_or([0; 2], |&token| {
+                [
+                    in_reference[token as usize],
+                    self.in_hypothesis[token as usize],
+                ]
+            })
         };
         let is_unique = |[theirs, own]: [u64; 2]| theirs.is_power_of_two() & own.is_power_of_two();
         self.positions.resize(hypothesis.len(), 0);
         let mut aligned = 0;
         for word in 0..hypothesis.len() {
-            // Where the word stands with its context on that side, in the reference and in the hypothesis.
+            // Where the word stands with its context on that side, in the reference and in the
+            // hypothesis.
             let mut left = places(word);
             let mut right = places(word);
             let mut reach = 0;
-            while (left[0] | right[0] != 0) & !is_unique(left) & !is_unique(right) && reach + 1 < SHORT {
+            while (left[0] | right[0] != 0) & !is_unique(left) & !is_unique(right)
+                && reach + 1 < SHORT
+            {
                 reach += 1;
                 let before = places(word.wrapping_sub(reach));
                 let after = places(word + reach);
                 left = [0, 1].map(|text| left[text] & before[text] << reach);
                 right = [0, 1].map(|text| right[text] & after[text] >> reach);
             }
-            self.positions[aligned] = if is_unique(left) { left[0] } else { right[0] }.trailing_zeros() as usize;
+            self.positions[aligned] =
+                if is_unique(left) { left[0] } else { right[0] }.trailing_zeros() as usize;
             aligned += usize::from(is_unique(left) | is_unique(right));
         }
         &self.positions[..aligned]
@@ -90,11 +115,16 @@ impl RunAligner<'_> {
         self.in_hypothesis.index(hypothesis, self.vocabulary_size);
         self.anchors.clear();
         self.anchors.resize(hypothesis.len(), None);
-        self.reference_runs.resize(hypothesis.len() + self.reference.len(), 0);
+        self.reference_runs
+            .resize(hypothesis.len() + self.reference.len(), 0);
         self.own_runs.resize(2 * hypothesis.len(), 0);
-        let ambiguous = (0..hypothesis.len()).fold(false, |found, word| found | self.anchor(hypothesis, word, -1));
+        let ambiguous = (0..hypothesis.len()).fold(false, |found, word| {
+            found | self.anchor(hypothesis, word, -1)
+        });
         if ambiguous {
-            (0..hypothesis.len()).rev().for_each(|word| _ = self.anchor(hypothesis, word, 1));
+            (0..hypothesis.len())
+                .rev()
+                .for_each(|word| _ = self.anchor(hypothesis, word, 1));
         }
         positions.extend(self.anchors.iter().flatten().map(|anchor| anchor.position));
     }
@@ -106,11 +136,17 @@ impl RunAligner<'_> {
         if token == UNKNOWN {
             return false;
         }
-        let neighbour = |tokens: &[Token], position: usize| tokens.get(position.wrapping_add_signed(side)).copied();
+        let neighbour = |tokens: &[Token], position: usize| {
+            tokens.get(position.wrapping_add_signed(side)).copied()
+        };
         let context = neighbour(hypothesis, word).filter(|&token| token != UNKNOWN);
         let extend = |runs: &mut [u32], tokens: &[Token], position: usize| {
             let run = &mut runs[position + hypothesis.len() - word - 1];
-            *run = if context.is_some() && context == neighbour(tokens, position) { *run + 1 } else { 1 };
+            *run = if context.is_some() && context == neighbour(tokens, position) {
+                *run + 1
+            } else {
+                1
+            };
             *run
         };
         let mut longest = 0;
@@ -128,7 +164,10 @@ impl RunAligner<'_> {
             rival = rival.max(extend(&mut self.own_runs, hypothesis, other));
         }
         if longest > rival && self.anchors[word].is_none_or(|left| rival + 1 < left.width) {
-            self.anchors[word] = Some(Anchor { width: rival + 1, position });
+            self.anchors[word] = Some(Anchor {
+                width: rival + 1,
+                position,
+            });
         }
         rival > 0
     }
@@ -139,15 +178,23 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    fn align_by_definition(hypothesis: &[Token], reference: &[Token], word: usize) -> Option<usize> {
+    fn align_by_definition(
+        hypothesis: &[Token],
+        reference: &[Token],
+        word: usize,
+    ) -> Option<usize> {
         let places = |text: &[Token], ngram: &[Token]| -> Vec<usize> {
-            (0..text.len()).filter(|&at| text[at..].starts_with(ngram)).collect()
+            (0..text.len())
+                .filter(|&at| text[at..].starts_with(ngram))
+                .collect()
         };
-        let contexts = (0..hypothesis.len()).flat_map(|extra| [(word.wrapping_sub(extra), word), (word, word + extra)]);
+        let contexts = (0..hypothesis.len())
+            .flat_map(|extra| [(word.wrapping_sub(extra), word), (word, word + extra)]);
         contexts.into_iter().find_map(|(start, last)| {
             let ngram = hypothesis.get(start..=last)?;
             let found = places(reference, ngram);
-            (found.len() == 1 && places(hypothesis, ngram).len() == 1).then(|| found[0] + word - start)
+            (found.len() == 1 && places(hypothesis, ngram).len() == 1)
+                .then(|| found[0] + word - start)
         })
     }
 

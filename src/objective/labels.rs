@@ -37,14 +37,19 @@ impl Labels {
             Self::Layers => {
                 let layers = with_points(gains, |points| pareto::layers(points));
                 let deepest = layers.iter().copied().max().unwrap_or(0).max(1) as f32;
-                return layers.into_iter().map(|layer| 1.0 - layer as f32 / deepest).collect();
+                return layers
+                    .into_iter()
+                    .map(|layer| 1.0 - layer as f32 / deepest)
+                    .collect();
             }
         };
         let mut labels = Vec::new();
         gains.combine(&shares, &mut labels);
         // A derived or external metric may pass 1; the frontier must still come first.
         let top = labels.iter().copied().fold(1.0, f32::max);
-        with_points(gains, |points| pareto::frontier(points)).into_iter().for_each(|member| labels[member] = top);
+        with_points(gains, |points| pareto::frontier(points))
+            .into_iter()
+            .for_each(|member| labels[member] = top);
         labels
     }
 }
@@ -55,7 +60,13 @@ mod tests {
 
     #[test]
     fn each_kind_follows_its_definition() {
-        let points = [[0.75, 0.25], [0.25, 0.75], [0.25, 0.75], [0.5, 0.25], [0.0, 0.25]];
+        let points = [
+            [0.75, 0.25],
+            [0.25, 0.75],
+            [0.25, 0.75],
+            [0.5, 0.25],
+            [0.0, 0.25],
+        ];
         let gains = Columns::from_fn(5, 2, |row, column| points[row][column]);
         let off_frontier = |kind: Labels| {
             let labels = kind.assign(&gains, &[1.0, 0.0]);

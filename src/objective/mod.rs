@@ -1,4 +1,5 @@
-//! What "better" means: a weighted sum of metrics (one metric being the simplest), or Pareto labels.
+//! What "better" means: a weighted sum of metrics (one metric being the simplest), or Pareto
+//! labels.
 
 mod dominance_tree;
 mod labels;
@@ -30,14 +31,23 @@ impl<'a> Objective<'a> {
 
     /// An empty preference means equal shares.
     pub fn new(metrics: &'a MetricSet, preference: &Preference, labels: Option<Labels>) -> Self {
-        let shares = if preference.is_empty() { vec![1.0; metrics.len()] } else { preference.to_vec() };
+        let shares = if preference.is_empty() {
+            vec![1.0; metrics.len()]
+        } else {
+            preference.to_vec()
+        };
         let total: f64 = shares.iter().sum();
-        Self { metrics, preference: shares.iter().map(|share| share / total).collect(), labels }
+        Self {
+            metrics,
+            preference: shares.iter().map(|share| share / total).collect(),
+            labels,
+        }
     }
 
     /// Whether the corpus objective wants longer output than the sentence scores do.
     pub fn penalises_brevity(&self) -> bool {
-        self.labels.is_none() && self.metrics.share_with_brevity_penalty(&self.preference) > MIN_SHARE_OF_BREVITY
+        self.labels.is_none()
+            && self.metrics.share_with_brevity_penalty(&self.preference) > MIN_SHARE_OF_BREVITY
     }
 
     /// The merit of each hypothesis on its own, for the rankers.
@@ -58,17 +68,23 @@ impl<'a> Objective<'a> {
             None => Cow::Borrowed(&sentence.statistics),
             Some(_) => {
                 let labels = self.labels(sentence);
-                Cow::Owned(Columns::from_fn(labels.len(), 2, |row, column| if column == 0 { labels[row] } else { 1.0 }))
+                Cow::Owned(Columns::from_fn(labels.len(), 2, |row, column| {
+                    if column == 0 { labels[row] } else { 1.0 }
+                }))
             }
         };
         CorpusObjective {
             statistics: sentences.par_iter().map(statistics).collect(),
-            weighted_sum: self.labels.is_none().then(|| self.metrics.weighted_sum(&self.preference)),
+            weighted_sum: self
+                .labels
+                .is_none()
+                .then(|| self.metrics.weighted_sum(&self.preference)),
         }
     }
 }
 
-/// Additive statistics and the value of their sum. For labels these are the label and a count, and the mean.
+/// Additive statistics and the value of their sum. For labels these are the label and a count, and
+/// the mean.
 pub struct CorpusObjective<'a> {
     pub statistics: Vec<Cow<'a, Columns>>,
     weighted_sum: Option<WeightedSum<'a>>,
@@ -80,11 +96,16 @@ impl CorpusObjective<'_> {
     }
 
     pub fn value(&self, sums: &[f64]) -> f64 {
-        self.weighted_sum.as_ref().map_or_else(|| sums[0] / sums[1], |weighted_sum| weighted_sum.gain(sums))
+        self.weighted_sum
+            .as_ref()
+            .map_or_else(|| sums[0] / sums[1], |weighted_sum| weighted_sum.gain(sums))
     }
 
     pub fn smooth_value(&self, sums: &[f64]) -> f64 {
-        self.weighted_sum.as_ref().map_or_else(|| sums[0] / sums[1], |weighted_sum| weighted_sum.smooth_gain(sums))
+        self.weighted_sum.as_ref().map_or_else(
+            || sums[0] / sums[1],
+            |weighted_sum| weighted_sum.smooth_gain(sums),
+        )
     }
 
     /// The value of choosing these rows, one for each sentence.
@@ -94,12 +115,22 @@ impl CorpusObjective<'_> {
 
     pub fn sum_rows(&self, rows: &[usize]) -> Vec<f64> {
         let mut sums = vec![0.0; self.width()];
-        self.statistics.iter().zip(rows).for_each(|(columns, &row)| columns.add_row(row, 1.0, &mut sums));
+        self.statistics
+            .iter()
+            .zip(rows)
+            .for_each(|(columns, &row)| columns.add_row(row, 1.0, &mut sums));
         sums
     }
 
-    /// For each hypothesis of a sentence, `scale` times the value of it and `background` together, less a constant.
-    pub fn values_in_context(&self, sentence: usize, background: &[f64], scale: f64, values: &mut Vec<f32>) {
+    /// For each hypothesis of a sentence, `scale` times the value of it and `background` together,
+    /// less a constant.
+    pub fn values_in_context(
+        &self,
+        sentence: usize,
+        background: &[f64],
+        scale: f64,
+        values: &mut Vec<f32>,
+    ) {
         let rows = &self.statistics[sentence];
         match &self.weighted_sum {
             Some(weighted_sum) => {

@@ -4,7 +4,8 @@
 use super::dominance_tree::layers_up_to;
 use std::cmp::Ordering;
 
-/// A sentence's frontier usually has a handful of points, and comparing with each of those beats sorting.
+/// A sentence's frontier usually has a handful of points, and comparing with each of those beats
+/// sorting.
 const WIDEST_SCANNED: usize = 128;
 
 pub fn dominates<T: PartialOrd>(a: &[T], b: &[T]) -> bool {
@@ -20,13 +21,18 @@ pub fn covers<T: PartialOrd>(a: &[T], b: &[T]) -> bool {
 pub fn frontier<T: PartialOrd + Copy, P: AsRef<[T]>>(points: &[P]) -> Vec<usize> {
     let mut members: Vec<usize> = Vec::new();
     for (index, point) in points.iter().enumerate() {
-        if !members.iter().any(|&member| dominates(points[member].as_ref(), point.as_ref())) {
+        if !members
+            .iter()
+            .any(|&member| dominates(points[member].as_ref(), point.as_ref()))
+        {
             members.retain(|&member| !dominates(point.as_ref(), points[member].as_ref()));
             members.push(index);
         }
         if members.len() > WIDEST_SCANNED {
             let layers = layers_up_to(points, 1);
-            return (0..points.len()).filter(|&index| layers[index] == 0).collect();
+            return (0..points.len())
+                .filter(|&index| layers[index] == 0)
+                .collect();
         }
     }
     members
@@ -39,28 +45,58 @@ pub fn layers<T: PartialOrd + Copy, P: AsRef<[T]>>(points: &[P]) -> Vec<usize> {
 
 /// The volume of the region that lies above `reference` and below some point.
 pub fn hypervolume<P: AsRef<[f64]>>(points: &[P], reference: &[f64]) -> f64 {
-    let above =
-        |point: &P| point.as_ref().iter().zip(reference).map(|(value, base)| value - base).collect::<Vec<f64>>();
-    volume_from_origin(points.iter().map(above).filter(|point| point.iter().all(|&side| side > 0.0)).collect())
+    let above = |point: &P| {
+        point
+            .as_ref()
+            .iter()
+            .zip(reference)
+            .map(|(value, base)| value - base)
+            .collect::<Vec<f64>>()
+    };
+    volume_from_origin(
+        points
+            .iter()
+            .map(above)
+            .filter(|point| point.iter().all(|&side| side > 0.0))
+            .collect(),
+    )
 }
 
 /// Adds the boxes from the tallest down; each contributes what the taller ones leave of its base.
 fn volume_from_origin(boxes: Vec<Vec<f64>>) -> f64 {
-    let mut boxes: Vec<&[f64]> = frontier(&boxes).into_iter().map(|index| boxes[index].as_slice()).collect();
+    let mut boxes: Vec<&[f64]> = frontier(&boxes)
+        .into_iter()
+        .map(|index| boxes[index].as_slice())
+        .collect();
     boxes.sort_by(|a, b| b.partial_cmp(a).unwrap_or(Ordering::Equal));
     boxes.dedup();
     let share = |(index, sides): (usize, &&[f64])| {
         let base = &sides[1..];
-        let clip = |taller: &&[f64]| taller[1..].iter().zip(base).map(|(a, b)| a.min(*b)).collect();
-        sides[0] * (base.iter().product::<f64>() - volume_from_origin(boxes[..index].iter().map(clip).collect()))
+        let clip = |taller: &&[f64]| {
+            taller[1..]
+                .iter()
+                .zip(base)
+                .map(|(a, b)| a.min(*b))
+                .collect()
+        };
+        sides[0]
+            * (base.iter().product::<f64>()
+                - volume_from_origin(boxes[..index].iter().map(clip).collect()))
     };
-    boxes.iter().enumerate().map(share).fold(0.0, |sum, part| sum + part)
+    boxes
+        .iter()
+        .enumerate()
+        .map(share)
+        .fold(0.0, |sum, part| sum + part)
 }
 
 /// The share of the frontier of `b` that some point of `a` dominates.
 pub fn coverage<P: AsRef<[f64]>>(a: &[P], b: &[P]) -> f64 {
     let members = frontier(b);
-    let beaten = members.iter().filter(|&&member| a.iter().any(|point| dominates(point.as_ref(), b[member].as_ref())));
+    let beaten = members.iter().filter(|&&member| {
+        a.iter()
+            .any(|point| dominates(point.as_ref(), b[member].as_ref()))
+    });
     beaten.count() as f64 / members.len().max(1) as f64
 }
 
@@ -72,7 +108,8 @@ mod tests {
 
     /// Few distinct values, so that ties are common.
     fn grid_points() -> impl Strategy<Value = Vec<Vec<u8>>> {
-        (1..=5usize).prop_flat_map(|k| prop::collection::vec(prop::collection::vec(0..4u8, k), 1..30))
+        (1..=5usize)
+            .prop_flat_map(|k| prop::collection::vec(prop::collection::vec(0..4u8, k), 1..30))
     }
 
     fn beats(a: &[u8], b: &[u8]) -> bool {

@@ -46,12 +46,17 @@ fn add_covariances(dense: &Columns, lengths: &[f32], pairs: &[(usize, usize)], s
 
 impl Covariance {
     pub fn of(sentences: &[&Sentence], features: usize) -> Self {
-        let rows: Vec<_> = sentences.iter().map(|sentence| (&sentence.features, &sentence.lengths[..])).collect();
+        let rows: Vec<_> = sentences
+            .iter()
+            .map(|sentence| (&sentence.features, &sentence.lengths[..]))
+            .collect();
         let mut covariance = Self::of_rows(&rows, features);
         // Scaled to unit variance, rounding noise would take nearly all the weight.
-        for column in
-            (0..covariance.dense).filter(|&column| sentences.iter().all(|sentence| sentence.is_constant(column)))
-        {
+        for column in (0..covariance.dense).filter(|&column| {
+            sentences
+                .iter()
+                .all(|sentence| sentence.is_constant(column))
+        }) {
             covariance.make_constant(column);
         }
         covariance
@@ -71,13 +76,19 @@ impl Covariance {
     pub fn of_rows(sentences: &[(&FeatureRows, &[f32])], features: usize) -> Self {
         let dense = sentences.first().map_or(0, |(rows, _)| rows.dense.width());
         let correlated = dense <= MAX_CORRELATED;
-        let partners = |a: usize| (if correlated { 0 } else { a }..=a).chain([dense]).map(move |b| (a, b));
+        let partners = |a: usize| {
+            (if correlated { 0 } else { a }..=a)
+                .chain([dense])
+                .map(move |b| (a, b))
+        };
         let pairs: Vec<(usize, usize)> = (0..dense).flat_map(partners).collect();
         let parts: Vec<Vec<f64>> = sentences
             .par_chunks(SENTENCES_PER_TASK)
             .map(|chunk| {
                 let mut sums = vec![0.0; pairs.len()];
-                chunk.iter().for_each(|(rows, lengths)| add_covariances(&rows.dense, lengths, &pairs, &mut sums));
+                chunk.iter().for_each(|(rows, lengths)| {
+                    add_covariances(&rows.dense, lengths, &pairs, &mut sums)
+                });
                 sums
             })
             .collect();
@@ -116,7 +127,10 @@ impl Covariance {
             for &(number, value) in entries {
                 let number = number as usize;
                 let value = f64::from(value);
-                in_sentence[number] = (in_sentence[number].0 + value, in_sentence[number].1 + value * value);
+                in_sentence[number] = (
+                    in_sentence[number].0 + value,
+                    in_sentence[number].1 + value * value,
+                );
                 scales[number] += value * value;
                 present[number] += 1;
             }
@@ -129,42 +143,72 @@ impl Covariance {
             }
         }
         for ((scale, variance), count) in scales.iter_mut().zip(variances).zip(present) {
-            *scale = if *variance > 0.0 { (*scale / f64::from(count)).sqrt() } else { 0.0 };
+            *scale = if *variance > 0.0 {
+                (*scale / f64::from(count)).sqrt()
+            } else {
+                0.0
+            };
         }
     }
 
     /// Of two dense features; taken as 0 where there are too many to measure.
     pub fn between(&self, a: usize, b: usize) -> f64 {
-        if a == b { self.variances[a] } else { self.matrix.get(a * self.dense + b).copied().unwrap_or(0.0) }
+        if a == b {
+            self.variances[a]
+        } else {
+            self.matrix.get(a * self.dense + b).copied().unwrap_or(0.0)
+        }
     }
 
     /// The number of leading features whose correlations are known.
     pub fn correlated(&self) -> usize {
-        if self.matrix.is_empty() { 0 } else { self.dense }
+        if self.matrix.is_empty() {
+            0
+        } else {
+            self.dense
+        }
     }
 
     /// About the standard deviation of model scores within a sentence under these weights.
     pub fn score_deviation(&self, weights: &[f64]) -> f64 {
         let known = self.correlated();
-        let joint: f64 =
-            (0..known).flat_map(|a| (0..known).map(move |b| weights[a] * weights[b] * self.between(a, b))).sum();
-        let separate: f64 =
-            weights.iter().zip(&self.variances).skip(known).map(|(weight, variance)| weight * weight * variance).sum();
+        let joint: f64 = (0..known)
+            .flat_map(|a| (0..known).map(move |b| weights[a] * weights[b] * self.between(a, b)))
+            .sum();
+        let separate: f64 = weights
+            .iter()
+            .zip(&self.variances)
+            .skip(known)
+            .map(|(weight, variance)| weight * weight * variance)
+            .sum();
         (joint + separate).max(0.0).sqrt()
     }
 
-    /// The ranking `share` of the way from that of `a` to that of `b`, whatever their scales. It is a convex
-    /// combination, so frozen weights and ranges hold.
+    /// The ranking `share` of the way from that of `a` to that of `b`, whatever their scales. It is
+    /// a convex combination, so frozen weights and ranges hold.
     pub fn interpolate(&self, a: &[f64], b: &[f64], share: f64) -> Vec<f64> {
         let of_a = (1.0 - share) * self.score_deviation(b);
         let of_b = share * self.score_deviation(a);
-        let of_b = if of_a > 0.0 && of_b > 0.0 { of_b / (of_a + of_b) } else { share };
+        let of_b = if of_a > 0.0 && of_b > 0.0 {
+            of_b / (of_a + of_b)
+        } else {
+            share
+        };
         a.iter().zip(b).map(|(a, b)| a + of_b * (b - a)).collect()
     }
 
     /// The same ranking, with model scores whose standard deviation is `wanted`.
     pub fn rescale(&self, weights: &[f64], wanted: f64) -> Vec<f64> {
         let current = self.score_deviation(weights);
-        weights.iter().map(|weight| if current > 0.0 { weight * wanted / current } else { *weight }).collect()
+        weights
+            .iter()
+            .map(|weight| {
+                if current > 0.0 {
+                    weight * wanted / current
+                } else {
+                    *weight
+                }
+            })
+            .collect()
     }
 }

@@ -9,44 +9,63 @@ use rayon::prelude::*;
 use std::cell::RefCell;
 use std::sync::OnceLock;
 
-/// The number of past steps that L-BFGS keeps. From 3 to 20 is usual, and with a preconditioner a few are enough.
+/// The number of past steps that L-BFGS keeps. From 3 to 20 is usual, and with a preconditioner a
+/// few are enough.
 const HISTORY: usize = 8;
-/// The share that is added to the Hessian's diagonal, so that identical features do not make it singular.
+/// The share that is added to the Hessian's diagonal, so that identical features do not make it
+/// singular.
 const RIDGE: f64 = 1e-4;
-/// A pivot is at least this share of its diagonal entry, so that rounding cannot make it zero or negative.
+/// A pivot is at least this share of its diagonal entry, so that rounding cannot make it zero or
+/// negative.
 const SMALLEST_PIVOT: f64 = 1e-6;
 
-/// A line search also fails where rounding hides the last gains. It has not come that far if the loss can still be
-/// expected to fall by this many tolerances.
+/// A line search also fails where rounding hides the last gains. It has not come that far if the
+/// loss can still be expected to fall by this many tolerances.
 const FAR_FROM_MINIMUM: f64 = 100.0;
 
-/// Sums a loss and its gradient with respect to the weights, in sentence order so that threads change nothing.
-/// `loss` gets a sentence's index and fills in the gradient with respect to its rows' model scores.
+/// Sums a loss and its gradient with respect to the weights, in sentence order so that threads
+/// change nothing. `loss` gets a sentence's index and fills in the gradient with respect to its
+/// rows' model scores.
 pub fn sum_losses<S>(
     sentences: &[&FeatureRows],
     features: usize,
     scratch: impl Fn() -> S + Sync,
     loss: impl Fn(&mut S, usize, &mut Vec<f32>) -> f64 + Sync,
 ) -> (f64, Vec<f64>) {
-    let part = |(scratch, score_gradient): &mut (S, Vec<f32>), (index, rows): (usize, &&FeatureRows)| {
+    let part = |(scratch, score_gradient): &mut (S, Vec<f32>),
+                (index, rows): (usize, &&FeatureRows)| {
         let loss = loss(scratch, index, score_gradient);
         (
             loss,
             rows.dense.project(score_gradient),
-            if rows.sparse.entries().is_empty() { Vec::new() } else { score_gradient.clone() },
+            if rows.sparse.entries().is_empty() {
+                Vec::new()
+            } else {
+                score_gradient.clone()
+            },
         )
     };
-    let parts: Vec<_> = sentences.par_iter().enumerate().map_init(|| (scratch(), Vec::new()), part).collect();
+    let parts: Vec<_> = sentences
+        .par_iter()
+        .enumerate()
+        .map_init(|| (scratch(), Vec::new()), part)
+        .collect();
     let mut total = 0.0;
     let mut gradient = vec![0.0; features];
     for ((loss, dense, score_gradient), rows) in parts.into_iter().zip(sentences) {
         total += loss;
-        gradient.iter_mut().zip(&dense).for_each(|(sum, part)| *sum += part);
-        for (row, derivative) in score_gradient.into_iter().enumerate().filter(|&(_, derivative)| derivative != 0.0) {
-            rows.sparse
-                .row(row)
-                .iter()
-                .for_each(|&(number, value)| gradient[dense.len() + number as usize] += f64::from(derivative * value));
+        gradient
+            .iter_mut()
+            .zip(&dense)
+            .for_each(|(sum, part)| *sum += part);
+        for (row, derivative) in score_gradient
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, derivative)| derivative != 0.0)
+        {
+            rows.sparse.row(row).iter().for_each(|&(number, value)| {
+                gradient[dense.len() + number as usize] += f64::from(derivative * value)
+            });
         }
     }
     (total, gradient)
@@ -64,16 +83,29 @@ pub struct Whitening {
 impl Whitening {
     /// Factors a Hessian of `curvature` times the features' covariance, plus `penalty`.
     pub fn new(covariance: &Covariance, space: &Space, curvature: f64, penalty: f64) -> Self {
-        let entry = |a: usize, b: usize| curvature * space.units[a] * space.units[b] * covariance.between(a, b);
-        let damped = |diagonal: f64| if diagonal > 0.0 { diagonal * (1.0 + RIDGE) + penalty } else { 1.0 };
+        let entry = |a: usize, b: usize| {
+            curvature * space.units[a] * space.units[b] * covariance.between(a, b)
+        };
+        let damped = |diagonal: f64| {
+            if diagonal > 0.0 {
+                diagonal * (1.0 + RIDGE) + penalty
+            } else {
+                1.0
+            }
+        };
         let mut rows: Vec<Vec<f64>> = Vec::new();
         for a in 0..covariance.correlated() {
             let mut row: Vec<f64> = Vec::new();
             for (b, earlier) in rows.iter().enumerate() {
-                row.push((entry(a, b) - row.iter().zip(earlier).map(|(x, y)| x * y).sum::<f64>()) / earlier[b]);
+                row.push(
+                    (entry(a, b) - row.iter().zip(earlier).map(|(x, y)| x * y).sum::<f64>())
+                        / earlier[b],
+                );
             }
             row.push(
-                (damped(entry(a, a)) - row.iter().map(|x| x * x).sum::<f64>()).max(SMALLEST_PIVOT * entry(a, a)).sqrt(),
+                (damped(entry(a, a)) - row.iter().map(|x| x * x).sum::<f64>())
+                    .max(SMALLEST_PIVOT * entry(a, a))
+                    .sqrt(),
             );
             rows.push(row);
         }
@@ -83,15 +115,30 @@ impl Whitening {
             .zip(&covariance.variances)
             .skip(rows.len())
             .map(|(unit, variance)| curvature * unit * unit * variance);
-        Self { rest: diagonal.chain([curvature]).map(|entry| damped(entry).sqrt()).collect(), rows }
+        Self {
+            rest: diagonal
+                .chain([curvature])
+                .map(|entry| damped(entry).sqrt())
+                .collect(),
+            rows,
+        }
     }
 
     /// Converts a gradient from the parameters to the whitened variables, by forward substitution.
     pub fn pull_back(&self, mut gradient: Vec<f64>) -> Vec<f64> {
         for (a, row) in self.rows.iter().enumerate() {
-            gradient[a] = (gradient[a] - row[..a].iter().zip(&gradient).map(|(x, y)| x * y).sum::<f64>()) / row[a];
+            gradient[a] = (gradient[a]
+                - row[..a]
+                    .iter()
+                    .zip(&gradient)
+                    .map(|(x, y)| x * y)
+                    .sum::<f64>())
+                / row[a];
         }
-        gradient[self.rows.len()..].iter_mut().zip(&self.rest).for_each(|(derivative, size)| *derivative /= size);
+        gradient[self.rows.len()..]
+            .iter_mut()
+            .zip(&self.rest)
+            .for_each(|(derivative, size)| *derivative /= size);
         gradient
     }
 
@@ -100,9 +147,15 @@ impl Whitening {
         for (a, row) in self.rows.iter().enumerate().rev() {
             let (earlier, own) = step.split_at_mut(a);
             own[0] /= row[a];
-            earlier.iter_mut().zip(row).for_each(|(value, factor)| *value -= factor * own[0]);
+            earlier
+                .iter_mut()
+                .zip(row)
+                .for_each(|(value, factor)| *value -= factor * own[0]);
         }
-        step[self.rows.len()..].iter_mut().zip(&self.rest).for_each(|(value, size)| *value /= size);
+        step[self.rows.len()..]
+            .iter_mut()
+            .zip(&self.rest)
+            .for_each(|(value, size)| *value /= size);
         step
     }
 }
@@ -112,7 +165,8 @@ pub struct Descent<'a> {
     pub covariance: &'a Covariance,
     /// The loss' Hessian is roughly this multiple of the features' covariance.
     pub curvature: f64,
-    /// The strength of L2 regularisation: the loss gains `penalty / 2` times the squared parameters.
+    /// The strength of L2 regularisation: the loss gains `penalty / 2` times the squared
+    /// parameters.
     pub penalty: f64,
     /// The search stops when the loss can be expected to fall by less than this.
     pub tolerance: f64,
@@ -127,8 +181,8 @@ struct Evaluation {
     gradient: Vec<f64>,
 }
 
-/// Caches the last evaluation and keeps the best point, because the solver asks for loss and gradient separately,
-/// and forgets its best point if a line search fails.
+/// Caches the last evaluation and keeps the best point, because the solver asks for loss and
+/// gradient separately, and forgets its best point if a line search fails.
 struct Tracked<'a> {
     evaluate: &'a dyn Fn(&[f64]) -> Evaluation,
     state: RefCell<Progress>,
@@ -144,19 +198,29 @@ struct Progress {
 }
 
 impl Tracked<'_> {
-    fn at<T>(&self, point: &[f64], part: impl Fn(&Evaluation) -> T) -> Result<T, argmin::core::Error> {
+    fn at<T>(
+        &self,
+        point: &[f64],
+        part: impl Fn(&Evaluation) -> T,
+    ) -> Result<T, argmin::core::Error> {
         let mut state = self.state.borrow_mut();
         if let Some(evaluation) = state.last.as_ref().filter(|last| last.point == point) {
             return Ok(part(evaluation));
         }
-        state.evaluations_left =
-            state.evaluations_left.checked_sub(1).ok_or_else(|| argmin::core::Error::msg("no evaluations are left"))?;
+        state.evaluations_left = state
+            .evaluations_left
+            .checked_sub(1)
+            .ok_or_else(|| argmin::core::Error::msg("no evaluations are left"))?;
         let evaluation = (self.evaluate)(point);
         if evaluation.loss < state.best_loss {
             state.best_loss = evaluation.loss;
             state.best_point = point.to_vec();
-            state.left_to_gain =
-                evaluation.gradient.iter().map(|derivative| derivative * derivative).sum::<f64>() / 2.0;
+            state.left_to_gain = evaluation
+                .gradient
+                .iter()
+                .map(|derivative| derivative * derivative)
+                .sum::<f64>()
+                / 2.0;
         }
         Ok(part(state.last.insert(evaluation)))
     }
@@ -186,7 +250,12 @@ impl Descent<'_> {
         let whitening = Whitening::new(self.covariance, self.space, self.curvature, self.penalty);
         let origin = self.space.parameters(start);
         let parameters_at = |point: &[f64]| -> Vec<f64> {
-            whitening.push_forward(point.to_vec()).iter().zip(&origin).map(|(step, base)| base + step).collect()
+            whitening
+                .push_forward(point.to_vec())
+                .iter()
+                .zip(&origin)
+                .map(|(step, base)| base + step)
+                .collect()
         };
         let evaluate = |point: &[f64]| {
             let parameters = parameters_at(point);
@@ -196,7 +265,10 @@ impl Descent<'_> {
                 .iter_mut()
                 .zip(&parameters)
                 .for_each(|(derivative, parameter)| *derivative += self.penalty * parameter);
-            let squared_norm: f64 = parameters.iter().map(|parameter| parameter * parameter).sum();
+            let squared_norm: f64 = parameters
+                .iter()
+                .map(|parameter| parameter * parameter)
+                .sum();
             Evaluation {
                 point: point.to_vec(),
                 loss: value + self.penalty / 2.0 * squared_norm,
@@ -211,8 +283,12 @@ impl Descent<'_> {
             left_to_gain: f64::NAN,
             evaluations_left: self.most_evaluations,
         };
-        let tracked = Tracked { evaluate: &evaluate, state: RefCell::new(progress) };
-        // With a Hessian near the identity, the loss can still fall by half the gradient's squared norm.
+        let tracked = Tracked {
+            evaluate: &evaluate,
+            state: RefCell::new(progress),
+        };
+        // With a Hessian near the identity, the loss can still fall by half the gradient's squared
+        // norm.
         let solver = LBFGS::new(MoreThuenteLineSearch::new(), HISTORY)
             .with_tolerance_grad((2.0 * self.tolerance).sqrt())
             .expect("not negative");
@@ -225,14 +301,24 @@ impl Descent<'_> {
             Ok(_) => None,
             Err(error) => Some(error.to_string()),
         };
-        let Progress { last, best_point, left_to_gain, evaluations_left, .. } = tracked.state.into_inner();
+        let Progress {
+            last,
+            best_point,
+            left_to_gain,
+            evaluations_left,
+            ..
+        } = tracked.state.into_inner();
         let failure = match error {
             _ if !left_to_gain.is_finite() || last.is_some_and(|last| !last.loss.is_finite()) => {
                 Some("the loss or its gradient is not a finite number".to_owned())
             }
-            error => error.filter(|_| evaluations_left > 0 && left_to_gain > FAR_FROM_MINIMUM * self.tolerance),
+            error => error.filter(|_| {
+                evaluations_left > 0 && left_to_gain > FAR_FROM_MINIMUM * self.tolerance
+            }),
         };
-        failure.into_iter().for_each(|cause| _ = self.failure.set(cause));
+        failure
+            .into_iter()
+            .for_each(|cause| _ = self.failure.set(cause));
         self.space.weights(&parameters_at(&best_point))
     }
 }
@@ -245,7 +331,10 @@ mod tests {
 
     #[test]
     fn a_failed_search_is_told_from_one_that_converged_or_ran_out() {
-        let rows = FeatureRows { dense: Columns::from_fn(2, 1, |row, _| 2.0 * row as f32), ..FeatureRows::default() };
+        let rows = FeatureRows {
+            dense: Columns::from_fn(2, 1, |row, _| 2.0 * row as f32),
+            ..FeatureRows::default()
+        };
         let covariance = Covariance::of_rows(&[(&rows, &[1.0, 1.0])], 1);
         let space = Space::new(&covariance, &[0.0], &Constraints::default(), true);
         let search = |most_evaluations, loss: &dyn Fn(f64) -> (f64, f64)| {
@@ -259,7 +348,12 @@ mod tests {
                 tolerance: 1e-9,
                 most_evaluations,
             };
-            (descent.minimise(&[0.0], |weights| (loss(weights[0]).0, vec![loss(weights[0]).1])), failure.get().cloned())
+            (
+                descent.minimise(&[0.0], |weights| {
+                    (loss(weights[0]).0, vec![loss(weights[0]).1])
+                }),
+                failure.get().cloned(),
+            )
         };
         let bowl = |weight: f64| ((weight - 3.0).powi(2), 2.0 * (weight - 3.0));
         let (weights, failure) = search(50, &bowl);
@@ -267,6 +361,14 @@ mod tests {
         assert!(failure.is_none(), "{weights:?} {failure:?}");
         assert_eq!(search(1, &bowl).1, None);
         assert!(search(50, &|_| (f64::NAN, 1.0)).1.is_some());
-        assert!(search(50, &|weight| if weight == 0.0 { bowl(weight) } else { (f64::NAN, f64::NAN) }).1.is_some());
+        assert!(
+            search(50, &|weight| if weight == 0.0 {
+                bowl(weight)
+            } else {
+                (f64::NAN, f64::NAN)
+            })
+            .1
+            .is_some()
+        );
     }
 }

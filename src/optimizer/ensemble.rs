@@ -1,11 +1,13 @@
-//! The mean of four optimisers' weights (after Cettolo et al. 2011). Each fits the development set's noise in its own
-//! way, so their mean holds better on new text than any one of them.
+//! The mean of four optimisers' weights (after Cettolo et al. 2011). Each fits the development
+//! set's noise in its own way, so their mean holds better on new text than any one of them.
 
 use super::{Options, Problem, Space, expected, length, mira, pro, ranksvm, shortlist};
 
-/// The expected metric is fitted on about one n-best list of each sentence, since the rest has no probability.
+/// The expected metric is fitted on about one n-best list of each sentence, since the rest has no
+/// probability.
 const SHORTLIST: usize = 128;
-/// Multiplies the expected metric's usual penalty. Held-out scores are level from 10 to 100, and fall beyond.
+/// Multiplies the expected metric's usual penalty. Held-out scores are level from 10 to 100, and
+/// fall beyond.
 const EXPECTED_REGULARIZATION: f64 = 30.0;
 /// MIRA starts from PRO's weights, so a third of its usual epochs is enough.
 const MIRA_EPOCHS: usize = 20;
@@ -15,30 +17,67 @@ const SHARES: [f64; 4] = [0.2, 0.2, 0.4, 0.2];
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let corrected = |weights: &[f64]| {
         if problem.objective.penalises_brevity() {
-            length::search_nearby(&Problem { start: weights, ..*problem }, space)
+            length::search_nearby(
+                &Problem {
+                    start: weights,
+                    ..*problem
+                },
+                space,
+            )
         } else {
             weights.to_vec()
         }
     };
-    let (sampled, ranked) = rayon::join(|| pro::fit(problem, space), || corrected(&ranksvm::fit(problem, space)));
-    let start = if problem.covariance.score_deviation(&sampled) > 0.0 { &sampled } else { problem.start };
+    let (sampled, ranked) = rayon::join(
+        || pro::fit(problem, space),
+        || corrected(&ranksvm::fit(problem, space)),
+    );
+    let start = if problem.covariance.score_deviation(&sampled) > 0.0 {
+        &sampled
+    } else {
+        problem.start
+    };
     let by_mira = || {
         let mut options = problem.options.clone();
         options.mira.epochs = MIRA_EPOCHS;
-        mira::fit(&Problem { start, options: &options, ..*problem }, space)
+        mira::fit(
+            &Problem {
+                start,
+                options: &options,
+                ..*problem
+            },
+            space,
+        )
     };
     let by_expectation = || {
         let sentences = shortlist(problem.sentences, problem.covariance, &[start], SHORTLIST);
         let sentences: Vec<_> = sentences.iter().collect();
         let regularization = Some(problem.options.penalty(EXPECTED_REGULARIZATION));
-        let options = Options { regularization, ..problem.options.clone() };
-        expected::fit(&Problem { sentences: &sentences, start, options: &options, ..*problem }, space)
+        let options = Options {
+            regularization,
+            ..problem.options.clone()
+        };
+        expected::fit(
+            &Problem {
+                sentences: &sentences,
+                start,
+                options: &options,
+                ..*problem
+            },
+            space,
+        )
     };
     let (by_mira, by_expectation) = rayon::join(by_mira, by_expectation);
     let mut mean = vec![0.0; problem.start.len()];
-    for (member, share) in [corrected(&sampled), ranked, by_mira, by_expectation].iter().zip(SHARES) {
-        // Only the ranking of a member means anything, so each gets the same standard deviation of model scores.
-        mean.iter_mut().zip(problem.covariance.rescale(member, share)).for_each(|(sum, weight)| *sum += weight);
+    for (member, share) in [corrected(&sampled), ranked, by_mira, by_expectation]
+        .iter()
+        .zip(SHARES)
+    {
+        // Only the ranking of a member means anything, so each gets the same standard deviation of
+        // model scores.
+        mean.iter_mut()
+            .zip(problem.covariance.rescale(member, share))
+            .for_each(|(sum, weight)| *sum += weight);
     }
     mean
 }

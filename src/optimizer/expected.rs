@@ -1,5 +1,6 @@
-//! The expected metric (Smith and Eisner 2006): the corpus objective of the statistics expected under a
-//! softmax of model scores. A penalty on the weights keeps the softmax smooth, and is relaxed in steps.
+//! The expected metric (Smith and Eisner 2006): the corpus objective of the statistics expected
+//! under a softmax of model scores. A penalty on the weights keeps the softmax smooth, and is
+//! relaxed in steps.
 
 use super::descent::{Descent, sum_losses};
 use super::{Problem, Space};
@@ -8,11 +9,13 @@ use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
-/// Relative to the gain of one sentence. The first keeps the objective smooth, and the second brings it near the 1-best score.
+/// Relative to the gain of one sentence. The first keeps the objective smooth, and the second
+/// brings it near the 1-best score.
 const PENALTIES: [f64; 2] = [0.05, 0.005];
 /// For each penalty; the objective hardly moves after that many.
 const MAX_EVALUATIONS: usize = 40;
-/// The standard deviation of model scores that a fit starts from, at which a few hypotheses share the probability.
+/// The standard deviation of model scores that a fit starts from, at which a few hypotheses share
+/// the probability.
 const FIRST_SHARPNESS: f64 = 6.0;
 
 fn softmax(scores: &mut [f32]) {
@@ -20,7 +23,9 @@ fn softmax(scores: &mut [f32]) {
         #[inline(always)]
         || {
             let top = max_of(scores, scores, |score, _| score);
-            scores.iter_mut().for_each(|score| *score = exp_negative(*score - top));
+            scores
+                .iter_mut()
+                .for_each(|score| *score = exp_negative(*score - top));
             let scale = 1.0 / sum(scores);
             scores.iter_mut().for_each(|score| *score *= scale);
         },
@@ -28,36 +33,65 @@ fn softmax(scores: &mut [f32]) {
 }
 
 /// Each sentence's distribution over its hypotheses, and the statistics expected under them.
-fn expectation(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> (Vec<Vec<f32>>, Vec<f64>) {
-    let expect = |(sentence, statistics): (&&Sentence, &std::borrow::Cow<'_, crate::data::matrix::Columns>)| {
+fn expectation(
+    sentences: &[&Sentence],
+    objective: &CorpusObjective,
+    weights: &[f64],
+) -> (Vec<Vec<f32>>, Vec<f64>) {
+    let expect = |(sentence, statistics): (
+        &&Sentence,
+        &std::borrow::Cow<'_, crate::data::matrix::Columns>,
+    )| {
         let mut probabilities = Vec::new();
         sentence.features.scores(weights, &mut probabilities);
         softmax(&mut probabilities);
         let expected = statistics.project(&probabilities);
         (probabilities, expected)
     };
-    let (probabilities, parts): (Vec<Vec<f32>>, Vec<Vec<f64>>) =
-        sentences.par_iter().zip(&objective.statistics).map(expect).unzip();
-    (probabilities, (0..objective.width()).map(|column| parts.iter().map(|part| part[column]).sum()).collect())
+    let (probabilities, parts): (Vec<Vec<f32>>, Vec<Vec<f64>>) = sentences
+        .par_iter()
+        .zip(&objective.statistics)
+        .map(expect)
+        .unzip();
+    (
+        probabilities,
+        (0..objective.width())
+            .map(|column| parts.iter().map(|part| part[column]).sum())
+            .collect(),
+    )
 }
 
-/// The objective's gradient by the statistics. Finite differences serve any metric, at no cost beside a pass over the pool.
+/// The objective's gradient by the statistics. Finite differences serve any metric, at no cost
+/// beside a pass over the pool.
 fn gradient_by_statistic(objective: &CorpusObjective, sums: &[f64]) -> Vec<f64> {
     let slope = |column: usize| {
         let step = 1e-6 * sums[column].abs().max(1e-3);
-        let moved =
-            |by: f64| objective.smooth_value(&[&sums[..column], &[sums[column] + by], &sums[column + 1..]].concat());
+        let moved = |by: f64| {
+            objective.smooth_value(
+                &[&sums[..column], &[sums[column] + by], &sums[column + 1..]].concat(),
+            )
+        };
         (moved(step) - moved(-step)) / (2.0 * step)
     };
     (0..sums.len()).map(slope).collect()
 }
 
 /// Minus the expected objective, times the number of sentences, and its gradient.
-pub fn loss(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> (f64, Vec<f64>) {
+pub fn loss(
+    sentences: &[&Sentence],
+    objective: &CorpusObjective,
+    weights: &[f64],
+) -> (f64, Vec<f64>) {
     let scale = -(sentences.len() as f64);
     let (probabilities, sums) = expectation(sentences, objective, weights);
-    let by_statistic: Vec<f64> = gradient_by_statistic(objective, &sums).iter().map(|slope| scale * slope).collect();
-    let rows: Vec<&FeatureRows> = sentences.iter().map(|sentence| &sentence.features).collect();
+    let by_statistic: Vec<f64> = gradient_by_statistic(objective, &sums)
+        .iter()
+        .map(|slope| scale * slope)
+        .collect();
+    let rows: Vec<&FeatureRows> = sentences
+        .iter()
+        .map(|sentence| &sentence.features)
+        .collect();
     let (_, gradient) = sum_losses(
         &rows,
         weights.len(),
@@ -85,7 +119,8 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
     let objective = problem.objective.over(problem.sentences);
     let count = problem.sentences.len() as f64;
     let descent = Descent {
-        // Sparse features keep the first penalty: under a lower one they learn single sentences by heart.
+        // Sparse features keep the first penalty: under a lower one they learn single sentences by
+        // heart.
         space: &space.with_sparse_units((penalty / PENALTIES[0]).sqrt()),
         covariance: problem.covariance,
         curvature: 0.003 * count,
@@ -94,10 +129,14 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
         most_evaluations: MAX_EVALUATIONS,
         failure: &problem.options.failure,
     };
-    descent.minimise(start, |weights| loss(problem.sentences, &objective, weights))
+    descent.minimise(start, |weights| {
+        loss(problem.sentences, &objective, weights)
+    })
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let start = problem.covariance.rescale(problem.start, FIRST_SHARPNESS);
-    PENALTIES.iter().fold(start, |weights, &penalty| climb(problem, space, &weights, penalty))
+    PENALTIES.iter().fold(start, |weights, &penalty| {
+        climb(problem, space, &weights, penalty)
+    })
 }

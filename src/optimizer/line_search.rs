@@ -1,5 +1,5 @@
-//! Och's exact line search: along a line of weights each sentence's best hypothesis changes at a few
-//! points, so the corpus objective is a step function that can be walked in full.
+//! Och's exact line search: along a line of weights each sentence's best hypothesis changes at a
+//! few points, so the corpus objective is a step function that can be walked in full.
 
 use super::envelope::Envelope;
 use crate::data::matrix::sort_rows;
@@ -7,10 +7,11 @@ use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
-/// The least width of an interval, relative to its distance from 0. The decoder's rounding would miss a narrower one.
+/// The least width of an interval, relative to its distance from 0. The decoder's rounding would
+/// miss a narrower one.
 const NARROWEST: f64 = 1e-5;
-/// How far a step goes into an unbounded interval, relative to its end. Every distance scores alike on the pool, and a
-/// short one keeps the weights near those that the pool was decoded with.
+/// How far a step goes into an unbounded interval, relative to its end. Every distance scores alike
+/// on the pool, and a short one keeps the weights near those that the pool was decoded with.
 const UNBOUNDED_STEP: f64 = 0.1;
 
 /// A stretch of the line on which no sentence's best hypothesis changes.
@@ -50,19 +51,30 @@ impl Intercepts {
         Self(sentences.par_iter().map(scores).collect())
     }
 
-    /// Moves the point by `step * direction`, and then scales it. Along an axis this reads one column, not all.
-    pub fn advance(&mut self, sentences: &[&Sentence], direction: &Direction, step: f64, scale: f64) {
-        (&mut self.0, sentences).into_par_iter().for_each_init(Vec::new, |slopes, (intercepts, sentence)| {
-            direction.vector.slopes(sentence, slopes);
-            let moved = intercepts.iter_mut().zip(&*slopes);
-            moved.for_each(|(intercept, &slope)| {
-                *intercept = ((f64::from(*intercept) + step * f64::from(slope)) * scale) as f32
-            });
-        });
+    /// Moves the point by `step * direction`, and then scales it. Along an axis this reads one
+    /// column, not all.
+    pub fn advance(
+        &mut self,
+        sentences: &[&Sentence],
+        direction: &Direction,
+        step: f64,
+        scale: f64,
+    ) {
+        (&mut self.0, sentences).into_par_iter().for_each_init(
+            Vec::new,
+            |slopes, (intercepts, sentence)| {
+                direction.vector.slopes(sentence, slopes);
+                let moved = intercepts.iter_mut().zip(&*slopes);
+                moved.for_each(|(intercept, &slope)| {
+                    *intercept = ((f64::from(*intercept) + step * f64::from(slope)) * scale) as f32
+                });
+            },
+        );
     }
 }
 
-/// An axis is not written out, or time and memory would grow with the square of the number of features.
+/// An axis is not written out, or time and memory would grow with the square of the number of
+/// features.
 enum Vector {
     Axis { column: usize, length: f64 },
     Full(Vec<f64>),
@@ -75,13 +87,21 @@ impl Vector {
             &Self::Axis { column, length } => {
                 slopes.clear();
                 // Adding 0 turns -0 into 0, which would sort apart.
-                slopes.extend(sentence.features.dense.column(column).iter().map(|value| length as f32 * value + 0.0));
+                slopes.extend(
+                    sentence
+                        .features
+                        .dense
+                        .column(column)
+                        .iter()
+                        .map(|value| length as f32 * value + 0.0),
+                );
             }
         }
     }
 }
 
-/// A direction, with each sentence's rows in the order of their slopes along it, which all searches along it share.
+/// A direction, with each sentence's rows in the order of their slopes along it, which all searches
+/// along it share.
 pub struct Direction {
     vector: Vector,
     orders: Vec<Vec<u32>>,
@@ -103,7 +123,13 @@ impl Direction {
             sort_rows(slopes, order);
             order.iter().map(|&row| row as u32).collect()
         };
-        Self { orders: sentences.par_iter().map_init(Default::default, order).collect(), vector }
+        Self {
+            orders: sentences
+                .par_iter()
+                .map_init(Default::default, order)
+                .collect(),
+            vector,
+        }
     }
 
     /// The point `step` along this direction from `weights`.
@@ -122,7 +148,8 @@ struct Changes {
     /// Each sentence's best row before its first breakpoint.
     first_rows: Vec<usize>,
     breakpoints: Vec<f64>,
-    /// For each breakpoint, the statistics of the best row before it, and then those of the best row after it.
+    /// For each breakpoint, the statistics of the best row before it, and then those of the best
+    /// row after it.
     statistics: Vec<f32>,
 }
 
@@ -145,48 +172,82 @@ pub fn intervals(
             changes.first_rows.push(pieces[0].row as usize);
             for pair in pieces.windows(2) {
                 changes.breakpoints.push(pair[1].start);
-                pair.iter()
-                    .for_each(|piece| changes.statistics.extend(objective.statistics[index].row(piece.row as usize)));
+                pair.iter().for_each(|piece| {
+                    changes
+                        .statistics
+                        .extend(objective.statistics[index].row(piece.row as usize))
+                });
             }
         }
         changes
     };
-    let parts: Vec<Changes> = sentences.par_chunks(SENTENCES_PER_TASK).enumerate().map(changes_of).collect();
-    let mut sums =
-        objective.sum_rows(&parts.iter().flat_map(|part| part.first_rows.iter().copied()).collect::<Vec<_>>());
+    let parts: Vec<Changes> = sentences
+        .par_chunks(SENTENCES_PER_TASK)
+        .enumerate()
+        .map(changes_of)
+        .collect();
+    let mut sums = objective.sum_rows(
+        &parts
+            .iter()
+            .flat_map(|part| part.first_rows.iter().copied())
+            .collect::<Vec<_>>(),
+    );
     let width = sums.len();
-    let mut changes: Vec<(f64, &[f32])> =
-        parts.iter().flat_map(|part| part.breakpoints.iter().copied().zip(part.statistics.chunks(2 * width))).collect();
+    let mut changes: Vec<(f64, &[f32])> = parts
+        .iter()
+        .flat_map(|part| {
+            part.breakpoints
+                .iter()
+                .copied()
+                .zip(part.statistics.chunks(2 * width))
+        })
+        .collect();
     changes.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut intervals = Vec::with_capacity(changes.len() + 1);
     let mut from = f64::NEG_INFINITY;
     for coinciding in changes.chunk_by(|a, b| a.0 == b.0) {
-        intervals.push(Interval { from, to: coinciding[0].0, value: objective.value(&sums) });
+        intervals.push(Interval {
+            from,
+            to: coinciding[0].0,
+            value: objective.value(&sums),
+        });
         from = coinciding[0].0;
-        for (before, after) in coinciding.iter().map(|(_, statistics)| statistics.split_at(width)) {
+        for (before, after) in coinciding
+            .iter()
+            .map(|(_, statistics)| statistics.split_at(width))
+        {
             for ((sum, &before), &after) in sums.iter_mut().zip(before).zip(after) {
                 *sum = *sum - f64::from(before) + f64::from(after);
             }
         }
     }
-    intervals.push(Interval { from, to: f64::INFINITY, value: objective.value(&sums) });
+    intervals.push(Interval {
+        from,
+        to: f64::INFINITY,
+        value: objective.value(&sums),
+    });
     intervals
 }
 
-/// The usable interval that `score` rates highest, given its index; of equals, the one nearest the start.
+/// The usable interval that `score` rates highest, given its index; of equals, the one nearest the
+/// start.
 pub fn best(intervals: &[Interval], score: impl Fn(usize) -> f64) -> Option<Interval> {
     let usable = (0..intervals.len())
         .filter(|&index| intervals[index].is_usable())
         .map(|index| (score(index), intervals[index]));
     let better = |a: &(f64, Interval), b: &(f64, Interval)| {
-        a.0.total_cmp(&b.0).then_with(|| b.1.step().abs().total_cmp(&a.1.step().abs()))
+        a.0.total_cmp(&b.0)
+            .then_with(|| b.1.step().abs().total_cmp(&a.1.step().abs()))
     };
     usable.max_by(better).map(|(_, interval)| interval)
 }
 
 /// The intervals up to `reach` places to either side of one.
 pub fn around(intervals: &[Interval], index: usize, reach: usize) -> &[Interval] {
-    &intervals[index.saturating_sub(reach)..intervals.len().min(index.saturating_add(reach).saturating_add(1))]
+    &intervals[index.saturating_sub(reach)
+        ..intervals
+            .len()
+            .min(index.saturating_add(reach).saturating_add(1))]
 }
 
 pub fn mean_value(intervals: &[Interval]) -> f64 {
@@ -194,22 +255,38 @@ pub fn mean_value(intervals: &[Interval]) -> f64 {
 }
 
 pub fn advance(weights: &[f64], direction: &[f64], step: f64) -> Vec<f64> {
-    weights.iter().zip(direction).map(|(weight, along)| weight + step * along).collect()
+    weights
+        .iter()
+        .zip(direction)
+        .map(|(weight, along)| weight + step * along)
+        .collect()
 }
 
 /// The objective of each sentence's best hypothesis.
 pub fn value_at(sentences: &[&Sentence], objective: &CorpusObjective, weights: &[f64]) -> f64 {
-    let rows: Vec<usize> =
-        sentences.par_iter().map_init(Vec::new, |scores, sentence| sentence.features.best(weights, scores)).collect();
+    let rows: Vec<usize> = sentences
+        .par_iter()
+        .map_init(Vec::new, |scores, sentence| {
+            sentence.features.best(weights, scores)
+        })
+        .collect();
     objective.value_of(&rows)
 }
 
 /// `value_at` for many weight vectors, with one pass over the pool.
-pub fn values_at(sentences: &[&Sentence], objective: &CorpusObjective, points: &[Vec<f64>]) -> Vec<f64> {
+pub fn values_at(
+    sentences: &[&Sentence],
+    objective: &CorpusObjective,
+    points: &[Vec<f64>],
+) -> Vec<f64> {
     let best_rows = |scores: &mut Vec<f32>, sentence: &&Sentence| {
-        points.iter().map(|weights| sentence.features.best(weights, scores)).collect()
+        points
+            .iter()
+            .map(|weights| sentence.features.best(weights, scores))
+            .collect()
     };
     let rows: Vec<Vec<usize>> = sentences.par_iter().map_init(Vec::new, best_rows).collect();
-    let value = |point: usize| objective.value_of(&rows.iter().map(|rows| rows[point]).collect::<Vec<_>>());
+    let value =
+        |point: usize| objective.value_of(&rows.iter().map(|rows| rows[point]).collect::<Vec<_>>());
     (0..points.len()).into_par_iter().map(value).collect()
 }

@@ -1,7 +1,9 @@
-//! Minimum error rate training (Och 2003): line searches along axes and random directions, from many starts.
-//! Sparse features are scaled together, as one more axis.
+//! Minimum error rate training (Och 2003): line searches along axes and random directions, from
+//! many starts. Sparse features are scaled together, as one more axis.
 
-use super::line_search::{self, Direction, Intercepts, Interval, advance, around, mean_value, value_at};
+use super::line_search::{
+    self, Direction, Intercepts, Interval, advance, around, mean_value, value_at,
+};
 use super::{Problem, Space};
 use crate::data::features::l1_norm;
 use crate::objective::CorpusObjective;
@@ -30,7 +32,8 @@ pub enum Search {
     RandomPoints,
 }
 
-/// Scores an interval together with this many neighbours on either side, so that a narrow spike does not win.
+/// Scores an interval together with this many neighbours on either side, so that a narrow spike
+/// does not win.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Smoothing {
@@ -95,29 +98,65 @@ impl<'a> Ascent<'a> {
         let dense = problem.covariance.dense;
         let count = problem.start.len();
         let axis = |column: usize| Direction::axis(sentences, column, space.units[column]);
-        let mut axes: Vec<Direction> = (0..dense).filter(|&column| space.units[column] > 0.0).map(axis).collect();
-        let sparse: Vec<f64> =
-            (0..count).map(|at| if at < dense || space.units[at] == 0.0 { 0.0 } else { problem.start[at] }).collect();
+        let mut axes: Vec<Direction> = (0..dense)
+            .filter(|&column| space.units[column] > 0.0)
+            .map(axis)
+            .collect();
+        let sparse: Vec<f64> = (0..count)
+            .map(|at| {
+                if at < dense || space.units[at] == 0.0 {
+                    0.0
+                } else {
+                    problem.start[at]
+                }
+            })
+            .collect();
         if sparse.iter().any(|&weight| weight != 0.0) {
-            let scaled = if problem.options.textbook { sparse } else { problem.covariance.rescale(&sparse, 1.0) };
+            let scaled = if problem.options.textbook {
+                sparse
+            } else {
+                problem.covariance.rescale(&sparse, 1.0)
+            };
             axes.push(Direction::new(sentences, scaled));
         }
-        Self { problem, space, sentences, objective: problem.objective.over(sentences), axes }
+        Self {
+            problem,
+            space,
+            sentences,
+            objective: problem.objective.over(sentences),
+            axes,
+        }
     }
 
-    /// Outside the textbook form every start is brought to one scale, so that the features' own scales have no effect.
+    /// Outside the textbook form every start is brought to one scale, so that the features' own
+    /// scales have no effect.
     fn normalise(&self, weights: &[f64]) -> Vec<f64> {
-        if self.problem.options.textbook { weights.to_vec() } else { self.problem.covariance.rescale(weights, 1.0) }
+        if self.problem.options.textbook {
+            weights.to_vec()
+        } else {
+            self.problem.covariance.rescale(weights, 1.0)
+        }
     }
 
     fn random_vector(&self, stream: &mut Stream) -> Vec<f64> {
-        let lowest = if self.problem.options.textbook { 0.0 } else { -1.0 };
+        let lowest = if self.problem.options.textbook {
+            0.0
+        } else {
+            -1.0
+        };
         let mut vector = self
             .axes
             .iter()
-            .fold(vec![0.0; self.problem.start.len()], |sum, axis| axis.advance(sum, stream.random_range(lowest..1.0)));
-        for &(column, low, high) in
-            self.problem.options.mert.start_ranges.iter().filter(|range| self.space.units[range.0] > 0.0)
+            .fold(vec![0.0; self.problem.start.len()], |sum, axis| {
+                axis.advance(sum, stream.random_range(lowest..1.0))
+            });
+        for &(column, low, high) in self
+            .problem
+            .options
+            .mert
+            .start_ranges
+            .iter()
+            .filter(|range| self.space.units[range.0] > 0.0)
         {
             vector[column] = low + (high - low) * stream.random::<f64>();
         }
@@ -127,17 +166,24 @@ impl<'a> Ascent<'a> {
     fn random_point(&self, stream: &mut Stream) -> Vec<f64> {
         let mut point = self.random_vector(stream);
         let start = self.normalise(self.problem.start);
-        self.space.block.iter().for_each(|&(column, _)| point[column] = start[column]);
+        self.space
+            .block
+            .iter()
+            .for_each(|&(column, _)| point[column] = start[column]);
         self.normalise(&point)
     }
 
     fn search(&self, intercepts: &Intercepts, direction: &Direction) -> Option<Interval> {
-        let intervals = line_search::intervals(self.sentences, &self.objective, intercepts, direction);
-        line_search::best(&intervals, |index| match self.problem.options.mert.smoothing {
-            None => intervals[index].value,
-            Some(Smoothing::Average(reach)) => mean_value(around(&intervals, index, reach)),
-            Some(Smoothing::Minimum(reach)) => {
-                around(&intervals, index, reach).iter().map(|interval| interval.value).fold(f64::INFINITY, f64::min)
+        let intervals =
+            line_search::intervals(self.sentences, &self.objective, intercepts, direction);
+        line_search::best(&intervals, |index| {
+            match self.problem.options.mert.smoothing {
+                None => intervals[index].value,
+                Some(Smoothing::Average(reach)) => mean_value(around(&intervals, index, reach)),
+                Some(Smoothing::Minimum(reach)) => around(&intervals, index, reach)
+                    .iter()
+                    .map(|interval| interval.value)
+                    .fold(f64::INFINITY, f64::min),
             }
         })
     }
@@ -148,15 +194,23 @@ impl<'a> Ascent<'a> {
         let options = &self.problem.options.mert;
         let best_move_only = self.problem.options.textbook && options.search == Search::Axes;
         let mut value = value_at(self.sentences, &self.objective, &weights);
-        for _ in 0..if options.search == Search::RandomPoints { 0 } else { MAX_ROUNDS } {
+        for _ in 0..if options.search == Search::RandomPoints {
+            0
+        } else {
+            MAX_ROUNDS
+        } {
             let before = value;
             let origin = weights.clone();
             let mut intercepts = Intercepts::at(self.sentences, &weights);
             let mut search = |direction: &Direction| {
-                if let Some(best) =
-                    self.search(&intercepts, direction).filter(|best| best.value > value + ROUNDING_ERROR)
+                if let Some(best) = self
+                    .search(&intercepts, direction)
+                    .filter(|best| best.value > value + ROUNDING_ERROR)
                 {
-                    let moved = direction.advance(if best_move_only { &origin } else { &weights }.clone(), best.step());
+                    let moved = direction.advance(
+                        if best_move_only { &origin } else { &weights }.clone(),
+                        best.step(),
+                    );
                     weights = self.normalise(&moved);
                     value = best.value;
                     if !best_move_only {
@@ -165,26 +219,43 @@ impl<'a> Ascent<'a> {
                     }
                 }
             };
-            self.axes.iter().filter(|_| options.search == Search::Axes).for_each(&mut search);
+            self.axes
+                .iter()
+                .filter(|_| options.search == Search::Axes)
+                .for_each(&mut search);
             (0..options.random_directions)
                 .for_each(|_| search(&Direction::new(self.sentences, self.random_vector(stream))));
             if value - before <= MINIMUM_IMPROVEMENT {
                 break;
             }
         }
-        Optimum { value: value_at(self.sentences, &self.objective, &weights), weights }
+        Optimum {
+            value: value_at(self.sentences, &self.objective, &weights),
+            weights,
+        }
     }
 
     fn best_of_all_starts(&self, seed: u64) -> Vec<f64> {
         let options = &self.problem.options.mert;
-        let given: Vec<&[f64]> =
-            [self.problem.start].into_iter().chain(options.further_starts.iter().map(Vec::as_slice)).collect();
+        let given: Vec<&[f64]> = [self.problem.start]
+            .into_iter()
+            .chain(options.further_starts.iter().map(Vec::as_slice))
+            .collect();
         let ascend = |index: usize| {
             let mut stream = random::stream(seed, index);
-            let start = given.get(index).map_or_else(|| self.random_point(&mut stream), |start| self.normalise(start));
+            let start = given.get(index).map_or_else(
+                || self.random_point(&mut stream),
+                |start| self.normalise(start),
+            );
             self.ascend(start, &mut stream)
         };
-        let earlier_on_ties = |best: Optimum, other: Optimum| if other.value > best.value { other } else { best };
+        let earlier_on_ties = |best: Optimum, other: Optimum| {
+            if other.value > best.value {
+                other
+            } else {
+                best
+            }
+        };
         (0..given.len() + options.restarts)
             .into_par_iter()
             .with_max_len(1)
@@ -196,7 +267,11 @@ impl<'a> Ascent<'a> {
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    let Options { shards, shard_share, .. } = problem.options.mert;
+    let Options {
+        shards,
+        shard_share,
+        ..
+    } = problem.options.mert;
     let all = problem.sentences;
     let shards = shards.min(all.len());
     if shards == 0 {
@@ -207,8 +282,14 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
         let mut stream = random::stream(seed, usize::MAX);
         let part: Vec<&Sentence> = match (all.len() as f64 * shard_share).ceil() as usize {
             0 => all[shard * all.len() / shards..(shard + 1) * all.len() / shards].to_vec(),
-            size => (0..size).map(|_| all[stream.random_range(0..all.len())]).collect(),
+            size => (0..size)
+                .map(|_| all[stream.random_range(0..all.len())])
+                .collect(),
         };
-        advance(&mean, &space.finish(&Ascent::new(problem, space, &part).best_of_all_starts(seed)), 1.0 / shards as f64)
+        advance(
+            &mean,
+            &space.finish(&Ascent::new(problem, space, &part).best_of_all_starts(seed)),
+            1.0 / shards as f64,
+        )
     })
 }

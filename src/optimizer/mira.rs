@@ -1,5 +1,5 @@
-//! Batch MIRA (Cherry and Foster 2012): hope and fear hypotheses, scored against a decaying background
-//! corpus, with averaged weights.
+//! Batch MIRA (Cherry and Foster 2012): hope and fear hypotheses, scored against a decaying
+//! background corpus, with averaged weights.
 
 use super::line_search::{value_at, values_at};
 use super::{Problem, Space};
@@ -9,9 +9,11 @@ use crate::util::random;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-/// The averaged weights of this many epochs are evaluated in one pass over the pool, which saves reading it for each.
+/// The averaged weights of this many epochs are evaluated in one pass over the pool, which saves
+/// reading it for each.
 const EPOCHS_EVALUATED_TOGETHER: usize = 6;
-/// With `safe_hope`, the hope's model score counts for at most this multiple of its metric score, as in Moses.
+/// With `safe_hope`, the hope's model score counts for at most this multiple of its metric score,
+/// as in Moses.
 const SAFE_HOPE_RATIO: f32 = 5.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -23,7 +25,8 @@ pub struct Options {
     pub decay: f64,
     pub epochs: usize,
     pub shuffle: bool,
-    /// Builds the background from the model's best hypotheses, not from the hope hypotheses, even in the textbook form.
+    /// Builds the background from the model's best hypotheses, not from the hope hypotheses, even
+    /// in the textbook form.
     pub model_background: bool,
     /// Keeps the model score from outweighing the metric in the choice of the hope hypothesis.
     pub safe_hope: bool,
@@ -32,7 +35,14 @@ pub struct Options {
 impl Default for Options {
     /// The defaults of Moses' `kbmira`.
     fn default() -> Self {
-        Self { step: 0.01, decay: 0.999, epochs: 60, shuffle: true, model_background: false, safe_hope: false }
+        Self {
+            step: 0.01,
+            decay: 0.999,
+            epochs: 60,
+            shuffle: true,
+            model_background: false,
+            safe_hope: false,
+        }
     }
 }
 
@@ -48,7 +58,8 @@ struct Learner<'a> {
     space: &'a Space,
     objective: &'a CorpusObjective<'a>,
     weights: Vec<f64>,
-    /// The sum of each update times its number, from which the average follows without touching every weight.
+    /// The sum of each update times its number, from which the average follows without touching
+    /// every weight.
     weighted_updates: Vec<f64>,
     updates: usize,
     background: Vec<f64>,
@@ -65,7 +76,8 @@ impl Learner<'_> {
         let options = &self.problem.options.mira;
         let length = self.background_length + f64::from(sentence.reference_length);
         sentence.features.scores(&self.weights, &mut self.scores);
-        self.objective.values_in_context(index, &self.background, length, &mut self.metric_scores);
+        self.objective
+            .values_in_context(index, &self.background, length, &mut self.metric_scores);
         let scores = &self.scores;
         let metric_scores = &self.metric_scores;
         let [mut hope, fear, model_best] = vectorised(
@@ -79,34 +91,54 @@ impl Learner<'_> {
             },
         );
         if options.safe_hope {
-            let corpus_score = metric_scores[hope] + (length * self.objective.value(&self.background)) as f32;
+            let corpus_score =
+                metric_scores[hope] + (length * self.objective.value(&self.background)) as f32;
             let damping = (SAFE_HOPE_RATIO * corpus_score.abs() / scores[hope].abs()).min(1.0);
-            hope = argmax_of(scores, metric_scores, |score, metric| damping * score + metric);
+            hope = argmax_of(scores, metric_scores, |score, metric| {
+                damping * score + metric
+            });
         }
         if metric_scores[hope] <= metric_scores[fear] {
             return 0.0;
         }
-        let loss = f64::from(metric_scores[hope] - metric_scores[fear] - (scores[hope] - scores[fear])).max(0.0);
+        let loss =
+            f64::from(metric_scores[hope] - metric_scores[fear] - (scores[hope] - scores[fear]))
+                .max(0.0);
         if loss > 0.0 {
             self.update(index, hope, fear, loss);
         }
-        // The brevity penalty will apply to the model's best hypotheses, and the hope hypotheses may differ in length.
-        let for_background = if options.model_background || !self.problem.options.textbook { model_best } else { hope };
-        self.background.iter_mut().for_each(|sum| *sum *= options.decay);
+        // The brevity penalty will apply to the model's best hypotheses, and the hope hypotheses
+        // may differ in length.
+        let for_background = if options.model_background || !self.problem.options.textbook {
+            model_best
+        } else {
+            hope
+        };
+        self.background
+            .iter_mut()
+            .for_each(|sum| *sum *= options.decay);
         self.objective.statistics[index].add_row(for_background, 1.0, &mut self.background);
-        self.background_length = options.decay * self.background_length + f64::from(sentence.reference_length);
+        self.background_length =
+            options.decay * self.background_length + f64::from(sentence.reference_length);
         loss
     }
 
     fn update(&mut self, index: usize, hope: usize, fear: usize, loss: f64) {
         let features = &self.problem.sentences[index].features;
-        let dense = features.dense.row(hope).zip(features.dense.row(fear)).map(|(a, b)| a - b).enumerate();
+        let dense = features
+            .dense
+            .row(hope)
+            .zip(features.dense.row(fear))
+            .map(|(a, b)| a - b)
+            .enumerate();
         let sparse = features
             .sparse_difference(hope, fear)
             .into_iter()
             .map(|(number, value)| (features.dense.width() + number as usize, value));
-        let difference: Vec<(usize, f64)> =
-            dense.chain(sparse).map(|(at, value)| (at, f64::from(value) * self.space.units[at])).collect();
+        let difference: Vec<(usize, f64)> = dense
+            .chain(sparse)
+            .map(|(at, value)| (at, f64::from(value) * self.space.units[at]))
+            .collect();
         let squared: f64 = difference.iter().map(|(_, value)| value * value).sum();
         if squared > 0.0 {
             let longest_step = self.problem.options.mira.step / self.problem.options.penalty(1.0);
@@ -143,8 +175,11 @@ pub fn train(
     mut after_epoch: impl FnMut(Epoch),
 ) -> Vec<f64> {
     let objective = problem.objective.over(problem.sentences);
-    let start =
-        if problem.options.textbook { problem.start.to_vec() } else { problem.covariance.rescale(problem.start, 1.0) };
+    let start = if problem.options.textbook {
+        problem.start.to_vec()
+    } else {
+        problem.covariance.rescale(problem.start, 1.0)
+    };
     let mut best_value = value_at(problem.sentences, &objective, &start);
     let mut best_weights = start.clone();
     let mut learner = Learner {
@@ -172,18 +207,37 @@ pub fn train(
             loss
         };
         let mean_loss = order.iter().map(learn_from).sum::<f64>() / order.len() as f64;
-        (learner.average(), Progress { updates: learner.updates - updates_before, mean_loss })
+        (
+            learner.average(),
+            Progress {
+                updates: learner.updates - updates_before,
+                mean_loss,
+            },
+        )
     };
-    // Each sentence waits for the last one's update, so only the evaluation of earlier epochs can run beside it.
+    // Each sentence waits for the last one's update, so only the evaluation of earlier epochs can
+    // run beside it.
     let mut epochs = 0..problem.options.mira.epochs;
     let (mut averages, mut progress): (Vec<Vec<f64>>, Vec<Progress>) = Default::default();
     while !epochs.is_empty() || !averages.is_empty() {
         let (next, values) = rayon::join(
-            || epochs.by_ref().take(EPOCHS_EVALUATED_TOGETHER).map(&mut learn).unzip(),
+            || {
+                epochs
+                    .by_ref()
+                    .take(EPOCHS_EVALUATED_TOGETHER)
+                    .map(&mut learn)
+                    .unzip()
+            },
             || values_at(problem.sentences, &objective, &averages),
         );
-        for ((average, Progress { updates, mean_loss }), value) in averages.into_iter().zip(progress).zip(values) {
-            after_epoch(Epoch { updates, mean_loss, value });
+        for ((average, Progress { updates, mean_loss }), value) in
+            averages.into_iter().zip(progress).zip(values)
+        {
+            after_epoch(Epoch {
+                updates,
+                mean_loss,
+                value,
+            });
             if value > best_value {
                 best_value = value;
                 best_weights = average;

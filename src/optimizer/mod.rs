@@ -49,13 +49,15 @@ choices! {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
-    /// The methods as published: no length correction or outlier filter, and features at their own scale.
+    /// The methods as published: no length correction or outlier filter, and features at their own
+    /// scale.
     pub textbook: bool,
     /// Multiplies each method's usual penalty on large weights.
     pub regularization: Option<f64>,
     pub mert: mert::Options,
     pub mira: mira::Options,
-    /// Why the first fit under these options that ended far from its optimum did so, for the caller to report.
+    /// Why the first fit under these options that ended far from its optimum did so, for the caller
+    /// to report.
     #[serde(skip)]
     pub failure: Arc<OnceLock<String>>,
 }
@@ -78,12 +80,21 @@ pub struct Problem<'a> {
 }
 
 impl Problem<'_> {
-    /// Runs `fit` within the constraints: weights that leave their range are clamped to it, and the rest fitted again.
-    pub fn solve_with(&self, standardise: bool, fit: impl Fn(&Problem, &Space) -> Vec<f64>) -> Vec<f64> {
+    /// Runs `fit` within the constraints: weights that leave their range are clamped to it, and the
+    /// rest fitted again.
+    pub fn solve_with(
+        &self,
+        standardise: bool,
+        fit: impl Fn(&Problem, &Space) -> Vec<f64>,
+    ) -> Vec<f64> {
         let mut start = self.start.to_vec();
         let mut constraints = self.constraints.clone();
         loop {
-            let problem = Problem { start: &start, constraints: &constraints, ..*self };
+            let problem = Problem {
+                start: &start,
+                constraints: &constraints,
+                ..*self
+            };
             let space = Space::new(self.covariance, &start, &constraints, standardise);
             let mut weights = space.finish(&fit(&problem, &space));
             if !constraints.clamp_and_freeze(&mut weights) {

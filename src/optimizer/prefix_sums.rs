@@ -15,7 +15,11 @@ static ABOVE: [[f32; RADIX]; RADIX] = {
     let mut masks = [[0.0; RADIX]; RADIX];
     let mut cell = 0;
     while cell < RADIX * RADIX {
-        masks[cell / RADIX][cell % RADIX] = if cell % RADIX > cell / RADIX { 1.0 } else { 0.0 };
+        masks[cell / RADIX][cell % RADIX] = if cell % RADIX > cell / RADIX {
+            1.0
+        } else {
+            0.0
+        };
         cell += 1;
     }
     masks
@@ -37,7 +41,8 @@ impl PrefixSums {
         while highest > 0 {
             highest >>= RADIX_BITS;
             self.levels.push(self.nodes.len());
-            self.nodes.resize(self.nodes.len() + highest + 1, Node::default());
+            self.nodes
+                .resize(self.nodes.len() + highest + 1, Node::default());
         }
     }
 

@@ -19,10 +19,11 @@ const KEPT: usize = 50;
 /// Pairs whose labels differ by less are dropped.
 const SMALLEST_GAP: f32 = 0.05;
 
-/// Moses gives its classifier two mirrored examples for each pair, under a unit Gaussian prior. One example with half
-/// the penalty has the same optimum.
+/// Moses gives its classifier two mirrored examples for each pair, under a unit Gaussian prior. One
+/// example with half the penalty has the same optimum.
 const PENALTY: f64 = 0.5;
-/// The fit ends when the loss of a pair can fall by no more than this, about the precision of a 32-bit score.
+/// The fit ends when the loss of a pair can fall by no more than this, about the precision of a
+/// 32-bit score.
 const TOLERANCE: f64 = 1e-7;
 /// This bounds the time of a fit that does not converge.
 const MAX_EVALUATIONS: usize = 80;
@@ -42,16 +43,28 @@ struct Drawn {
     pair: Pair,
 }
 
-/// The outlier filter: it drops hypotheses of over twice the reference's length, with two words of slack for short
-/// sentences. They would fill the farthest pairs and teach nothing but length (the "monsters" of Nakov et al. 2013).
+/// The outlier filter: it drops hypotheses of over twice the reference's length, with two words of
+/// slack for short sentences. They would fill the farthest pairs and teach nothing but length (the
+/// "monsters" of Nakov et al. 2013).
 fn rows_without_outliers(sentence: &Sentence) -> Vec<usize> {
-    let shortest = sentence.lengths.iter().copied().fold(f32::INFINITY, f32::min);
+    let shortest = sentence
+        .lengths
+        .iter()
+        .copied()
+        .fold(f32::INFINITY, f32::min);
     let longest = 2.0 * sentence.reference_length.max(shortest) + 2.0;
-    (0..sentence.rows()).filter(|&row| sentence.lengths[row] <= longest).collect()
+    (0..sentence.rows())
+        .filter(|&row| sentence.lengths[row] <= longest)
+        .collect()
 }
 
 /// The kept pairs, in the order of drawing.
-fn sample(labels: &[f32], rows: &[usize], smallest_gap: f32, stream: &mut random::Stream) -> Vec<Pair> {
+fn sample(
+    labels: &[f32],
+    rows: &[usize],
+    smallest_gap: f32,
+    stream: &mut random::Stream,
+) -> Vec<Pair> {
     let labels: Vec<f32> = rows.iter().map(|&row| labels[row]).collect();
     let pick = |bits: u64| ((bits as u32 as u64 * rows.len() as u64) >> 32) as usize;
     let mut kept: Vec<Drawn> = Vec::with_capacity(4 * KEPT);
@@ -66,9 +79,21 @@ fn sample(labels: &[f32], rows: &[usize], smallest_gap: f32, stream: &mut random
         let b = pick(bits >> 32);
         let gap = (labels[a] - labels[b]).abs();
         if gap >= threshold {
-            let (better, worse) = if labels[a] > labels[b] { (a, b) } else { (b, a) };
-            kept.push(Drawn { gap, draw, pair: Pair { better: rows[better], worse: rows[worse] } });
-            // Pruning now and then raises the threshold, so that most draws are rejected by one comparison.
+            let (better, worse) = if labels[a] > labels[b] {
+                (a, b)
+            } else {
+                (b, a)
+            };
+            kept.push(Drawn {
+                gap,
+                draw,
+                pair: Pair {
+                    better: rows[better],
+                    worse: rows[worse],
+                },
+            });
+            // Pruning now and then raises the threshold, so that most draws are rejected by one
+            // comparison.
             if kept.len() == 3 * KEPT {
                 keep_farthest(&mut kept);
                 threshold = kept[KEPT - 1].gap.next_up();
@@ -89,25 +114,43 @@ pub fn sample_differences(
 ) -> Vec<FeatureRows> {
     let with_gap = |smallest_gap: f32| -> Vec<FeatureRows> {
         let differences = |(index, sentence): (usize, &&Sentence)| {
-            let rows = if textbook { (0..sentence.rows()).collect() } else { rows_without_outliers(sentence) };
-            let pairs = sample(&objective.labels(sentence), &rows, smallest_gap, &mut random::stream(seed, index));
+            let rows = if textbook {
+                (0..sentence.rows()).collect()
+            } else {
+                rows_without_outliers(sentence)
+            };
+            let pairs = sample(
+                &objective.labels(sentence),
+                &rows,
+                smallest_gap,
+                &mut random::stream(seed, index),
+            );
             let FeatureRows { dense, .. } = &sentence.features;
             let dense = Columns::from_fn(pairs.len(), dense.width(), |pair, column| {
                 dense.get(pairs[pair].better, column) - dense.get(pairs[pair].worse, column)
             });
-            let mut rows = FeatureRows { dense, ..FeatureRows::default() };
+            let mut rows = FeatureRows {
+                dense,
+                ..FeatureRows::default()
+            };
             for (pair, &Pair { better, worse }) in pairs.iter().enumerate() {
-                rows.sparse.set(pair, sentence.features.sparse_difference(better, worse));
+                rows.sparse
+                    .set(pair, sentence.features.sparse_difference(better, worse));
             }
             rows
         };
         sentences.par_iter().enumerate().map(differences).collect()
     };
     let sampled = with_gap(SMALLEST_GAP);
-    // A metric of narrow range, such as a learned one, seldom differs by the usual gap. So if under a tenth of the
-    // sentences have a pair, any gap will do.
-    let too_few_pairs = sampled.iter().filter(|rows| rows.rows() > 0).count() * 10 < sentences.len();
-    if too_few_pairs && !textbook { with_gap(f32::MIN_POSITIVE) } else { sampled }
+    // A metric of narrow range, such as a learned one, seldom differs by the usual gap. So if under
+    // a tenth of the sentences have a pair, any gap will do.
+    let too_few_pairs =
+        sampled.iter().filter(|rows| rows.rows() > 0).count() * 10 < sentences.len();
+    if too_few_pairs && !textbook {
+        with_gap(f32::MIN_POSITIVE)
+    } else {
+        sampled
+    }
 }
 
 /// Logistic regression without a bias, on rows that are all positive examples.
@@ -120,7 +163,8 @@ pub fn classify(
 ) -> Vec<f64> {
     let rows: Vec<&FeatureRows> = differences.iter().collect();
     let pairs = rows.iter().map(|rows| rows.rows()).sum::<usize>().max(1) as f64;
-    // At zero weights the logistic loss has curvature 1/4, and a difference has twice a feature's variance.
+    // At zero weights the logistic loss has curvature 1/4, and a difference has twice a feature's
+    // variance.
     let descent = Descent {
         space,
         covariance,
@@ -152,8 +196,19 @@ pub fn classify(
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    let differences = sample_differences(problem.sentences, problem.objective, problem.options.textbook, problem.seed);
-    classify(&differences, space, problem.covariance, problem.options.penalty(PENALTY), &problem.options.failure)
+    let differences = sample_differences(
+        problem.sentences,
+        problem.objective,
+        problem.options.textbook,
+        problem.seed,
+    );
+    classify(
+        &differences,
+        space,
+        problem.covariance,
+        problem.options.penalty(PENALTY),
+        &problem.options.failure,
+    )
 }
 
 #[cfg(test)]
@@ -163,8 +218,22 @@ mod tests {
     #[test]
     fn the_farthest_pairs_are_kept() {
         let labels = [0.0, 0.02, 0.5, 1.0];
-        let pairs = sample(&labels, &[0, 1, 2, 3], SMALLEST_GAP, &mut random::stream(1, 0));
-        assert_eq!(pairs, [Pair { better: 3, worse: 0 }; KEPT]);
-        assert_eq!(sample(&labels, &[0, 1], SMALLEST_GAP, &mut random::stream(1, 0)), []);
+        let pairs = sample(
+            &labels,
+            &[0, 1, 2, 3],
+            SMALLEST_GAP,
+            &mut random::stream(1, 0),
+        );
+        assert_eq!(
+            pairs,
+            [Pair {
+                better: 3,
+                worse: 0
+            }; KEPT]
+        );
+        assert_eq!(
+            sample(&labels, &[0, 1], SMALLEST_GAP, &mut random::stream(1, 0)),
+            []
+        );
     }
 }

@@ -1,5 +1,6 @@
-//! A ranking SVM over all pairs of a sentence whose labels differ, with squared hinge loss and equal weight
-//! for each sentence. Sorting by model score gives loss and gradient in O(n log n) (Lee and Lin 2014).
+//! A ranking SVM over all pairs of a sentence whose labels differ, with squared hinge loss and
+//! equal weight for each sentence. Sorting by model score gives loss and gradient in O(n log n)
+//! (Lee and Lin 2014).
 
 use super::descent::{Descent, sum_losses};
 use super::prefix_sums::PrefixSums;
@@ -7,9 +8,11 @@ use super::{Problem, Space};
 use crate::data::matrix::{FeatureRows, dot, sort_rows, vectorised};
 use rayon::prelude::*;
 
-/// The L2 penalty weighs as much as one sentence, whose loss is 1 at zero weights. So it fades as the corpus grows.
+/// The L2 penalty weighs as much as one sentence, whose loss is 1 at zero weights. So it fades as
+/// the corpus grows.
 const PENALTY: f64 = 1.0;
-/// The fit ends when the loss of a sentence can fall by no more than this, about the precision of its 32-bit sums.
+/// The fit ends when the loss of a sentence can fall by no more than this, about the precision of
+/// its 32-bit sums.
 const TOLERANCE: f64 = 1e-6;
 /// This bounds the time of a fit that does not converge.
 const MAX_EVALUATIONS: usize = 60;
@@ -34,10 +37,16 @@ impl Ranking {
     fn of(labels: &[f32]) -> Self {
         let mut order = Vec::new();
         sort_rows(labels, &mut order);
-        let mut ranking = Self { ranks: vec![0; labels.len()], highest: 0, pairs: 0.0 };
+        let mut ranking = Self {
+            ranks: vec![0; labels.len()],
+            highest: 0,
+            pairs: 0.0,
+        };
         let mut lower = 0;
         for (rank, equals) in order.chunk_by(|a, b| a >> 32 == b >> 32).enumerate() {
-            equals.iter().for_each(|&row| ranking.ranks[row as u32 as usize] = rank as u32);
+            equals
+                .iter()
+                .for_each(|&row| ranking.ranks[row as u32 as usize] = rank as u32);
             ranking.highest = rank;
             ranking.pairs += (lower * equals.len()) as f64;
             lower += equals.len();
@@ -45,14 +54,19 @@ impl Ranking {
         ranking
     }
 
-    /// The mean over pairs of max(0, 1 - (better's score - worse's score))^2, and its gradient for the scores.
+    /// The mean over pairs of max(0, 1 - (better's score - worse's score))^2, and its gradient for
+    /// the scores.
     fn loss(&self, scores: &[f32], scratch: &mut Scratch, gradient: &mut Vec<f32>) -> f64 {
         gradient.clear();
         gradient.resize(scores.len(), 0.0);
         if self.pairs == 0.0 {
             return 0.0;
         }
-        let Scratch { order, sorted, seen } = scratch;
+        let Scratch {
+            order,
+            sorted,
+            seen,
+        } = scratch;
         sort_rows(scores, order);
         let rows = || order.iter().map(|&row| row as u32 as usize);
         sorted.clear();
@@ -61,12 +75,15 @@ impl Ranking {
         vectorised(
             #[inline(always)]
             || {
-                // The first pass takes each row as the worse of a pair, against better rows with a margin below 1.
+                // The first pass takes each row as the worse of a pair, against better rows with a
+                // margin below 1.
                 let mut entered = 0;
                 let mut hinge_sum = 0.0;
                 seen.reset(self.highest);
                 for (row, &(score, rank)) in rows().zip(&*sorted) {
-                    while let Some(&(other, rank)) = sorted.get(entered).filter(|other| other.0 < score + 1.0) {
+                    while let Some(&(other, rank)) =
+                        sorted.get(entered).filter(|other| other.0 < score + 1.0)
+                    {
                         seen.add(self.highest - rank as usize, other);
                         entered += 1;
                     }
@@ -85,7 +102,8 @@ impl Ranking {
                     let (count, sum) = seen.below(rank as usize);
                     gradient[row] -= scale * (count * (1.0 - score) + sum);
                 }
-                // With margin d, (1 - d)^2 = (1 - d) - d (1 - d). The gradient times the scores sums the second term.
+                // With margin d, (1 - d)^2 = (1 - d) - d (1 - d). The gradient times the scores
+                // sums the second term.
                 (hinge_sum + f64::from(dot(gradient, scores))) / 2.0
             },
         )
@@ -93,9 +111,16 @@ impl Ranking {
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    let rankings: Vec<Ranking> =
-        problem.sentences.par_iter().map(|sentence| Ranking::of(&problem.objective.labels(sentence))).collect();
-    let rows: Vec<&FeatureRows> = problem.sentences.iter().map(|sentence| &sentence.features).collect();
+    let rankings: Vec<Ranking> = problem
+        .sentences
+        .par_iter()
+        .map(|sentence| Ranking::of(&problem.objective.labels(sentence)))
+        .collect();
+    let rows: Vec<&FeatureRows> = problem
+        .sentences
+        .iter()
+        .map(|sentence| &sentence.features)
+        .collect();
     let count = rows.len() as f64;
     let descent = Descent {
         space,
@@ -108,10 +133,15 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
         failure: &problem.options.failure,
     };
     descent.minimise(&vec![0.0; problem.start.len()], |weights| {
-        sum_losses(&rows, weights.len(), <(Vec<f32>, Scratch)>::default, |(scores, scratch), index, gradient| {
-            rows[index].scores(weights, scores);
-            rankings[index].loss(scores, scratch, gradient)
-        })
+        sum_losses(
+            &rows,
+            weights.len(),
+            <(Vec<f32>, Scratch)>::default,
+            |(scores, scratch), index, gradient| {
+                rows[index].scores(weights, scores);
+                rankings[index].loss(scores, scratch, gradient)
+            },
+        )
     })
 }
 
@@ -123,10 +153,16 @@ mod tests {
     /// Coarse values make ties and margins of exactly 1; fine ones make many ranks.
     fn rows() -> impl Strategy<Value = Vec<(f32, f32)>> {
         let coarse = prop::collection::vec(
-            ((-4..5i8).prop_map(|half| f32::from(half) / 2.0), (0..3u8).prop_map(f32::from)),
+            (
+                (-4..5i8).prop_map(|half| f32::from(half) / 2.0),
+                (0..3u8).prop_map(f32::from),
+            ),
             1..30,
         );
-        prop_oneof![coarse, prop::collection::vec((-3.0..3.0f32, -1.0..1.0f32), 1..400)]
+        prop_oneof![
+            coarse,
+            prop::collection::vec((-3.0..3.0f32, -1.0..1.0f32), 1..400)
+        ]
     }
 
     proptest! {

@@ -1,14 +1,25 @@
-//! The part of the pool that decides rankings near some known weights, so that many fits stay cheap.
+//! The part of the pool that decides rankings near some known weights, so that many fits stay
+//! cheap.
 
 use super::Covariance;
 use crate::data::matrix::max_of;
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
-/// Each sentence's `size` rows that come nearest to winning under one of the `anchors`, in the pool's order.
-pub fn shortlist(sentences: &[&Sentence], covariance: &Covariance, anchors: &[&[f64]], size: usize) -> Vec<Sentence> {
-    let ranking = anchors.iter().filter(|weights| covariance.score_deviation(weights) > 0.0);
-    let anchors: Vec<Vec<f64>> = ranking.map(|weights| covariance.rescale(weights, 1.0)).collect();
+/// Each sentence's `size` rows that come nearest to winning under one of the `anchors`, in the
+/// pool's order.
+pub fn shortlist(
+    sentences: &[&Sentence],
+    covariance: &Covariance,
+    anchors: &[&[f64]],
+    size: usize,
+) -> Vec<Sentence> {
+    let ranking = anchors
+        .iter()
+        .filter(|weights| covariance.score_deviation(weights) > 0.0);
+    let anchors: Vec<Vec<f64>> = ranking
+        .map(|weights| covariance.rescale(weights, 1.0))
+        .collect();
     let select = |scores: &mut Vec<f32>, sentence: &&Sentence| {
         let mut rows: Vec<usize> = (0..sentence.rows()).collect();
         if rows.len() > size && !anchors.is_empty() {
@@ -16,7 +27,9 @@ pub fn shortlist(sentences: &[&Sentence], covariance: &Covariance, anchors: &[&[
             for weights in &anchors {
                 sentence.features.scores(weights, scores);
                 let top = max_of(scores, scores, |score, _| score);
-                lags.iter_mut().zip(&*scores).for_each(|(lag, score)| *lag = lag.min(top - score));
+                lags.iter_mut()
+                    .zip(&*scores)
+                    .for_each(|(lag, score)| *lag = lag.min(top - score));
             }
             scores.clone_from(&lags);
             let (_, &mut longest, _) = scores.select_nth_unstable_by(size - 1, f32::total_cmp);

@@ -1,8 +1,8 @@
 //! The parameters that optimisers move, and the weights that they stand for.
 //!
-//! There is a parameter for each feature, in units of that feature's scale, and a last one that scales
-//! all frozen features together: a ranking fixes no scale, so frozen weights can only be held relative
-//! to the rest, and the result is rescaled to give them their values back.
+//! There is a parameter for each feature, in units of that feature's scale, and a last one that
+//! scales all frozen features together: a ranking fixes no scale, so frozen weights can only be
+//! held relative to the rest, and the result is rescaled to give them their values back.
 
 use super::Covariance;
 use crate::data::features::l1_norm;
@@ -15,11 +15,13 @@ pub struct Constraints {
 }
 
 impl Constraints {
-    /// Moves the weights that are outside their ranges onto them, and freezes them. Tells whether there were any.
+    /// Moves the weights that are outside their ranges onto them, and freezes them. Tells whether
+    /// there were any.
     pub fn clamp_and_freeze(&mut self, weights: &mut [f64]) -> bool {
         let before = self.frozen.len();
         for &(column, low, high) in &self.ranges {
-            if !(low..=high).contains(&weights[column]) && !self.frozen[..before].contains(&column) {
+            if !(low..=high).contains(&weights[column]) && !self.frozen[..before].contains(&column)
+            {
                 weights[column] = weights[column].clamp(low, high);
                 self.frozen.push(column);
             }
@@ -32,7 +34,8 @@ impl Constraints {
 pub struct Space {
     /// The weight that one unit of each parameter gives; 0 for frozen and constant features.
     pub units: Vec<f64>,
-    /// The frozen features that affect rankings, with their weights for one unit of the last parameter.
+    /// The frozen features that affect rankings, with their weights for one unit of the last
+    /// parameter.
     pub block: Vec<(usize, f64)>,
     frozen: Vec<usize>,
     start: Vec<f64>,
@@ -40,7 +43,12 @@ pub struct Space {
 }
 
 impl Space {
-    pub fn new(covariance: &Covariance, start: &[f64], constraints: &Constraints, standardise: bool) -> Self {
+    pub fn new(
+        covariance: &Covariance,
+        start: &[f64],
+        constraints: &Constraints,
+        standardise: bool,
+    ) -> Self {
         let unit = |&scale: &f64| {
             if scale == 0.0 {
                 0.0
@@ -52,58 +60,107 @@ impl Space {
         };
         let mut units: Vec<f64> = covariance.scales.iter().map(unit).collect();
         let mut held = vec![0.0; covariance.dense];
-        for &column in constraints.frozen.iter().filter(|&&column| covariance.scales[column] > 0.0) {
+        for &column in constraints
+            .frozen
+            .iter()
+            .filter(|&&column| covariance.scales[column] > 0.0)
+        {
             held[column] = start[column];
             units[column] = 0.0;
         }
-        let block =
-            covariance.rescale(&held, 1.0).into_iter().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
-        Self { units, block, frozen: constraints.frozen.clone(), start: start.to_vec(), dense: covariance.dense }
+        let block = covariance
+            .rescale(&held, 1.0)
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, weight)| weight != 0.0)
+            .collect();
+        Self {
+            units,
+            block,
+            frozen: constraints.frozen.clone(),
+            start: start.to_vec(),
+            dense: covariance.dense,
+        }
     }
 
     /// Smaller units make a penalty on parameters weigh more.
     pub fn with_sparse_units(&self, factor: f64) -> Self {
         let mut space = self.clone();
-        space.units[self.dense..].iter_mut().for_each(|unit| *unit *= factor);
+        space.units[self.dense..]
+            .iter_mut()
+            .for_each(|unit| *unit *= factor);
         space
     }
 
     pub fn weights(&self, parameters: &[f64]) -> Vec<f64> {
-        let mut weights: Vec<f64> =
-            parameters.iter().zip(&self.units).map(|(parameter, unit)| parameter * unit).collect();
-        self.block.iter().for_each(|&(column, weight)| weights[column] = weight * parameters[self.units.len()]);
+        let mut weights: Vec<f64> = parameters
+            .iter()
+            .zip(&self.units)
+            .map(|(parameter, unit)| parameter * unit)
+            .collect();
+        self.block
+            .iter()
+            .for_each(|&(column, weight)| weights[column] = weight * parameters[self.units.len()]);
         weights
     }
 
     pub fn parameters(&self, weights: &[f64]) -> Vec<f64> {
-        let free = weights.iter().zip(&self.units).map(|(weight, &unit)| if unit > 0.0 { weight / unit } else { 0.0 });
-        free.chain([self.block.first().map_or(0.0, |&(column, unit)| weights[column] / unit)]).collect()
+        let free = weights
+            .iter()
+            .zip(&self.units)
+            .map(|(weight, &unit)| if unit > 0.0 { weight / unit } else { 0.0 });
+        free.chain([self
+            .block
+            .first()
+            .map_or(0.0, |&(column, unit)| weights[column] / unit)])
+            .collect()
     }
 
     /// A gradient by weights, as one by parameters.
     pub fn pull_back(&self, gradient: &[f64]) -> Vec<f64> {
-        let of_block = self.block.iter().map(|&(column, weight)| weight * gradient[column]).sum();
-        gradient.iter().zip(&self.units).map(|(slope, unit)| slope * unit).chain([of_block]).collect()
+        let of_block = self
+            .block
+            .iter()
+            .map(|&(column, weight)| weight * gradient[column])
+            .sum();
+        gradient
+            .iter()
+            .zip(&self.units)
+            .map(|(slope, unit)| slope * unit)
+            .chain([of_block])
+            .collect()
     }
 
-    /// Turns an optimiser's result into weights for the decoder. Frozen weights get their values back, and
-    /// constant features keep their size relative to the rest. If nothing fixes a scale, the dense weights'
-    /// magnitudes sum to 1. A result that says nothing gives the start.
+    /// Turns an optimiser's result into weights for the decoder. Frozen weights get their values
+    /// back, and constant features keep their size relative to the rest. If nothing fixes a scale,
+    /// the dense weights' magnitudes sum to 1. A result that says nothing gives the start.
     pub fn finish(&self, fitted: &[f64]) -> Vec<f64> {
         let free_norm = |weights: &[f64], end: usize| {
-            (0..end).filter(|&at| self.units[at] > 0.0).map(|at| weights[at].abs()).sum::<f64>()
+            (0..end)
+                .filter(|&at| self.units[at] > 0.0)
+                .map(|at| weights[at].abs())
+                .sum::<f64>()
         };
-        let end = if free_norm(fitted, self.dense) > 0.0 { self.dense } else { fitted.len() };
+        let end = if free_norm(fitted, self.dense) > 0.0 {
+            self.dense
+        } else {
+            fitted.len()
+        };
         let size = free_norm(fitted, end);
         let before = free_norm(&self.start, end);
         if size == 0.0 || !l1_norm(fitted).is_finite() {
             return self.start.clone();
         }
         let factor = match self.block.first() {
-            // A fit may want the frozen features at 0 or with the other sign, which no scale can give. The free
-            // weights then grow to a hundred times their size, so that the frozen ones hardly count.
+            // A fit may want the frozen features at 0 or with the other sign, which no scale can
+            // give. The free weights then grow to a hundred times their size, so that the frozen
+            // ones hardly count.
             Some(&(column, _)) => {
-                let held: f64 = self.block.iter().map(|&(column, _)| self.start[column].abs()).sum();
+                let held: f64 = self
+                    .block
+                    .iter()
+                    .map(|&(column, _)| self.start[column].abs())
+                    .sum();
                 let largest = (100.0 * held).max(before) / size;
                 Some(self.start[column] / fitted[column])
                     .filter(|factor| (0.0..largest).contains(factor))
@@ -111,7 +168,13 @@ impl Space {
             }
             None => (if before > 0.0 { before } else { 1.0 }) / size,
         };
-        let kept = |at: usize| if self.units[at] > 0.0 { fitted[at] * factor } else { self.start[at] };
+        let kept = |at: usize| {
+            if self.units[at] > 0.0 {
+                fitted[at] * factor
+            } else {
+                self.start[at]
+            }
+        };
         let mut weights: Vec<f64> = (0..fitted.len()).map(kept).collect();
         if self.frozen.iter().all(|&column| self.start[column] == 0.0) {
             let norm = l1_norm(&weights[..end]);

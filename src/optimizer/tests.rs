@@ -26,21 +26,38 @@ fn pool_of(metrics: &MetricSet, lists: &[Vec<Row>], sparse: usize) -> Vec<Senten
     let mut sentences = Pool::new(layout, metrics, vec![20.0; lists.len()]).sentences;
     let numbers: Vec<u32> = (0..sparse as u32).collect();
     for (sentence, rows) in sentences.iter_mut().zip(lists) {
-        let named: Vec<Vec<(u32, f32)>> =
-            rows.iter().map(|row| (0..).zip(row.0[dense..].iter().copied()).collect()).collect();
-        let entry = |at: usize| Entry { dense: &rows[at].0[..dense], sparse: &named[at], ..Entry::default() };
+        let named: Vec<Vec<(u32, f32)>> = rows
+            .iter()
+            .map(|row| (0..).zip(row.0[dense..].iter().copied()).collect())
+            .collect();
+        let entry = |at: usize| Entry {
+            dense: &rows[at].0[..dense],
+            sparse: &named[at],
+            ..Entry::default()
+        };
         let statistics: Vec<f32> = rows.iter().flat_map(|row| row.1.clone()).collect();
         let lengths: Vec<f32> = rows.iter().map(|row| row.1[1]).collect();
-        sentence.extend(&(0..rows.len()).map(entry).collect::<Vec<_>>(), &statistics, &lengths, &numbers, metrics);
+        sentence.extend(
+            &(0..rows.len()).map(entry).collect::<Vec<_>>(),
+            &statistics,
+            &lengths,
+            &numbers,
+            metrics,
+        );
     }
     sentences
 }
 
 fn dot(values: &[f32], weights: &[f64]) -> f64 {
-    values.iter().zip(weights).map(|(&value, weight)| f64::from(value) * weight).sum()
+    values
+        .iter()
+        .zip(weights)
+        .map(|(&value, weight)| f64::from(value) * weight)
+        .sum()
 }
 
-/// Lists whose error rate falls with the score under hidden weights. Of many features a hypothesis has a few.
+/// Lists whose error rate falls with the score under hidden weights. Of many features a hypothesis
+/// has a few.
 struct Planted {
     weights: Vec<f64>,
     stream: Stream,
@@ -49,7 +66,12 @@ struct Planted {
 impl Planted {
     fn new(features: usize) -> Self {
         let mut stream = random::stream(11, features);
-        Self { weights: (0..features).map(|_| stream.random_range(-1.0..1.0)).collect(), stream }
+        Self {
+            weights: (0..features)
+                .map(|_| stream.random_range(-1.0..1.0))
+                .collect(),
+            stream,
+        }
     }
 
     fn lists(&mut self, sentences: usize) -> Vec<Vec<Row>> {
@@ -57,19 +79,26 @@ impl Planted {
         let mut row = || {
             let mut values = vec![0.0; count];
             for at in 0..if count > 10 { 30 } else { count } {
-                values[if at < 10 { at } else { self.stream.random_range(10..count) }] =
-                    self.stream.random_range(-1.0..1.0);
+                values[if at < 10 {
+                    at
+                } else {
+                    self.stream.random_range(10..count)
+                }] = self.stream.random_range(-1.0..1.0);
             }
             let errors = 10.0 - dot(&values, &self.weights) as f32;
             (values, vec![errors, 20.0])
         };
-        (0..sentences).map(|_| (0..25).map(|_| row()).collect()).collect()
+        (0..sentences)
+            .map(|_| (0..25).map(|_| row()).collect())
+            .collect()
     }
 }
 
 fn share_ordered(lists: &[Vec<Row>], weights: &[f64]) -> f64 {
     let pairs = lists.iter().flat_map(|rows| rows.windows(2));
-    let right = |pair: &[Row]| (dot(&pair[0].0, weights) > dot(&pair[1].0, weights)) == (pair[0].1[0] < pair[1].1[0]);
+    let right = |pair: &[Row]| {
+        (dot(&pair[0].0, weights) > dot(&pair[1].0, weights)) == (pair[0].1[0] < pair[1].1[0])
+    };
     pairs.clone().filter(|pair| right(pair)).count() as f64 / pairs.count() as f64
 }
 
@@ -81,7 +110,15 @@ fn with_problem<R>(
 ) -> R {
     let sentences: Vec<&Sentence> = pool.iter().collect();
     let covariance = Covariance::of(&sentences, start.len());
-    work(&Problem { sentences: &sentences, covariance: &covariance, objective, start, constraints, options, seed: 1 })
+    work(&Problem {
+        sentences: &sentences,
+        covariance: &covariance,
+        objective,
+        start,
+        constraints,
+        options,
+        seed: 1,
+    })
 }
 
 fn fit(
@@ -107,10 +144,22 @@ fn planted_weights_order_nine_in_ten_held_out_pairs() {
         let mut planted = Planted::new(features);
         let training = planted.lists(sentences);
         let held_out = planted.lists(100);
-        for &optimizer in Optimizer::ALL.iter().filter(|&&it| features == 10 || it != Optimizer::Mert) {
-            let weights = fit(optimizer, &training, &vec![0.0; features], &Constraints::default(), &Options::default());
+        for &optimizer in Optimizer::ALL
+            .iter()
+            .filter(|&&it| features == 10 || it != Optimizer::Mert)
+        {
+            let weights = fit(
+                optimizer,
+                &training,
+                &vec![0.0; features],
+                &Constraints::default(),
+                &Options::default(),
+            );
             let share = share_ordered(&held_out, &weights);
-            assert!(share >= 0.9, "{optimizer:?} with {features} features: {share}");
+            assert!(
+                share >= 0.9,
+                "{optimizer:?} with {features} features: {share}"
+            );
         }
     }
 }
@@ -122,16 +171,32 @@ fn the_scale_of_a_feature_does_not_change_rankings() {
         let [plain, exact, rounded] = [1.0, 1024.0, 1000.0].map(|factor: f32| {
             let mut lists = lists.clone();
             let mut start = [0.1; 10];
-            lists.iter_mut().flatten().for_each(|row| row.0[3] *= factor);
+            lists
+                .iter_mut()
+                .flatten()
+                .for_each(|row| row.0[3] *= factor);
             start[3] /= f64::from(factor);
-            let weights = fit(optimizer, &lists, &start, &Constraints::default(), &Options::default());
+            let weights = fit(
+                optimizer,
+                &lists,
+                &start,
+                &Constraints::default(),
+                &Options::default(),
+            );
             let pairs = lists.iter().flat_map(|rows| rows.windows(2));
-            pairs.map(|pair| dot(&pair[0].0, &weights) > dot(&pair[1].0, &weights)).collect::<Vec<bool>>()
+            pairs
+                .map(|pair| dot(&pair[0].0, &weights) > dot(&pair[1].0, &weights))
+                .collect::<Vec<bool>>()
         });
         assert!(plain == exact, "{optimizer:?}");
-        // Any other factor than a power of two rounds the values themselves, which can turn near ties.
+        // Any other factor than a power of two rounds the values themselves, which can turn near
+        // ties.
         let turned = plain.iter().zip(&rounded).filter(|(a, b)| a != b).count();
-        assert!(turned * 200 <= plain.len(), "{optimizer:?}: {turned} of {} pairs", plain.len());
+        assert!(
+            turned * 200 <= plain.len(),
+            "{optimizer:?}: {turned} of {} pairs",
+            plain.len()
+        );
     }
 }
 
@@ -140,9 +205,18 @@ fn frozen_weights_stay_and_ranges_hold() {
     let mut planted = Planted::new(10);
     planted.weights[..2].copy_from_slice(&[0.5, -0.8]);
     let lists = planted.lists(100);
-    let constraints = Constraints { frozen: vec![0], ranges: vec![(1, 0.0, 1.0)] };
+    let constraints = Constraints {
+        frozen: vec![0],
+        ranges: vec![(1, 0.0, 1.0)],
+    };
     for &optimizer in Optimizer::ALL {
-        let weights = fit(optimizer, &lists, &[0.25; 10], &constraints, &Options::default());
+        let weights = fit(
+            optimizer,
+            &lists,
+            &[0.25; 10],
+            &constraints,
+            &Options::default(),
+        );
         assert_eq!(weights[..2], [0.25, 0.0], "{optimizer:?}");
         assert!(share_ordered(&lists, &weights) > 0.75, "{optimizer:?}");
     }
@@ -153,8 +227,19 @@ fn a_frozen_weight_of_the_wrong_sign_does_not_inflate_the_rest_at_every_fit() {
     let mut planted = Planted::new(10);
     planted.weights[0] = -0.8;
     let lists = planted.lists(50);
-    let constraints = Constraints { frozen: vec![0], ranges: Vec::new() };
-    let refit = |start: Vec<f64>, _| fit(Optimizer::Ranksvm, &lists, &start, &constraints, &Options::default());
+    let constraints = Constraints {
+        frozen: vec![0],
+        ranges: Vec::new(),
+    };
+    let refit = |start: Vec<f64>, _| {
+        fit(
+            Optimizer::Ranksvm,
+            &lists,
+            &start,
+            &constraints,
+            &Options::default(),
+        )
+    };
     let free = crate::data::features::l1_norm(&(0..4).fold(vec![0.25; 10], refit)[1..]);
     assert!((free - 25.0).abs() < 1e-6, "{free}");
 }
@@ -165,8 +250,13 @@ fn regularisation_shrinks_rare_features_most() {
     let start = vec![0.0; 1000];
     for optimizer in [Optimizer::Ranksvm, Optimizer::Pro, Optimizer::Expected] {
         let [usual, strong] = [None, Some(100.0)].map(|regularization| {
-            let options = Options { regularization, ..Options::default() };
-            crate::data::features::l1_norm(&fit(optimizer, &lists, &start, &Constraints::default(), &options)[10..])
+            let options = Options {
+                regularization,
+                ..Options::default()
+            };
+            crate::data::features::l1_norm(
+                &fit(optimizer, &lists, &start, &Constraints::default(), &options)[10..],
+            )
         });
         assert!(strong < usual, "{optimizer:?}: {strong} against {usual}");
     }
@@ -179,11 +269,25 @@ fn monsters_mislead_only_the_textbook_pro() {
     let mut lists = planted.lists(100);
     let held_out = planted.lists(100);
     for rows in &mut lists {
-        rows[20..].iter_mut().for_each(|row| (row.0[0], row.1) = (4.0, vec![200.0, 200.0]));
+        rows[20..]
+            .iter_mut()
+            .for_each(|row| (row.0[0], row.1) = (4.0, vec![200.0, 200.0]));
     }
     let [filtered, textbook] = [false, true].map(|textbook| {
-        let options = Options { textbook, ..Options::default() };
-        share_ordered(&held_out, &fit(Optimizer::Pro, &lists, &[0.0; 10], &Constraints::default(), &options))
+        let options = Options {
+            textbook,
+            ..Options::default()
+        };
+        share_ordered(
+            &held_out,
+            &fit(
+                Optimizer::Pro,
+                &lists,
+                &[0.0; 10],
+                &Constraints::default(),
+                &options,
+            ),
+        )
     });
     assert!(filtered > 0.8, "{filtered}, {textbook}");
     assert!(textbook < 0.5, "{filtered}, {textbook}");
@@ -196,7 +300,12 @@ fn a_shortlist_keeps_each_anchors_choice() {
     let sentences = pool.iter().collect::<Vec<_>>();
     let opposite = planted.weights.iter().map(|weight| -weight);
     let anchors = [planted.weights.clone(), opposite.collect(), vec![0.0; 40]];
-    let short = shortlist(&sentences, &Covariance::of(&sentences, 40), &[&anchors[0], &anchors[1], &anchors[2]], 4);
+    let short = shortlist(
+        &sentences,
+        &Covariance::of(&sentences, 40),
+        &[&anchors[0], &anchors[1], &anchors[2]],
+        4,
+    );
     assert!(short.iter().all(|sentence| sentence.rows() == 4));
     for weights in &anchors[..2] {
         let sums = |sentences: &[&Sentence]| crate::pool::best_statistics(sentences, weights);
@@ -204,12 +313,21 @@ fn a_shortlist_keeps_each_anchors_choice() {
     }
 }
 
-/// Small whole feature values make parallel, equal and concurrent lines common. Statistics are BLEU's and RIBES'.
+/// Small whole feature values make parallel, equal and concurrent lines common. Statistics are
+/// BLEU's and RIBES'.
 fn small_lists() -> impl Strategy<Value = Vec<Vec<Row>>> {
-    let row =
-        (prop::collection::vec(-3..4i8, 3), 8..14u8, 4..8u8, 0.0..1.0f32).prop_map(|(values, words, hits, order)| {
+    let row = (
+        prop::collection::vec(-3..4i8, 3),
+        8..14u8,
+        4..8u8,
+        0.0..1.0f32,
+    )
+        .prop_map(|(values, words, hits, order)| {
             let ngrams = (0..4).flat_map(|n| [hits - n, words - n]).map(f32::from);
-            (values.into_iter().map(f32::from).collect(), ngrams.chain([11.0, order, 1.0]).collect())
+            (
+                values.into_iter().map(f32::from).collect(),
+                ngrams.chain([11.0, order, 1.0]).collect(),
+            )
         });
     prop::collection::vec(prop::collection::vec(row, 1..50), 1..6)
 }

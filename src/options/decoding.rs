@@ -35,8 +35,8 @@ pub struct DecoderOptions {
     /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
     #[arg(long, value_name = "FILE", value_parser = path)]
     refs: Vec<PathBuf>,
-    /// The decoder with its own switches: "moses -threads 2"; or any decoder's command with {weights}, and with {nbest},
-    /// {input} and {output} as needed
+    /// The decoder with its own switches: "moses -threads 2"; or any decoder's command with
+    /// {weights}, and with {nbest}, {input} and {output} as needed
     #[arg(long, value_name = "COMMAND")]
     decoder: Option<String>,
     /// Moses' config, which holds the starting weights
@@ -60,7 +60,13 @@ pub struct DecoderOptions {
 impl DecoderOptions {
     /// The fixed lists that stand in for a decoder.
     pub fn lists(&self) -> Vec<PathBuf> {
-        let list = |nbest: &Nbest| if let Nbest::List(path) = nbest { Some(path.clone()) } else { None };
+        let list = |nbest: &Nbest| {
+            if let Nbest::List(path) = nbest {
+                Some(path.clone())
+            } else {
+                None
+            }
+        };
         self.nbest.iter().filter_map(list).collect()
     }
 
@@ -94,15 +100,15 @@ impl DecoderOptions {
 
     fn change_system(&self, system: &mut SystemSettings) -> Result<()> {
         let is_list = matches!(system, SystemSettings::List(_));
-        let is_template =
-            (self.weights.is_some() && !is_list) || self.decoder.as_deref().is_some_and(Command::is_template);
+        let is_template = (self.weights.is_some() && !is_list)
+            || self.decoder.as_deref().is_some_and(Command::is_template);
         if is_template || matches!(system, SystemSettings::Template(_)) {
             self.apply_to_template(system)?;
         }
         self.cluster.apply_to_system(system)?;
         self.graphs.apply_to_system(system)?;
-        let sets_call =
-            (self.decoder.is_some() || self.size()?.is_some()) && !matches!(system, SystemSettings::Template(_));
+        let sets_call = (self.decoder.is_some() || self.size()?.is_some())
+            && !matches!(system, SystemSettings::Template(_));
         if !sets_call && self.config.is_none() && self.input_type.is_none() {
             return Ok(());
         }
@@ -124,7 +130,10 @@ impl DecoderOptions {
             template.command = command;
             template.folder = std::env::current_dir()?;
         }
-        if self.size()?.is_some() && !template.command.words().is_empty() && !template.command.has("{nbest}") {
+        if self.size()?.is_some()
+            && !template.command.words().is_empty()
+            && !template.command.has("{nbest}")
+        {
             refuse!(
                 "--nbest has no effect, since --decoder has no {{nbest}}",
                 "put it where the decoder takes the size of its list, or leave --nbest out"
@@ -138,8 +147,12 @@ impl DecoderOptions {
     /// Names the required options that neither the command line nor a stored run has given.
     pub fn check_complete(settings: &mut Settings) -> Result<()> {
         let (command, start_option, start) = match &mut settings.system {
-            SystemSettings::Template(template) => (template.command.words(), "--weights", &template.start),
-            other => other.moses_mut().map(|moses| (&moses.command[..], "--config", &moses.config))?,
+            SystemSettings::Template(template) => {
+                (template.command.words(), "--weights", &template.start)
+            }
+            other => other
+                .moses_mut()
+                .map(|moses| (&moses.command[..], "--config", &moses.config))?,
         };
         let lacking = [
             ("--source", settings.source.is_none()),
@@ -147,7 +160,10 @@ impl DecoderOptions {
             ("--decoder", command.is_empty()),
             (start_option, start.as_os_str().is_empty()),
         ];
-        let lacking: Vec<&str> = lacking.into_iter().filter_map(|(option, lacks)| lacks.then_some(option)).collect();
+        let lacking: Vec<&str> = lacking
+            .into_iter()
+            .filter_map(|(option, lacks)| lacks.then_some(option))
+            .collect();
         if !lacking.is_empty() {
             refuse!(
                 format!("these options are missing: {}", lacking.join(", ")),
@@ -183,7 +199,9 @@ pub struct ClusterOptions {
 
 impl ClusterOptions {
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
-        system.execution_mut().map_or(Ok(()), |execution| self.apply(execution))?;
+        system
+            .execution_mut()
+            .map_or(Ok(()), |execution| self.apply(execution))?;
         self.note_typed(system);
         Ok(())
     }
@@ -193,12 +211,22 @@ impl ClusterOptions {
     }
 
     pub fn apply(&self, execution: &mut Execution) -> Result<()> {
-        if self.backend.is_some_and(|backend| backend != execution.backend) {
+        if self
+            .backend
+            .is_some_and(|backend| backend != execution.backend)
+        {
             execution.queue_flags.clear();
         }
         set(&mut execution.jobs, &self.jobs);
         set(&mut execution.backend, &self.backend);
-        set(&mut execution.queue_flags, &self.queue_flags.as_deref().map(process::split).transpose()?);
+        set(
+            &mut execution.queue_flags,
+            &self
+                .queue_flags
+                .as_deref()
+                .map(process::split)
+                .transpose()?,
+        );
         set_some(&mut execution.retries, &self.retries.map(usize::from));
         set_some(&mut execution.timeout, &self.decoder_timeout);
         set(&mut execution.file_wait, &self.file_wait);

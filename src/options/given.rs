@@ -9,12 +9,22 @@ pub struct Given(Vec<(String, String)>);
 
 impl Given {
     pub fn of(command: &clap::Command, matches: &ArgMatches) -> Self {
-        let is_typed =
-            |option: &&clap::Arg| matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine);
-        let named = |option: &clap::Arg| {
-            Some((format!("--{}", option.get_long()?), option.get_help_heading().unwrap_or_default().to_owned()))
+        let is_typed = |option: &&clap::Arg| {
+            matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
         };
-        Self(command.get_arguments().filter(is_typed).filter_map(named).collect())
+        let named = |option: &clap::Arg| {
+            Some((
+                format!("--{}", option.get_long()?),
+                option.get_help_heading().unwrap_or_default().to_owned(),
+            ))
+        };
+        Self(
+            command
+                .get_arguments()
+                .filter(is_typed)
+                .filter_map(named)
+                .collect(),
+        )
     }
 
     pub fn has(&self, option: &str) -> bool {
@@ -23,8 +33,9 @@ impl Given {
 
     /// The typed ones among these options, and among all options under these headings.
     pub fn among(&self, names: &[&str]) -> Self {
-        let is_named =
-            |(name, heading): &&(String, String)| names.contains(&name.as_str()) || names.contains(&heading.as_str());
+        let is_named = |(name, heading): &&(String, String)| {
+            names.contains(&name.as_str()) || names.contains(&heading.as_str())
+        };
         Self(self.0.iter().filter(is_named).cloned().collect())
     }
 
@@ -41,11 +52,13 @@ impl Given {
 
     /// For options that promise another result than the one that would come.
     pub fn refuse(&self, when: &str, remedy: &str) -> Result<()> {
-        self.describe(when).map_or(Ok(()), |problem| Err(Error::new(problem).remedy(remedy)))
+        self.describe(when)
+            .map_or(Ok(()), |problem| Err(Error::new(problem).remedy(remedy)))
     }
 
     /// For options that do no harm, and that a script may give to several commands alike.
     pub fn warn(&self, when: &str) {
-        self.describe(when).inspect(|problem| log::warn!("{problem}"));
+        self.describe(when)
+            .inspect(|problem| log::warn!("{problem}"));
     }
 }

@@ -25,8 +25,9 @@ impl TypedValueParser for StrategyParser {
         typed: &OsStr,
     ) -> std::result::Result<Strategy, clap::Error> {
         if typed.eq_ignore_ascii_case("sweep") {
-            let message = "there is no strategy `sweep`\n  remedy: leave out --strategy, since the default finds \
-                           the frontier with half the decoding; a stored sweep goes on under the default too\n";
+            let message = "there is no strategy `sweep`\n  remedy: leave out --strategy, since \
+                           the default finds the frontier with half the decoding; a stored sweep \
+                           goes on under the default too\n";
             return Err(clap::Error::raw(ErrorKind::InvalidValue, message).with_cmd(command));
         }
         choice::<Strategy>().parse_ref(command, option, typed)
@@ -59,7 +60,8 @@ pub struct MethodOptions {
     /// The methods as published, without the length correction and the outlier filter
     #[arg(long)]
     pub textbook: bool,
-    /// Online: the parts that the sentences are decoded in; each loads the models again [default: 5]
+    /// Online: the parts that the sentences are decoded in; each loads the models again [default:
+    /// 5]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     batches: Option<u16>,
     /// Online: spend every decode on batches, and give the points' scores as estimates
@@ -95,7 +97,9 @@ impl MethodOptions {
     /// The strategy that the options name or imply.
     pub fn implied_strategy(&self) -> Option<Strategy> {
         let online = (self.batches.is_some() || self.no_verify).then_some(Strategy::Online);
-        self.strategy.or(online).or(self.names_a_method().then_some(Strategy::Paper))
+        self.strategy
+            .or(online)
+            .or(self.names_a_method().then_some(Strategy::Paper))
     }
 
     /// Whether an option names one method, which is the paper's loop to run.
@@ -108,7 +112,10 @@ impl MethodOptions {
     }
 
     pub fn apply(&self, method: &mut Method) -> Result<()> {
-        if let Some(strategy) = self.strategy.filter(|&strategy| strategy != method.strategy) {
+        if let Some(strategy) = self
+            .strategy
+            .filter(|&strategy| strategy != method.strategy)
+        {
             method.use_strategy(strategy);
         }
         set_some(&mut method.batches, &self.batches.map(usize::from));
@@ -116,7 +123,14 @@ impl MethodOptions {
         set(&mut method.optimizer, &self.optimizer);
         set_some(&mut method.objective, &self.objective);
         set(&mut method.labels, &self.labels);
-        set(&mut method.preference, &self.preference.as_deref().map(parse_preference).transpose()?);
+        set(
+            &mut method.preference,
+            &self
+                .preference
+                .as_deref()
+                .map(parse_preference)
+                .transpose()?,
+        );
         set(&mut method.init, &self.init);
         set(&mut method.seed, &self.seed);
         if !self.freeze.is_empty() {
@@ -133,7 +147,10 @@ impl MethodOptions {
         options.textbook |= self.textbook;
         set_some(&mut options.regularization, &self.regularization);
         set(&mut options.mert.restarts, &self.restarts.map(usize::from));
-        set(&mut options.mert.random_directions, &self.directions.map(usize::from));
+        set(
+            &mut options.mert.random_directions,
+            &self.directions.map(usize::from),
+        );
         set(&mut options.mira.epochs, &self.epochs.map(usize::from));
         Ok(())
     }
@@ -141,10 +158,16 @@ impl MethodOptions {
     /// Refuses the settings of an optimiser that is not among those to run.
     pub fn check_used_by(&self, runs: impl Fn(Optimizer) -> bool) -> Result<()> {
         if (self.restarts.is_some() || self.directions.is_some()) && !runs(Optimizer::Mert) {
-            refuse!("--restarts and --directions belong to MERT", "add --optimizer mert, or leave them out");
+            refuse!(
+                "--restarts and --directions belong to MERT",
+                "add --optimizer mert, or leave them out"
+            );
         }
         if self.epochs.is_some() && !runs(Optimizer::Mira) {
-            refuse!("--epochs belongs to MIRA", "add --optimizer mira, or leave it out");
+            refuse!(
+                "--epochs belongs to MIRA",
+                "add --optimizer mira, or leave it out"
+            );
         }
         Ok(())
     }
@@ -153,7 +176,8 @@ impl MethodOptions {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Stopping and choosing")]
 pub struct StopOptions {
-    /// The most work, in decodes of the whole set, that of the start among them [default: 6; paper: 21]
+    /// The most work, in decodes of the whole set, that of the start among them [default: 6; paper:
+    /// 21]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     decodes: Option<u32>,
     /// The most fits; each is decoded, so this is --decodes N+1
@@ -165,14 +189,18 @@ pub struct StopOptions {
     /// Stop when this many decodes in a row leave the frontier as it was; 0 never does [default: 6]
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
-    /// The decode to keep: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu or chrf`, an iteration, `last` [default: the first metric]
+    /// The decode to keep: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu
+    /// or chrf`, an iteration, `last` [default: the first metric]
     #[arg(long, value_name = "CHOICE")]
     pub select: Option<String>,
 }
 
 impl StopOptions {
     pub fn apply(&self, settings: &mut Settings) {
-        let decodes = self.decodes.map(|decodes| decodes as usize).or(self.iterations.map(|fits| fits as usize + 1));
+        let decodes = self
+            .decodes
+            .map(|decodes| decodes as usize)
+            .or(self.iterations.map(|fits| fits as usize + 1));
         set_some(&mut settings.stop.decodes, &decodes);
         set_some(&mut settings.stop.hours, &self.hours);
         set(&mut settings.stop.patience, &self.patience);

@@ -1,5 +1,6 @@
-//! Options that say how fixed lists are read, which features they get, and how a choice from them is printed.
-//! Each command names the lists themselves, since `--nbest` is a size where there is a decoder.
+//! Options that say how fixed lists are read, which features they get, and how a choice from them
+//! is printed. Each command names the lists themselves, since `--nbest` is a size where there is a
+//! decoder.
 
 use super::{complaint, declare_precomputed, set_some};
 use crate::format::nbest;
@@ -20,12 +21,22 @@ pub fn hypotheses() -> RangedU64ValueParser<usize> {
 }
 
 pub(super) fn parse_feature_file(typed: &str) -> Result<(String, PathBuf)> {
-    let is_name =
-        |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter));
-    match typed.split_once('=').filter(|(name, path)| is_name(name) && !path.is_empty()) {
+    let is_name = |name: &str| {
+        !name.is_empty()
+            && name
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
+    };
+    match typed
+        .split_once('=')
+        .filter(|(name, path)| is_name(name) && !path.is_empty())
+    {
         Some((name, path)) => Ok((name.to_lowercase(), files::resolve(path)?)),
         None => {
-            refuse!("this names no feature and file", "write NAME=FILE, with a name of letters, digits, `_` and `-`")
+            refuse!(
+                "this names no feature and file",
+                "write NAME=FILE, with a name of letters, digits, `_` and `-`"
+            )
         }
     }
 }
@@ -33,10 +44,12 @@ pub(super) fn parse_feature_file(typed: &str) -> Result<(String, PathBuf)> {
 #[derive(Args, Default)]
 #[command(next_help_heading = "List")]
 pub struct ListFormOptions {
-    /// Read lists of plain text, with this many lines for each sentence; 1 for a file from each system
+    /// Read lists of plain text, with this many lines for each sentence; 1 for a file from each
+    /// system
     #[arg(long, value_name = "N", value_parser = hypotheses())]
     lines_per_sentence: Option<usize>,
-    /// A feature from a file with a number for each hypothesis; with several lists, one file for each
+    /// A feature from a file with a number for each hypothesis; with several lists, one file for
+    /// each
     #[arg(long, value_name = "NAME=FILE", value_parser = |typed: &str| parse_feature_file(typed).map_err(complaint))]
     feature_file: Vec<(String, PathBuf)>,
 }
@@ -48,7 +61,9 @@ impl ListFormOptions {
         }
         set_some(&mut files.lines_per_sentence, &self.lines_per_sentence);
         let mut numbers: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        self.feature_file.iter().for_each(|(name, path)| numbers.entry(name.clone()).or_default().push(path.clone()));
+        self.feature_file
+            .iter()
+            .for_each(|(name, path)| numbers.entry(name.clone()).or_default().push(path.clone()));
         files.numbers.extend(numbers);
     }
 
@@ -63,7 +78,8 @@ impl ListFormOptions {
 #[derive(Args, Default)]
 #[command(next_help_heading = "List")]
 pub struct ListOptions {
-    /// Features to add: consensus:METRIC, aggregate:METRIC, characters, length, length-ratio, rank, total, or the NAME of an --external program
+    /// Features to add: consensus:METRIC, aggregate:METRIC, characters, length, length-ratio, rank,
+    /// total, or the NAME of an --external program
     #[arg(long, value_name = "FEATURES", value_delimiter = ',', value_parser = |typed: &str| Feature::parse(typed).map_err(complaint))]
     add_feature: Vec<Feature>,
     #[command(flatten)]
@@ -84,7 +100,8 @@ impl ListOptions {
     }
 }
 
-/// Comes after the method's options. Without a file, a frozen weight stays 0, which is how a feature is left out.
+/// Comes after the method's options. Without a file, a frozen weight stays 0, which is how a
+/// feature is left out.
 pub fn choose_list_start(file: Option<&PathBuf>, settings: &mut Settings) -> Result<()> {
     let is_constrained = !settings.method.frozen.is_empty() || !settings.method.ranges.is_empty();
     let start = &mut settings.system.list_mut()?.start;
@@ -98,13 +115,21 @@ pub fn choose_list_start(file: Option<&PathBuf>, settings: &mut Settings) -> Res
 
 /// A metric that only some lists have is passed over, unless `--metrics` asks for it.
 fn declare_common_precomputed(paths: &[PathBuf], scoring: &mut Scoring) -> Result<()> {
-    let Some((first, others)) = paths.split_first() else { return Ok(()) };
+    let Some((first, others)) = paths.split_first() else {
+        return Ok(());
+    };
     declare_precomputed(first, scoring)?;
     let asked = scoring.metrics.to_lowercase();
     for path in others {
         // Looking ahead would use up a pipe.
-        let listed = if path.is_file() { nbest::listed_metrics(path, &asked)? } else { Vec::new() };
-        scoring.supplied.retain(|own| own.command.is_some() || listed.contains(&own.name) || asked.contains(&own.name));
+        let listed = if path.is_file() {
+            nbest::listed_metrics(path, &asked)?
+        } else {
+            Vec::new()
+        };
+        scoring.supplied.retain(|own| {
+            own.command.is_some() || listed.contains(&own.name) || asked.contains(&own.name)
+        });
     }
     Ok(())
 }
@@ -112,7 +137,8 @@ fn declare_common_precomputed(paths: &[PathBuf], scoring: &mut Scoring) -> Resul
 #[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct OutputOptions {
-    /// Print an object for each sentence, with its id and the chosen hypothesis' position, score and exact text
+    /// Print an object for each sentence, with its id and the chosen hypothesis' position, score
+    /// and exact text
     #[arg(long)]
     json: bool,
     /// List this many of the best hypotheses in each object
@@ -122,6 +148,10 @@ pub struct OutputOptions {
 
 impl OutputOptions {
     pub fn get(&self, detokenize: Option<Subwords>) -> Output {
-        Output { json: self.json, top: self.top, detokenize }
+        Output {
+            json: self.json,
+            top: self.top,
+            detokenize,
+        }
     }
 }

@@ -1,5 +1,6 @@
-//! Options as they are typed, shared by all command lines. Each group writes what was given into `Settings`,
-//! and leaves the rest as it was: the defaults, or the settings of the run that is resumed.
+//! Options as they are typed, shared by all command lines. Each group writes what was given into
+//! `Settings`, and leaves the rest as it was: the defaults, or the settings of the run that is
+//! resumed.
 
 mod decoding;
 mod given;
@@ -46,12 +47,19 @@ pub fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {
         about => PossibleValue::new(choice.name()).help(about),
     };
     PossibleValuesParser::new(T::ALL.iter().map(describe)).map(|typed| {
-        *T::ALL.iter().find(|choice| choice.name().eq_ignore_ascii_case(&typed)).expect("clap has checked the name")
+        *T::ALL
+            .iter()
+            .find(|choice| choice.name().eq_ignore_ascii_case(&typed))
+            .expect("clap has checked the name")
     })
 }
 
 fn positive(typed: &str) -> std::result::Result<f64, String> {
-    typed.parse().ok().filter(|number| *number > 0.0 && *number < 1e9).ok_or_else(|| "give a number above 0".to_owned())
+    typed
+        .parse()
+        .ok()
+        .filter(|number| *number > 0.0 && *number < 1e9)
+        .ok_or_else(|| "give a number above 0".to_owned())
 }
 
 /// A number of threads; `all` and 0 stand for every core that this process may use.
@@ -61,32 +69,51 @@ pub fn threads(typed: &str) -> Result<usize> {
         _ if typed.eq_ignore_ascii_case("all") => Ok(all()),
         Ok(0) => Ok(all()),
         Ok(count) if count <= limits::THREADS => Ok(count),
-        _ => refuse!("--threads has the value `{typed}`", format!("give `all`, or a number up to {}", limits::THREADS)),
+        _ => refuse!(
+            "--threads has the value `{typed}`",
+            format!("give `all`, or a number up to {}", limits::THREADS)
+        ),
     }
 }
 
-/// The threads that the limits on address space and data leave room for, such as Grid Engine's `h_vmem` sets.
+/// The threads that the limits on address space and data leave room for, such as Grid Engine's
+/// `h_vmem` sets.
 fn threads_that_fit() -> usize {
     use rustix::process::{Resource, getrlimit};
     /// What the allocators may reserve for a thread, beside its stack.
     const BYTES_PER_THREAD: u64 = 64 << 20;
-    let limit = [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min();
-    limit.map_or(usize::MAX, |bytes| (bytes / BYTES_PER_THREAD).max(1) as usize)
+    let limit = [Resource::As, Resource::Data]
+        .into_iter()
+        .filter_map(|resource| getrlimit(resource).current)
+        .min();
+    limit.map_or(usize::MAX, |bytes| {
+        (bytes / BYTES_PER_THREAD).max(1) as usize
+    })
 }
 
-/// Takes effect once; later calls change nothing. Results do not depend on the number, so fewer may serve.
+/// Takes effect once; later calls change nothing. Results do not depend on the number, so fewer may
+/// serve.
 pub fn use_threads(count: Option<usize>) -> Result<()> {
     static IS_SET: AtomicBool = AtomicBool::new(false);
     if IS_SET.swap(true, Ordering::Relaxed) {
         return Ok(());
     }
-    let threads = count.unwrap_or_else(own_job::available_threads).min(threads_that_fit());
+    let threads = count
+        .unwrap_or_else(own_job::available_threads)
+        .min(threads_that_fit());
     if let Some(asked) = count.filter(|&asked| asked > threads) {
-        log::warn!("the memory limit leaves room for {threads} threads, so pmo uses those and not {asked}");
+        log::warn!(
+            "the memory limit leaves room for {threads} threads, so pmo uses those and not {asked}"
+        );
     }
-    let outcome = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+    let outcome = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build_global();
     // An error without a source only says that the pool is there already.
-    if let Some(cause) = outcome.err().filter(|cause| std::error::Error::source(cause).is_some()) {
+    if let Some(cause) = outcome
+        .err()
+        .filter(|cause| std::error::Error::source(cause).is_some())
+    {
         refuse!(
             "cannot start {threads} threads: {cause}",
             "give fewer with --threads, or raise the limit on processes or memory"
@@ -95,10 +122,13 @@ pub fn use_threads(count: Option<usize>) -> Result<()> {
     Ok(())
 }
 
-/// The default for a command that may send its decodes to a scheduler. Call it before any parallel work.
+/// The default for a command that may send its decodes to a scheduler. Call it before any parallel
+/// work.
 pub fn use_default_threads(execution: Option<&Execution>) -> Result<()> {
     let backend = execution.map_or(Backend::Local, |execution| execution.backend);
-    use_threads(Some(own_job::default_threads(backend).min(threads_that_fit())))
+    use_threads(Some(
+        own_job::default_threads(backend).min(threads_that_fit()),
+    ))
 }
 
 /// Expands each name to its series of files.

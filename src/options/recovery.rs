@@ -9,14 +9,18 @@ pub struct RecoveryOptions {
     /// Resume a damaged run from its last whole decode
     #[arg(long)]
     repair: bool,
-    /// Resume although the models, config or decoder's switches look changed, as after copying or moving them
+    /// Resume although the models, config or decoder's switches look changed, as after copying or
+    /// moving them
     #[arg(long)]
     assume_unchanged: bool,
 }
 
 impl RecoveryOptions {
     pub fn get(&self) -> Recovery {
-        Recovery { repair: self.repair, assume_unchanged: self.assume_unchanged }
+        Recovery {
+            repair: self.repair,
+            assume_unchanged: self.assume_unchanged,
+        }
     }
 
     /// Each of them implies `--continue`.

@@ -18,16 +18,19 @@ use std::path::{Path, PathBuf};
 #[derive(Args, Default)]
 #[command(next_help_heading = "Metrics")]
 pub struct ScoringOptions {
-    /// Metrics, with settings or as sums: `bleu,ribes:alpha=0.25`, `bleu,ter:case=lc:tok=none`, `bleu,0.75*bleu+0.25*ribes`
+    /// Metrics, with settings or as sums: `bleu,ribes:alpha=0.25`, `bleu,ter:case=lc:tok=none`,
+    /// `bleu,0.75*bleu+0.25*ribes`
     #[arg(long, value_name = "LIST")]
     pub metrics: Option<String>,
-    /// Use sacreBLEU's defaults, which raw text gets unasked: its tokeniser for BLEU, and no case for TER
+    /// Use sacreBLEU's defaults, which raw text gets unasked: its tokeniser for BLEU, and no case
+    /// for TER
     #[arg(long)]
     sacrebleu: bool,
     /// Ignore letter case
     #[arg(long, alias = "nocase")]
     lowercase: bool,
-    /// Tokenise raw text, for every metric with no `tok` setting: none, space, 13a, intl, char, zh, ja-mecab, ko-mecab, or an external tokeniser [default: as the references call for]
+    /// Tokenise raw text, for every metric with no `tok` setting: none, space, 13a, intl, char, zh,
+    /// ja-mecab, ko-mecab, or an external tokeniser [default: as the references call for]
     #[arg(long, value_name = "KIND")]
     tokenize: Option<String>,
     /// Join the subwords of hypotheses [default: as their marks show]
@@ -36,7 +39,8 @@ pub struct ScoringOptions {
     /// A metric served by another program; then name it in --metrics
     #[arg(long, value_name = "NAME=COMMAND")]
     external: Vec<String>,
-    /// For an external metric that gives additive statistics, the score of their sums: `f1(hits,found,wanted)=2*hits/(found+wanted)`
+    /// For an external metric that gives additive statistics, the score of their sums:
+    /// `f1(hits,found,wanted)=2*hits/(found+wanted)`
     #[arg(long, value_name = "FORMULA")]
     external_score: Vec<String>,
     /// Meteor's official program, for the metric `meteor`
@@ -48,8 +52,14 @@ pub struct ScoringOptions {
     /// How long an external metric or tokeniser may stay silent [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = positive)]
     external_timeout: Option<f64>,
-    /// Go on although these checks would refuse; a refusal names its check, and a run records the waiver
-    #[arg(long, value_name = "CHECK", value_delimiter = ',', help_heading = "Checks")]
+    /// Go on although these checks would refuse; a refusal names its check, and a run records the
+    /// waiver
+    #[arg(
+        long,
+        value_name = "CHECK",
+        value_delimiter = ',',
+        help_heading = "Checks"
+    )]
     waive: Vec<String>,
 }
 
@@ -60,19 +70,33 @@ fn subword_kinds() -> PossibleValuesParser {
 /// Lets `--metrics` name the metrics that come with a list.
 pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
     // Looking ahead would use up a pipe.
-    let listed = if list.is_file() { nbest::listed_metrics(list, &scoring.metrics)? } else { Vec::new() };
+    let listed = if list.is_file() {
+        nbest::listed_metrics(list, &scoring.metrics)?
+    } else {
+        Vec::new()
+    };
     for name in listed {
         // The mean of sentence scores is not the corpus score that such a name promises.
         if BUILT_IN.iter().any(|entry| entry.name == name) {
             log::warn!(
-                "the list's values of `{name}` are not used, since pmo computes that metric; rename them to use them"
+                "the list's values of `{name}` are not used, since pmo computes that metric; \
+                 rename them to use them"
             );
-        } else if scoring.supplied.iter().all(|declared| declared.name != name) {
-            scoring.supplied.push(Supplied { name, command: None });
+        } else if scoring
+            .supplied
+            .iter()
+            .all(|declared| declared.name != name)
+        {
+            scoring.supplied.push(Supplied {
+                name,
+                command: None,
+            });
         }
     }
     // A metric may be unknown only because the list has not shown it.
-    let Some(error) = MetricSet::new(scoring).err().filter(|error| error.problem().starts_with("there is no metric"))
+    let Some(error) = MetricSet::new(scoring)
+        .err()
+        .filter(|error| error.problem().starts_with("there is no metric"))
     else {
         return Ok(());
     };
@@ -86,9 +110,14 @@ pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
 fn parse_declaration<'a>(declaration: &'a str, kind: &str) -> Result<(&'a str, &'a str)> {
     let is_name = |name: &str| {
         name.starts_with(char::is_alphabetic)
-            && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
+            && name
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
     };
-    match declaration.split_once('=').filter(|(name, command)| is_name(name) && !command.trim().is_empty()) {
+    match declaration
+        .split_once('=')
+        .filter(|(name, command)| is_name(name) && !command.trim().is_empty())
+    {
         Some(parts) => Ok(parts),
         None => {
             refuse!(
@@ -101,9 +130,18 @@ fn parse_declaration<'a>(declaration: &'a str, kind: &str) -> Result<(&'a str, &
 
 fn check_declared_once(declarations: &[String], option: &str) -> Result<()> {
     let mut commands = BTreeMap::new();
-    for (name, command) in declarations.iter().filter_map(|declaration| declaration.split_once('=')) {
-        if commands.insert(name.to_lowercase(), command).is_some_and(|other| other != command) {
-            refuse!("{option} gives `{name}` two commands", "keep one, or give each a name of its own");
+    for (name, command) in declarations
+        .iter()
+        .filter_map(|declaration| declaration.split_once('='))
+    {
+        if commands
+            .insert(name.to_lowercase(), command)
+            .is_some_and(|other| other != command)
+        {
+            refuse!(
+                "{option} gives `{name}` two commands",
+                "keep one, or give each a name of its own"
+            );
         }
     }
     Ok(())
@@ -112,7 +150,9 @@ fn check_declared_once(declarations: &[String], option: &str) -> Result<()> {
 impl ScoringOptions {
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         for typed in &self.waive {
-            settings.waived.insert(check::find_waivable(typed)?.to_owned());
+            settings
+                .waived
+                .insert(check::find_waivable(typed)?.to_owned());
         }
         check::waive(&settings.waived);
         check_declared_once(&self.external, "--external")?;
@@ -122,39 +162,65 @@ impl ScoringOptions {
         for declaration in &self.external_tokenizer {
             let (name, command) = parse_declaration(declaration, "tokeniser")?;
             let name = name.to_lowercase();
-            if MECABS.contains(&name.as_str()) || Tokenizer::ALL.iter().any(|tokenizer| tokenizer.name() == name) {
+            if MECABS.contains(&name.as_str())
+                || Tokenizer::ALL
+                    .iter()
+                    .any(|tokenizer| tokenizer.name() == name)
+            {
                 refuse!(
                     "--external-tokenizer declares `{name}`, which is built in",
                     "give yours another name, as in my-{name}"
                 );
             }
-            settings.programs.entry(tokenizer_key(&name)).or_default().folder = Some(std::env::current_dir()?);
+            settings
+                .programs
+                .entry(tokenizer_key(&name))
+                .or_default()
+                .folder = Some(std::env::current_dir()?);
             scoring.tokenizers.insert(name, command.to_owned());
         }
         let tokenizer = self.tokenize.as_deref().map(str::to_lowercase);
-        if let Some(name) = tokenizer.as_ref().filter(|name| scoring.tokenizer_names().all(|known| known != *name)) {
+        if let Some(name) = tokenizer
+            .as_ref()
+            .filter(|name| scoring.tokenizer_names().all(|known| known != *name))
+        {
             refuse!(
                 "--tokenize cannot be `{name}`",
-                format!("{} (--external-tokenizer adds one)", suggest(name, scoring.tokenizer_names()))
+                format!(
+                    "{} (--external-tokenizer adds one)",
+                    suggest(name, scoring.tokenizer_names())
+                )
             );
         }
         scoring.choice.has_typed_tokenizer |= tokenizer.is_some();
         scoring.choice.has_typed_subwords |= self.detokenize.is_some();
         let turns_on_sacrebleu = self.sacrebleu && !scoring.sacrebleu;
         scoring.sacrebleu |= self.sacrebleu;
-        for preparation in scoring.preparation_by_metric.iter_mut().chain([&mut scoring.preparation]) {
+        for preparation in scoring
+            .preparation_by_metric
+            .iter_mut()
+            .chain([&mut scoring.preparation])
+        {
             preparation.lowercase |= self.lowercase;
-            if let Some(name) = tokenizer.as_deref().or(turns_on_sacrebleu.then(|| Tokenizer::Mteval13a.name())) {
+            if let Some(name) = tokenizer
+                .as_deref()
+                .or(turns_on_sacrebleu.then(|| Tokenizer::Mteval13a.name()))
+            {
                 preparation.set_tokenizer(name);
             }
             if let Some(typed) = &self.detokenize {
-                preparation.detokenize =
-                    Subwords::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(typed));
+                preparation.detokenize = Subwords::ALL
+                    .iter()
+                    .copied()
+                    .find(|kind| kind.name().eq_ignore_ascii_case(typed));
             }
         }
         for declaration in &self.external {
             let (name, command) = parse_declaration(declaration, "metric")?;
-            let declared = Supplied { name: name.to_lowercase(), command: Some(command.to_owned()) };
+            let declared = Supplied {
+                name: name.to_lowercase(),
+                command: Some(command.to_owned()),
+            };
             if BUILT_IN.iter().any(|entry| entry.name == declared.name) {
                 refuse!(
                     "--external declares `{name}`, which is a built-in metric",
@@ -162,13 +228,21 @@ impl ScoringOptions {
                 );
             }
             scoring.supplied.retain(|other| other.name != declared.name);
-            settings.programs.entry(declared.name.clone()).or_default().folder = Some(std::env::current_dir()?);
+            settings
+                .programs
+                .entry(declared.name.clone())
+                .or_default()
+                .folder = Some(std::env::current_dir()?);
             scoring.supplied.push(declared);
         }
         for typed in &self.external_score {
             let Formula { name, typed, .. } =
                 Formula::parse(typed).map_err(|error| error.detail("in --external-score"))?;
-            if scoring.supplied.iter().all(|declared| declared.name != name || declared.command.is_none()) {
+            if scoring
+                .supplied
+                .iter()
+                .all(|declared| declared.name != name || declared.command.is_none())
+            {
                 refuse!(
                     "--external-score is for `{name}`, which is no external metric",
                     "declare its program with `--external {name}=COMMAND`"
@@ -188,27 +262,59 @@ impl ScoringOptions {
 
     /// Whether these options give the command of the program that has this key in the settings.
     fn declares(&self, key: &str) -> bool {
-        let name = |declaration: &String| declaration.split('=').next().unwrap_or_default().to_lowercase();
-        self.external.iter().any(|declaration| name(declaration) == key)
-            || self.external_tokenizer.iter().any(|declaration| tokenizer_key(&name(declaration)) == key)
+        let name = |declaration: &String| {
+            declaration
+                .split('=')
+                .next()
+                .unwrap_or_default()
+                .to_lowercase()
+        };
+        self.external
+            .iter()
+            .any(|declaration| name(declaration) == key)
+            || self
+                .external_tokenizer
+                .iter()
+                .any(|declaration| tokenizer_key(&name(declaration)) == key)
             || self.meteor.is_some() && key == METEOR_PROGRAM
     }
 
-    /// Names the options that none of the metrics heeds. A script may declare more metrics than one call uses.
+    /// Names the options that none of the metrics heeds. A script may declare more metrics than one
+    /// call uses.
     pub fn warn_of_unused(&self, metrics: &MetricSet) {
-        for (name, _) in self.external.iter().filter_map(|declaration| declaration.split_once('=')) {
-            if metrics.supplied().iter().all(|used| used.name != name.to_lowercase()) {
-                log::warn!("--external {name} has no effect until --metrics or --add-metric names it");
+        for (name, _) in self
+            .external
+            .iter()
+            .filter_map(|declaration| declaration.split_once('='))
+        {
+            if metrics
+                .supplied()
+                .iter()
+                .all(|used| used.name != name.to_lowercase())
+            {
+                log::warn!(
+                    "--external {name} has no effect until --metrics or --add-metric names it"
+                );
             }
         }
-        if self.meteor.is_some() && metrics.supplied().iter().all(|used| used.name != METEOR_PROGRAM) {
+        if self.meteor.is_some()
+            && metrics
+                .supplied()
+                .iter()
+                .all(|used| used.name != METEOR_PROGRAM)
+        {
             log::warn!("--meteor has no effect until --metrics or --add-metric names meteor");
         }
         let tokenizers = metrics.external_tokenizers();
-        for (name, _) in self.external_tokenizer.iter().filter_map(|declaration| declaration.split_once('=')) {
+        for (name, _) in self
+            .external_tokenizer
+            .iter()
+            .filter_map(|declaration| declaration.split_once('='))
+        {
             if !tokenizers.contains(name.to_lowercase().as_str()) {
                 log::warn!(
-                    "--external-tokenizer {name} has no effect until --tokenize or `tok` names it for a metric of words"
+                    "--external-tokenizer {name} has no effect until --tokenize or `tok` names it \
+                     for a metric of words"
                 );
             }
         }
@@ -218,16 +324,31 @@ impl ScoringOptions {
         {
             log::warn!("--external-timeout has no effect without an external metric");
         }
-        for member in metrics.members().iter().filter(|member| !member.metric.compares_words()) {
+        for member in metrics
+            .members()
+            .iter()
+            .filter(|member| !member.metric.compares_words())
+        {
             if member.name.contains(":tok=") && !member.name.contains(":tok=none") {
-                log::warn!("`tok` has no effect on {}, which takes the text as it stands", member.name);
+                log::warn!(
+                    "`tok` has no effect on {}, which takes the text as it stands",
+                    member.name
+                );
             }
         }
-        let is_tokenised = metrics.members().iter().any(|member| member.metric.compares_words());
-        if self.tokenize.as_ref().is_some_and(|name| !name.eq_ignore_ascii_case(Tokenizer::None.name()))
+        let is_tokenised = metrics
+            .members()
+            .iter()
+            .any(|member| member.metric.compares_words());
+        if self
+            .tokenize
+            .as_ref()
+            .is_some_and(|name| !name.eq_ignore_ascii_case(Tokenizer::None.name()))
             && !is_tokenised
         {
-            log::warn!("--tokenize has no effect on these metrics, which take the text as it stands");
+            log::warn!(
+                "--tokenize has no effect on these metrics, which take the text as it stands"
+            );
         }
     }
 }

@@ -21,10 +21,17 @@ struct FileOfSet {
 }
 
 fn parse_file_of_set(typed: &str) -> Result<FileOfSet> {
-    let is_file = ["", "0", ".ref0"].iter().any(|ending| Path::new(&format!("{typed}{ending}")).exists());
-    let named = typed.split_once('=').filter(|(name, _)| !is_file && !name.contains('/'));
+    let is_file = ["", "0", ".ref0"]
+        .iter()
+        .any(|ending| Path::new(&format!("{typed}{ending}")).exists());
+    let named = typed
+        .split_once('=')
+        .filter(|(name, _)| !is_file && !name.contains('/'));
     let (set, path) = named.unwrap_or((TestSet::DEFAULT_NAME, typed));
-    Ok(FileOfSet { set: checked_name(set)?, path: files::resolve(path)? })
+    Ok(FileOfSet {
+        set: checked_name(set)?,
+        path: files::resolve(path)?,
+    })
 }
 
 /// The name of a feature, and its file.
@@ -32,18 +39,31 @@ fn parse_feature_of_set(typed: &str) -> Result<(String, FileOfSet)> {
     let named = typed.split_once(':').filter(|(set, _)| !set.contains('='));
     let (set, rest) = named.unwrap_or((TestSet::DEFAULT_NAME, typed));
     let (feature, path) = parse_feature_file(rest)?;
-    Ok((feature, FileOfSet { set: checked_name(set)?, path }))
+    Ok((
+        feature,
+        FileOfSet {
+            set: checked_name(set)?,
+            path,
+        },
+    ))
 }
 
 fn checked_name(set: &str) -> Result<String> {
     let is_name = set.starts_with(|letter: char| letter.is_ascii_alphabetic())
-        && set.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
+        && set
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
         && set.len() <= limits::TEST_SET_NAME_BYTES;
-    if !is_name || TAKEN_NAMES.iter().any(|taken| taken.eq_ignore_ascii_case(set)) {
+    if !is_name
+        || TAKEN_NAMES
+            .iter()
+            .any(|taken| taken.eq_ignore_ascii_case(set))
+    {
         refuse!(
             "`{set}` cannot name a test set",
             format!(
-                "use up to {} ASCII letters, digits, `_` and `-`, with a letter first, and none of {}",
+                "use up to {} ASCII letters, digits, `_` and `-`, with a letter first, and none \
+                 of {}",
                 limits::TEST_SET_NAME_BYTES,
                 TAKEN_NAMES.join(", ")
             )
@@ -78,8 +98,17 @@ impl TestOptions {
     fn names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = Vec::new();
         let of_features = self.test_feature_file.iter().map(|(_, file)| file);
-        for file in self.test_refs.iter().chain(&self.test_source).chain(&self.test_nbest).chain(of_features) {
-            if !names.iter().any(|name| name.eq_ignore_ascii_case(&file.set)) {
+        for file in self
+            .test_refs
+            .iter()
+            .chain(&self.test_source)
+            .chain(&self.test_nbest)
+            .chain(of_features)
+        {
+            if !names
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(&file.set))
+            {
                 names.push(&file.set);
             }
         }
@@ -93,22 +122,40 @@ impl TestOptions {
     /// Reads the sentences of each set, as those of the development set are read.
     pub fn read(&self, settings: &Settings) -> Result<Vec<TestSet>> {
         let metrics = MetricSet::new(&settings.scoring)?;
-        self.names().into_iter().map(|name| self.read_set(name, settings, &metrics)).collect()
+        self.names()
+            .into_iter()
+            .map(|name| self.read_set(name, settings, &metrics))
+            .collect()
     }
 
     fn read_set(&self, name: &str, settings: &Settings, metrics: &MetricSet) -> Result<TestSet> {
-        let [sources, refs, lists] = [&self.test_source, &self.test_refs, &self.test_nbest].map(|files| {
-            let own = files.iter().filter(|file| file.set.eq_ignore_ascii_case(name));
-            own.map(|file| file.path.clone()).collect::<Vec<_>>()
-        });
-        let mut lists = ListFiles { paths: lists, ..ListFiles::default() };
-        for (feature, file) in self.test_feature_file.iter().filter(|(_, file)| file.set.eq_ignore_ascii_case(name)) {
-            lists.numbers.entry(feature.clone()).or_default().push(file.path.clone());
+        let [sources, refs, lists] =
+            [&self.test_source, &self.test_refs, &self.test_nbest].map(|files| {
+                let own = files
+                    .iter()
+                    .filter(|file| file.set.eq_ignore_ascii_case(name));
+                own.map(|file| file.path.clone()).collect::<Vec<_>>()
+            });
+        let mut lists = ListFiles {
+            paths: lists,
+            ..ListFiles::default()
+        };
+        for (feature, file) in self
+            .test_feature_file
+            .iter()
+            .filter(|(_, file)| file.set.eq_ignore_ascii_case(name))
+        {
+            lists
+                .numbers
+                .entry(feature.clone())
+                .or_default()
+                .push(file.path.clone());
         }
         let has_decoder = settings.system.execution().is_some();
         if has_decoder && lists != ListFiles::default() {
             refuse!(
-                "--test-nbest and --test-feature-file are for candidates to rerank, but this system has a decoder",
+                "--test-nbest and --test-feature-file are for candidates to rerank, but this \
+                 system has a decoder",
                 "give it --test-source, or use `pmo rerank`"
             );
         } else if sources.len() > 1 {
@@ -121,11 +168,21 @@ impl TestOptions {
         let needs = [
             ("--test-refs", refs.is_empty()),
             ("--test-nbest", lists.paths.is_empty() && !has_decoder),
-            ("--test-source", sources.is_empty() && (has_decoder || settings.source.is_some())),
+            (
+                "--test-source",
+                sources.is_empty() && (has_decoder || settings.source.is_some()),
+            ),
         ];
         if let Some((option, _)) = needs.into_iter().find(|&(_, lacks)| lacks) {
-            let prefix = if name == TestSet::DEFAULT_NAME { String::new() } else { format!("{name}=") };
-            refuse!("the test set `{name}` has no {option}", "add `{option} {prefix}FILE`");
+            let prefix = if name == TestSet::DEFAULT_NAME {
+                String::new()
+            } else {
+                format!("{name}=")
+            };
+            refuse!(
+                "the test set `{name}` has no {option}",
+                "add `{option} {prefix}FILE`"
+            );
         }
         if !has_decoder && settings.source.is_none() && !sources.is_empty() {
             refuse!(
@@ -133,10 +190,17 @@ impl TestOptions {
                 "add --source, or leave --test-source out"
             );
         }
-        let mut corpus = settings.read_corpus(metrics, sources.first().map(PathBuf::as_path), &references(&refs)?)?;
+        let mut corpus = settings.read_corpus(
+            metrics,
+            sources.first().map(PathBuf::as_path),
+            &references(&refs)?,
+        )?;
         if let SystemSettings::List(development) = &settings.system {
-            ListFiles { lines_per_sentence: development.files.lines_per_sentence, ..lists.clone() }
-                .extend(&mut corpus)?;
+            ListFiles {
+                lines_per_sentence: development.files.lines_per_sentence,
+                ..lists.clone()
+            }
+            .extend(&mut corpus)?;
         }
         TestSet::new(name, corpus, lists)
     }

@@ -12,7 +12,8 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
-/// A list whose new hypotheses have their statistics. It fits the pool as that was when it was made.
+/// A list whose new hypotheses have their statistics. It fits the pool as that was when it was
+/// made.
 pub struct ScoredList<'a> {
     list: &'a NbestList,
     sparse_numbers: Vec<u32>,
@@ -42,12 +43,17 @@ impl Pool {
         let known = &mut self.sparse_names;
         names
             .into_iter()
-            .map(|name| known.get_index_of(name).unwrap_or_else(|| known.insert_full(name.clone()).0) as u32)
+            .map(|name| {
+                known
+                    .get_index_of(name)
+                    .unwrap_or_else(|| known.insert_full(name.clone()).0) as u32
+            })
             .collect()
     }
 
-    /// Has `measure` score the hypotheses that the pool lacks. The list has an entry for every sentence; one that
-    /// was `decoded` (ascending) and has no hypothesis at all gets an empty translation.
+    /// Has `measure` score the hypotheses that the pool lacks. The list has an entry for every
+    /// sentence; one that was `decoded` (ascending) and has no hypothesis at all gets an empty
+    /// translation.
     pub fn score<'a>(
         &mut self,
         list: &'a NbestList,
@@ -55,46 +61,70 @@ impl Pool {
         measure: impl FnOnce(&[Vec<Hypothesis>]) -> Result<Vec<Measured>>,
     ) -> Result<ScoredList<'a>> {
         let sparse_numbers = self.number_sparse(&list.sparse_names);
-        let (placements, hypotheses): (Vec<Placement>, Vec<Vec<Hypothesis>>) = (&self.sentences, &list.sentences)
-            .into_par_iter()
-            .enumerate()
-            .map(|(index, (sentence, candidates))| {
-                let placement = sentence.place(candidates, &sparse_numbers);
-                let hypotheses = match sentence.rows() + candidates.len() {
-                    0 if decoded.binary_search(&index).is_ok() => vec!["".into()],
-                    _ => placement.unscored.iter().map(|&row| candidates.get(row).hypothesis()).collect(),
-                };
-                (placement, hypotheses)
-            })
-            .unzip();
-        Ok(ScoredList { list, sparse_numbers, placements, measured: measure(&hypotheses)? })
+        let (placements, hypotheses): (Vec<Placement>, Vec<Vec<Hypothesis>>) =
+            (&self.sentences, &list.sentences)
+                .into_par_iter()
+                .enumerate()
+                .map(|(index, (sentence, candidates))| {
+                    let placement = sentence.place(candidates, &sparse_numbers);
+                    let hypotheses = match sentence.rows() + candidates.len() {
+                        0 if decoded.binary_search(&index).is_ok() => vec!["".into()],
+                        _ => placement
+                            .unscored
+                            .iter()
+                            .map(|&row| candidates.get(row).hypothesis())
+                            .collect(),
+                    };
+                    (placement, hypotheses)
+                })
+                .unzip();
+        Ok(ScoredList {
+            list,
+            sparse_numbers,
+            placements,
+            measured: measure(&hypotheses)?,
+        })
     }
 
     /// Adds the new hypotheses. An empty translation makes way once real ones come.
     pub fn add(&mut self, scored: ScoredList, metrics: &MetricSet) -> Vec<Placement> {
-        let ScoredList { list, sparse_numbers, placements, measured } = scored;
+        let ScoredList {
+            list,
+            sparse_numbers,
+            placements,
+            measured,
+        } = scored;
         let zeros = vec![0.0; self.layout.width()];
-        (&mut self.sentences, &list.sentences, &placements, measured).into_par_iter().for_each(
-            |(sentence, candidates, placement, measured)| {
+        (&mut self.sentences, &list.sentences, &placements, measured)
+            .into_par_iter()
+            .for_each(|(sentence, candidates, placement, measured)| {
                 if !candidates.is_empty() {
                     if !sentence.has_hypotheses() {
-                        *sentence = Sentence::empty(zeros.len(), metrics, sentence.reference_length);
+                        *sentence =
+                            Sentence::empty(zeros.len(), metrics, sentence.reference_length);
                     }
                     sentence.absorb(candidates, placement, &measured, &sparse_numbers, metrics);
                 } else if !measured.lengths.is_empty() {
-                    let statistics: Vec<f32> = measured.statistics.iter().map(|&value| value as f32).collect();
-                    let blank = Entry { dense: &zeros, ..Entry::default() };
+                    let statistics: Vec<f32> = measured
+                        .statistics
+                        .iter()
+                        .map(|&value| value as f32)
+                        .collect();
+                    let blank = Entry {
+                        dense: &zeros,
+                        ..Entry::default()
+                    };
                     sentence.extend(&[blank], &statistics, &[0.0], &[], metrics);
                 }
-            },
-        );
+            });
         placements
     }
 
     /// Scores and adds those paths of graphs that it lacks, and gives them.
     pub fn add_paths(&mut self, paths: &NbestList, scorer: &mut Scorer) -> Result<NbestList> {
-        let new =
-            (&self.sentences, &paths.sentences).into_par_iter().map(|(sentence, paths)| sentence.new_paths(paths));
+        let new = (&self.sentences, &paths.sentences)
+            .into_par_iter()
+            .map(|(sentence, paths)| sentence.new_paths(paths));
         let new = paths.with_sentences(new.collect());
         let scored = self.score(&new, &[], |hypotheses| scorer.measure(hypotheses))?;
         self.add(scored, &scorer.metrics);
@@ -112,19 +142,30 @@ impl Pool {
 
     /// The sentences that have been decoded.
     pub fn all(&self) -> Vec<&Sentence> {
-        self.sentences.iter().filter(|sentence| sentence.rows() > 0).collect()
+        self.sentences
+            .iter()
+            .filter(|sentence| sentence.rows() > 0)
+            .collect()
     }
 
-    /// Each sentence's best hypothesis under these weights, as a decoder that searched only the pool would choose.
+    /// Each sentence's best hypothesis under these weights, as a decoder that searched only the
+    /// pool would choose.
     pub fn rerank(&self, weights: &Weights, sentences: &[usize]) -> Translations {
         let weights = self.flatten(weights);
         let choose = |scores: &mut Vec<f32>, &sentence: &usize| {
             let sentence = &self.sentences[sentence];
             let row = sentence.features.best(&weights, scores);
-            (sentence.statistics.row(row).map(f64::from).collect(), f64::from(sentence.lengths[row]))
+            (
+                sentence.statistics.row(row).map(f64::from).collect(),
+                f64::from(sentence.lengths[row]),
+            )
         };
-        let (rows, lengths): (Vec<Vec<f64>>, Vec<f64>) = sentences.par_iter().map_init(Vec::new, choose).unzip();
-        Translations { rows, words: lengths.iter().sum() }
+        let (rows, lengths): (Vec<Vec<f64>>, Vec<f64>) =
+            sentences.par_iter().map_init(Vec::new, choose).unzip();
+        Translations {
+            rows,
+            words: lengths.iter().sum(),
+        }
     }
 
     /// One vector: the dense weights, then one for each sparse feature of the pool.
@@ -132,23 +173,46 @@ impl Pool {
         let mut flat = weights.dense.clone();
         flat.resize(self.features(), 0.0);
         for (name, &weight) in &weights.sparse {
-            self.sparse_names.get_index_of(name).inspect(|number| flat[weights.dense.len() + number] = weight);
+            self.sparse_names
+                .get_index_of(name)
+                .inspect(|number| flat[weights.dense.len() + number] = weight);
         }
         flat
     }
 
     pub fn name(&self, flat: &[f64]) -> Weights {
         let (dense, sparse) = flat.split_at(self.layout.width());
-        let sparse = self.sparse_names.iter().zip(sparse).filter(|(_, weight)| **weight != 0.0);
-        Weights { dense: dense.to_vec(), sparse: sparse.map(|(name, &weight)| (name.clone(), weight)).collect() }
+        let sparse = self
+            .sparse_names
+            .iter()
+            .zip(sparse)
+            .filter(|(_, weight)| **weight != 0.0);
+        Weights {
+            dense: dense.to_vec(),
+            sparse: sparse
+                .map(|(name, &weight)| (name.clone(), weight))
+                .collect(),
+        }
     }
 }
 
 /// The summed statistics of each sentence's best hypothesis under these weights.
 pub fn best_statistics(sentences: &[&Sentence], weights: &[f64]) -> Vec<f64> {
-    let best: Vec<usize> =
-        sentences.par_iter().map_init(Vec::new, |scores, sentence| sentence.features.best(weights, scores)).collect();
-    let mut sums = vec![0.0; sentences.first().map_or(0, |sentence| sentence.statistics.width())];
-    sentences.iter().zip(best).for_each(|(sentence, row)| sentence.statistics.add_row(row, 1.0, &mut sums));
+    let best: Vec<usize> = sentences
+        .par_iter()
+        .map_init(Vec::new, |scores, sentence| {
+            sentence.features.best(weights, scores)
+        })
+        .collect();
+    let mut sums = vec![
+        0.0;
+        sentences
+            .first()
+            .map_or(0, |sentence| sentence.statistics.width())
+    ];
+    sentences
+        .iter()
+        .zip(best)
+        .for_each(|(sentence, row)| sentence.statistics.add_row(row, 1.0, &mut sums));
     sums
 }

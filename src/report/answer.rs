@@ -1,4 +1,5 @@
-//! What a run or a comparison has found, in a few lines. The terminal, the page and the JSON all open with these.
+//! What a run or a comparison has found, in a few lines. The terminal, the page and the JSON all
+//! open with these.
 
 use super::points::{self, describe_each, describe_scores};
 use super::standings::{Standing, UNTUNED};
@@ -25,25 +26,43 @@ pub struct Answer {
 /// `p = 0.031`, `p < 0.001`
 fn describe_p(p: f64) -> String {
     let shown = Cell::P(p).to_string();
-    shown.strip_prefix('<').map_or_else(|| format!("p = {shown}"), |bound| format!("p < {bound}"))
+    shown
+        .strip_prefix('<')
+        .map_or_else(|| format!("p = {shown}"), |bound| format!("p < {bound}"))
 }
 
 fn describe_significance(p: f64) -> String {
-    format!("{}significant, {}", if p < LEVEL { "" } else { "not " }, describe_p(p))
+    format!(
+        "{}significant, {}",
+        if p < LEVEL { "" } else { "not " },
+        describe_p(p)
+    )
 }
 
 fn describe_set(set: &Set) -> String {
-    format!("{} ({} sentence{})", set.name, set.sentences, if set.sentences == 1 { "" } else { "s" })
+    format!(
+        "{} ({} sentence{})",
+        set.name,
+        set.sentences,
+        if set.sentences == 1 { "" } else { "s" }
+    )
 }
 
 fn differences(after: &[f64], before: &[f64]) -> Vec<f64> {
-    after.iter().zip(before).map(|(after, before)| after - before).collect()
+    after
+        .iter()
+        .zip(before)
+        .map(|(after, before)| after - before)
+        .collect()
 }
 
 impl Answer {
     /// Files are named as lying in `folder`.
     pub fn of(study: &Study, folder: &Path) -> Self {
-        let mut answer = Self { lines: Vec::new(), facts: json!({ "finished": study.is_finished, "sets": [] }) };
+        let mut answer = Self {
+            lines: Vec::new(),
+            facts: json!({ "finished": study.is_finished, "sets": [] }),
+        };
         if !study.is_finished {
             answer.say("not finished", "this is only what is there so far");
         }
@@ -63,7 +82,10 @@ impl Answer {
 
     fn say(&mut self, label: impl Into<String>, text: impl Into<String>) {
         // A method's name is the user's, and may hold anything.
-        self.lines.push(Line { label: label.into(), text: Cell::Text(text.into()).to_string() });
+        self.lines.push(Line {
+            label: label.into(),
+            text: Cell::Text(text.into()).to_string(),
+        });
     }
 
     fn on_run(&mut self, study: &Study, folder: &Path) {
@@ -76,7 +98,12 @@ impl Answer {
         let start = &run.decodes()[0].scores;
         let changes = differences(&decode.scores, start);
         let scores = describe_scores(metrics, &decode.scores);
-        let how = match run.manifest.forecast.as_ref().is_some_and(|forecast| forecast.expects_harm) {
+        let how = match run
+            .manifest
+            .forecast
+            .as_ref()
+            .is_some_and(|forecast| forecast.expects_harm)
+        {
             _ if decode.estimated => " (estimated, not decoded)",
             true if iteration == 0 => " (the start, since no tuned point is expected to beat it)",
             _ if iteration == 0 => " (the start)",
@@ -84,17 +111,32 @@ impl Answer {
         };
         self.say(
             "selected",
-            format!("iteration {iteration}{how}, with {scores} on {}", describe_set(study.development())),
+            format!(
+                "iteration {iteration}{how}, with {scores} on {}",
+                describe_set(study.development())
+            ),
         );
         if iteration > 0 {
-            self.say(format!("against {untuned}"), describe_each(metrics, |at| Cell::change(metrics, at, changes[at])));
+            self.say(
+                format!("against {untuned}"),
+                describe_each(metrics, |at| Cell::change(metrics, at, changes[at])),
+            );
         }
         let expected = self.say_expected(study);
-        let sets = study.standings.by_set.iter().map(|standing| self.say_tested(study, standing, folder));
+        let sets = study
+            .standings
+            .by_set
+            .iter()
+            .map(|standing| self.say_tested(study, standing, folder));
         self.facts["sets"] = sets.collect();
         // A run that has not ended has no result yet, or that of an earlier end.
-        let file = run.manifest.stopped.as_ref().map(|_| folder.join(run.system.result_name()));
-        file.iter().for_each(|file| self.say("weights", file.display().to_string()));
+        let file = run
+            .manifest
+            .stopped
+            .as_ref()
+            .map(|_| folder.join(run.system.result_name()));
+        file.iter()
+            .for_each(|file| self.say("weights", file.display().to_string()));
         self.facts["selected"] = json!({
             "iteration": iteration, "scores": decode.scores, "changes": changes, "estimated": decode.estimated,
             "expected": expected, "file": file.map(|file| file.display().to_string()),
@@ -105,12 +147,18 @@ impl Answer {
         let subject = &study.subjects[0];
         if let Some((label, text)) = points::expectation(&subject.run, subject.selected) {
             self.say(label, text);
-            return json!(subject.run.expected(subject.selected).map(points::expected_json));
+            return json!(
+                subject
+                    .run
+                    .expected(subject.selected)
+                    .map(points::expected_json)
+            );
         }
         if study.test_sets().is_empty() && !study.awaits_test_sets && subject.selected > 0 {
             self.say(
                 "on new text",
-                "expect a smaller gain; this run has no forecast, and `pmo compare FOLDER --test-refs ...` measures it",
+                "expect a smaller gain; this run has no forecast, and `pmo compare FOLDER \
+                 --test-refs ...` measures it",
             );
         }
         Value::Null
@@ -124,25 +172,50 @@ impl Answer {
         let result = study.standings.result(study).unwrap_or(UNTUNED);
         let scores = &standing.family.scores[result];
         let run = &study.subjects[0].run;
-        let file = run.test_sets().iter().find(|test| test.name == set.name).map(|test| test.translation_name());
-        let file =
-            file.filter(|name| run.folder.join(name).exists()).map(|name| folder.join(name).display().to_string());
-        let place = file.as_ref().map(|file| format!("; the text is in {file}")).unwrap_or_default();
-        self.say(format!("on {}", describe_set(set)), describe_scores(metrics, scores) + &place);
+        let file = run
+            .test_sets()
+            .iter()
+            .find(|test| test.name == set.name)
+            .map(|test| test.translation_name());
+        let file = file
+            .filter(|name| run.folder.join(name).exists())
+            .map(|name| folder.join(name).display().to_string());
+        let place = file
+            .as_ref()
+            .map(|file| format!("; the text is in {file}"))
+            .unwrap_or_default();
+        self.say(
+            format!("on {}", describe_set(set)),
+            describe_scores(metrics, scores) + &place,
+        );
         let mut against = Vec::new();
-        for (rival, entrant) in entrants.iter().enumerate().filter(|&(at, entrant)| at != result && !entrant.is_tuned())
+        for (rival, entrant) in entrants
+            .iter()
+            .enumerate()
+            .filter(|&(at, entrant)| at != result && !entrant.is_tuned())
         {
             let changes = differences(scores, &standing.family.scores[rival]);
-            let p: Vec<f64> = (0..metrics.len()).map(|metric| standing.test(result, rival, metric).p).collect();
+            let p: Vec<f64> = (0..metrics.len())
+                .map(|metric| standing.test(result, rival, metric).p)
+                .collect();
             let describe = |at: usize| {
                 let verdict = match p[at] < LEVEL {
-                    true if standing.is_significantly_better(study, result, rival, at) => "significantly better",
+                    true if standing.is_significantly_better(study, result, rival, at) => {
+                        "significantly better"
+                    }
                     true => "significantly worse",
                     false => "not significant",
                 };
-                format!("{} ({verdict}, {})", Cell::change(metrics, at, changes[at]), describe_p(p[at]))
+                format!(
+                    "{} ({verdict}, {})",
+                    Cell::change(metrics, at, changes[at]),
+                    describe_p(p[at])
+                )
             };
-            self.say(format!("on {}, against {}", set.name, entrant.name), describe_each(metrics, describe));
+            self.say(
+                format!("on {}, against {}", set.name, entrant.name),
+                describe_each(metrics, describe),
+            );
             against.push(
                 json!({ "name": entrant.name, "scores": standing.family.scores[rival], "changes": changes, "p": p }),
             );
@@ -154,8 +227,9 @@ impl Answer {
         let mut sets = Vec::new();
         for standing in &study.standings.by_set {
             let set = &study.sets[standing.set];
-            let leads: Value =
-                (0..study.metrics().len()).map(|metric| self.say_lead(study, standing, metric)).collect();
+            let leads: Value = (0..study.metrics().len())
+                .map(|metric| self.say_lead(study, standing, metric))
+                .collect();
             sets.push(json!({ "name": set.name, "sentences": set.sentences, "held_out": set.is_test, "leads": leads }));
         }
         self.facts["sets"] = sets.into();
@@ -165,7 +239,13 @@ impl Answer {
             } else {
                 "a test set (--test-refs) settles it"
             };
-            self.say("caution", format!("these are the sentences that were tuned on, so the scores are optimistic and favour a method that overfits; {remedy}"));
+            self.say(
+                "caution",
+                format!(
+                    "these are the sentences that were tuned on, so the scores are optimistic and \
+                     favour a method that overfits; {remedy}"
+                ),
+            );
         }
     }
 
@@ -194,7 +274,11 @@ impl Answer {
         if ![lead.best, lead.runner_up].contains(&UNTUNED) {
             text += &format!("; {} ahead of {}", shown(ahead_of(UNTUNED)), name(UNTUNED));
         }
-        let place = if metric == 0 { describe_set(set) } else { set.name.clone() };
+        let place = if metric == 0 {
+            describe_set(set)
+        } else {
+            set.name.clone()
+        };
         self.say(format!("best {} on {place}", metrics.title(metric)), text);
         json!({
             "metric": metrics.typed_names()[metric], "best": name(lead.best), "score": score, "runner_up": name(lead.runner_up),
@@ -206,6 +290,8 @@ impl Answer {
 
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.lines.iter().try_for_each(|line| writeln!(f, "{}: {}", line.label, line.text))
+        self.lines
+            .iter()
+            .try_for_each(|line| writeln!(f, "{}: {}", line.label, line.text))
     }
 }

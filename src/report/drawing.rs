@@ -32,11 +32,20 @@ impl Shape {
     pub const FAINT_OPACITY: f64 = 0.35;
 
     pub fn filled(outline: Outline, colour: &'static str) -> Self {
-        Self { outline, colour, stroke: None, dashes: &[], is_faint: false }
+        Self {
+            outline,
+            colour,
+            stroke: None,
+            dashes: &[],
+            is_faint: false,
+        }
     }
 
     pub fn stroked(outline: Outline, colour: &'static str, width: f64) -> Self {
-        Self { stroke: Some(width), ..Self::filled(outline, colour) }
+        Self {
+            stroke: Some(width),
+            ..Self::filled(outline, colour)
+        }
     }
 }
 
@@ -74,7 +83,13 @@ impl Label {
     pub const COLOUR: &str = "#222222";
 
     pub fn new(at: Position, text: &str, size: f64, anchor: Anchor) -> Self {
-        Self { at, text: text.replace(char::is_control, " "), size, anchor, reads_upwards: false }
+        Self {
+            at,
+            text: text.replace(char::is_control, " "),
+            size,
+            anchor,
+            reads_upwards: false,
+        }
     }
 }
 
@@ -104,8 +119,10 @@ pub struct Drawing {
 
 impl Drawing {
     pub fn svg(&self) -> String {
-        let values = context! { figure => Serde(self), ink => Label::COLOUR, faint => Shape::FAINT_OPACITY };
+        let values =
+            context! { figure => Serde(self), ink => Label::COLOUR, faint => Shape::FAINT_OPACITY };
         // XML cannot hold control characters, even escaped.
-        templates::render("figure.xml", values).replace(|letter: char| letter.is_control() && letter != '\n', " ")
+        templates::render("figure.xml", values)
+            .replace(|letter: char| letter.is_control() && letter != '\n', " ")
     }
 }

@@ -23,11 +23,18 @@ pub fn key(subject: &Subject, iteration: usize) -> String {
 
 /// Lets a reader of the page hold the point.
 fn of_decode(study: &Study, subject: &Subject, iteration: usize, point: Point) -> Point {
-    Point { decode: Some((key(subject, iteration), study.label(subject, iteration))), ..point }
+    Point {
+        decode: Some((key(subject, iteration), study.label(subject, iteration))),
+        ..point
+    }
 }
 
 fn metric_axis(study: &Study, position: usize, prefix: &str) -> Axis {
-    let note = if study.metrics().lower_is_better(position) { " (lower is better)" } else { "" };
+    let note = if study.metrics().lower_is_better(position) {
+        " (lower is better)"
+    } else {
+        ""
+    };
     Axis::new(format!("{prefix}{}{note}", study.metrics().title(position)))
 }
 
@@ -42,30 +49,45 @@ fn shown(study: &Study, scores: &Scores, position: usize) -> f64 {
 
 /// The edge of what these points dominate in two of the metrics.
 fn staircase(study: &Study, scores: &[&Scores], (a, b): (usize, usize)) -> Vec<(f64, f64)> {
-    let gains: Vec<[f64; 2]> =
-        scores.iter().map(|scores| [a, b].map(|position| study.metrics().gain(position, scores[position]))).collect();
+    let gains: Vec<[f64; 2]> = scores
+        .iter()
+        .map(|scores| [a, b].map(|position| study.metrics().gain(position, scores[position])))
+        .collect();
     let mut members = pareto::frontier(&gains);
     members.sort_by(|&first, &second| gains[first][0].total_cmp(&gains[second][0]));
-    let corners: Vec<(f64, f64)> =
-        members.into_iter().map(|member| (shown(study, scores[member], a), shown(study, scores[member], b))).collect();
+    let corners: Vec<(f64, f64)> = members
+        .into_iter()
+        .map(|member| {
+            (
+                shown(study, scores[member], a),
+                shown(study, scores[member], b),
+            )
+        })
+        .collect();
     corners
         .first()
         .copied()
         .into_iter()
-        .chain(corners.windows(2).flat_map(|pair| [(pair[0].0, pair[1].1), pair[1]]))
+        .chain(
+            corners
+                .windows(2)
+                .flat_map(|pair| [(pair[0].0, pair[1].1), pair[1]]),
+        )
         .collect()
 }
 
 fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
-    let point = |scores: &Scores, mark| Point::new(shown(study, scores, a), shown(study, scores, b), mark);
+    let point =
+        |scores: &Scores, mark| Point::new(shown(study, scores, a), shown(study, scores, b), mark);
     let of_method = |method: usize| {
         let frontier = study.joint_frontier(study.of_method(method));
         let mut points = Vec::new();
-        for (subject, iteration) in study
-            .of_method(method)
-            .flat_map(|subject| (0..subject.run.decodes().len()).map(move |iteration| (subject, iteration)))
-        {
-            let is_optimal = frontier.iter().any(|&(other, at)| other.number == subject.number && at == iteration);
+        for (subject, iteration) in study.of_method(method).flat_map(|subject| {
+            (0..subject.run.decodes().len()).map(move |iteration| (subject, iteration))
+        }) {
+            let is_optimal = frontier
+                .iter()
+                .any(|&(other, at)| other.number == subject.number && at == iteration);
             let mark = if !study.is_comparison && iteration == subject.selected {
                 Mark::Ringed
             } else if is_optimal {
@@ -74,12 +96,25 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
                 Mark::Hollow
             };
             let scores = subject.scores(iteration, set);
-            points.extend(scores.map(|scores| of_decode(study, subject, iteration, point(scores, mark))));
+            points.extend(
+                scores.map(|scores| of_decode(study, subject, iteration, point(scores, mark))),
+            );
         }
-        let scores: Vec<&Scores> =
-            frontier.iter().map(|&(subject, iteration)| &subject.output(iteration, set).scores).collect();
-        let name = if study.is_comparison { study.methods[method].clone() } else { "frontier".to_owned() };
-        Series { name, style: method, line: staircase(study, &scores, (a, b)), points }
+        let scores: Vec<&Scores> = frontier
+            .iter()
+            .map(|&(subject, iteration)| &subject.output(iteration, set).scores)
+            .collect();
+        let name = if study.is_comparison {
+            study.methods[method].clone()
+        } else {
+            "frontier".to_owned()
+        };
+        Series {
+            name,
+            style: method,
+            line: staircase(study, &scores, (a, b)),
+            points,
+        }
     };
     let mut series: Vec<Series> = (0..study.methods.len()).map(of_method).collect();
     let name = study.reference_name();
@@ -88,23 +123,39 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
         points: vec![point(&set.reference, Mark::Cross)],
         ..Series::default()
     });
-    series.extend(set.baselines.iter().zip(study.methods.len()..).map(|((name, output), style)| Series {
-        name: name.clone(),
-        style,
-        line: Vec::new(),
-        points: vec![point(&output.scores, Mark::Solid)],
-    }));
+    series.extend(set.baselines.iter().zip(study.methods.len()..).map(
+        |((name, output), style)| Series {
+            name: name.clone(),
+            style,
+            line: Vec::new(),
+            points: vec![point(&output.scores, Mark::Solid)],
+        },
+    ));
     if !set.is_test && !study.oracle().is_empty() {
         let subject = &study.subjects[0];
         let line = staircase(study, &Vec::from_iter(study.oracle()), (a, b));
-        let points = line.iter().step_by(2).map(|&(x, y)| Point::new(x, y, Mark::Solid)).collect();
-        series.push(Series { name: ORACLE.to_owned(), style: 1, line, points });
-        series.extend(subject.run.expected(subject.selected).map(|expected| Series {
-            name: "cross-validated".to_owned(),
-            style: 2,
-            line: Vec::new(),
-            points: vec![point(&expected.scores, Mark::Solid)],
-        }));
+        let points = line
+            .iter()
+            .step_by(2)
+            .map(|&(x, y)| Point::new(x, y, Mark::Solid))
+            .collect();
+        series.push(Series {
+            name: ORACLE.to_owned(),
+            style: 1,
+            line,
+            points,
+        });
+        series.extend(
+            subject
+                .run
+                .expected(subject.selected)
+                .map(|expected| Series {
+                    name: "cross-validated".to_owned(),
+                    style: 2,
+                    line: Vec::new(),
+                    points: vec![point(&expected.scores, Mark::Solid)],
+                }),
+        );
     }
     let caption = if set.is_test {
         format!("Each run's development frontier, on {}", set.name)
@@ -113,30 +164,67 @@ fn frontier_plot(study: &Study, (a, b): (usize, usize), set: &Set) -> Plot {
     };
     let [x, y] = [a, b].map(|position| metric_axis(study, position, &format!("{} ", set.name)));
     let meanings = vec![(Mark::Hollow, "other decodes"), (Mark::Ringed, "selected")];
-    Plot { name: format!("frontier-{}-{}-{}", set.file_stem(), a + 1, b + 1), caption, x, y, series, meanings }
+    Plot {
+        name: format!("frontier-{}-{}-{}", set.file_stem(), a + 1, b + 1),
+        caption,
+        x,
+        y,
+        series,
+        meanings,
+    }
 }
 
 /// A line for each run, over its decodes.
-fn curves(study: &Study, name: &str, caption: &str, y: Axis, value: impl Fn(&Subject, usize) -> f64) -> Plot {
+fn curves(
+    study: &Study,
+    name: &str,
+    caption: &str,
+    y: Axis,
+    value: impl Fn(&Subject, usize) -> f64,
+) -> Plot {
     // Iterations count from 0 everywhere, but a hypervolume is bought with a number of decodes.
     let by_cost = name == "hypervolume";
     let unit = if by_cost { "decodes" } else { "iteration" };
-    let place = |subject: &Subject, at: usize| if by_cost { subject.run.manifest.passes_until(at) } else { at as f64 };
+    let place = |subject: &Subject, at: usize| {
+        if by_cost {
+            subject.run.manifest.passes_until(at)
+        } else {
+            at as f64
+        }
+    };
     let of_run = |subject: &Subject| {
         let line: Vec<(f64, f64)> = (0..subject.run.decodes().len())
             .map(|iteration| (place(subject, iteration), value(subject, iteration)))
             .collect();
-        let mark = |iteration: usize| if iteration == subject.selected { Mark::Ringed } else { Mark::Hollow };
-        let marked = line.iter().enumerate().filter(|&(at, _)| at == subject.selected || study.subjects.len() <= 4);
-        let points = marked.map(|(at, &(x, y))| of_decode(study, subject, at, Point::new(x, y, mark(at)))).collect();
+        let mark = |iteration: usize| {
+            if iteration == subject.selected {
+                Mark::Ringed
+            } else {
+                Mark::Hollow
+            }
+        };
+        let marked = line
+            .iter()
+            .enumerate()
+            .filter(|&(at, _)| at == subject.selected || study.subjects.len() <= 4);
+        let points = marked
+            .map(|(at, &(x, y))| of_decode(study, subject, at, Point::new(x, y, mark(at))))
+            .collect();
         Series {
-            name: if study.is_comparison { study.methods[subject.method].clone() } else { String::new() },
+            name: if study.is_comparison {
+                study.methods[subject.method].clone()
+            } else {
+                String::new()
+            },
             style: subject.method,
             line,
             points,
         }
     };
-    let x = Axis { whole_numbers: true, ..Axis::new(unit) };
+    let x = Axis {
+        whole_numbers: true,
+        ..Axis::new(unit)
+    };
     Plot {
         name: name.to_owned(),
         caption: caption.to_owned(),
@@ -154,31 +242,83 @@ fn time_plot(study: &Study) -> Plot {
         ("fitting", |d| d.seconds.fitting),
         ("finding frontiers", |d| d.seconds.frontiers),
     ];
-    let longest = study.subjects.iter().map(|subject| subject.run.decodes().len()).max().unwrap_or(0);
+    let longest = study
+        .subjects
+        .iter()
+        .map(|subject| subject.run.decodes().len())
+        .max()
+        .unwrap_or(0);
     let of_part = |(style, (name, part)): (usize, (&str, Part))| {
         let mean = |iteration: usize| {
-            let decodes = study.subjects.iter().filter_map(|subject| subject.run.decodes().get(iteration));
-            let seconds: Vec<f64> = decodes.map(part).filter(|&seconds| seconds > 1e-4).collect();
-            (!seconds.is_empty())
-                .then(|| (iteration as f64, crate::compare::significance::mean_and_deviation(&seconds).0.log10()))
+            let decodes = study
+                .subjects
+                .iter()
+                .filter_map(|subject| subject.run.decodes().get(iteration));
+            let seconds: Vec<f64> = decodes
+                .map(part)
+                .filter(|&seconds| seconds > 1e-4)
+                .collect();
+            (!seconds.is_empty()).then(|| {
+                (
+                    iteration as f64,
+                    crate::compare::significance::mean_and_deviation(&seconds)
+                        .0
+                        .log10(),
+                )
+            })
         };
-        Series { name: name.to_owned(), style, line: (0..longest).filter_map(mean).collect(), points: Vec::new() }
+        Series {
+            name: name.to_owned(),
+            style,
+            line: (0..longest).filter_map(mean).collect(),
+            points: Vec::new(),
+        }
     };
-    let series: Vec<Series> =
-        parts.into_iter().enumerate().map(of_part).filter(|series| !series.line.is_empty()).collect();
-    let range = span(series.iter().flat_map(|series| &series.line).map(|point| point.1))
-        .map(|(low, high)| (low.floor(), high.ceil()));
-    let x = Axis { whole_numbers: true, ..Axis::new("iteration") };
-    let y = Axis { logarithmic: true, range, ..Axis::new("seconds") };
-    Plot { name: "time".to_owned(), caption: "Time of each step".to_owned(), x, y, series, ..Plot::default() }
+    let series: Vec<Series> = parts
+        .into_iter()
+        .enumerate()
+        .map(of_part)
+        .filter(|series| !series.line.is_empty())
+        .collect();
+    let range = span(
+        series
+            .iter()
+            .flat_map(|series| &series.line)
+            .map(|point| point.1),
+    )
+    .map(|(low, high)| (low.floor(), high.ceil()));
+    let x = Axis {
+        whole_numbers: true,
+        ..Axis::new("iteration")
+    };
+    let y = Axis {
+        logarithmic: true,
+        range,
+        ..Axis::new("seconds")
+    };
+    Plot {
+        name: "time".to_owned(),
+        caption: "Time of each step".to_owned(),
+        x,
+        y,
+        series,
+        ..Plot::default()
+    }
 }
 
 fn correlation(pairs: &[(f64, f64)]) -> f64 {
-    let mean = |term: &dyn Fn(&(f64, f64)) -> f64| pairs.iter().map(term).sum::<f64>() / pairs.len() as f64;
+    let mean = |term: &dyn Fn(&(f64, f64)) -> f64| {
+        pairs.iter().map(term).sum::<f64>() / pairs.len() as f64
+    };
     let x = mean(&|pair| pair.0);
     let y = mean(&|pair| pair.1);
-    let deviations = (mean(&|pair| (pair.0 - x).powi(2)) * mean(&|pair| (pair.1 - y).powi(2))).sqrt();
-    if deviations > 0.0 { mean(&|pair| (pair.0 - x) * (pair.1 - y)) / deviations } else { 0.0 }
+    let deviations =
+        (mean(&|pair| (pair.0 - x).powi(2)) * mean(&|pair| (pair.1 - y).powi(2))).sqrt();
+    if deviations > 0.0 {
+        mean(&|pair| (pair.0 - x) * (pair.1 - y)) / deviations
+    } else {
+        0.0
+    }
 }
 
 fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
@@ -187,8 +327,9 @@ fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
         .rows
         .iter()
         .map(|row| study.metrics().sentence_scores(row).collect::<Scores>());
-    let pairs: Vec<(f64, f64)> =
-        scores.map(|scores: Scores| (shown(study, &scores, a), shown(study, &scores, b))).collect();
+    let pairs: Vec<(f64, f64)> = scores
+        .map(|scores: Scores| (shown(study, &scores, a), shown(study, &scores, b)))
+        .collect();
     let points = pairs
         .iter()
         .step_by(pairs.len().div_ceil(MAX_SENTENCES_DRAWN))
@@ -205,24 +346,36 @@ fn correlation_plot(study: &Study, (a, b): (usize, usize)) -> Plot {
         caption,
         x,
         y,
-        series: vec![Series { points, ..Series::default() }],
+        series: vec![Series {
+            points,
+            ..Series::default()
+        }],
         ..Plot::default()
     }
 }
 
 pub fn all(study: &Study) -> Vec<Section> {
     let metrics = study.metrics();
-    let views =
-        study.sets.iter().flat_map(|set| metric_pairs(study).map(move |pair| (pair, set))).map(|(pair, set)| {
+    let views = study
+        .sets
+        .iter()
+        .flat_map(|set| metric_pairs(study).map(move |pair| (pair, set)))
+        .map(|(pair, set)| {
             let whole = frontier_plot(study, pair, set);
-            let lower_is_better = [pair.0, pair.1].map(|position| metrics.lower_is_better(position));
+            let lower_is_better =
+                [pair.0, pair.1].map(|position| metrics.lower_is_better(position));
             (close_view::of(&whole, lower_is_better), whole)
         });
     let views: Vec<((Plot, f64), Plot)> = views.collect();
     // All or none get a close view, so that each stands beside its whole.
-    let has_two_places =
-        |plot: &Plot| plot.visible().windows(2).any(|pair| (pair[0].1.x, pair[0].1.y) != (pair[1].1.x, pair[1].1.y));
-    let squeezed = views.iter().any(|((close, share), _)| *share < 0.25 && has_two_places(close));
+    let has_two_places = |plot: &Plot| {
+        plot.visible()
+            .windows(2)
+            .any(|pair| (pair[0].1.x, pair[0].1.y) != (pair[1].1.x, pair[1].1.y))
+    };
+    let squeezed = views
+        .iter()
+        .any(|((close, share), _)| *share < 0.25 && has_two_places(close));
     let frontiers = views
         .into_iter()
         .flat_map(|((close, _), whole)| [whole].into_iter().chain(squeezed.then_some(close)))
@@ -243,7 +396,13 @@ pub fn all(study: &Study) -> Vec<Section> {
         study.volume_scale() * pareto::hypervolume(&subject.run.gains()[..=at], &reference)
     };
     let mut progress: Vec<Plot> = (0..metrics.len()).map(learning).collect();
-    progress.push(curves(study, "hypervolume", "Hypervolume of the decodes so far", Axis::new("hypervolume"), volume));
+    progress.push(curves(
+        study,
+        "hypervolume",
+        "Hypervolume of the decodes so far",
+        Axis::new("hypervolume"),
+        volume,
+    ));
     progress.push(curves(
         study,
         "length",
@@ -267,15 +426,28 @@ pub fn all(study: &Study) -> Vec<Section> {
         },
         Section {
             title: "Learning",
-            note: if study.is_comparison { "A line for each run." } else { "" },
+            note: if study.is_comparison {
+                "A line for each run."
+            } else {
+                ""
+            },
             plots: progress,
         },
-        Section { title: "Cost", note: "", plots: vec![sizes, time_plot(study)] },
+        Section {
+            title: "Cost",
+            note: "",
+            plots: vec![sizes, time_plot(study)],
+        },
         Section {
             title: "How the metrics correlate",
             note: "",
-            plots: metric_pairs(study).map(|pair| correlation_plot(study, pair)).collect(),
+            plots: metric_pairs(study)
+                .map(|pair| correlation_plot(study, pair))
+                .collect(),
         },
     ];
-    sections.into_iter().filter(|section| !section.plots.is_empty()).collect()
+    sections
+        .into_iter()
+        .filter(|section| !section.plots.is_empty())
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! The typeface that PDF figures embed. It is about as wide as Helvetica, so it measures the text of SVG figures too.
+//! The typeface that PDF figures embed. It is about as wide as Helvetica, so it measures the text
+//! of SVG figures too.
 
 use std::sync::LazyLock;
 use ttf_parser::{Face, GlyphId};
@@ -19,5 +20,8 @@ pub fn advance(glyph: u16) -> f64 {
 }
 
 pub fn width(text: &str, size: f64) -> f64 {
-    size * text.chars().map(|letter| advance(glyph(letter))).sum::<f64>()
+    size * text
+        .chars()
+        .map(|letter| advance(glyph(letter)))
+        .sum::<f64>()
 }

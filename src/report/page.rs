@@ -20,7 +20,12 @@ const SCRIPT: &str = concat!(
 
 fn script_data(study: &Study) -> String {
     let describe_all = |subject: &Subject| -> Vec<(String, Value)> {
-        let describe = |iteration| (key(subject, iteration), panel::describe(study, subject, iteration));
+        let describe = |iteration| {
+            (
+                key(subject, iteration),
+                panel::describe(study, subject, iteration),
+            )
+        };
         (0..subject.run.decodes().len()).map(describe).collect()
     };
     let decodes: Map<String, Value> = study.subjects.iter().flat_map(describe_all).collect();
@@ -49,7 +54,10 @@ fn table(titled: &Titled) -> minijinja::Value {
     let table = &titled.table;
     let (shown, numeric): (Vec<usize>, _) = (table.shown().collect(), table.numeric());
     let group = |columns: &[usize]| context! { name => table.header[columns[0]].group.clone(), span => columns.len() };
-    let groups: Vec<_> = shown.chunk_by(|&a, &b| table.header[a].group == table.header[b].group).map(group).collect();
+    let groups: Vec<_> = shown
+        .chunk_by(|&a, &b| table.header[a].group == table.header[b].group)
+        .map(group)
+        .collect();
     let column = |(&at, is_numeric): (&usize, bool)| {
         context! { label => table.header[at].label().to_owned(), is_numeric }
     };
@@ -60,8 +68,13 @@ fn table(titled: &Titled) -> minijinja::Value {
         let filler = fillers[position](deviation.as_deref());
         context! { text, deviation => deviation.unwrap_or_default(), filler, best, level, significant }
     };
-    let row =
-        |row: &Vec<Cell>| shown.iter().enumerate().map(|(position, &at)| cell(&row[at], position)).collect::<Vec<_>>();
+    let row = |row: &Vec<Cell>| {
+        shown
+            .iter()
+            .enumerate()
+            .map(|(position, &at)| cell(&row[at], position))
+            .collect::<Vec<_>>()
+    };
     context! {
         name => titled.name,
         title => titled.title.clone(),
@@ -76,7 +89,11 @@ fn table(titled: &Titled) -> minijinja::Value {
 
 pub fn render(study: &Study, sections: &[Section], tables: &[Titled]) -> String {
     let run = &study.subjects[0].run;
-    let decodes = study.subjects.iter().map(|subject| subject.run.manifest.passes().round() as usize).sum::<usize>();
+    let decodes = study
+        .subjects
+        .iter()
+        .map(|subject| subject.run.manifest.passes().round() as usize)
+        .sum::<usize>();
     let runs = match study.count_distinct_results() {
         _ if !study.is_comparison => String::new(),
         distinct if distinct < study.subjects.len() => format!(" in {distinct} distinct runs"),

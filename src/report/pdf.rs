@@ -1,4 +1,5 @@
-//! A drawing as a PDF file that is as wide as a column of an ACL paper, with the letters that it uses embedded.
+//! A drawing as a PDF file that is as wide as a column of an ACL paper, with the letters that it
+//! uses embedded.
 
 use super::drawing::{Anchor, Area, Drawing, Label, Outline, Position, Shape};
 use super::font;
@@ -14,7 +15,11 @@ use subsetter::GlyphRemapper;
 const PAGE_WIDTH: f64 = 218.0;
 const FONT: Name = Name(b"F");
 const FAINT: Name = Name(b"Faint");
-const GLYPH_ORDER: SystemInfo = SystemInfo { registry: Str(b"Adobe"), ordering: Str(b"Identity"), supplement: 0 };
+const GLYPH_ORDER: SystemInfo = SystemInfo {
+    registry: Str(b"Adobe"),
+    ordering: Str(b"Identity"),
+    supplement: 0,
+};
 
 /// The letters of a drawing, and the numbers of their glyphs in the embedded font.
 struct Letters {
@@ -24,19 +29,31 @@ struct Letters {
 
 impl Letters {
     fn of(drawing: &Drawing) -> Self {
-        let used: BTreeSet<char> = drawing.labels.iter().flat_map(|label| label.text.chars()).collect();
+        let used: BTreeSet<char> = drawing
+            .labels
+            .iter()
+            .flat_map(|label| label.text.chars())
+            .collect();
         let glyphs: Vec<u16> = used.iter().copied().map(font::glyph).collect();
-        Self { used, numbers: GlyphRemapper::new_from_glyphs(&glyphs) }
+        Self {
+            used,
+            numbers: GlyphRemapper::new_from_glyphs(&glyphs),
+        }
     }
 
     fn number(&self, letter: char) -> u16 {
-        self.numbers.get(font::glyph(letter)).expect("a letter of the drawing")
+        self.numbers
+            .get(font::glyph(letter))
+            .expect("a letter of the drawing")
     }
 
     /// PDF tells the subsets of one font apart by six capitals before its name.
     fn font_name(&self) -> String {
         let hash = xxhash_rust::xxh3::xxh3_64(String::from_iter(&self.used).as_bytes());
-        let tag: String = hash.to_le_bytes()[..6].iter().map(|byte| char::from(b'A' + byte % 26)).collect();
+        let tag: String = hash.to_le_bytes()[..6]
+            .iter()
+            .map(|byte| char::from(b'A' + byte % 26))
+            .collect();
         format!("{tag}+{}", font::NAME)
     }
 
@@ -58,21 +75,34 @@ impl Letters {
             .font_descriptor(descriptor)
             .cid_to_gid_map_predefined(Name(b"Identity"))
             .widths()
-            .consecutive(0, self.numbers.remapped_gids().map(|glyph| 1e3 * font::advance(glyph) as f32));
+            .consecutive(
+                0,
+                self.numbers
+                    .remapped_gids()
+                    .map(|glyph| 1e3 * font::advance(glyph) as f32),
+            );
         let scaled = |units: i16| 1e3 * f32::from(units) / f32::from(face.units_per_em());
         let bounds = face.global_bounding_box();
         pdf.font_descriptor(descriptor)
             .name(name)
             .flags(FontFlags::SYMBOLIC)
-            .bbox(Rect::new(scaled(bounds.x_min), scaled(bounds.y_min), scaled(bounds.x_max), scaled(bounds.y_max)))
+            .bbox(Rect::new(
+                scaled(bounds.x_min),
+                scaled(bounds.y_min),
+                scaled(bounds.x_max),
+                scaled(bounds.y_max),
+            ))
             .italic_angle(0.0)
             .ascent(scaled(face.ascender()))
             .descent(scaled(face.descender()))
             .cap_height(scaled(face.ascender()))
             .stem_v(80.0)
             .font_file2(file);
-        let subset = subsetter::subset(face.raw_face().data, 0, &self.numbers).expect("a fixed font");
-        pdf.stream(file, &deflated(&subset)).filter(Filter::FlateDecode).pair(Name(b"Length1"), subset.len() as i32);
+        let subset =
+            subsetter::subset(face.raw_face().data, 0, &self.numbers).expect("a fixed font");
+        pdf.stream(file, &deflated(&subset))
+            .filter(Filter::FlateDecode)
+            .pair(Name(b"Length1"), subset.len() as i32);
         let mut letters = UnicodeCmap::new(Name(b"Letters"), GLYPH_ORDER);
         for &letter in self.used.iter().filter(|&&letter| font::glyph(letter) != 0) {
             letters.pair(self.number(letter), letter);
@@ -84,15 +114,21 @@ impl Letters {
 
 fn deflated(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("into memory")
+    encoder
+        .write_all(bytes)
+        .and_then(|()| encoder.finish())
+        .expect("into memory")
 }
 
 fn channels(colour: &str) -> [f32; 3] {
-    [1, 3, 5].map(|at| f32::from(u8::from_str_radix(&colour[at..at + 2], 16).expect("a fixed colour")) / 255.0)
+    [1, 3, 5].map(|at| {
+        f32::from(u8::from_str_radix(&colour[at..at + 2], 16).expect("a fixed colour")) / 255.0
+    })
 }
 
 fn trace(content: &mut Content, outline: &Outline) {
-    /// How far a cubic curve's control points lie from its ends, if it is to follow a quarter of a unit circle.
+    /// How far a cubic curve's control points lie from its ends, if it is to follow a quarter of a
+    /// unit circle.
     const QUARTER_CIRCLE: f32 = 0.5523;
     match outline {
         Outline::Circle(radius) => {
@@ -108,7 +144,11 @@ fn trace(content: &mut Content, outline: &Outline) {
         }
         Outline::Polygon(corners) | Outline::Line(corners) => {
             for (at, &(x, y)) in corners.iter().enumerate() {
-                let step = if at == 0 { Content::move_to } else { Content::line_to };
+                let step = if at == 0 {
+                    Content::move_to
+                } else {
+                    Content::line_to
+                };
                 step(content, x as f32, y as f32);
             }
         }
@@ -120,12 +160,16 @@ fn trace(content: &mut Content, outline: &Outline) {
 
 fn draw(content: &mut Content, shape: &Shape, (x, y): Position) {
     let [red, green, blue] = channels(shape.colour);
-    content.save_state().transform([1.0, 0.0, 0.0, 1.0, x as f32, y as f32]);
+    content
+        .save_state()
+        .transform([1.0, 0.0, 0.0, 1.0, x as f32, y as f32]);
     if shape.is_faint {
         content.set_parameters(FAINT);
     }
     if let Some(width) = shape.stroke {
-        content.set_stroke_rgb(red, green, blue).set_line_width(width as f32);
+        content
+            .set_stroke_rgb(red, green, blue)
+            .set_line_width(width as f32);
         content.set_dash_pattern(shape.dashes.iter().map(|&length| length as f32), 0.0);
         trace(content, &shape.outline);
         content.stroke();
@@ -145,36 +189,74 @@ fn write(content: &mut Content, label: &Label, letters: &Letters) {
     let before = share_before * font::width(&label.text, label.size);
     let (x, y) = label.at;
     // The page is upside down, and the letters must not be.
-    let place =
-        if label.reads_upwards { [0.0, -1.0, -1.0, 0.0, x, y + before] } else { [1.0, 0.0, 0.0, -1.0, x - before, y] };
-    let glyphs: Vec<u8> = label.text.chars().flat_map(|letter| letters.number(letter).to_be_bytes()).collect();
-    content.begin_text().set_font(FONT, label.size as f32).set_text_matrix(place.map(|entry| entry as f32));
+    let place = if label.reads_upwards {
+        [0.0, -1.0, -1.0, 0.0, x, y + before]
+    } else {
+        [1.0, 0.0, 0.0, -1.0, x - before, y]
+    };
+    let glyphs: Vec<u8> = label
+        .text
+        .chars()
+        .flat_map(|letter| letters.number(letter).to_be_bytes())
+        .collect();
+    content
+        .begin_text()
+        .set_font(FONT, label.size as f32)
+        .set_text_matrix(place.map(|entry| entry as f32));
     content.show(Str(&glyphs)).end_text();
 }
 
 fn page_content(drawing: &Drawing, letters: &Letters, scale: f64) -> Content {
     let mut content = Content::new();
-    let Area { left, top, right, bottom } = drawing.area;
+    let Area {
+        left,
+        top,
+        right,
+        bottom,
+    } = drawing.area;
     // A drawing's positions count down from the top. The limit on sharp corners is SVG's.
-    content.transform([scale, 0.0, 0.0, -scale, 0.0, scale * drawing.height].map(|entry| entry as f32));
+    content.transform(
+        [scale, 0.0, 0.0, -scale, 0.0, scale * drawing.height].map(|entry| entry as f32),
+    );
     content.set_miter_limit(4.0);
-    drawing.grid.iter().for_each(|shape| draw(&mut content, shape, (0.0, 0.0)));
-    content.save_state().rect(left as f32, top as f32, (right - left) as f32, (bottom - top) as f32);
+    drawing
+        .grid
+        .iter()
+        .for_each(|shape| draw(&mut content, shape, (0.0, 0.0)));
+    content.save_state().rect(
+        left as f32,
+        top as f32,
+        (right - left) as f32,
+        (bottom - top) as f32,
+    );
     content.clip_nonzero().end_path();
-    drawing.lines.iter().for_each(|shape| draw(&mut content, shape, (0.0, 0.0)));
+    drawing
+        .lines
+        .iter()
+        .for_each(|shape| draw(&mut content, shape, (0.0, 0.0)));
     content.restore_state();
     for symbol in &drawing.symbols {
-        symbol.shapes.iter().for_each(|shape| draw(&mut content, shape, symbol.at));
+        symbol
+            .shapes
+            .iter()
+            .for_each(|shape| draw(&mut content, shape, symbol.at));
     }
     let [red, green, blue] = channels(Label::COLOUR);
     content.set_fill_rgb(red, green, blue);
-    drawing.labels.iter().for_each(|label| write(&mut content, label, letters));
+    drawing
+        .labels
+        .iter()
+        .for_each(|label| write(&mut content, label, letters));
     content
 }
 
 /// Those that `render` draws as empty boxes.
 pub fn missing_letters(drawing: &Drawing) -> impl Iterator<Item = char> {
-    drawing.labels.iter().flat_map(|label| label.text.chars()).filter(|&letter| font::glyph(letter) == 0)
+    drawing
+        .labels
+        .iter()
+        .flat_map(|label| label.text.chars())
+        .filter(|&letter| font::glyph(letter) == 0)
 }
 
 pub fn render(drawing: &Drawing) -> Vec<u8> {
@@ -187,12 +269,22 @@ pub fn render(drawing: &Drawing) -> Vec<u8> {
     pdf.set_version(1, 5);
     pdf.catalog(catalog).pages(pages);
     pdf.pages(pages).kids([only_page]).count(1);
-    pdf.ext_graphics(faint).non_stroking_alpha(Shape::FAINT_OPACITY as f32);
-    pdf.stream(content, &deflated(&page_content(drawing, &letters, scale).finish())).filter(Filter::FlateDecode);
+    pdf.ext_graphics(faint)
+        .non_stroking_alpha(Shape::FAINT_OPACITY as f32);
+    pdf.stream(
+        content,
+        &deflated(&page_content(drawing, &letters, scale).finish()),
+    )
+    .filter(Filter::FlateDecode);
     let font = letters.embed(&mut pdf, &mut next);
     let mut page = pdf.page(only_page);
     page.parent(pages).contents(content);
-    page.media_box(Rect::new(0.0, 0.0, PAGE_WIDTH as f32, (scale * drawing.height) as f32));
+    page.media_box(Rect::new(
+        0.0,
+        0.0,
+        PAGE_WIDTH as f32,
+        (scale * drawing.height) as f32,
+    ));
     let mut resources = page.resources();
     resources.fonts().pair(FONT, font);
     resources.ext_g_states().pair(FAINT, faint);

@@ -13,8 +13,11 @@ const PLOT_HEIGHT: f64 = 230.0;
 const LEGEND_LEFT: f64 = 20.0;
 const LEGEND_LINE: f64 = 19.0;
 
-/// Okabe and Ito's colours, safe for colour-blind readers. Shapes and dashes tell series apart in grey print.
-const COLOURS: [&str; 7] = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", BLACK];
+/// Okabe and Ito's colours, safe for colour-blind readers. Shapes and dashes tell series apart in
+/// grey print.
+const COLOURS: [&str; 7] = [
+    "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", BLACK,
+];
 const BLACK: &str = "#000000";
 const GREY: &str = "#555555";
 const GRID_COLOUR: &str = "#E6E6E6";
@@ -42,15 +45,27 @@ impl Mark {
     fn shapes(self, style: usize, colour: &'static str) -> Vec<Shape> {
         let outline = |scale: f64| match CORNERS[style % CORNERS.len()] {
             [] => Outline::Circle(tenths(4.5 * scale)),
-            corners => Outline::Polygon(corners.iter().map(|(x, y)| (tenths(x * scale), tenths(y * scale))).collect()),
+            corners => Outline::Polygon(
+                corners
+                    .iter()
+                    .map(|(x, y)| (tenths(x * scale), tenths(y * scale)))
+                    .collect(),
+            ),
         };
-        let diagonal = |rise: f64| Shape::stroked(Outline::Line(vec![(-5.0, -rise), (5.0, rise)]), BLACK, 2.0);
+        let diagonal =
+            |rise: f64| Shape::stroked(Outline::Line(vec![(-5.0, -rise), (5.0, rise)]), BLACK, 2.0);
         match self {
-            Self::Faint => vec![Shape { is_faint: true, ..Shape::filled(Outline::Circle(2.0), colour) }],
+            Self::Faint => vec![Shape {
+                is_faint: true,
+                ..Shape::filled(Outline::Circle(2.0), colour)
+            }],
             Self::Hollow => vec![Shape::stroked(outline(0.7), colour, 1.0)],
             Self::Cross => vec![diagonal(5.0), diagonal(-5.0)],
             Self::Solid => vec![Shape::filled(outline(1.0), colour)],
-            Self::Ringed => vec![Shape::stroked(Outline::Circle(8.0), BLACK, 1.0), Shape::filled(outline(1.0), colour)],
+            Self::Ringed => vec![
+                Shape::stroked(Outline::Circle(8.0), BLACK, 1.0),
+                Shape::filled(outline(1.0), colour),
+            ],
         }
     }
 }
@@ -66,7 +81,12 @@ pub struct Point {
 
 impl Point {
     pub fn new(x: f64, y: f64, mark: Mark) -> Self {
-        Self { x, y, mark, decode: None }
+        Self {
+            x,
+            y,
+            mark,
+            decode: None,
+        }
     }
 }
 
@@ -85,21 +105,32 @@ impl Series {
     }
 
     fn line_through(&self, places: Vec<Position>) -> Shape {
-        Shape { dashes: DASHES[self.style % DASHES.len()], ..Shape::stroked(Outline::Line(places), self.colour(), 1.5) }
+        Shape {
+            dashes: DASHES[self.style % DASHES.len()],
+            ..Shape::stroked(Outline::Line(places), self.colour(), 1.5)
+        }
     }
 
     /// Its entry in the legend.
     fn sample_shapes(&self) -> Vec<Shape> {
-        let line = (!self.line.is_empty()).then(|| self.line_through(vec![(-11.0, 0.0), (11.0, 0.0)]));
+        let line =
+            (!self.line.is_empty()).then(|| self.line_through(vec![(-11.0, 0.0), (11.0, 0.0)]));
         line.into_iter()
-            .chain(self.sample().into_iter().flat_map(|mark| mark.shapes(self.style, self.colour())))
+            .chain(
+                self.sample()
+                    .into_iter()
+                    .flat_map(|mark| mark.shapes(self.style, self.colour())),
+            )
             .collect()
     }
 
     /// The mark that stands for the series.
     fn sample(&self) -> Option<Mark> {
         let marks = || self.points.iter().map(|point| point.mark);
-        marks().filter(|&mark| mark != Mark::Ringed).max().or(marks().next().map(|_| Mark::Solid))
+        marks()
+            .filter(|&mark| mark != Mark::Ringed)
+            .max()
+            .or(marks().next().map(|_| Mark::Solid))
     }
 }
 
@@ -115,26 +146,46 @@ pub struct Axis {
 
 impl Axis {
     pub fn new(label: impl Into<String>) -> Self {
-        Self { label: label.into(), ..Self::default() }
+        Self {
+            label: label.into(),
+            ..Self::default()
+        }
     }
 
     /// Onto 0 to 1.
     fn scale(&self, values: impl Iterator<Item = f64>) -> Scale {
         let (low, high) = self.range.or_else(|| span(values)).unwrap_or((0.0, 1.0));
-        let margin = if high - low > 1e-6 { 0.05 * (high - low) } else { 0.5 };
-        Scale { low: low - margin, high: high + margin, from: 0.0, to: 1.0 }
+        let margin = if high - low > 1e-6 {
+            0.05 * (high - low)
+        } else {
+            0.5
+        };
+        Scale {
+            low: low - margin,
+            high: high + margin,
+            from: 0.0,
+            to: 1.0,
+        }
     }
 
     /// For a screen reader.
     fn describe(&self, value: f64) -> String {
-        let decimals = if self.whole_numbers && value.fract() == 0.0 { 0 } else { 2 };
+        let decimals = if self.whole_numbers && value.fract() == 0.0 {
+            0
+        } else {
+            2
+        };
         format!("{} {value:.decimals$}", self.label)
     }
 
     /// At 1, 2 or 5 times a power of ten.
     fn ticks(&self, scale: &Scale) -> Vec<(f64, String)> {
         let rough =
-            ((scale.high - scale.low) / 6.5).max(if self.whole_numbers || self.logarithmic { 1.0 } else { 1e-9 });
+            ((scale.high - scale.low) / 6.5).max(if self.whole_numbers || self.logarithmic {
+                1.0
+            } else {
+                1e-9
+            });
         let power = 10f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0]
             .into_iter()
@@ -157,7 +208,9 @@ impl Axis {
 }
 
 pub fn span(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
-    values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    values
+        .map(|value| (value, value))
+        .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
 }
 
 struct Scale {
@@ -203,31 +256,55 @@ impl Plot {
     fn scales(&self) -> (Scale, Scale) {
         let all = || {
             self.series.iter().flat_map(|series| {
-                series.points.iter().map(|point| (point.x, point.y)).chain(series.line.iter().copied())
+                series
+                    .points
+                    .iter()
+                    .map(|point| (point.x, point.y))
+                    .chain(series.line.iter().copied())
             })
         };
-        (self.x.scale(all().map(|point| point.0)), self.y.scale(all().map(|point| point.1)))
+        (
+            self.x.scale(all().map(|point| point.0)),
+            self.y.scale(all().map(|point| point.1)),
+        )
     }
 
     /// The points within the axes' ranges.
     pub fn visible(&self) -> Vec<(&Series, &Point)> {
         let (x, y) = self.scales();
-        let all = self.series.iter().flat_map(|series| series.points.iter().map(move |point| (series, point)));
-        all.filter(|(_, point)| x.shows(point.x) && y.shows(point.y)).collect()
+        let all = self
+            .series
+            .iter()
+            .flat_map(|series| series.points.iter().map(move |point| (series, point)));
+        all.filter(|(_, point)| x.shows(point.x) && y.shows(point.y))
+            .collect()
     }
 
     /// An entry for each name and meaning that is in view. Entries wrap into lines.
     fn legend(&self, visible: &[(&Series, &Point)]) -> (Vec<Symbol>, Vec<Label>) {
-        let is_drawn =
-            |series: &&Series| series.points.is_empty() || visible.iter().any(|(own, _)| own.name == series.name);
+        let is_drawn = |series: &&Series| {
+            series.points.is_empty() || visible.iter().any(|(own, _)| own.name == series.name)
+        };
         let mut entries: IndexMap<&str, Vec<Shape>> = IndexMap::new();
-        for series in self.series.iter().filter(|series| !series.name.is_empty()).filter(is_drawn) {
-            entries.entry(&series.name).or_insert_with(|| series.sample_shapes());
+        for series in self
+            .series
+            .iter()
+            .filter(|series| !series.name.is_empty())
+            .filter(is_drawn)
+        {
+            entries
+                .entry(&series.name)
+                .or_insert_with(|| series.sample_shapes());
         }
-        let is_one_colour = visible.iter().all(|(series, point)| series.style == 0 || point.decode.is_none());
+        let is_one_colour = visible
+            .iter()
+            .all(|(series, point)| series.style == 0 || point.decode.is_none());
         for &(mark, meaning) in &self.meanings {
             if visible.iter().any(|(_, point)| point.mark == mark) {
-                entries.insert(meaning, mark.shapes(0, if is_one_colour { COLOURS[0] } else { GREY }));
+                entries.insert(
+                    meaning,
+                    mark.shapes(0, if is_one_colour { COLOURS[0] } else { GREY }),
+                );
             }
         }
         let mut x = LEGEND_LEFT;
@@ -241,7 +318,11 @@ impl Plot {
                 y = y + LEGEND_LINE;
             }
             let label = Label::new((x + SAMPLE, y + 4.5), name, size, Anchor::Start);
-            let sample = Symbol { at: (x + 11.0, y), shapes, ..Symbol::default() };
+            let sample = Symbol {
+                at: (x + 11.0, y),
+                shapes,
+                ..Symbol::default()
+            };
             x += width + 10.0;
             (sample, label)
         };
@@ -254,7 +335,13 @@ impl Plot {
         Symbol {
             at,
             shapes: point.mark.shapes(series.style, series.colour()),
-            name: name.map(|name| format!("{name}: {}, {}", self.x.describe(point.x), self.y.describe(point.y))),
+            name: name.map(|name| {
+                format!(
+                    "{name}: {}, {}",
+                    self.x.describe(point.x),
+                    self.y.describe(point.y)
+                )
+            }),
             key,
             is_minor: point.mark == Mark::Hollow,
         }
@@ -262,48 +349,110 @@ impl Plot {
 
     /// The grid, with the ticks' labels and the axes' titles.
     fn axes(&self, x: &Scale, y: &Scale, area: Area) -> (Vec<Shape>, Vec<Label>) {
-        let Area { left, top, right, bottom } = area;
-        let rule = |places: &[Position], colour| Shape::stroked(Outline::Line(places.to_vec()), colour, 1.0);
+        let Area {
+            left,
+            top,
+            right,
+            bottom,
+        } = area;
+        let rule = |places: &[Position], colour| {
+            Shape::stroked(Outline::Line(places.to_vec()), colour, 1.0)
+        };
         let mut grid = Vec::new();
         let mut labels = Vec::new();
         for (place, text) in self.x.ticks(x) {
             let within = place.min(tenths(WIDTH - 1.0 - font::width(&text, TEXT_SIZE) / 2.0));
             grid.push(rule(&[(place, top), (place, bottom + 4.0)], GRID_COLOUR));
-            labels.push(Label::new((within, bottom + 18.0), &text, TEXT_SIZE, Anchor::Middle));
+            labels.push(Label::new(
+                (within, bottom + 18.0),
+                &text,
+                TEXT_SIZE,
+                Anchor::Middle,
+            ));
         }
         for (place, text) in self.y.ticks(y) {
             grid.push(rule(&[(left - 4.0, place), (right, place)], GRID_COLOUR));
-            labels.push(Label::new((left - 7.0, tenths(place + 4.5)), &text, TEXT_SIZE, Anchor::End));
+            labels.push(Label::new(
+                (left - 7.0, tenths(place + 4.5)),
+                &text,
+                TEXT_SIZE,
+                Anchor::End,
+            ));
         }
         grid.push(rule(&[(left, top), (left, bottom), (right, bottom)], GREY));
         let title = |axis: &Axis, at, room| {
-            Label::new(at, &axis.label, size_to_fit(&axis.label, TITLE_SIZE, room), Anchor::Middle)
+            Label::new(
+                at,
+                &axis.label,
+                size_to_fit(&axis.label, TITLE_SIZE, room),
+                Anchor::Middle,
+            )
         };
-        labels.push(title(&self.x, ((left + right) / 2.0, bottom + 38.0), right - left));
-        labels.push(Label { reads_upwards: true, ..title(&self.y, (14.0, (top + bottom) / 2.0), PLOT_HEIGHT) });
+        labels.push(title(
+            &self.x,
+            ((left + right) / 2.0, bottom + 38.0),
+            right - left,
+        ));
+        labels.push(Label {
+            reads_upwards: true,
+            ..title(&self.y, (14.0, (top + bottom) / 2.0), PLOT_HEIGHT)
+        });
         (grid, labels)
     }
 
     pub fn drawing(&self) -> Drawing {
         let (x, y) = self.scales();
         let mut visible = self.visible();
-        let widest_tick = self.y.ticks(&y).iter().map(|(_, text)| font::width(text, TEXT_SIZE)).fold(20.0, f64::max);
+        let widest_tick = self
+            .y
+            .ticks(&y)
+            .iter()
+            .map(|(_, text)| font::width(text, TEXT_SIZE))
+            .fold(20.0, f64::max);
         let left = 31.0 + widest_tick.ceil();
         let (mut symbols, legend) = self.legend(&visible);
         let top = symbols.last().map_or(12.0, |sample| sample.at.1) + 14.0;
-        let area = Area { left, top, right: RIGHT, bottom: top + PLOT_HEIGHT };
-        let x = Scale { from: left, to: RIGHT, ..x };
-        let y = Scale { from: area.bottom, to: top, ..y };
+        let area = Area {
+            left,
+            top,
+            right: RIGHT,
+            bottom: top + PLOT_HEIGHT,
+        };
+        let x = Scale {
+            from: left,
+            to: RIGHT,
+            ..x
+        };
+        let y = Scale {
+            from: area.bottom,
+            to: top,
+            ..y
+        };
         let (grid, mut labels) = self.axes(&x, &y, area);
         labels.extend(legend);
         let place = |(across, up): (f64, f64)| (x.place(across), y.place(up));
         let lines = self.series.iter().filter(|series| !series.line.is_empty());
-        let lines = lines.map(|series| series.line_through(series.line.iter().copied().map(place).collect())).collect();
+        let lines = lines
+            .map(|series| series.line_through(series.line.iter().copied().map(place).collect()))
+            .collect();
         visible.sort_by_key(|(_, point)| point.mark);
-        symbols
-            .extend(visible.into_iter().map(|(series, point)| self.symbol(series, point, place((point.x, point.y)))));
+        symbols.extend(
+            visible
+                .into_iter()
+                .map(|(series, point)| self.symbol(series, point, place((point.x, point.y)))),
+        );
         let name = self.name.clone();
         let caption = self.caption.clone();
-        Drawing { name, caption, width: WIDTH, height: area.bottom + 45.0, area, grid, lines, symbols, labels }
+        Drawing {
+            name,
+            caption,
+            width: WIDTH,
+            height: area.bottom + 45.0,
+            area,
+            grid,
+            lines,
+            symbols,
+            labels,
+        }
     }
 }

@@ -40,7 +40,9 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
 /// By the name of each test set that this point has translated.
 fn test_scores(run: &Run, iteration: usize) -> Map<String, Value> {
     let of_set = |set: &crate::run::TestSet| {
-        let scores = run.tested(set).scores(Chooser::Weights(&run.weights(iteration).ok()?))?;
+        let scores = run
+            .tested(set)
+            .scores(Chooser::Weights(&run.weights(iteration).ok()?))?;
         Some((set.name.clone(), json!(scores)))
     };
     run.test_sets().iter().filter_map(of_set).collect()
@@ -48,7 +50,11 @@ fn test_scores(run: &Run, iteration: usize) -> Map<String, Value> {
 
 pub(super) fn expected_json(expected: &Expected) -> Value {
     let intervals = |centres: &[f64], margins: &[f64]| -> Vec<[f64; 2]> {
-        centres.iter().zip(margins).map(|(centre, margin)| [centre - margin, centre + margin]).collect()
+        centres
+            .iter()
+            .zip(margins)
+            .map(|(centre, margin)| [centre - margin, centre + margin])
+            .collect()
     };
     json!({
         "scores": expected.scores,
@@ -60,7 +66,8 @@ pub(super) fn expected_json(expected: &Expected) -> Value {
 
 /// Each metric's title, followed by what `describe` gives for its position.
 pub fn describe_each<T: Display>(metrics: &MetricSet, describe: impl Fn(usize) -> T) -> String {
-    Vec::from_iter((0..metrics.len()).map(|at| format!("{} {}", metrics.title(at), describe(at)))).join(", ")
+    Vec::from_iter((0..metrics.len()).map(|at| format!("{} {}", metrics.title(at), describe(at))))
+        .join(", ")
 }
 
 /// `BLEU 31.20, RIBES 81.44`
@@ -79,13 +86,25 @@ pub(super) fn expectation(run: &Run, iteration: usize) -> Option<(String, String
     let has_intervals = !expected.margins.is_empty();
     let describe = |at: usize| {
         let scale = run.metrics().display_scale(at);
-        let margin =
-            |margins: &[f64]| margins.get(at).map(|margin| format!(" ± {:.2}", scale * margin)).unwrap_or_default();
-        let score = format!("{:.2}{}", scale * expected.scores[at], margin(&expected.margins));
+        let margin = |margins: &[f64]| {
+            margins
+                .get(at)
+                .map(|margin| format!(" ± {:.2}", scale * margin))
+                .unwrap_or_default()
+        };
+        let score = format!(
+            "{:.2}{}",
+            scale * expected.scores[at],
+            margin(&expected.margins)
+        );
         if iteration == 0 {
             return score;
         }
-        format!("{score} ({:+.2}{} against the start)", scale * expected.changes[at], margin(&expected.change_margins))
+        format!(
+            "{score} ({:+.2}{} against the start)",
+            scale * expected.changes[at],
+            margin(&expected.change_margins)
+        )
     };
     let mut text = describe_each(run.metrics(), describe);
     if has_intervals {
@@ -102,19 +121,30 @@ pub fn describe_expected(run: &Run, iteration: usize) -> Option<String> {
 /// The table, and what to expect of the selected point.
 pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
     let expected = selected.and_then(|iteration| describe_expected(run, iteration));
-    format!("{}{}", table(run, selected, all), expected.map(|line| line + "\n").unwrap_or_default())
+    format!(
+        "{}{}",
+        table(run, selected, all),
+        expected.map(|line| line + "\n").unwrap_or_default()
+    )
 }
 
-/// The start, and then the frontier from the best on the first metric down; or with `all`, every decode in turn.
+/// The start, and then the frontier from the best on the first metric down; or with `all`, every
+/// decode in turn.
 pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
     let frontier = run.frontier();
     let gains = run.gains();
     let result = run.selected().ok();
     let mut shown: Vec<usize> = (0..gains.len())
-        .filter(|&at| all || at == 0 || frontier.contains(&at) || [selected, result].contains(&Some(at)))
+        .filter(|&at| {
+            all || at == 0 || frontier.contains(&at) || [selected, result].contains(&Some(at))
+        })
         .collect();
     if !all {
-        shown.sort_by(|&a, &b| (b == 0).cmp(&(a == 0)).then(gains[b][0].total_cmp(&gains[a][0])));
+        shown.sort_by(|&a, &b| {
+            (b == 0)
+                .cmp(&(a == 0))
+                .then(gains[b][0].total_cmp(&gains[a][0]))
+        });
     }
     let forecast = Name::of_metrics(run.metrics()).filter(|_| run.manifest.forecast.is_some());
     let forecast: Vec<Name> = forecast.map(|name| name.under("expected")).collect();
@@ -129,21 +159,31 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
             (selected == Some(iteration) && selected != result, "chosen"),
             (decode.estimated, "estimated"),
         ];
-        let notes: Vec<&str> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
+        let notes: Vec<&str> = notes
+            .into_iter()
+            .filter_map(|(holds, note)| holds.then_some(note))
+            .collect();
         let rest = [
             Cell::plain(decode.length_ratio, 3),
             notes.join(", ").into(),
-            file.map(|file| file.display().to_string()).unwrap_or_default().into(),
+            file.map(|file| file.display().to_string())
+                .unwrap_or_default()
+                .into(),
         ];
         let mut cells = vec![Cell::Count(iteration)];
         cells.extend(Cell::of_metrics(run.metrics(), &decode.scores));
         cells.extend(
-            run.expected(iteration).iter().flat_map(|expected| Cell::of_metrics(run.metrics(), &expected.scores)),
+            run.expected(iteration)
+                .iter()
+                .flat_map(|expected| Cell::of_metrics(run.metrics(), &expected.scores)),
         );
         cells.resize(1 + run.metrics().len() + forecast.len(), Cell::Empty);
         cells.into_iter().chain(rest).collect()
     };
     let names = Name::of_metrics(run.metrics()).chain(forecast.iter().cloned());
-    let header = [Name::from("iteration")].into_iter().chain(names).chain(["length", "note", "file"].map(Name::from));
+    let header = [Name::from("iteration")]
+        .into_iter()
+        .chain(names)
+        .chain(["length", "note", "file"].map(Name::from));
     Table::named(header.collect(), shown.into_iter().map(row).collect())
 }

@@ -24,7 +24,11 @@ fn development_output(run: &Run, iteration: usize, rescorer: &mut Rescorer) -> R
         Some(stored) => stored,
         None => rescorer.measure(run, iteration)?,
     };
-    let texts = run.first_best(iteration)?.first_best().map(|hypothesis| hypothesis.text.to_owned()).collect();
+    let texts = run
+        .first_best(iteration)?
+        .first_best()
+        .map(|hypothesis| hypothesis.text.to_owned())
+        .collect();
     Ok(Output::new(texts, translations, run.metrics()))
 }
 
@@ -36,9 +40,11 @@ pub struct Subject {
     pub number: usize,
     pub selected: usize,
     pub frontier: Vec<usize>,
-    /// By iteration, for the start, the frontier and the selected decode, and in a small study for every decode.
+    /// By iteration, for the start, the frontier and the selected decode, and in a small study for
+    /// every decode.
     pub development: BTreeMap<usize, Output>,
-    /// By the name of a test set, and then as far as the start, the frontier and the selected decode have translated it.
+    /// By the name of a test set, and then as far as the start, the frontier and the selected
+    /// decode have translated it.
     tests: BTreeMap<String, BTreeMap<usize, Output>>,
     pub weights: Vec<Weights>,
 }
@@ -93,32 +99,61 @@ pub struct Study {
 
 /// The first run that starts from the system's own weights, or else the first of all.
 fn untuned(subjects: &[Subject]) -> &Subject {
-    subjects.iter().find(|subject| subject.run.settings().method.init == Init::Config).unwrap_or(&subjects[0])
+    subjects
+        .iter()
+        .find(|subject| subject.run.settings().method.init == Init::Config)
+        .unwrap_or(&subjects[0])
 }
 
 impl Study {
     pub fn open(folder: &Path) -> Result<Self> {
-        let comparison = Comparison::exists(folder).then(|| Comparison::open(folder)).transpose()?;
+        let comparison = Comparison::exists(folder)
+            .then(|| Comparison::open(folder))
+            .transpose()?;
         let runs = match &comparison {
             Some(comparison) => comparison.runs()?,
-            None => Run::open(folder).map(|run| vec![(run.plan.method.strategy.name().to_owned(), run)])?,
+            None => Run::open(folder)
+                .map(|run| vec![(run.plan.method.strategy.name().to_owned(), run)])?,
         };
         let Some((_, first)) = runs.first().filter(|(_, run)| !run.decodes().is_empty()) else {
-            refuse!(format!("{} has no finished decode to report", folder.display()), "wait for one, or resume the run")
+            refuse!(
+                format!("{} has no finished decode to report", folder.display()),
+                "wait for one, or resume the run"
+            )
         };
-        let settings = comparison.as_ref().map_or(first.settings(), |comparison| &comparison.settings).clone();
-        let held_out = comparison.as_ref().map_or(&first.manifest.held_out, |comparison| &comparison.held_out).clone();
+        let settings = comparison
+            .as_ref()
+            .map_or(first.settings(), |comparison| &comparison.settings)
+            .clone();
+        let held_out = comparison
+            .as_ref()
+            .map_or(&first.manifest.held_out, |comparison| &comparison.held_out)
+            .clone();
         let mut rescorer = Rescorer::new(folder, &settings, first.corpus()?);
         let mut methods = indexmap::IndexSet::new();
         let mut subjects = Vec::<Subject>::new();
-        let is_small = runs.iter().map(|(_, run)| run.decodes().len()).sum::<usize>() <= MAX_DECODES_READ;
+        let is_small = runs
+            .iter()
+            .map(|(_, run)| run.decodes().len())
+            .sum::<usize>()
+            <= MAX_DECODES_READ;
         for (name, run) in runs {
             let is_estimated = run.decodes().iter().any(|decode| decode.estimated);
-            let name = if is_estimated { format!("{name} (dev scores estimated)") } else { name };
+            let name = if is_estimated {
+                format!("{name} (dev scores estimated)")
+            } else {
+                name
+            };
             let method = methods.insert_full(name).0;
-            let number = 1 + subjects.iter().filter(|subject| subject.method == method).count();
+            let number = 1 + subjects
+                .iter()
+                .filter(|subject| subject.method == method)
+                .count();
             let mut subject = Subject::new(run, method, number, is_small, &mut rescorer)?;
-            held_out.sets.iter().try_for_each(|set| subject.read_test_set(set, comparison.as_ref()))?;
+            held_out
+                .sets
+                .iter()
+                .try_for_each(|set| subject.read_test_set(set, comparison.as_ref()))?;
             subjects.push(subject);
         }
         rescorer.finish()?;
@@ -146,19 +181,38 @@ impl Study {
             Vec::new(),
             untuned.run.manifest.signatures.clone(),
         )];
-        for test in held_out.sets.iter().filter(|set| subjects.iter().all(|subject| subject.is_tested_on(set))) {
+        for test in held_out
+            .sets
+            .iter()
+            .filter(|set| subjects.iter().all(|subject| subject.is_tested_on(set)))
+        {
             let start = untuned.tests[&test.name].get(&0);
             let baselines = held_out.of(folder, &untuned.run, test).baselines()?;
             sets.extend(start.zip(baselines).map(|(start, baselines)| {
-                set(&test.name, true, &test.corpus, start, baselines, test.signatures(untuned.run.metrics()))
+                set(
+                    &test.name,
+                    true,
+                    &test.corpus,
+                    start,
+                    baselines,
+                    test.signatures(untuned.run.metrics()),
+                )
             }));
         }
-        let planned = comparison.as_ref().map_or(1, |comparison| comparison.entries.len());
-        let ended = subjects.iter().filter(|subject| subject.run.manifest.stopped.is_some()).count();
+        let planned = comparison
+            .as_ref()
+            .map_or(1, |comparison| comparison.entries.len());
+        let ended = subjects
+            .iter()
+            .filter(|subject| subject.run.manifest.stopped.is_some())
+            .count();
         let mut study = Self {
             is_finished: ended == planned && sets.len() == 1 + held_out.sets.len(),
             title: match comparison {
-                Some(_) => format!("Comparison of {}", methods.iter().cloned().collect::<Vec<_>>().join(", ")),
+                Some(_) => format!(
+                    "Comparison of {}",
+                    methods.iter().cloned().collect::<Vec<_>>().join(", ")
+                ),
                 None => untuned.run.describe_method(),
             },
             signatures: held_out.signatures(&subjects[0].run),
@@ -178,24 +232,40 @@ impl Study {
         Ok(study)
     }
 
-    /// A run that was named twice or copied is not shown again, and its decodes are not counted again.
+    /// A run that was named twice or copied is not shown again, and its decodes are not counted
+    /// again.
     fn drop_copies(&mut self) {
         for (method, name) in self.methods.iter().enumerate() {
-            statistics::note_copied_runs(name, self.of_method(method).count(), self.distinct_results(method).len());
+            statistics::note_copied_runs(
+                name,
+                self.of_method(method).count(),
+                self.distinct_results(method).len(),
+            );
         }
         let positions = statistics::distinct_runs(0..self.subjects.len(), |&position| {
             let subject = &self.subjects[position];
             let translations = subject.translations(&subject.frontier, &self.sets);
-            (subject.method, &subject.weights, subject.selected, translations)
+            (
+                subject.method,
+                &subject.weights,
+                subject.selected,
+                translations,
+            )
         });
         let mut is_kept = (0..self.subjects.len()).map(|position| positions.contains(&position));
         self.subjects.retain(|_| is_kept.next() == Some(true));
     }
 
-    /// The runs of a method that count as evidence on the `points` of each: those whose translations there differ from
-    /// every earlier run's, on one set at least.
-    pub fn distinct_runs(&self, method: usize, points: impl Fn(&Subject) -> Vec<usize>) -> Vec<&Subject> {
-        statistics::distinct_runs(self.of_method(method), |&subject| subject.translations(&points(subject), &self.sets))
+    /// The runs of a method that count as evidence on the `points` of each: those whose
+    /// translations there differ from every earlier run's, on one set at least.
+    pub fn distinct_runs(
+        &self,
+        method: usize,
+        points: impl Fn(&Subject) -> Vec<usize>,
+    ) -> Vec<&Subject> {
+        statistics::distinct_runs(self.of_method(method), |&subject| {
+            subject.translations(&points(subject), &self.sets)
+        })
     }
 
     /// The same for the selected points.
@@ -204,7 +274,9 @@ impl Study {
     }
 
     pub fn count_distinct_results(&self) -> usize {
-        (0..self.methods.len()).map(|method| self.distinct_results(method).len()).sum()
+        (0..self.methods.len())
+            .map(|method| self.distinct_results(method).len())
+            .sum()
     }
 
     pub fn metrics(&self) -> &MetricSet {
@@ -226,79 +298,144 @@ impl Study {
 
     pub fn untuned_name(&self) -> &'static str {
         let run = &self.untuned().run;
-        if run.settings().method.init == Init::Config { run.system.untuned_name() } else { "random start" }
+        if run.settings().method.init == Init::Config {
+            run.system.untuned_name()
+        } else {
+            "random start"
+        }
     }
 
     /// A single reranker's oracle frontier. Other runs, and comparisons, have none.
     pub fn oracle(&self) -> &[Scores] {
-        if self.is_comparison { &[] } else { &self.subjects[0].run.manifest.oracle }
+        if self.is_comparison {
+            &[]
+        } else {
+            &self.subjects[0].run.manifest.oracle
+        }
     }
 
     /// What the reference point is, in a word or two.
     pub fn reference_name(&self) -> &'static str {
-        if self.reference_is_given { "given point" } else { self.untuned_name() }
+        if self.reference_is_given {
+            "given point"
+        } else {
+            self.untuned_name()
+        }
     }
 
     pub fn of_method(&self, method: usize) -> impl Iterator<Item = &Subject> + Clone {
-        self.subjects.iter().filter(move |subject| subject.method == method)
+        self.subjects
+            .iter()
+            .filter(move |subject| subject.method == method)
     }
 
     pub fn label(&self, subject: &Subject, iteration: usize) -> String {
         if self.is_comparison {
-            format!("{} run {}, iteration {iteration}", self.methods[subject.method], subject.number)
+            format!(
+                "{} run {}, iteration {iteration}",
+                self.methods[subject.method], subject.number
+            )
         } else {
             format!("iteration {iteration}")
         }
     }
 
     /// The decodes that no other of these runs dominates on the development set.
-    pub fn joint_frontier<'a>(&self, subjects: impl Iterator<Item = &'a Subject>) -> Vec<(&'a Subject, usize)> {
-        let points: Vec<(&Subject, usize)> =
-            subjects.flat_map(|subject| subject.frontier.iter().map(move |&iteration| (subject, iteration))).collect();
-        pareto::frontier(&self.gains(&points, self.development())).into_iter().map(|member| points[member]).collect()
+    pub fn joint_frontier<'a>(
+        &self,
+        subjects: impl Iterator<Item = &'a Subject>,
+    ) -> Vec<(&'a Subject, usize)> {
+        let points: Vec<(&Subject, usize)> = subjects
+            .flat_map(|subject| {
+                subject
+                    .frontier
+                    .iter()
+                    .map(move |&iteration| (subject, iteration))
+            })
+            .collect();
+        pareto::frontier(&self.gains(&points, self.development()))
+            .into_iter()
+            .map(|member| points[member])
+            .collect()
     }
 
     pub fn gains(&self, points: &[(&Subject, usize)], set: &Set) -> Vec<Gains> {
         points
             .iter()
-            .map(|(subject, iteration)| self.metrics().gains(&subject.output(*iteration, set).scores))
+            .map(|(subject, iteration)| {
+                self.metrics()
+                    .gains(&subject.output(*iteration, set).scores)
+            })
             .collect()
     }
 
     /// Of the development frontier of these runs together, measured on any set.
     pub fn hypervolume<'a>(&self, subjects: impl Iterator<Item = &'a Subject>, set: &Set) -> f64 {
-        pareto::hypervolume(&self.gains(&self.joint_frontier(subjects), set), &self.metrics().gains(&set.reference))
+        pareto::hypervolume(
+            &self.gains(&self.joint_frontier(subjects), set),
+            &self.metrics().gains(&set.reference),
+        )
     }
 
-    /// The points, as people see them, that a gain of 1 is worth in this metric: 100 for BLEU, and 25 for MQM.
+    /// The points, as people see them, that a gain of 1 is worth in this metric: 100 for BLEU, and
+    /// 25 for MQM.
     pub fn points_per_gain(&self, position: usize) -> f64 {
         let metrics = self.metrics();
-        metrics.display_scale(position) / (metrics.gain(position, 1.0) - metrics.gain(position, 0.0)).abs()
+        metrics.display_scale(position)
+            / (metrics.gain(position, 1.0) - metrics.gain(position, 0.0)).abs()
     }
 
     /// Turns a hypervolume into a product of each metric's points.
     pub fn volume_scale(&self) -> f64 {
-        (0..self.metrics().len()).map(|position| self.points_per_gain(position)).product()
+        (0..self.metrics().len())
+            .map(|position| self.points_per_gain(position))
+            .product()
     }
 }
 
 impl Subject {
-    fn new(run: Run, method: usize, number: usize, reads_all: bool, rescorer: &mut Rescorer) -> Result<Self> {
+    fn new(
+        run: Run,
+        method: usize,
+        number: usize,
+        reads_all: bool,
+        rescorer: &mut Rescorer,
+    ) -> Result<Self> {
         let output = |iteration| Ok((iteration, development_output(&run, iteration, rescorer)?));
-        let read = if reads_all { (0..run.decodes().len()).collect() } else { run.reported_points(true)? };
+        let read = if reads_all {
+            (0..run.decodes().len()).collect()
+        } else {
+            run.reported_points(true)?
+        };
         let development = read.into_iter().map(output).collect::<Result<_>>()?;
-        let weights = (0..run.decodes().len()).map(|iteration| run.weights(iteration)).collect::<Result<_>>()?;
+        let weights = (0..run.decodes().len())
+            .map(|iteration| run.weights(iteration))
+            .collect::<Result<_>>()?;
         let selected = run.selected()?;
         let frontier = run.frontier();
-        Ok(Self { run, method, number, selected, frontier, development, tests: BTreeMap::new(), weights })
+        Ok(Self {
+            run,
+            method,
+            number,
+            selected,
+            frontier,
+            development,
+            tests: BTreeMap::new(),
+            weights,
+        })
     }
 
     fn read_test_set(&mut self, set: &TestSet, comparison: Option<&Comparison>) -> Result<()> {
         let outputs = self.tests.entry(set.name.clone()).or_default();
         for iteration in self.run.reported_points(true)? {
             let output = match comparison {
-                Some(comparison) => comparison.test_output(&self.run, set, &self.weights[iteration])?,
-                None => self.run.tested(set).output(Chooser::Weights(&self.weights[iteration]))?,
+                Some(comparison) => {
+                    comparison.test_output(&self.run, set, &self.weights[iteration])?
+                }
+                None => self
+                    .run
+                    .tested(set)
+                    .output(Chooser::Weights(&self.weights[iteration]))?,
             };
             outputs.extend(output.map(|output| (iteration, output)));
         }
@@ -306,11 +443,18 @@ impl Subject {
     }
 
     fn is_tested_on(&self, set: &TestSet) -> bool {
-        self.frontier.iter().chain([&self.selected]).all(|iteration| self.tests[&set.name].contains_key(iteration))
+        self.frontier
+            .iter()
+            .chain([&self.selected])
+            .all(|iteration| self.tests[&set.name].contains_key(iteration))
     }
 
     fn outputs(&self, set: &Set) -> &BTreeMap<usize, Output> {
-        if set.is_test { &self.tests[&set.name] } else { &self.development }
+        if set.is_test {
+            &self.tests[&set.name]
+        } else {
+            &self.development
+        }
     }
 
     /// For the frontier, the selected decode and the untuned start.
@@ -318,16 +462,23 @@ impl Subject {
         &self.outputs(set)[&iteration]
     }
 
-    /// For each point its texts on each set. The order in which a run found the points does not matter.
+    /// For each point its texts on each set. The order in which a run found the points does not
+    /// matter.
     fn translations(&self, points: &[usize], sets: &[Set]) -> BTreeSet<Vec<&[String]>> {
-        let of_point = |&point: &usize| sets.iter().map(|set| &self.output(point, set).texts[..]).collect();
+        let of_point = |&point: &usize| {
+            sets.iter()
+                .map(|set| &self.output(point, set).texts[..])
+                .collect()
+        };
         points.iter().map(of_point).collect()
     }
 
     /// Of any decode; `None` if it has not translated this test set.
     pub fn scores(&self, iteration: usize, set: &Set) -> Option<&Scores> {
         if set.is_test {
-            self.outputs(set).get(&iteration).map(|output| &output.scores)
+            self.outputs(set)
+                .get(&iteration)
+                .map(|output| &output.scores)
         } else {
             Some(&self.run.decodes()[iteration].scores)
         }

@@ -20,7 +20,12 @@ pub struct Titled {
 
 impl Titled {
     pub(super) fn new(name: &'static str, title: impl Into<String>, table: Table) -> Self {
-        Self { name, title: title.into(), table, is_detail: false }
+        Self {
+            name,
+            title: title.into(),
+            table,
+            is_detail: false,
+        }
     }
 }
 
@@ -32,7 +37,10 @@ impl fmt::Display for Titled {
 
 /// These columns, and then one for each metric on each set.
 fn header_with_scores(study: &Study, first: &[&str]) -> Vec<Name> {
-    let scores = study.sets.iter().flat_map(|set| Name::of_metrics(study.metrics()).map(|name| name.under(&set.name)));
+    let scores = study
+        .sets
+        .iter()
+        .flat_map(|set| Name::of_metrics(study.metrics()).map(|name| name.under(&set.name)));
     first.iter().map(Name::from).chain(scores).collect()
 }
 
@@ -41,43 +49,86 @@ fn scores(study: &Study) -> Titled {
     let row = |method: usize, best_on: Option<usize>| {
         let choose = |subject: &Subject| {
             best_on
-                .and_then(|position| Selection::best(metrics.only(position)).choose(&subject.run.gains()).ok())
+                .and_then(|position| {
+                    Selection::best(metrics.only(position))
+                        .choose(&subject.run.gains())
+                        .ok()
+                })
                 .unwrap_or(subject.selected)
         };
         let point = best_on.map_or("selected".into(), |position| {
-            Name::new(format!("best {}", metrics.names()[position]), format!("best {}", metrics.title(position)))
+            Name::new(
+                format!("best {}", metrics.names()[position]),
+                format!("best {}", metrics.title(position)),
+            )
         });
         let runs = study.distinct_runs(method, |subject| vec![choose(subject)]);
-        let mut cells = vec![(&study.methods[method]).into(), Cell::Named(point), Cell::Count(runs.len())];
-        for (set, position) in study.sets.iter().flat_map(|set| (0..metrics.len()).map(move |position| (set, position)))
+        let mut cells = vec![
+            (&study.methods[method]).into(),
+            Cell::Named(point),
+            Cell::Count(runs.len()),
+        ];
+        for (set, position) in study
+            .sets
+            .iter()
+            .flat_map(|set| (0..metrics.len()).map(move |position| (set, position)))
         {
-            let values: Vec<f64> =
-                runs.iter().map(|subject| subject.output(choose(subject), set).scores[position]).collect();
+            let values: Vec<f64> = runs
+                .iter()
+                .map(|subject| subject.output(choose(subject), set).scores[position])
+                .collect();
             cells.push(Cell::mean(&values, metrics.display_scale(position)));
         }
         cells
     };
-    let choices = || [None].into_iter().chain((0..metrics.len()).filter(|_| metrics.len() > 1).map(Some));
+    let choices = || {
+        [None]
+            .into_iter()
+            .chain((0..metrics.len()).filter(|_| metrics.len() > 1).map(Some))
+    };
     let rows = (0..study.methods.len())
         .flat_map(|method| choices().map(move |best_on| (method, best_on)))
         .map(|(method, best_on)| row(method, best_on));
-    let table = Table::named(header_with_scores(study, &["method", "point", "runs"]), rows.collect());
-    let title = "The selected point, and the best on each metric: mean ± standard deviation over runs";
-    Titled { is_detail: metrics.len() == 1, ..Titled::new("scores", title, table) }
+    let table = Table::named(
+        header_with_scores(study, &["method", "point", "runs"]),
+        rows.collect(),
+    );
+    let title =
+        "The selected point, and the best on each metric: mean ± standard deviation over runs";
+    Titled {
+        is_detail: metrics.len() == 1,
+        ..Titled::new("scores", title, table)
+    }
 }
 
 fn coverage(study: &Study) -> Titled {
-    let frontier = |method: usize, set: &Set| study.gains(&study.joint_frontier(study.of_method(method)), set);
-    let pairs =
-        (0..study.methods.len()).flat_map(|a| (0..study.methods.len()).filter(move |&b| b != a).map(move |b| (a, b)));
+    let frontier =
+        |method: usize, set: &Set| study.gains(&study.joint_frontier(study.of_method(method)), set);
+    let pairs = (0..study.methods.len()).flat_map(|a| {
+        (0..study.methods.len())
+            .filter(move |&b| b != a)
+            .map(move |b| (a, b))
+    });
     let row = |(a, b): (usize, usize)| {
-        let shares = study.sets.iter().map(|set| Cell::score(pareto::coverage(&frontier(a, set), &frontier(b, set))));
-        [(&study.methods[a]).into(), (&study.methods[b]).into()].into_iter().chain(shares).collect()
+        let shares = study
+            .sets
+            .iter()
+            .map(|set| Cell::score(pareto::coverage(&frontier(a, set), &frontier(b, set))));
+        [(&study.methods[a]).into(), (&study.methods[b]).into()]
+            .into_iter()
+            .chain(shares)
+            .collect()
     };
-    let header: Vec<&str> =
-        ["method", "other"].into_iter().chain(study.sets.iter().map(|set| set.name.as_str())).collect();
+    let header: Vec<&str> = ["method", "other"]
+        .into_iter()
+        .chain(study.sets.iter().map(|set| set.name.as_str()))
+        .collect();
     let title = "Percentage of the other's frontier that a method dominates";
-    Titled::new("coverage", title, Table::new(&header, pairs.map(row).collect()))
+    Titled::new(
+        "coverage",
+        title,
+        Table::new(&header, pairs.map(row).collect()),
+    )
 }
 
 /// The first method against each other one, by two tests and with no correction.
@@ -100,30 +151,54 @@ fn uncorrected_tests(study: &Study) -> Titled {
             (significance::RESAMPLES, significance::SHUFFLES),
             study.seed,
         );
-        for (position, (name, verdict)) in Name::of_metrics(study.metrics()).zip(verdicts).enumerate() {
+        for (position, (name, verdict)) in
+            Name::of_metrics(study.metrics()).zip(verdicts).enumerate()
+        {
             let runs = Cell::Count(outputs(0).len().min(outputs(other).len()));
-            let names = vec![(&study.methods[0]).into(), (&study.methods[other]).into(), runs, Cell::Named(name)];
+            let names = vec![
+                (&study.methods[0]).into(),
+                (&study.methods[other]).into(),
+                runs,
+                Cell::Named(name),
+            ];
             rows.push([names, paired_cells(study.metrics(), position, &verdict)].concat());
         }
     }
-    let table = Table::new(&[&["method", "against", "runs", "metric"][..], &PAIRED_HEADER].concat(), rows);
-    let title = format!("The first method against the others on {}, by two tests with no correction", set.name);
-    Titled { is_detail: true, ..Titled::new("tests", title, table) }
+    let table = Table::new(
+        &[&["method", "against", "runs", "metric"][..], &PAIRED_HEADER].concat(),
+        rows,
+    );
+    let title = format!(
+        "The first method against the others on {}, by two tests with no correction",
+        set.name
+    );
+    Titled {
+        is_detail: true,
+        ..Titled::new("tests", title, table)
+    }
 }
 
 fn decodes(study: &Study) -> Titled {
     let mut header = header_with_scores(study, &["method", "run", "iteration"]);
     header.extend(["length", "origin", "note"].map(Name::from));
     let mut rows = Vec::new();
-    for (subject, (iteration, decode)) in study
-        .subjects
-        .iter()
-        .flat_map(|subject| subject.run.decodes().iter().enumerate().map(move |decode| (subject, decode)))
-    {
-        let mut cells =
-            vec![(&study.methods[subject.method]).into(), Cell::Count(subject.number), Cell::Count(iteration)];
+    for (subject, (iteration, decode)) in study.subjects.iter().flat_map(|subject| {
+        subject
+            .run
+            .decodes()
+            .iter()
+            .enumerate()
+            .map(move |decode| (subject, decode))
+    }) {
+        let mut cells = vec![
+            (&study.methods[subject.method]).into(),
+            Cell::Count(subject.number),
+            Cell::Count(iteration),
+        ];
         for set in &study.sets {
-            let scores = subject.scores(iteration, set).map(|scores| Cell::of_metrics(study.metrics(), scores));
+            let scores = subject
+                .scores(iteration, set)
+                .map(|scores| Cell::of_metrics(study.metrics(), scores));
             cells.extend(scores.unwrap_or_else(|| vec![Cell::Empty; study.metrics().len()]));
         }
         let note = if subject.selected == iteration {
@@ -133,11 +208,22 @@ fn decodes(study: &Study) -> Titled {
         } else {
             ""
         };
-        let origin = format!("{}{}", decode.origin, if decode.estimated { " (estimated)" } else { "" });
-        cells.extend([Cell::plain(decode.length_ratio, 3), origin.into(), note.into()]);
+        let origin = format!(
+            "{}{}",
+            decode.origin,
+            if decode.estimated { " (estimated)" } else { "" }
+        );
+        cells.extend([
+            Cell::plain(decode.length_ratio, 3),
+            origin.into(),
+            note.into(),
+        ]);
         rows.push(cells);
     }
-    Titled { is_detail: true, ..Titled::new("decodes", "Every decode", Table::named(header, rows)) }
+    Titled {
+        is_detail: true,
+        ..Titled::new("decodes", "Every decode", Table::named(header, rows))
+    }
 }
 
 /// A reranker's result, between its start and the most that its list could give.
@@ -147,33 +233,61 @@ fn oracle(study: &Study) -> Option<Titled> {
     }
     let subject = &study.subjects[0];
     let mut named = vec![
-        (Name::from(study.reference_name()), &subject.development[&0].scores),
-        (Name::from("tuned, on the tuning list"), &subject.development[&subject.selected].scores),
+        (
+            Name::from(study.reference_name()),
+            &subject.development[&0].scores,
+        ),
+        (
+            Name::from("tuned, on the tuning list"),
+            &subject.development[&subject.selected].scores,
+        ),
     ];
     if let Some(forecast) = &subject.run.manifest.forecast
         && let Some(expected) = forecast.of_point(subject.selected)
     {
-        let label = format!("expected on new text ({}-fold cross-validation)", forecast.folds);
+        let label = format!(
+            "expected on new text ({}-fold cross-validation)",
+            forecast.folds
+        );
         named.push((Name::from(&label), &expected.scores));
     }
     for (position, name) in study.metrics().names().iter().enumerate() {
         let gain = |scores: &&Scores| study.metrics().gain(position, scores[position]);
-        let best = study.oracle().iter().max_by(|a, b| gain(a).total_cmp(&gain(b)));
-        let oracle = Name::new(format!("oracle for {name}"), format!("oracle for {}", study.metrics().title(position)));
+        let best = study
+            .oracle()
+            .iter()
+            .max_by(|a, b| gain(a).total_cmp(&gain(b)));
+        let oracle = Name::new(
+            format!("oracle for {name}"),
+            format!("oracle for {}", study.metrics().title(position)),
+        );
         named.extend(best.map(|scores| (oracle, scores)));
     }
     let rows = named.into_iter().map(|(name, scores)| {
-        [Cell::Named(name)].into_iter().chain(Cell::of_metrics(study.metrics(), scores)).collect()
+        [Cell::Named(name)]
+            .into_iter()
+            .chain(Cell::of_metrics(study.metrics(), scores))
+            .collect()
     });
-    let header = [Name::from("choice")].into_iter().chain(Name::of_metrics(study.metrics())).collect();
+    let header = [Name::from("choice")]
+        .into_iter()
+        .chain(Name::of_metrics(study.metrics()))
+        .collect();
     let title = "What to expect, and what the list could give at best";
-    Some(Titled::new("oracle", title, Table::named(header, rows.collect())))
+    Some(Titled::new(
+        "oracle",
+        title,
+        Table::named(header, rows.collect()),
+    ))
 }
 
 /// The details come last, and the table of every decode last of all.
 pub fn tables(study: &Study) -> Vec<Titled> {
-    let mut tables =
-        Vec::from_iter([results::scores(study), results::pairs(study), oracle(study)].into_iter().flatten());
+    let mut tables = Vec::from_iter(
+        [results::scores(study), results::pairs(study), oracle(study)]
+            .into_iter()
+            .flatten(),
+    );
     if study.is_comparison {
         tables.extend([scores(study), volumes::table(study)]);
     } else {

@@ -6,11 +6,18 @@ use std::sync::LazyLock;
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut templates = Environment::new();
     // The names' endings turn on escaping.
-    templates.add_template("figure.xml", include_str!("templates/figure.svg")).expect("a fixed template");
-    templates.add_template("page.html", include_str!("templates/page.html")).expect("a fixed template");
+    templates
+        .add_template("figure.xml", include_str!("templates/figure.svg"))
+        .expect("a fixed template");
+    templates
+        .add_template("page.html", include_str!("templates/page.html"))
+        .expect("a fixed template");
     templates
 });
 
 pub fn render(name: &str, values: Value) -> String {
-    TEMPLATES.get_template(name).and_then(|template| template.render(values)).expect("a fixed template")
+    TEMPLATES
+        .get_template(name)
+        .and_then(|template| template.render(values))
+        .expect("a fixed template")
 }

@@ -16,7 +16,9 @@ use indicatif::HumanBytes;
 use std::path::Path;
 
 fn free_bytes(folder: &Path) -> Option<u64> {
-    let space = folder.ancestors().find_map(|ancestor| rustix::fs::statvfs(ancestor).ok())?;
+    let space = folder
+        .ancestors()
+        .find_map(|ancestor| rustix::fs::statvfs(ancestor).ok())?;
     // Some network file systems report no size at all.
     (space.f_blocks > 0).then(|| space.f_bavail * space.f_frsize)
 }
@@ -30,7 +32,9 @@ pub struct DiskSpace {
 /// Refuses if not even one list fits.
 pub fn disk_space(plan: &SearchPlan, inputs: &Inputs, folder: &Path) -> Result<Option<DiskSpace>> {
     let one = inputs.system.scratch_bytes(&inputs.corpus);
-    let Some(free) = free_bytes(folder).filter(|_| one > 0) else { return Ok(None) };
+    let Some(free) = free_bytes(folder).filter(|_| one > 0) else {
+        return Ok(None);
+    };
     if free < one / 2 {
         refuse!(
             format!(
@@ -52,7 +56,10 @@ pub fn disk_space(plan: &SearchPlan, inputs: &Inputs, folder: &Path) -> Result<O
             HumanBytes(whole)
         );
     }
-    Ok(Some(DiskSpace { needed: whole, free }))
+    Ok(Some(DiskSpace {
+        needed: whole,
+        free,
+    }))
 }
 
 /// Settles the text settings by a first decode, and refuses one that does not fit the references.
@@ -65,19 +72,30 @@ pub fn accept_first_decode(
 ) -> Result<()> {
     let translations = Vec::from_iter(list.first_best());
     suitability::accept_text(&mut settings.scoring, corpus, &translations)?;
-    suitability::check_pairing(&settings.scoring, corpus, &translations, Purpose::Tuning)
-        .map_err(|refusal| with_causes_in_decoder(refusal.in_file(&settings.references[0]), system, has_moved_lines))
+    suitability::check_pairing(&settings.scoring, corpus, &translations, Purpose::Tuning).map_err(
+        |refusal| {
+            with_causes_in_decoder(
+                refusal.in_file(&settings.references[0]),
+                system,
+                has_moved_lines,
+            )
+        },
+    )
 }
 
-/// Adds what is known of the decoder to the refusal of a first decode that does not fit its references.
+/// Adds what is known of the decoder to the refusal of a first decode that does not fit its
+/// references.
 fn with_causes_in_decoder(refusal: Error, system: &dyn System, has_moved_lines: bool) -> Error {
     let mut refusal = refusal;
     if let Some(doubt) = system.doubt_about_start() {
-        refusal = refusal.detail(doubt).remedy("give that feature a sensible weight in the config, such as 0");
+        refusal = refusal
+            .detail(doubt)
+            .remedy("give that feature a sensible weight in the config, such as 0");
     }
     if has_moved_lines && !system.is_exhaustive() {
-        refusal =
-            refusal.or_remedy("if the decoder looks sentences up by line number, leave out --jobs and --no-verify");
+        refusal = refusal.or_remedy(
+            "if the decoder looks sentences up by line number, leave out --jobs and --no-verify",
+        );
     }
     refusal
 }
@@ -94,10 +112,16 @@ pub fn warn_if_all_frozen(plan: &SearchPlan, layout: &Layout) -> Result<()> {
 pub fn metrics_vary(pool: &Pool, metrics: &MetricSet) -> Result<()> {
     let varies = |values: &[f32]| values.iter().any(|value| *value != values[0]);
     let mut sentences = pool.all();
-    sentences
-        .retain(|own| varies(&own.lengths) || (0..metrics.len()).any(|position| varies(own.gains.column(position))));
+    sentences.retain(|own| {
+        varies(&own.lengths)
+            || (0..metrics.len()).any(|position| varies(own.gains.column(position)))
+    });
     for position in (0..metrics.len()).filter(|&position| metrics.is_supplied(position)) {
-        if !sentences.is_empty() && !sentences.iter().any(|own| varies(own.gains.column(position))) {
+        if !sentences.is_empty()
+            && !sentences
+                .iter()
+                .any(|own| varies(own.gains.column(position)))
+        {
             check_constant(&metrics.names()[position], position == 0, sentences.len())?;
         }
     }
@@ -116,7 +140,8 @@ pub fn warn_of_constant_features(pool: &Pool) {
         .collect();
     if !constant.is_empty() {
         log::warn!(
-            "constant within every sentence so far, and so kept at their weight relative to the rest: {}",
+            "constant within every sentence so far, and so kept at their weight relative to the \
+             rest: {}",
             constant.join(", ")
         );
     }
@@ -126,24 +151,29 @@ pub fn warn_of_harm(run: &Run) -> Result<()> {
     let selected = run.selected()?;
     let selection = &run.plan.selection;
     let forecast = run.manifest.forecast.as_ref();
-    let loses_on =
-        |goal: &Preference| forecast.is_some_and(|forecast| forecast.expects_loss(selected, goal, run.metrics()));
+    let loses_on = |goal: &Preference| {
+        forecast.is_some_and(|forecast| forecast.expects_loss(selected, goal, run.metrics()))
+    };
     if selected == 0 && selection.is_constrained_by_start() {
         log::warn!(
-            "no tuned point is better within the constraints of --select, so the result is the starting weights; `within 0.2 METRIC of the start` allows a small loss"
+            "no tuned point is better within the constraints of --select, so the result is the \
+             starting weights; `within 0.2 METRIC of the start` allows a small loss"
         );
     } else if forecast.is_some_and(|forecast| forecast.expects_harm) {
         let outcome = if run.plan.user_has_selected {
             "the result is still the one that --select names"
         } else {
-            "the result is the starting weights; more sentences may help, and --select takes a tuned point all the same"
+            "the result is the starting weights; more sentences may help, and --select takes a \
+             tuned point all the same"
         };
         log::warn!(
-            "tuning is expected to do harm: by cross-validation no point beats the start on new text; {outcome}"
+            "tuning is expected to do harm: by cross-validation no point beats the start on new \
+             text; {outcome}"
         );
     } else if selection.goal().is_some_and(loses_on) {
         log::warn!(
-            "the point that --select names is expected to do harm: by cross-validation the start beats it on new text; add `with no loss of METRIC` to rule such points out"
+            "the point that --select names is expected to do harm: by cross-validation the start \
+             beats it on new text; add `with no loss of METRIC` to rule such points out"
         );
     }
     Ok(())

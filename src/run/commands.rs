@@ -1,4 +1,5 @@
-//! The commands that settings hold, for the checks of privacy and trust. A new kind of command must be listed here.
+//! The commands that settings hold, for the checks of privacy and trust. A new kind of command must
+//! be listed here.
 
 use super::{Settings, state_folder, tokenizer_key};
 use crate::check::trust::{self, FOREIGN_COMMANDS, StoredCommand};
@@ -13,47 +14,82 @@ const MARK: &str = "maker";
 impl Settings {
     /// The external metrics and tokenisers whose keys in `programs` pass the test.
     pub fn program_commands(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<StoredCommand> {
-        let folder = |key: &str| self.programs.get(key).and_then(|program| program.folder.clone());
-        let wanted = self.commands().into_iter().filter(|(key, _)| is_wanted(key));
-        wanted.map(|(key, text)| StoredCommand { text, folder: folder(&key).unwrap_or(self.folder.clone()) }).collect()
+        let folder = |key: &str| {
+            self.programs
+                .get(key)
+                .and_then(|program| program.folder.clone())
+        };
+        let wanted = self
+            .commands()
+            .into_iter()
+            .filter(|(key, _)| is_wanted(key));
+        wanted
+            .map(|(key, text)| StoredCommand {
+                text,
+                folder: folder(&key).unwrap_or(self.folder.clone()),
+            })
+            .collect()
     }
 
     fn filter_commands(&self) -> Vec<StoredCommand> {
         let folder = self.system.command_folder().unwrap_or(&self.folder);
-        let preparations = self.scoring.preparation_by_metric.iter().chain([&self.scoring.preparation]);
+        let preparations = self
+            .scoring
+            .preparation_by_metric
+            .iter()
+            .chain([&self.scoring.preparation]);
         let filters = preparations.filter_map(|preparation| preparation.filter.clone());
-        filters.map(|text| StoredCommand { text, folder: folder.to_owned() }).collect()
+        filters
+            .map(|text| StoredCommand {
+                text,
+                folder: folder.to_owned(),
+            })
+            .collect()
     }
 
     /// Those that scoring with these metrics runs.
     pub fn scoring_commands(&self, metrics: &MetricSet) -> Vec<StoredCommand> {
         let is_used = |key: &str| {
             metrics.supplied().iter().any(|used| used.name == key)
-                || metrics.external_tokenizers().iter().any(|name| tokenizer_key(name) == key)
+                || metrics
+                    .external_tokenizers()
+                    .iter()
+                    .any(|name| tokenizer_key(name) == key)
         };
         [self.program_commands(is_used), self.filter_commands()].concat()
     }
 
     pub fn all_commands(&self) -> Vec<StoredCommand> {
-        [self.system.commands(), self.program_commands(|_| true), self.filter_commands()].concat()
+        [
+            self.system.commands(),
+            self.program_commands(|_| true),
+            self.filter_commands(),
+        ]
+        .concat()
     }
 
-    /// Adds to a record that holds these settings the mark by which the user will know them for their own.
+    /// Adds to a record that holds these settings the mark by which the user will know them for
+    /// their own.
     pub fn marked(&self, mut record: Value) -> Value {
         record[MARK] = trust::mark(&self.all_commands()).into();
         record
     }
 
-    /// For settings that were just read from this record, which lies at `path` in a working directory.
+    /// For settings that were just read from this record, which lies at `path` in a working
+    /// directory.
     pub fn note_stored(&mut self, record: &Value, path: &Path, folder: &Path) {
         // A directory cannot vouch for itself.
         self.waived.remove(FOREIGN_COMMANDS.name);
         trust::note_stored(self.all_commands(), record[MARK].as_str(), path, folder);
         privacy::note_input(&state_folder(folder));
-        self.source.iter().chain(&self.references).for_each(|path| privacy::note_input(path));
+        self.source
+            .iter()
+            .chain(&self.references)
+            .for_each(|path| privacy::note_input(path));
     }
 
-    /// Keeps the working directory as private as these settings and the inputs that have been read so far.
+    /// Keeps the working directory as private as these settings and the inputs that have been read
+    /// so far.
     pub fn guard_folder(&self, folder: &Path) -> Result<()> {
         trust::note_secrets(&self.all_commands());
         trust::guard_folder(folder, &[state_folder(folder), folder.join("pmo.log")])

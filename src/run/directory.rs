@@ -53,13 +53,26 @@ impl Run {
                 .remedy("give the folder that was passed as --working-dir"));
         };
         let model = manifest.checked(folder, MODEL)?;
-        let system = manifest.settings.system.restore(files::read_json(&model)?).in_file(&model)?;
-        Ok(Self { folder: folder.to_owned(), plan: Arc::new(manifest.settings.plan()?), manifest, system })
+        let system = manifest
+            .settings
+            .system
+            .restore(files::read_json(&model)?)
+            .in_file(&model)?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            plan: Arc::new(manifest.settings.plan()?),
+            manifest,
+            system,
+        })
     }
 
-    /// The run in this folder, if it has finished a decode; otherwise it has nothing to keep or to contradict.
+    /// The run in this folder, if it has finished a decode; otherwise it has nothing to keep or to
+    /// contradict.
     pub fn stored(folder: &Path) -> Result<Option<Self>> {
-        Ok(Self::exists(folder).then(|| Self::open(folder)).transpose()?.filter(Self::has_begun))
+        Ok(Self::exists(folder)
+            .then(|| Self::open(folder))
+            .transpose()?
+            .filter(Self::has_begun))
     }
 
     /// Whether it has finished a decode, if only of a batch.
@@ -68,7 +81,12 @@ impl Run {
     }
 
     /// Starts an empty run, dropping any that was here.
-    pub(super) fn create(folder: &Path, settings: Settings, plan: Arc<SearchPlan>, inputs: &Inputs) -> Result<Self> {
+    pub(super) fn create(
+        folder: &Path,
+        settings: Settings,
+        plan: Arc<SearchPlan>,
+        inputs: &Inputs,
+    ) -> Result<Self> {
         let state = state_folder(folder);
         sealed::remove(&Manifest::path(folder))?;
         files::remove(&state.join("decodes"))?;
@@ -89,7 +107,12 @@ impl Run {
             job: None,
             checksums: Default::default(),
         };
-        Ok(Self { folder: folder.to_owned(), manifest, plan, system: inputs.system.clone() })
+        Ok(Self {
+            folder: folder.to_owned(),
+            manifest,
+            plan,
+            system: inputs.system.clone(),
+        })
     }
 
     pub fn save(&self) -> Result<()> {
@@ -117,8 +140,9 @@ impl Run {
         self.manifest.counts_lines || self.system.habits().counts_lines
     }
 
-    /// The plan that the search follows. Each batch of a decoder that counts lines would cost a decode of the whole
-    /// set, so it has the whole set as its one batch, unless the user has asked for more.
+    /// The plan that the search follows. Each batch of a decoder that counts lines would cost a
+    /// decode of the whole set, so it has the whole set as its one batch, unless the user has asked
+    /// for more.
     pub(super) fn search_plan(&self) -> Result<Arc<SearchPlan>> {
         let method = &self.plan.method;
         if !self.counts_lines() || method.strategy != Strategy::Online || method.batches.is_some() {
@@ -156,15 +180,25 @@ impl Run {
     /// What a step evaluated.
     pub(super) fn proposal(&self, slot: Slot) -> Result<Proposal> {
         let (decode, coverage) = match slot {
-            Slot::Point(at) if self.decodes()[at].estimated => (&self.decodes()[at], Coverage::Pool),
+            Slot::Point(at) if self.decodes()[at].estimated => {
+                (&self.decodes()[at], Coverage::Pool)
+            }
             Slot::Point(at) => (&self.decodes()[at], Coverage::Whole),
             Slot::Batch(at) => {
                 let sentences = files::read_json(&self.checked(&slot.file("sentences.json"))?)?;
-                (&self.manifest.batches[at].decode, Coverage::Batch(sentences))
+                (
+                    &self.manifest.batches[at].decode,
+                    Coverage::Batch(sentences),
+                )
             }
         };
         let weights = files::read_json(&self.checked(&slot.file("weights.json"))?)?;
-        Ok(Proposal { weights, origin: decode.origin.clone(), coverage, estimate: None })
+        Ok(Proposal {
+            weights,
+            origin: decode.origin.clone(),
+            coverage,
+            estimate: None,
+        })
     }
 
     /// The decoder's choice for each sentence.
@@ -173,7 +207,9 @@ impl Run {
     }
 
     pub fn first_best_checksum(&self, iteration: usize) -> Result<Option<String>> {
-        crate::store::fingerprint::checksum_of(&self.checked(&Slot::Point(iteration).file("best.bin.gz"))?)
+        crate::store::fingerprint::checksum_of(
+            &self.checked(&Slot::Point(iteration).file("best.bin.gz"))?,
+        )
     }
 
     pub(super) fn first_best_of(&self, slot: Slot) -> Result<NbestList> {
@@ -185,7 +221,8 @@ impl Run {
         stored_list::read(&self.checked(&slot.file("added.bin.gz"))?)
     }
 
-    /// The first-best's statistics by sentence, if they were stored under this run's present scoring.
+    /// The first-best's statistics by sentence, if they were stored under this run's present
+    /// scoring.
     pub fn statistics(&self, iteration: usize) -> Result<Option<Translations>> {
         let name = Slot::Point(iteration).file("statistics.json");
         let path = state_folder(&self.folder).join(&name);
@@ -200,10 +237,20 @@ impl Run {
         Ok((stored.scoring == scoring).then_some(stored.translations))
     }
 
-    pub(super) fn store_statistics(&mut self, iteration: usize, translations: &Translations) -> Result<()> {
+    pub(super) fn store_statistics(
+        &mut self,
+        iteration: usize,
+        translations: &Translations,
+    ) -> Result<()> {
         let scoring = self.settings().scoring_fingerprint(self.metrics()).name();
-        let stored = StoredStatistics { scoring, translations: translations.clone() };
-        self.store(&Slot::Point(iteration).file("statistics.json"), &serde_json::to_vec(&stored)?)
+        let stored = StoredStatistics {
+            scoring,
+            translations: translations.clone(),
+        };
+        self.store(
+            &Slot::Point(iteration).file("statistics.json"),
+            &serde_json::to_vec(&stored)?,
+        )
     }
 
     /// Stores the files of the next step, which counts once it is in the saved manifest.
@@ -217,7 +264,10 @@ impl Run {
         let state = state_folder(&self.folder);
         let slot = if let Coverage::Batch(sentences) = &proposal.coverage {
             let slot = Slot::Batch(self.manifest.batches.len());
-            files::write(&state.join(slot.file("sentences.json")), serde_json::to_vec(sentences)?)?;
+            files::write(
+                &state.join(slot.file("sentences.json")),
+                serde_json::to_vec(sentences)?,
+            )?;
             slot
         } else {
             self.store_statistics(self.decodes().len(), translations)?;
@@ -226,7 +276,9 @@ impl Run {
         files::write_json(&state.join(slot.file("weights.json")), &proposal.weights)?;
         stored_list::write(&state.join(slot.file("best.bin.gz")), first_best)?;
         stored_list::write(&state.join(slot.file("added.bin.gz")), added)?;
-        slot.files().iter().try_for_each(|name| self.manifest.record(&self.folder, name))
+        slot.files()
+            .iter()
+            .try_for_each(|name| self.manifest.record(&self.folder, name))
     }
 
     /// The method in words, for the head of a log or a report.
@@ -244,7 +296,10 @@ impl Run {
 
     /// Each decode's scores, turned so that higher is better.
     pub fn gains(&self) -> Vec<Gains> {
-        self.decodes().iter().map(|decode| self.metrics().gains(&decode.scores)).collect()
+        self.decodes()
+            .iter()
+            .map(|decode| self.metrics().gains(&decode.scores))
+            .collect()
     }
 
     pub fn frontier(&self) -> Vec<usize> {
@@ -262,13 +317,17 @@ impl Run {
     }
 
     pub fn selected(&self) -> Result<usize> {
-        self.plan.choose(&self.gains(), self.manifest.forecast.as_ref())
+        self.plan
+            .choose(&self.gains(), self.manifest.forecast.as_ref())
     }
 
     /// The iteration that a typed selection names; the run's own result if it is empty.
     pub fn select(&self, typed: &str) -> Result<usize> {
         match Selection::parse(typed, self.metrics())? {
-            Some(selection) => self.plan.choose_by(&selection, &self.gains(), self.manifest.forecast.as_ref()),
+            Some(selection) => {
+                self.plan
+                    .choose_by(&selection, &self.gains(), self.manifest.forecast.as_ref())
+            }
             None => self.selected(),
         }
     }

@@ -22,28 +22,37 @@ const TRIED_TEST_SENTENCES: usize = 60;
 /// Sentences of middling length: the first lines are often titles, in which no word need match.
 fn typical_sentences(corpus: &Corpus, count: usize) -> Vec<usize> {
     let has_text = |at: usize| corpus.sources.is_empty() || !corpus.sources[at].is_empty();
-    let mut usable: Vec<usize> =
-        (0..corpus.len()).filter(|&at| has_text(at) && !corpus.references[at].is_empty()).collect();
+    let mut usable: Vec<usize> = (0..corpus.len())
+        .filter(|&at| has_text(at) && !corpus.references[at].is_empty())
+        .collect();
     usable.sort_by_key(|&at| corpus.source(at).len());
-    let mut chosen: Vec<usize> =
-        usable.iter().copied().skip((usable.len() + 1).saturating_sub(count) / 2).take(count).collect();
+    let mut chosen: Vec<usize> = usable
+        .iter()
+        .copied()
+        .skip((usable.len() + 1).saturating_sub(count) / 2)
+        .take(count)
+        .collect();
     chosen.sort();
     chosen
 }
 
-/// Every batch loads the models again. The two-sentence trial is nearly all loading; a longer one shows the rest.
+/// Every batch loads the models again. The two-sentence trial is nearly all loading; a longer one
+/// shows the rest.
 fn advise_on_batches(loading: f64, longer: &Trial, sentences_in_a_shard: usize) -> String {
     let seconds = longer.decoded.seconds.unwrap_or(0.0);
     // The models may have come from the disk the first time, and from its cache now.
     let loading = loading.min(seconds);
-    let pass = (seconds - loading) / longer.sentences.len().max(1) as f64 * sentences_in_a_shard as f64;
+    let pass =
+        (seconds - loading) / longer.sentences.len().max(1) as f64 * sentences_in_a_shard as f64;
     format!(
-        "loading takes about {loading:.1} s and a pass {pass:.1} s, so --batches {} is advised (the default is {DEFAULT_BATCHES})",
+        "loading takes about {loading:.1} s and a pass {pass:.1} s, so --batches {} is advised \
+         (the default is {DEFAULT_BATCHES})",
         advise_batches(loading, pass)
     )
 }
 
-/// What a real run would meet in the working directory. Gives the run that it holds, if the command resumes it.
+/// What a real run would meet in the working directory. Gives the run that it holds, if the command
+/// resumes it.
 fn check_stored_run(
     settings: &Settings,
     inputs: &Inputs,
@@ -51,13 +60,22 @@ fn check_stored_run(
     resuming: Option<Recovery>,
     out: &mut dyn Write,
 ) -> Result<Option<Run>> {
-    let Some(run) = Run::stored(folder)? else { return Ok(None) };
+    let Some(run) = Run::stored(folder)? else {
+        return Ok(None);
+    };
     let earlier = resume::without_added_metrics(settings, &run)?;
     let recovery = resuming.unwrap_or_default();
-    match run.manifest.check_whole(folder).and_then(|()| resume::check_unchanged(&run, &earlier, inputs, recovery)) {
+    match run
+        .manifest
+        .check_whole(folder)
+        .and_then(|()| resume::check_unchanged(&run, &earlier, inputs, recovery))
+    {
         Ok(()) => {
             let decodes = run.manifest.describe_passes();
-            writeln!(out, "ok  the working directory holds {decodes} decodes, which --continue keeps")?;
+            writeln!(
+                out,
+                "ok  the working directory holds {decodes} decodes, which --continue keeps"
+            )?;
             Ok(resuming.and(Some(run)))
         }
         Err(error) if resuming.is_some() && !recovery.repair => Err(error),
@@ -76,50 +94,82 @@ struct Trial {
 
 /// The sentences of `short` that `longer` has too, but on another line.
 fn moved(short: &Trial, longer: &Trial) -> Vec<usize> {
-    let has_moved =
-        |&(line, sentence): &(usize, &usize)| longer.sentences.binary_search(sentence).is_ok_and(|other| other != line);
-    short.sentences.iter().enumerate().filter(has_moved).map(|(_, &sentence)| sentence).collect()
+    let has_moved = |&(line, sentence): &(usize, &usize)| {
+        longer
+            .sentences
+            .binary_search(sentence)
+            .is_ok_and(|other| other != line)
+    };
+    short
+        .sentences
+        .iter()
+        .enumerate()
+        .filter(has_moved)
+        .map(|(_, &sentence)| sentence)
+        .collect()
 }
 
-/// Decodes two sentences under the starting weights, and more under others, as a run's first two calls do. Tells
-/// whether the decoder counts lines.
+/// Decodes two sentences under the starting weights, and more under others, as a run's first two
+/// calls do. Tells whether the decoder counts lines.
 fn try_decoder(inputs: &Inputs, scratch: &Path) -> Result<([Trial; 2], bool)> {
     let Inputs { system, corpus } = inputs;
     let mut decoder = system.decoder(corpus, scratch)?;
     let start = system.starting_weights();
     let mut decode = |weights, sentences: Vec<usize>| {
-        decoder.decode(weights, &sentences).map(|decoded| Trial { sentences, decoded })
+        decoder
+            .decode(weights, &sentences)
+            .map(|decoded| Trial { sentences, decoded })
     };
     let first = |count: usize| Vec::from_iter(0..corpus.len().min(count));
     let other = ranking::other_weights(start);
     if system.habits().counts_lines {
-        return Ok(([decode(start, first(TIMED_SENTENCES))?, decode(&other, first(TIMED_SENTENCES))?], true));
+        return Ok((
+            [
+                decode(start, first(TIMED_SENTENCES))?,
+                decode(&other, first(TIMED_SENTENCES))?,
+            ],
+            true,
+        ));
     }
     let short = decode(start, typical_sentences(corpus, 2))?;
     let longer = decode(&other, typical_sentences(corpus, TIMED_SENTENCES))?;
     if !system.is_exhaustive()
-        && positions::differ_when_moved(&longer.decoded.list, &short.decoded.list, &moved(&short, &longer))
+        && positions::differ_when_moved(
+            &longer.decoded.list,
+            &short.decoded.list,
+            &moved(&short, &longer),
+        )
     {
         return Ok(([decode(start, first(TIMED_SENTENCES))?, longer], true));
     }
     Ok(([short, longer], false))
 }
 
-/// Decodes the first sentences of a test set, which shows models that were filtered for the development set.
+/// Decodes the first sentences of a test set, which shows models that were filtered for the
+/// development set.
 fn try_test_set(set: &TestSet, inputs: &Inputs, scratch: &Path) -> Result<()> {
     let system = inputs.system.for_new_text()?;
     let sentences = Vec::from_iter(0..set.corpus.len().min(TRIED_TEST_SENTENCES));
-    let decoded = system.decoder(&set.corpus, scratch)?.decode(system.starting_weights(), &sentences)?;
+    let decoded = system
+        .decoder(&set.corpus, scratch)?
+        .decode(system.starting_weights(), &sentences)?;
     set.check_translates_new_words(&inputs.corpus.sources, decoded.translations())
 }
 
-/// A folder that lasts as long as its `Cleanup`. It lies in the nearest one that exists, which also shows that the
-/// working directory can be made.
+/// A folder that lasts as long as its `Cleanup`. It lies in the nearest one that exists, which also
+/// shows that the working directory can be made.
 pub fn trial_folder(working_dir: &Path) -> Result<(PathBuf, shutdown::Cleanup)> {
-    let home = working_dir.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
+    let home = working_dir
+        .ancestors()
+        .find(|ancestor| ancestor.exists())
+        .unwrap_or(Path::new("."));
     let scratch = home.join(format!(".pmo-check-{:08x}", rand::random::<u32>()));
     let leftover = scratch.clone();
-    let create = || std::fs::create_dir(&scratch).in_file(home).map(|()| scratch.clone());
+    let create = || {
+        std::fs::create_dir(&scratch)
+            .in_file(home)
+            .map(|()| scratch.clone())
+    };
     shutdown::start(create, move || _ = files::remove(&leftover))
 }
 
@@ -135,7 +185,12 @@ pub fn run(
 ) -> Result<()> {
     let layout = inputs.system.layout();
     let start = inputs.system.starting_weights().clone();
-    writeln!(out, "ok  {} sentences, {} reference file(s)", inputs.corpus.len(), settings.references.len())?;
+    writeln!(
+        out,
+        "ok  {} sentences, {} reference file(s)",
+        inputs.corpus.len(),
+        settings.references.len()
+    )?;
     writeln!(
         out,
         "ok  {} dense features ({}), {} sparse weights",
@@ -144,17 +199,35 @@ pub fn run(
         start.sparse.len()
     )?;
     if let Some(DiskSpace { needed, free }) = disk_space(plan, &inputs, folder)? {
-        writeln!(out, "ok  disk space: about {} needed, {} free", HumanBytes(needed), HumanBytes(free))?;
+        writeln!(
+            out,
+            "ok  disk space: about {} needed, {} free",
+            HumanBytes(needed),
+            HumanBytes(free)
+        )?;
     }
     let stored = check_stored_run(settings, &inputs, folder, resuming, out)?;
-    let inputs = Inputs { system: inputs.system.for_trial(out)?, corpus: inputs.corpus };
+    let inputs = Inputs {
+        system: inputs.system.for_trial(out)?,
+        corpus: inputs.corpus,
+    };
     let (scratch, _removal) = trial_folder(folder)?;
     let ([short, longer], counts_lines) = try_decoder(&inputs, &scratch.join("trial"))?;
-    let Trial { sentences: chosen, decoded } = &short;
+    let Trial {
+        sentences: chosen,
+        decoded,
+    } = &short;
     let mut settings = settings.clone();
     if !inputs.system.is_exhaustive() {
-        accept_first_decode(&mut settings, &inputs.corpus, decoded.translations(), &*inputs.system, false)?;
-        // Two sentences cannot show a shift. The others had weights that may be poor, so any score is in order.
+        accept_first_decode(
+            &mut settings,
+            &inputs.corpus,
+            decoded.translations(),
+            &*inputs.system,
+            false,
+        )?;
+        // Two sentences cannot show a shift. The others had weights that may be poor, so any score
+        // is in order.
         let more = Vec::from_iter(longer.decoded.translations().first_best());
         suitability::check_pairing(&settings.scoring, &inputs.corpus, &more, Purpose::Scoring)?;
     }
@@ -164,7 +237,10 @@ pub fn run(
     if plan.budget > 1 && decoded.graphs.is_none() && !inputs.system.is_exhaustive() {
         ranking::check_has_choice(&longer.decoded.list)?;
     }
-    let shards = settings.system.execution().map_or(1, |execution| execution.jobs);
+    let shards = settings
+        .system
+        .execution()
+        .map_or(1, |execution| execution.jobs);
     if counts_lines && !inputs.system.habits().counts_lines {
         if shards > 1 {
             return positions::refuse_sharded_start();
@@ -175,18 +251,46 @@ pub fn run(
         positions::refuse_test_set("the decoder")?;
     }
     if !inputs.system.is_exhaustive() {
-        test_sets.iter().try_for_each(|set| try_test_set(set, &inputs, &scratch.join("test")))?;
+        test_sets
+            .iter()
+            .try_for_each(|set| try_test_set(set, &inputs, &scratch.join("test")))?;
     }
-    let took = decoded.seconds.map(|seconds| format!(" in {seconds:.1} s")).unwrap_or_default();
-    writeln!(out, "ok  trial: {} hypotheses for {} sentences{took}, scored", decoded.list.hypotheses(), chosen.len())?;
+    let took = decoded
+        .seconds
+        .map(|seconds| format!(" in {seconds:.1} s"))
+        .unwrap_or_default();
+    writeln!(
+        out,
+        "ok  trial: {} hypotheses for {} sentences{took}, scored",
+        decoded.list.hypotheses(),
+        chosen.len()
+    )?;
     if let Some(graphs) = &decoded.graphs {
-        writeln!(out, "ok  their graphs agree with the list, and have {} edges after pruning", graphs.edges())?;
+        writeln!(
+            out,
+            "ok  their graphs agree with the list, and have {} edges after pruning",
+            graphs.edges()
+        )?;
     }
     if let Some(run) = stored {
-        Recheck::of_run(&run, &inputs)?.with_scratch(&scratch.join("rechecking")).run()?;
+        Recheck::of_run(&run, &inputs)?
+            .with_scratch(&scratch.join("rechecking"))
+            .run()?;
     }
-    if let Some(loading) = decoded.seconds.filter(|_| plan.method.strategy == Strategy::Online && !counts_lines) {
-        writeln!(out, "ok  {}", advise_on_batches(loading, &longer, inputs.corpus.len().div_ceil(shards)))?;
+    if let Some(loading) = decoded
+        .seconds
+        .filter(|_| plan.method.strategy == Strategy::Online && !counts_lines)
+    {
+        writeln!(
+            out,
+            "ok  {}",
+            advise_on_batches(loading, &longer, inputs.corpus.len().div_ceil(shards))
+        )?;
     }
-    Ok(writeln!(out, "ok  {}, at most {} decodes", plan.describe(), plan.budget)?)
+    Ok(writeln!(
+        out,
+        "ok  {}, at most {} decodes",
+        plan.describe(),
+        plan.budget
+    )?)
 }

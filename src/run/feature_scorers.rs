@@ -1,4 +1,5 @@
-//! The metrics and programs behind a reranker's features, which run before the run directory is made.
+//! The metrics and programs behind a reranker's features, which run before the run directory is
+//! made.
 
 use super::{Settings, state_folder};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
@@ -29,7 +30,10 @@ impl Settings {
     pub fn feature_scorers(&self) -> ScorerFactory {
         let own = self.clone();
         let build = move |scoring: &Scoring| {
-            let mut settings = Self { scoring: scoring.clone(), ..own.clone() };
+            let mut settings = Self {
+                scoring: scoring.clone(),
+                ..own.clone()
+            };
             let has_program = !MetricSet::new(scoring)?.supplied().is_empty();
             let caches = match &own.feature_programs {
                 FeaturePrograms::Cached(folder) if has_program => {
@@ -42,17 +46,26 @@ impl Settings {
             settings.scorer(Corpus::default(), caches)
         };
         let is_trial = self.feature_programs == FeaturePrograms::Trial;
-        ScorerFactory { scoring: self.scoring.clone(), build: Arc::new(build), is_trial }
+        ScorerFactory {
+            scoring: self.scoring.clone(),
+            build: Arc::new(build),
+            is_trial,
+        }
     }
 
     /// The run's metrics and those of its features, to tell which options have an effect.
     pub fn metrics_with_features(&self) -> Result<MetricSet> {
         let metrics = self.plan()?.metrics;
-        let SystemSettings::List(list) = &self.system else { return Ok(metrics) };
+        let SystemSettings::List(list) = &self.system else {
+            return Ok(metrics);
+        };
         let of_features = list.features.iter().filter_map(Feature::metric);
         let all: IndexSet<String> = metrics.names().iter().cloned().chain(of_features).collect();
         // A faulty feature is refused when the list is loaded, and m2 joins no other metric.
-        Ok(MetricSet::new(&Scoring { metrics: Vec::from_iter(all).join(","), ..self.scoring.clone() })
-            .unwrap_or(metrics))
+        Ok(MetricSet::new(&Scoring {
+            metrics: Vec::from_iter(all).join(","),
+            ..self.scoring.clone()
+        })
+        .unwrap_or(metrics))
     }
 }

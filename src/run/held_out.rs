@@ -1,6 +1,7 @@
 //! The translations of the test sets and their statistics, as a run or a comparison stores them.
 //!
-//! A file's name stands for all that decides its contents, so runs share it and nothing stale is found.
+//! A file's name stands for all that decides its contents, so runs share it and nothing stale is
+//! found.
 
 use super::recheck::StoredDecode;
 use super::{Recheck, Run, Settings, TestSet, state_folder};
@@ -29,7 +30,11 @@ pub struct Output {
 
 impl Output {
     pub fn new(texts: Vec<String>, translations: Translations, metrics: &MetricSet) -> Self {
-        Self { texts, scores: metrics.corpus_scores(&translations.sums()), rows: translations.rows }
+        Self {
+            texts,
+            scores: metrics.corpus_scores(&translations.sums()),
+            rows: translations.rows,
+        }
     }
 }
 
@@ -72,7 +77,10 @@ impl Basis {
             Chooser::Baseline(name) => content_name(&(&self.system_and_sources, name, scoring)),
         };
         let statistics = content_name(&(&text, &self.references, scoring));
-        FileNames { text: text_file(&text), statistics: format!("test/{statistics}.json") }
+        FileNames {
+            text: text_file(&text),
+            statistics: format!("test/{statistics}.json"),
+        }
     }
 }
 
@@ -129,23 +137,59 @@ pub struct Tested<'a> {
 }
 
 fn key_of(run: &Run, owner: &Path) -> PathBuf {
-    run.folder.strip_prefix(owner).unwrap_or(&run.folder).to_owned()
+    run.folder
+        .strip_prefix(owner)
+        .unwrap_or(&run.folder)
+        .to_owned()
 }
 
 impl Run {
-    /// The points that the development set chose, which are those that a test set is translated with.
+    /// The points that the development set chose, which are those that a test set is translated
+    /// with.
     pub fn reported_points(&self, with_start: bool) -> Result<BTreeSet<usize>> {
-        Ok(with_start.then_some(0).into_iter().chain([self.selected()?]).chain(self.frontier()).collect())
+        Ok(with_start
+            .then_some(0)
+            .into_iter()
+            .chain([self.selected()?])
+            .chain(self.frontier())
+            .collect())
     }
 }
 
 impl Task {
-    pub fn new(run: &Run, owner: &Path, system: Arc<dyn System>, with_start: bool, recheck: Recheck) -> Result<Self> {
-        let point = |iteration| Ok(Point { iteration, weights: run.weights(iteration)?, earlier: None });
-        let points = run.reported_points(with_start)?.into_iter().map(point).collect::<Result<_>>()?;
+    pub fn new(
+        run: &Run,
+        owner: &Path,
+        system: Arc<dyn System>,
+        with_start: bool,
+        recheck: Recheck,
+    ) -> Result<Self> {
+        let point = |iteration| {
+            Ok(Point {
+                iteration,
+                weights: run.weights(iteration)?,
+                earlier: None,
+            })
+        };
+        let points = run
+            .reported_points(with_start)?
+            .into_iter()
+            .map(point)
+            .collect::<Result<_>>()?;
         let key = key_of(run, owner);
-        let label = key.file_name().map(|name| format!("{}, ", name.display())).unwrap_or_default();
-        Ok(Self { key, label, system, points, with_start, development: run.corpus()?.sources, recheck })
+        let label = key
+            .file_name()
+            .map(|name| format!("{}, ", name.display()))
+            .unwrap_or_default();
+        Ok(Self {
+            key,
+            label,
+            system,
+            points,
+            with_start,
+            development: run.corpus()?.sources,
+            recheck,
+        })
     }
 
     fn system_and_sources(&self, set: &TestSet) -> String {
@@ -170,34 +214,63 @@ impl HeldOut {
     /// The development set's signatures, or every set's under its name if they differ.
     pub fn signatures(&self, run: &Run) -> Vec<String> {
         let development = &run.manifest.signatures;
-        let of_sets = self.sets.iter().map(|set| (set.name.as_str(), set.signatures(run.metrics())));
-        let all: Vec<(&str, Vec<String>)> = [("dev", development.clone())].into_iter().chain(of_sets).collect();
+        let of_sets = self
+            .sets
+            .iter()
+            .map(|set| (set.name.as_str(), set.signatures(run.metrics())));
+        let all: Vec<(&str, Vec<String>)> = [("dev", development.clone())]
+            .into_iter()
+            .chain(of_sets)
+            .collect();
         if all.iter().all(|(_, own)| own == development) {
             return development.clone();
         }
-        all.iter().flat_map(|(name, own)| own.iter().map(move |signature| format!("on {name}: {signature}"))).collect()
+        all.iter()
+            .flat_map(|(name, own)| {
+                own.iter()
+                    .map(move |signature| format!("on {name}: {signature}"))
+            })
+            .collect()
     }
 
     /// `folder` is the owner's.
     pub fn of<'a>(&'a self, folder: &'a Path, run: &'a Run, set: &TestSet) -> Tested<'a> {
-        let basis = self.bases.get(&set.name).and_then(|bases| bases.get(&key_of(run, folder)));
-        Tested { held_out: self, folder, run, basis }
+        let basis = self
+            .bases
+            .get(&set.name)
+            .and_then(|bases| bases.get(&key_of(run, folder)));
+        Tested {
+            held_out: self,
+            folder,
+            run,
+            basis,
+        }
     }
 
     /// The path of the file of that name, if it has been made.
     fn checked(&self, folder: &Path, name: &str) -> Result<Option<PathBuf>> {
-        let (path, Some(known)) = (state_folder(folder).join(name), self.checksums.get(name)) else { return Ok(None) };
+        let (path, Some(known)) = (state_folder(folder).join(name), self.checksums.get(name))
+        else {
+            return Ok(None);
+        };
         if checksum_of(&path)?.as_ref() != Some(known) {
             return Err(sealed::damaged(&path)
-                .detail("it belongs to one translation of a test set, and no decode of a run is lost with it")
-                .remedy(format!("restore it from a copy, or {}, which makes it again", sealed::REPAIR)));
+                .detail(
+                    "it belongs to one translation of a test set, and no decode of a run is lost \
+                     with it",
+                )
+                .remedy(format!(
+                    "restore it from a copy, or {}, which makes it again",
+                    sealed::REPAIR
+                )));
         }
         Ok(Some(path))
     }
 
     /// As `checked`, but a repair takes a damaged file for one that is still to be made.
     fn kept(&self, owner: &Owner, name: &str) -> Result<Option<PathBuf>> {
-        self.checked(owner.folder, name).or_else(|damage| if owner.repair { Ok(None) } else { Err(damage) })
+        self.checked(owner.folder, name)
+            .or_else(|damage| if owner.repair { Ok(None) } else { Err(damage) })
     }
 
     fn store(&mut self, folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
@@ -206,7 +279,8 @@ impl HeldOut {
         Ok(())
     }
 
-    /// Makes whatever the tasks lack on the set at this position. Each decode is saved as soon as it is made.
+    /// Makes whatever the tasks lack on the set at this position. Each decode is saved as soon as
+    /// it is made.
     pub fn evaluate(&mut self, position: usize, tasks: &[Task], owner: &mut Owner) -> Result<()> {
         let set = self.sets[position].clone();
         let store = state_folder(owner.folder).join("test");
@@ -215,37 +289,65 @@ impl HeldOut {
         let mut unscored = BTreeMap::new();
         let rechecks = self.rechecks(&set, tasks, owner)?;
         for task in tasks {
-            let of_texts = rechecks.get(&task.system_and_sources(&set)).filter(|_| task.recheck.is_idle());
-            self.translate(&set, task, of_texts.unwrap_or(&task.recheck), owner, &mut unscored)?;
+            let of_texts = rechecks
+                .get(&task.system_and_sources(&set))
+                .filter(|_| task.recheck.is_idle());
+            self.translate(
+                &set,
+                task,
+                of_texts.unwrap_or(&task.recheck),
+                owner,
+                &mut unscored,
+            )?;
         }
         if !unscored.is_empty() {
             // A fixed list was checked when it was read.
-            if let Some(output) = unscored.values().next().filter(|_| set.lists.paths.is_empty()) {
+            if let Some(output) = unscored
+                .values()
+                .next()
+                .filter(|_| set.lists.paths.is_empty())
+            {
                 let translations: Vec<_> = match output {
-                    Unscored::Lines(lines) => lines.iter().map(|line| line.as_str().into()).collect(),
+                    Unscored::Lines(lines) => {
+                        lines.iter().map(|line| line.as_str().into()).collect()
+                    }
                     Unscored::List(list) => list.first_best().collect(),
                 };
                 check::waive(&owner.settings.waived);
-                suitability::accept(&mut owner.settings.scoring.clone(), &set.corpus, translations, Purpose::Scoring)
-                    .map_err(|error| error.detail(format!("in the test set `{}`", set.name)))?;
+                suitability::accept(
+                    &mut owner.settings.scoring.clone(),
+                    &set.corpus,
+                    translations,
+                    Purpose::Scoring,
+                )
+                .map_err(|error| error.detail(format!("in the test set `{}`", set.name)))?;
             }
             let mut scorer = Run::scorer(owner.folder, owner.settings, set.corpus)?;
             let mut measure = |output: &Unscored| match output {
-                Unscored::Lines(lines) => scorer.measure_translations(lines.iter().map(|line| line.as_str().into())),
+                Unscored::Lines(lines) => {
+                    scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))
+                }
                 Unscored::List(list) => scorer.measure_translations(list.first_best()),
             };
-            let measured: Vec<Translations> = unscored.values().map(&mut measure).collect::<Result<_>>()?;
+            let measured: Vec<Translations> =
+                unscored.values().map(&mut measure).collect::<Result<_>>()?;
             scorer.finish()?;
             for (name, translations) in unscored.into_keys().zip(measured) {
                 self.store(owner.folder, &name, &serde_json::to_vec(&translations)?)?;
-                self.scores.insert(name, scorer.metrics.corpus_scores(&translations.sums()));
+                self.scores
+                    .insert(name, scorer.metrics.corpus_scores(&translations.sums()));
             }
         }
         (owner.save)(self)
     }
 
     /// For each system that has a stored translation of the set, what holds its decoder to that.
-    fn rechecks(&self, set: &TestSet, tasks: &[Task], owner: &Owner) -> Result<BTreeMap<String, Recheck>> {
+    fn rechecks(
+        &self,
+        set: &TestSet,
+        tasks: &[Task],
+        owner: &Owner,
+    ) -> Result<BTreeMap<String, Recheck>> {
         let mut rechecks = BTreeMap::new();
         for task in tasks.iter().filter(|task| !task.system.is_exhaustive()) {
             let key = task.system_and_sources(set);
@@ -253,10 +355,18 @@ impl HeldOut {
                 if rechecks.contains_key(&key) {
                     break;
                 }
-                let Some(path) = self.kept(owner, &text_file(&text_name(&key, &point.weights)))? else { continue };
+                let Some(path) = self.kept(owner, &text_file(&text_name(&key, &point.weights)))?
+                else {
+                    continue;
+                };
                 let translations = &list_of_texts(&read_texts(&path)?);
                 let sentences = &Vec::from_iter(0..translations.sentences.len());
-                let stored = StoredDecode { weights: &point.weights, sentences, translations, folder: owner.folder };
+                let stored = StoredDecode {
+                    weights: &point.weights,
+                    sentences,
+                    translations,
+                    folder: owner.folder,
+                };
                 rechecks.insert(key.clone(), Recheck::of(&*task.system, &set.corpus, stored));
             }
         }
@@ -274,30 +384,48 @@ impl HeldOut {
         let corpus = &set.corpus;
         let system = &task.system;
         let start = task.points.first().filter(|_| task.with_start);
-        let baselines = start.map(|start| system.baselines(&start.weights)).unwrap_or_default();
+        let baselines = start
+            .map(|start| system.baselines(&start.weights))
+            .unwrap_or_default();
         let basis = Basis {
-            baselines: baselines.iter().map(|baseline| baseline.name.clone()).collect(),
+            baselines: baselines
+                .iter()
+                .map(|baseline| baseline.name.clone())
+                .collect(),
             system_and_sources: task.system_and_sources(set),
             references: content_name(&(&corpus.references, &corpus.annotations, &corpus.side)),
         };
-        self.bases.entry(set.name.clone()).or_default().insert(task.key.clone(), basis.clone());
+        self.bases
+            .entry(set.name.clone())
+            .or_default()
+            .insert(task.key.clone(), basis.clone());
         let metrics = MetricSet::new(&owner.settings.scoring)?;
         let scoring = owner.settings.scoring_fingerprint(&metrics).name();
         // A text lacks alignments, trees and a list's precomputed metrics.
-        let has_precomputed = metrics.supplied().iter().any(|supplied| supplied.command.is_none());
+        let has_precomputed = metrics
+            .supplied()
+            .iter()
+            .any(|supplied| supplied.command.is_none());
         let is_text_enough = !corpus.side.has_structure() && !has_precomputed;
-        // A program may have changed behind its command, and only its own cache is checked for that. So its
-        // statistics are made again from there, wherever that costs no decode.
-        let has_program = metrics.supplied().iter().any(|supplied| supplied.command.is_some())
+        // A program may have changed behind its command, and only its own cache is checked for
+        // that. So its statistics are made again from there, wherever that costs no decode.
+        let has_program = metrics
+            .supplied()
+            .iter()
+            .any(|supplied| supplied.command.is_some())
             || metrics.external_tokenizers().into_iter().next().is_some();
         let trusts_statistics = !has_program || !(is_text_enough || system.is_exhaustive());
         let mut decoder = system.decoder(corpus, &Run::scratch(owner.folder))?;
         // Gives whether it has stored a new text.
-        let mut provide = |chooser: Chooser, make: &mut dyn FnMut() -> Result<Unscored>| -> Result<bool> {
+        let mut provide = |chooser: Chooser,
+                           make: &mut dyn FnMut() -> Result<Unscored>|
+         -> Result<bool> {
             let names = basis.file_names(chooser, &scoring);
             let text = self.kept(owner, &names.text)?;
             let statistics = self.kept(owner, &names.statistics)?;
-            if text.is_some() && (statistics.is_some() && trusts_statistics || unscored.contains_key(&names.statistics))
+            if text.is_some()
+                && (statistics.is_some() && trusts_statistics
+                    || unscored.contains_key(&names.statistics))
             {
                 return Ok(false);
             }
@@ -308,19 +436,27 @@ impl HeldOut {
             let output = make()?;
             let text: String = match &output {
                 Unscored::Lines(lines) => lines.iter().map(|line| format!("{line}\n")).collect(),
-                Unscored::List(list) => list.first_best().map(|best| format!("{}\n", best.text)).collect(),
+                Unscored::List(list) => list
+                    .first_best()
+                    .map(|best| format!("{}\n", best.text))
+                    .collect(),
             };
             self.store(owner.folder, &names.text, text.as_bytes())?;
             unscored.insert(names.statistics, output);
             (owner.save)(self).map(|()| true)
         };
         for baseline in &baselines {
-            provide(Chooser::Baseline(&baseline.name), &mut || (baseline.choose)().map(Unscored::List))?;
+            provide(Chooser::Baseline(&baseline.name), &mut || {
+                (baseline.choose)().map(Unscored::List)
+            })?;
         }
         for point in &task.points {
             let mut make = || match &point.earlier {
                 Some(lines) => Ok(Unscored::Lines(lines.clone())),
-                None => recheck.run().and_then(|()| decode(&mut *decoder, set, task, point)).map(Unscored::List),
+                None => recheck
+                    .run()
+                    .and_then(|()| decode(&mut *decoder, set, task, point))
+                    .map(Unscored::List),
             };
             if provide(Chooser::Weights(&point.weights), &mut make)? {
                 decoder.release()?;
@@ -330,17 +466,30 @@ impl HeldOut {
     }
 }
 
-fn decode(decoder: &mut dyn Decoder, set: &TestSet, task: &Task, point: &Point) -> Result<NbestList> {
+fn decode(
+    decoder: &mut dyn Decoder,
+    set: &TestSet,
+    task: &Task,
+    point: &Point,
+) -> Result<NbestList> {
     let decoded = decoder.decode(&point.weights, &Vec::from_iter(0..set.corpus.len()))?;
     if let Some(change) = task.system.changed_models() {
         decoder.discard()?;
         refuse!(
-            format!("{change} while the test set `{}` was translated, so the latest decode is dropped", set.name),
+            format!(
+                "{change} while the test set `{}` was translated, so the latest decode is dropped",
+                set.name
+            ),
             "undo the change, and repeat the command with --continue"
         );
     }
     if let Some(seconds) = decoded.seconds {
-        log::info!("test set `{}`: {}iteration {}: decoder {seconds:.1} s", set.name, task.label, point.iteration);
+        log::info!(
+            "test set `{}`: {}iteration {}: decoder {seconds:.1} s",
+            set.name,
+            task.label,
+            point.iteration
+        );
     }
     let translations = decoded.translations().firsts();
     if !task.system.is_exhaustive() {
@@ -354,38 +503,66 @@ fn list_of_texts(texts: &[String]) -> NbestList {
     let mut list = NbestList::default();
     for text in texts {
         let mut candidates = Candidates::default();
-        candidates.push(Entry { text, ..Entry::default() });
+        candidates.push(Entry {
+            text,
+            ..Entry::default()
+        });
         list.sentences.push(candidates);
     }
     list
 }
 
 fn read_texts(path: &Path) -> Result<Vec<String>> {
-    Ok(std::fs::read_to_string(path).in_file(path)?.split_terminator('\n').map(str::to_owned).collect())
+    Ok(std::fs::read_to_string(path)
+        .in_file(path)?
+        .split_terminator('\n')
+        .map(str::to_owned)
+        .collect())
 }
 
 impl<'a> Tested<'a> {
     fn file_names(&self, chooser: Chooser) -> Option<FileNames> {
-        let scoring = self.run.settings().scoring_fingerprint(self.run.metrics()).name();
+        let scoring = self
+            .run
+            .settings()
+            .scoring_fingerprint(self.run.metrics())
+            .name();
         self.basis.map(|basis| basis.file_names(chooser, &scoring))
     }
 
     /// `None` if the output has not been made.
     pub fn scores(&self, chooser: Chooser) -> Option<&'a Scores> {
-        self.held_out.scores.get(&self.file_names(chooser)?.statistics)
+        self.held_out
+            .scores
+            .get(&self.file_names(chooser)?.statistics)
     }
 
     /// The outputs of the system's baselines, by name; `None` until all have been made.
     pub fn baselines(&self) -> Result<Option<Vec<(String, Output)>>> {
         let names = self.basis.iter().flat_map(|basis| &basis.baselines);
-        names.map(|name| Ok(self.output(Chooser::Baseline(name))?.map(|output| (name.clone(), output)))).collect()
+        names
+            .map(|name| {
+                Ok(self
+                    .output(Chooser::Baseline(name))?
+                    .map(|output| (name.clone(), output)))
+            })
+            .collect()
     }
 
     /// `None` if it has not been made.
     pub fn output(&self, chooser: Chooser) -> Result<Option<Output>> {
-        let Some(names) = self.file_names(chooser) else { return Ok(None) };
-        let [text, statistics] = [&names.text, &names.statistics].map(|name| self.held_out.checked(self.folder, name));
-        let Some((text, statistics)) = text?.zip(statistics?) else { return Ok(None) };
-        Ok(Some(Output::new(read_texts(&text)?, files::read_json(&statistics)?, self.run.metrics())))
+        let Some(names) = self.file_names(chooser) else {
+            return Ok(None);
+        };
+        let [text, statistics] =
+            [&names.text, &names.statistics].map(|name| self.held_out.checked(self.folder, name));
+        let Some((text, statistics)) = text?.zip(statistics?) else {
+            return Ok(None);
+        };
+        Ok(Some(Output::new(
+            read_texts(&text)?,
+            files::read_json(&statistics)?,
+            self.run.metrics(),
+        )))
     }
 }

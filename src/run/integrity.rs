@@ -1,4 +1,5 @@
-//! The checksums of a run's files: finding damage, saying how far back the run is whole, and going on from there.
+//! The checksums of a run's files: finding damage, saying how far back the run is whole, and going
+//! on from there.
 
 use super::manifest::{FORMAT, Manifest, Slot};
 use super::{Inputs, Recovery, Run, state_folder};
@@ -16,32 +17,44 @@ pub const MODEL: &str = "model.json";
 
 /// The files that are made from a run's inputs.
 pub fn input_files(inputs: &Inputs) -> Result<[(&'static str, Vec<u8>); 2]> {
-    Ok([(CORPUS, serde_json::to_vec(&inputs.corpus)?), (MODEL, format!("{:#}\n", inputs.system.to_store()).into())])
+    Ok([
+        (CORPUS, serde_json::to_vec(&inputs.corpus)?),
+        (MODEL, format!("{:#}\n", inputs.system.to_store()).into()),
+    ])
 }
 
 /// Format 1 has no checksums, so all that can be asked of a file is that it reads.
 fn is_readable(path: &Path, name: &str) -> bool {
     match name {
         CORPUS => files::read_json::<Corpus>(path).is_ok(),
-        _ if name.ends_with(".bin.gz") => stored_list::read(path).is_ok_and(|list| !list.sentences.is_empty()),
+        _ if name.ends_with(".bin.gz") => {
+            stored_list::read(path).is_ok_and(|list| !list.sentences.is_empty())
+        }
         _ if name.ends_with(".weights.json") => files::read_json::<Weights>(path).is_ok(),
         _ => files::read_json::<serde_json::Value>(path).is_ok(),
     }
 }
 
 impl Manifest {
-    /// An error means that the file could not be looked at, which is no reason to give up its decode.
+    /// An error means that the file could not be looked at, which is no reason to give up its
+    /// decode.
     pub(super) fn is_whole(&self, folder: &Path, name: &str) -> Result<bool> {
         let path = state_folder(folder).join(name);
-        Ok(checksum_of(&path)?.is_some_and(|found| match self.checksums.get(name) {
-            Some(known) => known.contains(&found),
-            None => self.format == 1 && is_readable(&path, name),
-        }))
+        Ok(
+            checksum_of(&path)?.is_some_and(|found| match self.checksums.get(name) {
+                Some(known) => known.contains(&found),
+                None => self.format == 1 && is_readable(&path, name),
+            }),
+        )
     }
 
     /// The path of a stored file that is as it was written. Every read goes through here.
     pub(super) fn checked(&self, folder: &Path, name: &str) -> Result<PathBuf> {
-        if self.is_whole(folder, name)? { Ok(state_folder(folder).join(name)) } else { Err(self.damage(folder, name)?) }
+        if self.is_whole(folder, name)? {
+            Ok(state_folder(folder).join(name))
+        } else {
+            Err(self.damage(folder, name)?)
+        }
     }
 
     /// The first step that has a damaged file, by its place among the steps, with that file.
@@ -60,23 +73,35 @@ impl Manifest {
         let slots = self.slots();
         let last = match steps.checked_sub(1).map(|last| slots[last]) {
             _ if steps == slots.len() => return "every decode of the run is whole".to_owned(),
-            None => return "no decode of the run is whole, since each rests on the first".to_owned(),
+            None => {
+                return "no decode of the run is whole, since each rests on the first".to_owned();
+            }
             Some(Slot::Point(iteration)) => format!("iteration {iteration}"),
             Some(Slot::Batch(at)) => format!("batch {}", at + 1),
         };
-        format!("the run is whole up to {last}, which is step {steps} of {}", slots.len())
+        format!(
+            "the run is whole up to {last}, which is step {steps} of {}",
+            slots.len()
+        )
     }
 
     fn damage(&self, folder: &Path, name: &str) -> Result<Error> {
-        let steps = self.first_damage(folder)?.map_or(self.slots().len(), |(step, _)| step);
-        Ok(sealed::damaged(&state_folder(folder).join(name)).detail(self.describe_whole_part(steps)).remedy(
-            "restore it from a copy, or repeat the command that made the run with --continue --repair, which keeps the whole decodes and makes the rest again",
-        ))
+        let steps = self
+            .first_damage(folder)?
+            .map_or(self.slots().len(), |(step, _)| step);
+        Ok(sealed::damaged(&state_folder(folder).join(name))
+            .detail(self.describe_whole_part(steps))
+            .remedy(
+                "restore it from a copy, or repeat the command that made the run with --continue \
+                 --repair, which keeps the whole decodes and makes the rest again",
+            ))
     }
 
     /// Refuses a run that could not be resumed.
     pub(super) fn check_whole(&self, folder: &Path) -> Result<()> {
-        [CORPUS, MODEL].iter().try_for_each(|name| self.checked(folder, name).map(drop))?;
+        [CORPUS, MODEL]
+            .iter()
+            .try_for_each(|name| self.checked(folder, name).map(drop))?;
         match self.first_damage(folder)? {
             Some((_, name)) => Err(self.damage(folder, &name)?),
             None => Ok(()),
@@ -86,7 +111,8 @@ impl Manifest {
     /// Records a file that has just been written. It counts once the manifest is saved.
     pub(super) fn record(&mut self, folder: &Path, name: &str) -> Result<()> {
         let found = checksum_of(&state_folder(folder).join(name))?;
-        self.checksums.extend(found.map(|found| (name.to_owned(), found)));
+        self.checksums
+            .extend(found.map(|found| (name.to_owned(), found)));
         Ok(())
     }
 
@@ -103,9 +129,13 @@ impl Manifest {
     /// Forgets all but the first steps.
     fn keep_steps(&mut self, steps: usize) {
         let dropped = self.slots().split_off(steps);
-        let batches = dropped.iter().filter(|slot| matches!(slot, Slot::Batch(_))).count();
+        let batches = dropped
+            .iter()
+            .filter(|slot| matches!(slot, Slot::Batch(_)))
+            .count();
         self.batches.truncate(self.batches.len() - batches);
-        self.decodes.truncate(self.decodes.len() + batches - dropped.len());
+        self.decodes
+            .truncate(self.decodes.len() + batches - dropped.len());
         let is_dropped = |name: &str| dropped.iter().any(|slot| name.starts_with(&slot.file("")));
         self.checksums.retain(|name, _| !is_dropped(name));
         self.stopped = None;
@@ -114,11 +144,17 @@ impl Manifest {
 }
 
 impl Run {
-    /// Writes a file that the saved manifest may know in another version. Both count until the next save.
+    /// Writes a file that the saved manifest may know in another version. Both count until the next
+    /// save.
     pub(super) fn store(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
         let path = state_folder(&self.folder).join(name);
         let new = checksum(bytes);
-        if let Some(known) = self.manifest.checksums.get_mut(name).filter(|known| !known.contains(&new)) {
+        if let Some(known) = self
+            .manifest
+            .checksums
+            .get_mut(name)
+            .filter(|known| !known.contains(&new))
+        {
             *known += &format!(" {new}");
             self.save()?;
         }
@@ -130,27 +166,46 @@ impl Run {
     }
 }
 
-/// `--repair`: makes the stored run whole, by dropping the steps from the first damaged one on. The folder is locked.
+/// `--repair`: makes the stored run whole, by dropping the steps from the first damaged one on. The
+/// folder is locked.
 pub fn repair(folder: &Path, inputs: &Inputs, recovery: Recovery) -> Result<()> {
-    let Some(mut manifest) = Manifest::stored(folder, true)? else { return Ok(()) };
+    let Some(mut manifest) = Manifest::stored(folder, true)? else {
+        return Ok(());
+    };
     for (name, bytes) in input_files(inputs)? {
         let path = state_folder(folder).join(name);
         if manifest.is_whole(folder, name)? {
             continue;
         }
-        let is_same = manifest.checksums.get(name).is_some_and(|known| known.contains(&checksum(&bytes)));
+        let is_same = manifest
+            .checksums
+            .get(name)
+            .is_some_and(|known| known.contains(&checksum(&bytes)));
         if !is_same && !recovery.assume_unchanged && manifest.has_begun() {
             return Err(sealed::damaged(&path)
-                .detail("nothing shows that the present sentences, config and models are those that it was made from")
-                .remedy("if they are, add --assume-unchanged; otherwise start again in another --working-dir"));
+                .detail(
+                    "nothing shows that the present sentences, config and models are those that \
+                     it was made from",
+                )
+                .remedy(
+                    "if they are, add --assume-unchanged; otherwise start again in another \
+                     --working-dir",
+                ));
         }
-        log::warn!("{} was damaged, and is written again from the run's inputs", path.display());
+        log::warn!(
+            "{} was damaged, and is written again from the run's inputs",
+            path.display()
+        );
         files::write(&path, bytes)?;
         manifest.record(folder, name)?;
     }
     if let Some((steps, name)) = manifest.first_damage(folder)? {
         let path = state_folder(folder).join(name);
-        log::warn!("{} is damaged: {}; the rest is made again", path.display(), manifest.describe_whole_part(steps));
+        log::warn!(
+            "{} is damaged: {}; the rest is made again",
+            path.display(),
+            manifest.describe_whole_part(steps)
+        );
         manifest.keep_steps(steps);
     }
     files::create_folder(&state_folder(folder).join("decodes"))?;

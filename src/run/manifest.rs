@@ -113,7 +113,8 @@ pub struct Manifest {
     pub counts_lines: bool,
     /// The cluster job that last ran this.
     pub job: Option<String>,
-    /// Of each stored file, by its name in the state folder; of both versions while one is being replaced.
+    /// Of each stored file, by its name in the state folder; of both versions while one is being
+    /// replaced.
     #[serde(default)]
     pub checksums: BTreeMap<String, String>,
 }
@@ -135,13 +136,19 @@ impl Manifest {
         // The first release wrote the commands of tokenisers and filters into signatures whole.
         for command in manifest.settings.all_commands() {
             let shown = secrets::masked(&command.text);
-            manifest.signatures.iter_mut().for_each(|signature| *signature = signature.replace(&command.text, &shown));
+            manifest
+                .signatures
+                .iter_mut()
+                .for_each(|signature| *signature = signature.replace(&command.text, &shown));
         }
         Ok(Some(manifest))
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
-        sealed::write(&Self::path(folder), self.settings.marked(serde_json::to_value(self)?))
+        sealed::write(
+            &Self::path(folder),
+            self.settings.marked(serde_json::to_value(self)?),
+        )
     }
 
     /// Whether the run has finished a decode, if only of a batch.
@@ -151,9 +158,14 @@ impl Manifest {
 
     /// Every step, in the order in which they were made.
     pub fn slots(&self) -> Vec<Slot> {
-        let batches = self.batches.iter().enumerate().map(|(at, batch)| (2 * batch.after, Slot::Batch(at)));
-        let mut slots: Vec<(usize, Slot)> =
-            batches.chain((0..self.decodes.len()).map(|at| (2 * at + 1, Slot::Point(at)))).collect();
+        let batches = self
+            .batches
+            .iter()
+            .enumerate()
+            .map(|(at, batch)| (2 * batch.after, Slot::Batch(at)));
+        let mut slots: Vec<(usize, Slot)> = batches
+            .chain((0..self.decodes.len()).map(|at| (2 * at + 1, Slot::Point(at))))
+            .collect();
         slots.sort_by_key(|&(order, _)| order);
         slots.into_iter().map(|(_, slot)| slot).collect()
     }
@@ -174,17 +186,26 @@ impl Manifest {
     pub fn passes_until(&self, iteration: usize) -> f64 {
         let batches = self.batches.iter().filter(|batch| batch.after <= iteration);
         let in_batches: usize = batches.map(|batch| batch.sentences).sum();
-        self.decodes.iter().take(iteration + 1).filter(|decode| !decode.estimated).count() as f64
+        self.decodes
+            .iter()
+            .take(iteration + 1)
+            .filter(|decode| !decode.estimated)
+            .count() as f64
             + in_batches as f64 / self.sentences.max(1) as f64
     }
 
     /// `passes` for people: `3`, `2.4`.
     pub fn describe_passes(&self) -> String {
-        format!("{:.1}", self.passes()).trim_end_matches(".0").to_owned()
+        format!("{:.1}", self.passes())
+            .trim_end_matches(".0")
+            .to_owned()
     }
 
     pub fn seconds(&self) -> f64 {
-        let decodes = self.decodes.iter().chain(self.batches.iter().map(|batch| &batch.decode));
+        let decodes = self
+            .decodes
+            .iter()
+            .chain(self.batches.iter().map(|batch| &batch.decode));
         decodes.map(|decode| decode.seconds.total()).sum()
     }
 }

@@ -95,19 +95,37 @@ fn take_in_outlook(folder: &Path, manifest: &mut Manifest) -> Result<()> {
     let outlook: Outlook = files::read_json(&super::state_folder(folder).join(OUTLOOK))?;
     let plan = manifest.settings.plan()?;
     // The file is from before --add-metric if it has fewer scores.
-    if outlook.oracle.iter().any(|scores| scores.len() != plan.metrics.len()) {
+    if outlook
+        .oracle
+        .iter()
+        .any(|scores| scores.len() != plan.metrics.len())
+    {
         return Ok(());
     }
     manifest.oracle = outlook.oracle;
     if let Some(scores) = outlook.cross_validated
         && manifest.forecast.is_none()
     {
-        let gains: Vec<Gains> = manifest.decodes.iter().map(|decode| plan.metrics.gains(&decode.scores)).collect();
+        let gains: Vec<Gains> = manifest
+            .decodes
+            .iter()
+            .map(|decode| plan.metrics.gains(&decode.scores))
+            .collect();
         let result = plan.choose(&gains, None)?;
         let changes = subtract(&scores, &manifest.decodes[0].scores);
         let mut points = vec![None; gains.len()];
-        points[result] = Some(Expected { scores, changes, margins: Vec::new(), change_margins: Vec::new() });
-        manifest.forecast = Some(Forecast { folds: outlook.folds, points, recommended: result, expects_harm: false });
+        points[result] = Some(Expected {
+            scores,
+            changes,
+            margins: Vec::new(),
+            change_margins: Vec::new(),
+        });
+        manifest.forecast = Some(Forecast {
+            folds: outlook.folds,
+            points,
+            recommended: result,
+            expects_harm: false,
+        });
     }
     Ok(())
 }

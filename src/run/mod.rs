@@ -1,4 +1,5 @@
-//! A run: its settings and directory, the one sequence that sets it up, and the driver of its session.
+//! A run: its settings and directory, the one sequence that sets it up, and the driver of its
+//! session.
 
 mod checks;
 mod commands;

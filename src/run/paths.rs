@@ -1,7 +1,7 @@
 //! Rounds of drawing paths from a decode's graphs and fitting on them.
 //!
-//! They are made when the decode arrives, and the paths are stored with its list. So no graph outlives its step, and a
-//! resumed run needs none.
+//! They are made when the decode arrives, and the paths are stored with its list. So no graph
+//! outlives its step, and a resumed run needs none.
 
 use crate::data::nbest::NbestList;
 use crate::metric::Scorer;
@@ -20,14 +20,27 @@ pub fn draw_and_fit(
     decoded: &NbestList,
     added: &mut NbestList,
 ) -> Result<()> {
-    let mut weights = session.history().last().map(|evaluation| evaluation.proposal.weights.clone());
+    let mut weights = session
+        .history()
+        .last()
+        .map(|evaluation| evaluation.proposal.weights.clone());
     for round in 0..=FITS {
         let Some(aimed_at) = &weights else { break };
-        let paths =
-            graphs.draw(decoded, &search::aim_for_round(session, aimed_at, &scorer.corpus.references, round))?;
+        let paths = graphs.draw(
+            decoded,
+            &search::aim_for_round(session, aimed_at, &scorer.corpus.references, round),
+        )?;
         let new = session.pool_mut().add_paths(&paths, scorer)?;
-        added.sentences.iter_mut().zip(new.sentences).for_each(|(stored, new)| stored.append(new));
-        weights = if round < FITS { search::look_ahead(session) } else { None };
+        added
+            .sentences
+            .iter_mut()
+            .zip(new.sentences)
+            .for_each(|(stored, new)| stored.append(new));
+        weights = if round < FITS {
+            search::look_ahead(session)
+        } else {
+            None
+        };
     }
     Ok(())
 }

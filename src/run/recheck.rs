@@ -1,4 +1,5 @@
-//! Asking the decoder a few stored sentences again, before its first new decode joins the stored ones.
+//! Asking the decoder a few stored sentences again, before its first new decode joins the stored
+//! ones.
 
 use super::manifest::Slot;
 use super::{Inputs, Run};
@@ -45,8 +46,8 @@ enum State {
     Confirmed,
 }
 
-/// It costs a load of the models, so it is made once at most, and only when something new is to be decoded. Clones
-/// share that one call.
+/// It costs a load of the models, so it is made once at most, and only when something new is to be
+/// decoded. Clones share that one call.
 #[derive(Clone, Default)]
 pub struct Recheck(Rc<RefCell<State>>);
 
@@ -57,7 +58,9 @@ fn ranks_anything(weights: &Weights) -> bool {
 
 impl Recheck {
     pub fn of(system: &dyn System, corpus: &Corpus, stored: StoredDecode) -> Self {
-        let Some(system) = system.for_recheck() else { return Self::default() };
+        let Some(system) = system.for_recheck() else {
+            return Self::default();
+        };
         if stored.sentences.is_empty() || !ranks_anything(stored.weights) {
             return Self::default();
         }
@@ -66,7 +69,12 @@ impl Recheck {
             corpus: corpus.clone(),
             weights: stored.weights.clone(),
             // The first sentences keep their line numbers and all that precedes them.
-            sentences: stored.sentences.iter().copied().take(SENTENCES_ASKED_AGAIN).collect(),
+            sentences: stored
+                .sentences
+                .iter()
+                .copied()
+                .take(SENTENCES_ASKED_AGAIN)
+                .collect(),
             translations: stored.translations.firsts(),
             folder: stored.folder.to_owned(),
             // The shards that an interrupted decode has finished must stay where they are.
@@ -118,7 +126,9 @@ impl Recheck {
     /// Refuses if the decoder no longer gives the stored translations.
     pub fn run(&self) -> Result<()> {
         let mut state = self.0.borrow_mut();
-        let State::Pending(sample) = &*state else { return Ok(()) };
+        let State::Pending(sample) = &*state else {
+            return Ok(());
+        };
         if !CHANGED_DECODER.is_waived() {
             sample.check()?;
         }
@@ -129,9 +139,14 @@ impl Recheck {
 
 impl Sample {
     fn check(&self) -> Result<()> {
-        log::info!("decoding {} stored sentences again, to see that the decoder has not changed", self.sentences.len());
+        log::info!(
+            "decoding {} stored sentences again, to see that the decoder has not changed",
+            self.sentences.len()
+        );
         // What a killed command has left there is as old as the stored decode.
-        self.system.decoder(&self.corpus, &self.scratch)?.discard()?;
+        self.system
+            .decoder(&self.corpus, &self.scratch)?
+            .discard()?;
         let mut decoder = self.system.decoder(&self.corpus, &self.scratch)?;
         let decoded = decoder.decode(&self.weights, &self.sentences)?;
         decoder.release()?;

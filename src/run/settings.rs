@@ -79,11 +79,14 @@ impl Settings {
 
     pub fn plan(&self) -> Result<SearchPlan> {
         let plan = SearchPlan::new(&self.scoring, &self.method, &self.stop, &self.select)?;
-        Ok(SearchPlan { folds: self.folds.unwrap_or(plan.folds), ..plan })
+        Ok(SearchPlan {
+            folds: self.folds.unwrap_or(plan.folds),
+            ..plan
+        })
     }
 
-    /// Appends the metrics of a typed list that are not there yet. They get no share of a preference, and a run that
-    /// fits one weighted sum goes on fitting it.
+    /// Appends the metrics of a typed list that are not there yet. They get no share of a
+    /// preference, and a run that fits one weighted sum goes on fitting it.
     pub fn add_metrics(&mut self, typed: &str) -> Result<()> {
         for added in typed.split(',') {
             let added: String = added.split_whitespace().collect();
@@ -93,10 +96,15 @@ impl Settings {
                 continue;
             }
             // A name that is unknown here is reported when the settings are complete.
-            if let Ok(alone) = MetricSet::new(&Scoring { metrics: added.clone(), ..self.scoring.clone() }) {
+            if let Ok(alone) = MetricSet::new(&Scoring {
+                metrics: added.clone(),
+                ..self.scoring.clone()
+            }) {
                 alone.check_directions()?;
             }
-            if !method.is_pareto(&metrics) && (method.strategy == Strategy::Paper || method.objective.is_some()) {
+            if !method.is_pareto(&metrics)
+                && (method.strategy == Strategy::Paper || method.objective.is_some())
+            {
                 method.preference = method.main_preference(&metrics);
                 method.objective = Some(ObjectiveKind::Linear);
             }
@@ -111,37 +119,60 @@ impl Settings {
 
     /// The command of each external metric and tokeniser, by its key in `programs`.
     pub(super) fn commands(&self) -> BTreeMap<String, String> {
-        let metrics =
-            self.scoring.supplied.iter().filter_map(|metric| Some((metric.name.clone(), metric.command.clone()?)));
-        let meteor = self.scoring.meteor_jar.iter().map(|jar| (METEOR_PROGRAM.to_owned(), process::quote_path(jar)));
+        let metrics = self
+            .scoring
+            .supplied
+            .iter()
+            .filter_map(|metric| Some((metric.name.clone(), metric.command.clone()?)));
+        let meteor = self
+            .scoring
+            .meteor_jar
+            .iter()
+            .map(|jar| (METEOR_PROGRAM.to_owned(), process::quote_path(jar)));
         metrics
             .chain(meteor)
-            .chain(self.scoring.tokenizers.iter().map(|(name, command)| (tokenizer_key(name), command.clone())))
+            .chain(
+                self.scoring
+                    .tokenizers
+                    .iter()
+                    .map(|(name, command)| (tokenizer_key(name), command.clone())),
+            )
             .collect()
     }
 
-    /// Looks at the files of the external programs. One whose files have changed since the `earlier` settings gets a
-    /// new version, and with it a new cache.
+    /// Looks at the files of the external programs. One whose files have changed since the
+    /// `earlier` settings gets a new version, and with it a new cache.
     pub fn stamp_programs(&mut self, earlier: Option<&Self>, assume_unchanged: bool) {
         for (key, command) in &self.commands() {
             let program = self.programs.entry(key.clone()).or_default();
-            let files = content_name(&stamps::of_shell_text(command, program.folder.as_ref().unwrap_or(&self.folder)));
-            let before = match earlier.filter(|earlier| earlier.commands().get(key) == Some(command)) {
-                Some(earlier) => Some(earlier.programs.get(key).cloned().unwrap_or_default()),
-                None => program.files.is_some().then(|| program.clone()),
-            };
-            let same =
-                before.filter(|before| assume_unchanged || before.files.as_ref().is_none_or(|known| *known == files));
+            let files = content_name(&stamps::of_shell_text(
+                command,
+                program.folder.as_ref().unwrap_or(&self.folder),
+            ));
+            let before =
+                match earlier.filter(|earlier| earlier.commands().get(key) == Some(command)) {
+                    Some(earlier) => Some(earlier.programs.get(key).cloned().unwrap_or_default()),
+                    None => program.files.is_some().then(|| program.clone()),
+                };
+            let same = before.filter(|before| {
+                assume_unchanged || before.files.as_ref().is_none_or(|known| *known == files)
+            });
             program.version = same.map_or(files.clone(), |before| before.version);
             program.files = Some(files);
         }
     }
 
     /// Reads sentences for these settings: their own, or a test set.
-    pub fn read_corpus(&self, metrics: &MetricSet, source: Option<&Path>, references: &[PathBuf]) -> Result<Corpus> {
+    pub fn read_corpus(
+        &self,
+        metrics: &MetricSet,
+        source: Option<&Path>,
+        references: &[PathBuf],
+    ) -> Result<Corpus> {
         let corpus = Corpus::read(references, metrics.reads_annotations())?;
         let mut corpus = self.system.add_source(corpus, source, &references[0])?;
-        // The alignments that are named belong to the development set. Any other set has its own beside it.
+        // The alignments that are named belong to the development set. Any other set has its own
+        // beside it.
         let mut scoring = self.scoring.clone();
         if references != self.references {
             (scoring.side_files.alignments, scoring.side_files.source) = Default::default();
@@ -158,15 +189,32 @@ impl Settings {
         trust::check_may_run(&self.scoring_commands(&MetricSet::new(&self.scoring)?))?;
         let timeout = Duration::from_secs_f64(self.external_timeout);
         let tokenizer = |name: &str| {
-            let folder = self.programs.get(&tokenizer_key(name)).and_then(|program| program.folder.as_ref());
+            let folder = self
+                .programs
+                .get(&tokenizer_key(name))
+                .and_then(|program| program.folder.as_ref());
             let command = self.scoring.tokenizers.get(name).map(String::as_str);
-            (name.to_owned(), ExternalTokenizer::new(name, command, folder.unwrap_or(&self.folder), timeout))
+            (
+                name.to_owned(),
+                ExternalTokenizer::new(name, command, folder.unwrap_or(&self.folder), timeout),
+            )
         };
         let host = Host {
-            filter_folder: self.system.command_folder().unwrap_or(&self.folder).to_owned(),
+            filter_folder: self
+                .system
+                .command_folder()
+                .unwrap_or(&self.folder)
+                .to_owned(),
             metric_folder: self.folder.clone(),
             programs: self.programs.clone(),
-            tokenizers: self.scoring.tokenizers.keys().map(String::as_str).chain(MECABS).map(tokenizer).collect(),
+            tokenizers: self
+                .scoring
+                .tokenizers
+                .keys()
+                .map(String::as_str)
+                .chain(MECABS)
+                .map(tokenizer)
+                .collect(),
             caches,
             timeout,
         };
@@ -175,11 +223,22 @@ impl Settings {
 
     /// All that decides a score, beside the sentences.
     pub fn scoring_fingerprint(&self, metrics: &MetricSet) -> Fingerprint {
-        let version = |name: &String| self.programs.get(name).map_or("", |program| &program.version);
-        let mut versions: Vec<&str> = metrics.supplied().iter().map(|supplied| version(&supplied.name)).collect();
+        let version = |name: &String| {
+            self.programs
+                .get(name)
+                .map_or("", |program| &program.version)
+        };
+        let mut versions: Vec<&str> = metrics
+            .supplied()
+            .iter()
+            .map(|supplied| version(&supplied.name))
+            .collect();
         for name in metrics.external_tokenizers() {
             versions.extend([
-                self.scoring.tokenizers.get(name).map_or(name, String::as_str),
+                self.scoring
+                    .tokenizers
+                    .get(name)
+                    .map_or(name, String::as_str),
                 version(&tokenizer_key(name)),
             ]);
         }
@@ -189,9 +248,17 @@ impl Settings {
             .setting("--sacrebleu", self.scoring.sacrebleu)
             .setting(
                 "--external-score",
-                Vec::from_iter(metrics.supplied().iter().filter_map(|used| self.scoring.formulas.get(&used.name))),
+                Vec::from_iter(
+                    metrics
+                        .supplied()
+                        .iter()
+                        .filter_map(|used| self.scoring.formulas.get(&used.name)),
+                ),
             )
             .setting("preparation by metric", &self.scoring.preparation_by_metric)
-            .command("the command or a file of a tokeniser or external metric", (metrics.supplied(), versions))
+            .command(
+                "the command or a file of a tokeniser or external metric",
+                (metrics.supplied(), versions),
+            )
     }
 }

@@ -3,8 +3,8 @@
 use super::feature_scorers::{FeaturePrograms, feature_caches};
 use super::starting_copy::StartingCopy;
 use super::{
-    Lock, Manifest, Recovery, Run, Settings, TestSet, Tuner, checks, dry_run, integrity, moving_note, results, resume,
-    state_folder,
+    Lock, Manifest, Recovery, Run, Settings, TestSet, Tuner, checks, dry_run, integrity,
+    moving_note, results, resume, state_folder,
 };
 use crate::check::{self, trust};
 use crate::exec::own_job::{own_job, was_requeued};
@@ -60,7 +60,8 @@ pub trait SetupHooks {
         Ok(())
     }
 
-    /// Whether the command makes room for its result itself, so that a file in that place is no reason to refuse.
+    /// Whether the command makes room for its result itself, so that a file in that place is no
+    /// reason to refuse.
     fn makes_room_for_result(&self) -> bool {
         false
     }
@@ -95,13 +96,22 @@ impl Setup {
             plan.metrics.check_directions()?;
         }
         settings.system.check()?;
-        let corpus = settings.read_corpus(&plan.metrics, settings.source.as_deref(), &settings.references)?;
+        let corpus = settings.read_corpus(
+            &plan.metrics,
+            settings.source.as_deref(),
+            &settings.references,
+        )?;
         Ok(Self::with_corpus(settings, corpus, folder))
     }
 
     /// For sentences that were read before.
     pub fn with_corpus(settings: Settings, corpus: Corpus, folder: &Path) -> Self {
-        Self { settings, corpus, folder: folder.to_owned(), recovery: Recovery::default() }
+        Self {
+            settings,
+            corpus,
+            folder: folder.to_owned(),
+            recovery: Recovery::default(),
+        }
     }
 
     pub fn with_recovery(self, recovery: Recovery) -> Self {
@@ -116,23 +126,34 @@ impl Setup {
             return Ok(());
         }
         let (scratch, _removal) = dry_run::trial_folder(&self.folder)?;
-        self.settings.system.find_features(&self.corpus, &scratch, is_local)
+        self.settings
+            .system
+            .find_features(&self.corpus, &scratch, is_local)
     }
 
     /// A run that has begun keeps its text settings, also when its command line is given again.
     fn inherit_text_settings(&mut self) {
         // A damaged run is refused or repaired later.
-        let stored = Manifest::stored(&self.folder, self.recovery.repair).ok().flatten();
+        let stored = Manifest::stored(&self.folder, self.recovery.repair)
+            .ok()
+            .flatten();
         if let Some(manifest) = stored.filter(Manifest::has_begun) {
             self.settings.scoring.inherit(&manifest.settings.scoring);
         }
     }
 
-    /// The first decode settles the text settings, and must not be spent on references that no tokeniser here can split.
+    /// The first decode settles the text settings, and must not be spent on references that no
+    /// tokeniser here can split.
     fn try_tokenizer(&self) -> Result<()> {
         let scoring = suitability::foresee(&self.settings.scoring, &self.corpus)?;
-        if scoring.preparation.external_tokenizer != self.settings.scoring.preparation.external_tokenizer {
-            Settings { scoring, ..self.settings.clone() }.scorer(self.corpus.clone(), None)?;
+        if scoring.preparation.external_tokenizer
+            != self.settings.scoring.preparation.external_tokenizer
+        {
+            Settings {
+                scoring,
+                ..self.settings.clone()
+            }
+            .scorer(self.corpus.clone(), None)?;
         }
         Ok(())
     }
@@ -148,28 +169,48 @@ impl Setup {
         self.find_features(hooks, false)?;
         let system = hooks.load_system(&mut self.settings, &self.corpus)?;
         self.settings.guard_folder(&self.folder)?;
-        self.settings.system.keep_findings(system.layout(), system.habits());
+        self.settings
+            .system
+            .keep_findings(system.layout(), system.habits());
         if !hooks.has_system() {
             system.check_covers(&self.corpus.sources, None)?;
         }
         let plan = self.settings.plan()?;
         if system.is_exhaustive() && (plan.method.batches.is_some() || plan.method.no_verify) {
-            refuse!("--batches and --no-verify save decoding, and a fixed list needs none", "leave them out");
+            refuse!(
+                "--batches and --no-verify save decoding, and a fixed list needs none",
+                "leave them out"
+            );
         }
         checks::warn_if_all_frozen(&plan, system.layout())?;
-        Ok((plan, Inputs { corpus: std::mem::take(&mut self.corpus), system }))
+        Ok((
+            plan,
+            Inputs {
+                corpus: std::mem::take(&mut self.corpus),
+                system,
+            },
+        ))
     }
 
     /// For several runs on one system.
     /// Gives `shared` the text settings that loading has decided.
-    pub fn into_inputs(mut self, hooks: &mut dyn SetupHooks, shared: &mut Scoring) -> Result<Inputs> {
+    pub fn into_inputs(
+        mut self,
+        hooks: &mut dyn SetupHooks,
+        shared: &mut Scoring,
+    ) -> Result<Inputs> {
         let (_, inputs) = self.load(hooks)?;
         shared.inherit(&self.settings.scoring);
         Ok(inputs)
     }
 
     /// `--check`.
-    pub fn dry_run(mut self, start: Start, hooks: &mut dyn SetupHooks, out: &mut dyn Write) -> Result<()> {
+    pub fn dry_run(
+        mut self,
+        start: Start,
+        hooks: &mut dyn SetupHooks,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let copy = StartingCopy::plan(&mut self.settings, &self.folder, Start::Resume)?;
         self.settings.feature_programs = if Run::exists(&self.folder) {
             FeaturePrograms::Cached(feature_caches(&self.folder))
@@ -183,7 +224,15 @@ impl Setup {
             results::check_free(&self.folder, inputs.system.result_name(), with_result)?;
         }
         let resuming = matches!(start, Start::Resume | Start::Extend).then_some(self.recovery);
-        dry_run::run(&self.settings, &plan, inputs, &self.folder, resuming, hooks.test_sets(), out)
+        dry_run::run(
+            &self.settings,
+            &plan,
+            inputs,
+            &self.folder,
+            resuming,
+            hooks.test_sets(),
+            out,
+        )
     }
 
     /// Locks the working directory, and creates the run there or opens the one that it holds.
@@ -191,7 +240,11 @@ impl Setup {
         let lock = Lock::acquire(&self.folder)?;
         // A command that takes its settings from the run has not read any options of scoring.
         check::waive(&self.settings.waived);
-        let start = if start == Start::Fresh && is_own_requeued_run(&self.folder) { Start::Resume } else { start };
+        let start = if start == Start::Fresh && is_own_requeued_run(&self.folder) {
+            Start::Resume
+        } else {
+            start
+        };
         if state_folder(&self.folder).join("comparison.json").exists() {
             refuse!(
                 format!("{} holds a comparison", self.folder.display()),
@@ -211,17 +264,28 @@ impl Setup {
         let with_result = copy.is_none() && !hooks.makes_room_for_result();
         results::check_free(&self.folder, inputs.system.result_name(), with_result)?;
         copy.map(|copy| copy.make(&mut self.settings)).transpose()?;
-        self.settings.stamp_programs(stored.as_ref().map(Run::settings), self.recovery.assume_unchanged);
+        self.settings.stamp_programs(
+            stored.as_ref().map(Run::settings),
+            self.recovery.assume_unchanged,
+        );
 
         let folder = self.folder;
         let plan = Arc::new(plan);
         logging::copy_to(&folder.join("pmo.log"))?;
         let state = state_folder(&folder);
-        [&folder, &state, &state.join("decodes"), &folder.join("frontier"), &folder.join("report")]
-            .into_iter()
-            .try_for_each(|folder| files::remove_unfinished(folder))?;
+        [
+            &folder,
+            &state,
+            &state.join("decodes"),
+            &folder.join("frontier"),
+            &folder.join("report"),
+        ]
+        .into_iter()
+        .try_for_each(|folder| files::remove_unfinished(folder))?;
         // This cancels any job that a killed run has left, before its files go.
-        let decoder = inputs.system.decoder(&inputs.corpus, &Run::scratch(&folder))?;
+        let decoder = inputs
+            .system
+            .decoder(&inputs.corpus, &Run::scratch(&folder))?;
         let mut run = match stored {
             Some(mut run) => {
                 run.manifest.add_checksums(&folder)?;
@@ -246,17 +310,24 @@ impl Setup {
     fn stored_run(&self, inputs: &Inputs, start: Start) -> Result<Option<Run>> {
         if moving_note(&self.folder).exists() {
             refuse!(
-                format!("mert-moses was stopped while it moved an earlier run out of {}", self.folder.display()),
+                format!(
+                    "mert-moses was stopped while it moved an earlier run out of {}",
+                    self.folder.display()
+                ),
                 "run it there again, which finishes the move, or choose another --working-dir"
             );
         }
-        let adopt_results = || Run::open(&self.folder).map_or(Ok(()), |run| results::adopt_unrecorded(&run));
+        let adopt_results =
+            || Run::open(&self.folder).map_or(Ok(()), |run| results::adopt_unrecorded(&run));
         if self.recovery.repair {
-            // Before steps are dropped, while their results can still be told from the user's files.
+            // Before steps are dropped, while their results can still be told from the user's
+            // files.
             adopt_results()?;
             integrity::repair(&self.folder, inputs, self.recovery)?;
         }
-        let Some(run) = Run::stored(&self.folder)? else { return Ok(None) };
+        let Some(run) = Run::stored(&self.folder)? else {
+            return Ok(None);
+        };
         self.check_stored(&run, inputs, start)?;
         run.manifest.check_whole(&self.folder)?;
         results::adopt_unrecorded(&run)?;
@@ -284,13 +355,23 @@ impl Setup {
 
 /// A scheduler starts a requeued job's command again, without `--continue`.
 pub fn is_own_requeued_run(folder: &Path) -> bool {
-    was_requeued() && own_job().is_some() && Run::open(folder).is_ok_and(|run| run.manifest.job == own_job())
+    was_requeued()
+        && own_job().is_some()
+        && Run::open(folder).is_ok_and(|run| run.manifest.job == own_job())
 }
 
 /// Models and metrics may have changed since a run that finished no decode left these.
 fn remove_leftovers(folder: &Path) -> Result<()> {
     let state = state_folder(folder);
-    let caches = files::names_in(&state).into_iter().filter(|name| name.starts_with("metric-"));
-    caches.into_iter().try_for_each(|name| files::remove(&state.join(name)))?;
-    if was_requeued() { Ok(()) } else { files::remove(&Run::scratch(folder)) }
+    let caches = files::names_in(&state)
+        .into_iter()
+        .filter(|name| name.starts_with("metric-"));
+    caches
+        .into_iter()
+        .try_for_each(|name| files::remove(&state.join(name)))?;
+    if was_requeued() {
+        Ok(())
+    } else {
+        files::remove(&Run::scratch(folder))
+    }
 }

@@ -1,4 +1,5 @@
-//! A starting config that lies where the result will go is copied aside, and the run reads the copy from then on.
+//! A starting config that lies where the result will go is copied aside, and the run reads the copy
+//! from then on.
 
 use super::results::OTHER_FOLDER;
 use super::{Run, Settings, Start};
@@ -20,10 +21,15 @@ pub struct StartingCopy {
 impl StartingCopy {
     /// `None` if no copy is needed, or if the stored run has made it; the settings then name it.
     pub fn plan(settings: &mut Settings, folder: &Path, start: Start) -> Result<Option<Self>> {
-        let Some((path, result_name)) = settings.system.starting_file_mut() else { return Ok(None) };
+        let Some((path, result_name)) = settings.system.starting_file_mut() else {
+            return Ok(None);
+        };
         let result = folder.join(result_name);
         let copy = folder.join(STARTING_COPY);
-        if !result.canonicalize().is_ok_and(|result| path.canonicalize().is_ok_and(|path| path == result)) {
+        if !result
+            .canonicalize()
+            .is_ok_and(|result| path.canonicalize().is_ok_and(|path| path == result))
+        {
             return Ok(None);
         }
         let mut text = files::read_text(&result)?;
@@ -42,14 +48,21 @@ impl StartingCopy {
             originals.push(sparse);
         }
         copies.push((copy, text));
-        Ok(Some(Self { folder: folder.to_owned(), originals, copies }))
+        Ok(Some(Self {
+            folder: folder.to_owned(),
+            originals,
+            copies,
+        }))
     }
 
     pub fn make(self, settings: &mut Settings) -> Result<()> {
         // An earlier run's copy may be all that is left of the user's config.
         for (path, text) in &self.copies {
             if outputs::is_own(path) && files::read_text(path)? != *text {
-                let stem = format!("{}.previous", path.file_name().unwrap_or_default().display());
+                let stem = format!(
+                    "{}.previous",
+                    path.file_name().unwrap_or_default().display()
+                );
                 std::fs::rename(path, outputs::unused_path(&self.folder, &stem)).in_file(path)?;
             }
         }
@@ -58,6 +71,8 @@ impl StartingCopy {
             *path = self.folder.join(STARTING_COPY);
         }
         // Nothing is lost now if the result replaces them.
-        self.originals.iter().try_for_each(|path| outputs::adopt(path))
+        self.originals
+            .iter()
+            .try_for_each(|path| outputs::adopt(path))
     }
 }

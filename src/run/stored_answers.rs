@@ -8,16 +8,20 @@ use crate::util::error::{Error, Result};
 use std::path::Path;
 
 impl Run {
-    /// Whatever `present` has under this name will be asked a few of the requests in `caches` before any other.
-    /// Tells whether there are such requests.
+    /// Whatever `present` has under this name will be asked a few of the requests in `caches`
+    /// before any other. Tells whether there are such requests.
     fn rely_on_answers(&self, name: &str, caches: &Path, present: &Settings) -> bool {
         let own = self.settings();
-        let (Some(command), Some(present_command)) = (own.commands().remove(name), present.commands().remove(name))
+        let (Some(command), Some(present_command)) =
+            (own.commands().remove(name), present.commands().remove(name))
         else {
             return false;
         };
-        let folder =
-            present.programs.get(name).and_then(|program| program.folder.clone()).unwrap_or(present.folder.clone());
+        let folder = present
+            .programs
+            .get(name)
+            .and_then(|program| program.folder.clone())
+            .unwrap_or(present.folder.clone());
         let program = own.programs.get(name).cloned().unwrap_or_default();
         program.rely_on_answers(&command, caches, &self.folder, &(present_command, folder))
     }
@@ -35,25 +39,41 @@ impl Run {
         Ok(())
     }
 
-    /// The weights suit the numbers that the programs of the features gave then, so those of `present` must give the
-    /// same. Where no answers are stored, as for a tokeniser, the files that its command names must be the same.
+    /// The weights suit the numbers that the programs of the features gave then, so those of
+    /// `present` must give the same. Where no answers are stored, as for a tokeniser, the files
+    /// that its command names must be the same.
     pub fn rely_on_features(&self, present: &Settings) -> Result<()> {
         let own = self.settings();
-        let SystemSettings::List(list) = &own.system else { return Ok(()) };
+        let SystemSettings::List(list) = &own.system else {
+            return Ok(());
+        };
         let recipe = list.recipe(own.source.is_some(), &own.scoring)?;
         let mut now = own.clone();
         now.stamp_programs(None, false);
-        for key in recipe.commands.keys().cloned().chain(recipe.tokenizers.keys().map(|name| tokenizer_key(name))) {
+        for key in recipe
+            .commands
+            .keys()
+            .cloned()
+            .chain(recipe.tokenizers.keys().map(|name| tokenizer_key(name)))
+        {
             if self.rely_on_answers(&key, &feature_caches(&self.folder), present) {
                 continue;
             }
-            let files = |settings: &Settings| settings.programs.get(&key).and_then(|program| program.files.clone());
+            let files = |settings: &Settings| {
+                settings
+                    .programs
+                    .get(&key)
+                    .and_then(|program| program.files.clone())
+            };
             if files(own).is_some() && files(own) != files(&now) {
                 let problem = format!(
-                    "a file of the program `{key}` has changed since the weights were learned, and they hold only if it gives the same output"
+                    "a file of the program `{key}` has changed since the weights were learned, \
+                     and they hold only if it gives the same output"
                 );
                 CHANGED_PROGRAM.refuse(
-                    Error::new(problem).in_file(&self.folder).remedy("undo the change, or learn the weights again"),
+                    Error::new(problem)
+                        .in_file(&self.folder)
+                        .remedy("undo the change, or learn the weights again"),
                 )?;
             }
         }

@@ -23,7 +23,8 @@ pub struct TestSet {
     pub corpus: Corpus,
     /// Its candidates, for a system that reranks.
     pub lists: ListFiles,
-    /// Of those files when the sentences were read. Only the sentences are stored, and the two must stay a pair.
+    /// Of those files when the sentences were read. Only the sentences are stored, and the two must
+    /// stay a pair.
     #[serde(default)]
     list_checksums: Vec<Option<String>>,
 }
@@ -31,7 +32,15 @@ pub struct TestSet {
 fn checksums_of(lists: &ListFiles) -> Result<Vec<Option<String>>> {
     let paths = lists.paths.iter().chain(lists.numbers.values().flatten());
     // Reading would use up a pipe.
-    paths.map(|path| if path.is_file() { checksum_of(path) } else { Ok(None) }).collect()
+    paths
+        .map(|path| {
+            if path.is_file() {
+                checksum_of(path)
+            } else {
+                Ok(None)
+            }
+        })
+        .collect()
 }
 
 impl TestSet {
@@ -39,17 +48,34 @@ impl TestSet {
     pub const DEFAULT_NAME: &str = "test";
 
     pub fn new(name: &str, corpus: Corpus, lists: ListFiles) -> Result<Self> {
-        Ok(Self { name: name.to_owned(), corpus, list_checksums: checksums_of(&lists)?, lists })
+        Ok(Self {
+            name: name.to_owned(),
+            corpus,
+            list_checksums: checksums_of(&lists)?,
+            lists,
+        })
     }
 
     /// The only set of a comparison in format 1.
     pub fn unnamed(corpus: Corpus) -> Self {
-        Self { name: Self::DEFAULT_NAME.to_owned(), corpus, lists: ListFiles::default(), list_checksums: Vec::new() }
+        Self {
+            name: Self::DEFAULT_NAME.to_owned(),
+            corpus,
+            lists: ListFiles::default(),
+            list_checksums: Vec::new(),
+        }
     }
 
     /// They differ from the development set's if the number of references does.
     pub fn signatures(&self, metrics: &MetricSet) -> Vec<String> {
-        metrics.signatures(self.corpus.references.iter().map(Vec::len).max().unwrap_or(0))
+        metrics.signatures(
+            self.corpus
+                .references
+                .iter()
+                .map(Vec::len)
+                .max()
+                .unwrap_or(0),
+        )
     }
 
     /// Of the file in a run's folder that holds the result's translation.
@@ -61,13 +87,24 @@ impl TestSet {
         overlap::check_held_out(&self.name, &self.corpus, development)
     }
 
-    /// Judges the first entries of `translations`. `development` has the sources that were tuned on.
-    pub(super) fn check_translates_new_words(&self, development: &[String], translations: &NbestList) -> Result<()> {
+    /// Judges the first entries of `translations`. `development` has the sources that were tuned
+    /// on.
+    pub(super) fn check_translates_new_words(
+        &self,
+        development: &[String],
+        translations: &NbestList,
+    ) -> Result<()> {
         let mut sentences = Vec::new();
         for (sentence, candidates) in translations.sentences.iter().enumerate() {
-            let Some(first) = candidates.iter().next() else { continue };
+            let Some(first) = candidates.iter().next() else {
+                continue;
+            };
             let references = &self.corpus.references[sentence];
-            sentences.push(Translated { source: self.corpus.source(sentence), translation: first.text, references });
+            sentences.push(Translated {
+                source: self.corpus.source(sentence),
+                translation: first.text,
+                references,
+            });
         }
         coverage::check_translates_new_words(development, &self.name, &sentences)
     }
@@ -75,14 +112,19 @@ impl TestSet {
     pub fn has_sentences_of(&self, other: &Self) -> bool {
         let own = &self.corpus;
         let other = &other.corpus;
-        (&own.sources, &own.references, &own.annotations) == (&other.sources, &other.references, &other.annotations)
+        (&own.sources, &own.references, &own.annotations)
+            == (&other.sources, &other.references, &other.annotations)
             && own.side == other.side
     }
 }
 
-/// Refuses to have `present` translate a test set with data that `tuned` holds for the lines of the development set.
+/// Refuses to have `present` translate a test set with data that `tuned` holds for the lines of the
+/// development set.
 fn check_line_numbers(tuned: &dyn System, counts_lines: bool, present: &dyn System) -> Result<()> {
-    if let Some(line) = tuned.line_keyed_model().filter(|&line| present.line_keyed_model() == Some(line)) {
+    if let Some(line) = tuned
+        .line_keyed_model()
+        .filter(|&line| present.line_keyed_model() == Some(line))
+    {
         return positions::refuse_test_set(line.split(' ').next().unwrap_or(line));
     }
     if counts_lines && present.fingerprint().name() == tuned.fingerprint().name() {
@@ -98,8 +140,8 @@ impl Run {
     }
 }
 
-/// Makes systems ready for the test sets, each once. As hooks of a setup it does so before the first decode, so that
-/// a bad test list costs none.
+/// Makes systems ready for the test sets, each once. As hooks of a setup it does so before the
+/// first decode, so that a bad test list costs none.
 pub struct TestSystems {
     pub sets: Vec<TestSet>,
     /// By the fingerprint of the tuned system.
@@ -108,7 +150,10 @@ pub struct TestSystems {
 
 impl TestSystems {
     pub fn new(sets: Vec<TestSet>) -> Self {
-        Self { sets, ready: BTreeMap::new() }
+        Self {
+            sets,
+            ready: BTreeMap::new(),
+        }
     }
 
     /// What stands in for `tuned` on each set. `settings` has the programs of its features.
@@ -122,19 +167,26 @@ impl TestSystems {
             true if checksums_of(&set.lists)? != set.list_checksums => {
                 refuse!(
                     format!(
-                        "the candidates of the test set `{}` ({}) have changed or moved since its references were read",
+                        "the candidates of the test set `{}` ({}) have changed or moved since its \
+                         references were read",
                         set.name,
                         set.lists.describe()
                     ),
                     "name the set again, with --test-nbest and --test-refs"
                 )
             }
-            true if !set.lists.paths.is_empty() => {
-                tuned.for_new_list(NewList { files: &set.lists, corpus: &set.corpus, scorers: &scorers })
-            }
+            true if !set.lists.paths.is_empty() => tuned.for_new_list(NewList {
+                files: &set.lists,
+                corpus: &set.corpus,
+                scorers: &scorers,
+            }),
             false if set.corpus.sources.is_empty() => {
                 refuse!(
-                    format!("the test set `{}` has no source for {} to translate", set.name, tuned.describe()),
+                    format!(
+                        "the test set `{}` has no source for {} to translate",
+                        set.name,
+                        tuned.describe()
+                    ),
                     "add --test-source"
                 )
             }
@@ -150,14 +202,23 @@ impl TestSystems {
 
     /// Its lines of `--check`.
     pub fn describe(&self, out: &mut dyn Write) -> Result<()> {
-        let describe = |set: &TestSet| writeln!(out, "ok  test set `{}`: {} sentences", set.name, set.corpus.len());
+        let describe = |set: &TestSet| {
+            writeln!(
+                out,
+                "ok  test set `{}`: {} sentences",
+                set.name,
+                set.corpus.len()
+            )
+        };
         Ok(self.sets.iter().try_for_each(describe)?)
     }
 }
 
 impl SetupHooks for TestSystems {
     fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
-        self.sets.iter().try_for_each(|set| set.check_held_out(corpus))?;
+        self.sets
+            .iter()
+            .try_for_each(|set| set.check_held_out(corpus))?;
         let system = ().load_system(settings, corpus)?;
         if !self.sets.is_empty() {
             check_line_numbers(&*system, system.habits().counts_lines, &*system)?;

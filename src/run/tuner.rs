@@ -1,4 +1,5 @@
-//! Drives a session: decodes what it proposes, scores the list, and commits each step to the run directory.
+//! Drives a session: decodes what it proposes, scores the list, and commits each step to the run
+//! directory.
 
 use super::manifest::{Batch, Seconds, Slot};
 use super::recheck::StoredDecode;
@@ -48,7 +49,10 @@ struct Clock {
 
 impl Clock {
     fn start() -> Self {
-        Self { began: Instant::now(), fitting: 0.0 }
+        Self {
+            began: Instant::now(),
+            fitting: 0.0,
+        }
     }
 }
 
@@ -64,21 +68,38 @@ pub struct Tuner {
 }
 
 impl Tuner {
-    pub(super) fn new(mut run: Run, inputs: Inputs, decoder: Box<dyn Decoder>, lock: Lock) -> Result<Self> {
+    pub(super) fn new(
+        mut run: Run,
+        inputs: Inputs,
+        decoder: Box<dyn Decoder>,
+        lock: Lock,
+    ) -> Result<Self> {
         let input_files = integrity::input_files(&inputs)?;
         let recheck = Recheck::of_run(&run, &inputs)?;
         let mut scorer = Run::scorer(&run.folder, run.settings(), inputs.corpus)?;
         let mut session = restore::session(&mut run, &mut scorer)?;
         scorer.ranges.are_settled = false;
         session.plan = run.search_plan()?;
-        input_files.iter().try_for_each(|(name, bytes)| run.store(name, bytes))?;
+        input_files
+            .iter()
+            .try_for_each(|(name, bytes)| run.store(name, bytes))?;
         for (iteration, point) in session.points().enumerate() {
-            if run.statistics(iteration)?.is_none_or(|stored| stored.rows != point.translations.rows) {
+            if run
+                .statistics(iteration)?
+                .is_none_or(|stored| stored.rows != point.translations.rows)
+            {
                 run.store_statistics(iteration, &point.translations)?;
             }
         }
         run.save()?;
-        Ok(Self { run, session, decoder, recheck, scorer, _lock: lock })
+        Ok(Self {
+            run,
+            session,
+            decoder,
+            recheck,
+            scorer,
+            _lock: lock,
+        })
     }
 
     /// Runs until the session stops.
@@ -88,7 +109,11 @@ impl Tuner {
         self.run.save()?;
         let plan = self.run.plan.clone();
         let done = self.run.manifest.describe_passes();
-        let resuming = if self.run.has_begun() { format!("; resuming after {done} decodes") } else { String::new() };
+        let resuming = if self.run.has_begun() {
+            format!("; resuming after {done} decodes")
+        } else {
+            String::new()
+        };
         log::info!(
             "{}: {} sentences, {} dense features, {} threads{resuming}",
             plan.describe(),
@@ -104,7 +129,8 @@ impl Tuner {
             if let Some(cause) = self.session.fit_failure() {
                 logging::warn_once("fit", || {
                     format!(
-                        "a fit ended far from its optimum ({cause}), so its weights may be poor; look for features of extreme size, or try another --optimizer"
+                        "a fit ended far from its optimum ({cause}), so its weights may be poor; \
+                         look for features of extreme size, or try another --optimizer"
                     )
                 });
             }
@@ -113,7 +139,14 @@ impl Tuner {
                 Next::Stop(reason) => break reason,
             };
             bar.set_message("decoding");
-            self.decode(proposal, Clock { began, fitting: began.elapsed().as_secs_f64() }, observer)?;
+            self.decode(
+                proposal,
+                Clock {
+                    began,
+                    fitting: began.elapsed().as_secs_f64(),
+                },
+                observer,
+            )?;
             bar.set_position(self.run.manifest.passes() as u64);
         };
         self.scorer.finish()?;
@@ -122,7 +155,8 @@ impl Tuner {
             && wanted >= self.run.decodes().len()
         {
             log::warn!(
-                "the run stopped before iteration {wanted}, which --select names, so its last decode is the result"
+                "the run stopped before iteration {wanted}, which --select names, so its last \
+                 decode is the result"
             );
         }
         bar.set_message("cross-validating");
@@ -144,20 +178,38 @@ impl Tuner {
     }
 
     /// Takes in a list that another program has decoded.
-    pub fn adopt(&mut self, proposal: Proposal, list: NbestList, observer: &mut dyn Observer) -> Result<()> {
+    pub fn adopt(
+        &mut self,
+        proposal: Proposal,
+        list: NbestList,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
         let clock = Clock::start();
         self.accept_first(&list, false)?;
-        let translations = self.scorer.measure_first_best(&list, self.session.covered(&proposal.coverage))?;
+        let translations = self
+            .scorer
+            .measure_first_best(&list, self.session.covered(&proposal.coverage))?;
         self.recheck = self.recheck_of(&proposal.weights, self.session.sentences(), &list);
         self.commit(proposal, &list.into(), translations, clock, observer)
     }
 
-    fn decode(&mut self, proposal: Proposal, clock: Clock, observer: &mut dyn Observer) -> Result<()> {
-        let observer = if proposal.coverage == Coverage::Whole { observer } else { &mut () };
+    fn decode(
+        &mut self,
+        proposal: Proposal,
+        clock: Clock,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let observer = if proposal.coverage == Coverage::Whole {
+            observer
+        } else {
+            &mut ()
+        };
         observer.before_decode(&self.run, &proposal)?;
         let sentences = &self.session.covered(&proposal.coverage).to_vec();
         if !proposal.weights.sparse.is_empty() {
-            self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
+            self.run
+                .system
+                .check_place_for_sparse_weights(&self.run.folder)?;
         }
         let decoded = match proposal.coverage {
             Coverage::Pool => restore::rerank_stored(&self.run, &proposal.weights)?.into(),
@@ -167,32 +219,53 @@ impl Tuner {
             self.decoder.discard()?;
             refuse!(
                 "{change} during the run, so the latest decode is dropped",
-                "undo the change and use --continue, or start afresh in another --working-dir; if the model was only copied or touched, use --continue --assume-unchanged; \
-                 if the decoder itself writes that file, end its name in .log or .out"
+                "undo the change and use --continue, or start afresh in another --working-dir; if \
+                 the model was only copied or touched, use --continue --assume-unchanged; if the \
+                 decoder itself writes that file, end its name in .log or .out"
             );
         }
         if !decoded.list.sparse_names.is_empty() {
-            self.run.system.check_place_for_sparse_weights(&self.run.folder)?;
+            self.run
+                .system
+                .check_place_for_sparse_weights(&self.run.folder)?;
         }
         if self.shows_counted_lines(&proposal, &decoded.list)? {
             return self.serve_counted_lines();
         }
-        // A full disk or a failing metric must not cost the decode, so only a refused list is let go.
+        // A full disk or a failing metric must not cost the decode, so only a refused list is let
+        // go.
         let has_moved_lines = self.is_sharded() || proposal.coverage != Coverage::Whole;
-        let verdict =
-            self.accept_first(decoded.translations(), has_moved_lines).and_then(|()| self.check_has_choice(&decoded));
+        let verdict = self
+            .accept_first(decoded.translations(), has_moved_lines)
+            .and_then(|()| self.check_has_choice(&decoded));
         verdict.or_else(|refusal| self.decoder.discard().and(Err(refusal)))?;
-        let translations = self.scorer.measure_first_best(decoded.translations(), sentences)?;
+        let translations = self
+            .scorer
+            .measure_first_best(decoded.translations(), sentences)?;
         self.commit(proposal, &decoded, translations, clock, observer)?;
         self.decoder.release()
     }
 
     fn is_sharded(&self) -> bool {
-        self.run.settings().system.execution().is_some_and(|execution| execution.jobs > 1)
+        self.run
+            .settings()
+            .system
+            .execution()
+            .is_some_and(|execution| execution.jobs > 1)
     }
 
-    fn recheck_of(&self, weights: &Weights, sentences: &[usize], translations: &NbestList) -> Recheck {
-        let stored = StoredDecode { weights, sentences, translations, folder: &self.run.folder };
+    fn recheck_of(
+        &self,
+        weights: &Weights,
+        sentences: &[usize],
+        translations: &NbestList,
+    ) -> Recheck {
+        let stored = StoredDecode {
+            weights,
+            sentences,
+            translations,
+            folder: &self.run.folder,
+        };
         Recheck::of(&*self.run.system, &self.scorer.corpus, stored)
     }
 
@@ -205,11 +278,17 @@ impl Tuner {
         if self.run.has_begun() || decoded.reused.is_empty() {
             return Ok(decoded);
         }
-        // The finished shards of an interrupted first decode are all that an earlier command has stored.
+        // The finished shards of an interrupted first decode are all that an earlier command has
+        // stored.
         self.recheck = self.recheck_of(weights, &decoded.reused, decoded.translations());
-        let has_new_shards = sentences.iter().any(|sentence| decoded.reused.binary_search(sentence).is_err());
+        let has_new_shards = sentences
+            .iter()
+            .any(|sentence| decoded.reused.binary_search(sentence).is_err());
         if has_new_shards && let Err(change) = self.recheck.run() {
-            log::warn!("the shards that were finished earlier are decoded again: {}", change.problem());
+            log::warn!(
+                "the shards that were finished earlier are decoded again: {}",
+                change.problem()
+            );
             self.recheck = Recheck::default();
             self.decoder.discard()?;
             return self.decoder.decode(weights, sentences);
@@ -219,13 +298,26 @@ impl Tuner {
 
     /// The first batch puts sentences on other lines than the start's decode had them on.
     fn shows_counted_lines(&self, proposal: &Proposal, list: &NbestList) -> Result<bool> {
-        let Coverage::Batch(sentences) = &proposal.coverage else { return Ok(false) };
-        if self.run.counts_lines() || self.run.decodes().is_empty() || !self.run.manifest.batches.is_empty() {
+        let Coverage::Batch(sentences) = &proposal.coverage else {
+            return Ok(false);
+        };
+        if self.run.counts_lines()
+            || self.run.decodes().is_empty()
+            || !self.run.manifest.batches.is_empty()
+        {
             return Ok(false);
         }
-        let moved: Vec<usize> =
-            sentences.iter().enumerate().filter(|&(line, &own)| line != own).map(|(_, &own)| own).collect();
-        Ok(positions::differ_when_moved(&self.run.added(Slot::Point(0))?, list, &moved))
+        let moved: Vec<usize> = sentences
+            .iter()
+            .enumerate()
+            .filter(|&(line, &own)| line != own)
+            .map(|(_, &own)| own)
+            .collect();
+        Ok(positions::differ_when_moved(
+            &self.run.added(Slot::Point(0))?,
+            list,
+            &moved,
+        ))
     }
 
     /// Drops the batch that showed it, so that the session proposes another step in its place.
@@ -238,12 +330,19 @@ impl Tuner {
         self.run.manifest.counts_lines = true;
         self.run.save()?;
         self.session.plan = self.run.search_plan()?;
-        if self.run.test_sets().is_empty() { Ok(()) } else { self.run.check_line_numbers(&*self.run.system) }
+        if self.run.test_sets().is_empty() {
+            Ok(())
+        } else {
+            self.run.check_line_numbers(&*self.run.system)
+        }
     }
 
-    /// Graphs give a choice where the lists have none, and a run of one decode only scores its start.
+    /// Graphs give a choice where the lists have none, and a run of one decode only scores its
+    /// start.
     fn check_has_choice(&self, decoded: &Decoded) -> Result<()> {
-        let tunes_on_lists = self.run.plan.budget > 1 && decoded.graphs.is_none() && !self.run.system.is_exhaustive();
+        let tunes_on_lists = self.run.plan.budget > 1
+            && decoded.graphs.is_none()
+            && !self.run.system.is_exhaustive();
         if self.session.history().is_empty() && tunes_on_lists {
             ranking::check_has_choice(&decoded.list)
         } else {
@@ -251,14 +350,21 @@ impl Tuner {
         }
     }
 
-    /// The first decode settles the text settings, and must fit the references. A fixed list did so when it was read.
+    /// The first decode settles the text settings, and must fit the references. A fixed list did so
+    /// when it was read.
     fn accept_first(&mut self, list: &NbestList, has_moved_lines: bool) -> Result<()> {
         if !self.session.history().is_empty() || self.run.system.is_exhaustive() {
             return Ok(());
         }
         let settings = &mut self.run.manifest.settings;
         let was_open = settings.scoring.is_open();
-        checks::accept_first_decode(settings, &self.scorer.corpus, list, &*self.run.system, has_moved_lines)?;
+        checks::accept_first_decode(
+            settings,
+            &self.scorer.corpus,
+            list,
+            &*self.run.system,
+            has_moved_lines,
+        )?;
         if was_open {
             self.scorer.settle(&settings.scoring)?;
             self.run.plan = Arc::new(settings.plan()?);
@@ -269,7 +375,12 @@ impl Tuner {
     }
 
     /// Adds the list to the pool. Gives the hypotheses that must be stored to do so again.
-    fn pool(&mut self, proposal: &Proposal, decoded: &Decoded, observer: &mut dyn Observer) -> Result<NbestList> {
+    fn pool(
+        &mut self,
+        proposal: &Proposal,
+        decoded: &Decoded,
+        observer: &mut dyn Observer,
+    ) -> Result<NbestList> {
         let list = &decoded.list;
         let forgets = self.run.plan.method.drop_in.window.is_some();
         if proposal.coverage == Coverage::Pool {
@@ -282,10 +393,21 @@ impl Tuner {
         let pool = self.session.pool_mut();
         pool.number_sparse(proposal.weights.sparse.keys());
         let placements = restore::add_list(pool, list, &sentences, &mut self.scorer)?;
-        observer.after_decode(&Step { run: &self.run, decoded, pool, placements: &placements })?;
-        let kept = (&list.sentences, &placements).into_par_iter().map(|(candidates, placement)| {
-            if forgets { candidates.clone() } else { candidates.select(placement.fresh.iter().copied()) }
-        });
+        observer.after_decode(&Step {
+            run: &self.run,
+            decoded,
+            pool,
+            placements: &placements,
+        })?;
+        let kept = (&list.sentences, &placements)
+            .into_par_iter()
+            .map(|(candidates, placement)| {
+                if forgets {
+                    candidates.clone()
+                } else {
+                    candidates.select(placement.fresh.iter().copied())
+                }
+            });
         Ok(list.with_sentences(kept.collect()))
     }
 
@@ -299,8 +421,11 @@ impl Tuner {
     ) -> Result<()> {
         let mut added = self.pool(&proposal, decoded, observer)?;
         if let Some(graphs) = &decoded.graphs {
-            let evaluation =
-                Evaluation { proposal: proposal.clone(), translations: translations.clone(), seconds: 0.0 };
+            let evaluation = Evaluation {
+                proposal: proposal.clone(),
+                translations: translations.clone(),
+                seconds: 0.0,
+            };
             let draw = |session: &mut Session| {
                 paths::draw_and_fit(session, &mut self.scorer, graphs, &decoded.list, &mut added)
             };
@@ -310,28 +435,53 @@ impl Tuner {
             checks::metrics_vary(self.session.pool(), self.run.metrics())?;
             checks::warn_of_constant_features(self.session.pool());
         }
-        self.run.store_next(&proposal, &decoded.translations().firsts(), &added, &translations)?;
+        self.run.store_next(
+            &proposal,
+            &decoded.translations().firsts(),
+            &added,
+            &translations,
+        )?;
         let mut decode = self.summarise(&proposal, &translations);
         let decoder = decoded.seconds.unwrap_or(0.0);
         let pmo = (clock.began.elapsed().as_secs_f64() - decoder).max(0.0);
-        decode.seconds = Seconds { decoder, pmo, fitting: clock.fitting, ..decode.seconds };
+        decode.seconds = Seconds {
+            decoder,
+            pmo,
+            fitting: clock.fitting,
+            ..decode.seconds
+        };
         let manifest = &mut self.run.manifest;
         let sentences = translations.rows.len();
         let name = if let Coverage::Batch(_) = proposal.coverage {
-            manifest.batches.push(Batch { after: manifest.decodes.len(), sentences, decode: decode.clone() });
+            manifest.batches.push(Batch {
+                after: manifest.decodes.len(),
+                sentences,
+                decode: decode.clone(),
+            });
             format!("batch {} ({sentences} sentences)", manifest.batches.len())
         } else {
             manifest.decodes.push(decode.clone());
-            format!("iteration {}{}", manifest.decodes.len() - 1, if decode.estimated { " (estimated)" } else { "" })
+            format!(
+                "iteration {}{}",
+                manifest.decodes.len() - 1,
+                if decode.estimated { " (estimated)" } else { "" }
+            )
         };
-        self.session.observe(Evaluation { proposal, translations, seconds: decode.seconds.total() });
+        self.session.observe(Evaluation {
+            proposal,
+            translations,
+            seconds: decode.seconds.total(),
+        });
         self.run.save()?;
         log::info!(
             "{name}: {}  length {:.3}  pool {}  {}pmo {pmo:.2} s  ({})",
             describe_scores(self.run.metrics(), &decode.scores),
             decode.length_ratio,
             decode.pool,
-            decoded.seconds.map(|seconds| format!("decoder {seconds:.1} s  ")).unwrap_or_default(),
+            decoded
+                .seconds
+                .map(|seconds| format!("decoder {seconds:.1} s  "))
+                .unwrap_or_default(),
             decode.origin,
         );
         Ok(())
@@ -341,16 +491,24 @@ impl Tuner {
         let began = Instant::now();
         let pool = self.session.pool();
         let sentences = pool.all();
-        let on_frontiers: usize = sentences.par_iter().map(|sentence| frontier_size(&sentence.gains)).sum();
+        let on_frontiers: usize = sentences
+            .par_iter()
+            .map(|sentence| frontier_size(&sentence.gains))
+            .sum();
         let covered = self.session.covered(&proposal.coverage).iter();
-        let reference_words: f64 = covered.map(|&at| f64::from(pool.sentences[at].reference_length)).sum();
+        let reference_words: f64 = covered
+            .map(|&at| f64::from(pool.sentences[at].reference_length))
+            .sum();
         Decode {
             origin: proposal.origin.clone(),
             scores: self.run.metrics().corpus_scores(&translations.sums()),
             length_ratio: translations.words / reference_words.max(1.0),
             pool: pool.hypotheses(),
             frontier_size: on_frontiers as f64 / sentences.len() as f64,
-            seconds: Seconds { frontiers: began.elapsed().as_secs_f64(), ..Seconds::default() },
+            seconds: Seconds {
+                frontiers: began.elapsed().as_secs_f64(),
+                ..Seconds::default()
+            },
             estimated: proposal.coverage == Coverage::Pool,
         }
     }

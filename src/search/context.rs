@@ -50,14 +50,35 @@ impl FitContext<'_> {
     }
 
     pub fn problem<'b>(&'b self, objective: &'b Objective, start: &'b [f64]) -> Problem<'b> {
-        let Self { sentences, covariance, constraints, options, seed, .. } = *self;
-        Problem { sentences, covariance, objective, start, constraints, options, seed }
+        let Self {
+            sentences,
+            covariance,
+            constraints,
+            options,
+            seed,
+            ..
+        } = *self;
+        Problem {
+            sentences,
+            covariance,
+            objective,
+            start,
+            constraints,
+            options,
+            seed,
+        }
     }
 
     /// Adds the gains of reranking this context's sentences.
     pub fn estimate(&self, weights: Vec<f64>, origin: Origin) -> FittedWeights {
-        let estimate = self.metrics.corpus_gains(&best_statistics(self.sentences, &weights));
-        FittedWeights { weights, origin, estimate }
+        let estimate = self
+            .metrics
+            .corpus_gains(&best_statistics(self.sentences, &weights));
+        FittedWeights {
+            weights,
+            origin,
+            estimate,
+        }
     }
 
     /// How differently two weight vectors rank hypotheses, from 0 to 2, whatever their scales.
@@ -70,6 +91,8 @@ impl FitContext<'_> {
 
     /// Whether these weights rank differently from all that have been decoded.
     pub fn is_new(&self, weights: &[f64]) -> bool {
-        self.history.iter().all(|decoded| self.distance(&decoded.weights, weights) > SAME_RANKING)
+        self.history
+            .iter()
+            .all(|decoded| self.distance(&decoded.weights, weights) > SAME_RANKING)
     }
 }

@@ -30,7 +30,8 @@ fn split_into_folds(session: &Session, folds: usize) -> Vec<Fold> {
     let groups = session.groups();
     let split = |fold: usize| {
         let held_out_groups = fold * groups.count() / folds..(fold + 1) * groups.count() / folds;
-        let is_held_out = |sentence: &&usize| held_out_groups.contains(&groups.group_of(**sentence));
+        let is_held_out =
+            |sentence: &&usize| held_out_groups.contains(&groups.group_of(**sentence));
         let (held_out, training) = session.sentences().iter().partition(is_held_out);
         Fold { training, held_out }
     };
@@ -46,7 +47,8 @@ fn optimism(session: &Session, fits: &[FitKind], folds: usize) -> Vec<Gains> {
         let mut learner = session.on_subset(fold.training.clone());
         for (at, fit) in fits.iter().enumerate() {
             let proposal = repeat_fit(&learner, fit);
-            let sums_on = |sentences: &[usize]| session.pool().rerank(&proposal.weights, sentences).sums();
+            let sums_on =
+                |sentences: &[usize]| session.pool().rerank(&proposal.weights, sentences).sums();
             training_sums[at] = add(&training_sums[at], &sums_on(&fold.training));
             held_out_sums[at] = add(&held_out_sums[at], &sums_on(&fold.held_out));
             // A later point may be a mixture of this one and others.
@@ -57,7 +59,10 @@ fn optimism(session: &Session, fits: &[FitKind], folds: usize) -> Vec<Gains> {
     let to_whole_set = (folds - 1) as f64 / folds as f64;
     let mut optimism = Vec::new();
     for (training, held_out) in training_sums.iter().zip(&held_out_sums) {
-        let gap: Gains = subtract(&metrics.corpus_gains(training), &metrics.corpus_gains(held_out));
+        let gap: Gains = subtract(
+            &metrics.corpus_gains(training),
+            &metrics.corpus_gains(held_out),
+        );
         optimism.push(gap.iter().map(|gap| to_whole_set * gap).collect());
     }
     optimism
@@ -75,7 +80,10 @@ fn bias_of_pool(session: &Session) -> Gains {
         reranked_sums = add(&reranked_sums, &reranked.sums());
         decoded_sums = add(&decoded_sums, &batch.translations.sums());
     }
-    subtract(&metrics.corpus_gains(&reranked_sums), &metrics.corpus_gains(&decoded_sums))
+    subtract(
+        &metrics.corpus_gains(&reranked_sums),
+        &metrics.corpus_gains(&decoded_sums),
+    )
 }
 
 /// Leaves out each sentence in turn, together with its repeats.
@@ -150,18 +158,36 @@ fn forecast_points(session: &Session, folds: usize) -> Vec<ForecastPoint> {
             expected_gains = subtract(&expected_gains, &bias);
         }
         let jackknife = jackknife_of(session, &point.translations);
-        points.push(ForecastPoint { iteration, fit, development_gains, expected_gains, jackknife });
+        points.push(ForecastPoint {
+            iteration,
+            fit,
+            development_gains,
+            expected_gains,
+            jackknife,
+        });
     }
     points
 }
 
 /// The point that was fitted for the main preference, unless another leads it by more than noise.
 /// There is none if no point is expected to beat the start.
-fn recommend<'a>(start: &ForecastPoint, tuned: &'a [ForecastPoint], main: &Preference) -> Option<&'a ForecastPoint> {
+fn recommend<'a>(
+    start: &ForecastPoint,
+    tuned: &'a [ForecastPoint],
+    main: &Preference,
+) -> Option<&'a ForecastPoint> {
     let value = |point: &ForecastPoint| main.value_of(&point.expected_gains);
-    let helpful: Vec<&ForecastPoint> = tuned.iter().filter(|point| value(point) > value(start)).collect();
-    let leader = *helpful.iter().max_by(|a, b| value(a).total_cmp(&value(b)))?;
-    let Some(&own) = helpful.iter().rfind(|point| point.preference() == Some(main)) else {
+    let helpful: Vec<&ForecastPoint> = tuned
+        .iter()
+        .filter(|point| value(point) > value(start))
+        .collect();
+    let leader = *helpful
+        .iter()
+        .max_by(|a, b| value(a).total_cmp(&value(b)))?;
+    let Some(&own) = helpful
+        .iter()
+        .rfind(|point| point.preference() == Some(main))
+    else {
         return Some(leader);
     };
     let noise = leader.jackknife.minus(&own.jackknife).standard_error(main);
@@ -171,7 +197,12 @@ fn recommend<'a>(start: &ForecastPoint, tuned: &'a [ForecastPoint], main: &Prefe
     // A mixture that is mostly this point is about as good on new text. It takes this point's place
     // if it dominates it, so that the result is Pareto-optimal.
     let is_mostly_own = |preference: &Preference| {
-        preference.iter().zip(main.iter()).map(|(share, main_share)| share * main_share).sum::<f64>() > 0.5
+        preference
+            .iter()
+            .zip(main.iter())
+            .map(|(share, main_share)| share * main_share)
+            .sum::<f64>()
+            > 0.5
     };
     let stands_in = |point: &&ForecastPoint| {
         point.preference().is_some_and(is_mostly_own)
@@ -195,7 +226,12 @@ pub fn measure_forecast(session: &Session) -> Option<Forecast> {
         expected[point.iteration] = Some(point.expected(start, &plan.metrics));
     }
     let best_decode = plan.choose(&session.gains(), None).ok()?;
-    let mut forecast = Forecast { folds, points: expected, recommended: best_decode, expects_harm: false };
+    let mut forecast = Forecast {
+        folds,
+        points: expected,
+        recommended: best_decode,
+        expects_harm: false,
+    };
     // The classic loop is a baseline, so it keeps its best decode, as the published method does.
     if plan.method.strategy == Strategy::Paper {
         return Some(forecast);

@@ -10,12 +10,23 @@ use crate::pool::Pool;
 use crate::util::random;
 
 /// Aims at these weights, on the feature scales that the pool shows.
-pub fn aim_at<'a>(weights: &'a Weights, pool: &Pool, references: Option<&'a [Vec<String>]>, seed: u64) -> Aim<'a> {
+pub fn aim_at<'a>(
+    weights: &'a Weights,
+    pool: &Pool,
+    references: Option<&'a [Vec<String>]>,
+    seed: u64,
+) -> Aim<'a> {
     let covariance = Covariance::of(&pool.all(), pool.features());
     let deviation = covariance.score_deviation(&pool.flatten(weights));
     let deviation = if deviation > 0.0 { deviation } else { 1.0 };
     let scales = covariance.scales[..pool.layout.width()].to_vec();
-    Aim { weights, deviation, scales, references, seed }
+    Aim {
+        weights,
+        deviation,
+        scales,
+        references,
+        seed,
+    }
 }
 
 /// The aim of one round of drawing at the session's present step.

@@ -37,7 +37,12 @@ impl Forecast {
     }
 
     /// Whether a point is expected to fall below the start on this weighted sum.
-    pub fn expects_loss(&self, iteration: usize, preference: &Preference, metrics: &MetricSet) -> bool {
+    pub fn expects_loss(
+        &self,
+        iteration: usize,
+        preference: &Preference,
+        metrics: &MetricSet,
+    ) -> bool {
         let (Some(point), Some(start)) = (self.of_point(iteration), self.of_point(0)) else {
             return false;
         };

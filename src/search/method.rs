@@ -33,7 +33,11 @@ impl Strategy {
     }
 
     pub fn default_optimizer(self) -> Optimizer {
-        if self == Self::Online { Optimizer::Ensemble } else { Optimizer::Ranksvm }
+        if self == Self::Online {
+            Optimizer::Ensemble
+        } else {
+            Optimizer::Ranksvm
+        }
     }
 }
 
@@ -73,9 +77,16 @@ impl WeightRange {
             && let Some(high) = bound(high, OPEN_BOUND)
             && low <= high
         {
-            return Ok(Self { feature: feature.trim().to_owned(), low, high });
+            return Ok(Self {
+                feature: feature.trim().to_owned(),
+                low,
+                high,
+            });
         }
-        refuse!("`{bounds}` is not a range for `{feature}`", "write the lower bound first, as in 0..1")
+        refuse!(
+            "`{bounds}` is not a range for `{feature}`",
+            "write the lower bound first, as in 0..1"
+        )
     }
 }
 
@@ -140,12 +151,21 @@ impl Default for Method {
 
 /// Parses `0.7,0.3`.
 pub fn parse_preference(typed: &str) -> Result<Preference> {
-    let parse_share = |share: &str| share.trim().parse().ok().filter(|share| (0.0..1e9).contains(share));
+    let parse_share = |share: &str| {
+        share
+            .trim()
+            .parse()
+            .ok()
+            .filter(|share| (0.0..1e9).contains(share))
+    };
     let shares: Option<Preference> = typed.split(',').map(parse_share).collect();
     match shares {
         Some(shares) if shares.iter().any(|&share| share > 0.0) => Ok(shares),
         _ => {
-            refuse!("`{typed}` is not a preference", "give each metric a share of 0 or more, not all 0, as in 0.7,0.3")
+            refuse!(
+                "`{typed}` is not a preference",
+                "give each metric a share of 0 or more, not all 0, as in 0.7,0.3"
+            )
         }
     }
 }
@@ -153,7 +173,11 @@ pub fn parse_preference(typed: &str) -> Result<Preference> {
 pub fn check_preference(preference: &Preference, metrics: &MetricSet) -> Result<()> {
     if preference.len() != metrics.len() {
         refuse!(
-            format!("the preference has {} shares for {} metrics", preference.len(), metrics.len()),
+            format!(
+                "the preference has {} shares for {} metrics",
+                preference.len(),
+                metrics.len()
+            ),
             format!("give one share for each of {}", metrics.names().join(", "))
         );
     }
@@ -186,7 +210,11 @@ impl Method {
     }
 
     pub fn objective<'a>(&self, metrics: &'a MetricSet) -> Objective<'a> {
-        Objective::new(metrics, &self.preference, self.is_pareto(metrics).then_some(self.labels))
+        Objective::new(
+            metrics,
+            &self.preference,
+            self.is_pareto(metrics).then_some(self.labels),
+        )
     }
 
     pub fn check(&self, metrics: &MetricSet) -> Result<()> {
@@ -197,12 +225,18 @@ impl Method {
         if pareto && metrics.len() == 1 {
             refuse!(
                 "Pareto labels need two or more metrics",
-                format!("add one, as in --metrics {},ribes, or use --objective linear", metrics.names()[0])
+                format!(
+                    "add one, as in --metrics {},ribes, or use --objective linear",
+                    metrics.names()[0]
+                )
             );
         }
         if !pareto && self.labels != Labels::default() {
             refuse!(
-                format!("--labels {} belongs to the Pareto objective", self.labels.name()),
+                format!(
+                    "--labels {} belongs to the Pareto objective",
+                    self.labels.name()
+                ),
                 "use --objective pareto with two or more metrics, or leave --labels out"
             );
         }
@@ -212,7 +246,9 @@ impl Method {
                 "add --objective linear, or --labels weighted"
             );
         }
-        if self.options.textbook && (self.strategy == Strategy::Online || self.optimizer == Optimizer::Ensemble) {
+        if self.options.textbook
+            && (self.strategy == Strategy::Online || self.optimizer == Optimizer::Ensemble)
+        {
             refuse!(
                 "the online strategy and the ensemble have no textbook form",
                 "use --strategy paper and one optimiser with --textbook"
@@ -253,11 +289,19 @@ impl Method {
     }
 
     pub fn constraints(&self, layout: &Layout) -> Result<Constraints> {
-        let frozen: Vec<_> = self.frozen.iter().map(|name| layout.columns_named(name)).collect::<Result<_>>()?;
+        let frozen: Vec<_> = self
+            .frozen
+            .iter()
+            .map(|name| layout.columns_named(name))
+            .collect::<Result<_>>()?;
         let ranges = self.column_ranges(layout)?;
         Ok(Constraints {
             frozen: frozen.into_iter().flatten().collect(),
-            ranges: if self.drop_in.ranges_for_starts_only { Vec::new() } else { ranges },
+            ranges: if self.drop_in.ranges_for_starts_only {
+                Vec::new()
+            } else {
+                ranges
+            },
         })
     }
 

@@ -20,7 +20,9 @@ mod tests;
 pub use cross_validation::measure_forecast;
 pub use exploration::{aim_at, aim_for_round};
 pub use forecast::{Expected, Forecast, TEST_SENTENCES};
-pub use method::{Init, Method, ObjectiveKind, Strategy, WeightRange, check_preference, parse_preference};
+pub use method::{
+    Init, Method, ObjectiveKind, Strategy, WeightRange, check_preference, parse_preference,
+};
 pub use oracle::oracle_frontier;
 pub use origin::Origin;
 pub use plan::SearchPlan;

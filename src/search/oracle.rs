@@ -28,7 +28,12 @@ fn preference_grid(metrics: usize, steps: usize) -> Vec<Preference> {
     let steps = steps.div_ceil((metrics - 1).max(1));
     let mut grid = Vec::new();
     for parts in ways_to_share(metrics, steps) {
-        grid.push(parts.into_iter().map(|part| part as f64 / steps as f64).collect());
+        grid.push(
+            parts
+                .into_iter()
+                .map(|part| part as f64 / steps as f64)
+                .collect(),
+        );
     }
     let has_only_ends = steps == 1 && metrics > 1;
     if has_only_ends {
@@ -45,12 +50,18 @@ pub fn oracle_frontier(session: &Session) -> Vec<Scores> {
     let mut points = Vec::new();
     for preference in preference_grid(metrics.len(), STEPS) {
         let objective = Objective::linear(metrics, &preference);
-        let best_rows: Vec<usize> = sentences.iter().map(|sentence| argmax(&objective.labels(sentence))).collect();
+        let best_rows: Vec<usize> = sentences
+            .iter()
+            .map(|sentence| argmax(&objective.labels(sentence)))
+            .collect();
         points.push(metrics.corpus_scores(&objective.over(&sentences).sum_rows(&best_rows)));
     }
     points.dedup();
     let gains: Vec<Gains> = points.iter().map(|scores| metrics.gains(scores)).collect();
-    pareto::frontier(&gains).into_iter().map(|member| points[member].clone()).collect()
+    pareto::frontier(&gains)
+        .into_iter()
+        .map(|member| points[member].clone())
+        .collect()
 }
 
 #[cfg(test)]
@@ -59,8 +70,13 @@ mod tests {
 
     #[test]
     fn the_grid_reaches_every_end_and_stays_small() {
-        let shares =
-            |metrics, steps| Vec::from_iter(preference_grid(metrics, steps).into_iter().map(|shares| shares.0));
+        let shares = |metrics, steps| {
+            Vec::from_iter(
+                preference_grid(metrics, steps)
+                    .into_iter()
+                    .map(|shares| shares.0),
+            )
+        };
         assert_eq!(shares(1, 3), [[1.0]]);
         assert_eq!(shares(2, 2), [[1.0, 0.0], [0.5, 0.5], [0.0, 1.0]]);
         assert_eq!(shares(3, 3).len(), 6);

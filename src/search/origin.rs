@@ -27,7 +27,10 @@ pub enum Origin {
 }
 
 fn describe_shares(preference: &Preference) -> String {
-    let shares: Vec<String> = preference.iter().map(|share| format!("{share:.2}")).collect();
+    let shares: Vec<String> = preference
+        .iter()
+        .map(|share| format!("{share:.2}"))
+        .collect();
     shares.join(",")
 }
 

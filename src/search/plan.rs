@@ -47,7 +47,10 @@ impl SearchPlan {
             && !self.method.no_verify
         {
             refuse!(
-                format!("--select names iteration {iteration}, which {} decodes do not reach", self.budget),
+                format!(
+                    "--select names iteration {iteration}, which {} decodes do not reach",
+                    self.budget
+                ),
                 "iterations count from 0; choose an earlier one, or raise --decodes"
             )
         }
@@ -63,16 +66,25 @@ impl SearchPlan {
             return Ok(forecast.recommended);
         }
         match &self.selection {
-            Selection::Iteration(iteration) if *iteration >= gains.len() => Selection::Last.choose(gains),
+            Selection::Iteration(iteration) if *iteration >= gains.len() => {
+                Selection::Last.choose(gains)
+            }
             selection => self.choose_by(selection, gains, forecast),
         }
     }
 
     /// The iteration that any selection names.
-    pub fn choose_by(&self, selection: &Selection, gains: &[Gains], forecast: Option<&Forecast>) -> Result<usize> {
+    pub fn choose_by(
+        &self,
+        selection: &Selection,
+        gains: &[Gains],
+        forecast: Option<&Forecast>,
+    ) -> Result<usize> {
         match (self.method.strategy, forecast) {
             (Strategy::Online, Some(forecast)) => {
-                let expected_gains = |iteration: usize| Some(self.metrics.gains(&forecast.of_point(iteration)?.scores));
+                let expected_gains = |iteration: usize| {
+                    Some(self.metrics.gains(&forecast.of_point(iteration)?.scores))
+                };
                 let expected: Vec<Option<Gains>> = (0..gains.len()).map(expected_gains).collect();
                 selection.choose_with_forecast(gains, &expected)
             }

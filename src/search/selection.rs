@@ -6,11 +6,14 @@ use crate::util::error::{Result, refuse};
 
 /// Scores that differ by less than this are equal, but for the order in which they were summed.
 const ROUNDING: f64 = 1e-12;
-const FORMS: &str = "write a metric (`ribes`), a preference (`0.7,0.3`), constraints (`ribes within 0.3 bleu`, \
-                     `ribes within 0.3 bleu of the start`, `comet with no loss of bleu or chrf`), an iteration (`4`) or `last`";
+const FORMS: &str = "write a metric (`ribes`), a preference (`0.7,0.3`), constraints (`ribes \
+                     within 0.3 bleu`, `ribes within 0.3 bleu of the start`, `comet with no loss \
+                     of bleu or chrf`), an iteration (`4`) or `last`";
 /// These words are skipped, so that a selection can read as a sentence.
-const FILLERS: [&str; 13] =
-    ["best", "of", "the", "and", "or", "nor", "with", "in", "on", "against", "point", "points", "any"];
+const FILLERS: [&str; 13] = [
+    "best", "of", "the", "and", "or", "nor", "with", "in", "on", "against", "point", "points",
+    "any",
+];
 
 /// How far a point may lie below the best point, or below the start, on one metric.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,18 +37,26 @@ pub enum Selection {
 
 /// Whether a word is a list of shares, such as `0.7,0.3`.
 fn is_shares(word: &str) -> bool {
-    word.split_once(',').is_some_and(|(first, _)| first.parse::<f64>().is_ok())
+    word.split_once(',')
+        .is_some_and(|(first, _)| first.parse::<f64>().is_ok())
 }
 
 /// The words of a selection. A comma parts two words, except between shares.
 fn words(typed: &str) -> Vec<String> {
-    let typed = typed.to_lowercase().replace(", ", ",").replace(['`', '\'', '"'], "");
+    let typed = typed
+        .to_lowercase()
+        .replace(", ", ",")
+        .replace(['`', '\'', '"'], "");
     let mut words = Vec::new();
     for word in typed.split_whitespace() {
         if is_shares(word) {
             words.push(word.to_owned());
         } else {
-            words.extend(word.split(',').filter(|part| !part.is_empty()).map(str::to_owned));
+            words.extend(
+                word.split(',')
+                    .filter(|part| !part.is_empty())
+                    .map(str::to_owned),
+            );
         }
     }
     words
@@ -80,7 +91,11 @@ fn parse_clause(clause: &[&str], metrics: &MetricSet) -> Result<Option<Vec<Const
                 let position = metrics.position(word)?;
                 let score = points / metrics.display_scale(position);
                 let margin = (metrics.gain(position, score) - metrics.gain(position, 0.0)).abs();
-                constraints.push(Constraint { position, margin, against_start });
+                constraints.push(Constraint {
+                    position,
+                    margin,
+                    against_start,
+                });
                 ends_with_metric = true;
             }
             _ => return Ok(None),
@@ -91,7 +106,8 @@ fn parse_clause(clause: &[&str], metrics: &MetricSet) -> Result<Option<Vec<Const
 
 /// Reads a series of clauses. Gives `None` if any of the words are no clause.
 fn parse_constraints(words: &[&str], metrics: &MetricSet) -> Result<Option<Vec<Constraint>>> {
-    let continues_clause = |_: &&str, next: &&str| !is_keyword(next, &["within", "no", "without"], metrics);
+    let continues_clause =
+        |_: &&str, next: &&str| !is_keyword(next, &["within", "no", "without"], metrics);
     let mut constraints = Vec::new();
     for clause in words.chunk_by(continues_clause) {
         match parse_clause(clause, metrics)? {
@@ -104,20 +120,41 @@ fn parse_constraints(words: &[&str], metrics: &MetricSet) -> Result<Option<Vec<C
 
 /// The iterations that meet the constraints, latest first. Constraints against the start apply
 /// first, and the others in turn, so that some point always meets them all.
-fn eligible_iterations(constraints: &[Constraint], gains: &[Gains], expected: &[Option<Gains>]) -> Vec<usize> {
+fn eligible_iterations(
+    constraints: &[Constraint],
+    gains: &[Gains],
+    expected: &[Option<Gains>],
+) -> Vec<usize> {
     let mut eligible: Vec<usize> = (0..gains.len()).rev().collect();
     let expected_of = |iteration: usize| expected.get(iteration).and_then(Option::as_ref);
-    for &Constraint { position, margin, .. } in constraints.iter().filter(|constraint| constraint.against_start) {
-        let holds = |own: &Gains, start: &Gains| own[position] >= start[position] - margin - ROUNDING;
+    for &Constraint {
+        position, margin, ..
+    } in constraints
+        .iter()
+        .filter(|constraint| constraint.against_start)
+    {
+        let holds =
+            |own: &Gains, start: &Gains| own[position] >= start[position] - margin - ROUNDING;
         eligible.retain(|&iteration| holds(&gains[iteration], &gains[0]));
-        // Development scores flatter the tuned points and not the start, so the forecast must agree.
-        eligible.retain(|&iteration| match (expected_of(iteration), expected_of(0)) {
-            (Some(own), Some(start)) => holds(own, start),
-            _ => true,
-        });
+        // Development scores flatter the tuned points and not the start, so the forecast must
+        // agree.
+        eligible.retain(
+            |&iteration| match (expected_of(iteration), expected_of(0)) {
+                (Some(own), Some(start)) => holds(own, start),
+                _ => true,
+            },
+        );
     }
-    for &Constraint { position, margin, .. } in constraints.iter().filter(|constraint| !constraint.against_start) {
-        let best = eligible.iter().map(|&iteration| gains[iteration][position]).fold(f64::NEG_INFINITY, f64::max);
+    for &Constraint {
+        position, margin, ..
+    } in constraints
+        .iter()
+        .filter(|constraint| !constraint.against_start)
+    {
+        let best = eligible
+            .iter()
+            .map(|&iteration| gains[iteration][position])
+            .fold(f64::NEG_INFINITY, f64::max);
         eligible.retain(|&iteration| gains[iteration][position] >= best - margin - ROUNDING);
     }
     eligible
@@ -125,12 +162,21 @@ fn eligible_iterations(constraints: &[Constraint], gains: &[Gains], expected: &[
 
 impl Selection {
     pub fn best(preference: Preference) -> Self {
-        Self::Best { preference, constraints: Vec::new() }
+        Self::Best {
+            preference,
+            constraints: Vec::new(),
+        }
     }
 
     /// Rewrites a typed selection so that it makes the same choice after a metric has been added.
     pub fn widen(typed: &str) -> String {
-        let widen_word = |word: String| if is_shares(&word) { format!("{word},0") } else { word };
+        let widen_word = |word: String| {
+            if is_shares(&word) {
+                format!("{word},0")
+            } else {
+                word
+            }
+        };
         let widened: Vec<String> = words(typed).into_iter().map(widen_word).collect();
         widened.join(" ")
     }
@@ -138,9 +184,14 @@ impl Selection {
     /// Gives `None` if nothing is typed.
     pub fn parse(typed: &str, metrics: &MetricSet) -> Result<Option<Self>> {
         let words = words(typed);
-        let words: Vec<&str> =
-            words.iter().map(String::as_str).filter(|word| !is_keyword(word, &FILLERS, metrics)).collect();
-        let Some((&goal, rest)) = words.split_first() else { return Ok(None) };
+        let words: Vec<&str> = words
+            .iter()
+            .map(String::as_str)
+            .filter(|word| !is_keyword(word, &FILLERS, metrics))
+            .collect();
+        let Some((&goal, rest)) = words.split_first() else {
+            return Ok(None);
+        };
         if rest.is_empty() {
             if goal == "last" {
                 return Ok(Some(Self::Last));
@@ -149,10 +200,17 @@ impl Selection {
                 return Ok(Some(Self::Iteration(iteration)));
             }
         }
-        let preference = if is_shares(goal) { parse_preference(goal)? } else { metrics.only(metrics.position(goal)?) };
+        let preference = if is_shares(goal) {
+            parse_preference(goal)?
+        } else {
+            metrics.only(metrics.position(goal)?)
+        };
         check_preference(&preference, metrics)?;
         match parse_constraints(rest, metrics)? {
-            Some(constraints) => Ok(Some(Self::Best { preference, constraints })),
+            Some(constraints) => Ok(Some(Self::Best {
+                preference,
+                constraints,
+            })),
             None => refuse!("cannot read the selection `{typed}`", "{FORMS}"),
         }
     }
@@ -173,26 +231,40 @@ impl Selection {
     }
 
     pub fn is_constrained_by_start(&self) -> bool {
-        self.constraints().iter().any(|constraint| constraint.against_start)
+        self.constraints()
+            .iter()
+            .any(|constraint| constraint.against_start)
     }
 
     /// Preferences on the way from the goal to the constrained metrics, since the best point that
     /// meets the constraints lies there. The halfway one comes first, then quarters, then eighths.
     pub fn trade_offs(&self) -> Vec<Preference> {
-        let Self::Best { preference: goal, constraints } = self else { return Vec::new() };
+        let Self::Best {
+            preference: goal,
+            constraints,
+        } = self
+        else {
+            return Vec::new();
+        };
         if constraints.is_empty() {
             return Vec::new();
         }
         let total: f64 = goal.iter().sum();
         let towards_constraints = |way: f64| {
-            let mut shares: Vec<f64> = goal.iter().map(|share| (1.0 - way) * share / total).collect();
+            let mut shares: Vec<f64> = goal
+                .iter()
+                .map(|share| (1.0 - way) * share / total)
+                .collect();
             for constraint in constraints {
                 shares[constraint.position] += way / constraints.len() as f64;
             }
             Preference(shares)
         };
         let eighths = [4.0, 2.0, 6.0, 1.0, 3.0, 5.0, 7.0, 8.0];
-        eighths.into_iter().map(|eighths| towards_constraints(eighths / 8.0)).collect()
+        eighths
+            .into_iter()
+            .map(|eighths| towards_constraints(eighths / 8.0))
+            .collect()
     }
 
     /// The iteration that this selection names, given each point's gains.
@@ -202,21 +274,38 @@ impl Selection {
 
     /// `expected` has each point's gains on new text, where they are known. A tie goes to the point
     /// with the larger sum of gains, and then to the earlier one.
-    pub fn choose_with_forecast(&self, gains: &[Gains], expected: &[Option<Gains>]) -> Result<usize> {
+    pub fn choose_with_forecast(
+        &self,
+        gains: &[Gains],
+        expected: &[Option<Gains>],
+    ) -> Result<usize> {
         if gains.is_empty() {
-            refuse!("the run has not finished a decode yet", "wait for it, or resume it with --continue")
+            refuse!(
+                "the run has not finished a decode yet",
+                "wait for it, or resume it with --continue"
+            )
         }
         let last = gains.len() - 1;
         match self {
             Self::Last => Ok(last),
             Self::Iteration(iteration) if *iteration <= last => Ok(*iteration),
-            Self::Iteration(_) => refuse!("the run has no such iteration", "choose one from 0 to {last}"),
-            Self::Best { preference, constraints } => {
+            Self::Iteration(_) => refuse!(
+                "the run has no such iteration",
+                "choose one from 0 to {last}"
+            ),
+            Self::Best {
+                preference,
+                constraints,
+            } => {
                 let value = |iteration: usize| preference.value_of(&gains[iteration]);
                 let sum = |iteration: usize| gains[iteration].iter().sum::<f64>();
                 let best = eligible_iterations(constraints, gains, expected)
                     .into_iter()
-                    .max_by(|&a, &b| value(a).total_cmp(&value(b)).then(sum(a).total_cmp(&sum(b))));
+                    .max_by(|&a, &b| {
+                        value(a)
+                            .total_cmp(&value(b))
+                            .then(sum(a).total_cmp(&sum(b)))
+                    });
                 Ok(best.unwrap_or(0))
             }
         }
@@ -231,11 +320,31 @@ mod tests {
     #[test]
     fn each_form_picks_its_decode() {
         let metrics = MetricSet::new(&Scoring::of("bleu,ter")).unwrap();
-        let gains =
-            [[0.310, 0.50], [0.310, 0.51], [0.308, 0.53], [0.300, 0.55], [0.2, 0.2]].map(|point| Gains(point.to_vec()));
-        let choose = |typed| Selection::parse(typed, &metrics).unwrap().unwrap().choose(&gains).unwrap();
+        let gains = [
+            [0.310, 0.50],
+            [0.310, 0.51],
+            [0.308, 0.53],
+            [0.300, 0.55],
+            [0.2, 0.2],
+        ]
+        .map(|point| Gains(point.to_vec()));
+        let choose = |typed| {
+            Selection::parse(typed, &metrics)
+                .unwrap()
+                .unwrap()
+                .choose(&gains)
+                .unwrap()
+        };
         assert_eq!(
-            ["BLEU", "ter", "0.8, 0.2", "best TER within 0.3 BLEU of the best", "0", "last"].map(choose),
+            [
+                "BLEU",
+                "ter",
+                "0.8, 0.2",
+                "best TER within 0.3 BLEU of the best",
+                "0",
+                "last"
+            ]
+            .map(choose),
             [1, 3, 2, 2, 0, 4]
         );
         assert!(Selection::parse("ter within bleu", &metrics).is_err());
@@ -244,8 +353,13 @@ mod tests {
     #[test]
     fn constraints_hold_against_the_start_and_against_the_best() {
         let metrics = MetricSet::new(&Scoring::of("ribes,bleu,chrf")).unwrap();
-        let gains =
-            [[0.70, 0.30, 0.50], [0.80, 0.28, 0.52], [0.78, 0.298, 0.51], [0.76, 0.31, 0.49], [0.74, 0.32, 0.5]];
+        let gains = [
+            [0.70, 0.30, 0.50],
+            [0.80, 0.28, 0.52],
+            [0.78, 0.298, 0.51],
+            [0.76, 0.31, 0.49],
+            [0.74, 0.32, 0.5],
+        ];
         let gains = gains.map(|point| Gains(point.to_vec()));
         let parse = |typed: &str| Selection::parse(typed, &metrics).map(Option::unwrap);
         for (typed, chosen) in [
@@ -258,21 +372,47 @@ mod tests {
             ("ribes within 0 bleu and no loss of chrf", 4),
             ("1,0,0 with no loss of chrf", 1),
         ] {
-            assert_eq!(parse(typed).unwrap().choose(&gains).unwrap(), chosen, "{typed}");
+            assert_eq!(
+                parse(typed).unwrap().choose(&gains).unwrap(),
+                chosen,
+                "{typed}"
+            );
         }
-        for typed in ["no loss", "no loss of 1 bleu", "within -1 bleu", "within 1 bleu 2", "within 1 start", "bleu"] {
+        for typed in [
+            "no loss",
+            "no loss of 1 bleu",
+            "within -1 bleu",
+            "within 1 bleu 2",
+            "within 1 start",
+            "bleu",
+        ] {
             assert!(parse(&format!("ribes {typed}")).is_err(), "{typed}");
         }
         let mut expected = gains.clone().map(Some);
         expected[3] = Some(Gains(vec![0.75, 0.299, 0.49]));
-        assert_eq!(parse("ribes with no loss of bleu").unwrap().choose_with_forecast(&gains, &expected).unwrap(), 4);
+        assert_eq!(
+            parse("ribes with no loss of bleu")
+                .unwrap()
+                .choose_with_forecast(&gains, &expected)
+                .unwrap(),
+            4
+        );
         expected[4] = expected[3].clone();
-        assert_eq!(parse("ribes with no loss of bleu").unwrap().choose_with_forecast(&gains, &expected).unwrap(), 0);
+        assert_eq!(
+            parse("ribes with no loss of bleu")
+                .unwrap()
+                .choose_with_forecast(&gains, &expected)
+                .unwrap(),
+            0
+        );
     }
 
     #[test]
     fn only_a_preference_grows_with_the_metrics() {
         let typed = ["", "ter", "0.8, 0.2", "0.8,0.2 within 1 bleu, ter"];
-        assert_eq!(typed.map(Selection::widen), ["", "ter", "0.8,0.2,0", "0.8,0.2,0 within 1 bleu ter"]);
+        assert_eq!(
+            typed.map(Selection::widen),
+            ["", "ter", "0.8,0.2,0", "0.8,0.2,0 within 1 bleu ter"]
+        );
     }
 }

@@ -36,7 +36,12 @@ pub struct Proposal {
 
 impl Proposal {
     pub fn of_whole_set(weights: Weights, origin: Origin) -> Self {
-        Self { weights, origin, coverage: Coverage::Whole, estimate: None }
+        Self {
+            weights,
+            origin,
+            coverage: Coverage::Whole,
+            estimate: None,
+        }
     }
 }
 
@@ -92,7 +97,10 @@ impl Session<'_> {
         Ok(Self {
             start: starting_weights(layout, given, method)?,
             constraints: method.constraints(layout)?,
-            options: Options { failure: Arc::default(), ..options },
+            options: Options {
+                failure: Arc::default(),
+                ..options
+            },
             is_exhaustive: false,
             near_start: None,
             sentences: (0..pool.sentences.len()).collect(),
@@ -105,20 +113,29 @@ impl Session<'_> {
 
     /// Says whether the system is a fixed list, in which there is nothing to explore.
     pub fn exhaustive(self, is_exhaustive: bool) -> Self {
-        Self { is_exhaustive, ..self }
+        Self {
+            is_exhaustive,
+            ..self
+        }
     }
 
     pub fn with_groups(self, groups: SentenceGroups) -> Self {
-        Self { groups: Arc::new(groups), ..self }
+        Self {
+            groups: Arc::new(groups),
+            ..self
+        }
     }
 
     /// A local search gets nowhere from zeros, so MERT sets out from these weights too.
     pub fn near_start(self, weights: Option<&Weights>) -> Self {
-        Self { near_start: weights.cloned(), ..self }
+        Self {
+            near_start: weights.cloned(),
+            ..self
+        }
     }
 
-    /// A new session that has the pooled hypotheses of these sentences, and knows nothing of the others: it begins
-    /// at the start again, since all later weights were fitted to them.
+    /// A new session that has the pooled hypotheses of these sentences, and knows nothing of the
+    /// others: it begins at the start again, since all later weights were fitted to them.
     pub fn on_subset(&self, sentences: Vec<usize>) -> Session<'_> {
         Session {
             plan: self.plan.clone(),
@@ -174,8 +191,13 @@ impl Session<'_> {
 
     /// All the decoding so far, in sentences.
     pub fn decoded_sentences(&self) -> usize {
-        let decoded = self.history.iter().filter(|evaluation| evaluation.is_decoded());
-        decoded.map(|evaluation| evaluation.translations.rows.len()).sum()
+        let decoded = self
+            .history
+            .iter()
+            .filter(|evaluation| evaluation.is_decoded());
+        decoded
+            .map(|evaluation| evaluation.translations.rows.len())
+            .sum()
     }
 
     pub fn history(&self) -> &[Evaluation] {
@@ -184,12 +206,15 @@ impl Session<'_> {
 
     /// The evaluations on the whole set. Their positions are the run's iterations.
     pub fn points(&self) -> impl Iterator<Item = &Evaluation> {
-        self.history.iter().filter(|evaluation| !evaluation.is_batch())
+        self.history
+            .iter()
+            .filter(|evaluation| !evaluation.is_batch())
     }
 
     /// The iteration that decoded these very weights.
     pub fn iteration_of(&self, weights: &Weights) -> Option<usize> {
-        self.points().position(|point| point.is_decoded() && point.proposal.weights == *weights)
+        self.points()
+            .position(|point| point.is_decoded() && point.proposal.weights == *weights)
     }
 
     pub(super) fn gains_of(&self, translations: &Translations) -> Gains {
@@ -198,7 +223,9 @@ impl Session<'_> {
 
     /// The gains of each point.
     pub(super) fn gains(&self) -> Vec<Gains> {
-        self.points().map(|point| self.gains_of(&point.translations)).collect()
+        self.points()
+            .map(|point| self.gains_of(&point.translations))
+            .collect()
     }
 
     /// The gains of reranking the pool under these weights.
@@ -220,20 +247,33 @@ impl Session<'_> {
 
     /// Evaluates a proposal with the pool in the decoder's place.
     pub(super) fn observe_on_pool(&mut self, proposal: Proposal) {
-        let translations = self.pool.rerank(&proposal.weights, self.covered(&proposal.coverage));
-        self.observe(Evaluation { proposal, translations, seconds: 0.0 });
+        let translations = self
+            .pool
+            .rerank(&proposal.weights, self.covered(&proposal.coverage));
+        self.observe(Evaluation {
+            proposal,
+            translations,
+            seconds: 0.0,
+        });
     }
 
     /// Adds the gains of reranking the pool.
     pub(super) fn estimate(&self, weights: Vec<f64>, origin: Origin) -> FittedWeights {
         let estimate = self.gains_on_pool(&self.pool.name(&weights));
-        FittedWeights { weights, origin, estimate }
+        FittedWeights {
+            weights,
+            origin,
+            estimate,
+        }
     }
 
     /// Proposes to decode the whole set under these weights.
     pub(super) fn proposal(&self, fitted: FittedWeights) -> Proposal {
         let proposal = Proposal::of_whole_set(self.pool.name(&fitted.weights), fitted.origin);
-        Proposal { estimate: Some(fitted.estimate), ..proposal }
+        Proposal {
+            estimate: Some(fitted.estimate),
+            ..proposal
+        }
     }
 
     /// Gives `work` all the sentences and points of this session.
@@ -258,12 +298,15 @@ impl Session<'_> {
         let mut options = self.options.clone();
         if method.drop_in.historic_starts {
             let earlier = &history[..history.len().saturating_sub(1)];
-            options.mert.further_starts = earlier.iter().map(|point| point.weights.clone()).collect();
+            options.mert.further_starts =
+                earlier.iter().map(|point| point.weights.clone()).collect();
         }
         if let Some(weights) = &self.near_start {
             options.mert.further_starts.push(self.pool.flatten(weights));
         }
-        let sentences = sentences.iter().map(|&sentence| &self.pool.sentences[sentence]);
+        let sentences = sentences
+            .iter()
+            .map(|&sentence| &self.pool.sentences[sentence]);
         let sentences: Vec<&Sentence> = sentences.filter(|sentence| sentence.rows() > 0).collect();
         work(&FitContext {
             sentences: &sentences,

@@ -19,13 +19,20 @@ pub fn starting_weights(layout: &Layout, given: &Weights, method: &Method) -> Re
         let mut stream = random::stream(method.seed, 0);
         let narrow_ranges = method.bounded_ranges(layout)?;
         let mean_size = l1_norm(&weights.dense) / weights.dense.len() as f64;
-        let size = if mean_size > 0.0 { mean_size } else { SIZE_WITHOUT_EXAMPLE };
+        let size = if mean_size > 0.0 {
+            mean_size
+        } else {
+            SIZE_WITHOUT_EXAMPLE
+        };
         for (column, weight) in weights.dense.iter_mut().enumerate() {
             if constraints.frozen.contains(&column) {
                 continue;
             }
             let drawn: f64 = stream.random();
-            let range = constraints.ranges.iter().find(|range| range.0 == column && narrow_ranges.contains(range));
+            let range = constraints
+                .ranges
+                .iter()
+                .find(|range| range.0 == column && narrow_ranges.contains(range));
             *weight = match range {
                 Some(&(_, low, high)) => low + drawn * (high - low),
                 None => (2.0 * size * drawn).copysign(*weight),

@@ -21,7 +21,11 @@ pub struct Stop {
 
 impl Default for Stop {
     fn default() -> Self {
-        Self { decodes: None, hours: None, patience: 6 }
+        Self {
+            decodes: None,
+            hours: None,
+            patience: 6,
+        }
     }
 }
 
@@ -39,7 +43,8 @@ impl Stop {
     }
 
     pub fn seconds_left(&self, spent: f64) -> f64 {
-        self.hours.map_or(f64::INFINITY, |hours| hours * 3600.0 - spent)
+        self.hours
+            .map_or(f64::INFINITY, |hours| hours * 3600.0 - spent)
     }
 
     pub(super) fn out_of_decodes(budget: usize) -> String {
@@ -47,15 +52,23 @@ impl Stop {
     }
 
     pub(super) fn out_of_time(&self) -> String {
-        format!("another decode would pass the limit of {} hours", self.hours.unwrap_or_default())
+        format!(
+            "another decode would pass the limit of {} hours",
+            self.hours.unwrap_or_default()
+        )
     }
 
     pub(super) fn out_of_patience(&self, gains: &[Gains]) -> Option<String> {
         let leaves_frontier_still = |&at: &usize| {
             let lowered: Gains = gains[at].iter().map(|gain| gain - MIN_MOVE).collect();
-            gains[..at].iter().any(|earlier| pareto::covers(earlier, &lowered))
+            gains[..at]
+                .iter()
+                .any(|earlier| pareto::covers(earlier, &lowered))
         };
-        let still = (0..gains.len()).rev().take_while(leaves_frontier_still).count();
+        let still = (0..gains.len())
+            .rev()
+            .take_while(leaves_frontier_still)
+            .count();
         if self.patience == 0 || still < self.patience {
             return None;
         }
@@ -69,11 +82,33 @@ mod tests {
 
     #[test]
     fn each_rule_stops_at_its_point() {
-        let gains = [vec![0.3, 0.7], vec![0.2, 0.8], vec![0.30005, 0.7], vec![0.1, 0.1]].map(Gains);
-        let stop = Stop { patience: 2, hours: Some(1.0), ..Stop::default() };
+        let gains = [
+            vec![0.3, 0.7],
+            vec![0.2, 0.8],
+            vec![0.30005, 0.7],
+            vec![0.1, 0.1],
+        ]
+        .map(Gains);
+        let stop = Stop {
+            patience: 2,
+            hours: Some(1.0),
+            ..Stop::default()
+        };
         assert_eq!(stop.reason(9, &gains[..3], &[900.0; 3]), None);
-        assert!(stop.reason(3, &gains[..3], &[1.0; 3]).unwrap().contains("budget of 3"));
-        assert!(stop.reason(9, &gains[..3], &[901.0; 3]).unwrap().contains("1 hours"));
-        assert!(stop.reason(9, &gains, &[1.0; 4]).unwrap().contains("not moved in 2"));
+        assert!(
+            stop.reason(3, &gains[..3], &[1.0; 3])
+                .unwrap()
+                .contains("budget of 3")
+        );
+        assert!(
+            stop.reason(9, &gains[..3], &[901.0; 3])
+                .unwrap()
+                .contains("1 hours")
+        );
+        assert!(
+            stop.reason(9, &gains, &[1.0; 4])
+                .unwrap()
+                .contains("not moved in 2")
+        );
     }
 }

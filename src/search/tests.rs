@@ -16,7 +16,8 @@ const SENTENCES: usize = 60;
 const WORDS: usize = 12;
 const NBEST: usize = 10;
 
-/// Each hypothesis is the reference with some words wrong. The first feature hints at how many; the others are noise.
+/// Each hypothesis is the reference with some words wrong. The first feature hints at how many; the
+/// others are noise.
 struct Task {
     hypotheses: NbestList,
     scorer: Scorer,
@@ -25,7 +26,10 @@ struct Task {
 impl Task {
     /// `seed_of` decides a sentence's hypotheses.
     fn new(seed_of: impl Fn(usize) -> u64) -> Self {
-        let mut hypotheses = NbestList { layout: Layout::default(), ..NbestList::default() };
+        let mut hypotheses = NbestList {
+            layout: Layout::default(),
+            ..NbestList::default()
+        };
         hypotheses.layout.push("F", 3);
         let word = |at: usize, is_wrong: bool| format!("{}{at}", if is_wrong { "x" } else { "w" });
         for sentence in 0..SENTENCES {
@@ -33,46 +37,106 @@ impl Task {
             let mut candidates = Candidates::default();
             for _ in 0..40 {
                 let wrong: Vec<bool> = (0..WORDS).map(|_| stream.random_bool(0.3)).collect();
-                let text = wrong.iter().enumerate().map(|(at, &is_wrong)| word(at, is_wrong)).collect::<Vec<_>>();
+                let text = wrong
+                    .iter()
+                    .enumerate()
+                    .map(|(at, &is_wrong)| word(at, is_wrong))
+                    .collect::<Vec<_>>();
                 let mut dense: [f32; 3] = std::array::from_fn(|_| stream.random_range(-1.0..1.0));
                 dense[0] -= wrong.iter().filter(|&&is_wrong| is_wrong).count() as f32;
-                candidates.push(Entry { text: &text.join(" "), dense: &dense, ..Entry::default() });
+                candidates.push(Entry {
+                    text: &text.join(" "),
+                    dense: &dense,
+                    ..Entry::default()
+                });
             }
             hypotheses.sentences.push(candidates);
         }
-        let reference = (0..WORDS).map(|at| word(at, false)).collect::<Vec<_>>().join(" ");
-        let corpus = Corpus { references: vec![vec![reference]; SENTENCES], ..Corpus::default() };
-        Self { hypotheses, scorer: Scorer::new(&Scoring::of("bleu,wer"), corpus).unwrap() }
+        let reference = (0..WORDS)
+            .map(|at| word(at, false))
+            .collect::<Vec<_>>()
+            .join(" ");
+        let corpus = Corpus {
+            references: vec![vec![reference]; SENTENCES],
+            ..Corpus::default()
+        };
+        Self {
+            hypotheses,
+            scorer: Scorer::new(&Scoring::of("bleu,wer"), corpus).unwrap(),
+        }
     }
 
     fn session(&self, strategy: Strategy, decodes: usize) -> Session<'static> {
-        let method = Method { strategy, optimizer: strategy.default_optimizer(), ..Method::default() };
-        let stop = Stop { decodes: Some(decodes), ..Stop::default() };
+        let method = Method {
+            strategy,
+            optimizer: strategy.default_optimizer(),
+            ..Method::default()
+        };
+        let stop = Stop {
+            decodes: Some(decodes),
+            ..Stop::default()
+        };
         let plan = Arc::new(SearchPlan::new(&Scoring::of("bleu,wer"), &method, &stop, "").unwrap());
-        let pool = Pool::new(self.hypotheses.layout.clone(), &plan.metrics, self.scorer.reference_lengths());
-        Session::new(plan, pool, &Weights { dense: vec![0.0, 1.0, 0.5], ..Weights::default() }).unwrap()
+        let pool = Pool::new(
+            self.hypotheses.layout.clone(),
+            &plan.metrics,
+            self.scorer.reference_lengths(),
+        );
+        Session::new(
+            plan,
+            pool,
+            &Weights {
+                dense: vec![0.0, 1.0, 0.5],
+                ..Weights::default()
+            },
+        )
+        .unwrap()
     }
 
     fn decode(&mut self, session: &mut Session, proposal: Proposal) {
         let sentences = session.covered(&proposal.coverage).to_vec();
         let search = |(sentence, candidates): (usize, &Candidates)| {
-            let score = |row: usize| candidates.get(row).terms(&proposal.weights.dense, &[]).sum::<f64>();
-            let mut rows: Vec<usize> = (0..candidates.len()).filter(|_| sentences.contains(&sentence)).collect();
+            let score = |row: usize| {
+                candidates
+                    .get(row)
+                    .terms(&proposal.weights.dense, &[])
+                    .sum::<f64>()
+            };
+            let mut rows: Vec<usize> = (0..candidates.len())
+                .filter(|_| sentences.contains(&sentence))
+                .collect();
             rows.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
             candidates.select(rows.into_iter().take(NBEST))
         };
-        let list = self.hypotheses.with_sentences(self.hypotheses.sentences.iter().enumerate().map(search).collect());
+        let list = self.hypotheses.with_sentences(
+            self.hypotheses
+                .sentences
+                .iter()
+                .enumerate()
+                .map(search)
+                .collect(),
+        );
         let translations = self.scorer.measure_first_best(&list, &sentences).unwrap();
-        let scored = session.pool_mut().score(&list, &sentences, |new| self.scorer.measure(new)).unwrap();
+        let scored = session
+            .pool_mut()
+            .score(&list, &sentences, |new| self.scorer.measure(new))
+            .unwrap();
         session.pool_mut().add(scored, &self.scorer.metrics);
-        session.observe(Evaluation { proposal, translations, seconds: 0.0 });
+        session.observe(Evaluation {
+            proposal,
+            translations,
+            seconds: 0.0,
+        });
     }
 
     /// A session whose pool has every hypothesis.
     fn with_whole_lists(&mut self) -> Session<'static> {
         let mut session = self.session(Strategy::Online, 1);
         let sentences = session.sentences().to_vec();
-        let scored = session.pool_mut().score(&self.hypotheses, &sentences, |new| self.scorer.measure(new)).unwrap();
+        let scored = session
+            .pool_mut()
+            .score(&self.hypotheses, &sentences, |new| self.scorer.measure(new))
+            .unwrap();
         session.pool_mut().add(scored, &self.scorer.metrics);
         session
     }
@@ -90,9 +154,19 @@ impl Task {
 fn every_strategy_finds_the_telling_feature_within_its_budget() {
     for &strategy in Strategy::ALL {
         let session = Task::new(|_| 1).tune(strategy, 6);
-        let bleu: Vec<f64> = session.points().map(|point| session.gains_of(&point.translations)[0]).collect();
-        assert!(bleu.iter().any(|&tuned| tuned > bleu[0] + 0.2), "{strategy:?}: {bleu:?}");
-        let decoded: usize = session.history().iter().map(|evaluation| evaluation.translations.rows.len()).sum();
+        let bleu: Vec<f64> = session
+            .points()
+            .map(|point| session.gains_of(&point.translations)[0])
+            .collect();
+        assert!(
+            bleu.iter().any(|&tuned| tuned > bleu[0] + 0.2),
+            "{strategy:?}: {bleu:?}"
+        );
+        let decoded: usize = session
+            .history()
+            .iter()
+            .map(|evaluation| evaluation.translations.rows.len())
+            .sum();
         assert!(decoded <= 6 * SENTENCES, "{strategy:?}: {decoded}");
     }
 }
@@ -119,25 +193,45 @@ fn a_batch_of_the_first_pass_is_new_to_the_weights_that_decode_it() {
     let first_step = |seed_of: &dyn Fn(usize) -> u64| {
         let session = Task::new(seed_of).tune(Strategy::Online, 6);
         let step = &session.history()[1].proposal;
-        (step.weights.clone(), session.covered(&step.coverage).to_vec())
+        (
+            step.weights.clone(),
+            session.covered(&step.coverage).to_vec(),
+        )
     };
     let (weights, batch) = first_step(&|_| 1);
-    assert_eq!(first_step(&|sentence| if batch.contains(&sentence) { 2 } else { 1 }).0, weights);
-    assert_ne!(first_step(&|sentence| if batch.contains(&sentence) { 1 } else { 2 }).0, weights);
+    assert_eq!(
+        first_step(&|sentence| if batch.contains(&sentence) { 2 } else { 1 }).0,
+        weights
+    );
+    assert_ne!(
+        first_step(&|sentence| if batch.contains(&sentence) { 1 } else { 2 }).0,
+        weights
+    );
 }
 
 #[test]
 fn the_forecast_holds_the_score_on_new_sentences_most_of_the_time() {
-    let new_text: Vec<Task> =
-        (100..100 + (TEST_SENTENCES / SENTENCES) as u64).map(|seed| Task::new(|_| seed)).collect();
-    let pools: Vec<Session> = new_text.into_iter().map(|mut task| task.with_whole_lists()).collect();
+    let new_text: Vec<Task> = (100..100 + (TEST_SENTENCES / SENTENCES) as u64)
+        .map(|seed| Task::new(|_| seed))
+        .collect();
+    let pools: Vec<Session> = new_text
+        .into_iter()
+        .map(|mut task| task.with_whole_lists())
+        .collect();
     let holds = |strategy: Strategy, seed: u64| {
         let session = Task::new(|_| seed).tune(strategy, 6);
         let forecast = measure_forecast(&session).unwrap();
-        let weights = &session.points().nth(forecast.recommended).unwrap().proposal.weights;
+        let weights = &session
+            .points()
+            .nth(forecast.recommended)
+            .unwrap()
+            .proposal
+            .weights;
         let mut translations = pools[0].pool().rerank(weights, &[]);
         for new in &pools {
-            translations.rows.extend(new.pool().rerank(weights, new.sentences()).rows);
+            translations
+                .rows
+                .extend(new.pool().rerank(weights, new.sentences()).rows);
         }
         let expected = forecast.of_point(forecast.recommended).unwrap();
         assert!(expected.margins[0] < 0.05, "{expected:?}");
@@ -153,10 +247,27 @@ fn the_forecast_holds_the_score_on_new_sentences_most_of_the_time() {
 fn a_batch_fills_the_pool_for_its_sentences_alone() {
     let mut task = Task::new(|_| 1);
     let mut session = task.session(Strategy::Paper, 3);
-    let Next::Evaluate(start) = propose(&session) else { panic!("no start") };
-    task.decode(&mut session, Proposal { coverage: Coverage::Batch(vec![3, 7]), ..start });
-    assert_eq!((session.pool().all().len(), session.pool().hypotheses()), (2, 2 * NBEST));
-    assert_eq!((session.history()[0].translations.rows.len(), session.points().count()), (2, 0));
+    let Next::Evaluate(start) = propose(&session) else {
+        panic!("no start")
+    };
+    task.decode(
+        &mut session,
+        Proposal {
+            coverage: Coverage::Batch(vec![3, 7]),
+            ..start
+        },
+    );
+    assert_eq!(
+        (session.pool().all().len(), session.pool().hypotheses()),
+        (2, 2 * NBEST)
+    );
+    assert_eq!(
+        (
+            session.history()[0].translations.rows.len(),
+            session.points().count()
+        ),
+        (2, 0)
+    );
     assert_eq!(session.with_context(|context| context.sentences.len()), 2);
 }
 
@@ -166,11 +277,15 @@ fn a_session_on_a_subset_is_blind_to_the_other_sentences() {
         let learn = |seed_of_others: u64, sentences: usize| {
             let mut task = Task::new(|sentence| if sentence < 40 { 1 } else { seed_of_others });
             let mut session = task.session(strategy, 6);
-            let Next::Evaluate(start) = propose(&session) else { panic!("no start") };
+            let Next::Evaluate(start) = propose(&session) else {
+                panic!("no start")
+            };
             task.decode(&mut session, start);
             let fit = match strategy {
                 Strategy::Online => FitKind::ForPreference(session.plan.metrics.only(0)),
-                Strategy::Paper => FitKind::Classic { corrects_length: true },
+                Strategy::Paper => FitKind::Classic {
+                    corrects_length: true,
+                },
             };
             repeat_fit(&session.on_subset((0..sentences).collect()), &fit).weights
         };
@@ -184,7 +299,10 @@ fn the_forecast_never_chooses_for_the_classic_loop() {
     for seed in 0..5 {
         let session = Task::new(|_| seed).tune(Strategy::Paper, 6);
         let forecast = measure_forecast(&session).unwrap();
-        assert_eq!(forecast.recommended, session.plan.selection.choose(&session.gains()).unwrap());
+        assert_eq!(
+            forecast.recommended,
+            session.plan.selection.choose(&session.gains()).unwrap()
+        );
         assert!(forecast.points.iter().all(Option::is_some));
     }
 }

@@ -15,7 +15,9 @@ impl Jackknife {
             let rest: Vec<f64> = subtract(sums, row);
             metrics.corpus_gains(&rest)
         };
-        Self { replicates: rows.iter().map(without).collect() }
+        Self {
+            replicates: rows.iter().map(without).collect(),
+        }
     }
 
     pub fn sentences(&self) -> usize {
@@ -25,12 +27,18 @@ impl Jackknife {
     /// The jackknife of the difference between two systems' gains on the same sentences.
     pub fn minus(&self, other: &Self) -> Self {
         let pairs = self.replicates.iter().zip(&other.replicates);
-        Self { replicates: pairs.map(|(own, other)| subtract(own, other)).collect() }
+        Self {
+            replicates: pairs.map(|(own, other)| subtract(own, other)).collect(),
+        }
     }
 
     /// The standard error of a weighted sum of the gains.
     pub fn standard_error(&self, preference: &Preference) -> f64 {
-        let values: Vec<f64> = self.replicates.iter().map(|gains| preference.value_of(gains)).collect();
+        let values: Vec<f64> = self
+            .replicates
+            .iter()
+            .map(|gains| preference.value_of(gains))
+            .collect();
         let count = values.len() as f64;
         let mean = values.iter().sum::<f64>() / count;
         let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();

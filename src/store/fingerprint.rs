@@ -36,7 +36,8 @@ enum Kind {
     /// Short enough to quote.
     Setting,
     Contents,
-    /// Changes whenever the results may, but also when a model is only copied or moved. Null if it is not known.
+    /// Changes whenever the results may, but also when a model is only copied or moved. Null if it
+    /// is not known.
     Sign,
     /// A program may move and still give the same output.
     Command,
@@ -66,7 +67,11 @@ pub struct Changes {
 
 impl Fingerprint {
     fn with(mut self, description: impl Into<String>, kind: Kind, value: impl Serialize) -> Self {
-        self.0.push(Part { description: description.into(), kind, value: json!(value) });
+        self.0.push(Part {
+            description: description.into(),
+            kind,
+            value: json!(value),
+        });
         self
     }
 
@@ -105,11 +110,27 @@ impl Fingerprint {
     /// Parts are matched by position, so both must have been built alike.
     pub fn changes_since(&self, earlier: &Self) -> Changes {
         let mut changes = Changes::default();
-        for (now, before) in self.0.iter().zip(&earlier.0).filter(|(now, before)| now.value != before.value) {
+        for (now, before) in self
+            .0
+            .iter()
+            .zip(&earlier.0)
+            .filter(|(now, before)| now.value != before.value)
+        {
             match now.kind {
-                Kind::Setting => quote_changes(&now.description, &before.value, &now.value, &mut changes.decisive),
-                Kind::Contents => changes.decisive.push(format!("{} has changed", now.description)),
-                Kind::Sign => changes.likely.extend(changed_signs(&now.description, &before.value, &now.value)),
+                Kind::Setting => quote_changes(
+                    &now.description,
+                    &before.value,
+                    &now.value,
+                    &mut changes.decisive,
+                ),
+                Kind::Contents => changes
+                    .decisive
+                    .push(format!("{} has changed", now.description)),
+                Kind::Sign => changes.likely.extend(changed_signs(
+                    &now.description,
+                    &before.value,
+                    &now.value,
+                )),
                 Kind::Command if before.value.is_null() => {}
                 Kind::Command => changes.commands.push(now.description.clone()),
             }
@@ -123,9 +144,14 @@ fn changed_signs(description: &str, before: &Value, now: &Value) -> Vec<String> 
     match (before, now) {
         (Value::Null, _) | (_, Value::Null) => Vec::new(),
         (Value::Object(before), Value::Object(now)) => {
-            let paths: std::collections::BTreeSet<&String> = before.keys().chain(now.keys()).collect();
-            let changed = paths.into_iter().filter(|path| before.get(*path) != now.get(*path));
-            changed.map(|path| format!("{description} {path} has changed")).collect()
+            let paths: std::collections::BTreeSet<&String> =
+                before.keys().chain(now.keys()).collect();
+            let changed = paths
+                .into_iter()
+                .filter(|path| before.get(*path) != now.get(*path));
+            changed
+                .map(|path| format!("{description} {path} has changed"))
+                .collect()
         }
         _ => vec![format!("{description} has changed")],
     }
@@ -135,12 +161,19 @@ fn quote_changes(name: &str, before: &Value, now: &Value, found: &mut Vec<String
     match (before, now) {
         (Value::Object(before), Value::Object(now)) => {
             // A field that is unset may be left out of either.
-            for key in now.keys().chain(before.keys().filter(|key| !now.contains_key(*key))) {
-                let [before, now] = [before, now].map(|fields| fields.get(key).unwrap_or(&Value::Null));
+            for key in now
+                .keys()
+                .chain(before.keys().filter(|key| !now.contains_key(*key)))
+            {
+                let [before, now] =
+                    [before, now].map(|fields| fields.get(key).unwrap_or(&Value::Null));
                 quote_changes(key, before, now, found);
             }
         }
-        _ if before != now => found.push(format!("{} was {before} and is now {now}", name.replace('_', " "))),
+        _ if before != now => found.push(format!(
+            "{} was {before} and is now {now}",
+            name.replace('_', " ")
+        )),
         _ => {}
     }
 }

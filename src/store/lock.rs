@@ -1,5 +1,6 @@
-//! One process at a time in a working directory. A file lock keeps out those on this host, and is freed however the
-//! process ends. On many cluster file systems other nodes do not see it, so they go by the owner's record.
+//! One process at a time in a working directory. A file lock keeps out those on this host, and is
+//! freed however the process ends. On many cluster file systems other nodes do not see it, so they
+//! go by the owner's record.
 
 mod owner;
 
@@ -17,13 +18,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-/// One refusal proves nothing: `is_held` takes the file lock for a moment, and a killed process takes one to end.
+/// One refusal proves nothing: `is_held` takes the file lock for a moment, and a killed process
+/// takes one to end.
 const PATIENCE: Duration = Duration::from_millis(200);
 
-/// A requeued job may start while its earlier self is being stopped. Schedulers allow that a minute or two.
+/// A requeued job may start while its earlier self is being stopped. Schedulers allow that a minute
+/// or two.
 const PATIENCE_WHEN_REQUEUED: Duration = Duration::from_secs(180);
 
-/// Two hosts may replace a dead owner's record at once. After this long, each sees which of them came last.
+/// Two hosts may replace a dead owner's record at once. After this long, each sees which of them
+/// came last.
 const SETTLING: Duration = Duration::from_millis(500);
 
 pub struct Lock {
@@ -40,7 +44,8 @@ impl Drop for Lock {
     fn drop(&mut self) {
         self.release.take();
         let state = state_folder(&self.folder);
-        if files::names_in(&state) == ["lock"] && files::remove(&state).is_ok() && self.made_folder {
+        if files::names_in(&state) == ["lock"] && files::remove(&state).is_ok() && self.made_folder
+        {
             let _ = std::fs::remove_dir(&self.folder);
         }
     }
@@ -52,18 +57,35 @@ fn path(folder: &Path) -> PathBuf {
 
 fn in_use(folder: &Path, asker: &Owner) -> Error {
     let record = Record::read(folder);
-    let whose = record.as_ref().map(|record| format!(" ({})", record.describe())).unwrap_or_default();
+    let whose = record
+        .as_ref()
+        .map(|record| format!(" ({})", record.describe()))
+        .unwrap_or_default();
     let remote = record.filter(|record| !record.is_from_host_of(asker));
-    let advice = remote.map(|record| format!("; {}", record.takeover_advice(folder))).unwrap_or_default();
-    Error::new(format!("the working directory is in use by another run{whose}"))
-        .in_file(folder)
-        .remedy(format!("wait for that run, or choose another --working-dir{advice}"))
+    let advice = remote
+        .map(|record| format!("; {}", record.takeover_advice(folder)))
+        .unwrap_or_default();
+    Error::new(format!(
+        "the working directory is in use by another run{whose}"
+    ))
+    .in_file(folder)
+    .remedy(format!(
+        "wait for that run, or choose another --working-dir{advice}"
+    ))
 }
 
 fn lock_file(folder: &Path, owner: &Owner) -> Result<File> {
-    let file = File::options().create(true).append(true).open(path(folder)).in_file(path(folder))?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(path(folder))
+        .in_file(path(folder))?;
     let began = Instant::now();
-    let patience = if was_requeued() { PATIENCE_WHEN_REQUEUED } else { PATIENCE };
+    let patience = if was_requeued() {
+        PATIENCE_WHEN_REQUEUED
+    } else {
+        PATIENCE
+    };
     // Any other error means a file system without locks, where the record alone decides.
     while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
         if began.elapsed() > patience {
@@ -79,7 +101,8 @@ fn claim(folder: &Path, owner: &Owner) -> Result<()> {
     let began = Instant::now();
     let mut may_have_rival = false;
     while let Err(error) = owner.create_record(folder) {
-        if error.kind() != ErrorKind::AlreadyExists || began.elapsed() > 2 * PATIENCE_WHEN_REQUEUED {
+        if error.kind() != ErrorKind::AlreadyExists || began.elapsed() > 2 * PATIENCE_WHEN_REQUEUED
+        {
             return Err(error).in_file(record_path(folder));
         }
         match Record::read(folder) {
@@ -87,14 +110,23 @@ fn claim(folder: &Path, owner: &Owner) -> Result<()> {
             None => std::thread::sleep(PATIENCE),
             Some(record) if record.is_live(folder) => {
                 let is_earlier_self = was_requeued() && record.is_from_job_of(owner);
-                if began.elapsed() > if is_earlier_self { PATIENCE_WHEN_REQUEUED } else { PATIENCE } {
+                if began.elapsed()
+                    > if is_earlier_self {
+                        PATIENCE_WHEN_REQUEUED
+                    } else {
+                        PATIENCE
+                    }
+                {
                     return Err(in_use(folder, owner));
                 }
                 std::thread::sleep(PATIENCE);
             }
             Some(record) if Record::read(folder).as_ref() == Some(&record) => {
                 if !record.is_from_host_of(owner) {
-                    log::info!("taking over from a run that has died ({})", record.describe());
+                    log::info!(
+                        "taking over from a run that has died ({})",
+                        record.describe()
+                    );
                     may_have_rival = true;
                 }
                 files::remove(&record_path(folder))?;
@@ -112,17 +144,23 @@ fn claim(folder: &Path, owner: &Owner) -> Result<()> {
 }
 
 fn is_anothers(record: Option<&Record>, owner: &Owner) -> bool {
-    record.and_then(|record| record.owner.as_ref()).is_some_and(|recorded| recorded != owner)
+    record
+        .and_then(|record| record.owner.as_ref())
+        .is_some_and(|recorded| recorded != owner)
 }
 
-/// Renews the record, and tells whether the directory is still this process's. A failed write only misses a beat.
+/// Renews the record, and tells whether the directory is still this process's. A failed write only
+/// misses a beat.
 fn beat(folder: &Path, owner: &Owner, silence: Duration) -> bool {
     match Record::read(folder) {
         record if is_anothers(record.as_ref(), owner) => return false,
         // While this process was stopped, another may have come and gone.
         None if silence > SHORT_SILENCE => return false,
         None => _ = owner.create_record(folder),
-        Some(_) => _ = File::open(record_path(folder)).and_then(|file| file.set_modified(SystemTime::now())),
+        Some(_) => {
+            _ = File::open(record_path(folder))
+                .and_then(|file| file.set_modified(SystemTime::now()))
+        }
     }
     true
 }
@@ -151,13 +189,18 @@ fn start_heartbeat(folder: &Path, owner: Owner) -> Result<Cleanup> {
             if *is_released {
                 return;
             }
-            if !beat(&folder, &owner, std::mem::replace(&mut last_beat, Instant::now()).elapsed()) {
+            if !beat(
+                &folder,
+                &owner,
+                std::mem::replace(&mut last_beat, Instant::now()).elapsed(),
+            ) {
                 break;
             }
         }
-        let error = Error::new("another run has taken this working directory over, so this one stops")
-            .in_file(&folder)
-            .remedy("see with `pmo status` how far that run is");
+        let error =
+            Error::new("another run has taken this working directory over, so this one stops")
+                .in_file(&folder)
+                .remedy("see with `pmo status` how far that run is");
         shutdown::abort(&error.to_string(), 1)
     };
     let start = || Ok(std::thread::Builder::new().spawn(keep_beating)?);
@@ -169,8 +212,12 @@ impl Lock {
         let made_folder = !folder.exists();
         let owner = Owner::this_process(folder);
         files::create_folder(&state_folder(folder))?;
-        let mut lock =
-            Self { folder: folder.to_owned(), made_folder, release: None, _file: lock_file(folder, &owner)? };
+        let mut lock = Self {
+            folder: folder.to_owned(),
+            made_folder,
+            release: None,
+            _file: lock_file(folder, &owner)?,
+        };
         claim(folder, &owner)?;
         lock.release = Some(start_heartbeat(folder, owner)?);
         Ok(lock)
@@ -178,7 +225,8 @@ impl Lock {
 
     /// Whether a process on any host works in the directory.
     pub fn is_held(folder: &Path) -> bool {
-        let is_locked = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let is_locked =
+            |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         File::open(path(folder)).is_ok_and(is_locked)
             || Record::read(folder).is_some_and(|record| record.is_live(folder))
     }

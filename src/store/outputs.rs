@@ -1,7 +1,9 @@
-//! Files that lie among the user's. pmo replaces or deletes one only if it is recorded as written, and unchanged since.
+//! Files that lie among the user's. pmo replaces or deletes one only if it is recorded as written,
+//! and unchanged since.
 //!
-//! Each folder has its own record, with a line `CHECKSUM NAME` for each version of a file. A line is appended before
-//! its file is written, so neither a sudden end nor a second process makes pmo's file look like the user's.
+//! Each folder has its own record, with a line `CHECKSUM NAME` for each version of a file. A line
+//! is appended before its file is written, so neither a sudden end nor a second process makes pmo's
+//! file look like the user's.
 
 use super::fingerprint::{checksum, checksum_of};
 use crate::util::error::{Error, InFile, Result};
@@ -22,18 +24,36 @@ fn quoted_name(path: &Path) -> String {
 fn versions(path: &Path) -> Vec<String> {
     let record = std::fs::read(path.with_file_name(RECORD)).unwrap_or_default();
     let name = quoted_name(path);
-    let of_file = |line: &str| Some(line.split_once(' ').filter(|(_, named)| *named == name)?.0.to_owned());
-    String::from_utf8_lossy(&record).lines().filter_map(of_file).collect()
+    let of_file = |line: &str| {
+        Some(
+            line.split_once(' ')
+                .filter(|(_, named)| *named == name)?
+                .0
+                .to_owned(),
+        )
+    };
+    String::from_utf8_lossy(&record)
+        .lines()
+        .filter_map(of_file)
+        .collect()
 }
 
 fn note(path: &Path, version: &str) -> Result<()> {
-    if versions(path).last().is_some_and(|latest| latest == version) {
+    if versions(path)
+        .last()
+        .is_some_and(|latest| latest == version)
+    {
         return Ok(());
     }
     let record = path.with_file_name(RECORD);
     // A line that was cut short must not swallow this one.
-    let is_cut = std::fs::read(&record).is_ok_and(|bytes| bytes.last().is_some_and(|&last| last != b'\n'));
-    let line = format!("{}{version} {}\n", if is_cut { "\n" } else { "" }, quoted_name(path));
+    let is_cut =
+        std::fs::read(&record).is_ok_and(|bytes| bytes.last().is_some_and(|&last| last != b'\n'));
+    let line = format!(
+        "{}{version} {}\n",
+        if is_cut { "\n" } else { "" },
+        quoted_name(path)
+    );
     File::options()
         .create(true)
         .append(true)
@@ -50,7 +70,9 @@ pub fn was_ever_written(path: &Path) -> bool {
 pub fn is_own(path: &Path) -> bool {
     let versions = versions(path);
     let found = || checksum_of(path).ok().flatten();
-    let is_known = |found: String| versions.contains(&found) || versions.last().is_some_and(|last| last == UNDER_WAY);
+    let is_known = |found: String| {
+        versions.contains(&found) || versions.last().is_some_and(|last| last == UNDER_WAY)
+    };
     !versions.is_empty() && path.is_file() && found().is_some_and(is_known)
 }
 
@@ -62,7 +84,11 @@ pub fn is_free(path: &Path) -> bool {
 
 /// The refusal to replace a file. `way_round` names the option that puts the output elsewhere.
 pub fn in_the_way(path: &Path, way_round: &str) -> Error {
-    let why = if was_ever_written(path) { "has changed since pmo wrote it" } else { "is not one that pmo wrote" };
+    let why = if was_ever_written(path) {
+        "has changed since pmo wrote it"
+    } else {
+        "is not one that pmo wrote"
+    };
     Error::new(format!("this file {why}, so it is not replaced"))
         .in_file(path)
         .remedy(format!("move or delete it, or choose another {way_round}"))
@@ -70,8 +96,12 @@ pub fn in_the_way(path: &Path, way_round: &str) -> Error {
 
 /// Writes all of these files, or none if one is in the way.
 pub fn write<T: AsRef<[u8]>>(outputs: &[(PathBuf, T)], way_round: &str) -> Result<()> {
-    let is_same = |path: &Path, text: &T| std::fs::read(path).is_ok_and(|found| found == text.as_ref());
-    if let Some((path, _)) = outputs.iter().find(|(path, text)| !is_free(path) && !is_same(path, text)) {
+    let is_same =
+        |path: &Path, text: &T| std::fs::read(path).is_ok_and(|found| found == text.as_ref());
+    if let Some((path, _)) = outputs
+        .iter()
+        .find(|(path, text)| !is_free(path) && !is_same(path, text))
+    {
         return Err(in_the_way(path, way_round));
     }
     for (path, text) in outputs {
@@ -104,5 +134,8 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// The first of `STEM1`, `STEM2`, ... that the folder does not have.
 pub fn unused_path(folder: &Path, stem: &str) -> PathBuf {
-    (1..).map(|count| folder.join(format!("{stem}{count}"))).find(|path| !path.exists()).expect("endless")
+    (1..)
+        .map(|count| folder.join(format!("{stem}{count}")))
+        .find(|path| !path.exists())
+        .expect("endless")
 }

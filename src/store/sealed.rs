@@ -1,4 +1,5 @@
-//! A JSON object that carries its own checksum and is kept twice. It holds the checksums of the files beside it.
+//! A JSON object that carries its own checksum and is kept twice. It holds the checksums of the
+//! files beside it.
 
 use super::fingerprint::content_name;
 use crate::util::error::{Error, InFile, Result, refuse};
@@ -29,9 +30,16 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// The object, if there is one, and whether it is whole. Format 1 has no checksum.
 fn parse(path: &Path) -> Result<(Value, bool)> {
-    let bytes = if path.exists() { std::fs::read(path).in_file(path)? } else { Vec::new() };
+    let bytes = if path.exists() {
+        std::fs::read(path).in_file(path)?
+    } else {
+        Vec::new()
+    };
     let mut object: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-    let is_whole = match object.as_object_mut().and_then(|fields| fields.shift_remove("checksum")) {
+    let is_whole = match object
+        .as_object_mut()
+        .and_then(|fields| fields.shift_remove("checksum"))
+    {
         Some(checksum) => checksum == content_name(&object),
         None => object["format"] == 1,
     };
@@ -40,27 +48,48 @@ fn parse(path: &Path) -> Result<(Value, bool)> {
 
 /// Whether neither copy is whole, nor of a format after `newest`.
 pub fn is_lost(path: &Path, newest: u32) -> bool {
-    let is_useless = |(object, is_whole): (Value, bool)| !is_whole && object["format"].as_u64() <= Some(newest.into());
+    let is_useless = |(object, is_whole): (Value, bool)| {
+        !is_whole && object["format"].as_u64() <= Some(newest.into())
+    };
     parse(path).is_ok_and(is_useless) && parse(&spare(path)).is_ok_and(is_useless)
 }
 
-/// Reads an object whose `format` is `newest` or earlier. With `repair`, the spare stands in for a damaged one.
+/// Reads an object whose `format` is `newest` or earlier. With `repair`, the spare stands in for a
+/// damaged one.
 pub fn read(path: &Path, newest: u32, repair: bool) -> Result<Value> {
     let (object, is_whole) = parse(path)?;
-    let (other, has_spare) = if is_whole { (Value::Null, false) } else { parse(&spare(path))? };
-    match object["format"].as_u64().filter(|&format| format > newest.into()) {
+    let (other, has_spare) = if is_whole {
+        (Value::Null, false)
+    } else {
+        parse(&spare(path))?
+    };
+    match object["format"]
+        .as_u64()
+        .filter(|&format| format > newest.into())
+    {
         _ if has_spare && repair => Ok(other),
         Some(format) if has_spare => {
             refuse!(
-                format!("{} has format {format}, and this pmo reads up to {newest}", path.display()),
+                format!(
+                    "{} has format {format}, and this pmo reads up to {newest}",
+                    path.display()
+                ),
                 "upgrade pmo; if this pmo wrote it, it is damaged, and {REPAIR}"
             )
         }
         Some(format) => {
-            refuse!(format!("{} has format {format}, and this pmo reads up to {newest}", path.display()), "upgrade pmo")
+            refuse!(
+                format!(
+                    "{} has format {format}, and this pmo reads up to {newest}",
+                    path.display()
+                ),
+                "upgrade pmo"
+            )
         }
         None if is_whole => Ok(object),
-        None if has_spare => Err(damaged(path).detail("its spare copy is whole, so no decode is lost").remedy(REPAIR)),
+        None if has_spare => Err(damaged(path)
+            .detail("its spare copy is whole, so no decode is lost")
+            .remedy(REPAIR)),
         None => Err(damaged(path)
             .detail("it has no whole spare copy, so no decode can be trusted")
             .remedy("restore it from a copy, or start again in another --working-dir")),
@@ -71,5 +100,10 @@ pub const REPAIR: &str = "repeat the command that made this directory with --con
 
 /// The start of every message about a stored file that is not as it was written.
 pub fn damaged(path: &Path) -> Error {
-    Error::new(if path.exists() { "the file is damaged or was edited" } else { "the file is missing" }).in_file(path)
+    Error::new(if path.exists() {
+        "the file is damaged or was edited"
+    } else {
+        "the file is missing"
+    })
+    .in_file(path)
 }

@@ -13,7 +13,8 @@ pub type Stamps = BTreeMap<String, String>;
 const MAX_BYTES_READ: u64 = 16 << 20;
 /// Links may form a loop.
 const MAX_DEPTH: usize = 4;
-/// Starts the stamp of a folder that a command names without saying what for. The program may write there.
+/// Starts the stamp of a folder that a command names without saying what for. The program may write
+/// there.
 const UNSURE: &str = "?";
 /// Such a folder may be a whole source tree, so only its first files are looked at.
 const MAX_UNSURE_FILES: usize = 2_000;
@@ -26,7 +27,9 @@ fn collect(path: PathBuf, depth: usize, most_files: usize, found: &mut Vec<PathB
         found.push(path);
     // A working directory changes by itself.
     } else if depth < MAX_DEPTH && !path.join("pmo-state").exists() {
-        let names = files::names_in(&path).into_iter().filter(|name| !name.starts_with('.') && name != "__pycache__");
+        let names = files::names_in(&path)
+            .into_iter()
+            .filter(|name| !name.starts_with('.') && name != "__pycache__");
         names.for_each(|name| collect(path.join(name), depth + 1, most_files, found));
     }
 }
@@ -34,7 +37,9 @@ fn collect(path: PathBuf, depth: usize, most_files: usize, found: &mut Vec<PathB
 /// One stamp for these files and folders in `base`; `None` if they hold no file.
 pub fn stamp(base: &Path, names: &[String]) -> Option<String> {
     let mut paths = Vec::new();
-    names.iter().for_each(|name| collect(base.join(name), 0, usize::MAX, &mut paths));
+    names
+        .iter()
+        .for_each(|name| collect(base.join(name), 0, usize::MAX, &mut paths));
     stamp_files(&paths)
 }
 
@@ -46,11 +51,25 @@ fn stamp_unsure(folder: PathBuf) -> Option<String> {
 }
 
 fn stamp_files(paths: &[PathBuf]) -> Option<String> {
-    let found: Vec<_> = paths.iter().filter_map(|path| Some((path, path.metadata().ok()?))).collect();
-    let is_small = found.iter().map(|(_, metadata)| metadata.len()).sum::<u64>() <= MAX_BYTES_READ;
+    let found: Vec<_> = paths
+        .iter()
+        .filter_map(|path| Some((path, path.metadata().ok()?)))
+        .collect();
+    let is_small = found
+        .iter()
+        .map(|(_, metadata)| metadata.len())
+        .sum::<u64>()
+        <= MAX_BYTES_READ;
     let describe = |(path, metadata): &(&PathBuf, std::fs::Metadata)| {
         let contents = is_small.then(|| checksum_of(path).ok().flatten()).flatten();
-        contents.unwrap_or_else(|| format!("{} {}.{}", metadata.len(), metadata.mtime(), metadata.mtime_nsec()))
+        contents.unwrap_or_else(|| {
+            format!(
+                "{} {}.{}",
+                metadata.len(),
+                metadata.mtime(),
+                metadata.mtime_nsec()
+            )
+        })
     };
     (!found.is_empty()).then(|| content_name(&found.iter().map(describe).collect::<Vec<_>>()))
 }
@@ -61,26 +80,50 @@ pub fn input_has_changed(earlier: &str, now: &str) -> bool {
 }
 
 fn is_log(name: &str) -> bool {
-    [".log", ".err", ".out"].iter().any(|end| name.ends_with(end))
+    [".log", ".err", ".out"]
+        .iter()
+        .any(|end| name.ends_with(end))
 }
 
-/// Whether a word has one of these parts between its dashes and underscores, alone or before `dir` or `file`.
+/// Whether a word has one of these parts between its dashes and underscores, alone or before `dir`
+/// or `file`.
 fn has_part(word: &str, parts: &[&str]) -> bool {
-    let is_one = |part: &str| parts.contains(&part.trim_end_matches("dir").trim_end_matches("file"));
+    let is_one =
+        |part: &str| parts.contains(&part.trim_end_matches("dir").trim_end_matches("file"));
     word.to_lowercase().split(['-', '_']).any(is_one)
 }
 
 /// Whether the word before a path says that a model lies there.
 fn announces_model(word: &str) -> bool {
-    let parts = ["m", "lm", "ckpt", "weights", "vocab", "vocabulary", "dict", "dictionary", "grammar", "embeddings"];
-    ["model", "checkpoint"].iter().any(|part| word.to_lowercase().contains(part)) || has_part(word, &parts)
+    let parts = [
+        "m",
+        "lm",
+        "ckpt",
+        "weights",
+        "vocab",
+        "vocabulary",
+        "dict",
+        "dictionary",
+        "grammar",
+        "embeddings",
+    ];
+    ["model", "checkpoint"]
+        .iter()
+        .any(|part| word.to_lowercase().contains(part))
+        || has_part(word, &parts)
 }
 
 /// Whether the words before a path say that the program writes there.
 fn announces_output(before: &[&str]) -> bool {
-    let parts = ["log", "out", "output", "err", "debug", "details", "graph", "cache", "tmp", "temp"];
-    let short = ["tee", "cd", "-o", "-T", "-Tall", "-Ttree", "-osg", "-osgx", "-owg", "-usg", "-slf"];
-    let Some(&word) = before.last() else { return false };
+    let parts = [
+        "log", "out", "output", "err", "debug", "details", "graph", "cache", "tmp", "temp",
+    ];
+    let short = [
+        "tee", "cd", "-o", "-T", "-Tall", "-Ttree", "-osg", "-osgx", "-owg", "-usg", "-slf",
+    ];
+    let Some(&word) = before.last() else {
+        return false;
+    };
     // `--output-vocab` names the vocabulary of the output.
     let names_input = announces_model(word.rsplit(['-', '_']).next().unwrap_or(word));
     let is_switch = word.starts_with('-') && has_part(word, &parts) && !names_input;
@@ -90,15 +133,22 @@ fn announces_output(before: &[&str]) -> bool {
 /// The files and folders that a command, run in `folder`, names and seems to read.
 pub fn of_command(words: &[String], folder: &Path) -> Stamps {
     let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
-    let written = Vec::from_iter((0..words.len()).filter(|&at| announces_output(&words[..at])).map(|at| words[at]));
+    let written = Vec::from_iter(
+        (0..words.len())
+            .filter(|&at| announces_output(&words[..at]))
+            .map(|at| words[at]),
+    );
     let stamped = |(at, &word): (usize, &&str)| {
         let before = &words[..at];
         let path = folder.join(word);
-        let is_name = word.contains(char::is_alphabetic) && !word.starts_with("/dev/") && !word.starts_with("/proc/");
+        let is_name = word.contains(char::is_alphabetic)
+            && !word.starts_with("/dev/")
+            && !word.starts_with("/proc/");
         if !is_name || written.contains(&word) || is_log(word) {
             return None;
         }
-        let is_input = path.is_file() || before.last().is_some_and(|switch| announces_model(switch));
+        let is_input =
+            path.is_file() || before.last().is_some_and(|switch| announces_model(switch));
         let found = match is_input {
             true => stamp(folder, &[word.to_owned()]),
             // The folder that the command runs in holds the user's other work too.
@@ -112,7 +162,13 @@ pub fn of_command(words: &[String], folder: &Path) -> Stamps {
 /// As `of_command`, for text that a shell runs.
 pub fn of_shell_text(text: &str, folder: &Path) -> Stamps {
     let words = shlex::split(text).unwrap_or_default();
-    of_command(&words.iter().map(|word| word.trim_end_matches(';').to_owned()).collect::<Vec<_>>(), folder)
+    of_command(
+        &words
+            .iter()
+            .map(|word| word.trim_end_matches(';').to_owned())
+            .collect::<Vec<_>>(),
+        folder,
+    )
 }
 
 #[cfg(test)]
@@ -123,15 +179,30 @@ mod tests {
     fn a_command_is_stamped_by_what_it_reads() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::create_dir(folder.path().join("comet")).unwrap();
-        for name in ["score.py", "comet/weights", "vocabulary", "asked", "notes", "trace.log", "2"] {
+        for name in [
+            "score.py",
+            "comet/weights",
+            "vocabulary",
+            "asked",
+            "notes",
+            "trace.log",
+            "2",
+        ] {
             std::fs::write(folder.path().join(name), name).unwrap();
         }
-        let command = "tee -a asked | python3 score.py --model comet --words=vocabulary --log notes -n 2 trace.log";
+        let command = "tee -a asked | python3 score.py --model comet --words=vocabulary --log \
+                       notes -n 2 trace.log";
         assert_eq!(
             Vec::from_iter(of_shell_text(command, folder.path()).into_keys()),
             ["comet", "score.py", "vocabulary"]
         );
-        for command in ["-m comet", "comet", "-x comet", "-a comet/weights", "--output-vocab comet/weights"] {
+        for command in [
+            "-m comet",
+            "comet",
+            "-x comet",
+            "-a comet/weights",
+            "--output-vocab comet/weights",
+        ] {
             assert_eq!(of_shell_text(command, folder.path()).len(), 1, "{command}");
         }
         for command in [
@@ -151,12 +222,16 @@ mod tests {
         let stamps = |contents: &str| {
             std::fs::create_dir_all(folder.path().join("data")).unwrap();
             std::fs::write(folder.path().join("data/__init__.py"), contents).unwrap();
-            ["-m data", "--dump data"].map(|command| of_shell_text(command, folder.path())["data"].clone())
+            ["-m data", "--dump data"]
+                .map(|command| of_shell_text(command, folder.path())["data"].clone())
         };
         let earlier = stamps("1");
         let now = stamps("2");
         assert!(earlier[0] != now[0]);
         assert!(earlier[1] != now[1]);
-        assert_eq!([0, 1].map(|at| input_has_changed(&earlier[at], &now[at])), [true, false]);
+        assert_eq!(
+            [0, 1].map(|at| input_has_changed(&earlier[at], &now[at])),
+            [true, false]
+        );
     }
 }

@@ -43,7 +43,8 @@ pub trait System {
 
     fn starting_weights(&self) -> &Weights;
 
-    /// Where the starting weights are zeros, which rank nothing, weights that rank nearly as the untuned system does.
+    /// Where the starting weights are zeros, which rank nothing, weights that rank nearly as the
+    /// untuned system does.
     fn near_start(&self) -> Option<&Weights> {
         None
     }
@@ -59,7 +60,8 @@ pub trait System {
     /// All that decides a decode, beside the weights and the sentences.
     fn fingerprint(&self) -> Fingerprint;
 
-    /// Words that name the models which are no longer as they were when the system was loaded, if there are any.
+    /// Words that name the models which are no longer as they were when the system was loaded, if
+    /// there are any.
     fn changed_models(&self) -> Option<String> {
         None
     }
@@ -87,7 +89,8 @@ pub trait System {
         None
     }
 
-    /// Refuses sentences that the models were not made for: the development set's, or those of the named test set.
+    /// Refuses sentences that the models were not made for: the development set's, or those of the
+    /// named test set.
     fn check_covers(&self, _sources: &[String], _test_set: Option<&str>) -> Result<()> {
         Ok(())
     }
@@ -97,7 +100,8 @@ pub trait System {
         None
     }
 
-    /// The system that decodes a few sentences again, in one shard. `None` if no such call can be made.
+    /// The system that decodes a few sentences again, in one shard. `None` if no such call can be
+    /// made.
     fn for_recheck(&self) -> Option<Arc<dyn System>> {
         None
     }
@@ -118,7 +122,8 @@ pub trait System {
         self.for_new_text()
     }
 
-    /// Ways to choose translations with no tuning, to which a test set holds the result as it does to a run's `start`.
+    /// Ways to choose translations with no tuning, to which a test set holds the result as it does
+    /// to a run's `start`.
     fn baselines(&self, _start: &Weights) -> Vec<Baseline<'_>> {
         Vec::new()
     }
@@ -126,29 +131,46 @@ pub trait System {
     /// The name of the result file in a working directory.
     fn result_name(&self) -> &'static str;
 
-    /// The paths and texts of a result file and of any that it names. The comment is left out where the format has
-    /// no place for one.
-    fn result_files(&self, path: &Path, weights: &Weights, comment: &str) -> Result<Vec<(PathBuf, String)>>;
+    /// The paths and texts of a result file and of any that it names. The comment is left out where
+    /// the format has no place for one.
+    fn result_files(
+        &self,
+        path: &Path,
+        weights: &Weights,
+        comment: &str,
+    ) -> Result<Vec<(PathBuf, String)>>;
 }
 
 /// About the size of the text that a decoder writes for the corpus.
 fn list_bytes(corpus: &Corpus, layout: &Layout, nbest: usize) -> u64 {
-    // A feature takes about 16 bytes of a line, and the id and the total 20. Few lists fill more than 1,000 lines.
-    let line = |references: &Vec<String>| references.first().map_or(0, String::len) + 16 * layout.width() + 20;
+    // A feature takes about 16 bytes of a line, and the id and the total 20. Few lists fill more
+    // than 1,000 lines.
+    let line = |references: &Vec<String>| {
+        references.first().map_or(0, String::len) + 16 * layout.width() + 20
+    };
     (corpus.references.iter().map(line).sum::<usize>() * nbest.min(1000)) as u64
 }
 
 /// Splits these sentences into shards of about as many words each.
 fn deal(sentences: &[usize], sources: &[String], shards: usize) -> Vec<Vec<usize>> {
-    let lengths: Vec<usize> = sentences.iter().map(|&sentence| word_count(&sources[sentence])).collect();
-    balance(&lengths, shards).iter().map(|places| places.iter().map(|&place| sentences[place]).collect()).collect()
+    let lengths: Vec<usize> = sentences
+        .iter()
+        .map(|&sentence| word_count(&sources[sentence]))
+        .collect();
+    balance(&lengths, shards)
+        .iter()
+        .map(|places| places.iter().map(|&place| sentences[place]).collect())
+        .collect()
 }
 
 fn check_nbest(nbest: usize) -> Result<()> {
     if !(1..=limits::HYPOTHESES_PER_SENTENCE).contains(&nbest) {
         refuse!(
             "--nbest is {nbest}",
-            format!("give a size from 1 to the limit of {}", limits::HYPOTHESES_PER_SENTENCE)
+            format!(
+                "give a size from 1 to the limit of {}",
+                limits::HYPOTHESES_PER_SENTENCE
+            )
         );
     }
     Ok(())
@@ -161,7 +183,8 @@ pub struct Baseline<'a> {
 }
 
 pub struct Decoded {
-    /// Has an entry for every sentence of the corpus, which is empty if the sentence was not decoded.
+    /// Has an entry for every sentence of the corpus, which is empty if the sentence was not
+    /// decoded.
     pub list: NbestList,
     /// The translations, where they are not the first entries of `list`.
     pub printed: Option<NbestList>,
@@ -184,7 +207,14 @@ impl Decoded {
 
 impl From<NbestList> for Decoded {
     fn from(list: NbestList) -> Self {
-        Self { list, printed: None, reused: Vec::new(), graphs: None, raw: None, seconds: None }
+        Self {
+            list,
+            printed: None,
+            reused: Vec::new(),
+            graphs: None,
+            raw: None,
+            seconds: None,
+        }
     }
 }
 
@@ -192,7 +222,8 @@ pub trait Decoder {
     /// `sentences` ascend.
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded>;
 
-    /// The decoder has been found to count lines, so from now on each call must hold all earlier sentences too.
+    /// The decoder has been found to count lines, so from now on each call must hold all earlier
+    /// sentences too.
     fn keep_line_numbers(&mut self) {}
 
     /// The last decode has been stored, so its files may go.

@@ -18,8 +18,14 @@ pub struct NamedFiles {
 
 /// The files among the first words of a command, and the program that the PATH has for them.
 pub fn stamp_program(words: &[String], folder: &Path) -> Stamps {
-    let on_path = words.first().filter(|name| !name.contains('/')).and_then(|name| process::find_on_path(name));
-    stamps::of_command(&Vec::from_iter(words.iter().cloned().chain(on_path.as_deref().map(text_of))), folder)
+    let on_path = words
+        .first()
+        .filter(|name| !name.contains('/'))
+        .and_then(|name| process::find_on_path(name));
+    stamps::of_command(
+        &Vec::from_iter(words.iter().cloned().chain(on_path.as_deref().map(text_of))),
+        folder,
+    )
 }
 
 impl NamedFiles {
@@ -31,7 +37,10 @@ impl NamedFiles {
                 .or(self.models.get(path))
                 .is_some_and(|earlier| stamps::input_has_changed(earlier, stamp))
         });
-        let changes: Vec<String> = now.keys().map(|path| format!("the model {path} has changed")).collect();
+        let changes: Vec<String> = now
+            .keys()
+            .map(|path| format!("the model {path} has changed"))
+            .collect();
         (!changes.is_empty()).then(|| changes.join(" and "))
     }
 }

@@ -36,13 +36,25 @@ impl SystemSettings {
     }
 
     /// Reads the source sentences in the form that this system takes.
-    pub fn add_source(&self, corpus: Corpus, source: Option<&Path>, reference: &Path) -> Result<Corpus> {
+    pub fn add_source(
+        &self,
+        corpus: Corpus,
+        source: Option<&Path>,
+        reference: &Path,
+    ) -> Result<Corpus> {
         match (self, source) {
-            (Self::Moses(moses), Some(source)) => corpus.with_source(source, moses.effective_input_type()?, reference),
-            (Self::Moses(_) | Self::Template(_), None) => {
-                refuse!("no source is named", "give the sentences to translate with --source")
+            (Self::Moses(moses), Some(source)) => {
+                corpus.with_source(source, moses.effective_input_type()?, reference)
             }
-            (Self::List(_) | Self::Template(_), Some(source)) => corpus.with_source(source, 0, reference),
+            (Self::Moses(_) | Self::Template(_), None) => {
+                refuse!(
+                    "no source is named",
+                    "give the sentences to translate with --source"
+                )
+            }
+            (Self::List(_) | Self::Template(_), Some(source)) => {
+                corpus.with_source(source, 0, reference)
+            }
             (Self::List(_), None) => Ok(corpus),
         }
     }
@@ -123,7 +135,10 @@ impl SystemSettings {
             Self::Template(template) => template.command.words(),
             Self::List(_) => return None,
         };
-        Some(StoredCommand { text: process::join(words), folder: self.command_folder()?.to_owned() })
+        Some(StoredCommand {
+            text: process::join(words),
+            folder: self.command_folder()?.to_owned(),
+        })
     }
 
     /// Every command that decoding runs, and the flags that it gives the scheduler.
@@ -132,22 +147,42 @@ impl SystemSettings {
         if let Self::Moses(moses) = self {
             let drop_in = &moses.drop_in;
             others.extend([&drop_in.wrapper.before, &drop_in.wrapper.after].map(process::join));
-            others.extend(drop_in.parallel_script.iter().map(|script| process::join(&script.command)));
-            others.extend(drop_in.model_cache.iter().map(|cache| process::quote_path(&cache.program)));
+            others.extend(
+                drop_in
+                    .parallel_script
+                    .iter()
+                    .map(|script| process::join(&script.command)),
+            );
+            others.extend(
+                drop_in
+                    .model_cache
+                    .iter()
+                    .map(|cache| process::quote_path(&cache.program)),
+            );
             if let Some(Transform::Command(command)) = &drop_in.transform {
                 others.push(command.clone());
             }
         }
         let folder = self.command_folder().unwrap_or(Path::new("."));
-        let others = others.into_iter().map(|text| StoredCommand { text, folder: folder.to_owned() });
-        let all = self.decoder_command().into_iter().chain(others).chain(self.queue_flags());
+        let others = others.into_iter().map(|text| StoredCommand {
+            text,
+            folder: folder.to_owned(),
+        });
+        let all = self
+            .decoder_command()
+            .into_iter()
+            .chain(others)
+            .chain(self.queue_flags());
         all.filter(|command| !command.text.is_empty()).collect()
     }
 
     /// They count as a command, since a scheduler runs what some of them name.
     pub fn queue_flags(&self) -> Option<StoredCommand> {
         let text = process::join(&self.execution()?.queue_flags);
-        Some(StoredCommand { text, folder: self.command_folder()?.to_owned() })
+        Some(StoredCommand {
+            text,
+            folder: self.command_folder()?.to_owned(),
+        })
     }
 
     /// The file that holds the starting weights, and the name of the result that has its form.
@@ -165,23 +200,30 @@ impl SystemSettings {
             Self::Moses(moses) => Ok(moses),
             Self::Template(_) => {
                 refuse!(
-                    "this run calls its decoder through a command template, and what is asked for needs Moses",
-                    "leave out what only Moses has, such as --config, --input-type and --hypergraphs; a run with Moses needs its own folder, and no --weights or placeholders"
+                    "this run calls its decoder through a command template, and what is asked for \
+                     needs Moses",
+                    "leave out what only Moses has, such as --config, --input-type and \
+                     --hypergraphs; a run with Moses needs its own folder, and no --weights or \
+                     placeholders"
                 )
             }
             Self::List(_) => {
                 refuse!(
                     "this is a run of `pmo rerank`, which reranks a fixed list and has no decoder",
-                    "resume it with `pmo rerank`, and compare on fixed lists with no options of a decoder; a run with a decoder needs its own folder"
+                    "resume it with `pmo rerank`, and compare on fixed lists with no options of a \
+                     decoder; a run with a decoder needs its own folder"
                 )
             }
         }
     }
 
-    /// For the options of a command template. Settings that name no decoder yet become a template's.
+    /// For the options of a command template. Settings that name no decoder yet become a
+    /// template's.
     pub fn template_mut(&mut self) -> Result<&mut TemplateSettings> {
         if !matches!(self, Self::Template(_)) && self.moses_mut()?.command.is_empty() {
-            *self = Self::Template(Box::new(TemplateSettings::new(self.moses_mut()?.execution.clone())));
+            *self = Self::Template(Box::new(TemplateSettings::new(
+                self.moses_mut()?.execution.clone(),
+            )));
         }
         match self {
             Self::Template(template) => Ok(template),

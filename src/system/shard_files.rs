@@ -1,6 +1,8 @@
 //! What a decoder's files show beside its n-best list.
 
-use crate::check::decoder::output::{check_encoding, note_printed_translations, prints_other_translations};
+use crate::check::decoder::output::{
+    check_encoding, note_printed_translations, prints_other_translations,
+};
 use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::exec::attempt::Attempt;
 use crate::format::nbest::without_segment_markers;
@@ -19,44 +21,64 @@ pub(super) fn printed_lines(attempt: &Attempt, count: usize) -> Option<Vec<Strin
         return None;
     }
     let bytes = std::fs::read(&path).ok()?;
-    let lines: Vec<String> = String::from_utf8_lossy(&bytes).lines().map(|line| line.trim_ascii().to_owned()).collect();
+    let lines: Vec<String> = String::from_utf8_lossy(&bytes)
+        .lines()
+        .map(|line| line.trim_ascii().to_owned())
+        .collect();
     (lines.len() == count).then_some(lines)
 }
 
-/// A list with the line that was printed for each of these sentences, unless those are the first entries of `list`.
-/// `uses_mbr` tells that they are known to be others.
+/// A list with the line that was printed for each of these sentences, unless those are the first
+/// entries of `list`. `uses_mbr` tells that they are known to be others.
 pub(super) fn printed_translations(
     list: &NbestList,
     sentences: &[usize],
     lines: &[String],
     uses_mbr: bool,
 ) -> Result<Option<NbestList>> {
-    let texts: Vec<_> = lines.iter().map(|line| without_segment_markers(line)).collect();
+    let texts: Vec<_> = lines
+        .iter()
+        .map(|line| without_segment_markers(line))
+        .collect();
     let first_of = |sentence: usize| list.sentences[sentence].iter().next();
     let first_text = |sentence: usize| first_of(sentence).map_or("", |first| first.text);
-    let pairs: Vec<(&str, &str)> =
-        texts.iter().zip(sentences).map(|(text, &sentence)| (&**text, first_text(sentence))).collect();
+    let pairs: Vec<(&str, &str)> = texts
+        .iter()
+        .zip(sentences)
+        .map(|(text, &sentence)| (&**text, first_text(sentence)))
+        .collect();
     if !uses_mbr && !prints_other_translations(&pairs) {
         return Ok(None);
     }
     note_printed_translations();
     let mut translations = list.with_sentences(vec![Candidates::default(); list.sentences.len()]);
     for (&(text, _), &sentence) in pairs.iter().zip(sentences) {
-        let Some(first) = first_of(sentence) else { continue };
+        let Some(first) = first_of(sentence) else {
+            continue;
+        };
         crate::text::check_length(text)?;
-        // MBR looks at more hypotheses than the list may hold. Nothing is fitted on the features that are kept here.
-        let listed = list.sentences[sentence].iter().find(|entry| entry.text == text);
+        // MBR looks at more hypotheses than the list may hold. Nothing is fitted on the features
+        // that are kept here.
+        let listed = list.sentences[sentence]
+            .iter()
+            .find(|entry| entry.text == text);
         translations.sentences[sentence].push(listed.unwrap_or(Entry { text, ..first }));
     }
     Ok(Some(translations))
 }
 
 fn has_invalid_bytes(path: &Path) -> bool {
-    let Ok(reader) = files::open(path) else { return false };
-    reader.split(b'\n').map_while(std::io::Result::ok).any(|line| std::str::from_utf8(&line).is_err())
+    let Ok(reader) = files::open(path) else {
+        return false;
+    };
+    reader
+        .split(b'\n')
+        .map_while(std::io::Result::ok)
+        .any(|line| std::str::from_utf8(&line).is_err())
 }
 
-/// Refuses a list that was read from these files of a decoder, if they are in another encoding than UTF-8.
+/// Refuses a list that was read from these files of a decoder, if they are in another encoding than
+/// UTF-8.
 pub fn check_encoding_of(list: &NbestList, paths: &[PathBuf]) -> Result<()> {
     check_encoding(list, || paths.iter().any(|path| has_invalid_bytes(path)))
 }

@@ -1,4 +1,5 @@
-//! Alignments of a source sentence with a translation, read as the order in which the source's words are translated.
+//! Alignments of a source sentence with a translation, read as the order in which the source's
+//! words are translated.
 
 use crate::util::error::{Result, excerpt, refuse};
 use serde::{Deserialize, Serialize};
@@ -28,8 +29,8 @@ fn link(text: &str) -> Option<((usize, usize), usize)> {
 }
 
 impl Reordering {
-    /// Reads links of words, `0-1`, or of phrases, `0-2=1-2`, source first. A source word goes with its first target
-    /// word, and one that has none follows the word before it.
+    /// Reads links of words, `0-1`, or of phrases, `0-2=1-2`, source first. A source word goes with
+    /// its first target word, and one that has none follows the word before it.
     pub fn parse(alignment: &str, source_length: usize, target_length: usize) -> Result<Self> {
         let mut targets: Vec<Option<usize>> = vec![None; source_length];
         for word in alignment.split_ascii_whitespace() {
@@ -41,11 +42,17 @@ impl Reordering {
             };
             let Some(linked) = targets.get_mut(first..=last) else {
                 refuse!(
-                    format!("the link `{}` is beyond the {source_length} words of the source sentence", excerpt(word)),
-                    "positions count from 0 and the source's comes first; check that this is the source that was aligned"
+                    format!(
+                        "the link `{}` is beyond the {source_length} words of the source sentence",
+                        excerpt(word)
+                    ),
+                    "positions count from 0 and the source's comes first; check that this is the \
+                     source that was aligned"
                 )
             };
-            linked.iter_mut().for_each(|known| *known = Some(known.map_or(target, |known| known.min(target))));
+            linked
+                .iter_mut()
+                .for_each(|known| *known = Some(known.map_or(target, |known| known.min(target))));
         }
         let follow = |last: &mut usize, target: Option<usize>| {
             *last = target.unwrap_or(*last);
@@ -54,8 +61,14 @@ impl Reordering {
         let mut order: Vec<(usize, usize)> = targets.into_iter().scan(0, follow).zip(0..).collect();
         order.sort_unstable();
         let mut ranks = vec![0; source_length];
-        order.into_iter().zip(0..).for_each(|((_, source), rank)| ranks[source] = rank);
-        Ok(Self { ranks, target_length })
+        order
+            .into_iter()
+            .zip(0..)
+            .for_each(|((_, source), rank)| ranks[source] = rank);
+        Ok(Self {
+            ranks,
+            target_length,
+        })
     }
 }
 
@@ -65,11 +78,19 @@ mod tests {
 
     #[test]
     fn words_and_phrases_give_the_order_of_the_translation() {
-        let ranks = |alignment| Reordering::parse(alignment, 4, 4).map(|reordering| reordering.ranks);
+        let ranks =
+            |alignment| Reordering::parse(alignment, 4, 4).map(|reordering| reordering.ranks);
         assert_eq!(ranks("0-3 0-2 2-0 3-1").unwrap(), [2, 3, 0, 1]);
         assert_eq!(ranks("2-3=0-1 0=2 1=3").unwrap(), [2, 3, 0, 1]);
         assert_eq!(ranks("").unwrap(), [0, 1, 2, 3]);
-        for wrong in ["4-0", "1", "a-b", "3-1=0", "0-1-2", "0-18446744073709551615=0"] {
+        for wrong in [
+            "4-0",
+            "1",
+            "a-b",
+            "3-1=0",
+            "0-1-2",
+            "0-18446744073709551615=0",
+        ] {
             assert!(ranks(wrong).is_err(), "{wrong}");
         }
     }

@@ -20,7 +20,8 @@ pub struct Corpus {
     pub annotations: Vec<AnnotatedSentence>,
     #[serde(skip_serializing_if = "SideData::is_empty")]
     pub side: SideData,
-    /// The blank lines that end every reference file. They are sentences only if another file has text there.
+    /// The blank lines that end every reference file. They are sentences only if another file has
+    /// text there.
     #[serde(skip)]
     pub blank_tail: usize,
     /// Of the files that were read for it.
@@ -38,34 +39,50 @@ fn sentence(line: &str) -> Result<String> {
     check_length(&text).map(|()| text.into_owned())
 }
 
-/// A line of Moses' input type 5. Its tabs stay, since only the text before the first is translated.
+/// A line of Moses' input type 5. Its tabs stay, since only the text before the first is
+/// translated.
 fn tabbed_sentence(line: &str) -> Result<String> {
     let columns: Vec<_> = line.split('\t').map(squeeze).collect();
     check_length(&columns[0])?;
-    Ok(if line.trim_ascii().is_empty() { String::new() } else { columns.join("\t") })
+    Ok(if line.trim_ascii().is_empty() {
+        String::new()
+    } else {
+        columns.join("\t")
+    })
 }
 
 /// Whether the name says that this is plain text, whatever format its sentences resemble.
 fn is_declared_plain(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "plain")
+    path.extension()
+        .is_some_and(|extension| extension == "plain")
 }
 
-/// The lines of a file that is scored, and what separates columns in nearly all of them, if anything does.
+/// The lines of a file that is scored, and what separates columns in nearly all of them, if
+/// anything does.
 fn read_scored(path: &Path) -> Result<(Vec<String>, Option<&'static str>)> {
     let mut separators = SeparatorCount::default();
     let lines = read_with(path, |line| {
         separators.add(line);
         sentence(line)
     })?;
-    Ok((lines, separators.common().filter(|_| !is_declared_plain(path))))
+    Ok((
+        lines,
+        separators.common().filter(|_| !is_declared_plain(path)),
+    ))
 }
 
-pub(super) fn read_with(path: &Path, mut convert: impl FnMut(&str) -> Result<String>) -> Result<Vec<String>> {
+pub(super) fn read_with(
+    path: &Path,
+    mut convert: impl FnMut(&str) -> Result<String>,
+) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     files::for_each_line(path, |number, line| {
         if number > limits::SENTENCES {
             refuse!(
-                format!("the file has more lines than the limit of {}", limits::SENTENCES),
+                format!(
+                    "the file has more lines than the limit of {}",
+                    limits::SENTENCES
+                ),
                 "use a smaller set of sentences"
             );
         }
@@ -77,29 +94,47 @@ pub(super) fn read_with(path: &Path, mut convert: impl FnMut(&str) -> Result<Str
 
 /// The number of lines up to the last that is not blank.
 pub fn filled(lines: &[String]) -> usize {
-    lines.iter().rposition(|line| !line.is_empty()).map_or(0, |last| last + 1)
+    lines
+        .iter()
+        .rposition(|line| !line.is_empty())
+        .map_or(0, |last| last + 1)
 }
 
-/// The files that a reference name stands for: itself, else `NAME0`, `NAME1`, ... or `NAME.ref0`, ...
-/// The series ends at a gap, which `judge_gap` may refuse.
+/// The files that a reference name stands for: itself, else `NAME0`, `NAME1`, ... or `NAME.ref0`,
+/// ... The series ends at a gap, which `judge_gap` may refuse.
 pub fn reference_series(name: &Path, judge_gap: fn(Error) -> Result<()>) -> Result<Vec<PathBuf>> {
     if name.exists() {
         return Ok(vec![name.to_owned()]);
     }
     let member = |infix: &str, k: usize| PathBuf::from(format!("{}{infix}{k}", name.display()));
-    let Some(infix) = ["", ".ref"].into_iter().find(|infix| member(infix, 0).exists()) else {
+    let Some(infix) = ["", ".ref"]
+        .into_iter()
+        .find(|infix| member(infix, 0).exists())
+    else {
         return Err(Error::new(
             "no such reference file, nor a series of them ending in 0, 1, ... or .ref0, .ref1, ...",
         )
         .in_file(name)
         .remedy("check the path"));
     };
-    let series: Vec<PathBuf> = (0..).map(|k| member(infix, k)).take_while(|path| path.exists()).collect();
+    let series: Vec<PathBuf> = (0..)
+        .map(|k| member(infix, k))
+        .take_while(|path| path.exists())
+        .collect();
     // No test set has more than a few references, so a short look past the gap is enough.
-    if let Some(later) = (1..10).map(|skip| member(infix, series.len() + skip)).find(|path| path.exists()) {
+    if let Some(later) = (1..10)
+        .map(|skip| member(infix, series.len() + skip))
+        .find(|path| path.exists())
+    {
         let gap = member(infix, series.len());
-        let problem = format!("{} is left out of the references, since there is no {}", later.display(), gap.display());
-        judge_gap(Error::new(problem).remedy("close the gap, or name each file with a --refs of its own"))?;
+        let problem = format!(
+            "{} is left out of the references, since there is no {}",
+            later.display(),
+            gap.display()
+        );
+        judge_gap(
+            Error::new(problem).remedy("close the gap, or name each file with a --refs of its own"),
+        )?;
     }
     Ok(series)
 }
@@ -115,7 +150,10 @@ impl Corpus {
 
     /// It gets as many sentences as the first source or translations that are read for it.
     pub fn without_references() -> Self {
-        Self { blank_tail: limits::SENTENCES, ..Self::default() }
+        Self {
+            blank_tail: limits::SENTENCES,
+            ..Self::default()
+        }
     }
 
     /// Reads plain references, or with `annotated` one M2 file.
@@ -124,12 +162,22 @@ impl Corpus {
             [path] if annotated => {
                 let annotations = edits::read(path)?;
                 // Lengths are measured against the uncorrected sentence.
-                let references = annotations.iter().map(|sentence| vec![sentence.source.clone()]).collect();
-                Self { references, annotations, ..Self::default() }
+                let references = annotations
+                    .iter()
+                    .map(|sentence| vec![sentence.source.clone()])
+                    .collect();
+                Self {
+                    references,
+                    annotations,
+                    ..Self::default()
+                }
             }
             _ if annotated => {
                 refuse!(
-                    format!("the m2 metric reads one annotation file, not {}", paths.len()),
+                    format!(
+                        "the m2 metric reads one annotation file, not {}",
+                        paths.len()
+                    ),
                     "put all annotators in one M2 file"
                 )
             }
@@ -137,15 +185,15 @@ impl Corpus {
         };
         match paths.first() {
             None => refuse!("no reference was given", "name one with --refs"),
-            Some(path) if corpus.len() == 0 => {
-                Err(Error::new("the file has no sentences").in_file(path).remedy("check the path"))
-            }
+            Some(path) if corpus.len() == 0 => Err(Error::new("the file has no sentences")
+                .in_file(path)
+                .remedy("check the path")),
             Some(_) => Ok(corpus),
         }
     }
 
-    /// Adds the source, in one of Moses' input types. Confusion networks (1) and forests (6) end at blank lines;
-    /// they, lattices and trees have many tokens for each word.
+    /// Adds the source, in one of Moses' input types. Confusion networks (1) and forests (6) end at
+    /// blank lines; they, lattices and trees have many tokens for each word.
     pub fn with_source(mut self, path: &Path, input_type: u8, reference: &Path) -> Result<Self> {
         let mut lines = match input_type {
             0 => read_lines(path)?,
@@ -162,7 +210,8 @@ impl Corpus {
         }
         self.reach(filled(&lines));
         let blank_sources = lines.len().saturating_sub(self.len());
-        self.sources = fit(lines, self.len()).map_err(|count| mismatch(reference, self.len(), path, count))?;
+        self.sources =
+            fit(lines, self.len()).map_err(|count| mismatch(reference, self.len(), path, count))?;
         self.blank_tail = self.blank_tail.min(blank_sources);
         Ok(self)
     }
@@ -183,24 +232,37 @@ impl Corpus {
         let (lines, separator) = read_scored(path)?;
         self.reach(filled(&lines));
         if !is_declared_plain(path) && is_nbest_list(&lines) {
-            return Err(Error::new("this is an n-best list, not one translation on each line")
-                .in_file(path)
-                .remedy("give it with --nbest"));
+            return Err(
+                Error::new("this is an n-best list, not one translation on each line")
+                    .in_file(path)
+                    .remedy("give it with --nbest"),
+            );
         }
-        let lines = fit(lines, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))?;
+        let lines =
+            fit(lines, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))?;
         // Alignments and trees follow a translation after `|||`.
         if let Some(separator) = separator.filter(|_| !self.side.has_structure()) {
             let remedy = "if they hold scores or ids, keep the translation alone, as `cut -f` does";
-            self.columns.push(Columns { path: path.to_owned(), separator, remedy });
+            self.columns.push(Columns {
+                path: path.to_owned(),
+                separator,
+                remedy,
+            });
         }
         Ok(lines)
     }
 
     pub fn warn_of_blank_references(&self, reference: &Path) {
         let blank = (0..self.len()).filter(|&sentence| self.references[sentence].is_empty());
-        let lines: Vec<String> = blank.map(|sentence| format!("line {}", sentence + 1)).collect();
+        let lines: Vec<String> = blank
+            .map(|sentence| format!("line {}", sentence + 1))
+            .collect();
         if !lines.is_empty() {
-            let more = if lines.len() > 10 { format!(" and {} more", lines.len() - 10) } else { String::new() };
+            let more = if lines.len() > 10 {
+                format!(" and {} more", lines.len() - 10)
+            } else {
+                String::new()
+            };
             let shown = lines[..lines.len().min(10)].join(", ");
             log::warn!(
                 "{}: {shown}{more}: the only reference is blank, so no translation can match it",
@@ -213,12 +275,23 @@ impl Corpus {
 /// Drops blank lines past `count`, or gives the number of lines that does not fit.
 pub(super) fn fit(mut lines: Vec<String>, count: usize) -> std::result::Result<Vec<String>, usize> {
     lines.truncate(filled(&lines).max(count));
-    if lines.len() == count { Ok(lines) } else { Err(lines.len()) }
+    if lines.len() == count {
+        Ok(lines)
+    } else {
+        Err(lines.len())
+    }
 }
 
 pub(super) fn mismatch(file: &Path, count: usize, other: &Path, expected: usize) -> Error {
-    Error::new(format!("{} has {count} lines but {} has {expected}", file.display(), other.display()))
-        .remedy("both need one line for each sentence, in the same order; look for a lost, split or added line")
+    Error::new(format!(
+        "{} has {count} lines but {} has {expected}",
+        file.display(),
+        other.display()
+    ))
+    .remedy(
+        "both need one line for each sentence, in the same order; look for a lost, split or added \
+         line",
+    )
 }
 
 fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
@@ -229,25 +302,44 @@ fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
             check_is_plain(&lines).map_err(|error| error.in_file(path))?;
         }
         if let Some(separator) = separator {
-            let remedy = "if they are several references, give each in a file of its own and repeat --refs, as in `--refs <(cut -f1 FILE) --refs <(cut -f2 FILE)`";
-            columns.push(Columns { path: path.clone(), separator, remedy });
+            let remedy = "if they are several references, give each in a file of its own and \
+                          repeat --refs, as in `--refs <(cut -f1 FILE) --refs <(cut -f2 FILE)`";
+            columns.push(Columns {
+                path: path.clone(),
+                separator,
+                remedy,
+            });
         }
         Ok(lines)
     };
     let files: Vec<Vec<String>> = paths.iter().map(read).collect::<Result<_>>()?;
-    let Some((longest, count)) = files.iter().map(|lines| filled(lines)).enumerate().max_by_key(|&(_, count)| count)
+    let Some((longest, count)) = files
+        .iter()
+        .map(|lines| filled(lines))
+        .enumerate()
+        .max_by_key(|&(_, count)| count)
     else {
         return Ok(Corpus::default());
     };
-    let blank_tail = files.iter().map(|lines| lines.len().saturating_sub(count)).min().unwrap_or(0);
+    let blank_tail = files
+        .iter()
+        .map(|lines| lines.len().saturating_sub(count))
+        .min()
+        .unwrap_or(0);
     let mut references = vec![Vec::new(); count];
     for (path, lines) in paths.iter().zip(files) {
-        let lines = fit(lines, count).map_err(|found| mismatch(path, found, &paths[longest], count))?;
+        let lines =
+            fit(lines, count).map_err(|found| mismatch(path, found, &paths[longest], count))?;
         for (sentence, line) in references.iter_mut().zip(lines) {
             sentence.extend((!line.is_empty()).then_some(line));
         }
     }
-    Ok(Corpus { references, blank_tail, columns, ..Corpus::default() })
+    Ok(Corpus {
+        references,
+        blank_tail,
+        columns,
+        ..Corpus::default()
+    })
 }
 
 /// Whether the line is a JSON object with one of these keys.
@@ -256,44 +348,66 @@ fn is_json_with(line: &str, keys: &[&str]) -> bool {
     line.starts_with('{') && serde_json::from_str(line).is_ok_and(has_key)
 }
 
-/// Whether these are the lines of a list in the format of Moses, fairseq or Sockeye, or in JSON Lines.
+/// Whether these are the lines of a list in the format of Moses, fairseq or Sockeye, or in JSON
+/// Lines.
 pub fn is_nbest_list(lines: &[String]) -> bool {
     let is_number = |text: &str| text.trim().parse::<f64>().is_ok();
     let is_fairseq = |line: &String| {
         let rest = line.strip_prefix("H-").or(line.strip_prefix("D-"));
-        rest.is_some_and(|rest| rest.split(' ').take(2).filter(|word| is_number(word)).count() == 2)
+        rest.is_some_and(|rest| {
+            rest.split(' ')
+                .take(2)
+                .filter(|word| is_number(word))
+                .count()
+                == 2
+        })
     };
     let is_entry = |line: &String| {
-        line.split_once("|||").is_some_and(|(id, _)| id.trim().parse::<usize>().is_ok())
+        line.split_once("|||")
+            .is_some_and(|(id, _)| id.trim().parse::<usize>().is_ok())
             || is_json_with(line, &["text", "translation", "translations"])
                 && is_json_with(line, &["id", "sentence_id", "scores"])
     };
     // fairseq's log comes first, and a hypothesis is at least every eighth line after it.
-    lines.first().is_some_and(is_entry) || 20 * lines.iter().filter(|line| is_fairseq(line)).count() > lines.len()
+    lines.first().is_some_and(is_entry)
+        || 20 * lines.iter().filter(|line| is_fairseq(line)).count() > lines.len()
 }
 
 fn check_is_plain(lines: &[String]) -> Result<()> {
     if is_nbest_list(lines)
-        || lines
-            .first()
-            .is_some_and(|line| is_json_with(line, &["text", "translation", "ref", "reference", "references"]))
+        || lines.first().is_some_and(|line| {
+            is_json_with(
+                line,
+                &["text", "translation", "ref", "reference", "references"],
+            )
+        })
     {
         refuse!(
             "this is an n-best list or JSON Lines, but references are plain text",
-            "give one sentence on each line, with nothing around it; if these are the sentences, end the file's name in .plain"
+            "give one sentence on each line, with nothing around it; if these are the sentences, \
+             end the file's name in .plain"
         );
     }
-    let first = lines.iter().find(|line| !line.is_empty()).map_or(String::new(), |line| line.to_lowercase());
-    if ["<refset", "<?xml", "<mteval", "<doc ", "<seg ", "<seg>", "<srcset", "<tstset"]
+    let first = lines
         .iter()
-        .any(|tag| first.starts_with(tag))
+        .find(|line| !line.is_empty())
+        .map_or(String::new(), |line| line.to_lowercase());
+    if [
+        "<refset", "<?xml", "<mteval", "<doc ", "<seg ", "<seg>", "<srcset", "<tstset",
+    ]
+    .iter()
+    .any(|tag| first.starts_with(tag))
     {
         refuse!(
             "this is an SGML or XML file, but the metrics read plain text",
             "extract the segments, one on each line"
         );
     }
-    if first.starts_with("s ") && lines.iter().any(|line| line.starts_with("A ") && line.contains("|||")) {
+    if first.starts_with("s ")
+        && lines
+            .iter()
+            .any(|line| line.starts_with("A ") && line.contains("|||"))
+    {
         refuse!(
             "this is an M2 annotation file, but the metrics read plain text",
             "use the m2 metric (--sctype M2SCORER), or give corrected sentences"
@@ -309,7 +423,10 @@ mod tests {
     #[test]
     fn padding_does_not_count_against_the_limit_in_a_tabbed_line() {
         let longest = "a".repeat(limits::SENTENCE_BYTES);
-        assert_eq!(tabbed_sentence(&format!("{longest} \tb")).unwrap(), format!("{longest}\tb"));
+        assert_eq!(
+            tabbed_sentence(&format!("{longest} \tb")).unwrap(),
+            format!("{longest}\tb")
+        );
         assert!(tabbed_sentence(&format!("{longest}a\tb")).is_err());
     }
 }

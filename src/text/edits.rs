@@ -27,15 +27,24 @@ pub fn read(path: &Path) -> Result<Vec<AnnotatedSentence>> {
     let mut sentences: Vec<AnnotatedSentence> = Vec::new();
     files::for_each_line(path, |_, line| {
         let line = squeeze(line);
-        match (line.split_once(' ').unwrap_or((&line, "")), sentences.last_mut()) {
+        match (
+            line.split_once(' ').unwrap_or((&line, "")),
+            sentences.last_mut(),
+        ) {
             (("", _), _) => {}
             (("S", source), _) => {
                 check_length(source)?;
-                sentences.push(AnnotatedSentence { source: source.to_owned(), ..AnnotatedSentence::default() });
+                sentences.push(AnnotatedSentence {
+                    source: source.to_owned(),
+                    ..AnnotatedSentence::default()
+                });
             }
             (("A", annotation), Some(sentence)) => add_annotation(sentence, annotation)?,
             _ => refuse!(
-                format!("expected an `S` or `A` line of the M2 format, found `{}`", excerpt(&line)),
+                format!(
+                    "expected an `S` or `A` line of the M2 format, found `{}`",
+                    excerpt(&line)
+                ),
                 "the m2 metric needs an M2 annotation file as its reference"
             ),
         }
@@ -59,21 +68,36 @@ fn add_annotation(sentence: &mut AnnotatedSentence, annotation: &str) -> Result<
         return Ok(());
     }
     let length = word_count(&sentence.source);
-    let bounds = span.split_once(' ').and_then(|(start, end)| Some((start.parse().ok()?, end.parse().ok()?)));
+    let bounds = span
+        .split_once(' ')
+        .and_then(|(start, end)| Some((start.parse().ok()?, end.parse().ok()?)));
     let Some((start, end)) = bounds.filter(|&(start, end): &(usize, usize)| start <= end) else {
         refuse!(
-            format!("the span `{}` does not lie in the sentence's {length} tokens", excerpt(span)),
+            format!(
+                "the span `{}` does not lie in the sentence's {length} tokens",
+                excerpt(span)
+            ),
             "correct the annotation"
         )
     };
     if end > length {
         warn_once("span past the end", || {
-            format!("edits past a sentence's end, such as `{span}`, are left out, as by the official M2 scorer")
+            format!(
+                "edits past a sentence's end, such as `{span}`, are left out, as by the official \
+                 M2 scorer"
+            )
         });
         return Ok(());
     }
-    let corrections = corrections.split("||").map(|text| text.trim().replace("-NONE-", "")).collect();
-    let edit = Edit { start, end, corrections };
+    let corrections = corrections
+        .split("||")
+        .map(|text| text.trim().replace("-NONE-", ""))
+        .collect();
+    let edit = Edit {
+        start,
+        end,
+        corrections,
+    };
     if !edits.contains(&edit) {
         edits.push(edit);
     }

@@ -1,7 +1,7 @@
 //! Moses' input type 6: a parse forest for each sentence, as the Egret parser writes them.
 //!
-//! A forest is a line that names it, a line with the sentence, its hyperedges, and a blank line. Where the parser
-//! failed, another blank line stands in the hyperedges' place.
+//! A forest is a line that names it, a line with the sentence, its hyperedges, and a blank line.
+//! Where the parser failed, another blank line stands in the hyperedges' place.
 
 use super::corpus::filled;
 use crate::util::error::{Error, Result, excerpt};
@@ -14,21 +14,28 @@ pub fn split(lines: &[String]) -> Result<Vec<String>> {
     let end_of_text = filled(lines);
     while start < end_of_text {
         let first_edge = start + 2;
-        let end = (first_edge + 1..).find(|&at| line(at).is_empty()).expect("lines past the end are blank");
+        let end = (first_edge + 1..)
+            .find(|&at| line(at).is_empty())
+            .expect("lines past the end are blank");
         let is_edge = |at: usize| line(at).contains(" => ") && line(at).contains(" ||| ");
         let fault = match line(first_edge) {
             _ if line(start).is_empty() => Some((start, "the line that names a forest")),
-            "" => (end > first_edge + 1).then_some((first_edge + 1, "a second blank line after a failed parse")),
+            "" => (end > first_edge + 1)
+                .then_some((first_edge + 1, "a second blank line after a failed parse")),
             _ => (first_edge..end)
                 .find(|&at| !is_edge(at))
                 .map(|at| (at, "a hyperedge such as `NP[0,1] => N[0,0] N[1,1] ||| 0.5`")),
         };
         if let Some((at, expected)) = fault {
-            return Err(Error::new(format!("expected {expected}, found `{}`", excerpt(line(at))))
-                .on_line(at + 1)
-                .remedy(
-                    "in input type 6, a forest is a line that names it, the sentence, its hyperedges and a blank line",
-                ));
+            return Err(Error::new(format!(
+                "expected {expected}, found `{}`",
+                excerpt(line(at))
+            ))
+            .on_line(at + 1)
+            .remedy(
+                "in input type 6, a forest is a line that names it, the sentence, its hyperedges \
+                 and a blank line",
+            ));
         }
         forests.push((start..end).flat_map(|at| [line(at), "\n"]).collect());
         start = end + 1;
@@ -49,17 +56,29 @@ mod tests {
         let parsed = "sentence 1\na\nN[0,0] => a ||| 0\nS[0,0] => N[0,0] ||| 0\n";
         let failed = "sentence 2\nb\n\n";
         for end in ["", "\n", "\n\n\n"] {
-            assert_eq!(forests(&format!("{parsed}\n{failed}\n{parsed}{end}")).unwrap(), [parsed, failed, parsed]);
-            assert_eq!(forests(&format!("{parsed}\nsentence 2\nb\n{end}")).unwrap(), [parsed, failed]);
+            assert_eq!(
+                forests(&format!("{parsed}\n{failed}\n{parsed}{end}")).unwrap(),
+                [parsed, failed, parsed]
+            );
+            assert_eq!(
+                forests(&format!("{parsed}\nsentence 2\nb\n{end}")).unwrap(),
+                [parsed, failed]
+            );
         }
     }
 
     #[test]
     fn other_text_is_refused_at_its_line() {
-        let cases =
-            [("a\nb\nc\n", "line 3"), ("1\na\n\n2\nb\n", "line 4"), ("1\na\nN[0,0] => a ||| 0\n\n\n2\n", "line 5")];
+        let cases = [
+            ("a\nb\nc\n", "line 3"),
+            ("1\na\n\n2\nb\n", "line 4"),
+            ("1\na\nN[0,0] => a ||| 0\n\n\n2\n", "line 5"),
+        ];
         for (text, line) in cases {
-            assert!(forests(text).unwrap_err().to_string().starts_with(line), "{text}");
+            assert!(
+                forests(text).unwrap_err().to_string().starts_with(line),
+                "{text}"
+            );
         }
     }
 }

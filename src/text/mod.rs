@@ -27,7 +27,10 @@ pub fn squeeze(text: &str) -> Cow<'_, str> {
     // A fold with no early exit is vectorised, and nearly all text is tidy.
     let untidy = |found, (&a, &b): (&u8, &u8)| found | (a < b' ') | (a == b' ') & (b == b' ');
     if bytes.iter().zip(bytes.iter().skip(1)).fold(false, untidy) {
-        text.split_ascii_whitespace().collect::<Vec<_>>().join(" ").into()
+        text.split_ascii_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .into()
     } else {
         text.into()
     }
@@ -40,7 +43,8 @@ pub fn word_count(text: &str) -> usize {
 /// Whether a word is Moses' `|0-1|`, or the start of its longer form `|0-1,...|`.
 pub fn starts_segment_marker(word: &str) -> bool {
     fn after_digits(text: &str) -> Option<&str> {
-        Some(text.trim_start_matches(|letter: char| letter.is_ascii_digit())).filter(|rest| rest.len() < text.len())
+        Some(text.trim_start_matches(|letter: char| letter.is_ascii_digit()))
+            .filter(|rest| rest.len() < text.len())
     }
     let after_span = || after_digits(after_digits(word.strip_prefix('|')?)?.strip_prefix('-')?);
     after_span().is_some_and(|rest| rest == "|" || rest.starts_with(','))
@@ -63,6 +67,8 @@ pub fn check_length(text: &str) -> Result<()> {
 
 /// The start of a text, of at most this many bytes.
 pub fn first_bytes(text: &str, count: usize) -> &str {
-    let end = (0..=count.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    let end = (0..=count.min(text.len()))
+        .rfind(|&at| text.is_char_boundary(at))
+        .unwrap_or(0);
     &text[..end]
 }

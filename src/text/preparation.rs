@@ -30,19 +30,26 @@ pub struct Preparation {
 }
 
 impl Preparation {
-    /// Chooses a built-in tokeniser, or else the external one of this name, whose output is split at any space.
+    /// Chooses a built-in tokeniser, or else the external one of this name, whose output is split
+    /// at any space.
     pub fn set_tokenizer(&mut self, name: &str) {
-        let built_in = Tokenizer::ALL.iter().copied().find(|tokenizer| tokenizer.name() == name);
+        let built_in = Tokenizer::ALL
+            .iter()
+            .copied()
+            .find(|tokenizer| tokenizer.name() == name);
         self.tokenize = built_in.unwrap_or(Tokenizer::Space);
         self.external_tokenizer = built_in.is_none().then(|| name.to_owned());
     }
 
     pub fn tokenizer_name(&self) -> &str {
-        self.external_tokenizer.as_deref().unwrap_or(self.tokenize.name())
+        self.external_tokenizer
+            .as_deref()
+            .unwrap_or(self.tokenize.name())
     }
 
     pub fn join_subwords<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.detokenize.map_or(text.into(), |subwords| subwords.join(text).into())
+        self.detokenize
+            .map_or(text.into(), |subwords| subwords.join(text).into())
     }
 
     pub fn normalises(&self) -> bool {
@@ -52,22 +59,37 @@ impl Preparation {
     /// Applies `factors`, `compose` and `lowercase`.
     pub fn normalise<'a>(&self, mut text: Cow<'a, str>) -> Result<Cow<'a, str>> {
         if !self.factors.is_empty() {
-            let words: Result<Vec<String>> =
-                text.split_ascii_whitespace().map(|word| self.keep_factors(word)).collect();
+            let words: Result<Vec<String>> = text
+                .split_ascii_whitespace()
+                .map(|word| self.keep_factors(word))
+                .collect();
             text = words?.join(" ").into();
         }
         if self.compose {
             text = text.nfc().collect::<String>().into();
         }
-        Ok(if self.lowercase { text.to_lowercase().into() } else { text })
+        Ok(if self.lowercase {
+            text.to_lowercase().into()
+        } else {
+            text
+        })
     }
 
     fn keep_factors(&self, word: &str) -> Result<String> {
         let factors: Vec<&str> = word.split('|').collect();
-        match self.factors.iter().map(|&index| factors.get(index).copied()).collect::<Option<Vec<_>>>() {
+        match self
+            .factors
+            .iter()
+            .map(|&index| factors.get(index).copied())
+            .collect::<Option<Vec<_>>>()
+        {
             Some(kept) => Ok(kept.join("|")),
             None => refuse!(
-                format!("the token `{}` has {} factors, too few for --factors", excerpt(word), factors.len()),
+                format!(
+                    "the token `{}` has {} factors, too few for --factors",
+                    excerpt(word),
+                    factors.len()
+                ),
                 "factors count from 0, and hypotheses and references must both have them"
             ),
         }
@@ -85,10 +107,17 @@ impl Preparation {
             format!("case:{}", if self.lowercase { "lc" } else { "mixed" }),
             format!("tok:{}", self.tokenizer_name()),
         ];
-        parts.extend(self.detokenize.map(|subwords| format!("detok:{}", subwords.name())));
+        parts.extend(
+            self.detokenize
+                .map(|subwords| format!("detok:{}", subwords.name())),
+        );
         parts.extend(self.compose.then(|| "unicode:nfc".to_owned()));
         parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));
-        parts.extend(self.filter.as_ref().map(|command| format!("filter:{}", crate::util::secrets::masked(command))));
+        parts.extend(
+            self.filter
+                .as_ref()
+                .map(|command| format!("filter:{}", crate::util::secrets::masked(command))),
+        );
         parts.join("|")
     }
 }
@@ -99,8 +128,15 @@ mod tests {
 
     #[test]
     fn factors_are_picked_before_case_is_folded() {
-        let preparation = Preparation { factors: vec![0, 2], lowercase: true, ..Preparation::default() };
-        assert_eq!(preparation.normalise("Ä|x|N b|y|V".into()).unwrap(), "ä|n b|v");
+        let preparation = Preparation {
+            factors: vec![0, 2],
+            lowercase: true,
+            ..Preparation::default()
+        };
+        assert_eq!(
+            preparation.normalise("Ä|x|N b|y|V".into()).unwrap(),
+            "ä|n b|v"
+        );
         assert!(preparation.normalise("a|x".into()).is_err());
     }
 }

@@ -1,4 +1,5 @@
-//! What some metrics read beside the references: their alignments, their trees, and weights of lemmas.
+//! What some metrics read beside the references: their alignments, their trees, and weights of
+//! lemmas.
 
 use super::alignment::Reordering;
 use super::corpus::{Corpus, fit, mismatch, read_with};
@@ -62,30 +63,44 @@ fn beside(reference: &Path, ending: &str, contents: &str) -> Result<PathBuf> {
     let path = PathBuf::from(format!("{}.{ending}", reference.display()));
     if !path.exists() {
         refuse!(
-            format!("there is no {}, which the metric reads beside the references", path.display()),
+            format!(
+                "there is no {}, which the metric reads beside the references",
+                path.display()
+            ),
             "put there {contents}, a line for each sentence"
         );
     }
     Ok(path)
 }
 
-fn line_for_each(corpus: &Corpus, lines: Vec<String>, path: &Path, reference: &Path) -> Result<Vec<String>> {
+fn line_for_each(
+    corpus: &Corpus,
+    lines: Vec<String>,
+    path: &Path,
+    reference: &Path,
+) -> Result<Vec<String>> {
     fit(lines, corpus.len()).map_err(|count| mismatch(path, count, reference, corpus.len()))
 }
 
 /// The words of a decoder's input that its alignments count: no further column, and no markup.
 fn translated_words(source: &str) -> Result<String> {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("</?[A-Za-z][^<>]*>").expect("a fixed pattern"));
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("</?[A-Za-z][^<>]*>").expect("a fixed pattern"));
     if source.contains('\n') || source.starts_with("(((") {
         refuse!(
-            "a metric of word order needs the source's words, and this input is lattices, networks or forests",
+            "a metric of word order needs the source's words, and this input is lattices, \
+             networks or forests",
             "use `pmo mert-moses`, and name the plain sentences with `--scconfig source:FILE`"
         );
     }
     let text = source.split('\t').next().unwrap_or_default();
     // A tag that nothing closes, such as `<unk>`, is a word.
     let has_markup = text.contains("</") || text.contains("/>");
-    Ok(if has_markup { TAG.replace_all(text, " ").into_owned() } else { text.to_owned() })
+    Ok(if has_markup {
+        TAG.replace_all(text, " ").into_owned()
+    } else {
+        text.to_owned()
+    })
 }
 
 pub fn read_reorderings(
@@ -101,7 +116,11 @@ pub fn read_reorderings(
                 "name them with --source, or for Moses' programs with `--scconfig source:FILE`"
             )
         }
-        None => corpus.sources.iter().map(|source| translated_words(source)).collect::<Result<_>>()?,
+        None => corpus
+            .sources
+            .iter()
+            .map(|source| translated_words(source))
+            .collect::<Result<_>>()?,
     };
     corpus.reach(sources.len());
     let read = |path: &Path| {
@@ -110,28 +129,48 @@ pub fn read_reorderings(
     };
     if given.alignments.len() > references.len() {
         refuse!(
-            format!("refalign names {} files for {} reference(s)", given.alignments.len(), references.len()),
+            format!(
+                "refalign names {} files for {} reference(s)",
+                given.alignments.len(),
+                references.len()
+            ),
             "give one alignment for each reference, in their order"
         );
     }
     let paths = if given.alignments.is_empty() {
         let contents = "each reference's word alignment with the source, as in `0-0 1-2 2-1`";
-        references.iter().map(|reference| beside(reference, "align", contents)).collect::<Result<_>>()?
+        references
+            .iter()
+            .map(|reference| beside(reference, "align", contents))
+            .collect::<Result<_>>()?
     } else {
         given.alignments.clone()
     };
-    // The corpus leaves out blank references, and with them which file each of the others came from.
-    let has_blanks = corpus.references.iter().any(|texts| texts.len() < references.len());
+    // The corpus leaves out blank references, and with them which file each of the others came
+    // from.
+    let has_blanks = corpus
+        .references
+        .iter()
+        .any(|texts| texts.len() < references.len());
     let mut reorderings = vec![Vec::new(); corpus.len()];
     for (at, path) in paths.iter().enumerate() {
         let targets = if has_blanks {
             read(&references[at])?
         } else {
-            corpus.references.iter().map(|texts| texts[at].clone()).collect()
+            corpus
+                .references
+                .iter()
+                .map(|texts| texts[at].clone())
+                .collect()
         };
         for (sentence, alignment) in read(path)?.iter().enumerate() {
-            let parsed = Reordering::parse(alignment, word_count(&sources[sentence]), word_count(&targets[sentence]));
-            reorderings[sentence].push(parsed.map_err(|error| error.in_file(path).on_line(sentence + 1))?);
+            let parsed = Reordering::parse(
+                alignment,
+                word_count(&sources[sentence]),
+                word_count(&targets[sentence]),
+            );
+            reorderings[sentence]
+                .push(parsed.map_err(|error| error.in_file(path).on_line(sentence + 1))?);
         }
     }
     Ok(reorderings)
@@ -144,15 +183,25 @@ pub fn read_trees(corpus: &Corpus, references: &[PathBuf]) -> Result<Vec<String>
             "name only the one whose trees are in REFERENCE.trees"
         )
     };
-    let path = beside(reference, "trees", "its dependency trees, as in `[root [subj [N dogs]] [V bark]]`")?;
-    let trees = read_with(&path, |line| head_word_chains(line).map(|_| squeeze(line).into_owned()))?;
+    let path = beside(
+        reference,
+        "trees",
+        "its dependency trees, as in `[root [subj [N dogs]] [V bark]]`",
+    )?;
+    let trees = read_with(&path, |line| {
+        head_word_chains(line).map(|_| squeeze(line).into_owned())
+    })?;
     line_for_each(corpus, trees, &path, reference)
 }
 
 pub fn read_lemma_weights(path: &Path) -> Result<BTreeMap<String, f32>> {
     let mut weights = BTreeMap::new();
     files::for_each_line(path, |_, line| {
-        let weight = |text: &str| text.parse::<f32>().ok().filter(|weight| (0.0..=1e6).contains(weight));
+        let weight = |text: &str| {
+            text.parse::<f32>()
+                .ok()
+                .filter(|weight| (0.0..=1e6).contains(weight))
+        };
         let words: Vec<&str> = line.split_ascii_whitespace().take(3).collect();
         match (&words[..], words.last().and_then(|last| weight(last))) {
             ([], _) => {}
@@ -181,7 +230,11 @@ mod tests {
             (r#"a <n translation="x y">b</n> <wall/> c"#, 3),
             (r#"<seg id="3" grammar="g/3.gz"> a b </seg>"#, 2),
         ] {
-            assert_eq!(word_count(&translated_words(source).unwrap()), words, "{source}");
+            assert_eq!(
+                word_count(&translated_words(source).unwrap()),
+                words,
+                "{source}"
+            );
         }
         assert!(translated_words("((('a',1,1),),)").is_err());
         assert!(translated_words("a 0.5 b 0.5\n").is_err());

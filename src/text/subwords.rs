@@ -28,8 +28,11 @@ impl Subwords {
             Self::Opennmt => text.contains('￭'),
             Self::ByteLevel => {
                 // Maltese has `Ġ` as a letter, but starts few words with it.
-                let marked =
-                    if text.contains('Ġ') { words().filter(|word| word.starts_with('Ġ')).count() } else { 0 };
+                let marked = if text.contains('Ġ') {
+                    words().filter(|word| word.starts_with('Ġ')).count()
+                } else {
+                    0
+                };
                 marked > 1 && 3 * marked > word_count(text)
             }
         }
@@ -46,7 +49,8 @@ impl Subwords {
         }
     }
 
-    /// Whether the marks stand for the spaces. Joining text that has no marks then runs its words together.
+    /// Whether the marks stand for the spaces. Joining text that has no marks then runs its words
+    /// together.
     pub fn marks_spaces(self) -> bool {
         matches!(self, Self::Sentencepiece | Self::ByteLevel)
     }
@@ -64,17 +68,24 @@ impl Subwords {
 }
 
 fn ends_in_bpe_mark(word: &str) -> bool {
-    word.strip_suffix("@@").is_some_and(|piece| piece.contains(|letter| letter != '@'))
+    word.strip_suffix("@@")
+        .is_some_and(|piece| piece.contains(|letter| letter != '@'))
 }
 
 fn continues_a_word(word: &str) -> bool {
-    word.strip_prefix("##").is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+    word.strip_prefix("##")
+        .is_some_and(|rest| rest.starts_with(char::is_alphabetic))
 }
 
-/// A model with byte fallback spells a character that it lacks as its bytes, such as `<0xC3> <0xAA>`.
+/// A model with byte fallback spells a character that it lacks as its bytes, such as `<0xC3>
+/// <0xAA>`.
 fn fallback_byte(piece: &str) -> Option<u8> {
     let digits = piece.strip_prefix("<0x")?.strip_suffix('>')?;
-    if digits.len() == 2 { u8::from_str_radix(digits, 16).ok() } else { None }
+    if digits.len() == 2 {
+        u8::from_str_radix(digits, 16).ok()
+    } else {
+        None
+    }
 }
 
 fn join_sentencepiece(text: &str) -> String {
@@ -88,8 +99,8 @@ fn join_sentencepiece(text: &str) -> String {
     squeeze(&String::from_utf8_lossy(&bytes).replace('▁', " ")).into_owned()
 }
 
-/// Byte-level models write a printable byte as the Latin-1 character of that number, and the other bytes, in their
-/// order, as the characters from U+0100 on.
+/// Byte-level models write a printable byte as the Latin-1 character of that number, and the other
+/// bytes, in their order, as the characters from U+0100 on.
 fn byte_of(letter: char) -> Option<u8> {
     match u32::from(letter) {
         code @ 0..=0xff => Some(code as u8),
@@ -117,11 +128,31 @@ mod tests {
     use crate::util::names::Choice;
 
     const SAMPLES: [(Subwords, &str, &str); 5] = [
-        (Subwords::Bpe, "Schall@@ schutz @-@ wand Ka@@", "Schallschutz @-@ wand Ka"),
-        (Subwords::Sentencepiece, "▁Schall schutz ▁f <0xC3> <0xBC> r ▁ <0xE2> <0x82> <0xAC> .", "Schallschutz für €."),
-        (Subwords::Wordpiece, "Schall ##schutz ist gut .", "Schallschutz ist gut ."),
-        (Subwords::Opennmt, "Schall￭ schutz ￭-￭ wand ￭ ( gut ￭.", "Schallschutz-wand( gut."),
-        (Subwords::ByteLevel, "Schall schutz Ġf Ã¼r ĠâĤ¬ Ġ5 .", "Schallschutz für € 5."),
+        (
+            Subwords::Bpe,
+            "Schall@@ schutz @-@ wand Ka@@",
+            "Schallschutz @-@ wand Ka",
+        ),
+        (
+            Subwords::Sentencepiece,
+            "▁Schall schutz ▁f <0xC3> <0xBC> r ▁ <0xE2> <0x82> <0xAC> .",
+            "Schallschutz für €.",
+        ),
+        (
+            Subwords::Wordpiece,
+            "Schall ##schutz ist gut .",
+            "Schallschutz ist gut .",
+        ),
+        (
+            Subwords::Opennmt,
+            "Schall￭ schutz ￭-￭ wand ￭ ( gut ￭.",
+            "Schallschutz-wand( gut.",
+        ),
+        (
+            Subwords::ByteLevel,
+            "Schall schutz Ġf Ã¼r ĠâĤ¬ Ġ5 .",
+            "Schallschutz für € 5.",
+        ),
     ];
 
     #[test]
@@ -142,10 +173,16 @@ mod tests {
 
     #[test]
     fn headings_diffs_and_maltese_have_no_marks() {
-        for text in
-            ["## Title", "##tag first", "@@ -1,2 +1,2 @@", "Ġanni mar il-Ġimgħa ma' Ġużeppi lejn il-belt bil-mixi"]
-        {
-            assert!(Subwords::ALL.iter().all(|kind| !kind.are_in(text)), "{text}");
+        for text in [
+            "## Title",
+            "##tag first",
+            "@@ -1,2 +1,2 @@",
+            "Ġanni mar il-Ġimgħa ma' Ġużeppi lejn il-belt bil-mixi",
+        ] {
+            assert!(
+                Subwords::ALL.iter().all(|kind| !kind.are_in(text)),
+                "{text}"
+            );
         }
     }
 }

@@ -17,7 +17,8 @@ pub struct Columns {
 #[derive(Default)]
 pub struct SeparatorCount {
     lines: usize,
-    /// Those that have as many tabs as the line before. Tabs that vary in number only separate words.
+    /// Those that have as many tabs as the line before. Tabs that vary in number only separate
+    /// words.
     with_tabs: usize,
     with_bars: usize,
     tabs_in_last_line: usize,
@@ -40,12 +41,18 @@ impl SeparatorCount {
     /// The separator that most lines have.
     pub fn common(&self) -> Option<&'static str> {
         let has_tab_columns = 2 * self.with_tabs > self.lines;
-        has_tab_columns.then_some("a tab").or((2 * self.with_bars > self.lines).then_some("`|||`"))
+        has_tab_columns
+            .then_some("a tab")
+            .or((2 * self.with_bars > self.lines).then_some("`|||`"))
     }
 }
 
-/// Whether the only tab stands for the space after a sentence's first word, which is no score or id.
+/// Whether the only tab stands for the space after a sentence's first word, which is no score or
+/// id.
 fn follows_first_word(line: &str, tabs: usize) -> bool {
     let is_word = |first: &str| !first.contains(|mark: char| mark == ' ' || mark.is_ascii_digit());
-    tabs == 1 && line.split_once('\t').is_some_and(|(first, rest)| is_word(first) && rest.contains(' '))
+    tabs == 1
+        && line
+            .split_once('\t')
+            .is_some_and(|(first, rest)| is_word(first) && rest.contains(' '))
 }

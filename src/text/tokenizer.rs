@@ -19,24 +19,43 @@ choices! {
 type Rules = Vec<(Regex, &'static str)>;
 
 fn rules(rules: &[(&str, &'static str)]) -> Rules {
-    rules.iter().map(|&(pattern, replacement)| (Regex::new(pattern).expect("a fixed pattern"), replacement)).collect()
+    rules
+        .iter()
+        .map(|&(pattern, replacement)| (Regex::new(pattern).expect("a fixed pattern"), replacement))
+        .collect()
 }
 
 /// Full stops, commas and hyphens stay inside numbers.
-static NUMBER_RULES: LazyLock<Rules> =
-    LazyLock::new(|| rules(&[(r"([^0-9])([.,])", "$1 $2 "), (r"([.,])([^0-9])", " $1 $2"), (r"([0-9])-", "$1 - ")]));
+static NUMBER_RULES: LazyLock<Rules> = LazyLock::new(|| {
+    rules(&[
+        (r"([^0-9])([.,])", "$1 $2 "),
+        (r"([.,])([^0-9])", " $1 $2"),
+        (r"([0-9])-", "$1 - "),
+    ])
+});
 
-static UNICODE_RULES: LazyLock<Rules> =
-    LazyLock::new(|| rules(&[(r"(\PN)(\pP)", "$1 $2 "), (r"(\pP)(\PN)", " $1 $2"), (r"\pS", " $0 ")]));
+static UNICODE_RULES: LazyLock<Rules> = LazyLock::new(|| {
+    rules(&[
+        (r"(\PN)(\pP)", "$1 $2 "),
+        (r"(\pP)(\PN)", " $1 $2"),
+        (r"\pS", " $0 "),
+    ])
+});
 
 fn apply(rules: &Rules, text: String) -> String {
-    rules.iter().fold(text, |text, (pattern, replacement)| pattern.replace_all(&text, *replacement).into_owned())
+    rules.iter().fold(text, |text, (pattern, replacement)| {
+        pattern.replace_all(&text, *replacement).into_owned()
+    })
 }
 
 fn isolate(text: &str, stands_alone: impl Fn(char) -> bool) -> String {
     let mut spaced = String::with_capacity(2 * text.len());
     for letter in text.chars() {
-        if stands_alone(letter) { spaced.extend([' ', letter, ' ']) } else { spaced.push(letter) }
+        if stands_alone(letter) {
+            spaced.extend([' ', letter, ' '])
+        } else {
+            spaced.push(letter)
+        }
     }
     spaced
 }
@@ -64,8 +83,18 @@ pub fn tokenize(tokenizer: Tokenizer, text: &str) -> String {
     let spaced = match tokenizer {
         Tokenizer::None => return text.to_owned(),
         Tokenizer::Mteval13a => {
-            let entities = [("<skipped>", ""), ("&quot;", "\""), ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">")];
-            let plain = entities.iter().fold(format!(" {text} "), |text, (from, to)| text.replace(from, to));
+            let entities = [
+                ("<skipped>", ""),
+                ("&quot;", "\""),
+                ("&amp;", "&"),
+                ("&lt;", "<"),
+                ("&gt;", ">"),
+            ];
+            let plain = entities
+                .iter()
+                .fold(format!(" {text} "), |text, (from, to)| {
+                    text.replace(from, to)
+                });
             apply(&NUMBER_RULES, isolate(&plain, is_ascii_symbol))
         }
         Tokenizer::Intl => apply(&UNICODE_RULES, text.to_owned()),
@@ -73,8 +102,14 @@ pub fn tokenize(tokenizer: Tokenizer, text: &str) -> String {
         Tokenizer::Char => isolate(text, |_| true),
         Tokenizer::Zh => apply(
             &NUMBER_RULES,
-            isolate(text.trim_start_matches(is_space), |letter| is_chinese(letter) || is_ascii_symbol(letter)),
+            isolate(text.trim_start_matches(is_space), |letter| {
+                is_chinese(letter) || is_ascii_symbol(letter)
+            }),
         ),
     };
-    spaced.split(is_space).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    spaced
+        .split(is_space)
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -17,9 +17,14 @@ struct Node<'a> {
 }
 
 fn pieces(text: &str) -> impl Iterator<Item = &str> {
-    let parts = text.split_ascii_whitespace().flat_map(|word| word.split_inclusive(['[', ']']));
-    let detached = parts.map(|part| part.split_at(part.len() - usize::from(part.ends_with(['[', ']']))));
-    detached.flat_map(<[&str; 2]>::from).filter(|piece| !piece.is_empty())
+    let parts = text
+        .split_ascii_whitespace()
+        .flat_map(|word| word.split_inclusive(['[', ']']));
+    let detached =
+        parts.map(|part| part.split_at(part.len() - usize::from(part.ends_with(['[', ']']))));
+    detached
+        .flat_map(<[&str; 2]>::from)
+        .filter(|piece| !piece.is_empty())
 }
 
 /// Parents come before their children. `None` unless the text is one tree, or blank.
@@ -29,7 +34,10 @@ fn nodes(text: &str) -> Option<Vec<Node<'_>>> {
         match (piece, open) {
             ("[", _) if open.map_or(nodes.is_empty(), |at| nodes[at].has_label) => {
                 open.inspect(|&at| nodes[at].children += 1);
-                nodes.push(Node { parent: open, ..Node::default() });
+                nodes.push(Node {
+                    parent: open,
+                    ..Node::default()
+                });
                 open = Some(nodes.len() - 1);
             }
             ("[", _) | (_, None) => return None,
@@ -51,19 +59,34 @@ fn nodes(text: &str) -> Option<Vec<Node<'_>>> {
 /// A chain for each constituent that has a head word.
 pub fn head_word_chains(text: &str) -> Result<Vec<Chain<'_>>> {
     if text.len() > limits::TREE_BYTES {
-        let problem = format!("the tree is longer than the limit of {} bytes", limits::TREE_BYTES);
+        let problem = format!(
+            "the tree is longer than the limit of {} bytes",
+            limits::TREE_BYTES
+        );
         return Err(Error::new(problem).remedy("give one sentence's tree on each line"));
     }
     let nodes = nodes(text).ok_or_else(|| {
-        Error::new(format!("`{}` is not one tree in square brackets", excerpt(text.trim_ascii())))
-            .remedy("write it as `[root [subj [N dogs]] [V bark]]`, with the brackets in words escaped")
+        Error::new(format!(
+            "`{}` is not one tree in square brackets",
+            excerpt(text.trim_ascii())
+        ))
+        .remedy("write it as `[root [subj [N dogs]] [V bark]]`, with the brackets in words escaped")
     })?;
     let mut chains: Vec<Chain> = Vec::with_capacity(nodes.len());
     for node in &nodes {
-        let above = node.parent.map_or(Chain::default(), |parent| chains[parent]);
-        chains.push(node.head.map_or(above, |head| [head, above[0], above[1], above[2]]));
+        let above = node
+            .parent
+            .map_or(Chain::default(), |parent| chains[parent]);
+        chains.push(
+            node.head
+                .map_or(above, |head| [head, above[0], above[1], above[2]]),
+        );
     }
-    Ok(chains.into_iter().zip(nodes).filter_map(|(chain, node)| node.head.and(Some(chain))).collect())
+    Ok(chains
+        .into_iter()
+        .zip(nodes)
+        .filter_map(|(chain, node)| node.head.and(Some(chain)))
+        .collect())
 }
 
 #[cfg(test)]
@@ -72,8 +95,16 @@ mod tests {
 
     #[test]
     fn a_chain_passes_over_constituents_without_a_head() {
-        let chains = head_word_chains("[root [X [subj [det [D the]][N dogs]]] [V bark] [P .]]").unwrap();
-        assert_eq!(chains, [["bark", "", "", ""], ["dogs", "bark", "", ""], ["the", "dogs", "bark", ""]]);
+        let chains =
+            head_word_chains("[root [X [subj [det [D the]][N dogs]]] [V bark] [P .]]").unwrap();
+        assert_eq!(
+            chains,
+            [
+                ["bark", "", "", ""],
+                ["dogs", "bark", "", ""],
+                ["the", "dogs", "bark", ""]
+            ]
+        );
         assert!(head_word_chains(" ").unwrap().is_empty());
         for wrong in ["dogs bark", "[a [b c]", "[a b]]", "[a b] [c d]", "[[a b]]"] {
             assert!(head_word_chains(wrong).is_err(), "{wrong}");

@@ -35,8 +35,8 @@ const WINDOW: usize = size_of::<u128>();
 /// 256 slots keep the few dozen words of a sentence mostly apart, and fit the first-level cache.
 const SLOT_BITS: u32 = 8;
 
-/// Numbers the words of many texts. The hypotheses of a sentence repeat a few dozen words, so each short
-/// word is found, cut out and recognised as one number, without a loop over its bytes.
+/// Numbers the words of many texts. The hypotheses of a sentence repeat a few dozen words, so each
+/// short word is found, cut out and recognised as one number, without a loop over its bytes.
 pub struct Numberer<'a> {
     vocabulary: &'a Vocabulary<'a>,
     /// Short words seen lately, each in the slot that its bytes choose.
@@ -47,7 +47,12 @@ pub struct Numberer<'a> {
 
 impl<'a> Numberer<'a> {
     pub fn new(vocabulary: &'a Vocabulary<'a>) -> Self {
-        Self { vocabulary, recent: vec![(0, UNKNOWN); 1 << SLOT_BITS], padded: Vec::new(), tokens: Vec::new() }
+        Self {
+            vocabulary,
+            recent: vec![(0, UNKNOWN); 1 << SLOT_BITS],
+            padded: Vec::new(),
+            tokens: Vec::new(),
+        }
     }
 
     /// The tokens of the words between ASCII white space.
@@ -73,8 +78,12 @@ impl<'a> Numberer<'a> {
                 }
                 self.tokens.push(slot.1);
             } else {
-                length = self.padded[at..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
-                self.tokens.extend((length > 0).then(|| self.vocabulary.look_up(&text[at..at + length])));
+                length = self.padded[at..]
+                    .iter()
+                    .take_while(|byte| !byte.is_ascii_whitespace())
+                    .count();
+                self.tokens
+                    .extend((length > 0).then(|| self.vocabulary.look_up(&text[at..at + length])));
             }
             at += length + 1;
         }

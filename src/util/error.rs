@@ -17,7 +17,13 @@ pub struct Error {
 
 impl Error {
     pub fn new(problem: impl Into<String>) -> Self {
-        Self { file: None, line: None, problem: problem.into(), remedy: None, closed_pipe: false }
+        Self {
+            file: None,
+            line: None,
+            problem: problem.into(),
+            remedy: None,
+            closed_pipe: false,
+        }
     }
 
     /// Names the file, unless code nearer to the fault has done so.
@@ -72,7 +78,9 @@ impl fmt::Display for Error {
             (None, None) => {}
         }
         f.write_str(&self.problem)?;
-        self.remedy.iter().try_for_each(|remedy| write!(f, "\n  remedy: {remedy}"))
+        self.remedy
+            .iter()
+            .try_for_each(|remedy| write!(f, "\n  remedy: {remedy}"))
     }
 }
 
@@ -103,7 +111,11 @@ impl From<io::Error> for Error {
 
 impl From<serde_json::Error> for Error {
     fn from(cause: serde_json::Error) -> Self {
-        if cause.is_io() { io::Error::from(cause).into() } else { Self::new(cause.to_string()) }
+        if cause.is_io() {
+            io::Error::from(cause).into()
+        } else {
+            Self::new(cause.to_string())
+        }
     }
 }
 
@@ -131,8 +143,10 @@ pub(crate) use message;
 /// Returns an error that states a problem and its remedy. Each is a `String` or a string literal.
 macro_rules! refuse {
     ($problem:expr, $remedy:expr $(,)?) => {
-        return Err($crate::util::error::Error::new($crate::util::error::message!($problem))
-            .remedy($crate::util::error::message!($remedy)))
+        return Err(
+            $crate::util::error::Error::new($crate::util::error::message!($problem))
+                .remedy($crate::util::error::message!($remedy)),
+        )
     };
 }
 pub(crate) use refuse;

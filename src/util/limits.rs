@@ -1,18 +1,23 @@
-//! Sizes past which input is refused. `docs/reference.md` lists them for users.
-//! Unless a comment gives a reason, a limit is far above what real systems have, and only stops a wrong file early.
+//! Sizes past which input is refused. `docs/reference.md` lists them for users. Unless a comment
+//! gives a reason, a limit is far above what real systems have, and only stops a wrong file early.
 
 pub const LINE_BYTES: usize = 16 << 20;
 /// Of a path through a search graph. Longer hypotheses of an ordinary reference count as runaway.
 pub const TOKENS_PER_SENTENCE: usize = 5_000;
-/// Of a reference, for the metrics that search for an alignment: TER and METEOR. Their time grows fastest.
+/// Of a reference, for the metrics that search for an alignment: TER and METEOR. Their time grows
+/// fastest.
 pub const SEARCHED_TOKENS: usize = 10_000;
-/// Of a reference, for the metrics that compare every pair of positions: RIBES, CDER, Hamming and Kendall.
+/// Of a reference, for the metrics that compare every pair of positions: RIBES, CDER, Hamming and
+/// Kendall.
 pub const PAIRED_TOKENS: usize = 60_000;
-/// Of a reference. WER compares 64 positions at once, so a document can be scored by its characters.
+/// Of a reference. WER compares 64 positions at once, so a document can be scored by its
+/// characters.
 pub const WER_TOKENS: usize = 500_000;
-/// MaxMatch searches a lattice of up to its square. The sentences of CoNLL-2014 have about 20 tokens.
+/// MaxMatch searches a lattice of up to its square. The sentences of CoNLL-2014 have about 20
+/// tokens.
 pub const M2_TOKENS_PER_SENTENCE: usize = 500;
-/// Room for a document of 50,000 words in any script. chrF's index takes about 150 bytes for each character.
+/// Room for a document of 50,000 words in any script. chrF's index takes about 150 bytes for each
+/// character.
 pub const SENTENCE_BYTES: usize = 2 << 20;
 /// A tree has a few labels for each word of a sentence.
 pub const TREE_BYTES: usize = 1 << 20;

@@ -1,4 +1,5 @@
-//! Messages for people: plain lines on the console and in the run's log, under a progress bar on a terminal.
+//! Messages for people: plain lines on the console and in the run's log, under a progress bar on a
+//! terminal.
 
 use crate::util::error::{InFile, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
@@ -18,7 +19,12 @@ struct State {
 
 struct Logger(Mutex<State>);
 
-static LOGGER: Logger = Logger(Mutex::new(State { to_stdout: false, quiet: false, file: None, bar: None }));
+static LOGGER: Logger = Logger(Mutex::new(State {
+    to_stdout: false,
+    quiet: false,
+    file: None,
+    bar: None,
+}));
 
 fn state() -> MutexGuard<'static, State> {
     LOGGER.0.lock().unwrap_or_else(PoisonError::into_inner)
@@ -52,7 +58,11 @@ impl Log for Logger {
             }
         };
         if !state.quiet || record.level() <= Level::Warn {
-            state.bar.as_ref().and_then(WeakProgressBar::upgrade).map_or_else(print, |bar| bar.suspend(print));
+            state
+                .bar
+                .as_ref()
+                .and_then(WeakProgressBar::upgrade)
+                .map_or_else(print, |bar| bar.suspend(print));
         }
     }
 
@@ -74,7 +84,11 @@ pub fn use_stdout() {
 }
 
 pub fn copy_to(path: &Path) -> Result<()> {
-    let file = File::options().create(true).append(true).open(path).in_file(path)?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .in_file(path)?;
     state().file = Some(file);
     Ok(())
 }
@@ -82,10 +96,14 @@ pub fn copy_to(path: &Path) -> Result<()> {
 /// Tells whether this process has not yet spoken of the topic, and remembers that it now has.
 fn is_new_topic(topic: &str) -> bool {
     static TOPICS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    TOPICS.lock().unwrap_or_else(PoisonError::into_inner).insert(topic.to_owned())
+    TOPICS
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .insert(topic.to_owned())
 }
 
-/// Warns once in the life of the process about each topic, however many lists, decodes or runs show it.
+/// Warns once in the life of the process about each topic, however many lists, decodes or runs show
+/// it.
 pub fn warn_once(topic: &str, message: impl FnOnce() -> String) {
     if is_new_topic(topic) {
         log::warn!("{}", message());
@@ -102,9 +120,17 @@ pub fn note_once(message: &str) {
 /// Shown only on a terminal, and gone when dropped.
 pub fn progress_bar(done: usize, total: usize) -> ProgressBar {
     let mut state = state();
-    let bar = if state.quiet { ProgressBar::hidden() } else { ProgressBar::new(total as u64) };
-    let style = ProgressStyle::with_template("{bar:30} decode {pos}/{len} {elapsed} {msg}").expect("a fixed template");
-    let bar = bar.with_style(style).with_position(done as u64).with_finish(ProgressFinish::AndClear);
+    let bar = if state.quiet {
+        ProgressBar::hidden()
+    } else {
+        ProgressBar::new(total as u64)
+    };
+    let style = ProgressStyle::with_template("{bar:30} decode {pos}/{len} {elapsed} {msg}")
+        .expect("a fixed template");
+    let bar = bar
+        .with_style(style)
+        .with_position(done as u64)
+        .with_finish(ProgressFinish::AndClear);
     if !bar.is_hidden() {
         bar.enable_steady_tick(std::time::Duration::from_millis(500));
     }

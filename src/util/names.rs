@@ -1,6 +1,7 @@
 //! The names that users type.
 
-/// One of a few alternatives that users name on the command line and that settings store by that name.
+/// One of a few alternatives that users name on the command line and that settings store by that
+/// name.
 pub trait Choice: Copy + Send + Sync + 'static {
     const ALL: &'static [Self];
     fn name(self) -> &'static str;
@@ -47,10 +48,16 @@ pub(crate) use choices;
 
 /// The remedy for a mistyped name: the nearest known one, or else the whole list.
 pub fn suggest<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> String {
-    let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
-    let distance = |name: &&String| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
+    let known: Vec<String> = known
+        .into_iter()
+        .map(|name| name.as_ref().to_owned())
+        .collect();
+    let distance =
+        |name: &&String| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
     match known.iter().min_by_key(distance) {
-        Some(nearest) if distance(&nearest) <= 1 + typed.len() / 3 => format!("did you mean `{nearest}`?"),
+        Some(nearest) if distance(&nearest) <= 1 + typed.len() / 3 => {
+            format!("did you mean `{nearest}`?")
+        }
         Some(_) => format!("choose from {}", known.join(", ")),
         None => "leave it out".to_owned(),
     }

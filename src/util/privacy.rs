@@ -1,6 +1,7 @@
 //! Keeping what pmo writes from those who cannot read what it was made of.
 //!
-//! Every input is noted as it is opened, and every later file is closed to the users that any input is closed to.
+//! Every input is noted as it is opened, and every later file is closed to the users that any input
+//! is closed to.
 
 use super::error::{InFile, Result};
 use rustix::fs::Mode;
@@ -31,7 +32,10 @@ struct Noted {
 }
 
 fn noted() -> MutexGuard<'static, Noted> {
-    static NOTED: Mutex<Noted> = Mutex::new(Noted { barriers: BTreeSet::new(), removed: BTreeMap::new() });
+    static NOTED: Mutex<Noted> = Mutex::new(Noted {
+        barriers: BTreeSet::new(),
+        removed: BTreeMap::new(),
+    });
     NOTED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -39,7 +43,8 @@ impl Barrier {
     fn of(path: &Path, found: &Metadata) -> Option<Self> {
         let granted = found.mode() & if found.is_dir() { SEARCH } else { READ };
         // With an access list, the group's bits are only a limit on the users that the list names.
-        let has_list = || rustix::fs::getxattr(path, "system.posix_acl_access", &mut [0_u8; 0][..]).is_ok();
+        let has_list =
+            || rustix::fs::getxattr(path, "system.posix_acl_access", &mut [0_u8; 0][..]).is_ok();
         (granted & OTHERS == 0).then(|| Self {
             folder: found.is_dir().then(|| path.to_owned()),
             group: (granted & GROUP != 0 && !has_list()).then_some(found.gid()),
@@ -48,7 +53,11 @@ impl Barrier {
 
     /// The permissions that a file in this folder, which is given by its real path, must not have.
     fn closed_bits(&self, folder: &Path) -> u32 {
-        if self.folder.as_ref().is_some_and(|own| folder.starts_with(own)) {
+        if self
+            .folder
+            .as_ref()
+            .is_some_and(|own| folder.starts_with(own))
+        {
             0
         } else if self.group == Some(group_of_new_files(folder)) {
             OTHERS
@@ -67,21 +76,32 @@ fn group_of_new_files(folder: &Path) -> u32 {
 
 /// The real path of the folder, or of the nearest one above it that exists.
 fn real_folder(folder: &Path) -> PathBuf {
-    folder.ancestors().chain([Path::new(".")]).find_map(|above| above.canonicalize().ok()).unwrap_or_default()
+    folder
+        .ancestors()
+        .chain([Path::new(".")])
+        .find_map(|above| above.canonicalize().ok())
+        .unwrap_or_default()
 }
 
 /// Takes note of who may read this file or folder. A pipe or a device says nothing of that.
 pub fn note_input(path: &Path) {
-    let Ok(path) = path.canonicalize() else { return };
+    let Ok(path) = path.canonicalize() else {
+        return;
+    };
     if path.is_file() || path.is_dir() {
-        let barriers = path.ancestors().filter_map(|step| Barrier::of(step, &fs::metadata(step).ok()?));
+        let barriers = path
+            .ancestors()
+            .filter_map(|step| Barrier::of(step, &fs::metadata(step).ok()?));
         noted().barriers.extend(barriers);
     }
 }
 
 /// For an input that is no file, and is for the user alone.
 pub fn note_secret() {
-    noted().barriers.insert(Barrier { folder: None, group: None });
+    noted().barriers.insert(Barrier {
+        folder: None,
+        group: None,
+    });
 }
 
 /// Lets a file that is about to be removed pass its mode on to the next of its name.
@@ -93,19 +113,29 @@ pub fn note_removal(path: &Path) {
 
 fn closed_bits(folder: &Path) -> u32 {
     let folder = real_folder(folder);
-    noted().barriers.iter().fold(0, |bits, barrier| bits | barrier.closed_bits(&folder))
+    noted()
+        .barriers
+        .iter()
+        .fold(0, |bits, barrier| bits | barrier.closed_bits(&folder))
 }
 
-/// The mode, before the umask, of a file at `path` in `folder`. It is no more open than a file that it replaces.
+/// The mode, before the umask, of a file at `path` in `folder`. It is no more open than a file that
+/// it replaces.
 pub fn mode_for(path: &Path, folder: &Path) -> u32 {
     let mode = 0o666 & !closed_bits(folder);
-    let Some(earlier) = fs::metadata(path).ok().or_else(|| noted().removed.get(path).cloned()) else { return mode };
-    let closed = Barrier::of(path, &earlier).map_or(0, |barrier| barrier.closed_bits(&real_folder(folder)));
+    let Some(earlier) = fs::metadata(path)
+        .ok()
+        .or_else(|| noted().removed.get(path).cloned())
+    else {
+        return mode;
+    };
+    let closed =
+        Barrier::of(path, &earlier).map_or(0, |barrier| barrier.closed_bits(&real_folder(folder)));
     mode & earlier.mode() & !closed
 }
 
-/// Extends the rule to all that is made in a working directory from now on, by other programs too, and to `earlier`
-/// files and folders there. Tells whether that closes anything.
+/// Extends the rule to all that is made in a working directory from now on, by other programs too,
+/// and to `earlier` files and folders there. Tells whether that closes anything.
 pub fn guard(folder: &Path, earlier: &[PathBuf]) -> Result<bool> {
     let closed = closed_bits(folder);
     if closed == 0 {
@@ -116,9 +146,12 @@ pub fn guard(folder: &Path, earlier: &[PathBuf]) -> Result<bool> {
     let tighter = umask | Mode::from_bits_truncate(closed as _);
     rustix::process::umask(tighter);
     for path in earlier {
-        let Ok(found) = fs::metadata(path) else { continue };
+        let Ok(found) = fs::metadata(path) else {
+            continue;
+        };
         if found.mode() & closed != 0 && found.uid() == rustix::process::geteuid().as_raw() {
-            fs::set_permissions(path, Permissions::from_mode(found.mode() & !closed)).in_file(path)?;
+            fs::set_permissions(path, Permissions::from_mode(found.mode() & !closed))
+                .in_file(path)?;
         }
     }
     Ok(tighter != umask)

@@ -8,8 +8,9 @@ const MASK: &str = "***";
 /// Shorter values are column numbers and the like, as in `sort --key=2`.
 const SHORTEST_SECRET: usize = 4;
 const VALUE: &str = r#"(?<value>'[^']*'|"[^"]*"|[^\s'";|&]+)"#;
-const SECRET_NAME: &str =
-    "(token|secret|passw(or)?d|passphrase|key|auth|authorization|credentials?|cookie|[_-](pass|pwd|pat))";
+const SECRET_NAME: &str = "(token|secret|passw(or)?\
+                           d|passphrase|key|auth|authorization|credentials?\
+                           |cookie|[_-](pass|pwd|pat))";
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a fixed pattern")
@@ -27,13 +28,17 @@ static DECLARED: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     ]
     .map(|pattern| compile(&pattern))
 });
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| compile(&format!(r"\b[A-Z][A-Z0-9_]+={VALUE}")));
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| compile(&format!(r"\b[A-Z][A-Z0-9_]+={VALUE}")));
 static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r"[A-Za-z0-9_./+~-]+"));
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| compile(r"/|\.[a-z][a-z0-9]{0,6}$"));
 
-/// The values that a pattern finds, but for those that only say where a secret is kept, as `$TOKEN` does.
+/// The values that a pattern finds, but for those that only say where a secret is kept, as `$TOKEN`
+/// does.
 fn values(pattern: &Regex, command: &str) -> Vec<Range<usize>> {
-    let values = pattern.captures_iter(command).filter_map(|found| found.name("value"));
+    let values = pattern
+        .captures_iter(command)
+        .filter_map(|found| found.name("value"));
     let is_literal = |text: &str| !text.trim_start_matches('"').starts_with(['$', '`']);
     values
         .filter(|value| value.len() >= SHORTEST_SECRET && is_literal(value.as_str()))
@@ -41,28 +46,44 @@ fn values(pattern: &Regex, command: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// Keys are long, and mix letters with digits or both cases. Paths do that too, but only in short pieces.
+/// Keys are long, and mix letters with digits or both cases. Paths do that too, but only in short
+/// pieces.
 fn looks_like_key(word: &str) -> bool {
     let is_random = |piece: &str| {
-        let has_both_cases = piece.contains(char::is_uppercase) && piece.contains(char::is_lowercase);
+        let has_both_cases =
+            piece.contains(char::is_uppercase) && piece.contains(char::is_lowercase);
         piece.len() >= 20 && (has_both_cases || piece.contains(char::is_numeric))
     };
     let digits = word.matches(char::is_numeric).count();
-    let is_mixed = word.len() >= 10 && digits >= 3 && word.matches(char::is_alphabetic).count() >= 2;
-    word.split(|letter: char| !letter.is_alphanumeric()).any(is_random) || is_mixed && !FILE_NAME.is_match(word)
+    let is_mixed =
+        word.len() >= 10 && digits >= 3 && word.matches(char::is_alphabetic).count() >= 2;
+    word.split(|letter: char| !letter.is_alphanumeric())
+        .any(is_random)
+        || is_mixed && !FILE_NAME.is_match(word)
 }
 
 /// Whether the command names one of its values as a secret.
 pub fn is_in(command: &str) -> bool {
-    DECLARED.iter().any(|pattern| !values(pattern, command).is_empty())
+    DECLARED
+        .iter()
+        .any(|pattern| !values(pattern, command).is_empty())
 }
 
-/// The command as others may see it. A value that merely might be a secret is hidden too, since that costs little.
+/// The command as others may see it. A value that merely might be a secret is hidden too, since
+/// that costs little.
 pub fn masked(command: &str) -> String {
-    let mut hidden: Vec<Range<usize>> = DECLARED.iter().flat_map(|pattern| values(pattern, command)).collect();
-    let may_be_secret = |value: &Range<usize>| value.len() >= 6 && !command[value.clone()].contains('/');
+    let mut hidden: Vec<Range<usize>> = DECLARED
+        .iter()
+        .flat_map(|pattern| values(pattern, command))
+        .collect();
+    let may_be_secret =
+        |value: &Range<usize>| value.len() >= 6 && !command[value.clone()].contains('/');
     hidden.extend(values(&VARIABLE, command).into_iter().filter(may_be_secret));
-    hidden.extend(WORD.find_iter(command).filter(|word| looks_like_key(word.as_str())).map(|word| word.range()));
+    hidden.extend(
+        WORD.find_iter(command)
+            .filter(|word| looks_like_key(word.as_str()))
+            .map(|word| word.range()),
+    );
     hidden.sort_by_key(|range| range.start);
     let mut shown = String::new();
     let mut done = 0;
@@ -83,14 +104,32 @@ mod tests {
     #[test]
     fn a_value_that_is_named_as_a_secret_is_found_and_hidden() {
         for (command, shown) in [
-            ("HF_TOKEN=sesame python3 qe.py", "HF_TOKEN=*** python3 qe.py"),
-            ("export DB_PASSWORD='open sesame'; qe", "export DB_PASSWORD=***; qe"),
-            ("qe --api-key sesame --batch 8", "qe --api-key *** --batch 8"),
+            (
+                "HF_TOKEN=sesame python3 qe.py",
+                "HF_TOKEN=*** python3 qe.py",
+            ),
+            (
+                "export DB_PASSWORD='open sesame'; qe",
+                "export DB_PASSWORD=***; qe",
+            ),
+            (
+                "qe --api-key sesame --batch 8",
+                "qe --api-key *** --batch 8",
+            ),
             ("qe --token=sesame", "qe --token=***"),
-            ("qe -H 'Authorization: Bearer sesame'", "qe -H 'Authorization: Bearer ***'"),
+            (
+                "qe -H 'Authorization: Bearer sesame'",
+                "qe -H 'Authorization: Bearer ***'",
+            ),
             (r#"qe '{"api_key": "sesame"}'"#, r#"qe '{"api_key": ***}'"#),
-            ("qe https://ali:sesame@example.org/v1", "qe https://***@example.org/v1"),
-            ("qe 'https://example.org/?key=sesame&n=1'", "qe 'https://example.org/?key=***&n=1'"),
+            (
+                "qe https://ali:sesame@example.org/v1",
+                "qe https://***@example.org/v1",
+            ),
+            (
+                "qe 'https://example.org/?key=sesame&n=1'",
+                "qe 'https://example.org/?key=***&n=1'",
+            ),
             ("qe -u ali:sesame", "qe -u ali:***"),
         ] {
             assert!(is_in(command), "{command}");
@@ -100,13 +139,17 @@ mod tests {
 
     #[test]
     fn a_value_that_might_be_a_secret_is_hidden() {
-        assert_eq!(masked("SERVICE=sesame qe made-up-12345 xx_MadeUpMadeUpMadeUpMadeUp"), "SERVICE=*** qe *** ***");
+        assert_eq!(
+            masked("SERVICE=sesame qe made-up-12345 xx_MadeUpMadeUpMadeUpMadeUp"),
+            "SERVICE=*** qe *** ***"
+        );
     }
 
     #[test]
     fn ordinary_commands_stay_as_they_are() {
         for command in [
-            "CUDA_VISIBLE_DEVICES=0 TOKENIZERS_PARALLELISM=false python3 -m qe --model Unbabel/wmt22-comet-da",
+            "CUDA_VISIBLE_DEVICES=0 TOKENIZERS_PARALLELISM=false python3 -m qe --model \
+             Unbabel/wmt22-comet-da",
             "qe --max-tokens 4096 --tokenizer spm32000.model --key-file /data/2024/key",
             r#"HF_TOKEN=$MINE qe --token "$(cat token)""#,
             "sed -u 's/a/b/' | sort --key=2",

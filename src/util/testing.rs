@@ -6,7 +6,11 @@ use std::path::PathBuf;
 use tempfile::NamedTempFile;
 
 pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(2012), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(2012),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 pub fn file_with(contents: impl AsRef<[u8]>) -> NamedTempFile {
@@ -15,7 +19,9 @@ pub fn file_with(contents: impl AsRef<[u8]>) -> NamedTempFile {
     file
 }
 
-/// A path under `PMO_TEST_DATA`. A test that calls this is marked `#[ignore = "needs PMO_TEST_DATA"]`.
+/// A path under `PMO_TEST_DATA`. A test that calls this is marked `#[ignore = "needs
+/// PMO_TEST_DATA"]`.
 pub fn outside_data(path: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("PMO_TEST_DATA").expect("this test needs PMO_TEST_DATA")).join(path)
+    PathBuf::from(std::env::var_os("PMO_TEST_DATA").expect("this test needs PMO_TEST_DATA"))
+        .join(path)
 }

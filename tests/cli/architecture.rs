@@ -12,7 +12,8 @@ type ItemPath = Vec<String>;
 struct Module {
     /// Each name that a `use` brings in, with the path as it is written.
     imports: BTreeMap<String, ItemPath>,
-    /// The paths that the file's own code needs. A `pub use` only passes a name on, so it is not here.
+    /// The paths that the file's own code needs. A `pub use` only passes a name on, so it is not
+    /// here.
     needs: Vec<ItemPath>,
 }
 
@@ -27,8 +28,12 @@ fn length_of_literal(text: &str) -> Option<usize> {
         let end = body.find(&format!("\"{}", "#".repeat(hashes)))?;
         return Some(text.len() - body.len() + end + 1 + hashes);
     }
-    let quote = text.chars().next().filter(|first| ['"', '\''].contains(first))?;
-    let is_lifetime = quote == '\'' && !text[1..].starts_with('\\') && text.chars().nth(2) != Some('\'');
+    let quote = text
+        .chars()
+        .next()
+        .filter(|first| ['"', '\''].contains(first))?;
+    let is_lifetime =
+        quote == '\'' && !text[1..].starts_with('\\') && text.chars().nth(2) != Some('\'');
     if is_lifetime {
         return None;
     }
@@ -51,8 +56,14 @@ fn tokens(mut text: &str) -> Vec<&str> {
             text = &text[length..];
             continue;
         }
-        let name_length = text.find(|next: char| !next.is_alphanumeric() && next != '_').unwrap_or(text.len());
-        let length = if text.starts_with("::") { 2 } else { name_length.max(first.len_utf8()) };
+        let name_length = text
+            .find(|next: char| !next.is_alphanumeric() && next != '_')
+            .unwrap_or(text.len());
+        let length = if text.starts_with("::") {
+            2
+        } else {
+            name_length.max(first.len_utf8())
+        };
         if !first.is_whitespace() {
             tokens.push(&text[..length]);
         }
@@ -98,7 +109,9 @@ fn parse(source: &str) -> Module {
             let length = tokens[at..].iter().position(|&token| token == ";").unwrap();
             let passes_on = at > 0 && ["pub", ")"].contains(&tokens[at - 1]);
             for path in expand_use(&tokens[at + 1..at + length]) {
-                module.imports.insert(path.last().unwrap().clone(), path.clone());
+                module
+                    .imports
+                    .insert(path.last().unwrap().clone(), path.clone());
                 if !passes_on {
                     module.needs.push(path);
                 }
@@ -139,7 +152,8 @@ impl Crate {
             if path.is_dir() {
                 self.add_folder(&path, &name);
             } else if path.extension().is_some_and(|extension| extension == "rs") {
-                self.0.insert(name, parse(&std::fs::read_to_string(&path).unwrap()));
+                self.0
+                    .insert(name, parse(&std::fs::read_to_string(&path).unwrap()));
             }
         }
     }
@@ -156,7 +170,11 @@ impl Crate {
                 module.pop();
             } else if self.0.contains_key(&child) {
                 module = child;
-            } else if let Some(import) = self.0[&module].imports.get(name).filter(|import| import[0] != *name) {
+            } else if let Some(import) = self.0[&module]
+                .imports
+                .get(name)
+                .filter(|import| import[0] != *name)
+            {
                 return self.definition(&module, &[&import[..], &path[at + 1..]].concat());
             } else if at == 0 {
                 return None;
@@ -170,7 +188,10 @@ impl Crate {
     /// For each module, the other modules that define what it needs.
     fn dependencies(&self) -> BTreeMap<ItemPath, BTreeSet<ItemPath>> {
         let of_module = |(name, module): (&ItemPath, &Module)| {
-            let used = module.needs.iter().filter_map(|path| self.definition(name, path));
+            let used = module
+                .needs
+                .iter()
+                .filter_map(|path| self.definition(name, path));
             (name.clone(), used.filter(|used| used != name).collect())
         };
         self.0.iter().map(of_module).collect()
@@ -188,7 +209,9 @@ fn circles(dependencies: &BTreeMap<ItemPath, BTreeSet<ItemPath>>) -> BTreeSet<St
             if next.contains(start) {
                 let first = (0..route.len()).min_by_key(|&at| route[at]).unwrap();
                 route.rotate_left(first);
-                found.insert(Vec::from_iter(route.iter().map(|module| module.join("::"))).join(" -> "));
+                found.insert(
+                    Vec::from_iter(route.iter().map(|module| module.join("::"))).join(" -> "),
+                );
                 break;
             }
             for module in next.iter().filter(|module| reached.insert(*module)) {
@@ -202,12 +225,19 @@ fn circles(dependencies: &BTreeMap<ItemPath, BTreeSet<ItemPath>>) -> BTreeSet<St
 #[test]
 fn a_folder_uses_only_those_above_it() {
     let page = include_str!("../../docs/architecture.md");
-    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split_once("` |"));
+    let rows = page
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `")?.split_once("` |"));
     let levels: BTreeMap<&str, usize> = rows.map(|(name, _)| name).zip(0..).collect();
     let mut upward = BTreeSet::new();
     for (module, used) in Crate::read().dependencies() {
-        let Some(folder) = module.first() else { continue };
-        for other in used.iter().filter(|other| levels[other[0].as_str()] > levels[folder.as_str()]) {
+        let Some(folder) = module.first() else {
+            continue;
+        };
+        for other in used
+            .iter()
+            .filter(|other| levels[other[0].as_str()] > levels[folder.as_str()])
+        {
             upward.insert(format!("{} uses {}", module.join("::"), other.join("::")));
         }
     }
@@ -224,12 +254,29 @@ fn no_files_import_each_other_in_a_circle() {
 fn a_circle_is_found_through_a_name_that_is_passed_on() {
     let files = [
         ("", "mod a;"),
-        ("a", "mod x; mod y; mod z; pub use x::X; pub use y::{Y, other};"),
-        ("a::x", "use super::{z::{self, Z}, Y}; // use super::nothing;"),
-        ("a::y", "fn other() { let text = \"crate::a::z::Z\"; crate::a::X::new() }"),
+        (
+            "a",
+            "mod x; mod y; mod z; pub use x::X; pub use y::{Y, other};",
+        ),
+        (
+            "a::x",
+            "use super::{z::{self, Z}, Y}; // use super::nothing;",
+        ),
+        (
+            "a::y",
+            "fn other() { let text = \"crate::a::z::Z\"; crate::a::X::new() }",
+        ),
         ("a::z", "use std::path::Path;"),
     ];
     let path_of = |name: &str| name.split_terminator("::").map(str::to_owned).collect();
-    let source = Crate(files.iter().map(|(name, text)| (path_of(name), parse(text))).collect());
-    assert_eq!(Vec::from_iter(circles(&source.dependencies())), ["a::x -> a::y"]);
+    let source = Crate(
+        files
+            .iter()
+            .map(|(name, text)| (path_of(name), parse(text)))
+            .collect(),
+    );
+    assert_eq!(
+        Vec::from_iter(circles(&source.dependencies())),
+        ["a::x -> a::y"]
+    );
 }

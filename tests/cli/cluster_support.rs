@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 pub const SENTENCES: usize = 24;
 pub const DECODES: usize = 3;
 /// The sweep decodes every sentence in each of its decodes, which the counts of calls rely on.
-pub const TUNE: &str = "tune --source dev.src --refs dev.ref --decoder ./decoder --config moses.ini \
-                        --strategy sweep --nbest 20 --decodes 3";
+pub const TUNE: &str = "tune --source dev.src --refs dev.ref --decoder ./decoder --config \
+                        moses.ini --strategy sweep --nbest 20 --decodes 3";
 
-/// Notes each new decode in `calls`, and runs the file `mishap` before it decodes. That file can use `$decode`
-/// and `$shard`, which count from 0, `$list`, and the functions here.
+/// Notes each new decode in `calls`, and runs the file `mishap` before it decodes. That file can
+/// use `$decode` and `$shard`, which count from 0, `$list`, and the functions here.
 const DECODER: &str = r#"
 cd "$(dirname "$0")" || exit
 arguments=("$@") list=${*: -5:1} input=${*: -1}
@@ -43,7 +43,10 @@ impl std::ops::Deref for Rig {
 
 impl Rig {
     pub fn new() -> Self {
-        let mut rig = Self { sandbox: Sandbox::with_small_example(SENTENCES), clean: String::new() };
+        let mut rig = Self {
+            sandbox: Sandbox::with_small_example(SENTENCES),
+            clean: String::new(),
+        };
         rig.script("decoder", DECODER);
         rig.mishap("");
         rig.tune("--working-dir clean").ok();
@@ -70,13 +73,18 @@ impl Rig {
     pub fn start(&self, command: &str) -> Background {
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = self.command(&format!("exec {command}"));
-        command.stdout(std::process::Stdio::null()).stderr(log.reopen().unwrap());
-        Background { child: command.spawn().unwrap(), log }
+        command
+            .stdout(std::process::Stdio::null())
+            .stderr(log.reopen().unwrap());
+        Background {
+            child: command.spawn().unwrap(),
+            log,
+        }
     }
 
     pub fn all_weights(&self, folder: &str) -> String {
-        let decodes =
-            (0..DECODES).map(|decode| self.read(&format!("{folder}/pmo-state/decodes/{decode}.weights.json")));
+        let decodes = (0..DECODES)
+            .map(|decode| self.read(&format!("{folder}/pmo-state/decodes/{decode}.weights.json")));
         decodes.collect::<String>() + &self.weights(&format!("{folder}/moses.ini"))
     }
 
@@ -88,13 +96,18 @@ impl Rig {
     /// The shard of each call of the decoder.
     pub fn calls(&self) -> Vec<usize> {
         let calls = std::fs::read_to_string(self.path("calls")).unwrap_or_default();
-        calls.lines().map(|line| line.split_once(' ').unwrap().1.parse().unwrap()).collect()
+        calls
+            .lines()
+            .map(|line| line.split_once(' ').unwrap().1.parse().unwrap())
+            .collect()
     }
 
     /// How often each shard was decoded beyond once a decode.
     pub fn repeats(&self, shards: usize) -> Vec<usize> {
         let calls = self.calls();
-        (0..shards).map(|shard| calls.iter().filter(|&&called| called == shard).count() - DECODES).collect()
+        (0..shards)
+            .map(|shard| calls.iter().filter(|&&called| called == shard).count() - DECODES)
+            .collect()
     }
 
     /// Waits until this shard's decoder holds still, and gives its process id.
@@ -116,19 +129,24 @@ impl Rig {
     /// Waits until `status` prints these words.
     #[track_caller]
     pub fn wait_for_status(&self, words: &str) {
-        wait_until(words, || self.run("pmo status pmo-work").stdout.contains(words));
+        wait_until(words, || {
+            self.run("pmo status pmo-work").stdout.contains(words)
+        });
     }
 
     #[track_caller]
     pub fn wait_for_log(&self, words: &str) {
         wait_until(words, || {
-            std::fs::read_to_string(self.path("pmo-work/pmo.log")).is_ok_and(|log| log.contains(words))
+            std::fs::read_to_string(self.path("pmo-work/pmo.log"))
+                .is_ok_and(|log| log.contains(words))
         });
     }
 
     #[track_caller]
     pub fn wait_for_finished_shards(&self, count: usize) {
-        wait_until("finished shards", || self.status()["shards"]["done"] == count);
+        wait_until("finished shards", || {
+            self.status()["shards"]["done"] == count
+        });
     }
 }
 
@@ -149,9 +167,15 @@ impl Background {
 
     #[track_caller]
     pub fn finish(mut self) -> Outcome {
-        wait_until("the command's end", || self.child.try_wait().unwrap().is_some());
+        wait_until("the command's end", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         let stderr = std::fs::read_to_string(self.log.path()).unwrap();
-        Outcome { status: self.child.wait().unwrap().code(), stdout: String::new(), stderr }
+        Outcome {
+            status: self.child.wait().unwrap().code(),
+            stdout: String::new(),
+            stderr,
+        }
     }
 
     pub fn kill(mut self) -> Outcome {
@@ -171,14 +195,22 @@ impl Drop for Background {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(300), "waited in vain for {what}");
-        std::thread::sleep((began.elapsed() / 5).clamp(Duration::from_millis(10), Duration::from_secs(2)));
+        assert!(
+            began.elapsed() < Duration::from_secs(300),
+            "waited in vain for {what}"
+        );
+        std::thread::sleep(
+            (began.elapsed() / 5).clamp(Duration::from_millis(10), Duration::from_secs(2)),
+        );
     }
 }
 
 #[track_caller]
 pub fn wait_for_end_of(pid: u32) {
-    let is_alive = || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "));
+    let is_alive = || {
+        std::fs::read_to_string(format!("/proc/{pid}/stat"))
+            .is_ok_and(|stat| !stat.contains(") Z "))
+    };
     wait_until("the end of a process", || !is_alive());
 }
 

@@ -1,13 +1,14 @@
-//! Every option in a command's help changes what the command does, or is refused or named as having no effect.
+//! Every option in a command's help changes what the command does, or is refused or named as having
+//! no effect.
 
 use crate::support::Sandbox;
 use crate::tiny::{self, DROP_IN, LIST, SYSTEM};
 use regex::Regex;
 use std::collections::HashMap;
 
-/// A case a line: `OPTION AND VALUE ; options that it needs ; words of the error or warning`. With no such words, the
-/// command must succeed with another outcome than without the option. A command takes the first case of each option
-/// from its tables; lines that start with `+` are further ones.
+/// A case a line: `OPTION AND VALUE ; options that it needs ; words of the error or warning`. With
+/// no such words, the command must succeed with another outcome than without the option. A command
+/// takes the first case of each option from its tables; lines that start with `+` are further ones.
 const GENERAL: &str = "
     --threads 9999 ; ; up to
     --quiet ; ; (silence)";
@@ -94,10 +95,12 @@ const RERANK: &str = "
     --weights done/weights.json
     --json ; ; no effect
     --top 2 ; --json ; --top have no effect
-    --test-source dev.src ; --source dev.src --test-nbest list --test-refs dev.ref --waive test-overlap
+    --test-source dev.src ; --source dev.src --test-nbest list --test-refs dev.ref --waive \
+                      test-overlap
     --test-refs dev.ref ; --test-nbest list --waive test-overlap
     --test-nbest list ; --test-refs dev.ref --waive test-overlap
-    --test-feature-file x=numbers ; --feature-file x=numbers --test-nbest list --test-refs dev.ref --waive test-overlap
+    --test-feature-file x=numbers ; --feature-file x=numbers --test-nbest list --test-refs dev.ref \
+                      --waive test-overlap
     --directions 3 ; --optimizer mert --restarts 0 --objective linear
     --folds 2
     --epochs 1 ; --optimizer mira --init random
@@ -279,12 +282,22 @@ struct Case {
 
 fn cases(tables: &[&'static str]) -> Vec<Case> {
     let mut cases: Vec<Case> = Vec::new();
-    for line in tables.iter().flat_map(|table| table.lines()).map(str::trim).filter(|line| !line.is_empty()) {
+    for line in tables
+        .iter()
+        .flat_map(|table| table.lines())
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+    {
         let mut parts = line.trim_start_matches("+ ").split(';').map(str::trim);
         let [words, context, message] = [(); 3].map(|()| parts.next().unwrap_or_default());
         let option = words.split([' ', '=']).next().unwrap();
         if line.starts_with('+') || cases.iter().all(|case| case.option != option) {
-            cases.push(Case { option, words, context, message });
+            cases.push(Case {
+                option,
+                words,
+                context,
+                message,
+            });
         }
     }
     cases
@@ -293,18 +306,22 @@ fn cases(tables: &[&'static str]) -> Vec<Case> {
 /// The base command's words, less the options that `words` give again, and then those.
 fn combine(base: &str, words: &str) -> String {
     let is_given = |option: &str| words.split([' ', '=']).any(|word| word == option);
-    let is_replaced = |option: &str| is_given(option) || option == "--decodes" && is_given("--iterations");
-    let kept = base
-        .split(" --")
-        .enumerate()
-        .filter(|(at, part)| *at == 0 || !is_replaced(&format!("--{}", part.split(' ').next().unwrap())));
-    format!("{} {words}", kept.map(|(_, part)| part).collect::<Vec<_>>().join(" --"))
+    let is_replaced =
+        |option: &str| is_given(option) || option == "--decodes" && is_given("--iterations");
+    let kept = base.split(" --").enumerate().filter(|(at, part)| {
+        *at == 0 || !is_replaced(&format!("--{}", part.split(' ').next().unwrap()))
+    });
+    format!(
+        "{} {words}",
+        kept.map(|(_, part)| part).collect::<Vec<_>>().join(" --")
+    )
 }
 
 #[derive(Clone, PartialEq, Debug)]
 struct Seen {
     status: Option<i32>,
-    /// What was printed, the decoder's calls, the names of the files, the weights, and the metrics' signatures.
+    /// What was printed, the decoder's calls, the names of the files, the weights, and the metrics'
+    /// signatures.
     outcome: String,
     stderr: String,
 }
@@ -318,45 +335,70 @@ impl Trial {
     /// `maker` makes the directories `done` and `damaged`, which some cases need.
     fn new(maker: &str) -> Self {
         let sandbox = tiny::system();
-        sandbox.script("metric", r#"while read -r line; do [ -z "$line" ] || echo 0.5; done"#);
+        sandbox.script(
+            "metric",
+            r#"while read -r line; do [ -z "$line" ] || echo 0.5; done"#,
+        );
         sandbox.script("slow", "exec sleep 0.5");
         // A real scheduler on the PATH must not get these jobs.
         sandbox.script("bin/sbatch", "echo 'sbatch: refused' >&2; exit 1");
-        ["squeue", "scancel"].iter().for_each(|name| sandbox.script(&format!("bin/{name}"), ":"));
-        sandbox.script("fails", r#"./decoder "$@"; [[ $* = *-show-weights* ]] || exit 3"#);
+        ["squeue", "scancel"]
+            .iter()
+            .for_each(|name| sandbox.script(&format!("bin/{name}"), ":"));
+        sandbox.script(
+            "fails",
+            r#"./decoder "$@"; [[ $* = *-show-weights* ]] || exit 3"#,
+        );
         sandbox.script(
             "root/training/filter-model-given-input.pl",
             r#"echo "$*" >> calls; mkdir "$1"; cp "$2" "$1/moses.ini""#,
         );
         let script = format!(
-            "set -e; tac dev.src > other.src; sed 's/ wa / ga /' dev.ref > other.ref; sed 's/ ga / wa /; s/ o / wo /' list > other.list; seq 150 > numbers
-             sed 's/^LM0= .*/LM0= 0.1/' moses.ini > other.ini; sed 's/^[a-k]/\\U&/; s/ o / ni /; 2s/ .*//' dev.ref > test.out
-             {maker} --working-dir done; cp -a done damaged; find damaged -name 1.added.bin.gz -delete; mkdir -p clean; cp -a done damaged clean"
+            "set -e; tac dev.src > other.src; sed 's/ wa / ga /' dev.ref > other.ref; sed 's/ ga \
+             / wa /; s/ o / wo /' list > other.list; seq 150 > numbers
+             sed 's/^LM0= .*/LM0= 0.1/' moses.ini > other.ini; sed 's/^[a-k]/\\U&/; s/ o / ni /; \
+             2s/ .*//' dev.ref > test.out
+             {maker} --working-dir done; cp -a done damaged; find damaged -name 1.added.bin.gz \
+             -delete; mkdir -p clean; cp -a done damaged clean"
         );
         sandbox.run(&script).ok();
-        Self { sandbox, seen: HashMap::new() }
+        Self {
+            sandbox,
+            seen: HashMap::new(),
+        }
     }
 
     fn run(&self, command: &str) -> Seen {
         let (command, before) = if command.contains(" --config-changed") {
-            (command.replace(" --config-changed", ""), "echo >> lm.arpa.gz")
+            (
+                command.replace(" --config-changed", ""),
+                "echo >> lm.arpa.gz",
+            )
         } else {
             (command.to_owned(), ":")
         };
         let folders = "done damaged elsewhere pmo-work pmo-comparison mert-work chosen.ini";
         let outcome = self.sandbox.run(&format!(
-            "PATH=$PWD/bin:$PATH; rm -rf {folders}; cp -a clean/* .; : > calls; cp lm.arpa.gz lm; {before}
+            "PATH=$PWD/bin:$PATH; rm -rf {folders}; cp -a clean/* .; : > calls; cp lm.arpa.gz lm; \
+             {before}
              {command}; status=$?; mv lm lm.arpa.gz
-             cat calls; find {folders} 2> /dev/null | sort | tee names; grep weights.json names | xargs -r cat
+             cat calls; find {folders} 2> /dev/null | sort | tee names; grep weights.json names | \
+             xargs -r cat
              grep run.json names | xargs -r grep -h nrefs; exit $status"
         ));
         // Times, and the names of temporary files and jobs.
-        let varying = Regex::new(r"[0-9.]+ (s|.iB)\b| at \w{3} \w{3} .*|\.tmp\w+|(decoding|check-)[^ \n]*").unwrap();
+        let varying =
+            Regex::new(r"[0-9.]+ (s|.iB)\b| at \w{3} \w{3} .*|\.tmp\w+|(decoding|check-)[^ \n]*")
+                .unwrap();
         let steady = varying.replace_all(&outcome.stdout, "");
         // Shards run side by side, so their calls come in any order.
         let mut lines: Vec<&str> = steady.lines().collect();
         lines.sort();
-        Seen { status: outcome.status, outcome: lines.join("\n"), stderr: outcome.stderr }
+        Seen {
+            status: outcome.status,
+            outcome: lines.join("\n"),
+            stderr: outcome.stderr,
+        }
     }
 
     fn fault_of(&mut self, base: &str, case: &Case) -> Option<String> {
@@ -367,11 +409,17 @@ impl Trial {
         let command = combine(&without, case.words);
         let before = &self.seen[&without];
         let seen = self.run(&command);
-        let says = |seen: &Seen| seen.stderr.contains(case.message) || seen.outcome.contains(case.message);
+        let says =
+            |seen: &Seen| seen.stderr.contains(case.message) || seen.outcome.contains(case.message);
         let is_right = match case.message {
-            "" => seen.status == Some(0) && (before.status != Some(0) || seen.outcome != before.outcome),
+            "" => {
+                seen.status == Some(0)
+                    && (before.status != Some(0) || seen.outcome != before.outcome)
+            }
             "(always so)" => seen.status == Some(0) && seen.outcome == before.outcome,
-            "(silence)" => seen.status == Some(0) && seen.stderr.lines().all(|line| line.contains("warning")),
+            "(silence)" => {
+                seen.status == Some(0) && seen.stderr.lines().all(|line| line.contains("warning"))
+            }
             _ => says(&seen) && (!says(before) || seen.outcome != before.outcome),
         };
         (!is_right).then(|| format!("{command}: status {:?}: {}", seen.status, seen.stderr))
@@ -381,8 +429,16 @@ impl Trial {
     fn check(&mut self, base: &str, cases: &[Case]) {
         let first = self.run(base);
         let second = self.run(base);
-        assert_eq!((first.status, &first.outcome), (Some(0), &second.outcome), "{}", first.stderr);
-        let faults: Vec<String> = cases.iter().filter_map(|case| self.fault_of(base, case)).collect();
+        assert_eq!(
+            (first.status, &first.outcome),
+            (Some(0), &second.outcome),
+            "{}",
+            first.stderr
+        );
+        let faults: Vec<String> = cases
+            .iter()
+            .filter_map(|case| self.fault_of(base, case))
+            .collect();
         assert!(faults.is_empty(), "{}", faults.join("\n"));
     }
 
@@ -391,8 +447,14 @@ impl Trial {
         let options = options_of(&self.sandbox, base.split(' ').nth(1).unwrap());
         let mut cases = cases(&[tables, &[GENERAL]].concat());
         cases.retain(|case| options.iter().any(|option| option == case.option));
-        let lacking: Vec<_> = options.iter().filter(|option| cases.iter().all(|case| case.option != *option)).collect();
-        assert!(lacking.is_empty(), "no case shows that these are used or refused: {lacking:?}");
+        let lacking: Vec<_> = options
+            .iter()
+            .filter(|option| cases.iter().all(|case| case.option != *option))
+            .collect();
+        assert!(
+            lacking.is_empty(),
+            "no case shows that these are used or refused: {lacking:?}"
+        );
         self.check(base, &cases);
     }
 }
@@ -400,7 +462,11 @@ impl Trial {
 fn options_of(sandbox: &Sandbox, command: &str) -> Vec<String> {
     let help = sandbox.run(&format!("pmo help {command}")).ok().stdout;
     let option = Regex::new(r"(?m)^ {2,6}(?:-., )?(--[a-z][a-z-]*)").unwrap();
-    option.captures_iter(&help).map(|found| found[1].to_owned()).filter(|option| option != "--help").collect()
+    option
+        .captures_iter(&help)
+        .map(|found| found[1].to_owned())
+        .filter(|option| option != "--help")
+        .collect()
 }
 
 fn tune() -> String {
@@ -411,21 +477,64 @@ fn tune() -> String {
 fn every_command_is_held_to_this() {
     let sandbox = Sandbox::new();
     let overview = sandbox.run("pmo --help").ok().stdout;
-    let listed = overview.split_once("Commands:\n").unwrap().1.split_once("\n\n").unwrap().0;
-    let tested = ["tune", "rerank", "mbr", "compare", "score", "frontier", "report", "status", "mert-moses", "help"];
+    let listed = overview
+        .split_once("Commands:\n")
+        .unwrap()
+        .1
+        .split_once("\n\n")
+        .unwrap()
+        .0;
+    let tested = [
+        "tune",
+        "rerank",
+        "mbr",
+        "compare",
+        "score",
+        "frontier",
+        "report",
+        "status",
+        "mert-moses",
+        "help",
+    ];
     // These take the options of Moses' programs; `programs_options` tests them.
-    let of_moses = ["mert", "pro", "kbmira", "extractor", "evaluator", "sentence-bleu", "sentence-bleu-nbest", "megam"];
-    for name in listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next())
+    let of_moses = [
+        "mert",
+        "pro",
+        "kbmira",
+        "extractor",
+        "evaluator",
+        "sentence-bleu",
+        "sentence-bleu-nbest",
+        "megam",
+    ];
+    for name in listed
+        .lines()
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next())
     {
         if !tested.contains(&name) && !of_moses.contains(&name) {
-            assert_eq!(options_of(&sandbox, name), ["--threads", "--quiet"], "{name}");
+            assert_eq!(
+                options_of(&sandbox, name),
+                ["--threads", "--quiet"],
+                "{name}"
+            );
         }
     }
 }
 
 #[test]
 fn of_tune() {
-    Trial::new(&tune()).check_all(&tune(), &[RUN, SYSTEM_OPTIONS, CLUSTER, METRICS, SEVERAL_METRICS, LEARNING]);
+    Trial::new(&tune()).check_all(
+        &tune(),
+        &[
+            RUN,
+            SYSTEM_OPTIONS,
+            CLUSTER,
+            METRICS,
+            SEVERAL_METRICS,
+            LEARNING,
+        ],
+    );
 }
 
 #[test]
@@ -438,7 +547,9 @@ fn of_rerank() {
 
 #[test]
 fn of_mbr() {
-    let mut trial = Trial::new(&format!("pmo rerank {LIST} --strategy paper --decodes 2 --folds 0"));
+    let mut trial = Trial::new(&format!(
+        "pmo rerank {LIST} --strategy paper --decodes 2 --folds 0"
+    ));
     trial.check_all("pmo mbr --nbest list --json", &[MBR, METRICS]);
 }
 
@@ -446,7 +557,18 @@ fn of_mbr() {
 fn of_compare() {
     let base = format!("pmo compare {SYSTEM} --methods pmo-pro --runs 1 --decodes 2");
     let mut trial = Trial::new(&base);
-    trial.check_all(&base, &[COMPARE, RUN, SYSTEM_OPTIONS, CLUSTER, METRICS, SEVERAL_METRICS, LEARNING]);
+    trial.check_all(
+        &base,
+        &[
+            COMPARE,
+            RUN,
+            SYSTEM_OPTIONS,
+            CLUSTER,
+            METRICS,
+            SEVERAL_METRICS,
+            LEARNING,
+        ],
+    );
     trial.check("pmo compare done/runs/pmo-pro-1", &cases(&[FINISHED]));
 }
 
@@ -456,11 +578,17 @@ fn of_the_commands_that_read_a_run_or_a_translation() {
     trial.check_all("pmo frontier done", &[FRONTIER]);
     trial.check_all("pmo report done", &["--output elsewhere\n--json"]);
     trial.check_all("pmo status done", &["--json"]);
-    trial.check_all("pmo score --waive case test.out --refs dev.ref", &[SCORE, METRICS, SEVERAL_METRICS]);
+    trial.check_all(
+        "pmo score --waive case test.out --refs dev.ref",
+        &[SCORE, METRICS, SEVERAL_METRICS],
+    );
 }
 
 #[test]
 fn of_mert_moses() {
     let base = DROP_IN.replace("--no-filter-phrase-table", "--maximum-iterations 1");
-    Trial::new(&base).check_all(&base, &[MOSES, RUN, CLUSTER, METRICS, SEVERAL_METRICS, LEARNING]);
+    Trial::new(&base).check_all(
+        &base,
+        &[MOSES, RUN, CLUSTER, METRICS, SEVERAL_METRICS, LEARNING],
+    );
 }

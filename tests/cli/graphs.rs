@@ -1,4 +1,5 @@
-//! Tuning on the decoder's search graphs. `pmo replay` writes a graph with a path for each stored candidate.
+//! Tuning on the decoder's search graphs. `pmo replay` writes a graph with a path for each stored
+//! candidate.
 
 use crate::drop_in_support::numbers;
 use crate::support::Sandbox;
@@ -6,12 +7,16 @@ use crate::tiny::{self, DROP_IN, SYSTEM};
 
 /// With lists of one hypothesis, all that can be learnt comes from the graphs.
 fn tune(options: &str) -> String {
-    format!("pmo tune {} {options}", SYSTEM.replace("--nbest 8", "--nbest 1"))
+    format!(
+        "pmo tune {} {options}",
+        SYSTEM.replace("--nbest 8", "--nbest 1")
+    )
 }
 
 /// The checksums of all that a run has stored of its decodes, and its weights.
 fn stored(sandbox: &Sandbox, folder: &str) -> String {
-    let script = format!("cd {folder}; cksum pmo-state/decodes/*; sed -n '/^.weight.$/,/^$/p' moses.ini");
+    let script =
+        format!("cd {folder}; cksum pmo-state/decodes/*; sed -n '/^.weight.$/,/^$/p' moses.ini");
     sandbox.run(&script).ok().stdout
 }
 
@@ -28,15 +33,35 @@ fn after_each_decode(sandbox: &Sandbox, command: &str) {
 fn every_optimiser_and_strategy_learns_from_graphs() {
     let sandbox = tiny::system();
     let gain = |options: &str| {
-        sandbox.run(&format!("rm -rf pmo-work; {}", tune(&format!("--decodes 2 {options}")))).ok();
+        sandbox
+            .run(&format!(
+                "rm -rf pmo-work; {}",
+                tune(&format!("--decodes 2 {options}"))
+            ))
+            .ok();
         let scores = sandbox.scores("pmo-work");
-        scores[1..].iter().map(|point| point[0] - scores[0][0]).fold(0.0, f64::max)
+        scores[1..]
+            .iter()
+            .map(|point| point[0] - scores[0][0])
+            .fold(0.0, f64::max)
     };
-    assert_eq!(gain("--optimizer mira --metrics bleu --waive one-hypothesis"), 0.0);
+    assert_eq!(
+        gain("--optimizer mira --metrics bleu --waive one-hypothesis"),
+        0.0
+    );
     for optimizer in ["mira", "mert", "pro", "ranksvm", "expected", "ensemble"] {
-        assert!(gain(&format!("--hypergraphs --optimizer {optimizer} --metrics bleu")) > 0.0, "{optimizer}");
+        assert!(
+            gain(&format!(
+                "--hypergraphs --optimizer {optimizer} --metrics bleu"
+            )) > 0.0,
+            "{optimizer}"
+        );
     }
-    for method in ["--strategy paper --metrics chrf,ribes", "--strategy sweep", "--no-verify"] {
+    for method in [
+        "--strategy paper --metrics chrf,ribes",
+        "--strategy sweep",
+        "--no-verify",
+    ] {
         assert!(gain(&format!("--hypergraphs {method}")) > 0.0, "{method}");
     }
 }
@@ -46,23 +71,40 @@ fn resuming_shards_and_threads_change_no_byte() {
     let sandbox = tiny::system();
     tiny::add_sparse_features(&sandbox);
     // Dies in the third decode of each run.
-    after_each_decode(&sandbox, r#"[ ! -e "$OLDPWD/dies" ] || [ $(grep -c n-best "$OLDPWD/calls") != 3 ]"#);
-    for (at, method) in ["--strategy online --decodes 3", "--optimizer mira --decodes 4"].iter().enumerate() {
+    after_each_decode(
+        &sandbox,
+        r#"[ ! -e "$OLDPWD/dies" ] || [ $(grep -c n-best "$OLDPWD/calls") != 3 ]"#,
+    );
+    for (at, method) in [
+        "--strategy online --decodes 3",
+        "--optimizer mira --decodes 4",
+    ]
+    .iter()
+    .enumerate()
+    {
         let run = |name: &str, options: &str| {
-            sandbox.run(&tune(&format!("--hypergraphs {method} --working-dir {name}{at} {options}")))
+            sandbox.run(&tune(&format!(
+                "--hypergraphs {method} --working-dir {name}{at} {options}"
+            )))
         };
         run("whole", "--threads 1").ok();
         run("sharded", "--threads 2 --jobs 2").ok();
         sandbox.run("touch dies; : > calls").ok();
         run("resumed", "").refused(&["status 1"]);
-        sandbox.run(&format!("rm dies; pmo tune --continue --working-dir resumed{at}")).ok();
+        sandbox
+            .run(&format!(
+                "rm dies; pmo tune --continue --working-dir resumed{at}"
+            ))
+            .ok();
         let [whole, sharded, resumed] =
             ["whole", "sharded", "resumed"].map(|name| stored(&sandbox, &format!("{name}{at}")));
         assert!(whole.lines().count() > 10, "{whole}\n{sharded}\n{resumed}");
         assert!(whole == sharded, "{whole}\n{sharded}\n{resumed}");
         assert!(whole == resumed, "{whole}\n{sharded}\n{resumed}");
     }
-    sandbox.run("pmo tune --continue --working-dir whole1 --hypergraph-edges 7").refused(&["--hypergraph-edges"]);
+    sandbox
+        .run("pmo tune --continue --working-dir whole1 --hypergraph-edges 7")
+        .refused(&["--hypergraph-edges"]);
 }
 
 #[test]
@@ -70,11 +112,16 @@ fn a_finished_shard_whose_graph_has_changed_is_decoded_again() {
     let sandbox = tiny::system();
     // The second shard fails once the first is complete.
     after_each_decode(&sandbox, r#"[[ $PWD = *shard0* || ! -e $OLDPWD/dies ]]"#);
-    let command = tune("--hypergraphs --optimizer mira --decodes 1 --jobs 2 --retries 0 --continue");
+    let command =
+        tune("--hypergraphs --optimizer mira --decodes 1 --jobs 2 --retries 0 --continue");
     let reword = r"graph=$(find pmo-work -path '*shard0*' -name 0.gz); zcat $graph | sed '7s/] /] x /' | gzip > new; mv new $graph";
     for (change, decodes) in [(":", 1), (reword, 2)] {
-        sandbox.run(&format!("rm -rf pmo-work; touch dies; {command}")).refused(&["status 1"]);
-        sandbox.run(&format!("set -e; rm dies; : > calls; {change}; {command}")).ok();
+        sandbox
+            .run(&format!("rm -rf pmo-work; touch dies; {command}"))
+            .refused(&["status 1"]);
+        sandbox
+            .run(&format!("set -e; rm dies; : > calls; {change}; {command}"))
+            .ok();
         assert_eq!(tiny::decodes(&sandbox), decodes);
     }
 }
@@ -94,20 +141,37 @@ fn bad_graphs_end_the_trial_with_their_cause() {
     ];
     for (harm, cause) in cases {
         after_each_decode(&sandbox, &harm);
-        sandbox.run(&tune("--hypergraphs --check")).refused(&[cause, "remedy"]);
+        sandbox
+            .run(&tune("--hypergraphs --check"))
+            .refused(&[cause, "remedy"]);
     }
-    sandbox.run("printf '[search-algorithm]\n5\n' > new; grep -v -e search-algorithm -e '^[01]$' moses.ini >> new; mv new moses.ini").ok();
-    sandbox.run(&tune("--hypergraphs")).refused(&["search algorithm 5"]);
+    sandbox
+        .run(
+            "printf '[search-algorithm]\n5\n' > new; grep -v -e search-algorithm -e '^[01]$' \
+             moses.ini >> new; mv new moses.ini",
+        )
+        .ok();
+    sandbox
+        .run(&tune("--hypergraphs"))
+        .refused(&["search algorithm 5"]);
 }
 
 #[test]
 fn hg_mira_scores_paths_as_it_scores_lists() {
     let sandbox = tiny::system();
     // Only the transformed text matches the references.
-    sandbox.run("tr a-z A-Z < dev.ref > upper && mv upper dev.ref").ok();
-    let driver = DROP_IN.replace("--nbest 8", "--nbest 1 --transform-decoded-file 'tr a-z A-Z' --hg-mira --max 1");
+    sandbox
+        .run("tr a-z A-Z < dev.ref > upper && mv upper dev.ref")
+        .ok();
+    let driver = DROP_IN.replace(
+        "--nbest 8",
+        "--nbest 1 --transform-decoded-file 'tr a-z A-Z' --hg-mira --max 1",
+    );
     for options in ["--classic", "--mertargs '--sctype CHRF'"] {
-        let stdout = sandbox.run(&format!("rm -rf mert-work; {driver} {options}")).ok().stdout;
+        let stdout = sandbox
+            .run(&format!("rm -rf mert-work; {driver} {options}"))
+            .ok()
+            .stdout;
         let scores = sandbox.scores("mert-work");
         assert!(stdout.contains("MIRA"), "{stdout}");
         assert!(scores[1][0] > scores[0][0], "{stdout}");
@@ -117,22 +181,40 @@ fn hg_mira_scores_paths_as_it_scores_lists() {
 #[test]
 fn a_run_of_moses_own_hg_mira_is_left_as_it_is() {
     let sandbox = tiny::system();
-    sandbox.run("mkdir -p mert-work/hypergraph; cd mert-work; echo 1 > finished_step.txt; echo theirs > run1.out").ok();
-    sandbox.run(&format!("{DROP_IN} --hg-mira --continue")).refused(&["keeps no n-best lists", "runN.moses.ini"]);
+    sandbox
+        .run(
+            "mkdir -p mert-work/hypergraph; cd mert-work; echo 1 > finished_step.txt; echo theirs \
+             > run1.out",
+        )
+        .ok();
+    sandbox
+        .run(&format!("{DROP_IN} --hg-mira --continue"))
+        .refused(&["keeps no n-best lists", "runN.moses.ini"]);
     assert_eq!(sandbox.read("mert-work/run1.out"), "theirs\n");
 }
 
 #[test]
 fn kbmira_reports_the_score_that_its_weights_have_on_the_graphs() {
     let sandbox = tiny::system();
-    let bleu = |output: &str| numbers(&sandbox.run(&format!("pmo evaluator -R dev.ref -C {output}")).ok().stdout)[0];
-    let dense =
-        "./decoder -config moses.ini -show-weights | awk '/=/ { for (at = 2; at <= NF; at++) print $1, $at }' > dense";
+    let bleu = |output: &str| {
+        numbers(
+            &sandbox
+                .run(&format!("pmo evaluator -R dev.ref -C {output}"))
+                .ok()
+                .stdout,
+        )[0]
+    };
+    let dense = "./decoder -config moses.ini -show-weights | awk '/=/ { for (at = 2; at <= NF; \
+                 at++) print $1, $at }' > dense";
     sandbox.run(dense).ok();
     let kbmira = |kind: &str| {
-        let decode =
-            format!("./decoder -config moses.ini -output-search-graph-hypergraph true {kind} {kind} < dev.src > first");
-        sandbox.run(&format!("{decode}; pmo kbmira --type hypergraph --hgdir {kind} -R dev.ref -d dense"))
+        let decode = format!(
+            "./decoder -config moses.ini -output-search-graph-hypergraph true {kind} {kind} < \
+             dev.src > first"
+        );
+        sandbox.run(&format!(
+            "{decode}; pmo kbmira --type hypergraph --hgdir {kind} -R dev.ref -d dense"
+        ))
     };
     let [plain, gzipped, bzipped] = ["txt", "gz", "bz2"].map(|kind| kbmira(kind).ok());
     assert!(plain.stdout == gzipped.stdout);
@@ -140,13 +222,29 @@ fn kbmira_reports_the_score_that_its_weights_have_on_the_graphs() {
 
     sandbox.write("fitted", &plain.stdout);
     let weights = r#"awk 'NR == FNR { name[FNR] = $1; next } { if (name[FNR] != name[FNR - 1]) printf "%s ", name[FNR]; printf "%s ", $2 }' dense fitted"#;
-    sandbox.run(&format!("./decoder -config moses.ini -weight-overwrite \"$({weights})\" < dev.src > tuned")).ok();
+    sandbox
+        .run(&format!(
+            "./decoder -config moses.ini -weight-overwrite \"$({weights})\" < dev.src > tuned"
+        ))
+        .ok();
     let reported = |label: &str| numbers(plain.stderr.split_once(label).unwrap().1)[0];
-    assert!((reported("Initial BLEU") - bleu("first")).abs() < 1e-4, "{}", plain.stderr);
-    assert!((reported("Best BLEU") - bleu("tuned")).abs() < 1e-4, "{}", plain.stderr);
+    assert!(
+        (reported("Initial BLEU") - bleu("first")).abs() < 1e-4,
+        "{}",
+        plain.stderr
+    );
+    assert!(
+        (reported("Best BLEU") - bleu("tuned")).abs() < 1e-4,
+        "{}",
+        plain.stderr
+    );
     assert!(bleu("tuned") > bleu("first"), "{}", plain.stderr);
 
     let call = "pmo kbmira --type hypergraph --hgdir gz -R dev.ref -d dense";
-    sandbox.run(&format!("rm gz/5.gz; {call}")).refused(&["5 graphs", "6 sentences"]);
-    sandbox.run(&format!("rm gz/2.gz; {call}")).refused(&["no graph 2.gz"]);
+    sandbox
+        .run(&format!("rm gz/5.gz; {call}"))
+        .refused(&["5 graphs", "6 sentences"]);
+    sandbox
+        .run(&format!("rm gz/2.gz; {call}"))
+        .refused(&["no graph 2.gz"]);
 }

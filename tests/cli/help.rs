@@ -12,13 +12,30 @@ fn on_terminal(sandbox: &Sandbox, script: &str) -> String {
     let mut terminal = 0;
     // SAFETY: `openpty` fills in two new descriptors, and each is given one owner.
     let (mut controller, terminal) = unsafe {
-        assert_eq!(libc::openpty(&mut controller, &mut terminal, null_mut(), null_mut(), null_mut()), 0);
+        assert_eq!(
+            libc::openpty(
+                &mut controller,
+                &mut terminal,
+                null_mut(),
+                null_mut(),
+                null_mut()
+            ),
+            0
+        );
         (File::from_raw_fd(controller), File::from_raw_fd(terminal))
     };
     // Other tests' children may inherit the terminal and keep it open, so a mark ends the output.
     let mut command = sandbox.command(&format!("{script}; status=$?; printf '\\0'; exit $status"));
-    command.env("TERM", "xterm").env_remove("NO_COLOR").env_remove("CLICOLOR").env_remove("CLICOLOR_FORCE");
-    let mut child = command.stdout(terminal.try_clone().unwrap()).stderr(terminal).spawn().unwrap();
+    command
+        .env("TERM", "xterm")
+        .env_remove("NO_COLOR")
+        .env_remove("CLICOLOR")
+        .env_remove("CLICOLOR_FORCE");
+    let mut child = command
+        .stdout(terminal.try_clone().unwrap())
+        .stderr(terminal)
+        .spawn()
+        .unwrap();
     let mut shown = Vec::new();
     let mut buffer = [0; 4096];
     while shown.last() != Some(&0) {
@@ -31,7 +48,10 @@ fn on_terminal(sandbox: &Sandbox, script: &str) -> String {
 }
 
 fn has_colour(text: &str) -> bool {
-    let is_style = |code: &str| code.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m');
+    let is_style = |code: &str| {
+        code.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';')
+            .starts_with('m')
+    };
     text.split("\x1b[").skip(1).any(is_style)
 }
 
@@ -40,16 +60,31 @@ fn every_help_opens_with_an_example() {
     let sandbox = Sandbox::new();
     let overview = sandbox.run("pmo --help").ok().stdout;
     assert!(overview.starts_with("Example:\n  pmo tune "), "{overview}");
-    let listed = overview.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
-    let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    let listed = overview
+        .split_once("Commands:\n")
+        .unwrap()
+        .1
+        .lines()
+        .take_while(|line| !line.is_empty());
+    let names = listed
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next());
     let names: Vec<&str> = names.filter(|&name| name != "help").collect();
-    assert!(["tune", "score", "replay", "mert-moses"].iter().all(|name| names.contains(name)), "{names:?}");
+    assert!(
+        ["tune", "score", "replay", "mert-moses"]
+            .iter()
+            .all(|name| names.contains(name)),
+        "{names:?}"
+    );
     for name in names {
         for command in [format!("pmo {name} --help"), format!("pmo help {name}")] {
             let help = sandbox.run(&command).ok().stdout;
             let example = help.lines().nth(1).unwrap();
             assert!(help.starts_with("Example"), "{command}: {help}");
-            assert!(example.starts_with(&format!("  pmo {name} ")), "{command}: {help}");
+            assert!(
+                example.starts_with(&format!("  pmo {name} ")),
+                "{command}: {help}"
+            );
         }
     }
 }
@@ -72,9 +107,16 @@ fn mistyped_names_get_the_nearest_one() {
 #[test]
 fn quiet_leaves_results_warnings_and_the_log() {
     let sandbox = Sandbox::with_small_example(5);
-    let outcome =
-        sandbox.run(&format!("sed -i '2s/.*//' dev.ref; pmo tune {EXAMPLE} {SWEEP} --decodes 2 --quiet")).ok();
-    assert!(outcome.stderr.starts_with("pmo: warning: "), "{}", outcome.stderr);
+    let outcome = sandbox
+        .run(&format!(
+            "sed -i '2s/.*//' dev.ref; pmo tune {EXAMPLE} {SWEEP} --decodes 2 --quiet"
+        ))
+        .ok();
+    assert!(
+        outcome.stderr.starts_with("pmo: warning: "),
+        "{}",
+        outcome.stderr
+    );
     assert!(outcome.stderr.lines().count() == 1, "{}", outcome.stderr);
     assert!(outcome.stdout.contains("selected"));
     assert!(sandbox.read("pmo-work/pmo.log").contains("iteration 1: "));
@@ -89,7 +131,12 @@ fn only_a_terminal_gets_a_progress_bar() {
     assert!(shown.contains("iteration 1: "), "{shown}");
     let log = sandbox.read("pmo-work/pmo.log");
     let piped = sandbox.run(&tune).ok();
-    for plain in [log, piped.stderr, piped.stdout, on_terminal(&sandbox, &format!("{tune} --quiet"))] {
+    for plain in [
+        log,
+        piped.stderr,
+        piped.stdout,
+        on_terminal(&sandbox, &format!("{tune} --quiet")),
+    ] {
         assert!(!plain.contains("decode 0/2"), "{plain}");
         assert!(!plain.contains('\x1b'), "{plain}");
     }
@@ -99,6 +146,8 @@ fn only_a_terminal_gets_a_progress_bar() {
 fn no_color_leaves_a_terminal_without_styles() {
     let sandbox = Sandbox::with_small_example(5);
     assert!(has_colour(&on_terminal(&sandbox, "pmo tune --help")));
-    let script = format!("export NO_COLOR=1; pmo tune --help; pmo tuen; pmo tune {EXAMPLE} {SWEEP} --decodes 2");
+    let script = format!(
+        "export NO_COLOR=1; pmo tune --help; pmo tuen; pmo tune {EXAMPLE} {SWEEP} --decodes 2"
+    );
     assert!(!has_colour(&on_terminal(&sandbox, &script)));
 }

@@ -1,5 +1,5 @@
-//! What goes wrong with a run's input. A harmless mishap gives the clean run's weights, byte for byte;
-//! any other is refused with a remedy, and the run resumes once it is mended.
+//! What goes wrong with a run's input. A harmless mishap gives the clean run's weights, byte for
+//! byte; any other is refused with a remedy, and the run resumes once it is mended.
 
 mod command_lines;
 mod files;
@@ -17,7 +17,8 @@ const SYSTEM: &str = "--source dev.src --refs dev.ref --decoder ./decoder --conf
 const METHOD: &str = "--strategy paper --select last";
 const DECODES: usize = 3;
 
-/// Counts its new decodes in `calls`, and passes each list through the script `spoil` if there is one.
+/// Counts its new decodes in `calls`, and passes each list through the script `spoil` if there is
+/// one.
 const DECODER: &str = r#"pmo replay --pool pool.nbest.gz --pool-source pool.src "$@" || exit
 while [ $# -gt 0 ] && [ "$1" != -n-best-list ]; do shift; done
 [[ $# -gt 0 && $2 != */rechecking/* ]] || exit 0
@@ -43,13 +44,16 @@ impl System {
     fn new() -> Self {
         let sandbox = Sandbox::with_small_example(SENTENCES);
         sandbox.script("decoder", DECODER);
-        sandbox.run("mkdir clean && cp dev.src dev.ref moses.ini pool.src pool.nbest.gz clean").ok();
+        sandbox
+            .run("mkdir clean && cp dev.src dev.ref moses.ini pool.src pool.nbest.gz clean")
+            .ok();
         Self(sandbox)
     }
 
     /// Puts a file through a shell filter.
     fn edit(&self, file: &str, filter: &str) {
-        self.run(&format!("({filter}) < {file} > edited && mv edited {file}")).ok();
+        self.run(&format!("({filter}) < {file} > edited && mv edited {file}"))
+            .ok();
     }
 
     /// Changes the candidates that the decoder searches.
@@ -58,7 +62,8 @@ impl System {
     }
 
     fn mend(&self) {
-        self.run("rm -rf spoil dev.src dev.ref moses.ini && cp clean/* .").ok();
+        self.run("rm -rf spoil dev.src dev.ref moses.ini && cp clean/* .")
+            .ok();
     }
 
     fn start_over(&self) {
@@ -75,7 +80,10 @@ impl System {
     }
 
     fn tune_first_decode(&self) {
-        self.run(&format!("pmo tune {METHOD} --decodes 1 {SYSTEM} --working-dir work")).ok();
+        self.run(&format!(
+            "pmo tune {METHOD} --decodes 1 {SYSTEM} --working-dir work"
+        ))
+        .ok();
     }
 
     fn decodes(&self) -> usize {

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 const SENTENCES: usize = 60;
 
-/// Notes the sentences of each decode in `sizes`, and dies once, in the call whose number is in `fail-at`.
+/// Notes the sentences of each decode in `sizes`, and dies once, in the call whose number is in
+/// `fail-at`.
 fn system() -> Sandbox {
     let sandbox = Sandbox::with_small_example(SENTENCES);
     let script = format!(
@@ -23,15 +24,29 @@ fn system() -> Sandbox {
 
 /// Also forgets them.
 fn sizes(sandbox: &Sandbox) -> Vec<usize> {
-    sandbox.run("cat sizes && rm sizes").ok().stdout.lines().map(|size| size.parse().unwrap()).collect()
+    sandbox
+        .run("cat sizes && rm sizes")
+        .ok()
+        .stdout
+        .lines()
+        .map(|size| size.parse().unwrap())
+        .collect()
 }
 
 fn points(sandbox: &Sandbox, folder: &str) -> Vec<Value> {
-    sandbox.run(&format!("pmo frontier {folder} --json")).json()["points"].as_array().unwrap().clone()
+    sandbox.run(&format!("pmo frontier {folder} --json")).json()["points"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 fn results(sandbox: &Sandbox, folder: &str) -> String {
-    sandbox.run(&format!("cd {folder} && tail -n +1 moses.ini frontier/* && pmo frontier . --all")).ok().stdout
+    sandbox
+        .run(&format!(
+            "cd {folder} && tail -n +1 moses.ini frontier/* && pmo frontier . --all"
+        ))
+        .ok()
+        .stdout
 }
 
 #[test]
@@ -40,30 +55,52 @@ fn the_default_spends_six_passes_and_its_points_are_real_decodes() {
     let stdout = tune(&sandbox, "work", "").ok().stdout;
     let sizes = sizes(&sandbox);
     let points = points(&sandbox, "work");
-    assert!((5 * SENTENCES..=6 * SENTENCES).contains(&sizes.iter().sum()), "{sizes:?}");
-    assert_eq!(sizes.iter().filter(|&&size| size == SENTENCES).count(), points.len());
+    assert!(
+        (5 * SENTENCES..=6 * SENTENCES).contains(&sizes.iter().sum()),
+        "{sizes:?}"
+    );
+    assert_eq!(
+        sizes.iter().filter(|&&size| size == SENTENCES).count(),
+        points.len()
+    );
     assert_eq!(points[0]["origin"], "start");
     assert_reproduces(&sandbox, "work", "--metrics bleu,ribes");
 
     assert!(stdout.contains("expected on new text"), "{stdout}");
     assert_eq!(points[0]["expected"]["scores"], points[0]["scores"]);
     let bleu = |value: &Value| value[0].as_f64().unwrap();
-    assert!(bleu(&points[1]["expected"]["scores"]) < bleu(&points[1]["scores"]), "{}", points[1]);
+    assert!(
+        bleu(&points[1]["expected"]["scores"]) < bleu(&points[1]["scores"]),
+        "{}",
+        points[1]
+    );
     for point in &points {
-        let [low, high]: [f64; 2] = serde_json::from_value(point["expected"]["intervals"][0].clone()).unwrap();
+        let [low, high]: [f64; 2] =
+            serde_json::from_value(point["expected"]["intervals"][0].clone()).unwrap();
         assert!(point["estimated"] == false, "{point}");
-        assert!((low..high).contains(&bleu(&point["expected"]["scores"])), "{point}");
+        assert!(
+            (low..high).contains(&bleu(&point["expected"]["scores"])),
+            "{point}"
+        );
     }
 }
 
 #[test]
 fn every_budget_caps_all_the_work() {
     let sandbox = system();
-    for (budget, options) in
-        [(1, ""), (2, ""), (3, "--batches 1"), (4, "--batches 3 --metrics bleu"), (2, "--no-verify")]
-    {
-        tune(&sandbox, &format!("work{budget}{}", options.len()), &format!("--decodes {budget} --nbest 10 {options}"))
-            .ok();
+    for (budget, options) in [
+        (1, ""),
+        (2, ""),
+        (3, "--batches 1"),
+        (4, "--batches 3 --metrics bleu"),
+        (2, "--no-verify"),
+    ] {
+        tune(
+            &sandbox,
+            &format!("work{budget}{}", options.len()),
+            &format!("--decodes {budget} --nbest 10 {options}"),
+        )
+        .ok();
         let decoded: usize = sizes(&sandbox).iter().sum();
         assert!(
             ((budget - 1) * SENTENCES + 1..=budget * SENTENCES).contains(&decoded),
@@ -75,12 +112,22 @@ fn every_budget_caps_all_the_work() {
 #[test]
 fn one_pass_gives_estimates_that_say_so() {
     let sandbox = system();
-    let stdout = tune(&sandbox, "work", "--decodes 1 --no-verify --batches 4").ok().stdout;
+    let stdout = tune(&sandbox, "work", "--decodes 1 --no-verify --batches 4")
+        .ok()
+        .stdout;
     let sizes = sizes(&sandbox);
     assert_eq!((sizes.len(), sizes.iter().sum()), (4, SENTENCES));
-    assert!(points(&sandbox, "work").iter().all(|point| point["estimated"] == true));
+    assert!(
+        points(&sandbox, "work")
+            .iter()
+            .all(|point| point["estimated"] == true)
+    );
     assert!(stdout.contains("estimated"));
-    assert!(sandbox.read("work/moses.ini").contains("estimated, not decoded"));
+    assert!(
+        sandbox
+            .read("work/moses.ini")
+            .contains("estimated, not decoded")
+    );
 
     sandbox.run("pmo frontier work --prefer 1,0 --verify").ok();
     let verified = points(&sandbox, "work").pop().unwrap();
@@ -92,16 +139,32 @@ fn one_pass_gives_estimates_that_say_so() {
 #[test]
 fn a_run_that_dies_in_a_batch_or_a_point_resumes_to_the_same_bytes_on_any_shards() {
     let sandbox = system();
-    for (options, failures) in [("--decodes 4 --batches 3", &[3, 5][..]), ("--decodes 1 --no-verify", &[3])] {
+    for (options, failures) in [
+        ("--decodes 4 --batches 3", &[3, 5][..]),
+        ("--decodes 1 --no-verify", &[3]),
+    ] {
         let options = format!("{options} --nbest 20");
         sandbox.run("rm -rf whole").ok();
-        tune(&sandbox, "whole", &format!("{options} --jobs 2 --threads 3")).ok();
+        tune(
+            &sandbox,
+            "whole",
+            &format!("{options} --jobs 2 --threads 3"),
+        )
+        .ok();
         for failure in failures {
-            sandbox.run(&format!("rm -rf parts sizes; echo {failure} > fail-at")).ok();
+            sandbox
+                .run(&format!("rm -rf parts sizes; echo {failure} > fail-at"))
+                .ok();
             tune(&sandbox, "parts", &options).refused(&["status 3"]);
             tune(&sandbox, "parts", &options).refused(&["--continue"]);
-            sandbox.run("pmo status parts && pmo tune --continue --working-dir parts --threads 1").ok();
-            assert_eq!(results(&sandbox, "parts"), results(&sandbox, "whole"), "{options}, call {failure}");
+            sandbox
+                .run("pmo status parts && pmo tune --continue --working-dir parts --threads 1")
+                .ok();
+            assert_eq!(
+                results(&sandbox, "parts"),
+                results(&sandbox, "whole"),
+                "{options}, call {failure}"
+            );
         }
     }
 }
@@ -115,20 +178,38 @@ fn a_finished_run_takes_a_further_metric_and_a_larger_budget() {
     assert!(sizes(&sandbox).iter().sum::<usize>() <= 8 * SENTENCES);
     let after = points(&sandbox, "work");
     assert!(after.len() > before.len());
-    assert!(after.iter().all(|point| point["expected"]["scores"][2].is_f64()));
+    assert!(
+        after
+            .iter()
+            .all(|point| point["expected"]["scores"][2].is_f64())
+    );
     assert_reproduces(&sandbox, "work", "--metrics bleu,ribes,ter");
 }
 
 #[test]
 fn frozen_weights_and_ranges_hold_at_every_step() {
     let sandbox = system();
-    tune(&sandbox, "work", "--nbest 20 --freeze LM0 --range Distortion0=0.25..0.35").ok();
-    let all = sandbox.run("cat work/pmo-state/decodes/*.weights.json").ok().stdout;
-    let all: Vec<Value> = serde_json::Deserializer::from_str(&all).into_iter().map(Result::unwrap).collect();
+    tune(
+        &sandbox,
+        "work",
+        "--nbest 20 --freeze LM0 --range Distortion0=0.25..0.35",
+    )
+    .ok();
+    let all = sandbox
+        .run("cat work/pmo-state/decodes/*.weights.json")
+        .ok()
+        .stdout;
+    let all: Vec<Value> = serde_json::Deserializer::from_str(&all)
+        .into_iter()
+        .map(Result::unwrap)
+        .collect();
     assert!(all.len() > 10);
     for weights in all {
         assert_eq!(weights["dense"][1], 0.5);
-        assert!((0.25..=0.35).contains(&weights["dense"][0].as_f64().unwrap()), "{weights}");
+        assert!(
+            (0.25..=0.35).contains(&weights["dense"][0].as_f64().unwrap()),
+            "{weights}"
+        );
     }
 }
 
@@ -143,11 +224,26 @@ fn a_run_that_is_out_of_time_still_finishes_its_one_pass() {
 #[test]
 fn taking_over_from_moses_with_no_budget_left_keeps_its_best_decode() {
     let sandbox = drop_in_support::system();
-    sandbox.run(&format!("{DRIVER} --max 3 && rm -r work/{{pmo-state,moses.ini,frontier,report}}")).ok();
-    sandbox.run(&format!("{DRIVER} --continue --strategy online --decodes 2")).ok();
+    sandbox
+        .run(&format!(
+            "{DRIVER} --max 3 && rm -r work/{{pmo-state,moses.ini,frontier,report}}"
+        ))
+        .ok();
+    sandbox
+        .run(&format!(
+            "{DRIVER} --continue --strategy online --decodes 2"
+        ))
+        .ok();
     let bleu = |point: &Value| point["scores"][0].as_f64().unwrap();
     let points = points(&sandbox, "work");
-    assert!(bleu(points.iter().find(|point| point["selected"] == true).unwrap()) > bleu(&points[0]));
+    assert!(
+        bleu(
+            points
+                .iter()
+                .find(|point| point["selected"] == true)
+                .unwrap()
+        ) > bleu(&points[0])
+    );
 }
 
 /// The first hypothesis of each sentence is mostly the best, and the features are noise.
@@ -161,18 +257,30 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
             print ""
         } } }' > dev.list"#;
     sandbox.run(list).ok();
-    let learn = "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --working-dir work --continue";
+    let learn =
+        "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --working-dir work --continue";
     let stderr = sandbox.run(learn).ok().stderr;
     assert!(stderr.contains("expected to do harm"), "{stderr}");
     assert_eq!(points(&sandbox, "work")[0]["selected"], true);
-    assert!(sandbox.run(&format!("{learn} --select last")).ok().stderr.contains("expected to do harm"));
+    assert!(
+        sandbox
+            .run(&format!("{learn} --select last"))
+            .ok()
+            .stderr
+            .contains("expected to do harm")
+    );
     assert_eq!(points(&sandbox, "work")[1]["selected"], true);
 }
 
 #[test]
 fn the_check_advises_a_number_of_batches_after_two_short_trials() {
     let sandbox = system();
-    assert!(tune(&sandbox, "work", "--check").ok().stdout.contains(" is advised"));
+    assert!(
+        tune(&sandbox, "work", "--check")
+            .ok()
+            .stdout
+            .contains(" is advised")
+    );
     assert_eq!(sizes(&sandbox), [2, 30]);
 }
 
@@ -181,20 +289,41 @@ fn options_of_other_strategies_are_refused_or_imply_them() {
     let sandbox = system();
     tune(&sandbox, "work", "--strategy sweep --batches 3").refused(&["--batches", "online"]);
     tune(&sandbox, "work", "--strategy online --textbook").refused(&["textbook"]);
-    assert!(tune(&sandbox, "work", "--iterations 1").ok().stderr.contains("sweep over"));
-    sandbox.run("zcat pool.nbest.gz | pmo rerank --nbest - --refs dev.ref --no-verify").refused(&["fixed list"]);
+    assert!(
+        tune(&sandbox, "work", "--iterations 1")
+            .ok()
+            .stderr
+            .contains("sweep over")
+    );
+    sandbox
+        .run("zcat pool.nbest.gz | pmo rerank --nbest - --refs dev.ref --no-verify")
+        .refused(&["fixed list"]);
 }
 
 #[test]
 fn the_drop_in_tunes_sparse_weights_online_and_keeps_files_of_its_whole_decodes() {
     let sandbox = drop_in_support::sparse_system();
-    sandbox.run(&format!("{DRIVER} --strategy online --batches 2 --select last")).ok();
+    sandbox
+        .run(&format!(
+            "{DRIVER} --strategy online --batches 2 --select last"
+        ))
+        .ok();
     let whole = points(&sandbox, "work").len();
     assert!(drop_in_support::decodes(&sandbox).len() >= whole + 4);
-    let lists = sandbox.run("zcat work/run*.best100.out.gz | cut -d' ' -f1 | uniq | wc -l").ok().stdout;
-    assert_eq!(lists.trim(), (whole * drop_in_support::SENTENCES).to_string());
+    let lists = sandbox
+        .run("zcat work/run*.best100.out.gz | cut -d' ' -f1 | uniq | wc -l")
+        .ok()
+        .stdout;
+    assert_eq!(
+        lists.trim(),
+        (whole * drop_in_support::SENTENCES).to_string()
+    );
     assert!(sandbox.read("work/moses.sparse-weights").contains("First_"));
-    sandbox.run(&format!("{DRIVER} --strategy online --historic-interpolation 0.5")).refused(&["online"]);
+    sandbox
+        .run(&format!(
+            "{DRIVER} --strategy online --historic-interpolation 0.5"
+        ))
+        .refused(&["online"]);
 }
 
 #[test]
@@ -207,11 +336,25 @@ fn the_quality_benchmark_scores_the_default_on_held_out_sentences() {
         "bin/moses",
         &format!(r#"exec pmo replay --pool {here}pool.nbest.gz --pool-source {here}pool.src "$@""#),
     );
-    let options = "--pmo $(command -v pmo) --peers bin --methods default pro --sizes 60 --splits 1 --sparse";
+    let options =
+        "--pmo $(command -v pmo) --peers bin --methods default pro --sizes 60 --splits 1 --sparse";
     let python = required("PMO_TEST_PYTHON");
     let script = repository("benches/quality.py");
-    let table = sandbox.run(&format!("'{}' '{}' . scratch {options}", python.display(), script.display())).ok().stdout;
-    let row = table.lines().find_map(|row| row.strip_prefix("| default: bleu | ")).unwrap();
+    let table = sandbox
+        .run(&format!(
+            "'{}' '{}' . scratch {options}",
+            python.display(),
+            script.display()
+        ))
+        .ok()
+        .stdout;
+    let row = table
+        .lines()
+        .find_map(|row| row.strip_prefix("| default: bleu | "))
+        .unwrap();
     // Untuned, the example scores 27.
-    assert!(row.trim_end_matches(" |").parse::<f64>().unwrap() > 29.0, "{table}");
+    assert!(
+        row.trim_end_matches(" |").parse::<f64>().unwrap() > 29.0,
+        "{table}"
+    );
 }

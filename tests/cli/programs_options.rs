@@ -1,11 +1,13 @@
-//! Every option of Moses' small programs changes what the program does, or is refused, or is idle by its own help.
+//! Every option of Moses' small programs changes what the program does, or is refused, or is idle
+//! by its own help.
 
 use crate::drop_in_support::system;
 use crate::support::Sandbox;
 use regex::Regex;
 
-/// For each program, its usual options and then a case a line: `OPTION AND VALUE ; options that it needs ; words of
-/// the error`. With no such words, the program must succeed with another outcome than without the option.
+/// For each program, its usual options and then a case a line: `OPTION AND VALUE ; options that it
+/// needs ; words of the error`. With no such words, the program must succeed with another outcome
+/// than without the option.
 const PROGRAMS: [(&str, &str, &str); 6] = [
     (
         "extractor",
@@ -95,20 +97,33 @@ const PROGRAMS: [(&str, &str, &str); 6] = [
 /// The status, and all that was printed or written.
 fn outcome(sandbox: &Sandbox, command: &str) -> (Option<i32>, String) {
     let written = "weights.txt features.data statscore.data made/*";
-    let ran =
-        sandbox.run(&format!("rm -f {written}; {command}; status=$?; md5sum {written} 2> /dev/null; exit $status"));
+    let ran = sandbox.run(&format!(
+        "rm -f {written}; {command}; status=$?; md5sum {written} 2> /dev/null; exit $status"
+    ));
     (ran.status, ran.stdout + &ran.stderr)
 }
 
 fn with_data() -> Sandbox {
     let sandbox = system();
-    let script = "set -e; mkdir made; ./DECODER -f moses.ini -n-best-list list 20 distinct < dev.src > out
-        awk 'NR % 3' list > other; cut -d' ' -f 2- dev.ref > short; tr a-z A-Z < out > upper; echo 'a_b 1' > sparse
-        pmo extractor -r dev.ref -n list -F f -S s; pmo extractor -r dev.ref -n list -F ter.f -S ter.s -s TER
+    let script = "set -e; mkdir made; ./DECODER -f moses.ini -n-best-list list 20 distinct < \
+                  dev.src > out
+        awk 'NR % 3' list > other; cut -d' ' -f 2- dev.ref > short; tr a-z A-Z < out > upper; echo \
+                  'a_b 1' > sparse
+        pmo extractor -r dev.ref -n list -F f -S s; pmo extractor -r dev.ref -n list -F ter.f -S \
+                  ter.s -s TER
         pmo extractor -r short -n other -F other.f -S other.s";
     sandbox.run(script).ok();
-    for (name, start) in [("init.opt", "1 "), ("other.opt", "-1 "), ("large.opt", "99 ")] {
-        sandbox.write(name, [start, "-1 ", "1 "].map(|value| value.repeat(8) + "\n").concat());
+    for (name, start) in [
+        ("init.opt", "1 "),
+        ("other.opt", "-1 "),
+        ("large.opt", "99 "),
+    ] {
+        sandbox.write(
+            name,
+            [start, "-1 ", "1 "]
+                .map(|value| value.repeat(8) + "\n")
+                .concat(),
+        );
     }
     sandbox
 }
@@ -121,7 +136,9 @@ fn every_option_is_used_refused_or_idle() {
     for (program, usual, cases) in PROGRAMS {
         let help = sandbox.run(&format!("pmo {program} --help"));
         for found in described.captures_iter(&(help.stdout + &help.stderr)) {
-            let has_case = cases.lines().any(|case| case.split_whitespace().next() == Some(&found[1]));
+            let has_case = cases
+                .lines()
+                .any(|case| case.split_whitespace().next() == Some(&found[1]));
             if !has_case && &found[1] != "--help" && !found[2].contains("no effect") {
                 faults.push(format!("{program} has no case for {}", &found[1]));
             }
@@ -130,7 +147,10 @@ fn every_option_is_used_refused_or_idle() {
             let mut parts = case.split(';').map(str::trim);
             let [words, context, message] = [(); 3].map(|()| parts.next().unwrap_or_default());
             let before = outcome(&sandbox, &format!("pmo {program} {usual} {context}"));
-            let after = outcome(&sandbox, &format!("pmo {program} {usual} {context} {words}"));
+            let after = outcome(
+                &sandbox,
+                &format!("pmo {program} {usual} {context} {words}"),
+            );
             let is_right = match message {
                 "" => after.0 == Some(0) && after != before,
                 "no effect" => after.0 == Some(0) && after.1.contains(message),
@@ -145,10 +165,17 @@ fn every_option_is_used_refused_or_idle() {
 #[test]
 fn kbmira_streams_the_weights_after_each_sentence() {
     let sandbox = with_data();
-    let stdout = sandbox.run("pmo kbmira -F f -S s -J 2 -d init.opt --streaming-out -o made/weights").ok().stdout;
+    let stdout = sandbox
+        .run("pmo kbmira -F f -S s -J 2 -d init.opt --streaming-out -o made/weights")
+        .ok()
+        .stdout;
     let lines: Vec<&str> = stdout.lines().collect();
     assert_eq!(lines.len(), 2 * crate::drop_in_support::SENTENCES);
-    let indices = |line: &str| line.split(' ').map(|pair| pair.split_once(':').unwrap().0).collect::<String>();
+    let indices = |line: &str| {
+        line.split(' ')
+            .map(|pair| pair.split_once(':').unwrap().0)
+            .collect::<String>()
+    };
     assert!(lines.iter().all(|line| indices(line) == "01234567"));
     assert!(lines[0] != lines[lines.len() - 1]);
 }

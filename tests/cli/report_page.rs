@@ -6,34 +6,59 @@ use crate::support::{Outcome, Sandbox, required};
 use serde_json::{Value, json};
 
 fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 fn items(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("{value} is not a list"))
+    value
+        .as_array()
+        .unwrap_or_else(|| panic!("{value} is not a list"))
 }
 
 #[track_caller]
 fn assert_has(value: &Value, parts: &[&str]) {
     for part in parts {
-        assert!(text(value).contains(part), "no `{part}` in: {}", text(value));
+        assert!(
+            text(value).contains(part),
+            "no `{part}` in: {}",
+            text(value)
+        );
     }
 }
 
 /// What a reader saw in the report of each folder, after the checks that hold for every page.
 fn browse<const N: usize>(action: &str, folders: [(&Sandbox, &str); N]) -> [Value; N] {
     let pages = folders.map(|(sandbox, folder)| sandbox.path(folder).join("report/index.html"));
-    let all = Outcome::of(python("browser.py").arg(required("PMO_TEST_CHROMIUM")).arg(action).args(pages)).json();
+    let all = Outcome::of(
+        python("browser.py")
+            .arg(required("PMO_TEST_CHROMIUM"))
+            .arg(action)
+            .args(pages),
+    )
+    .json();
     for (seen, (_, folder)) in items(&all).iter().zip(folders) {
         let expected = json!({
             "problems": [], "requests": [], "injected": false, "scripts": 2, "images": 0, "broken_figures": 0,
             "narrow_overflow": 0, "cut_texts": [], "named_marks": seen["marks"],
         });
-        expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(seen[key], *value, "{folder}: {key}"));
+        expected
+            .as_object()
+            .unwrap()
+            .iter()
+            .for_each(|(key, value)| assert_eq!(seen[key], *value, "{folder}: {key}"));
         assert!(number(&seen["marks"]) > 0.0, "{folder}");
         assert_has(&seen["sentences_of_one_point"], &["score alike"]);
-        let highlights = Vec::from_iter(items(&seen["decodes"]).iter().flat_map(|held| items(&held["highlights"])));
-        assert!(highlights.iter().all(|marked| !items(marked).is_empty()), "{folder}: a sentence has no highlight");
+        let highlights = Vec::from_iter(
+            items(&seen["decodes"])
+                .iter()
+                .flat_map(|held| items(&held["highlights"])),
+        );
+        assert!(
+            highlights.iter().all(|marked| !items(marked).is_empty()),
+            "{folder}: a sentence has no highlight"
+        );
     }
     std::array::from_fn(|at| all[at].clone())
 }
@@ -51,26 +76,51 @@ fn label_of(key: &str) -> String {
 
 fn assert_hands_over_the_held_config(sandbox: &Sandbox, seen: &Value) {
     let (method, run, iteration) = decode_of(text(&seen["key"]));
-    sandbox.run(&format!("pmo frontier c/runs/{method}-{run} --select {iteration} -o chosen.ini")).ok();
+    sandbox
+        .run(&format!(
+            "pmo frontier c/runs/{method}-{run} --select {iteration} -o chosen.ini"
+        ))
+        .ok();
     let config = sandbox.read("chosen.ini");
     let panel = text(&seen["panel"]);
-    assert_eq!([text(&seen["copied"]), text(&seen["downloaded"])], [&config; 2]);
-    assert_eq!(seen["download_name"], format!("{method}-{run}-iteration-{iteration}.ini"));
+    assert_eq!(
+        [text(&seen["copied"]), text(&seen["downloaded"])],
+        [&config; 2]
+    );
+    assert_eq!(
+        seen["download_name"],
+        format!("{method}-{run}-iteration-{iteration}.ini")
+    );
     assert!(panel.starts_with(&label_of(text(&seen["key"]))), "{panel}");
-    assert!(panel.find("TranslationModel0_3").unwrap() < panel.find("dev: BLEU").unwrap(), "{panel}");
+    assert!(
+        panel.find("TranslationModel0_3").unwrap() < panel.find("dev: BLEU").unwrap(),
+        "{panel}"
+    );
 }
 
 fn assert_pointing_only_previews(sandbox: &Sandbox, seen: &Value) {
     let previews = seen["previews"].as_object().unwrap();
-    assert!(["0-", "1-"].iter().all(|method| previews.keys().any(|key| key.starts_with(method))), "{previews:?}");
+    assert!(
+        ["0-", "1-"]
+            .iter()
+            .all(|method| previews.keys().any(|key| key.starts_with(method))),
+        "{previews:?}"
+    );
     for (key, preview) in previews {
         let (method, run, iteration) = decode_of(key);
         let scores = &sandbox.scores(&format!("c/runs/{method}-{run}"))[iteration];
-        let scores = format!("dev: BLEU {:.2}, RIBES {:.2}", 100.0 * scores[0], 100.0 * scores[1]);
+        let scores = format!(
+            "dev: BLEU {:.2}, RIBES {:.2}",
+            100.0 * scores[0],
+            100.0 * scores[1]
+        );
         assert_has(preview, &[&label_of(key), &scores]);
     }
     assert_eq!(seen["preview_stays"], false);
-    assert_eq!(seen["view"]["chosen"], json!([seen["earlier"], seen["key"]]));
+    assert_eq!(
+        seen["view"]["chosen"],
+        json!([seen["earlier"], seen["key"]])
+    );
     assert_has(&seen["view"]["sentences"], &["reference", "(BLEU "]);
 }
 
@@ -83,13 +133,23 @@ fn assert_the_close_view_crops_only_poor_points(sandbox: &Sandbox, figures: &Val
     let decodes: Value = serde_json::from_str(&sandbox.read("c/report/decodes.json")).unwrap();
     let scores_of = |key: &Value| {
         let (method, run, iteration) = decode_of(text(key));
-        let is_it = |row: &&Value| row["method"] == method && row["run"] == run && row["iteration"] == iteration;
-        ["test bleu", "test ribes"].map(|name| number(&items(&decodes).iter().find(is_it).unwrap()[name]))
+        let is_it = |row: &&Value| {
+            row["method"] == method && row["run"] == run && row["iteration"] == iteration
+        };
+        ["test bleu", "test ribes"]
+            .map(|name| number(&items(&decodes).iter().find(is_it).unwrap()[name]))
     };
-    let [whole, close] = ["", "-close"].map(|ending| items(&figures[format!("frontier-test-1-2{ending}.svg")]));
+    let [whole, close] =
+        ["", "-close"].map(|ending| items(&figures[format!("frontier-test-1-2{ending}.svg")]));
     assert!(close.len() < whole.len(), "nothing is cropped");
     for [bleu, ribes] in whole.iter().map(scores_of) {
-        assert!(close.iter().map(scores_of).any(|kept| kept[0] >= bleu && kept[1] >= ribes), "{bleu}, {ribes}");
+        assert!(
+            close
+                .iter()
+                .map(scores_of)
+                .any(|kept| kept[0] >= bleu && kept[1] >= ribes),
+            "{bleu}, {ribes}"
+        );
     }
 }
 
@@ -99,7 +159,10 @@ fn assert_odd_hypervolumes_have_their_reasons(sandbox: &Sandbox, page: &Value) {
     let empty = items(&rows).iter().find(|row| row["test all runs"] == 0.0);
     assert!(empty.is_some(), "{rows}");
     assert!(items(&rows).iter().any(is_below_mean), "{rows}");
-    let zero = format!("On test, {} has 0.00 over all runs, since ", text(&empty.unwrap()["method"]));
+    let zero = format!(
+        "On test, {} has 0.00 over all runs, since ",
+        text(&empty.unwrap()["method"])
+    );
     assert_has(page, &[&zero, "It lies below the mean on a test set where"]);
 }
 
@@ -110,7 +173,10 @@ fn assert_focus_stays_in_sight(seen: &Value) {
         assert!(stop["covered"] == false, "{stop}");
         assert!(stop["ringed"] == true, "{stop}");
     }
-    assert_eq!((&seen["open"], &seen["then"]["in_panel"]), (&json!([true, false]), &json!(false)));
+    assert_eq!(
+        (&seen["open"], &seen["then"]["in_panel"]),
+        (&json!([true, false]), &json!(false))
+    );
 }
 
 #[test]
@@ -121,7 +187,10 @@ fn a_reader_of_a_comparison_takes_away_the_point_that_they_chose() {
     assert_hands_over_the_held_config(&sandbox, &seen["mouse"]);
     assert_pointing_only_previews(&sandbox, &seen["mouse"]);
     assert_hands_over_the_held_config(&sandbox, &seen["keyboard"]);
-    assert_eq!(seen["keyboard"]["focus_after_escape"], seen["keyboard"]["key"]);
+    assert_eq!(
+        seen["keyboard"]["focus_after_escape"],
+        seen["keyboard"]["key"]
+    );
     assert_eq!(seen["keyboard"]["marks_that_arrows_miss"], 0);
     assert_going_back_restores_the_sentences(&seen["history"]);
     assert_the_close_view_crops_only_poor_points(&sandbox, &seen["figures"]);
@@ -130,7 +199,8 @@ fn a_reader_of_a_comparison_takes_away_the_point_that_they_chose() {
     assert_odd_hypervolumes_have_their_reasons(&sandbox, &seen["text"]);
 }
 
-/// For each decode, the panel names a file that has its weights or a command that writes one, and any text is the file's.
+/// For each decode, the panel names a file that has its weights or a command that writes one, and
+/// any text is the file's.
 fn assert_each_file_is_right(sandbox: &Sandbox, folder: &str, seen: &Value) {
     let weights = |text: &str| text.rsplit("[weight]").next().unwrap().to_owned();
     for (iteration, held) in items(&seen["decodes"]).iter().enumerate() {
@@ -143,10 +213,22 @@ fn assert_each_file_is_right(sandbox: &Sandbox, folder: &str, seen: &Value) {
             named
         };
         let file = sandbox.read(&format!("{folder}/{path}"));
-        sandbox.run(&format!("pmo frontier {folder} --select {iteration} -o expected")).ok();
-        assert_eq!(weights(&file), weights(&sandbox.read("expected")), "{folder}: {path}");
+        sandbox
+            .run(&format!(
+                "pmo frontier {folder} --select {iteration} -o expected"
+            ))
+            .ok();
+        assert_eq!(
+            weights(&file),
+            weights(&sandbox.read("expected")),
+            "{folder}: {path}"
+        );
         let needs_another_file = path != named && file.contains("[weight-file]");
-        assert_eq!(config, if needs_another_file { "" } else { &file }, "{folder}: {path}");
+        assert_eq!(
+            config,
+            if needs_another_file { "" } else { &file },
+            "{folder}: {path}"
+        );
     }
 }
 
@@ -157,7 +239,9 @@ fn each_kind_of_run_has_a_sound_page_on_which_markup_stays_text() {
     let reranked = samples::reranked();
     let marked_up = samples::with_markup();
     // An edited result must not pass for the selected point's file.
-    tuned.run("sed -i 's/^LM0=.*/LM0= 7/' three/moses.ini && pmo report three").ok();
+    tuned
+        .run("sed -i 's/^LM0=.*/LM0= 7/' three/moses.ini && pmo report three")
+        .ok();
     let folders = [
         (&tuned, "one"),
         (&tuned, "three"),
@@ -171,27 +255,57 @@ fn each_kind_of_run_has_a_sound_page_on_which_markup_stays_text() {
     for ((sandbox, folder), seen) in folders.into_iter().zip(&pages).take(5) {
         assert_each_file_is_right(sandbox, folder, seen);
     }
-    let [one, three, sparse, unfinished, rerank, run_with_markup, comparison_with_markup] = pages;
+    let [
+        one,
+        three,
+        sparse,
+        unfinished,
+        rerank,
+        run_with_markup,
+        comparison_with_markup,
+    ] = pages;
 
     assert_has(&one["text"], &["BLEU of each decode", "File: moses.ini"]);
     assert!(!text(&one["text"]).contains("correlate"));
-    assert_has(&three["text"], &["dev TER (lower is better)", "File: frontier/iteration-"]);
-    assert!(["1-2", "1-3", "2-3"].iter().all(|pair| three["figures"][format!("frontier-dev-{pair}.svg")].is_array()));
+    assert_has(
+        &three["text"],
+        &["dev TER (lower is better)", "File: frontier/iteration-"],
+    );
+    assert!(
+        ["1-2", "1-3", "2-3"]
+            .iter()
+            .all(|pair| three["figures"][format!("frontier-dev-{pair}.svg")].is_array())
+    );
     assert_has(
         &sparse["text"],
-        &["Smaller sparse weights, not listed", "which needs frontier/iteration-3.sparse-weights", "F_"],
+        &[
+            "Smaller sparse weights, not listed",
+            "which needs frontier/iteration-3.sparse-weights",
+            "F_",
+        ],
     );
     assert_has(&unfinished["text"], &["not finished"]);
     assert_eq!(items(&unfinished["decodes"]).len(), 2);
 
-    // An error count keeps its own scale, in sentences too. Words that have only moved are highlighted.
+    // An error count keeps its own scale, in sentences too. Words that have only moved are
+    // highlighted.
     assert_has(&rerank["decodes"][0]["facts"], &["mqm 12.50"]);
-    assert_has(&rerank["text"], &["dev mqm (lower is better)", "mqm 25.00)", "File: weights.json"]);
+    assert_has(
+        &rerank["text"],
+        &[
+            "dev mqm (lower is better)",
+            "mqm 25.00)",
+            "File: weights.json",
+        ],
+    );
     assert!(!items(&rerank["decodes"][1]["highlights"]).is_empty());
 
     assert_has(&one["decodes"][0]["config"], &[&format!("path={MARKUP}")]);
     for kind in ["source", "reference", "hypothesis", "feature"] {
         assert_has(&run_with_markup["text"], &[&format!("{kind}{MARKUP}")]);
     }
-    assert_has(&comparison_with_markup["text"], &[&format!("path{MARKUP}"), &format!("feature{MARKUP}")]);
+    assert_has(
+        &comparison_with_markup["text"],
+        &[&format!("path{MARKUP}"), &format!("feature{MARKUP}")],
+    );
 }

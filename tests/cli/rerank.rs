@@ -4,7 +4,8 @@ use crate::peers::{draws, number};
 use crate::support::{SWEEP, Sandbox, outside_data};
 use serde_json::{Value, json};
 
-/// A hypothesis with `errors` wrong words. One feature tells that, with noise; the other is only noise.
+/// A hypothesis with `errors` wrong words. One feature tells that, with noise; the other is only
+/// noise.
 pub struct Entry {
     pub id: usize,
     pub text: String,
@@ -21,14 +22,24 @@ pub fn entries(sentences: usize, seed: u64) -> (String, Vec<Entry>) {
     let mut references = String::new();
     let mut entries = Vec::new();
     for id in 0..sentences {
-        let words: Vec<String> = (0..WORDS).map(|_| format!("w{}", (1000.0 * draw()) as usize)).collect();
+        let words: Vec<String> = (0..WORDS)
+            .map(|_| format!("w{}", (1000.0 * draw()) as usize))
+            .collect();
         references += &(words.join(" ") + "\n");
         for rank in 0..6 {
             let errors = (rank + id) % 6;
-            let text = [&words[errors..], &vec!["x".to_owned(); errors]].concat().join(" ");
+            let text = [&words[errors..], &vec!["x".to_owned(); errors]]
+                .concat()
+                .join(" ");
             // Eighths, which every dialect writes exactly.
             let mut eighths = || (16.0 * draw()).floor() / 8.0;
-            entries.push(Entry { id, text, errors, signal: eighths() - errors as f64, noise: eighths() });
+            entries.push(Entry {
+                id,
+                text,
+                errors,
+                signal: eighths() - errors as f64,
+                noise: eighths(),
+            });
         }
     }
     (references, entries)
@@ -36,9 +47,15 @@ pub fn entries(sentences: usize, seed: u64) -> (String, Vec<Entry>) {
 
 type Dialect = fn(&Entry) -> String;
 
-pub const JSON_LINES: Dialect =
-    |e| json!({ "id": e.id, "text": e.text, "features": { "a": e.signal, "b": e.noise } }).to_string();
-const MOSES: Dialect = |e| format!("{} ||| {}  ||| A0= {} B0= {} ||| 0", e.id, e.text, e.signal, e.noise);
+pub const JSON_LINES: Dialect = |e| {
+    json!({ "id": e.id, "text": e.text, "features": { "a": e.signal, "b": e.noise } }).to_string()
+};
+const MOSES: Dialect = |e| {
+    format!(
+        "{} ||| {}  ||| A0= {} B0= {} ||| 0",
+        e.id, e.text, e.signal, e.noise
+    )
+};
 const BARE: Dialect = |e| format!("{} ||| {} ||| {} {}", e.id, e.text, e.signal, e.noise);
 
 /// Writes `dev.list`, `dev.ref`, `test.list` and `test.ref`.
@@ -47,12 +64,19 @@ pub fn lists(dialect: impl Fn(&Entry) -> String) -> Sandbox {
     for (set, seed) in [("dev", 1), ("test", 2)] {
         let (references, entries) = entries(30, seed);
         sandbox.write(&format!("{set}.ref"), references);
-        sandbox.write(&format!("{set}.list"), entries.iter().map(|entry| dialect(entry) + "\n").collect::<String>());
+        sandbox.write(
+            &format!("{set}.list"),
+            entries
+                .iter()
+                .map(|entry| dialect(entry) + "\n")
+                .collect::<String>(),
+        );
     }
     sandbox
 }
 
-pub const LEARN: &str = "pmo rerank --nbest dev.list --refs dev.ref --working-dir work --strategy sweep --decodes 3";
+pub const LEARN: &str =
+    "pmo rerank --nbest dev.list --refs dev.ref --working-dir work --strategy sweep --decodes 3";
 const APPLY: &str = "pmo rerank --apply work --nbest";
 
 fn bleu(sandbox: &Sandbox, translate: &str, references: &str) -> f64 {
@@ -62,8 +86,18 @@ fn bleu(sandbox: &Sandbox, translate: &str, references: &str) -> f64 {
 
 fn selected(sandbox: &Sandbox) -> Vec<f64> {
     let points = sandbox.run("pmo frontier work --json").json()["points"].take();
-    let point = points.as_array().unwrap().iter().find(|point| point["selected"] == true).unwrap();
-    point["scores"].as_array().unwrap().iter().map(number).collect()
+    let point = points
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|point| point["selected"] == true)
+        .unwrap();
+    point["scores"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(number)
+        .collect()
 }
 
 fn outlook(sandbox: &Sandbox) -> Vec<Value> {
@@ -76,23 +110,50 @@ fn every_dialect_learns_and_applies_alike() {
         JSON_LINES,
         MOSES,
         BARE,
-        |e| json!({ "id": e.id, "text": e.text, "features": { "f": [e.signal, e.noise] } }).to_string(),
-        |e| format!("{} ||| {} ||| tm: {} {} ||| 0", e.id, e.text, e.signal, e.noise),
-        |e| format!("{} ||| {} |0-1| ||| b_score= {} a_score= {} ||| 0 ||| 0-0", e.id, e.text, e.noise, e.signal),
+        |e| {
+            json!({ "id": e.id, "text": e.text, "features": { "f": [e.signal, e.noise] } })
+                .to_string()
+        },
+        |e| {
+            format!(
+                "{} ||| {} ||| tm: {} {} ||| 0",
+                e.id, e.text, e.signal, e.noise
+            )
+        },
+        |e| {
+            format!(
+                "{} ||| {} |0-1| ||| b_score= {} a_score= {} ||| 0 ||| 0-0",
+                e.id, e.text, e.noise, e.signal
+            )
+        },
         |e| {
             format!(
                 "{} ||| {} ||| 0-0 1-1 ||| WordScores= -1 -2 ||| F0= {} F1= {} ||| -1",
                 e.id, e.text, e.signal, e.noise
             )
         },
-        |e| format!("{} ||| {} ||| lm_0={} tm_pt_0={} ||| -1", e.id, e.text, e.signal, e.noise),
-        |e| format!("{} ||| {} ||| Glue={} Words={} ||| -1", e.id, e.text, e.signal, e.noise).replace(" Words=0 ", " "),
+        |e| {
+            format!(
+                "{} ||| {} ||| lm_0={} tm_pt_0={} ||| -1",
+                e.id, e.text, e.signal, e.noise
+            )
+        },
+        |e| {
+            format!(
+                "{} ||| {} ||| Glue={} Words={} ||| -1",
+                e.id, e.text, e.signal, e.noise
+            )
+            .replace(" Words=0 ", " ")
+        },
     ];
     let mut outputs = Vec::new();
     for dialect in dialects {
         let sandbox = lists(dialect);
         sandbox.run(&format!("{LEARN} --folds 0")).ok();
-        assert_eq!(bleu(&sandbox, &format!("{APPLY} dev.list"), "dev.ref"), selected(&sandbox)[0]);
+        assert_eq!(
+            bleu(&sandbox, &format!("{APPLY} dev.list"), "dev.ref"),
+            selected(&sandbox)[0]
+        );
         outputs.push(sandbox.run(&format!("{APPLY} test.list")).ok().stdout);
     }
     assert!(outputs.iter().all(|output| *output == outputs[0]));
@@ -105,33 +166,74 @@ fn every_dialect_learns_and_applies_alike() {
 #[ignore = "needs PMO_TEST_DATA"]
 fn lists_from_the_field_learn_and_apply() {
     let folder = outside_data("field/files");
-    let names = "cdec characters joshua marian-aligned marian-rescored moses-old-labels moses-sparse-aligned nematus";
-    for name in names.split(' ').map(|name| format!("{name}.nbest")).chain(["chart.nbest.gz".to_owned()]) {
+    let names = "cdec characters joshua marian-aligned marian-rescored moses-old-labels \
+                 moses-sparse-aligned nematus";
+    for name in names
+        .split(' ')
+        .map(|name| format!("{name}.nbest"))
+        .chain(["chart.nbest.gz".to_owned()])
+    {
         let sandbox = Sandbox::new();
         // Each sentence's last hypothesis serves as its reference.
         let last = r"awk -F' *[|][|][|] *' '{ text[$1] = $2; n = $1 } END { for (i = 0; i <= n; i++) print text[i] }'";
         let path = folder.join(&name);
         sandbox
-            .run(&format!("zcat -f '{}' | tee dev.list | {last} | sed 's/|[0-9-]*|//g' > dev.ref", path.display()))
+            .run(&format!(
+                "zcat -f '{}' | tee dev.list | {last} | sed 's/|[0-9-]*|//g' > dev.ref",
+                path.display()
+            ))
             .ok();
         sandbox.run(&format!("{LEARN} --folds 2")).ok();
-        assert_eq!(bleu(&sandbox, &format!("{APPLY} dev.list"), "dev.ref"), selected(&sandbox)[0], "{name}");
+        assert_eq!(
+            bleu(&sandbox, &format!("{APPLY} dev.list"), "dev.ref"),
+            selected(&sandbox)[0],
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn apply_takes_pipes_weight_files_and_other_points() {
     let sandbox = lists(MOSES);
-    sandbox.run(&format!("gzip -c dev.list | {} --folds 0", LEARN.replace("dev.list", "-"))).ok();
+    sandbox
+        .run(&format!(
+            "gzip -c dev.list | {} --folds 0",
+            LEARN.replace("dev.list", "-")
+        ))
+        .ok();
     let expected = sandbox.run(&format!("{APPLY} test.list")).ok().stdout;
-    assert_eq!(sandbox.run("gzip -c test.list | pmo rerank --apply work/weights.json --nbest -").ok().stdout, expected);
-    let first_best: String = entries(30, 2).1.iter().step_by(6).map(|entry| format!("{}\n", entry.text)).collect();
-    assert_eq!(sandbox.run(&format!("{APPLY} test.list --select 0")).ok().stdout, first_best);
+    assert_eq!(
+        sandbox
+            .run("gzip -c test.list | pmo rerank --apply work/weights.json --nbest -")
+            .ok()
+            .stdout,
+        expected
+    );
+    let first_best: String = entries(30, 2)
+        .1
+        .iter()
+        .step_by(6)
+        .map(|entry| format!("{}\n", entry.text))
+        .collect();
+    assert_eq!(
+        sandbox
+            .run(&format!("{APPLY} test.list --select 0"))
+            .ok()
+            .stdout,
+        first_best
+    );
 
-    let gap = sandbox.run(&format!("grep -v '^1 ' test.list | {APPLY} -")).ok();
+    let gap = sandbox
+        .run(&format!("grep -v '^1 ' test.list | {APPLY} -"))
+        .ok();
     assert!(gap.stderr.contains("the first is id 1"), "{}", gap.stderr);
-    assert_eq!((gap.stdout.lines().nth(1), gap.stdout.lines().last()), (Some(""), expected.lines().last()));
-    let wider = sandbox.run(&format!("sed 's/B0=/C0= 1 B0=/' test.list | {APPLY} -")).ok();
+    assert_eq!(
+        (gap.stdout.lines().nth(1), gap.stdout.lines().last()),
+        (Some(""), expected.lines().last())
+    );
+    let wider = sandbox
+        .run(&format!("sed 's/B0=/C0= 1 B0=/' test.list | {APPLY} -"))
+        .ok();
     assert!(wider.stdout == expected, "{}", wider.stderr);
     assert!(wider.stderr.contains("ignored: C0"), "{}", wider.stderr);
 }
@@ -140,23 +242,46 @@ fn apply_takes_pipes_weight_files_and_other_points() {
 fn apply_refuses_a_list_that_does_not_fit() {
     let sandbox = lists(MOSES);
     sandbox.run(&format!("{LEARN} --folds 0")).ok();
-    sandbox.run(&format!("sed s/A0/Z0/ test.list | {APPLY} -")).refused(&["lacks", "A0"]);
-    sandbox.run(&format!("tac test.list | {APPLY} -")).refused(&["comes after", "sort"]);
-    sandbox.run(&format!("sed '8s/A0= [^ ]*/A0= nan/' test.list | {APPLY} -")).refused(&["line 8", "A0"]);
-    sandbox.run(&format!("{APPLY} /dev/null")).refused(&["empty"]);
-    sandbox.run(&format!("head -n 12 test.list | {APPLY} - --source test.ref")).refused(&["stops after 2 sentences"]);
-    sandbox.run("pmo rerank --apply dev.ref --nbest test.list").refused(&["dev.ref", "weights file"]);
+    sandbox
+        .run(&format!("sed s/A0/Z0/ test.list | {APPLY} -"))
+        .refused(&["lacks", "A0"]);
+    sandbox
+        .run(&format!("tac test.list | {APPLY} -"))
+        .refused(&["comes after", "sort"]);
+    sandbox
+        .run(&format!(
+            "sed '8s/A0= [^ ]*/A0= nan/' test.list | {APPLY} -"
+        ))
+        .refused(&["line 8", "A0"]);
+    sandbox
+        .run(&format!("{APPLY} /dev/null"))
+        .refused(&["empty"]);
+    sandbox
+        .run(&format!(
+            "head -n 12 test.list | {APPLY} - --source test.ref"
+        ))
+        .refused(&["stops after 2 sentences"]);
+    sandbox
+        .run("pmo rerank --apply dev.ref --nbest test.list")
+        .refused(&["dev.ref", "weights file"]);
 
     let sandbox = lists(BARE);
     sandbox.run(&format!("{LEARN} --folds 0")).ok();
-    sandbox.run(&format!("sed 's/$/ 1/' test.list | {APPLY} -")).refused(&["more unlabelled features"]);
+    sandbox
+        .run(&format!("sed 's/$/ 1/' test.list | {APPLY} -"))
+        .refused(&["more unlabelled features"]);
 }
 
 #[test]
 fn apply_joins_subwords_as_the_run_did() {
     let sandbox = lists(|entry| MOSES(entry).replace('w', "w@@ "));
-    sandbox.run(&format!("{LEARN} --folds 0 --detokenize bpe")).ok();
-    assert_eq!(bleu(&sandbox, &format!("{APPLY} dev.list"), "dev.ref"), selected(&sandbox)[0]);
+    sandbox
+        .run(&format!("{LEARN} --folds 0 --detokenize bpe"))
+        .ok();
+    assert_eq!(
+        bleu(&sandbox, &format!("{APPLY} dev.list"), "dev.ref"),
+        selected(&sandbox)[0]
+    );
 }
 
 #[test]
@@ -166,20 +291,40 @@ fn precomputed_metrics_are_averaged_and_can_pull_against_bleu() {
         json!({ "id": e.id, "text": e.text, "features": { "a": e.signal, "b": e.noise }, "metrics": metrics })
             .to_string()
     });
-    let learn = format!("pmo rerank --nbest dev.list --refs dev.ref {SWEEP} --working-dir work --folds 0");
-    let outcome = sandbox.run(&format!("{learn} --metrics bleu,comet,mqm:better=lower:max=25")).ok();
-    assert!(outcome.stderr.contains("values of `bleu` are not used"), "{}", outcome.stderr);
+    let learn =
+        format!("pmo rerank --nbest dev.list --refs dev.ref {SWEEP} --working-dir work --folds 0");
+    let outcome = sandbox
+        .run(&format!(
+            "{learn} --metrics bleu,comet,mqm:better=lower:max=25"
+        ))
+        .ok();
+    assert!(
+        outcome.stderr.contains("values of `bleu` are not used"),
+        "{}",
+        outcome.stderr
+    );
     let scores = sandbox.scores("work");
     let first_best = entries(30, 1).1.into_iter().step_by(6);
     assert!((scores[0][1] - first_best.map(|entry| entry.noise / 60.0).sum::<f64>()).abs() < 1e-12);
     assert_eq!(scores[0][2], 12.5);
     assert!(selected(&sandbox)[0] > 0.9, "{scores:?}");
     assert!(selected(&sandbox)[2] < 3.0, "{scores:?}");
-    let for_comet = bleu(&sandbox, &format!("{APPLY} dev.list --select comet"), "dev.ref");
-    assert!(scores.iter().any(|point| point[0] == for_comet && point[1] > selected(&sandbox)[1] + 0.1), "{scores:?}");
+    let for_comet = bleu(
+        &sandbox,
+        &format!("{APPLY} dev.list --select comet"),
+        "dev.ref",
+    );
+    assert!(
+        scores
+            .iter()
+            .any(|point| point[0] == for_comet && point[1] > selected(&sandbox)[1] + 0.1),
+        "{scores:?}"
+    );
 
     sandbox
-        .run(&format!("rm -r work; sed -i '9s/Comet/other/' dev.list; {learn} --metrics comet"))
+        .run(&format!(
+            "rm -r work; sed -i '9s/Comet/other/' dev.list; {learn} --metrics comet"
+        ))
         .refused(&["line 9", "comet"]);
 }
 
@@ -187,33 +332,62 @@ fn precomputed_metrics_are_averaged_and_can_pull_against_bleu() {
 fn built_in_features_can_do_all_the_work() {
     // The longest hypothesis is the reference, and the list has no features of its own.
     let sandbox = lists(|e| json!({ "id": e.id, "text": e.text.replace(" x", "") }).to_string());
-    sandbox.run(LEARN).refused(&["no features", "--add-feature"]);
-    sandbox.run(&format!("{LEARN} --add-feature length-ratio")).refused(&["--source"]);
+    sandbox
+        .run(LEARN)
+        .refused(&["no features", "--add-feature"]);
+    sandbox
+        .run(&format!("{LEARN} --add-feature length-ratio"))
+        .refused(&["--source"]);
     sandbox.run(&format!("{LEARN} --add-feature length")).ok();
-    assert_eq!(sandbox.run(&format!("{APPLY} test.list")).ok().stdout, sandbox.read("test.ref"));
+    assert_eq!(
+        sandbox.run(&format!("{APPLY} test.list")).ok().stdout,
+        sandbox.read("test.ref")
+    );
 
     sandbox
-        .run(&format!("rm -r work; {LEARN} --add-feature length-ratio --source dev.ref --waive source-as-references"))
+        .run(&format!(
+            "rm -r work; {LEARN} --add-feature length-ratio --source dev.ref --waive \
+             source-as-references"
+        ))
         .ok();
-    sandbox.run(&format!("{APPLY} test.list")).refused(&["--source"]);
-    sandbox.run(&format!("{APPLY} test.list --source <(head -n 3 test.ref)")).refused(&["no line for sentence 3"]);
-    assert_eq!(sandbox.run(&format!("{APPLY} test.list --source test.ref")).ok().stdout, sandbox.read("test.ref"));
+    sandbox
+        .run(&format!("{APPLY} test.list"))
+        .refused(&["--source"]);
+    sandbox
+        .run(&format!("{APPLY} test.list --source <(head -n 3 test.ref)"))
+        .refused(&["no line for sentence 3"]);
+    assert_eq!(
+        sandbox
+            .run(&format!("{APPLY} test.list --source test.ref"))
+            .ok()
+            .stdout,
+        sandbox.read("test.ref")
+    );
 }
 
 #[test]
 fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
     let share_kept = |sandbox: &Sandbox| {
-        assert!(sandbox.run(LEARN).ok().stdout.contains("5-fold cross-validation"));
+        assert!(
+            sandbox
+                .run(LEARN)
+                .ok()
+                .stdout
+                .contains("5-fold cross-validation")
+        );
         let rows = outlook(sandbox);
-        let [first_best, tuned, expected, oracle] = [0, 1, 2, 3].map(|row| number(&rows[row]["bleu"]));
+        let [first_best, tuned, expected, oracle] =
+            [0, 1, 2, 3].map(|row| number(&rows[row]["bleu"]));
         assert!(tuned > first_best + 0.1, "{rows:?}");
         assert!(oracle == 1.0, "{rows:?}");
         (expected - first_best) / (tuned - first_best)
     };
     assert!(share_kept(&lists(JSON_LINES)) > 0.85);
     // Each sentence has a feature of its own, which can say nothing about the others.
-    let memorising =
-        lists(|e| json!({ "id": e.id, "text": e.text, "features": { format!("f{}", e.id): e.signal } }).to_string());
+    let memorising = lists(|e| {
+        json!({ "id": e.id, "text": e.text, "features": { format!("f{}", e.id): e.signal } })
+            .to_string()
+    });
     assert_eq!(share_kept(&memorising), 0.0);
 }
 
@@ -222,12 +396,21 @@ fn a_rerank_resumes_only_on_the_same_list() {
     let sandbox = lists(JSON_LINES);
     let whole = lists(JSON_LINES);
     whole.run(LEARN).ok();
-    sandbox.run(&LEARN.replace("--decodes 3", "--decodes 1")).ok();
+    sandbox
+        .run(&LEARN.replace("--decodes 3", "--decodes 1"))
+        .ok();
     sandbox.run(LEARN).refused(&["--continue"]);
-    sandbox.run("pmo rerank --working-dir work --continue --decodes 3").ok();
-    assert_eq!(sandbox.read("work/weights.json"), whole.read("work/weights.json"));
+    sandbox
+        .run("pmo rerank --working-dir work --continue --decodes 3")
+        .ok();
+    assert_eq!(
+        sandbox.read("work/weights.json"),
+        whole.read("work/weights.json")
+    );
     assert_eq!(outlook(&sandbox), outlook(&whole));
-    sandbox.run(&format!("sed -i 5d dev.list; {LEARN} --continue")).refused(&["n-best list", "changed"]);
+    sandbox
+        .run(&format!("sed -i 5d dev.list; {LEARN} --continue"))
+        .refused(&["n-best list", "changed"]);
 }
 
 #[test]
@@ -236,7 +419,11 @@ fn every_optimiser_learns_from_the_zero_start() {
     let learn = LEARN.replace(SWEEP, "--strategy paper");
     for optimizer in ["ranksvm", "pro", "mert", "mira", "expected"] {
         for metrics in ["bleu", "bleu,ter"] {
-            sandbox.run(&format!("rm -rf work; {learn} --folds 2 --optimizer {optimizer} --metrics {metrics}")).ok();
+            sandbox
+                .run(&format!(
+                    "rm -rf work; {learn} --folds 2 --optimizer {optimizer} --metrics {metrics}"
+                ))
+                .ok();
             let score = bleu(&sandbox, &format!("{APPLY} test.list"), "test.ref");
             assert!(score > 0.9, "{optimizer} on {metrics}: {score}");
         }

@@ -24,7 +24,9 @@ impl Cluster {
     }
 
     pub fn queue(self, rig: &Rig) -> String {
-        rig.run(self.pick("squeue --noheader", "qstat -s a")).ok().stdout
+        rig.run(self.pick("squeue --noheader", "qstat -s a"))
+            .ok()
+            .stdout
     }
 
     #[track_caller]
@@ -35,16 +37,28 @@ impl Cluster {
     /// The command that submits pmo with the job script.
     pub fn submission(self, flags: &str, options: &str) -> String {
         let script = repository(&format!("scripts/{}-job.sh", self.name()));
-        format!("{} {flags} '{}' {TUNE} {options}", self.pick("sbatch", "qsub"), script.display())
+        format!(
+            "{} {flags} '{}' {TUNE} {options}",
+            self.pick("sbatch", "qsub"),
+            script.display()
+        )
     }
 
     pub fn cancel_task(self, rig: &Rig, job: usize, task: usize) {
-        rig.run(&self.pick(format!("scancel {job}_{task}"), format!("qdel {job} -t {task}"))).ok();
+        rig.run(&self.pick(
+            format!("scancel {job}_{task}"),
+            format!("qdel {job} -t {task}"),
+        ))
+        .ok();
     }
 
     /// Slurm makes a requeued job wait, which a test need not.
     pub fn requeue(self, rig: &Rig, slurm_id: &str, sge_id: &str) {
-        rig.run(&self.pick(format!("scontrol requeue {slurm_id}"), format!("qmod -rj {sge_id}"))).ok();
+        rig.run(&self.pick(
+            format!("scontrol requeue {slurm_id}"),
+            format!("qmod -rj {sge_id}"),
+        ))
+        .ok();
         if self == Self::Slurm {
             let hurry = format!("scontrol update JobId={slurm_id} StartTime=now");
             wait_until("the requeue", || rig.run(&hurry).status == Some(0));
@@ -52,9 +66,14 @@ impl Cluster {
     }
 }
 
-/// Runs the test with this path once more, inside a private cluster, and there calls `scenario`, which must leave no job in
-/// the queue. `slurm_conf` has further lines for `slurm.conf`.
-pub fn inside_cluster(test: &str, cluster: Cluster, slurm_conf: &str, scenario: impl FnOnce(Cluster, &Rig)) {
+/// Runs the test with this path once more, inside a private cluster, and there calls `scenario`,
+/// which must leave no job in the queue. `slurm_conf` has further lines for `slurm.conf`.
+pub fn inside_cluster(
+    test: &str,
+    cluster: Cluster,
+    slurm_conf: &str,
+    scenario: impl FnOnce(Cluster, &Rig),
+) {
     if std::env::var_os("PMO_TEST_INSIDE_CLUSTER").is_some() {
         let rig = Rig::new();
         scenario(cluster, &rig);
@@ -64,8 +83,15 @@ pub fn inside_cluster(test: &str, cluster: Cluster, slurm_conf: &str, scenario: 
     let state = tempfile::tempdir().unwrap();
     let test = test.trim_start_matches("cli::");
     let mut command = Command::new(repository(&format!("scripts/{}-local.sh", cluster.name())));
-    command.arg(state.path()).arg("--").arg(std::env::current_exe().unwrap()).args(["--ignored", "--exact", test]);
-    command.env("PMO_TEST_INSIDE_CLUSTER", "1").env("CLUSTER_SLOTS", "4").env("SLURM_EXTRA_CONF", slurm_conf);
+    command
+        .arg(state.path())
+        .arg("--")
+        .arg(std::env::current_exe().unwrap())
+        .args(["--ignored", "--exact", test]);
+    command
+        .env("PMO_TEST_INSIDE_CLUSTER", "1")
+        .env("CLUSTER_SLOTS", "4")
+        .env("SLURM_EXTRA_CONF", slurm_conf);
     let outcome = Outcome::of(&mut command).ok();
     assert!(outcome.stdout.contains(" 1 passed"), "{}", outcome.stdout);
 }

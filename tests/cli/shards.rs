@@ -1,4 +1,5 @@
-//! Sharded decoding on this machine, and through a stand-in scheduler whose files and answers come late.
+//! Sharded decoding on this machine, and through a stand-in scheduler whose files and answers come
+//! late.
 
 use crate::cluster_support::{DECODES, Rig, SENTENCES, TUNE};
 use crate::support::Outcome;
@@ -8,7 +9,8 @@ fn any_number_of_local_shards_gives_the_serial_result() {
     let rig = Rig::new();
     for (jobs, shards) in [(2, 2), (5, 5), (1000, SENTENCES)] {
         rig.mishap("");
-        rig.tune(&format!("--jobs {jobs} --working-dir w{jobs}")).ok();
+        rig.tune(&format!("--jobs {jobs} --working-dir w{jobs}"))
+            .ok();
         rig.assert_same(&format!("w{jobs}"));
         assert_eq!(rig.repeats(shards), vec![0; shards]);
         assert!(!rig.path(&format!("w{jobs}/pmo-state/decoding")).exists());
@@ -28,15 +30,22 @@ fn only_failed_shards_are_tried_again() {
     let log = rig.tune("--jobs 4").ok().stderr;
     rig.assert_same("pmo-work");
     assert_eq!(rig.repeats(4), [2, 1, 1, 0]);
-    assert!(log.contains("shard 1 will be tried again: the decoder exited with status 3"), "{log}");
+    assert!(
+        log.contains("shard 1 will be tried again: the decoder exited with status 3"),
+        "{log}"
+    );
 }
 
 #[test]
 fn a_shard_that_keeps_failing_ends_the_run_and_the_others_are_kept() {
     let rig = Rig::new();
-    rig.mishap("if ((shard == 1)) && [[ ! -e release ]]; then echo 'out of memory' >&2; exit 9; fi");
-    rig.tune("--jobs 3").refused(&["status 9", "out of memory", "shard 2 of 3 failed 3 times"]);
-    rig.tune("--jobs 3 --continue --retries 1").refused(&["shard 2 of 3 failed 2 times"]);
+    rig.mishap(
+        "if ((shard == 1)) && [[ ! -e release ]]; then echo 'out of memory' >&2; exit 9; fi",
+    );
+    rig.tune("--jobs 3")
+        .refused(&["status 9", "out of memory", "shard 2 of 3 failed 3 times"]);
+    rig.tune("--jobs 3 --continue --retries 1")
+        .refused(&["shard 2 of 3 failed 2 times"]);
     rig.release();
     rig.run("pmo tune --continue").ok();
     rig.assert_same("pmo-work");
@@ -59,7 +68,8 @@ fn a_kept_list_that_has_lost_its_last_line_is_decoded_again() {
     let rig = Rig::new();
     rig.mishap("if ((shard == 1)) && once first; then exit 1; fi");
     rig.tune("--jobs 3 --retries 0").refused(&["status 1"]);
-    rig.run("sed -i '$d' pmo-work/pmo-state/decoding/*/shard0-*.raw").ok();
+    rig.run("sed -i '$d' pmo-work/pmo-state/decoding/*/shard0-*.raw")
+        .ok();
     rig.run("pmo tune --continue").ok();
     rig.assert_same("pmo-work");
     assert_eq!(rig.repeats(3), [1, 1, 0]);
@@ -70,7 +80,11 @@ fn a_kept_list_with_a_changed_digit_is_decoded_again_and_a_damaged_note_is_ignor
     let rig = Rig::new();
     rig.mishap("if ((shard == 1)) && once first; then exit 1; fi");
     rig.tune("--jobs 3 --retries 0").refused(&["status 1"]);
-    rig.run("cd pmo-work/pmo-state/decoding; sed -i '1y/1234/2341/' */shard0-*.raw; truncate -s 9 job.json").ok();
+    rig.run(
+        "cd pmo-work/pmo-state/decoding; sed -i '1y/1234/2341/' */shard0-*.raw; truncate -s 9 \
+         job.json",
+    )
+    .ok();
     assert!(rig.status()["shards"].is_null());
     rig.run("pmo tune --continue").ok();
     rig.assert_same("pmo-work");
@@ -91,45 +105,71 @@ fn senseless_cluster_options_are_refused_before_any_decode() {
     let rig = Rig::new();
     rig.tune("--jobs 0").refused(&["--jobs is 0"]);
     rig.tune("--jobs 1001").refused(&["limit of 1000"]);
-    rig.tune("--queue-flags=-hard").refused(&["--backend slurm"]);
-    rig.run(&format!("PATH=${{PATH%%:*}} pmo {TUNE} --backend sge")).refused(&["`qsub` is not on the PATH"]);
+    rig.tune("--queue-flags=-hard")
+        .refused(&["--backend slurm"]);
+    rig.run(&format!("PATH=${{PATH%%:*}} pmo {TUNE} --backend sge"))
+        .refused(&["`qsub` is not on the PATH"]);
     assert!(rig.calls().is_empty());
 }
 
-const RUN_TASKS: &str =
-    r#"cat >job; for task in 1 2; do SLURM_ARRAY_TASK_ID=$task sh job; done </dev/null &>/dev/null"#;
+const RUN_TASKS: &str = r#"cat >job; for task in 1 2; do SLURM_ARRAY_TASK_ID=$task sh job; done </dev/null &>/dev/null"#;
 
-/// Stand-ins for Slurm's programs, whose queue is always empty. Tasks make their completion files with `mv`.
+/// Stand-ins for Slurm's programs, whose queue is always empty. Tasks make their completion files
+/// with `mv`.
 fn tune_with_stand_ins(rig: &Rig, programs: &[(&str, &str)], options: &str) -> Outcome {
-    for (name, body) in [("sbatch", RUN_TASKS), ("squeue", ""), ("scancel", "")].iter().chain(programs) {
+    for (name, body) in [("sbatch", RUN_TASKS), ("squeue", ""), ("scancel", "")]
+        .iter()
+        .chain(programs)
+    {
         rig.script(&format!("bin/{name}"), body);
     }
-    rig.run(&format!("PATH=$PWD/bin:$PATH pmo {TUNE} --backend slurm --jobs 2 --retries 0 {options}"))
+    rig.run(&format!(
+        "PATH=$PWD/bin:$PATH pmo {TUNE} --backend slurm --jobs 2 --retries 0 {options}"
+    ))
 }
 
-/// Shell text that does something in the background, a second after pmo has seen the job leave the queue.
+/// Shell text that does something in the background, a second after pmo has seen the job leave the
+/// queue.
 fn belatedly(action: &str) -> String {
-    format!("(for _ in {{1..1800}}; do [[ -e asked ]] && break; sleep 0.1; done; sleep 1; {action}) &")
+    format!(
+        "(for _ in {{1..1800}}; do [[ -e asked ]] && break; sleep 0.1; done; sleep 1; {action}) &"
+    )
 }
 
 #[test]
 fn a_completion_file_that_shows_late_is_waited_for() {
     let rig = Rig::new();
-    let mv = format!("if mkdir late; then {} else /bin/mv \"$@\"; fi", belatedly(r#"/bin/mv "$@""#));
-    tune_with_stand_ins(&rig, &[("mv", &mv), ("squeue", "touch asked")], "--file-wait 100").ok();
+    let mv = format!(
+        "if mkdir late; then {} else /bin/mv \"$@\"; fi",
+        belatedly(r#"/bin/mv "$@""#)
+    );
+    tune_with_stand_ins(
+        &rig,
+        &[("mv", &mv), ("squeue", "touch asked")],
+        "--file-wait 100",
+    )
+    .ok();
     rig.assert_same("pmo-work");
     assert!(rig.path("late").exists());
     assert_eq!(rig.repeats(2), [0, 0]);
 }
 
-const HIDE_LAST_LINE: &str = r#"list=${2%.done}.raw; tail -n 1 "$list" >hidden; sed -i '$d' "$list""#;
+const HIDE_LAST_LINE: &str =
+    r#"list=${2%.done}.raw; tail -n 1 "$list" >hidden; sed -i '$d' "$list""#;
 
 #[test]
 fn a_list_that_shows_after_its_completion_file_is_waited_for() {
     let rig = Rig::new();
-    let mv =
-        format!("if mkdir late; then {HIDE_LAST_LINE}; {} fi; /bin/mv \"$@\"", belatedly(r#"cat hidden >>"$list""#));
-    tune_with_stand_ins(&rig, &[("mv", &mv), ("squeue", "touch asked")], "--file-wait 100").ok();
+    let mv = format!(
+        "if mkdir late; then {HIDE_LAST_LINE}; {} fi; /bin/mv \"$@\"",
+        belatedly(r#"cat hidden >>"$list""#)
+    );
+    tune_with_stand_ins(
+        &rig,
+        &[("mv", &mv), ("squeue", "touch asked")],
+        "--file-wait 100",
+    )
+    .ok();
     rig.assert_same("pmo-work");
     assert!(rig.path("hidden").exists());
 }
@@ -137,9 +177,11 @@ fn a_list_that_shows_after_its_completion_file_is_waited_for() {
 #[test]
 fn files_that_never_show_in_full_are_refused() {
     let rig = Rig::new();
-    tune_with_stand_ins(&rig, &[("mv", "")], "--file-wait 0.1").refused(&["without its completion file"]);
+    tune_with_stand_ins(&rig, &[("mv", "")], "--file-wait 0.1")
+        .refused(&["without its completion file"]);
     let mv = format!("{HIDE_LAST_LINE}; /bin/mv \"$@\"");
-    tune_with_stand_ins(&rig, &[("mv", &mv)], "--file-wait 0.1").refused(&["when the decoder ended", "--file-wait"]);
+    tune_with_stand_ins(&rig, &[("mv", &mv)], "--file-wait 0.1")
+        .refused(&["when the decoder ended", "--file-wait"]);
 }
 
 #[test]
@@ -154,11 +196,21 @@ fn a_task_that_is_started_again_leaves_its_finished_list_alone() {
 fn an_outage_of_the_scheduler_is_sat_out() {
     let rig = Rig::new();
     let down = "echo 'error: Unable to contact slurm controller (connect failure)' >&2; exit 1";
-    let sbatch = format!("if mkdir refused 2>/dev/null; then {down}; fi; touch submitted; {RUN_TASKS}");
-    let mv = format!("if mkdir late; then {} else /bin/mv \"$@\"; fi", belatedly(r#"/bin/mv "$@""#));
+    let sbatch =
+        format!("if mkdir refused 2>/dev/null; then {down}; fi; touch submitted; {RUN_TASKS}");
+    let mv = format!(
+        "if mkdir late; then {} else /bin/mv \"$@\"; fi",
+        belatedly(r#"/bin/mv "$@""#)
+    );
     let squeue = format!("if [[ -e submitted ]]; then touch asked; {down}; fi");
     let programs = [("sbatch", &*sbatch), ("mv", &mv), ("squeue", &squeue)];
-    let log = tune_with_stand_ins(&rig, &programs, "--file-wait 0.01").ok().stderr;
+    let log = tune_with_stand_ins(&rig, &programs, "--file-wait 0.01")
+        .ok()
+        .stderr;
     rig.assert_same("pmo-work");
-    assert_eq!(log.matches("the scheduler does not answer").count(), 2, "{log}");
+    assert_eq!(
+        log.matches("the scheduler does not answer").count(),
+        2,
+        "{log}"
+    );
 }

@@ -1,26 +1,41 @@
-//! Run directories of earlier releases open whole, and resume. The stored ones are never regenerated.
+//! Run directories of earlier releases open whole, and resume. The stored ones are never
+//! regenerated.
 
 use crate::support::{EXAMPLE, Sandbox, repository};
 use crate::tiny::{self, DROP_IN, LIST, SYSTEM, TEST_SET};
 use serde_json::Value;
 
 fn stored_scores(sandbox: &Sandbox, folder: &str) -> Vec<Vec<f64>> {
-    let manifest: Value = serde_json::from_str(&sandbox.read(&format!("{folder}/pmo-state/run.json"))).unwrap();
+    let manifest: Value =
+        serde_json::from_str(&sandbox.read(&format!("{folder}/pmo-state/run.json"))).unwrap();
     let decodes = manifest["decodes"].as_array().unwrap().iter();
-    decodes.map(|decode| serde_json::from_value(decode["scores"].clone()).unwrap()).collect()
+    decodes
+        .map(|decode| serde_json::from_value(decode["scores"].clone()).unwrap())
+        .collect()
 }
 
 #[test]
 fn a_run_of_format_1_opens_and_resumes() {
     let sandbox = Sandbox::with_small_example(20);
-    sandbox.run(&format!("cp -r '{}' work", repository("testdata/run-format-1").display())).ok();
+    sandbox
+        .run(&format!(
+            "cp -r '{}' work",
+            repository("testdata/run-format-1").display()
+        ))
+        .ok();
     let stored = stored_scores(&sandbox, "work");
     assert_eq!(stored.len(), 4);
     assert_eq!(sandbox.scores("work"), stored);
-    sandbox.run("pmo report work && pmo frontier work --select 3 && test -s work/chosen.ini").ok();
+    sandbox
+        .run("pmo report work && pmo frontier work --select 3 && test -s work/chosen.ini")
+        .ok();
 
     // Resuming scores the stored hypotheses again.
-    sandbox.run(&format!("pmo tune {EXAMPLE} --continue --decodes 5 --working-dir work")).ok();
+    sandbox
+        .run(&format!(
+            "pmo tune {EXAMPLE} --continue --decodes 5 --working-dir work"
+        ))
+        .ok();
     let resumed = sandbox.scores("work");
     assert_eq!((resumed.len(), &resumed[..4]), (5, &stored[..]));
 }
@@ -28,24 +43,46 @@ fn a_run_of_format_1_opens_and_resumes() {
 /// The tiny system, with the directories that the first release made of it.
 fn with_directories_of_format_1() -> Sandbox {
     let sandbox = tiny::system();
-    sandbox.run(&format!("tar xzf '{}'", repository("testdata/directories-format-1.tar.gz").display())).ok();
+    sandbox
+        .run(&format!(
+            "tar xzf '{}'",
+            repository("testdata/directories-format-1.tar.gz").display()
+        ))
+        .ok();
     sandbox
 }
 
 #[test]
 fn each_kind_of_run_of_format_1_reports_resumes_and_gains_checksums() {
     let sandbox = with_directories_of_format_1();
-    let commands = [format!("pmo tune {SYSTEM}"), format!("pmo rerank {LIST} --folds 2"), DROP_IN.to_owned()];
+    let commands = [
+        format!("pmo tune {SYSTEM}"),
+        format!("pmo rerank {LIST} --folds 2"),
+        DROP_IN.to_owned(),
+    ];
     for (command, folder) in commands.iter().zip(["tune", "rerank", "drop-in"]) {
         let stored = sandbox.scores(folder);
         let resume = format!("{command} --continue --decodes 4 --working-dir {folder}");
-        let outcome = sandbox.run(&format!("cp -a {folder} old-{folder} && pmo report old-{folder} && {resume}")).ok();
-        assert!((outcome.stdout + &outcome.stderr).contains("report/index.html"), "{folder}");
+        let outcome = sandbox
+            .run(&format!(
+                "cp -a {folder} old-{folder} && pmo report old-{folder} && {resume}"
+            ))
+            .ok();
+        assert!(
+            (outcome.stdout + &outcome.stderr).contains("report/index.html"),
+            "{folder}"
+        );
         let resumed = sandbox.scores(folder);
         assert!(resumed.len() > stored.len(), "{folder}: {resumed:?}");
         assert!(resumed.starts_with(&stored), "{folder}: {resumed:?}");
-        sandbox.run(&format!("! ls {folder}/*previous* && echo >> {folder}/pmo-state/decodes/1.weights.json")).ok();
-        sandbox.run(&resume).refused(&["1.weights.json", "whole up to iteration 0"]);
+        sandbox
+            .run(&format!(
+                "! ls {folder}/*previous* && echo >> {folder}/pmo-state/decodes/1.weights.json"
+            ))
+            .ok();
+        sandbox
+            .run(&resume)
+            .refused(&["1.weights.json", "whole up to iteration 0"]);
     }
 }
 
@@ -55,10 +92,14 @@ fn a_run_of_format_1_is_repaired_and_its_edited_result_is_kept() {
     let stored = sandbox.scores("tune");
     let resume = format!("pmo tune {SYSTEM} --continue --working-dir tune");
     sandbox
-        .run(&format!("truncate -s 9 tune/pmo-state/decodes/2.best.bin.gz && {resume}"))
+        .run(&format!(
+            "truncate -s 9 tune/pmo-state/decodes/2.best.bin.gz && {resume}"
+        ))
         .refused(&["up to iteration 1"]);
     sandbox
-        .run(&format!("echo '# mine' >> tune/moses.ini && {resume} --repair"))
+        .run(&format!(
+            "echo '# mine' >> tune/moses.ini && {resume} --repair"
+        ))
         .refused(&["moses.ini", "not replaced"]);
     sandbox.run(&format!("rm tune/moses.ini && {resume}")).ok();
     let repaired = sandbox.scores("tune");
@@ -70,37 +111,71 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
     let sandbox = with_directories_of_format_1();
     let stored: Value = serde_json::from_str(&sandbox.read("compare/report/scores.json")).unwrap();
     assert!(stored[0]["test bleu"].is_number());
-    assert_eq!(sandbox.run("pmo report compare --json").json()["scores"], stored);
+    assert_eq!(
+        sandbox.run("pmo report compare --json").json()["scores"],
+        stored
+    );
     // The stored decoder is not here, so the stored translations must serve.
     // The config is read for its input type.
     let copy = r#"cp -a compare c && sed -i "s|/tmp/example/moses.ini|$PWD/moses.ini|" c/runs/*/pmo-state/run.json"#;
-    let as_finished = format!("{copy} && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
+    let as_finished =
+        format!("{copy} && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
     // The run was made on another machine, and a test set is a reason to call its decoder.
-    assert_eq!(sandbox.run(&format!("{as_finished} --waive foreign-commands")).json()["scores"], stored);
-    let resume = format!("pmo compare {SYSTEM} {TEST_SET} --methods pmo-pro --runs 1 --working-dir compare --json");
-    assert_eq!(sandbox.run(&format!("{resume} --decodes 2")).json()["scores"], stored);
-    assert_eq!(sandbox.run(&format!("{resume} --decodes 3")).json()["hypervolume"][0]["decodes"], 3);
+    assert_eq!(
+        sandbox
+            .run(&format!("{as_finished} --waive foreign-commands"))
+            .json()["scores"],
+        stored
+    );
+    let resume = format!(
+        "pmo compare {SYSTEM} {TEST_SET} --methods pmo-pro --runs 1 --working-dir compare --json"
+    );
+    assert_eq!(
+        sandbox.run(&format!("{resume} --decodes 2")).json()["scores"],
+        stored
+    );
+    assert_eq!(
+        sandbox.run(&format!("{resume} --decodes 3")).json()["hypervolume"][0]["decodes"],
+        3
+    );
 }
 
 #[test]
 fn a_report_takes_over_only_the_files_that_format_1_wrote() {
     let sandbox = with_directories_of_format_1();
-    sandbox.run("cd tune/report && echo mine > results.tex && touch -r index.html results.tex").ok();
-    sandbox.run("pmo report tune && grep mine tune/report/results.tex").ok();
+    sandbox
+        .run("cd tune/report && echo mine > results.tex && touch -r index.html results.tex")
+        .ok();
+    sandbox
+        .run("pmo report tune && grep mine tune/report/results.tex")
+        .ok();
     // A glob leaves the record of written files behind.
-    sandbox.run("mkdir paper && cp tune/report/* paper && pmo report tune -o paper").refused(&["not replaced"]);
+    sandbox
+        .run("mkdir paper && cp tune/report/* paper && pmo report tune -o paper")
+        .refused(&["not replaced"]);
     assert_eq!(sandbox.read("paper/results.tex"), "mine\n");
 }
 
 #[test]
 fn a_run_of_format_2_opens_and_resumes() {
     let sandbox = Sandbox::with_small_example(20);
-    sandbox.run(&format!("cp -r '{}' work", repository("testdata/run-format-2").display())).ok();
+    sandbox
+        .run(&format!(
+            "cp -r '{}' work",
+            repository("testdata/run-format-2").display()
+        ))
+        .ok();
     let stored = stored_scores(&sandbox, "work");
     // One of the four decodes was made in batches.
     assert_eq!((stored.len(), &sandbox.scores("work")), (3, &stored));
-    sandbox.run("pmo report work && pmo frontier work --select 2 && test -s work/chosen.ini").ok();
-    sandbox.run(&format!("pmo tune {EXAMPLE} --continue --decodes 5 --working-dir work")).ok();
+    sandbox
+        .run("pmo report work && pmo frontier work --select 2 && test -s work/chosen.ini")
+        .ok();
+    sandbox
+        .run(&format!(
+            "pmo tune {EXAMPLE} --continue --decodes 5 --working-dir work"
+        ))
+        .ok();
     let resumed = sandbox.scores("work");
     assert_eq!((resumed.len(), &resumed[..3]), (4, &stored[..]));
 }
@@ -108,7 +183,12 @@ fn a_run_of_format_2_opens_and_resumes() {
 /// The tiny system, with a directory of each kind in format 2.
 fn with_directories_of_format_2() -> Sandbox {
     let sandbox = tiny::system();
-    sandbox.run(&format!("tar xzf '{}'", repository("testdata/directories-format-2.tar.gz").display())).ok();
+    sandbox
+        .run(&format!(
+            "tar xzf '{}'",
+            repository("testdata/directories-format-2.tar.gz").display()
+        ))
+        .ok();
     sandbox
 }
 
@@ -118,22 +198,47 @@ fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
     let compare = format!("pmo compare {SYSTEM} {TEST_SET} --methods online,pro --runs 1");
     for (folder, command) in [
         ("tune", format!("pmo tune {SYSTEM} {TEST_SET}")),
-        ("rerank", format!("pmo rerank {LIST} --test-nbest test.list --test-refs test.ref")),
+        (
+            "rerank",
+            format!("pmo rerank {LIST} --test-nbest test.list --test-refs test.ref"),
+        ),
         (
             "template-run",
-            "pmo tune --source dev.src --refs dev.ref --weights start.weights --decoder './template {weights} {nbest}'"
+            "pmo tune --source dev.src --refs dev.ref --weights start.weights --decoder \
+             './template {weights} {nbest}'"
                 .into(),
         ),
         ("drop-in", DROP_IN.to_owned()),
         ("compare", compare),
     ] {
-        sandbox.run(&format!("cp -a {folder}/report stored-{folder} && pmo report {folder} -o new-{folder}")).ok();
-        for path in sandbox.run(&format!("ls stored-{folder}/*.csv")).ok().stdout.lines() {
-            assert_eq!(sandbox.read(&path.replace("stored-", "new-")), sandbox.read(path), "{path}");
+        sandbox
+            .run(&format!(
+                "cp -a {folder}/report stored-{folder} && pmo report {folder} -o new-{folder}"
+            ))
+            .ok();
+        for path in sandbox
+            .run(&format!("ls stored-{folder}/*.csv"))
+            .ok()
+            .stdout
+            .lines()
+        {
+            assert_eq!(
+                sandbox.read(&path.replace("stored-", "new-")),
+                sandbox.read(path),
+                "{path}"
+            );
         }
-        let run = if folder == "compare" { "compare/runs/pro-1" } else { folder };
+        let run = if folder == "compare" {
+            "compare/runs/pro-1"
+        } else {
+            folder
+        };
         let stored = stored_scores(&sandbox, run);
-        sandbox.run(&format!("{command} --continue --decodes 4 --working-dir {folder}")).ok();
+        sandbox
+            .run(&format!(
+                "{command} --continue --decodes 4 --working-dir {folder}"
+            ))
+            .ok();
         let resumed = sandbox.scores(run);
         assert!(resumed.len() > stored.len(), "{folder}: {resumed:?}");
         assert!(resumed.starts_with(&stored), "{folder}: {resumed:?}");
@@ -144,7 +249,10 @@ fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
 fn a_reranker_of_format_2_chooses_as_it_did() {
     let sandbox = with_directories_of_format_2();
     for weights in ["rerank", "rerank/weights.json"] {
-        let applied = sandbox.run(&format!("pmo rerank --apply {weights} --nbest test.list")).ok().stdout;
+        let applied = sandbox
+            .run(&format!("pmo rerank --apply {weights} --nbest test.list"))
+            .ok()
+            .stdout;
         assert_eq!(applied, sandbox.read("rerank/test.out"));
     }
 }

@@ -12,10 +12,12 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// A variable that the test cannot run without. Such a test is marked `#[ignore = "needs VARIABLE"]`.
+/// A variable that the test cannot run without. Such a test is marked `#[ignore = "needs
+/// VARIABLE"]`.
 #[track_caller]
 pub fn required(variable: &str) -> OsString {
-    std::env::var_os(variable).unwrap_or_else(|| panic!("this test needs {variable}; see docs/architecture.md"))
+    std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("this test needs {variable}; see docs/architecture.md"))
 }
 
 /// A path under `PMO_TEST_DATA`.
@@ -34,7 +36,11 @@ impl Outcome {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -46,9 +52,19 @@ impl Outcome {
     /// Failed without a panic, with a message that holds all these words.
     #[track_caller]
     pub fn refused(self, words: &[&str]) -> Self {
-        assert!(matches!(self.status, Some(1 | 2)), "status {:?}: {}{}", self.status, self.stdout, self.stderr);
+        assert!(
+            matches!(self.status, Some(1 | 2)),
+            "status {:?}: {}{}",
+            self.status,
+            self.stdout,
+            self.stderr
+        );
         for word in words {
-            assert!(self.stderr.contains(word), "no `{word}` in: {}", self.stderr);
+            assert!(
+                self.stderr.contains(word),
+                "no `{word}` in: {}",
+                self.stderr
+            );
         }
         self
     }
@@ -60,7 +76,11 @@ impl Outcome {
 
     #[track_caller]
     pub fn json_lines(self) -> Vec<Value> {
-        self.ok().stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.ok()
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 
@@ -68,9 +88,11 @@ impl Outcome {
 pub struct Sandbox(tempfile::TempDir);
 
 /// The options that tune the example, once it is in a sandbox.
-pub const EXAMPLE: &str = "--source dev.src --refs dev.ref --decoder 'pmo replay --pool pool.nbest.gz --pool-source pool.src' --config moses.ini";
+pub const EXAMPLE: &str = "--source dev.src --refs dev.ref --decoder 'pmo replay --pool \
+                           pool.nbest.gz --pool-source pool.src' --config moses.ini";
 
-/// For tests that count on the sweep's decodes, iterations, patience or log, whichever strategy is the default.
+/// For tests that count on the sweep's decodes, iterations, patience or log, whichever strategy is
+/// the default.
 pub const SWEEP: &str = "--strategy sweep";
 
 impl Sandbox {
@@ -90,7 +112,8 @@ impl Sandbox {
         let sandbox = Self::with_example();
         let cut = format!(
             "for f in dev.src dev.ref pool.src; do head -n {sentences} $f > cut && mv cut $f; done
-             zcat pool.nbest.gz | awk '$1 >= {sentences} {{ exit }} 1' | gzip -1 > cut && mv cut pool.nbest.gz"
+             zcat pool.nbest.gz | awk '$1 >= {sentences} {{ exit }} 1' | gzip -1 > cut && mv cut \
+             pool.nbest.gz"
         );
         sandbox.run(&cut).ok();
         sandbox
@@ -101,9 +124,17 @@ impl Sandbox {
     }
 
     pub fn command(&self, script: &str) -> Command {
-        let path = format!("{}:{}", Path::new(PMO).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(PMO).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         let mut command = Command::new("bash");
-        command.args(["-c", script]).current_dir(self.0.path()).env("PATH", path).stdin(Stdio::null());
+        command
+            .args(["-c", script])
+            .current_dir(self.0.path())
+            .env("PATH", path)
+            .stdin(Stdio::null());
         command.env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
@@ -127,7 +158,12 @@ impl Sandbox {
         // Through a child, so that no other test's fork holds the file open when it is run.
         self.write(&format!("{name}.text"), format!("#!/bin/bash\n{body}\n"));
         assert!(
-            Command::new("cp").arg(self.path(&format!("{name}.text"))).arg(self.path(name)).status().unwrap().success()
+            Command::new("cp")
+                .arg(self.path(&format!("{name}.text")))
+                .arg(self.path(name))
+                .status()
+                .unwrap()
+                .success()
         );
         std::fs::set_permissions(self.path(name), std::fs::Permissions::from_mode(0o755)).unwrap();
     }
@@ -135,7 +171,11 @@ impl Sandbox {
     /// The `[weight]` section of a config.
     #[track_caller]
     pub fn weights(&self, config: &str) -> String {
-        self.read(config).split_once("[weight]").unwrap().1.to_owned()
+        self.read(config)
+            .split_once("[weight]")
+            .unwrap()
+            .1
+            .to_owned()
     }
 
     /// The scores of every decode of a run.

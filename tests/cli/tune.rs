@@ -20,7 +20,9 @@ pub fn decodes(sandbox: &Sandbox) -> usize {
 }
 
 pub fn tune(sandbox: &Sandbox, folder: &str, options: &str) -> Outcome {
-    sandbox.run(&format!("pmo tune {SYSTEM} --working-dir {folder} {options}"))
+    sandbox.run(&format!(
+        "pmo tune {SYSTEM} --working-dir {folder} {options}"
+    ))
 }
 
 pub fn sweep(sandbox: &Sandbox, folder: &str, options: &str) -> Outcome {
@@ -30,11 +32,21 @@ pub fn sweep(sandbox: &Sandbox, folder: &str, options: &str) -> Outcome {
 /// The scores that a config gets from `pmo replay` and `pmo score`.
 #[track_caller]
 pub fn rescore(sandbox: &Sandbox, config: &str, set: &str, options: &str) -> Vec<f64> {
-    let script = format!("{REPLAY} -config {config} < {set}.src | pmo score --refs {set}.ref --json {options}");
-    sandbox.run(&script).json().as_object().unwrap().values().map(|entry| entry["score"].as_f64().unwrap()).collect()
+    let script = format!(
+        "{REPLAY} -config {config} < {set}.src | pmo score --refs {set}.ref --json {options}"
+    );
+    sandbox
+        .run(&script)
+        .json()
+        .as_object()
+        .unwrap()
+        .values()
+        .map(|entry| entry["score"].as_f64().unwrap())
+        .collect()
 }
 
-/// `frontier/` must hold a config for each Pareto-optimal decode and no other, and each must give its scores.
+/// `frontier/` must hold a config for each Pareto-optimal decode and no other, and each must give
+/// its scores.
 #[track_caller]
 pub fn assert_reproduces(sandbox: &Sandbox, folder: &str, options: &str) {
     let run = sandbox.run(&format!("pmo frontier {folder} --json")).json();
@@ -43,49 +55,92 @@ pub fn assert_reproduces(sandbox: &Sandbox, folder: &str, options: &str) {
         let scores: Vec<f64> = serde_json::from_value(point["scores"].clone()).unwrap();
         if point["pareto"] == true {
             let config = format!("{folder}/frontier/iteration-{}.ini", point["iteration"]);
-            assert_eq!(rescore(sandbox, &config, "dev", options), scores, "{config}");
+            assert_eq!(
+                rescore(sandbox, &config, "dev", options),
+                scores,
+                "{config}"
+            );
             configs += 1;
         }
         if point["selected"] == true {
-            assert_eq!(rescore(sandbox, &format!("{folder}/moses.ini"), "dev", options), scores);
+            assert_eq!(
+                rescore(sandbox, &format!("{folder}/moses.ini"), "dev", options),
+                scores
+            );
         }
     }
-    assert_eq!(sandbox.run(&format!("ls {folder}/frontier/*.ini")).ok().stdout.lines().count(), configs);
+    assert_eq!(
+        sandbox
+            .run(&format!("ls {folder}/frontier/*.ini"))
+            .ok()
+            .stdout
+            .lines()
+            .count(),
+        configs
+    );
 }
 
 fn assert_improved(sandbox: &Sandbox, folder: &str) {
     let scores = sandbox.scores(folder);
-    assert!(scores.iter().any(|later| later[0] > scores[0][0] + 0.01), "{scores:?}");
+    assert!(
+        scores.iter().any(|later| later[0] > scores[0][0] + 0.01),
+        "{scores:?}"
+    );
 }
 
 /// The result and the frontier's files, with the scores of every decode.
 fn results(sandbox: &Sandbox, folder: &str) -> (String, Vec<Vec<f64>>) {
-    (sandbox.run(&format!("cd {folder} && tail -n +1 moses.ini frontier/*")).ok().stdout, sandbox.scores(folder))
+    (
+        sandbox
+            .run(&format!("cd {folder} && tail -n +1 moses.ini frontier/*"))
+            .ok()
+            .stdout,
+        sandbox.scores(folder),
+    )
 }
 
 #[test]
 fn the_examples_one_command_improves_it_on_held_out_text() {
     let sandbox = Sandbox::new();
-    let outcome = sandbox.run(r#"set -o pipefail; pmo example "my demo's" | sh && cp -r my*/* ."#).ok();
+    let outcome = sandbox
+        .run(r#"set -o pipefail; pmo example "my demo's" | sh && cp -r my*/* ."#)
+        .ok();
     let metrics = "--metrics bleu,ribes";
     for set in ["dev", "test"] {
-        let [before, after] = ["moses.ini", "work/moses.ini"].map(|config| rescore(&sandbox, config, set, metrics));
-        assert!(after[0] > before[0] + 0.03, "{set}: {before:?} to {after:?}");
+        let [before, after] =
+            ["moses.ini", "work/moses.ini"].map(|config| rescore(&sandbox, config, set, metrics));
+        assert!(
+            after[0] > before[0] + 0.03,
+            "{set}: {before:?} to {after:?}"
+        );
         assert!(after[1] > before[1], "{set}: {before:?} to {after:?}");
     }
     assert_reproduces(&sandbox, "work", metrics);
-    assert!(["selected", "nrefs:1"].iter().all(|word| outcome.stdout.contains(word)), "{}", outcome.stdout);
+    assert!(
+        ["selected", "nrefs:1"]
+            .iter()
+            .all(|word| outcome.stdout.contains(word)),
+        "{}",
+        outcome.stdout
+    );
 }
 
 #[test]
 fn the_sweep_prints_its_frontier_and_logs_every_decode() {
     let sandbox = small_system();
     let stdout = sweep(&sandbox, "work", "--decodes 4").ok().stdout;
-    assert!(["iteration", "selected", "frontier/iteration-"].iter().all(|word| stdout.contains(word)), "{stdout}");
+    assert!(
+        ["iteration", "selected", "frontier/iteration-"]
+            .iter()
+            .all(|word| stdout.contains(word)),
+        "{stdout}"
+    );
     let log = sandbox.read("work/pmo.log");
-    let steps = log
-        .lines()
-        .filter(|line| [" iteration ", ": bleu ", " decoder ", " pmo "].iter().all(|word| line.contains(word)));
+    let steps = log.lines().filter(|line| {
+        [" iteration ", ": bleu ", " decoder ", " pmo "]
+            .iter()
+            .all(|word| line.contains(word))
+    });
     assert_eq!(steps.count(), sandbox.scores("work").len(), "{log}");
 }
 
@@ -115,7 +170,12 @@ fn one_thread_and_two_give_the_same_bytes() {
     for method in methods {
         let [one, two] = [1, 2].map(|threads| {
             sandbox.run("rm -rf work").ok();
-            tune(&sandbox, "work", &format!("{method} --nbest 30 --select last --threads {threads}")).ok();
+            tune(
+                &sandbox,
+                "work",
+                &format!("{method} --nbest 30 --select last --threads {threads}"),
+            )
+            .ok();
             results(&sandbox, "work")
         });
         assert_eq!(one, two, "{method}");
@@ -140,11 +200,27 @@ fn a_random_start_follows_the_seed() {
 #[test]
 fn a_continued_run_ends_like_an_unbroken_one() {
     let sandbox = small_system();
-    tune(&sandbox, "whole", "--strategy paper --metrics bleu,ter --nbest 50 --decodes 4").ok();
-    tune(&sandbox, "parts", "--strategy paper --metrics bleu,ter --nbest 50 --decodes 2 --continue").ok();
+    tune(
+        &sandbox,
+        "whole",
+        "--strategy paper --metrics bleu,ter --nbest 50 --decodes 4",
+    )
+    .ok();
+    tune(
+        &sandbox,
+        "parts",
+        "--strategy paper --metrics bleu,ter --nbest 50 --decodes 2 --continue",
+    )
+    .ok();
     // From elsewhere, and with every other option left to its stored value.
     let resume = "cd parts && pmo tune --working-dir . --continue --decodes 4";
-    assert!(sandbox.run(resume).ok().stderr.contains("resuming after 2 decodes"));
+    assert!(
+        sandbox
+            .run(resume)
+            .ok()
+            .stderr
+            .contains("resuming after 2 decodes")
+    );
     sandbox.run(resume).ok();
     assert_eq!(results(&sandbox, "parts"), results(&sandbox, "whole"));
     assert_eq!(decodes(&sandbox), 8);
@@ -155,12 +231,22 @@ fn an_added_metric_decodes_nothing_again() {
     let sandbox = small_system();
     sweep(&sandbox, "work", "--metrics bleu --decodes 3").ok();
     let before = sandbox.scores("work");
-    sandbox.run("pmo tune --working-dir work --add-metric ter").ok();
+    sandbox
+        .run("pmo tune --working-dir work --add-metric ter")
+        .ok();
     let after = sandbox.scores("work");
-    assert_eq!(after.iter().map(|scores| scores[..1].to_vec()).collect::<Vec<_>>(), before);
+    assert_eq!(
+        after
+            .iter()
+            .map(|scores| scores[..1].to_vec())
+            .collect::<Vec<_>>(),
+        before
+    );
     assert_eq!(decodes(&sandbox), before.len());
     assert_reproduces(&sandbox, "work", "--metrics bleu,ter");
-    sandbox.run("pmo tune --working-dir work --add-metric ter,ribes --decodes 4").ok();
+    sandbox
+        .run("pmo tune --working-dir work --add-metric ter,ribes --decodes 4")
+        .ok();
     assert_eq!(decodes(&sandbox), sandbox.scores("work").len());
     assert_reproduces(&sandbox, "work", "--metrics bleu,ter,ribes");
 }
@@ -170,14 +256,46 @@ fn each_stopping_rule_says_why() {
     let sandbox = small_system();
     let stops = |folder: &str, options: &str, reason: &str| {
         let stderr = tune(&sandbox, folder, options).ok().stderr;
-        assert!(stderr.lines().any(|line| line.starts_with("stopped: ") && line.contains(reason)), "{stderr}");
+        assert!(
+            stderr
+                .lines()
+                .any(|line| line.starts_with("stopped: ") && line.contains(reason)),
+            "{stderr}"
+        );
         sandbox.scores(folder).len()
     };
-    assert_eq!(stops("decodes", "--strategy sweep --decodes 2", "budget of 2 decodes"), 2);
-    assert_eq!(stops("fits", "--strategy sweep --iterations 2", "budget of 3 decodes"), 3);
+    assert_eq!(
+        stops(
+            "decodes",
+            "--strategy sweep --decodes 2",
+            "budget of 2 decodes"
+        ),
+        2
+    );
+    assert_eq!(
+        stops(
+            "fits",
+            "--strategy sweep --iterations 2",
+            "budget of 3 decodes"
+        ),
+        3
+    );
     assert_eq!(stops("hours", "--strategy sweep --hours 1e-9", "hours"), 1);
-    assert_eq!(stops("converged", "--strategy paper --nbest 1 --waive one-hypothesis", "converged"), 1);
-    assert!(stops("patience", "--strategy paper --decodes 30 --patience 1", "has not moved in 1") < 30);
+    assert_eq!(
+        stops(
+            "converged",
+            "--strategy paper --nbest 1 --waive one-hypothesis",
+            "converged"
+        ),
+        1
+    );
+    assert!(
+        stops(
+            "patience",
+            "--strategy paper --decodes 30 --patience 1",
+            "has not moved in 1"
+        ) < 30
+    );
 }
 
 #[test]
@@ -189,27 +307,51 @@ fn sparse_features_are_tuned_and_written_beside_the_config() {
         for (name in count) sparse = sparse " W_" name "= " count[name]
         print $1 " ||| " $2 " ||| " $3 sparse " ||| " $4
     }'"#;
-    sandbox.run(&format!("zcat pool.nbest.gz | {count_words} > pool && mv pool pool.nbest.gz")).ok();
+    sandbox
+        .run(&format!(
+            "zcat pool.nbest.gz | {count_words} > pool && mv pool pool.nbest.gz"
+        ))
+        .ok();
     sandbox
         .run(r"echo 'W_ga 0.25' > start.sparse; printf 'W_wa= -0.5\n[weight-file]\nstart.sparse\n' >> moses.ini")
         .ok();
     sweep(&sandbox, "work", "--decodes 4").ok();
-    assert_eq!(sandbox.scores("work")[0], rescore(&sandbox, "moses.ini", "dev", "--metrics bleu,ribes"));
+    assert_eq!(
+        sandbox.scores("work")[0],
+        rescore(&sandbox, "moses.ini", "dev", "--metrics bleu,ribes")
+    );
     assert_improved(&sandbox, "work");
     assert_reproduces(&sandbox, "work", "--metrics bleu,ribes");
-    assert!(sandbox.read("work/moses.sparse-weights").lines().filter(|line| line.starts_with("W_")).count() > 10);
+    assert!(
+        sandbox
+            .read("work/moses.sparse-weights")
+            .lines()
+            .filter(|line| line.starts_with("W_"))
+            .count()
+            > 10
+    );
     assert!(!sandbox.read("work/moses.ini").contains("W_wa"));
 
     tune(&sandbox, "parts", "--strategy paper --decodes 2").ok();
     tune(&sandbox, "parts", "--continue --decodes 3 --select last").ok();
-    tune(&sandbox, "whole", "--strategy paper --decodes 3 --select last").ok();
-    assert_eq!(sandbox.read("parts/moses.sparse-weights"), sandbox.read("whole/moses.sparse-weights"));
+    tune(
+        &sandbox,
+        "whole",
+        "--strategy paper --decodes 3 --select last",
+    )
+    .ok();
+    assert_eq!(
+        sandbox.read("parts/moses.sparse-weights"),
+        sandbox.read("whole/moses.sparse-weights")
+    );
 }
 
 #[test]
 fn several_references_all_count() {
     let sandbox = small_system();
-    sandbox.run("sed 's/ wa / ga /; s/ yo / /' dev.ref > other.ref").ok();
+    sandbox
+        .run("sed 's/ wa / ga /; s/ yo / /' dev.ref > other.ref")
+        .ok();
     sweep(&sandbox, "work", "--refs other.ref --decodes 3").ok();
     assert_reproduces(&sandbox, "work", "--refs other.ref --metrics bleu,ribes");
     assert!(sandbox.scores("work")[0][0] > rescore(&sandbox, "moses.ini", "dev", "")[0]);
@@ -218,7 +360,8 @@ fn several_references_all_count() {
 #[test]
 fn untuneable_and_frozen_weights_are_left_alone() {
     let sandbox = small_system();
-    // As Moses does for `tuneable-components`, it hides the second value from the list and wants `x` for it.
+    // As Moses does for `tuneable-components`, it hides the second value from the list and wants
+    // `x` for it.
     let hide_second = format!(
         r#"case "$*" in
             *-show-weights*) {REPLAY} "$@" | sed -E 's/(Model0= [^ ]+) [^ ]+/\1 UNTUNEABLECOMPONENT/' ;;
@@ -228,14 +371,29 @@ fn untuneable_and_frozen_weights_are_left_alone() {
     );
     sandbox.script("decoder", &hide_second);
     sandbox
-        .run("sed -i 's/^Unknown.*=.*/UnknownWordPenalty0= 1.25/; s/Model0= 0.2 0.2/Model0= 0.2 0.125/' moses.ini")
+        .run(
+            "sed -i 's/^Unknown.*=.*/UnknownWordPenalty0= 1.25/; s/Model0= 0.2 0.2/Model0= 0.2 \
+             0.125/' moses.ini",
+        )
         .ok();
-    sweep(&sandbox, "work", "--decodes 3 --freeze Distortion0 --select last").ok();
+    sweep(
+        &sandbox,
+        "work",
+        "--decodes 3 --freeze Distortion0 --select last",
+    )
+    .ok();
     let weights = sandbox.weights("work/moses.ini");
     assert!(weights.contains("UnknownWordPenalty0= 1.25\n"), "{weights}");
     assert!(weights.contains("Distortion0= 0.3\n"), "{weights}");
-    let model = weights.lines().find(|line| line.starts_with("TranslationModel0=")).unwrap();
-    let kept: Vec<bool> = model.split(' ').skip(1).map(|value| ["0.2", "0.125"].contains(&value)).collect();
+    let model = weights
+        .lines()
+        .find(|line| line.starts_with("TranslationModel0="))
+        .unwrap();
+    let kept: Vec<bool> = model
+        .split(' ')
+        .skip(1)
+        .map(|value| ["0.2", "0.125"].contains(&value))
+        .collect();
     assert_eq!(kept, [false, true, false, false], "{model}");
     assert_reproduces(&sandbox, "work", "--metrics bleu,ribes");
 }
@@ -253,9 +411,17 @@ fn any_number_of_plain_and_derived_metrics_is_tuned() {
         assert_reproduces(&sandbox, folder, options);
     }
     for scores in sandbox.scores("derived") {
-        assert!((scores[1] - (0.75 * scores[0] + 0.25 * (1.0 - scores[2]))).abs() < 1e-12, "{scores:?}");
+        assert!(
+            (scores[1] - (0.75 * scores[0] + 0.25 * (1.0 - scores[2]))).abs() < 1e-12,
+            "{scores:?}"
+        );
     }
-    tune(&sandbox, "hard", "--strategy paper --labels hard --decodes 3").ok();
+    tune(
+        &sandbox,
+        "hard",
+        "--strategy paper --labels hard --decodes 3",
+    )
+    .ok();
     assert_improved(&sandbox, "hard");
 }
 
@@ -266,8 +432,14 @@ fn an_error_rate_is_lowered_and_the_lowest_is_selected() {
     let scores = sandbox.scores("work");
     let result = rescore(&sandbox, "work/moses.ini", "dev", "--metrics ter");
     assert!(result[0] < scores[0][0], "{scores:?}");
-    assert!(scores.iter().all(|other| result[0] <= other[0]), "{scores:?}");
-    assert!(scores[1..].iter().any(|other| other[0] > result[0]), "any fit could be selected: {scores:?}");
+    assert!(
+        scores.iter().all(|other| result[0] <= other[0]),
+        "{scores:?}"
+    );
+    assert!(
+        scores[1..].iter().any(|other| other[0] > result[0]),
+        "any fit could be selected: {scores:?}"
+    );
 }
 
 #[test]
@@ -275,11 +447,17 @@ fn senseless_options_are_refused_before_any_decode() {
     let sandbox = small_system();
     for (options, words) in [
         ("--metrics bleu --objective pareto", "two or more metrics"),
-        ("--metrics bleu --labels hard", "belongs to the Pareto objective"),
+        (
+            "--metrics bleu --labels hard",
+            "belongs to the Pareto objective",
+        ),
         ("--metrics bleu,bleu", "named twice"),
         ("--metrics bleu,m2", "annotation file"),
         ("--preference 0.5,0.5", "take no --preference"),
-        ("--objective linear --preference 1,2,3", "3 shares for 2 metrics"),
+        (
+            "--objective linear --preference 1,2,3",
+            "3 shares for 2 metrics",
+        ),
         ("--objective linear --preference 0,0", "not a preference"),
         ("--strategy sweep --textbook", "--strategy paper"),
         ("--restarts 5", "belong to MERT"),

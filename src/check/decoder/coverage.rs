@@ -9,7 +9,8 @@ use std::sync::LazyLock;
 
 pub const FILTERED_MODEL: Check = Check {
     name: "filtered-model",
-    evidence: "a table that Moses' filter made for other text, or a test set in which only the development set's words are translated",
+    evidence: "a table that Moses' filter made for other text, or a test set in which only the \
+               development set's words are translated",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
@@ -18,7 +19,8 @@ const MAX_UNCOVERED_SHARE: f64 = 0.05;
 /// Fewer new words than this may all be unknown to a whole model.
 const MIN_NEW_WORDS: usize = 30;
 
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"<\S[^>]*>").expect("a fixed pattern"));
+static MARKUP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"<\S[^>]*>").expect("a fixed pattern"));
 
 /// What Moses' `filter-model-given-input.pl` records beside the tables that it writes.
 pub struct Filtering {
@@ -31,7 +33,10 @@ pub struct Filtering {
 
 /// The filter drops markup, and the spaces that stood round it.
 fn bare(sentence: &str) -> String {
-    MARKUP.replace_all(sentence, "").split_whitespace().collect()
+    MARKUP
+        .replace_all(sentence, "")
+        .split_whitespace()
+        .collect()
 }
 
 impl Filtering {
@@ -43,24 +48,36 @@ impl Filtering {
             return Some(0);
         }
         let sentences = sources.iter().map(|source| bare(source));
-        Some(sentences.filter(|sentence| !sentence.is_empty() && !seen.contains(sentence)).count())
+        Some(
+            sentences
+                .filter(|sentence| !sentence.is_empty() && !seen.contains(sentence))
+                .count(),
+        )
     }
 
-    /// Models are filtered for the development set as a rule. So where the filter's text is lost, that set passes and
-    /// a test set does not.
+    /// Models are filtered for the development set as a rule. So where the filter's text is lost,
+    /// that set passes and a test set does not.
     pub fn check_covers(&self, sources: &[String], test_set: Option<&str>) -> Result<()> {
-        let set = test_set.map_or("the development set".to_owned(), |name| format!("the test set `{name}`"));
+        let set = test_set.map_or("the development set".to_owned(), |name| {
+            format!("the test set `{name}`")
+        });
         let problem = match self.uncovered(sources) {
             Some(count) if count as f64 > MAX_UNCOVERED_SHARE * sources.len() as f64 => {
                 format!(
-                    "the table was filtered for text that lacks {count} of the {} sentences of {set}",
+                    "the table was filtered for text that lacks {count} of the {} sentences of \
+                     {set}",
                     sources.len()
                 )
             }
-            None if test_set.is_some() => format!("the table was filtered, and nothing shows that its text held {set}"),
+            None if test_set.is_some() => {
+                format!("the table was filtered, and nothing shows that its text held {set}")
+            }
             _ => return Ok(()),
         };
-        let remedy = format!("use the unfiltered config ({}), or filter it for all the sets together", self.config);
+        let remedy = format!(
+            "use the unfiltered config ({}), or filter it for all the sets together",
+            self.config
+        );
         FILTERED_MODEL.refuse(Error::new(problem).in_file(&self.table).remedy(remedy))
     }
 }
@@ -72,19 +89,32 @@ pub struct Translated<'a> {
     pub references: &'a [String],
 }
 
-/// For a filter that has left no record. A model that was filtered for the development set copies every word that
-/// this set lacks, where a whole model translates some of them, however foreign the test set is.
-pub fn check_translates_new_words(development: &[String], test_set: &str, sentences: &[Translated]) -> Result<()> {
-    let known: FxHashSet<&str> = development.iter().flat_map(|source| source.split_ascii_whitespace()).collect();
+/// For a filter that has left no record. A model that was filtered for the development set copies
+/// every word that this set lacks, where a whole model translates some of them, however foreign the
+/// test set is.
+pub fn check_translates_new_words(
+    development: &[String],
+    test_set: &str,
+    sentences: &[Translated],
+) -> Result<()> {
+    let known: FxHashSet<&str> = development
+        .iter()
+        .flat_map(|source| source.split_ascii_whitespace())
+        .collect();
     let mut new_words = FxHashSet::default();
     let mut translated = 0;
     for sentence in sentences {
         let output: FxHashSet<&str> = sentence.translation.split_ascii_whitespace().collect();
         // Names, and most words of a task within one language, are rightly copied.
-        let wanted: FxHashSet<&str> =
-            sentence.references.iter().flat_map(|text| text.split_ascii_whitespace()).collect();
+        let wanted: FxHashSet<&str> = sentence
+            .references
+            .iter()
+            .flat_map(|text| text.split_ascii_whitespace())
+            .collect();
         for word in sentence.source.split_ascii_whitespace() {
-            let is_new = word.chars().all(char::is_alphabetic) && !known.contains(word) && !wanted.contains(word);
+            let is_new = word.chars().all(char::is_alphabetic)
+                && !known.contains(word)
+                && !wanted.contains(word);
             if is_new && !output.is_empty() && new_words.insert(word) {
                 translated += usize::from(!output.contains(word));
             }
@@ -94,11 +124,13 @@ pub fn check_translates_new_words(development: &[String], test_set: &str, senten
         return Ok(());
     }
     let problem = format!(
-        "the models seem to be filtered for the development set: the test set `{test_set}` has {} words that it lacks, and the decoder translates {translated} of them",
+        "the models seem to be filtered for the development set: the test set `{test_set}` has {} \
+         words that it lacks, and the decoder translates {translated} of them",
         new_words.len()
     );
     FILTERED_MODEL.refuse(Error::new(problem).remedy(
-        "use the unfiltered models; a run that is tuned already can give its test set to `pmo compare RUN`, with a --config or --decoder that names them",
+        "use the unfiltered models; a run that is tuned already can give its test set to `pmo \
+         compare RUN`, with a --config or --decoder that names them",
     ))
 }
 
@@ -111,13 +143,21 @@ mod tests {
     }
 
     fn covers(filtered_for: Option<&str>, sources: &str, test_set: Option<&str>) -> bool {
-        let filtering = Filtering { table: "table".into(), config: String::new(), text: filtered_for.map(lines) };
+        let filtering = Filtering {
+            table: "table".into(),
+            config: String::new(),
+            text: filtered_for.map(lines),
+        };
         filtering.check_covers(&lines(sources), test_set).is_ok()
     }
 
     #[test]
     fn a_filter_covers_the_sentences_that_it_saw() {
-        assert!(covers(Some("a b\nc d"), "c <n translation=\"x\">d</n>\n\na  b", Some("test")));
+        assert!(covers(
+            Some("a b\nc d"),
+            "c <n translation=\"x\">d</n>\n\na  b",
+            Some("test")
+        ));
         assert!(!covers(Some("a b\nc d"), "a b\nc e", None));
         assert!(covers(Some(""), "a b", Some("test")));
         assert!(covers(None, "a b", None));
@@ -126,10 +166,16 @@ mod tests {
 
     #[test]
     fn a_model_that_copies_every_new_word_was_filtered() {
-        let words: Vec<String> = ('a'..='z').flat_map(|letter| [format!("x{letter}"), format!("y{letter}")]).collect();
+        let words: Vec<String> = ('a'..='z')
+            .flat_map(|letter| [format!("x{letter}"), format!("y{letter}")])
+            .collect();
         let source = words.join(" ");
         let passes = |translation: &str, reference: &str| {
-            let sentence = Translated { source: &source, translation, references: &lines(reference) };
+            let sentence = Translated {
+                source: &source,
+                translation,
+                references: &lines(reference),
+            };
             check_translates_new_words(&lines("known"), "test", &[sentence]).is_ok()
         };
         assert!(!passes(&source, "other words"));

@@ -28,7 +28,8 @@ pub const ALL: &[&Check] = &[
 /// Joshua prints three decimals, and a GPU's sums depend on the batch.
 const FEATURE_TOLERANCE: f32 = 2e-3;
 
-/// Whether two entries have the same text and dense features. An entry without features is known by its text.
+/// Whether two entries have the same text and dense features. An entry without features is known by
+/// its text.
 pub(super) fn is_same_hypothesis(one: Entry, other: Entry) -> bool {
     let is_close = |(a, b): (&f32, &f32)| (a - b).abs() <= FEATURE_TOLERANCE * a.abs().max(1.0);
     one.text == other.text && one.dense.iter().zip(other.dense).all(is_close)
@@ -41,7 +42,11 @@ pub(super) fn list_of(sentences: &[&[(&str, &[f32])]]) -> crate::data::nbest::Nb
     for hypotheses in sentences {
         let mut candidates = crate::data::nbest::Candidates::default();
         for &(text, dense) in *hypotheses {
-            candidates.push(Entry { text, dense, ..Entry::default() });
+            candidates.push(Entry {
+                text,
+                dense,
+                ..Entry::default()
+            });
         }
         list.sentences.push(candidates);
     }

@@ -1,4 +1,5 @@
-//! Whether what the decoder wrote is what it seems: whole, in UTF-8, and the translations that the system gives.
+//! Whether what the decoder wrote is what it seems: whole, in UTF-8, and the translations that the
+//! system gives.
 
 use crate::check::{Check, Outcome};
 use crate::data::nbest::NbestList;
@@ -6,7 +7,8 @@ use crate::util::error::{Error, Result};
 
 pub const PRINTED_TRANSLATIONS: Check = Check {
     name: "printed-translations",
-    evidence: "Moses' `-mbr` or `-con`, or printed translations that are not the first entries of the list",
+    evidence: "Moses' `-mbr` or `-con`, or printed translations that are not the first entries of \
+               the list",
     outcome: Outcome::Adapts,
 };
 
@@ -24,18 +26,22 @@ pub const SHORT_LIST: Check = Check {
 
 pub const CHART_GRAPHS: Check = Check {
     name: "chart-graphs",
-    evidence: "a chart decoder's hypergraphs for `kbmira`, which do not show how their rules reorder",
+    evidence: "a chart decoder's hypergraphs for `kbmira`, which do not show how their rules \
+               reorder",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
 /// What is left of a text under any tokenisation, case and subwords.
 pub(in crate::check) fn letters(text: &str) -> String {
-    text.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    text.chars()
+        .filter(|letter| letter.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
-/// Whether a decoder that was not known to do so prints other translations than its first entries. Each pair is a
-/// printed line and a first entry. A line that only adds an id or an alignment, or is detokenised, is the same
-/// translation. Chatter is told by never being equal to its entry.
+/// Whether a decoder that was not known to do so prints other translations than its first entries.
+/// Each pair is a printed line and a first entry. A line that only adds an id or an alignment, or
+/// is detokenised, is the same translation. Chatter is told by never being equal to its entry.
 pub fn prints_other_translations(pairs: &[(&str, &str)]) -> bool {
     let mut equal = 0;
     let mut reformatted = 0;
@@ -43,7 +49,8 @@ pub fn prints_other_translations(pairs: &[(&str, &str)]) -> bool {
     for &(printed, first) in pairs.iter().filter(|(_, first)| !first.is_empty()) {
         if printed == first {
             equal += 1;
-        } else if printed.contains('|') || printed.is_empty() || letters(printed) == letters(first) {
+        } else if printed.contains('|') || printed.is_empty() || letters(printed) == letters(first)
+        {
             reformatted += 1;
         } else {
             other += 1;
@@ -53,53 +60,82 @@ pub fn prints_other_translations(pairs: &[(&str, &str)]) -> bool {
 }
 
 pub fn note_printed_translations() {
-    PRINTED_TRANSLATIONS
-        .adapt("the decoder does not print the first entry of each list, so scores are those of what it prints");
+    PRINTED_TRANSLATIONS.adapt(
+        "the decoder does not print the first entry of each list, so scores are those of what it \
+         prints",
+    );
 }
 
-/// Judges a list whose bytes were read with U+FFFD for what is not UTF-8. A stray byte in a model does not end a run.
-/// `has_invalid_bytes` tells whether the decoder did write such bytes, since a model may hold U+FFFD itself.
+/// Judges a list whose bytes were read with U+FFFD for what is not UTF-8. A stray byte in a model
+/// does not end a run. `has_invalid_bytes` tells whether the decoder did write such bytes, since a
+/// model may hold U+FFFD itself.
 pub fn check_encoding(list: &NbestList, has_invalid_bytes: impl FnOnce() -> bool) -> Result<()> {
     let mut sentences = 0;
     let mut damaged = 0;
     let mut replaced = 0;
     let mut intact = 0;
-    for first in list.sentences.iter().filter_map(|candidates| candidates.iter().next()) {
+    for first in list
+        .sentences
+        .iter()
+        .filter_map(|candidates| candidates.iter().next())
+    {
         let own = first.text.matches(char::REPLACEMENT_CHARACTER).count();
         sentences += 1;
         damaged += usize::from(own > 0);
         replaced += own;
-        intact += first.text.chars().filter(|letter| !letter.is_ascii()).count() - own;
+        intact += first
+            .text
+            .chars()
+            .filter(|letter| !letter.is_ascii())
+            .count()
+            - own;
     }
-    // Bytes of Shift JIS or GBK form some valid letters by chance, and unknown words keep the source's encoding.
+    // Bytes of Shift JIS or GBK form some valid letters by chance, and unknown words keep the
+    // source's encoding.
     let is_habit = damaged >= 2 && damaged * 100 >= sentences && replaced * 4 >= intact;
     if !is_habit || !has_invalid_bytes() {
         return Ok(());
     }
-    let problem =
-        format!("the decoder's encoding is not UTF-8: {damaged} of its {sentences} translations hold other bytes");
+    let problem = format!(
+        "the decoder's encoding is not UTF-8: {damaged} of its {sentences} translations hold \
+         other bytes"
+    );
     DECODER_ENCODING.refuse(Error::new(problem).remedy(
-        "convert its models or its output, as with `iconv -f latin1 -t utf-8`; a decoder in Java needs -Dfile.encoding=UTF-8",
+        "convert its models or its output, as with `iconv -f latin1 -t utf-8`; a decoder in Java \
+         needs -Dfile.encoding=UTF-8",
     ))
 }
 
-/// `extractor` sees no printed translations, so it cannot tell why a sentence has no entry. A decoder fails on a few.
+/// `extractor` sees no printed translations, so it cannot tell why a sentence has no entry. A
+/// decoder fails on a few.
 pub fn check_reaches_the_end(list: &NbestList, sentences: usize) -> Result<()> {
-    let covered = list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
+    let covered = list
+        .sentences
+        .iter()
+        .filter(|candidates| !candidates.is_empty())
+        .count();
     let unreached = sentences.saturating_sub(list.sentences.len());
     if unreached <= 1 + sentences / 200 && sentences.saturating_sub(covered) <= 1 + sentences / 4 {
         return Ok(());
     }
-    let problem =
-        format!("the n-best list has entries for only {covered} of the {sentences} sentences of the references");
+    let problem = format!(
+        "the n-best list has entries for only {covered} of the {sentences} sentences of the \
+         references"
+    );
     SHORT_LIST.refuse(Error::new(problem).remedy(
-        "check that the decoder ran to its end, that the disk is not full, and that the list belongs to these references",
+        "check that the decoder ran to its end, that the disk is not full, and that the list \
+         belongs to these references",
     ))
 }
 
 pub fn refuse_chart_graphs() -> Result<()> {
-    let problem = "Moses' chart decoder writes each rule's non-terminals in the order of the source, so paths through rules that reorder would be scored in the wrong word order";
-    CHART_GRAPHS.refuse(Error::new(problem).remedy("tune with `pmo mert-moses --hg-mira`, which has the right order"))
+    let problem = "Moses' chart decoder writes each rule's non-terminals in the order of the \
+                   source, so paths through rules that reorder would be scored in the wrong word \
+                   order";
+    CHART_GRAPHS.refuse(
+        Error::new(problem)
+            .remedy("tune with `pmo mert-moses --hg-mira`, which has the right order"),
+    )
 }
 
 #[cfg(test)]
@@ -108,13 +144,21 @@ mod tests {
     use crate::check::decoder::list_of;
 
     fn firsts(texts: &[&str]) -> NbestList {
-        let sentences: Vec<[(&str, &[f32]); 1]> = texts.iter().map(|&text| [(text, &[][..])]).collect();
-        list_of(&sentences.iter().map(|sentence| &sentence[..]).collect::<Vec<_>>())
+        let sentences: Vec<[(&str, &[f32]); 1]> =
+            texts.iter().map(|&text| [(text, &[][..])]).collect();
+        list_of(
+            &sentences
+                .iter()
+                .map(|sentence| &sentence[..])
+                .collect::<Vec<_>>(),
+        )
     }
 
     #[test]
     fn only_another_choice_of_words_is_another_translation() {
-        let differs = |printed: [&str; 2]| prints_other_translations(&[(printed[0], "yes"), (printed[1], "a dog .")]);
+        let differs = |printed: [&str; 2]| {
+            prints_other_translations(&[(printed[0], "yes"), (printed[1], "a dog .")])
+        };
         assert!(differs(["yes", "the dog ."]));
         assert!(!differs(["yes", "a dog ."]));
         assert!(!differs(["yes", "A dog."]));
@@ -128,7 +172,13 @@ mod tests {
         assert!(check_encoding(&latin_1, || true).is_err());
         assert!(check_encoding(&latin_1, || false).is_ok());
         assert!(check_encoding(&firsts(&["M\u{fffd}dchen", "rot"]), || true).is_ok());
-        assert!(check_encoding(&firsts(&["犬が走っています\u{fffd}", "猫が寝ています\u{fffd}"]), || true).is_ok());
+        assert!(
+            check_encoding(
+                &firsts(&["犬が走っています\u{fffd}", "猫が寝ています\u{fffd}"]),
+                || true
+            )
+            .is_ok()
+        );
     }
 
     #[test]

@@ -22,21 +22,24 @@ pub const LINE_KEYED_TEST_SET: Check = Check {
 const MAX_COMPARED: usize = 40;
 /// A translation is held against those of this many other sentences.
 const RIVALS: usize = 8;
-/// Other weights may reach a text by another derivation, but not this many texts without one exception.
+/// Other weights may reach a text by another derivation, but not this many texts without one
+/// exception.
 const MIN_SHARED_TEXTS: usize = 30;
 
 pub fn note_counted_lines() {
     COUNTED_LINES.adapt(
-        "the decoder's output depends on a sentence's line number, so it gets the whole set in order, in one shard",
+        "the decoder's output depends on a sentence's line number, so it gets the whole set in \
+         order, in one shard",
     );
 }
 
 fn share_a_hypothesis(one: &Candidates, other: &Candidates) -> bool {
-    one.iter().any(|entry| other.iter().any(|rival| is_same_hypothesis(entry, rival)))
+    one.iter()
+        .any(|entry| other.iter().any(|rival| is_same_hypothesis(entry, rival)))
 }
 
-/// Judges one call in which each pair of lines held the same sentence. A search with some chance in it gives lists
-/// that differ, but they share hypotheses.
+/// Judges one call in which each pair of lines held the same sentence. A search with some chance in
+/// it gives lists that differ, but they share hypotheses.
 pub fn differ_when_repeated(list: &NbestList, pairs: &[(usize, usize)]) -> bool {
     let none = Candidates::default();
     let mut same = 0;
@@ -56,54 +59,78 @@ pub fn differ_when_repeated(list: &NbestList, pairs: &[(usize, usize)]) -> bool 
 /// Letters and not words, since some scripts have no spaces.
 fn trigrams(text: &str) -> FxHashSet<[char; 3]> {
     let letters: Vec<char> = text.chars().collect();
-    letters.windows(3).map(|window| [window[0], window[1], window[2]]).collect()
+    letters
+        .windows(3)
+        .map(|window| [window[0], window[1], window[2]])
+        .collect()
 }
 
 fn resemblance(one: &FxHashSet<[char; 3]>, other: &FxHashSet<[char; 3]>) -> f64 {
     one.intersection(other).count() as f64 / (one.len() + other.len()).max(1) as f64
 }
 
-/// Judges two calls under different weights, in which the sentences `moved` stood on different lines. Other weights
-/// give other hypotheses, so the evidence must be stronger than in one call: the translations are no longer those of
-/// these sentences, or no text has the features that it had.
+/// Judges two calls under different weights, in which the sentences `moved` stood on different
+/// lines. Other weights give other hypotheses, so the evidence must be stronger than in one call:
+/// the translations are no longer those of these sentences, or no text has the features that it
+/// had.
 pub fn differ_when_moved(earlier: &NbestList, later: &NbestList, moved: &[usize]) -> bool {
-    let first_of =
-        |list: &NbestList, sentence: usize| list.sentences[sentence].iter().next().map(|first| trigrams(first.text));
-    let translated = (0..earlier.sentences.len()).filter_map(|sentence| Some((sentence, first_of(earlier, sentence)?)));
+    let first_of = |list: &NbestList, sentence: usize| {
+        list.sentences[sentence]
+            .iter()
+            .next()
+            .map(|first| trigrams(first.text))
+    };
+    let translated = (0..earlier.sentences.len())
+        .filter_map(|sentence| Some((sentence, first_of(earlier, sentence)?)));
     let rivals: Vec<_> = translated.take(RIVALS).collect();
     let mut compared = 0;
     let mut lost = 0;
     let mut shared_texts = 0;
     let mut has_same_features = false;
     for &sentence in moved.iter().take(MAX_COMPARED) {
-        let (Some(before), Some(now)) = (first_of(earlier, sentence), first_of(later, sentence)) else { continue };
-        let texts: FxHashSet<&str> = earlier.sentences[sentence].iter().map(|entry| entry.text).collect();
-        let shared = later.sentences[sentence].iter().filter(|entry| texts.contains(entry.text)).count();
+        let (Some(before), Some(now)) = (first_of(earlier, sentence), first_of(later, sentence))
+        else {
+            continue;
+        };
+        let texts: FxHashSet<&str> = earlier.sentences[sentence]
+            .iter()
+            .map(|entry| entry.text)
+            .collect();
+        let shared = later.sentences[sentence]
+            .iter()
+            .filter(|entry| texts.contains(entry.text))
+            .count();
         let own = resemblance(&now, &before);
-        let is_nearer = |(rival, text): &(usize, _)| *rival != sentence && resemblance(&now, text) > own;
+        let is_nearer =
+            |(rival, text): &(usize, _)| *rival != sentence && resemblance(&now, text) > own;
         compared += 1;
         lost += usize::from(shared == 0 && rivals.iter().any(is_nearer));
         shared_texts += shared;
-        has_same_features =
-            has_same_features || share_a_hypothesis(&earlier.sentences[sentence], &later.sentences[sentence]);
+        has_same_features = has_same_features
+            || share_a_hypothesis(&earlier.sentences[sentence], &later.sentences[sentence]);
     }
-    let has_other_features = compared >= 3 && shared_texts >= MIN_SHARED_TEXTS && !has_same_features;
+    let has_other_features =
+        compared >= 3 && shared_texts >= MIN_SHARED_TEXTS && !has_same_features;
     lost * 2 > compared || has_other_features
 }
 
-/// For a decoder that shows its habit only after the start has been decoded in shards, and so wrongly.
+/// For a decoder that shows its habit only after the start has been decoded in shards, and so
+/// wrongly.
 pub fn refuse_sharded_start() -> Result<()> {
-    let problem = "the decoder's output depends on a sentence's line number, which shards do not keep";
+    let problem =
+        "the decoder's output depends on a sentence's line number, which shards do not keep";
     Err(Error::new(problem).remedy("start afresh in another --working-dir, without --jobs"))
 }
 
 /// Line N of a test set would get what `model` holds for line N of the development set.
 pub fn refuse_test_set(model: &str) -> Result<()> {
     let problem = format!(
-        "{model} looks sentences up by line number, so a test set would be translated with the data of the development set"
+        "{model} looks sentences up by line number, so a test set would be translated with the \
+         data of the development set"
     );
     LINE_KEYED_TEST_SET.refuse(Error::new(problem).remedy(
-        "tune without the test set, and then give it to `pmo compare RUN`, with a --config or --decoder that names its own files",
+        "tune without the test set, and then give it to `pmo compare RUN`, with a --config or \
+         --decoder that names its own files",
     ))
 }
 
@@ -112,14 +139,20 @@ mod tests {
     use super::*;
     use crate::check::decoder::list_of;
 
-    const DOG: &[(&str, &[f32])] = &[("a brown dog runs", &[-1.0]), ("the brown dog runs", &[-2.0])];
+    const DOG: &[(&str, &[f32])] = &[
+        ("a brown dog runs", &[-1.0]),
+        ("the brown dog runs", &[-2.0]),
+    ];
     const CAT: &[(&str, &[f32])] = &[("two cats sleep", &[-1.0])];
     const SHIP: &[(&str, &[f32])] = &[("our ship has sunk", &[-1.0])];
 
     #[test]
     fn a_repeated_sentence_must_keep_one_hypothesis() {
         let differ = |repeat| differ_when_repeated(&list_of(&[DOG, repeat]), &[(0, 1)]);
-        assert!(!differ(&[("some dog", &[-0.5]), ("the brown dog runs", &[-2.001])]));
+        assert!(!differ(&[
+            ("some dog", &[-0.5]),
+            ("the brown dog runs", &[-2.001])
+        ]));
         assert!(differ(&[("a brown dog runs", &[-3.0])]));
         assert!(differ(CAT));
         assert!(differ(&[]));
@@ -139,7 +172,8 @@ mod tests {
     fn a_feature_alone_can_count_lines() {
         let texts: Vec<String> = (0..12).map(|number| format!("text {number}")).collect();
         let list = |value: &'static [f32]| {
-            let hypotheses: Vec<(&str, &[f32])> = texts.iter().map(|text| (text.as_str(), value)).collect();
+            let hypotheses: Vec<(&str, &[f32])> =
+                texts.iter().map(|text| (text.as_str(), value)).collect();
             list_of(&[&hypotheses[..]; 3])
         };
         assert!(differ_when_moved(&list(&[1.0]), &list(&[2.0]), &[0, 1, 2]));

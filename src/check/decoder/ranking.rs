@@ -1,6 +1,8 @@
-//! Whether the decoder ranks by the weights that it is given, and leaves tuning anything to choose from.
+//! Whether the decoder ranks by the weights that it is given, and leaves tuning anything to choose
+//! from.
 //!
-//! The lists that these checks read hold each entry's total as its last listed value, or NaN where it has none.
+//! The lists that these checks read hold each entry's total as its last listed value, or NaN where
+//! it has none.
 
 use crate::check::{Check, Outcome};
 use crate::data::features::{Weights, l1_norm};
@@ -18,7 +20,8 @@ pub const IGNORED_WEIGHTS: Check = Check {
 
 pub const NORMALISED_SCORES: Check = Check {
     name: "normalised-scores",
-    evidence: "totals that are the weighted sum over a power of the length, as under Marian's `--normalize`",
+    evidence: "totals that are the weighted sum over a power of the length, as under Marian's \
+               `--normalize`",
     outcome: Outcome::Adapts,
 };
 
@@ -36,22 +39,29 @@ pub const MISSING_WEIGHT: Check = Check {
 
 pub const ONE_HYPOTHESIS: Check = Check {
     name: "one-hypothesis",
-    evidence: "a first decode in which no sentence has two hypotheses that weights could tell apart",
+    evidence: "a first decode in which no sentence has two hypotheses that weights could tell \
+               apart",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// Moses charges 100 for an unknown word, and lists no feature for that. No other gap in a total comes near this.
+/// Moses charges 100 for an unknown word, and lists no feature for that. No other gap in a total
+/// comes near this.
 const MAX_UNLISTED_SCORE: f64 = 50.0;
 /// An order that is wrong by less than this share of a list's range of scores is no evidence.
 const MIN_INVERSION: f64 = 0.05;
 /// The mean distance of the implied lengths from whole numbers. By chance it is 0.25.
 const MAX_LENGTH_ERROR: f64 = 0.04;
 
-/// Weights that rank otherwise than `start`, for a trial. They keep its signs, so that the search stays sane.
+/// Weights that rank otherwise than `start`, for a trial. They keep its signs, so that the search
+/// stays sane.
 pub fn other_weights(start: &Weights) -> Weights {
     const FACTORS: [f64; 5] = [0.4, 1.9, 0.7, 2.6, 1.3];
     let mean_size = l1_norm(&start.dense) / start.dense.len().max(1) as f64;
-    let in_place_of_zero = if mean_size > 0.0 { mean_size / 10.0 } else { 0.1 };
+    let in_place_of_zero = if mean_size > 0.0 {
+        mean_size / 10.0
+    } else {
+        0.1
+    };
     let mut weights = start.clone();
     for (weight, factor) in weights.dense.iter_mut().zip(FACTORS.iter().cycle()) {
         if *weight == 0.0 {
@@ -66,7 +76,8 @@ fn total_of(entry: Entry) -> f64 {
     entry.listed.last().copied().unwrap_or(f64::NAN)
 }
 
-/// The most by which printing can have moved an entry's weighted sum: to six digits, or to three decimals.
+/// The most by which printing can have moved an entry's weighted sum: to six digits, or to three
+/// decimals.
 pub fn rounding_of(entry: Entry, dense: &[f64], sparse: &[f64]) -> f64 {
     1e-4 * entry.terms(dense, sparse).map(f64::abs).sum::<f64>() + 1e-3 * l1_norm(dense)
 }
@@ -77,14 +88,18 @@ pub struct Rankings {
     sentences: usize,
     /// Their first entry does not have the highest weighted sum.
     first_beaten: usize,
-    /// Their entries are in the order of the decoder's totals, and that is not the order of the weighted sums.
+    /// Their entries are in the order of the decoder's totals, and that is not the order of the
+    /// weighted sums.
     misordered: usize,
 }
 
 impl Rankings {
     pub fn of(list: &NbestList, weights: &Weights) -> Self {
         let sparse = list.sparse_weights(weights);
-        let with_choice = list.sentences.par_iter().filter(|candidates| candidates.len() > 1);
+        let with_choice = list
+            .sentences
+            .par_iter()
+            .filter(|candidates| candidates.len() > 1);
         with_choice
             .map(|candidates| Self::of_sentence(candidates, &weights.dense, &sparse))
             .reduce(Self::default, Self::and)
@@ -114,8 +129,10 @@ impl Rankings {
             lowest = lowest.min(sum);
             highest = highest.max(sum);
         }
-        let is_ranked_by_totals = totals.is_sorted_by(|a, b| a >= b) && totals.first() > totals.last();
-        let is_misordered = is_ranked_by_totals && inversion > rounding + MIN_INVERSION * (highest - lowest);
+        let is_ranked_by_totals =
+            totals.is_sorted_by(|a, b| a >= b) && totals.first() > totals.last();
+        let is_misordered =
+            is_ranked_by_totals && inversion > rounding + MIN_INVERSION * (highest - lowest);
         Self {
             sentences: 1,
             first_beaten: usize::from(highest > sums[0] + rounding),
@@ -141,24 +158,29 @@ impl Rankings {
             return Ok(());
         };
         let problem = format!(
-            "the decoder does not rank by the weights that it is given: its ranking disagrees with them in {disagreeing} of {} sentences",
+            "the decoder does not rank by the weights that it is given: its ranking disagrees \
+             with them in {disagreeing} of {} sentences",
             self.sentences
         );
         IGNORED_WEIGHTS.refuse(Error::new(problem).remedy(causes))
     }
 }
 
-/// The length that an entry's total implies, if the decoder divides its weighted sum by the length to this power.
+/// The length that an entry's total implies, if the decoder divides its weighted sum by the length
+/// to this power.
 fn implied_length(entry: Entry, sum: f64, exponent: f64) -> f64 {
     (sum / total_of(entry)).powf(exponent.recip())
 }
 
-/// The power of the length by which the decoder divides its weighted sums, if it does. The length counts subwords,
-/// which the text may not show, so the evidence is that every total implies a whole number of them.
+/// The power of the length by which the decoder divides its weighted sums, if it does. The length
+/// counts subwords, which the text may not show, so the evidence is that every total implies a
+/// whole number of them.
 pub fn find_length_exponent(list: &NbestList, weights: &Weights) -> Option<f64> {
     let sparse = list.sparse_weights(weights);
     let entries = list.sentences.iter().flat_map(Candidates::iter);
-    let summed: Vec<(Entry, f64)> = entries.map(|entry| (entry, entry.terms(&weights.dense, &sparse).sum())).collect();
+    let summed: Vec<(Entry, f64)> = entries
+        .map(|entry| (entry, entry.terms(&weights.dense, &sparse).sum()))
+        .collect();
     let mean_error = |exponent: f64| {
         let mut lengths = BTreeSet::new();
         let mut error = 0.0;
@@ -173,30 +195,53 @@ pub fn find_length_exponent(list: &NbestList, weights: &Weights) -> Option<f64> 
         // Totals in another unit imply one length for all.
         (lengths.len() > 1 && error < MAX_LENGTH_ERROR).then_some((error, exponent))
     };
-    // A half of the true exponent implies the squares of the lengths, with larger errors. The largest wins a tie.
-    let exponents = (5..=300).rev().map(|hundredths| f64::from(hundredths) / 100.0);
-    let (_, exponent) = exponents.filter_map(mean_error).min_by(|a, b| a.0.total_cmp(&b.0))?;
+    // A half of the true exponent implies the squares of the lengths, with larger errors. The
+    // largest wins a tie.
+    let exponents = (5..=300)
+        .rev()
+        .map(|hundredths| f64::from(hundredths) / 100.0);
+    let (_, exponent) = exponents
+        .filter_map(mean_error)
+        .min_by(|a, b| a.0.total_cmp(&b.0))?;
     NORMALISED_SCORES.adapt(&format!(
-        "the decoder ranks by the weighted sum over the length to the power of {exponent}, so its features are divided likewise"
+        "the decoder ranks by the weighted sum over the length to the power of {exponent}, so its \
+         features are divided likewise"
     ));
     Some(exponent)
 }
 
-/// Divides each entry's features as its decoder divides their weighted sum, so that they rank as the decoder does.
+/// Divides each entry's features as its decoder divides their weighted sum, so that they rank as
+/// the decoder does.
 pub fn normalise(list: &mut NbestList, weights: &Weights, exponent: f64) {
     let sparse_weights = list.sparse_weights(weights);
     for candidates in &mut list.sentences {
         let mut normalised = Candidates::default();
         for entry in candidates.iter() {
-            let implied = implied_length(entry, entry.terms(&weights.dense, &sparse_weights).sum(), exponent);
-            // A total that other weights made implies no whole length, and must not pass for a right one.
+            let implied = implied_length(
+                entry,
+                entry.terms(&weights.dense, &sparse_weights).sum(),
+                exponent,
+            );
+            // A total that other weights made implies no whole length, and must not pass for a
+            // right one.
             let is_whole = implied >= 0.8 && (implied - implied.round()).abs() < 0.2;
-            let length = if is_whole { implied.round() } else { word_count(entry.text) as f64 + 1.0 };
+            let length = if is_whole {
+                implied.round()
+            } else {
+                word_count(entry.text) as f64 + 1.0
+            };
             let divisor = length.powf(exponent) as f32;
             let dense: Vec<f32> = entry.dense.iter().map(|value| value / divisor).collect();
-            let sparse: Vec<(u32, f32)> =
-                entry.sparse.iter().map(|&(number, value)| (number, value / divisor)).collect();
-            normalised.push(Entry { dense: &dense, sparse: &sparse, ..entry });
+            let sparse: Vec<(u32, f32)> = entry
+                .sparse
+                .iter()
+                .map(|&(number, value)| (number, value / divisor))
+                .collect();
+            normalised.push(Entry {
+                dense: &dense,
+                sparse: &sparse,
+                ..entry
+            });
         }
         *candidates = normalised;
     }
@@ -205,29 +250,42 @@ pub fn normalise(list: &mut NbestList, weights: &Weights, exponent: f64) {
 /// Refuses a list from which no weights could choose anything but its first entries.
 pub fn check_has_choice(list: &NbestList) -> Result<()> {
     let has_choice = |candidates: &Candidates| {
-        let Some(first) = candidates.iter().next() else { return false };
-        candidates.iter().any(|entry| entry.dense != first.dense || entry.sparse != first.sparse)
+        let Some(first) = candidates.iter().next() else {
+            return false;
+        };
+        candidates
+            .iter()
+            .any(|entry| entry.dense != first.dense || entry.sparse != first.sparse)
     };
     if list.sentences.iter().any(has_choice) {
         return Ok(());
     }
-    let problem = if list.sentences.iter().all(|candidates| candidates.len() <= 1) {
+    let problem = if list
+        .sentences
+        .iter()
+        .all(|candidates| candidates.len() <= 1)
+    {
         "the decoder gives one hypothesis for each sentence, so there is nothing to tune on"
     } else {
         "the hypotheses of each sentence all have the same features, so there is nothing to tune on"
     };
     ONE_HYPOTHESIS.refuse(Error::new(problem).remedy(
-        "have it write an n-best list with each hypothesis's features: give --nbest a size above 1, and in a command template \
-         pass {nbest} to the decoder's own switch for that; --decodes 1 only scores the start",
+        "have it write an n-best list with each hypothesis's features: give --nbest a size above \
+         1, and in a command template pass {nbest} to the decoder's own switch for that; \
+         --decodes 1 only scores the start",
     ))
 }
 
-/// Says which features start at the decoder's own weight, and gives the same words for a later refusal.
+/// Says which features start at the decoder's own weight, and gives the same words for a later
+/// refusal.
 pub fn note_missing_weights(shown: &[String]) -> Option<String> {
     if shown.is_empty() {
         return None;
     }
-    let words = format!("the config's [weight] lacks a line, so the decoder starts from `{}`", shown.join("`, `"));
+    let words = format!(
+        "the config's [weight] lacks a line, so the decoder starts from `{}`",
+        shown.join("`, `")
+    );
     MISSING_WEIGHT.adapt(&words);
     Some(words)
 }
@@ -241,24 +299,40 @@ mod tests {
     const GIVEN: [f64; 3] = [0.5, 0.2, 0.3];
 
     fn given() -> Weights {
-        Weights { dense: GIVEN.to_vec(), ..Weights::default() }
+        Weights {
+            dense: GIVEN.to_vec(),
+            ..Weights::default()
+        }
     }
 
-    /// Random lists of `sentences` sentences, ranked by `total(features, subwords)` and printed to three decimals.
+    /// Random lists of `sentences` sentences, ranked by `total(features, subwords)` and printed to
+    /// three decimals.
     fn decoded(seed: u64, sentences: usize, total: impl Fn(&[f64], f64) -> f64) -> NbestList {
         let mut stream = crate::util::random::stream(seed, 0);
         let mut list = NbestList::default();
         for _ in 0..sentences {
             let mut rows: Vec<(f64, Vec<f64>)> = Vec::new();
             for _ in 0..12 {
-                let features: Vec<f64> = (0..3).map(|_| stream.random_range(-30.0..-20.0)).collect();
-                rows.push((total(&features, f64::from(stream.random_range(5..12))), features));
+                let features: Vec<f64> =
+                    (0..3).map(|_| stream.random_range(-30.0..-20.0)).collect();
+                rows.push((
+                    total(&features, f64::from(stream.random_range(5..12))),
+                    features,
+                ));
             }
             rows.sort_by(|a, b| b.0.total_cmp(&a.0));
             let mut candidates = Candidates::default();
             for (total, features) in rows {
-                let dense: Vec<f32> = features.iter().map(|value| ((value * 1e3).round() / 1e3) as f32).collect();
-                candidates.push(Entry { text: "a few words", dense: &dense, listed: &[total], ..Entry::default() });
+                let dense: Vec<f32> = features
+                    .iter()
+                    .map(|value| ((value * 1e3).round() / 1e3) as f32)
+                    .collect();
+                candidates.push(Entry {
+                    text: "a few words",
+                    dense: &dense,
+                    listed: &[total],
+                    ..Entry::default()
+                });
             }
             list.sentences.push(candidates);
         }
@@ -266,7 +340,11 @@ mod tests {
     }
 
     fn sum(weights: &[f64], features: &[f64]) -> f64 {
-        weights.iter().zip(features).map(|(weight, value)| weight * value).sum()
+        weights
+            .iter()
+            .zip(features)
+            .map(|(weight, value)| weight * value)
+            .sum()
     }
 
     fn passes(list: &NbestList) -> bool {
@@ -295,25 +373,32 @@ mod tests {
 
     #[test]
     fn a_penalty_for_unknown_words_is_no_disobedience() {
-        let list = decoded(1, 5, |features, subwords| sum(&GIVEN, features) - if subwords > 7.0 { 100.0 } else { 0.0 });
+        let list = decoded(1, 5, |features, subwords| {
+            sum(&GIVEN, features) - if subwords > 7.0 { 100.0 } else { 0.0 }
+        });
         assert!(passes(&list));
     }
 
     #[test]
     fn normalised_features_rank_as_the_decoder_does() {
         for (seed, exponent) in (0..30).zip([0.6, 1.0, 0.85].into_iter().cycle()) {
-            let mut list = decoded(seed, 5, |features, subwords| sum(&GIVEN, features) / subwords.powf(exponent));
+            let mut list = decoded(seed, 5, |features, subwords| {
+                sum(&GIVEN, features) / subwords.powf(exponent)
+            });
             assert_eq!(find_length_exponent(&list, &given()), Some(exponent));
             normalise(&mut list, &given(), exponent);
             let entries = list.sentences.iter().flat_map(Candidates::iter);
-            let gaps = entries.map(|entry| (entry.terms(&GIVEN, &[]).sum::<f64>() - total_of(entry)).abs());
+            let gaps = entries
+                .map(|entry| (entry.terms(&GIVEN, &[]).sum::<f64>() - total_of(entry)).abs());
             assert!(gaps.fold(0.0, f64::max) < 1e-3);
         }
     }
 
     #[test]
     fn normalising_does_not_hide_ignored_weights() {
-        let mut list = decoded(1, 5, |features, subwords| sum(&[0.1, 0.9, 0.1], features) / subwords);
+        let mut list = decoded(1, 5, |features, subwords| {
+            sum(&[0.1, 0.9, 0.1], features) / subwords
+        });
         assert_eq!(find_length_exponent(&list, &given()), None);
         normalise(&mut list, &given(), 1.0);
         assert!(!passes(&list));
@@ -323,6 +408,12 @@ mod tests {
     fn one_sentence_with_a_choice_is_enough() {
         assert!(check_has_choice(&list_of(&[&[("a", &[1.0])], &[]])).is_err());
         assert!(check_has_choice(&list_of(&[&[("a", &[1.0]), ("b", &[1.0])]])).is_err());
-        assert!(check_has_choice(&list_of(&[&[("a", &[1.0])], &[("a", &[1.0]), ("b", &[2.0])]])).is_ok());
+        assert!(
+            check_has_choice(&list_of(&[
+                &[("a", &[1.0])],
+                &[("a", &[1.0]), ("b", &[2.0])]
+            ]))
+            .is_ok()
+        );
     }
 }

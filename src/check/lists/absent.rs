@@ -1,5 +1,5 @@
-//! A feature that a line leaves out counts as 0. That is right for a count or an indicator. For a log probability it
-//! is the best value there is, and the line wins.
+//! A feature that a line leaves out counts as 0. That is right for a count or an indicator. For a
+//! log probability it is the best value there is, and the line wins.
 
 use crate::check::{Check, Outcome};
 use crate::data::nbest::{Entry, NbestList};
@@ -10,13 +10,15 @@ use std::collections::BTreeMap;
 
 pub const ABSENT_FEATURE: Check = Check {
     name: "absent-feature",
-    evidence: "Some lines of a list lack a score that the others have, or a new list lacks a learned feature",
+    evidence: "Some lines of a list lack a score that the others have, or a new list lacks a \
+               learned feature",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
 pub const UNEXPECTED_FEATURE: Check = Check {
     name: "unexpected-feature",
-    evidence: "One of several lists has a feature that only the others had when the weights were learned",
+    evidence: "One of several lists has a feature that only the others had when the weights were \
+               learned",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
@@ -24,7 +26,8 @@ pub const UNEXPECTED_FEATURE: Check = Check {
 const MAX_SMALLEST_COUNT: f32 = 2.0;
 /// A list with more names has sparse features, and the commonest of those are on most lines.
 const MAX_DENSE_NAMES: usize = 200;
-/// A feature of a word or a phrase does not fill a tenth of a list and this many sentences with fractions.
+/// A feature of a word or a phrase does not fill a tenth of a list and this many sentences with
+/// fractions.
 const MIN_SENTENCES_OF_A_SCORE: usize = 10;
 
 /// What a list's format says about a named feature that a line leaves out.
@@ -98,7 +101,8 @@ fn has(entry: &Entry, number: usize) -> bool {
     entry.sparse.iter().any(|&(own, _)| own as usize == number)
 }
 
-/// How a list's named features are spread over its lines. A sentence with no choice to make is left out.
+/// How a list's named features are spread over its lines. A sentence with no choice to make is left
+/// out.
 pub struct Survey<'a> {
     list: &'a NbestList,
     absence: Absence,
@@ -109,7 +113,8 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// `sentences` are those that have several hypotheses, in this list or among all that are merged.
+    /// `sentences` are those that have several hypotheses, in this list or among all that are
+    /// merged.
     pub fn of(list: &'a NbestList, absence: Absence, sentences: &'a [usize]) -> Self {
         let mut values = vec![Values::NONE; list.sparse_names.len()];
         let mut lines = 0;
@@ -119,11 +124,19 @@ impl<'a> Survey<'a> {
                 values[number as usize].add(sentence, value);
             }
         }
-        Self { list, absence, sentences, lines, values }
+        Self {
+            list,
+            absence,
+            sentences,
+            lines,
+            values,
+        }
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
-        self.sentences.iter().flat_map(|&sentence| self.list.sentences[sentence].iter())
+        self.sentences
+            .iter()
+            .flat_map(|&sentence| self.list.sentences[sentence].iter())
     }
 
     /// Whether 0 would be no natural value of the feature.
@@ -139,14 +152,16 @@ impl<'a> Survey<'a> {
         if self.values.len() > MAX_DENSE_NAMES {
             return 10 * values.lines >= 9 * self.lines;
         }
-        let is_in_many_sentences = values.sentences >= MIN_SENTENCES_OF_A_SCORE && 10 * values.lines >= self.lines;
+        let is_in_many_sentences =
+            values.sentences >= MIN_SENTENCES_OF_A_SCORE && 10 * values.lines >= self.lines;
         2 * values.lines >= self.lines || is_in_many_sentences
     }
 
-    /// Whether indicators such as `sys_beam` tell the lines that have the feature from those that lack it. Their
-    /// weights then make up for the zeros, as those of merged lists do.
+    /// Whether indicators such as `sys_beam` tell the lines that have the feature from those that
+    /// lack it. Their weights then make up for the zeros, as those of merged lists do.
     fn belongs_to_some_systems(&self, number: usize) -> bool {
-        let names_a_system = |values: &Values| values.is_indicator() && 2 * values.sentences > self.sentences.len();
+        let names_a_system =
+            |values: &Values| values.is_indicator() && 2 * values.sentences > self.sentences.len();
         let mut lines_with_both = vec![0; self.values.len()];
         for entry in self.entries().filter(|entry| has(entry, number)) {
             for &(other, _) in entry.sparse {
@@ -161,7 +176,9 @@ impl<'a> Survey<'a> {
             })
         };
         let are_all_marked = |with_feature: bool| {
-            self.entries().filter(|entry| has(entry, number) == with_feature).all(|entry| is_marked(&entry))
+            self.entries()
+                .filter(|entry| has(entry, number) == with_feature)
+                .all(|entry| is_marked(&entry))
         };
         are_all_marked(true) || are_all_marked(false)
     }
@@ -171,7 +188,10 @@ impl<'a> Survey<'a> {
         let mut names = Vec::new();
         for (number, values) in self.values.iter().enumerate() {
             let has_holes = 0 < values.lines && values.lines < self.lines;
-            if has_holes && self.is_score(values) && self.is_widespread(values) && !self.belongs_to_some_systems(number)
+            if has_holes
+                && self.is_score(values)
+                && self.is_widespread(values)
+                && !self.belongs_to_some_systems(number)
             {
                 names.push(self.list.sparse_names[number].as_str());
             }
@@ -181,21 +201,32 @@ impl<'a> Survey<'a> {
 
     /// Refuses if some lines lack this feature. `line_of` gives an entry's line in the file.
     pub fn check_on_every_line(&self, name: &str, line_of: impl Fn(Entry) -> usize) -> Result<()> {
-        let is_dense = || self.list.layout.short_names().iter().any(|dense| dense == name);
+        let is_dense = || {
+            self.list
+                .layout
+                .short_names()
+                .iter()
+                .any(|dense| dense == name)
+        };
         let number = self.list.sparse_names.iter().position(|own| own == name);
-        let is_complete = number.map_or_else(is_dense, |number| self.values[number].lines >= self.lines);
+        let is_complete =
+            number.map_or_else(is_dense, |number| self.values[number].lines >= self.lines);
         if is_complete || self.absence == Absence::Zero {
             return Ok(());
         }
-        let Some(entry) = self.entries().find(|entry| number.is_none_or(|number| !has(entry, number))) else {
+        let Some(entry) = self
+            .entries()
+            .find(|entry| number.is_none_or(|number| !has(entry, number)))
+        else {
             return Ok(());
         };
         let problem = format!(
-            "the hypothesis lacks the feature `{}`, which others have; it would count as 0, and that can decide the sentence",
+            "the hypothesis lacks the feature `{}`, which others have; it would count as 0, and \
+             that can decide the sentence",
             excerpt(name)
         );
-        let remedy =
-            "give the feature on every line, as 0 where it is 0, or leave out the hypotheses that have no value";
+        let remedy = "give the feature on every line, as 0 where it is 0, or leave out the \
+                      hypotheses that have no value";
         ABSENT_FEATURE.refuse(Error::new(problem).on_line(line_of(entry)).remedy(remedy))
     }
 
@@ -209,7 +240,13 @@ impl<'a> Survey<'a> {
                 needs.insert(name, Need::SomeLine);
             }
         }
-        for (name, values) in self.list.sparse_names.iter().zip(&self.values).filter(|(_, values)| values.lines > 0) {
+        for (name, values) in self
+            .list
+            .sparse_names
+            .iter()
+            .zip(&self.values)
+            .filter(|(_, values)| values.lines > 0)
+        {
             let is_complete = values.lines >= self.lines;
             if is_complete && self.is_score(values) {
                 needs.insert(name.clone(), Need::EveryLine);
@@ -222,12 +259,18 @@ impl<'a> Survey<'a> {
         needs
     }
 
-    /// Whether the list may rightly lack a feature of weights that do not record what they need. An indicator such
-    /// as `sys_beam` shows that `sys_llm` is one too.
+    /// Whether the list may rightly lack a feature of weights that do not record what they need. An
+    /// indicator such as `sys_beam` shows that `sys_llm` is one too.
     pub fn may_lack(&self, name: &str) -> bool {
-        let family = |name: &str| name.split_once(['_', ':', '=', '-', '.']).map(|(family, _)| family.to_owned());
-        let is_kin = |(own, values): (&String, &Values)| values.is_indicator() && family(own) == family(name);
-        let has_kin = family(name).is_some() && self.list.sparse_names.iter().zip(&self.values).any(is_kin);
+        let family = |name: &str| {
+            name.split_once(['_', ':', '=', '-', '.'])
+                .map(|(family, _)| family.to_owned())
+        };
+        let is_kin = |(own, values): (&String, &Values)| {
+            values.is_indicator() && family(own) == family(name)
+        };
+        let has_kin =
+            family(name).is_some() && self.list.sparse_names.iter().zip(&self.values).any(is_kin);
         self.absence == Absence::Unstated && has_kin
     }
 
@@ -243,17 +286,22 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// `list` is what the message calls the list, and `names` are the learned features that it never has.
+/// `list` is what the message calls the list, and `names` are the learned features that it never
+/// has.
 pub fn check_none_lacking(list: &str, names: &[String]) -> Result<()> {
     if names.is_empty() {
         return Ok(());
     }
-    let problem = format!("{list} lacks features that the weights were learned on: {}", names.join(", "));
-    ABSENT_FEATURE.refuse(Error::new(problem).remedy("make it in the same way as the development list"))
+    let problem = format!(
+        "{list} lacks features that the weights were learned on: {}",
+        names.join(", ")
+    );
+    ABSENT_FEATURE
+        .refuse(Error::new(problem).remedy("make it in the same way as the development list"))
 }
 
-/// For weights that do not record what they need, and a format that leaves out zeros. Such a list may well have no
-/// line with a penalty for unknown words, say.
+/// For weights that do not record what they need, and a format that leaves out zeros. Such a list
+/// may well have no line with a penalty for unknown words, say.
 pub fn note_zeros(list: &str, names: &[String]) {
     if !names.is_empty() {
         note_once(&format!(
@@ -268,10 +316,14 @@ pub fn check_none_unexpected(list: &str, names: &[String]) -> Result<()> {
     if names.is_empty() {
         return Ok(());
     }
-    let problem =
-        format!("{list} has features that only other lists had when the weights were learned: {}", names.join(", "));
-    UNEXPECTED_FEATURE
-        .refuse(Error::new(problem).remedy("leave them out, or learn the weights again on lists that have them"))
+    let problem = format!(
+        "{list} has features that only other lists had when the weights were learned: {}",
+        names.join(", ")
+    );
+    UNEXPECTED_FEATURE.refuse(
+        Error::new(problem)
+            .remedy("leave them out, or learn the weights again on lists that have them"),
+    )
 }
 
 #[cfg(test)]
@@ -281,16 +333,28 @@ mod tests {
     use crate::util::random;
     use rand::Rng;
 
-    /// Four hypotheses for each sentence. `features` gets a line's number, and gives each name's value if it has one.
-    fn list_of(sentences: usize, names: &[&str], mut features: impl FnMut(usize) -> Vec<Option<f32>>) -> NbestList {
-        let mut list =
-            NbestList { sparse_names: names.iter().map(|&name| name.into()).collect(), ..NbestList::default() };
+    /// Four hypotheses for each sentence. `features` gets a line's number, and gives each name's
+    /// value if it has one.
+    fn list_of(
+        sentences: usize,
+        names: &[&str],
+        mut features: impl FnMut(usize) -> Vec<Option<f32>>,
+    ) -> NbestList {
+        let mut list = NbestList {
+            sparse_names: names.iter().map(|&name| name.into()).collect(),
+            ..NbestList::default()
+        };
         for sentence in 0..sentences {
             let mut candidates = Candidates::default();
             for row in 0..4 {
                 let values = (0..).zip(features(4 * sentence + row));
-                let sparse: Vec<(u32, f32)> = values.filter_map(|(number, value)| Some((number, value?))).collect();
-                candidates.push(Entry { sparse: &sparse, ..Entry::default() });
+                let sparse: Vec<(u32, f32)> = values
+                    .filter_map(|(number, value)| Some((number, value?)))
+                    .collect();
+                candidates.push(Entry {
+                    sparse: &sparse,
+                    ..Entry::default()
+                });
             }
             list.sentences.push(candidates);
         }
@@ -299,12 +363,16 @@ mod tests {
 
     fn holes(list: &NbestList, absence: Absence) -> String {
         let sentences: Vec<usize> = (0..list.sentences.len()).collect();
-        Survey::of(list, absence, &sentences).scores_with_holes().join(" ")
+        Survey::of(list, absence, &sentences)
+            .scores_with_holes()
+            .join(" ")
     }
 
     #[test]
     fn a_score_with_holes_is_found_unless_the_format_leaves_out_zeros() {
-        let list = list_of(20, &["lm"], |line| vec![(line != 9).then_some(-0.3 * line as f32 - 1.0)]);
+        let list = list_of(20, &["lm"], |line| {
+            vec![(line != 9).then_some(-0.3 * line as f32 - 1.0)]
+        });
         assert_eq!(holes(&list, Absence::Unstated), "lm");
         assert_eq!(holes(&list, Absence::Sparse), "lm");
         assert_eq!(holes(&list, Absence::Zero), "");
@@ -313,17 +381,32 @@ mod tests {
     #[test]
     fn whole_numbers_are_scores_if_they_are_far_from_zero_or_zeros_are_written() {
         let features = |line: usize| {
-            vec![(line != 9).then_some(-5.0 - (line % 4) as f32), (line != 9).then_some((line % 4) as f32)]
+            vec![
+                (line != 9).then_some(-5.0 - (line % 4) as f32),
+                (line != 9).then_some((line % 4) as f32),
+            ]
         };
-        assert_eq!(holes(&list_of(20, &["qe", "rank"], features), Absence::Unstated), "qe rank");
+        assert_eq!(
+            holes(&list_of(20, &["qe", "rank"], features), Absence::Unstated),
+            "qe rank"
+        );
     }
 
     #[test]
     fn a_score_that_stops_early_or_is_given_for_the_best_alone_has_holes() {
         let features = |line: usize| {
-            vec![(line < 50).then_some(0.01 * line as f32), (line % 4 == 0).then_some(0.01 * line as f32)]
+            vec![
+                (line < 50).then_some(0.01 * line as f32),
+                (line % 4 == 0).then_some(0.01 * line as f32),
+            ]
         };
-        assert_eq!(holes(&list_of(50, &["early", "best"], features), Absence::Unstated), "early best");
+        assert_eq!(
+            holes(
+                &list_of(50, &["early", "best"], features),
+                Absence::Unstated
+            ),
+            "early best"
+        );
     }
 
     #[test]
@@ -339,8 +422,17 @@ mod tests {
             }
         };
         let names = ["lm", "sys_beam", "sys_llm"];
-        assert_eq!(holes(&list_of(20, &names, of_system(usize::MAX)), Absence::Unstated), "");
-        assert_eq!(holes(&list_of(20, &names, of_system(8)), Absence::Unstated), "lm");
+        assert_eq!(
+            holes(
+                &list_of(20, &names, of_system(usize::MAX)),
+                Absence::Unstated
+            ),
+            ""
+        );
+        assert_eq!(
+            holes(&list_of(20, &names, of_system(8)), Absence::Unstated),
+            "lm"
+        );
     }
 
     #[test]

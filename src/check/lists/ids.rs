@@ -1,4 +1,5 @@
-//! Ids pair a list's sentences with the lines of other files, and names pair lists with their weights.
+//! Ids pair a list's sentences with the lines of other files, and names pair lists with their
+//! weights.
 
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result, excerpt};
@@ -8,7 +9,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub const MISSING_IDS: Check = Check {
     name: "missing-ids",
-    evidence: "A list's ids seem to count from 1, or skip so that its translations would be printed on the wrong lines",
+    evidence: "A list's ids seem to count from 1, or skip so that its translations would be \
+               printed on the wrong lines",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
@@ -32,13 +34,17 @@ pub const LIST_NAMES: Check = Check {
 
 /// Texts are compared by their stretches of this many bytes, which needs no tokeniser.
 const STRETCH_BYTES: usize = 6;
-/// One order is the right one if its overlap with the references is this many times that of the other.
+/// One order is the right one if its overlap with the references is this many times that of the
+/// other.
 const CLEAR_LEAD: f64 = 1.25;
 
-/// Refuses a list that has no entry for id 0. The caller has found nothing to show that the sentence was only skipped.
+/// Refuses a list that has no entry for id 0. The caller has found nothing to show that the
+/// sentence was only skipped.
 pub fn refuse_ids_from_one() -> Result<()> {
-    let problem = "the list has no id 0, so its ids seem to count from 1 or later, which would put each translation on the wrong line";
-    let remedy = "number the sentences from 0; if the first has no translation, give it an empty one, or give --source";
+    let problem = "the list has no id 0, so its ids seem to count from 1 or later, which would \
+                   put each translation on the wrong line";
+    let remedy = "number the sentences from 0; if the first has no translation, give it an empty \
+                  one, or give --source";
     MISSING_IDS.refuse(Error::new(problem).remedy(remedy))
 }
 
@@ -53,20 +59,26 @@ pub fn check_few_missing(missing: usize, sentences: usize) -> Result<()> {
         return Ok(());
     }
     let problem = format!(
-        "the list has no entry for {missing} of the ids from 0 to {}, which would all be blank lines",
+        "the list has no entry for {missing} of the ids from 0 to {}, which would all be blank \
+         lines",
         sentences - 1
     );
     MISSING_IDS.refuse(
-        Error::new(problem).remedy("check that the list is whole, and number its sentences from 0 without gaps"),
+        Error::new(problem)
+            .remedy("check that the list is whole, and number its sentences from 0 without gaps"),
     )
 }
 
-/// Refuses to give out the weights of the lists' origins by position. The arguments are names with commas between.
+/// Refuses to give out the weights of the lists' origins by position. The arguments are names with
+/// commas between.
 pub fn refuse_unknown_names(names: &str, learned: &str) -> Result<()> {
     let problem = format!(
-        "the lists' names ({names}) are not those that were learned ({learned}), so only their order could tell which system is which"
+        "the lists' names ({names}) are not those that were learned ({learned}), so only their \
+         order could tell which system is which"
     );
-    LIST_NAMES.refuse(Error::new(problem).remedy("name the files as those of the development set were named"))
+    LIST_NAMES.refuse(
+        Error::new(problem).remedy("name the files as those of the development set were named"),
+    )
 }
 
 /// A hash of what surrounds an id's last number, and that number: `request-` and 3 for `request-3`.
@@ -108,9 +120,15 @@ impl Numbering {
     /// Takes the id of the next sentence.
     pub fn add(&mut self, id: &str) {
         self.ids += 1;
-        let Some((stem, number)) = split_number(id) else { return };
-        let series =
-            self.by_stem.entry(stem).or_insert(Series { count: 0, lowest: number, highest: number, late_id: None });
+        let Some((stem, number)) = split_number(id) else {
+            return;
+        };
+        let series = self.by_stem.entry(stem).or_insert(Series {
+            count: 0,
+            lowest: number,
+            highest: number,
+            late_id: None,
+        });
         if number < series.highest && series.late_id.is_none() {
             series.late_id = Some(id.into());
         }
@@ -121,17 +139,31 @@ impl Numbering {
 
     /// The series that count sentences, if most ids are in one.
     fn counting_series(&self) -> Vec<&Series> {
-        let counting: Vec<&Series> = self.by_stem.values().filter(|series| series.counts_sentences()).collect();
+        let counting: Vec<&Series> = self
+            .by_stem
+            .values()
+            .filter(|series| series.counts_sentences())
+            .collect();
         let ids: u64 = counting.iter().map(|series| series.count).sum();
-        if 2 * ids > self.ids { counting } else { Vec::new() }
+        if 2 * ids > self.ids {
+            counting
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn check_order(&self) -> Result<()> {
-        let Some(id) = self.counting_series().into_iter().filter_map(|series| series.late_id.as_deref()).min() else {
+        let Some(id) = self
+            .counting_series()
+            .into_iter()
+            .filter_map(|series| series.late_id.as_deref())
+            .min()
+        else {
             return Ok(());
         };
         let problem = format!(
-            "the id `{}` comes after a higher one, but sentences with string ids are paired with the lines of other files in the order of the list",
+            "the id `{}` comes after a higher one, but sentences with string ids are paired with \
+             the lines of other files in the order of the list",
             excerpt(id)
         );
         let remedy = r#"put the list in order, as `jq -c -s 'sort_by(.id | [scan("[0-9]+") | tonumber])[]'` does"#;
@@ -140,31 +172,44 @@ impl Numbering {
 
     /// A few gaps are requests that failed. Many are a subset that was chosen.
     pub fn check_gaps(&self) -> Result<()> {
-        let gaps: u64 = self.counting_series().iter().map(|series| series.gaps()).sum();
+        let gaps: u64 = self
+            .counting_series()
+            .iter()
+            .map(|series| series.gaps())
+            .sum();
         if gaps == 0 || gaps > 1 + self.ids / 10 {
             return Ok(());
         }
         let problem = format!(
-            "the numbers in the list's string ids skip {gaps} sentence(s), so each later translation would be printed too early"
+            "the numbers in the list's string ids skip {gaps} sentence(s), so each later \
+             translation would be printed too early"
         );
-        MISSING_IDS.refuse(
-            Error::new(problem)
-                .remedy("give each sentence an entry, or give --source to count them, or print the ids with --json"),
-        )
+        MISSING_IDS.refuse(Error::new(problem).remedy(
+            "give each sentence an entry, or give --source to count them, or print the ids with \
+             --json",
+        ))
     }
 }
 
 /// Orders `doc2:9` before `doc2:10`.
 fn natural_key(id: &str) -> Vec<(usize, &[u8])> {
     let mut key = Vec::new();
-    for part in id.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+    for part in id
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
+    {
         let digits = &part[part.iter().take_while(|&&byte| byte == b'0').count()..];
-        key.push(if part[0].is_ascii_digit() { (digits.len(), digits) } else { (usize::MAX, part) });
+        key.push(if part[0].is_ascii_digit() {
+            (digits.len(), digits)
+        } else {
+            (usize::MAX, part)
+        });
     }
     key
 }
 
-/// The orders that ids suggest: sorted throughout, and sorted within each document while documents keep their order.
+/// The orders that ids suggest: sorted throughout, and sorted within each document while documents
+/// keep their order.
 fn suggested_orders(ids: &[String]) -> [Vec<usize>; 2] {
     let mut throughout: Vec<usize> = (0..ids.len()).collect();
     let mut within_documents = throughout.clone();
@@ -182,7 +227,9 @@ fn suggested_orders(ids: &[String]) -> [Vec<usize>; 2] {
 /// Dice's coefficient.
 fn overlap(hypothesis: &str, reference: &str) -> f64 {
     fn stretches(text: &str) -> FxHashSet<&[u8]> {
-        text.as_bytes().windows(text.len().clamp(1, STRETCH_BYTES)).collect()
+        text.as_bytes()
+            .windows(text.len().clamp(1, STRETCH_BYTES))
+            .collect()
     }
     let of_hypothesis = stretches(hypothesis);
     let of_reference = stretches(reference);
@@ -190,22 +237,39 @@ fn overlap(hypothesis: &str, reference: &str) -> f64 {
     2.0 * shared as f64 / (of_hypothesis.len() + of_reference.len()).max(1) as f64
 }
 
-/// The order in which the sentences belong to the references, if it is not that of the list. Each sentence has an id
-/// and a hypothesis, and each line a reference, which may be blank.
-pub fn order_by_references(ids: &[String], hypotheses: &[&str], references: &[&str]) -> Result<Option<Vec<usize>>> {
+/// The order in which the sentences belong to the references, if it is not that of the list. Each
+/// sentence has an id and a hypothesis, and each line a reference, which may be blank.
+pub fn order_by_references(
+    ids: &[String],
+    hypotheses: &[&str],
+    references: &[&str],
+) -> Result<Option<Vec<usize>>> {
     let mut best: Option<(f64, Vec<usize>)> = None;
     let mut is_in_doubt = false;
     for order in suggested_orders(ids) {
         let moved: Vec<usize> = (0..ids.len()).filter(|&line| order[line] != line).collect();
-        let listed: f64 = moved.iter().map(|&line| overlap(hypotheses[line], references[line])).sum();
-        let sorted: f64 = moved.iter().map(|&line| overlap(hypotheses[order[line]], references[line])).sum();
+        let listed: f64 = moved
+            .iter()
+            .map(|&line| overlap(hypotheses[line], references[line]))
+            .sum();
+        let sorted: f64 = moved
+            .iter()
+            .map(|&line| overlap(hypotheses[order[line]], references[line]))
+            .sum();
         is_in_doubt |= !moved.is_empty() && listed <= CLEAR_LEAD * sorted;
-        if sorted > CLEAR_LEAD * listed && best.as_ref().is_none_or(|(gain, _)| sorted - listed > *gain) {
+        if sorted > CLEAR_LEAD * listed
+            && best
+                .as_ref()
+                .is_none_or(|(gain, _)| sorted - listed > *gain)
+        {
             best = Some((sorted - listed, order));
         }
     }
     if let Some((_, order)) = best {
-        SORTED_IDS.adapt("a list's sentences are put in the order of their ids, in which they match the references");
+        SORTED_IDS.adapt(
+            "a list's sentences are put in the order of their ids, in which they match the \
+             references",
+        );
         return Ok(Some(order));
     }
     if is_in_doubt {
@@ -231,12 +295,21 @@ mod tests {
 
     #[test]
     fn only_ids_that_count_sentences_show_an_order() {
-        for ids in ["r-3 r-1 r-2", "r1 r10 r2 r3 r4 r5 r6 r7 r8 r9", "b:1 b:2 a:2 a:1", "2.wav 1.wav"] {
+        for ids in [
+            "r-3 r-1 r-2",
+            "r1 r10 r2 r3 r4 r5 r6 r7 r8 r9",
+            "b:1 b:2 a:2 a:1",
+            "2.wav 1.wav",
+        ] {
             assert!(numbering(ids).check_order().is_err(), "{ids}");
         }
-        for ids in
-            ["r-1 r-2 r-3", "d7:1 d7:2 d2:1 d2:2", "s8812 s17 s403", "pear apple fig", "a3f2 a3f1 9c0d 77ab e1e1"]
-        {
+        for ids in [
+            "r-1 r-2 r-3",
+            "d7:1 d7:2 d2:1 d2:2",
+            "s8812 s17 s403",
+            "pear apple fig",
+            "a3f2 a3f1 9c0d 77ab e1e1",
+        ] {
             assert!(numbering(ids).check_order().is_ok(), "{ids}");
         }
     }
@@ -253,7 +326,10 @@ mod tests {
         let ids = ["b:2", "b:1", "a:1"].map(String::from);
         let references = ["the first of b", "then comes another", "a lone segment"];
         let hypotheses = [references[1], references[0], references[2]];
-        assert_eq!(order_by_references(&ids, &hypotheses, &references).unwrap(), Some(vec![1, 0, 2]));
+        assert_eq!(
+            order_by_references(&ids, &hypotheses, &references).unwrap(),
+            Some(vec![1, 0, 2])
+        );
     }
 
     #[test]
@@ -261,20 +337,37 @@ mod tests {
         for seed in 0..100 {
             let mut stream = random::stream(seed, 0);
             let mut order: Vec<usize> = (0..stream.random_range(5..40)).collect();
-            let mut sentence = || (0..12).map(|_| format!("word{} ", stream.random_range(0..500))).collect::<String>();
-            let halves: Vec<[String; 3]> = order.iter().map(|_| [sentence(), sentence(), sentence()]).collect();
-            let references: Vec<String> = halves.iter().map(|[shared, own, _]| format!("{shared}{own}")).collect();
+            let mut sentence = || {
+                (0..12)
+                    .map(|_| format!("word{} ", stream.random_range(0..500)))
+                    .collect::<String>()
+            };
+            let halves: Vec<[String; 3]> = order
+                .iter()
+                .map(|_| [sentence(), sentence(), sentence()])
+                .collect();
+            let references: Vec<String> = halves
+                .iter()
+                .map(|[shared, own, _]| format!("{shared}{own}"))
+                .collect();
             order.shuffle(&mut stream);
             let ids: Vec<String> = order.iter().map(|at| format!("request-{at}")).collect();
-            let hypotheses: Vec<String> =
-                order.iter().map(|&at| format!("{}{}", halves[at][0], halves[at][2])).collect();
+            let hypotheses: Vec<String> = order
+                .iter()
+                .map(|&at| format!("{}{}", halves[at][0], halves[at][2]))
+                .collect();
             let hypotheses: Vec<&str> = hypotheses.iter().map(String::as_str).collect();
 
             let shuffled: Vec<&str> = order.iter().map(|&at| references[at].as_str()).collect();
-            assert_eq!(order_by_references(&ids, &hypotheses, &shuffled).unwrap(), None, "seed {seed}");
+            assert_eq!(
+                order_by_references(&ids, &hypotheses, &shuffled).unwrap(),
+                None,
+                "seed {seed}"
+            );
             let sorted: Vec<&str> = references.iter().map(String::as_str).collect();
-            let found =
-                order_by_references(&ids, &hypotheses, &sorted).unwrap().unwrap_or_else(|| (0..ids.len()).collect());
+            let found = order_by_references(&ids, &hypotheses, &sorted)
+                .unwrap()
+                .unwrap_or_else(|| (0..ids.len()).collect());
             assert!(found.iter().map(|&at| order[at]).is_sorted(), "seed {seed}");
         }
     }

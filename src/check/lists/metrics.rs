@@ -1,5 +1,5 @@
-//! A metric that a list or a program supplies is taken to run from 0 to 1, with higher being better, unless its
-//! settings say otherwise.
+//! A metric that a list or a program supplies is taken to run from 0 to 1, with higher being
+//! better, unless its settings say otherwise.
 
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result};
@@ -7,21 +7,25 @@ use crate::util::logging::warn_once;
 
 pub const METRIC_RANGE: Check = Check {
     name: "metric-range",
-    evidence: "A supplied metric lies far outside a range that nobody declared, or is named as an error and has no direction",
+    evidence: "A supplied metric lies far outside a range that nobody declared, or is named as an \
+               error and has no direction",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
 pub const CONSTANT_METRIC: Check = Check {
     name: "constant-metric",
-    evidence: "The first metric is supplied, and gives all hypotheses of each sentence the same value",
+    evidence: "The first metric is supplied, and gives all hypotheses of each sentence the same \
+               value",
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// Learned metrics stray a little past their range. This share of its width beyond it, the range is another metric's.
+/// Learned metrics stray a little past their range. This share of its width beyond it, the range is
+/// another metric's.
 const MAX_EXCESS: f64 = 0.5;
 /// One value in this many may be an outlier, so that a single one does not end a long run.
 const VALUES_PER_OUTLIER: usize = 1_000;
-/// With the direction declared, only the scale is at stake, and an error rate passes 1 now and then.
+/// With the direction declared, only the scale is at stake, and an error rate passes 1 now and
+/// then.
 const VALUES_PER_OUTLIER_WITH_DIRECTION: usize = 20;
 /// In fewer sentences a coarse metric may tie by chance.
 const MIN_CONSTANT_SENTENCES: usize = 10;
@@ -51,7 +55,9 @@ pub struct Declaration {
 }
 
 pub(super) fn is_named_as_error(name: &str) -> bool {
-    name.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(|word| WORDS_FOR_ERRORS.contains(&word))
+    name.to_lowercase()
+        .split(|letter: char| !letter.is_alphabetic())
+        .any(|word| WORDS_FOR_ERRORS.contains(&word))
 }
 
 /// Values within the range say nothing about the direction, but a name may.
@@ -60,12 +66,12 @@ pub fn check_direction(name: &str, declaration: Declaration) -> Result<()> {
         return Ok(());
     }
     let problem = format!(
-        "the metric `{name}` is named as an error score, but has no direction, so higher would count as better"
+        "the metric `{name}` is named as an error score, but has no direction, so higher would \
+         count as better"
     );
-    METRIC_RANGE.refuse(
-        Error::new(problem)
-            .remedy(format!("add `:better=lower` or `:better=higher` to its name, as in `{name}:better=lower:max=25`")),
-    )
+    METRIC_RANGE.refuse(Error::new(problem).remedy(format!(
+        "add `:better=lower` or `:better=higher` to its name, as in `{name}:better=lower:max=25`"
+    )))
 }
 
 /// The values that a metric has had so far, beside its range.
@@ -89,12 +95,18 @@ impl Spread {
     }
 
     fn describe(&self, name: &str) -> String {
-        format!("the metric `{name}` has the value {}, far outside its range", self.farthest.1)
+        format!(
+            "the metric `{name}` has the value {}, far outside its range",
+            self.farthest.1
+        )
     }
 
     pub fn check(&self, name: &str, declaration: Declaration) -> Result<()> {
-        let values_per_outlier =
-            if declaration.has_direction { VALUES_PER_OUTLIER_WITH_DIRECTION } else { VALUES_PER_OUTLIER };
+        let values_per_outlier = if declaration.has_direction {
+            VALUES_PER_OUTLIER_WITH_DIRECTION
+        } else {
+            VALUES_PER_OUTLIER
+        };
         let is_declared = declaration.has_direction && declaration.has_range;
         if is_declared || self.outliers * values_per_outlier <= self.values {
             self.warn_of_outliers(name);
@@ -106,24 +118,30 @@ impl Spread {
         } else {
             self.describe(name) + " (0 to 1 by default), so its direction and range are unknown"
         };
-        METRIC_RANGE.refuse(
-            Error::new(problem)
-                .remedy(format!("declare both after its name, as in `{name}:better=lower:min=0:max=25`")),
-        )
+        METRIC_RANGE.refuse(Error::new(problem).remedy(format!(
+            "declare both after its name, as in `{name}:better=lower:min=0:max=25`"
+        )))
     }
 
     pub fn warn_of_outliers(&self, name: &str) {
         if self.outliers > 0 {
-            warn_once(&format!("range of {name}"), || self.describe(name) + "; such values count in full");
+            warn_once(&format!("range of {name}"), || {
+                self.describe(name) + "; such values count in full"
+            });
         }
     }
 }
 
-/// Takes a supplied metric that tells no two hypotheses apart in any of these sentences, which all have several.
+/// Takes a supplied metric that tells no two hypotheses apart in any of these sentences, which all
+/// have several.
 pub fn check_constant(name: &str, is_first: bool, sentences: usize) -> Result<()> {
-    let problem = format!("the metric `{name}` is constant: it has the same value for all hypotheses of each sentence");
+    let problem = format!(
+        "the metric `{name}` is constant: it has the same value for all hypotheses of each \
+         sentence"
+    );
     if is_first && sentences >= MIN_CONSTANT_SENTENCES {
-        let remedy = "it comes first, so it would keep the untuned weights; check the program or the list that supplies it, or name another metric first";
+        let remedy = "it comes first, so it would keep the untuned weights; check the program or \
+                      the list that supplies it, or name another metric first";
         return CONSTANT_METRIC.refuse(Error::new(problem).remedy(remedy));
     }
     log::warn!("{problem} so far, and tuning cannot improve it");
@@ -134,10 +152,24 @@ pub fn check_constant(name: &str, is_first: bool, sentences: usize) -> Result<()
 mod tests {
     use super::*;
 
-    fn is_refused(values: impl IntoIterator<Item = f64>, has_direction: bool, has_range: bool) -> bool {
+    fn is_refused(
+        values: impl IntoIterator<Item = f64>,
+        has_direction: bool,
+        has_range: bool,
+    ) -> bool {
         let mut spread = Spread::default();
-        values.into_iter().for_each(|value| spread.add(value, value));
-        spread.check("m", Declaration { has_direction, has_range }).is_err()
+        values
+            .into_iter()
+            .for_each(|value| spread.add(value, value));
+        spread
+            .check(
+                "m",
+                Declaration {
+                    has_direction,
+                    has_range,
+                },
+            )
+            .is_err()
     }
 
     #[test]
@@ -151,13 +183,24 @@ mod tests {
     #[test]
     fn strays_and_rare_outliers_pass() {
         assert!(!is_refused([-0.4, 1.4], false, false));
-        assert!(!is_refused(std::iter::repeat_n(0.5, 2000).chain([-0.7]), false, false));
-        assert!(!is_refused(std::iter::repeat_n(0.2, 50).chain([3.0]), true, false));
+        assert!(!is_refused(
+            std::iter::repeat_n(0.5, 2000).chain([-0.7]),
+            false,
+            false
+        ));
+        assert!(!is_refused(
+            std::iter::repeat_n(0.2, 50).chain([3.0]),
+            true,
+            false
+        ));
     }
 
     #[test]
     fn a_name_for_an_error_needs_a_direction() {
-        let undeclared = Declaration { has_direction: false, has_range: true };
+        let undeclared = Declaration {
+            has_direction: false,
+            has_range: true,
+        };
         for name in ["mqm", "metricx24", "my-wer", "span_errors"] {
             assert!(check_direction(name, undeclared).is_err(), "{name}");
         }

@@ -18,7 +18,8 @@ pub const PLAIN_LIST: Check = Check {
 
 pub const TEST_LIST_LENGTH: Check = Check {
     name: "test-list-length",
-    evidence: "A plain test list has another number of lines for each sentence than the development list",
+    evidence: "A plain test list has another number of lines for each sentence than the \
+               development list",
     outcome: Outcome::Adapts,
 };
 
@@ -28,7 +29,9 @@ fn holds_for_most(lines: &[&str], holds: impl Fn(&str) -> bool) -> bool {
 
 /// A whole number from 0 in that place is an id.
 pub fn starts_with_score(line: &str) -> bool {
-    let Some((first, _)) = line.split_once("|||") else { return false };
+    let Some((first, _)) = line.split_once("|||") else {
+        return false;
+    };
     first.trim_ascii().parse::<f64>().is_ok() && first.trim_ascii().parse::<usize>().is_err()
 }
 
@@ -44,11 +47,13 @@ pub fn have_scores_before_text(lines: &[&str]) -> bool {
 /// Python's `print` of a dictionary and the members of a JSON document count too.
 fn is_json(line: &str) -> bool {
     let line = line.trim_ascii().trim_end_matches(',');
-    let is_object =
-        line.starts_with(['{', '[']) && line.ends_with(['}', ']']) && (line.contains("\":") || line.contains("':"));
+    let is_object = line.starts_with(['{', '['])
+        && line.ends_with(['}', ']'])
+        && (line.contains("\":") || line.contains("':"));
     let is_array = line.starts_with('[') && serde_json::from_str::<Value>(line).is_ok()
         || line.starts_with("['") && line.ends_with("']");
-    let is_member = line.starts_with('"') && serde_json::from_str::<Value>(&format!("{{{line}}}")).is_ok();
+    let is_member =
+        line.starts_with('"') && serde_json::from_str::<Value>(&format!("{{{line}}}")).is_ok();
     is_object || is_array || is_member || matches!(line, "{" | "}" | "[" | "]")
 }
 
@@ -60,22 +65,24 @@ pub fn check_is_text_alone(lines: &[&str], separator: Option<&str>) -> Result<()
             "the lines are JSON without `id` and `text`, and would be scored as they stand: `{}`",
             excerpt(lines[0])
         );
-        return PLAIN_LIST
-            .refuse(Error::new(problem).remedy(format!("write each hypothesis as {example}, or keep the text alone")));
+        return PLAIN_LIST.refuse(Error::new(problem).remedy(format!(
+            "write each hypothesis as {example}, or keep the text alone"
+        )));
     }
-    let Some(separator) = separator else { return Ok(()) };
+    let Some(separator) = separator else {
+        return Ok(());
+    };
     let problem = format!(
         "most lines have {separator}, and their columns would be scored as one hypothesis: `{}`",
         excerpt(lines[0])
     );
-    PLAIN_LIST.refuse(
-        Error::new(problem)
-            .remedy(format!("keep the text alone, as `cut -f` does, or write each hypothesis as {example}")),
-    )
+    PLAIN_LIST.refuse(Error::new(problem).remedy(format!(
+        "keep the text alone, as `cut -f` does, or write each hypothesis as {example}"
+    )))
 }
 
-/// The lines that a test list has for each of its sentences. `filled` counts its lines up to the last that is not
-/// blank. The development list's number stands if it fits, and also if none does.
+/// The lines that a test list has for each of its sentences. `filled` counts its lines up to the
+/// last that is not blank. The development list's number stands if it fits, and also if none does.
 pub fn lines_per_sentence(
     list: &str,
     filled: usize,
@@ -90,7 +97,8 @@ pub fn lines_per_sentence(
     }
     if fits(fewest) {
         TEST_LIST_LENGTH.adapt(&format!(
-            "{list} is read as plain text with {fewest} line(s) for each of its {sentences} sentences"
+            "{list} is read as plain text with {fewest} line(s) for each of its {sentences} \
+             sentences"
         ));
     }
     fewest
@@ -102,12 +110,23 @@ mod tests {
 
     #[test]
     fn json_is_told_from_text_with_brackets_and_quotes() {
-        for line in [r#"{"hyp": "a"}"#, "{'hyp': 'a'}", r#"["a", "b"]"#, "['a', 'b']", r#"  "hyp": "a","#, "},"] {
+        for line in [
+            r#"{"hyp": "a"}"#,
+            "{'hyp': 'a'}",
+            r#"["a", "b"]"#,
+            "['a', 'b']",
+            r#"  "hyp": "a","#,
+            "},",
+        ] {
             assert!(is_json(line), "{line}");
         }
-        for line in
-            ["[Music]", "{name} has left {place}", r#""Stop", she said"#, r#""Stop": a film"#, "[1] See above [2]"]
-        {
+        for line in [
+            "[Music]",
+            "{name} has left {place}",
+            r#""Stop", she said"#,
+            r#""Stop": a film"#,
+            "[1] See above [2]",
+        ] {
             assert!(!is_json(line), "{line}");
         }
     }

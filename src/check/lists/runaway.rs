@@ -1,5 +1,5 @@
-//! A neural model sometimes fails to stop. Such a hypothesis would win on any positive weight for length, and may be
-//! too long for the metrics, so it is found by its length beside its rivals.
+//! A neural model sometimes fails to stop. Such a hypothesis would win on any positive weight for
+//! length, and may be too long for the metrics, so it is found by its length beside its rivals.
 
 use crate::check::{Check, Outcome};
 use rustc_hash::FxHashSet;
@@ -14,9 +14,11 @@ pub const RUNAWAY: Check = Check {
 const MIN_RUNAWAY_BYTES: usize = 300;
 /// Real text of any length seldom repeats a stretch of this many bytes.
 const STRETCH_BYTES: usize = 24;
-/// A loop has each stretch this many times on average, and is this many times as long as its rivals.
+/// A loop has each stretch this many times on average, and is this many times as long as its
+/// rivals.
 const LOOP_FACTOR: usize = 3;
-/// Text that does not loop may be the one full translation among fragments, so it takes a far greater length.
+/// Text that does not loop may be the one full translation among fragments, so it takes a far
+/// greater length.
 const ABSURD_FACTOR: usize = 10;
 const ABSURD_MARGIN_BYTES: usize = 1_000;
 /// The end of a text shows whether it loops, and looking at no more bounds the memory.
@@ -26,15 +28,21 @@ pub fn loops(text: &str) -> bool {
     if text.len() < MIN_RUNAWAY_BYTES {
         return false;
     }
-    let stretches = text.as_bytes()[text.len().saturating_sub(MAX_EXAMINED_BYTES)..].windows(STRETCH_BYTES);
+    let stretches =
+        text.as_bytes()[text.len().saturating_sub(MAX_EXAMINED_BYTES)..].windows(STRETCH_BYTES);
     let count = stretches.len();
     LOOP_FACTOR * stretches.collect::<FxHashSet<_>>().len() < count
 }
 
-/// The rows of one sentence's runaways. At least one hypothesis that is not blank is never among them. The source
-/// may be empty; a long one shows that a long translation is no runaway.
+/// The rows of one sentence's runaways. At least one hypothesis that is not blank is never among
+/// them. The source may be empty; a long one shows that a long translation is no runaway.
 pub fn find(texts: &[&str], source: &str) -> Vec<usize> {
-    let lengths = || texts.iter().map(|text| text.len()).filter(|&length| length > 0);
+    let lengths = || {
+        texts
+            .iter()
+            .map(|text| text.len())
+            .filter(|&length| length > 0)
+    };
     let shortest = lengths().min().unwrap_or(0).max(source.len());
     if lengths().all(|length| length <= LOOP_FACTOR * shortest) {
         return Vec::new();
@@ -43,16 +51,26 @@ pub fn find(texts: &[&str], source: &str) -> Vec<usize> {
     let sound_rows = (0..texts.len()).filter(|&row| !is_loop[row] && !texts[row].is_empty());
     let mut sound_lengths: Vec<usize> = sound_rows.map(|row| texts[row].len()).collect();
     sound_lengths.sort_unstable();
-    let usual = sound_lengths.get(sound_lengths.len() / 2).map_or(shortest, |&median| median.max(source.len()));
-    let max_length =
-        |row: usize| if is_loop[row] { LOOP_FACTOR * usual } else { ABSURD_FACTOR * usual + ABSURD_MARGIN_BYTES };
-    (0..texts.len()).filter(|&row| texts[row].len() > max_length(row)).collect()
+    let usual = sound_lengths
+        .get(sound_lengths.len() / 2)
+        .map_or(shortest, |&median| median.max(source.len()));
+    let max_length = |row: usize| {
+        if is_loop[row] {
+            LOOP_FACTOR * usual
+        } else {
+            ABSURD_FACTOR * usual + ABSURD_MARGIN_BYTES
+        }
+    };
+    (0..texts.len())
+        .filter(|&row| texts[row].len() > max_length(row))
+        .collect()
 }
 
 /// `first` names the file and the line of the first.
 pub fn note_losers(count: usize, first: &str) {
     RUNAWAY.adapt(&format!(
-        "{count} hypothesis(es) loop or are absurdly long beside their rivals, and cannot be chosen; the first is at {first}"
+        "{count} hypothesis(es) loop or are absurdly long beside their rivals, and cannot be \
+         chosen; the first is at {first}"
     ));
 }
 
@@ -68,7 +86,9 @@ mod tests {
 
     fn prose(words: usize, seed: u64) -> String {
         let mut stream = random::stream(seed, 0);
-        (0..words).map(|_| format!("w{} ", stream.random_range(0..300))).collect()
+        (0..words)
+            .map(|_| format!("w{} ", stream.random_range(0..300)))
+            .collect()
     }
 
     #[test]
@@ -91,8 +111,14 @@ mod tests {
     #[test]
     fn the_source_shows_that_length_or_repetition_is_meant() {
         let document = prose(4000, 2);
-        assert_eq!(find(&["sorry", &document, "sorry"], &prose(3500, 3)), [0; 0]);
-        assert_eq!(find(&["ha ha", &"ha ".repeat(200)], &"ja ".repeat(200)), [0; 0]);
+        assert_eq!(
+            find(&["sorry", &document, "sorry"], &prose(3500, 3)),
+            [0; 0]
+        );
+        assert_eq!(
+            find(&["ha ha", &"ha ".repeat(200)], &"ja ".repeat(200)),
+            [0; 0]
+        );
     }
 
     #[test]
@@ -108,7 +134,10 @@ mod tests {
             let words = stream.random_range(1..600);
             let mut texts = vec![String::new(), "sorry".to_owned(), prose(words, seed)];
             for other in 0..stream.random_range(1..8) {
-                texts.push(prose(stream.random_range(words / 3..=2 * words), seed + other));
+                texts.push(prose(
+                    stream.random_range(words / 3..=2 * words),
+                    seed + other,
+                ));
             }
             texts.push(texts[2].repeat(2));
             let texts: Vec<&str> = texts.iter().map(String::as_str).collect();

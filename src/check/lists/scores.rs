@@ -1,4 +1,5 @@
-//! Programs write a hypothesis' probability in different ways: as a logarithm, to one base or another, or as a cost.
+//! Programs write a hypothesis' probability in different ways: as a logarithm, to one base or
+//! another, or as a cost.
 
 use super::metrics::is_named_as_error;
 use crate::check::{Check, Outcome};
@@ -14,13 +15,15 @@ pub const SCORE_UNIT: Check = Check {
 
 pub const COST_AS_PROBABILITY: Check = Check {
     name: "cost-as-probability",
-    evidence: "`--weight-by` names a number that is positive and rises down every list, as a cost does",
+    evidence: "`--weight-by` names a number that is positive and rises down every list, as a cost \
+               does",
     outcome: Outcome::Refuses,
 };
 
 /// A number does not rise this often by chance without ever falling.
 const MIN_RISES: usize = 20;
-/// A whole list may be too short for that. Chance gives this many in at most one list of a thousand.
+/// A whole list may be too short for that. Chance gives this many in at most one list of a
+/// thousand.
 const MIN_RISES_OF_A_WHOLE_LIST: usize = 10;
 
 /// What a list's `score` is.
@@ -62,8 +65,8 @@ impl ScoreUnit {
         ));
     }
 
-    /// What a score is multiplied by for `--weight-by`. A temperature that is itself the conversion is not applied on
-    /// top of it.
+    /// What a score is multiplied by for `--weight-by`. A temperature that is itself the conversion
+    /// is not applied on top of it.
     pub fn factor_at(self, temperature: f64) -> f64 {
         match self {
             Self::Cost => -1.0 / temperature.abs(),
@@ -92,17 +95,21 @@ impl Trend {
     }
 
     pub fn check_is_no_cost(&self, feature: &str, is_whole_list: bool) -> Result<()> {
-        let min_rises = if is_whole_list { MIN_RISES_OF_A_WHOLE_LIST } else { MIN_RISES };
+        let min_rises = if is_whole_list {
+            MIN_RISES_OF_A_WHOLE_LIST
+        } else {
+            MIN_RISES
+        };
         let is_evident = self.rises >= min_rises || is_named_as_error(feature);
         if !self.suits_a_cost() || !is_evident {
             return Ok(());
         }
         let problem = format!(
-            "`{feature}` is positive and rises down every list, as a cost does, but --weight-by takes a log probability"
+            "`{feature}` is positive and rises down every list, as a cost does, but --weight-by \
+             takes a log probability"
         );
-        COST_AS_PROBABILITY.refuse(
-            Error::new(problem)
-                .remedy("add `--temperature -1` if it is a cost, or `--temperature 1` if higher is better"),
-        )
+        COST_AS_PROBABILITY.refuse(Error::new(problem).remedy(
+            "add `--temperature -1` if it is a cost, or `--temperature 1` if higher is better",
+        ))
     }
 }

@@ -24,12 +24,25 @@ struct Ngrams(Vec<u64>);
 
 impl Ngrams {
     fn of(text: &str) -> Self {
-        let letters = first_bytes(text, BYTES).chars().filter(|letter| letter.is_alphanumeric());
+        let letters = first_bytes(text, BYTES)
+            .chars()
+            .filter(|letter| letter.is_alphanumeric());
         let letters: Vec<char> = letters.flat_map(char::to_lowercase).collect();
         // Two characters of Chinese, Japanese or Korean say as much as four letters.
-        let is_dense = 2 * letters.iter().filter(|&&letter| letter > '\u{3000}').count() > letters.len();
-        let pack = |ngram: &[char]| ngram.iter().fold(0, |packed: u64, &letter| packed << 16 ^ u64::from(letter));
-        let mut ngrams: Vec<u64> = letters.windows(if is_dense { 2 } else { 4 }).map(pack).collect();
+        let is_dense = 2 * letters
+            .iter()
+            .filter(|&&letter| letter > '\u{3000}')
+            .count()
+            > letters.len();
+        let pack = |ngram: &[char]| {
+            ngram
+                .iter()
+                .fold(0, |packed: u64, &letter| packed << 16 ^ u64::from(letter))
+        };
+        let mut ngrams: Vec<u64> = letters
+            .windows(if is_dense { 2 } else { 4 })
+            .map(pack)
+            .collect();
         ngrams.sort_unstable();
         ngrams.dedup();
         Self(ngrams)
@@ -37,7 +50,11 @@ impl Ngrams {
 
     /// Dice's coefficient.
     fn likeness(&self, other: &Self) -> f64 {
-        let shared = self.0.iter().filter(|ngram| other.0.binary_search(ngram).is_ok()).count();
+        let shared = self
+            .0
+            .iter()
+            .filter(|ngram| other.0.binary_search(ngram).is_ok())
+            .count();
         2.0 * shared as f64 / (self.0.len() + other.0.len()).max(1) as f64
     }
 }
@@ -65,14 +82,24 @@ pub struct Likeness<'a> {
 impl<'a> Likeness<'a> {
     pub fn new(lines: &[&str], references: &'a [&'a str]) -> Self {
         let ngrams = references.iter().map(|_| OnceCell::new()).collect();
-        let mut own = Self { references, ngrams, probes: Vec::new() };
+        let mut own = Self {
+            references,
+            ngrams,
+            probes: Vec::new(),
+        };
         let is_filled = |&line: &usize| !lines[line].is_empty() && !references[line].is_empty();
-        let filled: Vec<usize> = (0..lines.len().min(references.len())).filter(is_filled).collect();
+        let filled: Vec<usize> = (0..lines.len().min(references.len()))
+            .filter(is_filled)
+            .collect();
         for &line in filled.iter().step_by(filled.len() / PROBES + 1) {
             let ngrams = Ngrams::of(lines[line]);
             if ngrams.0.len() >= MIN_NGRAMS {
                 let likeness = ngrams.likeness(own.reference(line));
-                own.probes.push(Probe { line, ngrams, likeness });
+                own.probes.push(Probe {
+                    line,
+                    ngrams,
+                    likeness,
+                });
             }
         }
         own.probes.sort_by_key(|probe| references[probe.line].len());
@@ -87,21 +114,33 @@ impl<'a> Likeness<'a> {
         self.probes.len()
     }
 
-    /// How often a line is more like its own reference than like another of about that length. Chance gives a half,
-    /// and usable systems over 0.9.
+    /// How often a line is more like its own reference than like another of about that length.
+    /// Chance gives a half, and usable systems over 0.9.
     pub fn share_of_wins(&self) -> f64 {
         let mut wins = Vec::new();
         for (at, probe) in self.probes.iter().enumerate() {
             let rivals = &self.probes[at.saturating_sub(2)..self.probes.len().min(at + 3)];
-            for rival in rivals.iter().filter(|rival| self.references[rival.line] != self.references[probe.line]) {
+            for rival in rivals
+                .iter()
+                .filter(|rival| self.references[rival.line] != self.references[probe.line])
+            {
                 let margin = probe.likeness - probe.ngrams.likeness(self.reference(rival.line));
-                wins.push(if margin == 0.0 { 0.5 } else { f64::from(margin > 0.0) });
+                wins.push(if margin == 0.0 {
+                    0.5
+                } else {
+                    f64::from(margin > 0.0)
+                });
             }
         }
-        if wins.is_empty() { 1.0 } else { wins.iter().sum::<f64>() / wins.len() as f64 }
+        if wins.is_empty() {
+            1.0
+        } else {
+            wins.iter().sum::<f64>() / wins.len() as f64
+        }
     }
 
-    /// The line within `reach` whose reference fits the probe at least this well, and far better than its own.
+    /// The line within `reach` whose reference fits the probe at least this well, and far better
+    /// than its own.
     fn better_place(&self, probe: &Probe, reach: isize, least: f64) -> Option<usize> {
         if probe.likeness >= ALIKE {
             return None;
@@ -113,22 +152,34 @@ impl<'a> Likeness<'a> {
         (likeness >= least.max(2.0 * probe.likeness + 0.1)).then_some(line)
     }
 
-    /// A weak system's lines may fit other references by chance, but not all at one distance and in one stretch.
+    /// A weak system's lines may fit other references by chance, but not all at one distance and in
+    /// one stretch.
     pub fn shift(&self) -> Option<Shift> {
         let mut by_offset: BTreeMap<isize, BTreeSet<usize>> = BTreeMap::new();
         for probe in &self.probes {
             if let Some(line) = self.better_place(probe, LONGEST_SHIFT, ALIKE / 2.0) {
-                by_offset.entry(line as isize - probe.line as isize).or_default().insert(probe.line);
+                by_offset
+                    .entry(line as isize - probe.line as isize)
+                    .or_default()
+                    .insert(probe.line);
             }
         }
         let (offset, lines) = by_offset.into_iter().max_by_key(|(_, lines)| lines.len())?;
         let lines = Vec::from_iter(lines);
         let needed = MIN_MOVED.max(self.probes.len() / 30);
         let probes_in = |stretch: &[usize]| {
-            self.probes.iter().filter(|probe| (stretch[0]..=stretch[needed - 1]).contains(&probe.line)).count()
+            self.probes
+                .iter()
+                .filter(|probe| (stretch[0]..=stretch[needed - 1]).contains(&probe.line))
+                .count()
         };
-        let stretch = lines.windows(needed).find(|stretch| probes_in(stretch) <= 2 * needed)?;
-        Some(Shift { first_line: stretch[0], offset })
+        let stretch = lines
+            .windows(needed)
+            .find(|stretch| probes_in(stretch) <= 2 * needed)?;
+        Some(Shift {
+            first_line: stretch[0],
+            offset,
+        })
     }
 
     /// Whether most lines fit some other reference well, and each a different one.
@@ -137,9 +188,15 @@ impl<'a> Likeness<'a> {
             return false;
         }
         // The search is wide, so it is made for few lines.
-        let probes: Vec<&Probe> = self.probes.iter().step_by(self.probes.len() / 40 + 1).collect();
-        let places: BTreeSet<usize> =
-            probes.iter().filter_map(|probe| self.better_place(probe, FARTHEST, ALIKE)).collect();
+        let probes: Vec<&Probe> = self
+            .probes
+            .iter()
+            .step_by(self.probes.len() / 40 + 1)
+            .collect();
+        let places: BTreeSet<usize> = probes
+            .iter()
+            .filter_map(|probe| self.better_place(probe, FARTHEST, ALIKE))
+            .collect();
         places.len() >= MIN_MOVED && 2 * places.len() >= probes.len()
     }
 }

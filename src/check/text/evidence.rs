@@ -34,7 +34,9 @@ fn is_kana(letter: char) -> bool {
 impl Script {
     fn has(self, letter: char) -> bool {
         match self {
-            Self::Chinese | Self::Japanese => is_kana(letter) || matches!(letter, '\u{3400}'..='\u{9fff}'),
+            Self::Chinese | Self::Japanese => {
+                is_kana(letter) || matches!(letter, '\u{3400}'..='\u{9fff}')
+            }
             Self::Korean => matches!(letter, '\u{ac00}'..='\u{d7a3}' | '\u{1100}'..='\u{11ff}'),
             Self::LikeThai => matches!(letter, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'),
         }
@@ -52,7 +54,13 @@ fn sampled(text: &str) -> String {
 impl Side {
     fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
         let texts: Vec<&str> = texts.filter(|text| !text.trim_ascii().is_empty()).collect();
-        Self(texts.iter().step_by(texts.len() / SAMPLED_SENTENCES + 1).map(|text| sampled(text)).collect())
+        Self(
+            texts
+                .iter()
+                .step_by(texts.len() / SAMPLED_SENTENCES + 1)
+                .map(|text| sampled(text))
+                .collect(),
+        )
     }
 
     pub fn of_references(corpus: &Corpus) -> Self {
@@ -61,7 +69,11 @@ impl Side {
 
     /// The references of the sentences that have a translation.
     pub fn of_their_references(corpus: &Corpus, translations: &[Hypothesis]) -> Self {
-        let translated = corpus.references.iter().zip(translations).filter(|(_, own)| !own.text.is_empty());
+        let translated = corpus
+            .references
+            .iter()
+            .zip(translations)
+            .filter(|(_, own)| !own.text.is_empty());
         Self::of(translated.filter_map(|(references, _)| references.first().map(String::as_str)))
     }
 
@@ -70,12 +82,22 @@ impl Side {
     }
 
     pub fn joined(&self, subwords: Option<Subwords>) -> Self {
-        Self(self.0.iter().map(|text| subwords.map_or_else(|| text.clone(), |kind| kind.join(text))).collect())
+        Self(
+            self.0
+                .iter()
+                .map(|text| subwords.map_or_else(|| text.clone(), |kind| kind.join(text)))
+                .collect(),
+        )
     }
 
     /// A line that lacks a factor is left out here, and refused when it is scored.
     pub fn normalised(&self, preparation: &Preparation) -> Self {
-        Self(self.0.iter().filter_map(|text| Some(preparation.normalise(text.into()).ok()?.into_owned())).collect())
+        Self(
+            self.0
+                .iter()
+                .filter_map(|text| Some(preparation.normalise(text.into()).ok()?.into_owned()))
+                .collect(),
+        )
     }
 
     pub fn count(&self, test: impl Fn(&str) -> bool) -> usize {
@@ -107,18 +129,28 @@ impl Side {
         Subwords::ALL.iter().copied().find(is_used)
     }
 
-    /// The commas and full stops that stand alone. French sets its other marks apart even in raw text.
+    /// The commas and full stops that stand alone. French sets its other marks apart even in raw
+    /// text.
     fn detached_marks(&self) -> usize {
-        self.words().filter(|word| matches!(*word, "," | ".")).count()
+        self.words()
+            .filter(|word| matches!(*word, "," | "."))
+            .count()
     }
 
     /// A full stop counts only at the end of a line, since tokenisers leave it on abbreviations.
     fn attached_marks(&self) -> usize {
         let follows_a_word = |rest: &str| rest.trim_end_matches(is_closing).ends_with(is_of_a_word);
         let is_clause_end = |word: &&str| {
-            !word.starts_with('&') && word.strip_suffix([',', '?', '!', ':', ';']).is_some_and(follows_a_word)
+            !word.starts_with('&')
+                && word
+                    .strip_suffix([',', '?', '!', ':', ';'])
+                    .is_some_and(follows_a_word)
         };
-        let has_stop = |text: &str| text.trim_end_matches(is_closing).strip_suffix('.').is_some_and(follows_a_word);
+        let has_stop = |text: &str| {
+            text.trim_end_matches(is_closing)
+                .strip_suffix('.')
+                .is_some_and(follows_a_word)
+        };
         self.words().filter(is_clause_end).count() + self.count(has_stop)
     }
 
@@ -129,7 +161,8 @@ impl Side {
             word.strip_suffix(['،', '؟', '۔', '।', '։', '።', ')', '"', '”'])
                 .is_some_and(|rest| rest.ends_with(is_of_a_word))
         };
-        self.attached_marks() > detached || detached == 0 && self.has_habit(|text| text.split(' ').any(has_other_mark))
+        self.attached_marks() > detached
+            || detached == 0 && self.has_habit(|text| text.split(' ').any(has_other_mark))
     }
 
     pub fn is_tokenised(&self) -> bool {
@@ -138,11 +171,17 @@ impl Side {
     }
 
     pub fn has_unicode_spaces(&self) -> bool {
-        self.has_habit(|text| !text.is_ascii() && text.contains(|mark: char| mark.is_whitespace() && !mark.is_ascii()))
+        self.has_habit(|text| {
+            !text.is_ascii() && text.contains(|mark: char| mark.is_whitespace() && !mark.is_ascii())
+        })
     }
 
     fn letters(&self, test: impl Fn(char) -> bool) -> usize {
-        self.0.iter().flat_map(|text| text.chars()).filter(|&letter| test(letter)).count()
+        self.0
+            .iter()
+            .flat_map(|text| text.chars())
+            .filter(|&letter| test(letter))
+            .count()
     }
 
     pub fn script(&self) -> Option<Script> {
@@ -150,12 +189,17 @@ impl Side {
         let counts = [Script::Chinese, Script::Korean, Script::LikeThai]
             .map(|script| (script, self.letters(|letter| script.has(letter))));
         let (script, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-        // A character of these scripts says as much as several Latin letters, of which names and addresses have many.
+        // A character of these scripts says as much as several Latin letters, of which names and
+        // addresses have many.
         if 2 * count <= latin {
             return None;
         }
         let is_japanese = script == Script::Chinese && HABIT * self.letters(is_kana) >= count;
-        Some(if is_japanese { Script::Japanese } else { script })
+        Some(if is_japanese {
+            Script::Japanese
+        } else {
+            script
+        })
     }
 
     /// Whether its words in this script are still to be found.
@@ -165,20 +209,24 @@ impl Side {
             Script::LikeThai => LONGEST_THAI_WORD,
             Script::Chinese | Script::Japanese => LONGEST_CJK_WORD,
         };
-        let words = self.words().filter(|word| word.contains(|letter| script.has(letter))).count();
+        let words = self
+            .words()
+            .filter(|word| word.contains(|letter| script.has(letter)))
+            .count();
         self.letters(|letter| script.has(letter)) > longest_word * words
     }
 
-    /// Whether accents, voicing marks or Korean letters mostly stand apart. Indic text mixes its forms as a rule.
+    /// Whether accents, voicing marks or Korean letters mostly stand apart. Indic text mixes its
+    /// forms as a rule.
     fn is_decomposed(&self) -> bool {
-        let is_part =
-            |letter: char| matches!(letter, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}' | '\u{1161}'..='\u{11c2}');
+        let is_part = |letter: char| matches!(letter, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}' | '\u{1161}'..='\u{11c2}');
         let has_parts = |text: &str| !text.is_ascii() && text.contains(is_part) && !is_nfc(text);
         self.has_habit(has_parts) && self.count(has_parts) > self.count(|text| !is_nfd(text))
     }
 
     pub fn differs_in_normal_form(&self, other: &Self) -> bool {
-        let is_composed = |side: &Self| !side.is_decomposed() && side.count(|text| !is_nfd(text)) > 0;
+        let is_composed =
+            |side: &Self| !side.is_decomposed() && side.count(|text| !is_nfd(text)) > 0;
         self.is_decomposed() && is_composed(other) || other.is_decomposed() && is_composed(self)
     }
 }
@@ -189,5 +237,6 @@ fn is_closing(mark: char) -> bool {
 
 /// Indic words may end in a sign that is no letter.
 fn is_of_a_word(letter: char) -> bool {
-    letter.is_alphanumeric() || matches!(letter, '\u{300}'..='\u{36f}' | '\u{900}'..='\u{963}' | '\u{970}'..='\u{dff}')
+    letter.is_alphanumeric()
+        || matches!(letter, '\u{300}'..='\u{36f}' | '\u{900}'..='\u{963}' | '\u{970}'..='\u{dff}')
 }

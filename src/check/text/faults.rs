@@ -25,7 +25,19 @@ static LANGUAGE_TAG: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn has_special_token(text: &str) -> bool {
-    let tokens = ["<s>", "</s>", "<pad>", "<eos>", "<bos>", "<|", "<end_of_turn>", "[CLS]", "[SEP]", "<seg ", "\x1b["];
+    let tokens = [
+        "<s>",
+        "</s>",
+        "<pad>",
+        "<eos>",
+        "<bos>",
+        "<|",
+        "<end_of_turn>",
+        "[CLS]",
+        "[SEP]",
+        "<seg ",
+        "\x1b[",
+    ];
     let edges = [text.split(' ').next(), text.rsplit(' ').next()];
     let is_tag = |word: &str| word.contains(['_', '<']) && LANGUAGE_TAG.is_match(word);
     text.contains(['<', '[']) && tokens.iter().any(|token| text.contains(token))
@@ -34,27 +46,46 @@ fn has_special_token(text: &str) -> bool {
 
 fn has_factors(text: &str) -> bool {
     text.contains('|')
-        && 2 * text.split(' ').filter(|word| word.trim_matches('|').contains('|')).count() > word_count(text)
+        && 2 * text
+            .split(' ')
+            .filter(|word| word.trim_matches('|').contains('|'))
+            .count()
+            > word_count(text)
 }
 
 /// `translations` has one for each sentence, which may be empty.
-pub fn check_translations(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> Result<()> {
-    findings(reading, corpus, translations).into_iter().try_for_each(|finding| finding.judge(reading.only_warns))
+pub fn check_translations(
+    reading: &Reading,
+    corpus: &Corpus,
+    translations: &[Hypothesis],
+) -> Result<()> {
+    findings(reading, corpus, translations)
+        .into_iter()
+        .try_for_each(|finding| finding.judge(reading.only_warns))
 }
 
 /// For Moses' programs, which score whatever they are given.
 pub fn warn_as_it_stands(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) {
     let of_references = subword_marks(&Side::of_references(corpus));
-    findings(reading, corpus, translations).iter().chain(&of_references).take(1).for_each(Finding::warn);
+    findings(reading, corpus, translations)
+        .iter()
+        .chain(&of_references)
+        .take(1)
+        .for_each(Finding::warn);
 }
 
 fn findings(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> Vec<Finding> {
-    // The text of an M2 file is the uncorrected sentence, and its metric prepares text in its own way.
+    // The text of an M2 file is the uncorrected sentence, and its metric prepares text in its own
+    // way.
     if !corpus.annotations.is_empty() {
         return Vec::new();
     }
     let mut findings: Vec<Finding> = columns(corpus).collect();
-    let is_translated = |sentence: usize| translations.get(sentence).is_some_and(|own| !own.text.is_empty());
+    let is_translated = |sentence: usize| {
+        translations
+            .get(sentence)
+            .is_some_and(|own| !own.text.is_empty())
+    };
     if reading.needs_references && corpus.sources.is_empty() {
         findings.extend(blank_references(corpus, is_translated));
     }
@@ -67,14 +98,26 @@ fn findings(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> 
     for reader in &reading.readers {
         let preparation = reader.preparation;
         let sample = Sample {
-            hypotheses: hypotheses.joined(preparation.detokenize).normalised(preparation),
+            hypotheses: hypotheses
+                .joined(preparation.detokenize)
+                .normalised(preparation),
             references: references.normalised(preparation),
             preparation,
         };
-        let found = sample.markup().or_else(|| ids(&sample.hypotheses, "translations")).or_else(|| sample.case(reader));
-        let of_words = if reader.compares_words { sample.words() } else { None };
+        let found = sample
+            .markup()
+            .or_else(|| ids(&sample.hypotheses, "translations"))
+            .or_else(|| sample.case(reader));
+        let of_words = if reader.compares_words {
+            sample.words()
+        } else {
+            None
+        };
         // What the user has typed is what the user means.
-        let of_subwords = unless_typed(sample.subwords(reading.has_typed_subwords), reading.has_typed_subwords);
+        let of_subwords = unless_typed(
+            sample.subwords(reading.has_typed_subwords),
+            reading.has_typed_subwords,
+        );
         let of_words = unless_typed(of_words, reading.has_typed_tokenizer);
         let of_form = unless_typed(sample.normal_form(), reading.has_typed_form);
         findings.extend(of_subwords.or(found).or(of_words).or(of_form));
@@ -86,18 +129,30 @@ fn findings(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> 
 }
 
 fn unless_typed(finding: Option<Finding>, is_typed: bool) -> Option<Finding> {
-    if is_typed && finding.as_ref().is_some_and(|finding| finding.check == &OTHER_TEXT) {
+    if is_typed
+        && finding
+            .as_ref()
+            .is_some_and(|finding| finding.check == &OTHER_TEXT)
+    {
         finding.inspect(Finding::warn);
         return None;
     }
     finding
 }
 
-fn blank_alignments(translations: &[Hypothesis], has_blank_alignment: fn(&str) -> bool) -> Option<Finding> {
+fn blank_alignments(
+    translations: &[Hypothesis],
+    has_blank_alignment: fn(&str) -> bool,
+) -> Option<Finding> {
     let translated = || translations.iter().filter(|own| !own.text.is_empty());
-    let blank = translated().filter(|own| has_blank_alignment(own.structure)).count();
-    let problem = format!("{blank} translations have a blank alignment, and count as keeping the source's order");
-    let remedy = "if the phrase table has no word alignments, decode with -include-segmentation-in-n-best";
+    let blank = translated()
+        .filter(|own| has_blank_alignment(own.structure))
+        .count();
+    let problem = format!(
+        "{blank} translations have a blank alignment, and count as keeping the source's order"
+    );
+    let remedy =
+        "if the phrase table has no word alignments, decode with -include-segmentation-in-n-best";
     (2 * blank > translated().count()).then(|| Finding::new(&BLANK_ALIGNMENTS, problem, remedy))
 }
 
@@ -110,7 +165,11 @@ struct Sample<'a> {
 
 impl Sample<'_> {
     /// The name of the side of which `has` holds, if `lacks` holds of the other.
-    fn one_side(&self, has: impl Fn(&Side) -> bool, lacks: impl Fn(&Side) -> bool) -> Option<&'static str> {
+    fn one_side(
+        &self,
+        has: impl Fn(&Side) -> bool,
+        lacks: impl Fn(&Side) -> bool,
+    ) -> Option<&'static str> {
         if has(&self.hypotheses) && lacks(&self.references) {
             Some("translations")
         } else if has(&self.references) && lacks(&self.hypotheses) {
@@ -121,46 +180,92 @@ impl Sample<'_> {
     }
 
     fn subwords(&self, is_typed: bool) -> Option<Finding> {
-        if let Some(kind) = self.hypotheses.subwords().filter(|_| self.references.subwords().is_none()) {
-            let problem = format!("the translations hold subword marks ({}) and the references do not", kind.mark());
+        if let Some(kind) = self
+            .hypotheses
+            .subwords()
+            .filter(|_| self.references.subwords().is_none())
+        {
+            let problem = format!(
+                "the translations hold subword marks ({}) and the references do not",
+                kind.mark()
+            );
             return Some(Finding::new(
                 &OTHER_TEXT,
                 problem,
                 format!("join the pieces with `--detokenize {}`", kind.name()),
             ));
         }
-        let kind = self.preparation.detokenize.filter(|&kind| Subwords::marks_spaces(kind))?;
+        let kind = self
+            .preparation
+            .detokenize
+            .filter(|&kind| Subwords::marks_spaces(kind))?;
         let has_spaces = |text: &str| text.contains(' ');
         let are_lost = self.hypotheses.count(has_spaces) == 0 && self.references.mostly(has_spaces);
-        let problem =
-            format!("`--detokenize {}` leaves no space in translations that have no {}", kind.name(), kind.mark());
-        let remedy = if is_typed { "leave it out" } else { "prepare all translations alike" };
+        let problem = format!(
+            "`--detokenize {}` leaves no space in translations that have no {}",
+            kind.name(),
+            kind.mark()
+        );
+        let remedy = if is_typed {
+            "leave it out"
+        } else {
+            "prepare all translations alike"
+        };
         are_lost.then(|| Finding::new(&MARKUP, problem, remedy))
     }
 
-    /// A weak model leaves a special token in some lines, and is scored for it. A pipeline leaves one in most.
+    /// A weak model leaves a special token in some lines, and is scored for it. A pipeline leaves
+    /// one in most.
     fn markup(&self) -> Option<Finding> {
         let found = |side: &str, what: &str, remedy: &str| {
-            Some(Finding::new(&MARKUP, format!("the {side} hold {what}, which count as text"), remedy))
+            Some(Finding::new(
+                &MARKUP,
+                format!("the {side} hold {what}, which count as text"),
+                remedy,
+            ))
         };
-        for (name, side) in [("translations", &self.hypotheses), ("references", &self.references)] {
-            if side.mostly(|text| text.contains('|') && text.split(' ').any(starts_segment_marker)) {
-                return found(name, "Moses' segmentation markers, such as `|0-1|`", "decode without -t and -tt");
+        for (name, side) in [
+            ("translations", &self.hypotheses),
+            ("references", &self.references),
+        ] {
+            if side.mostly(|text| text.contains('|') && text.split(' ').any(starts_segment_marker))
+            {
+                return found(
+                    name,
+                    "Moses' segmentation markers, such as `|0-1|`",
+                    "decode without -t and -tt",
+                );
             }
             if side.mostly(has_special_token) {
-                let what = "special tokens or tags, such as `</s>`, `__de__` or a terminal's colour codes";
+                let what =
+                    "special tokens or tags, such as `</s>`, `__de__` or a terminal's colour codes";
                 return found(name, what, "take them out, or have the model skip them");
             }
         }
-        if let Some(side) = self.one_side(|side| side.mostly(has_factors), |side| !side.has_habit(has_factors)) {
-            return found(side, "factors, as in `word|TAG`", "keep the surface form alone");
+        if let Some(side) = self.one_side(
+            |side| side.mostly(has_factors),
+            |side| !side.has_habit(has_factors),
+        ) {
+            return found(
+                side,
+                "factors, as in `word|TAG`",
+                "keep the surface form alone",
+            );
         }
-        // Some systems write `&quot;` in raw text, and the tokeniser 13a reads it. Only Moses' tokeniser sets it apart.
-        let escapes = [(" &apos;", "'"), ("&apos; ", "'"), (" &quot; ", "\""), (" @-@ ", "-")];
+        // Some systems write `&quot;` in raw text, and the tokeniser 13a reads it. Only Moses'
+        // tokeniser sets it apart.
+        let escapes = [
+            (" &apos;", "'"),
+            ("&apos; ", "'"),
+            (" &quot; ", "\""),
+            (" @-@ ", "-"),
+        ];
         let side = escapes.into_iter().find_map(|(escape, plain)| {
-            let is_escaped = |side: &Side| side.has_habit(|text| text.contains(escape)) && !side.is_raw();
+            let is_escaped =
+                |side: &Side| side.has_habit(|text| text.contains(escape)) && !side.is_raw();
             let is_plain = |side: &Side| {
-                side.count(|text| text.contains(escape.trim())) == 0 && side.has_habit(|text| text.contains(plain))
+                side.count(|text| text.contains(escape.trim())) == 0
+                    && side.has_habit(|text| text.contains(plain))
             };
             self.one_side(is_escaped, is_plain)
         })?;
@@ -169,12 +274,16 @@ impl Sample<'_> {
     }
 
     fn words(&self) -> Option<Finding> {
-        if !matches!(self.preparation.tokenizer_name(), "none" | "space" | "13a" | "intl") {
+        if !matches!(
+            self.preparation.tokenizer_name(),
+            "none" | "space" | "13a" | "intl"
+        ) {
             return None;
         }
         let is_unsegmented = |script: &Script| {
             *script != Script::Korean
-                && (self.references.is_unsegmented(*script) || self.hypotheses.is_unsegmented(*script))
+                && (self.references.is_unsegmented(*script)
+                    || self.hypotheses.is_unsegmented(*script))
         };
         if let Some(script) = self.references.script().filter(is_unsegmented) {
             let tokenizer = match script {
@@ -182,39 +291,65 @@ impl Sample<'_> {
                 Script::Japanese => "ja-mecab",
                 _ => "char",
             };
-            let problem =
-                "the text is in a script that puts no spaces between words, so whole clauses count as one word";
-            return Some(Finding::new(&OTHER_TEXT, problem, format!("`--tokenize {tokenizer}` splits them")));
+            let problem = "the text is in a script that puts no spaces between words, so whole \
+                           clauses count as one word";
+            return Some(Finding::new(
+                &OTHER_TEXT,
+                problem,
+                format!("`--tokenize {tokenizer}` splits them"),
+            ));
         }
-        if !matches!(self.preparation.tokenize, Tokenizer::None | Tokenizer::Space) {
+        if !matches!(
+            self.preparation.tokenize,
+            Tokenizer::None | Tokenizer::Space
+        ) {
             return None;
         }
         let side = self.one_side(Side::is_tokenised, Side::is_raw)?;
         let problem = format!("only the {side} are tokenised, so scores are too low");
-        Some(Finding::new(&OTHER_TEXT, problem, "prepare both sides alike, or use `--tokenize 13a`"))
+        Some(Finding::new(
+            &OTHER_TEXT,
+            problem,
+            "prepare both sides alike, or use `--tokenize 13a`",
+        ))
     }
 
     fn normal_form(&self) -> Option<Finding> {
-        let problem = "translations and references write accents differently, so scores are too low";
-        let remedy = "bring both to one Unicode normal form, or give each metric the setting `unicode=nfc`";
-        self.hypotheses.differs_in_normal_form(&self.references).then(|| Finding::new(&OTHER_TEXT, problem, remedy))
+        let problem =
+            "translations and references write accents differently, so scores are too low";
+        let remedy =
+            "bring both to one Unicode normal form, or give each metric the setting `unicode=nfc`";
+        self.hypotheses
+            .differs_in_normal_form(&self.references)
+            .then(|| Finding::new(&OTHER_TEXT, problem, remedy))
     }
 
     fn case(&self, reader: &Reader) -> Option<Finding> {
         let has_capital = |text: &str| text.contains(char::is_uppercase);
         let has_small = |text: &str| text.contains(char::is_lowercase);
-        let is_usual = |side: &Side, test: &dyn Fn(&str) -> bool| side.0.len() > 1 && side.mostly(test);
+        let is_usual =
+            |side: &Side, test: &dyn Fn(&str) -> bool| side.0.len() > 1 && side.mostly(test);
         // A tool that lowers ASCII alone leaves a few capitals.
         let is_lower = |side: &Side| is_usual(side, &has_small) && !side.has_habit(has_capital);
         let is_upper = |side: &Side| is_usual(side, &has_capital) && !side.has_habit(has_small);
-        let in_lower = self.one_side(is_lower, |side| is_usual(side, &has_capital)).map(|side| (side, "lower case"));
-        let in_upper = || self.one_side(is_upper, |side| is_usual(side, &has_small)).map(|side| (side, "capitals"));
+        let in_lower = self
+            .one_side(is_lower, |side| is_usual(side, &has_capital))
+            .map(|side| (side, "lower case"));
+        let in_upper = || {
+            self.one_side(is_upper, |side| is_usual(side, &has_small))
+                .map(|side| (side, "capitals"))
+        };
         let (side, case) = in_lower.or_else(in_upper)?;
         let remedy = format!(
-            "restore their case, or ignore it with --lowercase (under --sacrebleu, chrF needs a setting of its own, as in `{}:case=lc`)",
+            "restore their case, or ignore it with --lowercase (under --sacrebleu, chrF needs a \
+             setting of its own, as in `{}:case=lc`)",
             reader.name
         );
-        Some(Finding::new(&CASE, format!("only the {side} are in {case}, so scores are too low"), remedy))
+        Some(Finding::new(
+            &CASE,
+            format!("only the {side} are in {case}, so scores are too low"),
+            remedy,
+        ))
     }
 
     /// A system may really be so bad, and then its score is right.
@@ -225,7 +360,10 @@ impl Sample<'_> {
         let is_enough = letters(&self.hypotheses).max(letters(&self.references)) >= MIN_LETTERS;
         if is_enough && ratio.max(1.0 / ratio) >= ODD_RATIO {
             warn_once("length", || {
-                format!("the translations are {ratio:.2} times as long as the references, and are scored as they are")
+                format!(
+                    "the translations are {ratio:.2} times as long as the references, and are \
+                     scored as they are"
+                )
             });
         }
     }

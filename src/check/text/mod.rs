@@ -1,4 +1,5 @@
-//! Checks that the text suits the metrics: the evidence for each setting, and the faults that no setting mends.
+//! Checks that the text suits the metrics: the evidence for each setting, and the faults that no
+//! setting mends.
 
 pub mod evidence;
 mod faults;
@@ -13,15 +14,38 @@ use crate::util::error::{Error, Result};
 use crate::util::logging::warn_once;
 
 const fn check(name: &'static str, evidence: &'static str, outcome: Outcome) -> Check {
-    Check { name, evidence, outcome }
+    Check {
+        name,
+        evidence,
+        outcome,
+    }
 }
 
-pub const RAW_TEXT: Check = check("raw-text", "references with punctuation attached to words", Outcome::Adapts);
-pub const LANGUAGE: Check = check("language", "raw Chinese, Japanese or Korean", Outcome::Adapts);
-pub const SUBWORDS: Check = check("subwords", "subword marks in the translations", Outcome::Adapts);
-pub const ONE_SIDE_TOKENISED: Check =
-    check("one-side-tokenised", "punctuation split off, or Unicode spaces, on one side only", Outcome::Adapts);
-pub const NORMAL_FORM: Check = check("normal-form", "sides in different Unicode normal forms", Outcome::Adapts);
+pub const RAW_TEXT: Check = check(
+    "raw-text",
+    "references with punctuation attached to words",
+    Outcome::Adapts,
+);
+pub const LANGUAGE: Check = check(
+    "language",
+    "raw Chinese, Japanese or Korean",
+    Outcome::Adapts,
+);
+pub const SUBWORDS: Check = check(
+    "subwords",
+    "subword marks in the translations",
+    Outcome::Adapts,
+);
+pub const ONE_SIDE_TOKENISED: Check = check(
+    "one-side-tokenised",
+    "punctuation split off, or Unicode spaces, on one side only",
+    Outcome::Adapts,
+);
+pub const NORMAL_FORM: Check = check(
+    "normal-form",
+    "sides in different Unicode normal forms",
+    Outcome::Adapts,
+);
 pub const UNSEGMENTED: Check = check(
     "unsegmented",
     "Thai, Lao, Khmer, Burmese or Tibetan with no spaces, under a metric of words",
@@ -32,18 +56,37 @@ const OTHER_TEXT: Check = check(
     "a test set or further file that the decided settings do not suit",
     Outcome::RefusesUnlessWaived,
 );
-const COLUMNS: Check = check("columns", "a tab or `|||` in most lines of a file", Outcome::RefusesUnlessWaived);
-const CASE: Check = check("case", "one side all in lower case, or all in capitals", Outcome::RefusesUnlessWaived);
-const MARKUP: Check = check(
-    "markup",
-    "special tokens, language tags, segmentation markers, subword marks in references, or factors or Moses' escapes on one side",
+const COLUMNS: Check = check(
+    "columns",
+    "a tab or `|||` in most lines of a file",
     Outcome::RefusesUnlessWaived,
 );
-const IDS: Check = check("ids-in-text", "an id that starts or ends each line", Outcome::RefusesUnlessWaived);
-const BLANK_REFERENCES: Check =
-    check("blank-references", "blank references for over a tenth of the sentences", Outcome::RefusesUnlessWaived);
-const BLANK_ALIGNMENTS: Check =
-    check("blank-alignments", "blank alignments for most translations", Outcome::RefusesUnlessWaived);
+const CASE: Check = check(
+    "case",
+    "one side all in lower case, or all in capitals",
+    Outcome::RefusesUnlessWaived,
+);
+const MARKUP: Check = check(
+    "markup",
+    "special tokens, language tags, segmentation markers, subword marks in references, or factors \
+     or Moses' escapes on one side",
+    Outcome::RefusesUnlessWaived,
+);
+const IDS: Check = check(
+    "ids-in-text",
+    "an id that starts or ends each line",
+    Outcome::RefusesUnlessWaived,
+);
+const BLANK_REFERENCES: Check = check(
+    "blank-references",
+    "blank references for over a tenth of the sentences",
+    Outcome::RefusesUnlessWaived,
+);
+const BLANK_ALIGNMENTS: Check = check(
+    "blank-alignments",
+    "blank alignments for most translations",
+    Outcome::RefusesUnlessWaived,
+);
 
 pub const ALL: &[&Check] = &[
     &RAW_TEXT,
@@ -90,11 +133,17 @@ struct Finding {
 
 impl Finding {
     fn new(check: &'static Check, problem: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { check, problem: problem.into(), remedy: remedy.into() }
+        Self {
+            check,
+            problem: problem.into(),
+            remedy: remedy.into(),
+        }
     }
 
     fn warn(&self) {
-        warn_once(self.check.name, || format!("{}; {}", self.problem, self.remedy));
+        warn_once(self.check.name, || {
+            format!("{}; {}", self.problem, self.remedy)
+        });
     }
 
     fn judge(self, only_warns: bool) -> Result<()> {
@@ -102,6 +151,7 @@ impl Finding {
             self.warn();
             return Ok(());
         }
-        self.check.refuse(Error::new(self.problem).remedy(self.remedy))
+        self.check
+            .refuse(Error::new(self.problem).remedy(self.remedy))
     }
 }

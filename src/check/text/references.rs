@@ -16,7 +16,11 @@ pub fn check_references(corpus: &Corpus, path: &Path, only_warns: bool) -> Resul
     let side = Side::of_references(corpus);
     let has_source = |sentence: usize| !corpus.source(sentence).is_empty();
     columns(corpus).try_for_each(|finding| finding.judge(only_warns))?;
-    let findings = [subword_marks(&side), ids(&side, "references"), blank_references(corpus, has_source)];
+    let findings = [
+        subword_marks(&side),
+        ids(&side, "references"),
+        blank_references(corpus, has_source),
+    ];
     findings
         .into_iter()
         .flatten()
@@ -25,51 +29,84 @@ pub fn check_references(corpus: &Corpus, path: &Path, only_warns: bool) -> Resul
 }
 
 pub(super) fn columns(corpus: &Corpus) -> impl Iterator<Item = Finding> {
-    corpus.columns.iter().map(|Columns { path, separator, remedy }| {
-        let problem =
-            format!("{}: most lines have {separator}, and their columns count as one sentence", path.display());
-        Finding::new(&COLUMNS, problem, *remedy)
-    })
+    corpus.columns.iter().map(
+        |Columns {
+             path,
+             separator,
+             remedy,
+         }| {
+            let problem = format!(
+                "{}: most lines have {separator}, and their columns count as one sentence",
+                path.display()
+            );
+            Finding::new(&COLUMNS, problem, *remedy)
+        },
+    )
 }
 
 pub(super) fn subword_marks(references: &Side) -> Option<Finding> {
-    let problem =
-        format!("the references hold subword marks ({}), so pieces count as words", references.subwords()?.mark());
+    let problem = format!(
+        "the references hold subword marks ({}), so pieces count as words",
+        references.subwords()?.mark()
+    );
     Some(Finding::new(&MARKUP, problem, "give --refs the plain text"))
 }
 
-/// A blank reference is in order where the source or the translation is blank too, as between documents.
-pub(super) fn blank_references(corpus: &Corpus, has_text: impl Fn(usize) -> bool) -> Option<Finding> {
-    let sentences: Vec<usize> = (0..corpus.len()).filter(|&sentence| has_text(sentence)).collect();
-    let blank: Vec<usize> =
-        sentences.iter().copied().filter(|&sentence| corpus.references[sentence].is_empty()).collect();
+/// A blank reference is in order where the source or the translation is blank too, as between
+/// documents.
+pub(super) fn blank_references(
+    corpus: &Corpus,
+    has_text: impl Fn(usize) -> bool,
+) -> Option<Finding> {
+    let sentences: Vec<usize> = (0..corpus.len())
+        .filter(|&sentence| has_text(sentence))
+        .collect();
+    let blank: Vec<usize> = sentences
+        .iter()
+        .copied()
+        .filter(|&sentence| corpus.references[sentence].is_empty())
+        .collect();
     if blank.len() < 2 || 10 * blank.len() <= sentences.len() {
         return None;
     }
     let problem = format!(
-        "the reference is blank for {} of {} sentences, first on line {}, and their translations count as all wrong",
+        "the reference is blank for {} of {} sentences, first on line {}, and their translations \
+         count as all wrong",
         blank.len(),
         sentences.len(),
         blank[0] + 1
     );
-    Some(Finding::new(&BLANK_REFERENCES, problem, "fill those lines in, or take those sentences out of every file"))
+    Some(Finding::new(
+        &BLANK_REFERENCES,
+        problem,
+        "fill those lines in, or take those sentences out of every file",
+    ))
 }
 
 /// As Kaldi's `spk1-utt003`, or the inside of sclite's `(spk1-003)`.
 fn is_id(word: &str) -> bool {
     let is_allowed = |mark: char| mark.is_ascii_alphanumeric() || "-_.:/".contains(mark);
     let has_name = word.contains(|mark: char| mark.is_ascii_alphabetic() || "-_".contains(mark));
-    word.len() >= 4 && word.chars().all(is_allowed) && has_name && word.contains(|mark: char| mark.is_ascii_digit())
+    word.len() >= 4
+        && word.chars().all(is_allowed)
+        && has_name
+        && word.contains(|mark: char| mark.is_ascii_digit())
 }
 
 /// The word at an edge of every line, if each is an id of its own.
 fn ids_at<'a>(side: &'a Side, edge: impl Fn(&'a str) -> Option<&'a str>) -> Option<&'a str> {
-    let words: Vec<&str> = side.0.iter().map(|text| edge(text)).collect::<Option<_>>()?;
+    let words: Vec<&str> = side
+        .0
+        .iter()
+        .map(|text| edge(text))
+        .collect::<Option<_>>()?;
     let numbers: Option<Vec<u64>> = words.iter().map(|word| word.parse().ok()).collect();
-    let are_line_numbers = numbers.is_some_and(|numbers| numbers.len() >= 5 && numbers.is_sorted_by(|a, b| a < b));
+    let are_line_numbers =
+        numbers.is_some_and(|numbers| numbers.len() >= 5 && numbers.is_sorted_by(|a, b| a < b));
     // Several references of a sentence share its id.
     let distinct = BTreeSet::from_iter(&words).len();
-    let are_names = distinct >= 2 && 5 * distinct >= words.len() && words.iter().all(|word| is_id(word));
+    let are_names =
+        distinct >= 2 && 5 * distinct >= words.len() && words.iter().all(|word| is_id(word));
     // Text may consist of such words, as the output of a recogniser of codes does.
     let are_unlike_the_rest = side.words().filter(|word| is_id(word)).count() < 2 * words.len();
     (are_line_numbers || are_names && are_unlike_the_rest).then(|| words[0])
@@ -77,7 +114,15 @@ fn ids_at<'a>(side: &'a Side, edge: impl Fn(&'a str) -> Option<&'a str>) -> Opti
 
 pub(super) fn ids(side: &Side, name: &str) -> Option<Finding> {
     let leading = ids_at(side, |text| Some(text.split_once(' ')?.0));
-    let id = leading.or_else(|| ids_at(side, |text| text.rsplit_once(" (")?.1.strip_suffix(')')))?;
-    let problem = format!("each line of the {name} holds an id, such as `{}`, which counts as a word", excerpt(id));
-    Some(Finding::new(&IDS, problem, "put the lines of all files in one order, and take the ids out"))
+    let id =
+        leading.or_else(|| ids_at(side, |text| text.rsplit_once(" (")?.1.strip_suffix(')')))?;
+    let problem = format!(
+        "each line of the {name} holds an id, such as `{}`, which counts as a word",
+        excerpt(id)
+    );
+    Some(Finding::new(
+        &IDS,
+        problem,
+        "put the lines of all files in one order, and take the ids out",
+    ))
 }

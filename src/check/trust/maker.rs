@@ -1,7 +1,7 @@
 //! Telling whether the user made a working directory.
 //!
-//! A copy belongs to whoever copied or unpacked it, so the owner of its files does not tell. A directory therefore
-//! stores a mark of its commands, made with a key that only the user has.
+//! A copy belongs to whoever copied or unpacked it, so the owner of its files does not tell. A
+//! directory therefore stores a mark of its commands, made with a key that only the user has.
 
 use super::StoredCommand;
 use std::hash::Hasher;
@@ -13,8 +13,14 @@ use std::path::{Path, PathBuf};
 type Key = [u8; 16];
 
 fn key_path() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    Some(named.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("pmo/key"))
+    let named = std::env::var_os("XDG_STATE_HOME")
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute());
+    Some(
+        named
+            .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?
+            .join("pmo/key"),
+    )
 }
 
 fn stored_key() -> Option<Key> {
@@ -33,11 +39,19 @@ fn make_key() -> Option<Key> {
     stored_key()
 }
 
-#[expect(deprecated, reason = "the successor of SipHasher takes no key, and may change between versions of Rust")]
+#[expect(
+    deprecated,
+    reason = "the successor of SipHasher takes no key, and may change between versions of Rust"
+)]
 fn sign(commands: &[StoredCommand], key: Key) -> String {
     let key = u128::from_le_bytes(key);
     let mut hasher = std::hash::SipHasher::new_with_keys(key as u64, (key >> 64) as u64);
-    for part in commands.iter().flat_map(|command| [command.text.as_bytes(), command.folder.as_os_str().as_bytes()]) {
+    for part in commands.iter().flat_map(|command| {
+        [
+            command.text.as_bytes(),
+            command.folder.as_os_str().as_bytes(),
+        ]
+    }) {
         hasher.write(&(part.len() as u64).to_le_bytes());
         hasher.write(part);
     }
@@ -48,15 +62,24 @@ pub fn mark(commands: &[StoredCommand]) -> Option<String> {
     Some(sign(commands, stored_key().or_else(make_key)?))
 }
 
-/// A directory without a mark is the user's if they own both its `record` and the folders that its commands run in.
+/// A directory without a mark is the user's if they own both its `record` and the folders that its
+/// commands run in.
 pub fn is_user(commands: &[StoredCommand], mark: Option<&str>, record: &Path) -> bool {
-    let is_owned = |path: &Path| path.metadata().is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw());
+    let is_owned = |path: &Path| {
+        path.metadata()
+            .is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw())
+    };
     // These name a place of whoever opens them.
-    let is_fixed = |path: &Path| path.is_absolute() && !path.starts_with("/proc") && !path.starts_with("/dev/fd");
+    let is_fixed = |path: &Path| {
+        path.is_absolute() && !path.starts_with("/proc") && !path.starts_with("/dev/fd")
+    };
     match mark {
         Some(mark) => stored_key().is_some_and(|key| sign(commands, key) == mark),
         None => {
-            is_owned(record) && commands.iter().all(|command| is_fixed(&command.folder) && is_owned(&command.folder))
+            is_owned(record)
+                && commands
+                    .iter()
+                    .all(|command| is_fixed(&command.folder) && is_owned(&command.folder))
         }
     }
 }

@@ -24,13 +24,16 @@ use std::path::{Path, PathBuf};
 
 /// Score translations or an n-best list
 #[derive(Args)]
-#[command(before_help = "Examples:\n  pmo score --refs test.ref --metrics bleu,ribes,ter test.out\n  \
-                         pmo score --refs test.ref --baseline pro.out pmo.out mira.out")]
+#[command(
+    before_help = "Examples:\n  pmo score --refs test.ref --metrics bleu,ribes,ter test.out\n  \
+                   pmo score --refs test.ref --baseline pro.out pmo.out mira.out"
+)]
 pub struct Score {
     /// The translations, one a line; several files get a row each; `-` is standard input
     #[arg(value_name = "FILE", default_value = "-", value_parser = typed_path)]
     hypotheses: Vec<TypedPath>,
-    /// The references: a file, or the stem of ref0, ref1, ...; may be repeated; external and precomputed metrics may need none
+    /// The references: a file, or the stem of ref0, ref1, ...; may be repeated; external and
+    /// precomputed metrics may need none
     #[arg(long, value_name = "FILE", value_parser = options::path)]
     refs: Vec<PathBuf>,
     /// The source sentences, for external metrics
@@ -66,48 +69,93 @@ struct TypedPath {
 }
 
 fn typed_path(typed: &str) -> std::result::Result<TypedPath, String> {
-    Ok(TypedPath { name: typed.to_owned(), path: options::path(typed)? })
+    Ok(TypedPath {
+        name: typed.to_owned(),
+        path: options::path(typed)?,
+    })
 }
 
 impl Score {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         if self.list {
             let rows = metric::entries()
-                .map(|entry| vec![entry.name.into(), entry.about.into(), entry.settings().join("  ").into()])
+                .map(|entry| {
+                    vec![
+                        entry.name.into(),
+                        entry.about.into(),
+                        entry.settings().join("  ").into(),
+                    ]
+                })
                 .collect();
             log::info!("Every metric also takes settings for its text: {TEXT_SETTINGS}\n");
-            return Ok(write!(out, "{}", Table::new(&["metric", "what it is", "settings (default first)"], rows))?);
+            return Ok(write!(
+                out,
+                "{}",
+                Table::new(&["metric", "what it is", "settings (default first)"], rows)
+            )?);
         }
         let mut settings = self.settings()?;
         self.check_files()?;
         let (mut corpus, counted) = self.corpus(&settings.scoring)?;
-        let listed: Vec<String> = settings.scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
+        let listed: Vec<String> = settings
+            .scoring
+            .precomputed()
+            .map(|supplied| supplied.name.clone())
+            .collect();
         if self.nbest && self.sentence {
             let file = nbest::read_texts(&self.hypotheses[0].path, &mut corpus, &listed)?;
-            self.accept(&mut settings.scoring, &corpus, &counted, &[file.list.first_best().collect()])?;
-            return sentences::print_every_hypothesis(&file, &mut settings.scorer(corpus, None)?, out);
+            self.accept(
+                &mut settings.scoring,
+                &corpus,
+                &counted,
+                &[file.list.first_best().collect()],
+            )?;
+            return sentences::print_every_hypothesis(
+                &file,
+                &mut settings.scorer(corpus, None)?,
+                out,
+            );
         }
         let list = self.nbest.then_some(&listed[..]);
         let paths = self.paths().chain(&self.baseline);
-        let outputs: Vec<Output> =
-            paths.map(|path| Output::read(path, list, &mut corpus, &counted)).collect::<Result<_>>()?;
-        let translations: Vec<_> = outputs.iter().map(|output| output.translations(&corpus)).collect();
+        let outputs: Vec<Output> = paths
+            .map(|path| Output::read(path, list, &mut corpus, &counted))
+            .collect::<Result<_>>()?;
+        let translations: Vec<_> = outputs
+            .iter()
+            .map(|output| output.translations(&corpus))
+            .collect();
         self.accept(&mut settings.scoring, &corpus, &counted, &translations)?;
         let mut scorer = settings.scorer(corpus, None)?;
         let measure = |own: &Vec<Hypothesis>| {
-            if self.sentence { scorer.measure_translations(own.iter().copied()) } else { scorer.measure_corpus(own) }
+            if self.sentence {
+                scorer.measure_translations(own.iter().copied())
+            } else {
+                scorer.measure_corpus(own)
+            }
         };
         let mut measured: Vec<_> = translations.iter().map(measure).collect::<Result<_>>()?;
         scorer.finish()?;
         let baseline = measured.pop_if(|_| self.baseline.is_some());
-        let names: Vec<String> = self.hypotheses.iter().map(|file| file.name.clone()).collect();
-        let scores = ScoredOutputs { scorer: &scorer, names: &names, outputs: &measured };
+        let names: Vec<String> = self
+            .hypotheses
+            .iter()
+            .map(|file| file.name.clone())
+            .collect();
+        let scores = ScoredOutputs {
+            scorer: &scorer,
+            names: &names,
+            outputs: &measured,
+        };
         match baseline {
             Some(baseline) => scores.print_against(&baseline, self.seed, self.json, out),
             None if self.sentence => {
                 writeln!(out, "{}", scorer.metrics.typed_names().join("\t"))?;
                 let lines = |row: &Vec<f64>| sentences::sentence_lines(&scorer.metrics, row);
-                Ok(measured[0].rows.iter().try_for_each(|row| out.write_all(lines(row).as_bytes()))?)
+                Ok(measured[0]
+                    .rows
+                    .iter()
+                    .try_for_each(|row| out.write_all(lines(row).as_bytes()))?)
             }
             None => scores.print(self.json, out),
         }
@@ -120,12 +168,20 @@ impl Score {
     fn check_files(&self) -> Result<()> {
         let is_piped = self.paths().any(|path| path.as_os_str() == "-");
         if is_piped && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
-            refuse!("no translations are named", "name their file last, or pipe them in");
+            refuse!(
+                "no translations are named",
+                "name their file last, or pipe them in"
+            );
         }
-        if let Some((_, path)) =
-            self.paths().enumerate().find(|(at, path)| self.paths().take(*at).any(|earlier| earlier == *path))
+        if let Some((_, path)) = self
+            .paths()
+            .enumerate()
+            .find(|(at, path)| self.paths().take(*at).any(|earlier| earlier == *path))
         {
-            refuse!(format!("{} is named twice", path.display()), "name each file once");
+            refuse!(
+                format!("{} is named twice", path.display()),
+                "name each file once"
+            );
         }
         if self.sentence && self.hypotheses.len() > 1 {
             refuse!(
@@ -134,18 +190,38 @@ impl Score {
             );
         }
         // `--refs ref.*` gives the first to --refs, and the others would be scored as translations.
-        let stem = |path: &Path| text_of(path).trim_end_matches(|mark: char| mark.is_ascii_digit()).to_owned();
-        let is_reference = |path: &&PathBuf| self.refs.iter().any(|first| first != *path && stem(first) == stem(path));
-        if let Some(path) = self.paths().find(is_reference).filter(|_| self.hypotheses.len() > 1 || has_input()) {
-            let problem = format!("{} is named like a reference, and would be scored as a translation", path.display());
-            REFERENCE_AS_OUTPUT
-                .refuse(Error::new(problem).remedy("give each reference a --refs of its own, or give their stem"))?;
+        let stem = |path: &Path| {
+            text_of(path)
+                .trim_end_matches(|mark: char| mark.is_ascii_digit())
+                .to_owned()
+        };
+        let is_reference = |path: &&PathBuf| {
+            self.refs
+                .iter()
+                .any(|first| first != *path && stem(first) == stem(path))
+        };
+        if let Some(path) = self
+            .paths()
+            .find(is_reference)
+            .filter(|_| self.hypotheses.len() > 1 || has_input())
+        {
+            let problem = format!(
+                "{} is named like a reference, and would be scored as a translation",
+                path.display()
+            );
+            REFERENCE_AS_OUTPUT.refuse(
+                Error::new(problem)
+                    .remedy("give each reference a --refs of its own, or give their stem"),
+            )?;
         }
         Ok(())
     }
 
     fn settings(&self) -> Result<Settings> {
-        let mut settings = Settings { scoring: Scoring::open("bleu"), ..Settings::default() };
+        let mut settings = Settings {
+            scoring: Scoring::open("bleu"),
+            ..Settings::default()
+        };
         self.scoring.apply(&mut settings)?;
         if self.nbest {
             options::declare_precomputed(&self.hypotheses[0].path, &mut settings.scoring)?;
@@ -161,7 +237,10 @@ impl Score {
             log::warn!("--source has no effect on the scores without --external");
         }
         // A list need not have a metric on every line unless it is asked for.
-        settings.scoring.supplied.retain(|declared| metrics.supplied().contains(declared));
+        settings
+            .scoring
+            .supplied
+            .retain(|declared| metrics.supplied().contains(declared));
         Ok(settings)
     }
 
@@ -170,12 +249,28 @@ impl Score {
         let metrics = MetricSet::new(scoring)?;
         let references = options::references(&self.refs)?;
         let (mut corpus, counted) = if self.refs.is_empty() {
-            if let Some(member) = metrics.members().iter().find(|member| member.needs_references()) {
-                refuse!(format!("the metric {} needs references", member.name), "name their file with --refs");
+            if let Some(member) = metrics
+                .members()
+                .iter()
+                .find(|member| member.needs_references())
+            {
+                refuse!(
+                    format!("the metric {} needs references", member.name),
+                    "name their file with --refs"
+                );
             }
-            (Corpus::without_references(), self.source.as_ref().unwrap_or(&self.hypotheses[0].path).clone())
+            (
+                Corpus::without_references(),
+                self.source
+                    .as_ref()
+                    .unwrap_or(&self.hypotheses[0].path)
+                    .clone(),
+            )
         } else {
-            (Corpus::read(&references, metrics.reads_annotations())?, references[0].clone())
+            (
+                Corpus::read(&references, metrics.reads_annotations())?,
+                references[0].clone(),
+            )
         };
         if let Some(source) = &self.source {
             corpus = corpus.with_source(source, 0, &counted)?;
@@ -183,7 +278,8 @@ impl Score {
         Ok((scoring.add_side_data(corpus, &references)?, counted))
     }
 
-    /// Decides one set of text settings for all outputs, so that their scores compare, and checks each under them.
+    /// Decides one set of text settings for all outputs, so that their scores compare, and checks
+    /// each under them.
     fn accept(
         &self,
         scoring: &mut Scoring,
@@ -192,14 +288,18 @@ impl Score {
         outputs: &[Vec<Hypothesis>],
     ) -> Result<()> {
         if corpus.len() == 0 {
-            refuse!(format!("{} has no sentences", counted.display()), "check the path");
+            refuse!(
+                format!("{} has no sentences", counted.display()),
+                "check the path"
+            );
         }
         if !self.refs.is_empty() {
             suitability::accept_references(scoring, corpus, counted)?;
         }
         suitability::decide(scoring, corpus, outputs)?;
         for (output, path) in outputs.iter().zip(self.paths().chain(&self.baseline)) {
-            suitability::accept(scoring, corpus, output.iter().copied(), Purpose::Scoring).in_file(path)?;
+            suitability::accept(scoring, corpus, output.iter().copied(), Purpose::Scoring)
+                .in_file(path)?;
         }
         Ok(())
     }
@@ -207,5 +307,6 @@ impl Score {
 
 /// Whether the shell has given standard input a file or a pipe.
 fn has_input() -> bool {
-    std::fs::metadata("/dev/stdin").is_ok_and(|input| input.is_file() || input.file_type().is_fifo())
+    std::fs::metadata("/dev/stdin")
+        .is_ok_and(|input| input.is_file() || input.file_type().is_fifo())
 }

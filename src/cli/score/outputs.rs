@@ -14,7 +14,12 @@ pub enum Output {
 
 impl Output {
     /// `listed` says that the file is a list, and which of its metrics to keep.
-    pub fn read(path: &Path, listed: Option<&[String]>, corpus: &mut Corpus, counted: &Path) -> Result<Self> {
+    pub fn read(
+        path: &Path,
+        listed: Option<&[String]>,
+        corpus: &mut Corpus,
+        counted: &Path,
+    ) -> Result<Self> {
         let output = match listed {
             Some(listed) => Self::Firsts(nbest::read_firsts(path, corpus, listed)?),
             None => Self::Lines(corpus.read_translations(path, counted)?),
@@ -26,9 +31,10 @@ impl Output {
 
     pub fn translations(&self, corpus: &Corpus) -> Vec<Hypothesis<'_>> {
         match self {
-            Self::Lines(lines) if corpus.side.has_structure() => {
-                lines.iter().map(|line| with_structure_apart(line.as_str().into())).collect()
-            }
+            Self::Lines(lines) if corpus.side.has_structure() => lines
+                .iter()
+                .map(|line| with_structure_apart(line.as_str().into()))
+                .collect(),
             Self::Lines(lines) => lines.iter().map(|line| line.as_str().into()).collect(),
             Self::Firsts(list) => list.first_best().collect(),
         }

@@ -19,7 +19,11 @@ pub struct ScoredOutputs<'a> {
 impl ScoredOutputs<'_> {
     pub fn print(&self, as_json: bool, out: &mut dyn Write) -> Result<()> {
         let metrics = &self.scorer.metrics;
-        let scores: Vec<Vec<f64>> = self.outputs.iter().map(|output| metrics.corpus_scores(&output.sums()).0).collect();
+        let scores: Vec<Vec<f64>> = self
+            .outputs
+            .iter()
+            .map(|output| metrics.corpus_scores(&output.sums()).0)
+            .collect();
         if as_json {
             return self.print_json(&scores, |score| json!({ "score": score }), out);
         }
@@ -27,19 +31,44 @@ impl ScoredOutputs<'_> {
             let cells = |position, &score: &f64| vec![Cell::of_metric(metrics, position, score)];
             return self.print_by_metric(&["score"], &scores, cells, out);
         }
-        let header: Vec<&str> = ["file"].into_iter().chain(metrics.names().iter().map(String::as_str)).collect();
-        let row =
-            |(name, scores): (&String, &Vec<f64>)| [vec![name.into()], Cell::of_metrics(metrics, scores)].concat();
-        write!(out, "{}", Table::new(&header, self.names.iter().zip(&scores).map(row).collect()))?;
-        Ok(self.scorer.signatures().iter().try_for_each(|signature| writeln!(out, "{signature}"))?)
+        let header: Vec<&str> = ["file"]
+            .into_iter()
+            .chain(metrics.names().iter().map(String::as_str))
+            .collect();
+        let row = |(name, scores): (&String, &Vec<f64>)| {
+            [vec![name.into()], Cell::of_metrics(metrics, scores)].concat()
+        };
+        write!(
+            out,
+            "{}",
+            Table::new(&header, self.names.iter().zip(&scores).map(row).collect())
+        )?;
+        Ok(self
+            .scorer
+            .signatures()
+            .iter()
+            .try_for_each(|signature| writeln!(out, "{signature}"))?)
     }
 
-    pub fn print_against(&self, baseline: &Translations, seed: u64, as_json: bool, out: &mut dyn Write) -> Result<()> {
+    pub fn print_against(
+        &self,
+        baseline: &Translations,
+        seed: u64,
+        as_json: bool,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let metrics = &self.scorer.metrics;
         let trials = (significance::RESAMPLES, significance::SHUFFLES);
         let groups = SentenceGroups::find(&self.scorer.corpus, "this set");
         let test = |output: &Translations| {
-            significance::compare(metrics, &groups, &[&output.rows], &[&baseline.rows], trials, seed)
+            significance::compare(
+                metrics,
+                &groups,
+                &[&output.rows],
+                &[&baseline.rows],
+                trials,
+                seed,
+            )
         };
         let verdicts: Vec<Vec<Paired>> = self.outputs.iter().map(test).collect();
         if as_json {
@@ -54,18 +83,40 @@ impl ScoredOutputs<'_> {
     }
 
     /// An object by metric; for several outputs, one of those by file.
-    fn print_json<T>(&self, results: &[Vec<T>], entry: impl Fn(&T) -> Value, out: &mut dyn Write) -> Result<()> {
+    fn print_json<T>(
+        &self,
+        results: &[Vec<T>],
+        entry: impl Fn(&T) -> Value,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let by_metric = |results: &Vec<T>| {
-            let signed = results.iter().zip(self.scorer.signatures()).map(|(result, signature)| {
-                let mut value = entry(result);
-                value["signature"] = json!(signature);
-                value
-            });
-            Value::from(self.scorer.metrics.typed_names().iter().cloned().zip(signed).collect::<Map<_, _>>())
+            let signed = results
+                .iter()
+                .zip(self.scorer.signatures())
+                .map(|(result, signature)| {
+                    let mut value = entry(result);
+                    value["signature"] = json!(signature);
+                    value
+                });
+            Value::from(
+                self.scorer
+                    .metrics
+                    .typed_names()
+                    .iter()
+                    .cloned()
+                    .zip(signed)
+                    .collect::<Map<_, _>>(),
+            )
         };
         let value = match results {
             [only] => by_metric(only),
-            _ => self.names.iter().cloned().zip(results.iter().map(by_metric)).collect::<Map<_, _>>().into(),
+            _ => self
+                .names
+                .iter()
+                .cloned()
+                .zip(results.iter().map(by_metric))
+                .collect::<Map<_, _>>()
+                .into(),
         };
         print_json(&value, out)
     }
@@ -82,9 +133,18 @@ impl ScoredOutputs<'_> {
         let signatures = self.scorer.signatures();
         let mut rows = Vec::new();
         for (name, results) in self.names.iter().zip(results) {
-            for (position, (metric, result)) in self.scorer.metrics.names().iter().zip(results).enumerate() {
+            for (position, (metric, result)) in
+                self.scorer.metrics.names().iter().zip(results).enumerate()
+            {
                 let names: [Cell; 2] = [name.into(), metric.into()];
-                rows.push([&names[skipped..], &cells(position, result), &[(&signatures[position]).into()]].concat());
+                rows.push(
+                    [
+                        &names[skipped..],
+                        &cells(position, result),
+                        &[(&signatures[position]).into()],
+                    ]
+                    .concat(),
+                );
             }
         }
         let header = [&["file", "metric"][skipped..], header, &["signature"]].concat();

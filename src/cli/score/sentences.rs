@@ -7,12 +7,18 @@ use rayon::prelude::*;
 use std::io::Write;
 
 /// In the file's order, so that the lines can be pasted beside it.
-pub fn print_every_hypothesis(file: &ListFile, scorer: &mut Scorer, out: &mut dyn Write) -> Result<()> {
+pub fn print_every_hypothesis(
+    file: &ListFile,
+    scorer: &mut Scorer,
+    out: &mut dyn Write,
+) -> Result<()> {
     let measured = scorer.measure(&file.list.all_hypotheses())?;
     scorer.finish()?;
     let metrics = &scorer.metrics;
-    let texts: Vec<String> =
-        measured.par_iter().map(|sentence| sentence_lines(metrics, &sentence.statistics)).collect();
+    let texts: Vec<String> = measured
+        .par_iter()
+        .map(|sentence| sentence_lines(metrics, &sentence.statistics))
+        .collect();
     writeln!(out, "{}", metrics.typed_names().join("\t"))?;
     file.print_in_order(&texts, out)
 }

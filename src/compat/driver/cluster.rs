@@ -15,40 +15,69 @@ pub fn jobs(parsed: &Parsed) -> Result<usize> {
 /// As in Moses, the script is used only for several jobs.
 pub fn parallel_script(parsed: &Parsed) -> Result<Option<ParallelScript>> {
     let jobs = jobs(parsed)?;
-    let Some(typed) = parsed.text("mosesparallelcmd").filter(|_| jobs > 1) else { return Ok(None) };
+    let Some(typed) = parsed.text("mosesparallelcmd").filter(|_| jobs > 1) else {
+        return Ok(None);
+    };
     let mut command = process::absolute_command(typed)?;
-    if command.first().and_then(|program| process::find_on_path(program)).is_none() {
+    if command
+        .first()
+        .and_then(|program| process::find_on_path(program))
+        .is_none()
+    {
         refuse!(
             "--mosesparallelcmd names `{typed}`, which is no program",
             "check its path and permissions, or leave it out so that pmo submits the jobs"
         );
     }
     command.extend(parsed.has("old-sge").then(|| "-old-sge".to_owned()));
-    command
-        .extend(parsed.path("cache-model")?.into_iter().flat_map(|folder| ["-cache-model".into(), text_of(&folder)]));
+    command.extend(
+        parsed
+            .path("cache-model")?
+            .into_iter()
+            .flat_map(|folder| ["-cache-model".into(), text_of(&folder)]),
+    );
     let queue_flags = parsed.text("queue-flags").unwrap_or("-hard");
     command.extend(
-        ["-qsub-prefix", "mert", "-queue-parameters", queue_flags, "-jobs", &jobs.to_string()].map(str::to_owned),
+        [
+            "-qsub-prefix",
+            "mert",
+            "-queue-parameters",
+            queue_flags,
+            "-jobs",
+            &jobs.to_string(),
+        ]
+        .map(str::to_owned),
     );
     Ok(Some(ParallelScript { command }))
 }
 
 pub fn execution(parsed: &Parsed, own: &OwnOptions) -> Result<Execution> {
     let has_script = parallel_script(parsed)?.is_some();
-    let mut execution = Execution { jobs: if has_script { 1 } else { jobs(parsed)? }, ..Execution::default() };
+    let mut execution = Execution {
+        jobs: if has_script { 1 } else { jobs(parsed)? },
+        ..Execution::default()
+    };
     if execution.jobs > 1 {
         // Slurm sites often have a `qsub` wrapper too.
         let has = |program: &str| process::find_on_path(program).is_some();
-        execution.backend =
-            if has("sbatch") && std::env::var_os("SGE_ROOT").is_none() { Backend::Slurm } else { Backend::Sge };
+        execution.backend = if has("sbatch") && std::env::var_os("SGE_ROOT").is_none() {
+            Backend::Slurm
+        } else {
+            Backend::Sge
+        };
     }
     own.cluster.apply(&mut execution)?;
     if execution.backend != Backend::Local {
         if has_script {
-            refuse!("both --mosesparallelcmd and --backend say how jobs are submitted", "keep one");
+            refuse!(
+                "both --mosesparallelcmd and --backend say how jobs are submitted",
+                "keep one"
+            );
         }
         execution.queue_flags = process::split(parsed.text("queue-flags").unwrap_or_default())?;
-        execution.queue_flags.retain(|flag| execution.backend == Backend::Sge || flag != "-hard");
+        execution
+            .queue_flags
+            .retain(|flag| execution.backend == Backend::Sge || flag != "-hard");
     }
     Ok(execution)
 }

@@ -1,4 +1,5 @@
-//! `--decoder-flags`: shell text for the decoder, which is also merged into the configs that are written.
+//! `--decoder-flags`: shell text for the decoder, which is also merged into the configs that are
+//! written.
 
 use crate::format::config::{Config, Sections};
 use crate::system::moses::switches;
@@ -7,32 +8,47 @@ use std::process::{Command, Stdio};
 
 /// The decoder takes these short names on its command line, but not as sections of a config.
 const LONG_NAMES: &str = "v=verbose fd=factor-delimiter b=beam-threshold edt=early-discarding-threshold s=stack \
-    sd=stack-diversity tot=translation-option-threshold dd=disable-discarding da=phrase-drop-allowed th=threads \
-    dl=distortion-limit mp=monotone-at-punctuation edc=early-distortion-cost cbp=cube-pruning-pop-limit \
-    cbd=cube-pruning-diversity cbls=cube-pruning-lazy-scoring cbds=cube-pruning-deterministic-search \
-    mbr=minimum-bayes-risk lmbr=lminimum-bayes-risk con=consensus-decoding du=drop-unknown mu=mark-unknown \
-    xi=xml-input xb=xml-brackets aws=alternate-weight-setting T=translation-details owg=output-word-graph \
-    Ttree=tree-translation-details t=report-segmentation tt=report-segmentation-enriched \
-    Tall=translation-all-details osg=output-search-graph osgx=output-search-graph-extended \
-    usg=unpruned-search-graph slf=output-search-graph-slf lhssg=include-lhs-in-search-graph \
-    cpt=continue-partial-translation dpb=decoding-graph-backoff r=recover-input-path";
+     sd=stack-diversity tot=translation-option-threshold dd=disable-discarding \
+     da=phrase-drop-allowed th=threads dl=distortion-limit mp=monotone-at-punctuation \
+     edc=early-distortion-cost cbp=cube-pruning-pop-limit cbd=cube-pruning-diversity \
+     cbls=cube-pruning-lazy-scoring cbds=cube-pruning-deterministic-search mbr=minimum-bayes-risk \
+     lmbr=lminimum-bayes-risk con=consensus-decoding du=drop-unknown mu=mark-unknown xi=xml-input \
+     xb=xml-brackets aws=alternate-weight-setting T=translation-details owg=output-word-graph \
+     Ttree=tree-translation-details t=report-segmentation tt=report-segmentation-enriched \
+     Tall=translation-all-details osg=output-search-graph osgx=output-search-graph-extended \
+     usg=unpruned-search-graph slf=output-search-graph-slf lhssg=include-lhs-in-search-graph \
+     cpt=continue-partial-translation dpb=decoding-graph-backoff r=recover-input-path";
 
 /// Moses' driver hands this text to the shell, so users' scripts rely on its quotes and variables.
 pub fn split(flags: &str, notices: &mut Vec<String>) -> Result<Vec<String>> {
     let of_stderr = regex::Regex::new(r"(^|\s)2>(&1|>?\s*[^\s;&|]+)").expect("a fixed pattern");
     words(flags).or_else(|refusal| {
         let rest = words(&of_stderr.replace_all(flags, " ")).map_err(|_| refusal)?;
-        notices.push("`2>` in --decoder-flags has no effect: the decoder's messages go to runN.decoder.log".to_owned());
+        notices.push(
+            "`2>` in --decoder-flags has no effect: the decoder's messages go to runN.decoder.log"
+                .to_owned(),
+        );
         Ok(rest)
     })
 }
 
 fn words(flags: &str) -> Result<Vec<String>> {
-    // In the list of a `for`, a redirection or a second command is a syntax error, and so is never run.
-    let script = format!("for word in first {}\ndo printf '%s\\0' \"$word\"; done", flags.replace('\n', " "));
-    let output = Command::new("/bin/sh").args(["-c", &script]).stdin(Stdio::null()).stderr(Stdio::null()).output()?;
+    // In the list of a `for`, a redirection or a second command is a syntax error, and so is never
+    // run.
+    let script = format!(
+        "for word in first {}\ndo printf '%s\\0' \"$word\"; done",
+        flags.replace('\n', " ")
+    );
+    let output = Command::new("/bin/sh")
+        .args(["-c", &script])
+        .stdin(Stdio::null())
+        .stderr(Stdio::null())
+        .output()?;
     let printed = String::from_utf8_lossy(&output.stdout);
-    match printed.strip_prefix("first\0").filter(|_| output.status.success()) {
+    match printed
+        .strip_prefix("first\0")
+        .filter(|_| output.status.success())
+    {
         Some(words) => Ok(words.split_terminator('\0').map(str::to_owned).collect()),
         None => {
             refuse!(
@@ -45,7 +61,14 @@ fn words(flags: &str) -> Result<Vec<String>> {
 
 /// Whether the decoder is told to print other translations than the first of each n-best list.
 pub fn overrule_first_best(flags: &[String]) -> bool {
-    let names = ["mbr", "minimum-bayes-risk", "lmbr", "lminimum-bayes-risk", "con", "consensus-decoding"];
+    let names = [
+        "mbr",
+        "minimum-bayes-risk",
+        "lmbr",
+        "lminimum-bayes-risk",
+        "con",
+        "consensus-decoding",
+    ];
     switches(flags).iter().any(|(name, _)| names.contains(name))
 }
 
@@ -58,11 +81,19 @@ pub fn sections(flags: &[String]) -> Result<Sections> {
             .map_or(name, |(_, long)| long)
     };
     // Thread counts such as 4:2 are multi_moses.py's, and no config can hold them.
-    let is_for_wrapper =
-        |name: &str, typed: &[String]| name == "threads" && typed.iter().any(|count| count.contains(':'));
+    let is_for_wrapper = |name: &str, typed: &[String]| {
+        name == "threads" && typed.iter().any(|count| count.contains(':'))
+    };
     let mut sections = Sections::new();
-    for (name, typed) in switches(flags).into_iter().map(|(name, typed)| (long_name(name), typed)) {
-        let values = if typed.is_empty() { vec!["true".to_owned()] } else { typed.to_vec() };
+    for (name, typed) in switches(flags)
+        .into_iter()
+        .map(|(name, typed)| (long_name(name), typed))
+    {
+        let values = if typed.is_empty() {
+            vec!["true".to_owned()]
+        } else {
+            typed.to_vec()
+        };
         // The decoder obeys the first of a repeated switch.
         sections.entry(name.to_owned()).or_insert(values);
     }

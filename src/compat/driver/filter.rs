@@ -26,7 +26,9 @@ pub struct Filter {
 
 /// Moses' filter pastes paths into shell commands and configs without quoting them.
 fn is_plain(path: &Path) -> bool {
-    text_of(path).chars().all(|letter| letter.is_alphanumeric() || "/._-+,:@".contains(letter))
+    text_of(path)
+        .chars()
+        .all(|letter| letter.is_alphanumeric() || "/._-+,:@".contains(letter))
 }
 
 /// Where the filter's two streams go.
@@ -38,13 +40,25 @@ struct Streams {
 fn run_here(words: &[String], decoder: &MosesSettings, streams: &Streams) -> Result<i32> {
     let create = |path: &Path| File::create(path).in_file(path);
     let mut shell = process::command_in(&decoder.folder, words);
-    shell.stdout(create(&streams.output)?).stderr(create(&streams.log)?);
-    Ok(process::status_code(Supervised::spawn(&mut shell)?.child.wait()?))
+    shell
+        .stdout(create(&streams.output)?)
+        .stderr(create(&streams.log)?);
+    Ok(process::status_code(
+        Supervised::spawn(&mut shell)?.child.wait()?,
+    ))
 }
 
 /// Filtering reads whole tables, which is no work for a head node. Moses' driver queues it too.
-fn run_queued(words: &[String], decoder: &MosesSettings, streams: &Streams, folder: &Path) -> Result<i32> {
-    let execution = Execution { timeout: None, ..decoder.execution.clone() };
+fn run_queued(
+    words: &[String],
+    decoder: &MosesSettings,
+    streams: &Streams,
+    folder: &Path,
+) -> Result<i32> {
+    let execution = Execution {
+        timeout: None,
+        ..decoder.execution.clone()
+    };
     let scratch = Run::scratch(folder);
     let [output, log] = [&streams.output, &streams.log].map(|path| process::quote_path(path));
     let runner = ShardRunner::new(&execution, 1, &decoder.folder, &scratch, "filter")?;
@@ -52,7 +66,9 @@ fn run_queued(words: &[String], decoder: &MosesSettings, streams: &Streams, fold
     // A shared file system may show the result late. Listing a folder makes it look again.
     let is_visible = || {
         files::names_in(folder);
-        files::names_in(&folder.join("filtered")).iter().any(|name| name == "moses.ini")
+        files::names_in(&folder.join("filtered"))
+            .iter()
+            .any(|name| name == "moses.ini")
     };
     let began = Instant::now();
     while status == 0 && !is_visible() && began.elapsed() < execution.file_wait() {
@@ -65,7 +81,8 @@ fn run_queued(words: &[String], decoder: &MosesSettings, streams: &Streams, fold
 impl Filter {
     pub const SCRIPT: &str = "training/filter-model-given-input.pl";
 
-    /// Filtering only saves time and memory, so where it was not asked for and cannot be done, the run goes on.
+    /// Filtering only saves time and memory, so where it was not asked for and cannot be done, the
+    /// run goes on.
     pub fn new(
         parsed: &Parsed,
         scripts: Option<&Path>,
@@ -73,19 +90,31 @@ impl Filter {
         source: &Path,
         notices: &mut Vec<String>,
     ) -> Result<Option<Self>> {
-        let switch = parsed.given.iter().rev().map(|(name, _)| name).find(|name| name.ends_with("filter-phrase-table"));
+        let switch = parsed
+            .given
+            .iter()
+            .rev()
+            .map(|(name, _)| name)
+            .find(|name| name.ends_with("filter-phrase-table"));
         if switch.is_some_and(|name| name.starts_with("no")) {
             return Ok(None);
         }
-        let script = scripts.map(|scripts| scripts.join(Self::SCRIPT)).filter(|path| path.is_file());
+        let script = scripts
+            .map(|scripts| scripts.join(Self::SCRIPT))
+            .filter(|path| path.is_file());
         let obstacle = match (parsed.text("filtercmd"), script) {
-            (None, None) => "Moses' filter script was not found; --rootdir names its scripts folder",
+            (None, None) => {
+                "Moses' filter script was not found; --rootdir names its scripts folder"
+            }
             (None, Some(_)) if !is_plain(folder) => {
-                "Moses' filter script cannot work in a folder with spaces or shell characters in its path"
+                "Moses' filter script cannot work in a folder with spaces or shell characters in \
+                 its path"
             }
             (typed, script) => {
-                let command = typed
-                    .map_or_else(|| Ok(script.iter().map(|path| text_of(path)).collect()), process::absolute_command)?;
+                let command = typed.map_or_else(
+                    || Ok(script.iter().map(|path| text_of(path)).collect()),
+                    process::absolute_command,
+                )?;
                 let text = parsed.path("filterfile")?;
                 return Ok(Some(Self {
                     command,
@@ -95,20 +124,44 @@ impl Filter {
             }
         };
         if switch.is_some() || parsed.has("filterfile") {
-            refuse!("cannot filter the phrase table: {obstacle}", "mend that, or use --no-filter-phrase-table");
+            refuse!(
+                "cannot filter the phrase table: {obstacle}",
+                "mend that, or use --no-filter-phrase-table"
+            );
         }
         notices.push(format!("tuning on the unfiltered model: {obstacle}"));
         Ok(None)
     }
 
-    /// Gives the filtered config. A fresh run filters anew, since a model may have changed under its name.
-    pub fn apply(&self, decoder: &MosesSettings, corpus: &Corpus, folder: &Path, resuming: bool) -> Result<PathBuf> {
+    /// Gives the filtered config. A fresh run filters anew, since a model may have changed under
+    /// its name.
+    pub fn apply(
+        &self,
+        decoder: &MosesSettings,
+        corpus: &Corpus,
+        folder: &Path,
+        resuming: bool,
+    ) -> Result<PathBuf> {
         let config = &decoder.config;
         let target = folder.join("filtered");
-        let lines = if self.text_is_source { corpus.sources.clone() } else { read_lines(&self.text)? };
-        let clean = [Config::read(config)?.render(&FeatureList::default(), &[]), lines.join("\n") + "\n"];
-        let stamp = content_name(&(&self.command, &clean, stamp_models(decoder, &Config::read(config)?)));
-        let (filtered, stamp_path) = (target.join("moses.ini"), state_folder(folder).join("filtered"));
+        let lines = if self.text_is_source {
+            corpus.sources.clone()
+        } else {
+            read_lines(&self.text)?
+        };
+        let clean = [
+            Config::read(config)?.render(&FeatureList::default(), &[]),
+            lines.join("\n") + "\n",
+        ];
+        let stamp = content_name(&(
+            &self.command,
+            &clean,
+            stamp_models(decoder, &Config::read(config)?),
+        ));
+        let (filtered, stamp_path) = (
+            target.join("moses.ini"),
+            state_folder(folder).join("filtered"),
+        );
         // Without a stamp, the folder is Moses' or the user's.
         let stored = std::fs::read_to_string(&stamp_path).ok();
         if resuming && filtered.exists() && stored.as_ref().is_none_or(|stored| *stored == stamp) {
@@ -116,7 +169,10 @@ impl Filter {
         }
         if config.starts_with(&target) || clean[0].contains(&format!("={}/", target.display())) {
             refuse!(
-                format!("the config or its models lie in {}, which filtering would replace", target.display()),
+                format!(
+                    "the config or its models lie in {}, which filtering would replace",
+                    target.display()
+                ),
                 "use --no-filter-phrase-table"
             );
         }
@@ -127,11 +183,21 @@ impl Filter {
         }
         files::write(&stamp_path, "unfinished")?;
         files::remove(&target)?;
-        let typed_target = if decoder.folder == folder { "./filtered".to_owned() } else { text_of(&target) };
+        let typed_target = if decoder.folder == folder {
+            "./filtered".to_owned()
+        } else {
+            text_of(&target)
+        };
         let mut words = [&self.command[..], &[typed_target]].concat();
-        // A user's own filter may look for files beside the two it is given, so copies go only where they must.
-        for ((original, clean), name) in [config, &self.text].into_iter().zip(clean).zip(["filter.ini", "filter.txt"]) {
-            let is_clean = std::fs::read_to_string(original).is_ok_and(|text| !text.contains(['\r', '\t', '\u{feff}']));
+        // A user's own filter may look for files beside the two it is given, so copies go only
+        // where they must.
+        for ((original, clean), name) in [config, &self.text]
+            .into_iter()
+            .zip(clean)
+            .zip(["filter.ini", "filter.txt"])
+        {
+            let is_clean = std::fs::read_to_string(original)
+                .is_ok_and(|text| !text.contains(['\r', '\t', '\u{feff}']));
             let copy = state_folder(folder).join(name);
             words.push(text_of(if is_clean && is_plain(original) {
                 original
@@ -140,7 +206,10 @@ impl Filter {
             }));
         }
         log::info!("filtering: {}", process::join(&words));
-        let streams = Streams { output: folder.join("filterphrases.out"), log: folder.join("filterphrases.err") };
+        let streams = Streams {
+            output: folder.join("filterphrases.out"),
+            log: folder.join("filterphrases.err"),
+        };
         let status = match decoder.execution.backend {
             Backend::Local => run_here(&words, decoder, &streams)?,
             _ => run_queued(&words, decoder, &streams, folder)?,
@@ -150,9 +219,13 @@ impl Filter {
             0 => "wrote no filtered/moses.ini".to_owned(),
             code => process::describe_status(code),
         };
-        let tail = File::open(streams.log).map(|mut log| process::tail(&mut log)).unwrap_or_default();
-        Err(Error::new(format!("the filter `{}` {problem}", process::join(&words)))
-            .detail(tail)
-            .remedy("check --filtercmd and --rootdir, or use --no-filter-phrase-table"))
+        let tail = File::open(streams.log)
+            .map(|mut log| process::tail(&mut log))
+            .unwrap_or_default();
+        Err(
+            Error::new(format!("the filter `{}` {problem}", process::join(&words)))
+                .detail(tail)
+                .remedy("check --filtercmd and --rootdir, or use --no-filter-phrase-table"),
+        )
     }
 }

@@ -20,12 +20,30 @@ use std::sync::Arc;
 /// Fills in what `settings` lack from the comments and scripts that Moses' driver leaves.
 fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
     let header = files::read_text(&folder.join("run1.moses.ini"))?;
-    let comment = |pattern: &str| Some(Regex::new(pattern).ok()?.captures(&header)?[1].trim().to_owned());
-    settings.source = settings.source.take().or_else(|| comment(r"(?m)^# BLEU .* on dev (.*)$").map(PathBuf::from));
+    let comment = |pattern: &str| {
+        Some(
+            Regex::new(pattern).ok()?.captures(&header)?[1]
+                .trim()
+                .to_owned(),
+        )
+    };
+    settings.source = settings
+        .source
+        .take()
+        .or_else(|| comment(r"(?m)^# BLEU .* on dev (.*)$").map(PathBuf::from));
     if settings.references.is_empty() {
-        let words = process::split(files::read_text(&folder.join("extractor.sh"))?.lines().last().unwrap_or_default())?;
-        settings.references =
-            words.iter().skip_while(|word| *word != "-r").nth(1).map(|list| comma_paths(list)).unwrap_or_default();
+        let words = process::split(
+            files::read_text(&folder.join("extractor.sh"))?
+                .lines()
+                .last()
+                .unwrap_or_default(),
+        )?;
+        settings.references = words
+            .iter()
+            .skip_while(|word| *word != "-r")
+            .nth(1)
+            .map(|list| comma_paths(list))
+            .unwrap_or_default();
     }
     let decoder = settings.system.moses_mut()?;
     if decoder.command.is_empty() {
@@ -34,12 +52,16 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
     }
     // Moses' driver has kept only the lists.
     decoder.scores_printed = false;
-    // The result is unfiltered and has the decoder's flags; the configs of single steps may be filtered.
+    // The result is unfiltered and has the decoder's flags; the configs of single steps may be
+    // filtered.
     if folder.join("moses.ini").exists() {
         decoder.config = folder.join("moses.ini");
     } else if decoder.config.as_os_str().is_empty() {
         refuse!(
-            format!("{} has no moses.ini, so its run is not finished", folder.display()),
+            format!(
+                "{} has no moses.ini, so its run is not finished",
+                folder.display()
+            ),
             "name the config that it began with in --config"
         );
     }
@@ -57,33 +79,61 @@ pub fn import_run(
     // Named after the run itself, so that a later command cannot find another run's copy.
     let configs = ["run1.moses.ini", "moses.ini"].map(|name| std::fs::read(folder.join(name)).ok());
     let imported = Path::new("imported").join(content_name(&(folder, configs)));
-    convert(folder, settings, &home.join(&imported), decode_result, recovery).map(|()| imported)
+    convert(
+        folder,
+        settings,
+        &home.join(&imported),
+        decode_result,
+        recovery,
+    )
+    .map(|()| imported)
 }
 
-/// Moses never decodes the weights that it returns; with `decode_result` they are decoded now, and are the
-/// run's selected point.
-fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bool, recovery: Recovery) -> Result<()> {
+/// Moses never decodes the weights that it returns; with `decode_result` they are decoded now, and
+/// are the run's selected point.
+fn convert(
+    folder: &Path,
+    mut settings: Settings,
+    into: &Path,
+    decode_result: bool,
+    recovery: Recovery,
+) -> Result<()> {
     if !folder.join("run1.moses.ini").exists() {
-        return Err(Error::new("this is neither a run of pmo nor one of Moses' driver")
-            .in_file(folder)
-            .remedy("name its working directory"));
+        return Err(
+            Error::new("this is neither a run of pmo nor one of Moses' driver")
+                .in_file(folder)
+                .remedy("name its working directory"),
+        );
     }
     recover_settings(folder, &mut settings)?;
     // Relative paths in its configs start in the working directory.
     let decoder = settings.system.moses_mut()?.clone();
-    let in_folder = MosesSettings { folder: folder.to_owned(), ..decoder.clone() };
+    let in_folder = MosesSettings {
+        folder: folder.to_owned(),
+        ..decoder.clone()
+    };
     let features = FeatureList::parse(&files::read_text(&folder.join("features.list"))?)?;
-    let first = Moses::new(&in_folder, Config::read(&folder.join("run1.moses.ini"))?, features.clone())?;
+    let first = Moses::new(
+        &in_folder,
+        Config::read(&folder.join("run1.moses.ini"))?,
+        features.clone(),
+    )?;
     let mut config = Config::read(&decoder.config)?;
     // When its first decode is the best, Moses names a file of sparse weights that it never wrote.
-    let returns_first = config.values("weight-file").iter().any(|path| path.ends_with("/run1.sparse-weights"));
+    let returns_first = config
+        .values("weight-file")
+        .iter()
+        .any(|path| path.ends_with("/run1.sparse-weights"));
     if returns_first {
         config.remove("weight-file");
     }
     let mut moses = Moses::new(&in_folder, config, features)?;
     let result = folder.join("moses.ini").exists().then(|| Weights {
         dense: moses.config.typed_weights(&moses.features),
-        sparse: if returns_first { &first } else { &moses }.start.sparse.clone(),
+        sparse: if returns_first { &first } else { &moses }
+            .start
+            .sparse
+            .clone(),
     });
     moses.start = weights_of(folder, "run1", &first)?;
     moses.settings = decoder;
@@ -91,15 +141,26 @@ fn convert(folder: &Path, mut settings: Settings, into: &Path, decode_result: bo
     settings.method.use_strategy(Strategy::default());
     settings.method.batches = None;
     settings.method.no_verify = false;
-    let corpus = settings.read_corpus(&settings.plan()?.metrics, settings.source.as_deref(), &settings.references)?;
+    let corpus = settings.read_corpus(
+        &settings.plan()?.metrics,
+        settings.source.as_deref(),
+        &settings.references,
+    )?;
     let mut system: Arc<dyn System> = Arc::new(moses);
-    let mut tuner =
-        Setup::with_corpus(settings, corpus, into).with_recovery(recovery).open(Start::Resume, &mut system)?;
-    if tuner.run.decodes().iter().all(|decode| decode.origin != Origin::Fit) {
+    let mut tuner = Setup::with_corpus(settings, corpus, into)
+        .with_recovery(recovery)
+        .open(Start::Resume, &mut system)?;
+    if tuner
+        .run
+        .decodes()
+        .iter()
+        .all(|decode| decode.origin != Origin::Fit)
+    {
         adopt_finished_steps(&mut tuner, folder, &mut (), false)?;
     }
-    if let Some(weights) =
-        result.as_ref().filter(|weights| decode_result && tuner.session.iteration_of(weights).is_none())
+    if let Some(weights) = result
+        .as_ref()
+        .filter(|weights| decode_result && tuner.session.iteration_of(weights).is_none())
     {
         tuner.evaluate(Proposal::of_whole_set(weights.clone(), Origin::Fit))?;
     }

@@ -29,7 +29,8 @@ use work_files::WorkFiles;
 pub const PROGRAM: Program = Program {
     name: "mert-moses",
     file_name: "mert-moses.pl",
-    about: "Moses' mert-moses.pl: the same command line and files; by default PMO-PRO on BLEU and RIBES",
+    about: "Moses' mert-moses.pl: the same command line and files; by default PMO-PRO on BLEU and \
+            RIBES",
     example: "dev.src dev.ref moses/bin/moses moses.ini --decoder-flags \"-threads 4\"",
     syntax: syntax::syntax,
     help_status: 1,
@@ -43,11 +44,27 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let request = Request::new(parsed)?;
     let folder = &request.folder;
     let plan = request.settings.plan()?;
-    log::info!("pmo {}: {}; {}", env!("CARGO_PKG_VERSION"), plan.describe(), request.describe_choice(&plan));
-    request.notices.iter().for_each(|notice| log::info!("note: {notice}"));
+    log::info!(
+        "pmo {}: {}; {}",
+        env!("CARGO_PKG_VERSION"),
+        plan.describe(),
+        request.describe_choice(&plan)
+    );
+    request
+        .notices
+        .iter()
+        .for_each(|notice| log::info!("note: {notice}"));
     let setup = Setup::new(request.settings.clone(), folder)?.with_recovery(request.recovery);
-    let start = if request.resume { Start::Resume } else { Start::Replace };
-    let mut hooks = DriverHooks { request: &request, start, moses: None };
+    let start = if request.resume {
+        Start::Resume
+    } else {
+        Start::Replace
+    };
+    let mut hooks = DriverHooks {
+        request: &request,
+        start,
+        moses: None,
+    };
     if request.check {
         // Commands run in the working directory, which the lock makes and takes away again.
         let _lock = Lock::acquire(folder)?;

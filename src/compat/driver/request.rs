@@ -48,18 +48,24 @@ fn four_arguments(parsed: &Parsed) -> Result<[&str; 4]> {
     let named = ["input", "refs", "decoder", "config"].map(|name| parsed.text(name));
     match (&parsed.positionals[..], named) {
         ([input, references, decoder, config], _) => Ok([input, references, decoder, config]),
-        ([], [Some(input), Some(references), Some(decoder), Some(config)]) => Ok([input, references, decoder, config]),
+        ([], [Some(input), Some(references), Some(decoder), Some(config)]) => {
+            Ok([input, references, decoder, config])
+        }
         (words, _) => {
             let hint = match words.len() {
                 3 if words[2].ends_with(".ini") => {
                     "the config stands in the decoder's place, so the decoder is probably missing"
                 }
                 0..=3 => "one is missing, or an option took it as its value",
-                _ => "a value with spaces, such as that of --decoder-flags, has probably lost its quotes",
+                _ => {
+                    "a value with spaces, such as that of --decoder-flags, has probably lost its \
+                     quotes"
+                }
             };
             refuse!(
                 format!(
-                    "expected the four positional arguments INPUT REFS DECODER CONFIG, found {}: {}",
+                    "expected the four positional arguments INPUT REFS DECODER CONFIG, found {}: \
+                     {}",
                     words.len(),
                     process::join(words)
                 ),
@@ -71,7 +77,9 @@ fn four_arguments(parsed: &Parsed) -> Result<[&str; 4]> {
 
 /// Moses' `scripts` folder, as given or as found from this script, the decoder or --mertdir.
 fn scripts_folder(parsed: &Parsed, decoder: &str) -> Result<Option<PathBuf>> {
-    let from_environment = std::env::var("SCRIPTS_ROOTDIR").ok().filter(|path| !path.is_empty());
+    let from_environment = std::env::var("SCRIPTS_ROOTDIR")
+        .ok()
+        .filter(|path| !path.is_empty());
     if let Some(given) = parsed.text("rootdir").or(from_environment.as_deref()) {
         return files::resolve(given).map(Some);
     }
@@ -87,11 +95,16 @@ fn scripts_folder(parsed: &Parsed, decoder: &str) -> Result<Option<PathBuf>> {
         .flatten()
         .flat_map(|start| start.ancestors())
         .flat_map(|folder| [folder.to_owned(), folder.join("scripts")]);
-    Ok(candidates.into_iter().find(|folder| folder.join(Filter::SCRIPT).is_file()))
+    Ok(candidates
+        .into_iter()
+        .find(|folder| folder.join(Filter::SCRIPT).is_file()))
 }
 
 fn moses_script(scripts: Option<&Path>, name: &str, option: &str) -> Result<PathBuf> {
-    match scripts.map(|folder| folder.join(name)).filter(|path| path.is_file()) {
+    match scripts
+        .map(|folder| folder.join(name))
+        .filter(|path| path.is_file())
+    {
         Some(path) => Ok(path),
         None => {
             refuse!(
@@ -107,23 +120,32 @@ fn moses_script(scripts: Option<&Path>, name: &str, option: &str) -> Result<Path
 fn command_folder(config: &Path, folder: &Path) -> Result<PathBuf> {
     let config = Config::read(config)?;
     let here = std::env::current_dir()?;
-    let settings = config.values("feature").into_iter().flat_map(str::split_ascii_whitespace);
-    let mut paths = settings.filter_map(|word| word.strip_prefix("path=")).chain(config.values("weight-file"));
+    let settings = config
+        .values("feature")
+        .into_iter()
+        .flat_map(str::split_ascii_whitespace);
+    let mut paths = settings
+        .filter_map(|word| word.strip_prefix("path="))
+        .chain(config.values("weight-file"));
     // The path of a binary table is the stem of its files.
     let is_found = |path: PathBuf| {
         let stem = text_of(Path::new(path.file_name().unwrap_or_default()));
-        files::names_in(path.parent().unwrap_or(&path)).iter().any(|name| name.starts_with(&stem))
+        files::names_in(path.parent().unwrap_or(&path))
+            .iter()
+            .any(|name| name.starts_with(&stem))
     };
     // The working directory may not exist yet, so `..` is not left to the system.
     let from_folder = |path: &str| {
-        Path::new(path).components().fold(folder.to_owned(), |mut joined, part| {
-            if part == Component::ParentDir {
-                _ = joined.pop()
-            } else {
-                joined.push(part)
-            }
-            joined
-        })
+        Path::new(path)
+            .components()
+            .fold(folder.to_owned(), |mut joined, part| {
+                if part == Component::ParentDir {
+                    _ = joined.pop()
+                } else {
+                    joined.push(part)
+                }
+                joined
+            })
     };
     let starts_here = paths.any(|path| is_found(here.join(path)) && !is_found(from_folder(path)));
     Ok(if starts_here { here } else { folder.to_owned() })
@@ -133,16 +155,31 @@ fn transform(typed: &str) -> Result<Transform> {
     Ok(match typed.to_lowercase().as_str() {
         "bpe" => Transform::Subwords(Subwords::Bpe),
         "sentencepiece" => Transform::Subwords(Subwords::Sentencepiece),
-        _ if Path::new(typed).is_file() => Transform::Command(process::quote_path(&files::resolve(typed)?)),
-        _ if typed.contains(' ') || process::find_on_path(typed).is_some() => Transform::Command(typed.to_owned()),
-        _ => refuse!("--transform-decoded-file names `{typed}`, which is no program", "give a command, or `bpe`"),
+        _ if Path::new(typed).is_file() => {
+            Transform::Command(process::quote_path(&files::resolve(typed)?))
+        }
+        _ if typed.contains(' ') || process::find_on_path(typed).is_some() => {
+            Transform::Command(typed.to_owned())
+        }
+        _ => refuse!(
+            "--transform-decoded-file names `{typed}`, which is no program",
+            "give a command, or `bpe`"
+        ),
     })
 }
 
 /// All that is said to the filter, but for the name of its program, which may move.
 fn filter_arguments(parsed: &Parsed) -> Result<String> {
-    let typed = parsed.text("filtercmd").map(process::absolute_command).transpose()?.unwrap_or_default();
-    let text = parsed.path("filterfile")?.map(|path| checksum_of(&path)).transpose()?.flatten();
+    let typed = parsed
+        .text("filtercmd")
+        .map(process::absolute_command)
+        .transpose()?
+        .unwrap_or_default();
+    let text = parsed
+        .path("filterfile")?
+        .map(|path| checksum_of(&path))
+        .transpose()?
+        .flatten();
     Ok(process::join(typed.into_iter().skip(1).chain(text)))
 }
 
@@ -169,32 +206,52 @@ impl Request {
             })?,
             ..Settings::default()
         };
-        let ignored = ["nonorm", "verbose"].into_iter().filter(|name| parsed.has(name));
-        let mut notices: Vec<String> = ignored.map(|name| format!("--{name} has no effect, as in Moses")).collect();
+        let ignored = ["nonorm", "verbose"]
+            .into_iter()
+            .filter(|name| parsed.has(name));
+        let mut notices: Vec<String> = ignored
+            .map(|name| format!("--{name} has no effect, as in Moses"))
+            .collect();
         let overruled = ["input", "refs", "decoder", "config"]
             .into_iter()
             .filter(|name| parsed.has(name) && !parsed.positionals.is_empty());
-        notices.extend(
-            overruled.map(|name| format!("--{name} has no effect beside the four positional arguments, as in Moses")),
-        );
-        notices.extend(
-            parsed.has("mertdir").then(|| "--mertdir is not needed: pmo has those programs built in".to_owned()),
-        );
+        notices.extend(overruled.map(|name| {
+            format!("--{name} has no effect beside the four positional arguments, as in Moses")
+        }));
         notices.extend(
             parsed
-                .has("qsubwrapper")
-                .then(|| "--qsubwrapper has no effect: only decodes become cluster jobs".to_owned()),
+                .has("mertdir")
+                .then(|| "--mertdir is not needed: pmo has those programs built in".to_owned()),
         );
-        let resume = parsed.has("continue") || own.recovery.resumes() || is_own_requeued_run(&folder);
-        let stored = resume.then(|| Manifest::stored(&folder, own.recovery.get().repair)).transpose()?.flatten();
-        let stored = stored.as_ref().filter(|run| run.has_begun()).map(|run| &run.settings.method);
-        let data_scorer = method::apply(parsed, &passed, &own, stored, &mut settings, &mut notices)?;
+        notices.extend(
+            parsed.has("qsubwrapper").then(|| {
+                "--qsubwrapper has no effect: only decodes become cluster jobs".to_owned()
+            }),
+        );
+        let resume =
+            parsed.has("continue") || own.recovery.resumes() || is_own_requeued_run(&folder);
+        let stored = resume
+            .then(|| Manifest::stored(&folder, own.recovery.get().repair))
+            .transpose()?
+            .flatten();
+        let stored = stored
+            .as_ref()
+            .filter(|run| run.has_begun())
+            .map(|run| &run.settings.method);
+        let data_scorer =
+            method::apply(parsed, &passed, &own, stored, &mut settings, &mut notices)?;
         Self::apply_stopping(parsed, &own, &mut settings)?;
         own.scoring.warn_of_unused(&settings.plan()?.metrics);
 
-        let decoder_flags = decoder_flags::split(parsed.text("decoder-flags").unwrap_or_default(), &mut notices)?;
+        let decoder_flags = decoder_flags::split(
+            parsed.text("decoder-flags").unwrap_or_default(),
+            &mut notices,
+        )?;
         if decoder_flags::overrule_first_best(&decoder_flags) {
-            notices.push("scores are those of each list's first entry, not of the MBR output, as in Moses".to_owned());
+            notices.push(
+                "scores are those of each list's first entry, not of the MBR output, as in Moses"
+                    .to_owned(),
+            );
         }
         let program = process::absolute_command(decoder)?;
         let scripts = scripts_folder(parsed, program.first().map_or("", String::as_str))?;
@@ -223,10 +280,18 @@ impl Request {
             drop_in,
         };
         decoder.check()?;
-        Self::apply_wrappers(parsed, scripts.as_deref(), &settings.references[0], &mut decoder)?;
+        Self::apply_wrappers(
+            parsed,
+            scripts.as_deref(),
+            &settings.references[0],
+            &mut decoder,
+        )?;
         decoder.folder = command_folder(&decoder.config, &folder)?;
         if decoder.folder != folder {
-            notices.push("the config's relative paths start in the current folder, so commands run there".to_owned());
+            notices.push(
+                "the config's relative paths start in the current folder, so commands run there"
+                    .to_owned(),
+            );
         }
         let idle = [
             ("queue-flags", decoder.execution.backend == Backend::Local),
@@ -234,25 +299,42 @@ impl Request {
             ("cache-model", decoder.drop_in.model_cache.is_none()),
         ];
         let has_script = decoder.drop_in.parallel_script.is_some();
-        let idle = idle.into_iter().filter(|&(name, is_idle)| is_idle && !has_script && parsed.has(name));
-        notices.extend(idle.map(|(name, _)| format!("--{name} has no effect without cluster jobs, as in Moses")));
+        let idle = idle
+            .into_iter()
+            .filter(|&(name, is_idle)| is_idle && !has_script && parsed.has(name));
+        notices.extend(
+            idle.map(|(name, _)| {
+                format!("--{name} has no effect without cluster jobs, as in Moses")
+            }),
+        );
         if parsed.has("no-filter-phrase-table") || parsed.has("nofilter-phrase-table") {
             let idle = ["filtercmd", "filterfile"]
                 .into_iter()
                 .filter(|name| parsed.has(name) && !parsed.has("filter-phrase-table"));
-            notices.extend(idle.map(|name| format!("--{name} has no effect without filtering, as in Moses")));
+            notices.extend(
+                idle.map(|name| format!("--{name} has no effect without filtering, as in Moses")),
+            );
         }
         settings.system = SystemSettings::Moses(Box::new(decoder));
         // The driver takes no command from a stored run.
         crate::check::trust::note_typed(settings.all_commands());
         Ok(Self {
-            filter: Filter::new(parsed, scripts.as_deref(), &folder, &files::resolve(input)?, &mut notices)?,
-            active_features: [parsed.text("activate-features"), passed.mert.text("optimize")]
-                .into_iter()
-                .flatten()
-                .flat_map(names)
-                .map(str::to_owned)
-                .collect(),
+            filter: Filter::new(
+                parsed,
+                scripts.as_deref(),
+                &folder,
+                &files::resolve(input)?,
+                &mut notices,
+            )?,
+            active_features: [
+                parsed.text("activate-features"),
+                passed.mert.text("optimize"),
+            ]
+            .into_iter()
+            .flatten()
+            .flat_map(names)
+            .map(str::to_owned)
+            .collect(),
             binary_data: passed.extractor.has("binary"),
             keep_duplicates: passed.extractor.has("allow-duplicates"),
             resume,
@@ -289,11 +371,24 @@ impl Request {
         decoder: &mut MosesSettings,
     ) -> Result<()> {
         let jobs = cluster::jobs(parsed)?;
-        if let Some(name) = ["multi-moses", "spe-symal"].into_iter().find(|name| parsed.has(name) && jobs > 1) {
-            refuse!("--{name} works with serial decoding only", "leave out --jobs, or --{name}");
+        if let Some(name) = ["multi-moses", "spe-symal"]
+            .into_iter()
+            .find(|name| parsed.has(name) && jobs > 1)
+        {
+            refuse!(
+                "--{name} works with serial decoding only",
+                "leave out --jobs, or --{name}"
+            );
         }
         if parsed.has("multi-moses") {
-            decoder.command.insert(0, text_of(&moses_script(scripts, "generic/multi_moses.py", "multi-moses")?));
+            decoder.command.insert(
+                0,
+                text_of(&moses_script(
+                    scripts,
+                    "generic/multi_moses.py",
+                    "multi-moses",
+                )?),
+            );
         }
         if let Some(symal) = parsed.path("spe-symal")? {
             let after = [
@@ -304,12 +399,25 @@ impl Request {
                 "-tmp".to_owned(),
                 text_of(&decoder.folder),
             ];
-            let before = vec![text_of(&moses_script(scripts, "generic/moses_sim_pe.py", "spe-symal")?)];
-            decoder.drop_in.wrapper = Wrapper { before, after: after.into() };
+            let before = vec![text_of(&moses_script(
+                scripts,
+                "generic/moses_sim_pe.py",
+                "spe-symal",
+            )?)];
+            decoder.drop_in.wrapper = Wrapper {
+                before,
+                after: after.into(),
+            };
         }
-        if let Some(cache) = parsed.path("cache-model")?.filter(|_| decoder.execution.jobs > 1) {
+        if let Some(cache) = parsed
+            .path("cache-model")?
+            .filter(|_| decoder.execution.jobs > 1)
+        {
             let program = moses_script(scripts, "ems/support/cache-model.perl", "cache-model")?;
-            decoder.drop_in.model_cache = Some(ModelCache { program, folder: cache });
+            decoder.drop_in.model_cache = Some(ModelCache {
+                program,
+                folder: cache,
+            });
         }
         Ok(())
     }
@@ -320,7 +428,10 @@ impl Request {
                 "the point expected to be best on new text is kept".to_owned()
             }
             "" if plan.selection == Selection::best(plan.metrics.only(0)) => {
-                format!("the decode with the best {} is kept", plan.metrics.names()[0].to_uppercase())
+                format!(
+                    "the decode with the best {} is kept",
+                    plan.metrics.names()[0].to_uppercase()
+                )
             }
             "" => "the decode with the best weighted sum is kept".to_owned(),
             "last" => "the last weights are kept".to_owned(),

@@ -1,7 +1,9 @@
 //! The driver's options: all of Moses', and pmo's own beside them.
 
 use crate::compat::getopt::{Parsed, Style, Syntax};
-use crate::options::{ClusterOptions, GraphOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions};
+use crate::options::{
+    ClusterOptions, GraphOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions,
+};
 use crate::util::error::{Error, Result};
 use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, Parser};
@@ -64,7 +66,8 @@ const MOSES: &str = "
     --queue-flags TEXT: for qsub or sbatch
     --old-sge: always so; nothing that old versions lack is used
     --cache-model FOLDER: copy the models there on each node
-    --mosesparallelcmd FILE: a script like moses-parallel.pl, which submits the shards in pmo's place
+    --mosesparallelcmd FILE: a script like moses-parallel.pl, which submits the shards in pmo's \
+                     place
     --qsubwrapper FILE: not needed; only decodes become jobs
     No effect, as in Moses
     --nonorm: no effect
@@ -74,7 +77,11 @@ const MOSES: &str = "
     --promix-table FILE: likewise";
 
 #[derive(Parser)]
-#[command(args_override_self = true, no_binary_name = true, disable_help_flag = true)]
+#[command(
+    args_override_self = true,
+    no_binary_name = true,
+    disable_help_flag = true
+)]
 pub struct OwnOptions {
     /// Exactly the method that Moses would use
     #[arg(long, env = "PMO_CLASSIC", hide_env_values = true, value_parser = FalseyValueParser::new())]
@@ -102,7 +109,8 @@ pub struct OwnOptions {
 impl OwnOptions {
     pub fn of(parsed: &Parsed) -> Result<Self> {
         let complaint = |error: clap::Error| {
-            Error::new(error.to_string().trim_start_matches("error: ").trim()).remedy("--help lists the options")
+            Error::new(error.to_string().trim_start_matches("error: ").trim())
+                .remedy("--help lists the options")
         };
         Self::try_parse_from(&parsed.own).map_err(complaint)
     }

@@ -14,14 +14,19 @@ use regex::Regex;
 use std::path::{Path, PathBuf};
 
 fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
-    let pattern = Regex::new(&format!(r"^run{step}\.best[0-9]+\.out(\.comb)?\.gz$")).expect("a fixed pattern");
+    let pattern = Regex::new(&format!(r"^run{step}\.best[0-9]+\.out(\.comb)?\.gz$"))
+        .expect("a fixed pattern");
     // A list merged with lattice samples sorts first.
-    files::names_in(folder).into_iter().find(|name| pattern.is_match(name)).map(|name| folder.join(name))
+    files::names_in(folder)
+        .into_iter()
+        .find(|name| pattern.is_match(name))
+        .map(|name| folder.join(name))
 }
 
 /// Without a file of sparse weights, those of the config were in force.
 pub fn weights_of(folder: &Path, prefix: &str, system: &dyn System) -> Result<Weights> {
-    let [dense_path, sparse_path] = ["dense", "sparse-weights"].map(|kind| folder.join(format!("{prefix}.{kind}")));
+    let [dense_path, sparse_path] =
+        ["dense", "sparse-weights"].map(|kind| folder.join(format!("{prefix}.{kind}")));
     let layout = system.layout();
     let (found, dense) = read_dense(&dense_path)?;
     if found != *layout {
@@ -47,20 +52,34 @@ fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
     let count = tuner.session.sentences().len();
     let mut list = nbest::read(
         path,
-        Expected { sentences: Some(count), layout: Some(tuner.run.system.layout()), ..Expected::default() },
+        Expected {
+            sentences: Some(count),
+            layout: Some(tuner.run.system.layout()),
+            ..Expected::default()
+        },
     )?;
     nbest::warn_of_missing(&nbest::check_complete(&mut list, count, |_| false).in_file(path)?);
     check_encoding_of(&list, &[path.to_owned()]).in_file(path)?;
     Ok(list)
 }
 
-fn adopt(tuner: &mut Tuner, weights: Weights, list: NbestList, observer: &mut dyn Observer) -> Result<()> {
-    let origin = if tuner.run.decodes().is_empty() { Origin::Start } else { Origin::Imported };
+fn adopt(
+    tuner: &mut Tuner,
+    weights: Weights,
+    list: NbestList,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let origin = if tuner.run.decodes().is_empty() {
+        Origin::Start
+    } else {
+        Origin::Imported
+    };
     tuner.adopt(Proposal::of_whole_set(weights, origin), list, observer)
 }
 
-/// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts too if it is whole;
-/// its data files may be missing, so `observer` hears of it. After a repair, pmo's own steps are all decoded again.
+/// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts
+/// too if it is whole; its data files may be missing, so `observer` hears of it. After a repair,
+/// pmo's own steps are all decoded again.
 pub fn adopt_finished_steps(
     tuner: &mut Tuner,
     folder: &Path,
@@ -81,7 +100,10 @@ pub fn adopt_finished_steps(
     let finished = recorded.unwrap_or(0);
     if finished > 0 && list_of(folder, 1).is_none() && folder.join("hypergraph").is_dir() {
         refuse!(
-            format!("{} is a run of Moses' --hg-mira, which keeps no n-best lists of its steps", folder.display()),
+            format!(
+                "{} is a run of Moses' --hg-mira, which keeps no n-best lists of its steps",
+                folder.display()
+            ),
             "tune on from the weights of its latest runN.moses.ini, in another --working-dir"
         );
     }
@@ -119,12 +141,24 @@ pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, start: Star
     if start == Start::Resume && !path.exists() {
         return Ok(());
     } else if !path.exists() {
-        refuse!(format!("--skip-decoder needs {}", path.display()), "put the list there, or leave the option out");
+        refuse!(
+            format!("--skip-decoder needs {}", path.display()),
+            "put the list there, or leave the option out"
+        );
     }
     let list = read_list(tuner, &path)?;
     if iteration == 0 {
         let weights = tuner.run.system.starting_weights().clone();
         files.before_decode(&tuner.run, &Proposal::of_whole_set(weights, Origin::Start))?;
     }
-    adopt(tuner, weights_of(&tuner.run.folder, &files.prefix(iteration), &*tuner.run.system)?, list, files)
+    adopt(
+        tuner,
+        weights_of(
+            &tuner.run.folder,
+            &files.prefix(iteration),
+            &*tuner.run.system,
+        )?,
+        list,
+        files,
+    )
 }

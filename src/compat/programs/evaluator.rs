@@ -48,9 +48,14 @@ fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
         );
     }
     let build = |given: &[(String, String)]| {
-        let own = Parsed { given: given.to_vec(), ..Parsed::default() };
-        let mut scorer =
-            ScorerType::new(own.text("sctype").unwrap_or("BLEU"), own.text("scconfig").unwrap_or_default())?;
+        let own = Parsed {
+            given: given.to_vec(),
+            ..Parsed::default()
+        };
+        let mut scorer = ScorerType::new(
+            own.text("sctype").unwrap_or("BLEU"),
+            own.text("scconfig").unwrap_or_default(),
+        )?;
         scorer.factors = own.text("factors").map(str::to_owned);
         scorer.filter = own.text("filter").map(str::to_owned);
         Ok(scorer)
@@ -58,7 +63,10 @@ fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
     if per_scorer.is_empty() {
         Ok(vec![build(&[])?])
     } else {
-        per_scorer.chunk_by(|_, (name, _)| name != "sctype").map(build).collect()
+        per_scorer
+            .chunk_by(|_, (name, _)| name != "sctype")
+            .map(build)
+            .collect()
     }
 }
 
@@ -77,13 +85,16 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let types = scorer_types(parsed)?;
     let resamples = parsed.number("bootstrap", 0..=1_000_000)?.unwrap_or(0);
     let seed = parsed.seed("rseed")?.unwrap_or(1);
-    let corpora: Vec<_> =
-        types.iter().map(|scorer_type| read_references(scorer_type, &references)).collect::<Result<_>>()?;
+    let corpora: Vec<_> = types
+        .iter()
+        .map(|scorer_type| read_references(scorer_type, &references))
+        .collect::<Result<_>>()?;
     for file in &files {
         for (scorer_type, mut corpus) in types.iter().zip(corpora.clone()) {
             let lines = nbest::read_translations(file, is_list, &mut corpus, &references[0])?;
             let mut scorer = Scorer::new(&scorer_type.scoring(false)?, corpus)?;
-            let translations = scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
+            let translations =
+                scorer.measure_translations(lines.iter().map(|line| line.as_str().into()))?;
             scorer.finish()?;
             let metrics = &scorer.metrics;
             let mut shares = scorer_type.preference()?;
@@ -91,16 +102,31 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
                 shares = Preference(vec![1.0; metrics.len()]);
             }
             // Moses prints one number, so the metrics of a comma list are interpolated.
-            let combined_score = |scores: &Scores| shares.value_of(&metrics.gains(scores)) / shares.iter().sum::<f64>();
-            let prefixes =
-                [(files.len() > 1).then(|| file.display().to_string()), (types.len() > 1).then(|| scorer_type.name())];
-            prefixes.into_iter().flatten().try_for_each(|prefix| write!(out, "{prefix}\t"))?;
+            let combined_score = |scores: &Scores| {
+                shares.value_of(&metrics.gains(scores)) / shares.iter().sum::<f64>()
+            };
+            let prefixes = [
+                (files.len() > 1).then(|| file.display().to_string()),
+                (types.len() > 1).then(|| scorer_type.name()),
+            ];
+            prefixes
+                .into_iter()
+                .flatten()
+                .try_for_each(|prefix| write!(out, "{prefix}\t"))?;
             if resamples == 0 {
-                writeln!(out, "{:.4}", combined_score(&metrics.corpus_scores(&translations.sums())))?;
+                writeln!(
+                    out,
+                    "{:.4}",
+                    combined_score(&metrics.corpus_scores(&translations.sums()))
+                )?;
             } else {
-                let rows = SentenceGroups::find(&scorer.corpus, "this set").merge(&translations.rows);
+                let rows =
+                    SentenceGroups::find(&scorer.corpus, "this set").merge(&translations.rows);
                 let resampled: Vec<f64> =
-                    significance::bootstrap(metrics, &[&rows], resamples, seed).iter().map(combined_score).collect();
+                    significance::bootstrap(metrics, &[&rows], resamples, seed)
+                        .iter()
+                        .map(combined_score)
+                        .collect();
                 let mean = significance::mean_and_deviation(&resampled).0;
                 let [low, high] = significance::middle_95(resampled);
                 writeln!(out, "{mean:.4}\t[{low:.4},{high:.4}]")?;

@@ -18,7 +18,8 @@ pub const PROGRAM: Program = Program {
     name: "extractor",
     file_name: "extractor",
     about: "Moses' extractor: write the features and metric statistics of n-best lists",
-    example: "--sctype BLEU -r dev.ref -n run1.best100.out.gz --ffile features.dat --scfile scores.dat",
+    example: "--sctype BLEU -r dev.ref -n run1.best100.out.gz --ffile features.dat --scfile \
+              scores.dat",
     syntax: extractor_syntax,
     help_status: 1,
     run,
@@ -26,7 +27,10 @@ pub const PROGRAM: Program = Program {
 
 pub fn read_references(scorer_type: &ScorerType, references: &[PathBuf]) -> Result<Corpus> {
     let scoring = scorer_type.scoring(false)?;
-    scoring.add_side_data(Corpus::read(references, MetricSet::new(&scoring)?.reads_annotations())?, references)
+    scoring.add_side_data(
+        Corpus::read(references, MetricSet::new(&scoring)?.reads_annotations())?,
+        references,
+    )
 }
 
 fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<DataSet> {
@@ -43,34 +47,50 @@ fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<
     let count = corpus.len();
     let mut scorer = Scorer::new(&scorer_type.scoring(false)?, corpus)?;
     check_reaches_the_end(&list, count).in_file(path)?;
-    let covered = list.sentences.iter().filter(|candidates| !candidates.is_empty()).count();
+    let covered = list
+        .sentences
+        .iter()
+        .filter(|candidates| !candidates.is_empty())
+        .count();
     if covered < count {
         log::warn!(
-            "{} has entries for {covered} of the {count} sentences; the others are left out of the score",
+            "{} has entries for {covered} of the {count} sentences; the others are left out of \
+             the score",
             path.display()
         );
     }
     let measured = scorer.measure(&list.all_hypotheses())?;
     scorer.finish()?;
-    let columns = Columns { metrics: &scorer.metrics, members: scorer.metrics.members().len() };
+    let columns = Columns {
+        metrics: &scorer.metrics,
+        members: scorer.metrics.members().len(),
+    };
     let width = scorer.metrics.width();
-    Ok(DataSet::of_list(&list, &columns, scorer_type.header_labels(), |sentence, row, column| {
-        measured[sentence].statistics[row * width + column] as f32
-    }))
+    Ok(DataSet::of_list(
+        &list,
+        &columns,
+        scorer_type.header_labels(),
+        |sentence, row, column| measured[sentence].statistics[row * width + column] as f32,
+    ))
 }
 
 fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
     crate::options::use_threads(None)?;
-    let mut scorer_type =
-        ScorerType::new(parsed.text("sctype").unwrap_or("BLEU"), parsed.text("scconfig").unwrap_or_default())?;
+    let mut scorer_type = ScorerType::new(
+        parsed.text("sctype").unwrap_or("BLEU"),
+        parsed.text("scconfig").unwrap_or_default(),
+    )?;
     scorer_type.factors = parsed.text("factors").map(str::to_owned);
     scorer_type.filter = parsed.text("filter").map(str::to_owned);
     let mut sets = DataSet::read_each(&parsed.paths("prev-ffile"), &parsed.paths("prev-scfile"))?;
     let lists = parsed.paths("nbest");
     let references = parsed.paths("reference");
     if lists.is_empty() && sets.is_empty() || !lists.is_empty() && references.is_empty() {
-        refuse!("the extractor needs n-best lists and their references", "give --nbest and --reference");
+        refuse!(
+            "the extractor needs n-best lists and their references",
+            "give --nbest and --reference"
+        );
     }
     if !lists.is_empty() {
         let corpus = read_references(&scorer_type, &references)?;
@@ -80,5 +100,9 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     }
     let [features, scores] = [("ffile", "features.data"), ("scfile", "statscore.data")]
         .map(|(name, default)| Path::new(parsed.text(name).unwrap_or(default)));
-    DataSet::merge(sets, parsed.has("allow-duplicates"))?.write(features, scores, parsed.has("binary"))
+    DataSet::merge(sets, parsed.has("allow-duplicates"))?.write(
+        features,
+        scores,
+        parsed.has("binary"),
+    )
 }

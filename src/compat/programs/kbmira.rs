@@ -5,7 +5,9 @@ use super::{report, weight_lines, write_output};
 use crate::check;
 use crate::compat::data_set::DataSet;
 use crate::compat::getopt::Parsed;
-use crate::compat::optimizer_options::{apply_to_mira, edges_per_word, kbmira_syntax, reads_graphs};
+use crate::compat::optimizer_options::{
+    apply_to_mira, edges_per_word, kbmira_syntax, reads_graphs,
+};
 use crate::compat::scorer_type::ScorerType;
 use crate::compat::{Program, graph_folder};
 use crate::data::features::{Layout, Weights};
@@ -38,11 +40,19 @@ const SMALLEST_SPARSE_WEIGHT: f64 = 1e-8;
 /// The most fits on one set of graphs. Each is followed by a draw under its weights.
 const FITS_ON_GRAPHS: usize = 4;
 
-/// The starting weights, with the dense features' names. There are no dense ones without `--dense-init`.
+/// The starting weights, with the dense features' names. There are no dense ones without
+/// `--dense-init`.
 fn starting_weights(parsed: &Parsed) -> Result<(Layout, Weights)> {
-    let sparse = parsed.text("sparse-init").map(|path| read_sparse(Path::new(path))).transpose()?.unwrap_or_default();
-    let (layout, dense) =
-        parsed.text("dense-init").map(|path| read_dense(Path::new(path))).transpose()?.unwrap_or_default();
+    let sparse = parsed
+        .text("sparse-init")
+        .map(|path| read_sparse(Path::new(path)))
+        .transpose()?
+        .unwrap_or_default();
+    let (layout, dense) = parsed
+        .text("dense-init")
+        .map(|path| read_dense(Path::new(path)))
+        .transpose()?
+        .unwrap_or_default();
     Ok((layout, Weights { dense, sparse }))
 }
 
@@ -56,23 +66,43 @@ struct Learner<'a> {
 
 impl<'a> Learner<'a> {
     fn new(parsed: &Parsed, scorer: &ScorerType, metrics: &'a MetricSet) -> Result<Self> {
-        let mut options = Options { textbook: true, ..Options::default() };
+        let mut options = Options {
+            textbook: true,
+            ..Options::default()
+        };
         apply_to_mira(parsed, &mut options.mira)?;
         let seed = parsed.seed("random-seed")?.unwrap_or(1);
-        let after_sentence: fn(&[f64]) = if parsed.has("streaming-out") { stream_weights } else { |_| {} };
-        Ok(Self { scorer_name: scorer.name(), objective: scorer.objective(metrics)?, options, seed, after_sentence })
+        let after_sentence: fn(&[f64]) = if parsed.has("streaming-out") {
+            stream_weights
+        } else {
+            |_| {}
+        };
+        Ok(Self {
+            scorer_name: scorer.name(),
+            objective: scorer.objective(metrics)?,
+            options,
+            seed,
+            after_sentence,
+        })
     }
 
     fn value(&self, pool: &Pool, weights: &Weights) -> f64 {
         let sentences = pool.all();
-        line_search::value_at(&sentences, &self.objective.over(&sentences), &pool.flatten(weights))
+        line_search::value_at(
+            &sentences,
+            &self.objective.over(&sentences),
+            &pool.flatten(weights),
+        )
     }
 
     /// Moses' driver looks for the word BLEU, whatever the metric.
     fn report_start(&self, pool: &Pool, start: &Weights) -> Result<()> {
         let name = &self.scorer_name;
         let mira::Options { step, decay, .. } = &self.options.mira;
-        report(format!("kbmira on {name} with c={step} decay={decay}\nInitial BLEU = {:.6}", self.value(pool, start)))
+        report(format!(
+            "kbmira on {name} with c={step} decay={decay}\nInitial BLEU = {:.6}",
+            self.value(pool, start)
+        ))
     }
 
     fn fit(&self, pool: &Pool, start: &Weights) -> Weights {
@@ -109,22 +139,39 @@ impl<'a> Learner<'a> {
 /// Gives the weights and their score.
 fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
     if parsed.has("hgdir") {
-        refuse!("--hgdir belongs to hypergraph MIRA", "add --type hypergraph, or leave it out");
+        refuse!(
+            "--hgdir belongs to hypergraph MIRA",
+            "add --type hypergraph, or leave it out"
+        );
     }
-    for name in ["reference", "hg-prune"].into_iter().filter(|name| parsed.has(name)) {
+    for name in ["reference", "hg-prune"]
+        .into_iter()
+        .filter(|name| parsed.has(name))
+    {
         log::warn!("--{name} has no effect without --type hypergraph, as in Moses");
     }
-    let data =
-        DataSet::merge(DataSet::read_each(&parsed.repeated_paths("ffile"), &parsed.repeated_paths("scfile"))?, false)?;
+    let data = DataSet::merge(
+        DataSet::read_each(
+            &parsed.repeated_paths("ffile"),
+            &parsed.repeated_paths("scfile"),
+        )?,
+        false,
+    )?;
     let scorer = data.scorer(parsed.text("sctype"), parsed.text("scconfig"))?;
     let metrics = MetricSet::new(&scorer.scoring(false)?)?;
     let learner = Learner::new(parsed, &scorer, &metrics)?;
     let mut pool = data.into_pool(&metrics);
     let (_, mut start) = starting_weights(parsed)?;
     let width = pool.layout.width();
-    if let Some(path) = parsed.text("dense-init").filter(|_| start.dense.len() != width) {
+    if let Some(path) = parsed
+        .text("dense-init")
+        .filter(|_| start.dense.len() != width)
+    {
         refuse!(
-            format!("{path} has {} weights, but the feature files have {width} dense features", start.dense.len()),
+            format!(
+                "{path} has {} weights, but the feature files have {width} dense features",
+                start.dense.len()
+            ),
             "give one `Name= value` line for each"
         );
     }
@@ -144,14 +191,20 @@ fn read_graphs(
     start: &Weights,
 ) -> Result<(Vec<Option<Graph>>, Scorer)> {
     let references = parsed.repeated_paths("reference");
-    let Some(folder) = parsed.text("hgdir").filter(|_| !references.is_empty() && layout.width() > 0) else {
+    let Some(folder) = parsed
+        .text("hgdir")
+        .filter(|_| !references.is_empty() && layout.width() > 0)
+    else {
         refuse!(
             "hypergraph MIRA needs graphs, their references and the names of the dense features",
             "give --hgdir, --reference, and --dense-init with a `Name= value` line for each weight"
         )
     };
     if parsed.has("ffile") || parsed.has("scfile") {
-        refuse!("hypergraph MIRA reads no data files", "leave out --ffile and --scfile, or --type hypergraph");
+        refuse!(
+            "hypergraph MIRA reads no data files",
+            "leave out --ffile and --scfile, or --type hypergraph"
+        );
     }
     let paths = graph_folder::graph_files(Path::new(folder))?;
     let mut corpus = read_references(scorer, &references)?;
@@ -164,12 +217,21 @@ fn read_graphs(
                 references[0].display(),
                 corpus.len()
             ),
-            "check that the decoder ran to its end in an empty folder, and on the source of these references"
+            "check that the decoder ran to its end in an empty folder, and on the source of these \
+             references"
         );
     }
-    let graphs = graph_folder::read(&paths, layout, start, edges_per_word(parsed)?.unwrap_or(DEFAULT_EDGES_PER_WORD))?;
+    let graphs = graph_folder::read(
+        &paths,
+        layout,
+        start,
+        edges_per_word(parsed)?.unwrap_or(DEFAULT_EDGES_PER_WORD),
+    )?;
     if graphs.iter().all(Option::is_none) {
-        refuse!("no graph in {folder} has a path", "check that the decoder translates these sentences");
+        refuse!(
+            "no graph in {folder} has a path",
+            "check that the decoder translates these sentences"
+        );
     } else if graphs.iter().flatten().any(Graph::branches) {
         if let Some(typed) = parsed.text("waive") {
             check::waive(&[check::find_waivable(typed)?.to_owned()].into());
@@ -179,27 +241,42 @@ fn read_graphs(
     Ok((graphs, Scorer::new(&scorer.scoring(false)?, corpus)?))
 }
 
-/// Draws and fits in turn. The pool then has the best path under each fit, so it tells which is best on the graphs.
+/// Draws and fits in turn. The pool then has the best path under each fit, so it tells which is
+/// best on the graphs.
 fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
-    let scorer_type =
-        ScorerType::new(parsed.text("sctype").unwrap_or("BLEU"), parsed.text("scconfig").unwrap_or_default())?;
+    let scorer_type = ScorerType::new(
+        parsed.text("sctype").unwrap_or("BLEU"),
+        parsed.text("scconfig").unwrap_or_default(),
+    )?;
     let metrics = MetricSet::new(&scorer_type.scoring(false)?)?;
     let (layout, start) = starting_weights(parsed)?;
     let learner = Learner::new(parsed, &scorer_type, &metrics)?;
     let (graphs, mut scorer) = read_graphs(parsed, &scorer_type, &layout, &start)?;
     let mut pool = Pool::new(layout.clone(), &metrics, scorer.reference_lengths());
-    let mut no_list =
-        NbestList { layout, sparse_names: Vec::new(), sentences: vec![Candidates::default(); graphs.len()] };
+    let mut no_list = NbestList {
+        layout,
+        sparse_names: Vec::new(),
+        sentences: vec![Candidates::default(); graphs.len()],
+    };
     // A sentence with no path counts as an empty translation.
-    let untranslated: Vec<usize> = (0..graphs.len()).filter(|&sentence| graphs[sentence].is_none()).collect();
+    let untranslated: Vec<usize> = (0..graphs.len())
+        .filter(|&sentence| graphs[sentence].is_none())
+        .collect();
     graph::share_sparse_names(&mut no_list, &graphs);
     pool.number_sparse(start.sparse.keys());
-    let empty = pool.score(&no_list, &untranslated, |hypotheses| scorer.measure(hypotheses))?;
+    let empty = pool.score(&no_list, &untranslated, |hypotheses| {
+        scorer.measure(hypotheses)
+    })?;
     pool.add(empty, &metrics);
 
     let mut tried = vec![start.clone()];
     for round in 0..=FITS_ON_GRAPHS {
-        let aim = aim_at(&tried[round], &pool, Some(&scorer.corpus.references), random::derive(!learner.seed, round));
+        let aim = aim_at(
+            &tried[round],
+            &pool,
+            Some(&scorer.corpus.references),
+            random::derive(!learner.seed, round),
+        );
         let paths = graph::draw(&graphs, &no_list, &aim);
         let has_grown = pool.add_paths(&paths, &mut scorer)?.hypotheses() > 0;
         if round == 0 {
@@ -210,16 +287,24 @@ fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
         tried.push(learner.fit(&pool, &start));
     }
     scorer.finish()?;
-    let valued = tried.into_iter().map(|weights| (learner.value(&pool, &weights), weights));
-    let (value, best) =
-        valued.reduce(|best, other| if other.0 > best.0 { other } else { best }).expect("the start is there");
+    let valued = tried
+        .into_iter()
+        .map(|weights| (learner.value(&pool, &weights), weights));
+    let (value, best) = valued
+        .reduce(|best, other| if other.0 > best.0 { other } else { best })
+        .expect("the start is there");
     Ok((best, value))
 }
 
 /// For `--streaming-out`: a line of `index:weight`, the sparse weights after the dense ones.
 fn stream_weights(weights: &[f64]) {
-    let present = weights.iter().enumerate().filter(|(_, weight)| weight.abs() > SMALLEST_SPARSE_WEIGHT);
-    let pairs: Vec<String> = present.map(|(index, &weight)| format!("{index}:{}", general(weight))).collect();
+    let present = weights
+        .iter()
+        .enumerate()
+        .filter(|(_, weight)| weight.abs() > SMALLEST_SPARSE_WEIGHT);
+    let pairs: Vec<String> = present
+        .map(|(index, &weight)| format!("{index}:{}", general(weight)))
+        .collect();
     // The result is still wanted when nobody reads on.
     let _ = writeln!(std::io::stdout(), "{}", pairs.join(" "));
 }
@@ -229,8 +314,16 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     crate::options::use_threads(None)?;
     // A wrong option is refused before any file is read.
     apply_to_mira(parsed, &mut mira::Options::default())?;
-    let (mut weights, value) = if reads_graphs(parsed)? { fit_on_graphs(parsed)? } else { fit_on_data(parsed)? };
-    weights.sparse.retain(|_, weight| weight.abs() > SMALLEST_SPARSE_WEIGHT);
-    write_output(parsed, out, |out| Ok(out.write_all(weight_lines(&weights).as_bytes())?))?;
+    let (mut weights, value) = if reads_graphs(parsed)? {
+        fit_on_graphs(parsed)?
+    } else {
+        fit_on_data(parsed)?
+    };
+    weights
+        .sparse
+        .retain(|_, weight| weight.abs() > SMALLEST_SPARSE_WEIGHT);
+    write_output(parsed, out, |out| {
+        Ok(out.write_all(weight_lines(&weights).as_bytes())?)
+    })?;
     report(format!("Best BLEU = {value:.6}"))
 }

@@ -31,13 +31,15 @@ pub const PROGRAM: Program = Program {
 
 /// Examples are fitted in blocks, which threads share out as they do sentences.
 const ROWS_PER_BLOCK: usize = 500;
-/// The first features seen are held as dense, which is faster; sparse ones come late on their lines.
+/// The first features seen are held as dense, which is faster; sparse ones come late on their
+/// lines.
 const MAX_DENSE: usize = 64;
 
 /// The number and the value of each feature.
 type Example = Vec<(u32, f32)>;
 
-/// Reads the features' names and the examples. Negative examples are negated, since the fit takes only positive ones.
+/// Reads the features' names and the examples. Negative examples are negated, since the fit takes
+/// only positive ones.
 fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<Example>)> {
     let mut names = IndexSet::<String, FxBuildHasher>::default();
     let mut examples = Vec::new();
@@ -49,18 +51,28 @@ fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<Example>)> 
             ["0", ..] if words.len() % 2 == 1 => -1.0,
             _ => {
                 refuse!(
-                    format!("expected 0 or 1 and then names with values, found `{}`", excerpt(line)),
+                    format!(
+                        "expected 0 or 1 and then names with values, found `{}`",
+                        excerpt(line)
+                    ),
                     "give the output of pro"
                 )
             }
         };
         let number = |name: &str, names: &mut IndexSet<String, FxBuildHasher>| {
-            names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0) as u32
+            names
+                .get_index_of(name)
+                .unwrap_or_else(|| names.insert_full(name.to_owned()).0) as u32
         };
         examples.push(
             words[1..]
                 .chunks(2)
-                .map(|pair| Ok((number(pair[0], &mut names), (sign * finite(pair[1])?) as f32)))
+                .map(|pair| {
+                    Ok((
+                        number(pair[0], &mut names),
+                        (sign * finite(pair[1])?) as f32,
+                    ))
+                })
                 .collect::<Result<_>>()?,
         );
         Ok(())
@@ -76,38 +88,71 @@ fn block(examples: &[Example], dense: usize) -> FeatureRows {
             .iter()
             .filter(|entry| (entry.0 as usize) < dense)
             .for_each(|&(number, value)| values[row * dense + number as usize] += value);
-        rows.sparse
-            .set(row, example.iter().filter_map(|&(number, value)| Some((number.checked_sub(dense as u32)?, value))));
+        rows.sparse.set(
+            row,
+            example
+                .iter()
+                .filter_map(|&(number, value)| Some((number.checked_sub(dense as u32)?, value))),
+        );
     }
-    FeatureRows { dense: Columns::from_fn(examples.len(), dense, |row, column| values[row * dense + column]), ..rows }
+    FeatureRows {
+        dense: Columns::from_fn(examples.len(), dense, |row, column| {
+            values[row * dense + column]
+        }),
+        ..rows
+    }
 }
 
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let positionals: Vec<&str> = parsed.positionals.iter().map(String::as_str).collect();
-    let (["binary", path], true) = (&positionals[..], parsed.has("fvals") && parsed.has("nobias")) else {
-        refuse!("this stands in for one use of MegaM only", "call it as `-fvals -nobias binary FILE`")
+    let (["binary", path], true) = (
+        &positionals[..],
+        parsed.has("fvals") && parsed.has("nobias"),
+    ) else {
+        refuse!(
+            "this stands in for one use of MegaM only",
+            "call it as `-fvals -nobias binary FILE`"
+        )
     };
     crate::options::use_threads(None)?;
     let (names, examples) = read(Path::new(path))?;
     if names.is_empty() {
-        refuse!("{path} has no pairs to learn from", "check that the hypotheses of a sentence differ in their scores");
+        refuse!(
+            "{path} has no pairs to learn from",
+            "check that the hypotheses of a sentence differ in their scores"
+        );
     }
     let dense = names.len().min(MAX_DENSE);
-    // Each block gains an example of zeros, which changes no fit. Without it, a feature whose difference is the same
-    // in every example would have no variance, and would get no weight.
-    let blocks: Vec<FeatureRows> =
-        examples.chunks(ROWS_PER_BLOCK).map(|examples| block(&[examples, &[Vec::new()]].concat(), dense)).collect();
+    // Each block gains an example of zeros, which changes no fit. Without it, a feature whose
+    // difference is the same in every example would have no variance, and would get no weight.
+    let blocks: Vec<FeatureRows> = examples
+        .chunks(ROWS_PER_BLOCK)
+        .map(|examples| block(&[examples, &[Vec::new()]].concat(), dense))
+        .collect();
     let no_lengths = [0.0; ROWS_PER_BLOCK + 1];
     let covariance = Covariance::of_rows(
-        &blocks.iter().map(|rows| (rows, &no_lengths[..rows.rows()])).collect::<Vec<_>>(),
+        &blocks
+            .iter()
+            .map(|rows| (rows, &no_lengths[..rows.rows()]))
+            .collect::<Vec<_>>(),
         names.len(),
     );
-    let space = Space::new(&covariance, &vec![0.0; names.len()], &Constraints::default(), false);
+    let space = Space::new(
+        &covariance,
+        &vec![0.0; names.len()],
+        &Constraints::default(),
+        false,
+    );
     let penalty = parsed.number("lambda", 0.0..=1e9)?.unwrap_or(1.0);
     let failure = std::sync::OnceLock::new();
     let weights = pro::classify(&blocks, &space, &covariance, penalty, &failure);
-    failure
-        .get()
-        .inspect(|cause| log::warn!("the fit ended far from its optimum ({cause}); look for features of extreme size"));
-    Ok(names.iter().zip(weights).try_for_each(|(name, weight)| writeln!(out, "{name} {weight}"))?)
+    failure.get().inspect(|cause| {
+        log::warn!(
+            "the fit ended far from its optimum ({cause}); look for features of extreme size"
+        )
+    });
+    Ok(names
+        .iter()
+        .zip(weights)
+        .try_for_each(|(name, weight)| writeln!(out, "{name} {weight}"))?)
 }

@@ -24,7 +24,11 @@ fn report(line: String) -> Result<()> {
     }
 }
 
-fn write_output(parsed: &Parsed, out: &mut dyn Write, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+fn write_output(
+    parsed: &Parsed,
+    out: &mut dyn Write,
+    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
     match parsed.text("output-file") {
         Some(path) if !path.is_empty() => files::write_with(Path::new(path), fill),
         _ => fill(out),
@@ -33,11 +37,25 @@ fn write_output(parsed: &Parsed, out: &mut dyn Write, fill: impl FnOnce(&mut dyn
 
 /// `F0 value` for each dense weight, then `name value`, as `mert.out` has them.
 pub fn weight_lines(weights: &Weights) -> String {
-    let dense = weights.dense.iter().enumerate().map(|(index, weight)| format!("F{index} {weight}\n"));
-    dense.chain(weights.sparse.iter().map(|(name, weight)| format!("{name} {weight}\n"))).collect()
+    let dense = weights
+        .dense
+        .iter()
+        .enumerate()
+        .map(|(index, weight)| format!("F{index} {weight}\n"));
+    dense
+        .chain(
+            weights
+                .sparse
+                .iter()
+                .map(|(name, weight)| format!("{name} {weight}\n")),
+        )
+        .collect()
 }
 
 /// The line of `mert.log` that holds the result.
 pub fn best_point_line(dense: &[f64], score: f64) -> String {
-    format!("Best point: {}  => {score:.6}", crate::format::number::joined(dense))
+    format!(
+        "Best point: {}  => {score:.6}",
+        crate::format::number::joined(dense)
+    )
 }

@@ -30,20 +30,30 @@ const SMALLEST_DIFFERENCE: f32 = 1e-5;
 /// Writes two lines for each pair: better minus worse as a positive example, and its mirror.
 fn render(differences: &FeatureRows, dense_names: &[String], pool: &Pool) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for (row, (label, sign)) in (0..differences.rows()).flat_map(|row| [(row, (b'1', 1.0)), (row, (b'0', -1.0))]) {
+    for (row, (label, sign)) in
+        (0..differences.rows()).flat_map(|row| [(row, (b'1', 1.0)), (row, (b'0', -1.0))])
+    {
         bytes.push(label);
-        let dense =
-            dense_names.iter().zip(differences.dense.row(row)).filter(|(_, value)| value.abs() > SMALLEST_DIFFERENCE);
+        let dense = dense_names
+            .iter()
+            .zip(differences.dense.row(row))
+            .filter(|(_, value)| value.abs() > SMALLEST_DIFFERENCE);
         let sparse = differences.sparse.row(row);
-        for (name, value) in
-            dense.chain(sparse.iter().map(|&(number, value)| (&pool.sparse_names[number as usize], value)))
-        {
+        for (name, value) in dense.chain(
+            sparse
+                .iter()
+                .map(|&(number, value)| (&pool.sparse_names[number as usize], value)),
+        ) {
             bytes.push(b' ');
             bytes.extend(name.as_bytes());
             bytes.push(b' ');
             push_general(&mut bytes, sign * f64::from(value));
         }
-        bytes.extend(if sparse.is_empty() { &b"\n"[..] } else { b" \n" });
+        bytes.extend(if sparse.is_empty() {
+            &b"\n"[..]
+        } else {
+            b" \n"
+        });
     }
     bytes
 }
@@ -54,7 +64,10 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     // As in Moses, a hypothesis that is in several lists is drawn more often.
     let keep_duplicates = true;
     let data = DataSet::merge(
-        DataSet::read_each(&parsed.repeated_paths("ffile"), &parsed.repeated_paths("scfile"))?,
+        DataSet::read_each(
+            &parsed.repeated_paths("ffile"),
+            &parsed.repeated_paths("scfile"),
+        )?,
         keep_duplicates,
     )?;
     let scorer = data.scorer(None, None)?;
@@ -63,7 +76,14 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let textbook = true;
     let seed = parsed.seed("random-seed")?.unwrap_or(1);
     let differences = sample_differences(&pool.all(), &scorer.objective(&metrics)?, textbook, seed);
-    let dense_names: Vec<String> = (0..pool.layout.width()).map(|column| format!("F{column}")).collect();
-    let rendered: Vec<Vec<u8>> = differences.par_iter().map(|rows| render(rows, &dense_names, &pool)).collect();
-    write_output(parsed, out, |out| Ok(rendered.iter().try_for_each(|bytes| out.write_all(bytes))?))
+    let dense_names: Vec<String> = (0..pool.layout.width())
+        .map(|column| format!("F{column}"))
+        .collect();
+    let rendered: Vec<Vec<u8>> = differences
+        .par_iter()
+        .map(|rows| render(rows, &dense_names, &pool))
+        .collect();
+    write_output(parsed, out, |out| {
+        Ok(rendered.iter().try_for_each(|bytes| out.write_all(bytes))?)
+    })
 }

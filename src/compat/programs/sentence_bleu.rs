@@ -32,10 +32,20 @@ pub const NBEST_PROGRAM: Program = Program {
 
 fn read_references(parsed: &Parsed) -> Result<Corpus> {
     if parsed.positionals.is_empty() {
-        refuse!("no reference is named", "name one or more reference files, and give the translations on stdin");
+        refuse!(
+            "no reference is named",
+            "name one or more reference files, and give the translations on stdin"
+        );
     }
     crate::options::use_threads(None)?;
-    Corpus::read(&parsed.positionals.iter().map(PathBuf::from).collect::<Vec<_>>(), false)
+    Corpus::read(
+        &parsed
+            .positionals
+            .iter()
+            .map(PathBuf::from)
+            .collect::<Vec<_>>(),
+        false,
+    )
 }
 
 /// Gives the printed scores of each sentence, a line for each hypothesis.
@@ -50,7 +60,10 @@ fn score_lines(corpus: Corpus, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Str
             .map(|score| general(score) + "\n")
             .collect()
     };
-    Ok(measured.iter().map(|sentence| lines(&sentence.statistics)).collect())
+    Ok(measured
+        .iter()
+        .map(|sentence| lines(&sentence.statistics))
+        .collect())
 }
 
 fn run_on_lines(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
@@ -60,15 +73,25 @@ fn run_on_lines(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let count = corpus.len();
     if filled(&lines) > count {
         refuse!(
-            format!("stdin has {} lines but {} has {count}", lines.len(), parsed.positionals[0]),
+            format!(
+                "stdin has {} lines but {} has {count}",
+                lines.len(),
+                parsed.positionals[0]
+            ),
             "give one translation for each reference"
         );
     }
     lines.truncate(count);
     if lines.len() < count {
-        log::warn!("stdin has only {} lines for {count} references", lines.len());
+        log::warn!(
+            "stdin has only {} lines for {count} references",
+            lines.len()
+        );
     }
-    let hypotheses: Vec<Vec<Hypothesis>> = lines.iter().map(|line| vec![line.as_str().into()]).collect();
+    let hypotheses: Vec<Vec<Hypothesis>> = lines
+        .iter()
+        .map(|line| vec![line.as_str().into()])
+        .collect();
     Ok(out.write_all(score_lines(corpus, &hypotheses)?.concat().as_bytes())?)
 }
 

@@ -1,4 +1,5 @@
-//! Following an array job. Its files show its progress, so the scheduler is asked seldom, and only about this job.
+//! Following an array job. Its files show its progress, so the scheduler is asked seldom, and only
+//! about this job.
 
 use super::listing::{Listing, State};
 use super::scheduler::{self, LONGEST_OUTAGE, LONGEST_PAUSE, Refusal, Scheduler};
@@ -12,7 +13,8 @@ use std::time::{Duration, Instant};
 /// Queue flags that cannot work should be reported while the user still watches.
 const FIRST_PAUSE: Duration = Duration::from_secs(3);
 
-/// Once a job has run to its end, the flags are known to work, and a short job needs no query at all.
+/// Once a job has run to its end, the flags are known to work, and a short job needs no query at
+/// all.
 const FIRST_PAUSE_AFTER_SUCCESS: Duration = Duration::from_secs(20);
 
 /// The time that a scheduler takes to judge a new job, or to record a task's end.
@@ -27,7 +29,11 @@ struct Handle {
 impl Handle {
     fn cancel_on_drop(&self) -> Result<Cleanup> {
         let Self { scheduler, name } = self.clone();
-        Ok(shutdown::start(|| Ok(()), move || scheduler::cancel_and_wait(&*scheduler, &name))?.1)
+        Ok(shutdown::start(
+            || Ok(()),
+            move || scheduler::cancel_and_wait(&*scheduler, &name),
+        )?
+        .1)
     }
 }
 
@@ -37,47 +43,85 @@ fn last_finished() -> MutexGuard<'static, Option<Handle>> {
     LAST.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A finished job stays listed for a moment. Waiting once, at the end, leaves the queue as pmo found it.
+/// A finished job stays listed for a moment. Waiting once, at the end, leaves the queue as pmo
+/// found it.
 pub fn await_last_job() {
-    last_finished().take().inspect(|job| scheduler::await_end(&*job.scheduler, &job.name));
+    last_finished()
+        .take()
+        .inspect(|job| scheduler::await_end(&*job.scheduler, &job.name));
 }
 
 fn cannot_start(reason: &str) -> Error {
-    Error::new(format!("the job can never start; the scheduler says: {reason}"))
-        .remedy("change --queue-flags to what the queue allows; --continue then resumes the run")
+    Error::new(format!(
+        "the job can never start; the scheduler says: {reason}"
+    ))
+    .remedy("change --queue-flags to what the queue allows; --continue then resumes the run")
 }
 
 /// Has the scheduler judge a job of this many tasks.
 pub fn try_submission(scheduler: Arc<dyn Scheduler>, tasks: usize, flags: &[String]) -> Result<()> {
-    let job = Handle { scheduler, name: new_job_name() };
+    let job = Handle {
+        scheduler,
+        name: new_job_name(),
+    };
     let scheduler = &*job.scheduler;
     let name = &job.name;
     let _cancel = job.cancel_on_drop()?;
-    let submit =
-        |flags: &[String], name: &str, tasks: usize| match (Submission { scheduler, name, flags, report: &|_| {} })
-            .try_once(&vec![String::new(); tasks])?
+    let submit = |flags: &[String], name: &str, tasks: usize| match (Submission {
+        scheduler,
+        name,
+        flags,
+        report: &|_| {},
+    })
+    .try_once(&vec![String::new(); tasks])?
+    {
+        Some(reply)
+            if matches!(
+                scheduler.classify(&reply),
+                Refusal::UserLimit | Refusal::FullQueue
+            ) =>
         {
-            Some(reply) if matches!(scheduler.classify(&reply), Refusal::UserLimit | Refusal::FullQueue) => {
-                log::warn!("the queue has no room for this job now, so a run would wait: {}", reply.message());
-                Ok(false)
-            }
-            Some(reply) => Err(reply.to_error()),
-            None => Ok(true),
-        };
-    if !submit(&[flags, &[scheduler.trial_flag().to_owned()]].concat(), name, tasks)? {
+            log::warn!(
+                "the queue has no room for this job now, so a run would wait: {}",
+                reply.message()
+            );
+            Ok(false)
+        }
+        Some(reply) => Err(reply.to_error()),
+        None => Ok(true),
+    };
+    if !submit(
+        &[flags, &[scheduler.trial_flag().to_owned()]].concat(),
+        name,
+        tasks,
+    )? {
         return Ok(());
     }
-    // Schedulers accept jobs that can never start, which shows only in a real one. This one does nothing.
-    let probe = Handle { name: new_job_name(), ..job.clone() };
+    // Schedulers accept jobs that can never start, which shows only in a real one. This one does
+    // nothing.
+    let probe = Handle {
+        name: new_job_name(),
+        ..job.clone()
+    };
     let _cancel_probe = probe.cancel_on_drop()?;
     if !submit(flags, &probe.name, 1)? {
         return Ok(());
     }
     std::thread::sleep(SETTLING);
     let listing = scheduler.list(&probe.name)?;
-    let reason = listing.blocked_by().or(listing.failure_of(1)).map(str::to_owned);
-    let obstacle = || listing.has(State::Waiting).then(|| scheduler.obstacle(&probe.name)).flatten();
-    reason.or_else(obstacle).map_or(Ok(()), |reason| Err(cannot_start(&reason)))
+    let reason = listing
+        .blocked_by()
+        .or(listing.failure_of(1))
+        .map(str::to_owned);
+    let obstacle = || {
+        listing
+            .has(State::Waiting)
+            .then(|| scheduler.obstacle(&probe.name))
+            .flatten()
+    };
+    reason
+        .or_else(obstacle)
+        .map_or(Ok(()), |reason| Err(cannot_start(&reason)))
 }
 
 pub struct ArrayJob<'a> {
@@ -102,9 +146,17 @@ impl<'a> ArrayJob<'a> {
         flags: &[String],
         report: ReasonSink<'a>,
     ) -> Result<Self> {
-        let handle = Handle { scheduler, name: name.to_owned() };
+        let handle = Handle {
+            scheduler,
+            name: name.to_owned(),
+        };
         let cancel = handle.cancel_on_drop()?;
-        let submission = Submission { scheduler: &*handle.scheduler, name, flags, report };
+        let submission = Submission {
+            scheduler: &*handle.scheduler,
+            name,
+            flags,
+            report,
+        };
         let submitted = submission.persist(tasks, std::thread::sleep)?;
         let rest = match tasks.len() - submitted {
             0 => String::new(),
@@ -118,7 +170,11 @@ impl<'a> ArrayJob<'a> {
             report,
             listing: None,
             last_asked: Instant::now(),
-            pause: if flags_work { FIRST_PAUSE_AFTER_SUCCESS } else { FIRST_PAUSE },
+            pause: if flags_work {
+                FIRST_PAUSE_AFTER_SUCCESS
+            } else {
+                FIRST_PAUSE
+            },
             silent_since: None,
             may_have_obstacle: !flags_work,
             cancel,
@@ -129,7 +185,9 @@ impl<'a> ArrayJob<'a> {
     fn record(&mut self, listing: Listing) -> Option<Listing> {
         let reason = listing.reason();
         if reason != self.listing.as_ref().and_then(Listing::reason) {
-            reason.inspect(|reason| log::info!("job {}: the scheduler says: {reason}", self.handle.name));
+            reason.inspect(|reason| {
+                log::info!("job {}: the scheduler says: {reason}", self.handle.name)
+            });
             (self.report)(reason);
         }
         self.listing.replace(listing)
@@ -137,10 +195,15 @@ impl<'a> ArrayJob<'a> {
 
     /// A reason may be wrong for a moment, so only one that is seen twice ends the run.
     fn check_can_start(&mut self, earlier: Option<Listing>) -> Result<()> {
-        let Some(listing) = &self.listing else { return Ok(()) };
+        let Some(listing) = &self.listing else {
+            return Ok(());
+        };
         if let Some(reason) = listing.blocked_by() {
             self.pause = SETTLING;
-            return earlier.as_ref().and_then(Listing::blocked_by).map_or(Ok(()), |_| Err(cannot_start(reason)));
+            return earlier
+                .as_ref()
+                .and_then(Listing::blocked_by)
+                .map_or(Ok(()), |_| Err(cannot_start(reason)));
         }
         self.may_have_obstacle &= listing.has(State::Waiting) && !listing.has(State::Running);
         if earlier.is_some()
@@ -175,7 +238,11 @@ impl Job for ArrayJob<'_> {
             }
             (Err(error), None) => {
                 let text = error.to_string();
-                let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.starts_with("remedy")).collect();
+                let lines: Vec<&str> = text
+                    .lines()
+                    .map(str::trim)
+                    .filter(|line| !line.starts_with("remedy"))
+                    .collect();
                 let message = lines.join(": ");
                 scheduler::warn_of_outage(&message);
                 (self.report)(Some(&message));
@@ -195,7 +262,9 @@ impl Job for ArrayJob<'_> {
                 self.record(listing);
             }
         }
-        (1..=self.tasks).map(|number| self.listing.as_ref()?.failure_of(number).map(str::to_owned)).collect()
+        (1..=self.tasks)
+            .map(|number| self.listing.as_ref()?.failure_of(number).map(str::to_owned))
+            .collect()
     }
 
     fn let_end(self: Box<Self>) {

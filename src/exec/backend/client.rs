@@ -23,19 +23,32 @@ pub struct Reply {
 impl Reply {
     /// All that it printed, on one line.
     pub fn message(&self) -> String {
-        let lines = self.stderr.lines().chain(self.stdout.lines()).map(str::trim).filter(|line| !line.is_empty());
+        let lines = self
+            .stderr
+            .lines()
+            .chain(self.stdout.lines())
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
         lines.collect::<Vec<_>>().join("; ")
     }
 
     pub fn to_error(&self) -> Error {
-        Error::new(format!("`{}` {}", self.command, process::describe_status(self.status)))
-            .detail(self.message())
-            .remedy("check --queue-flags and the scheduler; --continue then resumes the run")
+        Error::new(format!(
+            "`{}` {}",
+            self.command,
+            process::describe_status(self.status)
+        ))
+        .detail(self.message())
+        .remedy("check --queue-flags and the scheduler; --continue then resumes the run")
     }
 
     /// Its standard output, if it succeeded.
     pub fn output(self) -> Result<String> {
-        if self.status == 0 { Ok(self.stdout) } else { Err(self.to_error()) }
+        if self.status == 0 {
+            Ok(self.stdout)
+        } else {
+            Err(self.to_error())
+        }
     }
 }
 
@@ -58,16 +71,32 @@ impl Client {
     pub fn start(command: &mut Command, input: &str) -> Result<Self> {
         let stdout = files::temporary(tempfile::tempfile)?;
         let stderr = files::temporary(tempfile::tempfile)?;
-        command.stdin(process::input_file(input)?).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        command
+            .stdin(process::input_file(input)?)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
         // Its own process group keeps a terminal's Ctrl-C from cutting a submission short.
-        let child = command.process_group(0).spawn().in_file(command.get_program())?;
-        let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy());
-        Ok(Self { child, command: process::join(words), stdout, stderr })
+        let child = command
+            .process_group(0)
+            .spawn()
+            .in_file(command.get_program())?;
+        let words = [command.get_program()]
+            .into_iter()
+            .chain(command.get_args())
+            .map(|word| word.to_string_lossy());
+        Ok(Self {
+            child,
+            command: process::join(words),
+            stdout,
+            stderr,
+        })
     }
 
     /// `None` if it is still running after this long.
     pub fn wait(&mut self, timeout: Duration) -> Result<Option<Reply>> {
-        let Some(status) = process::wait_for(&mut self.child, timeout)? else { return Ok(None) };
+        let Some(status) = process::wait_for(&mut self.child, timeout)? else {
+            return Ok(None);
+        };
         Ok(Some(Reply {
             command: self.command.clone(),
             status: process::status_code(status),
@@ -77,7 +106,11 @@ impl Client {
     }
 
     pub fn last_complaint(&self) -> Option<String> {
-        text_so_far(&self.stderr).ok()?.lines().last().map(str::to_owned)
+        text_so_far(&self.stderr)
+            .ok()?
+            .lines()
+            .last()
+            .map(str::to_owned)
     }
 }
 
@@ -91,7 +124,11 @@ impl Drop for Client {
 pub fn ask(command: &mut Command) -> Result<Reply> {
     let mut client = Client::start(command, "")?;
     client.wait(QUERY_TIMEOUT)?.ok_or_else(|| {
-        Error::new(format!("`{}` gave no answer in {} s", client.command, QUERY_TIMEOUT.as_secs()))
-            .remedy("check the scheduler; --continue then resumes the run")
+        Error::new(format!(
+            "`{}` gave no answer in {} s",
+            client.command,
+            QUERY_TIMEOUT.as_secs()
+        ))
+        .remedy("check the scheduler; --continue then resumes the run")
     })
 }

@@ -26,14 +26,27 @@ struct Entry {
 }
 
 fn parse_entries(xml: &str) -> Result<Vec<Entry>> {
-    let listing =
-        roxmltree::Document::parse(xml).map_err(|cause| Error::new(format!("cannot read `qstat -xml`: {cause}")))?;
+    let listing = roxmltree::Document::parse(xml)
+        .map_err(|cause| Error::new(format!("cannot read `qstat -xml`: {cause}")))?;
     let entry = |node: roxmltree::Node| {
-        let field = |tag: &str| node.children().find(|child| child.has_tag_name(tag))?.text().map(str::to_owned);
+        let field = |tag: &str| {
+            node.children()
+                .find(|child| child.has_tag_name(tag))?
+                .text()
+                .map(str::to_owned)
+        };
         let number = field("tasks").and_then(|tasks| tasks.parse().ok());
-        Some(Entry { name: field("JB_name")?, letters: field("state").unwrap_or_default(), number })
+        Some(Entry {
+            name: field("JB_name")?,
+            letters: field("state").unwrap_or_default(),
+            number,
+        })
     };
-    Ok(listing.descendants().filter(|node| node.has_tag_name("job_list")).filter_map(entry).collect())
+    Ok(listing
+        .descendants()
+        .filter(|node| node.has_tag_name("job_list"))
+        .filter_map(entry)
+        .collect())
 }
 
 impl Entry {
@@ -49,24 +62,46 @@ impl Entry {
     /// `details` is what `qstat -j` prints.
     fn to_task(&self, details: &str) -> Task {
         let state = self.state();
-        let label = if state == State::Failed { "error reason" } else { "scheduling info" };
-        let explanation = details.lines().find_map(|line| Some(line.strip_prefix(label)?.split_once(':')?.1.trim()));
+        let label = if state == State::Failed {
+            "error reason"
+        } else {
+            "scheduling info"
+        };
+        let explanation = details
+            .lines()
+            .find_map(|line| Some(line.strip_prefix(label)?.split_once(':')?.1.trim()));
         // Most sites do not collect the scheduler's messages, and `qstat` then says so.
         let reason = match explanation.filter(|text| !text.contains("turned off")) {
             Some(text) => format!("{} ({text})", self.letters),
             None => self.letters.clone(),
         };
-        Task { number: self.number, state, reason }
+        Task {
+            number: self.number,
+            state,
+            reason,
+        }
     }
 }
 
-/// Reads the report of `qalter -w v`. That check ignores measured values such as `mem_free`, and calls them unknown.
+/// Reads the report of `qalter -w v`. That check ignores measured values such as `mem_free`, and
+/// calls them unknown.
 fn parse_obstacle(report: &str) -> Option<String> {
-    if !report.contains("no suitable queues") || mentions_any(report, &["unknown resource", "no value"]) {
+    if !report.contains("no suitable queues")
+        || mentions_any(report, &["unknown resource", "no value"])
+    {
         return None;
     }
-    let causes = report.lines().filter(|line| !line.starts_with("verification")).take(MAX_LINES_QUOTED);
-    Some(["no suitable queues"].into_iter().chain(causes).collect::<Vec<_>>().join("; "))
+    let causes = report
+        .lines()
+        .filter(|line| !line.starts_with("verification"))
+        .take(MAX_LINES_QUOTED);
+    Some(
+        ["no suitable queues"]
+            .into_iter()
+            .chain(causes)
+            .collect::<Vec<_>>()
+            .join("; "),
+    )
 }
 
 impl GridEngine {
@@ -76,10 +111,12 @@ impl GridEngine {
         command
     }
 
-    /// The plain listing cuts names short, and `sge_qstat` files change its columns, states and users.
-    /// `qstat` itself puts the user's name for `$user`.
+    /// The plain listing cuts names short, and `sge_qstat` files change its columns, states and
+    /// users. `qstat` itself puts the user's name for `$user`.
     fn user_entries(&self) -> Result<Vec<Entry>> {
-        let reply = ask(self.command("qstat").args(["-xml", "-s", "a", "-u", "$user"]))?;
+        let reply = ask(self
+            .command("qstat")
+            .args(["-xml", "-s", "a", "-u", "$user"]))?;
         // It fails without a word if such a file selects no queue at all.
         if reply.status == 1 && reply.message().is_empty() {
             return Ok(Vec::new());
@@ -117,25 +154,55 @@ impl Scheduler for GridEngine {
             "-w" => pair[1] == "v" || pair[1] == "p",
             _ => false,
         };
-        flags.windows(2).find(is_unusable).map(|pair| &pair[0]).or(flags.iter().find(|flag| *flag == "-verify"))
+        flags
+            .windows(2)
+            .find(is_unusable)
+            .map(|pair| &pair[0])
+            .or(flags.iter().find(|flag| *flag == "-verify"))
     }
 
     fn trial_flag(&self) -> &'static str {
         "-h"
     }
 
-    /// No path is passed, since commas and colons in one mean other things here. An empty `-C` keeps
-    /// the script from being searched for directives. `-b n` and `-now n` override `sge_request` files.
+    /// No path is passed, since commas and colons in one mean other things here. An empty `-C`
+    /// keeps the script from being searched for directives. `-b n` and `-now n` override
+    /// `sge_request` files.
     fn submit_command(&self, name: &str, tasks: usize, flags: &[String]) -> Command {
         // `-clear` undoes all flags before it, so pmo's come after it.
-        let (cleared, kept) = flags.split_at(flags.iter().rposition(|flag| flag == "-clear").map_or(0, |at| at + 1));
+        let (cleared, kept) = flags.split_at(
+            flags
+                .iter()
+                .rposition(|flag| flag == "-clear")
+                .map_or(0, |at| at + 1),
+        );
         let mut qsub = self.command(self.submit_program());
-        qsub.args(cleared).args(["-V", "-S", "/bin/sh", "-C", "", "-wd", "/", "-o", "/dev/null", "-e", "/dev/null"]);
-        qsub.args(["-now", "n", "-sync", "n"]).args(kept).args(["-b", "n", "-N", name, "-t", &format!("1-{tasks}")]);
+        qsub.args(cleared).args([
+            "-V",
+            "-S",
+            "/bin/sh",
+            "-C",
+            "",
+            "-wd",
+            "/",
+            "-o",
+            "/dev/null",
+            "-e",
+            "/dev/null",
+        ]);
+        qsub.args(["-now", "n", "-sync", "n"]).args(kept).args([
+            "-b",
+            "n",
+            "-N",
+            name,
+            "-t",
+            &format!("1-{tasks}"),
+        ]);
         qsub
     }
 
-    /// In Grid Engine 8.1, a `-sync y` in an `sge_request` file wins over a later `-sync n` or `-clear`.
+    /// In Grid Engine 8.1, a `-sync y` in an `sge_request` file wins over a later `-sync n` or
+    /// `-clear`.
     fn submission_may_block(&self) -> bool {
         true
     }
@@ -144,7 +211,12 @@ impl Scheduler for GridEngine {
         let says = |signs: &[&str]| mentions_any(&refused.message(), signs);
         if says(&["allowed per user"]) {
             Refusal::UserLimit
-        } else if says(&["commlib", "unable to send", "failed receiving", "unable to contact"]) {
+        } else if says(&[
+            "commlib",
+            "unable to send",
+            "failed receiving",
+            "unable to contact",
+        ]) {
             Refusal::Outage
         } else if refused.status == TRY_AGAIN {
             Refusal::FullQueue
@@ -158,20 +230,43 @@ impl Scheduler for GridEngine {
     }
 
     fn list(&self, name: &str) -> Result<Listing> {
-        let entries: Vec<Entry> = self.user_entries()?.into_iter().filter(|entry| entry.name == name).collect();
+        let entries: Vec<Entry> = self
+            .user_entries()?
+            .into_iter()
+            .filter(|entry| entry.name == name)
+            .collect();
         let has = |state| entries.iter().any(|entry| entry.state() == state);
         let needs_details = has(State::Failed) || !has(State::Running);
-        let details = if needs_details { self.details(name).ok().flatten() } else { None };
-        // A queue named in an `sge_qstat` file hides jobs from the listing, but not from `qstat -j`.
+        let details = if needs_details {
+            self.details(name).ok().flatten()
+        } else {
+            None
+        };
+        // A queue named in an `sge_qstat` file hides jobs from the listing, but not from `qstat
+        // -j`.
         if let Some(details) = details.as_deref().filter(|_| entries.is_empty()) {
             let task = if details.contains("\nerror reason") {
-                Entry { name: name.to_owned(), letters: "Eqw".to_owned(), number: None }.to_task(details)
+                Entry {
+                    name: name.to_owned(),
+                    letters: "Eqw".to_owned(),
+                    number: None,
+                }
+                .to_task(details)
             } else {
-                Task { number: None, state: State::Waiting, reason: "it is queued or running".to_owned() }
+                Task {
+                    number: None,
+                    state: State::Waiting,
+                    reason: "it is queued or running".to_owned(),
+                }
             };
             return Ok(Listing(vec![task]));
         }
-        Ok(Listing(entries.iter().map(|entry| entry.to_task(details.as_deref().unwrap_or_default())).collect()))
+        Ok(Listing(
+            entries
+                .iter()
+                .map(|entry| entry.to_task(details.as_deref().unwrap_or_default()))
+                .collect(),
+        ))
     }
 
     fn obstacle(&self, name: &str) -> Option<String> {

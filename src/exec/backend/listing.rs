@@ -31,26 +31,40 @@ impl Listing {
     }
 
     pub fn reason_for(&self, state: State) -> Option<&str> {
-        self.0.iter().find(|task| task.state == state).map(|task| task.reason.as_str())
+        self.0
+            .iter()
+            .find(|task| task.state == state)
+            .map(|task| task.reason.as_str())
     }
 
     /// Whether any task is pending or running.
     pub fn is_live(&self) -> bool {
-        [State::Running, State::Waiting, State::Blocked].into_iter().any(|state| self.has(state))
+        [State::Running, State::Waiting, State::Blocked]
+            .into_iter()
+            .any(|state| self.has(state))
     }
 
     /// Why nothing more will run, if that is so.
     pub fn blocked_by(&self) -> Option<&str> {
-        self.reason_for(State::Blocked).filter(|_| !self.has(State::Running) && !self.has(State::Waiting))
+        self.reason_for(State::Blocked)
+            .filter(|_| !self.has(State::Running) && !self.has(State::Waiting))
     }
 
     /// The gravest reason that a task has for not running.
     pub fn reason(&self) -> Option<&str> {
-        [State::Blocked, State::Failed, State::Waiting].into_iter().find_map(|state| self.reason_for(state))
+        [State::Blocked, State::Failed, State::Waiting]
+            .into_iter()
+            .find_map(|state| self.reason_for(state))
     }
 
     pub fn failure_of(&self, number: usize) -> Option<&str> {
-        let failed = |wanted| self.0.iter().find(|task| task.state == State::Failed && task.number == wanted);
-        failed(Some(number)).or_else(|| failed(None)).map(|task| task.reason.as_str())
+        let failed = |wanted| {
+            self.0
+                .iter()
+                .find(|task| task.state == State::Failed && task.number == wanted)
+        };
+        failed(Some(number))
+            .or_else(|| failed(None))
+            .map(|task| task.reason.as_str())
     }
 }

@@ -12,7 +12,12 @@ impl Processes {
         let start = |task: &String| {
             // The script goes to stdin, since many weights would not fit in one argument.
             let script = input_file(task)?;
-            Supervised::spawn(Command::new("/bin/sh").stdin(script).stdout(Stdio::null()).stderr(Stdio::null()))
+            Supervised::spawn(
+                Command::new("/bin/sh")
+                    .stdin(script)
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null()),
+            )
         };
         tasks.iter().map(start).collect::<Result<_>>().map(Self)
     }
@@ -24,6 +29,9 @@ impl Job for Processes {
     }
 
     fn is_running(&mut self) -> Result<bool> {
-        Ok(self.0.iter_mut().any(|process| matches!(process.child.try_wait(), Ok(None))))
+        Ok(self
+            .0
+            .iter_mut()
+            .any(|process| matches!(process.child.try_wait(), Ok(None))))
     }
 }

@@ -1,4 +1,5 @@
-//! Where decoder tasks run. A task is shell text; whether it succeeded is told by its files, never by a scheduler.
+//! Where decoder tasks run. A task is shell text; whether it succeeded is told by its files, never
+//! by a scheduler.
 
 mod array_job;
 mod client;
@@ -65,7 +66,10 @@ impl Execution {
         }
         let Some(scheduler) = self.queue().scheduler() else {
             if !self.queue_flags.is_empty() {
-                refuse!("--queue-flags has no queue to go to", "add --backend slurm or --backend sge");
+                refuse!(
+                    "--queue-flags has no queue to go to",
+                    "add --backend slurm or --backend sge"
+                );
             }
             return Ok(());
         };
@@ -78,7 +82,8 @@ impl Execution {
         if let Some(flag) = scheduler.unusable_flag(&self.queue_flags) {
             refuse!(
                 "--queue-flags holds {flag}, with which pmo could not follow its jobs",
-                "leave it out; pmo submits a script and does the waiting, and SBATCH_CLUSTERS names another Slurm cluster"
+                "leave it out; pmo submits a script and does the waiting, and SBATCH_CLUSTERS \
+                 names another Slurm cluster"
             );
         }
         Ok(())
@@ -91,26 +96,42 @@ impl Execution {
             Backend::Slurm => slurm::Slurm::clusters_in_environment(),
             Backend::Sge => std::env::var("SGE_CELL").ok(),
         };
-        Queue { backend: self.backend, cluster }
+        Queue {
+            backend: self.backend,
+            cluster,
+        }
     }
 
-    /// Has the scheduler judge a job of this shape, with no work in it. Gives the way to run a trial on this machine.
+    /// Has the scheduler judge a job of this shape, with no work in it. Gives the way to run a
+    /// trial on this machine.
     pub fn for_trial(&self, out: &mut dyn std::io::Write) -> Result<Self> {
         if let Some(scheduler) = self.queue().scheduler() {
             let program = scheduler.submit_program();
             array_job::try_submission(scheduler, self.jobs, &self.queue_flags)?;
-            writeln!(out, "ok  {program} accepts {} shard(s) with these queue flags", self.jobs)?;
+            writeln!(
+                out,
+                "ok  {program} accepts {} shard(s) with these queue flags",
+                self.jobs
+            )?;
         }
         Ok(self.on_this_machine())
     }
 
     pub fn on_this_machine(&self) -> Self {
-        Self { timeout: self.timeout, ..Self::default() }
+        Self {
+            timeout: self.timeout,
+            ..Self::default()
+        }
     }
 
     /// A lone local decoder that fails would only fail again.
     pub fn retries(&self) -> usize {
-        self.retries.unwrap_or(if self.backend == Backend::Local && self.jobs == 1 { 0 } else { 2 })
+        self.retries
+            .unwrap_or(if self.backend == Backend::Local && self.jobs == 1 {
+                0
+            } else {
+                2
+            })
     }
 
     pub fn timeout(&self) -> Option<Duration> {
@@ -118,16 +139,25 @@ impl Execution {
     }
 
     pub fn file_wait(&self) -> Duration {
-        if self.backend == Backend::Local { Duration::ZERO } else { Duration::from_secs_f64(self.file_wait) }
+        if self.backend == Backend::Local {
+            Duration::ZERO
+        } else {
+            Duration::from_secs_f64(self.file_wait)
+        }
     }
 
     /// Between looks at the tasks' files, which on a cluster burden a shared file server.
     pub fn longest_pause(&self) -> Duration {
-        Duration::from_millis(if self.backend == Backend::Local { 30 } else { 3000 })
+        Duration::from_millis(if self.backend == Backend::Local {
+            30
+        } else {
+            3000
+        })
     }
 }
 
-/// A backend and its cluster. It is stored with a job, so that a command with another environment finds the job too.
+/// A backend and its cluster. It is stored with a job, so that a command with another environment
+/// finds the job too.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Queue {
     pub backend: Backend,
@@ -139,19 +169,26 @@ impl Queue {
     fn scheduler(&self) -> Option<Arc<dyn Scheduler>> {
         match self.backend {
             Backend::Local => None,
-            Backend::Slurm => Some(Arc::new(slurm::Slurm { clusters: self.cluster.clone() })),
-            Backend::Sge => Some(Arc::new(grid_engine::GridEngine { cell: self.cluster.clone() })),
+            Backend::Slurm => Some(Arc::new(slurm::Slurm {
+                clusters: self.cluster.clone(),
+            })),
+            Backend::Sge => Some(Arc::new(grid_engine::GridEngine {
+                cell: self.cluster.clone(),
+            })),
         }
     }
 
     /// Local tasks never outlive pmo, so only a queue can hold leftovers.
     pub fn cancel(&self, name: &str) {
-        self.scheduler().inspect(|scheduler| scheduler::cancel_and_wait(&**scheduler, name));
+        self.scheduler()
+            .inspect(|scheduler| scheduler::cancel_and_wait(&**scheduler, name));
     }
 
     /// Empty if no scheduler answers.
     pub fn list(&self, name: &str) -> Listing {
-        self.scheduler().and_then(|scheduler| scheduler.list(name).ok()).unwrap_or_default()
+        self.scheduler()
+            .and_then(|scheduler| scheduler.list(name).ok())
+            .unwrap_or_default()
     }
 
     /// Whether the job with this id may still have processes; `None` if no scheduler answers.
@@ -165,7 +202,8 @@ pub fn new_job_name() -> String {
 }
 
 pub fn is_job_name(name: &str) -> bool {
-    name.strip_prefix("pmo").is_some_and(|digits| digits.len() == 8 && u32::from_str_radix(digits, 16).is_ok())
+    name.strip_prefix("pmo")
+        .is_some_and(|digits| digits.len() == 8 && u32::from_str_radix(digits, 16).is_ok())
 }
 
 /// Is told the scheduler's reason for not running a job, each time that it changes.
@@ -196,8 +234,12 @@ pub fn launch<'a>(
 ) -> Result<Box<dyn Job + 'a>> {
     Ok(match execution.queue().scheduler() {
         None => Box::new(local::Processes::start(tasks)?),
-        Some(scheduler) => {
-            Box::new(array_job::ArrayJob::submit(scheduler, name, tasks, &execution.queue_flags, report)?)
-        }
+        Some(scheduler) => Box::new(array_job::ArrayJob::submit(
+            scheduler,
+            name,
+            tasks,
+            &execution.queue_flags,
+            report,
+        )?),
     })
 }

@@ -6,7 +6,8 @@ use crate::util::error::Result;
 use std::process::Command;
 use std::time::Duration;
 
-/// How long a scheduler may fail to answer before the run gives up. It covers a restart or a failover.
+/// How long a scheduler may fail to answer before the run gives up. It covers a restart or a
+/// failover.
 pub const LONGEST_OUTAGE: Duration = Duration::from_secs(30 * 60);
 
 /// Pauses between calls double up to this. Sites commonly ask for one call a minute at most.
@@ -33,7 +34,8 @@ pub trait Scheduler: Send + Sync {
     fn lost_variables(&self) -> &'static [&'static str] {
         &[]
     }
-    /// A flag that would make the submission block, run something else, or go where pmo cannot see it.
+    /// A flag that would make the submission block, run something else, or go where pmo cannot see
+    /// it.
     fn unusable_flag<'a>(&self, flags: &'a [String]) -> Option<&'a String>;
     /// Has a submission judged, but not run.
     fn trial_flag(&self) -> &'static str;
@@ -75,7 +77,10 @@ pub fn cancel_and_wait(scheduler: &dyn Scheduler, name: &str) {
 }
 
 pub fn warn_of_outage(message: &str) {
-    log::warn!("the scheduler does not answer, and is given {} minutes: {message}", LONGEST_OUTAGE.as_secs() / 60);
+    log::warn!(
+        "the scheduler does not answer, and is given {} minutes: {message}",
+        LONGEST_OUTAGE.as_secs() / 60
+    );
 }
 
 pub fn mentions_any(message: &str, signs: &[&str]) -> bool {

@@ -9,10 +9,12 @@ use crate::util::error::{Error, Result};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// The job before may take a few seconds to leave the queue, so this many refusals say nothing of the array's size.
+/// The job before may take a few seconds to leave the queue, so this many refusals say nothing of
+/// the array's size.
 const REFUSALS_AT_FULL_SIZE: u32 = 2;
 
-/// A limit that refuses one task for this long, while the user has nothing else queued, is a limit of none.
+/// A limit that refuses one task for this long, while the user has nothing else queued, is a limit
+/// of none.
 const LONGEST_IDLE_LIMIT: Duration = Duration::from_secs(5 * 60);
 
 /// On a signal, a submission gets this long to arrive, so that the cancellation finds the job.
@@ -26,11 +28,28 @@ pub struct Submission<'a> {
 }
 
 fn array_script(scheduler: &dyn Scheduler, tasks: &[String]) -> String {
-    let export = |name: &&str| Some(format!("export {name}={}\n", process::quote(std::env::var(name).ok()?)));
-    let exports: String = scheduler.lost_variables().iter().filter_map(export).collect();
-    let cases: String = tasks.iter().zip(1..).map(|(task, number)| format!("{number})\n{task};;\n")).collect();
-    // The status is always 0: Grid Engine reruns a task that ends with 99, and holds one that ends with 100.
-    format!("#!/bin/sh\n{exports}case ${} in\n{cases}esac\nexit 0\n", scheduler.task_variable())
+    let export = |name: &&str| {
+        Some(format!(
+            "export {name}={}\n",
+            process::quote(std::env::var(name).ok()?)
+        ))
+    };
+    let exports: String = scheduler
+        .lost_variables()
+        .iter()
+        .filter_map(export)
+        .collect();
+    let cases: String = tasks
+        .iter()
+        .zip(1..)
+        .map(|(task, number)| format!("{number})\n{task};;\n"))
+        .collect();
+    // The status is always 0: Grid Engine reruns a task that ends with 99, and holds one that ends
+    // with 100.
+    format!(
+        "#!/bin/sh\n{exports}case ${} in\n{cases}esac\nexit 0\n",
+        scheduler.task_variable()
+    )
 }
 
 fn locked(client: &Mutex<Option<Client>>) -> MutexGuard<'_, Option<Client>> {
@@ -44,19 +63,29 @@ impl Submission<'_> {
 
     /// Calls the submit program once, and gives its reply if it refuses.
     pub fn try_once(&self, tasks: &[String]) -> Result<Option<Reply>> {
-        let mut command = self.scheduler.submit_command(self.name, tasks.len(), self.flags);
+        let mut command = self
+            .scheduler
+            .submit_command(self.name, tasks.len(), self.flags);
         let client = Arc::new(Mutex::new(None));
         let mut start = || Client::start(&mut command, &array_script(self.scheduler, tasks));
         let ending = client.clone();
         let end = move || _ = locked(&ending).take().map(|mut client| client.wait(GRACE));
-        let _cleanup = shutdown::start(|| start().map(|started| *locked(&client) = Some(started)), end)?;
-        let waits_for_job = || self.scheduler.submission_may_block() && self.has_arrived().unwrap_or(false);
+        let _cleanup = shutdown::start(
+            || start().map(|started| *locked(&client) = Some(started)),
+            end,
+        )?;
+        let waits_for_job =
+            || self.scheduler.submission_may_block() && self.has_arrived().unwrap_or(false);
 
         let began = Instant::now();
         let mut next_look = Duration::from_secs(2);
         let mut complaint = None;
         while began.elapsed() < LONGEST_OUTAGE {
-            let reply = locked(&client).as_mut().map(|client| client.wait(Duration::ZERO)).transpose()?.flatten();
+            let reply = locked(&client)
+                .as_mut()
+                .map(|client| client.wait(Duration::ZERO))
+                .transpose()?
+                .flatten();
             if let Some(reply) = reply {
                 let is_bad = || self.scheduler.classify(&reply) == Refusal::BadRequest;
                 let is_accepted = reply.status == 0 || is_bad() && waits_for_job();
@@ -71,7 +100,8 @@ impl Submission<'_> {
                 }
                 // With a full queue, sbatch says so and keeps trying for two minutes by itself.
                 let latest = locked(&client).as_ref().and_then(Client::last_complaint);
-                if let Some(message) = latest.filter(|message| complaint.as_ref() != Some(message)) {
+                if let Some(message) = latest.filter(|message| complaint.as_ref() != Some(message))
+                {
                     log::warn!("job {} is not in the queue yet: {message}", self.name);
                     (self.report)(Some(&message));
                     complaint = Some(message);
@@ -81,11 +111,14 @@ impl Submission<'_> {
         }
         let program = self.scheduler.submit_program();
         let minutes = LONGEST_OUTAGE.as_secs() / 60;
-        Err(Error::new(format!("`{program}` gave no answer in {minutes} minutes"))
-            .remedy("check the scheduler; --continue then resumes the run"))
+        Err(
+            Error::new(format!("`{program}` gave no answer in {minutes} minutes"))
+                .remedy("check the scheduler; --continue then resumes the run"),
+        )
     }
 
-    /// Submits the first tasks, and tells how many: all of them, unless a submit limit lets fewer through.
+    /// Submits the first tasks, and tells how many: all of them, unless a submit limit lets fewer
+    /// through.
     pub fn persist(&self, tasks: &[String], sleep: impl Fn(Duration)) -> Result<usize> {
         let mut count = tasks.len();
         let mut pause = Duration::from_secs(1);
@@ -105,11 +138,15 @@ impl Submission<'_> {
             match kind {
                 Refusal::BadRequest => return Err(reply.to_error()),
                 Refusal::UserLimit if idle_limit > LONGEST_IDLE_LIMIT => {
-                    return Err(reply.to_error().detail("no other job of yours is queued, so waiting cannot help"));
+                    return Err(reply
+                        .to_error()
+                        .detail("no other job of yours is queued, so waiting cannot help"));
                 }
                 _ if last_kind.replace(kind) == Some(kind) => {}
                 Refusal::Outage => warn_of_outage(&message),
-                _ => log::warn!("the queue takes no more jobs for now, so pmo waits for room: {message}"),
+                _ => log::warn!(
+                    "the queue takes no more jobs for now, so pmo waits for room: {message}"
+                ),
             }
             let mut wait = || {
                 sleep(pause);
@@ -119,7 +156,8 @@ impl Submission<'_> {
             };
             if kind == Refusal::Outage {
                 outage += began.elapsed();
-                // A submission may arrive though its answer is lost, and two jobs must not write the same files.
+                // A submission may arrive though its answer is lost, and two jobs must not write
+                // the same files.
                 while outage <= LONGEST_OUTAGE {
                     outage += wait();
                     let asked = Instant::now();
@@ -139,11 +177,22 @@ impl Submission<'_> {
             limit_refusals = limit_refusals + 1;
             if self.scheduler.counts_tasks_as_jobs() && count > 1 {
                 // The array alone may be over the limit.
-                count = if limit_refusals > REFUSALS_AT_FULL_SIZE { count.div_ceil(2) } else { count };
+                count = if limit_refusals > REFUSALS_AT_FULL_SIZE {
+                    count.div_ceil(2)
+                } else {
+                    count
+                };
             } else if kind == Refusal::UserLimit {
                 let own_jobs = usize::from(OwnJob::current().is_some());
-                let is_idle = self.scheduler.count_user_jobs().is_ok_and(|jobs| jobs <= own_jobs);
-                idle_limit = if is_idle { idle_limit + slept } else { Duration::ZERO };
+                let is_idle = self
+                    .scheduler
+                    .count_user_jobs()
+                    .is_ok_and(|jobs| jobs <= own_jobs);
+                idle_limit = if is_idle {
+                    idle_limit + slept
+                } else {
+                    Duration::ZERO
+                };
             }
         }
     }
@@ -182,7 +231,15 @@ mod tests {
         fn submit_command(&self, _: &str, _: usize, _: &[String]) -> Command {
             let refuses = self.calls.fetch_add(1, Ordering::Relaxed) < self.refusals;
             let mut shell = Command::new("sh");
-            shell.args(["-c", if refuses { "echo \"$0\" >&2; exit 1" } else { ":" }, self.message]);
+            shell.args([
+                "-c",
+                if refuses {
+                    "echo \"$0\" >&2; exit 1"
+                } else {
+                    ":"
+                },
+                self.message,
+            ]);
             shell
         }
         fn classify(&self, refused: &Reply) -> Refusal {
@@ -205,10 +262,22 @@ mod tests {
 
     /// The tasks submitted, of eight, and the whole minutes waited.
     fn outcome(message: &'static str, refusals: usize, user_jobs: usize) -> (Option<usize>, u64) {
-        let scheduler = Refusing { message, refusals, user_jobs, calls: AtomicUsize::new(0) };
+        let scheduler = Refusing {
+            message,
+            refusals,
+            user_jobs,
+            calls: AtomicUsize::new(0),
+        };
         let waited = Cell::new(Duration::ZERO);
-        let submission = Submission { scheduler: &scheduler, name: "job", flags: &[], report: &|_| {} };
-        let submitted = submission.persist(&vec![String::new(); 8], |pause| waited.set(waited.get() + pause));
+        let submission = Submission {
+            scheduler: &scheduler,
+            name: "job",
+            flags: &[],
+            report: &|_| {},
+        };
+        let submitted = submission.persist(&vec![String::new(); 8], |pause| {
+            waited.set(waited.get() + pause)
+        });
         (submitted.ok(), waited.get().as_secs() / 60)
     }
 
@@ -219,9 +288,21 @@ mod tests {
         assert_eq!(outcome(limit, 3, 5), (Some(4), 0));
         assert_eq!(outcome(limit, 50, 5), (Some(1), 45));
         assert_eq!(outcome(limit, 50, 0), (None, 6));
-        assert_eq!(outcome("sbatch: error: AssocGrpSubmitJobsLimit", 50, 0), (Some(1), 45));
-        assert_eq!(outcome("Rate limit exceeded, please retry later", 8, 0), (Some(8), 3));
-        assert_eq!(outcome("Unable to contact slurm controller", 50, 0), (None, 30));
-        assert_eq!(outcome("sbatch: error: QOSMaxWallDurationPerJobLimit", 1, 5), (None, 0));
+        assert_eq!(
+            outcome("sbatch: error: AssocGrpSubmitJobsLimit", 50, 0),
+            (Some(1), 45)
+        );
+        assert_eq!(
+            outcome("Rate limit exceeded, please retry later", 8, 0),
+            (Some(8), 3)
+        );
+        assert_eq!(
+            outcome("Unable to contact slurm controller", 50, 0),
+            (None, 30)
+        );
+        assert_eq!(
+            outcome("sbatch: error: QOSMaxWallDurationPerJobLimit", 1, 5),
+            (None, 0)
+        );
     }
 }

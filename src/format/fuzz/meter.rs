@@ -13,7 +13,9 @@ thread_local! {
 
 /// Tells whether the change is allowed.
 fn count(change: isize) -> bool {
-    let Some((used, peak)) = USED.get() else { return true };
+    let Some((used, peak)) = USED.get() else {
+        return true;
+    };
     let used = used.saturating_add(change);
     USED.set((used < RUNAWAY_BYTES).then_some((used, peak.max(used))));
     used < RUNAWAY_BYTES
@@ -24,10 +26,15 @@ struct Counting;
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-// SAFETY: every call is passed on to the system's allocator unchanged, or fails with a null pointer.
+// SAFETY: every call is passed on to the system's allocator unchanged, or fails with a null
+// pointer.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if count(layout.size() as isize) { unsafe { System.alloc(layout) } } else { std::ptr::null_mut() }
+        if count(layout.size() as isize) {
+            unsafe { System.alloc(layout) }
+        } else {
+            std::ptr::null_mut()
+        }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
@@ -40,18 +47,28 @@ unsafe impl GlobalAlloc for Counting {
 pub fn peak_bytes<R>(work: impl FnOnce() -> R) -> (R, usize) {
     USED.set(Some((0, 0)));
     let result = work();
-    (result, USED.take().map_or(RUNAWAY_BYTES, |(_, peak)| peak) as usize)
+    (
+        result,
+        USED.take().map_or(RUNAWAY_BYTES, |(_, peak)| peak) as usize,
+    )
 }
 
 pub fn processor_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: the pointer is to a live `timespec`.
-    assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) }, 0);
+    assert_eq!(
+        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) },
+        0
+    );
     time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
 #[test]
 fn the_peak_counts_memory_that_was_freed_again() {
-    let (_, peak) = peak_bytes(|| (0..3).for_each(|_| drop(std::hint::black_box(vec![1u8; 1 << 20]))));
+    let (_, peak) =
+        peak_bytes(|| (0..3).for_each(|_| drop(std::hint::black_box(vec![1u8; 1 << 20]))));
     assert_eq!(peak, 1 << 20);
 }

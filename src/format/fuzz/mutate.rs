@@ -25,8 +25,14 @@ const NUMBERS: [&str; 24] = [
 fn span(bytes: &[u8], random: &mut impl Rng) -> Range<usize> {
     let at = random.random_range(0..=bytes.len());
     let around = |ends: fn(&u8) -> bool| {
-        let end = bytes[at..].iter().position(ends).map_or(bytes.len(), |length| at + length);
-        bytes[..at].iter().rposition(ends).map_or(0, |before| before + 1)..end
+        let end = bytes[at..]
+            .iter()
+            .position(ends)
+            .map_or(bytes.len(), |length| at + length);
+        bytes[..at]
+            .iter()
+            .rposition(ends)
+            .map_or(0, |before| before + 1)..end
     };
     match random.random_range(0..5) {
         0 => at..at,
@@ -47,7 +53,10 @@ fn mutate(bytes: &mut Vec<u8>, samples: &[Vec<u8>], random: &mut impl Rng) {
     let replacement = match random.random_range(0..40) {
         0..5 => Vec::new(),
         5..8 => vec![random.random()],
-        8..11 => part.iter().map(|byte| byte ^ (1 << random.random_range(0..7))).collect(),
+        8..11 => part
+            .iter()
+            .map(|byte| byte ^ (1 << random.random_range(0..7)))
+            .collect(),
         11..19 => MARKS.choose(random).unwrap().as_bytes().to_vec(),
         19..27 => NUMBERS.choose(random).unwrap().as_bytes().to_vec(),
         27..33 => {

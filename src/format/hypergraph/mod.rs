@@ -1,7 +1,8 @@
 //! The graph of one sentence that Moses writes for `-output-search-graph-hypergraph`.
 //!
-//! After the header come the counts of vertices and edges, and then each vertex: its count of edges, and lines such as
-//! `[3] a b ||| LM0=-2 TM0_1=-1 ||| 5`. Nothing is escaped, and a comment may stand only before a count.
+//! After the header come the counts of vertices and edges, and then each vertex: its count of
+//! edges, and lines such as `[3] a b ||| LM0=-2 TM0_1=-1 ||| 5`. Nothing is escaped, and a comment
+//! may stand only before a count.
 
 mod names;
 mod rule_orders;
@@ -72,11 +73,19 @@ fn count(word: &str, what: &str) -> Result<usize> {
             "the counts must be those of the lines that follow; {WRITE_AGAIN}"
         );
     }
-    match word.parse().ok().filter(|&count| count <= limits::GRAPH_EDGES) {
+    match word
+        .parse()
+        .ok()
+        .filter(|&count| count <= limits::GRAPH_EDGES)
+    {
         Some(count) => Ok(count),
         None => {
             refuse!(
-                format!("the count {} is past the limit of {}", excerpt(word), limits::GRAPH_EDGES),
+                format!(
+                    "the count {} is past the limit of {}",
+                    excerpt(word),
+                    limits::GRAPH_EDGES
+                ),
                 "decode with a narrower beam"
             )
         }
@@ -108,16 +117,21 @@ impl Reader<'_> {
             _ if line.starts_with('#') => {}
             Expecting::Sizes => {
                 let (vertices, edges) = line.split_once([' ', '\t']).unwrap_or((line, ""));
-                self.announced =
-                    [count(vertices, "the count of vertices")?, count(edges.trim_ascii(), "the count of edges")?];
+                self.announced = [
+                    count(vertices, "the count of vertices")?,
+                    count(edges.trim_ascii(), "the count of edges")?,
+                ];
                 self.expecting = Expecting::Vertex;
             }
             Expecting::Vertex => {
-                let ([vertices, edges], own) = (self.announced, count(line, "a vertex's count of edges")?);
+                let ([vertices, edges], own) =
+                    (self.announced, count(line, "a vertex's count of edges")?);
                 if self.graph.vertices() == vertices || self.graph.edges() + own > edges {
                     refuse!(
-                        "the graph has more than the {vertices} vertices and {edges} edges that it begins by counting",
-                        "{WRITE_AGAIN}; leave out -unpruned-search-graph, under which Moses counts wrongly"
+                        "the graph has more than the {vertices} vertices and {edges} edges that \
+                         it begins by counting",
+                        "{WRITE_AGAIN}; leave out -unpruned-search-graph, under which Moses \
+                         counts wrongly"
                     );
                 }
                 self.sizes.push(Size::default());
@@ -128,7 +142,11 @@ impl Reader<'_> {
     }
 
     fn expect_edges(&mut self, left: usize) {
-        self.expecting = if left > 0 { Expecting::Edges(left) } else { Expecting::Vertex };
+        self.expecting = if left > 0 {
+            Expecting::Edges(left)
+        } else {
+            Expecting::Vertex
+        };
         if left == 0 {
             self.graph.end_vertex();
         }
@@ -137,16 +155,26 @@ impl Reader<'_> {
     fn read_edge(&mut self, line: &str) -> Result<()> {
         // From the right, since a word may hold bars.
         let mut columns = line.rsplitn(3, "|||");
-        let (Some(covered), Some(features), Some(target)) = (columns.next(), columns.next(), columns.next()) else {
+        let (Some(covered), Some(features), Some(target)) =
+            (columns.next(), columns.next(), columns.next())
+        else {
             refuse!(
-                format!("expected an edge, `words ||| features ||| source words`, found `{}`", excerpt(line)),
+                format!(
+                    "expected an edge, `words ||| features ||| source words`, found `{}`",
+                    excerpt(line)
+                ),
                 "a vertex needs as many edges as its count says; {WRITE_AGAIN}"
             )
         };
         count(covered.trim_ascii(), "the count of source words")?;
         self.read_target(target)?;
         let fixed = self.read_features(features)?;
-        self.graph.push_edge(Edge { symbols: &self.symbols, dense: &self.dense, sparse: &self.sparse, fixed });
+        self.graph.push_edge(Edge {
+            symbols: &self.symbols,
+            dense: &self.dense,
+            sparse: &self.sparse,
+            fixed,
+        });
         Ok(())
     }
 
@@ -156,7 +184,8 @@ impl Reader<'_> {
         let mut tails = Vec::new();
         self.symbols.clear();
         for word in target.split_ascii_whitespace() {
-            let may_be_tail = self.symbols.is_empty() || !matches!(self.search, Search::PhraseBased);
+            let may_be_tail =
+                self.symbols.is_empty() || !matches!(self.search, Search::PhraseBased);
             let Some(digits) = tail_number(word).filter(|_| may_be_tail) else {
                 self.symbols.push(self.graph.word(word));
                 size.words += 1;
@@ -164,21 +193,33 @@ impl Reader<'_> {
             };
             let Some(tail) = digits.parse::<usize>().ok().filter(|&tail| tail < vertex) else {
                 refuse!(
-                    format!("an edge of vertex {vertex} refers to {}, which is not an earlier vertex", excerpt(word)),
-                    "a graph has no cycle, and lists its vertices bottom-up; if this is a word, escape its brackets as Moses' tokeniser does"
+                    format!(
+                        "an edge of vertex {vertex} refers to {}, which is not an earlier vertex",
+                        excerpt(word)
+                    ),
+                    "a graph has no cycle, and lists its vertices bottom-up; if this is a word, \
+                     escape its brackets as Moses' tokeniser does"
                 )
             };
-            size = Size { words: size.words + self.sizes[tail].words, edges: size.edges + self.sizes[tail].edges };
+            size = Size {
+                words: size.words + self.sizes[tail].words,
+                edges: size.edges + self.sizes[tail].edges,
+            };
             tails.push((self.symbols.len(), Symbol::Tail(tail as u32)));
             self.symbols.push(Symbol::Tail(tail as u32));
         }
         if tails.len() > limits::GRAPH_TAILS {
             refuse!(
-                format!("the edge joins {} vertices, past the limit of {}", tails.len(), limits::GRAPH_TAILS),
+                format!(
+                    "the edge joins {} vertices, past the limit of {}",
+                    tails.len(),
+                    limits::GRAPH_TAILS
+                ),
                 "binarise the grammar"
             );
         }
-        // An edge that names one vertex twice doubles its text, so a small file could hold a path of any length.
+        // An edge that names one vertex twice doubles its text, so a small file could hold a path
+        // of any length.
         if size.words > limits::TOKENS_PER_SENTENCE + 2 || size.edges > limits::PATH_EDGES {
             refuse!(
                 format!(
@@ -190,15 +231,25 @@ impl Reader<'_> {
             );
         }
         let known = self.sizes[vertex];
-        self.sizes[vertex] = Size { words: size.words.max(known.words), edges: size.edges.max(known.edges) };
+        self.sizes[vertex] = Size {
+            words: size.words.max(known.words),
+            edges: size.edges.max(known.edges),
+        };
         if let Search::Chart(orders) = &self.search {
-            let Some(order) = orders.get(self.graph.edges()).filter(|order| order.len() == tails.len()) else {
+            let Some(order) = orders
+                .get(self.graph.edges())
+                .filter(|order| order.len() == tails.len())
+            else {
                 refuse!(
-                    "the decoder's search graph (-output-search-graph) has another rule in this edge's place",
+                    "the decoder's search graph (-output-search-graph) has another rule in this \
+                     edge's place",
                     "{WRITE_AGAIN}"
                 )
             };
-            tails.iter().zip(*order).for_each(|(&(at, _), &from)| self.symbols[at] = tails[usize::from(from)].1);
+            tails
+                .iter()
+                .zip(*order)
+                .for_each(|(&(at, _), &from)| self.symbols[at] = tails[usize::from(from)].1);
         }
         Ok(())
     }
@@ -210,13 +261,19 @@ impl Reader<'_> {
         self.sparse.clear();
         for word in features.split_ascii_whitespace() {
             let Some((name, number)) = word.rsplit_once('=') else {
-                refuse!(format!("expected a feature, found `{}`", excerpt(word)), "write each as `name=value`")
+                refuse!(
+                    format!("expected a feature, found `{}`", excerpt(word)),
+                    "write each as `name=value`"
+                )
             };
             let role = self.names.role(name)?;
             let value = feature_value(number, name)?;
             if self.graph.rounding == 0.0 {
-                let decimals = number.split_once('.').map_or(0, |(_, digits)| digits.len() as i32);
-                self.graph.rounding = 10f32.powi(-decimals.clamp(*DECIMALS.start(), *DECIMALS.end()));
+                let decimals = number
+                    .split_once('.')
+                    .map_or(0, |(_, digits)| digits.len() as i32);
+                self.graph.rounding =
+                    10f32.powi(-decimals.clamp(*DECIMALS.start(), *DECIMALS.end()));
             }
             match role {
                 Role::Dense(column) => self.dense[column] += value,
@@ -234,7 +291,10 @@ impl Reader<'_> {
         match self.expecting {
             Expecting::Header => Ok(self.graph),
             Expecting::Vertex if found == self.announced => Ok(self.graph),
-            Expecting::Sizes => refuse!("the graph ends before its counts of vertices and edges", "{WRITE_AGAIN}"),
+            Expecting::Sizes => refuse!(
+                "the graph ends before its counts of vertices and edges",
+                "{WRITE_AGAIN}"
+            ),
             _ => {
                 let [vertices, edges] = self.announced;
                 refuse!(
@@ -251,13 +311,18 @@ impl Reader<'_> {
 
 fn open(path: &Path) -> Result<Blocks> {
     if !path.exists() {
-        return Err(Error::new("the graph is missing").in_file(path).remedy(WRITE_AGAIN));
+        return Err(Error::new("the graph is missing")
+            .in_file(path)
+            .remedy(WRITE_AGAIN));
     } else if path.extension().is_none_or(|extension| extension != "bz2") {
         return Blocks::open_lossy(path);
     }
     crate::util::privacy::note_input(path);
     let unpacked = bzip2::read::MultiBzDecoder::new(std::fs::File::open(path).in_file(path)?);
-    Ok(Blocks::of_decoder_output(Box::new(BufReader::new(unpacked)), path))
+    Ok(Blocks::of_decoder_output(
+        Box::new(BufReader::new(unpacked)),
+        path,
+    ))
 }
 
 /// An empty file, which Moses writes for a sentence that it cannot parse, is a graph with no path.
@@ -278,5 +343,7 @@ pub fn read(path: &Path, names: &Names, search: Search) -> Result<Graph> {
         last = number;
         reader.read_line(line.trim_ascii())
     })?;
-    reader.finish().map_err(|error| error.in_file(path).on_line(last))
+    reader
+        .finish()
+        .map_err(|error| error.in_file(path).on_line(last))
 }

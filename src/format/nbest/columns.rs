@@ -1,7 +1,10 @@
-//! Lines of the form `id ||| text ||| features ||| total`, and Travatar's `id ||| text ||| total ||| features`.
+//! Lines of the form `id ||| text ||| features ||| total`, and Travatar's `id ||| text ||| total
+//! ||| features`.
 
 use super::features::{FeatureDialect, SEPARATOR_HINT, is_number};
-use super::further::{Scores, WORD_SCORES, after_alignment, holds_scores, is_alignment, split_off_scores};
+use super::further::{
+    Scores, WORD_SCORES, after_alignment, holds_scores, is_alignment, split_off_scores,
+};
 use super::markers::without_segment_markers;
 use super::part::PartBuilder;
 use super::{Expected, Totals};
@@ -10,13 +13,15 @@ use crate::util::logging::warn_once;
 use regex::Regex;
 use std::sync::LazyLock;
 
-static NEXT_ENTRY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S\s*\r[0-9]+ ?$").expect("a fixed pattern"));
+static NEXT_ENTRY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\S\s*\r[0-9]+ ?$").expect("a fixed pattern"));
 
 fn columns(line: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(line);
     std::iter::from_fn(move || {
         let text = rest?;
-        let separator = memchr::memchr_iter(b'|', text.as_bytes()).find(|&at| text[at..].starts_with("|||"));
+        let separator =
+            memchr::memchr_iter(b'|', text.as_bytes()).find(|&at| text[at..].starts_with("|||"));
         rest = separator.map(|at| &text[at + 3..]);
         Some(&text[..separator.unwrap_or(text.len())])
     })
@@ -29,13 +34,19 @@ fn is_blank(column: &str) -> bool {
 /// The first word, and the rest.
 fn split_word(column: &str) -> (&str, &str) {
     let column = column.trim_ascii();
-    column.split_at(column.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(column.len()))
+    column.split_at(
+        column
+            .bytes()
+            .position(|byte| byte.is_ascii_whitespace())
+            .unwrap_or(column.len()),
+    )
 }
 
 /// Marian's hard and soft alignments and its word scores.
 fn precedes_features(column: &str) -> bool {
     let (word, _) = split_word(column);
-    let is_soft_alignment = word.starts_with("1,0") || word.starts_with("0,1,") || word.starts_with("0,0,");
+    let is_soft_alignment =
+        word.starts_with("1,0") || word.starts_with("0,1,") || word.starts_with("0,0,");
     word.starts_with(WORD_SCORES) || is_alignment(word) || is_soft_alignment
 }
 
@@ -43,23 +54,33 @@ fn parse_id(column: &str) -> Result<usize> {
     match column.trim_ascii().parse() {
         Ok(id) => Ok(id),
         Err(_) => refuse!(
-            format!("the sentence id `{}` is not a number from 0", excerpt(column.trim_ascii())),
-            "start every line with the number of its sentence, as in `0 ||| a dog ||| lm=-3.2`, and leave out any header"
+            format!(
+                "the sentence id `{}` is not a number from 0",
+                excerpt(column.trim_ascii())
+            ),
+            "start every line with the number of its sentence, as in `0 ||| a dog ||| lm=-3.2`, \
+             and leave out any header"
         ),
     }
 }
 
 fn too_few_columns(line: &str) -> Error {
     let remedy = if line.contains('|') || line.trim_ascii().parse::<usize>().is_ok() {
-        "if the list is truncated, check the decoder and the free disk space; else give every line the columns of the first"
+        "if the list is truncated, check the decoder and the free disk space; else give every line \
+         the columns of the first"
     } else {
         "keep log lines out of the list, and line breaks out of its hypotheses"
     };
-    Error::new(format!("expected `id ||| text ||| features ||| total`, found `{}`", excerpt(line))).remedy(remedy)
+    Error::new(format!(
+        "expected `id ||| text ||| features ||| total`, found `{}`",
+        excerpt(line)
+    ))
+    .remedy(remedy)
 }
 
 pub fn ends_in_cr() -> Error {
-    Error::new("the entries end in CR alone").remedy("convert the line ends to LF, as with `tr '\\r' '\\n'`")
+    Error::new("the entries end in CR alone")
+        .remedy("convert the line ends to LF, as with `tr '\\r' '\\n'`")
 }
 
 fn other_columns() -> Error {
@@ -108,25 +129,43 @@ pub struct ColumnDialect {
 }
 
 impl ColumnDialect {
-    /// The first line with a translation decides, since Phrasal and Travatar give an empty one no features.
-    pub fn of<'a>(mut lines: impl Iterator<Item = (usize, &'a str)>, expected: &Expected) -> Result<Self> {
+    /// The first line with a translation decides, since Phrasal and Travatar give an empty one no
+    /// features.
+    pub fn of<'a>(
+        mut lines: impl Iterator<Item = (usize, &'a str)>,
+        expected: &Expected,
+    ) -> Result<Self> {
         let first = lines.next().unwrap_or_default();
-        let has_text = |(_, line): &(usize, &str)| columns(line).nth(1).is_some_and(|text| !is_blank(text));
-        let (number, line) = [first].into_iter().chain(lines).find(has_text).unwrap_or(first);
+        let has_text =
+            |(_, line): &(usize, &str)| columns(line).nth(1).is_some_and(|text| !is_blank(text));
+        let (number, line) = [first]
+            .into_iter()
+            .chain(lines)
+            .find(has_text)
+            .unwrap_or(first);
         Self::of_line(line, expected).map_err(|error| error.on_line(number))
     }
 
     fn of_line(line: &str, expected: &Expected) -> Result<Self> {
         parse_id(columns(line).next().unwrap_or_default())?;
         let after_text: Vec<&str> = columns(line).skip(2).collect();
-        if after_text.iter().rev().skip(1).any(|column| NEXT_ENTRY.is_match(column)) {
+        if after_text
+            .iter()
+            .rev()
+            .skip(1)
+            .any(|column| NEXT_ENTRY.is_match(column))
+        {
             return Err(ends_in_cr());
         }
-        let is_skipped = |pair: &&[&str]| is_blank(pair[0]) && pair[1].contains('=') || precedes_features(pair[0]);
+        let is_skipped = |pair: &&[&str]| {
+            is_blank(pair[0]) && pair[1].contains('=') || precedes_features(pair[0])
+        };
         let skipped = after_text.windows(2).take_while(is_skipped).count();
         let column = |at: usize| after_text.get(skipped + at).copied().unwrap_or_default();
         let starts_with_number = |at: usize| is_number(split_word(column(at)).0);
-        let has_names = !starts_with_number(1) && holds_scores(column(1)) && !is_alignment(split_word(column(1)).0);
+        let has_names = !starts_with_number(1)
+            && holds_scores(column(1))
+            && !is_alignment(split_word(column(1)).0);
         let total = if is_number(column(0).trim_ascii()) && has_names && !starts_with_number(2) {
             Total::BeforeFeatures
         } else if starts_with_number(1) {
@@ -134,16 +173,26 @@ impl ColumnDialect {
         } else {
             Total::Absent
         };
-        let features = FeatureDialect::of(column(usize::from(total == Total::BeforeFeatures)), expected.layout)?;
+        let features = FeatureDialect::of(
+            column(usize::from(total == Total::BeforeFeatures)),
+            expected.layout,
+        )?;
 
         let takes_scores = !expected.text_only && !expected.is_from_decoder();
-        let further = || after_text.iter().skip(skipped + 1 + usize::from(total != Total::Absent));
+        let further = || {
+            after_text
+                .iter()
+                .skip(skipped + 1 + usize::from(total != Total::Absent))
+        };
         let behind_total = (total == Total::AfterFeatures).then(|| split_word(column(1)).1);
         let mut scores = Scores::default();
         for column in after_text[..skipped].iter().filter(|_| !expected.text_only) {
             scores.parse(split_off_scores(column).1, |_, _| Ok(()))?;
         }
-        for text in behind_total.into_iter().chain(further().map(|column| after_alignment(column))) {
+        for text in behind_total
+            .into_iter()
+            .chain(further().map(|column| after_alignment(column)))
+        {
             if takes_scores && holds_scores(text) {
                 scores.parse(text, |_, _| Ok(()))?;
             }
@@ -171,13 +220,18 @@ impl ColumnDialect {
             in_place &= precedes_features(structure)
                 || is_blank(structure) && (added.is_empty() || is_blank(text.unwrap_or("")));
             if in_place && !entries.expected.text_only {
-                scores.parse(added, |name, value| self.features.add_appended(name, value, &mut entries.row))?;
+                scores.parse(added, |name, value| {
+                    self.features.add_appended(name, value, &mut entries.row)
+                })?;
             }
         }
         let (features, total) = match self.total {
             Total::Absent if self.ends_with_text => (Some(""), Some("")),
             Total::Absent => (columns.next(), Some("")),
-            Total::AfterFeatures => (columns.next(), columns.next().filter(|total| !is_blank(total))),
+            Total::AfterFeatures => (
+                columns.next(),
+                columns.next().filter(|total| !is_blank(total)),
+            ),
             Total::BeforeFeatures => {
                 let total = columns.next();
                 (columns.next(), total)
@@ -203,7 +257,9 @@ impl ColumnDialect {
             return Err(other_columns());
         }
         if self.total_is_in_doubt {
-            entries.totals.push(fast_float2::parse(total).map_err(|_| other_columns())?);
+            entries
+                .totals
+                .push(fast_float2::parse(total).map_err(|_| other_columns())?);
         }
         if entries.expected.totals != Totals::Skipped {
             entries.row.total = fast_float2::parse(total).ok();
@@ -217,9 +273,15 @@ impl ColumnDialect {
 
     /// The columns beside the id, the text, the features and the total.
     fn keep_structure(&self, line: &str, entries: &mut PartBuilder) {
-        let further = columns(line).skip(3 + self.skipped + usize::from(self.total != Total::Absent));
-        let before_features = columns(line).skip(2).take(self.skipped).map(|column| split_off_scores(column).0);
-        before_features.chain(further).for_each(|column| entries.row.add_structure(column));
+        let further =
+            columns(line).skip(3 + self.skipped + usize::from(self.total != Total::Absent));
+        let before_features = columns(line)
+            .skip(2)
+            .take(self.skipped)
+            .map(|column| split_off_scores(column).0);
+        before_features
+            .chain(further)
+            .for_each(|column| entries.row.add_structure(column));
     }
 
     /// Scores that a rescorer appended become features, unless the features are a decoder's.
@@ -231,12 +293,19 @@ impl ColumnDialect {
         entries: &mut PartBuilder,
     ) -> Result<()> {
         let expected = entries.expected;
-        let on_first_line = self.further.iter().copied().map(Some).chain(std::iter::repeat(None));
-        let texts =
-            [(behind_total, Some(Further::Scores))].into_iter().chain(further.map(after_alignment).zip(on_first_line));
+        let on_first_line = self
+            .further
+            .iter()
+            .copied()
+            .map(Some)
+            .chain(std::iter::repeat(None));
+        let texts = [(behind_total, Some(Further::Scores))]
+            .into_iter()
+            .chain(further.map(after_alignment).zip(on_first_line));
         for (text, on_first_line) in texts.filter(|(text, _)| !text.is_empty()) {
             match on_first_line {
-                // With no total to miss, nothing else shows that a `|||` in the text has moved the columns.
+                // With no total to miss, nothing else shows that a `|||` in the text has moved the
+                // columns.
                 None if self.total == Total::Absent => return Err(other_columns()),
                 // Either the first line lacks Travatar's features, or this one is not like it.
                 Some(Further::Nothing | Further::Text)
@@ -245,22 +314,31 @@ impl ColumnDialect {
                     return Err(other_columns());
                 }
                 _ if expected.text_only || expected.structure && text.starts_with('[') => {}
-                _ if on_first_line != Some(Further::Text) && !expected.is_from_decoder() && holds_scores(text) => {
-                    scores.parse(text, |name, value| self.features.add_appended(name, value, &mut entries.row))?
+                _ if on_first_line != Some(Further::Text)
+                    && !expected.is_from_decoder()
+                    && holds_scores(text) =>
+                {
+                    scores.parse(text, |name, value| {
+                        self.features.add_appended(name, value, &mut entries.row)
+                    })?
                 }
-                _ if text.contains(|letter: char| letter.is_ascii_digit()) => warn_once("further columns", || {
-                    format!(
-                        "the list has numbers after its features that are not used, as in `{}`; to weigh them, make them features",
-                        excerpt(text.trim_ascii())
-                    )
-                }),
+                _ if text.contains(|letter: char| letter.is_ascii_digit()) => {
+                    warn_once("further columns", || {
+                        format!(
+                            "the list has numbers after its features that are not used, as in \
+                             `{}`; to weigh them, make them features",
+                            excerpt(text.trim_ascii())
+                        )
+                    })
+                }
                 _ => {}
             }
         }
         if scores.required != self.required_scores {
             refuse!(
                 format!(
-                    "the line has {} scores after its total or its alignment, but the first line has {}",
+                    "the line has {} scores after its total or its alignment, but the first line \
+                     has {}",
                     scores.required, self.required_scores
                 ),
                 "give every line the same scores; check that the rescorer ran to its end"

@@ -13,7 +13,12 @@ impl DenseColumns {
     /// A feature's only value goes by `LM0` or `LM0_0`; one of several by `TM0_2`.
     pub fn of(layout: &Layout) -> Self {
         let names = layout.short_names();
-        let by_name = layout.column_names().into_iter().zip(0..).chain(names.iter().cloned().zip(0..)).collect();
+        let by_name = layout
+            .column_names()
+            .into_iter()
+            .zip(0..)
+            .chain(names.iter().cloned().zip(0..))
+            .collect();
         Self { names, by_name }
     }
 

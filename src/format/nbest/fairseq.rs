@@ -1,5 +1,6 @@
-//! What `fairseq-generate` and `fairseq-interactive` print: `H-ID<tab>SCORE<tab>TEXT` for each hypothesis, and the same
-//! detokenised under `D-ID`. Lines with other letters (source, reference, word scores, time) and the log lie between.
+//! What `fairseq-generate` and `fairseq-interactive` print: `H-ID<tab>SCORE<tab>TEXT` for each
+//! hypothesis, and the same detokenised under `D-ID`. Lines with other letters (source, reference,
+//! word scores, time) and the log lie between.
 
 use super::SCORE;
 use super::dense_columns::DenseColumns;
@@ -11,7 +12,8 @@ use crate::util::files::Block;
 use regex::Regex;
 use std::sync::LazyLock;
 
-static HYPOTHESIS_START: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[HD]-[0-9]+\t").expect("a fixed pattern"));
+static HYPOTHESIS_START: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[HD]-[0-9]+\t").expect("a fixed pattern"));
 
 struct Record<'a> {
     letter: u8,
@@ -21,13 +23,20 @@ struct Record<'a> {
 
 fn split_word(text: &str) -> (&str, &str) {
     let text = text.trim_ascii_start();
-    text.split_once(|letter: char| letter.is_ascii_whitespace()).unwrap_or((text, ""))
+    text.split_once(|letter: char| letter.is_ascii_whitespace())
+        .unwrap_or((text, ""))
 }
 
 fn record(line: &str) -> Option<Record<'_>> {
     let (tag, rest) = split_word(line);
-    let &[letter @ b'A'..=b'Z', b'-', ..] = tag.as_bytes() else { return None };
-    Some(Record { letter, id: tag[2..].parse().ok()?, rest })
+    let &[letter @ b'A'..=b'Z', b'-', ..] = tag.as_bytes() else {
+        return None;
+    };
+    Some(Record {
+        letter,
+        id: tag[2..].parse().ok()?,
+        rest,
+    })
 }
 
 pub fn is_log(line: &str) -> bool {
@@ -35,8 +44,10 @@ pub fn is_log(line: &str) -> bool {
 }
 
 fn mixed_lines() -> Error {
-    Error::new("only some of fairseq's `H-` lines have a `D-` line, which holds another form of the text")
-        .remedy("write all of the list in one way, or keep the `H-` lines alone, as `grep ^H-` does")
+    Error::new(
+        "only some of fairseq's `H-` lines have a `D-` line, which holds another form of the text",
+    )
+    .remedy("write all of the list in one way, or keep the `H-` lines alone, as `grep ^H-` does")
 }
 
 pub struct FairseqDialect {
@@ -46,8 +57,16 @@ pub struct FairseqDialect {
 
 impl FairseqDialect {
     pub fn of(block: &Block) -> Option<Self> {
-        let has = |letter: &u8| block.lines().filter_map(|(_, line)| record(line)).any(|found| found.letter == *letter);
-        [b'D', b'H'].into_iter().find(has).map(|letter| Self { letter })
+        let has = |letter: &u8| {
+            block
+                .lines()
+                .filter_map(|(_, line)| record(line))
+                .any(|found| found.letter == *letter)
+        };
+        [b'D', b'H']
+            .into_iter()
+            .find(has)
+            .map(|letter| Self { letter })
     }
 
     /// Where `D-` lines are read, a hypothesis that has none would be lost.
@@ -64,12 +83,18 @@ impl FairseqDialect {
         Ok(())
     }
 
-    pub fn parse(&self, line: &str, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
+    pub fn parse(
+        &self,
+        line: &str,
+        columns: &DenseColumns,
+        entries: &mut PartBuilder,
+    ) -> Result<()> {
         match record(line) {
             Some(Record { letter, id, rest }) if letter == self.letter => {
                 let (score, text) = split_word(rest);
                 columns.reset(&mut entries.row);
-                // A line that has lost its score must not lose its first word too, so even the text needs it checked.
+                // A line that has lost its score must not lose its first word too, so even the text
+                // needs it checked.
                 let score = value(score, SCORE)?;
                 if !entries.expected.text_only {
                     columns.assign(SCORE, score, &mut entries.row);
@@ -80,7 +105,10 @@ impl FairseqDialect {
             Some(Record { letter: b'D', .. }) => Err(mixed_lines()),
             None if HYPOTHESIS_START.is_match(line) => {
                 refuse!(
-                    format!("other output runs into a hypothesis of fairseq: `{}`", excerpt(line)),
+                    format!(
+                        "other output runs into a hypothesis of fairseq: `{}`",
+                        excerpt(line)
+                    ),
                     "keep its standard error apart from the list, as --results-path does"
                 )
             }

@@ -8,8 +8,8 @@ use crate::util::limits;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-pub const SEPARATOR_HINT: &str =
-    "if the hypothesis contains `|||`, escape `|` in the training data and the source as Moses' tokeniser does";
+pub const SEPARATOR_HINT: &str = "if the hypothesis contains `|||`, escape `|` in the training \
+                                  data and the source as Moses' tokeniser does";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -49,7 +49,11 @@ pub fn value(word: &str, feature: &str) -> Result<f32> {
         Ok(value) => check_value(value, feature),
         Err(_) => {
             refuse!(
-                format!("the feature `{}` has the value `{}`, which is not a number", excerpt(feature), excerpt(word)),
+                format!(
+                    "the feature `{}` has the value `{}`, which is not a number",
+                    excerpt(feature),
+                    excerpt(word)
+                ),
                 "check the program that wrote the list"
             )
         }
@@ -57,8 +61,14 @@ pub fn value(word: &str, feature: &str) -> Result<f32> {
 }
 
 fn not_features(word: &str) -> Error {
-    Error::new(format!("expected features in this column, found `{}`", excerpt(word)))
-        .remedy(format!("write them as `lm= -3.2 tm= -1 -2`, as `lm=-3.2 tm=-1` or as numbers alone, in one style throughout; {SEPARATOR_HINT}"))
+    Error::new(format!(
+        "expected features in this column, found `{}`",
+        excerpt(word)
+    ))
+    .remedy(format!(
+        "write them as `lm= -3.2 tm= -1 -2`, as `lm=-3.2 tm=-1` or as numbers alone, in one style \
+         throughout; {SEPARATOR_HINT}"
+    ))
 }
 
 pub struct FeatureDialect {
@@ -82,12 +92,22 @@ impl FeatureDialect {
             Some(word) if !word.contains('=') => return Err(not_features(word)),
             _ => Style::Assigned,
         };
-        let layout = known.cloned().unwrap_or_else(|| Self::infer_layout(&words, style));
+        let layout = known
+            .cloned()
+            .unwrap_or_else(|| Self::infer_layout(&words, style));
         crate::format::check_layout(&layout)?;
         let spans = layout.spans().map(|(_, span)| span).collect();
-        let by_name = layout.groups.iter().enumerate().map(|(index, group)| (group.name.clone(), index)).collect();
-        // Phrasal writes `name: value` for each feature that fires. Old Moses has such labels too, but on groups of values.
-        let is_pairs = words.chunks(2).all(|pair| pair.len() == 2 && pair[0].ends_with(':') && is_number(pair[1]));
+        let by_name = layout
+            .groups
+            .iter()
+            .enumerate()
+            .map(|(index, group)| (group.name.clone(), index))
+            .collect();
+        // Phrasal writes `name: value` for each feature that fires. Old Moses has such labels too,
+        // but on groups of values.
+        let is_pairs = words
+            .chunks(2)
+            .all(|pair| pair.len() == 2 && pair[0].ends_with(':') && is_number(pair[1]));
         let is_phrasal = is_pairs && known.is_none() && layout.width() == layout.groups.len();
         Ok(Self {
             style,
@@ -103,17 +123,27 @@ impl FeatureDialect {
     /// A name with `_` and one value is sparse.
     fn infer_layout(words: &[&str], style: Style) -> Layout {
         let mut widths: indexmap::IndexMap<&str, usize> = indexmap::IndexMap::new();
-        for group in words.chunk_by(|_, next| label(next).is_none()).filter(|_| style != Style::Assigned) {
+        for group in words
+            .chunk_by(|_, next| label(next).is_none())
+            .filter(|_| style != Style::Assigned)
+        {
             let (name, width) = match (label(group[0]), style) {
                 (None, _) => ("", group.len()),
                 (Some(_), Style::Bare) => ("", group.len().saturating_sub(2)),
-                (Some(name), _) if name.contains('_') && group.len() == 2 && group[0].ends_with('=') => continue,
+                (Some(name), _)
+                    if name.contains('_') && group.len() == 2 && group[0].ends_with('=') =>
+                {
+                    continue;
+                }
                 (Some(name), _) => (name, group.len() - 1),
             };
             *widths.entry(name).or_default() += width;
         }
         let mut layout = Layout::default();
-        widths.into_iter().filter(|&(_, width)| width > 0).for_each(|(name, width)| layout.push(name, width));
+        widths
+            .into_iter()
+            .filter(|&(_, width)| width > 0)
+            .for_each(|(name, width)| layout.push(name, width));
         layout
     }
 
@@ -121,10 +151,16 @@ impl FeatureDialect {
     pub fn check_start(&self, column: &str) -> Result<()> {
         match (column.split_ascii_whitespace().next(), self.style) {
             (Some(word), Style::Labelled) if label(word).is_none() => Err(not_features(word)),
-            (Some(word), Style::Bare) if label(word).is_none() && !is_number(word) => Err(not_features(word)),
+            (Some(word), Style::Bare) if label(word).is_none() && !is_number(word) => {
+                Err(not_features(word))
+            }
             (Some(word), Style::Assigned) if !word.contains('=') => Err(not_features(word)),
-            (None, Style::Labelled | Style::Bare) if !self.spans.is_empty() && !self.leaves_out_zeros => {
-                Err(self.mismatch("the line has no features".to_owned()).remedy(SEPARATOR_HINT))
+            (None, Style::Labelled | Style::Bare)
+                if !self.spans.is_empty() && !self.leaves_out_zeros =>
+            {
+                Err(self
+                    .mismatch("the line has no features".to_owned())
+                    .remedy(SEPARATOR_HINT))
             }
             _ => Ok(()),
         }
@@ -145,7 +181,10 @@ impl FeatureDialect {
     fn parse_usual(&self, column: &str, dense: &mut Vec<f32>) -> Option<()> {
         let mut rest = column.as_bytes();
         for group in &self.layout.groups {
-            rest = rest.strip_prefix(b" ")?.strip_prefix(group.name.as_bytes())?.strip_prefix(b"=")?;
+            rest = rest
+                .strip_prefix(b" ")?
+                .strip_prefix(group.name.as_bytes())?
+                .strip_prefix(b"=")?;
             for _ in 0..group.width {
                 rest = rest.strip_prefix(b" ")?;
                 let (value, length) = fast_float2::parse_partial::<f32, _>(rest).ok()?;
@@ -157,7 +196,8 @@ impl FeatureDialect {
     }
 
     fn parse_labelled(&self, column: &str, row: &mut Row) -> Result<()> {
-        row.dense.resize(self.spans.last().map_or(0, |span| span.end), 0.0);
+        row.dense
+            .resize(self.spans.last().map_or(0, |span| span.end), 0.0);
         row.filled.clear();
         row.filled.resize(self.spans.len(), 0);
         let mut words = column.split_ascii_whitespace().peekable();
@@ -166,7 +206,10 @@ impl FeatureDialect {
             if let Some(&group) = self.by_name.get(name) {
                 for word in values {
                     let value = value(word, name)?;
-                    self.spans[group].clone().nth(row.filled[group]).inspect(|&column| row.dense[column] = value);
+                    self.spans[group]
+                        .clone()
+                        .nth(row.filled[group])
+                        .inspect(|&column| row.dense[column] = value);
                     row.filled[group] += 1;
                 }
                 continue;
@@ -177,18 +220,30 @@ impl FeatureDialect {
                     row.add_sparse(name, value(word, name)?)
                 }
                 _ => {
-                    return Err(
-                        self.mismatch(format!("the line has a feature `{}` that is not expected", excerpt(name)))
-                    );
+                    return Err(self.mismatch(format!(
+                        "the line has a feature `{}` that is not expected",
+                        excerpt(name)
+                    )));
                 }
             }
         }
-        let is_wrong = |width: usize, filled: usize| filled != width && !(filled == 0 && self.leaves_out_zeros);
-        match self.layout.groups.iter().zip(&row.filled).find(|(group, filled)| is_wrong(group.width, **filled)) {
-            Some((group, 0)) => Err(self.mismatch(format!("the feature `{}` is missing", group.name))),
-            Some((group, filled)) => {
-                Err(self.mismatch(format!("the feature `{}` has {filled} values, not {}", group.name, group.width)))
+        let is_wrong = |width: usize, filled: usize| {
+            filled != width && !(filled == 0 && self.leaves_out_zeros)
+        };
+        match self
+            .layout
+            .groups
+            .iter()
+            .zip(&row.filled)
+            .find(|(group, filled)| is_wrong(group.width, **filled))
+        {
+            Some((group, 0)) => {
+                Err(self.mismatch(format!("the feature `{}` is missing", group.name)))
             }
+            Some((group, filled)) => Err(self.mismatch(format!(
+                "the feature `{}` has {filled} values, not {}",
+                group.name, group.width
+            ))),
             None => Ok(()),
         }
     }
@@ -202,17 +257,21 @@ impl FeatureDialect {
                 }
                 _ if !is_number(word) => return Err(not_features(word)),
                 _ => {
-                    let name = self.columns.names.get(row.dense.len()).map_or("unlabelled", String::as_str);
+                    let name = self
+                        .columns
+                        .names
+                        .get(row.dense.len())
+                        .map_or("unlabelled", String::as_str);
                     row.dense.push(value(word, name)?)
                 }
             }
         }
         match row.dense.len() {
             found if found == self.layout.width() => Ok(()),
-            found => {
-                Err(self
-                    .mismatch(format!("the line has {found} unlabelled feature values, not {}", self.layout.width())))
-            }
+            found => Err(self.mismatch(format!(
+                "the line has {found} unlabelled feature values, not {}",
+                self.layout.width()
+            ))),
         }
     }
 
@@ -225,11 +284,15 @@ impl FeatureDialect {
         Ok(())
     }
 
-    /// Adds a score from another column. It is stored as sparse, as the names of a list that names every value are.
+    /// Adds a score from another column. It is stored as sparse, as the names of a list that names
+    /// every value are.
     pub fn add_appended(&self, name: &str, value: f32, row: &mut Row) -> Result<()> {
         if self.columns.has(name) || self.by_name.contains_key(name) {
             refuse!(
-                format!("`{}` is among the features and again after them", excerpt(name)),
+                format!(
+                    "`{}` is among the features and again after them",
+                    excerpt(name)
+                ),
                 "give one of the two another name"
             );
         }
@@ -239,10 +302,17 @@ impl FeatureDialect {
 
     fn mismatch(&self, problem: String) -> Error {
         let remedy = if self.layout_is_given {
-            "every line needs the same dense features; check the decoder and its config, and that no hypothesis contains `|||`"
+            "every line needs the same dense features; check the decoder and its config, and that \
+             no hypothesis contains `|||`"
         } else {
-            "give every line the features of the first, or write them as `name=value`, where one that is left out is 0"
+            "give every line the features of the first, or write them as `name=value`, where one \
+             that is left out is 0"
         };
-        Error::new(problem).detail(format!("expected the dense features {}", self.layout.describe())).remedy(remedy)
+        Error::new(problem)
+            .detail(format!(
+                "expected the dense features {}",
+                self.layout.describe()
+            ))
+            .remedy(remedy)
     }
 }

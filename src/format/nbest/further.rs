@@ -1,4 +1,5 @@
-//! What follows the features and the total of an entry: alignments, a rescorer's scores, or other text.
+//! What follows the features and the total of an entry: alignments, a rescorer's scores, or other
+//! text.
 
 use super::features::{is_number, label, value};
 use crate::util::error::Result;
@@ -8,17 +9,24 @@ pub const WORD_SCORES: &str = "WordScores=";
 /// `0-0` for words, `0-1=2` for phrases, or `0.9,0.1` for attention weights.
 pub fn is_alignment(word: &str) -> bool {
     word.starts_with(|letter: char| letter.is_ascii_digit())
-        && word.bytes().all(|byte| byte.is_ascii_digit() || b"-=,.e".contains(&byte))
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || b"-=,.e".contains(&byte))
         && (word.contains('.') || !word.contains(','))
         && !is_number(word)
 }
 
-/// Splits a column of Marian's alignments or word scores from the named scores that its rescorer has added.
+/// Splits a column of Marian's alignments or word scores from the named scores that its rescorer
+/// has added.
 pub fn split_off_scores(column: &str) -> (&str, &str) {
     let column = column.trim_ascii();
     let after_label = column.strip_prefix(WORD_SCORES).unwrap_or(column);
-    let Some(label_end) = after_label.find("= ") else { return (column, "") };
-    let label_start = after_label[..label_end].rfind([' ', '\t']).map_or(0, |space| space + 1);
+    let Some(label_end) = after_label.find("= ") else {
+        return (column, "");
+    };
+    let label_start = after_label[..label_end]
+        .rfind([' ', '\t'])
+        .map_or(0, |space| space + 1);
     column.split_at(column.len() - after_label.len() + label_start)
 }
 
@@ -29,25 +37,34 @@ pub fn after_alignment(column: &str) -> &str {
         return split_off_scores(rest).1;
     }
     // Most such columns are alignments throughout, and they are long.
-    let ends_in_alignment = rest.split_ascii_whitespace().next_back().is_some_and(is_alignment);
+    let ends_in_alignment = rest
+        .split_ascii_whitespace()
+        .next_back()
+        .is_some_and(is_alignment);
     if ends_in_alignment && rest.starts_with(|letter: char| letter.is_ascii_digit()) {
         return "";
     }
-    while let Some(word) = rest.split_ascii_whitespace().next().filter(|word| is_alignment(word)) {
+    while let Some(word) = rest
+        .split_ascii_whitespace()
+        .next()
+        .filter(|word| is_alignment(word))
+    {
         rest = rest[word.len()..].trim_ascii_start();
     }
     rest
 }
 
 fn assignment(word: &str) -> Option<(&str, &str)> {
-    word.rsplit_once('=').filter(|(name, number)| !name.is_empty() && is_number(number))
+    word.rsplit_once('=')
+        .filter(|(name, number)| !name.is_empty() && is_number(number))
 }
 
 /// Whether the text is numbers, with or without names.
 pub fn holds_scores(text: &str) -> bool {
     let is_value = |word: &str| is_number(word) || assignment(word).is_some();
     let mut words = text.split_ascii_whitespace();
-    words.next_back().is_some_and(is_value) && words.all(|word| is_value(word) || label(word).is_some())
+    words.next_back().is_some_and(is_value)
+        && words.all(|word| is_value(word) || label(word).is_some())
 }
 
 /// Names the scores of one entry, column after column.
@@ -60,7 +77,11 @@ pub struct Scores {
 
 impl Scores {
     /// Numbers with no name become `appended_0`, `appended_1`, ...
-    pub fn parse(&mut self, text: &str, mut add: impl FnMut(&str, f32) -> Result<()>) -> Result<()> {
+    pub fn parse(
+        &mut self,
+        text: &str,
+        mut add: impl FnMut(&str, f32) -> Result<()>,
+    ) -> Result<()> {
         let mut feature = None;
         let mut values = 0;
         for word in text.split_ascii_whitespace() {

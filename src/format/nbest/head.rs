@@ -10,13 +10,22 @@ const MIN_LINES: usize = 32;
 const MAX_BYTES: usize = 8 << 20;
 
 pub fn filled_lines(block: &Block) -> impl Iterator<Item = (usize, &str)> {
-    block.lines().filter(|(_, line)| !line.trim_ascii().is_empty())
+    block
+        .lines()
+        .filter(|(_, line)| !line.trim_ascii().is_empty())
 }
 
 /// Takes the first blocks as one, or gives `None` if the file is empty.
 pub fn take(blocks: &mut BlockStream) -> Result<Option<Block>> {
-    let count = |block: &Block| filled_lines(block).filter(|(_, line)| !fairseq::is_log(line)).take(MIN_LINES).count();
-    let Some(mut head) = blocks.next().transpose()? else { return Ok(None) };
+    let count = |block: &Block| {
+        filled_lines(block)
+            .filter(|(_, line)| !fairseq::is_log(line))
+            .take(MIN_LINES)
+            .count()
+    };
+    let Some(mut head) = blocks.next().transpose()? else {
+        return Ok(None);
+    };
     let mut lines = count(&head);
     while lines < MIN_LINES
         && head.text.len() < MAX_BYTES

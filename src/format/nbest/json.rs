@@ -13,15 +13,20 @@ use std::sync::LazyLock;
 
 pub struct Object(IndexMap<String, Value, FxBuildHasher>);
 
-/// A key whose value, or a number in whose array, is spelt as Python and C spell those that are not finite.
+/// A key whose value, or a number in whose array, is spelt as Python and C spell those that are not
+/// finite.
 static NOT_FINITE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""([^"\\]*)"\s*:[-+.,\[\]\seE0-9]*?(-?(?:NaN|nan|Infinity|inf))"#).expect("a fixed pattern")
+    Regex::new(r#""([^"\\]*)"\s*:[-+.,\[\]\seE0-9]*?(-?(?:NaN|nan|Infinity|inf))"#)
+        .expect("a fixed pattern")
 });
 
 fn explain(line: &str, cause: &serde_json::Error) -> Error {
     let at_fault = cause.column().saturating_sub(1);
     for found in NOT_FINITE.captures_iter(line) {
-        if found.get(2).is_some_and(|value| value.range().contains(&at_fault)) {
+        if found
+            .get(2)
+            .is_some_and(|value| value.range().contains(&at_fault))
+        {
             return Error::new(format!(
                 "`{}` has the value {}, which is not a finite number",
                 excerpt(&found[1]),
@@ -37,20 +42,33 @@ fn explain(line: &str, cause: &serde_json::Error) -> Error {
             "keep each object on one line; if the list is truncated, write it again",
         )
     } else if !line.trim_ascii_start().starts_with('{') {
-        ("the line is not a JSON object, as the first is", "keep log lines and other text out of the list")
+        (
+            "the line is not a JSON object, as the first is",
+            "keep log lines and other text out of the list",
+        )
     } else if detail.contains("surrogate") || detail.contains("end of hex escape") {
         (
             "a text has half a surrogate pair, which is no character",
             r#"the text was cut inside a character, or decoded wrongly; drop the half before writing, as text.encode("utf-8", "ignore").decode() does in Python"#,
         )
     } else {
-        ("the line is not one valid JSON object", "write each line with a JSON library, as with Python's json.dumps")
+        (
+            "the line is not one valid JSON object",
+            "write each line with a JSON library, as with Python's json.dumps",
+        )
     };
-    Error::new(format!("{problem} ({}): `{}`", excerpt(&detail), excerpt(line))).remedy(remedy)
+    Error::new(format!(
+        "{problem} ({}): `{}`",
+        excerpt(&detail),
+        excerpt(line)
+    ))
+    .remedy(remedy)
 }
 
 pub fn object(line: &str) -> Result<Object> {
-    serde_json::from_str(line).map(Object).map_err(|cause| explain(line, &cause))
+    serde_json::from_str(line)
+        .map(Object)
+        .map_err(|cause| explain(line, &cause))
 }
 
 fn holds_number(value: &Value) -> bool {
@@ -62,7 +80,10 @@ fn holds_number(value: &Value) -> bool {
 }
 
 fn quoted<'a>(keys: impl Iterator<Item = &'a String>) -> String {
-    keys.take(10).map(|key| format!("`{}`", excerpt(key))).collect::<Vec<_>>().join(", ")
+    keys.take(10)
+        .map(|key| format!("`{}`", excerpt(key)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 impl Object {
@@ -72,8 +93,15 @@ impl Object {
 
     /// The value of a key in any letter case, unless it is null.
     pub fn get(&self, key: &str) -> Option<&Value> {
-        let in_any_case = || self.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
-        self.0.get(key).or_else(in_any_case).filter(|value| !value.is_null())
+        let in_any_case = || {
+            self.iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(key))
+                .map(|(_, value)| value)
+        };
+        self.0
+            .get(key)
+            .or_else(in_any_case)
+            .filter(|value| !value.is_null())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
@@ -81,14 +109,25 @@ impl Object {
     }
 
     pub fn describe_keys(&self) -> String {
-        if self.0.is_empty() { "no keys".to_owned() } else { format!("the keys {}", quoted(self.0.keys())) }
+        if self.0.is_empty() {
+            "no keys".to_owned()
+        } else {
+            format!("the keys {}", quoted(self.0.keys()))
+        }
     }
 
     pub fn warn_of_unused_numbers(&self, is_read: impl Fn(&str) -> bool, remedy: &str) {
-        let unused = || self.iter().filter(|(key, value)| !is_read(key) && holds_number(value)).map(|(key, _)| key);
+        let unused = || {
+            self.iter()
+                .filter(|(key, value)| !is_read(key) && holds_number(value))
+                .map(|(key, _)| key)
+        };
         if unused().next().is_some() {
             warn_once("unused keys", || {
-                format!("the list's numbers under {} are not used; {remedy}", quoted(unused()))
+                format!(
+                    "the list's numbers under {} are not used; {remedy}",
+                    quoted(unused())
+                )
             });
         }
     }
@@ -98,7 +137,10 @@ impl Object {
 pub fn whole_number(value: &Value) -> Option<usize> {
     match value {
         Value::String(text) => text.parse().ok(),
-        _ => value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as usize),
+        _ => value
+            .as_f64()
+            .filter(|number| *number >= 0.0 && number.fract() == 0.0)
+            .map(|number| number as usize),
     }
 }
 
@@ -107,7 +149,11 @@ pub fn number(value: &Value, name: &str) -> Result<f64> {
         Some(number) => check_value(number as f32, name).map(|_| number),
         None => {
             refuse!(
-                format!("`{}` has the value {}, which is not a number", excerpt(name), excerpt(&value.to_string())),
+                format!(
+                    "`{}` has the value {}, which is not a number",
+                    excerpt(name),
+                    excerpt(&value.to_string())
+                ),
                 "write a finite number, without quotes"
             )
         }
@@ -124,7 +170,10 @@ pub fn text<'a>(value: &'a Value, key: &str, expected: &super::Expected) -> Resu
         Some(text) if expected.verbatim => Ok(text.into()),
         Some(text) => Ok(squeeze(text)),
         None => refuse!(
-            format!("`{key}` has the value {}, which is not a string", excerpt(&value.to_string())),
+            format!(
+                "`{key}` has the value {}, which is not a string",
+                excerpt(&value.to_string())
+            ),
             "write one hypothesis there, in quotes"
         ),
     }

@@ -1,5 +1,5 @@
-//! N-best lists: those of Moses, Marian, Nematus, Joshua, cdec, Phrasal, Travatar, fairseq and Sockeye, JSON Lines, and
-//! plain text.
+//! N-best lists: those of Moses, Marian, Nematus, Joshua, cdec, Phrasal, Travatar, fairseq and
+//! Sockeye, JSON Lines, and plain text.
 
 mod columns;
 mod dense_columns;
@@ -45,7 +45,8 @@ use rustc_hash::FxBuildHasher;
 use sentences::Conventions;
 use std::path::Path;
 
-/// Blocks are parsed in parallel, about this much text a thread at a time, so that it stays in the cache.
+/// Blocks are parsed in parallel, about this much text a thread at a time, so that it stays in the
+/// cache.
 const BATCH_BYTES: usize = 256 << 10;
 
 /// Whether each entry's total, the score by which its list was ranked, is kept in a `Provenance`.
@@ -75,8 +76,8 @@ pub struct Expected<'a> {
     pub text_only: bool,
     /// Keeps the white space in a JSON text, for printing it and not for scoring it.
     pub verbatim: bool,
-    /// A decoder will be given the weights, so only its own features count, and a stray byte in its output must not
-    /// end the run. A `layout` implies this.
+    /// A decoder will be given the weights, so only its own features count, and a stray byte in its
+    /// output must not end the run. A `layout` implies this.
     pub from_decoder: bool,
 }
 
@@ -105,18 +106,29 @@ pub struct ListFile {
 }
 
 impl ListFile {
-    /// Prints each sentence's text, a line for each hypothesis, in the order of the file's own lines.
+    /// Prints each sentence's text, a line for each hypothesis, in the order of the file's own
+    /// lines.
     pub fn print_in_order(&self, texts: &[String], out: &mut dyn std::io::Write) -> Result<()> {
-        let mut lines: Vec<_> = texts.iter().map(|text| text.split_inclusive('\n')).collect();
+        let mut lines: Vec<_> = texts
+            .iter()
+            .map(|text| text.split_inclusive('\n'))
+            .collect();
         for &Run { id, entries } in &self.runs {
-            lines[id].by_ref().take(entries).try_for_each(|line| out.write_all(line.as_bytes()))?;
+            lines[id]
+                .by_ref()
+                .take(entries)
+                .try_for_each(|line| out.write_all(line.as_bytes()))?;
         }
         Ok(())
     }
 }
 
 pub fn read(path: &Path, expected: Expected) -> Result<NbestList> {
-    let ListFile { mut list, conventions, .. } = read_in_order(path, expected)?;
+    let ListFile {
+        mut list,
+        conventions,
+        ..
+    } = read_in_order(path, expected)?;
     if expected.layout.is_none() {
         conventions.make_dense(&mut list);
     }
@@ -137,14 +149,18 @@ fn next_batch(blocks: &mut BlockStream) -> Result<Vec<Block>> {
 
 fn empty_list() -> Error {
     Error::new("the n-best list is empty").remedy(
-        "check that the program that wrote it ran to its end and printed its hypotheses, and the free disk space",
+        "check that the program that wrote it ran to its end and printed its hypotheses, and the \
+         free disk space",
     )
 }
 
 fn check_hypotheses(id: usize, sentence: &Candidates) -> Result<()> {
     if sentence.len() > limits::HYPOTHESES_PER_SENTENCE {
         refuse!(
-            format!("sentence {id} has more hypotheses than the limit of {}", limits::HYPOTHESES_PER_SENTENCE),
+            format!(
+                "sentence {id} has more hypotheses than the limit of {}",
+                limits::HYPOTHESES_PER_SENTENCE
+            ),
             "check the ids, or ask for shorter lists"
         );
     }
@@ -152,14 +168,30 @@ fn check_hypotheses(id: usize, sentence: &Candidates) -> Result<()> {
 }
 
 fn read_in_order(path: &Path, expected: Expected) -> Result<ListFile> {
-    let blocks = if expected.is_from_decoder() { Blocks::open_lossy(path)? } else { Blocks::open(path)? };
+    let blocks = if expected.is_from_decoder() {
+        Blocks::open_lossy(path)?
+    } else {
+        Blocks::open(path)?
+    };
     let mut blocks: BlockStream = Box::new(blocks);
-    let head = head::take(&mut blocks)?.ok_or_else(empty_list).in_file(path)?;
-    collect(path, head::put_back(head, blocks), expected, &mut NumberFiles::default())
+    let head = head::take(&mut blocks)?
+        .ok_or_else(empty_list)
+        .in_file(path)?;
+    collect(
+        path,
+        head::put_back(head, blocks),
+        expected,
+        &mut NumberFiles::default(),
+    )
 }
 
 /// The reading runs on a worker thread, so that no batch has to be handed over to the pool.
-fn collect(path: &Path, blocks: BlockStream, expected: Expected, numbers: &mut NumberFiles) -> Result<ListFile> {
+fn collect(
+    path: &Path,
+    blocks: BlockStream,
+    expected: Expected,
+    numbers: &mut NumberFiles,
+) -> Result<ListFile> {
     rayon::scope(|_| read_batches(path, blocks, expected, numbers))
 }
 
@@ -181,10 +213,16 @@ fn read_batches(
                 .transpose()
                 .in_file(path)?;
         }
-        let parse =
-            || parser.as_ref().map_or(Vec::new(), |parser| batch.par_iter().map(|block| parser.parse(block)).collect());
+        let parse = || {
+            parser.as_ref().map_or(Vec::new(), |parser| {
+                batch.par_iter().map(|block| parser.parse(block)).collect()
+            })
+        };
         let (next, parts) = rayon::join(&mut take, parse);
-        parts.into_iter().try_for_each(|part| collector.add(part?, expected, numbers)).in_file(path)?;
+        parts
+            .into_iter()
+            .try_for_each(|part| collector.add(part?, expected, numbers))
+            .in_file(path)?;
         batch = next?;
     }
     let parser = parser.ok_or_else(empty_list).in_file(path)?;
@@ -195,7 +233,12 @@ fn read_batches(
     };
     list.sort_sparse_names();
     let string_ids = collector.string_ids.into_iter().collect();
-    Ok(ListFile { list, string_ids, conventions: parser.conventions(), runs: collector.runs })
+    Ok(ListFile {
+        list,
+        string_ids,
+        conventions: parser.conventions(),
+        runs: collector.runs,
+    })
 }
 
 #[derive(Default)]
@@ -207,12 +250,23 @@ struct Collector {
 }
 
 impl Collector {
-    fn add(&mut self, part: Part, expected: Expected, number_files: &mut NumberFiles) -> Result<()> {
-        let numbers: Vec<u32> =
-            part.sparse_names.into_iter().map(|name| self.names.insert_full(name).0 as u32).collect();
+    fn add(
+        &mut self,
+        part: Part,
+        expected: Expected,
+        number_files: &mut NumberFiles,
+    ) -> Result<()> {
+        let numbers: Vec<u32> = part
+            .sparse_names
+            .into_iter()
+            .map(|name| self.names.insert_full(name).0 as u32)
+            .collect();
         if self.names.len() > limits::SPARSE_FEATURES {
             refuse!(
-                format!("there are more sparse features than the limit of {}", limits::SPARSE_FEATURES),
+                format!(
+                    "there are more sparse features than the limit of {}",
+                    limits::SPARSE_FEATURES
+                ),
                 "prune rare features"
             );
         }
@@ -222,16 +276,22 @@ impl Collector {
                 if id >= expected.sentences.unwrap_or(limits::SENTENCES) {
                     refuse!(
                         format!(
-                            "the list has more ids than the {id} sentences that it may have; the next is `{}`",
+                            "the list has more ids than the {id} sentences that it may have; the \
+                             next is `{}`",
                             excerpt(string_id)
                         ),
-                        "give all hypotheses of a sentence the same id, and check that the list and the references belong together"
+                        "give all hypotheses of a sentence the same id, and check that the list \
+                         and the references belong together"
                     );
                 }
             }
             candidates.sparse.renumber(&numbers);
-            self.runs.push(Run { id, entries: candidates.len() });
-            self.sentences.resize_with(self.sentences.len().max(id + 1), Candidates::default);
+            self.runs.push(Run {
+                id,
+                entries: candidates.len(),
+            });
+            self.sentences
+                .resize_with(self.sentences.len().max(id + 1), Candidates::default);
             self.sentences[id].append(number_files.attach(candidates)?);
             check_hypotheses(id, &self.sentences[id])?;
         }
@@ -239,20 +299,34 @@ impl Collector {
     }
 }
 
-/// The texts of a list and its `listed` metrics, without the features. The corpus gains the blank last references that
-/// the list translates.
+/// The texts of a list and its `listed` metrics, without the features. The corpus gains the blank
+/// last references that the list translates.
 pub fn read_texts(path: &Path, corpus: &mut Corpus, listed: &[String]) -> Result<ListFile> {
     let sentences = Some(corpus.len() + corpus.blank_tail);
     let structure = corpus.side.has_structure();
-    let mut file =
-        read_in_order(path, Expected { sentences, listed, structure, text_only: true, ..Expected::default() })?;
+    let mut file = read_in_order(
+        path,
+        Expected {
+            sentences,
+            listed,
+            structure,
+            text_only: true,
+            ..Expected::default()
+        },
+    )?;
     file.extend(corpus).in_file(path)?;
     file.order_like(corpus).in_file(path)?;
     Ok(file)
 }
 
-/// A translation of each sentence, from a plain file or from the first entries of a list. Its structure follows it.
-pub fn read_translations(path: &Path, is_list: bool, corpus: &mut Corpus, reference: &Path) -> Result<Vec<String>> {
+/// A translation of each sentence, from a plain file or from the first entries of a list. Its
+/// structure follows it.
+pub fn read_translations(
+    path: &Path,
+    is_list: bool,
+    corpus: &mut Corpus,
+    reference: &Path,
+) -> Result<Vec<String>> {
     if !is_list {
         return corpus.read_translations(path, reference);
     }
@@ -274,43 +348,77 @@ fn read_head(path: &Path) -> Result<Option<Block>> {
     head::take(&mut blocks)
 }
 
-/// The names of the precomputed metrics on the first line of a list. Those that `asked`, the typed metrics, mentions
-/// may be on another line near the start, so that the first can be blamed if it lacks them.
+/// The names of the precomputed metrics on the first line of a list. Those that `asked`, the typed
+/// metrics, mentions may be on another line near the start, so that the first can be blamed if it
+/// lacks them.
 pub fn listed_metrics(path: &Path, asked: &str) -> Result<Vec<String>> {
-    let Some(head) = read_head(path)? else { return Ok(Vec::new()) };
+    let Some(head) = read_head(path)? else {
+        return Ok(Vec::new());
+    };
     let asked = asked.to_lowercase();
-    let mut of_lines = head::filled_lines(&head).map(|(_, line)| jsonl::metric_names(line).unwrap_or_default());
+    let mut of_lines =
+        head::filled_lines(&head).map(|(_, line)| jsonl::metric_names(line).unwrap_or_default());
     let mut names: IndexSet<String> = of_lines.next().into_iter().flatten().collect();
-    let is_asked = |name: &String| asked.split([',', '*', '+', ':']).any(|part| part.trim() == name);
+    let is_asked = |name: &String| {
+        asked
+            .split([',', '*', '+', ':'])
+            .any(|part| part.trim() == name)
+    };
     names.extend(of_lines.flatten().filter(is_asked));
     Ok(names.into_iter().collect())
 }
 
 /// Refuses a list in JSON whose first lines cannot be read, and so show none of its metrics.
 pub fn check_json_head(path: &Path) -> Result<()> {
-    let Some(head) = read_head(path)?.filter(|head| head.text.trim_ascii_start().starts_with(['{', '['])) else {
+    let Some(head) =
+        read_head(path)?.filter(|head| head.text.trim_ascii_start().starts_with(['{', '[']))
+    else {
         return Ok(());
     };
-    let Some(parser) = Parser::for_block(&head, Expected { text_only: true, ..Expected::default() }).in_file(path)?
+    let Some(parser) = Parser::for_block(
+        &head,
+        Expected {
+            text_only: true,
+            ..Expected::default()
+        },
+    )
+    .in_file(path)?
     else {
         return Ok(());
     };
     parser.parse(&head).map(drop).in_file(path)
 }
 
-/// Makes sure that a list covers its sentences. A decoder leaves out a sentence that it cannot translate;
-/// `untranslated` says whether there is other evidence of that. Gives the ids that have no entry.
-pub fn check_complete(list: &mut NbestList, count: usize, untranslated: impl Fn(usize) -> bool) -> Result<Vec<usize>> {
+/// Makes sure that a list covers its sentences. A decoder leaves out a sentence that it cannot
+/// translate; `untranslated` says whether there is other evidence of that. Gives the ids that have
+/// no entry.
+pub fn check_complete(
+    list: &mut NbestList,
+    count: usize,
+    untranslated: impl Fn(usize) -> bool,
+) -> Result<Vec<usize>> {
     let reached = list.sentences.len();
     list.sentences.resize_with(count, Candidates::default);
-    let missing: Vec<usize> = (0..count).filter(|&id| list.sentences[id].is_empty()).collect();
+    let missing: Vec<usize> = (0..count)
+        .filter(|&id| list.sentences[id].is_empty())
+        .collect();
     let unexplained = missing.iter().filter(|&&id| !untranslated(id)).count();
-    let remedy = "check that the decoder ran to its end, that the disk is not full, and that the list belongs to these sentences";
+    let remedy = "check that the decoder ran to its end, that the disk is not full, and that the \
+                  list belongs to these sentences";
     if (reached..count).any(|id| !untranslated(id)) {
-        refuse!("the n-best list stops early, after {reached} of {count} sentences", "{remedy}");
+        refuse!(
+            "the n-best list stops early, after {reached} of {count} sentences",
+            "{remedy}"
+        );
     }
     if ids::are_too_many_missing(unexplained, count) {
-        refuse!(format!("the n-best list has no entry for {} of {count} sentences", missing.len()), "{remedy}");
+        refuse!(
+            format!(
+                "the n-best list has no entry for {} of {count} sentences",
+                missing.len()
+            ),
+            "{remedy}"
+        );
     }
     Ok(missing)
 }
@@ -318,7 +426,8 @@ pub fn check_complete(list: &mut NbestList, count: usize, untranslated: impl Fn(
 pub fn warn_of_missing(missing: &[usize]) {
     if let Some(first) = missing.first() {
         log::warn!(
-            "{} sentence(s) have no n-best entry and count as empty translations; the first is id {first} (line {})",
+            "{} sentence(s) have no n-best entry and count as empty translations; the first is id \
+             {first} (line {})",
             missing.len(),
             first + 1
         );

@@ -14,7 +14,11 @@ pub struct NumberFiles(Vec<(String, Lines)>);
 
 impl NumberFiles {
     pub fn open<'a>(files: impl Iterator<Item = (&'a str, &'a Path)>) -> Result<Self> {
-        Ok(Self(files.map(|(name, path)| Ok((name.to_owned(), Lines::open(path)?))).collect::<Result<_>>()?))
+        Ok(Self(
+            files
+                .map(|(name, path)| Ok((name.to_owned(), Lines::open(path)?)))
+                .collect::<Result<_>>()?,
+        ))
     }
 
     /// Appends each file's next numbers to the `listed` values of these hypotheses.
@@ -36,10 +40,14 @@ impl NumberFiles {
                         "{REMEDY}"
                     )
                 };
-                let number = value(line.trim_ascii(), name).map_err(|error| lines.locate(error.remedy(REMEDY)))?;
+                let number = value(line.trim_ascii(), name)
+                    .map_err(|error| lines.locate(error.remedy(REMEDY)))?;
                 listed.push(number.into());
             }
-            extended.push(Entry { listed: &listed, ..entry });
+            extended.push(Entry {
+                listed: &listed,
+                ..entry
+            });
         }
         Ok(extended)
     }
@@ -49,7 +57,11 @@ impl NumberFiles {
         for (_, lines) in &mut self.0 {
             if lines.has_text()? {
                 refuse!(
-                    format!("{} has more numbers than this list's {} hypotheses", lines.path.display(), lines.taken),
+                    format!(
+                        "{} has more numbers than this list's {} hypotheses",
+                        lines.path.display(),
+                        lines.taken
+                    ),
                     "{REMEDY}"
                 );
             }

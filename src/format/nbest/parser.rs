@@ -36,13 +36,15 @@ impl Dialect {
         if !has_more && (line.contains("}\r{") || line.contains("\rH-")) {
             return Err(ends_in_cr());
         }
-        let starts_with_id = line.split_once("|||").is_some_and(|(id, _)| id.trim_ascii().parse::<usize>().is_ok());
+        let starts_with_id = line
+            .split_once("|||")
+            .is_some_and(|(id, _)| id.trim_ascii().parse::<usize>().is_ok());
         if !starts_with_id && let Some(dialect) = FairseqDialect::of(block) {
             return Ok(Some(Self::Fairseq(dialect)));
         }
-        let is_array = line
-            .strip_prefix('[')
-            .is_some_and(|rest| rest.is_empty() || rest.trim_ascii_start().starts_with(['{', '[', '"']));
+        let is_array = line.strip_prefix('[').is_some_and(|rest| {
+            rest.is_empty() || rest.trim_ascii_start().starts_with(['{', '[', '"'])
+        });
         if is_array || line.starts_with('{') && line.ends_with(['{', '[', ',']) && has_more {
             refuse!(
                 format!(
@@ -50,7 +52,8 @@ impl Dialect {
                     if has_more { " spread over lines" } else { "" }
                 ),
                 format!(
-                    "write one object for each hypothesis, each on a line of its own: {} (`jq -c '.[]'` does so for an array)",
+                    "write one object for each hypothesis, each on a line of its own: {} (`jq -c \
+                     '.[]'` does so for an array)",
                     jsonl::EXAMPLE
                 )
             );
@@ -58,14 +61,23 @@ impl Dialect {
         if line.starts_with('{') {
             return Self::of_json(line, expected).map(Some);
         }
-        if filled_lines(block).take(2).all(|(_, line)| starts_with_score(line) && line.contains('.')) {
+        if filled_lines(block)
+            .take(2)
+            .all(|(_, line)| starts_with_score(line) && line.contains('.'))
+        {
             refuse!(
-                format!("the lines start with a score, and have no sentence ids: `{}`", excerpt(line)),
+                format!(
+                    "the lines start with a score, and have no sentence ids: `{}`",
+                    excerpt(line)
+                ),
                 "`pmo rerank` and `pmo mbr` read such lines with --lines-per-sentence"
             );
         }
         if line.contains("|||") {
-            return Ok(Some(Self::Columns(Box::new(ColumnDialect::of(filled_lines(block), expected)?))));
+            return Ok(Some(Self::Columns(Box::new(ColumnDialect::of(
+                filled_lines(block),
+                expected,
+            )?))));
         }
         if fairseq::is_log(line) {
             return Ok(None);
@@ -76,9 +88,13 @@ impl Dialect {
             _ => "a line with no `|||`",
         };
         refuse!(
-            format!("this is not an n-best list in a known format: it starts with {seen}, `{}`", excerpt(line)),
             format!(
-                "write each hypothesis as `0 ||| a dog ||| lm=-3.2 tm=-1`, or as {}; `pmo rerank` and `pmo mbr` read plain text with --lines-per-sentence",
+                "this is not an n-best list in a known format: it starts with {seen}, `{}`",
+                excerpt(line)
+            ),
+            format!(
+                "write each hypothesis as `0 ||| a dog ||| lm=-3.2 tm=-1`, or as {}; `pmo rerank` \
+                 and `pmo mbr` read plain text with --lines-per-sentence",
                 jsonl::EXAMPLE
             )
         )
@@ -88,51 +104,78 @@ impl Dialect {
         let record = sockeye::object(line)?;
         // A decoder's sentences are known by their numbers alone.
         let has_string_ids = jsonl::has_string_id(&record) && !expected.is_from_decoder();
-        Ok(if sockeye::wrote(&record) { Self::Sockeye } else { Self::JsonLines { has_string_ids } })
+        Ok(if sockeye::wrote(&record) {
+            Self::Sockeye
+        } else {
+            Self::JsonLines { has_string_ids }
+        })
     }
 }
 
 impl<'a> Parser<'a> {
     fn new(dialect: Dialect, expected: Expected<'a>) -> Self {
-        Self { expected, dialect, dense: DenseColumns::of(expected.layout.unwrap_or(&Layout::default())) }
+        Self {
+            expected,
+            dialect,
+            dense: DenseColumns::of(expected.layout.unwrap_or(&Layout::default())),
+        }
     }
 
-    /// The first line may show less of the dialect than others do: it may have no features, or an id that happens to
-    /// be a number. So the first line that cannot be read gets to decide, if the whole block can be read then. A line
-    /// with fewer numbers than the first never does, since it may be truncated.
+    /// The first line may show less of the dialect than others do: it may have no features, or an
+    /// id that happens to be a number. So the first line that cannot be read gets to decide, if the
+    /// whole block can be read then. A line with fewer numbers than the first never does, since it
+    /// may be truncated.
     fn after_second_look(&self, block: &Block, first_line: &str) -> Option<Self> {
         let mut entries = PartBuilder::new(self.expected);
-        let (number, line) =
-            filled_lines(block).find(|&(number, line)| self.parse_line(number, line, &mut entries).is_err())?;
-        let words_after_text = |line: &str| line.split("|||").skip(2).flat_map(str::split_ascii_whitespace).count();
+        let (number, line) = filled_lines(block)
+            .find(|&(number, line)| self.parse_line(number, line, &mut entries).is_err())?;
+        let words_after_text = |line: &str| {
+            line.split("|||")
+                .skip(2)
+                .flat_map(str::split_ascii_whitespace)
+                .count()
+        };
         let dialect = match self.dialect {
             Dialect::Columns(_) if words_after_text(line) > words_after_text(first_line) => {
-                Dialect::Columns(Box::new(ColumnDialect::of([(number, line)].into_iter(), &self.expected).ok()?))
+                Dialect::Columns(Box::new(
+                    ColumnDialect::of([(number, line)].into_iter(), &self.expected).ok()?,
+                ))
             }
-            Dialect::JsonLines { .. } | Dialect::Sockeye => Dialect::of_json(line, &self.expected).ok()?,
+            Dialect::JsonLines { .. } | Dialect::Sockeye => {
+                Dialect::of_json(line, &self.expected).ok()?
+            }
             _ => return None,
         };
         let other = Self::new(dialect, self.expected);
         other.parse_entries(block).is_ok().then_some(other)
     }
 
-    /// Takes the dialect from the list's first block that is not blank or a log; `None` for one that is.
+    /// Takes the dialect from the list's first block that is not blank or a log; `None` for one
+    /// that is.
     pub fn for_block(block: &Block, expected: Expected<'a>) -> Result<Option<Self>> {
-        let Some((number, line)) = filled_lines(block).next() else { return Ok(None) };
-        let Some(dialect) = Dialect::of(line, block, &expected).map_err(|error| error.on_line(number))? else {
+        let Some((number, line)) = filled_lines(block).next() else {
+            return Ok(None);
+        };
+        let Some(dialect) =
+            Dialect::of(line, block, &expected).map_err(|error| error.on_line(number))?
+        else {
             return Ok(None);
         };
         let mut parser = Self::new(dialect, expected);
         if let Some(other) = parser.after_second_look(block, line) {
             parser = other;
         }
-        if let Some(name) =
-            expected.first_needed_metric().filter(|_| !matches!(parser.dialect, Dialect::JsonLines { .. }))
+        if let Some(name) = expected
+            .first_needed_metric()
+            .filter(|_| !matches!(parser.dialect, Dialect::JsonLines { .. }))
         {
             let problem = format!("only JSON Lines can hold precomputed values of `{name}`");
-            return Err(Error::new(problem).on_line(number).remedy("compute it with --external"));
+            return Err(Error::new(problem)
+                .on_line(number)
+                .remedy("compute it with --external"));
         }
-        let is_in_doubt = matches!(&parser.dialect, Dialect::Columns(dialect) if dialect.total_is_in_doubt);
+        let is_in_doubt =
+            matches!(&parser.dialect, Dialect::Columns(dialect) if dialect.total_is_in_doubt);
         if is_in_doubt && expected.totals != Totals::Required {
             let mut entries = parser.parse_entries(block)?;
             let totals = std::mem::take(&mut entries.totals);
@@ -164,7 +207,8 @@ impl<'a> Parser<'a> {
         self.conventions().names_every_value()
     }
 
-    /// A shell command that puts the sentences in order. There is none for fairseq, which sorts them by length.
+    /// A shell command that puts the sentences in order. There is none for fairseq, which sorts
+    /// them by length.
     pub fn sort_command(&self) -> Option<&'static str> {
         match self.dialect {
             Dialect::Columns(_) => Some("sort -s -n -k1,1"),
@@ -182,7 +226,9 @@ impl<'a> Parser<'a> {
         entries.line = number;
         let outcome = match &self.dialect {
             Dialect::Columns(dialect) => dialect.parse(line, entries),
-            Dialect::JsonLines { has_string_ids } => jsonl::parse(line, *has_string_ids, &self.dense, entries),
+            Dialect::JsonLines { has_string_ids } => {
+                jsonl::parse(line, *has_string_ids, &self.dense, entries)
+            }
             Dialect::Sockeye => sockeye::parse(line, number, &self.dense, entries),
             Dialect::Fairseq(dialect) => dialect.parse(line, &self.dense, entries),
         };

@@ -33,11 +33,15 @@ pub struct Row {
 
 impl Row {
     pub fn add_structure(&mut self, column: &str) {
-        self.structure.extend(["|||", &crate::text::squeeze(column)]);
+        self.structure
+            .extend(["|||", &crate::text::squeeze(column)]);
     }
 
     pub fn add_sparse(&mut self, name: &str, value: f32) {
-        let number = self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.to_owned()).0);
+        let number = self
+            .names
+            .get_index_of(name)
+            .unwrap_or_else(|| self.names.insert_full(name.to_owned()).0);
         self.sparse.push((number as u32, value));
     }
 }
@@ -65,9 +69,12 @@ impl<'a> PartBuilder<'a> {
         }
     }
 
-    /// A decoder's user cannot mend its list, and a loop is no document, so these are cut where others are refused.
+    /// A decoder's user cannot mend its list, and a loop is no document, so these are cut where
+    /// others are refused.
     fn within_limit<'t>(&self, text: &'t str) -> Result<&'t str> {
-        if text.len() > limits::SENTENCE_BYTES && (self.expected.is_from_decoder() || runaway::loops(text)) {
+        if text.len() > limits::SENTENCE_BYTES
+            && (self.expected.is_from_decoder() || runaway::loops(text))
+        {
             runaway::note_cut();
             return Ok(first_bytes(text, limits::SENTENCE_BYTES).trim_ascii_end());
         }
@@ -83,12 +90,16 @@ impl<'a> PartBuilder<'a> {
             Some(count) if id >= count => {
                 refuse!(
                     "the sentence id {id} is beyond the {count} sentences of the references",
-                    "ids count from 0; check that the list and the references belong together; blank lines that end the references do not count if the list is a pipe"
+                    "ids count from 0; check that the list and the references belong together; \
+                     blank lines that end the references do not count if the list is a pipe"
                 )
             }
             _ if id >= limits::SENTENCES => {
                 refuse!(
-                    format!("the sentence id {id} is past the limit of {}", limits::SENTENCES),
+                    format!(
+                        "the sentence id {id} is past the limit of {}",
+                        limits::SENTENCES
+                    ),
                     "number the sentences from 0"
                 )
             }
@@ -101,7 +112,12 @@ impl<'a> PartBuilder<'a> {
         let row = &mut self.row;
         // A format that holds no metrics has none of the unused ones.
         row.listed.resize(self.expected.listed.len(), f64::NAN);
-        match (self.expected.totals, row.total.take().filter(|total| total.abs() <= limits::FEATURE_MAGNITUDE.into())) {
+        match (
+            self.expected.totals,
+            row.total
+                .take()
+                .filter(|total| total.abs() <= limits::FEATURE_MAGNITUDE.into()),
+        ) {
             (Totals::Skipped, _) => {}
             (Totals::Required, None) => {
                 refuse!(
@@ -109,7 +125,16 @@ impl<'a> PartBuilder<'a> {
                     r#"write it as the last column of `0 ||| a dog ||| lm=-3.2 ||| -1.6`, or under "total" in JSON Lines"#
                 )
             }
-            (_, total) => drop(row.listed.splice(..0, Provenance { line: self.line, total }.values())),
+            (_, total) => drop(
+                row.listed.splice(
+                    ..0,
+                    Provenance {
+                        line: self.line,
+                        total,
+                    }
+                    .values(),
+                ),
+            ),
         }
         candidates.push(Entry {
             text,

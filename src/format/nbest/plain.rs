@@ -16,19 +16,34 @@ use crate::util::files::Block;
 
 fn is_entry(line: &str) -> bool {
     if line.trim_ascii_start().starts_with('{') {
-        let Ok(record) = sockeye::object(line) else { return line.contains(r#""id""#) && line.contains(r#""text""#) };
-        return sockeye::wrote(&record) || record.get("id").is_some() && record.get("text").is_some();
+        let Ok(record) = sockeye::object(line) else {
+            return line.contains(r#""id""#) && line.contains(r#""text""#);
+        };
+        return sockeye::wrote(&record)
+            || record.get("id").is_some() && record.get("text").is_some();
     }
-    line.split_once("|||").is_some_and(|(id, _)| id.trim_ascii().parse::<usize>().is_ok())
+    line.split_once("|||")
+        .is_some_and(|(id, _)| id.trim_ascii().parse::<usize>().is_ok())
 }
 
-/// Whether a file that starts so is in none of the formats of lists. Any one hypothesis may look like an entry.
+/// Whether a file that starts so is in none of the formats of lists. Any one hypothesis may look
+/// like an entry.
 pub fn is_plain(head: &Block) -> bool {
-    let lines: Vec<String> = filled_lines(head).map(|(_, line)| squeeze(line).into_owned()).collect();
+    let lines: Vec<String> = filled_lines(head)
+        .map(|(_, line)| squeeze(line).into_owned())
+        .collect();
     let entries = lines.iter().filter(|line| is_entry(line)).count();
     // Behind a blank line, only the share of fairseq's lines can make this a list.
-    let others = lines.iter().filter(|line| !super::fairseq::is_log(line)).cloned();
-    let is_fairseq = is_nbest_list(&[String::new()].into_iter().chain(others).collect::<Vec<_>>());
+    let others = lines
+        .iter()
+        .filter(|line| !super::fairseq::is_log(line))
+        .cloned();
+    let is_fairseq = is_nbest_list(
+        &[String::new()]
+            .into_iter()
+            .chain(others)
+            .collect::<Vec<_>>(),
+    );
     2 * entries <= lines.len() && !is_fairseq
 }
 
@@ -53,11 +68,24 @@ pub struct PlainText<'a> {
 }
 
 impl<'a> PlainText<'a> {
-    pub fn new(lines: Lines, per_sentence: usize, has_scores: bool, expected: Expected<'a>) -> Result<Self> {
+    pub fn new(
+        lines: Lines,
+        per_sentence: usize,
+        has_scores: bool,
+        expected: Expected<'a>,
+    ) -> Result<Self> {
         if let Some(name) = expected.first_needed_metric() {
-            refuse!("plain text cannot hold precomputed values of `{name}`", "compute it with --external");
+            refuse!(
+                "plain text cannot hold precomputed values of `{name}`",
+                "compute it with --external"
+            );
         }
-        Ok(Self { lines, per_sentence, has_scores, expected })
+        Ok(Self {
+            lines,
+            per_sentence,
+            has_scores,
+            expected,
+        })
     }
 
     pub fn layout(&self) -> Layout {
@@ -75,7 +103,10 @@ impl<'a> PlainText<'a> {
             let mut columns = line.split("|||").map(str::trim_ascii);
             let (Some(score), Some(scored)) = (columns.next(), columns.next()) else {
                 refuse!(
-                    format!("expected `score ||| text`, as on the other lines, found `{}`", excerpt(line)),
+                    format!(
+                        "expected `score ||| text`, as on the other lines, found `{}`",
+                        excerpt(line)
+                    ),
                     "give every line a score"
                 );
             };
@@ -85,13 +116,25 @@ impl<'a> PlainText<'a> {
             text = scored;
         }
         entries.line = self.lines.taken;
-        entries.push(id, &if self.expected.verbatim { text.into() } else { squeeze(text) })
+        entries.push(
+            id,
+            &if self.expected.verbatim {
+                text.into()
+            } else {
+                squeeze(text)
+            },
+        )
     }
 
     /// `how` compares its lines with those that it should have.
     pub fn miscounted(&self, how: &str) -> Error {
-        Error::new(format!("the file has {how}, at {} for each sentence", self.per_sentence)).remedy(
-            "check --lines-per-sentence, and look for a lost line or a line break in a hypothesis; JSON Lines can hold lists of unequal length",
+        Error::new(format!(
+            "the file has {how}, at {} for each sentence",
+            self.per_sentence
+        ))
+        .remedy(
+            "check --lines-per-sentence, and look for a lost line or a line break in a \
+             hypothesis; JSON Lines can hold lists of unequal length",
         )
     }
 
@@ -100,9 +143,13 @@ impl<'a> PlainText<'a> {
         let mut entries = PartBuilder::new(self.expected);
         for _ in 0..self.per_sentence {
             let Some(line) = self.lines.next_line()? else {
-                return Err(self.miscounted(&format!("{} lines, too few for sentence {id}", self.lines.taken)));
+                return Err(self.miscounted(&format!(
+                    "{} lines, too few for sentence {id}",
+                    self.lines.taken
+                )));
             };
-            self.parse(id, &line, &mut entries).map_err(|error| self.lines.locate(error))?;
+            self.parse(id, &line, &mut entries)
+                .map_err(|error| self.lines.locate(error))?;
         }
         Ok(entries.finish().runs.pop().unwrap_or_default().1)
     }

@@ -1,4 +1,5 @@
-//! A list as a reranker takes it: in a dialect or as plain text, with files of numbers beside it, whole or in batches.
+//! A list as a reranker takes it: in a dialect or as plain text, with files of numbers beside it,
+//! whole or in batches.
 
 use super::plain::{self, PlainText};
 use super::sentences::Conventions;
@@ -18,7 +19,10 @@ pub enum LinesPerSentence {
     /// It is plain text if the user has given this number.
     Typed(Option<usize>),
     /// It is plain text, and its length tells the number.
-    OfTestList { sentences: usize, of_development: Option<usize> },
+    OfTestList {
+        sentences: usize,
+        of_development: Option<usize>,
+    },
 }
 
 pub struct OpenList<'a> {
@@ -47,32 +51,60 @@ pub struct BatchReader<'a> {
 
 /// The number of lines up to the last that is not blank, and the number of all.
 fn count_lines(blocks: &[Block]) -> (usize, usize) {
-    let filled = blocks.iter().flat_map(head::filled_lines).last().map_or(0, |(number, _)| number);
+    let filled = blocks
+        .iter()
+        .flat_map(head::filled_lines)
+        .last()
+        .map_or(0, |(number, _)| number);
     (filled, blocks.iter().flat_map(Block::lines).count())
 }
 
 impl<'a> OpenList<'a> {
-    pub fn new(path: &Path, plain: LinesPerSentence, numbers: NumberFiles, expected: Expected<'a>) -> Result<Self> {
+    pub fn new(
+        path: &Path,
+        plain: LinesPerSentence,
+        numbers: NumberFiles,
+        expected: Expected<'a>,
+    ) -> Result<Self> {
         let mut blocks: BlockStream = Box::new(Blocks::open(path)?);
-        let head = head::take(&mut blocks)?.ok_or_else(empty_list).in_file(path)?;
+        let head = head::take(&mut blocks)?
+            .ok_or_else(empty_list)
+            .in_file(path)?;
         let is_plain = !matches!(plain, LinesPerSentence::Typed(None)) && plain::is_plain(&head);
-        let has_scores_before_text = is_plain && plain::has_scores_before_text(&head).in_file(path)?;
+        let has_scores_before_text =
+            is_plain && plain::has_scores_before_text(&head).in_file(path)?;
         let mut blocks = head::put_back(head, blocks);
         let lines_per_sentence = match plain {
             _ if !is_plain => None,
             LinesPerSentence::Typed(count) => count,
-            LinesPerSentence::OfTestList { sentences, of_development } => {
+            LinesPerSentence::OfTestList {
+                sentences,
+                of_development,
+            } => {
                 let all: Vec<Block> = blocks.collect::<Result<_>>()?;
                 let (filled, lines) = count_lines(&all);
                 blocks = Box::new(all.into_iter().map(Ok));
-                Some(lines_per_sentence(&path.display().to_string(), filled, lines, sentences, of_development))
+                Some(lines_per_sentence(
+                    &path.display().to_string(),
+                    filled,
+                    lines,
+                    sentences,
+                    of_development,
+                ))
             }
         };
-        Ok(Self { path: path.to_owned(), blocks, lines_per_sentence, has_scores_before_text, expected, numbers })
+        Ok(Self {
+            path: path.to_owned(),
+            blocks,
+            lines_per_sentence,
+            has_scores_before_text,
+            expected,
+            numbers,
+        })
     }
 
-    /// Makes sentences of the corpus' blank last references that this list translates. A faulty line is passed over
-    /// here, since the list is still to be read whole.
+    /// Makes sentences of the corpus' blank last references that this list translates. A faulty
+    /// line is passed over here, since the list is still to be read whole.
     pub fn extend(mut self, corpus: &mut Corpus) -> Result<()> {
         let Some(count) = self.lines_per_sentence else {
             let file = collect(&self.path, self.blocks, self.expected, &mut self.numbers);
@@ -83,7 +115,8 @@ impl<'a> OpenList<'a> {
         Ok(())
     }
 
-    /// The list of the corpus' sentences, whose ids may come in any order. A dialect may give fewer.
+    /// The list of the corpus' sentences, whose ids may come in any order. A dialect may give
+    /// fewer.
     pub fn read_all(mut self, corpus: &Corpus) -> Result<Sentences> {
         if self.lines_per_sentence.is_none() {
             let mut file = collect(&self.path, self.blocks, self.expected, &mut self.numbers)?;
@@ -95,22 +128,43 @@ impl<'a> OpenList<'a> {
         let mut reader = self.into_batches()?;
         (0..count).try_for_each(|_| reader.advance().map(drop))?;
         if let (true, Form::Plain(text)) = (reader.has_more()?, &reader.form) {
-            let how = format!("more than the {} lines of {count} sentences", text.lines.taken);
+            let how = format!(
+                "more than the {} lines of {count} sentences",
+                text.lines.taken
+            );
             return Err(text.miscounted(&how).in_file(&reader.path));
         }
         reader.finish().map(|()| reader.take())
     }
 
     pub fn into_batches(self) -> Result<BatchReader<'a>> {
-        let Self { path, blocks, expected, numbers, .. } = self;
+        let Self {
+            path,
+            blocks,
+            expected,
+            numbers,
+            ..
+        } = self;
         let form = match self.lines_per_sentence {
             Some(count) => {
-                let text = PlainText::new(Lines::of(&path, blocks), count, self.has_scores_before_text, expected);
+                let text = PlainText::new(
+                    Lines::of(&path, blocks),
+                    count,
+                    self.has_scores_before_text,
+                    expected,
+                );
                 Form::Plain(text.in_file(&path)?)
             }
             None => Form::Dialect(Box::new(Stream::new(blocks, expected))),
         };
-        Ok(BatchReader { path, form, numbers, batch: Vec::new(), string_ids: Vec::new(), next_id: 0 })
+        Ok(BatchReader {
+            path,
+            form,
+            numbers,
+            batch: Vec::new(),
+            string_ids: Vec::new(),
+            next_id: 0,
+        })
     }
 }
 
@@ -132,7 +186,9 @@ impl BatchReader<'_> {
     pub fn advance(&mut self) -> Result<usize> {
         let has_more = self.has_more()?;
         let (candidates, string_id) = match &mut self.form {
-            Form::Plain(text) => text.next_sentence().and_then(|own| Ok((self.numbers.attach(own)?, None))),
+            Form::Plain(text) => text
+                .next_sentence()
+                .and_then(|own| Ok((self.numbers.attach(own)?, None))),
             Form::Dialect(_) if !has_more => {
                 refuse!(
                     format!(
@@ -147,7 +203,10 @@ impl BatchReader<'_> {
         }
         .in_file(&self.path)?;
         let sizes = candidates.iter().map(|entry| {
-            entry.text.len() + size_of_val(entry.dense) + size_of_val(entry.sparse) + size_of_val(entry.listed)
+            entry.text.len()
+                + size_of_val(entry.dense)
+                + size_of_val(entry.sparse)
+                + size_of_val(entry.listed)
         });
         let bytes = size_of_val(&candidates) + sizes.sum::<usize>();
         self.batch.push(candidates);
@@ -166,7 +225,11 @@ impl BatchReader<'_> {
             Form::Plain(text) => (text.layout(), Vec::new(), Conventions::default()),
             Form::Dialect(stream) => (stream.layout(), stream.take_names(), stream.conventions()),
         };
-        let mut list = NbestList { layout, sparse_names, sentences: std::mem::take(&mut self.batch) };
+        let mut list = NbestList {
+            layout,
+            sparse_names,
+            sentences: std::mem::take(&mut self.batch),
+        };
         list.sort_sparse_names();
         Sentences::new(list, std::mem::take(&mut self.string_ids), conventions)
     }

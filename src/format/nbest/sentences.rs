@@ -21,7 +21,8 @@ pub struct Conventions {
 }
 
 impl Conventions {
-    /// Whether any feature may be left off a line, so that the first line does not tell the dense ones.
+    /// Whether any feature may be left off a line, so that the first line does not tell the dense
+    /// ones.
     pub fn names_every_value(self) -> bool {
         self.absence != Absence::Sparse
     }
@@ -43,7 +44,10 @@ impl Provenance {
     pub const WIDTH: usize = 2;
 
     pub fn of(entry: Entry) -> Self {
-        Self { line: entry.listed[0] as usize, total: Some(entry.listed[1]).filter(|total| !total.is_nan()) }
+        Self {
+            line: entry.listed[0] as usize,
+            total: Some(entry.listed[1]).filter(|total| !total.is_nan()),
+        }
     }
 
     pub(super) fn values(&self) -> [f64; Self::WIDTH] {
@@ -61,20 +65,40 @@ pub struct Sentences {
 }
 
 impl Sentences {
-    pub(super) fn new(mut list: NbestList, string_ids: Vec<String>, conventions: Conventions) -> Self {
-        for group in list.layout.groups.iter_mut().filter(|group| group.name.is_empty()) {
+    pub(super) fn new(
+        mut list: NbestList,
+        string_ids: Vec<String>,
+        conventions: Conventions,
+    ) -> Self {
+        for group in list
+            .layout
+            .groups
+            .iter_mut()
+            .filter(|group| group.name.is_empty())
+        {
             group.name = UNLABELLED.to_owned();
         }
-        Self { list, string_ids, conventions }
+        Self {
+            list,
+            string_ids,
+            conventions,
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = String> {
-        self.list.layout.short_names().into_iter().chain(self.list.sparse_names.iter().cloned())
+        self.list
+            .layout
+            .short_names()
+            .into_iter()
+            .chain(self.list.sparse_names.iter().cloned())
     }
 
-    /// Turns the score and the total into another unit, if the format fixes theirs. A total is never a cost.
+    /// Turns the score and the total into another unit, if the format fixes theirs. A total is
+    /// never a cost.
     pub fn convert_scores(&mut self, target: ScoreUnit, list_name: &str) {
-        let Some(unit) = self.conventions.unit.filter(|&unit| unit != target) else { return };
+        let Some(unit) = self.conventions.unit.filter(|&unit| unit != target) else {
+            return;
+        };
         unit.note_conversion(list_name, target);
         self.conventions.unit = Some(target);
         let factor = unit.factor() / target.factor();
@@ -83,13 +107,20 @@ impl Sentences {
             let mut converted = Candidates::default();
             for entry in candidates.iter() {
                 let mut sparse = entry.sparse.to_vec();
-                for (_, value) in sparse.iter_mut().filter(|(number, _)| Some(*number as usize) == score_number) {
+                for (_, value) in sparse
+                    .iter_mut()
+                    .filter(|(number, _)| Some(*number as usize) == score_number)
+                {
                     *value = (f64::from(*value) * factor) as f32;
                 }
                 let mut provenance = Provenance::of(entry);
                 provenance.total = provenance.total.map(|total| total * factor.abs());
                 let listed = [&provenance.values(), &entry.listed[Provenance::WIDTH..]].concat();
-                converted.push(Entry { sparse: &sparse, listed: &listed, ..entry });
+                converted.push(Entry {
+                    sparse: &sparse,
+                    listed: &listed,
+                    ..entry
+                });
             }
             *candidates = converted;
         }

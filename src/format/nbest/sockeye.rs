@@ -1,5 +1,6 @@
-//! Sockeye's `--output-type json`: a line for each sentence, with `translations` and their `scores`.
-//! A sentence with one hypothesis has only `translation` and `score`. Keys of the input are passed through.
+//! Sockeye's `--output-type json`: a line for each sentence, with `translations` and their
+//! `scores`. A sentence with one hypothesis has only `translation` and `score`. Keys of the input
+//! are passed through.
 
 use super::SCORE;
 use super::dense_columns::DenseColumns;
@@ -8,7 +9,14 @@ use super::part::PartBuilder;
 use crate::util::error::{Result, excerpt, refuse};
 use serde_json::Value;
 
-const KEYS: [&str; 6] = ["sentence_id", "id", "score", "scores", "alignment", "alignments"];
+const KEYS: [&str; 6] = [
+    "sentence_id",
+    "id",
+    "score",
+    "scores",
+    "alignment",
+    "alignments",
+];
 
 pub fn wrote(record: &Object) -> bool {
     let has = |key: &str| record.get(key).is_some();
@@ -19,35 +27,51 @@ fn is_factor_score(key: &str) -> bool {
     key.starts_with("factor") && key.ends_with("_score")
 }
 
-/// `sentence_id` counts from 1. Without it an `id` counts from 0, and without either the lines are in order.
+/// `sentence_id` counts from 1. Without it an `id` counts from 0, and without either the lines are
+/// in order.
 fn sentence(record: &Object, line_number: usize) -> Result<usize> {
     let Some(value) = record.get("sentence_id") else {
-        return Ok(record.get("id").and_then(json::whole_number).unwrap_or(line_number - 1));
+        return Ok(record
+            .get("id")
+            .and_then(json::whole_number)
+            .unwrap_or(line_number - 1));
     };
     match json::whole_number(value).and_then(|id| id.checked_sub(1)) {
         Some(id) => Ok(id),
         None => refuse!(
-            format!("`sentence_id` has the value {}, but Sockeye counts from 1", excerpt(&value.to_string())),
+            format!(
+                "`sentence_id` has the value {}, but Sockeye counts from 1",
+                excerpt(&value.to_string())
+            ),
             "number the sentences from 1, or from 0 under `id`"
         ),
     }
 }
 
-/// An empty input gets an infinite score, which JSON cannot hold. It has no rival, so any value will do.
+/// An empty input gets an infinite score, which JSON cannot hold. It has no rival, so any value
+/// will do.
 pub fn object(line: &str) -> Result<Object> {
     json::object(line).or_else(|error| {
-        let finite =
-            line.replace(r#""score": -Infinity"#, r#""score": 0"#).replace(r#""score": Infinity"#, r#""score": 0"#);
+        let finite = line
+            .replace(r#""score": -Infinity"#, r#""score": 0"#)
+            .replace(r#""score": Infinity"#, r#""score": 0"#);
         json::object(&finite).ok().filter(wrote).ok_or(error)
     })
 }
 
-pub fn parse(line: &str, line_number: usize, columns: &DenseColumns, entries: &mut PartBuilder) -> Result<()> {
+pub fn parse(
+    line: &str,
+    line_number: usize,
+    columns: &DenseColumns,
+    entries: &mut PartBuilder,
+) -> Result<()> {
     let record = object(line)?;
     let id = sentence(&record, line_number)?;
     let expected = entries.expected;
     if !expected.text_only {
-        let is_read = |key: &str| KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)) || is_factor_score(key);
+        let is_read = |key: &str| {
+            KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)) || is_factor_score(key)
+        };
         record.warn_of_unused_numbers(is_read, "only `scores` gives features in Sockeye's format");
     }
     // The score of the words comes first, and then one for each target factor.
@@ -55,23 +79,46 @@ pub fn parse(line: &str, line_number: usize, columns: &DenseColumns, entries: &m
         columns.reset(&mut entries.row);
         crate::format::check_dense("", scores.len())?;
         for (factor, score) in scores.iter().enumerate().filter(|_| !expected.text_only) {
-            let name = if factor == 0 { SCORE.to_owned() } else { format!("factor{factor}_score") };
+            let name = if factor == 0 {
+                SCORE.to_owned()
+            } else {
+                format!("factor{factor}_score")
+            };
             columns.assign(&name, json::feature(score, &name)?, &mut entries.row);
         }
         // Sockeye's score is a cost.
         entries.row.total = scores.first().and_then(Value::as_f64).map(|cost| -cost);
         entries.push(id, &json::text(text, "translations", &expected)?)
     };
-    match (record.get("translations"), record.get("scores"), record.get("translation")) {
-        (Some(Value::Array(texts)), Some(Value::Array(scores)), _) if texts.len() == scores.len() => {
+    match (
+        record.get("translations"),
+        record.get("scores"),
+        record.get("translation"),
+    ) {
+        (Some(Value::Array(texts)), Some(Value::Array(scores)), _)
+            if texts.len() == scores.len() =>
+        {
             texts.iter().zip(scores).try_for_each(|(text, score)| {
-                push(text, score.as_array().map_or(std::slice::from_ref(score), Vec::as_slice))
+                push(
+                    text,
+                    score
+                        .as_array()
+                        .map_or(std::slice::from_ref(score), Vec::as_slice),
+                )
             })
         }
         (Some(Value::Array(texts)), None, _) => texts.iter().try_for_each(|text| push(text, &[])),
         (None, _, Some(text)) => {
             let of_factors = (1..).map_while(|factor| record.get(&format!("factor{factor}_score")));
-            push(text, &record.get("score").into_iter().chain(of_factors).cloned().collect::<Vec<_>>())
+            push(
+                text,
+                &record
+                    .get("score")
+                    .into_iter()
+                    .chain(of_factors)
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            )
         }
         _ => {
             refuse!(

@@ -36,7 +36,10 @@ impl StringIds {
             self.waiting.push_back(id.to_owned());
         } else if hash != self.latest {
             refuse!(
-                format!("the id `{}` comes again after another, so the output so far is not to be used", excerpt(id)),
+                format!(
+                    "the id `{}` comes again after another, so the output so far is not to be used",
+                    excerpt(id)
+                ),
                 "the list is streamed, so keep each sentence's hypotheses together"
             );
         }
@@ -61,7 +64,16 @@ pub struct Stream<'a> {
 impl<'a> Stream<'a> {
     pub fn new(blocks: BlockStream, expected: Expected<'a>) -> Self {
         let (runs, ids, names) = Default::default();
-        Self { blocks, expected, parser: None, runs, latest_id: 0, ids, names, renumbering: None }
+        Self {
+            blocks,
+            expected,
+            parser: None,
+            runs,
+            latest_id: 0,
+            ids,
+            names,
+            renumbering: None,
+        }
     }
 
     pub fn layout(&self) -> Layout {
@@ -69,24 +81,41 @@ impl<'a> Stream<'a> {
     }
 
     pub fn conventions(&self) -> Conventions {
-        self.parser.as_ref().map(Parser::conventions).unwrap_or_default()
+        self.parser
+            .as_ref()
+            .map(Parser::conventions)
+            .unwrap_or_default()
     }
 
-    fn add(&mut self, part: Part, sort_command: Option<&str>, numbers: &mut NumberFiles) -> Result<()> {
+    fn add(
+        &mut self,
+        part: Part,
+        sort_command: Option<&str>,
+        numbers: &mut NumberFiles,
+    ) -> Result<()> {
         let names: Rc<[String]> = part.sparse_names.into();
         for (id, candidates) in part.runs {
-            let id = part.string_ids.get(id).map_or(Ok(id), |id| self.ids.number(id))?;
+            let id = part
+                .string_ids
+                .get(id)
+                .map_or(Ok(id), |id| self.ids.number(id))?;
             if let Some(command) = sort_command.filter(|_| id < self.latest_id) {
                 refuse!(
                     format!(
-                        "sentence {id} comes after sentence {}, so the output so far is not to be used",
+                        "sentence {id} comes after sentence {}, so the output so far is not to be \
+                         used",
                         self.latest_id
                     ),
-                    "the list is streamed, so its ids must be in order: pass it through `{command}`"
+                    "the list is streamed, so its ids must be in order: pass it through \
+                     `{command}`"
                 );
             }
             self.latest_id = id;
-            self.runs.push_back(Run { id, candidates: numbers.attach(candidates)?, names: names.clone() });
+            self.runs.push_back(Run {
+                id,
+                candidates: numbers.attach(candidates)?,
+                names: names.clone(),
+            });
         }
         Ok(())
     }
@@ -109,17 +138,36 @@ impl<'a> Stream<'a> {
             }
         }
         self.runs.make_contiguous().sort_by_key(|run| run.id);
-        self.parser.as_ref().map(|_| !self.runs.is_empty()).ok_or_else(empty_list)
+        self.parser
+            .as_ref()
+            .map(|_| !self.runs.is_empty())
+            .ok_or_else(empty_list)
     }
 
-    /// The hypotheses of this sentence, and its id if that is a string. Sentences are asked for in order.
-    pub fn sentence(&mut self, id: usize, numbers: &mut NumberFiles) -> Result<(Candidates, Option<String>)> {
+    /// The hypotheses of this sentence, and its id if that is a string. Sentences are asked for in
+    /// order.
+    pub fn sentence(
+        &mut self,
+        id: usize,
+        numbers: &mut NumberFiles,
+    ) -> Result<(Candidates, Option<String>)> {
         let mut sentence = Candidates::default();
         while self.has_more(numbers)? && self.runs[0].id == id {
-            let Run { mut candidates, names, .. } = self.runs.pop_front().expect("just seen");
-            self.renumbering.take_if(|(known, _)| !Rc::ptr_eq(known, &names));
+            let Run {
+                mut candidates,
+                names,
+                ..
+            } = self.runs.pop_front().expect("just seen");
+            self.renumbering
+                .take_if(|(known, _)| !Rc::ptr_eq(known, &names));
             let (_, new_numbers) = self.renumbering.get_or_insert_with(|| {
-                (names.clone(), names.iter().map(|name| self.names.insert_full(name.clone()).0 as u32).collect())
+                (
+                    names.clone(),
+                    names
+                        .iter()
+                        .map(|name| self.names.insert_full(name.clone()).0 as u32)
+                        .collect(),
+                )
             });
             candidates.sparse.renumber(new_numbers);
             sentence.append(candidates);

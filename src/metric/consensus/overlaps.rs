@@ -1,12 +1,13 @@
 //! The clipped matches of one order of n-grams between all pairs of texts.
 //!
-//! The second occurrence of an n-gram in a text counts as an item of its own, and so on. Clipped matches are then the
-//! items that two texts share. Frequent items are bits in a row for each text, and rare ones list their texts.
+//! The second occurrence of an n-gram in a text counts as an item of its own, and so on. Clipped
+//! matches are then the items that two texts share. Frequent items are bits in a row for each text,
+//! and rare ones list their texts.
 
 use crate::data::matrix::vectorised;
 
-/// A bit costs a 64th of a step for every pair, and a list a step for every pair that has the item. So the two break
-/// even for an item that one text in this many has.
+/// A bit costs a 64th of a step for every pair, and a list a step for every pair that has the item.
+/// So the two break even for an item that one text in this many has.
 const RARE: usize = 8;
 const NONE: u32 = u32::MAX;
 
@@ -29,7 +30,8 @@ pub struct Overlaps {
 
 /// Each text's items, and the number of texts that have each item.
 fn items(ngrams: &[Vec<u32>], bound: usize) -> (Vec<Vec<u32>>, Vec<u32>) {
-    // An n-gram's number is the item of its first occurrence, and `again` leads from one occurrence to the next.
+    // An n-gram's number is the item of its first occurrence, and `again` leads from one occurrence
+    // to the next.
     let mut latest = vec![(NONE, 0); bound];
     let mut again = vec![NONE; bound];
     let mut frequencies = vec![0; bound];
@@ -78,7 +80,9 @@ impl Overlaps {
             for &item in own {
                 match storage[item as usize] {
                     Storage::Unshared => {}
-                    Storage::Bit(bit) => bits[text * words + (bit / u64::BITS) as usize] |= 1 << (bit % u64::BITS),
+                    Storage::Bit(bit) => {
+                        bits[text * words + (bit / u64::BITS) as usize] |= 1 << (bit % u64::BITS)
+                    }
                     Storage::List(list) => {
                         holders[list as usize].push(text as u32);
                         rare[text].push(list);
@@ -86,10 +90,16 @@ impl Overlaps {
                 }
             }
         }
-        Self { words, bits, rare, holders }
+        Self {
+            words,
+            bits,
+            rare,
+            holders,
+        }
     }
 
-    /// Sets `shared[other]` for every text after `text`. Each text has one turn, in ascending order.
+    /// Sets `shared[other]` for every text after `text`. Each text has one turn, in ascending
+    /// order.
     pub fn count_with_later(&mut self, text: usize, shared: &mut [u32]) {
         let row = |text: usize| &self.bits[text * self.words..][..self.words];
         vectorised(

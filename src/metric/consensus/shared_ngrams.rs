@@ -1,4 +1,5 @@
-//! Consensus under a metric that only counts n-grams. Each n-gram gets one number for the whole list.
+//! Consensus under a metric that only counts n-grams. Each n-gram gets one number for the whole
+//! list.
 
 use super::overlaps::Overlaps;
 use crate::metric::Metric;
@@ -12,12 +13,19 @@ pub struct Sequences {
     pub order: usize,
 }
 
-/// A metric whose statistics against one reference follow from the two texts' n-gram counts and clipped matches.
+/// A metric whose statistics against one reference follow from the two texts' n-gram counts and
+/// clipped matches.
 pub trait NgramMetric: Metric {
     fn sequences(&self, texts: &[Cow<str>], preparation: &Preparation) -> Vec<Sequences>;
 
     /// The first three have a value for each order of each of the `sequences`.
-    fn statistics(&self, matches: &[f64], hypothesis: &[f64], reference: &[f64], statistics: &mut [f64]);
+    fn statistics(
+        &self,
+        matches: &[f64],
+        hypothesis: &[f64],
+        reference: &[f64],
+        statistics: &mut [f64],
+    );
 
     /// The score of `a` against `b`, and that of `b` against `a`. `statistics` is room to work in.
     fn both_ways(&self, matches: &[f64], a: &[f64], b: &[f64], statistics: &mut [f64]) -> [f64; 2] {
@@ -40,7 +48,9 @@ fn for_each_order(all: Vec<Sequences>, mut visit: impl FnMut(&[Vec<u32>], usize)
                 ngrams.truncate(last_symbols.len());
                 for (ngram, &symbol) in ngrams.iter_mut().zip(last_symbols) {
                     let next = numbers.len() as u32;
-                    *ngram = *numbers.entry(u64::from(*ngram) << 32 | u64::from(symbol)).or_insert(next);
+                    *ngram = *numbers
+                        .entry(u64::from(*ngram) << 32 | u64::from(symbol))
+                        .or_insert(next);
                 }
             }
             visit(&ngrams, numbers.len());
@@ -48,25 +58,40 @@ fn for_each_order(all: Vec<Sequences>, mut visit: impl FnMut(&[Vec<u32>], usize)
     }
 }
 
-/// Each text's mean score against every text. Matches are symmetric, so a pair is counted once and scored both ways.
-pub fn against_each(metric: &dyn NgramMetric, sequences: Vec<Sequences>, shares: &[f64]) -> Vec<f64> {
+/// Each text's mean score against every text. Matches are symmetric, so a pair is counted once and
+/// scored both ways.
+pub fn against_each(
+    metric: &dyn NgramMetric,
+    sequences: Vec<Sequences>,
+    shares: &[f64],
+) -> Vec<f64> {
     let mut orders = Vec::new();
     let mut counts = vec![Vec::new(); shares.len()];
     for_each_order(sequences, |ngrams, bound| {
-        counts.iter_mut().zip(ngrams).for_each(|(counts, own)| counts.push(own.len() as f64));
+        counts
+            .iter_mut()
+            .zip(ngrams)
+            .for_each(|(counts, own)| counts.push(own.len() as f64));
         orders.push(Overlaps::new(ngrams, bound));
     });
     let mut statistics = vec![0.0; metric.width()];
-    let mut scores =
-        |matches: &[f64], a: usize, b: usize| metric.both_ways(matches, &counts[a], &counts[b], &mut statistics);
+    let mut scores = |matches: &[f64], a: usize, b: usize| {
+        metric.both_ways(matches, &counts[a], &counts[b], &mut statistics)
+    };
     let mut means = vec![0.0; shares.len()];
     let mut matches = vec![0.0; orders.len()];
     let mut shared = vec![vec![0; shares.len()]; orders.len()];
     for text in 0..shares.len() {
-        orders.iter_mut().zip(&mut shared).for_each(|(order, shared)| order.count_with_later(text, shared));
+        orders
+            .iter_mut()
+            .zip(&mut shared)
+            .for_each(|(order, shared)| order.count_with_later(text, shared));
         means[text] += shares[text] * scores(&counts[text], text, text)[0];
         for other in text + 1..shares.len() {
-            matches.iter_mut().zip(&shared).for_each(|(matches, shared)| *matches = f64::from(shared[other]));
+            matches
+                .iter_mut()
+                .zip(&shared)
+                .for_each(|(matches, shared)| *matches = f64::from(shared[other]));
             let [of_text, of_other] = scores(&matches, text, other);
             means[text] += shares[other] * of_text;
             means[other] += shares[text] * of_other;
@@ -75,8 +100,13 @@ pub fn against_each(metric: &dyn NgramMetric, sequences: Vec<Sequences>, shares:
     means
 }
 
-/// Each text's score against one reference that has every n-gram as often as the texts do on average.
-pub fn against_aggregate(metric: &dyn NgramMetric, sequences: Vec<Sequences>, shares: &[f64]) -> Vec<f64> {
+/// Each text's score against one reference that has every n-gram as often as the texts do on
+/// average.
+pub fn against_aggregate(
+    metric: &dyn NgramMetric,
+    sequences: Vec<Sequences>,
+    shares: &[f64],
+) -> Vec<f64> {
     let mut of_texts = vec![(Vec::new(), Vec::new()); shares.len()];
     let mut reference = Vec::new();
     for_each_order(sequences, |ngrams, bound| {
@@ -88,8 +118,9 @@ pub fn against_aggregate(metric: &dyn NgramMetric, sequences: Vec<Sequences>, sh
         reference.push(means.iter().sum::<f64>());
         for (own, (matches, hypothesis)) in ngrams.iter().zip(&mut of_texts) {
             own.iter().for_each(|&ngram| counts[ngram as usize] += 1.0);
-            let clipped =
-                own.iter().map(|&ngram| std::mem::take(&mut counts[ngram as usize]).min(means[ngram as usize]));
+            let clipped = own.iter().map(|&ngram| {
+                std::mem::take(&mut counts[ngram as usize]).min(means[ngram as usize])
+            });
             matches.push(clipped.sum::<f64>());
             hypothesis.push(own.len() as f64);
         }

@@ -7,28 +7,58 @@ fn scorer(metric: &str, corpus: Corpus) -> Scorer {
 }
 
 fn consensus(metric: &str, aggregates: bool, hypotheses: &[(String, f64)]) -> Vec<f64> {
-    let support = Support::weighted("", hypotheses.iter().map(|(text, weight)| (text.as_str(), *weight)));
-    Consensus::new(scorer(metric, Corpus::default()), aggregates).unwrap().scores(&[support]).unwrap().remove(0)
+    let support = Support::weighted(
+        "",
+        hypotheses
+            .iter()
+            .map(|(text, weight)| (text.as_str(), *weight)),
+    );
+    Consensus::new(scorer(metric, Corpus::default()), aggregates)
+        .unwrap()
+        .scores(&[support])
+        .unwrap()
+        .remove(0)
 }
 
 /// Scores every hypothesis against every one, repeats too, as if that were a reference file.
 fn double_loop(metric: &str, hypotheses: &[(String, f64)]) -> Vec<f64> {
-    let texts: Vec<String> = hypotheses.iter().map(|(text, _)| squeeze(text).into_owned()).collect();
+    let texts: Vec<String> = hypotheses
+        .iter()
+        .map(|(text, _)| squeeze(text).into_owned())
+        .collect();
     let all: Vec<Hypothesis> = texts.iter().map(|text| text.as_str().into()).collect();
     let mut means = vec![0.0; texts.len()];
     let total = hypotheses.iter().map(|(_, weight)| weight).sum::<f64>();
     for (reference, (_, weight)) in texts.iter().zip(hypotheses) {
-        let mut scorer = scorer(metric, Corpus { references: vec![vec![reference.clone()]], ..Corpus::default() });
-        let measured = scorer.measure(std::slice::from_ref(&all)).unwrap().remove(0);
-        for (mean, row) in means.iter_mut().zip(measured.statistics.chunks(scorer.metrics.width())) {
+        let mut scorer = scorer(
+            metric,
+            Corpus {
+                references: vec![vec![reference.clone()]],
+                ..Corpus::default()
+            },
+        );
+        let measured = scorer
+            .measure(std::slice::from_ref(&all))
+            .unwrap()
+            .remove(0);
+        for (mean, row) in means
+            .iter_mut()
+            .zip(measured.statistics.chunks(scorer.metrics.width()))
+        {
             *mean += weight / total * scorer.metrics.sentence_scores(row).next().unwrap();
         }
     }
     means
 }
 
-const OF_NGRAMS: [&str; 6] =
-    ["chrf", "chrf++:beta=1", "chrf:chars=2:case=lc", "bleu", "bleu:smooth=exp:tok=char", "0.3*bleu+0.7*chrf"];
+const OF_NGRAMS: [&str; 6] = [
+    "chrf",
+    "chrf++:beta=1",
+    "chrf:chars=2:case=lc",
+    "bleu",
+    "bleu:smooth=exp:tok=char",
+    "0.3*bleu+0.7*chrf",
+];
 const TEXT: &str = "([abA語.]{1,3} |[c-k] | ){0,9}";
 
 proptest! {

@@ -1,7 +1,8 @@
 //! The running program of an external metric.
 //!
-//! Answers carry no id, so one line too many would shift every later score. It shows only as a line that comes when
-//! none is due: pmo listens for one after each batch, and again until the program ends.
+//! Answers carry no id, so one line too many would shift every later score. It shows only as a line
+//! that comes when none is due: pmo listens for one after each batch, and again until the program
+//! ends.
 
 use super::cache::is_score;
 use crate::exec::piped::Piped;
@@ -35,15 +36,22 @@ pub struct Batch {
 }
 
 fn parse_answer(answer: &str, count: usize) -> std::result::Result<Vec<f64>, String> {
-    let numbers: Option<Vec<f64>> =
-        answer.split_whitespace().map(|word| word.parse().ok().filter(|&number| is_score(number))).collect();
+    let numbers: Option<Vec<f64>> = answer
+        .split_whitespace()
+        .map(|word| word.parse().ok().filter(|&number| is_score(number)))
+        .collect();
     let wanted = match numbers {
         Some(numbers) if numbers.len() == count => return Ok(numbers),
-        Some(_) if count == 1 => "a finite number; several are statistics, which need --external-score".to_owned(),
+        Some(_) if count == 1 => {
+            "a finite number; several are statistics, which need --external-score".to_owned()
+        }
         _ if count == 1 => "a finite number".to_owned(),
         _ => format!("{count} finite numbers"),
     };
-    Err(format!("answered `{}`, which is not {wanted}", excerpt(answer)))
+    Err(format!(
+        "answered `{}`, which is not {wanted}",
+        excerpt(answer)
+    ))
 }
 
 pub struct Server {
@@ -55,9 +63,15 @@ pub struct Server {
 
 impl Server {
     pub fn start(command: &str, folder: &Path) -> Result<Self> {
-        let read = |line: &[u8]| Some(String::from_utf8_lossy(line).trim().to_owned()).filter(|line| !line.is_empty());
+        let read = |line: &[u8]| {
+            Some(String::from_utf8_lossy(line).trim().to_owned()).filter(|line| !line.is_empty())
+        };
         let process = Piped::start(command, folder, ANSWER_BYTES, read)?;
-        Ok(Self { process, has_answered: false, slowest: Duration::ZERO })
+        Ok(Self {
+            process,
+            has_answered: false,
+            slowest: Duration::ZERO,
+        })
     }
 
     pub fn ask(&mut self, batch: Batch, timeout: Duration) -> std::result::Result<Vec<f64>, Fault> {
@@ -67,25 +81,37 @@ impl Server {
         let sent = Instant::now();
         for answered in 0..batch.requests {
             let began = Instant::now();
-            let answer = self.next_answer(timeout, answered, batch.requests).map_err(Fault::Other)?;
+            let answer = self
+                .next_answer(timeout, answered, batch.requests)
+                .map_err(Fault::Other)?;
             scores.extend(parse_answer(&answer, batch.numbers).map_err(Fault::Other)?);
             // The first answer also waits for a model to load, or for the whole batch to be scored.
             if answered > 0 {
                 self.slowest = self.slowest.max(began.elapsed());
             }
         }
-        // An answer that is still to come would come at the program's pace. Between batches the wait is kept to a
-        // tenth of the work, since a surplus that it misses shows after the last.
+        // An answer that is still to come would come at the program's pace. Between batches the
+        // wait is kept to a tenth of the work, since a surplus that it misses shows after the last.
         let pace = if batch.is_last || !self.has_answered {
             2 * self.slowest
         } else {
             (2 * self.slowest).min(sent.elapsed() / 10)
         };
-        let least = if std::mem::replace(&mut self.has_answered, true) { SHORTEST_SILENCE } else { FIRST_SILENCE };
-        self.expect_silence((least + pace).min(LONGEST_SILENCE)).map(|()| scores)
+        let least = if std::mem::replace(&mut self.has_answered, true) {
+            SHORTEST_SILENCE
+        } else {
+            FIRST_SILENCE
+        };
+        self.expect_silence((least + pace).min(LONGEST_SILENCE))
+            .map(|()| scores)
     }
 
-    fn next_answer(&mut self, timeout: Duration, answered: usize, asked: usize) -> std::result::Result<String, String> {
+    fn next_answer(
+        &mut self,
+        timeout: Duration,
+        answered: usize,
+        asked: usize,
+    ) -> std::result::Result<String, String> {
         let progress = || format!("after {answered} of {asked} scores");
         match self.process.answers.recv_timeout(timeout) {
             Ok(answer) => Ok(answer),
@@ -94,22 +120,34 @@ impl Server {
                 timeout.as_secs_f64(),
                 progress()
             )),
-            Err(RecvTimeoutError::Disconnected) => Err(format!("{} {}", self.process.describe_end(), progress())),
+            Err(RecvTimeoutError::Disconnected) => {
+                Err(format!("{} {}", self.process.describe_end(), progress()))
+            }
         }
     }
 
     fn expect_silence(&mut self, wait: Duration) -> std::result::Result<(), Fault> {
-        self.process.answers.recv_timeout(wait).map_or(Ok(()), |line| Err(Fault::SurplusLine(line)))
+        self.process
+            .answers
+            .recv_timeout(wait)
+            .map_or(Ok(()), |line| Err(Fault::SurplusLine(line)))
     }
 
-    /// Closes the program's input and reads its output to the end, which finds a surplus number however late it comes.
-    /// Other text there is a farewell, and has shifted nothing.
+    /// Closes the program's input and reads its output to the end, which finds a surplus number
+    /// however late it comes. Other text there is a farewell, and has shifted nothing.
     pub fn finish(&mut self) -> std::result::Result<(), Fault> {
         self.process.close_input();
         let deadline = Instant::now() + LONGEST_SILENCE;
-        let next_line = || self.process.answers.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok();
-        let surplus =
-            std::iter::from_fn(next_line).find(|line| line.split_whitespace().all(|word| word.parse::<f64>().is_ok()));
+        let next_line = || {
+            self.process
+                .answers
+                .recv_timeout(deadline.checked_duration_since(Instant::now())?)
+                .ok()
+        };
+        let surplus = std::iter::from_fn(next_line).find(|line| {
+            line.split_whitespace()
+                .all(|word| word.parse::<f64>().is_ok())
+        });
         surplus.map_or(Ok(()), |line| Err(Fault::SurplusLine(line)))
     }
 }

@@ -1,5 +1,6 @@
-//! METEOR's score of its statistics. Nearly all come in pairs, the hypothesis' and then the reference's: words,
-//! function words, for each module the content words and the function words that it matched, chunks, matched words.
+//! METEOR's score of its statistics. Nearly all come in pairs, the hypothesis' and then the
+//! reference's: words, function words, for each module the content words and the function words
+//! that it matched, chunks, matched words.
 
 pub const STATISTICS: usize = 23;
 pub const MODULES: usize = 4;
@@ -19,27 +20,45 @@ pub struct Formula {
 
 /// For each module, the content words and the function words that it matched on one side.
 fn matches(statistics: &[f64], side: usize) -> impl Iterator<Item = (f64, f64)> {
-    statistics[4..CHUNKS].chunks(4).map(move |module| (module[side], module[2 + side]))
+    statistics[4..CHUNKS]
+        .chunks(4)
+        .map(move |module| (module[side], module[2 + side]))
 }
 
 /// Whether all words match, in one chunk.
 pub fn is_perfect(statistics: &[f64]) -> bool {
-    let is_covered = |side| matches(statistics, side).map(|(a, b)| a + b).sum::<f64>() == statistics[side];
+    let is_covered =
+        |side| matches(statistics, side).map(|(a, b)| a + b).sum::<f64>() == statistics[side];
     statistics[CHUNKS] == 1.0 && is_covered(0) && is_covered(1)
 }
 
 impl Formula {
     pub fn score(&self, statistics: &[f64]) -> f64 {
-        let weigh = |content: f64, function: f64| self.delta * content + (1.0 - self.delta) * function;
+        let weigh =
+            |content: f64, function: f64| self.delta * content + (1.0 - self.delta) * function;
         let [precision, recall] = [0, 1].map(|side| {
-            let matched = matches(statistics, side).zip(self.weights).map(|((a, b), weight)| weight * weigh(a, b));
-            matched.sum::<f64>() / weigh(statistics[side] - statistics[2 + side], statistics[2 + side])
+            let matched = matches(statistics, side)
+                .zip(self.weights)
+                .map(|((a, b), weight)| weight * weigh(a, b));
+            matched.sum::<f64>()
+                / weigh(
+                    statistics[side] - statistics[2 + side],
+                    statistics[2 + side],
+                )
         });
         let mean = 1.0 / ((1.0 - self.alpha) / precision + self.alpha / recall);
         let matched_words = (statistics[CHUNKS + 1] + statistics[CHUNKS + 2]) / 2.0;
-        let fragmentation = if is_perfect(statistics) { 0.0 } else { statistics[CHUNKS] / matched_words };
+        let fragmentation = if is_perfect(statistics) {
+            0.0
+        } else {
+            statistics[CHUNKS] / matched_words
+        };
         let score = mean * (1.0 - self.gamma * fragmentation.powf(self.beta));
         // With no words or no match it is not a number.
-        if score > 0.0 && score.is_finite() { score } else { 0.0 }
+        if score > 0.0 && score.is_finite() {
+            score
+        } else {
+            0.0
+        }
     }
 }

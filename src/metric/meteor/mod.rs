@@ -1,5 +1,6 @@
-//! METEOR (Denkowski and Lavie 2014). Its program aligns the words and gives 23 statistics. The published formula
-//! scores their sums here, and is held to the program's own answers as statistics come in.
+//! METEOR (Denkowski and Lavie 2014). Its program aligns the words and gives 23 statistics. The
+//! published formula scores their sums here, and is held to the program's own answers as statistics
+//! come in.
 
 mod formula;
 mod presets;
@@ -21,17 +22,27 @@ struct Meteor {
     formula: Formula,
     /// What the program is told after `-stdio`.
     arguments: Vec<String>,
-    /// Meteor's own total leaves out the one chunk of a sentence that matches whole. Moses' does not.
+    /// Meteor's own total leaves out the one chunk of a sentence that matches whole. Moses' does
+    /// not.
     counts_perfect_chunks: bool,
 }
 
 /// `None` for the protocol of another metric.
 pub fn program(jar: &Path, protocol: &Protocol) -> Option<Supplied> {
-    let Protocol::Meteor { arguments, .. } = protocol else { return None };
+    let Protocol::Meteor { arguments, .. } = protocol else {
+        return None;
+    };
     // Meteor reads numbers and folds case by the locale.
     let java = "java -Xmx2G -Duser.language=en -Duser.country=US";
-    let command = format!("{java} -jar {} - - -stdio {}", process::quote_path(jar), process::join(arguments));
-    Some(Supplied { name: PROGRAM.to_owned(), command: Some(command) })
+    let command = format!(
+        "{java} -jar {} - - -stdio {}",
+        process::quote_path(jar),
+        process::join(arguments)
+    );
+    Some(Supplied {
+        name: PROGRAM.to_owned(),
+        command: Some(command),
+    })
 }
 
 pub fn check_program(jar: Option<&Path>) -> Result<()> {
@@ -43,10 +54,19 @@ pub fn check_program(jar: Option<&Path>) -> Result<()> {
             )
         }
         Some(jar) if !jar.is_file() => {
-            refuse!(format!("there is no file {}, which is named as Meteor's jar", jar.display()), "check the path")
+            refuse!(
+                format!(
+                    "there is no file {}, which is named as Meteor's jar",
+                    jar.display()
+                ),
+                "check the path"
+            )
         }
         Some(_) if process::find_on_path("java").is_none() => {
-            refuse!("METEOR needs Java, and there is no `java` on the PATH", "install it, or load its module")
+            refuse!(
+                "METEOR needs Java, and there is no `java` on the PATH",
+                "install it, or load its module"
+            )
         }
         Some(_) => Ok(()),
     }
@@ -54,13 +74,18 @@ pub fn check_program(jar: Option<&Path>) -> Result<()> {
 
 /// A list such as `0.85/0.2/0.6/0.75`.
 fn numbers(key: &str, typed: &str, allowed: std::ops::RangeInclusive<usize>) -> Result<Vec<f64>> {
-    let number = |text: &str| text.parse().ok().filter(|number| (0.0..=1e6).contains(number));
+    let number = |text: &str| {
+        text.parse()
+            .ok()
+            .filter(|number| (0.0..=1e6).contains(number))
+    };
     match typed.split('/').map(number).collect::<Option<Vec<f64>>>() {
         Some(numbers) if allowed.contains(&numbers.len()) => Ok(numbers),
         _ => {
             refuse!(
                 "meteor's setting `{key}` cannot be `{typed}`",
-                "give four numbers from 0 up, as in {key}=1/0.5/0.5/0.5; with fewer modules, a weight for each"
+                "give four numbers from 0 up, as in {key}=1/0.5/0.5/0.5; with fewer modules, a \
+                 weight for each"
             )
         }
     }
@@ -69,8 +94,16 @@ fn numbers(key: &str, typed: &str, allowed: std::ops::RangeInclusive<usize>) -> 
 pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     let language = parameters.text("lang", "en");
     let task = parameters.text("task", "default");
-    let Preset { task, parameters: usual, mut weights } = Preset::of(&language, &task)?;
-    let normalisation = [("lower", Some("-lower")), ("full", Some("-norm")), ("none", None)];
+    let Preset {
+        task,
+        parameters: usual,
+        mut weights,
+    } = Preset::of(&language, &task)?;
+    let normalisation = [
+        ("lower", Some("-lower")),
+        ("full", Some("-norm")),
+        ("none", None),
+    ];
     let mut arguments: Vec<String> = parameters
         .choice("norm", &normalisation)?
         .into_iter()
@@ -86,8 +119,13 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     let typed_parameters = list("params", "-p");
     let typed_weights = list("weights", "-w");
     let known = |module: &str| ["exact", "stem", "synonym", "paraphrase"].contains(&module);
-    if let Some(typed) = modules.filter(|typed| !typed.split('/').all(known) || typed.split('/').count() > MODULES) {
-        refuse!("meteor's modules cannot be `{typed}`", "choose among exact/stem/synonym/paraphrase, in that form");
+    if let Some(typed) =
+        modules.filter(|typed| !typed.split('/').all(known) || typed.split('/').count() > MODULES)
+    {
+        refuse!(
+            "meteor's modules cannot be `{typed}`",
+            "choose among exact/stem/synonym/paraphrase, in that form"
+        );
     }
     if let Some(typed) = typed_weights {
         weights = numbers("weights", &typed, 1..=MODULES)?;
@@ -95,17 +133,25 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
         // Given parameters, the program drops the task's weights for these.
         weights = Preset::of(&language, "adq")?.weights;
     }
-    let values = typed_parameters.map_or(Ok(usual.to_vec()), |typed| numbers("params", &typed, 4..=4))?;
+    let values =
+        typed_parameters.map_or(Ok(usual.to_vec()), |typed| numbers("params", &typed, 4..=4))?;
     if values.iter().all(|&value| value == 0.0) || weights.iter().all(|&weight| weight == 0.0) {
         refuse!(
-            "with these settings Meteor has no parameters or no weights for the language `{language}`, and would score everything 0",
+            "with these settings Meteor has no parameters or no weights for the language \
+             `{language}`, and would score everything 0",
             "use the task `li` or `tune`, or give both the parameters and the weights"
         );
     }
     weights.resize(MODULES, 0.0);
     let weights = std::array::from_fn(|module| weights[module]);
     Ok(Box::new(Meteor {
-        formula: Formula { alpha: values[0], beta: values[1], gamma: values[2], delta: values[3], weights },
+        formula: Formula {
+            alpha: values[0],
+            beta: values[1],
+            gamma: values[2],
+            delta: values[3],
+            weights,
+        },
         arguments,
         counts_perfect_chunks: parameters.choice("sum", &[("meteor", false), ("moses", true)])?,
     }))
@@ -121,7 +167,10 @@ impl Metric for Meteor {
     }
 
     fn protocol(&self) -> Protocol {
-        Protocol::Meteor { arguments: self.arguments.clone(), formula: self.formula }
+        Protocol::Meteor {
+            arguments: self.arguments.clone(),
+            formula: self.formula,
+        }
     }
 
     fn reference_length_column(&self) -> Option<usize> {
@@ -150,16 +199,25 @@ impl Metric for Meteor {
 mod tests {
     use super::*;
 
-    /// The first line is a row of statistics. Each other is a setting, and what the real program scores that row with it.
+    /// The first line is a row of statistics. Each other is a setting, and what the real program
+    /// scores that row with it.
     #[test]
     fn every_task_and_language_scores_as_in_the_real_program() {
-        let (row, cases) = include_str!("../../../testdata/scores/meteor-settings.txt").split_once('\n').unwrap();
-        let row: Vec<f64> = row.split(' ').map(|number| number.parse().unwrap()).collect();
+        let (row, cases) = include_str!("../../../testdata/scores/meteor-settings.txt")
+            .split_once('\n')
+            .unwrap();
+        let row: Vec<f64> = row
+            .split(' ')
+            .map(|number| number.parse().unwrap())
+            .collect();
         for (settings, expected) in cases.lines().map(|line| line.split_once(' ').unwrap()) {
             let metric = build(&mut Parameters::parse(settings.split(':')).unwrap());
             // What would score everything 0 is refused.
             let score = metric.map_or(0.0, |metric| metric.corpus(&row));
-            assert!((score - expected.parse::<f64>().unwrap()).abs() < 1e-12, "{settings}: {score}");
+            assert!(
+                (score - expected.parse::<f64>().unwrap()).abs() < 1e-12,
+                "{settings}: {score}"
+            );
         }
     }
 }

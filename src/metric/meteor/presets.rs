@@ -3,7 +3,16 @@
 use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
 
-const TASKS: [&str; 8] = ["default", "rank", "tune", "li", "universal", "adq", "hter", "util"];
+const TASKS: [&str; 8] = [
+    "default",
+    "rank",
+    "tune",
+    "li",
+    "universal",
+    "adq",
+    "hter",
+    "util",
+];
 
 /// Each language's names, and the number of modules that it has.
 const LANGUAGES: [(&[&str], usize); 18] = [
@@ -37,21 +46,38 @@ pub struct Preset {
 
 impl Preset {
     pub fn of(language: &str, task: &str) -> Result<Self> {
-        let Some(&(names, modules)) = LANGUAGES.iter().find(|(names, _)| names.contains(&language)) else {
+        let Some(&(names, modules)) = LANGUAGES
+            .iter()
+            .find(|(names, _)| names.contains(&language))
+        else {
             refuse!(
                 "Meteor has no language `{language}`",
-                format!("use `other`, or one of {}", LANGUAGES.map(|(names, _)| names[0]).join(", "))
+                format!(
+                    "use `other`, or one of {}",
+                    LANGUAGES.map(|(names, _)| names[0]).join(", ")
+                )
             )
         };
         let task = match TASKS.into_iter().find(|known| *known == task) {
             Some("default") if ["en", "cz", "de", "es", "fr", "ru"].contains(&names[0]) => "rank",
             Some("default") => "li",
             Some(task) => task,
-            None => refuse!("Meteor has no task `{task}`", format!("{}", suggest(task, TASKS))),
+            None => refuse!(
+                "Meteor has no task `{task}`",
+                format!("{}", suggest(task, TASKS))
+            ),
         };
         let (parameters, weights) = match (task, names[0]) {
-            ("universal", _) => return Ok(Self { task, parameters: [0.7, 1.4, 0.3, 0.7], weights: vec![1.0, 0.6] }),
-            ("li", _) | (_, "other") | ("rank", "ru") => ([0.75, 1.4, 0.7, 0.5], [1.0, 0.5, 0.5, 0.5]),
+            ("universal", _) => {
+                return Ok(Self {
+                    task,
+                    parameters: [0.7, 1.4, 0.3, 0.7],
+                    weights: vec![1.0, 0.6],
+                });
+            }
+            ("li", _) | (_, "other") | ("rank", "ru") => {
+                ([0.75, 1.4, 0.7, 0.5], [1.0, 0.5, 0.5, 0.5])
+            }
             ("tune", _) => ([0.5, 1.0, 0.5, 0.5], [1.0, 0.5, 0.5, 0.5]),
             ("rank", "en") => ([0.85, 0.2, 0.6, 0.75], [1.0, 0.6, 0.8, 0.6]),
             ("rank", "cz") => ([0.95, 0.2, 0.6, 0.8], [1.0, 0.4, 0.0, 0.0]),
@@ -63,6 +89,10 @@ impl Preset {
             ("util", "en") => ([0.65, 0.1, 0.55, 0.65], [1.0, 0.0, 0.0, 0.8]),
             _ => ([0.0; 4], [0.0; 4]),
         };
-        Ok(Self { task, parameters, weights: weights[..modules].to_vec() })
+        Ok(Self {
+            task,
+            parameters,
+            weights: weights[..modules].to_vec(),
+        })
     }
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
-    /// Only what was typed is done to the text, as in Moses' programs and in the runs of release 0.1.
+    /// Only what was typed is done to the text, as in Moses' programs and in the runs of release
+    /// 0.1.
     #[default]
     AsItStands,
     /// The development data has not been seen yet.
@@ -25,7 +26,13 @@ pub struct TextChoice {
 impl Scoring {
     /// With text settings that are to follow the evidence.
     pub fn open(metrics: &str) -> Self {
-        Self { choice: TextChoice { stage: Stage::Open, ..TextChoice::default() }, ..Self::of(metrics) }
+        Self {
+            choice: TextChoice {
+                stage: Stage::Open,
+                ..TextChoice::default()
+            },
+            ..Self::of(metrics)
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -33,7 +40,11 @@ impl Scoring {
     }
 
     pub fn set_default(&mut self, metrics: &[&str], setting: &str) {
-        self.metric_defaults.extend(metrics.iter().map(|&metric| (metric.to_owned(), setting.to_owned())));
+        self.metric_defaults.extend(
+            metrics
+                .iter()
+                .map(|&metric| (metric.to_owned(), setting.to_owned())),
+        );
     }
 
     /// Takes what is still open from settings that were decided on the same data.
@@ -42,7 +53,8 @@ impl Scoring {
             return;
         }
         if !self.choice.has_typed_tokenizer {
-            self.preparation.set_tokenizer(decided.preparation.tokenizer_name());
+            self.preparation
+                .set_tokenizer(decided.preparation.tokenizer_name());
             self.sacrebleu |= decided.sacrebleu;
         }
         if !self.choice.has_typed_subwords {

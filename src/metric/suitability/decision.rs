@@ -2,7 +2,9 @@
 
 use crate::check::Check;
 use crate::check::text::evidence::{Script, Side};
-use crate::check::text::{LANGUAGE, NORMAL_FORM, ONE_SIDE_TOKENISED, RAW_TEXT, SUBWORDS, UNSEGMENTED};
+use crate::check::text::{
+    LANGUAGE, NORMAL_FORM, ONE_SIDE_TOKENISED, RAW_TEXT, SUBWORDS, UNSEGMENTED,
+};
 use crate::data::nbest::Hypothesis;
 use crate::metric::{MetricSet, Scoring, Stage};
 use crate::text::Tokenizer;
@@ -16,11 +18,15 @@ struct Decision {
     notes: Vec<(&'static Check, String)>,
 }
 
-/// Settles `scoring`, unless it is settled. Each output has a translation of each sentence, which may be empty.
+/// Settles `scoring`, unless it is settled. Each output has a translation of each sentence, which
+/// may be empty.
 pub fn decide(scoring: &mut Scoring, corpus: &Corpus, outputs: &[Vec<Hypothesis>]) -> Result<()> {
     if scoring.choice.stage == Stage::Open {
         let decision = Decision::make(scoring, corpus, outputs)?;
-        decision.notes.iter().for_each(|(check, note)| check.adapt(note));
+        decision
+            .notes
+            .iter()
+            .for_each(|(check, note)| check.adapt(note));
         *scoring = decision.scoring;
     }
     Ok(())
@@ -33,11 +39,16 @@ pub fn foresee(scoring: &Scoring, corpus: &Corpus) -> Result<Scoring> {
 
 impl Decision {
     fn make(open: &Scoring, corpus: &Corpus, outputs: &[Vec<Hypothesis>]) -> Result<Self> {
-        let mut decision = Self { scoring: open.clone(), notes: Vec::new() };
+        let mut decision = Self {
+            scoring: open.clone(),
+            notes: Vec::new(),
+        };
         decision.scoring.choice.stage = Stage::Decided;
         if open.sacrebleu && open.preparation.lowercase {
             // sacreBLEU's switch for lower case is BLEU's alone.
-            decision.scoring.set_default(&["chrf", "chrf++"], "case=mixed");
+            decision
+                .scoring
+                .set_default(&["chrf", "chrf++"], "case=mixed");
         }
         if !open.preparation.lowercase && !corpus.annotations.is_empty() {
             // Case counts in the official scorer, and not in Moses'.
@@ -47,19 +58,29 @@ impl Decision {
         if !MetricSet::new(open)?.reads_plain_text() {
             return Ok(decision);
         }
-        let mut outputs: Vec<Side> = outputs.iter().map(|output| Side::of_translations(output)).collect();
+        let mut outputs: Vec<Side> = outputs
+            .iter()
+            .map(|output| Side::of_translations(output))
+            .collect();
         if !open.choice.has_typed_subwords {
             decision.join_subwords(&outputs);
         }
-        outputs = outputs.iter().map(|output| output.joined(decision.scoring.preparation.detokenize)).collect();
+        outputs = outputs
+            .iter()
+            .map(|output| output.joined(decision.scoring.preparation.detokenize))
+            .collect();
         let mut references = Side::of_references(corpus);
         if references.0.is_empty() {
             // In a consensus the hypotheses are each other's references.
             references = outputs.drain(..).next().unwrap_or_default();
         }
-        if outputs.iter().any(|output| output.differs_in_normal_form(&references)) {
+        if outputs
+            .iter()
+            .any(|output| output.differs_in_normal_form(&references))
+        {
             decision.scoring.preparation.compose = true;
-            let note = "translations and references write accents differently, so both are brought to NFC";
+            let note =
+                "translations and references write accents differently, so both are brought to NFC";
             decision.notes.push((&NORMAL_FORM, note.to_owned()));
         }
         if !open.choice.has_typed_tokenizer {
@@ -72,14 +93,21 @@ impl Decision {
     fn join_subwords(&mut self, outputs: &[Side]) {
         if let Some(kind) = outputs.iter().find_map(Side::subwords) {
             self.scoring.preparation.detokenize = Some(kind);
-            let note =
-                format!("the translations hold subword marks, so they are joined as by --detokenize {}", kind.name());
+            let note = format!(
+                "the translations hold subword marks, so they are joined as by --detokenize {}",
+                kind.name()
+            );
             self.notes.push((&SUBWORDS, note));
         }
     }
 
     /// Makes a change, and notes it only if it reaches a metric in use.
-    fn change(&mut self, check: &'static Check, note: &str, change: impl FnOnce(&mut Scoring)) -> Result<()> {
+    fn change(
+        &mut self,
+        check: &'static Check,
+        note: &str,
+        change: impl FnOnce(&mut Scoring),
+    ) -> Result<()> {
         let before = MetricSet::new(&self.scoring)?.signatures(1);
         change(&mut self.scoring);
         let has_effect = MetricSet::new(&self.scoring)?.signatures(1) != before;
@@ -90,7 +118,8 @@ impl Decision {
     }
 
     fn use_sacrebleu(&mut self, check: &'static Check, text: &str, tokenizer: &str) -> Result<()> {
-        let note = format!("the text is {text}, so it is scored as by --sacrebleu --tokenize {tokenizer}");
+        let note =
+            format!("the text is {text}, so it is scored as by --sacrebleu --tokenize {tokenizer}");
         self.change(check, &note, |scoring| {
             scoring.sacrebleu = true;
             scoring.preparation.set_tokenizer(tokenizer);
@@ -100,10 +129,13 @@ impl Decision {
 
     fn choose_tokenizer(&mut self, references: &Side, outputs: &[Side]) -> Result<()> {
         let is_unsegmented = |script: &Script| {
-            references.is_unsegmented(*script) || outputs.iter().any(|output| output.is_unsegmented(*script))
+            references.is_unsegmented(*script)
+                || outputs.iter().any(|output| output.is_unsegmented(*script))
         };
         match references.script().filter(is_unsegmented) {
-            Some(Script::Chinese) => self.use_sacrebleu(&LANGUAGE, "raw Chinese", Tokenizer::Zh.name())?,
+            Some(Script::Chinese) => {
+                self.use_sacrebleu(&LANGUAGE, "raw Chinese", Tokenizer::Zh.name())?
+            }
             Some(Script::Japanese) => self.use_sacrebleu(&LANGUAGE, "raw Japanese", JA_MECAB)?,
             Some(Script::Korean) => self.use_sacrebleu(&LANGUAGE, "raw Korean", KO_MECAB)?,
             Some(Script::LikeThai) => self.refuse_if_words_are_needed()?,
@@ -126,29 +158,37 @@ impl Decision {
         let mut tokenised = self.scoring.clone();
         tokenised.preparation.set_tokenizer(Tokenizer::Char.name());
         tokenised.set_default(&["ter", "nter"], "tok=char");
-        if MetricSet::new(&tokenised)?.signatures(1) == MetricSet::new(&self.scoring)?.signatures(1) {
+        if MetricSet::new(&tokenised)?.signatures(1) == MetricSet::new(&self.scoring)?.signatures(1)
+        {
             return Ok(());
         }
-        let problem =
-            "the text is in a script that puts no spaces between words, so whole clauses would count as one word";
-        let remedy = "use `--tokenize char`, or `--metrics chrf`, or give a segmenter or the SentencePiece model of \
-                      sacreBLEU's flores200 with --external-tokenizer";
+        let problem = "the text is in a script that puts no spaces between words, so whole \
+                       clauses would count as one word";
+        let remedy = "use `--tokenize char`, or `--metrics chrf`, or give a segmenter or the \
+                      SentencePiece model of sacreBLEU's flores200 with --external-tokenizer";
         UNSEGMENTED.refuse(Error::new(problem).remedy(remedy))
     }
 
     fn split_both_sides(&mut self, tokenised: &str) -> Result<()> {
-        let note = format!("only the {tokenised} are tokenised, so every metric of words splits both sides by 13a");
+        let note = format!(
+            "only the {tokenised} are tokenised, so every metric of words splits both sides by 13a"
+        );
         let split = |scoring: &mut Scoring| {
-            scoring.preparation.set_tokenizer(Tokenizer::Mteval13a.name());
+            scoring
+                .preparation
+                .set_tokenizer(Tokenizer::Mteval13a.name());
             scoring.set_default(&["ter", "nter"], "tok=13a");
         };
         self.change(&ONE_SIDE_TOKENISED, &note, split)
     }
 
     fn split_at_unicode_spaces(&mut self, references: &Side, outputs: &[Side]) -> Result<()> {
-        let sides_differ = outputs.iter().any(|output| output.has_unicode_spaces() != references.has_unicode_spaces());
+        let sides_differ = outputs
+            .iter()
+            .any(|output| output.has_unicode_spaces() != references.has_unicode_spaces());
         if sides_differ && !self.scoring.sacrebleu {
-            let note = "only one side has no-break or other Unicode spaces, so words are split as by --tokenize space";
+            let note = "only one side has no-break or other Unicode spaces, so words are split as \
+                        by --tokenize space";
             self.change(&ONE_SIDE_TOKENISED, note, |scoring| {
                 scoring.preparation.set_tokenizer(Tokenizer::Space.name())
             })?;
@@ -160,7 +200,9 @@ impl Decision {
 /// sacreBLEU's TER splits at spaces alone, which says nothing of a script that has none.
 fn extend_tokenizer_to_ter(scoring: &mut Scoring) {
     let tokenizer = scoring.preparation.tokenizer_name();
-    if scoring.sacrebleu && [Tokenizer::Zh.name(), Tokenizer::Char.name(), JA_MECAB].contains(&tokenizer) {
+    if scoring.sacrebleu
+        && [Tokenizer::Zh.name(), Tokenizer::Char.name(), JA_MECAB].contains(&tokenizer)
+    {
         scoring.set_default(&["ter", "nter"], &format!("tok={tokenizer}"));
     }
 }

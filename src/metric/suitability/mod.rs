@@ -1,4 +1,5 @@
-//! Fits the metrics to their text: decides the settings that are open, and puts the text to the checks under them.
+//! Fits the metrics to their text: decides the settings that are open, and puts the text to the
+//! checks under them.
 
 mod choice;
 mod decision;
@@ -25,15 +26,23 @@ pub(super) fn reading<'a>(scoring: &Scoring, metrics: &'a MetricSet) -> Reading<
         compares_words: member.metric.compares_words(),
     };
     // What a filter makes of the text is not known here.
-    let unfiltered = metrics.readers_of_text().filter(|member| member.preparation.filter.is_none());
+    let unfiltered = metrics
+        .readers_of_text()
+        .filter(|member| member.preparation.filter.is_none());
     let reads_alignments = metrics.members().iter().any(Member::reads_alignments);
     Reading {
         readers: unfiltered.map(reader).collect(),
         needs_references: metrics.members().iter().any(Member::needs_references),
-        has_blank_alignment: if reads_alignments { has_blank_alignment } else { |_| false },
+        has_blank_alignment: if reads_alignments {
+            has_blank_alignment
+        } else {
+            |_| false
+        },
         only_warns: scoring.choice.stage == Stage::AsItStands,
-        has_typed_subwords: scoring.choice.has_typed_subwords || scoring.metrics.contains(":detok="),
-        has_typed_tokenizer: scoring.choice.has_typed_tokenizer || scoring.metrics.contains(":tok="),
+        has_typed_subwords: scoring.choice.has_typed_subwords
+            || scoring.metrics.contains(":detok="),
+        has_typed_tokenizer: scoring.choice.has_typed_tokenizer
+            || scoring.metrics.contains(":tok="),
         has_typed_form: scoring.metrics.contains(":unicode="),
     }
 }
@@ -47,15 +56,34 @@ pub fn accept_references(scoring: &Scoring, corpus: &Corpus, path: &Path) -> Res
     Ok(())
 }
 
-/// Decides the text settings that are still open, and checks under them a translation, perhaps empty, of each sentence.
-pub fn accept_text(scoring: &mut Scoring, corpus: &Corpus, translations: &[Hypothesis]) -> Result<()> {
+/// Decides the text settings that are still open, and checks under them a translation, perhaps
+/// empty, of each sentence.
+pub fn accept_text(
+    scoring: &mut Scoring,
+    corpus: &Corpus,
+    translations: &[Hypothesis],
+) -> Result<()> {
     decide(scoring, corpus, &[translations.to_vec()])?;
-    text::check_translations(&reading(scoring, &MetricSet::new(scoring)?), corpus, translations)
+    text::check_translations(
+        &reading(scoring, &MetricSet::new(scoring)?),
+        corpus,
+        translations,
+    )
 }
 
-pub fn check_pairing(scoring: &Scoring, corpus: &Corpus, translations: &[Hypothesis], purpose: Purpose) -> Result<()> {
+pub fn check_pairing(
+    scoring: &Scoring,
+    corpus: &Corpus,
+    translations: &[Hypothesis],
+    purpose: Purpose,
+) -> Result<()> {
     let metrics = MetricSet::new(scoring)?;
-    pairing::check_translations(&reading(scoring, &metrics).readers, corpus, translations, purpose)
+    pairing::check_translations(
+        &reading(scoring, &metrics).readers,
+        corpus,
+        translations,
+        purpose,
+    )
 }
 
 pub fn accept<'a>(

@@ -1,4 +1,5 @@
-//! No system is too weak, and no set too small, to be scored; and no shift of a usable system's lines is missed.
+//! No system is too weak, and no set too small, to be scored; and no shift of a usable system's
+//! lines is missed.
 
 use super::{Purpose, accept, accept_references};
 use crate::data::nbest::Hypothesis;
@@ -14,18 +15,34 @@ struct Text {
     translations: Vec<String>,
 }
 
-/// Sentences of an invented language, and a system that gets each word right with the chance `quality`.
+/// Sentences of an invented language, and a system that gets each word right with the chance
+/// `quality`.
 fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> Text {
     let mut random = StdRng::seed_from_u64(seed);
-    let spell = |random: &mut StdRng| (0..random.random_range(2..9)).map(|_| random.random_range('a'..='z')).collect();
+    let spell = |random: &mut StdRng| {
+        (0..random.random_range(2..9))
+            .map(|_| random.random_range('a'..='z'))
+            .collect()
+    };
     let vocabulary: Vec<String> = (0..2000).map(|_| spell(&mut random)).collect();
     // Zipf's law: a word's frequency falls with its rank.
-    let draw = |random: &mut StdRng| vocabulary[2000f64.powf(random.random()) as usize - 1].as_str();
-    let finish =
-        |words: &[&str]| if is_raw { format!("A{}.", words.join(" ")) } else { format!("{} .", words.join(" ")) };
-    let mut text = Text { references: Vec::new(), translations: Vec::new() };
+    let draw =
+        |random: &mut StdRng| vocabulary[2000f64.powf(random.random()) as usize - 1].as_str();
+    let finish = |words: &[&str]| {
+        if is_raw {
+            format!("A{}.", words.join(" "))
+        } else {
+            format!("{} .", words.join(" "))
+        }
+    };
+    let mut text = Text {
+        references: Vec::new(),
+        translations: Vec::new(),
+    };
     for _ in 0..sentences {
-        let mut words: Vec<&str> = (0..random.random_range(6..25)).map(|_| draw(&mut random)).collect();
+        let mut words: Vec<&str> = (0..random.random_range(6..25))
+            .map(|_| draw(&mut random))
+            .collect();
         text.references.push(finish(&words));
         for word in &mut words {
             if !random.random_bool(quality) {
@@ -39,9 +56,20 @@ fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> Text {
 
 /// Gives the signature of BLEU.
 fn judge(text: &Text, purpose: Purpose) -> Result<String> {
-    let references = text.references.iter().map(|line| vec![line.clone()]).collect();
-    let corpus = Corpus { references, ..Corpus::default() };
-    let translations: Vec<Hypothesis> = text.translations.iter().map(|line| line.as_str().into()).collect();
+    let references = text
+        .references
+        .iter()
+        .map(|line| vec![line.clone()])
+        .collect();
+    let corpus = Corpus {
+        references,
+        ..Corpus::default()
+    };
+    let translations: Vec<Hypothesis> = text
+        .translations
+        .iter()
+        .map(|line| line.as_str().into())
+        .collect();
     let mut scoring = Scoring::open("bleu");
     accept_references(&scoring, &corpus, "references".as_ref())?;
     accept(&mut scoring, &corpus, translations, purpose)?;

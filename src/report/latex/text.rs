@@ -1,6 +1,7 @@
 //! Text for LaTeX: its escaping, and its width.
 
-/// Keeps every character from being read as a command, or as a part of a ligature that is another sign.
+/// Keeps every character from being read as a command, or as a part of a ligature that is another
+/// sign.
 pub fn escaped(text: &str) -> String {
     let escape = |letter: char| match letter {
         '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{letter}"),
@@ -16,24 +17,36 @@ pub fn escaped(text: &str) -> String {
         _ if letter.is_control() => " ".to_owned(),
         _ => letter.to_string(),
     };
-    text.chars().map(escape).collect::<String>().replace("--", "-{}-").replace("--", "-{}-")
+    text.chars()
+        .map(escape)
+        .collect::<String>()
+        .replace("--", "-{}-")
+        .replace("--", "-{}-")
 }
 
-/// As `escaped`, but a line may break inside a word that could be too long for one, such as a signature.
+/// As `escaped`, but a line may break inside a word that could be too long for one, such as a
+/// signature.
 pub fn breakable(text: &str) -> String {
     const LONG: usize = 20;
     let of_word = |word: &str| {
         if word.chars().count() <= LONG {
             return escaped(word);
         }
-        let parts = word.split_inclusive(['|', '/', '+']).map(|part| Vec::from_iter(part.chars()));
-        let pieces = parts.flat_map(|part| part.chunks(LONG).map(String::from_iter).collect::<Vec<_>>());
-        pieces.map(|piece| escaped(&piece)).collect::<Vec<_>>().join("\\allowbreak{}")
+        let parts = word
+            .split_inclusive(['|', '/', '+'])
+            .map(|part| Vec::from_iter(part.chars()));
+        let pieces =
+            parts.flat_map(|part| part.chunks(LONG).map(String::from_iter).collect::<Vec<_>>());
+        pieces
+            .map(|piece| escaped(&piece))
+            .collect::<Vec<_>>()
+            .join("\\allowbreak{}")
     };
     text.split(' ').map(of_word).collect::<Vec<_>>().join(" ")
 }
 
-/// In points, and not below the width in Computer Modern, which is wider than the Times of ACL papers.
+/// In points, and not below the width in Computer Modern, which is wider than the Times of ACL
+/// papers.
 pub fn width(text: &str, size: f64) -> f64 {
     let ems = |letter: char| match letter {
         '.' | ',' | 'i' | 'l' | '\'' | '|' | '[' | ']' => 0.28,
@@ -49,12 +62,18 @@ pub fn width(text: &str, size: f64) -> f64 {
         _ => 1.03,
     };
     // Its smaller sizes are drawn wider: by 3% at 9 points, 6% at 8, and 22% at 6.
-    let widening = if size < 8.0 { 1.25 } else { 1.0 + 0.035 * (10.0 - size) };
+    let widening = if size < 8.0 {
+        1.25
+    } else {
+        1.0 + 0.035 * (10.0 - size)
+    };
     size * widening * text.chars().map(ems).sum::<f64>()
 }
 
 pub fn longest_word(text: &str, size: f64) -> f64 {
-    text.split(' ').map(|word| width(word, size)).fold(0.0, f64::max)
+    text.split(' ')
+        .map(|word| width(word, size))
+        .fold(0.0, f64::max)
 }
 
 /// Lines no wider than `room`. A word is cut only if it is wider than that.

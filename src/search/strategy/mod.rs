@@ -30,7 +30,10 @@ pub fn look_ahead(session: &Session) -> Option<Weights> {
 /// Fresh weights for a preference that the user names after a run of either strategy.
 pub fn propose_for(session: &Session, preference: &Preference) -> Proposal {
     let fitted = online::fit_preference(session, preference);
-    Proposal { origin: Origin::Requested(preference.clone()), ..session.proposal(fitted) }
+    Proposal {
+        origin: Origin::Requested(preference.clone()),
+        ..session.proposal(fitted)
+    }
 }
 
 /// A way of fitting that can be repeated on other sentences, as the forecast needs.
@@ -45,8 +48,12 @@ impl FitKind {
     pub fn of(plan: &SearchPlan, origin: &Origin) -> Option<Self> {
         let is_classic = plan.method.strategy == Strategy::Paper;
         match origin {
-            Origin::Fit if is_classic => Some(Self::Classic { corrects_length: false }),
-            Origin::FitWithLength if is_classic => Some(Self::Classic { corrects_length: true }),
+            Origin::Fit if is_classic => Some(Self::Classic {
+                corrects_length: false,
+            }),
+            Origin::FitWithLength if is_classic => Some(Self::Classic {
+                corrects_length: true,
+            }),
             _ => online::preference_of(plan, origin).map(Self::ForPreference),
         }
     }
@@ -55,7 +62,9 @@ impl FitKind {
 /// Fits in this way on the session's sentences, setting out from the run's start.
 pub fn repeat_fit(session: &Session, fit: &FitKind) -> Proposal {
     match fit {
-        FitKind::ForPreference(preference) => session.proposal(online::point_for(session, preference)),
+        FitKind::ForPreference(preference) => {
+            session.proposal(online::point_for(session, preference))
+        }
         FitKind::Classic { corrects_length } => paper::fit_from_start(session, *corrects_length),
     }
 }

@@ -11,16 +11,24 @@ use std::cell::LazyCell;
 /// `--historic-interpolation` sets in after this many fits, as in Moses' driver.
 const UNMIXED_FITS: usize = 3;
 
-const CONVERGED: &str = "converged: the method has no weights left to try that were not decoded already";
+const CONVERGED: &str =
+    "converged: the method has no weights left to try that were not decoded already";
 
 pub fn propose(session: &Session) -> Next {
     let plan = &session.plan;
-    let seconds: Vec<f64> = session.history().iter().map(|evaluation| evaluation.seconds).collect();
+    let seconds: Vec<f64> = session
+        .history()
+        .iter()
+        .map(|evaluation| evaluation.seconds)
+        .collect();
     if let Some(reason) = plan.stop.reason(plan.budget, &session.gains(), &seconds) {
         return Next::Stop(reason);
     }
     if session.history().is_empty() {
-        return Next::Evaluate(Proposal::of_whole_set(session.start().clone(), Origin::Start));
+        return Next::Evaluate(Proposal::of_whole_set(
+            session.start().clone(),
+            Origin::Start,
+        ));
     }
     match next_fit(session) {
         Some(proposal) => Next::Evaluate(proposal),
@@ -36,10 +44,18 @@ pub fn next_fit(session: &Session) -> Option<Proposal> {
 
 /// One fit on the session's pool, as if only the start had been decoded.
 pub fn fit_from_start(session: &Session, corrects_length: bool) -> Proposal {
-    let start = DecodedWeights { weights: session.pool().flatten(session.start()), origin: Origin::Start };
-    let origin = if corrects_length { Origin::FitWithLength } else { Origin::Fit };
-    let weights = session
-        .with_context_on(session.sentences(), &[start], |context| weights_for(context, &origin, || plain_fit(context)));
+    let start = DecodedWeights {
+        weights: session.pool().flatten(session.start()),
+        origin: Origin::Start,
+    };
+    let origin = if corrects_length {
+        Origin::FitWithLength
+    } else {
+        Origin::Fit
+    };
+    let weights = session.with_context_on(session.sentences(), &[start], |context| {
+        weights_for(context, &origin, || plain_fit(context))
+    });
     Proposal::of_whole_set(session.pool().name(&weights), origin)
 }
 
@@ -72,7 +88,11 @@ fn kinds_to_try(context: &FitContext) -> Vec<Origin> {
     }
 }
 
-fn weights_for(context: &FitContext, origin: &Origin, plain_fit: impl FnOnce() -> Vec<f64>) -> Vec<f64> {
+fn weights_for(
+    context: &FitContext,
+    origin: &Origin,
+    plain_fit: impl FnOnce() -> Vec<f64>,
+) -> Vec<f64> {
     if *origin == Origin::Fit {
         return plain_fit();
     }
@@ -82,7 +102,9 @@ fn weights_for(context: &FitContext, origin: &Origin, plain_fit: impl FnOnce() -
         // The ensemble has a length search of its own.
         return fit(context, &objective);
     }
-    context.problem(&objective, &plain_fit()).solve_with(true, length::search)
+    context
+        .problem(&objective, &plain_fit())
+        .solve_with(true, length::search)
 }
 
 fn plain_fit(context: &FitContext) -> Vec<f64> {

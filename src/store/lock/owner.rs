@@ -1,5 +1,5 @@
-//! The record of which process works in a directory, and how others tell whether that process is alive.
-//! The record's time of change is its heartbeat.
+//! The record of which process works in a directory, and how others tell whether that process is
+//! alive. The record's time of change is its heartbeat.
 
 use crate::exec::own_job::OwnJob;
 use crate::exec::progress::is_copy;
@@ -13,7 +13,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-/// Each beat is one small call to the file server. Some file systems keep whole seconds only, so it must exceed one.
+/// Each beat is one small call to the file server. Some file systems keep whole seconds only, so it
+/// must exceed one.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// Four missed beats confirm a death that there is other evidence for.
@@ -43,7 +44,8 @@ pub fn record_path(folder: &Path) -> PathBuf {
 /// `None` if the process has ended.
 fn start_time(process: u32) -> Option<u64> {
     let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
-    // The state and the start time are the 1st and the 20th field after the name, as proc(5) lists them.
+    // The state and the start time are the 1st and the 20th field after the name, as proc(5) lists
+    // them.
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_ascii_whitespace().collect();
     fields.get(19).filter(|_| fields[0] != "Z")?.parse().ok()
 }
@@ -52,15 +54,21 @@ fn host_name() -> String {
     let mut name = [0u8; 256];
     // SAFETY: the call writes no more than the length that it is given, which leaves a final zero.
     unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    String::from_utf8_lossy(&name).trim_end_matches('\0').to_owned()
+    String::from_utf8_lossy(&name)
+        .trim_end_matches('\0')
+        .to_owned()
 }
 
 impl Owner {
     pub fn this_process(folder: &Path) -> Self {
         Self {
             host: host_name(),
-            boot: std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().map(|id| id.trim().to_owned()),
-            process_namespace: std::fs::read_link("/proc/self/ns/pid").ok().map(|name| text_of(&name)),
+            boot: std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
+                .ok()
+                .map(|id| id.trim().to_owned()),
+            process_namespace: std::fs::read_link("/proc/self/ns/pid")
+                .ok()
+                .map(|name| text_of(&name)),
             process: std::process::id(),
             started: start_time(std::process::id()),
             job: OwnJob::current(),
@@ -68,7 +76,8 @@ impl Owner {
         }
     }
 
-    /// Fails if there is a record already. Creating a file is atomic across nodes even where locking one is not.
+    /// Fails if there is a record already. Creating a file is atomic across nodes even where
+    /// locking one is not.
     pub fn create_record(&self, folder: &Path) -> io::Result<()> {
         let path = record_path(folder);
         let text = serde_json::to_string(self)? + "\n";
@@ -96,10 +105,18 @@ impl Record {
     pub fn read(folder: &Path) -> Option<Self> {
         let path = record_path(folder);
         // Opening the file first makes a network file system ask its server for the time.
-        let owner = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        match path.symlink_metadata().and_then(|metadata| metadata.modified()) {
+        let owner = std::fs::read(&path)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        match path
+            .symlink_metadata()
+            .and_then(|metadata| metadata.modified())
+        {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            time => Some(Self { owner, heartbeat: time.unwrap_or(SystemTime::UNIX_EPOCH) }),
+            time => Some(Self {
+                owner,
+                heartbeat: time.unwrap_or(SystemTime::UNIX_EPOCH),
+            }),
         }
     }
 
@@ -108,17 +125,24 @@ impl Record {
     }
 
     pub fn is_from_host_of(&self, other: &Owner) -> bool {
-        self.owner.as_ref().is_some_and(|owner| owner.shares_host_with(other))
+        self.owner
+            .as_ref()
+            .is_some_and(|owner| owner.shares_host_with(other))
     }
 
     pub fn is_from_job_of(&self, other: &Owner) -> bool {
-        self.owner.as_ref().is_some_and(|owner| owner.shares_job_with(other))
+        self.owner
+            .as_ref()
+            .is_some_and(|owner| owner.shares_job_with(other))
     }
 
-    /// Watches for two beats at least, so that clocks which disagree cannot make a live run look dead.
+    /// Watches for two beats at least, so that clocks which disagree cannot make a live run look
+    /// dead.
     fn beats(&self, folder: &Path) -> bool {
         let began = Instant::now();
-        let watch = SHORT_SILENCE.saturating_sub(self.silence()).max(2 * HEARTBEAT);
+        let watch = SHORT_SILENCE
+            .saturating_sub(self.silence())
+            .max(2 * HEARTBEAT);
         while began.elapsed() < watch {
             std::thread::sleep(HEARTBEAT / 8);
             match Self::read(folder) {
@@ -131,11 +155,14 @@ impl Record {
 
     /// Takes up to `SHORT_SILENCE` for an owner that seems to have died on another host.
     pub fn is_live(&self, folder: &Path) -> bool {
-        let Some(owner) = &self.owner else { return self.beats(folder) };
+        let Some(owner) = &self.owner else {
+            return self.beats(folder);
+        };
         let asker = Owner::this_process(folder);
         let is_copy = is_copy(Path::new(&owner.folder), folder);
         let is_here = owner.shares_host_with(&asker);
-        if is_here && owner.process_namespace == asker.process_namespace && owner.started.is_some() {
+        if is_here && owner.process_namespace == asker.process_namespace && owner.started.is_some()
+        {
             return start_time(owner.process) == owner.started && (!is_copy || self.beats(folder));
         }
         if is_here || is_copy || owner.shares_job_with(&asker) {
@@ -151,10 +178,18 @@ impl Record {
     }
 
     pub fn describe(&self) -> String {
-        let Some(owner) = &self.owner else { return "an unknown process".to_owned() };
-        let job = owner.job.as_ref().map(|job| format!(", in {}", job.describe())).unwrap_or_default();
+        let Some(owner) = &self.owner else {
+            return "an unknown process".to_owned();
+        };
+        let job = owner
+            .job
+            .as_ref()
+            .map(|job| format!(", in {}", job.describe()))
+            .unwrap_or_default();
         let silence = Some(self.silence()).filter(|silence| *silence > SHORT_SILENCE);
-        let silence = silence.map(|silence| format!(", silent for {}", HumanDuration(silence))).unwrap_or_default();
+        let silence = silence
+            .map(|silence| format!(", silent for {}", HumanDuration(silence)))
+            .unwrap_or_default();
         format!("process {} on {}{job}{silence}", owner.process, owner.host)
     }
 

@@ -27,9 +27,16 @@ impl Reranker {
     pub fn new(weights: NamedWeights, recipe: Recipe, scorers: ScorerFactory) -> Result<Self> {
         let columns: Vec<String> = weights.dense.keys().cloned().collect();
         let origins = recipe.origins.iter().map(|origin| origin_column(origin));
-        let computed: Vec<String> = recipe.added.iter().map(Feature::column_name).chain(origins).collect();
+        let computed: Vec<String> = recipe
+            .added
+            .iter()
+            .map(Feature::column_name)
+            .chain(origins)
+            .collect();
         let is_unknown = |name: &&String| {
-            name.starts_with(PREFIX) && !name.starts_with(&file_column("")) && !computed.contains(name)
+            name.starts_with(PREFIX)
+                && !name.starts_with(&file_column(""))
+                && !computed.contains(name)
         };
         if let Some(name) = columns.iter().find(is_unknown) {
             refuse!(
@@ -39,27 +46,55 @@ impl Reranker {
         }
         recipe.check_programs(&scorers.scoring)?;
         let features = Features::new(&recipe, scorers)?;
-        let learned = weights.dense.iter().map(|(name, &weight)| (name.clone(), weight != 0.0));
+        let learned = weights
+            .dense
+            .iter()
+            .map(|(name, &weight)| (name.clone(), weight != 0.0));
         let check = FeatureCheck::new(learned.collect(), &recipe);
-        Ok(Self { features, check, weights, recipe })
+        Ok(Self {
+            features,
+            check,
+            weights,
+            recipe,
+        })
     }
 
     /// The files in the order of the lists that the weights were learned on.
     pub(super) fn matched(&self, files: &ListFiles, has_source: bool) -> Result<ListFiles> {
         self.recipe.check_source(has_source)?;
-        files.matched(&self.recipe.origins, &Vec::from_iter(self.weights.dense.keys().cloned()))
+        files.matched(
+            &self.recipe.origins,
+            &Vec::from_iter(self.weights.dense.keys().cloned()),
+        )
     }
 
     /// Adds the features to the batch, and gives each hypothesis' score.
     pub(super) fn score(&mut self, batch: &mut Batch, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
-        let weight = |name: &str| self.weights.dense.get(name).or(self.weights.sparse.get(name)).copied();
-        self.check.see_unweighted(&batch.merged, |name| weight(name).is_some()).in_file(files.describe())?;
+        let weight = |name: &str| {
+            self.weights
+                .dense
+                .get(name)
+                .or(self.weights.sparse.get(name))
+                .copied()
+        };
+        self.check
+            .see_unweighted(&batch.merged, |name| weight(name).is_some())
+            .in_file(files.describe())?;
         let list = &mut batch.merged.list;
-        self.features.add_to(list, &batch.merged.places, &batch.sources)?;
-        let [dense, sparse] = [&list.layout.short_names(), &list.sparse_names]
-            .map(|names| names.iter().map(|name| weight(name).unwrap_or(0.0)).collect::<Vec<_>>());
-        let scores =
-            |candidates: &Candidates| candidates.iter().map(|entry| entry.terms(&dense, &sparse).sum()).collect();
+        self.features
+            .add_to(list, &batch.merged.places, &batch.sources)?;
+        let [dense, sparse] = [&list.layout.short_names(), &list.sparse_names].map(|names| {
+            names
+                .iter()
+                .map(|name| weight(name).unwrap_or(0.0))
+                .collect::<Vec<_>>()
+        });
+        let scores = |candidates: &Candidates| {
+            candidates
+                .iter()
+                .map(|entry| entry.terms(&dense, &sparse).sum())
+                .collect()
+        };
         Ok(list.sentences.iter().map(scores).collect())
     }
 
@@ -77,7 +112,10 @@ impl Reranker {
     ) -> Result<()> {
         let files = self.matched(files, source.is_some())?;
         let origins = self.recipe.origins.clone();
-        let expected = Expected { totals: self.recipe.totals(), ..Expected::default() };
+        let expected = Expected {
+            totals: self.recipe.totals(),
+            ..Expected::default()
+        };
         let mut batches = Batches::open(&files, &origins, source, output, expected)?;
         let mut printer = Printer::new(output, &origins);
         while let Some(mut batch) = batches.next_batch(Some(&mut self.check))? {

@@ -18,19 +18,28 @@ pub struct Baselines {
 }
 
 pub fn first_best<'a>(list: &'a NbestList, name: &str) -> Baseline<'a> {
-    Baseline { name: name.to_owned(), choose: Box::new(|| Ok(list.firsts())) }
+    Baseline {
+        name: name.to_owned(),
+        choose: Box::new(|| Ok(list.firsts())),
+    }
 }
 
 pub fn chooses_firsts(choices: &Choices, weights: &Weights) -> bool {
     let sparse = choices.list.sparse_weights(weights);
-    choices.list.sentences.iter().enumerate().all(|(sentence, candidates)| {
-        let best = choices.best(sentence, &weights.dense, &sparse);
-        best.is_none_or(|row| candidates.get(row).text == candidates.get(0).text)
-    })
+    choices
+        .list
+        .sentences
+        .iter()
+        .enumerate()
+        .all(|(sentence, candidates)| {
+            let best = choices.best(sentence, &weights.dense, &sparse);
+            best.is_none_or(|row| candidates.get(row).text == candidates.get(0).text)
+        })
 }
 
 impl Baselines {
-    /// Plain MBR under the metric of each consensus feature, since the reranker must beat that to be worth its tuning.
+    /// Plain MBR under the metric of each consensus feature, since the reranker must beat that to
+    /// be worth its tuning.
     pub fn mbr<'a>(&'a self, choices: &'a Choices, recipe: &'a Recipe) -> Vec<Baseline<'a>> {
         let list = &choices.list;
         let utility = |feature: &'a Feature| match feature {
@@ -46,15 +55,27 @@ impl Baselines {
             let choose = move || {
                 let consensus = Consensus::new(self.scorers.scorer(metric)?, aggregates)?;
                 let picks = mbr_picks(list, &choices.runaways, &self.sources, consensus)?;
-                let chosen: Vec<Candidates> =
-                    list.sentences.iter().zip(picks).map(|(all, row)| all.select(row)).collect();
+                let chosen: Vec<Candidates> = list
+                    .sentences
+                    .iter()
+                    .zip(picks)
+                    .map(|(all, row)| all.select(row))
+                    .collect();
                 Ok(list.with_sentences(chosen))
             };
             // A title has no settings, and they may be all that tells two baselines apart.
-            let plain = MetricSet::new(&Scoring::of(metric)).ok().filter(|_| !metric.contains(':'));
+            let plain = MetricSet::new(&Scoring::of(metric))
+                .ok()
+                .filter(|_| !metric.contains(':'));
             let title = plain.map_or_else(|| metric.to_owned(), |metrics| metrics.title(0));
-            let name = format!("MBR ({title}{})", if aggregates { ", aggregated" } else { "" });
-            Baseline { name, choose: Box::new(choose) }
+            let name = format!(
+                "MBR ({title}{})",
+                if aggregates { ", aggregated" } else { "" }
+            );
+            Baseline {
+                name,
+                choose: Box::new(choose),
+            }
         };
         utilities.into_iter().map(baseline).collect()
     }

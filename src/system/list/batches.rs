@@ -43,12 +43,28 @@ impl<'a> Batches<'a> {
         output: Output,
         expected: Expected<'static>,
     ) -> Result<Self> {
-        let lists =
-            files.open(LinesPerSentence::Typed(files.lines_per_sentence), Expected { verbatim: true, ..expected })?;
-        let readers = lists.into_iter().map(OpenList::into_batches).collect::<Result<_>>()?;
+        let lists = files.open(
+            LinesPerSentence::Typed(files.lines_per_sentence),
+            Expected {
+                verbatim: true,
+                ..expected
+            },
+        )?;
+        let readers = lists
+            .into_iter()
+            .map(OpenList::into_batches)
+            .collect::<Result<_>>()?;
         let line_up = LineUp::new(files, source.is_some(), output.json);
         let source = source.map(Lines::open).transpose()?;
-        Ok(Self { files, origins, readers, source, sentences: 0, line_up, runaways: Runaways::default() })
+        Ok(Self {
+            files,
+            origins,
+            readers,
+            source,
+            sentences: 0,
+            line_up,
+            runaways: Runaways::default(),
+        })
     }
 
     fn has_more(&mut self) -> Result<bool> {
@@ -60,7 +76,9 @@ impl<'a> Batches<'a> {
     }
 
     fn next_source(&mut self) -> Result<Option<String>> {
-        let Some(lines) = &mut self.source else { return Ok(None) };
+        let Some(lines) = &mut self.source else {
+            return Ok(None);
+        };
         let Some(line) = lines.next_line()? else {
             self.line_up.check_first_id_alone()?;
             refuse!(
@@ -78,14 +96,20 @@ impl<'a> Batches<'a> {
         let threads = rayon::current_num_threads();
         let mut bytes = 0;
         let mut sources = Vec::new();
-        // The first batch decides the text settings, which must not depend on the number of threads.
+        // The first batch decides the text settings, which must not depend on the number of
+        // threads.
         let least_end = (first + threads).max(Consensus::DECIDING_SENTENCES);
-        while (bytes < threads * BYTES_PER_THREAD || self.sentences < least_end) && self.has_more()? {
+        while (bytes < threads * BYTES_PER_THREAD || self.sentences < least_end)
+            && self.has_more()?
+        {
             for reader in &mut self.readers {
                 bytes += reader.advance()?;
             }
             let source = self.next_source()?;
-            self.line_up.add_sentence(self.readers.iter().map(BatchReader::latest), source.as_deref());
+            self.line_up.add_sentence(
+                self.readers.iter().map(BatchReader::latest),
+                source.as_deref(),
+            );
             sources.extend(source);
             self.sentences += 1;
         }
@@ -101,16 +125,25 @@ impl<'a> Batches<'a> {
         let mut merged = merge(lists, self.files, self.origins)?;
         merged.mark_runaways(&sources);
         self.runaways.add(&merged);
-        Ok(Some(Batch { first, is_last, merged, sources }))
+        Ok(Some(Batch {
+            first,
+            is_last,
+            merged,
+            sources,
+        }))
     }
 
     fn finish(&mut self) -> Result<()> {
         if self.sentences == 0 {
-            refuse!(format!("{} holds no hypothesis", self.files.describe()), "check the program that wrote it");
+            refuse!(
+                format!("{} holds no hypothesis", self.files.describe()),
+                "check the program that wrote it"
+            );
         }
         if self.source.is_none() && self.readers.iter().all(BatchReader::has_blank_sentence) {
             log::warn!(
-                "the blank lines after the first {} sentences are not taken for sentences; with --source, that decides how many there are",
+                "the blank lines after the first {} sentences are not taken for sentences; with \
+                 --source, that decides how many there are",
                 self.sentences
             );
         }

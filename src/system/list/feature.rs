@@ -4,7 +4,8 @@ use crate::util::error::{Error, Result, refuse};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// Starts the name of every column that pmo adds, so that none can clash with a list's own `length`.
+/// Starts the name of every column that pmo adds, so that none can clash with a list's own
+/// `length`.
 pub const PREFIX: &str = "pmo:";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,14 +29,23 @@ pub enum Feature {
 }
 
 impl Feature {
-    pub const BUILT_IN: [Self; 6] =
-        [Self::Length, Self::LengthRatio, Self::Characters, Self::CharactersRatio, Self::Rank, Self::Total];
+    pub const BUILT_IN: [Self; 6] = [
+        Self::Length,
+        Self::LengthRatio,
+        Self::Characters,
+        Self::CharactersRatio,
+        Self::Rank,
+        Self::Total,
+    ];
 
     pub fn parse(typed: &str) -> Result<Self> {
         let typed: String = typed.to_lowercase().split_whitespace().collect();
         Ok(match typed.split_once(':').unwrap_or((&typed, "")) {
             (kind @ ("consensus" | "aggregate"), "") => {
-                refuse!("the feature `{kind}` needs a metric", "write it as in `{kind}:chrf`")
+                refuse!(
+                    "the feature `{kind}` needs a metric",
+                    "write it as in `{kind}:chrf`"
+                )
             }
             ("consensus", metric) => Self::Consensus(metric.to_owned()),
             ("aggregate", metric) => Self::Aggregate(metric.to_owned()),

@@ -1,4 +1,5 @@
-//! Whether a list has its features on every line, and has those of the one that weights were learned on.
+//! Whether a list has its features on every line, and has those of the one that weights were
+//! learned on.
 
 use super::feature::PREFIX;
 use super::files::{ListFiles, file_column};
@@ -14,8 +15,15 @@ use std::collections::BTreeMap;
 
 /// The sentences in which there is a choice to make.
 fn contested(lists: &[Sentences]) -> Vec<usize> {
-    let hypotheses = |sentence: usize| lists.iter().map(|own| own.list.sentences[sentence].len()).sum::<usize>();
-    (0..lists[0].list.sentences.len()).filter(|&sentence| hypotheses(sentence) > 1).collect()
+    let hypotheses = |sentence: usize| {
+        lists
+            .iter()
+            .map(|own| own.list.sentences[sentence].len())
+            .sum::<usize>()
+    };
+    (0..lists[0].list.sentences.len())
+        .filter(|&sentence| hypotheses(sentence) > 1)
+        .collect()
 }
 
 fn convert_scores(lists: &mut [Sentences], files: &ListFiles, unit: Option<ScoreUnit>) {
@@ -25,12 +33,19 @@ fn convert_scores(lists: &mut [Sentences], files: &ListFiles, unit: Option<Score
     }
 }
 
-/// Features of one name share a weight, so scores whose units differ are all turned into natural logarithms.
+/// Features of one name share a weight, so scores whose units differ are all turned into natural
+/// logarithms.
 fn common_unit(lists: &[Sentences]) -> Option<ScoreUnit> {
     let unit = lists.iter().find_map(|own| own.conventions.unit)?;
-    let mut with_score = lists.iter().filter(|own| own.names().any(|name| name == SCORE));
+    let mut with_score = lists
+        .iter()
+        .filter(|own| own.names().any(|name| name == SCORE));
     let is_common = with_score.all(|own| own.conventions.unit == Some(unit));
-    Some(if is_common { unit } else { ScoreUnit::NaturalLog })
+    Some(if is_common {
+        unit
+    } else {
+        ScoreUnit::NaturalLog
+    })
 }
 
 /// Checks the lists to learn on, and records in the recipe what new lists are held to.
@@ -41,7 +56,9 @@ pub fn learn(lists: &mut [Sentences], files: &ListFiles, recipe: &mut Recipe) ->
     for (own, path) in lists.iter().zip(&files.paths) {
         let survey = Survey::of(&own.list, own.conventions.absence, &contested);
         for name in survey.scores_with_holes() {
-            survey.check_on_every_line(name, |entry| Provenance::of(entry).line).in_file(path)?;
+            survey
+                .check_on_every_line(name, |entry| Provenance::of(entry).line)
+                .in_file(path)?;
         }
         recipe.needs.push(survey.needs());
     }
@@ -98,7 +115,11 @@ impl Expectation {
         is_last: bool,
     ) -> Result<()> {
         if own.list.hypotheses() == 0 {
-            return if is_last && self.has_begun { self.check_lacking(own, survey, true) } else { Ok(()) };
+            return if is_last && self.has_begun {
+                self.check_lacking(own, survey, true)
+            } else {
+                Ok(())
+            };
         }
         if !self.unseen.is_empty() {
             self.check_lacking(own, survey, is_last)?;
@@ -106,12 +127,23 @@ impl Expectation {
         let is_weighed = |name: &str| learned.get(name) == Some(&true);
         let mut scores: Vec<&str> = Vec::new();
         match &self.needs {
-            Some(needs) => {
-                scores.extend(needs.iter().filter(|(_, need)| **need == Need::EveryLine).map(|(name, _)| name.as_str()))
-            }
-            None => scores.extend(survey.scores_with_holes().into_iter().filter(|name| is_weighed(name))),
+            Some(needs) => scores.extend(
+                needs
+                    .iter()
+                    .filter(|(_, need)| **need == Need::EveryLine)
+                    .map(|(name, _)| name.as_str()),
+            ),
+            None => scores.extend(
+                survey
+                    .scores_with_holes()
+                    .into_iter()
+                    .filter(|name| is_weighed(name)),
+            ),
         }
-        for name in scores.into_iter().filter(|name| learned.get(*name) != Some(&false)) {
+        for name in scores
+            .into_iter()
+            .filter(|name| learned.get(*name) != Some(&false))
+        {
             survey.check_on_every_line(name, |entry| Provenance::of(entry).line)?;
         }
         if let Some(in_learning) = self.own.as_ref().filter(|_| !self.has_begun) {
@@ -136,33 +168,65 @@ impl FeatureCheck {
     pub fn new(learned: IndexMap<String, bool>, recipe: &Recipe) -> Self {
         let mut of_lists = Vec::new();
         for at in 0..recipe.origins.len().max(1) {
-            let title = recipe.origins.get(at).map_or("the list".to_owned(), |origin| format!("the list `{origin}`"));
+            let title = recipe
+                .origins
+                .get(at)
+                .map_or("the list".to_owned(), |origin| {
+                    format!("the list `{origin}`")
+                });
             let needs = recipe.needs.get(at).cloned();
             let own = recipe.listed.get(at).cloned();
             let mut unseen: Vec<String> = match (&needs, &own) {
                 (Some(needs), _) => needs.keys().cloned().collect(),
                 (None, Some(own)) => own.clone(),
-                (None, None) => learned.keys().filter(|_| recipe.origins.is_empty()).cloned().collect(),
+                (None, None) => learned
+                    .keys()
+                    .filter(|_| recipe.origins.is_empty())
+                    .cloned()
+                    .collect(),
             };
             unseen.retain(|name| !name.starts_with(PREFIX) && learned.get(name) != Some(&false));
-            of_lists.push(Expectation { title, needs, own, unseen, has_begun: false });
+            of_lists.push(Expectation {
+                title,
+                needs,
+                own,
+                unseen,
+                has_begun: false,
+            });
         }
-        Self { learned, score_unit: recipe.score_unit, of_lists, has_seen_unweighted: false }
+        Self {
+            learned,
+            score_unit: recipe.score_unit,
+            of_lists,
+            has_seen_unweighted: false,
+        }
     }
 
-    /// Takes the lists before they are merged, whole or in batches. Their scores get the unit that was learned.
-    pub fn conform(&mut self, lists: &mut [Sentences], files: &ListFiles, is_last: bool) -> Result<()> {
+    /// Takes the lists before they are merged, whole or in batches. Their scores get the unit that
+    /// was learned.
+    pub fn conform(
+        &mut self,
+        lists: &mut [Sentences],
+        files: &ListFiles,
+        is_last: bool,
+    ) -> Result<()> {
         convert_scores(lists, files, self.score_unit);
         let contested = contested(lists);
         for ((expectation, own), path) in self.of_lists.iter_mut().zip(&*lists).zip(&files.paths) {
             let survey = Survey::of(&own.list, own.conventions.absence, &contested);
-            expectation.check(own, &survey, &self.learned, is_last).in_file(path)?;
+            expectation
+                .check(own, &survey, &self.learned, is_last)
+                .in_file(path)?;
         }
         Ok(())
     }
 
     /// Names the features that have no weight, once.
-    pub fn see_unweighted(&mut self, merged: &MergedList, has_weight: impl Fn(&str) -> bool) -> Result<()> {
+    pub fn see_unweighted(
+        &mut self,
+        merged: &MergedList,
+        has_weight: impl Fn(&str) -> bool,
+    ) -> Result<()> {
         let list = &merged.list;
         if list.hypotheses() == 0 || std::mem::replace(&mut self.has_seen_unweighted, true) {
             return Ok(());
@@ -179,7 +243,9 @@ impl FeatureCheck {
             );
         } else if !unweighted.is_empty() {
             let names = unweighted.join(", ").replace(&file_column(""), "");
-            log::warn!("these features of the list have no learned weight, and are ignored: {names}");
+            log::warn!(
+                "these features of the list have no learned weight, and are ignored: {names}"
+            );
         }
         Ok(())
     }

@@ -22,7 +22,9 @@ pub struct ListFiles {
 }
 
 /// The first run format has one path.
-fn one_or_more<'de, D: Deserializer<'de>>(stored: D) -> std::result::Result<Vec<PathBuf>, D::Error> {
+fn one_or_more<'de, D: Deserializer<'de>>(
+    stored: D,
+) -> std::result::Result<Vec<PathBuf>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
     enum Paths {
@@ -45,21 +47,38 @@ pub fn file_column(name: &str) -> String {
 
 impl ListFiles {
     pub fn describe(&self) -> String {
-        self.paths.iter().map(|path| files::text_of(path)).collect::<Vec<_>>().join(", ")
+        self.paths
+            .iter()
+            .map(|path| files::text_of(path))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     /// One list needs no name. Lists whose paths have the same words are numbered.
     pub fn origins(&self) -> Vec<String> {
-        self.telling_words().unwrap_or_else(|| (1..=self.paths.len()).map(|number| number.to_string()).collect())
+        self.telling_words().unwrap_or_else(|| {
+            (1..=self.paths.len())
+                .map(|number| number.to_string())
+                .collect()
+        })
     }
 
-    /// The words of each path that not all paths have: `beam` and `llm` for `dev.beam.txt` and `dev.llm.txt`, and so
-    /// for the test lists too.
+    /// The words of each path that not all paths have: `beam` and `llm` for `dev.beam.txt` and
+    /// `dev.llm.txt`, and so for the test lists too.
     fn telling_words(&self) -> Option<Vec<String>> {
-        let [first, _, ..] = &self.paths[..] else { return Some(Vec::new()) };
-        let folder = first.ancestors().skip(1).find(|folder| self.paths.iter().all(|path| path.starts_with(folder)));
+        let [first, _, ..] = &self.paths[..] else {
+            return Some(Vec::new());
+        };
+        let folder = first
+            .ancestors()
+            .skip(1)
+            .find(|folder| self.paths.iter().all(|path| path.starts_with(folder)));
         let words = |path: &PathBuf| -> Vec<String> {
-            let own = files::text_of(folder.and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(path));
+            let own = files::text_of(
+                folder
+                    .and_then(|folder| path.strip_prefix(folder).ok())
+                    .unwrap_or(path),
+            );
             own.split(|letter: char| !letter.is_alphanumeric())
                 .filter(|word| !word.is_empty())
                 .map(Into::into)
@@ -67,10 +86,16 @@ impl ListFiles {
         };
         let all: Vec<Vec<String>> = self.paths.iter().map(words).collect();
         let name = |own: &Vec<String>| {
-            let telling = own.iter().filter(|word| !all.iter().all(|other| other.contains(word)));
+            let telling = own
+                .iter()
+                .filter(|word| !all.iter().all(|other| other.contains(word)));
             let name = telling.map(String::as_str).collect::<Vec<_>>().join("-");
             // As that of `gpt-4.txt` is beside `gpt-4-turbo.txt`.
-            if name.is_empty() { "base".to_owned() } else { name }
+            if name.is_empty() {
+                "base".to_owned()
+            } else {
+                name
+            }
         };
         let names: Vec<String> = all.iter().map(name).collect();
         (BTreeSet::from_iter(&names).len() == names.len()).then_some(names)
@@ -80,54 +105,83 @@ impl ListFiles {
         let mut seen = BTreeSet::new();
         let count = self.paths.len();
         if let Some(path) = self.paths.iter().find(|path| !seen.insert(*path)) {
-            refuse!(format!("the list {} is named twice", path.display()), "name it once");
+            refuse!(
+                format!("the list {} is named twice", path.display()),
+                "name it once"
+            );
         }
         if let Some((name, files)) = self.numbers.iter().find(|(_, files)| files.len() != count) {
             refuse!(
-                format!("the feature `{name}` has {} file(s) of numbers for {count} list(s)", files.len()),
+                format!(
+                    "the feature `{name}` has {} file(s) of numbers for {count} list(s)",
+                    files.len()
+                ),
                 "give `--feature-file {name}=FILE` once for each list, in the order of the lists"
             );
         }
         Ok(())
     }
 
-    /// These files in the order of the lists that weights were learned on. `columns` names the weights.
+    /// These files in the order of the lists that weights were learned on. `columns` names the
+    /// weights.
     pub fn matched(&self, origins: &[String], columns: &[String]) -> Result<Self> {
         self.check()?;
-        let mut of_files = columns.iter().filter_map(|column| column.strip_prefix(&file_column("")));
+        let mut of_files = columns
+            .iter()
+            .filter_map(|column| column.strip_prefix(&file_column("")));
         if let Some(name) = of_files.find(|name| !self.numbers.contains_key(*name)) {
             refuse!(
                 "the weights have the feature `{name}`, which came from a file of numbers",
-                "give this list's with `--feature-file {name}=FILE`, or a test list's with `--test-feature-file {name}=FILE`"
+                "give this list's with `--feature-file {name}=FILE`, or a test list's with \
+                 `--test-feature-file {name}=FILE`"
             );
         }
         let own = self.origins();
         let telling = self.telling_words().unwrap_or_default();
-        let order: Vec<usize> =
-            origins.iter().filter_map(|origin| telling.iter().position(|name| name == origin)).collect();
+        let order: Vec<usize> = origins
+            .iter()
+            .filter_map(|origin| telling.iter().position(|name| name == origin))
+            .collect();
         if own.len() != origins.len() || !order.is_empty() && order.len() != origins.len() {
             let describe = |names: &[String]| match names.len() {
                 0 => "one list".to_owned(),
                 count => format!("{count} lists ({})", names.join(", ")),
             };
             refuse!(
-                format!("the weights were learned on {}, not on {}", describe(origins), describe(&own)),
+                format!(
+                    "the weights were learned on {}, not on {}",
+                    describe(origins),
+                    describe(&own)
+                ),
                 "give a list from each of the same systems, in files that are named alike"
             );
         } else if order.is_empty() {
             // Lists that no word tells apart were numbered in learning too.
             if own != origins {
-                let names = if telling.is_empty() { self.describe() } else { own.join(", ") };
+                let names = if telling.is_empty() {
+                    self.describe()
+                } else {
+                    own.join(", ")
+                };
                 ids::refuse_unknown_names(&names, &origins.join(", "))?;
             }
             return Ok(self.clone());
         }
         let ordered = |paths: &Vec<PathBuf>| order.iter().map(|&at| paths[at].clone()).collect();
-        let numbers = self.numbers.iter().map(|(name, files)| (name.clone(), ordered(files))).collect();
-        Ok(Self { paths: ordered(&self.paths), numbers, ..*self })
+        let numbers = self
+            .numbers
+            .iter()
+            .map(|(name, files)| (name.clone(), ordered(files)))
+            .collect();
+        Ok(Self {
+            paths: ordered(&self.paths),
+            numbers,
+            ..*self
+        })
     }
 
-    /// Makes sentences of the blank lines that end the references, as far as these lists translate them.
+    /// Makes sentences of the blank lines that end the references, as far as these lists translate
+    /// them.
     pub fn extend(&self, corpus: &mut Corpus) -> Result<()> {
         // Looking ahead would use up a pipe.
         for path in self.paths.iter().filter(|path| path.is_file()) {
@@ -136,8 +190,13 @@ impl ListFiles {
             }
             let sentences = corpus.len() + corpus.blank_tail;
             let plain = LinesPerSentence::Typed(self.lines_per_sentence);
-            let expected = Expected { sentences: Some(sentences), text_only: true, ..Expected::default() };
-            // A list that cannot be read is refused when it is loaded, which may read it in another way.
+            let expected = Expected {
+                sentences: Some(sentences),
+                text_only: true,
+                ..Expected::default()
+            };
+            // A list that cannot be read is refused when it is loaded, which may read it in another
+            // way.
             if let Ok(list) = OpenList::new(path, plain, NumberFiles::default(), expected) {
                 list.extend(corpus).in_file(path)?;
             }
@@ -145,16 +204,32 @@ impl ListFiles {
         Ok(())
     }
 
-    pub(super) fn open<'a>(&self, plain: LinesPerSentence, expected: Expected<'a>) -> Result<Vec<OpenList<'a>>> {
+    pub(super) fn open<'a>(
+        &self,
+        plain: LinesPerSentence,
+        expected: Expected<'a>,
+    ) -> Result<Vec<OpenList<'a>>> {
         self.check()?;
         let open = |(at, path): (usize, &PathBuf)| {
-            let numbers = NumberFiles::open(self.numbers.iter().map(|(name, files)| (&**name, &*files[at])))?;
+            let numbers = NumberFiles::open(
+                self.numbers
+                    .iter()
+                    .map(|(name, files)| (&**name, &*files[at])),
+            )?;
             OpenList::new(path, plain, numbers, expected)
         };
-        let lists: Vec<OpenList> = self.paths.iter().enumerate().map(open).collect::<Result<_>>()?;
+        let lists: Vec<OpenList> = self
+            .paths
+            .iter()
+            .enumerate()
+            .map(open)
+            .collect::<Result<_>>()?;
         let is_typed = matches!(plain, LinesPerSentence::Typed(Some(_)));
         if is_typed && lists.iter().all(|list| list.lines_per_sentence.is_none()) {
-            log::warn!("--lines-per-sentence has no effect on {}, which has ids of its own", self.describe());
+            log::warn!(
+                "--lines-per-sentence has no effect on {}, which has ids of its own",
+                self.describe()
+            );
         }
         Ok(lists)
     }
@@ -174,7 +249,10 @@ mod tests {
             ("/x/de-en.txt /x/en-de.txt", "1 2"),
             ("/x/dev.txt", ""),
         ] {
-            let files = ListFiles { paths: paths.split(' ').map(Into::into).collect(), ..ListFiles::default() };
+            let files = ListFiles {
+                paths: paths.split(' ').map(Into::into).collect(),
+                ..ListFiles::default()
+            };
             assert_eq!(files.origins().join(" "), names);
         }
     }

@@ -1,5 +1,6 @@
-//! Gathers the evidence on whether a streamed list's sentences will be printed on the lines where they belong.
-//! No references count them here, so the ids are all there is, with a source or another list as a witness.
+//! Gathers the evidence on whether a streamed list's sentences will be printed on the lines where
+//! they belong. No references count them here, so the ids are all there is, with a source or
+//! another list as a witness.
 
 use super::files::ListFiles;
 use crate::check::lists::ids::{self, Numbering};
@@ -30,16 +31,29 @@ pub struct LineUp<'a> {
 impl<'a> LineUp<'a> {
     pub fn new(files: &'a ListFiles, has_source: bool, prints_ids: bool) -> Self {
         let lists = files.paths.iter().map(|_| Seen::default()).collect();
-        Self { files, lists, sentences: 0, has_source, source_ends_in_text: false, prints_ids }
+        Self {
+            files,
+            lists,
+            sentences: 0,
+            has_source,
+            source_ends_in_text: false,
+            prints_ids,
+        }
     }
 
     /// Takes each list's hypotheses of the next sentence.
-    pub fn add_sentence<'c>(&mut self, of_lists: impl Iterator<Item = &'c Candidates>, source: Option<&str>) {
+    pub fn add_sentence<'c>(
+        &mut self,
+        of_lists: impl Iterator<Item = &'c Candidates>,
+        source: Option<&str>,
+    ) {
         for (seen, candidates) in self.lists.iter_mut().zip(of_lists) {
             let is_missing = candidates.is_empty() && source != Some("");
             seen.lacks_first |= is_missing && self.sentences == 0;
             seen.missing += usize::from(is_missing);
-            seen.ends_in_text = candidates.iter().any(|entry| !entry.text.trim_ascii().is_empty());
+            seen.ends_in_text = candidates
+                .iter()
+                .any(|entry| !entry.text.trim_ascii().is_empty());
         }
         self.source_ends_in_text = source.is_some_and(|text| !text.is_empty());
         self.sentences += 1;

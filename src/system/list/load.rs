@@ -43,11 +43,19 @@ fn read(
     corpus: &Corpus,
     scoring: &Scoring,
 ) -> Result<Vec<Sentences>> {
-    let listed: Vec<String> = scoring.precomputed().map(|supplied| supplied.name.clone()).collect();
+    let listed: Vec<String> = scoring
+        .precomputed()
+        .map(|supplied| supplied.name.clone())
+        .collect();
     // Human scores, say, may exist for some hypotheses alone.
     let metrics = MetricSet::new(scoring)?;
     let mut unused = listed.clone();
-    unused.retain(|name| metrics.supplied().iter().all(|supplied| supplied.name != *name));
+    unused.retain(|name| {
+        metrics
+            .supplied()
+            .iter()
+            .all(|supplied| supplied.name != *name)
+    });
     let expected = Expected {
         sentences: Some(corpus.len()),
         listed: &listed,
@@ -59,21 +67,33 @@ fn read(
     let mut lists = Vec::new();
     for (list, path) in files.open(plain, expected)?.into_iter().zip(&files.paths) {
         let mut own = list.read_all(corpus)?;
-        let missing = nbest::check_complete(&mut own.list, corpus.len(), |_| false).in_file(path)?;
+        let missing =
+            nbest::check_complete(&mut own.list, corpus.len(), |_| false).in_file(path)?;
         if let Some(first) = missing.first().filter(|_| files.paths.len() > 1) {
-            log::warn!("{} has no entry for {} sentence(s); the first is id {first}", path.display(), missing.len());
+            log::warn!(
+                "{} has no entry for {} sentence(s); the first is id {first}",
+                path.display(),
+                missing.len()
+            );
         }
         lists.push(own);
     }
     Ok(lists)
 }
 
-fn merge_whole(mut lists: Vec<Sentences>, files: &ListFiles, recipe: &Recipe, corpus: &Corpus) -> Result<MergedList> {
+fn merge_whole(
+    mut lists: Vec<Sentences>,
+    files: &ListFiles,
+    recipe: &Recipe,
+    corpus: &Corpus,
+) -> Result<MergedList> {
     for own in &mut lists {
         own.conventions.make_dense(&mut own.list);
     }
     let mut merged = merge(lists, files, &recipe.origins)?;
-    nbest::warn_of_missing(&Vec::from_iter((0..corpus.len()).filter(|&id| merged.places[id].is_empty())));
+    nbest::warn_of_missing(&Vec::from_iter(
+        (0..corpus.len()).filter(|&id| merged.places[id].is_empty()),
+    ));
     merged.mark_runaways(&corpus.sources);
     let mut runaways = Runaways::default();
     runaways.add(&merged);
@@ -81,14 +101,33 @@ fn merge_whole(mut lists: Vec<Sentences>, files: &ListFiles, recipe: &Recipe, co
     Ok(merged)
 }
 
-fn with_features(merged: MergedList, recipe: Recipe, mut features: Features, corpus: &Corpus) -> Result<LoadedList> {
-    let MergedList { mut list, places, .. } = merged;
-    if recipe.added.iter().any(|feature| feature.metric().is_some()) {
+fn with_features(
+    merged: MergedList,
+    recipe: Recipe,
+    mut features: Features,
+    corpus: &Corpus,
+) -> Result<LoadedList> {
+    let MergedList {
+        mut list, places, ..
+    } = merged;
+    if recipe
+        .added
+        .iter()
+        .any(|feature| feature.metric().is_some())
+    {
         let names: Vec<String> = recipe.added.iter().map(Feature::to_string).collect();
-        log::info!("computing {} for {} hypotheses", names.join(", "), list.hypotheses());
+        log::info!(
+            "computing {} for {} hypotheses",
+            names.join(", "),
+            list.hypotheses()
+        );
     }
     features.add_to(&mut list, &places, &corpus.sources)?;
-    features.finish().map(|()| LoadedList { list, places, recipe })
+    features.finish().map(|()| LoadedList {
+        list,
+        places,
+        recipe,
+    })
 }
 
 impl ListSettings {
@@ -120,19 +159,28 @@ impl ListSettings {
         }
         let columns = merged.list.layout.short_names();
         let among_columns = |own: &Option<FxHashSet<String>>| {
-            columns.iter().filter(|name| own.as_ref().is_some_and(|own| own.contains(*name))).cloned().collect()
+            columns
+                .iter()
+                .filter(|name| own.as_ref().is_some_and(|own| own.contains(*name)))
+                .cloned()
+                .collect()
         };
         recipe.listed = merged.own_features.iter().map(among_columns).collect();
-        suitability::accept(&mut scorers.scoring, corpus, merged.list.first_best(), Purpose::Tuning)
-            .in_file(self.files.describe())?;
+        suitability::accept(
+            &mut scorers.scoring,
+            corpus,
+            merged.list.first_best(),
+            Purpose::Tuning,
+        )
+        .in_file(self.files.describe())?;
         recipe.use_text_settings(&scorers.scoring);
         let features = Features::new(&recipe, scorers.clone())?;
         with_features(merged, recipe, features, corpus)
     }
 }
 
-/// Another list, of another corpus, with the origins and added features of a recipe and the columns that were tuned.
-/// So the tuned weights apply to it as they are.
+/// Another list, of another corpus, with the origins and added features of a recipe and the columns
+/// that were tuned. So the tuned weights apply to it as they are.
 pub fn load_further(
     files: &ListFiles,
     recipe: Recipe,
@@ -145,14 +193,27 @@ pub fn load_further(
     recipe.check_source(!corpus.sources.is_empty())?;
     let files = files.matched(&recipe.origins, &columns)?;
     let features = Features::new(&recipe, scorers)?;
-    let plain = LinesPerSentence::OfTestList { sentences: corpus.len(), of_development: files.lines_per_sentence };
+    let plain = LinesPerSentence::OfTestList {
+        sentences: corpus.len(),
+        of_development: files.lines_per_sentence,
+    };
     let mut lists = read(&files, plain, &recipe, corpus, &scoring)?;
-    let check = &mut FeatureCheck::new(columns.iter().map(|name| (name.clone(), true)).collect(), &recipe);
+    let check = &mut FeatureCheck::new(
+        columns.iter().map(|name| (name.clone(), true)).collect(),
+        &recipe,
+    );
     check.conform(&mut lists, &files, true)?;
     let merged = merge_whole(lists, &files, &recipe, corpus)?;
-    check.see_unweighted(&merged, |name| columns.iter().any(|column| column == name)).in_file(files.describe())?;
-    suitability::accept(&mut scoring.clone(), corpus, merged.list.first_best(), Purpose::Scoring)
+    check
+        .see_unweighted(&merged, |name| columns.iter().any(|column| column == name))
         .in_file(files.describe())?;
+    suitability::accept(
+        &mut scoring.clone(),
+        corpus,
+        merged.list.first_best(),
+        Purpose::Scoring,
+    )
+    .in_file(files.describe())?;
     let mut loaded = with_features(merged, recipe, features, corpus)?;
     arrange(&mut loaded.list, tuned);
     Ok(loaded)

@@ -20,21 +20,33 @@ const TIE: f64 = 1e-12;
 pub struct Mbr {
     pub consensus: Consensus,
     pub weighting: Option<Weighting>,
-    /// How many hypotheses of each sentence take part: the reranker's best, or else each list's first.
+    /// How many hypotheses of each sentence take part: the reranker's best, or else each list's
+    /// first.
     pub keep: Option<usize>,
     pub reranker: Option<Reranker>,
 }
 
 /// The places of the `count` best of these means.
-fn best_means(metrics: &MetricSet, means: &[f64], count: usize, is_runaway: impl Fn(usize) -> bool) -> Vec<usize> {
+fn best_means(
+    metrics: &MetricSet,
+    means: &[f64],
+    count: usize,
+    is_runaway: impl Fn(usize) -> bool,
+) -> Vec<usize> {
     let mut gains: Vec<f64> = means.iter().map(|&mean| metrics.gain(0, mean)).collect();
-    let top = (0..gains.len()).filter(|&at| !is_runaway(at)).map(|at| gains[at]).fold(f64::NEG_INFINITY, f64::max);
-    gains.iter_mut().filter(|gain| **gain >= top - TIE).for_each(|gain| *gain = top);
+    let top = (0..gains.len())
+        .filter(|&at| !is_runaway(at))
+        .map(|at| gains[at])
+        .fold(f64::NEG_INFINITY, f64::max);
+    gains
+        .iter_mut()
+        .filter(|gain| **gain >= top - TIE)
+        .for_each(|gain| *gain = top);
     best_rows(&gains, count, is_runaway)
 }
 
-/// The row that plain MBR picks in each sentence, as `pmo mbr` does; none where a sentence has no hypothesis.
-/// `runaways` has the rows of each sentence's runaways.
+/// The row that plain MBR picks in each sentence, as `pmo mbr` does; none where a sentence has no
+/// hypothesis. `runaways` has the rows of each sentence's runaways.
 pub fn mbr_picks(
     list: &NbestList,
     runaways: &[Vec<usize>],
@@ -49,7 +61,8 @@ pub fn mbr_picks(
     Ok(means.iter().zip(runaways).map(pick).collect())
 }
 
-/// The first `count` rows of each list. A runaway among them is not counted, so that some row can be chosen.
+/// The first `count` rows of each list. A runaway among them is not counted, so that some row can
+/// be chosen.
 fn first_rows(places: &[Place], count: usize) -> Vec<usize> {
     let mut rows = Vec::new();
     let mut taken = 0;
@@ -70,51 +83,100 @@ impl Mbr {
     fn kept_rows(&mut self, batch: &mut Batch, files: &ListFiles) -> Result<Vec<Vec<usize>>> {
         let keep = self.keep.unwrap_or(usize::MAX);
         let Some(reranker) = &mut self.reranker else {
-            return Ok(batch.merged.places.iter().map(|places| first_rows(places, keep)).collect());
+            return Ok(batch
+                .merged
+                .places
+                .iter()
+                .map(|places| first_rows(places, keep))
+                .collect());
         };
         let scores = reranker.score(batch, files)?;
-        let best = |(scores, places): (&Vec<f64>, &Vec<Place>)| best_rows(scores, keep, |row| places[row].is_runaway);
+        let best = |(scores, places): (&Vec<f64>, &Vec<Place>)| {
+            best_rows(scores, keep, |row| places[row].is_runaway)
+        };
         let mut kept: Vec<_> = scores.iter().zip(&batch.merged.places).map(best).collect();
         kept.iter_mut().for_each(|rows| rows.sort_unstable());
         Ok(kept)
     }
 
-    fn rank(&mut self, batch: &mut Batch, files: &ListFiles, count: usize) -> Result<Vec<Vec<Ranked>>> {
-        let logits = self.weighting.as_mut().map(|weighting| weighting.logits(batch, files));
+    fn rank(
+        &mut self,
+        batch: &mut Batch,
+        files: &ListFiles,
+        count: usize,
+    ) -> Result<Vec<Vec<Ranked>>> {
+        let logits = self
+            .weighting
+            .as_mut()
+            .map(|weighting| weighting.logits(batch, files));
         let logits = logits.transpose().in_file(files.describe())?;
         let kept = self.kept_rows(batch, files)?;
         let support = |(at, rows): (usize, &Vec<usize>)| {
             let logit = |row: usize| logits.as_ref().map_or(0.0, |logits| logits[at][row]);
-            let top = rows.iter().map(|&row| logit(row)).fold(f64::NEG_INFINITY, f64::max);
-            let weighted =
-                rows.iter().map(|&row| (batch.merged.list.sentences[at].get(row).text, (logit(row) - top).exp()));
+            let top = rows
+                .iter()
+                .map(|&row| logit(row))
+                .fold(f64::NEG_INFINITY, f64::max);
+            let weighted = rows.iter().map(|&row| {
+                (
+                    batch.merged.list.sentences[at].get(row).text,
+                    (logit(row) - top).exp(),
+                )
+            });
             Support::weighted(batch.sources.get(at).map_or("", String::as_str), weighted)
         };
-        let means = self.consensus.scores(&kept.iter().enumerate().map(support).collect::<Vec<_>>())?;
+        let means = self
+            .consensus
+            .scores(&kept.iter().enumerate().map(support).collect::<Vec<_>>())?;
         let mut ranked = Vec::new();
         for ((rows, means), places) in kept.iter().zip(&means).zip(&batch.merged.places) {
-            let best = best_means(self.consensus.metrics(), means, count, |at| places[rows[at]].is_runaway);
+            let best = best_means(self.consensus.metrics(), means, count, |at| {
+                places[rows[at]].is_runaway
+            });
             ranked.push(best.into_iter().map(|at| (rows[at], means[at])).collect());
         }
         Ok(ranked)
     }
 
     /// Prints each sentence's consensus translation, as the list streams by.
-    pub fn run(mut self, files: &ListFiles, source: Option<&Path>, output: Output, out: &mut dyn Write) -> Result<()> {
+    pub fn run(
+        mut self,
+        files: &ListFiles,
+        source: Option<&Path>,
+        output: Output,
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let (files, origins, mut totals) = match &self.reranker {
-            Some(reranker) => {
-                (reranker.matched(files, source.is_some())?, reranker.recipe.origins.clone(), reranker.recipe.totals())
-            }
+            Some(reranker) => (
+                reranker.matched(files, source.is_some())?,
+                reranker.recipe.origins.clone(),
+                reranker.recipe.totals(),
+            ),
             None => (files.clone(), files.origins(), Totals::IfPresent),
         };
-        if self.weighting.as_ref().is_some_and(|weighting| weighting.is_of_total(&files)) {
+        if self
+            .weighting
+            .as_ref()
+            .is_some_and(|weighting| weighting.is_of_total(&files))
+        {
             totals = Totals::Required;
         }
         let text_only = self.reranker.is_none() && self.weighting.is_none();
-        let mut batches =
-            Batches::open(&files, &origins, source, output, Expected { totals, text_only, ..Expected::default() })?;
+        let mut batches = Batches::open(
+            &files,
+            &origins,
+            source,
+            output,
+            Expected {
+                totals,
+                text_only,
+                ..Expected::default()
+            },
+        )?;
         let mut printer = Printer::new(output, &origins);
-        while let Some(mut batch) = batches.next_batch(self.reranker.as_mut().map(|reranker| &mut reranker.check))? {
+        while let Some(mut batch) =
+            batches.next_batch(self.reranker.as_mut().map(|reranker| &mut reranker.check))?
+        {
             let ranked = self.rank(&mut batch, &files, output.hypotheses())?;
             printer.output.detokenize = self.consensus.subwords();
             printer.print(&batch, &ranked, out)?;

@@ -66,7 +66,8 @@ struct Choices {
 
 impl Choices {
     fn eligible_rows(&self, sentence: usize) -> impl Iterator<Item = usize> {
-        (0..self.list.sentences[sentence].len()).filter(move |row| self.runaways[sentence].binary_search(row).is_err())
+        (0..self.list.sentences[sentence].len())
+            .filter(move |row| self.runaways[sentence].binary_search(row).is_err())
     }
 
     /// The row with the highest model score, the first on ties.
@@ -75,7 +76,9 @@ impl Choices {
         if self.runaways[sentence].is_empty() {
             return candidates.best(dense, sparse).map(|(row, _)| row);
         }
-        let (position, _) = candidates.select(self.eligible_rows(sentence)).best(dense, sparse)?;
+        let (position, _) = candidates
+            .select(self.eligible_rows(sentence))
+            .best(dense, sparse)?;
         self.eligible_rows(sentence).nth(position)
     }
 }
@@ -99,12 +102,24 @@ pub struct NewList<'a> {
 impl FixedList {
     pub fn new(settings: &ListSettings, loaded: LoadedList) -> Result<Self> {
         let (start, near_start) = settings.start.weights(&loaded)?;
-        let LoadedList { list, places, recipe } = loaded;
-        let runaways = places.iter().map(|own| (0..own.len()).filter(|&row| own[row].is_runaway).collect()).collect();
+        let LoadedList {
+            list,
+            places,
+            recipe,
+        } = loaded;
+        let runaways = places
+            .iter()
+            .map(|own| (0..own.len()).filter(|&row| own[row].is_runaway).collect())
+            .collect();
         let hash = |candidates| xxh3_64(&stored_list::encode_sentence(candidates)).to_le_bytes();
         let hashes: Vec<u8> = list.sentences.par_iter().flat_map_iter(hash).collect();
-        let stored =
-            Stored { layout: list.layout.clone(), start, near_start, list_fingerprint: xxh3_64(&hashes), recipe };
+        let stored = Stored {
+            layout: list.layout.clone(),
+            start,
+            near_start,
+            list_fingerprint: xxh3_64(&hashes),
+            recipe,
+        };
         Ok(Self {
             settings: settings.clone(),
             stored,
@@ -114,7 +129,12 @@ impl FixedList {
     }
 
     pub fn restore(settings: &ListSettings, stored: serde_json::Value) -> Result<Self> {
-        Ok(Self { settings: settings.clone(), stored: serde_json::from_value(stored)?, choices: None, baselines: None })
+        Ok(Self {
+            settings: settings.clone(),
+            stored: serde_json::from_value(stored)?,
+            choices: None,
+            baselines: None,
+        })
     }
 
     /// Format 1 stores none, and its features need no settings.
@@ -127,8 +147,10 @@ impl FixedList {
     }
 
     fn render(&self, weights: &Weights) -> Result<String> {
-        let named =
-            NamedWeights { features: self.stored.recipe.to_record(), ..NamedWeights::new(self.layout(), weights) };
+        let named = NamedWeights {
+            features: self.stored.recipe.to_record(),
+            ..NamedWeights::new(self.layout(), weights)
+        };
         Ok(serde_json::to_string_pretty(&named)? + "\n")
     }
 }
@@ -147,7 +169,11 @@ impl System for FixedList {
     }
 
     fn untuned_name(&self) -> &'static str {
-        if matches!(self.settings.start, ListStart::File(_)) { "untuned" } else { baselines::FIRST_BEST }
+        if matches!(self.settings.start, ListStart::File(_)) {
+            "untuned"
+        } else {
+            baselines::FIRST_BEST
+        }
     }
 
     fn is_exhaustive(&self) -> bool {
@@ -155,12 +181,23 @@ impl System for FixedList {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        let has_outside_features = self.stored.recipe.runs_programs() || !self.settings.files.numbers.is_empty();
-        let or_features = if has_outside_features { ", or the numbers from a feature's program or file," } else { "" };
+        let has_outside_features =
+            self.stored.recipe.runs_programs() || !self.settings.files.numbers.is_empty();
+        let or_features = if has_outside_features {
+            ", or the numbers from a feature's program or file,"
+        } else {
+            ""
+        };
         Fingerprint::default()
             .setting("added features", &self.settings.features)
-            .contents(self.describe() + or_features, (self.layout(), self.stored.list_fingerprint))
-            .command("the command of a feature's program", &self.stored.recipe.commands)
+            .contents(
+                self.describe() + or_features,
+                (self.layout(), self.stored.list_fingerprint),
+            )
+            .command(
+                "the command of a feature's program",
+                &self.stored.recipe.commands,
+            )
     }
 
     fn describe(&self) -> String {
@@ -176,9 +213,14 @@ impl System for FixedList {
     }
 
     fn decoder(&self, _: &Corpus, _: &Path) -> Result<Box<dyn Decoder>> {
-        let choices =
-            self.choices.clone().ok_or_else(|| Error::new(format!("{} has not been read", self.describe())))?;
-        Ok(Box::new(ListDecoder { given: vec![false; choices.list.sentences.len()], choices }))
+        let choices = self
+            .choices
+            .clone()
+            .ok_or_else(|| Error::new(format!("{} has not been read", self.describe())))?;
+        Ok(Box::new(ListDecoder {
+            given: vec![false; choices.list.sentences.len()],
+            choices,
+        }))
     }
 
     fn for_trial(self: Arc<Self>, _: &mut dyn Write) -> Result<Arc<dyn System>> {
@@ -196,35 +238,62 @@ impl System for FixedList {
     }
 
     fn for_new_list(&self, new: NewList) -> Result<Arc<dyn System>> {
-        let files = ListFiles { lines_per_sentence: self.settings.files.lines_per_sentence, ..new.files.clone() };
+        let files = ListFiles {
+            lines_per_sentence: self.settings.files.lines_per_sentence,
+            ..new.files.clone()
+        };
         let recipe = self.recipe();
         let mut scorers = (new.scorers)();
         recipe.apply_to(&mut scorers.scoring);
-        let loaded = load::load_further(&files, recipe, self.layout(), new.corpus, (new.scorers)())?;
-        let mut system = Self::new(&ListSettings { files, start: ListStart::Zero, ..self.settings.clone() }, loaded)?;
+        let loaded =
+            load::load_further(&files, recipe, self.layout(), new.corpus, (new.scorers)())?;
+        let mut system = Self::new(
+            &ListSettings {
+                files,
+                start: ListStart::Zero,
+                ..self.settings.clone()
+            },
+            loaded,
+        )?;
         system.settings.start = self.settings.start.clone();
         system.stored.start = self.stored.start.clone();
-        system.baselines = Some(Baselines { sources: new.corpus.sources.clone(), scorers });
+        system.baselines = Some(Baselines {
+            sources: new.corpus.sources.clone(),
+            scorers,
+        });
         Ok(Arc::new(system))
     }
 
     fn baselines(&self, start: &Weights) -> Vec<Baseline<'_>> {
-        let Some((choices, baselines)) = self.choices.as_ref().zip(self.baselines.as_ref()) else { return Vec::new() };
-        let list = &choices.list;
-        let first_best = if start != self.starting_weights() || self.untuned_name() != baselines::FIRST_BEST {
-            Some(baselines::first_best(list, baselines::FIRST_BEST))
-        } else {
-            // The weights that ranked the development list may not be those that ranked this one.
-            (!baselines::chooses_firsts(choices, start)).then(|| baselines::first_best(list, "first as listed"))
+        let Some((choices, baselines)) = self.choices.as_ref().zip(self.baselines.as_ref()) else {
+            return Vec::new();
         };
-        first_best.into_iter().chain(baselines.mbr(choices, &self.stored.recipe)).collect()
+        let list = &choices.list;
+        let first_best =
+            if start != self.starting_weights() || self.untuned_name() != baselines::FIRST_BEST {
+                Some(baselines::first_best(list, baselines::FIRST_BEST))
+            } else {
+                // The weights that ranked the development list may not be those that ranked this
+                // one.
+                (!baselines::chooses_firsts(choices, start))
+                    .then(|| baselines::first_best(list, "first as listed"))
+            };
+        first_best
+            .into_iter()
+            .chain(baselines.mbr(choices, &self.stored.recipe))
+            .collect()
     }
 
     fn result_name(&self) -> &'static str {
         "weights.json"
     }
 
-    fn result_files(&self, path: &Path, weights: &Weights, _: &str) -> Result<Vec<(PathBuf, String)>> {
+    fn result_files(
+        &self,
+        path: &Path,
+        weights: &Weights,
+        _: &str,
+    ) -> Result<Vec<(PathBuf, String)>> {
         Ok(vec![(path.to_owned(), self.render(weights)?)])
     }
 }
@@ -244,11 +313,23 @@ impl Decoder for ListDecoder {
                 return Candidates::default();
             }
             let best = self.choices.best(sentence, &weights.dense, &sparse);
-            let others = if std::mem::replace(given, true) { 0 } else { candidates.len() };
-            let others = self.choices.eligible_rows(sentence).take(others).filter(|&row| Some(row) != best);
+            let others = if std::mem::replace(given, true) {
+                0
+            } else {
+                candidates.len()
+            };
+            let others = self
+                .choices
+                .eligible_rows(sentence)
+                .take(others)
+                .filter(|&row| Some(row) != best);
             candidates.select(best.into_iter().chain(others))
         };
-        let chosen = (&list.sentences, &mut self.given).into_par_iter().enumerate().map(choose).collect();
+        let chosen = (&list.sentences, &mut self.given)
+            .into_par_iter()
+            .enumerate()
+            .map(choose)
+            .collect();
         Ok(list.with_sentences(chosen).into())
     }
 }

@@ -29,10 +29,15 @@ impl Output {
 /// A hypothesis' row among its sentence's, and the score to print.
 pub type Ranked = (usize, f64);
 
-/// The `count` rows with the highest scores, best first, and the earlier first on ties. No runaway is among them.
+/// The `count` rows with the highest scores, best first, and the earlier first on ties. No runaway
+/// is among them.
 pub fn best_rows(scores: &[f64], count: usize, is_runaway: impl Fn(usize) -> bool) -> Vec<usize> {
     // Adding 0 turns -0 into 0.
-    let order = |&a: &usize, &b: &usize| (scores[b] + 0.0).total_cmp(&(scores[a] + 0.0)).then(a.cmp(&b));
+    let order = |&a: &usize, &b: &usize| {
+        (scores[b] + 0.0)
+            .total_cmp(&(scores[a] + 0.0))
+            .then(a.cmp(&b))
+    };
     let mut rows: Vec<usize> = (0..scores.len()).filter(|&row| !is_runaway(row)).collect();
     if count < rows.len() {
         rows.select_nth_unstable_by(count, order);
@@ -74,11 +79,22 @@ pub struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(output: Output, origins: &'a [String]) -> Self {
-        Self { output, origins, printed: 0, missing: Vec::new(), with_subwords: vec![0; Subwords::ALL.len()] }
+        Self {
+            output,
+            origins,
+            printed: 0,
+            missing: Vec::new(),
+            with_subwords: vec![0; Subwords::ALL.len()],
+        }
     }
 
     /// `ranked` has each sentence's best hypotheses, best first.
-    pub fn print(&mut self, batch: &Batch, ranked: &[Vec<Ranked>], out: &mut dyn Write) -> Result<()> {
+    pub fn print(
+        &mut self,
+        batch: &Batch,
+        ranked: &[Vec<Ranked>],
+        out: &mut dyn Write,
+    ) -> Result<()> {
         for (at, ranked) in ranked.iter().enumerate() {
             let merged = &batch.merged;
             let number = batch.first + at;
@@ -90,14 +106,27 @@ impl<'a> Printer<'a> {
                     position: Some(place.rank),
                     score: Some(score + 0.0),
                     text,
-                    detokenized: self.output.detokenize.map(|subwords| subwords.join(&squeeze(text))),
+                    detokenized: self
+                        .output
+                        .detokenize
+                        .map(|subwords| subwords.join(&squeeze(text))),
                 }
             };
-            let id = merged.string_ids.get(at).map_or(json!(number), |id| json!(id));
+            let id = merged
+                .string_ids
+                .get(at)
+                .map_or(json!(number), |id| json!(id));
             let best = ranked.first().map(describe).unwrap_or_default();
             if self.output.json {
-                let top = self.output.top.map(|_| ranked.iter().map(describe).collect());
-                writeln!(out, "{}", serde_json::to_string(&JsonSentence { id, best, top })?)?;
+                let top = self
+                    .output
+                    .top
+                    .map(|_| ranked.iter().map(describe).collect());
+                writeln!(
+                    out,
+                    "{}",
+                    serde_json::to_string(&JsonSentence { id, best, top })?
+                )?;
             } else {
                 self.print_line(&id, best.detokenized.as_deref().unwrap_or(best.text), out)?;
             }
@@ -115,17 +144,25 @@ impl<'a> Printer<'a> {
         }
         warn_once("line breaks", || {
             format!(
-                "line breaks in a text are printed as spaces, so that each sentence keeps one line; the first is in id {id}; --json keeps them"
+                "line breaks in a text are printed as spaces, so that each sentence keeps one \
+                 line; the first is in id {id}; --json keeps them"
             )
         });
-        Ok(writeln!(out, "{}", text.replace("\r\n", " ").replace(['\n', '\r'], " "))?)
+        Ok(writeln!(
+            out,
+            "{}",
+            text.replace("\r\n", " ").replace(['\n', '\r'], " ")
+        )?)
     }
 
     pub fn finish(&self) {
         nbest::warn_of_missing(&self.missing);
         for (kind, &count) in Subwords::ALL.iter().zip(&self.with_subwords) {
             if count > 0 && HABIT * count >= self.printed {
-                log::warn!("the translations hold subword marks; join the pieces with `--detokenize {}`", kind.name());
+                log::warn!(
+                    "the translations hold subword marks; join the pieces with `--detokenize {}`",
+                    kind.name()
+                );
             }
         }
     }

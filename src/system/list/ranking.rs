@@ -22,7 +22,8 @@ pub struct Ranking {
     pub is_exact: bool,
 }
 
-/// A hypothesis' features less those of the first in its group, by column, with the same difference in the target.
+/// A hypothesis' features less those of the first in its group, by column, with the same difference
+/// in the target.
 struct Difference {
     values: Vec<(usize, f64)>,
     target: f64,
@@ -31,18 +32,29 @@ struct Difference {
 /// Sparse features follow the `width` dense ones, of which only the first `own` are taken.
 fn feature_difference(a: Entry, b: Entry, own: usize) -> Vec<(usize, f64)> {
     let width = a.dense.len();
-    let dense = (0..own).map(|column| (column, f64::from(a.dense[column]) - f64::from(b.dense[column])));
+    let dense = (0..own).map(|column| {
+        (
+            column,
+            f64::from(a.dense[column]) - f64::from(b.dense[column]),
+        )
+    });
     let mut sparse = std::collections::BTreeMap::new();
     for (entry, sign) in [(a, 1.0), (b, -1.0)] {
         for &(number, value) in entry.sparse {
             *sparse.entry(width + number as usize).or_insert(0.0) += sign * f64::from(value);
         }
     }
-    dense.chain(sparse).filter(|&(_, value)| value != 0.0).collect()
+    dense
+        .chain(sparse)
+        .filter(|&(_, value)| value != 0.0)
+        .collect()
 }
 
 fn product(values: &[(usize, f64)], weights: &[f64]) -> f64 {
-    values.iter().map(|&(column, value)| value * weights[column]).sum()
+    values
+        .iter()
+        .map(|&(column, value)| value * weights[column])
+        .sum()
 }
 
 fn squares(values: &[f64]) -> f64 {
@@ -57,11 +69,17 @@ struct Fit {
     is_determined: bool,
 }
 
-/// By conjugate gradients on the normal equations, which need no matrix however many sparse features there are.
+/// By conjugate gradients on the normal equations, which need no matrix however many sparse
+/// features there are.
 fn least_squares(rows: &[Difference], columns: usize) -> Fit {
     let mut precisions = vec![0.0; columns];
-    rows.iter().flat_map(|row| &row.values).for_each(|&(column, value)| precisions[column] += value * value);
-    precisions.iter_mut().filter(|sum| **sum > 0.0).for_each(|sum| *sum = sum.recip());
+    rows.iter()
+        .flat_map(|row| &row.values)
+        .for_each(|&(column, value)| precisions[column] += value * value);
+    precisions
+        .iter_mut()
+        .filter(|sum| **sum > 0.0)
+        .for_each(|sum| *sum = sum.recip());
     let mut residuals: Vec<f64> = rows.iter().map(|row| row.target).collect();
     let mut weights = vec![0.0; columns];
     let mut direction = vec![0.0; columns];
@@ -70,24 +88,47 @@ fn least_squares(rows: &[Difference], columns: usize) -> Fit {
     for _ in 0..MAX_ITERATIONS {
         let mut gradient = vec![0.0; columns];
         for (row, residual) in rows.iter().zip(&residuals) {
-            row.values.iter().for_each(|&(column, value)| gradient[column] += value * residual);
+            row.values
+                .iter()
+                .for_each(|&(column, value)| gradient[column] += value * residual);
         }
-        let size: f64 = gradient.iter().zip(&precisions).map(|(slope, precision)| slope * slope * precision).sum();
+        let size: f64 = gradient
+            .iter()
+            .zip(&precisions)
+            .map(|(slope, precision)| slope * slope * precision)
+            .sum();
         if size <= 1e-20 * variance {
             break;
         }
         for (column, part) in direction.iter_mut().enumerate() {
             *part = gradient[column] * precisions[column] + size / previous * *part;
         }
-        let changes: Vec<f64> = rows.iter().map(|row| product(&row.values, &direction)).collect();
+        let changes: Vec<f64> = rows
+            .iter()
+            .map(|row| product(&row.values, &direction))
+            .collect();
         let step = size / squares(&changes);
-        weights.iter_mut().zip(&direction).for_each(|(weight, part)| *weight += step * part);
-        residuals.iter_mut().zip(changes).for_each(|(residual, change)| *residual -= step * change);
+        weights
+            .iter_mut()
+            .zip(&direction)
+            .for_each(|(weight, part)| *weight += step * part);
+        residuals
+            .iter_mut()
+            .zip(changes)
+            .for_each(|(residual, change)| *residual -= step * change);
         previous = size;
     }
-    let varying = precisions.iter().filter(|&&precision| precision > 0.0).count();
-    let is_determined = rows.len() >= MIN_FALLS.max(2 * varying) && squares(&residuals) < ROUNDING_VARIANCE * variance;
-    Fit { weights, precisions, is_determined }
+    let varying = precisions
+        .iter()
+        .filter(|&&precision| precision > 0.0)
+        .count();
+    let is_determined = rows.len() >= MIN_FALLS.max(2 * varying)
+        && squares(&residuals) < ROUNDING_VARIANCE * variance;
+    Fit {
+        weights,
+        precisions,
+        is_determined,
+    }
 }
 
 struct RankedList<'a> {
@@ -108,10 +149,17 @@ impl RankedList<'_> {
         let mut values = 0;
         for (candidates, places) in self.list.sentences.iter().zip(self.places) {
             for row in (0..candidates.len()).filter(|&row| places[row].rank < TOP_ROWS) {
-                let Some((other, target)) = target(places, row).filter(|&(other, _)| other != row) else { continue };
-                let difference = feature_difference(candidates.get(row), candidates.get(other), self.own);
+                let Some((other, target)) = target(places, row).filter(|&(other, _)| other != row)
+                else {
+                    continue;
+                };
+                let difference =
+                    feature_difference(candidates.get(row), candidates.get(other), self.own);
                 values += self.own + difference.len();
-                rows.push(Difference { values: difference, target });
+                rows.push(Difference {
+                    values: difference,
+                    target,
+                });
             }
             if values > MAX_VALUES {
                 break;
@@ -147,22 +195,40 @@ impl RankedList<'_> {
             }
             (falls >= MIN_FALLS).then_some((falls, column, sign))
         };
-        let signed = (0..self.list.layout.width()).rev().flat_map(|column| [(column, 1.0), (column, -1.0)]);
+        let signed = (0..self.list.layout.width())
+            .rev()
+            .flat_map(|column| [(column, 1.0), (column, -1.0)]);
         let (_, column, sign) = signed.filter_map(falls).max_by_key(|&(falls, ..)| falls)?;
-        Some((0..self.columns()).map(|other| if other == column { f64::from(sign) } else { 0.0 }).collect())
+        Some(
+            (0..self.columns())
+                .map(|other| {
+                    if other == column {
+                        f64::from(sign)
+                    } else {
+                        0.0
+                    }
+                })
+                .collect(),
+        )
     }
 
-    /// For each sentence in which the weights choose another, the first hypothesis' features less that one's.
+    /// For each sentence in which the weights choose another, the first hypothesis' features less
+    /// that one's.
     fn mistakes(&self, weights: &[f64]) -> Vec<Vec<(usize, f64)>> {
         let (dense, sparse) = weights.split_at(self.list.layout.width());
         let mistake = |candidates: &Candidates| {
             let (row, _) = candidates.best(dense, sparse).filter(|&(row, _)| row > 0)?;
-            Some(feature_difference(candidates.get(0), candidates.get(row), self.own))
+            Some(feature_difference(
+                candidates.get(0),
+                candidates.get(row),
+                self.own,
+            ))
         };
         self.list.sentences.par_iter().filter_map(mistake).collect()
     }
 
-    /// Printed digits turn near ties the wrong way. The least change that rights each is made, until none is left.
+    /// Printed digits turn near ties the wrong way. The least change that rights each is made,
+    /// until none is left.
     fn corrected(&self, fit: &Fit) -> Option<Vec<f64>> {
         let mut weights = fit.weights.clone();
         for _ in 0..MAX_CORRECTIONS {
@@ -173,8 +239,14 @@ impl RankedList<'_> {
                 return None;
             }
             for difference in mistakes {
-                let size: f64 = difference.iter().map(|&(column, value)| value * value * fit.precisions[column]).sum();
-                let terms: f64 = difference.iter().map(|&(column, value)| (value * weights[column]).abs()).sum();
+                let size: f64 = difference
+                    .iter()
+                    .map(|&(column, value)| value * value * fit.precisions[column])
+                    .sum();
+                let terms: f64 = difference
+                    .iter()
+                    .map(|&(column, value)| (value * weights[column]).abs())
+                    .sum();
                 let shortfall = 1e-6 * terms - product(&difference, &weights);
                 if size > 0.0 && shortfall > 0.0 {
                     for (column, value) in difference {
@@ -188,15 +260,32 @@ impl RankedList<'_> {
 
     fn named(&self, flat: &[f64], is_exact: bool) -> Ranking {
         let (dense, sparse) = flat.split_at(self.list.layout.width());
-        let sparse = self.list.sparse_names.iter().zip(sparse).filter(|(_, weight)| **weight != 0.0);
-        let sparse = sparse.map(|(name, &weight)| (name.clone(), weight)).collect();
-        Ranking { weights: Weights { dense: dense.to_vec(), sparse }, is_exact }
+        let sparse = self
+            .list
+            .sparse_names
+            .iter()
+            .zip(sparse)
+            .filter(|(_, weight)| **weight != 0.0);
+        let sparse = sparse
+            .map(|(name, &weight)| (name.clone(), weight))
+            .collect();
+        Ranking {
+            weights: Weights {
+                dense: dense.to_vec(),
+                sparse,
+            },
+            is_exact,
+        }
     }
 }
 
 /// The last `added` dense columns are pmo's own features, which a total cannot have come from.
 pub fn recover(list: &NbestList, places: &[Vec<Place>], added: usize) -> Option<Ranking> {
-    let ranked = RankedList { list, places, own: list.layout.width() - added };
+    let ranked = RankedList {
+        list,
+        places,
+        own: list.layout.width() - added,
+    };
     let exact = |fit: &Fit| fit.is_determined.then(|| ranked.corrected(fit))?;
     let of_totals = ranked.fit_totals();
     if let Some(weights) = exact(&of_totals).or_else(|| ranked.sorting_feature()) {
@@ -207,7 +296,10 @@ pub fn recover(list: &NbestList, places: &[Vec<Place>], added: usize) -> Option<
         return Some(ranked.named(&weights, true));
     }
     let says_something = |fit: &Fit| squares(&fit.weights).is_normal();
-    [of_totals, of_order].into_iter().find(says_something).map(|fit| ranked.named(&fit.weights, false))
+    [of_totals, of_order]
+        .into_iter()
+        .find(says_something)
+        .map(|fit| ranked.named(&fit.weights, false))
 }
 
 #[cfg(test)]
@@ -230,8 +322,16 @@ mod tests {
             let mut draw = |_| [1.0, 3.0, 100.0].map(|size| size * stream.random::<f64>());
             let mut rows: Vec<(f64, [f64; 3], bool)> = Vec::new();
             for (at, values) in (0..30).map(&mut draw).enumerate() {
-                let total: f64 = values.iter().zip(TRUTH).map(|(value, weight)| value * weight).sum();
-                rows.push((total + if at % 15 == 0 { TRUTH[3] } else { 0.0 }, values, at % 15 == 0));
+                let total: f64 = values
+                    .iter()
+                    .zip(TRUTH)
+                    .map(|(value, weight)| value * weight)
+                    .sum();
+                rows.push((
+                    total + if at % 15 == 0 { TRUTH[3] } else { 0.0 },
+                    values,
+                    at % 15 == 0,
+                ));
             }
             rows.sort_by(|a, b| b.0.total_cmp(&a.0));
             let mut candidates = Candidates::default();
@@ -247,8 +347,11 @@ mod tests {
                 });
             }
             list.sentences.push(candidates);
-            let place =
-                |rank: usize| Place { rank, total: has_totals.then(|| printed(rows[rank].0)), ..Place::default() };
+            let place = |rank: usize| Place {
+                rank,
+                total: has_totals.then(|| printed(rows[rank].0)),
+                ..Place::default()
+            };
             places.push((0..rows.len()).map(place).collect());
         }
         (list, places)
@@ -261,9 +364,18 @@ mod tests {
             let Ranking { weights, is_exact } = recover(&list, &places, 0).unwrap();
             let sparse = list.sparse_weights(&weights);
             assert!(is_exact, "seed {seed}");
-            assert!(list.sentences.iter().all(|candidates| candidates.best(&weights.dense, &sparse).unwrap().0 == 0));
+            assert!(
+                list.sentences.iter().all(|candidates| candidates
+                    .best(&weights.dense, &sparse)
+                    .unwrap()
+                    .0
+                    == 0)
+            );
             for (found, truth) in weights.dense.iter().chain(&sparse).zip(TRUTH) {
-                assert!((found / truth - 1.0).abs() < 0.02, "seed {seed}: {found} for {truth}");
+                assert!(
+                    (found / truth - 1.0).abs() < 0.02,
+                    "seed {seed}: {found} for {truth}"
+                );
             }
         }
     }
@@ -274,7 +386,10 @@ mod tests {
         let Ranking { weights, is_exact } = recover(&list, &places, 0).unwrap();
         assert!(!is_exact);
         for (found, truth) in weights.dense.iter().zip(TRUTH) {
-            assert!((found / weights.dense[0] / (truth / TRUTH[0]) - 1.0).abs() < 0.2, "{weights:?}");
+            assert!(
+                (found / weights.dense[0] / (truth / TRUTH[0]) - 1.0).abs() < 0.2,
+                "{weights:?}"
+            );
         }
     }
 }

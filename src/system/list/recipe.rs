@@ -22,7 +22,8 @@ pub struct Recipe {
     /// For each of those lists, its own dense features.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listed: Vec<Vec<String>>,
-    /// For each list, the features that a new one must have. Weights of an earlier release do not record them.
+    /// For each list, the features that a new one must have. Weights of an earlier release do not
+    /// record them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<BTreeMap<String, Need>>,
     /// Of the feature `score`, if a list's format has fixed it.
@@ -34,7 +35,8 @@ pub struct Recipe {
     pub metric_defaults: BTreeMap<String, String>,
     /// Whether programs were given the source sentences.
     pub source: bool,
-    /// Of the programs that the features use, by name. They are a record: none is ever run from here.
+    /// Of the programs that the features use, by name. They are a record: none is ever run from
+    /// here.
     pub commands: BTreeMap<String, String>,
     /// Likewise of their external tokenisers.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -45,18 +47,34 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn new(features: &[Feature], origins: Vec<String>, has_source: bool, scoring: &Scoring) -> Result<Self> {
+    pub fn new(
+        features: &[Feature],
+        origins: Vec<String>,
+        has_source: bool,
+        scoring: &Scoring,
+    ) -> Result<Self> {
         let mut added = features.to_vec();
-        added.extend((has_source && added.contains(&Feature::Characters)).then_some(Feature::CharactersRatio));
+        added.extend(
+            (has_source && added.contains(&Feature::Characters))
+                .then_some(Feature::CharactersRatio),
+        );
         added.sort();
         added.dedup();
-        let programs = || scoring.supplied.iter().filter(|supplied| supplied.command.is_some());
+        let programs = || {
+            scoring
+                .supplied
+                .iter()
+                .filter(|supplied| supplied.command.is_some())
+        };
         let mut commands = BTreeMap::new();
         let mut tokenizers = BTreeMap::new();
         for feature in &added {
-            if matches!(feature, Feature::Program(name) if programs().all(|program| program.name != *name)) {
-                let known =
-                    Feature::BUILT_IN.into_iter().chain([Feature::Consensus("chrf".to_owned())]).map(String::from);
+            if matches!(feature, Feature::Program(name) if programs().all(|program| program.name != *name))
+            {
+                let known = Feature::BUILT_IN
+                    .into_iter()
+                    .chain([Feature::Consensus("chrf".to_owned())])
+                    .map(String::from);
                 let known = known.chain(programs().map(|program| program.name.clone()));
                 refuse!(
                     "there is no feature `{feature}`",
@@ -66,13 +84,27 @@ impl Recipe {
                     )
                 );
             }
-            let Some(metrics) = feature.metric() else { continue };
-            let metrics = MetricSet::new(&Scoring { metrics, ..scoring.clone() })?;
+            let Some(metrics) = feature.metric() else {
+                continue;
+            };
+            let metrics = MetricSet::new(&Scoring {
+                metrics,
+                ..scoring.clone()
+            })?;
             for name in metrics.external_tokenizers() {
-                tokenizers.extend(scoring.tokenizers.get(name).map(|command| (name.to_owned(), command.clone())));
+                tokenizers.extend(
+                    scoring
+                        .tokenizers
+                        .get(name)
+                        .map(|command| (name.to_owned(), command.clone())),
+                );
             }
             for used in metrics.supplied() {
-                commands.extend(used.command.clone().map(|command| (used.name.clone(), command)));
+                commands.extend(
+                    used.command
+                        .clone()
+                        .map(|command| (used.name.clone(), command)),
+                );
             }
         }
         let mut formulas = scoring.formulas.clone();
@@ -110,31 +142,47 @@ impl Recipe {
 
     /// Takes over what only reading the development list could tell.
     pub fn with_findings_of(self, stored: Self) -> Self {
-        Self { listed: stored.listed, needs: stored.needs, score_unit: stored.score_unit, ..self }
+        Self {
+            listed: stored.listed,
+            needs: stored.needs,
+            score_unit: stored.score_unit,
+            ..self
+        }
     }
 
     /// What goes into a weights file. The list's own features need no text settings.
     pub fn to_record(&self) -> Option<serde_json::Value> {
         if !self.added.is_empty() || !self.origins.is_empty() || self.text.detokenize.is_some() {
             let mut shared = self.clone();
-            for command in shared.commands.values_mut().chain(shared.tokenizers.values_mut()) {
+            for command in shared
+                .commands
+                .values_mut()
+                .chain(shared.tokenizers.values_mut())
+            {
                 *command = secrets::masked(command);
             }
             return Some(serde_json::json!(shared));
         }
-        (!self.needs.is_empty()).then(|| serde_json::json!({ "needs": self.needs, "score_unit": self.score_unit }))
+        (!self.needs.is_empty())
+            .then(|| serde_json::json!({ "needs": self.needs, "score_unit": self.score_unit }))
     }
 
     /// In a file with no record, the names of the weights tell the features that need no settings.
     pub fn of_weights(weights: &NamedWeights) -> Result<Self> {
         let Some(record) = &weights.features else {
-            let added =
-                Feature::BUILT_IN.into_iter().filter(|feature| weights.dense.contains_key(&feature.column_name()));
-            return Ok(Self { added: added.collect(), ..Self::default() });
+            let added = Feature::BUILT_IN
+                .into_iter()
+                .filter(|feature| weights.dense.contains_key(&feature.column_name()));
+            return Ok(Self {
+                added: added.collect(),
+                ..Self::default()
+            });
         };
         let mut recipe = Self::deserialize(record).map_err(|cause| {
-            Error::new(format!("the weights' record of their features is damaged: {cause}"))
-                .remedy("give a weights file that `pmo rerank` wrote")
+            Error::new(format!(
+                "the weights' record of their features is damaged: {cause}"
+            ))
+            .remedy("give a weights file that `pmo rerank` wrote")
         })?;
         // `pmo rerank` sets none, and a file must not be able to start a command.
         recipe.text.filter = None;
@@ -142,7 +190,11 @@ impl Recipe {
     }
 
     pub fn totals(&self) -> Totals {
-        if self.added.contains(&Feature::Total) { Totals::Required } else { Totals::IfPresent }
+        if self.added.contains(&Feature::Total) {
+            Totals::Required
+        } else {
+            Totals::IfPresent
+        }
     }
 
     pub fn check_source(&self, has_source: bool) -> Result<()> {
@@ -150,7 +202,10 @@ impl Recipe {
             Feature::LengthRatio | Feature::CharactersRatio => true,
             Feature::Program(name) | Feature::Consensus(name) => {
                 self.source
-                    && self.commands.keys().any(|program| name.split([':', '*', '+']).any(|part| part == program))
+                    && self
+                        .commands
+                        .keys()
+                        .any(|program| name.split([':', '*', '+']).any(|part| part == program))
             }
             _ => false,
         };
@@ -171,28 +226,49 @@ impl Recipe {
 
     /// Refuses unless the user has declared every program that the features use.
     pub fn check_programs(&self, scoring: &Scoring) -> Result<()> {
-        let of_metric = |name: &str| scoring.supplied.iter().find(|supplied| supplied.name == name)?.command.as_ref();
+        let of_metric = |name: &str| {
+            scoring
+                .supplied
+                .iter()
+                .find(|supplied| supplied.name == name)?
+                .command
+                .as_ref()
+        };
         if self.commands.contains_key(METEOR_PROGRAM) && scoring.meteor_jar.is_none() {
-            refuse!("the weights have a feature that Meteor's program computes", "name it with --meteor JAR");
+            refuse!(
+                "the weights have a feature that Meteor's program computes",
+                "name it with --meteor JAR"
+            );
         }
-        let metrics = self.commands.iter().filter(|(name, _)| *name != METEOR_PROGRAM);
+        let metrics = self
+            .commands
+            .iter()
+            .filter(|(name, _)| *name != METEOR_PROGRAM);
         let metrics = metrics.map(|entry| ("--external", entry, of_metric(entry.0)));
-        let tokenizers =
-            self.tokenizers.iter().map(|entry| ("--external-tokenizer", entry, scoring.tokenizers.get(entry.0)));
+        let tokenizers = self.tokenizers.iter().map(|entry| {
+            (
+                "--external-tokenizer",
+                entry,
+                scoring.tokenizers.get(entry.0),
+            )
+        });
         for (flag, (name, recorded), declared) in metrics.chain(tokenizers) {
             let recorded = &secrets::masked(recorded);
             match &declared.map(|command| secrets::masked(command)) {
                 None => {
-                    let option =
-                        crate::exec::process::quote(format!("{name}={recorded}")).replace(char::is_control, "?");
+                    let option = crate::exec::process::quote(format!("{name}={recorded}"))
+                        .replace(char::is_control, "?");
                     refuse!(
-                        "the weights need the program `{name}`, and pmo runs no command that a weights file names",
-                        "if you trust the command that they were learned with, add: {flag} {option}"
+                        "the weights need the program `{name}`, and pmo runs no command that a \
+                         weights file names",
+                        "if you trust the command that they were learned with, add: {flag} \
+                         {option}"
                     )
                 }
                 Some(command) if command != recorded => {
                     log::warn!(
-                        "the weights were learned with `{}` as `{name}`, so `{command}` must give the same numbers",
+                        "the weights were learned with `{}` as `{name}`, so `{command}` must give \
+                         the same numbers",
                         recorded.escape_debug()
                     );
                 }

@@ -28,21 +28,28 @@ impl ListStart {
         Self::Zero
     }
 
-    /// The start; and, if that is zero, weights that come near the list's ranking, for a search to set out from.
+    /// The start; and, if that is zero, weights that come near the list's ranking, for a search to
+    /// set out from.
     pub fn weights(&self, loaded: &LoadedList) -> Result<(Weights, Option<Weights>)> {
         let zero = Weights::zero(&loaded.list.layout);
         Ok(match self {
             Self::Zero => (zero, None),
             Self::File(path) => (read(path, &loaded.list)?, None),
-            Self::Ranking => match ranking::recover(&loaded.list, &loaded.places, loaded.recipe.added.len()) {
-                Some(Ranking { weights, is_exact: true }) => (weights, None),
-                near => (zero, near.map(|ranking| ranking.weights)),
-            },
+            Self::Ranking => {
+                match ranking::recover(&loaded.list, &loaded.places, loaded.recipe.added.len()) {
+                    Some(Ranking {
+                        weights,
+                        is_exact: true,
+                    }) => (weights, None),
+                    near => (zero, near.map(|ranking| ranking.weights)),
+                }
+            }
         })
     }
 }
 
-/// The column that a name means, in any letter case, and with or without pmo's prefix or the suffix of a lone value.
+/// The column that a name means, in any letter case, and with or without pmo's prefix or the suffix
+/// of a lone value.
 fn column_named(name: &str, columns: &[String]) -> Option<usize> {
     let spellings = [
         name,
@@ -51,8 +58,15 @@ fn column_named(name: &str, columns: &[String]) -> Option<usize> {
         name.strip_suffix("_0").unwrap_or(name),
         &format!("{name}_0"),
     ];
-    let find = |spelling: &str| columns.iter().position(|column| column.eq_ignore_ascii_case(spelling));
-    columns.iter().position(|column| column == name).or_else(|| spellings.into_iter().find_map(find))
+    let find = |spelling: &str| {
+        columns
+            .iter()
+            .position(|column| column.eq_ignore_ascii_case(spelling))
+    };
+    columns
+        .iter()
+        .position(|column| column == name)
+        .or_else(|| spellings.into_iter().find_map(find))
 }
 
 fn read(path: &Path, list: &NbestList) -> Result<Weights> {
@@ -61,12 +75,21 @@ fn read(path: &Path, list: &NbestList) -> Result<Weights> {
     let mut weights = Weights::zero(&list.layout);
     let mut unknown = Vec::new();
     let mut named: Vec<Option<String>> = vec![None; columns.len()];
-    let dense = file.dense_names().into_iter().zip(file.weights.dense).map(|(name, weight)| (name, weight, true));
-    for (name, weight, is_dense) in
-        dense.chain(file.weights.sparse.into_iter().map(|(name, weight)| (name, weight, false)))
-    {
+    let dense = file
+        .dense_names()
+        .into_iter()
+        .zip(file.weights.dense)
+        .map(|(name, weight)| (name, weight, true));
+    for (name, weight, is_dense) in dense.chain(
+        file.weights
+            .sparse
+            .into_iter()
+            .map(|(name, weight)| (name, weight, false)),
+    ) {
         if list.sparse_names.binary_search(&name).is_ok() {
-            weights.sparse.extend((weight != 0.0).then_some((name, weight)));
+            weights
+                .sparse
+                .extend((weight != 0.0).then_some((name, weight)));
         } else if let Some(column) = column_named(&name, &columns) {
             if let Some(other) = named[column].replace(name.clone()) {
                 refuse!(
@@ -87,8 +110,14 @@ fn read(path: &Path, list: &NbestList) -> Result<Weights> {
     }
     if named.iter().all(Option::is_none) && weights.sparse.is_empty() {
         refuse!(
-            format!("{} has a weight for none of the list's features", path.display()),
-            format!("name them as the list does: {}", excerpt(&columns.join(", ")))
+            format!(
+                "{} has a weight for none of the list's features",
+                path.display()
+            ),
+            format!(
+                "name them as the list does: {}",
+                excerpt(&columns.join(", "))
+            )
         );
     } else if !unknown.is_empty() {
         log::warn!(
@@ -97,10 +126,18 @@ fn read(path: &Path, list: &NbestList) -> Result<Weights> {
             unknown.join(", ")
         );
     }
-    let unnamed: Vec<&str> =
-        columns.iter().zip(named).filter(|(_, name)| name.is_none()).map(|(column, _)| &column[..]).collect();
+    let unnamed: Vec<&str> = columns
+        .iter()
+        .zip(named)
+        .filter(|(_, name)| name.is_none())
+        .map(|(column, _)| &column[..])
+        .collect();
     if !unnamed.is_empty() {
-        log::info!("these features have no weight in {}, and start at 0: {}", path.display(), unnamed.join(", "));
+        log::info!(
+            "these features have no weight in {}, and start at 0: {}",
+            path.display(),
+            unnamed.join(", ")
+        );
     }
     Ok(weights)
 }

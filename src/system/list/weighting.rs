@@ -27,7 +27,12 @@ pub struct Weighting {
 
 impl Weighting {
     pub fn new(feature: String, temperature: Option<f64>) -> Self {
-        Self { feature, temperature, trend: Trend::default(), is_of_nematus: false }
+        Self {
+            feature,
+            temperature,
+            trend: Trend::default(),
+            is_of_nematus: false,
+        }
     }
 
     pub(super) fn is_of_total(&self, files: &ListFiles) -> bool {
@@ -39,42 +44,77 @@ impl Weighting {
         let list = &merged.list;
         let dense_names = merged.list.layout.short_names();
         let find = |names: &[String]| {
-            let of_file = names.iter().position(|name| name.eq_ignore_ascii_case(&file_column(&self.feature)));
+            let of_file = names
+                .iter()
+                .position(|name| name.eq_ignore_ascii_case(&file_column(&self.feature)));
             let exact = || names.iter().position(|name| *name == self.feature);
-            of_file.or_else(exact).or_else(|| names.iter().position(|name| name.eq_ignore_ascii_case(&self.feature)))
+            of_file.or_else(exact).or_else(|| {
+                names
+                    .iter()
+                    .position(|name| name.eq_ignore_ascii_case(&self.feature))
+            })
         };
         let is_of_total = self.is_of_total(files);
         let column = find(&dense_names);
         let number = find(&list.sparse_names);
-        if let Some(name) = column.map(|at| &dense_names[at]).filter(|name| !is_of_total && !name.starts_with(PREFIX)) {
-            let lacks = |own: &Option<FxHashSet<String>>| own.as_ref().is_some_and(|own| !own.contains(name));
+        if let Some(name) = column
+            .map(|at| &dense_names[at])
+            .filter(|name| !is_of_total && !name.starts_with(PREFIX))
+        {
+            let lacks = |own: &Option<FxHashSet<String>>| {
+                own.as_ref().is_some_and(|own| !own.contains(name))
+            };
             if let Some(origin) = merged.own_features.iter().position(lacks) {
                 refuse!(
-                    format!("{} lacks the feature `{name}`, which --weight-by names", files.paths[origin].display()),
+                    format!(
+                        "{} lacks the feature `{name}`, which --weight-by names",
+                        files.paths[origin].display()
+                    ),
                     "give it in every list"
                 );
             }
         }
         let value = |entry: Entry| match column {
             Some(column) => Some(entry.dense[column]),
-            None => entry.sparse.iter().find(|pair| Some(pair.0 as usize) == number).map(|pair| pair.1),
+            None => entry
+                .sparse
+                .iter()
+                .find(|pair| Some(pair.0 as usize) == number)
+                .map(|pair| pair.1),
         };
-        let of_sentence = list.sentences.iter().zip(&merged.places).map(|(candidates, places)| {
-            let values = candidates.iter().zip(places);
-            let values =
-                values.map(|(entry, place)| if is_of_total { place.total } else { value(entry).map(f64::from) });
-            values.collect::<Option<Vec<f64>>>()
-        });
+        let of_sentence = list
+            .sentences
+            .iter()
+            .zip(&merged.places)
+            .map(|(candidates, places)| {
+                let values = candidates.iter().zip(places);
+                let values = values.map(|(entry, place)| {
+                    if is_of_total {
+                        place.total
+                    } else {
+                        value(entry).map(f64::from)
+                    }
+                });
+                values.collect::<Option<Vec<f64>>>()
+            });
         match of_sentence.collect() {
             Some(values) => Ok(values),
             None if number.is_some() => {
                 refuse!(
-                    format!("a hypothesis lacks the feature `{}`, which --weight-by names", self.feature),
+                    format!(
+                        "a hypothesis lacks the feature `{}`, which --weight-by names",
+                        self.feature
+                    ),
                     "give it on every line"
                 )
             }
             None => {
-                let known = dense_names.iter().chain(&list.sparse_names).take(20).map(String::as_str).chain([TOTAL]);
+                let known = dense_names
+                    .iter()
+                    .chain(&list.sparse_names)
+                    .take(20)
+                    .map(String::as_str)
+                    .chain([TOTAL]);
                 refuse!(
                     format!("the list has no feature `{}` for --weight-by", self.feature),
                     format!("{}", suggest(&self.feature, known))
@@ -100,27 +140,45 @@ impl Weighting {
     pub(super) fn logits(&mut self, batch: &Batch, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
         let merged = &batch.merged;
         let mut values = self.values(merged, files)?;
-        let units: Vec<Option<ScoreUnit>> = merged.units.iter().map(|&unit| self.unit(unit, files)).collect();
+        let units: Vec<Option<ScoreUnit>> = merged
+            .units
+            .iter()
+            .map(|&unit| self.unit(unit, files))
+            .collect();
         for (values, places) in values.iter().zip(&merged.places) {
-            for (row, place) in places.iter().enumerate().filter(|(_, place)| units[place.origin].is_none()) {
-                self.trend.add((place.rank > 0).then(|| values[row - 1]), values[row]);
+            for (row, place) in places
+                .iter()
+                .enumerate()
+                .filter(|(_, place)| units[place.origin].is_none())
+            {
+                self.trend
+                    .add((place.rank > 0).then(|| values[row - 1]), values[row]);
             }
         }
         if batch.first == 0 {
-            self.is_of_nematus = self.feature.to_lowercase().starts_with(UNLABELLED) && self.trend.suits_a_cost();
+            self.is_of_nematus =
+                self.feature.to_lowercase().starts_with(UNLABELLED) && self.trend.suits_a_cost();
         }
         if self.temperature.is_none() && !self.is_of_nematus {
             self.trend.check_is_no_cost(&self.feature, batch.is_last)?;
         }
         let mut factors = Vec::new();
         for (unit, path) in units.into_iter().zip(&files.paths) {
-            let unit = unit.unwrap_or(if self.is_of_nematus { ScoreUnit::Cost } else { ScoreUnit::NaturalLog });
+            let unit = unit.unwrap_or(if self.is_of_nematus {
+                ScoreUnit::Cost
+            } else {
+                ScoreUnit::NaturalLog
+            });
             if unit != ScoreUnit::NaturalLog {
                 unit.note_conversion(&path.display().to_string(), ScoreUnit::NaturalLog);
             }
             factors.push(unit.factor_at(self.temperature.unwrap_or(1.0)));
         }
-        for (value, place) in values.iter_mut().flatten().zip(merged.places.iter().flatten()) {
+        for (value, place) in values
+            .iter_mut()
+            .flatten()
+            .zip(merged.places.iter().flatten())
+        {
             *value *= factors[place.origin];
         }
         Ok(values)

@@ -25,14 +25,19 @@ const RESERVED: [&str; 10] = [
 
 /// As in Moses, a switch is one or two dashes and then no digit.
 fn is_switch(word: &str) -> bool {
-    word.strip_prefix('-')
-        .is_some_and(|rest| rest.starts_with(|letter: char| !letter.is_ascii_digit() && letter != '.'))
+    word.strip_prefix('-').is_some_and(|rest| {
+        rest.starts_with(|letter: char| !letter.is_ascii_digit() && letter != '.')
+    })
 }
 
 /// Each switch's name, with the words up to the next.
 pub fn switches(words: &[String]) -> Vec<(&str, &[String])> {
-    let groups = words.chunk_by(|_, next| !is_switch(next)).filter(|group| is_switch(&group[0]));
-    groups.map(|group| (group[0].trim_start_matches('-'), &group[1..])).collect()
+    let groups = words
+        .chunk_by(|_, next| !is_switch(next))
+        .filter(|group| is_switch(&group[0]));
+    groups
+        .map(|group| (group[0].trim_start_matches('-'), &group[1..]))
+        .collect()
 }
 
 /// The files and weights of one call.
@@ -50,46 +55,73 @@ pub struct Call<'a> {
 impl MosesSettings {
     pub fn check(&self) -> Result<()> {
         if self.command.is_empty() {
-            refuse!("no decoder is named", "give its command, as in --decoder \"moses -threads 2\"");
+            refuse!(
+                "no decoder is named",
+                "give its command, as in --decoder \"moses -threads 2\""
+            );
         }
         // A one-letter switch before the program's own name belongs to a launcher, as in `env -i`.
-        let reserved =
-            |(name, _): &(&str, &[String])| RESERVED.contains(name) && (name.len() > 1 || !self.is_launched());
+        let reserved = |(name, _): &(&str, &[String])| {
+            RESERVED.contains(name) && (name.len() > 1 || !self.is_launched())
+        };
         if let Some((name, _)) = switches(&self.command[1..]).into_iter().find(reserved) {
             refuse!(
                 "the decoder's switches hold -{name}, which would defeat the one that pmo passes",
                 "leave it out; pmo sets the config, input, weights and n-best list"
             );
         }
-        if Path::new(&self.command[0]).extension().is_some_and(|extension| extension == "ini") {
+        if Path::new(&self.command[0])
+            .extension()
+            .is_some_and(|extension| extension == "ini")
+        {
             refuse!(
-                format!("{} is a config, but it stands in the decoder's place", self.command[0]),
+                format!(
+                    "{} is a config, but it stands in the decoder's place",
+                    self.command[0]
+                ),
                 "the order is INPUT REFERENCES DECODER CONFIG"
             );
         }
         crate::system::check_nbest(self.nbest)?;
-        if let Some(kind) = self.input_type.filter(|kind| !matches!(kind, 0..=3 | 5 | 6)) {
+        if let Some(kind) = self
+            .input_type
+            .filter(|kind| !matches!(kind, 0..=3 | 5 | 6))
+        {
             refuse!(
                 "Moses has no input type {kind}",
-                "give 0 for text, 1 for confusion networks, 2 for lattices, 3 for trees, 5 for tabbed text or 6 for forests"
+                "give 0 for text, 1 for confusion networks, 2 for lattices, 3 for trees, 5 for \
+                 tabbed text or 6 for forests"
             );
         }
         self.execution.check()
     }
 
-    /// Whether a parameter of yes or no is on, by the command or else by the config, which knows only its long name.
+    /// Whether a parameter of yes or no is on, by the command or else by the config, which knows
+    /// only its long name.
     pub(super) fn is_switched_on(&self, short: &str, long: &str, config: &Config) -> bool {
-        let switch = switches(&self.command).into_iter().find(|(name, _)| [short, long].contains(name));
+        let switch = switches(&self.command)
+            .into_iter()
+            .find(|(name, _)| [short, long].contains(name));
         let typed = switch.map(|(_, values)| values.first().map_or("true", String::as_str));
         let value = typed.or(config.values(long).first().copied());
-        value.is_some_and(|value| !["0", "false", "no", "n"].contains(&value.to_lowercase().as_str()))
+        value.is_some_and(|value| {
+            !["0", "false", "no", "n"].contains(&value.to_lowercase().as_str())
+        })
     }
 
-    /// Takes a parameter out of the command and the config, so that the one which pmo passes counts.
+    /// Takes a parameter out of the command and the config, so that the one which pmo passes
+    /// counts.
     pub(super) fn drop_parameter(&mut self, short: &str, long: &str, config: &mut Config) {
-        let is_kept =
-            |group: &&[String]| !is_switch(&group[0]) || ![short, long].contains(&group[0].trim_start_matches('-'));
-        self.command = self.command.chunk_by(|_, next| !is_switch(next)).filter(is_kept).flatten().cloned().collect();
+        let is_kept = |group: &&[String]| {
+            !is_switch(&group[0]) || ![short, long].contains(&group[0].trim_start_matches('-'))
+        };
+        self.command = self
+            .command
+            .chunk_by(|_, next| !is_switch(next))
+            .filter(is_kept)
+            .flatten()
+            .cloned()
+            .collect();
         config.remove(long);
     }
 
@@ -97,7 +129,8 @@ impl MosesSettings {
     pub fn check_no_lattice_mbr(&self, config: &Config) -> Result<()> {
         if self.is_switched_on("lmbr", "lminimum-bayes-risk", config) {
             refuse!(
-                "the decoder is set to lattice MBR (-lmbr), whose n-best lists do not hold the model's features",
+                "the decoder is set to lattice MBR (-lmbr), whose n-best lists do not hold the \
+                 model's features",
                 "tune without it, and turn it on to decode with the tuned config"
             );
         }
@@ -106,9 +139,19 @@ impl MosesSettings {
 
     fn is_launched(&self) -> bool {
         let program = Path::new(&self.command[0]).file_name().unwrap_or_default();
-        ["env", "docker", "podman", "singularity", "apptainer", "time", "srun", "stdbuf", "ssh"]
-            .iter()
-            .any(|launcher| program == *launcher)
+        [
+            "env",
+            "docker",
+            "podman",
+            "singularity",
+            "apptainer",
+            "time",
+            "srun",
+            "stdbuf",
+            "ssh",
+        ]
+        .iter()
+        .any(|launcher| program == *launcher)
     }
 
     /// The program and each switch with its values, but for those that cannot change a translation.
@@ -119,21 +162,36 @@ impl MosesSettings {
             }
             _ => true,
         };
-        self.command.chunk_by(|_, next| !is_switch(next)).filter(matters).collect()
+        self.command
+            .chunk_by(|_, next| !is_switch(next))
+            .filter(matters)
+            .collect()
     }
 
-    /// `decisive_words` in two parts. The order of different switches means nothing, so they are sorted.
+    /// `decisive_words` in two parts. The order of different switches means nothing, so they are
+    /// sorted.
     pub fn program_and_switches(&self) -> (&[String], Vec<&[String]>) {
         let mut switches = self.decisive_words();
-        let program = if switches.is_empty() { &[] } else { switches.remove(0) };
+        let program = if switches.is_empty() {
+            &[]
+        } else {
+            switches.remove(0)
+        };
         switches.sort_by_key(|group| &group[0]);
         (program, switches)
     }
 
     /// The input type that is given, or else that of the command or the config.
     pub fn effective_input_type(&self) -> Result<u8> {
-        let config = if self.config.as_os_str().is_empty() { Config::default() } else { Config::read(&self.config)? };
-        Ok(self.input_type.or_else(|| self.value_of("inputtype", &config)?.parse().ok()).unwrap_or(0))
+        let config = if self.config.as_os_str().is_empty() {
+            Config::default()
+        } else {
+            Config::read(&self.config)?
+        };
+        Ok(self
+            .input_type
+            .or_else(|| self.value_of("inputtype", &config)?.parse().ok())
+            .unwrap_or(0))
     }
 
     /// The value of one of Moses' parameters, from the command or else from the config.
@@ -142,15 +200,22 @@ impl MosesSettings {
             .into_iter()
             .find(|(name, _)| *name == parameter)
             .and_then(|(_, values)| values.first());
-        typed.cloned().or_else(|| config.values(parameter).first().map(ToString::to_string))
+        typed
+            .cloned()
+            .or_else(|| config.values(parameter).first().map(ToString::to_string))
     }
 
     pub fn tuning_config(&self) -> &Path {
-        self.drop_in.filtered_config.as_deref().unwrap_or(&self.config)
+        self.drop_in
+            .filtered_config
+            .as_deref()
+            .unwrap_or(&self.config)
     }
 
     fn input_type_words(&self) -> impl Iterator<Item = String> {
-        self.input_type.into_iter().flat_map(|kind| ["-inputtype".to_owned(), kind.to_string()])
+        self.input_type
+            .into_iter()
+            .flat_map(|kind| ["-inputtype".to_owned(), kind.to_string()])
     }
 
     /// One decode, as shell text.
@@ -160,15 +225,24 @@ impl MosesSettings {
         }
         let config = match &self.drop_in.model_cache {
             Some(ModelCache { program, folder }) => {
-                format!("\"$({})\"", process::join([program, call.config, folder].map(text_of)))
+                format!(
+                    "\"$({})\"",
+                    process::join([program, call.config, folder].map(text_of))
+                )
             }
             None => process::quote_path(call.config),
         };
         let mut words: Vec<String> = self.input_type_words().collect();
         words.extend(
-            call.dense_weights.into_iter().flat_map(|weights| ["-weight-overwrite".to_owned(), weights.to_owned()]),
+            call.dense_weights
+                .into_iter()
+                .flat_map(|weights| ["-weight-overwrite".to_owned(), weights.to_owned()]),
         );
-        words.extend(call.sparse_weights.into_iter().flat_map(|path| ["-weight-file".to_owned(), text_of(path)]));
+        words.extend(
+            call.sparse_weights
+                .into_iter()
+                .flat_map(|path| ["-weight-file".to_owned(), text_of(path)]),
+        );
         if self.drop_in.lattice_samples > 0 {
             words.extend([
                 "-lattice-samples".to_owned(),
@@ -177,7 +251,12 @@ impl MosesSettings {
             ]);
         }
         words.extend_from_slice(&call.graphs);
-        words.extend(["-n-best-list".to_owned(), text_of(call.nbest), self.nbest.to_string(), "distinct".to_owned()]);
+        words.extend([
+            "-n-best-list".to_owned(),
+            text_of(call.nbest),
+            self.nbest.to_string(),
+            "distinct".to_owned(),
+        ]);
         words.extend(["-input-file".to_owned(), text_of(call.input)]);
         let Wrapper { before, after } = &self.drop_in.wrapper;
         format!(
@@ -201,7 +280,9 @@ impl MosesSettings {
         let mut shell = process::command_in(&self.folder, &words);
         shell.stdout(output.reopen()?).stderr(log.try_clone()?);
         let status = Supervised::spawn(&mut shell)?.wait(self.execution.timeout())?;
-        let mut failure = |problem: String| decoder_failure(&problem, &process::join(&words), &process::tail(&mut log));
+        let mut failure = |problem: String| {
+            decoder_failure(&problem, &process::join(&words), &process::tail(&mut log))
+        };
         match status.map(process::status_code) {
             Some(0) => {}
             Some(code) => return Err(failure(describe_exit(code))),
@@ -209,8 +290,10 @@ impl MosesSettings {
         }
         let text = FeatureList::relevant_lines(output.path())?;
         if FeatureList::parse(&text)?.features.is_empty() {
-            return Err(failure("listed no features".to_owned())
-                .remedy("for -show-weights it must print lines such as `LM0= 0.5`; check the command and the config"));
+            return Err(failure("listed no features".to_owned()).remedy(
+                "for -show-weights it must print lines such as `LM0= 0.5`; check the command and \
+                 the config",
+            ));
         }
         Ok(text)
     }

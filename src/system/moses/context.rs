@@ -1,10 +1,11 @@
-//! Models whose translation of a sentence depends on where it stands in the input, which sharding must preserve.
+//! Models whose translation of a sentence depends on where it stands in the input, which sharding
+//! must preserve.
 
 use super::MosesSettings;
 use crate::format::config::Config;
 
-/// These look up a grammar, a table or a reference by the number of the input line. Moses' `-start-translation-id`
-/// does not help, since the last two shift their own file by it as well.
+/// These look up a grammar, a table or a reference by the number of the input line. Moses'
+/// `-start-translation-id` does not help, since the last two shift their own file by it as well.
 const KEYED_BY_LINE: [&str; 4] = [
     "PhraseDictionaryMemoryPerSentence",
     "PhraseDictionaryALSuffixArray",
@@ -12,7 +13,10 @@ const KEYED_BY_LINE: [&str; 4] = [
     "CoveredReferenceFeature",
 ];
 /// These keep what the markup of earlier sentences has put in them.
-const CACHES: [&str; 2] = ["PhraseDictionaryDynamicCacheBased", "DynamicCacheBasedLanguageModel"];
+const CACHES: [&str; 2] = [
+    "PhraseDictionaryDynamicCacheBased",
+    "DynamicCacheBasedLanguageModel",
+];
 
 /// What the decoder must see of the sentences before those that it is to translate.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,16 +30,25 @@ pub enum Context {
 
 /// A feature line may also come with `-feature-add`.
 fn feature_lines<'a>(settings: &'a MosesSettings, config: &'a Config) -> Vec<&'a str> {
-    [config.values("feature"), settings.command.iter().map(String::as_str).collect()].concat()
+    [
+        config.values("feature"),
+        settings.command.iter().map(String::as_str).collect(),
+    ]
+    .concat()
 }
 
 fn kind_among<'a>(lines: &[&'a str], kinds: &[&str]) -> Option<&'a str> {
-    lines.iter().filter_map(|line| line.split(' ').next()).find(|kind| kinds.contains(kind))
+    lines
+        .iter()
+        .filter_map(|line| line.split(' ').next())
+        .find(|kind| kinds.contains(kind))
 }
 
 /// The line of the first feature that looks sentences up by line number.
 pub fn line_keyed_model<'a>(settings: &'a MosesSettings, config: &'a Config) -> Option<&'a str> {
-    feature_lines(settings, config).into_iter().find(|&line| kind_among(&[line], &KEYED_BY_LINE).is_some())
+    feature_lines(settings, config)
+        .into_iter()
+        .find(|&line| kind_among(&[line], &KEYED_BY_LINE).is_some())
 }
 
 impl Context {
@@ -43,7 +56,10 @@ impl Context {
         let lines = feature_lines(settings, config);
         let has = |kinds: &[&str]| kind_among(&lines, kinds).is_some();
         // OxLM names its cache files by the line number.
-        let is_keyed = has(&KEYED_BY_LINE) || lines.iter().any(|line| line.contains("persistent-cache=true"));
+        let is_keyed = has(&KEYED_BY_LINE)
+            || lines
+                .iter()
+                .any(|line| line.contains("persistent-cache=true"));
         // A blank line would end an input of confusion networks, and spoil one of forests.
         let has_networks = sources.iter().any(|source| source.contains('\n'));
         match is_keyed {
@@ -54,19 +70,28 @@ impl Context {
         }
     }
 
-    /// The lines of a shard's input: these sentences (ascending), with `None` for each line of context.
+    /// The lines of a shard's input: these sentences (ascending), with `None` for each line of
+    /// context.
     pub fn lines(self, sentences: &[usize]) -> Vec<Option<usize>> {
         if self == Self::Nothing {
             return sentences.iter().copied().map(Some).collect();
         }
         let end = sentences.last().map_or(0, |last| last + 1);
-        (0..end).map(|line| sentences.binary_search(&line).ok().and(Some(line))).collect()
+        (0..end)
+            .map(|line| sentences.binary_search(&line).ok().and(Some(line)))
+            .collect()
     }
 
     pub fn text(self, lines: &[Option<usize>], sources: &[String]) -> String {
         let text = |(line, sentence): (usize, &Option<usize>)| {
-            sentence.or((self == Self::Sentences).then_some(line)).map_or("", |sentence| sources[sentence].as_str())
+            sentence
+                .or((self == Self::Sentences).then_some(line))
+                .map_or("", |sentence| sources[sentence].as_str())
         };
-        lines.iter().enumerate().flat_map(|line| [text(line), "\n"]).collect()
+        lines
+            .iter()
+            .enumerate()
+            .flat_map(|line| [text(line), "\n"])
+            .collect()
     }
 }

@@ -1,4 +1,5 @@
-//! Moses' protocol for one decode: the files that each shard reads, its command, and the list that it writes.
+//! Moses' protocol for one decode: the files that each shard reads, its command, and the list that
+//! it writes.
 
 use super::command::Call;
 use super::context::Context;
@@ -22,8 +23,9 @@ use crate::util::error::{Error, Result, refuse};
 use crate::util::files;
 use std::path::{Path, PathBuf};
 
-const RANKING_CAUSES: &str = "check that it does not ignore -weight-overwrite, as a wrapper does that drops its arguments, \
-    that no [alternate-weight-setting] overrules it, and that it puts the highest score first";
+const RANKING_CAUSES: &str = "check that it does not ignore -weight-overwrite, as a wrapper does \
+                              that drops its arguments, that no [alternate-weight-setting] \
+                              overrules it, and that it puts the highest score first";
 
 pub struct MosesDecoder {
     settings: MosesSettings,
@@ -73,20 +75,23 @@ impl MosesDecoder {
         let context = Context::of(&moses.settings, &config, sources);
         if context == Context::Sentences && moses.settings.execution.jobs > 1 {
             log::warn!(
-                "a model of this config depends on the sentences before each one, so a decode is one shard, whatever --jobs says"
+                "a model of this config depends on the sentences before each one, so a decode is \
+                 one shard, whatever --jobs says"
             );
         }
         let algorithm = moses.settings.value_of("search-algorithm", &config);
         if !corpus.side.reorderings.is_empty() && algorithm.is_some_and(|number| number == "3") {
             refuse!(
-                "a metric of word order cannot read the chart decoder's alignments, whose positions count <s> and </s>",
+                "a metric of word order cannot read the chart decoder's alignments, whose \
+                 positions count <s> and </s>",
                 "use ribes, which needs no alignment"
             );
         }
         let graphs = GraphRequest::of(&moses.settings, &config)?;
         if graphs.is_some() && corpus.side.has_structure() {
             refuse!(
-                "a metric needs each translation's alignment or tree, and the paths of a graph have none",
+                "a metric needs each translation's alignment or tree, and the paths of a graph \
+                 have none",
                 "tune on n-best lists alone"
             );
         } else if graphs.is_some() && moses.settings.drop_in.parallel_script.is_some() {
@@ -98,7 +103,8 @@ impl MosesDecoder {
         let scores_mbr = moses.settings.scores_printed && moses.settings.uses_mbr(&config);
         if scores_mbr && corpus.side.has_structure() {
             refuse!(
-                "a metric needs each translation's alignment or tree, and what the decoder prints under MBR has none",
+                "a metric needs each translation's alignment or tree, and what the decoder prints \
+                 under MBR has none",
                 "leave out -mbr, or that metric"
             );
         }
@@ -124,16 +130,32 @@ impl MosesDecoder {
     }
 
     fn split(&self, sentences: &[usize]) -> Vec<Vec<Option<usize>>> {
-        let shards = if self.context == Context::Sentences { 1 } else { self.settings.execution.jobs };
-        crate::system::deal(sentences, &self.sources, shards).iter().map(|shard| self.context.lines(shard)).collect()
+        let shards = if self.context == Context::Sentences {
+            1
+        } else {
+            self.settings.execution.jobs
+        };
+        crate::system::deal(sentences, &self.sources, shards)
+            .iter()
+            .map(|shard| self.context.lines(shard))
+            .collect()
     }
 
-    fn read_list(&self, attempt: &Attempt, raw_kind: &str, kind: &str, sentences: usize) -> Result<NbestList> {
+    fn read_list(
+        &self,
+        attempt: &Attempt,
+        raw_kind: &str,
+        kind: &str,
+        sentences: usize,
+    ) -> Result<NbestList> {
         let raw = attempt.file(raw_kind);
         let path = attempt.file(kind);
         if !raw.exists() {
-            return Err(Error::new("the decoder exited with status 0 but wrote no n-best list")
-                .remedy("check that the command is a Moses-style decoder, and the free disk space"));
+            return Err(
+                Error::new("the decoder exited with status 0 but wrote no n-best list").remedy(
+                    "check that the command is a Moses-style decoder, and the free disk space",
+                ),
+            );
         }
         files::remove(&path)?;
         match &self.settings.drop_in.transform {
@@ -157,10 +179,19 @@ impl MosesDecoder {
         )
     }
 
-    /// Joins the outputs of the shards, which had the sentences `shards` on their lines, and checks them.
-    fn collect(&mut self, outputs: Vec<ShardOutput>, shards: Vec<Vec<Option<usize>>>) -> Result<Decoded> {
-        let mut list = NbestList { layout: self.features.layout(), ..NbestList::default() };
-        list.sentences.resize_with(self.sources.len(), Candidates::default);
+    /// Joins the outputs of the shards, which had the sentences `shards` on their lines, and checks
+    /// them.
+    fn collect(
+        &mut self,
+        outputs: Vec<ShardOutput>,
+        shards: Vec<Vec<Option<usize>>>,
+    ) -> Result<Decoded> {
+        let mut list = NbestList {
+            layout: self.features.layout(),
+            ..NbestList::default()
+        };
+        list.sentences
+            .resize_with(self.sources.len(), Candidates::default);
         let mut attempts = Vec::new();
         let mut missing = Vec::new();
         let mut graphs = vec![None; self.sources.len()];
@@ -169,16 +200,22 @@ impl MosesDecoder {
         for (mut output, lines) in outputs.into_iter().zip(shards) {
             let mut is_sentence = lines.iter().map(Option::is_some);
             let sentences = Vec::from_iter(lines.iter().flatten());
-            output.list.sentences.retain(|_| is_sentence.next() == Some(true));
+            output
+                .list
+                .sentences
+                .retain(|_| is_sentence.next() == Some(true));
             list.merge(output.list, |place| *sentences[place]);
             missing.extend(output.missing.into_iter().filter_map(|line| lines[line]));
             for (graph, line) in output.graphs.into_iter().zip(&lines) {
                 line.inspect(|&sentence| graphs[sentence] = graph);
             }
             match (&mut printed, output.printed) {
-                (Some(all), Some(own)) => {
-                    all.extend(lines.iter().zip(own).filter_map(|(&line, text)| Some((line?, text))))
-                }
+                (Some(all), Some(own)) => all.extend(
+                    lines
+                        .iter()
+                        .zip(own)
+                        .filter_map(|(&line, text)| Some((line?, text))),
+                ),
                 _ => printed = None,
             }
             rankings = rankings.and(output.rankings);
@@ -188,7 +225,10 @@ impl MosesDecoder {
         if self.ranks_by_tuned_weights {
             rankings.check(RANKING_CAUSES)?;
         }
-        check_encoding_of(&list, &Vec::from_iter(attempts.iter().map(|(attempt, _)| attempt.file("raw"))))?;
+        check_encoding_of(
+            &list,
+            &Vec::from_iter(attempts.iter().map(|(attempt, _)| attempt.file("raw"))),
+        )?;
         if !missing.is_empty() && !std::mem::replace(&mut self.warned_of_missing, true) {
             missing.sort();
             nbest::warn_of_missing(&missing);
@@ -198,10 +238,22 @@ impl MosesDecoder {
         } else {
             None
         };
-        let transform =
-            self.settings.drop_in.transform.clone().map(|transform| (transform, self.settings.folder.clone()));
-        let graphs = self.graphs.map(|_| Graphs { sentences: graphs, transform });
-        Ok(Decoded { printed, graphs, raw: Some(RawOutput(attempts)), ..list.into() })
+        let transform = self
+            .settings
+            .drop_in
+            .transform
+            .clone()
+            .map(|transform| (transform, self.settings.folder.clone()));
+        let graphs = self.graphs.map(|_| Graphs {
+            sentences: graphs,
+            transform,
+        });
+        Ok(Decoded {
+            printed,
+            graphs,
+            raw: Some(RawOutput(attempts)),
+            ..list.into()
+        })
     }
 }
 
@@ -211,11 +263,22 @@ impl Shards<'_> {
     }
 
     fn read_graphs(&self, attempt: &Attempt, list: &NbestList) -> Result<Vec<Option<Graph>>> {
-        let Some(request) = self.decoder.graphs else { return Ok(Vec::new()) };
+        let Some(request) = self.decoder.graphs else {
+            return Ok(Vec::new());
+        };
         let is_transformed = self.decoder.settings.drop_in.transform.is_some();
-        let as_written =
-            is_transformed.then(|| self.decoder.parse_list(&attempt.file("raw"), list.sentences.len())).transpose()?;
-        request.read(attempt, as_written.as_ref().unwrap_or(list), &self.decoder.features, self.weights)
+        let as_written = is_transformed
+            .then(|| {
+                self.decoder
+                    .parse_list(&attempt.file("raw"), list.sentences.len())
+            })
+            .transpose()?;
+        request.read(
+            attempt,
+            as_written.as_ref().unwrap_or(list),
+            &self.decoder.features,
+            self.weights,
+        )
     }
 
     fn write_inputs(&self, texts: &[String]) -> Result<()> {
@@ -223,7 +286,10 @@ impl Shards<'_> {
         if !self.weights.sparse.is_empty() {
             write_sparse(&self.folder.join("sparse-weights"), &self.weights.sparse)?;
         }
-        texts.iter().enumerate().try_for_each(|(shard, text)| files::write(&self.input_file(shard), text))
+        texts
+            .iter()
+            .enumerate()
+            .try_for_each(|(shard, text)| files::write(&self.input_file(shard), text))
     }
 }
 
@@ -231,10 +297,18 @@ impl Work for Shards<'_> {
     type Output = ShardOutput;
 
     fn command(&self, shard: usize, attempt: &Attempt) -> String {
-        let Self { decoder, weights, folder, .. } = *self;
-        let dense = decoder.features.weight_lines(&weights.dense, |_, _| "x".to_owned()).join(" ");
-        let left_to_config =
-            dense.is_empty() || decoder.settings.drop_in.config_weights_first && *weights == decoder.config_weights;
+        let Self {
+            decoder,
+            weights,
+            folder,
+            ..
+        } = *self;
+        let dense = decoder
+            .features
+            .weight_lines(&weights.dense, |_, _| "x".to_owned())
+            .join(" ");
+        let left_to_config = dense.is_empty()
+            || decoder.settings.drop_in.config_weights_first && *weights == decoder.config_weights;
         decoder.settings.shell_command(&Call {
             config: &folder.join("moses.ini"),
             dense_weights: (!left_to_config).then_some(&dense),
@@ -242,7 +316,10 @@ impl Work for Shards<'_> {
             input: &self.input_file(shard),
             nbest: &attempt.file("raw"),
             samples: &attempt.file("raw-samples"),
-            graphs: decoder.graphs.map(|request| request.switches(attempt)).unwrap_or_default(),
+            graphs: decoder
+                .graphs
+                .map(|request| request.switches(attempt))
+                .unwrap_or_default(),
         })
     }
 
@@ -251,37 +328,77 @@ impl Work for Shards<'_> {
         let count = self.lines[shard].len();
         let mut list = self.decoder.read_list(attempt, "raw", "nbest", count)?;
         let printed = printed_lines(attempt, count);
-        // A blank line among a full set of printed translations shows that the search found nothing.
-        let is_explained =
-            |id: usize| lines[id].is_none() || printed.as_ref().is_some_and(|printed| printed[id].is_empty());
+        // A blank line among a full set of printed translations shows that the search found
+        // nothing.
+        let is_explained = |id: usize| {
+            lines[id].is_none()
+                || printed
+                    .as_ref()
+                    .is_some_and(|printed| printed[id].is_empty())
+        };
         let missing = nbest::check_complete(&mut list, count, is_explained)
             .map_err(|error| error.in_file(attempt.file("raw")))?;
         let rankings = Rankings::of(&list, self.weights);
         let graphs = self.read_graphs(attempt, &list)?;
         if self.decoder.settings.drop_in.lattice_samples > 0 {
-            list.merge(self.decoder.read_list(attempt, "raw-samples", "samples", count)?, |sentence| sentence);
+            list.merge(
+                self.decoder
+                    .read_list(attempt, "raw-samples", "samples", count)?,
+                |sentence| sentence,
+            );
         }
         list.forget_listed();
-        Ok(ShardOutput { list, graphs, attempt: attempt.clone(), missing, printed, rankings })
+        Ok(ShardOutput {
+            list,
+            graphs,
+            attempt: attempt.clone(),
+            missing,
+            printed,
+            rankings,
+        })
     }
 }
 
 impl Decoder for MosesDecoder {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
         let shards = self.split(sentences);
-        let texts: Vec<String> = shards.iter().map(|lines| self.context.text(lines, &self.sources)).collect();
+        let texts: Vec<String> = shards
+            .iter()
+            .map(|lines| self.context.text(lines, &self.sources))
+            .collect();
         let name = content_name(&(&self.fingerprint, &self.config, weights, &shards, &texts));
-        let runner =
-            ShardRunner::new(&self.settings.execution, shards.len(), &self.settings.folder, &self.scratch, &name)?;
-        let work = Shards { decoder: self, weights, lines: &shards, folder: &runner.folder };
+        let runner = ShardRunner::new(
+            &self.settings.execution,
+            shards.len(),
+            &self.settings.folder,
+            &self.scratch,
+            &name,
+        )?;
+        let work = Shards {
+            decoder: self,
+            weights,
+            lines: &shards,
+            folder: &runner.folder,
+        };
         work.write_inputs(&texts)?;
         let finished = runner.run(&work)?;
 
-        let mut reused: Vec<usize> =
-            finished.reused.iter().flat_map(|&shard| &shards[shard]).flatten().copied().collect();
+        let mut reused: Vec<usize> = finished
+            .reused
+            .iter()
+            .flat_map(|&shard| &shards[shard])
+            .flatten()
+            .copied()
+            .collect();
         reused.sort();
-        let decoded = self.collect(finished.outputs, shards).or_else(|refusal| self.discard().and(Err(refusal)))?;
-        Ok(Decoded { reused, seconds: Some(finished.waited.as_secs_f64()), ..decoded })
+        let decoded = self
+            .collect(finished.outputs, shards)
+            .or_else(|refusal| self.discard().and(Err(refusal)))?;
+        Ok(Decoded {
+            reused,
+            seconds: Some(finished.waited.as_secs_f64()),
+            ..decoded
+        })
     }
 
     fn keep_line_numbers(&mut self) {

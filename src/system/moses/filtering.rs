@@ -5,7 +5,8 @@ use crate::format::config::Config;
 use crate::util::files;
 use std::path::Path;
 
-/// The file `info` has two lines: the config that was filtered, and the text that it was filtered for.
+/// The file `info` has two lines: the config that was filtered, and the text that it was filtered
+/// for.
 fn record_beside(table: &Path) -> Option<Filtering> {
     let folder = table.parent()?;
     let info = folder.join("info");
@@ -13,11 +14,20 @@ fn record_beside(table: &Path) -> Option<Filtering> {
         return None;
     }
     let info = files::read_text(&info).ok()?;
-    let [config, text] = info.lines().collect::<Vec<_>>()[..] else { return None };
+    let [config, text] = info.lines().collect::<Vec<_>>()[..] else {
+        return None;
+    };
     // The filter names its own copy of the text as a rule, and the folder may have moved since.
     let places = [folder.join(Path::new(text).file_name()?), text.into()];
-    let lines = places.iter().filter(|path| path.is_file()).find_map(|path| files::read_text(path).ok());
-    let lines = if text == "/dev/null" { Some(String::new()) } else { lines };
+    let lines = places
+        .iter()
+        .filter(|path| path.is_file())
+        .find_map(|path| files::read_text(path).ok());
+    let lines = if text == "/dev/null" {
+        Some(String::new())
+    } else {
+        lines
+    };
     Some(Filtering {
         table: table.to_owned(),
         config: config.to_owned(),
@@ -25,11 +35,20 @@ fn record_beside(table: &Path) -> Option<Filtering> {
     })
 }
 
-/// The records of the config's filtered tables, one for each folder. Relative paths start in `folder`.
+/// The records of the config's filtered tables, one for each folder. Relative paths start in
+/// `folder`.
 pub fn records(config: &Config, folder: &Path) -> Vec<Filtering> {
-    let words = config.values("feature").into_iter().flat_map(str::split_ascii_whitespace);
-    let mut tables: Vec<_> =
-        words.filter_map(|word| word.strip_prefix("path=")).map(|path| folder.join(path)).collect();
+    let words = config
+        .values("feature")
+        .into_iter()
+        .flat_map(str::split_ascii_whitespace);
+    let mut tables: Vec<_> = words
+        .filter_map(|word| word.strip_prefix("path="))
+        .map(|path| folder.join(path))
+        .collect();
     tables.dedup_by(|table, earlier| table.parent() == earlier.parent());
-    tables.iter().filter_map(|table| record_beside(table)).collect()
+    tables
+        .iter()
+        .filter_map(|table| record_beside(table))
+        .collect()
 }

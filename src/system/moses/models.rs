@@ -1,4 +1,5 @@
-//! The files that decide a decode: the models that the config names, and what the decoder's command names.
+//! The files that decide a decode: the models that the config names, and what the decoder's command
+//! names.
 
 use super::{MosesSettings, Transform};
 use crate::format::config::Config;
@@ -15,8 +16,9 @@ fn stamp_model(path: &Path) -> Option<String> {
     let folder = path.parent()?;
     let stem = path.file_name()?.to_str()?;
     let is_stem = !path.exists();
-    let belongs =
-        |rest: &str| is_stem || rest.is_empty() || TABLE_SUFFIXES.iter().any(|suffix| rest.starts_with(suffix));
+    let belongs = |rest: &str| {
+        is_stem || rest.is_empty() || TABLE_SUFFIXES.iter().any(|suffix| rest.starts_with(suffix))
+    };
     let mut names = files::names_in(folder);
     names.retain(|name| name.strip_prefix(stem).is_some_and(belongs));
     // A folder may let its files be read and not be listed.
@@ -25,14 +27,28 @@ fn stamp_model(path: &Path) -> Option<String> {
 
 /// Features name their models by `path`, and by many keys of their own.
 pub fn stamp_models(settings: &MosesSettings, config: &Config) -> Stamps {
-    let sections = ["feature", "feature-add", "feature-overwrite", "alternate-weight-setting"];
+    let sections = [
+        "feature",
+        "feature-add",
+        "feature-overwrite",
+        "alternate-weight-setting",
+    ];
     let lines = sections.into_iter().flat_map(|name| config.values(name));
-    let typed = settings.command.iter().map(String::as_str).filter(|word| word.contains(' '));
-    let pairs = lines.chain(typed).flat_map(str::split_ascii_whitespace).filter_map(|word| word.split_once('='));
+    let typed = settings
+        .command
+        .iter()
+        .map(String::as_str)
+        .filter(|word| word.contains(' '));
+    let pairs = lines
+        .chain(typed)
+        .flat_map(str::split_ascii_whitespace)
+        .filter_map(|word| word.split_once('='));
     let stamped = |(key, value): (&str, &str)| {
         let key = key.to_lowercase();
         let path = settings.folder.join(value);
-        let names_model = key.contains("path") || key.contains("file") || value.contains(['/', '.']) && path.is_file();
+        let names_model = key.contains("path")
+            || key.contains("file")
+            || value.contains(['/', '.']) && path.is_file();
         (names_model && !key.contains("debug") && !value.is_empty())
             .then(|| Some((value.to_owned(), stamp_model(&path)?)))?
     };
@@ -41,7 +57,10 @@ pub fn stamp_models(settings: &MosesSettings, config: &Config) -> Stamps {
 
 /// The files that the decoder's switches and the transform name.
 pub fn stamp_arguments(settings: &MosesSettings) -> Stamps {
-    let mut arguments = stamps::of_command(&settings.program_and_switches().1.concat(), &settings.folder);
+    let mut arguments = stamps::of_command(
+        &settings.program_and_switches().1.concat(),
+        &settings.folder,
+    );
     if let Some(Transform::Command(command)) = &settings.drop_in.transform {
         arguments.extend(stamps::of_shell_text(command, &settings.folder));
     }

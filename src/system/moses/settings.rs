@@ -18,8 +18,9 @@ pub struct MosesSettings {
     pub input_type: Option<u8>,
     /// If graphs are asked for too: the edges that pruning leaves for each word.
     pub graph_edges: Option<usize>,
-    /// Whether a decode is scored by what the decoder prints, where that is not the first entry of each list. Moses'
-    /// driver scores the first entries, and so did the releases whose runs lack this field.
+    /// Whether a decode is scored by what the decoder prints, where that is not the first entry of
+    /// each list. Moses' driver scores the first entries, and so did the releases whose runs lack
+    /// this field.
     #[serde(default)]
     pub scores_printed: bool,
     pub execution: Execution,
@@ -49,9 +50,11 @@ impl Default for MosesSettings {
 pub struct DropInDecoding {
     /// Stands in for the config while tuning.
     pub filtered_config: Option<PathBuf>,
-    /// What the filter is told beside its usual arguments, since that may prune the model. Not known in format 1.
+    /// What the filter is told beside its usual arguments, since that may prune the model. Not
+    /// known in format 1.
     pub filter_arguments: Option<String>,
-    /// Sections that the written configs get, so that they decode by themselves as the command does.
+    /// Sections that the written configs get, so that they decode by themselves as the command
+    /// does.
     pub overrides: Sections,
     pub lattice_samples: usize,
     pub transform: Option<Transform>,

@@ -28,14 +28,22 @@ impl Transform {
     /// Copies a list, changing its text column only.
     pub fn apply(&self, from: &Path, to: &Path, folder: &Path) -> Result<()> {
         let list = files::Blocks::open_lossy(from)?.into_text()?;
-        let lines: Vec<Vec<&str>> = list.lines().map(|line| line.splitn(3, "|||").collect()).collect();
-        let texts: Vec<_> =
-            lines.iter().map(|columns| without_segment_markers(columns.get(1).unwrap_or(&""))).collect();
+        let lines: Vec<Vec<&str>> = list
+            .lines()
+            .map(|line| line.splitn(3, "|||").collect())
+            .collect();
+        let texts: Vec<_> = lines
+            .iter()
+            .map(|columns| without_segment_markers(columns.get(1).unwrap_or(&"")))
+            .collect();
         let changed = self.change(&texts, folder)?;
-        let rebuilt = lines.iter().zip(changed).map(|(columns, text)| match columns[..] {
-            [id, _, rest] => format!("{id}||| {text} |||{rest}"),
-            _ => columns.join("|||"),
-        });
+        let rebuilt = lines
+            .iter()
+            .zip(changed)
+            .map(|(columns, text)| match columns[..] {
+                [id, _, rest] => format!("{id}||| {text} |||{rest}"),
+                _ => columns.join("|||"),
+            });
         files::write_lines(to, rebuilt)
     }
 }

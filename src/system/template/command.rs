@@ -13,13 +13,16 @@ use std::sync::LazyLock;
 
 const PLACEHOLDERS: [&str; 5] = ["{weights}", "{values}", "{nbest}", "{input}", "{output}"];
 
-/// A name in braces. The first group is one with its braces doubled, and `${NAME}` is a shell's variable.
+/// A name in braces. The first group is one with its braces doubled, and `${NAME}` is a shell's
+/// variable.
 static BRACED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{(\{[A-Za-z][A-Za-z0-9_-]*\})\}|\$?\{[A-Za-z][A-Za-z0-9_-]*\}").expect("a fixed pattern")
+    Regex::new(r"\{(\{[A-Za-z][A-Za-z0-9_-]*\})\}|\$?\{[A-Za-z][A-Za-z0-9_-]*\}")
+        .expect("a fixed pattern")
 });
 /// What a shell takes as it stands, or else, in the first group, an operator or an expansion.
-static SHELL_SYNTAX: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|([|&;<>`$])"#).expect("a fixed pattern"));
+static SHELL_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|([|&;<>`$])"#).expect("a fixed pattern")
+});
 
 /// The program and its arguments.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -40,12 +43,17 @@ fn is_placeholder(found: &Captures) -> bool {
 }
 
 fn placeholders(text: &str) -> impl Iterator<Item = &str> {
-    BRACED.captures_iter(text).filter(is_placeholder).filter_map(|found| Some(found.get(0)?.as_str()))
+    BRACED
+        .captures_iter(text)
+        .filter(is_placeholder)
+        .filter_map(|found| Some(found.get(0)?.as_str()))
 }
 
 /// Whether a shell, inside quotes or outside, reads this as one word of text.
 fn is_plain(text: &str) -> bool {
-    text.chars().all(|letter| !letter.is_ascii() || letter.is_ascii_alphanumeric() || "/._-+,:@%=".contains(letter))
+    text.chars().all(|letter| {
+        !letter.is_ascii() || letter.is_ascii_alphanumeric() || "/._-+,:@%=".contains(letter)
+    })
 }
 
 impl Command {
@@ -57,19 +65,29 @@ impl Command {
     pub fn parse(typed: &str) -> Result<Self> {
         let mut command = Self(process::split(typed)?);
         command.give_marian_numbers();
-        if let Some(sign) = SHELL_SYNTAX.captures_iter(typed).find_map(|found| found.get(1)) {
+        if let Some(sign) = SHELL_SYNTAX
+            .captures_iter(typed)
+            .find_map(|found| found.get(1))
+        {
             let way = match sign.as_str() {
                 "<" | ">" => {
-                    "pmo itself passes the source to standard input, reads the list from standard output and keeps standard error, so leave the redirection out; or name a shell"
+                    "pmo itself passes the source to standard input, reads the list from standard \
+                     output and keeps standard error, so leave the redirection out; or name a shell"
                 }
                 _ => "quote it if it is text; or name a shell",
             };
             refuse!(
-                format!("--decoder holds `{}`, but no shell reads the command", sign.as_str()),
+                format!(
+                    "--decoder holds `{}`, but no shell reads the command",
+                    sign.as_str()
+                ),
                 r#"{way}, as in bash -o pipefail -c 'decoder -w "$1" | filter' bash {{weights}}"#
             );
         }
-        if let Some(unknown) = command.placeholders().find(|found| !PLACEHOLDERS.contains(found)) {
+        if let Some(unknown) = command
+            .placeholders()
+            .find(|found| !PLACEHOLDERS.contains(found))
+        {
             refuse!(
                 format!("--decoder has the unknown placeholder {}", excerpt(unknown)),
                 format!(
@@ -85,9 +103,15 @@ impl Command {
                 r#"put it where the decoder takes its file of weights, as in "cdec -c cdec.ini -w {{weights}} -k {{nbest}}", or {{values}} where it takes their numbers"#
             );
         }
-        if command.0[0].split_once('=').is_some_and(|(name, _)| !name.contains('/')) {
+        if command.0[0]
+            .split_once('=')
+            .is_some_and(|(name, _)| !name.contains('/'))
+        {
             refuse!(
-                format!("--decoder starts with `{}`, but no shell reads the command", excerpt(&command.0[0])),
+                format!(
+                    "--decoder starts with `{}`, but no shell reads the command",
+                    excerpt(&command.0[0])
+                ),
                 "put `env` before it"
             );
         }
@@ -96,12 +120,23 @@ impl Command {
 
     /// Marian's `--weights` takes a number for each model, so a file can only be a mistake there.
     fn give_marian_numbers(&mut self) {
-        let is_marian = |word: &String| Path::new(word).file_name().is_some_and(|name| name == "marian-decoder");
-        let Some(program) = self.0.iter().position(is_marian) else { return };
-        if let Some(switch) = self.0[program..].windows(2).position(|pair| pair == ["--weights", "{weights}"]) {
+        let is_marian = |word: &String| {
+            Path::new(word)
+                .file_name()
+                .is_some_and(|name| name == "marian-decoder")
+        };
+        let Some(program) = self.0.iter().position(is_marian) else {
+            return;
+        };
+        if let Some(switch) = self.0[program..]
+            .windows(2)
+            .position(|pair| pair == ["--weights", "{weights}"])
+        {
             self.0[program + switch + 1] = "{values}".to_owned();
-            WEIGHTS_AS_NUMBERS
-                .adapt("Marian's --weights takes numbers and no file, so it gets {values} in place of {weights}");
+            WEIGHTS_AS_NUMBERS.adapt(
+                "Marian's --weights takes numbers and no file, so it gets {values} in place of \
+                 {weights}",
+            );
         }
     }
 
@@ -117,12 +152,17 @@ impl Command {
         self.placeholders().any(|found| found == placeholder)
     }
 
-    /// The words that hold several, as the script of `sh -c` does. Their program will split them again.
+    /// The words that hold several, as the script of `sh -c` does. Their program will split them
+    /// again.
     pub fn scripts(&self) -> impl Iterator<Item = &String> {
-        self.0.iter().skip(1).filter(|word| word.contains(char::is_whitespace))
+        self.0
+            .iter()
+            .skip(1)
+            .filter(|word| word.contains(char::is_whitespace))
     }
 
-    /// No quoting suits every program that splits a word again, so only a path that needs none may go there.
+    /// No quoting suits every program that splits a word again, so only a path that needs none may
+    /// go there.
     pub fn check_paths_under(&self, folder: &Path) -> Result<()> {
         let in_script = self
             .scripts()
@@ -131,7 +171,8 @@ impl Command {
         if let Some(placeholder) = in_script.filter(|_| !is_plain(&text_of(folder))) {
             refuse!(
                 format!(
-                    "{placeholder} stands inside quoted text that may be split again, where a path under {} would not stay one word",
+                    "{placeholder} stands inside quoted text that may be split again, where a \
+                     path under {} would not stay one word",
                     folder.display()
                 ),
                 r#"make it a word of its own, as in sh -c 'decoder "$1"' sh {placeholder}, or choose a --working-dir with no spaces or special signs in its path"#
@@ -148,7 +189,10 @@ impl Command {
             "{nbest}" => call.nbest.to_string(),
             "{input}" => text_of(call.input),
             "{output}" => text_of(call.output),
-            whole => found.get(1).map_or(whole, |undoubled| undoubled.as_str()).to_owned(),
+            whole => found
+                .get(1)
+                .map_or(whole, |undoubled| undoubled.as_str())
+                .to_owned(),
         };
         let mut words = Vec::new();
         for word in &self.0 {
@@ -159,8 +203,12 @@ impl Command {
             }
         }
         let mut text = process::join(words);
-        for (placeholder, sign, path) in [("{input}", '<', call.input), ("{output}", '>', call.output)] {
-            text.extend((!self.has(placeholder)).then(|| format!(" {sign}{}", process::quote_path(path))));
+        for (placeholder, sign, path) in
+            [("{input}", '<', call.input), ("{output}", '>', call.output)]
+        {
+            text.extend(
+                (!self.has(placeholder)).then(|| format!(" {sign}{}", process::quote_path(path))),
+            );
         }
         text
     }
@@ -174,10 +222,24 @@ mod tests {
     #[test]
     fn values_are_words_of_their_own_unless_they_stand_in_one() {
         let path = Path::new("file");
-        let call = Call { weights: path, values: &[0.5, -2.0], nbest: 7, input: path, output: path };
-        let words = |typed: &str| shlex::split(&Command::parse(typed).unwrap().shell_command(&call)).unwrap();
-        assert_eq!(words("run {values} 'w {values}'")[..4], ["run", "0.5", "-2", "w 0.5 -2"]);
-        assert_eq!(words("bin/marian-decoder --weights {weights}")[2..4], ["0.5", "-2"]);
+        let call = Call {
+            weights: path,
+            values: &[0.5, -2.0],
+            nbest: 7,
+            input: path,
+            output: path,
+        };
+        let words = |typed: &str| {
+            shlex::split(&Command::parse(typed).unwrap().shell_command(&call)).unwrap()
+        };
+        assert_eq!(
+            words("run {values} 'w {values}'")[..4],
+            ["run", "0.5", "-2", "w 0.5 -2"]
+        );
+        assert_eq!(
+            words("bin/marian-decoder --weights {weights}")[2..4],
+            ["0.5", "-2"]
+        );
         assert_eq!(words("wrapper --weights {weights}")[2], "file");
     }
 

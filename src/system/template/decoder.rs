@@ -1,4 +1,5 @@
-//! One decode by a template: the weights and sentences that each shard reads, and the list that it writes.
+//! One decode by a template: the weights and sentences that each shard reads, and the list that it
+//! writes.
 
 use super::command::Call;
 use super::{Template, features, numbering};
@@ -19,10 +20,13 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub const RANKING_CAUSES: &str = "check that it does not ignore {weights}, that no weight in its own config overrules them (as in Joshua), \
-    that it lists every feature that it scores (Marian does not list --word-penalty), and that it puts the highest weighted sum first";
+pub const RANKING_CAUSES: &str = "check that it does not ignore {weights}, that no weight in its \
+                                  own config overrules them (as in Joshua), that it lists every \
+                                  feature that it scores (Marian does not list --word-penalty), \
+                                  and that it puts the highest weighted sum first";
 
-/// A call may lack this many sentences, or a quarter, before the cause is taken to be another than their difficulty.
+/// A call may lack this many sentences, or a quarter, before the cause is taken to be another than
+/// their difficulty.
 const MAX_UNTRANSLATED: usize = 3;
 
 pub struct TemplateDecoder {
@@ -58,10 +62,12 @@ struct Shards<'a> {
 }
 
 struct ShardOutput {
-    /// With the features as the decoder names them, and each entry's total as its last listed value.
+    /// With the features as the decoder names them, and each entry's total as its last listed
+    /// value.
     list: NbestList,
     path: PathBuf,
-    /// The standard output beside a list in `{output}`, if it has a line for each line of the input.
+    /// The standard output beside a list in `{output}`, if it has a line for each line of the
+    /// input.
     printed: Option<Vec<String>>,
 }
 
@@ -84,7 +90,11 @@ fn lacks(list: &NbestList, line: usize) -> bool {
 impl Shards<'_> {
     /// Some programs tell JSON by the file's name.
     fn weights_file(&self) -> PathBuf {
-        self.folder.join(if self.decoder.system.start.is_json() { "weights.json" } else { "weights" })
+        self.folder.join(if self.decoder.system.start.is_json() {
+            "weights.json"
+        } else {
+            "weights"
+        })
     }
 
     fn input_file(&self, shard: usize) -> PathBuf {
@@ -96,7 +106,8 @@ impl Shards<'_> {
         if !path.exists() {
             refuse!(
                 "the decoder exited with status 0 but wrote no n-best list",
-                "check that it writes the list to {{output}}; without that placeholder, its standard output is read"
+                "check that it writes the list to {{output}}; without that placeholder, its \
+                 standard output is read"
             );
         }
         // A small batch may hold nothing that the decoder can translate.
@@ -104,7 +115,12 @@ impl Shards<'_> {
         let mut list = NbestList::default();
         if !may_be_empty || count_lines(&path).map(|(lines, blank)| lines > blank)? {
             let structure = self.decoder.structure;
-            let expected = Expected { from_decoder: true, structure, totals: Totals::IfPresent, ..Expected::default() };
+            let expected = Expected {
+                from_decoder: true,
+                structure,
+                totals: Totals::IfPresent,
+                ..Expected::default()
+            };
             list = nbest::read(&path, expected)?;
         }
         if self.reading != Reading::AsWritten {
@@ -116,41 +132,55 @@ impl Shards<'_> {
         Ok(list)
     }
 
-    /// A sentence without an entry is one that the decoder cannot translate, or a sign that the list was cut short.
+    /// A sentence without an entry is one that the decoder cannot translate, or a sign that the
+    /// list was cut short.
     fn check_whole(&self, list: &mut NbestList, lines: &[usize], attempt: &Attempt) -> Result<()> {
         let missing: Vec<usize> = (0..lines.len()).filter(|&line| lacks(list, line)).collect();
         if missing.is_empty() {
             return Ok(());
         }
-        // cdec puts a blank line in its list for such a sentence, and Travatar among its printed translations.
+        // cdec puts a blank line in its list for such a sentence, and Travatar among its printed
+        // translations.
         let are_marked = count_lines(&attempt.file("raw"))?.1 == missing.len();
         let printed = printed_lines(attempt, lines.len());
         let is_explained = |line: usize| {
             are_marked
-                || printed.as_ref().is_some_and(|printed| printed[line].is_empty())
+                || printed
+                    .as_ref()
+                    .is_some_and(|printed| printed[line].is_empty())
                 || self.decoder.untranslated.borrow().contains(&lines[line])
         };
         if let Err(error) = nbest::check_complete(list, lines.len(), is_explained)
             && !self.cannot_translate(lines, &missing)
         {
             return Err(error.remedy(
-                "check that the decoder ran to its end, and that its ids count through all of its input from 0",
+                "check that the decoder ran to its end, and that its ids count through all of its \
+                 input from 0",
             ));
         }
-        self.decoder.untranslated.borrow_mut().extend(missing.iter().map(|&line| lines[line]));
+        self.decoder
+            .untranslated
+            .borrow_mut()
+            .extend(missing.iter().map(|&line| lines[line]));
         Ok(())
     }
 
-    /// `cdec --quiet` leaves no mark at all. So the missing lines are decoded again with other sentences behind
-    /// them: a decoder that passes over them, and goes on, was not cut short.
+    /// `cdec --quiet` leaves no mark at all. So the missing lines are decoded again with other
+    /// sentences behind them: a decoder that passes over them, and goes on, was not cut short.
     fn cannot_translate(&self, lines: &[usize], missing: &[usize]) -> bool {
         if missing.len() > MAX_UNTRANSLATED.max(lines.len() / 4) {
             return false;
         }
         let decoder = self.decoder;
         let doubtful: Vec<usize> = missing.iter().map(|&line| lines[line]).collect();
-        let mut again = if decoder.system.settings.habits.counts_lines { lines.to_vec() } else { doubtful.clone() };
-        let places: Vec<usize> = (0..again.len()).filter(|&line| doubtful.contains(&again[line])).collect();
+        let mut again = if decoder.system.settings.habits.counts_lines {
+            lines.to_vec()
+        } else {
+            doubtful.clone()
+        };
+        let places: Vec<usize> = (0..again.len())
+            .filter(|&line| doubtful.contains(&again[line]))
+            .collect();
         let end = again.len();
         let may_follow = |sentence: &usize| {
             !decoder.sources[*sentence].is_empty()
@@ -158,7 +188,12 @@ impl Shards<'_> {
                 && !decoder.untranslated.borrow().contains(sentence)
         };
         again.extend((0..decoder.sources.len()).filter(may_follow).take(2));
-        let Ok(finished) = decoder.run(self.weights, &[again], Reading::Arranged, &self.folder.join("again")) else {
+        let Ok(finished) = decoder.run(
+            self.weights,
+            &[again],
+            Reading::Arranged,
+            &self.folder.join("again"),
+        ) else {
             return false;
         };
         let list = &finished.outputs[0].list;
@@ -183,8 +218,15 @@ impl Work for Shards<'_> {
     fn read(&self, shard: usize, attempt: &Attempt) -> Result<ShardOutput> {
         let path = attempt.file("raw");
         match self.read_list(&self.lines[shard], attempt).in_file(&path) {
-            Ok(list) => Ok(ShardOutput { list, path, printed: printed_lines(attempt, self.lines[shard].len()) }),
-            Err(error) => Err(error.detail(format!("the decoder's command: {}", self.command(shard, attempt)))),
+            Ok(list) => Ok(ShardOutput {
+                list,
+                path,
+                printed: printed_lines(attempt, self.lines[shard].len()),
+            }),
+            Err(error) => Err(error.detail(format!(
+                "the decoder's command: {}",
+                self.command(shard, attempt)
+            ))),
         }
     }
 }
@@ -194,7 +236,13 @@ impl TemplateDecoder {
         let scratch = std::path::absolute(scratch)?;
         cancel_leftover_job(&scratch);
         system.settings.command.check_paths_under(&scratch)?;
-        numbering::marked_ids(corpus.sources.iter().map(String::as_str).filter(|source| !source.is_empty()))?;
+        numbering::marked_ids(
+            corpus
+                .sources
+                .iter()
+                .map(String::as_str)
+                .filter(|source| !source.is_empty()),
+        )?;
         Ok(Self {
             system: system.clone(),
             sources: corpus.sources.clone(),
@@ -206,20 +254,38 @@ impl TemplateDecoder {
     }
 
     fn ids_of(&self, lines: &[usize]) -> Result<Vec<usize>> {
-        numbering::marked_ids(lines.iter().map(|&sentence| self.sources[sentence].as_str()))
+        numbering::marked_ids(
+            lines
+                .iter()
+                .map(|&sentence| self.sources[sentence].as_str()),
+        )
     }
 
-    /// The sentence on each line of each shard. cdec skips a blank line without counting it, so none is sent.
+    /// The sentence on each line of each shard. cdec skips a blank line without counting it, so
+    /// none is sent.
     fn split(&self, filled: &[usize]) -> Result<Vec<Vec<usize>>> {
         let settings = &self.system.settings;
         let shards = match filled.last() {
             // Every line keeps its number, so a blank one gets any sentence in its place.
             Some(&last) if settings.habits.counts_lines => {
-                vec![(0..=last).map(|line| if self.sources[line].is_empty() { last } else { line }).collect()]
+                vec![
+                    (0..=last)
+                        .map(|line| {
+                            if self.sources[line].is_empty() {
+                                last
+                            } else {
+                                line
+                            }
+                        })
+                        .collect(),
+                ]
             }
             _ => deal(filled, &self.sources, settings.execution.jobs),
         };
-        shards.into_iter().map(|lines| Ok(numbering::in_plain_order(&lines, &self.ids_of(&lines)?))).collect()
+        shards
+            .into_iter()
+            .map(|lines| Ok(numbering::in_plain_order(&lines, &self.ids_of(&lines)?)))
+            .collect()
     }
 
     fn run(
@@ -229,21 +295,50 @@ impl TemplateDecoder {
         reading: Reading,
         scratch: &Path,
     ) -> Result<Finished<ShardOutput>> {
-        let text_of =
-            |lines: &Vec<usize>| Vec::from_iter(lines.iter().map(|&sentence| self.sources[sentence].as_str()));
+        let text_of = |lines: &Vec<usize>| {
+            Vec::from_iter(
+                lines
+                    .iter()
+                    .map(|&sentence| self.sources[sentence].as_str()),
+            )
+        };
         let texts: Vec<Vec<&str>> = lines.iter().map(text_of).collect();
         let settings = &self.system.settings;
         let name = content_name(&(self.system.fingerprint().name(), weights, &texts));
-        let runner = ShardRunner::new(&settings.execution, lines.len(), &settings.folder, scratch, &name)?;
-        let work = Shards { decoder: self, weights, lines, reading, folder: &runner.folder };
+        let runner = ShardRunner::new(
+            &settings.execution,
+            lines.len(),
+            &settings.folder,
+            scratch,
+            &name,
+        )?;
+        let work = Shards {
+            decoder: self,
+            weights,
+            lines,
+            reading,
+            folder: &runner.folder,
+        };
         files::write(&work.weights_file(), self.system.start.render(weights))?;
-        texts.iter().enumerate().try_for_each(|(shard, text)| files::write_lines(&work.input_file(shard), text))?;
+        texts
+            .iter()
+            .enumerate()
+            .try_for_each(|(shard, text)| files::write_lines(&work.input_file(shard), text))?;
         runner.run(&work)
     }
 
     /// The list of one call with these sentences on its lines, as the decoder wrote it.
     pub fn try_out(&self, weights: &Weights, lines: &[usize]) -> Result<NbestList> {
-        Ok(self.run(weights, &[lines.to_vec()], Reading::AsWritten, &self.scratch)?.outputs.remove(0).list)
+        Ok(self
+            .run(
+                weights,
+                &[lines.to_vec()],
+                Reading::AsWritten,
+                &self.scratch,
+            )?
+            .outputs
+            .remove(0)
+            .list)
     }
 
     /// Joins the shards' lists, checks them, and keeps the sentences that were asked for.
@@ -254,14 +349,18 @@ impl TemplateDecoder {
         shards: &[Vec<usize>],
         wanted: &[usize],
     ) -> Result<Decoded> {
-        let mut list = NbestList { layout: self.system.start.layout.clone(), ..NbestList::default() };
-        list.sentences.resize_with(self.sources.len(), Candidates::default);
+        let mut list = NbestList {
+            layout: self.system.start.layout.clone(),
+            ..NbestList::default()
+        };
+        list.sentences
+            .resize_with(self.sources.len(), Candidates::default);
         let mut paths = Vec::new();
         let has_printed = outputs.iter().all(|output| output.printed.is_some());
         let mut printed = BTreeMap::new();
         for (output, lines) in outputs.into_iter().zip(shards) {
-            let mut conformed =
-                features::conform(&output.list, &self.system.start).in_file(&self.system.settings.start)?;
+            let mut conformed = features::conform(&output.list, &self.system.start)
+                .in_file(&self.system.settings.start)?;
             // A sentence that also fills in for a blank line stands on its own line last.
             let mut seen = BTreeSet::new();
             for (candidates, sentence) in conformed.sentences.iter_mut().zip(lines).rev() {
@@ -271,7 +370,12 @@ impl TemplateDecoder {
             }
             list.merge(conformed, |line| lines[line]);
             paths.push(output.path);
-            printed.extend(lines.iter().copied().zip(output.printed.unwrap_or_default()));
+            printed.extend(
+                lines
+                    .iter()
+                    .copied()
+                    .zip(output.printed.unwrap_or_default()),
+            );
         }
         list.sort_sparse_names();
         if let Some(exponent) = self.system.settings.habits.length_exponent {
@@ -286,25 +390,49 @@ impl TemplateDecoder {
         }
         let (sentences, lines): (Vec<usize>, Vec<String>) = printed.into_iter().unzip();
         let printed = printed_translations(&list, &sentences, &lines, false)?;
-        Ok(Decoded { printed, ..list.into() })
+        Ok(Decoded {
+            printed,
+            ..list.into()
+        })
     }
 }
 
 impl Decoder for TemplateDecoder {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
-        let filled = Vec::from_iter(sentences.iter().copied().filter(|&sentence| !self.sources[sentence].is_empty()));
+        let filled = Vec::from_iter(
+            sentences
+                .iter()
+                .copied()
+                .filter(|&sentence| !self.sources[sentence].is_empty()),
+        );
         let shards = self.split(&filled)?;
         let finished = self.run(weights, &shards, Reading::Whole, &self.scratch)?;
         let decoded = self.collect(weights, finished.outputs, &shards, &filled);
         let decoded = decoded.or_else(|refusal| self.discard().and(Err(refusal)))?;
 
-        let reused: BTreeSet<&usize> = finished.reused.iter().flat_map(|&shard| &shards[shard]).collect();
-        let reused = filled.iter().copied().filter(|sentence| reused.contains(sentence)).collect();
-        let missing = Vec::from_iter(filled.into_iter().filter(|&sentence| lacks(&decoded.list, sentence)));
+        let reused: BTreeSet<&usize> = finished
+            .reused
+            .iter()
+            .flat_map(|&shard| &shards[shard])
+            .collect();
+        let reused = filled
+            .iter()
+            .copied()
+            .filter(|sentence| reused.contains(sentence))
+            .collect();
+        let missing = Vec::from_iter(
+            filled
+                .into_iter()
+                .filter(|&sentence| lacks(&decoded.list, sentence)),
+        );
         if !missing.is_empty() && !std::mem::replace(&mut self.warned_of_missing, true) {
             nbest::warn_of_missing(&missing);
         }
-        Ok(Decoded { seconds: Some(finished.waited.as_secs_f64()), reused, ..decoded })
+        Ok(Decoded {
+            seconds: Some(finished.waited.as_secs_f64()),
+            reused,
+            ..decoded
+        })
     }
 
     fn keep_line_numbers(&mut self) {

@@ -1,4 +1,5 @@
-//! Any decoder that reads a file of weights and writes an n-best list, called through a command template.
+//! Any decoder that reads a file of weights and writes an n-best list, called through a command
+//! template.
 
 mod command;
 mod decoder;
@@ -40,13 +41,25 @@ impl Template {
 
     pub fn load(settings: &TemplateSettings) -> Result<Self> {
         let mut start = WeightsFile::read(&settings.start)?;
-        settings.features.iter().try_for_each(|features| start.extend(features)).in_file(&settings.start)?;
-        Ok(Self { settings: settings.clone(), start, files: stamp_files(settings) })
+        settings
+            .features
+            .iter()
+            .try_for_each(|features| start.extend(features))
+            .in_file(&settings.start)?;
+        Ok(Self {
+            settings: settings.clone(),
+            start,
+            files: stamp_files(settings),
+        })
     }
 
     pub fn restore(settings: &TemplateSettings, stored: serde_json::Value) -> Result<Self> {
         let (start, files) = serde_json::from_value(stored)?;
-        Ok(Self { settings: settings.clone(), start, files })
+        Ok(Self {
+            settings: settings.clone(),
+            start,
+            files,
+        })
     }
 }
 
@@ -67,22 +80,38 @@ impl System for Template {
         let (program, arguments) = self.settings.command.words().split_at(1);
         Fingerprint::default()
             .setting("nbest", self.settings.nbest)
-            .contents(self.describe(), self.start.render(&Weights::zero(self.layout())))
+            .contents(
+                self.describe(),
+                self.start.render(&Weights::zero(self.layout())),
+            )
             .sign("an argument of the decoder", Some(process::join(arguments)))
             .files("the model", Some(&self.files.models))
             .files("the decoder's file", Some(&self.files.arguments))
-            .command("the command of the decoder", (program, &self.settings.folder))
-            .command("the program of the decoder", Vec::from_iter(self.files.programs.values()))
+            .command(
+                "the command of the decoder",
+                (program, &self.settings.folder),
+            )
+            .command(
+                "the program of the decoder",
+                Vec::from_iter(self.files.programs.values()),
+            )
     }
 
     fn changed_models(&self) -> Option<String> {
-        let NamedFiles { mut models, arguments, .. } = stamp_files(&self.settings);
+        let NamedFiles {
+            mut models,
+            arguments,
+            ..
+        } = stamp_files(&self.settings);
         models.extend(arguments);
         self.files.describe_changes(models)
     }
 
     fn describe(&self) -> String {
-        format!("the file of starting weights ({})", self.settings.start.display())
+        format!(
+            "the file of starting weights ({})",
+            self.settings.start.display()
+        )
     }
 
     fn to_store(&self) -> serde_json::Value {
@@ -113,9 +142,13 @@ impl System for Template {
         Ok(Arc::new(local))
     }
 
-    /// The list keeps its size, since `{nbest}` may be a beam's too, which decides the best translation.
+    /// The list keeps its size, since `{nbest}` may be a beam's too, which decides the best
+    /// translation.
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
-        let mut present = Self { files: stamp_files(&self.settings), ..self.clone() };
+        let mut present = Self {
+            files: stamp_files(&self.settings),
+            ..self.clone()
+        };
         present.settings.scores_printed = true;
         Ok(Arc::new(present))
     }
@@ -124,7 +157,12 @@ impl System for Template {
         Self::RESULT_NAME
     }
 
-    fn result_files(&self, path: &Path, weights: &Weights, _: &str) -> Result<Vec<(PathBuf, String)>> {
+    fn result_files(
+        &self,
+        path: &Path,
+        weights: &Weights,
+        _: &str,
+    ) -> Result<Vec<(PathBuf, String)>> {
         Ok(vec![(path.to_owned(), self.start.render(weights))])
     }
 }

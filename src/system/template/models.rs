@@ -1,4 +1,5 @@
-//! The files that decide a decode: what the command names, and what the configs among them name in turn.
+//! The files that decide a decode: what the command names, and what the configs among them name in
+//! turn.
 
 use super::TemplateSettings;
 use crate::store::stamps::{self, Stamps};
@@ -6,36 +7,70 @@ use crate::system::named_files::{NamedFiles, stamp_program};
 use crate::util::files;
 use std::path::Path;
 
-const CONFIG_ENDINGS: [&str; 8] = [".ini", ".cfg", ".conf", "config", ".yml", ".yaml", ".toml", ".json"];
+const CONFIG_ENDINGS: [&str; 8] = [
+    ".ini", ".cfg", ".conf", "config", ".yml", ".yaml", ".toml", ".json",
+];
 /// A larger file of such a name is a vocabulary or a model.
 const MAX_CONFIG_BYTES: u64 = 64 << 10;
 
-/// A line is read as a switch and its values, whether it is `lm = a.arpa`, `lm: [a.arpa]` or `"lm": "a.arpa"`.
+/// A line is read as a switch and its values, whether it is `lm = a.arpa`, `lm: [a.arpa]` or `"lm":
+/// "a.arpa"`.
 fn stamp_config(path: &Path, folder: &Path) -> Stamps {
-    let is_config = CONFIG_ENDINGS.iter().any(|ending| files::text_of(path).ends_with(ending))
-        && path.metadata().is_ok_and(|metadata| metadata.len() <= MAX_CONFIG_BYTES);
-    let text = is_config.then(|| files::read_text(path).ok()).flatten().unwrap_or_default();
+    let is_config = CONFIG_ENDINGS
+        .iter()
+        .any(|ending| files::text_of(path).ends_with(ending))
+        && path
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() <= MAX_CONFIG_BYTES);
+    let text = is_config
+        .then(|| files::read_text(path).ok())
+        .flatten()
+        .unwrap_or_default();
     let stamp_line = |line: &str| {
         let words = line.split([' ', '\t', '=', ':', ',', '"', '\'', '[', ']', '{', '}']);
-        let mut words = words.filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#')).peekable();
+        let mut words = words
+            .filter(|word| !word.is_empty())
+            .take_while(|word| !word.starts_with('#'))
+            .peekable();
         // A path may start in the decoder's folder or in the config's.
         let as_path = |word: &str| {
-            let beside =
-                Some(path.with_file_name(word)).filter(|beside| beside.is_file() && !folder.join(word).exists());
-            let own = || (word.contains('/') || folder.join(word).is_file()).then(|| word.to_owned());
+            let beside = Some(path.with_file_name(word))
+                .filter(|beside| beside.is_file() && !folder.join(word).exists());
+            let own =
+                || (word.contains('/') || folder.join(word).is_file()).then(|| word.to_owned());
             beside.map(|beside| files::text_of(&beside)).or_else(own)
         };
         // A line of an array has no key.
-        let key = words.next_if(|word| as_path(word).is_none()).map(|key| format!("--{key}"));
-        stamps::of_command(&Vec::from_iter(key.into_iter().chain(words.filter_map(as_path))), folder)
+        let key = words
+            .next_if(|word| as_path(word).is_none())
+            .map(|key| format!("--{key}"));
+        stamps::of_command(
+            &Vec::from_iter(key.into_iter().chain(words.filter_map(as_path))),
+            folder,
+        )
     };
     text.lines().flat_map(stamp_line).collect()
 }
 
-pub fn stamp_files(TemplateSettings { command, folder, .. }: &TemplateSettings) -> NamedFiles {
+pub fn stamp_files(
+    TemplateSettings {
+        command, folder, ..
+    }: &TemplateSettings,
+) -> NamedFiles {
     let (program, rest) = command.words().split_at(1);
     let mut arguments = stamps::of_command(rest, folder);
-    arguments.extend(command.scripts().flat_map(|script| stamps::of_shell_text(script, folder)));
-    let models = arguments.keys().flat_map(|name| stamp_config(&folder.join(name), folder)).collect();
-    NamedFiles { models, arguments, programs: stamp_program(program, folder) }
+    arguments.extend(
+        command
+            .scripts()
+            .flat_map(|script| stamps::of_shell_text(script, folder)),
+    );
+    let models = arguments
+        .keys()
+        .flat_map(|name| stamp_config(&folder.join(name), folder))
+        .collect();
+    NamedFiles {
+        models,
+        arguments,
+        programs: stamp_program(program, folder),
+    }
 }

@@ -6,23 +6,28 @@ use regex::Regex;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-static SEGMENT_ID: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"^<seg(?: [^>]*)? id ?= ?["']?([0-9]+)"#).expect("a fixed pattern"));
+static SEGMENT_ID: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^<seg(?: [^>]*)? id ?= ?["']?([0-9]+)"#).expect("a fixed pattern")
+});
 
 pub fn is_marked(line: &str) -> bool {
     SEGMENT_ID.is_match(line)
 }
 
-/// The id of each line under cdec's markup: `<seg id="7">` sets it, and a line without follows the one before.
+/// The id of each line under cdec's markup: `<seg id="7">` sets it, and a line without follows the
+/// one before.
 pub fn marked_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
     let mut ids = Vec::<usize>::new();
     let mut seen = BTreeSet::new();
     for line in lines {
-        let marked = SEGMENT_ID.captures(line).and_then(|found| found[1].parse::<u32>().ok());
+        let marked = SEGMENT_ID
+            .captures(line)
+            .and_then(|found| found[1].parse::<u32>().ok());
         let id = marked.map_or(ids.last().map_or(0, |last| last + 1), |id| id as usize);
         if !seen.insert(id) {
             refuse!(
-                "two source sentences have the id {id}, so the decoder's list could not tell them apart",
+                "two source sentences have the id {id}, so the decoder's list could not tell them \
+                 apart",
                 "give every `<seg>` an id of its own, or none"
             );
         }
@@ -31,8 +36,9 @@ pub fn marked_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Vec<usize>
     Ok(ids)
 }
 
-/// The sentences of one call in an order in which its list has one reading. If their `marked` ids are the line numbers
-/// in another order, no list could show whether it goes by the markup or counts the lines. Sorted, the two agree.
+/// The sentences of one call in an order in which its list has one reading. If their `marked` ids
+/// are the line numbers in another order, no list could show whether it goes by the markup or
+/// counts the lines. Sorted, the two agree.
 pub fn in_plain_order(sentences: &[usize], marked: &[usize]) -> Vec<usize> {
     let mut ordered = sentences.to_vec();
     if marked.iter().all(|&id| id < marked.len()) {
@@ -43,19 +49,37 @@ pub fn in_plain_order(sentences: &[usize], marked: &[usize]) -> Vec<usize> {
     ordered
 }
 
-/// Puts a list's sentences in the order of the lines. A decoder that ignores the markup counts them from 0.
+/// Puts a list's sentences in the order of the lines. A decoder that ignores the markup counts them
+/// from 0.
 pub fn arrange(list: &mut NbestList, marked: &[usize]) -> Result<()> {
-    let used = Vec::from_iter((0..list.sentences.len()).filter(|&id| !list.sentences[id].is_empty()));
+    let used =
+        Vec::from_iter((0..list.sentences.len()).filter(|&id| !list.sentences[id].is_empty()));
     let known = BTreeSet::from_iter(marked);
     if used.iter().all(|id| known.contains(id)) {
-        let take = |&id: &usize| list.sentences.get_mut(id).map(std::mem::take).unwrap_or_default();
+        let take = |&id: &usize| {
+            list.sentences
+                .get_mut(id)
+                .map(std::mem::take)
+                .unwrap_or_default()
+        };
         list.sentences = marked.iter().map(take).collect();
         // Only a list that reaches its last line is known to be whole.
-        while list.sentences.pop_if(|candidates| Candidates::is_empty(candidates)).is_some() {}
-    } else if let (Some(first), Some(last)) = (used.first(), used.last().filter(|&&last| last >= marked.len())) {
+        while list
+            .sentences
+            .pop_if(|candidates| Candidates::is_empty(candidates))
+            .is_some()
+        {}
+    } else if let (Some(first), Some(last)) = (
+        used.first(),
+        used.last().filter(|&&last| last >= marked.len()),
+    ) {
         refuse!(
-            format!("the list has ids from {first} to {last}, but the decoder was given {} lines", marked.len()),
-            "it must translate the lines on standard input or in {{input}}, which may be a part of the source, and number them from 0"
+            format!(
+                "the list has ids from {first} to {last}, but the decoder was given {} lines",
+                marked.len()
+            ),
+            "it must translate the lines on standard input or in {{input}}, which may be a part \
+             of the source, and number them from 0"
         );
     }
     Ok(())

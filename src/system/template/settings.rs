@@ -15,13 +15,14 @@ pub struct TemplateSettings {
     pub folder: PathBuf,
     /// The file of starting weights.
     pub start: PathBuf,
-    /// The dense features, once a trial has shown them. They are stored so that resuming needs no trial.
+    /// The dense features, once a trial has shown them. They are stored so that resuming needs no
+    /// trial.
     pub features: Option<Layout>,
     /// What the same trial showed of the decoder's ways.
     #[serde(default)]
     pub habits: Habits,
-    /// Whether a decode is scored by what the decoder prints beside its list, where that is not the first entries.
-    /// The releases whose runs lack this field scored those.
+    /// Whether a decode is scored by what the decoder prints beside its list, where that is not the
+    /// first entries. The releases whose runs lack this field scored those.
     #[serde(default)]
     pub scores_printed: bool,
     pub nbest: usize,

@@ -1,7 +1,7 @@
 //! The one small call that shows what a template's decoder has and does, before a run begins.
 //!
-//! It uses other weights than the start's, and repeats some sentences on other lines. So it finds a decoder that
-//! ignores its weights or counts lines, as no decode of the start could.
+//! It uses other weights than the start's, and repeats some sentences on other lines. So it finds a
+//! decoder that ignores its weights or counts lines, as no decode of the start could.
 
 use super::decoder::{RANKING_CAUSES, TemplateDecoder};
 use super::{Template, TemplateSettings, features, numbering};
@@ -25,9 +25,16 @@ fn lines(corpus: &Corpus) -> (Vec<usize>, Vec<(usize, usize)>) {
     let filled = (0..corpus.len()).filter(|&sentence| !corpus.sources[sentence].is_empty());
     let mut lines: Vec<usize> = filled.take(TRIAL_SENTENCES).collect();
     let own = lines.len();
-    // A decoder that counts lines has no data past the end of the set, and an id in the markup cannot be given twice.
-    let is_marked = lines.iter().any(|&sentence| numbering::is_marked(&corpus.sources[sentence]));
-    let repeats = if is_marked { 0 } else { MAX_REPEATS.min(own).min(corpus.len() - own) };
+    // A decoder that counts lines has no data past the end of the set, and an id in the markup
+    // cannot be given twice.
+    let is_marked = lines
+        .iter()
+        .any(|&sentence| numbering::is_marked(&corpus.sources[sentence]));
+    let repeats = if is_marked {
+        0
+    } else {
+        MAX_REPEATS.min(own).min(corpus.len() - own)
+    };
     lines.extend_from_within(..repeats);
     (lines, (0..repeats).map(|line| (line, own + line)).collect())
 }
@@ -37,23 +44,37 @@ fn try_out(decoder: &TemplateDecoder, weights: &Weights, lines: &[usize]) -> Res
     if outcome.is_ok() || !weights.dense.is_empty() || !weights.sparse.is_empty() {
         return outcome;
     }
-    // cdec aborts on an empty file of weights. Other decoders may refuse an unknown name, so this comes second.
-    let idle = Weights { sparse: [(IDLE_WEIGHT.to_owned(), 0.0)].into(), ..Weights::default() };
+    // cdec aborts on an empty file of weights. Other decoders may refuse an unknown name, so this
+    // comes second.
+    let idle = Weights {
+        sparse: [(IDLE_WEIGHT.to_owned(), 0.0)].into(),
+        ..Weights::default()
+    };
     decoder.try_out(&idle, lines).or(outcome)
 }
 
 /// Gives the dense features that the starting weights lack, and the decoder's habits.
-pub fn run(settings: &TemplateSettings, corpus: &Corpus, scratch: &Path) -> Result<(Layout, Habits)> {
+pub fn run(
+    settings: &TemplateSettings,
+    corpus: &Corpus,
+    scratch: &Path,
+) -> Result<(Layout, Habits)> {
     let system = Template::load(settings)?;
     let (lines, pairs) = lines(corpus);
     if lines.is_empty() {
         refuse!("every line of the source is blank", "check --source");
     }
     let weights = ranking::other_weights(&system.start.weights);
-    let list = try_out(&TemplateDecoder::new(&system, corpus, scratch)?, &weights, &lines)?;
+    let list = try_out(
+        &TemplateDecoder::new(&system, corpus, scratch)?,
+        &weights,
+        &lines,
+    )?;
     let lacking = features::lacking(&list, &system.start).in_file(&settings.start)?;
     let mut at_zero = lacking.clone();
-    at_zero.groups.retain(|group| !system.start.weights.sparse.contains_key(&group.name));
+    at_zero
+        .groups
+        .retain(|group| !system.start.weights.sparse.contains_key(&group.name));
 
     let mut habits = Habits::default();
     // The decoder may have weights of its own for the features that the file does not name yet.
@@ -64,15 +85,21 @@ pub fn run(settings: &TemplateSettings, corpus: &Corpus, scratch: &Path) -> Resu
         if let Some(exponent) = habits.length_exponent {
             ranking::normalise(&mut conformed, &weights, exponent);
         }
-        // Ids that start again mix the sentences' lists. The first decode names that fault, and judges the ranking too.
+        // Ids that start again mix the sentences' lists. The first decode names that fault, and
+        // judges the ranking too.
         if list.sentences.len() >= lines.len() {
             Rankings::of(&conformed, &weights).check(RANKING_CAUSES)?;
         }
     } else {
-        log::info!("not in {}, and so starting at 0: {}", settings.start.display(), at_zero.describe());
+        log::info!(
+            "not in {}, and so starting at 0: {}",
+            settings.start.display(),
+            at_zero.describe()
+        );
     }
     // Ids past the input are a fault of their own, which the first decode names.
-    habits.counts_lines = list.sentences.len() <= lines.len() && differ_when_repeated(&list, &pairs);
+    habits.counts_lines =
+        list.sentences.len() <= lines.len() && differ_when_repeated(&list, &pairs);
     if habits.counts_lines {
         note_counted_lines();
     }

@@ -43,23 +43,71 @@ fn faulty_files_are_refused_before_any_decode() {
     let sgml = r#"echo '<refset setid="dev">'; sed 's|.*|<seg>&</seg>|'; echo '</refset>'"#;
     let utf16 = "iconv -f utf-8 -t utf-16";
     let cases: [(&str, &str, &[&str]); 17] = [
-        ("dev.ref", "sed 5d", &["dev.ref has 11 lines", "dev.src has 12"]),
-        ("dev.ref", "sed 5p", &["dev.ref has 13 lines", "dev.src has 12"]),
-        ("dev.src", "sed 5d", &["dev.ref has 12 lines", "dev.src has 11"]),
+        (
+            "dev.ref",
+            "sed 5d",
+            &["dev.ref has 11 lines", "dev.src has 12"],
+        ),
+        (
+            "dev.ref",
+            "sed 5p",
+            &["dev.ref has 13 lines", "dev.src has 12"],
+        ),
+        (
+            "dev.src",
+            "sed 5d",
+            &["dev.ref has 12 lines", "dev.src has 11"],
+        ),
         ("dev.ref", "true", &["dev.ref", "no sentences"]),
         ("dev.ref", m2, &["dev.ref", "M2"]),
         ("dev.ref", sgml, &["dev.ref", "SGML"]),
         ("dev.ref", "gzip | head -c 200", &["dev.ref", "truncated"]),
-        ("dev.ref", r"LC_ALL=C sed '7s/a/\xe4/'", &["dev.ref: line 7", "UTF-8", "iconv"]),
-        ("dev.src", r"LC_ALL=C sed '3s/e/\xe9/'", &["dev.src: line 3", "UTF-8", "iconv"]),
-        ("moses.ini", r"LC_ALL=C sed '3s/^/# \xe9/'", &["moses.ini: line 3", "UTF-8", "iconv"]),
+        (
+            "dev.ref",
+            r"LC_ALL=C sed '7s/a/\xe4/'",
+            &["dev.ref: line 7", "UTF-8", "iconv"],
+        ),
+        (
+            "dev.src",
+            r"LC_ALL=C sed '3s/e/\xe9/'",
+            &["dev.src: line 3", "UTF-8", "iconv"],
+        ),
+        (
+            "moses.ini",
+            r"LC_ALL=C sed '3s/^/# \xe9/'",
+            &["moses.ini: line 3", "UTF-8", "iconv"],
+        ),
         ("dev.ref", utf16, &["dev.ref: line 1", "UTF-8", "utf-16"]),
-        ("dev.src", "iconv -f utf-8 -t utf-16le", &["dev.src: line 1", "UTF-8", "utf-16"]),
-        ("moses.ini", utf16, &["moses.ini: line 1", "UTF-8", "utf-16"]),
-        ("moses.ini", "cat; echo LM0= 0.1", &["moses.ini: line 32", "`LM0` is named twice"]),
-        ("moses.ini", "sed 's/^LM0= 0.5/LM0= 0,5/'", &["moses.ini: line 31", "`0,5` is not a finite number"]),
-        ("moses.ini", r"printf '[ttable-file]\n0 0 0 5 table\n[weight-l]\n0.5\n'", &["moses.ini", "old format"]),
-        ("moses.ini", "cat dev.src", &["moses.ini", "not a decoder config"]),
+        (
+            "dev.src",
+            "iconv -f utf-8 -t utf-16le",
+            &["dev.src: line 1", "UTF-8", "utf-16"],
+        ),
+        (
+            "moses.ini",
+            utf16,
+            &["moses.ini: line 1", "UTF-8", "utf-16"],
+        ),
+        (
+            "moses.ini",
+            "cat; echo LM0= 0.1",
+            &["moses.ini: line 32", "`LM0` is named twice"],
+        ),
+        (
+            "moses.ini",
+            "sed 's/^LM0= 0.5/LM0= 0,5/'",
+            &["moses.ini: line 31", "`0,5` is not a finite number"],
+        ),
+        (
+            "moses.ini",
+            r"printf '[ttable-file]\n0 0 0 5 table\n[weight-l]\n0.5\n'",
+            &["moses.ini", "old format"],
+        ),
+        (
+            "moses.ini",
+            "cat dev.src",
+            &["moses.ini", "not a decoder config"],
+        ),
     ];
     let system = System::new();
     for (file, filter, words) in cases {
@@ -70,7 +118,10 @@ fn faulty_files_are_refused_before_any_decode() {
     for (script, words) in [
         ("rm dev.ref", ["dev.ref", "no such reference"]),
         ("rm dev.ref; mkdir dev.ref", ["dev.ref", "not a folder"]),
-        ("mv dev.ref dev.ref0; sed 5d dev.ref0 > dev.ref1", ["dev.ref1 has 11 lines", "dev.ref0 has 12"]),
+        (
+            "mv dev.ref dev.ref0; sed 5d dev.ref0 > dev.ref1",
+            ["dev.ref1 has 11 lines", "dev.ref0 has 12"],
+        ),
         ("rm dev.src", ["dev.src", "check the path"]),
         ("rm moses.ini", ["moses.ini", "check the path"]),
     ] {
@@ -88,7 +139,10 @@ fn references_that_match_nothing_are_refused_at_the_first_decode() {
     let unrelated = ["almost nothing matches", "dev.ref", "tokenised"];
     for (filter, words) in [
         ("tr -d ' '", unrelated),
-        ("tr -d ., | tr a-z A-Z", ["lower case", "--lowercase", "--waive case"]),
+        (
+            "tr -d ., | tr a-z A-Z",
+            ["lower case", "--lowercase", "--waive case"],
+        ),
         ("tr -d ., < dev.src | sed 's/ to / /g'", unrelated),
     ] {
         system.edit("dev.ref", filter);
@@ -104,14 +158,19 @@ fn references_that_match_nothing_are_refused_at_the_first_decode() {
 fn nocase_folds_letters_beyond_ascii() {
     let system = System::new();
     system.edit("dev.ref", "sed 's/a/Ä/g; s/o/ж/g'");
-    system.write("spoil", "sed 's/ ||| D/\\n/; h; s/\\n.*//; s/a/ä/g; s/o/Ж/g; G; s/\\n.*\\n/ ||| D/'");
+    system.write(
+        "spoil",
+        "sed 's/ ||| D/\\n/; h; s/\\n.*//; s/a/ä/g; s/o/Ж/g; G; s/\\n.*\\n/ ||| D/'",
+    );
     system.assert_same(system.tune("--nocase"), "mixed case");
 }
 
 #[test]
 fn blank_lines_that_pad_a_reference_are_no_references() {
     let system = System::new();
-    system.run("sed '1~2s/.*//' dev.ref > odd; sed '2~2s/.*//' dev.ref > even").ok();
+    system
+        .run("sed '1~2s/.*//' dev.ref > odd; sed '2~2s/.*//' dev.ref > even")
+        .ok();
     let files = "--source dev.src --refs odd --refs even --decoder ./decoder --config moses.ini";
     let outcome = system.tune_with(&format!("{files} --working-dir work"));
     assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
@@ -125,7 +184,12 @@ fn a_blank_only_reference_is_named_and_the_run_goes_on() {
         system.start_over();
         system.edit("dev.ref", &format!("sed '{line}s/.*//'"));
         let stderr = system.tune("").ok().stderr;
-        assert!(stderr.contains(&format!("dev.ref: line {line}: the only reference is blank")), "{stderr}");
+        assert!(
+            stderr.contains(&format!(
+                "dev.ref: line {line}: the only reference is blank"
+            )),
+            "{stderr}"
+        );
         assert!(stderr.contains("12 sentences"), "{stderr}");
         system.tune("--continue").ok();
     }

@@ -1,7 +1,8 @@
 //! PMO-PRO in batches, after the online tuners of Green et al. (2013) and Simianer et al. (2012).
 //!
 //! Each step fits on the pool, moves part of the way to that fit, and decodes one batch. What is
-//! left of the budget goes to a few points along the frontier. `docs/methods.md` defines the method.
+//! left of the budget goes to a few points along the frontier. `docs/methods.md` defines the
+//! method.
 
 mod points;
 mod preferences;
@@ -19,7 +20,10 @@ use schedule::Schedule;
 
 fn evaluate_start(session: &Session, coverage: Coverage) -> Next {
     let proposal = Proposal::of_whole_set(session.start().clone(), Origin::Start);
-    Next::Evaluate(Proposal { coverage, ..proposal })
+    Next::Evaluate(Proposal {
+        coverage,
+        ..proposal
+    })
 }
 
 /// The next step of learning, whether or not the budget has room for it.
@@ -29,7 +33,11 @@ pub fn next_step(session: &Session) -> Proposal {
 
 pub fn propose(session: &Session) -> Next {
     let schedule = Schedule::of(session);
-    let point_coverage = if schedule.verifies { Coverage::Whole } else { Coverage::Pool };
+    let point_coverage = if schedule.verifies {
+        Coverage::Whole
+    } else {
+        Coverage::Pool
+    };
     if session.history().is_empty() {
         if schedule.verifies {
             return evaluate_start(session, Coverage::Whole);
@@ -50,10 +58,13 @@ pub fn propose(session: &Session) -> Next {
         return Next::Stop(reason);
     }
     match points::next(session, schedule.max_points()) {
-        Some(fitted) => Next::Evaluate(Proposal { coverage: point_coverage, ..session.proposal(fitted) }),
-        None if schedule.verifies => {
-            Next::Stop("converged: every distinct point of the frontier has been decoded".to_owned())
-        }
+        Some(fitted) => Next::Evaluate(Proposal {
+            coverage: point_coverage,
+            ..session.proposal(fitted)
+        }),
+        None if schedule.verifies => Next::Stop(
+            "converged: every distinct point of the frontier has been decoded".to_owned(),
+        ),
         None => Next::Stop(Stop::out_of_decodes(session.plan.budget)),
     }
 }

@@ -18,27 +18,43 @@ const LENGTH_RESPONSE: f64 = 0.5;
 
 /// The output's length over the references', in the latest pass of steps on the first metric.
 fn decoded_length_ratio(session: &Session) -> Option<f64> {
-    let mut steps: Vec<&Evaluation> =
-        fitted_steps(session).filter(|step| step.proposal.origin == Origin::LinearStep).collect();
+    let mut steps: Vec<&Evaluation> = fitted_steps(session)
+        .filter(|step| step.proposal.origin == Origin::LinearStep)
+        .collect();
     steps.reverse();
     steps.truncate(batches_in_a_pass(session));
-    let sentences = steps.iter().flat_map(|step| session.covered(&step.proposal.coverage));
-    let reference_words: f64 = sentences.map(|&at| f64::from(session.pool().sentences[at].reference_length)).sum();
+    let sentences = steps
+        .iter()
+        .flat_map(|step| session.covered(&step.proposal.coverage));
+    let reference_words: f64 = sentences
+        .map(|&at| f64::from(session.pool().sentences[at].reference_length))
+        .sum();
     let output_words: f64 = steps.iter().map(|step| step.translations.words).sum();
     (reference_words > 0.0).then(|| output_words / reference_words)
 }
 
 /// Holds back a fit that lengthens the output. The pool has few hypotheses that are longer than
 /// the decoder's choices, so it understates how much longer the output would get.
-fn damp_lengthening(context: &FitContext, objective: &Objective, weights: Vec<f64>, decoded_ratio: f64) -> Vec<f64> {
-    let reference_words: f64 = context.sentences.iter().map(|sentence| f64::from(sentence.reference_length)).sum();
+fn damp_lengthening(
+    context: &FitContext,
+    objective: &Objective,
+    weights: Vec<f64>,
+    decoded_ratio: f64,
+) -> Vec<f64> {
+    let reference_words: f64 = context
+        .sentences
+        .iter()
+        .map(|sentence| f64::from(sentence.reference_length))
+        .sum();
     let decoded_words = decoded_ratio * reference_words;
     let fitted_words = length::words(context.sentences, &weights);
     if fitted_words <= decoded_words {
         return weights;
     }
     let wanted = decoded_words + LENGTH_RESPONSE * (fitted_words - decoded_words);
-    context.problem(objective, &weights).solve_with(true, |problem, space| length::reach(problem, space, wanted))
+    context
+        .problem(objective, &weights)
+        .solve_with(true, |problem, space| length::reach(problem, space, wanted))
 }
 
 /// Keeps fitted weights within the trust region of the nearest weights that were decoded.
@@ -47,10 +63,17 @@ fn stay_near_decodes(session: &Session, context: &FitContext, weights: Vec<f64>)
     if session.is_exhaustive() {
         return weights;
     }
-    let decoded = session.history().iter().filter(|evaluation| evaluation.is_decoded());
+    let decoded = session
+        .history()
+        .iter()
+        .filter(|evaluation| evaluation.is_decoded());
     let nearest = decoded
         .map(|evaluation| session.pool().flatten(&evaluation.proposal.weights))
-        .min_by(|a, b| context.distance(a, &weights).total_cmp(&context.distance(b, &weights)));
+        .min_by(|a, b| {
+            context
+                .distance(a, &weights)
+                .total_cmp(&context.distance(b, &weights))
+        });
     match nearest {
         Some(nearest) => move_towards(context, &nearest, &weights, 1.0),
         None => weights,
@@ -78,15 +101,23 @@ fn fit_on(session: &Session, context: &FitContext, preference: &Preference) -> V
 /// Fits weights for this preference, whatever other points the session has.
 pub fn fit_preference(session: &Session, preference: &Preference) -> FittedWeights {
     let sentences = explored_sentences(session).unwrap_or_else(|| session.sentences().to_vec());
-    let weights = session.with_context_on(&sentences, &[], |context| fit_on(session, context, preference));
+    let weights = session.with_context_on(&sentences, &[], |context| {
+        fit_on(session, context, preference)
+    });
     session.estimate(weights, Origin::Preference(preference.clone()))
 }
 
 /// The latest point for this preference. One from before the last batch does not count, since it
 /// was fitted on a smaller pool.
 fn latest_point_for<'a>(session: &'a Session, preference: &Preference) -> Option<&'a Evaluation> {
-    let mut since_last_batch = session.history().iter().rev().take_while(|evaluation| !evaluation.is_batch());
-    since_last_batch.find(|point| preference_of(&session.plan, &point.proposal.origin).as_ref() == Some(preference))
+    let mut since_last_batch = session
+        .history()
+        .iter()
+        .rev()
+        .take_while(|evaluation| !evaluation.is_batch());
+    since_last_batch.find(|point| {
+        preference_of(&session.plan, &point.proposal.origin).as_ref() == Some(preference)
+    })
 }
 
 /// An end is fitted. A point between ends that the session already has is a mixture of them, which
@@ -107,7 +138,9 @@ pub fn point_for(session: &Session, preference: &Preference) -> FittedWeights {
         let (mut mixture, mut mixed_share) = ends[0].clone();
         for (end, share) in &ends[1..] {
             mixed_share += share;
-            mixture = context.covariance.interpolate(&mixture, end, share / mixed_share);
+            mixture = context
+                .covariance
+                .interpolate(&mixture, end, share / mixed_share);
         }
         context.estimate(mixture, Origin::Preference(preference.clone()))
     })
@@ -116,10 +149,17 @@ pub fn point_for(session: &Session, preference: &Preference) -> FittedWeights {
 /// The point for the next of the first `max_points` preferences. A point is skipped if it would
 /// choose from the pool just what an earlier point chooses.
 pub fn next(session: &Session, max_points: usize) -> Option<FittedWeights> {
-    let known: Vec<Gains> = session.points().map(|point| session.gains_on_pool(&point.proposal.weights)).collect();
+    let known: Vec<Gains> = session
+        .points()
+        .map(|point| session.gains_on_pool(&point.proposal.weights))
+        .collect();
     let preferences = preferences(&session.plan);
-    let last_done = preferences.iter().rposition(|preference| latest_point_for(session, preference).is_some());
+    let last_done = preferences
+        .iter()
+        .rposition(|preference| latest_point_for(session, preference).is_some());
     let done = last_done.map_or(0, |last| last + 1);
     let to_do = preferences.iter().take(max_points).skip(done);
-    to_do.map(|preference| point_for(session, preference)).find(|fitted| !known.contains(&fitted.estimate))
+    to_do
+        .map(|preference| point_for(session, preference))
+        .find(|fitted| !known.contains(&fitted.estimate))
 }

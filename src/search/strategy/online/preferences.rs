@@ -14,13 +14,23 @@ pub fn preferences(plan: &SearchPlan) -> Vec<Preference> {
     if !plan.method.is_pareto(metrics) {
         return vec![plan.method.main_preference(metrics)];
     }
-    let ends: Vec<Preference> = (0..metrics.len()).map(|position| metrics.only(position)).collect();
+    let ends: Vec<Preference> = (0..metrics.len())
+        .map(|position| metrics.only(position))
+        .collect();
     let even_share = (1.0 - LEAN) / metrics.len() as f64;
-    let centre: Preference = ends[0].iter().map(|share| LEAN * share + even_share).collect();
+    let centre: Preference = ends[0]
+        .iter()
+        .map(|share| LEAN * share + even_share)
+        .collect();
     let mut mixtures = vec![centre.clone()];
     mixtures.extend(plan.selection.trade_offs());
     for end in &ends {
-        mixtures.push(end.iter().zip(centre.iter()).map(|(a, b)| (a + b) / 2.0).collect());
+        mixtures.push(
+            end.iter()
+                .zip(centre.iter())
+                .map(|(a, b)| (a + b) / 2.0)
+                .collect(),
+        );
     }
     let mut preferences = ends;
     for mixture in mixtures {

@@ -10,7 +10,8 @@ use std::collections::BTreeSet;
 /// This many steps in one pass are enough to come from far away, and load the models few times.
 pub const DEFAULT_BATCHES: usize = 5;
 
-/// As many batches as keep a pass's loading time below its decoding time, between two and the default.
+/// As many batches as keep a pass's loading time below its decoding time, between two and the
+/// default.
 pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
     ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, DEFAULT_BATCHES)
 }
@@ -22,7 +23,11 @@ pub fn batches_in_a_pass(session: &Session) -> usize {
 
 /// The batches that were decoded under fitted weights, which leaves out a batch of the start.
 pub fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
-    session.history().iter().skip(1).filter(|step| step.is_batch())
+    session
+        .history()
+        .iter()
+        .skip(1)
+        .filter(|step| step.is_batch())
 }
 
 /// The sentences that were decoded under fitted weights, once there are two such batches. The
@@ -62,8 +67,13 @@ impl<'a> Schedule<'a> {
         let decoded = session.decoded_sentences();
         let seconds: f64 = history.iter().map(|step| step.seconds).sum();
         let sentences_a_second = decoded.max(1) as f64 / seconds.max(f64::MIN_POSITIVE);
-        // A point on a fixed list costs no decoding, so only a budget that the user set limits them.
-        let budget = if session.is_exhaustive() { plan.stop.decodes.unwrap_or(usize::MAX) } else { plan.budget };
+        // A point on a fixed list costs no decoding, so only a budget that the user set limits
+        // them.
+        let budget = if session.is_exhaustive() {
+            plan.stop.decodes.unwrap_or(usize::MAX)
+        } else {
+            plan.budget
+        };
         Self {
             batches: batches_in_a_pass(session),
             steps: history.len().min(1) + fitted_steps(session).count(),
@@ -105,14 +115,19 @@ impl<'a> Schedule<'a> {
         if !self.verifies {
             return 0;
         }
-        let passes = self.session.decoded_sentences().saturating_add(self.left()) / self.order.len();
+        let passes =
+            self.session.decoded_sentences().saturating_add(self.left()) / self.order.len();
         preferences(&self.session.plan).len().min(passes / 2).max(1)
     }
 
     /// The budget limits the points that are decoded. It cannot limit estimates, so those stop
     /// after the ends and the centre.
     pub fn max_points(&self) -> usize {
-        if self.verifies { usize::MAX } else { self.session.plan.metrics.len() + 1 }
+        if self.verifies {
+            usize::MAX
+        } else {
+            self.session.plan.metrics.len() + 1
+        }
     }
 
     pub fn has_room_to_learn(&self) -> bool {

@@ -27,10 +27,17 @@ pub fn move_towards(context: &FitContext, decoded: &[f64], fitted: &[f64], share
 }
 
 /// Runs an optimiser, and corrects the output's length if that optimiser does not.
-pub fn fit(context: &FitContext, optimizer: Optimizer, objective: &Objective, start: &[f64]) -> Vec<f64> {
+pub fn fit(
+    context: &FitContext,
+    optimizer: Optimizer,
+    objective: &Objective,
+    start: &[f64],
+) -> Vec<f64> {
     let weights = optimizer.fit(&context.problem(objective, start));
     if optimizer.ranks_sentences() && objective.penalises_brevity() {
-        return context.problem(objective, &weights).solve_with(true, length::search_nearby);
+        return context
+            .problem(objective, &weights)
+            .solve_with(true, length::search_nearby);
     }
     weights
 }
@@ -38,13 +45,23 @@ pub fn fit(context: &FitContext, optimizer: Optimizer, objective: &Objective, st
 /// The weights that a track sets out from: its own latest, or else the other track's. The first
 /// step sets out from the best point, which is the start unless the run took over other decodes.
 fn latest_weights<'a>(session: &'a Session, track: &Origin) -> &'a Weights {
-    let batches = || session.history().iter().rev().filter(|step| step.is_batch());
+    let batches = || {
+        session
+            .history()
+            .iter()
+            .rev()
+            .filter(|step| step.is_batch())
+    };
     let main = session.plan.method.main_preference(&session.plan.metrics);
     let value = |point: &Evaluation| main.value_of(&session.gains_of(&point.translations));
     let latest = batches()
         .find(|step| step.proposal.origin == *track)
         .or_else(|| batches().next())
-        .or_else(|| session.points().max_by(|a, b| value(a).total_cmp(&value(b))));
+        .or_else(|| {
+            session
+                .points()
+                .max_by(|a, b| value(a).total_cmp(&value(b)))
+        });
     latest.map_or(session.start(), |step| &step.proposal.weights)
 }
 
@@ -54,7 +71,11 @@ pub fn next(session: &Session, schedule: &Schedule) -> Proposal {
     // With one batch in a pass, pass 0 holds only the start, so learning begins in pass 1.
     let first_pass = usize::from(schedule.batches == 1);
     let is_pareto = plan.method.is_pareto(&plan.metrics) && pass % 2 != first_pass;
-    let origin = if is_pareto { Origin::ParetoStep } else { Origin::LinearStep };
+    let origin = if is_pareto {
+        Origin::ParetoStep
+    } else {
+        Origin::LinearStep
+    };
     // Ranking is cheap, and robust on a thin pool, so the ensemble is kept for the points.
     let optimizer = match plan.method.optimizer {
         Optimizer::Ensemble if is_pareto => Optimizer::Ranksvm,
@@ -63,10 +84,19 @@ pub fn next(session: &Session, schedule: &Schedule) -> Proposal {
     };
     let last = session.pool().flatten(latest_weights(session, &origin));
     let weights = session.with_context_on(&schedule.sentences_to_fit(), &[], |context| {
-        let objective = if is_pareto { plan.method.objective(context.metrics) } else { context.main_objective() };
+        let objective = if is_pareto {
+            plan.method.objective(context.metrics)
+        } else {
+            context.main_objective()
+        };
         let fitted = fit(context, optimizer, &objective, &last);
         move_towards(context, &last, &fitted, STEP)
     });
     let coverage = Coverage::Batch(schedule.batch(schedule.steps));
-    Proposal { weights: session.pool().name(&weights), origin, coverage, estimate: None }
+    Proposal {
+        weights: session.pool().name(&weights),
+        origin,
+        coverage,
+        estimate: None,
+    }
 }
