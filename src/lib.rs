@@ -3,6 +3,7 @@
 //! The product is the `pmo` command; its options, files and JSON are the stable interface.
 //! `docs/architecture.md` explains the modules.
 
+mod analysis;
 mod check;
 mod cli;
 mod compare;

@@ -3,12 +3,10 @@
 mod cache;
 mod comparison;
 mod driver;
-pub mod family;
 mod finished;
 mod format_1;
 mod plan;
 mod rescorer;
-pub mod significance;
 mod test_set;
 
 pub use comparison::{Comparison, Entry};

@@ -2,10 +2,10 @@
 //! open with these.
 
 use super::points::{self, describe_each, describe_scores};
-use super::standings::{Standing, UNTUNED};
-use super::study::{Set, Study};
 use super::table::Cell;
-use crate::compare::family::LEVEL;
+use crate::analysis::standings::{Standing, UNTUNED};
+use crate::analysis::study::{Set, Study};
+use crate::stats::pairwise::LEVEL;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::fmt;

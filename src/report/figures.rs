@@ -2,7 +2,7 @@
 
 use super::close_view::{self, ORACLE};
 use super::plot::{Axis, Mark, Plot, Point, Series, span};
-use super::study::{Set, Study, Subject};
+use crate::analysis::study::{Set, Study, Subject};
 use crate::metric::Scores;
 use crate::objective::pareto;
 use crate::run::Decode;
@@ -261,9 +261,7 @@ fn time_plot(study: &Study) -> Plot {
             (!seconds.is_empty()).then(|| {
                 (
                     iteration as f64,
-                    crate::compare::significance::mean_and_deviation(&seconds)
-                        .0
-                        .log10(),
+                    crate::stats::paired::mean_and_deviation(&seconds).0.log10(),
                 )
             })
         };

@@ -13,15 +13,13 @@ mod plot;
 pub mod points;
 mod results;
 mod sentences;
-mod standings;
-mod study;
 pub mod summary;
 pub mod table;
 mod templates;
 mod volumes;
 
+pub use crate::analysis::study::{Set, Study};
 pub use answer::Answer;
-pub use study::{Set, Study};
 
 use crate::run::Run;
 use crate::store::outputs;

@@ -2,10 +2,10 @@
 
 use super::figures::{Section, key};
 use super::plot::Plot;
-use super::study::{Study, Subject};
 use super::summary::Titled;
 use super::table::{Cell, Mark};
 use super::{panel, sentences, templates};
+use crate::analysis::study::{Study, Subject};
 use minijinja::context;
 use serde_json::{Map, Value, json};
 

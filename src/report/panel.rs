@@ -1,7 +1,7 @@
 //! What the page tells of one decode: its weights, its scores and its file.
 
 use super::points::{describe_expected, describe_scores};
-use super::study::{Set, Study, Subject};
+use crate::analysis::study::{Set, Study, Subject};
 use crate::data::features::Weights;
 use crate::exec::process;
 use crate::run::results::{are_written, files_of_decode, frontier_file};

@@ -1,10 +1,10 @@
 //! The tables behind the answer: each system's scores with their marks, and the paired tests.
 
-use super::standings::{Entrant, Kind, Standing, UNTUNED};
-use super::study::{Set, Study};
 use super::summary::Titled;
 use super::table::{Cell, Mark, Name, Table};
-use crate::compare::family::{Difference, LEVEL};
+use crate::analysis::standings::{Entrant, Kind, Standing, UNTUNED};
+use crate::analysis::study::{Set, Study};
+use crate::stats::pairwise::{Difference, LEVEL};
 
 fn describe_sizes(study: &Study) -> String {
     let describe = |set: &Set| match set.groups.count() {

@@ -1,7 +1,7 @@
 //! The translations of the development set that the page compares.
 
 use super::figures::key;
-use super::study::Study;
+use crate::analysis::study::Study;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 

@@ -1,12 +1,12 @@
 //! The tables of a report. Points are always chosen on the development set.
 
-use super::study::{Set, Study, Subject};
 use super::table::{Cell, Name, PAIRED_HEADER, Table, paired_cells};
 use super::{results, volumes};
-use crate::compare::significance;
+use crate::analysis::study::{Set, Study, Subject};
 use crate::metric::Scores;
 use crate::objective::pareto;
 use crate::search::Selection;
+use crate::stats::paired;
 use std::fmt;
 
 pub struct Titled {
@@ -143,12 +143,12 @@ fn uncorrected_tests(study: &Study) -> Titled {
     };
     let mut rows = Vec::new();
     for other in 1..study.methods.len() {
-        let verdicts = significance::compare(
+        let verdicts = paired::compare(
             study.metrics(),
             &set.groups,
             &outputs(0),
             &outputs(other),
-            (significance::RESAMPLES, significance::SHUFFLES),
+            (paired::RESAMPLES, paired::SHUFFLES),
             study.seed,
         );
         for (position, (name, verdict)) in

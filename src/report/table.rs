@@ -1,7 +1,7 @@
 //! A table, for people in each metric's own scale and for programs at full precision.
 
-use crate::compare::significance::{Paired, mean_and_deviation};
 use crate::metric::MetricSet;
+use crate::stats::paired::{Paired, mean_and_deviation};
 use serde_json::{Map, Value, json};
 use std::fmt;
 

@@ -1,9 +1,9 @@
 //! The table of hypervolumes, with a reason for each figure that would surprise a reader.
 
 use super::points::describe_scores;
-use super::study::{Set, Study};
 use super::summary::Titled;
 use super::table::{Cell, Name, Table};
+use crate::analysis::study::{Set, Study};
 
 /// A volume below this is shown as 0.00.
 const MIN_SHOWN: f64 = 0.005;

@@ -1,5 +1,7 @@
 //! How far scores can be trusted.
 
 mod jackknife;
+pub mod paired;
+pub mod pairwise;
 
 pub use jackknife::Jackknife;

@@ -2,9 +2,9 @@
 
 use crate::check::statistics::SentenceGroups;
 use crate::cli::print_json;
-use crate::compare::significance::{self, Paired};
 use crate::metric::{Scorer, Translations};
 use crate::report::table::{Cell, PAIRED_HEADER, Table, paired_cells};
+use crate::stats::paired::{self, Paired};
 use crate::util::error::Result;
 use serde_json::{Map, Value, json};
 use std::io::Write;
@@ -58,10 +58,10 @@ impl ScoredOutputs<'_> {
         out: &mut dyn Write,
     ) -> Result<()> {
         let metrics = &self.scorer.metrics;
-        let trials = (significance::RESAMPLES, significance::SHUFFLES);
+        let trials = (paired::RESAMPLES, paired::SHUFFLES);
         let groups = SentenceGroups::find(&self.scorer.corpus, "this set");
         let test = |output: &Translations| {
-            significance::compare(
+            paired::compare(
                 metrics,
                 &groups,
                 &[&output.rows],

@@ -2,12 +2,12 @@
 
 use super::extractor::read_references;
 use crate::check::statistics::SentenceGroups;
-use crate::compare::significance;
 use crate::compat::Program;
 use crate::compat::getopt::{Parsed, Style, Syntax};
 use crate::compat::scorer_type::ScorerType;
 use crate::format::nbest;
 use crate::metric::{Preference, Scorer, Scores};
+use crate::stats::paired;
 use crate::util::error::{Result, refuse};
 use std::io::Write;
 
@@ -122,13 +122,12 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
             } else {
                 let rows =
                     SentenceGroups::find(&scorer.corpus, "this set").merge(&translations.rows);
-                let resampled: Vec<f64> =
-                    significance::bootstrap(metrics, &[&rows], resamples, seed)
-                        .iter()
-                        .map(combined_score)
-                        .collect();
-                let mean = significance::mean_and_deviation(&resampled).0;
-                let [low, high] = significance::middle_95(resampled);
+                let resampled: Vec<f64> = paired::bootstrap(metrics, &[&rows], resamples, seed)
+                    .iter()
+                    .map(combined_score)
+                    .collect();
+                let mean = paired::mean_and_deviation(&resampled).0;
+                let [low, high] = paired::middle_95(resampled);
                 writeln!(out, "{mean:.4}\t[{low:.4},{high:.4}]")?;
             }
         }

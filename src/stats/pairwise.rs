@@ -1,6 +1,6 @@
 //! Many paired tests on one set of sentences, with p-values that are corrected for their number.
 
-use super::significance::{GroupedRuns, Rows, bootstrap_each, middle_95, p_value, scores_of_runs};
+use super::paired::{GroupedRuns, Rows, bootstrap_each, middle_95, p_value, scores_of_runs};
 use crate::check::statistics::SentenceGroups;
 use crate::metric::{MetricSet, Scores};
 use rayon::prelude::*;

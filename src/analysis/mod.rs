@@ -1,0 +1,4 @@
+//! What a run or a comparison has found, as plain data.
+
+pub mod standings;
+pub mod study;
