@@ -3,6 +3,7 @@
 mod maker;
 
 use super::{Check, Outcome};
+use crate::exec::process;
 use crate::util::error::{Error, Result};
 use crate::util::{privacy, secrets};
 use std::collections::{BTreeMap, BTreeSet};
@@ -159,24 +160,18 @@ pub fn check_may_run(commands: &[StoredCommand]) -> Result<()> {
 /// From now on, this process starts no program.
 pub fn begin_report() {
     provenance().is_drawing_report = true;
+    process::forbid_starting(report_needs_program);
 }
 
 pub fn is_drawing_report() -> bool {
     provenance().is_drawing_report
 }
 
-/// Call this before any program is started.
-pub fn check_may_start() -> Result<()> {
-    if !is_drawing_report() {
-        return Ok(());
-    }
-    let error = Error::new(
+/// Builds the refusal of the check `REPORT_NEEDS_PROGRAM`, which cannot be waived.
+fn report_needs_program() -> Error {
+    Error::new(
         "some scores are not stored, and `pmo report` runs no metric, tokeniser or filter to get \
          them",
-    );
-    REPORT_NEEDS_PROGRAM.refuse(
-        error.remedy(
-            "repeat the command that made this directory with --continue, which stores them",
-        ),
     )
+    .remedy("repeat the command that made this directory with --continue, which stores them")
 }

@@ -9,7 +9,15 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
+
+static REFUSAL_TO_START: OnceLock<fn() -> Error> = OnceLock::new();
+
+/// Makes every later attempt to start a program fail with the error that `refusal` gives.
+pub fn forbid_starting(refusal: fn() -> Error) {
+    REFUSAL_TO_START.get_or_init(|| refusal);
+}
 
 /// A child in a process group of its own, which ends when this is dropped or pmo ends in any way.
 pub struct Supervised {
@@ -20,7 +28,9 @@ pub struct Supervised {
 
 impl Supervised {
     pub fn spawn(command: &mut Command) -> Result<Self> {
-        crate::check::trust::check_may_start()?;
+        if let Some(refusal) = REFUSAL_TO_START.get() {
+            return Err(refusal());
+        }
         // The watchdog's input closes even if pmo gets SIGKILL; it then ends the whole group.
         let mut watchdog = Command::new("/bin/sh")
             .args(["-c", "read -r _; kill -KILL 0"])
