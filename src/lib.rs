@@ -18,6 +18,7 @@ mod optimizer;
 mod options;
 mod pool;
 mod report;
+mod rerank;
 mod run;
 mod search;
 mod stats;

@@ -3,8 +3,8 @@
 use super::rerank_weights::open_reranker;
 use crate::metric::{Consensus, Scoring};
 use crate::options::{self, Given, ListFormOptions, OutputOptions, ScoringOptions};
+use crate::rerank::{self, Weighting};
 use crate::run::Settings;
-use crate::system::list::{self, Weighting};
 use crate::util::error::Result;
 use clap::Args;
 use std::io::Write;
@@ -74,7 +74,7 @@ impl Mbr {
             ..Settings::default()
         };
         settings.scoring.preparation.detokenize =
-            reranker.as_ref().and_then(|own| own.recipe.text.detokenize);
+            reranker.as_ref().and_then(|own| own.config.text.detokenize);
         self.scoring.apply(&mut settings)?;
         let consensus = Consensus::new(
             settings
@@ -85,7 +85,7 @@ impl Mbr {
         consensus.metrics().check_directions()?;
         if reranker
             .as_ref()
-            .is_none_or(|reranker| !reranker.recipe.runs_programs())
+            .is_none_or(|reranker| !reranker.config.runs_programs())
         {
             self.scoring.warn_of_unused(consensus.metrics());
         }
@@ -98,7 +98,7 @@ impl Mbr {
             .weight_by
             .map(|feature| Weighting::new(feature, self.temperature));
         let output = self.output.get(settings.scoring.preparation.detokenize);
-        let mbr = list::Mbr {
+        let mbr = rerank::Mbr {
             consensus,
             weighting,
             keep: self.keep,

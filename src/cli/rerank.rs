@@ -111,13 +111,13 @@ impl Rerank {
         given
             .among(&["Metrics", "--working-dir"])
             .except(&["--detokenize"])
-            .except(if reranker.recipe.runs_programs() {
+            .except(if reranker.config.runs_programs() {
                 &of_programs
             } else {
                 &[]
             })
             .warn("with --apply, which stores nothing and computes features as they were learned");
-        let output = self.output.get(reranker.recipe.text.detokenize);
+        let output = self.output.get(reranker.config.text.detokenize);
         reranker.apply(
             &self.list.form.files(&self.nbest),
             self.source.as_deref(),

@@ -2,10 +2,11 @@
 
 use crate::format::named_weights::NamedWeights;
 use crate::options::ScoringOptions;
+use crate::rerank::{FeatureConfig, Reranker};
 use crate::run::{Run, Settings};
 use crate::store::outputs;
 use crate::system::SystemSettings;
-use crate::system::list::{FixedList, Recipe, Reranker};
+use crate::system::list::FixedList;
 use crate::util::error::{InFile, Result, refuse};
 use std::path::Path;
 
@@ -46,33 +47,33 @@ fn weights_of_run(run: &Run, select: &str) -> Result<NamedWeights> {
 /// The user's own run brings its programs along, as it does when it is resumed. For a file, the
 /// options must declare them.
 pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Result<Reranker> {
-    let (weights, mut recipe, mut settings) = if path.is_dir() {
+    let (weights, mut config, mut settings) = if path.is_dir() {
         let run = Run::open(path)?;
         let settings = run.settings().clone();
         let mut present = settings.clone();
         options.apply(&mut present)?;
         run.rely_on_features(&present)?;
-        let recipe = match &settings.system {
+        let config = match &settings.system {
             SystemSettings::List(list) => {
-                let stored = FixedList::restore(list, run.system.to_store())?.recipe();
-                list.recipe(settings.source.is_some(), &settings.scoring)?
+                let stored = FixedList::restore(list, run.system.to_store())?.feature_config();
+                list.feature_config(settings.source.is_some(), &settings.scoring)?
                     .with_findings_of(stored)
             }
-            _ => Recipe {
+            _ => FeatureConfig {
                 text: settings.scoring.preparation.clone(),
-                ..Recipe::default()
+                ..FeatureConfig::default()
             },
         };
-        (weights_of_run(&run, select)?, recipe, settings)
+        (weights_of_run(&run, select)?, config, settings)
     } else {
         let weights = NamedWeights::read(path)?;
-        let recipe = Recipe::of_weights(&weights).in_file(path)?;
-        (weights, recipe, Settings::default())
+        let config = FeatureConfig::of_weights(&weights).in_file(path)?;
+        (weights, config, Settings::default())
     };
     options.apply(&mut settings)?;
     // This list's subwords may be others than those of the list that was learned on.
     if options.names_subwords() {
-        recipe.text.detokenize = settings.scoring.preparation.detokenize;
+        config.text.detokenize = settings.scoring.preparation.detokenize;
     }
-    Reranker::new(weights, recipe, settings.feature_scorers())
+    Reranker::new(weights, config, settings.feature_scorers())
 }

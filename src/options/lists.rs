@@ -5,8 +5,8 @@
 use super::{complaint, declare_precomputed, set_some};
 use crate::format::nbest;
 use crate::metric::Scoring;
+use crate::rerank::{Feature, ListFiles, ListStart, Output};
 use crate::run::Settings;
-use crate::system::list::{Feature, ListFiles, ListStart, Output};
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
 use crate::util::{files, limits};

@@ -3,9 +3,9 @@
 use super::lists::parse_feature_file;
 use super::{complaint, references};
 use crate::metric::MetricSet;
+use crate::rerank::ListFiles;
 use crate::run::{Settings, TestSet};
 use crate::system::SystemSettings;
-use crate::system::list::ListFiles;
 use crate::util::error::{Result, refuse};
 use crate::util::{files, limits};
 use clap::Args;

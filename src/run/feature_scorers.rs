@@ -3,8 +3,8 @@
 
 use super::{Settings, state_folder};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
+use crate::rerank::Feature;
 use crate::system::SystemSettings;
-use crate::system::list::Feature;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use crate::util::files;

@@ -47,14 +47,14 @@ impl Run {
         let SystemSettings::List(list) = &own.system else {
             return Ok(());
         };
-        let recipe = list.recipe(own.source.is_some(), &own.scoring)?;
+        let config = list.feature_config(own.source.is_some(), &own.scoring)?;
         let mut now = own.clone();
         now.stamp_programs(None, false);
-        for key in recipe
+        for key in config
             .commands
             .keys()
             .cloned()
-            .chain(recipe.tokenizers.keys().map(|name| tokenizer_key(name)))
+            .chain(config.tokenizers.keys().map(|name| tokenizer_key(name)))
         {
             if self.rely_on_answers(&key, &feature_caches(&self.folder), present) {
                 continue;

@@ -13,6 +13,7 @@ pub use shard_files::check_encoding_of;
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::NbestList;
 use crate::exec::shards::balance;
+use crate::rerank::baselines::Baseline;
 use crate::store::fingerprint::Fingerprint;
 use crate::text::corpus::Corpus;
 use crate::text::word_count;
@@ -174,12 +175,6 @@ fn check_nbest(nbest: usize) -> Result<()> {
         );
     }
     Ok(())
-}
-
-pub struct Baseline<'a> {
-    pub name: String,
-    /// Gives a list with one hypothesis a sentence.
-    pub choose: Box<dyn Fn() -> Result<NbestList> + 'a>,
 }
 
 pub struct Decoded {

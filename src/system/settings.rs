@@ -1,6 +1,6 @@
 //! The kinds of system, as they are stored. This is the one place that tells them apart.
 
-use super::list::{FixedList, ListSettings};
+use super::list::FixedList;
 use super::moses::{Moses, MosesSettings, Transform};
 use super::template::{self, Template, TemplateSettings};
 use super::{Habits, System};
@@ -9,6 +9,7 @@ use crate::data::features::Layout;
 use crate::exec::backend::Execution;
 use crate::exec::process;
 use crate::metric::ScorerFactory;
+use crate::rerank::ListSettings;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use serde::{Deserialize, Serialize};

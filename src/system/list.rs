@@ -1,42 +1,18 @@
 //! A fixed n-best list as a system to tune: a decode picks each sentence's best hypothesis.
 
-mod apply;
-mod baselines;
-mod batches;
-mod feature;
-mod feature_check;
-mod features;
-mod files;
-mod line_up;
-mod load;
-mod mbr;
-mod merge;
-mod printer;
-mod ranking;
-mod recipe;
-mod start;
-mod weighting;
-
-pub use apply::Reranker;
-pub use feature::Feature;
-pub use files::ListFiles;
-pub use load::{ListSettings, LoadedList};
-pub use mbr::Mbr;
-pub use printer::Output;
-pub use recipe::Recipe;
-pub use start::ListStart;
-pub use weighting::Weighting;
-
-use super::{Baseline, Decoded, Decoder, System};
+use super::{Decoded, Decoder, System};
 use crate::data::features::{Layout, Weights};
-use crate::data::nbest::{Candidates, NbestList};
+use crate::data::nbest::Candidates;
 use crate::format::named_weights::NamedWeights;
 use crate::format::stored_list;
 use crate::metric::ScorerFactory;
+use crate::rerank::baselines::{self, Baseline, Baselines};
+use crate::rerank::{
+    Choices, FeatureConfig, ListFiles, ListSettings, ListStart, LoadedList, load_further,
+};
 use crate::store::fingerprint::Fingerprint;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result, refuse};
-use baselines::Baselines;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -53,34 +29,8 @@ struct Stored {
     near_start: Option<Weights>,
     /// Covers the values of the added features too.
     list_fingerprint: u64,
-    #[serde(default)]
-    recipe: Recipe,
-}
-
-/// A list, and what may not be chosen from it.
-struct Choices {
-    list: NbestList,
-    /// The rows of each sentence's runaways.
-    runaways: Vec<Vec<usize>>,
-}
-
-impl Choices {
-    fn eligible_rows(&self, sentence: usize) -> impl Iterator<Item = usize> {
-        (0..self.list.sentences[sentence].len())
-            .filter(move |row| self.runaways[sentence].binary_search(row).is_err())
-    }
-
-    /// The row with the highest model score, the first on ties.
-    fn best(&self, sentence: usize, dense: &[f64], sparse: &[f64]) -> Option<usize> {
-        let candidates = &self.list.sentences[sentence];
-        if self.runaways[sentence].is_empty() {
-            return candidates.best(dense, sparse).map(|(row, _)| row);
-        }
-        let (position, _) = candidates
-            .select(self.eligible_rows(sentence))
-            .best(dense, sparse)?;
-        self.eligible_rows(sentence).nth(position)
-    }
+    #[serde(default, rename = "recipe")]
+    config: FeatureConfig,
 }
 
 pub struct FixedList {
@@ -101,11 +51,14 @@ pub struct NewList<'a> {
 
 impl FixedList {
     pub fn new(settings: &ListSettings, loaded: LoadedList) -> Result<Self> {
-        let (start, near_start) = settings.start.weights(&loaded)?;
+        let (start, near_start) =
+            settings
+                .start
+                .weights(&loaded.list, &loaded.places, loaded.config.added.len())?;
         let LoadedList {
             list,
             places,
-            recipe,
+            config,
         } = loaded;
         let runaways = places
             .iter()
@@ -118,7 +71,7 @@ impl FixedList {
             start,
             near_start,
             list_fingerprint: xxh3_64(&hashes),
-            recipe,
+            config,
         };
         Ok(Self {
             settings: settings.clone(),
@@ -138,17 +91,17 @@ impl FixedList {
     }
 
     /// Format 1 stores none, and its features need no settings.
-    pub fn recipe(&self) -> Recipe {
-        let mut recipe = self.stored.recipe.clone();
-        if recipe.added.is_empty() {
-            recipe.added.clone_from(&self.settings.features);
+    pub fn feature_config(&self) -> FeatureConfig {
+        let mut config = self.stored.config.clone();
+        if config.added.is_empty() {
+            config.added.clone_from(&self.settings.features);
         }
-        recipe
+        config
     }
 
     fn render(&self, weights: &Weights) -> Result<String> {
         let named = NamedWeights {
-            features: self.stored.recipe.to_record(),
+            features: self.stored.config.to_record(),
             ..NamedWeights::new(self.layout(), weights)
         };
         Ok(serde_json::to_string_pretty(&named)? + "\n")
@@ -182,7 +135,7 @@ impl System for FixedList {
 
     fn fingerprint(&self) -> Fingerprint {
         let has_outside_features =
-            self.stored.recipe.runs_programs() || !self.settings.files.numbers.is_empty();
+            self.stored.config.runs_programs() || !self.settings.files.numbers.is_empty();
         let or_features = if has_outside_features {
             ", or the numbers from a feature's program or file,"
         } else {
@@ -196,7 +149,7 @@ impl System for FixedList {
             )
             .command(
                 "the command of a feature's program",
-                &self.stored.recipe.commands,
+                &self.stored.config.commands,
             )
     }
 
@@ -242,11 +195,10 @@ impl System for FixedList {
             lines_per_sentence: self.settings.files.lines_per_sentence,
             ..new.files.clone()
         };
-        let recipe = self.recipe();
+        let config = self.feature_config();
         let mut scorers = (new.scorers)();
-        recipe.apply_to(&mut scorers.scoring);
-        let loaded =
-            load::load_further(&files, recipe, self.layout(), new.corpus, (new.scorers)())?;
+        config.apply_to(&mut scorers.scoring);
+        let loaded = load_further(&files, config, self.layout(), new.corpus, (new.scorers)())?;
         let mut system = Self::new(
             &ListSettings {
                 files,
@@ -280,7 +232,7 @@ impl System for FixedList {
             };
         first_best
             .into_iter()
-            .chain(baselines.mbr(choices, &self.stored.recipe))
+            .chain(baselines.mbr(choices, &self.stored.config))
             .collect()
     }
 

@@ -3,11 +3,11 @@
 use super::batches::{Batch, Batches};
 use super::feature::{Feature, PREFIX};
 use super::feature_check::FeatureCheck;
+use super::feature_config::FeatureConfig;
 use super::features::Features;
 use super::files::{ListFiles, file_column, origin_column};
 use super::merge::Place;
 use super::printer::{Output, Printer, best_rows};
-use super::recipe::Recipe;
 use crate::data::nbest::Candidates;
 use crate::format::named_weights::NamedWeights;
 use crate::format::nbest::Expected;
@@ -18,16 +18,20 @@ use std::path::Path;
 
 pub struct Reranker {
     weights: NamedWeights,
-    pub recipe: Recipe,
+    pub config: FeatureConfig,
     features: Features,
     pub(super) check: FeatureCheck,
 }
 
 impl Reranker {
-    pub fn new(weights: NamedWeights, recipe: Recipe, scorers: ScorerFactory) -> Result<Self> {
+    pub fn new(
+        weights: NamedWeights,
+        config: FeatureConfig,
+        scorers: ScorerFactory,
+    ) -> Result<Self> {
         let columns: Vec<String> = weights.dense.keys().cloned().collect();
-        let origins = recipe.origins.iter().map(|origin| origin_column(origin));
-        let computed: Vec<String> = recipe
+        let origins = config.origins.iter().map(|origin| origin_column(origin));
+        let computed: Vec<String> = config
             .added
             .iter()
             .map(Feature::column_name)
@@ -44,26 +48,26 @@ impl Reranker {
                 "give a weights file that `pmo rerank` wrote, with its \"features\""
             );
         }
-        recipe.check_programs(&scorers.scoring)?;
-        let features = Features::new(&recipe, scorers)?;
+        config.check_programs(&scorers.scoring)?;
+        let features = Features::new(&config, scorers)?;
         let learned = weights
             .dense
             .iter()
             .map(|(name, &weight)| (name.clone(), weight != 0.0));
-        let check = FeatureCheck::new(learned.collect(), &recipe);
+        let check = FeatureCheck::new(learned.collect(), &config);
         Ok(Self {
             features,
             check,
             weights,
-            recipe,
+            config,
         })
     }
 
     /// The files in the order of the lists that the weights were learned on.
     pub(super) fn matched(&self, files: &ListFiles, has_source: bool) -> Result<ListFiles> {
-        self.recipe.check_source(has_source)?;
+        self.config.check_source(has_source)?;
         files.matched(
-            &self.recipe.origins,
+            &self.config.origins,
             &Vec::from_iter(self.weights.dense.keys().cloned()),
         )
     }
@@ -111,9 +115,9 @@ impl Reranker {
         out: &mut dyn Write,
     ) -> Result<()> {
         let files = self.matched(files, source.is_some())?;
-        let origins = self.recipe.origins.clone();
+        let origins = self.config.origins.clone();
         let expected = Expected {
-            totals: self.recipe.totals(),
+            totals: self.config.totals(),
             ..Expected::default()
         };
         let mut batches = Batches::open(&files, &origins, source, output, expected)?;

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Recipe {
+pub struct FeatureConfig {
     pub added: Vec<Feature>,
     /// The names of the lists in their order, if there are several.
     pub origins: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Recipe {
     pub formulas: BTreeMap<String, String>,
 }
 
-impl Recipe {
+impl FeatureConfig {
     pub fn new(
         features: &[Feature],
         origins: Vec<String>,
@@ -178,15 +178,15 @@ impl Recipe {
                 ..Self::default()
             });
         };
-        let mut recipe = Self::deserialize(record).map_err(|cause| {
+        let mut config = Self::deserialize(record).map_err(|cause| {
             Error::new(format!(
                 "the weights' record of their features is damaged: {cause}"
             ))
             .remedy("give a weights file that `pmo rerank` wrote")
         })?;
         // `pmo rerank` sets none, and a file must not be able to start a command.
-        recipe.text.filter = None;
-        Ok(recipe)
+        config.text.filter = None;
+        Ok(config)
     }
 
     pub fn totals(&self) -> Totals {

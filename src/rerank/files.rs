@@ -260,7 +260,7 @@ mod tests {
     #[test]
     fn settings_of_the_first_run_format_read() {
         let stored = r#"{"path": "/dev.nbest", "features": ["length-ratio"]}"#;
-        let settings: crate::system::list::ListSettings = serde_json::from_str(stored).unwrap();
+        let settings: crate::rerank::ListSettings = serde_json::from_str(stored).unwrap();
         assert_eq!(
             (settings.files.describe(), settings.features[0].to_string()),
             ("/dev.nbest".into(), "length-ratio".into())

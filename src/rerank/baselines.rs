@@ -1,16 +1,22 @@
 //! What a user could choose from a test list with no tuning.
 
-use super::Choices;
+use super::choices::Choices;
 use super::feature::Feature;
+use super::feature_config::FeatureConfig;
 use super::mbr::mbr_picks;
-use super::recipe::Recipe;
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::metric::{Consensus, MetricSet, ScorerFactory, Scoring};
-use crate::system::Baseline;
+use crate::util::error::Result;
 
 pub const FIRST_BEST: &str = "first-best";
 const DEFAULT_UTILITY: &str = "chrf";
+
+pub struct Baseline<'a> {
+    pub name: String,
+    /// Gives a list with one hypothesis a sentence.
+    pub choose: Box<dyn Fn() -> Result<NbestList> + 'a>,
+}
 
 pub struct Baselines {
     pub sources: Vec<String>,
@@ -40,14 +46,14 @@ pub fn chooses_firsts(choices: &Choices, weights: &Weights) -> bool {
 impl Baselines {
     /// Plain MBR under the metric of each consensus feature, since the reranker must beat that to
     /// be worth its tuning.
-    pub fn mbr<'a>(&'a self, choices: &'a Choices, recipe: &'a Recipe) -> Vec<Baseline<'a>> {
+    pub fn mbr<'a>(&'a self, choices: &'a Choices, config: &'a FeatureConfig) -> Vec<Baseline<'a>> {
         let list = &choices.list;
         let utility = |feature: &'a Feature| match feature {
             Feature::Consensus(metric) => Some((metric.as_str(), false)),
             Feature::Aggregate(metric) => Some((metric.as_str(), true)),
             _ => None,
         };
-        let mut utilities: Vec<(&str, bool)> = recipe.added.iter().filter_map(utility).collect();
+        let mut utilities: Vec<(&str, bool)> = config.added.iter().filter_map(utility).collect();
         if utilities.is_empty() {
             utilities.push((DEFAULT_UTILITY, false));
         }

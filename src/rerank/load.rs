@@ -2,10 +2,10 @@
 
 use super::feature::Feature;
 use super::feature_check::{self, FeatureCheck};
+use super::feature_config::FeatureConfig;
 use super::features::Features;
 use super::files::ListFiles;
 use super::merge::{MergedList, Place, Runaways, arrange, merge};
-use super::recipe::Recipe;
 use super::start::ListStart;
 use crate::data::features::Layout;
 use crate::data::nbest::NbestList;
@@ -32,14 +32,14 @@ pub struct LoadedList {
     pub list: NbestList,
     /// For each sentence and hypothesis: its list, its rank there, and that list's own total.
     pub places: Vec<Vec<Place>>,
-    pub recipe: Recipe,
+    pub config: FeatureConfig,
 }
 
 /// Each of the lists, with an entry for every sentence of the corpus.
 fn read(
     files: &ListFiles,
     plain: LinesPerSentence,
-    recipe: &Recipe,
+    config: &FeatureConfig,
     corpus: &Corpus,
     scoring: &Scoring,
 ) -> Result<Vec<Sentences>> {
@@ -60,7 +60,7 @@ fn read(
         sentences: Some(corpus.len()),
         listed: &listed,
         unused: &unused,
-        totals: recipe.totals(),
+        totals: config.totals(),
         structure: corpus.side.has_structure(),
         ..Expected::default()
     };
@@ -84,13 +84,13 @@ fn read(
 fn merge_whole(
     mut lists: Vec<Sentences>,
     files: &ListFiles,
-    recipe: &Recipe,
+    config: &FeatureConfig,
     corpus: &Corpus,
 ) -> Result<MergedList> {
     for own in &mut lists {
         own.conventions.make_dense(&mut own.list);
     }
-    let mut merged = merge(lists, files, &recipe.origins)?;
+    let mut merged = merge(lists, files, &config.origins)?;
     nbest::warn_of_missing(&Vec::from_iter(
         (0..corpus.len()).filter(|&id| merged.places[id].is_empty()),
     ));
@@ -103,19 +103,19 @@ fn merge_whole(
 
 fn with_features(
     merged: MergedList,
-    recipe: Recipe,
+    config: FeatureConfig,
     mut features: Features,
     corpus: &Corpus,
 ) -> Result<LoadedList> {
     let MergedList {
         mut list, places, ..
     } = merged;
-    if recipe
+    if config
         .added
         .iter()
         .any(|feature| feature.metric().is_some())
     {
-        let names: Vec<String> = recipe.added.iter().map(Feature::to_string).collect();
+        let names: Vec<String> = config.added.iter().map(Feature::to_string).collect();
         log::info!(
             "computing {} for {} hypotheses",
             names.join(", "),
@@ -126,13 +126,13 @@ fn with_features(
     features.finish().map(|()| LoadedList {
         list,
         places,
-        recipe,
+        config,
     })
 }
 
 impl ListSettings {
-    pub fn recipe(&self, has_source: bool, scoring: &Scoring) -> Result<Recipe> {
-        Recipe::new(&self.features, self.files.origins(), has_source, scoring)
+    pub fn feature_config(&self, has_source: bool, scoring: &Scoring) -> Result<FeatureConfig> {
+        FeatureConfig::new(&self.features, self.files.origins(), has_source, scoring)
     }
 
     /// The list to learn on.
@@ -140,18 +140,18 @@ impl ListSettings {
     pub fn load(&self, corpus: &Corpus, scorers: &mut ScorerFactory) -> Result<LoadedList> {
         let scoring = scorers.scoring.clone();
         let has_source = !corpus.sources.is_empty();
-        let mut recipe = self.recipe(has_source, &scoring)?;
-        recipe.check_source(has_source)?;
+        let mut config = self.feature_config(has_source, &scoring)?;
+        config.check_source(has_source)?;
         // A faulty feature is refused before the list is read.
-        Features::new(&recipe, scorers.clone())?;
+        Features::new(&config, scorers.clone())?;
         let plain = LinesPerSentence::Typed(self.files.lines_per_sentence);
-        let mut lists = read(&self.files, plain, &recipe, corpus, &scoring)?;
-        feature_check::learn(&mut lists, &self.files, &mut recipe)?;
-        let mut merged = merge_whole(lists, &self.files, &recipe, corpus)?;
+        let mut lists = read(&self.files, plain, &config, corpus, &scoring)?;
+        feature_check::learn(&mut lists, &self.files, &mut config)?;
+        let mut merged = merge_whole(lists, &self.files, &config, corpus)?;
         // A name such as `lm_score` looks sparse, but is not if every line has it.
         let hypotheses = merged.list.hypotheses();
         merged.list.make_dense(|rows| rows >= hypotheses);
-        if merged.list.layout.width() + merged.list.sparse_names.len() + recipe.added.len() == 0 {
+        if merged.list.layout.width() + merged.list.sparse_names.len() + config.added.len() == 0 {
             refuse!(
                 format!("{} has no features to weigh", self.files.describe()),
                 "add some to the list, or use --add-feature consensus:chrf,characters"
@@ -165,7 +165,7 @@ impl ListSettings {
                 .cloned()
                 .collect()
         };
-        recipe.listed = merged.own_features.iter().map(among_columns).collect();
+        config.listed = merged.own_features.iter().map(among_columns).collect();
         suitability::accept(
             &mut scorers.scoring,
             corpus,
@@ -173,37 +173,37 @@ impl ListSettings {
             Purpose::Tuning,
         )
         .in_file(self.files.describe())?;
-        recipe.use_text_settings(&scorers.scoring);
-        let features = Features::new(&recipe, scorers.clone())?;
-        with_features(merged, recipe, features, corpus)
+        config.use_text_settings(&scorers.scoring);
+        let features = Features::new(&config, scorers.clone())?;
+        with_features(merged, config, features, corpus)
     }
 }
 
-/// Another list, of another corpus, with the origins and added features of a recipe and the columns
+/// Another list, of another corpus, with the origins and added features of a config and the columns
 /// that were tuned. So the tuned weights apply to it as they are.
 pub fn load_further(
     files: &ListFiles,
-    recipe: Recipe,
+    config: FeatureConfig,
     tuned: &Layout,
     corpus: &Corpus,
     scorers: ScorerFactory,
 ) -> Result<LoadedList> {
     let scoring = scorers.scoring.clone();
     let columns = tuned.short_names();
-    recipe.check_source(!corpus.sources.is_empty())?;
-    let files = files.matched(&recipe.origins, &columns)?;
-    let features = Features::new(&recipe, scorers)?;
+    config.check_source(!corpus.sources.is_empty())?;
+    let files = files.matched(&config.origins, &columns)?;
+    let features = Features::new(&config, scorers)?;
     let plain = LinesPerSentence::OfTestList {
         sentences: corpus.len(),
         of_development: files.lines_per_sentence,
     };
-    let mut lists = read(&files, plain, &recipe, corpus, &scoring)?;
+    let mut lists = read(&files, plain, &config, corpus, &scoring)?;
     let check = &mut FeatureCheck::new(
         columns.iter().map(|name| (name.clone(), true)).collect(),
-        &recipe,
+        &config,
     );
     check.conform(&mut lists, &files, true)?;
-    let merged = merge_whole(lists, &files, &recipe, corpus)?;
+    let merged = merge_whole(lists, &files, &config, corpus)?;
     check
         .see_unweighted(&merged, |name| columns.iter().any(|column| column == name))
         .in_file(files.describe())?;
@@ -214,7 +214,7 @@ pub fn load_further(
         Purpose::Scoring,
     )
     .in_file(files.describe())?;
-    let mut loaded = with_features(merged, recipe, features, corpus)?;
+    let mut loaded = with_features(merged, config, features, corpus)?;
     arrange(&mut loaded.list, tuned);
     Ok(loaded)
 }

@@ -1,8 +1,8 @@
 //! Computes a reranker's added features, by the same code when it learns and when it is applied.
 
 use super::feature::Feature;
+use super::feature_config::FeatureConfig;
 use super::merge::Place;
-use super::recipe::Recipe;
 use crate::data::features::Layout;
 use crate::data::nbest::{Candidates, Entry, Hypothesis, NbestList};
 use crate::metric::{Consensus, Scorer, ScorerFactory, Support};
@@ -120,17 +120,17 @@ pub struct Features {
 }
 
 impl Features {
-    /// The text settings are the recipe's, and the programs are those that `scorers` knows.
-    pub fn new(recipe: &Recipe, mut scorers: ScorerFactory) -> Result<Self> {
-        recipe.apply_to(&mut scorers.scoring);
+    /// The text settings are the config's, and the programs are those that `scorers` knows.
+    pub fn new(config: &FeatureConfig, mut scorers: ScorerFactory) -> Result<Self> {
+        config.apply_to(&mut scorers.scoring);
         let named =
             |feature: &Feature| Ok((feature.column_name(), Computation::of(feature, &scorers)?));
-        let computations = recipe.added.iter().map(named).collect::<Result<_>>()?;
+        let computations = config.added.iter().map(named).collect::<Result<_>>()?;
         Ok(Self {
             computations,
-            preparation: recipe.text.clone(),
+            preparation: config.text.clone(),
             is_trial: scorers.is_trial,
-            programs_get_source: recipe.source,
+            programs_get_source: config.source,
         })
     }
 

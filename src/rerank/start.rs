@@ -1,8 +1,8 @@
 //! The weights that a reranker starts from.
 
-use super::LoadedList;
 use super::feature::PREFIX;
 use super::files::file_column;
+use super::merge::Place;
 use super::ranking::{self, Ranking};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
@@ -30,20 +30,23 @@ impl ListStart {
 
     /// The start; and, if that is zero, weights that come near the list's ranking, for a search to
     /// set out from.
-    pub fn weights(&self, loaded: &LoadedList) -> Result<(Weights, Option<Weights>)> {
-        let zero = Weights::zero(&loaded.list.layout);
+    pub fn weights(
+        &self,
+        list: &NbestList,
+        places: &[Vec<Place>],
+        added: usize,
+    ) -> Result<(Weights, Option<Weights>)> {
+        let zero = Weights::zero(&list.layout);
         Ok(match self {
             Self::Zero => (zero, None),
-            Self::File(path) => (read(path, &loaded.list)?, None),
-            Self::Ranking => {
-                match ranking::recover(&loaded.list, &loaded.places, loaded.recipe.added.len()) {
-                    Some(Ranking {
-                        weights,
-                        is_exact: true,
-                    }) => (weights, None),
-                    near => (zero, near.map(|ranking| ranking.weights)),
-                }
-            }
+            Self::File(path) => (read(path, list)?, None),
+            Self::Ranking => match ranking::recover(list, places, added) {
+                Some(Ranking {
+                    weights,
+                    is_exact: true,
+                }) => (weights, None),
+                near => (zero, near.map(|ranking| ranking.weights)),
+            },
         })
     }
 }

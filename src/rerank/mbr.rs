@@ -149,8 +149,8 @@ impl Mbr {
         let (files, origins, mut totals) = match &self.reranker {
             Some(reranker) => (
                 reranker.matched(files, source.is_some())?,
-                reranker.recipe.origins.clone(),
-                reranker.recipe.totals(),
+                reranker.config.origins.clone(),
+                reranker.config.totals(),
             ),
             None => (files.clone(), files.origins(), Totals::IfPresent),
         };

@@ -2,9 +2,9 @@
 //! learned on.
 
 use super::feature::PREFIX;
+use super::feature_config::FeatureConfig;
 use super::files::{ListFiles, file_column};
 use super::merge::MergedList;
-use super::recipe::Recipe;
 use crate::check::lists::absent::{self, Absence, Need, Survey};
 use crate::check::lists::scores::ScoreUnit;
 use crate::format::nbest::{Provenance, SCORE, Sentences, UNLABELLED};
@@ -48,10 +48,10 @@ fn common_unit(lists: &[Sentences]) -> Option<ScoreUnit> {
     })
 }
 
-/// Checks the lists to learn on, and records in the recipe what new lists are held to.
-pub fn learn(lists: &mut [Sentences], files: &ListFiles, recipe: &mut Recipe) -> Result<()> {
-    recipe.score_unit = common_unit(lists);
-    convert_scores(lists, files, recipe.score_unit);
+/// Checks the lists to learn on, and records in the config what new lists are held to.
+pub fn learn(lists: &mut [Sentences], files: &ListFiles, config: &mut FeatureConfig) -> Result<()> {
+    config.score_unit = common_unit(lists);
+    convert_scores(lists, files, config.score_unit);
     let contested = contested(lists);
     for (own, path) in lists.iter().zip(&files.paths) {
         let survey = Survey::of(&own.list, own.conventions.absence, &contested);
@@ -60,7 +60,7 @@ pub fn learn(lists: &mut [Sentences], files: &ListFiles, recipe: &mut Recipe) ->
                 .check_on_every_line(name, |entry| Provenance::of(entry).line)
                 .in_file(path)?;
         }
-        recipe.needs.push(survey.needs());
+        config.needs.push(survey.needs());
     }
     Ok(())
 }
@@ -165,23 +165,23 @@ pub struct FeatureCheck {
 }
 
 impl FeatureCheck {
-    pub fn new(learned: IndexMap<String, bool>, recipe: &Recipe) -> Self {
+    pub fn new(learned: IndexMap<String, bool>, config: &FeatureConfig) -> Self {
         let mut of_lists = Vec::new();
-        for at in 0..recipe.origins.len().max(1) {
-            let title = recipe
+        for at in 0..config.origins.len().max(1) {
+            let title = config
                 .origins
                 .get(at)
                 .map_or("the list".to_owned(), |origin| {
                     format!("the list `{origin}`")
                 });
-            let needs = recipe.needs.get(at).cloned();
-            let own = recipe.listed.get(at).cloned();
+            let needs = config.needs.get(at).cloned();
+            let own = config.listed.get(at).cloned();
             let mut unseen: Vec<String> = match (&needs, &own) {
                 (Some(needs), _) => needs.keys().cloned().collect(),
                 (None, Some(own)) => own.clone(),
                 (None, None) => learned
                     .keys()
-                    .filter(|_| recipe.origins.is_empty())
+                    .filter(|_| config.origins.is_empty())
                     .cloned()
                     .collect(),
             };
@@ -196,7 +196,7 @@ impl FeatureCheck {
         }
         Self {
             learned,
-            score_unit: recipe.score_unit,
+            score_unit: config.score_unit,
             of_lists,
             has_seen_unweighted: false,
         }
