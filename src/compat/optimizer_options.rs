@@ -2,7 +2,7 @@
 //! driver's `--...args`.
 
 use super::getopt::{Parsed, Style, Syntax};
-use crate::optimizer::{mert, mira};
+use crate::optimizer::{MertOptions, MertSearch, MiraOptions};
 use crate::options;
 use crate::util::error::{Result, refuse};
 
@@ -95,7 +95,7 @@ pub fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', ' ']).filter(|name| !name.is_empty())
 }
 
-pub fn apply_to_mert(parsed: &Parsed, options: &mut mert::Options) -> Result<()> {
+pub fn apply_to_mert(parsed: &Parsed, options: &mut MertOptions) -> Result<()> {
     options.restarts = parsed
         .number("ntry", 0..=100_000)?
         .unwrap_or(options.restarts);
@@ -110,15 +110,15 @@ pub fn apply_to_mert(parsed: &Parsed, options: &mut mert::Options) -> Result<()>
         .unwrap_or(options.shard_share);
     options.search = match parsed.text("type") {
         None => options.search,
-        Some("powell") => mert::Search::Axes,
-        Some("random-direction") => mert::Search::RandomDirections,
-        Some("random") => mert::Search::RandomPoints,
+        Some("powell") => MertSearch::Axes,
+        Some("random-direction") => MertSearch::RandomDirections,
+        Some("random") => MertSearch::RandomPoints,
         Some(other) => refuse!(
             "mert has no search type `{other}`",
             "choose from powell, random-direction, random"
         ),
     };
-    if options.search == mert::Search::RandomDirections && options.random_directions == 0 {
+    if options.search == MertSearch::RandomDirections && options.random_directions == 0 {
         // This search needs directions; the number is the one that Moses' driver gives it.
         options.random_directions = 50;
     }
@@ -144,7 +144,7 @@ pub fn edges_per_word(parsed: &Parsed) -> Result<Option<usize>> {
     parsed.number("hg-prune", 1..=u32::MAX as usize)
 }
 
-pub fn apply_to_mira(parsed: &Parsed, options: &mut mira::Options) -> Result<()> {
+pub fn apply_to_mira(parsed: &Parsed, options: &mut MiraOptions) -> Result<()> {
     options.step = parsed
         .number("cparam", 1e-12..=1e6)?
         .unwrap_or(options.step);

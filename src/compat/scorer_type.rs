@@ -2,7 +2,7 @@
 
 use crate::metric::{MetricSet, Preference, Scoring, entries};
 use crate::objective::{Labels, Objective};
-use crate::optimizer::mert::Smoothing;
+use crate::optimizer::IntervalSmoothing;
 use crate::search::parse_preference;
 use crate::text::preparation::Preparation;
 use crate::text::side_files::SideFiles;
@@ -366,14 +366,14 @@ impl ScorerType {
         ))
     }
 
-    pub fn smoothing(&self) -> Result<Option<Smoothing>> {
+    pub fn smoothing(&self) -> Result<Option<IntervalSmoothing>> {
         match (
             self.get("regtype").unwrap_or("none"),
             self.get("regwin").unwrap_or("0").parse(),
         ) {
             ("none", _) => Ok(None),
-            ("average", Ok(reach)) => Ok(Some(Smoothing::Average(reach))),
-            ("min", Ok(reach)) => Ok(Some(Smoothing::Minimum(reach))),
+            ("average", Ok(reach)) => Ok(Some(IntervalSmoothing::Average(reach))),
+            ("min", Ok(reach)) => Ok(Some(IntervalSmoothing::Minimum(reach))),
             _ => {
                 refuse!(
                     "cannot read regtype and regwin in --scconfig",

@@ -1,4 +1,4 @@
-//! Named features and their weights.
+//! This file defines a system's named features, and weights for them.
 
 use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// A dense feature: a name and one or more values.
+/// A group is one dense feature, which has a name and one or more values.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     pub name: String,
     pub width: usize,
 }
 
-/// The tuneable dense features of a system, in the order of their columns.
+/// A layout lists the tuneable dense features of a system, in the order of their columns.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
     pub groups: Vec<Group>,
@@ -35,7 +35,7 @@ impl Layout {
         }
     }
 
-    /// Each feature's name and columns.
+    /// Returns each feature's name and the columns that it occupies.
     pub fn spans(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
         self.groups.iter().scan(0, |start, group| {
             *start += group.width;
@@ -43,7 +43,7 @@ impl Layout {
         })
     }
 
-    /// A name for every column, as Moses writes them: `TranslationModel0_2`.
+    /// Names every column as Moses does, for example `TranslationModel0_2`.
     pub fn column_names(&self) -> Vec<String> {
         self.groups
             .iter()
@@ -51,7 +51,7 @@ impl Layout {
             .collect()
     }
 
-    /// Like `column_names`, but with no suffix on a feature of one value.
+    /// Names every column as `column_names` does, but puts no suffix on a feature of one value.
     pub fn short_names(&self) -> Vec<String> {
         let name = |group: &Group, k| {
             if group.width == 1 {
@@ -66,29 +66,29 @@ impl Layout {
             .collect()
     }
 
-    /// The columns that a user means by a feature's or a column's name, in any letter case.
+    /// Finds the columns that a user means by a feature's or a column's name, in any letter case.
     pub fn columns_named(&self, typed: &str) -> Result<Range<usize>> {
-        let columns = self.column_names();
-        let named = || {
-            self.spans().chain(
-                columns
-                    .iter()
-                    .enumerate()
-                    .map(|(at, name)| (name.as_str(), at..at + 1)),
-            )
-        };
-        match named()
-            .find(|(name, _)| *name == typed)
-            .or_else(|| named().find(|(name, _)| name.eq_ignore_ascii_case(typed)))
-        {
-            Some((_, span)) => Ok(span),
-            None => refuse!(
-                "there is no tuneable dense feature `{typed}`",
-                format!("{}", suggest(typed, self.short_names()))
-            ),
+        let column_names = self.column_names();
+        let mut named: Vec<(&str, Range<usize>)> = self.spans().collect();
+        for (column, name) in column_names.iter().enumerate() {
+            named.push((name, column..column + 1));
         }
+        let exact = named.iter().find(|(name, _)| *name == typed);
+        let in_any_case = || {
+            named
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(typed))
+        };
+        let Some((_, columns)) = exact.or_else(in_any_case) else {
+            refuse!(
+                format!("there is no tuneable dense feature `{typed}`"),
+                suggest(typed, self.short_names())
+            );
+        };
+        Ok(columns.clone())
     }
 
+    /// Lists the features for a message, for example `LM0, TranslationModel0 x4`.
     pub fn describe(&self) -> String {
         let describe = |group: &Group| {
             if group.width == 1 {
@@ -105,7 +105,7 @@ impl Layout {
     }
 }
 
-/// Weights for the columns of a `Layout` and for named sparse features.
+/// These weights apply to the columns of a `Layout` and to named sparse features.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Weights {
     pub dense: Vec<f64>,

@@ -1,9 +1,10 @@
-//! The numbers of one sentence's hypotheses, stored by column so that loops over them vectorise.
-//! Sums use a fixed number of lanes, so results do not depend on the processor's vector width.
+//! These matrices hold the numbers of one sentence's hypotheses. They are stored by column, so that
+//! loops over them vectorise. Sums use a fixed number of lanes, so results do not depend on the
+//! processor's vector width.
 
 use std::alloc::System;
 
-/// Two AVX2 registers of partial sums, so that one addition need not wait for the last.
+/// This many partial sums fill two AVX2 registers, so that one addition need not wait for the last.
 const LANES: usize = 16;
 
 /// Runs `work` compiled for AVX2 if this processor has it, so that one binary is fast on new
@@ -65,7 +66,7 @@ pub fn sum(values: &[f32]) -> f32 {
     fold_lanes(values, values, 0.0, |a, _| a, |a, b| a + b)
 }
 
-/// The largest `term(a[i], b[i])`.
+/// Returns the largest `term(a[i], b[i])`.
 #[inline(always)]
 pub fn max_of(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     fold_lanes(
@@ -77,24 +78,21 @@ pub fn max_of(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     )
 }
 
-/// The first index of the largest `term(a[i], b[i])`.
+/// Returns the first index at which `term(a[i], b[i])` is largest.
 #[inline(always)]
 pub fn argmax_of(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32 + Copy) -> usize {
     let top = max_of(a, b, term);
-    let holds_top = |(a, b): &(&[f32], &[f32])| {
+    // A whole block is compared without a branch, so that the comparison vectorises.
+    let holds_top = |a: &[f32; LANES], b: &[f32; LANES]| {
         a.iter()
-            .zip(*b)
+            .zip(b)
             .fold(false, |found, (&a, &b)| found | (term(a, b) == top))
     };
-    let a_blocks = a.as_chunks::<LANES>().0;
-    let b_blocks = b.as_chunks::<LANES>().0;
-    let skipped = LANES
-        * a_blocks
-            .iter()
-            .zip(b_blocks)
-            .take_while(|(a, b)| !holds_top(&(&a[..], &b[..])))
-            .count();
-    (skipped..a.len())
+    let (a_blocks, _) = a.as_chunks::<LANES>();
+    let (b_blocks, _) = b.as_chunks::<LANES>();
+    let blocks = a_blocks.iter().zip(b_blocks);
+    let blocks_before = blocks.take_while(|(a, b)| !holds_top(a, b)).count();
+    (LANES * blocks_before..a.len())
         .find(|&index| term(a[index], b[index]) == top)
         .unwrap_or(0)
 }
@@ -104,10 +102,16 @@ pub fn argmax(values: &[f32]) -> usize {
     argmax_of(values, values, |a, _| a)
 }
 
-/// The rows in ascending order of value, each in the low half of a number that sorts as its value
-/// does.
+/// Fills `order` with one key for each row, in ascending order of the rows' values. The high half
+/// of a key sorts as the value does, and the low half is the number of the row.
 pub fn sort_rows(values: &[f32], order: &mut Vec<u64>) {
-    let sortable = |value: f32| value.to_bits() ^ ((value.to_bits() as i32 >> 31) as u32 | 1 << 31);
+    // The bits of a float sort as integers once those of a negative number are all flipped, and
+    // the sign bit of a positive one is set. Adding 0 below turns -0 into 0.
+    let sortable = |value: f32| {
+        let bits = value.to_bits();
+        let ones_if_negative = (bits as i32 >> 31) as u32;
+        bits ^ (ones_if_negative | 1 << 31)
+    };
     order.clear();
     order.extend(
         values
@@ -118,18 +122,19 @@ pub fn sort_rows(values: &[f32], order: &mut Vec<u64>) {
     order.sort_unstable();
 }
 
-/// A matrix with a row for each hypothesis.
+/// This matrix has a row for each hypothesis, and is stored column by column.
 #[derive(Debug, Clone)]
 pub struct Columns {
     rows: usize,
     width: usize,
-    values: Values,
+    values: MatrixStorage,
 }
 
-/// Each list replaces every matrix of the pool by a larger one. The C library's allocator joins the
-/// freed ones and uses them again; mimalloc, the global allocator, sorts blocks by size and would
-/// hold a quarter more memory.
-type Values = allocator_api2::vec::Vec<f32, System>;
+/// A matrix takes its memory from the C library's allocator. Each new n-best list replaces every
+/// matrix of the pool by a larger one, and that allocator joins the freed blocks and uses them
+/// again. mimalloc, the global allocator, sorts blocks by size and would hold a quarter more
+/// memory.
+type MatrixStorage = allocator_api2::vec::Vec<f32, System>;
 
 impl Default for Columns {
     fn default() -> Self {
@@ -142,7 +147,7 @@ impl Columns {
         Self {
             rows: 0,
             width,
-            values: Values::new_in(System),
+            values: MatrixStorage::new_in(System),
         }
     }
 
@@ -161,9 +166,9 @@ impl Columns {
         for (column, longer) in values.chunks_exact_mut(self.rows + rows).enumerate() {
             let (old, new) = longer.split_at_mut(self.rows);
             old.copy_from_slice(self.column(column));
-            new.iter_mut()
-                .enumerate()
-                .for_each(|(row, cell)| *cell = value(row, column));
+            for (row, cell) in new.iter_mut().enumerate() {
+                *cell = value(row, column);
+            }
         }
         self.values = values;
         self.rows += rows;
@@ -201,12 +206,12 @@ impl Columns {
     /// Adds `factor` times a row to `sums`.
     #[inline(always)]
     pub fn add_row(&self, row: usize, factor: f64, sums: &mut [f64]) {
-        sums.iter_mut()
-            .zip(self.row(row))
-            .for_each(|(sum, value)| *sum += factor * f64::from(value));
+        for (sum, value) in sums.iter_mut().zip(self.row(row)) {
+            *sum += factor * f64::from(value);
+        }
     }
 
-    /// Each row's weighted sum. Weights past the last column are ignored.
+    /// Fills `sums` with each row's weighted sum. Weights past the last column are ignored.
     pub fn combine(&self, weights: &[f64], sums: &mut Vec<f32>) {
         sums.clear();
         sums.resize(self.rows, 0.0);
@@ -216,8 +221,8 @@ impl Columns {
                 for (block, weights) in weights[..self.width].chunks(4).enumerate() {
                     let column = |at: usize| &self.column(4 * block + at)[..self.rows];
                     match *weights {
-                        // Four columns a pass spare loads and stores, and are added in the same
-                        // order.
+                        // Taking four columns in one pass saves loads and stores. They are added in
+                        // the same order as they would be one by one.
                         [a, b, c, d] if !weights.contains(&0.0) => {
                             let weights = [a, b, c, d].map(|w| w as f32);
                             let columns = [0, 1, 2, 3].map(column);
@@ -227,14 +232,13 @@ impl Columns {
                             }
                         }
                         _ => {
-                            for (at, &weight) in weights
-                                .iter()
-                                .enumerate()
-                                .filter(|(_, weight)| **weight != 0.0)
-                            {
-                                sums.iter_mut()
-                                    .zip(column(at))
-                                    .for_each(|(sum, value)| *sum += weight as f32 * value);
+                            for (at, &weight) in weights.iter().enumerate() {
+                                if weight == 0.0 {
+                                    continue;
+                                }
+                                for (sum, value) in sums.iter_mut().zip(column(at)) {
+                                    *sum += weight as f32 * value;
+                                }
                             }
                         }
                     }
@@ -243,7 +247,7 @@ impl Columns {
         );
     }
 
-    /// Each column's weighted sum.
+    /// Returns each column's sum, with a weight for each row.
     pub fn project(&self, row_weights: &[f32]) -> Vec<f64> {
         let mut sums = vec![0.0; self.width];
         vectorised(
@@ -258,7 +262,7 @@ impl Columns {
     }
 }
 
-/// Rows of (feature number, value). Rows with no entries at the end take no memory.
+/// Each row is a list of (feature number, value). Empty rows at the end take no memory.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct SparseRows {
     ends: Vec<u32>,
@@ -280,9 +284,8 @@ impl SparseRows {
         let Some(&end) = self.ends.get(row) else {
             return &[];
         };
-        &self.entries[row
-            .checked_sub(1)
-            .map_or(0, |before| self.ends[before] as usize)..end as usize]
+        let start = if row == 0 { 0 } else { self.ends[row - 1] };
+        &self.entries[start as usize..end as usize]
     }
 
     pub fn entries(&self) -> &[(u32, f32)] {
@@ -291,9 +294,9 @@ impl SparseRows {
 
     /// Renumbers the features and sorts each row by the new numbers.
     pub fn renumber(&mut self, new_numbers: &[u32]) {
-        self.entries
-            .iter_mut()
-            .for_each(|(number, _)| *number = new_numbers[*number as usize]);
+        for (number, _) in &mut self.entries {
+            *number = new_numbers[*number as usize];
+        }
         let mut start = 0;
         for &end in &self.ends {
             self.entries[start..end as usize].sort_by_key(|&(number, _)| number);
@@ -307,7 +310,8 @@ impl SparseRows {
     }
 }
 
-/// Dense and sparse feature values. In a weight vector the sparse features follow the dense ones.
+/// These rows hold both dense and sparse feature values. In a weight vector the sparse features
+/// follow the dense ones.
 #[derive(Debug, Clone, Default)]
 pub struct FeatureRows {
     pub dense: Columns,
@@ -321,16 +325,16 @@ impl FeatureRows {
 
     pub fn select(&self, rows: &[usize]) -> Self {
         let mut sparse = SparseRows::default();
-        rows.iter()
-            .enumerate()
-            .for_each(|(place, &row)| sparse.set(place, self.sparse.row(row).iter().copied()));
+        for (place, &row) in rows.iter().enumerate() {
+            sparse.set(place, self.sparse.row(row).iter().copied());
+        }
         Self {
             dense: self.dense.select(rows),
             sparse,
         }
     }
 
-    /// The model score of every row.
+    /// Fills `scores` with the model score of every row.
     pub fn scores(&self, weights: &[f64], scores: &mut Vec<f32>) {
         self.dense.combine(weights, scores);
         let sparse_weights = &weights[self.dense.width()..];
@@ -344,7 +348,7 @@ impl FeatureRows {
         }
     }
 
-    /// The row with the highest model score, the first on ties.
+    /// Returns the row with the highest model score. The first row wins a tie.
     pub fn best(&self, weights: &[f64], scores: &mut Vec<f32>) -> usize {
         self.scores(weights, scores);
         vectorised(
@@ -353,7 +357,7 @@ impl FeatureRows {
         )
     }
 
-    /// The sparse part of row `a` minus row `b`, by feature number.
+    /// Returns the sparse features of row `a` minus those of row `b`, sorted by feature number.
     pub fn sparse_difference(&self, a: usize, b: usize) -> Vec<(u32, f32)> {
         let negated = self
             .sparse
@@ -370,7 +374,7 @@ impl FeatureRows {
     }
 }
 
-/// `exp(min(x, 0))` to about seven digits. Unlike the C library's, it vectorises.
+/// Computes `exp(min(x, 0))` to about seven digits. Unlike the C library's `exp`, it vectorises.
 #[inline(always)]
 pub fn exp_negative(x: f32) -> f32 {
     // Adding 1.5 * 2^23 rounds to a whole number and leaves it in the low bits.

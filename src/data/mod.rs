@@ -1,4 +1,5 @@
-//! The data that goes round the loop: features and weights, n-best lists, and matrices.
+//! This module defines the data that goes round the tuning loop: features and weights, n-best
+//! lists, and matrices.
 
 pub mod features;
 pub mod matrix;

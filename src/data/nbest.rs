@@ -1,16 +1,18 @@
-//! An n-best list in memory, whatever format it came in.
+//! These types hold an n-best list in memory, whatever format it came in.
 
 use crate::data::features::{Layout, Weights};
 use crate::data::matrix::SparseRows;
+use rayon::prelude::*;
 
-/// What the metrics read of a hypothesis.
+/// This is the part of a hypothesis that the metrics read.
 #[derive(Clone, Copy)]
 pub struct Hypothesis<'a> {
     pub text: &'a str,
-    /// Values that came with the list, in the order of `Scoring::supplied`'s entries with no
-    /// command.
+    /// These metric values came with the list. They are in the order of those entries of
+    /// `Scoring::supplied` that have no command.
     pub listed: &'a [f64],
-    /// Its alignments and its tree, each after a `|||`. They are kept only if a metric reads them.
+    /// This holds the alignments and the tree, each after a `|||`. They are kept only if a metric
+    /// reads them.
     pub structure: &'a str,
 }
 
@@ -24,15 +26,15 @@ impl<'a> From<&'a str> for Hypothesis<'a> {
     }
 }
 
-/// A hypothesis with its features.
+/// An entry of an n-best list is a hypothesis with its features.
 #[derive(Clone, Copy, Default)]
 pub struct Entry<'a> {
     pub text: &'a str,
     pub dense: &'a [f32],
     pub sparse: &'a [(u32, f32)],
-    /// Precomputed metric values.
+    /// These metric values came with the list, as in `Hypothesis::listed`.
     pub listed: &'a [f64],
-    /// See `Hypothesis::structure`.
+    /// This holds the alignments and the tree, as in `Hypothesis::structure`.
     pub structure: &'a str,
 }
 
@@ -45,7 +47,8 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// The terms of the model score, given a weight for each of the list's sparse names.
+    /// Returns the terms whose sum is the model score. `sparse` has a weight for each of the list's
+    /// sparse names.
     pub fn terms(self, dense: &[f64], sparse: &[f64]) -> impl Iterator<Item = f64> {
         let dense = self
             .dense
@@ -60,7 +63,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// The hypotheses of one sentence, best first, in flat arrays.
+/// The candidates are the hypotheses of one sentence. They are kept best first, in flat arrays.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Candidates {
     text: String,
@@ -68,7 +71,7 @@ pub struct Candidates {
     dense: Vec<f32>,
     pub sparse: SparseRows,
     listed: Vec<f64>,
-    /// Up to the last hypothesis that has one.
+    /// This ends at the last hypothesis that has a structure, so most lists pay nothing for it.
     structures: Vec<String>,
 }
 
@@ -102,6 +105,7 @@ impl Candidates {
         (0..self.len()).map(move |row| self.entry(row, widths))
     }
 
+    /// Counts the dense values and the listed values of one hypothesis.
     fn widths(&self) -> [usize; 2] {
         [self.dense.len(), self.listed.len()]
             .map(|values| values.checked_div(self.len()).unwrap_or(0))
@@ -109,9 +113,7 @@ impl Candidates {
 
     #[inline]
     fn entry(&self, row: usize, [dense, listed]: [usize; 2]) -> Entry<'_> {
-        let start = row
-            .checked_sub(1)
-            .map_or(0, |before| self.text_ends[before]);
+        let start = if row == 0 { 0 } else { self.text_ends[row - 1] };
         Entry {
             text: &self.text[start..self.text_ends[row]],
             dense: &self.dense[row * dense..][..dense],
@@ -123,21 +125,24 @@ impl Candidates {
 
     pub fn append(&mut self, other: Self) {
         if self.is_empty() {
-            *self = other
+            *self = other;
         } else {
-            other.iter().for_each(|entry| self.push(entry))
+            for entry in other.iter() {
+                self.push(entry);
+            }
         }
     }
 
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
         let mut selected = Self::default();
         let widths = self.widths();
-        rows.into_iter()
-            .for_each(|row| selected.push(self.entry(row, widths)));
+        for row in rows {
+            selected.push(self.entry(row, widths));
+        }
         selected
     }
 
-    /// The row with the highest model score, the first on ties, and that score.
+    /// Returns the row with the highest model score, and that score. The first row wins a tie.
     pub fn best(&self, dense: &[f64], sparse: &[f64]) -> Option<(usize, f64)> {
         let scores = self
             .iter()
@@ -150,9 +155,15 @@ impl Candidates {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct NbestList {
     pub layout: Layout,
-    /// Sorted, so that the order of lines in a file has no effect.
+    /// The names are sorted, so that the order of lines in a file has no effect.
     pub sparse_names: Vec<String>,
     pub sentences: Vec<Candidates>,
+}
+
+/// `NbestList::make_dense` moves a sparse feature to a dense column, or gives it a new number.
+enum FeaturePlace {
+    Dense(usize),
+    Sparse(u32),
 }
 
 impl NbestList {
@@ -160,7 +171,7 @@ impl NbestList {
         self.sentences.iter().map(Candidates::len).sum()
     }
 
-    /// A weight for each of this list's sparse names.
+    /// Returns a weight for each of this list's sparse names.
     pub fn sparse_weights(&self, weights: &Weights) -> Vec<f64> {
         self.sparse_names
             .iter()
@@ -183,13 +194,13 @@ impl NbestList {
         }
     }
 
-    /// The list of each sentence's first hypothesis.
+    /// Returns a list that has only the first hypothesis of each sentence.
     pub fn firsts(&self) -> Self {
         let first = |candidates: &Candidates| candidates.select((0..candidates.len()).take(1));
         self.with_sentences(self.sentences.iter().map(first).collect())
     }
 
-    /// Each sentence's first hypothesis; an empty one where it has none.
+    /// Returns each sentence's first hypothesis, or an empty one for a sentence that has none.
     pub fn first_best(&self) -> impl Iterator<Item = Hypothesis<'_>> {
         self.sentences.iter().map(|candidates| {
             candidates
@@ -206,8 +217,8 @@ impl NbestList {
             .collect()
     }
 
-    /// Adds the hypotheses of `other`, whose sentence i becomes `place(i)`. Call
-    /// `sort_sparse_names` after the last.
+    /// Adds the hypotheses of `other`, whose sentence i becomes sentence `place(i)`. The caller
+    /// must call `sort_sparse_names` after the last merge.
     pub fn merge(&mut self, other: Self, place: impl Fn(usize) -> usize) {
         let numbers: Vec<u32> = (self.sparse_names.len() as u32..)
             .take(other.sparse_names.len())
@@ -224,7 +235,6 @@ impl NbestList {
 
     /// Sorts the sparse names and merges equal ones.
     pub fn sort_sparse_names(&mut self) {
-        use rayon::prelude::*;
         let mut named: Vec<(String, usize)> = std::mem::take(&mut self.sparse_names)
             .into_iter()
             .zip(0..)
@@ -242,25 +252,25 @@ impl NbestList {
             .for_each(|candidates| candidates.sparse.renumber(&numbers));
     }
 
-    /// Turns the sparse features for which `wanted(rows that have it)` holds into dense ones, 0
-    /// where absent.
+    /// Turns some sparse features into dense ones, which are 0 where the feature was absent.
+    /// `wanted` chooses them, given the number of hypotheses that have the feature.
     pub fn make_dense(&mut self, wanted: impl Fn(usize) -> bool) {
         let mut rows = vec![0; self.sparse_names.len()];
-        self.sentences
-            .iter()
-            .flat_map(|candidates| candidates.sparse.entries())
-            .for_each(|&(number, _)| rows[number as usize] += 1);
+        for candidates in &self.sentences {
+            for &(number, _) in candidates.sparse.entries() {
+                rows[number as usize] += 1;
+            }
+        }
         if !rows.iter().any(|&count| wanted(count)) {
             return;
         }
-        // Ok: a dense column. Err: a new sparse number.
-        let mut places: Vec<Result<usize, u32>> = Vec::new();
+        let mut places = Vec::new();
         for (name, count) in std::mem::take(&mut self.sparse_names).into_iter().zip(rows) {
             if wanted(count) {
-                places.push(Ok(self.layout.width()));
+                places.push(FeaturePlace::Dense(self.layout.width()));
                 self.layout.push(&name, 1);
             } else {
-                places.push(Err(self.sparse_names.len() as u32));
+                places.push(FeaturePlace::Sparse(self.sparse_names.len() as u32));
                 self.sparse_names.push(name);
             }
         }
@@ -273,8 +283,8 @@ impl NbestList {
                 dense.resize(width, 0.0);
                 for &(number, value) in entry.sparse {
                     match places[number as usize] {
-                        Ok(column) => dense[column] += value,
-                        Err(number) => sparse.push((number, value)),
+                        FeaturePlace::Dense(column) => dense[column] += value,
+                        FeaturePlace::Sparse(number) => sparse.push((number, value)),
                     }
                 }
                 widened.push(Entry {

@@ -1,22 +1,24 @@
-//! The k best paths, by merging each vertex's edges bottom-up (Huang and Chiang 2005, Algorithm 2).
+//! This file finds the k best paths of a graph, by merging each vertex's edges bottom-up (Huang and
+//! Chiang 2005, Algorithm 2).
 
-use super::{Graph, Path, Symbol};
+use super::hypergraph::{Graph, Path, Symbol};
 use rustc_hash::FxHashSet;
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 /// A vertex gives up after this many tries for each edge and wanted path. Only a graph in which
 /// nearly all derivations have one text gets there.
-const TRIES: usize = 8;
+const MAX_TRIES: usize = 8;
 
-/// A hash of a text that follows from the hashes of its parts.
+/// This hash of a text can be computed from the hashes of the text's parts.
+/// A derivation of a vertex is one of its edges, with a derivation of some rank at each tail.
 #[derive(Clone, Copy)]
-struct Text {
+struct TextHash {
     hash: u64,
     shift: u64,
 }
 
-impl Text {
+impl TextHash {
     const EMPTY: Self = Self { hash: 0, shift: 1 };
 
     fn of_word(word: u32) -> Self {
@@ -38,7 +40,7 @@ impl Text {
 struct Derivation {
     score: f64,
     edge: usize,
-    /// Where the ranks at its tails begin in `Chart::ranks`.
+    /// The ranks of the derivations at its tails begin at this index of `Chart::ranks`.
     ranks: usize,
     tails: usize,
     /// Its successors raise the rank at this tail or a later one, so that each is reached once.
@@ -71,8 +73,8 @@ impl Eq for Derivation {}
 struct Chart<'a> {
     graph: &'a Graph,
     scores: &'a [f64],
-    /// Of each vertex so far, best first.
-    found: Vec<Vec<(Derivation, Text)>>,
+    /// Each vertex that is done has its derivations here, best first.
+    found: Vec<Vec<(Derivation, TextHash)>>,
     ranks: Vec<u32>,
 }
 
@@ -81,8 +83,8 @@ impl Chart<'_> {
         &self.ranks[derivation.ranks..][..derivation.tails]
     }
 
-    /// The derivation whose ranks were added last, from `start` on; `None` if a tail has none of
-    /// its rank.
+    /// Makes the derivation whose ranks lie in `self.ranks` from `start` on. Returns `None`, and
+    /// takes the ranks back, if a tail has too few derivations for its rank.
     fn complete(&mut self, edge: usize, start: usize, raised: usize) -> Option<Derivation> {
         let mut parts = self.graph.edge(edge).tails().zip(&self.ranks[start..]);
         let add = |sum, (tail, &rank): (usize, &u32)| {
@@ -115,12 +117,13 @@ impl Chart<'_> {
         self.complete(derivation.edge, start, tail)
     }
 
-    fn text_of(&self, derivation: &Derivation) -> Text {
+    fn text_of(&self, derivation: &Derivation) -> TextHash {
         let mut ranks = self.ranks_of(derivation).iter();
         let part = |symbol: &Symbol| match *symbol {
-            Symbol::Word(word) => Text::of_word(word),
+            Symbol::Word(word) => TextHash::of_word(word),
             Symbol::Tail(tail) => {
-                self.found[tail as usize][*ranks.next().expect("one for each tail") as usize].1
+                let rank = *ranks.next().expect("one for each tail");
+                self.found[tail as usize][rank as usize].1
             }
         };
         self.graph
@@ -128,12 +131,12 @@ impl Chart<'_> {
             .symbols
             .iter()
             .map(part)
-            .fold(Text::EMPTY, Text::then)
+            .fold(TextHash::EMPTY, TextHash::then)
     }
 
     fn add_vertex(&mut self, count: usize, distinct: bool, seen: &mut FxHashSet<u64>) {
         let edges = self.graph.edges_into(self.found.len());
-        let mut tries = TRIES * count * edges.len();
+        let mut tries = MAX_TRIES * count * edges.len();
         let mut heap: BinaryHeap<Derivation> = edges.filter_map(|edge| self.first(edge)).collect();
         let mut found = Vec::new();
         seen.clear();
@@ -146,18 +149,19 @@ impl Chart<'_> {
             if found.len() == count || tries == 0 {
                 break;
             }
-            heap.extend(
-                (derivation.raised..derivation.tails)
-                    .filter_map(|tail| self.successor(&derivation, tail)),
-            );
+            for tail in derivation.raised..derivation.tails {
+                if let Some(successor) = self.successor(&derivation, tail) {
+                    heap.push(successor);
+                }
+            }
         }
         self.found.push(found);
     }
 }
 
 impl Graph {
-    /// Up to `count` paths, which is at least 1, best first. With `distinct`, only the best of
-    /// those with one text.
+    /// Returns up to `count` paths, best first; `count` must be at least 1. With `distinct`, only
+    /// the best of the paths that have the same text is returned.
     pub fn best_paths(&self, scores: &[f64], count: usize, distinct: bool) -> Vec<Path<'_>> {
         let mut chart = Chart {
             graph: self,
@@ -166,7 +170,9 @@ impl Graph {
             ranks: Vec::new(),
         };
         let mut seen = FxHashSet::default();
-        (0..self.vertices()).for_each(|_| chart.add_vertex(count, distinct, &mut seen));
+        for _ in 0..self.vertices() {
+            chart.add_vertex(count, distinct, &mut seen);
+        }
         let choose = |vertex: usize, rank: u32| {
             let (derivation, _) = &chart.found[vertex][rank as usize];
             (derivation.edge, chart.ranks_of(derivation))

@@ -1,30 +1,31 @@
-//! The paths that one round takes from the graphs of a decode, as an n-best list.
+//! This file draws the paths that one round takes from the graphs of a decode, and makes an n-best
+//! list of them.
 
-use super::{Graph, Path};
+use super::hypergraph::{Graph, Path};
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::util::random::{self, Stream};
 use rand::Rng;
 use rayon::prelude::*;
 
-/// The best paths with distinct texts.
+/// This many of the best paths with distinct texts are drawn.
 const BEST_PATHS: usize = 30;
-/// The best paths under weights that are moved at random.
+/// This many more paths are drawn, each the best under weights that are moved at random.
 const DIVERSE_PATHS: usize = 20;
-/// How much such a move changes model scores, as a share of their standard deviation.
+/// A random move changes model scores by this share of their standard deviation.
 const MOVE: f64 = 1.0;
-/// What the gain counts for in hope and fear, in standard deviations of model scores. The first is
-/// about what it counts for in MIRA.
+/// Hope and fear paths are drawn with each of these factors on the gain, in standard deviations of
+/// model scores. The first is about what the gain counts for in MIRA.
 const GAIN_FACTORS: [f64; 2] = [0.35, 1.0];
 
-/// What to draw paths for.
+/// The aim holds the weights and the references that guide the drawing of paths.
 pub struct Aim<'a> {
     pub weights: &'a Weights,
-    /// The standard deviation of model scores within a sentence.
+    /// This is the standard deviation of model scores within a sentence.
     pub deviation: f64,
-    /// That of each dense feature; 0 if it is not known to vary.
+    /// Each dense feature has its standard deviation here, or 0 if it is not known to vary.
     pub scales: Vec<f64>,
-    /// By sentence. Without them no hope or fear is drawn.
+    /// Each sentence has its references here. Without them no hope or fear path is drawn.
     pub references: Option<&'a [Vec<String>]>,
     pub seed: u64,
 }
@@ -53,21 +54,22 @@ impl Aim<'_> {
         let scores = graph.scores_with(&self.weights.dense, &sparse);
         let mut paths = graph.best_paths(&scores, BEST_PATHS, true);
         let mut stream = random::stream(self.seed, sentence);
-        let diverse =
-            |_| graph.best_path(&graph.scores_with(&self.moved_weights(&mut stream), &sparse));
-        paths.extend((0..DIVERSE_PATHS).filter_map(diverse));
+        for _ in 0..DIVERSE_PATHS {
+            let moved = self.moved_weights(&mut stream);
+            paths.extend(graph.best_path(&graph.scores_with(&moved, &sparse)));
+        }
         if let Some(references) = self.references {
             let ngrams = graph.ngrams_of(&references[sentence]);
-            let factors = GAIN_FACTORS
-                .into_iter()
-                .flat_map(|factor| [factor, -factor]);
-            paths.extend(factors.filter_map(|factor| {
-                Some(
-                    graph
-                        .guided_path(&scores, &ngrams, factor * self.deviation)?
-                        .0,
-                )
-            }));
+            for factor in GAIN_FACTORS {
+                // A positive factor finds the hope path, and a negative one the fear path.
+                for signed in [factor, -factor] {
+                    if let Some((path, _)) =
+                        graph.guided_path(&scores, &ngrams, signed * self.deviation)
+                    {
+                        paths.push(path);
+                    }
+                }
+            }
         }
         paths
     }
@@ -86,18 +88,14 @@ pub fn share_sparse_names(list: &mut NbestList, graphs: &[Option<Graph>]) {
 
 fn candidates(paths: Vec<Path>, decoded: &Candidates, sparse_names: &[String]) -> Candidates {
     let mut drawn = Candidates::default();
+    let first_decoded = decoded.iter().next().unwrap_or_default();
     for path in paths {
         let mut dense = path.dense.clone();
         // Rounding must not make a feature vary that is the same throughout a sentence.
-        for (own, &listed) in dense
-            .iter_mut()
-            .zip(decoded.iter().next().map_or(&[][..], |first| first.dense))
-        {
-            *own = if path.agrees(*own, listed) {
-                listed
-            } else {
-                *own
-            };
+        for (own, &listed) in dense.iter_mut().zip(first_decoded.dense) {
+            if path.agrees(*own, listed) {
+                *own = listed;
+            }
         }
         let number = |name: &str| {
             sparse_names
@@ -119,18 +117,13 @@ fn candidates(paths: Vec<Path>, decoded: &Candidates, sparse_names: &[String]) -
     drawn
 }
 
-/// The best, diverse, hope and fear paths of each graph, some of which may be the same. `decoded`
-/// is the list that came with the graphs, after `share_sparse_names`.
+/// Draws the best, diverse, hope and fear paths of each graph, some of which may be the same.
+/// `decoded` is the list that came with the graphs, after `share_sparse_names`.
 pub fn draw(graphs: &[Option<Graph>], decoded: &NbestList, aim: &Aim) -> NbestList {
     let of_sentence = |(sentence, (graph, listed)): (usize, (&Option<Graph>, &Candidates))| {
         let paths = graph.as_ref().map(|graph| aim.paths(graph, sentence));
         candidates(paths.unwrap_or_default(), listed, &decoded.sparse_names)
     };
-    decoded.with_sentences(
-        (graphs, &decoded.sentences)
-            .into_par_iter()
-            .enumerate()
-            .map(of_sentence)
-            .collect(),
-    )
+    let pairs = (graphs, &decoded.sentences).into_par_iter();
+    decoded.with_sentences(pairs.enumerate().map(of_sentence).collect())
 }

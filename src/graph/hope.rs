@@ -1,21 +1,23 @@
-//! Hope and fear (Chiang 2012): the best path by the model score plus, or minus, a gain for
-//! matching the references.
+//! This file finds hope and fear paths (Chiang 2012). They are the best paths by the model score
+//! plus, or minus, a gain for matching the references.
 //!
 //! The gain is BLEU to first order (Tromble et al. 2008), so it adds up over edges. It only finds
 //! paths; the pool scores them with the run's own metrics.
 
-use super::{BOUNDS, Best, Graph, Path, Symbol};
+use super::hypergraph::{BOUNDS, BestEdges, Graph, Path, Symbol};
 use rustc_hash::FxHashSet;
 
 const ORDER: usize = 4;
-/// For a match of each order: a quarter of the inverse of a usual precision.
+/// A matching n-gram of each order gains this much, which is a quarter of the inverse of a usual
+/// precision.
 pub(super) const MATCH_GAINS: [f64; ORDER] = [0.38, 0.62, 0.93, 1.39];
-/// For each word. It is 1 for BLEU without the brevity penalty, and 0 for output that is too short.
+/// Each word costs this much. The cost would be 1 for BLEU without the brevity penalty, and 0 for
+/// output that is too short.
 pub(super) const WORD_COST: f64 = 0.75;
-/// Stands before the start of a text, and for a word that the graph lacks.
+/// This number stands before the start of a text, and for a word that the graph lacks.
 const NO_WORD: u32 = u32::MAX;
 
-/// The latest words, the last at the end.
+/// A window holds the latest words of a text, with the last word at the end.
 type Window = [u32; ORDER];
 
 fn push(window: &mut Window, word: u32) {
@@ -23,7 +25,7 @@ fn push(window: &mut Window, word: u32) {
     window[ORDER - 1] = word;
 }
 
-/// The last `order` words alone.
+/// Returns the window with all but its last `order` words blanked out.
 fn ngram(window: &Window, order: usize) -> Window {
     std::array::from_fn(|at| {
         if at + order < ORDER {
@@ -34,11 +36,11 @@ fn ngram(window: &Window, order: usize) -> Window {
     })
 }
 
-/// The n-grams of a sentence's references, in a graph's words.
-pub struct Ngrams(FxHashSet<Window>);
+/// This set holds the n-grams of a sentence's references, spelt in a graph's word numbers.
+pub struct ReferenceNgrams(FxHashSet<Window>);
 
-impl Ngrams {
-    /// For the n-grams that end the window and have more than `known` words.
+impl ReferenceNgrams {
+    /// Sums the gains of the matching n-grams that end the window and have more than `known` words.
     fn gain(&self, window: &Window, known: usize) -> f64 {
         let matches = |&order: &usize| {
             window[ORDER - order] != NO_WORD && self.0.contains(&ngram(window, order))
@@ -50,15 +52,16 @@ impl Ngrams {
     }
 }
 
-/// What n-grams across an edge's tails need to know of a text.
+/// The first and last words of a text are all that is needed to match n-grams that cross from one
+/// tail of an edge to the next.
 #[derive(Clone, Copy)]
-struct Ends {
+struct TextEnds {
     words: usize,
     first: [u32; ORDER - 1],
     last: Window,
 }
 
-impl Ends {
+impl TextEnds {
     const EMPTY: Self = Self {
         words: 0,
         first: [NO_WORD; ORDER - 1],
@@ -75,32 +78,26 @@ impl Ends {
 }
 
 impl Graph {
-    pub(super) fn ngrams_of(&self, references: &[String]) -> Ngrams {
+    pub(super) fn ngrams_of(&self, references: &[String]) -> ReferenceNgrams {
         let mut ngrams = FxHashSet::default();
         for reference in references {
             let mut window = [NO_WORD; ORDER];
-            for word in [BOUNDS[0]]
-                .into_iter()
-                .chain(reference.split_ascii_whitespace())
-                .chain([BOUNDS[1]])
-            {
-                push(
-                    &mut window,
-                    self.words
-                        .get_index_of(word)
-                        .map_or(NO_WORD, |number| number as u32),
-                );
+            let words = reference.split_ascii_whitespace();
+            for word in [BOUNDS[0]].into_iter().chain(words).chain([BOUNDS[1]]) {
+                let number = self.words.get_index_of(word);
+                push(&mut window, number.map_or(NO_WORD, |number| number as u32));
                 let orders = (1..=ORDER).take_while(|order| window[ORDER - order] != NO_WORD);
                 ngrams.extend(orders.map(|order| ngram(&window, order)));
             }
         }
-        Ngrams(ngrams)
+        ReferenceNgrams(ngrams)
     }
 
-    /// The gain that an edge adds to those of its tails, and the ends of the text that results.
-    fn join(&self, edge: usize, ends: &[Ends], ngrams: &Ngrams) -> (f64, Ends) {
+    /// Returns the gain that an edge adds to those of its tails, and the ends of the text that
+    /// results.
+    fn join(&self, edge: usize, ends: &[TextEnds], ngrams: &ReferenceNgrams) -> (f64, TextEnds) {
         let mut gain = 0.0;
-        let mut joined = Ends::EMPTY;
+        let mut joined = TextEnds::EMPTY;
         for &symbol in self.edge(edge).symbols {
             match symbol {
                 Symbol::Word(word) => {
@@ -123,16 +120,16 @@ impl Graph {
         (gain, joined)
     }
 
-    /// The path with the highest model score plus `factor` times the gain, and that sum. As in
-    /// Moses, each vertex keeps one derivation, so the search is not exact where an n-gram crosses
-    /// a vertex.
+    /// Returns the path with the highest model score plus `factor` times the gain, and that sum. As
+    /// in Moses, each vertex keeps one derivation, so the search is not exact where an n-gram
+    /// crosses a vertex.
     pub(super) fn guided_path(
         &self,
         scores: &[f64],
-        ngrams: &Ngrams,
+        ngrams: &ReferenceNgrams,
         factor: f64,
     ) -> Option<(Path<'_>, f64)> {
-        let mut best = Best::new();
+        let mut best = BestEdges::new();
         let mut ends = Vec::new();
         for vertex in 0..self.vertices() {
             let judge = |edge: usize| {
@@ -145,9 +142,9 @@ impl Graph {
                 .filter_map(judge)
                 .reduce(|top, other| if other.0 > top.0 { other } else { top });
             best.push(top.map(|(sum, edge, _)| (sum, edge)));
-            ends.push(top.map_or(Ends::EMPTY, |(_, _, joined)| joined));
+            ends.push(top.map_or(TextEnds::EMPTY, |(_, _, joined)| joined));
         }
-        self.follow(&best, scores)
-            .zip(best.last()?.map(|(sum, _)| sum))
+        let (sum, _) = (*best.last()?)?;
+        Some((self.follow(&best, scores)?, sum))
     }
 }

@@ -1,15 +1,19 @@
-//! Pruning a graph to the edges that lie on its best paths.
+//! This file prunes a graph to the edges that lie on its best paths.
 
-use super::{Best, Edge, Graph, Symbol};
+use super::hypergraph::{BestEdges, Edge, Graph, Symbol};
 use crate::text::word_count;
 
-/// The edges to keep, which always make whole paths.
-struct Kept<'a> {
+/// Pruning leaves this many edges for each word of the best path, as in Moses' `kbmira`.
+pub const DEFAULT_EDGES_PER_WORD: usize = 50;
+
+/// This collects the edges to keep, which always make whole paths.
+struct KeptEdges<'a> {
     graph: &'a Graph,
-    inside: &'a Best,
-    /// Of each vertex but the root: the best score of the rest of a path, and the edge above it
-    /// there.
-    outside: &'a Best,
+    inside: &'a BestEdges,
+    /// Each vertex but the root has here the best score of the rest of a path through it, and the
+    /// edge above it on that path.
+    outside: &'a BestEdges,
+    /// Each edge has here the vertex that it leads into.
     heads: &'a [usize],
     edges: Vec<bool>,
     count: usize,
@@ -17,20 +21,22 @@ struct Kept<'a> {
     has_best_above: Vec<bool>,
 }
 
-impl Kept<'_> {
+impl KeptEdges<'_> {
     /// Keeps an edge with the best derivation of each tail but `except`.
     fn keep_with_tails(&mut self, edge: usize, except: Option<usize>) {
         let mut pending = vec![(edge, except)];
         while let Some((edge, except)) = pending.pop() {
-            self.count += usize::from(!std::mem::replace(&mut self.edges[edge], true));
-            for tail in self
-                .graph
-                .edge(edge)
-                .tails()
-                .filter(|&tail| Some(tail) != except)
-            {
-                if !std::mem::replace(&mut self.has_best_below[tail], true) {
-                    pending.extend(self.inside[tail].map(|(_, below)| (below, None)));
+            if !self.edges[edge] {
+                self.edges[edge] = true;
+                self.count += 1;
+            }
+            for tail in self.graph.edge(edge).tails() {
+                if Some(tail) == except || self.has_best_below[tail] {
+                    continue;
+                }
+                self.has_best_below[tail] = true;
+                if let Some((_, below)) = self.inside[tail] {
+                    pending.push((below, None));
                 }
             }
         }
@@ -39,9 +45,8 @@ impl Kept<'_> {
     fn keep_best_path_through(&mut self, edge: usize) {
         self.keep_with_tails(edge, None);
         let mut vertex = self.heads[edge];
-        while vertex + 1 < self.graph.vertices()
-            && !std::mem::replace(&mut self.has_best_above[vertex], true)
-        {
+        while vertex + 1 < self.graph.vertices() && !self.has_best_above[vertex] {
+            self.has_best_above[vertex] = true;
             let (_, above) = self.outside[vertex].expect("the edge is on a path");
             self.keep_with_tails(above, Some(vertex));
             vertex = self.heads[above];
@@ -50,8 +55,8 @@ impl Kept<'_> {
 }
 
 impl Graph {
-    /// Keeps about this many edges for each word of the best path, and for one more. `None` if
-    /// there is no path.
+    /// Keeps about `edges_per_word` edges for each word of the best path, and for one word more.
+    /// Returns `None` if the graph has no path.
     pub fn pruned(&self, scores: &[f64], edges_per_word: usize) -> Option<Self> {
         let words = word_count(&self.best_path(scores)?.text);
         Some(self.pruned_to(scores, edges_per_word.saturating_mul(words + 1)))
@@ -66,12 +71,13 @@ impl Graph {
         let inside = self.best_edges(scores);
         let mut outside = vec![None; self.vertices()];
         outside[self.vertices() - 1] = Some((0.0, 0));
-        // Each edge that is on a path, with the best score of such a path.
+        // This lists each edge that is on a path, with the best score of such a path.
         let mut ranked = Vec::new();
         for edge in (0..self.edges()).rev() {
-            let Some(((above, _), below)) =
-                outside[heads[edge]].zip(self.inside(edge, scores, &inside))
-            else {
+            let Some((above, _)) = outside[heads[edge]] else {
+                continue;
+            };
+            let Some(below) = self.inside(edge, scores, &inside) else {
                 continue;
             };
             ranked.push((above + below, edge));
@@ -83,7 +89,7 @@ impl Graph {
             }
         }
         ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        let mut kept = Kept {
+        let mut kept = KeptEdges {
             graph: self,
             inside: &inside,
             outside: &outside,
@@ -102,31 +108,24 @@ impl Graph {
         self.with_edges(&kept.edges)
     }
 
-    /// A copy without the other edges, nor the vertices, words and names that only they have.
+    /// Copies the kept edges, and only the vertices, words and names that they use.
     fn with_edges(&self, is_kept: &[bool]) -> Self {
-        let mut copy = Self {
-            rounding: self.rounding,
-            ..Self::new(self.width)
-        };
+        let mut copy = Self::new(self.width);
+        copy.rounding = self.rounding;
         let mut new_numbers = Vec::with_capacity(self.vertices());
         for vertex in 0..self.vertices() {
             new_numbers.push(copy.vertices() as u32);
             let before = copy.edges();
-            for edge in self
-                .edges_into(vertex)
-                .filter(|&edge| is_kept[edge])
-                .map(|edge| self.edge(edge))
-            {
+            for edge in self.edges_into(vertex).filter(|&edge| is_kept[edge]) {
+                let edge = self.edge(edge);
                 let symbol = |symbol: &Symbol| match *symbol {
                     Symbol::Word(word) => copy.word(&self.words[word as usize]),
                     Symbol::Tail(tail) => Symbol::Tail(new_numbers[tail as usize]),
                 };
                 let symbols: Vec<Symbol> = edge.symbols.iter().map(symbol).collect();
                 let value = |&(number, value): &(u32, f32)| {
-                    (
-                        copy.sparse_number(&self.sparse_names[number as usize]),
-                        value,
-                    )
+                    let name = &self.sparse_names[number as usize];
+                    (copy.sparse_number(name), value)
                 };
                 let sparse: Vec<(u32, f32)> = edge.sparse.iter().map(value).collect();
                 copy.push_edge(Edge {

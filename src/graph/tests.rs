@@ -1,23 +1,26 @@
-//! Every way to take paths from a graph, held against the enumeration of all its derivations.
+//! These tests hold every way to take paths from a graph against the enumeration of all its
+//! derivations.
 
 use super::hope::{MATCH_GAINS, WORD_COST};
 use super::*;
+use crate::data::features::Weights;
 use proptest::prelude::*;
 use std::collections::BTreeSet;
 
 const WORDS: [&str; 3] = ["a", "b", "c"];
 
-/// A word or a tail, by a number that is taken modulo the choices.
-type Part = (bool, usize);
-/// Parts, two dense values, a sparse one and a fixed score. Small whole numbers add exactly, and
-/// often tie.
-type Sketch = (Vec<Part>, [i8; 4]);
+/// This stands for a tail if the flag is set, and otherwise for a word. The number is taken modulo
+/// the choices.
+type SymbolSketch = (bool, usize);
+/// An edge has symbols, two dense values, a sparse one and a fixed score. Small whole numbers add
+/// exactly, and often tie.
+type EdgeSketch = (Vec<SymbolSketch>, [i8; 4]);
 
-fn build(vertices: &[Vec<Sketch>]) -> Graph {
+fn build(vertices: &[Vec<EdgeSketch>]) -> Graph {
     let mut graph = Graph::new(2);
     for (vertex, edges) in vertices.iter().enumerate() {
         for (parts, [first, second, sparse, fixed]) in edges {
-            let symbol = |&(is_tail, number): &Part| {
+            let symbol = |&(is_tail, number): &SymbolSketch| {
                 if is_tail && vertex > 0 {
                     Symbol::Tail((number % vertex) as u32)
                 } else {
@@ -84,14 +87,14 @@ fn weights() -> impl Strategy<Value = Weights> {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Listed {
+struct ListedPath {
     score: i64,
     words: Vec<String>,
-    /// The dense features, then `s_even` and `s_odd`.
+    /// The dense features come first, and then `s_even` and `s_odd`.
     features: [i64; 4],
 }
 
-impl Listed {
+impl ListedPath {
     fn of(path: &Path) -> Self {
         let sparse = |name: &str| path.sparse.get(name).copied().unwrap_or(0.0);
         Self {
@@ -116,9 +119,9 @@ impl Listed {
     }
 }
 
-/// Every derivation of the root with its edges, best first.
-fn enumerate(graph: &Graph, weights: &Weights) -> Vec<(Listed, BTreeSet<usize>)> {
-    let mut all: Vec<Vec<(Listed, BTreeSet<usize>)>> = Vec::new();
+/// Lists every derivation of the root with its edges, best first.
+fn enumerate(graph: &Graph, weights: &Weights) -> Vec<(ListedPath, BTreeSet<usize>)> {
+    let mut all: Vec<Vec<(ListedPath, BTreeSet<usize>)>> = Vec::new();
     for vertex in 0..graph.vertices() {
         let mut own = Vec::new();
         for at in graph.edges_into(vertex) {
@@ -139,7 +142,7 @@ fn enumerate(graph: &Graph, weights: &Weights) -> Vec<(Listed, BTreeSet<usize>)>
                     .map(|at| features[at] * factors[at] as i64)
                     .sum::<i64>();
             let mut partial = vec![(
-                Listed {
+                ListedPath {
                     score,
                     words: Vec::new(),
                     features,
@@ -152,9 +155,9 @@ fn enumerate(graph: &Graph, weights: &Weights) -> Vec<(Listed, BTreeSet<usize>)>
                     Symbol::Word(word) => {
                         let words = vec![graph.words[word as usize].to_string()];
                         vec![(
-                            Listed {
+                            ListedPath {
                                 words,
-                                ..Listed::default()
+                                ..ListedPath::default()
                             },
                             BTreeSet::new(),
                         )]
@@ -176,18 +179,18 @@ fn enumerate(graph: &Graph, weights: &Weights) -> Vec<(Listed, BTreeSet<usize>)>
     of_root
 }
 
-fn listed(graph: &Graph, weights: &Weights) -> Vec<Listed> {
+fn listed(graph: &Graph, weights: &Weights) -> Vec<ListedPath> {
     enumerate(graph, weights)
         .into_iter()
         .map(|(listed, _)| listed)
         .collect()
 }
 
-fn scores_of<'a>(paths: impl IntoIterator<Item = &'a Listed>) -> Vec<i64> {
+fn scores_of<'a>(paths: impl IntoIterator<Item = &'a ListedPath>) -> Vec<i64> {
     paths.into_iter().map(|path| path.score).collect()
 }
 
-/// From the whole text at once.
+/// Computes the gain from the whole text at once, where the graph adds it up edge by edge.
 fn gain(words: &[String], references: &[String]) -> f64 {
     let occurs = |ngram: &&[String]| {
         references
@@ -203,35 +206,71 @@ proptest! {
     #![proptest_config(crate::util::testing::seeded())]
 
     #[test]
-    fn the_best_paths_head_the_enumeration(graph in graphs(), weights in weights(), count in 1..40usize) {
+    fn the_best_paths_head_the_enumeration(
+        graph in graphs(),
+        weights in weights(),
+        count in 1..40usize,
+    ) {
         let all = listed(&graph, &weights);
-let scores = graph.scores(&weights);
-        let best = graph.best_path(&scores).as_ref().map(Listed::of);
+        let scores = graph.scores(&weights);
+        let best = graph.best_path(&scores).as_ref().map(ListedPath::of);
         prop_assert_eq!(scores_of(&best), scores_of(all.first()));
         prop_assert!(best.is_none_or(|best| all.contains(&best)));
 
-        let found: Vec<Listed> = graph.best_paths(&scores, count, false).iter().map(Listed::of).collect();
+        let found: Vec<ListedPath> = graph
+            .best_paths(&scores, count, false)
+            .iter()
+            .map(ListedPath::of)
+            .collect();
         prop_assert_eq!(scores_of(&found), scores_of(all.iter().take(count)));
-        let copies = |paths: &[Listed], path: &Listed| paths.iter().filter(|other| *other == path).count();
-        prop_assert!(found.iter().all(|path| copies(&found, path) <= copies(&all, path)));
+        let copies = |paths: &[ListedPath], path: &ListedPath| {
+            paths.iter().filter(|other| *other == path).count()
+        };
+        prop_assert!(
+            found
+                .iter()
+                .all(|path| copies(&found, path) <= copies(&all, path))
+        );
     }
 
     #[test]
-    fn distinct_paths_are_the_best_of_their_texts(graph in graphs(), weights in weights(), count in 1..40usize) {
+    fn distinct_paths_are_the_best_of_their_texts(
+        graph in graphs(),
+        weights in weights(),
+        count in 1..40usize,
+    ) {
         let all = listed(&graph, &weights);
-let mut texts = BTreeSet::new();
-        let firsts: Vec<&Listed> = all.iter().filter(|path| texts.insert(&path.words)).collect();
-        let found: Vec<Listed> = graph.best_paths(&graph.scores(&weights), count, true).iter().map(Listed::of).collect();
-        prop_assert_eq!(scores_of(&found), scores_of(firsts.iter().copied().take(count)));
+        let mut texts = BTreeSet::new();
+        let firsts: Vec<&ListedPath> = all
+            .iter()
+            .filter(|path| texts.insert(&path.words))
+            .collect();
+        let found: Vec<ListedPath> = graph
+            .best_paths(&graph.scores(&weights), count, true)
+            .iter()
+            .map(ListedPath::of)
+            .collect();
+        prop_assert_eq!(
+            scores_of(&found),
+            scores_of(firsts.iter().copied().take(count))
+        );
         for path in &found {
             prop_assert!(all.contains(path));
-prop_assert!(texts.remove(&path.words));
-            prop_assert!(firsts.iter().any(|first| first.words == path.words && first.score == path.score));
+            prop_assert!(texts.remove(&path.words));
+            prop_assert!(
+                firsts
+                    .iter()
+                    .any(|first| first.words == path.words && first.score == path.score)
+            );
         }
     }
 
     #[test]
-    fn pruning_keeps_the_best_paths_whole_and_within_the_limit(graph in graphs(), weights in weights(), limit in 1..14usize) {
+    fn pruning_keeps_the_best_paths_whole_and_within_the_limit(
+        graph in graphs(),
+        weights in weights(),
+        limit in 1..14usize,
+    ) {
         let all = enumerate(&graph, &weights);
         let Some(longest) = all.iter().map(|(_, edges)| edges.len()).max() else {
             prop_assert!(graph.pruned(&graph.scores(&weights), limit).is_none());
@@ -240,33 +279,47 @@ prop_assert!(texts.remove(&path.words));
         let pruned = graph.pruned_to(&graph.scores(&weights), limit);
         let left = enumerate(&pruned, &weights);
         prop_assert!(pruned.edges() < limit + longest);
-        prop_assert!(left.iter().all(|(path, _)| all.iter().any(|(other, _)| other == path)));
-        prop_assert_eq!(left.iter().flat_map(|(_, edges)| edges).collect::<BTreeSet<_>>().len(), pruned.edges());
+        prop_assert!(
+            left.iter()
+                .all(|(path, _)| all.iter().any(|(other, _)| other == path))
+        );
+        prop_assert_eq!(
+            left.iter()
+                .flat_map(|(_, edges)| edges)
+                .collect::<BTreeSet<_>>()
+                .len(),
+            pruned.edges()
+        );
         prop_assert_eq!(left[0].0.score, all[0].0.score);
         // All paths down to some score are kept, if their edges fit the limit.
         let mut needed = BTreeSet::<usize>::new();
         for equals in all.chunk_by(|a, b| a.0.score == b.0.score) {
             needed.extend(equals.iter().flat_map(|(_, edges)| edges));
-            let is_left = |(path, _): &(Listed, _)| left.iter().any(|(other, _)| other == path);
+            let is_left = |(path, _): &(ListedPath, _)| left.iter().any(|(other, _)| other == path);
             prop_assert!(needed.len() > limit || equals.iter().all(is_left));
         }
     }
 
     #[test]
     fn hope_and_fear_count_the_ngrams_of_their_text(
-        graph in graphs(), weights in weights(), references in prop::collection::vec("[a-d]( [a-d]){0,7}", 1..3), factor in -9.0..9.0,
+        graph in graphs(),
+        weights in weights(),
+        references in prop::collection::vec("[a-d]( [a-d]){0,7}", 1..3),
+        factor in -9.0..9.0,
     ) {
         let all = listed(&graph, &weights);
-let scores = graph.scores(&weights);
+        let scores = graph.scores(&weights);
         // The search is exact where no n-gram can cross a vertex.
-        let single_words: Vec<String> = references.iter().map(|text| text[..1].to_owned()).collect();
+        let single_words: Vec<String> =
+            references.iter().map(|text| text[..1].to_owned()).collect();
         for (references, is_exact) in [(references, false), (single_words, true)] {
             let found = graph.guided_path(&scores, &graph.ngrams_of(&references), factor);
             prop_assert_eq!(found.is_some(), !all.is_empty());
             let Some((path, sum)) = found else { continue };
-            let value = |path: &Listed| path.score as f64 + factor * gain(&path.words, &references);
-            prop_assert!(all.contains(&Listed::of(&path)));
-            prop_assert!((value(&Listed::of(&path)) - sum).abs() < 1e-6);
+            let value =
+                |path: &ListedPath| path.score as f64 + factor * gain(&path.words, &references);
+            prop_assert!(all.contains(&ListedPath::of(&path)));
+            prop_assert!((value(&ListedPath::of(&path)) - sum).abs() < 1e-6);
             prop_assert!(!is_exact || all.iter().all(|other| value(other) < sum + 1e-6));
         }
     }

@@ -1,19 +1,19 @@
-//! Non-dominated sorting with a k-d tree, so that neither many ties nor a wide frontier make it
-//! quadratic.
+//! This file sorts points into non-dominated layers. It uses a k-d tree, so that neither many ties
+//! nor a wide frontier make the time quadratic.
 
 use std::cmp::Ordering;
 
-/// A complete binary tree in heap order, with a distinct point in each of the first leaves.
-struct Tree<T> {
+/// This is a complete binary tree in heap order, with a distinct point in each of its first leaves.
+struct DominanceTree<T> {
     leaves: usize,
     coordinates: usize,
-    /// For each node, the highest value of each coordinate among its points that have a layer.
+    /// Each node has here the highest value of each coordinate among its points that have a layer.
     corners: Vec<T>,
-    /// For each node, 1 more than the deepest layer of those points; 0 while there are none.
+    /// Each node has here 1 more than the deepest layer of its points, or 0 while none has a layer.
     depths: Vec<usize>,
 }
 
-impl<T: PartialOrd + Copy> Tree<T> {
+impl<T: PartialOrd + Copy> DominanceTree<T> {
     /// Raises `depth` to that of the deepest point under `node` that covers `point`, or at least to
     /// `enough`.
     fn search(&self, node: usize, point: &[T], depth: &mut usize, enough: usize) {
@@ -31,15 +31,14 @@ impl<T: PartialOrd + Copy> Tree<T> {
             return;
         }
         let deeper = 2 * node + usize::from(self.depths[2 * node + 1] > self.depths[2 * node]);
-        [deeper, deeper ^ 1]
-            .into_iter()
-            .for_each(|child| self.search(child, point, depth, enough));
+        let shallower = deeper ^ 1;
+        self.search(deeper, point, depth, enough);
+        self.search(shallower, point, depth, enough);
     }
 
     fn insert(&mut self, leaf: usize, point: &[T], layer: usize) {
-        for node in std::iter::successors(Some(self.leaves + leaf), |&node| {
-            (node > 1).then_some(node / 2)
-        }) {
+        let mut node = self.leaves + leaf;
+        while node > 0 {
             let corner = &mut self.corners[node * self.coordinates..][..self.coordinates];
             for (highest, value) in corner.iter_mut().zip(point) {
                 if self.depths[node] == 0 || *value > *highest {
@@ -47,6 +46,7 @@ impl<T: PartialOrd + Copy> Tree<T> {
                 }
             }
             self.depths[node] = self.depths[node].max(layer + 1);
+            node /= 2;
         }
     }
 }
@@ -69,12 +69,11 @@ fn arrange<T: PartialOrd>(members: &mut [usize], points: &[&[T]], leaves: usize,
         });
     }
     let (higher, lower) = members.split_at_mut(half);
-    [higher, lower]
-        .into_iter()
-        .for_each(|part| arrange(part, points, leaves / 2, level + 1));
+    arrange(higher, points, leaves / 2, level + 1);
+    arrange(lower, points, leaves / 2, level + 1);
 }
 
-/// Each point's layer, where all layers from `last` on count as `last`.
+/// Returns each point's layer, where all layers from `last` on count as `last`.
 pub fn layers_up_to<T: PartialOrd + Copy, P: AsRef<[T]>>(points: &[P], last: usize) -> Vec<usize> {
     let point = |index: usize| points[index].as_ref();
     let mut order: Vec<usize> = (0..points.len()).collect();
@@ -90,12 +89,11 @@ pub fn layers_up_to<T: PartialOrd + Copy, P: AsRef<[T]>>(points: &[P], last: usi
     let mut by_leaf: Vec<usize> = (0..distinct.len()).collect();
     arrange(&mut by_leaf, &distinct, leaves, 0);
     let mut leaf_of = vec![0; distinct.len()];
-    by_leaf
-        .into_iter()
-        .enumerate()
-        .for_each(|(leaf, member)| leaf_of[member] = leaf);
+    for (leaf, member) in by_leaf.into_iter().enumerate() {
+        leaf_of[member] = leaf;
+    }
 
-    let mut tree = Tree {
+    let mut tree = DominanceTree {
         leaves,
         coordinates: first.len(),
         corners: first.repeat(2 * leaves),
@@ -105,11 +103,14 @@ pub fn layers_up_to<T: PartialOrd + Copy, P: AsRef<[T]>>(points: &[P], last: usi
     for (equal, leaf) in ties().zip(leaf_of) {
         let mut layer = 0;
         tree.search(1, point(equal[0]), &mut layer, last);
-        // What a point of the last layer dominates is dominated from an earlier layer too.
+        // A point of the last layer need not be kept, since a point of an earlier layer dominates
+        // all that it does.
         if layer < last {
             tree.insert(leaf, point(equal[0]), layer);
         }
-        equal.iter().for_each(|&index| layers[index] = layer);
+        for &index in equal {
+            layers[index] = layer;
+        }
     }
     layers
 }

@@ -1,6 +1,7 @@
-//! Labels from one sentence's Pareto frontier.
+//! This file labels a sentence's hypotheses by where they lie against its Pareto frontier.
 
 use crate::data::matrix::Columns;
+use crate::metric::Preference;
 use crate::objective::pareto;
 use crate::util::names::choices;
 
@@ -28,7 +29,7 @@ pub fn frontier_size(gains: &Columns) -> usize {
 }
 
 impl Labels {
-    pub fn assign(self, gains: &Columns, preference: &[f64]) -> Vec<f32> {
+    pub fn assign(self, gains: &Columns, preference: &Preference) -> Vec<f32> {
         let count = gains.width() as f64;
         let shares: Vec<f64> = match self {
             Self::Soft => vec![1.0 / count; gains.width()],
@@ -47,9 +48,9 @@ impl Labels {
         gains.combine(&shares, &mut labels);
         // A derived or external metric may pass 1; the frontier must still come first.
         let top = labels.iter().copied().fold(1.0, f32::max);
-        with_points(gains, |points| pareto::frontier(points))
-            .into_iter()
-            .for_each(|member| labels[member] = top);
+        for member in with_points(gains, |points| pareto::frontier(points)) {
+            labels[member] = top;
+        }
         labels
     }
 }
@@ -69,7 +70,7 @@ mod tests {
         ];
         let gains = Columns::from_fn(5, 2, |row, column| points[row][column]);
         let off_frontier = |kind: Labels| {
-            let labels = kind.assign(&gains, &[1.0, 0.0]);
+            let labels = kind.assign(&gains, &Preference(vec![1.0, 0.0]));
             assert_eq!(labels[..3], [1.0; 3]);
             [labels[3], labels[4]]
         };

@@ -1,5 +1,5 @@
-//! What "better" means: a weighted sum of metrics (one metric being the simplest), or Pareto
-//! labels.
+//! An objective says what "better" means. It is either a weighted sum of metrics, of which one
+//! metric is the simplest case, or Pareto labels.
 
 mod dominance_tree;
 mod labels;
@@ -18,9 +18,9 @@ const MIN_SHARE_OF_BREVITY: f64 = 0.2;
 
 pub struct Objective<'a> {
     metrics: &'a MetricSet,
-    /// One share for each metric, summing to 1.
+    /// The preference has one share for each metric, and the shares sum to 1.
     preference: Preference,
-    /// With labels the objective is Pareto's; without, the weighted sum.
+    /// With labels the objective is Pareto's, and without them it is the weighted sum.
     labels: Option<Labels>,
 }
 
@@ -44,13 +44,13 @@ impl<'a> Objective<'a> {
         }
     }
 
-    /// Whether the corpus objective wants longer output than the sentence scores do.
+    /// Tells whether the corpus objective wants longer output than the sentence scores do.
     pub fn penalises_brevity(&self) -> bool {
         self.labels.is_none()
             && self.metrics.share_with_brevity_penalty(&self.preference) > MIN_SHARE_OF_BREVITY
     }
 
-    /// The merit of each hypothesis on its own, for the rankers.
+    /// Returns the merit of each hypothesis on its own, which the rankers learn from.
     pub fn labels(&self, sentence: &Sentence) -> Vec<f32> {
         match self.labels {
             Some(labels) => labels.assign(&sentence.gains, &self.preference),
@@ -62,7 +62,8 @@ impl<'a> Objective<'a> {
         }
     }
 
-    /// The objective over a whole corpus, for the optimisers that work on summed statistics.
+    /// Returns the objective over a whole corpus, for the optimisers that work on summed
+    /// statistics.
     pub fn over<'b>(&'b self, sentences: &[&'b Sentence]) -> CorpusObjective<'b> {
         let statistics = |sentence: &&'b Sentence| match self.labels {
             None => Cow::Borrowed(&sentence.statistics),
@@ -73,18 +74,20 @@ impl<'a> Objective<'a> {
                 }))
             }
         };
+        let weighted_sum = match self.labels {
+            None => Some(self.metrics.weighted_sum(&self.preference)),
+            Some(_) => None,
+        };
         CorpusObjective {
             statistics: sentences.par_iter().map(statistics).collect(),
-            weighted_sum: self
-                .labels
-                .is_none()
-                .then(|| self.metrics.weighted_sum(&self.preference)),
+            weighted_sum,
         }
     }
 }
 
-/// Additive statistics and the value of their sum. For labels these are the label and a count, and
-/// the mean.
+/// A corpus objective gives each hypothesis statistics that add up, and gives their sum a value.
+/// Under Pareto labels the statistics are the label and a count of 1, and the value is the mean
+/// label.
 pub struct CorpusObjective<'a> {
     pub statistics: Vec<Cow<'a, Columns>>,
     weighted_sum: Option<WeightedSum<'a>>,
@@ -96,34 +99,34 @@ impl CorpusObjective<'_> {
     }
 
     pub fn value(&self, sums: &[f64]) -> f64 {
-        self.weighted_sum
-            .as_ref()
-            .map_or_else(|| sums[0] / sums[1], |weighted_sum| weighted_sum.gain(sums))
+        match &self.weighted_sum {
+            Some(weighted_sum) => weighted_sum.gain(sums),
+            None => sums[0] / sums[1],
+        }
     }
 
     pub fn smooth_value(&self, sums: &[f64]) -> f64 {
-        self.weighted_sum.as_ref().map_or_else(
-            || sums[0] / sums[1],
-            |weighted_sum| weighted_sum.smooth_gain(sums),
-        )
+        match &self.weighted_sum {
+            Some(weighted_sum) => weighted_sum.smooth_gain(sums),
+            None => sums[0] / sums[1],
+        }
     }
 
-    /// The value of choosing these rows, one for each sentence.
+    /// Returns the value of choosing these rows, one for each sentence.
     pub fn value_of(&self, rows: &[usize]) -> f64 {
         self.value(&self.sum_rows(rows))
     }
 
     pub fn sum_rows(&self, rows: &[usize]) -> Vec<f64> {
         let mut sums = vec![0.0; self.width()];
-        self.statistics
-            .iter()
-            .zip(rows)
-            .for_each(|(columns, &row)| columns.add_row(row, 1.0, &mut sums));
+        for (columns, &row) in self.statistics.iter().zip(rows) {
+            columns.add_row(row, 1.0, &mut sums);
+        }
         sums
     }
 
-    /// For each hypothesis of a sentence, `scale` times the value of it and `background` together,
-    /// less a constant.
+    /// Fills `values` with `scale` times the value that each hypothesis of a sentence has when it
+    /// is added to the statistics in `background`. All values may be off by the same constant.
     pub fn values_in_context(
         &self,
         sentence: usize,

@@ -1,4 +1,4 @@
-//! How features vary within sentences, which is all that affects a ranking.
+//! This file measures how features vary within sentences, which is all that affects a ranking.
 
 use crate::data::matrix::{Columns, FeatureRows, dot, sum, vectorised};
 use crate::pool::Sentence;
@@ -10,14 +10,17 @@ const SENTENCES_PER_TASK: usize = 32;
 
 #[derive(Clone)]
 pub struct Covariance {
+    /// This is the number of dense features.
     pub dense: usize,
-    /// A feature's typical size: a dense one's standard deviation, a sparse one's root mean square
-    /// where it is present, so that rare features are not magnified. 0 if it never varies.
+    /// Each feature has its typical size here, or 0 if it never varies. For a dense feature that is
+    /// the standard deviation. For a sparse one it is the root mean square where the feature is
+    /// present, so that rare features are not magnified.
     pub scales: Vec<f64>,
     pub variances: Vec<f64>,
-    /// Of the dense features, by row; empty if there are many.
+    /// This holds the covariances of the dense features, row by row. It is empty if there are more
+    /// than `MAX_CORRELATED`.
     matrix: Vec<f64>,
-    /// Of each dense feature with the hypothesis length.
+    /// Each dense feature has its covariance with the length of the hypothesis here.
     pub with_length: Vec<f64>,
 }
 
@@ -52,12 +55,13 @@ impl Covariance {
             .collect();
         let mut covariance = Self::of_rows(&rows, features);
         // Scaled to unit variance, rounding noise would take nearly all the weight.
-        for column in (0..covariance.dense).filter(|&column| {
-            sentences
+        for column in 0..covariance.dense {
+            if sentences
                 .iter()
                 .all(|sentence| sentence.is_constant(column))
-        }) {
-            covariance.make_constant(column);
+            {
+                covariance.make_constant(column);
+            }
         }
         covariance
     }
@@ -72,23 +76,24 @@ impl Covariance {
         }
     }
 
-    /// For groups of rows, each with its rows' lengths.
+    /// Measures the covariance within groups of rows, each of which comes with its rows' lengths.
     pub fn of_rows(sentences: &[(&FeatureRows, &[f32])], features: usize) -> Self {
         let dense = sentences.first().map_or(0, |(rows, _)| rows.dense.width());
         let correlated = dense <= MAX_CORRELATED;
-        let partners = |a: usize| {
-            (if correlated { 0 } else { a }..=a)
-                .chain([dense])
-                .map(move |b| (a, b))
-        };
-        let pairs: Vec<(usize, usize)> = (0..dense).flat_map(partners).collect();
+        // The lengths count as one more column, whose number is `dense`.
+        let mut pairs = Vec::new();
+        for a in 0..dense {
+            let first_partner = if correlated { 0 } else { a };
+            pairs.extend((first_partner..=a).map(|b| (a, b)));
+            pairs.push((a, dense));
+        }
         let parts: Vec<Vec<f64>> = sentences
             .par_chunks(SENTENCES_PER_TASK)
             .map(|chunk| {
                 let mut sums = vec![0.0; pairs.len()];
-                chunk.iter().for_each(|(rows, lengths)| {
-                    add_covariances(&rows.dense, lengths, &pairs, &mut sums)
-                });
+                for (rows, lengths) in chunk {
+                    add_covariances(&rows.dense, lengths, &pairs, &mut sums);
+                }
                 sums
             })
             .collect();
@@ -127,10 +132,9 @@ impl Covariance {
             for &(number, value) in entries {
                 let number = number as usize;
                 let value = f64::from(value);
-                in_sentence[number] = (
-                    in_sentence[number].0 + value,
-                    in_sentence[number].1 + value * value,
-                );
+                let (total, squares) = &mut in_sentence[number];
+                *total += value;
+                *squares += value * value;
                 scales[number] += value * value;
                 present[number] += 1;
             }
@@ -151,7 +155,8 @@ impl Covariance {
         }
     }
 
-    /// Of two dense features; taken as 0 where there are too many to measure.
+    /// Returns the covariance of two dense features. It is taken as 0 where there are too many
+    /// features to measure it.
     pub fn between(&self, a: usize, b: usize) -> f64 {
         if a == b {
             self.variances[a]
@@ -160,7 +165,7 @@ impl Covariance {
         }
     }
 
-    /// The number of leading features whose correlations are known.
+    /// Counts the leading features whose correlations are known.
     pub fn correlated(&self) -> usize {
         if self.matrix.is_empty() {
             0
@@ -169,7 +174,7 @@ impl Covariance {
         }
     }
 
-    /// About the standard deviation of model scores within a sentence under these weights.
+    /// Estimates the standard deviation of model scores within a sentence under these weights.
     pub fn score_deviation(&self, weights: &[f64]) -> f64 {
         let known = self.correlated();
         let joint: f64 = (0..known)
@@ -184,8 +189,8 @@ impl Covariance {
         (joint + separate).max(0.0).sqrt()
     }
 
-    /// The ranking `share` of the way from that of `a` to that of `b`, whatever their scales. It is
-    /// a convex combination, so frozen weights and ranges hold.
+    /// Returns weights whose ranking lies `share` of the way from that of `a` to that of `b`,
+    /// whatever their scales. They are a convex combination, so frozen weights and ranges hold.
     pub fn interpolate(&self, a: &[f64], b: &[f64], share: f64) -> Vec<f64> {
         let of_a = (1.0 - share) * self.score_deviation(b);
         let of_b = share * self.score_deviation(a);
@@ -197,7 +202,8 @@ impl Covariance {
         a.iter().zip(b).map(|(a, b)| a + of_b * (b - a)).collect()
     }
 
-    /// The same ranking, with model scores whose standard deviation is `wanted`.
+    /// Scales the weights so that the standard deviation of model scores is `wanted`. The ranking
+    /// stays the same.
     pub fn rescale(&self, weights: &[f64], wanted: f64) -> Vec<f64> {
         let current = self.score_deviation(weights);
         weights

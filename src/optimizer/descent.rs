@@ -1,7 +1,10 @@
-//! Minimising a smooth loss over sentences, with a quadratic penalty, by preconditioned L-BFGS.
+//! This file minimises a smooth loss over sentences, with a quadratic penalty, by preconditioned
+//! L-BFGS.
 
-use super::{Covariance, Space};
+use super::covariance::Covariance;
+use super::space::Space;
 use crate::data::matrix::FeatureRows;
+use crate::data::vector::add;
 use argmin::core::{CostFunction, Executor, Gradient, State, TerminationReason};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::quasinewton::LBFGS;
@@ -9,18 +12,18 @@ use rayon::prelude::*;
 use std::cell::RefCell;
 use std::sync::OnceLock;
 
-/// The number of past steps that L-BFGS keeps. From 3 to 20 is usual, and with a preconditioner a
-/// few are enough.
+/// L-BFGS keeps this many past steps. From 3 to 20 is usual, and with a preconditioner a few are
+/// enough.
 const HISTORY: usize = 8;
-/// The share that is added to the Hessian's diagonal, so that identical features do not make it
+/// This share is added to the Hessian's diagonal, so that identical features do not make it
 /// singular.
 const RIDGE: f64 = 1e-4;
 /// A pivot is at least this share of its diagonal entry, so that rounding cannot make it zero or
 /// negative.
-const SMALLEST_PIVOT: f64 = 1e-6;
+const MIN_PIVOT: f64 = 1e-6;
 
-/// A line search also fails where rounding hides the last gains. It has not come that far if the
-/// loss can still be expected to fall by this many tolerances.
+/// A line search can fail harmlessly near the minimum, where rounding hides the last gains. A
+/// failure is reported only if the loss can still be expected to fall by this many tolerances.
 const FAR_FROM_MINIMUM: f64 = 100.0;
 
 /// Sums a loss and its gradient with respect to the weights, in sentence order so that threads
@@ -35,15 +38,14 @@ pub fn sum_losses<S>(
     let part = |(scratch, score_gradient): &mut (S, Vec<f32>),
                 (index, rows): (usize, &&FeatureRows)| {
         let loss = loss(scratch, index, score_gradient);
-        (
-            loss,
-            rows.dense.project(score_gradient),
-            if rows.sparse.entries().is_empty() {
-                Vec::new()
-            } else {
-                score_gradient.clone()
-            },
-        )
+        let dense_gradient = rows.dense.project(score_gradient);
+        // The gradient for sparse features is summed below, from that for the scores.
+        let for_sparse = if rows.sparse.entries().is_empty() {
+            Vec::new()
+        } else {
+            score_gradient.clone()
+        };
+        (loss, dense_gradient, for_sparse)
     };
     let parts: Vec<_> = sentences
         .par_iter()
@@ -54,29 +56,32 @@ pub fn sum_losses<S>(
     let mut gradient = vec![0.0; features];
     for ((loss, dense, score_gradient), rows) in parts.into_iter().zip(sentences) {
         total += loss;
-        gradient
-            .iter_mut()
-            .zip(&dense)
-            .for_each(|(sum, part)| *sum += part);
-        for (row, derivative) in score_gradient
-            .into_iter()
-            .enumerate()
-            .filter(|&(_, derivative)| derivative != 0.0)
-        {
-            rows.sparse.row(row).iter().for_each(|&(number, value)| {
-                gradient[dense.len() + number as usize] += f64::from(derivative * value)
-            });
+        for (sum, part) in gradient.iter_mut().zip(&dense) {
+            *sum += part;
+        }
+        for (row, derivative) in score_gradient.into_iter().enumerate() {
+            if derivative == 0.0 {
+                continue;
+            }
+            for &(number, value) in rows.sparse.row(row) {
+                gradient[dense.len() + number as usize] += f64::from(derivative * value);
+            }
         }
     }
     (total, gradient)
 }
 
-/// A change of variables under which the loss curves about equally in all directions:
-/// the Cholesky factor of its expected Hessian.
+/// Sums the products of two vectors, as far as the shorter one goes.
+fn inner_product(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// Whitening is a change of variables under which the loss curves about equally in all directions.
+/// It is the Cholesky factor of the loss' expected Hessian.
 pub struct Whitening {
-    /// Lower triangular, for the features whose correlations are known.
+    /// These rows make a lower triangle, for the features whose correlations are known.
     rows: Vec<Vec<f64>>,
-    /// The square roots of the other diagonal entries.
+    /// The other features have only the square root of their diagonal entry.
     rest: Vec<f64>,
 }
 
@@ -97,16 +102,10 @@ impl Whitening {
         for a in 0..covariance.correlated() {
             let mut row: Vec<f64> = Vec::new();
             for (b, earlier) in rows.iter().enumerate() {
-                row.push(
-                    (entry(a, b) - row.iter().zip(earlier).map(|(x, y)| x * y).sum::<f64>())
-                        / earlier[b],
-                );
+                row.push((entry(a, b) - inner_product(&row, earlier)) / earlier[b]);
             }
-            row.push(
-                (damped(entry(a, a)) - row.iter().map(|x| x * x).sum::<f64>())
-                    .max(SMALLEST_PIVOT * entry(a, a))
-                    .sqrt(),
-            );
+            let pivot = damped(entry(a, a)) - inner_product(&row, &row);
+            row.push(pivot.max(MIN_PIVOT * entry(a, a)).sqrt());
             rows.push(row);
         }
         let diagonal = space
@@ -127,18 +126,11 @@ impl Whitening {
     /// Converts a gradient from the parameters to the whitened variables, by forward substitution.
     pub fn pull_back(&self, mut gradient: Vec<f64>) -> Vec<f64> {
         for (a, row) in self.rows.iter().enumerate() {
-            gradient[a] = (gradient[a]
-                - row[..a]
-                    .iter()
-                    .zip(&gradient)
-                    .map(|(x, y)| x * y)
-                    .sum::<f64>())
-                / row[a];
+            gradient[a] = (gradient[a] - inner_product(&row[..a], &gradient)) / row[a];
         }
-        gradient[self.rows.len()..]
-            .iter_mut()
-            .zip(&self.rest)
-            .for_each(|(derivative, size)| *derivative /= size);
+        for (derivative, size) in gradient[self.rows.len()..].iter_mut().zip(&self.rest) {
+            *derivative /= size;
+        }
         gradient
     }
 
@@ -147,15 +139,13 @@ impl Whitening {
         for (a, row) in self.rows.iter().enumerate().rev() {
             let (earlier, own) = step.split_at_mut(a);
             own[0] /= row[a];
-            earlier
-                .iter_mut()
-                .zip(row)
-                .for_each(|(value, factor)| *value -= factor * own[0]);
+            for (value, factor) in earlier.iter_mut().zip(row) {
+                *value -= factor * own[0];
+            }
         }
-        step[self.rows.len()..]
-            .iter_mut()
-            .zip(&self.rest)
-            .for_each(|(value, size)| *value /= size);
+        for (value, size) in step[self.rows.len()..].iter_mut().zip(&self.rest) {
+            *value /= size;
+        }
         step
     }
 }
@@ -165,68 +155,65 @@ pub struct Descent<'a> {
     pub covariance: &'a Covariance,
     /// The loss' Hessian is roughly this multiple of the features' covariance.
     pub curvature: f64,
-    /// The strength of L2 regularisation: the loss gains `penalty / 2` times the squared
+    /// This is the strength of L2 regularisation: the loss gains `penalty / 2` times the squared
     /// parameters.
     pub penalty: f64,
     /// The search stops when the loss can be expected to fall by less than this.
     pub tolerance: f64,
-    pub most_evaluations: usize,
-    /// Gets the cause if the search neither converges nor uses up its evaluations.
+    pub max_evaluations: usize,
+    /// The cause is put here if the search neither converges nor uses up its evaluations.
     pub failure: &'a OnceLock<String>,
 }
 
-struct Evaluation {
+struct LossAtPoint {
     point: Vec<f64>,
     loss: f64,
     gradient: Vec<f64>,
 }
 
-/// Caches the last evaluation and keeps the best point, because the solver asks for loss and
-/// gradient separately, and forgets its best point if a line search fails.
-struct Tracked<'a> {
-    evaluate: &'a dyn Fn(&[f64]) -> Evaluation,
-    state: RefCell<Progress>,
+/// This wrapper caches the last evaluation and keeps the best point, because the solver asks for
+/// loss and gradient separately, and forgets its best point if a line search fails.
+struct TrackedLoss<'a> {
+    evaluate: &'a dyn Fn(&[f64]) -> LossAtPoint,
+    state: RefCell<DescentState>,
 }
 
-struct Progress {
-    last: Option<Evaluation>,
+struct DescentState {
+    last: Option<LossAtPoint>,
     best_loss: f64,
     best_point: Vec<f64>,
-    /// How far the loss can be expected to fall from the best point.
+    /// The loss can be expected to fall this far from the best point.
     left_to_gain: f64,
     evaluations_left: usize,
 }
 
-impl Tracked<'_> {
+impl TrackedLoss<'_> {
     fn at<T>(
         &self,
         point: &[f64],
-        part: impl Fn(&Evaluation) -> T,
+        part: impl Fn(&LossAtPoint) -> T,
     ) -> Result<T, argmin::core::Error> {
         let mut state = self.state.borrow_mut();
-        if let Some(evaluation) = state.last.as_ref().filter(|last| last.point == point) {
-            return Ok(part(evaluation));
+        if let Some(last) = &state.last
+            && last.point == point
+        {
+            return Ok(part(last));
         }
-        state.evaluations_left = state
-            .evaluations_left
-            .checked_sub(1)
-            .ok_or_else(|| argmin::core::Error::msg("no evaluations are left"))?;
+        if state.evaluations_left == 0 {
+            return Err(argmin::core::Error::msg("no evaluations are left"));
+        }
+        state.evaluations_left -= 1;
         let evaluation = (self.evaluate)(point);
         if evaluation.loss < state.best_loss {
             state.best_loss = evaluation.loss;
             state.best_point = point.to_vec();
-            state.left_to_gain = evaluation
-                .gradient
-                .iter()
-                .map(|derivative| derivative * derivative)
-                .sum::<f64>()
-                / 2.0;
+            state.left_to_gain = inner_product(&evaluation.gradient, &evaluation.gradient) / 2.0;
         }
         Ok(part(state.last.insert(evaluation)))
     }
 }
 
-impl CostFunction for &Tracked<'_> {
+impl CostFunction for &TrackedLoss<'_> {
     type Param = Vec<f64>;
     type Output = f64;
 
@@ -235,7 +222,7 @@ impl CostFunction for &Tracked<'_> {
     }
 }
 
-impl Gradient for &Tracked<'_> {
+impl Gradient for &TrackedLoss<'_> {
     type Param = Vec<f64>;
     type Gradient = Vec<f64>;
 
@@ -245,45 +232,35 @@ impl Gradient for &Tracked<'_> {
 }
 
 impl Descent<'_> {
-    /// `loss` maps weights to a loss and its gradient. Gives the best weights found from `start`.
+    /// Returns the best weights found from `start`. `loss` maps weights to a loss and its gradient.
     pub fn minimise(&self, start: &[f64], loss: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
         let whitening = Whitening::new(self.covariance, self.space, self.curvature, self.penalty);
         let origin = self.space.parameters(start);
-        let parameters_at = |point: &[f64]| -> Vec<f64> {
-            whitening
-                .push_forward(point.to_vec())
-                .iter()
-                .zip(&origin)
-                .map(|(step, base)| base + step)
-                .collect()
-        };
+        let parameters_at =
+            |point: &[f64]| -> Vec<f64> { add(&origin, &whitening.push_forward(point.to_vec())) };
         let evaluate = |point: &[f64]| {
             let parameters = parameters_at(point);
             let (value, gradient) = loss(&self.space.weights(&parameters));
             let mut gradient = self.space.pull_back(&gradient);
-            gradient
-                .iter_mut()
-                .zip(&parameters)
-                .for_each(|(derivative, parameter)| *derivative += self.penalty * parameter);
-            let squared_norm: f64 = parameters
-                .iter()
-                .map(|parameter| parameter * parameter)
-                .sum();
-            Evaluation {
+            for (derivative, parameter) in gradient.iter_mut().zip(&parameters) {
+                *derivative += self.penalty * parameter;
+            }
+            let squared_norm = inner_product(&parameters, &parameters);
+            LossAtPoint {
                 point: point.to_vec(),
                 loss: value + self.penalty / 2.0 * squared_norm,
                 gradient: whitening.pull_back(gradient),
             }
         };
         let zero = vec![0.0; origin.len()];
-        let progress = Progress {
+        let progress = DescentState {
             last: None,
             best_loss: f64::INFINITY,
             best_point: zero.clone(),
             left_to_gain: f64::NAN,
-            evaluations_left: self.most_evaluations,
+            evaluations_left: self.max_evaluations,
         };
-        let tracked = Tracked {
+        let tracked = TrackedLoss {
             evaluate: &evaluate,
             state: RefCell::new(progress),
         };
@@ -293,7 +270,7 @@ impl Descent<'_> {
             .with_tolerance_grad((2.0 * self.tolerance).sqrt())
             .expect("not negative");
         let outcome = Executor::new(&tracked, solver)
-            .configure(|state| state.param(zero).max_iters(self.most_evaluations as u64))
+            .configure(|state| state.param(zero).max_iters(self.max_evaluations as u64))
             .ctrlc(false)
             .run();
         let error = match outcome.map(|result| result.state.get_termination_reason().cloned()) {
@@ -301,25 +278,26 @@ impl Descent<'_> {
             Ok(_) => None,
             Err(error) => Some(error.to_string()),
         };
-        let Progress {
-            last,
-            best_point,
-            left_to_gain,
-            evaluations_left,
-            ..
-        } = tracked.state.into_inner();
-        let failure = match error {
-            _ if !left_to_gain.is_finite() || last.is_some_and(|last| !last.loss.is_finite()) => {
-                Some("the loss or its gradient is not a finite number".to_owned())
-            }
-            error => error.filter(|_| {
-                evaluations_left > 0 && left_to_gain > FAR_FROM_MINIMUM * self.tolerance
-            }),
-        };
-        failure
-            .into_iter()
-            .for_each(|cause| _ = self.failure.set(cause));
-        self.space.weights(&parameters_at(&best_point))
+        let state = tracked.state.into_inner();
+        if let Some(cause) = self.cause_of_failure(&state, error) {
+            // Only the first failure is kept.
+            self.failure.get_or_init(|| cause);
+        }
+        self.space.weights(&parameters_at(&state.best_point))
+    }
+
+    /// Says why a search failed, given where it ended and the solver's error, if it did fail.
+    fn cause_of_failure(&self, state: &DescentState, error: Option<String>) -> Option<String> {
+        let last_is_finite = state.last.as_ref().is_none_or(|last| last.loss.is_finite());
+        if !state.left_to_gain.is_finite() || !last_is_finite {
+            return Some("the loss or its gradient is not a finite number".to_owned());
+        }
+        let is_far = state.left_to_gain > FAR_FROM_MINIMUM * self.tolerance;
+        if state.evaluations_left > 0 && is_far {
+            error
+        } else {
+            None
+        }
     }
 }
 
@@ -337,7 +315,7 @@ mod tests {
         };
         let covariance = Covariance::of_rows(&[(&rows, &[1.0, 1.0])], 1);
         let space = Space::new(&covariance, &[0.0], &Constraints::default(), true);
-        let search = |most_evaluations, loss: &dyn Fn(f64) -> (f64, f64)| {
+        let search = |max_evaluations, loss: &dyn Fn(f64) -> (f64, f64)| {
             let failure = OnceLock::new();
             let descent = Descent {
                 failure: &failure,
@@ -346,7 +324,7 @@ mod tests {
                 curvature: 1.0,
                 penalty: 0.0,
                 tolerance: 1e-9,
-                most_evaluations,
+                max_evaluations,
             };
             (
                 descent.minimise(&[0.0], |weights| {

@@ -1,29 +1,33 @@
-//! The mean of four optimisers' weights (after Cettolo et al. 2011). Each fits the development
-//! set's noise in its own way, so their mean holds better on new text than any one of them.
+//! The ensemble is the mean of four optimisers' weights (after Cettolo et al. 2011). Each fits the
+//! development set's noise in its own way, so their mean holds better on new text than any one of
+//! them.
 
-use super::{Options, Problem, Space, expected, length, mira, pro, ranksvm, shortlist};
+use super::options::Options;
+use super::problem::Problem;
+use super::shortlist::shortlist;
+use super::space::Space;
+use super::{expected, length, mira, pro, ranksvm};
 
 /// The expected metric is fitted on about one n-best list of each sentence, since the rest has no
 /// probability.
 const SHORTLIST: usize = 128;
-/// Multiplies the expected metric's usual penalty. Held-out scores are level from 10 to 100, and
-/// fall beyond.
+/// This multiplies the expected metric's usual penalty. Held-out scores are level from 10 to 100,
+/// and fall beyond.
 const EXPECTED_REGULARIZATION: f64 = 30.0;
 /// MIRA starts from PRO's weights, so a third of its usual epochs is enough.
 const MIRA_EPOCHS: usize = 20;
-/// MIRA is the best member by itself, and counts more.
+/// These are the shares of PRO, the ranking SVM, MIRA and the expected metric. MIRA is the best
+/// member by itself, and counts more.
 const SHARES: [f64; 4] = [0.2, 0.2, 0.4, 0.2];
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let corrected = |weights: &[f64]| {
         if problem.objective.penalises_brevity() {
-            length::search_nearby(
-                &Problem {
-                    start: weights,
-                    ..*problem
-                },
-                space,
-            )
+            let from_weights = Problem {
+                start: weights,
+                ..*problem
+            };
+            length::search_nearby(&from_weights, space)
         } else {
             weights.to_vec()
         }
@@ -40,14 +44,12 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let by_mira = || {
         let mut options = problem.options.clone();
         options.mira.epochs = MIRA_EPOCHS;
-        mira::fit(
-            &Problem {
-                start,
-                options: &options,
-                ..*problem
-            },
-            space,
-        )
+        let from_pro = Problem {
+            start,
+            options: &options,
+            ..*problem
+        };
+        mira::fit(&from_pro, space)
     };
     let by_expectation = || {
         let sentences = shortlist(problem.sentences, problem.covariance, &[start], SHORTLIST);
@@ -57,27 +59,26 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
             regularization,
             ..problem.options.clone()
         };
-        expected::fit(
-            &Problem {
-                sentences: &sentences,
-                start,
-                options: &options,
-                ..*problem
-            },
-            space,
-        )
+        let shortlisted = Problem {
+            sentences: &sentences,
+            start,
+            options: &options,
+            ..*problem
+        };
+        expected::fit(&shortlisted, space)
     };
     let (by_mira, by_expectation) = rayon::join(by_mira, by_expectation);
     let mut mean = vec![0.0; problem.start.len()];
-    for (member, share) in [corrected(&sampled), ranked, by_mira, by_expectation]
-        .iter()
-        .zip(SHARES)
-    {
+    let members = [corrected(&sampled), ranked, by_mira, by_expectation];
+    for (member, share) in members.iter().zip(SHARES) {
         // Only the ranking of a member means anything, so each gets the same standard deviation of
         // model scores.
-        mean.iter_mut()
+        for (sum, weight) in mean
+            .iter_mut()
             .zip(problem.covariance.rescale(member, share))
-            .for_each(|(sum, weight)| *sum += weight);
+        {
+            *sum += weight;
+        }
     }
     mean
 }

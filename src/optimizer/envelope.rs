@@ -1,27 +1,27 @@
-//! The upper envelope of a sentence's hypotheses: which wins at each t, when a score is `intercept
-//! + t * slope`.
+//! This file finds the upper envelope of a sentence's hypotheses. Along a line of weights each
+//! score is `intercept + t * slope`, and the envelope says which hypothesis wins at each t.
 
 use crate::data::matrix::{argmax, vectorised};
 
 /// From `start` up to the next piece, the hypothesis in `row` has the highest score.
 #[derive(Clone, Copy)]
-pub struct Piece {
+pub struct EnvelopePiece {
     pub start: f64,
     pub row: u32,
 }
 
-/// Keeps its buffers from one sentence to the next.
+/// An envelope keeps its buffers from one sentence to the next.
 #[derive(Default)]
 pub struct Envelope {
     intercepts_by_slope: Vec<f32>,
     candidates: Vec<u32>,
-    pieces: Vec<Piece>,
+    pieces: Vec<EnvelopePiece>,
 }
 
 impl Envelope {
-    /// The pieces from left to right; the first of equal lines wins. `order` has the rows by rising
-    /// slope.
-    pub fn of(&mut self, intercepts: &[f32], slopes: &[f32], order: &[u32]) -> &[Piece] {
+    /// Returns the pieces from left to right. The first of equal lines wins. `order` has the rows
+    /// by rising slope.
+    pub fn of(&mut self, intercepts: &[f32], slopes: &[f32], order: &[u32]) -> &[EnvelopePiece] {
         let count = self.find_candidates(intercepts, order);
         let line = |row: u32| {
             (
@@ -33,29 +33,27 @@ impl Envelope {
         'rows: for &row in &self.candidates[..count] {
             let (slope, intercept) = line(row);
             let mut start = f64::NEG_INFINITY;
-            while let Some(&Piece {
-                start: earlier,
-                row: other,
-            }) = self.pieces.last()
-            {
-                let slope_gap = slope - line(other).0;
-                let intercept_gap = line(other).1 - intercept;
+            while let Some(&last) = self.pieces.last() {
+                let (last_slope, last_intercept) = line(last.row);
+                let slope_gap = slope - last_slope;
+                let intercept_gap = last_intercept - intercept;
                 if slope_gap == 0.0 && intercept_gap >= 0.0 {
                     continue 'rows;
                 }
-                if slope_gap > 0.0 && intercept_gap / slope_gap > earlier {
+                if slope_gap > 0.0 && intercept_gap / slope_gap > last.start {
                     start = intercept_gap / slope_gap;
                     break;
                 }
                 self.pieces.pop();
             }
-            self.pieces.push(Piece { start, row });
+            self.pieces.push(EnvelopePiece { start, row });
         }
         &self.pieces
     }
 
-    /// A line can only win left of 0 if it lies above all flatter ones there, and right of 0 above
-    /// all steeper ones. Puts those few first in `candidates`, by rising slope, and counts them.
+    /// Puts the lines that can win first in `candidates`, by rising slope, and counts them. A line
+    /// can win left of t = 0 only if its intercept is above those of all flatter lines, and right
+    /// of 0 only if it is above those of all steeper ones.
     fn find_candidates(&mut self, intercepts: &[f32], order: &[u32]) -> usize {
         let Self {
             intercepts_by_slope,

@@ -1,21 +1,23 @@
-//! The expected metric (Smith and Eisner 2006): the corpus objective of the statistics expected
-//! under a softmax of model scores. A penalty on the weights keeps the softmax smooth, and is
-//! relaxed in steps.
+//! This optimiser climbs the expected metric (Smith and Eisner 2006), which is the corpus objective
+//! of the statistics expected under a softmax of model scores. A penalty on the weights keeps the
+//! softmax smooth, and is relaxed in steps.
 
 use super::descent::{Descent, sum_losses};
-use super::{Problem, Space};
-use crate::data::matrix::{FeatureRows, dot, exp_negative, max_of, sum, vectorised};
+use super::problem::Problem;
+use super::space::Space;
+use crate::data::matrix::{Columns, FeatureRows, dot, exp_negative, max_of, sum, vectorised};
 use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use rayon::prelude::*;
+use std::borrow::Cow;
 
-/// Relative to the gain of one sentence. The first keeps the objective smooth, and the second
-/// brings it near the 1-best score.
+/// The fit runs under each of these penalties in turn, which are relative to the gain of one
+/// sentence. The first keeps the objective smooth, and the second brings it near the 1-best score.
 const PENALTIES: [f64; 2] = [0.05, 0.005];
-/// For each penalty; the objective hardly moves after that many.
+/// The objective hardly moves after this many evaluations under one penalty.
 const MAX_EVALUATIONS: usize = 40;
-/// The standard deviation of model scores that a fit starts from, at which a few hypotheses share
-/// the probability.
+/// A fit starts with this standard deviation of model scores, at which a few hypotheses share the
+/// probability.
 const FIRST_SHARPNESS: f64 = 6.0;
 
 fn softmax(scores: &mut [f32]) {
@@ -23,25 +25,25 @@ fn softmax(scores: &mut [f32]) {
         #[inline(always)]
         || {
             let top = max_of(scores, scores, |score, _| score);
-            scores
-                .iter_mut()
-                .for_each(|score| *score = exp_negative(*score - top));
+            for score in scores.iter_mut() {
+                *score = exp_negative(*score - top);
+            }
             let scale = 1.0 / sum(scores);
-            scores.iter_mut().for_each(|score| *score *= scale);
+            for score in scores.iter_mut() {
+                *score *= scale;
+            }
         },
     );
 }
 
-/// Each sentence's distribution over its hypotheses, and the statistics expected under them.
+/// Returns each sentence's distribution over its hypotheses, and the statistics expected under
+/// them.
 fn expectation(
     sentences: &[&Sentence],
     objective: &CorpusObjective,
     weights: &[f64],
 ) -> (Vec<Vec<f32>>, Vec<f64>) {
-    let expect = |(sentence, statistics): (
-        &&Sentence,
-        &std::borrow::Cow<'_, crate::data::matrix::Columns>,
-    )| {
+    let expect = |(sentence, statistics): (&&Sentence, &Cow<Columns>)| {
         let mut probabilities = Vec::new();
         sentence.features.scores(weights, &mut probabilities);
         softmax(&mut probabilities);
@@ -53,30 +55,28 @@ fn expectation(
         .zip(&objective.statistics)
         .map(expect)
         .unzip();
-    (
-        probabilities,
-        (0..objective.width())
-            .map(|column| parts.iter().map(|part| part[column]).sum())
-            .collect(),
-    )
+    let column_sum = |column: usize| parts.iter().map(|part| part[column]).sum();
+    let sums = (0..objective.width()).map(column_sum).collect();
+    (probabilities, sums)
 }
 
-/// The objective's gradient by the statistics. Finite differences serve any metric, at no cost
-/// beside a pass over the pool.
+/// Returns the objective's gradient with respect to the statistics. Finite differences serve any
+/// metric, and cost nothing beside a pass over the pool.
 fn gradient_by_statistic(objective: &CorpusObjective, sums: &[f64]) -> Vec<f64> {
     let slope = |column: usize| {
         let step = 1e-6 * sums[column].abs().max(1e-3);
         let moved = |by: f64| {
-            objective.smooth_value(
-                &[&sums[..column], &[sums[column] + by], &sums[column + 1..]].concat(),
-            )
+            let mut moved = sums.to_vec();
+            moved[column] += by;
+            objective.smooth_value(&moved)
         };
         (moved(step) - moved(-step)) / (2.0 * step)
     };
     (0..sums.len()).map(slope).collect()
 }
 
-/// Minus the expected objective, times the number of sentences, and its gradient.
+/// Returns the loss and its gradient. The loss is minus the expected objective, times the number of
+/// sentences.
 pub fn loss(
     sentences: &[&Sentence],
     objective: &CorpusObjective,
@@ -102,10 +102,9 @@ pub fn loss(
                 #[inline(always)]
                 || {
                     let mean = dot(slopes, &probabilities[index]);
-                    slopes
-                        .iter_mut()
-                        .zip(&probabilities[index])
-                        .for_each(|(slope, probability)| *slope = probability * (*slope - mean));
+                    for (slope, probability) in slopes.iter_mut().zip(&probabilities[index]) {
+                        *slope = probability * (*slope - mean);
+                    }
                 },
             );
             0.0
@@ -126,7 +125,7 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
         curvature: 0.003 * count,
         penalty: problem.options.penalty(penalty),
         tolerance: 2e-6 * count,
-        most_evaluations: MAX_EVALUATIONS,
+        max_evaluations: MAX_EVALUATIONS,
         failure: &problem.options.failure,
     };
     descent.minimise(start, |weights| {
@@ -135,8 +134,9 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    let start = problem.covariance.rescale(problem.start, FIRST_SHARPNESS);
-    PENALTIES.iter().fold(start, |weights, &penalty| {
-        climb(problem, space, &weights, penalty)
-    })
+    let mut weights = problem.covariance.rescale(problem.start, FIRST_SHARPNESS);
+    for penalty in PENALTIES {
+        weights = climb(problem, space, &weights, penalty);
+    }
+    weights
 }

@@ -1,23 +1,24 @@
-//! Length correction for rankers' short output: a search for the best length under the corpus
-//! objective.
+//! Rankers favour short output. This file corrects that, by searching for the best length under the
+//! corpus objective.
 
 use super::descent::Whitening;
 use super::line_search::{self, Direction, Intercepts, Interval, around, mean_value};
-use super::{Problem, Space};
+use super::problem::Problem;
+use super::space::Space;
 use crate::pool::Sentence;
 
 /// Averaging over this many intervals to either side steers clear of lucky spikes.
 const SMOOTHING: usize = 10;
-/// The step of `search_nearby`, in standard deviations of the model score. The next two count these
-/// steps.
+/// A search near the start moves in steps of this size, in standard deviations of the model score.
 const GRID: f64 = 0.01;
-/// About twice the correction that a ranker needs on a full pool.
+/// The trust region reaches this many steps to either side, which is about twice the correction
+/// that a ranker needs on a full pool.
 const RADIUS: i32 = 60;
-/// About 1% of the output's length.
+/// The smoothing kernel is this many steps wide, which changes the output's length by about 1%.
 const BANDWIDTH: i32 = 5;
 
-/// The weights that best predict a hypothesis' length. Where the decoder has a word penalty
-/// this is that feature alone, whatever its name and scale.
+/// Returns the weights that best predict the length of a hypothesis. Where the decoder has a word
+/// penalty this is that feature alone, whatever its name and scale.
 pub fn direction(problem: &Problem, space: &Space) -> Vec<f64> {
     let whitening = Whitening::new(problem.covariance, space, 1.0, 0.0);
     let mut covariances = problem.covariance.with_length.clone();
@@ -25,20 +26,19 @@ pub fn direction(problem: &Problem, space: &Space) -> Vec<f64> {
     let mut gradient = space.pull_back(&covariances);
     // Frozen features stay as they are.
     gradient[problem.start.len()] = 0.0;
-    problem.covariance.rescale(
-        &space.weights(&whitening.push_forward(whitening.pull_back(gradient))),
-        1.0,
-    )
+    let parameters = whitening.push_forward(whitening.pull_back(gradient));
+    problem.covariance.rescale(&space.weights(&parameters), 1.0)
 }
 
-/// The start at unit deviation, the length direction, and the objective along it.
-struct Line {
+/// This is the line of weights along which the output's length changes, with the objective on it.
+/// It passes through the start, scaled so that model scores have a standard deviation of 1.
+struct LengthLine {
     weights: Vec<f64>,
     direction: Direction,
     intervals: Vec<Interval>,
 }
 
-impl Line {
+impl LengthLine {
     fn new(problem: &Problem, space: &Space) -> Self {
         let weights = problem.covariance.rescale(problem.start, 1.0);
         let direction = Direction::new(problem.sentences, direction(problem, space));
@@ -54,20 +54,20 @@ impl Line {
     }
 
     fn value_at(&self, step: f64) -> f64 {
-        self.intervals[self
+        let index = self
             .intervals
-            .partition_point(|interval| interval.to <= step)]
-        .value
+            .partition_point(|interval| interval.to <= step);
+        self.intervals[index].value
     }
 }
 
-/// The best length anywhere on the line.
+/// Returns the weights with the best length anywhere on the line.
 pub fn search(problem: &Problem, space: &Space) -> Vec<f64> {
-    let Line {
+    let LengthLine {
         weights,
         direction,
         intervals,
-    } = Line::new(problem, space);
+    } = LengthLine::new(problem, space);
     let reach = SMOOTHING.min(intervals.len() / 100);
     let best = line_search::best(&intervals, |index| {
         mean_value(around(&intervals, index, reach))
@@ -75,11 +75,11 @@ pub fn search(problem: &Problem, space: &Space) -> Vec<f64> {
     direction.advance(weights, best.map_or(0.0, |interval| interval.step()))
 }
 
-/// The best length within a trust region, on the objective smoothed by a Gaussian kernel. Where the
-/// pool lacks hypotheses of the right length, the best on the whole line lies far out, and the
-/// decoder would overshoot.
+/// Returns the weights with the best length within a trust region, on the objective smoothed by a
+/// Gaussian kernel. Where the pool lacks hypotheses of the right length, the best on the whole line
+/// lies far out, and the decoder would overshoot.
 pub fn search_nearby(problem: &Problem, space: &Space) -> Vec<f64> {
-    let line = Line::new(problem, space);
+    let line = LengthLine::new(problem, space);
     let smoothed = |centre: i32| -> f64 {
         let kernel =
             |offset: i32| (-0.5 * (f64::from(offset) / f64::from(BANDWIDTH)).powi(2)).exp();
@@ -89,6 +89,7 @@ pub fn search_nearby(problem: &Problem, space: &Space) -> Vec<f64> {
             .sum()
     };
     let merits = (-RADIUS..=RADIUS).map(|centre| (smoothed(centre), centre));
+    // Of equally good points, the one nearest the start wins.
     let best = merits.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.abs().cmp(&a.1.abs())));
     line.direction.advance(
         line.weights,
@@ -96,7 +97,7 @@ pub fn search_nearby(problem: &Problem, space: &Space) -> Vec<f64> {
     )
 }
 
-/// The length of each sentence's best hypothesis, summed.
+/// Sums the lengths of each sentence's best hypothesis.
 pub fn words(sentences: &[&Sentence], weights: &[f64]) -> f64 {
     let mut scores = Vec::new();
     sentences
@@ -105,14 +106,12 @@ pub fn words(sentences: &[&Sentence], weights: &[f64]) -> f64 {
         .sum()
 }
 
-/// The weights in the trust region whose output first has `wanted` words.
+/// Returns the first weights in the trust region whose output has at least `wanted` words.
 pub fn reach(problem: &Problem, space: &Space, wanted: f64) -> Vec<f64> {
     let weights = problem.covariance.rescale(problem.start, 1.0);
     let direction = direction(problem, space);
     let moved = |steps: i32| line_search::advance(&weights, &direction, f64::from(steps) * GRID);
     let grid: Vec<i32> = (-RADIUS..RADIUS).collect();
-    moved(
-        grid.partition_point(|&steps| words(problem.sentences, &moved(steps)) < wanted) as i32
-            - RADIUS,
-    )
+    let too_short = grid.partition_point(|&steps| words(problem.sentences, &moved(steps)) < wanted);
+    moved(too_short as i32 - RADIUS)
 }

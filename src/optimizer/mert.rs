@@ -1,90 +1,33 @@
-//! Minimum error rate training (Och 2003): line searches along axes and random directions, from
-//! many starts. Sparse features are scaled together, as one more axis.
+//! This file is minimum error rate training (Och 2003), which runs line searches along axes and
+//! random directions, from many starts. Sparse features are scaled together, as one more axis.
 
 use super::line_search::{
     self, Direction, Intercepts, Interval, advance, around, mean_value, value_at,
 };
-use super::{Problem, Space};
+use super::options::{IntervalSmoothing, MertOptions, MertSearch};
+use super::problem::Problem;
+use super::space::Space;
 use crate::data::features::l1_norm;
 use crate::objective::CorpusObjective;
 use crate::pool::Sentence;
 use crate::util::random::{self, Stream};
 use rand::Rng;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 /// A search ends when a round improves the objective by no more than this, as in Moses' `mert`.
-const MINIMUM_IMPROVEMENT: f64 = 1e-4;
+const MIN_IMPROVEMENT: f64 = 1e-4;
 /// A smaller improvement is rounding error in the summed statistics.
 const ROUNDING_ERROR: f64 = 1e-9;
 /// This only guards against an endless loop; searches end after a few rounds.
 const MAX_ROUNDS: usize = 1000;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Search {
-    /// Rounds over the axes and the random directions.
-    #[default]
-    Axes,
-    /// Random directions only, until a round of them improves nothing.
-    RandomDirections,
-    /// No search: the best of the random points.
-    RandomPoints,
-}
-
-/// Scores an interval together with this many neighbours on either side, so that a narrow spike
-/// does not win.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Smoothing {
-    Average(usize),
-    Minimum(usize),
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Options {
-    pub restarts: usize,
-    pub random_directions: usize,
-    pub search: Search,
-    pub smoothing: Option<Smoothing>,
-    /// Averages the results of this many parts of the corpus.
-    pub shards: usize,
-    /// If above 0, a part is a random sample of this share.
-    pub shard_share: f64,
-    /// The column, lower bound and upper bound of the weights that have a range for random points.
-    /// The others are drawn from -1..1, or in the textbook form from 0..1.
-    #[serde(skip)]
-    pub start_ranges: Vec<(usize, f64, f64)>,
-    #[serde(skip)]
-    pub further_starts: Vec<Vec<f64>>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let start_ranges = Vec::new();
-        let further_starts = Vec::new();
-        Self {
-            // The default of Moses' driver.
-            restarts: 20,
-            random_directions: 0,
-            search: Search::Axes,
-            smoothing: None,
-            shards: 0,
-            shard_share: 0.0,
-            start_ranges,
-            further_starts,
-        }
-    }
-}
-
-/// Where one search ended.
+/// An optimum is the point at which one search ended.
 struct Optimum {
     value: f64,
     weights: Vec<f64>,
 }
 
-/// Coordinate ascent on the corpus objective of some sentences.
+/// This runs coordinate ascent on the corpus objective of some sentences.
 struct Ascent<'a> {
     problem: &'a Problem<'a>,
     space: &'a Space,
@@ -144,21 +87,14 @@ impl<'a> Ascent<'a> {
         } else {
             -1.0
         };
-        let mut vector = self
-            .axes
-            .iter()
-            .fold(vec![0.0; self.problem.start.len()], |sum, axis| {
-                axis.advance(sum, stream.random_range(lowest..1.0))
-            });
-        for &(column, low, high) in self
-            .problem
-            .options
-            .mert
-            .start_ranges
-            .iter()
-            .filter(|range| self.space.units[range.0] > 0.0)
-        {
-            vector[column] = low + (high - low) * stream.random::<f64>();
+        let mut vector = vec![0.0; self.problem.start.len()];
+        for axis in &self.axes {
+            vector = axis.advance(vector, stream.random_range(lowest..1.0));
+        }
+        for &(column, low, high) in &self.problem.options.mert.start_ranges {
+            if self.space.units[column] > 0.0 {
+                vector[column] = low + (high - low) * stream.random::<f64>();
+            }
         }
         vector
     }
@@ -166,10 +102,9 @@ impl<'a> Ascent<'a> {
     fn random_point(&self, stream: &mut Stream) -> Vec<f64> {
         let mut point = self.random_vector(stream);
         let start = self.normalise(self.problem.start);
-        self.space
-            .block
-            .iter()
-            .for_each(|&(column, _)| point[column] = start[column]);
+        for &(column, _) in &self.space.block {
+            point[column] = start[column];
+        }
         self.normalise(&point)
     }
 
@@ -179,8 +114,10 @@ impl<'a> Ascent<'a> {
         line_search::best(&intervals, |index| {
             match self.problem.options.mert.smoothing {
                 None => intervals[index].value,
-                Some(Smoothing::Average(reach)) => mean_value(around(&intervals, index, reach)),
-                Some(Smoothing::Minimum(reach)) => around(&intervals, index, reach)
+                Some(IntervalSmoothing::Average(reach)) => {
+                    mean_value(around(&intervals, index, reach))
+                }
+                Some(IntervalSmoothing::Minimum(reach)) => around(&intervals, index, reach)
                     .iter()
                     .map(|interval| interval.value)
                     .fold(f64::INFINITY, f64::min),
@@ -192,25 +129,23 @@ impl<'a> Ascent<'a> {
     /// Otherwise every improvement is taken at once, which needs fewer searches.
     fn ascend(&self, mut weights: Vec<f64>, stream: &mut Stream) -> Optimum {
         let options = &self.problem.options.mert;
-        let best_move_only = self.problem.options.textbook && options.search == Search::Axes;
+        let best_move_only = self.problem.options.textbook && options.search == MertSearch::Axes;
         let mut value = value_at(self.sentences, &self.objective, &weights);
-        for _ in 0..if options.search == Search::RandomPoints {
+        let rounds = if options.search == MertSearch::RandomPoints {
             0
         } else {
             MAX_ROUNDS
-        } {
+        };
+        for _ in 0..rounds {
             let before = value;
             let origin = weights.clone();
             let mut intercepts = Intercepts::at(self.sentences, &weights);
             let mut search = |direction: &Direction| {
-                if let Some(best) = self
-                    .search(&intercepts, direction)
-                    .filter(|best| best.value > value + ROUNDING_ERROR)
+                if let Some(best) = self.search(&intercepts, direction)
+                    && best.value > value + ROUNDING_ERROR
                 {
-                    let moved = direction.advance(
-                        if best_move_only { &origin } else { &weights }.clone(),
-                        best.step(),
-                    );
+                    let from = if best_move_only { &origin } else { &weights };
+                    let moved = direction.advance(from.clone(), best.step());
                     weights = self.normalise(&moved);
                     value = best.value;
                     if !best_move_only {
@@ -219,13 +154,15 @@ impl<'a> Ascent<'a> {
                     }
                 }
             };
-            self.axes
-                .iter()
-                .filter(|_| options.search == Search::Axes)
-                .for_each(&mut search);
-            (0..options.random_directions)
-                .for_each(|_| search(&Direction::new(self.sentences, self.random_vector(stream))));
-            if value - before <= MINIMUM_IMPROVEMENT {
+            if options.search == MertSearch::Axes {
+                for axis in &self.axes {
+                    search(axis);
+                }
+            }
+            for _ in 0..options.random_directions {
+                search(&Direction::new(self.sentences, self.random_vector(stream)));
+            }
+            if value - before <= MIN_IMPROVEMENT {
                 break;
             }
         }
@@ -243,10 +180,10 @@ impl<'a> Ascent<'a> {
             .collect();
         let ascend = |index: usize| {
             let mut stream = random::stream(seed, index);
-            let start = given.get(index).map_or_else(
-                || self.random_point(&mut stream),
-                |start| self.normalise(start),
-            );
+            let start = match given.get(index) {
+                Some(start) => self.normalise(start),
+                None => self.random_point(&mut stream),
+            };
             self.ascend(start, &mut stream)
         };
         let earlier_on_ties = |best: Optimum, other: Optimum| {
@@ -267,7 +204,7 @@ impl<'a> Ascent<'a> {
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    let Options {
+    let MertOptions {
         shards,
         shard_share,
         ..
@@ -277,19 +214,20 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     if shards == 0 {
         return Ascent::new(problem, space, all).best_of_all_starts(problem.seed);
     }
-    (0..shards).fold(vec![0.0; problem.start.len()], |mean, shard| {
+    let sample_size = (all.len() as f64 * shard_share).ceil() as usize;
+    let mut mean = vec![0.0; problem.start.len()];
+    for shard in 0..shards {
         let seed = random::derive(problem.seed, shard);
         let mut stream = random::stream(seed, usize::MAX);
-        let part: Vec<&Sentence> = match (all.len() as f64 * shard_share).ceil() as usize {
-            0 => all[shard * all.len() / shards..(shard + 1) * all.len() / shards].to_vec(),
-            size => (0..size)
+        let part: Vec<&Sentence> = if sample_size == 0 {
+            all[shard * all.len() / shards..(shard + 1) * all.len() / shards].to_vec()
+        } else {
+            (0..sample_size)
                 .map(|_| all[stream.random_range(0..all.len())])
-                .collect(),
+                .collect()
         };
-        advance(
-            &mean,
-            &space.finish(&Ascent::new(problem, space, &part).best_of_all_starts(seed)),
-            1.0 / shards as f64,
-        )
-    })
+        let best = Ascent::new(problem, space, &part).best_of_all_starts(seed);
+        mean = advance(&mean, &space.finish(&best), 1.0 / shards as f64);
+    }
+    mean
 }

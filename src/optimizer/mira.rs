@@ -1,13 +1,13 @@
-//! Batch MIRA (Cherry and Foster 2012): hope and fear hypotheses, scored against a decaying
-//! background corpus, with averaged weights.
+//! This file is batch MIRA (Cherry and Foster 2012). It learns from hope and fear hypotheses, which
+//! it scores against a decaying background corpus, and it averages the weights.
 
 use super::line_search::{value_at, values_at};
-use super::{Problem, Space};
+use super::problem::Problem;
+use super::space::Space;
 use crate::data::matrix::{argmax, argmax_of, vectorised};
 use crate::objective::CorpusObjective;
 use crate::util::random;
 use rand::seq::SliceRandom;
-use serde::{Deserialize, Serialize};
 
 /// The averaged weights of this many epochs are evaluated in one pass over the pool, which saves
 /// reading it for each.
@@ -16,60 +16,31 @@ const EPOCHS_EVALUATED_TOGETHER: usize = 6;
 /// as in Moses.
 const SAFE_HOPE_RATIO: f32 = 5.0;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Options {
-    /// The longest step, C.
-    pub step: f64,
-    /// The share of the background corpus that is kept after each sentence.
-    pub decay: f64,
-    pub epochs: usize,
-    pub shuffle: bool,
-    /// Builds the background from the model's best hypotheses, not from the hope hypotheses, even
-    /// in the textbook form.
-    pub model_background: bool,
-    /// Keeps the model score from outweighing the metric in the choice of the hope hypothesis.
-    pub safe_hope: bool,
-}
-
-impl Default for Options {
-    /// The defaults of Moses' `kbmira`.
-    fn default() -> Self {
-        Self {
-            step: 0.01,
-            decay: 0.999,
-            epochs: 60,
-            shuffle: true,
-            model_background: false,
-            safe_hope: false,
-        }
-    }
-}
-
 pub struct Epoch {
     pub updates: usize,
     pub mean_loss: f64,
-    /// The objective under the averaged weights.
+    /// This is the objective under the averaged weights.
     pub value: f64,
 }
 
-struct Learner<'a> {
+struct MiraLearner<'a> {
     problem: &'a Problem<'a>,
     space: &'a Space,
     objective: &'a CorpusObjective<'a>,
     weights: Vec<f64>,
-    /// The sum of each update times its number, from which the average follows without touching
-    /// every weight.
+    /// This sums each update times its number. The average follows from it, so an update need not
+    /// touch every weight.
     weighted_updates: Vec<f64>,
     updates: usize,
     background: Vec<f64>,
     background_length: f64,
     scores: Vec<f32>,
-    /// Each row's objective when it joins the background corpus, scaled by that corpus' length.
+    /// Each row has here the objective of the background corpus with that row added, scaled by the
+    /// corpus' length.
     metric_scores: Vec<f32>,
 }
 
-impl Learner<'_> {
+impl MiraLearner<'_> {
     /// Learns from one sentence, and gives its loss.
     fn learn_from(&mut self, index: usize) -> f64 {
         let sentence = self.problem.sentences[index];
@@ -101,9 +72,9 @@ impl Learner<'_> {
         if metric_scores[hope] <= metric_scores[fear] {
             return 0.0;
         }
-        let loss =
-            f64::from(metric_scores[hope] - metric_scores[fear] - (scores[hope] - scores[fear]))
-                .max(0.0);
+        let metric_gap = metric_scores[hope] - metric_scores[fear];
+        let model_gap = scores[hope] - scores[fear];
+        let loss = f64::from(metric_gap - model_gap).max(0.0);
         if loss > 0.0 {
             self.update(index, hope, fear, loss);
         }
@@ -114,9 +85,9 @@ impl Learner<'_> {
         } else {
             hope
         };
-        self.background
-            .iter_mut()
-            .for_each(|sum| *sum *= options.decay);
+        for sum in &mut self.background {
+            *sum *= options.decay;
+        }
         self.objective.statistics[index].add_row(for_background, 1.0, &mut self.background);
         self.background_length =
             options.decay * self.background_length + f64::from(sentence.reference_length);
@@ -151,7 +122,7 @@ impl Learner<'_> {
         }
     }
 
-    /// The mean of the start and the weights after each update.
+    /// Returns the mean of the start and the weights after each update.
     fn average(&self) -> Vec<f64> {
         self.weights
             .iter()
@@ -161,13 +132,13 @@ impl Learner<'_> {
     }
 }
 
-/// An epoch whose averaged weights are still to be evaluated.
-struct Progress {
+/// This describes an epoch whose averaged weights are still to be evaluated.
+struct PendingEpoch {
     updates: usize,
     mean_loss: f64,
 }
 
-/// The averaged weights of the best epoch, or the start if none beats it.
+/// Returns the averaged weights of the best epoch, or the start if none beats it.
 pub fn train(
     problem: &Problem,
     space: &Space,
@@ -182,7 +153,7 @@ pub fn train(
     };
     let mut best_value = value_at(problem.sentences, &objective, &start);
     let mut best_weights = start.clone();
-    let mut learner = Learner {
+    let mut learner = MiraLearner {
         problem,
         space,
         objective: &objective,
@@ -207,18 +178,14 @@ pub fn train(
             loss
         };
         let mean_loss = order.iter().map(learn_from).sum::<f64>() / order.len() as f64;
-        (
-            learner.average(),
-            Progress {
-                updates: learner.updates - updates_before,
-                mean_loss,
-            },
-        )
+        let updates = learner.updates - updates_before;
+        (learner.average(), PendingEpoch { updates, mean_loss })
     };
     // Each sentence waits for the last one's update, so only the evaluation of earlier epochs can
     // run beside it.
     let mut epochs = 0..problem.options.mira.epochs;
-    let (mut averages, mut progress): (Vec<Vec<f64>>, Vec<Progress>) = Default::default();
+    let mut averages: Vec<Vec<f64>> = Vec::new();
+    let mut progress: Vec<PendingEpoch> = Vec::new();
     while !epochs.is_empty() || !averages.is_empty() {
         let (next, values) = rayon::join(
             || {
@@ -230,7 +197,7 @@ pub fn train(
             },
             || values_at(problem.sentences, &objective, &averages),
         );
-        for ((average, Progress { updates, mean_loss }), value) in
+        for ((average, PendingEpoch { updates, mean_loss }), value) in
             averages.into_iter().zip(progress).zip(values)
         {
             after_epoch(Epoch {

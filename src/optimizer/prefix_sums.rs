@@ -1,14 +1,15 @@
-//! The count and sum of the values whose rank lies below a given one, as values arrive.
+//! This file keeps the count and the sum of the values whose rank lies below a given one, as values
+//! arrive.
 //!
-//! A tree of radix 16 whose nodes hold prefix sums: adding is one masked vector addition for each
-//! level, and asking is one load for each level, with no branch to mispredict.
+//! It uses a tree of radix 16 whose nodes hold prefix sums. Adding is one masked vector addition
+//! for each level, and asking is one load for each level, with no branch to mispredict.
 
 /// Sixteen lanes fill two AVX2 registers, and keep the tree at three levels for up to 4,096 ranks.
 const RADIX_BITS: usize = 4;
 const RADIX: usize = 1 << RADIX_BITS;
 
-/// Counts, then sums.
-type Node = [[f32; RADIX]; 2];
+/// A node holds the counts, and then the sums.
+type PrefixNode = [[f32; RADIX]; 2];
 
 /// Row d is 1 in the lanes above d.
 static ABOVE: [[f32; RADIX]; RADIX] = {
@@ -27,8 +28,8 @@ static ABOVE: [[f32; RADIX]; RADIX] = {
 
 #[derive(Default)]
 pub struct PrefixSums {
-    nodes: Vec<Node>,
-    /// The first node of each level, from the leaves up.
+    nodes: Vec<PrefixNode>,
+    /// Each level has the index of its first node here, from the leaves up.
     levels: Vec<usize>,
 }
 
@@ -42,7 +43,7 @@ impl PrefixSums {
             highest >>= RADIX_BITS;
             self.levels.push(self.nodes.len());
             self.nodes
-                .resize(self.nodes.len() + highest + 1, Node::default());
+                .resize(self.nodes.len() + highest + 1, PrefixNode::default());
         }
     }
 
@@ -57,15 +58,15 @@ impl PrefixSums {
         }
     }
 
-    /// The count and the sum of the values added with a lower rank.
+    /// Returns the count and the sum of the values that were added with a lower rank.
     #[inline(always)]
     pub fn below(&self, mut rank: usize) -> (f32, f32) {
         let mut count = 0.0;
         let mut sum = 0.0;
         for &first in &self.levels {
             let [counts, sums] = &self.nodes[first + rank / RADIX];
-            count = count + counts[rank % RADIX];
-            sum = sum + sums[rank % RADIX];
+            count += counts[rank % RADIX];
+            sum += sums[rank % RADIX];
             rank /= RADIX;
         }
         (count, sum)

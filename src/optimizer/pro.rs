@@ -1,8 +1,10 @@
-//! Pairwise ranking optimisation (Hopkins and May 2011): sample pairs, keep the farthest apart, and
-//! fit logistic regression to their differences.
+//! This file is pairwise ranking optimisation (Hopkins and May 2011). It samples pairs of
+//! hypotheses, keeps those farthest apart, and fits logistic regression to their differences.
 
+use super::covariance::Covariance;
 use super::descent::{Descent, sum_losses};
-use super::{Covariance, Problem, Space};
+use super::problem::Problem;
+use super::space::Space;
 use crate::data::matrix::{Columns, FeatureRows};
 use crate::objective::Objective;
 use crate::pool::Sentence;
@@ -11,13 +13,13 @@ use rand::RngCore;
 use rayon::prelude::*;
 use std::sync::OnceLock;
 
-// Hopkins and May's settings, which Moses' `pro` also has.
-/// Pairs drawn for each sentence.
+// The next three settings are Hopkins and May's, which Moses' `pro` also has.
+/// This many pairs are drawn for each sentence.
 const DRAWN: usize = 5000;
-/// Of those, the pairs whose labels differ most.
+/// This many of the drawn pairs are kept: those whose labels differ most.
 const KEPT: usize = 50;
 /// Pairs whose labels differ by less are dropped.
-const SMALLEST_GAP: f32 = 0.05;
+const MIN_GAP: f32 = 0.05;
 
 /// Moses gives its classifier two mirrored examples for each pair, under a unit Gaussian prior. One
 /// example with half the penalty has the same optimum.
@@ -28,23 +30,23 @@ const TOLERANCE: f64 = 1e-7;
 /// This bounds the time of a fit that does not converge.
 const MAX_EVALUATIONS: usize = 80;
 
-/// Two rows of a sentence, the first with the higher label.
+/// A pair is two rows of a sentence, of which the better one has the higher label.
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Pair {
+struct RankedPair {
     better: usize,
     worse: usize,
 }
 
-struct Drawn {
-    /// The difference of the labels.
+struct DrawnPair {
+    /// The two labels differ by this much.
     gap: f32,
-    /// The number of the draw, which breaks ties.
+    /// The number of the draw breaks ties.
     draw: usize,
-    pair: Pair,
+    pair: RankedPair,
 }
 
-/// The outlier filter: it drops hypotheses of over twice the reference's length, with two words of
-/// slack for short sentences. They would fill the farthest pairs and teach nothing but length (the
+/// Returns the rows that are at most twice as long as the reference, with two words of slack for
+/// short sentences. Longer ones would fill the farthest pairs and teach nothing but length (the
 /// "monsters" of Nakov et al. 2013).
 fn rows_without_outliers(sentence: &Sentence) -> Vec<usize> {
     let shortest = sentence
@@ -58,40 +60,35 @@ fn rows_without_outliers(sentence: &Sentence) -> Vec<usize> {
         .collect()
 }
 
-/// The kept pairs, in the order of drawing.
+/// Draws pairs of these rows, and returns those that are kept in the order of drawing.
 fn sample(
     labels: &[f32],
     rows: &[usize],
-    smallest_gap: f32,
+    min_gap: f32,
     stream: &mut random::Stream,
-) -> Vec<Pair> {
+) -> Vec<RankedPair> {
     let labels: Vec<f32> = rows.iter().map(|&row| labels[row]).collect();
+    // Multiplying and shifting maps the low 32 bits to a row, without a division.
     let pick = |bits: u64| ((bits as u32 as u64 * rows.len() as u64) >> 32) as usize;
-    let mut kept: Vec<Drawn> = Vec::with_capacity(4 * KEPT);
-    let keep_farthest = |kept: &mut Vec<Drawn>| {
+    let mut kept: Vec<DrawnPair> = Vec::with_capacity(4 * KEPT);
+    let keep_farthest = |kept: &mut Vec<DrawnPair>| {
         kept.sort_unstable_by(|a, b| b.gap.total_cmp(&a.gap).then(a.draw.cmp(&b.draw)));
         kept.truncate(KEPT);
     };
-    let mut threshold = smallest_gap;
+    let mut threshold = min_gap;
     for draw in 0..DRAWN {
         let bits = stream.next_u64();
         let a = pick(bits);
         let b = pick(bits >> 32);
         let gap = (labels[a] - labels[b]).abs();
         if gap >= threshold {
-            let (better, worse) = if labels[a] > labels[b] {
-                (a, b)
-            } else {
-                (b, a)
+            let better = if labels[a] > labels[b] { a } else { b };
+            let worse = if better == a { b } else { a };
+            let pair = RankedPair {
+                better: rows[better],
+                worse: rows[worse],
             };
-            kept.push(Drawn {
-                gap,
-                draw,
-                pair: Pair {
-                    better: rows[better],
-                    worse: rows[worse],
-                },
-            });
+            kept.push(DrawnPair { gap, draw, pair });
             // Pruning now and then raises the threshold, so that most draws are rejected by one
             // comparison.
             if kept.len() == 3 * KEPT {
@@ -105,14 +102,15 @@ fn sample(
     kept.into_iter().map(|drawn| drawn.pair).collect()
 }
 
-/// For each sentence, a row of better minus worse for each kept pair.
+/// Returns a matrix for each sentence. It has a row for each kept pair, with the better hypothesis'
+/// features minus the worse one's.
 pub fn sample_differences(
     sentences: &[&Sentence],
     objective: &Objective,
     textbook: bool,
     seed: u64,
 ) -> Vec<FeatureRows> {
-    let with_gap = |smallest_gap: f32| -> Vec<FeatureRows> {
+    let with_gap = |min_gap: f32| -> Vec<FeatureRows> {
         let differences = |(index, sentence): (usize, &&Sentence)| {
             let rows = if textbook {
                 (0..sentence.rows()).collect()
@@ -122,10 +120,10 @@ pub fn sample_differences(
             let pairs = sample(
                 &objective.labels(sentence),
                 &rows,
-                smallest_gap,
+                min_gap,
                 &mut random::stream(seed, index),
             );
-            let FeatureRows { dense, .. } = &sentence.features;
+            let dense = &sentence.features.dense;
             let dense = Columns::from_fn(pairs.len(), dense.width(), |pair, column| {
                 dense.get(pairs[pair].better, column) - dense.get(pairs[pair].worse, column)
             });
@@ -133,7 +131,7 @@ pub fn sample_differences(
                 dense,
                 ..FeatureRows::default()
             };
-            for (pair, &Pair { better, worse }) in pairs.iter().enumerate() {
+            for (pair, &RankedPair { better, worse }) in pairs.iter().enumerate() {
                 rows.sparse
                     .set(pair, sentence.features.sparse_difference(better, worse));
             }
@@ -141,7 +139,7 @@ pub fn sample_differences(
         };
         sentences.par_iter().enumerate().map(differences).collect()
     };
-    let sampled = with_gap(SMALLEST_GAP);
+    let sampled = with_gap(MIN_GAP);
     // A metric of narrow range, such as a learned one, seldom differs by the usual gap. So if under
     // a tenth of the sentences have a pair, any gap will do.
     let too_few_pairs =
@@ -153,7 +151,7 @@ pub fn sample_differences(
     }
 }
 
-/// Logistic regression without a bias, on rows that are all positive examples.
+/// Fits logistic regression without a bias, on rows that are all positive examples.
 pub fn classify(
     differences: &[FeatureRows],
     space: &Space,
@@ -171,7 +169,7 @@ pub fn classify(
         curvature: pairs / 2.0,
         penalty,
         tolerance: TOLERANCE * pairs,
-        most_evaluations: MAX_EVALUATIONS,
+        max_evaluations: MAX_EVALUATIONS,
         failure,
     };
     descent.minimise(&vec![0.0; space.units.len()], |weights| {
@@ -187,7 +185,8 @@ pub fn classify(
                     let margin = f64::from(*derivative);
                     let odds = (-margin.abs()).exp();
                     loss += odds.ln_1p() + (-margin).max(0.0);
-                    *derivative = -(if margin > 0.0 { odds } else { 1.0 } / (1.0 + odds)) as f32;
+                    let numerator = if margin > 0.0 { odds } else { 1.0 };
+                    *derivative = -(numerator / (1.0 + odds)) as f32;
                 }
                 loss
             },
@@ -218,21 +217,16 @@ mod tests {
     #[test]
     fn the_farthest_pairs_are_kept() {
         let labels = [0.0, 0.02, 0.5, 1.0];
-        let pairs = sample(
-            &labels,
-            &[0, 1, 2, 3],
-            SMALLEST_GAP,
-            &mut random::stream(1, 0),
-        );
+        let pairs = sample(&labels, &[0, 1, 2, 3], MIN_GAP, &mut random::stream(1, 0));
         assert_eq!(
             pairs,
-            [Pair {
+            [RankedPair {
                 better: 3,
                 worse: 0
             }; KEPT]
         );
         assert_eq!(
-            sample(&labels, &[0, 1], SMALLEST_GAP, &mut random::stream(1, 0)),
+            sample(&labels, &[0, 1], MIN_GAP, &mut random::stream(1, 0)),
             []
         );
     }

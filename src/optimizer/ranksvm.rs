@@ -1,10 +1,11 @@
-//! A ranking SVM over all pairs of a sentence whose labels differ, with squared hinge loss and
-//! equal weight for each sentence. Sorting by model score gives loss and gradient in O(n log n)
-//! (Lee and Lin 2014).
+//! This file fits a ranking SVM over all pairs of a sentence whose labels differ, with squared
+//! hinge loss and equal weight for each sentence. Sorting by model score gives loss and gradient in
+//! O(n log n) (Lee and Lin 2014).
 
 use super::descent::{Descent, sum_losses};
 use super::prefix_sums::PrefixSums;
-use super::{Problem, Space};
+use super::problem::Problem;
+use super::space::Space;
 use crate::data::matrix::{FeatureRows, dot, sort_rows, vectorised};
 use rayon::prelude::*;
 
@@ -17,23 +18,23 @@ const TOLERANCE: f64 = 1e-6;
 /// This bounds the time of a fit that does not converge.
 const MAX_EVALUATIONS: usize = 60;
 
-/// One sentence's labels as ranks from 0, equal labels having equal ranks.
-struct Ranking {
+/// This holds one sentence's labels as ranks from 0. Equal labels have equal ranks.
+struct LabelRanks {
     ranks: Vec<u32>,
     highest: usize,
-    /// The number of pairs whose labels differ.
+    /// This many pairs have labels that differ.
     pairs: f64,
 }
 
 #[derive(Default)]
-struct Scratch {
+struct LossBuffers {
     order: Vec<u64>,
-    /// Each row's model score and label rank, by rising score.
+    /// Each row has its model score and the rank of its label here, by rising score.
     sorted: Vec<(f32, u32)>,
     seen: PrefixSums,
 }
 
-impl Ranking {
+impl LabelRanks {
     fn of(labels: &[f32]) -> Self {
         let mut order = Vec::new();
         sort_rows(labels, &mut order);
@@ -43,10 +44,11 @@ impl Ranking {
             pairs: 0.0,
         };
         let mut lower = 0;
+        // The high half of a key stands for the label, and the low half is the row.
         for (rank, equals) in order.chunk_by(|a, b| a >> 32 == b >> 32).enumerate() {
-            equals
-                .iter()
-                .for_each(|&row| ranking.ranks[row as u32 as usize] = rank as u32);
+            for &key in equals {
+                ranking.ranks[key as u32 as usize] = rank as u32;
+            }
             ranking.highest = rank;
             ranking.pairs += (lower * equals.len()) as f64;
             lower += equals.len();
@@ -54,15 +56,15 @@ impl Ranking {
         ranking
     }
 
-    /// The mean over pairs of max(0, 1 - (better's score - worse's score))^2, and its gradient for
-    /// the scores.
-    fn loss(&self, scores: &[f32], scratch: &mut Scratch, gradient: &mut Vec<f32>) -> f64 {
+    /// Returns the mean over pairs of max(0, 1 - (better's score - worse's score))^2, and fills in
+    /// its gradient with respect to the scores.
+    fn loss(&self, scores: &[f32], scratch: &mut LossBuffers, gradient: &mut Vec<f32>) -> f64 {
         gradient.clear();
         gradient.resize(scores.len(), 0.0);
         if self.pairs == 0.0 {
             return 0.0;
         }
-        let Scratch {
+        let LossBuffers {
             order,
             sorted,
             seen,
@@ -81,8 +83,8 @@ impl Ranking {
                 let mut hinge_sum = 0.0;
                 seen.reset(self.highest);
                 for (row, &(score, rank)) in rows().zip(&*sorted) {
-                    while let Some(&(other, rank)) =
-                        sorted.get(entered).filter(|other| other.0 < score + 1.0)
+                    while let Some(&(other, rank)) = sorted.get(entered)
+                        && other < score + 1.0
                     {
                         seen.add(self.highest - rank as usize, other);
                         entered += 1;
@@ -111,10 +113,10 @@ impl Ranking {
 }
 
 pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
-    let rankings: Vec<Ranking> = problem
+    let rankings: Vec<LabelRanks> = problem
         .sentences
         .par_iter()
-        .map(|sentence| Ranking::of(&problem.objective.labels(sentence)))
+        .map(|sentence| LabelRanks::of(&problem.objective.labels(sentence)))
         .collect();
     let rows: Vec<&FeatureRows> = problem
         .sentences
@@ -129,14 +131,14 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
         curvature: 4.0 * count,
         penalty: problem.options.penalty(PENALTY),
         tolerance: TOLERANCE * count,
-        most_evaluations: MAX_EVALUATIONS,
+        max_evaluations: MAX_EVALUATIONS,
         failure: &problem.options.failure,
     };
     descent.minimise(&vec![0.0; problem.start.len()], |weights| {
         sum_losses(
             &rows,
             weights.len(),
-            <(Vec<f32>, Scratch)>::default,
+            <(Vec<f32>, LossBuffers)>::default,
             |(scores, scratch), index, gradient| {
                 rows[index].scores(weights, scores);
                 rankings[index].loss(scores, scratch, gradient)
@@ -166,27 +168,38 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(crate::util::testing::seeded())]
+        #![proptest_config(crate::util::testing::seeded())]
 
-            #[test]
-            fn loss_and_gradient_equal_a_loop_over_pairs(rows in rows()) {
-                let (scores, labels): (Vec<f32>, Vec<f32>) = rows.into_iter().unzip();
-                let pairs: Vec<(usize, usize)> =
-                    (0..scores.len()).flat_map(|i| (0..scores.len()).map(move |j| (i, j))).filter(|&(i, j)| labels[i] > labels[j]).collect();
-                let mut expected_loss = 0.0;
-    let mut expected_gradient = vec![0.0; scores.len()];
-                for &(i, j) in &pairs {
-                    let hinge = (1.0 - f64::from(scores[i]) + f64::from(scores[j])).max(0.0);
-                    expected_loss += hinge * hinge / pairs.len() as f64;
-                    expected_gradient[i] -= 2.0 * hinge / pairs.len() as f64;
-                    expected_gradient[j] += 2.0 * hinge / pairs.len() as f64;
-                }
-                let mut gradient = Vec::new();
-                let loss = Ranking::of(&labels).loss(&scores, &mut Scratch::default(), &mut gradient);
-                prop_assert!((loss - expected_loss).abs() < 1e-5 * (1.0 + expected_loss), "{loss} against {expected_loss}");
-                for (derivative, expected) in gradient.iter().zip(expected_gradient) {
-                    prop_assert!((f64::from(*derivative) - expected).abs() < 1e-5 / scores.len() as f64 + 1e-5 * expected.abs());
-                }
+        #[test]
+        fn loss_and_gradient_equal_a_loop_over_pairs(
+            rows in rows(),
+        ) {
+            let (scores, labels): (Vec<f32>, Vec<f32>) = rows.into_iter().unzip();
+            let pairs: Vec<(usize, usize)> = (0..scores.len())
+                .flat_map(|i| (0..scores.len()).map(move |j| (i, j)))
+                .filter(|&(i, j)| labels[i] > labels[j])
+                .collect();
+            let mut expected_loss = 0.0;
+            let mut expected_gradient = vec![0.0; scores.len()];
+            for &(i, j) in &pairs {
+                let hinge = (1.0 - f64::from(scores[i]) + f64::from(scores[j])).max(0.0);
+                expected_loss += hinge * hinge / pairs.len() as f64;
+                expected_gradient[i] -= 2.0 * hinge / pairs.len() as f64;
+                expected_gradient[j] += 2.0 * hinge / pairs.len() as f64;
+            }
+            let mut gradient = Vec::new();
+            let loss =
+                LabelRanks::of(&labels).loss(&scores, &mut LossBuffers::default(), &mut gradient);
+            prop_assert!(
+                (loss - expected_loss).abs() < 1e-5 * (1.0 + expected_loss),
+                "{loss} against {expected_loss}"
+            );
+            for (derivative, expected) in gradient.iter().zip(expected_gradient) {
+                prop_assert!(
+                    (f64::from(*derivative) - expected).abs()
+                        < 1e-5 / scores.len() as f64 + 1e-5 * expected.abs()
+                );
             }
         }
+    }
 }

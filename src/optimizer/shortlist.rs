@@ -1,13 +1,13 @@
-//! The part of the pool that decides rankings near some known weights, so that many fits stay
-//! cheap.
+//! A shortlist is the part of the pool that decides rankings near some known weights. Fitting on it
+//! is cheaper than on the whole pool.
 
-use super::Covariance;
+use super::covariance::Covariance;
 use crate::data::matrix::max_of;
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
-/// Each sentence's `size` rows that come nearest to winning under one of the `anchors`, in the
-/// pool's order.
+/// Keeps the `size` rows of each sentence that come nearest to winning under one of the `anchors`,
+/// in the pool's order.
 pub fn shortlist(
     sentences: &[&Sentence],
     covariance: &Covariance,
@@ -27,9 +27,9 @@ pub fn shortlist(
             for weights in &anchors {
                 sentence.features.scores(weights, scores);
                 let top = max_of(scores, scores, |score, _| score);
-                lags.iter_mut()
-                    .zip(&*scores)
-                    .for_each(|(lag, score)| *lag = lag.min(top - score));
+                for (lag, score) in lags.iter_mut().zip(&*scores) {
+                    *lag = lag.min(top - score);
+                }
             }
             scores.clone_from(&lags);
             let (_, &mut longest, _) = scores.select_nth_unstable_by(size - 1, f32::total_cmp);

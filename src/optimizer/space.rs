@@ -1,16 +1,18 @@
-//! The parameters that optimisers move, and the weights that they stand for.
+//! This file converts between the parameters that optimisers move and the weights that they stand
+//! for.
 //!
 //! There is a parameter for each feature, in units of that feature's scale, and a last one that
 //! scales all frozen features together: a ranking fixes no scale, so frozen weights can only be
 //! held relative to the rest, and the result is rescaled to give them their values back.
 
-use super::Covariance;
+use super::covariance::Covariance;
 use crate::data::features::l1_norm;
 
-/// Constraints on dense weights, by column.
+/// Constraints freeze dense weights or keep them in a range. They name the weights by column.
 #[derive(Debug, Clone, Default)]
 pub struct Constraints {
     pub frozen: Vec<usize>,
+    /// Each entry gives a column, and the lower and upper bound of its weight.
     pub ranges: Vec<(usize, f64, f64)>,
 }
 
@@ -32,10 +34,10 @@ impl Constraints {
 
 #[derive(Clone)]
 pub struct Space {
-    /// The weight that one unit of each parameter gives; 0 for frozen and constant features.
+    /// One unit of each parameter gives this much weight. It is 0 for frozen and constant features.
     pub units: Vec<f64>,
-    /// The frozen features that affect rankings, with their weights for one unit of the last
-    /// parameter.
+    /// These are the frozen features that affect rankings, each with its weight for one unit of the
+    /// last parameter.
     pub block: Vec<(usize, f64)>,
     frozen: Vec<usize>,
     start: Vec<f64>,
@@ -60,13 +62,11 @@ impl Space {
         };
         let mut units: Vec<f64> = covariance.scales.iter().map(unit).collect();
         let mut held = vec![0.0; covariance.dense];
-        for &column in constraints
-            .frozen
-            .iter()
-            .filter(|&&column| covariance.scales[column] > 0.0)
-        {
-            held[column] = start[column];
-            units[column] = 0.0;
+        for &column in &constraints.frozen {
+            if covariance.scales[column] > 0.0 {
+                held[column] = start[column];
+                units[column] = 0.0;
+            }
         }
         let block = covariance
             .rescale(&held, 1.0)
@@ -83,12 +83,13 @@ impl Space {
         }
     }
 
-    /// Smaller units make a penalty on parameters weigh more.
+    /// Multiplies the units of the sparse features by `factor`. Smaller units make a penalty on the
+    /// parameters weigh more.
     pub fn with_sparse_units(&self, factor: f64) -> Self {
         let mut space = self.clone();
-        space.units[self.dense..]
-            .iter_mut()
-            .for_each(|unit| *unit *= factor);
+        for unit in &mut space.units[self.dense..] {
+            *unit *= factor;
+        }
         space
     }
 
@@ -98,9 +99,9 @@ impl Space {
             .zip(&self.units)
             .map(|(parameter, unit)| parameter * unit)
             .collect();
-        self.block
-            .iter()
-            .for_each(|&(column, weight)| weights[column] = weight * parameters[self.units.len()]);
+        for &(column, weight) in &self.block {
+            weights[column] = weight * parameters[self.units.len()];
+        }
         weights
     }
 
@@ -109,14 +110,14 @@ impl Space {
             .iter()
             .zip(&self.units)
             .map(|(weight, &unit)| if unit > 0.0 { weight / unit } else { 0.0 });
-        free.chain([self
-            .block
-            .first()
-            .map_or(0.0, |&(column, unit)| weights[column] / unit)])
-            .collect()
+        let of_block = match self.block.first() {
+            Some(&(column, unit)) => weights[column] / unit,
+            None => 0.0,
+        };
+        free.chain([of_block]).collect()
     }
 
-    /// A gradient by weights, as one by parameters.
+    /// Converts a gradient with respect to the weights into one with respect to the parameters.
     pub fn pull_back(&self, gradient: &[f64]) -> Vec<f64> {
         let of_block = self
             .block
@@ -133,7 +134,8 @@ impl Space {
 
     /// Turns an optimiser's result into weights for the decoder. Frozen weights get their values
     /// back, and constant features keep their size relative to the rest. If nothing fixes a scale,
-    /// the dense weights' magnitudes sum to 1. A result that says nothing gives the start.
+    /// the dense weights' magnitudes sum to 1. A result that is all zero or not finite gives the
+    /// start.
     pub fn finish(&self, fitted: &[f64]) -> Vec<f64> {
         let free_norm = |weights: &[f64], end: usize| {
             (0..end)
@@ -162,11 +164,15 @@ impl Space {
                     .map(|&(column, _)| self.start[column].abs())
                     .sum();
                 let largest = (100.0 * held).max(before) / size;
-                Some(self.start[column] / fitted[column])
-                    .filter(|factor| (0.0..largest).contains(factor))
-                    .unwrap_or(largest)
+                let restoring = self.start[column] / fitted[column];
+                if (0.0..largest).contains(&restoring) {
+                    restoring
+                } else {
+                    largest
+                }
             }
-            None => (if before > 0.0 { before } else { 1.0 }) / size,
+            None if before > 0.0 => before / size,
+            None => 1.0 / size,
         };
         let kept = |at: usize| {
             if self.units[at] > 0.0 {
@@ -178,7 +184,9 @@ impl Space {
         let mut weights: Vec<f64> = (0..fitted.len()).map(kept).collect();
         if self.frozen.iter().all(|&column| self.start[column] == 0.0) {
             let norm = l1_norm(&weights[..end]);
-            weights.iter_mut().for_each(|weight| *weight /= norm);
+            for weight in &mut weights {
+                *weight /= norm;
+            }
         }
         weights
     }

@@ -1,25 +1,26 @@
-//! The optimisers against brute force, finite differences and planted weights.
+//! These tests hold the optimisers against brute force, finite differences and planted weights.
 
+use super::shortlist::shortlist;
 use super::*;
 use crate::data::features::Layout;
 use crate::data::nbest::Entry;
 use crate::metric::{MetricSet, Preference, Scoring};
-use crate::objective::Labels;
-use crate::pool::Pool;
+use crate::objective::{Labels, Objective};
+use crate::pool::{Pool, Sentence};
 use crate::util::names::Choice;
 use crate::util::random::{self, Stream};
 use proptest::prelude::*;
 use rand::Rng;
 
-/// Dense values, and statistics whose second is taken as the length.
-type Row = (Vec<f32>, Vec<f32>);
+/// A row has dense values and statistics. The second statistic is taken as the length.
+type HypothesisRow = (Vec<f32>, Vec<f32>);
 
 fn metrics(names: &str) -> MetricSet {
     MetricSet::new(&Scoring::of(names)).unwrap()
 }
 
 /// The last `sparse` values of each row are held as sparse features.
-fn pool_of(metrics: &MetricSet, lists: &[Vec<Row>], sparse: usize) -> Vec<Sentence> {
+fn pool_of(metrics: &MetricSet, lists: &[Vec<HypothesisRow>], sparse: usize) -> Vec<Sentence> {
     let dense = lists[0][0].0.len() - sparse;
     let mut layout = Layout::default();
     layout.push("F", dense);
@@ -56,8 +57,8 @@ fn dot(values: &[f32], weights: &[f64]) -> f64 {
         .sum()
 }
 
-/// Lists whose error rate falls with the score under hidden weights. Of many features a hypothesis
-/// has a few.
+/// This makes lists whose error rate falls with the score under hidden weights. Where there are
+/// many features, a hypothesis has only a few of them.
 struct Planted {
     weights: Vec<f64>,
     stream: Stream,
@@ -74,16 +75,19 @@ impl Planted {
         }
     }
 
-    fn lists(&mut self, sentences: usize) -> Vec<Vec<Row>> {
+    fn lists(&mut self, sentences: usize) -> Vec<Vec<HypothesisRow>> {
         let count = self.weights.len();
         let mut row = || {
             let mut values = vec![0.0; count];
-            for at in 0..if count > 10 { 30 } else { count } {
-                values[if at < 10 {
+            let present = if count > 10 { 30 } else { count };
+            for at in 0..present {
+                let value = self.stream.random_range(-1.0..1.0);
+                let feature = if at < 10 {
                     at
                 } else {
                     self.stream.random_range(10..count)
-                }] = self.stream.random_range(-1.0..1.0);
+                };
+                values[feature] = value;
             }
             let errors = 10.0 - dot(&values, &self.weights) as f32;
             (values, vec![errors, 20.0])
@@ -94,9 +98,9 @@ impl Planted {
     }
 }
 
-fn share_ordered(lists: &[Vec<Row>], weights: &[f64]) -> f64 {
+fn share_ordered(lists: &[Vec<HypothesisRow>], weights: &[f64]) -> f64 {
     let pairs = lists.iter().flat_map(|rows| rows.windows(2));
-    let right = |pair: &[Row]| {
+    let right = |pair: &[HypothesisRow]| {
         (dot(&pair[0].0, weights) > dot(&pair[1].0, weights)) == (pair[0].1[0] < pair[1].1[0])
     };
     pairs.clone().filter(|pair| right(pair)).count() as f64 / pairs.count() as f64
@@ -123,7 +127,7 @@ fn with_problem<R>(
 
 fn fit(
     optimizer: Optimizer,
-    lists: &[Vec<Row>],
+    lists: &[Vec<HypothesisRow>],
     start: &[f64],
     constraints: &Constraints,
     options: &Options,
@@ -171,10 +175,9 @@ fn the_scale_of_a_feature_does_not_change_rankings() {
         let [plain, exact, rounded] = [1.0, 1024.0, 1000.0].map(|factor: f32| {
             let mut lists = lists.clone();
             let mut start = [0.1; 10];
-            lists
-                .iter_mut()
-                .flatten()
-                .for_each(|row| row.0[3] *= factor);
+            for row in lists.iter_mut().flatten() {
+                row.0[3] *= factor;
+            }
             start[3] /= f64::from(factor);
             let weights = fit(
                 optimizer,
@@ -269,9 +272,10 @@ fn monsters_mislead_only_the_textbook_pro() {
     let mut lists = planted.lists(100);
     let held_out = planted.lists(100);
     for rows in &mut lists {
-        rows[20..]
-            .iter_mut()
-            .for_each(|row| (row.0[0], row.1) = (4.0, vec![200.0, 200.0]));
+        for (values, statistics) in &mut rows[20..] {
+            values[0] = 4.0;
+            *statistics = vec![200.0, 200.0];
+        }
     }
     let [filtered, textbook] = [false, true].map(|textbook| {
         let options = Options {
@@ -315,7 +319,7 @@ fn a_shortlist_keeps_each_anchors_choice() {
 
 /// Small whole feature values make parallel, equal and concurrent lines common. Statistics are
 /// BLEU's and RIBES'.
-fn small_lists() -> impl Strategy<Value = Vec<Vec<Row>>> {
+fn small_lists() -> impl Strategy<Value = Vec<Vec<HypothesisRow>>> {
     let row = (
         prop::collection::vec(-3..4i8, 3),
         8..14u8,
@@ -340,43 +344,89 @@ proptest! {
     #![proptest_config(crate::util::testing::seeded())]
 
     #[test]
-    fn the_line_search_equals_brute_force(lists in small_lists(), weights in whole_weights(), direction in whole_weights()) {
+    fn the_line_search_equals_brute_force(
+        lists in small_lists(),
+        weights in whole_weights(),
+        direction in whole_weights(),
+    ) {
         let metrics = metrics("bleu,ribes");
         let pool = pool_of(&metrics, &lists, 1);
-let objective = Objective::linear(&metrics, &Preference(vec![0.7, 0.3]));
+        let objective = Objective::linear(&metrics, &Preference(vec![0.7, 0.3]));
         let sentences: Vec<&Sentence> = pool.iter().collect();
         let objective = objective.over(&sentences);
-        let intervals = line_search::intervals(&sentences, &objective, &line_search::Intercepts::at(&sentences, &weights), &line_search::Direction::new(&sentences, direction.clone()));
+        let intervals = line_search::intervals(
+            &sentences,
+            &objective,
+            &line_search::Intercepts::at(&sentences, &weights),
+            &line_search::Direction::new(&sentences, direction.clone()),
+        );
 
-        let line = |row: &Row| (dot(&row.0, &weights), dot(&row.0, &direction));
-        let pairs = lists.iter().flat_map(|rows| rows.iter().flat_map(move |a| rows.iter().map(move |b| (a, b))));
+        let line = |row: &HypothesisRow| (dot(&row.0, &weights), dot(&row.0, &direction));
+        let pairs = lists.iter().flat_map(|rows| {
+            rows.iter()
+                .flat_map(move |a| rows.iter().map(move |b| (a, b)))
+        });
         let crossings = pairs.map(|(a, b)| (line(a).0 - line(b).0) / (line(b).1 - line(a).1));
-        let mut cuts: Vec<f64> = crossings.filter(|at| at.is_finite()).map(|at| at + 0.0).chain([-1e3, 1e3]).collect();
+        let mut cuts: Vec<f64> = crossings
+            .filter(|at| at.is_finite())
+            .map(|at| at + 0.0)
+            .chain([-1e3, 1e3])
+            .collect();
         cuts.sort_by(f64::total_cmp);
         cuts.dedup();
         for at in cuts.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0) {
-            let score = |row: &Row| line(row).0 + at * line(row).1;
-            let best = |rows: &Vec<Row>| (0..rows.len()).rev().max_by(|&a, &b| score(&rows[a]).total_cmp(&score(&rows[b]))).unwrap();
+            let score = |row: &HypothesisRow| line(row).0 + at * line(row).1;
+            let best = |rows: &Vec<HypothesisRow>| {
+                (0..rows.len())
+                    .rev()
+                    .max_by(|&a, &b| score(&rows[a]).total_cmp(&score(&rows[b])))
+                    .unwrap()
+            };
             let expected = objective.value_of(&lists.iter().map(best).collect::<Vec<_>>());
-            let found = intervals.iter().find(|interval| interval.from < at && at < interval.to).unwrap();
-            prop_assert!((found.value - expected).abs() < 1e-9, "at {at}: {} against {expected}", found.value);
+            let found = intervals
+                .iter()
+                .find(|interval| interval.from < at && at < interval.to)
+                .unwrap();
+            prop_assert!(
+                (found.value - expected).abs() < 1e-9,
+                "at {at}: {} against {expected}",
+                found.value
+            );
         }
     }
 
     #[test]
-    fn the_expected_gradient_equals_finite_differences(lists in small_lists(), weights in whole_weights(), pareto: bool) {
+    fn the_expected_gradient_equals_finite_differences(
+        lists in small_lists(),
+        weights in whole_weights(),
+        pareto: bool,
+    ) {
         let metrics = metrics("bleu,ribes");
         let pool = pool_of(&metrics, &lists, 1);
-let objective = Objective::new(&metrics, &Preference::default(), pareto.then_some(Labels::Soft));
+        let objective = Objective::new(
+            &metrics,
+            &Preference::default(),
+            pareto.then_some(Labels::Soft),
+        );
         let sentences: Vec<&Sentence> = pool.iter().collect();
         let objective = objective.over(&sentences);
-let weights = line_search::advance(&[0.0; 3], &weights, 0.1);
+        let weights = line_search::advance(&[0.0; 3], &weights, 0.1);
         let (_, gradient) = expected::loss(&sentences, &objective, &weights);
         for (feature, slope) in gradient.iter().enumerate() {
             let axis: Vec<f64> = (0..3).map(|other| f64::from(other == feature)).collect();
-            let moved = |step: f64| expected::loss(&sentences, &objective, &line_search::advance(&weights, &axis, step)).0;
+            let moved = |step: f64| {
+                expected::loss(
+                    &sentences,
+                    &objective,
+                    &line_search::advance(&weights, &axis, step),
+                )
+                .0
+            };
             let expected = (moved(2e-3) - moved(-2e-3)) / 4e-3;
-            prop_assert!((slope - expected).abs() < 5e-4 + 1e-2 * expected.abs(), "{slope} against {expected}");
+            prop_assert!(
+                (slope - expected).abs() < 5e-4 + 1e-2 * expected.abs(),
+                "{slope} against {expected}"
+            );
         }
     }
 }

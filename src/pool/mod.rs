@@ -1,4 +1,5 @@
-//! Every distinct hypothesis so far, in flat arrays, scored once. Texts are not kept.
+//! The pool holds every distinct hypothesis so far in flat arrays, and scores each only once. It
+//! does not keep their texts.
 
 mod sentence;
 
@@ -12,8 +13,8 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
-/// A list whose new hypotheses have their statistics. It fits the pool as that was when it was
-/// made.
+/// This is a list whose new hypotheses have been scored. It must be added before the pool changes
+/// in any other way.
 pub struct ScoredList<'a> {
     list: &'a NbestList,
     sparse_numbers: Vec<u32>,
@@ -38,7 +39,7 @@ impl Pool {
         }
     }
 
-    /// The pool's numbers for these sparse names, which it learns if they are new.
+    /// Returns the pool's numbers for these sparse names, and gives new names the next numbers.
     pub fn number_sparse<'a>(&mut self, names: impl IntoIterator<Item = &'a String>) -> Vec<u32> {
         let known = &mut self.sparse_names;
         names
@@ -52,8 +53,8 @@ impl Pool {
     }
 
     /// Has `measure` score the hypotheses that the pool lacks. The list has an entry for every
-    /// sentence; one that was `decoded` (ascending) and has no hypothesis at all gets an empty
-    /// translation.
+    /// sentence, and `decoded` gives those that were decoded, in ascending order. A decoded
+    /// sentence that has no hypothesis at all gets an empty translation.
     pub fn score<'a>(
         &mut self,
         list: &'a NbestList,
@@ -67,13 +68,14 @@ impl Pool {
                 .enumerate()
                 .map(|(index, (sentence, candidates))| {
                     let placement = sentence.place(candidates, &sparse_numbers);
-                    let hypotheses = match sentence.rows() + candidates.len() {
-                        0 if decoded.binary_search(&index).is_ok() => vec!["".into()],
-                        _ => placement
-                            .unscored
-                            .iter()
+                    let has_none = sentence.rows() == 0 && candidates.is_empty();
+                    let hypotheses = if has_none && decoded.binary_search(&index).is_ok() {
+                        vec!["".into()]
+                    } else {
+                        let unscored = placement.unscored.iter();
+                        unscored
                             .map(|&row| candidates.get(row).hypothesis())
-                            .collect(),
+                            .collect()
                     };
                     (placement, hypotheses)
                 })
@@ -120,7 +122,7 @@ impl Pool {
         placements
     }
 
-    /// Scores and adds those paths of graphs that it lacks, and gives them.
+    /// Scores and adds those paths of graphs that the pool lacks, and returns them.
     pub fn add_paths(&mut self, paths: &NbestList, scorer: &mut Scorer) -> Result<NbestList> {
         let new = (&self.sentences, &paths.sentences)
             .into_par_iter()
@@ -131,7 +133,7 @@ impl Pool {
         Ok(new)
     }
 
-    /// The length of a flattened weight vector.
+    /// Counts the dense and sparse features, which is the length of a flattened weight vector.
     pub fn features(&self) -> usize {
         self.layout.width() + self.sparse_names.len()
     }
@@ -140,7 +142,7 @@ impl Pool {
         self.sentences.iter().map(Sentence::rows).sum()
     }
 
-    /// The sentences that have been decoded.
+    /// Returns the sentences that have been decoded.
     pub fn all(&self) -> Vec<&Sentence> {
         self.sentences
             .iter()
@@ -148,17 +150,15 @@ impl Pool {
             .collect()
     }
 
-    /// Each sentence's best hypothesis under these weights, as a decoder that searched only the
-    /// pool would choose.
+    /// Chooses each sentence's best hypothesis under these weights, as a decoder would that
+    /// searched only the pool.
     pub fn rerank(&self, weights: &Weights, sentences: &[usize]) -> Translations {
         let weights = self.flatten(weights);
         let choose = |scores: &mut Vec<f32>, &sentence: &usize| {
             let sentence = &self.sentences[sentence];
             let row = sentence.features.best(&weights, scores);
-            (
-                sentence.statistics.row(row).map(f64::from).collect(),
-                f64::from(sentence.lengths[row]),
-            )
+            let statistics = sentence.statistics.row(row).map(f64::from).collect();
+            (statistics, f64::from(sentence.lengths[row]))
         };
         let (rows, lengths): (Vec<Vec<f64>>, Vec<f64>) =
             sentences.par_iter().map_init(Vec::new, choose).unzip();
@@ -168,18 +168,20 @@ impl Pool {
         }
     }
 
-    /// One vector: the dense weights, then one for each sparse feature of the pool.
+    /// Puts the weights in one vector, which has the dense weights and then one for each sparse
+    /// feature of the pool.
     pub fn flatten(&self, weights: &Weights) -> Vec<f64> {
         let mut flat = weights.dense.clone();
         flat.resize(self.features(), 0.0);
         for (name, &weight) in &weights.sparse {
-            self.sparse_names
-                .get_index_of(name)
-                .inspect(|number| flat[weights.dense.len() + number] = weight);
+            if let Some(number) = self.sparse_names.get_index_of(name) {
+                flat[weights.dense.len() + number] = weight;
+            }
         }
         flat
     }
 
+    /// Undoes `flatten`, leaving out the sparse weights that are 0.
     pub fn name(&self, flat: &[f64]) -> Weights {
         let (dense, sparse) = flat.split_at(self.layout.width());
         let sparse = self
@@ -196,7 +198,7 @@ impl Pool {
     }
 }
 
-/// The summed statistics of each sentence's best hypothesis under these weights.
+/// Sums the statistics of each sentence's best hypothesis under these weights.
 pub fn best_statistics(sentences: &[&Sentence], weights: &[f64]) -> Vec<f64> {
     let best: Vec<usize> = sentences
         .par_iter()
@@ -204,15 +206,12 @@ pub fn best_statistics(sentences: &[&Sentence], weights: &[f64]) -> Vec<f64> {
             sentence.features.best(weights, scores)
         })
         .collect();
-    let mut sums = vec![
-        0.0;
-        sentences
-            .first()
-            .map_or(0, |sentence| sentence.statistics.width())
-    ];
-    sentences
-        .iter()
-        .zip(best)
-        .for_each(|(sentence, row)| sentence.statistics.add_row(row, 1.0, &mut sums));
+    let width = sentences
+        .first()
+        .map_or(0, |sentence| sentence.statistics.width());
+    let mut sums = vec![0.0; width];
+    for (sentence, row) in sentences.iter().zip(best) {
+        sentence.statistics.add_row(row, 1.0, &mut sums);
+    }
     sums
 }

@@ -1,4 +1,4 @@
-//! One sentence's share of the pool.
+//! This file holds one sentence's share of the pool, and finds which hypotheses are new to it.
 
 use crate::data::matrix::{Columns, FeatureRows};
 use crate::data::nbest::{Candidates, Entry};
@@ -15,10 +15,11 @@ const NOISE_IN_LAST_DIGIT: f64 = 2.5;
 const NOISE_IN_PATHS: f32 = 0.01;
 
 #[derive(Clone, Copy)]
-struct Key {
-    /// Decides the statistics.
+struct HypothesisKey {
+    /// This hashes all that the metrics read, so hypotheses that agree in it have the same
+    /// statistics.
     text: u64,
-    /// The text and the features.
+    /// This hashes the features too, so hypotheses that agree in it are duplicates.
     whole: u64,
 }
 
@@ -28,28 +29,39 @@ pub struct Sentence {
     /// accurate.
     pub features: FeatureRows,
     pub statistics: Columns,
-    /// Sentence scores, 1 being best; a column for each metric.
+    /// The gains are sentence scores on a scale where 1 is best, with a column for each metric.
     pub gains: Columns,
     pub lengths: Vec<f32>,
     pub reference_length: f32,
+    /// These are the dense values of the first hypothesis.
     origin: Vec<f32>,
-    keys: Vec<Key>,
+    keys: Vec<HypothesisKey>,
 }
 
-/// Where the hypotheses of one sentence's list went.
+/// This says where the statistics of a new hypothesis come from.
+#[derive(Clone, Copy)]
+enum StatisticsSource {
+    /// This row of the pool has the same text.
+    PoolRow(usize),
+    /// The text is new, and has this place in `Placement::unscored`.
+    Measured(usize),
+}
+
+/// A placement says where in the pool the hypotheses of one sentence's list went.
 #[derive(Default)]
 pub struct Placement {
-    /// The pool row of each.
+    /// Each hypothesis of the list has its row of the pool here.
     pub rows: Vec<usize>,
-    /// Those that were new.
+    /// The hypotheses at these places in the list were new to the pool.
     pub fresh: Vec<usize>,
-    keys: Vec<Key>,
-    /// For each new one, a pool row with the same text, or else its place among `unscored`.
-    statistics: Vec<std::result::Result<usize, usize>>,
+    keys: Vec<HypothesisKey>,
+    /// Each new hypothesis has the source of its statistics here.
+    statistics: Vec<StatisticsSource>,
+    /// The hypotheses at these places in the list have new texts, which must be scored.
     pub(super) unscored: Vec<usize>,
 }
 
-fn key(entry: Entry, sparse_numbers: &[u32], bytes: &mut Vec<u8>) -> Key {
+fn key(entry: Entry, sparse_numbers: &[u32], bytes: &mut Vec<u8>) -> HypothesisKey {
     let words = xxh3_64(entry.text.as_bytes());
     let with_structure = match entry.structure {
         "" => words,
@@ -61,14 +73,10 @@ fn key(entry: Entry, sparse_numbers: &[u32], bytes: &mut Vec<u8>) -> Key {
     bytes.clear();
     bytes.extend(entry.dense.iter().flat_map(|value| value.to_le_bytes()));
     for &(number, value) in entry.sparse.iter().filter(|entry| entry.1 != 0.0) {
-        bytes.extend(
-            sparse_numbers[number as usize]
-                .to_le_bytes()
-                .into_iter()
-                .chain(value.to_le_bytes()),
-        );
+        bytes.extend(sparse_numbers[number as usize].to_le_bytes());
+        bytes.extend(value.to_le_bytes());
     }
-    Key {
+    HypothesisKey {
         text,
         whole: xxh3_64_with_seed(bytes, text),
     }
@@ -88,8 +96,8 @@ impl Sentence {
         }
     }
 
-    /// Whether the decoder has given a hypothesis, as against the empty translation that stands in
-    /// for none.
+    /// Tells whether the decoder has given a hypothesis. The empty translation that stands in for
+    /// none does not count.
     pub(super) fn has_hypotheses(&self) -> bool {
         !self.keys.is_empty()
     }
@@ -98,13 +106,14 @@ impl Sentence {
         self.features.rows()
     }
 
-    /// Whether a dense feature's values are equal but for rounding. Whole numbers are counts, which
-    /// are exact.
+    /// Tells whether a dense feature's values are equal but for rounding. Whole numbers are counts,
+    /// which are exact.
     pub fn is_constant(&self, column: usize) -> bool {
         let differences = self.features.dense.column(column);
         let origin = self.origin.get(column).copied().unwrap_or(0.0);
-        let range = differences.iter().copied().fold(0.0, f32::max)
-            - differences.iter().copied().fold(0.0, f32::min);
+        let highest = differences.iter().copied().fold(0.0, f32::max);
+        let lowest = differences.iter().copied().fold(0.0, f32::min);
+        let range = highest - lowest;
         let last_digit = 10f64.powf(f64::from(origin.abs() + range).log10().floor() - 5.0);
         let are_counts = || {
             origin.fract() == 0.0
@@ -112,10 +121,11 @@ impl Sentence {
                     .iter()
                     .all(|difference| difference.fract() == 0.0)
         };
-        range == 0.0 || f64::from(range) <= NOISE_IN_LAST_DIGIT * last_digit && !are_counts()
+        let is_within_noise = f64::from(range) <= NOISE_IN_LAST_DIGIT * last_digit;
+        range == 0.0 || (is_within_noise && !are_counts())
     }
 
-    /// A copy of some rows, to optimise on; nothing can be added to it.
+    /// Copies some rows, to optimise on. Nothing can be added to the copy.
     pub fn select(&self, rows: &[usize]) -> Self {
         Self {
             features: self.features.select(rows),
@@ -128,14 +138,14 @@ impl Sentence {
         }
     }
 
-    /// The paths of a graph, without those that have the text and, but for rounding, the dense
-    /// features of a row or of an earlier path.
+    /// Returns the paths of a graph that are new. A path is not new if a row or an earlier path has
+    /// its text and, but for rounding, its dense features.
     pub(super) fn new_paths(&self, paths: &Candidates) -> Candidates {
         let is_near = |a: f32, b: f32| (a - b).abs() <= NOISE_IN_PATHS + 1e-4 * a.abs();
         let mut new = Candidates::default();
         for path in paths.iter() {
             let text = xxh3_64(path.text.as_bytes());
-            let is_row = |(row, key): (usize, &Key)| {
+            let is_row = |(row, key): (usize, &HypothesisKey)| {
                 let values = || {
                     self.features
                         .dense
@@ -160,6 +170,7 @@ impl Sentence {
         new
     }
 
+    /// Finds the row that each candidate has or will have, and the candidates that must be scored.
     pub(super) fn place(&self, candidates: &Candidates, sparse_numbers: &[u32]) -> Placement {
         let mut by_whole: FxHashMap<u64, usize> =
             self.keys.iter().map(|key| key.whole).zip(0..).collect();
@@ -167,21 +178,20 @@ impl Sentence {
             .keys
             .iter()
             .map(|key| key.text)
-            .zip((0..).map(Ok))
+            .zip((0..).map(StatisticsSource::PoolRow))
             .collect();
         let mut placement = Placement::default();
         let mut bytes = Vec::new();
         for (index, entry) in candidates.iter().enumerate() {
             let key = key(entry, sparse_numbers, &mut bytes);
             let row = by_whole.entry(key.whole).or_insert_with(|| {
+                let source = by_text.entry(key.text).or_insert_with(|| {
+                    placement.unscored.push(index);
+                    StatisticsSource::Measured(placement.unscored.len() - 1)
+                });
+                placement.statistics.push(*source);
                 placement.fresh.push(index);
                 placement.keys.push(key);
-                placement
-                    .statistics
-                    .push(*by_text.entry(key.text).or_insert_with(|| {
-                        placement.unscored.push(index);
-                        Err(placement.unscored.len() - 1)
-                    }));
                 self.keys.len() + placement.fresh.len() - 1
             });
             placement.rows.push(*row);
@@ -189,6 +199,7 @@ impl Sentence {
         placement
     }
 
+    /// Appends the candidates that `place` found to be new.
     pub(super) fn absorb(
         &mut self,
         candidates: &Candidates,
@@ -202,14 +213,16 @@ impl Sentence {
         let mut lengths = Vec::new();
         for &source in &placement.statistics {
             match source {
-                Ok(row) => statistics.extend(self.statistics.row(row)),
-                Err(at) => statistics.extend(
-                    measured.statistics[at * width..][..width]
-                        .iter()
-                        .map(|&value| value as f32),
-                ),
+                StatisticsSource::PoolRow(row) => {
+                    statistics.extend(self.statistics.row(row));
+                    lengths.push(self.lengths[row]);
+                }
+                StatisticsSource::Measured(at) => {
+                    let values = &measured.statistics[at * width..][..width];
+                    statistics.extend(values.iter().map(|&value| value as f32));
+                    lengths.push(measured.lengths[at]);
+                }
             }
-            lengths.push(source.map_or_else(|at| measured.lengths[at], |row| self.lengths[row]));
         }
         let entries: Vec<Entry> = placement
             .fresh
@@ -252,16 +265,12 @@ impl Sentence {
         let mut gains = Vec::with_capacity(entries.len() * metrics.len());
         let mut precise = vec![0.0; width];
         for row in statistics.chunks(width) {
-            precise
-                .iter_mut()
-                .zip(row)
-                .for_each(|(precise, &value)| *precise = f64::from(value));
-            gains.extend(
-                metrics
-                    .sentence_scores(&precise)
-                    .enumerate()
-                    .map(|(position, score)| metrics.gain(position, score) as f32),
-            );
+            for (precise, &value) in precise.iter_mut().zip(row) {
+                *precise = f64::from(value);
+            }
+            for (position, score) in metrics.sentence_scores(&precise).enumerate() {
+                gains.push(metrics.gain(position, score) as f32);
+            }
         }
         self.gains.append(entries.len(), |row, column| {
             gains[row * metrics.len() + column]

@@ -9,7 +9,7 @@ use crate::compat::optimizer_options::{
 use crate::compat::scorer_type::ScorerType;
 use crate::exec::process;
 use crate::graph::DEFAULT_EDGES_PER_WORD;
-use crate::optimizer::{Optimizer, mert};
+use crate::optimizer::{MertSearch, Optimizer};
 use crate::run::Settings;
 use crate::search::{Method, ObjectiveKind, Strategy, WeightRange};
 use crate::util::error::{Result, refuse};
@@ -293,9 +293,9 @@ fn apply_to_optimizers(
         .number("number-of-random-directions", 0..=100_000)?
         .unwrap_or(0);
     options.search = if driver.has("random-directions") {
-        mert::Search::RandomDirections
+        MertSearch::RandomDirections
     } else {
-        mert::Search::Axes
+        MertSearch::Axes
     };
     apply_to_mert(&passed.mert, options)?;
     apply_to_mira(&passed.mira, &mut method.options.mira)?;

@@ -17,7 +17,9 @@ use crate::format::weights::{read_dense, read_sparse};
 use crate::graph::{self, DEFAULT_EDGES_PER_WORD, Graph};
 use crate::metric::{MetricSet, Scorer};
 use crate::objective::Objective;
-use crate::optimizer::{Constraints, Covariance, Options, Problem, Space, line_search, mira};
+use crate::optimizer::{
+    Constraints, Covariance, MiraOptions, Options, Problem, Space, line_search, mira,
+};
 use crate::pool::Pool;
 use crate::search::aim_at;
 use crate::util::error::{Result, refuse};
@@ -98,7 +100,7 @@ impl<'a> Learner<'a> {
     /// Moses' driver looks for the word BLEU, whatever the metric.
     fn report_start(&self, pool: &Pool, start: &Weights) -> Result<()> {
         let name = &self.scorer_name;
-        let mira::Options { step, decay, .. } = &self.options.mira;
+        let MiraOptions { step, decay, .. } = &self.options.mira;
         report(format!(
             "kbmira on {name} with c={step} decay={decay}\nInitial BLEU = {:.6}",
             self.value(pool, start)
@@ -313,7 +315,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
     crate::options::use_threads(None)?;
     // A wrong option is refused before any file is read.
-    apply_to_mira(parsed, &mut mira::Options::default())?;
+    apply_to_mira(parsed, &mut MiraOptions::default())?;
     let (mut weights, value) = if reads_graphs(parsed)? {
         fit_on_graphs(parsed)?
     } else {

@@ -1,0 +1,44 @@
+//! A problem is all that an optimiser is given for one fit.
+
+use super::covariance::Covariance;
+use super::options::Options;
+use super::space::{Constraints, Space};
+use crate::objective::Objective;
+use crate::pool::Sentence;
+
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub sentences: &'a [&'a Sentence],
+    pub covariance: &'a Covariance,
+    pub objective: &'a Objective<'a>,
+    pub start: &'a [f64],
+    pub constraints: &'a Constraints,
+    pub options: &'a Options,
+    pub seed: u64,
+}
+
+impl Problem<'_> {
+    /// Runs `fit` within the constraints: weights that leave their range are clamped to it, and the
+    /// rest fitted again.
+    pub fn solve_with(
+        &self,
+        standardise: bool,
+        fit: impl Fn(&Problem, &Space) -> Vec<f64>,
+    ) -> Vec<f64> {
+        let mut start = self.start.to_vec();
+        let mut constraints = self.constraints.clone();
+        loop {
+            let problem = Problem {
+                start: &start,
+                constraints: &constraints,
+                ..*self
+            };
+            let space = Space::new(self.covariance, &start, &constraints, standardise);
+            let mut weights = space.finish(&fit(&problem, &space));
+            if !constraints.clamp_and_freeze(&mut weights) {
+                return weights;
+            }
+            start = weights;
+        }
+    }
+}
