@@ -10,7 +10,7 @@ use crate::options::{
     StopOptions, TestOptions,
 };
 use crate::run::feature_scorers::{FeaturePrograms, feature_caches};
-use crate::run::{Lock, Run, Settings, Setup, Start, TestSystems};
+use crate::run::{Lock, Plan, Run, RunMode, Settings, Start, TestSystems};
 use crate::search::{Method, ObjectiveKind, Selection, Strategy};
 use crate::system::SystemSettings;
 use crate::util::error::{Result, refuse};
@@ -295,7 +295,7 @@ impl Compare {
             } else if first.settings.references.is_empty() {
                 refuse!("the list has no references", "add --refs");
             }
-            Setup::new(first.settings.clone(), &self.working_dir)
+            Plan::new(first.settings.clone(), &self.working_dir)
         };
         let setup = planned.first().map(set_up).transpose()?;
         let mut tests = TestSystems::new(self.test.read(&settings)?);
@@ -328,11 +328,13 @@ impl Compare {
                 run.check_has_decodes()?;
                 writeln!(out, "ok  {} holds a run", run.folder.display())?;
             }
-            return setup
-                .map_or(Ok(()), |setup| {
-                    setup.dry_run(Start::Resume, &mut tests, out)
-                })
-                .and_then(|()| tests.describe(out));
+            let Some(plan) = setup else {
+                return tests.describe(out);
+            };
+            let plan = plan
+                .starting(Start::Resume, Default::default())
+                .with_test_sets(tests.sets);
+            return crate::run::dry_run(plan, RunMode::Tune, out);
         }
         if Run::exists(&self.working_dir) {
             refuse!(
@@ -349,7 +351,7 @@ impl Compare {
         settings.guard_folder(&self.working_dir)?;
         let mut scoring = settings.scoring.clone();
         let inputs = setup
-            .map(|setup| setup.into_inputs(&mut tests, &mut scoring))
+            .map(|plan| crate::run::load_shared_inputs(plan, &mut tests, &mut scoring))
             .transpose()?;
         check_testable(&mut tests)?;
         settings.scoring.inherit(&scoring);

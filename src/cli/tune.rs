@@ -5,7 +5,7 @@ use crate::options::{
     self, DecoderOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
 };
 use crate::report;
-use crate::run::{Manifest, Settings, Setup, Start, TestSet, TestSystems, results};
+use crate::run::{self, Manifest, Plan, RunMode, Settings, Start, TestSet};
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::io::Write;
@@ -107,39 +107,24 @@ impl RunOptions {
         }
     }
 
-    /// Runs the loop and hands over the results.
+    /// Plans the run, has it carried out, and prints the end of its report.
     pub fn carry_out(&self, settings: Settings, out: &mut dyn Write) -> Result<()> {
         shutdown::stop_on_signals()?;
         self.scoring
             .warn_of_unused(&settings.metrics_with_features()?);
-        let setup =
-            Setup::new(settings.clone(), &self.working_dir)?.with_recovery(self.recovery.get());
-        let mut tests = TestSystems::new(self.test_sets(&settings)?);
+        let plan = Plan::new(settings.clone(), &self.working_dir)?
+            .starting(self.start(), self.recovery.get())
+            .with_test_sets(self.test_sets(&settings)?);
         if self.check {
-            return setup
-                .dry_run(self.start(), &mut tests, out)
-                .and_then(|()| tests.describe(out));
+            return run::dry_run(plan, RunMode::Tune, out);
         }
-        let mut tuner = setup.open(self.start(), &mut tests)?;
-        tuner.run.use_test_sets(&tests.sets)?;
-        tuner.tune(&mut ())?;
-        results::write_all(&tuner.run)?;
-        log::info!(
-            "result: {} (iteration {})",
-            tuner.run.result_file().display(),
-            tuner.run.selected()?
-        );
-        tuner
-            .run
-            .translate_test_sets(&mut tests, &tuner.recheck, self.recovery.get())?;
-        write!(out, "{}", report::conclude(&tuner.run)?)?;
-        Ok(tuner
-            .run
-            .manifest
-            .held_out
-            .signatures(&tuner.run)
-            .iter()
-            .try_for_each(|signature| writeln!(out, "{signature}"))?)
+        let executed = run::execute(plan, RunMode::Tune)?;
+        let run = &executed.run;
+        write!(out, "{}", report::conclude(run)?)?;
+        for signature in run.manifest.held_out.signatures(run) {
+            writeln!(out, "{signature}")?;
+        }
+        Ok(())
     }
 }
 

@@ -3,8 +3,10 @@
 use super::cache::Cached;
 use super::{Entry, Planned};
 use crate::run::{
-    Inputs, Manifest, Recheck, Recovery, Run, Setup, Start, check_unchanged, results, state_folder,
+    self, ComparisonMember, Inputs, Manifest, Plan, Recheck, Recovery, Run, RunMode, Start,
+    check_unchanged, state_folder,
 };
+use crate::system::Decoder;
 use crate::util::error::{Result, refuse};
 use crate::util::files;
 use std::path::Path;
@@ -73,6 +75,24 @@ fn recheck_of_runs(folder: &Path, planned: &[Planned], inputs: &Inputs) -> Reche
         .unwrap_or_default()
 }
 
+/// Returns a decoder that keeps its lists in the folder `lists`, for all the runs to share.
+fn shared_decoder(
+    folder: &Path,
+    inputs: &Inputs,
+    lists: &Path,
+    recheck: &Recheck,
+) -> Result<Option<Box<dyn Decoder>>> {
+    // A fixed list is not cached, since reranking it is faster than reading the result.
+    if inputs.system.is_exhaustive() {
+        return Ok(None);
+    }
+    let decoder = inputs
+        .system
+        .decoder(&inputs.corpus, &Run::scratch(folder))?;
+    let cached = Cached::new(decoder, inputs, lists, recheck.clone())?;
+    Ok(Some(Box::new(cached)))
+}
+
 /// Gives the recheck that the runs shared, which is still to be made if they decoded nothing new.
 pub fn run_all(
     folder: &Path,
@@ -92,31 +112,21 @@ pub fn run_all(
         decided
             .iter()
             .for_each(|decided| settings.scoring.inherit(decided));
-        let setup = Setup::with_corpus(
-            settings,
-            inputs.corpus.clone(),
-            &folder.join(plan.entry().folder),
-        );
-        let mut tuner = setup
-            .with_recovery(recovery)
-            .open(Start::Resume, &mut inputs.system.clone())?;
-        // Choosing from a fixed list is quicker than reading a stored choice.
-        if !inputs.system.is_exhaustive() {
-            let decoder = inputs
-                .system
-                .decoder(&inputs.corpus, &Run::scratch(folder))?;
-            tuner.decoder = Box::new(Cached::new(decoder, inputs, &lists, recheck.clone())?);
-            tuner.recheck = Recheck::default();
-        }
-        log::info!(
-            "run {position} of {}: {} {}",
-            planned.len(),
-            plan.method,
-            plan.number
-        );
-        tuner.tune(&mut ())?;
-        results::write_all(&tuner.run)?;
-        decided = Some(tuner.run.settings().scoring.clone());
+        let run_folder = folder.join(plan.entry().folder);
+        let run_plan = Plan::with_corpus(settings, inputs.corpus.clone(), &run_folder)?
+            .starting(Start::Resume, recovery);
+        let member = ComparisonMember {
+            system: inputs.system.clone(),
+            decoder: shared_decoder(folder, inputs, &lists, &recheck)?,
+            heading: format!(
+                "run {position} of {}: {} {}",
+                planned.len(),
+                plan.method,
+                plan.number
+            ),
+        };
+        let executed = run::execute(run_plan, RunMode::TuneInComparison(member))?;
+        decided = Some(executed.run.settings().scoring.clone());
     }
     Ok(recheck)
 }

@@ -5,7 +5,7 @@
 
 use super::integrity::{CORPUS, MODEL};
 use super::manifest::{Decode, FORMAT, Manifest, Slot};
-use super::{Inputs, Settings};
+use super::settings::Settings;
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::format::stored_list;
@@ -21,6 +21,13 @@ use crate::util::files;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// A run is made from a development set and a loaded system.
+#[derive(Clone)]
+pub struct Inputs {
+    pub corpus: Corpus,
+    pub system: Arc<dyn System>,
+}
 
 pub struct Run {
     pub folder: PathBuf,

@@ -1,18 +1,21 @@
 //! `--check`: all that can be known without a long decode.
 
 use super::checks::{DiskSpace, accept_first_decode, disk_space};
-use super::{Inputs, Recheck, Recovery, Run, Settings, TestSet, resume};
+use super::feature_scorers::{FeaturePrograms, feature_caches};
+use super::starting_copy::StartingCopy;
+use super::{
+    Inputs, Plan, Recheck, Recovery, Run, RunMode, Settings, Start, TestSet, TestSystems, load,
+    resume, setup,
+};
 use crate::check::decoder::{positions, ranking};
-use crate::exec::shutdown;
 use crate::metric::suitability::{self, Purpose};
 use crate::search::{DEFAULT_BATCHES, SearchPlan, Strategy, advise_batches};
 use crate::system::Decoded;
 use crate::text::corpus::Corpus;
-use crate::util::error::{InFile, Result};
-use crate::util::files;
+use crate::util::error::Result;
 use indicatif::HumanBytes;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Enough to tell the time for a sentence from the time to load.
 const TIMED_SENTENCES: usize = 30;
@@ -156,25 +159,37 @@ fn try_test_set(set: &TestSet, inputs: &Inputs, scratch: &Path) -> Result<()> {
     set.check_translates_new_words(&inputs.corpus.sources, decoded.translations())
 }
 
-/// A folder that lasts as long as its `Cleanup`. It lies in the nearest one that exists, which also
-/// shows that the working directory can be made.
-pub fn trial_folder(working_dir: &Path) -> Result<(PathBuf, shutdown::Cleanup)> {
-    let home = working_dir
-        .ancestors()
-        .find(|ancestor| ancestor.exists())
-        .unwrap_or(Path::new("."));
-    let scratch = home.join(format!(".pmo-check-{:08x}", rand::random::<u32>()));
-    let leftover = scratch.clone();
-    let create = || {
-        std::fs::create_dir(&scratch)
-            .in_file(home)
-            .map(|()| scratch.clone())
+/// Checks all that `execute` would meet, and tries the system on a few sentences. It prints a line
+/// for each finding, and leaves none of its own files behind.
+pub fn dry_run(mut plan: Plan, mut mode: RunMode, out: &mut dyn Write) -> Result<()> {
+    let folder = plan.folder.clone();
+    let mut tests = TestSystems::new(plan.test_sets.clone());
+    let copy = StartingCopy::plan(&mut plan.settings, &folder, Start::Resume)?;
+    plan.settings.feature_programs = if Run::exists(&folder) {
+        FeaturePrograms::Cached(feature_caches(&folder))
+    } else {
+        FeaturePrograms::Trial
     };
-    shutdown::start(create, move || _ = files::remove(&leftover))
+    load::find_features(&mut plan, &mode, true)?;
+    let inputs = load::load(&mut plan, &mut mode, &mut tests)?;
+    if !Run::exists(&folder) {
+        setup::check_room_for_results(&folder, &inputs, &mode, copy.as_ref())?;
+    }
+    let resuming = matches!(plan.start, Start::Resume | Start::Extend).then_some(plan.recovery);
+    run(
+        &plan.settings,
+        &plan.search,
+        inputs,
+        &folder,
+        resuming,
+        &tests.sets,
+        out,
+    )?;
+    tests.describe(out)
 }
 
 /// Leaves none of its own files behind.
-pub fn run(
+fn run(
     settings: &Settings,
     plan: &SearchPlan,
     inputs: Inputs,
@@ -211,7 +226,7 @@ pub fn run(
         system: inputs.system.for_trial(out)?,
         corpus: inputs.corpus,
     };
-    let (scratch, _removal) = trial_folder(folder)?;
+    let (scratch, _removal) = load::trial_folder(folder)?;
     let ([short, longer], counts_lines) = try_decoder(&inputs, &scratch.join("trial"))?;
     let Trial {
         sentences: chosen,

@@ -1,16 +1,21 @@
-//! A run: its settings and directory, the one sequence that sets it up, and the driver of its
-//! session.
+//! A run: its settings, its directory, and the one way to carry it out.
+//!
+//! A command makes a `Plan` of its `Settings` and calls `execute`. Begin reading at `execute.rs`.
 
 mod checks;
 mod commands;
 mod directory;
 mod dry_run;
+mod execute;
 pub mod feature_scorers;
 pub mod held_out;
 mod integrity;
+mod load;
 mod manifest;
 mod migrate;
+mod mode;
 mod paths;
+mod plan;
 mod preference;
 mod recheck;
 mod restore;
@@ -26,13 +31,18 @@ mod tuner;
 
 pub use crate::store::folders::state_folder;
 pub use crate::store::lock::{Lock, OwnerRecord};
-pub use directory::{Run, moving_note};
+pub use directory::{Inputs, Run, moving_note};
+pub use dry_run::dry_run;
+pub use execute::execute;
+pub use load::load_shared_inputs;
 pub use manifest::{Decode, Manifest};
+pub use mode::{ComparisonMember, ForeignRun, MosesDriver, RunMode};
+pub use plan::{Plan, Recovery, Start};
 pub use preference::{Chosen, fit_preference, verify_preference};
 pub use recheck::Recheck;
-pub use resume::{Recovery, check_unchanged};
+pub use resume::check_unchanged;
 pub use settings::{Settings, tokenizer_key};
-pub use setup::{Inputs, Setup, SetupHooks, Start, is_own_requeued_run};
+pub use setup::is_own_requeued_run;
 pub use starting_copy::STARTING_COPY;
 pub use test_set::{TestSet, TestSystems};
 pub use tuner::{Observer, Step, Tuner};

@@ -1,6 +1,10 @@
 //! Fresh weights for a trade-off that the user names after a run.
 
-use super::{Recovery, Run, Setup, Start, TestSystems, restore, results};
+use super::directory::Run;
+use super::execute::execute;
+use super::mode::RunMode;
+use super::plan::{Plan, Recovery, Start};
+use super::restore;
 use crate::data::features::Weights;
 use crate::metric::{Gains, Preference, Scores};
 use crate::search::{Selection, check_preference, propose_for};
@@ -54,25 +58,8 @@ pub fn verify_preference(
     recovery: Recovery,
 ) -> Result<Chosen> {
     check_preference(preference, run.metrics())?;
-    let setup = Setup::with_corpus(run.settings().clone(), run.corpus()?, &run.folder)
-        .with_recovery(recovery);
-    let mut tuner = setup.open(Start::Resume, &mut ())?;
-    let proposal = propose_for(&tuner.session, preference);
-    if tuner.session.iteration_of(&proposal.weights).is_none() {
-        tuner.evaluate(proposal)?;
-        results::write_all(&tuner.run)?;
-        tuner.run.translate_test_sets(
-            &mut TestSystems::new(run.test_sets().to_vec()),
-            &tuner.recheck,
-            recovery,
-        )?;
-        if tuner.run.selected()? + 1 == tuner.run.decodes().len() {
-            log::info!(
-                "the new decode is now the run's result, {}",
-                tuner.run.result_file().display()
-            );
-        }
-    }
-    *run = tuner.run;
+    let plan = Plan::with_corpus(run.settings().clone(), run.corpus()?, &run.folder)?
+        .starting(Start::Resume, recovery);
+    *run = execute(plan, RunMode::Verify(preference))?.run;
     best_for(run, preference)
 }

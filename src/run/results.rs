@@ -168,17 +168,24 @@ pub(super) fn adopt_unrecorded(run: &Run) -> Result<()> {
         .try_for_each(|path| adopt_if_reproducible(run, &path))
 }
 
-/// Refuses, before any decode, a folder in which the results would replace files of the user's.
-pub(super) fn check_free(folder: &Path, result_name: &str, with_result: bool) -> Result<()> {
+/// Refuses, before any decode, a folder in which the result would replace a file of the user's.
+pub(super) fn check_result_is_free(folder: &Path, result_name: &str) -> Result<()> {
     let result = folder.join(result_name);
-    let own = [sparse_file(&result), result]
-        .into_iter()
-        .filter(|_| with_result);
-    let frontier = frontier_files(folder, result_name)
-        .into_iter()
-        .map(|(_, path)| path);
-    match own.chain(frontier).find(|path| !outputs::is_free(path)) {
-        Some(path) => Err(outputs::in_the_way(&path, OTHER_FOLDER)),
-        None => Ok(()),
+    check_is_free(&sparse_file(&result))?;
+    check_is_free(&result)
+}
+
+/// Refuses, before any decode, a folder in which the frontier would replace files of the user's.
+pub(super) fn check_frontier_is_free(folder: &Path, result_name: &str) -> Result<()> {
+    for (_, path) in frontier_files(folder, result_name) {
+        check_is_free(&path)?;
     }
+    Ok(())
+}
+
+fn check_is_free(path: &Path) -> Result<()> {
+    if !outputs::is_free(path) {
+        return Err(outputs::in_the_way(path, OTHER_FOLDER));
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Whether a stored run may go on under the settings and files given now.
 
-use super::{Inputs, Run, Settings};
+use super::{Inputs, Recovery, Run, Settings};
 use crate::metric::MetricSet;
 use crate::search::ObjectiveKind;
 use crate::store::fingerprint::Fingerprint;
@@ -8,13 +8,6 @@ use crate::system::{System, SystemSettings};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use crate::util::logging::note_once;
-
-/// What the user allows, so that a run can go on which would otherwise be refused.
-#[derive(Clone, Copy, Default)]
-pub struct Recovery {
-    pub repair: bool,
-    pub assume_unchanged: bool,
-}
 
 /// All that decides which weights a run tries, beside the sentences. Budgets, paths and where it
 /// runs may change.

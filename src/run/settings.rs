@@ -162,6 +162,10 @@ impl Settings {
         }
     }
 
+    pub fn read_development_set(&self, metrics: &MetricSet) -> Result<Corpus> {
+        self.read_corpus(metrics, self.source.as_deref(), &self.references)
+    }
+
     /// Reads sentences for these settings: their own, or a test set.
     pub fn read_corpus(
         &self,

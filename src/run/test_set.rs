@@ -1,6 +1,6 @@
 //! Named test sets, and the systems that translate them.
 
-use super::{Run, Settings, SetupHooks};
+use super::{Run, Settings};
 use crate::check::decoder::coverage::{self, Translated};
 use crate::check::decoder::positions;
 use crate::check::overlap;
@@ -141,8 +141,7 @@ impl Run {
     }
 }
 
-/// Makes systems ready for the test sets, each once. As hooks of a setup it does so before the
-/// first decode, so that a bad test list costs none.
+/// Makes systems ready for the test sets, each once.
 pub struct TestSystems {
     pub sets: Vec<TestSet>,
     /// By the fingerprint of the tuned system.
@@ -201,6 +200,15 @@ impl TestSystems {
         Ok(ready)
     }
 
+    /// Makes the systems ready before the first decode, so that a bad test list costs none.
+    pub fn prepare(&mut self, tuned: &dyn System, settings: &Settings) -> Result<()> {
+        if !self.sets.is_empty() {
+            check_line_numbers(tuned, tuned.habits().counts_lines, tuned)?;
+            self.of(tuned, settings)?;
+        }
+        Ok(())
+    }
+
     /// Its lines of `--check`.
     pub fn describe(&self, out: &mut dyn Write) -> Result<()> {
         let describe = |set: &TestSet| {
@@ -212,22 +220,5 @@ impl TestSystems {
             )
         };
         Ok(self.sets.iter().try_for_each(describe)?)
-    }
-}
-
-impl SetupHooks for TestSystems {
-    fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
-        self.sets
-            .iter()
-            .try_for_each(|set| set.check_held_out(corpus))?;
-        let system = ().load_system(settings, corpus)?;
-        if !self.sets.is_empty() {
-            check_line_numbers(&*system, system.habits().counts_lines, &*system)?;
-        }
-        self.of(&*system, settings).map(|_| system)
-    }
-
-    fn test_sets(&self) -> &[TestSet] {
-        &self.sets
     }
 }

@@ -4,7 +4,7 @@
 use super::manifest::{Batch, Seconds, Slot};
 use super::recheck::StoredDecode;
 use super::results::describe_scores;
-use super::{Decode, Inputs, Lock, Recheck, Run, checks, integrity, paths, restore};
+use super::{Decode, Inputs, Recheck, Run, checks, integrity, paths, restore};
 use crate::check::decoder::{positions, ranking};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
@@ -59,12 +59,10 @@ impl Clock {
 pub struct Tuner {
     pub run: Run,
     pub session: Session<'static>,
-    /// A comparison puts its shared one here.
-    pub decoder: Box<dyn Decoder>,
-    /// It is made before the first new decode. A comparison leaves that to its shared decoder.
-    pub recheck: Recheck,
+    decoder: Box<dyn Decoder>,
+    /// The recheck is made before the first new decode.
+    pub(super) recheck: Recheck,
     scorer: Scorer,
-    _lock: Lock,
 }
 
 impl Tuner {
@@ -72,10 +70,9 @@ impl Tuner {
         mut run: Run,
         inputs: Inputs,
         decoder: Box<dyn Decoder>,
-        lock: Lock,
+        recheck: Recheck,
     ) -> Result<Self> {
         let input_files = integrity::input_files(&inputs)?;
-        let recheck = Recheck::of_run(&run, &inputs)?;
         let mut scorer = Run::scorer(&run.folder, run.settings(), inputs.corpus)?;
         let mut session = restore::session(&mut run, &mut scorer)?;
         scorer.ranges.are_settled = false;
@@ -98,12 +95,11 @@ impl Tuner {
             decoder,
             recheck,
             scorer,
-            _lock: lock,
         })
     }
 
     /// Runs until the session stops.
-    pub fn tune(&mut self, observer: &mut dyn Observer) -> Result<()> {
+    pub(super) fn tune(&mut self, observer: &mut dyn Observer) -> Result<()> {
         self.run.manifest.stopped = None;
         self.run.manifest.forecast = None;
         self.run.save()?;
@@ -170,7 +166,7 @@ impl Tuner {
     }
 
     /// Decodes weights that the session did not propose, and adds them to the run.
-    pub fn evaluate(&mut self, proposal: Proposal) -> Result<()> {
+    pub(super) fn evaluate(&mut self, proposal: Proposal) -> Result<()> {
         self.decode(proposal, Clock::start(), &mut ())?;
         self.scorer.finish()?;
         self.run.manifest.forecast = search::measure_forecast(&self.session);

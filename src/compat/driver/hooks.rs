@@ -1,10 +1,12 @@
-//! The driver's own steps in setting a run up: filtering the model, and starting over in a used
-//! directory.
+//! The steps of a run that the drop-in does as Moses' driver does them: filtering the model,
+//! starting over in a used directory, and keeping the working files.
 
 use super::earlier_run;
 use super::request::Request;
+use super::takeover;
+use super::work_files::WorkFiles;
 use crate::data::features::Layout;
-use crate::run::{Settings, SetupHooks, Start};
+use crate::run::{MosesDriver, Observer, Run, Settings, Start, Tuner};
 use crate::system::System;
 use crate::system::moses::Moses;
 use crate::text::corpus::Corpus;
@@ -12,10 +14,28 @@ use crate::util::error::Result;
 use std::sync::Arc;
 
 pub struct DriverHooks<'a> {
-    pub request: &'a Request,
-    pub start: Start,
-    /// Once it is loaded.
-    pub moses: Option<Arc<Moses>>,
+    request: &'a Request,
+    start: Start,
+    /// `load_system` sets this.
+    moses: Option<Arc<Moses>>,
+    /// `begin` sets this.
+    files: Option<WorkFiles>,
+}
+
+impl<'a> DriverHooks<'a> {
+    pub fn new(request: &'a Request, start: Start) -> Self {
+        Self {
+            request,
+            start,
+            moses: None,
+            files: None,
+        }
+    }
+
+    /// Returns the working files of a run that has been executed.
+    pub fn files(&mut self) -> &mut WorkFiles {
+        self.files.as_mut().expect("the run has begun")
+    }
 }
 
 /// `--activate-features` names the features to tune, so all the others are frozen.
@@ -35,7 +55,7 @@ fn inactive_columns(active: &[String], layout: &Layout) -> Result<Vec<String>> {
         .collect())
 }
 
-impl SetupHooks for DriverHooks<'_> {
+impl MosesDriver for DriverHooks<'_> {
     fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
         let request = self.request;
         let decoder = settings.system.moses_mut()?;
@@ -79,7 +99,21 @@ impl SetupHooks for DriverHooks<'_> {
         }
     }
 
-    fn makes_room_for_result(&self) -> bool {
-        true
+    fn begin(&mut self, tuner: &mut Tuner) -> Result<&mut dyn Observer> {
+        let request = self.request;
+        let moses = self.moses.clone().expect("the system has been loaded");
+        let files = self.files.insert(WorkFiles::new(request, moses)?);
+        if self.start == Start::Resume {
+            takeover::adopt_finished_steps(tuner, &request.folder, files, request.recovery.repair)?;
+        }
+        files.begin(&tuner.run, request.skip_decoder)?;
+        if request.skip_decoder {
+            takeover::adopt_existing_list(tuner, files, self.start)?;
+        }
+        Ok(files)
+    }
+
+    fn write_result(&mut self, run: &Run) -> Result<()> {
+        self.files().finish(run, run.selected()?)
     }
 }

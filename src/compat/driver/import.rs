@@ -6,10 +6,9 @@ use crate::data::features::Weights;
 use crate::exec::process;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
-use crate::run::{Recovery, Settings, Setup, Start};
-use crate::search::{Origin, Proposal, Strategy};
+use crate::run::{self, ForeignRun, Plan, Recovery, RunMode, Settings, Start};
+use crate::search::Strategy;
 use crate::store::fingerprint::content_name;
-use crate::system::System;
 use crate::system::moses::{Moses, MosesSettings};
 use crate::util::error::{Error, Result, refuse};
 use crate::util::files;
@@ -141,35 +140,13 @@ fn convert(
     settings.method.use_strategy(Strategy::default());
     settings.method.batches = None;
     settings.method.no_verify = false;
-    let corpus = settings.read_corpus(
-        &settings.plan()?.metrics,
-        settings.source.as_deref(),
-        &settings.references,
-    )?;
-    let mut system: Arc<dyn System> = Arc::new(moses);
-    let mut tuner = Setup::with_corpus(settings, corpus, into)
-        .with_recovery(recovery)
-        .open(Start::Resume, &mut system)?;
-    if tuner
-        .run
-        .decodes()
-        .iter()
-        .all(|decode| decode.origin != Origin::Fit)
-    {
-        adopt_finished_steps(&mut tuner, folder, &mut (), false)?;
-    }
-    if let Some(weights) = result
-        .as_ref()
-        .filter(|weights| decode_result && tuner.session.iteration_of(weights).is_none())
-    {
-        tuner.evaluate(Proposal::of_whole_set(weights.clone(), Origin::Fit))?;
-    }
-    if let Some(iteration) = result
-        .and_then(|weights| tuner.session.iteration_of(&weights))
-        .filter(|_| tuner.run.settings().select.is_empty())
-    {
-        tuner.run.manifest.settings.select = iteration.to_string();
-    }
-    tuner.run.manifest.stopped = Some("imported from Moses".to_owned());
-    tuner.run.save()
+    let plan = Plan::for_import(settings, into)?.starting(Start::Resume, recovery);
+    let foreign = ForeignRun {
+        system: Arc::new(moses),
+        adopt_steps: &|tuner| adopt_finished_steps(tuner, folder, &mut (), false),
+        result,
+        decode_result,
+    };
+    run::execute(plan, RunMode::Import(foreign))?;
+    Ok(())
 }

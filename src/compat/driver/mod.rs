@@ -18,13 +18,12 @@ use super::Program;
 use super::getopt::Parsed;
 use crate::exec::shutdown;
 use crate::report;
-use crate::run::{Lock, Setup, Start, results};
+use crate::run::{Lock, Plan, RunMode, Start, dry_run, execute};
 use crate::util::error::Result;
 use crate::util::logging;
 use hooks::DriverHooks;
 use request::Request;
 use std::io::Write;
-use work_files::WorkFiles;
 
 pub const PROGRAM: Program = Program {
     name: "mert-moses",
@@ -54,40 +53,26 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         .notices
         .iter()
         .for_each(|notice| log::info!("note: {notice}"));
-    let setup = Setup::new(request.settings.clone(), folder)?.with_recovery(request.recovery);
     let start = if request.resume {
         Start::Resume
     } else {
         Start::Replace
     };
-    let mut hooks = DriverHooks {
-        request: &request,
-        start,
-        moses: None,
-    };
+    let plan = Plan::new(request.settings.clone(), folder)?.starting(start, request.recovery);
+    let mut hooks = DriverHooks::new(&request, start);
     if request.check {
         // Commands run in the working directory, which the lock makes and takes away again.
         let _lock = Lock::acquire(folder)?;
-        return setup.dry_run(start, &mut hooks, out);
+        return dry_run(plan, RunMode::TuneAsDropIn(&mut hooks), out);
     }
-    let mut tuner = setup.open(start, &mut hooks)?;
-    let mut files = WorkFiles::new(&request, hooks.moses.expect("the setup has loaded it"))?;
-    if start == Start::Resume {
-        takeover::adopt_finished_steps(&mut tuner, folder, &mut files, request.recovery.repair)?;
-    }
-    files.begin(&tuner.run, request.skip_decoder)?;
-    if request.skip_decoder {
-        takeover::adopt_existing_list(&mut tuner, &mut files, start)?;
-    }
-    tuner.tune(&mut files)?;
-    results::write_frontier(&tuner.run)?;
-    let selected = tuner.run.selected()?;
-    files.finish(&tuner.run, selected)?;
-    let closing_lines = report::conclude(&tuner.run)?;
+    let executed = execute(plan, RunMode::TuneAsDropIn(&mut hooks))?;
+    let run = &executed.run;
+    let selected = run.selected()?;
+    let closing_lines = report::conclude(run)?;
     log::info!(
         "result: {} (iteration {selected}, {})",
         folder.join("moses.ini").display(),
-        files.describe_evidence(&tuner.run, selected)
+        hooks.files().describe_evidence(run, selected)
     );
     Ok(write!(out, "{closing_lines}")?)
 }

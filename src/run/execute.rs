@@ -1,0 +1,116 @@
+//! The one way to carry out a run: open it, do the work, write the results and translate the test
+//! sets.
+
+use super::directory::Run;
+use super::mode::{ForeignRun, RunMode};
+use super::plan::{Plan, Recovery};
+use super::test_set::TestSystems;
+use super::tuner::Tuner;
+use super::{results, setup};
+use crate::metric::Preference;
+use crate::search::{Origin, Proposal, propose_for};
+use crate::store::lock::Lock;
+use crate::util::error::Result;
+
+/// A run whose work is done. Its folder stays locked for as long as this value lives, so that the
+/// caller can write a report there.
+pub struct Executed {
+    pub run: Run,
+    _lock: Lock,
+}
+
+/// Creates or resumes the run in the plan's folder, and does the work that the mode names.
+pub fn execute(plan: Plan, mut mode: RunMode) -> Result<Executed> {
+    let recovery = plan.recovery;
+    let mut tests = TestSystems::new(plan.test_sets.clone());
+    let lock = Lock::acquire(&plan.folder)?;
+    let mut tuner = setup::open(plan, &mut mode, &mut tests)?;
+    if !tests.sets.is_empty() {
+        tuner.run.use_test_sets(&tests.sets)?;
+    }
+
+    match mode {
+        RunMode::Tune => {
+            tuner.tune(&mut ())?;
+            results::write_all(&tuner.run)?;
+            log::info!(
+                "result: {} (iteration {})",
+                tuner.run.result_file().display(),
+                tuner.run.selected()?
+            );
+        }
+        RunMode::TuneInComparison(member) => {
+            log::info!("{}", member.heading);
+            tuner.tune(&mut ())?;
+            results::write_all(&tuner.run)?;
+        }
+        RunMode::TuneAsDropIn(driver) => {
+            let work_files = driver.begin(&mut tuner)?;
+            tuner.tune(work_files)?;
+            results::write_frontier(&tuner.run)?;
+            driver.write_result(&tuner.run)?;
+        }
+        RunMode::Verify(preference) => verify(&mut tuner, preference, recovery)?,
+        RunMode::Import(foreign) => import(&mut tuner, foreign)?,
+    }
+
+    if !tests.sets.is_empty() {
+        translate_test_sets(&mut tuner, &mut tests, recovery)?;
+    }
+    Ok(Executed {
+        run: tuner.run,
+        _lock: lock,
+    })
+}
+
+fn translate_test_sets(
+    tuner: &mut Tuner,
+    tests: &mut TestSystems,
+    recovery: Recovery,
+) -> Result<()> {
+    tuner
+        .run
+        .translate_test_sets(tests, &tuner.recheck, recovery)
+}
+
+/// Fits weights for the preference. If they are new, it decodes them and brings the results and the
+/// stored test sets up to date.
+fn verify(tuner: &mut Tuner, preference: &Preference, recovery: Recovery) -> Result<()> {
+    let proposal = propose_for(&tuner.session, preference);
+    if tuner.session.iteration_of(&proposal.weights).is_some() {
+        return Ok(());
+    }
+    tuner.evaluate(proposal)?;
+    results::write_all(&tuner.run)?;
+    let mut tests = TestSystems::new(tuner.run.test_sets().to_vec());
+    translate_test_sets(tuner, &mut tests, recovery)?;
+    if tuner.run.selected()? + 1 == tuner.run.decodes().len() {
+        log::info!(
+            "the new decode is now the run's result, {}",
+            tuner.run.result_file().display()
+        );
+    }
+    Ok(())
+}
+
+/// Copies the steps of another program's run, and selects the weights that it returned.
+fn import(tuner: &mut Tuner, foreign: ForeignRun) -> Result<()> {
+    // The returned weights are decoded last, so a copy that has them has every step.
+    let decodes = tuner.run.decodes();
+    let is_complete = decodes.iter().any(|decode| decode.origin == Origin::Fit);
+    if !is_complete {
+        (foreign.adopt_steps)(tuner)?;
+    }
+    if let Some(result) = &foreign.result {
+        if foreign.decode_result && tuner.session.iteration_of(result).is_none() {
+            tuner.evaluate(Proposal::of_whole_set(result.clone(), Origin::Fit))?;
+        }
+        if let Some(iteration) = tuner.session.iteration_of(result)
+            && tuner.run.settings().select.is_empty()
+        {
+            tuner.run.manifest.settings.select = iteration.to_string();
+        }
+    }
+    tuner.run.manifest.stopped = Some("imported from Moses".to_owned());
+    tuner.run.save()
+}
