@@ -1,10 +1,10 @@
-//! Pairs of `features.dat` and `scores.dat`: made from a list, merged from files, and turned into a
-//! pool.
+//! A data set is a pair of `features.dat` and `scores.dat`. It is made from an n-best list or
+//! merged from files, and can be turned into a pool.
 
-use super::columns::Columns;
+use super::columns::MosesColumns;
 use super::scorer_type::ScorerType;
-use crate::data::features::Layout;
-use crate::data::nbest::{Entry, NbestList};
+use crate::data::features::{Group, Layout};
+use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::format::data::{Block, DataFile, Kind};
 use crate::metric::MetricSet;
 use crate::pool::Pool;
@@ -22,14 +22,15 @@ pub struct DataSet {
 }
 
 impl DataSet {
-    /// `statistic(sentence, hypothesis, column)` gives pmo's statistics.
+    /// Makes the data set of an n-best list. `statistic(sentence, hypothesis, column)` gives pmo's
+    /// statistics.
     pub fn of_list(
         list: &NbestList,
-        columns: &Columns,
+        columns: &MosesColumns,
         labels: Vec<String>,
         statistic: impl Fn(usize, usize, usize) -> f32 + Sync,
     ) -> Self {
-        let blocks = |(id, candidates): (usize, &crate::data::nbest::Candidates)| {
+        let blocks = |(id, candidates): (usize, &Candidates)| {
             let mut features = Block {
                 id,
                 ..Block::default()
@@ -40,14 +41,8 @@ impl DataSet {
                 ..Block::default()
             };
             for (row, entry) in candidates.iter().enumerate() {
-                features.push(
-                    entry.dense.iter().copied(),
-                    entry
-                        .sparse
-                        .iter()
-                        .copied()
-                        .filter(|&(_, value)| value != 0.0),
-                );
+                let present = entry.sparse.iter().filter(|(_, value)| *value != 0.0);
+                features.push(entry.dense.iter().copied(), present.copied());
                 columns.to_moses(|column| statistic(id, row, column), &mut scores.values);
             }
             (features, scores)
@@ -117,10 +112,16 @@ impl DataSet {
             .zip(scores)
             .map(|(features, scores)| Ok((Self::read_pair(features, scores)?, features.clone())))
             .collect();
+        // Collecting in order reports the first file's error, whichever thread finished first.
         read.into_iter().collect()
     }
 
-    /// Merges by sentence id. Each set comes with a file to name in messages.
+    /// Reads pairs of files, and merges them.
+    pub fn read(features: &[PathBuf], scores: &[PathBuf], keep_duplicates: bool) -> Result<Self> {
+        Self::merge(Self::read_each(features, scores)?, keep_duplicates)
+    }
+
+    /// Merges data sets by sentence id. Each set comes with a file to name in messages.
     pub fn merge(sets: Vec<(Self, PathBuf)>, keep_duplicates: bool) -> Result<Self> {
         let Some((first, _)) = sets.first() else {
             refuse!("no data files are named", "give --ffile and --scfile")
@@ -137,10 +138,9 @@ impl DataSet {
         let mut names = IndexSet::new();
         let mut by_id = IndexMap::<usize, Vec<(Block, Block)>>::new();
         for (Self { features, scores }, path) in sets {
-            if header(&features) != merged.features
-                || (scores.width, scores.labels.first())
-                    != (merged.scores.width, merged.scores.labels.first())
-            {
+            let has_same_scorer = scores.width == merged.scores.width
+                && scores.labels.first() == merged.scores.labels.first();
+            if header(&features) != merged.features || !has_same_scorer {
                 return Err(Error::new(
                     "its features or its scorer are not those of the first file",
                 )
@@ -152,12 +152,10 @@ impl DataSet {
                 .into_iter()
                 .map(|name| names.insert_full(name).0 as u32)
                 .collect();
-            for (mut features, scores) in features
-                .blocks
-                .into_iter()
-                .zip(scores.blocks)
-                .filter(|(block, _)| block.rows > 0)
-            {
+            for (mut features, scores) in features.blocks.into_iter().zip(scores.blocks) {
+                if features.rows == 0 {
+                    continue;
+                }
                 features.sparse.renumber(&numbers);
                 by_id
                     .entry(features.id)
@@ -178,14 +176,15 @@ impl DataSet {
     }
 
     pub fn write(&self, features: &Path, scores: &Path, binary: bool) -> Result<()> {
-        let written = rayon::join(
+        let (features_written, scores_written) = rayon::join(
             || self.features.write(features, Kind::Features, binary),
             || self.scores.write(scores, Kind::Scores, binary),
         );
-        written.0.and(written.1)
+        features_written.and(scores_written)
     }
 
-    /// The scorer that the files name. One named on the command line must be that one.
+    /// Returns the scorer that the files name. A scorer that is `typed` on the command line must be
+    /// the same one.
     pub fn scorer(&self, typed: Option<&str>, config: Option<&str>) -> Result<ScorerType> {
         let label = |at: usize| self.scores.labels.get(at).map(String::as_str);
         let config = [label(1), config]
@@ -195,7 +194,7 @@ impl DataSet {
             .join(",");
         let scorer = ScorerType::new(typed.or(label(0)).unwrap_or("BLEU"), &config)?;
         let metrics = MetricSet::new(&scorer.scoring(false)?)?;
-        let width = Columns {
+        let width = MosesColumns {
             metrics: &metrics,
             members: metrics.members().len(),
         }
@@ -216,7 +215,7 @@ impl DataSet {
         Ok(scorer)
     }
 
-    /// Every column is a feature of its own, named as in the header.
+    /// Makes a pool in which every column is a feature of its own, named as in the header.
     pub fn into_pool(self, metrics: &MetricSet) -> Pool {
         let name = |column: usize| {
             self.features
@@ -227,7 +226,7 @@ impl DataSet {
         };
         let layout = Layout {
             groups: (0..self.features.width)
-                .map(|column| crate::data::features::Group {
+                .map(|column| Group {
                     name: name(column),
                     width: 1,
                 })
@@ -235,7 +234,7 @@ impl DataSet {
         };
         let mut pool = Pool::new(layout, metrics, vec![0.0; self.features.blocks.len()]);
         let numbers = pool.number_sparse(&self.features.sparse_names);
-        let columns = Columns {
+        let columns = MosesColumns {
             metrics,
             members: metrics.members().len(),
         };
@@ -254,7 +253,9 @@ impl DataSet {
                     })
                     .collect();
                 let mut statistics = Vec::with_capacity(scores.values.len());
-                (0..scores.rows).for_each(|row| columns.to_pmo(scores.row(row), &mut statistics));
+                for row in 0..scores.rows {
+                    columns.to_pmo(scores.row(row), &mut statistics);
+                }
                 sentence.reference_length = columns.reference_length(&statistics);
                 sentence.extend(
                     &entries,
@@ -278,23 +279,20 @@ fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block)
     let mut seen = FxHashSet::default();
     let mut bytes = Vec::new();
     let mut at = 0;
-    while let Some(&(features, scores, row)) = rows.get(at).filter(|_| !keep_duplicates) {
+    while !keep_duplicates && at < rows.len() {
+        let (features, scores, row) = rows[at];
         bytes.clear();
-        [features, scores].iter().for_each(|block| {
-            bytes.extend(block.row(row).iter().flat_map(|value| value.to_le_bytes()))
-        });
-        bytes.extend(
-            features
-                .sparse
-                .row(row)
-                .iter()
-                .flat_map(|(number, value)| [number.to_le_bytes(), value.to_le_bytes()])
-                .flatten(),
-        );
+        for block in [features, scores] {
+            bytes.extend(block.row(row).iter().flat_map(|value| value.to_le_bytes()));
+        }
+        for (number, value) in features.sparse.row(row) {
+            bytes.extend(number.to_le_bytes());
+            bytes.extend(value.to_le_bytes());
+        }
         if seen.insert(xxhash_rust::xxh3::xxh3_64(&bytes)) {
-            at += 1
+            at += 1;
         } else {
-            _ = rows.swap_remove(at)
+            rows.swap_remove(at);
         }
     }
     if parts.len() == 1 && rows.len() == parts[0].0.rows {

@@ -1,5 +1,5 @@
-//! The option conventions of Moses' programs, which no Rust parser follows: Perl's Getopt::Long for
-//! the driver, and GNU's for the others.
+//! This file parses options by the conventions of Moses' programs, which no Rust parser follows.
+//! The driver uses Perl's Getopt::Long, and the other programs use GNU's.
 
 use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
@@ -7,17 +7,17 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Style {
-    /// `-name`, `--name` and `+name`, in any letter case.
+pub enum OptionStyle {
+    /// An option is written `-name`, `--name` or `+name`, in any letter case.
     Perl,
-    /// `--name`, and bundles of letters.
+    /// An option is written `--name`, or as a letter, which may be bundled with others.
     Gnu,
 }
 
-pub struct Opt {
+pub struct OptionSpec {
     name: String,
     letter: Option<char>,
-    /// What the value is called; empty for a switch.
+    /// The help calls the option's value by this name. It is empty for a switch.
     value: String,
     help: String,
     heading: String,
@@ -27,16 +27,16 @@ pub struct Opt {
 }
 
 pub struct Syntax {
-    style: Style,
-    options: Vec<Opt>,
+    style: OptionStyle,
+    options: Vec<OptionSpec>,
 }
 
 impl Syntax {
     /// A line of the table is `[-x] --name [VALUE]: help`, or a heading.
-    pub fn new(style: Style, table: &str) -> Self {
+    pub fn new(style: OptionStyle, table: &str) -> Self {
         let mut options = Vec::new();
         let mut heading = "Options";
-        let help = if style == Style::Gnu {
+        let help = if style == OptionStyle::Gnu {
             "-h --help: print this text"
         } else {
             "--help: print this text"
@@ -54,7 +54,7 @@ impl Syntax {
             let (letter, long) = form.split_once("--").expect("every option has a long name");
             let (name, value) = long.split_once(' ').unwrap_or((long, ""));
             let [name, value, help, heading] = [name, value, help, heading].map(str::to_owned);
-            options.push(Opt {
+            options.push(OptionSpec {
                 name,
                 letter: letter.chars().nth(1),
                 value,
@@ -70,51 +70,40 @@ impl Syntax {
     pub fn with_own(mut self, mut command: clap::Command) -> Self {
         command.build();
         for argument in command.get_arguments() {
-            if let Some(name) = argument
-                .get_long()
-                .filter(|name| self.options.iter().all(|option| option.name != *name))
-            {
-                let value = argument
-                    .get_value_names()
-                    .filter(|_| argument.get_action().takes_values())
-                    .map(|names| names[0].to_string());
-                let help = argument
-                    .get_help()
-                    .map(ToString::to_string)
-                    .unwrap_or_default();
-                let heading = format!(
-                    "pmo's own: {}",
-                    argument
-                        .get_help_heading()
-                        .unwrap_or("General")
-                        .to_lowercase()
-                );
-                self.options.push(Opt {
-                    name: name.to_owned(),
-                    letter: None,
-                    value: value.unwrap_or_default(),
-                    help,
-                    heading,
-                    is_from_moses: false,
-                });
+            let Some(name) = argument.get_long() else {
+                continue;
+            };
+            if self.options.iter().any(|option| option.name == name) {
+                continue;
             }
+            let value = match argument.get_value_names() {
+                Some(names) if argument.get_action().takes_values() => names[0].to_string(),
+                _ => String::new(),
+            };
+            let help = argument.get_help().map(ToString::to_string);
+            let heading = argument.get_help_heading().unwrap_or("General");
+            self.options.push(OptionSpec {
+                name: name.to_owned(),
+                letter: None,
+                value,
+                help: help.unwrap_or_default(),
+                heading: format!("pmo's own: {}", heading.to_lowercase()),
+                is_from_moses: false,
+            });
         }
         self
     }
 
     pub fn help(&self) -> String {
-        let line = |option: &Opt| {
-            let form = format!(
-                "{}--{} {}",
-                option
-                    .letter
-                    .map_or(String::new(), |letter| format!("-{letter}, ")),
-                option.name,
-                option.value
-            );
+        let line = |option: &OptionSpec| {
+            let short = match option.letter {
+                Some(letter) => format!("-{letter}, "),
+                None => String::new(),
+            };
+            let form = format!("{short}--{} {}", option.name, option.value);
             format!("  {form:36} {}\n", option.help)
         };
-        let group = |options: &[Opt]| {
+        let group = |options: &[OptionSpec]| {
             format!(
                 "{}:\n{}",
                 options[0].heading,
@@ -128,89 +117,98 @@ impl Syntax {
             .join("\n")
     }
 
-    fn find(&self, typed: &str) -> Result<&Opt> {
-        let name = if self.style == Style::Perl {
+    fn find(&self, typed: &str) -> Result<&OptionSpec> {
+        let name = if self.style == OptionStyle::Perl {
             typed.to_lowercase()
         } else {
             typed.to_owned()
         };
-        let matches: Vec<&Opt> = self
+        if let Some(option) = self.options.iter().find(|option| option.name == name) {
+            return Ok(option);
+        }
+        let abbreviated: Vec<&OptionSpec> = self
             .options
             .iter()
             .filter(|option| option.is_from_moses && option.name.starts_with(&name))
             .collect();
-        match (
-            self.options.iter().find(|option| option.name == name),
-            &matches[..],
-        ) {
-            (Some(option), _) | (None, &[option]) => Ok(option),
-            (None, []) if name == "lambdas" => {
-                refuse!(
-                    "unknown option --lambdas, which today's Moses has dropped too",
-                    "put starting weights in the config, and ranges in --range"
-                )
-            }
-            (None, []) => {
-                refuse!(
-                    "unknown option --{typed}",
-                    format!(
-                        "{}",
-                        suggest(&name, self.options.iter().map(|option| &option.name))
-                    )
-                )
+        match abbreviated[..] {
+            [option] => Ok(option),
+            [] if name == "lambdas" => refuse!(
+                "unknown option --lambdas, which today's Moses has dropped too",
+                "put starting weights in the config, and ranges in --range"
+            ),
+            [] => {
+                let known = self.options.iter().map(|option| &option.name);
+                refuse!("unknown option --{typed}", suggest(&name, known))
             }
             _ => {
+                let names: Vec<String> = abbreviated
+                    .iter()
+                    .map(|option| format!("--{}", option.name))
+                    .collect();
                 refuse!(
                     "the option --{typed} is ambiguous",
-                    format!(
-                        "write one of {}",
-                        matches
-                            .iter()
-                            .map(|option| format!("--{}", option.name))
-                            .collect::<Vec<_>>()
-                            .join(", ")
-                    )
+                    format!("write one of {}", names.join(", "))
                 )
             }
         }
+    }
+
+    /// Returns what follows the dashes, if this word is a long option.
+    fn long_option<'a>(&self, word: &'a str) -> Option<&'a str> {
+        if let Some(rest) = word.strip_prefix("--") {
+            return Some(rest);
+        }
+        match self.style {
+            OptionStyle::Perl => word
+                .strip_prefix(['-', '+'])
+                .filter(|rest| !rest.is_empty()),
+            OptionStyle::Gnu => None,
+        }
+    }
+
+    /// Takes a bundle of letters such as `-bn5`. The first letter that needs a value ends it.
+    fn take_letters(
+        &self,
+        letters: &str,
+        words: &mut std::slice::Iter<String>,
+        parsed: &mut Parsed,
+    ) -> Result<()> {
+        for (at, letter) in letters.char_indices() {
+            let mut options = self.options.iter();
+            let Some(option) = options.find(|option| option.letter == Some(letter)) else {
+                refuse!(
+                    "unknown option -{letter} in `-{letters}`",
+                    "--help lists the options"
+                )
+            };
+            if !option.value.is_empty() {
+                let rest = &letters[at + letter.len_utf8()..];
+                let attached = if rest.is_empty() { None } else { Some(rest) };
+                return parsed.take(option, attached, words);
+            }
+            parsed.take(option, None, words)?;
+        }
+        Ok(())
     }
 
     pub fn parse(&self, arguments: &[String]) -> Result<Parsed> {
         let mut parsed = Parsed::default();
         let mut words = arguments.iter();
         while let Some(word) = words.next() {
-            let long = word.strip_prefix("--").or_else(|| {
-                word.strip_prefix(['-', '+'])
-                    .filter(|rest| self.style == Style::Perl && !rest.is_empty())
-            });
             if word == "--" {
                 parsed.positionals.extend(words.by_ref().cloned());
-            } else if let Some(long) = long {
-                let (name, attached) = long
-                    .split_once('=')
-                    .map_or((long, None), |(name, value)| (name, Some(value)));
-                parsed.take(self.find(name)?, attached, &mut words)?;
-            } else if let Some(letters) =
-                word.strip_prefix('-').filter(|letters| !letters.is_empty())
-            {
-                for (at, letter) in letters.char_indices() {
-                    let Some(option) = self
-                        .options
-                        .iter()
-                        .find(|option| option.letter == Some(letter))
-                    else {
-                        refuse!(
-                            "unknown option -{letter} in `{word}`",
-                            "--help lists the options"
-                        )
-                    };
-                    let attached = Some(&letters[at + letter.len_utf8()..])
-                        .filter(|rest| !rest.is_empty() && !option.value.is_empty());
-                    parsed.take(option, attached, &mut words)?;
-                    if !option.value.is_empty() {
-                        break;
+            } else if let Some(long) = self.long_option(word) {
+                match long.split_once('=') {
+                    Some((name, value)) => {
+                        parsed.take(self.find(name)?, Some(value), &mut words)?
                     }
+                    None => parsed.take(self.find(long)?, None, &mut words)?,
                 }
+            } else if let Some(letters) = word.strip_prefix('-')
+                && !letters.is_empty()
+            {
+                self.take_letters(letters, &mut words, &mut parsed)?;
             } else {
                 parsed.positionals.push(word.clone());
             }
@@ -221,9 +219,10 @@ impl Syntax {
 
 #[derive(Default)]
 pub struct Parsed {
-    /// Full names and values, in order; a switch has an empty value.
+    /// Each of Moses' options that was given has its full name and its value here, in order. A
+    /// switch has an empty value.
     pub given: Vec<(String, String)>,
-    /// pmo's additions, as words for clap.
+    /// The options that pmo adds are kept here, as words for clap to parse.
     pub own: Vec<String>,
     pub positionals: Vec<String>,
 }
@@ -231,7 +230,7 @@ pub struct Parsed {
 impl Parsed {
     fn take(
         &mut self,
-        option: &Opt,
+        option: &OptionSpec,
         attached: Option<&str>,
         words: &mut std::slice::Iter<String>,
     ) -> Result<()> {
@@ -252,9 +251,10 @@ impl Parsed {
             self.given
                 .push((name.clone(), value.unwrap_or_default().to_owned()));
         } else {
-            self.own.push(
-                value.map_or_else(|| format!("--{name}"), |value| format!("--{name}={value}")),
-            );
+            self.own.push(match value {
+                Some(value) => format!("--{name}={value}"),
+                None => format!("--{name}"),
+            });
         }
         Ok(())
     }
@@ -300,21 +300,20 @@ impl Parsed {
 
     /// Any whole number serves as a seed.
     pub fn seed(&self, name: &str) -> Result<Option<u64>> {
-        Ok(self
-            .number(name, i128::from(i64::MIN)..=i128::from(u64::MAX))?
-            .map(|seed| seed as u64))
+        let seed = self.number(name, i128::from(i64::MIN)..=i128::from(u64::MAX))?;
+        Ok(seed.map(|seed| seed as u64))
     }
 
     pub fn path(&self, name: &str) -> Result<Option<PathBuf>> {
         self.text(name).map(crate::util::files::resolve).transpose()
     }
 
-    /// The files of a comma list.
+    /// Returns the files of an option whose value is a comma list.
     pub fn paths(&self, name: &str) -> Vec<PathBuf> {
         self.text(name).map(comma_paths).unwrap_or_default()
     }
 
-    /// The files of an option that is repeated for each.
+    /// Returns the files of an option that is repeated for each file.
     pub fn repeated_paths(&self, name: &str) -> Vec<PathBuf> {
         self.all(name).flat_map(comma_paths).collect()
     }
@@ -330,7 +329,7 @@ impl Parsed {
     }
 }
 
-/// A file whose own name has a comma stays whole.
+/// Splits a list of files at commas. A file whose own name has a comma stays whole.
 pub fn comma_paths(list: &str) -> Vec<PathBuf> {
     if std::path::Path::new(list).exists() {
         vec![list.into()]
@@ -346,7 +345,7 @@ pub fn comma_paths(list: &str) -> Vec<PathBuf> {
 mod tests {
     use super::*;
 
-    fn parse(style: Style, line: &str) -> Result<Parsed> {
+    fn parse(style: OptionStyle, line: &str) -> Result<Parsed> {
         let table =
             "-n --nbest N: x\n--input FILE: x\n--inputtype N: x\n-b --binary: x\n--flags TEXT: x";
         Syntax::new(style, table).parse(&crate::exec::process::split(line).unwrap())
@@ -354,35 +353,31 @@ mod tests {
 
     #[test]
     fn perl_conventions() {
-        let parsed = parse(Style::Perl, "a -NB=5 +input x --flags -v b --nbest 7 -- -c").unwrap();
-        assert_eq!(
-            (
-                parsed.text("nbest"),
-                parsed.text("input"),
-                parsed.text("flags")
-            ),
-            (Some("7"), Some("x"), Some("-v"))
-        );
+        let parsed = parse(
+            OptionStyle::Perl,
+            "a -NB=5 +input x --flags -v b --nbest 7 -- -c",
+        )
+        .unwrap();
+        assert_eq!(parsed.text("nbest"), Some("7"));
+        assert_eq!(parsed.text("input"), Some("x"));
+        assert_eq!(parsed.text("flags"), Some("-v"));
         assert_eq!(parsed.positionals, ["a", "b", "-c"]);
         assert_eq!(
-            parse(Style::Perl, "--flags ''").unwrap().text("flags"),
+            parse(OptionStyle::Perl, "--flags ''")
+                .unwrap()
+                .text("flags"),
             Some("")
         );
         for refused in ["--inp x", "--flags=", "--binary=1", "--nbest", "--other"] {
-            assert!(parse(Style::Perl, refused).is_err(), "{refused}");
+            assert!(parse(OptionStyle::Perl, refused).is_err(), "{refused}");
         }
     }
 
     #[test]
     fn gnu_conventions() {
-        let parsed = parse(Style::Gnu, "-bn5 --fl=x").unwrap();
-        assert_eq!(
-            (
-                parsed.has("binary"),
-                parsed.text("nbest"),
-                parsed.text("flags")
-            ),
-            (true, Some("5"), Some("x"))
-        );
+        let parsed = parse(OptionStyle::Gnu, "-bn5 --fl=x").unwrap();
+        assert!(parsed.has("binary"));
+        assert_eq!(parsed.text("nbest"), Some("5"));
+        assert_eq!(parsed.text("flags"), Some("x"));
     }
 }

@@ -1,5 +1,5 @@
-//! A folder of graphs as Moses leaves it: `0.gz`, `1.gz`, ... and `weights`. `kbmira` reads one,
-//! and `replay` writes one.
+//! This file reads and writes a folder of graphs as Moses leaves it, with `0.gz`, `1.gz`, ... and
+//! `weights`. `kbmira` reads such a folder, and `replay` writes one.
 
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
@@ -16,16 +16,14 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
-/// The file of each sentence. They are numbered from 0 with no gap.
+/// Lists the file of each sentence. The files must be numbered from 0 with no gap.
 pub fn graph_files(folder: &Path) -> Result<Vec<PathBuf>> {
     std::fs::read_dir(folder).in_file(folder)?;
     let mut numbered = BTreeMap::new();
     for name in files::names_in(folder) {
-        let stem = name
-            .split_once('.')
-            .filter(|(_, extension)| EXTENSIONS.contains(extension))
-            .map(|(stem, _)| stem);
-        if let Some(sentence) = stem.and_then(|stem| stem.parse::<usize>().ok())
+        if let Some((stem, extension)) = name.split_once('.')
+            && EXTENSIONS.contains(&extension)
+            && let Ok(sentence) = stem.parse::<usize>()
             && let Some(other) = numbered.insert(sentence, folder.join(&name))
         {
             refuse!(
@@ -37,20 +35,19 @@ pub fn graph_files(folder: &Path) -> Result<Vec<PathBuf>> {
             );
         }
     }
-    match (0..numbered.len().max(1)).find(|sentence| !numbered.contains_key(sentence)) {
-        Some(missing) => Err(Error::new(format!(
-            "there is no graph {missing}.gz, {missing}.txt or {missing}.bz2"
-        ))
-        .in_file(folder)
-        .remedy(
+    let mut sentences = 0..numbered.len().max(1);
+    if let Some(missing) = sentences.find(|sentence| !numbered.contains_key(sentence)) {
+        let problem = format!("there is no graph {missing}.gz, {missing}.txt or {missing}.bz2");
+        return Err(Error::new(problem).in_file(folder).remedy(
             "name the folder that the decoder filled for -output-search-graph-hypergraph, and \
              check that it ran to its end",
-        )),
-        None => Ok(numbered.into_values().collect()),
+        ));
     }
+    Ok(numbered.into_values().collect())
 }
 
-/// The graphs of `graph_files`, pruned under these weights; `None` for one with no path.
+/// Reads the files that `graph_files` listed, and prunes the graphs under these weights. A graph
+/// with no path gives `None`.
 pub fn read(
     paths: &[PathBuf],
     layout: &Layout,
@@ -58,11 +55,11 @@ pub fn read(
     edges_per_word: usize,
 ) -> Result<Vec<Option<Graph>>> {
     let weights_file = paths[0].with_file_name(WEIGHTS_FILE);
-    let decoded = weights_file
-        .exists()
-        .then(|| read_sparse(&weights_file))
-        .transpose()?
-        .unwrap_or_default();
+    let decoded = if weights_file.exists() {
+        read_sparse(&weights_file)?
+    } else {
+        BTreeMap::new()
+    };
     let names = Names::of_layout(layout, weights, &decoded).in_file(weights_file)?;
     let read = |path: &PathBuf| {
         hypergraph::read(path, &names, Search::Unknown)
@@ -72,7 +69,7 @@ pub fn read(
     graphs.into_iter().collect()
 }
 
-/// A lattice with a path for each candidate.
+/// Renders a lattice that has a path for each candidate.
 fn render(candidates: &Candidates, dense_names: &[String], sparse_names: &[String]) -> String {
     let mut text = format!(
         "{HEADER}\n3 {}\n1\n<s> |||  ||| 0\n{}\n",
@@ -81,15 +78,12 @@ fn render(candidates: &Candidates, dense_names: &[String], sparse_names: &[Strin
     );
     for entry in candidates.iter() {
         let _ = write!(text, "[0] {}  |||", entry.text);
-        let sparse = entry
-            .sparse
-            .iter()
-            .map(|(number, value)| (&sparse_names[*number as usize], value));
-        dense_names
-            .iter()
-            .zip(entry.dense)
-            .chain(sparse)
-            .for_each(|(name, value)| _ = write!(text, " {name}={value:.6}"));
+        for (name, value) in dense_names.iter().zip(entry.dense) {
+            let _ = write!(text, " {name}={value:.6}");
+        }
+        for &(number, value) in entry.sparse {
+            let _ = write!(text, " {}={value:.6}", sparse_names[number as usize]);
+        }
         text += "  ||| 1\n";
     }
     text + "1\n[1] </s> |||  ||| 1\n"
@@ -100,22 +94,20 @@ fn write_graph(path: &Path, extension: &str, text: &str) -> std::io::Result<()> 
     match extension {
         "gz" => {
             let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::fast());
-            packer
-                .write_all(text.as_bytes())
-                .and_then(|()| packer.try_finish())
+            packer.write_all(text.as_bytes())?;
+            packer.try_finish()
         }
         "bz2" => {
             let mut packer = bzip2::write::BzEncoder::new(file, bzip2::Compression::fast());
-            packer
-                .write_all(text.as_bytes())
-                .and_then(|()| packer.try_finish())
+            packer.write_all(text.as_bytes())?;
+            packer.try_finish()
         }
         _ => file.write_all(text.as_bytes()),
     }
 }
 
-/// Answers `-output-search-graph-hypergraph` with these values, for sentences whose candidates are
-/// in `pool`.
+/// Writes the graphs that `-output-search-graph-hypergraph` asks for with these values. The
+/// sentences' candidates come from `pool`.
 pub fn write(
     values: &[String],
     sentences: &[&Candidates],
@@ -130,11 +122,8 @@ pub fn write(
         );
     }
     // Moses takes the folder for a format string.
-    let folder = PathBuf::from(
-        values
-            .get(2)
-            .map_or("hypergraph".to_owned(), |typed| typed.replace("%%", "%")),
-    );
+    let typed = values.get(2).map_or("hypergraph", String::as_str);
+    let folder = PathBuf::from(typed.replace("%%", "%"));
     files::create_folder(&folder)?;
     let names: Vec<String> = pool
         .layout
@@ -152,11 +141,7 @@ pub fn write(
         .enumerate()
         .try_for_each(|(sentence, candidates)| {
             let path = folder.join(format!("{sentence}.{extension}"));
-            write_graph(
-                &path,
-                extension,
-                &render(candidates, &names, &pool.sparse_names),
-            )
-            .in_file(&path)
+            let text = render(candidates, &names, &pool.sparse_names);
+            write_graph(&path, extension, &text).in_file(&path)
         })
 }

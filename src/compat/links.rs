@@ -1,6 +1,6 @@
-//! A folder in which pmo goes by the names of Moses' programs.
+//! This file fills a folder with links, under which pmo goes by the names of Moses' programs.
 
-use super::PROGRAMS;
+use super::catalog::PROGRAMS;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
 use std::path::Path;
@@ -8,6 +8,19 @@ use std::path::Path;
 /// The driver is a Perl script and not a link, since users also call it as `perl mert-moses.pl`.
 const SHIM: &str = include_str!("../../scripts/mert-moses.pl");
 const SHIM_NAME: &str = "mert-moses.pl";
+
+/// Tells whether a path is free, or holds what an earlier `install_links` put there.
+fn can_replace(path: &Path, binary: &Path) -> bool {
+    if let Ok(target) = std::fs::read_link(path) {
+        return target.file_name() == binary.file_name() || target.ends_with("pmo");
+    }
+    if !path.exists() {
+        return true;
+    }
+    // The second line of the script tells it from Moses' own.
+    path.ends_with(SHIM_NAME)
+        && files::read_text(path).is_ok_and(|text| text.lines().nth(1) == SHIM.lines().nth(1))
+}
 
 pub fn install_links(folder: &Path) -> Result<()> {
     files::create_folder(folder)?;
@@ -20,16 +33,7 @@ pub fn install_links(folder: &Path) -> Result<()> {
             .chain(["pmo"])
             .filter(|name| folder.join(name) != binary)
     };
-    let is_ours = |path: &Path| match std::fs::read_link(path) {
-        Ok(target) => target.file_name() == binary.file_name() || target.ends_with("pmo"),
-        Err(_) => {
-            !path.exists()
-                || path.ends_with(SHIM_NAME)
-                    && files::read_text(path)
-                        .is_ok_and(|text| text.lines().nth(1) == SHIM.lines().nth(1))
-        }
-    };
-    if let Some(name) = names().find(|name| !is_ours(&folder.join(name))) {
+    if let Some(name) = names().find(|name| !can_replace(&folder.join(name), &binary)) {
         refuse!(
             format!("{} exists, and is not pmo's", folder.join(name).display()),
             "name a new folder, and pass it to Moses as --mertdir"
@@ -41,7 +45,8 @@ pub fn install_links(folder: &Path) -> Result<()> {
         let path = folder.join(name);
         files::remove(&path)?;
         if name == SHIM_NAME {
-            files::write(&path, SHIM).and_then(|()| files::make_executable(&path))?;
+            files::write(&path, SHIM)?;
+            files::make_executable(&path)?;
         } else {
             std::os::unix::fs::symlink(target, &path).in_file(&path)?;
         }

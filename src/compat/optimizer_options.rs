@@ -1,7 +1,7 @@
-//! The options of Moses' `extractor`, `mert`, `pro` and `kbmira`, for those programs and for the
-//! driver's `--...args`.
+//! This file defines the options of Moses' `extractor`, `mert`, `pro` and `kbmira`. They serve
+//! those programs, and the driver's options such as `--mertargs` that pass words on to them.
 
-use super::getopt::{Parsed, Style, Syntax};
+use super::getopt::{OptionStyle, Parsed, Syntax};
 use crate::optimizer::{MertOptions, MertSearch, MiraOptions};
 use crate::options;
 use crate::util::error::{Result, refuse};
@@ -21,7 +21,7 @@ pub fn extractor_syntax() -> Syntax {
         -b --binary: write binary files
         -d --allow-duplicates: keep equal rows
         -v --verbose N: no effect";
-    Syntax::new(Style::Gnu, table)
+    Syntax::new(OptionStyle::Gnu, table)
 }
 
 pub fn mert_syntax() -> Syntax {
@@ -44,7 +44,7 @@ pub fn mert_syntax() -> Syntax {
         --shard-size SHARE: make the parts random samples of this share
         -b --binary: no effect; binary files are recognised
         -v --verbose N: no effect";
-    Syntax::new(Style::Gnu, table)
+    Syntax::new(OptionStyle::Gnu, table)
 }
 
 pub fn pro_syntax() -> Syntax {
@@ -54,7 +54,7 @@ pub fn pro_syntax() -> Syntax {
         -r --random-seed N: the seed (1)
         -o --output-file FILE: where the pairs go (stdout)
         -b --smooth-brevity-penalty: add 1 to the reference length in BLEU+1";
-    Syntax::new(Style::Gnu, table)
+    Syntax::new(OptionStyle::Gnu, table)
 }
 
 pub fn kbmira_syntax() -> Syntax {
@@ -83,7 +83,7 @@ pub fn kbmira_syntax() -> Syntax {
         --hg-prune N: the edges to keep for each word of the best path (50)
         --waive CHECK: `chart-graphs` takes a chart decoder's graphs, in the word order that Moses \
                  has for them";
-    Syntax::new(Style::Gnu, table)
+    Syntax::new(OptionStyle::Gnu, table)
 }
 
 pub fn threads(parsed: &Parsed) -> Result<Option<usize>> {
@@ -128,7 +128,7 @@ pub fn apply_to_mert(parsed: &Parsed, options: &mut MertOptions) -> Result<()> {
     Ok(())
 }
 
-/// Whether kbmira's `--type` names graphs.
+/// Tells whether kbmira's `--type` asks for graphs.
 pub fn reads_graphs(parsed: &Parsed) -> Result<bool> {
     match parsed.text("type") {
         None | Some("nbest") => Ok(false),

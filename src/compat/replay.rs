@@ -1,9 +1,9 @@
-//! A decoder that answers Moses' command line by ranking stored candidates. It searches nothing
+//! The replay decoder answers Moses' command line by ranking stored candidates. It searches nothing
 //! else.
 
 use super::graph_folder;
 use crate::data::features::{Layout, Weights};
-use crate::data::nbest::{Candidates, NbestList};
+use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::format::config::Config;
 use crate::format::nbest::{self, Expected, Parser};
 use crate::format::weights::read_sparse;
@@ -18,7 +18,8 @@ use std::fmt::Write as _;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-/// Moses' switches. Those that steer its search mean nothing here.
+/// These are the switches of Moses' decoder, each with its values. Those that steer its search mean
+/// nothing here.
 struct Switches<'a>(Vec<(&'a str, &'a [String])>);
 
 impl<'a> Switches<'a> {
@@ -31,10 +32,10 @@ impl<'a> Switches<'a> {
     }
 
     fn path(&self, names: &[&str]) -> Result<Option<PathBuf>> {
-        self.values(names)
-            .and_then(<[String]>::first)
-            .map(|typed| files::resolve(typed))
-            .transpose()
+        match self.values(names) {
+            Some([typed, ..]) => Ok(Some(files::resolve(typed)?)),
+            _ => Ok(None),
+        }
     }
 
     fn required(&self, names: &[&str], example: &str) -> Result<PathBuf> {
@@ -44,20 +45,16 @@ impl<'a> Switches<'a> {
     }
 }
 
-/// The config's weights by name, with those of the command line over them.
+/// Returns the config's weights by name, after those of the command line have overwritten them.
 fn named_weights(switches: &Switches) -> Result<IndexMap<String, Vec<f64>>> {
     let mut config = Config::read(&switches.required(&["config", "f"], "-config moses.ini")?)?;
     config.apply_overwrites(switches.values(&["weight-overwrite"]))?;
     let mut weights = IndexMap::new();
-    if let Some(path) = switches
-        .path(&["weight-file", "wf"])?
-        .or(config.values("weight-file").first().map(PathBuf::from))
-    {
-        weights.extend(
-            read_sparse(&path)?
-                .into_iter()
-                .map(|(name, weight)| (name, vec![weight])),
-        );
+    let in_config = config.values("weight-file").first().map(PathBuf::from);
+    if let Some(path) = switches.path(&["weight-file", "wf"])?.or(in_config) {
+        for (name, weight) in read_sparse(&path)? {
+            weights.insert(name, vec![weight]);
+        }
     }
     weights.extend(config.weights().clone());
     Ok(weights)
@@ -66,12 +63,11 @@ fn named_weights(switches: &Switches) -> Result<IndexMap<String, Vec<f64>>> {
 fn weights_for(layout: &Layout, mut named: IndexMap<String, Vec<f64>>) -> Result<Weights> {
     let mut dense = Vec::new();
     for group in &layout.groups {
-        let misspelt = || {
-            named
+        if !named.contains_key(&group.name)
+            && let Some(name) = named
                 .keys()
                 .find(|name| name.eq_ignore_ascii_case(&group.name))
-        };
-        if let Some(name) = (!named.contains_key(&group.name)).then(misspelt).flatten() {
+        {
             refuse!(
                 "the weight `{name}` differs in letter case from its feature",
                 format!("spell it `{}`", group.name)
@@ -102,37 +98,33 @@ fn weights_for(layout: &Layout, mut named: IndexMap<String, Vec<f64>>) -> Result
     })
 }
 
-/// The first line tells the features of a labelled list, which spares reading the rest.
+/// Finds the features of the stored candidates. The first line of a labelled list tells them, so
+/// the rest need not be read.
 fn pool_layout(pool: &Path) -> Result<Layout> {
-    let block = Blocks::open(pool)?.next().transpose()?;
-    match block
-        .map(|block| Parser::for_block(&block, Expected::default()))
-        .transpose()
-        .in_file(pool)?
-        .flatten()
+    if let Some(block) = Blocks::open(pool)?.next()
+        && let Some(parser) = Parser::for_block(&block?, Expected::default()).in_file(pool)?
+        && !parser.names_every_value()
     {
-        Some(parser) if !parser.names_every_value() => Ok(parser.layout()),
-        _ => Ok(nbest::read(pool, Expected::default())?.layout),
+        return Ok(parser.layout());
     }
+    Ok(nbest::read(pool, Expected::default())?.layout)
 }
 
 fn show_weights(layout: &Layout, weights: &Weights, out: &mut dyn Write) -> Result<()> {
     for (name, span) in layout.spans() {
-        writeln!(
-            out,
-            "{name}={}",
-            weights.dense[span]
-                .iter()
-                .map(|weight| format!(" {weight:.6}"))
-                .collect::<String>()
-        )?;
+        write!(out, "{name}=")?;
+        for weight in &weights.dense[span] {
+            write!(out, " {weight:.6}")?;
+        }
+        writeln!(out)?;
     }
     // The config's other dense weights belong to features that the candidates do not show.
-    Ok(weights
-        .sparse
-        .keys()
-        .filter(|name| !name.contains('_'))
-        .try_for_each(|name| writeln!(out, "{name} UNTUNEABLE"))?)
+    for name in weights.sparse.keys() {
+        if !name.contains('_') {
+            writeln!(out, "{name} UNTUNEABLE")?;
+        }
+    }
+    Ok(())
 }
 
 struct Ranker<'a> {
@@ -144,16 +136,13 @@ struct Ranker<'a> {
 }
 
 impl Ranker<'_> {
-    /// The best translation, and the sentence's n-best lines.
+    /// Returns a sentence's best translation, and its lines of the n-best list.
     fn rank(&self, id: usize, candidates: &Candidates) -> (String, String) {
+        // Adding 0 turns -0 into 0, which would sort apart.
+        let score = |entry: Entry| entry.terms(self.dense, &self.sparse).sum::<f64>() + 0.0;
         let mut scored: Vec<_> = candidates
             .iter()
-            .map(|entry| {
-                (
-                    entry.terms(self.dense, &self.sparse).sum::<f64>() + 0.0,
-                    entry,
-                )
-            })
+            .map(|entry| (score(entry), entry))
             .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         let mut seen = FxHashSet::default();
@@ -166,38 +155,66 @@ impl Ranker<'_> {
             let _ = write!(lines, "{id} ||| {}  |||", entry.text);
             for (name, span) in self.pool.layout.spans() {
                 let _ = write!(lines, " {name}=");
-                entry.dense[span]
-                    .iter()
-                    .for_each(|value| _ = write!(lines, " {value}"));
+                for value in &entry.dense[span] {
+                    let _ = write!(lines, " {value}");
+                }
             }
-            entry.sparse.iter().for_each(|&(number, value)| {
-                _ = write!(
-                    lines,
-                    " {}= {value}",
-                    self.pool.sparse_names[number as usize]
-                )
-            });
+            for &(number, value) in entry.sparse {
+                let name = &self.pool.sparse_names[number as usize];
+                let _ = write!(lines, " {name}= {value}");
+            }
             let _ = writeln!(lines, " ||| {}", *score as f32);
         }
-        (
-            scored
-                .first()
-                .map_or("", |(_, entry)| entry.text)
-                .to_owned(),
-            lines,
+        let best = scored.first().map_or("", |(_, entry)| entry.text);
+        (best.to_owned(), lines)
+    }
+}
+
+/// This is what `-n-best-list FILE SIZE [distinct]` asks for. Without the switch the size is 0.
+#[derive(Default)]
+struct WantedList<'a> {
+    path: Option<&'a str>,
+    size: usize,
+    distinct: bool,
+}
+
+impl<'a> WantedList<'a> {
+    fn of(switches: &Switches<'a>) -> Result<Self> {
+        let Some(values) = switches.values(&["n-best-list"]) else {
+            return Ok(Self::default());
+        };
+        if let [path, size, rest @ ..] = values
+            && let Ok(size) = size.parse()
+        {
+            return Ok(Self {
+                path: Some(path),
+                size,
+                distinct: rest.iter().any(|word| word == "distinct"),
+            });
+        }
+        refuse!(
+            "-n-best-list lacks its file or size",
+            "write `-n-best-list FILE SIZE [distinct]`"
         )
     }
 }
 
+/// Splits `--pool=FILE` and `--pool-source=FILE` in two, since Moses' switches know no `=`.
+fn split_own_options(arguments: &[String]) -> Vec<String> {
+    let mut words = Vec::new();
+    for word in arguments {
+        match word.split_once('=') {
+            Some((name, value)) if name.starts_with("--pool") => {
+                words.extend([name.to_owned(), value.to_owned()]);
+            }
+            _ => words.push(word.clone()),
+        }
+    }
+    words
+}
+
 pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
-    let split = |word: &String| match word
-        .split_once('=')
-        .filter(|(name, _)| name.starts_with("--pool"))
-    {
-        Some((name, value)) => vec![name.to_owned(), value.to_owned()],
-        None => vec![word.clone()],
-    };
-    let words: Vec<String> = arguments.iter().flat_map(split).collect();
+    let words = split_own_options(arguments);
     let switches = Switches(switches(&words));
     let pool_path = switches.required(&["pool"], "--pool NBEST")?;
     let source_path = switches.required(&["pool-source"], "--pool-source SOURCE")?;
@@ -231,46 +248,31 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
         .rev()
         .collect();
     let mut empty = Candidates::default();
-    empty.push(crate::data::nbest::Entry {
+    empty.push(Entry {
         dense: &vec![0.0; pool.layout.width()],
         ..Default::default()
     });
 
     let input = switches.path(&["input-file", "i"])?.unwrap_or("-".into());
-    let find = |(index, line): (usize, &String)| match stored.get(line.as_str()) {
-        _ if line.is_empty() => Ok(&empty),
-        Some(&candidates) => Ok(candidates),
-        None => Err(Error::new(format!(
-            "`{}` is not among the stored sentences",
-            excerpt(line)
-        ))
-        .in_file(&input)
-        .on_line(index + 1)
-        .remedy(format!(
-            "replay can only translate the lines of {}",
-            source_path.display()
-        ))),
-    };
-    let found: Vec<&Candidates> = read_lines(&input)?
-        .iter()
-        .enumerate()
-        .map(find)
-        .collect::<Result<_>>()?;
-    let (list_path, size, distinct) = match switches.values(&["n-best-list"]) {
-        None => (None, Some(0), false),
-        Some([path, size, rest @ ..]) => (
-            Some(path),
-            size.parse().ok(),
-            rest.iter().any(|word| word == "distinct"),
-        ),
-        Some(_) => (None, None, false),
-    };
-    let Some(size) = size else {
-        refuse!(
-            "-n-best-list lacks its file or size",
-            "write `-n-best-list FILE SIZE [distinct]`"
-        )
-    };
+    let mut found: Vec<&Candidates> = Vec::new();
+    for (index, line) in read_lines(&input)?.iter().enumerate() {
+        if line.is_empty() {
+            found.push(&empty);
+        } else if let Some(candidates) = stored.get(line.as_str()) {
+            found.push(candidates);
+        } else {
+            let problem = format!("`{}` is not among the stored sentences", excerpt(line));
+            let remedy = format!(
+                "replay can only translate the lines of {}",
+                source_path.display()
+            );
+            return Err(Error::new(problem)
+                .in_file(&input)
+                .on_line(index + 1)
+                .remedy(remedy));
+        }
+    }
+    let wanted = WantedList::of(&switches)?;
     if let Some(values) = switches.values(&["output-search-graph-hypergraph"]) {
         graph_folder::write(values, &found, &pool, &weights)?;
     }
@@ -278,18 +280,21 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
         pool: &pool,
         dense: &weights.dense,
         sparse: pool.sparse_weights(&weights),
-        size,
-        distinct,
+        size: wanted.size,
+        distinct: wanted.distinct,
     };
     let (best, lines): (Vec<String>, Vec<String>) = found
         .par_iter()
         .enumerate()
         .map(|(id, candidates)| ranker.rank(id, candidates))
         .unzip();
-    match list_path {
-        Some(path) if path == "-" => return Ok(out.write_all(lines.concat().as_bytes())?),
+    match wanted.path {
+        Some("-") => return Ok(out.write_all(lines.concat().as_bytes())?),
         Some(path) => files::write(Path::new(path), lines.concat())?,
         None => {}
     }
-    Ok(best.iter().try_for_each(|text| writeln!(out, "{text}"))?)
+    for text in best {
+        writeln!(out, "{text}")?;
+    }
+    Ok(())
 }

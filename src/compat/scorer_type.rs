@@ -1,4 +1,4 @@
-//! `--sctype` and `--scconfig`, as metrics and an objective.
+//! This file translates Moses' `--sctype` and `--scconfig` into pmo's metrics and an objective.
 
 use crate::metric::{MetricSet, Preference, Scoring, entries};
 use crate::objective::{Labels, Objective};
@@ -12,7 +12,7 @@ use crate::util::names::suggest;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 
-/// The scorer types that Moses names but cannot run, each with what to use in its place.
+/// Moses names these scorer types but cannot run them. Each comes with what to use in its place.
 const UNSUPPORTED: [(&str, &str); 3] = [
     ("BLEUDOC", "BLEU on one sentence a line"),
     ("MERGE", "a list such as BLEU,TER"),
@@ -23,21 +23,23 @@ const KNOWN_KEYS: &str = "case reflen weights regtype regwin beta smooth max_unc
                           truecase verbose overlapping weightsfile debug refalign source \
                           refchoice jar lang task m p w";
 
-/// Moses gives these their text with its case.
+/// Moses never lowercases the text for these metrics.
 const CASED: [&str; 3] = ["m2", "sempos", "hwcm"];
+/// These metrics compare word order, and so need the source and its alignments.
 const OF_WORD_ORDER: [&str; 2] = ["hamming", "kendall"];
 
 #[derive(Clone, Default)]
 pub struct ScorerType {
-    /// The metrics, by pmo's names.
+    /// The members are the metrics, under pmo's names for them.
     members: Vec<String>,
     config: IndexMap<String, String>,
-    /// The files of `refalign`.
+    /// These are the files that the setting `refalign` names.
     alignments: Vec<PathBuf>,
     pub factors: Option<String>,
     pub filter: Option<String>,
 }
 
+/// Returns pmo's name for one of Moses' scorer types.
 fn member(typed: &str) -> Result<String> {
     let name = typed.trim().to_uppercase();
     if let Some((_, instead)) = UNSUPPORTED
@@ -52,16 +54,8 @@ fn member(typed: &str) -> Result<String> {
     match entries().find(|entry| moses_name(entry.name).eq_ignore_ascii_case(&name)) {
         Some(entry) => Ok(entry.name.to_owned()),
         None => {
-            refuse!(
-                "there is no scorer type `{typed}`",
-                format!(
-                    "{}",
-                    suggest(
-                        typed,
-                        entries().map(|entry| moses_name(entry.name).to_uppercase())
-                    )
-                )
-            )
+            let known = entries().map(|entry| moses_name(entry.name).to_uppercase());
+            refuse!("there is no scorer type `{typed}`", suggest(typed, known))
         }
     }
 }
@@ -74,7 +68,8 @@ pub fn moses_name(metric: &str) -> String {
     }
 }
 
-/// A setting's value as it can be passed on: paths are absolute, and Meteor's lists have no spaces.
+/// Rewrites a setting's value so that it can be passed on: paths become absolute, and Meteor's
+/// lists lose their spaces.
 fn portable(key: &str, value: &str) -> Result<String> {
     let absolute = |path: &str| files::resolve(path).map(|path| text_of(&path));
     match key {
@@ -110,11 +105,9 @@ impl ScorerType {
             }
             scorer.config.insert(key.to_owned(), portable(key, value)?);
         }
-        let alignments = scorer
-            .get("refalign")
-            .into_iter()
-            .flat_map(|list| list.split('+'));
-        scorer.alignments = alignments.map(files::resolve).collect::<Result<_>>()?;
+        if let Some(list) = scorer.get("refalign") {
+            scorer.alignments = list.split('+').map(files::resolve).collect::<Result<_>>()?;
+        }
         Ok(scorer)
     }
 
@@ -137,11 +130,12 @@ impl ScorerType {
         self.members.len()
     }
 
-    /// Whether a setting is given that belongs to one metric, and is not its default.
+    /// Tells whether a setting is given that belongs to one metric, and is not its default.
     pub fn has_metric_settings(&self) -> bool {
-        self.config.iter().any(|(key, value)| {
-            !["case", "regtype", "regwin"].contains(&key.as_str())
-                && (key.as_str(), value.as_str()) != ("reflen", "closest")
+        self.config.iter().any(|(key, value)| match key.as_str() {
+            "case" | "regtype" | "regwin" => false,
+            "reflen" => value != "closest",
+            _ => true,
         })
     }
 
@@ -157,8 +151,8 @@ impl ScorerType {
             .join(",")
     }
 
-    /// The labels in the header of `scores.dat`. Moses' readers stop at the name; the settings
-    /// after it reach pmo's `pro` and `kbmira`, to which Moses' driver passes none.
+    /// Returns the labels for the header of `scores.dat`. Moses' readers stop at the scorer's name.
+    /// The settings after it reach pmo's `pro` and `kbmira`, to which Moses' driver passes none.
     pub fn header_labels(&self) -> Vec<String> {
         let matters = |key: &&str| match *key {
             "weights" => self.members.len() > 1,
@@ -177,18 +171,12 @@ impl ScorerType {
             .collect()
     }
 
-    /// The extractor's options for these settings.
+    /// Returns the options that give the extractor these settings.
     pub fn extractor_words(&self) -> Vec<String> {
         let setting = |(key, value): (&String, &String)| match key.as_str() {
             "refalign" => {
-                format!(
-                    "{key}:{}",
-                    self.alignments
-                        .iter()
-                        .map(|path| text_of(path))
-                        .collect::<Vec<_>>()
-                        .join("+")
-                )
+                let paths: Vec<String> = self.alignments.iter().map(|path| text_of(path)).collect();
+                format!("{key}:{}", paths.join("+"))
             }
             _ => format!("{key}:{value}"),
         };
@@ -199,34 +187,31 @@ impl ScorerType {
             .collect::<Vec<_>>()
             .join(",");
         let options = [
-            ("sctype", Some(self.name().to_uppercase())),
-            ("scconfig", Some(config)),
-            ("factors", self.factors.clone()),
-            ("filter", self.filter.clone()),
+            ("sctype", self.name().to_uppercase()),
+            ("scconfig", config),
+            ("factors", self.factors.clone().unwrap_or_default()),
+            ("filter", self.filter.clone().unwrap_or_default()),
         ];
         options
             .into_iter()
-            .filter_map(|(name, value)| {
-                Some(format!(
-                    "--{name}={}",
-                    value.filter(|value| !value.is_empty())?
-                ))
-            })
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| format!("--{name}={value}"))
             .collect()
     }
 
-    /// A metric's name with the settings that apply to it. `bleu_pad` is pro's `-b`.
+    /// Returns a metric's name with the settings that apply to it, as `--metrics` takes it.
+    /// `bleu_pad` is pro's `-b`.
     fn specification(&self, member: &str, bleu_pad: bool) -> Result<String> {
         let is_on =
             |value: &str| ["1", "true", "yes", "y"].contains(&value.to_lowercase().as_str());
+        let is_smoothed = self
+            .get("smooth")
+            .is_some_and(|smooth| smooth.parse() != Ok(0.0));
+        // Each pair is Moses' name for a setting, and pmo's.
         let keys: &[(&str, &str)] = match member {
             "bleu" => &[("reflen", "reflen")],
             "m2" => &[("beta", "beta"), ("max_unchanged_words", "unchanged")],
-            "chrf" | "chrf++"
-                if self
-                    .get("smooth")
-                    .is_some_and(|smooth| smooth.parse() != Ok(0.0)) =>
-            {
+            "chrf" | "chrf++" if is_smoothed => {
                 refuse!(
                     "CHRF has no setting `smooth` here: it is the standard chrF",
                     "leave the key out"
@@ -265,33 +250,33 @@ impl ScorerType {
         Ok(format!("{member}{settings}{extra}"))
     }
 
-    /// With several members, `--factors` and `--filter` hold an entry for each, or one for all.
+    /// Returns one member's entry of `--factors` or `--filter`, which hold either an entry for each
+    /// member or one for all.
+    fn entry_for<'a>(&self, list: Option<&'a str>, position: usize) -> Option<&'a str> {
+        let list = list?;
+        let entries: Vec<&str> = list.split(',').collect();
+        let entry = if entries.len() == self.members.len() {
+            entries[position].trim()
+        } else {
+            list.trim()
+        };
+        if entry.is_empty() { None } else { Some(entry) }
+    }
+
+    /// Returns how the text is prepared for one member.
     fn preparation(&self, position: usize) -> Result<Preparation> {
-        let entry = |list: &Option<String>| {
-            let list = list.as_deref()?;
-            let entries: Vec<&str> = list.split(',').collect();
-            Some(
-                if entries.len() == self.members.len() {
-                    entries[position]
-                } else {
-                    list
-                }
-                .trim()
-                .to_owned(),
-            )
-            .filter(|entry| !entry.is_empty())
-        };
-        let factors = entry(&self.factors).map(|list| {
-            list.split('|')
-                .map(str::parse)
-                .collect::<std::result::Result<Vec<usize>, _>>()
-        });
-        let Ok(factors) = factors.transpose() else {
-            refuse!(
-                "--factors is not a list of factors",
-                "write them from 0, as in 0|2"
-            )
-        };
+        let mut factors = Vec::new();
+        if let Some(list) = self.entry_for(self.factors.as_deref(), position) {
+            for typed in list.split('|') {
+                let Ok(factor) = typed.parse() else {
+                    refuse!(
+                        "--factors is not a list of factors",
+                        "write them from 0, as in 0|2"
+                    )
+                };
+                factors.push(factor);
+            }
+        }
         let member = self.members[position].as_str();
         // An alignment counts the words as they stand.
         if OF_WORD_ORDER.contains(&member) {
@@ -299,8 +284,10 @@ impl ScorerType {
         }
         let lowercase = self.get("case") == Some("false") && !CASED.contains(&member);
         Ok(Preparation {
-            filter: entry(&self.filter),
-            factors: factors.unwrap_or_default(),
+            filter: self
+                .entry_for(self.filter.as_deref(), position)
+                .map(str::to_owned),
+            factors,
             lowercase,
             ..Preparation::default()
         })
@@ -335,11 +322,12 @@ impl ScorerType {
         })
     }
 
-    /// The `weights:` of an interpolation; empty if there are none. On one metric they have no
-    /// effect.
+    /// Returns the `weights:` of an interpolation, or an empty preference if there are none. On one
+    /// metric they have no effect.
     pub fn preference(&self) -> Result<Preference> {
-        let Some(weights) = self.get("weights").filter(|_| self.members.len() > 1) else {
-            return Ok(Preference::default());
+        let weights = match self.get("weights") {
+            Some(weights) if self.members.len() > 1 => weights,
+            _ => return Ok(Preference::default()),
         };
         let preference = parse_preference(&weights.replace('+', ","))?;
         if preference.len() != self.members.len() {
@@ -359,18 +347,18 @@ impl ScorerType {
     /// Several metrics give Pareto labels, unless they have weights.
     pub fn objective<'a>(&self, metrics: &'a MetricSet) -> Result<Objective<'a>> {
         let preference = self.preference()?;
-        Ok(Objective::new(
-            metrics,
-            &preference,
-            (metrics.len() > 1 && preference.is_empty()).then_some(Labels::default()),
-        ))
+        let labels = if metrics.len() > 1 && preference.is_empty() {
+            Some(Labels::default())
+        } else {
+            None
+        };
+        Ok(Objective::new(metrics, &preference, labels))
     }
 
     pub fn smoothing(&self) -> Result<Option<IntervalSmoothing>> {
-        match (
-            self.get("regtype").unwrap_or("none"),
-            self.get("regwin").unwrap_or("0").parse(),
-        ) {
+        let kind = self.get("regtype").unwrap_or("none");
+        let window = self.get("regwin").unwrap_or("0").parse();
+        match (kind, window) {
             ("none", _) => Ok(None),
             ("average", Ok(reach)) => Ok(Some(IntervalSmoothing::Average(reach))),
             ("min", Ok(reach)) => Ok(Some(IntervalSmoothing::Minimum(reach))),

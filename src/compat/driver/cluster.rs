@@ -1,4 +1,5 @@
-//! Where the driver's decodes run: here, in pmo's own cluster jobs, or through the user's script.
+//! This file decides where the driver's decodes run: on this machine, in pmo's own cluster jobs, or
+//! through the user's script.
 
 use super::syntax::OwnOptions;
 use crate::compat::getopt::Parsed;
@@ -15,27 +16,26 @@ pub fn jobs(parsed: &Parsed) -> Result<usize> {
 /// As in Moses, the script is used only for several jobs.
 pub fn parallel_script(parsed: &Parsed) -> Result<Option<ParallelScript>> {
     let jobs = jobs(parsed)?;
-    let Some(typed) = parsed.text("mosesparallelcmd").filter(|_| jobs > 1) else {
-        return Ok(None);
+    let typed = match parsed.text("mosesparallelcmd") {
+        Some(typed) if jobs > 1 => typed,
+        _ => return Ok(None),
     };
     let mut command = process::absolute_command(typed)?;
-    if command
+    let found = command
         .first()
-        .and_then(|program| process::find_on_path(program))
-        .is_none()
-    {
+        .and_then(|program| process::find_on_path(program));
+    if found.is_none() {
         refuse!(
             "--mosesparallelcmd names `{typed}`, which is no program",
             "check its path and permissions, or leave it out so that pmo submits the jobs"
         );
     }
-    command.extend(parsed.has("old-sge").then(|| "-old-sge".to_owned()));
-    command.extend(
-        parsed
-            .path("cache-model")?
-            .into_iter()
-            .flat_map(|folder| ["-cache-model".into(), text_of(&folder)]),
-    );
+    if parsed.has("old-sge") {
+        command.push("-old-sge".to_owned());
+    }
+    if let Some(folder) = parsed.path("cache-model")? {
+        command.extend(["-cache-model".to_owned(), text_of(&folder)]);
+    }
     let queue_flags = parsed.text("queue-flags").unwrap_or("-hard");
     command.extend(
         [
@@ -75,9 +75,10 @@ pub fn execution(parsed: &Parsed, own: &OwnOptions) -> Result<Execution> {
             );
         }
         execution.queue_flags = process::split(parsed.text("queue-flags").unwrap_or_default())?;
-        execution
-            .queue_flags
-            .retain(|flag| execution.backend == Backend::Sge || flag != "-hard");
+        // Only Grid Engine knows `-hard`, which is the default of Moses' driver.
+        if execution.backend != Backend::Sge {
+            execution.queue_flags.retain(|flag| flag != "-hard");
+        }
     }
     Ok(execution)
 }

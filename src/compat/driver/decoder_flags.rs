@@ -1,5 +1,5 @@
-//! `--decoder-flags`: shell text for the decoder, which is also merged into the configs that are
-//! written.
+//! This file reads `--decoder-flags`, which is shell text for the decoder. The flags are also
+//! merged into the configs that are written.
 
 use crate::format::config::{Config, Sections};
 use crate::system::moses::switches;
@@ -7,7 +7,8 @@ use crate::util::error::{Result, refuse};
 use std::process::{Command, Stdio};
 
 /// The decoder takes these short names on its command line, but not as sections of a config.
-const LONG_NAMES: &str = "v=verbose fd=factor-delimiter b=beam-threshold edt=early-discarding-threshold s=stack \
+const LONG_NAMES: &str = "\
+     v=verbose fd=factor-delimiter b=beam-threshold edt=early-discarding-threshold s=stack \
      sd=stack-diversity tot=translation-option-threshold dd=disable-discarding \
      da=phrase-drop-allowed th=threads dl=distortion-limit mp=monotone-at-punctuation \
      edc=early-distortion-cost cbp=cube-pruning-pop-limit cbd=cube-pruning-diversity \
@@ -22,14 +23,18 @@ const LONG_NAMES: &str = "v=verbose fd=factor-delimiter b=beam-threshold edt=ear
 /// Moses' driver hands this text to the shell, so users' scripts rely on its quotes and variables.
 pub fn split(flags: &str, notices: &mut Vec<String>) -> Result<Vec<String>> {
     let of_stderr = regex::Regex::new(r"(^|\s)2>(&1|>?\s*[^\s;&|]+)").expect("a fixed pattern");
-    words(flags).or_else(|refusal| {
-        let rest = words(&of_stderr.replace_all(flags, " ")).map_err(|_| refusal)?;
-        notices.push(
-            "`2>` in --decoder-flags has no effect: the decoder's messages go to runN.decoder.log"
-                .to_owned(),
-        );
-        Ok(rest)
-    })
+    let refusal = match words(flags) {
+        Ok(words) => return Ok(words),
+        Err(refusal) => refusal,
+    };
+    let Ok(rest) = words(&of_stderr.replace_all(flags, " ")) else {
+        return Err(refusal);
+    };
+    notices.push(
+        "`2>` in --decoder-flags has no effect: the decoder's messages go to runN.decoder.log"
+            .to_owned(),
+    );
+    Ok(rest)
 }
 
 fn words(flags: &str) -> Result<Vec<String>> {
@@ -45,12 +50,11 @@ fn words(flags: &str) -> Result<Vec<String>> {
         .stderr(Stdio::null())
         .output()?;
     let printed = String::from_utf8_lossy(&output.stdout);
-    match printed
-        .strip_prefix("first\0")
-        .filter(|_| output.status.success())
-    {
-        Some(words) => Ok(words.split_terminator('\0').map(str::to_owned).collect()),
-        None => {
+    match printed.strip_prefix("first\0") {
+        Some(words) if output.status.success() => {
+            Ok(words.split_terminator('\0').map(str::to_owned).collect())
+        }
+        _ => {
             refuse!(
                 "the shell cannot read --decoder-flags `{flags}` as a list of words",
                 "close every quote, and quote `|`, `;`, `>` and brackets"
@@ -59,7 +63,8 @@ fn words(flags: &str) -> Result<Vec<String>> {
     }
 }
 
-/// Whether the decoder is told to print other translations than the first of each n-best list.
+/// Tells whether the flags make the decoder print other translations than the first of each n-best
+/// list.
 pub fn overrule_first_best(flags: &[String]) -> bool {
     let names = [
         "mbr",
@@ -72,7 +77,7 @@ pub fn overrule_first_best(flags: &[String]) -> bool {
     switches(flags).iter().any(|(name, _)| names.contains(name))
 }
 
-/// The sections that make a config decode by itself as it does with these flags.
+/// Returns the sections that make a config decode by itself as it does with these flags.
 pub fn sections(flags: &[String]) -> Result<Sections> {
     let long_name = |name| {
         LONG_NAMES
@@ -85,19 +90,17 @@ pub fn sections(flags: &[String]) -> Result<Sections> {
         name == "threads" && typed.iter().any(|count| count.contains(':'))
     };
     let mut sections = Sections::new();
-    for (name, typed) in switches(flags)
-        .into_iter()
-        .map(|(name, typed)| (long_name(name), typed))
-    {
+    for (name, typed) in switches(flags) {
         let values = if typed.is_empty() {
             vec!["true".to_owned()]
         } else {
             typed.to_vec()
         };
         // The decoder obeys the first of a repeated switch.
-        sections.entry(name.to_owned()).or_insert(values);
+        sections.entry(long_name(name).to_owned()).or_insert(values);
     }
     sections.retain(|name, typed| !is_for_wrapper(name, typed));
-    // Refuses now what no config could hold at the end.
-    Config::default().overridden(&sections).map(|_| sections)
+    // What no config could hold is refused now, and not when the result is written.
+    Config::default().overridden(&sections)?;
+    Ok(sections)
 }

@@ -1,4 +1,5 @@
-//! What an earlier run, of pmo or of Moses' driver, has left in the working directory.
+//! This file moves aside what an earlier run, of pmo or of Moses' driver, has left in the working
+//! directory.
 
 use crate::run::{Run, STARTING_COPY, moving_note, state_folder};
 use crate::store::outputs::{self, unused_path};
@@ -7,10 +8,15 @@ use crate::util::files::{self, text_of};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 
-/// What follows `runN.` in the names of an iteration's files. Other names are the user's.
-const KINDS: &str = r"moses\.ini|dense|sparse-weights|out|decoder\.log|(best|lsamp)[0-9]+\.out(\.comb)?(\.gz)?|(features|scores)\.dat|extract\.(out|err)|init\.(opt|pro)|mert\.(out|log)|weights\.txt|pro\.(data|out|err)|merge-weights|mira\.out";
+/// This pattern matches what follows `runN.` in the names of an iteration's files. Other names are
+/// the user's.
+const KINDS: &str = concat!(
+    r"moses\.ini|dense|sparse-weights|out|decoder\.log|(best|lsamp)[0-9]+\.out(\.comb)?(\.gz)?|",
+    r"(features|scores)\.dat|extract\.(out|err)|init\.(opt|pro)|mert\.(out|log)|weights\.txt|",
+    r"pro\.(data|out|err)|merge-weights|mira\.out",
+);
 
-/// The files of the iterations whose prefix matches a pattern.
+/// Lists the files of the iterations whose prefix matches the pattern `prefix`.
 pub fn iteration_files(folder: &Path, prefix: &str) -> Vec<String> {
     let pattern = Regex::new(&format!(r"^({prefix})\.({KINDS})$")).expect("a fixed pattern");
     files::names_in(folder)
@@ -38,8 +44,8 @@ pub fn put_aside(folder: &Path, needed: &[PathBuf]) -> Result<()> {
     finish_move(folder, needed)
 }
 
-/// Moves the files of a run that has a note of where it goes. The new run reads those that are
-/// `needed`, so they stay.
+/// Moves a run's files to the folder that the note of `put_aside` names, if there is such a note.
+/// The new run reads the files that are `needed`, so those are copied.
 pub fn finish_move(folder: &Path, needed: &[PathBuf]) -> Result<()> {
     let Ok(name) = std::fs::read_to_string(moving_note(folder)) else {
         return Ok(());
@@ -70,42 +76,44 @@ pub fn finish_move(folder: &Path, needed: &[PathBuf]) -> Result<()> {
         "run.json",
     ];
     let state = state.map(|name| state_folder(Path::new("")).join(name));
-    let names = iteration_files(folder, "run[0-9]+|final")
+    let mut names: Vec<PathBuf> = iteration_files(folder, "run[0-9]+|final")
         .into_iter()
-        .map(PathBuf::from);
-    for name in names
-        .chain(results.map(PathBuf::from))
-        .chain(state)
-        .filter(|name| folder.join(name).exists())
-    {
+        .map(PathBuf::from)
+        .collect();
+    names.extend(results.map(PathBuf::from));
+    names.extend(state);
+    for name in names {
         let from = folder.join(&name);
         let to = aside.join(name);
-        if needed.contains(&from) {
-            std::fs::copy(&from, to).map(drop)
-        } else {
-            std::fs::rename(&from, to)
+        if !from.exists() {
+            continue;
         }
-        .in_file(from)?;
+        if needed.contains(&from) {
+            std::fs::copy(&from, to).in_file(&from)?;
+        } else {
+            std::fs::rename(&from, to).in_file(&from)?;
+        }
     }
-    [aside.clone(), aside.join("frontier")]
-        .iter()
-        .try_for_each(|configs| follow_weight_files(configs, folder, &aside))?;
+    follow_weight_files(&aside, folder, &aside)?;
+    follow_weight_files(&aside.join("frontier"), folder, &aside)?;
     files::remove(&moving_note(folder))
 }
 
-/// A config names its sparse weights by an absolute path, at which the new run will write others.
+/// Points the moved configs in the folder `configs` at their moved sparse weights. A config names
+/// those by an absolute path, at which the new run will write others.
 fn follow_weight_files(configs: &Path, from: &Path, to: &Path) -> Result<()> {
     let moved = |line: &str| {
-        let path = to.join(Path::new(line.trim()).strip_prefix(from).ok()?);
-        (line.trim().ends_with("sparse-weights") && path.is_file())
-            .then(|| line.replace(line.trim(), &text_of(&path)))
+        let old = line.trim();
+        let new = to.join(Path::new(old).strip_prefix(from).ok()?);
+        if old.ends_with("sparse-weights") && new.is_file() {
+            Some(line.replace(old, &text_of(&new)))
+        } else {
+            None
+        }
     };
     let is_config = |name: &String| name.ends_with(".ini") || name == STARTING_COPY;
-    for path in files::names_in(configs)
-        .into_iter()
-        .filter(is_config)
-        .map(|name| configs.join(name))
-    {
+    for name in files::names_in(configs).into_iter().filter(is_config) {
+        let path = configs.join(name);
         let Ok(text) = std::fs::read_to_string(&path) else {
             continue;
         };

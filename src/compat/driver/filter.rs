@@ -1,4 +1,4 @@
-//! Filtering the model for the development set, with Moses' own script.
+//! This file filters the model for the development set, with Moses' own script.
 
 use crate::compat::getopt::Parsed;
 use crate::exec::backend::{Backend, Execution};
@@ -18,26 +18,27 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-pub struct Filter {
+pub struct ModelFilter {
     command: Vec<String>,
     text: PathBuf,
     text_is_source: bool,
 }
 
-/// Moses' filter pastes paths into shell commands and configs without quoting them.
+/// Tells whether a path needs no quotes. Moses' filter pastes paths into shell commands and configs
+/// without quoting them.
 fn is_plain(path: &Path) -> bool {
     text_of(path)
         .chars()
         .all(|letter| letter.is_alphanumeric() || "/._-+,:@".contains(letter))
 }
 
-/// Where the filter's two streams go.
-struct Streams {
+/// The filter's standard output and standard error go to these files.
+struct FilterStreams {
     output: PathBuf,
     log: PathBuf,
 }
 
-fn run_here(words: &[String], decoder: &MosesSettings, streams: &Streams) -> Result<i32> {
+fn run_here(words: &[String], decoder: &MosesSettings, streams: &FilterStreams) -> Result<i32> {
     let create = |path: &Path| File::create(path).in_file(path);
     let mut shell = process::command_in(&decoder.folder, words);
     shell
@@ -52,7 +53,7 @@ fn run_here(words: &[String], decoder: &MosesSettings, streams: &Streams) -> Res
 fn run_queued(
     words: &[String],
     decoder: &MosesSettings,
-    streams: &Streams,
+    streams: &FilterStreams,
     folder: &Path,
 ) -> Result<i32> {
     let execution = Execution {
@@ -78,7 +79,7 @@ fn run_queued(
     Ok(status)
 }
 
-impl Filter {
+impl ModelFilter {
     pub const SCRIPT: &str = "training/filter-model-given-input.pl";
 
     /// Filtering only saves time and memory, so where it was not asked for and cannot be done, the
@@ -111,10 +112,10 @@ impl Filter {
                  its path"
             }
             (typed, script) => {
-                let command = typed.map_or_else(
-                    || Ok(script.iter().map(|path| text_of(path)).collect()),
-                    process::absolute_command,
-                )?;
+                let command = match typed {
+                    Some(typed) => process::absolute_command(typed)?,
+                    None => script.iter().map(|path| text_of(path)).collect(),
+                };
                 let text = parsed.path("filterfile")?;
                 return Ok(Some(Self {
                     command,
@@ -133,8 +134,8 @@ impl Filter {
         Ok(None)
     }
 
-    /// Gives the filtered config. A fresh run filters anew, since a model may have changed under
-    /// its name.
+    /// Filters the model, and returns the path of the filtered config. A fresh run filters anew,
+    /// since a model may have changed under its name.
     pub fn apply(
         &self,
         decoder: &MosesSettings,
@@ -158,10 +159,8 @@ impl Filter {
             &clean,
             stamp_models(decoder, &Config::read(config)?),
         ));
-        let (filtered, stamp_path) = (
-            target.join("moses.ini"),
-            state_folder(folder).join("filtered"),
-        );
+        let filtered = target.join("moses.ini");
+        let stamp_path = state_folder(folder).join("filtered");
         // Without a stamp, the folder is Moses' or the user's.
         let stored = std::fs::read_to_string(&stamp_path).ok();
         if resuming && filtered.exists() && stored.as_ref().is_none_or(|stored| *stored == stamp) {
@@ -189,43 +188,58 @@ impl Filter {
             text_of(&target)
         };
         let mut words = [&self.command[..], &[typed_target]].concat();
-        // A user's own filter may look for files beside the two it is given, so copies go only
-        // where they must.
-        for ((original, clean), name) in [config, &self.text]
-            .into_iter()
-            .zip(clean)
-            .zip(["filter.ini", "filter.txt"])
-        {
-            let is_clean = std::fs::read_to_string(original)
-                .is_ok_and(|text| !text.contains(['\r', '\t', '\u{feff}']));
-            let copy = state_folder(folder).join(name);
-            words.push(text_of(if is_clean && is_plain(original) {
-                original
-            } else {
-                files::write(&copy, clean).map(|()| &copy)?
-            }));
-        }
-        log::info!("filtering: {}", process::join(&words));
-        let streams = Streams {
-            output: folder.join("filterphrases.out"),
-            log: folder.join("filterphrases.err"),
-        };
-        let status = match decoder.execution.backend {
-            Backend::Local => run_here(&words, decoder, &streams)?,
-            _ => run_queued(&words, decoder, &streams, folder)?,
-        };
-        let problem = match status {
-            0 if filtered.exists() => return files::write(&stamp_path, stamp).map(|()| filtered),
-            0 => "wrote no filtered/moses.ini".to_owned(),
-            code => process::describe_status(code),
-        };
-        let tail = File::open(streams.log)
-            .map(|mut log| process::tail(&mut log))
-            .unwrap_or_default();
-        Err(
-            Error::new(format!("the filter `{}` {problem}", process::join(&words)))
-                .detail(tail)
-                .remedy("check --filtercmd and --rootdir, or use --no-filter-phrase-table"),
-        )
+        let [clean_config, clean_text] = clean;
+        words.push(readable_input(
+            config,
+            clean_config,
+            &state_folder(folder).join("filter.ini"),
+        )?);
+        words.push(readable_input(
+            &self.text,
+            clean_text,
+            &state_folder(folder).join("filter.txt"),
+        )?);
+        run_filter(&words, decoder, folder)?;
+        files::write(&stamp_path, stamp)?;
+        Ok(filtered)
     }
+}
+
+/// Returns the path to give the filter: that of the original if the filter can read it as it is,
+/// and otherwise that of a clean copy. A user's own filter may look for files beside the two that
+/// it is given, so a copy is made only where it must be.
+fn readable_input(original: &Path, clean: String, copy: &Path) -> Result<String> {
+    let is_clean = std::fs::read_to_string(original)
+        .is_ok_and(|text| !text.contains(['\r', '\t', '\u{feff}']));
+    if is_clean && is_plain(original) {
+        return Ok(text_of(original));
+    }
+    files::write(copy, clean)?;
+    Ok(text_of(copy))
+}
+
+/// Runs the filter where the decoder runs, and checks that it has written a config.
+fn run_filter(words: &[String], decoder: &MosesSettings, folder: &Path) -> Result<()> {
+    log::info!("filtering: {}", process::join(words));
+    let streams = FilterStreams {
+        output: folder.join("filterphrases.out"),
+        log: folder.join("filterphrases.err"),
+    };
+    let status = match decoder.execution.backend {
+        Backend::Local => run_here(words, decoder, &streams)?,
+        _ => run_queued(words, decoder, &streams, folder)?,
+    };
+    let problem = match status {
+        0 if folder.join("filtered/moses.ini").exists() => return Ok(()),
+        0 => "wrote no filtered/moses.ini".to_owned(),
+        code => process::describe_status(code),
+    };
+    let tail = File::open(streams.log)
+        .map(|mut log| process::tail(&mut log))
+        .unwrap_or_default();
+    Err(
+        Error::new(format!("the filter `{}` {problem}", process::join(words)))
+            .detail(tail)
+            .remedy("check --filtercmd and --rootdir, or use --no-filter-phrase-table"),
+    )
 }

@@ -1,8 +1,8 @@
-//! The steps of a run that the drop-in does as Moses' driver does them: filtering the model,
-//! starting over in a used directory, and keeping the working files.
+//! This file holds the steps of a run that the drop-in does as Moses' driver does them: filtering
+//! the model, starting over in a used directory, and keeping the working files.
 
 use super::earlier_run;
-use super::request::Request;
+use super::request::DriverRequest;
 use super::takeover;
 use super::work_files::WorkFiles;
 use crate::data::features::Layout;
@@ -14,7 +14,7 @@ use crate::util::error::Result;
 use std::sync::Arc;
 
 pub struct DriverHooks<'a> {
-    request: &'a Request,
+    request: &'a DriverRequest,
     start: Start,
     /// `load_system` sets this.
     moses: Option<Arc<Moses>>,
@@ -23,7 +23,7 @@ pub struct DriverHooks<'a> {
 }
 
 impl<'a> DriverHooks<'a> {
-    pub fn new(request: &'a Request, start: Start) -> Self {
+    pub fn new(request: &'a DriverRequest, start: Start) -> Self {
         Self {
             request,
             start,
@@ -40,26 +40,29 @@ impl<'a> DriverHooks<'a> {
 
 /// `--activate-features` names the features to tune, so all the others are frozen.
 fn inactive_columns(active: &[String], layout: &Layout) -> Result<Vec<String>> {
-    let active: Vec<_> = active
+    if active.is_empty() {
+        return Ok(Vec::new());
+    }
+    let spans: Vec<_> = active
         .iter()
         .map(|name| layout.columns_named(name))
         .collect::<Result<_>>()?;
-    let is_inactive =
-        |column: &usize| !active.is_empty() && !active.iter().any(|span| span.contains(column));
-    Ok(layout
-        .column_names()
-        .into_iter()
-        .enumerate()
-        .filter(|(at, _)| is_inactive(at))
-        .map(|(_, name)| name)
-        .collect())
+    let mut inactive = Vec::new();
+    for (column, name) in layout.column_names().into_iter().enumerate() {
+        if !spans.iter().any(|span| span.contains(&column)) {
+            inactive.push(name);
+        }
+    }
+    Ok(inactive)
 }
 
 impl MosesDriver for DriverHooks<'_> {
     fn load_system(&mut self, settings: &mut Settings, corpus: &Corpus) -> Result<Arc<dyn System>> {
         let request = self.request;
         let decoder = settings.system.moses_mut()?;
-        if let Some(filter) = request.filter.as_ref().filter(|_| !request.check) {
+        if let Some(filter) = &request.filter
+            && !request.check
+        {
             let filtered = filter.apply(
                 decoder,
                 corpus,
@@ -82,14 +85,10 @@ impl MosesDriver for DriverHooks<'_> {
         };
         let folder = &self.request.folder;
         let settings = &moses.settings;
-        let given_list = self
-            .request
-            .skip_decoder
-            .then(|| folder.join(format!("run1.best{}.out.gz", settings.nbest)));
-        let needed: Vec<_> = [settings.config.clone()]
-            .into_iter()
-            .chain(given_list)
-            .collect();
+        let mut needed = vec![settings.config.clone()];
+        if self.request.skip_decoder {
+            needed.push(folder.join(format!("run1.best{}.out.gz", settings.nbest)));
+        }
         // A move that was cut short comes first, whatever is asked for now.
         earlier_run::finish_move(folder, &needed)?;
         if self.start == Start::Replace {

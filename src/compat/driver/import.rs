@@ -1,4 +1,4 @@
-//! A finished working directory of Moses' driver, as a run that can be compared.
+//! This file turns a finished working directory of Moses' driver into a run that can be compared.
 
 use super::takeover::{adopt_finished_steps, weights_of};
 use crate::compat::getopt::comma_paths;
@@ -20,29 +20,20 @@ use std::sync::Arc;
 fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
     let header = files::read_text(&folder.join("run1.moses.ini"))?;
     let comment = |pattern: &str| {
-        Some(
-            Regex::new(pattern).ok()?.captures(&header)?[1]
-                .trim()
-                .to_owned(),
-        )
+        let captures = Regex::new(pattern)
+            .expect("a fixed pattern")
+            .captures(&header)?;
+        Some(captures[1].trim().to_owned())
     };
-    settings.source = settings
-        .source
-        .take()
-        .or_else(|| comment(r"(?m)^# BLEU .* on dev (.*)$").map(PathBuf::from));
+    if settings.source.is_none() {
+        settings.source = comment(r"(?m)^# BLEU .* on dev (.*)$").map(PathBuf::from);
+    }
     if settings.references.is_empty() {
-        let words = process::split(
-            files::read_text(&folder.join("extractor.sh"))?
-                .lines()
-                .last()
-                .unwrap_or_default(),
-        )?;
-        settings.references = words
-            .iter()
-            .skip_while(|word| *word != "-r")
-            .nth(1)
-            .map(|list| comma_paths(list))
-            .unwrap_or_default();
+        let script = files::read_text(&folder.join("extractor.sh"))?;
+        let words = process::split(script.lines().last().unwrap_or_default())?;
+        if let Some(list) = words.iter().skip_while(|word| *word != "-r").nth(1) {
+            settings.references = comma_paths(list);
+        }
     }
     let decoder = settings.system.moses_mut()?;
     if decoder.command.is_empty() {
@@ -75,21 +66,17 @@ pub fn import_run(
     decode_result: bool,
     recovery: Recovery,
 ) -> Result<PathBuf> {
-    // Named after the run itself, so that a later command cannot find another run's copy.
+    // The copy is named after the run itself, so that a later command cannot find another run's
+    // copy.
     let configs = ["run1.moses.ini", "moses.ini"].map(|name| std::fs::read(folder.join(name)).ok());
     let imported = Path::new("imported").join(content_name(&(folder, configs)));
-    convert(
-        folder,
-        settings,
-        &home.join(&imported),
-        decode_result,
-        recovery,
-    )
-    .map(|()| imported)
+    let into = home.join(&imported);
+    convert(folder, settings, &into, decode_result, recovery)?;
+    Ok(imported)
 }
 
-/// Moses never decodes the weights that it returns; with `decode_result` they are decoded now, and
-/// are the run's selected point.
+/// Makes the run in the folder `into`. Moses never decodes the weights that it returns. With
+/// `decode_result` they are decoded now, and are the run's selected point.
 fn convert(
     folder: &Path,
     mut settings: Settings,
@@ -127,13 +114,15 @@ fn convert(
         config.remove("weight-file");
     }
     let mut moses = Moses::new(&in_folder, config, features)?;
-    let result = folder.join("moses.ini").exists().then(|| Weights {
-        dense: moses.config.typed_weights(&moses.features),
-        sparse: if returns_first { &first } else { &moses }
-            .start
-            .sparse
-            .clone(),
-    });
+    let result = if folder.join("moses.ini").exists() {
+        let with_sparse = if returns_first { &first } else { &moses };
+        Some(Weights {
+            dense: moses.config.typed_weights(&moses.features),
+            sparse: with_sparse.start.sparse.clone(),
+        })
+    } else {
+        None
+    };
     moses.start = weights_of(folder, "run1", &first)?;
     moses.settings = decoder;
     // No method runs here, but a copy can be opened again only under the method that it names.

@@ -1,199 +1,18 @@
-//! What the driver's options say about the metric and the optimiser.
+//! This file turns the driver's options into the run's metrics and optimiser.
 
+use super::passed_on::{PassedOn, named_optimizers, runs_hg_mira};
 use super::syntax::OwnOptions;
-use crate::compat::getopt::{Parsed, Syntax};
-use crate::compat::optimizer_options::{
-    apply_to_mert, apply_to_mira, edges_per_word, extractor_syntax, kbmira_syntax, mert_syntax,
-    names, pro_syntax, reads_graphs,
-};
+use crate::compat::getopt::Parsed;
+use crate::compat::optimizer_options::{apply_to_mert, apply_to_mira, names};
 use crate::compat::scorer_type::ScorerType;
-use crate::exec::process;
-use crate::graph::DEFAULT_EDGES_PER_WORD;
 use crate::optimizer::{MertSearch, Optimizer};
 use crate::run::Settings;
 use crate::search::{Method, ObjectiveKind, Strategy, WeightRange};
 use crate::util::error::{Result, refuse};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-/// The options that the driver would hand on to Moses' programs.
-pub struct PassedOn {
-    pub mert: Parsed,
-    pub extractor: Parsed,
-    pro: Parsed,
-    mira: Parsed,
-    runs_mira: bool,
-}
-
-/// The driver sets these itself.
-const DRIVERS_OWN: [&str; 12] = [
-    "pdim",
-    "scfile",
-    "ffile",
-    "ifile",
-    "sparse-weights",
-    "reference",
-    "nbest",
-    "prev-scfile",
-    "prev-ffile",
-    "dense-init",
-    "sparse-init",
-    "output-file",
-];
-
-impl PassedOn {
-    pub fn of(driver: &Parsed, own: &OwnOptions) -> Result<Self> {
-        let parse = |names: &[&str], syntax: Syntax| {
-            let words: Vec<Vec<String>> = names
-                .iter()
-                .filter_map(|name| driver.text(name))
-                .map(process::split)
-                .collect::<Result<_>>()?;
-            let context = |error: crate::util::error::Error| {
-                error.detail(format!("in --{}", names.join(" or --")))
-            };
-            let parsed = syntax.parse(&words.concat()).map_err(context)?;
-            parsed.refuse_positionals().map_err(context)?;
-            match DRIVERS_OWN.iter().find(|name| parsed.has(name)) {
-                Some(name) => {
-                    refuse!(
-                        format!("--{name} in --{} would defeat the driver's own", names[0]),
-                        "leave it out"
-                    )
-                }
-                None => Ok(parsed),
-            }
-        };
-        let mira = parse(&["batch-mira-args"], kbmira_syntax())?;
-        if mira.has("hgdir") || reads_graphs(&mira)? && !driver.has("hg-mira") {
-            refuse!(
-                "--type hypergraph or --hgdir in --batch-mira-args would defeat the driver's own",
-                "leave them out, and use --hg-mira"
-            );
-        }
-        Ok(Self {
-            mert: parse(&["mertargs", "mertmertargs"], mert_syntax())?,
-            extractor: parse(&["extractorargs"], extractor_syntax())?,
-            pro: parse(&["proargs"], pro_syntax())?,
-            mira,
-            runs_mira: driver.has("batch-mira")
-                || driver.has("hg-mira")
-                || own.method.optimizer == Some(Optimizer::Mira),
-        })
-    }
-
-    /// The edges that pruning leaves for each word, if the decoder is to write graphs.
-    pub fn graph_edges(
-        &self,
-        driver: &Parsed,
-        own: &OwnOptions,
-        notices: &mut Vec<String>,
-    ) -> Result<Option<usize>> {
-        let for_mira = edges_per_word(&self.mira)?;
-        if for_mira
-            .zip(own.graphs.edges())
-            .is_some_and(|(one, other)| one != other)
-        {
-            refuse!("--hg-prune and --hypergraph-edges differ", "keep one");
-        }
-        let wants_graphs = runs_hg_mira(driver) || own.graphs.are_wanted();
-        if for_mira.is_some() && !wants_graphs {
-            notices.push("--hg-prune has no effect without --hg-mira, as in Moses".to_owned());
-        }
-        Ok(wants_graphs.then(|| {
-            own.graphs
-                .edges()
-                .or(for_mira)
-                .unwrap_or(DEFAULT_EDGES_PER_WORD)
-        }))
-    }
-
-    /// The options that can name the metric; of a repeated setting the last counts.
-    fn scoring_sources(&self) -> impl DoubleEndedIterator<Item = &Parsed> {
-        self.runs_mira
-            .then_some(&self.mira)
-            .into_iter()
-            .chain([&self.extractor, &self.mert])
-    }
-
-    /// One setting serves every step, so all places that give it must agree.
-    fn common(&self, name: &str) -> Result<Option<&str>> {
-        let given: Vec<&str> = self
-            .scoring_sources()
-            .rev()
-            .filter_map(|parsed| parsed.text(name))
-            .collect();
-        match given
-            .iter()
-            .find(|other| !other.eq_ignore_ascii_case(given[0]))
-        {
-            Some(other) => {
-                refuse!(
-                    format!("--{name} is given both as {} and as {other}", given[0]),
-                    "give it once, in --mertargs"
-                )
-            }
-            None => Ok(given.first().copied()),
-        }
-    }
-
-    /// The settings of every `--scconfig`, and those of the driver's own switches.
-    fn scorer_config(&self, driver: &Parsed) -> Result<String> {
-        let lengths: Vec<&str> = ["shortest", "average", "closest"]
-            .into_iter()
-            .filter(|name| driver.has(name))
-            .collect();
-        if lengths.len() > 1 {
-            refuse!(
-                format!("--{} exclude each other", lengths.join(" and --")),
-                "keep one"
-            );
-        }
-        let typed = self
-            .scoring_sources()
-            .filter_map(|parsed| parsed.text("scconfig"));
-        let configs: Vec<String> = typed
-            .map(str::to_owned)
-            .chain(lengths.iter().map(|name| format!("reflen:{name}")))
-            .chain(driver.has("nocase").then(|| "case:false".to_owned()))
-            .collect();
-        let mut settings = HashMap::new();
-        for config in &configs {
-            let last_of_each: BTreeMap<&str, &str> = config
-                .split(',')
-                .filter_map(|part| part.split_once(':'))
-                .collect();
-            for (key, value) in last_of_each {
-                if let Some(other) = settings.insert(key, value).filter(|other| *other != value) {
-                    refuse!(
-                        "the metric's setting `{key}` is given both as {other} and as {value}",
-                        "give it once, in --mertargs"
-                    );
-                }
-            }
-        }
-        Ok(configs.join(","))
-    }
-
-    /// An option that only MERT has is a request for MERT: otherwise it would be ignored.
-    fn mert_option(&self, driver: &Parsed, scorer: &ScorerType) -> Result<Option<&'static str>> {
-        let of_driver = [
-            "random-restarts",
-            "random-directions",
-            "number-of-random-directions",
-            "historic-bests",
-        ]
-        .into_iter()
-        .find(|name| driver.has(name));
-        let of_mert = ["ntry", "nrandom", "type", "shard-count", "shard-size"]
-            .into_iter()
-            .find(|name| self.mert.has(name));
-        Ok(of_driver
-            .or(of_mert)
-            .or(scorer.smoothing()?.map(|_| "scconfig regtype")))
-    }
-}
-
-/// `Name:lo..hi,lo..hi,Other:lo..hi`: each range goes to the next column of the last name.
+/// Reads `--range Name:lo..hi,lo..hi,Other:lo..hi`. Each range goes to the next column of the last
+/// name.
 fn ranges(driver: &Parsed) -> Result<Vec<WeightRange>> {
     let mut ranges = Vec::new();
     let mut columns_used = HashMap::<&str, usize>::new();
@@ -216,7 +35,8 @@ fn ranges(driver: &Parsed) -> Result<Vec<WeightRange>> {
     Ok(ranges)
 }
 
-/// The optimiser where none is named. A run that began with the ranking SVM goes on with it.
+/// Chooses the optimiser where none is named. A resumed run that began with the ranking SVM goes on
+/// with it.
 fn default_optimizer(own: &OwnOptions, stored: Option<&Method>) -> Optimizer {
     let began_with_svm = stored.is_some_and(|method| method.optimizer == Optimizer::Ranksvm);
     if began_with_svm || own.method.textbook {
@@ -224,23 +44,6 @@ fn default_optimizer(own: &OwnOptions, stored: Option<&Method>) -> Optimizer {
     } else {
         Optimizer::Ensemble
     }
-}
-
-/// The first runs, as in Moses.
-fn named_optimizers(driver: &Parsed) -> impl Iterator<Item = (&'static str, Optimizer)> {
-    let family = [
-        ("pairwise-ranked", Optimizer::Pro),
-        ("pro-starting-point", Optimizer::Pro),
-        ("batch-mira", Optimizer::Mira),
-        ("hg-mira", Optimizer::Mira),
-    ];
-    family.into_iter().filter(|(name, _)| driver.has(name))
-}
-
-fn runs_hg_mira(driver: &Parsed) -> bool {
-    named_optimizers(driver)
-        .next()
-        .is_some_and(|(name, _)| name == "hg-mira")
 }
 
 fn choose_optimizer(
@@ -272,9 +75,11 @@ fn choose_optimizer(
             "keep one"
         );
     }
-    notices.extend(
-        named.map(|(other, _)| format!("--{other} has no effect beside --{name}, as in Moses")),
-    );
+    for (other, _) in named {
+        notices.push(format!(
+            "--{other} has no effect beside --{name}, as in Moses"
+        ));
+    }
     Ok(optimizer)
 }
 
@@ -346,8 +151,28 @@ fn apply_to_optimizers(
     Ok(())
 }
 
-/// Fills in the scoring and the method. Gives the scorer whose statistics go into `scores.dat`: the
-/// one that is named, or else BLEU, which Moses' programs can read. There is none with `--metrics`.
+/// Refuses the options that need every iteration to decode the whole development set.
+fn refuse_whole_set_options(driver: &Parsed) -> Result<()> {
+    let whole_set_only = [
+        "prev-aggregate-nbestlist",
+        "historic-interpolation",
+        "historic-bests",
+        "pro-starting-point",
+        "spe-symal",
+        "skip-decoder",
+    ];
+    if let Some(name) = whole_set_only.iter().find(|name| driver.has(name)) {
+        refuse!(
+            "--{name} needs iterations over the whole set, and the online strategy decodes batches",
+            "leave out one of the two"
+        );
+    }
+    Ok(())
+}
+
+/// Fills in the scoring and the method. Returns the scorer whose statistics go into `scores.dat`,
+/// which is the one that is named, or else BLEU, which Moses' programs can read. With `--metrics`
+/// there is no such scorer.
 pub fn apply(
     driver: &Parsed,
     passed: &PassedOn,
@@ -364,10 +189,9 @@ pub fn apply(
     let mut scorer = ScorerType::new(named.unwrap_or("BLEU"), &passed.scorer_config(driver)?)?;
     scorer.factors = passed.extractor.text("factors").map(str::to_owned);
     scorer.filter = passed.extractor.text("filter").map(str::to_owned);
-    settings
-        .source
-        .iter()
-        .for_each(|source| scorer.assume_source(source));
+    if let Some(source) = &settings.source {
+        scorer.assume_source(source);
+    }
     let mert_option = passed.mert_option(driver, &scorer)?;
     let method = &mut settings.method;
     method.strategy = own
@@ -400,7 +224,11 @@ pub fn apply(
     apply_to_optimizers(driver, passed, method, notices)?;
     // Moses' hypergraph MIRA learns from the latest decode alone.
     if own.classic && runs_hg_mira(driver) && !driver.has("prev-aggregate-nbestlist") {
-        method.drop_in.window = (method.strategy != Strategy::Online).then_some(0);
+        method.drop_in.window = if method.strategy == Strategy::Online {
+            None
+        } else {
+            Some(0)
+        };
     }
     method.options.mert.smoothing = scorer.smoothing()?;
     method.preference = scorer.preference()?;
@@ -422,22 +250,8 @@ pub fn apply(
     own.method.apply(&mut settings.method)?;
     own.method
         .check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
-    let whole_set_only = [
-        "prev-aggregate-nbestlist",
-        "historic-interpolation",
-        "historic-bests",
-        "pro-starting-point",
-        "spe-symal",
-        "skip-decoder",
-    ];
-    if let Some(name) = whole_set_only
-        .iter()
-        .find(|name| driver.has(name) && settings.method.strategy == Strategy::Online)
-    {
-        refuse!(
-            "--{name} needs iterations over the whole set, and the online strategy decodes batches",
-            "leave out one of the two"
-        );
+    if settings.method.strategy == Strategy::Online {
+        refuse_whole_set_options(driver)?;
     }
-    Ok((!own_metrics).then_some(scorer))
+    Ok(if own_metrics { None } else { Some(scorer) })
 }

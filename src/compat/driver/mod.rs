@@ -1,12 +1,16 @@
-//! `mert-moses.pl`: its command line in, pmo's loop in the middle, its working directory out.
+//! This module stands in for `mert-moses.pl`. It reads that script's command line, runs pmo's
+//! tuning loop, and leaves the working directory that the script would.
 
 mod cluster;
 mod decoder_flags;
+mod decoding;
 mod earlier_run;
 mod filter;
 mod hooks;
 mod import;
 mod method;
+mod migrate;
+mod passed_on;
 mod request;
 mod syntax;
 mod takeover;
@@ -14,18 +18,18 @@ mod work_files;
 
 pub use import::import_run;
 
-use super::Program;
 use super::getopt::Parsed;
+use super::program::MosesProgram;
 use crate::exec::shutdown;
 use crate::report;
 use crate::run::{Lock, Plan, RunMode, Start, dry_run, execute};
 use crate::util::error::Result;
 use crate::util::logging;
 use hooks::DriverHooks;
-use request::Request;
+use request::DriverRequest;
 use std::io::Write;
 
-pub const PROGRAM: Program = Program {
+pub const PROGRAM: MosesProgram = MosesProgram {
     name: "mert-moses",
     file_name: "mert-moses.pl",
     about: "Moses' mert-moses.pl: the same command line and files; by default PMO-PRO on BLEU and \
@@ -37,10 +41,11 @@ pub const PROGRAM: Program = Program {
 };
 
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
-    // EMS takes some words on stderr as a crash, and any path or sentence may hold them.
+    // Moses' experiment manager, EMS, takes some words on stderr as a crash, and any path or
+    // sentence may hold them.
     logging::use_stdout();
     shutdown::stop_on_signals()?;
-    let request = Request::new(parsed)?;
+    let request = DriverRequest::new(parsed)?;
     let folder = &request.folder;
     let plan = request.settings.plan()?;
     log::info!(
@@ -49,10 +54,9 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         plan.describe(),
         request.describe_choice(&plan)
     );
-    request
-        .notices
-        .iter()
-        .for_each(|notice| log::info!("note: {notice}"));
+    for notice in &request.notices {
+        log::info!("note: {notice}");
+    }
     let start = if request.resume {
         Start::Resume
     } else {

@@ -1,6 +1,6 @@
-//! The driver's options: all of Moses', and pmo's own beside them.
+//! This file lists the driver's options, which are all of Moses' and pmo's own beside them.
 
-use crate::compat::getopt::{Parsed, Style, Syntax};
+use crate::compat::getopt::{OptionStyle, Parsed, Syntax};
 use crate::options::{
     ClusterOptions, GraphOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions,
 };
@@ -84,7 +84,8 @@ const MOSES: &str = "
 )]
 pub struct OwnOptions {
     /// Exactly the method that Moses would use
-    #[arg(long, env = "PMO_CLASSIC", hide_env_values = true, value_parser = FalseyValueParser::new())]
+    #[arg(long, env = "PMO_CLASSIC", hide_env_values = true)]
+    #[arg(value_parser = FalseyValueParser::new())]
     pub classic: bool,
     /// Check files, features, disk space and a short trial, and stop
     #[arg(long)]
@@ -117,5 +118,5 @@ impl OwnOptions {
 }
 
 pub fn syntax() -> Syntax {
-    Syntax::new(Style::Perl, MOSES).with_own(OwnOptions::command())
+    Syntax::new(OptionStyle::Perl, MOSES).with_own(OwnOptions::command())
 }

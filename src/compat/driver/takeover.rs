@@ -1,4 +1,4 @@
-//! Taking in the decodes that Moses' own driver has made.
+//! This file takes into a run the decodes that Moses' own driver has made.
 
 use super::work_files::WorkFiles;
 use crate::data::features::Weights;
@@ -13,6 +13,7 @@ use crate::util::files;
 use regex::Regex;
 use std::path::{Path, PathBuf};
 
+/// Finds the n-best list of one of Moses' steps, which count from 1.
 fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
     let pattern = Regex::new(&format!(r"^run{step}\.best[0-9]+\.out(\.comb)?\.gz$"))
         .expect("a fixed pattern");
@@ -23,7 +24,8 @@ fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
         .map(|name| folder.join(name))
 }
 
-/// Without a file of sparse weights, those of the config were in force.
+/// Reads the weights of the step whose files have this prefix. Without a file of sparse weights,
+/// those of the config were in force.
 pub fn weights_of(folder: &Path, prefix: &str, system: &dyn System) -> Result<Weights> {
     let [dense_path, sparse_path] =
         ["dense", "sparse-weights"].map(|kind| folder.join(format!("{prefix}.{kind}")));
@@ -107,9 +109,10 @@ pub fn adopt_finished_steps(
             "tune on from the weights of its latest runN.moses.ini, in another --working-dir"
         );
     }
-    for step in (tuner.run.decodes().len() + 1..=finished + 1)
-        .take_while(|&step| step <= finished && !is_repaired || !is_own(step))
-    {
+    for step in tuner.run.decodes().len() + 1..=finished + 1 {
+        if is_own(step) && (step > finished || is_repaired) {
+            break;
+        }
         // At its cap, Moses records one step more than it made.
         let Some(path) = list_of(folder, step) else {
             if step < finished {
@@ -134,7 +137,7 @@ pub fn adopt_finished_steps(
     Ok(())
 }
 
-/// `--skip-decoder`: the next step's list is there already.
+/// Adopts the next step's n-best list, which under `--skip-decoder` the user has put in place.
 pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, start: Start) -> Result<()> {
     let iteration = tuner.run.decodes().len();
     let path = files.list_file(iteration);
@@ -151,14 +154,7 @@ pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, start: Star
         let weights = tuner.run.system.starting_weights().clone();
         files.before_decode(&tuner.run, &Proposal::of_whole_set(weights, Origin::Start))?;
     }
-    adopt(
-        tuner,
-        weights_of(
-            &tuner.run.folder,
-            &files.prefix(iteration),
-            &*tuner.run.system,
-        )?,
-        list,
-        files,
-    )
+    let prefix = files.prefix(iteration);
+    let weights = weights_of(&tuner.run.folder, &prefix, &*tuner.run.system)?;
+    adopt(tuner, weights, list, files)
 }

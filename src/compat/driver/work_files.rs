@@ -1,13 +1,15 @@
-//! The files of Moses' working directory. They are an output of the loop, not its plumbing.
+//! This file writes the files of Moses' working directory. They are an output of the tuning loop,
+//! which does not depend on them.
 //!
 //! pmo's iteration i is Moses' run i + 1. The decode of the last fit, which Moses never makes, is
 //! `final`.
 
 use super::earlier_run::iteration_files;
-use super::request::Request;
-use crate::compat::columns::Columns;
+use super::migrate;
+use super::request::DriverRequest;
+use crate::compat::columns::MosesColumns;
 use crate::compat::data_set::DataSet;
-use crate::compat::programs::{best_point_line, weight_lines};
+use crate::compat::programs::output::{best_point_line, weight_lines};
 use crate::compat::scorer_type::{ScorerType, moses_name};
 use crate::data::features::Weights;
 use crate::exec::process;
@@ -23,23 +25,24 @@ use crate::util::files::{self, text_of};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// What follows an iteration's prefix in the names of its files.
+/// These words follow an iteration's prefix in the names of its files.
 const KINDS_OF_WEIGHTS: &str = "moses.ini dense sparse-weights init.opt";
 const KINDS_OF_DATA: &str = "features.dat scores.dat extract.out extract.err";
 
 pub struct WorkFiles {
     folder: PathBuf,
     moses: Arc<Moses>,
-    /// What the iterations decode with.
+    /// The iterations decode with this system, whose model may be filtered.
     filtered: Moses,
     data_scorer: Option<ScorerType>,
     binary_data: bool,
     keep_duplicates: bool,
+    /// The files of this iteration are named `final.*`.
     final_iteration: Option<usize>,
 }
 
 impl WorkFiles {
-    pub fn new(request: &Request, moses: Arc<Moses>) -> Result<Self> {
+    pub fn new(request: &DriverRequest, moses: Arc<Moses>) -> Result<Self> {
         Ok(Self {
             folder: request.folder.clone(),
             filtered: moses.filtered()?,
@@ -81,7 +84,7 @@ impl WorkFiles {
         )
     }
 
-    /// The list together with its lattice samples, if there are any.
+    /// Returns the file that has the list together with its lattice samples, if there are any.
     fn scored_list_file(&self, iteration: usize) -> PathBuf {
         let list = self.list_file(iteration);
         if self.moses.settings.drop_in.lattice_samples > 0 {
@@ -93,19 +96,18 @@ impl WorkFiles {
 
     /// Writes a file under its run's name, and as the latest of its kind.
     fn write_twice(&self, iteration: usize, name: &str, text: &str) -> Result<()> {
-        [self.file(iteration, name), self.folder.join(name)]
-            .iter()
-            .try_for_each(|path| files::write(path, text))
+        files::write(&self.file(iteration, name), text)?;
+        files::write(&self.folder.join(name), text)
     }
 
     fn kinds_of_decoder(&self) -> String {
         let nbest = self.moses.settings.nbest;
         let samples = self.moses.settings.drop_in.lattice_samples;
-        let of_samples = format!("best{nbest}.out.comb.gz lsamp{samples}.out.gz");
-        format!(
-            "out decoder.log best{nbest}.out.gz {}",
-            if samples > 0 { &of_samples } else { "" }
-        )
+        let mut kinds = format!("out decoder.log best{nbest}.out.gz");
+        if samples > 0 {
+            kinds += &format!(" best{nbest}.out.comb.gz lsamp{samples}.out.gz");
+        }
+        kinds
     }
 
     fn final_files_of(&self, kinds: &str) -> Vec<PathBuf> {
@@ -115,7 +117,8 @@ impl WorkFiles {
             .collect()
     }
 
-    /// The files of the last fit's decode. Moses never writes these names, so a user may have.
+    /// Lists the files of the last fit's decode. Moses never writes these names, so a user may have
+    /// files of their own there.
     fn final_files(&self) -> Vec<PathBuf> {
         self.final_files_of(&format!(
             "{KINDS_OF_WEIGHTS} {KINDS_OF_DATA} {}",
@@ -131,44 +134,50 @@ impl WorkFiles {
         kinds: &str,
         write: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let paths = self.final_files_of(if self.final_iteration == Some(iteration) {
-            kinds
-        } else {
-            ""
-        });
+        if self.final_iteration != Some(iteration) {
+            return write();
+        }
+        let paths = self.final_files_of(kinds);
         if let Some(path) = paths.iter().find(|path| !outputs::is_free(path)) {
             return Err(outputs::in_the_way(path, OTHER_FOLDER));
         }
-        paths.iter().try_for_each(|path| outputs::reserve(path))?;
+        for path in &paths {
+            outputs::reserve(path)?;
+        }
+        // What a failed `write` leaves behind is pmo's too, so it is recorded either way.
         let written = write();
-        written.and(paths.iter().try_for_each(|path| outputs::adopt(path)))
+        let recorded = paths.iter().try_for_each(|path| outputs::adopt(path));
+        written.and(recorded)
     }
 
     /// Fits the names of the files to a run that may have stopped under another cap. With
     /// `has_given_list`, the user has put the next list in its place.
     pub fn begin(&mut self, run: &Run, has_given_list: bool) -> Result<()> {
         let done = run.decodes().len();
-        let last_weights = done
-            .checked_sub(1)
-            .map(|last| run.weights(last))
-            .transpose()?;
-        let final_is_done = last_weights.is_some_and(|last| {
-            read_dense(&self.folder.join("final.dense")).is_ok_and(|(_, dense)| dense == last.dense)
-        });
-        self.final_iteration = match done.checked_sub(1).filter(|_| done >= run.plan.budget) {
-            Some(last) => final_is_done.then_some(last),
-            None => Some(run.plan.budget - 1).filter(|&last| last > 0),
+        let final_dense = self.folder.join("final.dense");
+        // The `final` files may be those of the last decode, or left from an unfinished one.
+        let final_is_done = done > 0 && {
+            let last = run.weights(done - 1)?;
+            read_dense(&final_dense).is_ok_and(|(_, dense)| dense == last.dense)
         };
-        let dense = self.folder.join("final.dense");
+        let budget = run.plan.budget;
+        let is_finished = done > 0 && done >= budget;
+        self.final_iteration = if is_finished && final_is_done {
+            Some(done - 1)
+        } else if !is_finished && budget > 1 {
+            Some(budget - 1)
+        } else {
+            None
+        };
         let mut names = iteration_files(&self.folder, "final");
-        // Format 1 kept no record of them.
-        if done > 0 && !outputs::was_ever_written(&dense) && read_dense(&dense).is_ok() {
-            self.final_files()
-                .iter()
-                .rev()
-                .try_for_each(|path| outputs::adopt(path))?;
+        if done > 0 {
+            migrate::record_final_files(&final_dense, &self.final_files())?;
         }
-        let given_list = has_given_list.then(|| self.list_file(done));
+        let given_list = if has_given_list {
+            Some(self.list_file(done))
+        } else {
+            None
+        };
         let is_in_the_way =
             |path: &PathBuf| !outputs::is_free(path) && given_list.as_ref() != Some(path);
         if self.final_iteration.is_some_and(|last| last >= done)
@@ -177,7 +186,7 @@ impl WorkFiles {
             return Err(outputs::in_the_way(&path, OTHER_FOLDER));
         }
         names.retain(|name| outputs::is_own(&self.folder.join(name)));
-        // Last, since it tells that the renaming is complete.
+        // `final.dense` is renamed last, since its absence tells that the renaming is complete.
         names.sort_by_key(|name| name == "final.dense");
         for name in names {
             let path = self.folder.join(&name);
@@ -194,7 +203,8 @@ impl WorkFiles {
         )
     }
 
-    /// EMS takes any `[word]` in a comment for a section.
+    /// Renders the comments at the head of a config. Square brackets become round ones, since
+    /// Moses' experiment manager, EMS, takes any `[word]` in a comment for a section.
     fn header(&self, run: &Run, score: Option<f64>, before_run: usize) -> String {
         let score = score.map_or("--not-estimated--".to_owned(), |score| {
             format!("{score:.6}")
@@ -223,7 +233,7 @@ impl WorkFiles {
             .concat()
     }
 
-    /// What the optimiser's step after this iteration gave.
+    /// Writes the files in which Moses records the fit that follows this iteration.
     fn record_fit(&self, iteration: usize, weights: &Weights, score: f64) -> Result<()> {
         self.write_twice(
             iteration,
@@ -257,9 +267,9 @@ impl WorkFiles {
             weights,
             &header,
         )?;
-        texts
-            .iter()
-            .try_for_each(|(path, text)| files::write(path, text))?;
+        for (path, text) in &texts {
+            files::write(path, text)?;
+        }
         write_dense(&self.file(iteration, "dense"), layout, &weights.dense)?;
         let mut init = InitOpt {
             start: weights.dense.clone(),
@@ -294,7 +304,8 @@ impl WorkFiles {
         Ok(())
     }
 
-    /// With `--metrics`, the statistics are those of the first.
+    /// Writes `features.dat` and `scores.dat`. With `--metrics`, the statistics are those of the
+    /// first metric.
     fn write_data(&self, iteration: usize, step: &Step) -> Result<()> {
         let metrics = step.run.metrics();
         let (members, labels) = match &self.data_scorer {
@@ -308,7 +319,7 @@ impl WorkFiles {
         };
         let data = DataSet::of_list(
             &step.decoded.list,
-            &Columns { metrics, members },
+            &MosesColumns { metrics, members },
             labels.clone(),
             statistic,
         );
@@ -331,43 +342,31 @@ impl WorkFiles {
         self.write_extractor_script(iteration, &step.run.settings().references)
     }
 
-    /// A call that writes the data files again. The extractor cannot express all of `--metrics`.
+    /// Writes `extractor.sh`, a call that makes the data files again. There is none with
+    /// `--metrics`, since the extractor cannot express all of that option.
     fn write_extractor_script(&self, iteration: usize, references: &[PathBuf]) -> Result<()> {
         let script = self.folder.join("extractor.sh");
         let Some(scorer) = &self.data_scorer else {
             return files::remove(&script);
         };
+        let mut words = vec![text_of(&std::env::current_exe()?), "extractor".to_owned()];
+        words.extend(scorer.extractor_words());
+        if self.binary_data {
+            words.push("--binary".to_owned());
+        }
+        if self.keep_duplicates {
+            words.push("--allow-duplicates".to_owned());
+        }
+        let references: Vec<String> = references.iter().map(|path| text_of(path)).collect();
         let paths = [
             ("--scfile", text_of(&self.file(iteration, "scores.dat"))),
             ("--ffile", text_of(&self.file(iteration, "features.dat"))),
-            (
-                "-r",
-                references
-                    .iter()
-                    .map(|path| text_of(path))
-                    .collect::<Vec<_>>()
-                    .join(","),
-            ),
+            ("-r", references.join(",")),
             ("-n", text_of(&self.scored_list_file(iteration))),
         ];
-        let switches = [
-            (self.binary_data, "--binary"),
-            (self.keep_duplicates, "--allow-duplicates"),
-        ];
-        let words = [text_of(&std::env::current_exe()?), "extractor".to_owned()]
-            .into_iter()
-            .chain(scorer.extractor_words())
-            .chain(
-                switches
-                    .into_iter()
-                    .filter(|(is_on, _)| *is_on)
-                    .map(|(_, switch)| switch.to_owned()),
-            )
-            .chain(
-                paths
-                    .into_iter()
-                    .flat_map(|(option, path)| [option.to_owned(), path]),
-            );
+        for (option, path) in paths {
+            words.extend([option.to_owned(), path]);
+        }
         let folder = process::quote_path(&self.moses.settings.folder);
         files::write(
             &script,
@@ -397,13 +396,8 @@ impl WorkFiles {
         // Moses' driver overwrites its result, and scripts count on that. Nothing is lost by it
         // here.
         for (path, _) in texts.iter().filter(|(path, _)| !outputs::is_free(path)) {
-            let aside = outputs::unused_path(
-                &self.folder,
-                &format!(
-                    "{}.previous",
-                    path.file_name().unwrap_or_default().display()
-                ),
-            );
+            let name = path.file_name().unwrap_or_default().display();
+            let aside = outputs::unused_path(&self.folder, &format!("{name}.previous"));
             std::fs::rename(path, &aside).in_file(path)?;
             log::warn!(
                 "{} is not as pmo wrote it, so it is kept as {}",
@@ -420,15 +414,10 @@ fn date() -> String {
 }
 
 impl Observer for WorkFiles {
-    fn before_decode(
-        &mut self,
-        run: &Run,
-        Proposal {
-            weights, estimate, ..
-        }: &Proposal,
-    ) -> Result<()> {
+    fn before_decode(&mut self, run: &Run, proposal: &Proposal) -> Result<()> {
+        let weights = &proposal.weights;
         let iteration = run.decodes().len();
-        let score = estimate.as_ref().map(|gains| gains[0]);
+        let score = proposal.estimate.as_ref().map(|gains| gains[0]);
         if let Some(score) = score {
             self.record_fit(iteration - 1, weights, score)?;
             log::info!(

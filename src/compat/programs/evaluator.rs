@@ -1,9 +1,10 @@
-//! `evaluator`: corpus scores, higher being better, with optional bootstrap intervals.
+//! Moses' `evaluator` prints corpus scores, of which higher is better, and can add bootstrap
+//! intervals.
 
 use super::extractor::read_references;
 use crate::check::statistics::SentenceGroups;
-use crate::compat::Program;
-use crate::compat::getopt::{Parsed, Style, Syntax};
+use crate::compat::getopt::{OptionStyle, Parsed, Syntax};
+use crate::compat::program::MosesProgram;
 use crate::compat::scorer_type::ScorerType;
 use crate::format::nbest;
 use crate::metric::{Preference, Scorer, Scores};
@@ -11,7 +12,7 @@ use crate::stats::paired;
 use crate::util::error::{Result, refuse};
 use std::io::Write;
 
-pub const PROGRAM: Program = Program {
+pub const PROGRAM: MosesProgram = MosesProgram {
     name: "evaluator",
     file_name: "evaluator",
     about: "Moses' evaluator: score translations; error rates print as 1 - rate",
@@ -27,7 +28,7 @@ pub const PROGRAM: Program = Program {
             -l --filter COMMAND: for the --sctype before it
             -b --bootstrap N: resamples for a 95% interval (0)
             -r --rseed N: the seed (1)";
-        Syntax::new(Style::Gnu, table)
+        Syntax::new(OptionStyle::Gnu, table)
     },
     help_status: 1,
     run,
@@ -105,14 +106,12 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
             let combined_score = |scores: &Scores| {
                 shares.value_of(&metrics.gains(scores)) / shares.iter().sum::<f64>()
             };
-            let prefixes = [
-                (files.len() > 1).then(|| file.display().to_string()),
-                (types.len() > 1).then(|| scorer_type.name()),
-            ];
-            prefixes
-                .into_iter()
-                .flatten()
-                .try_for_each(|prefix| write!(out, "{prefix}\t"))?;
+            if files.len() > 1 {
+                write!(out, "{}\t", file.display())?;
+            }
+            if types.len() > 1 {
+                write!(out, "{}\t", scorer_type.name())?;
+            }
             if resamples == 0 {
                 writeln!(
                     out,

@@ -1,11 +1,11 @@
-//! `extractor`: n-best lists in, `features.dat` and `scores.dat` out.
+//! Moses' `extractor` reads n-best lists, and writes `features.dat` and `scores.dat`.
 
 use crate::check::decoder::output::check_reaches_the_end;
-use crate::compat::Program;
-use crate::compat::columns::Columns;
+use crate::compat::columns::MosesColumns;
 use crate::compat::data_set::DataSet;
 use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::extractor_syntax;
+use crate::compat::program::MosesProgram;
 use crate::compat::scorer_type::ScorerType;
 use crate::format::nbest::{self, Expected};
 use crate::metric::{MetricSet, Scorer};
@@ -14,7 +14,7 @@ use crate::util::error::{InFile, Result, refuse};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub const PROGRAM: Program = Program {
+pub const PROGRAM: MosesProgram = MosesProgram {
     name: "extractor",
     file_name: "extractor",
     about: "Moses' extractor: write the features and metric statistics of n-best lists",
@@ -27,10 +27,9 @@ pub const PROGRAM: Program = Program {
 
 pub fn read_references(scorer_type: &ScorerType, references: &[PathBuf]) -> Result<Corpus> {
     let scoring = scorer_type.scoring(false)?;
-    scoring.add_side_data(
-        Corpus::read(references, MetricSet::new(&scoring)?.reads_annotations())?,
-        references,
-    )
+    let reads_annotations = MetricSet::new(&scoring)?.reads_annotations();
+    let corpus = Corpus::read(references, reads_annotations)?;
+    scoring.add_side_data(corpus, references)
 }
 
 fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<DataSet> {
@@ -61,7 +60,7 @@ fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<
     }
     let measured = scorer.measure(&list.all_hypotheses())?;
     scorer.finish()?;
-    let columns = Columns {
+    let columns = MosesColumns {
         metrics: &scorer.metrics,
         members: scorer.metrics.members().len(),
     };
@@ -86,7 +85,12 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     let mut sets = DataSet::read_each(&parsed.paths("prev-ffile"), &parsed.paths("prev-scfile"))?;
     let lists = parsed.paths("nbest");
     let references = parsed.paths("reference");
-    if lists.is_empty() && sets.is_empty() || !lists.is_empty() && references.is_empty() {
+    let has_input = if lists.is_empty() {
+        !sets.is_empty()
+    } else {
+        !references.is_empty()
+    };
+    if !has_input {
         refuse!(
             "the extractor needs n-best lists and their references",
             "give --nbest and --reference"
@@ -98,11 +102,8 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
             sets.push((extract(&path, &scorer_type, corpus.clone())?, path));
         }
     }
-    let [features, scores] = [("ffile", "features.data"), ("scfile", "statscore.data")]
-        .map(|(name, default)| Path::new(parsed.text(name).unwrap_or(default)));
-    DataSet::merge(sets, parsed.has("allow-duplicates"))?.write(
-        features,
-        scores,
-        parsed.has("binary"),
-    )
+    let features = Path::new(parsed.text("ffile").unwrap_or("features.data"));
+    let scores = Path::new(parsed.text("scfile").unwrap_or("statscore.data"));
+    let merged = DataSet::merge(sets, parsed.has("allow-duplicates"))?;
+    merged.write(features, scores, parsed.has("binary"))
 }

@@ -1,15 +1,17 @@
-//! `kbmira`: data files or graphs, and starting weights, in, weights out.
+//! Moses' `kbmira` runs batch MIRA from starting weights, on data files or on graphs, and prints
+//! the weights that it finds.
 
 use super::extractor::read_references;
-use super::{report, weight_lines, write_output};
+use super::output::{report, weight_lines, write_output};
 use crate::check;
 use crate::compat::data_set::DataSet;
 use crate::compat::getopt::Parsed;
+use crate::compat::graph_folder;
 use crate::compat::optimizer_options::{
     apply_to_mira, edges_per_word, kbmira_syntax, reads_graphs,
 };
+use crate::compat::program::MosesProgram;
 use crate::compat::scorer_type::ScorerType;
-use crate::compat::{Program, graph_folder};
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
 use crate::format::number::general;
@@ -27,7 +29,7 @@ use crate::util::random;
 use std::io::Write;
 use std::path::Path;
 
-pub const PROGRAM: Program = Program {
+pub const PROGRAM: MosesProgram = MosesProgram {
     name: "kbmira",
     file_name: "kbmira",
     about: "Moses' kbmira: batch MIRA on data files or hypergraphs",
@@ -38,27 +40,27 @@ pub const PROGRAM: Program = Program {
 };
 
 /// As in Moses, smaller sparse weights are left out of the result.
-const SMALLEST_SPARSE_WEIGHT: f64 = 1e-8;
-/// The most fits on one set of graphs. Each is followed by a draw under its weights.
-const FITS_ON_GRAPHS: usize = 4;
+const MIN_SPARSE_WEIGHT: f64 = 1e-8;
+/// At most this many fits run on one set of graphs. Each is followed by a draw of paths under its
+/// weights.
+const MAX_FITS_ON_GRAPHS: usize = 4;
 
-/// The starting weights, with the dense features' names. There are no dense ones without
+/// Reads the starting weights, with the dense features' names. There are no dense ones without
 /// `--dense-init`.
 fn starting_weights(parsed: &Parsed) -> Result<(Layout, Weights)> {
-    let sparse = parsed
-        .text("sparse-init")
-        .map(|path| read_sparse(Path::new(path)))
-        .transpose()?
-        .unwrap_or_default();
-    let (layout, dense) = parsed
-        .text("dense-init")
-        .map(|path| read_dense(Path::new(path)))
-        .transpose()?
-        .unwrap_or_default();
+    let sparse = match parsed.text("sparse-init") {
+        Some(path) => read_sparse(Path::new(path))?,
+        None => Default::default(),
+    };
+    let (layout, dense) = match parsed.text("dense-init") {
+        Some(path) => read_dense(Path::new(path))?,
+        None => Default::default(),
+    };
     Ok((layout, Weights { dense, sparse }))
 }
 
-struct Learner<'a> {
+/// This runs MIRA under the options of one call of `kbmira`.
+struct Kbmira<'a> {
     scorer_name: String,
     objective: Objective<'a>,
     options: Options,
@@ -66,7 +68,7 @@ struct Learner<'a> {
     after_sentence: fn(&[f64]),
 }
 
-impl<'a> Learner<'a> {
+impl<'a> Kbmira<'a> {
     fn new(parsed: &Parsed, scorer: &ScorerType, metrics: &'a MetricSet) -> Result<Self> {
         let mut options = Options {
             textbook: true,
@@ -121,24 +123,22 @@ impl<'a> Learner<'a> {
             options: &self.options,
             seed: self.seed,
         };
-        pool.name(&mira::train(
-            &problem,
-            &Space::new(&covariance, &start, &constraints, false),
-            self.after_sentence,
-            |epoch| {
-                let _ = report(format!(
-                    "{}/{} updates, avg loss = {:.6}, BLEU = {:.6}",
-                    epoch.updates,
-                    sentences.len(),
-                    epoch.mean_loss,
-                    epoch.value
-                ));
-            },
-        ))
+        let report_epoch = |epoch: mira::Epoch| {
+            let _ = report(format!(
+                "{}/{} updates, avg loss = {:.6}, BLEU = {:.6}",
+                epoch.updates,
+                sentences.len(),
+                epoch.mean_loss,
+                epoch.value
+            ));
+        };
+        let space = Space::new(&covariance, &start, &constraints, false);
+        let fitted = mira::train(&problem, &space, self.after_sentence, report_epoch);
+        pool.name(&fitted)
     }
 }
 
-/// Gives the weights and their score.
+/// Fits on data files, and returns the weights and their score.
 fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
     if parsed.has("hgdir") {
         refuse!(
@@ -146,28 +146,24 @@ fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
             "add --type hypergraph, or leave it out"
         );
     }
-    for name in ["reference", "hg-prune"]
-        .into_iter()
-        .filter(|name| parsed.has(name))
-    {
-        log::warn!("--{name} has no effect without --type hypergraph, as in Moses");
+    for name in ["reference", "hg-prune"] {
+        if parsed.has(name) {
+            log::warn!("--{name} has no effect without --type hypergraph, as in Moses");
+        }
     }
-    let data = DataSet::merge(
-        DataSet::read_each(
-            &parsed.repeated_paths("ffile"),
-            &parsed.repeated_paths("scfile"),
-        )?,
+    let data = DataSet::read(
+        &parsed.repeated_paths("ffile"),
+        &parsed.repeated_paths("scfile"),
         false,
     )?;
     let scorer = data.scorer(parsed.text("sctype"), parsed.text("scconfig"))?;
     let metrics = MetricSet::new(&scorer.scoring(false)?)?;
-    let learner = Learner::new(parsed, &scorer, &metrics)?;
+    let learner = Kbmira::new(parsed, &scorer, &metrics)?;
     let mut pool = data.into_pool(&metrics);
     let (_, mut start) = starting_weights(parsed)?;
     let width = pool.layout.width();
-    if let Some(path) = parsed
-        .text("dense-init")
-        .filter(|_| start.dense.len() != width)
+    if let Some(path) = parsed.text("dense-init")
+        && start.dense.len() != width
     {
         refuse!(
             format!(
@@ -185,7 +181,7 @@ fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
     Ok((fitted, value))
 }
 
-/// The pruned graphs, and a scorer with their references.
+/// Returns the pruned graphs, and a scorer that has their references.
 fn read_graphs(
     parsed: &Parsed,
     scorer: &ScorerType,
@@ -193,14 +189,12 @@ fn read_graphs(
     start: &Weights,
 ) -> Result<(Vec<Option<Graph>>, Scorer)> {
     let references = parsed.repeated_paths("reference");
-    let Some(folder) = parsed
-        .text("hgdir")
-        .filter(|_| !references.is_empty() && layout.width() > 0)
-    else {
-        refuse!(
+    let folder = match parsed.text("hgdir") {
+        Some(folder) if !references.is_empty() && layout.width() > 0 => folder,
+        _ => refuse!(
             "hypergraph MIRA needs graphs, their references and the names of the dense features",
             "give --hgdir, --reference, and --dense-init with a `Name= value` line for each weight"
-        )
+        ),
     };
     if parsed.has("ffile") || parsed.has("scfile") {
         refuse!(
@@ -243,8 +237,8 @@ fn read_graphs(
     Ok((graphs, Scorer::new(&scorer.scoring(false)?, corpus)?))
 }
 
-/// Draws and fits in turn. The pool then has the best path under each fit, so it tells which is
-/// best on the graphs.
+/// Draws paths and fits weights in turn, and returns the best weights and their score. In the end
+/// the pool has the best path under each fit, so it tells which fit is best on the graphs.
 fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
     let scorer_type = ScorerType::new(
         parsed.text("sctype").unwrap_or("BLEU"),
@@ -252,7 +246,7 @@ fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
     )?;
     let metrics = MetricSet::new(&scorer_type.scoring(false)?)?;
     let (layout, start) = starting_weights(parsed)?;
-    let learner = Learner::new(parsed, &scorer_type, &metrics)?;
+    let learner = Kbmira::new(parsed, &scorer_type, &metrics)?;
     let (graphs, mut scorer) = read_graphs(parsed, &scorer_type, &layout, &start)?;
     let mut pool = Pool::new(layout.clone(), &metrics, scorer.reference_lengths());
     let mut no_list = NbestList {
@@ -272,7 +266,7 @@ fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
     pool.add(empty, &metrics);
 
     let mut tried = vec![start.clone()];
-    for round in 0..=FITS_ON_GRAPHS {
+    for round in 0..=MAX_FITS_ON_GRAPHS {
         let aim = aim_at(
             &tried[round],
             &pool,
@@ -283,7 +277,7 @@ fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
         let has_grown = pool.add_paths(&paths, &mut scorer)?.hypotheses() > 0;
         if round == 0 {
             learner.report_start(&pool, &start)?;
-        } else if round == FITS_ON_GRAPHS || !has_grown {
+        } else if round == MAX_FITS_ON_GRAPHS || !has_grown {
             break;
         }
         tried.push(learner.fit(&pool, &start));
@@ -298,12 +292,13 @@ fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
     Ok((best, value))
 }
 
-/// For `--streaming-out`: a line of `index:weight`, the sparse weights after the dense ones.
+/// Prints the weights for `--streaming-out`, as a line of `index:weight` with the sparse weights
+/// after the dense ones.
 fn stream_weights(weights: &[f64]) {
     let present = weights
         .iter()
         .enumerate()
-        .filter(|(_, weight)| weight.abs() > SMALLEST_SPARSE_WEIGHT);
+        .filter(|(_, weight)| weight.abs() > MIN_SPARSE_WEIGHT);
     let pairs: Vec<String> = present
         .map(|(index, &weight)| format!("{index}:{}", general(weight)))
         .collect();
@@ -323,7 +318,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     };
     weights
         .sparse
-        .retain(|_, weight| weight.abs() > SMALLEST_SPARSE_WEIGHT);
+        .retain(|_, weight| weight.abs() > MIN_SPARSE_WEIGHT);
     write_output(parsed, out, |out| {
         Ok(out.write_all(weight_lines(&weights).as_bytes())?)
     })?;

@@ -1,7 +1,8 @@
-//! The one call of MegaM that Moses' driver makes: logistic regression on the output of `pro`.
+//! This stands in for the one call of MegaM that Moses' driver makes, which is logistic regression
+//! on the output of `pro`.
 
-use crate::compat::Program;
-use crate::compat::getopt::{Parsed, Style, Syntax};
+use crate::compat::getopt::{OptionStyle, Parsed, Syntax};
+use crate::compat::program::MosesProgram;
 use crate::data::matrix::{Columns, FeatureRows};
 use crate::format::number::finite;
 use crate::optimizer::{Constraints, Covariance, Space, pro};
@@ -12,7 +13,7 @@ use rustc_hash::FxBuildHasher;
 use std::io::Write;
 use std::path::Path;
 
-pub const PROGRAM: Program = Program {
+pub const PROGRAM: MosesProgram = MosesProgram {
     name: "megam",
     file_name: "megam_i686.opt",
     about: "The classifier that Moses' driver calls after pro",
@@ -23,7 +24,7 @@ pub const PROGRAM: Program = Program {
             --nobias: no bias term; required
             --maxi N: no effect; the fit runs until it converges
             --lambda PRECISION: of the Gaussian prior (1)";
-        Syntax::new(Style::Perl, table)
+        Syntax::new(OptionStyle::Perl, table)
     },
     help_status: 0,
     run,
@@ -35,12 +36,12 @@ const ROWS_PER_BLOCK: usize = 500;
 /// lines.
 const MAX_DENSE: usize = 64;
 
-/// The number and the value of each feature.
-type Example = Vec<(u32, f32)>;
+/// An example lists the number and the value of each of its features.
+type TrainingExample = Vec<(u32, f32)>;
 
 /// Reads the features' names and the examples. Negative examples are negated, since the fit takes
 /// only positive ones.
-fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<Example>)> {
+fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<TrainingExample>)> {
     let mut names = IndexSet::<String, FxBuildHasher>::default();
     let mut examples = Vec::new();
     files::for_each_line(path, |_, line| {
@@ -59,41 +60,36 @@ fn read(path: &Path) -> Result<(IndexSet<String, FxBuildHasher>, Vec<Example>)> 
                 )
             }
         };
-        let number = |name: &str, names: &mut IndexSet<String, FxBuildHasher>| {
-            names
-                .get_index_of(name)
-                .unwrap_or_else(|| names.insert_full(name.to_owned()).0) as u32
-        };
-        examples.push(
-            words[1..]
-                .chunks(2)
-                .map(|pair| {
-                    Ok((
-                        number(pair[0], &mut names),
-                        (sign * finite(pair[1])?) as f32,
-                    ))
-                })
-                .collect::<Result<_>>()?,
-        );
+        let mut example = Vec::new();
+        for pair in words[1..].chunks(2) {
+            let name = pair[0];
+            let number = match names.get_index_of(name) {
+                Some(number) => number,
+                None => names.insert_full(name.to_owned()).0,
+            };
+            let value = sign * finite(pair[1])?;
+            example.push((number as u32, value as f32));
+        }
+        examples.push(example);
         Ok(())
     })?;
     Ok((names, examples))
 }
 
-fn block(examples: &[Example], dense: usize) -> FeatureRows {
+/// Makes a matrix of examples, in which the first `dense` features are dense.
+fn block(examples: &[TrainingExample], dense: usize) -> FeatureRows {
     let mut values = vec![0.0; examples.len() * dense];
     let mut rows = FeatureRows::default();
     for (row, example) in examples.iter().enumerate() {
-        example
-            .iter()
-            .filter(|entry| (entry.0 as usize) < dense)
-            .for_each(|&(number, value)| values[row * dense + number as usize] += value);
-        rows.sparse.set(
-            row,
-            example
-                .iter()
-                .filter_map(|&(number, value)| Some((number.checked_sub(dense as u32)?, value))),
-        );
+        let mut sparse = Vec::new();
+        for &(number, value) in example {
+            if (number as usize) < dense {
+                values[row * dense + number as usize] += value;
+            } else {
+                sparse.push((number - dense as u32, value));
+            }
+        }
+        rows.sparse.set(row, sparse);
     }
     FeatureRows {
         dense: Columns::from_fn(examples.len(), dense, |row, column| {
@@ -105,14 +101,12 @@ fn block(examples: &[Example], dense: usize) -> FeatureRows {
 
 fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let positionals: Vec<&str> = parsed.positionals.iter().map(String::as_str).collect();
-    let (["binary", path], true) = (
-        &positionals[..],
-        parsed.has("fvals") && parsed.has("nobias"),
-    ) else {
-        refuse!(
+    let path = match positionals[..] {
+        ["binary", path] if parsed.has("fvals") && parsed.has("nobias") => path,
+        _ => refuse!(
             "this stands in for one use of MegaM only",
             "call it as `-fvals -nobias binary FILE`"
-        )
+        ),
     };
     crate::options::use_threads(None)?;
     let (names, examples) = read(Path::new(path))?;
@@ -130,13 +124,11 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         .map(|examples| block(&[examples, &[Vec::new()]].concat(), dense))
         .collect();
     let no_lengths = [0.0; ROWS_PER_BLOCK + 1];
-    let covariance = Covariance::of_rows(
-        &blocks
-            .iter()
-            .map(|rows| (rows, &no_lengths[..rows.rows()]))
-            .collect::<Vec<_>>(),
-        names.len(),
-    );
+    let with_lengths: Vec<_> = blocks
+        .iter()
+        .map(|rows| (rows, &no_lengths[..rows.rows()]))
+        .collect();
+    let covariance = Covariance::of_rows(&with_lengths, names.len());
     let space = Space::new(
         &covariance,
         &vec![0.0; names.len()],
@@ -146,13 +138,13 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let penalty = parsed.number("lambda", 0.0..=1e9)?.unwrap_or(1.0);
     let failure = std::sync::OnceLock::new();
     let weights = pro::classify(&blocks, &space, &covariance, penalty, &failure);
-    failure.get().inspect(|cause| {
+    if let Some(cause) = failure.get() {
         log::warn!(
             "the fit ended far from its optimum ({cause}); look for features of extreme size"
-        )
-    });
-    Ok(names
-        .iter()
-        .zip(weights)
-        .try_for_each(|(name, weight)| writeln!(out, "{name} {weight}"))?)
+        );
+    }
+    for (name, weight) in names.iter().zip(weights) {
+        writeln!(out, "{name} {weight}")?;
+    }
+    Ok(())
 }

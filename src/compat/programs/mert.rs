@@ -1,10 +1,12 @@
-//! `mert`: data files and starting points in, `weights.txt` out.
+//! Moses' `mert` reads data files and starting points, and writes the best weights that it finds to
+//! `weights.txt`.
 
-use super::{best_point_line, report};
-use crate::compat::Program;
+use super::output::{best_point_line, report};
 use crate::compat::data_set::DataSet;
 use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::{apply_to_mert, mert_syntax, names, threads};
+use crate::compat::program::MosesProgram;
+use crate::data::features::Layout;
 use crate::format::data::{Block, DataFile};
 use crate::format::weights::{InitOpt, read_sparse};
 use crate::metric::MetricSet;
@@ -15,7 +17,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub const PROGRAM: Program = Program {
+pub const PROGRAM: MosesProgram = MosesProgram {
     name: "mert",
     file_name: "mert",
     about: "Moses' mert: minimum error rate training on data files; writes weights.txt",
@@ -25,19 +27,19 @@ pub const PROGRAM: Program = Program {
     run,
 };
 
-/// The lower bound of a weight that `--positive` names: a range includes its ends, so it cannot be
-/// 0.
-const SMALLEST_POSITIVE: f64 = 1e-6;
+/// A weight that `--positive` names has this lower bound. A range includes its ends, so the bound
+/// cannot be 0.
+const MIN_POSITIVE_WEIGHT: f64 = 1e-6;
 
-/// Replaces the sparse values by one more dense column, their weighted sum; without weights, drops
-/// them.
+/// Replaces the sparse values by one more dense column, which is their weighted sum. Without
+/// weights, the sparse values are dropped.
 fn fold_sparse(file: &mut DataFile, weights: Option<BTreeMap<String, f64>>) {
     let names = std::mem::take(&mut file.sparse_names);
     let Some(weights) = weights else {
-        return file
-            .blocks
-            .iter_mut()
-            .for_each(|block| block.sparse = Default::default());
+        for block in &mut file.blocks {
+            block.sparse = Default::default();
+        }
+        return;
     };
     let by_number: Vec<f64> = names
         .iter()
@@ -63,33 +65,54 @@ fn fold_sparse(file: &mut DataFile, weights: Option<BTreeMap<String, f64>>) {
     file.labels.push("sparse".to_owned());
 }
 
+/// Reads `--optimize`, which freezes the weights that it does not name, and `--positive`.
+fn constraints(parsed: &Parsed, layout: &Layout) -> Result<Constraints> {
+    let columns = |option: &str| -> Result<Vec<usize>> {
+        names(parsed.text(option).unwrap_or_default())
+            .map(|name| Ok(layout.columns_named(name)?.start))
+            .collect()
+    };
+    let mut constraints = Constraints::default();
+    let active = columns("optimize")?;
+    if !active.is_empty() {
+        constraints.frozen = (0..layout.width())
+            .filter(|column| !active.contains(column))
+            .collect();
+    }
+    for column in columns("positive")? {
+        constraints
+            .ranges
+            .push((column, MIN_POSITIVE_WEIGHT, f64::INFINITY));
+    }
+    Ok(constraints)
+}
+
 fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
     parsed.refuse_positionals()?;
     crate::options::use_threads(threads(parsed)?)?;
     let paths = |name: &str, default: &str| {
-        Some(parsed.paths(name))
-            .filter(|paths| !paths.is_empty())
-            .unwrap_or_else(|| vec![PathBuf::from(default)])
+        let given = parsed.paths(name);
+        if given.is_empty() {
+            vec![PathBuf::from(default)]
+        } else {
+            given
+        }
     };
-    let mut data = DataSet::merge(
-        DataSet::read_each(
-            &paths("ffile", "features.data"),
-            &paths("scfile", "statscore.data"),
-        )?,
+    let mut data = DataSet::read(
+        &paths("ffile", "features.data"),
+        &paths("scfile", "statscore.data"),
         false,
     )?;
     let dense = data.features.width;
-    fold_sparse(
-        &mut data.features,
-        parsed
-            .text("sparse-weights")
-            .map(|path| read_sparse(Path::new(path)))
-            .transpose()?,
-    );
+    let sparse_weights = match parsed.text("sparse-weights") {
+        Some(path) => Some(read_sparse(Path::new(path))?),
+        None => None,
+    };
+    fold_sparse(&mut data.features, sparse_weights);
     let width = data.features.width;
-    if let Some(stated) = parsed
-        .number("pdim", 0..=usize::MAX)?
-        .filter(|stated| ![dense, width].contains(stated))
+    if let Some(stated) = parsed.number("pdim", 0..=usize::MAX)?
+        && stated != dense
+        && stated != width
     {
         refuse!(
             "-d is {stated}, but the feature files have {dense} dense features",
@@ -116,22 +139,7 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
         .map(|column| (column, inits[0].minima[column], inits[0].maxima[column]))
         .collect();
     options.mert.further_starts = inits[1..].iter().map(|init| init.start.clone()).collect();
-    let columns = |name: &str| -> Result<Vec<usize>> {
-        names(parsed.text(name).unwrap_or_default())
-            .map(|name| Ok(pool.layout.columns_named(name)?.start))
-            .collect()
-    };
-    let active = columns("optimize")?;
-    let positive = columns("positive")?;
-    let constraints = Constraints {
-        frozen: (0..width)
-            .filter(|column| !active.is_empty() && !active.contains(column))
-            .collect(),
-        ranges: positive
-            .into_iter()
-            .map(|column| (column, SMALLEST_POSITIVE, f64::INFINITY))
-            .collect(),
-    };
+    let constraints = constraints(parsed, &pool.layout)?;
 
     let sentences = pool.all();
     let objective = scorer.objective(&metrics)?;
@@ -147,14 +155,8 @@ fn run(parsed: &Parsed, _: &mut dyn Write) -> Result<()> {
         seed,
     });
     let score = line_search::value_at(&sentences, &objective.over(&sentences), &weights);
-    files::write(
-        Path::new("weights.txt"),
-        weights
-            .iter()
-            .map(|weight| format!("{weight} "))
-            .collect::<String>()
-            + "\n",
-    )?;
+    let line: String = weights.iter().map(|weight| format!("{weight} ")).collect();
+    files::write(Path::new("weights.txt"), line + "\n")?;
     report(format!(
         "Scorer type: {}\nBest score: {score:.6}\n{}",
         scorer.name(),

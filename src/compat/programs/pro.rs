@@ -1,10 +1,10 @@
-//! `pro`: data files in, a classifier's training examples out.
+//! Moses' `pro` reads data files, and writes training examples for a classifier.
 
-use super::write_output;
-use crate::compat::Program;
+use super::output::write_output;
 use crate::compat::data_set::DataSet;
 use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::pro_syntax;
+use crate::compat::program::MosesProgram;
 use crate::data::matrix::FeatureRows;
 use crate::format::number::push_general;
 use crate::metric::MetricSet;
@@ -14,7 +14,7 @@ use crate::util::error::Result;
 use rayon::prelude::*;
 use std::io::Write;
 
-pub const PROGRAM: Program = Program {
+pub const PROGRAM: MosesProgram = MosesProgram {
     name: "pro",
     file_name: "pro",
     about: "Moses' pro: sample pairs of hypotheses for a classifier",
@@ -25,35 +25,36 @@ pub const PROGRAM: Program = Program {
 };
 
 /// As in Moses, a smaller difference of a dense feature is left out of an example.
-const SMALLEST_DIFFERENCE: f32 = 1e-5;
+const MIN_DIFFERENCE: f32 = 1e-5;
+
+fn push_feature(bytes: &mut Vec<u8>, name: &str, value: f64) {
+    bytes.push(b' ');
+    bytes.extend(name.as_bytes());
+    bytes.push(b' ');
+    push_general(bytes, value);
+}
 
 /// Writes two lines for each pair: better minus worse as a positive example, and its mirror.
 fn render(differences: &FeatureRows, dense_names: &[String], pool: &Pool) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for (row, (label, sign)) in
-        (0..differences.rows()).flat_map(|row| [(row, (b'1', 1.0)), (row, (b'0', -1.0))])
-    {
-        bytes.push(label);
-        let dense = dense_names
-            .iter()
-            .zip(differences.dense.row(row))
-            .filter(|(_, value)| value.abs() > SMALLEST_DIFFERENCE);
+    for row in 0..differences.rows() {
         let sparse = differences.sparse.row(row);
-        for (name, value) in dense.chain(
-            sparse
-                .iter()
-                .map(|&(number, value)| (&pool.sparse_names[number as usize], value)),
-        ) {
-            bytes.push(b' ');
-            bytes.extend(name.as_bytes());
-            bytes.push(b' ');
-            push_general(&mut bytes, sign * f64::from(value));
+        for (label, sign) in [(b'1', 1.0), (b'0', -1.0)] {
+            bytes.push(label);
+            for (name, value) in dense_names.iter().zip(differences.dense.row(row)) {
+                if value.abs() > MIN_DIFFERENCE {
+                    push_feature(&mut bytes, name, sign * f64::from(value));
+                }
+            }
+            for &(number, value) in sparse {
+                let name = &pool.sparse_names[number as usize];
+                push_feature(&mut bytes, name, sign * f64::from(value));
+            }
+            if !sparse.is_empty() {
+                bytes.push(b' ');
+            }
+            bytes.push(b'\n');
         }
-        bytes.extend(if sparse.is_empty() {
-            &b"\n"[..]
-        } else {
-            b" \n"
-        });
     }
     bytes
 }
@@ -63,11 +64,9 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     crate::options::use_threads(None)?;
     // As in Moses, a hypothesis that is in several lists is drawn more often.
     let keep_duplicates = true;
-    let data = DataSet::merge(
-        DataSet::read_each(
-            &parsed.repeated_paths("ffile"),
-            &parsed.repeated_paths("scfile"),
-        )?,
+    let data = DataSet::read(
+        &parsed.repeated_paths("ffile"),
+        &parsed.repeated_paths("scfile"),
         keep_duplicates,
     )?;
     let scorer = data.scorer(None, None)?;
@@ -84,6 +83,9 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
         .map(|rows| render(rows, &dense_names, &pool))
         .collect();
     write_output(parsed, out, |out| {
-        Ok(rendered.iter().try_for_each(|bytes| out.write_all(bytes))?)
+        for bytes in &rendered {
+            out.write_all(bytes)?;
+        }
+        Ok(())
     })
 }

@@ -1,7 +1,8 @@
-//! `sentence-bleu` and `sentence-bleu-nbest`: BLEU+1 of each line of standard input.
+//! Moses' `sentence-bleu` and `sentence-bleu-nbest` print the BLEU+1 of each line of standard
+//! input.
 
-use crate::compat::Program;
-use crate::compat::getopt::{Parsed, Style, Syntax};
+use crate::compat::getopt::{OptionStyle, Parsed, Syntax};
+use crate::compat::program::MosesProgram;
 use crate::data::nbest::Hypothesis;
 use crate::format::nbest;
 use crate::format::number::general;
@@ -11,17 +12,17 @@ use crate::util::error::{Result, refuse};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub const PROGRAM: Program = Program {
+pub const PROGRAM: MosesProgram = MosesProgram {
     name: "sentence-bleu",
     file_name: "sentence-bleu",
     about: "Moses' sentence-bleu: BLEU+1 of each translation on stdin",
     example: "test.ref < test.out",
-    syntax: || Syntax::new(Style::Gnu, ""),
+    syntax: || Syntax::new(OptionStyle::Gnu, ""),
     help_status: 0,
     run: run_on_lines,
 };
 
-pub const NBEST_PROGRAM: Program = Program {
+pub const NBEST_PROGRAM: MosesProgram = MosesProgram {
     name: "sentence-bleu-nbest",
     file_name: "sentence-bleu-nbest",
     about: "Moses' sentence-bleu-nbest: BLEU+1 of each n-best line on stdin",
@@ -38,14 +39,8 @@ fn read_references(parsed: &Parsed) -> Result<Corpus> {
         );
     }
     crate::options::use_threads(None)?;
-    Corpus::read(
-        &parsed
-            .positionals
-            .iter()
-            .map(PathBuf::from)
-            .collect::<Vec<_>>(),
-        false,
-    )
+    let paths: Vec<PathBuf> = parsed.positionals.iter().map(PathBuf::from).collect();
+    Corpus::read(&paths, false)
 }
 
 /// Gives the printed scores of each sentence, a line for each hypothesis.
