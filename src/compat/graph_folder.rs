@@ -121,7 +121,7 @@ pub fn write(
             "write `-output-search-graph-hypergraph true gz FOLDER`, or txt or bz2"
         );
     }
-    // Moses takes the folder for a format string.
+    // Moses reads the folder's name as a format string, in which `%%` stands for `%`.
     let typed = values.get(2).map_or("hypergraph", String::as_str);
     let folder = PathBuf::from(typed.replace("%%", "%"));
     files::create_folder(&folder)?;

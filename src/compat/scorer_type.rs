@@ -278,7 +278,7 @@ impl ScorerType {
             }
         }
         let member = self.members[position].as_str();
-        // An alignment counts the words as they stand.
+        // An alignment refers to the words as they stand in the files, so they must not be changed.
         if OF_WORD_ORDER.contains(&member) {
             return Ok(Preparation::default());
         }

@@ -43,7 +43,8 @@ struct Derivation {
     /// The ranks of the derivations at its tails begin at this index of `Chart::ranks`.
     ranks: usize,
     tails: usize,
-    /// Its successors raise the rank at this tail or a later one, so that each is reached once.
+    /// The successors of this derivation raise the rank at this tail or a later one, so that each
+    /// derivation is reached once.
     raised: usize,
 }
 

@@ -78,8 +78,8 @@ impl Intercepts {
     }
 }
 
-/// An axis is not written out, or time and memory would grow with the square of the number of
-/// features.
+/// A direction is either one axis or a full vector. An axis is not written out in full, or time and
+/// memory would grow with the square of the number of features.
 enum DirectionVector {
     Axis { column: usize, length: f64 },
     Full(Vec<f64>),

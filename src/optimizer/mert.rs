@@ -125,8 +125,9 @@ impl<'a> Ascent<'a> {
         })
     }
 
-    /// The textbook form takes only the best move of a round, as Moses does.
-    /// Otherwise every improvement is taken at once, which needs fewer searches.
+    /// Climbs from these weights until a round of line searches gains nothing. The textbook form
+    /// takes only the best move of a round, as Moses does. Otherwise every improvement is taken at
+    /// once, which needs fewer searches.
     fn ascend(&self, mut weights: Vec<f64>, stream: &mut Stream) -> Optimum {
         let options = &self.problem.options.mert;
         let best_move_only = self.problem.options.textbook && options.search == MertSearch::Axes;

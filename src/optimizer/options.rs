@@ -37,7 +37,7 @@ pub enum MertSearch {
     RandomPoints,
 }
 
-/// IntervalSmoothing scores an interval together with this many neighbours on either side, so that a narrow
+/// Smoothing scores an interval together with this many neighbours on either side, so that a narrow
 /// spike does not win.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -88,7 +88,8 @@ impl Pool {
         })
     }
 
-    /// Adds the new hypotheses. An empty translation makes way once real ones come.
+    /// Adds the new hypotheses. A sentence that had only an empty translation loses it once real
+    /// ones come.
     pub fn add(&mut self, scored: ScoredList, metrics: &MetricSet) -> Vec<Placement> {
         let ScoredList {
             list,

@@ -161,7 +161,7 @@ impl ModelFilter {
         ));
         let filtered = target.join("moses.ini");
         let stamp_path = state_folder(folder).join("filtered");
-        // Without a stamp, the folder is Moses' or the user's.
+        // A `filtered` folder that has no stamp was made by Moses' driver or by the user.
         let stored = std::fs::read_to_string(&stamp_path).ok();
         if resuming && filtered.exists() && stored.as_ref().is_none_or(|stored| *stored == stamp) {
             return Ok(filtered);

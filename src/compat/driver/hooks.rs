@@ -89,7 +89,8 @@ impl MosesDriver for DriverHooks<'_> {
         if self.request.skip_decoder {
             needed.push(folder.join(format!("run1.best{}.out.gz", settings.nbest)));
         }
-        // A move that was cut short comes first, whatever is asked for now.
+        // If moving an earlier run aside was cut short, it is finished first, whatever is asked for
+        // now.
         earlier_run::finish_move(folder, &needed)?;
         if self.start == Start::Replace {
             earlier_run::put_aside(folder, &needed)

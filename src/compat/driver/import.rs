@@ -40,7 +40,7 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
         decoder.command = comment(r"(?m)^# decoder (.*)$").into_iter().collect();
         decoder.folder = folder.to_owned();
     }
-    // Moses' driver has kept only the lists.
+    // Moses' driver has kept only the n-best lists, so their first entries are what is scored.
     decoder.scores_printed = false;
     // The result is unfiltered and has the decoder's flags; the configs of single steps may be
     // filtered.

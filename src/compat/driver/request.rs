@@ -144,7 +144,7 @@ impl DriverRequest {
         let folder = files::resolve(parsed.text("working-dir").unwrap_or("mert-work"))?;
         let mut settings = Settings {
             source: Some(files::resolve(input)?),
-            // Moses' driver stops at a gap too.
+            // Moses' driver also stops at a gap in the numbering of the reference files.
             references: reference_series(&files::resolve(references)?, |gap| {
                 log::warn!("{gap}");
                 Ok(())
@@ -208,7 +208,8 @@ impl DriverRequest {
         }
         note_idle_options(parsed, &decoder, &mut notices);
         settings.system = SystemSettings::Moses(Box::new(decoder));
-        // The driver takes no command from a stored run.
+        // The driver takes no command from a stored run, so all its commands count as typed by the
+        // user.
         crate::check::trust::note_typed(settings.all_commands());
         let filter = ModelFilter::new(
             parsed,

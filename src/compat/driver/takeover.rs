@@ -113,7 +113,7 @@ pub fn adopt_finished_steps(
         if is_own(step) && (step > finished || is_repaired) {
             break;
         }
-        // At its cap, Moses records one step more than it made.
+        // When Moses stops at its limit of iterations, it records one step more than it made.
         let Some(path) = list_of(folder, step) else {
             if step < finished {
                 refuse!(

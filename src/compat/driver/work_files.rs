@@ -126,8 +126,9 @@ impl WorkFiles {
         ))
     }
 
-    /// Final files are reserved only while `write` runs, since a user may put one there during a
-    /// long decode.
+    /// Runs `write`, which writes these kinds of file for an iteration. If they are `final.*`
+    /// files, it refuses to overwrite a user's, and records them as pmo's own. They are reserved
+    /// only while `write` runs, since a user may put one there during a long decode.
     fn write_kinds(
         &self,
         iteration: usize,
@@ -150,8 +151,9 @@ impl WorkFiles {
         written.and(recorded)
     }
 
-    /// Fits the names of the files to a run that may have stopped under another cap. With
-    /// `has_given_list`, the user has put the next list in its place.
+    /// Prepares the folder for tuning. A resumed run may have stopped under another limit of
+    /// iterations, so its `final.*` files may need other names. With `has_given_list`, the user has
+    /// put the next list in its place.
     pub fn begin(&mut self, run: &Run, has_given_list: bool) -> Result<()> {
         let done = run.decodes().len();
         let final_dense = self.folder.join("final.dense");
@@ -393,8 +395,8 @@ impl WorkFiles {
         let texts = run
             .system
             .result_files(&run.result_file(), &weights, &header)?;
-        // Moses' driver overwrites its result, and scripts count on that. Nothing is lost by it
-        // here.
+        // Moses' driver overwrites its result, and scripts count on that. So pmo writes there too,
+        // but first moves aside a file that is not its own.
         for (path, _) in texts.iter().filter(|(path, _)| !outputs::is_free(path)) {
             let name = path.file_name().unwrap_or_default().display();
             let aside = outputs::unused_path(&self.folder, &format!("{name}.previous"));
@@ -437,8 +439,8 @@ impl Observer for WorkFiles {
             Some(raw) => self.write_kinds(iteration, &self.kinds_of_decoder(), || {
                 self.write_output(iteration, raw)
             })?,
-            // The user has handed the list over, so it is renamed with the others under a higher
-            // cap.
+            // The user has handed the list over. It is recorded as pmo's own, so that it is renamed
+            // with the other `final.*` files if the run goes on under a higher limit.
             None if self.final_iteration == Some(iteration) => {
                 outputs::adopt(&self.list_file(iteration))?
             }

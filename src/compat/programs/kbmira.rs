@@ -99,7 +99,8 @@ impl<'a> Kbmira<'a> {
         )
     }
 
-    /// Moses' driver looks for the word BLEU, whatever the metric.
+    /// Logs the score of the starting weights. The line says BLEU whatever the metric is, since
+    /// Moses' driver looks for that word.
     fn report_start(&self, pool: &Pool, start: &Weights) -> Result<()> {
         let name = &self.scorer_name;
         let MiraOptions { step, decay, .. } = &self.options.mira;
@@ -302,7 +303,7 @@ fn stream_weights(weights: &[f64]) {
     let pairs: Vec<String> = present
         .map(|(index, &weight)| format!("{index}:{}", general(weight)))
         .collect();
-    // The result is still wanted when nobody reads on.
+    // A failure to print is ignored, since the result is still wanted when the reader has gone.
     let _ = writeln!(std::io::stdout(), "{}", pairs.join(" "));
 }
 
