@@ -1,5 +1,6 @@
 #!/bin/bash
-# Packs a static Linux binary, with Moses' program names, man pages and shell completions, and prints the archive's path.
+# Packs a static Linux binary, with Moses' program names, man pages and shell completions,
+# and prints the archive's path.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 target=${CARGO_TARGET_DIR:-target}

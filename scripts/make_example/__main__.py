@@ -37,7 +37,8 @@ def main() -> None:
     rng = Random(SEED)
     held_out_size = DEV_SIZE + TEST_SIZE
     sentences = Grammar(rng, style=1.3).sentences(held_out_size + TRAINING_SIZE)
-    held_out, training = sentences[:held_out_size], sentences[held_out_size:]
+    held_out = sentences[:held_out_size]
+    training = sentences[held_out_size:]
 
     # The language model's text is in another style. Trusting it then helps word order
     # (RIBES) but harms word choice (BLEU), so the two metrics want different weights.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class Weights(NamedTuple):
-    """A value for each tuneable feature. The defaults are Moses' starting weights."""
+    """Holds a value for each tuneable feature. The defaults are Moses' starting weights."""
 
     word: float = -1
     phrase: float = 0.2
@@ -42,7 +42,7 @@ POOL_WEIGHTS = [
         lm=0.1,
         translation=(0.2, 0.2, 0.5, 0.2),
     ),
-    # Short and long output.
+    # These weights give short and long output.
     Weights(
         word=-0.3, phrase=0, distortion=0.02, lm=0.15, translation=(0.2, 0.3, 0.7, 0.3)
     ),
@@ -50,7 +50,7 @@ POOL_WEIGHTS = [
     Weights(word=0, distortion=0.05),
     Weights(word=1, distortion=0.1),
     Weights(word=-2, distortion=0.1),
-    # Each model neglected or reversed.
+    # These weights neglect or reverse each model.
     Weights(lm=0.02),
     Weights(translation=(-0.1, -0.1, -0.1, -0.1)),
     Weights(distortion=-0.5, lm=0.1),

@@ -1,4 +1,4 @@
-"""A small grammar that writes English sentences with romanised Japanese translations."""
+"""This small grammar writes English sentences with romanised Japanese translations."""
 
 from dataclasses import dataclass
 from random import Random
@@ -88,7 +88,7 @@ VERBS = [
 
 @dataclass(eq=False)
 class Chunk:
-    """Words that translate each other. Either side may be empty."""
+    """Holds words that translate each other. Either side may be empty."""
 
     english: list[str]
     japanese: list[str]
@@ -96,7 +96,7 @@ class Chunk:
 
 @dataclass
 class Phrase:
-    """The same chunks in the order of each language."""
+    """Holds the same chunks in the order of each language."""
 
     english: list[Chunk]
     japanese: list[Chunk]
@@ -182,7 +182,8 @@ class Grammar:
         verb = self.pick(verbs)
         if subject.source() in (["we"], ["they"], ["you"]):
             words = verb.english[0].english
-            words[0] = "were" if words[0] == "was" else words[0]
+            if words[0] == "was":
+                words[0] = "were"
         patient = self.postposition("", particles, self.noun_phrase(nouns))
         adverb = NOTHING if len(verb.source()) > 2 else self.pick(ADVERBS, detail / 2)
         time = self.pick(TIMES, detail)
@@ -211,10 +212,12 @@ class Grammar:
             return self.clause("wa/ga/", 0.5)
         inner = self.clause("ga/wa", 0.15)
         if kind < 0.75:
-            speaker, verb = self.subject("wa/ga/"), self.pick(REPORTS)
+            speaker = self.subject("wa/ga/")
+            verb = self.pick(REPORTS)
             quote = self.postposition("that", "to", inner)
             return join([speaker, verb, quote], [speaker, quote, verb])
-        main, conjunction = self.clause("wa/ga/", 0.15), self.pick(CONJUNCTIONS)
+        main = self.clause("wa/ga/", 0.15)
+        conjunction = self.pick(CONJUNCTIONS)
         japanese = [inner, conjunction, self.word("", ",/"), main]
         if self.chance(0.5):
             return join([conjunction, inner, self.word(",", ""), main], japanese)

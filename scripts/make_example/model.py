@@ -51,7 +51,7 @@ def phrase_pairs(
 
 
 class Lexicon:
-    """Word translation probabilities in one direction."""
+    """Holds word translation probabilities in one direction."""
 
     def __init__(self) -> None:
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -81,9 +81,11 @@ def phrase_table(
     """Return the lines of a Moses phrase table, filtered to the phrases in `inputs`."""
     options: defaultdict[Words, Counter[Words]] = defaultdict(Counter)
     target_counts: Counter[Words] = Counter()
-    direct, inverse = Lexicon(), Lexicon()
+    direct = Lexicon()
+    inverse = Lexicon()
     for sentence in sentences:
-        source, target = tuple(sentence.source()), tuple(sentence.target())
+        source = tuple(sentence.source())
+        target = tuple(sentence.target())
         links = noisy_alignment(sentence, rng)
         direct.add(source, target, links)
         inverse.add(target, source, [(j, i) for i, j in links])
@@ -134,11 +136,11 @@ def language_model(sentences: list[Phrase]) -> list[str]:
         backoff[context] = DISCOUNT * len(counts) / total
         for word, count in counts.items():
             lower = probability[*context[1:], word] if context else 1 / len(counts)
-            probability[*context, word] = (count - DISCOUNT) / total + backoff[
-                context
-            ] * lower
+            discounted = (count - DISCOUNT) / total
+            probability[*context, word] = discounted + backoff[context] * lower
 
-    header, body = ["\\data\\"], []
+    header = ["\\data\\"]
+    body = []
     for order in range(1, LM_ORDER + 1):
         grams = sorted(gram for gram in probability if len(gram) == order)
         header.append(f"ngram {order}={len(grams)}")

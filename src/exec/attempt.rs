@@ -1,4 +1,5 @@
-//! The files of one attempt at a shard.
+//! An attempt is one try at decoding a shard. This file names its files, and tells from them how it
+//! ended.
 
 use super::process::{self, quote_path};
 use crate::util::error::{Error, Result};
@@ -8,11 +9,11 @@ use std::path::{Path, PathBuf};
 #[derive(Clone)]
 pub struct Attempt(PathBuf);
 
-/// What a task's completion file says.
+/// A task writes these facts to its completion file when its command has ended.
 pub struct Completion {
     pub status: i32,
     pub nbest_bytes: u64,
-    /// What `cksum` printed for the task's outputs.
+    /// `cksum` printed this for the task's outputs.
     checksum: Option<String>,
 }
 
@@ -21,7 +22,8 @@ impl Attempt {
         Self(folder.join(format!("shard{shard}-{job}")))
     }
 
-    /// The attempts at a shard that have a file of this kind.
+    /// Finds the attempts at a shard that have a file with the extension `kind` among the folder's
+    /// `names`.
     pub fn with_file(folder: &Path, names: &[String], shard: usize, kind: &str) -> Vec<Self> {
         let prefix = format!("shard{shard}-");
         let suffix = format!(".{kind}");
@@ -50,12 +52,16 @@ impl Attempt {
         )
     }
 
-    /// Shell text that runs `command` and then, last and by rename, writes the completion file. A
-    /// scheduler may start a task again, which must not touch a list that is complete or still held
-    /// open.
+    /// Returns shell text that runs `command` and then, last and by rename, writes the completion
+    /// file. A scheduler may start a task again, which must not touch a list that is complete or
+    /// still held open.
     pub fn task(&self, command: &str, folder: &Path) -> String {
-        let [out, log, nbest, part, done] =
-            ["out", "log", "raw", "part", "done"].map(|kind| quote_path(&self.file(kind)));
+        let quoted = |kind: &str| quote_path(&self.file(kind));
+        let out = quoted("out");
+        let log = quoted("log");
+        let nbest = quoted("raw");
+        let part = quoted("part");
+        let done = quoted("done");
         let folder = quote_path(folder);
         let checksum = self.checksum_command();
         format!(
@@ -78,32 +84,43 @@ impl Attempt {
         })
     }
 
-    /// Whether it succeeded, and its outputs are still what it wrote. Earlier releases stored no
-    /// checksum.
-    pub fn is_reusable(&self) -> bool {
-        let is_intact = |stored: String| {
-            let words = ["/bin/sh", "-c", &self.checksum_command()].map(str::to_owned);
-            let printed = process::command_in(Path::new("."), &words).output();
-            printed.is_ok_and(|printed| printed.stdout.starts_with(format!("{stored} ").as_bytes()))
-        };
+    pub fn has_succeeded(&self) -> bool {
         self.completion()
-            .is_some_and(|done| done.status == 0 && done.checksum.is_none_or(is_intact))
+            .is_some_and(|completion| completion.status == 0)
     }
 
-    /// Opening the list makes a network file system ask its server.
+    /// Tells whether the attempt succeeded, and its outputs still match their checksum.
+    pub fn is_reusable(&self) -> bool {
+        let Some(Completion {
+            status: 0,
+            checksum: Some(stored),
+            ..
+        }) = self.completion()
+        else {
+            return false;
+        };
+        let words = ["/bin/sh", "-c", &self.checksum_command()].map(str::to_owned);
+        let printed = process::command_in(Path::new("."), &words).output();
+        printed.is_ok_and(|printed| printed.stdout.starts_with(format!("{stored} ").as_bytes()))
+    }
+
+    /// Returns the size of the n-best list. The list is opened, since that makes a network file
+    /// system ask its server.
     fn visible_bytes(&self) -> u64 {
         std::fs::File::open(self.file("raw"))
             .and_then(|file| file.metadata())
             .map_or(0, |metadata| metadata.len())
     }
 
-    /// A shared file system may show the completion file before all of the list.
+    /// Tells whether the task has ended and all of its list can be seen. A shared file system may
+    /// show the completion file before all of the list.
     pub fn is_complete(&self) -> bool {
         self.completion()
             .is_some_and(|done| done.status != 0 || self.visible_bytes() >= done.nbest_bytes)
     }
 
-    /// A list that has lost its last few lines would still parse.
+    /// Checks that the list has the size that the task recorded. A list that has lost its last few
+    /// lines would still parse.
     pub fn check_size(&self) -> Result<()> {
         let written = self.completion().map_or(0, |done| done.nbest_bytes);
         let visible = self.visible_bytes();

@@ -1,4 +1,4 @@
-//! What to tell the user when a decoder or its task fails.
+//! These errors tell the user why a decoder or its task failed, and what to do.
 
 use super::backend::Backend;
 use super::process;
@@ -20,7 +20,7 @@ pub fn describe_timeout(timeout: Option<Duration>) -> String {
     )
 }
 
-/// For a task that left no completion file, which is not its command's doing.
+/// Makes the error for a task that left no completion file, which is not its command's doing.
 pub fn lost_task(backend: Backend, has_started: bool, scheduler_reason: Option<&str>) -> Error {
     let says = scheduler_reason.map(|reason| format!("; the scheduler says: {reason}"));
     let problem = if has_started {

@@ -1,4 +1,5 @@
-//! Running other programs, here or on a scheduler, so that none outlives pmo.
+//! This folder runs other programs, on this machine or through a scheduler, so that none outlives
+//! pmo.
 
 pub mod attempt;
 pub mod backend;

@@ -1,10 +1,11 @@
-//! The cluster job that pmo itself runs in, as its scheduler describes it.
+//! pmo may itself run in a cluster job. This file reads what the scheduler's variables say of that
+//! job.
 
 use super::backend::{Backend, Queue};
 use crate::util::names::Choice;
 use serde::{Deserialize, Serialize};
 
-/// It keeps its identity when it is requeued.
+/// This identifies the job that pmo runs in. A job keeps its identity when it is requeued.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct OwnJob {
     #[serde(flatten)]
@@ -40,15 +41,16 @@ impl OwnJob {
         })
     }
 
-    /// Whether it may still have processes; `None` if no scheduler answers here.
+    /// Tells whether the job may still have processes, or returns `None` if no scheduler answers
+    /// here.
     pub fn is_active(&self) -> Option<bool> {
         // Slurm finds a cluster by its name only where it keeps accounts, so this host's own is
         // asked first.
-        let here = Queue {
+        let own_cluster = Queue {
             cluster: None,
             ..self.queue.clone()
-        }
-        .is_active(&self.id);
+        };
+        let here = own_cluster.is_active(&self.id);
         if here == Some(true) || self.queue.cluster.is_none() {
             here
         } else {
@@ -61,14 +63,14 @@ impl OwnJob {
     }
 }
 
-/// This process's job, as `run.json` stores it.
+/// Returns this process's job, as `run.json` stores it.
 pub fn own_job() -> Option<String> {
     let OwnJob { queue, id, task } = OwnJob::current()?;
-    Some(format!(
-        "{}:{id}{}",
-        queue.backend.name(),
-        task.map(|task| format!(".{task}")).unwrap_or_default()
-    ))
+    let backend = queue.backend.name();
+    match task {
+        Some(task) => Some(format!("{backend}:{id}.{task}")),
+        None => Some(format!("{backend}:{id}")),
+    }
 }
 
 pub fn was_requeued() -> bool {
@@ -91,7 +93,7 @@ fn allocated_cores() -> Option<usize> {
     Some(cores.clamp(1, machine_cores()))
 }
 
-/// The cores of this job's allocation, or of this machine.
+/// Counts the cores of this job's allocation, or of this machine.
 pub fn available_threads() -> usize {
     allocated_cores().unwrap_or_else(machine_cores)
 }
@@ -99,7 +101,7 @@ pub fn available_threads() -> usize {
 /// A process that submits jobs and has no allocation of its own is on a head node, which everyone
 /// shares.
 pub fn default_threads(backend: Backend) -> usize {
-    /// About what sites allow a user on a login node.
+    /// This is about what sites allow a user on a login node.
     const MAX_ON_HEAD_NODE: usize = 4;
     match allocated_cores() {
         None if backend != Backend::Local => (machine_cores() / 4).clamp(1, MAX_ON_HEAD_NODE),

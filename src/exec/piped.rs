@@ -1,4 +1,4 @@
-//! A program that stays running, and answers lines with lines.
+//! A piped program stays running, and answers the lines that it is sent with lines of its own.
 
 use super::process::{self, Supervised};
 use crate::util::error::Result;
@@ -10,17 +10,17 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
-/// The time that a program gets to end by itself.
+/// A program gets this long to end by itself.
 const GRACE: Duration = Duration::from_secs(1);
-/// So that a program that writes without end cannot fill the memory.
+/// Unread answers are limited, so that a program that writes without end cannot fill the memory.
 const MAX_UNREAD_ANSWERS: usize = 256;
 
 pub struct Piped<Answer> {
     process: Supervised,
     input: Option<Sender<String>>,
-    /// Disconnected once the program has closed its output.
+    /// This channel is disconnected once the program has closed its output.
     pub answers: Receiver<Answer>,
-    /// Its standard error.
+    /// The program's standard error goes to this file.
     pub log: File,
 }
 
@@ -51,9 +51,11 @@ impl<Answer: Send + 'static> Piped<Answer> {
         let mut stdout = BufReader::new(process.child.stdout.take().expect("piped"));
         let (input, to_send) = mpsc::channel::<String>();
         std::thread::Builder::new().spawn(move || {
-            to_send
-                .iter()
-                .try_for_each(|text| stdin.write_all(text.as_bytes()))
+            for text in to_send {
+                if stdin.write_all(text.as_bytes()).is_err() {
+                    break;
+                }
+            }
         })?;
         let (received, answers) = mpsc::sync_channel(MAX_UNREAD_ANSWERS);
         std::thread::Builder::new().spawn(move || {
@@ -64,7 +66,9 @@ impl<Answer: Send + 'static> Piped<Answer> {
                 .read_until(b'\n', &mut line)
                 .is_ok_and(|bytes| bytes > 0)
             {
-                if read(&line).is_some_and(|answer| received.send(answer).is_err()) {
+                if let Some(answer) = read(&line)
+                    && received.send(answer).is_err()
+                {
                     break;
                 }
                 line.clear();
@@ -80,21 +84,23 @@ impl<Answer: Send + 'static> Piped<Answer> {
 }
 
 impl<Answer> Piped<Answer> {
-    /// Returns at once. If the program has gone, `answers` says so.
+    /// Sends text to the program without waiting. If the program has gone, `answers` says so.
     pub fn send(&self, text: String) {
-        let _ = self.input.as_ref().map(|input| input.send(text));
+        if let Some(input) = &self.input {
+            let _ = input.send(text);
+        }
     }
 
     pub fn close_input(&mut self) {
         self.input.take();
     }
 
-    /// What became of a program whose answers have ended.
+    /// Describes what became of a program whose answers have ended.
     pub fn describe_end(&mut self) -> String {
-        let status = self.process.wait(Some(2 * GRACE)).ok().flatten();
-        status.map_or("closed its output".to_owned(), |status| {
-            process::describe_status(process::status_code(status))
-        })
+        match self.process.wait(Some(2 * GRACE)) {
+            Ok(Some(status)) => process::describe_status(process::status_code(status)),
+            _ => "closed its output".to_owned(),
+        }
     }
 }
 

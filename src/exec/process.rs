@@ -1,4 +1,4 @@
-//! Child processes that cannot outlive pmo, and the quoting of their commands.
+//! This file starts child processes that cannot outlive pmo, and splits and quotes their commands.
 
 use crate::exec::shutdown::{self, Cleanup};
 use crate::util::error::{Error, Result, refuse};
@@ -19,7 +19,8 @@ pub fn forbid_starting(refusal: fn() -> Error) {
     REFUSAL_TO_START.get_or_init(|| refusal);
 }
 
-/// A child in a process group of its own, which ends when this is dropped or pmo ends in any way.
+/// A supervised child runs in a process group of its own. The group ends when this value is
+/// dropped, or when pmo ends in any way.
 pub struct Supervised {
     pub child: Child,
     watchdog: Child,
@@ -52,7 +53,10 @@ impl Supervised {
                     .remedy("check that the program exists and is executable")
                 })
         };
-        match shutdown::start(begin, move || _ = kill_process_group(group, Signal::KILL)) {
+        let end = move || {
+            let _ = kill_process_group(group, Signal::KILL);
+        };
+        match shutdown::start(begin, end) {
             Ok((child, cleanup)) => Ok(Self {
                 child,
                 watchdog,
@@ -65,7 +69,7 @@ impl Supervised {
         }
     }
 
-    /// The exit status, or `None` if the time runs out first.
+    /// Waits for the exit status, or returns `None` if the time runs out first.
     pub fn wait(&mut self, timeout: Option<Duration>) -> Result<Option<ExitStatus>> {
         match timeout {
             Some(timeout) => wait_for(&mut self.child, timeout),
@@ -83,7 +87,7 @@ impl Drop for Supervised {
     }
 }
 
-/// The exit status, or `None` if the time runs out first.
+/// Waits for the exit status, or returns `None` if the time runs out first.
 pub fn wait_for(child: &mut Child, timeout: Duration) -> Result<Option<ExitStatus>> {
     let began = Instant::now();
     loop {
@@ -114,7 +118,8 @@ pub fn split(command: &str) -> Result<Vec<String>> {
     Ok(words.into_iter().map(expand).collect())
 }
 
-/// Like `split`, but the path of an existing file stays one word whatever it contains.
+/// Splits a command as `split` does, but the path of an existing file stays one word whatever it
+/// contains.
 pub fn split_command(command: &str) -> Result<Vec<String>> {
     if command.contains('/') && Path::new(command).is_file() {
         Ok(vec![command.to_owned()])
@@ -123,23 +128,23 @@ pub fn split_command(command: &str) -> Result<Vec<String>> {
     }
 }
 
-/// For a command that will run in another folder: a program that is a file here gets its full path.
+/// Splits a command that will run in another folder. A program that is a file here gets its full
+/// path.
 pub fn absolute_command(command: &str) -> Result<Vec<String>> {
     let mut words = if Path::new(command).is_file() {
         vec![command.to_owned()]
     } else {
         split(command)?
     };
-    if let Some(program) = words
-        .first_mut()
-        .filter(|program| program.contains('/') || Path::new(program).is_file())
+    if let Some(program) = words.first_mut()
+        && (program.contains('/') || Path::new(program).is_file())
     {
         *program = files::text_of(&files::resolve(program)?);
     }
     Ok(words)
 }
 
-/// One shell word that stands for exactly this text.
+/// Returns one shell word that stands for exactly this text.
 pub fn quote(word: impl AsRef<str>) -> String {
     let quoted = shlex::Quoter::new().allow_nul(true).quote(word.as_ref());
     quoted.expect("only NUL can be refused").into_owned()
@@ -157,7 +162,8 @@ pub fn find_on_path(program: &str) -> Option<PathBuf> {
     which::which(program).ok()
 }
 
-/// An exit status as a shell reports it: 128 and the number for a signal.
+/// Returns an exit status as a shell reports it. For a signal, that is 128 plus the signal's
+/// number.
 pub fn status_code(status: ExitStatus) -> i32 {
     status
         .code()
@@ -171,16 +177,17 @@ pub fn describe_status(code: i32) -> String {
     }
 }
 
-/// The last lines of a log, indented for a message.
+/// Returns the last lines of a log, indented for a message.
 pub fn tail(log: &mut File) -> String {
-    // These keep the message within one screen.
+    // These limits keep the message within one screen.
     const BYTES: u64 = 2000;
     const LINES: usize = 10;
     let mut bytes = Vec::new();
     let length = log.metadata().map_or(0, |metadata| metadata.len());
-    let _ = log
-        .seek(SeekFrom::Start(length.saturating_sub(BYTES)))
-        .and_then(|_| log.take(BYTES).read_to_end(&mut bytes));
+    let start = SeekFrom::Start(length.saturating_sub(BYTES));
+    if log.seek(start).is_ok() {
+        let _ = log.take(BYTES).read_to_end(&mut bytes);
+    }
     let text = String::from_utf8_lossy(&bytes);
     let lines: Vec<&str> = text
         .lines()
@@ -195,7 +202,8 @@ pub fn tail(log: &mut File) -> String {
     )
 }
 
-/// A child's input. Unlike a pipe, a file cannot block pmo, whether or not the child reads it.
+/// Puts a child's input in a file. Unlike a pipe, a file cannot block pmo, whether or not the child
+/// reads it.
 pub fn input_file(text: &str) -> Result<File> {
     let mut file = files::temporary(tempfile::tempfile)?;
     file.write_all(text.as_bytes())?;
@@ -203,8 +211,8 @@ pub fn input_file(text: &str) -> Result<File> {
     Ok(file)
 }
 
-/// Runs these words in `folder`. A program that cannot be started gives the shell's status and
-/// message.
+/// Builds a command that runs these words in `folder`. A program that cannot be started gives the
+/// shell's status and message.
 pub fn command_in(folder: &Path, words: &[String]) -> Command {
     let mut shell = Command::new("/bin/sh");
     shell
@@ -217,12 +225,8 @@ pub fn command_in(folder: &Path, words: &[String]) -> Command {
 
 /// Passes lines through a bash command that answers each with one line.
 pub fn filter_lines(command: &str, folder: &Path, lines: &[&str]) -> Result<Vec<String>> {
-    let input = input_file(
-        &lines
-            .iter()
-            .flat_map(|line| [line, "\n"])
-            .collect::<String>(),
-    )?;
+    let text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
+    let input = input_file(&text)?;
     let output = files::temporary(tempfile::NamedTempFile::new)?;
     let mut log = files::temporary(tempfile::tempfile)?;
     let mut bash = Command::new("bash");

@@ -1,4 +1,5 @@
-//! The note that names the job under way, and what others can learn from it.
+//! A note on disk names the job that is under way. From it, other commands can follow that job or
+//! cancel it.
 
 use super::attempt::Attempt;
 use super::backend::{Backend, Queue, is_job_name};
@@ -10,7 +11,7 @@ use std::path::Path;
 
 const JOB_NOTE: &str = "job.json";
 
-/// Written before a job is submitted, so that it can be found after any crash.
+/// The note is written before a job is submitted, so that the job can be found after any crash.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct JobNote {
     #[serde(flatten)]
@@ -18,15 +19,15 @@ pub struct JobNote {
     pub name: String,
     pub decode: String,
     pub shards: usize,
-    /// Where the note was written.
+    /// The note was written in this folder.
     #[serde(default)]
     pub scratch: String,
-    /// What the scheduler last gave as its reason for not running the job.
+    /// The scheduler last gave this reason for not running the job.
     pub reason: Option<String>,
 }
 
-/// Whether a record that was written in `original` has been copied to `folder`, rather than moved
-/// or left in place.
+/// Tells whether a record that was written in `original` has been copied to `folder`, rather than
+/// moved or left in place.
 pub fn is_copy(original: &Path, folder: &Path) -> bool {
     let identity = |path: &Path| {
         path.metadata()
@@ -44,18 +45,19 @@ impl JobNote {
     /// A damaged note counts as none. So does one in a copy of a run, since its job is the
     /// original's.
     fn read(scratch: &Path) -> Option<Self> {
-        files::read_json::<Self>(&scratch.join(JOB_NOTE))
-            .ok()
-            .filter(|note| {
-                is_job_name(&note.name)
-                    && note.shards <= limits::SHARDS
-                    && !is_copy(Path::new(&note.scratch), scratch)
-            })
+        let note: Self = files::read_json(&scratch.join(JOB_NOTE)).ok()?;
+        let is_damaged = !is_job_name(&note.name) || note.shards > limits::SHARDS;
+        if is_damaged || is_copy(Path::new(&note.scratch), scratch) {
+            return None;
+        }
+        Some(note)
     }
 }
 
 pub fn cancel_leftover_job(scratch: &Path) {
-    JobNote::read(scratch).inspect(|note| note.queue.cancel(&note.name));
+    if let Some(note) = JobNote::read(scratch) {
+        note.queue.cancel(&note.name);
+    }
 }
 
 #[derive(Serialize)]
@@ -65,26 +67,23 @@ pub struct ShardProgress {
     pub total: usize,
     pub done: usize,
     pub running: usize,
-    /// The scheduler's words for why a shard waits or has failed.
+    /// The scheduler gives this reason why a shard waits or has failed.
     pub reason: Option<String>,
 }
 
 impl ShardProgress {
-    /// Once the driver is not `live`, only the queue can tell whether tasks still run.
+    /// Reads the progress of the decode in `scratch`. `live` says whether the pmo that started it
+    /// still runs. If not, only the queue can tell whether tasks still run.
     pub fn read(scratch: &Path, live: bool) -> Option<Self> {
         let note = JobNote::read(scratch)?;
         let folder = scratch.join(&note.decode);
         let names = files::names_in(&folder);
-        let succeeded = |attempt: &Attempt| {
-            attempt
-                .completion()
-                .is_some_and(|completion| completion.status == 0)
-        };
+
         let done = (0..note.shards)
             .filter(|&shard| {
                 Attempt::with_file(&folder, &names, shard, "done")
                     .iter()
-                    .any(succeeded)
+                    .any(Attempt::has_succeeded)
             })
             .count();
         let attempts = (0..note.shards).map(|shard| Attempt::new(&folder, shard, &note.name));

@@ -1,4 +1,4 @@
-//! Running a decode in shards: they go out as one job, and those that fail go out again.
+//! A decode runs in shards. They go out as one job, and those that fail go out again.
 
 use super::attempt::Attempt;
 use super::backend::{self, Backend, Execution, Job};
@@ -32,31 +32,35 @@ pub fn balance(lengths: &[usize], shards: usize) -> Vec<Vec<usize>> {
         dealt[*shard].push(sentence);
         *load += words;
     }
-    dealt.iter_mut().for_each(|sentences| sentences.sort());
+    for sentences in &mut dealt {
+        sentences.sort();
+    }
     dealt
 }
 
-/// What each shard runs, and how its output is read.
+/// The caller says through this trait what each shard runs, and how its output is read.
 pub trait Work {
     type Output;
 
-    /// Shell text that writes its n-best list to the attempt's `raw` file.
+    /// Returns shell text that writes the shard's n-best list to the attempt's `raw` file.
     fn command(&self, shard: usize, attempt: &Attempt) -> String;
 
-    /// An error here fails the attempt.
+    /// Reads the shard's output. An error here fails the attempt.
     fn read(&self, shard: usize, attempt: &Attempt) -> Result<Self::Output>;
 }
 
-pub struct Finished<T> {
-    /// By shard.
+pub use FinishedShards as Finished;
+
+pub struct FinishedShards<T> {
+    /// The outputs are in the order of the shards.
     pub outputs: Vec<T>,
-    /// The shards that an earlier command had finished.
+    /// An earlier command had already finished these shards.
     pub reused: Vec<usize>,
     pub waited: Duration,
 }
 
-/// A task whose job is over.
-struct Ended {
+/// This describes a task whose job is over.
+struct EndedTask {
     shard: usize,
     attempt: Attempt,
     /// The job was ended because its tasks ran for too long.
@@ -64,7 +68,7 @@ struct Ended {
     scheduler_reason: Option<String>,
 }
 
-impl Ended {
+impl EndedTask {
     fn log_tail(&self) -> Option<String> {
         std::fs::File::open(self.attempt.file("log"))
             .ok()
@@ -73,10 +77,11 @@ impl Ended {
 
     fn lost(&self, backend: Backend) -> Error {
         let tail = self.log_tail();
-        tail.iter().fold(
-            lost_task(backend, tail.is_some(), self.scheduler_reason.as_deref()),
-            Error::detail,
-        )
+        let error = lost_task(backend, tail.is_some(), self.scheduler_reason.as_deref());
+        match tail {
+            Some(tail) => error.detail(tail),
+            None => error,
+        }
     }
 }
 
@@ -85,7 +90,7 @@ pub struct ShardRunner<'a> {
     shards: usize,
     command_folder: &'a Path,
     scratch: &'a Path,
-    /// Holds the files of this decode.
+    /// This folder holds the files of this decode.
     pub folder: PathBuf,
 }
 
@@ -95,8 +100,8 @@ fn read<W: Work>(work: &W, shard: usize, attempt: &Attempt) -> Result<W::Output>
 }
 
 impl<'a> ShardRunner<'a> {
-    /// `name` stands for all that decides the result. What an interrupted try under that name has
-    /// finished is kept, and nothing else in `scratch`.
+    /// Prepares a folder for a decode. `name` must differ whenever the result would. What an
+    /// interrupted decode of that name has finished is kept, and all else in `scratch` is removed.
     pub fn new(
         execution: &'a Execution,
         shards: usize,
@@ -122,8 +127,9 @@ impl<'a> ShardRunner<'a> {
         })
     }
 
-    fn judge<W: Work>(&self, work: &W, task: &Ended) -> Result<W::Output> {
-        let Ended { shard, attempt, .. } = task;
+    /// Returns the output of a task that succeeded, or else an error that says how it failed.
+    fn judge<W: Work>(&self, work: &W, task: &EndedTask) -> Result<W::Output> {
+        let EndedTask { shard, attempt, .. } = task;
         let problem = match attempt.completion() {
             Some(completion) if completion.status == 0 => return read(work, *shard, attempt),
             Some(completion) => Some(describe_exit(completion.status)),
@@ -137,11 +143,9 @@ impl<'a> ShardRunner<'a> {
         let Some(mut problem) = problem else {
             return Err(task.lost(self.execution.backend));
         };
-        problem.extend(
-            task.scheduler_reason
-                .iter()
-                .map(|reason| format!("; the scheduler says: {reason}")),
-        );
+        if let Some(reason) = &task.scheduler_reason {
+            problem += &format!("; the scheduler says: {reason}");
+        }
         Err(decoder_failure(
             &problem,
             &work.command(*shard, attempt),
@@ -165,19 +169,22 @@ impl<'a> ShardRunner<'a> {
             let mut open = 0;
             let mut running = 0;
             let mut overdue = 0;
-            for (attempt, started) in attempts
-                .iter()
-                .zip(&mut started)
-                .filter(|(attempt, _)| !attempt.is_complete())
-            {
-                *started = started.or_else(|| attempt.file("log").exists().then(Instant::now));
+            for (attempt, started) in attempts.iter().zip(&mut started) {
+                if attempt.is_complete() {
+                    continue;
+                }
                 open += 1;
-                running += usize::from(started.is_some());
-                overdue += usize::from(
-                    started
-                        .zip(execution.timeout())
-                        .is_some_and(|(started, timeout)| started.elapsed() > timeout),
-                );
+                if started.is_none() && attempt.file("log").exists() {
+                    *started = Some(Instant::now());
+                }
+                let Some(started) = started else { continue };
+                running += 1;
+                if execution
+                    .timeout()
+                    .is_some_and(|timeout| started.elapsed() > timeout)
+                {
+                    overdue += 1;
+                }
             }
             // Hung tasks may hold the slots that the others wait for.
             let timed_out = overdue > 0 && overdue == running;
@@ -196,7 +203,7 @@ impl<'a> ShardRunner<'a> {
         &self,
         command: impl Fn(usize, &Attempt) -> String,
         shards: &[usize],
-    ) -> Result<Vec<Ended>> {
+    ) -> Result<Vec<EndedTask>> {
         let note = JobNote {
             queue: self.execution.queue(),
             name: backend::new_job_name(),
@@ -213,11 +220,11 @@ impl<'a> ShardRunner<'a> {
         note.write(self.scratch)?;
         // The reason is only for `status`, so a failure to store it must not end the run.
         let report = |reason: Option<&str>| {
-            _ = JobNote {
+            let updated = JobNote {
                 reason: reason.map(str::to_owned),
                 ..note.clone()
-            }
-            .write(self.scratch)
+            };
+            let _ = updated.write(self.scratch);
         };
         let mut attempts: Vec<_> = shards
             .iter()
@@ -231,29 +238,23 @@ impl<'a> ShardRunner<'a> {
         attempts.truncate(job.tasks());
 
         let timed_out = self.follow(&mut *job, &attempts)?;
-        let succeeded = |attempt: &Attempt| {
-            attempt
-                .completion()
-                .is_some_and(|completion| completion.status == 0)
-        };
-        let reasons = if attempts.iter().all(succeeded) {
+
+        let reasons = if attempts.iter().all(Attempt::has_succeeded) {
             job.let_end();
             vec![None; attempts.len()]
         } else {
             job.failures()
         };
-        let ended = |((&shard, attempt), scheduler_reason)| Ended {
-            shard,
-            attempt,
-            timed_out,
-            scheduler_reason,
-        };
-        Ok(shards
-            .iter()
-            .zip(attempts)
-            .zip(reasons)
-            .map(ended)
-            .collect())
+        let mut ended = Vec::new();
+        for ((&shard, attempt), scheduler_reason) in shards.iter().zip(attempts).zip(reasons) {
+            ended.push(EndedTask {
+                shard,
+                attempt,
+                timed_out,
+                scheduler_reason,
+            });
+        }
+        Ok(ended)
     }
 
     /// Runs a command that is no decoder, as the only shard. It is sent again if its task is lost,
@@ -278,8 +279,8 @@ impl<'a> ShardRunner<'a> {
         }
     }
 
-    /// The output of an attempt from before an interruption, or of one whose completion showed
-    /// late.
+    /// Looks for the output of an attempt from before an interruption, or of one whose completion
+    /// showed late.
     fn earlier_output<W: Work>(
         &self,
         work: &W,
@@ -293,8 +294,25 @@ impl<'a> ShardRunner<'a> {
             .find_map(|attempt| read(work, shard, attempt).ok())
     }
 
+    /// Warns that a shard which failed in this round will be tried again, or returns its error if
+    /// no retry is left.
+    fn allow_retry(&self, shard: usize, round: usize, error: Error) -> Result<()> {
+        let retries = self.execution.retries();
+        let number = shard + 1;
+        if retries == 0 {
+            return Err(error);
+        }
+        if round == retries {
+            let tries = round + 1;
+            let count = format!("shard {number} of {} failed {tries} times", self.shards);
+            return Err(error.detail(count));
+        }
+        log::warn!("shard {number} will be tried again: {}", first_line(&error));
+        Ok(())
+    }
+
     /// Runs every shard that is not finished yet.
-    pub fn run<W: Work>(&self, work: &W) -> Result<Finished<W::Output>> {
+    pub fn run<W: Work>(&self, work: &W) -> Result<FinishedShards<W::Output>> {
         let mut waited = Duration::ZERO;
         let mut reused = Vec::new();
         let mut finished: Vec<Option<W::Output>> = (0..self.shards).map(|_| None).collect();
@@ -302,12 +320,10 @@ impl<'a> ShardRunner<'a> {
         let mut largest_job = self.shards;
         for round in 0..=retries {
             let names = files::names_in(&self.folder);
-            for (shard, slot) in finished
-                .iter_mut()
-                .enumerate()
-                .filter(|(_, slot)| slot.is_none())
-            {
-                *slot = self.earlier_output(work, &names, shard);
+            for (shard, output) in finished.iter_mut().enumerate() {
+                if output.is_none() {
+                    *output = self.earlier_output(work, &names, shard);
+                }
             }
             let mut pending: Vec<usize> = (0..self.shards)
                 .filter(|&shard| finished[shard].is_none())
@@ -332,26 +348,14 @@ impl<'a> ShardRunner<'a> {
                 }
                 pending.drain(..tasks.len());
                 for task in tasks {
-                    let number = task.shard + 1;
                     match self.judge(work, &task) {
-                        Ok(list) => finished[task.shard] = Some(list),
-                        Err(error) if retries == 0 => return Err(error),
-                        Err(error) if round == retries => {
-                            let count = format!(
-                                "shard {number} of {} failed {} times",
-                                self.shards,
-                                round + 1
-                            );
-                            return Err(error.detail(count));
-                        }
-                        Err(error) => {
-                            log::warn!("shard {number} will be tried again: {}", first_line(&error))
-                        }
+                        Ok(output) => finished[task.shard] = Some(output),
+                        Err(error) => self.allow_retry(task.shard, round, error)?,
                     }
                 }
             }
         }
-        Ok(Finished {
+        Ok(FinishedShards {
             outputs: finished.into_iter().flatten().collect(),
             reused,
             waited,
@@ -377,14 +381,19 @@ mod tests {
         #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
-        fn shards_hold_every_sentence_once_and_differ_by_one_at_most(lengths in prop::collection::vec(0..40usize, 1..60), count in 1..9usize) {
+        fn shards_hold_every_sentence_once_and_differ_by_one_at_most(
+            lengths in prop::collection::vec(0..40usize, 1..60),
+            count in 1..9usize,
+        ) {
             let shards = balance(&lengths, count);
             let mut all = shards.concat();
             all.sort();
             prop_assert_eq!(all, (0..lengths.len()).collect::<Vec<_>>());
-            let loads: Vec<usize> = shards.iter().map(|shard| shard.iter().map(|&at| lengths[at] + 1).sum()).collect();
-            prop_assert!(loads.iter().min() > Some(&0));
-            prop_assert!(loads.iter().max().unwrap() - loads.iter().min().unwrap() <= lengths.iter().max().unwrap() + 1);
+            let load = |shard: &Vec<usize>| shard.iter().map(|&at| lengths[at] + 1).sum::<usize>();
+            let lightest = shards.iter().map(load).min().unwrap();
+            let heaviest = shards.iter().map(load).max().unwrap();
+            prop_assert!(lightest > 0);
+            prop_assert!(heaviest - lightest <= lengths.iter().max().unwrap() + 1);
         }
     }
 }

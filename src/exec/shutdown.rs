@@ -1,5 +1,5 @@
-//! Stopping on a signal. All stored state is written atomically, so stopping only has to end
-//! the processes and cluster jobs that are under way.
+//! This file stops the program on a signal. All stored state is written atomically, so stopping
+//! only has to end the processes and cluster jobs that are under way.
 
 use crate::util::error::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
@@ -7,21 +7,21 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// `EX_TEMPFAIL`: the run is sound and can be resumed.
+/// This status is `EX_TEMPFAIL`, which says that the run is sound and can be resumed.
 const STOPPED_STATUS: i32 = 75;
 
-type Action = Box<dyn FnOnce() + Send>;
-static ACTIONS: Mutex<BTreeMap<usize, Action>> = Mutex::new(BTreeMap::new());
+type CleanupAction = Box<dyn FnOnce() + Send>;
+static ACTIONS: Mutex<BTreeMap<usize, CleanupAction>> = Mutex::new(BTreeMap::new());
 
-fn actions() -> MutexGuard<'static, BTreeMap<usize, Action>> {
+fn actions() -> MutexGuard<'static, BTreeMap<usize, CleanupAction>> {
     ACTIONS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs its action once: when dropped, or when a signal stops the program.
+/// A cleanup runs its action once: when it is dropped, or when a signal stops the program.
 pub struct Cleanup(usize);
 
 impl Cleanup {
-    /// The action is no longer needed.
+    /// Drops the action without running it.
     pub fn dismiss(self) {
         actions().remove(&self.0);
     }
@@ -51,7 +51,8 @@ pub fn start<T>(
     Ok((started?, cleanup))
 }
 
-/// Never returns if a signal is being handled, so that its side effects are not reported as faults.
+/// Blocks for ever if a signal is being handled, so that the signal's side effects are not reported
+/// as faults.
 pub fn give_way() {
     drop(actions());
 }
@@ -59,10 +60,9 @@ pub fn give_way() {
 /// Ends all that is under way, the latest first, and then the program.
 pub fn abort(message: &str, status: i32) -> ! {
     let mut actions = actions();
-    std::mem::take(&mut *actions)
-        .into_values()
-        .rev()
-        .for_each(|action| action());
+    for action in std::mem::take(&mut *actions).into_values().rev() {
+        action();
+    }
     log::error!("{message}");
     std::process::exit(status)
 }
@@ -76,11 +76,14 @@ fn is_ignored(signal: i32) -> bool {
     }
 }
 
-/// USR1, USR2 and XCPU are the schedulers' warnings before a time limit.
+/// Starts a thread that stops the program on a signal. USR1, USR2 and XCPU are the schedulers'
+/// warnings before a time limit.
 pub fn stop_on_signals() -> Result<()> {
     let mut wanted = vec![SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ];
     // Under nohup a hangup must stay ignored.
-    wanted.extend((!is_ignored(SIGHUP)).then_some(SIGHUP));
+    if !is_ignored(SIGHUP) {
+        wanted.push(SIGHUP);
+    }
     let mut signals = signal_hook::iterator::Signals::new(wanted)?;
     std::thread::spawn(move || {
         // Once XFSZ is caught, the write that caused it fails with an ordinary error.

@@ -1,4 +1,4 @@
-//! The one error type: where it happened, what is wrong, and what to do about it.
+//! The crate's one error type, which says where a fault is, what is wrong, and what to do about it.
 
 use std::fmt;
 use std::io;
@@ -52,7 +52,7 @@ impl Error {
         self.remedy(remedy)
     }
 
-    /// What is wrong, without the place and the remedy.
+    /// Returns what is wrong, without the place and the remedy.
     pub fn problem(&self) -> &str {
         &self.problem
     }
@@ -63,7 +63,7 @@ impl Error {
         self
     }
 
-    /// A reader of our output has left, which is not a failure.
+    /// Tells whether the program that read pmo's output has left, which is not a failure.
     pub fn is_closed_pipe(&self) -> bool {
         self.closed_pipe
     }
@@ -78,9 +78,10 @@ impl fmt::Display for Error {
             (None, None) => {}
         }
         f.write_str(&self.problem)?;
-        self.remedy
-            .iter()
-            .try_for_each(|remedy| write!(f, "\n  remedy: {remedy}"))
+        if let Some(remedy) = &self.remedy {
+            write!(f, "\n  remedy: {remedy}")?;
+        }
+        Ok(())
     }
 }
 
@@ -119,6 +120,7 @@ impl From<serde_json::Error> for Error {
     }
 }
 
+/// Lets a result name the file that its error is about.
 pub trait InFile<T> {
     fn in_file(self, path: impl AsRef<Path>) -> Result<T>;
 }
@@ -129,7 +131,7 @@ impl<T, E: Into<Error>> InFile<T> for std::result::Result<T, E> {
     }
 }
 
-/// The text of a message. A string literal may name variables in braces, as in `format!`.
+/// Makes the text of a message. A string literal may name variables in braces, as in `format!`.
 macro_rules! message {
     ($text:literal) => {
         format!($text)
@@ -151,7 +153,7 @@ macro_rules! refuse {
 }
 pub(crate) use refuse;
 
-/// The start of a user's text, short enough for a message.
+/// Returns the start of a user's text, short enough for a message.
 pub fn excerpt(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((cut, _)) => format!("{}...", &text[..cut]),

@@ -1,53 +1,56 @@
-//! Sizes past which input is refused. `docs/reference.md` lists them for users. Unless a comment
+//! Input past these sizes is refused. `docs/reference.md` lists them for users. Unless a comment
 //! gives a reason, a limit is far above what real systems have, and only stops a wrong file early.
 
 pub const LINE_BYTES: usize = 16 << 20;
-/// Of a path through a search graph. Longer hypotheses of an ordinary reference count as runaway.
+/// A path through a search graph may have this many tokens. A longer hypothesis of an ordinary
+/// reference counts as runaway output.
 pub const TOKENS_PER_SENTENCE: usize = 5_000;
-/// Of a reference, for the metrics that search for an alignment: TER and METEOR. Their time grows
-/// fastest.
+/// A reference may have this many tokens for TER and METEOR. They search for an alignment, so their
+/// time grows fastest.
 pub const SEARCHED_TOKENS: usize = 10_000;
-/// Of a reference, for the metrics that compare every pair of positions: RIBES, CDER, Hamming and
-/// Kendall.
+/// A reference may have this many tokens for the metrics that compare every pair of positions:
+/// RIBES, CDER, Hamming and Kendall.
 pub const PAIRED_TOKENS: usize = 60_000;
-/// Of a reference. WER compares 64 positions at once, so a document can be scored by its
-/// characters.
+/// A reference may have this many tokens for WER. WER compares 64 positions at once, so a document
+/// can be scored by its characters.
 pub const WER_TOKENS: usize = 500_000;
-/// MaxMatch searches a lattice of up to its square. The sentences of CoNLL-2014 have about 20
-/// tokens.
+/// MaxMatch searches a lattice whose size is up to the square of a sentence's length. The sentences
+/// of CoNLL-2014 have about 20 tokens.
 pub const M2_TOKENS_PER_SENTENCE: usize = 500;
-/// Room for a document of 50,000 words in any script. chrF's index takes about 150 bytes for each
-/// character.
+/// This leaves room for a document of 50,000 words in any script. chrF's index takes about 150
+/// bytes for each character.
 pub const SENTENCE_BYTES: usize = 2 << 20;
 /// A tree has a few labels for each word of a sentence.
 pub const TREE_BYTES: usize = 1 << 20;
 pub const SENTENCES: usize = 1_000_000;
-/// Hypotheses of one sentence in one list or data file.
+/// One sentence may have this many hypotheses in one list or data file.
 pub const HYPOTHESES_PER_SENTENCE: usize = 1_000_000;
-/// Distinct hypotheses of one sentence whose pairs are all scored for a consensus.
+/// A consensus scores all pairs of a sentence's distinct hypotheses, of which there may be this
+/// many.
 pub const PAIRED_HYPOTHESES: usize = 20_000;
 pub const DENSE_FEATURES: usize = 10_000;
-/// Of a dense feature, whose name is repeated for each of its values.
+/// A dense feature's name is repeated for each of its values, so it must be short.
 pub const FEATURE_NAME_BYTES: usize = 256;
 pub const SPARSE_FEATURES: usize = 10_000_000;
-/// Of one sentence's graph before it is pruned.
+/// One sentence's graph may have this many edges before it is pruned.
 pub const GRAPH_EDGES: usize = 50_000_000;
-/// The non-terminals of one edge. Finding the best paths takes time that grows with its square.
+/// One edge may have this many non-terminals. The time to find the best paths grows with the square
+/// of their number.
 pub const GRAPH_TAILS: usize = 100;
 /// A chart has about two edges for each word.
 pub const PATH_EDGES: usize = 4 * TOKENS_PER_SENTENCE;
-/// Outside `[weight]`.
+/// A config may have this many lines outside its `[weight]` section.
 pub const CONFIG_LINES: usize = 100_000;
 /// Exact hypervolume takes time exponential in the number of metrics.
 pub const METRICS: usize = 16;
-/// Of an external metric, whose answer must fit in a line of 4 KiB.
+/// An external metric's statistics must fit in a line of 4 KiB.
 pub const STATISTICS: usize = 100;
-/// Its terms and brackets are walked by recursion.
+/// A formula's terms and brackets are walked by recursion, which must not overflow the stack.
 pub const FORMULA_TOKENS: usize = 1_000;
 pub const FORMULA_DEPTH: usize = 50;
 /// Slurm's default `MaxArraySize` allows no more tasks.
 pub const SHARDS: usize = 1_000;
-/// It becomes a part of file names.
+/// A test set's name becomes a part of file names.
 pub const TEST_SET_NAME_BYTES: usize = 64;
 pub const THREADS: usize = 1_024;
 /// Larger values would overflow single precision when squared and summed.

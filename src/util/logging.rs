@@ -1,5 +1,5 @@
-//! Messages for people: plain lines on the console and in the run's log, under a progress bar on a
-//! terminal.
+//! Messages for people go as plain lines to the console and the run's log. On a terminal, a
+//! progress bar stays below them.
 
 use crate::util::error::{InFile, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
@@ -10,23 +10,24 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-struct State {
+/// The logger sends its messages to these places.
+struct Outputs {
     to_stdout: bool,
     quiet: bool,
     file: Option<File>,
     bar: Option<WeakProgressBar>,
 }
 
-struct Logger(Mutex<State>);
+struct Logger(Mutex<Outputs>);
 
-static LOGGER: Logger = Logger(Mutex::new(State {
+static LOGGER: Logger = Logger(Mutex::new(Outputs {
     to_stdout: false,
     quiet: false,
     file: None,
     bar: None,
 }));
 
-fn state() -> MutexGuard<'static, State> {
+fn outputs() -> MutexGuard<'static, Outputs> {
     LOGGER.0.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -40,29 +41,29 @@ impl Log for Logger {
         if !self.enabled(record.metadata()) {
             return;
         }
-        let mut state = state();
+        let mut outputs = outputs();
         let line = match record.level() {
             Level::Error => format!("pmo: error: {}\n", record.args()),
             Level::Warn => format!("pmo: warning: {}\n", record.args()),
             _ => format!("{}\n", record.args()),
         };
-        if let Some(file) = &mut state.file {
+        if let Some(file) = &mut outputs.file {
             let _ = write!(file, "{} {line}", chrono::Local::now().format("%F %T"));
         }
-        let to_stdout = state.to_stdout && record.level() != Level::Error;
+        let to_stdout = outputs.to_stdout && record.level() != Level::Error;
         let print = || {
-            _ = if to_stdout {
+            let _ = if to_stdout {
                 std::io::stdout().write_all(line.as_bytes())
             } else {
                 std::io::stderr().write_all(line.as_bytes())
-            }
+            };
         };
-        if !state.quiet || record.level() <= Level::Warn {
-            state
-                .bar
-                .as_ref()
-                .and_then(WeakProgressBar::upgrade)
-                .map_or_else(print, |bar| bar.suspend(print));
+        if outputs.quiet && record.level() > Level::Warn {
+            return;
+        }
+        match outputs.bar.as_ref().and_then(WeakProgressBar::upgrade) {
+            Some(bar) => bar.suspend(print),
+            None => print(),
         }
     }
 
@@ -75,21 +76,22 @@ pub fn start() {
 }
 
 pub fn be_quiet() {
-    state().quiet = true;
+    outputs().quiet = true;
 }
 
 /// Sends all but errors to stdout, for callers that take words on stderr as a crash.
 pub fn use_stdout() {
-    state().to_stdout = true;
+    outputs().to_stdout = true;
 }
 
+/// Appends every later message to this file too.
 pub fn copy_to(path: &Path) -> Result<()> {
     let file = File::options()
         .create(true)
         .append(true)
         .open(path)
         .in_file(path)?;
-    state().file = Some(file);
+    outputs().file = Some(file);
     Ok(())
 }
 
@@ -117,10 +119,10 @@ pub fn note_once(message: &str) {
     }
 }
 
-/// Shown only on a terminal, and gone when dropped.
+/// Makes a progress bar, which is shown only on a terminal and vanishes when it is dropped.
 pub fn progress_bar(done: usize, total: usize) -> ProgressBar {
-    let mut state = state();
-    let bar = if state.quiet {
+    let mut outputs = outputs();
+    let bar = if outputs.quiet {
         ProgressBar::hidden()
     } else {
         ProgressBar::new(total as u64)
@@ -134,6 +136,6 @@ pub fn progress_bar(done: usize, total: usize) -> ProgressBar {
     if !bar.is_hidden() {
         bar.enable_steady_tick(std::time::Duration::from_millis(500));
     }
-    state.bar = Some(bar.downgrade());
+    outputs.bar = Some(bar.downgrade());
     bar
 }

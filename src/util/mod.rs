@@ -1,4 +1,5 @@
-//! What every part needs and none owns: errors, files, logging, seeds and input limits.
+//! This folder holds what every part of the program needs: errors, files, logging, seeds and input
+//! limits.
 
 pub mod error;
 pub mod files;

@@ -1,11 +1,12 @@
-//! The names that users type.
+//! Users choose among alternatives by name. This file defines such choices, and suggests a name for
+//! a mistyped one.
 
-/// One of a few alternatives that users name on the command line and that settings store by that
-/// name.
+/// A choice is one of a few alternatives that users name on the command line and that settings
+/// store by that name.
 pub trait Choice: Copy + Send + Sync + 'static {
     const ALL: &'static [Self];
     fn name(self) -> &'static str;
-    /// A line of help, or nothing.
+    /// Returns a line of help, which may be empty.
     fn about(self) -> &'static str;
 }
 
@@ -36,7 +37,7 @@ macro_rules! choices {
             }
         }
 
-        /// The first alternative.
+        /// The default is the first alternative.
         impl Default for $kind {
             fn default() -> Self {
                 <Self as $crate::util::names::Choice>::ALL[0]
@@ -46,7 +47,7 @@ macro_rules! choices {
 }
 pub(crate) use choices;
 
-/// The remedy for a mistyped name: the nearest known one, or else the whole list.
+/// Returns the remedy for a mistyped name: the nearest known name, or else the whole list.
 pub fn suggest<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<String> = known
         .into_iter()

@@ -1,4 +1,4 @@
-//! Keeping what pmo writes from those who cannot read what it was made of.
+//! The files that pmo writes are kept from users who cannot read the inputs that they were made of.
 //!
 //! Every input is noted as it is opened, and every later file is closed to the users that any input
 //! is closed to.
@@ -17,17 +17,19 @@ const READ: u32 = 0o444;
 const SEARCH: u32 = 0o111;
 const SET_GROUP: u32 = 0o2000;
 
-/// Who, beside its owner, gets into a file or folder that is not open to all.
+/// A barrier is a file or folder on an input's path that is not open to all users.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Barrier {
-    /// `None` for a file. A folder guards an output that lies in it as well as it guards the input.
+    /// This is the barrier's path if it is a folder. A folder guards an output that lies in it as
+    /// well as it guards the input.
     folder: Option<PathBuf>,
+    /// The members of this group get through the barrier, as its owner does.
     group: Option<u32>,
 }
 
 struct Noted {
     barriers: BTreeSet<Barrier>,
-    /// Results that were removed and may be written again.
+    /// These results were removed, and pass their modes on if they are written again.
     removed: BTreeMap<PathBuf, Metadata>,
 }
 
@@ -41,23 +43,29 @@ fn noted() -> MutexGuard<'static, Noted> {
 
 impl Barrier {
     fn of(path: &Path, found: &Metadata) -> Option<Self> {
-        let granted = found.mode() & if found.is_dir() { SEARCH } else { READ };
+        let access = if found.is_dir() { SEARCH } else { READ };
+        let granted = found.mode() & access;
+        if granted & OTHERS != 0 {
+            return None;
+        }
         // With an access list, the group's bits are only a limit on the users that the list names.
         let has_list =
             || rustix::fs::getxattr(path, "system.posix_acl_access", &mut [0_u8; 0][..]).is_ok();
-        (granted & OTHERS == 0).then(|| Self {
+        let admits_group = granted & GROUP != 0 && !has_list();
+        Some(Self {
             folder: found.is_dir().then(|| path.to_owned()),
-            group: (granted & GROUP != 0 && !has_list()).then_some(found.gid()),
+            group: admits_group.then(|| found.gid()),
         })
     }
 
-    /// The permissions that a file in this folder, which is given by its real path, must not have.
+    /// Returns the permissions that a new file in `folder` must not have. `folder` must be a real
+    /// path, with no links.
     fn closed_bits(&self, folder: &Path) -> u32 {
-        if self
+        let is_behind_barrier = self
             .folder
             .as_ref()
-            .is_some_and(|own| folder.starts_with(own))
-        {
+            .is_some_and(|own| folder.starts_with(own));
+        if is_behind_barrier {
             0
         } else if self.group == Some(group_of_new_files(folder)) {
             OTHERS
@@ -74,7 +82,7 @@ fn group_of_new_files(folder: &Path) -> u32 {
     }
 }
 
-/// The real path of the folder, or of the nearest one above it that exists.
+/// Returns the real path of the folder, or of the nearest one above it that exists.
 fn real_folder(folder: &Path) -> PathBuf {
     folder
         .ancestors()
@@ -96,7 +104,7 @@ pub fn note_input(path: &Path) {
     }
 }
 
-/// For an input that is no file, and is for the user alone.
+/// Takes note of an input that is no file, such as a password, which only the user may see.
 pub fn note_secret() {
     noted().barriers.insert(Barrier {
         folder: None,
@@ -119,8 +127,8 @@ fn closed_bits(folder: &Path) -> u32 {
         .fold(0, |bits, barrier| bits | barrier.closed_bits(&folder))
 }
 
-/// The mode, before the umask, of a file at `path` in `folder`. It is no more open than a file that
-/// it replaces.
+/// Returns the mode, before the umask, for a new file at `path` in `folder`. It is no more open
+/// than a file that it replaces.
 pub fn mode_for(path: &Path, folder: &Path) -> u32 {
     let mode = 0o666 & !closed_bits(folder);
     let Some(earlier) = fs::metadata(path)
@@ -134,8 +142,9 @@ pub fn mode_for(path: &Path, folder: &Path) -> u32 {
     mode & earlier.mode() & !closed
 }
 
-/// Extends the rule to all that is made in a working directory from now on, by other programs too,
-/// and to `earlier` files and folders there. Tells whether that closes anything.
+/// Tightens the umask, so that whatever pmo or its children make in the working directory is as
+/// private as the inputs. The `earlier` files and folders there are closed likewise. Tells whether
+/// the umask changed.
 pub fn guard(folder: &Path, earlier: &[PathBuf]) -> Result<bool> {
     let closed = closed_bits(folder);
     if closed == 0 {

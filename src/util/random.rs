@@ -1,10 +1,10 @@
-//! Random streams that depend on their purpose alone, never on the order of work.
+//! Each random stream depends on the seed and its purpose alone, never on the order of work.
 
 use rand::SeedableRng;
 
 pub type Stream = rand_chacha::ChaCha8Rng;
 
-/// A seed for one part of the work, such as an iteration or a sentence.
+/// Derives a seed for one part of the work, such as an iteration or a sentence.
 pub fn derive(seed: u64, part: usize) -> u64 {
     xxhash_rust::xxh3::xxh3_64_with_seed(&(part as u64).to_le_bytes(), seed)
 }

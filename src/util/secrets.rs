@@ -1,4 +1,4 @@
-//! Finding passwords and tokens in the text of a command.
+//! This file finds and hides passwords and tokens in the text of a command.
 
 use regex::Regex;
 use std::ops::Range;
@@ -6,17 +6,18 @@ use std::sync::LazyLock;
 
 const MASK: &str = "***";
 /// Shorter values are column numbers and the like, as in `sort --key=2`.
-const SHORTEST_SECRET: usize = 4;
+const MIN_SECRET_BYTES: usize = 4;
 const VALUE: &str = r#"(?<value>'[^']*'|"[^"]*"|[^\s'";|&]+)"#;
-const SECRET_NAME: &str = "(token|secret|passw(or)?\
-                           d|passphrase|key|auth|authorization|credentials?\
-                           |cookie|[_-](pass|pwd|pat))";
+const SECRET_NAME: &str = concat!(
+    "(token|secret|passw(or)?d|passphrase|key|auth|authorization|credentials?|cookie",
+    "|[_-](pass|pwd|pat))"
+);
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a fixed pattern")
 }
 
-/// The places in which the command itself says that a value is a secret.
+/// These patterns match where the command itself says that a value is a secret.
 static DECLARED: LazyLock<[Regex; 6]> = LazyLock::new(|| {
     [
         format!(r"(?i){SECRET_NAME}(_\w*)?={VALUE}"),
@@ -33,15 +34,15 @@ static VARIABLE: LazyLock<Regex> =
 static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r"[A-Za-z0-9_./+~-]+"));
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| compile(r"/|\.[a-z][a-z0-9]{0,6}$"));
 
-/// The values that a pattern finds, but for those that only say where a secret is kept, as `$TOKEN`
-/// does.
+/// Returns the places of the values that a pattern finds. A value that only says where a secret is
+/// kept, as `$TOKEN` does, is left out.
 fn values(pattern: &Regex, command: &str) -> Vec<Range<usize>> {
     let values = pattern
         .captures_iter(command)
         .filter_map(|found| found.name("value"));
     let is_literal = |text: &str| !text.trim_start_matches('"').starts_with(['$', '`']);
     values
-        .filter(|value| value.len() >= SHORTEST_SECRET && is_literal(value.as_str()))
+        .filter(|value| value.len() >= MIN_SECRET_BYTES && is_literal(value.as_str()))
         .map(|value| value.range())
         .collect()
 }
@@ -62,15 +63,15 @@ fn looks_like_key(word: &str) -> bool {
         || is_mixed && !FILE_NAME.is_match(word)
 }
 
-/// Whether the command names one of its values as a secret.
+/// Tells whether the command names one of its values as a secret.
 pub fn is_in(command: &str) -> bool {
     DECLARED
         .iter()
         .any(|pattern| !values(pattern, command).is_empty())
 }
 
-/// The command as others may see it. A value that merely might be a secret is hidden too, since
-/// that costs little.
+/// Returns the command as others may see it. A value that merely might be a secret is hidden too,
+/// since that costs little.
 pub fn masked(command: &str) -> String {
     let mut hidden: Vec<Range<usize>> = DECLARED
         .iter()

@@ -1,4 +1,4 @@
-//! What the unit tests share.
+//! The unit tests share these helpers.
 
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;
@@ -19,7 +19,7 @@ pub fn file_with(contents: impl AsRef<[u8]>) -> NamedTempFile {
     file
 }
 
-/// A path under `PMO_TEST_DATA`. A test that calls this is marked `#[ignore = "needs
+/// Returns a path under `PMO_TEST_DATA`. A test that calls this is marked `#[ignore = "needs
 /// PMO_TEST_DATA"]`.
 pub fn outside_data(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("PMO_TEST_DATA").expect("this test needs PMO_TEST_DATA"))

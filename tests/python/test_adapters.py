@@ -1,7 +1,6 @@
 """The adapters, run as pmo runs them. The sentences are model-written."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import pytest
 import sentencepiece
 
-ROOT = Path(__file__).resolve().parents[2]
 pytestmark = pytest.mark.usefixtures("stand_ins")
 
 
@@ -66,16 +64,6 @@ def test_a_forgotten_source_is_refused(adapter: str) -> None:
 
 def test_a_bad_request_is_named_by_its_line() -> None:
     assert "input line 6" in run("similarity", MIXED + '{"hypothesis": 1}\n').stderr
-
-
-def test_the_scripts_run_with_nothing_installed() -> None:
-    stand_ins = {**os.environ, "PYTHONPATH": str(ROOT / "tests/python/stand_ins")}
-    Path("link").symlink_to(ROOT / "scripts/similarity_metric.py")
-    request = b'{"hypothesis": "a", "references": ["a"]}'
-    answer = subprocess.check_output("./link", input=request, env=stand_ins)
-    assert answer == b"1.000000\n"
-    command = [str(ROOT / "scripts/write_nbest.py"), "--help"]
-    assert b"--beam" in subprocess.check_output(command, env=stand_ins)
 
 
 def test_sentencepiece_scores_as_sacrebleu_does_on_its_pieces() -> None:

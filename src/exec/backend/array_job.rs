@@ -1,10 +1,10 @@
-//! Following an array job. Its files show its progress, so the scheduler is asked seldom, and only
-//! about this job.
+//! This file follows an array job until it ends. Its files show its progress, so the scheduler is
+//! asked seldom, and only about this job.
 
-use super::listing::{Listing, State};
-use super::scheduler::{self, LONGEST_OUTAGE, LONGEST_PAUSE, Refusal, Scheduler};
+use super::job::{Job, ReasonSink, new_job_name};
+use super::listing::{Listing, TaskState};
+use super::scheduler::{self, MAX_OUTAGE, MAX_PAUSE, Refusal, Scheduler};
 use super::submission::Submission;
-use super::{Job, ReasonSink, new_job_name};
 use crate::exec::shutdown::{self, Cleanup};
 use crate::util::error::{Error, Result};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -17,38 +17,36 @@ const FIRST_PAUSE: Duration = Duration::from_secs(3);
 /// all.
 const FIRST_PAUSE_AFTER_SUCCESS: Duration = Duration::from_secs(20);
 
-/// The time that a scheduler takes to judge a new job, or to record a task's end.
+/// A scheduler takes about this long to judge a new job, or to record a task's end.
 const SETTLING: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
-struct Handle {
+struct JobHandle {
     scheduler: Arc<dyn Scheduler>,
     name: String,
 }
 
-impl Handle {
+impl JobHandle {
     fn cancel_on_drop(&self) -> Result<Cleanup> {
         let Self { scheduler, name } = self.clone();
-        Ok(shutdown::start(
-            || Ok(()),
-            move || scheduler::cancel_and_wait(&*scheduler, &name),
-        )?
-        .1)
+        let cancel = move || scheduler::cancel_and_wait(&*scheduler, &name);
+        let ((), cleanup) = shutdown::start(|| Ok(()), cancel)?;
+        Ok(cleanup)
     }
 }
 
-/// The last job whose tasks all ran to their end.
-fn last_finished() -> MutexGuard<'static, Option<Handle>> {
-    static LAST: Mutex<Option<Handle>> = Mutex::new(None);
+/// Gives access to the last job whose tasks all ran to their end.
+fn last_finished() -> MutexGuard<'static, Option<JobHandle>> {
+    static LAST: Mutex<Option<JobHandle>> = Mutex::new(None);
     LAST.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A finished job stays listed for a moment. Waiting once, at the end, leaves the queue as pmo
 /// found it.
 pub fn await_last_job() {
-    last_finished()
-        .take()
-        .inspect(|job| scheduler::await_end(&*job.scheduler, &job.name));
+    if let Some(job) = last_finished().take() {
+        scheduler::await_end(&*job.scheduler, &job.name);
+    }
 }
 
 fn cannot_start(reason: &str) -> Error {
@@ -58,77 +56,79 @@ fn cannot_start(reason: &str) -> Error {
     .remedy("change --queue-flags to what the queue allows; --continue then resumes the run")
 }
 
-/// Has the scheduler judge a job of this many tasks.
-pub fn try_submission(scheduler: Arc<dyn Scheduler>, tasks: usize, flags: &[String]) -> Result<()> {
-    let job = Handle {
-        scheduler,
-        name: new_job_name(),
-    };
-    let scheduler = &*job.scheduler;
-    let name = &job.name;
-    let _cancel = job.cancel_on_drop()?;
-    let submit = |flags: &[String], name: &str, tasks: usize| match (Submission {
-        scheduler,
-        name,
+/// Submits a job whose tasks do nothing, and tells whether the queue had room for it.
+fn submit_empty_job(job: &JobHandle, tasks: usize, flags: &[String]) -> Result<bool> {
+    let submission = Submission {
+        scheduler: &*job.scheduler,
+        name: &job.name,
         flags,
         report: &|_| {},
-    })
-    .try_once(&vec![String::new(); tasks])?
-    {
-        Some(reply)
-            if matches!(
-                scheduler.classify(&reply),
-                Refusal::UserLimit | Refusal::FullQueue
-            ) =>
-        {
+    };
+    let Some(refusal) = submission.try_once(&vec![String::new(); tasks])? else {
+        return Ok(true);
+    };
+    match job.scheduler.classify(&refusal) {
+        Refusal::UserLimit | Refusal::FullQueue => {
             log::warn!(
                 "the queue has no room for this job now, so a run would wait: {}",
-                reply.message()
+                refusal.message()
             );
             Ok(false)
         }
-        Some(reply) => Err(reply.to_error()),
-        None => Ok(true),
+        Refusal::Outage | Refusal::BadRequest => Err(refusal.to_error()),
+    }
+}
+
+/// Has the scheduler judge a job of this many tasks.
+pub fn try_submission(scheduler: Arc<dyn Scheduler>, tasks: usize, flags: &[String]) -> Result<()> {
+    let trial = JobHandle {
+        scheduler: scheduler.clone(),
+        name: new_job_name(),
     };
-    if !submit(
-        &[flags, &[scheduler.trial_flag().to_owned()]].concat(),
-        name,
-        tasks,
-    )? {
+    let _cancel_trial = trial.cancel_on_drop()?;
+    let trial_flags = [flags, &[scheduler.trial_flag().to_owned()]].concat();
+    if !submit_empty_job(&trial, tasks, &trial_flags)? {
         return Ok(());
     }
-    // Schedulers accept jobs that can never start, which shows only in a real one. This one does
-    // nothing.
-    let probe = Handle {
+
+    // Schedulers accept jobs that can never start, and only a real job shows that.
+    let probe = JobHandle {
+        scheduler: scheduler.clone(),
         name: new_job_name(),
-        ..job.clone()
     };
     let _cancel_probe = probe.cancel_on_drop()?;
-    if !submit(flags, &probe.name, 1)? {
+    if !submit_empty_job(&probe, 1, flags)? {
         return Ok(());
     }
     std::thread::sleep(SETTLING);
     let listing = scheduler.list(&probe.name)?;
-    let reason = listing
-        .blocked_by()
-        .or(listing.failure_of(1))
-        .map(str::to_owned);
-    let obstacle = || {
-        listing
-            .has(State::Waiting)
-            .then(|| scheduler.obstacle(&probe.name))
-            .flatten()
-    };
-    reason
-        .or_else(obstacle)
-        .map_or(Ok(()), |reason| Err(cannot_start(&reason)))
+    if let Some(reason) = listing.blocked_by().or(listing.failure_of(1)) {
+        return Err(cannot_start(reason));
+    }
+    if listing.has(TaskState::Waiting)
+        && let Some(reason) = scheduler.obstacle(&probe.name)
+    {
+        return Err(cannot_start(&reason));
+    }
+    Ok(())
+}
+
+/// Puts an error on one line, without its remedy.
+fn on_one_line(error: &Error) -> String {
+    let text = error.to_string();
+    let lines: Vec<&str> = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with("remedy"))
+        .collect();
+    lines.join(": ")
 }
 
 pub struct ArrayJob<'a> {
-    handle: Handle,
+    handle: JobHandle,
     tasks: usize,
     report: ReasonSink<'a>,
-    /// The scheduler's last answer.
+    /// This is the scheduler's last answer about the job.
     listing: Option<Listing>,
     last_asked: Instant,
     pause: Duration,
@@ -146,7 +146,7 @@ impl<'a> ArrayJob<'a> {
         flags: &[String],
         report: ReasonSink<'a>,
     ) -> Result<Self> {
-        let handle = Handle {
+        let handle = JobHandle {
             scheduler,
             name: name.to_owned(),
         };
@@ -181,13 +181,14 @@ impl<'a> ArrayJob<'a> {
         })
     }
 
-    /// Logs and reports the reason if it is new, and gives the answer before.
+    /// Stores the scheduler's answer, and returns the one before it. A new reason for not running
+    /// is logged and reported.
     fn record(&mut self, listing: Listing) -> Option<Listing> {
         let reason = listing.reason();
         if reason != self.listing.as_ref().and_then(Listing::reason) {
-            reason.inspect(|reason| {
-                log::info!("job {}: the scheduler says: {reason}", self.handle.name)
-            });
+            if let Some(reason) = reason {
+                log::info!("job {}: the scheduler says: {reason}", self.handle.name);
+            }
             (self.report)(reason);
         }
         self.listing.replace(listing)
@@ -200,12 +201,13 @@ impl<'a> ArrayJob<'a> {
         };
         if let Some(reason) = listing.blocked_by() {
             self.pause = SETTLING;
-            return earlier
-                .as_ref()
-                .and_then(Listing::blocked_by)
-                .map_or(Ok(()), |_| Err(cannot_start(reason)));
+            if earlier.as_ref().and_then(Listing::blocked_by).is_some() {
+                return Err(cannot_start(reason));
+            }
+            return Ok(());
         }
-        self.may_have_obstacle &= listing.has(State::Waiting) && !listing.has(State::Running);
+        self.may_have_obstacle &=
+            listing.has(TaskState::Waiting) && !listing.has(TaskState::Running);
         if earlier.is_some()
             && std::mem::take(&mut self.may_have_obstacle)
             && let Some(reason) = self.handle.scheduler.obstacle(&self.handle.name)
@@ -228,28 +230,23 @@ impl Job for ArrayJob<'_> {
         }
         let answer = self.handle.scheduler.list(&self.handle.name);
         self.last_asked = Instant::now();
-        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        self.pause = (self.pause * 2).min(MAX_PAUSE);
         match (answer, self.silent_since) {
             (Ok(listing), _) => {
                 self.silent_since = None;
                 let is_live = listing.is_live();
                 let earlier = self.record(listing);
-                return self.check_can_start(earlier).map(|()| is_live);
+                self.check_can_start(earlier)?;
+                return Ok(is_live);
             }
             (Err(error), None) => {
-                let text = error.to_string();
-                let lines: Vec<&str> = text
-                    .lines()
-                    .map(str::trim)
-                    .filter(|line| !line.starts_with("remedy"))
-                    .collect();
-                let message = lines.join(": ");
+                let message = on_one_line(&error);
                 scheduler::warn_of_outage(&message);
                 (self.report)(Some(&message));
                 self.silent_since = Some(self.last_asked);
                 self.listing = None;
             }
-            (Err(error), Some(since)) if since.elapsed() > LONGEST_OUTAGE => return Err(error),
+            (Err(error), Some(since)) if since.elapsed() > MAX_OUTAGE => return Err(error),
             (Err(_), Some(_)) => {}
         }
         Ok(true)

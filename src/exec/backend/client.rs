@@ -1,4 +1,4 @@
-//! Running a scheduler's own programs, any of which may hang.
+//! This file runs a scheduler's own programs, any of which may hang.
 
 use crate::exec::process;
 use crate::util::error::{Error, InFile, Result};
@@ -12,7 +12,7 @@ use std::time::Duration;
 /// Slurm's programs give up on a silent controller well within this time.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// How a scheduler's program ended.
+/// A reply holds the exit status and the output of a scheduler's program.
 pub struct Reply {
     command: String,
     pub status: i32,
@@ -21,7 +21,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// All that it printed, on one line.
+    /// Returns all that the program printed, on one line.
     pub fn message(&self) -> String {
         let lines = self
             .stderr
@@ -42,7 +42,7 @@ impl Reply {
         .remedy("check --queue-flags and the scheduler; --continue then resumes the run")
     }
 
-    /// Its standard output, if it succeeded.
+    /// Returns the program's standard output, or an error if it failed.
     pub fn output(self) -> Result<String> {
         if self.status == 0 {
             Ok(self.stdout)
@@ -52,7 +52,7 @@ impl Reply {
     }
 }
 
-/// A scheduler's program under way. Dropping it kills the program.
+/// A client is a scheduler's program that is running. Dropping it kills the program.
 pub struct Client {
     child: Child,
     command: String,
@@ -60,7 +60,8 @@ pub struct Client {
     stderr: File,
 }
 
-/// Leaves the file's position alone, since the program writes there.
+/// Reads what a program has written so far. The file's position is left alone, since the program
+/// still writes there.
 fn text_so_far(file: &File) -> Result<String> {
     let mut bytes = vec![0; file.metadata()?.len() as usize];
     file.read_exact_at(&mut bytes, 0)?;
@@ -92,7 +93,7 @@ impl Client {
         })
     }
 
-    /// `None` if it is still running after this long.
+    /// Waits for the reply, or returns `None` if the program is still running after this long.
     pub fn wait(&mut self, timeout: Duration) -> Result<Option<Reply>> {
         let Some(status) = process::wait_for(&mut self.child, timeout)? else {
             return Ok(None);
@@ -105,6 +106,7 @@ impl Client {
         }))
     }
 
+    /// Returns the last line that the program has written to its standard error.
     pub fn last_complaint(&self) -> Option<String> {
         text_so_far(&self.stderr)
             .ok()?
@@ -121,6 +123,7 @@ impl Drop for Client {
     }
 }
 
+/// Runs a scheduler's program to its end, and fails if it hangs.
 pub fn ask(command: &mut Command) -> Result<Reply> {
     let mut client = Client::start(command, "")?;
     client.wait(QUERY_TIMEOUT)?.ok_or_else(|| {

@@ -1,31 +1,31 @@
-//! Grid Engine, through `qsub`, `qstat`, `qalter` and `qdel`.
+//! Grid Engine is driven through `qsub`, `qstat`, `qalter` and `qdel`.
 
 use super::client::{Reply, ask};
-use super::listing::{Listing, State, Task};
+use super::listing::{ListedTask, Listing, TaskState};
 use super::scheduler::{Refusal, Scheduler, mentions_any};
 use crate::util::error::{Error, Result};
 use std::process::Command;
 
 pub struct GridEngine {
-    /// `None` leaves it to the environment.
+    /// Without a cell here, the environment decides it.
     pub cell: Option<String>,
 }
 
-/// The status with which `qsub` asks to be tried again later.
+/// `qsub` exits with this status when it asks to be tried again later.
 const TRY_AGAIN: i32 = 25;
 
 /// An explanation has a line for every queue of the cluster, and the first few tell the story.
 const MAX_LINES_QUOTED: usize = 3;
 
-/// A line of the listing.
-struct Entry {
+/// An entry is one job or task in the listing that `qstat` prints.
+struct QstatEntry {
     name: String,
-    /// Such as `r`, `hqw` or `Eqw`.
+    /// These letters give the state, as in `r`, `hqw` or `Eqw`.
     letters: String,
     number: Option<usize>,
 }
 
-fn parse_entries(xml: &str) -> Result<Vec<Entry>> {
+fn parse_entries(xml: &str) -> Result<Vec<QstatEntry>> {
     let listing = roxmltree::Document::parse(xml)
         .map_err(|cause| Error::new(format!("cannot read `qstat -xml`: {cause}")))?;
     let entry = |node: roxmltree::Node| {
@@ -36,7 +36,7 @@ fn parse_entries(xml: &str) -> Result<Vec<Entry>> {
                 .map(str::to_owned)
         };
         let number = field("tasks").and_then(|tasks| tasks.parse().ok());
-        Some(Entry {
+        Some(QstatEntry {
             name: field("JB_name")?,
             letters: field("state").unwrap_or_default(),
             number,
@@ -49,20 +49,20 @@ fn parse_entries(xml: &str) -> Result<Vec<Entry>> {
         .collect())
 }
 
-impl Entry {
+impl QstatEntry {
     /// A task in an error state would wait for ever, and so has failed.
-    fn state(&self) -> State {
+    fn state(&self) -> TaskState {
         match &self.letters {
-            letters if letters.contains('E') => State::Failed,
-            letters if letters.contains(['q', 's', 'S', 'T']) => State::Waiting,
-            _ => State::Running,
+            letters if letters.contains('E') => TaskState::Failed,
+            letters if letters.contains(['q', 's', 'S', 'T']) => TaskState::Waiting,
+            _ => TaskState::Running,
         }
     }
 
-    /// `details` is what `qstat -j` prints.
-    fn to_task(&self, details: &str) -> Task {
+    /// Describes the entry in terms that suit every scheduler. `details` is what `qstat -j` prints.
+    fn to_task(&self, details: &str) -> ListedTask {
         let state = self.state();
-        let label = if state == State::Failed {
+        let label = if state == TaskState::Failed {
             "error reason"
         } else {
             "scheduling info"
@@ -75,7 +75,7 @@ impl Entry {
             Some(text) => format!("{} ({text})", self.letters),
             None => self.letters.clone(),
         };
-        Task {
+        ListedTask {
             number: self.number,
             state,
             reason,
@@ -93,44 +93,47 @@ fn parse_obstacle(report: &str) -> Option<String> {
     }
     let causes = report
         .lines()
-        .filter(|line| !line.starts_with("verification"))
-        .take(MAX_LINES_QUOTED);
-    Some(
-        ["no suitable queues"]
-            .into_iter()
-            .chain(causes)
-            .collect::<Vec<_>>()
-            .join("; "),
-    )
+        .filter(|line| !line.starts_with("verification"));
+    let mut parts = vec!["no suitable queues"];
+    parts.extend(causes.take(MAX_LINES_QUOTED));
+    Some(parts.join("; "))
 }
 
 impl GridEngine {
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.envs(self.cell.iter().map(|cell| ("SGE_CELL", cell)));
+        if let Some(cell) = &self.cell {
+            command.env("SGE_CELL", cell);
+        }
         command
     }
 
-    /// The plain listing cuts names short, and `sge_qstat` files change its columns, states and
-    /// users. `qstat` itself puts the user's name for `$user`.
-    fn user_entries(&self) -> Result<Vec<Entry>> {
+    /// Lists the user's jobs. The listing is asked for in XML, since the plain one cuts names
+    /// short, and `sge_qstat` files change its columns, states and users. `qstat` itself puts the
+    /// user's name for `$user`.
+    fn user_entries(&self) -> Result<Vec<QstatEntry>> {
         let reply = ask(self
             .command("qstat")
             .args(["-xml", "-s", "a", "-u", "$user"]))?;
-        // It fails without a word if such a file selects no queue at all.
+        // `qstat` fails without a message if an `sge_qstat` file selects no queue at all.
         if reply.status == 1 && reply.message().is_empty() {
             return Ok(Vec::new());
         }
         parse_entries(&reply.output()?)
     }
 
-    /// What `qstat -j` says of a job's name or id; `None` if there is no such job.
+    /// Returns what `qstat -j` says of a job's name or id, or `None` if there is no such job.
     fn details(&self, job: &str) -> Result<Option<String>> {
         let reply = ask(self.command("qstat").args(["-j", job]))?;
         if reply.message().contains("do not exist") {
             return Ok(None);
         }
-        Ok(Some(reply.output()?).filter(|details| details.contains("job_number:")))
+        let details = reply.output()?;
+        if details.contains("job_number:") {
+            Ok(Some(details))
+        } else {
+            Ok(None)
+        }
     }
 }
 
@@ -154,50 +157,30 @@ impl Scheduler for GridEngine {
             "-w" => pair[1] == "v" || pair[1] == "p",
             _ => false,
         };
-        flags
-            .windows(2)
-            .find(is_unusable)
-            .map(|pair| &pair[0])
-            .or(flags.iter().find(|flag| *flag == "-verify"))
+        if let Some(pair) = flags.windows(2).find(is_unusable) {
+            return Some(&pair[0]);
+        }
+        flags.iter().find(|flag| *flag == "-verify")
     }
 
     fn trial_flag(&self) -> &'static str {
         "-h"
     }
 
-    /// No path is passed, since commas and colons in one mean other things here. An empty `-C`
-    /// keeps the script from being searched for directives. `-b n` and `-now n` override
+    /// No path is passed, since `qsub` gives commas and colons in a path a meaning of their own. An
+    /// empty `-C` keeps the script from being searched for directives. `-b n` and `-now n` override
     /// `sge_request` files.
     fn submit_command(&self, name: &str, tasks: usize, flags: &[String]) -> Command {
         // `-clear` undoes all flags before it, so pmo's come after it.
-        let (cleared, kept) = flags.split_at(
-            flags
-                .iter()
-                .rposition(|flag| flag == "-clear")
-                .map_or(0, |at| at + 1),
-        );
+        let last_clear = flags.iter().rposition(|flag| flag == "-clear");
+        let (cleared, kept) = flags.split_at(last_clear.map_or(0, |at| at + 1));
         let mut qsub = self.command(self.submit_program());
-        qsub.args(cleared).args([
-            "-V",
-            "-S",
-            "/bin/sh",
-            "-C",
-            "",
-            "-wd",
-            "/",
-            "-o",
-            "/dev/null",
-            "-e",
-            "/dev/null",
-        ]);
-        qsub.args(["-now", "n", "-sync", "n"]).args(kept).args([
-            "-b",
-            "n",
-            "-N",
-            name,
-            "-t",
-            &format!("1-{tasks}"),
-        ]);
+        qsub.args(cleared);
+        qsub.args(["-V", "-S", "/bin/sh", "-C", "", "-wd", "/"]);
+        qsub.args(["-o", "/dev/null", "-e", "/dev/null"]);
+        qsub.args(["-now", "n", "-sync", "n"]);
+        qsub.args(kept);
+        qsub.args(["-b", "n", "-N", name, "-t", &format!("1-{tasks}")]);
         qsub
     }
 
@@ -230,13 +213,13 @@ impl Scheduler for GridEngine {
     }
 
     fn list(&self, name: &str) -> Result<Listing> {
-        let entries: Vec<Entry> = self
+        let entries: Vec<QstatEntry> = self
             .user_entries()?
             .into_iter()
             .filter(|entry| entry.name == name)
             .collect();
         let has = |state| entries.iter().any(|entry| entry.state() == state);
-        let needs_details = has(State::Failed) || !has(State::Running);
+        let needs_details = has(TaskState::Failed) || !has(TaskState::Running);
         let details = if needs_details {
             self.details(name).ok().flatten()
         } else {
@@ -244,29 +227,28 @@ impl Scheduler for GridEngine {
         };
         // A queue named in an `sge_qstat` file hides jobs from the listing, but not from `qstat
         // -j`.
-        if let Some(details) = details.as_deref().filter(|_| entries.is_empty()) {
+        if let Some(details) = &details
+            && entries.is_empty()
+        {
             let task = if details.contains("\nerror reason") {
-                Entry {
+                QstatEntry {
                     name: name.to_owned(),
                     letters: "Eqw".to_owned(),
                     number: None,
                 }
                 .to_task(details)
             } else {
-                Task {
+                ListedTask {
                     number: None,
-                    state: State::Waiting,
+                    state: TaskState::Waiting,
                     reason: "it is queued or running".to_owned(),
                 }
             };
             return Ok(Listing(vec![task]));
         }
-        Ok(Listing(
-            entries
-                .iter()
-                .map(|entry| entry.to_task(details.as_deref().unwrap_or_default()))
-                .collect(),
-        ))
+        let details = details.unwrap_or_default();
+        let tasks = entries.iter().map(|entry| entry.to_task(&details));
+        Ok(Listing(tasks.collect()))
     }
 
     fn obstacle(&self, name: &str) -> Option<String> {

@@ -1,67 +1,71 @@
-//! What a scheduler says of a job's tasks, in terms that suit every scheduler.
+//! A listing is what a scheduler says of a job's tasks, in terms that suit every scheduler.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum State {
+pub enum TaskState {
     Running,
-    /// Pending, held or suspended, for a reason that can pass.
+    /// The task is pending, held or suspended, for a reason that can pass.
     Waiting,
-    /// Pending for a reason that cannot pass, such as a time above the partition's limit.
+    /// The task is pending for a reason that cannot pass, such as a time above the partition's
+    /// limit.
     Blocked,
-    /// It ended badly, or is held after a failed launch.
+    /// The task ended badly, or is held after a failed launch.
     Failed,
     Finished,
 }
 
-/// One task, or several that wait together.
+/// This describes one task, or several that wait together.
 #[derive(Debug, PartialEq)]
-pub struct Task {
-    /// From 1; `None` for several.
+pub struct ListedTask {
+    /// Tasks count from 1. Several that wait together have no number.
     pub number: Option<usize>,
-    pub state: State,
-    /// In the scheduler's words.
+    pub state: TaskState,
+    /// The reason for the state is given in the scheduler's own words.
     pub reason: String,
 }
 
 #[derive(Debug, Default)]
-pub struct Listing(pub Vec<Task>);
+pub struct Listing(pub Vec<ListedTask>);
 
 impl Listing {
-    pub fn has(&self, state: State) -> bool {
+    pub fn has(&self, state: TaskState) -> bool {
         self.reason_for(state).is_some()
     }
 
-    pub fn reason_for(&self, state: State) -> Option<&str> {
+    pub fn reason_for(&self, state: TaskState) -> Option<&str> {
         self.0
             .iter()
             .find(|task| task.state == state)
             .map(|task| task.reason.as_str())
     }
 
-    /// Whether any task is pending or running.
+    /// Tells whether any task is pending or running.
     pub fn is_live(&self) -> bool {
-        [State::Running, State::Waiting, State::Blocked]
+        [TaskState::Running, TaskState::Waiting, TaskState::Blocked]
             .into_iter()
             .any(|state| self.has(state))
     }
 
-    /// Why nothing more will run, if that is so.
+    /// Returns the reason why nothing more will run, if every task that is left is blocked.
     pub fn blocked_by(&self) -> Option<&str> {
-        self.reason_for(State::Blocked)
-            .filter(|_| !self.has(State::Running) && !self.has(State::Waiting))
+        if self.has(TaskState::Running) || self.has(TaskState::Waiting) {
+            return None;
+        }
+        self.reason_for(TaskState::Blocked)
     }
 
-    /// The gravest reason that a task has for not running.
+    /// Returns the gravest reason that a task has for not running.
     pub fn reason(&self) -> Option<&str> {
-        [State::Blocked, State::Failed, State::Waiting]
+        [TaskState::Blocked, TaskState::Failed, TaskState::Waiting]
             .into_iter()
             .find_map(|state| self.reason_for(state))
     }
 
+    /// Returns why the task with this number failed, if it did.
     pub fn failure_of(&self, number: usize) -> Option<&str> {
         let failed = |wanted| {
             self.0
                 .iter()
-                .find(|task| task.state == State::Failed && task.number == wanted)
+                .find(|task| task.state == TaskState::Failed && task.number == wanted)
         };
         failed(Some(number))
             .or_else(|| failed(None))

@@ -1,6 +1,6 @@
-//! Tasks as processes on this machine, all at once.
+//! The local backend runs all tasks at once, as processes on this machine.
 
-use super::Job;
+use super::job::Job;
 use crate::exec::process::{Supervised, input_file};
 use crate::util::error::Result;
 use std::process::{Command, Stdio};
@@ -9,17 +9,18 @@ pub struct Processes(Vec<Supervised>);
 
 impl Processes {
     pub fn start(tasks: &[String]) -> Result<Self> {
-        let start = |task: &String| {
+        let mut processes = Vec::new();
+        for task in tasks {
             // The script goes to stdin, since many weights would not fit in one argument.
             let script = input_file(task)?;
-            Supervised::spawn(
-                Command::new("/bin/sh")
-                    .stdin(script)
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null()),
-            )
-        };
-        tasks.iter().map(start).collect::<Result<_>>().map(Self)
+            let mut shell = Command::new("/bin/sh");
+            shell
+                .stdin(script)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
+            processes.push(Supervised::spawn(&mut shell)?);
+        }
+        Ok(Self(processes))
     }
 }
 

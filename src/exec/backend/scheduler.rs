@@ -1,4 +1,5 @@
-//! What pmo needs of a batch scheduler: one array job, found and cancelled by its unique name.
+//! pmo needs little of a batch scheduler: it submits one array job, and finds and cancels that job
+//! by its unique name.
 
 use super::client::Reply;
 use super::listing::Listing;
@@ -6,14 +7,14 @@ use crate::util::error::Result;
 use std::process::Command;
 use std::time::Duration;
 
-/// How long a scheduler may fail to answer before the run gives up. It covers a restart or a
+/// A scheduler may fail to answer for this long before the run gives up. That covers a restart or a
 /// failover.
-pub const LONGEST_OUTAGE: Duration = Duration::from_secs(30 * 60);
+pub const MAX_OUTAGE: Duration = Duration::from_secs(30 * 60);
 
 /// Pauses between calls double up to this. Sites commonly ask for one call a minute at most.
-pub const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+pub const MAX_PAUSE: Duration = Duration::from_secs(60);
 
-/// Why a submission was refused.
+/// A scheduler refuses a submission for one of these reasons.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Refusal {
     /// The scheduler cannot be reached, or limits the rate of calls.
@@ -28,35 +29,38 @@ pub enum Refusal {
 
 pub trait Scheduler: Send + Sync {
     fn submit_program(&self) -> &'static str;
-    /// The variable that holds a task's number, from 1.
+    /// Names the variable that holds a task's number, which counts from 1.
     fn task_variable(&self) -> &'static str;
-    /// Variables that do not reach a task with the rest of the environment.
+    /// Names the variables that do not reach a task with the rest of the environment.
     fn lost_variables(&self) -> &'static [&'static str] {
         &[]
     }
-    /// A flag that would make the submission block, run something else, or go where pmo cannot see
-    /// it.
+    /// Finds a flag that would make the submission block, run something else, or go where pmo
+    /// cannot see it.
     fn unusable_flag<'a>(&self, flags: &'a [String]) -> Option<&'a String>;
-    /// Has a submission judged, but not run.
+    /// Returns the flag that has a submission judged, but not run.
     fn trial_flag(&self) -> &'static str;
-    /// For a script on stdin. The user's flags override pmo's, but for the name and the array.
+    /// Builds the command that submits a script from its standard input. The user's flags override
+    /// pmo's, except for the job's name and its array.
     fn submit_command(&self, name: &str, tasks: usize, flags: &[String]) -> Command;
-    /// Whether defaults that pmo cannot override may make the submission wait for the job's end.
+    /// Tells whether defaults that pmo cannot override may make the submission wait for the job's
+    /// end.
     fn submission_may_block(&self) -> bool {
         false
     }
     fn classify(&self, refused: &Reply) -> Refusal;
-    /// Whether each task of an array counts towards the limits on queued jobs.
+    /// Tells whether each task of an array counts towards the limits on queued jobs.
     fn counts_tasks_as_jobs(&self) -> bool;
-    /// The user's tasks of this name.
+    /// Lists the user's tasks that belong to the job of this name.
     fn list(&self, name: &str) -> Result<Listing>;
-    /// Why a waiting job could not start even on an empty cluster, where the listing does not tell.
+    /// Finds out why a waiting job could not start even on an empty cluster, where the listing does
+    /// not tell.
     fn obstacle(&self, _name: &str) -> Option<String> {
         None
     }
-    /// How many jobs or tasks the user has waiting or running.
+    /// Counts the jobs or tasks that the user has waiting or running.
     fn count_user_jobs(&self) -> Result<usize>;
-    /// Whether the job with this id, which may be anyone's, may still have processes.
+    /// Tells whether the job with this id, which may be anyone's, may still have processes.
     fn is_active(&self, id: &str) -> Result<bool>;
     fn cancel(&self, name: &str);
 }
@@ -79,7 +83,7 @@ pub fn cancel_and_wait(scheduler: &dyn Scheduler, name: &str) {
 pub fn warn_of_outage(message: &str) {
     log::warn!(
         "the scheduler does not answer, and is given {} minutes: {message}",
-        LONGEST_OUTAGE.as_secs() / 60
+        MAX_OUTAGE.as_secs() / 60
     );
 }
 

@@ -1,18 +1,18 @@
-//! Slurm, through `sbatch`, `squeue` and `scancel`.
+//! Slurm is driven through `sbatch`, `squeue` and `scancel`.
 
 use super::client::{Reply, ask};
-use super::listing::{Listing, State, Task};
+use super::listing::{ListedTask, Listing, TaskState};
 use super::scheduler::{Refusal, Scheduler, mentions_any};
 use crate::util::error::Result;
 use std::process::Command;
 
 pub struct Slurm {
-    /// As `--clusters` takes them; `None` is this host's own.
+    /// The clusters are named as `--clusters` takes them. Without a name, this host's own is meant.
     pub clusters: Option<String>,
 }
 
-/// These describe the job that pmo itself runs in. Slurm would pass them on to shards that have
-/// another allocation.
+/// These variables describe the job that pmo itself runs in. Slurm would pass them on to shards
+/// that have another allocation.
 const OWN_ALLOCATION: [&str; 6] = [
     "SLURM_CPUS_PER_TASK",
     "SLURM_TRES_PER_TASK",
@@ -22,10 +22,10 @@ const OWN_ALLOCATION: [&str; 6] = [
     "SLURM_NPROCS",
 ];
 
-/// `sbatch` reads both, and the first wins. `squeue` and `scancel` read only the first.
+/// `sbatch` reads both variables, and the first wins. `squeue` and `scancel` read only the first.
 const CLUSTER_VARIABLES: [&str; 2] = ["SLURM_CLUSTERS", "SBATCH_CLUSTERS"];
 
-/// The states of a job that has ended badly, from `squeue`'s manual.
+/// A job in one of these states has ended badly, according to `squeue`'s manual.
 const FAILED_STATES: [&str; 8] = [
     "BOOT_FAIL",
     "CANCELLED",
@@ -37,7 +37,7 @@ const FAILED_STATES: [&str; 8] = [
     "TIMEOUT",
 ];
 
-/// Reasons that hold against the request itself, however empty the cluster is. `InvalidAccount` is
+/// These reasons hold against the request itself, however empty the cluster is. `InvalidAccount` is
 /// not among them, since Slurm also gives it for a while when its accounting is out of step.
 const LASTING_REASONS: [&str; 10] = [
     "AccountNotAllowed",
@@ -52,7 +52,7 @@ const LASTING_REASONS: [&str; 10] = [
     "ReservationDeleted",
 ];
 
-/// A program that sees no variable with one of these prefixes.
+/// Builds a command that sees no variable with one of these prefixes.
 fn without_variables(program: &str, prefixes: &[&str]) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
@@ -66,12 +66,14 @@ fn without_variables(program: &str, prefixes: &[&str]) -> Command {
     command
 }
 
-/// Without a user or a job, `squeue` fetches the table of the whole cluster.
+/// Returns the flag that selects the user's own jobs. Without a user or a job, `squeue` fetches the
+/// table of the whole cluster.
 fn own_user() -> String {
     format!("--user={}", rustix::process::getuid().as_raw())
 }
 
-/// Limits on what one job asks for are lasting too, unlike those on a user's or a group's total.
+/// Tells whether a reason for waiting can never pass. A limit on what one job asks for cannot,
+/// unlike a limit on a user's or a group's total.
 fn is_lasting(reason: &str) -> bool {
     let is_policy = reason.starts_with("QOS") || reason.starts_with("Assoc");
     let limits_one_job =
@@ -82,54 +84,58 @@ fn is_lasting(reason: &str) -> bool {
 const TASK_FORMAT: &str = "--format=%T|%K|%P|%r";
 
 /// Reads a line in `TASK_FORMAT`. Other lines name a cluster.
-fn parse_task(line: &str) -> Option<Task> {
-    let [slurm_state, number, partitions, reason] =
-        line.trim().splitn(4, '|').collect::<Vec<_>>()[..]
-    else {
+fn parse_task(line: &str) -> Option<ListedTask> {
+    let fields: Vec<&str> = line.trim().splitn(4, '|').collect();
+    let [slurm_state, number, partitions, reason] = fields[..] else {
         return None;
     };
     let state = match slurm_state {
-        "COMPLETED" => State::Finished,
-        _ if FAILED_STATES.contains(&slurm_state) => State::Failed,
-        "RUNNING" | "COMPLETING" => State::Running,
+        "COMPLETED" => TaskState::Finished,
+        _ if FAILED_STATES.contains(&slurm_state) => TaskState::Failed,
+        "RUNNING" | "COMPLETING" => TaskState::Running,
         // After a failed launch, the task would be held for ever.
-        _ if reason.ends_with("requeued held") || reason == "JobHoldMaxRequeue" => State::Failed,
+        _ if reason.ends_with("requeued held") || reason == "JobHoldMaxRequeue" => {
+            TaskState::Failed
+        }
         // With several partitions, the reason may be true of one only.
-        "PENDING" if is_lasting(reason) && !partitions.contains(',') => State::Blocked,
-        _ => State::Waiting,
+        "PENDING" if is_lasting(reason) && !partitions.contains(',') => TaskState::Blocked,
+        _ => TaskState::Waiting,
     };
     let reason = if reason == "None" {
         slurm_state.to_owned()
     } else {
         format!("{slurm_state} ({reason})")
     };
-    Some(Task {
+    Some(ListedTask {
         number: number.parse().ok(),
         state,
         reason,
     })
 }
 
-/// The `%M` of the last `--array=1-N%M`, which lets M tasks run at once.
+/// Returns the range that `flag` gives if it is `--array` or `-a`. The range may be the next word.
+fn array_range<'a>(flag: &'a str, next_word: Option<&'a str>) -> Option<&'a str> {
+    let (name, value) = match flag.split_once('=') {
+        Some((name, value)) => (name, Some(value)),
+        None => (flag, None),
+    };
+    // Long options may be cut short.
+    if name.len() >= "--ar".len() && "--array".starts_with(name) {
+        return value.or(next_word);
+    }
+    match flag.strip_prefix("-a")? {
+        "" => next_word,
+        joined => Some(joined),
+    }
+}
+
+/// Returns the M of the last `--array=1-N%M`, which lets M tasks run at once.
 fn array_throttle(flags: &[String]) -> Option<&str> {
-    let mut ranges = flags.iter().enumerate().filter_map(|(at, flag)| {
-        let next = || flags.get(at + 1).map(String::as_str);
-        let (name, value) = flag
-            .split_once('=')
-            .map_or((flag.as_str(), None), |(name, value)| (name, Some(value)));
-        // Long options may be cut short.
-        if name.len() >= "--ar".len() && "--array".starts_with(name) {
-            return value.or_else(next);
-        }
-        flag.strip_prefix("-a").and_then(|joined| {
-            if joined.is_empty() {
-                next()
-            } else {
-                Some(joined)
-            }
-        })
-    });
-    Some(ranges.next_back()?.split_once('%')?.1)
+    let last_range = (0..flags.len())
+        .rev()
+        .find_map(|at| array_range(&flags[at], flags.get(at + 1).map(String::as_str)))?;
+    let (_, throttle) = last_range.split_once('%')?;
+    Some(throttle)
 }
 
 impl Slurm {
@@ -139,19 +145,20 @@ impl Slurm {
             .find_map(|name| std::env::var(name).ok().filter(|names| !names.is_empty()))
     }
 
-    /// A program that talks to the job's cluster, whatever the environment says now.
+    /// Builds a command that talks to the job's cluster, whatever the environment says now.
     fn command(&self, program: &str, hidden_prefixes: &[&str]) -> Command {
         let mut command =
             without_variables(program, &[hidden_prefixes, &CLUSTER_VARIABLES].concat());
-        command.envs(
-            self.clusters
-                .iter()
-                .flat_map(|clusters| CLUSTER_VARIABLES.map(|name| (name, clusters))),
-        );
+        if let Some(clusters) = &self.clusters {
+            for name in CLUSTER_VARIABLES {
+                command.env(name, clusters);
+            }
+        }
         command
     }
 
-    /// The user's default filters, such as SQUEUE_PARTITION, could hide the job.
+    /// Runs `squeue` without the user's default filters, such as SQUEUE_PARTITION, which could hide
+    /// the job.
     fn squeue(&self, selection: &[&str]) -> Result<Reply> {
         ask(self
             .command("squeue", &["SQUEUE_"])
@@ -189,12 +196,11 @@ impl Scheduler for Slurm {
 
     /// Tasks keep their own logs: Slurm would read `%` in a log's path as a pattern.
     fn submit_command(&self, name: &str, tasks: usize, flags: &[String]) -> Command {
-        let default_range =
-            std::env::var("SBATCH_ARRAY_INX").map(|range| format!("--array={range}"));
-        let with_default: Vec<String> = default_range
-            .into_iter()
-            .chain(flags.iter().cloned())
-            .collect();
+        let mut with_default = Vec::new();
+        if let Ok(range) = std::env::var("SBATCH_ARRAY_INX") {
+            with_default.push(format!("--array={range}"));
+        }
+        with_default.extend_from_slice(flags);
         let throttle = array_throttle(&with_default)
             .map(|most| format!("%{most}"))
             .unwrap_or_default();
@@ -209,7 +215,7 @@ impl Scheduler for Slurm {
         sbatch
     }
 
-    /// The signs are from Slurm's tables of errors and of reasons.
+    /// The phrases that are looked for come from Slurm's tables of errors and of reasons.
     fn classify(&self, refused: &Reply) -> Refusal {
         let says = |signs: &[&str]| mentions_any(&refused.message(), signs);
         if says(&["qosmaxsubmitjobperuser", "assocmaxsubmitjob"]) {
@@ -248,12 +254,8 @@ impl Scheduler for Slurm {
     }
 
     fn count_user_jobs(&self) -> Result<usize> {
-        Ok(self
-            .squeue(&[&own_user()])?
-            .output()?
-            .lines()
-            .filter_map(parse_task)
-            .count())
+        let lines = self.squeue(&[&own_user()])?.output()?;
+        Ok(lines.lines().filter_map(parse_task).count())
     }
 
     fn is_active(&self, id: &str) -> Result<bool> {
@@ -285,21 +287,30 @@ mod tests {
     #[test]
     fn only_a_reason_that_cannot_pass_blocks_a_task() {
         for (line, state) in [
-            ("PENDING|1-2|short|PartitionTimeLimit", State::Blocked),
+            ("PENDING|1-2|short|PartitionTimeLimit", TaskState::Blocked),
             (
                 "PENDING|1-2|short|QOSMaxWallDurationPerJobLimit",
-                State::Blocked,
+                TaskState::Blocked,
             ),
-            ("PENDING|1-2|short|AssocMaxMemPerNode", State::Blocked),
-            ("PENDING|1-2|short|QOSMinGRES", State::Blocked),
-            ("PENDING|1-2|short,long|PartitionTimeLimit", State::Waiting),
-            ("PENDING|1-2|short|QOSMaxJobsPerUserLimit", State::Waiting),
-            ("PENDING|1-2|short|PartitionDown", State::Waiting),
-            ("PENDING|1-2|short|JobHeldUser", State::Waiting),
-            ("SUSPENDED|1|short|None", State::Waiting),
-            ("PENDING|1|short|launch failed requeued held", State::Failed),
-            ("OUT_OF_MEMORY|1|short|OutOfMemory", State::Failed),
-            ("COMPLETED|1|short|None", State::Finished),
+            ("PENDING|1-2|short|AssocMaxMemPerNode", TaskState::Blocked),
+            ("PENDING|1-2|short|QOSMinGRES", TaskState::Blocked),
+            (
+                "PENDING|1-2|short,long|PartitionTimeLimit",
+                TaskState::Waiting,
+            ),
+            (
+                "PENDING|1-2|short|QOSMaxJobsPerUserLimit",
+                TaskState::Waiting,
+            ),
+            ("PENDING|1-2|short|PartitionDown", TaskState::Waiting),
+            ("PENDING|1-2|short|JobHeldUser", TaskState::Waiting),
+            ("SUSPENDED|1|short|None", TaskState::Waiting),
+            (
+                "PENDING|1|short|launch failed requeued held",
+                TaskState::Failed,
+            ),
+            ("OUT_OF_MEMORY|1|short|OutOfMemory", TaskState::Failed),
+            ("COMPLETED|1|short|None", TaskState::Finished),
         ] {
             assert_eq!(parse_task(line).unwrap().state, state, "{line}");
         }

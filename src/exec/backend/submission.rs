@@ -1,8 +1,8 @@
-//! Getting an array job into the queue, through outages and submit limits.
+//! This file gets an array job into the queue, through outages and submit limits.
 
-use super::ReasonSink;
 use super::client::{Client, Reply};
-use super::scheduler::{LONGEST_OUTAGE, LONGEST_PAUSE, Refusal, Scheduler, warn_of_outage};
+use super::job::ReasonSink;
+use super::scheduler::{MAX_OUTAGE, MAX_PAUSE, Refusal, Scheduler, warn_of_outage};
 use crate::exec::own_job::OwnJob;
 use crate::exec::{process, shutdown};
 use crate::util::error::{Error, Result};
@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 /// the array's size.
 const REFUSALS_AT_FULL_SIZE: u32 = 2;
 
-/// A limit that refuses one task for this long, while the user has nothing else queued, is a limit
-/// of none.
-const LONGEST_IDLE_LIMIT: Duration = Duration::from_secs(5 * 60);
+/// If one task is refused for this long while the user has nothing else queued, the submit limit
+/// must be zero.
+const MAX_IDLE_WAIT: Duration = Duration::from_secs(5 * 60);
 
 /// On a signal, a submission gets this long to arrive, so that the cancellation finds the job.
 const GRACE: Duration = Duration::from_secs(2);
@@ -27,23 +27,18 @@ pub struct Submission<'a> {
     pub report: ReasonSink<'a>,
 }
 
+/// Writes the one script that all tasks of an array run. Each finds its own work by its number.
 fn array_script(scheduler: &dyn Scheduler, tasks: &[String]) -> String {
-    let export = |name: &&str| {
-        Some(format!(
-            "export {name}={}\n",
-            process::quote(std::env::var(name).ok()?)
-        ))
-    };
-    let exports: String = scheduler
-        .lost_variables()
-        .iter()
-        .filter_map(export)
-        .collect();
-    let cases: String = tasks
-        .iter()
-        .zip(1..)
-        .map(|(task, number)| format!("{number})\n{task};;\n"))
-        .collect();
+    let mut exports = String::new();
+    for name in scheduler.lost_variables() {
+        if let Ok(value) = std::env::var(name) {
+            exports += &format!("export {name}={}\n", process::quote(value));
+        }
+    }
+    let mut cases = String::new();
+    for (index, task) in tasks.iter().enumerate() {
+        cases += &format!("{})\n{task};;\n", index + 1);
+    }
     // The status is always 0: Grid Engine reruns a task that ends with 99, and holds one that ends
     // with 100.
     format!(
@@ -67,32 +62,36 @@ impl Submission<'_> {
             .scheduler
             .submit_command(self.name, tasks.len(), self.flags);
         let client = Arc::new(Mutex::new(None));
-        let mut start = || Client::start(&mut command, &array_script(self.scheduler, tasks));
-        let ending = client.clone();
-        let end = move || _ = locked(&ending).take().map(|mut client| client.wait(GRACE));
-        let _cleanup = shutdown::start(
-            || start().map(|started| *locked(&client) = Some(started)),
-            end,
-        )?;
+        let start = || {
+            let started = Client::start(&mut command, &array_script(self.scheduler, tasks))?;
+            *locked(&client) = Some(started);
+            Ok(())
+        };
+        let client_to_end = client.clone();
+        let end = move || {
+            if let Some(mut client) = locked(&client_to_end).take() {
+                let _ = client.wait(GRACE);
+            }
+        };
+        let _cleanup = shutdown::start(start, end)?;
         let waits_for_job =
             || self.scheduler.submission_may_block() && self.has_arrived().unwrap_or(false);
 
         let began = Instant::now();
         let mut next_look = Duration::from_secs(2);
         let mut complaint = None;
-        while began.elapsed() < LONGEST_OUTAGE {
-            let reply = locked(&client)
-                .as_mut()
-                .map(|client| client.wait(Duration::ZERO))
-                .transpose()?
-                .flatten();
+        while began.elapsed() < MAX_OUTAGE {
+            let reply = match locked(&client).as_mut() {
+                Some(client) => client.wait(Duration::ZERO)?,
+                None => None,
+            };
             if let Some(reply) = reply {
                 let is_bad = || self.scheduler.classify(&reply) == Refusal::BadRequest;
                 let is_accepted = reply.status == 0 || is_bad() && waits_for_job();
-                return Ok((!is_accepted).then_some(reply));
+                return Ok(if is_accepted { None } else { Some(reply) });
             }
             if began.elapsed() >= next_look {
-                next_look += next_look.min(LONGEST_PAUSE);
+                next_look += next_look.min(MAX_PAUSE);
                 if waits_for_job() {
                     // Only SIGKILL ends a waiting qsub without ending its job.
                     locked(&client).take();
@@ -100,7 +99,8 @@ impl Submission<'_> {
                 }
                 // With a full queue, sbatch says so and keeps trying for two minutes by itself.
                 let latest = locked(&client).as_ref().and_then(Client::last_complaint);
-                if let Some(message) = latest.filter(|message| complaint.as_ref() != Some(message))
+                if let Some(message) = latest
+                    && complaint.as_ref() != Some(&message)
                 {
                     log::warn!("job {} is not in the queue yet: {message}", self.name);
                     (self.report)(Some(&message));
@@ -110,15 +110,15 @@ impl Submission<'_> {
             process::pause(began, Duration::from_millis(200));
         }
         let program = self.scheduler.submit_program();
-        let minutes = LONGEST_OUTAGE.as_secs() / 60;
+        let minutes = MAX_OUTAGE.as_secs() / 60;
         Err(
             Error::new(format!("`{program}` gave no answer in {minutes} minutes"))
                 .remedy("check the scheduler; --continue then resumes the run"),
         )
     }
 
-    /// Submits the first tasks, and tells how many: all of them, unless a submit limit lets fewer
-    /// through.
+    /// Submits tasks until the scheduler accepts them, and returns how many it took. It takes all,
+    /// unless a submit limit lets only the first ones through.
     pub fn persist(&self, tasks: &[String], sleep: impl Fn(Duration)) -> Result<usize> {
         let mut count = tasks.len();
         let mut pause = Duration::from_secs(1);
@@ -129,7 +129,9 @@ impl Submission<'_> {
         loop {
             let began = Instant::now();
             let Some(reply) = self.try_once(&tasks[..count])? else {
-                last_kind.inspect(|_| (self.report)(None));
+                if last_kind.is_some() {
+                    (self.report)(None);
+                }
                 return Ok(count);
             };
             let kind = self.scheduler.classify(&reply);
@@ -137,28 +139,29 @@ impl Submission<'_> {
             (self.report)(Some(&message));
             match kind {
                 Refusal::BadRequest => return Err(reply.to_error()),
-                Refusal::UserLimit if idle_limit > LONGEST_IDLE_LIMIT => {
+                Refusal::UserLimit if idle_limit > MAX_IDLE_WAIT => {
                     return Err(reply
                         .to_error()
                         .detail("no other job of yours is queued, so waiting cannot help"));
                 }
-                _ if last_kind.replace(kind) == Some(kind) => {}
+                _ if last_kind == Some(kind) => {}
                 Refusal::Outage => warn_of_outage(&message),
                 _ => log::warn!(
                     "the queue takes no more jobs for now, so pmo waits for room: {message}"
                 ),
             }
+            last_kind = Some(kind);
             let mut wait = || {
                 sleep(pause);
                 let slept = pause;
-                pause = (pause * 2).min(LONGEST_PAUSE);
+                pause = (pause * 2).min(MAX_PAUSE);
                 slept
             };
             if kind == Refusal::Outage {
                 outage += began.elapsed();
                 // A submission may arrive though its answer is lost, and two jobs must not write
                 // the same files.
-                while outage <= LONGEST_OUTAGE {
+                while outage <= MAX_OUTAGE {
                     outage += wait();
                     let asked = Instant::now();
                     match self.has_arrived() {
@@ -167,21 +170,19 @@ impl Submission<'_> {
                         Err(_) => outage += asked.elapsed(),
                     }
                 }
-                if outage > LONGEST_OUTAGE {
+                if outage > MAX_OUTAGE {
                     return Err(reply.to_error());
                 }
                 continue;
             }
             let slept = wait();
             outage = Duration::ZERO;
-            limit_refusals = limit_refusals + 1;
+            limit_refusals += 1;
             if self.scheduler.counts_tasks_as_jobs() && count > 1 {
                 // The array alone may be over the limit.
-                count = if limit_refusals > REFUSALS_AT_FULL_SIZE {
-                    count.div_ceil(2)
-                } else {
-                    count
-                };
+                if limit_refusals > REFUSALS_AT_FULL_SIZE {
+                    count = count.div_ceil(2);
+                }
             } else if kind == Refusal::UserLimit {
                 let own_jobs = usize::from(OwnJob::current().is_some());
                 let is_idle = self
@@ -208,14 +209,14 @@ mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     /// Refuses the first submissions in Slurm's words.
-    struct Refusing {
+    struct RefusingScheduler {
         message: &'static str,
         refusals: usize,
         user_jobs: usize,
         calls: AtomicUsize,
     }
 
-    impl Scheduler for Refusing {
+    impl Scheduler for RefusingScheduler {
         fn submit_program(&self) -> &'static str {
             "sh"
         }
@@ -260,9 +261,9 @@ mod tests {
         fn cancel(&self, _: &str) {}
     }
 
-    /// The tasks submitted, of eight, and the whole minutes waited.
+    /// Returns how many of eight tasks were submitted, and how many whole minutes were waited.
     fn outcome(message: &'static str, refusals: usize, user_jobs: usize) -> (Option<usize>, u64) {
-        let scheduler = Refusing {
+        let scheduler = RefusingScheduler {
             message,
             refusals,
             user_jobs,

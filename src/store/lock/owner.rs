@@ -51,12 +51,8 @@ fn start_time(process: u32) -> Option<u64> {
 }
 
 fn host_name() -> String {
-    let mut name = [0u8; 256];
-    // SAFETY: the call writes no more than the length that it is given, which leaves a final zero.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    String::from_utf8_lossy(&name)
-        .trim_end_matches('\0')
-        .to_owned()
+    let system = rustix::system::uname();
+    system.nodename().to_string_lossy().into_owned()
 }
 
 impl Owner {
