@@ -1,4 +1,5 @@
-//! `moses.ini`: read as sections, and written back with other weights and all else as it was.
+//! A `moses.ini` is read as sections. It is written back with other weights, and with all else as
+//! it was.
 
 use super::feature_list::FeatureList;
 use super::number::finite;
@@ -8,25 +9,25 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
-/// Values by the name of their section.
+/// This maps the name of a section to its values.
 pub type Sections = std::collections::BTreeMap<String, Vec<String>>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Section {
-    /// Empty for the comments before the first section.
+struct ConfigSection {
+    /// The name is empty for the comments before the first section.
     name: String,
-    /// As typed, the header among them.
+    /// The lines are kept as they were typed, with the header first.
     lines: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Config {
-    /// All but `[weight]`.
-    sections: Vec<Section>,
+    /// These are all the sections but `[weight]`.
+    sections: Vec<ConfigSection>,
     weights: IndexMap<String, Vec<f64>>,
 }
 
-/// The starts of the comment lines that tuners put first, which go stale with new weights.
+/// Tuners begin a config with comment lines that start like this. They go stale with new weights.
 const TUNER_COMMENTS: [&str; 6] = [
     "# MERT optimized configuration",
     "# decoder ",
@@ -36,7 +37,17 @@ const TUNER_COMMENTS: [&str; 6] = [
     "# pmo: ",
 ];
 
-/// A line without its comment and padding.
+/// Only a config in Moses' first format, which had no `[feature]` section, has these sections.
+const MOSES_1_SECTIONS: [&str; 6] = [
+    "ttable-file",
+    "lmodel-file",
+    "weight-t",
+    "weight-l",
+    "weight-d",
+    "weight-w",
+];
+
+/// Returns a line without its comment and padding.
 fn content(line: &str) -> &str {
     line.split('#').next().unwrap_or_default().trim_ascii()
 }
@@ -48,10 +59,23 @@ fn header(line: &str) -> Option<&str> {
         .map(str::trim)
 }
 
+/// Rewrites a line as the decoder needs it.
+fn normalise(line: &str) -> String {
+    // Configs that were joined have byte-order marks inside.
+    let line =
+        line.trim_start_matches(|letter: char| letter == '\u{feff}' || letter.is_whitespace());
+    // The decoder knows sections in lower case only, and splits lines at single spaces.
+    match header(line) {
+        Some(name) => format!("[{}]", name.to_lowercase()),
+        None if content(line) == line.trim_ascii() => crate::text::squeeze(line).into_owned(),
+        None => line.replace(['\t', '\r'], " ").trim_ascii().to_owned(),
+    }
+}
+
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut config = Self {
-            sections: vec![Section {
+            sections: vec![ConfigSection {
                 name: String::new(),
                 lines: Vec::new(),
             }],
@@ -60,23 +84,15 @@ impl Config {
         let mut in_weights = false;
         let mut kept = 0;
         files::for_each_line(path, |_, line| {
-            // Configs that were joined have byte-order marks inside.
-            let line = line
-                .trim_start_matches(|letter: char| letter == '\u{feff}' || letter.is_whitespace());
-            // The decoder knows sections in lower case only, and splits lines at single spaces.
-            let line = match header(line) {
-                Some(name) => format!("[{}]", name.to_lowercase()),
-                None if content(line) == line.trim_ascii() => {
-                    crate::text::squeeze(line).into_owned()
-                }
-                None => line.replace(['\t', '\r'], " ").trim_ascii().to_owned(),
-            };
+            let line = normalise(line);
             if let Some(name) = header(&line) {
                 in_weights = name == "weight";
-                config.sections.extend((!in_weights).then(|| Section {
-                    name: name.to_owned(),
-                    lines: Vec::new(),
-                }));
+                if !in_weights {
+                    config.sections.push(ConfigSection {
+                        name: name.to_owned(),
+                        lines: Vec::new(),
+                    });
+                }
             }
             if !in_weights {
                 kept += 1;
@@ -109,12 +125,12 @@ impl Config {
 
     fn add_weight(&mut self, line: &str) -> Result<()> {
         let label = line.split_ascii_whitespace().next().unwrap_or_default();
-        let split = label
-            .strip_suffix('=')
-            .map(|name| (name, &line[label.len()..]))
-            .or_else(|| line.rsplit_once('='));
+        let name_and_values = match label.strip_suffix('=') {
+            Some(name) => Some((name, &line[label.len()..])),
+            None => line.rsplit_once('='),
+        };
         let Some((name, values)) =
-            split.filter(|(name, _)| crate::text::word_count(name.trim()) == 1)
+            name_and_values.filter(|(name, _)| crate::text::word_count(name.trim()) == 1)
         else {
             refuse!(
                 format!("`{}` is not a weight", excerpt(line)),
@@ -134,11 +150,8 @@ impl Config {
             .split_ascii_whitespace()
             .map(finite)
             .collect::<Result<_>>()?;
-        if self
-            .weights
-            .insert(name.trim().to_owned(), values)
-            .is_some()
-        {
+        let earlier = self.weights.insert(name.trim().to_owned(), values);
+        if earlier.is_some() {
             refuse!(
                 format!("the weight `{}` is named twice", excerpt(name)),
                 "keep one of the lines"
@@ -152,17 +165,7 @@ impl Config {
         if has("feature") {
             return Ok(());
         }
-        if [
-            "ttable-file",
-            "lmodel-file",
-            "weight-t",
-            "weight-l",
-            "weight-d",
-            "weight-w",
-        ]
-        .into_iter()
-        .any(has)
-        {
+        if MOSES_1_SECTIONS.into_iter().any(has) {
             refuse!(
                 "the config is in Moses' old format, with no [feature] section",
                 "convert it with Moses' scripts/training/convert-moses-ini-to-v2.perl"
@@ -177,7 +180,7 @@ impl Config {
         Ok(())
     }
 
-    /// The lines of a section that are not blank or comments.
+    /// Returns the lines of a section that are not blank or comments.
     pub fn values(&self, name: &str) -> Vec<&str> {
         let lines = self
             .sections
@@ -190,12 +193,11 @@ impl Config {
             .collect()
     }
 
-    /// The lines that can change a translation.
+    /// Returns the lines that can change a translation.
     pub fn essence(&self) -> Vec<String> {
         let mut config = self.clone();
-        ["threads", "verbose"]
-            .into_iter()
-            .for_each(|name| config.remove(name));
+        config.remove("threads");
+        config.remove("verbose");
         config
             .render(&FeatureList::default(), &[])
             .lines()
@@ -209,19 +211,15 @@ impl Config {
         self.sections.retain(|section| section.name != name);
     }
 
-    /// As the decoder reads it beside such switches: their values replace the first of a section's.
+    /// Returns the config as the decoder reads it under these switches. A switch's values replace
+    /// the first values of its section.
     pub fn overridden(&self, overrides: &Sections) -> Result<Self> {
         let mut config = self.clone();
         for (name, given) in overrides {
-            let beyond = self
-                .values(name)
-                .into_iter()
-                .skip(given.len())
-                .map(str::to_owned);
-            config.set(
-                name,
-                &given.iter().cloned().chain(beyond).collect::<Vec<_>>(),
-            )?;
+            let mut values = given.clone();
+            let beyond = self.values(name).into_iter().skip(given.len());
+            values.extend(beyond.map(str::to_owned));
+            config.set(name, &values)?;
         }
         Ok(config)
     }
@@ -234,11 +232,9 @@ impl Config {
             .remedy("use a path or value without it"));
         }
         self.remove(name);
-        let lines = [format!("[{name}]")]
-            .into_iter()
-            .chain(values.iter().cloned())
-            .collect();
-        self.sections.push(Section {
+        let mut lines = vec![format!("[{name}]")];
+        lines.extend_from_slice(values);
+        self.sections.push(ConfigSection {
             name: name.to_owned(),
             lines,
         });
@@ -249,29 +245,28 @@ impl Config {
         &self.weights
     }
 
+    /// Returns the weight that the config gives to one component of a feature.
+    fn weight(&self, feature: &str, component: usize) -> Option<f64> {
+        self.weights.get(feature)?.get(component).copied()
+    }
+
     /// Applies the `[weight-overwrite]` section, or the switch that replaces it, and drops it. An
     /// `x` keeps a weight.
     pub fn apply_overwrites(&mut self, switch: Option<&[String]>) -> Result<()> {
-        let text = switch.map_or_else(
-            || self.values("weight-overwrite").join(" "),
-            |values| values.join(" "),
-        );
+        let text = match switch {
+            Some(values) => values.join(" "),
+            None => self.values("weight-overwrite").join(" "),
+        };
         let words: Vec<&str> = text.split_ascii_whitespace().collect();
         for group in words.chunk_by(|_, next| !next.ends_with('=')) {
             let name = group[0].strip_suffix('=').unwrap_or(group[0]);
-            let value = |(index, word): (usize, &&str)| match self
-                .weights
-                .get(name)
-                .and_then(|old| old.get(index))
-            {
-                Some(&old) if *word == "x" => Ok(old),
-                _ => finite(word),
-            };
-            let values = group[1..]
-                .iter()
-                .enumerate()
-                .map(value)
-                .collect::<Result<_>>()?;
+            let mut values = Vec::new();
+            for (index, &word) in group[1..].iter().enumerate() {
+                match self.weight(name, index) {
+                    Some(old) if word == "x" => values.push(old),
+                    _ => values.push(finite(word)?),
+                }
+            }
             self.weights.insert(name.to_owned(), values);
         }
         self.remove("weight-overwrite");
@@ -291,31 +286,27 @@ impl Config {
 
     /// Gives sparse features a line in `[weight]`.
     pub fn add_sparse_weights(&mut self, weights: std::collections::BTreeMap<String, f64>) {
-        self.weights.extend(
-            weights
-                .into_iter()
-                .map(|(name, weight)| (name, vec![weight])),
-        );
+        for (name, weight) in weights {
+            self.weights.insert(name, vec![weight]);
+        }
     }
 
-    /// The weights of the tuneable components as typed; as the decoder shows them where the config
-    /// has none.
+    /// Returns the config's weights for the tuneable components. Where the config has none, the
+    /// weight that the decoder shows is taken.
     pub fn typed_weights(&self, features: &FeatureList) -> Vec<f64> {
         let mut weights = Vec::new();
         for feature in features.tuned() {
-            let typed = |index: usize| self.weights.get(&feature.name)?.get(index).copied();
-            weights.extend(
-                feature
-                    .components
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(index, shown)| shown.map(|shown| typed(index).unwrap_or(shown))),
-            );
+            for (index, component) in feature.components.iter().enumerate() {
+                if let Some(shown) = *component {
+                    weights.push(self.weight(&feature.name, index).unwrap_or(shown));
+                }
+            }
         }
         weights
     }
 
-    /// The decoder's starting weights, with the config's further digits where it shows only six.
+    /// Returns the decoder's starting weights. The decoder shows only six digits, so the config's
+    /// value is taken where the two agree.
     pub fn starting_weights(&self, features: &FeatureList) -> Vec<f64> {
         let shown = features
             .tuned()
@@ -334,37 +325,28 @@ impl Config {
             .collect()
     }
 
-    /// The config with these dense weights; with no features, as it was read.
+    /// Writes the config with these dense weights. With no features, it keeps the weights that it
+    /// was read with.
     pub fn render(&self, features: &FeatureList, dense: &[f64]) -> String {
-        let kept = |name: &str, index: usize| {
-            self.weights
-                .get(name)
-                .and_then(|values| values.get(index))
-                .unwrap_or(&0.0)
-                .to_string()
-        };
+        let kept = |name: &str, index: usize| self.weight(name, index).unwrap_or(0.0).to_string();
+        let mut weight_lines = vec!["[weight]".to_owned(), String::new()];
+        weight_lines.extend(features.weight_lines(dense, kept));
         let tuned: rustc_hash::FxHashSet<&String> =
             features.tuned().map(|feature| &feature.name).collect();
-        let untuned = self
-            .weights
-            .iter()
-            .filter(|(name, _)| !tuned.contains(name));
-        let untuned =
-            untuned.map(|(name, values)| format!("{name}= {}", super::number::joined(values)));
-        let weights = ["[weight]".to_owned(), String::new()]
-            .into_iter()
-            .chain(features.weight_lines(dense, kept))
-            .chain(untuned);
-        let sections = self
+        for (name, values) in &self.weights {
+            if !tuned.contains(name) {
+                weight_lines.push(format!("{name}= {}", super::number::joined(values)));
+            }
+        }
+
+        let mut sections: Vec<String> = self
             .sections
             .iter()
             .map(|section| section.lines.join("\n").trim_matches('\n').to_owned())
-            .filter(|text| !text.is_empty());
-        sections
-            .chain([weights.collect::<Vec<_>>().join("\n")])
-            .collect::<Vec<_>>()
-            .join("\n\n")
-            + "\n"
+            .filter(|text| !text.is_empty())
+            .collect();
+        sections.push(weight_lines.join("\n"));
+        sections.join("\n\n") + "\n"
     }
 }
 

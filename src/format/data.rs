@@ -1,4 +1,5 @@
-//! `features.dat` and `scores.dat`: a block of rows for each sentence, as text or as raw floats.
+//! Moses' `features.dat` and `scores.dat` hold a block of rows for each sentence, as text or as raw
+//! floats.
 
 use super::number::push_general;
 use crate::data::matrix::SparseRows;
@@ -10,39 +11,40 @@ use rustc_hash::FxBuildHasher;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
+pub use {DataBlock as Block, DataKind as Kind};
+
 /// Sparse values smaller than this are not written.
 const NEGLIGIBLE: f32 = 1e-5;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum DataKind {
     Features,
     Scores,
 }
 
-impl Kind {
+impl DataKind {
+    /// Returns the word that opens or closes a block. `edge` is `BEGIN` or `END`.
     fn marker(self, binary: bool, edge: &str) -> String {
-        format!(
-            "{}_{}_{edge}_0",
-            if self == Self::Features {
-                "FEATURES"
-            } else {
-                "SCORES"
-            },
-            if binary { "BIN" } else { "TXT" }
-        )
+        let kind = match self {
+            Self::Features => "FEATURES",
+            Self::Scores => "SCORES",
+        };
+        let encoding = if binary { "BIN" } else { "TXT" };
+        format!("{kind}_{encoding}_{edge}_0")
     }
 }
 
+/// A block holds one sentence's rows, one for each hypothesis.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Block {
+pub struct DataBlock {
     pub id: usize,
     pub rows: usize,
-    /// One row after another.
+    /// The dense values are stored one row after another.
     pub values: Vec<f32>,
     pub sparse: SparseRows,
 }
 
-impl Block {
+impl DataBlock {
     pub fn row(&self, row: usize) -> &[f32] {
         let width = self.values.len() / self.rows;
         &self.values[row * width..][..width]
@@ -62,15 +64,23 @@ impl Block {
 #[derive(Debug, Default, PartialEq)]
 pub struct DataFile {
     pub width: usize,
-    /// The rest of each header: the names of the columns, or that of the scorer.
+    /// Each block's header ends with these words, which name the columns or the scorer.
     pub labels: Vec<String>,
     pub sparse_names: Vec<String>,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<DataBlock>,
 }
 
-struct Reader {
+/// The first line of a block says this much about it.
+struct BlockHeader {
+    id: usize,
+    rows: usize,
+    width: usize,
+    binary: bool,
+}
+
+struct DataReader {
     input: Box<dyn BufRead + Send>,
-    kind: Kind,
+    kind: DataKind,
     line: Vec<u8>,
     number: usize,
     names: IndexSet<String, FxBuildHasher>,
@@ -83,45 +93,45 @@ fn damaged(problem: String) -> Error {
     )
 }
 
-impl Reader {
-    /// False at the end of the file.
+impl DataReader {
+    /// Reads the next line, and returns false at the end of the file.
     fn next_line(&mut self) -> Result<bool> {
         self.line.clear();
         self.number += 1;
-        match self
-            .input
-            .by_ref()
-            .take(limits::LINE_BYTES as u64)
-            .read_until(b'\n', &mut self.line)?
-        {
-            limits::LINE_BYTES => Err(damaged(format!(
+        let mut limited = self.input.by_ref().take(limits::LINE_BYTES as u64);
+        let length = limited.read_until(b'\n', &mut self.line)?;
+        if length == limits::LINE_BYTES {
+            return Err(damaged(format!(
                 "the line is longer than the limit of {} MiB",
                 limits::LINE_BYTES >> 20
-            ))),
-            read => Ok(read > 0),
+            )));
         }
+        Ok(length > 0)
     }
 
-    fn read_block(&mut self, file: &mut DataFile) -> Result<()> {
+    /// Reads the current line as a block's header. The first header decides the file's columns.
+    fn read_header(&self, file: &mut DataFile) -> Result<BlockHeader> {
         let header = String::from_utf8_lossy(&self.line).into_owned();
         let words: Vec<&str> = header
             .trim_start_matches('\u{feff}')
             .split_ascii_whitespace()
             .collect();
-        let binary = words.first() == Some(&self.kind.marker(true, "BEGIN").as_str());
-        let number = |at: usize| words.get(at)?.parse::<usize>().ok();
-        let (Some(id), Some(rows), Some(width), true) = (
-            number(1),
-            number(2),
-            number(3),
-            binary || words.first() == Some(&self.kind.marker(false, "BEGIN").as_str()),
-        ) else {
-            return Err(damaged(format!(
-                "expected `{} ID ROWS COLUMNS`, found `{}`",
-                self.kind.marker(false, "BEGIN"),
+        let text_marker = self.kind.marker(false, "BEGIN");
+        let not_a_header = || {
+            damaged(format!(
+                "expected `{text_marker} ID ROWS COLUMNS`, found `{}`",
                 excerpt(header.trim())
-            )));
+            ))
         };
+        let marker = words.first().copied().unwrap_or_default();
+        let binary = marker == self.kind.marker(true, "BEGIN");
+        if !binary && marker != text_marker {
+            return Err(not_a_header());
+        }
+        let number = |at: usize| words.get(at)?.parse::<usize>().ok();
+        let id = number(1).ok_or_else(not_a_header)?;
+        let rows = number(2).ok_or_else(not_a_header)?;
+        let width = number(3).ok_or_else(not_a_header)?;
         if id >= limits::SENTENCES
             || rows > limits::HYPOTHESES_PER_SENTENCE
             || width > limits::DENSE_FEATURES
@@ -148,9 +158,24 @@ impl Reader {
                 "the binary block claims {rows} rows but no columns"
             )));
         }
-        let mut block = Block {
+        Ok(BlockHeader {
             id,
-            ..Block::default()
+            rows,
+            width,
+            binary,
+        })
+    }
+
+    fn read_block(&mut self, file: &mut DataFile) -> Result<()> {
+        let BlockHeader {
+            id,
+            rows,
+            width,
+            binary,
+        } = self.read_header(file)?;
+        let mut block = DataBlock {
+            id,
+            ..DataBlock::default()
         };
         if binary {
             block.values = self.read_binary(rows * width)?;
@@ -169,12 +194,9 @@ impl Reader {
         if !self.next_line()? || self.line.trim_ascii() != footer.as_bytes() {
             return Err(damaged(format!("expected `{footer}` after {rows} rows")));
         }
-        if !block
-            .values
-            .iter()
-            .chain(block.sparse.entries().iter().map(|(_, value)| value))
-            .all(|value| value.abs() <= limits::FEATURE_MAGNITUDE)
-        {
+        let sparse_values = block.sparse.entries().iter().map(|(_, value)| value);
+        let mut values = block.values.iter().chain(sparse_values);
+        if !values.all(|value| value.abs() <= limits::FEATURE_MAGNITUDE) {
             return Err(damaged(format!(
                 "sentence {id} has a value that is not a finite number"
             )));
@@ -183,39 +205,24 @@ impl Reader {
         Ok(())
     }
 
-    /// Memory follows the bytes that are there, not the count that the header claims.
+    /// Reads `count` raw values. Memory grows with the bytes that are there, not with the count
+    /// that the header claims.
     fn read_binary(&mut self, count: usize) -> Result<Vec<f32>> {
         let mut bytes = Vec::new();
-        if self
-            .input
-            .by_ref()
-            .take(4 * count as u64)
-            .read_to_end(&mut bytes)?
-            < 4 * count
-        {
+        let mut limited = self.input.by_ref().take(4 * count as u64);
+        if limited.read_to_end(&mut bytes)? < 4 * count {
             return Err(damaged("the file ends inside a binary block".to_owned()));
         }
-        let words = || {
-            bytes
-                .as_chunks::<4>()
-                .0
-                .iter()
-                .map(|&word| u32::from_le_bytes(word))
-        };
-        // Old versions wrote statistics as integers, which as floats are all subnormal.
-        let integers = self.kind == Kind::Scores && words().all(|word| word < 1 << 23);
-        Ok(words()
-            .map(|word| {
-                if integers {
-                    word as f32
-                } else {
-                    f32::from_bits(word)
-                }
-            })
-            .collect())
+        let (chunks, _) = bytes.as_chunks::<4>();
+        let words = chunks.iter().map(|&chunk| u32::from_le_bytes(chunk));
+        // Old versions of Moses wrote statistics as integers, which as floats are all subnormal.
+        if self.kind == DataKind::Scores && words.clone().all(|word| word < 1 << 23) {
+            return Ok(words.map(|word| word as f32).collect());
+        }
+        Ok(words.map(f32::from_bits).collect())
     }
 
-    fn read_row(&mut self, width: usize, block: &mut Block) -> Result<()> {
+    fn read_row(&mut self, width: usize, block: &mut DataBlock) -> Result<()> {
         let mut rest = &self.line[..];
         let malformed = || {
             damaged(format!(
@@ -227,29 +234,26 @@ impl Reader {
             rest = rest.trim_ascii_start();
             let (value, length) =
                 fast_float2::parse_partial::<f32, _>(rest).map_err(|_| malformed())?;
-            rest = Some(&rest[length..])
-                .filter(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
-                .ok_or_else(malformed)?;
+            rest = &rest[length..];
+            if rest.first().is_some_and(|next| !next.is_ascii_whitespace()) {
+                return Err(malformed());
+            }
+            // Adding 0 turns -0 into 0.
             block.values.push(value + 0.0);
         }
         let mut sparse = Vec::new();
-        for word in std::str::from_utf8(rest.trim_ascii())
-            .map_err(|_| malformed())?
-            .split_ascii_whitespace()
-        {
-            let pair = word.rsplit_once('=').filter(|_| {
-                self.kind == Kind::Features && self.names.len() < limits::SPARSE_FEATURES
-            });
-            let (name, value) = pair
-                .and_then(|(name, value)| Some((name, fast_float2::parse(value).ok()?)))
-                .ok_or_else(malformed)?;
-            sparse.push((
-                self.names
-                    .get_index_of(name)
-                    .unwrap_or_else(|| self.names.insert_full(name.to_owned()).0)
-                    as u32,
-                value,
-            ));
+        let rest = std::str::from_utf8(rest.trim_ascii()).map_err(|_| malformed())?;
+        for word in rest.split_ascii_whitespace() {
+            if self.kind != DataKind::Features || self.names.len() >= limits::SPARSE_FEATURES {
+                return Err(malformed());
+            }
+            let (name, value) = word.rsplit_once('=').ok_or_else(malformed)?;
+            let value: f32 = fast_float2::parse(value).map_err(|_| malformed())?;
+            let number = match self.names.get_index_of(name) {
+                Some(number) => number,
+                None => self.names.insert_full(name.to_owned()).0,
+            };
+            sparse.push((number as u32, value));
         }
         block.push([], sparse);
         Ok(())
@@ -257,8 +261,8 @@ impl Reader {
 }
 
 impl DataFile {
-    pub fn read(path: &Path, kind: Kind) -> Result<Self> {
-        let mut reader = Reader {
+    pub fn read(path: &Path, kind: DataKind) -> Result<Self> {
+        let mut reader = DataReader {
             input: files::open(path)?,
             kind,
             line: Vec::new(),
@@ -287,9 +291,9 @@ impl DataFile {
     }
 
     /// A binary block has no room for sparse values, so a block with any is written as text.
-    fn render(&self, block: &Block, kind: Kind, binary: bool) -> Vec<u8> {
+    fn render(&self, block: &DataBlock, kind: DataKind, binary: bool) -> Vec<u8> {
         let binary = binary && self.width > 0 && block.sparse.entries().is_empty();
-        let labels = if kind == Kind::Features {
+        let labels = if kind == DataKind::Features {
             self.labels.iter().flat_map(|label| [label, " "]).collect()
         } else {
             self.labels.join(" ")
@@ -304,38 +308,43 @@ impl DataFile {
         .into_bytes();
         if binary {
             bytes.extend(block.values.iter().flat_map(|value| value.to_le_bytes()));
-        }
-        bytes.reserve(if binary { 0 } else { 8 * block.values.len() });
-        for row in (0..block.rows).filter(|_| !binary) {
-            for &value in block.row(row) {
-                push_general(&mut bytes, value.into());
-                bytes.push(b' ');
-            }
-            for &(number, value) in block
-                .sparse
-                .row(row)
-                .iter()
-                .filter(|(_, value)| value.abs() >= NEGLIGIBLE)
-            {
-                bytes.extend(self.sparse_names[number as usize].bytes().chain([b'=']));
-                push_general(&mut bytes, value.into());
-                bytes.push(b' ');
-            }
-            bytes.push(b'\n');
+        } else {
+            self.push_text_rows(block, &mut bytes);
         }
         bytes.extend(kind.marker(binary, "END").bytes().chain([b'\n']));
         bytes
     }
 
-    /// Gzipped if the name ends in `.gz`.
-    pub fn write(&self, path: &Path, kind: Kind, binary: bool) -> Result<()> {
+    fn push_text_rows(&self, block: &DataBlock, bytes: &mut Vec<u8>) {
+        bytes.reserve(8 * block.values.len());
+        for row in 0..block.rows {
+            for &value in block.row(row) {
+                push_general(bytes, value.into());
+                bytes.push(b' ');
+            }
+            for &(number, value) in block.sparse.row(row) {
+                if value.abs() >= NEGLIGIBLE {
+                    bytes.extend_from_slice(self.sparse_names[number as usize].as_bytes());
+                    bytes.push(b'=');
+                    push_general(bytes, value.into());
+                    bytes.push(b' ');
+                }
+            }
+            bytes.push(b'\n');
+        }
+    }
+
+    /// Writes the file, gzipped if its name ends in `.gz`.
+    pub fn write(&self, path: &Path, kind: DataKind, binary: bool) -> Result<()> {
         let fill = |out: &mut dyn std::io::Write| {
             for blocks in self.blocks.chunks(256) {
                 let rendered: Vec<Vec<u8>> = blocks
                     .par_iter()
                     .map(|block| self.render(block, kind, binary))
                     .collect();
-                rendered.iter().try_for_each(|bytes| out.write_all(bytes))?;
+                for bytes in &rendered {
+                    out.write_all(bytes)?;
+                }
             }
             Ok(())
         };
@@ -358,13 +367,13 @@ mod tests {
 
     #[test]
     fn every_encoding_round_trips() {
-        let file = DataFile::read(file_with(TEXT).path(), Kind::Features).unwrap();
+        let file = DataFile::read(file_with(TEXT).path(), DataKind::Features).unwrap();
         let folder = tempfile::tempdir().unwrap();
         for (name, binary) in [("text", false), ("binary", true), ("text.gz", false)] {
-            file.write(&folder.path().join(name), Kind::Features, binary)
+            file.write(&folder.path().join(name), DataKind::Features, binary)
                 .unwrap();
             assert_eq!(
-                DataFile::read(&folder.path().join(name), Kind::Features).unwrap(),
+                DataFile::read(&folder.path().join(name), DataKind::Features).unwrap(),
                 file
             );
         }
@@ -383,7 +392,7 @@ mod tests {
             "SCORES_TXT_BEGIN_0 0 2 1 X\n1 \n",
         ] {
             assert!(
-                DataFile::read(file_with(header).path(), Kind::Scores)
+                DataFile::read(file_with(header).path(), DataKind::Scores)
                     .unwrap_err()
                     .to_string()
                     .contains("remedy")
@@ -404,12 +413,15 @@ mod tests {
             )
         };
         assert_eq!(
-            shape(&read("chart.features.dat", Kind::Features)),
+            shape(&read("chart.features.dat", DataKind::Features)),
             (44, 255, 8)
         );
-        assert_eq!(shape(&read("chart.scores.dat", Kind::Scores)), (44, 255, 9));
-        let features = read("old-binary.features.dat", Kind::Features);
-        let scores = read("old-binary.scores.dat", Kind::Scores);
+        assert_eq!(
+            shape(&read("chart.scores.dat", DataKind::Scores)),
+            (44, 255, 9)
+        );
+        let features = read("old-binary.features.dat", DataKind::Features);
+        let scores = read("old-binary.scores.dat", DataKind::Scores);
         assert_eq!(
             (shape(&features), shape(&scores)),
             ((2, 400, 14), (2, 400, 9))

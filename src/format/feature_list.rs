@@ -1,6 +1,7 @@
-//! What a decoder prints for `-show-weights`.
+//! A decoder lists its features and their weights when it is run with `-show-weights`. This file
+//! reads that list.
 
-use super::number::{finite, joined};
+use super::number::finite;
 use crate::data::features::Layout;
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
@@ -8,18 +9,20 @@ use serde::{Deserialize, Serialize};
 use std::io::{BufRead, Read};
 use std::path::Path;
 
+pub use DecoderFeature as Feature;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Feature {
+pub struct DecoderFeature {
     pub name: String,
-    /// `None` for a component that is not tuneable. Empty if the feature has no dense values to
-    /// tune.
+    /// Each component has its starting weight, or `None` if it is not tuneable. The list is empty
+    /// if the feature has no dense values to tune.
     pub components: Vec<Option<f64>>,
-    /// The whole feature is not tuneable, with any sparse values that it has.
+    /// This is true if no part of the feature is tuneable, not even its sparse values.
     #[serde(default)]
     pub is_fixed: bool,
 }
 
-impl Feature {
+impl DecoderFeature {
     fn is_tuned(&self) -> bool {
         self.components.iter().any(Option::is_some)
     }
@@ -27,10 +30,10 @@ impl Feature {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct FeatureList {
-    pub features: Vec<Feature>,
+    pub features: Vec<DecoderFeature>,
 }
 
-fn parse_line(line: &str) -> Result<Option<Feature>> {
+fn parse_line(line: &str) -> Result<Option<DecoderFeature>> {
     let words: Vec<&str> = line.split_ascii_whitespace().collect();
     let component = |word: &&str| {
         if *word == "UNTUNEABLECOMPONENT" {
@@ -41,7 +44,7 @@ fn parse_line(line: &str) -> Result<Option<Feature>> {
     };
     let is_value = |word: &&str| *word == "UNTUNEABLECOMPONENT" || word.parse::<f64>().is_ok();
     Ok(match words[..] {
-        [name, "UNTUNEABLE"] => Some(Feature {
+        [name, "UNTUNEABLE"] => Some(DecoderFeature {
             name: name.to_owned(),
             components: Vec::new(),
             is_fixed: true,
@@ -49,7 +52,7 @@ fn parse_line(line: &str) -> Result<Option<Feature>> {
         [label, ref values @ ..]
             if label.len() > 1 && label.ends_with('=') && values.iter().all(is_value) =>
         {
-            Some(Feature {
+            Some(DecoderFeature {
                 name: label[..label.len() - 1].to_owned(),
                 components: values.iter().map(component).collect::<Result<_>>()?,
                 is_fixed: false,
@@ -60,7 +63,8 @@ fn parse_line(line: &str) -> Result<Option<Feature>> {
 }
 
 impl FeatureList {
-    /// The lines of a decoder's output that describe features, however much else it printed.
+    /// Returns the lines of a decoder's output that describe features, however much else it
+    /// printed.
     pub fn relevant_lines(path: &Path) -> Result<String> {
         let mut reader = crate::util::files::open(path)?;
         let mut line = Vec::new();
@@ -77,7 +81,7 @@ impl FeatureList {
         Ok(kept)
     }
 
-    /// Lines of other shapes are the decoder's chatter.
+    /// Reads the decoder's list. Lines of other shapes are its log, and are skipped.
     pub fn parse(text: &str) -> Result<Self> {
         let features = text.lines().filter_map(|line| parse_line(line).transpose());
         let list = Self {
@@ -103,13 +107,13 @@ impl FeatureList {
 
     pub fn layout(&self) -> Layout {
         let mut layout = Layout::default();
-        self.tuned().for_each(|feature| {
-            layout.push(&feature.name, feature.components.iter().flatten().count())
-        });
+        for feature in self.tuned() {
+            layout.push(&feature.name, feature.components.iter().flatten().count());
+        }
         layout
     }
 
-    pub fn tuned(&self) -> impl Iterator<Item = &Feature> {
+    pub fn tuned(&self) -> impl Iterator<Item = &DecoderFeature> {
         self.features.iter().filter(|feature| feature.is_tuned())
     }
 
@@ -117,10 +121,10 @@ impl FeatureList {
         self.features.iter().any(|feature| feature.name == name)
     }
 
-    /// Whether this is the name of a sparse value, such as `WT_a~b`, of a feature that is not
+    /// Tells whether this is the name of a sparse value, such as `WT_a~b`, of a feature that is not
     /// tuneable.
     pub fn is_of_fixed_feature(&self, name: &str) -> bool {
-        let owns = |feature: &&Feature| {
+        let owns = |feature: &&DecoderFeature| {
             name.strip_prefix(&feature.name)
                 .is_some_and(|rest| rest.starts_with('_'))
         };
@@ -131,7 +135,7 @@ impl FeatureList {
             .is_some_and(|owner| owner.is_fixed)
     }
 
-    /// A `Name= v1 v2` line for each tuned feature. `fixed` gives the text of an untuneable
+    /// Writes a `Name= v1 v2` line for each tuned feature. `fixed` gives the text of an untuneable
     /// component.
     pub fn weight_lines(
         &self,
@@ -139,25 +143,21 @@ impl FeatureList {
         fixed: impl Fn(&str, usize) -> String,
     ) -> Vec<String> {
         let mut weights = weights.iter();
-        let line = |feature: &Feature| {
-            let value = |(index, component): (usize, &Option<f64>)| {
-                component
-                    .and_then(|_| weights.next())
-                    .map_or_else(|| fixed(&feature.name, index), |weight| joined(&[*weight]))
-            };
-            format!(
-                "{}= {}",
-                feature.name,
-                feature
-                    .components
-                    .iter()
-                    .enumerate()
-                    .map(value)
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            )
-        };
-        self.tuned().map(line).collect()
+        let mut lines = Vec::new();
+        for feature in self.tuned() {
+            let mut values = Vec::new();
+            for (index, component) in feature.components.iter().enumerate() {
+                if component.is_some()
+                    && let Some(weight) = weights.next()
+                {
+                    values.push(weight.to_string());
+                } else {
+                    values.push(fixed(&feature.name, index));
+                }
+            }
+            lines.push(format!("{}= {}", feature.name, values.join(" ")));
+        }
+        lines
     }
 }
 

@@ -1,18 +1,18 @@
-//! A text file that is read a line at a time, in step with another.
+//! This reader hands out a text file a line at a time, so that it can be read in step with another.
 
 use crate::util::error::{Error, Result};
 use crate::util::files::{Block, Blocks};
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-/// The blocks of a file, the first of which may have been looked at already.
+/// A stream yields the blocks of a file, the first of which may have been looked at already.
 pub type BlockStream = Box<dyn Iterator<Item = Result<Block>> + Send>;
 
 pub struct Lines {
     pub path: PathBuf,
-    /// The number of lines handed out.
+    /// This many lines have been handed out.
     pub taken: usize,
-    /// Blank lines that `has_text` has looked past. They come before those in `ready`.
+    /// `has_text` has looked past this many blank lines. They come before those in `ready`.
     pub blank_ahead: usize,
     ready: VecDeque<String>,
     blocks: BlockStream,
@@ -43,7 +43,7 @@ impl Lines {
         Ok(self.ready.front())
     }
 
-    /// Whether any line that is left is not blank.
+    /// Tells whether any line that is left is not blank.
     pub fn has_text(&mut self) -> Result<bool> {
         while self
             .peek()?
@@ -63,11 +63,13 @@ impl Lines {
             self.peek()?;
             self.ready.pop_front()
         };
-        self.taken += usize::from(line.is_some());
+        if line.is_some() {
+            self.taken += 1;
+        }
         Ok(line)
     }
 
-    /// Names the file and the line last handed out.
+    /// Adds the file, and the line that was last handed out, to an error.
     pub fn locate(&self, error: Error) -> Error {
         error.in_file(&self.path).on_line(self.taken)
     }

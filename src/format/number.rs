@@ -1,7 +1,8 @@
-//! Numbers as Moses reads and writes them.
+//! Numbers are read and written here as Moses reads and writes them.
 
 use crate::util::error::{Result, excerpt, refuse};
 
+/// Parses a number that is finite even in single precision.
 pub fn finite(text: &str) -> Result<f64> {
     match fast_float2::parse::<f64, _>(text) {
         // Adding 0 turns -0 into 0.
@@ -26,6 +27,17 @@ pub fn push_general(out: &mut Vec<u8>, value: f64) {
     }
 }
 
+/// Appends a number with an exponent, as in `1.23457e+06`.
+fn push_scientific(out: &mut Vec<u8>, value: f64) {
+    let scientific = format!("{value:.5e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
+    let digits = digits.trim_end_matches('0').trim_end_matches('.');
+    let exponent: i32 = exponent.parse().unwrap_or(0);
+    out.extend(format!("{digits}e{exponent:+03}").bytes());
+}
+
+/// Appends a number with six significant digits. Writing a data file spends most of its time here,
+/// so the text is built in one 128-bit integer, with a character in each byte.
 fn push_six_digits(out: &mut Vec<u8>, value: f64) {
     const SCALES: [f64; 10] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
     // Adding this rounds to a whole number, ties to even, without a call into the C library.
@@ -37,23 +49,15 @@ fn push_six_digits(out: &mut Vec<u8>, value: f64) {
         .filter(|&scale| size * scale < 99_999.95)
         .count();
     if decimals == SCALES.len() || size >= 999_999.5 {
-        let scientific = format!("{value:.5e}");
-        let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
-        let exponent: i32 = exponent.parse().unwrap_or(0);
-        return out.extend(
-            format!(
-                "{}e{exponent:+03}",
-                digits.trim_end_matches('0').trim_end_matches('.')
-            )
-            .bytes(),
-        );
+        push_scientific(out, value);
+        return;
     }
     // For single-precision values the product is exact, so this rounds as C does.
-    let digits = u128::from(eight_digits(
-        (size * SCALES[decimals] + ROUNDER).to_bits() as u32
-    )) << 16;
-    // Ten digits, the first in the lowest byte. The text is cut from them without a branch to
-    // mispredict.
+    let rounded = (size * SCALES[decimals] + ROUNDER).to_bits() as u32;
+    let digits = u128::from(eight_digits(rounded)) << 16;
+    16;
+    // `digits` now holds ten digits, with the first in the lowest byte. The text is cut from them
+    // without a branch to mispredict.
     let whole = 10 - decimals as u32;
     let first = (digits.trailing_zeros() / 8).min(whole - 1);
     let last = 16 - digits.leading_zeros() / 8;
@@ -72,7 +76,7 @@ fn push_six_digits(out: &mut Vec<u8>, value: f64) {
     out.truncate(end);
 }
 
-/// The decimal digits of a number below 10^8, one in each byte and the first in the lowest.
+/// Returns the decimal digits of a number below 10^8, one in each byte and the first in the lowest.
 /// Each step halves all groups of digits at once, dividing by multiplication.
 fn eight_digits(number: u32) -> u64 {
     let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
@@ -88,7 +92,7 @@ pub fn general(value: f64) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// Values one space apart, at full precision.
+/// Writes values one space apart, at full precision.
 pub fn joined(values: &[f64]) -> String {
     values
         .iter()

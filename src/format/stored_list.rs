@@ -1,5 +1,5 @@
-//! An n-best list as run directories store it: postcard, gzipped. The structs here are the file
-//! format, so the layout in memory is free to change.
+//! Run directories store an n-best list in the postcard encoding, gzipped. The structs here are the
+//! file format, so the layout in memory is free to change.
 
 use crate::data::features::Layout;
 use crate::data::nbest::{Candidates, Entry, NbestList};
@@ -10,33 +10,34 @@ use serde::{Deserialize, Serialize};
 use std::io::Read;
 use std::path::Path;
 
-/// Encoded at a time, which spares a copy of the whole list.
+/// This many sentences are encoded at a time, which spares a copy of the whole list.
 const SENTENCES_PER_BLOCK: usize = 256;
 
-/// That many `Sentence`s follow.
+/// The file begins with this head, and the sentences that it counts follow.
 #[derive(Serialize, Deserialize)]
-struct Head {
-    /// Each dense feature's name and width.
+struct StoredListHead {
+    /// Each dense feature has its name and its width here.
     features: Vec<(String, usize)>,
     sparse_names: Vec<String>,
     sentences: usize,
 }
 
-/// The hypotheses one after another.
+/// Each field holds one kind of value for all of a sentence's hypotheses, one after another.
 #[derive(Default, Serialize, Deserialize)]
-struct Sentence {
+struct StoredSentence {
     /// A hypothesis' structure, if it has any, follows its text after a line feed.
     text: String,
     text_ends: Vec<usize>,
     dense: Vec<f32>,
-    /// Up to the last hypothesis that has a sparse feature.
+    /// This says where each hypothesis' sparse features end, up to the last hypothesis that has
+    /// any.
     sparse_ends: Vec<u32>,
     sparse: Vec<(u32, f32)>,
     listed: Vec<f64>,
 }
 
 pub fn encode_sentence(candidates: &Candidates) -> Vec<u8> {
-    let mut stored = Sentence::default();
+    let mut stored = StoredSentence::default();
     for (row, entry) in candidates.iter().enumerate() {
         stored.text.push_str(entry.text);
         if !entry.structure.is_empty() {
@@ -54,8 +55,8 @@ pub fn encode_sentence(candidates: &Candidates) -> Vec<u8> {
     postcard::to_stdvec(&stored).expect("plain data")
 }
 
-impl Sentence {
-    /// `None` if the parts do not fit together.
+impl StoredSentence {
+    /// Rebuilds the hypotheses, or returns `None` if the stored parts do not fit together.
     fn decode(&self, list: &NbestList) -> Option<Candidates> {
         let dense = list.layout.width();
         let listed = self
@@ -83,15 +84,16 @@ impl Sentence {
             text_start = text_end;
             sparse_start = sparse_end;
         }
-        self.sparse
-            .iter()
-            .all(|&(number, _)| (number as usize) < list.sparse_names.len())
-            .then_some(candidates)
+        let has_name = |&(number, _): &(u32, f32)| (number as usize) < list.sparse_names.len();
+        if !self.sparse.iter().all(has_name) {
+            return None;
+        }
+        Some(candidates)
     }
 }
 
 pub fn write(path: &Path, list: &NbestList) -> Result<()> {
-    let head = Head {
+    let head = StoredListHead {
         features: list
             .layout
             .groups
@@ -105,28 +107,30 @@ pub fn write(path: &Path, list: &NbestList) -> Result<()> {
         out.write_all(&postcard::to_stdvec(&head).expect("plain data"))?;
         for block in list.sentences.chunks(SENTENCES_PER_BLOCK) {
             let encoded: Vec<Vec<u8>> = block.par_iter().map(encode_sentence).collect();
-            encoded.iter().try_for_each(|bytes| out.write_all(bytes))?;
+            for bytes in &encoded {
+                out.write_all(bytes)?;
+            }
         }
         Ok(())
     })
 }
 
 fn decode(bytes: &[u8]) -> Option<NbestList> {
-    let (head, mut rest) = postcard::take_from_bytes::<Head>(bytes).ok()?;
+    let (head, mut rest) = postcard::take_from_bytes::<StoredListHead>(bytes).ok()?;
     let mut list = NbestList {
         layout: Layout::default(),
         sparse_names: head.sparse_names,
         sentences: Vec::new(),
     };
-    head.features
-        .iter()
-        .for_each(|(name, width)| list.layout.push(name, *width));
-    for _ in 0..head.sentences {
-        let sentence: Sentence;
-        (sentence, rest) = postcard::take_from_bytes(rest).ok()?;
-        list.sentences.push(sentence.decode(&list)?);
+    for (name, width) in &head.features {
+        list.layout.push(name, *width);
     }
-    rest.is_empty().then_some(list)
+    for _ in 0..head.sentences {
+        let (sentence, after) = postcard::take_from_bytes::<StoredSentence>(rest).ok()?;
+        list.sentences.push(sentence.decode(&list)?);
+        rest = after;
+    }
+    if rest.is_empty() { Some(list) } else { None }
 }
 
 pub fn read(path: &Path) -> Result<NbestList> {

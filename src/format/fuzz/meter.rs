@@ -1,4 +1,5 @@
-//! The memory and processor time of the calling thread, whatever other tests do meanwhile.
+//! These meters measure the memory and processor time of the calling thread, whatever other tests
+//! do meanwhile.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -7,28 +8,32 @@ use std::cell::Cell;
 const RUNAWAY_BYTES: isize = 1 << 30;
 
 thread_local! {
-    /// The bytes in use and their peak, while they are measured.
+    /// This holds the bytes in use and their peak, while they are measured.
     static USED: Cell<Option<(isize, isize)>> = const { Cell::new(None) };
 }
 
-/// Tells whether the change is allowed.
+/// Counts a change in the thread's memory, and tells whether it is allowed.
 fn count(change: isize) -> bool {
     let Some((used, peak)) = USED.get() else {
         return true;
     };
     let used = used.saturating_add(change);
-    USED.set((used < RUNAWAY_BYTES).then_some((used, peak.max(used))));
-    used < RUNAWAY_BYTES
+    if used >= RUNAWAY_BYTES {
+        USED.set(None);
+        return false;
+    }
+    USED.set(Some((used, peak.max(used))));
+    true
 }
 
-struct Counting;
+struct CountingAllocator;
 
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 // SAFETY: every call is passed on to the system's allocator unchanged, or fails with a null
 // pointer.
-unsafe impl GlobalAlloc for Counting {
+unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if count(layout.size() as isize) {
             unsafe { System.alloc(layout) }
@@ -43,14 +48,12 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// The result of `work`, and the most memory that it held.
+/// Returns the result of `work`, and the most memory that it held.
 pub fn peak_bytes<R>(work: impl FnOnce() -> R) -> (R, usize) {
     USED.set(Some((0, 0)));
     let result = work();
-    (
-        result,
-        USED.take().map_or(RUNAWAY_BYTES, |(_, peak)| peak) as usize,
-    )
+    let peak = USED.take().map_or(RUNAWAY_BYTES, |(_, peak)| peak);
+    (result, peak as usize)
 }
 
 pub fn processor_seconds() -> f64 {
@@ -68,7 +71,10 @@ pub fn processor_seconds() -> f64 {
 
 #[test]
 fn the_peak_counts_memory_that_was_freed_again() {
-    let (_, peak) =
-        peak_bytes(|| (0..3).for_each(|_| drop(std::hint::black_box(vec![1u8; 1 << 20]))));
+    let (_, peak) = peak_bytes(|| {
+        for _ in 0..3 {
+            drop(std::hint::black_box(vec![1u8; 1 << 20]));
+        }
+    });
     assert_eq!(peak, 1 << 20);
 }

@@ -1,4 +1,4 @@
-//! Random damage to sample files.
+//! This file does random damage to sample files.
 
 use flate2::{Compression, write::GzEncoder};
 use rand::Rng;
@@ -6,22 +6,23 @@ use rand::seq::IndexedRandom;
 use std::io::Write;
 use std::ops::Range;
 
-const LARGEST_FILE: usize = 1 << 18;
+const MAX_FILE_BYTES: usize = 1 << 18;
 
 #[rustfmt::skip]
 const MARKS: [&str; 34] = [
-    " ", "\t", "\n", "\r", "\r\n", "\0", "\u{b}", "\u{feff}", "\u{a0}", "\u{2028}", "é", "語", "|", "|||", " ||| ",
-    "|0-1|", "=", "= ", ":", "_", "#", "-", ".", ",", "[", "]", "{", "}", "\"", "\\", "\\ud800", "[weight]\n",
-    "[feature]\n", "UNTUNEABLE",
+    " ", "\t", "\n", "\r", "\r\n", "\0", "\u{b}", "\u{feff}", "\u{a0}", "\u{2028}", "é", "語",
+    "|", "|||", " ||| ", "|0-1|", "=", "= ", ":", "_", "#", "-", ".", ",", "[", "]", "{", "}",
+    "\"", "\\", "\\ud800", "[weight]\n", "[feature]\n", "UNTUNEABLE",
 ];
 
 #[rustfmt::skip]
 const NUMBERS: [&str; 24] = [
-    "0", "1", "2", "-1", "-0", "+1", ".5", "1e", "0x10", "999", "9999", "10001", "999999", "1000001", "4294967296",
-    "18446744073709551615", "18446744073709551616", "1e15", "1e38", "1e39", "1e400", "1e-400", "nan", "-inf",
+    "0", "1", "2", "-1", "-0", "+1", ".5", "1e", "0x10", "999", "9999", "10001",
+    "999999", "1000001", "4294967296", "18446744073709551615", "18446744073709551616", "1e15",
+    "1e38", "1e39", "1e400", "1e-400", "nan", "-inf",
 ];
 
-/// A few bytes, or the word, number or line around a random place.
+/// Picks a few bytes, or the word, number or line around a random place.
 fn span(bytes: &[u8], random: &mut impl Rng) -> Range<usize> {
     let at = random.random_range(0..=bytes.len());
     let around = |ends: fn(&u8) -> bool| {
@@ -29,10 +30,11 @@ fn span(bytes: &[u8], random: &mut impl Rng) -> Range<usize> {
             .iter()
             .position(ends)
             .map_or(bytes.len(), |length| at + length);
-        bytes[..at]
+        let start = bytes[..at]
             .iter()
             .rposition(ends)
-            .map_or(0, |before| before + 1)..end
+            .map_or(0, |before| before + 1);
+        start..end
     };
     match random.random_range(0..5) {
         0 => at..at,
@@ -49,7 +51,7 @@ fn span(bytes: &[u8], random: &mut impl Rng) -> Range<usize> {
 fn mutate(bytes: &mut Vec<u8>, samples: &[Vec<u8>], random: &mut impl Rng) {
     let place = span(bytes, random);
     let part = &bytes[place.clone()];
-    let most_copies = LARGEST_FILE / part.len().max(1);
+    let most_copies = MAX_FILE_BYTES / part.len().max(1);
     let replacement = match random.random_range(0..40) {
         0..5 => Vec::new(),
         5..8 => vec![random.random()],
@@ -65,17 +67,17 @@ fn mutate(bytes: &mut Vec<u8>, samples: &[Vec<u8>], random: &mut impl Rng) {
         }
         33..37 => part.repeat(2),
         37 => part.repeat(most_copies.min(1 << random.random_range(2..16))),
-        // Numbered copies, which make many different names.
+        // Numbered copies make many different names.
         38 => (0..most_copies.min(1 << random.random_range(2..12)))
             .flat_map(|copy| [format!(" x{copy}").as_bytes(), part].concat())
             .collect(),
         _ => return bytes.truncate(place.start),
     };
     bytes.splice(place, replacement);
-    bytes.truncate(LARGEST_FILE);
+    bytes.truncate(MAX_FILE_BYTES);
 }
 
-/// A file, now and then gzipped, and the size of its text.
+/// Returns a damaged file, now and then gzipped, and the size of its text.
 pub fn case(samples: &[Vec<u8>], random: &mut impl Rng) -> (Vec<u8>, usize) {
     let mut bytes = samples.choose(random).unwrap().clone();
     for _ in 0..1 << random.random_range(0..4) {

@@ -1,4 +1,5 @@
-//! The graph of one sentence that Moses writes for `-output-search-graph-hypergraph`.
+//! This folder reads the graph of one sentence, which Moses writes for
+//! `-output-search-graph-hypergraph`.
 //!
 //! After the header come the counts of vertices and edges, and then each vertex: its count of
 //! edges, and lines such as `[3] a b ||| LM0=-2 TM0_1=-1 ||| 5`. Nothing is escaped, and a comment
@@ -9,6 +10,7 @@ mod rule_orders;
 #[cfg(test)]
 mod tests;
 
+pub use DecoderSearch as Search;
 pub use names::{Names, WEIGHTS_FILE, component_names};
 pub use rule_orders::RuleOrders;
 
@@ -17,50 +19,52 @@ use crate::graph::{Edge, Graph, Symbol};
 use crate::util::error::{Error, InFile, Result, excerpt, refuse};
 use crate::util::files::Blocks;
 use crate::util::limits;
-use names::Role;
+use names::FeatureRole;
 use std::io::BufReader;
 use std::path::Path;
 
 pub const HEADER: &str = "# target ||| features ||| source-covered";
-/// The kinds of file that Moses can write.
+/// Moses can write a graph with any of these extensions.
 pub const EXTENSIONS: [&str; 3] = ["gz", "txt", "bz2"];
 const WRITE_AGAIN: &str = "have the decoder write the graph again, and check the free disk space";
 /// Moses gives an edge's values three decimals in a chart, and six in a lattice.
 const DECIMALS: std::ops::RangeInclusive<i32> = 3..=6;
 
-/// What is known of the decoder that wrote a graph.
-pub enum Search<'a> {
+/// This is what is known of the search that the graph's decoder used.
+pub enum DecoderSearch<'a> {
     /// Only the first word of an edge names a vertex, so a later `[3]` is a word.
     PhraseBased,
-    /// With the order of each edge's tails, from `RuleOrders`.
+    /// A chart comes with the order of each edge's tails, from `RuleOrders`.
     Chart(Vec<&'a [u8]>),
     Unknown,
 }
 
+/// The reader expects one of these kinds of line next.
 enum Expecting {
     Header,
     Sizes,
     Vertex,
-    /// This many more of a vertex.
+    /// This many more edges of the current vertex are to come.
     Edges(usize),
 }
 
-/// The most words, and the most edges, in a derivation.
+/// No derivation of a vertex has more words or more edges than this.
 #[derive(Clone, Copy, Default)]
-struct Size {
+struct DerivationSize {
     words: usize,
     edges: usize,
 }
 
-struct Reader<'a> {
+struct GraphReader<'a> {
     names: &'a Names,
-    search: Search<'a>,
+    search: DecoderSearch<'a>,
     graph: Graph,
     expecting: Expecting,
-    /// The counts of vertices and edges that the file begins with.
-    announced: [usize; 2],
-    /// Of each vertex, the unfinished one included.
-    sizes: Vec<Size>,
+    /// The file begins by announcing these counts.
+    announced_vertices: usize,
+    announced_edges: usize,
+    /// Each vertex has its size here, even the one that is still being read.
+    sizes: Vec<DerivationSize>,
     symbols: Vec<Symbol>,
     dense: Vec<f32>,
     sparse: Vec<(u32, f32)>,
@@ -73,13 +77,9 @@ fn count(word: &str, what: &str) -> Result<usize> {
             "the counts must be those of the lines that follow; {WRITE_AGAIN}"
         );
     }
-    match word
-        .parse()
-        .ok()
-        .filter(|&count| count <= limits::GRAPH_EDGES)
-    {
-        Some(count) => Ok(count),
-        None => {
+    match word.parse::<usize>() {
+        Ok(count) if count <= limits::GRAPH_EDGES => Ok(count),
+        _ => {
             refuse!(
                 format!(
                     "the count {} is past the limit of {}",
@@ -92,13 +92,15 @@ fn count(word: &str, what: &str) -> Result<usize> {
     }
 }
 
-/// The digits of `[3]`. Any other word in brackets is a word.
+/// Returns the digits of a word such as `[3]`, which names a vertex. Any other word in brackets is
+/// an ordinary word.
 fn tail_number(word: &str) -> Option<&str> {
     let digits = word.strip_prefix('[')?.strip_suffix(']')?;
-    (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(digits)
+    let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    if is_number { Some(digits) } else { None }
 }
 
-impl Reader<'_> {
+impl GraphReader<'_> {
     fn read_line(&mut self, line: &str) -> Result<()> {
         let words = || line.split_ascii_whitespace();
         match self.expecting {
@@ -117,15 +119,14 @@ impl Reader<'_> {
             _ if line.starts_with('#') => {}
             Expecting::Sizes => {
                 let (vertices, edges) = line.split_once([' ', '\t']).unwrap_or((line, ""));
-                self.announced = [
-                    count(vertices, "the count of vertices")?,
-                    count(edges.trim_ascii(), "the count of edges")?,
-                ];
+                self.announced_vertices = count(vertices, "the count of vertices")?;
+                self.announced_edges = count(edges.trim_ascii(), "the count of edges")?;
                 self.expecting = Expecting::Vertex;
             }
             Expecting::Vertex => {
-                let ([vertices, edges], own) =
-                    (self.announced, count(line, "a vertex's count of edges")?);
+                let vertices = self.announced_vertices;
+                let edges = self.announced_edges;
+                let own = count(line, "a vertex's count of edges")?;
                 if self.graph.vertices() == vertices || self.graph.edges() + own > edges {
                     refuse!(
                         "the graph has more than the {vertices} vertices and {edges} edges that \
@@ -134,7 +135,7 @@ impl Reader<'_> {
                          counts wrongly"
                     );
                 }
-                self.sizes.push(Size::default());
+                self.sizes.push(DerivationSize::default());
                 self.expect_edges(own);
             }
         }
@@ -142,18 +143,16 @@ impl Reader<'_> {
     }
 
     fn expect_edges(&mut self, left: usize) {
-        self.expecting = if left > 0 {
-            Expecting::Edges(left)
+        if left > 0 {
+            self.expecting = Expecting::Edges(left);
         } else {
-            Expecting::Vertex
-        };
-        if left == 0 {
+            self.expecting = Expecting::Vertex;
             self.graph.end_vertex();
         }
     }
 
     fn read_edge(&mut self, line: &str) -> Result<()> {
-        // From the right, since a word may hold bars.
+        // The line is split from the right, since a word may hold bars.
         let mut columns = line.rsplitn(3, "|||");
         let (Some(covered), Some(features), Some(target)) =
             (columns.next(), columns.next(), columns.next())
@@ -180,13 +179,14 @@ impl Reader<'_> {
 
     fn read_target(&mut self, target: &str) -> Result<()> {
         let vertex = self.graph.vertices();
-        let mut size = Size { words: 0, edges: 1 };
+        let mut size = DerivationSize { words: 0, edges: 1 };
         let mut tails = Vec::new();
         self.symbols.clear();
         for word in target.split_ascii_whitespace() {
             let may_be_tail =
-                self.symbols.is_empty() || !matches!(self.search, Search::PhraseBased);
-            let Some(digits) = tail_number(word).filter(|_| may_be_tail) else {
+                self.symbols.is_empty() || !matches!(self.search, DecoderSearch::PhraseBased);
+            let digits = if may_be_tail { tail_number(word) } else { None };
+            let Some(digits) = digits else {
                 self.symbols.push(self.graph.word(word));
                 size.words += 1;
                 continue;
@@ -201,10 +201,8 @@ impl Reader<'_> {
                      escape its brackets as Moses' tokeniser does"
                 )
             };
-            size = Size {
-                words: size.words + self.sizes[tail].words,
-                edges: size.edges + self.sizes[tail].edges,
-            };
+            size.words += self.sizes[tail].words;
+            size.edges += self.sizes[tail].edges;
             tails.push((self.symbols.len(), Symbol::Tail(tail as u32)));
             self.symbols.push(Symbol::Tail(tail as u32));
         }
@@ -231,11 +229,17 @@ impl Reader<'_> {
             );
         }
         let known = self.sizes[vertex];
-        self.sizes[vertex] = Size {
+        self.sizes[vertex] = DerivationSize {
             words: size.words.max(known.words),
             edges: size.edges.max(known.edges),
         };
-        if let Search::Chart(orders) = &self.search {
+        self.reorder_tails(&tails)
+    }
+
+    /// Puts an edge's tails in the order of its rule's target, if the graph is a chart. Each tail
+    /// comes with its position among the edge's symbols.
+    fn reorder_tails(&mut self, tails: &[(usize, Symbol)]) -> Result<()> {
+        if let DecoderSearch::Chart(orders) = &self.search {
             let Some(order) = orders
                 .get(self.graph.edges())
                 .filter(|order| order.len() == tails.len())
@@ -246,15 +250,14 @@ impl Reader<'_> {
                     "{WRITE_AGAIN}"
                 )
             };
-            tails
-                .iter()
-                .zip(*order)
-                .for_each(|(&(at, _), &from)| self.symbols[at] = tails[usize::from(from)].1);
+            for (&(position, _), &from) in tails.iter().zip(*order) {
+                self.symbols[position] = tails[usize::from(from)].1;
+            }
         }
         Ok(())
     }
 
-    /// Gives the score of the fixed features.
+    /// Reads an edge's tuned features, and returns the weighted sum of its fixed ones.
     fn read_features(&mut self, features: &str) -> Result<f64> {
         let mut fixed = 0.0;
         self.dense.fill(0.0);
@@ -276,31 +279,33 @@ impl Reader<'_> {
                     10f32.powi(-decimals.clamp(*DECIMALS.start(), *DECIMALS.end()));
             }
             match role {
-                Role::Dense(column) => self.dense[column] += value,
-                Role::Fixed(weight) => fixed += weight * f64::from(value),
+                FeatureRole::Dense(column) => self.dense[column] += value,
+                FeatureRole::Fixed(weight) => fixed += weight * f64::from(value),
                 // Moses also lists, as 0, every sparse feature that fired below the edge.
-                Role::Sparse if value == 0.0 => {}
-                Role::Sparse => self.sparse.push((self.graph.sparse_number(name), value)),
+                FeatureRole::Sparse if value == 0.0 => {}
+                FeatureRole::Sparse => self.sparse.push((self.graph.sparse_number(name), value)),
             }
         }
         Ok(fixed)
     }
 
     fn finish(self) -> Result<Graph> {
-        let found = [self.graph.vertices(), self.graph.edges()];
+        let vertices = self.announced_vertices;
+        let edges = self.announced_edges;
+        let is_whole = self.graph.vertices() == vertices && self.graph.edges() == edges;
         match self.expecting {
             Expecting::Header => Ok(self.graph),
-            Expecting::Vertex if found == self.announced => Ok(self.graph),
+            Expecting::Vertex if is_whole => Ok(self.graph),
             Expecting::Sizes => refuse!(
                 "the graph ends before its counts of vertices and edges",
                 "{WRITE_AGAIN}"
             ),
             _ => {
-                let [vertices, edges] = self.announced;
                 refuse!(
                     format!(
                         "the graph ends after {} of {vertices} vertices and {} of {edges} edges",
-                        found[0], found[1]
+                        self.graph.vertices(),
+                        self.graph.edges()
                     ),
                     "{WRITE_AGAIN}"
                 )
@@ -314,7 +319,8 @@ fn open(path: &Path) -> Result<Blocks> {
         return Err(Error::new("the graph is missing")
             .in_file(path)
             .remedy(WRITE_AGAIN));
-    } else if path.extension().is_none_or(|extension| extension != "bz2") {
+    }
+    if path.extension().is_none_or(|extension| extension != "bz2") {
         return Blocks::open_lossy(path);
     }
     crate::util::privacy::note_input(path);
@@ -326,13 +332,14 @@ fn open(path: &Path) -> Result<Blocks> {
 }
 
 /// An empty file, which Moses writes for a sentence that it cannot parse, is a graph with no path.
-pub fn read(path: &Path, names: &Names, search: Search) -> Result<Graph> {
-    let mut reader = Reader {
+pub fn read(path: &Path, names: &Names, search: DecoderSearch) -> Result<Graph> {
+    let mut reader = GraphReader {
         names,
         search,
         graph: Graph::new(names.width()),
         expecting: Expecting::Header,
-        announced: [0; 2],
+        announced_vertices: 0,
+        announced_edges: 0,
         sizes: Vec::new(),
         symbols: Vec::new(),
         dense: vec![0.0; names.width()],

@@ -1,8 +1,8 @@
-//! The names of features in a graph. Unlike an n-best list, it has those that are not tuned too,
-//! and counts a feature's components from 1 over all of them.
+//! This file tells what each feature name in a graph stands for. Unlike an n-best list, a graph has
+//! those that are not tuned too, and counts a feature's components from 1 over all of them.
 
 use crate::data::features::{Layout, Weights, l1_norm};
-use crate::format::feature_list::{Feature, FeatureList};
+use crate::format::feature_list::{DecoderFeature, FeatureList};
 use crate::util::error::{Result, excerpt, refuse};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -11,21 +11,24 @@ use std::collections::BTreeMap;
 pub const WEIGHTS_FILE: &str = "weights";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub(super) enum FeatureRole {
+    /// The feature is tuned, and has this column.
     Dense(usize),
-    /// Not tuned, with its weight.
+    /// The feature is not tuned, and has this weight.
     Fixed(f64),
     Sparse,
 }
 
 pub struct Names {
     width: usize,
-    roles: FxHashMap<String, Role>,
-    /// The tuned dense features, whose further components would look like sparse features.
+    roles: FxHashMap<String, FeatureRole>,
+    /// These are the tuned dense features. An unknown component of one must not be taken for a
+    /// sparse feature.
     dense: FxHashSet<String>,
     features: FeatureList,
 }
 
+/// Yields the names that a graph gives to the components of a feature.
 pub fn component_names(feature: &str, width: usize) -> impl Iterator<Item = String> {
     (1..=width).map(move |place| {
         if width == 1 {
@@ -36,41 +39,53 @@ pub fn component_names(feature: &str, width: usize) -> impl Iterator<Item = Stri
     })
 }
 
-/// A dense feature's components, given the weights of the tuned ones and those of all. `None`
-/// unless they fit in one way.
+/// Gives each tuned weight to the first component left that has its value. Returns `None` if a
+/// weight finds no component.
+fn place_weights<'a>(
+    tuned: impl Iterator<Item = &'a f64>,
+    all: impl Iterator<Item = &'a f64>,
+) -> Option<Vec<Option<f64>>> {
+    let mut tuned = tuned.peekable();
+    let mut placed = Vec::new();
+    for used in all {
+        let matching = tuned.next_if(|weight| (**weight - used).abs() <= 2e-6 + 1e-5 * used.abs());
+        placed.push(matching.copied());
+    }
+    if tuned.next().is_some() {
+        return None;
+    }
+    Some(placed)
+}
+
+/// Finds which of a dense feature's components are tuned, from the weights of the tuned ones and
+/// the weights of all. Returns `None` unless they fit in exactly one way.
 fn components(tuned: &[f64], all: &[f64]) -> Option<Vec<Option<f64>>> {
-    // Each tuned weight goes to the first component that has its value.
-    let place = |tuned: &mut dyn Iterator<Item = &f64>, all: &mut dyn Iterator<Item = &f64>| {
-        let mut tuned = tuned.peekable();
-        let take = |used: &f64| {
-            tuned
-                .next_if(|weight| (**weight - used).abs() <= 2e-6 + 1e-5 * used.abs())
-                .copied()
-        };
-        let placed: Vec<Option<f64>> = all.map(take).collect();
-        tuned.next().is_none().then_some(placed)
-    };
-    let forward = place(&mut tuned.iter(), &mut all.iter())?;
-    let backward = place(&mut tuned.iter().rev(), &mut all.iter().rev())?;
-    forward.iter().eq(backward.iter().rev()).then_some(forward)
+    let forward = place_weights(tuned.iter(), all.iter())?;
+    let mut backward = place_weights(tuned.iter().rev(), all.iter().rev())?;
+    backward.reverse();
+    if forward == backward {
+        Some(forward)
+    } else {
+        None
+    }
 }
 
 impl Names {
-    /// `decoded` holds `WEIGHTS_FILE`. What has a weight there, but is neither in `features` nor
-    /// among the sparse weights that are `tuned`, is fixed.
+    /// `decoded` holds the weights from `WEIGHTS_FILE`. A feature that has a weight there is fixed,
+    /// unless it is tuned in `features` or is among the sparse weights of `tuned`.
     pub fn new(features: &FeatureList, tuned: &Weights, decoded: &BTreeMap<String, f64>) -> Self {
         let untuned = decoded
             .iter()
             .filter(|(name, _)| !tuned.sparse.contains_key(*name));
-        let mut roles: FxHashMap<String, Role> = untuned
-            .map(|(name, &weight)| (name.clone(), Role::Fixed(weight)))
+        let mut roles: FxHashMap<String, FeatureRole> = untuned
+            .map(|(name, &weight)| (name.clone(), FeatureRole::Fixed(weight)))
             .collect();
         let mut width = 0;
         for feature in features.tuned() {
             let named =
                 component_names(&feature.name, feature.components.len()).zip(&feature.components);
             for (name, _) in named.filter(|(_, component)| component.is_some()) {
-                roles.insert(name, Role::Dense(width));
+                roles.insert(name, FeatureRole::Dense(width));
                 width += 1;
             }
         }
@@ -85,8 +100,8 @@ impl Names {
         }
     }
 
-    /// For those who know only the tuned columns. Where a feature has more components in `decoded`,
-    /// the tuned ones are known by their weights.
+    /// Builds the names for a caller that knows only the tuned columns. Where a feature has more
+    /// components in `decoded`, the tuned ones are known by their weights.
     pub fn of_layout(
         layout: &Layout,
         tuned: &Weights,
@@ -121,7 +136,7 @@ impl Names {
                      components other values than the tuned ones"
                 )
             };
-            features.push(Feature {
+            features.push(DecoderFeature {
                 name: name.to_owned(),
                 components,
                 is_fixed: false,
@@ -134,13 +149,13 @@ impl Names {
         self.width
     }
 
-    pub(super) fn role(&self, name: &str) -> Result<Role> {
+    pub(super) fn role(&self, name: &str) -> Result<FeatureRole> {
         if let Some(&role) = self.roles.get(name) {
             return Ok(role);
         }
         // The weights beside the graphs leave out a sparse feature whose weight is 0.
         if self.features.is_of_fixed_feature(name) {
-            return Ok(Role::Fixed(0.0));
+            return Ok(FeatureRole::Fixed(0.0));
         }
         let is_component = |(feature, place): (&str, &str)| {
             self.dense.contains(feature) && place.parse::<usize>().is_ok()
@@ -153,7 +168,7 @@ impl Names {
                  has `_` in its name"
             );
         }
-        Ok(Role::Sparse)
+        Ok(FeatureRole::Sparse)
     }
 }
 
@@ -172,7 +187,7 @@ mod tests {
             },
             &Default::default(),
         );
-        assert!(matches!(names.role("WT_a~b"), Ok(Role::Fixed(_))));
-        assert!(matches!(names.role("WT_2_a~b"), Ok(Role::Sparse)));
+        assert!(matches!(names.role("WT_a~b"), Ok(FeatureRole::Fixed(_))));
+        assert!(matches!(names.role("WT_2_a~b"), Ok(FeatureRole::Sparse)));
     }
 }

@@ -1,4 +1,4 @@
-//! Where each rule of a chart puts its non-terminals.
+//! This file reads where each rule of a chart puts its non-terminals.
 //!
 //! Moses' chart decoder writes an edge's tails in the order of the source, so its hypergraph alone
 //! gives wrong texts wherever a rule reorders. Its other graph, that of `-output-search-graph`, has
@@ -12,19 +12,20 @@ use indexmap::IndexSet;
 use std::path::Path;
 
 pub struct RuleOrders {
-    /// Each gives, for the non-terminals of a rule's target, their places among those of its
+    /// Each order gives, for the non-terminals of a rule's target, their places among those of its
     /// source.
     distinct: IndexSet<Vec<u8>>,
-    /// For each edge of each sentence, one of `distinct`.
+    /// Each edge of each sentence has the index of its order in `distinct`.
     sentences: Vec<Vec<u32>>,
 }
 
+/// Returns the sentence that a rule's line belongs to, and the order of the rule's non-terminals.
 fn parse_line(line: &str) -> Option<(usize, Vec<u8>)> {
     let sentence = line.split_ascii_whitespace().next()?.parse().ok()?;
     let (links, _) = line.split_once(": nonterm=")?.1.split_once(": c=")?;
     let link = |word: &str| {
-        word.split_once('-')
-            .and_then(|(source, target)| source.parse().ok().zip(target.parse().ok()))
+        let (source, target) = word.split_once('-')?;
+        Some((source.parse().ok()?, target.parse().ok()?))
     };
     let mut links: Vec<(usize, usize)> = links
         .split_ascii_whitespace()
@@ -45,7 +46,8 @@ impl RuleOrders {
         Blocks::open_lossy(path)?.for_each_line(|_, line| {
             match parse_line(line) {
                 Some((sentence, order)) if sentence < sentences => {
-                    orders.sentences[sentence].push(orders.distinct.insert_full(order).0 as u32)
+                    let (index, _) = orders.distinct.insert_full(order);
+                    orders.sentences[sentence].push(index as u32);
                 }
                 _ if line.trim_ascii().is_empty() => {}
                 _ => refuse!(
@@ -63,7 +65,7 @@ impl RuleOrders {
         Ok(orders)
     }
 
-    /// For each edge of a sentence.
+    /// Returns the order of the tails for each edge of a sentence.
     pub fn of(&self, sentence: usize) -> Vec<&[u8]> {
         self.sentences[sentence]
             .iter()

@@ -1,7 +1,9 @@
+//! These tests read real and made-up graphs, and check their paths and their refusals.
+
 use super::*;
 use crate::data::features::{Layout, Weights};
 use crate::format::feature_list::FeatureList;
-use crate::format::nbest::{self, Expected};
+use crate::format::nbest::{self, ExpectedList};
 use crate::format::weights::read_sparse;
 use crate::util::testing::file_with;
 use std::collections::BTreeMap;
@@ -46,8 +48,8 @@ fn names() -> Names {
     Names::new(&features, &weights(), &decoded())
 }
 
-/// Each path's text, features and score.
-fn paths_with(text: impl AsRef<[u8]>, names: &Names, search: Search) -> Result<Vec<String>> {
+/// Describes each path's text, features and score.
+fn paths_with(text: impl AsRef<[u8]>, names: &Names, search: DecoderSearch) -> Result<Vec<String>> {
     let graph = read(file_with(text).path(), names, search)?;
     let paths = graph.best_paths(&graph.scores(&weights()), 10, false);
     Ok(paths
@@ -62,7 +64,7 @@ fn paths_with(text: impl AsRef<[u8]>, names: &Names, search: Search) -> Result<V
 }
 
 fn paths(text: impl AsRef<[u8]>) -> Result<Vec<String>> {
-    paths_with(text, &names(), Search::Unknown)
+    paths_with(text, &names(), DecoderSearch::Unknown)
 }
 
 /// The lists are so long that they hold every derivation, with the total in their last column.
@@ -87,23 +89,23 @@ fn the_paths_of_real_graphs_are_the_entries_of_moses_own_lists() {
             &weights,
             &read_sparse(&folder.join(WEIGHTS_FILE)).unwrap(),
         );
-        let expected = Expected {
+        let expected = ExpectedList {
             layout: Some(&features.layout()),
-            ..Expected::default()
+            ..ExpectedList::default()
         };
-        let (list, lines) = (
-            nbest::read(&folder.join("list"), expected).unwrap(),
-            text("list"),
-        );
+        let list = nbest::read(&folder.join("list"), expected).unwrap();
+        let lines = text("list");
         let mut totals = lines
             .lines()
             .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap());
         let orders =
             (system == "chart").then(|| RuleOrders::read(&folder.join("rules"), 3).unwrap());
         for (sentence, entries) in list.sentences.iter().enumerate() {
-            let search = orders.as_ref().map_or(Search::PhraseBased, |orders| {
-                Search::Chart(orders.of(sentence))
-            });
+            let search = orders
+                .as_ref()
+                .map_or(DecoderSearch::PhraseBased, |orders| {
+                    DecoderSearch::Chart(orders.of(sentence))
+                });
             let graph = read(&folder.join(format!("{sentence}.txt")), &names, search).unwrap();
             let mut paths = graph.best_paths(&graph.scores(&weights), 1000, false);
             for (entry, total) in entries.iter().zip(&mut totals) {
@@ -131,19 +133,18 @@ fn fixed_components_count_in_the_score_and_shift_no_column() {
     assert_eq!(paths(CHART).unwrap(), expected);
 
     let mut layout = Layout::default();
-    [("LM0", 1), ("TM0", 2)]
-        .into_iter()
-        .for_each(|(name, width)| layout.push(name, width));
+    layout.push("LM0", 1);
+    layout.push("TM0", 2);
     let by_weights = Names::of_layout(&layout, &weights(), &decoded()).unwrap();
     assert_eq!(
-        paths_with(CHART, &by_weights, Search::Unknown).unwrap(),
+        paths_with(CHART, &by_weights, DecoderSearch::Unknown).unwrap(),
         expected
     );
     let mut normalised = decoded();
     normalised.extend([("TM0_1".to_owned(), 0.125), ("TM0_3".to_owned(), 0.375)]);
     let by_normalised = Names::of_layout(&layout, &weights(), &normalised).unwrap();
     assert_eq!(
-        paths_with(CHART, &by_normalised, Search::Unknown).unwrap(),
+        paths_with(CHART, &by_normalised, DecoderSearch::Unknown).unwrap(),
         expected
     );
     let mut ambiguous = decoded();
@@ -158,11 +159,11 @@ fn a_rule_puts_its_tails_in_the_order_of_its_target() {
     let rules = file_with([rule(""), rule(""), rule(""), rule("0-3 2-1 ")].concat());
     let orders = RuleOrders::read(rules.path(), 2).unwrap();
     assert!(
-        paths_with(CHART, &names(), Search::Chart(orders.of(0))).unwrap()[0]
+        paths_with(CHART, &names(), DecoderSearch::Chart(orders.of(0))).unwrap()[0]
             .starts_with("tail of cat ")
     );
     assert!(
-        paths_with(CHART, &names(), Search::Chart(orders.of(1)))
+        paths_with(CHART, &names(), DecoderSearch::Chart(orders.of(1)))
             .unwrap_err()
             .to_string()
             .contains("another rule")
@@ -174,7 +175,7 @@ fn a_number_in_brackets_is_a_word_inside_a_phrase() {
     let lattice =
         format!("{HEADER}\n2 2\n1\n<s> |||  ||| 0\n1\n[0] see [0] ||| [7] </s> ||| LM0=1 ||| 2\n");
     assert!(
-        paths_with(lattice, &names(), Search::PhraseBased).unwrap()[0]
+        paths_with(lattice, &names(), DecoderSearch::PhraseBased).unwrap()[0]
             .starts_with("see [0] ||| [7] [1.0")
     );
 }
@@ -208,12 +209,9 @@ fn a_bad_graph_is_refused_at_its_line() {
     ];
     for (good, bad, line, cause) in cases {
         let message = paths(CHART.replace(good, bad)).unwrap_err().to_string();
-        assert!(
-            [&format!(": line {line}: "), cause, "remedy: "]
-                .iter()
-                .all(|part| message.contains(part)),
-            "{message}"
-        );
+        assert!(message.contains(&format!(": line {line}: ")), "{message}");
+        assert!(message.contains(cause), "{message}");
+        assert!(message.contains("remedy: "), "{message}");
     }
 }
 

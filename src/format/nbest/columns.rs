@@ -1,18 +1,19 @@
-//! Lines of the form `id ||| text ||| features ||| total`, and Travatar's `id ||| text ||| total
-//! ||| features`.
+//! This dialect has lines of the form `id ||| text ||| features ||| total`, or Travatar's `id |||
+//! text ||| total ||| features`.
 
 use super::features::{FeatureDialect, SEPARATOR_HINT, is_number};
 use super::further::{
-    Scores, WORD_SCORES, after_alignment, holds_scores, is_alignment, split_off_scores,
+    AppendedScores, WORD_SCORES, after_alignment, holds_scores, is_alignment, split_off_scores,
 };
 use super::markers::without_segment_markers;
 use super::part::PartBuilder;
-use super::{Expected, Totals};
+use super::{ExpectedList, Totals};
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::logging::warn_once;
 use regex::Regex;
 use std::sync::LazyLock;
 
+/// This matches a column that runs into the next entry's id, as it does if lines end in CR alone.
 static NEXT_ENTRY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\S\s*\r[0-9]+ ?$").expect("a fixed pattern"));
 
@@ -31,18 +32,15 @@ fn is_blank(column: &str) -> bool {
     column.trim_ascii().is_empty()
 }
 
-/// The first word, and the rest.
+/// Splits a column into its first word and the rest.
 fn split_word(column: &str) -> (&str, &str) {
     let column = column.trim_ascii();
-    column.split_at(
-        column
-            .bytes()
-            .position(|byte| byte.is_ascii_whitespace())
-            .unwrap_or(column.len()),
-    )
+    let space = column.bytes().position(|byte| byte.is_ascii_whitespace());
+    column.split_at(space.unwrap_or(column.len()))
 }
 
-/// Marian's hard and soft alignments and its word scores.
+/// Tells whether a column holds alignments, hard or soft, or word scores, which Marian puts before
+/// the features.
 fn precedes_features(column: &str) -> bool {
     let (word, _) = split_word(column);
     let is_soft_alignment =
@@ -89,26 +87,33 @@ fn other_columns() -> Error {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Total {
+enum TotalColumn {
     Absent,
     BeforeFeatures,
     AfterFeatures,
 }
 
-/// What the first line has in a column after the features and the total.
+impl TotalColumn {
+    /// Counts the columns that the features and the total take up together.
+    fn columns_with_features(self) -> usize {
+        if self == Self::Absent { 1 } else { 2 }
+    }
+}
+
+/// This says what the first line has in a column after the features and the total.
 #[derive(Clone, Copy, PartialEq)]
-enum Further {
-    Scores,
-    /// Nothing, or an alignment alone.
+enum FurtherColumn {
+    AppendedScores,
+    /// The column is empty, or holds an alignment alone.
     Nothing,
     Text,
 }
 
-impl Further {
+impl FurtherColumn {
     fn of(column: &str) -> Self {
         match after_alignment(column) {
             "" => Self::Nothing,
-            rest if holds_scores(rest) => Self::Scores,
+            rest if holds_scores(rest) => Self::AppendedScores,
             _ => Self::Text,
         }
     }
@@ -116,15 +121,16 @@ impl Further {
 
 pub struct ColumnDialect {
     pub features: FeatureDialect,
-    /// Only the layout of Moses, with labelled features, says that a lone number is their total.
+    /// This is true if the column that is taken for the total might be a score of its own. Only
+    /// Moses' layout, with labelled features, rules that out.
     pub total_is_in_doubt: bool,
-    /// The columns of alignments and word scores that follow the text.
+    /// This many columns of alignments and word scores follow the text.
     skipped: usize,
-    total: Total,
-    /// Whether the lines are `id ||| text` and no more.
+    total: TotalColumn,
+    /// This is true if the lines are `id ||| text` and no more.
     ends_with_text: bool,
-    further: Vec<Further>,
-    /// How many scores every line has outside its column of features.
+    further: Vec<FurtherColumn>,
+    /// Every line has this many scores outside its column of features.
     required_scores: usize,
 }
 
@@ -133,7 +139,7 @@ impl ColumnDialect {
     /// features.
     pub fn of<'a>(
         mut lines: impl Iterator<Item = (usize, &'a str)>,
-        expected: &Expected,
+        expected: &ExpectedList,
     ) -> Result<Self> {
         let first = lines.next().unwrap_or_default();
         let has_text =
@@ -146,7 +152,7 @@ impl ColumnDialect {
         Self::of_line(line, expected).map_err(|error| error.on_line(number))
     }
 
-    fn of_line(line: &str, expected: &Expected) -> Result<Self> {
+    fn of_line(line: &str, expected: &ExpectedList) -> Result<Self> {
         parse_id(columns(line).next().unwrap_or_default())?;
         let after_text: Vec<&str> = columns(line).skip(2).collect();
         if after_text
@@ -167,43 +173,52 @@ impl ColumnDialect {
             && holds_scores(column(1))
             && !is_alignment(split_word(column(1)).0);
         let total = if is_number(column(0).trim_ascii()) && has_names && !starts_with_number(2) {
-            Total::BeforeFeatures
+            TotalColumn::BeforeFeatures
         } else if starts_with_number(1) {
-            Total::AfterFeatures
+            TotalColumn::AfterFeatures
         } else {
-            Total::Absent
+            TotalColumn::Absent
         };
-        let features = FeatureDialect::of(
-            column(usize::from(total == Total::BeforeFeatures)),
-            expected.layout,
-        )?;
+        let features_at = if total == TotalColumn::BeforeFeatures {
+            1
+        } else {
+            0
+        };
+        let features = FeatureDialect::of(column(features_at), expected.layout)?;
 
         let takes_scores = !expected.text_only && !expected.is_from_decoder();
-        let further = || {
-            after_text
-                .iter()
-                .skip(skipped + 1 + usize::from(total != Total::Absent))
-        };
-        let behind_total = (total == Total::AfterFeatures).then(|| split_word(column(1)).1);
-        let mut scores = Scores::default();
-        for column in after_text[..skipped].iter().filter(|_| !expected.text_only) {
-            scores.parse(split_off_scores(column).1, |_, _| Ok(()))?;
+        let further = after_text
+            .get(skipped + total.columns_with_features()..)
+            .unwrap_or_default();
+        // The first line's appended scores are parsed only to count them.
+        let mut scores = AppendedScores::default();
+        if !expected.text_only {
+            for column in &after_text[..skipped] {
+                scores.parse(split_off_scores(column).1, |_, _| Ok(()))?;
+            }
         }
-        for text in behind_total
-            .into_iter()
-            .chain(further().map(|column| after_alignment(column)))
-        {
+        let mut appended = Vec::new();
+        if total == TotalColumn::AfterFeatures {
+            appended.push(split_word(column(1)).1);
+        }
+        appended.extend(further.iter().map(|column| after_alignment(column)));
+        for text in appended {
             if takes_scores && holds_scores(text) {
                 scores.parse(text, |_, _| Ok(()))?;
             }
         }
         Ok(Self {
             features,
-            total_is_in_doubt: takes_scores && total != Total::Absent && starts_with_number(0),
+            total_is_in_doubt: takes_scores
+                && total != TotalColumn::Absent
+                && starts_with_number(0),
             skipped,
             total,
             ends_with_text: after_text.is_empty() && !expected.is_from_decoder(),
-            further: further().map(|column| Further::of(column)).collect(),
+            further: further
+                .iter()
+                .map(|column| FurtherColumn::of(column))
+                .collect(),
             required_scores: scores.required,
         })
     }
@@ -212,7 +227,7 @@ impl ColumnDialect {
         let mut columns = columns(line);
         let id = columns.next().unwrap_or_default();
         let text = columns.next();
-        let mut scores = Scores::default();
+        let mut scores = AppendedScores::default();
         let mut in_place = true;
         for column in columns.by_ref().take(self.skipped) {
             let (structure, added) = split_off_scores(column);
@@ -225,18 +240,26 @@ impl ColumnDialect {
                 })?;
             }
         }
-        let (features, total) = match self.total {
-            Total::Absent if self.ends_with_text => (Some(""), Some("")),
-            Total::Absent => (columns.next(), Some("")),
-            Total::AfterFeatures => (
-                columns.next(),
-                columns.next().filter(|total| !is_blank(total)),
-            ),
-            Total::BeforeFeatures => {
-                let total = columns.next();
-                (columns.next(), total)
+        let features;
+        let total;
+        match self.total {
+            TotalColumn::Absent => {
+                features = if self.ends_with_text {
+                    Some("")
+                } else {
+                    columns.next()
+                };
+                total = Some("");
             }
-        };
+            TotalColumn::AfterFeatures => {
+                features = columns.next();
+                total = columns.next().filter(|total| !is_blank(total));
+            }
+            TotalColumn::BeforeFeatures => {
+                total = columns.next();
+                features = columns.next();
+            }
+        }
         if !in_place {
             return Err(other_columns());
         }
@@ -244,7 +267,7 @@ impl ColumnDialect {
             return Err(too_few_columns(line));
         };
         let id = parse_id(id)?;
-        if self.total == Total::BeforeFeatures && !is_number(total.trim_ascii()) {
+        if self.total == TotalColumn::BeforeFeatures && !is_number(total.trim_ascii()) {
             return Err(other_columns());
         }
         let (total, behind_total) = split_word(total);
@@ -253,7 +276,7 @@ impl ColumnDialect {
         } else {
             self.features.parse(features, &mut entries.row)?;
         }
-        if self.total != Total::Absent && total.ends_with(['=', ':']) {
+        if self.total != TotalColumn::Absent && total.ends_with(['=', ':']) {
             return Err(other_columns());
         }
         if self.total_is_in_doubt {
@@ -271,17 +294,17 @@ impl ColumnDialect {
         entries.push(id, &without_segment_markers(text))
     }
 
-    /// The columns beside the id, the text, the features and the total.
+    /// Keeps the columns other than the id, the text, the features and the total, since they hold
+    /// alignments and trees.
     fn keep_structure(&self, line: &str, entries: &mut PartBuilder) {
-        let further =
-            columns(line).skip(3 + self.skipped + usize::from(self.total != Total::Absent));
-        let before_features = columns(line)
-            .skip(2)
-            .take(self.skipped)
-            .map(|column| split_off_scores(column).0);
-        before_features
-            .chain(further)
-            .for_each(|column| entries.row.add_structure(column));
+        let mut after_text = columns(line).skip(2);
+        for column in after_text.by_ref().take(self.skipped) {
+            let (structure, _) = split_off_scores(column);
+            entries.row.add_structure(structure);
+        }
+        for column in after_text.skip(self.total.columns_with_features()) {
+            entries.row.add_structure(column);
+        }
     }
 
     /// Scores that a rescorer appended become features, unless the features are a decoder's.
@@ -289,7 +312,7 @@ impl ColumnDialect {
         &self,
         behind_total: &'a str,
         further: impl Iterator<Item = &'a str>,
-        mut scores: Scores,
+        mut scores: AppendedScores,
         entries: &mut PartBuilder,
     ) -> Result<()> {
         let expected = entries.expected;
@@ -299,22 +322,24 @@ impl ColumnDialect {
             .copied()
             .map(Some)
             .chain(std::iter::repeat(None));
-        let texts = [(behind_total, Some(Further::Scores))]
+        let texts = [(behind_total, Some(FurtherColumn::AppendedScores))]
             .into_iter()
             .chain(further.map(after_alignment).zip(on_first_line));
         for (text, on_first_line) in texts.filter(|(text, _)| !text.is_empty()) {
             match on_first_line {
                 // With no total to miss, nothing else shows that a `|||` in the text has moved the
                 // columns.
-                None if self.total == Total::Absent => return Err(other_columns()),
+                None if self.total == TotalColumn::Absent => return Err(other_columns()),
                 // Either the first line lacks Travatar's features, or this one is not like it.
-                Some(Further::Nothing | Further::Text)
-                    if self.total == Total::Absent && text.contains('=') && holds_scores(text) =>
+                Some(FurtherColumn::Nothing | FurtherColumn::Text)
+                    if self.total == TotalColumn::Absent
+                        && text.contains('=')
+                        && holds_scores(text) =>
                 {
                     return Err(other_columns());
                 }
                 _ if expected.text_only || expected.structure && text.starts_with('[') => {}
-                _ if on_first_line != Some(Further::Text)
+                _ if on_first_line != Some(FurtherColumn::Text)
                     && !expected.is_from_decoder()
                     && holds_scores(text) =>
                 {

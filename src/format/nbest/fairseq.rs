@@ -1,4 +1,4 @@
-//! What `fairseq-generate` and `fairseq-interactive` print: `H-ID<tab>SCORE<tab>TEXT` for each
+//! `fairseq-generate` and `fairseq-interactive` print `H-ID<tab>SCORE<tab>TEXT` for each
 //! hypothesis, and the same detokenised under `D-ID`. Lines with other letters (source, reference,
 //! word scores, time) and the log lie between.
 
@@ -15,7 +15,8 @@ use std::sync::LazyLock;
 static HYPOTHESIS_START: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[HD]-[0-9]+\t").expect("a fixed pattern"));
 
-struct Record<'a> {
+/// A record is a line that starts with a letter and a sentence's id, as in `H-12`.
+struct FairseqRecord<'a> {
     letter: u8,
     id: usize,
     rest: &'a str,
@@ -27,12 +28,12 @@ fn split_word(text: &str) -> (&str, &str) {
         .unwrap_or((text, ""))
 }
 
-fn record(line: &str) -> Option<Record<'_>> {
+fn record(line: &str) -> Option<FairseqRecord<'_>> {
     let (tag, rest) = split_word(line);
     let &[letter @ b'A'..=b'Z', b'-', ..] = tag.as_bytes() else {
         return None;
     };
-    Some(Record {
+    Some(FairseqRecord {
         letter,
         id: tag[2..].parse().ok()?,
         rest,
@@ -51,7 +52,8 @@ fn mixed_lines() -> Error {
 }
 
 pub struct FairseqDialect {
-    /// `D` where there are such lines, since fairseq itself scores those; else `H`.
+    /// Lines with this letter are read. It is `D` if there are such lines, since fairseq itself
+    /// scores those, and `H` otherwise.
     letter: u8,
 }
 
@@ -71,8 +73,12 @@ impl FairseqDialect {
 
     /// Where `D-` lines are read, a hypothesis that has none would be lost.
     pub fn check_none_skipped(&self, block: &Block) -> Result<()> {
+        if self.letter != b'D' {
+            return Ok(());
+        }
+        // This is the number of an `H-` line whose `D-` line has not come yet.
         let mut waiting = None;
-        for (number, line) in block.lines().filter(|_| self.letter == b'D') {
+        for (number, line) in block.lines() {
             match (record(line).map(|found| found.letter), waiting) {
                 (Some(b'H'), Some(earlier)) => return Err(mixed_lines().on_line(earlier)),
                 (Some(b'H'), _) => waiting = Some(number),
@@ -90,11 +96,11 @@ impl FairseqDialect {
         entries: &mut PartBuilder,
     ) -> Result<()> {
         match record(line) {
-            Some(Record { letter, id, rest }) if letter == self.letter => {
+            Some(FairseqRecord { letter, id, rest }) if letter == self.letter => {
                 let (score, text) = split_word(rest);
                 columns.reset(&mut entries.row);
-                // A line that has lost its score must not lose its first word too, so even the text
-                // needs it checked.
+                // The score is checked even if only the text is wanted. Otherwise a line that has
+                // lost its score would lose its first word too.
                 let score = value(score, SCORE)?;
                 if !entries.expected.text_only {
                     columns.assign(SCORE, score, &mut entries.row);
@@ -102,7 +108,7 @@ impl FairseqDialect {
                 entries.row.total = Some(score.into());
                 entries.push(id, &squeeze(text))
             }
-            Some(Record { letter: b'D', .. }) => Err(mixed_lines()),
+            Some(FairseqRecord { letter: b'D', .. }) => Err(mixed_lines()),
             None if HYPOTHESIS_START.is_match(line) => {
                 refuse!(
                     format!(

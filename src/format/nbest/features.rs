@@ -1,7 +1,7 @@
-//! The feature column of an n-best line.
+//! This file parses the feature column of an n-best line, in each of its three styles.
 
 use super::dense_columns::DenseColumns;
-use super::part::Row;
+use super::part::EntryValues;
 use crate::data::features::Layout;
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::limits;
@@ -12,15 +12,16 @@ pub const SEPARATOR_HINT: &str = "if the hypothesis contains `|||`, escape `|` i
                                   data and the source as Moses' tokeniser does";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Style {
-    /// `LM0= -1.5 TM0= -2 -3`, or `lm: -1.5 tm: -2 -3`.
+enum FeatureStyle {
+    /// A label precedes each feature's values: `LM0= -1.5 TM0= -2 -3`, or `lm: -1.5 tm: -2 -3`.
     Labelled,
-    /// `-1.5 -2 -3`.
+    /// The values have no names: `-1.5 -2 -3`.
     Bare,
-    /// `lm=-1.5 tm_0=-2`, with zeros left out.
+    /// Each value has its own name, and zeros are left out: `lm=-1.5 tm_0=-2`.
     Assigned,
 }
 
+/// Returns the name in a word that labels a feature, such as `LM0=` or `lm:`.
 pub fn label(word: &str) -> Option<&str> {
     word.strip_suffix(['=', ':'])
 }
@@ -72,11 +73,12 @@ fn not_features(word: &str) -> Error {
 }
 
 pub struct FeatureDialect {
-    style: Style,
+    style: FeatureStyle,
     pub layout: Layout,
-    /// Whether a feature that a line does not name is 0, so that any line may bring new names.
+    /// This is true if a feature that a line does not name is 0, so that any line may bring new
+    /// names.
     pub leaves_out_zeros: bool,
-    /// Whether the layout is the decoder's, and not just the first line's.
+    /// This is true if the layout is the decoder's, and not just the first line's.
     layout_is_given: bool,
     spans: Vec<Range<usize>>,
     by_name: FxHashMap<String, usize>,
@@ -87,14 +89,15 @@ impl FeatureDialect {
     pub fn of(column: &str, known: Option<&Layout>) -> Result<Self> {
         let words: Vec<&str> = column.split_ascii_whitespace().collect();
         let style = match words.first() {
-            Some(word) if label(word).is_some() => Style::Labelled,
-            Some(word) if is_number(word) => Style::Bare,
+            Some(word) if label(word).is_some() => FeatureStyle::Labelled,
+            Some(word) if is_number(word) => FeatureStyle::Bare,
             Some(word) if !word.contains('=') => return Err(not_features(word)),
-            _ => Style::Assigned,
+            _ => FeatureStyle::Assigned,
         };
-        let layout = known
-            .cloned()
-            .unwrap_or_else(|| Self::infer_layout(&words, style));
+        let layout = match known {
+            Some(layout) => layout.clone(),
+            None => Self::infer_layout(&words, style),
+        };
         crate::format::check_layout(&layout)?;
         let spans = layout.spans().map(|(_, span)| span).collect();
         let by_name = layout
@@ -111,7 +114,7 @@ impl FeatureDialect {
         let is_phrasal = is_pairs && known.is_none() && layout.width() == layout.groups.len();
         Ok(Self {
             style,
-            leaves_out_zeros: style == Style::Assigned || is_phrasal,
+            leaves_out_zeros: style == FeatureStyle::Assigned || is_phrasal,
             layout_is_given: known.is_some(),
             columns: DenseColumns::of(&layout),
             layout,
@@ -120,16 +123,17 @@ impl FeatureDialect {
         })
     }
 
-    /// A name with `_` and one value is sparse.
-    fn infer_layout(words: &[&str], style: Style) -> Layout {
+    /// Finds the dense features among the words of a line. A name with `_` and one value is sparse,
+    /// and so is every name in the assigned style.
+    fn infer_layout(words: &[&str], style: FeatureStyle) -> Layout {
+        if style == FeatureStyle::Assigned {
+            return Layout::default();
+        }
         let mut widths: indexmap::IndexMap<&str, usize> = indexmap::IndexMap::new();
-        for group in words
-            .chunk_by(|_, next| label(next).is_none())
-            .filter(|_| style != Style::Assigned)
-        {
+        for group in words.chunk_by(|_, next| label(next).is_none()) {
             let (name, width) = match (label(group[0]), style) {
                 (None, _) => ("", group.len()),
-                (Some(_), Style::Bare) => ("", group.len().saturating_sub(2)),
+                (Some(_), FeatureStyle::Bare) => ("", group.len().saturating_sub(2)),
                 (Some(name), _)
                     if name.contains('_') && group.len() == 2 && group[0].ends_with('=') =>
                 {
@@ -140,22 +144,25 @@ impl FeatureDialect {
             *widths.entry(name).or_default() += width;
         }
         let mut layout = Layout::default();
-        widths
-            .into_iter()
-            .filter(|&(_, width)| width > 0)
-            .for_each(|(name, width)| layout.push(name, width));
+        for (name, width) in widths {
+            if width > 0 {
+                layout.push(name, width);
+            }
+        }
         layout
     }
 
-    /// A quick check that the column holds features at all.
+    /// Checks quickly, by its first word, that the column holds features at all.
     pub fn check_start(&self, column: &str) -> Result<()> {
         match (column.split_ascii_whitespace().next(), self.style) {
-            (Some(word), Style::Labelled) if label(word).is_none() => Err(not_features(word)),
-            (Some(word), Style::Bare) if label(word).is_none() && !is_number(word) => {
+            (Some(word), FeatureStyle::Labelled) if label(word).is_none() => {
                 Err(not_features(word))
             }
-            (Some(word), Style::Assigned) if !word.contains('=') => Err(not_features(word)),
-            (None, Style::Labelled | Style::Bare)
+            (Some(word), FeatureStyle::Bare) if label(word).is_none() && !is_number(word) => {
+                Err(not_features(word))
+            }
+            (Some(word), FeatureStyle::Assigned) if !word.contains('=') => Err(not_features(word)),
+            (None, FeatureStyle::Labelled | FeatureStyle::Bare)
                 if !self.spans.is_empty() && !self.leaves_out_zeros =>
             {
                 Err(self
@@ -166,18 +173,19 @@ impl FeatureDialect {
         }
     }
 
-    pub fn parse(&self, column: &str, row: &mut Row) -> Result<()> {
+    pub fn parse(&self, column: &str, row: &mut EntryValues) -> Result<()> {
         self.check_start(column)?;
         row.dense.clear();
         match self.style {
-            Style::Labelled if self.parse_usual(column, &mut row.dense).is_some() => Ok(()),
-            Style::Labelled => self.parse_labelled(column, row),
-            Style::Bare => self.parse_bare(column, row),
-            Style::Assigned => self.parse_assigned(column, row),
+            FeatureStyle::Labelled if self.parse_usual(column, &mut row.dense).is_some() => Ok(()),
+            FeatureStyle::Labelled => self.parse_labelled(column, row),
+            FeatureStyle::Bare => self.parse_bare(column, row),
+            FeatureStyle::Assigned => self.parse_assigned(column, row),
         }
     }
 
-    /// The fast path: dense features only, in the layout's order, all well formed.
+    /// Parses the usual line quickly: it has dense features only, in the layout's order, and all
+    /// are well formed. Returns `None` for any other line.
     fn parse_usual(&self, column: &str, dense: &mut Vec<f32>) -> Option<()> {
         let mut rest = column.as_bytes();
         for group in &self.layout.groups {
@@ -188,14 +196,23 @@ impl FeatureDialect {
             for _ in 0..group.width {
                 rest = rest.strip_prefix(b" ")?;
                 let (value, length) = fast_float2::parse_partial::<f32, _>(rest).ok()?;
-                dense.push((value.abs() <= limits::FEATURE_MAGNITUDE).then_some(value + 0.0)?);
+                if value.abs() <= limits::FEATURE_MAGNITUDE {
+                    // Adding 0 turns -0 into 0.
+                    dense.push(value + 0.0);
+                } else {
+                    return None;
+                }
                 rest = &rest[length..];
             }
         }
-        rest.trim_ascii().is_empty().then_some(())
+        if rest.trim_ascii().is_empty() {
+            Some(())
+        } else {
+            None
+        }
     }
 
-    fn parse_labelled(&self, column: &str, row: &mut Row) -> Result<()> {
+    fn parse_labelled(&self, column: &str, row: &mut EntryValues) -> Result<()> {
         row.dense
             .resize(self.spans.last().map_or(0, |span| span.end), 0.0);
         row.filled.clear();
@@ -206,10 +223,10 @@ impl FeatureDialect {
             if let Some(&group) = self.by_name.get(name) {
                 for word in values {
                     let value = value(word, name)?;
-                    self.spans[group]
-                        .clone()
-                        .nth(row.filled[group])
-                        .inspect(|&column| row.dense[column] = value);
+                    let span = &self.spans[group];
+                    if row.filled[group] < span.len() {
+                        row.dense[span.start + row.filled[group]] = value;
+                    }
                     row.filled[group] += 1;
                 }
                 continue;
@@ -227,28 +244,30 @@ impl FeatureDialect {
                 }
             }
         }
-        let is_wrong = |width: usize, filled: usize| {
-            filled != width && !(filled == 0 && self.leaves_out_zeros)
-        };
-        match self
-            .layout
-            .groups
-            .iter()
-            .zip(&row.filled)
-            .find(|(group, filled)| is_wrong(group.width, **filled))
-        {
-            Some((group, 0)) => {
-                Err(self.mismatch(format!("the feature `{}` is missing", group.name)))
-            }
-            Some((group, filled)) => Err(self.mismatch(format!(
-                "the feature `{}` has {filled} values, not {}",
-                group.name, group.width
-            ))),
-            None => Ok(()),
-        }
+        self.check_widths(&row.filled)
     }
 
-    fn parse_bare(&self, column: &str, row: &mut Row) -> Result<()> {
+    /// Checks that a line gave each dense feature its number of values.
+    fn check_widths(&self, filled: &[usize]) -> Result<()> {
+        for (group, &found) in self.layout.groups.iter().zip(filled) {
+            if found == group.width || (found == 0 && self.leaves_out_zeros) {
+                continue;
+            }
+            let name = &group.name;
+            let problem = if found == 0 {
+                format!("the feature `{name}` is missing")
+            } else {
+                format!(
+                    "the feature `{name}` has {found} values, not {}",
+                    group.width
+                )
+            };
+            return Err(self.mismatch(problem));
+        }
+        Ok(())
+    }
+
+    fn parse_bare(&self, column: &str, row: &mut EntryValues) -> Result<()> {
         let mut words = column.split_ascii_whitespace();
         while let Some(word) = words.next() {
             match label(word) {
@@ -275,7 +294,7 @@ impl FeatureDialect {
         }
     }
 
-    fn parse_assigned(&self, column: &str, row: &mut Row) -> Result<()> {
+    fn parse_assigned(&self, column: &str, row: &mut EntryValues) -> Result<()> {
         self.columns.reset(row);
         for word in column.split_ascii_whitespace() {
             let (name, number) = word.rsplit_once('=').ok_or_else(|| not_features(word))?;
@@ -284,9 +303,9 @@ impl FeatureDialect {
         Ok(())
     }
 
-    /// Adds a score from another column. It is stored as sparse, as the names of a list that names
-    /// every value are.
-    pub fn add_appended(&self, name: &str, value: f32, row: &mut Row) -> Result<()> {
+    /// Adds a score from another column than that of the features. It is stored as a sparse
+    /// feature, since the layout has no place for it.
+    pub fn add_appended(&self, name: &str, value: f32, row: &mut EntryValues) -> Result<()> {
         if self.columns.has(name) || self.by_name.contains_key(name) {
             refuse!(
                 format!(

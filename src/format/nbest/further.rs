@@ -1,12 +1,13 @@
-//! What follows the features and the total of an entry: alignments, a rescorer's scores, or other
-//! text.
+//! This file reads what follows the features and the total of an entry: alignments, a rescorer's
+//! scores, or other text.
 
 use super::features::{is_number, label, value};
 use crate::util::error::Result;
 
 pub const WORD_SCORES: &str = "WordScores=";
 
-/// `0-0` for words, `0-1=2` for phrases, or `0.9,0.1` for attention weights.
+/// Tells whether a word is a link of an alignment: `0-0` for words, `0-1=2` for phrases, or
+/// `0.9,0.1` for attention weights.
 pub fn is_alignment(word: &str) -> bool {
     word.starts_with(|letter: char| letter.is_ascii_digit())
         && word
@@ -30,7 +31,7 @@ pub fn split_off_scores(column: &str) -> (&str, &str) {
     column.split_at(column.len() - after_label.len() + label_start)
 }
 
-/// The column without the alignment or the word scores that it starts with.
+/// Returns the column without the alignment or the word scores that it starts with.
 pub fn after_alignment(column: &str) -> &str {
     let mut rest = column.trim_ascii();
     if rest.starts_with(WORD_SCORES) {
@@ -59,7 +60,7 @@ fn assignment(word: &str) -> Option<(&str, &str)> {
         .filter(|(name, number)| !name.is_empty() && is_number(number))
 }
 
-/// Whether the text is numbers, with or without names.
+/// Tells whether the text is numbers, with or without names.
 pub fn holds_scores(text: &str) -> bool {
     let is_value = |word: &str| is_number(word) || assignment(word).is_some();
     let mut words = text.split_ascii_whitespace();
@@ -67,16 +68,18 @@ pub fn holds_scores(text: &str) -> bool {
         && words.all(|word| is_value(word) || label(word).is_some())
 }
 
-/// Names the scores of one entry, column after column.
+/// This names and counts the scores that a rescorer has appended to one entry, column after column.
 #[derive(Default)]
-pub struct Scores {
+pub struct AppendedScores {
     unnamed: usize,
-    /// The values that no entry may leave out: all but those written `name=value`.
+    /// This counts the values that no entry may leave out, which are all but those written
+    /// `name=value`.
     pub required: usize,
 }
 
-impl Scores {
-    /// Numbers with no name become `appended_0`, `appended_1`, ...
+impl AppendedScores {
+    /// Passes each score in the text to `add`. Numbers with no name become `appended_0`,
+    /// `appended_1` and so on.
     pub fn parse(
         &mut self,
         text: &str,
@@ -97,9 +100,11 @@ impl Scores {
                     Some(name) => format!("{name}_{values}"),
                     None => format!("appended_{}", self.unnamed),
                 };
-                self.unnamed += usize::from(feature.is_none());
-                values = values + 1;
-                self.required = self.required + 1;
+                if feature.is_none() {
+                    self.unnamed += 1;
+                }
+                values += 1;
+                self.required += 1;
                 crate::format::check_dense(&name, self.required)?;
                 add(&name, value(word, &name)?)?;
             }

@@ -1,4 +1,4 @@
-//! The start of a list, from which its format is told.
+//! The head of a list is its first lines, from which its format is told.
 
 use super::fairseq;
 use crate::format::lines::BlockStream;
@@ -9,6 +9,7 @@ use crate::util::files::Block;
 const MIN_LINES: usize = 32;
 const MAX_BYTES: usize = 8 << 20;
 
+/// Yields the lines of a block that are not blank, with their numbers.
 pub fn filled_lines(block: &Block) -> impl Iterator<Item = (usize, &str)> {
     block
         .lines()
@@ -37,6 +38,7 @@ pub fn take(blocks: &mut BlockStream) -> Result<Option<Block>> {
     Ok(Some(head))
 }
 
+/// Returns the whole file's blocks again, after `take` has looked at its head.
 pub fn put_back(head: Block, rest: BlockStream) -> BlockStream {
     Box::new([Ok(head)].into_iter().chain(rest).fuse())
 }

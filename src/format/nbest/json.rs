@@ -1,4 +1,4 @@
-//! What the dialects with one JSON object a line share.
+//! The dialects that have one JSON object on each line share these helpers.
 
 use super::features::check_value;
 use crate::text::squeeze;
@@ -11,15 +11,16 @@ use serde_json::Value;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-pub struct Object(IndexMap<String, Value, FxBuildHasher>);
+pub struct JsonObject(IndexMap<String, Value, FxBuildHasher>);
 
-/// A key whose value, or a number in whose array, is spelt as Python and C spell those that are not
-/// finite.
+/// This matches a key whose value, or a number in whose array, is not finite, as Python and C spell
+/// such numbers.
 static NOT_FINITE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""([^"\\]*)"\s*:[-+.,\[\]\seE0-9]*?(-?(?:NaN|nan|Infinity|inf))"#)
         .expect("a fixed pattern")
 });
 
+/// Turns the JSON library's error into one that names the likely mistake and its remedy.
 fn explain(line: &str, cause: &serde_json::Error) -> Error {
     let at_fault = cause.column().saturating_sub(1);
     for found in NOT_FINITE.captures_iter(line) {
@@ -49,7 +50,8 @@ fn explain(line: &str, cause: &serde_json::Error) -> Error {
     } else if detail.contains("surrogate") || detail.contains("end of hex escape") {
         (
             "a text has half a surrogate pair, which is no character",
-            r#"the text was cut inside a character, or decoded wrongly; drop the half before writing, as text.encode("utf-8", "ignore").decode() does in Python"#,
+            "the text was cut inside a character, or decoded wrongly; drop the half before \
+             writing, as text.encode(\"utf-8\", \"ignore\").decode() does in Python",
         )
     } else {
         (
@@ -65,16 +67,16 @@ fn explain(line: &str, cause: &serde_json::Error) -> Error {
     .remedy(remedy)
 }
 
-pub fn object(line: &str) -> Result<Object> {
+pub fn object(line: &str) -> Result<JsonObject> {
     serde_json::from_str(line)
-        .map(Object)
+        .map(JsonObject)
         .map_err(|cause| explain(line, &cause))
 }
 
 fn holds_number(value: &Value) -> bool {
     match value {
         Value::Array(values) => values.iter().any(holds_number),
-        Value::Object(values) => values.values().any(holds_number),
+        Value::JsonObject(values) => values.values().any(holds_number),
         other => other.is_number(),
     }
 }
@@ -86,12 +88,12 @@ fn quoted<'a>(keys: impl Iterator<Item = &'a String>) -> String {
         .join(", ")
 }
 
-impl Object {
+impl JsonObject {
     pub fn of(value: &Value) -> Option<Self> {
         Some(Self(value.as_object()?.clone().into_iter().collect()))
     }
 
-    /// The value of a key in any letter case, unless it is null.
+    /// Returns the value of a key in any letter case, unless it is null.
     pub fn get(&self, key: &str) -> Option<&Value> {
         let in_any_case = || {
             self.iter()
@@ -160,12 +162,16 @@ pub fn number(value: &Value, name: &str) -> Result<f64> {
     }
 }
 
-/// Adding 0 turns -0 into 0.
+/// Reads a feature's value. Adding 0 turns -0 into 0.
 pub fn feature(value: &Value, name: &str) -> Result<f32> {
     number(value, name).map(|number| number as f32 + 0.0)
 }
 
-pub fn text<'a>(value: &'a Value, key: &str, expected: &super::Expected) -> Result<Cow<'a, str>> {
+pub fn text<'a>(
+    value: &'a Value,
+    key: &str,
+    expected: &super::ExpectedList,
+) -> Result<Cow<'a, str>> {
     match value.as_str() {
         Some(text) if expected.verbatim => Ok(text.into()),
         Some(text) => Ok(squeeze(text)),

@@ -1,23 +1,25 @@
-//! Lines such as `{"id": 0, "text": "...", "features": {"lm": -3.2}, "metrics": {"comet": 0.81}}`.
+//! This dialect has one JSON object on each line, such as `{"id": 0, "text": "...", "features":
+//! {"lm": -3.2}, "metrics": {"comet": 0.81}}`.
 
-use super::Totals;
 use super::dense_columns::DenseColumns;
-use super::json::{self, Object};
-use super::part::PartBuilder;
+use super::json::{self, JsonObject};
+use super::part::{EntryValues, PartBuilder};
+use super::{ExpectedList, Totals};
 use crate::util::error::{Error, Result, excerpt, refuse};
 use serde_json::Value;
 
 pub const EXAMPLE: &str = r#"{"id": 0, "text": "a dog", "features": {"lm": -3.2}}"#;
-/// `position` is in what pmo prints, and no feature.
+/// No warning is given of numbers under these keys. pmo itself prints `position`, which is no
+/// feature.
 const KEYS: [&str; 5] = ["id", "text", "features", "metrics", "position"];
 
-/// The entries of `features` or of `metrics`.
+/// Yields the entries of the object under `key`, which is `features` or `metrics`.
 fn named_values<'a>(
-    record: &'a Object,
+    record: &'a JsonObject,
     key: &str,
 ) -> Result<impl Iterator<Item = (&'a String, &'a Value)>> {
     let values = match record.get(key) {
-        Some(Value::Object(values)) => Some(values),
+        Some(Value::JsonObject(values)) => Some(values),
         Some(other) => refuse!(
             format!(
                 "`{key}` has the value {}, which is not an object",
@@ -30,20 +32,21 @@ fn named_values<'a>(
     Ok(values.into_iter().flatten())
 }
 
-/// Whether this line's id is a string that is no number. The first line decides for the list.
-pub fn has_string_id(record: &Object) -> bool {
+/// Tells whether this line's id is a string that is no number. The first line decides for the list.
+pub fn has_string_id(record: &JsonObject) -> bool {
     record
         .get("id")
         .is_some_and(|id| id.is_string() && json::whole_number(id).is_none())
 }
 
-/// The hypotheses that `--json --top K` has printed for a sentence, if the record is such a line.
-fn runners_up(record: &Object) -> Option<Vec<Object>> {
-    let hypotheses: Vec<Object> = record
+/// Returns the hypotheses that `--json --top K` has printed for a sentence, if the record is such a
+/// line.
+fn runners_up(record: &JsonObject) -> Option<Vec<JsonObject>> {
+    let hypotheses: Vec<JsonObject> = record
         .get("top")?
         .as_array()?
         .iter()
-        .map(Object::of)
+        .map(JsonObject::of)
         .collect::<Option<_>>()?;
     let have_texts = hypotheses
         .iter()
@@ -51,7 +54,7 @@ fn runners_up(record: &Object) -> Option<Vec<Object>> {
     (have_texts && !hypotheses.is_empty()).then_some(hypotheses)
 }
 
-fn lacks_key(record: &Object, key: &str) -> Error {
+fn lacks_key(record: &JsonObject, key: &str) -> Error {
     let has_arrays = record.iter().any(|(_, value)| value.is_array());
     let hint = if has_arrays {
         ", not for each sentence"
@@ -75,22 +78,27 @@ pub fn parse(
 ) -> Result<()> {
     let record = json::object(line)?;
     let Some(id) = record.get("id") else {
-        return Err(lacks_key(
-            &record,
-            if record.get("text").is_none() {
-                "text"
-            } else {
-                "id"
-            },
-        ));
+        let key = if record.get("text").is_none() {
+            "text"
+        } else {
+            "id"
+        };
+        return Err(lacks_key(&record, key));
     };
-    let id = match (
-        id.as_str().filter(|_| has_string_ids),
-        json::whole_number(id),
-    ) {
-        (Some(id), _) => entries.string_ids.insert_full(id.to_owned()).0,
-        (None, Some(id)) if !has_string_ids => id,
-        _ if has_string_ids => {
+    let id = sentence_number(id, has_string_ids, entries)?;
+    let Some(hypotheses) = runners_up(&record) else {
+        return push(id, &record, columns, entries);
+    };
+    for hypothesis in &hypotheses {
+        push(id, hypothesis, columns, entries)?;
+    }
+    Ok(())
+}
+
+/// Returns the number of the sentence with this id. String ids are numbered as they first come.
+fn sentence_number(id: &Value, has_string_ids: bool, entries: &mut PartBuilder) -> Result<usize> {
+    if has_string_ids {
+        let Some(id) = id.as_str() else {
             refuse!(
                 format!(
                     "`id` has the value {}, but the first line's is a string",
@@ -98,27 +106,26 @@ pub fn parse(
                 ),
                 "write every id in quotes"
             )
-        }
-        _ => refuse!(
+        };
+        let (number, _) = entries.string_ids.insert_full(id.to_owned());
+        return Ok(number);
+    }
+    let Some(number) = json::whole_number(id) else {
+        refuse!(
             format!(
                 "`id` has the value {}, but must be a whole number from 0",
                 excerpt(&id.to_string())
             ),
             "number the sentences in the order of the references; ids may be strings if the first \
              is no number"
-        ),
+        )
     };
-    match runners_up(&record) {
-        Some(hypotheses) => hypotheses
-            .iter()
-            .try_for_each(|hypothesis| push(id, hypothesis, columns, entries)),
-        None => push(id, &record, columns, entries),
-    }
+    Ok(number)
 }
 
 fn push(
     id: usize,
-    record: &Object,
+    record: &JsonObject,
     columns: &DenseColumns,
     entries: &mut PartBuilder,
 ) -> Result<()> {
@@ -135,46 +142,61 @@ fn push(
     row.total = record.get(total_key).and_then(Value::as_f64);
     columns.reset(row);
     if !expected.text_only {
-        let mut in_arrays = 0;
-        for (name, value) in named_values(record, "features")? {
-            if let Value::Array(values) = value {
-                in_arrays += values.len();
-                crate::format::check_dense(name, in_arrays)?;
-                for (index, value) in values.iter().enumerate() {
-                    columns.assign(&format!("{name}_{index}"), json::feature(value, name)?, row);
-                }
-            } else {
-                columns.assign(name, json::feature(value, name)?, row);
-            }
-        }
-        let read_total = (expected.totals == Totals::Required).then_some(&total_key);
+        read_features(record, columns, row)?;
         let is_read = |key: &str| {
-            KEYS.iter()
-                .chain(read_total)
-                .any(|known| known.eq_ignore_ascii_case(key))
+            let is_total =
+                expected.totals == Totals::Required && total_key.eq_ignore_ascii_case(key);
+            is_total || KEYS.iter().any(|known| known.eq_ignore_ascii_case(key))
         };
         record.warn_of_unused_numbers(is_read, r#"to weigh them, put them under "features""#);
     }
-    for wanted in expected.listed {
-        match named_values(record, "metrics")?.find(|(name, _)| name.to_lowercase() == *wanted) {
-            found if expected.unused.contains(wanted) => row.listed.push(
-                found
-                    .and_then(|(_, value)| value.as_f64())
-                    .unwrap_or(f64::NAN),
-            ),
-            Some((name, value)) => row.listed.push(json::number(value, name)?),
-            None => {
-                refuse!(
-                    "the metric `{wanted}` has no value here",
-                    "give it on every line, or compute it with --external"
-                )
+    read_metrics(record, &expected, row)?;
+    if expected.structure {
+        read_structure(record, row)?;
+    }
+    entries.push(id, &json::text(text, "text", &expected)?)
+}
+
+/// Reads the features. The values of an array are named as in `tm_0` and `tm_1`.
+fn read_features(record: &JsonObject, columns: &DenseColumns, row: &mut EntryValues) -> Result<()> {
+    let mut in_arrays = 0;
+    for (name, value) in named_values(record, "features")? {
+        if let Value::Array(values) = value {
+            in_arrays += values.len();
+            crate::format::check_dense(name, in_arrays)?;
+            for (index, value) in values.iter().enumerate() {
+                columns.assign(&format!("{name}_{index}"), json::feature(value, name)?, row);
             }
+        } else {
+            columns.assign(name, json::feature(value, name)?, row);
         }
     }
-    for key in ["alignment", "tree"]
-        .into_iter()
-        .filter(|_| expected.structure)
-    {
+    Ok(())
+}
+
+/// Reads the precomputed metrics that are expected. An unused one that is missing becomes NaN.
+fn read_metrics(record: &JsonObject, expected: &ExpectedList, row: &mut EntryValues) -> Result<()> {
+    for wanted in expected.listed {
+        let found =
+            named_values(record, "metrics")?.find(|(name, _)| name.to_lowercase() == *wanted);
+        if expected.unused.contains(wanted) {
+            let value = found.and_then(|(_, value)| value.as_f64());
+            row.listed.push(value.unwrap_or(f64::NAN));
+            continue;
+        }
+        let Some((name, value)) = found else {
+            refuse!(
+                "the metric `{wanted}` has no value here",
+                "give it on every line, or compute it with --external"
+            )
+        };
+        row.listed.push(json::number(value, name)?);
+    }
+    Ok(())
+}
+
+fn read_structure(record: &JsonObject, row: &mut EntryValues) -> Result<()> {
+    for key in ["alignment", "tree"] {
         match record.get(key) {
             Some(Value::String(column)) => row.add_structure(column),
             Some(other) => refuse!(
@@ -187,15 +209,12 @@ fn push(
             None => {}
         }
     }
-    entries.push(id, &json::text(text, "text", &expected)?)
+    Ok(())
 }
 
+/// Returns the names of the precomputed metrics on a line, in lower case.
 pub fn metric_names(line: &str) -> Option<Vec<String>> {
     let record = json::object(line).ok()?;
-    Some(
-        named_values(&record, "metrics")
-            .ok()?
-            .map(|(name, _)| name.to_lowercase())
-            .collect(),
-    )
+    let metrics = named_values(&record, "metrics").ok()?;
+    Some(metrics.map(|(name, _)| name.to_lowercase()).collect())
 }

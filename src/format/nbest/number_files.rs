@@ -1,4 +1,4 @@
-//! Files with a number for each hypothesis of a list, in the order of the list's own file.
+//! A number file has one number for each hypothesis of a list, in the order of the list's own file.
 
 use super::features::value;
 use crate::data::nbest::{Candidates, Entry};
@@ -8,17 +8,17 @@ use std::path::Path;
 
 const REMEDY: &str = "give one number on each line for each hypothesis, in the order of the list";
 
-/// Each file with the name of its feature.
+/// Each file is kept with the name of the feature that it gives.
 #[derive(Default)]
 pub struct NumberFiles(Vec<(String, Lines)>);
 
 impl NumberFiles {
     pub fn open<'a>(files: impl Iterator<Item = (&'a str, &'a Path)>) -> Result<Self> {
-        Ok(Self(
-            files
-                .map(|(name, path)| Ok((name.to_owned(), Lines::open(path)?)))
-                .collect::<Result<_>>()?,
-        ))
+        let mut opened = Vec::new();
+        for (name, path) in files {
+            opened.push((name.to_owned(), Lines::open(path)?));
+        }
+        Ok(Self(opened))
     }
 
     /// Appends each file's next numbers to the `listed` values of these hypotheses.
@@ -52,7 +52,7 @@ impl NumberFiles {
         Ok(extended)
     }
 
-    /// The list has ended.
+    /// Checks, once the list has ended, that no file has numbers left.
     pub(super) fn finish(&mut self) -> Result<()> {
         for (_, lines) in &mut self.0 {
             if lines.has_text()? {

@@ -1,12 +1,12 @@
-//! Telling a list's dialect from its first lines, and parsing blocks of lines in it.
+//! The parser tells a list's dialect from its first lines, and parses blocks of lines in it.
 
 use super::columns::{ColumnDialect, ends_in_cr};
 use super::dense_columns::DenseColumns;
 use super::fairseq::{self, FairseqDialect};
 use super::head::filled_lines;
-use super::part::{Part, PartBuilder};
+use super::part::{ListPart, PartBuilder};
 use super::sentences::Conventions;
-use super::{Expected, Totals, jsonl, sockeye, total};
+use super::{ExpectedList, Totals, jsonl, sockeye, total};
 use crate::check::lists::absent::Absence;
 use crate::check::lists::plain::starts_with_score;
 use crate::check::lists::scores::ScoreUnit;
@@ -21,16 +21,16 @@ enum Dialect {
     Fairseq(FairseqDialect),
 }
 
-pub struct Parser<'a> {
-    expected: Expected<'a>,
+pub struct ListParser<'a> {
+    expected: ExpectedList<'a>,
     dialect: Dialect,
-    /// For the dialects that name each value.
+    /// The dialects that name each value find its column here.
     dense: DenseColumns,
 }
 
 impl Dialect {
-    /// `None` if the block holds only fairseq's log.
-    fn of(first_line: &str, block: &Block, expected: &Expected) -> Result<Option<Self>> {
+    /// Tells the dialect from the first block, or returns `None` if that holds only fairseq's log.
+    fn of(first_line: &str, block: &Block, expected: &ExpectedList) -> Result<Option<Self>> {
         let line = first_line.trim_ascii();
         let has_more = filled_lines(block).nth(1).is_some();
         if !has_more && (line.contains("}\r{") || line.contains("\rH-")) {
@@ -74,10 +74,8 @@ impl Dialect {
             );
         }
         if line.contains("|||") {
-            return Ok(Some(Self::Columns(Box::new(ColumnDialect::of(
-                filled_lines(block),
-                expected,
-            )?))));
+            let dialect = ColumnDialect::of(filled_lines(block), expected)?;
+            return Ok(Some(Self::Columns(Box::new(dialect))));
         }
         if fairseq::is_log(line) {
             return Ok(None);
@@ -100,7 +98,7 @@ impl Dialect {
         )
     }
 
-    fn of_json(line: &str, expected: &Expected) -> Result<Self> {
+    fn of_json(line: &str, expected: &ExpectedList) -> Result<Self> {
         let record = sockeye::object(line)?;
         // A decoder's sentences are known by their numbers alone.
         let has_string_ids = jsonl::has_string_id(&record) && !expected.is_from_decoder();
@@ -112,8 +110,8 @@ impl Dialect {
     }
 }
 
-impl<'a> Parser<'a> {
-    fn new(dialect: Dialect, expected: Expected<'a>) -> Self {
+impl<'a> ListParser<'a> {
+    fn new(dialect: Dialect, expected: ExpectedList<'a>) -> Self {
         Self {
             expected,
             dialect,
@@ -137,9 +135,8 @@ impl<'a> Parser<'a> {
         };
         let dialect = match self.dialect {
             Dialect::Columns(_) if words_after_text(line) > words_after_text(first_line) => {
-                Dialect::Columns(Box::new(
-                    ColumnDialect::of([(number, line)].into_iter(), &self.expected).ok()?,
-                ))
+                let dialect = ColumnDialect::of([(number, line)].into_iter(), &self.expected);
+                Dialect::Columns(Box::new(dialect.ok()?))
             }
             Dialect::JsonLines { .. } | Dialect::Sockeye => {
                 Dialect::of_json(line, &self.expected).ok()?
@@ -147,12 +144,13 @@ impl<'a> Parser<'a> {
             _ => return None,
         };
         let other = Self::new(dialect, self.expected);
-        other.parse_entries(block).is_ok().then_some(other)
+        other.parse_entries(block).ok()?;
+        Some(other)
     }
 
-    /// Takes the dialect from the list's first block that is not blank or a log; `None` for one
-    /// that is.
-    pub fn for_block(block: &Block, expected: Expected<'a>) -> Result<Option<Self>> {
+    /// Makes a parser for the dialect of this block. Returns `None` if the block is blank or holds
+    /// only a log, so that the caller tries the next.
+    pub fn for_block(block: &Block, expected: ExpectedList<'a>) -> Result<Option<Self>> {
         let Some((number, line)) = filled_lines(block).next() else {
             return Ok(None);
         };
@@ -165,9 +163,8 @@ impl<'a> Parser<'a> {
         if let Some(other) = parser.after_second_look(block, line) {
             parser = other;
         }
-        if let Some(name) = expected
-            .first_needed_metric()
-            .filter(|_| !matches!(parser.dialect, Dialect::JsonLines { .. }))
+        if let Some(name) = expected.first_needed_metric()
+            && !matches!(parser.dialect, Dialect::JsonLines { .. })
         {
             let problem = format!("only JSON Lines can hold precomputed values of `{name}`");
             return Err(Error::new(problem)
@@ -193,12 +190,15 @@ impl<'a> Parser<'a> {
     }
 
     pub fn conventions(&self) -> Conventions {
-        let (absence, unit) = match &self.dialect {
-            Dialect::Columns(dialect) if dialect.features.leaves_out_zeros => (Absence::Zero, None),
-            Dialect::Columns(_) => (Absence::Sparse, None),
-            Dialect::JsonLines { .. } => (Absence::Unstated, None),
-            Dialect::Sockeye => (Absence::Unstated, Some(ScoreUnit::Cost)),
-            Dialect::Fairseq(_) => (Absence::Unstated, Some(ScoreUnit::Log2)),
+        let absence = match &self.dialect {
+            Dialect::Columns(dialect) if dialect.features.leaves_out_zeros => Absence::Zero,
+            Dialect::Columns(_) => Absence::Sparse,
+            Dialect::JsonLines { .. } | Dialect::Sockeye | Dialect::Fairseq(_) => Absence::Unstated,
+        };
+        let unit = match &self.dialect {
+            Dialect::Sockeye => Some(ScoreUnit::Cost),
+            Dialect::Fairseq(_) => Some(ScoreUnit::Log2),
+            Dialect::Columns(_) | Dialect::JsonLines { .. } => None,
         };
         Conventions { absence, unit }
     }
@@ -207,8 +207,8 @@ impl<'a> Parser<'a> {
         self.conventions().names_every_value()
     }
 
-    /// A shell command that puts the sentences in order. There is none for fairseq, which sorts
-    /// them by length.
+    /// Returns a shell command that puts the sentences in order. There is none for fairseq, which
+    /// sorts them by length.
     pub fn sort_command(&self) -> Option<&'static str> {
         match self.dialect {
             Dialect::Columns(_) => Some("sort -s -n -k1,1"),
@@ -218,7 +218,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub fn parse(&self, block: &Block) -> Result<Part> {
+    pub fn parse(&self, block: &Block) -> Result<ListPart> {
         self.parse_entries(block).map(PartBuilder::finish)
     }
 

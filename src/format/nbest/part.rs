@@ -1,6 +1,7 @@
-//! The entries of consecutive lines, as a dialect's parser collects them.
+//! A part holds the entries of one block of lines. Every dialect's parser builds it in the same
+//! way.
 
-use super::{Expected, Provenance, Totals};
+use super::{EntryOrigin, ExpectedList, Totals};
 use crate::check::lists::runaway;
 use crate::data::nbest::{Candidates, Entry};
 use crate::text::{check_length, first_bytes};
@@ -9,29 +10,30 @@ use crate::util::limits;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-/// Runs of entries with one sentence id, and the sparse names that their numbers refer to.
-pub struct Part {
+/// A part has runs of entries that share a sentence id, and the names that their sparse features'
+/// numbers refer to.
+pub struct ListPart {
     pub runs: Vec<(usize, Candidates)>,
     pub sparse_names: Vec<String>,
-    /// If the list's ids are strings, the ids of `runs` are places in this.
+    /// If the list's ids are strings, each id in `runs` is an index into these.
     pub string_ids: Vec<String>,
 }
 
-/// The values of the entry that is being parsed.
+/// These are the values of the entry that is being parsed.
 #[derive(Default)]
-pub struct Row {
+pub struct EntryValues {
     pub dense: Vec<f32>,
     pub listed: Vec<f64>,
     pub total: Option<f64>,
     pub structure: String,
-    /// How many values each dense feature has had so far.
+    /// This counts the values that each dense feature has had so far.
     pub filled: Vec<usize>,
     sparse: Vec<(u32, f32)>,
-    /// The sparse names of this entry and of all before it.
+    /// These are the sparse names of this entry and of all before it.
     names: IndexSet<String, FxBuildHasher>,
 }
 
-impl Row {
+impl EntryValues {
     pub fn add_structure(&mut self, column: &str) {
         self.structure
             .extend(["|||", &crate::text::squeeze(column)]);
@@ -47,21 +49,21 @@ impl Row {
 }
 
 pub struct PartBuilder<'a> {
-    pub expected: Expected<'a>,
-    pub row: Row,
-    /// The number of the line that is being parsed.
+    pub expected: ExpectedList<'a>,
+    pub row: EntryValues,
+    /// This is the number of the line that is being parsed.
     pub line: usize,
-    /// Each entry's total, where the dialect leaves open whether it is one.
+    /// Each entry's total is kept here if the dialect leaves open whether that column is a total.
     pub totals: Vec<f64>,
     pub string_ids: IndexSet<String, FxBuildHasher>,
     runs: Vec<(usize, Candidates)>,
 }
 
 impl<'a> PartBuilder<'a> {
-    pub fn new(expected: Expected<'a>) -> Self {
+    pub fn new(expected: ExpectedList<'a>) -> Self {
         Self {
             expected,
-            row: Row::default(),
+            row: EntryValues::default(),
             line: 0,
             totals: Vec::new(),
             string_ids: IndexSet::default(),
@@ -69,8 +71,8 @@ impl<'a> PartBuilder<'a> {
         }
     }
 
-    /// A decoder's user cannot mend its list, and a loop is no document, so these are cut where
-    /// others are refused.
+    /// Holds a text to the limit on its length. A decoder's output, which the user cannot mend, and
+    /// a hypothesis that loops are cut short. Any other text that is too long is refused.
     fn within_limit<'t>(&self, text: &'t str) -> Result<&'t str> {
         if text.len() > limits::SENTENCE_BYTES
             && (self.expected.is_from_decoder() || runaway::loops(text))
@@ -82,29 +84,37 @@ impl<'a> PartBuilder<'a> {
         Ok(text)
     }
 
+    /// Refuses a numbered id that is too large. String ids are counted when the parts are joined.
+    fn check_id(&self, id: usize) -> Result<()> {
+        if !self.string_ids.is_empty() {
+            return Ok(());
+        }
+        if let Some(count) = self.expected.sentences
+            && id >= count
+        {
+            refuse!(
+                "the sentence id {id} is beyond the {count} sentences of the references",
+                "ids count from 0; check that the list and the references belong together; blank \
+                 lines that end the references do not count if the list is a pipe"
+            );
+        }
+        if id >= limits::SENTENCES {
+            refuse!(
+                format!(
+                    "the sentence id {id} is past the limit of {}",
+                    limits::SENTENCES
+                ),
+                "number the sentences from 0"
+            );
+        }
+        Ok(())
+    }
+
     /// Makes an entry of the values in `row`.
     pub fn push(&mut self, id: usize, text: &str) -> Result<()> {
         let text = self.within_limit(text)?;
-        match self.expected.sentences {
-            _ if !self.string_ids.is_empty() => {}
-            Some(count) if id >= count => {
-                refuse!(
-                    "the sentence id {id} is beyond the {count} sentences of the references",
-                    "ids count from 0; check that the list and the references belong together; \
-                     blank lines that end the references do not count if the list is a pipe"
-                )
-            }
-            _ if id >= limits::SENTENCES => {
-                refuse!(
-                    format!(
-                        "the sentence id {id} is past the limit of {}",
-                        limits::SENTENCES
-                    ),
-                    "number the sentences from 0"
-                )
-            }
-            _ => {}
-        }
+        self.check_id(id)?;
+
         if self.runs.last().is_none_or(|(last, _)| *last != id) {
             self.runs.push((id, Candidates::default()));
         }
@@ -112,29 +122,23 @@ impl<'a> PartBuilder<'a> {
         let row = &mut self.row;
         // A format that holds no metrics has none of the unused ones.
         row.listed.resize(self.expected.listed.len(), f64::NAN);
-        match (
-            self.expected.totals,
-            row.total
-                .take()
-                .filter(|total| total.abs() <= limits::FEATURE_MAGNITUDE.into()),
-        ) {
-            (Totals::Skipped, _) => {}
-            (Totals::Required, None) => {
-                refuse!(
-                    "the hypothesis has no total, or one that is not a finite number",
-                    r#"write it as the last column of `0 ||| a dog ||| lm=-3.2 ||| -1.6`, or under "total" in JSON Lines"#
-                )
-            }
-            (_, total) => drop(
-                row.listed.splice(
-                    ..0,
-                    Provenance {
-                        line: self.line,
-                        total,
-                    }
-                    .values(),
-                ),
-            ),
+        let total = row
+            .total
+            .take()
+            .filter(|total| total.abs() <= limits::FEATURE_MAGNITUDE.into());
+        if self.expected.totals == Totals::Required && total.is_none() {
+            refuse!(
+                "the hypothesis has no total, or one that is not a finite number",
+                "write it as the last column of `0 ||| a dog ||| lm=-3.2 ||| -1.6`, or under \
+                 \"total\" in JSON Lines"
+            );
+        }
+        if self.expected.totals != Totals::Skipped {
+            let origin = EntryOrigin {
+                line: self.line,
+                total,
+            };
+            row.listed.splice(..0, origin.values());
         }
         candidates.push(Entry {
             text,
@@ -149,8 +153,8 @@ impl<'a> PartBuilder<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Part {
-        Part {
+    pub fn finish(self) -> ListPart {
+        ListPart {
             runs: self.runs,
             sparse_names: self.row.names.into_iter().collect(),
             string_ids: self.string_ids.into_iter().collect(),

@@ -1,9 +1,10 @@
-//! Plain text with the same number of lines for each sentence. A blank line is an empty hypothesis.
+//! A list may be plain text with the same number of lines for each sentence. A blank line is an
+//! empty hypothesis.
 
 use super::features::value;
 use super::head::filled_lines;
 use super::part::PartBuilder;
-use super::{Expected, SCORE, sockeye};
+use super::{ExpectedList, SCORE, sockeye};
 use crate::check::lists::plain::{check_is_text_alone, have_scores_before_text};
 use crate::data::features::Layout;
 use crate::data::nbest::Candidates;
@@ -26,35 +27,37 @@ fn is_entry(line: &str) -> bool {
         .is_some_and(|(id, _)| id.trim_ascii().parse::<usize>().is_ok())
 }
 
-/// Whether a file that starts so is in none of the formats of lists. Any one hypothesis may look
-/// like an entry.
+/// Tells whether a file with this head is in none of the dialects. One hypothesis may happen to
+/// look like an entry, so the majority of the lines decides.
 pub fn is_plain(head: &Block) -> bool {
     let lines: Vec<String> = filled_lines(head)
         .map(|(_, line)| squeeze(line).into_owned())
         .collect();
     let entries = lines.iter().filter(|line| is_entry(line)).count();
-    // Behind a blank line, only the share of fairseq's lines can make this a list.
-    let others = lines
-        .iter()
-        .filter(|line| !super::fairseq::is_log(line))
-        .cloned();
-    let is_fairseq = is_nbest_list(
-        &[String::new()]
-            .into_iter()
-            .chain(others)
-            .collect::<Vec<_>>(),
+    // `is_nbest_list` judges other dialects by the first line. With a blank line there, it looks
+    // only at the share of fairseq's lines.
+    let mut without_log = vec![String::new()];
+    without_log.extend(
+        lines
+            .iter()
+            .filter(|line| !super::fairseq::is_log(line))
+            .cloned(),
     );
+    let is_fairseq = is_nbest_list(&without_log);
     2 * entries <= lines.len() && !is_fairseq
 }
 
-/// Refuses lines that hold anything else beside their text.
+/// Tells whether the lines are `score ||| text`. Lines that hold anything else beside their text
+/// are refused.
 pub fn has_scores_before_text(head: &Block) -> Result<bool> {
     let lines: Vec<&str> = filled_lines(head).map(|(_, line)| line).collect();
     if have_scores_before_text(&lines) {
         return Ok(true);
     }
     let mut separators = SeparatorCount::default();
-    lines.iter().for_each(|line| separators.add(line));
+    for line in &lines {
+        separators.add(line);
+    }
     check_is_text_alone(&lines, separators.common())?;
     Ok(false)
 }
@@ -62,9 +65,9 @@ pub fn has_scores_before_text(head: &Block) -> Result<bool> {
 pub struct PlainText<'a> {
     pub lines: Lines,
     pub per_sentence: usize,
-    /// Whether each line is `score ||| text`, as CTranslate2 writes it.
+    /// This is true if each line is `score ||| text`, as CTranslate2 writes it.
     has_scores: bool,
-    expected: Expected<'a>,
+    expected: ExpectedList<'a>,
 }
 
 impl<'a> PlainText<'a> {
@@ -72,7 +75,7 @@ impl<'a> PlainText<'a> {
         lines: Lines,
         per_sentence: usize,
         has_scores: bool,
-        expected: Expected<'a>,
+        expected: ExpectedList<'a>,
     ) -> Result<Self> {
         if let Some(name) = expected.first_needed_metric() {
             refuse!(
@@ -116,17 +119,15 @@ impl<'a> PlainText<'a> {
             text = scored;
         }
         entries.line = self.lines.taken;
-        entries.push(
-            id,
-            &if self.expected.verbatim {
-                text.into()
-            } else {
-                squeeze(text)
-            },
-        )
+        if self.expected.verbatim {
+            entries.push(id, text)
+        } else {
+            entries.push(id, &squeeze(text))
+        }
     }
 
-    /// `how` compares its lines with those that it should have.
+    /// Makes the error for a file with the wrong number of lines. `how` says how many it has, and
+    /// how many it should have.
     pub fn miscounted(&self, how: &str) -> Error {
         Error::new(format!(
             "the file has {how}, at {} for each sentence",
@@ -151,6 +152,7 @@ impl<'a> PlainText<'a> {
             self.parse(id, &line, &mut entries)
                 .map_err(|error| self.lines.locate(error))?;
         }
-        Ok(entries.finish().runs.pop().unwrap_or_default().1)
+        let (_, candidates) = entries.finish().runs.pop().unwrap_or_default();
+        Ok(candidates)
     }
 }

@@ -1,10 +1,11 @@
-//! A list as a reranker takes it: in a dialect or as plain text, with files of numbers beside it,
-//! whole or in batches.
+//! A reranker reads its lists through this file. A list may be in a dialect or plain text, may have
+//! files of numbers beside it, and is read whole or in batches.
 
 use super::plain::{self, PlainText};
 use super::sentences::Conventions;
-use super::stream::Stream;
-use super::{Expected, NumberFiles, Sentences, collect, empty_list, head};
+use super::stream::DialectStream;
+use super::whole::{collect, empty_list};
+use super::{ExpectedList, NumberFiles, Sentences, head};
 use crate::check::lists::plain::lines_per_sentence;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::format::lines::{BlockStream, Lines};
@@ -13,43 +14,45 @@ use crate::util::error::{InFile, Result, refuse};
 use crate::util::files::{Block, Blocks};
 use std::path::{Path, PathBuf};
 
-/// How a file in no format of lists is read.
+/// This says how to read a file that is in none of the dialects.
 #[derive(Clone, Copy)]
 pub enum LinesPerSentence {
-    /// It is plain text if the user has given this number.
+    /// The file is plain text if the user has given this number.
     Typed(Option<usize>),
-    /// It is plain text, and its length tells the number.
+    /// The file is plain text, and its length tells how many lines each sentence has.
     OfTestList {
         sentences: usize,
         of_development: Option<usize>,
     },
 }
 
+/// An open list has had its first lines looked at, and can now be read whole or in batches.
 pub struct OpenList<'a> {
     path: PathBuf,
     blocks: BlockStream,
-    /// Set only if the file is plain text.
+    /// This is set only if the file is plain text.
     pub lines_per_sentence: Option<usize>,
     has_scores_before_text: bool,
-    expected: Expected<'a>,
+    expected: ExpectedList<'a>,
     numbers: NumberFiles,
 }
 
-enum Form<'a> {
+enum SentenceSource<'a> {
     Plain(PlainText<'a>),
-    Dialect(Box<Stream<'a>>),
+    Dialect(Box<DialectStream<'a>>),
 }
 
+/// This reader gathers a list's sentences one at a time, and hands them out in batches.
 pub struct BatchReader<'a> {
     path: PathBuf,
-    form: Form<'a>,
+    source: SentenceSource<'a>,
     numbers: NumberFiles,
     batch: Vec<Candidates>,
     string_ids: Vec<String>,
     next_id: usize,
 }
 
-/// The number of lines up to the last that is not blank, and the number of all.
+/// Counts the lines up to the last that is not blank, and then all the lines.
 fn count_lines(blocks: &[Block]) -> (usize, usize) {
     let filled = blocks
         .iter()
@@ -64,7 +67,7 @@ impl<'a> OpenList<'a> {
         path: &Path,
         plain: LinesPerSentence,
         numbers: NumberFiles,
-        expected: Expected<'a>,
+        expected: ExpectedList<'a>,
     ) -> Result<Self> {
         let mut blocks: BlockStream = Box::new(Blocks::open(path)?);
         let head = head::take(&mut blocks)?
@@ -103,20 +106,22 @@ impl<'a> OpenList<'a> {
         })
     }
 
-    /// Makes sentences of the corpus' blank last references that this list translates. A faulty
-    /// line is passed over here, since the list is still to be read whole.
+    /// The references may end in blank lines. This adds to the corpus those of them that the list
+    /// translates. A faulty line is passed over here, since the list is still to be read whole.
     pub fn extend(mut self, corpus: &mut Corpus) -> Result<()> {
         let Some(count) = self.lines_per_sentence else {
-            let file = collect(&self.path, self.blocks, self.expected, &mut self.numbers);
-            return file.map_or(Ok(()), |file| file.extend(corpus));
+            return match collect(&self.path, self.blocks, self.expected, &mut self.numbers) {
+                Ok(file) => file.extend(corpus),
+                Err(_) => Ok(()),
+            };
         };
         let (filled, _) = count_lines(&self.blocks.collect::<Result<Vec<_>>>()?);
         corpus.reach(filled.div_ceil(count));
         Ok(())
     }
 
-    /// The list of the corpus' sentences, whose ids may come in any order. A dialect may give
-    /// fewer.
+    /// Reads the hypotheses of all the corpus' sentences, whose ids may come in any order. A list
+    /// in a dialect may have fewer sentences than the corpus.
     pub fn read_all(mut self, corpus: &Corpus) -> Result<Sentences> {
         if self.lines_per_sentence.is_none() {
             let mut file = collect(&self.path, self.blocks, self.expected, &mut self.numbers)?;
@@ -126,15 +131,20 @@ impl<'a> OpenList<'a> {
         }
         let count = corpus.len();
         let mut reader = self.into_batches()?;
-        (0..count).try_for_each(|_| reader.advance().map(drop))?;
-        if let (true, Form::Plain(text)) = (reader.has_more()?, &reader.form) {
+        for _ in 0..count {
+            reader.advance()?;
+        }
+        if reader.has_more()?
+            && let SentenceSource::Plain(text) = &reader.source
+        {
             let how = format!(
                 "more than the {} lines of {count} sentences",
                 text.lines.taken
             );
             return Err(text.miscounted(&how).in_file(&reader.path));
         }
-        reader.finish().map(|()| reader.take())
+        reader.finish()?;
+        Ok(reader.take())
     }
 
     pub fn into_batches(self) -> Result<BatchReader<'a>> {
@@ -145,7 +155,7 @@ impl<'a> OpenList<'a> {
             numbers,
             ..
         } = self;
-        let form = match self.lines_per_sentence {
+        let source = match self.lines_per_sentence {
             Some(count) => {
                 let text = PlainText::new(
                     Lines::of(&path, blocks),
@@ -153,13 +163,13 @@ impl<'a> OpenList<'a> {
                     self.has_scores_before_text,
                     expected,
                 );
-                Form::Plain(text.in_file(&path)?)
+                SentenceSource::Plain(text.in_file(&path)?)
             }
-            None => Form::Dialect(Box::new(Stream::new(blocks, expected))),
+            None => SentenceSource::Dialect(Box::new(DialectStream::new(blocks, expected))),
         };
         Ok(BatchReader {
             path,
-            form,
+            source,
             numbers,
             batch: Vec::new(),
             string_ids: Vec::new(),
@@ -171,25 +181,31 @@ impl<'a> OpenList<'a> {
 impl BatchReader<'_> {
     /// Blank lines at the end of plain text are sentences only if `advance` asks for them.
     pub fn has_more(&mut self) -> Result<bool> {
-        match &mut self.form {
-            Form::Plain(text) => text.lines.has_text(),
-            Form::Dialect(stream) => stream.has_more(&mut self.numbers).in_file(&self.path),
+        match &mut self.source {
+            SentenceSource::Plain(text) => text.lines.has_text(),
+            SentenceSource::Dialect(stream) => {
+                stream.has_more(&mut self.numbers).in_file(&self.path)
+            }
         }
     }
 
-    /// Whether the blank lines that `has_more` has looked past would make a sentence.
+    /// Tells whether the blank lines that `has_more` has looked past would make a sentence.
     pub fn has_blank_sentence(&self) -> bool {
-        matches!(&self.form, Form::Plain(text) if text.lines.blank_ahead >= text.per_sentence)
+        match &self.source {
+            SentenceSource::Plain(text) => text.lines.blank_ahead >= text.per_sentence,
+            SentenceSource::Dialect(_) => false,
+        }
     }
 
-    /// Adds the next sentence to the batch, and gives about the memory that this takes.
+    /// Adds the next sentence to the batch, and returns roughly how many bytes of memory it takes.
     pub fn advance(&mut self) -> Result<usize> {
         let has_more = self.has_more()?;
-        let (candidates, string_id) = match &mut self.form {
-            Form::Plain(text) => text
-                .next_sentence()
-                .and_then(|own| Ok((self.numbers.attach(own)?, None))),
-            Form::Dialect(_) if !has_more => {
+        let (candidates, string_id) = match &mut self.source {
+            SentenceSource::Plain(text) => {
+                let candidates = text.next_sentence().in_file(&self.path)?;
+                (self.numbers.attach(candidates).in_file(&self.path)?, None)
+            }
+            SentenceSource::Dialect(_) if !has_more => {
                 refuse!(
                     format!(
                         "{} stops after {} sentences, before the source or another list does",
@@ -199,9 +215,10 @@ impl BatchReader<'_> {
                     "check that the list is whole"
                 )
             }
-            Form::Dialect(stream) => stream.sentence(self.next_id, &mut self.numbers),
-        }
-        .in_file(&self.path)?;
+            SentenceSource::Dialect(stream) => stream
+                .sentence(self.next_id, &mut self.numbers)
+                .in_file(&self.path)?,
+        };
         let sizes = candidates.iter().map(|entry| {
             entry.text.len()
                 + size_of_val(entry.dense)
@@ -215,21 +232,27 @@ impl BatchReader<'_> {
         Ok(bytes)
     }
 
-    /// The sentence that `advance` has just added.
+    /// Returns the sentence that `advance` has just added.
     pub fn latest(&self) -> &Candidates {
         self.batch.last().expect("the caller has advanced")
     }
 
+    /// Hands out the batch, and begins an empty one.
     pub fn take(&mut self) -> Sentences {
-        let (layout, sparse_names, conventions) = match &mut self.form {
-            Form::Plain(text) => (text.layout(), Vec::new(), Conventions::default()),
-            Form::Dialect(stream) => (stream.layout(), stream.take_names(), stream.conventions()),
-        };
         let mut list = NbestList {
-            layout,
-            sparse_names,
+            layout: Default::default(),
+            sparse_names: Vec::new(),
             sentences: std::mem::take(&mut self.batch),
         };
+        let mut conventions = Conventions::default();
+        match &mut self.source {
+            SentenceSource::Plain(text) => list.layout = text.layout(),
+            SentenceSource::Dialect(stream) => {
+                list.layout = stream.layout();
+                list.sparse_names = stream.take_names();
+                conventions = stream.conventions();
+            }
+        }
         list.sort_sparse_names();
         Sentences::new(list, std::mem::take(&mut self.string_ids), conventions)
     }

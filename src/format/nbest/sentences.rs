@@ -1,28 +1,29 @@
-//! Consecutive sentences of one list, with what its format says about their numbers.
+//! A reader hands out consecutive sentences of one list, together with what the list's format says
+//! about their numbers.
 
 use crate::check::lists::absent::Absence;
 use crate::check::lists::scores::ScoreUnit;
 use crate::data::nbest::{Candidates, Entry, NbestList};
 
-/// The feature that holds the model's own score in the lists of fairseq, Sockeye and CTranslate2.
+/// This feature holds the model's own score in the lists of fairseq, Sockeye and CTranslate2.
 pub const SCORE: &str = "score";
-/// A weights file needs a name for every value.
+/// Values with no label get this name, since a weights file needs a name for every value.
 pub const UNLABELLED: &str = "unlabelled";
 /// Lists that name every value are read as dense, unless they have more names than this.
 /// Systems have a few dozen dense features, and sparse ones by the thousand.
 const MAX_NAMES_AS_DENSE: usize = 200;
 
-/// What a list's format says about its numbers.
+/// The conventions are what a list's format says about its numbers.
 #[derive(Clone, Copy, Default)]
 pub struct Conventions {
     pub absence: Absence,
-    /// Of the feature `score`, if the format fixes it.
+    /// This is the unit of the feature `score`, if the format fixes it.
     pub unit: Option<ScoreUnit>,
 }
 
 impl Conventions {
-    /// Whether any feature may be left off a line, so that the first line does not tell the dense
-    /// ones.
+    /// Tells whether any feature may be left off a line, so that the first line does not tell the
+    /// dense ones.
     pub fn names_every_value(self) -> bool {
         self.absence != Absence::Sparse
     }
@@ -34,13 +35,13 @@ impl Conventions {
     }
 }
 
-/// What a reader that keeps totals puts before each entry's precomputed metrics.
-pub struct Provenance {
+/// A reader that keeps totals stores each entry's line and total before its precomputed metrics.
+pub struct EntryOrigin {
     pub line: usize,
     pub total: Option<f64>,
 }
 
-impl Provenance {
+impl EntryOrigin {
     pub const WIDTH: usize = 2;
 
     pub fn of(entry: Entry) -> Self {
@@ -55,11 +56,12 @@ impl Provenance {
     }
 }
 
-/// A value that a line names is still sparse here, so that it shows which lines leave it out.
+/// These are consecutive sentences of one list. A value that a line names is still sparse here, so
+/// that it shows which lines leave it out.
 #[derive(Default)]
 pub struct Sentences {
     pub list: NbestList,
-    /// Empty unless the ids are strings.
+    /// This is empty unless the ids are strings.
     pub string_ids: Vec<String>,
     pub conventions: Conventions,
 }
@@ -70,13 +72,10 @@ impl Sentences {
         string_ids: Vec<String>,
         conventions: Conventions,
     ) -> Self {
-        for group in list
-            .layout
-            .groups
-            .iter_mut()
-            .filter(|group| group.name.is_empty())
-        {
-            group.name = UNLABELLED.to_owned();
+        for group in &mut list.layout.groups {
+            if group.name.is_empty() {
+                group.name = UNLABELLED.to_owned();
+            }
         }
         Self {
             list,
@@ -93,8 +92,8 @@ impl Sentences {
             .chain(self.list.sparse_names.iter().cloned())
     }
 
-    /// Turns the score and the total into another unit, if the format fixes theirs. A total is
-    /// never a cost.
+    /// Converts the feature `score` and the total to another unit, if the format fixes theirs. The
+    /// total keeps its sign, since it was already turned so that higher is better.
     pub fn convert_scores(&mut self, target: ScoreUnit, list_name: &str) {
         let Some(unit) = self.conventions.unit.filter(|&unit| unit != target) else {
             return;
@@ -107,15 +106,14 @@ impl Sentences {
             let mut converted = Candidates::default();
             for entry in candidates.iter() {
                 let mut sparse = entry.sparse.to_vec();
-                for (_, value) in sparse
-                    .iter_mut()
-                    .filter(|(number, _)| Some(*number as usize) == score_number)
-                {
-                    *value = (f64::from(*value) * factor) as f32;
+                for (number, value) in &mut sparse {
+                    if Some(*number as usize) == score_number {
+                        *value = (f64::from(*value) * factor) as f32;
+                    }
                 }
-                let mut provenance = Provenance::of(entry);
-                provenance.total = provenance.total.map(|total| total * factor.abs());
-                let listed = [&provenance.values(), &entry.listed[Provenance::WIDTH..]].concat();
+                let mut origin = EntryOrigin::of(entry);
+                origin.total = origin.total.map(|total| total * factor.abs());
+                let listed = [&origin.values(), &entry.listed[EntryOrigin::WIDTH..]].concat();
                 converted.push(Entry {
                     sparse: &sparse,
                     listed: &listed,

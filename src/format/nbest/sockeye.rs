@@ -1,14 +1,17 @@
-//! Sockeye's `--output-type json`: a line for each sentence, with `translations` and their
+//! Sockeye's `--output-type json` writes a line for each sentence, with `translations` and their
 //! `scores`. A sentence with one hypothesis has only `translation` and `score`. Keys of the input
 //! are passed through.
 
 use super::SCORE;
 use super::dense_columns::DenseColumns;
-use super::json::{self, Object};
+use super::json::{self, JsonObject};
 use super::part::PartBuilder;
 use crate::util::error::{Result, excerpt, refuse};
 use serde_json::Value;
 
+const EXAMPLE: &str =
+    r#"{"sentence_id": 1, "translations": ["a dog", "dog"], "scores": [0.4, 0.9]}"#;
+/// No warning is given of numbers under these keys.
 const KEYS: [&str; 6] = [
     "sentence_id",
     "id",
@@ -18,7 +21,8 @@ const KEYS: [&str; 6] = [
     "alignments",
 ];
 
-pub fn wrote(record: &Object) -> bool {
+/// Tells whether Sockeye wrote this object.
+pub fn wrote(record: &JsonObject) -> bool {
     let has = |key: &str| record.get(key).is_some();
     has("translation") && has("sentence_id") || has("translations") && !has("features")
 }
@@ -27,9 +31,9 @@ fn is_factor_score(key: &str) -> bool {
     key.starts_with("factor") && key.ends_with("_score")
 }
 
-/// `sentence_id` counts from 1. Without it an `id` counts from 0, and without either the lines are
-/// in order.
-fn sentence(record: &Object, line_number: usize) -> Result<usize> {
+/// Returns the number of a line's sentence, from 0. `sentence_id` counts from 1. Without it an `id`
+/// counts from 0, and without either the lines are in order.
+fn sentence(record: &JsonObject, line_number: usize) -> Result<usize> {
     let Some(value) = record.get("sentence_id") else {
         return Ok(record
             .get("id")
@@ -48,9 +52,9 @@ fn sentence(record: &Object, line_number: usize) -> Result<usize> {
     }
 }
 
-/// An empty input gets an infinite score, which JSON cannot hold. It has no rival, so any value
-/// will do.
-pub fn object(line: &str) -> Result<Object> {
+/// Parses a line as JSON. Sockeye gives an empty input an infinite score, which JSON cannot hold.
+/// Such a hypothesis has no rival, so its score is read as 0.
+pub fn object(line: &str) -> Result<JsonObject> {
     json::object(line).or_else(|error| {
         let finite = line
             .replace(r#""score": -Infinity"#, r#""score": 0"#)
@@ -78,13 +82,15 @@ pub fn parse(
     let mut push = |text: &Value, scores: &[Value]| {
         columns.reset(&mut entries.row);
         crate::format::check_dense("", scores.len())?;
-        for (factor, score) in scores.iter().enumerate().filter(|_| !expected.text_only) {
-            let name = if factor == 0 {
-                SCORE.to_owned()
-            } else {
-                format!("factor{factor}_score")
-            };
-            columns.assign(&name, json::feature(score, &name)?, &mut entries.row);
+        if !expected.text_only {
+            for (factor, score) in scores.iter().enumerate() {
+                let name = if factor == 0 {
+                    SCORE.to_owned()
+                } else {
+                    format!("factor{factor}_score")
+                };
+                columns.assign(&name, json::feature(score, &name)?, &mut entries.row);
+            }
         }
         // Sockeye's score is a cost.
         entries.row.total = scores.first().and_then(Value::as_f64).map(|cost| -cost);
@@ -98,27 +104,23 @@ pub fn parse(
         (Some(Value::Array(texts)), Some(Value::Array(scores)), _)
             if texts.len() == scores.len() =>
         {
-            texts.iter().zip(scores).try_for_each(|(text, score)| {
-                push(
-                    text,
-                    score
-                        .as_array()
-                        .map_or(std::slice::from_ref(score), Vec::as_slice),
-                )
-            })
+            for (text, score) in texts.iter().zip(scores) {
+                match score {
+                    Value::Array(factor_scores) => push(text, factor_scores)?,
+                    _ => push(text, std::slice::from_ref(score))?,
+                }
+            }
         }
-        (Some(Value::Array(texts)), None, _) => texts.iter().try_for_each(|text| push(text, &[])),
+        (Some(Value::Array(texts)), None, _) => {
+            for text in texts {
+                push(text, &[])?;
+            }
+        }
         (None, _, Some(text)) => {
             let of_factors = (1..).map_while(|factor| record.get(&format!("factor{factor}_score")));
-            push(
-                text,
-                &record
-                    .get("score")
-                    .into_iter()
-                    .chain(of_factors)
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            )
+            let mut scores = Vec::from_iter(record.get("score").cloned());
+            scores.extend(of_factors.cloned());
+            push(text, &scores)?;
         }
         _ => {
             refuse!(
@@ -126,8 +128,9 @@ pub fn parse(
                     "expected Sockeye's `translations` and as many `scores`; the object has {}",
                     record.describe_keys()
                 ),
-                r#"write each sentence as {{"sentence_id": 1, "translations": ["a dog", "dog"], "scores": [0.4, 0.9]}}"#
+                format!("write each sentence as {EXAMPLE}")
             )
         }
     }
+    Ok(())
 }

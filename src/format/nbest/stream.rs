@@ -1,7 +1,9 @@
-//! A list in any dialect, a sentence at a time.
+//! This file reads a list in any dialect a sentence at a time, so that the list need not fit in
+//! memory.
 
 use super::sentences::Conventions;
-use super::{Expected, NumberFiles, Parser, Part, empty_list};
+use super::whole::{check_hypotheses, empty_list};
+use super::{ExpectedList, ListParser, ListPart, NumberFiles};
 use crate::data::features::Layout;
 use crate::data::nbest::Candidates;
 use crate::format::lines::BlockStream;
@@ -12,20 +14,21 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Consecutive entries of one sentence, with the sparse names of the part that they came in.
-struct Run {
+/// A run holds consecutive entries of one sentence, with the sparse names of the part that they
+/// came in.
+struct PendingRun {
     id: usize,
     candidates: Candidates,
     names: Rc<[String]>,
 }
 
-/// Numbers string ids in the order in which they come.
+/// This gives string ids their numbers, in the order in which they come.
 #[derive(Default)]
 struct StringIds {
-    /// Hashes, so that a sentence that has passed costs little.
+    /// Only the ids' hashes are kept, so that a sentence that has passed costs little.
     seen: FxHashSet<u64>,
     latest: u64,
-    /// Those of the sentences that have not been handed out.
+    /// These are the ids of the sentences that have not been handed out yet.
     waiting: VecDeque<String>,
 }
 
@@ -48,58 +51,62 @@ impl StringIds {
     }
 }
 
-pub struct Stream<'a> {
+pub struct DialectStream<'a> {
     blocks: BlockStream,
-    expected: Expected<'a>,
-    parser: Option<Parser<'a>>,
-    runs: VecDeque<Run>,
+    expected: ExpectedList<'a>,
+    parser: Option<ListParser<'a>>,
+    runs: VecDeque<PendingRun>,
     latest_id: usize,
     ids: StringIds,
-    /// The sparse names of the sentences handed out since `take_names`.
+    /// These are the sparse names of the sentences handed out since `take_names`.
     names: IndexSet<String>,
-    /// The latest part's names, and their numbers among those.
+    /// This holds the latest part's sparse names, and the number that each has in `names`.
     renumbering: Option<(Rc<[String]>, Vec<u32>)>,
 }
 
-impl<'a> Stream<'a> {
-    pub fn new(blocks: BlockStream, expected: Expected<'a>) -> Self {
-        let (runs, ids, names) = Default::default();
+impl<'a> DialectStream<'a> {
+    pub fn new(blocks: BlockStream, expected: ExpectedList<'a>) -> Self {
         Self {
             blocks,
             expected,
             parser: None,
-            runs,
+            runs: VecDeque::new(),
             latest_id: 0,
-            ids,
-            names,
+            ids: StringIds::default(),
+            names: IndexSet::new(),
             renumbering: None,
         }
     }
 
     pub fn layout(&self) -> Layout {
-        self.parser.as_ref().map(Parser::layout).unwrap_or_default()
+        self.parser
+            .as_ref()
+            .map(ListParser::layout)
+            .unwrap_or_default()
     }
 
     pub fn conventions(&self) -> Conventions {
         self.parser
             .as_ref()
-            .map(Parser::conventions)
+            .map(ListParser::conventions)
             .unwrap_or_default()
     }
 
     fn add(
         &mut self,
-        part: Part,
+        part: ListPart,
         sort_command: Option<&str>,
         numbers: &mut NumberFiles,
     ) -> Result<()> {
         let names: Rc<[String]> = part.sparse_names.into();
         for (id, candidates) in part.runs {
-            let id = part
-                .string_ids
-                .get(id)
-                .map_or(Ok(id), |id| self.ids.number(id))?;
-            if let Some(command) = sort_command.filter(|_| id < self.latest_id) {
+            let id = match part.string_ids.get(id) {
+                Some(string_id) => self.ids.number(string_id)?,
+                None => id,
+            };
+            if let Some(command) = sort_command
+                && id < self.latest_id
+            {
                 refuse!(
                     format!(
                         "sentence {id} comes after sentence {}, so the output so far is not to be \
@@ -111,7 +118,7 @@ impl<'a> Stream<'a> {
                 );
             }
             self.latest_id = id;
-            self.runs.push_back(Run {
+            self.runs.push_back(PendingRun {
                 id,
                 candidates: numbers.attach(candidates)?,
                 names: names.clone(),
@@ -120,14 +127,15 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    /// A list that is out of order by nature is read to its end.
+    /// Reads on until an entry is ready, and tells whether there is one. fairseq's lists are never
+    /// in order, so such a list is read to its end and sorted.
     pub fn has_more(&mut self, numbers: &mut NumberFiles) -> Result<bool> {
         if !self.runs.is_empty() {
             return Ok(true);
         }
         while let Some(block) = self.blocks.next().transpose()? {
             if self.parser.is_none() {
-                self.parser = Parser::for_block(&block, self.expected)?;
+                self.parser = ListParser::for_block(&block, self.expected)?;
             }
             let Some(parser) = &self.parser else { continue };
             let part = parser.parse(&block)?;
@@ -138,14 +146,14 @@ impl<'a> Stream<'a> {
             }
         }
         self.runs.make_contiguous().sort_by_key(|run| run.id);
-        self.parser
-            .as_ref()
-            .map(|_| !self.runs.is_empty())
-            .ok_or_else(empty_list)
+        if self.parser.is_none() {
+            return Err(empty_list());
+        }
+        Ok(!self.runs.is_empty())
     }
 
-    /// The hypotheses of this sentence, and its id if that is a string. Sentences are asked for in
-    /// order.
+    /// Returns the hypotheses of this sentence, and its id if that is a string. Sentences are asked
+    /// for in order.
     pub fn sentence(
         &mut self,
         id: usize,
@@ -153,30 +161,30 @@ impl<'a> Stream<'a> {
     ) -> Result<(Candidates, Option<String>)> {
         let mut sentence = Candidates::default();
         while self.has_more(numbers)? && self.runs[0].id == id {
-            let Run {
-                mut candidates,
-                names,
-                ..
-            } = self.runs.pop_front().expect("just seen");
-            self.renumbering
-                .take_if(|(known, _)| !Rc::ptr_eq(known, &names));
-            let (_, new_numbers) = self.renumbering.get_or_insert_with(|| {
-                (
-                    names.clone(),
-                    names
-                        .iter()
-                        .map(|name| self.names.insert_full(name.clone()).0 as u32)
-                        .collect(),
-                )
-            });
-            candidates.sparse.renumber(new_numbers);
-            sentence.append(candidates);
-            super::check_hypotheses(id, &sentence)?;
+            let mut run = self.runs.pop_front().expect("just seen");
+            run.candidates.sparse.renumber(self.numbers_of(&run.names));
+            sentence.append(run.candidates);
+            check_hypotheses(id, &sentence)?;
         }
         Ok((sentence, self.ids.waiting.pop_front()))
     }
 
-    /// What the sparse numbers mean in the sentences handed out since the last call.
+    /// Returns the number that each of a part's sparse names has in `names`. The numbers are
+    /// worked out once for each part.
+    fn numbers_of(&mut self, part_names: &Rc<[String]>) -> &[u32] {
+        if let Some((known, _)) = &self.renumbering
+            && !Rc::ptr_eq(known, part_names)
+        {
+            self.renumbering = None;
+        }
+        let (_, numbers) = self.renumbering.get_or_insert_with(|| {
+            let number = |name: &String| self.names.insert_full(name.clone()).0 as u32;
+            (part_names.clone(), part_names.iter().map(number).collect())
+        });
+        numbers
+    }
+
+    /// Returns the sparse names of the sentences that were handed out since the last call.
     pub fn take_names(&mut self) -> Vec<String> {
         self.renumbering = None;
         self.names.drain(..).collect()

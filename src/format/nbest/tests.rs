@@ -1,8 +1,12 @@
+//! These tests read lists in several dialects, and check their contents and their refusals.
+
 use super::*;
+use crate::data::nbest::NbestList;
+use crate::util::error::Result;
 use crate::util::testing::{file_with, outside_data};
 
 fn read_text(text: &str) -> Result<NbestList> {
-    read(file_with(text).path(), Expected::default())
+    read(file_with(text).path(), ExpectedList::default())
 }
 
 #[test]
@@ -73,7 +77,7 @@ fn field_lists_read_as_documented() {
         ("cdec.nbest", 2, 36, 12, 0),
     ];
     for (name, sentences, hypotheses, dense, sparse) in cases {
-        let list = read(&folder.join(name), Expected::default()).unwrap();
+        let list = read(&folder.join(name), ExpectedList::default()).unwrap();
         assert_eq!(
             (
                 list.sentences.len(),
@@ -90,7 +94,11 @@ fn field_lists_read_as_documented() {
             "{name}"
         );
     }
-    let aligned = read(&folder.join("marian-aligned.nbest"), Expected::default()).unwrap();
+    let aligned = read(
+        &folder.join("marian-aligned.nbest"),
+        ExpectedList::default(),
+    )
+    .unwrap();
     assert_eq!(
         (
             aligned.layout.describe().as_str(),
@@ -107,9 +115,9 @@ fn named_values_go_to_the_decoders_columns() {
         "0 ||| a ||| T_1=2 s_x=3 L=1 ||| 0",
         r#"{"id": 0, "text": "a", "features": {"L": [1], "T": [0, 2], "s_x": 3}}"#,
     ] {
-        let expected = Expected {
+        let expected = ExpectedList {
             layout: Some(&labelled.layout),
-            ..Expected::default()
+            ..ExpectedList::default()
         };
         assert_eq!(
             read(file_with(text).path(), expected).unwrap(),

@@ -1,16 +1,17 @@
-//! Whether a column that is taken for the total is one. Leaving a total out loses nothing; leaving
-//! a score out does.
+//! A list's total is left out of the features, which loses nothing if it is their weighted sum.
+//! This file warns if it is not, since a score of its own would then be lost.
 
-use super::part::Part;
+use super::part::ListPart;
 use crate::util::logging::warn_once;
 
-/// The test takes rows times features squared, so it looks at no more than these.
+/// The test's time grows with the rows times the square of the features, so it looks at no more
+/// than these.
 const MAX_ROWS: usize = 1_000;
 const MAX_FEATURES: usize = 200;
-/// The share of a column's size that printing to six digits can explain, with a margin.
+/// Printing to six digits can explain this share of a column's size, with a margin.
 const ROUNDING: f64 = 2e-5;
-/// The share of the totals' variation that may stay unexplained, since some programs print only
-/// three decimals.
+/// This share of the totals' variation may stay unexplained, since some programs print only three
+/// decimals.
 const TOLERANCE: f64 = 0.01;
 
 fn norm(column: &[f64]) -> f64 {
@@ -21,16 +22,29 @@ fn norm(column: &[f64]) -> f64 {
 fn remove_projection(column: &mut [f64], basis: &[Vec<f64>]) {
     for unit in basis {
         let share: f64 = column.iter().zip(unit).map(|(a, b)| a * b).sum();
-        column
-            .iter_mut()
-            .zip(unit)
-            .for_each(|(value, along)| *value -= share * along);
+        for (value, along) in column.iter_mut().zip(unit) {
+            *value -= share * along;
+        }
     }
 }
 
-/// A least-squares fit, by Gram-Schmidt. Each sentence may add a constant, as Moses' unknown-word
-/// penalty does.
-fn is_weighted_sum(totals: &[f64], part: &Part) -> bool {
+/// Subtracts each sentence's mean from its rows of a column.
+fn centre(column: &mut [f64], part: &ListPart) {
+    let mut start = 0;
+    for (_, candidates) in &part.runs {
+        let end = column.len().min(start + candidates.len());
+        let sentence = &mut column[start..end];
+        let mean = sentence.iter().sum::<f64>() / sentence.len().max(1) as f64;
+        for value in sentence {
+            *value -= mean;
+        }
+        start = end;
+    }
+}
+
+/// Tells whether the totals are a weighted sum of the features, by a least-squares fit with the
+/// Gram-Schmidt process. Each sentence may add a constant, as Moses' unknown-word penalty does.
+fn is_weighted_sum(totals: &[f64], part: &ListPart) -> bool {
     let rows = totals.len().min(MAX_ROWS);
     let entries = || {
         part.runs
@@ -52,32 +66,26 @@ fn is_weighted_sum(totals: &[f64], part: &Part) -> bool {
             columns[column][row] += f64::from(value);
         }
     }
-    let centre = |mut rest: &mut [f64]| {
-        for (_, candidates) in &part.runs {
-            let count = candidates.len().min(rest.len());
-            let (sentence, later) = std::mem::take(&mut rest).split_at_mut(count);
-            let mean = sentence.iter().sum::<f64>() / count.max(1) as f64;
-            sentence.iter_mut().for_each(|value| *value -= mean);
-            rest = later;
-        }
-    };
+
     let mut basis: Vec<Vec<f64>> = Vec::new();
     for mut column in columns {
         let noise = ROUNDING * norm(&column);
-        centre(&mut column);
+        centre(&mut column, part);
         remove_projection(&mut column, &basis);
         let size = norm(&column);
-        basis.extend((size > noise).then(|| column.iter().map(|value| value / size).collect()));
+        if size > noise {
+            basis.push(column.iter().map(|value| value / size).collect());
+        }
     }
     let mut residual = totals[..rows].to_vec();
     let noise = ROUNDING * norm(&residual);
-    centre(&mut residual);
+    centre(&mut residual, part);
     let allowed = noise + TOLERANCE * norm(&residual);
     remove_projection(&mut residual, &basis);
     norm(&residual) <= allowed
 }
 
-pub fn warn_unless_weighted_sum(totals: &[f64], part: &Part) {
+pub fn warn_unless_weighted_sum(totals: &[f64], part: &ListPart) {
     if !is_weighted_sum(totals, part) {
         warn_once("total", || {
             "the list's column of one number is taken for the total and is not used, but it is no \

@@ -1,21 +1,43 @@
-//! Pairs the sentences of a whole list with those of a corpus.
+//! A whole list remembers the order of its file, and can pair its sentences with those of a corpus.
 
-use super::ListFile;
+use super::sentences::Conventions;
 use crate::check::lists::ids;
-use crate::data::nbest::Candidates;
+use crate::data::nbest::{Candidates, NbestList};
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 
-fn first_text(candidates: &Candidates) -> &str {
-    candidates
-        .iter()
-        .map(|entry| entry.text)
-        .find(|text| !text.is_empty())
-        .unwrap_or("")
+/// A run is a number of consecutive entries of one sentence in a file.
+pub(super) struct EntryRun {
+    pub id: usize,
+    pub entries: usize,
+}
+
+/// This holds a list, and remembers the order of the entries in its file.
+pub struct ListFile {
+    pub list: NbestList,
+    pub(super) string_ids: Vec<String>,
+    pub(super) conventions: Conventions,
+    pub(super) runs: Vec<EntryRun>,
 }
 
 impl ListFile {
-    /// Makes sentences of the blank last references that the list translates.
+    /// Prints each sentence's text, a line for each hypothesis, in the order of the file's own
+    /// lines.
+    pub fn print_in_order(&self, texts: &[String], out: &mut dyn std::io::Write) -> Result<()> {
+        let mut lines: Vec<_> = texts
+            .iter()
+            .map(|text| text.split_inclusive('\n'))
+            .collect();
+        for run in &self.runs {
+            for line in lines[run.id].by_ref().take(run.entries) {
+                out.write_all(line.as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The references may end in blank lines. This adds to the corpus those of them that the list
+    /// translates.
     pub(super) fn extend(&self, corpus: &mut Corpus) -> Result<()> {
         let sentences = &self.list.sentences;
         // A stray blank line after the references must not make room for ids that count from 1.
@@ -61,4 +83,12 @@ impl ListFile {
         }
         Ok(())
     }
+}
+
+fn first_text(candidates: &Candidates) -> &str {
+    candidates
+        .iter()
+        .map(|entry| entry.text)
+        .find(|text| !text.is_empty())
+        .unwrap_or("")
 }
