@@ -1,4 +1,4 @@
-//! The crate's one error type, which says where a fault is, what is wrong, and what to do about it.
+//! The crate has one error type. It says where a fault is, what is wrong, and what to do about it.
 
 use std::fmt;
 use std::io;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 const MASK: &str = "***";
-/// Shorter values are column numbers and the like, as in `sort --key=2`.
+/// A value that is shorter than this is no secret, but a column number or the like, as in `sort
+/// --key=2`.
 const MIN_SECRET_BYTES: usize = 4;
 const VALUE: &str = r#"(?<value>'[^']*'|"[^"]*"|[^\s'";|&]+)"#;
 const SECRET_NAME: &str = concat!(
@@ -47,8 +48,8 @@ fn values(pattern: &Regex, command: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// Keys are long, and mix letters with digits or both cases. Paths do that too, but only in short
-/// pieces.
+/// Tells whether a word looks like an API key. Keys are long, and mix letters with digits or both
+/// cases. Paths do that too, but only in short pieces.
 fn looks_like_key(word: &str) -> bool {
     let is_random = |piece: &str| {
         let has_both_cases =

@@ -41,8 +41,8 @@ fn last_finished() -> MutexGuard<'static, Option<JobHandle>> {
     LAST.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A finished job stays listed for a moment. Waiting once, at the end, leaves the queue as pmo
-/// found it.
+/// Waits until the last job has left the queue, where a finished job stays listed for a moment. pmo
+/// does this once, before it exits.
 pub fn await_last_job() {
     if let Some(job) = last_finished().take() {
         scheduler::await_end(&*job.scheduler, &job.name);
@@ -133,7 +133,8 @@ pub struct ArrayJob<'a> {
     last_asked: Instant,
     pause: Duration,
     silent_since: Option<Instant>,
-    /// Looking for an obstacle is costly, so it is done once, and only while nothing has run.
+    /// An obstacle is a reason why the job could not start even on an empty cluster. Asking for one
+    /// is costly, so it is done once, and only while nothing has run.
     may_have_obstacle: bool,
     cancel: Cleanup,
 }
@@ -194,7 +195,8 @@ impl<'a> ArrayJob<'a> {
         self.listing.replace(listing)
     }
 
-    /// A reason may be wrong for a moment, so only one that is seen twice ends the run.
+    /// Fails if the job can never start. The scheduler's reason may be wrong for a moment, so only
+    /// one that is seen twice ends the run.
     fn check_can_start(&mut self, earlier: Option<Listing>) -> Result<()> {
         let Some(listing) = &self.listing else {
             return Ok(());

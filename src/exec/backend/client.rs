@@ -76,7 +76,8 @@ impl Client {
             .stdin(process::input_file(input)?)
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?);
-        // Its own process group keeps a terminal's Ctrl-C from cutting a submission short.
+        // The program gets its own process group, so that Ctrl-C in a terminal cannot cut a
+        // submission short.
         let child = command
             .process_group(0)
             .spawn()

@@ -104,7 +104,8 @@ impl Execution {
         }
     }
 
-    /// A lone local decoder that fails would only fail again.
+    /// Returns how often a failed shard is tried again. By default a lone local decoder is not,
+    /// since it would only fail again.
     pub fn retries(&self) -> usize {
         let is_lone_local = self.backend == Backend::Local && self.jobs == 1;
         let default = if is_lone_local { 0 } else { 2 };

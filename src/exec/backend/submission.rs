@@ -9,8 +9,8 @@ use crate::util::error::{Error, Result};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// The job before may take a few seconds to leave the queue, so this many refusals say nothing of
-/// the array's size.
+/// The previous job may take a few seconds to leave the queue, so an array is made smaller only
+/// after more refusals than this.
 const REFUSALS_AT_FULL_SIZE: u32 = 2;
 
 /// If one task is refused for this long while the user has nothing else queued, the submit limit

@@ -135,8 +135,8 @@ pub struct ColumnDialect {
 }
 
 impl ColumnDialect {
-    /// The first line with a translation decides, since Phrasal and Travatar give an empty one no
-    /// features.
+    /// Works out the columns from the first line that has a translation. Phrasal and Travatar give
+    /// an empty translation no features, so such a line cannot decide.
     pub fn of<'a>(
         mut lines: impl Iterator<Item = (usize, &'a str)>,
         expected: &ExpectedList,
@@ -327,8 +327,8 @@ impl ColumnDialect {
             .chain(further.map(after_alignment).zip(on_first_line));
         for (text, on_first_line) in texts.filter(|(text, _)| !text.is_empty()) {
             match on_first_line {
-                // With no total to miss, nothing else shows that a `|||` in the text has moved the
-                // columns.
+                // The line has more columns than the first. In a list without totals, that is the
+                // only sign that a `|||` in the text has moved the columns.
                 None if self.total == TotalColumn::Absent => return Err(other_columns()),
                 // Either the first line lacks Travatar's features, or this one is not like it.
                 Some(FurtherColumn::Nothing | FurtherColumn::Text)

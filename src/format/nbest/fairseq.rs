@@ -71,7 +71,8 @@ impl FairseqDialect {
             .map(|letter| Self { letter })
     }
 
-    /// Where `D-` lines are read, a hypothesis that has none would be lost.
+    /// Refuses an `H-` line that has no `D-` line, if `D-` lines are being read, since that
+    /// hypothesis would be lost.
     pub fn check_none_skipped(&self, block: &Block) -> Result<()> {
         if self.letter != b'D' {
             return Ok(());

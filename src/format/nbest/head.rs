@@ -5,7 +5,8 @@ use crate::format::lines::BlockStream;
 use crate::util::error::Result;
 use crate::util::files::Block;
 
-/// No single line is to decide the format, even where each is a whole document.
+/// The head has at least this many lines, so that no single line decides the format, even if each
+/// is a whole document.
 const MIN_LINES: usize = 32;
 const MAX_BYTES: usize = 8 << 20;
 

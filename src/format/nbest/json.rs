@@ -76,7 +76,7 @@ pub fn object(line: &str) -> Result<JsonObject> {
 fn holds_number(value: &Value) -> bool {
     match value {
         Value::Array(values) => values.iter().any(holds_number),
-        Value::JsonObject(values) => values.values().any(holds_number),
+        Value::Object(values) => values.values().any(holds_number),
         other => other.is_number(),
     }
 }
@@ -135,7 +135,7 @@ impl JsonObject {
     }
 }
 
-/// Data frames write whole numbers as `0.0`, and some programs as `"0"`.
+/// Reads a whole number. Data frames write whole numbers as `0.0`, and some programs as `"0"`.
 pub fn whole_number(value: &Value) -> Option<usize> {
     match value {
         Value::String(text) => text.parse().ok(),

@@ -19,7 +19,7 @@ fn named_values<'a>(
     key: &str,
 ) -> Result<impl Iterator<Item = (&'a String, &'a Value)>> {
     let values = match record.get(key) {
-        Some(Value::JsonObject(values)) => Some(values),
+        Some(Value::Object(values)) => Some(values),
         Some(other) => refuse!(
             format!(
                 "`{key}` has the value {}, which is not an object",

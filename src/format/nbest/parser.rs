@@ -119,10 +119,10 @@ impl<'a> ListParser<'a> {
         }
     }
 
-    /// The first line may show less of the dialect than others do: it may have no features, or an
-    /// id that happens to be a number. So the first line that cannot be read gets to decide, if the
-    /// whole block can be read then. A line with fewer numbers than the first never does, since it
-    /// may be truncated.
+    /// Returns another parser if the first line gave a wrong idea of the dialect. That line may
+    /// have no features, or an id that happens to be a number. So the first line that cannot be
+    /// read decides instead, if the whole block can then be read. A line with fewer numbers than
+    /// the first never decides, since it may be truncated.
     fn after_second_look(&self, block: &Block, first_line: &str) -> Option<Self> {
         let mut entries = PartBuilder::new(self.expected);
         let (number, line) = filled_lines(block)

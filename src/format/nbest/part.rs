@@ -120,7 +120,7 @@ impl<'a> PartBuilder<'a> {
         }
         let (_, candidates) = self.runs.last_mut().expect("just ensured");
         let row = &mut self.row;
-        // A format that holds no metrics has none of the unused ones.
+        // Unused metrics are NaN in a format that cannot hold metrics.
         row.listed.resize(self.expected.listed.len(), f64::NAN);
         let total = row
             .total

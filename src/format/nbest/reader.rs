@@ -179,7 +179,8 @@ impl<'a> OpenList<'a> {
 }
 
 impl BatchReader<'_> {
-    /// Blank lines at the end of plain text are sentences only if `advance` asks for them.
+    /// Tells whether a sentence is left. Blank lines at the end of plain text are sentences only if
+    /// `advance` asks for them.
     pub fn has_more(&mut self) -> Result<bool> {
         match &mut self.source {
             SentenceSource::Plain(text) => text.lines.has_text(),

@@ -34,7 +34,7 @@ pub fn is_stream(path: &Path) -> bool {
         || fs::metadata(path).is_ok_and(|found| !found.is_file())
 }
 
-/// Writes a file so that its name never shows a part of it.
+/// Writes a file atomically: a reader finds either the old contents or all of the new ones.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let fill_file = |file: &File| -> Result<()> {
         let mut writer = BufWriter::with_capacity(BUFFER_BYTES, file);
@@ -78,8 +78,8 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, serde_json::to_string_pretty(value)? + "\n")
 }
 
-/// Compresses on all threads: the file is a series of gzip members, which every reader takes as one
-/// stream.
+/// Writes a gzipped file, compressing on all threads. The file is a series of gzip members, which
+/// every reader takes as one stream.
 pub fn write_gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     const MEMBER_BYTES: usize = 1 << 18;
     struct GzipMembers<'a>(&'a mut dyn Write);
