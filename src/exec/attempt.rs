@@ -137,3 +137,24 @@ impl Attempt {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finished_shard_is_reused_only_with_its_checksum() {
+        let folder = tempfile::tempdir().unwrap();
+        let attempt = Attempt::new(folder.path(), 0, "job");
+        let decoder = format!("echo a >{}", quote_path(&attempt.file("raw")));
+        let task = attempt.task(&decoder, folder.path());
+        let words = ["/bin/sh", "-c", &task].map(str::to_owned);
+        process::command_in(folder.path(), &words).status().unwrap();
+        assert!(attempt.is_reusable());
+
+        // This completion file has the status and the list's size, but no checksum.
+        std::fs::write(attempt.file("done"), "0 2\n").unwrap();
+        assert!(attempt.has_succeeded());
+        assert!(!attempt.is_reusable());
+    }
+}

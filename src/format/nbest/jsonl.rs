@@ -51,7 +51,10 @@ fn runners_up(record: &JsonObject) -> Option<Vec<JsonObject>> {
     let have_texts = hypotheses
         .iter()
         .all(|hypothesis| hypothesis.get("text").is_some());
-    (have_texts && !hypotheses.is_empty()).then_some(hypotheses)
+    if hypotheses.is_empty() || !have_texts {
+        return None;
+    }
+    Some(hypotheses)
 }
 
 fn lacks_key(record: &JsonObject, key: &str) -> Error {
