@@ -24,6 +24,7 @@ mod search;
 mod stats;
 mod store;
 mod system;
+mod testset;
 mod text;
 mod util;
 

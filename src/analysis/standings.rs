@@ -1,8 +1,8 @@
 //! Which systems a report holds against each other, and how they stand on each set.
 
 use super::study::{Set, Study};
-use crate::run::held_out::Output;
 use crate::stats::pairwise::{Difference, Family};
+use crate::testset::Output;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {

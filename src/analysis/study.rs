@@ -6,9 +6,9 @@ use crate::compare::{Comparison, Rescorer};
 use crate::data::features::Weights;
 use crate::metric::{Gains, MetricSet, Scores};
 use crate::objective::pareto;
-use crate::run::held_out::{Chooser, Output};
-use crate::run::{Run, TestSet};
+use crate::run::Run;
 use crate::search::Init;
+use crate::testset::{Output, TestSet};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use crate::util::names::Choice;
@@ -129,6 +129,7 @@ impl Study {
             .as_ref()
             .map_or(&first.manifest.held_out, |comparison| &comparison.held_out)
             .clone();
+        let test_sets = held_out.sets(folder)?;
         let mut rescorer = Rescorer::new(folder, &settings, first.corpus()?);
         let mut methods = indexmap::IndexSet::new();
         let mut subjects = Vec::<Subject>::new();
@@ -150,8 +151,7 @@ impl Study {
                 .filter(|subject| subject.method == method)
                 .count();
             let mut subject = Subject::new(run, method, number, is_small, &mut rescorer)?;
-            held_out
-                .sets
+            test_sets
                 .iter()
                 .try_for_each(|set| subject.read_test_set(set, comparison.as_ref()))?;
             subjects.push(subject);
@@ -181,13 +181,15 @@ impl Study {
             Vec::new(),
             untuned.run.manifest.signatures.clone(),
         )];
-        for test in held_out
-            .sets
+        for test in test_sets
             .iter()
             .filter(|set| subjects.iter().all(|subject| subject.is_tested_on(set)))
         {
             let start = untuned.tests[&test.name].get(&0);
-            let baselines = held_out.of(folder, &untuned.run, test).baselines()?;
+            let baselines = untuned
+                .run
+                .tested_in(&held_out, folder, &test.name)
+                .baselines()?;
             sets.extend(start.zip(baselines).map(|(start, baselines)| {
                 set(
                     &test.name,
@@ -207,7 +209,7 @@ impl Study {
             .filter(|subject| subject.run.manifest.stopped.is_some())
             .count();
         let mut study = Self {
-            is_finished: ended == planned && sets.len() == 1 + held_out.sets.len(),
+            is_finished: ended == planned && sets.len() == 1 + test_sets.len(),
             title: match comparison {
                 Some(_) => format!(
                     "Comparison of {}",
@@ -215,8 +217,11 @@ impl Study {
                 ),
                 None => untuned.run.describe_method(),
             },
-            signatures: held_out.signatures(&subjects[0].run),
-            awaits_test_sets: sets.len() <= held_out.sets.len(),
+            signatures: held_out.signatures(
+                &subjects[0].run.manifest.signatures,
+                subjects[0].run.metrics(),
+            ),
+            awaits_test_sets: sets.len() <= test_sets.len(),
             reference_is_given: given.is_some(),
             is_comparison: comparison.is_some(),
             folder: folder.to_owned(),
@@ -434,8 +439,8 @@ impl Subject {
                 }
                 None => self
                     .run
-                    .tested(set)
-                    .output(Chooser::Weights(&self.weights[iteration]))?,
+                    .tested(&set.name)
+                    .output(&self.weights[iteration])?,
             };
             outputs.extend(output.map(|output| (iteration, output)));
         }

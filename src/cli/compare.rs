@@ -1,7 +1,6 @@
-//! `pmo compare`.
+//! `pmo compare`: its options, and the plan that they make.
 
-use crate::check::trust;
-use crate::compare::{self, Comparison, Entry, Finished, Planned, PresentSystem};
+use crate::compare::{self, Comparison, ComparisonPlan, FinishedRun, PlannedRun, PresentSystem};
 use crate::compat;
 use crate::exec::shutdown;
 use crate::metric::{MetricSet, Scores};
@@ -10,7 +9,7 @@ use crate::options::{
     StopOptions, TestOptions,
 };
 use crate::run::feature_scorers::{FeaturePrograms, feature_caches};
-use crate::run::{Lock, Plan, Run, RunMode, Settings, Start, TestSystems};
+use crate::run::{Plan, Settings};
 use crate::search::{Method, ObjectiveKind, Selection, Strategy};
 use crate::system::SystemSettings;
 use crate::util::error::{Result, refuse};
@@ -92,8 +91,76 @@ pub struct Compare {
 }
 
 impl Compare {
+    pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
+        shutdown::stop_on_signals()?;
+        let plan = self.plan(given)?;
+        if self.check {
+            return compare::dry_run(plan, out);
+        }
+        let _compared = compare::execute(plan, compat::import_run)?;
+        super::report::write_and_print(&self.working_dir, None, self.json, out)
+    }
+
+    /// Parses and checks the options, and reads the sentences that they name.
+    fn plan(&self, given: &Given) -> Result<ComparisonPlan<'_>> {
+        let recovery = self.recovery.get();
+        let finished = FinishedRun::open_all(&self.finished)?;
+        let mut settings = self.settings(given, &finished)?;
+        let earlier = Comparison::stored(&self.working_dir, recovery)?;
+        compare::inherit_from_earlier(&mut settings, earlier.as_ref(), recovery);
+
+        let planned = self.plan_runs(&settings)?;
+        if self.check {
+            given.among(&["--json"]).warn("with --check");
+        }
+        if planned.is_empty() {
+            self.check_used_by_finished_runs(given, &finished)?;
+        } else {
+            self.check_used_by_planned_runs(given, &planned)?;
+        }
+        let metrics = MetricSet::new(&settings.scoring)?;
+        self.scoring
+            .warn_of_unused(&settings.metrics_with_features()?);
+        Selection::parse(&settings.select, &metrics)?;
+        let reference_point = self.reference_point(&metrics)?;
+
+        let first_run = match planned.first() {
+            Some(first) => Some(self.plan_first_run(&first.settings)?),
+            None => None,
+        };
+        let test_sets = self.test.read(&settings)?;
+        let names_sentences =
+            (given.has("--refs") || given.has("--source")) && !settings.references.is_empty();
+        let has_run_of_pmo = finished.iter().any(|finished| finished.run.is_some());
+        let mut named_sentences = None;
+        if planned.is_empty() && names_sentences && has_run_of_pmo {
+            named_sentences = Some(settings.read_development_set(&metrics)?);
+        }
+        let adjust = |system: &mut SystemSettings| {
+            self.system.apply_to_system(system)?;
+            system.check()
+        };
+        Ok(ComparisonPlan {
+            folder: self.working_dir.clone(),
+            settings,
+            earlier,
+            finished,
+            planned,
+            first_run,
+            named_sentences,
+            test_sets,
+            present_system: PresentSystem {
+                adjust: Box::new(adjust),
+                has_config: given.has("--config"),
+                recovery,
+            },
+            reference_point,
+            recovery,
+        })
+    }
+
     /// Finished runs lend their system and metrics, where the options say nothing.
-    fn settings(&self, given: &Given, finished: &[Finished]) -> Result<Settings> {
+    fn settings(&self, given: &Given, finished: &[FinishedRun]) -> Result<Settings> {
         if self.method.strategy.is_some()
             || self.method.optimizer.is_some()
             || self.method.objective.is_some()
@@ -109,7 +176,7 @@ impl Compare {
         } else {
             Settings::for_lists()
         };
-        let mut settings = compare::base_settings(finished, defaults)?;
+        let mut settings = compare::base_settings(finished, defaults);
         let has_decoder = settings.system.execution().is_some();
         if !lists.is_empty() && (has_decoder || given.has("--decoder") || given.has("--config")) {
             refuse!(
@@ -117,8 +184,6 @@ impl Compare {
                 "give --nbest a number, or compare on the list alone"
             );
         }
-        // Each method has its own default budget, and not that of a finished run.
-        settings.stop.decodes = None;
         self.system.apply(&mut settings)?;
         options::use_default_threads(settings.system.execution())?;
         self.scoring.apply(&mut settings)?;
@@ -136,92 +201,109 @@ impl Compare {
             options::choose_list_start(self.system.weights(), &mut settings)?;
         }
         self.stop.apply(&mut settings);
+        settings.feature_programs = if self.check {
+            FeaturePrograms::Trial
+        } else {
+            FeaturePrograms::Cached(feature_caches(&self.working_dir))
+        };
         Ok(settings)
     }
 
-    fn plan(&self, settings: &Settings) -> Result<Vec<Planned>> {
+    fn plan_runs(&self, settings: &Settings) -> Result<Vec<PlannedRun>> {
+        let folder = &self.working_dir;
+        let runs = self.runs.into();
         let planned = match self.protocol {
             Some(Protocol::Paper) => compare::paper_protocol(settings)?,
             None if self.methods.is_empty() && self.finished.is_empty() => {
-                compare::plan(settings, &compare::default_methods(), self.runs.into())?
+                compare::plan_default_methods(folder, settings, runs)?
             }
-            None => compare::plan(settings, &self.methods, self.runs.into())?,
+            None => compare::plan_methods(folder, settings, &self.methods, runs)?,
         };
-        if (settings.method.batches.is_some() || settings.method.no_verify)
-            && planned
-                .iter()
-                .all(|plan| plan.settings.method.strategy != Strategy::Online)
-        {
+        let has_online_run = any_method(&planned, |method| method.strategy == Strategy::Online);
+        if (settings.method.batches.is_some() || settings.method.no_verify) && !has_online_run {
             refuse!(
                 "--batches and --no-verify belong to the method `online`",
                 "add it to --methods, or leave them out"
             );
         }
         self.method.check_used_by(|optimizer| {
-            planned
-                .iter()
-                .any(|plan| plan.settings.method.optimizer == optimizer)
+            any_method(&planned, |method| method.optimizer == optimizer)
         })?;
         Ok(planned)
     }
 
-    /// Refuses or names the options that none of the runs heeds.
-    fn check_used(&self, given: &Given, planned: &[Planned], finished: &[Finished]) -> Result<()> {
-        if self.check {
-            given.among(&["--json"]).warn("with --check");
+    fn plan_first_run(&self, settings: &Settings) -> Result<Plan> {
+        if settings.system.execution().is_some() {
+            DecoderOptions::check_complete(&mut settings.clone())?;
+        } else if settings.references.is_empty() {
+            refuse!("the list has no references", "add --refs");
         }
-        if planned.is_empty() {
-            let of_tuning = given
-                .among(&["--runs", "List", "Method", "Stopping and choosing"])
-                .except(&["--seed", "--select"]);
-            of_tuning.refuse(
-                "on finished runs",
-                "name methods to run beside them with --methods, or leave that out",
-            )?;
-            given
-                .among(&["--nbest", "--weights"])
-                .warn("on finished runs");
-            if self.test.is_empty() {
-                // A run of Moses' driver may need them to be read at all.
-                let has_moses_run = finished.iter().any(|run| !Run::exists(&run.folder));
-                let needed: &[&str] = if has_moses_run {
-                    &["--config", "--input-type"]
-                } else {
-                    &[]
-                };
-                let of_decoding = given
-                    .among(&[
-                        "Cluster",
-                        "--decoder",
-                        "--config",
-                        "--input-type",
-                        "--hypergraphs",
-                        "--hypergraph-edges",
-                    ])
-                    .except(needed);
-                of_decoding.warn("on finished runs without a test set");
+        Plan::new(settings.clone(), &self.working_dir)
+    }
+
+    fn reference_point(&self, metrics: &MetricSet) -> Result<Option<Scores>> {
+        let Some(point) = &self.reference_point else {
+            return Ok(None);
+        };
+        let count = metrics.len();
+        if point.len() != count || point.iter().any(|score| !score.is_finite()) {
+            refuse!(
+                "--reference-point does not hold {count} scores",
+                "give a fraction for each metric, as in 0.25,0.78"
+            );
+        }
+        Ok(Some(Scores(point.clone())))
+    }
+
+    /// Refuses or names the options that have no effect where only finished runs are compared.
+    fn check_used_by_finished_runs(&self, given: &Given, finished: &[FinishedRun]) -> Result<()> {
+        let of_tuning = given
+            .among(&["--runs", "List", "Method", "Stopping and choosing"])
+            .except(&["--seed", "--select"]);
+        of_tuning.refuse(
+            "on finished runs",
+            "name methods to run beside them with --methods, or leave that out",
+        )?;
+        given
+            .among(&["--nbest", "--weights"])
+            .warn("on finished runs");
+        if self.test.is_empty() {
+            let mut of_decoding = given.among(&[
+                "Cluster",
+                "--decoder",
+                "--config",
+                "--input-type",
+                "--hypergraphs",
+                "--hypergraph-edges",
+            ]);
+            // A run of Moses' driver may need these two options to be read at all.
+            if finished.iter().any(|finished| finished.run.is_none()) {
+                of_decoding = of_decoding.except(&["--config", "--input-type"]);
             }
-            return Ok(());
+            of_decoding.warn("on finished runs without a test set");
         }
-        type IsUsedBy = fn(&Method) -> bool;
-        let uses: [(&str, IsUsedBy); 4] = [
-            ("--labels", |method| {
-                method.objective != Some(ObjectiveKind::Linear)
-            }),
-            ("--textbook", |method| method.options.textbook),
-            ("--regularization", |method| {
-                method.options.regularization.is_some()
-            }),
-            ("--preference", |method| !method.preference.is_empty()),
-        ];
-        for (option, is_used_by) in uses {
-            if !planned.iter().any(|plan| is_used_by(&plan.settings.method)) {
-                given.among(&[option]).refuse(
-                    "on any of these methods",
-                    "change --methods, or leave it out",
-                )?;
+        Ok(())
+    }
+
+    /// Refuses the options that none of the planned runs heeds.
+    fn check_used_by_planned_runs(&self, given: &Given, planned: &[PlannedRun]) -> Result<()> {
+        let check = |option: &str, is_used_by: fn(&Method) -> bool| {
+            if any_method(planned, is_used_by) {
+                return Ok(());
             }
-        }
+            given.among(&[option]).refuse(
+                "on any of these methods",
+                "change --methods, or leave it out",
+            )
+        };
+        check("--labels", |method| {
+            method.objective != Some(ObjectiveKind::Linear)
+        })?;
+        check("--textbook", |method| method.options.textbook)?;
+        check("--regularization", |method| {
+            method.options.regularization.is_some()
+        })?;
+        check("--preference", |method| !method.preference.is_empty())?;
         if !self.methods.is_empty() && self.methods.iter().all(|method| method.contains(':')) {
             given
                 .among(&["--preference"])
@@ -229,168 +311,9 @@ impl Compare {
         }
         Ok(())
     }
+}
 
-    /// Where a finished run is to be read: a run of pmo in its place, one of Moses in a converted
-    /// copy.
-    fn take_in(&self, finished: Finished, settings: &Settings) -> Result<Entry> {
-        if Run::exists(&finished.folder) {
-            Run::open(&finished.folder)?.rely_on_scores(settings)?;
-        }
-        let folder = if Run::exists(&finished.folder) {
-            finished.check_has_decodes().map(|()| finished.folder)?
-        } else {
-            compat::import_run(
-                &finished.folder,
-                settings.clone(),
-                &self.working_dir,
-                !self.test.is_empty(),
-                self.recovery.get(),
-            )?
-        };
-        Ok(Entry {
-            method: finished.method,
-            folder,
-        })
-    }
-
-    pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
-        shutdown::stop_on_signals()?;
-        let finished = Finished::parse_all(&self.finished)?;
-        let mut settings = self.settings(given, &finished)?;
-        let recovery = self.recovery.get();
-        let earlier = Comparison::stored(&self.working_dir, recovery)?;
-        if let Some(earlier) = &earlier {
-            settings.stop.decodes = settings.stop.decodes.or(earlier.settings.stop.decodes);
-        }
-        settings.stamp_programs(
-            earlier.as_ref().map(|earlier| &earlier.settings),
-            recovery.assume_unchanged,
-        );
-        settings.feature_programs = if self.check {
-            FeaturePrograms::Trial
-        } else {
-            FeaturePrograms::Cached(feature_caches(&self.working_dir))
-        };
-        if let Some(decided) = earlier.as_ref().and_then(Comparison::scoring_of_own_runs) {
-            settings.scoring.inherit(&decided);
-        }
-        let mut planned = self.plan(&settings)?;
-        self.check_used(given, &planned, &finished)?;
-        let metrics = MetricSet::new(&settings.scoring)?;
-        self.scoring
-            .warn_of_unused(&settings.metrics_with_features()?);
-        Selection::parse(&settings.select, &metrics)?;
-        let count = metrics.len();
-        if self.reference_point.as_ref().is_some_and(|point| {
-            point.len() != count || point.iter().any(|score| !score.is_finite())
-        }) {
-            refuse!(
-                "--reference-point does not hold {count} scores",
-                "give a fraction for each metric, as in 0.25,0.78"
-            );
-        }
-        let set_up = |first: &Planned| {
-            if first.settings.system.execution().is_some() {
-                DecoderOptions::check_complete(&mut first.settings.clone())?;
-            } else if first.settings.references.is_empty() {
-                refuse!("the list has no references", "add --refs");
-            }
-            Plan::new(first.settings.clone(), &self.working_dir)
-        };
-        let setup = planned.first().map(set_up).transpose()?;
-        let mut tests = TestSystems::new(self.test.read(&settings)?);
-        let adjust = |system: &mut SystemSettings| {
-            self.system
-                .apply_to_system(system)
-                .and_then(|()| system.check())
-        };
-        let present = PresentSystem {
-            adjust: &adjust,
-            has_config: given.has("--config"),
-            recovery,
-        };
-        let check_testable = |tests: &mut TestSystems| {
-            let mut of_pmo = finished.iter().filter(|run| Run::exists(&run.folder));
-            of_pmo.try_for_each(|run| present.check(&Run::open(&run.folder)?, tests, &settings))
-        };
-        // Finished runs are held to the sentences that are named for them.
-        let names_sentences = planned.is_empty()
-            && (given.has("--refs") || given.has("--source"))
-            && !settings.references.is_empty();
-        let read =
-            || settings.read_corpus(&metrics, settings.source.as_deref(), &settings.references);
-        let named = (names_sentences && finished.iter().any(|run| Run::exists(&run.folder)))
-            .then(read)
-            .transpose()?;
-        if self.check {
-            check_testable(&mut tests)?;
-            for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
-                run.check_has_decodes()?;
-                writeln!(out, "ok  {} holds a run", run.folder.display())?;
-            }
-            let Some(plan) = setup else {
-                return tests.describe(out);
-            };
-            let plan = plan
-                .starting(Start::Resume, Default::default())
-                .with_test_sets(tests.sets);
-            return crate::run::dry_run(plan, RunMode::Tune, out);
-        }
-        if Run::exists(&self.working_dir) {
-            refuse!(
-                format!("{} holds a single run", self.working_dir.display()),
-                "choose another --working-dir for the comparison"
-            );
-        }
-        let _lock = Lock::acquire(&self.working_dir)?;
-        // Opening the finished runs shows how private they are, before anything of theirs is
-        // copied.
-        for run in finished.iter().filter(|run| Run::exists(&run.folder)) {
-            trust::note_secrets(&Run::open(&run.folder)?.settings().all_commands());
-        }
-        settings.guard_folder(&self.working_dir)?;
-        let mut scoring = settings.scoring.clone();
-        let inputs = setup
-            .map(|plan| crate::run::load_shared_inputs(plan, &mut tests, &mut scoring))
-            .transpose()?;
-        check_testable(&mut tests)?;
-        settings.scoring.inherit(&scoring);
-        planned
-            .iter_mut()
-            .for_each(|plan| plan.settings.scoring.inherit(&scoring));
-        inputs.iter().try_for_each(|inputs| {
-            compare::check_resumable(&self.working_dir, &planned, inputs, recovery)
-        })?;
-        let mut entries: Vec<Entry> = finished
-            .into_iter()
-            .map(|run| self.take_in(run, &settings))
-            .collect::<Result<_>>()?;
-        entries.extend(planned.iter().map(Planned::entry));
-        let mut comparison = Comparison::new(
-            &self.working_dir,
-            entries,
-            tests.sets.clone(),
-            self.reference_point.clone().map(Scores),
-            settings,
-        );
-        comparison.check_same_sentences(
-            inputs
-                .as_ref()
-                .map(|inputs| &inputs.corpus)
-                .or(named.as_ref()),
-        )?;
-        earlier
-            .map(|earlier| comparison.succeed(earlier))
-            .transpose()?;
-        comparison.settings.guard_folder(&self.working_dir)?;
-        comparison.save()?;
-        let recheck = inputs
-            .map(|inputs| compare::run_all(&self.working_dir, &planned, &inputs, recovery))
-            .transpose()?;
-        comparison.inherit_text_settings();
-        comparison.save()?;
-        crate::util::logging::copy_to(&self.working_dir.join("pmo.log"))?;
-        comparison.translate_test_sets(&mut tests, &present, &recheck.unwrap_or_default())?;
-        super::report::write_and_print(&self.working_dir, None, self.json, out)
-    }
+/// Tells whether the method of any planned run passes the test.
+fn any_method(planned: &[PlannedRun], test: impl Fn(&Method) -> bool) -> bool {
+    planned.iter().any(|run| test(&run.settings.method))
 }

@@ -5,7 +5,8 @@ use crate::options::{
     self, DecoderOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
 };
 use crate::report;
-use crate::run::{self, Manifest, Plan, RunMode, Settings, Start, TestSet};
+use crate::run::{self, Manifest, Plan, RunMode, Settings, Start};
+use crate::testset::TestSet;
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::io::Write;
@@ -97,13 +98,12 @@ impl RunOptions {
 
     /// Those that are named, or else the stored run's.
     fn test_sets(&self, settings: &Settings) -> Result<Vec<TestSet>> {
-        if self.test.is_empty() {
-            Ok(self
-                .stored()?
-                .map(|manifest| manifest.held_out.sets)
-                .unwrap_or_default())
-        } else {
-            self.test.read(settings)
+        if !self.test.is_empty() {
+            return self.test.read(settings);
+        }
+        match self.stored()? {
+            Some(manifest) => manifest.held_out.sets(&self.working_dir),
+            None => Ok(Vec::new()),
         }
     }
 
@@ -121,7 +121,7 @@ impl RunOptions {
         let executed = run::execute(plan, RunMode::Tune)?;
         let run = &executed.run;
         write!(out, "{}", report::conclude(run)?)?;
-        for signature in run.manifest.held_out.signatures(run) {
+        for signature in run.signatures_on_all_sets() {
             writeln!(out, "{signature}")?;
         }
         Ok(())

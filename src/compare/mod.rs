@@ -1,17 +1,25 @@
-//! Methods side by side on one system: the runs, their shared decodes, and the test sets.
+//! Methods side by side on one system: their runs, the decodes that those share, and the test sets.
+//!
+//! A command makes a `ComparisonPlan` and calls `execute`. Begin reading at `execute.rs`.
 
 mod cache;
 mod comparison;
-mod driver;
+mod directory;
+mod execute;
 mod finished;
-mod format_1;
+mod methods;
+mod migrate;
 mod plan;
 mod rescorer;
-mod test_set;
+mod runs;
+mod shared_decoder;
+mod test_sets;
+mod tuning;
 
-pub use comparison::{Comparison, Entry};
-pub use driver::{check_resumable, run_all};
-pub use finished::{Finished, base_settings};
-pub use plan::{Planned, default_methods, paper_protocol, plan};
+pub use comparison::Comparison;
+pub use execute::{dry_run, execute};
+pub use finished::{FinishedRun, base_settings};
+pub use methods::{PlannedRun, paper_protocol, plan_default_methods, plan_methods};
+pub use plan::{ComparisonPlan, inherit_from_earlier};
 pub use rescorer::Rescorer;
-pub use test_set::PresentSystem;
+pub use test_sets::PresentSystem;

@@ -1,21 +1,25 @@
-//! Statistics that a run has not stored, as for the metrics of a comparison that it joins.
+//! Measures the statistics that a run has not stored, such as those of the metrics of a comparison
+//! that it joins.
 
+use super::cache;
 use crate::check::trust;
 use crate::metric::{MetricSet, Scorer, Translations};
-use crate::run::{Run, Settings, state_folder};
+use crate::run::{Run, Settings};
+use crate::store::checked::FileCondition;
 use crate::store::fingerprint::content_name;
-use crate::store::outputs;
+use crate::store::folders::state_folder;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use crate::util::files;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-/// What takes a program to measure is kept in the working directory, since `pmo report` may start
-/// none.
+/// Statistics that take a program to measure are kept in the working directory, since `pmo report`
+/// may start none.
 pub struct Rescorer<'a> {
     folder: &'a Path,
     settings: &'a Settings,
     pub corpus: Corpus,
+    /// The scorer is made when it is first needed, since that may start programs.
     scorer: Option<Scorer>,
 }
 
@@ -29,8 +33,27 @@ impl<'a> Rescorer<'a> {
         }
     }
 
-    /// `None` if pmo computes all by itself.
-    fn kept_file(&self, run: &Run, iteration: usize) -> Result<Option<PathBuf>> {
+    /// Gives the statistics of the first-best translations of one of the run's decodes.
+    pub fn measure(&mut self, run: &Run, iteration: usize) -> Result<Translations> {
+        let Some(name) = self.cached_file(run, iteration)? else {
+            return self.measure_afresh(run, iteration);
+        };
+        if trust::is_drawing_report() {
+            return match cache::check(self.folder, &name)? {
+                FileCondition::Whole(path) => files::read_json(&path),
+                _ => self.measure_afresh(run, iteration),
+            };
+        }
+        // Any other command measures afresh, since a program may have changed behind its command.
+        let statistics = self.measure_afresh(run, iteration)?;
+        let path = state_folder(self.folder).join(&name);
+        files::write(&path, serde_json::to_vec(&statistics)?)?;
+        cache::record(self.folder, &name)?;
+        Ok(statistics)
+    }
+
+    /// Names the file for a decode's statistics. There is none if they need no program.
+    fn cached_file(&self, run: &Run, iteration: usize) -> Result<Option<String>> {
         let metrics = MetricSet::new(&self.settings.scoring)?;
         if self.settings.scoring_commands(&metrics).is_empty()
             && metrics.external_tokenizers().is_empty()
@@ -39,37 +62,24 @@ impl<'a> Rescorer<'a> {
         }
         let scoring = self.settings.scoring_fingerprint(&metrics).name();
         let name = content_name(&(scoring, &self.corpus, run.first_best_checksum(iteration)?));
-        Ok(Some(
-            state_folder(self.folder).join(format!("rescored-{name}.json")),
-        ))
+        Ok(Some(format!("rescored-{name}.json")))
     }
 
-    pub fn measure(&mut self, run: &Run, iteration: usize) -> Result<Translations> {
-        let kept = self.kept_file(run, iteration)?;
-        // Any other command measures afresh, since a program may have changed behind its command.
-        if let Some(path) = kept
-            .as_ref()
-            .filter(|path| trust::is_drawing_report() && outputs::is_own(path))
-        {
-            return files::read_json(path);
-        }
+    fn measure_afresh(&mut self, run: &Run, iteration: usize) -> Result<Translations> {
         let scorer = match &mut self.scorer {
             Some(scorer) => scorer,
-            unmade => unmade.insert(Run::scorer(
-                self.folder,
-                self.settings,
-                self.corpus.clone(),
-            )?),
+            None => {
+                let scorer = Run::scorer(self.folder, self.settings, self.corpus.clone())?;
+                self.scorer.insert(scorer)
+            }
         };
-        let translations = scorer.measure_translations(run.first_best(iteration)?.first_best())?;
-        if let Some(path) = kept.filter(|_| !trust::is_drawing_report()) {
-            files::write(&path, serde_json::to_vec(&translations)?)?;
-            outputs::adopt(&path)?;
-        }
-        Ok(translations)
+        scorer.measure_translations(run.first_best(iteration)?.first_best())
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        self.scorer.iter_mut().try_for_each(Scorer::finish)
+        if let Some(scorer) = &mut self.scorer {
+            scorer.finish()?;
+        }
+        Ok(())
     }
 }

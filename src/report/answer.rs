@@ -6,6 +6,7 @@ use super::table::Cell;
 use crate::analysis::standings::{Standing, UNTUNED};
 use crate::analysis::study::{Set, Study};
 use crate::stats::pairwise::LEVEL;
+use crate::testset::TestSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::fmt;
@@ -173,10 +174,11 @@ impl Answer {
         let scores = &standing.family.scores[result];
         let run = &study.subjects[0].run;
         let file = run
-            .test_sets()
-            .iter()
-            .find(|test| test.name == set.name)
-            .map(|test| test.translation_name());
+            .manifest
+            .held_out
+            .set_names()
+            .find(|name| *name == set.name)
+            .map(TestSet::translation_name);
         let file = file
             .filter(|name| run.folder.join(name).exists())
             .map(|name| folder.join(name).display().to_string());

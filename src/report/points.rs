@@ -2,7 +2,6 @@
 
 use super::table::{Cell, Name, Table};
 use crate::metric::MetricSet;
-use crate::run::held_out::Chooser;
 use crate::run::{Run, results};
 use crate::search::{Expected, TEST_SENTENCES};
 use serde_json::{Map, Value, json};
@@ -39,13 +38,15 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
 
 /// By the name of each test set that this point has translated.
 fn test_scores(run: &Run, iteration: usize) -> Map<String, Value> {
-    let of_set = |set: &crate::run::TestSet| {
-        let scores = run
-            .tested(set)
-            .scores(Chooser::Weights(&run.weights(iteration).ok()?))?;
-        Some((set.name.clone(), json!(scores)))
+    let of_set = |set: &str| {
+        let scores = run.tested(set).scores(&run.weights(iteration).ok()?)?;
+        Some((set.to_owned(), json!(scores)))
     };
-    run.test_sets().iter().filter_map(of_set).collect()
+    run.manifest
+        .held_out
+        .set_names()
+        .filter_map(of_set)
+        .collect()
 }
 
 pub(super) fn expected_json(expected: &Expected) -> Value {

@@ -3,7 +3,6 @@
 //! A decode's files are written first and `run.json` last, each by rename, so a decode is either
 //! whole or absent whenever the process dies.
 
-use super::integrity::{CORPUS, MODEL};
 use super::manifest::{Decode, FORMAT, Manifest, Slot};
 use super::settings::Settings;
 use crate::data::features::Weights;
@@ -12,7 +11,8 @@ use crate::format::stored_list;
 use crate::metric::{Gains, MetricSet, Scorer, Translations};
 use crate::objective::pareto;
 use crate::search::{Coverage, Expected, Origin, Proposal, SearchPlan, Selection, Strategy};
-use crate::store::folders::state_folder;
+use crate::store::checked::FileCondition;
+use crate::store::folders::{decoding_folder, state_folder};
 use crate::store::sealed;
 use crate::system::System;
 use crate::text::corpus::Corpus;
@@ -21,6 +21,9 @@ use crate::util::files;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+pub(super) const CORPUS: &str = "corpus.json";
+pub(super) const MODEL: &str = "model.json";
 
 /// A run is made from a development set and a loaded system.
 #[derive(Clone)]
@@ -122,7 +125,7 @@ impl Run {
         })
     }
 
-    pub fn save(&self) -> Result<()> {
+    pub fn save(&mut self) -> Result<()> {
         self.manifest.save(&self.folder)
     }
 
@@ -166,7 +169,7 @@ impl Run {
 
     /// Where the decoder's files lie during a decode.
     pub fn scratch(folder: &Path) -> PathBuf {
-        state_folder(folder).join("decoding")
+        decoding_folder(folder)
     }
 
     pub fn corpus(&self) -> Result<Corpus> {
@@ -232,13 +235,14 @@ impl Run {
     /// scoring.
     pub fn statistics(&self, iteration: usize) -> Result<Option<Translations>> {
         let name = Slot::Point(iteration).file("statistics.json");
-        let path = state_folder(&self.folder).join(&name);
-        if !self.manifest.checksums.contains_key(&name) {
-            return Ok(None);
-        } else if !self.manifest.is_whole(&self.folder, &name)? {
-            log::warn!("{}, so its decode is scored again", sealed::damaged(&path));
-            return Ok(None);
-        }
+        let path = match self.manifest.checksums.check(&self.folder, &name)? {
+            FileCondition::Whole(path) => path,
+            FileCondition::Unrecorded => return Ok(None),
+            FileCondition::Damaged(path) => {
+                log::warn!("{}, so its decode is scored again", sealed::damaged(&path));
+                return Ok(None);
+            }
+        };
         let stored: StoredStatistics = files::read_json(&path)?;
         let scoring = self.settings().scoring_fingerprint(self.metrics()).name();
         Ok((stored.scoring == scoring).then_some(stored.translations))
@@ -254,7 +258,8 @@ impl Run {
             scoring,
             translations: translations.clone(),
         };
-        self.store(
+        self.manifest.store(
+            &self.folder,
             &Slot::Point(iteration).file("statistics.json"),
             &serde_json::to_vec(&stored)?,
         )
@@ -285,7 +290,7 @@ impl Run {
         stored_list::write(&state.join(slot.file("added.bin.gz")), added)?;
         slot.files()
             .iter()
-            .try_for_each(|name| self.manifest.record(&self.folder, name))
+            .try_for_each(|name| self.manifest.checksums.record(&self.folder, name))
     }
 
     /// The method in words, for the head of a log or a report.

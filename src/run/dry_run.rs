@@ -3,14 +3,13 @@
 use super::checks::{DiskSpace, accept_first_decode, disk_space};
 use super::feature_scorers::{FeaturePrograms, feature_caches};
 use super::starting_copy::StartingCopy;
-use super::{
-    Inputs, Plan, Recheck, Recovery, Run, RunMode, Settings, Start, TestSet, TestSystems, load,
-    resume, setup,
-};
+use super::{Inputs, Plan, Recovery, Run, RunMode, Settings, Start, load, resume, setup};
 use crate::check::decoder::{positions, ranking};
 use crate::metric::suitability::{self, Purpose};
 use crate::search::{DEFAULT_BATCHES, SearchPlan, Strategy, advise_batches};
 use crate::system::Decoded;
+use crate::system::recheck::Recheck;
+use crate::testset::{TestSet, TestSystems};
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use indicatif::HumanBytes;

@@ -4,12 +4,12 @@
 use super::directory::Run;
 use super::mode::{ForeignRun, RunMode};
 use super::plan::{Plan, Recovery};
-use super::test_set::TestSystems;
 use super::tuner::Tuner;
 use super::{results, setup};
 use crate::metric::Preference;
 use crate::search::{Origin, Proposal, propose_for};
 use crate::store::lock::Lock;
+use crate::testset::TestSystems;
 use crate::util::error::Result;
 
 /// A run whose work is done. Its folder stays locked for as long as this value lives, so that the
@@ -82,7 +82,7 @@ fn verify(tuner: &mut Tuner, preference: &Preference, recovery: Recovery) -> Res
     }
     tuner.evaluate(proposal)?;
     results::write_all(&tuner.run)?;
-    let mut tests = TestSystems::new(tuner.run.test_sets().to_vec());
+    let mut tests = TestSystems::new(tuner.run.test_sets()?);
     translate_test_sets(tuner, &mut tests, recovery)?;
     if tuner.run.selected()? + 1 == tuner.run.decodes().len() {
         log::info!(

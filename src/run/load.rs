@@ -6,11 +6,11 @@ use super::manifest::Manifest;
 use super::mode::RunMode;
 use super::plan::Plan;
 use super::settings::Settings;
-use super::test_set::TestSystems;
 use crate::check::trust;
 use crate::exec::shutdown;
 use crate::metric::{Scoring, suitability};
 use crate::system::System;
+use crate::testset::TestSystems;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
 use std::path::{Path, PathBuf};
@@ -42,7 +42,7 @@ pub(super) fn load(plan: &mut Plan, mode: &mut RunMode, tests: &mut TestSystems)
         set.check_held_out(&plan.corpus)?;
     }
     let system = load_system(plan, mode)?;
-    tests.prepare(&*system, &plan.settings)?;
+    tests.prepare(&*system, &|| plan.settings.feature_scorers())?;
     plan.settings.guard_folder(&plan.folder)?;
     plan.settings
         .system

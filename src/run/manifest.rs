@@ -1,14 +1,14 @@
 //! `run.json`: what a run was asked to do, and what it has done.
 
-use super::held_out::HeldOut;
 use super::{Run, Settings, state_folder};
 use crate::metric::Scores;
 use crate::search::{Forecast, Origin};
+use crate::store::checked::CheckedFiles;
 use crate::store::sealed;
+use crate::testset::TestStore;
 use crate::util::error::{InFile, Result};
 use crate::util::secrets;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// Raise this, and add a migration to `migrate.rs`, whenever a stored file changes its meaning.
@@ -107,16 +107,15 @@ pub struct Manifest {
     pub began_with: Option<String>,
     pub stopped: Option<String>,
     #[serde(default)]
-    pub held_out: HeldOut,
+    pub held_out: TestStore,
     /// A batch has shown that the decoder counts lines, which its system did not say.
     #[serde(default)]
     pub counts_lines: bool,
     /// The cluster job that last ran this.
     pub job: Option<String>,
-    /// Of each stored file, by its name in the state folder; of both versions while one is being
-    /// replaced.
+    /// A stored file is read only if it has the checksum that is recorded here.
     #[serde(default)]
-    pub checksums: BTreeMap<String, String>,
+    pub checksums: CheckedFiles,
 }
 
 impl Manifest {
@@ -130,7 +129,7 @@ impl Manifest {
         if !Run::exists(folder) {
             return Ok(None);
         }
-        let record = sealed::read(&path, FORMAT, repair)?;
+        let record = sealed::read(&path, super::migrate::READABLE_FORMATS, repair)?;
         let mut manifest = super::migrate::manifest(folder, record.clone()).in_file(&path)?;
         manifest.settings.note_stored(&record, &path, folder);
         // The first release wrote the commands of tokenisers and filters into signatures whole.
@@ -144,10 +143,11 @@ impl Manifest {
         Ok(Some(manifest))
     }
 
-    pub fn save(&self, folder: &Path) -> Result<()> {
+    pub fn save(&mut self, folder: &Path) -> Result<()> {
+        self.held_out.write_sentences(folder)?;
         sealed::write(
             &Self::path(folder),
-            self.settings.marked(serde_json::to_value(self)?),
+            self.settings.marked(serde_json::to_value(&*self)?),
         )
     }
 

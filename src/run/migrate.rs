@@ -1,14 +1,26 @@
 //! Brings the `run.json` of an earlier release up to date, in memory, whenever it is read.
 
-use super::manifest::Manifest;
+use super::directory::{CORPUS, MODEL};
+use super::manifest::{FORMAT, Manifest};
+use crate::data::features::Weights;
 use crate::data::vector::subtract;
+use crate::format::stored_list;
 use crate::metric::{Gains, Scores};
 use crate::search::{Expected, Forecast, Origin};
+use crate::store::folders::state_folder;
+use crate::store::sealed::SealedFormats;
+use crate::testset::{TestSet, TestStore};
+use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use crate::util::files;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::path::Path;
+
+pub(super) const READABLE_FORMATS: SealedFormats = SealedFormats {
+    newest: FORMAT,
+    without_checksum: &[1],
+};
 
 /// Formats 1 and 2 keep a reranker's oracle and its cross-validated scores in this file.
 const OUTLOOK: &str = "outlook.json";
@@ -23,11 +35,71 @@ pub fn manifest(folder: &Path, mut stored: Value) -> Result<Manifest> {
     if let Some(folds) = stored.pointer("/settings/system/list/folds").cloned() {
         stored["settings"]["folds"] = folds;
     }
-    let mut manifest: Manifest = serde_json::from_value(stored)?;
-    if is_old {
-        take_in_outlook(folder, &mut manifest)?;
+    if !is_old {
+        return Ok(serde_json::from_value(stored)?);
     }
+    let held_out = take_test_store(&mut stored)?;
+    let mut manifest: Manifest = serde_json::from_value(stored)?;
+    manifest.held_out = held_out;
+    if manifest.format == 1 {
+        add_checksums(folder, &mut manifest)?;
+    }
+    take_in_outlook(folder, &mut manifest)?;
+    manifest.format = FORMAT;
     Ok(manifest)
+}
+
+/// Takes the test sets out of the manifest of a run or a comparison of format 1 or 2, which holds
+/// their sentences itself. The store writes them to their files when the manifest is next saved.
+pub fn take_test_store(stored: &mut Value) -> Result<TestStore> {
+    let fields = stored.as_object_mut();
+    let Some(held_out) = fields.and_then(|fields| fields.shift_remove("held_out")) else {
+        return Ok(TestStore::default());
+    };
+    let mut kept = json!({});
+    for (old, new) in [
+        ("bases", "keys"),
+        ("checksums", "checksums"),
+        ("scores", "scores"),
+    ] {
+        if let Some(field) = held_out.get(old) {
+            kept[new] = field.clone();
+        }
+    }
+    let mut store: TestStore = serde_json::from_value(kept)?;
+    for set in held_out["sets"].as_array().into_iter().flatten() {
+        store.add_set(TestSet::deserialize(set)?);
+    }
+    Ok(store)
+}
+
+/// Format 1 has no checksums, so every file that can be read is taken to be whole.
+fn add_checksums(folder: &Path, manifest: &mut Manifest) -> Result<()> {
+    let mut names = [CORPUS, MODEL, OUTLOOK].map(String::from).to_vec();
+    for slot in manifest.slots() {
+        names.extend(slot.files());
+    }
+    for name in names {
+        let path = state_folder(folder).join(&name);
+        // Recording comes first, since a file that cannot be looked at is an error, and no damage.
+        manifest.checksums.record(folder, &name)?;
+        if !is_readable(&path, &name) {
+            manifest.checksums.forget(&name);
+        }
+    }
+    Ok(())
+}
+
+fn is_readable(path: &Path, name: &str) -> bool {
+    if name == CORPUS {
+        files::read_json::<Corpus>(path).is_ok()
+    } else if name.ends_with(".bin.gz") {
+        stored_list::read(path).is_ok_and(|list| !list.sentences.is_empty())
+    } else if name.ends_with(".weights.json") {
+        files::read_json::<Weights>(path).is_ok()
+    } else {
+        files::read_json::<Value>(path).is_ok()
+    }
 }
 
 /// The sweep was a strategy of formats 1 and 2. Its run keeps every point, and the budget that it
@@ -87,12 +159,12 @@ struct Outlook {
 /// result, if the run has no other.
 fn take_in_outlook(folder: &Path, manifest: &mut Manifest) -> Result<()> {
     // No decode rests on the file, and resuming the run measures all of it again.
-    let is_whole = manifest.is_whole(folder, OUTLOOK)?;
-    manifest.checksums.remove(OUTLOOK);
+    let is_whole = manifest.checksums.is_whole(folder, OUTLOOK)?;
+    manifest.checksums.forget(OUTLOOK);
     if !is_whole || manifest.decodes.is_empty() {
         return Ok(());
     }
-    let outlook: Outlook = files::read_json(&super::state_folder(folder).join(OUTLOOK))?;
+    let outlook: Outlook = files::read_json(&state_folder(folder).join(OUTLOOK))?;
     let plan = manifest.settings.plan()?;
     // The file is from before --add-metric if it has fewer scores.
     if outlook

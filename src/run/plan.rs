@@ -2,8 +2,8 @@
 
 use super::directory::Run;
 use super::settings::Settings;
-use super::test_set::TestSet;
 use crate::search::SearchPlan;
+use crate::testset::TestSet;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use std::path::{Path, PathBuf};

@@ -4,14 +4,14 @@ use super::directory::{Inputs, Run, moving_note};
 use super::feature_scorers::{FeaturePrograms, feature_caches};
 use super::mode::RunMode;
 use super::plan::{Plan, Start};
-use super::recheck::Recheck;
 use super::starting_copy::StartingCopy;
-use super::test_set::TestSystems;
 use super::tuner::Tuner;
 use super::{checks, integrity, load, results, resume};
 use crate::check;
 use crate::exec::own_job::{own_job, was_requeued};
 use crate::store::folders::state_folder;
+use crate::system::recheck::Recheck;
+use crate::testset::TestSystems;
 use crate::util::error::{Error, Result, refuse};
 use crate::util::{files, logging};
 use std::path::Path;
@@ -133,7 +133,6 @@ fn check_may_go_on(run: &Run, plan: &Plan, inputs: &Inputs) -> Result<()> {
 fn take_on_or_create(stored: Option<Run>, plan: Plan, inputs: &Inputs) -> Result<Run> {
     let mut run = match stored {
         Some(mut run) => {
-            run.manifest.add_checksums(&plan.folder)?;
             run.plan = plan.search;
             run.system = inputs.system.clone();
             run.manifest.settings = plan.settings;

@@ -2,9 +2,8 @@
 //! directory.
 
 use super::manifest::{Batch, Seconds, Slot};
-use super::recheck::StoredDecode;
 use super::results::describe_scores;
-use super::{Decode, Inputs, Recheck, Run, checks, integrity, paths, restore};
+use super::{Decode, Inputs, Run, checks, integrity, paths, restore};
 use crate::check::decoder::{positions, ranking};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
@@ -12,6 +11,7 @@ use crate::metric::{Scorer, Translations};
 use crate::objective::frontier_size;
 use crate::pool::{Placement, Pool};
 use crate::search::{self, Coverage, Evaluation, Next, Proposal, Selection, Session};
+use crate::system::recheck::{Recheck, StoredDecode};
 use crate::system::{Decoded, Decoder};
 use crate::util::error::{Result, refuse};
 use crate::util::logging;
@@ -79,7 +79,7 @@ impl Tuner {
         session.plan = run.search_plan()?;
         input_files
             .iter()
-            .try_for_each(|(name, bytes)| run.store(name, bytes))?;
+            .try_for_each(|(name, bytes)| run.manifest.store(&run.folder, name, bytes))?;
         for (iteration, point) in session.points().enumerate() {
             if run
                 .statistics(iteration)?
@@ -326,7 +326,7 @@ impl Tuner {
         self.run.manifest.counts_lines = true;
         self.run.save()?;
         self.session.plan = self.run.search_plan()?;
-        if self.run.test_sets().is_empty() {
+        if !self.run.has_test_sets() {
             Ok(())
         } else {
             self.run.check_line_numbers(&*self.run.system)

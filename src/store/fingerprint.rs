@@ -1,9 +1,9 @@
 //! Telling whether things are the same as before, on every machine.
 
-use super::stamps::Stamps;
 use crate::util::error::{InFile, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::Path;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
@@ -89,7 +89,7 @@ impl Fingerprint {
     }
 
     /// Each file is compared and named by itself.
-    pub fn files(self, description: &str, stamps: Option<&Stamps>) -> Self {
+    pub fn files(self, description: &str, stamps: Option<&BTreeMap<String, String>>) -> Self {
         self.with(description, Kind::Sign, stamps)
     }
 
@@ -144,8 +144,7 @@ fn changed_signs(description: &str, before: &Value, now: &Value) -> Vec<String> 
     match (before, now) {
         (Value::Null, _) | (_, Value::Null) => Vec::new(),
         (Value::Object(before), Value::Object(now)) => {
-            let paths: std::collections::BTreeSet<&String> =
-                before.keys().chain(now.keys()).collect();
+            let paths: BTreeSet<&String> = before.keys().chain(now.keys()).collect();
             let changed = paths
                 .into_iter()
                 .filter(|path| before.get(*path) != now.get(*path));

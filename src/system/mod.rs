@@ -3,6 +3,7 @@
 pub mod list;
 pub mod moses;
 mod named_files;
+pub mod recheck;
 mod settings;
 mod shard_files;
 pub mod template;

@@ -120,13 +120,8 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
     let copy = r#"cp -a compare c && sed -i "s|/tmp/example/moses.ini|$PWD/moses.ini|" c/runs/*/pmo-state/run.json"#;
     let as_finished =
         format!("{copy} && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
-    // The run was made on another machine, and a test set is a reason to call its decoder.
-    assert_eq!(
-        sandbox
-            .run(&format!("{as_finished} --waive foreign-commands"))
-            .json()["scores"],
-        stored
-    );
+    // The run was made by another user, which does no harm as long as its decoder is not called.
+    assert_eq!(sandbox.run(&as_finished).json()["scores"], stored);
     let resume = format!(
         "pmo compare {SYSTEM} {TEST_SET} --methods pmo-pro --runs 1 --working-dir compare --json"
     );

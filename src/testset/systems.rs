@@ -1,0 +1,118 @@
+//! The systems that stand in for a tuned one on the test sets.
+
+use super::set::TestSet;
+use crate::check::decoder::positions;
+use crate::metric::ScorerFactory;
+use crate::system::System;
+use crate::system::list::NewList;
+use crate::util::error::{Result, refuse};
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::Arc;
+
+/// The test sets of a command, with the systems that are ready to translate them. A command makes
+/// the systems ready before its first decode, so that a bad test list costs none.
+pub struct TestSystems {
+    pub sets: Vec<TestSet>,
+    /// The fingerprint of a tuned system leads to its stand-ins, one for each set.
+    ready: BTreeMap<String, Vec<Arc<dyn System>>>,
+}
+
+impl TestSystems {
+    pub fn new(sets: Vec<TestSet>) -> Self {
+        Self {
+            sets,
+            ready: BTreeMap::new(),
+        }
+    }
+
+    /// Gives the system that stands in for `tuned` on each set, and loads each only once. A
+    /// reranker computes its features on the new candidates with `scorers`.
+    pub fn of(
+        &mut self,
+        tuned: &dyn System,
+        scorers: &dyn Fn() -> ScorerFactory,
+    ) -> Result<Vec<Arc<dyn System>>> {
+        let fingerprint = tuned.fingerprint().name();
+        if let Some(systems) = self.ready.get(&fingerprint) {
+            return Ok(systems.clone());
+        }
+        let mut systems = Vec::new();
+        for set in &self.sets {
+            systems.push(stand_in(tuned, set, scorers)?);
+        }
+        for (set, system) in self.sets.iter().zip(&systems) {
+            system.check_covers(&set.corpus.sources, Some(&set.name))?;
+        }
+        self.ready.insert(fingerprint, systems.clone());
+        Ok(systems)
+    }
+
+    /// Checks a system that has just been loaded against the sets, and makes its stand-ins ready.
+    pub fn prepare(
+        &mut self,
+        tuned: &dyn System,
+        scorers: &dyn Fn() -> ScorerFactory,
+    ) -> Result<()> {
+        if !self.sets.is_empty() {
+            check_line_numbers(tuned, tuned.habits().counts_lines, tuned)?;
+            self.of(tuned, scorers)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the line that `--check` prints for each set.
+    pub fn describe(&self, out: &mut dyn Write) -> Result<()> {
+        for set in &self.sets {
+            let sentences = set.corpus.len();
+            writeln!(out, "ok  test set `{}`: {sentences} sentences", set.name)?;
+        }
+        Ok(())
+    }
+}
+
+fn stand_in(
+    tuned: &dyn System,
+    set: &TestSet,
+    scorers: &dyn Fn() -> ScorerFactory,
+) -> Result<Arc<dyn System>> {
+    if tuned.is_exhaustive() {
+        set.check_lists_unchanged()?;
+        if !set.lists.paths.is_empty() {
+            return tuned.for_new_list(NewList {
+                files: &set.lists,
+                corpus: &set.corpus,
+                scorers,
+            });
+        }
+    } else if set.corpus.sources.is_empty() {
+        refuse!(
+            format!(
+                "the test set `{}` has no source for {} to translate",
+                set.name,
+                tuned.describe()
+            ),
+            "add --test-source"
+        );
+    }
+    tuned.for_new_text()
+}
+
+/// Refuses to have `present` translate a test set with data that `tuned` holds for the lines of the
+/// development set. `counts_lines` says whether the tuned decoder was found to go by line numbers.
+pub fn check_line_numbers(
+    tuned: &dyn System,
+    counts_lines: bool,
+    present: &dyn System,
+) -> Result<()> {
+    if let Some(line) = tuned.line_keyed_model()
+        && present.line_keyed_model() == Some(line)
+    {
+        let model = line.split(' ').next().unwrap_or(line);
+        return positions::refuse_test_set(model);
+    }
+    if counts_lines && present.fingerprint().name() == tuned.fingerprint().name() {
+        return positions::refuse_test_set("the decoder");
+    }
+    Ok(())
+}
