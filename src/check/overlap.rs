@@ -15,13 +15,15 @@ pub const TEST_OVERLAP: Check = Check {
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// Independent sets share sentences such as `Thank you very much.` This is about five English
-/// words, or seven Chinese characters.
+/// A shorter sentence tells little, since independent sets share such ones as `Thank you very
+/// much.` This length is about five English words, or seven Chinese characters.
 const MIN_TELLING_BYTES: usize = 21;
-/// Of the smaller set. Samples of one corpus share a few sentences in a thousand.
+/// Two sets overlap if they share this much of the smaller one. Independent samples of one corpus
+/// share a few sentences in a thousand.
 const MIN_SHARED_SHARE: f64 = 0.05;
 
-/// The source of a sentence and its references, each marked with its side.
+/// Gives the letters of a sentence's references and of its source. The flag is true for the source,
+/// so that a source never matches a reference.
 fn keys(corpus: &Corpus, sentence: usize) -> impl Iterator<Item = (bool, String)> {
     let source = (true, letters(corpus.source(sentence)));
     let references = corpus.references[sentence]
@@ -53,10 +55,9 @@ pub fn check_held_out(name: &str, test: &Corpus, development: &Corpus) -> Result
     }
     let smaller = test.len().min(development.len());
     let is_partly_shared = telling >= 2 && telling as f64 >= MIN_SHARED_SHARE * smaller as f64;
-    if !is_partly_shared
-        && shared.len() * 2 <= smaller
-        && (test.references != development.references || smaller == 0)
-    {
+    let is_mostly_shared = shared.len() * 2 > smaller;
+    let is_same_set = smaller > 0 && test.references == development.references;
+    if !(is_partly_shared || is_mostly_shared || is_same_set) {
         return Ok(());
     }
     let problem = format!(

@@ -32,14 +32,14 @@ pub const STALE_SCORES: Check = Check {
     outcome: Outcome::Adapts,
 };
 
-/// Loading the models costs more than these do.
+/// A decoder is asked again for this many sentences, which costs less than loading its models.
 pub const SENTENCES_ASKED_AGAIN: usize = 20;
 pub const REQUESTS_ASKED_AGAIN: usize = 8;
 
 /// A search that breaks ties by chance changes fewer of its translations than this.
 const MIN_CHANGED_SHARE: f64 = 0.15;
-/// A model on a GPU varies in its third or fourth digit with the batch. This is a share of the
-/// largest answer.
+/// An answer may change by this share of the largest answer, since a model on a GPU varies in its
+/// third or fourth digit with the batch.
 const ANSWER_TOLERANCE: f64 = 3e-3;
 
 /// A decode of a few sentences, under the weights of a stored one.
@@ -47,7 +47,7 @@ pub struct Repeated<'a> {
     pub weights: &'a Weights,
     pub sentences: &'a [usize],
     pub list: &'a NbestList,
-    /// The translations, if they are not the first entries of the list.
+    /// This holds the printed translations, if they are not the first entries of the list.
     pub printed: Option<&'a NbestList>,
 }
 
@@ -78,7 +78,8 @@ impl Repeated<'_> {
                 .any(|entry| is_same_hypothesis(entry, stored))
     }
 
-    /// `stored` has the earlier translations as its first entries.
+    /// Refuses a decoder whose translations have changed. The earlier ones are the first entries of
+    /// `stored`.
     pub fn check(&self, stored: &NbestList) -> Result<()> {
         let sparse = self.list.sparse_weights(self.weights);
         let has_changed = |&sentence: &usize| {
@@ -164,8 +165,8 @@ mod tests {
 
     const STORED: &[(&str, &[f32])] = &[("a dog", &[-1.0])];
 
-    /// Whether a decoder passes that gives this list for `changed` of 20 sentences, and the stored
-    /// one for the rest.
+    /// Tells whether a decoder passes that gives this list for `changed` of 20 sentences, and the
+    /// stored one for the rest.
     fn passes(list: &[(&str, &[f32])], changed: usize) -> bool {
         let lists: Vec<_> = (0..20)
             .map(|sentence| if sentence < changed { list } else { STORED })

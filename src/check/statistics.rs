@@ -19,13 +19,14 @@ pub const REPEATED_SENTENCES: Check = Check {
 /// evidence: it lies in one fold, and is left out, drawn or swapped as a whole.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SentenceGroups {
-    /// The group of each sentence. Groups are numbered in the order of their first sentences.
+    /// This gives the group of each sentence. Groups are numbered in the order of their first
+    /// sentences.
     group_of: Vec<usize>,
     count: usize,
 }
 
 impl SentenceGroups {
-    /// For sentences that are known to differ.
+    /// Puts each sentence in a group of its own, for sentences that are known to differ.
     pub fn all_distinct(sentences: usize) -> Self {
         Self {
             group_of: (0..sentences).collect(),
@@ -34,10 +35,14 @@ impl SentenceGroups {
     }
 
     pub fn of(corpus: &Corpus) -> Self {
-        let sources = corpus
-            .sources
-            .iter()
-            .map(|source| (!source.is_empty()).then_some(source));
+        let sources = corpus.sources.iter();
+        let sources = sources.map(|source| {
+            if source.is_empty() {
+                None
+            } else {
+                Some(source)
+            }
+        });
         let by_source = first_equals(sources);
         let by_references = first_equals(
             corpus
@@ -46,8 +51,8 @@ impl SentenceGroups {
                 .map(|references| as_set(references)),
         );
         let mut sides = vec![by_source, by_references];
-        // One text on every line, beside another side that varies, only fills a file that the
-        // metric does not read.
+        // A file with the same text on every line is only a filler that the metric does not read,
+        // if the other side varies. It must not join all sentences into one group.
         if sides.iter().any(|firsts| varies(firsts)) {
             sides.retain(|firsts| varies(firsts));
         }
@@ -73,7 +78,8 @@ impl SentenceGroups {
         groups
     }
 
-    /// As `of`, and tells the user of any repeats. `set` names the sentences for that message.
+    /// Groups the sentences as `of` does, and tells the user of any repeats. `set` names the
+    /// sentences for that message.
     pub fn find(corpus: &Corpus, set: &str) -> Self {
         let groups = Self::of(corpus);
         let repeats = corpus.len() - groups.count;
@@ -102,10 +108,11 @@ impl SentenceGroups {
         let mut merged: Vec<Vec<f64>> = Vec::with_capacity(self.count);
         for (row, &group) in rows.iter().zip(&self.group_of) {
             match merged.get_mut(group) {
-                Some(sums) => sums
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(sum, value)| *sum += value),
+                Some(sums) => {
+                    for (sum, value) in sums.iter_mut().zip(row) {
+                        *sum += value;
+                    }
+                }
                 None => merged.push(row.clone()),
             }
         }
@@ -113,13 +120,17 @@ impl SentenceGroups {
     }
 }
 
-/// The order of the reference files means nothing. Sentences without references have nothing in
-/// common.
+/// Sorts a sentence's references, since the order of their files means nothing. A sentence without
+/// references gives `None`, so that it equals no other.
 fn as_set(references: &[String]) -> Option<Vec<&String>> {
     let mut sorted: Vec<&String> = references.iter().collect();
     sorted.sort();
     sorted.dedup();
-    (!sorted.is_empty()).then_some(sorted)
+    if sorted.is_empty() {
+        None
+    } else {
+        Some(sorted)
+    }
 }
 
 /// Pairs the position of each key with that of the first key that equals it.
@@ -188,8 +199,8 @@ pub const OTHER_SOURCE: Check = Check {
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// Such decoders expect their input prepared in different ways, so one of them would lose by the
-/// preparation alone.
+/// Refuses a run that was tuned on another source than the others. Its decoder expects input that
+/// is prepared in another way, so it would lose by the preparation alone.
 pub fn check_same_source(run: &Path, own: &[String], others: &[String]) -> Result<()> {
     let Some(line) = own.iter().zip(others).position(|(own, other)| own != other) else {
         return Ok(());
@@ -254,14 +265,19 @@ mod tests {
         #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
-        fn groups_are_the_transitive_closure(more in prop::collection::vec(("[a-l]", "[a-l]"), 0..12)) {
-            let sentences = [("a", "a"), ("b", "b")].into_iter().chain(more.iter().map(|(a, b)| (&a[..], &b[..])));
+        fn groups_are_the_transitive_closure(
+            more in prop::collection::vec(("[a-l]", "[a-l]"), 0..12),
+        ) {
+            let more = more.iter().map(|(a, b)| (&a[..], &b[..]));
+            let sentences = [("a", "a"), ("b", "b")].into_iter().chain(more);
             let (sources, references): (Vec<&str>, Vec<&str>) = sentences.unzip();
             let count = sources.len();
-            let is_repeat = |a: usize, b: usize| sources[a] == sources[b] || references[a] == references[b];
+            let is_repeat =
+                |a: usize, b: usize| sources[a] == sources[b] || references[a] == references[b];
             let mut labels: Vec<usize> = (0..count).collect();
             for _ in 0..count {
-                labels = (0..count).map(|a| (0..count).filter(|&b| is_repeat(a, b)).map(|b| labels[b]).min().unwrap()).collect();
+                let lowest = |a| (0..count).filter(|&b| is_repeat(a, b)).map(|b| labels[b]).min();
+                labels = (0..count).map(|a| lowest(a).unwrap()).collect();
             }
             let found = groups(&sources, &references);
             for (a, b) in (0..count).flat_map(|a| (0..a).map(move |b| (a, b))) {

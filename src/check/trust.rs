@@ -1,6 +1,9 @@
 //! Checks that keep private text and secrets in, and other people's commands out.
 
+mod command;
 mod maker;
+
+pub use command::StoredCommand;
 
 use super::{Check, Outcome};
 use crate::exec::process;
@@ -43,31 +46,24 @@ pub const REPORT_NEEDS_PROGRAM: Check = Check {
     outcome: Outcome::Refuses,
 };
 
-/// A command as settings hold it, with the folder that it runs in.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct StoredCommand {
-    pub text: String,
-    pub folder: PathBuf,
-}
-
-/// Where the commands of this process came from. Settings are merged and lent on their way to a
-/// program, so the knowledge is kept beside them.
-struct Provenance {
-    /// Texts, with the working directory that each was read from. They stay foreign in whatever
-    /// folder they are to run.
+/// Where the commands of this process came from. It is kept for the whole process, and not in the
+/// settings, since those are merged and copied on their way to a program.
+struct CommandOrigins {
+    /// This maps the text of each foreign command to the working directory that it was read from.
+    /// Such a command stays foreign in whatever folder it is to run.
     foreign: BTreeMap<String, PathBuf>,
-    /// Those that the user has typed, or stored in a directory of their own.
+    /// The user has typed these commands, or stored them in a directory of their own.
     own: BTreeSet<StoredCommand>,
     is_drawing_report: bool,
 }
 
-fn provenance() -> MutexGuard<'static, Provenance> {
-    static PROVENANCE: Mutex<Provenance> = Mutex::new(Provenance {
+fn origins() -> MutexGuard<'static, CommandOrigins> {
+    static ORIGINS: Mutex<CommandOrigins> = Mutex::new(CommandOrigins {
         foreign: BTreeMap::new(),
         own: BTreeSet::new(),
         is_drawing_report: false,
     });
-    PROVENANCE.lock().unwrap_or_else(PoisonError::into_inner)
+    ORIGINS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A run stores its commands whole, so one with a secret makes the run private.
@@ -81,8 +77,8 @@ pub fn note_secrets(commands: &[StoredCommand]) {
     }
 }
 
-/// Closes what is written in a working directory from now on, and the `earlier` copies there, as
-/// the inputs are closed.
+/// Makes what is written in a working directory from now on as private as the inputs are. The same
+/// is done to the `earlier` files there.
 pub fn guard_folder(folder: &Path, earlier: &[PathBuf]) -> Result<()> {
     if privacy::guard(folder, earlier)? {
         PRIVATE_INPUTS
@@ -91,18 +87,18 @@ pub fn guard_folder(folder: &Path, earlier: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// The user has named these on the command line.
+/// Records that the user has typed these commands on the command line.
 pub fn note_typed(commands: impl IntoIterator<Item = StoredCommand>) {
-    provenance().own.extend(commands);
+    origins().own.extend(commands);
 }
 
 /// Takes note of the commands in a working directory's `record`, and of the mark that was stored
 /// with them.
 pub fn note_stored(commands: Vec<StoredCommand>, mark: Option<&str>, record: &Path, folder: &Path) {
     if maker::is_user(&commands, mark, record) {
-        provenance().own.extend(commands);
+        origins().own.extend(commands);
     } else {
-        provenance().foreign.extend(
+        origins().foreign.extend(
             commands
                 .into_iter()
                 .map(|command| (command.text, folder.to_owned())),
@@ -110,19 +106,20 @@ pub fn note_stored(commands: Vec<StoredCommand>, mark: Option<&str>, record: &Pa
     }
 }
 
-/// Those of the commands that the user has neither made nor named, each with its working directory.
+/// Lists the commands that the user has neither stored nor typed, each with the working directory
+/// that it came from.
 fn foreign_among(commands: &[StoredCommand]) -> Vec<(&StoredCommand, PathBuf)> {
-    let provenance = provenance();
+    let origins = origins();
     let others = commands
         .iter()
-        .filter(|command| !provenance.own.contains(command));
+        .filter(|command| !origins.own.contains(command));
     others
-        .filter_map(|command| Some((command, provenance.foreign.get(&command.text)?.clone())))
+        .filter_map(|command| Some((command, origins.foreign.get(&command.text)?.clone())))
         .collect()
 }
 
-/// The mark to store with these commands. Storing another's commands again does not make them the
-/// user's.
+/// Returns the mark that is stored with these commands, and shows later who made them. Storing
+/// another user's commands again does not make them this user's.
 pub fn mark(commands: &[StoredCommand]) -> Option<String> {
     if commands.is_empty() {
         None
@@ -137,7 +134,10 @@ pub fn mark(commands: &[StoredCommand]) -> Option<String> {
 pub fn check_may_run(commands: &[StoredCommand]) -> Result<()> {
     let foreign = foreign_among(commands);
     // A report starts nothing, whoever made the run.
-    let Some((_, folder)) = foreign.first().filter(|_| !is_drawing_report()) else {
+    if is_drawing_report() {
+        return Ok(());
+    }
+    let Some((_, folder)) = foreign.first() else {
         return Ok(());
     };
     let mut error = Error::new(format!(
@@ -159,12 +159,12 @@ pub fn check_may_run(commands: &[StoredCommand]) -> Result<()> {
 
 /// From now on, this process starts no program.
 pub fn begin_report() {
-    provenance().is_drawing_report = true;
+    origins().is_drawing_report = true;
     process::forbid_starting(report_needs_program);
 }
 
 pub fn is_drawing_report() -> bool {
-    provenance().is_drawing_report
+    origins().is_drawing_report
 }
 
 /// Builds the refusal of the check `REPORT_NEEDS_PROGRAM`, which cannot be waived.

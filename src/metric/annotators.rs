@@ -1,15 +1,17 @@
-//! The official M2 scorer's choice among annotators: for each sentence, the one that is best for
-//! the total so far.
+//! For each sentence, the official M2 scorer chooses the annotator who is best for the total so
+//! far. This file does the same for scores that are published.
 //!
-//! A fit needs statistics that do not depend on other sentences, so it takes the one that is best
-//! for the sentence.
+//! Tuning needs statistics that do not depend on other sentences, so there each sentence takes the
+//! annotator who is best for it alone.
 
 use super::{Member, Scorer, Translations};
 use crate::data::nbest::Hypothesis;
+use crate::data::vector;
 use crate::text::edits::AnnotatedSentence;
 use crate::util::error::Result;
 
-/// The sentence with only its annotator at this position, or else its last.
+/// Copies the sentence with only the annotator at this position, or with its last annotator if it
+/// has too few.
 fn with_one_annotator(sentence: &AnnotatedSentence, position: usize) -> AnnotatedSentence {
     let chosen = sentence
         .edits_by_annotator
@@ -26,14 +28,11 @@ fn with_one_annotator(sentence: &AnnotatedSentence, position: usize) -> Annotate
     }
 }
 
-/// The F-score, then the correct edits, then the fewest other edits, which a further correct one
-/// would show.
+/// Ranks an annotator's row by what it makes of the total: first by the F-score, then by the
+/// correct edits, and then by having few other edits. The last shows in the F-score that one more
+/// correct edit would give.
 fn merit(member: &Member, total: &[f64], row: &[f64]) -> [f64; 3] {
-    let sums: Vec<f64> = total
-        .iter()
-        .zip(row)
-        .map(|(sum, count)| sum + count)
-        .collect();
+    let sums: Vec<f64> = vector::add(total, row);
     let with_one_more: Vec<f64> = sums.iter().map(|sum| sum + 1.0).collect();
     [
         member.metric.corpus(&sums),
@@ -43,7 +42,8 @@ fn merit(member: &Member, total: &[f64], row: &[f64]) -> [f64; 3] {
 }
 
 impl Scorer {
-    /// As `measure_translations`, for a score of the whole corpus that is to be published.
+    /// Measures one translation of each sentence, for a corpus score that is to be published. It
+    /// differs from `measure_translations` only where an M2 file has several annotators.
     pub fn measure_corpus(&mut self, translations: &[Hypothesis]) -> Result<Translations> {
         let annotators = self
             .corpus
@@ -78,10 +78,9 @@ impl Scorer {
                         best.copy_from_slice(rival);
                     }
                 }
-                total
-                    .iter_mut()
-                    .zip(best)
-                    .for_each(|(sum, count)| *sum += *count);
+                for (sum, count) in total.iter_mut().zip(best) {
+                    *sum += *count;
+                }
             }
         }
         Ok(chosen)

@@ -1,7 +1,7 @@
-//! BLEU (Papineni et al. 2002). Statistics: matches and n-grams for each order, then the reference
-//! length.
+//! BLEU (Papineni et al. 2002). The statistics are the matches and the n-grams of each order, and
+//! then the reference length.
 
-use super::consensus::{NgramMetric, Sequences};
+use super::definition::{NgramMetric, Sequences};
 use super::ngrams::{NgramIndex, ngram_count};
 use super::{Measure, Metric, Parameters, Segment};
 use crate::data::matrix::{Columns, exp_negative, vectorised};
@@ -11,25 +11,25 @@ use crate::util::error::Result;
 use std::borrow::Cow;
 use std::ops::Range;
 
-/// The longest n-gram, as in the paper.
+/// N-grams of up to this length count, as in the paper.
 const ORDER: usize = 4;
-/// The places of the hypothesis length (its unigrams) and of the reference length among the
-/// statistics.
+/// These are the columns of the hypothesis length, which is its count of unigrams, and of the
+/// reference length.
 const LENGTH: usize = 1;
 const REFERENCE_LENGTH: usize = 2 * ORDER;
-/// How far the brevity penalty's corner is rounded, as a share of the length. This much costs at
+/// `smooth` rounds the corner of the brevity penalty over this share of the length, which costs at
 /// most 0.35% of BLEU.
 const CORNER: f64 = 0.005;
 
 #[derive(Clone, Copy)]
-enum Smoothing {
-    /// Moses' BLEU+1.
+enum BleuSmoothing {
+    /// One is added to every count, as in Moses' BLEU+1.
     AddOne,
-    /// Lin and Och (2004).
+    /// One is added to the counts of all orders but the first (Lin and Och 2004).
     AddOneAboveUnigrams,
-    /// NIST's mteval, and sacreBLEU's `exp`.
+    /// An order with no match gets a fraction of one, as in NIST's mteval and sacreBLEU's `exp`.
     Halving,
-    /// The same for a corpus too, as sacreBLEU does by default.
+    /// `Halving` applies to a corpus too, as it does by default in sacreBLEU.
     HalvingEverywhere,
     None,
 }
@@ -42,15 +42,15 @@ enum ReferenceLength {
 }
 
 struct Bleu {
-    smoothing: Smoothing,
+    smoothing: BleuSmoothing,
     reference_length: ReferenceLength,
-    /// Words added to a sentence's reference length, since BLEU+1 favours short output (Nakov et
-    /// al. 2012).
+    /// This many words are added to a sentence's reference length, since BLEU+1 favours short
+    /// output (Nakov et al. 2012).
     pad: f64,
 }
 
 pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
-    use {ReferenceLength::*, Smoothing::*};
+    use {BleuSmoothing::*, ReferenceLength::*};
     Ok(Box::new(Bleu {
         smoothing: parameters.choice(
             "smooth",
@@ -87,8 +87,8 @@ fn mean_precision(sums: &[f64], added: impl Fn(usize) -> f64) -> f64 {
     }
 }
 
-/// Each order without a match counts half of the one before; orders longer than the sentence are
-/// left out.
+/// Computes the mean precision when the first order with no match counts half a match, the next a
+/// quarter, and so on. Orders that are longer than the sentence are left out.
 fn halving_precision(statistics: &[f64]) -> f64 {
     let mut stand_in = 1.0;
     let orders = statistics[..2 * ORDER]
@@ -96,8 +96,12 @@ fn halving_precision(statistics: &[f64]) -> f64 {
         .filter(|pair| pair[1] > 0.0);
     let logs: Vec<f64> = orders
         .map(|pair| {
-            stand_in /= if pair[0] > 0.0 { 1.0 } else { 2.0 };
-            (if pair[0] > 0.0 { pair[0] } else { stand_in } / pair[1]).ln()
+            let mut matches = pair[0];
+            if matches <= 0.0 {
+                stand_in /= 2.0;
+                matches = stand_in;
+            }
+            (matches / pair[1]).ln()
         })
         .collect();
     if statistics[0] > 0.0 {
@@ -108,10 +112,12 @@ fn halving_precision(statistics: &[f64]) -> f64 {
 }
 
 fn brevity_penalty(length: f64, reference_length: f64) -> f64 {
-    match length {
-        0.0 => 0.0,
-        _ if length >= reference_length => 1.0,
-        _ => (1.0 - reference_length / length).exp(),
+    if length == 0.0 {
+        0.0
+    } else if length >= reference_length {
+        1.0
+    } else {
+        (1.0 - reference_length / length).exp()
     }
 }
 
@@ -141,7 +147,8 @@ impl NgramMetric for Bleu {
         statistics: &mut [f64],
     ) {
         for n in 0..ORDER {
-            (statistics[2 * n], statistics[2 * n + 1]) = (matches[n], hypothesis[n]);
+            statistics[2 * n] = matches[n];
+            statistics[2 * n + 1] = hypothesis[n];
         }
         statistics[REFERENCE_LENGTH] = reference[0];
     }
@@ -190,7 +197,7 @@ impl Metric for Bleu {
         let mut precision = mean_precision(sums, |_| 0.0);
         // A corpus too short for an order still scores 0.
         if precision == 0.0
-            && matches!(self.smoothing, Smoothing::HalvingEverywhere)
+            && matches!(self.smoothing, BleuSmoothing::HalvingEverywhere)
             && sums[2 * ORDER - 1] > 0.0
         {
             precision = halving_precision(sums);
@@ -200,10 +207,12 @@ impl Metric for Bleu {
 
     fn sentence(&self, statistics: &[f64]) -> f64 {
         let precision = match self.smoothing {
-            Smoothing::AddOne => mean_precision(statistics, |_| 1.0),
-            Smoothing::AddOneAboveUnigrams => mean_precision(statistics, |n| f64::from(n > 0)),
-            Smoothing::Halving | Smoothing::HalvingEverywhere => halving_precision(statistics),
-            Smoothing::None => mean_precision(statistics, |_| 0.0),
+            BleuSmoothing::AddOne => mean_precision(statistics, |_| 1.0),
+            BleuSmoothing::AddOneAboveUnigrams => mean_precision(statistics, |n| f64::from(n > 0)),
+            BleuSmoothing::Halving | BleuSmoothing::HalvingEverywhere => {
+                halving_precision(statistics)
+            }
+            BleuSmoothing::None => mean_precision(statistics, |_| 0.0),
         };
         precision * brevity_penalty(statistics[LENGTH], statistics[REFERENCE_LENGTH] + self.pad)
     }
@@ -215,7 +224,8 @@ impl Metric for Bleu {
         mean_precision(sums, |_| 0.1) * (-rounded).exp()
     }
 
-    /// MIRA spends nearly all its time here, so this is the vectorised form of the default.
+    /// MIRA spends nearly all its time here, so this is a vectorised form of the trait's own
+    /// method.
     fn add_gains_in_context(
         &self,
         background: &[f64],
@@ -238,6 +248,7 @@ impl Metric for Bleu {
                 for (k, column) in columns.iter_mut().enumerate() {
                     *column = &rows.column(own.start + k)[..count];
                 }
+                // Local copies can stay in registers while the loop writes to `gains`.
                 let base = base;
                 let alone = alone;
                 let weight = weight;

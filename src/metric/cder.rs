@@ -1,7 +1,7 @@
-//! CDER (Leusch et al. 2006): edit distance in which a jump to any hypothesis position costs 1.
-//! Statistics: the distance and the reference length.
+//! CDER (Leusch et al. 2006) is an edit distance in which a jump to any hypothesis position costs
+//! 1. The statistics are the distance and the reference length.
 
-use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};
+use super::{Measure, Metric, Parameters, PreparedText, Segment, best_reference, rate};
 use crate::text::Token;
 use crate::util::error::Result;
 use crate::util::limits;
@@ -12,7 +12,8 @@ pub fn build(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Cder))
 }
 
-/// Jumps keep every position within 1 of the cheapest, so it is enough to know which are cheapest.
+/// Computes the distance one reference word at a time. Jumps keep the cost of every hypothesis
+/// position within 1 of the lowest, so it is enough to know which positions are `cheapest`.
 fn distance(hypothesis: &[Token], reference: &[Token], cheapest: &mut Vec<bool>) -> usize {
     cheapest.clear();
     cheapest.extend((0..=hypothesis.len()).map(|position| position == 0));
@@ -53,7 +54,7 @@ impl Metric for Cder {
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |&reference| {
             let mut scratch = Vec::new();
-            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+            move |hypothesis: PreparedText<'_>, statistics: &mut [f64]| {
                 statistics[0] = distance(hypothesis.tokens, reference.tokens, &mut scratch) as f64;
                 statistics[1] = reference.tokens.len() as f64;
             }

@@ -1,15 +1,15 @@
-//! chrF and chrF++ (Popović 2015, 2017). Statistics, for each order of characters and then of
-//! words: matches, hypothesis n-grams, reference n-grams.
+//! chrF and chrF++ (Popović 2015, 2017). Each order of characters, and then each order of words,
+//! has three statistics: matches, hypothesis n-grams and reference n-grams.
 
-use super::consensus::{NgramMetric, Sequences};
+use super::definition::{NgramMetric, Sequences};
 use super::ngrams::{NgramIndex, ngram_count};
-use super::{Line, Measure, Metric, Parameters, Segment, best_reference, f_score};
+use super::{Measure, Metric, Parameters, PreparedText, Segment, best_reference, f_score};
 use crate::text::preparation::Preparation;
 use crate::text::{Vocabulary, is_space};
 use crate::util::error::Result;
 use std::borrow::Cow;
 
-/// The size of a buffer on the stack; published settings go up to 6.
+/// This is the size of a buffer on the stack. Published settings go up to 6.
 const HIGHEST_ORDER: usize = 10;
 
 struct Chrf {
@@ -41,7 +41,8 @@ fn characters(text: &str) -> impl Iterator<Item = u32> {
         .map(u32::from)
 }
 
-/// Words, each with one punctuation mark split off its end or else its start.
+/// Splits a text into words. One punctuation mark is split off the end of each word, or else off
+/// its start.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let cut = |word: &str| match word.as_bytes() {
         [_, .., last] if last.is_ascii_punctuation() => word.len() - 1,
@@ -91,15 +92,15 @@ fn statistics_of_order(matches: f64, proposed: f64, wanted: f64) -> [f64; 3] {
     [matches, if wanted > 0.0 { proposed } else { 0.0 }, wanted]
 }
 
-/// The means over the orders that both texts have, from each order's statistics.
+/// Averages precision and recall over the orders of which both texts have n-grams.
 fn precision_and_recall(statistics: impl Iterator<Item = [f64; 3]>) -> (f64, f64) {
     let mut precisions = 0.0;
     let mut recalls = 0.0;
     let mut orders = 0.0;
     for [matches, proposed, wanted] in statistics.filter(|[_, a, b]| *a > 0.0 && *b > 0.0) {
-        precisions = precisions + matches / proposed;
-        recalls = recalls + matches / wanted;
-        orders = orders + 1.0;
+        precisions += matches / proposed;
+        recalls += matches / wanted;
+        orders += 1.0;
     }
     (
         precisions / f64::max(orders, 1.0),
@@ -177,15 +178,12 @@ impl Metric for Chrf {
             let mut vocabulary = Vocabulary::default();
             let mut character_level =
                 Level::new(characters(reference.text).collect(), self.character_order);
-            let mut word_level = (self.word_order > 0).then(|| {
-                Level::new(
-                    words(reference.text)
-                        .map(|word| vocabulary.learn(word))
-                        .collect(),
-                    self.word_order,
-                )
-            });
-            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+            let mut word_level = None;
+            if self.word_order > 0 {
+                let tokens = words(reference.text).map(|word| vocabulary.learn(word));
+                word_level = Some(Level::new(tokens.collect(), self.word_order));
+            }
+            move |hypothesis: PreparedText<'_>, statistics: &mut [f64]| {
                 let (of_characters, of_words) = statistics.split_at_mut(3 * self.character_order);
                 character_level.measure(characters(hypothesis.text), of_characters);
                 if let Some(level) = &mut word_level {

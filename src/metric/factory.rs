@@ -8,16 +8,16 @@ type Build = Arc<dyn Fn(&Scoring) -> Result<Scorer> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct ScorerFactory {
-    /// The text settings and the declared programs.
+    /// Each scorer gets the text settings and the declared programs from this.
     pub scoring: Scoring,
-    /// Knows where programs run and where their answers are kept.
+    /// This function knows where programs run and where their answers are kept.
     pub build: Build,
-    /// Whether programs are only to be tried, on a few sentences.
+    /// If this is set, programs are only tried on a few sentences.
     pub is_trial: bool,
 }
 
 impl ScorerFactory {
-    /// It has no sentences yet; see `Scorer::score_against`.
+    /// Builds a scorer of one metric. It gets its sentences later, through `Scorer::score_against`.
     pub fn scorer(&self, metric: &str) -> Result<Scorer> {
         let metrics = metric.to_owned();
         let preparation_by_metric = Vec::new();

@@ -23,7 +23,8 @@ const OF_ONE: [(&str, Unary); 4] = [
     ("abs", f64::abs),
 ];
 const OF_SEVERAL: [(&str, Binary); 2] = [("min", f64::min), ("max", f64::max)];
-/// Each with how tightly it binds what stands on its left, and on its right.
+/// Each row has an operator's symbol, how tightly it binds on its left and on its right, and its
+/// function.
 const OPERATORS: [(&str, u8, u8, Binary); 5] = [
     ("+", 1, 2, |a, b| a + b),
     ("-", 1, 2, |a, b| a - b),
@@ -35,14 +36,14 @@ const OPERATORS: [(&str, u8, u8, Binary); 5] = [
 const SIGN: u8 = 3;
 const EXAMPLE: &str = "'f1(hits, found, wanted) = 2 * hits / (found + wanted)'";
 
-enum Term {
+enum Expression {
     Number(f64),
     Statistic(usize),
-    Unary(Unary, Box<Term>),
-    Binary(Binary, Box<[Term; 2]>),
+    Unary(Unary, Box<Expression>),
+    Binary(Binary, Box<[Expression; 2]>),
 }
 
-impl Term {
+impl Expression {
     fn value(&self, sums: &[f64]) -> f64 {
         match self {
             Self::Number(number) => *number,
@@ -53,14 +54,15 @@ impl Term {
     }
 }
 
-struct Parser<'a> {
-    /// Those still to be read.
+struct FormulaParser<'a> {
+    /// These tokens are still to be read.
     tokens: &'a [&'a str],
     statistics: &'a [&'a str],
     depth: usize,
 }
 
-impl Parser<'_> {
+impl FormulaParser<'_> {
+    /// Consumes the next token if it is this one, and tells whether it was.
     fn takes(&mut self, token: &str) -> bool {
         self.tokens.first() == Some(&token) && self.tokens.split_off_first().is_some()
     }
@@ -76,7 +78,7 @@ impl Parser<'_> {
     }
 
     /// Reads up to an operator that binds less tightly than `least`.
-    fn expression(&mut self, least: u8) -> Result<Term> {
+    fn expression(&mut self, least: u8) -> Result<Expression> {
         self.depth += 1;
         if self.depth > limits::FORMULA_DEPTH {
             refuse!(
@@ -92,13 +94,13 @@ impl Parser<'_> {
             .iter()
             .find(|(symbol, binding, ..)| *binding >= least && self.takes(symbol))
         {
-            left = Term::Binary(operator, Box::new([left, self.expression(right)?]));
+            left = Expression::Binary(operator, Box::new([left, self.expression(right)?]));
         }
         self.depth -= 1;
         Ok(left)
     }
 
-    fn closed(&mut self, term: Term) -> Result<Term> {
+    fn closed(&mut self, term: Expression) -> Result<Expression> {
         if self.takes(")") {
             Ok(term)
         } else {
@@ -106,36 +108,37 @@ impl Parser<'_> {
         }
     }
 
-    fn operand(&mut self) -> Result<Term> {
+    fn operand(&mut self) -> Result<Expression> {
         if self.takes("-") {
-            return Ok(Term::Unary(
+            return Ok(Expression::Unary(
                 |value| -value,
                 Box::new(self.expression(SIGN)?),
             ));
         } else if self.takes("(") {
             return self.expression(0).and_then(|term| self.closed(term));
         }
-        let (term, rest) = match self.tokens {
+        match self.tokens {
             [name, "(", rest @ ..] if is_name(name) => {
                 self.tokens = rest;
-                return self.call(name);
+                self.call(name)
             }
-            [name, rest @ ..] if is_name(name) => (self.statistic(name)?, rest),
+            [name, rest @ ..] if is_name(name) => {
+                self.tokens = rest;
+                self.statistic(name)
+            }
             tokens => {
-                let number = tokens.first().and_then(|first| first.parse().ok());
-                (
-                    Term::Number(number.ok_or_else(|| self.unexpected("a number or a name"))?),
-                    &tokens[1..],
-                )
+                let Some(Ok(number)) = tokens.first().map(|first| first.parse()) else {
+                    return Err(self.unexpected("a number or a name"));
+                };
+                self.tokens = &tokens[1..];
+                Ok(Expression::Number(number))
             }
-        };
-        self.tokens = rest;
-        Ok(term)
+        }
     }
 
-    fn statistic(&self, name: &str) -> Result<Term> {
+    fn statistic(&self, name: &str) -> Result<Expression> {
         match self.statistics.iter().position(|known| *known == name) {
-            Some(column) => Ok(Term::Statistic(column)),
+            Some(column) => Ok(Expression::Statistic(column)),
             None => refuse!(
                 format!("the formula has no statistic `{}`", excerpt(name)),
                 format!("{}", suggest(name, self.statistics))
@@ -144,10 +147,10 @@ impl Parser<'_> {
     }
 
     /// Reads the arguments and the closing bracket.
-    fn call(&mut self, name: &str) -> Result<Term> {
+    fn call(&mut self, name: &str) -> Result<Expression> {
         let mut term = self.expression(0)?;
         if let Some(&(_, function)) = OF_ONE.iter().find(|(known, _)| *known == name) {
-            return self.closed(Term::Unary(function, Box::new(term)));
+            return self.closed(Expression::Unary(function, Box::new(term)));
         }
         let Some(&(_, function)) = OF_SEVERAL.iter().find(|(known, _)| *known == name) else {
             refuse!(
@@ -156,7 +159,7 @@ impl Parser<'_> {
             )
         };
         while self.takes(",") {
-            term = Term::Binary(function, Box::new([term, self.expression(0)?]));
+            term = Expression::Binary(function, Box::new([term, self.expression(0)?]));
         }
         self.closed(term)
     }
@@ -170,13 +173,13 @@ fn is_name(word: &str) -> bool {
 }
 
 pub struct Formula {
-    /// That of its metric, in lower case.
+    /// This is the name of the formula's metric, in lower case.
     pub name: String,
-    /// Without white space.
+    /// This is the whole formula as it was typed, without white space.
     pub typed: String,
-    /// How many the program gives.
+    /// The program gives this many statistics.
     pub statistics: usize,
-    term: Term,
+    term: Expression,
 }
 
 impl Formula {
@@ -224,7 +227,7 @@ impl Formula {
                 "give each its own name"
             );
         }
-        let mut parser = Parser {
+        let mut parser = FormulaParser {
             tokens: &tokens,
             statistics: &statistics,
             depth: 0,
@@ -242,10 +245,14 @@ impl Formula {
         })
     }
 
-    /// `None` where it is undefined or too large to be a score.
+    /// Evaluates the formula. The result is `None` if it is undefined, or too large to be a score.
     pub fn value(&self, sums: &[f64]) -> Option<f64> {
-        Some(self.term.value(sums))
-            .filter(|value| value.abs() < f64::from(limits::FEATURE_MAGNITUDE))
+        let value = self.term.value(sums);
+        if value.abs() < f64::from(limits::FEATURE_MAGNITUDE) {
+            Some(value)
+        } else {
+            None
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! The share of source words that hypothesis and reference translate in the same place.
+//! The Hamming score is the share of source words that hypothesis and reference translate in the
+//! same place.
 
 use super::{Metric, Parameters, permutation};
 use crate::util::error::Result;

@@ -1,8 +1,8 @@
-//! The head-word chain metric (Liu and Gildea 2005) as Moses has it: F1 of the mean precision and
-//! the mean recall of chains in dependency trees. Statistics, for chains of 1 to 4 words: matches,
-//! hypothesis chains, reference chains.
+//! The head-word chain metric (Liu and Gildea 2005), as Moses has it, is the F1 of the mean
+//! precision and the mean recall of chains in dependency trees. Each length of chain from 1 to 4
+//! words has three statistics: matches, hypothesis chains and reference chains.
 
-use super::{Line, Measure, Metric, Needs, Parameters, Segment, f_score};
+use super::{Measure, Metric, Needs, Parameters, PreparedText, Segment, f_score};
 use crate::text::tree::{Chain, head_word_chains};
 use crate::util::error::{Result, refuse};
 use rustc_hash::FxHashMap;
@@ -15,20 +15,26 @@ pub fn build(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(HeadWordChains))
 }
 
-/// A file of translations may hold the trees alone.
-fn tree(hypothesis: Line<'_>) -> Option<&str> {
+/// Finds a hypothesis' tree. It is in a column after the text, or is the text itself if a file of
+/// translations holds the trees alone.
+fn tree(hypothesis: PreparedText<'_>) -> Option<&str> {
     let column = hypothesis
         .structure_columns()
         .filter(|column| column.starts_with('['))
         .last();
-    column.or(Some(hypothesis.text).filter(|text| text.is_empty() || text.starts_with('[')))
+    let text_is_tree = hypothesis.text.is_empty() || hypothesis.text.starts_with('[');
+    if column.is_none() && text_is_tree {
+        Some(hypothesis.text)
+    } else {
+        column
+    }
 }
 
 fn chains_of(tree: &str) -> Vec<Chain<'_>> {
     head_word_chains(tree).expect("it has been checked")
 }
 
-/// The chains of `order + 1` words.
+/// Lists the chains of `order + 1` words.
 fn of_order<'a>(chains: &'a [Chain<'a>], order: usize) -> impl Iterator<Item = &'a [&'a str]> {
     chains
         .iter()
@@ -53,7 +59,7 @@ impl Metric for HeadWordChains {
         Some(2)
     }
 
-    fn check(&self, _: &Segment<'_>, hypothesis: Line<'_>) -> Result<()> {
+    fn check(&self, _: &Segment<'_>, hypothesis: PreparedText<'_>) -> Result<()> {
         match tree(hypothesis) {
             Some(tree) => head_word_chains(tree).map(drop),
             None => refuse!(
@@ -71,15 +77,15 @@ impl Metric for HeadWordChains {
             for (order, triple) in statistics.chunks_mut(3).enumerate() {
                 let mut counts: FxHashMap<&[&str], [u32; 2]> = FxHashMap::default();
                 for (side, chains) in [&proposed, &wanted].into_iter().enumerate() {
-                    of_order(chains, order)
-                        .for_each(|chain| counts.entry(chain).or_default()[side] += 1);
+                    for chain in of_order(chains, order) {
+                        counts.entry(chain).or_default()[side] += 1;
+                    }
                 }
                 triple.fill(0.0);
-                for [a, b] in counts.into_values() {
-                    triple
-                        .iter_mut()
-                        .zip([a.min(b), a, b])
-                        .for_each(|(sum, count)| *sum += f64::from(count));
+                for [in_hypothesis, in_reference] in counts.into_values() {
+                    triple[0] += f64::from(in_hypothesis.min(in_reference));
+                    triple[1] += f64::from(in_hypothesis);
+                    triple[2] += f64::from(in_reference);
                 }
             }
         })

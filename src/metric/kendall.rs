@@ -1,5 +1,5 @@
-//! 1 less the square root of the share of pairs of source words that hypothesis and reference
-//! translate in opposite orders.
+//! The Kendall score counts the pairs of source words that hypothesis and reference translate in
+//! opposite orders. It is 1 minus the square root of their share of all pairs.
 
 use super::{Metric, Parameters, permutation};
 use crate::util::error::Result;

@@ -3,7 +3,8 @@
 use crate::text::Token;
 use std::ops::Range;
 
-/// Where the distance rises and falls along 64 reference words, after some hypothesis prefix.
+/// The places at which the distance rises and falls along 64 reference words, after some prefix of
+/// the hypothesis.
 #[derive(Clone, Copy)]
 struct Steps {
     up: u64,
@@ -16,8 +17,8 @@ impl Steps {
         down: 0,
     };
 
-    /// Takes one more hypothesis word. `carry` is the change at the top of the block, then at its
-    /// bottom.
+    /// Takes one more hypothesis word. `carry` comes in as the change of distance at the top of the
+    /// block, and leaves as the change at its bottom.
     #[inline(always)]
     fn advance(&mut self, equal: u64, carry: &mut Self) {
         let vertical = equal | self.down;
@@ -41,9 +42,9 @@ impl Steps {
 pub struct Levenshtein {
     length: usize,
     blocks: usize,
-    /// For each token, the reference positions that hold it.
+    /// This has a bit for each reference position of each token.
     masks: Vec<u64>,
-    /// The steps after each prefix of the last hypothesis given to `fill`.
+    /// This holds the steps after each prefix of the last hypothesis that `fill` was given.
     table: Vec<Steps>,
     scratch: Vec<Steps>,
 }
@@ -52,25 +53,24 @@ pub struct Levenshtein {
 fn advance_all(column: &mut [Steps], masks: &[u64], token: Token) {
     let mut carry = Steps { up: 1, down: 0 };
     let masks = &masks[token as usize * column.len()..];
-    column
-        .iter_mut()
-        .zip(masks)
-        .for_each(|(steps, &equal)| steps.advance(equal, &mut carry));
+    for (steps, &equal) in column.iter_mut().zip(masks) {
+        steps.advance(equal, &mut carry);
+    }
 }
 
 #[inline(always)]
 fn distance_at(column: &[Steps], hypothesis_words: usize, reference_words: usize) -> usize {
-    column[..reference_words.div_ceil(64)]
-        .iter()
-        .enumerate()
-        .fold(hypothesis_words, |distance, (block, steps)| {
-            let mask = u64::MAX >> (64 * (block + 1)).saturating_sub(reference_words);
-            distance + (steps.up & mask).count_ones() as usize
-                - (steps.down & mask).count_ones() as usize
-        })
+    let mut distance = hypothesis_words;
+    for (block, steps) in column[..reference_words.div_ceil(64)].iter().enumerate() {
+        let mask = u64::MAX >> (64 * (block + 1)).saturating_sub(reference_words);
+        distance += (steps.up & mask).count_ones() as usize;
+        distance -= (steps.down & mask).count_ones() as usize;
+    }
+    distance
 }
 
-/// The distance in memory that is linear in the texts: the reference is taken 64 words at a time.
+/// Computes the distance in memory that is linear in the texts, by taking the reference 64 words at
+/// a time.
 pub fn distance_by_blocks(
     hypothesis: &[Token],
     reference: &[Token],
@@ -111,7 +111,7 @@ impl Levenshtein {
         }
     }
 
-    /// The distance, keeping the table for `between` and `sharing_prefix`.
+    /// Computes the distance, and keeps the table that `between` and `sharing_prefix` read.
     #[inline(always)]
     pub fn fill(&mut self, hypothesis: &[Token]) -> usize {
         self.table.truncate(self.blocks);
@@ -130,7 +130,8 @@ impl Levenshtein {
         self.between(hypothesis.len(), self.length)
     }
 
-    /// The distance between prefixes of the filled hypothesis and of the reference.
+    /// Returns the distance between a prefix of the hypothesis that `fill` was given and a prefix
+    /// of the reference.
     #[inline(always)]
     pub fn between(&self, hypothesis_words: usize, reference_words: usize) -> usize {
         distance_at(
@@ -140,30 +141,31 @@ impl Levenshtein {
         )
     }
 
-    /// The distance of a hypothesis whose first `shared` words are those of the filled one.
+    /// Computes the distance of a hypothesis whose first `shared` words are those that `fill` was
+    /// given.
     #[inline(always)]
     pub fn sharing_prefix(&mut self, hypothesis: &[Token], shared: usize) -> usize {
         let start = &self.table[shared * self.blocks..][..self.blocks];
         let mut single = [start[0]];
         // One block stays in registers.
         let column: &[Steps] = if self.blocks == 1 {
-            hypothesis[shared..]
-                .iter()
-                .for_each(|&token| advance_all(&mut single, &self.masks, token));
+            for &token in &hypothesis[shared..] {
+                advance_all(&mut single, &self.masks, token);
+            }
             &single
         } else {
             start.clone_into(&mut self.scratch);
-            hypothesis[shared..]
-                .iter()
-                .for_each(|&token| advance_all(&mut self.scratch, &self.masks, token));
+            for &token in &hypothesis[shared..] {
+                advance_all(&mut self.scratch, &self.masks, token);
+            }
             &self.scratch
         };
         distance_at(column, hypothesis.len(), self.length)
     }
 
-    /// The distance of a hypothesis that differs from the filled one only in `changed`, in time
-    /// that follows the size of the change. `reversed` has the reversed reference, and was filled
-    /// with the reversed hypothesis.
+    /// Computes the distance of a hypothesis that differs only in `changed` from the one that
+    /// `fill` was given. The time follows the size of the change. `reversed` has the reversed
+    /// reference, and was filled with the reversed hypothesis.
     pub fn sharing_ends(
         &mut self,
         hypothesis: &[Token],
@@ -171,9 +173,9 @@ impl Levenshtein {
         reversed: &Self,
     ) -> usize {
         self.table[changed.start * self.blocks..][..self.blocks].clone_into(&mut self.scratch);
-        hypothesis[changed.clone()]
-            .iter()
-            .for_each(|&token| advance_all(&mut self.scratch, &self.masks, token));
+        for &token in &hypothesis[changed.clone()] {
+            advance_all(&mut self.scratch, &self.masks, token);
+        }
         let rest = hypothesis.len() - changed.end;
         let behind = &reversed.table[rest * self.blocks..][..self.blocks];
         let step = |column: &[Steps], at: usize| {

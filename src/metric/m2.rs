@@ -1,6 +1,6 @@
-//! MaxMatch (Dahlmeier and Ng 2012): the F-score of a system's corrections, cut into edits in the
-//! way that agrees best with an annotator. Statistics: correct, proposed and gold edits, source
-//! length.
+//! MaxMatch (Dahlmeier and Ng 2012) is the F-score of a system's corrections, which are cut into
+//! edits in the way that agrees best with an annotator. The statistics are the correct, proposed
+//! and gold edits, and the source length.
 
 use super::{Measure, Metric, Parameters, Segment, f_score};
 use crate::text::edits::Edit;
@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 struct MaxMatch {
     beta: f64,
-    /// How many unchanged words one edit may span.
+    /// One edit may span this many unchanged words.
     unchanged: usize,
     truecase: bool,
 }
@@ -25,37 +25,37 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     }))
 }
 
-/// A number of source words and of hypothesis words.
-type Cell = (usize, usize);
+/// A point in an alignment, given by how many source words and hypothesis words lie before it.
+type LatticeCell = (usize, usize);
 
-struct Step {
-    next: Cell,
+struct LatticeStep {
+    next: LatticeCell,
     keeps_word: bool,
 }
 
-/// For each cell, the steps that lead on from it.
-type Lattice = BTreeMap<Cell, Vec<Step>>;
+/// A map from each cell to the steps that lead on from it.
+type Lattice = BTreeMap<LatticeCell, Vec<LatticeStep>>;
 
-/// All cheapest alignments of source and hypothesis, where a substitution costs 2.
+/// Builds the lattice of all cheapest alignments of source and hypothesis, where a substitution
+/// costs 2.
 fn alignment_lattice(source: &[String], hypothesis: &[String]) -> Lattice {
-    let steps_into = |(i, j): Cell| {
-        let diagonal = (i > 0 && j > 0).then(|| {
-            (
-                (i - 1, j - 1),
-                if source[i - 1] == hypothesis[j - 1] {
-                    0
-                } else {
-                    2
-                },
-            )
-        });
-        [
-            (i > 0).then(|| ((i - 1, j), 1)),
-            (j > 0).then(|| ((i, j - 1), 1)),
-            diagonal,
-        ]
-        .into_iter()
-        .flatten()
+    let steps_into = |(i, j): LatticeCell| {
+        let mut steps = [None; 3];
+        if i > 0 {
+            steps[0] = Some(((i - 1, j), 1));
+        }
+        if j > 0 {
+            steps[1] = Some(((i, j - 1), 1));
+        }
+        if i > 0 && j > 0 {
+            let cost = if source[i - 1] == hypothesis[j - 1] {
+                0
+            } else {
+                2
+            };
+            steps[2] = Some(((i - 1, j - 1), cost));
+        }
+        steps.into_iter().flatten()
     };
     let mut cost = vec![vec![0u32; hypothesis.len() + 1]; source.len() + 1];
     for (i, j) in (0..=source.len()).flat_map(|i| (0..=hypothesis.len()).map(move |j| (i, j))) {
@@ -76,7 +76,7 @@ fn alignment_lattice(source: &[String], hypothesis: &[String]) -> Lattice {
                     pending.push(from);
                     Vec::new()
                 })
-                .push(Step {
+                .push(LatticeStep {
                     next: cell,
                     keeps_word: step == 0,
                 });
@@ -85,7 +85,8 @@ fn alignment_lattice(source: &[String], hypothesis: &[String]) -> Lattice {
     lattice
 }
 
-/// The merit of a path: most gold edits, then fewest steps outside them, then fewest edits.
+/// The merit of a path. The better path has more gold edits, then fewer steps outside them, and
+/// then fewer edits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Merit {
     correct: usize,
@@ -105,12 +106,13 @@ impl Merit {
 
 /// Where a path has got to. States are visited in the order of the fields.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
-struct State {
-    cell: Cell,
-    /// Inside an edit that is not gold, its unchanged words so far.
+struct PathState {
+    cell: LatticeCell,
+    /// If the path is inside an edit that is not gold, this counts the edit's unchanged words so
+    /// far.
     open_edit: Option<usize>,
-    /// The gold edits before this one are used up at this source position, as each insertion may
-    /// count once.
+    /// Gold insertions with a lower index than this are used up at this source position, since each
+    /// may count only once.
     used: usize,
 }
 
@@ -129,8 +131,8 @@ impl MaxMatch {
             .collect()
     }
 
-    /// How many of the first words spell the correction, if some do. Without `truecase`, spacing is
-    /// ignored too.
+    /// Returns how many of the first words spell the correction, if some do. Without `truecase`,
+    /// both case and spacing are ignored.
     fn words_spelling(&self, words: &[String], correction: &str) -> Option<usize> {
         let spelling = if self.truecase {
             correction.to_owned()
@@ -149,19 +151,17 @@ impl MaxMatch {
         Some(count)
     }
 
-    /// Whether one edit leads from `start` to `end`.
-    fn reaches(&self, lattice: &Lattice, start: Cell, end: Cell) -> bool {
+    /// Tells whether one edit leads from `start` to `end`.
+    fn reaches(&self, lattice: &Lattice, start: LatticeCell, end: LatticeCell) -> bool {
         let mut pending = BTreeMap::from([(start, 0)]);
         while let Some((cell, kept)) = pending.pop_first() {
             if cell == end {
                 let changes_something = (cell.0 - start.0).max(cell.1 - start.1) > kept;
                 return changes_something;
             }
-            for &Step {
-                next,
-                keeps_word: keeps,
-            } in &lattice[&cell]
-            {
+            for step in &lattice[&cell] {
+                let next = step.next;
+                let keeps = step.keeps_word;
                 if next.0 <= end.0 && next.1 <= end.1 && kept + usize::from(keeps) <= self.unchanged
                 {
                     pending.insert(next, kept + usize::from(keeps));
@@ -172,36 +172,32 @@ impl MaxMatch {
     }
 
     fn best_path(&self, lattice: &Lattice, hypothesis: &[String], gold: &[Edit]) -> Merit {
-        let mut pending = BTreeMap::from([(State::default(), Merit::default())]);
+        let mut pending = BTreeMap::from([(PathState::default(), Merit::default())]);
         let mut best = None;
         let mut by_start: BTreeMap<usize, Vec<(usize, &Edit)>> = BTreeMap::new();
-        gold.iter()
-            .enumerate()
-            .for_each(|(index, edit)| by_start.entry(edit.start).or_default().push((index, edit)));
-        while let Some((
-            State {
+        for (index, edit) in gold.iter().enumerate() {
+            by_start.entry(edit.start).or_default().push((index, edit));
+        }
+        while let Some((state, merit)) = pending.pop_first() {
+            let PathState {
                 cell,
                 open_edit,
                 used,
-            },
-            merit,
-        )) = pending.pop_first()
-        {
-            let mut offer = |next: Cell, open_edit: Option<usize>, used: usize, merit: Merit| {
-                let known = pending
-                    .entry(State {
-                        cell: next,
-                        open_edit,
-                        used: if next.0 == cell.0 { used } else { 0 },
-                    })
-                    .or_insert(merit);
-                *known = merit.max(*known);
-            };
-            for &Step {
-                next,
-                keeps_word: keeps,
-            } in &lattice[&cell]
-            {
+            } = state;
+            let mut offer =
+                |next: LatticeCell, open_edit: Option<usize>, used: usize, merit: Merit| {
+                    let known = pending
+                        .entry(PathState {
+                            cell: next,
+                            open_edit,
+                            used: if next.0 == cell.0 { used } else { 0 },
+                        })
+                        .or_insert(merit);
+                    *known = merit.max(*known);
+                };
+            for step in &lattice[&cell] {
+                let next = step.next;
+                let keeps = step.keeps_word;
                 if keeps {
                     let still_open = open_edit
                         .map(|kept| kept + 1)
@@ -209,7 +205,9 @@ impl MaxMatch {
                     offer(next, still_open, used, merit.plus(0, 1, 0));
                 } else {
                     offer(next, Some(0), used, merit.plus(0, 1, 1));
-                    open_edit.inspect(|_| offer(next, open_edit, used, merit.plus(0, 1, 0)));
+                    if open_edit.is_some() {
+                        offer(next, open_edit, used, merit.plus(0, 1, 0));
+                    }
                 }
             }
             let starting_here = by_start.get(&cell.0).into_iter().flatten();
@@ -226,7 +224,9 @@ impl MaxMatch {
                     }
                 }
             }
-            best = best.max(lattice[&cell].is_empty().then_some(merit));
+            if lattice[&cell].is_empty() {
+                best = best.max(Some(merit));
+            }
         }
         best.unwrap_or_default()
     }

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 const ROOT: u32 = 0;
 
 #[derive(Clone, Copy, Default)]
-struct Node {
-    /// This n-gram without its first symbol.
+struct NgramNode {
+    /// This is the node of the same n-gram without its first symbol.
     shorter: u32,
     order: u32,
 }
@@ -15,7 +15,7 @@ struct Node {
 pub struct NgramIndex {
     max_order: u32,
     longer: FxHashMap<u64, u32>,
-    nodes: Vec<Node>,
+    nodes: Vec<NgramNode>,
     allowed: Vec<i32>,
     left: Vec<i32>,
 }
@@ -29,11 +29,13 @@ impl NgramIndex {
         let mut index = Self {
             max_order: max_order as u32,
             longer: FxHashMap::default(),
-            nodes: vec![Node::default()],
+            nodes: vec![NgramNode::default()],
             allowed: Vec::new(),
             left: Vec::new(),
         };
-        references.for_each(|reference| index.add(reference));
+        for reference in references {
+            index.add(reference);
+        }
         index
     }
 
@@ -41,14 +43,14 @@ impl NgramIndex {
         let most = reference.len() * self.max_order as usize;
         self.longer.reserve(most);
         let mut counts = vec![0; self.nodes.len() + most];
-        // The n-grams that end at the previous symbol, by order.
+        // For each order, this holds the n-gram that ends at the previous symbol.
         let mut ending = vec![ROOT; self.max_order as usize + 1];
         for (position, &symbol) in reference.iter().enumerate() {
             let mut prefix = ROOT;
             let mut shorter = ROOT;
             for (order, slot) in ending.iter_mut().enumerate().skip(1).take(position + 1) {
                 shorter = *self.longer.entry(edge(prefix, symbol)).or_insert_with(|| {
-                    self.nodes.push(Node {
+                    self.nodes.push(NgramNode {
                         shorter,
                         order: order as u32,
                     });
@@ -59,10 +61,9 @@ impl NgramIndex {
             }
         }
         self.allowed.resize(self.nodes.len(), 0);
-        self.allowed
-            .iter_mut()
-            .zip(counts)
-            .for_each(|(allowed, count)| *allowed = count.max(*allowed));
+        for (allowed, count) in self.allowed.iter_mut().zip(counts) {
+            *allowed = count.max(*allowed);
+        }
     }
 
     /// Fills `matches[n - 1]` for each order n.
@@ -91,7 +92,7 @@ impl NgramIndex {
     }
 }
 
-/// The number of n-grams in a sentence of this length, for `order` from 0.
+/// Counts the n-grams in a sentence of this length. `order` is 0 for unigrams.
 pub fn ngram_count(length: usize, order: usize) -> f64 {
     length.saturating_sub(order) as f64
 }

@@ -21,12 +21,12 @@ impl Occurrences {
         }
     }
 
-    /// Ascending.
+    /// Lists the positions of a token, in ascending order.
     pub fn of(&self, token: Token) -> impl Iterator<Item = usize> {
         self.from(Some(self.first[token as usize]))
     }
 
-    /// This position, and the later ones of the same token.
+    /// Lists this position, and the later positions of the same token.
     pub fn from(&self, first: Option<usize>) -> impl Iterator<Item = usize> {
         let present = |position: usize| (position != END).then_some(position);
         std::iter::successors(first.and_then(present), move |&position| {

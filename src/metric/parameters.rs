@@ -16,9 +16,10 @@ struct Asked {
 pub struct Parameters {
     typed: Vec<(String, String)>,
     asked: Vec<Asked>,
-    /// The keys given to `take_choice`, for suggestions.
+    /// These keys were given to `take_choice`. They are kept so that a misspelt key can be
+    /// corrected.
     taken: Vec<&'static str>,
-    /// The end of the signature.
+    /// This text ends the signature.
     notes: String,
 }
 
@@ -95,7 +96,7 @@ impl Parameters {
         Ok(value as usize)
     }
 
-    /// A setting that the caller checks.
+    /// Reads a setting as text, which the caller must check.
     pub fn text(&mut self, key: &'static str, default: &str) -> String {
         let value = self.typed(key).unwrap_or(default).to_owned();
         self.asked.push(Asked {
@@ -106,7 +107,7 @@ impl Parameters {
         value
     }
 
-    /// The first choice is the default.
+    /// Reads a setting that names one of these choices. The first choice is the default.
     pub fn choice<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Result<T> {
         let names = || choices.iter().map(|choice| choice.0);
         let value = self.typed(key).unwrap_or(choices[0].0).to_owned();
@@ -124,56 +125,44 @@ impl Parameters {
         Ok(chosen)
     }
 
-    /// A setting with no default, which the caller puts in the signature itself.
+    /// Reads a setting that has no default, and leaves it out of the signature. The caller puts it
+    /// there itself.
     pub fn take_choice<T: Copy>(
         &mut self,
         key: &'static str,
         choices: &[(&str, T)],
     ) -> Result<Option<T>> {
-        let chosen = self
-            .typed(key)
-            .is_some()
-            .then(|| self.choice(key, choices))
-            .transpose()?;
+        let chosen = if self.is_typed(key) {
+            Some(self.choice(key, choices)?)
+        } else {
+            None
+        };
         self.asked.retain(|asked| asked.key != key);
         self.typed.retain(|(typed, _)| typed != key);
         self.taken.push(key);
         Ok(chosen)
     }
 
-    /// Puts in the signature what decides the score but is no setting.
+    /// Adds to the signature something that decides the score but is not a setting.
     pub fn note(&mut self, key: &str, value: &str) {
         self.notes += &format!("|{key}:{value}");
     }
 
-    /// Refuses settings that the metric never asked for.
+    /// Builds the metric's signature, and refuses any typed setting that the metric never asked
+    /// for.
     pub fn into_signature(self, metric: &str) -> Result<String> {
-        if let Some((key, _)) = self
-            .typed
-            .iter()
-            .find(|(key, _)| self.asked.iter().all(|asked| asked.key != key))
-        {
-            refuse!(
-                "{metric} has no setting `{key}`",
-                format!(
-                    "{}",
-                    suggest(
-                        key,
-                        self.asked
-                            .iter()
-                            .map(|asked| asked.key)
-                            .chain(self.taken.iter().copied())
-                    )
-                )
-            );
+        let asked_keys: Vec<&str> = self.asked.iter().map(|asked| asked.key).collect();
+        for (key, _) in &self.typed {
+            if !asked_keys.contains(&key.as_str()) {
+                let suggestion = suggest(key, asked_keys.iter().chain(&self.taken).copied());
+                refuse!("{metric} has no setting `{key}`", "{suggestion}");
+            }
         }
-        Ok(self
-            .asked
-            .iter()
-            .fold(metric.to_owned(), |signature, asked| {
-                format!("{signature}|{}:{}", asked.key, asked.value)
-            })
-            + &self.notes)
+        let mut signature = metric.to_owned();
+        for asked in &self.asked {
+            signature += &format!("|{}:{}", asked.key, asked.value);
+        }
+        Ok(signature + &self.notes)
     }
 
     pub fn into_help(self) -> Vec<String> {

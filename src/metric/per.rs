@@ -1,8 +1,8 @@
-//! Position-independent error rate. Statistics: matching words, hypothesis length, reference
-//! length.
+//! Position-independent error rate. The statistics are the matching words, the hypothesis length
+//! and the reference length.
 
 use super::ngrams::NgramIndex;
-use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};
+use super::{Measure, Metric, Parameters, PreparedText, Segment, best_reference, rate};
 use crate::util::error::Result;
 
 struct Per;
@@ -23,7 +23,7 @@ impl Metric for Per {
     fn prepare<'a>(&'a self, segment: &Segment<'a>) -> Measure<'a> {
         best_reference(self, segment, |&reference| {
             let mut index = NgramIndex::new([reference.tokens].into_iter(), 1);
-            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+            move |hypothesis: PreparedText<'_>, statistics: &mut [f64]| {
                 let mut matches = [0];
                 index.count_matches(hypothesis.tokens, &mut matches);
                 statistics.copy_from_slice(&[

@@ -1,10 +1,10 @@
-//! The reordering metrics of Birch and Osborne (2010): how like a reference's the order is in which
-//! a hypothesis translates the source's words, times a brevity penalty. Statistics: that in whole
-//! 100,000ths, and 1.
+//! The reordering metrics of Birch and Osborne (2010). They compare the orders in which a
+//! hypothesis and a reference translate the source's words, and apply a brevity penalty. The
+//! statistics are that score in whole 100,000ths, and 1 to count the sentence.
 //!
 //! The arithmetic is in single precision, so that the statistics round as those of Moses do.
 
-use super::{Line, Measure, Metric, Needs, Parameters, Segment};
+use super::{Measure, Metric, Needs, Parameters, PreparedText, Segment};
 use crate::text::alignment::Reordering;
 use crate::text::word_count;
 use crate::util::error::{Result, refuse};
@@ -13,7 +13,7 @@ use crate::util::logging::warn_once;
 
 const UNITS: f32 = 100_000.0;
 
-/// Of two rankings of the same words, at least one.
+/// A function that compares two rankings of the same source words. There is at least one word.
 type Similarity = fn(&[u32], &[u32]) -> f32;
 
 struct Permutation {
@@ -30,7 +30,7 @@ pub fn build(parameters: &mut Parameters, similarity: Similarity) -> Result<Box<
     }))
 }
 
-/// Whether a column starts with a link, and not with a tree, a score or other text.
+/// Tells whether a column starts with a link, and not with a tree, a score or other text.
 fn holds_links(column: &str) -> bool {
     let word = column.split(' ').next().unwrap_or_default();
     let is_of_links = word
@@ -41,25 +41,27 @@ fn holds_links(column: &str) -> bool {
         && word.contains(['-', '='])
 }
 
-/// Whether a hypothesis' structure has the column of an alignment, and no link in it.
+/// Tells whether a hypothesis has a column for its alignment, with no link in it.
 pub fn has_blank_alignment(structure: &str) -> bool {
-    let columns = Line {
+    let hypothesis = PreparedText {
         structure,
-        ..Line::default()
-    }
-    .structure_columns();
-    columns
-        .filter(|column| column.is_empty() || holds_links(column))
-        .last()
-        == Some("")
+        ..PreparedText::default()
+    };
+    alignment_column(hypothesis) == Some("")
 }
 
-/// Of the alignments of phrases and of words, Moses prints the latter last.
-fn reordering(hypothesis: Line<'_>, segment_reorderings: &[Reordering]) -> Result<Reordering> {
-    let alignment = hypothesis
-        .structure_columns()
-        .filter(|column| column.is_empty() || holds_links(column))
-        .last();
+/// Finds a hypothesis' alignment. If Moses prints both that of phrases and that of words, the
+/// latter comes last and is the one that counts.
+fn alignment_column(hypothesis: PreparedText<'_>) -> Option<&str> {
+    let is_alignment = |column: &&str| column.is_empty() || holds_links(column);
+    hypothesis.structure_columns().filter(is_alignment).last()
+}
+
+fn reordering(
+    hypothesis: PreparedText<'_>,
+    segment_reorderings: &[Reordering],
+) -> Result<Reordering> {
+    let alignment = alignment_column(hypothesis);
     if alignment.is_none() && !hypothesis.text.is_empty() {
         refuse!(
             "a metric of word order needs each translation's alignment with the source, and this \
@@ -107,7 +109,7 @@ impl Metric for Permutation {
         false
     }
 
-    fn check(&self, segment: &Segment<'_>, hypothesis: Line<'_>) -> Result<()> {
+    fn check(&self, segment: &Segment<'_>, hypothesis: PreparedText<'_>) -> Result<()> {
         let source_length = segment
             .side
             .reorderings

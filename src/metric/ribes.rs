@@ -1,7 +1,8 @@
-//! RIBES (Isozaki et al. 2010). Statistics: the sentence's score, and 1 if it has a reference.
+//! RIBES (Isozaki et al. 2010). The statistics are the sentence's score, and 1 if the sentence has
+//! a reference.
 
 use super::word_alignment::Aligner;
-use super::{Line, Measure, Metric, Parameters, Segment, best_reference, runaway_length};
+use super::{Measure, Metric, Parameters, PreparedText, Segment, best_reference, runaway_length};
 use crate::data::matrix::vectorised;
 use crate::util::error::Result;
 use crate::util::limits;
@@ -36,7 +37,8 @@ fn ascending_pairs(positions: &[usize], reference_length: usize) -> usize {
     let mut pairs = 0;
     for bit in positions.iter().map(|position| 1 << position) {
         pairs += (once & (bit - 1)).count_ones() + (twice & (bit - 1)).count_ones();
-        (once, twice) = (once | bit, twice | once & bit);
+        twice |= once & bit;
+        once |= bit;
     }
     pairs as usize
 }
@@ -71,7 +73,7 @@ impl Metric for Ribes {
         best_reference(self, segment, |reference| {
             let mut aligner = Aligner::new(reference.tokens, segment.vocabulary_size);
             let reference_length = reference.tokens.len();
-            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+            move |hypothesis: PreparedText<'_>, statistics: &mut [f64]| {
                 let length = hypothesis.tokens.len();
                 let aligned = &hypothesis.tokens[..length.min(runaway_length(reference_length))];
                 statistics[0] = vectorised(

@@ -1,18 +1,17 @@
 //! Turns hypotheses into rows of statistics, in parallel over sentences.
 
 use super::external::{ExternalMetric, Host};
-use super::set::Member;
-use super::side::{SideView, with_structure_apart};
-use super::supplied::Ranges;
+use super::preparing::{into_owned, prepare};
+use super::ranges::Ranges;
+use super::side::with_structure_apart;
 use super::view::{Measured, Supplier, View, ViewScorer};
-use super::{MetricSet, Scoring, Stage, Supplied, suitability};
+use super::{Member, MetricSet, Scoring, Stage, suitability};
 use crate::check;
 use crate::data::nbest::{Hypothesis, NbestList};
-use crate::exec::process;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
-use crate::text::{check_length, squeeze, word_count};
-use crate::util::error::{Result, refuse};
+use crate::text::word_count;
+use crate::util::error::Result;
 use rayon::prelude::*;
 use std::borrow::Cow;
 
@@ -27,94 +26,49 @@ pub struct Scorer {
     has_checked_text: bool,
 }
 
-pub(super) fn prepare<'a>(
-    preparation: &Preparation,
-    host: &Host,
-    mut texts: Vec<Vec<Cow<'a, str>>>,
-) -> Result<Vec<Vec<Cow<'a, str>>>> {
-    if let Some(command) = &preparation.filter {
-        let answers = process::filter_lines(
-            command,
-            &host.filter_folder,
-            &texts.iter().flatten().map(Cow::as_ref).collect::<Vec<_>>(),
-        )?;
-        answers
-            .iter()
-            .try_for_each(|answer| check_length(answer))
-            .map_err(|error| error.detail(format!("after the filter `{command}`")))?;
-        texts
-            .iter_mut()
-            .flatten()
-            .zip(answers)
-            .for_each(|(text, answer)| *text = squeeze(&answer).into_owned().into());
-    }
-    if preparation.normalises() {
-        let normalised: Vec<Result<Vec<_>>> = texts
-            .into_par_iter()
-            .map(|sentence| {
-                sentence
-                    .into_iter()
-                    .map(|text| preparation.normalise(text))
-                    .collect()
-            })
-            .collect();
-        texts = normalised.into_iter().collect::<Result<_>>()?;
-    }
-    if let Some(name) = &preparation.external_tokenizer {
-        let Some(tokenizer) = host.tokenizers.get(name) else {
-            refuse!(
-                "the tokeniser `{name}` is not declared",
-                "give its command with `--external-tokenizer {name}=COMMAND`"
-            )
-        };
-        tokenizer.tokenize(texts.iter_mut().flatten())?;
-    }
-    Ok(texts)
-}
-
+/// Prepares the references once for each preparation that some metric has.
 fn make_views(metrics: &MetricSet, corpus: &Corpus, host: &Host) -> Result<Vec<View>> {
     let mut views: Vec<View> = Vec::new();
-    // The first view also counts the words.
+    // The first view also counts the words, so the metrics that compare words come first.
     let of_words = metrics
         .members()
         .iter()
         .filter(|member| member.metric.compares_words());
-    for preparation in of_words
-        .chain(metrics.members())
-        .map(|member| &member.preparation)
-    {
-        if views.iter().all(|view| view.preparation != *preparation) {
-            let texts = corpus
-                .references
-                .iter()
-                .map(|sentence| sentence.iter().map(Cow::from).collect())
-                .collect();
-            // Annotations count the words of their sentence as it stands.
-            let of_references = if corpus.annotations.is_empty() {
-                preparation
-            } else {
-                &Preparation {
-                    lowercase: preparation.lowercase,
-                    ..Preparation::default()
-                }
-            };
-            let owned =
-                |sentence: Vec<Cow<str>>| sentence.into_iter().map(Cow::into_owned).collect();
-            let references: Vec<_> = prepare(of_references, host, texts)?
-                .into_iter()
-                .map(owned)
-                .collect();
-            let side = SideView::new(metrics, preparation, &references, corpus, host)?;
-            let view = View {
-                preparation: preparation.clone(),
-                references,
-                side,
-            };
-            view.check_lengths(metrics.members())?;
-            views.push(view);
+    for member in of_words.chain(metrics.members()) {
+        if views
+            .iter()
+            .all(|view| view.preparation != member.preparation)
+        {
+            views.push(View::new(metrics, &member.preparation, corpus, host)?);
         }
     }
     Ok(views)
+}
+
+/// Sets up what gives the values of each of the metrics' `supplied`.
+fn make_suppliers(scoring: &Scoring, metrics: &MetricSet, host: &Host) -> Result<Vec<Supplier>> {
+    let mut suppliers = Vec::new();
+    for (slot, supplied) in metrics.supplied().iter().enumerate() {
+        let Some(command) = &supplied.command else {
+            let column = scoring
+                .precomputed()
+                .take_while(|other| *other != supplied)
+                .count();
+            suppliers.push(Supplier::List { column });
+            continue;
+        };
+        let reader = metrics
+            .members()
+            .iter()
+            .find(|member| member.supplied == Some(slot));
+        let protocol = reader
+            .expect("only metrics in use are listed")
+            .metric
+            .protocol();
+        let program = ExternalMetric::new(&supplied.name, command, protocol, host)?;
+        suppliers.push(Supplier::Program(Box::new(program)));
+    }
+    Ok(suppliers)
 }
 
 impl Scorer {
@@ -125,39 +79,7 @@ impl Scorer {
     pub fn hosted(scoring: &Scoring, corpus: Corpus, host: Host) -> Result<Self> {
         let metrics = MetricSet::new(scoring)?;
         let views = make_views(&metrics, &corpus, &host)?;
-        let listed = || {
-            scoring
-                .supplied
-                .iter()
-                .filter(|supplied| supplied.command.is_none())
-        };
-        let supplier = |(slot, supplied): (usize, &Supplied)| match &supplied.command {
-            Some(command) => {
-                let reader = metrics
-                    .members()
-                    .iter()
-                    .find(|member| member.supplied == Some(slot));
-                let protocol = reader
-                    .expect("only metrics in use are listed")
-                    .metric
-                    .protocol();
-                Ok(Supplier::Program(Box::new(ExternalMetric::new(
-                    &supplied.name,
-                    command,
-                    protocol,
-                    &host,
-                )?)))
-            }
-            None => Ok(Supplier::List {
-                column: listed().take_while(|other| *other != supplied).count(),
-            }),
-        };
-        let suppliers = metrics
-            .supplied()
-            .iter()
-            .enumerate()
-            .map(supplier)
-            .collect::<Result<_>>()?;
+        let suppliers = make_suppliers(scoring, &metrics, &host)?;
         Ok(Self {
             suppliers,
             metrics,
@@ -174,7 +96,7 @@ impl Scorer {
         &self.scoring
     }
 
-    /// Takes up the text settings that have been decided for its metrics.
+    /// Switches to these settings, once the text settings of the same metrics have been decided.
     pub fn settle(&mut self, scoring: &Scoring) -> Result<()> {
         self.metrics = MetricSet::new(scoring)?;
         self.views = make_views(&self.metrics, &self.corpus, &self.host)?;
@@ -183,17 +105,11 @@ impl Scorer {
     }
 
     pub fn signatures(&self) -> Vec<String> {
-        self.metrics.signatures(
-            self.corpus
-                .references
-                .iter()
-                .map(Vec::len)
-                .max()
-                .unwrap_or(0),
-        )
+        let references = self.corpus.references.iter().map(Vec::len).max();
+        self.metrics.signatures(references.unwrap_or(0))
     }
 
-    /// The mean length of each sentence's references.
+    /// Computes the mean length of each sentence's references, in words.
     pub fn reference_lengths(&self) -> Vec<f32> {
         let view = &self.views[0];
         let words = |text: &String| word_count(&view.preparation.split_words(text));
@@ -203,7 +119,8 @@ impl Scorer {
             .collect()
     }
 
-    /// Measures the hypotheses of the first sentences, `hypotheses[i]` being those of sentence i.
+    /// Measures `hypotheses[i]` against the references of sentence i. The corpus may have further
+    /// sentences.
     pub fn measure(&mut self, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Measured>> {
         if !self.has_checked_text && self.scoring.choice.stage == Stage::AsItStands {
             let firsts: Vec<_> = hypotheses
@@ -237,6 +154,7 @@ impl Scorer {
                 corpus: &self.corpus,
                 width: self.metrics.width(),
                 counts_words: index == 0,
+                only_warns: self.scoring.choice.stage == Stage::AsItStands,
                 supplied_widths: self.suppliers.iter().map(Supplier::width).collect(),
             };
             let supplied = scorer.supply(&mut self.suppliers, hypotheses, &texts)?;
@@ -257,7 +175,8 @@ impl Scorer {
         Ok(measured)
     }
 
-    /// Each sentence's texts as a metric with this preparation reads a hypothesis.
+    /// Prepares each sentence's texts in the way that hypotheses are prepared, with subwords
+    /// joined.
     pub(super) fn prepare_as_hypotheses<'a, S: AsRef<str> + 'a>(
         &self,
         preparation: &Preparation,
@@ -286,8 +205,9 @@ impl Scorer {
         self.settle(&scoring)
     }
 
-    /// The first metric's sentence scores on another corpus, whose references are hypotheses too,
-    /// if it has any. Programs keep running from one call to the next.
+    /// Replaces the corpus, and returns the first metric's sentence scores on the new one. Its
+    /// references, if it has any, are a system's output, and are prepared as hypotheses are.
+    /// Programs keep running from one call to the next.
     pub fn score_against(
         &mut self,
         corpus: Corpus,
@@ -296,10 +216,7 @@ impl Scorer {
         for at in 0..self.views.len() {
             let texts = corpus.references.iter().map(Vec::as_slice);
             let texts = self.prepare_as_hypotheses(&self.views[at].preparation, texts)?;
-            self.views[at].references = texts
-                .into_iter()
-                .map(|texts| texts.into_iter().map(Cow::into_owned).collect())
-                .collect();
+            self.views[at].references = into_owned(texts);
             self.views[at].check_lengths(self.metrics.members())?;
         }
         for supplier in &mut self.suppliers {
@@ -324,12 +241,12 @@ impl Scorer {
     /// Ends the programs of external metrics. Their scores are certain only once this has
     /// succeeded.
     pub fn finish(&mut self) -> Result<()> {
-        self.suppliers
-            .iter_mut()
-            .try_for_each(|supplier| match supplier {
-                Supplier::Program(program) => program.finish(),
-                Supplier::List { .. } => Ok(()),
-            })
+        for supplier in &mut self.suppliers {
+            if let Supplier::Program(program) = supplier {
+                program.finish()?;
+            }
+        }
+        Ok(())
     }
 
     /// Measures one translation of each sentence.
@@ -338,32 +255,33 @@ impl Scorer {
         translations: impl Iterator<Item = Hypothesis<'a>>,
     ) -> Result<Translations> {
         let has_structure = self.corpus.side.has_structure();
-        let alone = |hypothesis| {
-            vec![if has_structure {
-                with_structure_apart(hypothesis)
+        let mut chosen = Vec::new();
+        for translation in translations {
+            if has_structure {
+                chosen.push(vec![with_structure_apart(translation)]);
             } else {
-                hypothesis
-            }]
-        };
-        self.measure_chosen(&translations.map(alone).collect::<Vec<_>>())
+                chosen.push(vec![translation]);
+            }
+        }
+        self.measure_chosen(&chosen)
     }
 
-    /// Measures the first hypothesis of each of these sentences (ascending), or an empty one where
-    /// there is none.
+    /// Measures the first hypothesis of each of these sentences, which must be in ascending order.
+    /// A sentence with no hypothesis counts as translated by an empty one.
     pub fn measure_first_best(
         &mut self,
         list: &NbestList,
         sentences: &[usize],
     ) -> Result<Translations> {
-        let first = |(sentence, hypothesis)| {
-            Vec::from_iter(
-                sentences
-                    .binary_search(&sentence)
-                    .ok()
-                    .and(Some(hypothesis)),
-            )
-        };
-        self.measure_chosen(&list.first_best().enumerate().map(first).collect::<Vec<_>>())
+        let mut chosen = Vec::new();
+        for (sentence, hypothesis) in list.first_best().enumerate() {
+            if sentences.binary_search(&sentence).is_ok() {
+                chosen.push(vec![hypothesis]);
+            } else {
+                chosen.push(Vec::new());
+            }
+        }
+        self.measure_chosen(&chosen)
     }
 
     /// Each sentence has one hypothesis, or none if it is to be left out.

@@ -1,12 +1,12 @@
-//! SemPOS (Kos and Bojar 2009): the recall of lemmas with their semantic parts of speech. A token
-//! is `lemma|class`. Statistics, for all classes together or for each: 1,000 times the weight that
-//! is matched, and that of the reference.
+//! SemPOS (Kos and Bojar 2009) is the recall of lemmas with their semantic parts of speech. A token
+//! is `lemma|class`. The statistics are the matched weight and the reference's weight, in
+//! thousandths, either for all classes together or for each class.
 
-use super::{Line, Measure, Metric, Needs, Parameters, Segment, best_reference};
+use super::{Measure, Metric, Needs, Parameters, PreparedText, Segment, best_reference};
 use crate::util::error::{Result, excerpt, refuse};
 use rustc_hash::FxHashMap;
 
-/// Moses' data files have columns for this many.
+/// Moses' data files have columns for this many classes.
 const CLASSES: usize = 50;
 const UNITS: f32 = 1000.0;
 
@@ -50,8 +50,8 @@ fn check_tokens(text: &str) -> Result<()> {
     }
 }
 
-/// In the order in which they come in the first references, then in the second, as Moses numbers
-/// them.
+/// Lists the word classes as Moses numbers them: in the order of their appearance in all first
+/// references, then in all second references, and so on.
 pub fn classes(references: &[Vec<String>]) -> Result<Vec<String>> {
     let mut classes = indexmap::IndexSet::new();
     for at in 0..references.iter().map(Vec::len).max().unwrap_or(0) {
@@ -82,7 +82,7 @@ impl Metric for Sempos {
         false
     }
 
-    fn check(&self, segment: &Segment<'_>, hypothesis: Line<'_>) -> Result<()> {
+    fn check(&self, segment: &Segment<'_>, hypothesis: PreparedText<'_>) -> Result<()> {
         if self.by_class && segment.side.classes.len() > CLASSES {
             refuse!(
                 format!(
@@ -117,10 +117,11 @@ impl Metric for Sempos {
                     (word, column, f64::from(weight(lemma) * UNITS))
                 })
                 .collect();
-            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+            move |hypothesis: PreparedText<'_>, statistics: &mut [f64]| {
                 let mut unmatched: FxHashMap<(&str, &str), usize> = FxHashMap::default();
-                content_words(hypothesis.text)
-                    .for_each(|word| *unmatched.entry(word).or_default() += 1);
+                for word in content_words(hypothesis.text) {
+                    *unmatched.entry(word).or_default() += 1;
+                }
                 statistics.fill(0.0);
                 for &(word, column, weight) in &wanted {
                     if let Some(left) = unmatched.get_mut(&word).filter(|left| **left > 0) {
@@ -138,9 +139,12 @@ impl Metric for Sempos {
             .chunks(2)
             .filter(|pair| pair[1] > 0.0)
             .map(|pair| pair[0] / pair[1]);
-        let (total, classes) = recalls.fold((0.0, 0.0), |(total, classes), recall| {
-            (total + recall, classes + 1.0)
-        });
+        let mut total = 0.0;
+        let mut classes = 0.0;
+        for recall in recalls {
+            total += recall;
+            classes += 1.0;
+        }
         if classes > 0.0 { total / classes } else { 1.0 }
     }
 }

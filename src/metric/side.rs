@@ -1,67 +1,21 @@
-//! What some metrics need beside the text: finding it before any decode, and preparing it as the
-//! text is prepared.
+//! The alignments, trees and word classes that some metrics need beside the text. They are read
+//! before any decode, and prepared as the text is.
 
-use super::scorer::prepare;
-use super::{Host, Line, Member, MetricSet, Scoring, meteor, sempos};
+use super::definition::SentenceSideData;
+use super::preparing::{into_owned, prepare};
+use super::{Host, MetricSet, Needs, Scoring, meteor, sempos};
 use crate::data::nbest::Hypothesis;
-use crate::text::alignment::Reordering;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
 use crate::text::side_files::{read_lemma_weights, read_reorderings, read_trees};
 use crate::text::tree::head_word_chains;
 use crate::util::error::Result;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Needs {
-    Text,
-    Alignments,
-    Trees,
-    /// Of words, which are given as `lemma|class`.
-    Classes,
-    MeteorProgram,
-}
-
-/// One sentence's share. Each part is empty unless a metric needs it.
-#[derive(Clone, Copy, Default)]
-pub struct Side<'a> {
-    /// One for each reference.
-    pub reorderings: &'a [Reordering],
-    pub tree: &'a str,
-    /// Those of all references of the corpus.
-    pub classes: &'a [String],
-    pub lemma_weights: Option<&'a BTreeMap<String, f32>>,
-}
-
-impl<'a> Line<'a> {
-    pub(super) fn structure_columns(self) -> impl Iterator<Item = &'a str> {
-        self.structure.split("|||").skip(1).map(str::trim_ascii)
-    }
-}
-
-impl Member {
-    /// Whether it needs more of a reference than its text, or of all references together.
-    pub(super) fn reads_side_data(&self) -> bool {
-        matches!(
-            self.metric.needs(),
-            Needs::Alignments | Needs::Trees | Needs::Classes
-        )
-    }
-
-    pub fn reads_alignments(&self) -> bool {
-        self.metric.needs() == Needs::Alignments
-    }
-
-    /// An external or precomputed metric may do without.
-    pub fn needs_references(&self) -> bool {
-        self.supplied.is_none() || self.metric.needs() != Needs::Text
-    }
-}
-
 impl Scoring {
-    /// Adds to a corpus, which has its source by now, what the metrics read beside the references.
+    /// Adds to a corpus what the metrics read beside the references. The corpus must already have
+    /// its source.
     pub fn add_side_data(&self, mut corpus: Corpus, references: &[PathBuf]) -> Result<Corpus> {
         let metrics = MetricSet::new(self)?;
         let is_needed = |needs| {
@@ -79,11 +33,8 @@ impl Scoring {
         if is_needed(Needs::Trees) {
             corpus.side.trees = read_trees(&corpus, references)?;
         }
-        if let Some(path) = self
-            .side_files
-            .lemma_weights
-            .as_ref()
-            .filter(|_| is_needed(Needs::Classes))
+        if is_needed(Needs::Classes)
+            && let Some(path) = &self.side_files.lemma_weights
         {
             corpus.side.lemma_weights = read_lemma_weights(path)?;
         }
@@ -94,14 +45,15 @@ impl Scoring {
 /// The side data as it is after one preparation.
 #[derive(Default)]
 pub struct SideView {
-    /// The steps that leave a tree a tree.
+    /// This holds only those steps of the text's preparation that keep a tree's brackets intact.
     preparation: Preparation,
     trees: Vec<String>,
     classes: Vec<String>,
 }
 
 impl SideView {
-    /// For the members that have this preparation, which `references` have had.
+    /// Prepares the side data for the members that have this preparation. The `references` have
+    /// already had it.
     pub fn new(
         metrics: &MetricSet,
         preparation: &Preparation,
@@ -121,16 +73,10 @@ impl SideView {
                     view.preparation.filter = preparation.filter.clone();
                     view.preparation.lowercase = preparation.lowercase;
                     let trees = vec![corpus.side.trees.iter().map(Cow::from).collect()];
-                    view.trees = prepare(&view.preparation, host, trees)?
-                        .into_iter()
-                        .flatten()
-                        .map(Cow::into_owned)
-                        .collect();
-                    let check = |tree: &String| head_word_chains(tree).map(drop);
-                    view.trees
-                        .iter()
-                        .try_for_each(check)
-                        .map_err(|error| error.detail("after the filter"))?;
+                    view.trees = into_owned(prepare(&view.preparation, host, trees)?).concat();
+                    for tree in &view.trees {
+                        head_word_chains(tree).map_err(|error| error.detail("after the filter"))?;
+                    }
                 }
                 Needs::MeteorProgram if member.supplied.is_none() => meteor::check_program(None)?,
                 _ => {}
@@ -139,7 +85,8 @@ impl SideView {
         Ok(view)
     }
 
-    /// Each hypothesis' structure; none at all unless a metric reads them.
+    /// Prepares the alignment or tree of each hypothesis. Every sentence's list is empty unless a
+    /// metric reads them.
     pub fn structures<'a>(
         &self,
         hypotheses: &[Vec<Hypothesis<'a>>],
@@ -163,8 +110,8 @@ impl SideView {
         )
     }
 
-    pub fn of<'a>(&'a self, sentence: usize, corpus: &'a Corpus) -> Side<'a> {
-        Side {
+    pub fn of<'a>(&'a self, sentence: usize, corpus: &'a Corpus) -> SentenceSideData<'a> {
+        SentenceSideData {
             reorderings: corpus
                 .side
                 .reorderings
@@ -177,16 +124,13 @@ impl SideView {
     }
 }
 
-/// In a file of translations, the structure follows the text after `|||`.
+/// Separates a line of a file of translations into its text and the alignment or tree that follows
+/// `|||`.
 pub fn with_structure_apart(hypothesis: Hypothesis<'_>) -> Hypothesis<'_> {
-    match hypothesis
-        .text
-        .find("|||")
-        .map(|at| hypothesis.text.split_at(at))
-    {
-        Some((text, structure)) if hypothesis.structure.is_empty() => Hypothesis {
-            text: text.trim_ascii_end(),
-            structure,
+    match hypothesis.text.find("|||") {
+        Some(at) if hypothesis.structure.is_empty() => Hypothesis {
+            text: hypothesis.text[..at].trim_ascii_end(),
+            structure: &hypothesis.text[at..],
             ..hypothesis
         },
         _ => hypothesis,

@@ -1,5 +1,5 @@
-//! TER (Snover et al. 2006) and NTER. Statistics: the fewest edits over the references, and their
-//! mean length.
+//! TER (Snover et al. 2006) and NTER. The statistics are the fewest edits to any one reference, and
+//! the references' mean length.
 
 use super::levenshtein::Levenshtein;
 use super::occurrences::Occurrences;
@@ -8,18 +8,17 @@ use crate::data::matrix::vectorised;
 use crate::text::Token;
 use crate::util::error::Result;
 use crate::util::limits;
-use crate::util::logging::warn_once;
 use std::cmp::Reverse;
 
-/// The limits of tercom, which sacreBLEU shares.
+/// These two limits are tercom's, and sacreBLEU shares them.
 const LONGEST_BLOCK: usize = 10;
 const FARTHEST_SHIFT: usize = 50;
-/// Bounds the time on very long, repetitive sentences; ordinary ones try a few hundred.
+/// This bounds the time on very long, repetitive sentences. Ordinary ones try a few hundred shifts.
 const MAX_SHIFTS_TRIED: usize = 50_000;
 /// Past this many reference words, it pays to keep distances from the sentence's end too.
 const LONG: usize = 256;
-/// Bounds the time on a long sentence to a few seconds, in steps of a few nanoseconds. Only
-/// sentences of thousands of words reach it before they reach the limit on shifts.
+/// This bounds the time on a long sentence to a few seconds, since a step takes a few nanoseconds.
+/// Only sentences of thousands of words reach it before they reach the limit on shifts.
 const MAX_STEPS: usize = 1_500_000_000;
 
 struct Ter {
@@ -34,17 +33,18 @@ pub fn build_negated(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Ter { negated: true }))
 }
 
-/// Moves `length` words from `start` to before `target`. The order of the fields breaks ties as
+/// A move of `length` words from `start` to before `target`. The order of the fields breaks ties as
 /// tercom does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Shift {
+struct BlockShift {
     length: usize,
     start: Reverse<usize>,
     target: Reverse<usize>,
 }
 
-impl Shift {
-    /// The words that change, and by how many places they rotate left.
+impl BlockShift {
+    /// Expresses the shift as a rotation: it returns the range of words that change, and the number
+    /// of places by which they rotate left.
     #[inline(always)]
     fn rotation(self, words: usize) -> (std::ops::Range<usize>, usize) {
         let Self {
@@ -52,10 +52,12 @@ impl Shift {
             start: Reverse(start),
             target: Reverse(target),
         } = self;
-        match target {
-            _ if target < start => (target..start + length, start - target),
-            _ if target > start + length => (start..target, length),
-            _ => (start..words.min(target + length), length),
+        if target < start {
+            (target..start + length, start - target)
+        } else if target > start + length {
+            (start..target, length)
+        } else {
+            (start..words.min(target + length), length)
         }
     }
 }
@@ -64,17 +66,18 @@ struct Editor<'a> {
     reference: &'a [Token],
     in_reference: Occurrences,
     levenshtein: Levenshtein,
-    /// For a long reference, the same from the end.
+    /// A long reference also has a table of the distances between the ends of the sentences.
     reversed: Option<Levenshtein>,
     words: Vec<Token>,
     shifted: Vec<Token>,
     word_is_wrong: Vec<bool>,
     reference_is_missed: Vec<bool>,
-    /// For each reference prefix, the length of the hypothesis prefix aligned with it.
+    /// For each prefix of the reference, this holds the length of the hypothesis prefix that is
+    /// aligned with it.
     aligned_prefix: Vec<usize>,
     tries_left: usize,
     steps: usize,
-    /// Whether a limit kept a shift from being tried.
+    /// This is set when a limit has kept a shift from being tried.
     was_cut_short: bool,
 }
 
@@ -133,7 +136,8 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Among equal paths, prefers a match or substitution, then dropping a hypothesis word.
+    /// Traces the alignment back through the table, and marks the words that are wrong or missed.
+    /// Among equal paths it prefers a match or a substitution, and then to drop a hypothesis word.
     #[inline(always)]
     fn trace_alignment(&mut self, mut distance: usize) {
         let mut i = self.words.len();
@@ -146,8 +150,8 @@ impl<'a> Editor<'a> {
             self.reference_is_missed[j - 1] = !equal;
             if equal || i > 0 && self.levenshtein.between(i - 1, j - 1) < distance {
                 self.word_is_wrong[i - 1] = !equal;
-                i = i - 1;
-                j = j - 1;
+                i -= 1;
+                j -= 1;
             } else if i > 0 && self.levenshtein.between(i - 1, j) < distance {
                 i -= 1;
             } else {
@@ -157,9 +161,11 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Finds the shift that lowers the edit distance most. A block may move only to where the
+    /// reference has the same words, and only if both places have an error.
     #[inline(always)]
-    fn best_shift(&mut self, distance: usize) -> Option<Shift> {
-        let mut best: Option<(usize, Shift)> = None;
+    fn best_shift(&mut self, distance: usize) -> Option<BlockShift> {
+        let mut best: Option<(usize, BlockShift)> = None;
         self.shifted.clone_from(&self.words);
         for start in 0..self.words.len() {
             let near = start.saturating_sub(FARTHEST_SHIFT)
@@ -193,7 +199,7 @@ impl<'a> Editor<'a> {
                     }
                     for same in self.aligned_prefix[place..=place + length].chunk_by(|a, b| a == b)
                     {
-                        let shift = Shift {
+                        let shift = BlockShift {
                             length,
                             start: Reverse(start),
                             target: Reverse(same[0]),
@@ -209,11 +215,12 @@ impl<'a> Editor<'a> {
                             return best.map(|(_, shift)| shift);
                         }
                         self.tries_left -= 1;
+                        // The shift is tried on a copy of the words, which is restored afterwards.
                         let (front, back) = self.words[changed.clone()].split_at(places);
                         self.shifted[changed.start..][..back.len()].copy_from_slice(back);
                         self.shifted[changed.start + back.len()..changed.end]
                             .copy_from_slice(front);
-                        let saved = distance.saturating_sub(match &self.reversed {
+                        let distance_after = match &self.reversed {
                             Some(reversed) => {
                                 self.steps += self.reference.len() * (changed.len() + 64) / 64;
                                 self.levenshtein.sharing_ends(
@@ -225,9 +232,12 @@ impl<'a> Editor<'a> {
                             None => self
                                 .levenshtein
                                 .sharing_prefix(&self.shifted, changed.start),
-                        });
+                        };
                         self.shifted[changed.clone()].copy_from_slice(&self.words[changed]);
-                        best = best.max((saved > 0).then_some((saved, shift)));
+                        let saved = distance.saturating_sub(distance_after);
+                        if saved > 0 {
+                            best = best.max(Some((saved, shift)));
+                        }
                     }
                 }
             }
@@ -256,6 +266,7 @@ impl Metric for Ter {
             .collect();
         let mean_length =
             references().map(<[Token]>::len).sum::<usize>() as f64 / editors.len() as f64;
+        let search_was_cut_short = segment.search_was_cut_short;
         Box::new(move |hypothesis, statistics| {
             let edits = |editor: &mut Editor| {
                 vectorised(
@@ -265,13 +276,10 @@ impl Metric for Ter {
             };
             statistics[0] = editors.iter_mut().map(edits).min().unwrap_or(0) as f64;
             statistics[1] = mean_length;
-            if editors.iter().any(|editor| editor.was_cut_short) {
-                warn_once("TER's search", || {
-                    format!(
-                        "TER's search for shifts was cut short in a sentence of about \
-                         {mean_length:.0} tokens, so its TER may be too high; split such sentences"
-                    )
-                });
+            for editor in &mut editors {
+                if std::mem::take(&mut editor.was_cut_short) {
+                    search_was_cut_short.set(true);
+                }
             }
         })
     }

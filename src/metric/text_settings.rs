@@ -11,7 +11,8 @@ pub const HELP: &str = "case=mixed|lc  tok=none|space|13a|intl|char|zh|ja-mecab|
                         detok=none|bpe|sentencepiece|wordpiece|opennmt|byte-level  \
                         unicode=none|nfc";
 
-/// The run's preparation, with the metric's own settings in place of its parts.
+/// Returns the run's shared preparation, with the metric's own text settings in place of the shared
+/// ones.
 pub fn preparation(
     parameters: &mut Parameters,
     shared: &Preparation,
@@ -40,8 +41,8 @@ pub fn preparation(
     Ok(preparation)
 }
 
-/// Where sacreBLEU's defaults are not pmo's. Its tokeniser option is for BLEU, and never reaches
-/// its TER.
+/// Lists the settings in which sacreBLEU's defaults differ from pmo's. sacreBLEU's tokeniser option
+/// applies to BLEU, and never to its TER.
 pub fn of_sacrebleu(metric: &str, shared: &Preparation) -> &'static [&'static str] {
     match metric {
         "bleu" if shared.tokenize == Tokenizer::None => &["smooth=sacrebleu", "tok=space"],

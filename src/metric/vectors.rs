@@ -57,7 +57,7 @@ per_metric! {
 }
 
 impl Preference {
-    /// The weighted sum of these gains.
+    /// Computes the weighted sum of these gains.
     pub fn value_of(&self, gains: &Gains) -> f64 {
         gains
             .iter()

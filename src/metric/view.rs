@@ -1,33 +1,36 @@
 //! Measures a sentence's hypotheses for the metrics that share one preparation of the text.
 
-use super::external::{ExternalMetric, Request};
-use super::set::Member;
+use super::external::{ExternalMetric, ScoreRequest};
+use super::preparing::{into_owned, prepare};
 use super::side::SideView;
-use super::{Line, Segment, runaway_length};
+use super::{Host, Member, MetricSet, PreparedText, Segment, runaway_length};
+use crate::check;
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
 use crate::text::{Numberer, Token, Vocabulary, word_count};
 use crate::util::error::{Error, Result, refuse};
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
 
 /// The statistics of one sentence's hypotheses.
 #[derive(Clone, Default)]
 pub struct Measured {
-    /// One row after another.
+    /// The hypotheses' rows follow one another.
     pub statistics: Vec<f64>,
-    /// In words, as the first metric that compares words counts them.
+    /// Each length is in words, as the first metric that compares words counts them.
     pub lengths: Vec<f32>,
 }
 
+/// The source of a supplied metric's values: a column of the n-best list, or a program.
 pub enum Supplier {
     List { column: usize },
     Program(Box<ExternalMetric>),
 }
 
 impl Supplier {
-    /// The numbers that it gives for a hypothesis.
+    /// Returns how many numbers the supplier gives for a hypothesis.
     pub fn width(&self) -> usize {
         match self {
             Self::List { .. } => 1,
@@ -44,6 +47,35 @@ pub struct View {
 }
 
 impl View {
+    pub fn new(
+        metrics: &MetricSet,
+        preparation: &Preparation,
+        corpus: &Corpus,
+        host: &Host,
+    ) -> Result<Self> {
+        let mut of_references = preparation.clone();
+        // Annotations count the words of their sentence as it stands, so only its case may change.
+        if !corpus.annotations.is_empty() {
+            of_references = Preparation {
+                lowercase: preparation.lowercase,
+                ..Preparation::default()
+            };
+        }
+        let texts = corpus
+            .references
+            .iter()
+            .map(|sentence| sentence.iter().map(Cow::from).collect());
+        let references = into_owned(prepare(&of_references, host, texts.collect())?);
+        let side = SideView::new(metrics, preparation, &references, corpus, host)?;
+        let view = Self {
+            preparation: preparation.clone(),
+            references,
+            side,
+        };
+        view.check_lengths(metrics.members())?;
+        Ok(view)
+    }
+
     /// Refuses a reference that is too long for a metric which reads this view, before any is
     /// scored.
     pub fn check_lengths(&self, members: &[Member]) -> Result<()> {
@@ -90,8 +122,19 @@ pub struct ViewScorer<'a> {
     pub corpus: &'a Corpus,
     pub width: usize,
     pub counts_words: bool,
-    /// For each supplier, the numbers that it gives for a hypothesis.
+    /// This is set for Moses' programs, which score whatever they are given.
+    pub only_warns: bool,
+    /// This holds how many numbers each supplier gives for a hypothesis.
     pub supplied_widths: Vec<usize>,
+}
+
+fn listed_values(hypotheses: &[Vec<Hypothesis>], column: usize) -> Result<Vec<f64>> {
+    let value = |hypothesis: &Hypothesis| hypothesis.listed.get(column).copied();
+    let values: Option<Vec<f64>> = hypotheses.iter().flatten().map(value).collect();
+    values.ok_or_else(|| {
+        Error::new("a hypothesis lacks a precomputed metric value")
+            .remedy("give every sentence an entry with all metrics")
+    })
 }
 
 fn first_words(mut text: String, count: usize) -> String {
@@ -102,14 +145,14 @@ fn first_words(mut text: String, count: usize) -> String {
 }
 
 impl ViewScorer<'_> {
-    /// A supplier's place in a row of supplied values.
+    /// Returns the columns that one supplier fills in a row of supplied values.
     fn supplied_columns(&self, slot: usize) -> Range<usize> {
         let start = self.supplied_widths[..slot].iter().sum();
         start..start + self.supplied_widths[slot]
     }
 
-    /// For each sentence, a row of supplied values for each hypothesis. Those of other views'
-    /// metrics stay 0.
+    /// Gathers a row of supplied values for each hypothesis of each sentence. The values of metrics
+    /// that read another view stay 0.
     pub fn supply(
         &self,
         suppliers: &mut [Supplier],
@@ -122,58 +165,49 @@ impl ViewScorer<'_> {
             .map(|sentence| vec![0.0; sentence.len() * slots])
             .collect();
         for (slot, supplier) in suppliers.iter_mut().enumerate() {
-            let readers = || {
-                self.members
-                    .iter()
-                    .filter(|member| member.supplied == Some(slot))
-            };
+            let is_reader = |member: &&&Member| member.supplied == Some(slot);
+            let readers: Vec<_> = self.members.iter().filter(is_reader).collect();
+            if readers.is_empty() {
+                continue;
+            }
+            let compares_words = readers.iter().any(|member| member.metric.compares_words());
             let values = match supplier {
-                _ if readers().next().is_none() => continue,
-                Supplier::List { column } => {
-                    let values: Option<Vec<f64>> = hypotheses
-                        .iter()
-                        .flatten()
-                        .map(|hypothesis| hypothesis.listed.get(*column).copied())
-                        .collect();
-                    values.ok_or_else(|| {
-                        Error::new("a hypothesis lacks a precomputed metric value")
-                            .remedy("give every sentence an entry with all metrics")
-                    })?
-                }
-                Supplier::Program(program)
-                    if readers().any(|member| member.metric.compares_words()) =>
-                {
-                    let split = |text: &str| self.view.preparation.split_words(text).into_owned();
-                    let references: Vec<Vec<_>> = self
-                        .view
-                        .references
-                        .iter()
-                        .map(|texts| texts.iter().map(|text| split(text)).collect())
-                        .collect();
-                    let split_sentence = |(texts, references): (&Vec<Cow<str>>, &Vec<String>)| {
-                        let longest = references
-                            .iter()
-                            .map(|text| word_count(text))
-                            .max()
-                            .unwrap_or(0);
-                        texts
-                            .iter()
-                            .map(|text| first_words(split(text), runaway_length(longest)).into())
-                            .collect()
-                    };
-                    let texts: Vec<Vec<_>> =
-                        texts.iter().zip(&references).map(split_sentence).collect();
-                    self.ask(program, &texts, &references)?
+                Supplier::List { column } => listed_values(hypotheses, *column)?,
+                Supplier::Program(program) if compares_words => {
+                    self.ask_in_words(program, texts)?
                 }
                 Supplier::Program(program) => self.ask(program, texts, &self.view.references)?,
             };
             let columns = self.supplied_columns(slot);
-            rows.iter_mut()
-                .flat_map(|rows| rows.chunks_mut(slots))
-                .zip(values.chunks(columns.len()))
-                .for_each(|(row, values)| row[columns.clone()].copy_from_slice(values));
+            let each_row = rows.iter_mut().flat_map(|rows| rows.chunks_mut(slots));
+            for (row, values) in each_row.zip(values.chunks(columns.len())) {
+                row[columns.clone()].copy_from_slice(values);
+            }
         }
         Ok(rows)
+    }
+
+    /// Asks a program that compares words, such as Meteor's. It gets tokenised text, and only the
+    /// start of a hypothesis that has run away.
+    fn ask_in_words(
+        &self,
+        program: &mut ExternalMetric,
+        texts: &[Vec<Cow<str>>],
+    ) -> Result<Vec<f64>> {
+        let split = |text: &str| self.view.preparation.split_words(text).into_owned();
+        let mut split_texts = Vec::new();
+        let mut split_references = Vec::new();
+        for (texts, references) in texts.iter().zip(&self.view.references) {
+            let references: Vec<String> = references.iter().map(|text| split(text)).collect();
+            let longest = references.iter().map(|text| word_count(text)).max();
+            let max_words = runaway_length(longest.unwrap_or(0));
+            let cut = texts
+                .iter()
+                .map(|text| first_words(split(text), max_words).into());
+            split_texts.push(cut.collect());
+            split_references.push(references);
+        }
+        self.ask(program, &split_texts, &split_references)
     }
 
     fn ask(
@@ -182,19 +216,18 @@ impl ViewScorer<'_> {
         texts: &[Vec<Cow<str>>],
         references: &[Vec<String>],
     ) -> Result<Vec<f64>> {
-        let requests =
-            texts
-                .iter()
-                .zip(references)
-                .enumerate()
-                .flat_map(|(sentence, (texts, references))| {
-                    texts.iter().map(move |hypothesis| Request {
-                        source: self.corpus.source(sentence),
-                        hypothesis,
-                        references,
-                    })
+        let mut requests = Vec::new();
+        for (sentence, (texts, references)) in texts.iter().zip(references).enumerate() {
+            let source = self.corpus.source(sentence);
+            for hypothesis in texts {
+                requests.push(ScoreRequest {
+                    source,
+                    hypothesis,
+                    references,
                 });
-        program.score(&requests.collect::<Vec<_>>())
+            }
+        }
+        program.score(&requests)
     }
 
     pub fn measure(
@@ -209,9 +242,10 @@ impl ViewScorer<'_> {
             return Ok(());
         }
         let blank = [String::new()];
-        let references = Some(&self.view.references[sentence][..])
-            .filter(|texts| !texts.is_empty())
-            .unwrap_or(&blank);
+        let mut references = &self.view.references[sentence][..];
+        if references.is_empty() {
+            references = &blank;
+        }
         let split: Vec<Cow<str>> = references
             .iter()
             .map(|text| self.view.preparation.split_words(text))
@@ -225,34 +259,30 @@ impl ViewScorer<'_> {
                     .collect()
             })
             .collect();
-        let lines: Vec<Line> = references
+        let lines: Vec<PreparedText> = references
             .iter()
             .zip(&tokens)
-            .map(|(text, tokens)| Line {
+            .map(|(text, tokens)| PreparedText {
                 text,
                 tokens,
-                ..Line::default()
+                ..PreparedText::default()
             })
             .collect();
+        let search_was_cut_short = Cell::new(false);
         let segment = Segment {
+            search_was_cut_short: &search_was_cut_short,
             references: &lines,
             vocabulary_size: vocabulary.size(),
             annotation: self.corpus.annotations.get(sentence),
             side: self.view.side.of(sentence, self.corpus),
         };
-        let mut measures: Vec<_> = self
-            .members
-            .iter()
-            .map(|member| {
-                (
-                    member,
-                    member.metric.prepare(&segment),
-                    member
-                        .supplied
-                        .map_or(0..0, |slot| self.supplied_columns(slot)),
-                )
-            })
-            .collect();
+        let mut measures = Vec::new();
+        for member in &self.members {
+            let columns = member
+                .supplied
+                .map_or(0..0, |slot| self.supplied_columns(slot));
+            measures.push((member, member.metric.prepare(&segment), columns));
+        }
 
         measured.statistics.resize(texts.len() * self.width, 0.0);
         let slots = supplied.len() / texts.len();
@@ -267,7 +297,7 @@ impl ViewScorer<'_> {
             let supplied = &supplied[index * slots..];
             let structure = structures.get(index).map_or("", Cow::as_ref);
             for (member, measure, own) in &mut measures {
-                let line = Line {
+                let line = PreparedText {
                     text,
                     tokens,
                     supplied: &supplied[own.clone()],
@@ -279,6 +309,9 @@ impl ViewScorer<'_> {
                     .check(&segment, line)
                     .map_err(|error| error.detail(place()))?;
                 measure(line, &mut row[member.columns.clone()]);
+            }
+            if search_was_cut_short.take() {
+                check::text::check_cut_search(text, sentence + 1, self.only_warns)?;
             }
             if self.counts_words {
                 measured.lengths.push(tokens.len() as f32);

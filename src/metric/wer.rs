@@ -1,7 +1,7 @@
-//! Word error rate. Statistics: the edit distance and the reference length.
+//! Word error rate. The statistics are the edit distance and the reference length.
 
 use super::levenshtein::{self, Levenshtein};
-use super::{Line, Measure, Metric, Parameters, Segment, best_reference, rate};
+use super::{Measure, Metric, Parameters, PreparedText, Segment, best_reference, rate};
 use crate::util::error::Result;
 use crate::util::limits;
 
@@ -32,7 +32,7 @@ impl Metric for Wer {
             let vocabulary_size = segment.vocabulary_size;
             let is_short = reference.tokens.len() <= MAX_TABULATED_WORDS;
             let mut table = is_short.then(|| Levenshtein::new(reference.tokens, vocabulary_size));
-            move |hypothesis: Line<'_>, statistics: &mut [f64]| {
+            move |hypothesis: PreparedText<'_>, statistics: &mut [f64]| {
                 statistics[0] = match &mut table {
                     Some(table) => table.sharing_prefix(hypothesis.tokens, 0),
                     None => levenshtein::distance_by_blocks(

@@ -1,5 +1,6 @@
-//! RIBES' alignment: a word goes where the narrowest context of it occurs once in both sentences.
-//! Of two contexts of one width, that on the left counts.
+//! The word alignment of RIBES. A word is aligned by the narrowest context of it that occurs
+//! exactly once in both sentences. If a left and a right context are equally narrow, the left one
+//! counts.
 
 use super::occurrences::Occurrences;
 use crate::text::{Token, UNKNOWN};
@@ -8,7 +9,7 @@ use crate::text::{Token, UNKNOWN};
 const SHORT: usize = u64::BITS as usize;
 
 pub struct Aligner<'a> {
-    /// The positions of each token, as bits; none if the reference is long.
+    /// This has a bit for each position of each token. A long reference has no such table.
     in_reference: Option<Vec<u64>>,
     in_hypothesis: Vec<u64>,
     by_runs: RunAligner<'a>,
@@ -17,10 +18,9 @@ pub struct Aligner<'a> {
 
 fn mark_positions(tokens: &[Token], masks: &mut [u64]) {
     masks.fill(0);
-    tokens
-        .iter()
-        .enumerate()
-        .for_each(|(position, &token)| masks[token as usize] |= 1 << position);
+    for (position, &token) in tokens.iter().enumerate() {
+        masks[token as usize] |= 1 << position;
+    }
 }
 
 impl<'a> Aligner<'a> {
@@ -31,10 +31,12 @@ impl<'a> Aligner<'a> {
             ..RunAligner::default()
         };
         by_runs.in_reference.index(reference, vocabulary_size);
-        let mut in_reference = (reference.len() <= SHORT).then(|| vec![0; vocabulary_size]);
-        in_reference
-            .iter_mut()
-            .for_each(|masks| mark_positions(reference, masks));
+        let mut in_reference = None;
+        if reference.len() <= SHORT {
+            let mut masks = vec![0; vocabulary_size];
+            mark_positions(reference, &mut masks);
+            in_reference = Some(masks);
+        }
         Self {
             in_reference,
             in_hypothesis: vec![0; vocabulary_size],
@@ -43,17 +45,16 @@ impl<'a> Aligner<'a> {
         }
     }
 
-    /// The reference position of each hypothesis word that has one.
+    /// Returns the reference position of each hypothesis word that can be aligned.
     #[inline(always)]
     pub fn align(&mut self, hypothesis: &[Token]) -> &[usize] {
         self.positions.clear();
-        let Some(in_reference) = self
-            .in_reference
-            .as_ref()
-            .filter(|_| hypothesis.len() <= SHORT)
-        else {
-            self.by_runs.align(hypothesis, &mut self.positions);
-            return &self.positions;
+        let in_reference = match &self.in_reference {
+            Some(masks) if hypothesis.len() <= SHORT => masks,
+            _ => {
+                self.by_runs.align(hypothesis, &mut self.positions);
+                return &self.positions;
+            }
         };
         mark_positions(hypothesis, &mut self.in_hypothesis);
         let places = |word: usize| {
@@ -68,8 +69,8 @@ impl<'a> Aligner<'a> {
         self.positions.resize(hypothesis.len(), 0);
         let mut aligned = 0;
         for word in 0..hypothesis.len() {
-            // Where the word stands with its context on that side, in the reference and in the
-            // hypothesis.
+            // Each pair has the positions, in the reference and in the hypothesis, at which the
+            // word stands with its context on that side.
             let mut left = places(word);
             let mut right = places(word);
             let mut reach = 0;
@@ -92,20 +93,22 @@ impl<'a> Aligner<'a> {
 
 /// The narrowest context on one side of a word that occurs once in both sentences.
 #[derive(Clone, Copy)]
-struct Anchor {
+struct UniqueContext {
     width: u32,
     position: usize,
 }
 
-/// For sentences of any length, in time that grows with the pairs of equal words.
+/// An aligner for sentences of any length, whose time grows with the number of pairs of equal
+/// words.
 #[derive(Default)]
 struct RunAligner<'a> {
     reference: &'a [Token],
     vocabulary_size: usize,
     in_reference: Occurrences,
     in_hypothesis: Occurrences,
-    anchors: Vec<Option<Anchor>>,
-    /// The length of the current run of equal words on each diagonal.
+    anchors: Vec<Option<UniqueContext>>,
+    /// These hold the length of the current run of equal words on each diagonal of the comparison
+    /// with the reference, and of the hypothesis with itself.
     reference_runs: Vec<u32>,
     own_runs: Vec<u32>,
 }
@@ -118,19 +121,22 @@ impl RunAligner<'_> {
         self.reference_runs
             .resize(hypothesis.len() + self.reference.len(), 0);
         self.own_runs.resize(2 * hypothesis.len(), 0);
-        let ambiguous = (0..hypothesis.len()).fold(false, |found, word| {
-            found | self.anchor(hypothesis, word, -1)
-        });
-        if ambiguous {
-            (0..hypothesis.len())
-                .rev()
-                .for_each(|word| _ = self.anchor(hypothesis, word, 1));
+        let mut is_ambiguous = false;
+        for word in 0..hypothesis.len() {
+            is_ambiguous |= self.anchor(hypothesis, word, -1);
+        }
+        if is_ambiguous {
+            for word in (0..hypothesis.len()).rev() {
+                self.anchor(hypothesis, word, 1);
+            }
         }
         positions.extend(self.anchors.iter().flatten().map(|anchor| anchor.position));
     }
 
+    /// Looks for a word's unique context on one side, which is -1 for the left and 1 for the right.
     /// A context is unique once it is longer than its second best match in the reference and its
-    /// best other match in the hypothesis. Tells whether the word occurs more than once in either.
+    /// best other match in the hypothesis. Returns whether the word occurs more than once in
+    /// either.
     fn anchor(&mut self, hypothesis: &[Token], word: usize, side: isize) -> bool {
         let token = hypothesis[word];
         if token == UNKNOWN {
@@ -164,7 +170,7 @@ impl RunAligner<'_> {
             rival = rival.max(extend(&mut self.own_runs, hypothesis, other));
         }
         if longest > rival && self.anchors[word].is_none_or(|left| rival + 1 < left.width) {
-            self.anchors[word] = Some(Anchor {
+            self.anchors[word] = Some(UniqueContext {
                 width: rival + 1,
                 position,
             });

@@ -6,18 +6,18 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reordering {
-    /// For each source word, its place once the words stand in the translation's order.
+    /// This gives each source word's place once the words stand in the translation's order.
     pub ranks: Vec<u32>,
     pub target_length: usize,
 }
 
-/// `3` or `3-5`.
+/// Parses `3` or `3-5` as a first and a last position.
 fn span(text: &str) -> Option<(usize, usize)> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     Some((first.parse().ok()?, last.parse().ok()?)).filter(|(first, last)| first <= last)
 }
 
-/// The source words of a link, and its first target word.
+/// Parses a link as the span of its source words, and its first target word.
 fn link(text: &str) -> Option<((usize, usize), usize)> {
     match text.split_once('=') {
         Some((source, target)) => Some((span(source)?, span(target)?.0)),
@@ -50,21 +50,21 @@ impl Reordering {
                      source that was aligned"
                 )
             };
-            linked
-                .iter_mut()
-                .for_each(|known| *known = Some(known.map_or(target, |known| known.min(target))));
+            for known in linked {
+                *known = Some(known.map_or(target, |known| known.min(target)));
+            }
         }
-        let follow = |last: &mut usize, target: Option<usize>| {
-            *last = target.unwrap_or(*last);
-            Some(*last)
-        };
-        let mut order: Vec<(usize, usize)> = targets.into_iter().scan(0, follow).zip(0..).collect();
+        let mut order = Vec::with_capacity(source_length);
+        let mut last_target = 0;
+        for (source, target) in targets.into_iter().enumerate() {
+            last_target = target.unwrap_or(last_target);
+            order.push((last_target, source));
+        }
         order.sort_unstable();
         let mut ranks = vec![0; source_length];
-        order
-            .into_iter()
-            .zip(0..)
-            .for_each(|((_, source), rank)| ranks[source] = rank);
+        for ((_, source), rank) in order.into_iter().zip(0..) {
+            ranks[source] = rank;
+        }
         Ok(Self {
             ranks,
             target_length,

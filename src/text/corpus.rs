@@ -1,45 +1,40 @@
 //! Source sentences and their references, read and checked against each other.
 
+pub use super::file_kinds::is_nbest_list;
+pub use super::lines::{filled, read_lines};
+
 use super::edits::{self, AnnotatedSentence};
-use super::side_files::SideData;
-use super::suitability::{Columns, SeparatorCount};
+use super::file_kinds::{check_is_plain, is_declared_plain};
+use super::lines::{fit, mismatch, read_with, sentence};
+use super::side_data::SideData;
+use super::suitability::{ColumnarFile, SeparatorCount};
 use super::{check_length, squeeze};
 use crate::util::error::{Error, Result, refuse};
-use crate::util::{files, limits};
+use crate::util::limits;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Corpus {
-    /// Empty if no source was given. A confusion network or a forest is several lines.
+    /// This is empty if no source was given. A confusion network or a forest has several lines.
     pub sources: Vec<String>,
-    /// Each sentence's references that are not blank.
+    /// Each sentence keeps only those of its references that are not blank.
     pub references: Vec<Vec<String>>,
-    /// Empty unless the reference is an M2 file.
+    /// This is empty unless the reference is an M2 file.
     pub annotations: Vec<AnnotatedSentence>,
     #[serde(skip_serializing_if = "SideData::is_empty")]
     pub side: SideData,
-    /// The blank lines that end every reference file. They are sentences only if another file has
-    /// text there.
+    /// This many blank lines end every reference file. They count as sentences only if another file
+    /// has text there.
     #[serde(skip)]
     pub blank_tail: usize,
-    /// Of the files that were read for it.
+    /// These files were read for the corpus, and seem to have columns.
     #[serde(skip)]
-    pub columns: Vec<Columns>,
+    pub columns: Vec<ColumnarFile>,
 }
 
-/// The lines of a file, with white space squeezed.
-pub fn read_lines(path: &Path) -> Result<Vec<String>> {
-    read_with(path, sentence)
-}
-
-fn sentence(line: &str) -> Result<String> {
-    let text = squeeze(line);
-    check_length(&text).map(|()| text.into_owned())
-}
-
-/// A line of Moses' input type 5. Its tabs stay, since only the text before the first is
+/// Reads a line of Moses' input type 5. Its tabs stay, since only the text before the first is
 /// translated.
 fn tabbed_sentence(line: &str) -> Result<String> {
     let columns: Vec<_> = line.split('\t').map(squeeze).collect();
@@ -51,57 +46,23 @@ fn tabbed_sentence(line: &str) -> Result<String> {
     })
 }
 
-/// Whether the name says that this is plain text, whatever format its sentences resemble.
-fn is_declared_plain(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "plain")
-}
-
-/// The lines of a file that is scored, and what separates columns in nearly all of them, if
-/// anything does.
+/// Reads a file that is to be scored. It also returns the separator of columns that most of the
+/// lines have, if there is one.
 fn read_scored(path: &Path) -> Result<(Vec<String>, Option<&'static str>)> {
     let mut separators = SeparatorCount::default();
     let lines = read_with(path, |line| {
         separators.add(line);
         sentence(line)
     })?;
-    Ok((
-        lines,
-        separators.common().filter(|_| !is_declared_plain(path)),
-    ))
+    if is_declared_plain(path) {
+        return Ok((lines, None));
+    }
+    Ok((lines, separators.common()))
 }
 
-pub(super) fn read_with(
-    path: &Path,
-    mut convert: impl FnMut(&str) -> Result<String>,
-) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
-    files::for_each_line(path, |number, line| {
-        if number > limits::SENTENCES {
-            refuse!(
-                format!(
-                    "the file has more lines than the limit of {}",
-                    limits::SENTENCES
-                ),
-                "use a smaller set of sentences"
-            );
-        }
-        lines.push(convert(line)?);
-        Ok(())
-    })?;
-    Ok(lines)
-}
-
-/// The number of lines up to the last that is not blank.
-pub fn filled(lines: &[String]) -> usize {
-    lines
-        .iter()
-        .rposition(|line| !line.is_empty())
-        .map_or(0, |last| last + 1)
-}
-
-/// The files that a reference name stands for: itself, else `NAME0`, `NAME1`, ... or `NAME.ref0`,
-/// ... The series ends at a gap, which `judge_gap` may refuse.
+/// Finds the files that a name of references stands for. That is the file itself if it exists, and
+/// otherwise the series `NAME0`, `NAME1`, ... or `NAME.ref0`, `NAME.ref1`, ... The series ends at a
+/// gap, which `judge_gap` may refuse.
 pub fn reference_series(name: &Path, judge_gap: fn(Error) -> Result<()>) -> Result<Vec<PathBuf>> {
     if name.exists() {
         return Ok(vec![name.to_owned()]);
@@ -148,7 +109,8 @@ impl Corpus {
         self.sources.get(sentence).map_or("", String::as_str)
     }
 
-    /// It gets as many sentences as the first source or translations that are read for it.
+    /// Makes a corpus that will have as many sentences as the first source or translations that are
+    /// read for it.
     pub fn without_references() -> Self {
         Self {
             blank_tail: limits::SENTENCES,
@@ -241,9 +203,11 @@ impl Corpus {
         let lines =
             fit(lines, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))?;
         // Alignments and trees follow a translation after `|||`.
-        if let Some(separator) = separator.filter(|_| !self.side.has_structure()) {
+        if let Some(separator) = separator
+            && !self.side.has_structure()
+        {
             let remedy = "if they hold scores or ids, keep the translation alone, as `cut -f` does";
-            self.columns.push(Columns {
+            self.columns.push(ColumnarFile {
                 path: path.to_owned(),
                 separator,
                 remedy,
@@ -272,28 +236,6 @@ impl Corpus {
     }
 }
 
-/// Drops blank lines past `count`, or gives the number of lines that does not fit.
-pub(super) fn fit(mut lines: Vec<String>, count: usize) -> std::result::Result<Vec<String>, usize> {
-    lines.truncate(filled(&lines).max(count));
-    if lines.len() == count {
-        Ok(lines)
-    } else {
-        Err(lines.len())
-    }
-}
-
-pub(super) fn mismatch(file: &Path, count: usize, other: &Path, expected: usize) -> Error {
-    Error::new(format!(
-        "{} has {count} lines but {} has {expected}",
-        file.display(),
-        other.display()
-    ))
-    .remedy(
-        "both need one line for each sentence, in the same order; look for a lost, split or added \
-         line",
-    )
-}
-
 fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
     let mut columns = Vec::new();
     let read = |path: &PathBuf| {
@@ -304,7 +246,7 @@ fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
         if let Some(separator) = separator {
             let remedy = "if they are several references, give each in a file of its own and \
                           repeat --refs, as in `--refs <(cut -f1 FILE) --refs <(cut -f2 FILE)`";
-            columns.push(Columns {
+            columns.push(ColumnarFile {
                 path: path.clone(),
                 separator,
                 remedy,
@@ -331,7 +273,9 @@ fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
         let lines =
             fit(lines, count).map_err(|found| mismatch(path, found, &paths[longest], count))?;
         for (sentence, line) in references.iter_mut().zip(lines) {
-            sentence.extend((!line.is_empty()).then_some(line));
+            if !line.is_empty() {
+                sentence.push(line);
+            }
         }
     }
     Ok(Corpus {
@@ -340,80 +284,6 @@ fn read_plain(paths: &[PathBuf]) -> Result<Corpus> {
         columns,
         ..Corpus::default()
     })
-}
-
-/// Whether the line is a JSON object with one of these keys.
-fn is_json_with(line: &str, keys: &[&str]) -> bool {
-    let has_key = |record: serde_json::Value| keys.iter().any(|key| record.get(key).is_some());
-    line.starts_with('{') && serde_json::from_str(line).is_ok_and(has_key)
-}
-
-/// Whether these are the lines of a list in the format of Moses, fairseq or Sockeye, or in JSON
-/// Lines.
-pub fn is_nbest_list(lines: &[String]) -> bool {
-    let is_number = |text: &str| text.trim().parse::<f64>().is_ok();
-    let is_fairseq = |line: &String| {
-        let rest = line.strip_prefix("H-").or(line.strip_prefix("D-"));
-        rest.is_some_and(|rest| {
-            rest.split(' ')
-                .take(2)
-                .filter(|word| is_number(word))
-                .count()
-                == 2
-        })
-    };
-    let is_entry = |line: &String| {
-        line.split_once("|||")
-            .is_some_and(|(id, _)| id.trim().parse::<usize>().is_ok())
-            || is_json_with(line, &["text", "translation", "translations"])
-                && is_json_with(line, &["id", "sentence_id", "scores"])
-    };
-    // fairseq's log comes first, and a hypothesis is at least every eighth line after it.
-    lines.first().is_some_and(is_entry)
-        || 20 * lines.iter().filter(|line| is_fairseq(line)).count() > lines.len()
-}
-
-fn check_is_plain(lines: &[String]) -> Result<()> {
-    if is_nbest_list(lines)
-        || lines.first().is_some_and(|line| {
-            is_json_with(
-                line,
-                &["text", "translation", "ref", "reference", "references"],
-            )
-        })
-    {
-        refuse!(
-            "this is an n-best list or JSON Lines, but references are plain text",
-            "give one sentence on each line, with nothing around it; if these are the sentences, \
-             end the file's name in .plain"
-        );
-    }
-    let first = lines
-        .iter()
-        .find(|line| !line.is_empty())
-        .map_or(String::new(), |line| line.to_lowercase());
-    if [
-        "<refset", "<?xml", "<mteval", "<doc ", "<seg ", "<seg>", "<srcset", "<tstset",
-    ]
-    .iter()
-    .any(|tag| first.starts_with(tag))
-    {
-        refuse!(
-            "this is an SGML or XML file, but the metrics read plain text",
-            "extract the segments, one on each line"
-        );
-    }
-    if first.starts_with("s ")
-        && lines
-            .iter()
-            .any(|line| line.starts_with("A ") && line.contains("|||"))
-    {
-        refuse!(
-            "this is an M2 annotation file, but the metrics read plain text",
-            "use the m2 metric (--sctype M2SCORER), or give corrected sentences"
-        );
-    }
-    Ok(())
 }
 
 #[cfg(test)]

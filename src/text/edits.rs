@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// Replaces the source words `start..end`.
+/// A gold edit, which replaces the source words `start..end`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     pub start: usize,
@@ -27,26 +27,25 @@ pub fn read(path: &Path) -> Result<Vec<AnnotatedSentence>> {
     let mut sentences: Vec<AnnotatedSentence> = Vec::new();
     files::for_each_line(path, |_, line| {
         let line = squeeze(line);
-        match (
-            line.split_once(' ').unwrap_or((&line, "")),
-            sentences.last_mut(),
-        ) {
-            (("", _), _) => {}
-            (("S", source), _) => {
-                check_length(source)?;
-                sentences.push(AnnotatedSentence {
-                    source: source.to_owned(),
-                    ..AnnotatedSentence::default()
-                });
-            }
-            (("A", annotation), Some(sentence)) => add_annotation(sentence, annotation)?,
-            _ => refuse!(
+        let (kind, rest) = line.split_once(' ').unwrap_or((&line, ""));
+        if kind == "S" {
+            check_length(rest)?;
+            sentences.push(AnnotatedSentence {
+                source: rest.to_owned(),
+                ..AnnotatedSentence::default()
+            });
+        } else if kind == "A"
+            && let Some(sentence) = sentences.last_mut()
+        {
+            add_annotation(sentence, rest)?;
+        } else if !kind.is_empty() {
+            refuse!(
                 format!(
                     "expected an `S` or `A` line of the M2 format, found `{}`",
                     excerpt(&line)
                 ),
                 "the m2 metric needs an M2 annotation file as its reference"
-            ),
+            );
         }
         Ok(())
     })?;

@@ -18,13 +18,13 @@ use std::time::Duration;
 
 pub const JA_MECAB: &str = "ja-mecab";
 pub const KO_MECAB: &str = "ko-mecab";
-/// The tokenisers that need no declaration.
+/// These tokenisers need no declaration.
 pub const MECABS: [&str; 2] = [JA_MECAB, KO_MECAB];
-/// Built in, so that MeCab works however pmo was installed.
+/// The adapters are compiled into the program, so that MeCab works however pmo was installed.
 const ADAPTERS: &str = include_str!("../../python/pmo_tune/adapters/tokenizers.py");
-/// Tokenisers load within this. Most Unix filters hold their output back, and the timeout is long
-/// to wait for that news.
-const LONGEST_USUAL_SILENCE: Duration = Duration::from_secs(20);
+/// A tokeniser loads within this time. One that is still silent is probably holding its output
+/// back, as most Unix filters do, and the user is told so long before the timeout.
+const SILENCE_BEFORE_WARNING: Duration = Duration::from_secs(20);
 const PROTOCOL: &str = "it must answer each line with one line, only an empty line with an empty \
                         one, and flush there, as under `stdbuf -oL` or `python3 -u`";
 
@@ -32,14 +32,14 @@ type Process = Piped<std::result::Result<String, FromUtf8Error>>;
 
 pub struct ExternalTokenizer {
     name: String,
-    /// None for one of `MECABS`.
+    /// The tokenisers in `MECABS` have no command, since pmo builds theirs.
     command: Option<String>,
     folder: PathBuf,
     timeout: Duration,
     process: Mutex<Option<Process>>,
 }
 
-/// A wheel puts pmo beside the Python of its environment.
+/// Finds the Python that runs MeCab. A wheel installs pmo beside the Python of its environment.
 fn python() -> PathBuf {
     let beside = || {
         Some(std::env::current_exe().ok()?.with_file_name("python3")).filter(|path| path.is_file())
@@ -74,14 +74,16 @@ impl ExternalTokenizer {
             return Ok(());
         }
         let mut running = self.process.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut process = running.take().map_or_else(|| self.start(), Ok)?;
-        process.send(
-            texts
-                .iter()
-                .flat_map(|text| [squeeze(text), "\n".into()])
-                .collect::<String>()
-                + "\n",
-        );
+        let mut process = match running.take() {
+            Some(process) => process,
+            None => self.start()?,
+        };
+        let mut batch = String::new();
+        for text in &texts {
+            batch += &squeeze(text);
+            batch.push('\n');
+        }
+        process.send(batch + "\n");
         self.receive(&mut process, &mut texts)
             .map_err(|problem| self.error(&problem, &mut process))?;
         *running = Some(process);
@@ -146,8 +148,8 @@ impl ExternalTokenizer {
     fn next_line(&self, process: &mut Process) -> std::result::Result<String, String> {
         let mut answer = process
             .answers
-            .recv_timeout(self.timeout.min(LONGEST_USUAL_SILENCE));
-        if answer == Err(RecvTimeoutError::Timeout) && self.timeout > LONGEST_USUAL_SILENCE {
+            .recv_timeout(self.timeout.min(SILENCE_BEFORE_WARNING));
+        if answer == Err(RecvTimeoutError::Timeout) && self.timeout > SILENCE_BEFORE_WARNING {
             if self.command.is_some() {
                 warn_once("silent tokeniser", || {
                     format!(
@@ -158,7 +160,7 @@ impl ExternalTokenizer {
             }
             answer = process
                 .answers
-                .recv_timeout(self.timeout - LONGEST_USUAL_SILENCE);
+                .recv_timeout(self.timeout - SILENCE_BEFORE_WARNING);
         }
         match answer {
             Ok(line) => line.map_err(|_| "wrote text that is not UTF-8".to_owned()),

@@ -3,10 +3,10 @@
 //! A forest is a line that names it, a line with the sentence, its hyperedges, and a blank line.
 //! Where the parser failed, another blank line stands in the hyperedges' place.
 
-use super::corpus::filled;
+use super::lines::filled;
 use crate::util::error::{Error, Result, excerpt};
 
-/// The lines of each forest but its last blank one, each with its line end.
+/// Splits the lines into forests. Each keeps its line ends, and loses its last blank line.
 pub fn split(lines: &[String]) -> Result<Vec<String>> {
     let line = |at: usize| lines.get(at).map_or("", String::as_str);
     let mut forests = Vec::new();
@@ -18,13 +18,17 @@ pub fn split(lines: &[String]) -> Result<Vec<String>> {
             .find(|&at| line(at).is_empty())
             .expect("lines past the end are blank");
         let is_edge = |at: usize| line(at).contains(" => ") && line(at).contains(" ||| ");
-        let fault = match line(first_edge) {
-            _ if line(start).is_empty() => Some((start, "the line that names a forest")),
-            "" => (end > first_edge + 1)
-                .then_some((first_edge + 1, "a second blank line after a failed parse")),
-            _ => (first_edge..end)
+        let fault = if line(start).is_empty() {
+            Some((start, "the line that names a forest"))
+        } else if !line(first_edge).is_empty() {
+            let expected = "a hyperedge such as `NP[0,1] => N[0,0] N[1,1] ||| 0.5`";
+            (first_edge..end)
                 .find(|&at| !is_edge(at))
-                .map(|at| (at, "a hyperedge such as `NP[0,1] => N[0,0] N[1,1] ||| 0.5`")),
+                .map(|at| (at, expected))
+        } else if end > first_edge + 1 {
+            Some((first_edge + 1, "a second blank line after a failed parse"))
+        } else {
+            None
         };
         if let Some((at, expected)) = fault {
             return Err(Error::new(format!(

@@ -13,17 +13,17 @@ use unicode_normalization::UnicodeNormalization;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preparation {
-    /// Applies to hypotheses only.
+    /// Subwords are joined in hypotheses only.
     pub detokenize: Option<Subwords>,
-    /// A bash command that answers each line with one line.
+    /// The filter is a bash command that answers each line with one line.
     pub filter: Option<String>,
-    /// The `|`-separated factors of each token to keep; all if empty.
+    /// These `|`-separated factors of each token are kept. If none is named, all are kept.
     pub factors: Vec<usize>,
-    /// Whether the text is brought to Unicode's normal form C.
+    /// If this is set, the text is brought to Unicode's normal form C.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub compose: bool,
     pub lowercase: bool,
-    /// The name of an external tokeniser.
+    /// This names the external tokeniser, if one is used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub external_tokenizer: Option<String>,
     pub tokenize: Tokenizer,
@@ -38,7 +38,10 @@ impl Preparation {
             .copied()
             .find(|tokenizer| tokenizer.name() == name);
         self.tokenize = built_in.unwrap_or(Tokenizer::Space);
-        self.external_tokenizer = built_in.is_none().then(|| name.to_owned());
+        self.external_tokenizer = match built_in {
+            Some(_) => None,
+            None => Some(name.to_owned()),
+        };
     }
 
     pub fn tokenizer_name(&self) -> &str {
@@ -77,22 +80,22 @@ impl Preparation {
 
     fn keep_factors(&self, word: &str) -> Result<String> {
         let factors: Vec<&str> = word.split('|').collect();
-        match self
+        let kept: Option<Vec<&str>> = self
             .factors
             .iter()
             .map(|&index| factors.get(index).copied())
-            .collect::<Option<Vec<_>>>()
-        {
-            Some(kept) => Ok(kept.join("|")),
-            None => refuse!(
+            .collect();
+        let Some(kept) = kept else {
+            refuse!(
                 format!(
                     "the token `{}` has {} factors, too few for --factors",
                     excerpt(word),
                     factors.len()
                 ),
                 "factors count from 0, and hypotheses and references must both have them"
-            ),
-        }
+            )
+        };
+        Ok(kept.join("|"))
     }
 
     pub fn split_words<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -107,17 +110,18 @@ impl Preparation {
             format!("case:{}", if self.lowercase { "lc" } else { "mixed" }),
             format!("tok:{}", self.tokenizer_name()),
         ];
-        parts.extend(
-            self.detokenize
-                .map(|subwords| format!("detok:{}", subwords.name())),
-        );
-        parts.extend(self.compose.then(|| "unicode:nfc".to_owned()));
-        parts.extend((!self.factors.is_empty()).then(|| format!("factors:{:?}", self.factors)));
-        parts.extend(
-            self.filter
-                .as_ref()
-                .map(|command| format!("filter:{}", crate::util::secrets::masked(command))),
-        );
+        if let Some(subwords) = self.detokenize {
+            parts.push(format!("detok:{}", subwords.name()));
+        }
+        if self.compose {
+            parts.push("unicode:nfc".to_owned());
+        }
+        if !self.factors.is_empty() {
+            parts.push(format!("factors:{:?}", self.factors));
+        }
+        if let Some(command) = &self.filter {
+            parts.push(format!("filter:{}", crate::util::secrets::masked(command)));
+        }
         parts.join("|")
     }
 }

@@ -1,8 +1,9 @@
-//! What some metrics read beside the references: their alignments, their trees, and weights of
-//! lemmas.
+//! Reads what some metrics need beside the references: their alignments, their trees, and weights
+//! of lemmas.
 
 use super::alignment::Reordering;
-use super::corpus::{Corpus, fit, mismatch, read_with};
+use super::corpus::Corpus;
+use super::lines::{fit, mismatch, read_with};
 use super::tree::head_word_chains;
 use super::{squeeze, word_count};
 use crate::util::error::{Result, excerpt, refuse};
@@ -17,39 +18,11 @@ use std::sync::LazyLock;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SideFiles {
-    /// In place of `REFERENCE.align`, in the order of the references.
+    /// These replace the files `REFERENCE.align`, in the order of the references.
     pub alignments: Vec<PathBuf>,
-    /// In place of the corpus' own source.
+    /// This replaces the corpus' own source.
     pub source: Option<PathBuf>,
     pub lemma_weights: Option<PathBuf>,
-}
-
-/// Each part is empty unless a metric reads it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SideData {
-    /// For each sentence, one for each reference.
-    pub reorderings: Vec<Vec<Reordering>>,
-    pub trees: Vec<String>,
-    pub lemma_weights: BTreeMap<String, f32>,
-}
-
-impl SideData {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// Alignments or trees that the `earlier` data lacks are those of a metric that has been added.
-    pub fn contradicts(&self, earlier: &Self) -> bool {
-        self.lemma_weights != earlier.lemma_weights
-            || !earlier.reorderings.is_empty() && self.reorderings != earlier.reorderings
-            || !earlier.trees.is_empty() && self.trees != earlier.trees
-    }
-
-    /// Whether hypotheses must come with their alignments or trees.
-    pub fn has_structure(&self) -> bool {
-        !self.reorderings.is_empty() || !self.trees.is_empty()
-    }
 }
 
 impl SideFiles {
@@ -58,7 +31,8 @@ impl SideFiles {
     }
 }
 
-/// The file beside a reference that holds its alignments or trees.
+/// Finds the file beside a reference that holds its alignments or trees. `contents` describes them
+/// for the message if the file is missing.
 fn beside(reference: &Path, ending: &str, contents: &str) -> Result<PathBuf> {
     let path = PathBuf::from(format!("{}.{ending}", reference.display()));
     if !path.exists() {
@@ -82,7 +56,8 @@ fn line_for_each(
     fit(lines, corpus.len()).map_err(|count| mismatch(path, count, reference, corpus.len()))
 }
 
-/// The words of a decoder's input that its alignments count: no further column, and no markup.
+/// Returns the words of a decoder's input that its alignments count, without further columns or
+/// markup.
 fn translated_words(source: &str) -> Result<String> {
     static TAG: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("</?[A-Za-z][^<>]*>").expect("a fixed pattern"));

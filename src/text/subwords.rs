@@ -38,7 +38,7 @@ impl Subwords {
         }
     }
 
-    /// For messages.
+    /// Returns the mark as messages show it.
     pub fn mark(self) -> &'static str {
         match self {
             Self::Bpe => "`@@`",
@@ -49,8 +49,8 @@ impl Subwords {
         }
     }
 
-    /// Whether the marks stand for the spaces. Joining text that has no marks then runs its words
-    /// together.
+    /// Tells whether the marks stand for the spaces. Joining text that has no marks then runs its
+    /// words together.
     pub fn marks_spaces(self) -> bool {
         matches!(self, Self::Sentencepiece | Self::ByteLevel)
     }

@@ -7,7 +7,7 @@ pub const HABIT: usize = 20;
 
 /// A file that was read as sentences, although most of its lines have columns.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Columns {
+pub struct ColumnarFile {
     pub path: PathBuf,
     pub separator: &'static str,
     pub remedy: &'static str,
@@ -17,8 +17,8 @@ pub struct Columns {
 #[derive(Default)]
 pub struct SeparatorCount {
     lines: usize,
-    /// Those that have as many tabs as the line before. Tabs that vary in number only separate
-    /// words.
+    /// This counts the lines that have as many tabs as the line before. Tabs that vary in number
+    /// only separate words.
     with_tabs: usize,
     with_bars: usize,
     tabs_in_last_line: usize,
@@ -38,17 +38,20 @@ impl SeparatorCount {
         self.with_bars += usize::from(line.contains('|') && line.contains("|||"));
     }
 
-    /// The separator that most lines have.
+    /// Names the separator that most lines have, if there is one.
     pub fn common(&self) -> Option<&'static str> {
-        let has_tab_columns = 2 * self.with_tabs > self.lines;
-        has_tab_columns
-            .then_some("a tab")
-            .or((2 * self.with_bars > self.lines).then_some("`|||`"))
+        if 2 * self.with_tabs > self.lines {
+            Some("a tab")
+        } else if 2 * self.with_bars > self.lines {
+            Some("`|||`")
+        } else {
+            None
+        }
     }
 }
 
-/// Whether the only tab stands for the space after a sentence's first word, which is no score or
-/// id.
+/// Tells whether a line's only tab merely stands for the space after its first word. That is so if
+/// the word does not look like a score or an id.
 fn follows_first_word(line: &str, tabs: usize) -> bool {
     let is_word = |first: &str| !first.contains(|mark: char| mark == ' ' || mark.is_ascii_digit());
     tabs == 1

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 choices! {
     pub enum Tokenizer {
         None = "none",
-        // Splits at Unicode spaces too, as sacreBLEU does where it has no tokeniser.
+        // This splits at Unicode spaces too, as sacreBLEU does where it has no tokeniser.
         Space = "space",
         Mteval13a = "13a",
         Intl = "intl",
@@ -64,16 +64,17 @@ fn is_ascii_symbol(letter: char) -> bool {
     letter.is_ascii_punctuation() && !matches!(letter, '\'' | ',' | '-' | '.')
 }
 
-/// The characters that sacreBLEU's `zh` splits off in effect: general punctuation and symbols
-/// are among them, and the ideographs beyond the basic plane are not.
+/// Tells whether sacreBLEU's `zh` splits this character off. In effect it does so with general
+/// punctuation and symbols, and not with the ideographs beyond the basic plane.
 fn is_chinese(letter: char) -> bool {
     matches!(letter as u32,
-        0x2001..=0x2a6d | 0x2e80..=0x2fdf | 0x2ff0..=0x303f | 0x3100..=0x312f | 0x31a0..=0x31ef | 0x3200..=0x4db5
-        | 0x4e00..=0x9fbb | 0xf900..=0xfa2d | 0xfa30..=0xfa6a | 0xfa70..=0xfad9 | 0xfe10..=0xfe1f | 0xfe30..=0xfe4f
-        | 0xff00..=0xffef)
+        0x2001..=0x2a6d | 0x2e80..=0x2fdf | 0x2ff0..=0x303f | 0x3100..=0x312f | 0x31a0..=0x31ef
+        | 0x3200..=0x4db5 | 0x4e00..=0x9fbb | 0xf900..=0xfa2d | 0xfa30..=0xfa6a | 0xfa70..=0xfad9
+        | 0xfe10..=0xfe1f | 0xfe30..=0xfe4f | 0xff00..=0xffef)
 }
 
-/// What Python's `str.split` splits at: any Unicode space, and the four information separators.
+/// Tells whether Python's `str.split` splits at this character. It does at any Unicode space, and
+/// at the four information separators.
 pub fn is_space(letter: char) -> bool {
     letter.is_whitespace() || ('\x1c'..='\x1f').contains(&letter)
 }

@@ -3,16 +3,17 @@
 use crate::util::error::{Error, Result, excerpt};
 use crate::util::limits;
 
-/// A word with its heads above it, nearest first; empty where the tree has no more.
+/// A word followed by the heads above it, nearest first. Where the tree has no more heads, the rest
+/// are empty.
 pub type Chain<'a> = [&'a str; 4];
 
 #[derive(Default)]
-struct Node<'a> {
+struct Constituent<'a> {
     parent: Option<usize>,
     has_label: bool,
     children: usize,
     last_word: Option<&'a str>,
-    /// The word of its first child that holds one word and nothing else.
+    /// The head is the word of the first child that holds one word and nothing else.
     head: Option<&'a str>,
 }
 
@@ -27,24 +28,31 @@ fn pieces(text: &str) -> impl Iterator<Item = &str> {
         .filter(|piece| !piece.is_empty())
 }
 
-/// Parents come before their children. `None` unless the text is one tree, or blank.
-fn nodes(text: &str) -> Option<Vec<Node<'_>>> {
-    let (mut nodes, mut open): (Vec<Node>, Option<usize>) = (Vec::new(), None);
+/// Parses the constituents, with parents before their children. The result is `None` unless the
+/// text is one tree, or is blank.
+fn nodes(text: &str) -> Option<Vec<Constituent<'_>>> {
+    let mut nodes: Vec<Constituent> = Vec::new();
+    let mut open: Option<usize> = None;
     for piece in pieces(text) {
         match (piece, open) {
             ("[", _) if open.map_or(nodes.is_empty(), |at| nodes[at].has_label) => {
-                open.inspect(|&at| nodes[at].children += 1);
-                nodes.push(Node {
+                if let Some(at) = open {
+                    nodes[at].children += 1;
+                }
+                nodes.push(Constituent {
                     parent: open,
-                    ..Node::default()
+                    ..Constituent::default()
                 });
                 open = Some(nodes.len() - 1);
             }
             ("[", _) | (_, None) => return None,
             ("]", Some(at)) => {
                 open = nodes[at].parent;
-                let only_word = nodes[at].last_word.filter(|_| nodes[at].children == 1);
-                open.inspect(|&parent| nodes[parent].head = nodes[parent].head.or(only_word));
+                if let Some(parent) = open
+                    && nodes[at].children == 1
+                {
+                    nodes[parent].head = nodes[parent].head.or(nodes[at].last_word);
+                }
             }
             (word, Some(at)) if nodes[at].has_label => {
                 nodes[at].children += 1;
@@ -53,10 +61,10 @@ fn nodes(text: &str) -> Option<Vec<Node<'_>>> {
             (_, Some(at)) => nodes[at].has_label = true,
         }
     }
-    open.is_none().then_some(nodes)
+    if open.is_none() { Some(nodes) } else { None }
 }
 
-/// A chain for each constituent that has a head word.
+/// Returns a chain for each constituent that has a head word.
 pub fn head_word_chains(text: &str) -> Result<Vec<Chain<'_>>> {
     if text.len() > limits::TREE_BYTES {
         let problem = format!(

@@ -1,4 +1,4 @@
-//! Words as numbers.
+//! Turns words into numbers, which the metrics compare faster than text.
 
 use rustc_hash::FxHashMap;
 
@@ -24,7 +24,7 @@ impl<'a> Vocabulary<'a> {
         self.numbers.get(word).copied().unwrap_or(UNKNOWN)
     }
 
-    /// One more than the highest token.
+    /// Returns one more than the highest token.
     pub fn size(&self) -> usize {
         self.numbers.len() + 1
     }
@@ -39,7 +39,8 @@ const SLOT_BITS: u32 = 8;
 /// short word is found, cut out and recognised as one number, without a loop over its bytes.
 pub struct Numberer<'a> {
     vocabulary: &'a Vocabulary<'a>,
-    /// Short words seen lately, each in the slot that its bytes choose.
+    /// Each short word that was seen lately is kept with its token, in the slot that its bytes
+    /// choose.
     recent: Vec<(u128, Token)>,
     padded: Vec<u8>,
     tokens: Vec<Token>,
@@ -55,7 +56,7 @@ impl<'a> Numberer<'a> {
         }
     }
 
-    /// The tokens of the words between ASCII white space.
+    /// Splits a text at ASCII white space, and returns the token of each word.
     pub fn number(&mut self, text: &str) -> &[Token] {
         const EACH_BYTE: u128 = u128::MAX / 0xff;
         self.tokens.clear();
@@ -82,8 +83,10 @@ impl<'a> Numberer<'a> {
                     .iter()
                     .take_while(|byte| !byte.is_ascii_whitespace())
                     .count();
-                self.tokens
-                    .extend((length > 0).then(|| self.vocabulary.look_up(&text[at..at + length])));
+                if length > 0 {
+                    self.tokens
+                        .push(self.vocabulary.look_up(&text[at..at + length]));
+                }
             }
             at += length + 1;
         }

@@ -65,25 +65,32 @@ fn mert_takes_the_most_dense_features_in_little_memory() {
 }
 
 #[test]
-fn ter_on_a_document_finds_its_shifts_or_says_that_it_stopped() {
+fn ter_on_a_document_finds_its_shifts_or_is_refused() {
     let sandbox = Sandbox::new();
     let reference: Vec<String> = (0..5000).map(|at| format!("w{at}")).collect();
     sandbox.write("ref", reference.join(" "));
-    let ter = |every: usize| {
+    let ter = |every: usize, options: &str| {
         let mut words = reference.clone();
         words
             .chunks_mut(every)
             .for_each(|part| part[..16].rotate_left(8));
         sandbox.write("hyp", words.join(" "));
-        let outcome = sandbox.run("pmo score --refs ref --metrics ter,wer --json hyp");
-        (outcome.stderr.clone(), outcome.json())
+        sandbox.run(&format!(
+            "pmo score --refs ref --metrics ter,wer --json {options} hyp"
+        ))
     };
-    let (stderr, scores) = ter(500);
+    let outcome = ter(500, "");
+    let stderr = outcome.stderr.clone();
+    let scores = outcome.json();
     assert_eq!(
         (stderr.as_str(), number(&scores["ter"]["score"])),
         ("", 10.0 / 5000.0)
     );
-    let (stderr, scores) = ter(20);
+    let refusal = ter(20, "").stderr;
+    assert!(refusal.contains("add `--waive ter-search`"), "{refusal}");
+    let outcome = ter(20, "--waive ter-search");
+    let stderr = outcome.stderr.clone();
+    let scores = outcome.json();
     assert!(stderr.contains("cut short"), "{stderr}");
     assert!(
         number(&scores["ter"]["score"]) < number(&scores["wer"]["score"]),

@@ -1,4 +1,4 @@
-//! Whether the decoder's models were filtered for other text than it is to translate.
+//! Checks that the decoder's models were not filtered for other text than it is to translate.
 
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result};
@@ -25,13 +25,14 @@ static MARKUP: LazyLock<Regex> =
 /// What Moses' `filter-model-given-input.pl` records beside the tables that it writes.
 pub struct Filtering {
     pub table: PathBuf,
-    /// The config that was filtered.
+    /// This names the config that was filtered.
     pub config: String,
-    /// The lines that it was filtered for, if their file is still there.
+    /// The table was filtered for these lines. They are unknown if their file is gone.
     pub text: Option<Vec<String>>,
 }
 
-/// The filter drops markup, and the spaces that stood round it.
+/// Removes markup and spaces from a sentence, since the filter drops markup and the spaces that
+/// stood round it.
 fn bare(sentence: &str) -> String {
     MARKUP
         .replace_all(sentence, "")
@@ -40,7 +41,7 @@ fn bare(sentence: &str) -> String {
 }
 
 impl Filtering {
-    /// The number of these sentences that the filter did not see, if that is known.
+    /// Counts the sentences that the filter did not see, if its text is known.
     fn uncovered(&self, sources: &[String]) -> Option<usize> {
         let seen: FxHashSet<String> = self.text.as_ref()?.iter().map(|line| bare(line)).collect();
         // Moses binarises a whole model by filtering it for no text.
@@ -89,9 +90,9 @@ pub struct Translated<'a> {
     pub references: &'a [String],
 }
 
-/// For a filter that has left no record. A model that was filtered for the development set copies
-/// every word that this set lacks, where a whole model translates some of them, however foreign the
-/// test set is.
+/// Finds a filter that has left no record. A model that was filtered for the development set copies
+/// every word that this set lacks, whereas a whole model translates some of them, however foreign
+/// the test set is.
 pub fn check_translates_new_words(
     development: &[String],
     test_set: &str,

@@ -3,12 +3,16 @@
 //! A call costs a load of the models, so each check works from calls that a run makes anyway.
 
 pub mod coverage;
+mod identity;
 pub mod output;
 pub mod positions;
 pub mod ranking;
 
+pub(super) use identity::is_same_hypothesis;
+
 use super::Check;
-use crate::data::nbest::Entry;
+#[cfg(test)]
+use crate::data::nbest::{Candidates, Entry, NbestList};
 
 pub const ALL: &[&Check] = &[
     &ranking::IGNORED_WEIGHTS,
@@ -25,22 +29,12 @@ pub const ALL: &[&Check] = &[
     &output::CHART_GRAPHS,
 ];
 
-/// Joshua prints three decimals, and a GPU's sums depend on the batch.
-const FEATURE_TOLERANCE: f32 = 2e-3;
-
-/// Whether two entries have the same text and dense features. An entry without features is known by
-/// its text.
-pub(super) fn is_same_hypothesis(one: Entry, other: Entry) -> bool {
-    let is_close = |(a, b): (&f32, &f32)| (a - b).abs() <= FEATURE_TOLERANCE * a.abs().max(1.0);
-    one.text == other.text && one.dense.iter().zip(other.dense).all(is_close)
-}
-
-/// A list for the tests of the checks, from each sentence's texts and features.
+/// Builds a list for the tests of the checks, from each sentence's texts and features.
 #[cfg(test)]
-pub(super) fn list_of(sentences: &[&[(&str, &[f32])]]) -> crate::data::nbest::NbestList {
-    let mut list = crate::data::nbest::NbestList::default();
+pub(super) fn list_of(sentences: &[&[(&str, &[f32])]]) -> NbestList {
+    let mut list = NbestList::default();
     for hypotheses in sentences {
-        let mut candidates = crate::data::nbest::Candidates::default();
+        let mut candidates = Candidates::default();
         for &(text, dense) in *hypotheses {
             candidates.push(Entry {
                 text,

@@ -1,4 +1,4 @@
-//! Whether what the decoder wrote is what it seems: whole, in UTF-8, and the translations that the
+//! Checks that the decoder's output is whole, is in UTF-8, and holds the translations that the
 //! system gives.
 
 use crate::check::{Check, Outcome};
@@ -31,7 +31,8 @@ pub const CHART_GRAPHS: Check = Check {
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// What is left of a text under any tokenisation, case and subwords.
+/// Reduces a text to its letters and digits in lower case, which no tokenisation or subword marks
+/// change.
 pub(in crate::check) fn letters(text: &str) -> String {
     text.chars()
         .filter(|letter| letter.is_alphanumeric())
@@ -39,9 +40,10 @@ pub(in crate::check) fn letters(text: &str) -> String {
         .collect()
 }
 
-/// Whether a decoder that was not known to do so prints other translations than its first entries.
-/// Each pair is a printed line and a first entry. A line that only adds an id or an alignment, or
-/// is detokenised, is the same translation. Chatter is told by never being equal to its entry.
+/// Tells whether a decoder prints other translations than the first entries of its lists. Each pair
+/// is a printed line and a first entry. A line that only adds an id or an alignment, or is
+/// detokenised, is the same translation. If no line equals its entry, the lines are taken for a
+/// log.
 pub fn prints_other_translations(pairs: &[(&str, &str)]) -> bool {
     let mut equal = 0;
     let mut reformatted = 0;
@@ -106,8 +108,8 @@ pub fn check_encoding(list: &NbestList, has_invalid_bytes: impl FnOnce() -> bool
     ))
 }
 
-/// `extractor` sees no printed translations, so it cannot tell why a sentence has no entry. A
-/// decoder fails on a few.
+/// Refuses a list for `extractor` that lacks too many sentences. A few may be missing, since a
+/// decoder fails on some and `extractor` has no printed translations that would show it.
 pub fn check_reaches_the_end(list: &NbestList, sentences: usize) -> Result<()> {
     let covered = list
         .sentences

@@ -1,4 +1,4 @@
-//! Whether a sentence's translation depends on the line of the input that it stands on.
+//! Checks whether a sentence's translation depends on the line of the input that it stands on.
 
 use super::is_same_hypothesis;
 use crate::check::{Check, Outcome};
@@ -56,7 +56,7 @@ pub fn differ_when_repeated(list: &NbestList, pairs: &[(usize, usize)]) -> bool 
     different > same
 }
 
-/// Letters and not words, since some scripts have no spaces.
+/// Collects trigrams of letters, and not of words, since some scripts have no spaces.
 fn trigrams(text: &str) -> FxHashSet<[char; 3]> {
     let letters: Vec<char> = text.chars().collect();
     letters
@@ -114,15 +114,16 @@ pub fn differ_when_moved(earlier: &NbestList, later: &NbestList, moved: &[usize]
     lost * 2 > compared || has_other_features
 }
 
-/// For a decoder that shows its habit only after the start has been decoded in shards, and so
-/// wrongly.
+/// Refuses a decoder that is found to count lines only after the starting weights have been decoded
+/// in shards. That decode was then wrong.
 pub fn refuse_sharded_start() -> Result<()> {
     let problem =
         "the decoder's output depends on a sentence's line number, which shards do not keep";
     Err(Error::new(problem).remedy("start afresh in another --working-dir, without --jobs"))
 }
 
-/// Line N of a test set would get what `model` holds for line N of the development set.
+/// Refuses a test set, because its line N would get what `model` holds for line N of the
+/// development set.
 pub fn refuse_test_set(model: &str) -> Result<()> {
     let problem = format!(
         "{model} looks sentences up by line number, so a test set would be translated with the \

@@ -1,5 +1,5 @@
-//! Whether the decoder ranks by the weights that it is given, and leaves tuning anything to choose
-//! from.
+//! Checks that the decoder ranks by the weights that it is given, and that it gives tuning
+//! something to choose from.
 //!
 //! The lists that these checks read hold each entry's total as its last listed value, or NaN where
 //! it has none.
@@ -49,11 +49,12 @@ pub const ONE_HYPOTHESIS: Check = Check {
 const MAX_UNLISTED_SCORE: f64 = 50.0;
 /// An order that is wrong by less than this share of a list's range of scores is no evidence.
 const MIN_INVERSION: f64 = 0.05;
-/// The mean distance of the implied lengths from whole numbers. By chance it is 0.25.
+/// The lengths that the totals imply may lie this far from whole numbers on average. By chance they
+/// lie 0.25 away.
 const MAX_LENGTH_ERROR: f64 = 0.04;
 
-/// Weights that rank otherwise than `start`, for a trial. They keep its signs, so that the search
-/// stays sane.
+/// Makes weights for a trial that rank otherwise than `start` does. They keep its signs, so that
+/// the search stays sane.
 pub fn other_weights(start: &Weights) -> Weights {
     const FACTORS: [f64; 5] = [0.4, 1.9, 0.7, 2.6, 1.3];
     let mean_size = l1_norm(&start.dense) / start.dense.len().max(1) as f64;
@@ -76,8 +77,8 @@ fn total_of(entry: Entry) -> f64 {
     entry.listed.last().copied().unwrap_or(f64::NAN)
 }
 
-/// The most by which printing can have moved an entry's weighted sum: to six digits, or to three
-/// decimals.
+/// Bounds how far an entry's weighted sum can have moved when its features were printed to six
+/// digits, or to three decimals.
 pub fn rounding_of(entry: Entry, dense: &[f64], sparse: &[f64]) -> f64 {
     1e-4 * entry.terms(dense, sparse).map(f64::abs).sum::<f64>() + 1e-3 * l1_norm(dense)
 }
@@ -86,10 +87,10 @@ pub fn rounding_of(entry: Entry, dense: &[f64], sparse: &[f64]) -> f64 {
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Rankings {
     sentences: usize,
-    /// Their first entry does not have the highest weighted sum.
+    /// In this many sentences, the first entry does not have the highest weighted sum.
     first_beaten: usize,
-    /// Their entries are in the order of the decoder's totals, and that is not the order of the
-    /// weighted sums.
+    /// In this many sentences, the entries are in the order of the decoder's totals, and that is
+    /// not the order of the weighted sums.
     misordered: usize,
 }
 
@@ -148,7 +149,8 @@ impl Rankings {
         }
     }
 
-    /// `causes` says what to look for in this kind of decoder.
+    /// Refuses a decoder whose rankings disagree too often. `causes` tells the user what to look
+    /// for in this kind of decoder.
     pub fn check(self, causes: &str) -> Result<()> {
         let disagreeing = if self.misordered >= 2 && self.misordered * 2 > self.sentences {
             self.misordered
@@ -166,15 +168,15 @@ impl Rankings {
     }
 }
 
-/// The length that an entry's total implies, if the decoder divides its weighted sum by the length
-/// to this power.
+/// Returns the length that an entry's total implies, if the decoder divides its weighted sum by the
+/// length to this power.
 fn implied_length(entry: Entry, sum: f64, exponent: f64) -> f64 {
     (sum / total_of(entry)).powf(exponent.recip())
 }
 
-/// The power of the length by which the decoder divides its weighted sums, if it does. The length
-/// counts subwords, which the text may not show, so the evidence is that every total implies a
-/// whole number of them.
+/// Finds the power of the length by which the decoder divides its weighted sums, if it does. The
+/// length counts subwords, which the text may not show, so the evidence is that every total implies
+/// a whole number of them.
 pub fn find_length_exponent(list: &NbestList, weights: &Weights) -> Option<f64> {
     let sparse = list.sparse_weights(weights);
     let entries = list.sentences.iter().flat_map(Candidates::iter);
@@ -193,7 +195,11 @@ pub fn find_length_exponent(list: &NbestList, weights: &Weights) -> Option<f64> 
             error += (length - length.round()).abs() / summed.len() as f64;
         }
         // Totals in another unit imply one length for all.
-        (lengths.len() > 1 && error < MAX_LENGTH_ERROR).then_some((error, exponent))
+        if lengths.len() > 1 && error < MAX_LENGTH_ERROR {
+            Some((error, exponent))
+        } else {
+            None
+        }
     };
     // A half of the true exponent implies the squares of the lengths, with larger errors. The
     // largest wins a tie.

@@ -22,18 +22,18 @@ pub const UNEXPECTED_FEATURE: Check = Check {
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// A count that is often 0 is sometimes no more than this.
+/// A feature is taken for a count only if some value of it is at most this far from 0.
 const MAX_SMALLEST_COUNT: f32 = 2.0;
 /// A list with more names has sparse features, and the commonest of those are on most lines.
 const MAX_DENSE_NAMES: usize = 200;
-/// A feature of a word or a phrase does not fill a tenth of a list and this many sentences with
-/// fractions.
+/// A sparse feature of a word or a phrase seldom has fractional values in this many sentences and
+/// on a tenth of the lines, so one that does is taken for a score.
 const MIN_SENTENCES_OF_A_SCORE: usize = 10;
 
 /// What a list's format says about a named feature that a line leaves out.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Absence {
-    /// It is 0, as in the lists of cdec, Joshua, Travatar and Phrasal.
+    /// The feature is 0, as in the lists of cdec, Joshua, Travatar and Phrasal.
     Zero,
     /// Only a sparse feature may be left out, as in Moses' lists.
     #[default]
@@ -52,18 +52,18 @@ pub enum Need {
 
 /// The values that one named feature has in a list.
 #[derive(Clone)]
-struct Values {
+struct FeatureValues {
     lines: usize,
     sentences: usize,
     last_sentence: Option<usize>,
     lowest: f32,
     highest: f32,
-    /// The magnitude that is nearest to 0.
+    /// This is the smallest absolute value.
     smallest: f32,
     are_whole: bool,
 }
 
-impl Values {
+impl FeatureValues {
     const NONE: Self = Self {
         lines: 0,
         sentences: 0,
@@ -91,7 +91,8 @@ impl Values {
         is_constant || is_binary
     }
 
-    /// A program that writes some zeros does not leave out the others.
+    /// Tells whether the values look like a count whose zeros are left out. They do not if any 0 is
+    /// written, since a program that writes some zeros writes them all.
     fn is_count(&self) -> bool {
         self.are_whole && self.smallest > 0.0 && self.smallest <= MAX_SMALLEST_COUNT
     }
@@ -108,15 +109,15 @@ pub struct Survey<'a> {
     absence: Absence,
     sentences: &'a [usize],
     lines: usize,
-    /// In the order of the list's sparse names.
-    values: Vec<Values>,
+    /// This has an entry for each of the list's sparse names, in their order.
+    values: Vec<FeatureValues>,
 }
 
 impl<'a> Survey<'a> {
     /// `sentences` are those that have several hypotheses, in this list or among all that are
     /// merged.
     pub fn of(list: &'a NbestList, absence: Absence, sentences: &'a [usize]) -> Self {
-        let mut values = vec![Values::NONE; list.sparse_names.len()];
+        let mut values = vec![FeatureValues::NONE; list.sparse_names.len()];
         let mut lines = 0;
         for &sentence in sentences {
             lines += list.sentences[sentence].len();
@@ -139,8 +140,8 @@ impl<'a> Survey<'a> {
             .flat_map(|&sentence| self.list.sentences[sentence].iter())
     }
 
-    /// Whether 0 would be no natural value of the feature.
-    fn is_score(&self, values: &Values) -> bool {
+    /// Tells whether the feature is a score, for which 0 would be no natural value.
+    fn is_score(&self, values: &FeatureValues) -> bool {
         match self.absence {
             Absence::Zero => false,
             Absence::Sparse => !values.is_indicator() && !values.are_whole,
@@ -148,7 +149,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn is_widespread(&self, values: &Values) -> bool {
+    fn is_widespread(&self, values: &FeatureValues) -> bool {
         if self.values.len() > MAX_DENSE_NAMES {
             return 10 * values.lines >= 9 * self.lines;
         }
@@ -157,11 +158,12 @@ impl<'a> Survey<'a> {
         2 * values.lines >= self.lines || is_in_many_sentences
     }
 
-    /// Whether indicators such as `sys_beam` tell the lines that have the feature from those that
-    /// lack it. Their weights then make up for the zeros, as those of merged lists do.
+    /// Tells whether indicators such as `sys_beam` separate the lines that have the feature from
+    /// those that lack it. Their weights then make up for the zeros, as those of merged lists do.
     fn belongs_to_some_systems(&self, number: usize) -> bool {
-        let names_a_system =
-            |values: &Values| values.is_indicator() && 2 * values.sentences > self.sentences.len();
+        let names_a_system = |values: &FeatureValues| {
+            values.is_indicator() && 2 * values.sentences > self.sentences.len()
+        };
         let mut lines_with_both = vec![0; self.values.len()];
         for entry in self.entries().filter(|entry| has(entry, number)) {
             for &(other, _) in entry.sparse {
@@ -183,7 +185,8 @@ impl<'a> Survey<'a> {
         are_all_marked(true) || are_all_marked(false)
     }
 
-    /// The features that the list itself shows to be scores which every line should have.
+    /// Names the features that some lines lack, although their values show them to be scores that
+    /// every line should have.
     pub fn scores_with_holes(&self) -> Vec<&'a str> {
         let mut names = Vec::new();
         for (number, values) in self.values.iter().enumerate() {
@@ -230,7 +233,7 @@ impl<'a> Survey<'a> {
         ABSENT_FEATURE.refuse(Error::new(problem).on_line(line_of(entry)).remedy(remedy))
     }
 
-    /// What a new list must have, if weights are learned on this one.
+    /// Tells which features a new list must have, if weights are learned on this one.
     pub fn needs(&self) -> BTreeMap<String, Need> {
         let mut needs = BTreeMap::new();
         for (column, name) in self.list.layout.short_names().into_iter().enumerate() {
@@ -259,14 +262,15 @@ impl<'a> Survey<'a> {
         needs
     }
 
-    /// Whether the list may rightly lack a feature of weights that do not record what they need. An
-    /// indicator such as `sys_beam` shows that `sys_llm` is one too.
+    /// Tells whether the list may rightly lack a feature, when the weights do not record what they
+    /// need. It may if the feature seems to be an indicator: `sys_beam` being one shows that
+    /// `sys_llm` is one too.
     pub fn may_lack(&self, name: &str) -> bool {
         let family = |name: &str| {
             name.split_once(['_', ':', '=', '-', '.'])
                 .map(|(family, _)| family.to_owned())
         };
-        let is_kin = |(own, values): (&String, &Values)| {
+        let is_kin = |(own, values): (&String, &FeatureValues)| {
             values.is_indicator() && family(own) == family(name)
         };
         let has_kin =
@@ -274,7 +278,7 @@ impl<'a> Survey<'a> {
         self.absence == Absence::Unstated && has_kin
     }
 
-    /// The names that every line has.
+    /// Names the features that every line has.
     pub fn complete_names(&self) -> Vec<String> {
         let mut names = self.list.layout.short_names();
         for (name, values) in self.list.sparse_names.iter().zip(&self.values) {
@@ -286,8 +290,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// `list` is what the message calls the list, and `names` are the learned features that it never
-/// has.
+/// Refuses a list that never has the learned features `names`. `list` is what the message calls it.
 pub fn check_none_lacking(list: &str, names: &[String]) -> Result<()> {
     if names.is_empty() {
         return Ok(());
@@ -300,8 +303,9 @@ pub fn check_none_lacking(list: &str, names: &[String]) -> Result<()> {
         .refuse(Error::new(problem).remedy("make it in the same way as the development list"))
 }
 
-/// For weights that do not record what they need, and a format that leaves out zeros. Such a list
-/// may well have no line with a penalty for unknown words, say.
+/// Says that these features count as 0. This is for weights that do not record what they need, and
+/// a format that leaves out zeros: such a list may well have no line with a penalty for unknown
+/// words.
 pub fn note_zeros(list: &str, names: &[String]) {
     if !names.is_empty() {
         note_once(&format!(
@@ -311,7 +315,8 @@ pub fn note_zeros(list: &str, names: &[String]) {
     }
 }
 
-/// The weight of a list's origin was learned with 0 for each feature that the list lacked.
+/// Refuses one of several lists that now has features which it lacked in tuning. The weight of its
+/// origin was learned with 0 for each of them.
 pub fn check_none_unexpected(list: &str, names: &[String]) -> Result<()> {
     if names.is_empty() {
         return Ok(());
@@ -333,8 +338,8 @@ mod tests {
     use crate::util::random;
     use rand::Rng;
 
-    /// Four hypotheses for each sentence. `features` gets a line's number, and gives each name's
-    /// value if it has one.
+    /// Builds a list with four hypotheses for each sentence. `features` gets a line's number, and
+    /// gives each name's value if it has one.
     fn list_of(
         sentences: usize,
         names: &[&str],

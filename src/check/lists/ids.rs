@@ -53,7 +53,7 @@ pub fn are_too_many_missing(missing: usize, sentences: usize) -> bool {
     missing > 1 + sentences / 4
 }
 
-/// For a list that is streamed, whose last id says how many sentences there are.
+/// Refuses a streamed list that lacks too many sentences. Its last id says how many there are.
 pub fn check_few_missing(missing: usize, sentences: usize) -> Result<()> {
     if !are_too_many_missing(missing, sentences) {
         return Ok(());
@@ -81,7 +81,8 @@ pub fn refuse_unknown_names(names: &str, learned: &str) -> Result<()> {
     )
 }
 
-/// A hash of what surrounds an id's last number, and that number: `request-` and 3 for `request-3`.
+/// Splits an id into its last number and a hash of what surrounds that number. For `request-3` they
+/// are the hash of `request-`, and 3.
 fn split_number(id: &str) -> Option<(u64, u64)> {
     let end = id.rfind(|letter: char| letter.is_ascii_digit())? + 1;
     let prefix = id[..end].trim_end_matches(|letter: char| letter.is_ascii_digit());
@@ -90,20 +91,21 @@ fn split_number(id: &str) -> Option<(u64, u64)> {
 }
 
 /// The ids that differ only in their last number.
-struct Series {
+struct IdSeries {
     count: u64,
     lowest: u64,
     highest: u64,
-    /// The first id that came after a higher one.
+    /// This is the first id that came after a higher one.
     late_id: Option<Box<str>>,
 }
 
-impl Series {
+impl IdSeries {
     fn gaps(&self) -> u64 {
         (self.highest - self.lowest).saturating_sub(self.count - 1)
     }
 
-    /// Ids that were sampled from a larger set, and hashes, say nothing about an order.
+    /// Tells whether the numbers are dense enough to count sentences. Hashes, and ids that were
+    /// sampled from a larger set, say nothing about an order.
     fn counts_sentences(&self) -> bool {
         self.count > 1 && self.gaps() < self.count
     }
@@ -113,7 +115,7 @@ impl Series {
 #[derive(Default)]
 pub struct Numbering {
     ids: u64,
-    by_stem: FxHashMap<u64, Series>,
+    by_stem: FxHashMap<u64, IdSeries>,
 }
 
 impl Numbering {
@@ -123,7 +125,7 @@ impl Numbering {
         let Some((stem, number)) = split_number(id) else {
             return;
         };
-        let series = self.by_stem.entry(stem).or_insert(Series {
+        let series = self.by_stem.entry(stem).or_insert(IdSeries {
             count: 0,
             lowest: number,
             highest: number,
@@ -137,9 +139,9 @@ impl Numbering {
         series.highest = series.highest.max(number);
     }
 
-    /// The series that count sentences, if most ids are in one.
-    fn counting_series(&self) -> Vec<&Series> {
-        let counting: Vec<&Series> = self
+    /// Returns the series that count sentences, or none unless most ids belong to such a series.
+    fn counting_series(&self) -> Vec<&IdSeries> {
+        let counting: Vec<&IdSeries> = self
             .by_stem
             .values()
             .filter(|series| series.counts_sentences())
@@ -166,11 +168,15 @@ impl Numbering {
              the lines of other files in the order of the list",
             excerpt(id)
         );
-        let remedy = r#"put the list in order, as `jq -c -s 'sort_by(.id | [scan("[0-9]+") | tonumber])[]'` does"#;
+        let remedy = concat!(
+            "put the list in order, as ",
+            r#"`jq -c -s 'sort_by(.id | [scan("[0-9]+") | tonumber])[]'` does"#
+        );
         ID_ORDER.refuse(Error::new(problem).remedy(remedy))
     }
 
-    /// A few gaps are requests that failed. Many are a subset that was chosen.
+    /// Refuses ids with a few gaps, which are requests that failed. Many gaps are accepted, since
+    /// they show a subset that was chosen.
     pub fn check_gaps(&self) -> Result<()> {
         let gaps: u64 = self
             .counting_series()
@@ -208,8 +214,8 @@ fn natural_key(id: &str) -> Vec<(usize, &[u8])> {
     key
 }
 
-/// The orders that ids suggest: sorted throughout, and sorted within each document while documents
-/// keep their order.
+/// Returns the two orders that ids suggest. One is sorted throughout, and the other is sorted
+/// within each document while the documents keep their order.
 fn suggested_orders(ids: &[String]) -> [Vec<usize>; 2] {
     let mut throughout: Vec<usize> = (0..ids.len()).collect();
     let mut within_documents = throughout.clone();
@@ -224,7 +230,7 @@ fn suggested_orders(ids: &[String]) -> [Vec<usize>; 2] {
     [throughout, within_documents]
 }
 
-/// Dice's coefficient.
+/// Computes Dice's coefficient of the stretches of bytes in two texts.
 fn overlap(hypothesis: &str, reference: &str) -> f64 {
     fn stretches(text: &str) -> FxHashSet<&[u8]> {
         text.as_bytes()
@@ -237,8 +243,8 @@ fn overlap(hypothesis: &str, reference: &str) -> f64 {
     2.0 * shared as f64 / (of_hypothesis.len() + of_reference.len()).max(1) as f64
 }
 
-/// The order in which the sentences belong to the references, if it is not that of the list. Each
-/// sentence has an id and a hypothesis, and each line a reference, which may be blank.
+/// Finds the order in which the sentences belong to the references, if it is not that of the list.
+/// Each sentence has an id and a hypothesis, and each line has a reference, which may be blank.
 pub fn order_by_references(
     ids: &[String],
     hypotheses: &[&str],
@@ -274,7 +280,9 @@ pub fn order_by_references(
     }
     if is_in_doubt {
         let mut numbering = Numbering::default();
-        ids.iter().for_each(|id| numbering.add(id));
+        for id in ids {
+            numbering.add(id);
+        }
         numbering.check_order()?;
     }
     Ok(None)
@@ -289,7 +297,9 @@ mod tests {
 
     fn numbering(ids: &str) -> Numbering {
         let mut numbering = Numbering::default();
-        ids.split(' ').for_each(|id| numbering.add(id));
+        for id in ids.split(' ') {
+            numbering.add(id);
+        }
         numbering
     }
 

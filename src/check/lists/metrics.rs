@@ -19,13 +19,13 @@ pub const CONSTANT_METRIC: Check = Check {
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// Learned metrics stray a little past their range. This share of its width beyond it, the range is
-/// another metric's.
+/// Learned metrics stray a little past their range. A value that lies beyond it by more than this
+/// share of its width is an outlier.
 const MAX_EXCESS: f64 = 0.5;
 /// One value in this many may be an outlier, so that a single one does not end a long run.
 const VALUES_PER_OUTLIER: usize = 1_000;
-/// With the direction declared, only the scale is at stake, and an error rate passes 1 now and
-/// then.
+/// More outliers are allowed once the direction is declared. Only the scale is then at stake, and
+/// an error rate passes 1 now and then.
 const VALUES_PER_OUTLIER_WITH_DIRECTION: usize = 20;
 /// In fewer sentences a coarse metric may tie by chance.
 const MIN_CONSTANT_SENTENCES: usize = 10;
@@ -60,7 +60,8 @@ pub(super) fn is_named_as_error(name: &str) -> bool {
         .any(|word| WORDS_FOR_ERRORS.contains(&word))
 }
 
-/// Values within the range say nothing about the direction, but a name may.
+/// Refuses a metric that is named like an error rate and has no declared direction. Values within
+/// the range say nothing about the direction, but a name may.
 pub fn check_direction(name: &str, declaration: Declaration) -> Result<()> {
     if declaration.has_direction || !is_named_as_error(name) {
         return Ok(());
@@ -74,12 +75,13 @@ pub fn check_direction(name: &str, declaration: Declaration) -> Result<()> {
     )))
 }
 
-/// The values that a metric has had so far, beside its range.
+/// A summary of how a metric's values so far lie in and around its range.
 #[derive(Clone, Default)]
 pub struct Spread {
     values: usize,
     outliers: usize,
-    /// The largest share of the range's width by which a value lay beyond it, and that value.
+    /// This is the largest share of the range's width by which a value lay beyond it, followed by
+    /// that value.
     farthest: (f64, f64),
 }
 
@@ -132,8 +134,8 @@ impl Spread {
     }
 }
 
-/// Takes a supplied metric that tells no two hypotheses apart in any of these sentences, which all
-/// have several.
+/// Judges a supplied metric that gave all hypotheses of a sentence the same value, in every one of
+/// this many sentences that have several.
 pub fn check_constant(name: &str, is_first: bool, sentences: usize) -> Result<()> {
     let problem = format!(
         "the metric `{name}` is constant: it has the same value for all hypotheses of each \
@@ -158,9 +160,9 @@ mod tests {
         has_range: bool,
     ) -> bool {
         let mut spread = Spread::default();
-        values
-            .into_iter()
-            .for_each(|value| spread.add(value, value));
+        for value in values {
+            spread.add(value, value);
+        }
         spread
             .check(
                 "m",

@@ -27,7 +27,8 @@ fn holds_for_most(lines: &[&str], holds: impl Fn(&str) -> bool) -> bool {
     2 * lines.iter().filter(|line| holds(line)).count() > lines.len()
 }
 
-/// A whole number from 0 in that place is an id.
+/// Tells whether a line starts with a score and `|||`. A whole number that is not negative is taken
+/// for an id instead.
 pub fn starts_with_score(line: &str) -> bool {
     let Some((first, _)) = line.split_once("|||") else {
         return false;
@@ -44,7 +45,8 @@ pub fn have_scores_before_text(lines: &[&str]) -> bool {
     have_scores
 }
 
-/// Python's `print` of a dictionary and the members of a JSON document count too.
+/// Tells whether a line is JSON. A dictionary that Python has printed counts too, and so does one
+/// line of a longer JSON document.
 fn is_json(line: &str) -> bool {
     let line = line.trim_ascii().trim_end_matches(',');
     let is_object = line.starts_with(['{', '['])
@@ -57,7 +59,8 @@ fn is_json(line: &str) -> bool {
     is_object || is_array || is_member || matches!(line, "{" | "}" | "[" | "]")
 }
 
-/// `separator` is what parts columns in most of these lines, if anything does.
+/// Refuses lines that hold more than text. `separator` is what separates columns in most of them,
+/// if anything does.
 pub fn check_is_text_alone(lines: &[&str], separator: Option<&str>) -> Result<()> {
     let example = r#"{"id": 0, "text": "a dog", "features": {"lm": -3.2}}"#;
     if holds_for_most(lines, is_json) {
@@ -81,8 +84,9 @@ pub fn check_is_text_alone(lines: &[&str], separator: Option<&str>) -> Result<()
     )))
 }
 
-/// The lines that a test list has for each of its sentences. `filled` counts its lines up to the
-/// last that is not blank. The development list's number stands if it fits, and also if none does.
+/// Works out how many lines a test list has for each of its sentences. `filled` counts its lines up
+/// to the last that is not blank. The development list's number is kept if it fits, and also if no
+/// number does.
 pub fn lines_per_sentence(
     list: &str,
     filled: usize,

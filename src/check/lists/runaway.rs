@@ -34,8 +34,8 @@ pub fn loops(text: &str) -> bool {
     LOOP_FACTOR * stretches.collect::<FxHashSet<_>>().len() < count
 }
 
-/// The rows of one sentence's runaways. At least one hypothesis that is not blank is never among
-/// them. The source may be empty; a long one shows that a long translation is no runaway.
+/// Finds the rows of one sentence's runaways. At least one hypothesis that is not blank is always
+/// left. The source may be empty; a long one shows that a long translation is no runaway.
 pub fn find(texts: &[&str], source: &str) -> Vec<usize> {
     let lengths = || {
         texts
@@ -66,7 +66,8 @@ pub fn find(texts: &[&str], source: &str) -> Vec<usize> {
         .collect()
 }
 
-/// `first` names the file and the line of the first.
+/// Tells the user how many runaways were found. `first` names the file and the line of the first
+/// one.
 pub fn note_losers(count: usize, first: &str) {
     RUNAWAY.adapt(&format!(
         "{count} hypothesis(es) loop or are absurdly long beside their rivals, and cannot be \

@@ -20,27 +20,27 @@ pub const COST_AS_PROBABILITY: Check = Check {
     outcome: Outcome::Refuses,
 };
 
-/// A number does not rise this often by chance without ever falling.
+/// A number that rises this many times, and never falls, does not do so by chance.
 const MIN_RISES: usize = 20;
-/// A whole list may be too short for that. Chance gives this many in at most one list of a
-/// thousand.
+/// A whole list may be too short for `MIN_RISES`. Chance gives this many rises in at most one list
+/// of a thousand.
 const MIN_RISES_OF_A_WHOLE_LIST: usize = 10;
 
 /// What a list's `score` is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ScoreUnit {
-    /// This is also what is taken for a score whose format does not say.
+    /// A score is also taken for a natural logarithm if its format does not say.
     #[default]
     NaturalLog,
-    /// As fairseq writes it.
+    /// fairseq writes logarithms to base 2.
     Log2,
-    /// A negated natural logarithm, as Sockeye and Nematus write it.
+    /// Sockeye and Nematus write a cost, which is a negated natural logarithm.
     Cost,
 }
 
 impl ScoreUnit {
-    /// What a score is multiplied by to give a natural logarithm.
+    /// Returns the factor that turns a score into a natural logarithm.
     pub fn factor(self) -> f64 {
         match self {
             Self::NaturalLog => 1.0,
@@ -65,8 +65,8 @@ impl ScoreUnit {
         ));
     }
 
-    /// What a score is multiplied by for `--weight-by`. A temperature that is itself the conversion
-    /// is not applied on top of it.
+    /// Returns the factor for a score under `--weight-by`. If the user's temperature already does
+    /// the conversion to natural logarithms, the score is not converted twice.
     pub fn factor_at(self, temperature: f64) -> f64 {
         match self {
             Self::Cost => -1.0 / temperature.abs(),

@@ -1,10 +1,10 @@
-//! Whether lines are more like their own references than like other sentences'.
+//! Measures whether lines are more like their own references than like those of other sentences.
 
 use crate::text::first_bytes;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// This many lines tell a shift of a few percent of a file, in a few milliseconds.
+/// This many lines are enough to find a shift of a few percent of a file, in a few milliseconds.
 const PROBES: usize = 200;
 /// The start of a line is enough to know it by.
 const BYTES: usize = 600;
@@ -20,9 +20,9 @@ const ALIKE: f64 = 0.3;
 const MIN_MOVED: usize = 3;
 
 /// The distinct character n-grams of a line, sorted. Case, spaces and punctuation play no part.
-struct Ngrams(Vec<u64>);
+struct CharacterNgrams(Vec<u64>);
 
-impl Ngrams {
+impl CharacterNgrams {
     fn of(text: &str) -> Self {
         let letters = first_bytes(text, BYTES)
             .chars()
@@ -48,7 +48,7 @@ impl Ngrams {
         Self(ngrams)
     }
 
-    /// Dice's coefficient.
+    /// Computes Dice's coefficient of the two sets of n-grams.
     fn likeness(&self, other: &Self) -> f64 {
         let shared = self
             .0
@@ -59,23 +59,24 @@ impl Ngrams {
     }
 }
 
+/// One of the lines that are sampled for comparison.
 struct Probe {
     line: usize,
-    ngrams: Ngrams,
-    /// To its own reference.
+    ngrams: CharacterNgrams,
+    /// This is how like its own reference the line is.
     likeness: f64,
 }
 
 /// Lines that fit the references at one distance from their own.
-pub struct Shift {
+pub struct LineShift {
     pub first_line: usize,
     pub offset: isize,
 }
 
 pub struct Likeness<'a> {
     references: &'a [&'a str],
-    ngrams: Vec<OnceCell<Ngrams>>,
-    /// In the order of their references' lengths.
+    ngrams: Vec<OnceCell<CharacterNgrams>>,
+    /// The probes are sorted by the lengths of their references.
     probes: Vec<Probe>,
 }
 
@@ -92,7 +93,7 @@ impl<'a> Likeness<'a> {
             .filter(is_filled)
             .collect();
         for &line in filled.iter().step_by(filled.len() / PROBES + 1) {
-            let ngrams = Ngrams::of(lines[line]);
+            let ngrams = CharacterNgrams::of(lines[line]);
             if ngrams.0.len() >= MIN_NGRAMS {
                 let likeness = ngrams.likeness(own.reference(line));
                 own.probes.push(Probe {
@@ -106,16 +107,16 @@ impl<'a> Likeness<'a> {
         own
     }
 
-    fn reference(&self, line: usize) -> &Ngrams {
-        self.ngrams[line].get_or_init(|| Ngrams::of(self.references[line]))
+    fn reference(&self, line: usize) -> &CharacterNgrams {
+        self.ngrams[line].get_or_init(|| CharacterNgrams::of(self.references[line]))
     }
 
     pub fn probes(&self) -> usize {
         self.probes.len()
     }
 
-    /// How often a line is more like its own reference than like another of about that length.
-    /// Chance gives a half, and usable systems over 0.9.
+    /// Measures how often a line is more like its own reference than like another of about that
+    /// length. Chance gives a half, and usable systems over 0.9.
     pub fn share_of_wins(&self) -> f64 {
         let mut wins = Vec::new();
         for (at, probe) in self.probes.iter().enumerate() {
@@ -139,8 +140,8 @@ impl<'a> Likeness<'a> {
         }
     }
 
-    /// The line within `reach` whose reference fits the probe at least this well, and far better
-    /// than its own.
+    /// Finds a line within `reach` whose reference fits the probe with a likeness of at least
+    /// `least`, and far better than the probe's own reference does.
     fn better_place(&self, probe: &Probe, reach: isize, least: f64) -> Option<usize> {
         if probe.likeness >= ALIKE {
             return None;
@@ -149,12 +150,13 @@ impl<'a> Likeness<'a> {
         let fits = lines.filter(|&line| line < self.references.len());
         let fits = fits.map(|line| (line, probe.ngrams.likeness(self.reference(line))));
         let (line, likeness) = fits.max_by(|a, b| a.1.total_cmp(&b.1))?;
-        (likeness >= least.max(2.0 * probe.likeness + 0.1)).then_some(line)
+        let is_far_better = likeness >= least.max(2.0 * probe.likeness + 0.1);
+        if is_far_better { Some(line) } else { None }
     }
 
-    /// A weak system's lines may fit other references by chance, but not all at one distance and in
-    /// one stretch.
-    pub fn shift(&self) -> Option<Shift> {
+    /// Looks for a stretch of lines that all fit the references at one distance from their own. A
+    /// weak system's lines may fit other references by chance, but not in that pattern.
+    pub fn shift(&self) -> Option<LineShift> {
         let mut by_offset: BTreeMap<isize, BTreeSet<usize>> = BTreeMap::new();
         for probe in &self.probes {
             if let Some(line) = self.better_place(probe, LONGEST_SHIFT, ALIKE / 2.0) {
@@ -176,13 +178,13 @@ impl<'a> Likeness<'a> {
         let stretch = lines
             .windows(needed)
             .find(|stretch| probes_in(stretch) <= 2 * needed)?;
-        Some(Shift {
+        Some(LineShift {
             first_line: stretch[0],
             offset,
         })
     }
 
-    /// Whether most lines fit some other reference well, and each a different one.
+    /// Tells whether most lines fit some other reference well, and each a different one.
     pub fn is_disordered(&self) -> bool {
         if self.share_of_wins() >= 0.7 {
             return false;

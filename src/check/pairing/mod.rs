@@ -2,13 +2,13 @@
 
 mod likeness;
 
-use super::text::Reader;
+use super::text::TextReader;
 use super::{Check, Outcome};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use crate::util::logging::warn_once;
-use likeness::{Likeness, Shift};
+use likeness::{Likeness, LineShift};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
@@ -105,7 +105,7 @@ pub fn check_references(corpus: &Corpus) -> Result<()> {
 }
 
 fn check_order(likeness: &Likeness, what: &str) -> Result<()> {
-    let problem = if let Some(Shift { first_line, offset }) = likeness.shift() {
+    let problem = if let Some(LineShift { first_line, offset }) = likeness.shift() {
         let direction = if offset > 0 { "later" } else { "earlier" };
         format!(
             "{what} are shifted: from about line {} they fit the references {} line(s) {direction}",
@@ -125,14 +125,15 @@ fn check_order(likeness: &Likeness, what: &str) -> Result<()> {
     LINE_ORDER.refuse(Error::new(problem).remedy(remedy))
 }
 
-/// `translations` has one for each sentence, which may be empty.
+/// Checks that the translations belong to the references. Each sentence has one, which may be
+/// empty.
 pub fn check_translations(
-    readers: &[Reader],
+    readers: &[TextReader],
     corpus: &Corpus,
     translations: &[Hypothesis],
     purpose: Purpose,
 ) -> Result<()> {
-    let Some(Reader { preparation, .. }) = readers.first() else {
+    let Some(TextReader { preparation, .. }) = readers.first() else {
         return Ok(());
     };
     let keep_factors = |text: Cow<str>| {
@@ -180,8 +181,8 @@ pub fn check_translations(
     UNRELATED.refuse(Error::new(problem).remedy(remedy))
 }
 
-/// The words of the first lines that have text on both sides, in lower case, with their counts. In
-/// a script that may have no spaces each character is a word.
+/// Counts the words, in lower case, of the first lines that have text on both sides. In a script
+/// that may have no spaces, each character is a word.
 fn count_words(lines: &[&str], others: &[&str]) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     let filled = lines
@@ -195,8 +196,9 @@ fn count_words(lines: &[&str], others: &[&str]) -> BTreeMap<String, usize> {
             .filter(|word| !word.is_empty())
         {
             if word.contains(|letter| letter >= '\u{e00}') {
-                word.chars()
-                    .for_each(|letter| *counts.entry(letter.to_string()).or_default() += 1);
+                for letter in word.chars() {
+                    *counts.entry(letter.to_string()).or_default() += 1;
+                }
             } else {
                 *counts.entry(word.to_owned()).or_default() += 1;
             }
@@ -212,8 +214,8 @@ fn share_no_word(lines: &[&str], references: &[&str]) -> bool {
     !is_translated || !words.is_empty() && words.keys().all(|word| !known.contains_key(word))
 }
 
-/// Names and numbers make a source fit its translation better than chance, but its commonest words
-/// are others.
+/// Tells the languages apart by their commonest words. Likeness cannot do that, since names and
+/// numbers make even a source fit its translation better than chance.
 fn are_in_two_languages(lines: &[&str], references: &[&str]) -> bool {
     let covered = |own: &BTreeMap<String, usize>, other: &BTreeMap<String, usize>| {
         let rate = |counts: &BTreeMap<String, usize>, word: &str| {

@@ -23,7 +23,7 @@ pub enum Script {
     Chinese,
     Japanese,
     Korean,
-    /// Thai, Lao, Tibetan, Burmese and Khmer.
+    /// This stands for Thai, Lao, Tibetan, Burmese and Khmer.
     LikeThai,
 }
 
@@ -43,15 +43,15 @@ impl Script {
     }
 }
 
-/// Lines that are not blank, from one side of a corpus.
+/// A sample of the translations or of the references of a corpus. It has no blank lines.
 #[derive(Default)]
-pub struct Side(pub Vec<String>);
+pub struct TextSample(pub Vec<String>);
 
 fn sampled(text: &str) -> String {
     squeeze(first_bytes(text, SAMPLED_BYTES)).into_owned()
 }
 
-impl Side {
+impl TextSample {
     fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
         let texts: Vec<&str> = texts.filter(|text| !text.trim_ascii().is_empty()).collect();
         Self(
@@ -67,7 +67,7 @@ impl Side {
         Self::of(corpus.references.iter().flatten().map(String::as_str))
     }
 
-    /// The references of the sentences that have a translation.
+    /// Samples the references of those sentences that have a translation.
     pub fn of_their_references(corpus: &Corpus, translations: &[Hypothesis]) -> Self {
         let translated = corpus
             .references
@@ -129,15 +129,16 @@ impl Side {
         Subwords::ALL.iter().copied().find(is_used)
     }
 
-    /// The commas and full stops that stand alone. French sets its other marks apart even in raw
-    /// text.
+    /// Counts the commas and full stops that stand alone. Other marks do not count, since French
+    /// sets them apart even in raw text.
     fn detached_marks(&self) -> usize {
         self.words()
             .filter(|word| matches!(*word, "," | "."))
             .count()
     }
 
-    /// A full stop counts only at the end of a line, since tokenisers leave it on abbreviations.
+    /// Counts the punctuation marks that are attached to a word. A full stop counts only at the end
+    /// of a line, since tokenisers leave it on abbreviations.
     fn attached_marks(&self) -> usize {
         let follows_a_word = |rest: &str| rest.trim_end_matches(is_closing).ends_with(is_of_a_word);
         let is_clause_end = |word: &&str| {
@@ -202,7 +203,7 @@ impl Side {
         })
     }
 
-    /// Whether its words in this script are still to be found.
+    /// Tells whether the text in this script has not yet been split into words.
     pub fn is_unsegmented(&self, script: Script) -> bool {
         let longest_word = match script {
             Script::Korean => return self.is_raw(),
@@ -216,10 +217,13 @@ impl Side {
         self.letters(|letter| script.has(letter)) > longest_word * words
     }
 
-    /// Whether accents, voicing marks or Korean letters mostly stand apart. Indic text mixes its
-    /// forms as a rule.
+    /// Tells whether accents, voicing marks or Korean letters are mostly written as separate code
+    /// points. Indic signs do not count, since Indic text mixes its forms as a rule.
     fn is_decomposed(&self) -> bool {
-        let is_part = |letter: char| matches!(letter, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}' | '\u{1161}'..='\u{11c2}');
+        let is_part = |letter: char| {
+            matches!(letter, '\u{300}'..='\u{36f}' | '\u{3099}'..='\u{309a}')
+                || matches!(letter, '\u{1161}'..='\u{11c2}')
+        };
         let has_parts = |text: &str| !text.is_ascii() && text.contains(is_part) && !is_nfc(text);
         self.has_habit(has_parts) && self.count(has_parts) > self.count(|text| !is_nfd(text))
     }

@@ -1,11 +1,12 @@
 //! Faults that are left in translations and references once the text settings have been applied.
 
-use super::evidence::{Script, Side};
+use super::checks::{BLANK_ALIGNMENTS, CASE, Finding, MARKUP, OTHER_TEXT};
+use super::evidence::{Script, TextSample};
 use super::references::{blank_references, columns, ids, subword_marks};
-use super::{BLANK_ALIGNMENTS, CASE, Finding, MARKUP, OTHER_TEXT, Reader, Reading};
+use super::{TextReader, TextReading};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
-use crate::text::preparation::{Preparation, Subwords};
+use crate::text::preparation::Preparation;
 use crate::text::{Tokenizer, starts_segment_marker, word_count};
 use crate::util::error::Result;
 use crate::util::logging::warn_once;
@@ -13,14 +14,22 @@ use crate::util::names::Choice;
 use regex::Regex;
 use std::sync::LazyLock;
 
-/// Untuned systems miss the references' length by up to a third, so twice or half is worth a word.
+/// Untuned systems miss the references' length by up to a third, so twice or half that length is
+/// reported.
 const ODD_RATIO: f64 = 2.0;
 /// Fewer letters than this say nothing about the text as a whole.
 const MIN_LETTERS: usize = 50;
 
-/// The tags of M2M-100, NLLB, mBART and Marian's multilingual models, at either end of a line.
+/// This matches the language tags of M2M-100, NLLB, mBART and Marian's multilingual models.
 static LANGUAGE_TAG: LazyLock<Regex> = LazyLock::new(|| {
-    let tag = r"__[a-z]{2,3}__|[a-z]{3}_[A-Z][a-z]{3}|\[?[a-z]{2}_[A-Z]{2}\]?|<2[a-z]{2,3}>|>>[a-z]{2,3}<<";
+    let tags = [
+        "__[a-z]{2,3}__",
+        "[a-z]{3}_[A-Z][a-z]{3}",
+        r"\[?[a-z]{2}_[A-Z]{2}\]?",
+        "<2[a-z]{2,3}>",
+        ">>[a-z]{2,3}<<",
+    ];
+    let tag = tags.join("|");
     Regex::new(&format!("^(?:{tag})$")).expect("a fixed pattern")
 });
 
@@ -53,28 +62,28 @@ fn has_factors(text: &str) -> bool {
             > word_count(text)
 }
 
-/// `translations` has one for each sentence, which may be empty.
+/// Checks the translations against their references. Each sentence has one, which may be empty.
 pub fn check_translations(
-    reading: &Reading,
+    reading: &TextReading,
     corpus: &Corpus,
     translations: &[Hypothesis],
 ) -> Result<()> {
-    findings(reading, corpus, translations)
-        .into_iter()
-        .try_for_each(|finding| finding.judge(reading.only_warns))
+    for finding in findings(reading, corpus, translations) {
+        finding.judge(reading.only_warns)?;
+    }
+    Ok(())
 }
 
-/// For Moses' programs, which score whatever they are given.
-pub fn warn_as_it_stands(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) {
-    let of_references = subword_marks(&Side::of_references(corpus));
-    findings(reading, corpus, translations)
-        .iter()
-        .chain(&of_references)
-        .take(1)
-        .for_each(Finding::warn);
+/// Warns of the first fault. This is for Moses' programs, which score whatever they are given.
+pub fn warn_as_it_stands(reading: &TextReading, corpus: &Corpus, translations: &[Hypothesis]) {
+    let of_references = subword_marks(&TextSample::of_references(corpus));
+    let found = findings(reading, corpus, translations);
+    if let Some(first) = found.first().or(of_references.as_ref()) {
+        first.warn();
+    }
 }
 
-fn findings(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> Vec<Finding> {
+fn findings(reading: &TextReading, corpus: &Corpus, translations: &[Hypothesis]) -> Vec<Finding> {
     // The text of an M2 file is the uncorrected sentence, and its metric prepares text in its own
     // way.
     if !corpus.annotations.is_empty() {
@@ -90,14 +99,14 @@ fn findings(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> 
         findings.extend(blank_references(corpus, is_translated));
     }
     findings.extend(blank_alignments(translations, reading.has_blank_alignment));
-    let hypotheses = Side::of_translations(translations);
-    let references = Side::of_their_references(corpus, translations);
+    let hypotheses = TextSample::of_translations(translations);
+    let references = TextSample::of_their_references(corpus, translations);
     if hypotheses.0.is_empty() || references.0.is_empty() {
         return findings;
     }
     for reader in &reading.readers {
         let preparation = reader.preparation;
-        let sample = Sample {
+        let sample = BothSides {
             hypotheses: hypotheses
                 .joined(preparation.detokenize)
                 .normalised(preparation),
@@ -128,16 +137,14 @@ fn findings(reading: &Reading, corpus: &Corpus, translations: &[Hypothesis]) -> 
     findings
 }
 
+/// Turns a finding that a setting does not suit the text into a warning, if the user typed it.
 fn unless_typed(finding: Option<Finding>, is_typed: bool) -> Option<Finding> {
-    if is_typed
-        && finding
-            .as_ref()
-            .is_some_and(|finding| finding.check == &OTHER_TEXT)
-    {
-        finding.inspect(Finding::warn);
+    let finding = finding?;
+    if is_typed && finding.check == &OTHER_TEXT {
+        finding.warn();
         return None;
     }
-    finding
+    Some(finding)
 }
 
 fn blank_alignments(
@@ -148,27 +155,30 @@ fn blank_alignments(
     let blank = translated()
         .filter(|own| has_blank_alignment(own.structure))
         .count();
+    if 2 * blank <= translated().count() {
+        return None;
+    }
     let problem = format!(
         "{blank} translations have a blank alignment, and count as keeping the source's order"
     );
     let remedy =
         "if the phrase table has no word alignments, decode with -include-segmentation-in-n-best";
-    (2 * blank > translated().count()).then(|| Finding::new(&BLANK_ALIGNMENTS, problem, remedy))
+    Some(Finding::new(&BLANK_ALIGNMENTS, problem, remedy))
 }
 
-/// Both sides as one metric gets them, before its tokeniser.
-struct Sample<'a> {
-    hypotheses: Side,
-    references: Side,
+/// Samples of the translations and the references as one metric gets them, before its tokeniser.
+struct BothSides<'a> {
+    hypotheses: TextSample,
+    references: TextSample,
     preparation: &'a Preparation,
 }
 
-impl Sample<'_> {
-    /// The name of the side of which `has` holds, if `lacks` holds of the other.
+impl BothSides<'_> {
+    /// Names the side that passes the test `has`, if the other side passes the test `lacks`.
     fn one_side(
         &self,
-        has: impl Fn(&Side) -> bool,
-        lacks: impl Fn(&Side) -> bool,
+        has: impl Fn(&TextSample) -> bool,
+        lacks: impl Fn(&TextSample) -> bool,
     ) -> Option<&'static str> {
         if has(&self.hypotheses) && lacks(&self.references) {
             Some("translations")
@@ -180,10 +190,8 @@ impl Sample<'_> {
     }
 
     fn subwords(&self, is_typed: bool) -> Option<Finding> {
-        if let Some(kind) = self
-            .hypotheses
-            .subwords()
-            .filter(|_| self.references.subwords().is_none())
+        if let Some(kind) = self.hypotheses.subwords()
+            && self.references.subwords().is_none()
         {
             let problem = format!(
                 "the translations hold subword marks ({}) and the references do not",
@@ -198,9 +206,12 @@ impl Sample<'_> {
         let kind = self
             .preparation
             .detokenize
-            .filter(|&kind| Subwords::marks_spaces(kind))?;
+            .filter(|&kind| kind.marks_spaces())?;
         let has_spaces = |text: &str| text.contains(' ');
         let are_lost = self.hypotheses.count(has_spaces) == 0 && self.references.mostly(has_spaces);
+        if !are_lost {
+            return None;
+        }
         let problem = format!(
             "`--detokenize {}` leaves no space in translations that have no {}",
             kind.name(),
@@ -211,11 +222,11 @@ impl Sample<'_> {
         } else {
             "prepare all translations alike"
         };
-        are_lost.then(|| Finding::new(&MARKUP, problem, remedy))
+        Some(Finding::new(&MARKUP, problem, remedy))
     }
 
-    /// A weak model leaves a special token in some lines, and is scored for it. A pipeline leaves
-    /// one in most.
+    /// Looks for marks that are no part of the text. They must be in most lines, since a weak model
+    /// leaves a special token in some, and is rightly scored for it.
     fn markup(&self) -> Option<Finding> {
         let found = |side: &str, what: &str, remedy: &str| {
             Some(Finding::new(
@@ -262,8 +273,8 @@ impl Sample<'_> {
         ];
         let side = escapes.into_iter().find_map(|(escape, plain)| {
             let is_escaped =
-                |side: &Side| side.has_habit(|text| text.contains(escape)) && !side.is_raw();
-            let is_plain = |side: &Side| {
+                |side: &TextSample| side.has_habit(|text| text.contains(escape)) && !side.is_raw();
+            let is_plain = |side: &TextSample| {
                 side.count(|text| text.contains(escape.trim())) == 0
                     && side.has_habit(|text| text.contains(plain))
             };
@@ -305,7 +316,7 @@ impl Sample<'_> {
         ) {
             return None;
         }
-        let side = self.one_side(Side::is_tokenised, Side::is_raw)?;
+        let side = self.one_side(TextSample::is_tokenised, TextSample::is_raw)?;
         let problem = format!("only the {side} are tokenised, so scores are too low");
         Some(Finding::new(
             &OTHER_TEXT,
@@ -315,23 +326,26 @@ impl Sample<'_> {
     }
 
     fn normal_form(&self) -> Option<Finding> {
+        if !self.hypotheses.differs_in_normal_form(&self.references) {
+            return None;
+        }
         let problem =
             "translations and references write accents differently, so scores are too low";
         let remedy =
             "bring both to one Unicode normal form, or give each metric the setting `unicode=nfc`";
-        self.hypotheses
-            .differs_in_normal_form(&self.references)
-            .then(|| Finding::new(&OTHER_TEXT, problem, remedy))
+        Some(Finding::new(&OTHER_TEXT, problem, remedy))
     }
 
-    fn case(&self, reader: &Reader) -> Option<Finding> {
+    fn case(&self, reader: &TextReader) -> Option<Finding> {
         let has_capital = |text: &str| text.contains(char::is_uppercase);
         let has_small = |text: &str| text.contains(char::is_lowercase);
         let is_usual =
-            |side: &Side, test: &dyn Fn(&str) -> bool| side.0.len() > 1 && side.mostly(test);
+            |side: &TextSample, test: &dyn Fn(&str) -> bool| side.0.len() > 1 && side.mostly(test);
         // A tool that lowers ASCII alone leaves a few capitals.
-        let is_lower = |side: &Side| is_usual(side, &has_small) && !side.has_habit(has_capital);
-        let is_upper = |side: &Side| is_usual(side, &has_capital) && !side.has_habit(has_small);
+        let is_lower =
+            |side: &TextSample| is_usual(side, &has_small) && !side.has_habit(has_capital);
+        let is_upper =
+            |side: &TextSample| is_usual(side, &has_capital) && !side.has_habit(has_small);
         let in_lower = self
             .one_side(is_lower, |side| is_usual(side, &has_capital))
             .map(|side| (side, "lower case"));
@@ -352,10 +366,12 @@ impl Sample<'_> {
         ))
     }
 
-    /// A system may really be so bad, and then its score is right.
+    /// Warns if the translations are far longer or shorter than the references. This is no refusal,
+    /// since a system may really be so bad, and then its score is right.
     fn warn_of_odd_length(&self) {
-        let letters = |side: &Side| side.words().map(|word| word.chars().count()).sum::<usize>();
-        let mean = |side: &Side| letters(side) as f64 / side.0.len().max(1) as f64;
+        let letters =
+            |side: &TextSample| side.words().map(|word| word.chars().count()).sum::<usize>();
+        let mean = |side: &TextSample| letters(side) as f64 / side.0.len().max(1) as f64;
         let ratio = mean(&self.hypotheses) / mean(&self.references);
         let is_enough = letters(&self.hypotheses).max(letters(&self.references)) >= MIN_LETTERS;
         if is_enough && ratio.max(1.0 / ratio) >= ODD_RATIO {

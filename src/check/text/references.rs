@@ -1,50 +1,47 @@
 //! Faults that the references show by themselves, before anything is translated.
 
-use super::evidence::Side;
-use super::{BLANK_REFERENCES, COLUMNS, Finding, IDS, MARKUP};
+use super::checks::{BLANK_REFERENCES, COLUMNS, Finding, IDS, MARKUP};
+use super::evidence::TextSample;
 use crate::text::corpus::Corpus;
-use crate::text::suitability::Columns;
 use crate::util::error::{Result, excerpt};
 use std::collections::BTreeSet;
 use std::path::Path;
 
-/// `path` is that of the first reference file.
+/// Checks the references. `path` is that of their first file, which the messages name.
 pub fn check_references(corpus: &Corpus, path: &Path, only_warns: bool) -> Result<()> {
     if !corpus.annotations.is_empty() {
         return Ok(());
     }
-    let side = Side::of_references(corpus);
+    let side = TextSample::of_references(corpus);
     let has_source = |sentence: usize| !corpus.source(sentence).is_empty();
-    columns(corpus).try_for_each(|finding| finding.judge(only_warns))?;
+    for finding in columns(corpus) {
+        finding.judge(only_warns)?;
+    }
     let findings = [
         subword_marks(&side),
         ids(&side, "references"),
         blank_references(corpus, has_source),
     ];
-    findings
-        .into_iter()
-        .flatten()
-        .try_for_each(|finding| finding.judge(only_warns))
-        .map_err(|error| error.in_file(path))
+    for finding in findings.into_iter().flatten() {
+        finding
+            .judge(only_warns)
+            .map_err(|error| error.in_file(path))?;
+    }
+    Ok(())
 }
 
 pub(super) fn columns(corpus: &Corpus) -> impl Iterator<Item = Finding> {
-    corpus.columns.iter().map(
-        |Columns {
-             path,
-             separator,
-             remedy,
-         }| {
-            let problem = format!(
-                "{}: most lines have {separator}, and their columns count as one sentence",
-                path.display()
-            );
-            Finding::new(&COLUMNS, problem, *remedy)
-        },
-    )
+    corpus.columns.iter().map(|file| {
+        let problem = format!(
+            "{}: most lines have {}, and their columns count as one sentence",
+            file.path.display(),
+            file.separator
+        );
+        Finding::new(&COLUMNS, problem, file.remedy)
+    })
 }
 
-pub(super) fn subword_marks(references: &Side) -> Option<Finding> {
+pub(super) fn subword_marks(references: &TextSample) -> Option<Finding> {
     let problem = format!(
         "the references hold subword marks ({}), so pieces count as words",
         references.subwords()?.mark()
@@ -83,7 +80,8 @@ pub(super) fn blank_references(
     ))
 }
 
-/// As Kaldi's `spk1-utt003`, or the inside of sclite's `(spk1-003)`.
+/// Tells whether a word looks like an id, such as Kaldi's `spk1-utt003` or the inside of sclite's
+/// `(spk1-003)`.
 fn is_id(word: &str) -> bool {
     let is_allowed = |mark: char| mark.is_ascii_alphanumeric() || "-_.:/".contains(mark);
     let has_name = word.contains(|mark: char| mark.is_ascii_alphabetic() || "-_".contains(mark));
@@ -93,8 +91,8 @@ fn is_id(word: &str) -> bool {
         && word.contains(|mark: char| mark.is_ascii_digit())
 }
 
-/// The word at an edge of every line, if each is an id of its own.
-fn ids_at<'a>(side: &'a Side, edge: impl Fn(&'a str) -> Option<&'a str>) -> Option<&'a str> {
+/// Returns the first line's id, if `edge` finds a word in every line and those words look like ids.
+fn ids_at<'a>(side: &'a TextSample, edge: impl Fn(&'a str) -> Option<&'a str>) -> Option<&'a str> {
     let words: Vec<&str> = side
         .0
         .iter()
@@ -109,10 +107,14 @@ fn ids_at<'a>(side: &'a Side, edge: impl Fn(&'a str) -> Option<&'a str>) -> Opti
         distinct >= 2 && 5 * distinct >= words.len() && words.iter().all(|word| is_id(word));
     // Text may consist of such words, as the output of a recogniser of codes does.
     let are_unlike_the_rest = side.words().filter(|word| is_id(word)).count() < 2 * words.len();
-    (are_line_numbers || are_names && are_unlike_the_rest).then(|| words[0])
+    if are_line_numbers || are_names && are_unlike_the_rest {
+        Some(words[0])
+    } else {
+        None
+    }
 }
 
-pub(super) fn ids(side: &Side, name: &str) -> Option<Finding> {
+pub(super) fn ids(side: &TextSample, name: &str) -> Option<Finding> {
     let leading = ids_at(side, |text| Some(text.split_once(' ')?.0));
     let id =
         leading.or_else(|| ids_at(side, |text| text.rsplit_once(" (")?.1.strip_suffix(')')))?;

@@ -10,29 +10,29 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-type Key = [u8; 16];
+type SigningKey = [u8; 16];
 
 fn key_path() -> Option<PathBuf> {
     let named = std::env::var_os("XDG_STATE_HOME")
         .map(PathBuf::from)
         .filter(|folder| folder.is_absolute());
-    Some(
-        named
-            .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?
-            .join("pmo/key"),
-    )
+    let state_folder = match named {
+        Some(folder) => folder,
+        None => std::env::home_dir()?.join(".local/state"),
+    };
+    Some(state_folder.join("pmo/key"))
 }
 
-fn stored_key() -> Option<Key> {
+fn stored_key() -> Option<SigningKey> {
     std::fs::read(key_path()?).ok()?.try_into().ok()
 }
 
-/// `None` for a user whose home cannot be written.
-fn make_key() -> Option<Key> {
+/// Makes and stores the user's key. It returns `None` if the user's home cannot be written.
+fn make_key() -> Option<SigningKey> {
     let path = key_path()?;
     std::fs::create_dir_all(path.parent()?).ok()?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent()?).ok()?;
-    file.write_all(&rand::random::<Key>()).ok()?;
+    file.write_all(&rand::random::<SigningKey>()).ok()?;
     file.as_file().sync_data().ok()?;
     // Of several jobs that start at once, the first one's key serves all.
     let _ = file.persist_noclobber(&path);
@@ -43,7 +43,7 @@ fn make_key() -> Option<Key> {
     deprecated,
     reason = "the successor of SipHasher takes no key, and may change between versions of Rust"
 )]
-fn sign(commands: &[StoredCommand], key: Key) -> String {
+fn sign(commands: &[StoredCommand], key: SigningKey) -> String {
     let key = u128::from_le_bytes(key);
     let mut hasher = std::hash::SipHasher::new_with_keys(key as u64, (key >> 64) as u64);
     for part in commands.iter().flat_map(|command| {
@@ -62,14 +62,15 @@ pub fn mark(commands: &[StoredCommand]) -> Option<String> {
     Some(sign(commands, stored_key().or_else(make_key)?))
 }
 
-/// A directory without a mark is the user's if they own both its `record` and the folders that its
-/// commands run in.
+/// Tells whether the user made the directory that stores these commands. One without a mark is the
+/// user's if they own both its `record` and the folders that its commands run in.
 pub fn is_user(commands: &[StoredCommand], mark: Option<&str>, record: &Path) -> bool {
     let is_owned = |path: &Path| {
         path.metadata()
             .is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw())
     };
-    // These name a place of whoever opens them.
+    // A relative path, or one under /proc or /dev/fd, names a different place for each process that
+    // opens it.
     let is_fixed = |path: &Path| {
         path.is_absolute() && !path.starts_with("/proc") && !path.starts_with("/dev/fd")
     };

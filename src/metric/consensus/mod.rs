@@ -6,8 +6,6 @@ mod shared_ngrams;
 #[cfg(test)]
 mod tests;
 
-pub use shared_ngrams::{NgramMetric, Sequences};
-
 use super::{Member, MetricSet, Scorer};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
@@ -27,9 +25,9 @@ const PAIRS_AT_A_TIME: usize = 1 << 15;
 pub struct Support<'a> {
     source: &'a str,
     texts: Vec<Cow<'a, str>>,
-    /// Each text's share of the weight, repeats together.
+    /// Each text has a share of the total weight, which includes the weights of its repeats.
     shares: Vec<f64>,
-    /// For each hypothesis, its place in `texts`.
+    /// This holds the index in `texts` of each hypothesis.
     places: Vec<usize>,
 }
 
@@ -45,7 +43,9 @@ impl<'a> Support<'a> {
             places.push(place);
         }
         let total: f64 = shares.iter().sum();
-        shares.iter_mut().for_each(|share| *share /= total);
+        for share in &mut shares {
+            *share /= total;
+        }
         Self {
             source,
             texts: texts.into_iter().collect(),
@@ -58,8 +58,9 @@ impl<'a> Support<'a> {
         Self::weighted(source, hypotheses.map(|text| (text, 1.0)))
     }
 
-    /// The bytes past which a text has run away from the others. A token takes at least a byte, so
-    /// a text that is cut there is within every metric's limit, unless the others are long too.
+    /// Returns the length in bytes past which a text has run away from the others. A token takes at
+    /// least a byte, so a text that is cut there is within every metric's limit, unless the others
+    /// are long too.
     fn runaway_bytes(&self) -> usize {
         let mut lengths: Vec<usize> = self.texts.iter().map(|text| text.len()).collect();
         lengths.sort_unstable();
@@ -70,8 +71,8 @@ impl<'a> Support<'a> {
 
 pub struct Consensus {
     scorer: Scorer,
-    /// Scores against the mean of the n-gram counts (Vamvas and Sennrich 2024), in time linear in
-    /// the list.
+    /// If this is set, each text is scored against the mean of the n-gram counts (Vamvas and
+    /// Sennrich 2024), in time that is linear in the list.
     aggregates: bool,
 }
 
@@ -122,7 +123,8 @@ impl Consensus {
         &self.scorer.metrics
     }
 
-    /// For each sentence, each hypothesis' mean score as it is printed: an error rate as a rate.
+    /// Computes the mean score of each hypothesis of each sentence. Scores are as they are printed,
+    /// so an error rate is better when lower.
     pub fn scores(&mut self, sentences: &[Support]) -> Result<Vec<Vec<f64>>> {
         let most = sentences
             .iter()
@@ -187,16 +189,14 @@ impl Consensus {
                         metric.sequences(texts, &member.preparation),
                         &sentence.shares,
                     );
-                    gains
-                        .iter_mut()
-                        .zip(means)
-                        .for_each(|(gain, mean)| *gain += factor * metric.gain(mean));
+                    for (gain, mean) in gains.iter_mut().zip(means) {
+                        *gain += factor * metric.gain(mean);
+                    }
                 });
         }
-        gains
-            .iter_mut()
-            .flatten()
-            .for_each(|gain| *gain = self.metrics().score_of_gain(0, *gain));
+        for gain in gains.iter_mut().flatten() {
+            *gain = self.metrics().score_of_gain(0, *gain);
+        }
         Ok(gains)
     }
 
@@ -248,10 +248,9 @@ impl Consensus {
                 .zip(self.scorer.score_against(corpus, &hypotheses)?)
             {
                 let share = sentences[at].shares[place];
-                means[at]
-                    .iter_mut()
-                    .zip(scores)
-                    .for_each(|(mean, score)| *mean += share * score);
+                for (mean, score) in means[at].iter_mut().zip(scores) {
+                    *mean += share * score;
+                }
             }
         }
         Ok(means)

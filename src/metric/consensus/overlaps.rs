@@ -13,7 +13,7 @@ const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 enum Storage {
-    /// In one text only.
+    /// Only one text has the item, so it is not stored.
     Unshared,
     Bit(u32),
     List(u32),
@@ -22,13 +22,14 @@ enum Storage {
 pub struct Overlaps {
     words: usize,
     bits: Vec<u64>,
-    /// For each text, its rare items.
+    /// This lists the rare items of each text.
     rare: Vec<Vec<u32>>,
-    /// For each rare item, the texts that have it and have not had their turn, in descending order.
+    /// For each rare item, this lists in descending order the texts that have it and that
+    /// `count_with_later` has not yet reached.
     holders: Vec<Vec<u32>>,
 }
 
-/// Each text's items, and the number of texts that have each item.
+/// Turns each text's n-grams into items, and counts the texts that have each item.
 fn items(ngrams: &[Vec<u32>], bound: usize) -> (Vec<Vec<u32>>, Vec<u32>) {
     // An n-gram's number is the item of its first occurrence, and `again` leads from one occurrence
     // to the next.
@@ -98,8 +99,8 @@ impl Overlaps {
         }
     }
 
-    /// Sets `shared[other]` for every text after `text`. Each text has one turn, in ascending
-    /// order.
+    /// Sets `shared[other]` to the matches between `text` and every later text. It must be called
+    /// once for each text, in ascending order.
     pub fn count_with_later(&mut self, text: usize, shared: &mut [u32]) {
         let row = |text: usize| &self.bits[text * self.words..][..self.words];
         vectorised(
@@ -118,7 +119,9 @@ impl Overlaps {
         for &item in &self.rare[text] {
             let later = &mut self.holders[item as usize];
             later.pop();
-            later.iter().for_each(|&other| shared[other as usize] += 1);
+            for &other in later.iter() {
+                shared[other as usize] += 1;
+            }
         }
     }
 }

@@ -2,41 +2,11 @@
 //! list.
 
 use super::overlaps::Overlaps;
-use crate::metric::Metric;
-use crate::text::preparation::Preparation;
+use crate::metric::definition::{NgramMetric, Sequences};
 use rustc_hash::FxHashMap;
-use std::borrow::Cow;
 
-/// Texts as characters or words, and the longest n-gram of them that counts.
-pub struct Sequences {
-    pub symbols: Vec<Vec<u32>>,
-    pub order: usize,
-}
-
-/// A metric whose statistics against one reference follow from the two texts' n-gram counts and
-/// clipped matches.
-pub trait NgramMetric: Metric {
-    fn sequences(&self, texts: &[Cow<str>], preparation: &Preparation) -> Vec<Sequences>;
-
-    /// The first three have a value for each order of each of the `sequences`.
-    fn statistics(
-        &self,
-        matches: &[f64],
-        hypothesis: &[f64],
-        reference: &[f64],
-        statistics: &mut [f64],
-    );
-
-    /// The score of `a` against `b`, and that of `b` against `a`. `statistics` is room to work in.
-    fn both_ways(&self, matches: &[f64], a: &[f64], b: &[f64], statistics: &mut [f64]) -> [f64; 2] {
-        [(a, b), (b, a)].map(|(hypothesis, reference)| {
-            self.statistics(matches, hypothesis, reference, statistics);
-            self.sentence(statistics)
-        })
-    }
-}
-
-/// Visits the orders in turn, with each text's n-grams as numbers and a bound on those numbers.
+/// Calls `visit` for each order of n-grams. It gets each text's n-grams as numbers, and a bound
+/// that all those numbers are below.
 fn for_each_order(all: Vec<Sequences>, mut visit: impl FnMut(&[Vec<u32>], usize)) {
     let mut numbers: FxHashMap<u64, u32> = FxHashMap::default();
     for Sequences { symbols, order } in all {
@@ -58,8 +28,8 @@ fn for_each_order(all: Vec<Sequences>, mut visit: impl FnMut(&[Vec<u32>], usize)
     }
 }
 
-/// Each text's mean score against every text. Matches are symmetric, so a pair is counted once and
-/// scored both ways.
+/// Computes each text's mean score against every text. Matches are symmetric, so a pair is counted
+/// once and scored both ways.
 pub fn against_each(
     metric: &dyn NgramMetric,
     sequences: Vec<Sequences>,
@@ -68,10 +38,9 @@ pub fn against_each(
     let mut orders = Vec::new();
     let mut counts = vec![Vec::new(); shares.len()];
     for_each_order(sequences, |ngrams, bound| {
-        counts
-            .iter_mut()
-            .zip(ngrams)
-            .for_each(|(counts, own)| counts.push(own.len() as f64));
+        for (counts, own) in counts.iter_mut().zip(ngrams) {
+            counts.push(own.len() as f64);
+        }
         orders.push(Overlaps::new(ngrams, bound));
     });
     let mut statistics = vec![0.0; metric.width()];
@@ -82,16 +51,14 @@ pub fn against_each(
     let mut matches = vec![0.0; orders.len()];
     let mut shared = vec![vec![0; shares.len()]; orders.len()];
     for text in 0..shares.len() {
-        orders
-            .iter_mut()
-            .zip(&mut shared)
-            .for_each(|(order, shared)| order.count_with_later(text, shared));
+        for (order, shared) in orders.iter_mut().zip(&mut shared) {
+            order.count_with_later(text, shared);
+        }
         means[text] += shares[text] * scores(&counts[text], text, text)[0];
         for other in text + 1..shares.len() {
-            matches
-                .iter_mut()
-                .zip(&shared)
-                .for_each(|(matches, shared)| *matches = f64::from(shared[other]));
+            for (matches, shared) in matches.iter_mut().zip(&shared) {
+                *matches = f64::from(shared[other]);
+            }
             let [of_text, of_other] = scores(&matches, text, other);
             means[text] += shares[other] * of_text;
             means[other] += shares[text] * of_other;
@@ -100,8 +67,8 @@ pub fn against_each(
     means
 }
 
-/// Each text's score against one reference that has every n-gram as often as the texts do on
-/// average.
+/// Scores each text against one imagined reference, which has every n-gram as often as the texts do
+/// on average.
 pub fn against_aggregate(
     metric: &dyn NgramMetric,
     sequences: Vec<Sequences>,
@@ -113,11 +80,15 @@ pub fn against_aggregate(
         let mut means = vec![0.0; bound];
         let mut counts = vec![0.0_f64; bound];
         for (own, share) in ngrams.iter().zip(shares) {
-            own.iter().for_each(|&ngram| means[ngram as usize] += share);
+            for &ngram in own {
+                means[ngram as usize] += share;
+            }
         }
         reference.push(means.iter().sum::<f64>());
         for (own, (matches, hypothesis)) in ngrams.iter().zip(&mut of_texts) {
-            own.iter().for_each(|&ngram| counts[ngram as usize] += 1.0);
+            for &ngram in own {
+                counts[ngram as usize] += 1.0;
+            }
             let clipped = own.iter().map(|&ngram| {
                 std::mem::take(&mut counts[ngram as usize]).min(means[ngram as usize])
             });

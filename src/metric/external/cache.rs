@@ -1,6 +1,8 @@
-//! An external metric's answers by the hash of their request, in a file that only grows.
+//! The cache of an external metric's answers. Each is kept under the hash of its request, in a file
+//! that only grows.
 
-use super::recheck::Sample;
+use super::migrate;
+use super::recheck::AnswerSample;
 use crate::util::error::{InFile, Result};
 use crate::util::{files, limits};
 use rustc_hash::FxHashMap;
@@ -16,19 +18,23 @@ pub fn is_score(value: f64) -> bool {
     value.abs() < f64::from(limits::FEATURE_MAGNITUDE)
 }
 
-/// A request's hash, its answer, and their checksum.
+/// Encodes a request's hash and its answer, followed by their checksum.
 fn record(key: u128, answer: &[f64]) -> Vec<u8> {
     let entry: Vec<u8> = key
         .to_le_bytes()
         .into_iter()
         .chain(answer.iter().flat_map(|x| x.to_le_bytes()))
         .collect();
-    [&entry[..], &xxh3_64(&entry).to_le_bytes()].concat()
+    seal(&entry)
 }
 
-/// `None` for a damaged entry, with or without a checksum. No request hashes to 0, but a lost disk
-/// block reads so.
-fn parse((entry, checksum): (&[u8], &[u8])) -> Option<(u128, Vec<f64>)> {
+fn seal(entry: &[u8]) -> Vec<u8> {
+    [entry, &xxh3_64(entry).to_le_bytes()].concat()
+}
+
+/// Decodes an entry, or returns `None` if it is damaged. No request hashes to 0, but a lost disk
+/// block reads as zeros.
+fn parse(entry: &[u8], checksum: &[u8]) -> Option<(u128, Vec<f64>)> {
     let (key, numbers) = entry.split_first_chunk()?;
     let answer: Vec<f64> = numbers
         .as_chunks()
@@ -36,18 +42,23 @@ fn parse((entry, checksum): (&[u8], &[u8])) -> Option<(u128, Vec<f64>)> {
         .iter()
         .map(|&bytes| f64::from_le_bytes(bytes))
         .collect();
-    let is_whole = checksum.is_empty() || checksum == xxh3_64(entry).to_le_bytes();
-    (is_whole && *key != [0; KEY_BYTES] && answer.iter().copied().all(is_score))
-        .then_some((u128::from_le_bytes(*key), answer))
+    let is_whole = checksum == xxh3_64(entry).to_le_bytes();
+    if !is_whole || *key == [0; KEY_BYTES] || !answer.iter().copied().all(is_score) {
+        return None;
+    }
+    Some((u128::from_le_bytes(*key), answer))
 }
 
-/// The file of the first run format, whose entries have no checksum. It is read but never added to.
-fn unchecked_file(path: &Path) -> PathBuf {
-    path.with_extension("bin")
+fn read_if_present(path: &Path) -> Result<Vec<u8>> {
+    if path.exists() {
+        std::fs::read(path).in_file(path)
+    } else {
+        Ok(Vec::new())
+    }
 }
 
-/// Where a few of the requests of a program's cache are kept. `command` is the one that
-/// `Cache::open` gets.
+/// Returns the file that keeps a few of a cache's requests, so that they can be asked again.
+/// `command` is the one that `Cache::open` gets.
 pub fn sample_file(folder: &Path, command: &str) -> PathBuf {
     folder.join(format!(
         "metric-{:016x}.sample",
@@ -56,15 +67,15 @@ pub fn sample_file(folder: &Path, command: &str) -> PathBuf {
 }
 
 pub struct Cache {
-    /// The numbers in an answer.
+    /// Each answer has this many numbers.
     width: usize,
-    /// Where each request's answer starts in `numbers`.
+    /// This maps a request's hash to the start of its answer in `numbers`.
     starts: FxHashMap<u128, usize>,
     numbers: Vec<f64>,
     path: Option<PathBuf>,
     is_damaged: bool,
-    /// The requests to ask again, and their file. Only a stored cache has them.
-    pub sample: Option<(PathBuf, Sample)>,
+    /// A stored cache keeps a few requests to ask again, in the file at this path.
+    pub sample: Option<(PathBuf, AnswerSample)>,
 }
 
 impl Cache {
@@ -79,8 +90,8 @@ impl Cache {
         }
     }
 
-    /// Another command may be another model, whose scores must not mix with these, so each has a
-    /// file of its own.
+    /// Opens the cache of one command. Each command has a file of its own, since another command
+    /// may run another model.
     pub fn open(folder: &Path, command: &str, width: usize) -> Result<Self> {
         let suffix = if width > 1 {
             format!("-{width}")
@@ -92,36 +103,38 @@ impl Cache {
             xxh3_64(command.as_bytes())
         ));
         let mut cache = Self::in_memory(width);
-        let entry_bytes = cache.entry_bytes();
-        for (file, checksum_bytes) in [(unchecked_file(&path), 0), (path.clone(), CHECKSUM_BYTES)] {
-            let bytes = if file.exists() {
-                std::fs::read(&file).in_file(&file)?
-            } else {
-                Vec::new()
-            };
-            let mut damaged = 0;
-            // A killed run may have left part of a record, which is no damage.
-            for record in bytes.chunks_exact(entry_bytes + checksum_bytes) {
-                match parse(record.split_at(entry_bytes)) {
-                    Some((key, answer)) => cache.remember(key, &answer),
-                    None => damaged += 1,
-                }
-            }
-            if damaged > 0 {
-                log::warn!(
-                    "{}: {damaged} stored score(s) are damaged, and will be computed again",
-                    file.display()
-                );
-                cache.is_damaged = true;
-            }
-        }
+        let old_file = migrate::old_file(&path);
+        let upgraded = migrate::upgrade(&read_if_present(&old_file)?, cache.entry_bytes(), seal);
+        cache.load(&upgraded, &old_file);
+        cache.load(&read_if_present(&path)?, &path);
         let sample_file = sample_file(folder, command);
-        let sample = Sample::read(&sample_file);
+        let sample = AnswerSample::read(&sample_file);
         Ok(Self {
             path: Some(path),
             sample: Some((sample_file, sample)),
             ..cache
         })
+    }
+
+    /// Takes in the records that were read from `file`, and leaves out those that are damaged.
+    fn load(&mut self, records: &[u8], file: &Path) {
+        let entry_bytes = self.entry_bytes();
+        let mut damaged = 0;
+        // A killed run may have left part of a record, which is no damage.
+        for record in records.chunks_exact(entry_bytes + CHECKSUM_BYTES) {
+            let (entry, checksum) = record.split_at(entry_bytes);
+            match parse(entry, checksum) {
+                Some((key, answer)) => self.remember(key, &answer),
+                None => damaged += 1,
+            }
+        }
+        if damaged > 0 {
+            log::warn!(
+                "{}: {damaged} stored score(s) are damaged, and will be computed again",
+                file.display()
+            );
+            self.is_damaged = true;
+        }
     }
 
     pub fn is_stored(&self) -> bool {
@@ -143,11 +156,11 @@ impl Cache {
             .map(|&start| &self.numbers[start..][..self.width])
     }
 
-    /// `answers` has one after another.
+    /// Stores an answer for each key. The answers' numbers follow one another in `answers`.
     pub fn add(&mut self, keys: &[u128], answers: &[f64]) -> Result<()> {
-        keys.iter()
-            .zip(answers.chunks(self.width))
-            .for_each(|(&key, answer)| self.remember(key, answer));
+        for (&key, answer) in keys.iter().zip(answers.chunks(self.width)) {
+            self.remember(key, answer);
+        }
         let is_damaged = std::mem::take(&mut self.is_damaged);
         let Some(path) = &self.path else {
             return Ok(());
@@ -158,7 +171,7 @@ impl Cache {
                 path,
                 self.starts.keys().flat_map(record_of).collect::<Vec<_>>(),
             )?;
-            return files::remove(&unchecked_file(path));
+            return migrate::remove_old_file(path);
         }
         let bytes: Vec<u8> = keys.iter().flat_map(record_of).collect();
         let mut file = File::options()
@@ -177,11 +190,11 @@ impl Cache {
         self.starts.clear();
         if let Some(path) = &self.path {
             files::remove(path)?;
-            files::remove(&unchecked_file(path))?;
+            migrate::remove_old_file(path)?;
         }
         // The sample goes last, so that no stale answer is ever left without it.
         if let Some((path, sample)) = &mut self.sample {
-            *sample = Sample::default();
+            *sample = AnswerSample::default();
             files::remove(path)?;
         }
         Ok(())
@@ -236,7 +249,7 @@ mod tests {
         let bytes = entries
             .map(|(key, score)| record(key, &[score])[..ENTRY_BYTES].to_vec())
             .concat();
-        std::fs::write(unchecked_file(&open().path.unwrap()), bytes).unwrap();
+        std::fs::write(migrate::old_file(&open().path.unwrap()), bytes).unwrap();
         let mut cache = open();
         assert_eq!(known(&cache), [SCORES[0], SCORES[2]]);
         cache.add(&[SCORES[1].0], &[SCORES[1].1]).unwrap();

@@ -1,20 +1,28 @@
 //! What is written to a metric's program, and how many numbers it answers with.
 
-use super::Request;
-use crate::metric::meteor;
+use crate::metric::meteor::{MeteorFormula, STATISTICS};
 use crate::util::logging::warn_once;
+use serde::Serialize;
 
-pub enum Protocol {
-    /// One JSON object a line, and an empty line after each batch.
+#[derive(Serialize)]
+pub struct ScoreRequest<'a> {
+    pub source: &'a str,
+    pub hypothesis: &'a str,
+    pub references: &'a [String],
+}
+
+pub enum MetricProtocol {
+    /// The program gets one JSON object on each line, and an empty line after each batch.
     Json { numbers: usize },
-    /// The `-stdio` mode of Meteor's program.
+    /// Meteor's program runs in its `-stdio` mode.
     Meteor {
         arguments: Vec<String>,
-        formula: meteor::Formula,
+        formula: MeteorFormula,
     },
 }
 
-/// Meteor parts a request at `|||`, and has no way to quote it.
+/// Formats one text of a request to Meteor, which splits a request at `|||` and has no way to quote
+/// it.
 fn meteor_column(text: &str) -> String {
     if text.contains("|||") {
         warn_once("bars for Meteor", || {
@@ -24,29 +32,29 @@ fn meteor_column(text: &str) -> String {
     format!(" ||| {}", text.replace("|||", "¦¦¦"))
 }
 
-impl Protocol {
-    /// In the answer to one request.
+impl MetricProtocol {
+    /// Returns how many numbers the answer to one request has.
     pub fn numbers(&self) -> usize {
         match self {
             Self::Json { numbers } => *numbers,
-            Self::Meteor { .. } => meteor::STATISTICS,
+            Self::Meteor { .. } => STATISTICS,
         }
     }
 
-    pub(super) fn line(&self, request: &Request) -> String {
+    pub(super) fn line(&self, request: &ScoreRequest) -> String {
         match self {
             Self::Json { .. } => {
                 serde_json::to_string(request).expect("requests are plain text") + "\n"
             }
             Self::Meteor { .. } => {
-                let blank = request.references.is_empty().then_some("");
-                let texts = request
-                    .references
-                    .iter()
-                    .map(String::as_str)
-                    .chain(blank)
-                    .chain([request.hypothesis]);
-                format!("SCORE{}\n", texts.map(meteor_column).collect::<String>())
+                let mut line = "SCORE".to_owned();
+                if request.references.is_empty() {
+                    line += &meteor_column("");
+                }
+                for reference in request.references {
+                    line += &meteor_column(reference);
+                }
+                line + &meteor_column(request.hypothesis) + "\n"
             }
         }
     }
@@ -59,20 +67,14 @@ impl Protocol {
         }
     }
 
-    /// Where the program scores sums too: a request for the sum of these answers, and the score
-    /// that pmo gives it.
+    /// Builds a request to score the sum of these answers, and gives the score that pmo expects for
+    /// it. Only Meteor's program can score sums.
     pub(super) fn cross_check(&self, answers: &[f64]) -> Option<(String, f64)> {
         let Self::Meteor { formula, .. } = self else {
             return None;
         };
-        let sum = |column| {
-            answers
-                .iter()
-                .skip(column)
-                .step_by(meteor::STATISTICS)
-                .sum()
-        };
-        let sums: Vec<f64> = (0..meteor::STATISTICS).map(sum).collect();
+        let sum = |column| answers.iter().skip(column).step_by(STATISTICS).sum();
+        let sums: Vec<f64> = (0..STATISTICS).map(sum).collect();
         let words: Vec<String> = sums.iter().map(f64::to_string).collect();
         Some((
             format!("EVAL ||| {}\n", words.join(" ")),

@@ -1,6 +1,6 @@
 //! Asking a program a few stored requests again, before its new answers join the stored ones.
 //!
-//! A store of answers keeps a `Sample` of its requests beside it. Several scorers of one command
+//! A store of answers keeps a `AnswerSample` of its requests beside it. Several scorers of one command
 //! may use one program, each with its own store: a run's and its test set's, or those of the runs
 //! of a comparison. So the record of what has been used and asked is kept for the whole process.
 
@@ -17,14 +17,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A few requests as they were sent, with their answers.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sample {
+pub struct AnswerSample {
     requests: Vec<String>,
     answers: Vec<Vec<f64>>,
     /// An earlier command found other answers, so the store is checked before any of it is used.
     is_in_doubt: bool,
 }
 
-impl Sample {
+impl AnswerSample {
     /// A missing or damaged file is an empty sample.
     pub fn read(path: &Path) -> Self {
         match files::read_json::<(String, Self)>(path) {
@@ -45,8 +45,8 @@ impl Sample {
         self.requests.len() >= REQUESTS_ASKED_AGAIN
     }
 
-    /// Fills up with requests whose answers range from the lowest to the highest, since a change
-    /// may spare either end.
+    /// Fills the sample with requests whose answers range from the lowest to the highest, since a
+    /// change of the program may spare either end.
     pub fn fill(&mut self, mut answered: Vec<(String, &[f64])>) {
         answered.sort_by(|a, b| a.1[0].total_cmp(&b.1[0]));
         let count = REQUESTS_ASKED_AGAIN
@@ -67,8 +67,8 @@ impl Sample {
     }
 }
 
-/// Sends these requests to the program, and gives its answers of so many numbers each, one after
-/// another.
+/// A function that sends requests to the program, and returns the numbers of all its answers. Its
+/// second argument is how many numbers an answer has.
 pub type Ask<'a> = dyn FnMut(&[String], usize) -> Result<Vec<f64>> + 'a;
 
 /// A program's command, and the folder that it runs in.
@@ -76,58 +76,61 @@ pub type ProgramKey = (String, PathBuf);
 
 /// Stored answers that this process has used, and has not checked.
 struct InUse {
-    sample: Sample,
-    /// The finished run that rests on them, unless they are in a store of this command's own.
+    sample: AnswerSample,
+    /// This finished run rests on the answers. There is none if they are in a store that the
+    /// present command owns.
     run: Option<PathBuf>,
 }
 
+/// What this process has used and checked of one program's answers.
 #[derive(Default)]
-struct Record {
+struct AnswerLedger {
     has_new_answers: bool,
-    /// By the path of their sample.
+    /// Each store in use is kept under the path of its sample.
     in_use: BTreeMap<PathBuf, InUse>,
-    /// The samples of the stores that this process has checked or begun.
+    /// These are the paths of the samples whose stores this process has checked or begun.
     checked: BTreeSet<PathBuf>,
 }
 
-fn records() -> MutexGuard<'static, BTreeMap<ProgramKey, Record>> {
-    static RECORDS: Mutex<BTreeMap<ProgramKey, Record>> = Mutex::new(BTreeMap::new());
-    RECORDS.lock().unwrap_or_else(PoisonError::into_inner)
+fn ledgers() -> MutexGuard<'static, BTreeMap<ProgramKey, AnswerLedger>> {
+    static LEDGERS: Mutex<BTreeMap<ProgramKey, AnswerLedger>> = Mutex::new(BTreeMap::new());
+    LEDGERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn with_record<R>(program: &ProgramKey, work: impl FnOnce(&mut Record) -> R) -> R {
-    work(records().entry(program.clone()).or_default())
+fn with_ledger<R>(program: &ProgramKey, work: impl FnOnce(&mut AnswerLedger) -> R) -> R {
+    work(ledgers().entry(program.clone()).or_default())
 }
 
-/// The weights or scores of a finished `run` rest on the answers of which this file has a sample.
-/// So `program` is held to them before it gives any other. Tells whether there is such a sample.
+/// Records that the weights or scores of a finished `run` rest on the answers that are sampled at
+/// `path`. `program` must repeat them before it gives any new answer. Returns whether there is such
+/// a sample.
 pub fn rely_on(program: &ProgramKey, path: &Path, run: &Path) -> bool {
-    let sample = Sample::read(path);
+    let sample = AnswerSample::read(path);
     let exists = !sample.is_empty();
     let in_use = InUse {
         sample,
         run: Some(run.to_owned()),
     };
-    with_record(program, |record| {
-        record.in_use.insert(path.to_owned(), in_use)
+    with_ledger(program, |ledger| {
+        ledger.in_use.insert(path.to_owned(), in_use)
     });
     exists
 }
 
 /// A store that is about to be read.
-pub struct Store<'a> {
-    /// Where its sample is kept.
+pub struct AnswerStore<'a> {
+    /// The store's sample is kept in this file.
     pub path: &'a Path,
-    pub sample: &'a Sample,
+    pub sample: &'a AnswerSample,
 }
 
 /// Call this before answers are taken from a store, or from the program if `has_new_requests`. It
-/// starts no program until old and new answers would meet. Tells whether the store is stale, and
-/// must be emptied.
+/// starts no program until old and new answers would meet. It returns true if the store is stale
+/// and must be emptied.
 pub fn before_use(
     name: &str,
     program: &ProgramKey,
-    store: Option<Store>,
+    store: Option<AnswerStore>,
     has_new_requests: bool,
     ask: &mut Ask,
 ) -> Result<bool> {
@@ -135,33 +138,32 @@ pub fn before_use(
         return Ok(false);
     }
     let is_in_doubt = store.as_ref().is_some_and(|store| store.sample.is_in_doubt);
-    let (must_check, is_checked) = with_record(program, |record| {
-        record.has_new_answers |= has_new_requests;
-        (
-            record.has_new_answers || is_in_doubt,
-            store
-                .as_ref()
-                .is_some_and(|store| record.checked.contains(store.path)),
-        )
+    let has_new_answers = with_ledger(program, |ledger| {
+        ledger.has_new_answers |= has_new_requests;
+        ledger.has_new_answers
     });
-    let unchecked = store.filter(|_| !is_checked);
+    let must_check = has_new_answers || is_in_doubt;
+    let is_checked = |path: &Path| with_ledger(program, |ledger| ledger.checked.contains(path));
+    let unchecked = store.filter(|store| !is_checked(store.path));
     if !must_check {
-        if let Some(Store { path, sample }) = unchecked.filter(|store| !store.sample.is_empty()) {
+        if let Some(AnswerStore { path, sample }) =
+            unchecked.filter(|store| !store.sample.is_empty())
+        {
             let in_use = InUse {
                 sample: sample.clone(),
                 run: None,
             };
-            with_record(program, |record| {
-                record.in_use.insert(path.to_owned(), in_use)
+            with_ledger(program, |ledger| {
+                ledger.in_use.insert(path.to_owned(), in_use)
             });
         }
         return Ok(false);
     }
     check_answers_in_use(name, program, ask)?;
-    let Some(Store { path, sample }) = unchecked else {
+    let Some(AnswerStore { path, sample }) = unchecked else {
         return Ok(false);
     };
-    if !with_record(program, |record| record.checked.insert(path.to_owned())) {
+    if !with_ledger(program, |ledger| ledger.checked.insert(path.to_owned())) {
         return Ok(false);
     }
     let change = sample.find_change(ask)?;
@@ -170,7 +172,7 @@ pub fn before_use(
             "the program of `{name}` has changed, and gives {now} where {stored} is stored, so \
              all its answers are asked for again"
         )),
-        None if is_in_doubt => Sample {
+        None if is_in_doubt => AnswerSample {
             is_in_doubt: false,
             ..sample.clone()
         }
@@ -180,17 +182,18 @@ pub fn before_use(
     Ok(change.is_some())
 }
 
-/// What has been computed from these answers cannot be taken back, so a change ends the command.
+/// Asks again for the stored answers that this process has already used. What was computed from
+/// them cannot be taken back, so a change ends the command.
 fn check_answers_in_use(name: &str, program: &ProgramKey, ask: &mut Ask) -> Result<()> {
-    let in_use = with_record(program, |record| std::mem::take(&mut record.in_use));
+    let in_use = with_ledger(program, |ledger| std::mem::take(&mut ledger.in_use));
     for (path, used) in &in_use {
         let Some(ChangedAnswer { stored, now }) = used.sample.find_change(ask)? else {
-            with_record(program, |record| record.checked.insert(path.clone()));
+            with_ledger(program, |ledger| ledger.checked.insert(path.clone()));
             continue;
         };
         // No answer is dropped yet, since the user may rather undo the change.
         for (path, own) in in_use.iter().filter(|(_, other)| other.run.is_none()) {
-            Sample {
+            AnswerSample {
                 is_in_doubt: true,
                 ..own.sample.clone()
             }
@@ -217,12 +220,12 @@ fn check_answers_in_use(name: &str, program: &ProgramKey, ask: &mut Ask) -> Resu
 mod tests {
     use super::*;
 
-    fn sample() -> Sample {
+    fn sample() -> AnswerSample {
         let answers: Vec<[f64; 1]> = (0..100)
             .rev()
             .map(|number| [f64::from(number) / 7.0])
             .collect();
-        let mut sample = Sample::default();
+        let mut sample = AnswerSample::default();
         sample.fill(
             answers
                 .iter()
@@ -250,7 +253,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("sample");
         sample().write(&path).unwrap();
-        assert_eq!(Sample::read(&path), sample());
+        assert_eq!(AnswerSample::read(&path), sample());
         std::fs::write(
             &path,
             std::fs::read_to_string(&path)
@@ -258,6 +261,6 @@ mod tests {
                 .replace("0.0", "0.5"),
         )
         .unwrap();
-        assert!(Sample::read(&path).is_empty());
+        assert!(AnswerSample::read(&path).is_empty());
     }
 }

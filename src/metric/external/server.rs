@@ -11,27 +11,30 @@ use std::path::Path;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
-/// Lines that were written together arrive within this.
+/// Lines that were written together arrive within this time.
 const SHORTEST_SILENCE: Duration = Duration::from_millis(2);
-/// After the first batch, since a program that writes too much usually does so from the start.
+/// pmo listens this long after the first batch, since a program that writes too much usually does
+/// so from the start.
 const FIRST_SILENCE: Duration = Duration::from_millis(300);
-/// So that one long pause of the program does not slow every later decode.
+/// pmo never listens for longer than this, so that one long pause of the program does not slow
+/// every later decode.
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-/// Far longer than an answer; the rest of such a line is another wrong answer.
+/// A line is cut at this length, which no real answer reaches. The rest of the line is read as
+/// another wrong answer.
 const ANSWER_BYTES: u64 = 4096;
 
 pub enum Fault {
-    /// Earlier scores may belong to other requests.
+    /// The program wrote a line too many, so earlier scores may belong to other requests.
     SurplusLine(String),
     Other(String),
 }
 
-pub struct Batch {
+pub struct RequestBatch {
     pub text: String,
     pub requests: usize,
-    /// In each answer.
+    /// Each answer has this many numbers.
     pub numbers: usize,
-    /// Whether the scores are used once this batch is answered.
+    /// This is set if the scores will be used as soon as this batch is answered.
     pub is_last: bool,
 }
 
@@ -57,7 +60,7 @@ fn parse_answer(answer: &str, count: usize) -> std::result::Result<Vec<f64>, Str
 pub struct Server {
     pub process: Piped<String>,
     has_answered: bool,
-    /// The longest time between two answers of a batch.
+    /// This is the longest time so far between two answers of one batch.
     slowest: Duration,
 }
 
@@ -74,7 +77,11 @@ impl Server {
         })
     }
 
-    pub fn ask(&mut self, batch: Batch, timeout: Duration) -> std::result::Result<Vec<f64>, Fault> {
+    pub fn ask(
+        &mut self,
+        batch: RequestBatch,
+        timeout: Duration,
+    ) -> std::result::Result<Vec<f64>, Fault> {
         self.expect_silence(Duration::ZERO)?;
         self.process.send(batch.text);
         let mut scores = Vec::with_capacity(batch.requests);
@@ -97,13 +104,14 @@ impl Server {
         } else {
             (2 * self.slowest).min(sent.elapsed() / 10)
         };
-        let least = if std::mem::replace(&mut self.has_answered, true) {
+        let least = if self.has_answered {
             SHORTEST_SILENCE
         } else {
             FIRST_SILENCE
         };
-        self.expect_silence((least + pace).min(LONGEST_SILENCE))
-            .map(|()| scores)
+        self.has_answered = true;
+        self.expect_silence((least + pace).min(LONGEST_SILENCE))?;
+        Ok(scores)
     }
 
     fn next_answer(
@@ -127,10 +135,10 @@ impl Server {
     }
 
     fn expect_silence(&mut self, wait: Duration) -> std::result::Result<(), Fault> {
-        self.process
-            .answers
-            .recv_timeout(wait)
-            .map_or(Ok(()), |line| Err(Fault::SurplusLine(line)))
+        match self.process.answers.recv_timeout(wait) {
+            Ok(line) => Err(Fault::SurplusLine(line)),
+            Err(_) => Ok(()),
+        }
     }
 
     /// Closes the program's input and reads its output to the end, which finds a surplus number
@@ -138,16 +146,16 @@ impl Server {
     pub fn finish(&mut self) -> std::result::Result<(), Fault> {
         self.process.close_input();
         let deadline = Instant::now() + LONGEST_SILENCE;
-        let next_line = || {
-            self.process
-                .answers
-                .recv_timeout(deadline.checked_duration_since(Instant::now())?)
-                .ok()
-        };
-        let surplus = std::iter::from_fn(next_line).find(|line| {
-            line.split_whitespace()
+        while let Some(wait) = deadline.checked_duration_since(Instant::now())
+            && let Ok(line) = self.process.answers.recv_timeout(wait)
+        {
+            if line
+                .split_whitespace()
                 .all(|word| word.parse::<f64>().is_ok())
-        });
-        surplus.map_or(Ok(()), |line| Err(Fault::SurplusLine(line)))
+            {
+                return Err(Fault::SurplusLine(line));
+            }
+        }
+        Ok(())
     }
 }

@@ -1,38 +1,39 @@
-//! METEOR's score of its statistics. Nearly all come in pairs, the hypothesis' and then the
-//! reference's: words, function words, for each module the content words and the function words
-//! that it matched, chunks, matched words.
+//! The formula that scores METEOR's statistics. Nearly all of them come in pairs, first for the
+//! hypothesis and then for the reference. In order, they count words, function words, the content
+//! words and the function words that each module matched, chunks, and matched words.
 
 pub const STATISTICS: usize = 23;
 pub const MODULES: usize = 4;
 pub const CHUNKS: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Formula {
-    /// The share of recall in the mean.
+pub struct MeteorFormula {
+    /// This is the share of recall in the harmonic mean.
     pub alpha: f64,
-    /// The exponent and the weight of the penalty for fragments.
+    /// `beta` is the exponent of the penalty for fragmentation, and `gamma` is its weight.
     pub beta: f64,
     pub gamma: f64,
-    /// The weight of content words against function words.
+    /// This is the weight of content words against function words.
     pub delta: f64,
     pub weights: [f64; MODULES],
 }
 
-/// For each module, the content words and the function words that it matched on one side.
+/// Gives the counts of content words and of function words that each module matched. `side` is 0
+/// for the hypothesis, and 1 for the reference.
 fn matches(statistics: &[f64], side: usize) -> impl Iterator<Item = (f64, f64)> {
     statistics[4..CHUNKS]
         .chunks(4)
         .map(move |module| (module[side], module[2 + side]))
 }
 
-/// Whether all words match, in one chunk.
+/// Tells whether all words match, in one chunk.
 pub fn is_perfect(statistics: &[f64]) -> bool {
     let is_covered =
         |side| matches(statistics, side).map(|(a, b)| a + b).sum::<f64>() == statistics[side];
     statistics[CHUNKS] == 1.0 && is_covered(0) && is_covered(1)
 }
 
-impl Formula {
+impl MeteorFormula {
     pub fn score(&self, statistics: &[f64]) -> f64 {
         let weigh =
             |content: f64, function: f64| self.delta * content + (1.0 - self.delta) * function;
@@ -54,7 +55,7 @@ impl Formula {
             statistics[CHUNKS] / matched_words
         };
         let score = mean * (1.0 - self.gamma * fragmentation.powf(self.beta));
-        // With no words or no match it is not a number.
+        // With no words or no match, the formula gives NaN.
         if score > 0.0 && score.is_finite() {
             score
         } else {

@@ -5,9 +5,9 @@
 mod formula;
 mod presets;
 
-pub use formula::{Formula, STATISTICS};
+pub use formula::{MeteorFormula, STATISTICS};
 
-use super::{Measure, Metric, Needs, Parameters, Protocol, Segment, Supplied};
+use super::{Measure, Metric, MetricProtocol, Needs, Parameters, Segment, Supplied};
 use crate::exec::process;
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
@@ -15,21 +15,23 @@ use formula::{CHUNKS, MODULES, is_perfect};
 use presets::Preset;
 use std::path::Path;
 
-/// Its name among the programs of metrics. Those that users declare are in lower case.
+/// This is Meteor's name among the programs of metrics. It cannot clash with those that users
+/// declare, which are in lower case.
 pub const PROGRAM: &str = "METEOR";
 
 struct Meteor {
-    formula: Formula,
-    /// What the program is told after `-stdio`.
+    formula: MeteorFormula,
+    /// The program gets these arguments after `-stdio`.
     arguments: Vec<String>,
     /// Meteor's own total leaves out the one chunk of a sentence that matches whole. Moses' does
     /// not.
     counts_perfect_chunks: bool,
 }
 
-/// `None` for the protocol of another metric.
-pub fn program(jar: &Path, protocol: &Protocol) -> Option<Supplied> {
-    let Protocol::Meteor { arguments, .. } = protocol else {
+/// Builds the command that runs Meteor's program, or returns `None` if the protocol is another
+/// metric's.
+pub fn program(jar: &Path, protocol: &MetricProtocol) -> Option<Supplied> {
+    let MetricProtocol::Meteor { arguments, .. } = protocol else {
         return None;
     };
     // Meteor reads numbers and folds case by the locale.
@@ -72,7 +74,7 @@ pub fn check_program(jar: Option<&Path>) -> Result<()> {
     }
 }
 
-/// A list such as `0.85/0.2/0.6/0.75`.
+/// Parses a list such as `0.85/0.2/0.6/0.75`, whose length must be in the range `allowed`.
 fn numbers(key: &str, typed: &str, allowed: std::ops::RangeInclusive<usize>) -> Result<Vec<f64>> {
     let number = |text: &str| {
         text.parse()
@@ -104,14 +106,16 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
         ("full", Some("-norm")),
         ("none", None),
     ];
-    let mut arguments: Vec<String> = parameters
-        .choice("norm", &normalisation)?
-        .into_iter()
-        .chain(["-t", task, "-l", &language])
-        .map(From::from)
-        .collect();
+    let mut arguments = Vec::new();
+    if let Some(switch) = parameters.choice("norm", &normalisation)? {
+        arguments.push(switch.to_owned());
+    }
+    arguments.extend(["-t", task, "-l", &language].map(str::to_owned));
     let mut list = |key: &'static str, switch: &str| {
-        let typed = Some(parameters.text(key, "default")).filter(|typed| typed != "default")?;
+        let typed = parameters.text(key, "default");
+        if typed == "default" {
+            return None;
+        }
         arguments.extend([switch.to_owned(), typed.replace('/', " ")]);
         Some(typed)
     };
@@ -130,11 +134,13 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     if let Some(typed) = typed_weights {
         weights = numbers("weights", &typed, 1..=MODULES)?;
     } else if typed_parameters.is_some() {
-        // Given parameters, the program drops the task's weights for these.
+        // When the program is given parameters, it takes these weights in place of the task's.
         weights = Preset::of(&language, "adq")?.weights;
     }
-    let values =
-        typed_parameters.map_or(Ok(usual.to_vec()), |typed| numbers("params", &typed, 4..=4))?;
+    let values = match typed_parameters {
+        Some(typed) => numbers("params", &typed, 4..=4)?,
+        None => usual.to_vec(),
+    };
     if values.iter().all(|&value| value == 0.0) || weights.iter().all(|&weight| weight == 0.0) {
         refuse!(
             "with these settings Meteor has no parameters or no weights for the language \
@@ -145,7 +151,7 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     weights.resize(MODULES, 0.0);
     let weights = std::array::from_fn(|module| weights[module]);
     Ok(Box::new(Meteor {
-        formula: Formula {
+        formula: MeteorFormula {
             alpha: values[0],
             beta: values[1],
             gamma: values[2],
@@ -166,8 +172,8 @@ impl Metric for Meteor {
         Needs::MeteorProgram
     }
 
-    fn protocol(&self) -> Protocol {
-        Protocol::Meteor {
+    fn protocol(&self) -> MetricProtocol {
+        MetricProtocol::Meteor {
             arguments: self.arguments.clone(),
             formula: self.formula,
         }

@@ -14,7 +14,7 @@ const TASKS: [&str; 8] = [
     "util",
 ];
 
-/// Each language's names, and the number of modules that it has.
+/// Each row has a language's names, and the number of modules that Meteor has for it.
 const LANGUAGES: [(&[&str], usize); 18] = [
     (&["en", "english"], 4),
     (&["cz", "cs", "czech"], 2),
@@ -38,9 +38,10 @@ const LANGUAGES: [(&[&str], usize); 18] = [
 
 pub struct Preset {
     pub task: &'static str,
-    /// Alpha, beta, gamma and delta; all 0 where the task has not been fitted to the language.
+    /// These are alpha, beta, gamma and delta. All are 0 if the task has not been fitted to the
+    /// language.
     pub parameters: [f64; 4],
-    /// One for each of the language's modules.
+    /// Each of the language's modules has one weight.
     pub weights: Vec<f64>,
 }
 

@@ -1,7 +1,7 @@
 //! Decides the text settings that the user has left open, from the development data.
 
 use crate::check::Check;
-use crate::check::text::evidence::{Script, Side};
+use crate::check::text::evidence::{Script, TextSample};
 use crate::check::text::{
     LANGUAGE, NORMAL_FORM, ONE_SIDE_TOKENISED, RAW_TEXT, SUBWORDS, UNSEGMENTED,
 };
@@ -18,21 +18,21 @@ struct Decision {
     notes: Vec<(&'static Check, String)>,
 }
 
-/// Settles `scoring`, unless it is settled. Each output has a translation of each sentence, which
-/// may be empty.
+/// Decides the text settings of `scoring`, if they are still open. Each output has a translation of
+/// each sentence, which may be empty.
 pub fn decide(scoring: &mut Scoring, corpus: &Corpus, outputs: &[Vec<Hypothesis>]) -> Result<()> {
     if scoring.choice.stage == Stage::Open {
         let decision = Decision::make(scoring, corpus, outputs)?;
-        decision
-            .notes
-            .iter()
-            .for_each(|(check, note)| check.adapt(note));
+        for (check, note) in &decision.notes {
+            check.adapt(note);
+        }
         *scoring = decision.scoring;
     }
     Ok(())
 }
 
-/// What the references alone call for, so that a missing tokeniser costs no decode.
+/// Returns the settings that the references alone call for, so that a missing tokeniser is found
+/// before any decode.
 pub fn foresee(scoring: &Scoring, corpus: &Corpus) -> Result<Scoring> {
     Ok(Decision::make(scoring, corpus, &[])?.scoring)
 }
@@ -45,7 +45,7 @@ impl Decision {
         };
         decision.scoring.choice.stage = Stage::Decided;
         if open.sacrebleu && open.preparation.lowercase {
-            // sacreBLEU's switch for lower case is BLEU's alone.
+            // sacreBLEU's switch for lower case applies to BLEU, and not to chrF.
             decision
                 .scoring
                 .set_default(&["chrf", "chrf++"], "case=mixed");
@@ -58,9 +58,9 @@ impl Decision {
         if !MetricSet::new(open)?.reads_plain_text() {
             return Ok(decision);
         }
-        let mut outputs: Vec<Side> = outputs
+        let mut outputs: Vec<TextSample> = outputs
             .iter()
-            .map(|output| Side::of_translations(output))
+            .map(|output| TextSample::of_translations(output))
             .collect();
         if !open.choice.has_typed_subwords {
             decision.join_subwords(&outputs);
@@ -69,7 +69,7 @@ impl Decision {
             .iter()
             .map(|output| output.joined(decision.scoring.preparation.detokenize))
             .collect();
-        let mut references = Side::of_references(corpus);
+        let mut references = TextSample::of_references(corpus);
         if references.0.is_empty() {
             // In a consensus the hypotheses are each other's references.
             references = outputs.drain(..).next().unwrap_or_default();
@@ -90,8 +90,8 @@ impl Decision {
         Ok(decision)
     }
 
-    fn join_subwords(&mut self, outputs: &[Side]) {
-        if let Some(kind) = outputs.iter().find_map(Side::subwords) {
+    fn join_subwords(&mut self, outputs: &[TextSample]) {
+        if let Some(kind) = outputs.iter().find_map(TextSample::subwords) {
             self.scoring.preparation.detokenize = Some(kind);
             let note = format!(
                 "the translations hold subword marks, so they are joined as by --detokenize {}",
@@ -127,7 +127,7 @@ impl Decision {
         })
     }
 
-    fn choose_tokenizer(&mut self, references: &Side, outputs: &[Side]) -> Result<()> {
+    fn choose_tokenizer(&mut self, references: &TextSample, outputs: &[TextSample]) -> Result<()> {
         let is_unsegmented = |script: &Script| {
             references.is_unsegmented(*script)
                 || outputs.iter().any(|output| output.is_unsegmented(*script))
@@ -141,11 +141,11 @@ impl Decision {
             Some(Script::LikeThai) => self.refuse_if_words_are_needed()?,
             None if references.is_raw() => {
                 self.use_sacrebleu(&RAW_TEXT, "raw", Tokenizer::Mteval13a.name())?;
-                if outputs.iter().any(Side::is_tokenised) {
+                if outputs.iter().any(TextSample::is_tokenised) {
                     self.split_both_sides("translations")?;
                 }
             }
-            None if references.is_tokenised() && outputs.iter().any(Side::is_raw) => {
+            None if references.is_tokenised() && outputs.iter().any(TextSample::is_raw) => {
                 self.split_both_sides("references")?
             }
             None => self.split_at_unicode_spaces(references, outputs)?,
@@ -153,7 +153,8 @@ impl Decision {
         Ok(())
     }
 
-    /// sacreBLEU has no tokeniser for these languages, so any choice would be a guess.
+    /// Refuses a metric of words on Thai and similar scripts. sacreBLEU has no tokeniser for them,
+    /// so any choice of one would be a guess.
     fn refuse_if_words_are_needed(&self) -> Result<()> {
         let mut tokenised = self.scoring.clone();
         tokenised.preparation.set_tokenizer(Tokenizer::Char.name());
@@ -182,7 +183,11 @@ impl Decision {
         self.change(&ONE_SIDE_TOKENISED, &note, split)
     }
 
-    fn split_at_unicode_spaces(&mut self, references: &Side, outputs: &[Side]) -> Result<()> {
+    fn split_at_unicode_spaces(
+        &mut self,
+        references: &TextSample,
+        outputs: &[TextSample],
+    ) -> Result<()> {
         let sides_differ = outputs
             .iter()
             .any(|output| output.has_unicode_spaces() != references.has_unicode_spaces());
@@ -197,7 +202,8 @@ impl Decision {
     }
 }
 
-/// sacreBLEU's TER splits at spaces alone, which says nothing of a script that has none.
+/// Gives TER the tokeniser of the other metrics, for a script that has no spaces. sacreBLEU's TER
+/// splits at spaces alone, and would take a whole clause for a word.
 fn extend_tokenizer_to_ter(scoring: &mut Scoring) {
     let tokenizer = scoring.preparation.tokenizer_name();
     if scoring.sacrebleu

@@ -1,26 +1,25 @@
-//! Fits the metrics to their text: decides the settings that are open, and puts the text to the
-//! checks under them.
+//! Decides the text settings that the user has left open, and checks that the text suits the
+//! metrics under those settings.
 
-mod choice;
 mod decision;
 #[cfg(test)]
 mod tests;
 
 pub use crate::check::pairing::Purpose;
-pub use choice::{Stage, TextChoice};
 pub use decision::{decide, foresee};
 
 use super::permutation::has_blank_alignment;
-use super::{Member, MetricSet, Scoring};
-use crate::check::text::{Reader, Reading};
+use super::{Member, MetricSet, Scoring, Stage};
+use crate::check::text::{TextReader, TextReading};
 use crate::check::{pairing, text};
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use std::path::Path;
 
-pub(super) fn reading<'a>(scoring: &Scoring, metrics: &'a MetricSet) -> Reading<'a> {
-    let reader = |member: &'a Member| Reader {
+/// Describes to the checks how these metrics read the text.
+pub(super) fn reading<'a>(scoring: &Scoring, metrics: &'a MetricSet) -> TextReading<'a> {
+    let reader = |member: &'a Member| TextReader {
         name: &member.name,
         preparation: &member.preparation,
         compares_words: member.metric.compares_words(),
@@ -30,7 +29,7 @@ pub(super) fn reading<'a>(scoring: &Scoring, metrics: &'a MetricSet) -> Reading<
         .readers_of_text()
         .filter(|member| member.preparation.filter.is_none());
     let reads_alignments = metrics.members().iter().any(Member::reads_alignments);
-    Reading {
+    TextReading {
         readers: unfiltered.map(reader).collect(),
         needs_references: metrics.members().iter().any(Member::needs_references),
         has_blank_alignment: if reads_alignments {
@@ -56,8 +55,8 @@ pub fn accept_references(scoring: &Scoring, corpus: &Corpus, path: &Path) -> Res
     Ok(())
 }
 
-/// Decides the text settings that are still open, and checks under them a translation, perhaps
-/// empty, of each sentence.
+/// Decides the text settings that are still open, and then checks the translations under them. Each
+/// sentence has one translation, which may be empty.
 pub fn accept_text(
     scoring: &mut Scoring,
     corpus: &Corpus,
@@ -86,6 +85,7 @@ pub fn check_pairing(
     )
 }
 
+/// Decides the open text settings, and runs every check of the translations' text and order.
 pub fn accept<'a>(
     scoring: &mut Scoring,
     corpus: &Corpus,

@@ -10,14 +10,14 @@ use proptest::prelude::*;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-struct Text {
+struct TestText {
     references: Vec<String>,
     translations: Vec<String>,
 }
 
 /// Sentences of an invented language, and a system that gets each word right with the chance
 /// `quality`.
-fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> Text {
+fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> TestText {
     let mut random = StdRng::seed_from_u64(seed);
     let spell = |random: &mut StdRng| {
         (0..random.random_range(2..9))
@@ -35,7 +35,7 @@ fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> Text {
             format!("{} .", words.join(" "))
         }
     };
-    let mut text = Text {
+    let mut text = TestText {
         references: Vec::new(),
         translations: Vec::new(),
     };
@@ -55,7 +55,7 @@ fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> Text {
 }
 
 /// Gives the signature of BLEU.
-fn judge(text: &Text, purpose: Purpose) -> Result<String> {
+fn judge(text: &TestText, purpose: Purpose) -> Result<String> {
     let references = text
         .references
         .iter()

@@ -1,0 +1,169 @@
+//! One metric of a run, built from its name and its typed settings.
+
+use super::{
+    Formula, Metric, Needs, Parameters, Scoring, Supplied, entries, meteor, supplied, text_settings,
+};
+use crate::text::Tokenizer;
+use crate::text::preparation::Preparation;
+use crate::util::error::{Result, refuse};
+use crate::util::names::{Choice, suggest};
+use crate::util::secrets;
+use std::ops::Range;
+
+/// A metric with its settings, which several entries of `--metrics` may share.
+pub struct Member {
+    pub metric: Box<dyn Metric>,
+    pub name: String,
+    pub preparation: Preparation,
+    /// These columns of a row of statistics are the metric's own.
+    pub columns: Range<usize>,
+    /// If a program or the list supplies the values, this is an index into `MetricSet::supplied`.
+    pub supplied: Option<usize>,
+    pub(super) signature: String,
+}
+
+impl Member {
+    /// Builds a metric such as `ter:case=lc`, whose statistics start at `first_column`. If its
+    /// values are computed elsewhere, their supplier is added to `suppliers` unless it is there.
+    pub(super) fn parse(
+        typed: &str,
+        shared: &Preparation,
+        scoring: &Scoring,
+        first_column: usize,
+        suppliers: &mut Vec<Supplied>,
+    ) -> Result<Self> {
+        let name = typed.split(':').next().unwrap_or_default();
+        let mut parameters = parameters(name, typed, shared, scoring)?;
+        let mut preparation = text_settings::preparation(&mut parameters, shared, scoring)?;
+        let (metric, supplier) = build(name, &mut parameters, scoring)?;
+        // An external tokeniser would replace the text, which such a metric reads as it stands.
+        if preparation.external_tokenizer.is_some() && !metric.compares_words() {
+            preparation.set_tokenizer(Tokenizer::None.name());
+        }
+        let of_settings = parameters.into_signature(name)?;
+        let of_text = text_signature(&*metric, &preparation, scoring);
+        Ok(Self {
+            name: name.to_owned(),
+            preparation,
+            columns: first_column..first_column + metric.width(),
+            supplied: supplier.map(|supplier| find_or_add(suppliers, supplier)),
+            signature: format!("{of_settings}|{of_text}"),
+            metric,
+        })
+    }
+
+    /// Tells whether the metric reads alignments, trees or word classes.
+    pub(super) fn reads_side_data(&self) -> bool {
+        matches!(
+            self.metric.needs(),
+            Needs::Alignments | Needs::Trees | Needs::Classes
+        )
+    }
+
+    pub fn reads_alignments(&self) -> bool {
+        self.metric.needs() == Needs::Alignments
+    }
+
+    /// Only an external or precomputed metric may do without references.
+    pub fn needs_references(&self) -> bool {
+        self.supplied.is_none() || self.metric.needs() != Needs::Text
+    }
+}
+
+/// Gathers a metric's settings: sacreBLEU's defaults, then the setting that the development data
+/// called for, then those that were typed. A later setting overrules an earlier one.
+fn parameters(
+    name: &str,
+    typed: &str,
+    shared: &Preparation,
+    scoring: &Scoring,
+) -> Result<Parameters> {
+    let mut settings: Vec<&str> = Vec::new();
+    if scoring.sacrebleu {
+        settings.extend(text_settings::of_sacrebleu(name, shared));
+    }
+    // Gold corrections keep their case under `truecase`, so lowered text would never match them.
+    let lowers_m2 = name == "m2" && typed.contains(":case=lc");
+    if !lowers_m2 && let Some(decided) = scoring.metric_defaults.get(name) {
+        settings.push(decided);
+    }
+    settings.extend(typed.split(':').skip(1));
+    Parameters::parse(settings.into_iter())
+}
+
+/// Builds the metric of this name, and tells what supplies its values if pmo does not compute them.
+fn build(
+    name: &str,
+    parameters: &mut Parameters,
+    scoring: &Scoring,
+) -> Result<(Box<dyn Metric>, Option<Supplied>)> {
+    let has_name = |supplied: &&Supplied| supplied.name.to_lowercase() == name;
+    if let Some(declared) = scoring.supplied.iter().find(has_name) {
+        let formula = match scoring.formulas.get(name) {
+            Some(typed) if declared.command.is_some() => Some(Formula::parse(typed)?),
+            _ => None,
+        };
+        let metric = supplied::build(parameters, formula)?;
+        return Ok((metric, Some(declared.clone())));
+    }
+    if let Some(entry) = entries().find(|entry| entry.name == name) {
+        let metric = (entry.build)(parameters)?;
+        let jar = scoring.meteor_jar.as_ref();
+        let program = jar.and_then(|jar| meteor::program(jar, &metric.protocol()));
+        return Ok((metric, program));
+    }
+    if let Some((_, pointer)) = KNOWN_ELSEWHERE.iter().find(|(other, _)| *other == name) {
+        refuse!("there is no metric `{name}`", "{pointer}");
+    }
+    let declared = scoring
+        .supplied
+        .iter()
+        .map(|supplied| supplied.name.as_str());
+    let suggestion = suggest(name, entries().map(|entry| entry.name).chain(declared));
+    refuse!(
+        "there is no metric `{name}`",
+        "{suggestion} (`pmo score --list` describes the metrics; --external adds one)"
+    )
+}
+
+/// Describes how the text is prepared for this metric.
+fn text_signature(metric: &dyn Metric, preparation: &Preparation, scoring: &Scoring) -> String {
+    let mut shown = preparation.clone();
+    // A tokeniser may still count the words for the run's log, but it does not affect this score.
+    if !metric.compares_words() {
+        shown.tokenize = Tokenizer::None;
+    }
+    let mut signature = shown.signature();
+    if let Some(name) = &preparation.external_tokenizer
+        && let Some(command) = scoring.tokenizers.get(name)
+    {
+        signature += &format!("|tokenizer:{}", secrets::masked(command));
+    }
+    signature
+}
+
+/// Returns the supplier's index in the list, after adding it if it is new.
+fn find_or_add(suppliers: &mut Vec<Supplied>, supplier: Supplied) -> usize {
+    if let Some(index) = suppliers.iter().position(|known| *known == supplier) {
+        return index;
+    }
+    suppliers.push(supplier);
+    suppliers.len() - 1
+}
+
+/// pmo has these metrics of other tools under another name. To suggest the nearest spelling would
+/// point to a different metric.
+const KNOWN_ELSEWHERE: [(&str, &str); 3] = [
+    (
+        "cer",
+        "`wer:tok=char` is the character error rate, without spaces",
+    ),
+    (
+        "sacrebleu",
+        "use `bleu`; --sacrebleu gives it sacreBLEU's settings",
+    ),
+    (
+        "spbleu",
+        "use `bleu`, with the SentencePiece model as an --external-tokenizer",
+    ),
+];
