@@ -1,3 +1,5 @@
+//! What a check is, and the two things that it can do: adapt, or refuse.
+
 use super::waivers;
 use crate::util::error::{Error, Result};
 use crate::util::logging;

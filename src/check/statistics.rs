@@ -220,7 +220,7 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
-    /// References are separated by spaces.
+    /// Groups a corpus in which spaces separate each sentence's references.
     fn groups(sources: &[&str], references: &[&str]) -> SentenceGroups {
         let split = |text: &&str| text.split_whitespace().map(str::to_owned).collect();
         SentenceGroups::of(&Corpus {

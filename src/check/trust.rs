@@ -66,7 +66,8 @@ fn origins() -> MutexGuard<'static, CommandOrigins> {
     ORIGINS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A run stores its commands whole, so one with a secret makes the run private.
+/// Makes the run private if any of these commands holds a secret, since a run stores its commands
+/// whole.
 pub fn note_secrets(commands: &[StoredCommand]) {
     if commands.iter().any(|command| secrets::is_in(&command.text)) {
         privacy::note_secret();

@@ -144,7 +144,7 @@ impl NgramMetric for Chrf {
         }
     }
 
-    /// One text's precision is the other's recall.
+    /// Both scores come from one pass, since one text's precision is the other's recall.
     fn both_ways(&self, matches: &[f64], a: &[f64], b: &[f64], _: &mut [f64]) -> [f64; 2] {
         let (of_a, of_b) = precision_and_recall(
             matches

@@ -324,7 +324,9 @@ mod tests {
         #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
-        fn any_text_is_read_or_refused_with_a_remedy(body in "(a|b|min\\(|exp\\(|[-+*/^(),.=eé ]|[0-9]){0,10}") {
+        fn any_text_is_read_or_refused_with_a_remedy(
+            body in "(a|b|min\\(|exp\\(|[-+*/^(),.=eé ]|[0-9]){0,10}",
+        ) {
             match Formula::parse(&format!("m(a,b)={body}")) {
                 Ok(formula) => assert!(formula.value(&[1.0, 0.0]).is_none_or(f64::is_finite)),
                 Err(error) => assert!(error.to_string().contains("remedy: "), "{error}"),

@@ -199,26 +199,33 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-            #![proptest_config(crate::util::testing::seeded())]
+        #![proptest_config(crate::util::testing::seeded())]
 
-            #[test]
-            fn distance_equals_the_library(a in prop::collection::vec(0..4u32, 0..150), b in prop::collection::vec(0..4u32, 0..150)) {
-                let mut levenshtein = Levenshtein::new(&b, 4);
-                prop_assert_eq!(levenshtein.fill(&a), strsim::generic_levenshtein(&a, &b));
-                prop_assert_eq!(distance_by_blocks(&a, &b, 4), strsim::generic_levenshtein(&a, &b));
-                let half_a = a[..a.len() / 2].to_vec();
-    let half_b = b[..b.len() / 2].to_vec();
-                prop_assert_eq!(levenshtein.between(half_a.len(), half_b.len()), strsim::generic_levenshtein(&half_a, &half_b));
-                let changed = [half_a.clone(), half_b].concat();
-                prop_assert_eq!(levenshtein.sharing_prefix(&changed, half_a.len()), strsim::generic_levenshtein(&changed, &b));
+        #[test]
+        fn distance_equals_the_library(
+            a in prop::collection::vec(0..4u32, 0..150),
+            b in prop::collection::vec(0..4u32, 0..150),
+        ) {
+            let library = |a: &Vec<Token>, b: &Vec<Token>| strsim::generic_levenshtein(a, b);
+            let mut levenshtein = Levenshtein::new(&b, 4);
+            prop_assert_eq!(levenshtein.fill(&a), library(&a, &b));
+            prop_assert_eq!(distance_by_blocks(&a, &b, 4), library(&a, &b));
+            let half_a = a[..a.len() / 2].to_vec();
+            let half_b = b[..b.len() / 2].to_vec();
+            let of_halves = levenshtein.between(half_a.len(), half_b.len());
+            prop_assert_eq!(of_halves, library(&half_a, &half_b));
+            let changed = [half_a.clone(), half_b].concat();
+            let from_prefix = levenshtein.sharing_prefix(&changed, half_a.len());
+            prop_assert_eq!(from_prefix, library(&changed, &b));
 
-                let backwards = |words: &[Token]| words.iter().rev().copied().collect::<Vec<_>>();
-                let mut reversed = Levenshtein::new(&backwards(&b), 4);
-    let mut changed = a.clone();
-    let middle = a.len() / 3..a.len() / 2;
-                reversed.fill(&backwards(&a));
-                changed[middle.clone()].sort();
-                prop_assert_eq!(levenshtein.sharing_ends(&changed, middle, &reversed), strsim::generic_levenshtein(&changed, &b));
-            }
+            let backwards = |words: &[Token]| words.iter().rev().copied().collect::<Vec<_>>();
+            let mut reversed = Levenshtein::new(&backwards(&b), 4);
+            let mut changed = a.clone();
+            let middle = a.len() / 3..a.len() / 2;
+            reversed.fill(&backwards(&a));
+            changed[middle.clone()].sort();
+            let from_ends = levenshtein.sharing_ends(&changed, middle, &reversed);
+            prop_assert_eq!(from_ends, library(&changed, &b));
         }
+    }
 }

@@ -106,15 +106,24 @@ mod tests {
         #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
-        fn matches_equal_clipped_counts(sentences in prop::collection::vec(prop::collection::vec(0..3u32, 0..15), 2..5)) {
+        fn matches_equal_clipped_counts(
+            sentences in prop::collection::vec(prop::collection::vec(0..3u32, 0..15), 2..5),
+        ) {
             let (hypothesis, references) = sentences.split_first().unwrap();
             let mut matches = [0; 4];
-            NgramIndex::new(references.iter().map(Vec::as_slice), 4).count_matches(hypothesis, &mut matches);
+            let mut index = NgramIndex::new(references.iter().map(Vec::as_slice), 4);
+            index.count_matches(hypothesis, &mut matches);
             for n in 1..=4 {
-                let count = |text: &[u32], ngram: &[u32]| text.windows(n).filter(|window| *window == ngram).count();
+                let count = |text: &[u32], ngram: &[u32]| {
+                    text.windows(n).filter(|window| *window == ngram).count()
+                };
                 let distinct: std::collections::BTreeSet<&[u32]> = hypothesis.windows(n).collect();
-                let clipped = |ngram| count(hypothesis, ngram).min(references.iter().map(|r| count(r, ngram)).max().unwrap());
-                prop_assert_eq!(matches[n - 1] as usize, distinct.into_iter().map(clipped).sum::<usize>());
+                let mut expected = 0;
+                for ngram in distinct {
+                    let allowed = references.iter().map(|text| count(text, ngram)).max().unwrap();
+                    expected += count(hypothesis, ngram).min(allowed);
+                }
+                prop_assert_eq!(matches[n - 1] as usize, expected);
             }
         }
     }

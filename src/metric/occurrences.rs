@@ -1,4 +1,4 @@
-//! Finding the positions of a word in a sentence.
+//! Finds the positions of a word in a sentence.
 
 use crate::text::Token;
 
@@ -28,7 +28,13 @@ impl Occurrences {
 
     /// Lists this position, and the later positions of the same token.
     pub fn from(&self, first: Option<usize>) -> impl Iterator<Item = usize> {
-        let present = |position: usize| (position != END).then_some(position);
+        let present = |position: usize| {
+            if position == END {
+                None
+            } else {
+                Some(position)
+            }
+        };
         std::iter::successors(first.and_then(present), move |&position| {
             present(self.next[position])
         })

@@ -77,7 +77,7 @@ impl Metric for Sempos {
         Needs::Classes
     }
 
-    /// A tokeniser would part a lemma from its class.
+    /// The text is not tokenised, since that would separate a lemma from its class.
     fn compares_words(&self) -> bool {
         false
     }

@@ -204,21 +204,30 @@ mod tests {
         })
     }
 
+    /// Draws a sentence that is either short, or about as long as a mask of positions.
+    fn sentence(lowest: Token) -> impl Strategy<Value = Vec<Token>> {
+        let of_length = |lengths: std::ops::Range<usize>| prop::collection::vec(lowest..4, lengths);
+        prop_oneof![of_length(0..14), of_length(62..67)]
+    }
+
     proptest! {
         #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
         fn alignment_follows_the_definition(
-            hypotheses in prop::collection::vec(prop_oneof![prop::collection::vec(0..4u32, 0..14), prop::collection::vec(0..4u32, 62..67)], 3),
-            reference in prop_oneof![prop::collection::vec(1..4u32, 0..14), prop::collection::vec(1..4u32, 62..67)],
+            hypotheses in prop::collection::vec(sentence(0), 3),
+            reference in sentence(1),
         ) {
             let mut aligner = Aligner::new(&reference, 4);
             for hypothesis in hypotheses {
-                let expected: Vec<usize> = (0..hypothesis.len()).filter_map(|word| align_by_definition(&hypothesis, &reference, word)).collect();
+                let expected: Vec<usize> = (0..hypothesis.len())
+                    .filter_map(|word| align_by_definition(&hypothesis, &reference, word))
+                    .collect();
                 let mut by_runs = Vec::new();
                 aligner.by_runs.align(&hypothesis, &mut by_runs);
                 prop_assert_eq!(&by_runs, &expected);
-                prop_assert!(expected.iter().all(|position| expected.iter().filter(|other| *other == position).count() <= 2));
+                let uses = |position| expected.iter().filter(|other| *other == position).count();
+                prop_assert!(expected.iter().all(|position| uses(position) <= 2));
                 prop_assert_eq!(aligner.align(&hypothesis), expected);
             }
         }

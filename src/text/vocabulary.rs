@@ -99,18 +99,23 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
+    const TEXT: &str = "([a!語]{1,2} |[ab!é語]{5,18} |[ \t\x01\x0b\u{a0}a]){0,12}a?";
+
     proptest! {
         #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
         fn the_numberer_agrees_with_splitting_and_looking_up(
-            texts in prop::collection::vec("([a!語]{1,2} |[ab!é語]{5,18} |[ \t\x01\x0b\u{a0}a]){0,12}a?", 2..6),
+            texts in prop::collection::vec(TEXT, 2..6),
         ) {
             let mut vocabulary = Vocabulary::default();
-            texts[0].split_ascii_whitespace().for_each(|word| _ = vocabulary.learn(word));
+            for word in texts[0].split_ascii_whitespace() {
+                vocabulary.learn(word);
+            }
             let mut numberer = Numberer::new(&vocabulary);
             for text in texts.iter().cycle().take(2 * texts.len()) {
-                let expected: Vec<Token> = text.split_ascii_whitespace().map(|word| vocabulary.look_up(word)).collect();
+                let words = text.split_ascii_whitespace();
+                let expected: Vec<Token> = words.map(|word| vocabulary.look_up(word)).collect();
                 prop_assert_eq!(numberer.number(text), expected);
             }
         }

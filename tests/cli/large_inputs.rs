@@ -86,8 +86,7 @@ fn ter_on_a_document_finds_its_shifts_or_is_refused() {
         (stderr.as_str(), number(&scores["ter"]["score"])),
         ("", 10.0 / 5000.0)
     );
-    let refusal = ter(20, "").stderr;
-    assert!(refusal.contains("add `--waive ter-search`"), "{refusal}");
+    ter(20, "").refused(&["cut short", "--waive ter-search"]);
     let outcome = ter(20, "--waive ter-search");
     let stderr = outcome.stderr.clone();
     let scores = outcome.json();

@@ -14,7 +14,8 @@ pub const FILTERED_MODEL: Check = Check {
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// A few lines may differ from the filter's copy of them, by an escape or a rare space.
+/// This share of the sentences may be missing from the filter's text, since its copy of a line can
+/// differ by an escape or a rare space.
 const MAX_UNCOVERED_SHARE: f64 = 0.05;
 /// Fewer new words than this may all be unknown to a whole model.
 const MIN_NEW_WORDS: usize = 30;
@@ -56,8 +57,9 @@ impl Filtering {
         )
     }
 
-    /// Models are filtered for the development set as a rule. So where the filter's text is lost,
-    /// that set passes and a test set does not.
+    /// Refuses a table that was not filtered for these sources. If the filter's text is lost, the
+    /// development set passes and a test set does not, since models are filtered for the
+    /// development set as a rule.
     pub fn check_covers(&self, sources: &[String], test_set: Option<&str>) -> Result<()> {
         let set = test_set.map_or("the development set".to_owned(), |name| {
             format!("the test set `{name}`")

@@ -18,12 +18,12 @@ pub const LINE_KEYED_TEST_SET: Check = Check {
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// More moved sentences than this add only time.
+/// At most this many moved sentences are compared, since more would only add time.
 const MAX_COMPARED: usize = 40;
 /// A translation is held against those of this many other sentences.
 const RIVALS: usize = 8;
-/// Other weights may reach a text by another derivation, but not this many texts without one
-/// exception.
+/// If this many texts recur and none keeps its features, the features depend on the line. Other
+/// weights may reach a text by another derivation, but not so many texts without one exception.
 const MIN_SHARED_TEXTS: usize = 30;
 
 pub fn note_counted_lines() {

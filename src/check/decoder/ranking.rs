@@ -44,8 +44,8 @@ pub const ONE_HYPOTHESIS: Check = Check {
     outcome: Outcome::RefusesUnlessWaived,
 };
 
-/// Moses charges 100 for an unknown word, and lists no feature for that. No other gap in a total
-/// comes near this.
+/// A total that falls short of its weighted sum by more than this has a penalty for an unknown
+/// word. Moses charges 100 for one, and lists no feature for that.
 const MAX_UNLISTED_SCORE: f64 = 50.0;
 /// An order that is wrong by less than this share of a list's range of scores is no evidence.
 const MIN_INVERSION: f64 = 0.05;
@@ -311,8 +311,8 @@ mod tests {
         }
     }
 
-    /// Random lists of `sentences` sentences, ranked by `total(features, subwords)` and printed to
-    /// three decimals.
+    /// Makes random lists for `sentences` sentences, ranked by `total(features, subwords)` and
+    /// printed to three decimals.
     fn decoded(seed: u64, sentences: usize, total: impl Fn(&[f64], f64) -> f64) -> NbestList {
         let mut stream = crate::util::random::stream(seed, 0);
         let mut list = NbestList::default();

@@ -24,7 +24,8 @@ pub const UNEXPECTED_FEATURE: Check = Check {
 
 /// A feature is taken for a count only if some value of it is at most this far from 0.
 const MAX_SMALLEST_COUNT: f32 = 2.0;
-/// A list with more names has sparse features, and the commonest of those are on most lines.
+/// A list with more names than this has sparse features, and the commonest of those are on most
+/// lines.
 const MAX_DENSE_NAMES: usize = 200;
 /// A sparse feature of a word or a phrase seldom has fractional values in this many sentences and
 /// on a tenth of the lines, so one that does is taken for a score.

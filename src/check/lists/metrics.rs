@@ -27,7 +27,8 @@ const VALUES_PER_OUTLIER: usize = 1_000;
 /// More outliers are allowed once the direction is declared. Only the scale is then at stake, and
 /// an error rate passes 1 now and then.
 const VALUES_PER_OUTLIER_WITH_DIRECTION: usize = 20;
-/// In fewer sentences a coarse metric may tie by chance.
+/// A metric is refused as constant only with this many sentences, since in fewer a coarse metric
+/// may tie by chance.
 const MIN_CONSTANT_SENTENCES: usize = 10;
 const WORDS_FOR_ERRORS: [&str; 15] = [
     "cer",

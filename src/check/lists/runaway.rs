@@ -17,11 +17,11 @@ const STRETCH_BYTES: usize = 24;
 /// A loop has each stretch this many times on average, and is this many times as long as its
 /// rivals.
 const LOOP_FACTOR: usize = 3;
-/// Text that does not loop may be the one full translation among fragments, so it takes a far
-/// greater length.
+/// Text that does not loop is a runaway only if it is this many times as long as its rivals, since
+/// it may be the one full translation among fragments.
 const ABSURD_FACTOR: usize = 10;
 const ABSURD_MARGIN_BYTES: usize = 1_000;
-/// The end of a text shows whether it loops, and looking at no more bounds the memory.
+/// Only this many bytes at the end of a text are examined for a loop, which bounds the memory.
 const MAX_EXAMINED_BYTES: usize = 1 << 20;
 
 pub fn loops(text: &str) -> bool {

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// This many lines are enough to find a shift of a few percent of a file, in a few milliseconds.
 const PROBES: usize = 200;
-/// The start of a line is enough to know it by.
+/// Only this many bytes of a line are compared, since its start is enough to know it by.
 const BYTES: usize = 600;
-/// A line with fewer n-grams is like many others.
+/// A line with fewer n-grams than this is not compared, since it is like many others.
 const MIN_NGRAMS: usize = 6;
 /// Lost and added lines move the rest by no more than this. A larger move shows as disorder.
 const LONGEST_SHIFT: isize = 20;

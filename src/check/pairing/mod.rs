@@ -48,12 +48,12 @@ pub const ALL: &[&Check] = &[
     &SERIES_GAP,
 ];
 
-/// With fewer lines, a weak system cannot be told from chance.
+/// With fewer lines than this, a weak system cannot be told from chance.
 const MIN_LINES: usize = 30;
-/// Chance wins half of the comparisons.
+/// Translations must win this share of their comparisons with other references. Chance wins half.
 const MIN_WINS: f64 = 0.6;
-/// Texts in two languages share about a tenth of their commonest words, and the worst systems a
-/// third.
+/// Texts in one language share at least this much of their commonest words. Texts in two languages
+/// share about a tenth, and the worst systems a third.
 const MIN_COMMON_WORDS: f64 = 0.25;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -10,7 +10,8 @@ use unicode_normalization::{is_nfc, is_nfd};
 
 /// This many sentences show what kind of text a corpus has, in a few milliseconds.
 const SAMPLED_SENTENCES: usize = 500;
-/// The start of a document shows as much as the whole.
+/// Only this many bytes of a line are sampled, since the start of a document shows as much as the
+/// whole.
 const SAMPLED_BYTES: usize = 4000;
 /// Segmented Chinese and Japanese have under 2 characters a word, and clauses about 10.
 const LONGEST_CJK_WORD: usize = 4;
@@ -90,7 +91,8 @@ impl TextSample {
         )
     }
 
-    /// A line that lacks a factor is left out here, and refused when it is scored.
+    /// Applies a preparation's factors, normal form and case. A line that lacks a factor is left
+    /// out here, and is refused when it is scored.
     pub fn normalised(&self, preparation: &Preparation) -> Self {
         Self(
             self.0
@@ -239,7 +241,7 @@ fn is_closing(mark: char) -> bool {
     matches!(mark, ')' | '"' | '”' | '“' | '»' | '«' | '’')
 }
 
-/// Indic words may end in a sign that is no letter.
+/// Tells whether a word may end in this character. Indic words may end in a sign that is no letter.
 fn is_of_a_word(letter: char) -> bool {
     letter.is_alphanumeric()
         || matches!(letter, '\u{300}'..='\u{36f}' | '\u{900}'..='\u{963}' | '\u{970}'..='\u{dff}')

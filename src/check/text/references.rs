@@ -49,8 +49,8 @@ pub(super) fn subword_marks(references: &TextSample) -> Option<Finding> {
     Some(Finding::new(&MARKUP, problem, "give --refs the plain text"))
 }
 
-/// A blank reference is in order where the source or the translation is blank too, as between
-/// documents.
+/// Finds too many blank references among the sentences that pass `has_text`. The others do not
+/// count, since a source or a translation may be blank too, as between documents.
 pub(super) fn blank_references(
     corpus: &Corpus,
     has_text: impl Fn(usize) -> bool,

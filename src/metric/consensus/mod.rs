@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
 
-/// The statistics of this many pairs take a few megabytes.
+/// This many pairs are scored at a time, so that their statistics take only a few megabytes.
 const PAIRS_AT_A_TIME: usize = 1 << 15;
 
 /// The hypotheses of one sentence, each text once.
@@ -200,7 +200,8 @@ impl Consensus {
         Ok(gains)
     }
 
-    /// Each text in turn is the only reference of a sentence whose hypotheses are all the texts.
+    /// Computes the mean scores for any metric, by making each text in turn the only reference for
+    /// all the texts of its sentence.
     fn pair_by_pair(&mut self, sentences: &[Support]) -> Result<Vec<Vec<f64>>> {
         let mut means: Vec<Vec<f64>> = sentences
             .iter()

@@ -6,8 +6,9 @@
 
 use crate::data::matrix::vectorised;
 
-/// A bit costs a 64th of a step for every pair, and a list a step for every pair that has the item.
-/// So the two break even for an item that one text in this many has.
+/// An item is rare if fewer than one text in this many has it. A bit costs a 64th of a step for
+/// every pair of texts, and a list costs a step for every pair that has the item, so the two break
+/// even here.
 const RARE: usize = 8;
 const NONE: u32 = u32::MAX;
 

@@ -1,3 +1,5 @@
+//! The quick ways of computing a consensus agree with scoring every pair in turn.
+
 use super::*;
 use crate::metric::Scoring;
 use proptest::prelude::*;
@@ -64,14 +66,17 @@ const TEXT: &str = "([abA語.]{1,3} |[c-k] | ){0,9}";
 proptest! {
     #![proptest_config(ProptestConfig { cases: 60, ..crate::util::testing::seeded() })]
 
-    /// Over 16 texts, some n-grams are rare enough to be kept in lists.
+    /// In a list of more than 16 texts, some n-grams are rare enough to be kept in lists.
     #[test]
     fn consensus_equals_a_double_loop(
-        metric in prop::sample::select([&OF_NGRAMS[..], &["ter", "ribes", "0.5*chrf+0.5*wer"]].concat()),
+        metric in prop::sample::select(
+            [&OF_NGRAMS[..], &["ter", "ribes", "0.5*chrf+0.5*wer"]].concat()
+        ),
         mut hypotheses in prop::collection::vec((TEXT, 0.01..1.0), 1..40),
     ) {
         hypotheses.extend_from_within(..hypotheses.len() / 4);
-        for (found, expected) in consensus(metric, false, &hypotheses).into_iter().zip(double_loop(metric, &hypotheses)) {
+        let scores = consensus(metric, false, &hypotheses);
+        for (found, expected) in scores.into_iter().zip(double_loop(metric, &hypotheses)) {
             prop_assert!((found - expected).abs() < 1e-12, "{found} {expected}");
         }
     }
@@ -81,8 +86,10 @@ proptest! {
         metric in prop::sample::select(&OF_NGRAMS[..]),
         texts in prop::collection::vec(TEXT, 1..9),
     ) {
-        let hypotheses: Vec<_> = texts.into_iter().enumerate().map(|(at, text)| (text, f64::from(at == 0))).collect();
-        for (found, expected) in consensus(metric, true, &hypotheses).into_iter().zip(double_loop(metric, &hypotheses)) {
+        let weights = (0..).map(|at| f64::from(at == 0));
+        let hypotheses: Vec<_> = texts.into_iter().zip(weights).collect();
+        let scores = consensus(metric, true, &hypotheses);
+        for (found, expected) in scores.into_iter().zip(double_loop(metric, &hypotheses)) {
             prop_assert!((found - expected).abs() < 1e-12, "{found} {expected}");
         }
     }

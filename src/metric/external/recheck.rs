@@ -1,8 +1,9 @@
-//! Asking a program a few stored requests again, before its new answers join the stored ones.
+//! Asks a program a few stored requests again, before its new answers join the stored ones.
 //!
-//! A store of answers keeps a `AnswerSample` of its requests beside it. Several scorers of one command
-//! may use one program, each with its own store: a run's and its test set's, or those of the runs
-//! of a comparison. So the record of what has been used and asked is kept for the whole process.
+//! A store of answers keeps an `AnswerSample` of its requests beside it. Several scorers of one
+//! command may use one program, each with its own store: a run's and its test set's, or those of
+//! the runs of a comparison. So the record of what has been used and asked is kept for the whole
+//! process.
 
 use crate::check::stale::{
     CHANGED_PROGRAM, ChangedAnswer, REQUESTS_ASKED_AGAIN, STALE_SCORES, find_changed_answer,

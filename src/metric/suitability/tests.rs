@@ -54,7 +54,7 @@ fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> TestText {
     text
 }
 
-/// Gives the signature of BLEU.
+/// Runs the checks on the text, and returns the signature that BLEU gets.
 fn judge(text: &TestText, purpose: Purpose) -> Result<String> {
     let references = text
         .references
@@ -87,11 +87,16 @@ proptest! {
         is_raw: bool,
     ) {
         let signature = judge(&invent(seed, sentences, quality, is_raw), Purpose::Scoring).unwrap();
-        prop_assert!(signature.contains(if is_raw { "tok:13a|nrefs" } else { "tok:none|nrefs" }), "{signature}");
+        let expected = if is_raw { "tok:13a|nrefs" } else { "tok:none|nrefs" };
+        prop_assert!(signature.contains(expected), "{signature}");
     }
 
     #[test]
-    fn a_weak_system_is_tuned(seed: u64, sentences in prop_oneof![Just(5), 5..80usize], quality in 0.25..0.6) {
+    fn a_weak_system_is_tuned(
+        seed: u64,
+        sentences in prop_oneof![Just(5), 5..80usize],
+        quality in 0.25..0.6,
+    ) {
         judge(&invent(seed, sentences, quality, false), Purpose::Tuning).unwrap();
     }
 
@@ -99,13 +104,15 @@ proptest! {
     fn a_lost_line_is_found(seed: u64, lost in 0..30usize, quality in 0.6..1.0) {
         let mut text = invent(seed, 40, quality, false);
         text.translations[lost..].rotate_left(1);
-        prop_assert!(judge(&text, Purpose::Scoring).unwrap_err().problem().contains("1 line(s) later"));
+        let error = judge(&text, Purpose::Scoring).unwrap_err();
+        prop_assert!(error.problem().contains("1 line(s) later"));
     }
 
     #[test]
     fn sorted_lines_are_found(seed: u64, quality in 0.6..1.0) {
         let mut text = invent(seed, 40, quality, false);
         text.translations.sort();
-        prop_assert!(judge(&text, Purpose::Scoring).unwrap_err().to_string().contains("--waive line-order"));
+        let error = judge(&text, Purpose::Scoring).unwrap_err();
+        prop_assert!(error.to_string().contains("--waive line-order"));
     }
 }
