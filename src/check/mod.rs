@@ -1,9 +1,9 @@
 //! The checks that stand between a user and a wrong result.
 //!
 //! When the evidence shows what the user means, pmo does that and says so in one line. When it does
-//! not, pmo refuses and names the remedy. Each file here holds the checks of one kind: what each
-//! looks for, and how it judges what it finds. `docs/checks.md` lists them for users, and a test
-//! holds that page to this module.
+//! not, pmo refuses and names the remedy. Each public module here holds the checks of one kind:
+//! what each looks for, and how it judges what it finds. `docs/checks.md` lists them for users, and
+//! a test holds that page to `catalog.rs`.
 
 mod catalog;
 pub mod decoder;

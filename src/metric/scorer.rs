@@ -123,22 +123,14 @@ impl Scorer {
     /// sentences.
     pub fn measure(&mut self, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Measured>> {
         if !self.has_checked_text && self.scoring.choice.stage == Stage::AsItStands {
-            let firsts: Vec<_> = hypotheses
-                .iter()
-                .map(|sentence| sentence.first().copied().unwrap_or("".into()))
-                .collect();
-            check::text::warn_as_it_stands(
-                &suitability::reading(&self.scoring, &self.metrics),
-                &self.corpus,
-                &firsts,
-            );
+            self.warn_of_text_faults(hypotheses);
         }
         let mut measured: Vec<Measured> = vec![Measured::default(); hypotheses.len()];
         for (index, view) in self.views.iter().enumerate() {
             let joined = hypotheses.par_iter().map(|sentence| {
                 sentence
                     .iter()
-                    .map(|h| view.preparation.join_subwords(h.text))
+                    .map(|hypothesis| view.preparation.join_subwords(hypothesis.text))
                     .collect()
             });
             let texts = prepare(&view.preparation, &self.host, joined.collect())?;
@@ -173,6 +165,16 @@ impl Scorer {
         }
         self.has_checked_text = true;
         Ok(measured)
+    }
+
+    /// Warns of faults in each sentence's first hypothesis, where text is scored as it stands.
+    fn warn_of_text_faults(&self, hypotheses: &[Vec<Hypothesis>]) {
+        let firsts: Vec<_> = hypotheses
+            .iter()
+            .map(|sentence| sentence.first().copied().unwrap_or("".into()))
+            .collect();
+        let reading = suitability::reading(&self.scoring, &self.metrics);
+        check::text::warn_as_it_stands(&reading, &self.corpus, &firsts);
     }
 
     /// Prepares each sentence's texts in the way that hypotheses are prepared, with subwords

@@ -4,6 +4,7 @@
 
 pub mod coverage;
 mod identity;
+mod normalisation;
 pub mod output;
 pub mod positions;
 pub mod ranking;

@@ -4,13 +4,13 @@
 //! The lists that these checks read hold each entry's total as its last listed value, or NaN where
 //! it has none.
 
+pub use super::normalisation::{find_length_exponent, normalise};
+
 use crate::check::{Check, Outcome};
 use crate::data::features::{Weights, l1_norm};
 use crate::data::nbest::{Candidates, Entry, NbestList};
-use crate::text::word_count;
 use crate::util::error::{Error, Result};
 use rayon::prelude::*;
-use std::collections::BTreeSet;
 
 pub const IGNORED_WEIGHTS: Check = Check {
     name: "ignored-weights",
@@ -49,9 +49,6 @@ pub const ONE_HYPOTHESIS: Check = Check {
 const MAX_UNLISTED_SCORE: f64 = 50.0;
 /// An order that is wrong by less than this share of a list's range of scores is no evidence.
 const MIN_INVERSION: f64 = 0.05;
-/// The lengths that the totals imply may lie this far from whole numbers on average. By chance they
-/// lie 0.25 away.
-const MAX_LENGTH_ERROR: f64 = 0.04;
 
 /// Makes weights for a trial that rank otherwise than `start` does. They keep its signs, so that
 /// the search stays sane.
@@ -73,7 +70,7 @@ pub fn other_weights(start: &Weights) -> Weights {
     weights
 }
 
-fn total_of(entry: Entry) -> f64 {
+pub(super) fn total_of(entry: Entry) -> f64 {
     entry.listed.last().copied().unwrap_or(f64::NAN)
 }
 
@@ -165,91 +162,6 @@ impl Rankings {
             self.sentences
         );
         IGNORED_WEIGHTS.refuse(Error::new(problem).remedy(causes))
-    }
-}
-
-/// Returns the length that an entry's total implies, if the decoder divides its weighted sum by the
-/// length to this power.
-fn implied_length(entry: Entry, sum: f64, exponent: f64) -> f64 {
-    (sum / total_of(entry)).powf(exponent.recip())
-}
-
-/// Finds the power of the length by which the decoder divides its weighted sums, if it does. The
-/// length counts subwords, which the text may not show, so the evidence is that every total implies
-/// a whole number of them.
-pub fn find_length_exponent(list: &NbestList, weights: &Weights) -> Option<f64> {
-    let sparse = list.sparse_weights(weights);
-    let entries = list.sentences.iter().flat_map(Candidates::iter);
-    let summed: Vec<(Entry, f64)> = entries
-        .map(|entry| (entry, entry.terms(&weights.dense, &sparse).sum()))
-        .collect();
-    let mean_error = |exponent: f64| {
-        let mut lengths = BTreeSet::new();
-        let mut error = 0.0;
-        for &(entry, sum) in &summed {
-            let length = implied_length(entry, sum, exponent);
-            if !length.is_finite() || length.round() < word_count(entry.text) as f64 {
-                return None;
-            }
-            lengths.insert(length.round() as u64);
-            error += (length - length.round()).abs() / summed.len() as f64;
-        }
-        // Totals in another unit imply one length for all.
-        if lengths.len() > 1 && error < MAX_LENGTH_ERROR {
-            Some((error, exponent))
-        } else {
-            None
-        }
-    };
-    // A half of the true exponent implies the squares of the lengths, with larger errors. The
-    // largest wins a tie.
-    let exponents = (5..=300)
-        .rev()
-        .map(|hundredths| f64::from(hundredths) / 100.0);
-    let (_, exponent) = exponents
-        .filter_map(mean_error)
-        .min_by(|a, b| a.0.total_cmp(&b.0))?;
-    NORMALISED_SCORES.adapt(&format!(
-        "the decoder ranks by the weighted sum over the length to the power of {exponent}, so its \
-         features are divided likewise"
-    ));
-    Some(exponent)
-}
-
-/// Divides each entry's features as its decoder divides their weighted sum, so that they rank as
-/// the decoder does.
-pub fn normalise(list: &mut NbestList, weights: &Weights, exponent: f64) {
-    let sparse_weights = list.sparse_weights(weights);
-    for candidates in &mut list.sentences {
-        let mut normalised = Candidates::default();
-        for entry in candidates.iter() {
-            let implied = implied_length(
-                entry,
-                entry.terms(&weights.dense, &sparse_weights).sum(),
-                exponent,
-            );
-            // A total that other weights made implies no whole length, and must not pass for a
-            // right one.
-            let is_whole = implied >= 0.8 && (implied - implied.round()).abs() < 0.2;
-            let length = if is_whole {
-                implied.round()
-            } else {
-                word_count(entry.text) as f64 + 1.0
-            };
-            let divisor = length.powf(exponent) as f32;
-            let dense: Vec<f32> = entry.dense.iter().map(|value| value / divisor).collect();
-            let sparse: Vec<(u32, f32)> = entry
-                .sparse
-                .iter()
-                .map(|&(number, value)| (number, value / divisor))
-                .collect();
-            normalised.push(Entry {
-                dense: &dense,
-                sparse: &sparse,
-                ..entry
-            });
-        }
-        *candidates = normalised;
     }
 }
 
