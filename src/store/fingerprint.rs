@@ -1,4 +1,4 @@
-//! Telling whether things are the same as before, on every machine.
+//! Checksums and fingerprints, which tell on any machine whether things are the same as before.
 
 use crate::util::error::{InFile, Result};
 use serde::Serialize;
@@ -12,7 +12,7 @@ pub fn checksum(bytes: &[u8]) -> String {
     format!("{:016x}", xxh3_64(bytes))
 }
 
-/// The `checksum` of a file; `None` if there is no such file.
+/// Gives the `checksum` of a file's contents, or `None` if there is no such file.
 pub fn checksum_of(path: &Path) -> Result<Option<String>> {
     let mut reader = match std::fs::File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -26,38 +26,40 @@ pub fn checksum_of(path: &Path) -> Result<Option<String>> {
     Ok(Some(format!("{:016x}", hash.digest())))
 }
 
-/// A name that is equal exactly when the contents are.
+/// Gives a short name for any data. Two names are equal exactly when the data are.
 pub fn content_name(contents: &impl Serialize) -> String {
     checksum(&serde_json::to_vec(contents).expect("plain data"))
 }
 
+/// The kind of a part says what a change of it means, and how a message names the change.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// Short enough to quote.
+enum PartKind {
+    /// A setting decides the results, and is short enough for a message to quote.
     Setting,
+    /// Contents decide the results, and are kept only as a checksum.
     Contents,
-    /// Changes whenever the results may, but also when a model is only copied or moved. Null if it
-    /// is not known.
+    /// A sign changes whenever the results may, but also when a model is only copied or moved. Its
+    /// value is null if it is not known.
     Sign,
-    /// A program may move and still give the same output.
+    /// A command may change, as when its program moves, and still give the same output.
     Command,
 }
 
-struct Part {
-    /// For messages only, so it may hold a path.
+struct FingerprintPart {
+    /// The description is used only in messages, so it may hold a path.
     description: String,
-    kind: Kind,
+    kind: PartKind,
     value: Value,
 }
 
 /// All that decides a result, in parts, so that a message can name the one that changed.
 #[derive(Default)]
-pub struct Fingerprint(Vec<Part>);
+pub struct Fingerprint(Vec<FingerprintPart>);
 
-/// In words, one entry for each difference.
+/// The differences between two fingerprints, each put into words.
 #[derive(Default)]
 pub struct Changes {
-    /// Earlier results no longer hold.
+    /// After these changes, earlier results no longer hold.
     pub decisive: Vec<String>,
     /// Earlier results hold only if the user knows that these changes mean nothing.
     pub likely: Vec<String>,
@@ -66,8 +68,13 @@ pub struct Changes {
 }
 
 impl Fingerprint {
-    fn with(mut self, description: impl Into<String>, kind: Kind, value: impl Serialize) -> Self {
-        self.0.push(Part {
+    fn with(
+        mut self,
+        description: impl Into<String>,
+        kind: PartKind,
+        value: impl Serialize,
+    ) -> Self {
+        self.0.push(FingerprintPart {
             description: description.into(),
             kind,
             value: json!(value),
@@ -77,24 +84,24 @@ impl Fingerprint {
 
     /// The fields of a struct are compared and named one by one.
     pub fn setting(self, name: &str, value: impl Serialize) -> Self {
-        self.with(name, Kind::Setting, value)
+        self.with(name, PartKind::Setting, value)
     }
 
     pub fn contents(self, description: impl Into<String>, contents: impl Serialize) -> Self {
-        self.with(description, Kind::Contents, content_name(&contents))
+        self.with(description, PartKind::Contents, content_name(&contents))
     }
 
     pub fn sign(self, description: impl Into<String>, text: Option<String>) -> Self {
-        self.with(description, Kind::Sign, text)
+        self.with(description, PartKind::Sign, text)
     }
 
     /// Each file is compared and named by itself.
     pub fn files(self, description: &str, stamps: Option<&BTreeMap<String, String>>) -> Self {
-        self.with(description, Kind::Sign, stamps)
+        self.with(description, PartKind::Sign, stamps)
     }
 
     pub fn command(self, description: &str, command: impl Serialize) -> Self {
-        self.with(description, Kind::Command, command)
+        self.with(description, PartKind::Command, command)
     }
 
     pub fn and(mut self, other: Self) -> Self {
@@ -102,37 +109,30 @@ impl Fingerprint {
         self
     }
 
-    /// A name for the files that hold these results.
+    /// Gives a name for the files that hold the results which this fingerprint decides.
     pub fn name(&self) -> String {
         content_name(&self.0.iter().map(|part| &part.value).collect::<Vec<_>>())
     }
 
-    /// Parts are matched by position, so both must have been built alike.
+    /// Parts are matched by position, so both fingerprints must have been built alike.
     pub fn changes_since(&self, earlier: &Self) -> Changes {
         let mut changes = Changes::default();
-        for (now, before) in self
-            .0
-            .iter()
-            .zip(&earlier.0)
-            .filter(|(now, before)| now.value != before.value)
-        {
+        for (now, before) in self.0.iter().zip(&earlier.0) {
+            if now.value == before.value {
+                continue;
+            }
+            let name = &now.description;
             match now.kind {
-                Kind::Setting => quote_changes(
-                    &now.description,
-                    &before.value,
-                    &now.value,
-                    &mut changes.decisive,
-                ),
-                Kind::Contents => changes
-                    .decisive
-                    .push(format!("{} has changed", now.description)),
-                Kind::Sign => changes.likely.extend(changed_signs(
-                    &now.description,
-                    &before.value,
-                    &now.value,
-                )),
-                Kind::Command if before.value.is_null() => {}
-                Kind::Command => changes.commands.push(now.description.clone()),
+                PartKind::Setting => {
+                    quote_changes(name, &before.value, &now.value, &mut changes.decisive);
+                }
+                PartKind::Contents => changes.decisive.push(format!("{name} has changed")),
+                PartKind::Sign => {
+                    let changed = changed_signs(name, &before.value, &now.value);
+                    changes.likely.extend(changed);
+                }
+                PartKind::Command if before.value.is_null() => {}
+                PartKind::Command => changes.commands.push(name.clone()),
             }
         }
         changes.decisive.dedup();
@@ -159,14 +159,12 @@ fn changed_signs(description: &str, before: &Value, now: &Value) -> Vec<String> 
 fn quote_changes(name: &str, before: &Value, now: &Value, found: &mut Vec<String>) {
     match (before, now) {
         (Value::Object(before), Value::Object(now)) => {
-            // A field that is unset may be left out of either.
-            for key in now
-                .keys()
-                .chain(before.keys().filter(|key| !now.contains_key(*key)))
-            {
-                let [before, now] =
-                    [before, now].map(|fields| fields.get(key).unwrap_or(&Value::Null));
-                quote_changes(key, before, now, found);
+            // A field that is unset may be left out of either object.
+            let removed = before.keys().filter(|key| !now.contains_key(*key));
+            for key in now.keys().chain(removed) {
+                let old_value = before.get(key).unwrap_or(&Value::Null);
+                let new_value = now.get(key).unwrap_or(&Value::Null);
+                quote_changes(key, old_value, new_value, found);
             }
         }
         _ if before != now => found.push(format!(

@@ -1,25 +1,25 @@
-//! One process at a time in a working directory. A file lock keeps out those on this host, and is
-//! freed however the process ends. On many cluster file systems other nodes do not see it, so they
-//! go by the owner's record.
+//! The lock that lets one process at a time work in a directory. A file lock keeps out those on
+//! this host, and is freed however the process ends. On many cluster file systems other nodes do
+//! not see it, so they go by the owner's record.
 
 mod owner;
 
-pub use owner::Record as OwnerRecord;
+pub use owner::OwnerRecord;
 
 use super::folders::state_folder;
 use crate::exec::own_job::was_requeued;
 use crate::exec::shutdown::{self, Cleanup};
 use crate::util::error::{Error, InFile, Result};
 use crate::util::files;
-use owner::{HEARTBEAT, Owner, Record, SHORT_SILENCE, record_path};
+use owner::{HEARTBEAT, Owner, SHORT_SILENCE, record_path};
 use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-/// One refusal proves nothing: `is_held` takes the file lock for a moment, and a killed process
-/// takes one to end.
+/// A lock that is taken is tried again for this long, since `is_held` takes the file lock for a
+/// moment, and a killed process needs a moment to end.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// A requeued job may start while its earlier self is being stopped. Schedulers allow that a minute
@@ -32,9 +32,9 @@ const SETTLING: Duration = Duration::from_millis(500);
 
 pub struct Lock {
     folder: PathBuf,
-    /// Whether the working directory was made for this lock.
+    /// This is true if the working directory was made for this lock.
     made_folder: bool,
-    /// Stops the heartbeat and removes the record.
+    /// Dropping this stops the heartbeat and removes the record.
     release: Option<Cleanup>,
     _file: File,
 }
@@ -56,15 +56,14 @@ fn path(folder: &Path) -> PathBuf {
 }
 
 fn in_use(folder: &Path, asker: &Owner) -> Error {
-    let record = Record::read(folder);
-    let whose = record
-        .as_ref()
-        .map(|record| format!(" ({})", record.describe()))
-        .unwrap_or_default();
-    let remote = record.filter(|record| !record.is_from_host_of(asker));
-    let advice = remote
-        .map(|record| format!("; {}", record.takeover_advice(folder)))
-        .unwrap_or_default();
+    let mut whose = String::new();
+    let mut advice = String::new();
+    if let Some(record) = OwnerRecord::read(folder) {
+        whose = format!(" ({})", record.describe());
+        if !record.is_from_host_of(asker) {
+            advice = format!("; {}", record.takeover_advice(folder));
+        }
+    }
     Error::new(format!(
         "the working directory is in use by another run{whose}"
     ))
@@ -105,23 +104,22 @@ fn claim(folder: &Path, owner: &Owner) -> Result<()> {
         {
             return Err(error).in_file(record_path(folder));
         }
-        match Record::read(folder) {
-            // Its owner has just left.
+        match OwnerRecord::read(folder) {
+            // The record's owner has just left.
             None => std::thread::sleep(PATIENCE),
             Some(record) if record.is_live(folder) => {
                 let is_earlier_self = was_requeued() && record.is_from_job_of(owner);
-                if began.elapsed()
-                    > if is_earlier_self {
-                        PATIENCE_WHEN_REQUEUED
-                    } else {
-                        PATIENCE
-                    }
-                {
+                let patience = if is_earlier_self {
+                    PATIENCE_WHEN_REQUEUED
+                } else {
+                    PATIENCE
+                };
+                if began.elapsed() > patience {
                     return Err(in_use(folder, owner));
                 }
                 std::thread::sleep(PATIENCE);
             }
-            Some(record) if Record::read(folder).as_ref() == Some(&record) => {
+            Some(record) if OwnerRecord::read(folder).as_ref() == Some(&record) => {
                 if !record.is_from_host_of(owner) {
                     log::info!(
                         "taking over from a run that has died ({})",
@@ -131,19 +129,20 @@ fn claim(folder: &Path, owner: &Owner) -> Result<()> {
                 }
                 files::remove(&record_path(folder))?;
             }
+            // The record has changed while it was watched, so it is looked at again.
             Some(_) => {}
         }
     }
     if may_have_rival {
         std::thread::sleep(SETTLING);
-        if is_anothers(Record::read(folder).as_ref(), owner) {
+        if is_anothers(OwnerRecord::read(folder).as_ref(), owner) {
             return Err(in_use(folder, owner));
         }
     }
     Ok(())
 }
 
-fn is_anothers(record: Option<&Record>, owner: &Owner) -> bool {
+fn is_anothers(record: Option<&OwnerRecord>, owner: &Owner) -> bool {
     record
         .and_then(|record| record.owner.as_ref())
         .is_some_and(|recorded| recorded != owner)
@@ -152,7 +151,7 @@ fn is_anothers(record: Option<&Record>, owner: &Owner) -> bool {
 /// Renews the record, and tells whether the directory is still this process's. A failed write only
 /// misses a beat.
 fn beat(folder: &Path, owner: &Owner, silence: Duration) -> bool {
-    match Record::read(folder) {
+    match OwnerRecord::read(folder) {
         record if is_anothers(record.as_ref(), owner) => return false,
         // While this process was stopped, another may have come and gone.
         None if silence > SHORT_SILENCE => return false,
@@ -175,7 +174,7 @@ fn start_heartbeat(folder: &Path, owner: Owner) -> Result<Cleanup> {
         let is_released = is_released.clone();
         move || {
             *is_released.lock().unwrap_or_else(PoisonError::into_inner) = true;
-            if !is_anothers(Record::read(&folder).as_ref(), &owner) {
+            if !is_anothers(OwnerRecord::read(&folder).as_ref(), &owner) {
                 let _ = files::remove(&record_path(&folder));
             }
         }
@@ -189,11 +188,9 @@ fn start_heartbeat(folder: &Path, owner: Owner) -> Result<Cleanup> {
             if *is_released {
                 return;
             }
-            if !beat(
-                &folder,
-                &owner,
-                std::mem::replace(&mut last_beat, Instant::now()).elapsed(),
-            ) {
+            let silence = last_beat.elapsed();
+            last_beat = Instant::now();
+            if !beat(&folder, &owner, silence) {
                 break;
             }
         }
@@ -204,7 +201,8 @@ fn start_heartbeat(folder: &Path, owner: Owner) -> Result<Cleanup> {
         shutdown::abort(&error.to_string(), 1)
     };
     let start = || Ok(std::thread::Builder::new().spawn(keep_beating)?);
-    Ok(shutdown::start(start, release)?.1)
+    let (_thread, cleanup) = shutdown::start(start, release)?;
+    Ok(cleanup)
 }
 
 impl Lock {
@@ -223,11 +221,11 @@ impl Lock {
         Ok(lock)
     }
 
-    /// Whether a process on any host works in the directory.
+    /// Tells whether a process on any host works in the directory.
     pub fn is_held(folder: &Path) -> bool {
         let is_locked =
             |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         File::open(path(folder)).is_ok_and(is_locked)
-            || Record::read(folder).is_some_and(|record| record.is_live(folder))
+            || OwnerRecord::read(folder).is_some_and(|record| record.is_live(folder))
     }
 }

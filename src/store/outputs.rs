@@ -13,31 +13,29 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const RECORD: &str = ".pmo-written";
-/// In a checksum's place, while a file is being written whose contents are not known beforehand.
+/// This mark takes a checksum's place while a file is written whose contents are not known yet.
 const UNDER_WAY: &str = "*";
 
 fn quoted_name(path: &Path) -> String {
     serde_json::Value::from(path.file_name().unwrap_or_default().to_string_lossy()).to_string()
 }
 
-/// The checksums that are recorded for a file, the latest last.
+/// Gives the checksums that are recorded for a file, with the latest last.
 fn versions(path: &Path) -> Vec<String> {
     let record = std::fs::read(path.with_file_name(RECORD)).unwrap_or_default();
     let name = quoted_name(path);
-    let of_file = |line: &str| {
-        Some(
-            line.split_once(' ')
-                .filter(|(_, named)| *named == name)?
-                .0
-                .to_owned(),
-        )
-    };
-    String::from_utf8_lossy(&record)
-        .lines()
-        .filter_map(of_file)
-        .collect()
+    let mut versions = Vec::new();
+    for line in String::from_utf8_lossy(&record).lines() {
+        if let Some((version, named)) = line.split_once(' ')
+            && named == name
+        {
+            versions.push(version.to_owned());
+        }
+    }
+    versions
 }
 
+/// Appends a version of the file to its folder's record, unless it is the latest one there.
 fn note(path: &Path, version: &str) -> Result<()> {
     if versions(path)
         .last()
@@ -46,19 +44,16 @@ fn note(path: &Path, version: &str) -> Result<()> {
         return Ok(());
     }
     let record = path.with_file_name(RECORD);
+    let mut line = format!("{version} {}\n", quoted_name(path));
     // A line that was cut short must not swallow this one.
-    let is_cut =
-        std::fs::read(&record).is_ok_and(|bytes| bytes.last().is_some_and(|&last| last != b'\n'));
-    let line = format!(
-        "{}{version} {}\n",
-        if is_cut { "\n" } else { "" },
-        quoted_name(path)
-    );
-    File::options()
-        .create(true)
-        .append(true)
-        .open(record)
-        .and_then(|mut file| file.write_all(line.as_bytes()))
+    let earlier = std::fs::read(&record).unwrap_or_default();
+    if !earlier.is_empty() && !earlier.ends_with(b"\n") {
+        line.insert(0, '\n');
+    }
+    let opened = File::options().create(true).append(true).open(record);
+    opened
+        .in_file(path)?
+        .write_all(line.as_bytes())
         .in_file(path)
 }
 
@@ -66,23 +61,32 @@ pub fn was_ever_written(path: &Path) -> bool {
     !versions(path).is_empty()
 }
 
-/// Whether the file is there, and is as pmo wrote it.
+/// Tells whether the file is there, and is as pmo wrote it.
 pub fn is_own(path: &Path) -> bool {
     let versions = versions(path);
-    let found = || checksum_of(path).ok().flatten();
-    let is_known = |found: String| {
-        versions.contains(&found) || versions.last().is_some_and(|last| last == UNDER_WAY)
+    let Some(latest) = versions.last() else {
+        return false;
     };
-    !versions.is_empty() && path.is_file() && found().is_some_and(is_known)
+    if !path.is_file() {
+        return false;
+    }
+    match checksum_of(path) {
+        Ok(Some(found)) => versions.contains(&found) || latest == UNDER_WAY,
+        _ => false,
+    }
 }
 
-/// Whether writing there loses nothing. An empty file, as `mktemp` makes, holds nothing to lose.
+/// Tells whether writing there loses nothing. An empty file, as `mktemp` makes, has nothing to
+/// lose.
 pub fn is_free(path: &Path) -> bool {
-    let is_empty = |found: std::fs::Metadata| found.is_file() && found.len() == 0;
-    files::is_stream(path) || path.symlink_metadata().map_or(true, is_empty) || is_own(path)
+    let is_absent_or_empty = match path.symlink_metadata() {
+        Ok(found) => found.is_file() && found.len() == 0,
+        Err(_) => true,
+    };
+    files::is_stream(path) || is_absent_or_empty || is_own(path)
 }
 
-/// The refusal to replace a file. `way_round` names the option that puts the output elsewhere.
+/// Makes the refusal to replace a file. `way_round` names the option that puts it elsewhere.
 pub fn in_the_way(path: &Path, way_round: &str) -> Error {
     let why = if was_ever_written(path) {
         "has changed since pmo wrote it"
@@ -96,13 +100,11 @@ pub fn in_the_way(path: &Path, way_round: &str) -> Error {
 
 /// Writes all of these files, or none if one is in the way.
 pub fn write<T: AsRef<[u8]>>(outputs: &[(PathBuf, T)], way_round: &str) -> Result<()> {
-    let is_same =
-        |path: &Path, text: &T| std::fs::read(path).is_ok_and(|found| found == text.as_ref());
-    if let Some((path, _)) = outputs
-        .iter()
-        .find(|(path, text)| !is_free(path) && !is_same(path, text))
-    {
-        return Err(in_the_way(path, way_round));
+    for (path, text) in outputs {
+        let has_this_text = || std::fs::read(path).is_ok_and(|found| found == text.as_ref());
+        if !is_free(path) && !has_this_text() {
+            return Err(in_the_way(path, way_round));
+        }
     }
     for (path, text) in outputs {
         if !files::is_stream(path) {
@@ -132,7 +134,7 @@ pub fn remove(path: &Path) -> Result<()> {
     files::remove(path)
 }
 
-/// The first of `STEM1`, `STEM2`, ... that the folder does not have.
+/// Gives the first of `STEM1`, `STEM2`, ... that the folder does not have.
 pub fn unused_path(folder: &Path, stem: &str) -> PathBuf {
     (1..)
         .map(|count| folder.join(format!("{stem}{count}")))

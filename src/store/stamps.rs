@@ -1,45 +1,52 @@
-//! Noticing that a model or a program has changed under its name, without reading gigabytes.
+//! Stamps of models and programs, which show that one has changed under its name, without reading
+//! gigabytes.
 
 use super::fingerprint::{checksum_of, content_name};
+use super::folders::state_folder;
 use crate::util::files;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// For each path as it was typed, a name that changes with what lies there.
+/// Each path, as it was typed, leads to its stamp: a short text that changes with what lies there.
 pub type Stamps = BTreeMap<String, String>;
 
 /// Up to this size a model goes by its contents, so that copying or touching it changes nothing.
 const MAX_BYTES_READ: u64 = 16 << 20;
-/// Links may form a loop.
+/// Folders are searched only this deep, since links may form a loop.
 const MAX_DEPTH: usize = 4;
-/// Starts the stamp of a folder that a command names without saying what for. The program may write
-/// there.
+/// This mark starts the stamp of a folder that a command names without saying what for. The program
+/// may write there.
 const UNSURE: &str = "?";
-/// Such a folder may be a whole source tree, so only its first files are looked at.
+/// A folder of unknown use may be a whole source tree, so only its first files count.
 const MAX_UNSURE_FILES: usize = 2_000;
 
-fn collect(path: PathBuf, depth: usize, most_files: usize, found: &mut Vec<PathBuf>) {
-    if found.len() == most_files {
+/// Adds the file at `path`, or the files below it, until `found` has `max_files`.
+fn collect(path: PathBuf, depth: usize, max_files: usize, found: &mut Vec<PathBuf>) {
+    if found.len() == max_files {
         return;
     }
     if path.is_file() {
         found.push(path);
-    // A working directory changes by itself.
-    } else if depth < MAX_DEPTH && !path.join("pmo-state").exists() {
-        let names = files::names_in(&path)
-            .into_iter()
-            .filter(|name| !name.starts_with('.') && name != "__pycache__");
-        names.for_each(|name| collect(path.join(name), depth + 1, most_files, found));
+        return;
+    }
+    // A working directory of pmo is left out, since it changes by itself.
+    if depth >= MAX_DEPTH || state_folder(&path).exists() {
+        return;
+    }
+    for name in files::names_in(&path) {
+        if !name.starts_with('.') && name != "__pycache__" {
+            collect(path.join(name), depth + 1, max_files, found);
+        }
     }
 }
 
-/// One stamp for these files and folders in `base`; `None` if they hold no file.
+/// Gives one stamp for these files and folders in `base`, or `None` if they hold no file.
 pub fn stamp(base: &Path, names: &[String]) -> Option<String> {
     let mut paths = Vec::new();
-    names
-        .iter()
-        .for_each(|name| collect(base.join(name), 0, usize::MAX, &mut paths));
+    for name in names {
+        collect(base.join(name), 0, usize::MAX, &mut paths);
+    }
     stamp_files(&paths)
 }
 
@@ -50,31 +57,31 @@ fn stamp_unsure(folder: PathBuf) -> Option<String> {
     Some(UNSURE.to_owned() + &stamp_files(&paths)?)
 }
 
+/// Small files go by their contents, and large ones by their sizes and times of change.
 fn stamp_files(paths: &[PathBuf]) -> Option<String> {
     let found: Vec<_> = paths
         .iter()
         .filter_map(|path| Some((path, path.metadata().ok()?)))
         .collect();
-    let is_small = found
-        .iter()
-        .map(|(_, metadata)| metadata.len())
-        .sum::<u64>()
-        <= MAX_BYTES_READ;
-    let describe = |(path, metadata): &(&PathBuf, std::fs::Metadata)| {
-        let contents = is_small.then(|| checksum_of(path).ok().flatten()).flatten();
-        contents.unwrap_or_else(|| {
-            format!(
-                "{} {}.{}",
-                metadata.len(),
-                metadata.mtime(),
-                metadata.mtime_nsec()
-            )
-        })
-    };
-    (!found.is_empty()).then(|| content_name(&found.iter().map(describe).collect::<Vec<_>>()))
+    if found.is_empty() {
+        return None;
+    }
+    let total_bytes: u64 = found.iter().map(|(_, metadata)| metadata.len()).sum();
+    let mut descriptions = Vec::new();
+    for (path, metadata) in found {
+        if total_bytes <= MAX_BYTES_READ
+            && let Ok(Some(checksum)) = checksum_of(path)
+        {
+            descriptions.push(checksum);
+        } else {
+            let time = format!("{}.{}", metadata.mtime(), metadata.mtime_nsec());
+            descriptions.push(format!("{} {time}", metadata.len()));
+        }
+    }
+    Some(content_name(&descriptions))
 }
 
-/// Whether a stamp that is taken while its program runs shows that an input has changed.
+/// Tells whether a stamp that is taken while its program runs shows that an input has changed.
 pub fn input_has_changed(earlier: &str, now: &str) -> bool {
     earlier != now && !earlier.starts_with(UNSURE)
 }
@@ -85,15 +92,15 @@ fn is_log(name: &str) -> bool {
         .any(|end| name.ends_with(end))
 }
 
-/// Whether a word has one of these parts between its dashes and underscores, alone or before `dir`
-/// or `file`.
+/// Tells whether a word has one of these parts between its dashes and underscores, alone or before
+/// `dir` or `file`.
 fn has_part(word: &str, parts: &[&str]) -> bool {
     let is_one =
         |part: &str| parts.contains(&part.trim_end_matches("dir").trim_end_matches("file"));
     word.to_lowercase().split(['-', '_']).any(is_one)
 }
 
-/// Whether the word before a path says that a model lies there.
+/// Tells whether the word before a path says that a model lies there.
 fn announces_model(word: &str) -> bool {
     let parts = [
         "m",
@@ -113,7 +120,7 @@ fn announces_model(word: &str) -> bool {
         || has_part(word, &parts)
 }
 
-/// Whether the words before a path say that the program writes there.
+/// Tells whether the words before a path say that the program writes there.
 fn announces_output(before: &[&str]) -> bool {
     let parts = [
         "log", "out", "output", "err", "debug", "details", "graph", "cache", "tmp", "temp",
@@ -130,45 +137,48 @@ fn announces_output(before: &[&str]) -> bool {
     is_switch || word.ends_with('>') || short.contains(&word) || before.ends_with(&["tee", "-a"])
 }
 
-/// The files and folders that a command, run in `folder`, names and seems to read.
+/// Stamps the files and folders that a command, which runs in `folder`, names and seems to read.
 pub fn of_command(words: &[String], folder: &Path) -> Stamps {
     let words: Vec<&str> = words.iter().flat_map(|word| word.splitn(2, '=')).collect();
-    let written = Vec::from_iter(
-        (0..words.len())
-            .filter(|&at| announces_output(&words[..at]))
-            .map(|at| words[at]),
-    );
-    let stamped = |(at, &word): (usize, &&str)| {
-        let before = &words[..at];
-        let path = folder.join(word);
-        let is_name = word.contains(char::is_alphabetic)
+    let mut written = Vec::new();
+    for (position, &word) in words.iter().enumerate() {
+        if announces_output(&words[..position]) {
+            written.push(word);
+        }
+    }
+    let mut stamps = Stamps::new();
+    for (position, &word) in words.iter().enumerate() {
+        let may_name_file = word.contains(char::is_alphabetic)
             && !word.starts_with("/dev/")
             && !word.starts_with("/proc/");
-        if !is_name || written.contains(&word) || is_log(word) {
-            return None;
+        if !may_name_file || written.contains(&word) || is_log(word) {
+            continue;
         }
-        let is_input =
-            path.is_file() || before.last().is_some_and(|switch| announces_model(switch));
-        let found = match is_input {
-            true => stamp(folder, &[word.to_owned()]),
+        let path = folder.join(word);
+        let is_announced_model = position > 0 && announces_model(words[position - 1]);
+        let found = if path.is_file() || is_announced_model {
+            stamp(folder, &[word.to_owned()])
+        } else if folder.starts_with(&path) {
             // The folder that the command runs in holds the user's other work too.
-            false => stamp_unsure(Some(path).filter(|path| !folder.starts_with(path))?),
+            None
+        } else {
+            stamp_unsure(path)
         };
-        Some((word.to_owned(), found?))
-    };
-    words.iter().enumerate().filter_map(stamped).collect()
+        if let Some(found) = found {
+            stamps.insert(word.to_owned(), found);
+        }
+    }
+    stamps
 }
 
-/// As `of_command`, for text that a shell runs.
+/// Does the same as `of_command`, for a command that is written as text for a shell.
 pub fn of_shell_text(text: &str, folder: &Path) -> Stamps {
-    let words = shlex::split(text).unwrap_or_default();
-    of_command(
-        &words
-            .iter()
-            .map(|word| word.trim_end_matches(';').to_owned())
-            .collect::<Vec<_>>(),
-        folder,
-    )
+    let words: Vec<String> = shlex::split(text)
+        .unwrap_or_default()
+        .iter()
+        .map(|word| word.trim_end_matches(';').to_owned())
+        .collect();
+    of_command(&words, folder)
 }
 
 #[cfg(test)]

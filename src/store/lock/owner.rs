@@ -13,8 +13,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-/// Each beat is one small call to the file server. Some file systems keep whole seconds only, so it
-/// must exceed one.
+/// Each beat is one small call to the file server. Some file systems keep whole seconds only, so the
+/// beats must be more than a second apart.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// Four missed beats confirm a death that there is other evidence for.
@@ -23,15 +23,16 @@ pub const SHORT_SILENCE: Duration = Duration::from_secs(8);
 /// Silence alone must outlast a file server's failover, which can take minutes.
 pub const LONG_SILENCE: Duration = Duration::from_secs(5 * 60);
 
+/// The process that works in a directory.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Owner {
     host: String,
-    /// The kernel's id for this boot, which tells hosts of one name apart.
+    /// The kernel's id for this boot tells hosts of one name apart.
     boot: Option<String>,
     /// Containers on one host number their processes separately.
     process_namespace: Option<String>,
     process: u32,
-    /// In clock ticks since the boot, which tells processes of one number apart.
+    /// The start time, in clock ticks since the boot, tells processes of one number apart.
     started: Option<u64>,
     job: Option<OwnJob>,
     folder: String,
@@ -41,13 +42,17 @@ pub fn record_path(folder: &Path) -> PathBuf {
     state_folder(folder).join("lock-owner")
 }
 
-/// `None` if the process has ended.
+/// Gives a process's start time, or `None` if the process has ended.
 fn start_time(process: u32) -> Option<u64> {
     let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
     // The state and the start time are the 1st and the 20th field after the name, as proc(5) lists
     // them.
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_ascii_whitespace().collect();
-    fields.get(19).filter(|_| fields[0] != "Z")?.parse().ok()
+    let is_zombie = *fields.first()? == "Z";
+    if is_zombie {
+        return None;
+    }
+    fields.get(19)?.parse().ok()
 }
 
 fn host_name() -> String {
@@ -90,14 +95,15 @@ impl Owner {
     }
 }
 
+/// The record as it was read, with the time of its latest heartbeat.
 #[derive(PartialEq)]
-pub struct Record {
-    /// `None` if the record is damaged or still being written.
+pub struct OwnerRecord {
+    /// The owner is unknown if the record is damaged or still being written.
     pub owner: Option<Owner>,
     heartbeat: SystemTime,
 }
 
-impl Record {
+impl OwnerRecord {
     pub fn read(folder: &Path) -> Option<Self> {
         let path = record_path(folder);
         // Opening the file first makes a network file system ask its server for the time.
@@ -132,8 +138,8 @@ impl Record {
             .is_some_and(|owner| owner.shares_job_with(other))
     }
 
-    /// Watches for two beats at least, so that clocks which disagree cannot make a live run look
-    /// dead.
+    /// Tells whether the heartbeat goes on. It watches for two beats at least, so that clocks which
+    /// disagree cannot make a live run look dead.
     fn beats(&self, folder: &Path) -> bool {
         let began = Instant::now();
         let watch = SHORT_SILENCE
@@ -149,7 +155,8 @@ impl Record {
         false
     }
 
-    /// Takes up to `SHORT_SILENCE` for an owner that seems to have died on another host.
+    /// Tells whether the owner is alive. This takes up to `SHORT_SILENCE` for an owner that seems
+    /// to have died on another host.
     pub fn is_live(&self, folder: &Path) -> bool {
         let Some(owner) = &self.owner else {
             return self.beats(folder);
@@ -177,16 +184,15 @@ impl Record {
         let Some(owner) = &self.owner else {
             return "an unknown process".to_owned();
         };
-        let job = owner
-            .job
-            .as_ref()
-            .map(|job| format!(", in {}", job.describe()))
-            .unwrap_or_default();
-        let silence = Some(self.silence()).filter(|silence| *silence > SHORT_SILENCE);
-        let silence = silence
-            .map(|silence| format!(", silent for {}", HumanDuration(silence)))
-            .unwrap_or_default();
-        format!("process {} on {}{job}{silence}", owner.process, owner.host)
+        let mut words = format!("process {} on {}", owner.process, owner.host);
+        if let Some(job) = &owner.job {
+            words += &format!(", in {}", job.describe());
+        }
+        let silence = self.silence();
+        if silence > SHORT_SILENCE {
+            words += &format!(", silent for {}", HumanDuration(silence));
+        }
+        words
     }
 
     pub fn json(&self) -> Value {
@@ -199,7 +205,7 @@ impl Record {
         })
     }
 
-    /// How to go on if the owner is dead but still counts as alive.
+    /// Says how to go on if the owner is dead but still counts as alive.
     pub fn takeover_advice(&self, folder: &Path) -> String {
         let when = match self.owner.as_ref().and_then(|owner| owner.job.as_ref()) {
             Some(job) => format!("once {} has ended", job.describe()),
