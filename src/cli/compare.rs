@@ -34,10 +34,12 @@ enum Protocol {
 )]
 #[command(next_help_heading = "Comparison")]
 #[command(mut_arg("nbest", |nbest| nbest.value_name("N|FILE").help(
-    "Hypotheses a sentence in each decode [default: 100]; or a fixed list in place of a decoder, which may be repeated"
+    "Hypotheses a sentence in each decode [default: 100]; or a fixed list in place of a decoder, \
+     which may be repeated"
 )))]
 #[command(mut_arg("weights", |weights| weights.help(
-    "The starting weights of a command with {weights}, or of a fixed list: `name value` lines, or JSON"
+    "The starting weights of a command with {weights}, or of a fixed list: `name value` \
+     lines, or JSON"
 )))]
 pub struct Compare {
     /// Finished runs of pmo or of Moses; those with one NAME are runs of one method
@@ -49,7 +51,8 @@ pub struct Compare {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     methods: Vec<String>,
     /// Runs of each method: the first from the config, the others from shared random weights
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
     runs: u16,
     /// A published experiment, in place of --methods and --runs
     #[arg(long, ignore_case = true, conflicts_with_all = ["methods", "runs", "preference"])]
@@ -63,7 +66,8 @@ pub struct Compare {
     )]
     reference_point: Option<Vec<f64>>,
     /// Where the comparison is kept; the same command resumes it
-    #[arg(long, value_name = "FOLDER", default_value = "pmo-comparison", value_parser = options::path)]
+    #[arg(long, value_name = "FOLDER", default_value = "pmo-comparison")]
+    #[arg(value_parser = options::path)]
     working_dir: PathBuf,
     /// Accepted as in `pmo tune`; a comparison always resumes
     #[arg(long = "continue")]

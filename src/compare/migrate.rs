@@ -2,7 +2,7 @@
 //! memory, whenever they are read.
 //!
 //! - Format 1 has no checksums. It has one test set, whose translations lie loose in `test/`.
-//! - Formats 1 and 2 hold the test sets' sentences in `comparison.json`, and have the method `sweep`.
+//! - Formats 1 and 2 hold the test sets' sentences in `comparison.json`, and may have sweeps.
 //! - Format 2 lists its cached files in the record of written files.
 
 use super::comparison::{Comparison, FORMAT, ListedRun};

@@ -122,6 +122,14 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
         format!("{copy} && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
     // The run was made by another user, which does no harm as long as its decoder is not called.
     assert_eq!(sandbox.run(&as_finished).json()["scores"], stored);
+    sandbox
+        .run("rm $(ls c/pmo-state/test/*.txt | head -n 1)")
+        .ok();
+    sandbox
+        .run(&format!(
+            "pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --repair"
+        ))
+        .refused(&["./decoder", "--waive foreign-commands"]);
     let resume = format!(
         "pmo compare {SYSTEM} {TEST_SET} --methods pmo-pro --runs 1 --working-dir compare --json"
     );
@@ -133,6 +141,35 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
         sandbox.run(&format!("{resume} --decodes 3")).json()["hypervolume"][0]["decodes"],
         3
     );
+}
+
+#[test]
+fn a_comparison_with_a_sweep_keeps_it_and_goes_on_with_it() {
+    let sandbox = with_directories_of_format_1();
+    // The stored run `tune` is a sweep, and format 1 has no checksums that forbid moving it in.
+    let stored = sandbox.scores("tune");
+    sandbox.run("mv tune compare/runs/sweep-1").ok();
+    let path = "compare/pmo-state/comparison.json";
+    let mut manifest: Value = serde_json::from_str(&sandbox.read(path)).unwrap();
+    let entry = serde_json::json!({ "method": "sweep", "folder": "runs/sweep-1" });
+    manifest["entries"].as_array_mut().unwrap().push(entry);
+    sandbox.write(path, manifest.to_string());
+    let report = sandbox.run("pmo report compare").ok().stdout;
+    assert!(report.contains("sweep"), "{report}");
+
+    let command = format!("pmo compare {SYSTEM} --runs 1 --decodes 4");
+    for methods in ["--methods sweep,pmo-pro", ""] {
+        let resume = format!("{command} {methods} --working-dir compare");
+        let report = sandbox.run(&resume).ok().stdout;
+        assert!(report.contains("sweep"), "{report}");
+        let resumed = sandbox.scores("compare/runs/sweep-1");
+        assert!(resumed.len() > stored.len(), "{resumed:?}");
+        assert!(resumed.starts_with(&stored), "{resumed:?}");
+    }
+    assert!(!sandbox.path("compare/runs/online-1").exists());
+    sandbox
+        .run(&format!("{command} --methods sweep --working-dir fresh"))
+        .refused(&["no method `sweep`", "online"]);
 }
 
 #[test]
@@ -238,6 +275,26 @@ fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
         assert!(resumed.len() > stored.len(), "{folder}: {resumed:?}");
         assert!(resumed.starts_with(&stored), "{folder}: {resumed:?}");
     }
+}
+
+#[test]
+fn the_test_set_of_format_2_leaves_the_manifest_only_when_the_run_is_resumed() {
+    let sandbox = with_directories_of_format_2();
+    let sources = sandbox.read("test.src");
+    let sentence = sources.lines().next().unwrap();
+    let manifest = "tune/pmo-state/run.json";
+    sandbox
+        .run("cp -a tune/pmo-state before && pmo report tune && diff -r before tune/pmo-state")
+        .ok();
+    assert!(sandbox.read(manifest).contains(sentence));
+    sandbox
+        .run(&format!("pmo tune {SYSTEM} --continue --working-dir tune"))
+        .ok();
+    assert!(!sandbox.read(manifest).contains(sentence));
+    assert_eq!(
+        sandbox.read("tune/test.out").lines().count(),
+        sources.lines().count()
+    );
 }
 
 #[test]

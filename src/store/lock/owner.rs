@@ -13,8 +13,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-/// Each beat is one small call to the file server. Some file systems keep whole seconds only, so the
-/// beats must be more than a second apart.
+/// Each beat is one small call to the file server. Some file systems keep whole seconds only, so
+/// the beats must be more than a second apart.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 
 /// Four missed beats confirm a death that there is other evidence for.
