@@ -6,6 +6,7 @@ pub mod metrics;
 pub mod plain;
 pub mod runaway;
 pub mod scores;
+pub mod subwords;
 
 use super::Check;
 
@@ -23,5 +24,6 @@ pub const ALL: &[&Check] = &[
     &ids::SORTED_IDS,
     &ids::ID_ORDER,
     &ids::LIST_NAMES,
+    &subwords::OTHER_SUBWORDS,
     &runaway::RUNAWAY,
 ];

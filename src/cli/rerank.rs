@@ -1,8 +1,10 @@
-//! `pmo rerank`.
+//! `pmo rerank` learns weights as a run whose system is a fixed list. With `--apply` it prints what
+//! given weights choose from a list.
 
 use super::rerank_weights::open_reranker;
 use super::tune::RunOptions;
 use crate::options::{self, Given, ListOptions, OutputOptions};
+use crate::rerank;
 use crate::run::Settings;
 use crate::util::error::{Result, refuse};
 use clap::Args;
@@ -35,7 +37,8 @@ pub struct Rerank {
     #[arg(long, value_name = "N")]
     folds: Option<usize>,
     /// Print the translations that this run's weights, or this weights file, choose from --nbest
-    #[arg(long, value_name = "FOLDER|FILE", value_parser = options::path, requires = "nbest", conflicts_with_all = ["refs", "add_feature", "metrics"])]
+    #[arg(long, value_name = "FOLDER|FILE", value_parser = options::path, requires = "nbest")]
+    #[arg(conflicts_with_all = ["refs", "add_feature", "metrics"])]
     apply: Option<PathBuf>,
     #[command(flatten)]
     list: ListOptions,
@@ -47,15 +50,18 @@ pub struct Rerank {
 
 impl Rerank {
     pub fn run(self, given: &Given, out: &mut dyn Write) -> Result<()> {
-        let defaults = Settings::for_lists();
-        if let Some(weights) = &self.apply {
-            return self.apply(weights, defaults, given, out);
+        match &self.apply {
+            Some(weights) => self.apply(weights, given, out),
+            None => self.learn(given, out),
         }
+    }
+
+    fn learn(self, given: &Given, out: &mut dyn Write) -> Result<()> {
         given.among(&["Output"]).refuse(
             "without --apply",
             "for the scores of a run, use `pmo frontier --json`",
         )?;
-        let mut settings = self.run.settings(defaults)?;
+        let mut settings = self.run.settings(Settings::for_lists())?;
         self.list.apply(&self.nbest, &mut settings)?;
         options::choose_list_start(self.weights.as_ref(), &mut settings)?;
         settings.folds = self.folds.or(settings.folds);
@@ -73,56 +79,49 @@ impl Rerank {
         self.run.carry_out(settings, out)
     }
 
-    fn apply(
-        &self,
-        weights: &Path,
-        defaults: Settings,
-        given: &Given,
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        let of_learning = given.among(&[
-            "Run",
-            "Method",
-            "Stopping and choosing",
-            "Recovery",
-            "Test sets",
-            "--folds",
-        ]);
-        of_learning.except(&["--select", "--working-dir"]).refuse(
-            "with --apply, which learns nothing",
-            "give that to the command that learns the weights",
-        )?;
+    fn apply(&self, weights: &Path, given: &Given, out: &mut dyn Write) -> Result<()> {
+        refuse_options_of_learning(given)?;
         if !weights.is_dir() {
             given
                 .among(&["--select"])
                 .refuse("on a file of weights", "give --apply the run's folder")?;
         }
-        let reranker = open_reranker(
-            weights,
-            &self.run.settings(defaults)?.select,
-            &self.run.scoring,
-        )?;
-        let of_programs = [
+        let select = self.run.settings(Settings::for_lists())?.select;
+        let reranker = open_reranker(weights, &select, &self.run.scoring)?;
+        warn_of_idle_options(given, reranker.config.runs_programs());
+        let files = self.list.form.files(&self.nbest);
+        let options = self.output.get(reranker.config.text.detokenize);
+        rerank::print_reranked(reranker, &files, self.source.as_deref(), options, out)
+    }
+}
+
+fn refuse_options_of_learning(given: &Given) -> Result<()> {
+    let of_learning = given.among(&[
+        "Run",
+        "Method",
+        "Stopping and choosing",
+        "Recovery",
+        "Test sets",
+        "--folds",
+    ]);
+    of_learning.except(&["--select", "--working-dir"]).refuse(
+        "with --apply, which learns nothing",
+        "give that to the command that learns the weights",
+    )
+}
+
+fn warn_of_idle_options(given: &Given, runs_programs: bool) {
+    let mut used = vec!["--detokenize"];
+    if runs_programs {
+        used.extend([
             "--external",
             "--external-tokenizer",
             "--external-timeout",
             "--meteor",
-        ];
-        given
-            .among(&["Metrics", "--working-dir"])
-            .except(&["--detokenize"])
-            .except(if reranker.config.runs_programs() {
-                &of_programs
-            } else {
-                &[]
-            })
-            .warn("with --apply, which stores nothing and computes features as they were learned");
-        let output = self.output.get(reranker.config.text.detokenize);
-        reranker.apply(
-            &self.list.form.files(&self.nbest),
-            self.source.as_deref(),
-            output,
-            out,
-        )
+        ]);
     }
+    given
+        .among(&["Metrics", "--working-dir"])
+        .except(&used)
+        .warn("with --apply, which stores nothing and computes features as they were learned");
 }

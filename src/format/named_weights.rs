@@ -1,4 +1,5 @@
-//! Files that give each weight by its name: a reranker's, and those that users start from.
+//! This is the one reader and writer of files that give each weight by its name. They are lines of
+//! text, a JSON object, or the file that a reranker writes.
 
 use super::number::{finite, joined};
 use crate::data::features::{Group, Layout, Weights};
@@ -8,81 +9,42 @@ use indexmap::IndexMap;
 use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// All names of a file up to this size are dense features. A larger one is mostly sparse features.
 pub const MAX_NAMES_AS_DENSE: usize = 200;
+/// A reranker's file states this version under the key `format`.
+const RERANKER_FORMAT: u32 = 1;
 const JSON_REMEDY: &str =
     r#"write one object of numbers or arrays of numbers, as in {"lm": 0.5, "tm": [0.2, 0.1]}"#;
 
-/// The file that a reranker writes.
-#[derive(Serialize, Deserialize)]
-pub struct NamedWeights {
-    pub format: u32,
-    /// Features that a list must have.
-    pub dense: IndexMap<String, f64>,
-    pub sparse: IndexMap<String, f64>,
-    /// How the features that pmo adds to a list are computed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub features: Option<serde_json::Value>,
-}
-
-impl NamedWeights {
-    const FORMAT: u32 = 1;
-
-    pub fn new(layout: &Layout, weights: &Weights) -> Self {
-        let dense = layout
-            .short_names()
-            .into_iter()
-            .zip(weights.dense.iter().copied())
-            .collect();
-        Self {
-            format: Self::FORMAT,
-            dense,
-            sparse: weights.sparse.clone().into_iter().collect(),
-            features: None,
-        }
-    }
-
-    pub fn read(path: &Path) -> Result<Self> {
-        let weights: Self = serde_json::from_str(&files::read_text(path)?).map_err(|cause| {
-            Error::from(cause).in_file(path).remedy(
-                "give the working directory of `pmo rerank`, or a weights file that it wrote",
-            )
-        })?;
-        if weights.format > Self::FORMAT {
-            refuse!(
-                format!("{} was written by a newer pmo", path.display()),
-                "upgrade pmo"
-            );
-        }
-        Ok(weights)
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-enum Form {
-    /// `lm 0.5`, `lm=0.5` or `TM0= 0.2 0.1`.
+enum WeightsSyntax {
+    /// Each line has one feature, as in `lm 0.5`, `lm=0.5` or `TM0= 0.2 0.1`.
     Lines { separator: String },
-    /// `{"lm": 0.5, "tm": [0.2, 0.1]}`. An array of one number stays an array.
+    /// The file is one object, as in `{"lm": 0.5, "tm": [0.2, 0.1]}`. `arrays` names the features
+    /// that are written as arrays, so that an array of one number stays an array.
     Json { arrays: BTreeSet<String> },
-    /// `NamedWeights`.
+    /// The file is an object with the keys `format`, `dense` and `sparse`. Its key `features`, if
+    /// it has one, records how pmo computes the features that it adds to a list.
     Reranker { features: Option<Value> },
 }
 
-/// A user's weights, and the form in which to write others for the same program.
+/// This holds a file's weights, and remembers its form so that other weights can be written for the
+/// same program.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WeightsFile {
-    form: Form,
-    /// In the order of the file.
+    form: WeightsSyntax,
+    /// The dense features stand in the order of the file.
     pub layout: Layout,
     pub weights: Weights,
 }
 
 type Entries = IndexMap<String, Vec<f64>>;
 
-/// The name, the separator and the values on a line. `first` is the separator of the first line.
+/// Splits a line into its name, separator and values. `first` is the separator of the file's first
+/// line.
 fn split_line<'a>(
     words: &[&'a str],
     first: Option<&str>,
@@ -106,72 +68,72 @@ fn split_line<'a>(
     .filter(|(name, _, values)| !name.is_empty() && !values.is_empty() && !values.contains(&""))
 }
 
-fn parse_lines(text: String) -> Result<(Form, Entries)> {
-    let mut first = None;
-    let mut entries = Entries::new();
-    let mut add = |line: &str| {
-        let line = line.trim_start_matches([' ', '\t', '\u{feff}']);
-        let words: Vec<&str> = line
-            .split_ascii_whitespace()
-            .take_while(|word| !word.starts_with('#'))
-            .collect();
-        let Some((name, separator, values)) = split_line(&words, first) else {
-            return match words[..] {
-                [] => Ok(()),
-                [word] if word.starts_with('[') && word.ends_with(']') => {
-                    refuse!(
-                        format!(
-                            "`{}` starts a section of a config, and is no weight",
-                            excerpt(word)
-                        ),
-                        "give a config of Moses with --config"
-                    )
-                }
-                _ => {
-                    refuse!(
-                        format!("expected a name and a weight, found `{}`", excerpt(line)),
-                        "write one `name value` pair on each line, or a JSON object"
-                    )
-                }
-            };
-        };
-        let first = *first.get_or_insert(separator);
-        if separator != first {
-            refuse!(
-                format!("`{}` is not in the form of the first weight", excerpt(line)),
-                "write every line as `name{first}value`"
-            );
-        }
-        if entries
-            .insert(
-                name.to_owned(),
-                values.into_iter().map(finite).collect::<Result<_>>()?,
-            )
-            .is_some()
+/// Adds the weights on one line to `entries`. The first line that has any sets `first_separator`.
+fn parse_line(
+    line: &str,
+    first_separator: &mut Option<&'static str>,
+    entries: &mut Entries,
+) -> Result<()> {
+    let line = line.trim_start_matches([' ', '\t', '\u{feff}']);
+    let words: Vec<&str> = line
+        .split_ascii_whitespace()
+        .take_while(|word| !word.starts_with('#'))
+        .collect();
+    if words.is_empty() {
+        return Ok(());
+    }
+    let Some((name, separator, values)) = split_line(&words, *first_separator) else {
+        if let [word] = words[..]
+            && word.starts_with('[')
+            && word.ends_with(']')
         {
             refuse!(
-                format!("the weight `{}` is named twice", excerpt(name)),
-                "keep one of the lines"
+                format!(
+                    "`{}` starts a section of a config, and is no weight",
+                    excerpt(word)
+                ),
+                "give a config of Moses with --config"
             );
         }
-        Ok(())
+        refuse!(
+            format!("expected a name and a weight, found `{}`", excerpt(line)),
+            "write one `name value` pair on each line, or a JSON object"
+        );
     };
+    let first = *first_separator.get_or_insert(separator);
+    if separator != first {
+        refuse!(
+            format!("`{}` is not in the form of the first weight", excerpt(line)),
+            "write every line as `name{first}value`"
+        );
+    }
+    let values = values.into_iter().map(finite).collect::<Result<_>>()?;
+    if entries.insert(name.to_owned(), values).is_some() {
+        refuse!(
+            format!("the weight `{}` is named twice", excerpt(name)),
+            "keep one of the lines"
+        );
+    }
+    Ok(())
+}
+
+fn parse_lines(text: String) -> Result<(WeightsSyntax, Entries)> {
+    let mut first_separator = None;
+    let mut entries = Entries::new();
     let block = files::Block {
         text,
         first_line: 1,
     };
-    block
-        .lines()
-        .try_for_each(|(number, line)| add(line).map_err(|error: Error| error.on_line(number)))?;
-    Ok((
-        Form::Lines {
-            separator: first.unwrap_or(" ").to_owned(),
-        },
-        entries,
-    ))
+    for (number, line) in block.lines() {
+        parse_line(line, &mut first_separator, &mut entries)
+            .map_err(|error| error.on_line(number))?;
+    }
+    let separator = first_separator.unwrap_or(" ").to_owned();
+    Ok((WeightsSyntax::Lines { separator }, entries))
 }
 
-/// A JSON object with no key twice. A map would keep the last value without a word.
+/// Reading into this type refuses a JSON object that has a key twice. A map would keep the last
+/// value without a word.
 struct DistinctKeys;
 
 impl<'de> Visitor<'de> for DistinctKeys {
@@ -201,34 +163,35 @@ impl<'de> Deserialize<'de> for DistinctKeys {
     }
 }
 
+/// Gives the value as a weight, unless it is no number or too large for a decoder to read.
+fn json_weight(value: &Value) -> Option<f64> {
+    let number = value.as_f64()?;
+    // Adding 0 turns -0 into 0.
+    (number as f32).is_finite().then_some(number + 0.0)
+}
+
 fn json_entries(object: &Map<String, Value>) -> Result<Entries> {
-    let entry = |(name, value): (&String, &Value)| {
-        let values = value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice);
-        let number = |value: &Value| {
-            Some(
-                value
-                    .as_f64()
-                    .filter(|&number| (number as f32).is_finite())?
-                    + 0.0,
-            )
+    let mut entries = Entries::new();
+    for (name, value) in object {
+        let values = match value {
+            Value::Array(values) => values.as_slice(),
+            single => std::slice::from_ref(single),
         };
-        match values.iter().map(number).collect::<Option<Vec<f64>>>() {
-            Some(numbers) if !numbers.is_empty() && !name.is_empty() => Ok((name.clone(), numbers)),
-            _ => {
-                refuse!(
-                    format!(
-                        "`{}` has the value {}, which is no weight",
-                        excerpt(name),
-                        excerpt(&value.to_string())
-                    ),
-                    "{JSON_REMEDY}"
-                )
-            }
+        let numbers: Option<Vec<f64>> = values.iter().map(json_weight).collect();
+        let numbers = numbers.unwrap_or_default();
+        if numbers.is_empty() || name.is_empty() {
+            let value = excerpt(&value.to_string()).to_string();
+            refuse!(
+                format!(
+                    "`{}` has the value {value}, which is no weight",
+                    excerpt(name)
+                ),
+                "{JSON_REMEDY}"
+            );
         }
-    };
-    object.iter().map(entry).collect()
+        entries.insert(name.clone(), numbers);
+    }
+    Ok(entries)
 }
 
 /// Decoders name their dense features as `Glue` or `tm_pt_0`, and their sparse ones as `WT_a~b` or
@@ -241,6 +204,42 @@ pub fn looks_dense(name: &str) -> bool {
 }
 
 impl WeightsFile {
+    /// Makes the file that a reranker writes. `features` records how pmo computes those that it
+    /// adds to a list.
+    pub fn of_reranker(layout: &Layout, weights: &Weights, features: Option<Value>) -> Self {
+        Self {
+            form: WeightsSyntax::Reranker { features },
+            layout: layout.clone(),
+            weights: weights.clone(),
+        }
+    }
+
+    /// Tells whether the file has the form that a reranker writes, whose names are exactly a list's.
+    pub fn is_of_reranker(&self) -> bool {
+        matches!(self.form, WeightsSyntax::Reranker { .. })
+    }
+
+    /// Gives a reranker's record of how its added features are computed, if the file has one.
+    pub fn feature_record(&self) -> Option<&Value> {
+        match &self.form {
+            WeightsSyntax::Reranker { features } => features.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Tells whether two files give every feature the same weight, in whatever form and order.
+    pub fn has_weights_of(&self, other: &Self) -> bool {
+        self.nonzero_weights() == other.nonzero_weights()
+    }
+
+    fn nonzero_weights(&self) -> BTreeMap<String, f64> {
+        let mut all = self.weights.sparse.clone();
+        let names = self.layout.short_names();
+        all.extend(names.into_iter().zip(self.weights.dense.iter().copied()));
+        all.retain(|_, weight| *weight != 0.0);
+        all
+    }
+
     /// Reads lines of a name and its weight, a JSON object of them, or a reranker's file.
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(files::read_text(path)?).in_file(path)
@@ -268,9 +267,9 @@ impl WeightsFile {
                 .filter(|(_, value)| value.is_array())
                 .map(|(name, _)| name.clone())
                 .collect();
-            return Self::of_entries(Form::Json { arrays }, json_entries(&object)?);
+            return Self::of_entries(WeightsSyntax::Json { arrays }, json_entries(&object)?);
         };
-        if *format != NamedWeights::FORMAT {
+        if *format != RERANKER_FORMAT {
             refuse!(
                 format!(
                     "the file has format {}, which this pmo does not know",
@@ -280,15 +279,18 @@ impl WeightsFile {
             );
         }
         Self::new(
-            Form::Reranker {
-                features: object.get("features").cloned(),
+            WeightsSyntax::Reranker {
+                features: object
+                    .get("features")
+                    .filter(|record| !record.is_null())
+                    .cloned(),
             },
             json_entries(dense)?,
             json_entries(sparse)?,
         )
     }
 
-    fn of_entries(form: Form, entries: Entries) -> Result<Self> {
+    fn of_entries(form: WeightsSyntax, entries: Entries) -> Result<Self> {
         let is_small = entries.len() <= MAX_NAMES_AS_DENSE;
         let mut room = MAX_NAMES_AS_DENSE;
         let (dense, sparse) = entries.into_iter().partition(|(name, values)| {
@@ -299,7 +301,7 @@ impl WeightsFile {
         Self::new(form, dense, sparse)
     }
 
-    fn new(form: Form, dense: Entries, sparse: Entries) -> Result<Self> {
+    fn new(form: WeightsSyntax, dense: Entries, sparse: Entries) -> Result<Self> {
         if sparse.len() > limits::SPARSE_FEATURES {
             refuse!(
                 format!(
@@ -353,25 +355,31 @@ impl WeightsFile {
                     .map(|name| self.weights.sparse.remove(name).unwrap_or(0.0)),
             );
             match &mut self.form {
-                Form::Json { arrays } => {
-                    arrays.extend((span.len() > 1).then(|| name.to_owned()));
+                WeightsSyntax::Json { arrays } => {
+                    if span.len() > 1 {
+                        arrays.insert(name.to_owned());
+                    }
                     self.layout.push(name, span.len());
                 }
-                Form::Lines { separator } if ![" ", "="].contains(&separator.as_str()) => {
+                WeightsSyntax::Lines { separator } if ![" ", "="].contains(&separator.as_str()) => {
                     self.layout.push(name, span.len())
                 }
-                _ => names.iter().for_each(|name| self.layout.push(name, 1)),
+                _ => {
+                    for name in &names {
+                        self.layout.push(name, 1);
+                    }
+                }
             }
         }
         super::check_layout(&self.layout)
     }
 
     pub fn is_json(&self) -> bool {
-        !matches!(self.form, Form::Lines { .. })
+        !matches!(self.form, WeightsSyntax::Lines { .. })
     }
 
-    /// The name that a list has for each dense column: `lm`, and `tm_0` and `tm_1` for the values
-    /// of `tm`.
+    /// Gives the name that a list has for each dense column, such as `lm`, or `tm_0` and `tm_1` for
+    /// the values of `tm`.
     pub fn dense_names(&self) -> Vec<String> {
         let names = |(name, span): (&str, std::ops::Range<usize>)| match span.len() {
             1 if !self.form.is_array(name) => vec![name.to_owned()],
@@ -380,14 +388,14 @@ impl WeightsFile {
         self.layout.spans().flat_map(names).collect()
     }
 
-    /// Whether a weight of this name, once written, reads back.
+    /// Tells whether a weight of this name would read back once it is written.
     pub fn can_hold(&self, name: &str) -> bool {
         !name.is_empty()
             && (self.is_json() || !name.starts_with('#') && !name.contains(char::is_whitespace))
     }
 
-    /// Other weights for this file's layout, in its form. There is no comment, which a decoder
-    /// might not expect.
+    /// Writes other weights for the same features in this file's form. It adds no comment, since a
+    /// decoder might not expect one.
     pub fn render(&self, weights: &Weights) -> String {
         let dense = self
             .layout
@@ -400,10 +408,10 @@ impl WeightsFile {
                 .map(|(name, weight)| (&name[..], std::slice::from_ref(weight))),
         );
         match &self.form {
-            Form::Lines { separator } => all
+            WeightsSyntax::Lines { separator } => all
                 .map(|(name, values)| format!("{name}{separator}{}\n", joined(values)))
                 .collect(),
-            Form::Json { arrays } => {
+            WeightsSyntax::Json { arrays } => {
                 let value = |name, values: &[f64]| {
                     if arrays.contains(name) {
                         json!(values)
@@ -416,18 +424,21 @@ impl WeightsFile {
                     Value::from_iter(all.map(|(name, values)| (name, value(name, values))))
                 )
             }
-            Form::Reranker { features } => {
-                let file = NamedWeights {
-                    features: features.clone(),
-                    ..NamedWeights::new(&self.layout, weights)
-                };
-                format!("{:#}\n", json!(file))
+            WeightsSyntax::Reranker { features } => {
+                let names = self.layout.short_names();
+                let dense: IndexMap<&String, &f64> = names.iter().zip(&weights.dense).collect();
+                let mut file =
+                    json!({"format": RERANKER_FORMAT, "dense": dense, "sparse": weights.sparse});
+                if let Some(features) = features {
+                    file["features"] = features.clone();
+                }
+                format!("{file:#}\n")
             }
         }
     }
 }
 
-impl Form {
+impl WeightsSyntax {
     fn is_array(&self, name: &str) -> bool {
         matches!(self, Self::Json { arrays } if arrays.contains(name))
     }
@@ -489,6 +500,17 @@ mod tests {
             let again = read(&found).unwrap();
             assert_eq!(again.render(&again.weights), found);
         }
+    }
+
+    #[test]
+    fn a_rerankers_file_has_the_weights_of_the_same_lines() {
+        let lines = read("tm= 0.1 -1\nlm= 0.5\n").unwrap();
+        let record = json!({ "added": ["rank"] });
+        let file = WeightsFile::of_reranker(&lines.layout, &lines.weights, Some(record.clone()));
+        let again = read(&file.render(&file.weights)).unwrap();
+        assert_eq!(again.feature_record(), Some(&record));
+        assert!(again.has_weights_of(&lines));
+        assert!(!again.has_weights_of(&read("tm= 0.1 -1\nlm= 0.6\n").unwrap()));
     }
 
     #[test]

@@ -1,5 +1,6 @@
-//! Weight files: `name value` lines for sparse features, `Name= value` lines for dense ones, and
-//! `init.opt`.
+//! These are the files of weights whose form Moses fixes: `name value` lines for sparse features,
+//! `Name= value` lines for dense ones, and `init.opt`. They are read as Moses reads them. Users'
+//! own files are read by `named_weights`.
 
 use super::number::{finite, joined};
 use crate::data::features::Layout;
@@ -94,7 +95,7 @@ pub fn write_dense(path: &Path, layout: &Layout, weights: &[f64]) -> Result<()> 
     )
 }
 
-/// A starting point for MERT, and the ranges of its random points.
+/// Moses' `init.opt` holds a starting point for MERT, and the ranges of its random points.
 pub struct InitOpt {
     pub start: Vec<f64>,
     pub minima: Vec<f64>,
@@ -108,7 +109,10 @@ impl InitOpt {
         files::for_each_line(path, |_, line| {
             for word in line.split_ascii_whitespace() {
                 count += 1;
-                numbers.extend(Some(finite(word)?).filter(|_| count <= 3 * width));
+                let number = finite(word)?;
+                if count <= 3 * width {
+                    numbers.push(number);
+                }
             }
             Ok(())
         })?;

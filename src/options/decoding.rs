@@ -6,7 +6,7 @@ use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
 use crate::run::Settings;
 use crate::system::SystemSettings;
-use crate::system::template::Command;
+use crate::system::template::CommandTemplate;
 use crate::util::error::{Result, refuse};
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -101,7 +101,10 @@ impl DecoderOptions {
     fn change_system(&self, system: &mut SystemSettings) -> Result<()> {
         let is_list = matches!(system, SystemSettings::List(_));
         let is_template = (self.weights.is_some() && !is_list)
-            || self.decoder.as_deref().is_some_and(Command::is_template);
+            || self
+                .decoder
+                .as_deref()
+                .is_some_and(CommandTemplate::is_template);
         if is_template || matches!(system, SystemSettings::Template(_)) {
             self.apply_to_template(system)?;
         }
@@ -125,7 +128,12 @@ impl DecoderOptions {
 
     fn apply_to_template(&self, system: &mut SystemSettings) -> Result<()> {
         let template = system.template_mut()?;
-        if let Some(command) = self.decoder.as_deref().map(Command::parse).transpose()? {
+        if let Some(command) = self
+            .decoder
+            .as_deref()
+            .map(CommandTemplate::parse)
+            .transpose()?
+        {
             template.features.take_if(|_| command != template.command);
             template.command = command;
             template.folder = std::env::current_dir()?;

@@ -5,7 +5,7 @@
 use super::{complaint, declare_precomputed, set_some};
 use crate::format::nbest;
 use crate::metric::Scoring;
-use crate::rerank::{Feature, ListFiles, ListStart, Output};
+use crate::rerank::{AddedFeature, ListFiles, ListStart, PrintOptions};
 use crate::run::Settings;
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
@@ -80,8 +80,8 @@ impl ListFormOptions {
 pub struct ListOptions {
     /// Features to add: consensus:METRIC, aggregate:METRIC, characters, length, length-ratio, rank,
     /// total, or the NAME of an --external program
-    #[arg(long, value_name = "FEATURES", value_delimiter = ',', value_parser = |typed: &str| Feature::parse(typed).map_err(complaint))]
-    add_feature: Vec<Feature>,
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',', value_parser = |typed: &str| AddedFeature::parse(typed).map_err(complaint))]
+    add_feature: Vec<AddedFeature>,
     #[command(flatten)]
     pub form: ListFormOptions,
 }
@@ -147,8 +147,8 @@ pub struct OutputOptions {
 }
 
 impl OutputOptions {
-    pub fn get(&self, detokenize: Option<Subwords>) -> Output {
-        Output {
+    pub fn get(&self, detokenize: Option<Subwords>) -> PrintOptions {
+        PrintOptions {
             json: self.json,
             top: self.top,
             detokenize,

@@ -1,11 +1,12 @@
-//! What a user could choose from a test list with no tuning.
+//! A baseline is what a user could choose from a test list with no tuning.
 
 use super::choices::Choices;
-use super::feature::Feature;
+use super::feature::AddedFeature;
 use super::feature_config::FeatureConfig;
-use super::mbr::mbr_picks;
+use super::linear_model::LinearModel;
+use super::mbr::plain_mbr;
 use crate::data::features::Weights;
-use crate::data::nbest::{Candidates, NbestList};
+use crate::data::nbest::NbestList;
 use crate::metric::{Consensus, MetricSet, ScorerFactory, Scoring};
 use crate::util::error::Result;
 
@@ -14,11 +15,13 @@ const DEFAULT_UTILITY: &str = "chrf";
 
 pub struct Baseline<'a> {
     pub name: String,
-    /// Gives a list with one hypothesis a sentence.
+    /// This gives a list with one hypothesis for each sentence. It is called only if needed, since
+    /// MBR is slow.
     pub choose: Box<dyn Fn() -> Result<NbestList> + 'a>,
 }
 
-pub struct Baselines {
+/// MBR needs these beside a test list.
+pub struct MbrBaselines {
     pub sources: Vec<String>,
     pub scorers: ScorerFactory,
 }
@@ -30,59 +33,52 @@ pub fn first_best<'a>(list: &'a NbestList, name: &str) -> Baseline<'a> {
     }
 }
 
+/// Tells whether the weights choose the text of every sentence's first hypothesis.
 pub fn chooses_firsts(choices: &Choices, weights: &Weights) -> bool {
-    let sparse = choices.list.sparse_weights(weights);
-    choices
-        .list
-        .sentences
-        .iter()
-        .enumerate()
-        .all(|(sentence, candidates)| {
-            let best = choices.best(sentence, &weights.dense, &sparse);
-            best.is_none_or(|row| candidates.get(row).text == candidates.get(0).text)
-        })
+    let model = LinearModel::new(&choices.list, weights);
+    let mut sentences = choices.list.sentences.iter().enumerate();
+    sentences.all(|(sentence, candidates)| {
+        let best = choices.best(sentence, &model);
+        best.is_none_or(|row| candidates.get(row).text == candidates.get(0).text)
+    })
 }
 
-impl Baselines {
-    /// Plain MBR under the metric of each consensus feature, since the reranker must beat that to
-    /// be worth its tuning.
-    pub fn mbr<'a>(&'a self, choices: &'a Choices, config: &'a FeatureConfig) -> Vec<Baseline<'a>> {
-        let list = &choices.list;
-        let utility = |feature: &'a Feature| match feature {
-            Feature::Consensus(metric) => Some((metric.as_str(), false)),
-            Feature::Aggregate(metric) => Some((metric.as_str(), true)),
-            _ => None,
-        };
-        let mut utilities: Vec<(&str, bool)> = config.added.iter().filter_map(utility).collect();
-        if utilities.is_empty() {
-            utilities.push((DEFAULT_UTILITY, false));
-        }
-        let baseline = |(metric, aggregates): (&'a str, bool)| {
-            let choose = move || {
-                let consensus = Consensus::new(self.scorers.scorer(metric)?, aggregates)?;
-                let picks = mbr_picks(list, &choices.runaways, &self.sources, consensus)?;
-                let chosen: Vec<Candidates> = list
-                    .sentences
-                    .iter()
-                    .zip(picks)
-                    .map(|(all, row)| all.select(row))
-                    .collect();
-                Ok(list.with_sentences(chosen))
-            };
-            // A title has no settings, and they may be all that tells two baselines apart.
-            let plain = MetricSet::new(&Scoring::of(metric))
-                .ok()
-                .filter(|_| !metric.contains(':'));
-            let title = plain.map_or_else(|| metric.to_owned(), |metrics| metrics.title(0));
-            let name = format!(
-                "MBR ({title}{})",
-                if aggregates { ", aggregated" } else { "" }
-            );
-            Baseline {
-                name,
-                choose: Box::new(choose),
+fn mbr_name(metric: &str, aggregates: bool) -> String {
+    // A metric's title leaves out its settings, which may be all that tells two baselines apart.
+    let title = match MetricSet::new(&Scoring::of(metric)) {
+        Ok(metrics) if !metric.contains(':') => metrics.title(0),
+        _ => metric.to_owned(),
+    };
+    let manner = if aggregates { ", aggregated" } else { "" };
+    format!("MBR ({title}{manner})")
+}
+
+impl MbrBaselines {
+    /// Gives plain MBR under the metric of each consensus feature, since the reranker must beat
+    /// that to be worth its tuning.
+    pub fn all<'a>(&'a self, choices: &'a Choices, config: &'a FeatureConfig) -> Vec<Baseline<'a>> {
+        let mut baselines = Vec::new();
+        for feature in &config.added {
+            match feature {
+                AddedFeature::Consensus(metric) => baselines.push(self.one(choices, metric, false)),
+                AddedFeature::Aggregate(metric) => baselines.push(self.one(choices, metric, true)),
+                _ => {}
             }
+        }
+        if baselines.is_empty() {
+            baselines.push(self.one(choices, DEFAULT_UTILITY, false));
+        }
+        baselines
+    }
+
+    fn one<'a>(&'a self, choices: &'a Choices, metric: &'a str, aggregates: bool) -> Baseline<'a> {
+        let choose = move || {
+            let consensus = Consensus::new(self.scorers.scorer(metric)?, aggregates)?;
+            plain_mbr(choices, &self.sources, consensus)
         };
-        utilities.into_iter().map(baseline).collect()
+        Baseline {
+            name: mbr_name(metric, aggregates),
+            choose: Box::new(choose),
+        }
     }
 }

@@ -1,10 +1,10 @@
-//! Merged lists and their source as they stream by, in batches of whole sentences.
+//! This file reads lists and their source in step, and merges them in batches of whole sentences.
 
-use super::feature_check::FeatureCheck;
+use super::batch::ListBatch;
 use super::files::ListFiles;
 use super::line_up::LineUp;
-use super::merge::{MergedList, Runaways, merge};
-use super::printer::Output;
+use super::merge::{Runaways, merge};
+use super::reranker::Reranker;
 use crate::format::lines::Lines;
 use crate::format::nbest::{BatchReader, Expected, LinesPerSentence, OpenList};
 use crate::metric::Consensus;
@@ -15,16 +15,7 @@ use std::path::Path;
 /// Each thread gets a sentence, or as many short ones as fit in about this much memory.
 const BYTES_PER_THREAD: usize = 64 << 10;
 
-pub struct Batch {
-    /// The number of its first sentence.
-    pub first: usize,
-    pub is_last: bool,
-    pub merged: MergedList,
-    /// Empty if no source was given.
-    pub sources: Vec<String>,
-}
-
-pub struct Batches<'a> {
+pub struct BatchStream<'a> {
     files: &'a ListFiles,
     origins: &'a [String],
     readers: Vec<BatchReader<'static>>,
@@ -34,13 +25,13 @@ pub struct Batches<'a> {
     runaways: Runaways,
 }
 
-impl<'a> Batches<'a> {
+impl<'a> BatchStream<'a> {
     /// Texts keep their own white space. `expected` must ask for totals.
     pub fn open(
         files: &'a ListFiles,
         origins: &'a [String],
         source: Option<&Path>,
-        output: Output,
+        prints_ids: bool,
         expected: Expected<'static>,
     ) -> Result<Self> {
         let lists = files.open(
@@ -54,7 +45,7 @@ impl<'a> Batches<'a> {
             .into_iter()
             .map(OpenList::into_batches)
             .collect::<Result<_>>()?;
-        let line_up = LineUp::new(files, source.is_some(), output.json);
+        let line_up = LineUp::new(files, source.is_some(), prints_ids);
         let source = source.map(Lines::open).transpose()?;
         Ok(Self {
             files,
@@ -90,8 +81,8 @@ impl<'a> Batches<'a> {
         Ok(Some(squeeze(&line).into_owned()))
     }
 
-    /// `check` holds the lists to those that weights were learned on.
-    pub fn next_batch(&mut self, check: Option<&mut FeatureCheck>) -> Result<Option<Batch>> {
+    /// If there is a reranker, it holds the lists to those that its weights were learned on.
+    pub fn next_batch(&mut self, reranker: Option<&mut Reranker>) -> Result<Option<ListBatch>> {
         let first = self.sentences;
         let threads = rayon::current_num_threads();
         let mut bytes = 0;
@@ -114,18 +105,19 @@ impl<'a> Batches<'a> {
             self.sentences += 1;
         }
         if self.sentences == first {
-            return self.finish().map(|()| None);
+            self.finish()?;
+            return Ok(None);
         }
         let is_last = !self.has_more()?;
         let mut lists: Vec<_> = self.readers.iter_mut().map(BatchReader::take).collect();
         self.line_up.check(&lists, is_last)?;
-        if let Some(check) = check {
-            check.conform(&mut lists, self.files, is_last)?;
+        if let Some(reranker) = reranker {
+            reranker.conform(&mut lists, self.files, is_last)?;
         }
         let mut merged = merge(lists, self.files, self.origins)?;
         merged.mark_runaways(&sources);
         self.runaways.add(&merged);
-        Ok(Some(Batch {
+        Ok(Some(ListBatch {
             first,
             is_last,
             merged,
@@ -148,6 +140,9 @@ impl<'a> Batches<'a> {
             );
         }
         self.runaways.note(self.files);
-        self.readers.iter_mut().try_for_each(BatchReader::finish)
+        for reader in &mut self.readers {
+            reader.finish()?;
+        }
+        Ok(())
     }
 }

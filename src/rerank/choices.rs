@@ -1,29 +1,39 @@
-//! Choosing from a list under weights.
+//! A whole list is held in memory while weights are learned or tested on it.
 
+use super::linear_model::LinearModel;
+use super::merge::Place;
 use crate::data::nbest::NbestList;
 
-/// A list, and what may not be chosen from it.
+/// This is a list, with the hypotheses that may not be chosen from it.
 pub struct Choices {
     pub list: NbestList,
-    /// The rows of each sentence's runaways.
-    pub runaways: Vec<Vec<usize>>,
+    /// Each sentence has the rows of its runaways here, in ascending order.
+    runaways: Vec<Vec<usize>>,
 }
 
 impl Choices {
-    pub fn eligible_rows(&self, sentence: usize) -> impl Iterator<Item = usize> {
-        (0..self.list.sentences[sentence].len())
-            .filter(move |row| self.runaways[sentence].binary_search(row).is_err())
+    pub fn new(list: NbestList, places: &[Vec<Place>]) -> Self {
+        let runaway_rows =
+            |own: &Vec<Place>| (0..own.len()).filter(|&row| own[row].is_runaway).collect();
+        Self {
+            list,
+            runaways: places.iter().map(runaway_rows).collect(),
+        }
     }
 
-    /// The row with the highest model score, the first on ties.
-    pub fn best(&self, sentence: usize, dense: &[f64], sparse: &[f64]) -> Option<usize> {
-        let candidates = &self.list.sentences[sentence];
-        if self.runaways[sentence].is_empty() {
-            return candidates.best(dense, sparse).map(|(row, _)| row);
-        }
-        let (position, _) = candidates
-            .select(self.eligible_rows(sentence))
-            .best(dense, sparse)?;
-        self.eligible_rows(sentence).nth(position)
+    pub fn is_runaway(&self, sentence: usize, row: usize) -> bool {
+        self.runaways[sentence].binary_search(&row).is_ok()
+    }
+
+    pub fn eligible_rows(&self, sentence: usize) -> impl Iterator<Item = usize> {
+        (0..self.list.sentences[sentence].len()).filter(move |&row| !self.is_runaway(sentence, row))
+    }
+
+    /// Gives the row that the model chooses, unless the sentence has no hypothesis.
+    pub fn best(&self, sentence: usize, model: &LinearModel) -> Option<usize> {
+        let ranked = model.rank(&self.list.sentences[sentence], 1, |row| {
+            self.is_runaway(sentence, row)
+        });
+        ranked.first().map(|&(row, _)| row)
     }
 }

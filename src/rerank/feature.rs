@@ -1,34 +1,31 @@
-//! The features that pmo can add to any list, as they are typed.
+//! These are the features that pmo can add to any list, under the names that users type.
 
+use super::names::PREFIX;
 use crate::util::error::{Error, Result, refuse};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// Starts the name of every column that pmo adds, so that none can clash with a list's own
-/// `length`.
-pub const PREFIX: &str = "pmo:";
-
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub enum Feature {
-    /// The number of words.
+pub enum AddedFeature {
+    /// This is the number of words.
     Length,
-    /// Words over the source's words.
+    /// This is the number of words over that of the source.
     LengthRatio,
     Characters,
     CharactersRatio,
-    /// The position in its own list, from 0.
+    /// This is the hypothesis' position in its own list, from 0.
     Rank,
     Total,
-    /// The mean score under this metric against all of the sentence's hypotheses.
+    /// This is the mean score under the named metric against all of the sentence's hypotheses.
     Consensus(String),
-    /// The score against their mean n-gram counts.
+    /// This is the score under the named metric against those hypotheses' mean n-gram counts.
     Aggregate(String),
-    /// The answer of the program of this name, which gets no reference.
+    /// This is the answer of the named program, which gets no reference.
     Program(String),
 }
 
-impl Feature {
+impl AddedFeature {
     pub const BUILT_IN: [Self; 6] = [
         Self::Length,
         Self::LengthRatio,
@@ -56,11 +53,16 @@ impl Feature {
         })
     }
 
+    /// Tells whether the feature's value depends on the text of a hypothesis.
+    pub fn reads_text(&self) -> bool {
+        !matches!(self, Self::Rank | Self::Total)
+    }
+
     pub fn column_name(&self) -> String {
         format!("{PREFIX}{self}")
     }
 
-    /// The metric that computes it, if one does.
+    /// Names the metric that computes the feature, if one does.
     pub fn metric(&self) -> Option<String> {
         match self {
             Self::Consensus(metric) | Self::Aggregate(metric) => Some(metric.clone()),
@@ -71,7 +73,7 @@ impl Feature {
     }
 }
 
-impl fmt::Display for Feature {
+impl fmt::Display for AddedFeature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Length => f.write_str("length"),
@@ -87,7 +89,7 @@ impl fmt::Display for Feature {
     }
 }
 
-impl TryFrom<String> for Feature {
+impl TryFrom<String> for AddedFeature {
     type Error = Error;
 
     fn try_from(typed: String) -> Result<Self> {
@@ -95,8 +97,8 @@ impl TryFrom<String> for Feature {
     }
 }
 
-impl From<Feature> for String {
-    fn from(feature: Feature) -> Self {
+impl From<AddedFeature> for String {
+    fn from(feature: AddedFeature) -> Self {
         feature.to_string()
     }
 }

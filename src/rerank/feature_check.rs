@@ -1,10 +1,10 @@
-//! Whether a list has its features on every line, and has those of the one that weights were
-//! learned on.
+//! This file checks that a list has its features on every line, and that a new list has those that
+//! the weights were learned on.
 
-use super::feature::PREFIX;
 use super::feature_config::FeatureConfig;
-use super::files::{ListFiles, file_column};
+use super::files::ListFiles;
 use super::merge::MergedList;
+use super::names::{PREFIX, file_column};
 use crate::check::lists::absent::{self, Absence, Need, Survey};
 use crate::check::lists::scores::ScoreUnit;
 use crate::format::nbest::{Provenance, SCORE, Sentences, UNLABELLED};
@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
-/// The sentences in which there is a choice to make.
+/// Gives the sentences in which there is a choice to make.
 fn contested(lists: &[Sentences]) -> Vec<usize> {
     let hypotheses = |sentence: usize| {
         lists
@@ -65,15 +65,15 @@ pub fn learn(lists: &mut [Sentences], files: &ListFiles, config: &mut FeatureCon
     Ok(())
 }
 
-/// What one new list is held to.
+/// A new list is held to these expectations.
 struct Expectation {
-    /// What messages call the list.
+    /// Messages call the list by this title.
     title: String,
-    /// `None` if the weights do not record them.
+    /// The list needs these features. Weights need not record them.
     needs: Option<BTreeMap<String, Need>>,
-    /// The list's own dense features in learning, if it is one of several.
+    /// If the list is one of several, it had these dense features in learning.
     own: Option<Vec<String>>,
-    /// The features that it must have and has not shown yet.
+    /// The list must have these features, and has not shown them yet.
     unseen: Vec<String>,
     has_begun: bool,
 }
@@ -146,7 +146,9 @@ impl Expectation {
         {
             survey.check_on_every_line(name, |entry| Provenance::of(entry).line)?;
         }
-        if let Some(in_learning) = self.own.as_ref().filter(|_| !self.has_begun) {
+        if let Some(in_learning) = &self.own
+            && !self.has_begun
+        {
             let mut unexpected = survey.complete_names();
             unexpected.retain(|name| is_weighed(name) && !in_learning.contains(name));
             absent::check_none_unexpected(&self.title, &unexpected)?;
@@ -157,7 +159,7 @@ impl Expectation {
 }
 
 pub struct FeatureCheck {
-    /// For each dense feature that was learned, whether its weight can change a choice.
+    /// For each dense feature that was learned, this tells whether its weight can change a choice.
     learned: IndexMap<String, bool>,
     score_unit: Option<ScoreUnit>,
     of_lists: Vec<Expectation>,
@@ -179,11 +181,8 @@ impl FeatureCheck {
             let mut unseen: Vec<String> = match (&needs, &own) {
                 (Some(needs), _) => needs.keys().cloned().collect(),
                 (None, Some(own)) => own.clone(),
-                (None, None) => learned
-                    .keys()
-                    .filter(|_| config.origins.is_empty())
-                    .cloned()
-                    .collect(),
+                (None, None) if config.origins.is_empty() => learned.keys().cloned().collect(),
+                (None, None) => Vec::new(),
             };
             unseen.retain(|name| !name.starts_with(PREFIX) && learned.get(name) != Some(&false));
             of_lists.push(Expectation {

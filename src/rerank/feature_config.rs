@@ -1,12 +1,13 @@
-//! What a weights file records of the features that pmo added, so that they can be computed again.
+//! A weights file records how pmo computed the features that it added, so that they can be computed
+//! again for a new list.
 
-use super::feature::Feature;
+use super::feature::AddedFeature;
 use crate::check::lists::absent::Need;
 use crate::check::lists::scores::ScoreUnit;
-use crate::format::named_weights::NamedWeights;
+use crate::format::named_weights::WeightsFile;
 use crate::format::nbest::Totals;
 use crate::metric::{METEOR_PROGRAM, MetricSet, Scoring, Stage};
-use crate::text::preparation::Preparation;
+use crate::text::preparation::{Preparation, Subwords};
 use crate::util::error::{Error, Result, refuse};
 use crate::util::names::suggest;
 use crate::util::secrets;
@@ -16,119 +17,134 @@ use std::collections::BTreeMap;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FeatureConfig {
-    pub added: Vec<Feature>,
-    /// The names of the lists in their order, if there are several.
+    pub added: Vec<AddedFeature>,
+    /// If there are several lists, these are their names in order.
     pub origins: Vec<String>,
-    /// For each of those lists, its own dense features.
+    /// Each of those lists has the names of its own dense features here.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listed: Vec<Vec<String>>,
-    /// For each list, the features that a new one must have. Weights of an earlier release do not
-    /// record them.
+    /// Each list has the features here that a new one must have. A file of weights need not record
+    /// them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<BTreeMap<String, Need>>,
-    /// Of the feature `score`, if a list's format has fixed it.
+    /// This is the unit of the feature `score`, if a list's format has fixed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score_unit: Option<ScoreUnit>,
     pub text: Preparation,
+    /// The user asked for subwords to be left apart in learning, so a new list's are left too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_subwords: bool,
+    /// The user has said how the subwords of the present list are joined.
+    #[serde(skip)]
+    pub has_typed_subwords: bool,
+    /// The present list has subwords where learning had whole words, so lengths are counted after
+    /// joining.
+    #[serde(skip)]
+    pub counts_joined_words: bool,
     pub sacrebleu: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub metric_defaults: BTreeMap<String, String>,
-    /// Whether programs were given the source sentences.
+    /// This tells whether programs were given the source sentences.
     pub source: bool,
-    /// Of the programs that the features use, by name. They are a record: none is ever run from
-    /// here.
+    /// These are the commands of the programs that the features use, by name. They are only a
+    /// record, and none is ever run from here.
     pub commands: BTreeMap<String, String>,
-    /// Likewise of their external tokenisers.
+    /// These are the commands of the features' external tokenisers, and are never run either.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tokenizers: BTreeMap<String, String>,
-    /// Of those programs that give additive statistics.
+    /// A program that gives additive statistics has the formula of its score here.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub formulas: BTreeMap<String, String>,
 }
 
+/// Refuses a feature whose name is neither built in nor that of a declared program.
+fn check_declared(name: &str, scoring: &Scoring) -> Result<()> {
+    let programs = scoring
+        .supplied
+        .iter()
+        .filter(|supplied| supplied.command.is_some());
+    let programs: Vec<String> = programs.map(|program| program.name.clone()).collect();
+    if programs.iter().any(|program| program == name) {
+        return Ok(());
+    }
+    let mut known = Vec::from(AddedFeature::BUILT_IN.map(String::from));
+    known.push("consensus:chrf".to_owned());
+    known.extend(programs);
+    refuse!(
+        "there is no feature `{name}`",
+        format!(
+            "{} (--external declares a program, and --feature-file reads numbers)",
+            suggest(name, known)
+        )
+    )
+}
+
 impl FeatureConfig {
     pub fn new(
-        features: &[Feature],
+        features: &[AddedFeature],
         origins: Vec<String>,
         has_source: bool,
         scoring: &Scoring,
     ) -> Result<Self> {
         let mut added = features.to_vec();
-        added.extend(
-            (has_source && added.contains(&Feature::Characters))
-                .then_some(Feature::CharactersRatio),
-        );
+        if has_source && added.contains(&AddedFeature::Characters) {
+            added.push(AddedFeature::CharactersRatio);
+        }
         added.sort();
         added.dedup();
-        let programs = || {
-            scoring
-                .supplied
-                .iter()
-                .filter(|supplied| supplied.command.is_some())
+        let mut config = Self {
+            origins,
+            source: has_source,
+            ..Self::default()
         };
-        let mut commands = BTreeMap::new();
-        let mut tokenizers = BTreeMap::new();
         for feature in &added {
-            if matches!(feature, Feature::Program(name) if programs().all(|program| program.name != *name))
-            {
-                let known = Feature::BUILT_IN
-                    .into_iter()
-                    .chain([Feature::Consensus("chrf".to_owned())])
-                    .map(String::from);
-                let known = known.chain(programs().map(|program| program.name.clone()));
-                refuse!(
-                    "there is no feature `{feature}`",
-                    format!(
-                        "{} (--external declares a program, and --feature-file reads numbers)",
-                        suggest(&feature.to_string(), known)
-                    )
-                );
+            if let AddedFeature::Program(name) = feature {
+                check_declared(name, scoring)?;
             }
-            let Some(metrics) = feature.metric() else {
-                continue;
-            };
-            let metrics = MetricSet::new(&Scoring {
-                metrics,
-                ..scoring.clone()
-            })?;
-            for name in metrics.external_tokenizers() {
-                tokenizers.extend(
-                    scoring
-                        .tokenizers
-                        .get(name)
-                        .map(|command| (name.to_owned(), command.clone())),
-                );
-            }
-            for used in metrics.supplied() {
-                commands.extend(
-                    used.command
-                        .clone()
-                        .map(|command| (used.name.clone(), command)),
-                );
+            if let Some(metric) = feature.metric() {
+                config.record_programs_of(metric, scoring)?;
             }
         }
-        let mut formulas = scoring.formulas.clone();
-        formulas.retain(|name, _| commands.contains_key(name));
-        Ok(Self {
-            added,
-            origins,
-            listed: Vec::new(),
-            needs: Vec::new(),
-            score_unit: None,
-            formulas,
-            text: scoring.preparation.clone(),
-            sacrebleu: scoring.sacrebleu,
-            metric_defaults: scoring.metric_defaults.clone(),
-            source: has_source,
-            commands,
-            tokenizers,
-        })
+        config.added = added;
+        config.formulas = scoring.formulas.clone();
+        config
+            .formulas
+            .retain(|name, _| config.commands.contains_key(name));
+        config.use_text_settings(scoring);
+        Ok(config)
+    }
+
+    /// Records the commands of the programs and tokenisers that a feature's metric runs.
+    fn record_programs_of(&mut self, metric: String, scoring: &Scoring) -> Result<()> {
+        let metrics = MetricSet::new(&Scoring {
+            metrics: metric,
+            ..scoring.clone()
+        })?;
+        for name in metrics.external_tokenizers() {
+            if let Some(command) = scoring.tokenizers.get(name) {
+                self.tokenizers.insert(name.to_owned(), command.clone());
+            }
+        }
+        for used in metrics.supplied() {
+            if let Some(command) = &used.command {
+                self.commands.insert(used.name.clone(), command.clone());
+            }
+        }
+        Ok(())
     }
 
     pub fn use_text_settings(&mut self, decided: &Scoring) {
         self.text = decided.preparation.clone();
+        self.keeps_subwords = decided.choice.has_typed_subwords && self.text.detokenize.is_none();
         self.sacrebleu = decided.sacrebleu;
         self.metric_defaults.clone_from(&decided.metric_defaults);
+    }
+
+    /// Joins a new list's subwords as the user has typed, which may differ from learning.
+    pub fn use_typed_subwords(&mut self, typed: Option<Subwords>) {
+        self.counts_joined_words = self.text.detokenize.is_none() && !self.keeps_subwords;
+        self.text.detokenize = typed;
+        self.has_typed_subwords = true;
     }
 
     /// Gives the features the settings that they were learned with.
@@ -150,7 +166,8 @@ impl FeatureConfig {
         }
     }
 
-    /// What goes into a weights file. The list's own features need no text settings.
+    /// Gives the record for a weights file. A list's own features need no text settings, so those
+    /// are left out if pmo has added none.
     pub fn to_record(&self) -> Option<serde_json::Value> {
         if !self.added.is_empty() || !self.origins.is_empty() || self.text.detokenize.is_some() {
             let mut shared = self.clone();
@@ -163,16 +180,19 @@ impl FeatureConfig {
             }
             return Some(serde_json::json!(shared));
         }
-        (!self.needs.is_empty())
-            .then(|| serde_json::json!({ "needs": self.needs, "score_unit": self.score_unit }))
+        if self.needs.is_empty() {
+            return None;
+        }
+        Some(serde_json::json!({ "needs": self.needs, "score_unit": self.score_unit }))
     }
 
     /// In a file with no record, the names of the weights tell the features that need no settings.
-    pub fn of_weights(weights: &NamedWeights) -> Result<Self> {
-        let Some(record) = &weights.features else {
-            let added = Feature::BUILT_IN
+    pub fn of_weights(file: &WeightsFile) -> Result<Self> {
+        let Some(record) = file.feature_record() else {
+            let names = file.dense_names();
+            let added = AddedFeature::BUILT_IN
                 .into_iter()
-                .filter(|feature| weights.dense.contains_key(&feature.column_name()));
+                .filter(|feature| names.contains(&feature.column_name()));
             return Ok(Self {
                 added: added.collect(),
                 ..Self::default()
@@ -190,7 +210,7 @@ impl FeatureConfig {
     }
 
     pub fn totals(&self) -> Totals {
-        if self.added.contains(&Feature::Total) {
+        if self.added.contains(&AddedFeature::Total) {
             Totals::Required
         } else {
             Totals::IfPresent
@@ -198,9 +218,9 @@ impl FeatureConfig {
     }
 
     pub fn check_source(&self, has_source: bool) -> Result<()> {
-        let needs_source = |feature: &&Feature| match feature {
-            Feature::LengthRatio | Feature::CharactersRatio => true,
-            Feature::Program(name) | Feature::Consensus(name) => {
+        let needs_source = |feature: &&AddedFeature| match feature {
+            AddedFeature::LengthRatio | AddedFeature::CharactersRatio => true,
+            AddedFeature::Program(name) | AddedFeature::Consensus(name) => {
                 self.source
                     && self
                         .commands
@@ -209,15 +229,13 @@ impl FeatureConfig {
             }
             _ => false,
         };
-        match self.added.iter().find(needs_source).filter(|_| !has_source) {
-            Some(feature) => {
-                refuse!(
-                    "the feature {feature} needs the source sentences",
-                    "add --source, and for a test list --test-source"
-                )
-            }
-            None => Ok(()),
+        if !has_source && let Some(feature) = self.added.iter().find(needs_source) {
+            refuse!(
+                "the feature {feature} needs the source sentences",
+                "add --source, and for a test list --test-source"
+            );
         }
+        Ok(())
     }
 
     pub fn runs_programs(&self) -> bool {

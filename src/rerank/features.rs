@@ -1,6 +1,6 @@
-//! Computes a reranker's added features, by the same code when it learns and when it is applied.
+//! This file computes a reranker's added features. The same code serves learning and applying.
 
-use super::feature::Feature;
+use super::feature::AddedFeature;
 use super::feature_config::FeatureConfig;
 use super::merge::Place;
 use crate::data::features::Layout;
@@ -17,15 +17,24 @@ use std::ops::Range;
 /// In a trial, a program scores only this many sentences.
 const TRIAL_SENTENCES: usize = 2;
 
-/// What one hypothesis' simple features are computed from.
-struct Context<'a> {
+/// A hypothesis' lengths, rank and total are computed from these.
+struct FeatureInput<'a> {
     text: &'a str,
     source: &'a str,
     place: &'a Place,
     preparation: &'a Preparation,
+    counts_joined_words: bool,
 }
 
-impl Context<'_> {
+impl FeatureInput<'_> {
+    fn words(&self) -> f64 {
+        if self.counts_joined_words {
+            word_count(&self.preparation.join_subwords(&squeeze(self.text))) as f64
+        } else {
+            word_count(self.text) as f64
+        }
+    }
+
     fn characters(&self) -> f64 {
         self.preparation
             .join_subwords(&squeeze(self.text))
@@ -35,30 +44,30 @@ impl Context<'_> {
 }
 
 enum Computation {
-    Simple(fn(&Context) -> f64),
+    Simple(fn(&FeatureInput) -> f64),
     Consensus(Consensus),
     Program(Scorer),
 }
 
 impl Computation {
-    fn of(feature: &Feature, scorers: &ScorerFactory) -> Result<Self> {
+    fn of(feature: &AddedFeature, scorers: &ScorerFactory) -> Result<Self> {
         let scorer = || scorers.scorer(&feature.metric().unwrap_or_default());
         Ok(match feature {
-            Feature::Length => Self::Simple(|at| word_count(at.text) as f64),
-            Feature::LengthRatio => {
-                Self::Simple(|at| word_count(at.text) as f64 / word_count(at.source).max(1) as f64)
+            AddedFeature::Length => Self::Simple(|at| at.words()),
+            AddedFeature::LengthRatio => {
+                Self::Simple(|at| at.words() / word_count(at.source).max(1) as f64)
             }
-            Feature::Characters => Self::Simple(|at| at.characters()),
-            Feature::CharactersRatio => {
+            AddedFeature::Characters => Self::Simple(|at| at.characters()),
+            AddedFeature::CharactersRatio => {
                 Self::Simple(|at| at.characters() / at.source.chars().count().max(1) as f64)
             }
-            Feature::Rank => Self::Simple(|at| at.place.rank as f64),
-            Feature::Total => {
+            AddedFeature::Rank => Self::Simple(|at| at.place.rank as f64),
+            AddedFeature::Total => {
                 Self::Simple(|at| at.place.total.expect("the reader has required it"))
             }
-            Feature::Consensus(_) => Self::Consensus(Consensus::new(scorer()?, false)?),
-            Feature::Aggregate(_) => Self::Consensus(Consensus::new(scorer()?, true)?),
-            Feature::Program(_) => Self::Program(scorer()?),
+            AddedFeature::Consensus(_) => Self::Consensus(Consensus::new(scorer()?, false)?),
+            AddedFeature::Aggregate(_) => Self::Consensus(Consensus::new(scorer()?, true)?),
+            AddedFeature::Program(_) => Self::Program(scorer()?),
         })
     }
 
@@ -75,7 +84,8 @@ fn source_of(sources: &[String], sentence: usize) -> &str {
     sources.get(sentence).map_or("", String::as_str)
 }
 
-/// Every hypothesis counts alike. `sources` may be empty.
+/// Prepares each sentence for a consensus in which every hypothesis counts alike. `sources` may be
+/// empty.
 pub fn uniform_supports<'a>(
     sentences: &'a [Candidates],
     sources: &'a [String],
@@ -111,9 +121,10 @@ fn ask_program(
 }
 
 pub struct Features {
-    /// With the names of their columns.
+    /// Each computation comes with the name of its column.
     computations: Vec<(String, Computation)>,
     preparation: Preparation,
+    counts_joined_words: bool,
     is_trial: bool,
     /// A program that was learned without the source would give other numbers with it.
     programs_get_source: bool,
@@ -123,80 +134,90 @@ impl Features {
     /// The text settings are the config's, and the programs are those that `scorers` knows.
     pub fn new(config: &FeatureConfig, mut scorers: ScorerFactory) -> Result<Self> {
         config.apply_to(&mut scorers.scoring);
-        let named =
-            |feature: &Feature| Ok((feature.column_name(), Computation::of(feature, &scorers)?));
+        let named = |feature: &AddedFeature| {
+            Ok((feature.column_name(), Computation::of(feature, &scorers)?))
+        };
         let computations = config.added.iter().map(named).collect::<Result<_>>()?;
         Ok(Self {
             computations,
             preparation: config.text.clone(),
+            counts_joined_words: config.counts_joined_words,
             is_trial: scorers.is_trial,
             programs_get_source: config.source,
         })
     }
 
-    /// For each feature and sentence, a value for each hypothesis.
+    /// Computes one feature that needs no scorer, for each hypothesis of each sentence.
+    fn simple_values(
+        &self,
+        value: fn(&FeatureInput) -> f64,
+        sentences: &[Candidates],
+        places: &[Vec<Place>],
+        sources: &[String],
+    ) -> Vec<Vec<f64>> {
+        let preparation = &self.preparation;
+        let counts_joined_words = self.counts_joined_words;
+        let of_sentence = |(at, candidates): (usize, &Candidates)| {
+            let source = source_of(sources, at);
+            let input = |(entry, place): (Entry, &Place)| {
+                value(&FeatureInput {
+                    text: entry.text,
+                    source,
+                    place,
+                    preparation,
+                    counts_joined_words,
+                })
+            };
+            candidates.iter().zip(&places[at]).map(input).collect()
+        };
+        sentences.par_iter().enumerate().map(of_sentence).collect()
+    }
+
+    /// Computes the feature with this index, for each hypothesis of each sentence.
     fn compute(
         &mut self,
+        index: usize,
         all: &[Candidates],
         places: &[Vec<Place>],
         sources: &[String],
-    ) -> Result<Vec<Vec<Vec<f64>>>> {
-        let preparation = &self.preparation;
-        let is_trial = self.is_trial;
+    ) -> Result<Vec<Vec<f64>>> {
+        let (_, computation) = &mut self.computations[index];
+        let mut sentences = all;
+        if self.is_trial && computation.runs_a_program() {
+            sentences = &all[..all.len().min(TRIAL_SENTENCES)];
+        }
         let for_programs = if self.programs_get_source {
             sources
         } else {
             &[]
         };
-        let compute = |(_, computation): &mut (String, Computation)| {
-            let is_cut = is_trial && computation.runs_a_program();
-            let sentences = if is_cut {
-                &all[..all.len().min(TRIAL_SENTENCES)]
-            } else {
-                all
-            };
-            let mut values = match computation {
-                Computation::Consensus(consensus) => {
-                    consensus.scores(&uniform_supports(sentences, for_programs))?
-                }
-                Computation::Program(scorer) => ask_program(scorer, sentences, for_programs)?,
-                &mut Computation::Simple(value) => {
-                    let of_sentence = |(at, candidates): (usize, &Candidates)| {
-                        let source = source_of(sources, at);
-                        let entries = candidates.iter().zip(&places[at]);
-                        entries
-                            .map(|(entry, place)| {
-                                value(&Context {
-                                    text: entry.text,
-                                    source,
-                                    place,
-                                    preparation,
-                                })
-                            })
-                            .collect()
-                    };
-                    sentences.par_iter().enumerate().map(of_sentence).collect()
-                }
-            };
-            values.extend(
-                all[sentences.len()..]
-                    .iter()
-                    .map(|candidates| vec![0.0; candidates.len()]),
-            );
-            Ok(values)
+        let mut values = match computation {
+            Computation::Consensus(consensus) => {
+                consensus.scores(&uniform_supports(sentences, for_programs))?
+            }
+            Computation::Program(scorer) => ask_program(scorer, sentences, for_programs)?,
+            &mut Computation::Simple(value) => {
+                self.simple_values(value, sentences, places, sources)
+            }
         };
-        self.computations.iter_mut().map(compute).collect()
+        for skipped in &all[sentences.len()..] {
+            values.push(vec![0.0; skipped.len()]);
+        }
+        Ok(values)
     }
 
     /// Sorts the list's dense features by name, so that their order in the file has no effect, and
-    /// appends the added.
+    /// appends the added features.
     pub fn add_to(
         &mut self,
         list: &mut NbestList,
         places: &[Vec<Place>],
         sources: &[String],
     ) -> Result<()> {
-        let added = self.compute(&list.sentences, places, sources)?;
+        let mut added = Vec::new();
+        for index in 0..self.computations.len() {
+            added.push(self.compute(index, &list.sentences, places, sources)?);
+        }
         let listed = std::mem::take(&mut list.layout);
         let mut spans: Vec<(&str, Range<usize>)> = listed.spans().collect();
         spans.sort_by_key(|(name, _)| *name);
@@ -208,9 +229,9 @@ impl Features {
                 let mut dense = Vec::new();
                 for (row, entry) in candidates.iter().enumerate() {
                     dense.clear();
-                    spans
-                        .iter()
-                        .for_each(|(_, span)| dense.extend_from_slice(&entry.dense[span.clone()]));
+                    for (_, span) in &spans {
+                        dense.extend_from_slice(&entry.dense[span.clone()]);
+                    }
                     // Adding 0 turns -0 into 0.
                     dense.extend(
                         added
@@ -225,24 +246,25 @@ impl Features {
                 *candidates = extended;
             });
         let mut layout = Layout::default();
-        spans
-            .iter()
-            .for_each(|(name, span)| layout.push(name, span.len()));
-        self.computations
-            .iter()
-            .for_each(|(name, _)| layout.push(name, 1));
+        for (name, span) in &spans {
+            layout.push(name, span.len());
+        }
+        for (name, _) in &self.computations {
+            layout.push(name, 1);
+        }
         list.layout = layout;
         Ok(())
     }
 
     /// Ends the programs. Their numbers are certain only once this has succeeded.
     pub fn finish(&mut self) -> Result<()> {
-        self.computations
-            .iter_mut()
-            .try_for_each(|(_, computation)| match computation {
-                Computation::Simple(_) => Ok(()),
-                Computation::Consensus(consensus) => consensus.finish(),
-                Computation::Program(scorer) => scorer.finish(),
-            })
+        for (_, computation) in &mut self.computations {
+            match computation {
+                Computation::Simple(_) => {}
+                Computation::Consensus(consensus) => consensus.finish()?,
+                Computation::Program(scorer) => scorer.finish()?,
+            }
+        }
+        Ok(())
     }
 }

@@ -1,48 +1,24 @@
-//! The files that make up a list, and the names by which several lists are told apart.
+//! A list is read from one or more files. This file opens them, and gives several lists the names
+//! that tell them apart.
 
-use super::feature::PREFIX;
+use super::names::file_column;
 use crate::check::lists::ids;
 use crate::format::nbest::{Expected, LinesPerSentence, NumberFiles, OpenList};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ListFiles {
-    #[serde(alias = "path", deserialize_with = "one_or_more")]
     pub paths: Vec<PathBuf>,
-    /// Of those that are plain text.
+    /// A list of plain text has this many lines for each sentence.
     pub lines_per_sentence: Option<usize>,
-    /// By the name of their feature, a file of numbers for each list.
+    /// Each `--feature-file` feature has a file of numbers for each list.
     pub numbers: BTreeMap<String, Vec<PathBuf>>,
-}
-
-/// The first run format has one path.
-fn one_or_more<'de, D: Deserializer<'de>>(
-    stored: D,
-) -> std::result::Result<Vec<PathBuf>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Paths {
-        One(PathBuf),
-        More(Vec<PathBuf>),
-    }
-    Paths::deserialize(stored).map(|paths| match paths {
-        Paths::One(path) => vec![path],
-        Paths::More(paths) => paths,
-    })
-}
-
-pub fn origin_column(origin: &str) -> String {
-    format!("{PREFIX}origin:{origin}")
-}
-
-pub fn file_column(name: &str) -> String {
-    format!("{PREFIX}file:{name}")
 }
 
 impl ListFiles {
@@ -54,7 +30,8 @@ impl ListFiles {
             .join(", ")
     }
 
-    /// One list needs no name. Lists whose paths have the same words are numbered.
+    /// Gives the names of the lists. A single list needs none, and lists whose paths have the same
+    /// words are numbered.
     pub fn origins(&self) -> Vec<String> {
         self.telling_words().unwrap_or_else(|| {
             (1..=self.paths.len())
@@ -63,8 +40,8 @@ impl ListFiles {
         })
     }
 
-    /// The words of each path that not all paths have: `beam` and `llm` for `dev.beam.txt` and
-    /// `dev.llm.txt`, and so for the test lists too.
+    /// Names each list by the words of its path that not all paths have. `dev.beam.txt` and
+    /// `dev.llm.txt` become `beam` and `llm`, and so do the test lists that are named alike.
     fn telling_words(&self) -> Option<Vec<String>> {
         let [first, _, ..] = &self.paths[..] else {
             return Some(Vec::new());
@@ -90,7 +67,7 @@ impl ListFiles {
                 .iter()
                 .filter(|word| !all.iter().all(|other| other.contains(word)));
             let name = telling.map(String::as_str).collect::<Vec<_>>().join("-");
-            // As that of `gpt-4.txt` is beside `gpt-4-turbo.txt`.
+            // A path may have no word of its own, as `gpt-4.txt` has none beside `gpt-4-turbo.txt`.
             if name.is_empty() {
                 "base".to_owned()
             } else {
@@ -122,8 +99,8 @@ impl ListFiles {
         Ok(())
     }
 
-    /// These files in the order of the lists that weights were learned on. `columns` names the
-    /// weights.
+    /// Puts these files in the order of the lists that weights were learned on. `columns` holds the
+    /// names of the weights.
     pub fn matched(&self, origins: &[String], columns: &[String]) -> Result<Self> {
         self.check()?;
         let mut of_files = columns
@@ -255,15 +232,5 @@ mod tests {
             };
             assert_eq!(files.origins().join(" "), names);
         }
-    }
-
-    #[test]
-    fn settings_of_the_first_run_format_read() {
-        let stored = r#"{"path": "/dev.nbest", "features": ["length-ratio"]}"#;
-        let settings: crate::rerank::ListSettings = serde_json::from_str(stored).unwrap();
-        assert_eq!(
-            (settings.files.describe(), settings.features[0].to_string()),
-            ("/dev.nbest".into(), "length-ratio".into())
-        );
     }
 }

@@ -1,6 +1,6 @@
-//! Gathers the evidence on whether a streamed list's sentences will be printed on the lines where
-//! they belong. No references count them here, so the ids are all there is, with a source or
-//! another list as a witness.
+//! This file gathers the evidence on whether a streamed list's sentences will be printed on the
+//! lines where they belong. No references count the sentences here, so only a source or another
+//! list can confirm the ids.
 
 use super::files::ListFiles;
 use crate::check::lists::ids::{self, Numbering};
@@ -8,13 +8,14 @@ use crate::data::nbest::Candidates;
 use crate::format::nbest::Sentences;
 use crate::util::error::{InFile, Result};
 
-/// What one list has shown so far.
+/// This is what one list has shown so far.
 #[derive(Default)]
 struct Seen {
     lacks_first: bool,
-    /// The sentences that have no entry, though their source is not known to be blank.
+    /// This counts the sentences that have no entry, though their source is not known to be blank.
     missing: usize,
-    /// A stray blank line after a file is no witness to the number of sentences.
+    /// A list confirms the number of sentences only if its last has text, since a file may end in a
+    /// stray blank line.
     ends_in_text: bool,
     numbering: Numbering,
 }
@@ -59,7 +60,7 @@ impl<'a> LineUp<'a> {
         self.sentences += 1;
     }
 
-    /// For when nothing confirms the number of sentences.
+    /// Refuses a list that lacks id 0. Call it when nothing confirms the number of sentences.
     pub fn check_first_id_alone(&self) -> Result<()> {
         match self.lists.iter().position(|seen| seen.lacks_first) {
             Some(origin) => ids::refuse_ids_from_one().in_file(&self.files.paths[origin]),
@@ -67,7 +68,7 @@ impl<'a> LineUp<'a> {
         }
     }
 
-    /// Takes the batch of those sentences, before it is printed.
+    /// Checks a batch whose sentences have all been added, before it is printed.
     pub fn check(&mut self, batch: &[Sentences], is_last: bool) -> Result<()> {
         let mut witnesses = self.lists.iter().filter(|seen| !seen.lacks_first);
         let has_witness = if is_last {
@@ -80,7 +81,9 @@ impl<'a> LineUp<'a> {
         }
         let is_paired = self.has_source || batch.iter().any(|own| own.string_ids.is_empty());
         for ((seen, own), path) in self.lists.iter_mut().zip(batch).zip(&self.files.paths) {
-            own.string_ids.iter().for_each(|id| seen.numbering.add(id));
+            for id in &own.string_ids {
+                seen.numbering.add(id);
+            }
             // The first batch may show the disorder already, before any work is spent.
             let is_first = self.sentences == own.list.sentences.len();
             if (is_first || is_last) && (is_paired || !self.prints_ids) {

@@ -1,6 +1,7 @@
-//! Reading a whole list with its added features: the one to learn on, or a further one to test on.
+//! This file reads a whole list and adds its features. The list is the one to learn on, or a
+//! further one to test on.
 
-use super::feature::Feature;
+use super::feature::AddedFeature;
 use super::feature_check::{self, FeatureCheck};
 use super::feature_config::FeatureConfig;
 use super::features::Features;
@@ -22,20 +23,20 @@ use serde::{Deserialize, Serialize};
 pub struct ListSettings {
     #[serde(flatten)]
     pub files: ListFiles,
-    pub features: Vec<Feature>,
-    #[serde(default = "ListStart::zero")]
+    pub features: Vec<AddedFeature>,
+
     pub start: ListStart,
 }
 
 pub struct LoadedList {
-    /// Has an entry for every sentence of the corpus.
+    /// The list has an entry for every sentence of the corpus.
     pub list: NbestList,
-    /// For each sentence and hypothesis: its list, its rank there, and that list's own total.
+    /// Each hypothesis of each sentence has a place, which tells the list that it came from.
     pub places: Vec<Vec<Place>>,
     pub config: FeatureConfig,
 }
 
-/// Each of the lists, with an entry for every sentence of the corpus.
+/// Reads each of the lists, with an entry for every sentence of the corpus.
 fn read(
     files: &ListFiles,
     plain: LinesPerSentence,
@@ -69,7 +70,9 @@ fn read(
         let mut own = list.read_all(corpus)?;
         let missing =
             nbest::check_complete(&mut own.list, corpus.len(), |_| false).in_file(path)?;
-        if let Some(first) = missing.first().filter(|_| files.paths.len() > 1) {
+        if let Some(first) = missing.first()
+            && files.paths.len() > 1
+        {
             log::warn!(
                 "{} has no entry for {} sentence(s); the first is id {first}",
                 path.display(),
@@ -115,7 +118,7 @@ fn with_features(
         .iter()
         .any(|feature| feature.metric().is_some())
     {
-        let names: Vec<String> = config.added.iter().map(Feature::to_string).collect();
+        let names: Vec<String> = config.added.iter().map(AddedFeature::to_string).collect();
         log::info!(
             "computing {} for {} hypotheses",
             names.join(", "),
@@ -123,7 +126,8 @@ fn with_features(
         );
     }
     features.add_to(&mut list, &places, &corpus.sources)?;
-    features.finish().map(|()| LoadedList {
+    features.finish()?;
+    Ok(LoadedList {
         list,
         places,
         config,
@@ -135,8 +139,8 @@ impl ListSettings {
         FeatureConfig::new(&self.features, self.files.origins(), has_source, scoring)
     }
 
-    /// The list to learn on.
-    /// It decides the text settings that are open in `scorers`.
+    /// Reads the list to learn on. Its text decides the text settings that are still open in
+    /// `scorers`.
     pub fn load(&self, corpus: &Corpus, scorers: &mut ScorerFactory) -> Result<LoadedList> {
         let scoring = scorers.scoring.clone();
         let has_source = !corpus.sources.is_empty();
@@ -179,8 +183,8 @@ impl ListSettings {
     }
 }
 
-/// Another list, of another corpus, with the origins and added features of a config and the columns
-/// that were tuned. So the tuned weights apply to it as they are.
+/// Reads a list for another corpus. It gets the features of `config` and the columns of `tuned`, so
+/// that the tuned weights apply to it as they are.
 pub fn load_further(
     files: &ListFiles,
     config: FeatureConfig,
@@ -198,7 +202,7 @@ pub fn load_further(
         of_development: files.lines_per_sentence,
     };
     let mut lists = read(&files, plain, &config, corpus, &scoring)?;
-    let check = &mut FeatureCheck::new(
+    let mut check = FeatureCheck::new(
         columns.iter().map(|name| (name.clone(), true)).collect(),
         &config,
     );

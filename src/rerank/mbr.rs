@@ -1,32 +1,32 @@
-//! Minimum Bayes risk decoding: each sentence's hypothesis that agrees most with the others.
+//! Minimum Bayes risk (MBR) decoding chooses each sentence's hypothesis that agrees most with the
+//! others. Its time grows with the square of their number, unless the references are aggregated.
 
-use super::apply::Reranker;
-use super::batches::{Batch, Batches};
+use super::batch::ListBatch;
+use super::choices::Choices;
 use super::features::uniform_supports;
 use super::files::ListFiles;
+use super::linear_model::{Ranked, best_rows};
 use super::merge::Place;
-use super::printer::{Output, Printer, Ranked, best_rows};
+use super::reranker::Reranker;
 use super::weighting::Weighting;
-use crate::data::nbest::NbestList;
-use crate::format::nbest::{Expected, Totals};
+use crate::data::nbest::{Candidates, NbestList};
 use crate::metric::{Consensus, MetricSet, Support};
 use crate::util::error::{InFile, Result};
-use std::io::Write;
-use std::path::Path;
 
 /// Means that are closer than this differ only by rounding, so the earlier hypothesis wins.
 const TIE: f64 = 1e-12;
 
-pub struct Mbr {
+pub struct MbrSelector {
     pub consensus: Consensus,
+    /// Without a weighting, every hypothesis counts alike.
     pub weighting: Option<Weighting>,
-    /// How many hypotheses of each sentence take part: the reranker's best, or else each list's
-    /// first.
+    /// Only this many hypotheses of each sentence take part. They are the reranker's best, or else
+    /// each list's first.
     pub keep: Option<usize>,
     pub reranker: Option<Reranker>,
 }
 
-/// The places of the `count` best of these means.
+/// Gives the positions of the `count` best among these mean scores.
 fn best_means(
     metrics: &MetricSet,
     means: &[f64],
@@ -34,35 +34,38 @@ fn best_means(
     is_runaway: impl Fn(usize) -> bool,
 ) -> Vec<usize> {
     let mut gains: Vec<f64> = means.iter().map(|&mean| metrics.gain(0, mean)).collect();
-    let top = (0..gains.len())
-        .filter(|&at| !is_runaway(at))
+    let eligible = (0..gains.len()).filter(|&at| !is_runaway(at));
+    let top = eligible
         .map(|at| gains[at])
         .fold(f64::NEG_INFINITY, f64::max);
-    gains
-        .iter_mut()
-        .filter(|gain| **gain >= top - TIE)
-        .for_each(|gain| *gain = top);
+    for gain in &mut gains {
+        if *gain >= top - TIE {
+            *gain = top;
+        }
+    }
     best_rows(&gains, count, is_runaway)
 }
 
-/// The row that plain MBR picks in each sentence, as `pmo mbr` does; none where a sentence has no
-/// hypothesis. `runaways` has the rows of each sentence's runaways.
-pub fn mbr_picks(
-    list: &NbestList,
-    runaways: &[Vec<usize>],
+/// Gives a list of the hypothesis that plain MBR picks in each sentence, as `pmo mbr` does.
+pub fn plain_mbr(
+    choices: &Choices,
     sources: &[String],
     mut consensus: Consensus,
-) -> Result<Vec<Option<usize>>> {
+) -> Result<NbestList> {
+    let list = &choices.list;
     let means = consensus.scores(&uniform_supports(&list.sentences, sources))?;
     consensus.finish()?;
-    let pick = |(means, runaways): (&Vec<f64>, &Vec<usize>)| {
-        best_means(consensus.metrics(), means, 1, |row| runaways.contains(&row)).pop()
-    };
-    Ok(means.iter().zip(runaways).map(pick).collect())
+    let mut chosen = Vec::new();
+    for (sentence, candidates) in list.sentences.iter().enumerate() {
+        let is_runaway = |row| choices.is_runaway(sentence, row);
+        let best = best_means(consensus.metrics(), &means[sentence], 1, is_runaway);
+        chosen.push(candidates.select(best));
+    }
+    Ok(list.with_sentences(chosen))
 }
 
-/// The first `count` rows of each list. A runaway among them is not counted, so that some row can
-/// be chosen.
+/// Gives the first `count` rows of each list. A runaway among them is not counted, so that some row
+/// can be chosen.
 fn first_rows(places: &[Place], count: usize) -> Vec<usize> {
     let mut rows = Vec::new();
     let mut taken = 0;
@@ -78,111 +81,78 @@ fn first_rows(places: &[Place], count: usize) -> Vec<usize> {
     rows
 }
 
-impl Mbr {
-    /// The rows of each sentence that take part, ascending.
-    fn kept_rows(&mut self, batch: &mut Batch, files: &ListFiles) -> Result<Vec<Vec<usize>>> {
+/// Weighs these rows of a sentence by the softmax of their logits, or alike if there are none.
+fn weighted_support<'a>(
+    source: &'a str,
+    candidates: &'a Candidates,
+    rows: &[usize],
+    logits: Option<&Vec<f64>>,
+) -> Support<'a> {
+    let logit = |row: usize| logits.map_or(0.0, |logits| logits[row]);
+    let top = rows
+        .iter()
+        .map(|&row| logit(row))
+        .fold(f64::NEG_INFINITY, f64::max);
+    let weighted = rows
+        .iter()
+        .map(|&row| (candidates.get(row).text, (logit(row) - top).exp()));
+    Support::weighted(source, weighted)
+}
+
+impl MbrSelector {
+    /// Gives the rows of each sentence that take part, in ascending order.
+    fn kept_rows(&mut self, batch: &mut ListBatch, files: &ListFiles) -> Result<Vec<Vec<usize>>> {
         let keep = self.keep.unwrap_or(usize::MAX);
         let Some(reranker) = &mut self.reranker else {
-            return Ok(batch
-                .merged
-                .places
-                .iter()
-                .map(|places| first_rows(places, keep))
-                .collect());
+            let sentences = batch.merged.places.iter();
+            return Ok(sentences.map(|places| first_rows(places, keep)).collect());
         };
-        let scores = reranker.score(batch, files)?;
-        let best = |(scores, places): (&Vec<f64>, &Vec<Place>)| {
-            best_rows(scores, keep, |row| places[row].is_runaway)
-        };
-        let mut kept: Vec<_> = scores.iter().zip(&batch.merged.places).map(best).collect();
-        kept.iter_mut().for_each(|rows| rows.sort_unstable());
+        let mut kept = Vec::new();
+        for ranked in reranker.rank(batch, files, keep)? {
+            let mut rows: Vec<usize> = ranked.into_iter().map(|(row, _)| row).collect();
+            rows.sort_unstable();
+            kept.push(rows);
+        }
         Ok(kept)
     }
 
-    fn rank(
+    /// Gives each sentence's `count` best hypotheses, with their mean scores against the others.
+    pub(super) fn rank(
         &mut self,
-        batch: &mut Batch,
+        batch: &mut ListBatch,
         files: &ListFiles,
         count: usize,
     ) -> Result<Vec<Vec<Ranked>>> {
-        let logits = self
-            .weighting
-            .as_mut()
-            .map(|weighting| weighting.logits(batch, files));
-        let logits = logits.transpose().in_file(files.describe())?;
-        let kept = self.kept_rows(batch, files)?;
-        let support = |(at, rows): (usize, &Vec<usize>)| {
-            let logit = |row: usize| logits.as_ref().map_or(0.0, |logits| logits[at][row]);
-            let top = rows
-                .iter()
-                .map(|&row| logit(row))
-                .fold(f64::NEG_INFINITY, f64::max);
-            let weighted = rows.iter().map(|&row| {
-                (
-                    batch.merged.list.sentences[at].get(row).text,
-                    (logit(row) - top).exp(),
-                )
-            });
-            Support::weighted(batch.sources.get(at).map_or("", String::as_str), weighted)
+        let logits = match &mut self.weighting {
+            Some(weighting) => weighting.logits(batch, files).in_file(files.describe())?,
+            None => Vec::new(),
         };
-        let means = self
-            .consensus
-            .scores(&kept.iter().enumerate().map(support).collect::<Vec<_>>())?;
+        let kept = self.kept_rows(batch, files)?;
+        let mut supports = Vec::new();
+        for (at, candidates) in batch.merged.list.sentences.iter().enumerate() {
+            let source = batch.sources.get(at).map_or("", String::as_str);
+            supports.push(weighted_support(
+                source,
+                candidates,
+                &kept[at],
+                logits.get(at),
+            ));
+        }
+        let means = self.consensus.scores(&supports)?;
         let mut ranked = Vec::new();
         for ((rows, means), places) in kept.iter().zip(&means).zip(&batch.merged.places) {
-            let best = best_means(self.consensus.metrics(), means, count, |at| {
-                places[rows[at]].is_runaway
-            });
+            let is_runaway = |at: usize| places[rows[at]].is_runaway;
+            let best = best_means(self.consensus.metrics(), means, count, is_runaway);
             ranked.push(best.into_iter().map(|at| (rows[at], means[at])).collect());
         }
         Ok(ranked)
     }
 
-    /// Prints each sentence's consensus translation, as the list streams by.
-    pub fn run(
-        mut self,
-        files: &ListFiles,
-        source: Option<&Path>,
-        output: Output,
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        let (files, origins, mut totals) = match &self.reranker {
-            Some(reranker) => (
-                reranker.matched(files, source.is_some())?,
-                reranker.config.origins.clone(),
-                reranker.config.totals(),
-            ),
-            None => (files.clone(), files.origins(), Totals::IfPresent),
-        };
-        if self
-            .weighting
-            .as_ref()
-            .is_some_and(|weighting| weighting.is_of_total(&files))
-        {
-            totals = Totals::Required;
+    /// Ends every program that took part.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        if let Some(reranker) = &mut self.reranker {
+            reranker.finish()?;
         }
-        let text_only = self.reranker.is_none() && self.weighting.is_none();
-        let mut batches = Batches::open(
-            &files,
-            &origins,
-            source,
-            output,
-            Expected {
-                totals,
-                text_only,
-                ..Expected::default()
-            },
-        )?;
-        let mut printer = Printer::new(output, &origins);
-        while let Some(mut batch) =
-            batches.next_batch(self.reranker.as_mut().map(|reranker| &mut reranker.check))?
-        {
-            let ranked = self.rank(&mut batch, &files, output.hypotheses())?;
-            printer.output.detokenize = self.consensus.subwords();
-            printer.print(&batch, &ranked, out)?;
-        }
-        printer.finish();
-        self.reranker.iter_mut().try_for_each(Reranker::finish)?;
         self.consensus.finish()
     }
 }

@@ -1,6 +1,7 @@
-//! Makes one list of several, in which features of one name share a column.
+//! Merging makes one list of several, in which features of one name share a column.
 
-use super::files::{ListFiles, file_column, origin_column};
+use super::files::ListFiles;
+use super::names::{file_column, origin_column};
 use crate::check::lists::runaway;
 use crate::check::lists::scores::ScoreUnit;
 use crate::data::features::{Group, Layout};
@@ -11,16 +12,16 @@ use crate::util::error::{Result, excerpt, refuse};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Where a hypothesis came from.
+/// A place says where a hypothesis came from.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Place {
-    /// The position of its list among the lists.
+    /// This is the position of the hypothesis' list among the lists.
     pub origin: usize,
-    /// Its position among its sentence's hypotheses in that list, from 0.
+    /// This is its position among its sentence's hypotheses in that list, from 0.
     pub rank: usize,
-    /// The score by which that list ranked it, higher being better, if the list has one.
+    /// That list ranked it by this score, if the list has one. Higher is better.
     pub total: Option<f64>,
-    /// Its line in that list's file.
+    /// It stands on this line of that list's file.
     pub line: usize,
     /// A runaway is never chosen, though it still counts in the consensus of its sentence.
     pub is_runaway: bool,
@@ -29,19 +30,19 @@ pub struct Place {
 pub struct MergedList {
     /// A sentence has the first list's hypotheses, then the second's, and so on. Repeats are kept.
     pub list: NbestList,
-    /// For each sentence and hypothesis.
+    /// Each hypothesis of each sentence has a place.
     pub places: Vec<Vec<Place>>,
-    /// Empty unless a list's ids are strings.
+    /// Each sentence has its id here if the lists' ids are strings. Otherwise this is empty.
     pub string_ids: Vec<String>,
-    /// For each list, the unit of its `score`, if its format fixes that.
+    /// Each list has the unit of its `score` here, if its format fixes that.
     pub units: Vec<Option<ScoreUnit>>,
-    /// The features of each of several lists, unless it has no hypothesis here. Merging gives it a
-    /// 0 for any other.
+    /// Each of several lists has the names of its own features here, unless it has no hypothesis.
+    /// Merging gives it a 0 for any other feature.
     pub own_features: Vec<Option<FxHashSet<String>>>,
 }
 
 impl MergedList {
-    /// `sources` may be empty.
+    /// Marks the hypotheses that loop or run on. `sources` may be empty.
     pub fn mark_runaways(&mut self, sources: &[String]) {
         (&self.list.sentences, &mut self.places)
             .into_par_iter()
@@ -56,7 +57,8 @@ impl MergedList {
     }
 }
 
-/// Counts the runaways of a list, or of its batches in turn, for one note.
+/// This counts the runaways of a list, or of its batches in turn, so that one note can name them
+/// all.
 #[derive(Default)]
 pub struct Runaways {
     count: usize,
@@ -90,7 +92,8 @@ impl Runaways {
     }
 }
 
-/// The widest come first, so that `tm_0` of one list finds the first value of another's `tm`.
+/// Gives a layout with every list's dense features. The widest come first, so that `tm_0` of one
+/// list finds the first value of another's `tm`.
 fn union_of(lists: &[Sentences]) -> Layout {
     let mut groups: Vec<&Group> = lists
         .iter()
@@ -108,30 +111,41 @@ fn union_of(lists: &[Sentences]) -> Layout {
         if names.len() == group.width {
             union.push(&group.name, group.width);
         } else {
-            names.iter().for_each(|name| union.push(name, 1));
+            for name in &names {
+                union.push(name, 1);
+            }
         }
     }
     union
 }
 
+/// A feature's value goes to a dense column, or stays sparse under a new number.
+#[derive(Clone, Copy)]
+enum ValueTarget {
+    Dense(usize),
+    Sparse(u32),
+}
+
 /// Puts each value in the layout's column of its name. A column with no value is 0, and a value
-/// with no column sparse.
+/// with no column becomes sparse.
 pub fn arrange(list: &mut NbestList, layout: &Layout) {
     let columns: FxHashMap<String, usize> = layout.short_names().into_iter().zip(0..).collect();
-    let names = [
-        list.layout.short_names(),
-        std::mem::take(&mut list.sparse_names),
-    ];
-    // Ok: a dense column. Err: a sparse number.
-    let [of_dense, of_sparse] = names.map(|names| {
-        let target = |name: String| {
-            columns.get(&name).copied().ok_or_else(|| {
-                list.sparse_names.push(name);
-                list.sparse_names.len() as u32 - 1
-            })
-        };
-        names.into_iter().map(target).collect::<Vec<_>>()
-    });
+    let mut sparse_names = Vec::new();
+    let mut target_of = |name: String| match columns.get(&name) {
+        Some(&column) => ValueTarget::Dense(column),
+        None => {
+            sparse_names.push(name);
+            ValueTarget::Sparse(sparse_names.len() as u32 - 1)
+        }
+    };
+    let of_dense: Vec<_> = list
+        .layout
+        .short_names()
+        .into_iter()
+        .map(&mut target_of)
+        .collect();
+    let of_sparse: Vec<_> = list.sparse_names.drain(..).map(&mut target_of).collect();
+    list.sparse_names = sparse_names;
     let width = layout.width();
     list.sentences.par_iter_mut().for_each(|candidates| {
         let mut arranged = Candidates::default();
@@ -144,8 +158,8 @@ pub fn arrange(list: &mut NbestList, layout: &Layout) {
                 .map(|(number, value)| (&of_sparse[*number as usize], value));
             for (target, &value) in of_dense.iter().zip(entry.dense).chain(named) {
                 match *target {
-                    Ok(column) => dense[column] += value,
-                    Err(number) => sparse.push((number, value)),
+                    ValueTarget::Dense(column) => dense[column] += value,
+                    ValueTarget::Sparse(number) => sparse.push((number, value)),
                 }
             }
             arranged.push(Entry {
@@ -187,8 +201,8 @@ fn common_ids(lists: &[Sentences], files: &ListFiles) -> Result<Vec<String>> {
     Ok(first.clone())
 }
 
-/// Takes the provenance and the files' numbers out of `listed`. The numbers and the origin become
-/// dense values.
+/// The reader leaves each entry's line, total and numbers from files among its `listed` values.
+/// This takes them out, makes dense values of the numbers and of the origin, and gives the places.
 fn unpack(
     candidates: &mut Candidates,
     origin: usize,
@@ -223,7 +237,7 @@ fn unpack(
     places
 }
 
-/// The lists have the same sentences, and were read from `files` with their totals.
+/// The lists must have the same sentences, and must have been read from `files` with their totals.
 pub fn merge(
     mut lists: Vec<Sentences>,
     files: &ListFiles,
@@ -237,9 +251,9 @@ pub fn merge(
                 .map(|own| (own.list.hypotheses() > 0).then(|| own.names().collect())),
         );
         let union = union_of(&lists);
-        lists
-            .iter_mut()
-            .for_each(|own| arrange(&mut own.list, &union));
+        for own in &mut lists {
+            arrange(&mut own.list, &union);
+        }
     }
     let mut merged = MergedList {
         list: NbestList {
@@ -251,13 +265,12 @@ pub fn merge(
         units: lists.iter().map(|own| own.conventions.unit).collect(),
         own_features,
     };
-    origins
-        .iter()
-        .for_each(|origin| merged.list.layout.push(&origin_column(origin), 1));
-    files
-        .numbers
-        .keys()
-        .for_each(|name| merged.list.layout.push(&file_column(name), 1));
+    for origin in origins {
+        merged.list.layout.push(&origin_column(origin), 1);
+    }
+    for name in files.numbers.keys() {
+        merged.list.layout.push(&file_column(name), 1);
+    }
     for (origin, Sentences { mut list, .. }) in lists.into_iter().enumerate() {
         (&mut list.sentences, &mut merged.places)
             .into_par_iter()

@@ -1,7 +1,15 @@
-//! Choosing among given translations: lists, their merging and features, applying weights, and MBR.
+//! This folder chooses among translations that are given, by weights or by consensus (MBR).
+//!
+//! For learning, `load` reads whole lists, `merge` makes one of them, `features` adds columns, and
+//! `start` finds the first weights. `system::list` then offers the result for tuning.
+//!
+//! For `pmo rerank --apply` and `pmo mbr`, `stream` passes each batch from `batches` to a
+//! `Reranker` or an `MbrSelector`, and their choices to `printer`.
+//!
+//! In both, weights choose through a `LinearModel`.
 
-mod apply;
 pub mod baselines;
+mod batch;
 mod batches;
 mod choices;
 mod feature;
@@ -10,22 +18,27 @@ mod feature_config;
 mod features;
 mod files;
 mod line_up;
+mod linear_model;
 mod load;
 mod mbr;
 mod merge;
+mod names;
 mod printer;
 mod ranking;
+mod reranker;
 mod start;
+mod stream;
 mod weighting;
 
-pub use apply::Reranker;
-pub use feature::Feature;
+pub use choices::Choices;
+pub use feature::AddedFeature;
 pub use feature_config::FeatureConfig;
 pub use files::ListFiles;
+pub use linear_model::LinearModel;
 pub use load::{ListSettings, LoadedList, load_further};
-pub use mbr::Mbr;
-pub use printer::Output;
+pub use mbr::MbrSelector;
+pub use printer::PrintOptions;
+pub use reranker::Reranker;
 pub use start::ListStart;
+pub use stream::{print_consensus, print_reranked};
 pub use weighting::Weighting;
-
-pub use choices::Choices;

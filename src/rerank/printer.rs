@@ -1,6 +1,7 @@
-//! Prints each sentence's choice, as a line of text or as a JSON object.
+//! The printer writes each sentence's choice as a line of text or as a JSON object.
 
-use super::batches::Batch;
+use super::batch::ListBatch;
+use super::linear_model::Ranked;
 use crate::format::nbest;
 use crate::text::preparation::Subwords;
 use crate::text::squeeze;
@@ -13,38 +14,17 @@ use serde_json::{Value, json};
 use std::io::Write;
 
 #[derive(Clone, Copy, Default)]
-pub struct Output {
+pub struct PrintOptions {
     pub json: bool,
-    /// How many hypotheses of each sentence the JSON lists.
+    /// The JSON lists this many hypotheses of each sentence.
     pub top: Option<usize>,
     pub detokenize: Option<Subwords>,
 }
 
-impl Output {
+impl PrintOptions {
     pub fn hypotheses(&self) -> usize {
         self.top.unwrap_or(1)
     }
-}
-
-/// A hypothesis' row among its sentence's, and the score to print.
-pub type Ranked = (usize, f64);
-
-/// The `count` rows with the highest scores, best first, and the earlier first on ties. No runaway
-/// is among them.
-pub fn best_rows(scores: &[f64], count: usize, is_runaway: impl Fn(usize) -> bool) -> Vec<usize> {
-    // Adding 0 turns -0 into 0.
-    let order = |&a: &usize, &b: &usize| {
-        (scores[b] + 0.0)
-            .total_cmp(&(scores[a] + 0.0))
-            .then(a.cmp(&b))
-    };
-    let mut rows: Vec<usize> = (0..scores.len()).filter(|&row| !is_runaway(row)).collect();
-    if count < rows.len() {
-        rows.select_nth_unstable_by(count, order);
-        rows.truncate(count);
-    }
-    rows.sort_unstable_by(order);
-    rows
 }
 
 /// A sentence with no hypothesis has no position and no score.
@@ -69,16 +49,16 @@ struct JsonSentence<'a> {
 }
 
 pub struct Printer<'a> {
-    pub output: Output,
+    pub output: PrintOptions,
     origins: &'a [String],
     printed: usize,
     missing: Vec<usize>,
-    /// For each kind of subword mark, the printed sentences that have it.
+    /// For each kind of subword mark, this counts the printed sentences that have it.
     with_subwords: Vec<usize>,
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(output: Output, origins: &'a [String]) -> Self {
+    pub fn new(output: PrintOptions, origins: &'a [String]) -> Self {
         Self {
             output,
             origins,
@@ -91,7 +71,7 @@ impl<'a> Printer<'a> {
     /// `ranked` has each sentence's best hypotheses, best first.
     pub fn print(
         &mut self,
-        batch: &Batch,
+        batch: &ListBatch,
         ranked: &[Vec<Ranked>],
         out: &mut dyn Write,
     ) -> Result<()> {
@@ -130,15 +110,18 @@ impl<'a> Printer<'a> {
             } else {
                 self.print_line(&id, best.detokenized.as_deref().unwrap_or(best.text), out)?;
             }
-            self.missing.extend(ranked.is_empty().then_some(number));
+            if ranked.is_empty() {
+                self.missing.push(number);
+            }
         }
         Ok(())
     }
 
     fn print_line(&mut self, id: &Value, text: &str, out: &mut dyn Write) -> Result<()> {
         self.printed += 1;
-        let counts = self.with_subwords.iter_mut().zip(Subwords::ALL);
-        counts.for_each(|(count, kind)| *count += usize::from(kind.are_in(text)));
+        for (count, kind) in self.with_subwords.iter_mut().zip(Subwords::ALL) {
+            *count += usize::from(kind.are_in(text));
+        }
         if !text.contains(['\n', '\r']) {
             return Ok(writeln!(out, "{text}")?);
         }

@@ -1,4 +1,5 @@
-//! Recovers the weights by which a list was ranked, from its totals or else from its order.
+//! This file recovers the weights by which a list was ranked, from its totals or else from its
+//! order.
 
 use super::merge::Place;
 use crate::data::features::Weights;
@@ -10,26 +11,27 @@ const TOP_ROWS: usize = 20;
 /// Sentences are taken until the fit has this many values, which bounds its time.
 const MAX_VALUES: usize = 2_000_000;
 const MAX_ITERATIONS: usize = 200;
-/// The share of the variance that printed digits may leave unexplained.
+/// The rounding of printed numbers may leave this share of the variance unexplained.
 const ROUNDING_VARIANCE: f64 = 1e-3;
 /// A feature that falls this often along the lists, and never rises, does not do so by chance.
 const MIN_FALLS: usize = 20;
 const MAX_CORRECTIONS: usize = 20;
 
-pub struct Ranking {
+pub struct RecoveredWeights {
     pub weights: Weights,
-    /// Whether they choose every first hypothesis, and can be trusted to do so on other lists.
+    /// Exact weights choose every first hypothesis, and can be trusted to do so on other lists.
     pub is_exact: bool,
 }
 
-/// A hypothesis' features less those of the first in its group, by column, with the same difference
-/// in the target.
-struct Difference {
+/// This is one equation of the fit. It has the differences between two hypotheses' features, by
+/// column, and the difference between their totals or ranks.
+struct RowDifference {
     values: Vec<(usize, f64)>,
     target: f64,
 }
 
-/// Sparse features follow the `width` dense ones, of which only the first `own` are taken.
+/// Subtracts the features of `b` from those of `a`. Only the first `own` dense columns count, and
+/// sparse features are numbered after all the dense ones.
 fn feature_difference(a: Entry, b: Entry, own: usize) -> Vec<(usize, f64)> {
     let width = a.dense.len();
     let dense = (0..own).map(|column| {
@@ -63,23 +65,24 @@ fn squares(values: &[f64]) -> f64 {
 
 struct Fit {
     weights: Vec<f64>,
-    /// One over each column's sum of squares; 0 if it never varies.
+    /// A column's precision is one over its sum of squares, or 0 if it never varies.
     precisions: Vec<f64>,
     /// The targets are a weighted sum of the features, and there are enough of them to tell.
     is_determined: bool,
 }
 
-/// By conjugate gradients on the normal equations, which need no matrix however many sparse
-/// features there are.
-fn least_squares(rows: &[Difference], columns: usize) -> Fit {
+/// Fits the targets by conjugate gradients on the normal equations, which need no matrix however
+/// many sparse features there are.
+fn least_squares(rows: &[RowDifference], columns: usize) -> Fit {
     let mut precisions = vec![0.0; columns];
-    rows.iter()
-        .flat_map(|row| &row.values)
-        .for_each(|&(column, value)| precisions[column] += value * value);
-    precisions
-        .iter_mut()
-        .filter(|sum| **sum > 0.0)
-        .for_each(|sum| *sum = sum.recip());
+    for &(column, value) in rows.iter().flat_map(|row| &row.values) {
+        precisions[column] += value * value;
+    }
+    for sum in &mut precisions {
+        if *sum > 0.0 {
+            *sum = f64::recip(*sum);
+        }
+    }
     let mut residuals: Vec<f64> = rows.iter().map(|row| row.target).collect();
     let mut weights = vec![0.0; columns];
     let mut direction = vec![0.0; columns];
@@ -88,9 +91,9 @@ fn least_squares(rows: &[Difference], columns: usize) -> Fit {
     for _ in 0..MAX_ITERATIONS {
         let mut gradient = vec![0.0; columns];
         for (row, residual) in rows.iter().zip(&residuals) {
-            row.values
-                .iter()
-                .for_each(|&(column, value)| gradient[column] += value * residual);
+            for &(column, value) in &row.values {
+                gradient[column] += value * residual;
+            }
         }
         let size: f64 = gradient
             .iter()
@@ -108,14 +111,12 @@ fn least_squares(rows: &[Difference], columns: usize) -> Fit {
             .map(|row| product(&row.values, &direction))
             .collect();
         let step = size / squares(&changes);
-        weights
-            .iter_mut()
-            .zip(&direction)
-            .for_each(|(weight, part)| *weight += step * part);
-        residuals
-            .iter_mut()
-            .zip(changes)
-            .for_each(|(residual, change)| *residual -= step * change);
+        for (weight, part) in weights.iter_mut().zip(&direction) {
+            *weight += step * part;
+        }
+        for (residual, change) in residuals.iter_mut().zip(changes) {
+            *residual -= step * change;
+        }
         previous = size;
     }
     let varying = precisions
@@ -134,7 +135,7 @@ fn least_squares(rows: &[Difference], columns: usize) -> Fit {
 struct RankedList<'a> {
     list: &'a NbestList,
     places: &'a [Vec<Place>],
-    /// The number of dense columns that came with the list.
+    /// This many dense columns came with the list, and were not added by pmo.
     own: usize,
 }
 
@@ -156,7 +157,7 @@ impl RankedList<'_> {
                 let difference =
                     feature_difference(candidates.get(row), candidates.get(other), self.own);
                 values += self.own + difference.len();
-                rows.push(Difference {
+                rows.push(RowDifference {
                     values: difference,
                     target,
                 });
@@ -180,7 +181,7 @@ impl RankedList<'_> {
         self.fit(|_, row| Some((0, -(row as f64))))
     }
 
-    /// A weight of 1 or -1 on the feature by which the list is sorted, if there is one.
+    /// Gives a weight of 1 or -1 to the feature by which the list is sorted, if there is one.
     fn sorting_feature(&self) -> Option<Vec<f64>> {
         let falls = |(column, sign): (usize, f32)| {
             let mut falls = 0;
@@ -212,8 +213,8 @@ impl RankedList<'_> {
         )
     }
 
-    /// For each sentence in which the weights choose another, the first hypothesis' features less
-    /// that one's.
+    /// For each sentence in which the weights choose another hypothesis than the first, gives the
+    /// first's features less the chosen one's.
     fn mistakes(&self, weights: &[f64]) -> Vec<Vec<(usize, f64)>> {
         let (dense, sparse) = weights.split_at(self.list.layout.width());
         let mistake = |candidates: &Candidates| {
@@ -227,8 +228,8 @@ impl RankedList<'_> {
         self.list.sentences.par_iter().filter_map(mistake).collect()
     }
 
-    /// Printed digits turn near ties the wrong way. The least change that rights each is made,
-    /// until none is left.
+    /// Rounded numbers can turn a near tie the wrong way. This makes the least change that rights
+    /// each such tie, until none is left, and gives up if there are too many.
     fn corrected(&self, fit: &Fit) -> Option<Vec<f64>> {
         let mut weights = fit.weights.clone();
         for _ in 0..MAX_CORRECTIONS {
@@ -258,7 +259,7 @@ impl RankedList<'_> {
         None
     }
 
-    fn named(&self, flat: &[f64], is_exact: bool) -> Ranking {
+    fn named(&self, flat: &[f64], is_exact: bool) -> RecoveredWeights {
         let (dense, sparse) = flat.split_at(self.list.layout.width());
         let sparse = self
             .list
@@ -269,7 +270,7 @@ impl RankedList<'_> {
         let sparse = sparse
             .map(|(name, &weight)| (name.clone(), weight))
             .collect();
-        Ranking {
+        RecoveredWeights {
             weights: Weights {
                 dense: dense.to_vec(),
                 sparse,
@@ -280,13 +281,19 @@ impl RankedList<'_> {
 }
 
 /// The last `added` dense columns are pmo's own features, which a total cannot have come from.
-pub fn recover(list: &NbestList, places: &[Vec<Place>], added: usize) -> Option<Ranking> {
+pub fn recover(list: &NbestList, places: &[Vec<Place>], added: usize) -> Option<RecoveredWeights> {
     let ranked = RankedList {
         list,
         places,
         own: list.layout.width() - added,
     };
-    let exact = |fit: &Fit| fit.is_determined.then(|| ranked.corrected(fit))?;
+    let exact = |fit: &Fit| {
+        if fit.is_determined {
+            ranked.corrected(fit)
+        } else {
+            None
+        }
+    };
     let of_totals = ranked.fit_totals();
     if let Some(weights) = exact(&of_totals).or_else(|| ranked.sorting_feature()) {
         return Some(ranked.named(&weights, true));
@@ -361,7 +368,7 @@ mod tests {
     fn totals_give_back_the_weights_that_made_them() {
         for seed in 0..10 {
             let (list, places) = ranked(seed, true);
-            let Ranking { weights, is_exact } = recover(&list, &places, 0).unwrap();
+            let RecoveredWeights { weights, is_exact } = recover(&list, &places, 0).unwrap();
             let sparse = list.sparse_weights(&weights);
             assert!(is_exact, "seed {seed}");
             assert!(
@@ -383,7 +390,7 @@ mod tests {
     #[test]
     fn an_order_alone_gives_weights_that_are_near_but_not_exact() {
         let (list, places) = ranked(1, false);
-        let Ranking { weights, is_exact } = recover(&list, &places, 0).unwrap();
+        let RecoveredWeights { weights, is_exact } = recover(&list, &places, 0).unwrap();
         assert!(!is_exact);
         for (found, truth) in weights.dense.iter().zip(TRUTH) {
             assert!(

@@ -1,9 +1,8 @@
-//! The weights that a reranker starts from.
+//! This file finds the weights that a reranker starts from.
 
-use super::feature::PREFIX;
-use super::files::file_column;
 use super::merge::Place;
-use super::ranking::{self, Ranking};
+use super::names::column_named;
+use super::ranking::{self, RecoveredWeights};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::format::named_weights::WeightsFile;
@@ -14,22 +13,17 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ListStart {
-    /// Each sentence keeps its first hypothesis, by a tie.
+    /// All weights are 0, so each sentence keeps its first hypothesis by a tie.
     Zero,
-    /// The weights that ranked the list, or zeros if none can be found.
+    /// The start is the weights that ranked the list, or zeros if none can be found.
     #[default]
     Ranking,
     File(PathBuf),
 }
 
 impl ListStart {
-    /// For runs that were stored without this setting.
-    pub fn zero() -> Self {
-        Self::Zero
-    }
-
-    /// The start; and, if that is zero, weights that come near the list's ranking, for a search to
-    /// set out from.
+    /// Gives the start. If that is all zeros, it also gives weights that come near the list's
+    /// ranking, for a search to set out from. The list's last `added` columns are pmo's own.
     pub fn weights(
         &self,
         list: &NbestList,
@@ -41,7 +35,7 @@ impl ListStart {
             Self::Zero => (zero, None),
             Self::File(path) => (read(path, list)?, None),
             Self::Ranking => match ranking::recover(list, places, added) {
-                Some(Ranking {
+                Some(RecoveredWeights {
                     weights,
                     is_exact: true,
                 }) => (weights, None),
@@ -49,27 +43,6 @@ impl ListStart {
             },
         })
     }
-}
-
-/// The column that a name means, in any letter case, and with or without pmo's prefix or the suffix
-/// of a lone value.
-fn column_named(name: &str, columns: &[String]) -> Option<usize> {
-    let spellings = [
-        name,
-        &format!("{PREFIX}{name}"),
-        &file_column(name),
-        name.strip_suffix("_0").unwrap_or(name),
-        &format!("{name}_0"),
-    ];
-    let find = |spelling: &str| {
-        columns
-            .iter()
-            .position(|column| column.eq_ignore_ascii_case(spelling))
-    };
-    columns
-        .iter()
-        .position(|column| column == name)
-        .or_else(|| spellings.into_iter().find_map(find))
 }
 
 fn read(path: &Path, list: &NbestList) -> Result<Weights> {
@@ -83,16 +56,16 @@ fn read(path: &Path, list: &NbestList) -> Result<Weights> {
         .into_iter()
         .zip(file.weights.dense)
         .map(|(name, weight)| (name, weight, true));
-    for (name, weight, is_dense) in dense.chain(
-        file.weights
-            .sparse
-            .into_iter()
-            .map(|(name, weight)| (name, weight, false)),
-    ) {
+    let sparse = file
+        .weights
+        .sparse
+        .into_iter()
+        .map(|(name, weight)| (name, weight, false));
+    for (name, weight, is_dense) in dense.chain(sparse) {
         if list.sparse_names.binary_search(&name).is_ok() {
-            weights
-                .sparse
-                .extend((weight != 0.0).then_some((name, weight)));
+            if weight != 0.0 {
+                weights.sparse.insert(name, weight);
+            }
         } else if let Some(column) = column_named(&name, &columns) {
             if let Some(other) = named[column].replace(name.clone()) {
                 refuse!(
@@ -106,8 +79,8 @@ fn read(path: &Path, list: &NbestList) -> Result<Weights> {
                 );
             }
             weights.dense[column] = weight;
-        // Sparse features differ from list to list.
         } else if is_dense {
+            // A sparse weight may well go unused, since sparse features differ from list to list.
             unknown.push(name);
         }
     }

@@ -1,9 +1,10 @@
-//! How much each hypothesis counts in a consensus, by the probability that its list gives it.
+//! A weighting makes each hypothesis count in a consensus by the probability that its list gives
+//! it.
 
-use super::batches::Batch;
-use super::feature::PREFIX;
-use super::files::{ListFiles, file_column};
+use super::batch::ListBatch;
+use super::files::ListFiles;
 use super::merge::MergedList;
+use super::names::{PREFIX, file_column};
 use crate::check::lists::scores::{ScoreUnit, Trend};
 use crate::data::nbest::Entry;
 use crate::format::nbest::{SCORE, UNLABELLED};
@@ -13,15 +14,17 @@ use rustc_hash::FxHashSet;
 
 const TOTAL: &str = "total";
 
-/// Makes hypotheses count in proportion to `exp(log probability / temperature)`.
+/// Hypotheses count in proportion to `exp(log probability / temperature)`.
 pub struct Weighting {
-    /// A feature of the list or of a file of numbers, or `total`.
+    /// This names a feature of the list, a file of numbers, or `total`.
     feature: String,
-    /// As typed.
+    /// There is a temperature only if the user typed one.
     temperature: Option<f64>,
-    /// Of the values whose unit no format fixes.
+    /// Where no format fixes the unit of the values, their trend down the list shows whether they
+    /// are costs.
     trend: Trend,
-    /// Whether the list has shown itself to be Nematus', whose unlabelled scores are costs.
+    /// This is set once the list has shown itself to be Nematus', whose unlabelled scores are
+    /// costs.
     is_of_nematus: bool,
 }
 
@@ -39,7 +42,7 @@ impl Weighting {
         self.feature.eq_ignore_ascii_case(TOTAL) && !files.numbers.contains_key(TOTAL)
     }
 
-    /// Each hypothesis' value as the list has it.
+    /// Gives each hypothesis' value of the feature, as the list has it.
     fn values(&self, merged: &MergedList, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
         let list = &merged.list;
         let dense_names = merged.list.layout.short_names();
@@ -57,10 +60,11 @@ impl Weighting {
         let is_of_total = self.is_of_total(files);
         let column = find(&dense_names);
         let number = find(&list.sparse_names);
-        if let Some(name) = column
-            .map(|at| &dense_names[at])
-            .filter(|name| !is_of_total && !name.starts_with(PREFIX))
+        if let Some(column) = column
+            && !is_of_total
+            && !dense_names[column].starts_with(PREFIX)
         {
+            let name = &dense_names[column];
             let lacks = |own: &Option<FxHashSet<String>>| {
                 own.as_ref().is_some_and(|own| !own.contains(name))
             };
@@ -123,7 +127,7 @@ impl Weighting {
         }
     }
 
-    /// The unit of the values, given that of a list's `score`.
+    /// Gives the unit of the feature's values, if it follows from the unit of the list's `score`.
     fn unit(&self, of_score: Option<ScoreUnit>, files: &ListFiles) -> Option<ScoreUnit> {
         let feature = self.feature.to_lowercase();
         if files.numbers.contains_key(&feature) {
@@ -136,8 +140,9 @@ impl Weighting {
         }
     }
 
-    /// Each hypothesis' log probability over the temperature, up to a constant for its sentence.
-    pub(super) fn logits(&mut self, batch: &Batch, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
+    /// Gives each hypothesis' log probability over the temperature, up to a constant for its
+    /// sentence.
+    pub(super) fn logits(&mut self, batch: &ListBatch, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
         let merged = &batch.merged;
         let mut values = self.values(merged, files)?;
         let units: Vec<Option<ScoreUnit>> = merged
@@ -146,13 +151,11 @@ impl Weighting {
             .map(|&unit| self.unit(unit, files))
             .collect();
         for (values, places) in values.iter().zip(&merged.places) {
-            for (row, place) in places
-                .iter()
-                .enumerate()
-                .filter(|(_, place)| units[place.origin].is_none())
-            {
-                self.trend
-                    .add((place.rank > 0).then(|| values[row - 1]), values[row]);
+            for (row, place) in places.iter().enumerate() {
+                if units[place.origin].is_none() {
+                    let previous = (place.rank > 0).then(|| values[row - 1]);
+                    self.trend.add(previous, values[row]);
+                }
             }
         }
         if batch.first == 0 {

@@ -3,7 +3,7 @@
 
 use super::{Settings, state_folder};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
-use crate::rerank::Feature;
+use crate::rerank::AddedFeature;
 use crate::system::SystemSettings;
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
@@ -59,7 +59,7 @@ impl Settings {
         let SystemSettings::List(list) = &self.system else {
             return Ok(metrics);
         };
-        let of_features = list.features.iter().filter_map(Feature::metric);
+        let of_features = list.features.iter().filter_map(AddedFeature::metric);
         let all: IndexSet<String> = metrics.names().iter().cloned().chain(of_features).collect();
         // A faulty feature is refused when the list is loaded, and m2 joins no other metric.
         Ok(MetricSet::new(&Scoring {

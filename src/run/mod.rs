@@ -10,6 +10,7 @@ mod execute;
 pub mod feature_scorers;
 mod integrity;
 mod load;
+mod learned_weights;
 mod manifest;
 pub mod migrate;
 mod mode;

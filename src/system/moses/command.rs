@@ -41,7 +41,7 @@ pub fn switches(words: &[String]) -> Vec<(&str, &[String])> {
 }
 
 /// The files and weights of one call.
-pub struct Call<'a> {
+pub struct MosesCall<'a> {
     pub config: &'a Path,
     pub dense_weights: Option<&'a str>,
     pub sparse_weights: Option<&'a Path>,
@@ -82,7 +82,7 @@ impl MosesSettings {
                 "the order is INPUT REFERENCES DECODER CONFIG"
             );
         }
-        crate::system::check_nbest(self.nbest)?;
+        crate::system::sizes::check_nbest(self.nbest)?;
         if let Some(kind) = self
             .input_type
             .filter(|kind| !matches!(kind, 0..=3 | 5 | 6))
@@ -219,7 +219,7 @@ impl MosesSettings {
     }
 
     /// One decode, as shell text.
-    pub fn shell_command(&self, call: &Call) -> String {
+    pub fn shell_command(&self, call: &MosesCall) -> String {
         if let Some(script) = &self.drop_in.parallel_script {
             return script.shell_command(self, call);
         }

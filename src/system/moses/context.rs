@@ -20,7 +20,7 @@ const CACHES: [&str; 2] = [
 
 /// What the decoder must see of the sentences before those that it is to translate.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Context {
+pub enum SentenceContext {
     Nothing,
     /// A blank line for each, so that a sentence keeps its line number.
     BlankLines,
@@ -51,7 +51,7 @@ pub fn line_keyed_model<'a>(settings: &'a MosesSettings, config: &'a Config) -> 
         .find(|&line| kind_among(&[line], &KEYED_BY_LINE).is_some())
 }
 
-impl Context {
+impl SentenceContext {
     pub fn of(settings: &MosesSettings, config: &Config, sources: &[String]) -> Self {
         let lines = feature_lines(settings, config);
         let has = |kinds: &[&str]| kind_among(&lines, kinds).is_some();

@@ -1,8 +1,8 @@
 //! Moses' protocol for one decode: the files that each shard reads, its command, and the list that
 //! it writes.
 
-use super::command::Call;
-use super::context::Context;
+use super::command::MosesCall;
+use super::context::SentenceContext;
 use super::graphs::{GraphRequest, Graphs};
 use super::{Moses, MosesSettings, RawOutput, printed};
 use crate::check::decoder::ranking::Rankings;
@@ -35,7 +35,7 @@ pub struct MosesDecoder {
     config: String,
     config_weights: Weights,
     sources: Vec<String>,
-    context: Context,
+    context: SentenceContext,
     graphs: Option<GraphRequest>,
     keeps_structure: bool,
     /// Whether the decoder is set to MBR, and its printed translations are to be scored.
@@ -46,7 +46,7 @@ pub struct MosesDecoder {
 }
 
 /// One decode under way.
-struct Shards<'a> {
+struct MosesShards<'a> {
     decoder: &'a MosesDecoder,
     weights: &'a Weights,
     /// The sentence on each line of each shard's input.
@@ -54,7 +54,7 @@ struct Shards<'a> {
     folder: &'a Path,
 }
 
-struct ShardOutput {
+struct MosesShardOutput {
     list: NbestList,
     /// By line; empty unless they were asked for.
     graphs: Vec<Option<Graph>>,
@@ -72,8 +72,8 @@ impl MosesDecoder {
         let scratch = std::path::absolute(scratch)?;
         cancel_leftover_job(&scratch);
         let mut config = moses.filtered()?.config;
-        let context = Context::of(&moses.settings, &config, sources);
-        if context == Context::Sentences && moses.settings.execution.jobs > 1 {
+        let context = SentenceContext::of(&moses.settings, &config, sources);
+        if context == SentenceContext::Sentences && moses.settings.execution.jobs > 1 {
             log::warn!(
                 "a model of this config depends on the sentences before each one, so a decode is \
                  one shard, whatever --jobs says"
@@ -130,12 +130,12 @@ impl MosesDecoder {
     }
 
     fn split(&self, sentences: &[usize]) -> Vec<Vec<Option<usize>>> {
-        let shards = if self.context == Context::Sentences {
+        let shards = if self.context == SentenceContext::Sentences {
             1
         } else {
             self.settings.execution.jobs
         };
-        crate::system::deal(sentences, &self.sources, shards)
+        crate::system::sizes::deal(sentences, &self.sources, shards)
             .iter()
             .map(|shard| self.context.lines(shard))
             .collect()
@@ -183,7 +183,7 @@ impl MosesDecoder {
     /// them.
     fn collect(
         &mut self,
-        outputs: Vec<ShardOutput>,
+        outputs: Vec<MosesShardOutput>,
         shards: Vec<Vec<Option<usize>>>,
     ) -> Result<Decoded> {
         let mut list = NbestList {
@@ -257,7 +257,7 @@ impl MosesDecoder {
     }
 }
 
-impl Shards<'_> {
+impl MosesShards<'_> {
     fn input_file(&self, shard: usize) -> PathBuf {
         self.folder.join(format!("input{shard}"))
     }
@@ -293,8 +293,8 @@ impl Shards<'_> {
     }
 }
 
-impl Work for Shards<'_> {
-    type Output = ShardOutput;
+impl Work for MosesShards<'_> {
+    type Output = MosesShardOutput;
 
     fn command(&self, shard: usize, attempt: &Attempt) -> String {
         let Self {
@@ -309,7 +309,7 @@ impl Work for Shards<'_> {
             .join(" ");
         let left_to_config = dense.is_empty()
             || decoder.settings.drop_in.config_weights_first && *weights == decoder.config_weights;
-        decoder.settings.shell_command(&Call {
+        decoder.settings.shell_command(&MosesCall {
             config: &folder.join("moses.ini"),
             dense_weights: (!left_to_config).then_some(&dense),
             sparse_weights: (!weights.sparse.is_empty()).then_some(&folder.join("sparse-weights")),
@@ -323,7 +323,7 @@ impl Work for Shards<'_> {
         })
     }
 
-    fn read(&self, shard: usize, attempt: &Attempt) -> Result<ShardOutput> {
+    fn read(&self, shard: usize, attempt: &Attempt) -> Result<MosesShardOutput> {
         let lines = &self.lines[shard];
         let count = self.lines[shard].len();
         let mut list = self.decoder.read_list(attempt, "raw", "nbest", count)?;
@@ -348,7 +348,7 @@ impl Work for Shards<'_> {
             );
         }
         list.forget_listed();
-        Ok(ShardOutput {
+        Ok(MosesShardOutput {
             list,
             graphs,
             attempt: attempt.clone(),
@@ -374,7 +374,7 @@ impl Decoder for MosesDecoder {
             &self.scratch,
             &name,
         )?;
-        let work = Shards {
+        let work = MosesShards {
             decoder: self,
             weights,
             lines: &shards,
@@ -403,7 +403,7 @@ impl Decoder for MosesDecoder {
 
     fn keep_line_numbers(&mut self) {
         // Nothing says that this decoder counts a blank line, as Moses does.
-        self.context = Context::Sentences;
+        self.context = SentenceContext::Sentences;
     }
 
     fn release(&mut self) -> Result<()> {

@@ -1,21 +1,14 @@
 //! A site's own script in place of Moses' `moses-parallel.pl`. It splits the input, submits the
 //! parts and joins their lists, so to pmo a decode is one local command.
 
-use super::MosesSettings;
-use super::command::Call;
+use super::command::MosesCall;
+use super::settings::{MosesSettings, ParallelScript};
 use crate::exec::process;
 use crate::util::files::text_of;
-use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ParallelScript {
-    /// The script, and its options for the scheduler.
-    pub command: Vec<String>,
-}
 
 impl ParallelScript {
     /// One decode as shell text, with the options that Moses' driver gives the script.
-    pub fn shell_command(&self, settings: &MosesSettings, call: &Call) -> String {
+    pub fn shell_command(&self, settings: &MosesSettings, call: &MosesCall) -> String {
         let mut parameters = settings.command[1..].to_vec();
         parameters.extend(
             call.dense_weights

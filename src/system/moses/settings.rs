@@ -1,6 +1,6 @@
 //! How a Moses-style decoder is called.
 
-use super::{ParallelScript, Transform};
+use super::Transform;
 use crate::exec::backend::Execution;
 use crate::format::config::Sections;
 use serde::{Deserialize, Serialize};
@@ -34,7 +34,7 @@ impl Default for MosesSettings {
             command: Vec::new(),
             folder: ".".into(),
             config: PathBuf::new(),
-            nbest: crate::system::DEFAULT_NBEST,
+            nbest: crate::system::sizes::DEFAULT_NBEST,
             input_type: None,
             graph_edges: None,
             scores_printed: true,
@@ -77,4 +77,11 @@ pub struct Wrapper {
 pub struct ModelCache {
     pub program: PathBuf,
     pub folder: PathBuf,
+}
+
+/// A site's own script stands in for Moses' `moses-parallel.pl`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ParallelScript {
+    /// The script, and its options for the scheduler.
+    pub command: Vec<String>,
 }

@@ -26,10 +26,10 @@ static SHELL_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The program and its arguments.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Command(Vec<String>);
+pub struct CommandTemplate(Vec<String>);
 
 /// The values of one call.
-pub struct Call<'a> {
+pub struct TemplateCall<'a> {
     pub weights: &'a Path,
     /// The dense weights, in the order of their file.
     pub values: &'a [f64],
@@ -56,7 +56,7 @@ fn is_plain(text: &str) -> bool {
     })
 }
 
-impl Command {
+impl CommandTemplate {
     /// Whether the typed text is meant as a template, and not as a command of Moses.
     pub fn is_template(typed: &str) -> bool {
         placeholders(typed).any(|found| PLACEHOLDERS.contains(&found))
@@ -182,7 +182,7 @@ impl Command {
     }
 
     /// One decode, as shell text.
-    pub fn shell_command(&self, call: &Call) -> String {
+    pub fn shell_command(&self, call: &TemplateCall) -> String {
         let value = |found: &Captures| match &found[0] {
             "{weights}" => text_of(call.weights),
             "{values}" => joined(call.values),
@@ -222,7 +222,7 @@ mod tests {
     #[test]
     fn values_are_words_of_their_own_unless_they_stand_in_one() {
         let path = Path::new("file");
-        let call = Call {
+        let call = TemplateCall {
             weights: path,
             values: &[0.5, -2.0],
             nbest: 7,
@@ -230,7 +230,7 @@ mod tests {
             output: path,
         };
         let words = |typed: &str| {
-            shlex::split(&Command::parse(typed).unwrap().shell_command(&call)).unwrap()
+            shlex::split(&CommandTemplate::parse(typed).unwrap().shell_command(&call)).unwrap()
         };
         assert_eq!(
             words("run {values} 'w {values}'")[..4],
@@ -248,8 +248,8 @@ mod tests {
 
         #[test]
         fn a_path_stays_one_word_of_text(path in r#"([ a'"$`\\;|*\n#~é]|\{input\}|\{\{x\}\}){1,8}"#) {
-            let command = Command::parse("run --w={weights} -k {nbest} {input} {output} '${HOME} {{print}} {\"a\": 1}' \\|").unwrap();
-            let call = Call { weights: Path::new(&path), values: &[], nbest: 7, input: Path::new("in"), output: Path::new(&path) };
+            let command = CommandTemplate::parse("run --w={weights} -k {nbest} {input} {output} '${HOME} {{print}} {\"a\": 1}' \\|").unwrap();
+            let call = TemplateCall { weights: Path::new(&path), values: &[], nbest: 7, input: Path::new("in"), output: Path::new(&path) };
             let weights = format!("--w={path}");
             let expected = ["run", &weights, "-k", "7", "in", &path, "${HOME} {print} {\"a\": 1}", "|"];
             prop_assert_eq!(shlex::split(&command.shell_command(&call)).unwrap(), expected);

@@ -1,7 +1,7 @@
 //! One decode by a template: the weights and sentences that each shard reads, and the list that it
 //! writes.
 
-use super::command::Call;
+use super::command::TemplateCall;
 use super::{Template, features, numbering};
 use crate::check::decoder::ranking::{self, Rankings};
 use crate::data::features::Weights;
@@ -12,7 +12,8 @@ use crate::exec::shards::{Finished, ShardRunner, Work};
 use crate::format::nbest::{self, Expected, Totals};
 use crate::store::fingerprint::content_name;
 use crate::system::shard_files::{check_encoding_of, printed_lines, printed_translations};
-use crate::system::{Decoded, Decoder, System, deal};
+use crate::system::sizes::deal;
+use crate::system::{Decoded, Decoder, System};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::files::{self, Blocks};
@@ -42,7 +43,7 @@ pub struct TemplateDecoder {
 
 /// How much is asked of a shard's list.
 #[derive(Clone, Copy, PartialEq)]
-enum Reading {
+enum Strictness {
     /// Only that it can be read.
     AsWritten,
     /// Its ids must be those of the input, whose order it is given.
@@ -52,16 +53,16 @@ enum Reading {
 }
 
 /// One decode under way.
-struct Shards<'a> {
+struct TemplateShards<'a> {
     decoder: &'a TemplateDecoder,
     weights: &'a Weights,
     /// The sentence on each line of each shard's input.
     lines: &'a [Vec<usize>],
-    reading: Reading,
+    reading: Strictness,
     folder: &'a Path,
 }
 
-struct ShardOutput {
+struct TemplateShardOutput {
     /// With the features as the decoder names them, and each entry's total as its last listed
     /// value.
     list: NbestList,
@@ -87,7 +88,7 @@ fn lacks(list: &NbestList, line: usize) -> bool {
     list.sentences.get(line).is_none_or(Candidates::is_empty)
 }
 
-impl Shards<'_> {
+impl TemplateShards<'_> {
     /// Some programs tell JSON by the file's name.
     fn weights_file(&self) -> PathBuf {
         self.folder.join(if self.decoder.system.start.is_json() {
@@ -111,7 +112,7 @@ impl Shards<'_> {
             );
         }
         // A small batch may hold nothing that the decoder can translate.
-        let may_be_empty = self.reading == Reading::Whole && lines.len() <= MAX_UNTRANSLATED;
+        let may_be_empty = self.reading == Strictness::Whole && lines.len() <= MAX_UNTRANSLATED;
         let mut list = NbestList::default();
         if !may_be_empty || count_lines(&path).map(|(lines, blank)| lines > blank)? {
             let structure = self.decoder.structure;
@@ -123,10 +124,10 @@ impl Shards<'_> {
             };
             list = nbest::read(&path, expected)?;
         }
-        if self.reading != Reading::AsWritten {
+        if self.reading != Strictness::AsWritten {
             numbering::arrange(&mut list, &self.decoder.ids_of(lines)?)?;
         }
-        if self.reading == Reading::Whole {
+        if self.reading == Strictness::Whole {
             self.check_whole(&mut list, lines, attempt)?;
         }
         Ok(list)
@@ -191,7 +192,7 @@ impl Shards<'_> {
         let Ok(finished) = decoder.run(
             self.weights,
             &[again],
-            Reading::Arranged,
+            Strictness::Arranged,
             &self.folder.join("again"),
         ) else {
             return false;
@@ -201,12 +202,12 @@ impl Shards<'_> {
     }
 }
 
-impl Work for Shards<'_> {
-    type Output = ShardOutput;
+impl Work for TemplateShards<'_> {
+    type Output = TemplateShardOutput;
 
     fn command(&self, shard: usize, attempt: &Attempt) -> String {
         let settings = &self.decoder.system.settings;
-        settings.command.shell_command(&Call {
+        settings.command.shell_command(&TemplateCall {
             weights: &self.weights_file(),
             values: &self.weights.dense,
             nbest: settings.nbest,
@@ -215,10 +216,10 @@ impl Work for Shards<'_> {
         })
     }
 
-    fn read(&self, shard: usize, attempt: &Attempt) -> Result<ShardOutput> {
+    fn read(&self, shard: usize, attempt: &Attempt) -> Result<TemplateShardOutput> {
         let path = attempt.file("raw");
         match self.read_list(&self.lines[shard], attempt).in_file(&path) {
-            Ok(list) => Ok(ShardOutput {
+            Ok(list) => Ok(TemplateShardOutput {
                 list,
                 path,
                 printed: printed_lines(attempt, self.lines[shard].len()),
@@ -292,9 +293,9 @@ impl TemplateDecoder {
         &self,
         weights: &Weights,
         lines: &[Vec<usize>],
-        reading: Reading,
+        reading: Strictness,
         scratch: &Path,
-    ) -> Result<Finished<ShardOutput>> {
+    ) -> Result<Finished<TemplateShardOutput>> {
         let text_of = |lines: &Vec<usize>| {
             Vec::from_iter(
                 lines
@@ -312,7 +313,7 @@ impl TemplateDecoder {
             scratch,
             &name,
         )?;
-        let work = Shards {
+        let work = TemplateShards {
             decoder: self,
             weights,
             lines,
@@ -333,7 +334,7 @@ impl TemplateDecoder {
             .run(
                 weights,
                 &[lines.to_vec()],
-                Reading::AsWritten,
+                Strictness::AsWritten,
                 &self.scratch,
             )?
             .outputs
@@ -345,7 +346,7 @@ impl TemplateDecoder {
     fn collect(
         &self,
         weights: &Weights,
-        outputs: Vec<ShardOutput>,
+        outputs: Vec<TemplateShardOutput>,
         shards: &[Vec<usize>],
         wanted: &[usize],
     ) -> Result<Decoded> {
@@ -406,7 +407,7 @@ impl Decoder for TemplateDecoder {
                 .filter(|&sentence| !self.sources[sentence].is_empty()),
         );
         let shards = self.split(&filled)?;
-        let finished = self.run(weights, &shards, Reading::Whole, &self.scratch)?;
+        let finished = self.run(weights, &shards, Strictness::Whole, &self.scratch)?;
         let decoded = self.collect(weights, finished.outputs, &shards, &filled);
         let decoded = decoded.or_else(|refusal| self.discard().and(Err(refusal)))?;
 

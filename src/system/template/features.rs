@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const DENSE_SHARE: f64 = 0.9;
 
 #[derive(Clone, Copy)]
-enum Place {
+enum FeatureSlot {
     Dense(usize),
     Sparse(u32),
 }
@@ -103,7 +103,10 @@ pub fn conform(list: &NbestList, start: &WeightsFile) -> Result<NbestList> {
     let mut places = Vec::new();
     let mut sparse_names = Vec::new();
     for (name, column) in columns(list, start)? {
-        places.push(column.map_or(Place::Sparse(sparse_names.len() as u32), Place::Dense));
+        places.push(column.map_or(
+            FeatureSlot::Sparse(sparse_names.len() as u32),
+            FeatureSlot::Dense,
+        ));
         if column.is_none() {
             check_name(&name, start)?;
             sparse_names.push(name);
@@ -116,8 +119,8 @@ pub fn conform(list: &NbestList, start: &WeightsFile) -> Result<NbestList> {
             let mut dense = vec![0.0; width];
             let mut sparse = Vec::new();
             values(entry).for_each(|(at, value)| match places[at] {
-                Place::Dense(column) => dense[column] += value,
-                Place::Sparse(number) => sparse.push((number, value)),
+                FeatureSlot::Dense(column) => dense[column] += value,
+                FeatureSlot::Sparse(number) => sparse.push((number, value)),
             });
             converted.push(Entry {
                 dense: &dense,

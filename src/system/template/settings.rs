@@ -1,16 +1,17 @@
 //! How a decoder with a command template is called.
 
-use super::Command;
+use super::CommandTemplate;
 use crate::data::features::Layout;
 use crate::exec::backend::Execution;
-use crate::system::{DEFAULT_NBEST, Habits, check_nbest};
+use crate::system::Habits;
+use crate::system::sizes::{DEFAULT_NBEST, check_nbest};
 use crate::util::error::Result;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TemplateSettings {
-    pub command: Command,
+    pub command: CommandTemplate,
     /// Where it runs.
     pub folder: PathBuf,
     /// The file of starting weights.
