@@ -42,6 +42,7 @@ pub(super) fn comparison(mut stored: Value) -> Result<Comparison> {
         let set = json!({ "name": TestSet::DEFAULT_NAME, "corpus": stored["test"].take() });
         stored["held_out"] = json!({ "sets": [set] });
     }
+    crate::system::migrate::settings(&mut stored["settings"]["system"]);
     let held_out = run::migrate::take_test_store(&mut stored)?;
     let has_loose_translations = stored["format"] == 1 || stored["has_format_1"] == true;
     Ok(Comparison {

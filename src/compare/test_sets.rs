@@ -80,7 +80,7 @@ impl PresentSystem<'_> {
         let settings = with_programs_of(run, settings);
         Ok(StandIns {
             settings: system_settings,
-            by_set: tests.of(&*system, &|| settings.feature_scorers())?,
+            by_set: tests.of(&*system, &settings.feature_scorers())?,
         })
     }
 

@@ -1,30 +1,37 @@
-//! Scorers for single metrics, such as features and MBR need beside the metrics of a run.
+//! A reranker's features and MBR need scorers for single metrics, beside the metrics of a run.
 
-use super::{Scorer, Scoring};
+use super::site::ProgramSite;
+use super::{MetricSet, Scorer, Scoring};
+use crate::text::corpus::Corpus;
 use crate::util::error::Result;
-use std::sync::Arc;
-
-type Build = Arc<dyn Fn(&Scoring) -> Result<Scorer> + Send + Sync>;
+use crate::util::files;
+use std::path::PathBuf;
 
 #[derive(Clone)]
 pub struct ScorerFactory {
-    /// Each scorer gets the text settings and the declared programs from this.
+    /// Every scorer gets these text settings and declared programs.
     pub scoring: Scoring,
-    /// This function knows where programs run and where their answers are kept.
-    pub build: Build,
-    /// If this is set, programs are only tried on a few sentences.
+    pub site: ProgramSite,
+    /// Programs keep their answers in this folder, which is made only once a program needs it.
+    pub caches: Option<PathBuf>,
+    /// In a trial, programs score only a few sentences.
     pub is_trial: bool,
 }
 
 impl ScorerFactory {
-    /// Builds a scorer of one metric. It gets its sentences later, through `Scorer::score_against`.
+    /// Makes a scorer that has no sentences yet. `Scorer::score_against` gives it some.
     pub fn scorer(&self, metric: &str) -> Result<Scorer> {
-        let metrics = metric.to_owned();
-        let preparation_by_metric = Vec::new();
-        (self.build)(&Scoring {
-            metrics,
-            preparation_by_metric,
+        let scoring = Scoring {
+            metrics: metric.to_owned(),
+            preparation_by_metric: Vec::new(),
             ..self.scoring.clone()
-        })
+        };
+        let has_program = !MetricSet::new(&scoring)?.supplied().is_empty();
+        let mut caches = None;
+        if has_program && let Some(folder) = &self.caches {
+            files::create_folder(folder)?;
+            caches = Some(folder.clone());
+        }
+        self.site.scorer(&scoring, Corpus::default(), caches)
     }
 }

@@ -1,7 +1,7 @@
 //! The commands that settings hold, for the checks of privacy and trust. A new kind of command must
 //! be listed here.
 
-use super::{Settings, state_folder, tokenizer_key};
+use super::{Settings, state_folder};
 use crate::check::trust::{self, FOREIGN_COMMANDS, StoredCommand};
 use crate::metric::MetricSet;
 use crate::util::error::Result;
@@ -31,39 +31,16 @@ impl Settings {
             .collect()
     }
 
-    fn filter_commands(&self) -> Vec<StoredCommand> {
-        let folder = self.system.command_folder().unwrap_or(&self.folder);
-        let preparations = self
-            .scoring
-            .preparation_by_metric
-            .iter()
-            .chain([&self.scoring.preparation]);
-        let filters = preparations.filter_map(|preparation| preparation.filter.clone());
-        filters
-            .map(|text| StoredCommand {
-                text,
-                folder: folder.to_owned(),
-            })
-            .collect()
-    }
-
-    /// Those that scoring with these metrics runs.
+    /// Gives the commands that scoring with these metrics runs.
     pub fn scoring_commands(&self, metrics: &MetricSet) -> Vec<StoredCommand> {
-        let is_used = |key: &str| {
-            metrics.supplied().iter().any(|used| used.name == key)
-                || metrics
-                    .external_tokenizers()
-                    .iter()
-                    .any(|name| tokenizer_key(name) == key)
-        };
-        [self.program_commands(is_used), self.filter_commands()].concat()
+        self.program_site().commands(&self.scoring, metrics)
     }
 
     pub fn all_commands(&self) -> Vec<StoredCommand> {
         [
             self.system.commands(),
             self.program_commands(|_| true),
-            self.filter_commands(),
+            self.program_site().filter_commands(&self.scoring),
         ]
         .concat()
     }

@@ -1,17 +1,15 @@
-//! The metrics and programs behind a reranker's features, which run before the run directory is
-//! made.
+//! A reranker's features are computed before the run directory is made. This file gives their
+//! metrics and programs what they need from the settings.
 
 use super::{Settings, state_folder};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
 use crate::rerank::AddedFeature;
 use crate::system::SystemSettings;
-use crate::text::corpus::Corpus;
 use crate::util::error::Result;
-use crate::util::files;
 use indexmap::IndexSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
+/// This says how the programs behind features are run.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum FeaturePrograms {
     #[default]
@@ -28,38 +26,43 @@ pub fn feature_caches(working_dir: &Path) -> PathBuf {
 
 impl Settings {
     pub fn feature_scorers(&self) -> ScorerFactory {
-        let own = self.clone();
-        let build = move |scoring: &Scoring| {
-            let mut settings = Self {
-                scoring: scoring.clone(),
-                ..own.clone()
-            };
-            let has_program = !MetricSet::new(scoring)?.supplied().is_empty();
-            let caches = match &own.feature_programs {
-                FeaturePrograms::Cached(folder) if has_program => {
-                    files::create_folder(folder)?;
-                    settings.stamp_programs(None, false);
-                    Some(folder.clone())
-                }
-                _ => None,
-            };
-            settings.scorer(Corpus::default(), caches)
-        };
-        let is_trial = self.feature_programs == FeaturePrograms::Trial;
+        let mut stamped = self.clone();
+        let mut caches = None;
+        if let FeaturePrograms::Cached(folder) = &self.feature_programs
+            && !self.feature_metrics().is_empty()
+        {
+            // Cached answers hold only while a program's files stay the same.
+            stamped.stamp_programs(None, false);
+            caches = Some(folder.clone());
+        }
         ScorerFactory {
             scoring: self.scoring.clone(),
-            build: Arc::new(build),
-            is_trial,
+            site: stamped.program_site(),
+            caches,
+            is_trial: self.feature_programs == FeaturePrograms::Trial,
         }
     }
 
-    /// The run's metrics and those of its features, to tell which options have an effect.
+    /// Names the metrics that compute the added features. Only a fixed list has any.
+    fn feature_metrics(&self) -> Vec<String> {
+        match &self.system {
+            SystemSettings::List(list) => list
+                .features
+                .iter()
+                .filter_map(AddedFeature::metric)
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Gives the run's metrics with those of its features, which together tell whether an option
+    /// has an effect.
     pub fn metrics_with_features(&self) -> Result<MetricSet> {
         let metrics = self.plan()?.metrics;
-        let SystemSettings::List(list) = &self.system else {
+        let of_features = self.feature_metrics();
+        if of_features.is_empty() {
             return Ok(metrics);
-        };
-        let of_features = list.features.iter().filter_map(AddedFeature::metric);
+        }
         let all: IndexSet<String> = metrics.names().iter().cloned().chain(of_features).collect();
         // A faulty feature is refused when the list is loaded, and m2 joins no other metric.
         Ok(MetricSet::new(&Scoring {

@@ -42,7 +42,7 @@ pub(super) fn load(plan: &mut Plan, mode: &mut RunMode, tests: &mut TestSystems)
         set.check_held_out(&plan.corpus)?;
     }
     let system = load_system(plan, mode)?;
-    tests.prepare(&*system, &|| plan.settings.feature_scorers())?;
+    tests.prepare(&*system, &plan.settings.feature_scorers())?;
     plan.settings.guard_folder(&plan.folder)?;
     plan.settings
         .system

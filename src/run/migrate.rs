@@ -38,6 +38,7 @@ pub fn manifest(folder: &Path, mut stored: Value) -> Result<Manifest> {
     if !is_old {
         return Ok(serde_json::from_value(stored)?);
     }
+    crate::system::migrate::settings(&mut stored["settings"]["system"]);
     let held_out = take_test_store(&mut stored)?;
     let mut manifest: Manifest = serde_json::from_value(stored)?;
     manifest.held_out = held_out;

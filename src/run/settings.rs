@@ -1,21 +1,19 @@
 //! Everything that describes a run. Every command line ends here, and the run directory stores it.
 
 use super::feature_scorers::FeaturePrograms;
-use crate::check::trust;
+use crate::check::trust::StoredCommand;
 use crate::exec::process;
 use crate::metric::suitability;
-use crate::metric::{Host, METEOR_PROGRAM, MetricSet, Program, Scorer, Scoring};
+use crate::metric::{METEOR_PROGRAM, MetricSet, Program, ProgramSite, Scorer, Scoring};
 use crate::search::{Method, ObjectiveKind, SearchPlan, Selection, Stop, Strategy};
 use crate::store::fingerprint::{Fingerprint, content_name};
 use crate::store::stamps;
 use crate::system::SystemSettings;
 use crate::text::corpus::Corpus;
-use crate::text::external_tokenizer::{ExternalTokenizer, MECABS};
 use crate::util::error::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -188,41 +186,45 @@ impl Settings {
         Ok(corpus)
     }
 
-    /// A scorer whose external metrics keep their answers in the folder `caches`, if there is one.
+    /// Makes a scorer whose external metrics keep their answers in `caches`, if there is such a folder.
     pub fn scorer(&self, corpus: Corpus, caches: Option<PathBuf>) -> Result<Scorer> {
-        trust::check_may_run(&self.scoring_commands(&MetricSet::new(&self.scoring)?))?;
-        let timeout = Duration::from_secs_f64(self.external_timeout);
-        let tokenizer = |name: &str| {
-            let folder = self
+        self.program_site().scorer(&self.scoring, corpus, caches)
+    }
+
+    /// Tells where the programs that take part in scoring run.
+    pub fn program_site(&self) -> ProgramSite {
+        let mut commands = self.commands();
+        let located = |key: &str, text: String| {
+            let own_folder = self
                 .programs
-                .get(&tokenizer_key(name))
+                .get(key)
                 .and_then(|program| program.folder.as_ref());
-            let command = self.scoring.tokenizers.get(name).map(String::as_str);
-            (
-                name.to_owned(),
-                ExternalTokenizer::new(name, command, folder.unwrap_or(&self.folder), timeout),
-            )
+            StoredCommand {
+                text,
+                folder: own_folder.unwrap_or(&self.folder).clone(),
+            }
         };
-        let host = Host {
+        let mut tokenizers = BTreeMap::new();
+        for (name, text) in &self.scoring.tokenizers {
+            let key = tokenizer_key(name);
+            commands.remove(&key);
+            tokenizers.insert(name.clone(), located(&key, text.clone()));
+        }
+        let metrics = commands
+            .into_iter()
+            .map(|(name, text)| (name.clone(), located(&name, text)));
+        ProgramSite {
+            folder: self.folder.clone(),
             filter_folder: self
                 .system
                 .command_folder()
                 .unwrap_or(&self.folder)
                 .to_owned(),
-            metric_folder: self.folder.clone(),
+            metrics: metrics.collect(),
+            tokenizers,
             programs: self.programs.clone(),
-            tokenizers: self
-                .scoring
-                .tokenizers
-                .keys()
-                .map(String::as_str)
-                .chain(MECABS)
-                .map(tokenizer)
-                .collect(),
-            caches,
-            timeout,
-        };
-        Scorer::hosted(&self.scoring, corpus, host)
+            timeout_seconds: self.external_timeout,
+        }
     }
 
     /// All that decides a score, beside the sentences.

@@ -158,7 +158,7 @@ impl Run {
         let folder = self.folder.clone();
         let settings = self.settings().clone();
         let driver = settings.test_driver(&folder, recovery.repair)?;
-        let systems = tests.of(&*self.system, &|| settings.feature_scorers())?;
+        let systems = tests.of(&*self.system, &settings.feature_scorers())?;
         for (set, system) in tests.sets.iter().zip(systems) {
             let run = self.to_test(system, true, recheck.clone())?;
             driver.translate(set, &[run], self)?;

@@ -3,8 +3,7 @@
 use super::set::TestSet;
 use crate::check::decoder::positions;
 use crate::metric::ScorerFactory;
-use crate::system::System;
-use crate::system::list::NewList;
+use crate::system::{NewList, System};
 use crate::util::error::{Result, refuse};
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -31,7 +30,7 @@ impl TestSystems {
     pub fn of(
         &mut self,
         tuned: &dyn System,
-        scorers: &dyn Fn() -> ScorerFactory,
+        scorers: &ScorerFactory,
     ) -> Result<Vec<Arc<dyn System>>> {
         let fingerprint = tuned.fingerprint().name();
         if let Some(systems) = self.ready.get(&fingerprint) {
@@ -49,11 +48,7 @@ impl TestSystems {
     }
 
     /// Checks a system that has just been loaded against the sets, and makes its stand-ins ready.
-    pub fn prepare(
-        &mut self,
-        tuned: &dyn System,
-        scorers: &dyn Fn() -> ScorerFactory,
-    ) -> Result<()> {
+    pub fn prepare(&mut self, tuned: &dyn System, scorers: &ScorerFactory) -> Result<()> {
         if !self.sets.is_empty() {
             check_line_numbers(tuned, tuned.habits().counts_lines, tuned)?;
             self.of(tuned, scorers)?;
@@ -71,18 +66,14 @@ impl TestSystems {
     }
 }
 
-fn stand_in(
-    tuned: &dyn System,
-    set: &TestSet,
-    scorers: &dyn Fn() -> ScorerFactory,
-) -> Result<Arc<dyn System>> {
+fn stand_in(tuned: &dyn System, set: &TestSet, scorers: &ScorerFactory) -> Result<Arc<dyn System>> {
     if tuned.is_exhaustive() {
         set.check_lists_unchanged()?;
         if !set.lists.paths.is_empty() {
             return tuned.for_new_list(NewList {
                 files: &set.lists,
                 corpus: &set.corpus,
-                scorers,
+                scorers: scorers.clone(),
             });
         }
     } else if set.corpus.sources.is_empty() {

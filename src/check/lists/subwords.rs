@@ -1,7 +1,7 @@
 //! A reranker joins a new list's subwords as it joined those of the development list. Under other
 //! marks, its features would count pieces as words, and it would print the wrong text.
 
-use crate::check::text::evidence::Side;
+use crate::check::text::evidence::TextSample;
 use crate::check::{Check, Outcome};
 use crate::data::nbest::Hypothesis;
 use crate::text::preparation::Subwords;
@@ -23,7 +23,7 @@ pub fn check_as_learned(
     learned: Option<Subwords>,
     reads_text: bool,
 ) -> Result<()> {
-    let sample = Side::of_translations(hypotheses);
+    let sample = TextSample::of_translations(hypotheses);
     if let Some(found) = sample.subwords() {
         let is_harmless = learned.is_none() && !reads_text;
         if learned == Some(found) || is_harmless {
