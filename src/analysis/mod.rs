@@ -1,4 +1,15 @@
-//! What a run or a comparison has found, as plain data.
+//! What a run or a comparison has found, as plain data. `report` renders it.
 
-pub mod standings;
-pub mod study;
+mod answer;
+mod findings;
+pub mod frontiers;
+mod gather;
+mod standings;
+mod studied_run;
+mod study;
+
+pub use answer::{Answer, Rival, RunAnswer, SelectedPoint, SetLeads, TestSetResult};
+pub use findings::Analysis;
+pub use standings::{ComparedSystem, Lead, Significance, Standing, SystemRole, UNTUNED};
+pub use studied_run::{EvaluationSet, StudiedRun};
+pub use study::Study;

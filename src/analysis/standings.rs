@@ -1,233 +1,255 @@
-//! Which systems a report holds against each other, and how they stand on each set.
+//! Which systems are held against each other, and how they stand on each set.
 
-use super::study::{Set, Study};
-use crate::stats::pairwise::{Difference, Family};
+use super::studied_run::EvaluationSet;
+use super::study::Study;
+use crate::metric::{Gains, Scores};
+use crate::stats::bootstrap::SentenceRows;
+use crate::stats::{PairedBootstrap, PairedTest, PairwiseTests, SystemPair};
 use crate::testset::Output;
 
+/// The untuned system has this position in `Standings::systems`.
+pub const UNTUNED: usize = 0;
+
+/// What a compared system stands for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum SystemRole {
     Untuned,
-    /// A position in `Set::baselines`.
+    /// The system is the baseline at this position in `EvaluationSet::baselines`.
     Baseline(usize),
-    /// The selected points of a method's runs.
+    /// The system is the selected points of this method's runs.
     Method(usize),
-    /// An iteration of a single run.
+    /// The system is this iteration of a single run.
     Point(usize),
 }
 
-pub struct Entrant {
+pub struct ComparedSystem {
     pub name: String,
-    pub kind: Kind,
+    pub role: SystemRole,
 }
 
-impl Entrant {
+impl ComparedSystem {
     pub fn is_tuned(&self) -> bool {
-        matches!(self.kind, Kind::Method(_) | Kind::Point(_))
+        matches!(self.role, SystemRole::Method(_) | SystemRole::Point(_))
     }
 
-    /// One for each distinct run. A baseline has none on the development set.
-    pub fn outputs<'a>(&self, study: &'a Study, set: &'a Set) -> Vec<&'a Output> {
-        match self.kind {
-            Kind::Untuned => vec![study.untuned().output(0, set)],
-            Kind::Baseline(position) => {
-                Vec::from_iter(set.baselines.get(position).map(|(_, output)| output))
-            }
-            Kind::Method(method) => study
+    /// Gives an output for each distinct run. A baseline has none on the development set.
+    pub fn outputs<'a>(&self, study: &'a Study, set: &'a EvaluationSet) -> Vec<&'a Output> {
+        match self.role {
+            SystemRole::Untuned => vec![study.untuned().output(0, set)],
+            SystemRole::Baseline(position) => match set.baselines.get(position) {
+                Some((_, output)) => vec![output],
+                None => Vec::new(),
+            },
+            SystemRole::Method(method) => study
                 .distinct_results(method)
                 .into_iter()
-                .map(|run| run.output(run.selected, set))
+                .map(|studied| studied.output(studied.selected, set))
                 .collect(),
-            Kind::Point(iteration) => vec![study.subjects[0].output(iteration, set)],
+            SystemRole::Point(iteration) => vec![study.runs[0].output(iteration, set)],
         }
     }
 }
 
-/// The tests on one set. Their systems are positions in `Standings::entrants`.
-pub struct Standing {
-    /// A position in `Study::sets`.
-    pub set: usize,
-    pub family: Family,
-}
-
-/// The best entrant on one metric.
-pub struct Lead {
-    pub best: usize,
-    pub runner_up: usize,
-    /// The largest against any other entrant, since a lead must hold against all.
-    pub p: f64,
-    /// Those that are not significantly worse.
-    pub level: Vec<usize>,
-}
-
-#[derive(Default)]
 pub struct Standings {
-    /// The untuned system, the baselines, and then the methods, or a single run's points with its
-    /// result first.
-    pub entrants: Vec<Entrant>,
-    /// One for each test set. A comparison that has none is judged on its development set.
+    /// The untuned system and the baselines come first. A comparison's methods follow, or a single
+    /// run's points with the selected one first.
+    pub systems: Vec<ComparedSystem>,
+    /// A single run hands over the system at this position. A comparison hands over none.
+    pub result: Option<usize>,
+    /// Each test set has a standing. A comparison that has no test set is judged on its
+    /// development set.
     pub by_set: Vec<Standing>,
 }
 
-pub const UNTUNED: usize = 0;
-
-fn entrants(study: &Study) -> Vec<Entrant> {
-    let mut entrants = vec![Entrant {
-        name: study.untuned_name().to_owned(),
-        kind: Kind::Untuned,
-    }];
-    let baselines = study
-        .test_sets()
-        .iter()
-        .take(1)
-        .flat_map(|set| &set.baselines)
-        .enumerate();
-    entrants.extend(baselines.map(|(position, (name, _))| Entrant {
-        name: name.clone(),
-        kind: Kind::Baseline(position),
-    }));
-    if study.is_comparison {
-        let methods = study.methods.iter().enumerate();
-        entrants.extend(methods.map(|(method, name)| Entrant {
-            name: name.clone(),
-            kind: Kind::Method(method),
-        }));
-    } else {
-        let subject = &study.subjects[0];
-        let gains = study.subjects[0].run.gains();
-        let mut others: Vec<usize> = subject
-            .frontier
-            .iter()
-            .copied()
-            .filter(|&at| at != subject.selected)
-            .collect();
-        others.sort_by(|&a, &b| gains[b][0].total_cmp(&gains[a][0]));
-        let points = [subject.selected]
-            .into_iter()
-            .chain(others)
-            .filter(|&iteration| iteration != 0);
-        entrants.extend(points.map(|at| Entrant {
-            name: study.label(subject, at),
-            kind: Kind::Point(at),
-        }));
-    }
-    entrants
-}
-
 impl Standings {
-    pub fn of(study: &Study) -> Self {
+    pub(super) fn of(study: &Study) -> Self {
+        let systems = list_systems(study);
         let mut standings = Self {
-            entrants: entrants(study),
+            result: find_result(study, &systems),
+            systems,
             by_set: Vec::new(),
         };
-        let (pairs, primary) = standings.pairs(study);
-        let is_judged = |&at: &usize| at > 0 || study.is_comparison && study.test_sets().is_empty();
-        let judge = |set: usize| {
-            let rows = |entrant: &Entrant| {
-                entrant
-                    .outputs(study, &study.sets[set])
-                    .into_iter()
-                    .map(|output| &output.rows[..])
-                    .collect()
-            };
-            let systems: Vec<_> = standings.entrants.iter().map(rows).collect();
-            let groups = &study.sets[set].groups;
-            Standing {
-                set,
-                family: Family::test(
-                    study.metrics(),
-                    groups,
-                    &systems,
-                    &pairs,
-                    primary,
-                    study.seed,
-                ),
+        let judges_development = study.is_comparison && study.test_sets().is_empty();
+        for (position, set) in study.sets.iter().enumerate() {
+            if set.has_sentence_scores && (set.is_test || judges_development) {
+                let standing = standings.judge(study, position);
+                standings.by_set.push(standing);
             }
-        };
-        standings.by_set = (0..study.sets.len()).filter(is_judged).map(judge).collect();
+        }
         standings
     }
 
-    /// The entrant that a single run hands over.
-    pub fn result(&self, study: &Study) -> Option<usize> {
-        let selected = Kind::Point(study.subjects[0].selected);
-        let position = self
-            .entrants
-            .iter()
-            .position(|entrant| entrant.kind == selected);
-        (!study.is_comparison).then_some(position.unwrap_or(UNTUNED))
+    /// Finds the standing on the set at this position in `Study::sets`, if that set is judged.
+    pub fn on_set(&self, set: usize) -> Option<&Standing> {
+        self.by_set.iter().find(|standing| standing.set == set)
     }
 
-    /// The pairs to test, and how many at their head are those of a single run's result. The points
-    /// of one frontier are not held against each other, since the test set must not choose among
-    /// them.
-    fn pairs(&self, study: &Study) -> (Vec<(usize, usize)>, usize) {
-        let all = (0..self.entrants.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
-        let are_tuned =
-            |a: usize, b: usize| self.entrants[a].is_tuned() && self.entrants[b].is_tuned();
-        let wanted = all.filter(|&(a, b)| study.is_comparison || !are_tuned(a, b));
-        // Of two methods, the one that was named first is the subject.
-        let ordered = wanted.map(|(a, b)| if are_tuned(a, b) { (b, a) } else { (a, b) });
-        let result = self.result(study);
-        let is_of_result =
-            |own: usize, other: usize| Some(own) == result && !self.entrants[other].is_tuned();
-        let (primary, others): (Vec<_>, Vec<_>) =
-            ordered.partition(|&(a, b)| is_of_result(a, b) || is_of_result(b, a));
-        ([&primary[..], &others].concat(), primary.len())
+    fn judge(&self, study: &Study, position: usize) -> Standing {
+        let set = &study.sets[position];
+        let mut systems: Vec<Vec<&SentenceRows>> = Vec::new();
+        for system in &self.systems {
+            let outputs = system.outputs(study, set);
+            systems.push(outputs.into_iter().map(|own| &own.rows[..]).collect());
+        }
+        let (primary, other): (Vec<_>, Vec<_>) = self
+            .pairs(study)
+            .into_iter()
+            .partition(|&pair| self.is_primary(pair) || self.is_primary(pair.reversed()));
+        let bootstrap = PairedBootstrap::new(study.metrics(), &set.groups, study.seed);
+        let pairwise = bootstrap.test(&systems, &primary, &other);
+        let gains = pairwise.scores.iter().map(|own| study.metrics().gains(own));
+        Standing {
+            set: position,
+            gains: gains.collect(),
+            pairwise,
+        }
+    }
+
+    /// Lists the pairs to test. The points of one frontier are not held against each other, since
+    /// the test set must not choose among them.
+    fn pairs(&self, study: &Study) -> Vec<SystemPair> {
+        let mut pairs = Vec::new();
+        for later in 0..self.systems.len() {
+            for earlier in 0..later {
+                if !self.systems[earlier].is_tuned() {
+                    pairs.push(SystemPair::new(later, earlier));
+                } else if study.is_comparison {
+                    // The method that the user named first is tested against the other.
+                    pairs.push(SystemPair::new(earlier, later));
+                }
+            }
+        }
+        pairs
+    }
+
+    /// A single run's result was fixed before any test set was seen, so its tests against the
+    /// untuned system and the baselines are the primary ones.
+    fn is_primary(&self, pair: SystemPair) -> bool {
+        self.result == Some(pair.system) && !self.systems[pair.against].is_tuned()
     }
 }
 
+fn list_systems(study: &Study) -> Vec<ComparedSystem> {
+    let mut systems = Vec::new();
+    let mut add = |name: &str, role: SystemRole| {
+        let name = name.to_owned();
+        systems.push(ComparedSystem { name, role });
+    };
+    add(study.untuned_name(), SystemRole::Untuned);
+    if let Some(set) = study.test_sets().first() {
+        for (position, (name, _)) in set.baselines.iter().enumerate() {
+            add(name, SystemRole::Baseline(position));
+        }
+    }
+    if study.is_comparison {
+        for (method, name) in study.methods.iter().enumerate() {
+            add(name, SystemRole::Method(method));
+        }
+    } else {
+        for iteration in tuned_points(study) {
+            let name = study.point_name(&study.runs[0], iteration);
+            add(&name, SystemRole::Point(iteration));
+        }
+    }
+    systems
+}
+
+/// Lists a single run's selected point, and then its frontier from the best on the first metric
+/// down. The start is left out, since it is the untuned system.
+fn tuned_points(study: &Study) -> Vec<usize> {
+    let studied = &study.runs[0];
+    let gains = studied.run.gains();
+    let mut points = studied.frontier.clone();
+    points.retain(|&iteration| iteration != studied.selected);
+    points.sort_by(|&a, &b| gains[b][0].total_cmp(&gains[a][0]));
+    points.insert(0, studied.selected);
+    points.retain(|&iteration| iteration != 0);
+    points
+}
+
+fn find_result(study: &Study, systems: &[ComparedSystem]) -> Option<usize> {
+    if study.is_comparison {
+        return None;
+    }
+    let selected = SystemRole::Point(study.runs[0].selected);
+    let position = systems.iter().position(|system| system.role == selected);
+    Some(position.unwrap_or(UNTUNED))
+}
+
+/// What a test says of one system against another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Significance {
+    Better,
+    Worse,
+    NotSignificant,
+}
+
+/// The best system of a comparison on one metric. Systems are positions in `Standings::systems`.
+pub struct Lead {
+    pub best: usize,
+    pub runner_up: usize,
+    pub score: f64,
+    /// The best system's score is this far from the runner-up's.
+    pub margin: f64,
+    /// This is the best system's score minus the untuned system's.
+    pub change: f64,
+    /// This is the largest p-value against any other system, since a lead must hold against all.
+    pub p: f64,
+    /// These systems are not significantly worse than the best.
+    pub level: Vec<usize>,
+}
+
+/// How the systems stand on one set. Systems are positions in `Standings::systems`.
+pub struct Standing {
+    /// This is a position in `Study::sets`.
+    pub set: usize,
+    pub pairwise: PairwiseTests,
+    gains: Vec<Gains>,
+}
+
 impl Standing {
-    /// The score of `a` minus that of `b`.
-    pub fn change(&self, a: usize, b: usize, metric: usize) -> f64 {
-        self.family.scores[a][metric] - self.family.scores[b][metric]
+    pub fn scores(&self, system: usize) -> &Scores {
+        &self.pairwise.scores[system]
     }
 
-    /// For two entrants that were held against each other.
-    pub fn test(&self, a: usize, b: usize, metric: usize) -> &Difference {
-        self.family
-            .between(a, b, metric)
-            .expect("a pair that was tested")
+    /// Gives the test of two systems, which must be a pair that was tested.
+    pub fn test(&self, a: usize, b: usize, metric: usize) -> &PairedTest {
+        let test = self.pairwise.between(a, b, metric);
+        test.expect("a pair that was tested")
     }
 
-    pub fn is_significantly_better(
-        &self,
-        study: &Study,
-        a: usize,
-        b: usize,
-        metric: usize,
-    ) -> bool {
-        self.gain(study, a, metric) > self.gain(study, b, metric)
-            && self.test(a, b, metric).is_significant()
+    pub fn significance(&self, system: usize, against: usize, metric: usize) -> Significance {
+        if system == against || !self.test(system, against, metric).is_significant() {
+            Significance::NotSignificant
+        } else if self.gains[system][metric] > self.gains[against][metric] {
+            Significance::Better
+        } else {
+            Significance::Worse
+        }
     }
 
-    fn gain(&self, study: &Study, entrant: usize, metric: usize) -> f64 {
-        study
-            .metrics()
-            .gain(metric, self.family.scores[entrant][metric])
-    }
-
-    /// For a comparison. A tie goes to the earlier entrant, so no method gets the credit for the
-    /// untuned score.
-    pub fn lead(&self, study: &Study, metric: usize) -> Lead {
-        let mut order: Vec<usize> = (0..self.family.scores.len()).collect();
-        order.sort_by(|&a, &b| {
-            self.gain(study, b, metric)
-                .total_cmp(&self.gain(study, a, metric))
-        });
-        let best = order[0];
-        let others = &order[1..];
+    /// Finds the best system of a comparison. A tie goes to the earlier system, so that no method
+    /// gets the credit for the untuned score.
+    pub fn lead(&self, metric: usize) -> Lead {
+        let mut others: Vec<usize> = (0..self.gains.len()).collect();
+        others.sort_by(|&a, &b| self.gains[b][metric].total_cmp(&self.gains[a][metric]));
+        let best = others.remove(0);
+        let runner_up = others[0];
+        let score = self.scores(best)[metric];
+        let test = |other: usize| self.test(best, other, metric);
+        let p = others
+            .iter()
+            .map(|&other| test(other).p)
+            .fold(0.0, f64::max);
+        others.retain(|&other| !test(other).is_significant());
         Lead {
             best,
-            runner_up: others[0],
-            p: others
-                .iter()
-                .map(|&other| self.test(best, other, metric).p)
-                .fold(0.0, f64::max),
-            level: others
-                .iter()
-                .copied()
-                .filter(|&other| !self.test(best, other, metric).is_significant())
-                .collect(),
+            runner_up,
+            score,
+            margin: (score - self.scores(runner_up)[metric]).abs(),
+            change: score - self.scores(UNTUNED)[metric],
+            p,
+            level: others,
         }
     }
 }

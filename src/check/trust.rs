@@ -55,6 +55,8 @@ struct CommandOrigins {
     /// The user has typed these commands, or stored them in a directory of their own.
     own: BTreeSet<StoredCommand>,
     is_drawing_report: bool,
+    /// This is set when a report is refused a program, until `unless_program_is_needed` sees it.
+    has_refused_program: bool,
 }
 
 fn origins() -> MutexGuard<'static, CommandOrigins> {
@@ -62,6 +64,7 @@ fn origins() -> MutexGuard<'static, CommandOrigins> {
         foreign: BTreeMap::new(),
         own: BTreeSet::new(),
         is_drawing_report: false,
+        has_refused_program: false,
     });
     ORIGINS.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -164,12 +167,24 @@ pub fn begin_report() {
     process::forbid_starting(report_needs_program);
 }
 
+/// Turns the failure of work that needed a program during a report into `None`, so that the report
+/// can go on without that work. Any other failure stays an error.
+pub fn unless_program_is_needed<T>(outcome: Result<T>) -> Result<Option<T>> {
+    let was_refused = std::mem::take(&mut origins().has_refused_program);
+    match outcome {
+        Ok(value) => Ok(Some(value)),
+        Err(_) if was_refused => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
 pub fn is_drawing_report() -> bool {
     origins().is_drawing_report
 }
 
 /// Builds the refusal of the check `REPORT_NEEDS_PROGRAM`, which cannot be waived.
 fn report_needs_program() -> Error {
+    origins().has_refused_program = true;
     Error::new(
         "some scores are not stored, and `pmo report` runs no metric, tokeniser or filter to get \
          them",

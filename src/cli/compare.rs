@@ -1,5 +1,6 @@
 //! `pmo compare`: its options, and the plan that they make.
 
+use crate::analysis::Analysis;
 use crate::compare::{self, Comparison, ComparisonPlan, FinishedRun, PlannedRun, PresentSystem};
 use crate::compat;
 use crate::exec::shutdown;
@@ -101,8 +102,9 @@ impl Compare {
         if self.check {
             return compare::dry_run(plan, out);
         }
-        let _compared = compare::execute(plan, compat::import_run)?;
-        super::report::write_and_print(&self.working_dir, None, self.json, out)
+        let compared = compare::execute(plan, compat::import_run)?;
+        let analysis = Analysis::of_comparison(&compared.comparison, &compared.runs)?;
+        super::report::write_and_print(&analysis, None, self.json, out)
     }
 
     /// Parses and checks the options, and reads the sentences that they name.

@@ -1,11 +1,14 @@
 //! `pmo report`.
 
 use super::print_json;
+use crate::analysis::Analysis;
+use crate::check::trust;
+use crate::compare::Comparison;
 use crate::options;
-use crate::report::{self, Answer, Set, Study, summary};
+use crate::report::{self, RenderedReport};
+use crate::run::Run;
 use crate::util::error::Result;
 use clap::Args;
-use serde_json::json;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -26,50 +29,39 @@ pub struct Report {
 
 impl Report {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        crate::check::trust::begin_report();
-        self.output.as_deref().map(report::check_free).transpose()?;
-        write_and_print(&self.folder, self.output, self.json, out)
+        trust::begin_report();
+        let output = self.output.as_deref();
+        if let Some(output) = output {
+            report::check_free(output)?;
+        }
+        if Comparison::exists(&self.folder) {
+            let comparison = Comparison::open(&self.folder)?;
+            let runs = comparison.runs()?;
+            let analysis = Analysis::of_comparison(&comparison, &runs)?;
+            write_and_print(&analysis, output, self.json, out)
+        } else {
+            let run = Run::open(&self.folder)?;
+            write_and_print(&Analysis::of_run(&run)?, output, self.json, out)
+        }
     }
 }
 
+/// Writes a report's files, and prints its answer and its tables.
 pub fn write_and_print(
-    folder: &Path,
-    output: Option<PathBuf>,
+    analysis: &Analysis,
+    output: Option<&Path>,
     as_json: bool,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let study = Study::open(folder)?;
-    if !study.is_finished {
-        log::warn!(
-            "{} is not finished, so this reports only what is there so far",
-            folder.display()
-        );
+    if !analysis.study.is_finished {
+        let folder = analysis.study.folder.display();
+        log::warn!("{folder} is not finished, so this reports only what is there so far");
     }
-    let tables = summary::tables(&study);
-    let page = report::write(
-        &study,
-        &tables,
-        &output.unwrap_or_else(|| folder.join("report")),
-    )?;
-    log::info!("report: {}", page.display());
+    let report = RenderedReport::of(analysis);
+    report.write(output)?;
     if as_json {
-        let describe = |set: &Set| json!({ "name": set.name, "sentences": set.sentences, "signatures": set.signatures, "reference_point": set.reference });
-        let mut value = json!({
-            "metrics": study.metrics().typed_names(),
-            "signatures": study.subjects[0].run.manifest.signatures,
-            "reference_point": study.development().reference,
-            "test_reference_point": study.test_sets().first().map(|set| &set.reference),
-            "sets": study.sets.iter().map(describe).collect::<Vec<_>>(),
-            "answer": Answer::of(&study, Path::new("")).json(),
-        });
-        tables
-            .iter()
-            .for_each(|titled| value[titled.name] = titled.table.json());
-        return print_json(&value, out);
+        print_json(&report.json(), out)
+    } else {
+        Ok(write!(out, "{}", report.text())?)
     }
-    write!(out, "{}", Answer::of(&study, folder))?;
-    Ok(tables
-        .iter()
-        .filter(|titled| !titled.is_detail)
-        .try_for_each(|titled| write!(out, "\n{titled}"))?)
 }

@@ -1,17 +1,17 @@
-//! A run's decodes, for programs and for people.
+//! A run's decodes, for programs and for people. Unlike a report, these read no translations.
 
+use super::describe;
 use super::table::{Cell, Name, Table};
-use crate::metric::MetricSet;
 use crate::run::{Run, results};
-use crate::search::{Expected, TEST_SENTENCES};
+use crate::search::Expected;
 use serde_json::{Map, Value, json};
-use std::fmt::Display;
 
-/// The keys are a stable interface: add to them, but never rename or remove one.
+/// Describes every decode. `selected` is the iteration that the user asked for.
 pub fn json(run: &Run, selected: Option<usize>) -> Value {
     let frontier = run.frontier();
-    let point = |(iteration, decode): (usize, &crate::run::Decode)| {
-        json!({
+    let mut points = Vec::new();
+    for (iteration, decode) in run.decodes().iter().enumerate() {
+        points.push(json!({
             "iteration": iteration,
             "scores": decode.scores,
             "pareto": frontier.contains(&iteration),
@@ -23,9 +23,8 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
             "estimated": decode.estimated,
             "expected": run.expected(iteration).map(expected_json),
             "test": test_scores(run, iteration),
-        })
-    };
-    let points: Vec<Value> = run.decodes().iter().enumerate().map(point).collect();
+        }));
+    }
     json!({
         "metrics": run.metrics().typed_names(),
         "signatures": run.manifest.signatures,
@@ -36,17 +35,17 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
     })
 }
 
-/// By the name of each test set that this point has translated.
+/// Gives a point's scores under the name of each test set that it has translated.
 fn test_scores(run: &Run, iteration: usize) -> Map<String, Value> {
-    let of_set = |set: &str| {
-        let scores = run.tested(set).scores(&run.weights(iteration).ok()?)?;
-        Some((set.to_owned(), json!(scores)))
-    };
-    run.manifest
-        .held_out
-        .set_names()
-        .filter_map(of_set)
-        .collect()
+    let mut by_set = Map::new();
+    for set in run.manifest.held_out.set_names() {
+        if let Ok(weights) = run.weights(iteration)
+            && let Some(scores) = run.tested(set).scores(&weights)
+        {
+            by_set.insert(set.to_owned(), json!(scores));
+        }
+    }
+    by_set
 }
 
 pub(super) fn expected_json(expected: &Expected) -> Value {
@@ -65,126 +64,109 @@ pub(super) fn expected_json(expected: &Expected) -> Value {
     })
 }
 
-/// Each metric's title, followed by what `describe` gives for its position.
-pub fn describe_each<T: Display>(metrics: &MetricSet, describe: impl Fn(usize) -> T) -> String {
-    Vec::from_iter((0..metrics.len()).map(|at| format!("{} {}", metrics.title(at), describe(at))))
-        .join(", ")
-}
-
-/// `BLEU 31.20, RIBES 81.44`
-pub fn describe_scores(metrics: &MetricSet, scores: &[f64]) -> String {
-    describe_each(metrics, |at| Cell::of_metric(metrics, at, scores[at]))
-}
-
-pub(super) fn expectation_label(folds: usize) -> String {
-    format!("expected on new text, by {folds}-fold cross-validation")
-}
-
-/// What a point is expected to score on new text: a label, and the scores.
-pub(super) fn expectation(run: &Run, iteration: usize) -> Option<(String, String)> {
-    let folds = run.manifest.forecast.as_ref()?.folds;
-    let expected = run.expected(iteration)?;
-    let has_intervals = !expected.margins.is_empty();
-    let describe = |at: usize| {
-        let scale = run.metrics().display_scale(at);
-        let margin = |margins: &[f64]| {
-            margins
-                .get(at)
-                .map(|margin| format!(" ± {:.2}", scale * margin))
-                .unwrap_or_default()
-        };
-        let score = format!(
-            "{:.2}{}",
-            scale * expected.scores[at],
-            margin(&expected.margins)
-        );
-        if iteration == 0 {
-            return score;
-        }
-        format!(
-            "{score} ({:+.2}{} against the start)",
-            scale * expected.changes[at],
-            margin(&expected.change_margins)
-        )
-    };
-    let mut text = describe_each(run.metrics(), describe);
-    if has_intervals {
-        text += &format!("; 90% intervals for {TEST_SENTENCES} sentences");
-    }
-    Some((expectation_label(folds), text))
-}
-
-/// The same in a sentence.
-pub fn describe_expected(run: &Run, iteration: usize) -> Option<String> {
-    expectation(run, iteration).map(|(label, scores)| format!("{label}: {scores}"))
-}
-
-/// The table, and what to expect of the selected point.
+/// Gives the table of points, and a line on what to expect of the selected one.
 pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
-    let expected = selected.and_then(|iteration| describe_expected(run, iteration));
-    format!(
-        "{}{}",
-        table(run, selected, all),
-        expected.map(|line| line + "\n").unwrap_or_default()
-    )
+    let mut text = table(run, selected, all).to_string();
+    if let Some(iteration) = selected
+        && let Some(line) = describe::forecast(run, iteration)
+    {
+        text += &format!("{line}\n");
+    }
+    text
 }
 
-/// The start, and then the frontier from the best on the first metric down; or with `all`, every
-/// decode in turn.
+/// Lists the start, and then the frontier from the best on the first metric down. With `all`, it
+/// lists every decode in turn. `selected` is the iteration that the user asked for.
 pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
-    let frontier = run.frontier();
-    let gains = run.gains();
-    let result = run.selected().ok();
-    let mut shown: Vec<usize> = (0..gains.len())
-        .filter(|&at| {
-            all || at == 0 || frontier.contains(&at) || [selected, result].contains(&Some(at))
-        })
-        .collect();
-    if !all {
-        shown.sort_by(|&a, &b| {
-            (b == 0)
-                .cmp(&(a == 0))
-                .then(gains[b][0].total_cmp(&gains[a][0]))
-        });
-    }
-    let forecast = Name::of_metrics(run.metrics()).filter(|_| run.manifest.forecast.is_some());
-    let forecast: Vec<Name> = forecast.map(|name| name.under("expected")).collect();
-    let row = |iteration: usize| {
-        let decode = &run.decodes()[iteration];
-        let file = Some(results::frontier_file(run, iteration))
-            .filter(|file| frontier.contains(&iteration) && run.folder.join(file).exists());
-        let notes = [
-            (iteration == 0, "start"),
-            (frontier.contains(&iteration), "pareto"),
-            (result == Some(iteration), "selected"),
-            (selected == Some(iteration) && selected != result, "chosen"),
-            (decode.estimated, "estimated"),
-        ];
-        let notes: Vec<&str> = notes
-            .into_iter()
-            .filter_map(|(holds, note)| holds.then_some(note))
-            .collect();
-        let rest = [
-            Cell::plain(decode.length_ratio, 3),
-            notes.join(", ").into(),
-            file.map(|file| file.display().to_string())
-                .unwrap_or_default()
-                .into(),
-        ];
-        let mut cells = vec![Cell::Count(iteration)];
-        cells.extend(Cell::of_metrics(run.metrics(), &decode.scores));
-        cells.extend(
-            run.expected(iteration)
-                .iter()
-                .flat_map(|expected| Cell::of_metrics(run.metrics(), &expected.scores)),
-        );
-        cells.resize(1 + run.metrics().len() + forecast.len(), Cell::Empty);
-        cells.into_iter().chain(rest).collect()
+    let points = PointRows {
+        run,
+        frontier: run.frontier(),
+        result: run.selected().ok(),
+        chosen: selected,
     };
-    let names = Name::of_metrics(run.metrics()).chain(forecast.iter().cloned());
-    let header = [Name::from("iteration")]
-        .into_iter()
-        .chain(names)
-        .chain(["length", "note", "file"].map(Name::from));
-    Table::named(header.collect(), shown.into_iter().map(row).collect())
+    let gains = run.gains();
+    let mut shown: Vec<usize> = (0..gains.len()).collect();
+    if !all {
+        shown.retain(|&iteration| points.stands_out(iteration));
+        shown.sort_by(|&a, &b| gains[b][0].total_cmp(&gains[a][0]));
+        // The sort is stable, so this only moves the start to the top.
+        shown.sort_by_key(|&iteration| iteration != 0);
+    }
+    let rows = shown.into_iter().map(|iteration| points.row(iteration));
+    Table::named(points.header(), rows.collect())
+}
+
+/// What the rows of the table of points are made from.
+struct PointRows<'a> {
+    run: &'a Run,
+    frontier: Vec<usize>,
+    /// The run itself selects this iteration.
+    result: Option<usize>,
+    /// The user asked for this iteration.
+    chosen: Option<usize>,
+}
+
+impl PointRows<'_> {
+    fn stands_out(&self, iteration: usize) -> bool {
+        iteration == 0
+            || self.frontier.contains(&iteration)
+            || self.result == Some(iteration)
+            || self.chosen == Some(iteration)
+    }
+
+    fn header(&self) -> Vec<Name> {
+        let metrics = self.run.metrics();
+        let mut header = vec![Name::from("iteration")];
+        header.extend(Name::of_metrics(metrics));
+        if self.run.manifest.forecast.is_some() {
+            header.extend(Name::of_metrics(metrics).map(|name| name.under("expected")));
+        }
+        header.extend(["length", "note", "file"].map(Name::from));
+        header
+    }
+
+    fn row(&self, iteration: usize) -> Vec<Cell> {
+        let metrics = self.run.metrics();
+        let decode = &self.run.decodes()[iteration];
+        let mut cells = vec![Cell::Count(iteration)];
+        cells.extend(Cell::of_metrics(metrics, &decode.scores));
+        if let Some(expected) = self.run.expected(iteration) {
+            cells.extend(Cell::of_metrics(metrics, &expected.scores));
+        } else if self.run.manifest.forecast.is_some() {
+            cells.extend(vec![Cell::Empty; metrics.len()]);
+        }
+        cells.push(Cell::plain(decode.length_ratio, 3));
+        cells.push(self.notes(iteration).join(", ").into());
+        cells.push(self.file(iteration).into());
+        cells
+    }
+
+    fn notes(&self, iteration: usize) -> Vec<&'static str> {
+        let mut notes = Vec::new();
+        if iteration == 0 {
+            notes.push("start");
+        }
+        if self.frontier.contains(&iteration) {
+            notes.push("pareto");
+        }
+        if self.result == Some(iteration) {
+            notes.push("selected");
+        } else if self.chosen == Some(iteration) {
+            notes.push("chosen");
+        }
+        if self.run.decodes()[iteration].estimated {
+            notes.push("estimated");
+        }
+        notes
+    }
+
+    /// Names the file of a point of the frontier, if it has been written.
+    fn file(&self, iteration: usize) -> String {
+        let file = results::frontier_file(self.run, iteration);
+        if self.frontier.contains(&iteration) && self.run.folder.join(&file).exists() {
+            file.display().to_string()
+        } else {
+            String::new()
+        }
+    }
 }

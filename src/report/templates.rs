@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut templates = Environment::new();
-    // The names' endings turn on escaping.
+    // The endings `.xml` and `.html` make the templates escape every value.
     templates
         .add_template("figure.xml", include_str!("templates/figure.svg"))
         .expect("a fixed template");

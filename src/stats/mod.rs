@@ -1,7 +1,12 @@
 //! How far scores can be trusted.
 
+pub mod bootstrap;
+mod descriptive;
+mod holm;
 mod jackknife;
-pub mod paired;
-pub mod pairwise;
+mod paired;
+pub mod randomisation;
 
+pub use descriptive::{correlation, mean, standard_deviation};
 pub use jackknife::Jackknife;
+pub use paired::{PairedBootstrap, PairedTest, PairwiseTests, SIGNIFICANCE_LEVEL, SystemPair};

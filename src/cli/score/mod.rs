@@ -16,9 +16,10 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{Error, InFile, Result, refuse};
 use crate::util::files::text_of;
 use clap::Args;
-use outputs::Output;
+use outputs::OutputFile;
 use scores::ScoredOutputs;
-use std::io::Write;
+use std::collections::HashSet;
+use std::io::{IsTerminal, Write};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
@@ -61,7 +62,7 @@ pub struct Score {
     scoring: ScoringOptions,
 }
 
-/// Results go by the name that was typed, so that a script finds its own.
+/// A file's results are printed under the name that was typed, so that a script can find them.
 #[derive(Clone)]
 struct TypedPath {
     name: String,
@@ -78,65 +79,59 @@ fn typed_path(typed: &str) -> std::result::Result<TypedPath, String> {
 impl Score {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         if self.list {
-            let rows = metric::entries()
-                .map(|entry| {
-                    vec![
-                        entry.name.into(),
-                        entry.about.into(),
-                        entry.settings().join("  ").into(),
-                    ]
-                })
-                .collect();
-            log::info!("Every metric also takes settings for its text: {TEXT_SETTINGS}\n");
-            return Ok(write!(
-                out,
-                "{}",
-                Table::new(&["metric", "what it is", "settings (default first)"], rows)
-            )?);
+            return print_metrics(out);
         }
         let mut settings = self.settings()?;
         self.check_files()?;
-        let (mut corpus, counted) = self.corpus(&settings.scoring)?;
-        let listed: Vec<String> = settings
-            .scoring
-            .precomputed()
-            .map(|supplied| supplied.name.clone())
-            .collect();
         if self.nbest && self.sentence {
-            let file = nbest::read_texts(&self.hypotheses[0].path, &mut corpus, &listed)?;
-            self.accept(
-                &mut settings.scoring,
-                &corpus,
-                &counted,
-                &[file.list.first_best().collect()],
-            )?;
-            return sentences::print_every_hypothesis(
-                &file,
-                &mut settings.scorer(corpus, None)?,
-                out,
-            );
+            self.score_every_hypothesis(&mut settings, out)
+        } else {
+            self.score_outputs(&mut settings, out)
         }
-        let list = self.nbest.then_some(&listed[..]);
-        let paths = self.paths().chain(&self.baseline);
-        let outputs: Vec<Output> = paths
-            .map(|path| Output::read(path, list, &mut corpus, &counted))
-            .collect::<Result<_>>()?;
-        let translations: Vec<_> = outputs
-            .iter()
-            .map(|output| output.translations(&corpus))
-            .collect();
-        self.accept(&mut settings.scoring, &corpus, &counted, &translations)?;
+    }
+
+    fn score_every_hypothesis(&self, settings: &mut Settings, out: &mut dyn Write) -> Result<()> {
+        let (mut corpus, counted) = self.corpus(&settings.scoring)?;
+        let precomputed = precomputed_names(&settings.scoring);
+        let file = nbest::read_texts(&self.hypotheses[0].path, &mut corpus, &precomputed)?;
+        let first_best = file.list.first_best().collect();
+        self.accept(&mut settings.scoring, &corpus, &counted, &[first_best])?;
         let mut scorer = settings.scorer(corpus, None)?;
-        let measure = |own: &Vec<Hypothesis>| {
-            if self.sentence {
-                scorer.measure_translations(own.iter().copied())
+        sentences::print_every_hypothesis(&file, &mut scorer, out)
+    }
+
+    /// Scores one translation of each sentence from each file, and from the baseline.
+    fn score_outputs(&self, settings: &mut Settings, out: &mut dyn Write) -> Result<()> {
+        let (mut corpus, counted) = self.corpus(&settings.scoring)?;
+        let precomputed = precomputed_names(&settings.scoring);
+        let mut files = Vec::new();
+        for path in self.paths().chain(&self.baseline) {
+            files.push(if self.nbest {
+                OutputFile::Firsts(nbest::read_firsts(path, &mut corpus, &precomputed)?)
             } else {
-                scorer.measure_corpus(own)
-            }
-        };
-        let mut measured: Vec<_> = translations.iter().map(measure).collect::<Result<_>>()?;
+                OutputFile::Lines(corpus.read_translations(path, &counted)?)
+            });
+            // The first file settles which blank lines at the end are sentences.
+            corpus.blank_tail = 0;
+        }
+        let outputs: Vec<_> = files
+            .iter()
+            .map(|file| file.translations(&corpus))
+            .collect();
+        self.accept(&mut settings.scoring, &corpus, &counted, &outputs)?;
+
+        let mut scorer = settings.scorer(corpus, None)?;
+        if self.sentence {
+            let measured = scorer.measure_translations(outputs[0].iter().copied())?;
+            scorer.finish()?;
+            return sentences::print_rows(&scorer.metrics, &measured.rows, out);
+        }
+        let mut measured = Vec::new();
+        for output in &outputs {
+            measured.push(scorer.measure_corpus(output)?);
+        }
         scorer.finish()?;
-        let baseline = measured.pop_if(|_| self.baseline.is_some());
+        let (own, baseline) = measured.split_at(self.hypotheses.len());
         let names: Vec<String> = self
             .hypotheses
             .iter()
@@ -145,19 +140,12 @@ impl Score {
         let scores = ScoredOutputs {
             scorer: &scorer,
             names: &names,
-            outputs: &measured,
+            outputs: own,
+            as_json: self.json,
         };
-        match baseline {
-            Some(baseline) => scores.print_against(&baseline, self.seed, self.json, out),
-            None if self.sentence => {
-                writeln!(out, "{}", scorer.metrics.typed_names().join("\t"))?;
-                let lines = |row: &Vec<f64>| sentences::sentence_lines(&scorer.metrics, row);
-                Ok(measured[0]
-                    .rows
-                    .iter()
-                    .try_for_each(|row| out.write_all(lines(row).as_bytes()))?)
-            }
-            None => scores.print(self.json, out),
+        match baseline.first() {
+            Some(baseline) => scores.print_against(baseline, self.seed, out),
+            None => scores.print(out),
         }
     }
 
@@ -167,21 +155,20 @@ impl Score {
 
     fn check_files(&self) -> Result<()> {
         let is_piped = self.paths().any(|path| path.as_os_str() == "-");
-        if is_piped && std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+        if is_piped && std::io::stdin().is_terminal() {
             refuse!(
                 "no translations are named",
                 "name their file last, or pipe them in"
             );
         }
-        if let Some((_, path)) = self
-            .paths()
-            .enumerate()
-            .find(|(at, path)| self.paths().take(*at).any(|earlier| earlier == *path))
-        {
-            refuse!(
-                format!("{} is named twice", path.display()),
-                "name each file once"
-            );
+        let mut seen = HashSet::new();
+        for path in self.paths() {
+            if !seen.insert(path) {
+                refuse!(
+                    format!("{} is named twice", path.display()),
+                    "name each file once"
+                );
+            }
         }
         if self.sentence && self.hypotheses.len() > 1 {
             refuse!(
@@ -189,7 +176,12 @@ impl Score {
                 "score each file by itself"
             );
         }
-        // `--refs ref.*` gives the first to --refs, and the others would be scored as translations.
+        self.check_no_reference_is_scored()
+    }
+
+    /// `--refs ref.*` gives only the first file to --refs, and the others would be scored as
+    /// translations.
+    fn check_no_reference_is_scored(&self) -> Result<()> {
         let stem = |path: &Path| {
             text_of(path)
                 .trim_end_matches(|mark: char| mark.is_ascii_digit())
@@ -200,10 +192,8 @@ impl Score {
                 .iter()
                 .any(|first| first != *path && stem(first) == stem(path))
         };
-        if let Some(path) = self
-            .paths()
-            .find(is_reference)
-            .filter(|_| self.hypotheses.len() > 1 || has_input())
+        if let Some(path) = self.paths().find(is_reference)
+            && (self.hypotheses.len() > 1 || has_input())
         {
             let problem = format!(
                 "{} is named like a reference, and would be scored as a translation",
@@ -244,34 +234,30 @@ impl Score {
         Ok(settings)
     }
 
-    /// With the file whose lines say how many sentences there are.
+    /// Reads the corpus. Also gives the file whose lines say how many sentences there are, for
+    /// messages about files of another length.
     fn corpus(&self, scoring: &Scoring) -> Result<(Corpus, PathBuf)> {
         let metrics = MetricSet::new(scoring)?;
         let references = options::references(&self.refs)?;
-        let (mut corpus, counted) = if self.refs.is_empty() {
-            if let Some(member) = metrics
-                .members()
-                .iter()
-                .find(|member| member.needs_references())
-            {
+        let mut corpus;
+        let counted;
+        if self.refs.is_empty() {
+            if let Some(member) = metrics.members().iter().find(|own| own.needs_references()) {
                 refuse!(
                     format!("the metric {} needs references", member.name),
                     "name their file with --refs"
                 );
             }
-            (
-                Corpus::without_references(),
-                self.source
-                    .as_ref()
-                    .unwrap_or(&self.hypotheses[0].path)
-                    .clone(),
-            )
+            corpus = Corpus::without_references();
+            counted = self
+                .source
+                .as_ref()
+                .unwrap_or(&self.hypotheses[0].path)
+                .clone();
         } else {
-            (
-                Corpus::read(&references, metrics.reads_annotations())?,
-                references[0].clone(),
-            )
-        };
+            corpus = Corpus::read(&references, metrics.reads_annotations())?;
+            counted = references[0].clone();
+        }
         if let Some(source) = &self.source {
             corpus = corpus.with_source(source, 0, &counted)?;
         }
@@ -305,7 +291,24 @@ impl Score {
     }
 }
 
-/// Whether the shell has given standard input a file or a pipe.
+/// Prints every metric with its settings.
+fn print_metrics(out: &mut dyn Write) -> Result<()> {
+    let mut rows = Vec::new();
+    for entry in metric::entries() {
+        let settings = entry.settings().join("  ");
+        rows.push(vec![entry.name.into(), entry.about.into(), settings.into()]);
+    }
+    log::info!("Every metric also takes settings for its text: {TEXT_SETTINGS}\n");
+    let header = ["metric", "what it is", "settings (default first)"];
+    Ok(write!(out, "{}", Table::new(&header, rows))?)
+}
+
+/// Names the metrics whose values are to be read from a list.
+fn precomputed_names(scoring: &Scoring) -> Vec<String> {
+    scoring.precomputed().map(|own| own.name.clone()).collect()
+}
+
+/// Tells whether the shell has given standard input a file or a pipe.
 fn has_input() -> bool {
     std::fs::metadata("/dev/stdin")
         .is_ok_and(|input| input.is_file() || input.file_type().is_fifo())

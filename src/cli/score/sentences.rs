@@ -6,7 +6,8 @@ use crate::util::error::Result;
 use rayon::prelude::*;
 use std::io::Write;
 
-/// In the file's order, so that the lines can be pasted beside it.
+/// Prints the scores of every hypothesis in the file's order, so that the lines can be pasted
+/// beside it.
 pub fn print_every_hypothesis(
     file: &ListFile,
     scorer: &mut Scorer,
@@ -23,7 +24,17 @@ pub fn print_every_hypothesis(
     file.print_in_order(&texts, out)
 }
 
-pub fn sentence_lines(metrics: &MetricSet, statistics: &[f64]) -> String {
+/// Prints the scores of one translation of each sentence, which has one of these rows.
+pub fn print_rows(metrics: &MetricSet, rows: &[Vec<f64>], out: &mut dyn Write) -> Result<()> {
+    writeln!(out, "{}", metrics.typed_names().join("\t"))?;
+    for row in rows {
+        out.write_all(sentence_lines(metrics, row).as_bytes())?;
+    }
+    Ok(())
+}
+
+/// Gives a line of scores for each hypothesis whose statistics follow each other in this slice.
+fn sentence_lines(metrics: &MetricSet, statistics: &[f64]) -> String {
     let mut text = String::new();
     let mut printer = zmij::Buffer::new();
     for row in statistics.chunks(metrics.width()) {

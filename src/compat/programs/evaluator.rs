@@ -8,7 +8,7 @@ use crate::compat::program::MosesProgram;
 use crate::compat::scorer_type::ScorerType;
 use crate::format::nbest;
 use crate::metric::{Preference, Scorer, Scores};
-use crate::stats::paired;
+use crate::stats::{self, bootstrap};
 use crate::util::error::{Result, refuse};
 use std::io::Write;
 
@@ -121,12 +121,12 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
             } else {
                 let rows =
                     SentenceGroups::find(&scorer.corpus, "this set").merge(&translations.rows);
-                let resampled: Vec<f64> = paired::bootstrap(metrics, &[&rows], resamples, seed)
+                let resampled: Vec<f64> = bootstrap::resample(metrics, &[&rows], resamples, seed)
                     .iter()
                     .map(combined_score)
                     .collect();
-                let mean = paired::mean_and_deviation(&resampled).0;
-                let [low, high] = paired::middle_95(resampled);
+                let mean = stats::mean(&resampled);
+                let [low, high] = bootstrap::middle_95(resampled);
                 writeln!(out, "{mean:.4}\t[{low:.4},{high:.4}]")?;
             }
         }

@@ -1,350 +1,229 @@
-//! Fits a table to a width and a page's height, with no package but booktabs.
-//!
-//! Headings and long texts wrap first, then the type gets smaller, and last the table is cut into
-//! blocks.
+//! Sets a table as `tabular` environments. A table with many columns is cut into blocks of columns,
+//! and one with many rows into pages. Nothing is measured here: TeX breaks the long texts into
+//! lines, and shrinks a page that turns out too large.
 
-use super::text::{escaped, longest_word, width, wrapped};
+use super::text::{breakable, escaped};
 use crate::report::table::{Cell, Mark, Table};
 use std::collections::HashSet;
 
-/// In points: a column and a page of an ACL paper, and the text of LaTeX's `article`.
-pub const COLUMN: f64 = 219.0;
-pub const PAGE: f64 = 455.0;
-pub const ARTICLE: f64 = 345.0;
-/// On either side of a cell.
-const PADDING: f64 = 4.0;
-/// A text that is wider than this may wrap.
-const LONG_TEXT: f64 = 110.0;
-const SUBSCRIPT_SIZE: f64 = 6.0;
-const BOLD_WIDENING: f64 = 1.16;
+/// A block has at most this many columns beside those that name its rows.
+const MAX_COLUMNS: usize = 8;
+/// At most this many columns name the rows.
+const MAX_NAMING_COLUMNS: usize = 4;
+/// A page has at most this many rows, which leaves room for a caption in LaTeX's `article`.
+const MAX_ROWS: usize = 36;
+/// The headings and rules of a block take about as much room as this many rows.
+const HEADING_ROWS: usize = 4;
+/// A text with more letters than this is set as a paragraph, so that it can wrap.
+const MAX_LETTERS: usize = 24;
 
-/// A piece of LaTeX, with its width in points and its height in lines.
-pub struct Piece {
-    pub source: String,
-    pub width: f64,
-    pub lines: usize,
-}
-
-/// One line above the other. `alignment` is `t` or `b`, and `side` is `l`, `c` or `r`.
-fn stacked(text: &str, size: f64, room: f64, alignment: char, side: char) -> Piece {
-    let lines = wrapped(text, size, room);
-    let joined = lines
-        .iter()
-        .map(|line| escaped(line))
-        .collect::<Vec<_>>()
-        .join("\\\\");
-    let source = match lines.len() {
-        1 => joined,
-        _ => format!("\\begin{{tabular}}[{alignment}]{{@{{}}{side}@{{}}}}{joined}\\end{{tabular}}"),
-    };
-    Piece {
-        source,
-        width: lines
-            .iter()
-            .map(|line| width(line, size))
-            .fold(0.0, f64::max),
-        lines: lines.len(),
-    }
-}
-
-fn typeset(cell: &Cell, size: f64, room: f64, filler: impl Fn(Option<&str>) -> String) -> Piece {
-    let (text, deviation) = cell.typeset();
-    let mut piece = stacked(&text, size, room, 't', 'l');
-    if cell.has(Mark::Best) {
-        piece.source = format!("\\textbf{{{}}}", piece.source);
-        piece.width = BOLD_WIDENING * piece.width;
-    } else if cell.has(Mark::Level) {
-        piece.source = format!("\\underline{{{}}}", piece.source);
-    }
-    // Neither a mark nor the lack of a deviation may move the digits out of line.
-    if cell.has(Mark::Significant) {
-        piece.source += "\\rlap{$^\\dagger$}";
-    }
-    let filler = filler(deviation.as_deref());
-    let deviation = deviation.map(|digits| format!("±{digits}"));
-    let seen = deviation.unwrap_or_default();
-    if !text.is_empty() && seen.len() + filler.len() > 0 {
-        piece.width += 1.0 + width(&format!("{seen}{filler}"), SUBSCRIPT_SIZE);
-        let unseen = if filler.is_empty() {
-            filler
-        } else {
-            format!("\\hphantom{{{filler}}}")
-        };
-        piece.source += &format!("$_{{{seen}{unseen}}}$").replace('±', "\\pm");
-    }
-    piece
-}
-
-struct Column<'a> {
-    group: &'a str,
-    side: char,
-    heading: Piece,
-    cells: Vec<Piece>,
-    /// With its padding.
-    width: f64,
-}
-
-/// A table's columns, in type of one size.
-struct Setting<'a> {
-    size: f64,
-    columns: Vec<Column<'a>>,
-}
-
-impl<'a> Setting<'a> {
-    /// Texts wrap at `room`, or at their longest word if that is no wider than `word_room`.
-    fn new(table: &'a Table, size: f64, room: f64, word_room: f64) -> Self {
-        let column = |(at, is_numeric): (usize, bool)| {
-            let name = &table.header[at];
-            let side = if is_numeric { 'r' } else { 'l' };
-            let filler = table.deviation_filler(at);
-            let words = table
-                .rows
-                .iter()
-                .map(|row| longest_word(&row[at].to_string(), size).min(word_room));
-            let cell_room = if is_numeric {
-                f64::INFINITY
-            } else {
-                words.fold(room, f64::max)
-            };
-            let cells: Vec<Piece> = table
-                .rows
-                .iter()
-                .map(|row| typeset(&row[at], size, cell_room, &filler))
-                .collect();
-            // A heading gets about two lines.
-            let word_room = if is_numeric { LONG_TEXT } else { word_room };
-            let least = longest_word(name.label(), size)
-                .min(word_room)
-                .max(room.min(0.6 * width(name.label(), size)));
-            let body = cells.iter().map(|cell| cell.width).fold(0.0, f64::max);
-            let heading = stacked(name.label(), size, body.max(least), 'b', side);
-            Column {
-                group: &name.group,
-                side,
-                width: body.max(heading.width) + 2.0 * PADDING,
-                heading,
-                cells,
+/// Gives the LaTeX of each page of the table.
+pub fn pages(table: &Table) -> Vec<String> {
+    let mut pages = Vec::new();
+    let mut tabulars = Vec::new();
+    let mut rows_used = 0;
+    for block in blocks(table) {
+        let rows = body_rows(table, &block);
+        for chunk in rows.chunks(MAX_ROWS - HEADING_ROWS) {
+            let rows_needed = HEADING_ROWS + chunk.len();
+            if rows_used + rows_needed > MAX_ROWS {
+                pages.push(stacked(&tabulars));
+                tabulars.clear();
+                rows_used = 0;
             }
-        };
-        Self {
-            size,
-            columns: table.shown().zip(table.numeric()).map(column).collect(),
+            tabulars.push(tabular(table, &block, chunk));
+            rows_used += rows_needed;
         }
     }
-
-    fn groups<'b>(&self, block: &'b [usize]) -> Vec<&'b [usize]> {
-        block
-            .chunk_by(|&a, &b| self.columns[a].group == self.columns[b].group)
-            .collect()
-    }
-
-    /// Of the columns of one group, under their shared heading.
-    fn group_width(&self, group: &[usize]) -> f64 {
-        let heading =
-            longest_word(self.columns[group[0]].group, self.size).min(LONG_TEXT) + 2.0 * PADDING;
-        heading.max(group.iter().map(|&at| self.columns[at].width).sum())
-    }
-
-    fn width(&self, block: &[usize]) -> f64 {
-        self.groups(block)
-            .into_iter()
-            .map(|group| self.group_width(group))
-            .sum()
-    }
-
-    /// Runs of columns that fit `limit`, each after the first `repeated` ones. A group stays
-    /// together if it can.
-    fn blocks(&self, repeated: usize, limit: f64) -> Vec<Vec<usize>> {
-        let all: Vec<usize> = (0..self.columns.len()).collect();
-        let (leading, rest) = all.split_at(repeated);
-        let fits = |block: &[usize], more: &[usize]| self.width(&[block, more].concat()) <= limit;
-        let mut blocks = Vec::new();
-        let mut block = leading.to_vec();
-        for group in self.groups(rest) {
-            let is_whole = !self.columns[group[0]].group.is_empty() && fits(leading, group);
-            for part in group.chunks(if is_whole { group.len() } else { 1 }) {
-                if block.len() > repeated && !fits(&block, part) {
-                    blocks.push(std::mem::replace(&mut block, leading.to_vec()));
-                }
-                block.extend(part);
-            }
-        }
-        blocks.push(block);
-        blocks
-    }
-
-    /// The row of the groups' headings and the rules under it, if there are groups.
-    fn group_headings(&self, block: &[usize]) -> (String, usize) {
-        let mut headings = Vec::new();
-        let mut rules = String::new();
-        let mut lines = 0;
-        let mut first = 1;
-        for group in self.groups(block) {
-            let name = self.columns[group[0]].group;
-            let span = group.len();
-            if name.is_empty() {
-                headings.extend(vec![String::new(); span]);
-            } else {
-                // The sum of the widths may be rounded down.
-                let heading = stacked(
-                    name,
-                    self.size,
-                    self.group_width(group) - 2.0 * PADDING + 1e-6,
-                    'b',
-                    'c',
-                );
-                headings.push(format!(
-                    "\\multicolumn{{{span}}}{{c}}{{{}}}",
-                    heading.source
-                ));
-                rules += &format!("\\cmidrule(lr){{{first}-{}}}", first + span - 1);
-                lines = lines.max(heading.lines);
-            }
-            first += span;
-        }
-        (
-            if rules.is_empty() {
-                rules
-            } else {
-                format!("{} \\\\\n{rules}\n", headings.join(" & "))
-            },
-            lines,
-        )
-    }
-
-    /// A block as one `tabular`, or as several if it has more than `most_lines`.
-    fn tabulars(&self, block: &[usize], most_lines: usize) -> Vec<Piece> {
-        /// The rules, and the space to the next block.
-        const MORE_LINES: usize = 2;
-        let columns = || block.iter().map(|&at| &self.columns[at]);
-        let row = |cells: Vec<&Piece>| {
-            let sources: Vec<&str> = cells.iter().map(|cell| cell.source.as_str()).collect();
-            (
-                format!("{} \\\\\n", sources.join(" & ")),
-                cells.iter().map(|cell| cell.lines).max().unwrap_or(1),
-            )
-        };
-        let (groups, group_lines) = self.group_headings(block);
-        let (headings, heading_lines) = row(columns().map(|column| &column.heading).collect());
-        let sides: String = columns().map(|column| column.side).collect();
-        let opened = || Piece {
-            source: format!(
-                "\\begin{{tabular}}{{{sides}}}\n\\toprule\n{groups}{headings}\\midrule\n"
-            ),
-            width: self.width(block),
-            lines: group_lines + heading_lines + MORE_LINES,
-        };
-        let mut tabulars = Vec::new();
-        let mut open = opened();
-        for at in 0..self.columns[0].cells.len() {
-            let (source, lines) = row(columns().map(|column| &column.cells[at]).collect());
-            if at > 0 && open.lines + lines > most_lines {
-                tabulars.push(std::mem::replace(&mut open, opened()));
-            }
-            open.source += &source;
-            open.lines += lines;
-        }
-        tabulars.push(open);
-        tabulars
-            .iter_mut()
-            .for_each(|tabular| tabular.source += "\\bottomrule\n\\end{tabular}");
-        tabulars
-    }
-
-    /// One box of these tabulars, in this setting's type.
-    fn boxed(&self, tabulars: &[Piece]) -> Piece {
-        let joined = tabulars
-            .iter()
-            .map(|tabular| tabular.source.as_str())
-            .collect::<Vec<_>>();
-        let body = match joined[..] {
-            [only] => only.to_owned(),
-            _ => format!(
-                "\\begin{{tabular}}{{@{{}}l@{{}}}}\n{}\n\\end{{tabular}}",
-                joined.join("\n\\\\\\addlinespace\n")
-            ),
-        };
-        let size = self.size;
-        let line = self.size + 2.0;
-        Piece {
-            source: format!(
-                "{{\\fontsize{{{size}}}{{{line}}}\\selectfont\\setlength{{\\\
-                 tabcolsep}}{{{PADDING}pt}}%\n{body}}}"
-            ),
-            width: tabulars
-                .iter()
-                .map(|tabular| tabular.width)
-                .fold(0.0, f64::max),
-            lines: tabulars.iter().map(|tabular| tabular.lines).sum(),
-        }
-    }
+    pages.push(stacked(&tabulars));
+    pages
 }
 
-/// How many of the first columns it takes to tell the rows apart.
-fn naming_columns(table: &Table) -> usize {
-    const MOST: usize = 4;
-    let shown: Vec<usize> = table.shown().collect();
-    let tells_apart = |&count: &usize| {
-        let name = |row: &Vec<Cell>| {
-            shown[..count]
-                .iter()
-                .map(|&at| row[at].to_string())
-                .collect::<Vec<_>>()
-        };
-        table.rows.iter().map(name).collect::<HashSet<_>>().len() == table.rows.len()
-    };
+/// Counts the first columns that it takes to tell the rows apart.
+fn count_naming_columns(table: &Table, columns: &[usize]) -> usize {
     let is_name = |cell: &Cell| {
         matches!(
             cell,
             Cell::Text(_) | Cell::Named(_) | Cell::Count(_) | Cell::Empty
         )
     };
-    let most = shown
-        .iter()
-        .take_while(|&&at| table.rows.iter().all(|row| is_name(&row[at])))
-        .count()
-        .clamp(1, MOST);
+    let holds_names = |&&column: &&usize| table.rows.iter().all(|row| is_name(&row[column]));
+    let most = columns.iter().take_while(holds_names).count();
+    let most = most.clamp(1, MAX_NAMING_COLUMNS);
+    let tells_apart = |&count: &usize| {
+        let name = |row: &Vec<Cell>| -> Vec<String> {
+            columns[..count]
+                .iter()
+                .map(|&at| row[at].to_string())
+                .collect()
+        };
+        let names: HashSet<Vec<String>> = table.rows.iter().map(name).collect();
+        names.len() == table.rows.len()
+    };
     (1..most).find(tells_apart).unwrap_or(most)
 }
 
-/// Boxes of at most `limit` points by `most_lines` lines that together hold the table. A column's
-/// width is preferred.
-pub fn fit(table: &Table, limit: f64, most_lines: usize) -> Vec<Piece> {
-    let attempts = [
-        (COLUMN, 9.0, f64::INFINITY),
-        (COLUMN, 9.0, LONG_TEXT),
-        (limit, 9.0, f64::INFINITY),
-        (limit, 9.0, LONG_TEXT),
-        (limit, 8.0, LONG_TEXT),
-        (limit, 8.0, LONG_TEXT / 2.0),
-    ];
-    let all = Vec::from_iter(0..table.shown().count());
-    let repeated = naming_columns(table);
-    let whole = attempts.into_iter().find_map(|(limit, size, room)| {
-        Some(Setting::new(table, size, room, LONG_TEXT.max(room)))
-            .filter(|setting| setting.width(&all) <= limit)
-    });
-    // The repeated columns leave half of the width to the others.
-    let room = LONG_TEXT.min(0.5 * limit / repeated as f64);
-    let setting = whole.unwrap_or_else(|| Setting::new(table, 8.0, room, room));
-    let mut boxes: Vec<Vec<Piece>> = Vec::new();
-    for tabular in setting
-        .blocks(repeated, limit)
-        .iter()
-        .flat_map(|block| setting.tabulars(block, most_lines))
-    {
-        match boxes.last_mut() {
-            Some(last)
-                if last.iter().map(|piece| piece.lines).sum::<usize>() + tabular.lines
-                    <= most_lines =>
-            {
-                last.push(tabular)
+/// Cuts the columns into blocks, each of which begins with the columns that name the rows. The
+/// columns of a group stay together if they can.
+fn blocks(table: &Table) -> Vec<Vec<usize>> {
+    let columns = table.shown_columns();
+    let (naming, others) = columns.split_at(count_naming_columns(table, &columns));
+    let mut blocks = Vec::new();
+    let mut block = naming.to_vec();
+    for group in table.groups(others) {
+        for part in group.chunks(MAX_COLUMNS) {
+            if block.len() + part.len() > naming.len() + MAX_COLUMNS {
+                blocks.push(block);
+                block = naming.to_vec();
             }
-            _ => boxes.push(vec![tabular]),
+            block.extend(part);
         }
     }
-    boxes
-        .iter()
-        .map(|tabulars| setting.boxed(tabulars))
-        .collect()
+    blocks.push(block);
+    blocks
+}
+
+/// Sets a text. If it wraps, `baseline` is `t` or `b` for the line that stays level with its row.
+fn text_cell(text: &str, baseline: char) -> String {
+    if text.chars().count() <= MAX_LETTERS {
+        return escaped(text);
+    }
+    let text = breakable(text);
+    format!("\\pmowrap{{{baseline}}}{{{text}}}")
+}
+
+/// Sets a cell with its marks and its deviation. `filler` is invisible text after the deviation.
+fn body_cell(cell: &Cell, filler: &str) -> String {
+    let text = cell.typeset();
+    if text.is_empty() {
+        return text;
+    }
+    let mut source = text_cell(&text, 't');
+    if cell.has(Mark::Best) {
+        source = format!("\\textbf{{{source}}}");
+    } else if cell.has(Mark::Level) {
+        source = format!("\\underline{{{source}}}");
+    }
+    if cell.has(Mark::Significant) {
+        // The dagger takes no room, so that it does not move the digits out of line.
+        source += "\\rlap{$^\\dagger$}";
+    }
+    let mut subscript = String::new();
+    if let Some(deviation) = cell.deviation() {
+        subscript += &format!("±{deviation}");
+    }
+    if !filler.is_empty() {
+        subscript += &format!("\\hphantom{{{filler}}}");
+    }
+    if !subscript.is_empty() {
+        source += &format!("$_{{{}}}$", subscript.replace('±', "\\pm"));
+    }
+    source
+}
+
+fn row_of(cells: &[String]) -> String {
+    format!("{} \\\\\n", cells.join(" & "))
+}
+
+fn body_rows(table: &Table, block: &[usize]) -> Vec<String> {
+    let mut rows = vec![Vec::new(); table.rows.len()];
+    for &column in block {
+        for (at, filler) in table.deviation_fillers(column).iter().enumerate() {
+            rows[at].push(body_cell(&table.rows[at][column], filler));
+        }
+    }
+    rows.iter().map(|cells| row_of(cells)).collect()
+}
+
+/// Sets the row of the groups' headings and the rules under it, if the block has any groups.
+fn group_headings(table: &Table, block: &[usize]) -> String {
+    let mut headings = Vec::new();
+    let mut rules = String::new();
+    let mut first = 1;
+    for group in table.groups(block) {
+        let name = &table.header[group[0]].group;
+        let span = group.len();
+        if name.is_empty() {
+            headings.extend(vec![String::new(); span]);
+        } else {
+            let heading = text_cell(name, 'b');
+            headings.push(format!("\\multicolumn{{{span}}}{{c}}{{{heading}}}"));
+            rules += &format!("\\cmidrule(lr){{{first}-{}}}", first + span - 1);
+        }
+        first += span;
+    }
+    if rules.is_empty() {
+        return String::new();
+    }
+    format!("{}{rules}\n", row_of(&headings))
+}
+
+fn tabular(table: &Table, block: &[usize], rows: &[String]) -> String {
+    let mut alignments = String::new();
+    let mut headings = Vec::new();
+    for &column in block {
+        alignments.push(if table.is_numeric(column) { 'r' } else { 'l' });
+        headings.push(text_cell(table.header[column].label(), 'b'));
+    }
+    let mut source = format!("\\begin{{tabular}}{{{alignments}}}\n\\toprule\n");
+    source += &group_headings(table, block);
+    source += &row_of(&headings);
+    source += "\\midrule\n";
+    source += &rows.concat();
+    source + "\\bottomrule\n\\end{tabular}"
+}
+
+/// Sets these tabulars one above the other.
+fn stacked(tabulars: &[String]) -> String {
+    if let [only] = tabulars {
+        return only.clone();
+    }
+    let joined = tabulars.join("\n\\\\\\addlinespace\n");
+    format!("\\begin{{tabular}}{{@{{}}l@{{}}}}\n{joined}\n\\end{{tabular}}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::table::Name;
+    use proptest::prelude::*;
+
+    /// Each number of the table has six digits, and differs from all others.
+    fn table_of(names: &[String], groups: &[(String, usize)]) -> Table {
+        let mut header = vec![Name::from("method"), Name::from("run")];
+        for (group, size) in groups {
+            header.extend(vec![Name::from("BLEU").under(group); *size]);
+        }
+        let mut rows = Vec::new();
+        for (at, name) in names.iter().enumerate() {
+            let mut cells = vec![name.into(), Cell::Count(at)];
+            let numbers = (2..header.len()).map(|column| 100_000 + 100 * at + column);
+            cells.extend(numbers.map(Cell::Count));
+            rows.push(cells);
+        }
+        Table::named(header, rows)
+    }
+
+    proptest! {
+        #![proptest_config(crate::util::testing::seeded())]
+
+        #[test]
+        fn a_table_of_any_shape_is_cut_to_size_and_keeps_each_number_once(
+            names in prop::collection::vec("[a-zW ]{1,60}", 1..50),
+            groups in prop::collection::vec(("[a-zW ]{0,30}", 1..5usize), 1..5),
+        ) {
+            let table = table_of(&names, &groups);
+            let pages = pages(&table);
+            for page in &pages {
+                prop_assert!(page.matches(" \\\\\n").count() <= MAX_ROWS);
+                for line in page.lines() {
+                    prop_assert!(line.matches(" & ").count() < MAX_NAMING_COLUMNS + MAX_COLUMNS);
+                }
+            }
+            let source = pages.concat();
+            for number in table.rows.iter().flat_map(|row| &row[2..]) {
+                prop_assert_eq!(source.matches(&number.to_string()).count(), 1);
+            }
+        }
+    }
 }

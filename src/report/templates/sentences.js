@@ -57,6 +57,9 @@ function describeSentence({ sentence, pair }) {
 }
 
 function compareSentences(held) {
+  if (!data.translations) {
+    return [paragraph("The scores of single sentences are not stored, so there is nothing to compare.")];
+  }
   const { keys, shares, sentences, is_whole } = data.translations;
   const absent = held.find((key) => !keys.includes(key));
   if (absent) {

@@ -1,7 +1,7 @@
 //! A drawing as a PDF file that is as wide as a column of an ACL paper, with the letters that it
 //! uses embedded.
 
-use super::drawing::{Anchor, Area, Drawing, Label, Outline, Position, Shape};
+use super::drawing::{Area, Drawing, Label, Outline, Position, Shape, TextAnchor};
 use super::font;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use subsetter::GlyphRemapper;
 
-/// 7.7 cm, in PDF's points.
+/// The page is 7.7 cm wide, which is this many of PDF's points.
 const PAGE_WIDTH: f64 = 218.0;
 const FONT: Name = Name(b"F");
 const FAINT: Name = Name(b"Faint");
@@ -57,7 +57,7 @@ impl Letters {
         format!("{tag}+{}", font::NAME)
     }
 
-    /// Gives the font's reference.
+    /// Writes the subset of the font into the file, and gives the reference to it.
     fn embed(&self, pdf: &mut Pdf, next: &mut Ref) -> Ref {
         let [whole, glyphs, descriptor, file, meanings] = std::array::from_fn(|_| next.bump());
         let face = &*font::FACE;
@@ -120,6 +120,7 @@ fn deflated(bytes: &[u8]) -> Vec<u8> {
         .expect("into memory")
 }
 
+/// Reads the red, green and blue of a colour such as `#0072B2`.
 fn channels(colour: &str) -> [f32; 3] {
     [1, 3, 5].map(|at| {
         f32::from(u8::from_str_radix(&colour[at..at + 2], 16).expect("a fixed colour")) / 255.0
@@ -127,8 +128,8 @@ fn channels(colour: &str) -> [f32; 3] {
 }
 
 fn trace(content: &mut Content, outline: &Outline) {
-    /// How far a cubic curve's control points lie from its ends, if it is to follow a quarter of a
-    /// unit circle.
+    /// A cubic curve follows a quarter of a unit circle if its control points lie this far from
+    /// its ends.
     const QUARTER_CIRCLE: f32 = 0.5523;
     match outline {
         Outline::Circle(radius) => {
@@ -139,17 +140,18 @@ fn trace(content: &mut Content, outline: &Outline) {
                 let along_x = QUARTER_CIRCLE * x;
                 let along_y = QUARTER_CIRCLE * y;
                 content.cubic_to(x - along_y, y + along_x, along_x - y, x + along_y, -y, x);
-                (x, y) = (-y, x);
+                // The next quarter starts a right angle further on.
+                std::mem::swap(&mut x, &mut y);
+                x = -x;
             }
         }
         Outline::Polygon(corners) | Outline::Line(corners) => {
             for (at, &(x, y)) in corners.iter().enumerate() {
-                let step = if at == 0 {
-                    Content::move_to
+                if at == 0 {
+                    content.move_to(x as f32, y as f32);
                 } else {
-                    Content::line_to
-                };
-                step(content, x as f32, y as f32);
+                    content.line_to(x as f32, y as f32);
+                }
             }
         }
     }
@@ -180,15 +182,15 @@ fn draw(content: &mut Content, shape: &Shape, (x, y): Position) {
     content.restore_state();
 }
 
-fn write(content: &mut Content, label: &Label, letters: &Letters) {
+fn write_label(content: &mut Content, label: &Label, letters: &Letters) {
     let share_before = match label.anchor {
-        Anchor::Start => 0.0,
-        Anchor::Middle => 0.5,
-        Anchor::End => 1.0,
+        TextAnchor::Start => 0.0,
+        TextAnchor::Middle => 0.5,
+        TextAnchor::End => 1.0,
     };
     let before = share_before * font::width(&label.text, label.size);
     let (x, y) = label.at;
-    // The page is upside down, and the letters must not be.
+    // The page is flipped so that positions count down, and this flips the letters back.
     let place = if label.reads_upwards {
         [0.0, -1.0, -1.0, 0.0, x, y + before]
     } else {
@@ -219,10 +221,9 @@ fn page_content(drawing: &Drawing, letters: &Letters, scale: f64) -> Content {
         [scale, 0.0, 0.0, -scale, 0.0, scale * drawing.height].map(|entry| entry as f32),
     );
     content.set_miter_limit(4.0);
-    drawing
-        .grid
-        .iter()
-        .for_each(|shape| draw(&mut content, shape, (0.0, 0.0)));
+    for shape in &drawing.grid {
+        draw(&mut content, shape, (0.0, 0.0));
+    }
     content.save_state().rect(
         left as f32,
         top as f32,
@@ -230,27 +231,24 @@ fn page_content(drawing: &Drawing, letters: &Letters, scale: f64) -> Content {
         (bottom - top) as f32,
     );
     content.clip_nonzero().end_path();
-    drawing
-        .lines
-        .iter()
-        .for_each(|shape| draw(&mut content, shape, (0.0, 0.0)));
+    for shape in &drawing.lines {
+        draw(&mut content, shape, (0.0, 0.0));
+    }
     content.restore_state();
     for symbol in &drawing.symbols {
-        symbol
-            .shapes
-            .iter()
-            .for_each(|shape| draw(&mut content, shape, symbol.at));
+        for shape in &symbol.shapes {
+            draw(&mut content, shape, symbol.at);
+        }
     }
     let [red, green, blue] = channels(Label::COLOUR);
     content.set_fill_rgb(red, green, blue);
-    drawing
-        .labels
-        .iter()
-        .for_each(|label| write(&mut content, label, letters));
+    for label in &drawing.labels {
+        write_label(&mut content, label, letters);
+    }
     content
 }
 
-/// Those that `render` draws as empty boxes.
+/// Lists the letters that the font lacks, which `render` draws as empty boxes.
 pub fn missing_letters(drawing: &Drawing) -> impl Iterator<Item = char> {
     drawing
         .labels

@@ -14,7 +14,7 @@ pub fn glyph(letter: char) -> u16 {
     FACE.glyph_index(letter).map_or(0, |glyph| glyph.0)
 }
 
-/// As a share of the font's size.
+/// Gives a glyph's width as a share of the font's size.
 pub fn advance(glyph: u16) -> f64 {
     f64::from(FACE.glyph_hor_advance(GlyphId(glyph)).unwrap_or(0)) / f64::from(FACE.units_per_em())
 }

@@ -1,17 +1,22 @@
 //! A figure as shapes and text at fixed places, from which both its SVG and its PDF are made.
 
-use super::templates;
+use crate::report::templates;
 use minijinja::context;
 use minijinja::value::Serde;
 use serde::Serialize;
 
-/// In pixels, to the right and down.
+/// A position counts pixels to the right and down.
 pub type Position = (f64, f64);
+
+/// Rounds a length to a tenth of a pixel, since more digits would only lengthen the files.
+pub fn tenths(length: f64) -> f64 {
+    (10.0 * length).round() / 10.0
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outline {
-    /// With this radius, around the origin.
+    /// The circle has this radius, and lies around the origin.
     Circle(f64),
     Polygon(Vec<Position>),
     Line(Vec<Position>),
@@ -20,9 +25,9 @@ pub enum Outline {
 #[derive(Serialize)]
 pub struct Shape {
     pub outline: Outline,
-    /// As in `#0072B2`.
+    /// A colour is written as in `#0072B2`.
     pub colour: &'static str,
-    /// The width of its outline. A shape without one is filled.
+    /// The outline is drawn with this width. A shape without a width is filled.
     pub stroke: Option<f64>,
     pub dashes: &'static [f64],
     pub is_faint: bool,
@@ -49,22 +54,22 @@ impl Shape {
     }
 }
 
-/// Shapes around one place.
+/// A marker or a sample in the legend, as shapes that are drawn around one place.
 #[derive(Default, Serialize)]
-pub struct Symbol {
+pub struct PlacedSymbol {
     pub at: Position,
     pub shapes: Vec<Shape>,
-    /// What a screen reader says.
+    /// A screen reader says this name.
     pub name: Option<String>,
-    /// The decode that it stands for, in the page's script.
+    /// The page's script knows the symbol's decode by this key.
     pub key: Option<String>,
-    /// Whether Tab passes it by on the page.
+    /// On the page, the Tab key passes a minor symbol by.
     pub is_minor: bool,
 }
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Anchor {
+pub enum TextAnchor {
     Start,
     Middle,
     End,
@@ -75,14 +80,14 @@ pub struct Label {
     pub at: Position,
     pub text: String,
     pub size: f64,
-    pub anchor: Anchor,
+    pub anchor: TextAnchor,
     pub reads_upwards: bool,
 }
 
 impl Label {
     pub const COLOUR: &str = "#222222";
 
-    pub fn new(at: Position, text: &str, size: f64, anchor: Anchor) -> Self {
+    pub fn new(at: Position, text: &str, size: f64, anchor: TextAnchor) -> Self {
         Self {
             at,
             text: text.replace(char::is_control, " "),
@@ -101,19 +106,19 @@ pub struct Area {
     pub bottom: f64,
 }
 
-/// Its parts are drawn in the order of the fields.
+/// The parts of a drawing are drawn in the order of its fields.
 #[derive(Serialize)]
 pub struct Drawing {
     pub name: String,
     pub caption: String,
     pub width: f64,
     pub height: f64,
-    /// Between the axes.
+    /// This is the area between the axes.
     pub area: Area,
     pub grid: Vec<Shape>,
-    /// Cut off at the edge of `area`.
+    /// These lines are cut off at the edge of `area`.
     pub lines: Vec<Shape>,
-    pub symbols: Vec<Symbol>,
+    pub symbols: Vec<PlacedSymbol>,
     pub labels: Vec<Label>,
 }
 

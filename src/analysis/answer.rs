@@ -1,0 +1,145 @@
+//! The answer, which is the few facts that every form of a report opens with. Its paths are
+//! relative to the working directory.
+
+use super::standings::{Lead, Significance, Standing, Standings};
+use super::study::Study;
+use crate::data::vector::subtract;
+use crate::metric::Scores;
+use crate::search::Expected;
+use crate::testset::TestSet;
+use std::path::PathBuf;
+
+pub enum Answer {
+    Run(Box<RunAnswer>),
+    /// A comparison's answer is the leads on each set that was judged.
+    Comparison(Vec<SetLeads>),
+}
+
+pub struct RunAnswer {
+    pub selected: SelectedPoint,
+    pub test_sets: Vec<TestSetResult>,
+}
+
+/// The point that a run hands over, on the development set.
+pub struct SelectedPoint {
+    pub iteration: usize,
+    pub scores: Scores,
+    /// These are the differences from the start's scores.
+    pub changes: Vec<f64>,
+    pub is_estimated: bool,
+    /// This is true if no tuned point is expected to beat the start on new text.
+    pub expects_harm: bool,
+    pub expected: Option<Expected>,
+    /// The weights are in this file. A run that has not ended has no such file yet, or only that of
+    /// an earlier end.
+    pub file: Option<PathBuf>,
+}
+
+/// How a run's selected point does on one test set.
+pub struct TestSetResult {
+    /// This is a position in `Study::sets`.
+    pub set: usize,
+    pub scores: Scores,
+    /// The translation is in this file, if it was written.
+    pub file: Option<PathBuf>,
+    pub rivals: Vec<Rival>,
+}
+
+/// The untuned system or a baseline, with the selected point's tests against it on each metric.
+pub struct Rival {
+    pub name: String,
+    pub scores: Scores,
+    /// These are the selected point's scores minus the rival's.
+    pub changes: Vec<f64>,
+    pub p: Vec<f64>,
+    pub significance: Vec<Significance>,
+}
+
+/// A comparison's lead on each metric, on one set.
+pub struct SetLeads {
+    /// This is a position in `Study::sets`.
+    pub set: usize,
+    pub leads: Vec<Lead>,
+}
+
+impl Answer {
+    pub(super) fn of(study: &Study, standings: &Standings) -> Self {
+        let by_set = standings.by_set.iter();
+        let Some(result) = standings.result else {
+            return Self::Comparison(by_set.map(|standing| leads(study, standing)).collect());
+        };
+        let on_test_set = |standing| test_set_result(study, standings, standing, result);
+        Self::Run(Box::new(RunAnswer {
+            selected: selected_point(study),
+            test_sets: by_set.map(on_test_set).collect(),
+        }))
+    }
+}
+
+fn leads(study: &Study, standing: &Standing) -> SetLeads {
+    let metrics = 0..study.metrics().len();
+    SetLeads {
+        set: standing.set,
+        leads: metrics.map(|metric| standing.lead(metric)).collect(),
+    }
+}
+
+fn selected_point(study: &Study) -> SelectedPoint {
+    let run = study.runs[0].run;
+    let iteration = study.runs[0].selected;
+    let decode = &run.decodes()[iteration];
+    let forecast = run.manifest.forecast.as_ref();
+    let has_ended = run.manifest.stopped.is_some();
+    SelectedPoint {
+        iteration,
+        scores: decode.scores.clone(),
+        changes: subtract(&decode.scores, &run.decodes()[0].scores),
+        is_estimated: decode.estimated,
+        expects_harm: forecast.is_some_and(|forecast| forecast.expects_harm),
+        expected: run.expected(iteration).cloned(),
+        file: has_ended.then(|| run.system.result_name().into()),
+    }
+}
+
+/// `result` is the selected point's position among the systems.
+fn test_set_result(
+    study: &Study,
+    standings: &Standings,
+    standing: &Standing,
+    result: usize,
+) -> TestSetResult {
+    let scores = standing.scores(result);
+    let metrics = || 0..study.metrics().len();
+    let mut rivals = Vec::new();
+    for (rival, system) in standings.systems.iter().enumerate() {
+        if rival == result || system.is_tuned() {
+            continue;
+        }
+        rivals.push(Rival {
+            name: system.name.clone(),
+            scores: standing.scores(rival).clone(),
+            changes: subtract(scores, standing.scores(rival)),
+            p: metrics()
+                .map(|metric| standing.test(result, rival, metric).p)
+                .collect(),
+            significance: metrics()
+                .map(|metric| standing.significance(result, rival, metric))
+                .collect(),
+        });
+    }
+    TestSetResult {
+        set: standing.set,
+        scores: scores.clone(),
+        file: translation_file(study, &study.sets[standing.set].name),
+        rivals,
+    }
+}
+
+fn translation_file(study: &Study, set_name: &str) -> Option<PathBuf> {
+    let file = PathBuf::from(TestSet::translation_name(set_name));
+    if study.folder.join(&file).exists() {
+        Some(file)
+    } else {
+        None
+    }
+}

@@ -1,0 +1,94 @@
+//! One run's outputs, and the sets of sentences that they are of.
+
+use crate::check::statistics::SentenceGroups;
+use crate::data::features::Weights;
+use crate::metric::Scores;
+use crate::run::Run;
+use crate::search::Selection;
+use crate::testset::Output;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The development set or a test set.
+pub struct EvaluationSet {
+    /// The development set is named `dev`.
+    pub name: String,
+    pub is_test: bool,
+    pub sentences: usize,
+    pub groups: SentenceGroups,
+    pub signatures: Vec<String>,
+    /// Hypervolumes are measured from these scores.
+    pub reference_point: Scores,
+    /// These are the names and outputs of ways to choose with no tuning, such as MBR. Every test
+    /// set has the same ones, and the development set has none.
+    pub baselines: Vec<(String, Output)>,
+    /// This is false if the statistics by sentence are not stored, and only a program could give
+    /// them. The outputs on this set may then have no rows.
+    pub has_sentence_scores: bool,
+}
+
+/// The outputs of a run on one set, by iteration.
+pub type OutputsByIteration = BTreeMap<usize, Output>;
+
+/// A run, with the outputs that its analysis needs. Its *reported points* are the start, the
+/// frontier and the selected decode.
+pub struct StudiedRun<'a> {
+    pub run: &'a Run,
+    /// This is a position in `Study::methods`.
+    pub method: usize,
+    /// The runs of a method are numbered from 1.
+    pub number: usize,
+    pub selected: usize,
+    pub frontier: Vec<usize>,
+    /// Every iteration has its weights here.
+    pub weights: Vec<Weights>,
+    /// The reported points have their outputs here. In a small study, every decode has.
+    pub development: OutputsByIteration,
+    /// Under the name of each test set are the reported points that have translated it.
+    pub(super) tests: BTreeMap<String, OutputsByIteration>,
+}
+
+impl StudiedRun<'_> {
+    /// Gives the output of a reported point.
+    pub fn output(&self, iteration: usize, set: &EvaluationSet) -> &Output {
+        if set.is_test {
+            &self.tests[&set.name][&iteration]
+        } else {
+            &self.development[&iteration]
+        }
+    }
+
+    /// Gives the scores of any decode, unless the set is a test set that it has not translated.
+    pub fn scores(&self, iteration: usize, set: &EvaluationSet) -> Option<&Scores> {
+        if set.is_test {
+            Some(&self.tests[&set.name].get(&iteration)?.scores)
+        } else {
+            Some(&self.run.decodes()[iteration].scores)
+        }
+    }
+
+    /// Gives the iteration that is best on one metric, on the development set.
+    pub fn best_on(&self, metric: usize) -> usize {
+        let selection = Selection::best(self.run.metrics().only(metric));
+        selection.choose(&self.run.gains()).unwrap_or(self.selected)
+    }
+
+    /// Gives the run's cost, in whole decodes of the development set.
+    pub fn decodes_spent(&self) -> usize {
+        self.run.manifest.passes().round() as usize
+    }
+
+    /// Gives the texts of each of these points on each set. The points form a set, since two runs
+    /// that found the same points in another order are still alike.
+    pub(super) fn translations(
+        &self,
+        points: &[usize],
+        sets: &[EvaluationSet],
+    ) -> BTreeSet<Vec<&[String]>> {
+        let texts_of_point = |&point: &usize| {
+            sets.iter()
+                .map(|set| &self.output(point, set).texts[..])
+                .collect()
+        };
+        points.iter().map(texts_of_point).collect()
+    }
+}

@@ -1,0 +1,61 @@
+//! Scores and forecasts in words.
+
+use super::table::Cell;
+use crate::metric::MetricSet;
+use crate::run::Run;
+use crate::search::TEST_SENTENCES;
+use std::fmt::Display;
+
+/// Lists each metric's title, followed by what `describe` gives for that metric's position.
+pub fn each_metric<T: Display>(metrics: &MetricSet, describe: impl Fn(usize) -> T) -> String {
+    let parts: Vec<String> = (0..metrics.len())
+        .map(|metric| format!("{} {}", metrics.title(metric), describe(metric)))
+        .collect();
+    parts.join(", ")
+}
+
+/// Gives a text such as `BLEU 31.20, RIBES 81.44`.
+pub fn scores(metrics: &MetricSet, scores: &[f64]) -> String {
+    each_metric(metrics, |metric| {
+        Cell::of_metric(metrics, metric, scores[metric])
+    })
+}
+
+/// A fact under its label. It is printed as `label: text`.
+#[derive(serde::Serialize)]
+pub struct LabelledLine {
+    pub label: String,
+    pub text: String,
+}
+
+impl Display for LabelledLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.label, self.text)
+    }
+}
+
+/// Says what a point is expected to score on new text, if the run has a forecast for it.
+pub fn forecast(run: &Run, iteration: usize) -> Option<LabelledLine> {
+    let folds = run.manifest.forecast.as_ref()?.folds;
+    let expected = run.expected(iteration)?;
+    let mut text = each_metric(run.metrics(), |metric| {
+        let scale = run.metrics().display_scale(metric);
+        let margin = |margins: &[f64]| match margins.get(metric) {
+            Some(margin) => format!(" ± {:.2}", scale * margin),
+            None => String::new(),
+        };
+        let score = scale * expected.scores[metric];
+        let mut text = format!("{score:.2}{}", margin(&expected.margins));
+        if iteration > 0 {
+            let change = scale * expected.changes[metric];
+            let change_margin = margin(&expected.change_margins);
+            text += &format!(" ({change:+.2}{change_margin} against the start)");
+        }
+        text
+    });
+    if !expected.margins.is_empty() {
+        text += &format!("; 90% intervals for {TEST_SENTENCES} sentences");
+    }
+    let label = format!("expected on new text, by {folds}-fold cross-validation");
+    Some(LabelledLine { label, text })
+}

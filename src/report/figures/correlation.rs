@@ -1,0 +1,51 @@
+//! Scatter plots of the selected point's scores by sentence, for each pair of metrics.
+
+use super::parts::{metric_axis, metric_pairs, shown_score};
+use crate::analysis::Study;
+use crate::metric::Scores;
+use crate::report::chart::{Marker, Plot, PlotPoint, PlotSeries};
+use crate::stats;
+
+/// More points than this would only blacken a scatter plot.
+const MAX_SENTENCES_DRAWN: usize = 1500;
+
+pub fn plots(study: &Study) -> Vec<Plot> {
+    if !study.development().has_sentence_scores {
+        return Vec::new();
+    }
+    let studied = &study.runs[0];
+    let rows = &studied.development[&studied.selected].rows;
+    let sentences: Vec<Scores> = rows
+        .iter()
+        .map(|row| study.metrics().sentence_scores(row).collect())
+        .collect();
+    let pairs = metric_pairs(study).into_iter();
+    pairs.map(|pair| plot(study, &sentences, pair)).collect()
+}
+
+fn plot(study: &Study, sentences: &[Scores], [x, y]: [usize; 2]) -> Plot {
+    let column = |metric: usize| -> Vec<f64> {
+        let shown = |scores: &Scores| shown_score(study, scores, metric);
+        sentences.iter().map(shown).collect()
+    };
+    let xs = column(x);
+    let ys = column(y);
+    let drawn = (0..sentences.len()).step_by(sentences.len().div_ceil(MAX_SENTENCES_DRAWN));
+    let series = PlotSeries {
+        points: drawn
+            .map(|at| PlotPoint::new(xs[at], ys[at], Marker::Faint))
+            .collect(),
+        ..PlotSeries::default()
+    };
+    let studied = &study.runs[0];
+    let point = study.point_name(studied, studied.selected);
+    let correlation = stats::correlation(&xs, &ys);
+    Plot {
+        name: format!("correlation-{}-{}", x + 1, y + 1),
+        caption: format!("Pearson's r = {correlation:.2}, over the sentences of {point}"),
+        x: metric_axis(study, x, "sentence"),
+        y: metric_axis(study, y, "sentence"),
+        series: vec![series],
+        meanings: Vec::new(),
+    }
+}

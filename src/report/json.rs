@@ -1,0 +1,99 @@
+//! A report as JSON, for programs.
+
+use super::table::TitledTable;
+use super::{answer, points};
+use crate::analysis::{
+    Analysis, Answer, EvaluationSet, Lead, Rival, SelectedPoint, SetLeads, TestSetResult,
+};
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+
+pub fn report(analysis: &Analysis, tables: &[TitledTable]) -> Value {
+    let study = &analysis.study;
+    let mut value = json!({
+        "metrics": study.metrics().typed_names(),
+        "sets": study.sets.iter().map(evaluation_set).collect::<Value>(),
+        "answer": answer(analysis),
+    });
+    for titled in tables {
+        value[titled.name] = titled.table.json();
+    }
+    value
+}
+
+fn evaluation_set(set: &EvaluationSet) -> Value {
+    json!({
+        "name": set.name,
+        "sentences": set.sentences,
+        "signatures": set.signatures,
+        "reference_point": set.reference_point,
+    })
+}
+
+fn answer(analysis: &Analysis) -> Value {
+    let mut value = json!({ "finished": analysis.study.is_finished });
+    match &analysis.answer {
+        Answer::Run(run) => {
+            let sets = run.test_sets.iter();
+            value["sets"] = sets.map(|set| test_set_result(analysis, set)).collect();
+            value["selected"] = selected_point(&run.selected);
+        }
+        Answer::Comparison(sets) => {
+            value["sets"] = sets.iter().map(|set| set_leads(analysis, set)).collect();
+        }
+    }
+    value["lines"] = json!(answer::lines(analysis, Path::new("")));
+    value
+}
+
+fn file_name(file: &Option<PathBuf>) -> Option<String> {
+    file.as_ref().map(|file| file.display().to_string())
+}
+
+fn selected_point(selected: &SelectedPoint) -> Value {
+    json!({
+        "iteration": selected.iteration,
+        "scores": selected.scores,
+        "changes": selected.changes,
+        "estimated": selected.is_estimated,
+        "expected": selected.expected.as_ref().map(points::expected_json),
+        "file": file_name(&selected.file),
+    })
+}
+
+fn test_set_result(analysis: &Analysis, result: &TestSetResult) -> Value {
+    let set = &analysis.study.sets[result.set];
+    json!({
+        "name": set.name,
+        "sentences": set.sentences,
+        "scores": result.scores,
+        "against": result.rivals.iter().map(rival).collect::<Value>(),
+        "file": file_name(&result.file),
+    })
+}
+
+fn rival(rival: &Rival) -> Value {
+    json!({ "name": rival.name, "scores": rival.scores, "changes": rival.changes, "p": rival.p })
+}
+
+fn set_leads(analysis: &Analysis, on_set: &SetLeads) -> Value {
+    let set = &analysis.study.sets[on_set.set];
+    let leads = on_set.leads.iter().enumerate();
+    let leads: Value = leads.map(|(at, own)| lead(analysis, at, own)).collect();
+    json!({ "name": set.name, "sentences": set.sentences, "held_out": set.is_test, "leads": leads })
+}
+
+fn lead(analysis: &Analysis, metric: usize, lead: &Lead) -> Value {
+    let name = |system: usize| analysis.standings.systems[system].name.as_str();
+    json!({
+        "metric": analysis.study.metrics().typed_names()[metric],
+        "best": name(lead.best),
+        "score": lead.score,
+        "runner_up": name(lead.runner_up),
+        "lead": lead.margin,
+        "p": lead.p,
+        "significant": lead.level.is_empty(),
+        "level": lead.level.iter().map(|&other| name(other)).collect::<Value>(),
+        "change": lead.change,
+    })
+}

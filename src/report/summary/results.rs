@@ -1,0 +1,253 @@
+//! The tables behind the answer. `results` has each system's scores with their marks, and `pairs`
+//! has the paired tests.
+
+use crate::analysis::{
+    Analysis, ComparedSystem, EvaluationSet, Significance, Standing, Study, SystemRole, UNTUNED,
+};
+use crate::report::table::{Cell, Mark, Name, Table, TitledTable};
+use crate::stats::{PairedTest, SIGNIFICANCE_LEVEL};
+
+/// Gives the table `results`, which a single run has only if it has a test set.
+pub fn table(analysis: &Analysis) -> Option<TitledTable> {
+    let study = &analysis.study;
+    let standings = &analysis.standings;
+    if !study.is_comparison && standings.by_set.is_empty() {
+        return None;
+    }
+    let rows = (0..standings.systems.len()).map(|system| system_row(analysis, system));
+    let mut table = Table::named(header(analysis), rows.collect());
+    table.meaning_of_significant = format!("significantly better than {}", study.untuned_name());
+    table.notes.push(describe_sizes(study));
+    if shows_decoded(study) {
+        let note = "Decoded: the development sentences that a run translated, on average.";
+        table.notes.push(note.to_owned());
+    }
+    if study.count_distinct_results() < study.runs.len() {
+        let note = "Runs of a method that gave the same translations count once.";
+        table.notes.push(note.to_owned());
+    }
+    if let Some(standing) = standings.by_set.first() {
+        table.notes.push(describe_tests(study, standing));
+    }
+    let title = if study.is_comparison {
+        "The selected points: mean ± standard deviation over runs"
+    } else {
+        "The frontier on held-out text"
+    };
+    Some(TitledTable::new("results", title, table))
+}
+
+/// A comparison shows the cost of decoding, unless all of its runs rerank fixed lists.
+fn shows_decoded(study: &Study) -> bool {
+    study.is_comparison && study.runs.iter().any(|own| !own.run.system.is_exhaustive())
+}
+
+/// Lists the baselines that get a column of verdicts on each test set. Only a single run has such
+/// columns.
+fn baselines_with_verdicts(analysis: &Analysis) -> Vec<usize> {
+    if analysis.study.is_comparison {
+        return Vec::new();
+    }
+    let systems = &analysis.standings.systems;
+    (0..systems.len())
+        .filter(|&system| matches!(systems[system].role, SystemRole::Baseline(_)))
+        .collect()
+}
+
+fn header(analysis: &Analysis) -> Vec<Name> {
+    let study = &analysis.study;
+    let mut header = vec![Name::from("system")];
+    if study.is_comparison {
+        header.push(Name::from("runs"));
+    }
+    if shows_decoded(study) {
+        header.push(Name::new("decoded sentences", "decoded"));
+    }
+    for (position, set) in study.sets.iter().enumerate() {
+        header.extend(Name::of_metrics(study.metrics()).map(|name| name.under(&set.name)));
+        if analysis.standings.on_set(position).is_some() {
+            for baseline in baselines_with_verdicts(analysis) {
+                let name = &analysis.standings.systems[baseline].name;
+                header.push(Name::from(format!("against {name}")).under(&set.name));
+            }
+        }
+    }
+    header
+}
+
+fn system_row(analysis: &Analysis, position: usize) -> Vec<Cell> {
+    let study = &analysis.study;
+    let system = &analysis.standings.systems[position];
+    let mut label = system.name.clone();
+    if analysis.standings.result == Some(position) {
+        label += " (selected)";
+    }
+    let mut cells = vec![Cell::Named(Name::new(&system.name, label))];
+    let [runs, decoded] = cost_cells(study, system);
+    if study.is_comparison {
+        cells.push(runs);
+    }
+    if shows_decoded(study) {
+        cells.push(decoded);
+    }
+    for (set_position, set) in study.sets.iter().enumerate() {
+        let scores = score_cells(study, system, set);
+        let Some(standing) = analysis.standings.on_set(set_position) else {
+            cells.extend(scores);
+            continue;
+        };
+        for (metric, cell) in scores.into_iter().enumerate() {
+            cells.push(with_marks(cell, study, standing, position, metric));
+        }
+        for baseline in baselines_with_verdicts(analysis) {
+            if system.is_tuned() {
+                cells.push(describe_verdicts(study, standing, position, baseline).into());
+            } else {
+                cells.push(Cell::Empty);
+            }
+        }
+    }
+    cells
+}
+
+/// Gives the number of a method's distinct runs, and the sentences that a run decoded on average.
+fn cost_cells(study: &Study, system: &ComparedSystem) -> [Cell; 2] {
+    let SystemRole::Method(method) = system.role else {
+        return [Cell::Empty, Cell::Empty];
+    };
+    [
+        Cell::Count(study.distinct_results(method).len()),
+        Cell::Count(study.mean_sentences_decoded(method)),
+    ]
+}
+
+fn score_cells(study: &Study, system: &ComparedSystem, set: &EvaluationSet) -> Vec<Cell> {
+    let metrics = study.metrics();
+    let outputs = system.outputs(study, set);
+    if outputs.is_empty() {
+        return vec![Cell::Empty; metrics.len()];
+    }
+    if !study.is_comparison {
+        return Cell::of_metrics(metrics, &outputs[0].scores);
+    }
+    let mean_of_metric = |metric: usize| {
+        let scores: Vec<f64> = outputs.iter().map(|output| output.scores[metric]).collect();
+        Cell::mean(&scores, metrics.display_scale(metric))
+    };
+    (0..metrics.len()).map(mean_of_metric).collect()
+}
+
+fn with_marks(
+    mut cell: Cell,
+    study: &Study,
+    standing: &Standing,
+    system: usize,
+    metric: usize,
+) -> Cell {
+    if standing.significance(system, UNTUNED, metric) == Significance::Better {
+        cell = cell.marked(Mark::Significant);
+    }
+    if study.is_comparison {
+        let lead = standing.lead(metric);
+        if standing.scores(system)[metric] == lead.score {
+            cell = cell.marked(Mark::Best);
+        } else if lead.level.contains(&system) {
+            cell = cell.marked(Mark::Level);
+        }
+    }
+    cell
+}
+
+/// Names the metrics on which a system differs significantly from a baseline.
+fn describe_verdicts(study: &Study, standing: &Standing, system: usize, baseline: usize) -> String {
+    let mut verdicts = Vec::new();
+    for metric in 0..study.metrics().len() {
+        let title = study.metrics().title(metric);
+        match standing.significance(system, baseline, metric) {
+            Significance::Better => verdicts.push(format!("better {title}")),
+            Significance::Worse => verdicts.push(format!("worse {title}")),
+            Significance::NotSignificant => {}
+        }
+    }
+    if verdicts.is_empty() {
+        "level".to_owned()
+    } else {
+        verdicts.join(", ")
+    }
+}
+
+fn describe_sizes(study: &Study) -> String {
+    let mut sizes = Vec::new();
+    for set in &study.sets {
+        let mut size = format!("{} {}", set.name, set.sentences);
+        if set.groups.count() < set.sentences {
+            size += &format!(" ({} without repeats)", set.groups.count());
+        }
+        sizes.push(size);
+    }
+    format!("Sentences: {}.", sizes.join(", "))
+}
+
+/// Says how the tests were made. Any standing will do, since every set has the same tests.
+fn describe_tests(study: &Study, standing: &Standing) -> String {
+    let resamples = standing.pairwise.resamples;
+    let tests = standing.pairwise.tests.len();
+    let mut text = format!(
+        "Paired bootstrap with {resamples} resamples, and Holm's correction for the {tests} tests \
+         on a set"
+    );
+    if !study.is_comparison {
+        text += "; the selected point's are corrected among themselves";
+    }
+    text += &format!(". Significant means p < {SIGNIFICANCE_LEVEL}.");
+    if !standing.pairwise.can_be_significant() {
+        text += " With so many tests, none can reach that.";
+    }
+    text
+}
+
+/// Gives the table `pairs`, unless nothing was tested.
+pub fn pairs(analysis: &Analysis) -> Option<TitledTable> {
+    let standings = &analysis.standings.by_set;
+    let mut rows = Vec::new();
+    for standing in standings {
+        for test in &standing.pairwise.tests {
+            rows.push(test_row(analysis, standing, test));
+        }
+    }
+    if rows.is_empty() {
+        return None;
+    }
+    let mut header = Vec::from(["set", "system", "against", "metric"].map(Name::from));
+    header.extend(["difference", "95% from", "95% to", "p"].map(Name::from));
+    header.push(Name::for_programs("p uncorrected"));
+    let mut table = Table::named(header, rows);
+    table.notes = vec![
+        describe_tests(&analysis.study, &standings[0]),
+        "The intervals are not corrected.".to_owned(),
+    ];
+    Some(TitledTable {
+        is_detail: !analysis.study.is_comparison,
+        ..TitledTable::new("pairs", "Paired tests", table)
+    })
+}
+
+fn test_row(analysis: &Analysis, standing: &Standing, test: &PairedTest) -> Vec<Cell> {
+    let metrics = analysis.study.metrics();
+    let systems = &analysis.standings.systems;
+    let mut p = Cell::P(test.p);
+    if test.is_significant() {
+        p = p.marked(Mark::Significant);
+    }
+    vec![
+        Cell::from(&analysis.study.sets[standing.set].name),
+        Cell::from(&systems[test.pair.system].name),
+        Cell::from(&systems[test.pair.against].name),
+        Cell::Named(Name::of_metric(metrics, test.metric)),
+        Cell::change(metrics, test.metric, test.difference),
+        Cell::change(metrics, test.metric, test.interval[0]),
+        Cell::change(metrics, test.metric, test.interval[1]),
+        p,
+        Cell::P(test.p_uncorrected),
+    ]
+}

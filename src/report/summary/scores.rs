@@ -1,0 +1,116 @@
+//! The tables `scores` and `decodes`, which give the scores on every set with no tests.
+
+use crate::analysis::{StudiedRun, Study};
+use crate::report::table::{Cell, Name, Table, TitledTable};
+
+/// Gives the `first` columns, and then a column for each metric on each set.
+fn header_with_scores(study: &Study, first: &[&str]) -> Vec<Name> {
+    let mut header: Vec<Name> = first.iter().map(Name::from).collect();
+    for set in &study.sets {
+        header.extend(Name::of_metrics(study.metrics()).map(|name| name.under(&set.name)));
+    }
+    header
+}
+
+/// Gives each method a row for its selected points, and with several metrics a row for its best
+/// points on each.
+pub fn by_method(study: &Study) -> TitledTable {
+    let metrics = study.metrics();
+    let mut rows = Vec::new();
+    for method in 0..study.methods.len() {
+        rows.push(method_row(study, method, "selected".into(), |own| {
+            own.selected
+        }));
+        if metrics.len() == 1 {
+            continue;
+        }
+        for (metric, typed) in metrics.names().iter().enumerate() {
+            let name = Name::new(
+                format!("best {typed}"),
+                format!("best {}", metrics.title(metric)),
+            );
+            rows.push(method_row(study, method, name, |own| own.best_on(metric)));
+        }
+    }
+    let header = header_with_scores(study, &["method", "point", "runs"]);
+    let title =
+        "The selected point, and the best on each metric: mean ± standard deviation over runs";
+    TitledTable {
+        is_detail: metrics.len() == 1,
+        ..TitledTable::new("scores", title, Table::named(header, rows))
+    }
+}
+
+/// Gives the mean scores of the point that `choose` picks from each of a method's runs.
+fn method_row(
+    study: &Study,
+    method: usize,
+    point: Name,
+    choose: impl Fn(&StudiedRun) -> usize,
+) -> Vec<Cell> {
+    let metrics = study.metrics();
+    let runs = study.distinct_runs(method, |studied| vec![choose(studied)]);
+    let mut cells = vec![
+        Cell::from(&study.methods[method]),
+        Cell::Named(point),
+        Cell::Count(runs.len()),
+    ];
+    for set in &study.sets {
+        for metric in 0..metrics.len() {
+            let scores: Vec<f64> = runs
+                .iter()
+                .map(|studied| studied.output(choose(studied), set).scores[metric])
+                .collect();
+            cells.push(Cell::mean(&scores, metrics.display_scale(metric)));
+        }
+    }
+    cells
+}
+
+pub fn by_decode(study: &Study) -> TitledTable {
+    let mut header = header_with_scores(study, &["method", "run", "iteration"]);
+    header.extend(["length", "origin", "note"].map(Name::from));
+    let mut rows = Vec::new();
+    for studied in &study.runs {
+        for iteration in 0..studied.run.decodes().len() {
+            rows.push(decode_row(study, studied, iteration));
+        }
+    }
+    TitledTable {
+        is_detail: true,
+        ..TitledTable::new("decodes", "Every decode", Table::named(header, rows))
+    }
+}
+
+fn decode_row(study: &Study, studied: &StudiedRun, iteration: usize) -> Vec<Cell> {
+    let metrics = study.metrics();
+    let decode = &studied.run.decodes()[iteration];
+    let mut cells = vec![
+        Cell::from(&study.methods[studied.method]),
+        Cell::Count(studied.number),
+        Cell::Count(iteration),
+    ];
+    for set in &study.sets {
+        match studied.scores(iteration, set) {
+            Some(scores) => cells.extend(Cell::of_metrics(metrics, scores)),
+            None => cells.extend(vec![Cell::Empty; metrics.len()]),
+        }
+    }
+    let mut origin = decode.origin.to_string();
+    if decode.estimated {
+        origin += " (estimated)";
+    }
+    let note = if studied.selected == iteration {
+        "selected"
+    } else if studied.frontier.contains(&iteration) {
+        "pareto"
+    } else {
+        ""
+    };
+    cells.extend([
+        Cell::plain(decode.length_ratio, 3),
+        origin.into(),
+        note.into(),
+    ]);
+    cells
+}

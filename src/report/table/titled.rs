@@ -1,0 +1,30 @@
+//! A table as a part of a report.
+
+use super::grid::Table;
+use std::fmt;
+
+pub struct TitledTable {
+    /// The table's files have this name, and so has its key in JSON.
+    pub name: &'static str,
+    pub title: String,
+    pub table: Table,
+    /// A detail is for looking things up. The terminal leaves it out, and the page folds it away.
+    pub is_detail: bool,
+}
+
+impl TitledTable {
+    pub fn new(name: &'static str, title: impl Into<String>, table: Table) -> Self {
+        Self {
+            name,
+            title: title.into(),
+            table,
+            is_detail: false,
+        }
+    }
+}
+
+impl fmt::Display for TitledTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.title, self.table)
+    }
+}
