@@ -31,7 +31,7 @@ pub struct Compared {
     /// Each run stands here with the name of its method, as `Comparison::runs` gives them.
     pub runs: Vec<(String, Run)>,
     /// The folder stays locked for as long as this lives, so that the caller can write a report.
-    pub lock: Lock,
+    _lock: Lock,
 }
 
 pub fn execute(mut plan: ComparisonPlan, import: ImportMosesRun) -> Result<Compared> {
@@ -80,7 +80,7 @@ pub fn execute(mut plan: ComparisonPlan, import: ImportMosesRun) -> Result<Compa
     Ok(Compared {
         comparison,
         runs,
-        lock,
+        _lock: lock,
     })
 }
 

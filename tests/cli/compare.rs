@@ -175,12 +175,12 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
         )
     };
     close(
-        &result["test_reference_point"][0],
+        &result["sets"][1]["reference_point"][0],
         number(&by_hand("moses.ini")["bleu"]["score"]),
     );
-    for (method, folder, metric, side) in [
-        ("pmo-pro", "pmo-pro", "bleu", "score"),
-        ("pro:0:1", "pro_0_1", "ribes", "baseline"),
+    for (method, folder, metric) in [
+        ("pmo-pro", "pmo-pro", "bleu"),
+        ("pro:0:1", "pro_0_1", "ribes"),
     ] {
         let [a, b] = [1, 2].map(|run| {
             number(&by_hand(&format!("c/runs/{folder}-{run}/moses.ini"))[metric]["score"])
@@ -195,9 +195,17 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
             &row[format!("test {metric} sd")],
             (a - b).abs() / 2f64.sqrt(),
         );
+        let mean_of =
+            |system| &rows(&result, "results", &[("system", system)])[0][format!("test {metric}")];
+        close(mean_of(method), (a + b) / 2.0);
+        let pair = [
+            ("system", "pmo-pro"),
+            ("against", "pro:0:1"),
+            ("metric", metric),
+        ];
         close(
-            &rows(&result, "tests", &[("metric", metric)])[0][side],
-            (a + b) / 2.0,
+            &rows(&result, "pairs", &pair)[0]["difference"],
+            number(mean_of("pmo-pro")) - number(mean_of("pro:0:1")),
         );
         let best = |run| {
             let decodes = rows(&result, "decodes", &[("method", method), ("run", run)]);
@@ -211,7 +219,7 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
 
     // Neither the last decode nor the best on the test set would pass for the selected one.
     let selected = rows(&result, "decodes", &[("note", "selected")]);
-    let untuned = number(&result["test_reference_point"][0]);
+    let untuned = number(&result["sets"][1]["reference_point"][0]);
     assert!(
         selected.iter().any(|decode| decode["iteration"] != 2),
         "{selected:?}"
@@ -223,7 +231,7 @@ fn points_are_chosen_on_the_development_set_and_reported_on_the_test_set() {
         "{selected:?}"
     );
 
-    for table in ["scores", "hypervolume", "coverage", "tests", "decodes"] {
+    for table in ["scores", "hypervolume", "coverage", "pairs", "decodes"] {
         let read = |extension: &str| sandbox.read(&format!("c/report/{table}.{extension}"));
         let count = rows(&result, table, &[]).len();
         assert_eq!(
@@ -333,7 +341,7 @@ fn finished_runs_are_compared_on_common_metrics_without_decoding() {
         ))
         .json();
     assert_eq!(rows(&pooled, "scores", &[("method", "x")])[0]["runs"], 2);
-    assert_eq!(pooled["tests"][0]["runs"], 1);
+    assert_eq!(rows(&pooled, "results", &[("system", "pro")])[0]["runs"], 1);
     assert!(pooled["scores"][0]["test bleu"].is_number());
 
     sandbox

@@ -22,7 +22,8 @@ fn harm(sandbox: &Sandbox, file: &str, kind: &str, random: &mut ChaCha8Rng) {
 /// What a command prints, with the bytes of every decode and result that it leaves. Only times may
 /// differ.
 fn result(sandbox: &Sandbox, command: &str) -> Outcome {
-    let files = r"find w -regextype egrep -regex '.*(decodes/.*|\.ini|weights\.json|outlook\.json|test/.*)' | sort";
+    let files =
+        r"find w -regextype egrep -regex '.*(decodes/.*|\.ini|weights\.json|test/.*)' | sort";
     sandbox.run(&format!("{command} && {files} | xargs cksum"))
 }
 

@@ -299,7 +299,7 @@ fn a_comparison_scores_its_test_set_with_the_program() {
         .map(|line| line.trim().len() as f64 / 100.0)
         .sum::<f64>()
         / 10.0;
-    assert!((number(&result["test_reference_point"][1]) - mean).abs() < 1e-12);
+    assert!((number(&result["sets"][1]["reference_point"][1]) - mean).abs() < 1e-12);
     assert_eq!(
         sandbox
             .run("rm metric; pmo report pmo-comparison --json")

@@ -146,7 +146,7 @@ fn copies_of_a_run_count_once() {
         copied.stderr
     );
     let copied = copied.json();
-    for table in ["results", "pairs", "tests", "scores"] {
+    for table in ["results", "pairs", "scores"] {
         assert_eq!(copied[table], single[table], "{table}");
     }
     for table in ["hypervolume", "decodes"] {

@@ -12,22 +12,18 @@ const ACL: &str = r"\documentclass[11pt,twocolumn]{article}
     \usepackage[a4paper,margin=2.5cm]{geometry}\setlength{\columnsep}{0.6cm}";
 
 /// Compiles these files of the folders in `all`, and gives the paper's text.
-fn compile(
-    sandbox: &Sandbox,
-    preamble: &str,
-    packages: &str,
-    is_wanted: impl Fn(&str, &str) -> bool,
-) -> String {
+fn compile(sandbox: &Sandbox, preamble: &str, is_wanted: impl Fn(&str) -> bool) -> String {
     let mut body = String::new();
     for path in sandbox.run("ls all/*/*.tex").ok().stdout.lines() {
         let (folder, name) = path.rsplit_once('/').unwrap();
-        if is_wanted(name, &sandbox.read(path)) {
+        if is_wanted(name) {
             if name == "figures-float.tex" {
                 body += &format!("\\graphicspath{{{{{folder}/}}}}");
             }
             body += &format!("\\input{{{path}}}\\clearpage\n");
         }
     }
+    let packages = "booktabs,graphicx";
     let paper =
         format!("{preamble}\\usepackage{{{packages}}}\\begin{{document}}\n{body}\\end{{document}}");
     sandbox.write("paper.tex", paper);
@@ -88,19 +84,12 @@ fn tables_and_figures_fit_a_plain_article_and_an_acl_paper() {
     // Its many figures would only slow the test.
     sandbox.run("rm all/0/figures-float.tex").ok();
 
-    let bare = compile(&sandbox, ARTICLE, "booktabs", |name, _| {
-        !name.contains("-float")
-    });
+    let bare = compile(&sandbox, ARTICLE, |name| !name.contains("-float"));
     assert!(bare.contains("chrF++"), "{bare}");
     assert!(bare.contains(r"\stop{"), "{bare}");
     assert!(!bare.contains("Signature"), "{bare}");
-    compile(&sandbox, ARTICLE, "booktabs,graphicx", |name, _| {
-        name.contains("-float")
-    });
-    let is_for_acl = |name: &str, source: &str| {
-        name.contains("-float") || source.contains("Fits one of two columns")
-    };
-    let paper: String = compile(&sandbox, ACL, "booktabs,graphicx", is_for_acl)
+    compile(&sandbox, ARTICLE, |name| name.contains("-float"));
+    let paper: String = compile(&sandbox, ACL, |_| true)
         .split_whitespace()
         .collect();
     for signature in sandbox.run("pmo frontier run --json").json()["signatures"]

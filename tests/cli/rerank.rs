@@ -100,8 +100,8 @@ fn selected(sandbox: &Sandbox) -> Vec<f64> {
         .collect()
 }
 
-fn outlook(sandbox: &Sandbox) -> Vec<Value> {
-    serde_json::from_str(&sandbox.read("work/report/outlook.json")).unwrap()
+fn oracle_table(sandbox: &Sandbox) -> Vec<Value> {
+    serde_json::from_str(&sandbox.read("work/report/oracle.json")).unwrap()
 }
 
 #[test]
@@ -375,7 +375,7 @@ fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
                 .stdout
                 .contains("5-fold cross-validation")
         );
-        let rows = outlook(sandbox);
+        let rows = oracle_table(sandbox);
         let [first_best, tuned, expected, oracle] =
             [0, 1, 2, 3].map(|row| number(&rows[row]["bleu"]));
         assert!(tuned > first_best + 0.1, "{rows:?}");
@@ -407,7 +407,7 @@ fn a_rerank_resumes_only_on_the_same_list() {
         sandbox.read("work/weights.json"),
         whole.read("work/weights.json")
     );
-    assert_eq!(outlook(&sandbox), outlook(&whole));
+    assert_eq!(oracle_table(&sandbox), oracle_table(&whole));
     sandbox
         .run(&format!("sed -i 5d dev.list; {LEARN} --continue"))
         .refused(&["n-best list", "changed"]);

@@ -223,11 +223,22 @@ fn a_comparison_tests_every_pair_on_each_named_set() {
     );
     assert!(printed.starts_with("best BLEU on news (10 sentences): "));
     assert!(printed.contains("dev 20, news 10, Seen 20"));
-    assert!(sandbox.path("c/report/frontier-test-news-1-2.svg").exists());
+    assert!(sandbox.path("c/report/frontier-news-1-2.svg").exists());
     assert!(!sandbox.path("c/previous-report1").exists());
+    let differences = |report: &serde_json::Value| {
+        let set = report["sets"][1]["name"].as_str().unwrap();
+        let pairs = rows(report, "pairs", &[("set", set)]);
+        Vec::from_iter(
+            pairs
+                .iter()
+                .map(|pair| [pair["difference"].clone(), pair["p"].clone()]),
+        )
+    };
+    assert!(!differences(&alone).is_empty());
+    assert_eq!(differences(&report), differences(&alone));
     assert_eq!(
-        (&report["tests"], &report["test_reference_point"]),
-        (&alone["tests"], &alone["test_reference_point"])
+        report["sets"][1]["reference_point"],
+        alone["sets"][1]["reference_point"]
     );
 
     let results = rows(&report, "results", &[]);

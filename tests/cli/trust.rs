@@ -218,6 +218,27 @@ fn a_report_runs_nothing() {
 }
 
 #[test]
+fn a_report_leaves_out_only_what_a_program_would_have_to_score() {
+    let sandbox = with_programs();
+    let tokenizer = "--external-tokenizer t=./split --tokenize t";
+    let learn = format!("pmo rerank {LIST} --folds 0 {SHORT} {tokenizer}");
+    sandbox.run(&learn).ok();
+    let whole = sandbox.run("pmo report w --json").json();
+    sandbox
+        .run("find w -name statistics.json -delete && : > calls")
+        .ok();
+    let partial = sandbox.run("pmo report w --json").json();
+    assert_eq!(sandbox.read("calls"), "");
+    for table in ["sets", "frontier", "oracle", "decodes"] {
+        assert_eq!(partial[table], whole[table], "{table}");
+    }
+    assert_eq!(partial["answer"]["selected"], whole["answer"]["selected"]);
+    let lines = partial["answer"]["lines"].as_array().unwrap();
+    assert_eq!(lines.last().unwrap()["label"], "left out");
+    assert!(!sandbox.path("w/report/correlation-1-2.svg").exists());
+}
+
+#[test]
 fn a_run_whose_weights_were_edited_is_not_applied_unasked() {
     let sandbox = tiny::system();
     sandbox

@@ -318,7 +318,7 @@ fn the_first_decode_decides_for_a_run_and_for_a_comparison() {
             ))
             .json();
         assert!(
-            compared["signatures"][0]
+            compared["sets"][0]["signatures"][0]
                 .as_str()
                 .unwrap()
                 .contains("detok:bpe"),
