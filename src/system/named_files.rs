@@ -1,4 +1,5 @@
-//! The files that decide what a decoder prints, as they were when its system was loaded.
+//! Some files decide what a decoder prints. They are stamped when its system is loaded, so that a
+//! change shows.
 
 use crate::exec::process;
 use crate::store::stamps::{self, Stamps};
@@ -8,15 +9,16 @@ use std::path::Path;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NamedFiles {
-    /// What a config names.
+    /// A config names these files.
     pub models: Stamps,
-    /// What the decoder's command names after its program.
+    /// The decoder's command names these files after its program.
     pub arguments: Stamps,
-    /// The decoder itself, which may be mended or built again and still give the same output.
+    /// This is the decoder itself, which may be mended or built again and still give the same
+    /// output.
     pub programs: Stamps,
 }
 
-/// The files among the first words of a command, and the program that the PATH has for them.
+/// Stamps the files among the first words of a command, and the program that the PATH has for them.
 pub fn stamp_program(words: &[String], folder: &Path) -> Stamps {
     let on_path = words
         .first()
@@ -29,7 +31,8 @@ pub fn stamp_program(words: &[String], folder: &Path) -> Stamps {
 }
 
 impl NamedFiles {
-    /// A model that is absent, as on another machine, has not changed for all that is known.
+    /// Names the models whose stamps differ `now`. One that is absent, as on another machine, is
+    /// not known to have changed.
     pub fn describe_changes(&self, mut now: Stamps) -> Option<String> {
         now.retain(|path, stamp| {
             self.arguments

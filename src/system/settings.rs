@@ -1,4 +1,5 @@
-//! The kinds of system, as they are stored. This is the one place that tells them apart.
+//! A run stores the settings of one kind of system. This file loads that kind, and answers what
+//! must be known of it before it is loaded.
 
 use super::list::FixedList;
 use super::moses::{Moses, MosesSettings, Transform};
@@ -60,7 +61,7 @@ impl SystemSettings {
         }
     }
 
-    /// Whether only a trial can show the system's features.
+    /// Tells whether only a trial can show the system's features.
     pub fn needs_trial(&self) -> bool {
         matches!(self, Self::Template(template) if template.features.is_none())
     }
@@ -77,7 +78,7 @@ impl SystemSettings {
         Ok(())
     }
 
-    /// Spares later loads their trial.
+    /// Keeps what a trial has shown, so that later loads need none.
     pub fn keep_findings(&mut self, features: &Layout, habits: Habits) {
         if let Self::Template(template) = self {
             template.features = Some(features.clone());
@@ -94,7 +95,7 @@ impl SystemSettings {
         })
     }
 
-    /// The system from what `System::to_store` gave.
+    /// Restores the system from what `System::to_store` gave.
     pub fn restore(&self, stored: serde_json::Value) -> Result<Arc<dyn System>> {
         Ok(match self {
             Self::Moses(moses) => Arc::new(Moses::restore(moses, stored)?),
@@ -103,7 +104,7 @@ impl SystemSettings {
         })
     }
 
-    /// Where decodes run, if other programs make them.
+    /// Tells where decodes run, if other programs make them.
     pub fn execution(&self) -> Option<&Execution> {
         match self {
             Self::Moses(moses) => Some(&moses.execution),
@@ -120,7 +121,7 @@ impl SystemSettings {
         }
     }
 
-    /// The folder in which the system's commands run, if it has any.
+    /// Gives the folder in which the system's commands run, if it has any.
     pub fn command_folder(&self) -> Option<&Path> {
         match self {
             Self::Moses(moses) => Some(&moses.folder),
@@ -129,7 +130,7 @@ impl SystemSettings {
         }
     }
 
-    /// The decoder's own command.
+    /// Gives the decoder's own command.
     pub fn decoder_command(&self) -> Option<StoredCommand> {
         let words = match self {
             Self::Moses(moses) => &moses.command[..],
@@ -142,7 +143,7 @@ impl SystemSettings {
         })
     }
 
-    /// Every command that decoding runs, and the flags that it gives the scheduler.
+    /// Gives every command that decoding runs, and the flags that it gives the scheduler.
     pub fn commands(&self) -> Vec<StoredCommand> {
         let mut others = Vec::new();
         if let Self::Moses(moses) = self {
@@ -177,7 +178,7 @@ impl SystemSettings {
         all.filter(|command| !command.text.is_empty()).collect()
     }
 
-    /// They count as a command, since a scheduler runs what some of them name.
+    /// The flags count as a command, since a scheduler runs what some of them name.
     pub fn queue_flags(&self) -> Option<StoredCommand> {
         let text = process::join(&self.execution()?.queue_flags);
         Some(StoredCommand {
@@ -186,7 +187,8 @@ impl SystemSettings {
         })
     }
 
-    /// The file that holds the starting weights, and the name of the result that has its form.
+    /// Gives the file that holds the starting weights, and the name of the result that has its
+    /// form.
     pub fn starting_file_mut(&mut self) -> Option<(&mut PathBuf, &'static str)> {
         match self {
             Self::Moses(moses) => Some((&mut moses.config, Moses::RESULT_NAME)),
@@ -195,7 +197,8 @@ impl SystemSettings {
         }
     }
 
-    /// For the options and commands that only Moses has.
+    /// Gives Moses' settings to an option or command that only Moses has, and refuses any other
+    /// system.
     pub fn moses_mut(&mut self) -> Result<&mut MosesSettings> {
         match self {
             Self::Moses(moses) => Ok(moses),
@@ -218,7 +221,7 @@ impl SystemSettings {
         }
     }
 
-    /// For the options of a command template. Settings that name no decoder yet become a
+    /// Gives a template's settings to its options. Settings that name no decoder yet become a
     /// template's.
     pub fn template_mut(&mut self) -> Result<&mut TemplateSettings> {
         if !matches!(self, Self::Template(_)) && self.moses_mut()?.command.is_empty() {
@@ -235,7 +238,7 @@ impl SystemSettings {
         }
     }
 
-    /// For the options that only a fixed list has.
+    /// Gives a list's settings to an option that only a list has, and refuses any other system.
     pub fn list_mut(&mut self) -> Result<&mut ListSettings> {
         match self {
             Self::List(list) => Ok(list),

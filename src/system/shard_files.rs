@@ -1,4 +1,5 @@
-//! What a decoder's files show beside its n-best list.
+//! This file reads what a decoder's files show beside its n-best list: the printed translations,
+//! and their encoding.
 
 use crate::check::decoder::output::{
     check_encoding, note_printed_translations, prints_other_translations,
@@ -14,7 +15,8 @@ use std::path::{Path, PathBuf};
 /// More printed text than this is a decoder's chatter, not one translation a line.
 const MAX_PRINTED_BYTES: u64 = 1 << 26;
 
-/// The decoder's standard output, if it has one line for each of the `count` lines of its input.
+/// Gives the decoder's standard output, if it has one line for each of the `count` lines of its
+/// input.
 pub(super) fn printed_lines(attempt: &Attempt, count: usize) -> Option<Vec<String>> {
     let path = attempt.file("out");
     if std::fs::metadata(&path).ok()?.len() >= MAX_PRINTED_BYTES {
@@ -28,8 +30,8 @@ pub(super) fn printed_lines(attempt: &Attempt, count: usize) -> Option<Vec<Strin
     (lines.len() == count).then_some(lines)
 }
 
-/// A list with the line that was printed for each of these sentences, unless those are the first
-/// entries of `list`. `uses_mbr` tells that they are known to be others.
+/// Gives a list with the line that was printed for each of these sentences, unless those are the
+/// first entries of `list`. `uses_mbr` tells that they are known to be others.
 pub(super) fn printed_translations(
     list: &NbestList,
     sentences: &[usize],

@@ -273,6 +273,47 @@ fn apply_refuses_a_list_that_does_not_fit() {
 }
 
 #[test]
+fn apply_reads_every_form_of_weights_that_a_run_can_start_from() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "list",
+        "0 ||| a ||| LM0= 1 TM0= 0 0 ||| 0\n0 ||| b ||| LM0= 0 TM0= 0 1 ||| 0\n",
+    );
+    for weights in [
+        "lm0 1\r\nTM0_0 0\r\nTM0_1 2\r\n",
+        "LM0= 1\nTM0= 0 2\n",
+        r#"{"LM0": [1], "TM0": [0, 2]}"#,
+        r#"{"format": 1, "dense": {"LM0": 1, "TM0_0": 0, "TM0_1": 2}, "sparse": {}}"#,
+    ] {
+        sandbox.write("weights", weights);
+        let best = sandbox
+            .run("pmo rerank --apply weights --nbest list --json --top 2")
+            .json();
+        assert_eq!(best["text"], "b", "{weights}");
+        assert_eq!(best["score"], 2.0, "{weights}");
+        assert_eq!(best["top"][1]["score"], 1.0, "{weights}");
+    }
+}
+
+#[test]
+fn subwords_that_learning_lacked_are_refused_until_they_are_joined() {
+    let sandbox = Sandbox::new();
+    sandbox.write("weights", "pmo:length 1\n");
+    sandbox.write(
+        "list",
+        "0 ||| Sch@@ all@@ wand ||| A= 0 ||| 0\n0 ||| eine Wand ||| A= 0 ||| 0\n",
+    );
+    let apply = "pmo rerank --apply weights --nbest list";
+    sandbox
+        .run(apply)
+        .refused(&["subword marks", "--detokenize bpe"]);
+    let joined = sandbox.run(&format!("{apply} --detokenize bpe")).ok();
+    assert_eq!(joined.stdout, "eine Wand\n");
+    let pieces = sandbox.run(&format!("{apply} --detokenize none")).ok();
+    assert_eq!(pieces.stdout, "Sch@@ all@@ wand\n");
+}
+
+#[test]
 fn apply_joins_subwords_as_the_run_did() {
     let sandbox = lists(|entry| MOSES(entry).replace('w', "w@@ "));
     sandbox

@@ -1,4 +1,4 @@
-//! The command line of a Moses-style decoder.
+//! This file checks, reads and builds the command line of a Moses-style decoder.
 
 use super::{ModelCache, MosesSettings, Wrapper};
 use crate::exec::failure::{decoder_failure, describe_exit, describe_timeout};
@@ -30,7 +30,7 @@ fn is_switch(word: &str) -> bool {
     })
 }
 
-/// Each switch's name, with the words up to the next.
+/// Gives each switch's name, with the words up to the next switch.
 pub fn switches(words: &[String]) -> Vec<(&str, &[String])> {
     let groups = words
         .chunk_by(|_, next| !is_switch(next))
@@ -40,7 +40,7 @@ pub fn switches(words: &[String]) -> Vec<(&str, &[String])> {
         .collect()
 }
 
-/// The files and weights of one call.
+/// These are the files and weights of one call of the decoder.
 pub struct MosesCall<'a> {
     pub config: &'a Path,
     pub dense_weights: Option<&'a str>,
@@ -48,8 +48,33 @@ pub struct MosesCall<'a> {
     pub input: &'a Path,
     pub nbest: &'a Path,
     pub samples: &'a Path,
-    /// The switches that ask for graphs.
+    /// These switches ask for graphs.
     pub graphs: Vec<String>,
+}
+
+impl MosesCall<'_> {
+    pub fn weight_switches(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        if let Some(weights) = self.dense_weights {
+            words.extend(["-weight-overwrite".to_owned(), weights.to_owned()]);
+        }
+        if let Some(path) = self.sparse_weights {
+            words.extend(["-weight-file".to_owned(), text_of(path)]);
+        }
+        words
+    }
+
+    /// Gives the words that ask for this many lattice samples, or none if the number is 0.
+    pub fn sample_switch(&self, samples: usize) -> Vec<String> {
+        if samples == 0 {
+            return Vec::new();
+        }
+        vec![
+            "-lattice-samples".to_owned(),
+            text_of(self.samples),
+            samples.to_string(),
+        ]
+    }
 }
 
 impl MosesSettings {
@@ -83,9 +108,8 @@ impl MosesSettings {
             );
         }
         crate::system::sizes::check_nbest(self.nbest)?;
-        if let Some(kind) = self
-            .input_type
-            .filter(|kind| !matches!(kind, 0..=3 | 5 | 6))
+        if let Some(kind) = self.input_type
+            && !matches!(kind, 0..=3 | 5 | 6)
         {
             refuse!(
                 "Moses has no input type {kind}",
@@ -96,8 +120,8 @@ impl MosesSettings {
         self.execution.check()
     }
 
-    /// Whether a parameter of yes or no is on, by the command or else by the config, which knows
-    /// only its long name.
+    /// Tells whether a parameter of yes or no is on. The command decides, or else the config, which
+    /// knows only the long name.
     pub(super) fn is_switched_on(&self, short: &str, long: &str, config: &Config) -> bool {
         let switch = switches(&self.command)
             .into_iter()
@@ -154,7 +178,8 @@ impl MosesSettings {
         .any(|launcher| program == *launcher)
     }
 
-    /// The program and each switch with its values, but for those that cannot change a translation.
+    /// Gives the program, and each switch with its values. Switches that cannot change a
+    /// translation are left out.
     pub fn decisive_words(&self) -> Vec<&[String]> {
         let matters = |group: &&[String]| match group {
             [switch, count] if count == "all" || count.parse::<usize>().is_ok() => {
@@ -168,8 +193,8 @@ impl MosesSettings {
             .collect()
     }
 
-    /// `decisive_words` in two parts. The order of different switches means nothing, so they are
-    /// sorted.
+    /// Splits `decisive_words` into the program and its switches. The order of different switches
+    /// means nothing, so they are sorted.
     pub fn program_and_switches(&self) -> (&[String], Vec<&[String]>) {
         let mut switches = self.decisive_words();
         let program = if switches.is_empty() {
@@ -181,7 +206,7 @@ impl MosesSettings {
         (program, switches)
     }
 
-    /// The input type that is given, or else that of the command or the config.
+    /// Gives the input type that the user named, or else that of the command or the config.
     pub fn effective_input_type(&self) -> Result<u8> {
         let config = if self.config.as_os_str().is_empty() {
             Config::default()
@@ -194,7 +219,7 @@ impl MosesSettings {
             .unwrap_or(0))
     }
 
-    /// The value of one of Moses' parameters, from the command or else from the config.
+    /// Gives the value of one of Moses' parameters, from the command or else from the config.
     pub(super) fn value_of(&self, parameter: &str, config: &Config) -> Option<String> {
         let typed = switches(&self.command)
             .into_iter()
@@ -218,7 +243,7 @@ impl MosesSettings {
             .flat_map(|kind| ["-inputtype".to_owned(), kind.to_string()])
     }
 
-    /// One decode, as shell text.
+    /// Gives one decode as shell text.
     pub fn shell_command(&self, call: &MosesCall) -> String {
         if let Some(script) = &self.drop_in.parallel_script {
             return script.shell_command(self, call);
@@ -233,23 +258,8 @@ impl MosesSettings {
             None => process::quote_path(call.config),
         };
         let mut words: Vec<String> = self.input_type_words().collect();
-        words.extend(
-            call.dense_weights
-                .into_iter()
-                .flat_map(|weights| ["-weight-overwrite".to_owned(), weights.to_owned()]),
-        );
-        words.extend(
-            call.sparse_weights
-                .into_iter()
-                .flat_map(|path| ["-weight-file".to_owned(), text_of(path)]),
-        );
-        if self.drop_in.lattice_samples > 0 {
-            words.extend([
-                "-lattice-samples".to_owned(),
-                text_of(call.samples),
-                self.drop_in.lattice_samples.to_string(),
-            ]);
-        }
+        words.extend(call.weight_switches());
+        words.extend(call.sample_switch(self.drop_in.lattice_samples));
         words.extend_from_slice(&call.graphs);
         words.extend([
             "-n-best-list".to_owned(),
@@ -266,15 +276,12 @@ impl MosesSettings {
         )
     }
 
-    /// What the decoder prints of its features for `-show-weights`.
+    /// Gives what the decoder prints of its features for `-show-weights`.
     pub fn show_weights(&self, config: &Path) -> Result<String> {
         let mut words = self.command.clone();
-        words.extend(
-            ["-config".to_owned(), text_of(config)]
-                .into_iter()
-                .chain(self.input_type_words())
-                .chain(["-show-weights".to_owned()]),
-        );
+        words.extend(["-config".to_owned(), text_of(config)]);
+        words.extend(self.input_type_words());
+        words.push("-show-weights".to_owned());
         let output = temporary(tempfile::NamedTempFile::new)?;
         let mut log = temporary(tempfile::tempfile)?;
         let mut shell = process::command_in(&self.folder, &words);

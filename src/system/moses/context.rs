@@ -1,5 +1,5 @@
-//! Models whose translation of a sentence depends on where it stands in the input, which sharding
-//! must preserve.
+//! Some models translate a sentence by where it stands in the input. This file lets shards keep
+//! that place.
 
 use super::MosesSettings;
 use crate::format::config::Config;
@@ -18,13 +18,13 @@ const CACHES: [&str; 2] = [
     "DynamicCacheBasedLanguageModel",
 ];
 
-/// What the decoder must see of the sentences before those that it is to translate.
+/// The decoder must see this much of the sentences before those that it is to translate.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SentenceContext {
     Nothing,
-    /// A blank line for each, so that a sentence keeps its line number.
+    /// It gets a blank line for each, so that a sentence keeps its line number.
     BlankLines,
-    /// The sentences themselves, so shards would gain nothing.
+    /// It gets the sentences themselves, so shards would gain nothing.
     Sentences,
 }
 
@@ -44,7 +44,7 @@ fn kind_among<'a>(lines: &[&'a str], kinds: &[&str]) -> Option<&'a str> {
         .find(|kind| kinds.contains(kind))
 }
 
-/// The line of the first feature that looks sentences up by line number.
+/// Gives the config's line for the first feature that looks sentences up by line number.
 pub fn line_keyed_model<'a>(settings: &'a MosesSettings, config: &'a Config) -> Option<&'a str> {
     feature_lines(settings, config)
         .into_iter()
@@ -62,16 +62,17 @@ impl SentenceContext {
                 .any(|line| line.contains("persistent-cache=true"));
         // A blank line would end an input of confusion networks, and spoil one of forests.
         let has_networks = sources.iter().any(|source| source.contains('\n'));
-        match is_keyed {
-            _ if has(&CACHES) => Self::Sentences,
-            true if has_networks => Self::Sentences,
-            true => Self::BlankLines,
-            false => Self::Nothing,
+        if has(&CACHES) || is_keyed && has_networks {
+            Self::Sentences
+        } else if is_keyed {
+            Self::BlankLines
+        } else {
+            Self::Nothing
         }
     }
 
-    /// The lines of a shard's input: these sentences (ascending), with `None` for each line of
-    /// context.
+    /// Gives the lines of a shard's input for these sentences, which must be in ascending order.
+    /// Each line of context is `None`.
     pub fn lines(self, sentences: &[usize]) -> Vec<Option<usize>> {
         if self == Self::Nothing {
             return sentences.iter().copied().map(Some).collect();
@@ -82,16 +83,17 @@ impl SentenceContext {
             .collect()
     }
 
+    /// Writes the input of a shard that has these lines.
     pub fn text(self, lines: &[Option<usize>], sources: &[String]) -> String {
-        let text = |(line, sentence): (usize, &Option<usize>)| {
-            sentence
-                .or((self == Self::Sentences).then_some(line))
-                .map_or("", |sentence| sources[sentence].as_str())
-        };
-        lines
-            .iter()
-            .enumerate()
-            .flat_map(|line| [text(line), "\n"])
-            .collect()
+        let mut text = String::new();
+        for (line, sentence) in lines.iter().enumerate() {
+            if let Some(sentence) = *sentence {
+                text.push_str(&sources[sentence]);
+            } else if self == Self::Sentences {
+                text.push_str(&sources[line]);
+            }
+            text.push('\n');
+        }
+        text
     }
 }

@@ -1,5 +1,5 @@
-//! Moses' protocol for one decode: the files that each shard reads, its command, and the list that
-//! it writes.
+//! This file follows Moses' protocol for one decode. It writes the files that each shard reads,
+//! gives the shard's command, and reads the list that comes back.
 
 use super::command::MosesCall;
 use super::context::SentenceContext;
@@ -31,37 +31,37 @@ pub struct MosesDecoder {
     settings: MosesSettings,
     fingerprint: String,
     features: FeatureList,
-    /// The text of the config that decodes, without weights.
+    /// This is the text of the config that decodes, without its weights.
     config: String,
     config_weights: Weights,
     sources: Vec<String>,
     context: SentenceContext,
     graphs: Option<GraphRequest>,
     keeps_structure: bool,
-    /// Whether the decoder is set to MBR, and its printed translations are to be scored.
+    /// This tells whether the decoder is set to MBR, and its printed translations are to be scored.
     scores_mbr: bool,
     ranks_by_tuned_weights: bool,
     scratch: PathBuf,
     warned_of_missing: bool,
 }
 
-/// One decode under way.
+/// These are the shards of one decode that is under way.
 struct MosesShards<'a> {
     decoder: &'a MosesDecoder,
     weights: &'a Weights,
-    /// The sentence on each line of each shard's input.
+    /// Each shard has the sentence on each line of its input here. A line of context has none.
     lines: &'a [Vec<Option<usize>>],
     folder: &'a Path,
 }
 
 struct MosesShardOutput {
     list: NbestList,
-    /// By line; empty unless they were asked for.
+    /// Each line has its graph here, if graphs were asked for.
     graphs: Vec<Option<Graph>>,
     attempt: Attempt,
-    /// The shard's lines that have no entry in the list.
+    /// These lines of the shard have no entry in the list.
     missing: Vec<usize>,
-    /// The decoder's standard output, if it has a line for each line of the input.
+    /// This is the decoder's standard output, if that has a line for each line of the input.
     printed: Option<Vec<String>>,
     rankings: Rankings,
 }
@@ -165,7 +165,7 @@ impl MosesDecoder {
         self.parse_list(&path, sentences)
     }
 
-    /// Each entry has its total as its last listed value.
+    /// Reads a list, in which each entry then has its total as its last listed value.
     fn parse_list(&self, path: &Path, sentences: usize) -> Result<NbestList> {
         nbest::read(
             path,
@@ -179,8 +179,8 @@ impl MosesDecoder {
         )
     }
 
-    /// Joins the outputs of the shards, which had the sentences `shards` on their lines, and checks
-    /// them.
+    /// Joins the outputs of the shards and checks them. `shards` has the sentence on each of their
+    /// lines.
     fn collect(
         &mut self,
         outputs: Vec<MosesShardOutput>,
@@ -207,7 +207,9 @@ impl MosesDecoder {
             list.merge(output.list, |place| *sentences[place]);
             missing.extend(output.missing.into_iter().filter_map(|line| lines[line]));
             for (graph, line) in output.graphs.into_iter().zip(&lines) {
-                line.inspect(|&sentence| graphs[sentence] = graph);
+                if let Some(sentence) = *line {
+                    graphs[sentence] = graph;
+                }
             }
             match (&mut printed, output.printed) {
                 (Some(all), Some(own)) => all.extend(
@@ -238,12 +240,8 @@ impl MosesDecoder {
         } else {
             None
         };
-        let transform = self
-            .settings
-            .drop_in
-            .transform
-            .clone()
-            .map(|transform| (transform, self.settings.folder.clone()));
+        let transform = self.settings.drop_in.transform.clone();
+        let transform = transform.map(|transform| (transform, self.settings.folder.clone()));
         let graphs = self.graphs.map(|_| Graphs {
             sentences: graphs,
             transform,
@@ -267,12 +265,14 @@ impl MosesShards<'_> {
             return Ok(Vec::new());
         };
         let is_transformed = self.decoder.settings.drop_in.transform.is_some();
-        let as_written = is_transformed
-            .then(|| {
+        // The graphs have the decoder's own text, so they are held to the list before its transform.
+        let mut as_written = None;
+        if is_transformed {
+            as_written = Some(
                 self.decoder
-                    .parse_list(&attempt.file("raw"), list.sentences.len())
-            })
-            .transpose()?;
+                    .parse_list(&attempt.file("raw"), list.sentences.len())?,
+            );
+        }
         request.read(
             attempt,
             as_written.as_ref().unwrap_or(list),
@@ -286,10 +286,10 @@ impl MosesShards<'_> {
         if !self.weights.sparse.is_empty() {
             write_sparse(&self.folder.join("sparse-weights"), &self.weights.sparse)?;
         }
-        texts
-            .iter()
-            .enumerate()
-            .try_for_each(|(shard, text)| files::write(&self.input_file(shard), text))
+        for (shard, text) in texts.iter().enumerate() {
+            files::write(&self.input_file(shard), text)?;
+        }
+        Ok(())
     }
 }
 
@@ -325,7 +325,7 @@ impl Work for MosesShards<'_> {
 
     fn read(&self, shard: usize, attempt: &Attempt) -> Result<MosesShardOutput> {
         let lines = &self.lines[shard];
-        let count = self.lines[shard].len();
+        let count = lines.len();
         let mut list = self.decoder.read_list(attempt, "raw", "nbest", count)?;
         let printed = printed_lines(attempt, count);
         // A blank line among a full set of printed translations shows that the search found
@@ -391,13 +391,14 @@ impl Decoder for MosesDecoder {
             .copied()
             .collect();
         reused.sort();
-        let decoded = self
-            .collect(finished.outputs, shards)
-            .or_else(|refusal| self.discard().and(Err(refusal)))?;
+        let decoded = self.collect(finished.outputs, shards);
+        if decoded.is_err() {
+            self.discard()?;
+        }
         Ok(Decoded {
             reused,
             seconds: Some(finished.waited.as_secs_f64()),
-            ..decoded
+            ..decoded?
         })
     }
 

@@ -1,4 +1,4 @@
-//! Finding the record that Moses' filter leaves beside the tables that it has made.
+//! Moses' filter leaves a record beside the tables that it has made. This file finds it.
 
 use crate::check::decoder::coverage::Filtering;
 use crate::format::config::Config;
@@ -35,7 +35,7 @@ fn record_beside(table: &Path) -> Option<Filtering> {
     })
 }
 
-/// The records of the config's filtered tables, one for each folder. Relative paths start in
+/// Gives the records of the config's filtered tables, one for each folder. Relative paths start in
 /// `folder`.
 pub fn records(config: &Config, folder: &Path) -> Vec<Filtering> {
     let words = config

@@ -1,5 +1,4 @@
-//! The search graphs of a decode: asking for them, reading them, and holding them to the n-best
-//! list.
+//! This file asks Moses for its search graphs, reads them, and holds them to the n-best list.
 
 use super::{MosesSettings, Transform, switches};
 use crate::data::features::{Weights, l1_norm};
@@ -22,11 +21,11 @@ use std::path::PathBuf;
 /// with it.
 const RIVALS: usize = 500;
 
-/// The pruned graphs of a decode.
+/// These are the pruned graphs of one decode.
 pub struct Graphs {
-    /// `None` for a sentence that was not decoded, or has no translation.
+    /// A sentence has no graph if it was not decoded, or has no translation.
     pub(super) sentences: Vec<Option<Graph>>,
-    /// With the folder that it runs in.
+    /// The transform comes with the folder that it runs in.
     pub(super) transform: Option<(Transform, PathBuf)>,
 }
 
@@ -35,7 +34,8 @@ impl Graphs {
         self.sentences.iter().flatten().map(Graph::edges).sum()
     }
 
-    /// Paths for the pool, whose texts have been through all that those of the decode's list have.
+    /// Draws paths for the pool. Their texts are changed in the same ways as those of the decode's
+    /// list.
     pub fn draw(&self, decoded: &NbestList, aim: &Aim) -> Result<NbestList> {
         let mut drawn = graph::draw(&self.sentences, decoded, aim);
         let entries = drawn
@@ -52,23 +52,21 @@ impl Graphs {
                 .map(|text| without_segment_markers(text).into_owned())
                 .collect();
         }
-        texts
-            .iter()
-            .try_for_each(|text| check_length(text))
-            .map_err(|error| error.detail("it is a path of a graph"))?;
+        for text in &texts {
+            check_length(text).map_err(|error| error.detail("it is a path of a graph"))?;
+        }
         let mut texts = texts.iter();
         for candidates in &mut drawn.sentences {
             let before = std::mem::take(candidates);
-            before
-                .iter()
-                .zip(&mut texts)
-                .for_each(|(entry, text)| candidates.push(Entry { text, ..entry }));
+            for (entry, text) in before.iter().zip(&mut texts) {
+                candidates.push(Entry { text, ..entry });
+            }
         }
         Ok(drawn)
     }
 }
 
-/// How a decoder is asked for graphs.
+/// This says how a decoder is asked for graphs.
 #[derive(Clone, Copy)]
 pub struct GraphRequest {
     edges_per_word: usize,
@@ -76,7 +74,8 @@ pub struct GraphRequest {
 }
 
 impl GraphRequest {
-    /// `None` unless the settings ask for graphs. Refuses a decoder that cannot write them for pmo.
+    /// Gives a request if the settings ask for graphs. Refuses a decoder that cannot write them for
+    /// pmo.
     pub fn of(settings: &MosesSettings, config: &Config) -> Result<Option<Self>> {
         let Some(edges_per_word) = settings.graph_edges else {
             return Ok(None);
@@ -119,8 +118,8 @@ impl GraphRequest {
         }))
     }
 
-    /// Moses has one file for a chart's rules, and it is the user's if they name one, in either
-    /// format.
+    /// Moses writes a chart's rules to one file only, and that would be the user's if they named
+    /// one. So their request is taken out, in either format.
     pub fn make_way(self, settings: &mut MosesSettings, config: &mut Config) {
         if self.is_chart {
             settings.drop_parameter("osg", "output-search-graph", config);
@@ -143,8 +142,8 @@ impl GraphRequest {
         words
     }
 
-    /// The graph of each sentence that a shard's `list` has an entry for. Its texts must be as the
-    /// decoder wrote them.
+    /// Reads the graph of each sentence that a shard's `list` has an entry for. The list's texts
+    /// must be as the decoder wrote them.
     pub fn read(
         self,
         attempt: &Attempt,
@@ -164,10 +163,13 @@ impl GraphRequest {
             ));
         }
         let names = Names::new(features, weights, &read_sparse(&folder.join(WEIGHTS_FILE))?);
-        let orders = self
-            .is_chart
-            .then(|| RuleOrders::read(&attempt.file("raw-rules"), list.sentences.len()))
-            .transpose()?;
+        let mut orders = None;
+        if self.is_chart {
+            orders = Some(RuleOrders::read(
+                &attempt.file("raw-rules"),
+                list.sentences.len(),
+            )?);
+        }
         let read = |line: usize| {
             let Some(first) = list.sentences[line].iter().next() else {
                 return Ok(None);

@@ -1,4 +1,5 @@
-//! The translations that Moses prints, which under MBR are not the first entries of its lists.
+//! Under MBR, the translations that Moses prints are not the first entries of its lists. This file
+//! gives the printed ones.
 
 use super::MosesSettings;
 use crate::data::nbest::NbestList;
@@ -7,7 +8,8 @@ use crate::format::nbest::without_segment_markers;
 use crate::system::shard_files::printed_translations;
 use crate::util::error::{Result, refuse};
 
-/// The switches of MBR and of consensus decoding, each with the section that a config has for it.
+/// These are the switches of MBR and of consensus decoding, each with the section that a config has
+/// for it.
 const DECISION_RULES: [(&str, &str); 2] =
     [("mbr", "minimum-bayes-risk"), ("con", "consensus-decoding")];
 
@@ -19,9 +21,8 @@ impl MosesSettings {
     }
 }
 
-/// A list with the printed translation of each sentence, unless those are the first entries of
-/// `list`. `printed` has each decoded sentence with its line, or is `None` if the output was not a
-/// line for each.
+/// Gives a list with the printed translation of each sentence, unless those are the first entries
+/// of `list`. `printed` has each decoded sentence with its line, if the output had a line for each.
 pub fn translations(
     settings: &MosesSettings,
     uses_mbr: bool,

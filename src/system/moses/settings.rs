@@ -1,4 +1,4 @@
-//! How a Moses-style decoder is called.
+//! These settings say how a Moses-style decoder is called.
 
 use super::Transform;
 use crate::exec::backend::Execution;
@@ -9,18 +9,17 @@ use std::path::PathBuf;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MosesSettings {
-    /// The program and the user's own switches.
+    /// This is the program, with the user's own switches.
     pub command: Vec<String>,
-    /// Where it runs, which is what relative paths in the config refer to.
+    /// The decoder runs in this folder, so relative paths in the config start there.
     pub folder: PathBuf,
     pub config: PathBuf,
     pub nbest: usize,
     pub input_type: Option<u8>,
-    /// If graphs are asked for too: the edges that pruning leaves for each word.
+    /// If graphs are asked for too, pruning leaves this many edges for each word.
     pub graph_edges: Option<usize>,
-    /// Whether a decode is scored by what the decoder prints, where that is not the first entry of
-    /// each list. Moses' driver scores the first entries, and so did the releases whose runs lack
-    /// this field.
+    /// If this is set, a decode is scored by what the decoder prints, where that is not the first
+    /// entry of each list. Otherwise the first entries are scored, as Moses' driver does.
     #[serde(default)]
     pub scores_printed: bool,
     pub execution: Execution,
@@ -44,28 +43,27 @@ impl Default for MosesSettings {
     }
 }
 
-/// What only the options of `mert-moses.pl` set.
+/// Only the options of `mert-moses.pl` set these.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DropInDecoding {
-    /// Stands in for the config while tuning.
+    /// This config stands in for the user's while tuning.
     pub filtered_config: Option<PathBuf>,
-    /// What the filter is told beside its usual arguments, since that may prune the model. Not
-    /// known in format 1.
+    /// The filter is told this beside its usual arguments, which may prune the model.
     pub filter_arguments: Option<String>,
-    /// Sections that the written configs get, so that they decode by themselves as the command
+    /// The written configs get these sections, so that they decode by themselves as the command
     /// does.
     pub overrides: Sections,
     pub lattice_samples: usize,
     pub transform: Option<Transform>,
-    /// Passes no weights while they are the config's own.
+    /// If this is set, no weights are passed while they are the config's own.
     pub config_weights_first: bool,
     pub wrapper: Wrapper,
     pub model_cache: Option<ModelCache>,
     pub parallel_script: Option<ParallelScript>,
 }
 
-/// Words round each decode command.
+/// These words stand before and after each decode command.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wrapper {
     pub before: Vec<String>,
@@ -82,6 +80,6 @@ pub struct ModelCache {
 /// A site's own script stands in for Moses' `moses-parallel.pl`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ParallelScript {
-    /// The script, and its options for the scheduler.
+    /// This is the script, with its options for the scheduler.
     pub command: Vec<String>,
 }

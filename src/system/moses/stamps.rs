@@ -1,5 +1,5 @@
-//! The files that decide a decode: the models that the config names, and what the decoder's command
-//! names.
+//! This file stamps the files that decide a decode. They are the models that the config names, and
+//! whatever the decoder's command names.
 
 use super::{MosesSettings, Transform};
 use crate::format::config::Config;
@@ -49,13 +49,15 @@ pub fn stamp_models(settings: &MosesSettings, config: &Config) -> Stamps {
         let names_model = key.contains("path")
             || key.contains("file")
             || value.contains(['/', '.']) && path.is_file();
-        (names_model && !key.contains("debug") && !value.is_empty())
-            .then(|| Some((value.to_owned(), stamp_model(&path)?)))?
+        if !names_model || key.contains("debug") || value.is_empty() {
+            return None;
+        }
+        Some((value.to_owned(), stamp_model(&path)?))
     };
     pairs.filter_map(stamped).collect()
 }
 
-/// The files that the decoder's switches and the transform name.
+/// Stamps the files that the decoder's switches and the transform name.
 pub fn stamp_arguments(settings: &MosesSettings) -> Stamps {
     let mut arguments = stamps::of_command(
         &settings.program_and_switches().1.concat(),

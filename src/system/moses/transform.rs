@@ -1,4 +1,4 @@
-//! A change to the text of every hypothesis, as it leaves the decoder.
+//! A transform changes the text of every hypothesis as it leaves the decoder.
 
 use crate::exec::process;
 use crate::format::nbest::without_segment_markers;
@@ -16,7 +16,7 @@ pub enum Transform {
 }
 
 impl Transform {
-    /// A command runs in `folder`.
+    /// Transforms these texts. A command runs in `folder`.
     pub fn change(&self, texts: &[impl AsRef<str>], folder: &Path) -> Result<Vec<String>> {
         let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
         match self {

@@ -1,4 +1,4 @@
-//! A decoder's command, with placeholders for what changes from call to call.
+//! A template is a decoder's command, with placeholders for what changes from call to call.
 
 use crate::check::decoder::ranking::WEIGHTS_AS_NUMBERS;
 use crate::exec::process;
@@ -13,25 +13,26 @@ use std::sync::LazyLock;
 
 const PLACEHOLDERS: [&str; 5] = ["{weights}", "{values}", "{nbest}", "{input}", "{output}"];
 
-/// A name in braces. The first group is one with its braces doubled, and `${NAME}` is a shell's
-/// variable.
+/// This matches a name in braces. Its first group is a name whose braces are doubled, and `${NAME}`
+/// is a shell's variable.
 static BRACED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\{(\{[A-Za-z][A-Za-z0-9_-]*\})\}|\$?\{[A-Za-z][A-Za-z0-9_-]*\}")
         .expect("a fixed pattern")
 });
-/// What a shell takes as it stands, or else, in the first group, an operator or an expansion.
+/// This matches what a shell takes as it stands, or else, in its first group, an operator or an
+/// expansion.
 static SHELL_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|([|&;<>`$])"#).expect("a fixed pattern")
 });
 
-/// The program and its arguments.
+/// The words are the program and its arguments.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CommandTemplate(Vec<String>);
 
-/// The values of one call.
+/// The placeholders get these values in one call.
 pub struct TemplateCall<'a> {
     pub weights: &'a Path,
-    /// The dense weights, in the order of their file.
+    /// These are the dense weights, in the order of their file.
     pub values: &'a [f64],
     pub nbest: usize,
     pub input: &'a Path,
@@ -49,7 +50,7 @@ fn placeholders(text: &str) -> impl Iterator<Item = &str> {
         .filter_map(|found| Some(found.get(0)?.as_str()))
 }
 
-/// Whether a shell, inside quotes or outside, reads this as one word of text.
+/// Tells whether a shell reads this as one word of text, inside quotes or outside.
 fn is_plain(text: &str) -> bool {
     text.chars().all(|letter| {
         !letter.is_ascii() || letter.is_ascii_alphanumeric() || "/._-+,:@%=".contains(letter)
@@ -57,7 +58,7 @@ fn is_plain(text: &str) -> bool {
 }
 
 impl CommandTemplate {
-    /// Whether the typed text is meant as a template, and not as a command of Moses.
+    /// Tells whether the typed text is meant as a template, and not as a command of Moses.
     pub fn is_template(typed: &str) -> bool {
         placeholders(typed).any(|found| PLACEHOLDERS.contains(&found))
     }
@@ -100,7 +101,8 @@ impl CommandTemplate {
         if !command.has("{weights}") && !command.has("{values}") {
             refuse!(
                 "--decoder has no {{weights}}, so the decoder would never get the weights to try",
-                r#"put it where the decoder takes its file of weights, as in "cdec -c cdec.ini -w {{weights}} -k {{nbest}}", or {{values}} where it takes their numbers"#
+                "put it where the decoder takes its file of weights, as in \"cdec -c cdec.ini -w \
+                 {{weights}} -k {{nbest}}\", or {{values}} where it takes their numbers"
             );
         }
         if command.0[0]
@@ -152,8 +154,8 @@ impl CommandTemplate {
         self.placeholders().any(|found| found == placeholder)
     }
 
-    /// The words that hold several, as the script of `sh -c` does. Their program will split them
-    /// again.
+    /// Gives the words that hold several words, as the script of `sh -c` does. Their program will
+    /// split them again.
     pub fn scripts(&self) -> impl Iterator<Item = &String> {
         self.0
             .iter()
@@ -168,20 +170,23 @@ impl CommandTemplate {
             .scripts()
             .flat_map(|script| placeholders(script))
             .find(|found| !["{nbest}", "{values}"].contains(found));
-        if let Some(placeholder) = in_script.filter(|_| !is_plain(&text_of(folder))) {
+        if let Some(placeholder) = in_script
+            && !is_plain(&text_of(folder))
+        {
             refuse!(
                 format!(
                     "{placeholder} stands inside quoted text that may be split again, where a \
                      path under {} would not stay one word",
                     folder.display()
                 ),
-                r#"make it a word of its own, as in sh -c 'decoder "$1"' sh {placeholder}, or choose a --working-dir with no spaces or special signs in its path"#
+                "make it a word of its own, as in sh -c 'decoder \"$1\"' sh {placeholder}, or \
+                 choose a --working-dir with no spaces or special signs in its path"
             );
         }
         Ok(())
     }
 
-    /// One decode, as shell text.
+    /// Gives one decode as shell text.
     pub fn shell_command(&self, call: &TemplateCall) -> String {
         let value = |found: &Captures| match &found[0] {
             "{weights}" => text_of(call.weights),
@@ -206,9 +211,9 @@ impl CommandTemplate {
         for (placeholder, sign, path) in
             [("{input}", '<', call.input), ("{output}", '>', call.output)]
         {
-            text.extend(
-                (!self.has(placeholder)).then(|| format!(" {sign}{}", process::quote_path(path))),
-            );
+            if !self.has(placeholder) {
+                text.push_str(&format!(" {sign}{}", process::quote_path(path)));
+            }
         }
         text
     }
@@ -247,12 +252,30 @@ mod tests {
         #![proptest_config(crate::util::testing::seeded())]
 
         #[test]
-        fn a_path_stays_one_word_of_text(path in r#"([ a'"$`\\;|*\n#~é]|\{input\}|\{\{x\}\}){1,8}"#) {
-            let command = CommandTemplate::parse("run --w={weights} -k {nbest} {input} {output} '${HOME} {{print}} {\"a\": 1}' \\|").unwrap();
-            let call = TemplateCall { weights: Path::new(&path), values: &[], nbest: 7, input: Path::new("in"), output: Path::new(&path) };
-            let weights = format!("--w={path}");
-            let expected = ["run", &weights, "-k", "7", "in", &path, "${HOME} {print} {\"a\": 1}", "|"];
-            prop_assert_eq!(shlex::split(&command.shell_command(&call)).unwrap(), expected);
+        fn a_path_stays_one_word_of_text(path in HOSTILE_PATH) {
+            check_stays_one_word(&path);
         }
+    }
+
+    const HOSTILE_PATH: &str = r#"([ a'"$`\\;|*\n#~é]|\{input\}|\{\{x\}\}){1,8}"#;
+
+    fn check_stays_one_word(path: &str) {
+        let typed =
+            r#"run --w={weights} -k {nbest} {input} {output} '${HOME} {{print}} {"a": 1}' \|"#;
+        let command = CommandTemplate::parse(typed).unwrap();
+        let call = TemplateCall {
+            weights: Path::new(path),
+            values: &[],
+            nbest: 7,
+            input: Path::new("in"),
+            output: Path::new(path),
+        };
+        let weights = format!("--w={path}");
+        let script = r#"${HOME} {print} {"a": 1}"#;
+        let expected = ["run", &weights, "-k", "7", "in", path, script, "|"];
+        assert_eq!(
+            shlex::split(&command.shell_command(&call)).unwrap(),
+            expected
+        );
     }
 }

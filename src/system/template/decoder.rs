@@ -1,5 +1,5 @@
-//! One decode by a template: the weights and sentences that each shard reads, and the list that it
-//! writes.
+//! This file makes one decode by a template. It writes the weights and sentences that each shard
+//! reads, and reads the list that comes back.
 
 use super::command::TemplateCall;
 use super::{Template, features, numbering};
@@ -33,42 +33,42 @@ const MAX_UNTRANSLATED: usize = 3;
 pub struct TemplateDecoder {
     system: Template,
     sources: Vec<String>,
-    /// Whether a metric reads alignments or trees.
+    /// This tells whether a metric reads alignments or trees.
     structure: bool,
     scratch: PathBuf,
-    /// The sentences that whole lists have had no entry for.
+    /// Lists that were known to be whole have had no entry for these sentences.
     untranslated: RefCell<BTreeSet<usize>>,
     warned_of_missing: bool,
 }
 
-/// How much is asked of a shard's list.
+/// This says how much is asked of a shard's list.
 #[derive(Clone, Copy, PartialEq)]
 enum Strictness {
-    /// Only that it can be read.
+    /// The list must only be readable.
     AsWritten,
-    /// Its ids must be those of the input, whose order it is given.
+    /// The list's ids must be those of the input, and it is put in the input's order.
     Arranged,
-    /// It must also cover the input.
+    /// The list must also cover the input.
     Whole,
 }
 
-/// One decode under way.
+/// These are the shards of one decode that is under way.
 struct TemplateShards<'a> {
     decoder: &'a TemplateDecoder,
     weights: &'a Weights,
-    /// The sentence on each line of each shard's input.
+    /// Each shard has the sentence on each line of its input here.
     lines: &'a [Vec<usize>],
-    reading: Strictness,
+    strictness: Strictness,
     folder: &'a Path,
 }
 
 struct TemplateShardOutput {
-    /// With the features as the decoder names them, and each entry's total as its last listed
-    /// value.
+    /// The features are named as the decoder names them, and each entry has its total as its last
+    /// listed value.
     list: NbestList,
     path: PathBuf,
-    /// The standard output beside a list in `{output}`, if it has a line for each line of the
-    /// input.
+    /// This is the standard output beside a list in `{output}`, if it has a line for each line of
+    /// the input.
     printed: Option<Vec<String>>,
 }
 
@@ -112,7 +112,7 @@ impl TemplateShards<'_> {
             );
         }
         // A small batch may hold nothing that the decoder can translate.
-        let may_be_empty = self.reading == Strictness::Whole && lines.len() <= MAX_UNTRANSLATED;
+        let may_be_empty = self.strictness == Strictness::Whole && lines.len() <= MAX_UNTRANSLATED;
         let mut list = NbestList::default();
         if !may_be_empty || count_lines(&path).map(|(lines, blank)| lines > blank)? {
             let structure = self.decoder.structure;
@@ -124,10 +124,10 @@ impl TemplateShards<'_> {
             };
             list = nbest::read(&path, expected)?;
         }
-        if self.reading != Strictness::AsWritten {
+        if self.strictness != Strictness::AsWritten {
             numbering::arrange(&mut list, &self.decoder.ids_of(lines)?)?;
         }
-        if self.reading == Strictness::Whole {
+        if self.strictness == Strictness::Whole {
             self.check_whole(&mut list, lines, attempt)?;
         }
         Ok(list)
@@ -142,7 +142,8 @@ impl TemplateShards<'_> {
         }
         // cdec puts a blank line in its list for such a sentence, and Travatar among its printed
         // translations.
-        let are_marked = count_lines(&attempt.file("raw"))?.1 == missing.len();
+        let (_, blank_lines) = count_lines(&attempt.file("raw"))?;
+        let are_marked = blank_lines == missing.len();
         let printed = printed_lines(attempt, lines.len());
         let is_explained = |line: usize| {
             are_marked
@@ -262,24 +263,21 @@ impl TemplateDecoder {
         )
     }
 
-    /// The sentence on each line of each shard. cdec skips a blank line without counting it, so
-    /// none is sent.
+    /// Gives the sentence on each line of each shard. cdec skips a blank line without counting it,
+    /// so none is sent.
     fn split(&self, filled: &[usize]) -> Result<Vec<Vec<usize>>> {
         let settings = &self.system.settings;
         let shards = match filled.last() {
             // Every line keeps its number, so a blank one gets any sentence in its place.
             Some(&last) if settings.habits.counts_lines => {
-                vec![
-                    (0..=last)
-                        .map(|line| {
-                            if self.sources[line].is_empty() {
-                                last
-                            } else {
-                                line
-                            }
-                        })
-                        .collect(),
-                ]
+                let sentence_on = |line: usize| {
+                    if self.sources[line].is_empty() {
+                        last
+                    } else {
+                        line
+                    }
+                };
+                vec![(0..=last).map(sentence_on).collect()]
             }
             _ => deal(filled, &self.sources, settings.execution.jobs),
         };
@@ -293,7 +291,7 @@ impl TemplateDecoder {
         &self,
         weights: &Weights,
         lines: &[Vec<usize>],
-        reading: Strictness,
+        strictness: Strictness,
         scratch: &Path,
     ) -> Result<Finished<TemplateShardOutput>> {
         let text_of = |lines: &Vec<usize>| {
@@ -317,29 +315,22 @@ impl TemplateDecoder {
             decoder: self,
             weights,
             lines,
-            reading,
+            strictness,
             folder: &runner.folder,
         };
         files::write(&work.weights_file(), self.system.start.render(weights))?;
-        texts
-            .iter()
-            .enumerate()
-            .try_for_each(|(shard, text)| files::write_lines(&work.input_file(shard), text))?;
+        for (shard, text) in texts.iter().enumerate() {
+            files::write_lines(&work.input_file(shard), text)?;
+        }
         runner.run(&work)
     }
 
-    /// The list of one call with these sentences on its lines, as the decoder wrote it.
+    /// Calls the decoder once with these sentences on its lines, and gives the list as it was
+    /// written.
     pub fn try_out(&self, weights: &Weights, lines: &[usize]) -> Result<NbestList> {
-        Ok(self
-            .run(
-                weights,
-                &[lines.to_vec()],
-                Strictness::AsWritten,
-                &self.scratch,
-            )?
-            .outputs
-            .remove(0)
-            .list)
+        let shards = [lines.to_vec()];
+        let mut finished = self.run(weights, &shards, Strictness::AsWritten, &self.scratch)?;
+        Ok(finished.outputs.remove(0).list)
     }
 
     /// Joins the shards' lists, checks them, and keeps the sentences that were asked for.
@@ -409,7 +400,10 @@ impl Decoder for TemplateDecoder {
         let shards = self.split(&filled)?;
         let finished = self.run(weights, &shards, Strictness::Whole, &self.scratch)?;
         let decoded = self.collect(weights, finished.outputs, &shards, &filled);
-        let decoded = decoded.or_else(|refusal| self.discard().and(Err(refusal)))?;
+        if decoded.is_err() {
+            self.discard()?;
+        }
+        let decoded = decoded?;
 
         let reused: BTreeSet<&usize> = finished
             .reused

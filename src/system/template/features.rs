@@ -1,4 +1,4 @@
-//! Matching the features of a decoder's list, by name, to those of the starting weights.
+//! This file matches the features of a decoder's list, by name, to those of the starting weights.
 
 use crate::data::features::Layout;
 use crate::data::nbest::{Candidates, Entry, NbestList};
@@ -17,8 +17,8 @@ enum FeatureSlot {
     Sparse(u32),
 }
 
-/// The dense column of each of a list's dense values, and then of each of its sparse names, if it
-/// has one.
+/// Gives the name of each of a list's dense values and then of its sparse features, with its column
+/// among the starting weights if it has one.
 fn columns(list: &NbestList, start: &WeightsFile) -> Result<Vec<(String, Option<usize>)>> {
     let known: BTreeMap<String, usize> = start.dense_names().into_iter().zip(0..).collect();
     let is_unnamed = list.layout.groups.iter().any(|group| group.name.is_empty());
@@ -83,7 +83,7 @@ fn columns(list: &NbestList, start: &WeightsFile) -> Result<Vec<(String, Option<
     Ok(names.iter().enumerate().map(column).collect())
 }
 
-/// The values that are not 0, numbered as in `columns`.
+/// Gives an entry's values that are not 0, numbered as in `columns`.
 fn values(entry: Entry<'_>) -> impl Iterator<Item = (usize, f32)> {
     let sparse = entry
         .sparse
@@ -98,7 +98,7 @@ fn values(entry: Entry<'_>) -> impl Iterator<Item = (usize, f32)> {
         .filter(|&(_, value)| value != 0.0)
 }
 
-/// The list with the dense features of `start`. All others become sparse.
+/// Gives the list with the dense features of `start`. All others become sparse.
 pub fn conform(list: &NbestList, start: &WeightsFile) -> Result<NbestList> {
     let mut places = Vec::new();
     let mut sparse_names = Vec::new();
@@ -118,10 +118,12 @@ pub fn conform(list: &NbestList, start: &WeightsFile) -> Result<NbestList> {
         for entry in candidates.iter() {
             let mut dense = vec![0.0; width];
             let mut sparse = Vec::new();
-            values(entry).for_each(|(at, value)| match places[at] {
-                FeatureSlot::Dense(column) => dense[column] += value,
-                FeatureSlot::Sparse(number) => sparse.push((number, value)),
-            });
+            for (at, value) in values(entry) {
+                match places[at] {
+                    FeatureSlot::Dense(column) => dense[column] += value,
+                    FeatureSlot::Sparse(number) => sparse.push((number, value)),
+                }
+            }
             converted.push(Entry {
                 dense: &dense,
                 sparse: &sparse,
@@ -150,15 +152,15 @@ fn check_name(name: &str, start: &WeightsFile) -> Result<()> {
     Ok(())
 }
 
-/// The dense features that a trial's list has and `start` lacks.
+/// Gives the dense features that a trial's list has and `start` lacks.
 pub fn lacking(list: &NbestList, start: &WeightsFile) -> Result<Layout> {
     let columns = columns(list, start)?;
     let mut rows = vec![0; columns.len()];
-    list.sentences
-        .iter()
-        .flat_map(Candidates::iter)
-        .flat_map(values)
-        .for_each(|(at, _)| rows[at] += 1);
+    for entry in list.sentences.iter().flat_map(Candidates::iter) {
+        for (at, _) in values(entry) {
+            rows[at] += 1;
+        }
+    }
     let is_frequent = |at: usize| f64::from(rows[at]) >= DENSE_SHARE * list.hypotheses() as f64;
     let in_groups = BTreeSet::from_iter(
         list.layout

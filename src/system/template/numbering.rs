@@ -1,4 +1,4 @@
-//! Which line of its input a decoder means by an id in its list.
+//! This file finds which line of its input a decoder means by an id in its list.
 
 use crate::data::nbest::{Candidates, NbestList};
 use crate::util::error::{Result, refuse};
@@ -14,8 +14,8 @@ pub fn is_marked(line: &str) -> bool {
     SEGMENT_ID.is_match(line)
 }
 
-/// The id of each line under cdec's markup: `<seg id="7">` sets it, and a line without follows the
-/// one before.
+/// Gives the id of each line under cdec's markup. `<seg id="7">` sets it, and a line without that
+/// follows the one before.
 pub fn marked_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Vec<usize>> {
     let mut ids = Vec::<usize>::new();
     let mut seen = BTreeSet::new();
@@ -36,9 +36,9 @@ pub fn marked_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Result<Vec<usize>
     Ok(ids)
 }
 
-/// The sentences of one call in an order in which its list has one reading. If their `marked` ids
-/// are the line numbers in another order, no list could show whether it goes by the markup or
-/// counts the lines. Sorted, the two agree.
+/// Puts the sentences of one call in an order in which its list can be read in only one way. If
+/// their `marked` ids are the line numbers in another order, no list could show whether the decoder
+/// goes by the markup or counts the lines. Once they are sorted, the two agree.
 pub fn in_plain_order(sentences: &[usize], marked: &[usize]) -> Vec<usize> {
     let mut ordered = sentences.to_vec();
     if marked.iter().all(|&id| id < marked.len()) {
@@ -64,15 +64,12 @@ pub fn arrange(list: &mut NbestList, marked: &[usize]) -> Result<()> {
         };
         list.sentences = marked.iter().map(take).collect();
         // Only a list that reaches its last line is known to be whole.
-        while list
-            .sentences
-            .pop_if(|candidates| Candidates::is_empty(candidates))
-            .is_some()
-        {}
-    } else if let (Some(first), Some(last)) = (
-        used.first(),
-        used.last().filter(|&&last| last >= marked.len()),
-    ) {
+        while list.sentences.last().is_some_and(Candidates::is_empty) {
+            list.sentences.pop();
+        }
+    } else if let (Some(first), Some(&last)) = (used.first(), used.last())
+        && last >= marked.len()
+    {
         refuse!(
             format!(
                 "the list has ids from {first} to {last}, but the decoder was given {} lines",

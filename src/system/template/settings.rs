@@ -1,4 +1,4 @@
-//! How a decoder with a command template is called.
+//! These settings say how a decoder with a command template is called.
 
 use super::CommandTemplate;
 use crate::data::features::Layout;
@@ -12,18 +12,18 @@ use std::path::PathBuf;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TemplateSettings {
     pub command: CommandTemplate,
-    /// Where it runs.
+    /// The decoder runs in this folder.
     pub folder: PathBuf,
-    /// The file of starting weights.
+    /// This is the file of starting weights.
     pub start: PathBuf,
-    /// The dense features, once a trial has shown them. They are stored so that resuming needs no
-    /// trial.
+    /// These are the dense features, once a trial has shown them. They are stored so that resuming
+    /// needs no trial.
     pub features: Option<Layout>,
-    /// What the same trial showed of the decoder's ways.
+    /// The same trial showed these ways of the decoder.
     #[serde(default)]
     pub habits: Habits,
-    /// Whether a decode is scored by what the decoder prints beside its list, where that is not the
-    /// first entries. The releases whose runs lack this field scored those.
+    /// If this is set, a decode is scored by what the decoder prints beside its list, where that is
+    /// not the first entries. Otherwise the first entries are scored.
     #[serde(default)]
     pub scores_printed: bool,
     pub nbest: usize,
@@ -32,11 +32,10 @@ pub struct TemplateSettings {
 
 impl TemplateSettings {
     pub fn new(execution: Execution) -> Self {
-        let (command, start) = Default::default();
         Self {
-            command,
+            command: CommandTemplate::default(),
             folder: ".".into(),
-            start,
+            start: PathBuf::new(),
             features: None,
             habits: Habits::default(),
             scores_printed: true,

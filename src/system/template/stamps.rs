@@ -1,5 +1,5 @@
-//! The files that decide a decode: what the command names, and what the configs among them name in
-//! turn.
+//! This file stamps the files that decide a decode. They are those that the command names, and
+//! those that the configs among them name in turn.
 
 use super::TemplateSettings;
 use crate::store::stamps::{self, Stamps};
@@ -22,10 +22,10 @@ fn stamp_config(path: &Path, folder: &Path) -> Stamps {
         && path
             .metadata()
             .is_ok_and(|metadata| metadata.len() <= MAX_CONFIG_BYTES);
-    let text = is_config
-        .then(|| files::read_text(path).ok())
-        .flatten()
-        .unwrap_or_default();
+    if !is_config {
+        return Stamps::default();
+    }
+    let text = files::read_text(path).unwrap_or_default();
     let stamp_line = |line: &str| {
         let words = line.split([' ', '\t', '=', ':', ',', '"', '\'', '[', ']', '{', '}']);
         let mut words = words
@@ -34,11 +34,14 @@ fn stamp_config(path: &Path, folder: &Path) -> Stamps {
             .peekable();
         // A path may start in the decoder's folder or in the config's.
         let as_path = |word: &str| {
-            let beside = Some(path.with_file_name(word))
-                .filter(|beside| beside.is_file() && !folder.join(word).exists());
-            let own =
-                || (word.contains('/') || folder.join(word).is_file()).then(|| word.to_owned());
-            beside.map(|beside| files::text_of(&beside)).or_else(own)
+            let beside = path.with_file_name(word);
+            if beside.is_file() && !folder.join(word).exists() {
+                Some(files::text_of(&beside))
+            } else if word.contains('/') || folder.join(word).is_file() {
+                Some(word.to_owned())
+            } else {
+                None
+            }
         };
         // A line of an array has no key.
         let key = words
@@ -52,11 +55,9 @@ fn stamp_config(path: &Path, folder: &Path) -> Stamps {
     text.lines().flat_map(stamp_line).collect()
 }
 
-pub fn stamp_files(
-    TemplateSettings {
-        command, folder, ..
-    }: &TemplateSettings,
-) -> NamedFiles {
+pub fn stamp_files(settings: &TemplateSettings) -> NamedFiles {
+    let command = &settings.command;
+    let folder = &settings.folder;
     let (program, rest) = command.words().split_at(1);
     let mut arguments = stamps::of_command(rest, folder);
     arguments.extend(

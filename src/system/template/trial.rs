@@ -1,4 +1,4 @@
-//! The one small call that shows what a template's decoder has and does, before a run begins.
+//! Before a run begins, one small call shows what a template's decoder has and does.
 //!
 //! It uses other weights than the start's, and repeats some sentences on other lines. So it finds a
 //! decoder that ignores its weights or counts lines, as no decode of the start could.
@@ -14,13 +14,13 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use std::path::Path;
 
-/// Enough for every dense feature to fire, even if the first lines are titles.
+/// This many sentences make every dense feature fire, even if the first lines are titles.
 const TRIAL_SENTENCES: usize = 5;
 const MAX_REPEATS: usize = 3;
 /// No feature has this name.
 const IDLE_WEIGHT: &str = "pmo_no_feature";
 
-/// The sentence on each line of the trial, and the pairs of lines that hold the same one.
+/// Gives the sentence on each line of the trial, and the pairs of lines that hold the same one.
 fn lines(corpus: &Corpus) -> (Vec<usize>, Vec<(usize, usize)>) {
     let filled = (0..corpus.len()).filter(|&sentence| !corpus.sources[sentence].is_empty());
     let mut lines: Vec<usize> = filled.take(TRIAL_SENTENCES).collect();
