@@ -214,7 +214,8 @@ impl WeightsFile {
         }
     }
 
-    /// Tells whether the file has the form that a reranker writes, whose names are exactly a list's.
+    /// Tells whether the file has the form that a reranker writes, whose names are spelt exactly as
+    /// its list spells them.
     pub fn is_of_reranker(&self) -> bool {
         matches!(self.form, WeightsSyntax::Reranker { .. })
     }
@@ -222,7 +223,9 @@ impl WeightsFile {
     /// Gives a reranker's record of how its added features are computed, if the file has one.
     pub fn feature_record(&self) -> Option<&Value> {
         match &self.form {
-            WeightsSyntax::Reranker { features } => features.as_ref(),
+            WeightsSyntax::Reranker {
+                features: Some(record),
+            } if !record.is_null() => Some(record),
             _ => None,
         }
     }
@@ -280,10 +283,7 @@ impl WeightsFile {
         }
         Self::new(
             WeightsSyntax::Reranker {
-                features: object
-                    .get("features")
-                    .filter(|record| !record.is_null())
-                    .cloned(),
+                features: object.get("features").cloned(),
             },
             json_entries(dense)?,
             json_entries(sparse)?,

@@ -17,10 +17,10 @@ pub fn settings(system: &mut Value) {
 /// Format 1 stored no feature config for a list. Its features needed no settings, so their names
 /// are enough.
 pub(super) fn list_model(model: &mut Value, features: &[AddedFeature]) {
-    if let Some(model) = model.as_object_mut() {
-        model
-            .entry("recipe")
-            .or_insert(json!({ "added": features }));
+    let added = model["recipe"]["added"].as_array();
+    let is_config = model["recipe"].is_null() || model["recipe"].is_object();
+    if model.is_object() && is_config && added.is_none_or(Vec::is_empty) {
+        model["recipe"]["added"] = json!(features);
     }
 }
 

@@ -60,7 +60,8 @@ pub trait ProgramSystem {
     /// Estimates the disk space that one decode takes while it runs.
     fn scratch_bytes(&self, corpus: &Corpus) -> u64;
 
-    /// Gives the system that decodes a few sentences again in one shard, if such a call can be made.
+    /// Gives the system that decodes a few sentences again in one shard, if such a call can be
+    /// made.
     fn for_recheck(&self) -> Option<Arc<dyn System>>;
 
     /// Checks the place where decodes will run, and gives the system for a trial on this machine.

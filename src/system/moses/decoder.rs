@@ -265,7 +265,8 @@ impl MosesShards<'_> {
             return Ok(Vec::new());
         };
         let is_transformed = self.decoder.settings.drop_in.transform.is_some();
-        // The graphs have the decoder's own text, so they are held to the list before its transform.
+        // The graphs have the decoder's own text, so they are held to the list as it was before the
+        // transform.
         let mut as_written = None;
         if is_transformed {
             as_written = Some(
