@@ -1,4 +1,4 @@
-//! `pmo example`.
+//! `pmo example` writes a small system, and prints the command that tunes it.
 
 use crate::exec::process;
 use crate::options;
@@ -38,19 +38,18 @@ pub struct Example {
 impl Example {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let path = |name: &str| self.folder.join(name);
-        if let Some((name, _)) = FILES
-            .iter()
-            .find(|(name, bytes)| std::fs::read(path(name)).is_ok_and(|found| found != *bytes))
-        {
-            refuse!(
-                format!("{} exists and is not the example's", path(name).display()),
-                "name an empty or new folder"
-            );
+        for (name, bytes) in FILES {
+            if std::fs::read(path(name)).is_ok_and(|found| found != bytes) {
+                refuse!(
+                    format!("{} exists and is not the example's", path(name).display()),
+                    "name an empty or new folder"
+                );
+            }
         }
         files::create_folder(&self.folder)?;
-        FILES
-            .iter()
-            .try_for_each(|(name, bytes)| files::write(&path(name), bytes))?;
+        for (name, bytes) in FILES {
+            files::write(&path(name), bytes)?;
+        }
         log::info!("wrote the example to {}", self.folder.display());
         let pmo = files::text_of(&std::env::current_exe()?);
         let file = |name: &str| files::text_of(&path(name));
@@ -79,10 +78,8 @@ impl Example {
             &file("work"),
             "--continue",
         ];
-        Ok(writeln!(
-            out,
-            "{}",
-            process::join([&[&pmo, "tune"][..], &system, &run].concat())
-        )?)
+        let command = [&[&pmo, "tune"][..], &system, &run].concat();
+        writeln!(out, "{}", process::join(command))?;
+        Ok(())
     }
 }

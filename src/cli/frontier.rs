@@ -1,6 +1,7 @@
-//! `pmo frontier`.
+//! `pmo frontier` lists a run's points, and writes the weights of the trade-off that
+//! the user names.
 
-use super::print_json;
+use super::output::print_json;
 use crate::check;
 use crate::exec::shutdown;
 use crate::options::{self, ClusterOptions, Given};
@@ -65,22 +66,14 @@ impl Frontier {
         check::waive(&run.settings().waived);
         if !self.verify || run.system.is_exhaustive() {
             given
-                .among(&["Cluster"])
+                .in_group::<ClusterOptions>()
                 .warn("where no decoder runs; --prefer with --verify runs that of `pmo tune`");
         }
         let mut system = run.settings().system.clone();
         self.cluster.apply_to_system(&mut system)?;
         options::use_default_threads(system.execution())?;
         let chosen = self.choose(&mut run)?;
-        let default_output = || {
-            self.folder
-                .join("chosen")
-                .with_extension(run.result_file().extension().unwrap_or_default())
-        };
-        let output = self
-            .output
-            .clone()
-            .or_else(|| (self.select.is_some() || self.prefer.is_some()).then(default_output));
+        let output = self.output_file(&run);
         if let Some(path) = &output {
             match &chosen {
                 Chosen::Iteration(iteration) => results::write_decode(&run, *iteration, path)?,
@@ -94,6 +87,17 @@ impl Frontier {
             }
         }
         self.print(&run, &chosen, output, out)
+    }
+
+    /// Returns the file for the chosen weights. There is none if the user only asks for the list.
+    fn output_file(&self, run: &Run) -> Option<PathBuf> {
+        let has_chosen = self.select.is_some() || self.prefer.is_some();
+        if self.output.is_some() || !has_chosen {
+            return self.output.clone();
+        }
+        let result = run.result_file();
+        let extension = result.extension().unwrap_or_default();
+        Some(self.folder.join("chosen").with_extension(extension))
     }
 
     fn choose(&self, run: &mut Run) -> Result<Chosen> {
@@ -136,7 +140,9 @@ impl Frontier {
             return print_json(&value, out);
         }
         write!(out, "{}", points::summary(run, selected, self.all))?;
-        if let Some(path) = output.filter(|_| selected != run.selected().ok()) {
+        if let Some(path) = output
+            && selected != run.selected().ok()
+        {
             let path = path.display();
             let result = run.result_file();
             writeln!(
@@ -145,12 +151,13 @@ impl Frontier {
                 result.display()
             )?;
         }
-        Ok(estimate.iter().try_for_each(|scores| {
+        if let Some(scores) = estimate {
+            let scores = describe_scores(run.metrics(), scores);
             writeln!(
                 out,
-                "estimated, not decoded: {} (--verify decodes it)",
-                describe_scores(run.metrics(), scores)
-            )
-        })?)
+                "estimated, not decoded: {scores} (--verify decodes it)"
+            )?;
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod compare;
 mod example;
 mod frontier;
 mod mbr;
+mod output;
 mod report;
 mod rerank;
 mod rerank_weights;
@@ -13,7 +14,7 @@ mod tune;
 
 use crate::compat;
 use crate::exec::shutdown;
-use crate::options::{self, Given};
+use crate::options::{self, Given, ScoringOptions};
 use crate::util::error::{Error, Result};
 use crate::util::{files, logging};
 use clap::{Args, Parser, Subcommand};
@@ -57,7 +58,7 @@ struct Cli {
     quiet: bool,
 }
 
-/// The words of a command that has its own conventions.
+// A command that parses its own arguments gets them as they were typed.
 #[derive(Args)]
 struct Words {
     #[arg(trailing_var_arg = true, allow_hyphen_values = true, hide = true)]
@@ -101,7 +102,8 @@ enum Command {
     },
 }
 
-/// Moses' programs parse their own arguments, and are here only to be listed.
+/// Defines the whole command line. Moses' programs parse their own arguments, and are here only
+/// to be listed.
 fn definition() -> clap::Command {
     <Cli as clap::CommandFactory>::command()
         .subcommands(compat::PROGRAMS.iter().map(|program| {
@@ -132,7 +134,7 @@ fn install_docs(share: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Gives the exit status.
+/// Runs the command that the arguments name, and returns its exit status.
 fn dispatch(out: &mut dyn Write) -> Result<u8> {
     let not_text = |word: std::ffi::OsString| {
         Error::new(format!("the argument {} is not UTF-8", word.display()))
@@ -163,13 +165,13 @@ fn dispatch(out: &mut dyn Write) -> Result<u8> {
         definition.find_subcommand(name).expect("clap has found it"),
         matches,
     );
-    run(cli, &given, out).map(|()| 0)
+    run(cli, &given, out)?;
+    Ok(0)
 }
 
 fn warn_of_unused_by_score(given: &Given) {
     if given.has("--list") {
-        let options = [
-            "Metrics",
+        let own = [
             "--refs",
             "--source",
             "--nbest",
@@ -178,7 +180,9 @@ fn warn_of_unused_by_score(given: &Given) {
             "--baseline",
             "--seed",
         ];
-        return given.among(&options).warn("with --list");
+        let of_metrics = given.in_group::<ScoringOptions>().except(&["--waive"]);
+        given.among(&own).and(of_metrics).warn("with --list");
+        return;
     }
     if !given.has("--baseline") {
         given
@@ -190,12 +194,11 @@ fn warn_of_unused_by_score(given: &Given) {
 fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
     let threads = cli.threads.as_deref().map(options::threads).transpose()?;
     // The default of these commands depends on where their decodes run, so they set it themselves.
-    if threads.is_some()
-        || !matches!(
-            cli.command,
-            Command::Tune(_) | Command::Compare(_) | Command::Frontier(_)
-        )
-    {
+    let may_use_cluster = matches!(
+        cli.command,
+        Command::Tune(_) | Command::Compare(_) | Command::Frontier(_)
+    );
+    if threads.is_some() || !may_use_cluster {
         options::use_threads(threads)?;
     }
     if cli.quiet {
@@ -223,7 +226,10 @@ fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
 pub fn main() -> ExitCode {
     logging::start();
     let mut out = BufWriter::new(std::io::stdout());
-    let outcome = dispatch(&mut out).and_then(|status| Ok(out.flush().map(|()| status)?));
+    let outcome = dispatch(&mut out).and_then(|status| {
+        out.flush()?;
+        Ok(status)
+    });
     crate::exec::backend::await_last_job();
     match outcome {
         Ok(status) => ExitCode::from(status),
@@ -235,8 +241,4 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-fn print_json(value: &serde_json::Value, out: &mut dyn Write) -> Result<()> {
-    Ok(writeln!(out, "{value:#}")?)
 }

@@ -1,6 +1,6 @@
 //! `pmo report`.
 
-use super::print_json;
+use super::output::print_json;
 use crate::analysis::Analysis;
 use crate::check::trust;
 use crate::compare::Comparison;

@@ -1,6 +1,6 @@
-//! `pmo status`.
+//! `pmo status` says how far a run or a comparison is.
 
-use super::print_json;
+use super::output::print_json;
 use crate::compare::Comparison;
 use crate::exec::progress::ShardProgress;
 use crate::options;
@@ -26,13 +26,13 @@ pub struct Status {
     json: bool,
 }
 
-struct Progress {
+struct RunProgress {
     run: Run,
     state: &'static str,
-    /// At the pace so far, if the whole budget is used.
+    /// The rest of the budget would take this long, at the pace so far.
     seconds_left: Option<f64>,
     shards: Option<ShardProgress>,
-    /// The process that works on the run, or that died doing so.
+    /// This process works on the run, or died doing so.
     owner: Option<OwnerRecord>,
 }
 
@@ -48,14 +48,26 @@ fn describe_shards(shards: &ShardProgress) -> String {
     )
 }
 
-/// For a directory that is in use.
+/// Names the process that uses a directory, as the end of a line.
 fn describe_owner(owner: Option<&OwnerRecord>) -> String {
     owner
         .map(|owner| format!("; {}", owner.describe()))
         .unwrap_or_default()
 }
 
-impl Progress {
+/// Estimates the time for the rest of the budget. A run that has decoded nothing shows no pace.
+fn estimate_seconds_left(run: &Run) -> Option<f64> {
+    let done = run.manifest.passes();
+    if done == 0.0 {
+        return None;
+    }
+    let spent = run.manifest.seconds();
+    let passes_left = (run.plan.budget as f64 - done).max(0.0);
+    let allowed = run.plan.stop.seconds_left(spent).max(0.0);
+    Some((spent / done * passes_left).min(allowed))
+}
+
+impl RunProgress {
     /// `scratch_owner` is the folder whose decoder serves this run.
     fn of(run: Run, scratch_owner: &Path) -> Self {
         let state = match (Lock::is_held(&run.folder), &run.manifest.stopped) {
@@ -64,19 +76,17 @@ impl Progress {
             (false, Some(_)) if run.result_file().exists() => "finished",
             (false, _) => "interrupted",
         };
-        let done = run.manifest.passes();
-        let spent = run.manifest.seconds();
-        let allowed = run.plan.stop.seconds_left(spent).max(0.0);
-        let left = (done > 0.0)
-            .then(|| (spent / done * (run.plan.budget as f64 - done).max(0.0)).min(allowed));
-        let ended = run.manifest.stopped.is_some();
-        let shards = ShardProgress::read(&Run::scratch(scratch_owner), state == "running")
-            .filter(|_| !ended);
+        let mut seconds_left = Some(0.0);
+        let mut shards = None;
+        if run.manifest.stopped.is_none() {
+            seconds_left = estimate_seconds_left(&run);
+            shards = ShardProgress::read(&Run::scratch(scratch_owner), state == "running");
+        }
         let owner = OwnerRecord::read(&run.folder);
         Self {
-            seconds_left: if ended { Some(0.0) } else { left },
             run,
             state,
+            seconds_left,
             shards,
             owner,
         }
@@ -114,13 +124,16 @@ impl Progress {
             }
             (None, None) => String::new(),
         };
-        line.extend(self.shards.as_ref().map(describe_shards));
-        line += &describe_owner(self.owner.as_ref().filter(|_| self.state == "running"));
-        line + if self.state == "interrupted" {
-            "; --continue resumes it"
-        } else {
-            ""
+        if let Some(shards) = &self.shards {
+            line += &describe_shards(shards);
         }
+        if self.state == "running" {
+            line += &describe_owner(self.owner.as_ref());
+        }
+        if self.state == "interrupted" {
+            line += "; --continue resumes it";
+        }
+        line
     }
 }
 
@@ -132,7 +145,7 @@ impl Status {
         if !Run::exists(&self.folder) && Lock::is_held(&self.folder) {
             return self.of_starting_run(out);
         }
-        let progress = Progress::of(Run::open(&self.folder)?, &self.folder);
+        let progress = RunProgress::of(Run::open(&self.folder)?, &self.folder);
         if self.json {
             return print_json(&progress.json(), out);
         }
@@ -165,10 +178,10 @@ impl Status {
 
     fn of_comparison(&self, out: &mut dyn Write) -> Result<()> {
         let comparison = Comparison::open(&self.folder)?;
-        let runs: Vec<(String, Progress)> = comparison
+        let runs: Vec<(String, RunProgress)> = comparison
             .runs()?
             .into_iter()
-            .map(|(method, run)| (method, Progress::of(run, &self.folder)))
+            .map(|(method, run)| (method, RunProgress::of(run, &self.folder)))
             .collect();
         let live = Lock::is_held(&self.folder);
         let owner = OwnerRecord::read(&self.folder);
@@ -176,19 +189,25 @@ impl Status {
         let all_stopped = runs
             .iter()
             .all(|(_, progress)| progress.run.manifest.stopped.is_some());
-        let shards = all_stopped
-            .then(|| ShardProgress::read(&Run::scratch(&self.folder), live))
-            .flatten();
+        let shards = if all_stopped {
+            ShardProgress::read(&Run::scratch(&self.folder), live)
+        } else {
+            None
+        };
         if self.json {
             let runs: Vec<Value> = runs
                 .iter()
                 .map(|(method, progress)| json!({ "method": method, "status": progress.json() }))
                 .collect();
             let owner = owner.as_ref().map(OwnerRecord::json);
-            return print_json(
-                &json!({ "running": live, "planned_runs": comparison.entries.len(), "runs": runs, "shards": shards, "owner": owner }),
-                out,
-            );
+            let status = json!({
+                "running": live,
+                "planned_runs": comparison.entries.len(),
+                "runs": runs,
+                "shards": shards,
+                "owner": owner,
+            });
+            return print_json(&status, out);
         }
         writeln!(
             out,
@@ -197,10 +216,15 @@ impl Status {
             runs.len(),
             comparison.entries.len(),
             shards.as_ref().map(describe_shards).unwrap_or_default(),
-            describe_owner(owner.as_ref().filter(|_| live))
+            if live {
+                describe_owner(owner.as_ref())
+            } else {
+                String::new()
+            }
         )?;
-        Ok(runs
-            .iter()
-            .try_for_each(|(method, progress)| writeln!(out, "{method}: {}", progress.line()))?)
+        for (method, progress) in &runs {
+            writeln!(out, "{method}: {}", progress.line())?;
+        }
+        Ok(())
     }
 }

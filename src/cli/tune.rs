@@ -1,4 +1,5 @@
-//! `pmo tune`, and what `pmo rerank` shares with it.
+//! `pmo tune` turns its options into a plan, has `run::execute` carry it out, and prints the
+//! outcome. `pmo rerank` shares `RunOptions` with it.
 
 use crate::exec::shutdown;
 use crate::options::{
@@ -28,10 +29,27 @@ pub struct Tune {
     system: DecoderOptions,
 }
 
+impl Tune {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        if !self.system.lists().is_empty() {
+            refuse!(
+                "--nbest names a file, and here it is the size of the decoder's lists",
+                "give a number, or learn on that list with `pmo rerank`"
+            );
+        }
+        let mut settings = self.run.settings(Settings::default())?;
+        self.system.apply(&mut settings)?;
+        options::use_default_threads(settings.system.execution())?;
+        DecoderOptions::check_complete(&mut settings)?;
+        self.run.carry_out(settings, out)
+    }
+}
+
 #[derive(Args)]
 pub struct RunOptions {
     /// Where the run is kept and its results go
-    #[arg(long, value_name = "FOLDER", default_value = "pmo-work", value_parser = options::path, help_heading = "Run")]
+    #[arg(long, value_name = "FOLDER", default_value = "pmo-work")]
+    #[arg(value_parser = options::path, help_heading = "Run")]
     pub working_dir: PathBuf,
     /// Resume the run in that folder, if there is one; options left out keep their stored values
     #[arg(long = "continue", help_heading = "Run")]
@@ -56,17 +74,16 @@ pub struct RunOptions {
 
 impl RunOptions {
     fn start(&self) -> Start {
-        match (
-            self.add_metric.is_some(),
-            self.resume || self.recovery.resumes(),
-        ) {
-            (true, _) => Start::Extend,
-            (_, true) => Start::Resume,
-            _ => Start::Fresh,
+        if self.add_metric.is_some() {
+            Start::Extend
+        } else if self.resume || self.recovery.resumes() {
+            Start::Resume
+        } else {
+            Start::Fresh
         }
     }
 
-    /// That of the run which is resumed.
+    /// Returns the manifest of the run that is resumed, if there is one.
     fn stored(&self) -> Result<Option<Manifest>> {
         match self.start() {
             Start::Fresh => Ok(None),
@@ -74,14 +91,15 @@ impl RunOptions {
         }
     }
 
-    /// The stored run's settings or else `defaults`, with these options applied.
+    /// Applies these options to the stored run's settings, or to `defaults` if no run is resumed.
     pub fn settings(&self, defaults: Settings) -> Result<Settings> {
         let stored = self.stored()?;
         let has_begun = stored.as_ref().is_some_and(Manifest::has_begun);
         let mut settings = stored.map_or(defaults, |manifest| manifest.settings);
-        let implied = self.method.implied_strategy();
-        if let Some(strategy) =
-            implied.filter(|&strategy| !has_begun && strategy != settings.method.strategy)
+        // A run that has begun changes its strategy only if --strategy names another.
+        if let Some(strategy) = self.method.implied_strategy()
+            && !has_begun
+            && strategy != settings.method.strategy
         {
             settings.method.use_strategy(strategy);
         }
@@ -90,13 +108,13 @@ impl RunOptions {
         self.method
             .check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
         self.stop.apply(&mut settings);
-        self.add_metric
-            .iter()
-            .try_for_each(|typed| settings.add_metrics(typed))?;
+        if let Some(typed) = &self.add_metric {
+            settings.add_metrics(typed)?;
+        }
         Ok(settings)
     }
 
-    /// Those that are named, or else the stored run's.
+    /// Reads the test sets that the options name, or else those of the stored run.
     fn test_sets(&self, settings: &Settings) -> Result<Vec<TestSet>> {
         if !self.test.is_empty() {
             return self.test.read(settings);
@@ -125,21 +143,5 @@ impl RunOptions {
             writeln!(out, "{signature}")?;
         }
         Ok(())
-    }
-}
-
-impl Tune {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        if !self.system.lists().is_empty() {
-            refuse!(
-                "--nbest names a file, and here it is the size of the decoder's lists",
-                "give a number, or learn on that list with `pmo rerank`"
-            );
-        }
-        let mut settings = self.run.settings(Settings::default())?;
-        self.system.apply(&mut settings)?;
-        options::use_default_threads(settings.system.execution())?;
-        DecoderOptions::check_complete(&mut settings)?;
-        self.run.carry_out(settings, out)
     }
 }

@@ -1,8 +1,9 @@
-//! Options that say what decodes, and where.
+//! Options that say what is decoded, and by which decoder.
 
-use super::{GraphOptions, choice, path, positive, references, set, set_some};
+use super::cluster::ClusterOptions;
+use super::graphs::GraphOptions;
+use super::values::{path, references, set, set_some};
 use crate::check::trust;
-use crate::exec::backend::{Backend, Execution};
 use crate::exec::process;
 use crate::run::Settings;
 use crate::system::SystemSettings;
@@ -43,7 +44,8 @@ pub struct DecoderOptions {
     #[arg(long, value_name = "FILE", value_parser = path)]
     config: Option<PathBuf>,
     /// The starting weights of a command with {weights}: `name value` lines, or JSON
-    #[arg(long, value_name = "FILE", value_parser = path, conflicts_with_all = ["config", "input_type"])]
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    #[arg(conflicts_with_all = ["config", "input_type"])]
     weights: Option<PathBuf>,
     /// Hypotheses a sentence in each decode [default: 100]
     #[arg(long, value_name = "N", value_parser = nbest)]
@@ -58,22 +60,22 @@ pub struct DecoderOptions {
 }
 
 impl DecoderOptions {
-    /// The fixed lists that stand in for a decoder.
+    /// Returns the fixed lists that stand in for a decoder.
     pub fn lists(&self) -> Vec<PathBuf> {
-        let list = |nbest: &Nbest| {
+        let mut lists = Vec::new();
+        for nbest in &self.nbest {
             if let Nbest::List(path) = nbest {
-                Some(path.clone())
-            } else {
-                None
+                lists.push(path.clone());
             }
-        };
-        self.nbest.iter().filter_map(list).collect()
+        }
+        lists
     }
 
     pub fn weights(&self) -> Option<&PathBuf> {
         self.weights.as_ref()
     }
 
+    /// Returns the size of the lists, if `--nbest` gives one.
     fn size(&self) -> Result<Option<usize>> {
         match self.nbest[..] {
             [Nbest::Size(size)] => Ok(Some(size)),
@@ -90,10 +92,12 @@ impl DecoderOptions {
         self.apply_to_system(&mut settings.system)
     }
 
-    /// Options that are left out suit any kind of system.
+    /// Changes the system as far as options were given. With none, it accepts any kind of system.
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
         self.change_system(system)?;
-        trust::note_typed(system.decoder_command().filter(|_| self.decoder.is_some()));
+        if self.decoder.is_some() {
+            trust::note_typed(system.decoder_command());
+        }
         self.cluster.note_typed(system);
         Ok(())
     }
@@ -128,13 +132,12 @@ impl DecoderOptions {
 
     fn apply_to_template(&self, system: &mut SystemSettings) -> Result<()> {
         let template = system.template_mut()?;
-        if let Some(command) = self
-            .decoder
-            .as_deref()
-            .map(CommandTemplate::parse)
-            .transpose()?
-        {
-            template.features.take_if(|_| command != template.command);
+        if let Some(typed) = &self.decoder {
+            let command = CommandTemplate::parse(typed)?;
+            if command != template.command {
+                // Another command may have other features, so a new trial must find them.
+                template.features = None;
+            }
             template.command = command;
             template.folder = std::env::current_dir()?;
         }
@@ -162,86 +165,22 @@ impl DecoderOptions {
                 .moses_mut()
                 .map(|moses| (&moses.command[..], "--config", &moses.config))?,
         };
-        let lacking = [
+        let required = [
             ("--source", settings.source.is_none()),
             ("--refs", settings.references.is_empty()),
             ("--decoder", command.is_empty()),
             (start_option, start.as_os_str().is_empty()),
         ];
-        let lacking: Vec<&str> = lacking
+        let lacking: Vec<&str> = required
             .into_iter()
-            .filter_map(|(option, lacks)| lacks.then_some(option))
+            .filter(|&(_, is_lacking)| is_lacking)
+            .map(|(option, _)| option)
             .collect();
         if !lacking.is_empty() {
             refuse!(
                 format!("these options are missing: {}", lacking.join(", ")),
                 "add them; --help shows examples, for Moses and for any other decoder"
             );
-        }
-        Ok(())
-    }
-}
-
-#[derive(Args, Default)]
-#[command(next_help_heading = "Cluster")]
-pub struct ClusterOptions {
-    /// Split each decode into this many shards [default: 1]
-    #[arg(long, value_name = "N")]
-    jobs: Option<usize>,
-    /// Where the shards run [default: local]
-    #[arg(long, ignore_case = true, value_parser = choice::<Backend>())]
-    pub backend: Option<Backend>,
-    /// Passed to sbatch or qsub: "--mem=8G --time=1:00:00"
-    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
-    queue_flags: Option<String>,
-    /// How often a failed shard is tried again [default: 2; 0 for a single local decoder]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8))]
-    retries: Option<u8>,
-    /// End a decoder that runs longer than this
-    #[arg(long, value_name = "SECONDS", value_parser = positive)]
-    decoder_timeout: Option<f64>,
-    /// How long a shard's completion file may lag behind the queue [default: 15]
-    #[arg(long, value_name = "SECONDS", value_parser = positive)]
-    file_wait: Option<f64>,
-}
-
-impl ClusterOptions {
-    pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
-        system
-            .execution_mut()
-            .map_or(Ok(()), |execution| self.apply(execution))?;
-        self.note_typed(system);
-        Ok(())
-    }
-
-    fn note_typed(&self, system: &SystemSettings) {
-        trust::note_typed(system.queue_flags().filter(|_| self.queue_flags.is_some()));
-    }
-
-    pub fn apply(&self, execution: &mut Execution) -> Result<()> {
-        if self
-            .backend
-            .is_some_and(|backend| backend != execution.backend)
-        {
-            execution.queue_flags.clear();
-        }
-        set(&mut execution.jobs, &self.jobs);
-        set(&mut execution.backend, &self.backend);
-        set(
-            &mut execution.queue_flags,
-            &self
-                .queue_flags
-                .as_deref()
-                .map(process::split)
-                .transpose()?,
-        );
-        set_some(&mut execution.retries, &self.retries.map(usize::from));
-        set_some(&mut execution.timeout, &self.decoder_timeout);
-        set(&mut execution.file_wait, &self.file_wait);
-        if self.file_wait.is_some() && execution.backend == Backend::Local {
-            crate::util::logging::warn_once("file wait", || {
-                "--file-wait has no effect without a queue; see --backend".to_owned()
-            });
         }
         Ok(())
     }

@@ -1,64 +1,93 @@
 //! The options that were typed, so that none is accepted and then passed over in silence.
 
 use crate::util::error::{Error, Result};
-use clap::ArgMatches;
 use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command};
+use std::collections::BTreeMap;
 
-/// Each typed option, with its dashes, and the heading that it has in the help.
-pub struct Given(Vec<(String, String)>);
+/// This is a set of typed options. Each is named with its dashes, and is kept under its position
+/// among the command's options, so that messages list them in a fixed order.
+pub struct Given(BTreeMap<usize, String>);
 
 impl Given {
-    pub fn of(command: &clap::Command, matches: &ArgMatches) -> Self {
-        let is_typed = |option: &&clap::Arg| {
-            matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
-        };
-        let named = |option: &clap::Arg| {
-            Some((
-                format!("--{}", option.get_long()?),
-                option.get_help_heading().unwrap_or_default().to_owned(),
-            ))
-        };
-        Self(
-            command
-                .get_arguments()
-                .filter(is_typed)
-                .filter_map(named)
-                .collect(),
-        )
+    pub fn of(command: &Command, matches: &ArgMatches) -> Self {
+        let mut typed = BTreeMap::new();
+        for (position, option) in command.get_arguments().enumerate() {
+            let source = matches.value_source(option.get_id().as_str());
+            if source == Some(ValueSource::CommandLine)
+                && let Some(name) = option.get_long()
+            {
+                typed.insert(position, format!("--{name}"));
+            }
+        }
+        Self(typed)
     }
 
     pub fn has(&self, option: &str) -> bool {
-        self.0.iter().any(|(name, _)| name == option)
+        self.0.values().any(|name| name == option)
     }
 
-    /// The typed ones among these options, and among all options under these headings.
-    pub fn among(&self, names: &[&str]) -> Self {
-        let is_named = |(name, heading): &&(String, String)| {
-            names.contains(&name.as_str()) || names.contains(&heading.as_str())
-        };
-        Self(self.0.iter().filter(is_named).cloned().collect())
+    /// Returns those of these options that were typed.
+    pub fn among(&self, options: &[&str]) -> Self {
+        debug_assert!(options.iter().all(|option| option.starts_with("--")));
+        self.keep(|name| options.contains(&name))
     }
 
-    pub fn except(mut self, options: &[&str]) -> Self {
-        self.0.retain(|(name, _)| !options.contains(&name.as_str()));
+    /// Returns the typed options that the struct `Group` declares, or flattens into itself.
+    pub fn in_group<Group: Args>(&self) -> Self {
+        let group = options_of::<Group>();
+        self.keep(|name| group.iter().any(|member| member == name))
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
         self
     }
 
-    fn describe(&self, when: &str) -> Option<String> {
-        let names: Vec<&str> = self.0.iter().map(|(name, _)| name.as_str()).collect();
+    pub fn except(self, options: &[&str]) -> Self {
+        self.keep(|name| !options.contains(&name))
+    }
+
+    pub fn except_group<Group: Args>(self) -> Self {
+        let group = options_of::<Group>();
+        self.keep(|name| group.iter().all(|member| member != name))
+    }
+
+    fn keep(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let mut kept = self.0.clone();
+        kept.retain(|_, name| is_wanted(name));
+        Self(kept)
+    }
+
+    fn describe(&self, when: &str) -> String {
+        let names: Vec<&str> = self.0.values().map(String::as_str).collect();
         let verb = if names.len() == 1 { "has" } else { "have" };
-        (!names.is_empty()).then(|| format!("{} {verb} no effect {when}", names.join(", ")))
+        format!("{} {verb} no effect {when}", names.join(", "))
     }
 
-    /// For options that promise another result than the one that would come.
+    /// Refuses these options. It suits those that promise another result than the one that would
+    /// come.
     pub fn refuse(&self, when: &str, remedy: &str) -> Result<()> {
-        self.describe(when)
-            .map_or(Ok(()), |problem| Err(Error::new(problem).remedy(remedy)))
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(self.describe(when)).remedy(remedy))
     }
 
-    /// For options that do no harm, and that a script may give to several commands alike.
+    /// Warns of these options. It suits those that do no harm, and that a script may give to
+    /// several commands alike.
     pub fn warn(&self, when: &str) {
-        self.describe(when)
-            .inspect(|problem| log::warn!("{problem}"));
+        if !self.0.is_empty() {
+            log::warn!("{}", self.describe(when));
+        }
     }
+}
+
+/// Names the options of a group, each with its dashes.
+fn options_of<Group: Args>() -> Vec<String> {
+    let command = Group::augment_args(Command::new("group"));
+    let names = command
+        .get_arguments()
+        .filter_map(|option| option.get_long());
+    names.map(|name| format!("--{name}")).collect()
 }

@@ -1,6 +1,6 @@
 //! Options that decide how weights are learned, and when to stop.
 
-use super::{choice, positive, set, set_some};
+use super::values::{choice, positive, set, set_some};
 use crate::objective::Labels;
 use crate::optimizer::Optimizer;
 use crate::run::Settings;
@@ -94,15 +94,20 @@ pub struct MethodOptions {
 }
 
 impl MethodOptions {
-    /// The strategy that the options name or imply.
+    /// Returns the strategy that the options name or imply.
     pub fn implied_strategy(&self) -> Option<Strategy> {
-        let online = (self.batches.is_some() || self.no_verify).then_some(Strategy::Online);
-        self.strategy
-            .or(online)
-            .or(self.names_a_method().then_some(Strategy::Paper))
+        if self.strategy.is_some() {
+            self.strategy
+        } else if self.batches.is_some() || self.no_verify {
+            Some(Strategy::Online)
+        } else if self.names_a_method() {
+            Some(Strategy::Paper)
+        } else {
+            None
+        }
     }
 
-    /// Whether an option names one method, which is the paper's loop to run.
+    /// Tells whether an option names one method of fitting, which only the paper's loop runs.
     fn names_a_method(&self) -> bool {
         self.optimizer.is_some()
             || self.objective.is_some()
@@ -112,9 +117,8 @@ impl MethodOptions {
     }
 
     pub fn apply(&self, method: &mut Method) -> Result<()> {
-        if let Some(strategy) = self
-            .strategy
-            .filter(|&strategy| strategy != method.strategy)
+        if let Some(strategy) = self.strategy
+            && strategy != method.strategy
         {
             method.use_strategy(strategy);
         }
@@ -123,14 +127,9 @@ impl MethodOptions {
         set(&mut method.optimizer, &self.optimizer);
         set_some(&mut method.objective, &self.objective);
         set(&mut method.labels, &self.labels);
-        set(
-            &mut method.preference,
-            &self
-                .preference
-                .as_deref()
-                .map(parse_preference)
-                .transpose()?,
-        );
+        if let Some(typed) = &self.preference {
+            method.preference = parse_preference(typed)?;
+        }
         set(&mut method.init, &self.init);
         set(&mut method.seed, &self.seed);
         if !self.freeze.is_empty() {
@@ -197,10 +196,9 @@ pub struct StopOptions {
 
 impl StopOptions {
     pub fn apply(&self, settings: &mut Settings) {
-        let decodes = self
-            .decodes
-            .map(|decodes| decodes as usize)
-            .or(self.iterations.map(|fits| fits as usize + 1));
+        let decodes = self.decodes.map(|decodes| decodes as usize);
+        // The start is decoded too, before the first fit.
+        let decodes = decodes.or(self.iterations.map(|fits| fits as usize + 1));
         set_some(&mut settings.stop.decodes, &decodes);
         set_some(&mut settings.stop.hours, &self.hours);
         set(&mut settings.stop.patience, &self.patience);

@@ -2,7 +2,8 @@
 //! is printed. Each command names the lists themselves, since `--nbest` is a size where there is a
 //! decoder.
 
-use super::{complaint, declare_precomputed, set_some};
+use super::scoring::declare_precomputed;
+use super::values::{complaint, set_some};
 use crate::format::nbest;
 use crate::metric::Scoring;
 use crate::rerank::{AddedFeature, ListFiles, ListStart, PrintOptions};
@@ -15,7 +16,7 @@ use clap::builder::RangedU64ValueParser;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-/// A number of one sentence's hypotheses.
+/// Parses a number of hypotheses for one sentence.
 pub fn hypotheses() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=limits::HYPOTHESES_PER_SENTENCE as u64)
 }
@@ -27,17 +28,14 @@ pub(super) fn parse_feature_file(typed: &str) -> Result<(String, PathBuf)> {
                 .chars()
                 .all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
     };
-    match typed
-        .split_once('=')
-        .filter(|(name, path)| is_name(name) && !path.is_empty())
-    {
-        Some((name, path)) => Ok((name.to_lowercase(), files::resolve(path)?)),
-        None => {
-            refuse!(
-                "this names no feature and file",
-                "write NAME=FILE, with a name of letters, digits, `_` and `-`"
-            )
+    match typed.split_once('=') {
+        Some((name, path)) if is_name(name) && !path.is_empty() => {
+            Ok((name.to_lowercase(), files::resolve(path)?))
         }
+        _ => refuse!(
+            "this names no feature and file",
+            "write NAME=FILE, with a name of letters, digits, `_` and `-`"
+        ),
     }
 }
 
@@ -50,7 +48,8 @@ pub struct ListFormOptions {
     lines_per_sentence: Option<usize>,
     /// A feature from a file with a number for each hypothesis; with several lists, one file for
     /// each
-    #[arg(long, value_name = "NAME=FILE", value_parser = |typed: &str| parse_feature_file(typed).map_err(complaint))]
+    #[arg(long, value_name = "NAME=FILE")]
+    #[arg(value_parser = |typed: &str| parse_feature_file(typed).map_err(complaint))]
     feature_file: Vec<(String, PathBuf)>,
 }
 
@@ -61,9 +60,9 @@ impl ListFormOptions {
         }
         set_some(&mut files.lines_per_sentence, &self.lines_per_sentence);
         let mut numbers: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        self.feature_file
-            .iter()
-            .for_each(|(name, path)| numbers.entry(name.clone()).or_default().push(path.clone()));
+        for (name, path) in &self.feature_file {
+            numbers.entry(name.clone()).or_default().push(path.clone());
+        }
         files.numbers.extend(numbers);
     }
 
@@ -74,13 +73,14 @@ impl ListFormOptions {
     }
 }
 
-/// For the commands that learn on fixed lists.
+// The commands that learn on fixed lists have these options.
 #[derive(Args, Default)]
 #[command(next_help_heading = "List")]
 pub struct ListOptions {
     /// Features to add: consensus:METRIC, aggregate:METRIC, characters, length, length-ratio, rank,
     /// total, or the NAME of an --external program
-    #[arg(long, value_name = "FEATURES", value_delimiter = ',', value_parser = |typed: &str| AddedFeature::parse(typed).map_err(complaint))]
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
+    #[arg(value_parser = |typed: &str| AddedFeature::parse(typed).map_err(complaint))]
     add_feature: Vec<AddedFeature>,
     #[command(flatten)]
     pub form: ListFormOptions,
@@ -100,8 +100,8 @@ impl ListOptions {
     }
 }
 
-/// Comes after the method's options. Without a file, a frozen weight stays 0, which is how a
-/// feature is left out.
+/// Decides the starting weights on a fixed list. Call it after the method's options are applied:
+/// without a file, a frozen weight starts and stays at 0, which is how a feature is left out.
 pub fn choose_list_start(file: Option<&PathBuf>, settings: &mut Settings) -> Result<()> {
     let is_constrained = !settings.method.frozen.is_empty() || !settings.method.ranges.is_empty();
     let start = &mut settings.system.list_mut()?.start;

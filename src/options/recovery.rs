@@ -23,7 +23,7 @@ impl RecoveryOptions {
         }
     }
 
-    /// Each of them implies `--continue`.
+    /// Tells whether one of these options was given, since each implies `--continue`.
     pub fn resumes(&self) -> bool {
         self.repair || self.assume_unchanged
     }

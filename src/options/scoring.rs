@@ -1,6 +1,6 @@
 //! Options that decide a score.
 
-use super::{positive, set, set_some};
+use super::values::{path, positive, set, set_some};
 use crate::check;
 use crate::format::nbest;
 use crate::metric::{BUILT_IN, Formula, METEOR_PROGRAM, MetricSet, Scoring, Supplied};
@@ -44,7 +44,7 @@ pub struct ScoringOptions {
     #[arg(long, value_name = "FORMULA")]
     external_score: Vec<String>,
     /// Meteor's official program, for the metric `meteor`
-    #[arg(long, value_name = "JAR", value_parser = super::path)]
+    #[arg(long, value_name = "JAR", value_parser = path)]
     meteor: Option<PathBuf>,
     /// A tokeniser that is another program; then name it in --tokenize or a metric's `tok`
     #[arg(long, value_name = "NAME=COMMAND")]
@@ -94,19 +94,19 @@ pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
         }
     }
     // A metric may be unknown only because the list has not shown it.
-    let Some(error) = MetricSet::new(scoring)
-        .err()
-        .filter(|error| error.problem().starts_with("there is no metric"))
-    else {
+    let Err(error) = MetricSet::new(scoring) else {
         return Ok(());
     };
+    if !error.problem().starts_with("there is no metric") {
+        return Ok(());
+    }
     if !list.is_file() {
         return Err(error.or_remedy("a list can supply metrics only if it is a file, not a pipe"));
     }
     nbest::check_json_head(list)
 }
 
-/// The name and the command.
+/// Splits `NAME=COMMAND` into the name and the command.
 fn parse_declaration<'a>(declaration: &'a str, kind: &str) -> Result<(&'a str, &'a str)> {
     let is_name = |name: &str| {
         name.starts_with(char::is_alphabetic)
@@ -114,30 +114,34 @@ fn parse_declaration<'a>(declaration: &'a str, kind: &str) -> Result<(&'a str, &
                 .chars()
                 .all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
     };
-    match declaration
-        .split_once('=')
-        .filter(|(name, command)| is_name(name) && !command.trim().is_empty())
-    {
-        Some(parts) => Ok(parts),
-        None => {
-            refuse!(
-                "`{declaration}` does not declare an external {kind}",
-                "write NAME=COMMAND, with a name of letters, digits, `_` and `-`"
-            )
-        }
+    match declaration.split_once('=') {
+        Some((name, command)) if is_name(name) && !command.trim().is_empty() => Ok((name, command)),
+        _ => refuse!(
+            "`{declaration}` does not declare an external {kind}",
+            "write NAME=COMMAND, with a name of letters, digits, `_` and `-`"
+        ),
     }
+}
+
+/// Returns the name and the command of each `NAME=COMMAND`, as they were typed.
+fn declared(declarations: &[String]) -> impl Iterator<Item = (&str, &str)> {
+    declarations
+        .iter()
+        .filter_map(|declaration| declaration.split_once('='))
+}
+
+/// Has the program with this key run in the folder where its command was typed.
+fn run_in_current_folder(settings: &mut Settings, key: String) -> Result<()> {
+    let program = settings.programs.entry(key).or_default();
+    program.folder = Some(std::env::current_dir()?);
+    Ok(())
 }
 
 fn check_declared_once(declarations: &[String], option: &str) -> Result<()> {
     let mut commands = BTreeMap::new();
-    for (name, command) in declarations
-        .iter()
-        .filter_map(|declaration| declaration.split_once('='))
-    {
-        if commands
-            .insert(name.to_lowercase(), command)
-            .is_some_and(|other| other != command)
-        {
+    for (name, command) in declared(declarations) {
+        let earlier = commands.insert(name.to_lowercase(), command);
+        if earlier.is_some_and(|earlier| earlier != command) {
             refuse!(
                 "{option} gives `{name}` two commands",
                 "keep one, or give each a name of its own"
@@ -157,32 +161,39 @@ impl ScoringOptions {
         check::waive(&settings.waived);
         check_declared_once(&self.external, "--external")?;
         check_declared_once(&self.external_tokenizer, "--external-tokenizer")?;
-        let scoring = &mut settings.scoring;
-        set(&mut scoring.metrics, &self.metrics);
+        set(&mut settings.scoring.metrics, &self.metrics);
+        self.declare_tokenizers(settings)?;
+        self.apply_text_settings(&mut settings.scoring)?;
+        self.declare_metrics(settings)?;
+        self.declare_formulas(&mut settings.scoring)?;
+        set_some(&mut settings.scoring.meteor_jar, &self.meteor);
+        set(&mut settings.external_timeout, &self.external_timeout);
+        check::trust::note_typed(settings.program_commands(|key| self.declares(key)));
+        Ok(())
+    }
+
+    fn declare_tokenizers(&self, settings: &mut Settings) -> Result<()> {
         for declaration in &self.external_tokenizer {
             let (name, command) = parse_declaration(declaration, "tokeniser")?;
             let name = name.to_lowercase();
-            if MECABS.contains(&name.as_str())
-                || Tokenizer::ALL
-                    .iter()
-                    .any(|tokenizer| tokenizer.name() == name)
-            {
+            let is_built_in = Tokenizer::ALL.iter().any(|known| known.name() == name);
+            if is_built_in || MECABS.contains(&name.as_str()) {
                 refuse!(
                     "--external-tokenizer declares `{name}`, which is built in",
                     "give yours another name, as in my-{name}"
                 );
             }
-            settings
-                .programs
-                .entry(tokenizer_key(&name))
-                .or_default()
-                .folder = Some(std::env::current_dir()?);
-            scoring.tokenizers.insert(name, command.to_owned());
+            run_in_current_folder(settings, tokenizer_key(&name))?;
+            settings.scoring.tokenizers.insert(name, command.to_owned());
         }
-        let tokenizer = self.tokenize.as_deref().map(str::to_lowercase);
-        if let Some(name) = tokenizer
-            .as_ref()
-            .filter(|name| scoring.tokenizer_names().all(|known| known != *name))
+        Ok(())
+    }
+
+    /// Applies the options that say how text is prepared for every metric.
+    fn apply_text_settings(&self, scoring: &mut Scoring) -> Result<()> {
+        let mut tokenizer = self.tokenize.as_deref().map(str::to_lowercase);
+        if let Some(name) = &tokenizer
+            && scoring.tokenizer_names().all(|known| known != name)
         {
             refuse!(
                 "--tokenize cannot be `{name}`",
@@ -194,55 +205,53 @@ impl ScoringOptions {
         }
         scoring.choice.has_typed_tokenizer |= tokenizer.is_some();
         scoring.choice.has_typed_subwords |= self.detokenize.is_some();
-        let turns_on_sacrebleu = self.sacrebleu && !scoring.sacrebleu;
+        if self.sacrebleu && !scoring.sacrebleu && tokenizer.is_none() {
+            tokenizer = Some(Tokenizer::Mteval13a.name().to_owned());
+        }
         scoring.sacrebleu |= self.sacrebleu;
-        for preparation in scoring
-            .preparation_by_metric
-            .iter_mut()
-            .chain([&mut scoring.preparation])
-        {
+        let by_metric = scoring.preparation_by_metric.iter_mut();
+        for preparation in by_metric.chain([&mut scoring.preparation]) {
             preparation.lowercase |= self.lowercase;
-            if let Some(name) = tokenizer
-                .as_deref()
-                .or(turns_on_sacrebleu.then(|| Tokenizer::Mteval13a.name()))
-            {
+            if let Some(name) = &tokenizer {
                 preparation.set_tokenizer(name);
             }
             if let Some(typed) = &self.detokenize {
-                preparation.detokenize = Subwords::ALL
-                    .iter()
-                    .copied()
-                    .find(|kind| kind.name().eq_ignore_ascii_case(typed));
+                // The word `none` names no kind, and so turns joining off.
+                let mut kinds = Subwords::ALL.iter().copied();
+                preparation.detokenize = kinds.find(|kind| kind.name().eq_ignore_ascii_case(typed));
             }
         }
+        Ok(())
+    }
+
+    fn declare_metrics(&self, settings: &mut Settings) -> Result<()> {
         for declaration in &self.external {
             let (name, command) = parse_declaration(declaration, "metric")?;
-            let declared = Supplied {
+            let metric = Supplied {
                 name: name.to_lowercase(),
                 command: Some(command.to_owned()),
             };
-            if BUILT_IN.iter().any(|entry| entry.name == declared.name) {
+            if BUILT_IN.iter().any(|entry| entry.name == metric.name) {
                 refuse!(
                     "--external declares `{name}`, which is a built-in metric",
                     "give yours another name, as in my-{name}"
                 );
             }
-            scoring.supplied.retain(|other| other.name != declared.name);
-            settings
-                .programs
-                .entry(declared.name.clone())
-                .or_default()
-                .folder = Some(std::env::current_dir()?);
-            scoring.supplied.push(declared);
+            run_in_current_folder(settings, metric.name.clone())?;
+            let supplied = &mut settings.scoring.supplied;
+            supplied.retain(|other| other.name != metric.name);
+            supplied.push(metric);
         }
+        Ok(())
+    }
+
+    fn declare_formulas(&self, scoring: &mut Scoring) -> Result<()> {
         for typed in &self.external_score {
             let Formula { name, typed, .. } =
                 Formula::parse(typed).map_err(|error| error.detail("in --external-score"))?;
-            if scoring
-                .supplied
-                .iter()
-                .all(|declared| declared.name != name || declared.command.is_none())
-            {
+            let is_its_program =
+                |metric: &Supplied| metric.name == name && metric.command.is_some();
+            if !scoring.supplied.iter().any(is_its_program) {
                 refuse!(
                     "--external-score is for `{name}`, which is no external metric",
                     "declare its program with `--external {name}=COMMAND`"
@@ -250,9 +259,6 @@ impl ScoringOptions {
             }
             scoring.formulas.insert(name, typed);
         }
-        set_some(&mut scoring.meteor_jar, &self.meteor);
-        set(&mut settings.external_timeout, &self.external_timeout);
-        check::trust::note_typed(settings.program_commands(|key| self.declares(key)));
         Ok(())
     }
 
@@ -260,57 +266,37 @@ impl ScoringOptions {
         self.detokenize.is_some()
     }
 
-    /// Whether these options give the command of the program that has this key in the settings.
+    /// Tells whether these options give the command of the program that has this key in the settings.
     fn declares(&self, key: &str) -> bool {
-        let name = |declaration: &String| {
-            declaration
-                .split('=')
-                .next()
-                .unwrap_or_default()
-                .to_lowercase()
-        };
-        self.external
-            .iter()
-            .any(|declaration| name(declaration) == key)
-            || self
-                .external_tokenizer
-                .iter()
-                .any(|declaration| tokenizer_key(&name(declaration)) == key)
-            || self.meteor.is_some() && key == METEOR_PROGRAM
+        let is_metric = declared(&self.external).any(|(name, _)| name.to_lowercase() == key);
+        let is_tokenizer = declared(&self.external_tokenizer)
+            .any(|(name, _)| tokenizer_key(&name.to_lowercase()) == key);
+        let is_meteor = self.meteor.is_some() && key == METEOR_PROGRAM;
+        is_metric || is_tokenizer || is_meteor
     }
 
     /// Names the options that none of the metrics heeds. A script may declare more metrics than one
     /// call uses.
     pub fn warn_of_unused(&self, metrics: &MetricSet) {
-        for (name, _) in self
-            .external
-            .iter()
-            .filter_map(|declaration| declaration.split_once('='))
-        {
-            if metrics
-                .supplied()
-                .iter()
-                .all(|used| used.name != name.to_lowercase())
-            {
+        self.warn_of_unused_programs(metrics);
+        self.warn_of_unused_tokenizing(metrics);
+    }
+
+    fn warn_of_unused_programs(&self, metrics: &MetricSet) {
+        let supplied = metrics.supplied();
+        let is_used = |name: &str| supplied.iter().any(|used| used.name == name);
+        for (name, _) in declared(&self.external) {
+            if !is_used(&name.to_lowercase()) {
                 log::warn!(
                     "--external {name} has no effect until --metrics or --add-metric names it"
                 );
             }
         }
-        if self.meteor.is_some()
-            && metrics
-                .supplied()
-                .iter()
-                .all(|used| used.name != METEOR_PROGRAM)
-        {
+        if self.meteor.is_some() && !is_used(METEOR_PROGRAM) {
             log::warn!("--meteor has no effect until --metrics or --add-metric names meteor");
         }
         let tokenizers = metrics.external_tokenizers();
-        for (name, _) in self
-            .external_tokenizer
-            .iter()
-            .filter_map(|declaration| declaration.split_once('='))
-        {
+        for (name, _) in declared(&self.external_tokenizer) {
             if !tokenizers.contains(name.to_lowercase().as_str()) {
                 log::warn!(
                     "--external-tokenizer {name} has no effect until --tokenize or `tok` names it \
@@ -318,33 +304,27 @@ impl ScoringOptions {
                 );
             }
         }
-        if self.external_timeout.is_some()
-            && tokenizers.is_empty()
-            && metrics.supplied().iter().all(|used| used.command.is_none())
-        {
+        let has_external_metric = supplied.iter().any(|used| used.command.is_some());
+        if self.external_timeout.is_some() && tokenizers.is_empty() && !has_external_metric {
             log::warn!("--external-timeout has no effect without an external metric");
         }
-        for member in metrics
-            .members()
-            .iter()
-            .filter(|member| !member.metric.compares_words())
-        {
-            if member.name.contains(":tok=") && !member.name.contains(":tok=none") {
+    }
+
+    fn warn_of_unused_tokenizing(&self, metrics: &MetricSet) {
+        let mut has_metric_of_words = false;
+        for member in metrics.members() {
+            if member.metric.compares_words() {
+                has_metric_of_words = true;
+            } else if member.name.contains(":tok=") && !member.name.contains(":tok=none") {
                 log::warn!(
                     "`tok` has no effect on {}, which takes the text as it stands",
                     member.name
                 );
             }
         }
-        let is_tokenised = metrics
-            .members()
-            .iter()
-            .any(|member| member.metric.compares_words());
-        if self
-            .tokenize
-            .as_ref()
-            .is_some_and(|name| !name.eq_ignore_ascii_case(Tokenizer::None.name()))
-            && !is_tokenised
+        if let Some(name) = &self.tokenize
+            && !name.eq_ignore_ascii_case(Tokenizer::None.name())
+            && !has_metric_of_words
         {
             log::warn!(
                 "--tokenize has no effect on these metrics, which take the text as it stands"

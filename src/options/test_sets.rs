@@ -1,7 +1,7 @@
 //! Options that name held-out sentences.
 
 use super::lists::parse_feature_file;
-use super::{complaint, references};
+use super::values::{complaint, references};
 use crate::metric::MetricSet;
 use crate::rerank::ListFiles;
 use crate::run::Settings;
@@ -21,21 +21,22 @@ struct FileOfSet {
     path: PathBuf,
 }
 
+/// Parses `[NAME=]FILE`. An equals sign in the name of a file that exists is part of that name.
 fn parse_file_of_set(typed: &str) -> Result<FileOfSet> {
     let is_file = ["", "0", ".ref0"]
         .iter()
         .any(|ending| Path::new(&format!("{typed}{ending}")).exists());
-    let named = typed
-        .split_once('=')
-        .filter(|(name, _)| !is_file && !name.contains('/'));
-    let (set, path) = named.unwrap_or((TestSet::DEFAULT_NAME, typed));
+    let (set, path) = match typed.split_once('=') {
+        Some((set, path)) if !is_file && !set.contains('/') => (set, path),
+        _ => (TestSet::DEFAULT_NAME, typed),
+    };
     Ok(FileOfSet {
         set: checked_name(set)?,
         path: files::resolve(path)?,
     })
 }
 
-/// The name of a feature, and its file.
+/// Parses `[NAME:]FEATURE=FILE` into the name of the feature and its file.
 fn parse_feature_of_set(typed: &str) -> Result<(String, FileOfSet)> {
     let named = typed.split_once(':').filter(|(set, _)| !set.contains('='));
     let (set, rest) = named.unwrap_or((TestSet::DEFAULT_NAME, typed));
@@ -73,6 +74,13 @@ fn checked_name(set: &str) -> Result<String> {
     Ok(set.to_owned())
 }
 
+fn paths_of_set(files: &[FileOfSet], name: &str) -> Vec<PathBuf> {
+    let own = files
+        .iter()
+        .filter(|file| file.set.eq_ignore_ascii_case(name));
+    own.map(|file| file.path.clone()).collect()
+}
+
 fn file_of_set(typed: &str) -> std::result::Result<FileOfSet, String> {
     parse_file_of_set(typed).map_err(complaint)
 }
@@ -90,12 +98,13 @@ pub struct TestOptions {
     #[arg(long, value_name = "[NAME=]FILE", num_args = 1.., value_parser = file_of_set)]
     test_nbest: Vec<FileOfSet>,
     /// The candidates' numbers for a feature that came from --feature-file
-    #[arg(long, value_name = "[NAME:]FEATURE=FILE", value_parser = |typed: &str| parse_feature_of_set(typed).map_err(complaint))]
+    #[arg(long, value_name = "[NAME:]FEATURE=FILE")]
+    #[arg(value_parser = |typed: &str| parse_feature_of_set(typed).map_err(complaint))]
     test_feature_file: Vec<(String, FileOfSet)>,
 }
 
 impl TestOptions {
-    /// In the order of their references.
+    /// Returns the names of the sets, in the order in which their references were given.
     fn names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = Vec::new();
         let of_features = self.test_feature_file.iter().map(|(_, file)| file);
@@ -129,29 +138,24 @@ impl TestOptions {
             .collect()
     }
 
-    fn read_set(&self, name: &str, settings: &Settings, metrics: &MetricSet) -> Result<TestSet> {
-        let [sources, refs, lists] =
-            [&self.test_source, &self.test_refs, &self.test_nbest].map(|files| {
-                let own = files
-                    .iter()
-                    .filter(|file| file.set.eq_ignore_ascii_case(name));
-                own.map(|file| file.path.clone()).collect::<Vec<_>>()
-            });
+    fn candidates_of_set(&self, name: &str) -> ListFiles {
         let mut lists = ListFiles {
-            paths: lists,
+            paths: paths_of_set(&self.test_nbest, name),
             ..ListFiles::default()
         };
-        for (feature, file) in self
-            .test_feature_file
-            .iter()
-            .filter(|(_, file)| file.set.eq_ignore_ascii_case(name))
-        {
-            lists
-                .numbers
-                .entry(feature.clone())
-                .or_default()
-                .push(file.path.clone());
+        for (feature, file) in &self.test_feature_file {
+            if file.set.eq_ignore_ascii_case(name) {
+                let paths = lists.numbers.entry(feature.clone()).or_default();
+                paths.push(file.path.clone());
+            }
         }
+        lists
+    }
+
+    fn read_set(&self, name: &str, settings: &Settings, metrics: &MetricSet) -> Result<TestSet> {
+        let sources = paths_of_set(&self.test_source, name);
+        let refs = paths_of_set(&self.test_refs, name);
+        let lists = self.candidates_of_set(name);
         let has_decoder = settings.system.execution().is_some();
         if has_decoder && lists != ListFiles::default() {
             refuse!(

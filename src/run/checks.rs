@@ -20,34 +20,41 @@ fn free_bytes(folder: &Path) -> Option<u64> {
         .ancestors()
         .find_map(|ancestor| rustix::fs::statvfs(ancestor).ok())?;
     // Some network file systems report no size at all.
-    (space.f_blocks > 0).then(|| space.f_bavail * space.f_frsize)
+    if space.f_blocks == 0 {
+        return None;
+    }
+    Some(space.f_bavail * space.f_frsize)
 }
 
 pub struct DiskSpace {
-    /// What the whole run may need.
+    /// The whole run may need so many bytes.
     pub needed: u64,
     pub free: u64,
 }
 
-/// Refuses if not even one list fits.
+/// Compares the free disk space with what the run needs, and refuses if not even one list fits.
+/// It returns nothing if the system writes no lists, or if the free space is unknown.
 pub fn disk_space(plan: &SearchPlan, inputs: &Inputs, folder: &Path) -> Result<Option<DiskSpace>> {
-    let one = inputs.system.scratch_bytes(&inputs.corpus);
-    let Some(free) = free_bytes(folder).filter(|_| one > 0) else {
+    let one_list = inputs.system.scratch_bytes(&inputs.corpus);
+    if one_list == 0 {
+        return Ok(None);
+    }
+    let Some(free) = free_bytes(folder) else {
         return Ok(None);
     };
-    if free < one / 2 {
+    if free < one_list / 2 {
         refuse!(
             format!(
                 "{} has {} of free disk space, and one n-best list needs about {}",
                 folder.display(),
                 HumanBytes(free),
-                HumanBytes(one)
+                HumanBytes(one_list)
             ),
             "free some disk space, or choose another --working-dir"
         );
     }
     // A stored list is about a fifth of its text.
-    let whole = one + one / 5 * plan.budget.min(50) as u64;
+    let whole = one_list + one_list / 5 * plan.budget.min(50) as u64;
     if free < whole {
         log::warn!(
             "{} has {} of free disk space, and the run may need {}",
@@ -85,8 +92,7 @@ pub fn accept_first_decode(
 
 /// Adds what is known of the decoder to the refusal of a first decode that does not fit its
 /// references.
-fn with_causes_in_decoder(refusal: Error, system: &dyn System, has_moved_lines: bool) -> Error {
-    let mut refusal = refusal;
+fn with_causes_in_decoder(mut refusal: Error, system: &dyn System, has_moved_lines: bool) -> Error {
     if let Some(doubt) = system.doubt_about_start() {
         refusal = refusal
             .detail(doubt)
@@ -108,7 +114,8 @@ pub fn warn_if_all_frozen(plan: &SearchPlan, layout: &Layout) -> Result<()> {
     Ok(())
 }
 
-/// Looks for metrics that tie wherever the hypotheses differ in length or under another metric.
+/// Looks for a supplied metric that gives one value to all hypotheses of each sentence, although
+/// they differ in length or under another metric.
 pub fn metrics_vary(pool: &Pool, metrics: &MetricSet) -> Result<()> {
     let varies = |values: &[f32]| values.iter().any(|value| *value != values[0]);
     let mut sentences = pool.all();
@@ -147,6 +154,7 @@ pub fn warn_of_constant_features(pool: &Pool) {
     }
 }
 
+/// Warns if the result is the start, or is expected to be worse than the start on new text.
 pub fn warn_of_harm(run: &Run) -> Result<()> {
     let selected = run.selected()?;
     let selection = &run.plan.selection;

@@ -9,10 +9,12 @@ use crate::util::privacy;
 use serde_json::Value;
 use std::path::Path;
 
+/// Under this key, a stored record holds the mark of the user who typed its commands.
 const MARK: &str = "maker";
 
 impl Settings {
-    /// The external metrics and tokenisers whose keys in `programs` pass the test.
+    /// Returns the commands of the external metrics and tokenisers whose keys in `programs` are
+    /// wanted.
     pub fn program_commands(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<StoredCommand> {
         let folder = |key: &str| {
             self.programs
@@ -31,7 +33,7 @@ impl Settings {
             .collect()
     }
 
-    /// Gives the commands that scoring with these metrics runs.
+    /// Returns the commands that scoring with these metrics runs.
     pub fn scoring_commands(&self, metrics: &MetricSet) -> Vec<StoredCommand> {
         self.program_site().commands(&self.scoring, metrics)
     }
@@ -45,24 +47,23 @@ impl Settings {
         .concat()
     }
 
-    /// Adds to a record that holds these settings the mark by which the user will know them for
-    /// their own.
+    /// Marks a record that holds these settings, so that pmo can later tell that this user typed
+    /// their commands.
     pub fn marked(&self, mut record: Value) -> Value {
         record[MARK] = trust::mark(&self.all_commands()).into();
         record
     }
 
-    /// For settings that were just read from this record, which lies at `path` in a working
-    /// directory.
+    /// Tells the checks of trust and privacy that these settings were read from `record`, which
+    /// lies at `path` in the working directory `folder`.
     pub fn note_stored(&mut self, record: &Value, path: &Path, folder: &Path) {
         // A directory cannot vouch for itself.
         self.waived.remove(FOREIGN_COMMANDS.name);
         trust::note_stored(self.all_commands(), record[MARK].as_str(), path, folder);
         privacy::note_input(&state_folder(folder));
-        self.source
-            .iter()
-            .chain(&self.references)
-            .for_each(|path| privacy::note_input(path));
+        for input in self.source.iter().chain(&self.references) {
+            privacy::note_input(input);
+        }
     }
 
     /// Keeps the working directory as private as these settings and the inputs that have been read

@@ -1,9 +1,10 @@
-//! The run directory. `docs/reference.md` describes its files.
+//! Reads and writes a run directory. `docs/reference.md` describes its files.
 //!
 //! A decode's files are written first and `run.json` last, each by rename, so a decode is either
 //! whole or absent whenever the process dies.
 
-use super::manifest::{Decode, FORMAT, Manifest, Slot};
+use super::manifest::{CORPUS, Decode, FORMAT, MODEL, Manifest, Slot};
+use super::migrate;
 use super::settings::Settings;
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
@@ -12,6 +13,7 @@ use crate::metric::{Gains, MetricSet, Scorer, Translations};
 use crate::objective::pareto;
 use crate::search::{Coverage, Expected, Origin, Proposal, SearchPlan, Selection, Strategy};
 use crate::store::checked::FileCondition;
+use crate::store::fingerprint::checksum_of;
 use crate::store::folders::{decoding_folder, state_folder};
 use crate::store::sealed;
 use crate::system::System;
@@ -22,9 +24,6 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(super) const CORPUS: &str = "corpus.json";
-pub(super) const MODEL: &str = "model.json";
-
 /// A run is made from a development set and a loaded system.
 #[derive(Clone)]
 pub struct Inputs {
@@ -32,6 +31,7 @@ pub struct Inputs {
     pub system: Arc<dyn System>,
 }
 
+/// A run stands for its directory. Its manifest is in memory, and its lists are read on demand.
 pub struct Run {
     pub folder: PathBuf,
     pub manifest: Manifest,
@@ -39,7 +39,7 @@ pub struct Run {
     pub system: Arc<dyn System>,
 }
 
-/// A decode's statistics by sentence, with the name of all that decided them.
+/// A decode's statistics by sentence are stored with the fingerprint of the scoring that gave them.
 #[derive(Serialize, Deserialize)]
 struct StoredStatistics {
     scoring: String,
@@ -51,11 +51,27 @@ pub fn moving_note(folder: &Path) -> PathBuf {
     state_folder(folder).join("moving-to")
 }
 
+impl Manifest {
+    /// Reads the manifest of the run in this folder, if there is one, and brings it to the present
+    /// format. With `repair`, its spare copy may stand in.
+    pub fn stored(folder: &Path, repair: bool) -> Result<Option<Self>> {
+        if !Run::exists(folder) {
+            return Ok(None);
+        }
+        let path = Self::path(folder);
+        let record = sealed::read(&path, migrate::READABLE_FORMATS, repair)?;
+        let mut manifest = migrate::manifest(folder, record.clone()).in_file(&path)?;
+        manifest.settings.note_stored(&record, &path, folder);
+        Ok(Some(manifest))
+    }
+}
+
 impl Run {
     pub fn exists(folder: &Path) -> bool {
         sealed::exists(&Manifest::path(folder)) && !moving_note(folder).exists()
     }
 
+    /// Opens the run for reading. It takes no lock, and writes nothing.
     pub fn open(folder: &Path) -> Result<Self> {
         let Some(manifest) = Manifest::stored(folder, false)? else {
             return Err(Error::new("this is not the working directory of a pmo run")
@@ -76,16 +92,17 @@ impl Run {
         })
     }
 
-    /// The run in this folder, if it has finished a decode; otherwise it has nothing to keep or to
-    /// contradict.
+    /// Opens the run in this folder, if it has finished a decode. Before that it has nothing to
+    /// keep, and nothing that new settings could contradict.
     pub fn stored(folder: &Path) -> Result<Option<Self>> {
-        Ok(Self::exists(folder)
-            .then(|| Self::open(folder))
-            .transpose()?
-            .filter(Self::has_begun))
+        if !Self::exists(folder) {
+            return Ok(None);
+        }
+        let run = Self::open(folder)?;
+        Ok(if run.has_begun() { Some(run) } else { None })
     }
 
-    /// Whether it has finished a decode, if only of a batch.
+    /// Tells whether the run has finished a decode, if only of a batch.
     pub fn has_begun(&self) -> bool {
         self.manifest.has_begun()
     }
@@ -145,14 +162,13 @@ impl Run {
         &self.manifest.decodes
     }
 
-    /// Whether a sentence's hypotheses depend on the line of the decoder's input that it stands on.
+    /// Tells whether a sentence's hypotheses depend on its line number in the decoder's input.
     pub fn counts_lines(&self) -> bool {
         self.manifest.counts_lines || self.system.habits().counts_lines
     }
 
-    /// The plan that the search follows. Each batch of a decoder that counts lines would cost a
-    /// decode of the whole set, so it has the whole set as its one batch, unless the user has asked
-    /// for more.
+    /// Returns the plan that the search follows. With a decoder that counts lines, each batch would
+    /// cost a decode of the whole set, so the whole set is one batch unless the user asks for more.
     pub(super) fn search_plan(&self) -> Result<Arc<SearchPlan>> {
         let method = &self.plan.method;
         if !self.counts_lines() || method.strategy != Strategy::Online || method.batches.is_some() {
@@ -167,7 +183,7 @@ impl Run {
         self.folder.join(self.system.result_name())
     }
 
-    /// Where the decoder's files lie during a decode.
+    /// Returns the folder where the decoder's files lie during a decode.
     pub fn scratch(folder: &Path) -> PathBuf {
         decoding_folder(folder)
     }
@@ -176,7 +192,7 @@ impl Run {
         files::read_json(&self.checked(CORPUS)?)
     }
 
-    /// A scorer whose external metrics keep their caches in `folder`'s state.
+    /// Makes a scorer whose external metrics keep their caches in `folder`'s state.
     pub fn scorer(folder: &Path, settings: &Settings, corpus: Corpus) -> Result<Scorer> {
         let mut scorer = settings.scorer(corpus, Some(state_folder(folder)))?;
         scorer.ranges.are_settled = true;
@@ -187,7 +203,7 @@ impl Run {
         files::read_json(&self.checked(&Slot::Point(iteration).file("weights.json"))?)
     }
 
-    /// What a step evaluated.
+    /// Reads the weights that a step evaluated, with the sentences that it covered.
     pub(super) fn proposal(&self, slot: Slot) -> Result<Proposal> {
         let (decode, coverage) = match slot {
             Slot::Point(at) if self.decodes()[at].estimated => {
@@ -211,27 +227,26 @@ impl Run {
         })
     }
 
-    /// The decoder's choice for each sentence.
+    /// Reads the decoder's choice for each sentence.
     pub fn first_best(&self, iteration: usize) -> Result<NbestList> {
         self.first_best_of(Slot::Point(iteration))
     }
 
     pub fn first_best_checksum(&self, iteration: usize) -> Result<Option<String>> {
-        crate::store::fingerprint::checksum_of(
-            &self.checked(&Slot::Point(iteration).file("best.bin.gz"))?,
-        )
+        checksum_of(&self.checked(&Slot::Point(iteration).file("best.bin.gz"))?)
     }
 
     pub(super) fn first_best_of(&self, slot: Slot) -> Result<NbestList> {
         stored_list::read(&self.checked(&slot.file("best.bin.gz"))?)
     }
 
-    /// The hypotheses that this step added to the pool; all of them if the pool forgets old lists.
+    /// Reads the hypotheses that this step added to the pool. If the pool forgets old lists, they
+    /// are all the hypotheses of the step.
     pub(super) fn added(&self, slot: Slot) -> Result<NbestList> {
         stored_list::read(&self.checked(&slot.file("added.bin.gz"))?)
     }
 
-    /// The first-best's statistics by sentence, if they were stored under this run's present
+    /// Reads the statistics of a point's translations, if they were stored under this run's present
     /// scoring.
     pub fn statistics(&self, iteration: usize) -> Result<Option<Translations>> {
         let name = Slot::Point(iteration).file("statistics.json");
@@ -245,7 +260,10 @@ impl Run {
         };
         let stored: StoredStatistics = files::read_json(&path)?;
         let scoring = self.settings().scoring_fingerprint(self.metrics()).name();
-        Ok((stored.scoring == scoring).then_some(stored.translations))
+        if stored.scoring != scoring {
+            return Ok(None);
+        }
+        Ok(Some(stored.translations))
     }
 
     pub(super) fn store_statistics(
@@ -288,12 +306,13 @@ impl Run {
         files::write_json(&state.join(slot.file("weights.json")), &proposal.weights)?;
         stored_list::write(&state.join(slot.file("best.bin.gz")), first_best)?;
         stored_list::write(&state.join(slot.file("added.bin.gz")), added)?;
-        slot.files()
-            .iter()
-            .try_for_each(|name| self.manifest.checksums.record(&self.folder, name))
+        for name in slot.files() {
+            self.manifest.checksums.record(&self.folder, &name)?;
+        }
+        Ok(())
     }
 
-    /// The method in words, for the head of a log or a report.
+    /// Describes the method, for the head of a log or a report.
     pub fn describe_method(&self) -> String {
         let Some(earlier) = &self.manifest.began_with else {
             return self.plan.describe();
@@ -306,7 +325,7 @@ impl Run {
         }
     }
 
-    /// Each decode's scores, turned so that higher is better.
+    /// Returns each point's scores, turned so that higher is better.
     pub fn gains(&self) -> Vec<Gains> {
         self.decodes()
             .iter()
@@ -314,6 +333,8 @@ impl Run {
             .collect()
     }
 
+    /// Returns the iterations that no other one dominates. The online strategy can reach the same
+    /// scores more than once, and only the first such point counts.
     pub fn frontier(&self) -> Vec<usize> {
         let gains = self.gains();
         let mut frontier = pareto::frontier(&gains);
@@ -323,17 +344,18 @@ impl Run {
         frontier
     }
 
-    /// What this point is expected to score on new text.
+    /// Returns what this point is expected to score on new text.
     pub fn expected(&self, iteration: usize) -> Option<&Expected> {
         self.manifest.forecast.as_ref()?.of_point(iteration)
     }
 
+    /// Returns the iteration that is the run's result.
     pub fn selected(&self) -> Result<usize> {
         self.plan
             .choose(&self.gains(), self.manifest.forecast.as_ref())
     }
 
-    /// The iteration that a typed selection names; the run's own result if it is empty.
+    /// Returns the iteration that a typed selection names. An empty one names the run's result.
     pub fn select(&self, typed: &str) -> Result<usize> {
         match Selection::parse(typed, self.metrics())? {
             Some(selection) => {

@@ -1,162 +1,22 @@
-//! `--check`: all that can be known without a long decode.
+//! `--check` finds out all that can be known of a run without a long decode.
 
 use super::checks::{DiskSpace, accept_first_decode, disk_space};
 use super::feature_scorers::{FeaturePrograms, feature_caches};
 use super::starting_copy::StartingCopy;
-use super::{Inputs, Plan, Recovery, Run, RunMode, Settings, Start, load, resume, setup};
+use super::trial::{Trials, advise_on_batches};
+use super::{Inputs, Plan, Run, RunMode, Start, load, resume, setup};
 use crate::check::decoder::{positions, ranking};
 use crate::metric::suitability::{self, Purpose};
-use crate::search::{DEFAULT_BATCHES, SearchPlan, Strategy, advise_batches};
-use crate::system::Decoded;
+use crate::search::Strategy;
 use crate::system::recheck::Recheck;
 use crate::testset::{TestSet, TestSystems};
-use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use indicatif::HumanBytes;
 use std::io::Write;
 use std::path::Path;
 
-/// Enough to tell the time for a sentence from the time to load.
-const TIMED_SENTENCES: usize = 30;
-/// So many hold enough words that a development set lacks.
+/// So many sentences of a test set hold enough words that the development set lacks.
 const TRIED_TEST_SENTENCES: usize = 60;
-
-/// Sentences of middling length: the first lines are often titles, in which no word need match.
-fn typical_sentences(corpus: &Corpus, count: usize) -> Vec<usize> {
-    let has_text = |at: usize| corpus.sources.is_empty() || !corpus.sources[at].is_empty();
-    let mut usable: Vec<usize> = (0..corpus.len())
-        .filter(|&at| has_text(at) && !corpus.references[at].is_empty())
-        .collect();
-    usable.sort_by_key(|&at| corpus.source(at).len());
-    let mut chosen: Vec<usize> = usable
-        .iter()
-        .copied()
-        .skip((usable.len() + 1).saturating_sub(count) / 2)
-        .take(count)
-        .collect();
-    chosen.sort();
-    chosen
-}
-
-/// Every batch loads the models again. The two-sentence trial is nearly all loading; a longer one
-/// shows the rest.
-fn advise_on_batches(loading: f64, longer: &Trial, sentences_in_a_shard: usize) -> String {
-    let seconds = longer.decoded.seconds.unwrap_or(0.0);
-    // The models may have come from the disk the first time, and from its cache now.
-    let loading = loading.min(seconds);
-    let pass =
-        (seconds - loading) / longer.sentences.len().max(1) as f64 * sentences_in_a_shard as f64;
-    format!(
-        "loading takes about {loading:.1} s and a pass {pass:.1} s, so --batches {} is advised \
-         (the default is {DEFAULT_BATCHES})",
-        advise_batches(loading, pass)
-    )
-}
-
-/// What a real run would meet in the working directory. Gives the run that it holds, if the command
-/// resumes it.
-fn check_stored_run(
-    settings: &Settings,
-    inputs: &Inputs,
-    folder: &Path,
-    resuming: Option<Recovery>,
-    out: &mut dyn Write,
-) -> Result<Option<Run>> {
-    let Some(run) = Run::stored(folder)? else {
-        return Ok(None);
-    };
-    let earlier = resume::without_added_metrics(settings, &run)?;
-    let recovery = resuming.unwrap_or_default();
-    match run
-        .manifest
-        .check_whole(folder)
-        .and_then(|()| resume::check_unchanged(&run, &earlier, inputs, recovery))
-    {
-        Ok(()) => {
-            let decodes = run.manifest.describe_passes();
-            writeln!(
-                out,
-                "ok  the working directory holds {decodes} decodes, which --continue keeps"
-            )?;
-            Ok(resuming.and(Some(run)))
-        }
-        Err(error) if resuming.is_some() && !recovery.repair => Err(error),
-        Err(error) => {
-            log::warn!("{error}");
-            Ok(None)
-        }
-    }
-}
-
-/// A decode of a few sentences.
-struct Trial {
-    sentences: Vec<usize>,
-    decoded: Decoded,
-}
-
-/// The sentences of `short` that `longer` has too, but on another line.
-fn moved(short: &Trial, longer: &Trial) -> Vec<usize> {
-    let has_moved = |&(line, sentence): &(usize, &usize)| {
-        longer
-            .sentences
-            .binary_search(sentence)
-            .is_ok_and(|other| other != line)
-    };
-    short
-        .sentences
-        .iter()
-        .enumerate()
-        .filter(has_moved)
-        .map(|(_, &sentence)| sentence)
-        .collect()
-}
-
-/// Decodes two sentences under the starting weights, and more under others, as a run's first two
-/// calls do. Tells whether the decoder counts lines.
-fn try_decoder(inputs: &Inputs, scratch: &Path) -> Result<([Trial; 2], bool)> {
-    let Inputs { system, corpus } = inputs;
-    let mut decoder = system.decoder(corpus, scratch)?;
-    let start = system.starting_weights();
-    let mut decode = |weights, sentences: Vec<usize>| {
-        decoder
-            .decode(weights, &sentences)
-            .map(|decoded| Trial { sentences, decoded })
-    };
-    let first = |count: usize| Vec::from_iter(0..corpus.len().min(count));
-    let other = ranking::other_weights(start);
-    if system.habits().counts_lines {
-        return Ok((
-            [
-                decode(start, first(TIMED_SENTENCES))?,
-                decode(&other, first(TIMED_SENTENCES))?,
-            ],
-            true,
-        ));
-    }
-    let short = decode(start, typical_sentences(corpus, 2))?;
-    let longer = decode(&other, typical_sentences(corpus, TIMED_SENTENCES))?;
-    if !system.is_exhaustive()
-        && positions::differ_when_moved(
-            &longer.decoded.list,
-            &short.decoded.list,
-            &moved(&short, &longer),
-        )
-    {
-        return Ok(([decode(start, first(TIMED_SENTENCES))?, longer], true));
-    }
-    Ok(([short, longer], false))
-}
-
-/// Decodes the first sentences of a test set, which shows models that were filtered for the
-/// development set.
-fn try_test_set(set: &TestSet, inputs: &Inputs, scratch: &Path) -> Result<()> {
-    let system = inputs.system.for_new_text()?;
-    let sentences = Vec::from_iter(0..set.corpus.len().min(TRIED_TEST_SENTENCES));
-    let decoded = system
-        .decoder(&set.corpus, scratch)?
-        .decode(system.starting_weights(), &sentences)?;
-    set.check_translates_new_words(&inputs.corpus.sources, decoded.translations())
-}
 
 /// Checks all that `execute` would meet, and tries the system on a few sentences. It prints a line
 /// for each finding, and leaves none of its own files behind.
@@ -174,45 +34,73 @@ pub fn dry_run(mut plan: Plan, mut mode: RunMode, out: &mut dyn Write) -> Result
     if !Run::exists(&folder) {
         setup::check_room_for_results(&folder, &inputs, &mode, copy.as_ref())?;
     }
-    let resuming = matches!(plan.start, Start::Resume | Start::Extend).then_some(plan.recovery);
-    run(
-        &plan.settings,
-        &plan.search,
-        inputs,
-        &folder,
-        resuming,
-        &tests.sets,
+    describe_inputs(&plan, &inputs, out)?;
+    let resumed = check_stored_run(&plan, &inputs, out)?;
+
+    let inputs = Inputs {
+        system: inputs.system.for_trial(out)?,
+        corpus: inputs.corpus,
+    };
+    let (scratch, _removal) = load::trial_folder(&folder)?;
+    let trials = Trials::decode(&inputs, &scratch.join("trial"))?;
+    score_trials(&plan, &inputs, &trials)?;
+    let execution = plan.settings.system.execution();
+    let shards = execution.map_or(1, |execution| execution.jobs);
+    if trials.counts_lines && !inputs.system.habits().counts_lines {
+        if shards > 1 {
+            return positions::refuse_sharded_start();
+        }
+        positions::note_counted_lines();
+    }
+    if trials.counts_lines && !tests.sets.is_empty() {
+        positions::refuse_test_set("the decoder")?;
+    }
+    if !inputs.system.is_exhaustive() {
+        for set in &tests.sets {
+            try_test_set(set, &inputs, &scratch.join("test"))?;
+        }
+    }
+    describe_trial(&trials, out)?;
+    if let Some(run) = resumed {
+        Recheck::of_run(&run, &inputs)?
+            .with_scratch(&scratch.join("rechecking"))
+            .run()?;
+    }
+
+    let search = &plan.search;
+    if let Some(loading) = trials.short.decoded.seconds
+        && search.method.strategy == Strategy::Online
+        && !trials.counts_lines
+    {
+        let sentences_in_a_shard = inputs.corpus.len().div_ceil(shards);
+        let advice = advise_on_batches(loading, &trials.longer, sentences_in_a_shard);
+        writeln!(out, "ok  {advice}")?;
+    }
+    writeln!(
         out,
+        "ok  {}, at most {} decodes",
+        search.describe(),
+        search.budget
     )?;
     tests.describe(out)
 }
 
-/// Leaves none of its own files behind.
-fn run(
-    settings: &Settings,
-    plan: &SearchPlan,
-    inputs: Inputs,
-    folder: &Path,
-    resuming: Option<Recovery>,
-    test_sets: &[TestSet],
-    out: &mut dyn Write,
-) -> Result<()> {
+fn describe_inputs(plan: &Plan, inputs: &Inputs, out: &mut dyn Write) -> Result<()> {
     let layout = inputs.system.layout();
-    let start = inputs.system.starting_weights().clone();
     writeln!(
         out,
         "ok  {} sentences, {} reference file(s)",
         inputs.corpus.len(),
-        settings.references.len()
+        plan.settings.references.len()
     )?;
     writeln!(
         out,
         "ok  {} dense features ({}), {} sparse weights",
         layout.width(),
         layout.describe(),
-        start.sparse.len()
+        inputs.system.starting_weights().sparse.len()
     )?;
-    if let Some(DiskSpace { needed, free }) = disk_space(plan, &inputs, folder)? {
+    if let Some(DiskSpace { needed, free }) = disk_space(&plan.search, inputs, &plan.folder)? {
         writeln!(
             out,
             "ok  disk space: about {} needed, {} free",
@@ -220,64 +108,85 @@ fn run(
             HumanBytes(free)
         )?;
     }
-    let stored = check_stored_run(settings, &inputs, folder, resuming, out)?;
-    let inputs = Inputs {
-        system: inputs.system.for_trial(out)?,
-        corpus: inputs.corpus,
+    Ok(())
+}
+
+/// Checks the run that the working directory holds, and returns it if the command would resume it.
+fn check_stored_run(plan: &Plan, inputs: &Inputs, out: &mut dyn Write) -> Result<Option<Run>> {
+    let Some(run) = Run::stored(&plan.folder)? else {
+        return Ok(None);
     };
-    let (scratch, _removal) = load::trial_folder(folder)?;
-    let ([short, longer], counts_lines) = try_decoder(&inputs, &scratch.join("trial"))?;
-    let Trial {
-        sentences: chosen,
-        decoded,
-    } = &short;
-    let mut settings = settings.clone();
-    if !inputs.system.is_exhaustive() {
+    let resumes = matches!(plan.start, Start::Resume | Start::Extend);
+    let earlier = resume::without_added_metrics(&plan.settings, &run)?;
+    let verdict = run
+        .manifest
+        .check_whole(&plan.folder)
+        .and_then(|()| resume::check_unchanged(&run, &earlier, inputs, plan.recovery));
+    if let Err(error) = verdict {
+        if resumes && !plan.recovery.repair {
+            return Err(error);
+        }
+        log::warn!("{error}");
+        return Ok(None);
+    }
+    let decodes = run.manifest.describe_passes();
+    writeln!(
+        out,
+        "ok  the working directory holds {decodes} decodes, which --continue keeps"
+    )?;
+    Ok(if resumes { Some(run) } else { None })
+}
+
+/// Puts the trials through the checks and the scoring that a run's first decode goes through.
+fn score_trials(plan: &Plan, inputs: &Inputs, trials: &Trials) -> Result<()> {
+    let Inputs { corpus, system } = inputs;
+    let short = &trials.short.decoded;
+    let longer = &trials.longer.decoded;
+    let mut settings = plan.settings.clone();
+    if !system.is_exhaustive() {
         accept_first_decode(
             &mut settings,
-            &inputs.corpus,
-            decoded.translations(),
-            &*inputs.system,
+            corpus,
+            short.translations(),
+            &**system,
             false,
         )?;
-        // Two sentences cannot show a shift. The others had weights that may be poor, so any score
-        // is in order.
-        let more = Vec::from_iter(longer.decoded.translations().first_best());
-        suitability::check_pairing(&settings.scoring, &inputs.corpus, &more, Purpose::Scoring)?;
+        // Two sentences cannot show that the lines are shifted. The longer trial can, but its
+        // weights may be poor, so a low score alone is no fault there.
+        let more = Vec::from_iter(longer.translations().first_best());
+        suitability::check_pairing(&settings.scoring, corpus, &more, Purpose::Scoring)?;
     }
-    let mut scorer = settings.scorer(inputs.corpus.clone(), None)?;
-    scorer.measure_first_best(decoded.translations(), chosen)?;
+    let mut scorer = settings.scorer(corpus.clone(), None)?;
+    scorer.measure_first_best(short.translations(), &trials.short.sentences)?;
     scorer.finish()?;
-    if plan.budget > 1 && decoded.graphs.is_none() && !inputs.system.is_exhaustive() {
-        ranking::check_has_choice(&longer.decoded.list)?;
+    if plan.search.budget > 1 && short.graphs.is_none() && !system.is_exhaustive() {
+        ranking::check_has_choice(&longer.list)?;
     }
-    let shards = settings
-        .system
-        .execution()
-        .map_or(1, |execution| execution.jobs);
-    if counts_lines && !inputs.system.habits().counts_lines {
-        if shards > 1 {
-            return positions::refuse_sharded_start();
-        }
-        positions::note_counted_lines();
-    }
-    if counts_lines && !test_sets.is_empty() {
-        positions::refuse_test_set("the decoder")?;
-    }
-    if !inputs.system.is_exhaustive() {
-        test_sets
-            .iter()
-            .try_for_each(|set| try_test_set(set, &inputs, &scratch.join("test")))?;
-    }
-    let took = decoded
-        .seconds
-        .map(|seconds| format!(" in {seconds:.1} s"))
-        .unwrap_or_default();
+    Ok(())
+}
+
+/// Decodes the first sentences of a test set, which shows models that were filtered for the
+/// development set.
+fn try_test_set(set: &TestSet, inputs: &Inputs, scratch: &Path) -> Result<()> {
+    let system = inputs.system.for_new_text()?;
+    let sentences = Vec::from_iter(0..set.corpus.len().min(TRIED_TEST_SENTENCES));
+    let decoded = system
+        .decoder(&set.corpus, scratch)?
+        .decode(system.starting_weights(), &sentences)?;
+    set.check_translates_new_words(&inputs.corpus.sources, decoded.translations())
+}
+
+fn describe_trial(trials: &Trials, out: &mut dyn Write) -> Result<()> {
+    let decoded = &trials.short.decoded;
+    let took = match decoded.seconds {
+        Some(seconds) => format!(" in {seconds:.1} s"),
+        None => String::new(),
+    };
     writeln!(
         out,
         "ok  trial: {} hypotheses for {} sentences{took}, scored",
         decoded.list.hypotheses(),
-        chosen.len()
+        trials.short.sentences.len()
     )?;
     if let Some(graphs) = &decoded.graphs {
         writeln!(
@@ -286,25 +195,5 @@ fn run(
             graphs.edges()
         )?;
     }
-    if let Some(run) = stored {
-        Recheck::of_run(&run, &inputs)?
-            .with_scratch(&scratch.join("rechecking"))
-            .run()?;
-    }
-    if let Some(loading) = decoded
-        .seconds
-        .filter(|_| plan.method.strategy == Strategy::Online && !counts_lines)
-    {
-        writeln!(
-            out,
-            "ok  {}",
-            advise_on_batches(loading, &longer, inputs.corpus.len().div_ceil(shards))
-        )?;
-    }
-    Ok(writeln!(
-        out,
-        "ok  {}, at most {} decodes",
-        plan.describe(),
-        plan.budget
-    )?)
+    Ok(())
 }

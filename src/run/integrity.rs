@@ -1,8 +1,8 @@
 //! Damage to a run's files: finding it, saying how far back the run is whole, and going on from
 //! there.
 
-use super::directory::{CORPUS, Inputs, MODEL};
-use super::manifest::{Manifest, Slot};
+use super::directory::Inputs;
+use super::manifest::{CORPUS, MODEL, Manifest, Slot};
 use super::plan::Recovery;
 use crate::store::folders::state_folder;
 use crate::store::sealed;

@@ -1,27 +1,32 @@
-//! `run.json`: what a run was asked to do, and what it has done.
+//! The manifest, `run.json`, says what a run was asked to do and what it has done.
 
-use super::{Run, Settings, state_folder};
+use super::settings::Settings;
 use crate::metric::Scores;
 use crate::search::{Forecast, Origin};
 use crate::store::checked::CheckedFiles;
+use crate::store::folders::state_folder;
 use crate::store::sealed;
 use crate::testset::TestStore;
-use crate::util::error::{InFile, Result};
-use crate::util::secrets;
+use crate::util::error::Result;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 /// Raise this, and add a migration to `migrate.rs`, whenever a stored file changes its meaning.
 pub const FORMAT: u32 = 3;
 
+/// The development set is stored in this file of the state folder.
+pub(super) const CORPUS: &str = "corpus.json";
+/// What is needed to restore the system is stored in this file of the state folder.
+pub(super) const MODEL: &str = "model.json";
+
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Seconds {
     pub decoder: f64,
-    /// All of pmo's own work, which includes the next two.
+    /// This is all of pmo's own time, which includes `fitting` and `frontiers`.
     pub pmo: f64,
     pub fitting: f64,
-    /// Finding every sentence's frontier once.
+    /// It took so long to find every sentence's frontier once.
     pub frontiers: f64,
 }
 
@@ -31,16 +36,16 @@ impl Seconds {
     }
 }
 
-/// One weight vector, and what it scored.
+/// A decode records what one weight vector scored.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Decode {
     pub origin: Origin,
-    /// As printed: error rates as rates.
+    /// The scores are as they are printed, so an error rate is better when it is lower.
     pub scores: Scores,
     pub length_ratio: f64,
-    /// Hypotheses pooled, this decode's among them.
+    /// The pool held so many hypotheses, with those of this decode.
     pub pool: usize,
-    /// The mean number of them on a sentence's frontier.
+    /// So many pooled hypotheses lay on a sentence's frontier, on average.
     pub frontier_size: f64,
     pub seconds: Seconds,
     /// The scores come from reranking the pool, not from the decoder.
@@ -48,16 +53,16 @@ pub struct Decode {
     pub estimated: bool,
 }
 
-/// A decode of a part of the sentences, whose scores are for that part.
+/// A batch is a decode of a part of the sentences, and its scores are for that part.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Batch {
-    /// The number of points before it.
+    /// So many points came before this batch.
     pub after: usize,
     pub sentences: usize,
     pub decode: Decode,
 }
 
-/// A step of a run, as its files are named.
+/// A slot names a step of a run, by its position among the points or among the batches.
 #[derive(Debug, Clone, Copy)]
 pub enum Slot {
     Point(usize),
@@ -65,7 +70,7 @@ pub enum Slot {
 }
 
 impl Slot {
-    /// The name of one of its files, from the state folder.
+    /// Returns the path of one of the step's files, from the state folder.
     pub fn file(self, kind: &str) -> String {
         match self {
             Self::Point(iteration) => format!("decodes/{iteration}.{kind}"),
@@ -73,14 +78,13 @@ impl Slot {
         }
     }
 
-    /// The files that only decoding can make again.
+    /// Lists the step's files that only decoding can make again.
     pub fn files(self) -> Vec<String> {
-        let sentences = matches!(self, Self::Batch(_)).then_some("sentences.json");
-        ["weights.json", "best.bin.gz", "added.bin.gz"]
-            .into_iter()
-            .chain(sentences)
-            .map(|kind| self.file(kind))
-            .collect()
+        let mut kinds = vec!["weights.json", "best.bin.gz", "added.bin.gz"];
+        if let Self::Batch(_) = self {
+            kinds.push("sentences.json");
+        }
+        kinds.into_iter().map(|kind| self.file(kind)).collect()
     }
 }
 
@@ -89,29 +93,30 @@ pub struct Manifest {
     pub format: u32,
     pub settings: Settings,
     pub signatures: Vec<String>,
-    /// The points, which are scored on the whole set. Iteration 0 is the start.
+    /// These are the points, which are scored on the whole set. Iteration 0 is the start.
     pub decodes: Vec<Decode>,
     #[serde(default)]
     pub batches: Vec<Batch>,
-    /// The size of the whole set; 0 in format 1, which has no batches to count by it.
+    /// A batch counts as its share of so many sentences, which make the whole set.
     #[serde(default)]
     pub sentences: usize,
-    /// It is measured when the run stops.
+    /// The forecast is measured when the run stops.
     #[serde(default)]
     pub forecast: Option<Forecast>,
-    /// For a fixed list, the frontier of choosing hypotheses with the references in hand.
+    /// On a fixed list, choosing hypotheses with the references in hand gives this frontier.
     #[serde(default)]
     pub oracle: Vec<Scores>,
-    /// The name of the strategy that found the first points, if it is not the one in the settings.
+    /// This strategy found the first points, if it is not the one in the settings.
     #[serde(default)]
     pub began_with: Option<String>,
+    /// The search stopped for this reason, if it has stopped.
     pub stopped: Option<String>,
     #[serde(default)]
     pub held_out: TestStore,
     /// A batch has shown that the decoder counts lines, which its system did not say.
     #[serde(default)]
     pub counts_lines: bool,
-    /// The cluster job that last ran this.
+    /// This cluster job was the last to work on the run.
     pub job: Option<String>,
     /// A stored file is read only if it has the checksum that is recorded here.
     #[serde(default)]
@@ -123,26 +128,6 @@ impl Manifest {
         state_folder(folder).join("run.json")
     }
 
-    /// That of the run in this folder, if there is one. With `repair`, its spare copy may stand in.
-    pub fn stored(folder: &Path, repair: bool) -> Result<Option<Self>> {
-        let path = Self::path(folder);
-        if !Run::exists(folder) {
-            return Ok(None);
-        }
-        let record = sealed::read(&path, super::migrate::READABLE_FORMATS, repair)?;
-        let mut manifest = super::migrate::manifest(folder, record.clone()).in_file(&path)?;
-        manifest.settings.note_stored(&record, &path, folder);
-        // The first release wrote the commands of tokenisers and filters into signatures whole.
-        for command in manifest.settings.all_commands() {
-            let shown = secrets::masked(&command.text);
-            manifest
-                .signatures
-                .iter_mut()
-                .for_each(|signature| *signature = signature.replace(&command.text, &shown));
-        }
-        Ok(Some(manifest))
-    }
-
     pub fn save(&mut self, folder: &Path) -> Result<()> {
         self.held_out.write_sentences(folder)?;
         sealed::write(
@@ -151,23 +136,24 @@ impl Manifest {
         )
     }
 
-    /// Whether the run has finished a decode, if only of a batch.
+    /// Tells whether the run has finished a decode, if only of a batch.
     pub fn has_begun(&self) -> bool {
         !self.decodes.is_empty() || !self.batches.is_empty()
     }
 
-    /// Every step, in the order in which they were made.
+    /// Lists every step, in the order in which they were made.
     pub fn slots(&self) -> Vec<Slot> {
-        let batches = self
-            .batches
-            .iter()
-            .enumerate()
-            .map(|(at, batch)| (2 * batch.after, Slot::Batch(at)));
-        let mut slots: Vec<(usize, Slot)> = batches
-            .chain((0..self.decodes.len()).map(|at| (2 * at + 1, Slot::Point(at))))
-            .collect();
-        slots.sort_by_key(|&(order, _)| order);
-        slots.into_iter().map(|(_, slot)| slot).collect()
+        let mut slots = Vec::new();
+        let mut points = 0;
+        for (position, batch) in self.batches.iter().enumerate() {
+            while points < batch.after.min(self.decodes.len()) {
+                slots.push(Slot::Point(points));
+                points += 1;
+            }
+            slots.push(Slot::Batch(position));
+        }
+        slots.extend((points..self.decodes.len()).map(Slot::Point));
+        slots
     }
 
     pub fn decode_mut(&mut self, slot: Slot) -> &mut Decode {
@@ -177,24 +163,21 @@ impl Manifest {
         }
     }
 
-    /// All the decoding so far, in decodes of the whole set.
+    /// Counts all the decoding so far, in decodes of the whole set.
     pub fn passes(&self) -> f64 {
         self.passes_until(self.decodes.len())
     }
 
-    /// The same, up to and with this iteration.
+    /// Counts the decoding up to and including this iteration, in decodes of the whole set.
     pub fn passes_until(&self, iteration: usize) -> f64 {
         let batches = self.batches.iter().filter(|batch| batch.after <= iteration);
         let in_batches: usize = batches.map(|batch| batch.sentences).sum();
-        self.decodes
-            .iter()
-            .take(iteration + 1)
-            .filter(|decode| !decode.estimated)
-            .count() as f64
-            + in_batches as f64 / self.sentences.max(1) as f64
+        let points = self.decodes.iter().take(iteration + 1);
+        let decoded_points = points.filter(|decode| !decode.estimated).count();
+        decoded_points as f64 + in_batches as f64 / self.sentences.max(1) as f64
     }
 
-    /// `passes` for people: `3`, `2.4`.
+    /// Writes the number of passes for people, as in `3` or `2.4`.
     pub fn describe_passes(&self) -> String {
         format!("{:.1}", self.passes())
             .trim_end_matches(".0")

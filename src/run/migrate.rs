@@ -1,21 +1,27 @@
-//! Brings the `run.json` of an earlier release up to date, in memory, whenever it is read.
+//! Brings a run of an earlier format up to date. No other file of `run` knows those formats.
+//!
+//! The manifest is migrated in memory whenever it is read, so opening a run writes nothing. A field
+//! that an old manifest lacks takes its default. The new form reaches the disk when the run
+//! goes on.
 
-use super::directory::{CORPUS, MODEL};
-use super::manifest::{FORMAT, Manifest};
+use super::manifest::{CORPUS, FORMAT, MODEL, Manifest};
+use super::result_text::is_same_result;
 use crate::data::features::Weights;
 use crate::data::vector::subtract;
 use crate::format::stored_list;
 use crate::metric::{Gains, Scores};
 use crate::search::{Expected, Forecast, Origin};
 use crate::store::folders::state_folder;
+use crate::store::outputs;
 use crate::store::sealed::SealedFormats;
+use crate::system::moses::sparse_file;
 use crate::testset::{TestSet, TestStore};
 use crate::text::corpus::Corpus;
 use crate::util::error::Result;
-use crate::util::files;
+use crate::util::{files, secrets};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(super) const READABLE_FORMATS: SealedFormats = SealedFormats {
     newest: FORMAT,
@@ -24,19 +30,20 @@ pub(super) const READABLE_FORMATS: SealedFormats = SealedFormats {
 
 /// Formats 1 and 2 keep a reranker's oracle and its cross-validated scores in this file.
 const OUTLOOK: &str = "outlook.json";
-/// A sweep's budget in decodes, unless the user set one.
+/// A sweep had a budget of so many decodes, unless the user set another.
 const SWEEP_DECODES: usize = 12;
 
+/// Turns a stored manifest of any readable format into one of the present format.
 pub fn manifest(folder: &Path, mut stored: Value) -> Result<Manifest> {
-    let is_old = stored["format"].as_u64() < Some(3);
-    if is_old && stored["settings"]["method"]["strategy"] == "sweep" {
+    if stored["format"] == FORMAT {
+        return Ok(serde_json::from_value(stored)?);
+    }
+    if stored["settings"]["method"]["strategy"] == "sweep" {
         replace_sweep(&mut stored)?;
     }
+    // Only a fixed list had a number of folds.
     if let Some(folds) = stored.pointer("/settings/system/list/folds").cloned() {
         stored["settings"]["folds"] = folds;
-    }
-    if !is_old {
-        return Ok(serde_json::from_value(stored)?);
     }
     crate::system::migrate::settings(&mut stored["settings"]["system"]);
     let held_out = take_test_store(&mut stored)?;
@@ -45,6 +52,7 @@ pub fn manifest(folder: &Path, mut stored: Value) -> Result<Manifest> {
     if manifest.format == 1 {
         add_checksums(folder, &mut manifest)?;
     }
+    mask_secrets_in_signatures(&mut manifest);
     take_in_outlook(folder, &mut manifest)?;
     manifest.format = FORMAT;
     Ok(manifest)
@@ -72,6 +80,47 @@ pub fn take_test_store(stored: &mut Value) -> Result<TestStore> {
         store.add_set(TestSet::deserialize(set)?);
     }
     Ok(store)
+}
+
+/// Format 1 wrote the commands of tokenisers and filters into signatures whole.
+fn mask_secrets_in_signatures(manifest: &mut Manifest) {
+    for command in manifest.settings.all_commands() {
+        let shown = secrets::masked(&command.text);
+        for signature in &mut manifest.signatures {
+            *signature = signature.replace(&command.text, &shown);
+        }
+    }
+}
+
+/// Format 1 kept no record of the results that it wrote. This records the file at `path` as pmo's
+/// own, if it is one that the run can write again. `results` gives the files that each of the run's
+/// points would have at that path.
+///
+/// Such a file can lie anywhere and outlasts the manifest's migration, so this is called before a
+/// result is written, whatever the run's format.
+pub(super) fn adopt_unrecorded_result(
+    path: &Path,
+    results: impl Iterator<Item = Vec<(PathBuf, String)>>,
+) -> Result<()> {
+    let is_free = outputs::is_free(path) && outputs::is_free(&sparse_file(path));
+    if is_free || outputs::was_ever_written(path) {
+        return Ok(());
+    }
+    let has_heading = |text: &str| text.contains("# pmo: ");
+    let is_on_disk = |(path, text): &(PathBuf, String)| {
+        std::fs::read_to_string(path).is_ok_and(|found| {
+            has_heading(&found) == has_heading(text) && is_same_result(&found, text)
+        })
+    };
+    for files in results {
+        if files.iter().all(is_on_disk) {
+            for (path, _) in &files {
+                outputs::adopt(path)?;
+            }
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Format 1 has no checksums, so every file that can be read is taken to be whole.
@@ -116,7 +165,7 @@ fn replace_sweep(stored: &mut Value) -> Result<()> {
         method["optimizer"] = json!("ensemble");
     }
     if method["optimizer"] == "mert" {
-        // It scaled the penalty of the sweep's own fits. MERT has none.
+        // This option scaled the penalty of the sweep's own fits. MERT has none.
         method["options"]["regularization"] = Value::Null;
     }
     // A comparison's copy of a run of Moses named the sweep, but never ran it.
@@ -132,7 +181,7 @@ fn replace_sweep(stored: &mut Value) -> Result<()> {
     Ok(())
 }
 
-/// The words that the sweep had for an origin of its own.
+/// Returns the words that the sweep had for an origin of its own.
 fn describe_sweep_origin(origin: &Value) -> Result<Option<String>> {
     if let Some(shares) = origin.get("sweep") {
         let shares = Vec::<f64>::deserialize(shares)?;
@@ -151,7 +200,7 @@ fn describe_sweep_origin(origin: &Value) -> Result<Option<String>> {
 #[derive(Deserialize)]
 struct Outlook {
     folds: usize,
-    /// The result's scores on new text, with no intervals.
+    /// The result was expected to score this on new text. No intervals were stored.
     cross_validated: Option<Scores>,
     oracle: Vec<Scores>,
 }

@@ -1,8 +1,9 @@
 //! The kinds of work that `execute` can do on a run, each with what its caller supplies.
 
 use super::directory::Run;
+use super::observer::Observer;
 use super::settings::Settings;
-use super::tuner::{Observer, Tuner};
+use super::tuner::Tuner;
 use crate::data::features::Weights;
 use crate::metric::Preference;
 use crate::system::{Decoder, System};

@@ -9,10 +9,11 @@ use crate::search::{self, Session};
 use crate::system::moses::Graphs;
 use crate::util::error::Result;
 
-/// The fits that a decode's graphs answer, after the draw under its own weights.
+/// Paths are drawn under the decode's own weights, and then under so many further fits.
 const FITS: usize = 2;
 
-/// The session must have the decode as its latest. The paths that join the pool also go to `added`.
+/// Draws paths into the pool, and appends them to `added` too. The decode must be the latest that
+/// the session has observed.
 pub fn draw_and_fit(
     session: &mut Session,
     scorer: &mut Scorer,
@@ -26,16 +27,12 @@ pub fn draw_and_fit(
         .map(|evaluation| evaluation.proposal.weights.clone());
     for round in 0..=FITS {
         let Some(aimed_at) = &weights else { break };
-        let paths = graphs.draw(
-            decoded,
-            &search::aim_for_round(session, aimed_at, &scorer.corpus.references, round),
-        )?;
+        let aim = search::aim_for_round(session, aimed_at, &scorer.corpus.references, round);
+        let paths = graphs.draw(decoded, &aim)?;
         let new = session.pool_mut().add_paths(&paths, scorer)?;
-        added
-            .sentences
-            .iter_mut()
-            .zip(new.sentences)
-            .for_each(|(stored, new)| stored.append(new));
+        for (stored, new) in added.sentences.iter_mut().zip(new.sentences) {
+            stored.append(new);
+        }
         weights = if round < FITS {
             search::look_ahead(session)
         } else {

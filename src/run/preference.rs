@@ -10,16 +10,15 @@ use crate::metric::{Gains, Preference, Scores};
 use crate::search::{Selection, check_preference, propose_for};
 use crate::util::error::Result;
 
+/// The user gets these weights for a trade-off.
 pub enum Chosen {
+    /// The run holds the weights as this iteration.
     Iteration(usize),
-    /// Not decoded.
-    Estimate {
-        weights: Weights,
-        scores: Scores,
-    },
+    /// These weights have not been decoded, so their scores come from reranking the pool.
+    Estimate { weights: Weights, scores: Scores },
 }
 
-/// The fresh point may turn out worse than one that the run had decoded already.
+/// Chooses among all decoded points, since a fresh one may turn out worse than an earlier one.
 fn best_for(run: &Run, preference: &Preference) -> Result<Chosen> {
     let decoded: Vec<usize> = (0..run.decodes().len())
         .filter(|&at| !run.decodes()[at].estimated)

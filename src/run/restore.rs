@@ -1,4 +1,4 @@
-//! Rebuilding a session from a run directory.
+//! Rebuilds a session and its pool from a run directory.
 
 use super::Run;
 use crate::check::statistics::SentenceGroups;
@@ -27,7 +27,8 @@ pub fn add_list(
     Ok(pool.add(scored, &scorer.metrics))
 }
 
-/// Pools the stored lists that the window holds once `coming` more have joined them.
+/// Fills the pool afresh from the stored lists. If the drop-in keeps only a window of the latest
+/// lists, room is left in it for `coming` more.
 pub fn refill_pool(
     run: &Run,
     session: &mut Session,
@@ -42,13 +43,10 @@ pub fn refill_pool(
     // The old pool goes first, so that two are never in memory.
     let mut pool = empty_pool(run, scorer);
     *session.pool_mut() = pool.clone();
-    for (step, (Evaluation { proposal, .. }, slot)) in session
-        .history()
-        .iter()
-        .zip(run.manifest.slots())
-        .enumerate()
-    {
-        // The same order of sparse names as in an unbroken run, so that sums round alike.
+    let steps = session.history().iter().zip(run.manifest.slots());
+    for (step, (evaluation, slot)) in steps.enumerate() {
+        let proposal = &evaluation.proposal;
+        // Sparse names are numbered in the order of an unbroken run, so that sums round alike.
         pool.number_sparse(proposal.weights.sparse.keys());
         if step >= first && proposal.coverage != Coverage::Pool {
             add_list(
@@ -66,9 +64,9 @@ pub fn refill_pool(
 /// Scores the stored hypotheses again, since the metrics may have grown, and updates the run in
 /// memory to match.
 pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
-    if std::mem::replace(&mut run.manifest.signatures, scorer.signatures()).len()
-        != run.metrics().len()
-    {
+    let has_new_metrics = run.manifest.signatures.len() != run.metrics().len();
+    run.manifest.signatures = scorer.signatures();
+    if has_new_metrics {
         run.manifest.forecast = None;
         run.manifest.oracle.clear();
     }
@@ -98,17 +96,16 @@ pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
     Ok(session)
 }
 
-/// Each sentence's best stored hypothesis under these weights, without its sparse features. The
-/// pool has no texts.
+/// Finds each sentence's best stored hypothesis under these weights, and leaves out its sparse
+/// features. It reads the stored lists, since the pool keeps no text.
 pub fn rerank_stored(run: &Run, weights: &Weights) -> Result<NbestList> {
     let mut best = vec![(f64::NEG_INFINITY, Candidates::default()); run.manifest.sentences];
     for slot in run.manifest.slots() {
         let list = run.added(slot)?;
         let sparse = list.sparse_weights(weights);
         for (candidates, best) in list.sentences.iter().zip(&mut best) {
-            if let Some((row, score)) = candidates
-                .best(&weights.dense, &sparse)
-                .filter(|&(_, score)| score > best.0)
+            if let Some((row, score)) = candidates.best(&weights.dense, &sparse)
+                && score > best.0
             {
                 *best = (score, Candidates::default());
                 best.1.push(Entry {

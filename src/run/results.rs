@@ -1,6 +1,9 @@
-//! What a run hands over: a config for the chosen decode, and one for each Pareto-optimal decode.
+//! A run hands over a file of weights for the chosen point, and one for each point on the frontier.
 
-use super::{Decode, Run};
+use super::directory::Run;
+use super::manifest::Decode;
+use super::migrate;
+use super::result_text::is_same_result;
 use crate::data::features::Weights;
 use crate::metric::{MetricSet, Scores};
 use crate::store::outputs;
@@ -12,7 +15,7 @@ use std::path::{Path, PathBuf};
 const ESTIMATED: &str = "estimated, not decoded";
 pub const OTHER_FOLDER: &str = "--working-dir";
 
-/// `bleu 31.20  ribes 81.44`
+/// Writes scores for people, as in `bleu 31.20  ribes 81.44`.
 pub fn describe_scores(metrics: &MetricSet, scores: &Scores) -> String {
     metrics
         .names()
@@ -26,7 +29,7 @@ pub fn describe_scores(metrics: &MetricSet, scores: &Scores) -> String {
         .join("  ")
 }
 
-/// `decoded`, or else words that say that it was not.
+/// Says whether a point's scores were decoded or only estimated.
 pub fn describe_evidence(decode: &Decode) -> &'static str {
     if decode.estimated {
         ESTIMATED
@@ -35,8 +38,8 @@ pub fn describe_evidence(decode: &Decode) -> &'static str {
     }
 }
 
-/// The paths and texts of a decode's result at `path`, which comes last, and of any file that it
-/// names.
+/// Returns the paths and texts of the files that hold an iteration's weights. The one at `path`
+/// comes last, after any file that it names.
 pub fn files_of_decode(run: &Run, iteration: usize, path: &Path) -> Result<Vec<(PathBuf, String)>> {
     let decode = &run.decodes()[iteration];
     let evidence = describe_evidence(decode);
@@ -46,7 +49,7 @@ pub fn files_of_decode(run: &Run, iteration: usize, path: &Path) -> Result<Vec<(
         .result_files(path, &run.weights(iteration)?, &comment)
 }
 
-/// For a file that the user has asked for.
+/// Writes an iteration's weights to a file that the user has asked for.
 pub fn write_decode(run: &Run, iteration: usize, path: &Path) -> Result<()> {
     adopt_if_reproducible(run, path)?;
     outputs::write(&files_of_decode(run, iteration, path)?, "--output")
@@ -64,7 +67,7 @@ pub fn write_estimate(run: &Run, weights: &Weights, scores: &Scores, path: &Path
     )
 }
 
-/// Relative to the run's folder.
+/// Returns the path of an iteration's file in the frontier, from the run's folder.
 pub fn frontier_file(run: &Run, iteration: usize) -> PathBuf {
     let extension = Path::new(run.system.result_name())
         .extension()
@@ -74,7 +77,7 @@ pub fn frontier_file(run: &Run, iteration: usize) -> PathBuf {
         .with_extension(extension)
 }
 
-/// The files in `frontier/` whose names a run may write, each with its iteration.
+/// Lists the files in `frontier/` whose names a run may write, each with its iteration.
 fn frontier_files(folder: &Path, result_name: &str) -> Vec<(usize, PathBuf)> {
     let folder = folder.join("frontier");
     let parse = |name: String| {
@@ -82,10 +85,10 @@ fn frontier_files(folder: &Path, result_name: &str) -> Vec<(usize, PathBuf)> {
         let (iteration, extension) = rest.split_once('.').unwrap_or((rest, ""));
         let is_result = extension == "sparse-weights"
             || Path::new(result_name).extension().unwrap_or_default() == extension;
-        Some((
-            iteration.parse().ok().filter(|_| is_result)?,
-            folder.join(&name),
-        ))
+        if !is_result {
+            return None;
+        }
+        Some((iteration.parse().ok()?, folder.join(&name)))
     };
     files::names_in(&folder)
         .into_iter()
@@ -93,8 +96,8 @@ fn frontier_files(folder: &Path, result_name: &str) -> Vec<(usize, PathBuf)> {
         .collect()
 }
 
-/// Files of decodes that have since been beaten are removed, and so are the earlier result's test
-/// translations.
+/// Writes a file for each point on the frontier. It removes the files of points that have since
+/// been beaten, and the earlier result's test translations.
 pub fn write_frontier(run: &Run) -> Result<()> {
     run.remove_translations()?;
     let frontier = run.frontier();
@@ -103,10 +106,12 @@ pub fn write_frontier(run: &Run) -> Result<()> {
         let path = run.folder.join(frontier_file(run, iteration));
         outputs::write(&files_of_decode(run, iteration, &path)?, OTHER_FOLDER)?;
     }
-    let all = frontier_files(&run.folder, run.system.result_name());
-    all.iter()
-        .filter(|(iteration, _)| !frontier.contains(iteration))
-        .try_for_each(|(_, path)| outputs::remove(path))
+    for (iteration, path) in frontier_files(&run.folder, run.system.result_name()) {
+        if !frontier.contains(&iteration) {
+            outputs::remove(&path)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn write_all(run: &Run) -> Result<()> {
@@ -117,55 +122,26 @@ pub fn write_all(run: &Run) -> Result<()> {
     )
 }
 
-/// A result's lines, but for its heading and the place of its sparse weights, which change with the
-/// day and the folder.
-fn substance(text: &str) -> Vec<&str> {
-    let heading = text
-        .lines()
-        .take_while(|line| line.starts_with('#'))
-        .position(|line| line.starts_with("# pmo: "));
-    text.lines()
-        .skip(heading.map_or(0, |last| last + 1))
-        .filter(|line| !line.ends_with("sparse-weights"))
-        .collect()
-}
-
-/// Whether these files of a result are on disk, but for their headings.
+/// Tells whether these files of a result are on disk, but for their headings.
 pub fn are_written(files: &[(PathBuf, String)]) -> bool {
     files.iter().all(|(path, text)| {
-        std::fs::read_to_string(path).is_ok_and(|found| substance(&found) == substance(text))
+        std::fs::read_to_string(path).is_ok_and(|found| is_same_result(&found, text))
     })
 }
 
-/// Format 1 kept no record of what it wrote. A result that the run can write again is known by its
-/// contents.
+/// Records the file at `path` as pmo's own, if it holds one of the run's points.
 fn adopt_if_reproducible(run: &Run, path: &Path) -> Result<()> {
-    if outputs::was_ever_written(path)
-        || outputs::is_free(path) && outputs::is_free(&sparse_file(path))
-    {
-        return Ok(());
-    }
-    let is_there = |(path, text): &(PathBuf, String)| {
-        let has_heading = |found: &str| found.contains("# pmo: ") == text.contains("# pmo: ");
-        std::fs::read_to_string(path)
-            .is_ok_and(|found| has_heading(&found) && substance(&found) == substance(text))
-    };
-    let mut results =
-        (0..run.decodes().len()).filter_map(|iteration| files_of_decode(run, iteration, path).ok());
-    let found = results.find(|files| files.iter().all(is_there));
-    found
-        .iter()
-        .flatten()
-        .try_for_each(|(path, _)| outputs::adopt(path))
+    let iterations = 0..run.decodes().len();
+    let results = iterations.filter_map(|iteration| files_of_decode(run, iteration, path).ok());
+    migrate::adopt_unrecorded_result(path, results)
 }
 
-/// Records the results that a stored run has written without a record.
+/// Records the result and the frontier of a stored run as pmo's own, so that they can be replaced.
 pub(super) fn adopt_unrecorded(run: &Run) -> Result<()> {
-    let frontier =
-        (0..run.decodes().len()).map(|iteration| run.folder.join(frontier_file(run, iteration)));
-    frontier
-        .chain([run.result_file()])
-        .try_for_each(|path| adopt_if_reproducible(run, &path))
+    for iteration in 0..run.decodes().len() {
+        adopt_if_reproducible(run, &run.folder.join(frontier_file(run, iteration)))?;
+    }
+    adopt_if_reproducible(run, &run.result_file())
 }
 
 /// Refuses, before any decode, a folder in which the result would replace a file of the user's.

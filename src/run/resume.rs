@@ -1,16 +1,16 @@
-//! Whether a stored run may go on under the settings and files given now.
+//! Decides whether a stored run may go on under the settings and files given now.
 
 use super::{Inputs, Recovery, Run, Settings};
 use crate::metric::MetricSet;
 use crate::search::ObjectiveKind;
-use crate::store::fingerprint::Fingerprint;
+use crate::store::fingerprint::{Changes, Fingerprint};
 use crate::system::{System, SystemSettings};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use crate::util::logging::note_once;
 
-/// All that decides which weights a run tries, beside the sentences. Budgets, paths and where it
-/// runs may change.
+/// Fingerprints all that decides which weights a run tries, beside the sentences. Budgets, paths
+/// and the place of decoding are left out, since they may change.
 fn fingerprint(settings: &Settings, system: &dyn System) -> Result<Fingerprint> {
     let metrics = MetricSet::new(&settings.scoring)?;
     let mut method = settings.method.clone();
@@ -28,32 +28,32 @@ fn fingerprint(settings: &Settings, system: &dyn System) -> Result<Fingerprint> 
         .contents(system.describe(), system.starting_weights()))
 }
 
+/// Describes each way in which the sentences differ from the stored ones.
 fn changed_sentences(stored: &Corpus, corpus: &Corpus, settings: &Settings) -> Vec<String> {
-    let first_change = |differs: &dyn Fn(usize) -> bool| {
-        (0..corpus.len().max(stored.len()))
-            .find(|&at| differs(at))
-            .map(|at| at + 1)
-    };
-    let references = first_change(&|at| {
+    let count = corpus.len().max(stored.len());
+    let has_other_references = |&at: &usize| {
         corpus.references.get(at) != stored.references.get(at)
             || corpus.annotations.get(at) != stored.annotations.get(at)
-    })
-    .map(|line| {
-        format!(
-            "the references ({}) changed, first at sentence {line}",
-            settings.references[0].display()
-        )
-    });
-    let source = first_change(&|at| corpus.sources.get(at) != stored.sources.get(at))
-        .map(|line| format!("the source changed, first at sentence {line}"));
-    let side = corpus
-        .side
-        .contradicts(&stored.side)
-        .then(|| "the references' alignments, trees or lemma weights changed".to_owned());
-    references.into_iter().chain(source).chain(side).collect()
+    };
+    let has_other_source = |&at: &usize| corpus.sources.get(at) != stored.sources.get(at);
+    let mut changes = Vec::new();
+    if let Some(at) = (0..count).find(has_other_references) {
+        changes.push(format!(
+            "the references ({}) changed, first at sentence {}",
+            settings.references[0].display(),
+            at + 1
+        ));
+    }
+    if let Some(at) = (0..count).find(has_other_source) {
+        changes.push(format!("the source changed, first at sentence {}", at + 1));
+    }
+    if corpus.side.contradicts(&stored.side) {
+        changes.push("the references' alignments, trees or lemma weights changed".to_owned());
+    }
+    changes
 }
 
-/// The settings without the metrics that they add to those of the stored run.
+/// Returns the settings without the metrics that they add to those of the stored run.
 pub fn without_added_metrics(settings: &Settings, run: &Run) -> Result<Settings> {
     let mut earlier = settings.clone();
     if MetricSet::new(&settings.scoring)?
@@ -74,6 +74,7 @@ pub fn without_added_metrics(settings: &Settings, run: &Run) -> Result<Settings>
     Ok(earlier)
 }
 
+/// Refuses to go on if anything has changed that decides the run's results.
 pub fn check_unchanged(
     run: &Run,
     settings: &Settings,
@@ -88,8 +89,8 @@ pub fn check_unchanged(
         (&settings.system, &run.settings().system)
         && now.features != before.features
     {
-        // The list is known by all its features, so with other added ones nothing can be said of
-        // the file itself.
+        // The list's fingerprint covers the added features. If they differ, it cannot tell whether
+        // the file has changed too.
         changes
             .decisive
             .retain(|change| !change.starts_with(&inputs.system.describe()));
@@ -118,6 +119,12 @@ pub fn check_unchanged(
                       touched, resume with --assume-unchanged";
         return refusal(&changes.likely, way_on);
     }
+    note_accepted_changes(run, inputs, changes);
+    Ok(())
+}
+
+/// Tells the user of the changes with which the run goes on, and of what follows from each.
+fn note_accepted_changes(run: &Run, inputs: &Inputs, changes: Changes) {
     let of_system = inputs
         .system
         .fingerprint()
@@ -139,12 +146,10 @@ pub fn check_unchanged(
         "stored decodes are kept, and a few sentences are decoded again before any new decode \
          joins them"
     };
-    for change in changes.likely.into_iter().chain(
-        of_system
-            .iter()
-            .map(|program| format!("{program} has changed")),
-    ) {
+    for change in changes.likely {
         note_once(&format!("{change}; {sequel}"));
     }
-    Ok(())
+    for program in of_system {
+        note_once(&format!("{program} has changed; {sequel}"));
+    }
 }

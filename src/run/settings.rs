@@ -22,25 +22,27 @@ pub struct Settings {
     pub references: Vec<PathBuf>,
     pub system: SystemSettings,
     pub scoring: Scoring,
-    /// Where external metrics run, unless `programs` says otherwise.
+    /// External metrics run in this folder, unless `programs` says otherwise.
     pub folder: PathBuf,
-    /// Those of the external metrics, by name, and of the external tokenisers, by `tokenizer_key`.
+    /// Each external metric is here under its name, and each external tokeniser under its
+    /// `tokenizer_key`.
     pub programs: BTreeMap<String, Program>,
-    /// Seconds that an external metric may stay silent.
+    /// An external metric may stay silent for so many seconds.
     pub external_timeout: f64,
     #[serde(skip)]
     pub feature_programs: FeaturePrograms,
     pub method: Method,
     pub stop: Stop,
-    /// The number of folds for the forecast, if it is not the default.
+    /// The forecast uses so many folds, if the user has set a number.
     pub folds: Option<usize>,
-    /// Which decode is the result; empty for the default of `SearchPlan`.
+    /// This is `--select` as it was typed. If it is empty, `SearchPlan` chooses the result.
     pub select: String,
-    /// The names of the checks that the user has waived.
+    /// The user has waived the checks of these names.
     pub waived: BTreeSet<String>,
 }
 
-/// No metric's name has a space.
+/// Returns a tokeniser's key in `Settings::programs`. It holds a space, which no metric's name
+/// does.
 pub fn tokenizer_key(name: &str) -> String {
     format!("tokenizer {name}")
 }
@@ -66,7 +68,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The defaults for reranking a fixed list.
+    /// Returns the defaults for reranking a fixed list.
     pub fn for_lists() -> Self {
         Self {
             system: SystemSettings::List(Default::default()),
@@ -75,6 +77,7 @@ impl Settings {
         }
     }
 
+    /// Parses the settings that guide the search. `Plan` and `Run` keep the outcome.
     pub fn plan(&self) -> Result<SearchPlan> {
         let plan = SearchPlan::new(&self.scoring, &self.method, &self.stop, &self.select)?;
         Ok(SearchPlan {
@@ -115,7 +118,7 @@ impl Settings {
         Ok(())
     }
 
-    /// The command of each external metric and tokeniser, by its key in `programs`.
+    /// Returns the command of each external metric and tokeniser, by its key in `programs`.
     pub(super) fn commands(&self) -> BTreeMap<String, String> {
         let metrics = self
             .scoring
@@ -147,15 +150,19 @@ impl Settings {
                 command,
                 program.folder.as_ref().unwrap_or(&self.folder),
             ));
-            let before =
-                match earlier.filter(|earlier| earlier.commands().get(key) == Some(command)) {
-                    Some(earlier) => Some(earlier.programs.get(key).cloned().unwrap_or_default()),
-                    None => program.files.is_some().then(|| program.clone()),
-                };
-            let same = before.filter(|before| {
-                assume_unchanged || before.files.as_ref().is_none_or(|known| *known == files)
-            });
-            program.version = same.map_or(files.clone(), |before| before.version);
+            let before = match earlier {
+                Some(earlier) if earlier.commands().get(key) == Some(command) => {
+                    Some(earlier.programs.get(key).cloned().unwrap_or_default())
+                }
+                _ if program.files.is_some() => Some(program.clone()),
+                _ => None,
+            };
+            let has_same_files =
+                |before: &Program| before.files.as_ref().is_none_or(|known| *known == files);
+            program.version = match before {
+                Some(before) if assume_unchanged || has_same_files(&before) => before.version,
+                _ => files.clone(),
+            };
             program.files = Some(files);
         }
     }
@@ -164,7 +171,7 @@ impl Settings {
         self.read_corpus(metrics, self.source.as_deref(), &self.references)
     }
 
-    /// Reads sentences for these settings: their own, or a test set.
+    /// Reads the development set or a test set, in the form that the system and the metrics take.
     pub fn read_corpus(
         &self,
         metrics: &MetricSet,
@@ -177,7 +184,8 @@ impl Settings {
         // beside it.
         let mut scoring = self.scoring.clone();
         if references != self.references {
-            (scoring.side_files.alignments, scoring.side_files.source) = Default::default();
+            scoring.side_files.alignments = Default::default();
+            scoring.side_files.source = Default::default();
         } else if let SystemSettings::List(list) = &self.system {
             list.files.extend(&mut corpus)?;
         }
@@ -186,7 +194,8 @@ impl Settings {
         Ok(corpus)
     }
 
-    /// Makes a scorer whose external metrics keep their answers in `caches`, if there is such a folder.
+    /// Makes a scorer. Its external metrics keep their answers in the folder `caches`, if there is
+    /// one.
     pub fn scorer(&self, corpus: Corpus, caches: Option<PathBuf>) -> Result<Scorer> {
         self.program_site().scorer(&self.scoring, corpus, caches)
     }
@@ -227,7 +236,7 @@ impl Settings {
         }
     }
 
-    /// All that decides a score, beside the sentences.
+    /// Fingerprints all that decides a score, beside the sentences.
     pub fn scoring_fingerprint(&self, metrics: &MetricSet) -> Fingerprint {
         let version = |name: &String| {
             self.programs

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub const STARTING_COPY: &str = "start.ini.copy";
 
-/// A copy that is made only once the run has been accepted.
+/// The copy is planned first, and is made only once the run has been accepted.
 pub struct StartingCopy {
     folder: PathBuf,
     originals: Vec<PathBuf>,
@@ -19,17 +19,19 @@ pub struct StartingCopy {
 }
 
 impl StartingCopy {
-    /// `None` if no copy is needed, or if the stored run has made it; the settings then name it.
+    /// Plans the copy, if one is needed. If the stored run has made it already, the settings are
+    /// changed to name it, and there is nothing to plan.
     pub fn plan(settings: &mut Settings, folder: &Path, start: Start) -> Result<Option<Self>> {
         let Some((path, result_name)) = settings.system.starting_file_mut() else {
             return Ok(None);
         };
         let result = folder.join(result_name);
         let copy = folder.join(STARTING_COPY);
-        if !result
-            .canonicalize()
-            .is_ok_and(|result| path.canonicalize().is_ok_and(|path| path == result))
-        {
+        let is_same_file = match (result.canonicalize(), path.canonicalize()) {
+            (Ok(result), Ok(path)) => result == path,
+            _ => false,
+        };
+        if !is_same_file {
             return Ok(None);
         }
         let mut text = files::read_text(&result)?;
@@ -71,8 +73,9 @@ impl StartingCopy {
             *path = self.folder.join(STARTING_COPY);
         }
         // Nothing is lost now if the result replaces them.
-        self.originals
-            .iter()
-            .try_for_each(|path| outputs::adopt(path))
+        for path in &self.originals {
+            outputs::adopt(path)?;
+        }
+        Ok(())
     }
 }

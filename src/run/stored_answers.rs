@@ -1,4 +1,5 @@
-//! Holding the programs of a command to the answers that a finished run was made with.
+//! Makes sure that a command's external programs still give the answers that a finished run was
+//! made with.
 
 use super::feature_scorers::feature_caches;
 use super::{Run, Settings, state_folder, tokenizer_key};
@@ -8,13 +9,14 @@ use crate::util::error::{Error, Result};
 use std::path::Path;
 
 impl Run {
-    /// Whatever `present` has under this name will be asked a few of the requests in `caches`
-    /// before any other. Tells whether there are such requests.
+    /// Arranges for the program of this name in `present` to be asked a few of the requests stored
+    /// in `caches` before any other. Returns whether there are such requests.
     fn rely_on_answers(&self, name: &str, caches: &Path, present: &Settings) -> bool {
         let own = self.settings();
-        let (Some(command), Some(present_command)) =
-            (own.commands().remove(name), present.commands().remove(name))
-        else {
+        let Some(command) = own.commands().remove(name) else {
+            return false;
+        };
+        let Some(present_command) = present.commands().remove(name) else {
             return false;
         };
         let folder = present
@@ -26,7 +28,8 @@ impl Run {
         program.rely_on_answers(&command, caches, &self.folder, &(present_command, folder))
     }
 
-    /// For a command that shows this run's stored scores beside those that `present` computes.
+    /// Holds the metrics of `present` to this run's stored answers. A command needs this if it
+    /// shows stored scores beside new ones.
     pub fn rely_on_scores(&self, present: &Settings) -> Result<()> {
         // Under other metrics, the run is scored again.
         if self.settings().scoring_fingerprint(self.metrics()).name()

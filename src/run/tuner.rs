@@ -2,6 +2,7 @@
 //! directory.
 
 use super::manifest::{Batch, Seconds, Slot};
+use super::observer::{Observer, Step};
 use super::results::describe_scores;
 use super::{Decode, Inputs, Run, checks, integrity, paths, restore};
 use crate::check::decoder::{positions, ranking};
@@ -9,7 +10,6 @@ use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::metric::{Scorer, Translations};
 use crate::objective::frontier_size;
-use crate::pool::{Placement, Pool};
 use crate::search::{self, Coverage, Evaluation, Next, Proposal, Selection, Session};
 use crate::system::recheck::{Recheck, StoredDecode};
 use crate::system::{Decoded, Decoder};
@@ -19,31 +19,11 @@ use rayon::prelude::*;
 use std::sync::Arc;
 use std::time::Instant;
 
-/// A decode of the whole set that has been scored and is about to be committed.
-pub struct Step<'a> {
-    pub run: &'a Run,
-    pub decoded: &'a Decoded,
-    pub pool: &'a Pool,
-    pub placements: &'a [Placement],
-}
-
-/// For those who keep files of their own beside a run. Steps may be repeated after a crash.
-pub trait Observer {
-    fn before_decode(&mut self, _run: &Run, _proposal: &Proposal) -> Result<()> {
-        Ok(())
-    }
-
-    fn after_decode(&mut self, _step: &Step) -> Result<()> {
-        Ok(())
-    }
-}
-
-impl Observer for () {}
-
-/// A step's time so far.
+/// A clock measures the time of one step.
 #[derive(Clone, Copy)]
 struct Clock {
     began: Instant,
+    /// The session took so many of the seconds to propose the weights.
     fitting: f64,
 }
 
@@ -56,6 +36,7 @@ impl Clock {
     }
 }
 
+/// A tuner holds an open run, with the session that is restored from it.
 pub struct Tuner {
     pub run: Run,
     pub session: Session<'static>,
@@ -77,9 +58,9 @@ impl Tuner {
         let mut session = restore::session(&mut run, &mut scorer)?;
         scorer.ranges.are_settled = false;
         session.plan = run.search_plan()?;
-        input_files
-            .iter()
-            .try_for_each(|(name, bytes)| run.manifest.store(&run.folder, name, bytes))?;
+        for (name, bytes) in &input_files {
+            run.manifest.store(&run.folder, name, bytes)?;
+        }
         for (iteration, point) in session.points().enumerate() {
             if run
                 .statistics(iteration)?
@@ -103,7 +84,28 @@ impl Tuner {
         self.run.manifest.stopped = None;
         self.run.manifest.forecast = None;
         self.run.save()?;
-        let plan = self.run.plan.clone();
+        self.announce();
+        let passes = self.run.manifest.passes() as usize;
+        let bar = logging::progress_bar(passes, self.run.plan.budget);
+        let reason = loop {
+            let mut clock = Clock::start();
+            bar.set_message("fitting");
+            let next = search::propose(&self.session);
+            self.warn_of_failed_fit();
+            let proposal = match next {
+                Next::Evaluate(proposal) => proposal,
+                Next::Stop(reason) => break reason,
+            };
+            clock.fitting = clock.began.elapsed().as_secs_f64();
+            bar.set_message("decoding");
+            self.decode(proposal, clock, observer)?;
+            bar.set_position(self.run.manifest.passes() as u64);
+        };
+        bar.set_message("cross-validating");
+        self.conclude(reason)
+    }
+
+    fn announce(&self) {
         let done = self.run.manifest.describe_passes();
         let resuming = if self.run.has_begun() {
             format!("; resuming after {done} decodes")
@@ -112,42 +114,29 @@ impl Tuner {
         };
         log::info!(
             "{}: {} sentences, {} dense features, {} threads{resuming}",
-            plan.describe(),
+            self.run.plan.describe(),
             self.session.sentences().len(),
             self.run.system.layout().width(),
             rayon::current_num_threads()
         );
-        let bar = logging::progress_bar(self.run.manifest.passes() as usize, plan.budget);
-        let reason = loop {
-            let began = Instant::now();
-            bar.set_message("fitting");
-            let next = search::propose(&self.session);
-            if let Some(cause) = self.session.fit_failure() {
-                logging::warn_once("fit", || {
-                    format!(
-                        "a fit ended far from its optimum ({cause}), so its weights may be poor; \
-                         look for features of extreme size, or try another --optimizer"
-                    )
-                });
-            }
-            let proposal = match next {
-                Next::Evaluate(proposal) => proposal,
-                Next::Stop(reason) => break reason,
-            };
-            bar.set_message("decoding");
-            self.decode(
-                proposal,
-                Clock {
-                    began,
-                    fitting: began.elapsed().as_secs_f64(),
-                },
-                observer,
-            )?;
-            bar.set_position(self.run.manifest.passes() as u64);
-        };
+    }
+
+    fn warn_of_failed_fit(&self) {
+        if let Some(cause) = self.session.fit_failure() {
+            logging::warn_once("fit", || {
+                format!(
+                    "a fit ended far from its optimum ({cause}), so its weights may be poor; look \
+                     for features of extreme size, or try another --optimizer"
+                )
+            });
+        }
+    }
+
+    /// Measures the forecast of a run that has stopped for this reason, and saves the run.
+    fn conclude(&mut self, reason: String) -> Result<()> {
         self.scorer.finish()?;
         log::info!("stopped: {reason}");
-        if let Selection::Iteration(wanted) = plan.selection
+        if let Selection::Iteration(wanted) = self.run.plan.selection
             && wanted >= self.run.decodes().len()
         {
             log::warn!(
@@ -155,7 +144,6 @@ impl Tuner {
                  decode is the result"
             );
         }
-        bar.set_message("cross-validating");
         self.run.manifest.forecast = search::measure_forecast(&self.session);
         if self.run.system.is_exhaustive() {
             self.run.manifest.oracle = search::oracle_frontier(&self.session);
@@ -189,6 +177,7 @@ impl Tuner {
         self.commit(proposal, &list.into(), translations, clock, observer)
     }
 
+    /// Makes one step: it decodes the proposal, checks and scores the list, and commits it.
     fn decode(
         &mut self,
         proposal: Proposal,
@@ -211,6 +200,32 @@ impl Tuner {
             Coverage::Pool => restore::rerank_stored(&self.run, &proposal.weights)?.into(),
             _ => self.call_decoder(&proposal.weights, sentences)?,
         };
+        self.check_models_unchanged()?;
+        if !decoded.list.sparse_names.is_empty() {
+            self.run
+                .system
+                .check_place_for_sparse_weights(&self.run.folder)?;
+        }
+        if self.shows_counted_lines(&proposal, &decoded.list)? {
+            return self.serve_counted_lines();
+        }
+        let has_moved_lines = self.is_sharded() || proposal.coverage != Coverage::Whole;
+        // Only a refused list is discarded. A full disk or a failing metric must not cost a decode.
+        let verdict = self
+            .accept_first(decoded.translations(), has_moved_lines)
+            .and_then(|()| self.check_has_choice(&decoded));
+        if let Err(refusal) = verdict {
+            self.decoder.discard()?;
+            return Err(refusal);
+        }
+        let translations = self
+            .scorer
+            .measure_first_best(decoded.translations(), sentences)?;
+        self.commit(proposal, &decoded, translations, clock, observer)?;
+        self.decoder.release()
+    }
+
+    fn check_models_unchanged(&mut self) -> Result<()> {
         if let Some(change) = self.run.system.changed_models() {
             self.decoder.discard()?;
             refuse!(
@@ -220,26 +235,7 @@ impl Tuner {
                  decoder itself writes that file, end its name in .log or .out"
             );
         }
-        if !decoded.list.sparse_names.is_empty() {
-            self.run
-                .system
-                .check_place_for_sparse_weights(&self.run.folder)?;
-        }
-        if self.shows_counted_lines(&proposal, &decoded.list)? {
-            return self.serve_counted_lines();
-        }
-        // A full disk or a failing metric must not cost the decode, so only a refused list is let
-        // go.
-        let has_moved_lines = self.is_sharded() || proposal.coverage != Coverage::Whole;
-        let verdict = self
-            .accept_first(decoded.translations(), has_moved_lines)
-            .and_then(|()| self.check_has_choice(&decoded));
-        verdict.or_else(|refusal| self.decoder.discard().and(Err(refusal)))?;
-        let translations = self
-            .scorer
-            .measure_first_best(decoded.translations(), sentences)?;
-        self.commit(proposal, &decoded, translations, clock, observer)?;
-        self.decoder.release()
+        Ok(())
     }
 
     fn is_sharded(&self) -> bool {
@@ -292,7 +288,8 @@ impl Tuner {
         Ok(decoded)
     }
 
-    /// The first batch puts sentences on other lines than the start's decode had them on.
+    /// Tells whether the first batch shows that the decoder depends on line numbers. That batch
+    /// puts sentences on other lines of the input than the decode of the start did.
     fn shows_counted_lines(&self, proposal: &Proposal, list: &NbestList) -> Result<bool> {
         let Coverage::Batch(sentences) = &proposal.coverage else {
             return Ok(false);
@@ -316,7 +313,8 @@ impl Tuner {
         ))
     }
 
-    /// Drops the batch that showed it, so that the session proposes another step in its place.
+    /// Adapts the run to a decoder that depends on line numbers. The batch that showed this is
+    /// dropped, so that the session proposes another step in its place.
     fn serve_counted_lines(&mut self) -> Result<()> {
         self.decoder.discard()?;
         if self.is_sharded() {
@@ -333,8 +331,8 @@ impl Tuner {
         }
     }
 
-    /// Graphs give a choice where the lists have none, and a run of one decode only scores its
-    /// start.
+    /// Refuses a first list that leaves nothing to choose from. Graphs give a choice where the
+    /// lists have none, and a run of one decode needs none.
     fn check_has_choice(&self, decoded: &Decoded) -> Result<()> {
         let tunes_on_lists = self.run.plan.budget > 1
             && decoded.graphs.is_none()
@@ -370,7 +368,7 @@ impl Tuner {
         Ok(())
     }
 
-    /// Adds the list to the pool. Gives the hypotheses that must be stored to do so again.
+    /// Adds the list to the pool, and returns the hypotheses that must be stored to do so again.
     fn pool(
         &mut self,
         proposal: &Proposal,
@@ -407,6 +405,7 @@ impl Tuner {
         Ok(list.with_sentences(kept.collect()))
     }
 
+    /// Pools a scored decode, stores it, and tells the session of it.
     fn commit(
         &mut self,
         proposal: Proposal,
@@ -446,41 +445,46 @@ impl Tuner {
             fitting: clock.fitting,
             ..decode.seconds
         };
-        let manifest = &mut self.run.manifest;
-        let sentences = translations.rows.len();
-        let name = if let Coverage::Batch(_) = proposal.coverage {
-            manifest.batches.push(Batch {
-                after: manifest.decodes.len(),
-                sentences,
-                decode: decode.clone(),
-            });
-            format!("batch {} ({sentences} sentences)", manifest.batches.len())
-        } else {
-            manifest.decodes.push(decode.clone());
-            format!(
-                "iteration {}{}",
-                manifest.decodes.len() - 1,
-                if decode.estimated { " (estimated)" } else { "" }
-            )
-        };
+        let name = self.add_to_manifest(&proposal.coverage, translations.rows.len(), &decode);
         self.session.observe(Evaluation {
             proposal,
             translations,
             seconds: decode.seconds.total(),
         });
         self.run.save()?;
+        let decoder_time = match decoded.seconds {
+            Some(seconds) => format!("decoder {seconds:.1} s  "),
+            None => String::new(),
+        };
         log::info!(
-            "{name}: {}  length {:.3}  pool {}  {}pmo {pmo:.2} s  ({})",
+            "{name}: {}  length {:.3}  pool {}  {decoder_time}pmo {pmo:.2} s  ({})",
             describe_scores(self.run.metrics(), &decode.scores),
             decode.length_ratio,
             decode.pool,
-            decoded
-                .seconds
-                .map(|seconds| format!("decoder {seconds:.1} s  "))
-                .unwrap_or_default(),
             decode.origin,
         );
         Ok(())
+    }
+
+    /// Adds a step of so many sentences to the manifest, and returns its name for the log.
+    fn add_to_manifest(
+        &mut self,
+        coverage: &Coverage,
+        sentences: usize,
+        decode: &Decode,
+    ) -> String {
+        let manifest = &mut self.run.manifest;
+        if let Coverage::Batch(_) = coverage {
+            manifest.batches.push(Batch {
+                after: manifest.decodes.len(),
+                sentences,
+                decode: decode.clone(),
+            });
+            return format!("batch {} ({sentences} sentences)", manifest.batches.len());
+        }
+        manifest.decodes.push(decode.clone());
+        let note = if decode.estimated { " (estimated)" } else { "" };
+        format!("iteration {}{note}", manifest.decodes.len() - 1)
     }
 
     fn summarise(&self, proposal: &Proposal, translations: &Translations) -> Decode {

@@ -1,7 +1,7 @@
 //! Prints the corpus scores of one output or several, alone or against a baseline.
 
 use crate::check::statistics::SentenceGroups;
-use crate::cli::print_json;
+use crate::cli::output::print_json;
 use crate::metric::{Scorer, Scores, Translations};
 use crate::report::table::{Cell, Table};
 use crate::stats::{PairedBootstrap, SystemPair, randomisation};

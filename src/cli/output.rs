@@ -1,0 +1,8 @@
+//! Printing that the commands share.
+
+use crate::util::error::Result;
+use std::io::Write;
+
+pub(super) fn print_json(value: &serde_json::Value, out: &mut dyn Write) -> Result<()> {
+    Ok(writeln!(out, "{value:#}")?)
+}

@@ -1,0 +1,30 @@
+//! How a caller hears of each decode, so that it can keep files of its own beside a run.
+
+use super::directory::Run;
+use crate::pool::{Placement, Pool};
+use crate::search::Proposal;
+use crate::system::Decoded;
+use crate::util::error::Result;
+
+/// A decode of the whole set that has been scored and is about to be committed.
+pub struct Step<'a> {
+    pub run: &'a Run,
+    pub decoded: &'a Decoded,
+    pub pool: &'a Pool,
+    /// For each sentence, this tells where its hypotheses went in the pool.
+    pub placements: &'a [Placement],
+}
+
+/// An observer hears of each decode of the whole set. After a crash it may hear of one again.
+pub trait Observer {
+    fn before_decode(&mut self, _run: &Run, _proposal: &Proposal) -> Result<()> {
+        Ok(())
+    }
+
+    fn after_decode(&mut self, _step: &Step) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The unit type is the observer that does nothing.
+impl Observer for () {}
