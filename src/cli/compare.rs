@@ -6,8 +6,8 @@ use crate::compat;
 use crate::exec::shutdown;
 use crate::metric::{MetricSet, Scores};
 use crate::options::{
-    self, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions, ScoringOptions,
-    StopOptions, TestOptions,
+    self, ClusterOptions, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions,
+    ScoringOptions, StopOptions, TestOptions,
 };
 use crate::run::feature_scorers::{FeaturePrograms, feature_caches};
 use crate::run::{Plan, Settings};
@@ -194,12 +194,12 @@ impl Compare {
         options::use_default_threads(settings.system.execution())?;
         self.scoring.apply(&mut settings)?;
         if has_decoder {
-            given.among(&["List"]).refuse(
+            given.in_group::<ListOptions>().refuse(
                 "with a decoder",
                 "name a fixed list with --nbest, or leave that out",
             )?;
         } else {
-            given.among(&["Cluster"]).warn("on fixed lists");
+            given.in_group::<ClusterOptions>().warn("on fixed lists");
             self.list.apply(&lists, &mut settings)?;
         }
         self.method.apply(&mut settings.method)?;
@@ -264,7 +264,10 @@ impl Compare {
     /// Refuses or names the options that have no effect where only finished runs are compared.
     fn check_used_by_finished_runs(&self, given: &Given, finished: &[FinishedRun]) -> Result<()> {
         let of_tuning = given
-            .among(&["--runs", "List", "Method", "Stopping and choosing"])
+            .among(&["--runs"])
+            .and(given.in_group::<ListOptions>())
+            .and(given.in_group::<MethodOptions>())
+            .and(given.in_group::<StopOptions>())
             .except(&["--seed", "--select"]);
         of_tuning.refuse(
             "on finished runs",
@@ -274,14 +277,15 @@ impl Compare {
             .among(&["--nbest", "--weights"])
             .warn("on finished runs");
         if self.test.is_empty() {
-            let mut of_decoding = given.among(&[
-                "Cluster",
-                "--decoder",
-                "--config",
-                "--input-type",
-                "--hypergraphs",
-                "--hypergraph-edges",
-            ]);
+            let mut of_decoding = given
+                .among(&[
+                    "--decoder",
+                    "--config",
+                    "--input-type",
+                    "--hypergraphs",
+                    "--hypergraph-edges",
+                ])
+                .and(given.in_group::<ClusterOptions>());
             // A run of Moses' driver may need these two options to be read at all.
             if finished.iter().any(|finished| finished.run.is_none()) {
                 of_decoding = of_decoding.except(&["--config", "--input-type"]);

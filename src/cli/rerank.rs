@@ -3,7 +3,7 @@
 
 use super::rerank_weights::open_reranker;
 use super::tune::RunOptions;
-use crate::options::{self, Given, ListOptions, OutputOptions};
+use crate::options::{self, Given, ListOptions, OutputOptions, ScoringOptions};
 use crate::rerank;
 use crate::run::Settings;
 use crate::util::error::{Result, refuse};
@@ -57,7 +57,7 @@ impl Rerank {
     }
 
     fn learn(self, given: &Given, out: &mut dyn Write) -> Result<()> {
-        given.among(&["Output"]).refuse(
+        given.in_group::<OutputOptions>().refuse(
             "without --apply",
             "for the scores of a run, use `pmo frontier --json`",
         )?;
@@ -96,14 +96,10 @@ impl Rerank {
 }
 
 fn refuse_options_of_learning(given: &Given) -> Result<()> {
-    let of_learning = given.among(&[
-        "Run",
-        "Method",
-        "Stopping and choosing",
-        "Recovery",
-        "Test sets",
-        "--folds",
-    ]);
+    let of_learning = given
+        .in_group::<RunOptions>()
+        .except_group::<ScoringOptions>()
+        .and(given.among(&["--folds"]));
     of_learning.except(&["--select", "--working-dir"]).refuse(
         "with --apply, which learns nothing",
         "give that to the command that learns the weights",
@@ -121,7 +117,9 @@ fn warn_of_idle_options(given: &Given, runs_programs: bool) {
         ]);
     }
     given
-        .among(&["Metrics", "--working-dir"])
+        .in_group::<ScoringOptions>()
+        .except(&["--waive"])
+        .and(given.among(&["--working-dir"]))
         .except(&used)
         .warn("with --apply, which stores nothing and computes features as they were learned");
 }
