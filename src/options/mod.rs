@@ -26,4 +26,4 @@ pub use recovery::RecoveryOptions;
 pub use scoring::{ScoringOptions, declare_precomputed};
 pub use test_sets::TestOptions;
 pub use thread_pool::{threads, use_default_threads, use_threads};
-pub use values::{choice, path, references};
+pub use values::{path, references};

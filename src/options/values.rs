@@ -18,7 +18,7 @@ pub fn path(typed: &str) -> std::result::Result<PathBuf, String> {
 }
 
 /// Parses a choice's name, and lists the choices in the help. Add `ignore_case` to the option.
-pub fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {
+pub(super) fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {
     let describe = |choice: &T| match choice.about() {
         "" => PossibleValue::new(choice.name()),
         about => PossibleValue::new(choice.name()).help(about),
