@@ -9,7 +9,8 @@ use crate::options::{
     self, ClusterOptions, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions,
     ScoringOptions, StopOptions, TestOptions,
 };
-use crate::run::feature_scorers::{FeaturePrograms, feature_caches};
+use crate::run::FeaturePrograms;
+use crate::run::feature_scorers::feature_caches;
 use crate::run::{Plan, Settings};
 use crate::search::{Method, ObjectiveKind, Selection, Strategy};
 use crate::system::SystemSettings;

@@ -1,7 +1,8 @@
 //! `--check` finds out all that can be known of a run without a long decode.
 
+use super::FeaturePrograms;
 use super::checks::{DiskSpace, accept_first_decode, disk_space};
-use super::feature_scorers::{FeaturePrograms, feature_caches};
+use super::feature_scorers::feature_caches;
 use super::starting_copy::StartingCopy;
 use super::trial::{Trials, advise_on_batches};
 use super::{Inputs, Plan, Run, RunMode, Start, load, resume, setup};

@@ -1,24 +1,14 @@
 //! A reranker's features are computed before the run directory is made. This file gives their
 //! metrics and programs what they need from the settings.
 
-use super::{Settings, state_folder};
+use super::settings::{FeaturePrograms, Settings};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
 use crate::rerank::AddedFeature;
+use crate::store::folders::state_folder;
 use crate::system::SystemSettings;
 use crate::util::error::Result;
 use indexmap::IndexSet;
 use std::path::{Path, PathBuf};
-
-/// This says how the programs behind features are run.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub enum FeaturePrograms {
-    #[default]
-    Uncached,
-    /// Their answers are kept in this folder.
-    Cached(PathBuf),
-    /// They are only tried, for `--check`.
-    Trial,
-}
 
 pub fn feature_caches(working_dir: &Path) -> PathBuf {
     state_folder(working_dir).join("features")

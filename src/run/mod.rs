@@ -45,7 +45,7 @@ pub use observer::{Observer, Step};
 pub use plan::{Plan, Recovery, Start};
 pub use preference::{Chosen, fit_preference, verify_preference};
 pub use resume::check_unchanged;
-pub use settings::{Settings, tokenizer_key};
+pub use settings::{FeaturePrograms, Settings, tokenizer_key};
 pub use setup::is_own_requeued_run;
 pub use starting_copy::STARTING_COPY;
 pub use tuner::Tuner;

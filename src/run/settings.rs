@@ -1,6 +1,5 @@
 //! Everything that describes a run. Every command line ends here, and the run directory stores it.
 
-use super::feature_scorers::FeaturePrograms;
 use crate::check::trust::StoredCommand;
 use crate::exec::process;
 use crate::metric::suitability;
@@ -14,6 +13,17 @@ use crate::util::error::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+
+/// This says how the programs behind features are run.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum FeaturePrograms {
+    #[default]
+    Uncached,
+    /// Their answers are kept in this folder.
+    Cached(PathBuf),
+    /// They are only tried, for `--check`.
+    Trial,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,7 +1,8 @@
 //! Opens the run in a working directory for more work, or creates it there.
 
+use super::FeaturePrograms;
 use super::directory::{Inputs, Run, moving_note};
-use super::feature_scorers::{FeaturePrograms, feature_caches};
+use super::feature_scorers::feature_caches;
 use super::mode::RunMode;
 use super::plan::{Plan, Start};
 use super::starting_copy::StartingCopy;

@@ -38,8 +38,8 @@ impl Clock {
 
 /// A tuner holds an open run, with the session that is restored from it.
 pub struct Tuner {
-    pub run: Run,
-    pub session: Session<'static>,
+    pub(super) run: Run,
+    pub(super) session: Session<'static>,
     decoder: Box<dyn Decoder>,
     /// The recheck is made before the first new decode.
     pub(super) recheck: Recheck,
@@ -79,7 +79,15 @@ impl Tuner {
         })
     }
 
-    /// Runs until the session stops.
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    pub fn session(&self) -> &Session<'static> {
+        &self.session
+    }
+
+    /// Proposes, decodes and commits until the session stops.
     pub(super) fn tune(&mut self, observer: &mut dyn Observer) -> Result<()> {
         self.run.manifest.stopped = None;
         self.run.manifest.forecast = None;

@@ -106,7 +106,7 @@ impl MosesDriver for DriverHooks<'_> {
         if self.start == Start::Resume {
             takeover::adopt_finished_steps(tuner, &request.folder, files, request.recovery.repair)?;
         }
-        files.begin(&tuner.run, request.skip_decoder)?;
+        files.begin(tuner.run(), request.skip_decoder)?;
         if request.skip_decoder {
             takeover::adopt_existing_list(tuner, files, self.start)?;
         }

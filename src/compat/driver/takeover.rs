@@ -51,12 +51,12 @@ pub fn weights_of(folder: &Path, prefix: &str, system: &dyn System) -> Result<We
 }
 
 fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
-    let count = tuner.session.sentences().len();
+    let count = tuner.session().sentences().len();
     let mut list = nbest::read(
         path,
         Expected {
             sentences: Some(count),
-            layout: Some(tuner.run.system.layout()),
+            layout: Some(tuner.run().system.layout()),
             ..Expected::default()
         },
     )?;
@@ -71,7 +71,7 @@ fn adopt(
     list: NbestList,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let origin = if tuner.run.decodes().is_empty() {
+    let origin = if tuner.run().decodes().is_empty() {
         Origin::Start
     } else {
         Origin::Imported
@@ -93,7 +93,7 @@ pub fn adopt_finished_steps(
         .and_then(|text| text.trim().parse::<usize>().ok());
     // pmo's own half-made step is decoded again, so that the run goes as an unbroken one.
     let is_own = |step: usize| folder.join(format!("run{step}.decoder.log")).exists();
-    if recorded.is_none() && !tuner.run.has_begun() && list_of(folder, 1).is_none() {
+    if recorded.is_none() && !tuner.run().has_begun() && list_of(folder, 1).is_none() {
         log::warn!(
             "--continue found nothing to continue in {}, so the run starts from the beginning",
             folder.display()
@@ -109,7 +109,7 @@ pub fn adopt_finished_steps(
             "tune on from the weights of its latest runN.moses.ini, in another --working-dir"
         );
     }
-    for step in tuner.run.decodes().len() + 1..=finished + 1 {
+    for step in tuner.run().decodes().len() + 1..=finished + 1 {
         if is_own(step) && (step > finished || is_repaired) {
             break;
         }
@@ -126,7 +126,7 @@ pub fn adopt_finished_steps(
             }
             break;
         };
-        let weights = weights_of(folder, &format!("run{step}"), &*tuner.run.system)?;
+        let weights = weights_of(folder, &format!("run{step}"), &*tuner.run().system)?;
         match read_list(tuner, &path) {
             Ok(list) if step <= finished => adopt(tuner, weights, list, &mut ())?,
             Ok(list) => adopt(tuner, weights, list, observer)?,
@@ -139,7 +139,7 @@ pub fn adopt_finished_steps(
 
 /// Adopts the next step's n-best list, which under `--skip-decoder` the user has put in place.
 pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, start: Start) -> Result<()> {
-    let iteration = tuner.run.decodes().len();
+    let iteration = tuner.run().decodes().len();
     let path = files.list_file(iteration);
     if start == Start::Resume && !path.exists() {
         return Ok(());
@@ -151,10 +151,10 @@ pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, start: Star
     }
     let list = read_list(tuner, &path)?;
     if iteration == 0 {
-        let weights = tuner.run.system.starting_weights().clone();
-        files.before_decode(&tuner.run, &Proposal::of_whole_set(weights, Origin::Start))?;
+        let weights = tuner.run().system.starting_weights().clone();
+        files.before_decode(tuner.run(), &Proposal::of_whole_set(weights, Origin::Start))?;
     }
     let prefix = files.prefix(iteration);
-    let weights = weights_of(&tuner.run.folder, &prefix, &*tuner.run.system)?;
+    let weights = weights_of(&tuner.run().folder, &prefix, &*tuner.run().system)?;
     adopt(tuner, weights, list, files)
 }
