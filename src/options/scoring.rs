@@ -266,7 +266,7 @@ impl ScoringOptions {
         self.detokenize.is_some()
     }
 
-    /// Tells whether these options give the command of the program that has this key in the settings.
+    /// Tells whether these options give the command of the program with this key in the settings.
     fn declares(&self, key: &str) -> bool {
         let is_metric = declared(&self.external).any(|(name, _)| name.to_lowercase() == key);
         let is_tokenizer = declared(&self.external_tokenizer)

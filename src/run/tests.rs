@@ -6,7 +6,7 @@ use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::metric::{Preference, Scoring};
 use crate::search::{Origin, Selection, Strategy};
 use crate::store::fingerprint::Fingerprint;
-use crate::system::{Decoded, Decoder, System};
+use crate::system::{Decoded, Decoder, ProgramSystem, System, SystemKind};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use crate::util::random;
@@ -87,17 +87,39 @@ impl MadeUpSystem {
     }
 }
 
+impl ProgramSystem for MadeUpSystem {
+    fn changed_models(&self) -> Option<String> {
+        None
+    }
+
+    fn scratch_bytes(&self, _: &Corpus) -> u64 {
+        0
+    }
+
+    fn for_recheck(&self) -> Option<Arc<dyn System>> {
+        None
+    }
+
+    fn for_trial(&self, _: &mut dyn Write) -> Result<Arc<dyn System>> {
+        Ok(Arc::new(Self::new(self.calls)))
+    }
+
+    fn for_new_text(&self) -> Result<Arc<dyn System>> {
+        Ok(Arc::new(Self::new(self.calls)))
+    }
+}
+
 impl System for MadeUpSystem {
+    fn kind(&self) -> SystemKind<'_> {
+        SystemKind::Program(self)
+    }
+
     fn layout(&self) -> &Layout {
         self.stored.layout()
     }
 
     fn starting_weights(&self) -> &Weights {
         self.stored.starting_weights()
-    }
-
-    fn untuned_name(&self) -> &'static str {
-        self.stored.untuned_name()
     }
 
     fn fingerprint(&self) -> Fingerprint {
@@ -117,14 +139,6 @@ impl System for MadeUpSystem {
             space: search_space(),
             calls_left: self.calls,
         }))
-    }
-
-    fn for_trial(self: Arc<Self>, _: &mut dyn Write) -> Result<Arc<dyn System>> {
-        Ok(self)
-    }
-
-    fn for_new_text(&self) -> Result<Arc<dyn System>> {
-        self.stored.for_new_text()
     }
 
     fn result_name(&self) -> &'static str {

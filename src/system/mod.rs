@@ -17,3 +17,5 @@ pub use decoder::{Decoded, Decoder, Habits};
 pub use settings::SystemSettings;
 pub use shard_files::check_encoding_of;
 pub use traits::{NewList, System};
+#[cfg(test)]
+pub use traits::{ProgramSystem, SystemKind};

@@ -47,12 +47,12 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     shutdown::stop_on_signals()?;
     let request = DriverRequest::new(parsed)?;
     let folder = &request.folder;
-    let plan = request.settings.plan()?;
+    let search = request.settings.plan()?;
     log::info!(
         "pmo {}: {}; {}",
         env!("CARGO_PKG_VERSION"),
-        plan.describe(),
-        request.describe_choice(&plan)
+        search.describe(),
+        request.describe_choice(&search)
     );
     for notice in &request.notices {
         log::info!("note: {notice}");
