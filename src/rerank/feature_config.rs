@@ -4,6 +4,7 @@
 use super::feature::AddedFeature;
 use crate::check::lists::absent::Need;
 use crate::check::lists::scores::ScoreUnit;
+use crate::exec::process;
 use crate::format::named_weights::WeightsFile;
 use crate::format::nbest::Totals;
 use crate::metric::{METEOR_PROGRAM, MetricSet, Scoring, Stage};
@@ -244,55 +245,54 @@ impl FeatureConfig {
 
     /// Refuses unless the user has declared every program that the features use.
     pub fn check_programs(&self, scoring: &Scoring) -> Result<()> {
-        let of_metric = |name: &str| {
-            scoring
-                .supplied
-                .iter()
-                .find(|supplied| supplied.name == name)?
-                .command
-                .as_ref()
-        };
         if self.commands.contains_key(METEOR_PROGRAM) && scoring.meteor_jar.is_none() {
             refuse!(
                 "the weights have a feature that Meteor's program computes",
                 "name it with --meteor JAR"
             );
         }
-        let metrics = self
-            .commands
-            .iter()
-            .filter(|(name, _)| *name != METEOR_PROGRAM);
-        let metrics = metrics.map(|entry| ("--external", entry, of_metric(entry.0)));
-        let tokenizers = self.tokenizers.iter().map(|entry| {
-            (
-                "--external-tokenizer",
-                entry,
-                scoring.tokenizers.get(entry.0),
-            )
-        });
-        for (flag, (name, recorded), declared) in metrics.chain(tokenizers) {
-            let recorded = &secrets::masked(recorded);
-            match &declared.map(|command| secrets::masked(command)) {
-                None => {
-                    let option = crate::exec::process::quote(format!("{name}={recorded}"))
-                        .replace(char::is_control, "?");
-                    refuse!(
-                        "the weights need the program `{name}`, and pmo runs no command that a \
-                         weights file names",
-                        "if you trust the command that they were learned with, add: {flag} \
-                         {option}"
-                    )
-                }
-                Some(command) if command != recorded => {
-                    log::warn!(
-                        "the weights were learned with `{}` as `{name}`, so `{command}` must give \
-                         the same numbers",
-                        recorded.escape_debug()
-                    );
-                }
-                Some(command) => log::info!("`{name}` is computed by: {command}"),
+        for (name, recorded) in &self.commands {
+            if name != METEOR_PROGRAM {
+                let supplied = scoring
+                    .supplied
+                    .iter()
+                    .find(|supplied| supplied.name == *name);
+                let declared = supplied.and_then(|supplied| supplied.command.as_ref());
+                check_program("--external", name, recorded, declared)?;
             }
+        }
+        for (name, recorded) in &self.tokenizers {
+            check_program(
+                "--external-tokenizer",
+                name,
+                recorded,
+                scoring.tokenizers.get(name),
+            )?;
         }
         Ok(())
     }
+}
+
+/// Holds the command that the user has `declared` with `flag` to the one that the weights record.
+fn check_program(flag: &str, name: &str, recorded: &str, declared: Option<&String>) -> Result<()> {
+    let recorded = secrets::masked(recorded);
+    let Some(declared) = declared else {
+        let option = process::quote(format!("{name}={recorded}")).replace(char::is_control, "?");
+        refuse!(
+            "the weights need the program `{name}`, and pmo runs no command that a weights file \
+             names",
+            "if you trust the command that they were learned with, add: {flag} {option}"
+        );
+    };
+    let declared = secrets::masked(declared);
+    if declared == recorded {
+        log::info!("`{name}` is computed by: {declared}");
+    } else {
+        log::warn!(
+            "the weights were learned with `{}` as `{name}`, so `{declared}` must give the same \
+             numbers",
+            recorded.escape_debug()
+        );
+    }
+    Ok(())
 }

@@ -3,16 +3,17 @@
 
 use super::batch::ListBatch;
 use super::files::ListFiles;
-use super::merge::MergedList;
+use super::merge::{MergedList, Place};
 use super::names::{PREFIX, file_column};
 use crate::check::lists::scores::{ScoreUnit, Trend};
 use crate::data::nbest::Entry;
 use crate::format::nbest::{SCORE, UNLABELLED};
 use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
-use rustc_hash::FxHashSet;
 
 const TOTAL: &str = "total";
+/// A message looks among this many of the list's features for the one that was meant.
+const SUGGESTED_NAMES: usize = 20;
 
 /// Hypotheses count in proportion to `exp(log probability / temperature)`.
 pub struct Weighting {
@@ -26,6 +27,27 @@ pub struct Weighting {
     /// This is set once the list has shown itself to be Nematus', whose unlabelled scores are
     /// costs.
     is_of_nematus: bool,
+}
+
+/// Merging gives 0 to a list that lacks a feature, and a log probability of 0 would mean certainty.
+fn check_in_every_list(name: &str, merged: &MergedList, files: &ListFiles) -> Result<()> {
+    if name.starts_with(PREFIX) {
+        return Ok(());
+    }
+    for (own, path) in merged.own_features.iter().zip(&files.paths) {
+        if let Some(own) = own
+            && !own.contains(name)
+        {
+            refuse!(
+                format!(
+                    "{} lacks the feature `{name}`, which --weight-by names",
+                    path.display()
+                ),
+                "give it in every list"
+            );
+        }
+    }
+    Ok(())
 }
 
 impl Weighting {
@@ -42,89 +64,68 @@ impl Weighting {
         self.feature.eq_ignore_ascii_case(TOTAL) && !files.numbers.contains_key(TOTAL)
     }
 
+    /// Finds the feature among these names. A file of numbers comes first, then the exact name, and
+    /// then the name in another letter case.
+    fn position_in(&self, names: &[String]) -> Option<usize> {
+        let of_file = file_column(&self.feature);
+        let in_any_case = |wanted: &str| {
+            names
+                .iter()
+                .position(|name| name.eq_ignore_ascii_case(wanted))
+        };
+        in_any_case(&of_file)
+            .or_else(|| names.iter().position(|name| *name == self.feature))
+            .or_else(|| in_any_case(&self.feature))
+    }
+
     /// Gives each hypothesis' value of the feature, as the list has it.
     fn values(&self, merged: &MergedList, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
         let list = &merged.list;
-        let dense_names = merged.list.layout.short_names();
-        let find = |names: &[String]| {
-            let of_file = names
-                .iter()
-                .position(|name| name.eq_ignore_ascii_case(&file_column(&self.feature)));
-            let exact = || names.iter().position(|name| *name == self.feature);
-            of_file.or_else(exact).or_else(|| {
-                names
-                    .iter()
-                    .position(|name| name.eq_ignore_ascii_case(&self.feature))
-            })
-        };
+        let dense_names = list.layout.short_names();
         let is_of_total = self.is_of_total(files);
-        let column = find(&dense_names);
-        let number = find(&list.sparse_names);
+        let column = self.position_in(&dense_names);
+        let sparse_number = self.position_in(&list.sparse_names);
         if let Some(column) = column
             && !is_of_total
-            && !dense_names[column].starts_with(PREFIX)
         {
-            let name = &dense_names[column];
-            let lacks = |own: &Option<FxHashSet<String>>| {
-                own.as_ref().is_some_and(|own| !own.contains(name))
-            };
-            if let Some(origin) = merged.own_features.iter().position(lacks) {
-                refuse!(
-                    format!(
-                        "{} lacks the feature `{name}`, which --weight-by names",
-                        files.paths[origin].display()
-                    ),
-                    "give it in every list"
-                );
-            }
+            check_in_every_list(&dense_names[column], merged, files)?;
         }
-        let value = |entry: Entry| match column {
-            Some(column) => Some(entry.dense[column]),
-            None => entry
+        let value = |(entry, place): (Entry, &Place)| {
+            if is_of_total {
+                return place.total;
+            }
+            if let Some(column) = column {
+                return Some(f64::from(entry.dense[column]));
+            }
+            let (_, value) = entry
                 .sparse
                 .iter()
-                .find(|pair| Some(pair.0 as usize) == number)
-                .map(|pair| pair.1),
+                .find(|(number, _)| Some(*number as usize) == sparse_number)?;
+            Some(f64::from(*value))
         };
-        let of_sentence = list
-            .sentences
-            .iter()
-            .zip(&merged.places)
-            .map(|(candidates, places)| {
-                let values = candidates.iter().zip(places);
-                let values = values.map(|(entry, place)| {
-                    if is_of_total {
-                        place.total
-                    } else {
-                        value(entry).map(f64::from)
-                    }
-                });
-                values.collect::<Option<Vec<f64>>>()
-            });
-        match of_sentence.collect() {
-            Some(values) => Ok(values),
-            None if number.is_some() => {
-                refuse!(
-                    format!(
-                        "a hypothesis lacks the feature `{}`, which --weight-by names",
-                        self.feature
-                    ),
-                    "give it on every line"
-                )
-            }
-            None => {
-                let known = dense_names
-                    .iter()
-                    .chain(&list.sparse_names)
-                    .take(20)
-                    .map(String::as_str)
-                    .chain([TOTAL]);
-                refuse!(
-                    format!("the list has no feature `{}` for --weight-by", self.feature),
-                    format!("{}", suggest(&self.feature, known))
-                )
-            }
+        let sentences = list.sentences.iter().zip(&merged.places);
+        let values: Option<Vec<Vec<f64>>> = sentences
+            .map(|(candidates, places)| candidates.iter().zip(places).map(value).collect())
+            .collect();
+        if let Some(values) = values {
+            return Ok(values);
         }
+        let feature = &self.feature;
+        if sparse_number.is_some() {
+            refuse!(
+                "a hypothesis lacks the feature `{feature}`, which --weight-by names",
+                "give it on every line"
+            );
+        }
+        let names = dense_names.iter().chain(&list.sparse_names);
+        let known = names
+            .take(SUGGESTED_NAMES)
+            .map(String::as_str)
+            .chain([TOTAL]);
+        refuse!(
+            "the list has no feature `{feature}` for --weight-by",
+            format!("{}", suggest(feature, known))
+        )
     }
 
     /// Gives the unit of the feature's values, if it follows from the unit of the list's `score`.
