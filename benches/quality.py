@@ -22,7 +22,7 @@ from timing import print_header, print_row, run
 # The start and five fits of PMO-PRO, whose output is short and long in turn.
 FITS = 5
 OPTIMISERS = ["mira", "pro", "ranksvm", "expected", "mert"]
-METHODS = ["default", "sweep", *OPTIMISERS]
+METHODS = ["default", *OPTIMISERS]
 
 
 def decode_lists(bench: Bench, metrics: str) -> list[Path]:
@@ -117,12 +117,10 @@ class Split:
 
     def fit(self, method: str, seed: int) -> Any:
         """Gives the run's points. The list is fixed, so one optimiser gets just two fits."""
-        options = {
-            "default": f"--metrics {self.metrics}",
-            "sweep": f"--metrics {self.metrics} --strategy sweep --folds 0",
-        }.get(method) or (
-            f"--metrics {self.metrics.split(',')[0]} --optimizer {method} --decodes 3 --folds 0"
-        )
+        options = f"--metrics {self.metrics}"
+        if method in OPTIMISERS:
+            first = self.metrics.split(",")[0]
+            options = f"--metrics {first} --optimizer {method} --decodes 3 --folds 0"
         command = f"rerank --nbest subset.nbest --refs subset.ref --working-dir fit --seed {seed}"
         shutil.rmtree(self.bench.folder / "fit", ignore_errors=True)
         self.pmo(f"{command} {options}")

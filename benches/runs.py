@@ -66,7 +66,7 @@ def measure_share(bench: Bench, metrics: str) -> None:
         "Default run", "Decodes", "pmo CPU s", "Decoder CPU s", "Share", "Peak MB"
     )
     decoder = bench.peer("moses")
-    for strategy in ["online", "sweep", "paper"] if decoder else []:
+    for strategy in ["online", "paper"] if decoder else []:
         used = tune(
             bench,
             [
@@ -127,7 +127,7 @@ def measure_scale(bench: Bench, metrics: str) -> None:
     ]
     for name, copies, together, sparse, decodes in cases:
         budget = ["--metrics", metrics, "--patience", "0", "--decodes", str(decodes)]
-        budget += ["--strategy", "sweep"]
+        budget += ["--strategy", "paper"]
         used = tune(bench, [*repeated(bench, copies, together, sparse), *budget])
         memory = [f"{used.peak_bytes / 1e6:.0f}", f"{used.peak_bytes / used.pool:.0f}"]
         print_row(

@@ -35,7 +35,8 @@ fn only_shards_that_are_cancelled_killed_or_cut_short_are_decoded_again(
     rig.mishap(
         r#"if once "$shard"; then
                hold
-               if ((shard == 1)); then replay; head -n $(($(wc -l <"$list") / 2)) "$list" >half; mv half "$list"; exit 0; fi
+               if ((shard == 1)); then replay;
+                 head -n $(($(wc -l <"$list") / 2)) "$list" >half; mv half "$list"; exit 0; fi
                if ((shard == 2)); then kill -KILL $$; fi
            fi"#,
     );

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 
 pub const SENTENCES: usize = 24;
 pub const DECODES: usize = 3;
-/// The sweep decodes every sentence in each of its decodes, which the counts of calls rely on.
+/// A single batch holds every sentence, so each decode has all the shards, which the counts of
+/// calls rely on.
 pub const TUNE: &str = "tune --source dev.src --refs dev.ref --decoder ./decoder --config \
-                        moses.ini --strategy sweep --nbest 20 --decodes 3";
+                        moses.ini --batches 1 --nbest 20 --decodes 3";
 
 /// Notes each new decode in `calls`, and runs the file `mishap` before it decodes. That file can
 /// use `$decode` and `$shard`, which count from 0, `$list`, and the functions here.
@@ -18,11 +19,13 @@ cd "$(dirname "$0")" || exit
 arguments=("$@") list=${*: -5:1} input=${*: -1}
 replay() { pmo replay --pool pool.nbest.gz --pool-source pool.src "${arguments[@]}"; }
 once() { mkdir "once-$1" 2>/dev/null; }
-hold() { echo $$ >"pid-$shard"; mv "pid-$shard" "held-$shard"; until [[ -e release ]]; do sleep 0.5; done; }
+hold() { echo $$ >"pid-$shard"; mv "pid-$shard" "held-$shard";
+    until [[ -e release ]]; do sleep 0.5; done; }
 if [[ $input == -show-weights || $input == */rechecking/* ]]; then replay; exit; fi
 shard=${input##*input} weights=$(cksum <<<"$4" | tr ' ' -)
 echo "$weights $shard" >>calls
-decode=$(awk -v weights="$weights" '$1 == weights { print earlier + 0; exit } !seen[$1]++ { earlier++ }' calls)
+decode=$(awk -v weights="$weights" '$1 == weights { print earlier + 0; exit }
+    !seen[$1]++ { earlier++ }' calls)
 source ./mishap
 replay
 "#;

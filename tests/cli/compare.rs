@@ -1,7 +1,7 @@
 //! `pmo compare`.
 
 use crate::peers::number;
-use crate::support::{SWEEP, Sandbox};
+use crate::support::Sandbox;
 use serde_json::Value;
 use std::collections::HashSet;
 
@@ -22,7 +22,8 @@ pub fn system() -> Sandbox {
     sandbox.script(
         "decoder",
         r#"for word; do
-             case $last in -input-file) input=$(wc -l < "$word");; -weight-overwrite) weights=$word;; esac; last=$word
+             case $last in -input-file) input=$(wc -l < "$word");;
+               -weight-overwrite) weights=$word;; esac; last=$word
            done
            if [[ $input && $* != */rechecking/* ]]; then
              [ -e limit ] && [ "$(wc -l < calls)" -ge "$(cat limit)" ] && exit 3
@@ -112,7 +113,7 @@ fn a_broken_comparison_resumes_to_the_result_of_an_unbroken_one() {
     let broken = system();
     let whole = system();
     let command =
-        format!("pmo compare {SYSTEM} {TEST_SET} --methods sweep,pro --runs 2 --decodes 3 --json");
+        format!("pmo compare {SYSTEM} {TEST_SET} --methods online,pro --runs 2 --decodes 3 --json");
     let expected = whole.run(&command).json();
     let calls = whole.read("calls").lines().count();
     // In the first run, in a later one, and in the test set.
@@ -314,7 +315,7 @@ fn finished_runs_are_compared_on_common_metrics_without_decoding() {
     let sandbox = system();
     sandbox
         .run(&format!(
-            "pmo tune {SYSTEM} {SWEEP} --decodes 3 --working-dir a/work"
+            "pmo tune {SYSTEM} --decodes 3 --working-dir a/work"
         ))
         .ok();
     sandbox
@@ -346,7 +347,7 @@ fn finished_runs_are_compared_on_common_metrics_without_decoding() {
 
     sandbox
         .run(&format!(
-            "sed -i 1s/^/changed\\ / dev.ref; pmo tune {SYSTEM} {SWEEP} --decodes 1 --working-dir \
+            "sed -i 1s/^/changed\\ / dev.ref; pmo tune {SYSTEM} --decodes 1 --working-dir \
              other"
         ))
         .ok();
@@ -367,7 +368,7 @@ fn runs_of_different_decoders_do_not_share_test_translations() {
     );
     sandbox
         .run(&format!(
-            "pmo tune {SYSTEM} {SWEEP} --decodes 1 --working-dir a && pmo tune {other} {SWEEP} \
+            "pmo tune {SYSTEM} --decodes 1 --working-dir a && pmo tune {other} \
              --decodes 1 --working-dir b"
         ))
         .ok();
@@ -384,13 +385,17 @@ fn runs_of_different_decoders_do_not_share_test_translations() {
 /// model to those.
 fn write_moses_directory(sandbox: &Sandbox, folder: &str, start: f64, result: f64) {
     let script = format!(
-        r##"set -e; top=$PWD; mkdir {folder}; cd {folder}; ln -s ../pool.nbest.gz ../pool.src ../calls .
-        {{ echo "# decoder $top/decoder"; echo "# BLEU 0 on dev $top/dev.src"; sed 's/^LM0=.*/LM0= {start}/' ../moses.ini; }} > run1.moses.ini
+        r##"set -e; top=$PWD; mkdir {folder}; cd {folder};
+            ln -s ../pool.nbest.gz ../pool.src ../calls .
+        {{ echo "# decoder $top/decoder"; echo "# BLEU 0 on dev $top/dev.src";
+            sed 's/^LM0=.*/LM0= {start}/' ../moses.ini; }} > run1.moses.ini
         sed 's/^LM0=.*/LM0= {result}/' run1.moses.ini > moses.ini
         ../decoder -config run1.moses.ini -show-weights | grep -v UNTUNEABLE > features.list
         awk '{{ for (i = 2; i <= NF; i++) print $1, $i }}' features.list > run1.dense
-        ../decoder -config run1.moses.ini -n-best-list run1.best20.out 20 < ../dev.src > run1.out; gzip run1.best20.out
-        echo "extractor --scfile run1.scores.dat -r $top/dev.ref -n run1.best20.out.gz" > extractor.sh
+        ../decoder -config run1.moses.ini -n-best-list run1.best20.out 20 < ../dev.src > run1.out;
+            gzip run1.best20.out
+        echo "extractor --scfile run1.scores.dat -r $top/dev.ref -n run1.best20.out.gz" \
+            > extractor.sh
         echo 1 > finished_step.txt"##
     );
     sandbox.run(&script).ok();
@@ -450,7 +455,7 @@ fn mistakes_are_refused_before_any_decode() {
     assert_eq!(sandbox.read("calls"), "");
     sandbox
         .run(&format!(
-            "pmo rerank --nbest pool.nbest.gz --refs <(cat dev.ref test.ref) {SWEEP} --decodes 1 \
+            "pmo rerank --nbest pool.nbest.gz --refs <(cat dev.ref test.ref) --decodes 1 \
              --folds 0 --working-dir r"
         ))
         .ok();

@@ -88,7 +88,7 @@ fn an_online_run_survives_damage_to_any_file() {
 fn a_rerank_survives_damage_to_any_file() {
     let test_list = "--test-nbest list --test-refs dev.ref --waive test-overlap";
     check_every_file(
-        &format!("pmo rerank {LIST} {test_list} --strategy sweep --decodes 2 --folds 2"),
+        &format!("pmo rerank {LIST} {test_list} --decodes 2 --folds 2"),
         17,
     );
 }

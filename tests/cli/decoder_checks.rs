@@ -14,7 +14,8 @@ fn system() -> Sandbox {
     sandbox
         .run("sed '1,/^.weight.$/d; /Unknown/d' moses.ini > start")
         .ok();
-    let listing = r#"exec ./decoder -config moses.ini -weight-overwrite "$(xargs < "$1")" -n-best-list - "$2""#;
+    let listing = r#"exec ./decoder -config moses.ini \
+        -weight-overwrite "$(xargs < "$1")" -n-best-list - "$2""#;
     sandbox.script("listing", listing);
     sandbox
 }
@@ -50,7 +51,8 @@ fn a_config_that_overrules_the_weights_is_refused_at_the_first_call() {
 #[test]
 fn a_wrapper_of_moses_that_drops_the_weights_is_refused() {
     let sandbox = system();
-    let drops = r#"for word; do [ "$last" = -weight-overwrite ] && word=$(xargs < start); kept+=("$word"); last=$word; done
+    let drops = r#"for word; do [ "$last" = -weight-overwrite ] && word=$(xargs < start);
+        kept+=("$word"); last=$word; done
                    exec ./decoder "${kept[@]}""#;
     sandbox.script("drops", drops);
     tune_moses(&sandbox, "./drops", "--batches 1")
@@ -111,7 +113,8 @@ fn a_template_that_counts_lines_gets_the_result_of_one_that_does_not() {
 fn a_wrapper_of_moses_that_counts_lines_is_found_by_its_first_batch() {
     let sandbox = Sandbox::with_small_example(30);
     let keyed = r#"for word; do
-                       [ "$last" = -input-file ] && head -n "$(wc -l < "$word")" dev.src > "$word.own" && word=$word.own
+                       [ "$last" = -input-file ] &&
+                         head -n "$(wc -l < "$word")" dev.src > "$word.own" && word=$word.own
                        kept+=("$word"); last=$word
                    done
                    exec pmo replay --pool pool.nbest.gz --pool-source pool.src "${kept[@]}""#;
@@ -175,7 +178,8 @@ fn a_filter_that_left_no_record_shows_in_the_words_that_are_copied() {
     sandbox
         .run("echo new{a..z}{a,b} > test.src; echo some other words > test.ref")
         .ok();
-    let copies = r#"input=$(cat); if [[ $input = new* ]]; then echo "0 ||| $input ||| LM0= -1 ||| -1"
+    let copies = r#"input=$(cat); if [[ $input = new* ]]; then
+        echo "0 ||| $input ||| LM0= -1 ||| -1"
                     else ./listing "$@" <<< "$input"; fi"#;
     sandbox.script("copies", copies);
     for options in [&format!("{TEST_SET} --check"), TEST_SET] {

@@ -33,10 +33,13 @@ fn keyed_by_line(feature: &str) -> Sandbox {
     add_feature(&sandbox, feature);
     sandbox.script(
         "decoder",
-        r#"for word; do case $last in -input-file) input=$word;; -n-best-list) list=$word;; esac; last=$word; done
+        r#"for word; do case $last in -input-file) input=$word;;
+            -n-best-list) list=$word;; esac; last=$word; done
            [ -n "$input" ] || exec echo LM0= 0.5
            cat "$input" >> inputs
-           awk 'NR == FNR { text[FNR] = $0; next } NF { print FNR - 1, "|||", text[FNR], "||| LM0= -1 ||| 0" }' dev.ref "$input" > "$list""#,
+           awk 'NR == FNR { text[FNR] = $0; next }
+               NF { print FNR - 1, "|||", text[FNR], "||| LM0= -1 ||| 0" }' \
+                 dev.ref "$input" > "$list""#,
     );
     sandbox
 }
@@ -101,11 +104,14 @@ fn a_forest_is_one_sentence_in_every_shard() {
     let sandbox = system();
     sandbox.script(
         "decoder",
-        r#"for word; do case $last in -input-file) input=$word;; -n-best-list) list=$word;; esac; last=$word; done
+        r#"for word; do case $last in -input-file) input=$word;;
+            -n-best-list) list=$word;; esac; last=$word; done
            [ -n "$input" ] || exec echo LM0= 0.5
            [[ $* = *"-inputtype 6"* ]] || exit 3
            cat "$input" > "input.$$"
-           awk 'NR == FNR { text[FNR] = $0; next } /^sentence / { print n++, "|||", text[$2], "||| LM0= -1 ||| 0" }' dev.ref "$input" > "$list""#,
+           awk 'NR == FNR { text[FNR] = $0; next }
+               /^sentence / { print n++, "|||", text[$2], "||| LM0= -1 ||| 0" }' \
+                 dev.ref "$input" > "$list""#,
     );
     let forest = |(line, text): (usize, &str)| match line {
         3 => format!("sentence 4\n{text}\n\n\n"),
@@ -140,7 +146,7 @@ fn a_byte_that_is_not_utf8_costs_one_warning() {
     let tune = |filter: &str| {
         let sandbox = with_lists_through(filter);
         let stderr = sandbox
-            .run(&format!("pmo tune {SYSTEM} --strategy sweep --decodes 3"))
+            .run(&format!("pmo tune {SYSTEM} --decodes 3"))
             .ok()
             .stderr;
         (
@@ -174,7 +180,8 @@ fn a_feature_that_differs_only_in_its_last_digit_is_constant() {
     let tune = |values: &str, optimizer: &str| {
         let sandbox = system();
         let add = format!(
-            r#"awk '{{ split("{values}", value); sub(/LM0=/, "Reorder0= " value[1 + NR % 2] " LM0=") }} 1'"#
+            r#"awk '{{ split("{values}", value);
+                sub(/LM0=/, "Reorder0= " value[1 + NR % 2] " LM0=") }} 1'"#
         );
         sandbox
             .run(&format!(

@@ -197,7 +197,10 @@ fn the_config_keeps_its_text_and_gains_the_decoder_flags() {
             sandbox.read("moses.ini")
         ),
     );
-    let flags = r#"  -v 0  -drop-unknown -dl -1 --s 7 -feature-name-overwrite "SRILM KENLM" -fd '\''|'\'' -s 9 "#;
+    let flags = concat!(
+        "  -v 0  -drop-unknown -dl -1 --s 7 ",
+        r#"-feature-name-overwrite "SRILM KENLM" -fd '\''|'\'' -s 9 "#
+    );
     let outcome = sandbox
         .run(&format!("{DRIVER} --max 1 --decoder-flags '{flags}'"))
         .ok();
@@ -290,7 +293,8 @@ fn untuneable_components_keep_their_places() {
         .replace("LM0= 0.5", "LM0= 7 0.5");
     sandbox.write("fixed.ini", fixed);
     let decoder = r#"echo "$*" >> ../outer-calls
-        ../DECODER -config ../moses.ini "${@// x/}" | sed 's/^LM0=/& UNTUNEABLECOMPONENT/; s/^Trans[^ ]* [^ ]*/& UNTUNEABLECOMPONENT/'"#;
+        ../DECODER -config ../moses.ini "${@// x/}" |
+            sed 's/^LM0=/& UNTUNEABLECOMPONENT/; s/^Trans[^ ]* [^ ]*/& UNTUNEABLECOMPONENT/'"#;
     sandbox.script("partly", decoder);
     sandbox
         .run("pmo mert-moses dev.src dev.ref partly fixed.ini --max 1 --select last")
@@ -417,7 +421,8 @@ fn any_path_gives_the_same_result() {
     let (sandbox, _) = tuned("--max 2");
     let script = r#"odd='a b,"c" $(d) '\''é'
         mkdir "$odd" && cp -p DECODER pool.* dev.src moses.ini "$odd" && cp dev.ref "$odd/dev.ref0"
-        pmo mert-moses "$odd/dev.src" "$odd/dev.ref" "$odd/DECODER" "$odd/moses.ini" --working-dir "$odd/x/y" --max 2 --rootdir ROOT &&
+        pmo mert-moses "$odd/dev.src" "$odd/dev.ref" "$odd/DECODER" "$odd/moses.ini" \
+            --working-dir "$odd/x/y" --max 2 --rootdir ROOT &&
         "$odd/x/y/extractor.sh" && cp "$odd/x/y/moses.ini" odd.ini"#;
     assert!(
         sandbox

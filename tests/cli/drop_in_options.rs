@@ -54,7 +54,7 @@ fn options_choose_the_metric_and_the_optimiser() {
             "PMO-PRO on chrF and RIBES",
         ),
         ("--optimizer ranksvm --metrics ter", "ranking SVM on TER;"),
-        ("--strategy sweep", "sweep over BLEU and RIBES"),
+        ("--strategy online", "BLEU and RIBES"),
     ];
     for (options, method) in cases {
         let stdout = sandbox
@@ -386,7 +386,9 @@ fn filtering_destroys_nothing_of_the_user() {
 fn hypotheses_are_transformed_before_scoring() {
     let sandbox = system();
     sandbox.run(&format!("{DRIVER} --max 1")).ok();
-    let split = r"zcat pool.nbest.gz | perl -pe 's/(?<=\|\|\|)([^|]*)/$1 =~ s,a\B,a\@\@ ,gr/e' | gzip -1 > p && mv p pool.nbest.gz";
+    let split = r"zcat pool.nbest.gz |
+        perl -pe 's/(?<=\|\|\|)([^|]*)/$1 =~ s,a\B,a\@\@ ,gr/e' |
+            gzip -1 > p && mv p pool.nbest.gz";
     sandbox.run(split).ok();
     sandbox.script("bin/join-up", "sed 's/@@ //g'");
     for (folder, command) in [
@@ -419,7 +421,8 @@ fn factors_and_filters_apply_to_both_default_metrics() {
     let sandbox = system();
     sandbox.run(&format!("{DRIVER} --max 1")).ok();
     let tag = r"perl -i -pe 's/(\S+)/R|$1/g' dev.ref
-                zcat pool.nbest.gz | perl -pe 's/(?<=\|\|\|)([^|]*)/$1 =~ s,(\S+),H|$1,gr/e' | gzip -1 > p && mv p pool.nbest.gz";
+                zcat pool.nbest.gz | perl -pe 's/(?<=\|\|\|)([^|]*)/$1 =~ s,(\S+),H|$1,gr/e' |
+                  gzip -1 > p && mv p pool.nbest.gz";
     sandbox.run(tag).ok();
     for (folder, options) in [
         ("a", "--factors 1"),
@@ -438,9 +441,12 @@ fn factors_and_filters_apply_to_both_default_metrics() {
 fn lattice_samples_join_the_list() {
     let sandbox = system();
     let sampler = r#"while (($#)); do
-            if [[ $1 == -lattice-samples ]]; then samples=("$2" "$3"); shift 3; else rest+=("$1"); shift; fi
+            if [[ $1 == -lattice-samples ]]; then samples=("$2" "$3"); shift 3;
+              else rest+=("$1"); shift; fi
         done
-        [[ $samples ]] && ../DECODER -weight-overwrite 'LM0= -9' -n-best-list "${samples[@]}" "${rest[@]}" > /dev/null
+        [[ $samples ]] &&
+            ../DECODER -weight-overwrite 'LM0= -9' \
+              -n-best-list "${samples[@]}" "${rest[@]}" > /dev/null
         exec ../DECODER "${rest[@]}""#;
     sandbox.script("sampler", sampler);
     sandbox
@@ -514,7 +520,9 @@ fn a_script_in_place_of_moses_parallel_gets_its_options() {
     let sandbox = sparse_system();
     let script = r#"declare -A given; while (( $# )); do given[$1]=$2; shift 2; done
         echo "${given[-jobs]} ${given[-queue-parameters]}" >> ../submitted
-        eval "${given[-decoder]} ${given[-decoder-parameters]} -config ${given[-config]} -n-best-list ${given[-n-best-list]}" < "${given[-input-file]}""#;
+        eval "${given[-decoder]} ${given[-decoder-parameters]} \
+            -config ${given[-config]} -n-best-list ${given[-n-best-list]}" \
+            < "${given[-input-file]}""#;
     sandbox.script("parallel", script);
     sandbox.run(&format!("{DRIVER} --max 2")).ok();
     let options = "--jobs 3 --mosesparallelcmd parallel --queue-flags '-l mem=2G' --decoder-flags \

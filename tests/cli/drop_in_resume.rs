@@ -169,7 +169,8 @@ fn compare_reads_a_directory_of_moses() {
     sandbox
         .run("pmo compare work")
         .refused(&["not finished", "--config"]);
-    let finish = r#"(cat work/run1.moses.ini; printf '[weight-file]\n%s\n' "$PWD/work/run1.sparse-weights") > work/moses.ini"#;
+    let finish = r#"(cat work/run1.moses.ini;
+        printf '[weight-file]\n%s\n' "$PWD/work/run1.sparse-weights") > work/moses.ini"#;
     let compare =
         "pmo compare moses=work --test-source dev.src --test-refs dev.ref --waive test-overlap";
     assert!(

@@ -37,7 +37,8 @@ pub fn system() -> Sandbox {
 /// Gives every candidate a sparse feature for its first word.
 pub fn sparse_system() -> Sandbox {
     let sandbox = system();
-    let add = r#"zcat pool.nbest.gz | sed -E 's/^([0-9]+ \|\|\| ([^ ]+) .*)( \|\|\| [^|]*)$/\1 First_\2= 1\3/' | gzip -1 > p
+    let add = r#"zcat pool.nbest.gz |
+        sed -E 's/^([0-9]+ \|\|\| ([^ ]+) .*)( \|\|\| [^|]*)$/\1 First_\2= 1\3/' | gzip -1 > p
                  mv p pool.nbest.gz"#;
     sandbox.run(add).ok();
     sandbox

@@ -31,7 +31,7 @@ const SEVERAL_METRICS: &str = "
     + --tokenize 13a ; --metrics chrf,chrf++ ; no effect";
 
 const LEARNING: &str = "
-    --strategy sweep
+    --strategy online
     --optimizer mira
     --objective linear
     --labels hard
@@ -51,7 +51,7 @@ const LEARNING: &str = "
     --decodes 3
     --iterations 2
     --hours 1e-9
-    --patience 1 ; --strategy sweep --decodes 7
+    --patience 1 ; --strategy paper --decodes 7
     --select 0";
 
 const RUN: &str = "
@@ -141,20 +141,20 @@ const COMPARE: &str = "
     --reference-point 0,0
     --json
     --continue ; ; (always so)
-    --strategy sweep ; ; --methods
+    --strategy paper ; ; --methods
     --optimizer mira ; ; --methods
     --objective linear ; ; --methods
     --preference 0,1 ; --methods pro
     + --preference 0,1 ; ; no effect
     + --labels hard ; --methods pro ; no effect
-    + --textbook ; --methods sweep ; no effect
+    + --textbook ; --methods online ; no effect
     + --regularization 2 ; --methods mert ; no effect
     --batches 2 ; --methods online --decodes 3
     --no-verify ; --methods online
     --restarts 0 ; --methods pmo-mert
     --directions 3 ; --methods pmo-mert --restarts 0
     --epochs 1 ; --methods mira
-    --patience 1 ; --methods sweep --decodes 7
+    --patience 1 ; --methods pmo-pro --decodes 7
     --repair ; --working-dir damaged
     --assume-unchanged ; --working-dir done --decoder './decoder -dl 0'";
 

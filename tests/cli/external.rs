@@ -3,7 +3,7 @@
 use crate::compare::{SYSTEM, TEST_SET, system};
 use crate::peers::number;
 use crate::rerank::{JSON_LINES, LEARN, entries, lists};
-use crate::support::{SWEEP, Sandbox};
+use crate::support::Sandbox;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
@@ -15,7 +15,8 @@ fn serve(sandbox: &Sandbox, answer: &str) {
         while IFS= read -r line; do
           if [ -n "$line" ]; then batch+=("$line"); continue; fi
           for line in "${{batch[@]}}"; do
-            text=${{line#*\"hypothesis\":\"}}; text=${{text%%\",*}}; wrong=${{text//[^x]}}; errors=${{#wrong}}; seen=$((seen + 1))
+            text=${{line#*\"hypothesis\":\"}}; text=${{text%%\",*}};
+              wrong=${{text//[^x]}}; errors=${{#wrong}}; seen=$((seen + 1))
             {answer}
             printf '%s\n' "$line" >> requests
           done
@@ -50,7 +51,7 @@ fn tune_asks_one_process_and_only_a_sample_twice_across_a_resume() {
     serve(&sandbox, BY_LENGTH);
     sandbox
         .run(&format!(
-            "pmo tune {SYSTEM} {SWEEP} --external size=./metric --metrics bleu,size:max=2 \
+            "pmo tune {SYSTEM} --external size=./metric --metrics bleu,size:max=2 \
              --decodes 3"
         ))
         .ok();
@@ -227,12 +228,12 @@ fn a_faulty_program_is_refused_and_leaves_no_result() {
              work"
         );
         sandbox
-            .run(&format!("pmo tune {SYSTEM} {SWEEP} {options}"))
+            .run(&format!("pmo tune {SYSTEM} {options}"))
             .refused(words)
             .refused(&["`m`", "./metric"]);
         sandbox
             .run(&format!(
-                "pmo rerank --nbest pool.nbest.gz --refs all.ref {SWEEP} {options}"
+                "pmo rerank --nbest pool.nbest.gz --refs all.ref {options}"
             ))
             .refused(words);
         assert!(!sandbox.path("work/moses.ini").exists());

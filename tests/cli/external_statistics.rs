@@ -8,7 +8,8 @@ use crate::support::Sandbox;
 const PROGRAM: &str = r#"echo started >> starts; exec perl -e '$| = 1; while (<>) {
     next unless /"hypothesis":"(.*)","references":\["(.*)"\]/;
     my @found = split " ", $1; my @wanted = split " ", $2; my %left; $left{$_}++ for @wanted;
-    print scalar(grep { $left{$_}-- > 0 } @found), " ", scalar(@found), " ", scalar(@wanted), "\n" }'"#;
+    print scalar(grep { $left{$_}-- > 0 } @found), " ", scalar(@found), " ",
+        scalar(@wanted), "\n" }'"#;
 const DECLARED: &str = "--external own=./metric --external-score 'own(hits, found, wanted) = 1 - \
                         (hits - max(0, found - wanted)) / wanted'";
 

@@ -145,7 +145,12 @@ fn wrong_names_are_refused() {
 #[test]
 fn a_run_keeps_it_and_notices_a_change() {
     let sandbox = hyphenated();
-    sandbox.run(r#"awk 'NF { print NR - 1, "|||", $0, "||| 0" }' hyp > list; awk '{ print NR - 1, "|||", $0, "||| 1" }' ref >> list"#).ok();
+    sandbox
+        .run(
+            r#"awk 'NF { print NR - 1, "|||", $0, "||| 0" }' hyp > list;
+        awk '{ print NR - 1, "|||", $0, "||| 1" }' ref >> list"#,
+        )
+        .ok();
     let learn = "pmo rerank --nbest list --refs ref --metrics ter,chrf --folds 0 --decodes 1 \
                  --working-dir work";
     sandbox
@@ -283,7 +288,12 @@ fn ja_mecab_equals_sacrebleus() {
         ),
     ];
     let questions = cases.each_ref().map(|(_, references, lowercase)| {
-        json!({ "hypotheses": hypotheses, "references": references, "tokenize": "ja-mecab", "lowercase": lowercase })
+        json!({
+            "hypotheses": hypotheses,
+            "references": references,
+            "tokenize": "ja-mecab",
+            "lowercase": lowercase,
+        })
     });
     for ((options, ..), expected) in cases.iter().zip(ask(
         python("peers.py"),

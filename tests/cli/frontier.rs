@@ -1,7 +1,7 @@
 //! `pmo frontier`.
 
 use crate::support::Sandbox;
-use crate::tune::{assert_reproduces, decodes, rescore, small_system, sweep, tune};
+use crate::tune::{assert_reproduces, decodes, rescore, small_system, tune};
 use serde_json::{Value, json};
 
 const METRICS: &str = "--metrics bleu,ter";
@@ -21,10 +21,10 @@ fn untuned() -> Sandbox {
 /// get wrong.
 fn with_a_wide_frontier() -> Sandbox {
     let sandbox = small_system();
-    sweep(
+    tune(
         &sandbox,
         "work",
-        &format!("{METRICS} --decodes 7 --patience 0"),
+        &format!("{METRICS} --strategy paper --decodes 7 --patience 0"),
     )
     .ok();
     sandbox

@@ -59,7 +59,7 @@ fn every_optimiser_and_strategy_learns_from_graphs() {
     }
     for method in [
         "--strategy paper --metrics chrf,ribes",
-        "--strategy sweep",
+        "--strategy online",
         "--no-verify",
     ] {
         assert!(gain(&format!("--hypergraphs {method}")) > 0.0, "{method}");
@@ -114,7 +114,8 @@ fn a_finished_shard_whose_graph_has_changed_is_decoded_again() {
     after_each_decode(&sandbox, r#"[[ $PWD = *shard0* || ! -e $OLDPWD/dies ]]"#);
     let command =
         tune("--hypergraphs --optimizer mira --decodes 1 --jobs 2 --retries 0 --continue");
-    let reword = r"graph=$(find pmo-work -path '*shard0*' -name 0.gz); zcat $graph | sed '7s/] /] x /' | gzip > new; mv new $graph";
+    let reword = r"graph=$(find pmo-work -path '*shard0*' -name 0.gz);
+        zcat $graph | sed '7s/] /] x /' | gzip > new; mv new $graph";
     for (change, decodes) in [(":", 1), (reword, 2)] {
         sandbox
             .run(&format!("rm -rf pmo-work; touch dies; {command}"))
@@ -221,7 +222,9 @@ fn kbmira_reports_the_score_that_its_weights_have_on_the_graphs() {
     assert!(plain.stdout == bzipped.stdout);
 
     sandbox.write("fitted", &plain.stdout);
-    let weights = r#"awk 'NR == FNR { name[FNR] = $1; next } { if (name[FNR] != name[FNR - 1]) printf "%s ", name[FNR]; printf "%s ", $2 }' dense fitted"#;
+    let weights = r#"awk 'NR == FNR { name[FNR] = $1; next }
+        { if (name[FNR] != name[FNR - 1]) printf "%s ", name[FNR];
+            printf "%s ", $2 }' dense fitted"#;
     sandbox
         .run(&format!(
             "./decoder -config moses.ini -weight-overwrite \"$({weights})\" < dev.src > tuned"

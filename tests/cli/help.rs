@@ -1,6 +1,6 @@
 //! Help texts, hints, and what a terminal sees that a log does not.
 
-use crate::support::{EXAMPLE, SWEEP, Sandbox};
+use crate::support::{EXAMPLE, Sandbox};
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::FromRawFd;
@@ -109,7 +109,7 @@ fn quiet_leaves_results_warnings_and_the_log() {
     let sandbox = Sandbox::with_small_example(5);
     let outcome = sandbox
         .run(&format!(
-            "sed -i '2s/.*//' dev.ref; pmo tune {EXAMPLE} {SWEEP} --decodes 2 --quiet"
+            "sed -i '2s/.*//' dev.ref; pmo tune {EXAMPLE} --decodes 2 --quiet"
         ))
         .ok();
     assert!(
@@ -125,7 +125,7 @@ fn quiet_leaves_results_warnings_and_the_log() {
 #[test]
 fn only_a_terminal_gets_a_progress_bar() {
     let sandbox = Sandbox::with_small_example(5);
-    let tune = format!("rm -rf pmo-work; pmo tune {EXAMPLE} {SWEEP} --decodes 2");
+    let tune = format!("rm -rf pmo-work; pmo tune {EXAMPLE} --decodes 2");
     let shown = on_terminal(&sandbox, &tune);
     assert!(shown.contains("decode 0/2"), "{shown}");
     assert!(shown.contains("iteration 1: "), "{shown}");
@@ -146,8 +146,7 @@ fn only_a_terminal_gets_a_progress_bar() {
 fn no_color_leaves_a_terminal_without_styles() {
     let sandbox = Sandbox::with_small_example(5);
     assert!(has_colour(&on_terminal(&sandbox, "pmo tune --help")));
-    let script = format!(
-        "export NO_COLOR=1; pmo tune --help; pmo tuen; pmo tune {EXAMPLE} {SWEEP} --decodes 2"
-    );
+    let script =
+        format!("export NO_COLOR=1; pmo tune --help; pmo tuen; pmo tune {EXAMPLE} --decodes 2");
     assert!(!has_colour(&on_terminal(&sandbox, &script)));
 }

@@ -328,7 +328,13 @@ fn numbers_that_go_unused_get_one_warning() {
         ),
         (
             |h| {
-                json!({ "id": h.id, "text": h.text, "features": { "model": h.model }, "qe": h.quality }).to_string()
+                json!({
+                    "id": h.id,
+                    "text": h.text,
+                    "features": { "model": h.model },
+                    "qe": h.quality,
+                })
+                .to_string()
             },
             "`qe`",
         ),
@@ -412,7 +418,14 @@ fn fairseqs_output_is_read_in_any_order_with_its_log() {
 fn sockeye(score: fn(&Hypothesis) -> Value) -> String {
     let line = |(sentence, id): (&[Hypothesis], usize)| {
         let (texts, scores): (Vec<_>, Vec<_>) = sentence.iter().map(|h| (h.text, score(h))).unzip();
-        let record = json!({ "score": 1.5, "scores": scores, "sentence_id": id, "text": "quelle", "translation": texts[0], "translations": texts });
+        let record = json!({
+            "score": 1.5,
+            "scores": scores,
+            "sentence_id": id,
+            "text": "quelle",
+            "translation": texts[0],
+            "translations": texts,
+        });
         format!("{record}\n")
     };
     hypotheses().chunks(3).zip(1..).map(line).collect()

@@ -169,7 +169,8 @@ fn an_external_utility_gets_each_distinct_pair_once() {
     sandbox.write("source", "quelle\n");
     sandbox.script(
         "utility",
-        r#"while read -r line; do case $line in "") continue;; *'"hypothesis":"a b c d"'*'["a b x y"]'*) echo 0.9;; *) echo 0.3;; esac
+        r#"while read -r line; do case $line in "") continue;;
+            *'"hypothesis":"a b c d"'*'["a b x y"]'*) echo 0.9;; *) echo 0.3;; esac
            echo "$line" >> asked; done"#,
     );
     let found = scores(

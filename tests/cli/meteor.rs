@@ -12,11 +12,14 @@ while IFS= read -r request; do
 done"#;
 
 /// Matches equal words in any order, each a chunk of its own, and scores as the task `tune` does.
-const BAG_OF_WORDS: &str = r#"echo "$*" >> "$(dirname "$0")/calls"; exec perl -e '$| = 1; while (<STDIN>) {
+const BAG_OF_WORDS: &str = r#"echo "$*" >> "$(dirname "$0")/calls";
+    exec perl -e '$| = 1; while (<STDIN>) {
     my ($kind, $first, $second) = map { [split] } split /\|\|\|/;
-    if ($$kind[0] eq "EVAL") { print 2 * $$first[4] / ($$first[0] + $$first[1]) * ($ENV{SHARE} // 0.5), "\n"; next }
+    if ($$kind[0] eq "EVAL") {
+        print 2 * $$first[4] / ($$first[0] + $$first[1]) * ($ENV{SHARE} // 0.5), "\n"; next }
     my %left; $left{$_}++ for @$first; my $hits = grep { $left{$_}-- > 0 } @$second;
-    print join(" ", scalar(@$second), scalar(@$first), 0, 0, $hits, $hits, (0) x 14, $hits, $hits, $hits), "\n" }'"#;
+    print join(" ", scalar(@$second), scalar(@$first), 0, 0, $hits, $hits,
+        (0) x 14, $hits, $hits, $hits), "\n" }'"#;
 
 fn with_java(sandbox: Sandbox, java: &str) -> Sandbox {
     sandbox.script("bin/java", java);

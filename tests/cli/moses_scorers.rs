@@ -87,7 +87,13 @@ fn lists_json_and_plain_files_carry_alignments_and_trees() {
             .map(|line| line.split("|||").map(str::trim).collect())
             .collect();
         firsts.dedup_by_key(|columns| columns[0]);
-        let object = |columns: &Vec<&str>| json!({"id": columns[0].parse::<u8>().unwrap(), "text": columns[1], key: columns[column]});
+        let object = |columns: &Vec<&str>| {
+            json!({
+                "id": columns[0].parse::<u8>().unwrap(),
+                "text": columns[1],
+                key: columns[column],
+            })
+        };
         sandbox.write(
             "json",
             firsts
@@ -167,7 +173,9 @@ fn aligned_system() -> Sandbox {
     sandbox.run(align).ok();
     let decoder = r#""$(dirname "$0")/PLAIN" "$@" || exit
         while (( $# )) && [[ $1 != -n-best-list ]]; do shift; done
-        (( $# == 0 )) || perl -i -pe 's/$/ ||| 0-1 1-0/ if /^\d+ \|\|\| (.*?)\|\|\|/ && length($1) % 2; s/$/ ||| 0-0/ unless / 1-0$/' "$2""#;
+        (( $# == 0 )) ||
+            perl -i -pe 's/$/ ||| 0-1 1-0/ if /^\d+ \|\|\| (.*?)\|\|\|/ && length($1) % 2;
+              s/$/ ||| 0-0/ unless / 1-0$/' "$2""#;
     sandbox.script("DECODER", decoder);
     sandbox
 }
@@ -215,7 +223,7 @@ fn a_test_set_follows_its_alignments_and_outlasts_an_added_metric() {
         .run("for file in src ref ref.align; do head -n 8 dev.$file > test.$file; done")
         .ok();
     let tune = "pmo tune --source dev.src --refs dev.ref --decoder ./DECODER --config moses.ini \
-                --decodes 1 --strategy sweep --test-source test.src --test-refs test.ref \
+                --decodes 1 --test-source test.src --test-refs test.ref \
                 --continue";
     let kendall = |options: &str, folder: &str| {
         let report =

@@ -2,6 +2,7 @@
 
 use crate::drop_in_support::{self, DRIVER};
 use crate::support::{Sandbox, repository, required};
+use crate::tiny::{self, DROP_IN, LIST, SYSTEM};
 use crate::tune::{REPLAY, assert_reproduces, tune};
 use serde_json::Value;
 
@@ -33,13 +34,6 @@ fn sizes(sandbox: &Sandbox) -> Vec<usize> {
         .collect()
 }
 
-fn points(sandbox: &Sandbox, folder: &str) -> Vec<Value> {
-    sandbox.run(&format!("pmo frontier {folder} --json")).json()["points"]
-        .as_array()
-        .unwrap()
-        .clone()
-}
-
 fn results(sandbox: &Sandbox, folder: &str) -> String {
     sandbox
         .run(&format!(
@@ -54,7 +48,7 @@ fn the_default_spends_six_passes_and_its_points_are_real_decodes() {
     let sandbox = system();
     let stdout = tune(&sandbox, "work", "").ok().stdout;
     let sizes = sizes(&sandbox);
-    let points = points(&sandbox, "work");
+    let points = sandbox.points("work");
     assert!(
         (5 * SENTENCES..=6 * SENTENCES).contains(&sizes.iter().sum()),
         "{sizes:?}"
@@ -118,7 +112,8 @@ fn one_pass_gives_estimates_that_say_so() {
     let sizes = sizes(&sandbox);
     assert_eq!((sizes.len(), sizes.iter().sum()), (4, SENTENCES));
     assert!(
-        points(&sandbox, "work")
+        sandbox
+            .points("work")
             .iter()
             .all(|point| point["estimated"] == true)
     );
@@ -130,7 +125,7 @@ fn one_pass_gives_estimates_that_say_so() {
     );
 
     sandbox.run("pmo frontier work --prefer 1,0 --verify").ok();
-    let verified = points(&sandbox, "work").pop().unwrap();
+    let verified = sandbox.points("work").pop().unwrap();
     assert!(verified["estimated"] == false, "{verified}");
     assert!(verified["expected"].is_object(), "{verified}");
     assert!(!sandbox.read("work/chosen.ini").contains("estimated"));
@@ -176,7 +171,7 @@ fn a_finished_run_takes_a_further_metric_and_a_larger_budget() {
     let before = sandbox.scores("work");
     tune(&sandbox, "work", "--add-metric ter --decodes 8").ok();
     assert!(sizes(&sandbox).iter().sum::<usize>() <= 8 * SENTENCES);
-    let after = points(&sandbox, "work");
+    let after = sandbox.points("work");
     assert!(after.len() > before.len());
     assert!(
         after
@@ -218,7 +213,7 @@ fn a_run_that_is_out_of_time_still_finishes_its_one_pass() {
     let sandbox = system();
     tune(&sandbox, "work", "--no-verify --hours 0.0000001 --nbest 10").ok();
     assert_eq!(sizes(&sandbox).iter().sum::<usize>(), SENTENCES);
-    assert!(points(&sandbox, "work").len() > 1);
+    assert!(sandbox.points("work").len() > 1);
 }
 
 #[test]
@@ -235,7 +230,7 @@ fn taking_over_from_moses_with_no_budget_left_keeps_its_best_decode() {
         ))
         .ok();
     let bleu = |point: &Value| point["scores"][0].as_f64().unwrap();
-    let points = points(&sandbox, "work");
+    let points = sandbox.points("work");
     assert!(
         bleu(
             points
@@ -252,7 +247,8 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
     let sandbox = Sandbox::new();
     let list = r#"awk 'BEGIN { for (id = 0; id < 30; id++) { print "a b c d e f" > "dev.ref"
         for (row = 0; row < 4; row++) {
-            printf "%d ||| %s ||| F=", id, (row == (id % 3 == 0) ? "a b c d e f" : "a b c d x" row " y")
+            printf "%d ||| %s ||| F=", id,
+              (row == (id % 3 == 0) ? "a b c d e f" : "a b c d x" row " y")
             for (k = 0; k < 12; k++) printf " %d", (seed = (seed * 75 + 74) % 65537) % 100
             print ""
         } } }' > dev.list"#;
@@ -261,7 +257,7 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
         "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --working-dir work --continue";
     let stderr = sandbox.run(learn).ok().stderr;
     assert!(stderr.contains("expected to do harm"), "{stderr}");
-    assert_eq!(points(&sandbox, "work")[0]["selected"], true);
+    assert_eq!(sandbox.points("work")[0]["selected"], true);
     assert!(
         sandbox
             .run(&format!("{learn} --select last"))
@@ -269,7 +265,7 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
             .stderr
             .contains("expected to do harm")
     );
-    assert_eq!(points(&sandbox, "work")[1]["selected"], true);
+    assert_eq!(sandbox.points("work")[1]["selected"], true);
 }
 
 #[test]
@@ -285,19 +281,50 @@ fn the_check_advises_a_number_of_batches_after_two_short_trials() {
 }
 
 #[test]
-fn options_of_other_strategies_are_refused_or_imply_them() {
+fn options_of_other_strategies_are_refused() {
     let sandbox = system();
-    tune(&sandbox, "work", "--strategy sweep --batches 3").refused(&["--batches", "online"]);
+    tune(&sandbox, "work", "--strategy paper --batches 3").refused(&["--batches", "online"]);
     tune(&sandbox, "work", "--strategy online --textbook").refused(&["textbook"]);
-    assert!(
-        tune(&sandbox, "work", "--iterations 1")
-            .ok()
-            .stderr
-            .contains("sweep over")
-    );
     sandbox
         .run("zcat pool.nbest.gz | pmo rerank --nbest - --refs dev.ref --no-verify")
         .refused(&["fixed list"]);
+}
+
+#[test]
+fn the_sweep_is_refused_with_the_remedy() {
+    let sandbox = tiny::system();
+    for command in [
+        format!("pmo tune {SYSTEM}"),
+        format!("pmo rerank {LIST}"),
+        DROP_IN.to_owned(),
+    ] {
+        sandbox
+            .run(&format!("{command} --strategy sweep"))
+            .refused(&["no strategy `sweep`", "leave out --strategy"]);
+    }
+    sandbox
+        .run(&format!("pmo compare {SYSTEM} --methods sweep,pro"))
+        .refused(&["no method `sweep`", "online"]);
+    assert_eq!(sandbox.read("calls"), "");
+}
+
+#[test]
+fn options_about_stopping_and_choosing_leave_the_method_alone() {
+    let sandbox = tiny::system();
+    let method = |options: &str| {
+        let tune = format!("rm -rf work; pmo tune {SYSTEM} --working-dir work {options}");
+        sandbox.run(&tune).ok();
+        sandbox.manifest("work")["settings"]["method"].take()
+    };
+    let default = method("--decodes 2");
+    assert_eq!(default["strategy"], "online");
+    for options in [
+        "--iterations 1",
+        "--decodes 2 --patience 1",
+        "--decodes 2 --select 1",
+    ] {
+        assert_eq!(method(options), default, "{options}");
+    }
 }
 
 #[test]
@@ -308,7 +335,7 @@ fn the_drop_in_tunes_sparse_weights_online_and_keeps_files_of_its_whole_decodes(
             "{DRIVER} --strategy online --batches 2 --select last"
         ))
         .ok();
-    let whole = points(&sandbox, "work").len();
+    let whole = sandbox.points("work").len();
     assert!(drop_in_support::decodes(&sandbox).len() >= whole + 4);
     let lists = sandbox
         .run("zcat work/run*.best100.out.gz | cut -d' ' -f1 | uniq | wc -l")

@@ -1,6 +1,6 @@
 //! Agreement with sacreBLEU and moocore. `PMO_TEST_PYTHON` names an interpreter that has them.
 
-use crate::support::{Outcome, SWEEP, Sandbox, repository, required};
+use crate::support::{Outcome, Sandbox, repository, required};
 use serde_json::{Value, json};
 use std::process::Command;
 
@@ -122,7 +122,8 @@ fn bleu_and_chrf_on_raw_text_equal_sacrebleus() {
         for (refs, references) in [("ref0", vec![first]), ("ref", vec![first, second])] {
             for case in ["", "--lowercase"] {
                 questions.push(json!({
-                    "hypotheses": hypotheses, "references": references, "tokenize": tokenize, "lowercase": !case.is_empty(),
+                    "hypotheses": hypotheses, "references": references,
+                      "tokenize": tokenize, "lowercase": !case.is_empty(),
                 }));
                 commands.push(format!(
                     "pmo score --refs {refs} --metrics bleu,chrf,chrf++ --tokenize {tokenize} \
@@ -176,7 +177,14 @@ fn p_values_agree_with_sacrebleus_within_sampling_error() {
         spoil(0.1, 5),
     ];
     sandbox.write("baseline", baseline.join("\n"));
-    let question = |system, kind| json!({ "system": system, "baseline": baseline, "references": references, "kind": kind });
+    let question = |system, kind| {
+        json!({
+            "system": system,
+            "baseline": baseline,
+            "references": references,
+            "kind": kind,
+        })
+    };
     let questions: Vec<Value> = systems
         .iter()
         .flat_map(|system| ["ar", "bs"].map(|kind| question(system, kind)))
@@ -224,7 +232,12 @@ fn hypervolume_agrees_with_moocore_for_two_to_five_metrics() {
         let [a, b, c, d, e] =
             sides.map(|side| side / sides.iter().map(|side| side * side).sum::<f64>().sqrt());
         let metrics = json!({ "a": a, "b": 1.0 - b, "c": c, "d": d, "e": e });
-        json!({ "id": line / 40, "text": format!("w{line}"), "features": { "f": [a, b, c, d, e] }, "metrics": metrics })
+        json!({
+            "id": line / 40,
+            "text": format!("w{line}"),
+            "features": { "f": [a, b, c, d, e] },
+            "metrics": metrics,
+        })
     };
     sandbox.write(
         "list",
@@ -234,7 +247,7 @@ fn hypervolume_agrees_with_moocore_for_two_to_five_metrics() {
     );
     sandbox.write("ref", "x\ny\nz\n");
     let rerank = format!(
-        "pmo rerank --nbest list --refs ref --metrics a --folds 0 {SWEEP} --decodes 1 --init \
+        "pmo rerank --nbest list --refs ref --metrics a --folds 0 --decodes 1 --init \
          random"
     );
     sandbox

@@ -21,7 +21,8 @@ fn stand_in(rig: &Rig, program: &str, body: &str) {
     );
 }
 
-const RUN_TASKS: &str = r#"cat >job; for task in $(seq $tasks); do SLURM_ARRAY_TASK_ID=$task sh job; done </dev/null &>/dev/null"#;
+const RUN_TASKS: &str = r#"cat >job;
+    for task in $(seq $tasks); do SLURM_ARRAY_TASK_ID=$task sh job; done </dev/null &>/dev/null"#;
 
 /// A cluster that runs each job at once.
 fn rig_with_slurm() -> Rig {
@@ -155,8 +156,10 @@ fn on_a_head_node_filtering_is_queued_and_few_threads_are_taken() {
     let rig = rig_with_slurm();
     rig.script(
         "filter",
-        r#"echo "task $SLURM_ARRAY_TASK_ID"; cd "$(dirname "$0")"; until [[ -e release ]]; do sleep 0.1; done
-           [[ ! -e broken ]] || { echo 'no such table' >&2; exit 4; }; cd - >&2; mkdir "$1"; cp "$2" "$1/moses.ini""#,
+        r#"echo "task $SLURM_ARRAY_TASK_ID"; cd "$(dirname "$0")";
+            until [[ -e release ]]; do sleep 0.1; done
+           [[ ! -e broken ]] || { echo 'no such table' >&2; exit 4; };
+               cd - >&2; mkdir "$1"; cp "$2" "$1/moses.ini""#,
     );
     let driver = "pmo mert-moses dev.src dev.ref ./decoder moses.ini --filtercmd ./filter --nbest \
                   20 --jobs 2 --maximum-iterations 1 --working-dir";

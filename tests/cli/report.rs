@@ -3,7 +3,7 @@
 use crate::compare::{SYSTEM, system};
 use crate::report_samples as samples;
 use crate::rerank::{JSON_LINES, LEARN, lists};
-use crate::support::{SWEEP, Sandbox};
+use crate::support::Sandbox;
 
 fn figures(sandbox: &Sandbox, folder: &str) -> String {
     sandbox
@@ -19,7 +19,7 @@ fn a_run_ends_with_a_report_that_can_be_made_again() {
     let sandbox = system();
     sandbox
         .run(&format!(
-            "pmo tune {SYSTEM} {SWEEP} --decodes 3 --metrics bleu,ribes,ter --working-dir work"
+            "pmo tune {SYSTEM} --decodes 3 --metrics bleu,ribes,ter --working-dir work"
         ))
         .ok();
     assert_eq!(
@@ -63,7 +63,7 @@ fn a_report_replaces_the_files_of_the_last_and_no_others() {
         .ok();
     sandbox
         .run(&format!(
-            "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu {SWEEP} --decodes 1 \
+            "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --decodes 1 \
              --working-dir one"
         ))
         .ok();

@@ -40,7 +40,8 @@ fn browse<const N: usize>(action: &str, folders: [(&Sandbox, &str); N]) -> [Valu
     .json();
     for (seen, (_, folder)) in items(&all).iter().zip(folders) {
         let expected = json!({
-            "problems": [], "requests": [], "injected": false, "scripts": 2, "images": 0, "broken_figures": 0,
+            "problems": [], "requests": [], "injected": false, "scripts": 2,
+              "images": 0, "broken_figures": 0,
             "narrow_overflow": 0, "cut_texts": [], "named_marks": seen["marks"],
         });
         expected

@@ -109,7 +109,10 @@ fn tables_and_figures_fit_a_plain_article_and_an_acl_paper() {
         ))
         .ok();
     assert_eq!(read.stderr, "");
-    let expected = r"(?s)DejaVuSansCondensed +CID TrueType +Identity-H +yes yes yes.*size: +218 x.*dev mqm \(lower is better\)";
+    let expected = concat!(
+        r"(?s)DejaVuSansCondensed +CID TrueType +Identity-H +yes yes yes",
+        r".*size: +218 x.*dev mqm \(lower is better\)"
+    );
     assert!(
         Regex::new(expected).unwrap().is_match(&read.stdout),
         "{}",

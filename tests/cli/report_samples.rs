@@ -2,7 +2,7 @@
 
 use crate::compare::{SYSTEM, TEST_SET, system};
 use crate::rerank::{LEARN, lists};
-use crate::support::{SWEEP, Sandbox};
+use crate::support::Sandbox;
 use crate::tiny;
 use serde_json::json;
 
@@ -31,7 +31,7 @@ pub fn tuned() -> Sandbox {
         "moses.ini",
         sandbox.read("moses.ini").replace("./lm.arpa.gz", MARKUP),
     );
-    let tune = format!("pmo tune {} {SWEEP} --decodes 4", tiny::SYSTEM);
+    let tune = format!("pmo tune {} --decodes 4", tiny::SYSTEM);
     sandbox
         .run(&format!("{tune} --metrics bleu --working-dir one"))
         .ok();
@@ -76,7 +76,12 @@ pub fn reranked() -> Sandbox {
 pub fn with_markup() -> Sandbox {
     let sandbox = lists(|e| {
         let features = json!({ format!("feature{MARKUP}"): e.signal, "b": e.noise });
-        json!({ "id": e.id, "text": format!("{} hypothesis{MARKUP}", e.text), "features": features }).to_string()
+        json!({
+            "id": e.id,
+            "text": format!("{} hypothesis{MARKUP}", e.text),
+            "features": features,
+        })
+        .to_string()
     });
     sandbox.write("dev.src", format!("source{MARKUP}\n").repeat(30));
     sandbox.write(
@@ -88,7 +93,10 @@ pub fn with_markup() -> Sandbox {
     sandbox.write("name", format!("=path{MARKUP}\u{1}\\stop{{$^_~%#[é"));
     sandbox.run(&format!("{LEARN} --source dev.src")).ok();
     sandbox
-        .run(r#"mkdir -p "$(cat name)"; cp -r work/. "$(cat name)"; pmo compare work "$(cat name)" --working-dir c"#)
+        .run(
+            r#"mkdir -p "$(cat name)"; cp -r work/. "$(cat name)";
+            pmo compare work "$(cat name)" --working-dir c"#,
+        )
         .ok();
     sandbox
 }

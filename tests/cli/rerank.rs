@@ -1,7 +1,7 @@
 //! `pmo rerank`, learning and applying.
 
 use crate::peers::{draws, number};
-use crate::support::{SWEEP, Sandbox, outside_data};
+use crate::support::{Sandbox, outside_data};
 use serde_json::{Value, json};
 
 /// A hypothesis with `errors` wrong words. One feature tells that, with noise; the other is only
@@ -75,8 +75,7 @@ pub fn lists(dialect: impl Fn(&Entry) -> String) -> Sandbox {
     sandbox
 }
 
-pub const LEARN: &str =
-    "pmo rerank --nbest dev.list --refs dev.ref --working-dir work --strategy sweep --decodes 3";
+pub const LEARN: &str = "pmo rerank --nbest dev.list --refs dev.ref --working-dir work --decodes 3";
 const APPLY: &str = "pmo rerank --apply work --nbest";
 
 fn bleu(sandbox: &Sandbox, translate: &str, references: &str) -> f64 {
@@ -175,7 +174,8 @@ fn lists_from_the_field_learn_and_apply() {
     {
         let sandbox = Sandbox::new();
         // Each sentence's last hypothesis serves as its reference.
-        let last = r"awk -F' *[|][|][|] *' '{ text[$1] = $2; n = $1 } END { for (i = 0; i <= n; i++) print text[i] }'";
+        let last = r"awk -F' *[|][|][|] *' '{ text[$1] = $2; n = $1 }
+            END { for (i = 0; i <= n; i++) print text[i] }'";
         let path = folder.join(&name);
         sandbox
             .run(&format!(
@@ -329,11 +329,15 @@ fn apply_joins_subwords_as_the_run_did() {
 fn precomputed_metrics_are_averaged_and_can_pull_against_bleu() {
     let sandbox = lists(|e| {
         let metrics = json!({ "Comet": e.noise / 2.0, "mqm": 5 * e.errors, "bleu": 0.5 });
-        json!({ "id": e.id, "text": e.text, "features": { "a": e.signal, "b": e.noise }, "metrics": metrics })
-            .to_string()
+        json!({
+            "id": e.id,
+            "text": e.text,
+            "features": { "a": e.signal, "b": e.noise },
+            "metrics": metrics,
+        })
+        .to_string()
     });
-    let learn =
-        format!("pmo rerank --nbest dev.list --refs dev.ref {SWEEP} --working-dir work --folds 0");
+    let learn = format!("pmo rerank --nbest dev.list --refs dev.ref --working-dir work --folds 0");
     let outcome = sandbox
         .run(&format!(
             "{learn} --metrics bleu,comet,mqm:better=lower:max=25"
@@ -457,7 +461,7 @@ fn a_rerank_resumes_only_on_the_same_list() {
 #[test]
 fn every_optimiser_learns_from_the_zero_start() {
     let sandbox = lists(JSON_LINES);
-    let learn = LEARN.replace(SWEEP, "--strategy paper");
+    let learn = format!("{LEARN} --strategy paper");
     for optimizer in ["ranksvm", "pro", "mert", "mira", "expected"] {
         for metrics in ["bleu", "bleu,ter"] {
             sandbox

@@ -129,7 +129,8 @@ fn a_list_that_leaves_out_zeros_still_needs_the_features_of_every_line() {
 #[test]
 fn a_merged_list_may_not_gain_a_feature_that_it_was_learned_without() {
     let sandbox = lists(JSON_LINES);
-    let split = r#"for set in dev test; do sed -n 1~2p $set.list > $set.odd; sed -n 2~2p $set.list > $set.even; done
+    let split = r#"for set in dev test; do
+        sed -n 1~2p $set.list > $set.odd; sed -n 2~2p $set.list > $set.even; done
                    sed -i 's/"a":[^,]*,//' dev.even"#;
     sandbox
         .run(&format!(

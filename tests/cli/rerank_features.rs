@@ -99,7 +99,8 @@ fn applying_computes_what_learning_did() {
 }
 
 /// It knows the wrong words, and notes each request in `asked`.
-const QUALITY: &str = r#"while read -r line; do [ -z "$line" ] && continue; echo "$line" >> asked; wrong=${line//[^x]}; echo -${#wrong}; done"#;
+const QUALITY: &str = r#"while read -r line; do [ -z "$line" ] && continue;
+    echo "$line" >> asked; wrong=${line//[^x]}; echo -${#wrong}; done"#;
 
 #[test]
 fn a_program_is_asked_once_and_never_run_from_a_weights_file() {
@@ -149,7 +150,12 @@ fn a_program_is_asked_once_and_never_run_from_a_weights_file() {
 fn a_filter_in_a_weights_file_is_not_run() {
     let sandbox = lists(text_only);
     let recipe = json!({ "added": ["consensus:chrf"], "text": { "filter": "touch ran; cat" } });
-    let file = json!({ "format": 1, "dense": { "pmo:consensus:chrf": 1 }, "sparse": {}, "features": recipe });
+    let file = json!({
+        "format": 1,
+        "dense": { "pmo:consensus:chrf": 1 },
+        "sparse": {},
+        "features": recipe,
+    });
     sandbox.write("work/weights.json", file.to_string());
     assert_eq!(
         sandbox.run(APPLY_FILE).ok().stdout,

@@ -379,8 +379,10 @@ fn a_name_that_is_part_of_another_still_finds_its_list() {
 #[test]
 fn a_merged_list_that_lacks_a_feature_does_not_win_by_its_zero() {
     let sandbox = lists(JSON_LINES);
-    let split = r#"for set in dev test; do sed -n 1~2p $set.list > $set.odd; sed -n 2~2p $set.list > $set.even; done
-                   mkdir lost; cp test.odd lost; sed 's/,"features".*/}/' test.even > lost/test.even"#;
+    let split = r#"for set in dev test; do
+        sed -n 1~2p $set.list > $set.odd; sed -n 2~2p $set.list > $set.even; done
+                   mkdir lost; cp test.odd lost;
+                     sed 's/,"features".*/}/' test.even > lost/test.even"#;
     sandbox
         .run(&format!(
             "{split} && {} && {APPLY} test.odd test.even",

@@ -119,9 +119,6 @@ fn a_constraint_against_the_start_keeps_it_where_no_point_meets_the_constraint()
             "rm -r work && {learn} 'odd within 100 bleu of the start'"
         ))
         .ok();
-    assert!(
-        number(
-            &serde_json::from_str::<Value>(&sandbox.read("work/weights.json")).unwrap()["dense"]["a"]
-        ) > 0.0
-    );
+    let weights: Value = serde_json::from_str(&sandbox.read("work/weights.json")).unwrap();
+    assert!(number(&weights["dense"]["a"]) > 0.0);
 }

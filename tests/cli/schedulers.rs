@@ -109,7 +109,8 @@ macro_rules! on_both_schedulers {
                 #[ignore = "needs PMO_TEST_CLUSTERS and root"]
                 fn $scenario() {
                     let test = concat!(module_path!(), "::", stringify!($scenario));
-                    crate::schedulers::inside_cluster(test, super::Cluster::$cluster, "", super::$scenario);
+                    let cluster = super::Cluster::$cluster;
+                    crate::schedulers::inside_cluster(test, cluster, "", super::$scenario);
                 }
             )*
         }

@@ -23,7 +23,8 @@ fn only_failed_shards_are_tried_again() {
     rig.mishap(
         r#"case $decode-$shard in
                0-0) if once a || once b; then exit 3; fi ;;
-               1-1) if once c; then replay; truncate -s $(($(wc -c <"$list") / 2)) "$list"; exit 0; fi ;;
+               1-1) if once c; then replay;
+                 truncate -s $(($(wc -c <"$list") / 2)) "$list"; exit 0; fi ;;
                2-2) if once d; then exit 0; fi ;;
            esac"#,
     );
@@ -55,7 +56,10 @@ fn a_shard_that_keeps_failing_ends_the_run_and_the_others_are_kept() {
 #[test]
 fn a_fresh_start_uses_no_shard_of_an_unfinished_first_decode() {
     let rig = Rig::new();
-    rig.mishap(r#"if ((shard == 1)); then exit 1; fi; replay; sed -i 's/ ||| / ||| stale /' "$list"; exit 0"#);
+    rig.mishap(
+        r#"if ((shard == 1)); then exit 1; fi;
+        replay; sed -i 's/ ||| / ||| stale /' "$list"; exit 0"#,
+    );
     rig.tune("--jobs 2 --retries 0").refused(&["status 1"]);
     rig.mishap("");
     rig.tune("--jobs 2").ok();
@@ -112,7 +116,8 @@ fn senseless_cluster_options_are_refused_before_any_decode() {
     assert!(rig.calls().is_empty());
 }
 
-const RUN_TASKS: &str = r#"cat >job; for task in 1 2; do SLURM_ARRAY_TASK_ID=$task sh job; done </dev/null &>/dev/null"#;
+const RUN_TASKS: &str = r#"cat >job;
+    for task in 1 2; do SLURM_ARRAY_TASK_ID=$task sh job; done </dev/null &>/dev/null"#;
 
 /// Stand-ins for Slurm's programs, whose queue is always empty. Tasks make their completion files
 /// with `mv`.

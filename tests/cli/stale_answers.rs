@@ -10,7 +10,8 @@ const CHANGE_MODEL: &str = "sed -i 's/ ||| / ||| oops /' pool";
 fn with_metric() -> Sandbox {
     let sandbox = tiny::system();
     let metric = r#"read -r factor < factor
-                    while read -r line; do [ -z "$line" ] || echo "$(( ${#line} * factor )).$(( RANDOM % 10 ))e-5"; done"#;
+                    while read -r line; do [ -z "$line" ] ||
+                      echo "$(( ${#line} * factor )).$(( RANDOM % 10 ))e-5"; done"#;
     sandbox.script("metric", metric);
     sandbox.write("factor", "20\n");
     sandbox

@@ -6,8 +6,7 @@ use crate::tiny::{self, DROP_IN, LIST, SYSTEM, TEST_SET};
 use serde_json::Value;
 
 fn stored_scores(sandbox: &Sandbox, folder: &str) -> Vec<Vec<f64>> {
-    let manifest: Value =
-        serde_json::from_str(&sandbox.read(&format!("{folder}/pmo-state/run.json"))).unwrap();
+    let manifest = sandbox.manifest(folder);
     let decodes = manifest["decodes"].as_array().unwrap().iter();
     decodes
         .map(|decode| serde_json::from_value(decode["scores"].clone()).unwrap())
@@ -26,6 +25,7 @@ fn a_run_of_format_1_opens_and_resumes() {
     let stored = stored_scores(&sandbox, "work");
     assert_eq!(stored.len(), 4);
     assert_eq!(sandbox.scores("work"), stored);
+    assert_eq!(sandbox.points("work")[3]["origin"], "sweep 0.10,0.90");
     sandbox
         .run("pmo report work && pmo frontier work --select 3 && test -s work/chosen.ini")
         .ok();
@@ -117,7 +117,8 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
     );
     // The stored decoder is not here, so the stored translations must serve.
     // The config is read for its input type.
-    let copy = r#"cp -a compare c && sed -i "s|/tmp/example/moses.ini|$PWD/moses.ini|" c/runs/*/pmo-state/run.json"#;
+    let copy = r#"cp -a compare c &&
+        sed -i "s|/tmp/example/moses.ini|$PWD/moses.ini|" c/runs/*/pmo-state/run.json"#;
     let as_finished =
         format!("{copy} && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
     // The run was made by another user, which does no harm as long as its decoder is not called.
@@ -306,5 +307,63 @@ fn a_reranker_of_format_2_chooses_as_it_did() {
             .ok()
             .stdout;
         assert_eq!(applied, sandbox.read("rerank/test.out"));
+    }
+}
+
+/// Reads a table of the report that an earlier release wrote.
+fn stored_table(sandbox: &Sandbox, folder: &str, name: &str) -> Vec<Value> {
+    serde_json::from_str(&sandbox.read(&format!("{folder}/report/{name}.json"))).unwrap()
+}
+
+#[test]
+fn a_stored_sweep_opens_whole_and_goes_on_under_the_default() {
+    for sandbox in [
+        with_directories_of_format_1(),
+        with_directories_of_format_2(),
+    ] {
+        let tune = format!("pmo tune {SYSTEM}");
+        let rerank = format!("pmo rerank {LIST}");
+        for (folder, command) in [("tune", tune), ("rerank", rerank)] {
+            let strategy = || sandbox.manifest(folder)["settings"]["method"]["strategy"].take();
+            assert_eq!(strategy(), "sweep");
+            let stored = stored_scores(&sandbox, folder);
+            assert_eq!(sandbox.scores(folder), stored, "{folder}");
+
+            let points = sandbox.points(folder);
+            let origins: Vec<&Value> = points.iter().map(|point| &point["origin"]).collect();
+            assert_eq!(origins, ["start", "fit", "fit, then length search"]);
+            let rows = stored_table(&sandbox, folder, "frontier");
+            let is_result = |row: &&Value| row.to_string().contains("selected");
+            let stored_result = rows.iter().find(is_result).unwrap();
+            let result = points
+                .iter()
+                .find(|point| point["selected"] == true)
+                .unwrap();
+            assert_eq!(result["iteration"], stored_result["iteration"], "{folder}");
+
+            let resume = format!("{command} --continue --decodes 6 --working-dir {folder}");
+            sandbox.run(&resume).ok();
+            assert_eq!(strategy(), "online");
+            let resumed = sandbox.scores(folder);
+            assert!(resumed.len() > stored.len(), "{folder}: {resumed:?}");
+            assert!(resumed.starts_with(&stored), "{folder}: {resumed:?}");
+        }
+    }
+}
+
+#[test]
+fn a_stored_sweep_of_a_list_keeps_its_cross_validated_scores() {
+    for sandbox in [
+        with_directories_of_format_1(),
+        with_directories_of_format_2(),
+    ] {
+        let outlook = sandbox.read("rerank/pmo-state/outlook.json");
+        let outlook: Value = serde_json::from_str(&outlook).unwrap();
+        let points = sandbox.points("rerank");
+        let result = points
+            .iter()
+            .find(|point| point["selected"] == true)
+            .unwrap();
+        assert_eq!(result["expected"]["scores"], outlook["cross_validated"]);
     }
 }

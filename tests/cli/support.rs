@@ -91,10 +91,6 @@ pub struct Sandbox(tempfile::TempDir);
 pub const EXAMPLE: &str = "--source dev.src --refs dev.ref --decoder 'pmo replay --pool \
                            pool.nbest.gz --pool-source pool.src' --config moses.ini";
 
-/// For tests that count on the sweep's decodes, iterations, patience or log, whichever strategy is
-/// the default.
-pub const SWEEP: &str = "--strategy sweep";
-
 impl Sandbox {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
@@ -178,13 +174,23 @@ impl Sandbox {
             .to_owned()
     }
 
-    /// The scores of every decode of a run.
+    /// Reads the `run.json` of a run.
+    #[track_caller]
+    pub fn manifest(&self, folder: &str) -> Value {
+        serde_json::from_str(&self.read(&format!("{folder}/pmo-state/run.json"))).unwrap()
+    }
+
+    /// Lists the points of a run, as `pmo frontier --json` gives them.
+    #[track_caller]
+    pub fn points(&self, folder: &str) -> Vec<Value> {
+        let mut listed = self.run(&format!("pmo frontier '{folder}' --json")).json();
+        serde_json::from_value(listed["points"].take()).unwrap()
+    }
+
+    /// Lists the scores of every point of a run.
     #[track_caller]
     pub fn scores(&self, folder: &str) -> Vec<Vec<f64>> {
-        let points = self.run(&format!("pmo frontier '{folder}' --json")).json()["points"].take();
-        points
-            .as_array()
-            .unwrap()
+        self.points(folder)
             .iter()
             .map(|point| serde_json::from_value(point["scores"].clone()).unwrap())
             .collect()

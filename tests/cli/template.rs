@@ -19,12 +19,15 @@ tr -d '":,' < "$1" | awk -F' [|][|][|] ' -v size="$2" '
         if (/^<seg/) { split($0, quoted, "\""); id = quoted[2]; gsub(/<[^>]*>/, "") }
         own = $0 in sentence ? sentence[$0] : -1
         for (row = 0; row < count[own]; row++) {
-            split(rows[own, row], columns); n = split(columns[2], values, " "); score[row] = taken[row] = 0
-            for (k = 1; k <= n; k++) { split(values[k], pair, "="); score[row] += weight[pair[1]] * pair[2] }
+            split(rows[own, row], columns); n = split(columns[2], values, " ");
+              score[row] = taken[row] = 0
+            for (k = 1; k <= n; k++) {
+              split(values[k], pair, "="); score[row] += weight[pair[1]] * pair[2] }
         }
         for (rank = 0; rank < size && rank < count[own]; rank++) {
             best = -1
-            for (row = 0; row < count[own]; row++) if (!taken[row] && (best < 0 || score[row] > score[best])) best = row
+            for (row = 0; row < count[own]; row++)
+              if (!taken[row] && (best < 0 || score[row] > score[best])) best = row
             taken[best] = 1; print id + 0 " ||| " rows[own, best] " ||| " score[best]
         }
         if (!count[own]) print ""
@@ -38,12 +41,15 @@ const CONVERT: &str = r#"
 name='function named(text,    words, n, k, name, at, out) {
     n = split(text, words, " ")
     for (k = 1; k <= n; k++) {
-        if (words[k] ~ /=$/) { name = substr(words[k], 1, length(words[k]) - 1); at = k + 2 <= n && words[k + 2] !~ /=$/ ? 0 : -1 }
-        else { if (words[k] != 0) out = out " " name (at < 0 ? "" : "_" at) "=" words[k]; if (at >= 0) at++ }
+        if (words[k] ~ /=$/) { name = substr(words[k], 1, length(words[k]) - 1);
+            at = k + 2 <= n && words[k + 2] !~ /=$/ ? 0 : -1 }
+        else { if (words[k] != 0) out = out " " name (at < 0 ? "" : "_" at) "=" words[k];
+            if (at >= 0) at++ }
     }
     return substr(out, 2) }'
 awk -F' [|][|][|] ' -v OFS=' ||| ' "$name"'{ $3 = named($3) } 1' pool > candidates
-sed '1,/^.weight.$/d; /Unknown/d' moses.ini | awk "$name"'NF { print named($0) }' | tr ' =' '\n ' > start.weights
+sed '1,/^.weight.$/d; /Unknown/d' moses.ini | awk "$name"'NF { print named($0) }' |
+    tr ' =' '\n ' > start.weights
 "#;
 
 const SENTENCES: &str = "--source dev.src --refs dev.ref";
@@ -76,7 +82,8 @@ impl System {
             "--weights start.weights"
         };
         self.run(&format!(
-            r#"pmo tune {SENTENCES} --decoder "$(cat command)" {start} --select last --decodes 3 {options}"#
+            r#"pmo tune {SENTENCES} --decoder "$(cat command)" {start} \
+                --select last --decodes 3 {options}"#
         ))
     }
 
@@ -123,7 +130,12 @@ fn the_written_weights_give_the_reported_gain_in_either_form() {
     );
     assert_eq!(system.names("lines/weights"), system.names("start.weights"));
 
-    system.run(r#"awk '{ printf "%s\"%s\": %s", (NR > 1 ? ",\n" : "{\n"), $1, $2 } END { print "}" }' start.weights > start.json"#).ok();
+    system
+        .run(
+            r#"awk '{ printf "%s\"%s\": %s", (NR > 1 ? ",\n" : "{\n"), $1, $2 }
+        END { print "}" }' start.weights > start.json"#,
+        )
+        .ok();
     system.tune("--working-dir json --weights start.json").ok();
     assert_eq!(system.scores("json"), scores);
     let written: serde_json::Value = serde_json::from_str(&system.read("json/weights")).unwrap();
@@ -170,7 +182,12 @@ fn shards_files_and_odd_paths_change_nothing() {
         .refused(&["would not stay one word", "\"$1\""]);
     assert!(!system.path("ran").exists());
 
-    system.run(r#"awk '{ print "<seg id=\"" 5 - NR + 1 "\">" $0 "</seg>" }' dev.src > marked; mv marked dev.src"#).ok();
+    system
+        .run(
+            r#"awk '{ print "<seg id=\"" 5 - NR + 1 "\">" $0 "</seg>" }' dev.src > marked;
+        mv marked dev.src"#,
+        )
+        .ok();
     system.tune("--jobs 2 --working-dir marked").ok();
     assert_eq!(system.read("marked/weights"), system.read("clean/weights"));
     system.run("sed -i 's/id=\"3/id=\"4/' dev.src").ok();
@@ -189,7 +206,8 @@ fn every_form_of_list_gives_the_same_scores() {
         .ok();
     system.script(
         "labelled",
-        r#"pmo replay --pool pool --pool-source pool.src -config moses.ini -weight-overwrite "$(xargs < "$1")" -n-best-list - "$2""#,
+        r#"pmo replay --pool pool --pool-source pool.src -config moses.ini \
+            -weight-overwrite "$(xargs < "$1")" -n-best-list - "$2""#,
     );
     system
         .tune_by(
@@ -229,7 +247,7 @@ fn every_form_of_list_gives_the_same_scores() {
     system.script(
         "jsonl",
         r#"./decoder "$@" | sed -E 's/ ([A-Za-z0-9_]+)=([^ ]+)/"\1": \2, /g
-           s/^([0-9]+) [|]+ ([^|]*) [|]+(.*), +[|]+.*/{"id": \1, "text": "\2", "features": {\3}}/'"#,
+           s/^([0-9]+) [|]+ ([^|]*) [|]+(.*), +[|]+.*/{"id":\1,"text":"\2","features":{\3}}/'"#,
     );
     system
         .tune_by("./jsonl {weights} {nbest}", "--working-dir from-json")
@@ -266,7 +284,12 @@ fn a_feature_that_the_start_lacks_begins_at_zero() {
     assert!(!system.read("unnamed/weights").contains("LM0 0\n"));
 
     // The trial does not reach the last sentence.
-    system.run(r#"awk -F' [|][|][|] ' -v OFS=' ||| ' '$1 == 5 && NR % 2 { $3 = $3 " late=1" } 1' candidates > more; mv more candidates"#).ok();
+    system
+        .run(
+            r#"awk -F' [|][|][|] ' -v OFS=' ||| ' '$1 == 5 && NR % 2 { $3 = $3 " late=1" } 1' \
+        candidates > more; mv more candidates"#,
+        )
+        .ok();
     system.tune("--working-dir late --jobs 2").ok();
     assert_eq!(system.names("late/weights").last().unwrap(), "late");
     assert_eq!(
@@ -281,10 +304,11 @@ fn blank_and_untranslated_sentences_shift_no_other() {
     system
         .run("sed -i '2s/.*//; 6s/.*/unheard of/' dev.src")
         .ok();
-    let log = system.tune("--strategy sweep").ok().stderr;
+    let log = system.tune("").ok().stderr;
     assert!(log.contains("1 sentence(s) have no n-best entry"), "{log}");
     assert!(log.contains("line 6"), "{log}");
-    let each = r#"while read -r line; do echo "$line" | ./decoder start.weights 1 | awk -F' [|][|][|] ' '{ text = $2 } END { print text }'; done"#;
+    let each = r#"while read -r line; do echo "$line" | ./decoder start.weights 1 |
+        awk -F' [|][|][|] ' '{ text = $2 } END { print text }'; done"#;
     let scored = system
         .run(&format!(
             "{each} < dev.src > out; pmo score --refs dev.ref --metrics bleu out"
@@ -308,15 +332,12 @@ fn a_run_resumes_unless_what_decides_a_decode_has_changed() {
         .ok();
     let command = "./decoder {weights} {nbest} d.ini";
     system
-        .tune_by(
-            command,
-            "--weights lacking --strategy sweep --working-dir whole",
-        )
+        .tune_by(command, "--weights lacking --working-dir whole")
         .ok();
     // The result takes the place of the starting weights.
     system
         .run(&format!(
-            "pmo tune {SENTENCES} --decoder '{command}' --weights weights --strategy sweep \
+            "pmo tune {SENTENCES} --decoder '{command}' --weights weights \
              --decodes 2 --working-dir ."
         ))
         .ok();
@@ -402,14 +423,10 @@ fn each_mistake_gets_its_own_message() {
         ("./absent {weights}", "", "was not found"),
         ("./decoder {weights} 5 {output}", "", "wrote no n-best list"),
         ("./plain {weights}", "", "not an n-best list"),
-        (
-            "./from-one {weights} 5",
-            "--strategy sweep",
-            "ids from 1 to 6",
-        ),
+        ("./from-one {weights} 5", "", "ids from 1 to 6"),
         (
             "./restarts {weights} 5",
-            "--strategy sweep",
+            "",
             "count through all of its input",
         ),
         (COMMAND, "--weights lower", "letter case"),
@@ -442,7 +459,7 @@ fn shards_on_a_cluster_give_the_local_result(cluster: Cluster, rig: &Rig) {
     );
     rig.write("start", "LM0= 0.5\n");
     let tune = format!(
-        "pmo tune {SENTENCES} --decoder './any {{weights}}' --weights start --strategy sweep \
+        "pmo tune {SENTENCES} --decoder './any {{weights}}' --weights start \
          --decodes 2 --select last"
     );
     rig.run(&format!("{tune} --working-dir local; rm jobs"))

@@ -112,8 +112,10 @@ fn a_random_start_leaves_the_first_best_its_row_and_mbr_follows_the_features() {
 fn files_of_systems_and_of_numbers_serve_a_named_test_set() {
     let sandbox = lists(JSON_LINES);
     let make = r#"for set in dev test; do
-                      sed '1~2s/^w[0-9]* w[0-9]*/x x/' $set.ref > $set.a; sed '2~2s/^w[0-9]* w[0-9]*/x x/' $set.ref > $set.b
-                      for system in a b; do awk '{ print $1 != "x" }' $set.$system > $set.$system.qe; done
+                      sed '1~2s/^w[0-9]* w[0-9]*/x x/' $set.ref > $set.a;
+                        sed '2~2s/^w[0-9]* w[0-9]*/x x/' $set.ref > $set.b
+                      for system in a b; do
+                        awk '{ print $1 != "x" }' $set.$system > $set.$system.qe; done
                   done"#;
     sandbox.run(make).ok();
     let learn = "pmo rerank --nbest dev.a dev.b --lines-per-sentence 1 --feature-file qe=dev.a.qe \
@@ -285,7 +287,8 @@ fn finished_rerankers_keep_their_own_tokenisers() {
         "letters",
         "pmo rerank --apply letters --nbest test.list",
     );
-    let mbr = r#"pmo mbr --nbest test.list --metric bleu:tok=own --external-tokenizer "own=sed -u 's/ .*//'""#;
+    let mbr = r#"pmo mbr --nbest test.list --metric bleu:tok=own \
+        --external-tokenizer "own=sed -u 's/ .*//'""#;
     assert_row(&sandbox, &report, "MBR (bleu:tok=own)", mbr);
 }
 

@@ -2,7 +2,7 @@
 
 use crate::compare::{SYSTEM, TEST_SET, rows, system};
 use crate::peers::number;
-use crate::support::{SWEEP, Sandbox};
+use crate::support::Sandbox;
 use serde_json::Value;
 
 /// The development sentences serve as a second set, whose scores are known from elsewhere.
@@ -156,7 +156,7 @@ fn a_test_set_changes_no_decode_and_no_choice() {
 #[test]
 fn a_run_keeps_its_test_set_and_translates_it_once_for_each_point() {
     let sandbox = system();
-    let tune = format!("pmo tune {SYSTEM} {SWEEP} --select last --working-dir w --continue");
+    let tune = format!("pmo tune {SYSTEM} --select last --working-dir w --continue");
     sandbox
         .run(&format!(
             "{tune} --decodes 2 && {tune} {TEST_SET} && {tune} --decodes 4 --add-metric ter"
@@ -190,7 +190,7 @@ fn a_run_keeps_its_test_set_and_translates_it_once_for_each_point() {
 fn a_failure_on_the_test_set_leaves_the_result_and_an_honest_report() {
     let sandbox = system();
     let tune = format!(
-        "pmo tune {SYSTEM} {SWEEP} {TEST_SET} --decodes 2 --select last --working-dir w --continue"
+        "pmo tune {SYSTEM} {TEST_SET} --decodes 2 --select last --working-dir w --continue"
     );
     sandbox
         .run(&format!("echo 3 > limit; {tune}"))

@@ -111,7 +111,8 @@ fn an_external_metric_gets_the_text_of_its_own_settings() {
     let sandbox = raw_text();
     sandbox.script(
         "capitals",
-        r#"while read -r line; do [ -z "$line" ] || { [[ $line == *[[:upper:]]* ]] && echo 1 || echo 0; }; done"#,
+        r#"while read -r line; do [ -z "$line" ] ||
+            { [[ $line == *[[:upper:]]* ]] && echo 1 || echo 0; }; done"#,
     );
     assert_scores(
         &sandbox,
@@ -123,7 +124,12 @@ fn an_external_metric_gets_the_text_of_its_own_settings() {
 #[test]
 fn a_run_keeps_the_switch_and_cannot_gain_it() {
     let sandbox = raw_text();
-    sandbox.run(r#"awk '{ print NR - 1, "|||", $0, "||| 0" }' hyp > list; awk '{ print NR - 1, "|||", $0, "||| 1" }' ref >> list"#).ok();
+    sandbox
+        .run(
+            r#"awk '{ print NR - 1, "|||", $0, "||| 0" }' hyp > list;
+        awk '{ print NR - 1, "|||", $0, "||| 1" }' ref >> list"#,
+        )
+        .ok();
     let learn =
         "pmo rerank --nbest list --refs ref --metrics bleu,ter --folds 0 --decodes 1 --working-dir";
     sandbox

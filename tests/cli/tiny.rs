@@ -25,7 +25,8 @@ pub fn system() -> Sandbox {
 
 /// Gives every candidate sparse features for its first and last word.
 pub fn add_sparse_features(sandbox: &Sandbox) {
-    let add = r#"awk -F' [|][|][|] ' -v OFS=' ||| ' '{ n = split($2, w, " "); $3 = $3 " F_" w[1] "= 1 L_" w[n - 2] "= 1" } 1'"#;
+    let add = r#"awk -F' [|][|][|] ' -v OFS=' ||| ' '{ n = split($2, w, " ");
+        $3 = $3 " F_" w[1] "= 1 L_" w[n - 2] "= 1" } 1'"#;
     sandbox
         .run(&format!("{add} pool > sparse && mv sparse pool"))
         .ok();

@@ -1,6 +1,6 @@
 //! `pmo tune`.
 
-use crate::support::{Outcome, SWEEP, Sandbox};
+use crate::support::{Outcome, Sandbox};
 
 pub const REPLAY: &str = "pmo replay --pool pool.nbest.gz --pool-source pool.src";
 const SYSTEM: &str = "--source dev.src --refs dev.ref --decoder ./decoder --config moses.ini";
@@ -10,7 +10,10 @@ pub fn small_system() -> Sandbox {
     let sandbox = Sandbox::with_small_example(20);
     sandbox.script(
         "decoder",
-        &format!(r#"[[ $* == *-n-best-list* && $* != */rechecking/* ]] && echo >> calls; exec {REPLAY} "$@""#),
+        &format!(
+            r#"[[ $* == *-n-best-list* && $* != */rechecking/* ]] && echo >> calls;
+            exec {REPLAY} "$@""#
+        ),
     );
     sandbox
 }
@@ -23,10 +26,6 @@ pub fn tune(sandbox: &Sandbox, folder: &str, options: &str) -> Outcome {
     sandbox.run(&format!(
         "pmo tune {SYSTEM} --working-dir {folder} {options}"
     ))
-}
-
-pub fn sweep(sandbox: &Sandbox, folder: &str, options: &str) -> Outcome {
-    tune(sandbox, folder, &format!("{SWEEP} {options}"))
 }
 
 /// The scores that a config gets from `pmo replay` and `pmo score`.
@@ -126,9 +125,9 @@ fn the_examples_one_command_improves_it_on_held_out_text() {
 }
 
 #[test]
-fn the_sweep_prints_its_frontier_and_logs_every_decode() {
+fn a_run_prints_its_frontier_and_logs_every_decode() {
     let sandbox = small_system();
-    let stdout = sweep(&sandbox, "work", "--decodes 4").ok().stdout;
+    let stdout = tune(&sandbox, "work", "--decodes 4").ok().stdout;
     assert!(
         ["iteration", "selected", "frontier/iteration-"]
             .iter()
@@ -159,7 +158,7 @@ fn one_thread_and_two_give_the_same_bytes() {
     let sandbox = Sandbox::with_small_example(70);
     sandbox.script("decoder", &format!(r#"exec {REPLAY} "$@""#));
     let methods = [
-        "--strategy sweep --decodes 5",
+        "--decodes 5",
         "--strategy paper --decodes 3 --optimizer ranksvm",
         "--strategy paper --decodes 3 --optimizer pro",
         "--strategy paper --decodes 3 --optimizer mert --restarts 3",
@@ -186,7 +185,7 @@ fn one_thread_and_two_give_the_same_bytes() {
 fn a_random_start_follows_the_seed() {
     let sandbox = small_system();
     let start = |folder: &str, options: &str| {
-        sweep(&sandbox, folder, &format!("--decodes 1 {options}")).ok();
+        tune(&sandbox, folder, &format!("--decodes 1 {options}")).ok();
         sandbox.weights(&format!("{folder}/moses.ini"))
     };
     let drawn = start("a", "--init random --seed 7");
@@ -229,7 +228,7 @@ fn a_continued_run_ends_like_an_unbroken_one() {
 #[test]
 fn an_added_metric_decodes_nothing_again() {
     let sandbox = small_system();
-    sweep(&sandbox, "work", "--metrics bleu --decodes 3").ok();
+    tune(&sandbox, "work", "--metrics bleu --decodes 3").ok();
     let before = sandbox.scores("work");
     sandbox
         .run("pmo tune --working-dir work --add-metric ter")
@@ -264,23 +263,9 @@ fn each_stopping_rule_says_why() {
         );
         sandbox.scores(folder).len()
     };
-    assert_eq!(
-        stops(
-            "decodes",
-            "--strategy sweep --decodes 2",
-            "budget of 2 decodes"
-        ),
-        2
-    );
-    assert_eq!(
-        stops(
-            "fits",
-            "--strategy sweep --iterations 2",
-            "budget of 3 decodes"
-        ),
-        3
-    );
-    assert_eq!(stops("hours", "--strategy sweep --hours 1e-9", "hours"), 1);
+    assert_eq!(stops("decodes", "--decodes 2", "budget of 2 decodes"), 2);
+    assert_eq!(stops("fits", "--iterations 2", "budget of 3 decodes"), 3);
+    assert_eq!(stops("hours", "--hours 1e-9", "hours"), 1);
     assert_eq!(
         stops(
             "converged",
@@ -313,9 +298,12 @@ fn sparse_features_are_tuned_and_written_beside_the_config() {
         ))
         .ok();
     sandbox
-        .run(r"echo 'W_ga 0.25' > start.sparse; printf 'W_wa= -0.5\n[weight-file]\nstart.sparse\n' >> moses.ini")
+        .run(
+            r"echo 'W_ga 0.25' > start.sparse;
+            printf 'W_wa= -0.5\n[weight-file]\nstart.sparse\n' >> moses.ini",
+        )
         .ok();
-    sweep(&sandbox, "work", "--decodes 4").ok();
+    tune(&sandbox, "work", "--decodes 4").ok();
     assert_eq!(
         sandbox.scores("work")[0],
         rescore(&sandbox, "moses.ini", "dev", "--metrics bleu,ribes")
@@ -352,7 +340,7 @@ fn several_references_all_count() {
     sandbox
         .run("sed 's/ wa / ga /; s/ yo / /' dev.ref > other.ref")
         .ok();
-    sweep(&sandbox, "work", "--refs other.ref --decodes 3").ok();
+    tune(&sandbox, "work", "--refs other.ref --decodes 3").ok();
     assert_reproduces(&sandbox, "work", "--refs other.ref --metrics bleu,ribes");
     assert!(sandbox.scores("work")[0][0] > rescore(&sandbox, "moses.ini", "dev", "")[0]);
 }
@@ -364,8 +352,10 @@ fn untuneable_and_frozen_weights_are_left_alone() {
     // `x` for it.
     let hide_second = format!(
         r#"case "$*" in
-            *-show-weights*) {REPLAY} "$@" | sed -E 's/(Model0= [^ ]+) [^ ]+/\1 UNTUNEABLECOMPONENT/' ;;
-            *Model0=\ *\ x\ *) {REPLAY} "$@" && sed -Ei 's/(Model0= [^ ]+) [^ ]+/\1/' "${{@: -5:1}}" ;;
+            *-show-weights*) {REPLAY} "$@" |
+              sed -E 's/(Model0= [^ ]+) [^ ]+/\1 UNTUNEABLECOMPONENT/' ;;
+            *Model0=\ *\ x\ *) {REPLAY} "$@" &&
+              sed -Ei 's/(Model0= [^ ]+) [^ ]+/\1/' "${{@: -5:1}}" ;;
             *) exit 9 ;;
         esac"#
     );
@@ -376,7 +366,7 @@ fn untuneable_and_frozen_weights_are_left_alone() {
              0.125/' moses.ini",
         )
         .ok();
-    sweep(
+    tune(
         &sandbox,
         "work",
         "--decodes 3 --freeze Distortion0 --select last",
@@ -406,7 +396,7 @@ fn any_number_of_plain_and_derived_metrics_is_tuned() {
         ("three", "--metrics bleu,ribes,ter"),
         ("derived", "--metrics 'bleu,0.75*bleu+0.25*ter,ter'"),
     ] {
-        sweep(&sandbox, folder, &format!("{options} --decodes 4")).ok();
+        tune(&sandbox, folder, &format!("{options} --decodes 4")).ok();
         assert_improved(&sandbox, folder);
         assert_reproduces(&sandbox, folder, options);
     }
@@ -428,7 +418,7 @@ fn any_number_of_plain_and_derived_metrics_is_tuned() {
 #[test]
 fn an_error_rate_is_lowered_and_the_lowest_is_selected() {
     let sandbox = small_system();
-    sweep(&sandbox, "work", "--metrics ter --decodes 4").ok();
+    tune(&sandbox, "work", "--metrics ter --decodes 4").ok();
     let scores = sandbox.scores("work");
     let result = rescore(&sandbox, "work/moses.ini", "dev", "--metrics ter");
     assert!(result[0] < scores[0][0], "{scores:?}");
@@ -459,12 +449,12 @@ fn senseless_options_are_refused_before_any_decode() {
             "3 shares for 2 metrics",
         ),
         ("--objective linear --preference 0,0", "not a preference"),
-        ("--strategy sweep --textbook", "--strategy paper"),
+        ("--strategy online --textbook", "--strategy paper"),
         ("--restarts 5", "belong to MERT"),
         ("--epochs 5", "belongs to MIRA"),
         ("--select ter", "not one of this run's metrics"),
         ("--select 'ribes within bleu'", "cannot read the selection"),
-        ("--strategy sweep --select 9 --decodes 3", "iteration"),
+        ("--select 9 --decodes 3", "iteration"),
         ("--freeze LM1", "did you mean `LM0`"),
         ("--range LM0=1..0", "lower bound first"),
         ("--nbest 0", "--nbest is 0"),

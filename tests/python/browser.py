@@ -23,23 +23,27 @@ FOCUS = """() => {
         in_panel: panel.contains(focused),
         in_window: y > 0 && y < innerHeight,
         covered: !panel.contains(focused) && panel.contains(document.elementFromPoint(x, y)),
-        ringed: halo ? getComputedStyle(halo).strokeWidth === "2.5px" : getComputedStyle(focused).outlineStyle !== "none",
+        ringed: halo ? getComputedStyle(halo).strokeWidth === "2.5px"
+            : getComputedStyle(focused).outlineStyle !== "none",
     };
 }"""
 
 CUT_TEXTS = """texts => texts.filter(text => {
     const [own, figure] = [text, text.ownerSVGElement].map(part => part.getBoundingClientRect());
-    return own.left < figure.left - 1 || own.right > figure.right + 1 || own.bottom > figure.bottom + 1;
+    return own.left < figure.left - 1 || own.right > figure.right + 1
+        || own.bottom > figure.bottom + 1;
 }).map(text => text.textContent)"""
 
 EVERY_DECODE = """choice => [...choice.options].map(({ value }) => {
     choice.value = value;
     choice.dispatchEvent(new Event("change"));
     const text = selector => document.querySelector(selector).textContent;
-    const texts = (part, selector) => [...part.querySelectorAll(selector)].map(found => found.textContent);
+    const texts = (part, selector) =>
+        [...part.querySelectorAll(selector)].map(found => found.textContent);
     return {
         first_code: text("#file code"), config: text("#config"), facts: text("#facts"),
-        highlights: [...document.querySelectorAll("#sentences dl")].map(sentence => texts(sentence, "mark")),
+        highlights: [...document.querySelectorAll("#sentences dl")]
+            .map(sentence => texts(sentence, "mark")),
     };
 })"""
 

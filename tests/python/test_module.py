@@ -302,7 +302,7 @@ def test_the_manuals_example_prints_what_it_says() -> None:
 def test_a_stored_run_keeps_its_inputs_and_its_metrics() -> None:
     candidates = [list(pair) for pair in zip(HYPOTHESES, REFERENCES, strict=True)]
     options: dict[str, Any] = {"features": "characters", "working_dir": "kept"}
-    options |= {"folds": 0, "strategy": "sweep"}
+    options |= {"folds": 0}
     test = {"test_candidates": candidates, "test_references": REFERENCES}
     options["waive"] = "test-overlap"
     run = pmo.rerank(candidates, REFERENCES, metrics="chrf", **test, **options)

@@ -1,14 +1,15 @@
 //! Paths and options as people type them.
 
 use super::{DECODES, METHOD, SYSTEM, System, assert_refused};
-use crate::support::SWEEP;
 
 #[test]
 fn paths_may_hold_any_character() {
     let system = System::new();
     let script = format!(
-        r#"d=$'a b,\'"$x;*\\é語'; mkdir "$d" && mv dev.src dev.ref moses.ini decoder "$d" && mkdir below &&
-        pmo tune {METHOD} --decodes {DECODES} --source "$d/dev.src" --refs "$d/dev.ref" --decoder "$d/decoder" \
+        r#"d=$'a b,\'"$x;*\\é語'; mkdir "$d" &&
+            mv dev.src dev.ref moses.ini decoder "$d" && mkdir below &&
+        pmo tune {METHOD} --decodes {DECODES} --source "$d/dev.src" \
+            --refs "$d/dev.ref" --decoder "$d/decoder" \
             --config "$d/moses.ini" --working-dir "below/../$d/new/$d/" && mv "$d/new/$d" work"#
     );
     system.assert_same(system.run(&script), "odd paths");
@@ -72,9 +73,8 @@ fn all_threads_a_large_seed_and_nested_quotes_are_taken() {
     system.assert_same(system.tune("--threads all"), "all threads");
 
     let random_start = |seed: u64| {
-        let options = format!(
-            "{SYSTEM} {SWEEP} --decodes 1 --init random --seed {seed} --working-dir {seed}"
-        );
+        let options =
+            format!("{SYSTEM} --decodes 1 --init random --seed {seed} --working-dir {seed}");
         system.run(&format!("pmo tune {options}")).ok();
         system.weights(&format!("{seed}/moses.ini"))
     };

@@ -24,7 +24,8 @@ fn the_order_of_features_and_sentences_and_the_spelling_of_numbers_do_not_matter
         "sort -s -k1,1nr",
         "awk '{ print ++rank[$1], $0 }' | sort -s -k1,1n | cut -d' ' -f2-",
         "sed 's/ *||| */|||/g'",
-        r"sed -E 's/(Distortion0=) 0 /\1 -0 /; s/(PhrasePenalty0=) ([0-9]) /\1 +.\2e+01 /; s/(LM0= [^ ]+)/\1E0/'",
+        r"sed -E 's/(Distortion0=) 0 /\1 -0 /;
+            s/(PhrasePenalty0=) ([0-9]) /\1 +.\2e+01 /; s/(LM0= [^ ]+)/\1E0/'",
     ]);
 }
 
@@ -45,10 +46,13 @@ fn other_dialects_tune_alike_and_may_leave_out_zeros() {
         pairs = ""; words = split($3, word, " ")
         for (at = 1; at <= words; at++)
             if (sub(/=$/, "", word[at])) { name = word[at]; k = 0 }
-            else { k++; if (word[at] != 0) pairs = pairs " " name (name ~ /Model/ ? "_" (k - 1) : "") "=" word[at] }
+            else { k++;
+              suffix = name ~ /Model/ ? "_" (k - 1) : ""
+              if (word[at] != 0) pairs = pairs " " name suffix "=" word[at] }
         print $1 " ||| " $2 " |||" pairs " ||| " $4
     }'"#;
-    let json = r#"sed -E 's/ ([^ ]+)=([^ ]+)/,"\1":\2/g; s/(.*) \|+ (.*) \|+,(.*) \|.*/{"id":\1,"text":"\2","features":{\3}}/'"#;
+    let json = r#"sed -E 's/ ([^ ]+)=([^ ]+)/,"\1":\2/g;
+        s/(.*) \|+ (.*) \|+,(.*) \|.*/{"id":\1,"text":"\2","features":{\3}}/'"#;
     tune_alike(&[
         pairs,
         &format!("{pairs} | {json}"),
@@ -173,7 +177,8 @@ fn bad_features_are_refused_by_name() {
 #[test]
 fn a_hypothesis_that_loops_does_not_end_the_run() {
     let system = System::new();
-    let no = r#"awk -F ' [|]+ ' -v OFS=' ||| ' 'NR == LINE { no = " no"; for (i = 0; i < DOUBLINGS; i++) no = no no; $2 = $2 no } 1'"#;
+    let no = r#"awk -F ' [|]+ ' -v OFS=' ||| ' 'NR == LINE { no = " no";
+        for (i = 0; i < DOUBLINGS; i++) no = no no; $2 = $2 no } 1'"#;
     // The first is the decoder's own choice, and the second is past the limit on a sentence's
     // length.
     for (line, doublings) in [("1", "13"), ("7", "20")] {

@@ -3,7 +3,7 @@
 use super::{SYSTEM, System};
 
 const METHODS: [&str; 6] = [
-    "--strategy sweep",
+    "--strategy online",
     "--strategy paper --optimizer ranksvm",
     "--strategy paper --optimizer pro",
     "--strategy paper --optimizer mert --restarts 2",
