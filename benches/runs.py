@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import sleep
 
-from material import POOLED, Bench
+from material import POOLED, STAND_IN_WAIVERS, Bench
 from timing import environment, print_header, print_row
 
 SPARSE_NAMES = 1_000_000
@@ -112,7 +112,7 @@ def repeated(
         bench.folder / "repeated.dev.src",
         bench.folder / "repeated.dev.ref",
     )
-    return options
+    return [*options, *STAND_IN_WAIVERS]
 
 
 def measure_scale(bench: Bench, metrics: str) -> None:

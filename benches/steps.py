@@ -6,7 +6,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from material import POOLED, Bench
+from material import POOLED, STAND_IN_WAIVERS, Bench
 from timing import Timed, print_ratio, print_skipped, run, take_turns
 
 PROGRAMS = {"pro": ["pro", "megam_i686.opt"], "mert": ["mert"], "mira": ["kbmira"]}
@@ -144,9 +144,9 @@ def pmo_step(bench: Bench, pooled: Path, threads: int) -> tuple[float, list[floa
     work = bench.folder / "step"
     shutil.rmtree(work, ignore_errors=True)
     shutil.copytree(pooled / "pmo-state", work / "pmo-state")
-    budget = ["--decodes", str(POOLED + 1)]
+    options = ["--decodes", str(POOLED + 1), *STAND_IN_WAIVERS]
     run(
-        [bench.pmo, "tune", "--continue", *budget, "--working-dir", work],
+        [bench.pmo, "tune", "--continue", *options, "--working-dir", work],
         bench.folder,
         threads,
     )

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 pub const SENTENCES: usize = 24;
 pub const DECODES: usize = 3;
-/// A single batch holds every sentence, so each decode has all the shards, which the counts of
+/// Each iteration of the classic loop decodes every sentence in all the shards, which the counts of
 /// calls rely on.
 pub const TUNE: &str = "tune --source dev.src --refs dev.ref --decoder ./decoder --config \
-                        moses.ini --batches 1 --nbest 20 --decodes 3";
+                        moses.ini --strategy paper --nbest 20 --decodes 3";
 
 /// Notes each new decode in `calls`, and runs the file `mishap` before it decodes. That file can
 /// use `$decode` and `$shard`, which count from 0, `$list`, and the functions here.

@@ -328,7 +328,8 @@ fn finished_runs_are_compared_on_common_metrics_without_decoding() {
     let result = sandbox.run("pmo compare a/work b/work/ --json").json();
     assert_eq!(sandbox.read("calls"), calls);
     let [a, b] = ["a/work", "b/work"].map(|method| rows(&result, "decodes", &[("method", method)]));
-    assert_eq!((a.len(), b.len()), (3, 2));
+    assert_eq!(a.len(), sandbox.points("a/work").len());
+    assert_eq!(b.len(), 2);
     assert_eq!(a[0]["dev ribes"], b[0]["dev ribes"]);
     assert_eq!(
         sandbox.scores("b/work")[0].len(),
@@ -484,15 +485,15 @@ fn another_decoder_finds_none_of_the_first_ones_decodes() {
             .take()
     };
     scores("./decoder", "pro", "c");
-    assert_eq!(
-        scores("./worse", "mert", "c"),
-        scores("./worse", "mert", "alone")
-    );
     let calls = sandbox.read("calls");
-    scores("'./decoder -threads 8'", "mira", "c");
+    scores("'./decoder -threads 8'", "pro,mira", "c");
     assert_eq!(
         sandbox.read("calls"),
         calls,
         "threads change no translation"
+    );
+    assert_eq!(
+        scores("./worse", "mert", "c"),
+        scores("./worse", "mert", "alone")
     );
 }

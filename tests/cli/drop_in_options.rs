@@ -604,7 +604,7 @@ fn m2_tunes_on_annotations() {
 }
 
 #[test]
-fn check_decodes_two_sentences_and_keeps_no_run() {
+fn check_makes_two_trials_and_keeps_no_run() {
     let sandbox = system();
     assert!(
         sandbox
@@ -613,7 +613,7 @@ fn check_decodes_two_sentences_and_keeps_no_run() {
             .stdout
             .contains("ok  trial: ")
     );
-    assert!(decodes(&sandbox).len() == 1);
+    assert_eq!(decodes(&sandbox).len(), 2);
     assert!(!sandbox.path("work/run1.moses.ini").exists());
 }
 

@@ -9,8 +9,12 @@ fn names(sandbox: &Sandbox, folder: &str) -> String {
 
 /// Leaves in `work` what Moses' driver would after two steps and the decode of a third.
 fn leave_as_moses_would(sandbox: &Sandbox) {
+    leave_as_moses_would_after(sandbox, "--pairwise-ranked");
+}
+
+fn leave_as_moses_would_after(sandbox: &Sandbox, optimizer: &str) {
     let script = format!(
-        "{DRIVER} --max 3 --classic --pairwise-ranked && cd work &&
+        "{DRIVER} --max 3 --classic {optimizer} && cd work &&
          rm -r pmo* final.* run*.decoder.log frontier report moses.* eval.out \
          run3.{{*.dat,mert.*,weights.txt}} ../calls &&
          echo 2 > finished_step.txt"
@@ -140,11 +144,11 @@ fn a_directory_that_moses_left_at_its_cap_is_taken_over() {
     sandbox
         .run(r#"printf '[weight-file]\n%s\n' "$PWD/given.sparse" >> moses.ini"#)
         .ok();
-    leave_as_moses_would(&sandbox);
+    leave_as_moses_would_after(&sandbox, "--random-restarts 1");
     // Moses' MERT writes no sparse weights, and the config's stay in force.
     sandbox
         .run(
-            "cd work && rm run*.sparse-weights && touch run4.init.opt && echo 4 > \
+            "cd work && rm -f run*.sparse-weights && touch run4.init.opt && echo 4 > \
              finished_step.txt",
         )
         .ok();

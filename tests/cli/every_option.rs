@@ -103,6 +103,7 @@ const RERANK: &str = "
                       --waive test-overlap
     --directions 3 ; --optimizer mert --restarts 0 --objective linear
     --folds 2
+    --patience 1 ; --optimizer pro --decodes 7
     --epochs 1 ; --optimizer mira --init random
     --batches 2 ; --strategy online ; needs none
     --no-verify ; --strategy online ; needs none

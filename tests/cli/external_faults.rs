@@ -79,23 +79,15 @@ fn damaged_scores_are_named_and_computed_again() {
 }
 
 #[test]
-fn a_value_far_outside_the_range_is_named_and_a_range_prints_in_its_own_units() {
+fn a_value_far_outside_the_range_is_refused_and_a_range_prints_in_its_own_units() {
     let sandbox = with_metric("echo 4.25");
     let score = |metric: &str| {
-        sandbox
-            .run(&format!(
-                "pmo score --refs ref --external m=./metric --metrics {metric} ref"
-            ))
-            .ok()
+        sandbox.run(&format!(
+            "pmo score --refs ref --external m=./metric --metrics {metric} ref"
+        ))
     };
-    let undeclared = score("m").stderr;
-    assert!(
-        ["4.25", "higher counts as better", "m:better=lower"]
-            .iter()
-            .all(|words| undeclared.contains(words)),
-        "{undeclared}"
-    );
-    let declared = score("m:better=lower:max=25");
+    score("m").refused(&["4.25", "direction and range are unknown", "m:better=lower"]);
+    let declared = score("m:better=lower:max=25").ok();
     assert!(
         declared.stdout.contains(" 4.25 "),
         "{}{}",

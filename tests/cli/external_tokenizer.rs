@@ -282,7 +282,8 @@ fn ja_mecab_equals_sacrebleus() {
             false,
         ),
         (
-            "--refs ref --lowercase --sacrebleu --metrics bleu:tok=ja-mecab,chrf,chrf++",
+            "--refs ref --lowercase --sacrebleu \
+             --metrics bleu:tok=ja-mecab,chrf:case=lc,chrf++:case=lc",
             vec![first, second],
             true,
         ),

@@ -4,7 +4,8 @@ use crate::support::Sandbox;
 use crate::tune::{assert_reproduces, decodes, rescore, small_system, tune};
 use serde_json::{Value, json};
 
-const METRICS: &str = "--metrics bleu,ter";
+/// This chrF is mostly recall, so it pulls against TER.
+const METRICS: &str = "--metrics chrf:beta=9,ter";
 
 fn untuned() -> Sandbox {
     let sandbox = small_system();
@@ -18,13 +19,13 @@ fn untuned() -> Sandbox {
 }
 
 /// A run whose frontier has three distinct points, so that each kind of selection has another to
-/// get wrong.
+/// get wrong. The classic loop makes it, since it decodes every point.
 fn with_a_wide_frontier() -> Sandbox {
     let sandbox = small_system();
     tune(
         &sandbox,
         "work",
-        &format!("{METRICS} --strategy paper --decodes 7 --patience 0"),
+        &format!("{METRICS} --strategy paper --optimizer pro --nbest 30 --decodes 7 --patience 0"),
     )
     .ok();
     sandbox
@@ -48,10 +49,8 @@ fn every_decode_is_listed_and_the_unbeaten_ones_are_marked() {
     let sandbox = with_a_wide_frontier();
     let listed = frontier(&sandbox, "");
     let scores = sandbox.scores("work");
-    assert_eq!(
-        (&listed["metrics"], scores.len()),
-        (&json!(["bleu", "ter"]), 7)
-    );
+    assert_eq!(listed["metrics"], json!(["chrf:beta=9", "ter"]));
+    assert_eq!(scores.len(), 7);
     for (iteration, own) in scores.iter().enumerate() {
         let point = &listed["points"][iteration];
         let beaten = scores
@@ -97,26 +96,26 @@ fn a_selection_writes_the_config_of_its_decode() {
             .max_by(|a, b| merit(a).total_cmp(&merit(b)))
             .unwrap()
     };
-    let on_bleu = best(&|s| s[0]);
+    let on_chrf = best(&|s| s[0]);
     let on_ter = best(&|s| -s[1]);
-    let balanced = best(&|s| s[0] - s[1]);
-    let candidates = [on_bleu, on_ter, balanced, &scores[0], &scores[6]];
+    let balanced = best(&|s| 0.3 * s[0] - 0.7 * s[1]);
+    let candidates = [on_chrf, on_ter, balanced, &scores[0]];
     assert!(
-        (1..5).all(|at| !candidates[..at].contains(&candidates[at])),
+        (1..4).all(|at| !candidates[..at].contains(&candidates[at])),
         "selections coincide: {scores:?}"
     );
     for (choice, expected) in [
-        ("bleu", on_bleu),
+        ("chrf", on_chrf),
         ("ter", on_ter),
-        ("0.9,0.1", on_bleu),
-        ("0.5,0.5", balanced),
+        ("0.9,0.1", on_chrf),
+        ("0.3,0.7", balanced),
         ("0.05,0.95", on_ter),
-        // The balanced point is 1.04 BLEU below the best, and 0.31 TER above the lowest.
-        ("best TER within 1 BLEU of the best", on_bleu),
-        ("ter within 1.1 bleu", balanced),
-        ("ter within 100 bleu", on_ter),
-        ("bleu within 0.3 ter", on_ter),
-        ("bleu within 0.4 ter", balanced),
+        // The balanced point is 1.44 chrF below the best, and 0.93 TER above the lowest.
+        ("best TER within 1 chrF of the best", on_chrf),
+        ("ter within 1.5 chrf", balanced),
+        ("ter within 100 chrf", on_ter),
+        ("chrf within 0.9 ter", on_ter),
+        ("chrf within 1 ter", balanced),
         ("0", &scores[0]),
         ("last", &scores[6]),
     ] {
@@ -139,13 +138,13 @@ fn a_selection_writes_the_config_of_its_decode() {
 #[test]
 fn opposite_preferences_give_estimates_that_trade_one_metric_for_the_other() {
     let sandbox = with_a_wide_frontier();
-    let [for_bleu, for_ter] = ["1,0", "0,1"].map(|preference| {
+    let [for_chrf, for_ter] = ["1,0", "0,1"].map(|preference| {
         let scores =
             frontier(&sandbox, &format!("--prefer {preference}"))["estimate"]["scores"].take();
         serde_json::from_value::<[f64; 2]>(scores).unwrap()
     });
-    assert!(for_bleu[0] > for_ter[0], "{for_bleu:?} and {for_ter:?}");
-    assert!(for_ter[1] < for_bleu[1], "{for_bleu:?} and {for_ter:?}");
+    assert!(for_chrf[0] > for_ter[0], "{for_chrf:?} and {for_ter:?}");
+    assert!(for_ter[1] < for_chrf[1], "{for_chrf:?} and {for_ter:?}");
 }
 
 #[test]

@@ -112,12 +112,10 @@ fn quiet_leaves_results_warnings_and_the_log() {
             "sed -i '2s/.*//' dev.ref; pmo tune {EXAMPLE} --decodes 2 --quiet"
         ))
         .ok();
-    assert!(
-        outcome.stderr.starts_with("pmo: warning: "),
-        "{}",
-        outcome.stderr
-    );
-    assert!(outcome.stderr.lines().count() == 1, "{}", outcome.stderr);
+    assert_eq!(outcome.stderr.matches("reference is blank").count(), 1);
+    for line in outcome.stderr.lines() {
+        assert!(line.starts_with("pmo: warning: "), "{line}");
+    }
     assert!(outcome.stdout.contains("selected"));
     assert!(sandbox.read("pmo-work/pmo.log").contains("iteration 1: "));
 }

@@ -93,17 +93,13 @@ fn a_decoder_that_floods_its_output_costs_no_memory() {
 }
 
 #[test]
-fn a_decoder_that_ignores_its_weights_is_warned_of_once() {
+fn a_decoder_that_ignores_its_weights_is_refused_by_its_second_decode() {
     let rig = Rig::new();
     assert!(!rig.read("clean/pmo.log").contains("ignore"));
     rig.mishap("arguments[3]='LM0= 0.5'");
-    let log = rig.tune("").ok().stderr;
-    assert_eq!(
-        log.matches("its ranking disagrees with the weights")
-            .count(),
-        1,
-        "{log}"
-    );
+    rig.tune("")
+        .refused(&["does not rank by the weights", "--waive ignored-weights"]);
+    assert_eq!(rig.calls().len(), 2);
 }
 
 #[test]

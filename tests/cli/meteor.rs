@@ -116,7 +116,7 @@ fn a_program_that_is_absent_fails_or_scores_otherwise_is_refused() {
     let tokenised = score("", &format!("{usual} --tokenize intl --sentence")).ok();
     assert!((numbers(&tokenised.stdout)[0] - 0.3).abs() < 1e-12);
     assert!(
-        score("", usual)
+        score("", &format!("{usual} --tokenize none"))
             .ok()
             .stderr
             .contains("Meteor cannot read `|||`")

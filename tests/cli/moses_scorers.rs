@@ -220,11 +220,14 @@ fn the_driver_tunes_on_word_order_and_resumes_from_stored_alignments() {
 fn a_test_set_follows_its_alignments_and_outlasts_an_added_metric() {
     let sandbox = aligned_system();
     sandbox
-        .run("for file in src ref ref.align; do head -n 8 dev.$file > test.$file; done")
+        .run(
+            "for file in src ref ref.align; do
+                  head -n 6 dev.$file > test.$file; sed -i 1,6d dev.$file
+              done",
+        )
         .ok();
     let tune = "pmo tune --source dev.src --refs dev.ref --decoder ./DECODER --config moses.ini \
-                --decodes 1 --test-source test.src --test-refs test.ref \
-                --continue";
+                --decodes 1 --test-source test.src --test-refs test.ref --continue";
     let kendall = |options: &str, folder: &str| {
         let report =
             format!("{tune} {options} --working-dir {folder} > log && pmo report {folder} --json");

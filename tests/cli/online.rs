@@ -8,12 +8,12 @@ use serde_json::Value;
 
 const SENTENCES: usize = 60;
 
-/// Notes the sentences of each decode in `sizes`, and dies once, in the call whose number is in
+/// Notes the sentences of each new decode in `sizes`, and dies once, in the call whose number is in
 /// `fail-at`.
 fn system() -> Sandbox {
     let sandbox = Sandbox::with_small_example(SENTENCES);
     let script = format!(
-        r#"if [[ "$*" == *-n-best-list* ]]; then
+        r#"if [[ "$*" == *-n-best-list* && "$*" != */rechecking/* ]]; then
                wc -l < "${{@: -1}}" >> sizes
                if [[ -e fail-at && $(wc -l < sizes) == $(< fail-at) ]]; then rm fail-at; exit 3; fi
            fi
@@ -245,10 +245,10 @@ fn taking_over_from_moses_with_no_budget_left_keeps_its_best_decode() {
 #[test]
 fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
     let sandbox = Sandbox::new();
-    let list = r#"awk 'BEGIN { for (id = 0; id < 30; id++) { print "a b c d e f" > "dev.ref"
+    let list = r#"awk 'BEGIN { for (id = 0; id < 30; id++) { own = "f" id; print "a b c d e " own > "dev.ref"
         for (row = 0; row < 4; row++) {
             printf "%d ||| %s ||| F=", id,
-              (row == (id % 3 == 0) ? "a b c d e f" : "a b c d x" row " y")
+              (row == (id % 3 == 0) ? "a b c d e " own : "a b c d x" row " y")
             for (k = 0; k < 12; k++) printf " %d", (seed = (seed * 75 + 74) % 65537) % 100
             print ""
         } } }' > dev.list"#;

@@ -76,7 +76,8 @@ const PROGRAMS: [(&str, &str, &str); 6] = [
          --safe-hope ; -d large.opt
          --hgdir graphs ; ; hypergraph
          --reference dev.ref ; ; no effect
-         --hg-prune 3 ; ; no effect",
+         --hg-prune 3 ; ; no effect
+         --waive chart-graphs ; ; no effect",
     ),
     (
         "evaluator",

@@ -411,7 +411,7 @@ fn built_in_features_can_do_all_the_work() {
 }
 
 #[test]
-fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
+fn cross_validation_keeps_a_real_gain_and_takes_away_most_of_a_false_one() {
     let share_kept = |sandbox: &Sandbox| {
         assert!(
             sandbox
@@ -433,7 +433,8 @@ fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
         json!({ "id": e.id, "text": e.text, "features": { format!("f{}", e.id): e.signal } })
             .to_string()
     });
-    assert_eq!(share_kept(&memorising), 0.0);
+    // The forecast takes off four fifths of the gap that five folds show, and here all is gap.
+    assert!((share_kept(&memorising) - 0.2).abs() < 1e-9);
 }
 
 #[test]

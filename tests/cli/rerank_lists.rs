@@ -407,7 +407,7 @@ fn a_merged_list_that_lacks_a_feature_does_not_win_by_its_zero() {
 }
 
 #[test]
-fn a_program_gets_what_it_got_in_learning_and_a_change_to_it_is_named() {
+fn a_program_gets_what_it_got_in_learning_and_a_change_to_it_is_refused() {
     let sandbox = lists(JSON_LINES);
     sandbox.script(
         "qe",
@@ -429,13 +429,9 @@ fn a_program_gets_what_it_got_in_learning_and_a_change_to_it_is_named() {
         plain.stdout
     );
     assert!(!plain.stderr.contains("has changed"));
-    assert!(
-        sandbox
-            .run(&format!("sed -i s/7/5/ qe && {apply}"))
-            .ok()
-            .stderr
-            .contains("`qe` has changed")
-    );
+    sandbox
+        .run(&format!("sed -i s/7/5/ qe && {apply}"))
+        .refused(&["`qe` has changed", "--waive changed-program"]);
     sandbox
         .run(&format!("{apply} --external qe=./qe --external QE=cat"))
         .refused(&["two commands"]);

@@ -322,7 +322,11 @@ fn a_stored_sweep_opens_whole_and_goes_on_under_the_default() {
         with_directories_of_format_2(),
     ] {
         let tune = format!("pmo tune {SYSTEM}");
-        let rerank = format!("pmo rerank {LIST}");
+        let mut rerank = format!("pmo rerank {LIST}");
+        // Format 2's reranker has a test list, which has moved here.
+        if sandbox.path("test.list").exists() {
+            rerank += " --test-nbest test.list --test-refs test.ref";
+        }
         for (folder, command) in [("tune", tune), ("rerank", rerank)] {
             let strategy = || sandbox.manifest(folder)["settings"]["method"]["strategy"].take();
             assert_eq!(strategy(), "sweep");

@@ -1,5 +1,6 @@
 //! Running pmo in a folder of its own.
 
+use rustix::fs::StatVfsMountFlags;
 use serde_json::Value;
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
@@ -91,9 +92,25 @@ pub struct Sandbox(tempfile::TempDir);
 pub const EXAMPLE: &str = "--source dev.src --refs dev.ref --decoder 'pmo replay --pool \
                            pool.nbest.gz --pool-source pool.src' --config moses.ini";
 
+/// Tests make and remove a great many small files, which on a disk can cost as much processor time
+/// as pmo's own work. So they use memory, unless `TMPDIR` names a place. Containers often give
+/// `/dev/shm` little room, or run no programs from it.
+fn parent_of_sandboxes() -> PathBuf {
+    const MEMORY: &str = "/dev/shm";
+    let is_usable = rustix::fs::statvfs(MEMORY).is_ok_and(|memory| {
+        let has_room = memory.f_bavail * memory.f_frsize > 1 << 30;
+        has_room && !memory.f_flag.contains(StatVfsMountFlags::NOEXEC)
+    });
+    if is_usable && std::env::var_os("TMPDIR").is_none() {
+        PathBuf::from(MEMORY)
+    } else {
+        std::env::temp_dir()
+    }
+}
+
 impl Sandbox {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir_in(parent_of_sandboxes()).unwrap())
     }
 
     /// With the files of the bundled example.

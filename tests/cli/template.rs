@@ -331,13 +331,17 @@ fn a_run_resumes_unless_what_decides_a_decode_has_changed() {
         )
         .ok();
     let command = "./decoder {weights} {nbest} d.ini";
+    // Only the classic loop takes the same steps under any budget.
     system
-        .tune_by(command, "--weights lacking --working-dir whole")
+        .tune_by(
+            command,
+            "--weights lacking --strategy paper --working-dir whole",
+        )
         .ok();
     // The result takes the place of the starting weights.
     system
         .run(&format!(
-            "pmo tune {SENTENCES} --decoder '{command}' --weights weights \
+            "pmo tune {SENTENCES} --decoder '{command}' --weights weights --strategy paper \
              --decodes 2 --working-dir ."
         ))
         .ok();

@@ -361,7 +361,9 @@ fn equal_runs_tie_with_the_start_that_they_chose() {
             ))
             .ok();
         assert!(
-            outcome.stderr.contains("more than once"),
+            outcome
+                .stderr
+                .contains(&format!("the {runs} of m count as 1")),
             "{}",
             outcome.stderr
         );

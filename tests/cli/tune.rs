@@ -79,6 +79,17 @@ pub fn assert_reproduces(sandbox: &Sandbox, folder: &str, options: &str) {
     );
 }
 
+/// Counts the batches of a run, and the points that it has decoded.
+fn stored_decodes(sandbox: &Sandbox, folder: &str) -> usize {
+    let batches = sandbox.manifest(folder)["batches"]
+        .as_array()
+        .unwrap()
+        .len();
+    let points = sandbox.points(folder);
+    let decoded = points.iter().filter(|point| point["estimated"] == false);
+    batches + decoded.count()
+}
+
 fn assert_improved(sandbox: &Sandbox, folder: &str) {
     let scores = sandbox.scores(folder);
     assert!(
@@ -230,6 +241,7 @@ fn an_added_metric_decodes_nothing_again() {
     let sandbox = small_system();
     tune(&sandbox, "work", "--metrics bleu --decodes 3").ok();
     let before = sandbox.scores("work");
+    let calls = decodes(&sandbox);
     sandbox
         .run("pmo tune --working-dir work --add-metric ter")
         .ok();
@@ -241,12 +253,12 @@ fn an_added_metric_decodes_nothing_again() {
             .collect::<Vec<_>>(),
         before
     );
-    assert_eq!(decodes(&sandbox), before.len());
+    assert_eq!(decodes(&sandbox), calls);
     assert_reproduces(&sandbox, "work", "--metrics bleu,ter");
     sandbox
         .run("pmo tune --working-dir work --add-metric ter,ribes --decodes 4")
         .ok();
-    assert_eq!(decodes(&sandbox), sandbox.scores("work").len());
+    assert_eq!(decodes(&sandbox), stored_decodes(&sandbox, "work"));
     assert_reproduces(&sandbox, "work", "--metrics bleu,ter,ribes");
 }
 
@@ -263,8 +275,23 @@ fn each_stopping_rule_says_why() {
         );
         sandbox.scores(folder).len()
     };
-    assert_eq!(stops("decodes", "--decodes 2", "budget of 2 decodes"), 2);
-    assert_eq!(stops("fits", "--iterations 2", "budget of 3 decodes"), 3);
+    stops("default", "--decodes 2", "budget of 2 decodes");
+    assert_eq!(
+        stops(
+            "decodes",
+            "--strategy paper --decodes 2",
+            "budget of 2 decodes"
+        ),
+        2
+    );
+    assert_eq!(
+        stops(
+            "fits",
+            "--strategy paper --iterations 2",
+            "budget of 3 decodes"
+        ),
+        3
+    );
     assert_eq!(stops("hours", "--hours 1e-9", "hours"), 1);
     assert_eq!(
         stops(
@@ -418,7 +445,17 @@ fn any_number_of_plain_and_derived_metrics_is_tuned() {
 #[test]
 fn an_error_rate_is_lowered_and_the_lowest_is_selected() {
     let sandbox = small_system();
-    tune(&sandbox, "work", "--metrics ter --decodes 4").ok();
+    tune(&sandbox, "default", "--metrics ter --decodes 3").ok();
+    let by_default = rescore(&sandbox, "default/moses.ini", "dev", "--metrics ter");
+    assert!(by_default[0] < sandbox.scores("default")[0][0]);
+
+    // The classic loop has several fits to select from.
+    tune(
+        &sandbox,
+        "work",
+        "--metrics ter --strategy paper --decodes 4",
+    )
+    .ok();
     let scores = sandbox.scores("work");
     let result = rescore(&sandbox, "work/moses.ini", "dev", "--metrics ter");
     assert!(result[0] < scores[0][0], "{scores:?}");

@@ -12,6 +12,9 @@ const THAI: &str = "พี่สาวของฉันเดินเล่น
 const RAW: &str = "The baker opens her shop, before the sun rises.\nTwo foxes crossed the frozen \
                    lake.\nOur train was late, because of the storm.\n";
 
+/// These options give a test list the references of the development list.
+const SAME_SENTENCES: &str = "--test-refs ref --waive test-overlap";
+
 fn score(references: &str, hypotheses: &str, options: &str) -> Outcome {
     let sandbox = Sandbox::new();
     sandbox.write("ref", references);
@@ -253,7 +256,7 @@ fn suitable_text_gets_no_warning() {
 fn a_reranker_keeps_its_decision_for_new_lists() {
     let sandbox = with_list(&lines(moses).replace("or", "o@@ r"));
     let learned = sandbox
-        .run(&format!("{LEARN} --test-nbest list --test-refs ref"))
+        .run(&format!("{LEARN} --test-nbest list {SAME_SENTENCES}"))
         .ok();
     assert!(learned.stdout.contains("detok:bpe"), "{}", learned.stdout);
     assert_eq!(sandbox.read("work/test.out"), REFERENCES);
@@ -287,7 +290,7 @@ fn a_test_list_that_the_decision_does_not_suit_is_refused() {
     let sandbox = with_list(&lines(moses));
     sandbox.write("marked", lines(moses).replace("or", "o@@ r"));
     sandbox
-        .run(&format!("{LEARN} --test-nbest marked --test-refs ref"))
+        .run(&format!("{LEARN} --test-nbest marked {SAME_SENTENCES}"))
         .refused(&["marked", "--waive other-text"]);
 }
 

@@ -177,6 +177,9 @@ fn bad_features_are_refused_by_name() {
 #[test]
 fn a_hypothesis_that_loops_does_not_end_the_run() {
     let system = System::new();
+    // Only the list is spoilt, and printed translations would be scored in its place.
+    let silent = "[[ $* != *-n-best-list* ]] || exec > /dev/null";
+    system.script("decoder", &format!("{silent}\n{}", super::DECODER));
     let no = r#"awk -F ' [|]+ ' -v OFS=' ||| ' 'NR == LINE { no = " no";
         for (i = 0; i < DOUBLINGS; i++) no = no no; $2 = $2 no } 1'"#;
     // The first is the decoder's own choice, and the second is past the limit on a sentence's
