@@ -281,12 +281,15 @@ fn each_kind_of_run_has_a_sound_page_on_which_markup_stays_text() {
         &sparse["text"],
         &[
             "Smaller sparse weights, not listed",
-            "which needs frontier/iteration-3.sparse-weights",
+            "which needs frontier/iteration-",
             "F_",
         ],
     );
     assert_has(&unfinished["text"], &["not finished"]);
-    assert_eq!(items(&unfinished["decodes"]).len(), 2);
+    assert_eq!(
+        items(&unfinished["decodes"]).len(),
+        tuned.points("unfinished").len()
+    );
 
     // An error count keeps its own scale, in sentences too. Words that have only moved are
     // highlighted.

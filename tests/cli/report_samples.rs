@@ -51,7 +51,9 @@ pub fn tuned() -> Sandbox {
         ))
         .ok();
     tiny::add_sparse_features(&sandbox);
-    sandbox.run(&format!("{tune} --working-dir sparse")).ok();
+    sandbox
+        .run(&format!("{tune} --select last --working-dir sparse"))
+        .ok();
     sandbox
 }
 

@@ -176,10 +176,11 @@ fn lists_from_the_field_learn_and_apply() {
         // Each sentence's last hypothesis serves as its reference.
         let last = r"awk -F' *[|][|][|] *' '{ text[$1] = $2; n = $1 }
             END { for (i = 0; i <= n; i++) print text[i] }'";
+        let plain = "sed 's/|[0-9-]*|//g; s/@@ //g'";
         let path = folder.join(&name);
         sandbox
             .run(&format!(
-                "zcat -f '{}' | tee dev.list | {last} | sed 's/|[0-9-]*|//g' > dev.ref",
+                "zcat -f '{}' | tee dev.list | {last} | {plain} > dev.ref",
                 path.display()
             ))
             .ok();
