@@ -25,7 +25,9 @@ pub fn run(run: &Run) -> Result<Study<'_>> {
         held_out: &run.manifest.held_out,
         comparison: None,
     };
-    source.gather(&[(run.plan.method.strategy.name(), run)])
+    let began_with = run.manifest.began_with.as_deref();
+    let method = began_with.unwrap_or(run.plan.method.strategy.name());
+    source.gather(&[(method, run)])
 }
 
 pub fn comparison<'a>(comparison: &Comparison, runs: &'a [(String, Run)]) -> Result<Study<'a>> {

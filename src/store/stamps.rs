@@ -149,7 +149,7 @@ pub fn of_command(words: &[String], folder: &Path) -> Stamps {
     let mut stamps = Stamps::new();
     for (position, &word) in words.iter().enumerate() {
         let may_name_file = word.contains(char::is_alphabetic)
-            && !word.starts_with("/dev/")
+            && (!word.starts_with("/dev/") || word.starts_with("/dev/shm/"))
             && !word.starts_with("/proc/");
         if !may_name_file || written.contains(&word) || is_log(word) {
             continue;

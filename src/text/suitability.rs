@@ -32,6 +32,10 @@ impl SeparatorCount {
         }
         let tabs = memchr::memchr_iter(b'\t', line.as_bytes()).count();
         let is_steady = self.lines == 0 || tabs == self.tabs_in_last_line;
+        if self.lines == 1 && !is_steady {
+            // The first line was counted before any other could be compared with it.
+            self.with_tabs = 0;
+        }
         self.tabs_in_last_line = tabs;
         self.lines += 1;
         self.with_tabs += usize::from(tabs > 0 && is_steady && !follows_first_word(line, tabs));

@@ -147,6 +147,9 @@ fn fit_on_data(parsed: &Parsed) -> Result<(Weights, f64)> {
             "add --type hypergraph, or leave it out"
         );
     }
+    if parsed.has("waive") {
+        log::warn!("--waive has no effect without --type hypergraph");
+    }
     for name in ["reference", "hg-prune"] {
         if parsed.has(name) {
             log::warn!("--{name} has no effect without --type hypergraph, as in Moses");
