@@ -64,13 +64,14 @@ class Bench:
         )
 
     def decode_lists(self) -> None:
-        """Sampled PRO never quite settles, so it fills every step. Lists that are there already are kept."""
+        """Sampled PRO never quite settles, so it fills every step. Existing lists are kept."""
         if self.nbest(POOLED + 1).exists():
             return
         decoder = self.peer("moses")
         if decoder is None:
             raise SystemExit(
-                "the lists are decoded by `moses`, which was not found; name its folder with --peers"
+                "the lists are decoded by `moses`, which was not found; "
+                "name its folder with --peers"
             )
         method = [
             "--pairwise-ranked",

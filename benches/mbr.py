@@ -16,7 +16,7 @@ PEER = "fastchrf.pairwise_chrf"
 
 
 def candidates(references: list[str], count: int, sentences: int) -> list[list[str]]:
-    """Variants of references of middling length. Nearly all differ, so pmo saves nothing on repeats."""
+    """Varies references of middling length. Nearly all differ, so pmo saves nothing on repeats."""
     draw = random.Random(1)
     vocabulary = [word for line in references for word in line.split()]
     by_length = sorted(references, key=len)

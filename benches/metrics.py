@@ -1,4 +1,4 @@
-"""Scoring a list: pmo as a whole process, against programs and against library calls on text in memory."""
+"""Scoring a list: pmo as a whole process, against programs and library calls on text in memory."""
 
 import importlib
 import importlib.util

@@ -89,7 +89,8 @@ def repeated(
 ) -> list[str | Path]:
     """A system whose sentences come `copies` times, and whose every list is `together` real ones.
 
-    A word that names the step makes each hypothesis new. Sparse names are spread evenly over the lines.
+    A word that names the step makes each hypothesis new.
+    Sparse names are spread evenly over the lines.
     """
     count = len(bench.references.read_text().splitlines())
     for name in ("dev.src", "dev.ref"):
@@ -101,7 +102,8 @@ def repeated(
         if sparse
         else '""'
     )
-    program = f'{{ for (copy = 0; copy < {copies}; copy++) print $1 + copy * {count} " |||" $2 "w" step " |||" $3 {extra} "|||" $4 }}'
+    line = f'$1 + copy * {count} " |||" $2 "w" step " |||" $3 {extra} "|||" $4'
+    program = f"{{ for (copy = 0; copy < {copies}; copy++) print {line} }}"
     lists = f"$(seq -f 'lists/run%g.best100.out.gz' $step $((step + {together - 1})))"
     decoder = bench.stand_in(
         "repeating",

@@ -1,4 +1,4 @@
-"""One step of each optimiser, from the last n-best list to new weights, with the earlier lists pooled."""
+"""One step of each optimiser, from the last n-best list to new weights, with the others pooled."""
 
 import json
 import re
@@ -140,7 +140,7 @@ def pool_lists(bench: Bench, optimizer: str) -> Path:
 
 
 def pmo_step(bench: Bench, pooled: Path, threads: int) -> tuple[float, list[float]]:
-    """The seconds that pmo itself logs for fitting on the pool and taking in one list, and the weights."""
+    """Gives the seconds that pmo logs for a fit and for taking in one list, and the weights."""
     work = bench.folder / "step"
     shutil.rmtree(work, ignore_errors=True)
     shutil.copytree(pooled / "pmo-state", work / "pmo-state")
@@ -173,7 +173,9 @@ def measure_optimizer(bench: Bench, optimizer: str) -> None:
     else:
         theirs = Timed(partial(moses_step, bench, optimizer, programs))
         take_turns(theirs, one, two)
-        scores = f"pool BLEU {pooled_bleu(bench, theirs.result):.2f} and {pooled_bleu(bench, one.result[1]):.2f}"
+        their_bleu = pooled_bleu(bench, theirs.result)
+        our_bleu = pooled_bleu(bench, one.result[1])
+        scores = f"pool BLEU {their_bleu:.2f} and {our_bleu:.2f}"
         print_ratio(work, peer, theirs.seconds, one.seconds, scores)
     print_ratio(
         f"{work}, two threads",

@@ -245,7 +245,8 @@ fn taking_over_from_moses_with_no_budget_left_keeps_its_best_decode() {
 #[test]
 fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
     let sandbox = Sandbox::new();
-    let list = r#"awk 'BEGIN { for (id = 0; id < 30; id++) { own = "f" id; print "a b c d e " own > "dev.ref"
+    let list = r#"awk 'BEGIN { for (id = 0; id < 30; id++) {
+        own = "f" id; print "a b c d e " own > "dev.ref"
         for (row = 0; row < 4; row++) {
             printf "%d ||| %s ||| F=", id,
               (row == (id % 3 == 0) ? "a b c d e " own : "a b c d x" row " y")
