@@ -166,9 +166,9 @@ pub const COPIED_RUNS: Check = Check {
 };
 
 /// Keeps the first of the runs that have the same translations.
-pub fn distinct_runs<Run, Translations: PartialEq>(
+pub fn distinct_runs<Run, SentenceStatistics: PartialEq>(
     runs: impl Iterator<Item = Run>,
-    translations_of: impl Fn(&Run) -> Translations,
+    translations_of: impl Fn(&Run) -> SentenceStatistics,
 ) -> Vec<Run> {
     let mut seen = Vec::new();
     let mut distinct = Vec::new();

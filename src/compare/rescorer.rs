@@ -3,7 +3,7 @@
 
 use super::cache;
 use crate::check::trust;
-use crate::metric::{MetricSet, Scorer, Translations};
+use crate::metric::{MetricSet, Scorer, SentenceStatistics};
 use crate::run::{Run, Settings};
 use crate::store::checked::FileCondition;
 use crate::store::fingerprint::content_name;
@@ -34,7 +34,7 @@ impl<'a> Rescorer<'a> {
     }
 
     /// Gives the statistics of the first-best translations of one of the run's decodes.
-    pub fn measure(&mut self, run: &Run, iteration: usize) -> Result<Translations> {
+    pub fn measure(&mut self, run: &Run, iteration: usize) -> Result<SentenceStatistics> {
         let Some(name) = self.cached_file(run, iteration)? else {
             return self.measure_afresh(run, iteration);
         };
@@ -65,7 +65,7 @@ impl<'a> Rescorer<'a> {
         Ok(Some(format!("rescored-{name}.json")))
     }
 
-    fn measure_afresh(&mut self, run: &Run, iteration: usize) -> Result<Translations> {
+    fn measure_afresh(&mut self, run: &Run, iteration: usize) -> Result<SentenceStatistics> {
         let scorer = match &mut self.scorer {
             Some(scorer) => scorer,
             None => {

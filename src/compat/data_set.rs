@@ -5,7 +5,7 @@ use super::columns::MosesColumns;
 use super::scorer_type::ScorerType;
 use crate::data::features::{Group, Layout};
 use crate::data::nbest::{Candidates, Entry, NbestList};
-use crate::format::data::{Block, DataFile, Kind};
+use crate::format::data::{DataBlock, DataFile, DataKind};
 use crate::metric::MetricSet;
 use crate::pool::Pool;
 use crate::util::error::{Error, Result, refuse};
@@ -31,14 +31,14 @@ impl DataSet {
         statistic: impl Fn(usize, usize, usize) -> f32 + Sync,
     ) -> Self {
         let blocks = |(id, candidates): (usize, &Candidates)| {
-            let mut features = Block {
+            let mut features = DataBlock {
                 id,
-                ..Block::default()
+                ..DataBlock::default()
             };
-            let mut scores = Block {
+            let mut scores = DataBlock {
                 id,
                 rows: candidates.len(),
-                ..Block::default()
+                ..DataBlock::default()
             };
             for (row, entry) in candidates.iter().enumerate() {
                 let present = entry.sparse.iter().filter(|(_, value)| *value != 0.0);
@@ -72,8 +72,8 @@ impl DataSet {
 
     fn read_pair(features_path: &Path, scores_path: &Path) -> Result<Self> {
         let (features, scores) = rayon::join(
-            || DataFile::read(features_path, Kind::Features),
-            || DataFile::read(scores_path, Kind::Scores),
+            || DataFile::read(features_path, DataKind::Features),
+            || DataFile::read(scores_path, DataKind::Scores),
         );
         let features = features?;
         let scores = scores?;
@@ -136,7 +136,7 @@ impl DataSet {
             scores: header(&first.scores),
         };
         let mut names = IndexSet::new();
-        let mut by_id = IndexMap::<usize, Vec<(Block, Block)>>::new();
+        let mut by_id = IndexMap::<usize, Vec<(DataBlock, DataBlock)>>::new();
         for (Self { features, scores }, path) in sets {
             let has_same_scorer = scores.width == merged.scores.width
                 && scores.labels.first() == merged.scores.labels.first();
@@ -163,7 +163,7 @@ impl DataSet {
                     .push((features, scores));
             }
         }
-        let parts: Vec<Vec<(Block, Block)>> = by_id.into_values().collect();
+        let parts: Vec<Vec<(DataBlock, DataBlock)>> = by_id.into_values().collect();
         (merged.features.blocks, merged.scores.blocks) = parts
             .into_par_iter()
             .map(|parts| join(parts, keep_duplicates))
@@ -177,8 +177,8 @@ impl DataSet {
 
     pub fn write(&self, features: &Path, scores: &Path, binary: bool) -> Result<()> {
         let (features_written, scores_written) = rayon::join(
-            || self.features.write(features, Kind::Features, binary),
-            || self.scores.write(scores, Kind::Scores, binary),
+            || self.features.write(features, DataKind::Features, binary),
+            || self.scores.write(scores, DataKind::Scores, binary),
         );
         features_written.and(scores_written)
     }
@@ -271,8 +271,8 @@ impl DataSet {
 
 /// Joins one sentence's rows from all files. As in Moses, the last row moves into a duplicate's
 /// place.
-fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block) {
-    let mut rows: Vec<(&Block, &Block, usize)> = parts
+fn join(mut parts: Vec<(DataBlock, DataBlock)>, keep_duplicates: bool) -> (DataBlock, DataBlock) {
+    let mut rows: Vec<(&DataBlock, &DataBlock, usize)> = parts
         .iter()
         .flat_map(|(features, scores)| (0..features.rows).map(move |row| (features, scores, row)))
         .collect();
@@ -298,9 +298,9 @@ fn join(mut parts: Vec<(Block, Block)>, keep_duplicates: bool) -> (Block, Block)
     if parts.len() == 1 && rows.len() == parts[0].0.rows {
         return parts.remove(0);
     }
-    let empty = || Block {
+    let empty = || DataBlock {
         id: parts[0].0.id,
-        ..Block::default()
+        ..DataBlock::default()
     };
     let mut all_features = empty();
     let mut all_scores = empty();

@@ -4,7 +4,7 @@
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, NbestList};
 use crate::format::hypergraph::{
-    self, EXTENSIONS, HEADER, Names, Search, WEIGHTS_FILE, component_names,
+    self, DecoderSearch, EXTENSIONS, HEADER, Names, WEIGHTS_FILE, component_names,
 };
 use crate::format::weights::{read_sparse, render_sparse};
 use crate::graph::Graph;
@@ -62,7 +62,7 @@ pub fn read(
     };
     let names = Names::of_layout(layout, weights, &decoded).in_file(weights_file)?;
     let read = |path: &PathBuf| {
-        hypergraph::read(path, &names, Search::Unknown)
+        hypergraph::read(path, &names, DecoderSearch::Unknown)
             .map(|graph| graph.pruned(&graph.scores(weights), edges_per_word))
     };
     let graphs: Vec<Result<Option<Graph>>> = paths.par_iter().map(read).collect();

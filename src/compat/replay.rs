@@ -5,7 +5,7 @@ use super::graph_folder;
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, Entry, NbestList};
 use crate::format::config::Config;
-use crate::format::nbest::{self, Expected, Parser};
+use crate::format::nbest::{self, ExpectedList, ListParser};
 use crate::format::weights::read_sparse;
 use crate::system::moses::switches;
 use crate::text::corpus::read_lines;
@@ -102,12 +102,13 @@ fn weights_for(layout: &Layout, mut named: IndexMap<String, Vec<f64>>) -> Result
 /// the rest need not be read.
 fn pool_layout(pool: &Path) -> Result<Layout> {
     if let Some(block) = Blocks::open(pool)?.next()
-        && let Some(parser) = Parser::for_block(&block?, Expected::default()).in_file(pool)?
+        && let Some(parser) =
+            ListParser::for_block(&block?, ExpectedList::default()).in_file(pool)?
         && !parser.names_every_value()
     {
         return Ok(parser.layout());
     }
-    Ok(nbest::read(pool, Expected::default())?.layout)
+    Ok(nbest::read(pool, ExpectedList::default())?.layout)
 }
 
 fn show_weights(layout: &Layout, weights: &Weights, out: &mut dyn Write) -> Result<()> {
@@ -233,9 +234,9 @@ pub fn run(arguments: &[String], out: &mut dyn Write) -> Result<()> {
     let sources = read_lines(&source_path)?;
     let mut pool = nbest::read(
         &pool_path,
-        Expected {
+        ExpectedList {
             sentences: Some(sources.len()),
-            ..Expected::default()
+            ..ExpectedList::default()
         },
     )?;
     pool.sentences

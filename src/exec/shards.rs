@@ -49,8 +49,6 @@ pub trait Work {
     fn read(&self, shard: usize, attempt: &Attempt) -> Result<Self::Output>;
 }
 
-pub use FinishedShards as Finished;
-
 pub struct FinishedShards<T> {
     /// The outputs are in the order of the shards.
     pub outputs: Vec<T>,

@@ -11,8 +11,6 @@ use rustc_hash::FxBuildHasher;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-pub use {DataBlock as Block, DataKind as Kind};
-
 /// Sparse values smaller than this are not written.
 const NEGLIGIBLE: f32 = 1e-5;
 

@@ -9,8 +9,6 @@ use serde::{Deserialize, Serialize};
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-pub use DecoderFeature as Feature;
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DecoderFeature {
     pub name: String,

@@ -4,7 +4,7 @@
 //! Tuning needs statistics that do not depend on other sentences, so there each sentence takes the
 //! annotator who is best for it alone.
 
-use super::{Member, Scorer, Translations};
+use super::{Member, Scorer, SentenceStatistics};
 use crate::data::nbest::Hypothesis;
 use crate::data::vector;
 use crate::text::edits::AnnotatedSentence;
@@ -44,7 +44,7 @@ fn merit(member: &Member, total: &[f64], row: &[f64]) -> [f64; 3] {
 impl Scorer {
     /// Measures one translation of each sentence, for a corpus score that is to be published. It
     /// differs from `measure_translations` only where an M2 file has several annotators.
-    pub fn measure_corpus(&mut self, translations: &[Hypothesis]) -> Result<Translations> {
+    pub fn measure_corpus(&mut self, translations: &[Hypothesis]) -> Result<SentenceStatistics> {
         let annotators = self
             .corpus
             .annotations

@@ -255,7 +255,7 @@ impl Scorer {
     pub fn measure_translations<'a>(
         &mut self,
         translations: impl Iterator<Item = Hypothesis<'a>>,
-    ) -> Result<Translations> {
+    ) -> Result<SentenceStatistics> {
         let has_structure = self.corpus.side.has_structure();
         let mut chosen = Vec::new();
         for translation in translations {
@@ -274,7 +274,7 @@ impl Scorer {
         &mut self,
         list: &NbestList,
         sentences: &[usize],
-    ) -> Result<Translations> {
+    ) -> Result<SentenceStatistics> {
         let mut chosen = Vec::new();
         for (sentence, hypothesis) in list.first_best().enumerate() {
             if sentences.binary_search(&sentence).is_ok() {
@@ -287,10 +287,10 @@ impl Scorer {
     }
 
     /// Each sentence has one hypothesis, or none if it is to be left out.
-    fn measure_chosen(&mut self, chosen: &[Vec<Hypothesis>]) -> Result<Translations> {
+    fn measure_chosen(&mut self, chosen: &[Vec<Hypothesis>]) -> Result<SentenceStatistics> {
         let mut measured = self.measure(chosen)?;
         measured.retain(|sentence| !sentence.lengths.is_empty());
-        Ok(Translations {
+        Ok(SentenceStatistics {
             words: measured
                 .iter()
                 .map(|sentence| f64::from(sentence.lengths[0]))
@@ -305,12 +305,12 @@ impl Scorer {
 
 /// The statistics of a translated corpus.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Translations {
+pub struct SentenceStatistics {
     pub rows: Vec<Vec<f64>>,
     pub words: f64,
 }
 
-impl Translations {
+impl SentenceStatistics {
     pub fn sums(&self) -> Vec<f64> {
         let width = self.rows.first().map_or(0, Vec::len);
         (0..width)

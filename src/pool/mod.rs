@@ -7,7 +7,7 @@ pub use sentence::{Placement, Sentence};
 
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Entry, Hypothesis, NbestList};
-use crate::metric::{Measured, MetricSet, Scorer, Translations};
+use crate::metric::{Measured, MetricSet, Scorer, SentenceStatistics};
 use crate::util::error::Result;
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -153,7 +153,7 @@ impl Pool {
 
     /// Chooses each sentence's best hypothesis under these weights, as a decoder would that
     /// searched only the pool.
-    pub fn rerank(&self, weights: &Weights, sentences: &[usize]) -> Translations {
+    pub fn rerank(&self, weights: &Weights, sentences: &[usize]) -> SentenceStatistics {
         let weights = self.flatten(weights);
         let choose = |scores: &mut Vec<f32>, &sentence: &usize| {
             let sentence = &self.sentences[sentence];
@@ -163,7 +163,7 @@ impl Pool {
         };
         let (rows, lengths): (Vec<Vec<f64>>, Vec<f64>) =
             sentences.par_iter().map_init(Vec::new, choose).unzip();
-        Translations {
+        SentenceStatistics {
             rows,
             words: lengths.iter().sum(),
         }

@@ -6,7 +6,7 @@ use super::line_up::LineUp;
 use super::merge::{Runaways, merge};
 use super::reranker::Reranker;
 use crate::format::lines::Lines;
-use crate::format::nbest::{BatchReader, Expected, LinesPerSentence, OpenList};
+use crate::format::nbest::{BatchReader, ExpectedList, LinesPerSentence, OpenList};
 use crate::metric::Consensus;
 use crate::text::{check_length, squeeze};
 use crate::util::error::{Result, refuse};
@@ -32,11 +32,11 @@ impl<'a> BatchStream<'a> {
         origins: &'a [String],
         source: Option<&Path>,
         prints_ids: bool,
-        expected: Expected<'static>,
+        expected: ExpectedList<'static>,
     ) -> Result<Self> {
         let lists = files.open(
             LinesPerSentence::Typed(files.lines_per_sentence),
-            Expected {
+            ExpectedList {
                 verbatim: true,
                 ..expected
             },

@@ -7,7 +7,7 @@ use super::merge::MergedList;
 use super::names::{PREFIX, file_column};
 use crate::check::lists::absent::{self, Absence, Need, Survey};
 use crate::check::lists::scores::ScoreUnit;
-use crate::format::nbest::{Provenance, SCORE, Sentences, UNLABELLED};
+use crate::format::nbest::{EntryOrigin, SCORE, Sentences, UNLABELLED};
 use crate::util::error::{InFile, Result, refuse};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
@@ -57,7 +57,7 @@ pub fn learn(lists: &mut [Sentences], files: &ListFiles, config: &mut FeatureCon
         let survey = Survey::of(&own.list, own.conventions.absence, &contested);
         for name in survey.scores_with_holes() {
             survey
-                .check_on_every_line(name, |entry| Provenance::of(entry).line)
+                .check_on_every_line(name, |entry| EntryOrigin::of(entry).line)
                 .in_file(path)?;
         }
         config.needs.push(survey.needs());
@@ -144,7 +144,7 @@ impl Expectation {
             .into_iter()
             .filter(|name| learned.get(*name) != Some(&false))
         {
-            survey.check_on_every_line(name, |entry| Provenance::of(entry).line)?;
+            survey.check_on_every_line(name, |entry| EntryOrigin::of(entry).line)?;
         }
         if let Some(in_learning) = &self.own
             && !self.has_begun

@@ -3,7 +3,7 @@
 
 use super::names::file_column;
 use crate::check::lists::ids;
-use crate::format::nbest::{Expected, LinesPerSentence, NumberFiles, OpenList};
+use crate::format::nbest::{ExpectedList, LinesPerSentence, NumberFiles, OpenList};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
@@ -167,10 +167,10 @@ impl ListFiles {
             }
             let sentences = corpus.len() + corpus.blank_tail;
             let plain = LinesPerSentence::Typed(self.lines_per_sentence);
-            let expected = Expected {
+            let expected = ExpectedList {
                 sentences: Some(sentences),
                 text_only: true,
-                ..Expected::default()
+                ..ExpectedList::default()
             };
             // A list that cannot be read is refused when it is loaded, which may read it in another
             // way.
@@ -184,7 +184,7 @@ impl ListFiles {
     pub(super) fn open<'a>(
         &self,
         plain: LinesPerSentence,
-        expected: Expected<'a>,
+        expected: ExpectedList<'a>,
     ) -> Result<Vec<OpenList<'a>>> {
         self.check()?;
         let open = |(at, path): (usize, &PathBuf)| {

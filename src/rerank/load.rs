@@ -10,7 +10,7 @@ use super::merge::{MergedList, Place, Runaways, arrange, merge};
 use super::start::ListStart;
 use crate::data::features::Layout;
 use crate::data::nbest::NbestList;
-use crate::format::nbest::{self, Expected, LinesPerSentence, Sentences};
+use crate::format::nbest::{self, ExpectedList, LinesPerSentence, Sentences};
 use crate::metric::suitability::{self, Purpose};
 use crate::metric::{MetricSet, ScorerFactory, Scoring};
 use crate::text::corpus::Corpus;
@@ -57,13 +57,13 @@ fn read(
             .iter()
             .all(|supplied| supplied.name != *name)
     });
-    let expected = Expected {
+    let expected = ExpectedList {
         sentences: Some(corpus.len()),
         listed: &listed,
         unused: &unused,
         totals: config.totals(),
         structure: corpus.side.has_structure(),
-        ..Expected::default()
+        ..ExpectedList::default()
     };
     let mut lists = Vec::new();
     for (list, path) in files.open(plain, expected)?.into_iter().zip(&files.paths) {

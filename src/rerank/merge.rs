@@ -6,7 +6,7 @@ use crate::check::lists::runaway;
 use crate::check::lists::scores::ScoreUnit;
 use crate::data::features::{Group, Layout};
 use crate::data::nbest::{Candidates, Entry, NbestList};
-use crate::format::nbest::{Provenance, Sentences};
+use crate::format::nbest::{EntryOrigin, Sentences};
 use crate::text::squeeze;
 use crate::util::error::{Result, excerpt, refuse};
 use rayon::prelude::*;
@@ -213,7 +213,7 @@ fn unpack(
     let mut places = Vec::new();
     let mut dense = Vec::new();
     for (rank, entry) in candidates.iter().enumerate() {
-        let listed = &entry.listed[Provenance::WIDTH..];
+        let listed = &entry.listed[EntryOrigin::WIDTH..];
         let (listed, of_files) = listed.split_at(listed.len() - numbers);
         dense.clear();
         dense.extend_from_slice(entry.dense);
@@ -224,7 +224,7 @@ fn unpack(
             listed,
             ..entry
         });
-        let Provenance { line, total } = Provenance::of(entry);
+        let EntryOrigin { line, total } = EntryOrigin::of(entry);
         places.push(Place {
             origin,
             rank,

@@ -6,7 +6,7 @@ use super::files::ListFiles;
 use super::mbr::MbrSelector;
 use super::printer::{PrintOptions, Printer};
 use super::reranker::Reranker;
-use crate::format::nbest::{Expected, Totals};
+use crate::format::nbest::{ExpectedList, Totals};
 use crate::util::error::Result;
 use std::io::Write;
 use std::path::Path;
@@ -21,9 +21,9 @@ pub fn print_reranked(
 ) -> Result<()> {
     let files = reranker.match_files(files, source.is_some())?;
     let origins = reranker.config.origins.clone();
-    let expected = Expected {
+    let expected = ExpectedList {
         totals: reranker.config.totals(),
-        ..Expected::default()
+        ..ExpectedList::default()
     };
     let mut batches = BatchStream::open(&files, &origins, source, options.json, expected)?;
     let mut printer = Printer::new(options, &origins);
@@ -45,10 +45,10 @@ pub fn print_consensus(
 ) -> Result<()> {
     let mut files = files.clone();
     let mut origins = files.origins();
-    let mut expected = Expected {
+    let mut expected = ExpectedList {
         totals: Totals::IfPresent,
         text_only: mbr.reranker.is_none() && mbr.weighting.is_none(),
-        ..Expected::default()
+        ..ExpectedList::default()
     };
     if let Some(reranker) = &mbr.reranker {
         files = reranker.match_files(&files, source.is_some())?;

@@ -9,7 +9,7 @@ use super::settings::Settings;
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::format::stored_list;
-use crate::metric::{Gains, MetricSet, Scorer, Translations};
+use crate::metric::{Gains, MetricSet, Scorer, SentenceStatistics};
 use crate::objective::pareto;
 use crate::search::{Coverage, Expected, Origin, Proposal, SearchPlan, Selection, Strategy};
 use crate::store::checked::FileCondition;
@@ -43,7 +43,7 @@ pub struct Run {
 #[derive(Serialize, Deserialize)]
 struct StoredStatistics {
     scoring: String,
-    translations: Translations,
+    translations: SentenceStatistics,
 }
 
 /// While this file exists, the run in the folder is being moved to the place that the file names.
@@ -248,7 +248,7 @@ impl Run {
 
     /// Reads the statistics of a point's translations, if they were stored under this run's present
     /// scoring.
-    pub fn statistics(&self, iteration: usize) -> Result<Option<Translations>> {
+    pub fn statistics(&self, iteration: usize) -> Result<Option<SentenceStatistics>> {
         let name = Slot::Point(iteration).file("statistics.json");
         let path = match self.manifest.checksums.check(&self.folder, &name)? {
             FileCondition::Whole(path) => path,
@@ -269,7 +269,7 @@ impl Run {
     pub(super) fn store_statistics(
         &mut self,
         iteration: usize,
-        translations: &Translations,
+        translations: &SentenceStatistics,
     ) -> Result<()> {
         let scoring = self.settings().scoring_fingerprint(self.metrics()).name();
         let stored = StoredStatistics {
@@ -289,7 +289,7 @@ impl Run {
         proposal: &Proposal,
         first_best: &NbestList,
         added: &NbestList,
-        translations: &Translations,
+        translations: &SentenceStatistics,
     ) -> Result<()> {
         let state = state_folder(&self.folder);
         let slot = if let Coverage::Batch(sentences) = &proposal.coverage {

@@ -3,7 +3,7 @@
 use crate::check::trust::StoredCommand;
 use crate::exec::process;
 use crate::metric::suitability;
-use crate::metric::{METEOR_PROGRAM, MetricSet, Program, ProgramSite, Scorer, Scoring};
+use crate::metric::{METEOR_PROGRAM, MetricProgram, MetricSet, ProgramSite, Scorer, Scoring};
 use crate::search::{Method, ObjectiveKind, SearchPlan, Selection, Stop, Strategy};
 use crate::store::fingerprint::{Fingerprint, content_name};
 use crate::store::stamps;
@@ -36,7 +36,7 @@ pub struct Settings {
     pub folder: PathBuf,
     /// Each external metric is here under its name, and each external tokeniser under its
     /// `tokenizer_key`.
-    pub programs: BTreeMap<String, Program>,
+    pub programs: BTreeMap<String, MetricProgram>,
     /// An external metric may stay silent for so many seconds.
     pub external_timeout: f64,
     #[serde(skip)]
@@ -168,7 +168,7 @@ impl Settings {
                 _ => None,
             };
             let has_same_files =
-                |before: &Program| before.files.as_ref().is_none_or(|known| *known == files);
+                |before: &MetricProgram| before.files.as_ref().is_none_or(|known| *known == files);
             program.version = match before {
                 Some(before) if assume_unchanged || has_same_files(&before) => before.version,
                 _ => files.clone(),

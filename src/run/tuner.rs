@@ -8,7 +8,7 @@ use super::{Decode, Inputs, Run, checks, integrity, paths, restore};
 use crate::check::decoder::{positions, ranking};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
-use crate::metric::{Scorer, Translations};
+use crate::metric::{Scorer, SentenceStatistics};
 use crate::objective::frontier_size;
 use crate::search::{self, Coverage, Evaluation, Next, Proposal, Selection, Session};
 use crate::system::recheck::{Recheck, StoredDecode};
@@ -418,7 +418,7 @@ impl Tuner {
         &mut self,
         proposal: Proposal,
         decoded: &Decoded,
-        translations: Translations,
+        translations: SentenceStatistics,
         clock: Clock,
         observer: &mut dyn Observer,
     ) -> Result<()> {
@@ -495,7 +495,7 @@ impl Tuner {
         format!("iteration {}{note}", manifest.decodes.len() - 1)
     }
 
-    fn summarise(&self, proposal: &Proposal, translations: &Translations) -> Decode {
+    fn summarise(&self, proposal: &Proposal, translations: &SentenceStatistics) -> Decode {
         let began = Instant::now();
         let pool = self.session.pool();
         let sentences = pool.all();

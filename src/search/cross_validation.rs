@@ -9,7 +9,7 @@ use super::method::Strategy;
 use super::session::{Evaluation, Session};
 use super::strategy::{FitKind, repeat_fit};
 use crate::data::vector::{add, subtract};
-use crate::metric::{Gains, MetricSet, Preference, Translations};
+use crate::metric::{Gains, MetricSet, Preference, SentenceStatistics};
 use crate::objective::pareto;
 use crate::stats::Jackknife;
 
@@ -87,7 +87,7 @@ fn bias_of_pool(session: &Session) -> Gains {
 }
 
 /// Leaves out each sentence in turn, together with its repeats.
-fn jackknife_of(session: &Session, translations: &Translations) -> Jackknife {
+fn jackknife_of(session: &Session, translations: &SentenceStatistics) -> Jackknife {
     let rows = session.groups().merge(&translations.rows);
     Jackknife::new(&session.plan.metrics, &translations.sums(), &rows)
 }

@@ -7,7 +7,7 @@ use super::plan::SearchPlan;
 use super::start::starting_weights;
 use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
-use crate::metric::{Gains, Translations};
+use crate::metric::{Gains, SentenceStatistics};
 use crate::optimizer::{Constraints, Covariance, Options};
 use crate::pool::{Pool, Sentence};
 use crate::util::error::Result;
@@ -54,7 +54,7 @@ pub enum Next {
 pub struct Evaluation {
     pub proposal: Proposal,
     /// The statistics of the first-best hypotheses, with a row for each sentence covered.
-    pub translations: Translations,
+    pub translations: SentenceStatistics,
     /// All the time that it took, fitting included.
     pub seconds: f64,
 }
@@ -217,7 +217,7 @@ impl Session<'_> {
             .position(|point| point.is_decoded() && point.proposal.weights == *weights)
     }
 
-    pub(super) fn gains_of(&self, translations: &Translations) -> Gains {
+    pub(super) fn gains_of(&self, translations: &SentenceStatistics) -> Gains {
         self.plan.metrics.corpus_gains(&translations.sums())
     }
 

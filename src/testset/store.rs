@@ -6,7 +6,7 @@
 use super::cache_key::{OutputFiles, OutputKey};
 use super::set::TestSet;
 use crate::data::features::Weights;
-use crate::metric::{MetricSet, Scores, Translations};
+use crate::metric::{MetricSet, Scores, SentenceStatistics};
 use crate::rerank::ListFiles;
 use crate::store::checked::{CheckedFiles, FileCondition};
 use crate::store::fingerprint::content_name;
@@ -29,7 +29,7 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(texts: Vec<String>, statistics: Translations, metrics: &MetricSet) -> Self {
+    pub fn new(texts: Vec<String>, statistics: SentenceStatistics, metrics: &MetricSet) -> Self {
         Self {
             texts,
             scores: metrics.corpus_scores(&statistics.sums()),
@@ -222,7 +222,7 @@ impl TestStore {
         &mut self,
         folder: &Path,
         name: &str,
-        statistics: &Translations,
+        statistics: &SentenceStatistics,
         metrics: &MetricSet,
     ) -> Result<()> {
         let bytes = serde_json::to_vec(statistics)?;

@@ -2,7 +2,7 @@
 
 use crate::check::statistics::SentenceGroups;
 use crate::cli::output::print_json;
-use crate::metric::{Scorer, Scores, Translations};
+use crate::metric::{Scorer, Scores, SentenceStatistics};
 use crate::report::table::{Cell, Table};
 use crate::stats::{PairedBootstrap, SystemPair, randomisation};
 use crate::util::error::Result;
@@ -23,7 +23,7 @@ pub struct ScoredOutputs<'a> {
     pub scorer: &'a Scorer,
     /// The outputs' files were typed with these names.
     pub names: &'a [String],
-    pub outputs: &'a [Translations],
+    pub outputs: &'a [SentenceStatistics],
     pub as_json: bool,
 }
 
@@ -58,7 +58,7 @@ impl ScoredOutputs<'_> {
     /// Tests each output against the baseline by itself, with no correction.
     pub fn print_against(
         &self,
-        baseline: &Translations,
+        baseline: &SentenceStatistics,
         seed: u64,
         out: &mut dyn Write,
     ) -> Result<()> {
@@ -70,8 +70,8 @@ impl ScoredOutputs<'_> {
 
     fn test(
         &self,
-        output: &Translations,
-        baseline: &Translations,
+        output: &SentenceStatistics,
+        baseline: &SentenceStatistics,
         groups: &SentenceGroups,
         seed: u64,
     ) -> Vec<MetricResult> {

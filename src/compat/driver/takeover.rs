@@ -3,7 +3,7 @@
 use super::work_files::WorkFiles;
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
-use crate::format::nbest::{self, Expected};
+use crate::format::nbest::{self, ExpectedList};
 use crate::format::weights::{read_dense, read_sparse};
 use crate::run::{Observer, Start, Tuner};
 use crate::search::{Origin, Proposal};
@@ -54,10 +54,10 @@ fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
     let count = tuner.session().sentences().len();
     let mut list = nbest::read(
         path,
-        Expected {
+        ExpectedList {
             sentences: Some(count),
             layout: Some(tuner.run().system.layout()),
-            ..Expected::default()
+            ..ExpectedList::default()
         },
     )?;
     nbest::warn_of_missing(&nbest::check_complete(&mut list, count, |_| false).in_file(path)?);

@@ -7,7 +7,7 @@ use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::extractor_syntax;
 use crate::compat::program::MosesProgram;
 use crate::compat::scorer_type::ScorerType;
-use crate::format::nbest::{self, Expected};
+use crate::format::nbest::{self, ExpectedList};
 use crate::metric::{MetricSet, Scorer};
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
@@ -35,11 +35,11 @@ pub fn read_references(scorer_type: &ScorerType, references: &[PathBuf]) -> Resu
 fn extract(path: &Path, scorer_type: &ScorerType, mut corpus: Corpus) -> Result<DataSet> {
     let list = nbest::read(
         path,
-        Expected {
+        ExpectedList {
             sentences: Some(corpus.len() + corpus.blank_tail),
             structure: corpus.side.has_structure(),
             from_decoder: true,
-            ..Expected::default()
+            ..ExpectedList::default()
         },
     )?;
     corpus.reach(list.sentences.len());

@@ -7,7 +7,7 @@ use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::{apply_to_mert, mert_syntax, names, threads};
 use crate::compat::program::MosesProgram;
 use crate::data::features::Layout;
-use crate::format::data::{Block, DataFile};
+use crate::format::data::{DataBlock, DataFile};
 use crate::format::weights::{InitOpt, read_sparse};
 use crate::metric::MetricSet;
 use crate::optimizer::{Constraints, Covariance, Optimizer, Options, Problem, line_search};
@@ -46,9 +46,9 @@ fn fold_sparse(file: &mut DataFile, weights: Option<BTreeMap<String, f64>>) {
         .map(|name| weights.get(name).copied().unwrap_or(0.0))
         .collect();
     for block in &mut file.blocks {
-        let mut folded = Block {
+        let mut folded = DataBlock {
             id: block.id,
-            ..Block::default()
+            ..DataBlock::default()
         };
         for row in 0..block.rows {
             let sum: f64 = block

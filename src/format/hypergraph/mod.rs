@@ -10,7 +10,6 @@ mod rule_orders;
 #[cfg(test)]
 mod tests;
 
-pub use DecoderSearch as Search;
 pub use names::{Names, WEIGHTS_FILE, component_names};
 pub use rule_orders::RuleOrders;
 

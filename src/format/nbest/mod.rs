@@ -34,7 +34,6 @@ mod whole;
 
 pub use coverage::{check_complete, warn_of_missing};
 pub use expected::{ExpectedList, Totals};
-pub use features::value as feature_value;
 pub use list_file::ListFile;
 pub use markers::without_segment_markers;
 pub use number_files::NumberFiles;
@@ -45,5 +44,3 @@ pub use reader::{BatchReader, LinesPerSentence, OpenList};
 pub use sentences::{EntryOrigin, SCORE, Sentences, UNLABELLED};
 pub use texts::{read_firsts, read_texts, read_translations};
 pub use whole::read;
-
-pub use {EntryOrigin as Provenance, ExpectedList as Expected, ListParser as Parser};

@@ -12,7 +12,7 @@ use crate::exec::attempt::Attempt;
 use crate::exec::progress::cancel_leftover_job;
 use crate::exec::shards::{ShardRunner, Work};
 use crate::format::feature_list::FeatureList;
-use crate::format::nbest::{self, Expected, Totals};
+use crate::format::nbest::{self, ExpectedList, Totals};
 use crate::format::weights::write_sparse;
 use crate::graph::{Graph, share_sparse_names};
 use crate::store::fingerprint::content_name;
@@ -169,12 +169,12 @@ impl MosesDecoder {
     fn parse_list(&self, path: &Path, sentences: usize) -> Result<NbestList> {
         nbest::read(
             path,
-            Expected {
+            ExpectedList {
                 sentences: Some(sentences),
                 layout: Some(&self.features.layout()),
                 structure: self.keeps_structure,
                 totals: Totals::IfPresent,
-                ..Expected::default()
+                ..ExpectedList::default()
             },
         )
     }

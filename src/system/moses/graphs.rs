@@ -6,7 +6,7 @@ use crate::data::nbest::{Entry, NbestList};
 use crate::exec::attempt::Attempt;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
-use crate::format::hypergraph::{self, Names, RuleOrders, Search, WEIGHTS_FILE};
+use crate::format::hypergraph::{self, DecoderSearch, Names, RuleOrders, WEIGHTS_FILE};
 use crate::format::nbest::without_segment_markers;
 use crate::format::number::general;
 use crate::format::weights::read_sparse;
@@ -177,7 +177,9 @@ impl GraphRequest {
             let path = folder.join(format!("{line}.gz"));
             let search = orders
                 .as_ref()
-                .map_or(Search::PhraseBased, |orders| Search::Chart(orders.of(line)));
+                .map_or(DecoderSearch::PhraseBased, |orders| {
+                    DecoderSearch::Chart(orders.of(line))
+                });
             let graph = hypergraph::read(&path, &names, search)?;
             let scores = graph.scores(weights);
             check_has_entry(&graph, weights, &scores, first, list).in_file(&path)?;

@@ -7,7 +7,7 @@ use super::stamps::stamp_files;
 use crate::check::decoder::ranking::note_missing_weights;
 use crate::data::features::{Layout, Weights};
 use crate::format::config::Config;
-use crate::format::feature_list::{Feature, FeatureList};
+use crate::format::feature_list::{DecoderFeature, FeatureList};
 use crate::format::number::joined;
 use crate::format::weights::{read_sparse, render_sparse};
 use crate::system::named_files::NamedFiles;
@@ -187,7 +187,7 @@ impl Moses {
     /// them. The penalty for unknown words is always fixed, but seldom differs within a sentence.
     pub(super) fn ranks_by_tuned_weights(&self) -> bool {
         let counts = |name: &str| !name.starts_with("UnknownWordPenalty");
-        let is_fixed = |feature: &Feature| match &feature.components[..] {
+        let is_fixed = |feature: &DecoderFeature| match &feature.components[..] {
             [] => counts(&feature.name) && self.config.weights().contains_key(&feature.name),
             components => components.contains(&None),
         };

@@ -8,8 +8,8 @@ use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::exec::attempt::Attempt;
 use crate::exec::progress::cancel_leftover_job;
-use crate::exec::shards::{Finished, ShardRunner, Work};
-use crate::format::nbest::{self, Expected, Totals};
+use crate::exec::shards::{FinishedShards, ShardRunner, Work};
+use crate::format::nbest::{self, ExpectedList, Totals};
 use crate::store::fingerprint::content_name;
 use crate::system::shard_files::{check_encoding_of, printed_lines, printed_translations};
 use crate::system::sizes::deal;
@@ -116,11 +116,11 @@ impl TemplateShards<'_> {
         let mut list = NbestList::default();
         if !may_be_empty || count_lines(&path).map(|(lines, blank)| lines > blank)? {
             let structure = self.decoder.structure;
-            let expected = Expected {
+            let expected = ExpectedList {
                 from_decoder: true,
                 structure,
                 totals: Totals::IfPresent,
-                ..Expected::default()
+                ..ExpectedList::default()
             };
             list = nbest::read(&path, expected)?;
         }
@@ -293,7 +293,7 @@ impl TemplateDecoder {
         lines: &[Vec<usize>],
         strictness: Strictness,
         scratch: &Path,
-    ) -> Result<Finished<TemplateShardOutput>> {
+    ) -> Result<FinishedShards<TemplateShardOutput>> {
         let text_of = |lines: &Vec<usize>| {
             Vec::from_iter(
                 lines
