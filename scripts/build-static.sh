@@ -5,12 +5,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 target=${CARGO_TARGET_DIR:-target}
 
-cargo rustc --locked --release --bin pmo -- -C target-feature=+crt-static -C strip=symbols
-name=$("$target/release/pmo" --version | tr ' ' -)-$(uname -m)-linux
+cargo rustc --locked --profile dist --bin pmo -- -C target-feature=+crt-static -C strip=symbols
+name=$("$target/dist/pmo" --version | tr ' ' -)-$(uname -m)-linux
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
-install -D "$target/release/pmo" "$stage/$name/bin/pmo"
+install -D "$target/dist/pmo" "$stage/$name/bin/pmo"
 "$stage/$name/bin/pmo" --quiet install-links "$stage/$name/bin"
 "$stage/$name/bin/pmo" install-docs "$stage/$name/share"
 cp -r README.md LICENSE docs python scripts "$stage/$name"

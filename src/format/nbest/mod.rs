@@ -34,6 +34,7 @@ mod whole;
 
 pub use coverage::{check_complete, warn_of_missing};
 pub use expected::{ExpectedList, Totals};
+pub use features::value as feature_value;
 pub use list_file::ListFile;
 pub use markers::without_segment_markers;
 pub use number_files::NumberFiles;
