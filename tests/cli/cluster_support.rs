@@ -47,7 +47,7 @@ impl std::ops::Deref for Rig {
 impl Rig {
     pub fn new() -> Self {
         let mut rig = Self {
-            sandbox: Sandbox::with_small_example(SENTENCES),
+            sandbox: Sandbox::with_thin_example(SENTENCES),
             clean: String::new(),
         };
         rig.script("decoder", DECODER);

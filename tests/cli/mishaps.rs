@@ -42,7 +42,7 @@ impl std::ops::Deref for System {
 
 impl System {
     fn new() -> Self {
-        let sandbox = Sandbox::with_small_example(SENTENCES);
+        let sandbox = Sandbox::with_thin_example(SENTENCES);
         sandbox.script("decoder", DECODER);
         sandbox
             .run("mkdir clean && cp dev.src dev.ref moses.ini pool.src pool.nbest.gz clean")

@@ -11,7 +11,7 @@ const SENTENCES: usize = 60;
 /// Notes the sentences of each new decode in `sizes`, and dies once, in the call whose number is in
 /// `fail-at`.
 fn system() -> Sandbox {
-    let sandbox = Sandbox::with_small_example(SENTENCES);
+    let sandbox = Sandbox::with_thin_example(SENTENCES);
     let script = format!(
         r#"if [[ "$*" == *-n-best-list* && "$*" != */rechecking/* ]]; then
                wc -l < "${{@: -1}}" >> sizes

@@ -225,6 +225,16 @@ fn with_directories_of_format_2() -> Sandbox {
     sandbox
 }
 
+/// Splits a CSV table into its columns, each of which starts with its heading.
+fn columns(table: &str) -> Vec<Vec<String>> {
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .from_reader(table.as_bytes());
+    let rows: Vec<csv::StringRecord> = reader.records().map(Result::unwrap).collect();
+    let column = |at: usize| rows.iter().map(|row| row[at].to_owned()).collect();
+    (0..rows[0].len()).map(column).collect()
+}
+
 #[test]
 fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
     let sandbox = with_directories_of_format_2();
@@ -255,11 +265,15 @@ fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
             .stdout
             .lines()
         {
-            assert_eq!(
-                sandbox.read(&path.replace("stored-", "new-")),
-                sandbox.read(path),
-                "{path}"
-            );
+            let new_path = path.replace("stored-", "new-").replace("outlook", "oracle");
+            // A table may gain columns, as a reranker's frontier has gained its forecast.
+            let new_columns = columns(&sandbox.read(&new_path));
+            for column in columns(&sandbox.read(path)) {
+                assert!(
+                    new_columns.contains(&column),
+                    "{path}: {column:?} in {new_columns:?}"
+                );
+            }
         }
         let run = if folder == "compare" {
             "compare/runs/pro-1"

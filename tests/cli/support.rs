@@ -120,13 +120,23 @@ impl Sandbox {
         sandbox
     }
 
-    /// With the example cut to its first sentences, for tests that are not about quality.
+    /// Has the example's first sentences, each with all its candidates.
     pub fn with_small_example(sentences: usize) -> Self {
+        Self::with_part_of_example(sentences, 1)
+    }
+
+    /// Has the example's first sentences with a fifth of their candidates. That is quicker to
+    /// decode and to fit, and serves the tests that are not about quality.
+    pub fn with_thin_example(sentences: usize) -> Self {
+        Self::with_part_of_example(sentences, 5)
+    }
+
+    fn with_part_of_example(sentences: usize, stride: usize) -> Self {
         let sandbox = Self::with_example();
         let cut = format!(
-            "for f in dev.src dev.ref pool.src; do head -n {sentences} $f > cut && mv cut $f; done
-             zcat pool.nbest.gz | awk '$1 >= {sentences} {{ exit }} 1' | gzip -1 > cut && mv cut \
-             pool.nbest.gz"
+            "sed -i -n '1,{sentences}p' dev.src dev.ref pool.src
+             zcat pool.nbest.gz | awk '$1 >= {sentences} {{ exit }} NR % {stride} == 0' |
+                 gzip -1 > cut && mv cut pool.nbest.gz"
         );
         sandbox.run(&cut).ok();
         sandbox

@@ -166,7 +166,7 @@ fn the_example_overwrites_nothing_but_itself() {
 #[test]
 fn one_thread_and_two_give_the_same_bytes() {
     // More sentences than one task takes.
-    let sandbox = Sandbox::with_small_example(70);
+    let sandbox = Sandbox::with_thin_example(70);
     sandbox.script("decoder", &format!(r#"exec {REPLAY} "$@""#));
     let methods = [
         "--decodes 5",
@@ -183,7 +183,7 @@ fn one_thread_and_two_give_the_same_bytes() {
             tune(
                 &sandbox,
                 "work",
-                &format!("{method} --nbest 30 --select last --threads {threads}"),
+                &format!("{method} --nbest 15 --select last --threads {threads}"),
             )
             .ok();
             results(&sandbox, "work")
