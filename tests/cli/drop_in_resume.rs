@@ -9,12 +9,8 @@ fn names(sandbox: &Sandbox, folder: &str) -> String {
 
 /// Leaves in `work` what Moses' driver would after two steps and the decode of a third.
 fn leave_as_moses_would(sandbox: &Sandbox) {
-    leave_as_moses_would_after(sandbox, "--pairwise-ranked");
-}
-
-fn leave_as_moses_would_after(sandbox: &Sandbox, optimizer: &str) {
     let script = format!(
-        "{DRIVER} --max 3 --classic {optimizer} && cd work &&
+        "{DRIVER} --max 3 --classic --pairwise-ranked && cd work &&
          rm -r pmo* final.* run*.decoder.log frontier report moses.* eval.out \
          run3.{{*.dat,mert.*,weights.txt}} ../calls &&
          echo 2 > finished_step.txt"
@@ -139,12 +135,13 @@ fn a_directory_of_moses_is_taken_over() {
 
 #[test]
 fn a_directory_that_moses_left_at_its_cap_is_taken_over() {
-    let sandbox = sparse_system();
+    // No candidate has a sparse feature, so the lists fit the config's sparse weights too.
+    let sandbox = system();
     sandbox.write("given.sparse", "First_watashi 0.5\n");
     sandbox
         .run(r#"printf '[weight-file]\n%s\n' "$PWD/given.sparse" >> moses.ini"#)
         .ok();
-    leave_as_moses_would_after(&sandbox, "--random-restarts 1");
+    leave_as_moses_would(&sandbox);
     // Moses' MERT writes no sparse weights, and the config's stay in force.
     sandbox
         .run(

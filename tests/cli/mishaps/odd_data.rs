@@ -12,7 +12,7 @@ const METHODS: [&str; 6] = [
 ];
 
 impl System {
-    /// Runs each method, and checks that its result is usable and no worse than any of its decodes.
+    /// Runs each method, and checks that its result is usable and has the scores that it claims.
     fn tune_each_method(&self, options: &str, check: impl Fn(&str, &str)) {
         for method in METHODS {
             let outcome = self.run(&format!(
@@ -37,11 +37,14 @@ impl System {
             let again =
                 "./decoder -config work/moses.ini < dev.src | pmo score --refs dev.ref --json";
             let bleu = self.run(again).json()["bleu"]["score"].as_f64().unwrap();
-            assert_eq!(
-                bleu,
-                scores.iter().map(|scores| scores[0]).fold(0.0, f64::max),
-                "{method}"
-            );
+            let points = self.points("work");
+            let selected = points.iter().find(|point| point["selected"] == true);
+            assert_eq!(selected.unwrap()["scores"][0], bleu, "{method}");
+            // The online strategy goes by its forecast, and may pass over a better decode.
+            if method.contains("paper") {
+                let best = scores.iter().map(|scores| scores[0]).fold(0.0, f64::max);
+                assert_eq!(bleu, best, "{method}");
+            }
             check(method, &outcome.stderr);
         }
     }
