@@ -12,7 +12,7 @@ pub const TEST_SET: &str = "--test-source test.src --test-refs test.ref";
 /// The example with 20 development and 10 test sentences. Its decoder notes each new input with its
 /// weights in `calls`, and fails once that file is as long as the number in `limit`.
 pub fn system() -> Sandbox {
-    let sandbox = Sandbox::with_thin_example(30);
+    let sandbox = Sandbox::with_small_example(30);
     sandbox
         .run(
             "for x in src ref; do tail -n 10 dev.$x > test.$x; sed -i '21,$d' dev.$x; done; touch \

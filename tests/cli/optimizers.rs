@@ -8,7 +8,7 @@ const OPTIMIZERS: [&str; 5] = ["ranksvm", "pro", "mert", "mira", "expected"];
 fn tune(sandbox: &Sandbox, options: &str) -> Vec<Vec<f64>> {
     sandbox
         .run(&format!(
-            "rm -rf work; pmo tune {EXAMPLE} --strategy paper --working-dir work --nbest 30 \
+            "rm -rf work; pmo tune {EXAMPLE} --strategy paper --working-dir work --nbest 50 \
              {options}"
         ))
         .ok();
@@ -53,7 +53,7 @@ fn each_optimiser_improves_each_linear_objective() {
 
 #[test]
 fn each_optimiser_dominates_the_start_with_each_kind_of_pareto_labels() {
-    let sandbox = Sandbox::with_small_example(40);
+    let sandbox = Sandbox::with_small_example(80);
     for optimizer in OPTIMIZERS {
         for labels in ["soft", "hard", "layers", "weighted --preference 0.7,0.3"] {
             let scores = tune(
