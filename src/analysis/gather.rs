@@ -41,7 +41,8 @@ pub fn comparison<'a>(comparison: &Comparison, runs: &'a [(String, Run)]) -> Res
     source.gather(&runs)
 }
 
-/// The run or the comparison that owns the working directory and the test sets.
+/// A study is gathered from the run or the comparison that owns the working directory and the test
+/// sets.
 struct StudySource<'a> {
     folder: &'a Path,
     settings: &'a Settings,

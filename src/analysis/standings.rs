@@ -1,4 +1,5 @@
-//! Which systems are held against each other, and how they stand on each set.
+//! This file decides which systems are tested against each other, and finds how they stand on each
+//! set.
 
 use super::studied_run::EvaluationSet;
 use super::study::Study;
@@ -10,7 +11,7 @@ use crate::testset::Output;
 /// The untuned system has this position in `Standings::systems`.
 pub const UNTUNED: usize = 0;
 
-/// What a compared system stands for.
+/// A role says what a compared system stands for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SystemRole {
     Untuned,
@@ -54,7 +55,7 @@ pub struct Standings {
     /// The untuned system and the baselines come first. A comparison's methods follow, or a single
     /// run's points with the selected one first.
     pub systems: Vec<ComparedSystem>,
-    /// A single run hands over the system at this position. A comparison hands over none.
+    /// The system at this position is a single run's result. A comparison has no such result.
     pub result: Option<usize>,
     /// Each test set has a standing. A comparison that has no test set is judged on its
     /// development set.
@@ -176,7 +177,7 @@ fn find_result(study: &Study, systems: &[ComparedSystem]) -> Option<usize> {
     Some(position.unwrap_or(UNTUNED))
 }
 
-/// What a test says of one system against another.
+/// This is the verdict of a paired test on one system against another.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Significance {
     Better,
@@ -184,7 +185,8 @@ pub enum Significance {
     NotSignificant,
 }
 
-/// The best system of a comparison on one metric. Systems are positions in `Standings::systems`.
+/// A lead describes the best system of a comparison on one metric. Systems are positions in
+/// `Standings::systems`.
 pub struct Lead {
     pub best: usize,
     pub runner_up: usize,
@@ -199,7 +201,8 @@ pub struct Lead {
     pub level: Vec<usize>,
 }
 
-/// How the systems stand on one set. Systems are positions in `Standings::systems`.
+/// A standing holds the systems' scores and paired tests on one set. Systems are positions in
+/// `Standings::systems`.
 pub struct Standing {
     /// This is a position in `Study::sets`.
     pub set: usize,

@@ -1,4 +1,4 @@
-//! The command line: which command was asked for, and how it ends.
+//! This folder parses the command line, runs the command that it names, and gives the exit status.
 
 mod compare;
 mod example;

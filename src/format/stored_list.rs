@@ -16,7 +16,7 @@ const SENTENCES_PER_BLOCK: usize = 256;
 /// The file begins with this head, and the sentences that it counts follow.
 #[derive(Serialize, Deserialize)]
 struct StoredListHead {
-    /// Each dense feature has its name and its width here.
+    /// This gives the name of each dense feature, and its number of values.
     features: Vec<(String, usize)>,
     sparse_names: Vec<String>,
     sentences: usize,
@@ -25,7 +25,7 @@ struct StoredListHead {
 /// Each field holds one kind of value for all of a sentence's hypotheses, one after another.
 #[derive(Default, Serialize, Deserialize)]
 struct StoredSentence {
-    /// A hypothesis' structure, if it has any, follows its text after a line feed.
+    /// A hypothesis' alignment or tree, if it has one, follows its text after a line feed.
     text: String,
     text_ends: Vec<usize>,
     dense: Vec<f32>,

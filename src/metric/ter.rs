@@ -1,5 +1,5 @@
-//! TER (Snover et al. 2006) and NTER. The statistics are the fewest edits to any one reference, and
-//! the references' mean length.
+//! This file computes TER (Snover et al. 2006), and NTER, which is 1 - TER. The statistics are the
+//! fewest edits to any one reference, and the references' mean length.
 
 use super::levenshtein::Levenshtein;
 use super::occurrences::Occurrences;
@@ -33,8 +33,8 @@ pub fn build_negated(_: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Ter { negated: true }))
 }
 
-/// A move of `length` words from `start` to before `target`. The order of the fields breaks ties as
-/// tercom does.
+/// A shift moves `length` words from `start` to before `target`. The order of the fields breaks
+/// ties as tercom does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct BlockShift {
     length: usize,

@@ -29,7 +29,7 @@ struct LabelRanks {
 #[derive(Default)]
 struct LossBuffers {
     order: Vec<u64>,
-    /// Each row has its model score and the rank of its label here, by rising score.
+    /// This holds each hypothesis' model score and the rank of its label, in order of rising score.
     sorted: Vec<(f32, u32)>,
     seen: PrefixSums,
 }

@@ -1,4 +1,4 @@
-//! Parsers for the values of options, and the rule by which a given value replaces a setting.
+//! This file parses the values of options, and lets a given value replace a setting.
 
 use crate::check::pairing::SERIES_GAP;
 use crate::text::corpus::reference_series;

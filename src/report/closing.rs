@@ -1,4 +1,5 @@
-//! The report at the end of a run. The weights are safe by then, so a failure here only warns.
+//! This file makes the report at the end of a run. The weights are safe by then, so a failure here
+//! only warns.
 
 use super::whole::RenderedReport;
 use super::{answer, points, summary};

@@ -67,7 +67,8 @@ struct Fit {
     weights: Vec<f64>,
     /// A column's precision is one over its sum of squares, or 0 if it never varies.
     precisions: Vec<f64>,
-    /// The targets are a weighted sum of the features, and there are enough of them to tell.
+    /// This is true if the targets are a weighted sum of the features, and there are enough
+    /// equations to rule out chance.
     is_determined: bool,
 }
 
@@ -144,7 +145,8 @@ impl RankedList<'_> {
         self.list.layout.width() + self.list.sparse_names.len()
     }
 
-    /// `target` gives the row that a row is compared with, and by how much it is better.
+    /// Fits weights to differences between hypotheses. For a hypothesis' row, `target` gives the
+    /// row to compare it with, and by how much the first of the two is better.
     fn fit(&self, target: impl Fn(&[Place], usize) -> Option<(usize, f64)>) -> Fit {
         let mut rows = Vec::new();
         let mut values = 0;
@@ -169,7 +171,8 @@ impl RankedList<'_> {
         least_squares(&rows, self.columns())
     }
 
-    /// Totals of different lists cannot be compared.
+    /// Fits the totals. Each hypothesis is compared with the first of the list that it came from,
+    /// since the totals of different merged lists cannot be compared.
     fn fit_totals(&self) -> Fit {
         self.fit(|places, row| {
             let first = row - places[row].rank;

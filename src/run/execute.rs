@@ -1,5 +1,5 @@
-//! The one way to carry out a run: open it, do the work, write the results and translate the test
-//! sets.
+//! This file is the one way to carry out a run. It opens the run, does the work, writes the results
+//! and translates the test sets.
 
 use super::directory::Run;
 use super::mode::{ForeignRun, RunMode};

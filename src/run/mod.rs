@@ -1,4 +1,4 @@
-//! A run: its settings, its directory, and the one way to carry it out.
+//! This folder holds the settings of a run, its directory, and the one way to carry it out.
 //!
 //! A command makes a `Plan` of its `Settings` and calls `execute`. Begin reading at `execute.rs`.
 

@@ -1,4 +1,5 @@
-//! The kinds of work that `execute` can do on a run, each with what its caller supplies.
+//! This file lists the kinds of work that `execute` can do on a run, each with what its caller
+//! supplies.
 
 use super::directory::Run;
 use super::observer::Observer;
@@ -45,7 +46,7 @@ pub struct ComparisonMember {
     pub heading: String,
 }
 
-/// A run that another program has made.
+/// A foreign run is one that another program has made.
 pub struct ForeignRun<'a> {
     pub system: Arc<dyn System>,
     /// This function hands the other program's lists to `Tuner::adopt`.

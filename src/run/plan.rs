@@ -1,4 +1,5 @@
-//! What one command is to do with a run: its settings, parsed and checked, with their sentences.
+//! A plan says what one command is to do with a run. It holds the settings, parsed and checked, and
+//! the development set.
 
 use super::directory::Run;
 use super::settings::Settings;

@@ -1,5 +1,5 @@
-//! Holm's step-down correction, which bounds the chance of any false finding among several tests,
-//! however the tests depend on each other.
+//! Holm's step-down correction bounds the chance of any false finding among several tests, however
+//! the tests depend on each other.
 
 /// Gives the corrected p-values, in the order of the given ones.
 pub fn correct(p_values: &[f64]) -> Vec<f64> {

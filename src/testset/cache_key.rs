@@ -1,4 +1,5 @@
-//! The names under which the translations of test sets and their statistics are stored.
+//! This file makes the names under which the translations of test sets and their statistics are
+//! stored.
 //!
 //! A file's name stands for all that decides its contents. So the runs of a comparison share a file
 //! where they can, and a stale one is never found.
@@ -9,7 +10,8 @@ use crate::store::fingerprint::content_name;
 use crate::system::System;
 use serde::{Deserialize, Serialize};
 
-/// All that decides one system's outputs on one test set, beside the weights and the metrics.
+/// A key holds all that decides one system's outputs on one test set, apart from the weights and
+/// the metrics.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct OutputKey {
     pub system_and_sources: String,
@@ -18,13 +20,13 @@ pub(super) struct OutputKey {
     pub baselines: Vec<String>,
 }
 
-/// The names of the two files that hold one output, as paths from the state folder.
+/// These two files hold one output. Their names are paths from the state folder.
 pub(super) struct OutputFiles {
     pub text: String,
     pub statistics: String,
 }
 
-/// In these methods, `scoring` is the name of the fingerprint of the metrics.
+/// In these methods, `scoring` is a hash of the metrics and their settings.
 impl OutputKey {
     /// Makes a key that has no baselines.
     pub fn new(system: &dyn System, set: &TestSet) -> Self {

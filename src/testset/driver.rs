@@ -20,7 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// The run or comparison whose manifest holds the store.
+/// An owner is the run or comparison whose manifest holds the store of test translations.
 pub trait StoreOwner {
     fn test_store(&mut self) -> &mut TestStore;
 
@@ -28,7 +28,7 @@ pub trait StoreOwner {
     fn commit(&mut self) -> Result<()>;
 }
 
-/// What the driver needs to know of one run, to translate one test set for it.
+/// This is what the driver needs to know of one run, to translate one test set for it.
 pub struct RunToTest {
     pub folder: PathBuf,
     /// This system stands in for the run's own on the set.
@@ -43,7 +43,8 @@ pub struct RunToTest {
     pub given_translations: BTreeMap<usize, Vec<String>>,
     /// The run was tuned on these source sentences.
     pub development: Vec<String>,
-    /// This holds the decoder to the run's own decodes. It is idle for a run made elsewhere.
+    /// This checks that the decoder still gives the run's stored translations. It does nothing for
+    /// a run that was made elsewhere.
     pub recheck: Recheck,
 }
 
@@ -52,7 +53,7 @@ pub struct TestDriver<'a> {
     pub folder: &'a Path,
     pub scoring: &'a Scoring,
     pub metrics: MetricSet,
-    /// This is the name of the fingerprint of the metrics.
+    /// This hash of the metrics and their settings goes into the names of stored files.
     pub scoring_name: String,
     pub make_scorer: Box<dyn Fn(Corpus) -> Result<Scorer> + 'a>,
     /// The user has waived the checks of these names.
@@ -92,7 +93,7 @@ impl TestDriver<'_> {
     }
 }
 
-/// The driver's work on one test set.
+/// A job holds the state of the driver's work on one test set.
 struct TestSetJob<'a> {
     driver: &'a TestDriver<'a>,
     set: &'a TestSet,
@@ -109,8 +110,8 @@ impl TestSetJob<'_> {
         store.find(self.driver.folder, name, self.driver.repair)
     }
 
-    /// Gives a recheck for each decoder that has a stored translation of the set, under the name of
-    /// the system and the sources. It holds the decoder to that translation.
+    /// Gives a recheck for each decoder that has a stored translation of the set, keyed by
+    /// `OutputKey::system_and_sources`. It checks that the decoder still gives that translation.
     fn rechecks_of_stored_texts(&mut self) -> Result<BTreeMap<String, Recheck>> {
         let mut rechecks = BTreeMap::new();
         for run in self.runs {
@@ -183,8 +184,9 @@ impl TestSetJob<'_> {
         Ok(())
     }
 
-    /// This comes before anything runs, and only then, so that stored translations serve even if
-    /// their decoder is another user's.
+    /// Makes the run's decoder, after checking that its commands may be run. It is called only when
+    /// a decode is needed, so that stored translations serve even if their decoder is another
+    /// user's.
     fn make_decoder(&self, run: &RunToTest) -> Result<Box<dyn Decoder>> {
         // Runs whose systems have one fingerprint share a stand-in and a recheck, so the commands
         // of any of them may be those that run.
@@ -209,8 +211,9 @@ impl TestSetJob<'_> {
         if self.unscored.contains_key(&files.statistics) {
             return Ok(true);
         }
-        // A program may have changed behind its command, and only its own cache is checked for
-        // that. So its statistics are made again from there, wherever that costs no decode.
+        // An external metric or tokeniser may have changed though its command has not, and only
+        // scoring with it detects that. So stored texts are scored again, wherever that costs no
+        // decode.
         let needs_no_decode = self.can_score_plain_text() || system.is_exhaustive();
         let must_score_again = self.scores_with_program() && needs_no_decode;
         if has_statistics && !must_score_again {

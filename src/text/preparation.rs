@@ -1,4 +1,4 @@
-//! What happens to hypotheses and references before they are scored.
+//! This file prepares hypotheses and references for scoring.
 
 pub use super::subwords::Subwords;
 

@@ -1,11 +1,11 @@
-//! Signs that a file holds more than sentences. `check::text` judges them.
+//! This file collects signs that an input holds more than sentences. `check::text` judges them.
 
 use std::path::PathBuf;
 
 /// A mark is a habit of the text, and no accident, if one sentence in this many has it.
 pub const HABIT: usize = 20;
 
-/// A file that was read as sentences, although most of its lines have columns.
+/// This file was read as sentences, although most of its lines have columns.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ColumnarFile {
     pub path: PathBuf,

@@ -1,4 +1,4 @@
-//! The tokenisers of the WMT evaluations, for scoring raw text.
+//! This file has the tokenisers of the WMT evaluations, which split raw text for scoring.
 
 use crate::util::names::choices;
 use regex::Regex;

@@ -23,7 +23,7 @@ const MIN_NEW_WORDS: usize = 30;
 static MARKUP: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"<\S[^>]*>").expect("a fixed pattern"));
 
-/// What Moses' `filter-model-given-input.pl` records beside the tables that it writes.
+/// Moses' `filter-model-given-input.pl` records these facts beside the tables that it writes.
 pub struct Filtering {
     pub table: PathBuf,
     /// This names the config that was filtered.
@@ -85,7 +85,7 @@ impl Filtering {
     }
 }
 
-/// A test set's sentence, with what was made of it.
+/// This is one sentence of a test set, with its translation and its references.
 pub struct Translated<'a> {
     pub source: &'a str,
     pub translation: &'a str,

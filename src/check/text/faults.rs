@@ -1,4 +1,5 @@
-//! Faults that are left in translations and references once the text settings have been applied.
+//! This file finds the faults that are left in translations and references once the text settings
+//! have been applied.
 
 use super::checks::{BLANK_ALIGNMENTS, CASE, Finding, MARKUP, OTHER_TEXT};
 use super::evidence::{Script, TextSample};
@@ -166,7 +167,8 @@ fn blank_alignments(
     Some(Finding::new(&BLANK_ALIGNMENTS, problem, remedy))
 }
 
-/// Samples of the translations and the references as one metric gets them, before its tokeniser.
+/// These are samples of the translations and the references as one metric gets them, before its
+/// tokeniser.
 struct BothSides<'a> {
     hypotheses: TextSample,
     references: TextSample,

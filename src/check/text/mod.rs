@@ -1,5 +1,5 @@
-//! Checks that the text suits the metrics: the evidence for each setting, and the faults that no
-//! setting mends.
+//! This folder checks that the text suits the metrics. It gathers the evidence for each text
+//! setting, and finds the faults that no setting mends.
 
 mod checks;
 pub mod evidence;

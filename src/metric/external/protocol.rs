@@ -1,4 +1,4 @@
-//! What is written to a metric's program, and how many numbers it answers with.
+//! This file defines what is written to a metric's program, and how many numbers it answers with.
 
 use crate::metric::meteor::{MeteorFormula, STATISTICS};
 use crate::util::logging::warn_once;

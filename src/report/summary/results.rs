@@ -1,5 +1,5 @@
-//! The tables behind the answer. `results` has each system's scores with their marks, and `pairs`
-//! has the paired tests.
+//! This file makes the tables that support the report's answer. `results` has each system's scores
+//! with their marks, and `pairs` has the paired tests.
 
 use crate::analysis::{
     Analysis, ComparedSystem, EvaluationSet, Significance, Standing, Study, SystemRole, UNTUNED,

@@ -1,4 +1,4 @@
-//! A table as a part of a report.
+//! A report's table has a name and a title beside its cells.
 
 use super::grid::Table;
 use std::fmt;

@@ -26,8 +26,8 @@ pub const RANKING_CAUSES: &str = "check that it does not ignore {weights}, that 
                                   feature that it scores (Marian does not list --word-penalty), \
                                   and that it puts the highest weighted sum first";
 
-/// A call may lack this many sentences, or a quarter, before the cause is taken to be another than
-/// their difficulty.
+/// A list may lack this many sentences, or a quarter of its input if that is more, and still be
+/// tested for sentences that the decoder cannot translate. Unmarked gaps beyond that are a failure.
 const MAX_UNTRANSLATED: usize = 3;
 
 pub struct TemplateDecoder {
@@ -56,7 +56,7 @@ enum Strictness {
 struct TemplateShards<'a> {
     decoder: &'a TemplateDecoder,
     weights: &'a Weights,
-    /// Each shard has the sentence on each line of its input here.
+    /// For each shard, this gives the number of the sentence on each line of its input.
     lines: &'a [Vec<usize>],
     strictness: Strictness,
     folder: &'a Path,
@@ -89,7 +89,8 @@ fn lacks(list: &NbestList, line: usize) -> bool {
 }
 
 impl TemplateShards<'_> {
-    /// Some programs tell JSON by the file's name.
+    /// Gives the path of the weights. It ends in `.json` if they are JSON, since some decoders
+    /// choose their parser by the extension.
     fn weights_file(&self) -> PathBuf {
         self.folder.join(if self.decoder.system.start.is_json() {
             "weights.json"
@@ -353,7 +354,8 @@ impl TemplateDecoder {
         for (output, lines) in outputs.into_iter().zip(shards) {
             let mut conformed = features::conform(&output.list, &self.system.start)
                 .in_file(&self.system.settings.start)?;
-            // A sentence that also fills in for a blank line stands on its own line last.
+            // The last sentence may also stand in for earlier blank lines. Its own line comes last,
+            // so only its last occurrence is kept.
             let mut seen = BTreeSet::new();
             for (candidates, sentence) in conformed.sentences.iter_mut().zip(lines).rev() {
                 if wanted.binary_search(sentence).is_err() || !seen.insert(sentence) {
