@@ -23,7 +23,7 @@ impl Subwords {
         let words = || text.split_ascii_whitespace();
         match self {
             Self::Bpe => text.contains("@@") && words().any(ends_in_bpe_mark),
-            Self::Sentencepiece => text.contains('▁'),
+            Self::Sentencepiece => text.contains('▁') && has_mark_outside_special_tokens(text),
             Self::Wordpiece => text.contains(" ##") && words().skip(1).any(continues_a_word),
             Self::Opennmt => text.contains('￭'),
             Self::ByteLevel => {
@@ -65,6 +65,15 @@ impl Subwords {
             Self::ByteLevel => join_byte_level(text),
         }
     }
+}
+
+/// DeepSeek's models have `▁` in the names of their special tokens, such as `<｜end▁of▁sentence｜>`.
+/// It marks no piece there.
+fn has_mark_outside_special_tokens(text: &str) -> bool {
+    text.split("<｜").any(|part| {
+        let outside = part.split_once("｜>").map_or(part, |(_, rest)| rest);
+        outside.contains('▁')
+    })
 }
 
 fn ends_in_bpe_mark(word: &str) -> bool {
@@ -169,6 +178,12 @@ mod tests {
                 assert_eq!(kind.are_in(pieces), kind == own, "{pieces}");
             }
         }
+    }
+
+    #[test]
+    fn a_special_tokens_name_holds_no_mark() {
+        assert!(!Subwords::Sentencepiece.are_in("a dog<｜end▁of▁sentence｜>"));
+        assert!(Subwords::Sentencepiece.are_in("<｜begin▁of▁sentence｜> ▁a ▁dog"));
     }
 
     #[test]

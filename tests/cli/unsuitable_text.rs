@@ -410,3 +410,42 @@ fn m2_heeds_case_chooses_annotators_for_the_total_and_drops_edits_past_the_end()
         "{scores}"
     );
 }
+
+#[test]
+fn what_a_script_left_on_one_side_is_refused_unless_waived() {
+    let references = "Der Bär schläft im Wald.\nZwei Füchse laufen über den See.\nUnser Zug kam \
+                      spät an.\nDie Bäckerin öffnet ihren Laden.\nMorgen wird es kühler.\n";
+    let around = |before: &str, after: &str| -> String {
+        references
+            .lines()
+            .map(|line| format!("{before}{line}{after}\n"))
+            .collect()
+    };
+    let spelt =
+        |a: &str, o: &str, u: &str| references.replace('ä', a).replace('ö', o).replace('ü', u);
+    let numbered: String = references
+        .lines()
+        .enumerate()
+        .map(|(at, line)| format!("{}. {line}\n", at + 1))
+        .collect();
+    let cases = [
+        (
+            around("", "<｜end▁of▁sentence｜>"),
+            "markup",
+            "special tokens",
+        ),
+        (around("<think> </think> ", ""), "markup", "special tokens"),
+        (around("{\"output\": \"", "\"}"), "markup", "JSON"),
+        (around("['", "']"), "markup", "Python"),
+        (spelt("\\u00e4", "\\u00f6", "\\u00fc"), "markup", "escapes"),
+        (spelt("&#228;", "&#246;", "&#252;"), "markup", "escapes"),
+        (spelt("Ã¤", "Ã¶", "Ã¼"), "markup", "garbled"),
+        (numbered.clone(), "ids-in-text", "numbered lines"),
+    ];
+    for (hypotheses, check, words) in cases {
+        let waiver = format!("--waive {check}");
+        score(references, &hypotheses, "").refused(&[words, &waiver]);
+        score(references, &hypotheses, &waiver).ok();
+    }
+    score(&numbered, &numbered, "").ok();
+}

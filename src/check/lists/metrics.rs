@@ -30,7 +30,7 @@ const VALUES_PER_OUTLIER_WITH_DIRECTION: usize = 20;
 /// A metric is refused as constant only with this many sentences, since in fewer a coarse metric
 /// may tie by chance.
 const MIN_CONSTANT_SENTENCES: usize = 10;
-const WORDS_FOR_ERRORS: [&str; 15] = [
+const WORDS_FOR_ERRORS: [&str; 19] = [
     "cer",
     "cost",
     "distance",
@@ -40,11 +40,15 @@ const WORDS_FOR_ERRORS: [&str; 15] = [
     "errors",
     "hter",
     "loss",
+    "mae",
     "metricx",
     "mqm",
+    "mse",
     "nll",
     "perplexity",
     "ppl",
+    "rmse",
+    "ter",
     "wer",
 ];
 
@@ -58,7 +62,7 @@ pub struct Declaration {
 pub(super) fn is_named_as_error(name: &str) -> bool {
     name.to_lowercase()
         .split(|letter: char| !letter.is_alphabetic())
-        .any(|word| WORDS_FOR_ERRORS.contains(&word))
+        .any(|word| WORDS_FOR_ERRORS.contains(&word) || word.ends_with("errorrate"))
 }
 
 /// Refuses a metric that is named like an error rate and has no declared direction. Values within
@@ -204,10 +208,18 @@ mod tests {
             has_direction: false,
             has_range: true,
         };
-        for name in ["mqm", "metricx24", "my-wer", "span_errors"] {
+        for name in [
+            "mqm",
+            "metricx24",
+            "my-wer",
+            "span_errors",
+            "TER_score",
+            "mse",
+            "wordErrorRate",
+        ] {
             assert!(check_direction(name, undeclared).is_err(), "{name}");
         }
-        for name in ["comet", "answer", "gloss"] {
+        for name in ["comet", "answer", "gloss", "terms"] {
             assert!(check_direction(name, undeclared).is_ok(), "{name}");
         }
     }

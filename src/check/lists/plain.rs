@@ -47,7 +47,7 @@ pub fn have_scores_before_text(lines: &[&str]) -> bool {
 
 /// Tells whether a line is JSON. A dictionary that Python has printed counts too, and so does one
 /// line of a longer JSON document.
-fn is_json(line: &str) -> bool {
+pub fn is_json(line: &str) -> bool {
     let line = line.trim_ascii().trim_end_matches(',');
     let is_object = line.starts_with(['{', '['])
         && line.ends_with(['}', ']'])

@@ -59,8 +59,8 @@ pub const CASE: Check = check(
 );
 pub const MARKUP: Check = check(
     "markup",
-    "special tokens, language tags, segmentation markers, subword marks in references, or factors \
-     or Moses' escapes on one side",
+    "special tokens, language tags, segmentation markers, subword marks in references, or factors, \
+     JSON, escapes or garbled letters on one side",
     Outcome::RefusesUnlessWaived,
 );
 pub const IDS: Check = check(

@@ -1,10 +1,11 @@
 //! This file finds the faults that are left in translations and references once the text settings
 //! have been applied.
 
-use super::checks::{BLANK_ALIGNMENTS, CASE, Finding, MARKUP, OTHER_TEXT};
+use super::checks::{BLANK_ALIGNMENTS, CASE, Finding, IDS, MARKUP, OTHER_TEXT};
 use super::evidence::{Script, TextSample};
 use super::references::{blank_references, columns, ids, subword_marks};
-use super::{TextReader, TextReading};
+use super::{TextReader, TextReading, residue};
+use crate::check::lists::plain::PLAIN_LIST;
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
@@ -42,6 +43,9 @@ fn has_special_token(text: &str) -> bool {
         "<eos>",
         "<bos>",
         "<|",
+        "<｜",
+        "</think>",
+        "</w>",
         "<end_of_turn>",
         "[CLS]",
         "[SEP]",
@@ -117,6 +121,9 @@ fn findings(reading: &TextReading, corpus: &Corpus, translations: &[Hypothesis])
         let found = sample
             .markup()
             .or_else(|| ids(&sample.hypotheses, "translations"))
+            .or_else(|| sample.numbering())
+            .or_else(|| sample.printed_values())
+            .or_else(|| sample.spoilt_letters())
             .or_else(|| sample.case(reader));
         let of_words = if reader.compares_words {
             sample.words()
@@ -284,6 +291,51 @@ impl BothSides<'_> {
         })?;
         let what = "the escapes of Moses' tokeniser (`&apos;`, `&quot;` or `@-@`)";
         found(side, what, "detokenise them, or tokenise both sides alike")
+    }
+
+    /// Looks for numbered lines on one side. If both sides have the numbers, they are text.
+    fn numbering(&self) -> Option<Finding> {
+        let has_number = |text: &str| residue::leading_number(text).is_some();
+        let side = self.one_side(residue::is_numbered, |side| !side.mostly(has_number))?;
+        let problem = format!("only the {side} have numbered lines, and the numbers count as text");
+        Some(Finding::new(&IDS, problem, "take the numbers out"))
+    }
+
+    /// Looks for JSON and the like on one side. If both sides have it, it is the text to score.
+    fn printed_values(&self) -> Option<Finding> {
+        // This waiver already says that such lines are the hypotheses.
+        if PLAIN_LIST.is_waived() {
+            return None;
+        }
+        let side = self.one_side(
+            |side| side.mostly(residue::is_printed_value),
+            |side| !side.has_habit(residue::is_printed_value),
+        )?;
+        let problem = format!(
+            "the {side} are JSON or values that Python has printed, whose keys, brackets and \
+             quotes count as text"
+        );
+        let remedy = "give one sentence on each line, with nothing around it";
+        Some(Finding::new(&MARKUP, problem, remedy))
+    }
+
+    fn spoilt_letters(&self) -> Option<Finding> {
+        let lacks_escapes = |side: &TextSample| !side.has_habit(residue::has_escaped_letter);
+        if let Some(side) = self.one_side(residue::is_escaped, lacks_escapes) {
+            let problem = format!(
+                "the {side} have escapes for letters, as in `\\u00e4` or `&#228;`, so scores are \
+                 too low"
+            );
+            let remedy = "decode the escapes, and save the text as UTF-8";
+            return Some(Finding::new(&MARKUP, problem, remedy));
+        }
+        let side = self.one_side(residue::is_garbled, |side| {
+            !side.has_habit(residue::has_garbled_letter)
+        })?;
+        let problem =
+            format!("the {side} have garbled letters, such as `Ã¤` for `ä`, so scores are too low");
+        let remedy = "make the file again, and have each program on the way read UTF-8";
+        Some(Finding::new(&MARKUP, problem, remedy))
     }
 
     fn words(&self) -> Option<Finding> {

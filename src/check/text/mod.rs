@@ -6,6 +6,7 @@ pub mod evidence;
 mod faults;
 mod reading;
 mod references;
+mod residue;
 mod search;
 
 pub use checks::{ALL, LANGUAGE, NORMAL_FORM, ONE_SIDE_TOKENISED, RAW_TEXT, SUBWORDS, UNSEGMENTED};
