@@ -344,7 +344,8 @@ impl ScorerType {
         Ok(preference)
     }
 
-    /// Several metrics give Pareto labels, unless they have weights.
+    /// Returns the objective, which uses Pareto labels if there are several metrics without
+    /// weights.
     pub fn objective<'a>(&self, metrics: &'a MetricSet) -> Result<Objective<'a>> {
         let preference = self.preference()?;
         let labels = if metrics.len() > 1 && preference.is_empty() {

@@ -11,7 +11,8 @@ pub struct OwnJob {
     #[serde(flatten)]
     queue: Queue,
     id: String,
-    /// Grid Engine's tasks share their job's id, where Slurm's each have one.
+    /// This is the task's number in Grid Engine, whose tasks share their job's id. Slurm's tasks
+    /// each have an id of their own.
     task: Option<String>,
 }
 

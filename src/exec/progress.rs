@@ -42,8 +42,8 @@ impl JobNote {
         files::write_json(&scratch.join(JOB_NOTE), self)
     }
 
-    /// A damaged note counts as none. So does one in a copy of a run, since its job is the
-    /// original's.
+    /// Reads the note. A damaged one is ignored, and so is one in a copy of a run, since its job is
+    /// the original's.
     fn read(scratch: &Path) -> Option<Self> {
         let note: Self = files::read_json(&scratch.join(JOB_NOTE)).ok()?;
         let is_damaged = !is_job_name(&note.name) || note.shards > limits::SHARDS;

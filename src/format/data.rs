@@ -68,7 +68,7 @@ pub struct DataFile {
     pub blocks: Vec<DataBlock>,
 }
 
-/// The first line of a block says this much about it.
+/// This holds what the first line of a block says about that block.
 struct BlockHeader {
     id: usize,
     rows: usize,

@@ -11,7 +11,6 @@ use std::collections::BinaryHeap;
 const MAX_TRIES: usize = 8;
 
 /// This hash of a text can be computed from the hashes of the text's parts.
-/// A derivation of a vertex is one of its edges, with a derivation of some rank at each tail.
 #[derive(Clone, Copy)]
 struct TextHash {
     hash: u64,
@@ -36,6 +35,7 @@ impl TextHash {
     }
 }
 
+/// A derivation of a vertex is one of its edges, with a derivation of some rank at each tail.
 #[derive(Clone, Copy)]
 struct Derivation {
     score: f64,

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// A decoder's paths begin and end with these; its translations do not.
+/// A decoder's paths begin and end with these words, which its translations leave out.
 pub(super) const BOUNDS: [&str; 2] = ["<s>", "</s>"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -138,7 +138,7 @@ impl Graph {
                 copy.end_vertex();
             }
         }
-        // A clone has no spare capacity.
+        // The graph is cloned to save memory, since a clone has no spare capacity.
         copy.clone()
     }
 }

@@ -1,5 +1,6 @@
-//! This file is Och's exact line search. Along a line of weights each sentence's best hypothesis
-//! changes at a few points, so the corpus objective is a step function that can be walked in full.
+//! This file implements Och's exact line search. Along a line of weights each sentence's best
+//! hypothesis changes at a few points, so the corpus objective is a step function that can be
+//! walked in full.
 
 use super::envelope::Envelope;
 use crate::data::matrix::sort_rows;

@@ -1,5 +1,5 @@
-//! This file is minimum error rate training (Och 2003), which runs line searches along axes and
-//! random directions, from many starts. Sparse features are scaled together, as one more axis.
+//! This file implements minimum error rate training (Och 2003), which runs line searches along axes
+//! and random directions, from many starts. Sparse features are scaled together, as one more axis.
 
 use super::line_search::{
     self, Direction, Intercepts, Interval, advance, around, mean_value, value_at,

@@ -1,5 +1,5 @@
-//! This file is batch MIRA (Cherry and Foster 2012). It learns from hope and fear hypotheses, which
-//! it scores against a decaying background corpus, and it averages the weights.
+//! This file implements batch MIRA (Cherry and Foster 2012). It learns from hope and fear
+//! hypotheses, which it scores against a decaying background corpus, and it averages the weights.
 
 use super::line_search::{value_at, values_at};
 use super::problem::Problem;

@@ -11,7 +11,7 @@ const RADIX: usize = 1 << RADIX_BITS;
 /// A node holds the counts, and then the sums.
 type PrefixNode = [[f32; RADIX]; 2];
 
-/// Row d is 1 in the lanes above d.
+/// Row d of this table is a mask, which is 1 in the lanes above d and 0 in the others.
 static ABOVE: [[f32; RADIX]; RADIX] = {
     let mut masks = [[0.0; RADIX]; RADIX];
     let mut cell = 0;

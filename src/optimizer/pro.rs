@@ -1,4 +1,4 @@
-//! This file is pairwise ranking optimisation (Hopkins and May 2011). It samples pairs of
+//! This file implements pairwise ranking optimisation (Hopkins and May 2011). It samples pairs of
 //! hypotheses, keeps those farthest apart, and fits logistic regression to their differences.
 
 use super::covariance::Covariance;
@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 const DRAWN: usize = 5000;
 /// This many of the drawn pairs are kept: those whose labels differ most.
 const KEPT: usize = 50;
-/// Pairs whose labels differ by less are dropped.
+/// A pair is dropped if its labels differ by less than this.
 const MIN_GAP: f32 = 0.05;
 
 /// Moses gives its classifier two mirrored examples for each pair, under a unit Gaussian prior. One

@@ -192,8 +192,8 @@ fn the_scale_of_a_feature_does_not_change_rankings() {
                 .collect::<Vec<bool>>()
         });
         assert!(plain == exact, "{optimizer:?}");
-        // Any other factor than a power of two rounds the values themselves, which can turn near
-        // ties.
+        // Any other factor than a power of two rounds the values themselves, which can change the
+        // winner of a near tie.
         let turned = plain.iter().zip(&rounded).filter(|(a, b)| a != b).count();
         assert!(
             turned * 200 <= plain.len(),

@@ -1,4 +1,5 @@
-//! What a fit may see: some sentences of the pool, and what was measured on those alone.
+//! A context holds what a fit may see: some sentences of the pool, and what was measured on those
+//! alone.
 
 use super::method::Method;
 use super::origin::Origin;
@@ -11,30 +12,31 @@ use crate::pool::{Sentence, best_statistics};
 /// Weights that are nearer to each other than this give the same translations, but for rounding.
 const SAME_RANKING: f64 = 1e-5;
 
-/// Weights that were decoded on the whole set, as one flat vector.
+/// These weights were decoded on the whole set. They are held as one flat vector.
 pub struct DecodedWeights {
     pub weights: Vec<f64>,
     pub origin: Origin,
 }
 
-/// Weights that a strategy may ask to have decoded, as one flat vector.
+/// A strategy may ask to have these weights decoded. They are held as one flat vector.
 pub struct FittedWeights {
     pub weights: Vec<f64>,
     pub origin: Origin,
-    /// The gains of reranking the pool under these weights.
+    /// These are the gains of reranking the pool under these weights.
     pub estimate: Gains,
 }
 
 #[derive(Clone, Copy)]
 pub struct FitContext<'a> {
     pub sentences: &'a [&'a Sentence],
-    /// How the features vary within these sentences, which gives each feature its scale.
+    /// This says how the features vary within these sentences, which gives each feature its scale.
     pub covariance: &'a Covariance,
     pub metrics: &'a MetricSet,
     pub method: &'a Method,
     pub constraints: &'a Constraints,
     pub options: &'a Options,
-    /// The decodes of the whole set, from the start on. The online strategy's fits get none.
+    /// These are the decodes of the whole set, from the start on. The online strategy's fits get
+    /// none.
     pub history: &'a [DecodedWeights],
     pub seed: u64,
 }
@@ -44,7 +46,7 @@ impl FitContext<'_> {
         &self.history[self.history.len() - 1]
     }
 
-    /// The weighted sum that counts most: see `Method::main_preference`.
+    /// Returns the weighted sum that counts most, whose shares come from `Method::main_preference`.
     pub fn main_objective(&self) -> Objective<'_> {
         Objective::linear(self.metrics, &self.method.main_preference(self.metrics))
     }
@@ -69,7 +71,8 @@ impl FitContext<'_> {
         }
     }
 
-    /// Adds the gains of reranking this context's sentences.
+    /// Returns the weights together with the gains of reranking this context's sentences under
+    /// them.
     pub fn estimate(&self, weights: Vec<f64>, origin: Origin) -> FittedWeights {
         let estimate = self
             .metrics
@@ -81,7 +84,8 @@ impl FitContext<'_> {
         }
     }
 
-    /// How differently two weight vectors rank hypotheses, from 0 to 2, whatever their scales.
+    /// Measures how differently two weight vectors rank hypotheses, from 0 to 2, whatever their
+    /// scales.
     pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
         let a = self.covariance.rescale(a, 1.0);
         let b = self.covariance.rescale(b, 1.0);
@@ -89,7 +93,7 @@ impl FitContext<'_> {
         self.covariance.score_deviation(&difference)
     }
 
-    /// Whether these weights rank differently from all that have been decoded.
+    /// Tells whether these weights rank differently from all that have been decoded.
     pub fn is_new(&self, weights: &[f64]) -> bool {
         self.history
             .iter()

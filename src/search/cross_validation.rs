@@ -1,4 +1,4 @@
-//! Measures the forecast, for every strategy.
+//! This file measures the forecast, for every strategy.
 //!
 //! A tuned point scores better on the development set than it will on new text. That optimism is
 //! measured by repeating the point's fit on folds of the pool, and is taken off its score.
@@ -38,7 +38,7 @@ fn split_into_folds(session: &Session, folds: usize) -> Vec<Fold> {
     (0..folds).map(split).collect()
 }
 
-/// For each kind of fit, how much better it scores on its own sentences than on others.
+/// Measures how much better each kind of fit scores on its own sentences than on others.
 fn optimism(session: &Session, fits: &[FitKind], folds: usize) -> Vec<Gains> {
     let metrics = &session.plan.metrics;
     let mut training_sums = vec![vec![0.0; metrics.width()]; fits.len()];
@@ -68,8 +68,9 @@ fn optimism(session: &Session, fits: &[FitKind], folds: usize) -> Vec<Gains> {
     optimism
 }
 
-/// How much better the batches score when the pool is reranked under their weights than they did
-/// when decoded. The pool joins several searches, so it has hypotheses that one search misses.
+/// Measures how much better the batches score when the pool is reranked under their weights than
+/// they did when decoded. The pool joins several searches, so it has hypotheses that one search
+/// misses.
 fn bias_of_pool(session: &Session) -> Gains {
     let metrics = &session.plan.metrics;
     let mut reranked_sums = vec![0.0; metrics.width()];
@@ -86,13 +87,13 @@ fn bias_of_pool(session: &Session) -> Gains {
     )
 }
 
-/// Leaves out each sentence in turn, together with its repeats.
+/// Makes a jackknife that leaves out each sentence in turn, together with its repeats.
 fn jackknife_of(session: &Session, translations: &SentenceStatistics) -> Jackknife {
     let rows = session.groups().merge(&translations.rows);
     Jackknife::new(&session.plan.metrics, &translations.sums(), &rows)
 }
 
-/// Half the width of each metric's 90% interval, in the metric's own units.
+/// Returns half the width of each metric's 90% interval, in the metric's own units.
 fn margins(jackknife: &Jackknife, metrics: &MetricSet) -> Vec<f64> {
     // The development set and the test set are both samples, so their variances add.
     let both_samples = (1.0 + jackknife.sentences() as f64 / TEST_SENTENCES as f64).sqrt();
@@ -103,10 +104,10 @@ fn margins(jackknife: &Jackknife, metrics: &MetricSet) -> Vec<f64> {
     (0..metrics.len()).map(margin).collect()
 }
 
-/// A point that has a forecast.
+/// This holds what is measured of one point to make its forecast.
 struct ForecastPoint {
     iteration: usize,
-    /// The start has none.
+    /// This says how the point was fitted. It is `None` for the start, which was not fitted.
     fit: Option<FitKind>,
     development_gains: Gains,
     expected_gains: Gains,
@@ -132,7 +133,7 @@ impl ForecastPoint {
     }
 }
 
-/// The start, and then each point whose fit can be repeated.
+/// Measures the start, and then each point whose fit can be repeated.
 fn forecast_points(session: &Session, folds: usize) -> Vec<ForecastPoint> {
     let fit_of = |point: &Evaluation| FitKind::of(&session.plan, &point.proposal.origin);
     let mut fits = Vec::new();
@@ -169,8 +170,8 @@ fn forecast_points(session: &Session, folds: usize) -> Vec<ForecastPoint> {
     points
 }
 
-/// The point that was fitted for the main preference, unless another leads it by more than noise.
-/// There is none if no point is expected to beat the start.
+/// Returns the point that was fitted for the main preference, unless another leads it by more than
+/// noise. There is none if no point is expected to beat the start.
 fn recommend<'a>(
     start: &ForecastPoint,
     tuned: &'a [ForecastPoint],
@@ -212,7 +213,7 @@ fn recommend<'a>(
     Some(helpful.into_iter().rfind(stands_in).unwrap_or(own))
 }
 
-/// There is no forecast with fewer than two folds or distinct sentences.
+/// Measures the forecast, or returns `None` with fewer than two folds or distinct sentences.
 pub fn measure_forecast(session: &Session) -> Option<Forecast> {
     let plan = &session.plan;
     let folds = plan.folds.min(session.groups().count());
@@ -236,7 +237,7 @@ pub fn measure_forecast(session: &Session) -> Option<Forecast> {
     if plan.method.strategy == Strategy::Paper {
         return Some(forecast);
     }
-    // Only its decode can speak for a point that has no forecast.
+    // A point that has no forecast can be judged only by its decode.
     let all_have_forecasts = forecast.points.iter().all(Option::is_some);
     match recommend(start, tuned, &plan.method.main_preference(&plan.metrics)) {
         Some(point) => forecast.recommended = point.iteration,

@@ -1,5 +1,5 @@
-//! What to draw from a decode's search graphs: the paths that the next weights would choose, and
-//! their rivals.
+//! This file decides what to draw from a decode's search graphs: the paths that the next weights
+//! would choose, and their rivals.
 
 use super::method::Strategy;
 use super::session::Session;
@@ -9,7 +9,7 @@ use crate::optimizer::Covariance;
 use crate::pool::Pool;
 use crate::util::random;
 
-/// Aims at these weights, on the feature scales that the pool shows.
+/// Returns an aim that draws paths near these weights, on the feature scales that the pool shows.
 pub fn aim_at<'a>(
     weights: &'a Weights,
     pool: &Pool,
@@ -29,7 +29,7 @@ pub fn aim_at<'a>(
     }
 }
 
-/// The aim of one round of drawing at the session's present step.
+/// Returns the aim of one round of drawing at the session's present step.
 pub fn aim_for_round<'a>(
     session: &Session,
     weights: &'a Weights,

@@ -1,4 +1,5 @@
-//! What each point of a run is expected to score on new text. `cross_validation.rs` measures it.
+//! A forecast says what each point of a run is expected to score on new text. `cross_validation.rs`
+//! measures it.
 
 use crate::metric::{MetricSet, Preference, Scores};
 use serde::{Deserialize, Serialize};
@@ -7,14 +8,14 @@ pub const DEFAULT_FOLDS: usize = 5;
 /// An interval is for a test set of this many sentences.
 pub const TEST_SENTENCES: usize = 1000;
 
-/// One point's forecast. A margin is half the width of a 90% interval. The lists of margins are
-/// empty if the intervals are not known.
+/// This is one point's forecast. A margin is half the width of a 90% interval. The lists of margins
+/// are empty if the intervals are not known.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Expected {
     pub scores: Scores,
     pub margins: Vec<f64>,
-    /// The differences from the start's scores on the same new text. They are known much better
-    /// than the scores, since an easy or a hard text moves both alike.
+    /// These are the differences from the start's scores on the same new text. They are known much
+    /// better than the scores, since an easy or a hard text moves both alike.
     pub changes: Vec<f64>,
     pub change_margins: Vec<f64>,
 }
@@ -25,9 +26,9 @@ pub struct Forecast {
     /// There is an entry for each iteration. It is `None` if pmo cannot repeat that point's fit,
     /// as with weights that another program fitted.
     pub points: Vec<Option<Expected>>,
-    /// The iteration that is the result if the user selects none.
+    /// This iteration is the result if the user selects none.
     pub recommended: usize,
-    /// Whether the start is recommended because no tuned point is expected to beat it.
+    /// This is true if the start is recommended because no tuned point is expected to beat it.
     pub expects_harm: bool,
 }
 
@@ -36,7 +37,7 @@ impl Forecast {
         self.points.get(iteration)?.as_ref()
     }
 
-    /// Whether a point is expected to fall below the start on this weighted sum.
+    /// Tells whether a point is expected to fall below the start on this weighted sum.
     pub fn expects_loss(
         &self,
         iteration: usize,

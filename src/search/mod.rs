@@ -1,5 +1,5 @@
-//! The search for weights: the session, its two strategies, the forecast, selection and stopping.
-//! Nothing here touches files or processes, or logs.
+//! This module searches for weights. It holds the session, its two strategies, the forecast,
+//! selection and stopping. Nothing here touches files or processes, or logs.
 
 mod context;
 mod cross_validation;

@@ -1,4 +1,5 @@
-//! The most that a fixed list could give: the scores of choosing with the references in hand.
+//! This file finds the best scores that a fixed list could give, by choosing its hypotheses with
+//! the references in hand.
 
 use super::session::Session;
 use crate::data::matrix::argmax;
@@ -8,7 +9,8 @@ use crate::objective::{Objective, pareto};
 /// With two metrics, this many steps from one to the other make the frontier look like a curve.
 const STEPS: usize = 10;
 
-/// All the ways to share `parts` equal parts among the metrics. The first metric's end comes first.
+/// Lists all the ways to share `parts` equal parts among the metrics. The way that gives them all
+/// to the first metric comes first.
 fn ways_to_share(metrics: usize, parts: usize) -> Vec<Vec<usize>> {
     if metrics == 1 {
         return vec![vec![parts]];
@@ -22,7 +24,7 @@ fn ways_to_share(metrics: usize, parts: usize) -> Vec<Vec<usize>> {
     ways
 }
 
-/// Preferences that are spread evenly, and include each metric alone.
+/// Returns preferences that are spread evenly, and include each metric alone.
 fn preference_grid(metrics: usize, steps: usize) -> Vec<Preference> {
     // The number of ways grows fast with the metrics, so more metrics get a coarser grid.
     let steps = steps.div_ceil((metrics - 1).max(1));

@@ -1,4 +1,4 @@
-//! How a weight vector came about.
+//! An origin records how a weight vector came about.
 
 use crate::metric::Preference;
 use serde::{Deserialize, Serialize};
@@ -8,21 +8,22 @@ use std::fmt;
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
     Start,
-    /// A fit of the classic loop.
+    /// The weights are a fit of the classic loop.
     Fit,
-    /// A fit of the classic loop, with the output's length corrected.
+    /// The weights are a fit of the classic loop, with the output's length corrected.
     FitWithLength,
-    /// A step of the online strategy on a weighted sum of the metrics.
+    /// The weights are a step of the online strategy on a weighted sum of the metrics.
     LinearStep,
-    /// A step of the online strategy on Pareto labels.
+    /// The weights are a step of the online strategy on Pareto labels.
     ParetoStep,
-    /// The online strategy's point for a preference.
+    /// The weights are the online strategy's point for a preference.
     Preference(Preference),
-    /// A point for a preference that the user named after the run.
+    /// The weights are a point for a preference that the user named after the run.
     Requested(Preference),
-    /// Weights that another tuner fitted and decoded.
+    /// Another tuner fitted and decoded the weights.
     Imported,
-    /// Weights from a method that pmo cannot repeat, in that method's own words.
+    /// The weights come from a method that pmo cannot repeat. The text is that method's own
+    /// description.
     Other(String),
 }
 

@@ -1,4 +1,4 @@
-//! What the search is to do, parsed from a run's settings once.
+//! A plan says what the search is to do. It is parsed once from a run's settings.
 
 use super::forecast::{DEFAULT_FOLDS, Forecast};
 use super::method::{Method, Strategy};
@@ -11,12 +11,12 @@ pub struct SearchPlan {
     pub metrics: MetricSet,
     pub method: Method,
     pub stop: Stop,
-    /// The most decoding that the run may do, counted in decodes of the whole set.
+    /// The run may decode at most this much, counted in decodes of the whole set.
     pub budget: usize,
-    /// The number of folds for the forecast. With fewer than two there is no forecast.
+    /// The forecast uses this many folds. With fewer than two there is no forecast.
     pub folds: usize,
     pub selection: Selection,
-    /// Whether the user typed the selection. Otherwise the forecast recommends the result.
+    /// This is true if the user typed the selection. Otherwise the forecast recommends the result.
     pub user_has_selected: bool,
 }
 
@@ -57,8 +57,8 @@ impl SearchPlan {
         Ok(())
     }
 
-    /// The iteration that is the run's result. If the run stopped short of the iteration that the
-    /// user named, its last one stands in.
+    /// Returns the iteration that is the run's result. If the run stopped short of the iteration
+    /// that the user named, its last one stands in.
     pub fn choose(&self, gains: &[Gains], forecast: Option<&Forecast>) -> Result<usize> {
         if let Some(forecast) = forecast
             && !self.user_has_selected
@@ -73,7 +73,7 @@ impl SearchPlan {
         }
     }
 
-    /// The iteration that any selection names.
+    /// Returns the iteration that a selection names, which need not be the run's own selection.
     pub fn choose_by(
         &self,
         selection: &Selection,

@@ -1,4 +1,4 @@
-//! Choosing one point of a run, by a selection that the user types after `--select`.
+//! This file chooses one point of a run, by a selection that the user types after `--select`.
 
 use super::method::{check_preference, parse_preference};
 use crate::metric::{Gains, MetricSet, Preference};
@@ -15,10 +15,11 @@ const FILLERS: [&str; 13] = [
     "any",
 ];
 
-/// How far a point may lie below the best point, or below the start, on one metric.
+/// A constraint says how far a point may lie below the best point, or below the start, on one
+/// metric.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Constraint {
-    /// The metric's position among the run's metrics.
+    /// This is the metric's position among the run's metrics.
     position: usize,
     margin: f64,
     against_start: bool,
@@ -26,7 +27,7 @@ pub struct Constraint {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Selection {
-    /// The point with the best weighted sum, among those that meet the constraints.
+    /// This selects the point with the best weighted sum, among those that meet the constraints.
     Best {
         preference: Preference,
         constraints: Vec<Constraint>,
@@ -35,13 +36,13 @@ pub enum Selection {
     Last,
 }
 
-/// Whether a word is a list of shares, such as `0.7,0.3`.
+/// Tells whether a word is a list of shares, such as `0.7,0.3`.
 fn is_shares(word: &str) -> bool {
     word.split_once(',')
         .is_some_and(|(first, _)| first.parse::<f64>().is_ok())
 }
 
-/// The words of a selection. A comma parts two words, except between shares.
+/// Splits a selection into words. A comma parts two words, except between shares.
 fn words(typed: &str) -> Vec<String> {
     let typed = typed
         .to_lowercase()
@@ -118,8 +119,8 @@ fn parse_constraints(words: &[&str], metrics: &MetricSet) -> Result<Option<Vec<C
     Ok(Some(constraints))
 }
 
-/// The iterations that meet the constraints, latest first. Constraints against the start apply
-/// first, and the others in turn, so that some point always meets them all.
+/// Lists the iterations that meet the constraints, latest first. Constraints against the start
+/// apply first, and the others in turn, so that some point always meets them all.
 fn eligible_iterations(
     constraints: &[Constraint],
     gains: &[Gains],
@@ -181,7 +182,7 @@ impl Selection {
         widened.join(" ")
     }
 
-    /// Gives `None` if nothing is typed.
+    /// Parses a typed selection, or gives `None` if nothing is typed.
     pub fn parse(typed: &str, metrics: &MetricSet) -> Result<Option<Self>> {
         let words = words(typed);
         let words: Vec<&str> = words
@@ -215,7 +216,7 @@ impl Selection {
         }
     }
 
-    /// The weighted sum that is maximised. A selection of an iteration has none.
+    /// Returns the weighted sum that is maximised. A selection of an iteration has none.
     pub fn goal(&self) -> Option<&Preference> {
         match self {
             Self::Best { preference, .. } => Some(preference),
@@ -236,8 +237,9 @@ impl Selection {
             .any(|constraint| constraint.against_start)
     }
 
-    /// Preferences on the way from the goal to the constrained metrics, since the best point that
-    /// meets the constraints lies there. The halfway one comes first, then quarters, then eighths.
+    /// Returns preferences on the way from the goal to the constrained metrics, since the best
+    /// point that meets the constraints lies there. The halfway one comes first, then quarters,
+    /// then eighths.
     pub fn trade_offs(&self) -> Vec<Preference> {
         let Self::Best {
             preference: goal,
@@ -267,7 +269,7 @@ impl Selection {
             .collect()
     }
 
-    /// The iteration that this selection names, given each point's gains.
+    /// Returns the iteration that this selection names, given each point's gains.
     pub fn choose(&self, gains: &[Gains]) -> Result<usize> {
         self.choose_with_forecast(gains, &[])
     }

@@ -1,5 +1,5 @@
-//! The tuning loop's state: the pool, and what each weight vector scored. A strategy reads it to
-//! propose the next weights, and whoever drives the session does the decoding.
+//! A session is the tuning loop's state: the pool, and what each weight vector scored. A strategy
+//! reads it to propose the next weights, and whoever drives the session does the decoding.
 
 use super::context::{DecodedWeights, FitContext, FittedWeights};
 use super::origin::Origin;
@@ -15,13 +15,14 @@ use crate::util::random;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-/// The sentences that weights are evaluated on.
+/// This says which sentences the weights are evaluated on.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Coverage {
     Whole,
-    /// These sentences, ascending.
+    /// Only these sentences are decoded. They are in ascending order.
     Batch(Vec<usize>),
-    /// The whole set, by reranking the pool. Nothing is decoded, so the scores are estimates.
+    /// The whole set is evaluated by reranking the pool. Nothing is decoded, so the scores are
+    /// estimates.
     Pool,
 }
 
@@ -30,7 +31,8 @@ pub struct Proposal {
     pub weights: Weights,
     pub origin: Origin,
     pub coverage: Coverage,
-    /// The gains of reranking the pool under these weights, if the strategy has computed them.
+    /// These are the gains of reranking the pool under these weights, if the strategy has computed
+    /// them.
     pub estimate: Option<Gains>,
 }
 
@@ -53,9 +55,9 @@ pub enum Next {
 
 pub struct Evaluation {
     pub proposal: Proposal,
-    /// The statistics of the first-best hypotheses, with a row for each sentence covered.
+    /// These are the statistics of the first-best hypotheses, with a row for each sentence covered.
     pub translations: SentenceStatistics,
-    /// All the time that it took, fitting included.
+    /// The evaluation took this many seconds, including the time for fitting.
     pub seconds: f64,
 }
 
@@ -73,14 +75,14 @@ pub struct Session<'a> {
     pub plan: Arc<SearchPlan>,
     /// A session on a subset borrows the pool of the whole.
     pool: Cow<'a, Pool>,
-    /// The pool's sentences that this session may see, ascending.
+    /// The session may see only these sentences of the pool. They are in ascending order.
     sentences: Vec<usize>,
-    /// Which of the pool's sentences repeat each other.
+    /// The groups say which of the pool's sentences repeat each other.
     groups: Arc<SentenceGroups>,
-    /// Whether a sentence's first list holds every hypothesis that a decode could give.
+    /// This is true if a sentence's first list holds every hypothesis that a decode could give.
     is_exhaustive: bool,
     start: Weights,
-    /// A second place for MERT to set out from.
+    /// MERT sets out from these weights too, as a second starting point.
     near_start: Option<Weights>,
     constraints: Constraints,
     options: Options,
@@ -111,7 +113,7 @@ impl Session<'_> {
         })
     }
 
-    /// Says whether the system is a fixed list, in which there is nothing to explore.
+    /// Records whether the system is a fixed list, in which there is nothing to explore.
     pub fn exhaustive(self, is_exhaustive: bool) -> Self {
         Self {
             is_exhaustive,
@@ -134,8 +136,8 @@ impl Session<'_> {
         }
     }
 
-    /// A new session that has the pooled hypotheses of these sentences, and knows nothing of the
-    /// others: it begins at the start again, since all later weights were fitted to them.
+    /// Makes a new session that has the pooled hypotheses of these sentences, and knows nothing of
+    /// the others: it begins at the start again, since all later weights were fitted to them.
     pub fn on_subset(&self, sentences: Vec<usize>) -> Session<'_> {
         Session {
             plan: self.plan.clone(),
@@ -172,7 +174,7 @@ impl Session<'_> {
         &self.groups
     }
 
-    /// The sentences that an evaluation with this coverage is about.
+    /// Returns the sentences that an evaluation with this coverage is about.
     pub fn covered<'a>(&'a self, coverage: &'a Coverage) -> &'a [usize] {
         match coverage {
             Coverage::Whole | Coverage::Pool => &self.sentences,
@@ -180,7 +182,7 @@ impl Session<'_> {
         }
     }
 
-    /// Why a fit ended far from its optimum, if one has.
+    /// Says why a fit ended far from its optimum, if one has.
     pub fn fit_failure(&self) -> Option<&String> {
         self.options.failure.get()
     }
@@ -189,7 +191,7 @@ impl Session<'_> {
         &self.start
     }
 
-    /// All the decoding so far, in sentences.
+    /// Counts the sentences decoded so far, over all evaluations.
     pub fn decoded_sentences(&self) -> usize {
         let decoded = self
             .history
@@ -204,14 +206,14 @@ impl Session<'_> {
         &self.history
     }
 
-    /// The evaluations on the whole set. Their positions are the run's iterations.
+    /// Yields the evaluations on the whole set. Their positions are the run's iterations.
     pub fn points(&self) -> impl Iterator<Item = &Evaluation> {
         self.history
             .iter()
             .filter(|evaluation| !evaluation.is_batch())
     }
 
-    /// The iteration that decoded these very weights.
+    /// Finds the iteration that decoded these very weights.
     pub fn iteration_of(&self, weights: &Weights) -> Option<usize> {
         self.points()
             .position(|point| point.is_decoded() && point.proposal.weights == *weights)
@@ -221,14 +223,14 @@ impl Session<'_> {
         self.plan.metrics.corpus_gains(&translations.sums())
     }
 
-    /// The gains of each point.
+    /// Returns the gains of each point, in the order of the iterations.
     pub(super) fn gains(&self) -> Vec<Gains> {
         self.points()
             .map(|point| self.gains_of(&point.translations))
             .collect()
     }
 
-    /// The gains of reranking the pool under these weights.
+    /// Returns the gains of reranking the pool under these weights.
     pub(super) fn gains_on_pool(&self, weights: &Weights) -> Gains {
         self.gains_of(&self.pool.rerank(weights, &self.sentences))
     }
@@ -245,7 +247,7 @@ impl Session<'_> {
         outcome
     }
 
-    /// Evaluates a proposal with the pool in the decoder's place.
+    /// Evaluates a proposal by reranking the pool, without decoding.
     pub(super) fn observe_on_pool(&mut self, proposal: Proposal) {
         let translations = self
             .pool
@@ -257,7 +259,7 @@ impl Session<'_> {
         });
     }
 
-    /// Adds the gains of reranking the pool.
+    /// Returns the weights together with the gains of reranking the pool under them.
     pub(super) fn estimate(&self, weights: Vec<f64>, origin: Origin) -> FittedWeights {
         let estimate = self.gains_on_pool(&self.pool.name(&weights));
         FittedWeights {

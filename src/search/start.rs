@@ -1,4 +1,4 @@
-//! The weights that a run starts from.
+//! This file chooses the weights that a run starts from.
 
 use super::method::{Init, Method};
 use crate::data::features::{Layout, Weights, l1_norm};
@@ -6,7 +6,7 @@ use crate::util::error::Result;
 use crate::util::random;
 use rand::Rng;
 
-/// The size of random weights when the given weights are all 0, and so suggest none.
+/// Random weights have this size when the given weights are all 0, and so suggest no size.
 const SIZE_WITHOUT_EXAMPLE: f64 = 0.5;
 
 /// `given` are the system's own weights. A random weight is drawn from its range if it has a

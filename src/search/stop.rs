@@ -1,4 +1,4 @@
-//! When a run ends.
+//! This file decides when a run ends.
 
 use crate::metric::Gains;
 use crate::objective::pareto;
@@ -11,7 +11,7 @@ const MIN_MOVE: f64 = 1e-4;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stop {
-    /// The budget, in decodes of the whole set. Without it, the strategy's default holds.
+    /// This is the budget, in decodes of the whole set. Without it, the strategy's default holds.
     pub decodes: Option<usize>,
     pub hours: Option<f64>,
     /// The run stops once this many points in a row leave the frontier where it was. With 0 it
@@ -30,7 +30,7 @@ impl Default for Stop {
 }
 
 impl Stop {
-    /// The reason to stop now, if there is one, given each decode's gains and seconds.
+    /// Returns the reason to stop now, if there is one, given each decode's gains and seconds.
     pub fn reason(&self, budget: usize, gains: &[Gains], seconds: &[f64]) -> Option<String> {
         if gains.len() >= budget {
             return Some(Self::out_of_decodes(budget));

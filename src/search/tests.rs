@@ -1,4 +1,4 @@
-//! Sessions driven in memory, by a decoder that ranks made-up hypotheses.
+//! These tests drive sessions in memory, with a decoder that ranks made-up hypotheses.
 
 use super::strategy::{FitKind, repeat_fit};
 use super::*;
@@ -129,7 +129,7 @@ impl Task {
         });
     }
 
-    /// A session whose pool has every hypothesis.
+    /// Makes a session whose pool has every hypothesis.
     fn with_whole_lists(&mut self) -> Session<'static> {
         let mut session = self.session(Strategy::Online, 1);
         let sentences = session.sentences().to_vec();

@@ -13,7 +13,7 @@ pub fn jobs(parsed: &Parsed) -> Result<usize> {
     Ok(parsed.number("jobs", 0..=usize::MAX)?.unwrap_or(1).max(1))
 }
 
-/// As in Moses, the script is used only for several jobs.
+/// Returns the user's `--mosesparallelcmd` script. As in Moses, it is used only for several jobs.
 pub fn parallel_script(parsed: &Parsed) -> Result<Option<ParallelScript>> {
     let jobs = jobs(parsed)?;
     let typed = match parsed.text("mosesparallelcmd") {

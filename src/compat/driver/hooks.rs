@@ -16,9 +16,9 @@ use std::sync::Arc;
 pub struct DriverHooks<'a> {
     request: &'a DriverRequest,
     start: Start,
-    /// `load_system` sets this.
+    /// The decoder is kept here once `load_system` has loaded it.
     moses: Option<Arc<Moses>>,
-    /// `begin` sets this.
+    /// The writer of the working files is kept here once `begin` has made it.
     files: Option<WorkFiles>,
 }
 

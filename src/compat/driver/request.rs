@@ -245,7 +245,8 @@ impl DriverRequest {
             // 0 means "until it converges", and online steps go on as long as the budget does.
             Some(0) if strategy == Strategy::Online => None,
             Some(0) => Some(ENDLESS),
-            // The start is decoded too.
+            // The starting weights are decoded too, so there is one more decode than there are
+            // fits.
             Some(fits) => Some(fits + 1),
             None if strategy == Strategy::Paper => Some(DEFAULT_FITS + 1),
             None => None,

@@ -91,7 +91,8 @@ pub fn adopt_finished_steps(
     let recorded = std::fs::read_to_string(folder.join("finished_step.txt"))
         .ok()
         .and_then(|text| text.trim().parse::<usize>().ok());
-    // pmo's own half-made step is decoded again, so that the run goes as an unbroken one.
+    // pmo's own half-made step is decoded again, so that the run goes just as it would have without
+    // the interruption.
     let is_own = |step: usize| folder.join(format!("run{step}.decoder.log")).exists();
     if recorded.is_none() && !tuner.run().has_begun() && list_of(folder, 1).is_none() {
         log::warn!(

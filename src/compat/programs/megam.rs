@@ -1,5 +1,5 @@
-//! This stands in for the one call of MegaM that Moses' driver makes, which is logistic regression
-//! on the output of `pro`.
+//! This file stands in for the one call of MegaM that Moses' driver makes, which is logistic
+//! regression on the output of `pro`.
 
 use crate::compat::getopt::{OptionStyle, Parsed, Syntax};
 use crate::compat::program::MosesProgram;

@@ -1,5 +1,5 @@
-//! These are Moses' tuning programs. They run the methods in their textbook form, as Moses' driver
-//! expects.
+//! This folder stands in for Moses' tuning programs. They run the methods in their textbook form,
+//! as Moses' driver expects.
 
 pub mod evaluator;
 pub mod extractor;

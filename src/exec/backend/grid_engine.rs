@@ -7,7 +7,7 @@ use crate::util::error::{Error, Result};
 use std::process::Command;
 
 pub struct GridEngine {
-    /// Without a cell here, the environment decides it.
+    /// This names the Grid Engine cell. Without a name, the environment decides it.
     pub cell: Option<String>,
 }
 

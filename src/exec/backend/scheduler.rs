@@ -11,7 +11,7 @@ use std::time::Duration;
 /// failover.
 pub const MAX_OUTAGE: Duration = Duration::from_secs(30 * 60);
 
-/// Pauses between calls double up to this. Sites commonly ask for one call a minute at most.
+/// Pauses between calls double up to this length. Sites commonly ask for one call a minute at most.
 pub const MAX_PAUSE: Duration = Duration::from_secs(60);
 
 /// A scheduler refuses a submission for one of these reasons.

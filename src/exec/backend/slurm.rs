@@ -83,7 +83,7 @@ fn is_lasting(reason: &str) -> bool {
 
 const TASK_FORMAT: &str = "--format=%T|%K|%P|%r";
 
-/// Reads a line in `TASK_FORMAT`. Other lines name a cluster.
+/// Reads a line in `TASK_FORMAT`. Any other line only names a cluster, and gives `None`.
 fn parse_task(line: &str) -> Option<ListedTask> {
     let fields: Vec<&str> = line.trim().splitn(4, '|').collect();
     let [slurm_state, number, partitions, reason] = fields[..] else {

@@ -140,7 +140,8 @@ fn streamed(
     reader.finish().map(|()| sentences)
 }
 
-/// Numbers are plain text too, so a file of them can be its own list.
+/// Checks the streamed readers. Numbers are plain text too, so one file can serve both as the list
+/// and as its file of numbers.
 fn check_stream(path: &Path) -> bool {
     let with_numbers = accepted(streamed(path, Some(2), &[path]), path);
     assert!(with_numbers.iter().flatten().all(|texts| texts.len() == 2));

@@ -35,7 +35,7 @@ fn check_data(path: &Path, kind: DataKind) -> bool {
     true
 }
 
-/// Features and scores have one reader.
+/// One reader serves both `features.dat` and `scores.dat`.
 #[test]
 fn data_files() {
     let samples: [&[u8]; 6] = [

@@ -330,7 +330,8 @@ impl ColumnDialect {
                 // The line has more columns than the first. In a list without totals, that is the
                 // only sign that a `|||` in the text has moved the columns.
                 None if self.total == TotalColumn::Absent => return Err(other_columns()),
-                // Either the first line lacks Travatar's features, or this one is not like it.
+                // Either the first line lacks Travatar's features, or this line's columns differ
+                // from the first line's.
                 Some(FurtherColumn::Nothing | FurtherColumn::Text)
                     if self.total == TotalColumn::Absent
                         && text.contains('=')

@@ -48,8 +48,8 @@ impl ListFile {
         Ok(())
     }
 
-    /// Sentences with string ids come in the order of their first lines, unless the references show
-    /// otherwise.
+    /// Orders the sentences with string ids as the corpus does. They stay in the order of their
+    /// first lines, unless the references show otherwise.
     pub(super) fn order_like(&mut self, corpus: &Corpus) -> Result<()> {
         let has_nothing_to_pair =
             corpus.sources.is_empty() && corpus.references.iter().all(Vec::is_empty);

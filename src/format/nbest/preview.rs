@@ -13,8 +13,8 @@ fn read_head(path: &Path) -> Result<Option<Block>> {
 }
 
 /// Returns the names of the precomputed metrics on the first line of a list. A metric that the user
-/// has typed in `asked` is also looked for on the next lines, so that a first line that lacks it
-/// gets the blame.
+/// has typed in `asked` is also looked for on the next lines, so that the error can point at a
+/// first line that lacks it.
 pub fn listed_metrics(path: &Path, asked: &str) -> Result<Vec<String>> {
     let Some(head) = read_head(path)? else {
         return Ok(Vec::new());

@@ -92,7 +92,7 @@ pub fn parse(
                 columns.assign(&name, json::feature(score, &name)?, &mut entries.row);
             }
         }
-        // Sockeye's score is a cost.
+        // Sockeye's score is a cost, so it is negated to make higher better.
         entries.row.total = scores.first().and_then(Value::as_f64).map(|cost| -cost);
         entries.push(id, &json::text(text, "translations", &expected)?)
     };

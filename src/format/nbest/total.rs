@@ -4,8 +4,8 @@
 use super::part::ListPart;
 use crate::util::logging::warn_once;
 
-/// The test's time grows with the rows times the square of the features, so it looks at no more
-/// than these.
+/// The test's time grows with the rows times the square of the features, so these limits bound
+/// both.
 const MAX_ROWS: usize = 1_000;
 const MAX_FEATURES: usize = 200;
 /// Printing to six digits can explain this share of a column's size, with a margin.

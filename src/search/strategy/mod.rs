@@ -1,5 +1,5 @@
-//! Which weights to decode next. A strategy is a pure function of the pool, the evaluations so far
-//! and the seed, so a resumed run goes exactly as an unbroken one.
+//! A strategy decides which weights to decode next. It is a pure function of the pool, the
+//! evaluations so far and the seed, so a resumed run goes exactly as an unbroken one.
 
 pub mod online;
 mod paper;
@@ -18,8 +18,8 @@ pub fn propose(session: &Session) -> Next {
     }
 }
 
-/// The weights that the strategy would try next, whatever the budget and the clock say. There are
-/// none if it has converged.
+/// Returns the weights that the strategy would try next, whatever the budget and the clock say.
+/// There are none if it has converged.
 pub fn look_ahead(session: &Session) -> Option<Weights> {
     match session.plan.method.strategy {
         Strategy::Online => Some(online::next_step(session).weights),
@@ -27,7 +27,7 @@ pub fn look_ahead(session: &Session) -> Option<Weights> {
     }
 }
 
-/// Fresh weights for a preference that the user names after a run of either strategy.
+/// Proposes fresh weights for a preference that the user names after a run of either strategy.
 pub fn propose_for(session: &Session, preference: &Preference) -> Proposal {
     let fitted = online::fit_preference(session, preference);
     Proposal {
@@ -36,7 +36,7 @@ pub fn propose_for(session: &Session, preference: &Preference) -> Proposal {
     }
 }
 
-/// A way of fitting that can be repeated on other sentences, as the forecast needs.
+/// This is a way of fitting that can be repeated on other sentences, as the forecast needs.
 #[derive(Clone, PartialEq)]
 pub enum FitKind {
     ForPreference(Preference),
@@ -44,7 +44,7 @@ pub enum FitKind {
 }
 
 impl FitKind {
-    /// How a point was fitted. The start, and weights from another tuner, have no such fit.
+    /// Tells how a point was fitted. The start, and weights from another tuner, have no such fit.
     pub fn of(plan: &SearchPlan, origin: &Origin) -> Option<Self> {
         let is_classic = plan.method.strategy == Strategy::Paper;
         match origin {

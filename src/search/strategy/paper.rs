@@ -1,5 +1,5 @@
-//! The classic loop, which is Algorithm 2 of Duh et al. (2012): fit one objective on the whole
-//! pool, decode the whole set, and repeat.
+//! This file runs the classic loop, which is Algorithm 2 of Duh et al. (2012): fit one objective on
+//! the whole pool, decode the whole set, and repeat.
 
 use crate::objective::Objective;
 use crate::optimizer::{Optimizer, length};
@@ -36,13 +36,13 @@ pub fn propose(session: &Session) -> Next {
     }
 }
 
-/// The next weights, unless every fit gives weights that were decoded before.
+/// Proposes the next weights, unless every fit gives weights that were decoded before.
 pub fn next_fit(session: &Session) -> Option<Proposal> {
     let fitted = session.with_context(first_new_fit)?;
     Some(session.proposal(fitted))
 }
 
-/// One fit on the session's pool, as if only the start had been decoded.
+/// Makes one fit on the session's pool, as if only the start had been decoded.
 pub fn fit_from_start(session: &Session, corrects_length: bool) -> Proposal {
     let start = DecodedWeights {
         weights: session.pool().flatten(session.start()),

@@ -1,4 +1,5 @@
-//! PMO-PRO in batches, after the online tuners of Green et al. (2013) and Simianer et al. (2012).
+//! The online strategy runs PMO-PRO in batches, after the online tuners of Green et al. (2013) and
+//! Simianer et al. (2012).
 //!
 //! Each step fits on the pool, moves part of the way to that fit, and decodes one batch. What is
 //! left of the budget goes to a few points along the frontier. `docs/methods.md` defines the
@@ -26,7 +27,7 @@ fn evaluate_start(session: &Session, coverage: Coverage) -> Next {
     })
 }
 
-/// The next step of learning, whether or not the budget has room for it.
+/// Proposes the next step of learning, whether or not the budget has room for it.
 pub fn next_step(session: &Session) -> Proposal {
     steps::next(session, &Schedule::of(session))
 }

@@ -1,4 +1,5 @@
-//! The points along the frontier: an end for each metric, fitted on the pool, and mixtures of ends.
+//! This file finds the points along the frontier. An end is fitted on the pool for each metric, and
+//! the points between the ends are mixtures of them.
 
 use super::preferences::{preference_of, preferences};
 use super::schedule::{batches_in_a_pass, explored_sentences, fitted_steps};
@@ -16,7 +17,8 @@ const MIN_FIRST_SHARE: f64 = 0.1;
 /// Reranking one 100-best list changes the output's length about half as much as a new decode does.
 const LENGTH_RESPONSE: f64 = 0.5;
 
-/// The output's length over the references', in the latest pass of steps on the first metric.
+/// Returns the ratio of the output's length to the references', in the latest pass of steps on the
+/// first metric.
 fn decoded_length_ratio(session: &Session) -> Option<f64> {
     let mut steps: Vec<&Evaluation> = fitted_steps(session)
         .filter(|step| step.proposal.origin == Origin::LinearStep)
@@ -107,8 +109,8 @@ pub fn fit_preference(session: &Session, preference: &Preference) -> FittedWeigh
     session.estimate(weights, Origin::Preference(preference.clone()))
 }
 
-/// The latest point for this preference. One from before the last batch does not count, since it
-/// was fitted on a smaller pool.
+/// Finds the latest point for this preference. One from before the last batch does not count, since
+/// it was fitted on a smaller pool.
 fn latest_point_for<'a>(session: &'a Session, preference: &Preference) -> Option<&'a Evaluation> {
     let mut since_last_batch = session
         .history()
@@ -120,8 +122,9 @@ fn latest_point_for<'a>(session: &'a Session, preference: &Preference) -> Option
     })
 }
 
-/// An end is fitted. A point between ends that the session already has is a mixture of them, which
-/// costs nothing and averages their errors.
+/// Returns the weights for a preference. An end of the frontier is fitted. A point between ends
+/// that the session already has is a mixture of them, which costs nothing and averages their
+/// errors.
 pub fn point_for(session: &Session, preference: &Preference) -> FittedWeights {
     let mut ends: Vec<(Vec<f64>, f64)> = Vec::new();
     for (position, &share) in preference.iter().enumerate() {
@@ -146,8 +149,8 @@ pub fn point_for(session: &Session, preference: &Preference) -> FittedWeights {
     })
 }
 
-/// The point for the next of the first `max_points` preferences. A point is skipped if it would
-/// choose from the pool just what an earlier point chooses.
+/// Returns the point for the next of the first `max_points` preferences. A point is skipped if it
+/// would choose from the pool just what an earlier point chooses.
 pub fn next(session: &Session, max_points: usize) -> Option<FittedWeights> {
     let known: Vec<Gains> = session
         .points()

@@ -1,4 +1,4 @@
-//! The preferences that the points along the frontier are fitted for.
+//! This file lists the preferences that the points along the frontier are fitted for.
 
 use crate::metric::Preference;
 use crate::search::origin::Origin;
@@ -7,8 +7,9 @@ use crate::search::plan::SearchPlan;
 /// The centre leans this far towards the first metric, since the frontier bends most near its end.
 const LEAN: f64 = 0.2;
 
-/// The preferences in the order in which their points are decoded: each metric alone (the ends),
-/// the centre, those that a constraint calls for, and those halfway between the centre and an end.
+/// Lists the preferences in the order in which their points are decoded: each metric alone (the
+/// ends), the centre, those that a constraint calls for, and those halfway between the centre and
+/// an end.
 pub fn preferences(plan: &SearchPlan) -> Vec<Preference> {
     let metrics = &plan.metrics;
     if !plan.method.is_pareto(metrics) {
@@ -41,7 +42,8 @@ pub fn preferences(plan: &SearchPlan) -> Vec<Preference> {
     preferences
 }
 
-/// The preference that a point was fitted for. Metrics that were added since have no share in it.
+/// Returns the preference that a point was fitted for. Metrics that were added since have no share
+/// in it.
 pub fn preference_of(plan: &SearchPlan, origin: &Origin) -> Option<Preference> {
     let (Origin::Preference(preference) | Origin::Requested(preference)) = origin else {
         return None;

@@ -1,4 +1,5 @@
-//! How the budget is shared between batches and points, and which sentences each batch has.
+//! A schedule says how the budget is shared between batches and points, and which sentences each
+//! batch has.
 
 use super::preferences::preferences;
 use crate::search::session::{Evaluation, Session};
@@ -10,8 +11,8 @@ use std::collections::BTreeSet;
 /// This many steps in one pass are enough to come from far away, and load the models few times.
 pub const DEFAULT_BATCHES: usize = 5;
 
-/// As many batches as keep a pass's loading time below its decoding time, between two and the
-/// default.
+/// Advises as many batches as keep a pass's loading time below its decoding time, but at least two
+/// and at most the default.
 pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
     ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, DEFAULT_BATCHES)
 }
@@ -21,7 +22,8 @@ pub fn batches_in_a_pass(session: &Session) -> usize {
     batches.min(session.sentences().len())
 }
 
-/// The batches that were decoded under fitted weights, which leaves out a batch of the start.
+/// Yields the batches that were decoded under fitted weights, which leaves out a batch of the
+/// start.
 pub fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
     session
         .history()
@@ -30,8 +32,8 @@ pub fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evalua
         .filter(|step| step.is_batch())
 }
 
-/// The sentences that were decoded under fitted weights, once there are two such batches. The
-/// start's lists lack what later weights will find, so a fit to those lists alone overshoots.
+/// Returns the sentences that were decoded under fitted weights, once there are two such batches.
+/// The start's lists lack what later weights will find, so a fit to those lists alone overshoots.
 pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
     if fitted_steps(session).count() < 2 {
         return None;
@@ -43,17 +45,18 @@ pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
 
 pub struct Schedule<'a> {
     session: &'a Session<'a>,
-    /// The sentences, shuffled by the seed. Every pass cuts this order into the same batches.
+    /// These are the sentences, shuffled by the seed. Every pass cuts this order into the same
+    /// batches.
     order: Vec<usize>,
-    /// The number of batches in a pass.
+    /// A pass has this many batches.
     pub batches: usize,
-    /// The number of steps so far. A decode of the start on the whole set counts as the first.
+    /// This many steps have been taken. A decode of the start on the whole set counts as the first.
     pub steps: usize,
-    /// Whether the points are decoded. Otherwise their scores are estimated from the pool.
+    /// This is true if the points are decoded. Otherwise their scores are estimated from the pool.
     pub verifies: bool,
-    /// The number of sentences that the budget still allows to be decoded.
+    /// The budget still allows this many sentences to be decoded.
     left_in_budget: usize,
-    /// The number of sentences that can be decoded in the time that is left, at the speed so far.
+    /// This many sentences can be decoded in the time that is left, at the speed so far.
     left_in_time: usize,
 }
 
@@ -85,7 +88,7 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    /// The sentences of these batches of a pass, ascending.
+    /// Returns the sentences of these batches of a pass, in ascending order.
     fn sentences_of(&self, batches: std::ops::Range<usize>) -> Vec<usize> {
         let boundary = |batch: usize| batch.min(self.batches) * self.order.len() / self.batches;
         let mut sentences = self.order[boundary(batches.start)..boundary(batches.end)].to_vec();
@@ -93,24 +96,24 @@ impl<'a> Schedule<'a> {
         sentences
     }
 
-    /// The sentences that this step decodes.
+    /// Returns the sentences that this step decodes.
     pub fn batch(&self, step: usize) -> Vec<usize> {
         let batch = step % self.batches;
         self.sentences_of(batch..batch + 1)
     }
 
-    /// The sentences that the next step is fitted on. They come from earlier steps only, so each
-    /// batch of the first pass is new to the weights that decode it.
+    /// Returns the sentences that the next step is fitted on. They come from earlier steps only, so
+    /// each batch of the first pass is new to the weights that decode it.
     pub fn sentences_to_fit(&self) -> Vec<usize> {
         explored_sentences(self.session).unwrap_or_else(|| self.sentences_of(0..self.steps))
     }
 
-    /// The number of sentences that may still be decoded.
+    /// Counts the sentences that may still be decoded.
     fn left(&self) -> usize {
         self.left_in_budget.min(self.left_in_time)
     }
 
-    /// The number of passes that are kept for decoding points: at most half of all passes.
+    /// Counts the passes that are kept for decoding points, which are at most half of all passes.
     fn reserved_points(&self) -> usize {
         if !self.verifies {
             return 0;
@@ -142,7 +145,7 @@ impl<'a> Schedule<'a> {
         needed <= self.left()
     }
 
-    /// The reason why no further point can be evaluated, if there is one.
+    /// Returns the reason why no further point can be evaluated, if there is one.
     pub fn no_room_for_a_point(&self) -> Option<String> {
         let plan = &self.session.plan;
         let needed = if self.verifies { self.order.len() } else { 0 };

@@ -1,5 +1,5 @@
-//! One step of learning. Two tracks share the pool and take a pass each in turn: PRO on the first
-//! metric, and PMO-PRO on all metrics.
+//! This file takes one step of learning. Two tracks share the pool and take a pass each in turn:
+//! PRO on the first metric, and PMO-PRO on all metrics.
 
 use super::schedule::Schedule;
 use crate::data::features::Weights;
@@ -12,8 +12,8 @@ use crate::search::session::{Coverage, Evaluation, Proposal, Session};
 /// A step goes this share of the way to a fit, since a fit on few lists knows nothing of the
 /// hypotheses outside them.
 const STEP: f64 = 0.5;
-/// The radius of the trust region: the farthest that weights may move from weights that were
-/// decoded, as `FitContext::distance` measures it.
+/// This is the radius of the trust region: the farthest that weights may move from weights that
+/// were decoded, as `FitContext::distance` measures it.
 const RADIUS: f64 = 0.6;
 
 /// Moves `share` of the way from decoded weights to a fit, but stays within the trust region.
@@ -42,8 +42,9 @@ pub fn fit(
     weights
 }
 
-/// The weights that a track sets out from: its own latest, or else the other track's. The first
-/// step sets out from the best point, which is the start unless the run took over other decodes.
+/// Returns the weights that a track sets out from: its own latest, or else the other track's. The
+/// first step sets out from the best point, which is the start unless the run took over other
+/// decodes.
 fn latest_weights<'a>(session: &'a Session, track: &Origin) -> &'a Weights {
     let batches = || {
         session
