@@ -1,4 +1,4 @@
-//! The list of all checks, in which `--waive` looks names up.
+//! This file holds the list of all checks, in which `--waive` looks names up.
 
 use super::{Check, Outcome, decoder, lists, overlap, pairing, stale, statistics, text, trust};
 use crate::util::error::{Result, refuse};

@@ -1,10 +1,10 @@
-//! What a check is, and the two things that it can do: adapt, or refuse.
+//! This file defines a check, which either adapts to what it finds or refuses it.
 
 use super::waivers;
 use crate::util::error::{Error, Result};
 use crate::util::logging;
 
-/// What pmo does when a check finds its evidence.
+/// An outcome is what pmo does when a check finds its evidence.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Outcome {
     /// pmo does what the evidence calls for. A typed setting overrules it.
@@ -48,7 +48,7 @@ impl Check {
         Err(error.or_remedy(&format!("if this is meant, add `--waive {}`", self.name)))
     }
 
-    /// Lets a check whose evidence is costly to gather skip that work.
+    /// Tells whether the user has waived the check, so that costly evidence need not be gathered.
     pub fn is_waived(&self) -> bool {
         waivers::contains(self.name)
     }

@@ -1,4 +1,4 @@
-//! Checks that the numbers, ids and names of an n-best list keep their meaning.
+//! This module checks that the numbers, ids and names of an n-best list keep their meaning.
 
 pub mod absent;
 pub mod ids;

@@ -1,4 +1,4 @@
-//! The checks that stand between a user and a wrong result.
+//! This module holds the checks that keep a user from getting a wrong result.
 //!
 //! When the evidence shows what the user means, pmo does that and says so in one line. When it does
 //! not, pmo refuses and names the remedy. Each public module here holds the checks of one kind:

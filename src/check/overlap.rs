@@ -1,4 +1,4 @@
-//! Checks that a test set is held out.
+//! This file checks that a test set does not overlap with the development set.
 
 use super::decoder::output::letters;
 use super::{Check, Outcome};

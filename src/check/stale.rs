@@ -1,4 +1,4 @@
-//! Checks that a program still gives the answers that are stored for it.
+//! This file checks that a program still gives the answers that are stored for it.
 //!
 //! A program can change behind its command in ways that no stamp of a file shows. So before its new
 //! answers join stored ones, it is asked a few of the stored requests again. The functions here
@@ -42,7 +42,7 @@ const MIN_CHANGED_SHARE: f64 = 0.15;
 /// third or fourth digit with the batch.
 const ANSWER_TOLERANCE: f64 = 3e-3;
 
-/// A decode of a few sentences, under the weights of a stored one.
+/// This is a decode of a few sentences, under the weights of a stored one.
 pub struct Repeated<'a> {
     pub weights: &'a Weights,
     pub sentences: &'a [usize],
@@ -117,7 +117,7 @@ impl Repeated<'_> {
     }
 }
 
-/// A stored number that a program no longer gives.
+/// This is a stored number that a program no longer gives.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ChangedAnswer {
     pub stored: f64,

@@ -1,4 +1,4 @@
-//! Checks that keep a significance test or a forecast from overstating its evidence.
+//! These checks keep a significance test or a forecast from overstating its evidence.
 
 use super::{Check, Outcome};
 use crate::text::corpus::Corpus;
@@ -15,8 +15,8 @@ pub const REPEATED_SENTENCES: Check = Check {
     outcome: Outcome::Adapts,
 };
 
-/// The sentences of a set, with those that repeat each other in one group. A group is the unit of
-/// evidence: it lies in one fold, and is left out, drawn or swapped as a whole.
+/// These are the sentences of a set, with those that repeat each other in one group. A group is the
+/// unit of evidence: it lies in one fold, and is left out, drawn or swapped as a whole.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SentenceGroups {
     /// This gives the group of each sentence. Groups are numbered in the order of their first

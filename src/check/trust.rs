@@ -1,4 +1,5 @@
-//! Checks that keep private text and secrets in, and other people's commands out.
+//! These checks keep private text and secrets from leaking, and keep other people's commands from
+//! running.
 
 mod command;
 mod maker;
@@ -46,8 +47,8 @@ pub const REPORT_NEEDS_PROGRAM: Check = Check {
     outcome: Outcome::Refuses,
 };
 
-/// Where the commands of this process came from. It is kept for the whole process, and not in the
-/// settings, since those are merged and copied on their way to a program.
+/// This records where the commands of this process came from. It is kept for the whole process, and
+/// not in the settings, since those are merged and copied on their way to a program.
 struct CommandOrigins {
     /// This maps the text of each foreign command to the working directory that it was read from.
     /// Such a command stays foreign in whatever folder it is to run.
@@ -134,7 +135,7 @@ pub fn mark(commands: &[StoredCommand]) -> Option<String> {
     }
 }
 
-/// Call this before any of these commands can run.
+/// Refuses commands that this process may not run. It must be called before any of them runs.
 pub fn check_may_run(commands: &[StoredCommand]) -> Result<()> {
     let foreign = foreign_among(commands);
     // A report starts nothing, whoever made the run.
@@ -161,7 +162,7 @@ pub fn check_may_run(commands: &[StoredCommand]) -> Result<()> {
     )
 }
 
-/// From now on, this process starts no program.
+/// Marks the start of a report, after which this process starts no program.
 pub fn begin_report() {
     origins().is_drawing_report = true;
     process::forbid_starting(report_needs_program);

@@ -1,4 +1,4 @@
-//! The checks that the user has waived.
+//! This file records the checks that the user has waived.
 //!
 //! A waiver holds for the whole command, like `--quiet`, so the readers and scorers need not pass
 //! it along.

@@ -1,5 +1,5 @@
-//! For each sentence, the official M2 scorer chooses the annotator who is best for the total so
-//! far. This file does the same for scores that are published.
+//! This file chooses an annotator for each sentence of a published M2 score. Like the official
+//! scorer, it takes the one who is best for the total so far.
 //!
 //! Tuning needs statistics that do not depend on other sentences, so there each sentence takes the
 //! annotator who is best for it alone.

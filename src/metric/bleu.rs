@@ -1,5 +1,5 @@
-//! BLEU (Papineni et al. 2002). The statistics are the matches and the n-grams of each order, and
-//! then the reference length.
+//! This file computes BLEU (Papineni et al. 2002). The statistics are the matches and the n-grams
+//! of each order, and then the reference length.
 
 use super::definition::{NgramMetric, Sequences};
 use super::ngrams::{NgramIndex, ngram_count};
@@ -224,8 +224,8 @@ impl Metric for Bleu {
         mean_precision(sums, |_| 0.1) * (-rounded).exp()
     }
 
-    /// MIRA spends nearly all its time here, so this is a vectorised form of the trait's own
-    /// method.
+    /// Does what the trait's own method does, but is vectorised, since MIRA spends nearly all its
+    /// time here.
     fn add_gains_in_context(
         &self,
         background: &[f64],

@@ -1,4 +1,4 @@
-//! The metrics that `--metrics` can name without a declaration.
+//! This file lists the metrics that `--metrics` can name without a declaration.
 
 use super::{
     Metric, Parameters, bleu, cder, chrf, hamming, hwcm, kendall, m2, meteor, per, ribes, sempos,

@@ -1,5 +1,5 @@
-//! chrF and chrF++ (Popović 2015, 2017). Each order of characters, and then each order of words,
-//! has three statistics: matches, hypothesis n-grams and reference n-grams.
+//! This file computes chrF and chrF++ (Popović 2015, 2017). Each order of characters, and then each
+//! order of words, has three statistics: matches, hypothesis n-grams and reference n-grams.
 
 use super::definition::{NgramMetric, Sequences};
 use super::ngrams::{NgramIndex, ngram_count};
@@ -9,7 +9,8 @@ use crate::text::{Vocabulary, is_space};
 use crate::util::error::Result;
 use std::borrow::Cow;
 
-/// This is the size of a buffer on the stack. Published settings go up to 6.
+/// No order may be higher than this, which is the size of a buffer on the stack. Published settings
+/// go up to 6.
 const HIGHEST_ORDER: usize = 10;
 
 struct Chrf {
@@ -26,7 +27,7 @@ pub fn build_with_words(parameters: &mut Parameters) -> Result<Box<dyn Metric>> 
     build_with(parameters, 2)
 }
 
-/// The defaults are sacreBLEU's.
+/// Builds the metric from its settings, whose defaults are sacreBLEU's.
 fn build_with(parameters: &mut Parameters, word_order: usize) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Chrf {
         beta: parameters.number("beta", 2.0, 0.0..=100.0)?,
@@ -54,7 +55,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|part| !part.is_empty())
 }
 
-/// One reference's n-grams of characters or of words.
+/// A level holds one reference's n-grams of characters or of words.
 struct Level {
     index: NgramIndex,
     length: usize,
@@ -87,7 +88,8 @@ impl Level {
     }
 }
 
-/// An order that the reference is too short for does not count against the hypothesis.
+/// Returns the three statistics of one order. An order that the reference is too short for does not
+/// count against the hypothesis.
 fn statistics_of_order(matches: f64, proposed: f64, wanted: f64) -> [f64; 3] {
     [matches, if wanted > 0.0 { proposed } else { 0.0 }, wanted]
 }
@@ -144,7 +146,7 @@ impl NgramMetric for Chrf {
         }
     }
 
-    /// Both scores come from one pass, since one text's precision is the other's recall.
+    /// Computes both scores in one pass, since one text's precision is the other's recall.
     fn both_ways(&self, matches: &[f64], a: &[f64], b: &[f64], _: &mut [f64]) -> [f64; 2] {
         let (of_a, of_b) = precision_and_recall(
             matches

@@ -1,4 +1,4 @@
-//! Small computations that several metrics share.
+//! This file holds small computations that several metrics share.
 
 use super::{Measure, Metric, PreparedText, Segment};
 use crate::util::limits;

@@ -1,4 +1,4 @@
-//! The trait that every metric implements, and the text that a metric is given.
+//! This file defines the trait that every metric implements, and the text that a metric is given.
 
 use super::external::MetricProtocol;
 use crate::check::lists::metrics::Declaration;
@@ -13,7 +13,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// A hypothesis or a reference after the text settings have been applied to it.
+/// This is a hypothesis or a reference after the text settings have been applied to it.
 #[derive(Clone, Copy, Default)]
 pub struct PreparedText<'a> {
     /// This is the text before a built-in tokeniser has split it.
@@ -25,7 +25,7 @@ pub struct PreparedText<'a> {
     pub structure: &'a str,
 }
 
-/// What one sentence's hypotheses are measured against.
+/// A segment holds what one sentence's hypotheses are measured against.
 pub struct Segment<'a> {
     /// There is always a reference. A sentence that has none gets an empty one.
     pub references: &'a [PreparedText<'a>],
@@ -37,11 +37,11 @@ pub struct Segment<'a> {
     pub search_was_cut_short: &'a Cell<bool>,
 }
 
-/// A function that writes the statistics of one hypothesis. It is made once for a sentence, so that
+/// This function writes the statistics of one hypothesis. It is made once for a sentence, so that
 /// the references are indexed once for all of its hypotheses.
 pub type Measure<'a> = Box<dyn FnMut(PreparedText<'_>, &mut [f64]) + 'a>;
 
-/// What a metric needs beside the text of the references.
+/// This says what a metric needs beside the text of the references.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Needs {
     Text,
@@ -52,7 +52,7 @@ pub enum Needs {
     MeteorProgram,
 }
 
-/// What the side files hold for one sentence. Each part is empty unless a metric needs it.
+/// This is what the side files hold for one sentence. Each part is empty unless a metric needs it.
 #[derive(Clone, Copy, Default)]
 pub struct SentenceSideData<'a> {
     /// Each reference has one reordering.
@@ -118,13 +118,13 @@ pub trait Metric: Send + Sync {
         100.0
     }
 
-    /// A metric that only counts n-grams returns itself, so that MBR can count a list's n-grams
+    /// Returns the metric itself if it only counts n-grams, so that MBR can count a list's n-grams
     /// once.
     fn of_ngrams(&self) -> Option<&dyn NgramMetric> {
         None
     }
 
-    /// A supplied metric tells here whether the user has declared its direction and range.
+    /// Tells, for a supplied metric, whether the user has declared its direction and range.
     fn declaration(&self) -> Option<Declaration> {
         None
     }
@@ -175,15 +175,15 @@ pub trait Metric: Send + Sync {
     }
 }
 
-/// Several texts as sequences of characters or of words, with the longest order of n-gram that
-/// counts.
+/// These are several texts as sequences of characters or of words, with the longest order of n-gram
+/// that counts.
 pub struct Sequences {
     pub symbols: Vec<Vec<u32>>,
     pub order: usize,
 }
 
-/// A metric whose statistics against one reference follow from the two texts' n-gram counts and
-/// clipped matches.
+/// This kind of metric has statistics that, against one reference, follow from the two texts'
+/// n-gram counts and clipped matches.
 pub trait NgramMetric: Metric {
     fn sequences(&self, texts: &[Cow<str>], preparation: &Preparation) -> Vec<Sequences>;
 

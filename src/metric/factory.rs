@@ -1,4 +1,4 @@
-//! A reranker's features and MBR need scorers for single metrics, beside the metrics of a run.
+//! This file makes scorers for single metrics, which a reranker's features and MBR need.
 
 use super::site::ProgramSite;
 use super::{MetricSet, Scorer, Scoring};

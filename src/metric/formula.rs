@@ -1,5 +1,5 @@
-//! The formula that scores an external metric's summed statistics: `f1(hits, found, wanted) =
-//! 2*hits/(found+wanted)`.
+//! This file parses and evaluates the formula that scores an external metric's summed statistics:
+//! `f1(hits, found, wanted) = 2*hits/(found+wanted)`.
 //!
 //! A fit scores millions of sums, and a report thousands more when the program may be gone, so pmo
 //! does that itself.

@@ -1,10 +1,10 @@
-//! Bit-parallel edit distance to one reference (Myers 1999).
+//! This file computes the edit distance to one reference by Myers' bit-parallel method (1999).
 
 use crate::text::Token;
 use std::ops::Range;
 
-/// The places at which the distance rises and falls along 64 reference words, after some prefix of
-/// the hypothesis.
+/// These are the places at which the distance rises and falls along 64 reference words, after some
+/// prefix of the hypothesis.
 #[derive(Clone, Copy)]
 struct Steps {
     up: u64,
@@ -147,7 +147,7 @@ impl Levenshtein {
     pub fn sharing_prefix(&mut self, hypothesis: &[Token], shared: usize) -> usize {
         let start = &self.table[shared * self.blocks..][..self.blocks];
         let mut single = [start[0]];
-        // One block stays in registers.
+        // A reference of one block gets a loop of its own, whose state stays in registers.
         let column: &[Steps] = if self.blocks == 1 {
             for &token in &hypothesis[shared..] {
                 advance_all(&mut single, &self.masks, token);

@@ -16,7 +16,7 @@ struct MaxMatch {
     truecase: bool,
 }
 
-/// `beta` and `unchanged` default to the values of the CoNLL-2014 shared task.
+/// Builds the metric. `beta` and `unchanged` default to the values of the CoNLL-2014 shared task.
 pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(MaxMatch {
         beta: parameters.number("beta", 0.5, 0.0..=100.0)?,
@@ -25,7 +25,8 @@ pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     }))
 }
 
-/// A point in an alignment, given by how many source words and hypothesis words lie before it.
+/// A cell is a point in an alignment, given by how many source words and hypothesis words lie
+/// before it.
 type LatticeCell = (usize, usize);
 
 struct LatticeStep {
@@ -33,7 +34,7 @@ struct LatticeStep {
     keeps_word: bool,
 }
 
-/// A map from each cell to the steps that lead on from it.
+/// A lattice maps each cell to the steps that lead on from it.
 type Lattice = BTreeMap<LatticeCell, Vec<LatticeStep>>;
 
 /// Builds the lattice of all cheapest alignments of source and hypothesis, where a substitution
@@ -85,8 +86,8 @@ fn alignment_lattice(source: &[String], hypothesis: &[String]) -> Lattice {
     lattice
 }
 
-/// The merit of a path. The better path has more gold edits, then fewer steps outside them, and
-/// then fewer edits.
+/// Paths are ranked by their merit. The better path has more gold edits, then fewer steps outside
+/// them, and then fewer edits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Merit {
     correct: usize,
@@ -104,7 +105,7 @@ impl Merit {
     }
 }
 
-/// Where a path has got to. States are visited in the order of the fields.
+/// A state says how far a path has got. States are visited in the order of the fields.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct PathState {
     cell: LatticeCell,

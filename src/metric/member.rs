@@ -1,4 +1,4 @@
-//! One metric of a run, built from its name and its typed settings.
+//! This file builds one metric of a run from its name and its typed settings.
 
 use super::{
     Formula, Metric, Needs, Parameters, Scoring, Supplied, entries, meteor, supplied, text_settings,
@@ -10,7 +10,7 @@ use crate::util::names::{Choice, suggest};
 use crate::util::secrets;
 use std::ops::Range;
 
-/// A metric with its settings, which several entries of `--metrics` may share.
+/// A member is a metric with its settings, which several entries of `--metrics` may share.
 pub struct Member {
     pub metric: Box<dyn Metric>,
     pub name: String,
@@ -64,7 +64,7 @@ impl Member {
         self.metric.needs() == Needs::Alignments
     }
 
-    /// Only an external or precomputed metric may do without references.
+    /// Tells whether the metric needs references. Only a supplied metric can do without them.
     pub fn needs_references(&self) -> bool {
         self.supplied.is_none() || self.metric.needs() != Needs::Text
     }

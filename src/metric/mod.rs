@@ -1,5 +1,5 @@
-//! The metrics. Each gives a sentence a row of additive statistics, and scores a corpus by the sum
-//! of its sentences' rows.
+//! This module holds the metrics. Each gives a sentence a row of additive statistics, and scores a
+//! corpus by the sum of its sentences' rows.
 
 mod annotators;
 mod bleu;

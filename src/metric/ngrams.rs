@@ -1,4 +1,4 @@
-//! Counts clipped n-gram matches with about one table look-up for each hypothesis symbol.
+//! This file counts clipped n-gram matches with about one table look-up for each hypothesis symbol.
 
 use rustc_hash::FxHashMap;
 
@@ -11,7 +11,8 @@ struct NgramNode {
     order: u32,
 }
 
-/// The n-grams of some references, each allowed as often as it occurs in any one of them.
+/// The index holds the n-grams of some references, each allowed as often as it occurs in any one of
+/// them.
 pub struct NgramIndex {
     max_order: u32,
     longer: FxHashMap<u64, u32>,

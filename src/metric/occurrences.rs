@@ -1,10 +1,10 @@
-//! Finds the positions of a word in a sentence.
+//! This file finds the positions of a word in a sentence.
 
 use crate::text::Token;
 
 const END: usize = usize::MAX;
 
-/// Where each token occurs in a sentence, as linked lists.
+/// These linked lists record where each token occurs in a sentence.
 #[derive(Default)]
 pub struct Occurrences {
     first: Vec<usize>,

@@ -1,17 +1,18 @@
-//! A metric's settings, typed as `name:key=value:key=value`.
+//! This file reads a metric's settings, which are typed as `name:key=value:key=value`.
 
 use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;
 use std::ops::RangeInclusive;
 
-/// A setting that a metric has read.
+/// This is a setting that a metric has read.
 struct Asked {
     key: &'static str,
     value: String,
     choices: String,
 }
 
-/// Records what a metric asks for, which gives its signature and its help.
+/// This holds a metric's typed settings and records which ones the metric reads, from which its
+/// signature and its help are made.
 #[derive(Default)]
 pub struct Parameters {
     typed: Vec<(String, String)>,

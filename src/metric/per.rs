@@ -1,5 +1,5 @@
-//! Position-independent error rate. The statistics are the matching words, the hypothesis length
-//! and the reference length.
+//! This file computes the position-independent error rate. The statistics are the matching words,
+//! the hypothesis length and the reference length.
 
 use super::ngrams::NgramIndex;
 use super::{Measure, Metric, Parameters, PreparedText, Segment, best_reference, rate};

@@ -1,6 +1,6 @@
-//! The reordering metrics of Birch and Osborne (2010). They compare the orders in which a
-//! hypothesis and a reference translate the source's words, and apply a brevity penalty. The
-//! statistics are that score in whole 100,000ths, and 1 to count the sentence.
+//! This file computes the reordering metrics of Birch and Osborne (2010). They compare the orders
+//! in which a hypothesis and a reference translate the source's words, and apply a brevity penalty.
+//! The statistics are that score in whole 100,000ths, and 1 to count the sentence.
 //!
 //! The arithmetic is in single precision, so that the statistics round as those of Moses do.
 
@@ -13,7 +13,7 @@ use crate::util::logging::warn_once;
 
 const UNITS: f32 = 100_000.0;
 
-/// A function that compares two rankings of the same source words. There is at least one word.
+/// This function compares two rankings of the same source words. There is at least one word.
 type Similarity = fn(&[u32], &[u32]) -> f32;
 
 struct Permutation {

@@ -1,4 +1,5 @@
-//! Applies a preparation to many texts at once, so that a filter or a tokeniser gets one batch.
+//! This file applies a preparation to many texts at once, so that a filter or a tokeniser gets one
+//! batch.
 
 use super::Host;
 use crate::exec::process;

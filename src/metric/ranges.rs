@@ -1,4 +1,4 @@
-//! Holds the metrics that a program or a list supplies to their directions and ranges.
+//! This file checks the directions and ranges of the metrics that a program or a list supplies.
 
 use super::{Measured, Member, MetricSet};
 use crate::check::lists::metrics::{Spread, check_direction};
@@ -18,7 +18,8 @@ impl MetricSet {
     }
 }
 
-/// The values that a scorer's supplied metrics have had so far, which are held to their ranges.
+/// This summarises the values that a scorer's supplied metrics have had so far, so that they can be
+/// checked against their ranges.
 #[derive(Default)]
 pub struct Ranges {
     /// This is set when a finished run is read. Its settings can no longer change, so a value out

@@ -1,5 +1,5 @@
-//! RIBES (Isozaki et al. 2010). The statistics are the sentence's score, and 1 if the sentence has
-//! a reference.
+//! This file computes RIBES (Isozaki et al. 2010). The statistics are the sentence's score, and 1
+//! if the sentence has a reference.
 
 use super::word_alignment::Aligner;
 use super::{Measure, Metric, Parameters, PreparedText, Segment, best_reference, runaway_length};
@@ -12,7 +12,7 @@ struct Ribes {
     beta: f64,
 }
 
-/// The defaults are those of NTT's `RIBES.py`.
+/// Builds the metric from its settings, whose defaults are those of NTT's `RIBES.py`.
 pub fn build(parameters: &mut Parameters) -> Result<Box<dyn Metric>> {
     Ok(Box::new(Ribes {
         alpha: parameters.number("alpha", 0.25, 0.0..=10.0)?,

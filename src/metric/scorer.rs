@@ -1,4 +1,4 @@
-//! Turns hypotheses into rows of statistics, in parallel over sentences.
+//! The scorer turns hypotheses into rows of statistics, in parallel over sentences.
 
 use super::external::{ExternalMetric, Host};
 use super::preparing::{into_owned, prepare};
@@ -45,7 +45,7 @@ fn make_views(metrics: &MetricSet, corpus: &Corpus, host: &Host) -> Result<Vec<V
     Ok(views)
 }
 
-/// Sets up what gives the values of each of the metrics' `supplied`.
+/// Sets up a supplier of values for each metric that a program or the list supplies.
 fn make_suppliers(scoring: &Scoring, metrics: &MetricSet, host: &Host) -> Result<Vec<Supplier>> {
     let mut suppliers = Vec::new();
     for (slot, supplied) in metrics.supplied().iter().enumerate() {
@@ -286,7 +286,7 @@ impl Scorer {
         self.measure_chosen(&chosen)
     }
 
-    /// Each sentence has one hypothesis, or none if it is to be left out.
+    /// Measures the one hypothesis of each sentence, and leaves out the sentences that have none.
     fn measure_chosen(&mut self, chosen: &[Vec<Hypothesis>]) -> Result<SentenceStatistics> {
         let mut measured = self.measure(chosen)?;
         measured.retain(|sentence| !sentence.lengths.is_empty());
@@ -303,7 +303,7 @@ impl Scorer {
     }
 }
 
-/// The statistics of a translated corpus.
+/// These are the statistics of a translated corpus.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct SentenceStatistics {
     pub rows: Vec<Vec<f64>>,

@@ -1,4 +1,5 @@
-//! The stored settings that decide a score, and the record of who chose the text settings.
+//! This file defines the stored settings that decide a score, and records who chose the text
+//! settings.
 
 use super::Supplied;
 use crate::text::Tokenizer;
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-/// Everything that decides a score.
+/// A scoring holds everything that decides a score.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Scoring {

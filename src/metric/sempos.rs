@@ -26,7 +26,8 @@ fn lemma_and_class(token: &str) -> Option<(&str, &str)> {
         .filter(|(_, class)| !class.is_empty() && !class.contains('|'))
 }
 
-/// The class `-` marks a word that does not count.
+/// Yields each word's lemma and class, but skips the class `-`, which marks words that do not
+/// count.
 fn content_words(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.split_ascii_whitespace()
         .filter_map(lemma_and_class)

@@ -1,4 +1,5 @@
-//! The metrics of a run, parsed from `--metrics`, with their statistics side by side in one row.
+//! This file parses the metrics of a run from `--metrics`, and lays their statistics side by side
+//! in one row.
 
 use super::vectors::{Gains, Preference, Scores};
 use super::{Member, Metric, Scoring, Supplied, WeightedSum};
@@ -8,14 +9,14 @@ use crate::util::limits;
 use crate::util::names::suggest;
 use std::collections::BTreeSet;
 
-/// One term of a sum such as `0.75*bleu+0.25*ribes`.
+/// This is one term of a sum such as `0.75*bleu+0.25*ribes`.
 pub(super) struct WeightedMember {
     /// This is an index into `MetricSet::members`.
     pub member: usize,
     pub factor: f64,
 }
 
-/// One entry of `--metrics`: a metric, or a weighted sum of metrics' gains.
+/// A criterion is one entry of `--metrics`: a metric, or a weighted sum of metrics' gains.
 pub(super) enum Criterion {
     Plain(usize),
     Derived(Vec<WeightedMember>),

@@ -1,5 +1,5 @@
-//! The alignments, trees and word classes that some metrics need beside the text. They are read
-//! before any decode, and prepared as the text is.
+//! This file handles the alignments, trees and word classes that some metrics need beside the text.
+//! They are read before any decode, and prepared as the text is.
 
 use super::definition::SentenceSideData;
 use super::preparing::{into_owned, prepare};
@@ -42,7 +42,7 @@ impl Scoring {
     }
 }
 
-/// The side data as it is after one preparation.
+/// This is the side data as it is after one preparation.
 #[derive(Default)]
 pub struct SideView {
     /// This holds only those steps of the text's preparation that keep a tree's brackets intact.

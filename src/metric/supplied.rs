@@ -1,5 +1,6 @@
-//! A metric whose values come from another program or with the list. They are sentence scores,
-//! whose mean is the corpus score, or additive statistics, whose sums a formula scores.
+//! This file defines a metric whose values come from another program or with the list. They are
+//! sentence scores, whose mean is the corpus score, or additive statistics, whose sums a formula
+//! scores.
 
 use super::{Formula, Measure, Metric, MetricProtocol, Parameters, Segment};
 use crate::check::lists::metrics::Declaration;
@@ -75,7 +76,8 @@ impl Metric for SuppliedMetric {
         false
     }
 
-    /// Only a fraction reads well as a percentage.
+    /// Returns 100 only if the range lies within -1 to 1, since only a fraction reads well as a
+    /// percentage.
     fn display_scale(&self) -> f64 {
         if self.min >= -1.0 && self.max <= 1.0 {
             100.0

@@ -1,4 +1,4 @@
-//! The settings that every metric takes for its text, spelt as in its signature:
+//! This file reads the settings that every metric takes for its text, spelt as in its signature:
 //! `ter:case=lc:tok=none`.
 
 use super::{Parameters, Scoring};

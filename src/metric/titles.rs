@@ -1,4 +1,4 @@
-//! The names that tables and figures give to the metrics of a run.
+//! This file makes the names that tables and figures give to the metrics of a run.
 
 use super::set::{Criterion, WeightedMember};
 use super::{Member, MetricSet};

@@ -1,5 +1,5 @@
-//! Vectors with a number for each metric of a run. Each meaning has its own type, so that an error
-//! rate is never maximised by mistake, nor a preference taken for scores.
+//! This file defines vectors with a number for each metric of a run. Each meaning has its own type,
+//! so that an error rate is never maximised by mistake, nor a preference taken for scores.
 
 use serde::{Deserialize, Serialize};
 
@@ -42,17 +42,19 @@ macro_rules! per_metric {
 }
 
 per_metric! {
-    /// Scores as the metrics define them, so that a lower error rate is better.
+    /// These scores are as the metrics define them, so a lower error rate is better.
     pub struct Scores;
 }
 
 per_metric! {
-    /// Scores turned so that higher is better on every metric. Dominance and selection use these.
+    /// Gains are scores that are turned so that higher is better on every metric. Dominance and
+    /// selection use these.
     pub struct Gains;
 }
 
 per_metric! {
-    /// Each metric's share in a weighted sum. No share is negative, and they need not sum to 1.
+    /// A preference gives each metric's share in a weighted sum. No share is negative, and they
+    /// need not sum to 1.
     pub struct Preference;
 }
 

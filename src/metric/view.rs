@@ -1,4 +1,5 @@
-//! Measures a sentence's hypotheses for the metrics that share one preparation of the text.
+//! This file measures a sentence's hypotheses for the metrics that share one preparation of the
+//! text.
 
 use super::external::{ExternalMetric, ScoreRequest};
 use super::preparing::{into_owned, prepare};
@@ -14,7 +15,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
 
-/// The statistics of one sentence's hypotheses.
+/// These are the statistics of one sentence's hypotheses.
 #[derive(Clone, Default)]
 pub struct Measured {
     /// The hypotheses' rows follow one another.
@@ -23,7 +24,8 @@ pub struct Measured {
     pub lengths: Vec<f32>,
 }
 
-/// The source of a supplied metric's values: a column of the n-best list, or a program.
+/// A supplier is the source of a supplied metric's values: a column of the n-best list, or a
+/// program.
 pub enum Supplier {
     List { column: usize },
     Program(Box<ExternalMetric>),
@@ -39,7 +41,7 @@ impl Supplier {
     }
 }
 
-/// The references as they are after one preparation.
+/// A view holds the references as they are after one preparation.
 pub struct View {
     pub preparation: Preparation,
     pub references: Vec<Vec<String>>,

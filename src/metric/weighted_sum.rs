@@ -1,9 +1,9 @@
-//! A weighted sum of the metrics' gains, which is what an optimiser maximises.
+//! This file defines a weighted sum of the metrics' gains, which is what an optimiser maximises.
 
 use super::{Member, Metric};
 use crate::data::matrix::Columns;
 
-/// A weighted sum of gains, as a function of summed statistics.
+/// This is a weighted sum of gains, as a function of summed statistics.
 pub struct WeightedSum<'a> {
     pub(super) terms: Vec<(&'a Member, f64)>,
 }

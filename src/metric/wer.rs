@@ -1,4 +1,5 @@
-//! Word error rate. The statistics are the edit distance and the reference length.
+//! This file computes the word error rate. The statistics are the edit distance and the reference
+//! length.
 
 use super::levenshtein::{self, Levenshtein};
 use super::{Measure, Metric, Parameters, PreparedText, Segment, best_reference, rate};

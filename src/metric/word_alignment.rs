@@ -1,6 +1,6 @@
-//! The word alignment of RIBES. A word is aligned by the narrowest context of it that occurs
-//! exactly once in both sentences. If a left and a right context are equally narrow, the left one
-//! counts.
+//! This file computes the word alignment of RIBES. A word is aligned by the narrowest context of it
+//! that occurs exactly once in both sentences. If a left and a right context are equally narrow,
+//! the left one counts.
 
 use super::occurrences::Occurrences;
 use crate::text::{Token, UNKNOWN};
@@ -91,14 +91,14 @@ impl<'a> Aligner<'a> {
     }
 }
 
-/// The narrowest context on one side of a word that occurs once in both sentences.
+/// This is the narrowest context on one side of a word that occurs once in both sentences.
 #[derive(Clone, Copy)]
 struct UniqueContext {
     width: u32,
     position: usize,
 }
 
-/// An aligner for sentences of any length, whose time grows with the number of pairs of equal
+/// This aligner takes sentences of any length. Its time grows with the number of pairs of equal
 /// words.
 #[derive(Default)]
 struct RunAligner<'a> {

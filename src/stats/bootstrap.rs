@@ -1,11 +1,11 @@
-//! The bootstrap, which scores sentences that are drawn with replacement.
+//! This file implements the bootstrap, which scores sentences that are drawn with replacement.
 
 use crate::metric::{MetricSet, Scores};
 use crate::util::random;
 use rand::Rng;
 use rayon::prelude::*;
 
-/// The output of one run, as a row of statistics for each sentence.
+/// This is the output of one run, as a row of statistics for each sentence.
 pub type SentenceRows = [Vec<f64>];
 
 /// Gives the corpus scores of the sentences that have these rows.

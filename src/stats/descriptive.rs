@@ -1,4 +1,4 @@
-//! Summaries of a sample of numbers.
+//! This file computes summaries of a sample of numbers.
 
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64

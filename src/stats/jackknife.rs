@@ -1,15 +1,17 @@
-//! The jackknife: the standard error of a corpus score, from leaving out each sentence in turn.
+//! The jackknife estimates the standard error of a corpus score by leaving out each sentence in
+//! turn.
 
 use crate::data::vector::subtract;
 use crate::metric::{Gains, MetricSet, Preference};
 
 pub struct Jackknife {
-    /// The gains of the corpus without each of its sentences.
+    /// Each replicate holds the gains of the corpus with one sentence left out.
     replicates: Vec<Gains>,
 }
 
 impl Jackknife {
-    /// `rows` has the statistics of each sentence, and `sums` has their sum.
+    /// Leaves out each sentence in turn. `rows` has the statistics of each sentence, and `sums` has
+    /// their sum.
     pub fn new(metrics: &MetricSet, sums: &[f64], rows: &[Vec<f64>]) -> Self {
         let without = |row: &Vec<f64>| {
             let rest: Vec<f64> = subtract(sums, row);
@@ -24,7 +26,7 @@ impl Jackknife {
         self.replicates.len()
     }
 
-    /// The jackknife of the difference between two systems' gains on the same sentences.
+    /// Returns the jackknife of the difference between two systems' gains on the same sentences.
     pub fn minus(&self, other: &Self) -> Self {
         let pairs = self.replicates.iter().zip(&other.replicates);
         Self {
@@ -32,7 +34,7 @@ impl Jackknife {
         }
     }
 
-    /// The standard error of a weighted sum of the gains.
+    /// Returns the standard error of a weighted sum of the gains.
     pub fn standard_error(&self, preference: &Preference) -> f64 {
         let values: Vec<f64> = self
             .replicates

@@ -1,4 +1,4 @@
-//! How far scores can be trusted.
+//! This module measures how far scores can be trusted, with intervals and significance tests.
 
 pub mod bootstrap;
 mod descriptive;

@@ -1,4 +1,5 @@
-//! The paired bootstrap, which is the test behind every verdict on two systems.
+//! This file implements the paired bootstrap, which is the test behind every verdict on two
+//! systems.
 
 use super::bootstrap::{self, SentenceRows, middle_95, p_value};
 use super::descriptive::mean;
@@ -10,7 +11,7 @@ use rayon::prelude::*;
 /// A corrected p-value below this level is significant.
 pub const SIGNIFICANCE_LEVEL: f64 = 0.05;
 
-/// Two systems to test against each other, as positions in a list of systems.
+/// A pair names two systems to test against each other, by their positions in a list of systems.
 #[derive(Clone, Copy, PartialEq)]
 pub struct SystemPair {
     pub system: usize,
@@ -27,7 +28,7 @@ impl SystemPair {
     }
 }
 
-/// The result of testing one pair of systems on one metric.
+/// This is the result of testing one pair of systems on one metric.
 pub struct PairedTest {
     pub pair: SystemPair,
     pub metric: usize,
@@ -50,7 +51,7 @@ impl PairedTest {
     }
 }
 
-/// The tests of several pairs of systems on one set of sentences.
+/// These are the tests of several pairs of systems on one set of sentences.
 pub struct PairwiseTests {
     /// Each system has its scores here, as means over its runs.
     pub scores: Vec<Scores>,
@@ -67,14 +68,14 @@ impl PairwiseTests {
         of_metric.find(|test| test.pair == pair || test.pair == pair.reversed())
     }
 
-    /// With very many tests, even the smallest p-value of the resamples is corrected to above the
-    /// level.
+    /// Tells whether any test could be significant. With very many tests, the correction lifts even
+    /// the smallest possible p-value above the significance level.
     pub fn can_be_significant(&self) -> bool {
         self.tests.len() as f64 / ((self.resamples + 1) as f64) < SIGNIFICANCE_LEVEL
     }
 }
 
-/// What the tests on one set of sentences share.
+/// This holds what the tests on one set of sentences share.
 pub struct PairedBootstrap<'a> {
     metrics: &'a MetricSet,
     groups: &'a SentenceGroups,
@@ -82,7 +83,7 @@ pub struct PairedBootstrap<'a> {
     min_resamples: usize,
 }
 
-/// One system, as the tests see it.
+/// This holds what the tests need of one system.
 struct ResampledSystem {
     /// Each run has a row for each group of repeated sentences, since a group is drawn as a whole.
     runs: Vec<Vec<Vec<f64>>>,
@@ -172,8 +173,9 @@ fn test_pair(systems: &[ResampledSystem], pair: SystemPair, metric: usize) -> Pa
     }
 }
 
-/// Where two systems differ on k sentences, all k favour one side by chance once in 2^(k-1) times.
-/// The bootstrap does not know that, and would call a lead on a single sentence certain.
+/// Returns the lowest p-value that a pair may get. Where two systems differ on k sentences, all k
+/// favour one side by chance once in 2^(k-1) times. The bootstrap does not know that, and would
+/// call a lead on a single sentence certain.
 fn min_p(system: &ResampledSystem, against: &ResampledSystem) -> f64 {
     let first = &system.runs[0];
     let differs = |&sentence: &usize| {

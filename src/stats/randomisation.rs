@@ -1,5 +1,5 @@
-//! Approximate randomisation. `pmo score` prints it beside the paired bootstrap, since many papers
-//! quote it. No verdict of pmo rests on it.
+//! This file implements approximate randomisation. `pmo score` prints it beside the paired
+//! bootstrap, since many papers quote it. No verdict of pmo rests on it.
 
 use super::bootstrap::{SentenceRows, p_value, score_rows};
 use crate::check::statistics::SentenceGroups;

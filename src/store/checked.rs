@@ -1,4 +1,4 @@
-//! Files that are written, have their checksums recorded, and are checked whenever they are read.
+//! This module records a file's checksum when it is written, and checks it whenever it is read.
 //!
 //! The record is a part of a sealed file, such as a run's manifest, and a file counts once that is
 //! saved. In every method, `folder` is the working directory, and `name` is the file's path from
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// What a check has found out about a stored file.
+/// This is what a check has found out about a stored file.
 #[derive(Debug, PartialEq)]
 pub enum FileCondition {
     /// The file has not been made, and whatever lies in its place does not count.
@@ -23,14 +23,15 @@ pub enum FileCondition {
     Damaged(PathBuf),
 }
 
-/// The checksum of each stored file, by its name. While a file is being replaced, its entry holds
-/// the checksums of both versions, with a space between them.
+/// This holds the checksum of each stored file, by its name. While a file is being replaced, its
+/// entry holds the checksums of both versions, with a space between them.
 #[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct CheckedFiles(BTreeMap<String, String>);
 
 impl CheckedFiles {
-    /// An error means that the file could not be looked at, which is no reason to give it up.
+    /// Checks a file against its recorded checksum. An error means only that the file could not be
+    /// read, and not that it is damaged.
     pub fn check(&self, folder: &Path, name: &str) -> Result<FileCondition> {
         if !self.0.contains_key(name) {
             return Ok(FileCondition::Unrecorded);

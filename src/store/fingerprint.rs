@@ -1,4 +1,5 @@
-//! Checksums and fingerprints, which tell on any machine whether things are the same as before.
+//! This file makes checksums and fingerprints, which tell on any machine whether things are the
+//! same as before.
 
 use crate::util::error::{InFile, Result};
 use serde::Serialize;
@@ -52,11 +53,12 @@ struct FingerprintPart {
     value: Value,
 }
 
-/// All that decides a result, in parts, so that a message can name the one that changed.
+/// A fingerprint holds all that decides a result, in parts, so that a message can name the one that
+/// changed.
 #[derive(Default)]
 pub struct Fingerprint(Vec<FingerprintPart>);
 
-/// The differences between two fingerprints, each put into words.
+/// These are the differences between two fingerprints, each put into words.
 #[derive(Default)]
 pub struct Changes {
     /// After these changes, earlier results no longer hold.
@@ -82,7 +84,7 @@ impl Fingerprint {
         self
     }
 
-    /// The fields of a struct are compared and named one by one.
+    /// Adds a setting. If it is a struct, its fields are compared and named one by one.
     pub fn setting(self, name: &str, value: impl Serialize) -> Self {
         self.with(name, PartKind::Setting, value)
     }
@@ -95,7 +97,7 @@ impl Fingerprint {
         self.with(description, PartKind::Sign, text)
     }
 
-    /// Each file is compared and named by itself.
+    /// Adds the stamps of some files, each of which is compared and named by itself.
     pub fn files(self, description: &str, stamps: Option<&BTreeMap<String, String>>) -> Self {
         self.with(description, PartKind::Sign, stamps)
     }
@@ -114,7 +116,8 @@ impl Fingerprint {
         content_name(&self.0.iter().map(|part| &part.value).collect::<Vec<_>>())
     }
 
-    /// Parts are matched by position, so both fingerprints must have been built alike.
+    /// Lists what differs from the `earlier` fingerprint. Parts are matched by position, so both
+    /// fingerprints must have been built alike.
     pub fn changes_since(&self, earlier: &Self) -> Changes {
         let mut changes = Changes::default();
         for (now, before) in self.0.iter().zip(&earlier.0) {

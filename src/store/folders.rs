@@ -1,4 +1,4 @@
-//! Where a working directory keeps pmo's own files.
+//! This file says where a working directory keeps pmo's own files.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ pub fn state_folder(folder: &Path) -> PathBuf {
     folder.join("pmo-state")
 }
 
-/// The decoder's files lie here during a decode.
+/// Returns the folder that holds the decoder's files during a decode.
 pub fn decoding_folder(folder: &Path) -> PathBuf {
     state_folder(folder).join("decoding")
 }

@@ -1,6 +1,6 @@
-//! The lock that lets one process at a time work in a directory. A file lock keeps out those on
-//! this host, and is freed however the process ends. On many cluster file systems other nodes do
-//! not see it, so they go by the owner's record.
+//! This lock lets one process at a time work in a directory. A file lock keeps out those on this
+//! host, and is freed however the process ends. On many cluster file systems other nodes do not see
+//! it, so they go by the owner's record.
 
 mod owner;
 
@@ -39,7 +39,8 @@ pub struct Lock {
     _file: File,
 }
 
-/// A command that was refused before it wrote anything leaves nothing behind.
+/// Dropping the lock cleans up, so a command that was refused before it wrote anything leaves
+/// nothing behind.
 impl Drop for Lock {
     fn drop(&mut self) {
         self.release.take();

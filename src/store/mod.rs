@@ -1,5 +1,6 @@
-//! What pmo keeps on disk and must be able to trust: checked files, sealed manifests, the record of
-//! written files, fingerprints and stamps of inputs, and the lock on a folder.
+//! This module handles what pmo keeps on disk and must be able to trust: checked files, sealed
+//! manifests, the record of written files, fingerprints and stamps of inputs, and the lock on a
+//! folder.
 
 pub mod checked;
 pub mod fingerprint;

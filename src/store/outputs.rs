@@ -1,5 +1,5 @@
-//! Files that lie among the user's. pmo replaces or deletes one only if it is recorded as written,
-//! and unchanged since.
+//! This module writes the files that lie among the user's own. pmo replaces or deletes one only if
+//! it is recorded as written, and unchanged since.
 //!
 //! Each folder has its own record, with a line `CHECKSUM NAME` for each version of a file. A line
 //! is appended before its file is written, so neither a sudden end nor a second process makes pmo's

@@ -1,5 +1,5 @@
-//! A JSON object that carries its own checksum and is kept twice. It holds the checksums of the
-//! files beside it.
+//! A sealed file is a JSON object that carries its own checksum and is kept twice. It holds the
+//! checksums of the files beside it.
 
 use super::fingerprint::content_name;
 use crate::util::error::{Error, InFile, Result, refuse};
@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 pub const REPAIR: &str = "repeat the command that made this directory with --continue --repair";
 
-/// The formats in which one kind of sealed file can be read. A file states its own under `format`.
+/// These are the formats in which one kind of sealed file can be read. A file states its own under
+/// `format`.
 #[derive(Clone, Copy)]
 pub struct SealedFormats {
     pub newest: u32,
@@ -17,7 +18,7 @@ pub struct SealedFormats {
     pub without_checksum: &'static [u32],
 }
 
-/// One of the two copies of a sealed file, as it was found.
+/// This is one of the two copies of a sealed file, as it was found.
 struct SealedCopy {
     /// The object is null if the copy is missing or is no JSON.
     object: Value,
@@ -59,7 +60,8 @@ pub fn exists(path: &Path) -> bool {
     path.exists() || spare(path).exists()
 }
 
-/// The spare is written second, so after a sudden end it is at most one write behind.
+/// Writes the object and its checksum to both copies. The spare is written second, so after a
+/// sudden end it is at most one write behind.
 pub fn write(path: &Path, mut object: Value) -> Result<()> {
     object["checksum"] = content_name(&object).into();
     let text = format!("{object:#}\n");
@@ -119,7 +121,7 @@ pub fn read(path: &Path, formats: SealedFormats, repair: bool) -> Result<Value> 
     }
 }
 
-/// Every message about a stored file that is not as it was written starts with this error.
+/// Makes the error that starts every message about a stored file that is not as it was written.
 pub fn damaged(path: &Path) -> Error {
     let problem = if path.exists() {
         "the file is damaged or was edited"

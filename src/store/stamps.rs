@@ -1,5 +1,5 @@
-//! Stamps of models and programs, which show that one has changed under its name, without reading
-//! gigabytes.
+//! This file makes stamps of models and programs. A stamp shows that one has changed under the same
+//! name, without the need to read gigabytes.
 
 use super::fingerprint::{checksum_of, content_name};
 use super::folders::state_folder;
@@ -57,7 +57,8 @@ fn stamp_unsure(folder: PathBuf) -> Option<String> {
     Some(UNSURE.to_owned() + &stamp_files(&paths)?)
 }
 
-/// Small files go by their contents, and large ones by their sizes and times of change.
+/// Makes one stamp from the contents of small files, and the sizes and times of change of large
+/// ones.
 fn stamp_files(paths: &[PathBuf]) -> Option<String> {
     let found: Vec<_> = paths
         .iter()

@@ -1,5 +1,5 @@
-//! Alignments of a source sentence with a translation, read as the order in which the source's
-//! words are translated.
+//! This file reads an alignment of a source sentence with a translation as the order in which the
+//! source's words are translated.
 
 use crate::util::error::{Result, excerpt, refuse};
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! Source sentences and their references, read and checked against each other.
+//! This file reads source sentences and their references, and checks them against each other.
 
 pub use super::file_kinds::is_nbest_list;
 pub use super::lines::{filled, read_lines};

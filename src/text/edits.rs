@@ -1,4 +1,4 @@
-//! Gold corrections in the M2 format of grammatical error correction.
+//! This file reads gold corrections in the M2 format of grammatical error correction.
 
 use super::{check_length, squeeze, word_count};
 use crate::util::error::{Result, excerpt, refuse};
@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// A gold edit, which replaces the source words `start..end`.
+/// A gold edit replaces the source words `start..end`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     pub start: usize,
     pub end: usize,
-    /// Any one of these is right; an empty one deletes.
+    /// Any one of these corrections is right. An empty one deletes the words.
     pub corrections: Vec<String>,
 }
 

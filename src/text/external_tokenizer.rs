@@ -1,4 +1,4 @@
-//! A tokeniser that is another program.
+//! This file runs a tokeniser that is another program.
 //!
 //! It answers each line with a line. An empty line ends a batch and comes back empty, so a line too
 //! many or too few shows at once. `docs/reference.md` describes the protocol for users.
@@ -51,7 +51,7 @@ fn python() -> PathBuf {
 }
 
 impl ExternalTokenizer {
-    /// The program starts when it is first needed.
+    /// Sets up the tokeniser, whose program starts only when it is first needed.
     pub fn new(name: &str, command: Option<&str>, folder: &Path, timeout: Duration) -> Self {
         let name = name.to_owned();
         let command = command.map(str::to_owned);

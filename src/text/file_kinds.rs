@@ -1,4 +1,5 @@
-//! Recognises files that were given as plain text, but hold a list, markup or annotations.
+//! This module recognises files that were given as plain text, but hold a list, markup or
+//! annotations.
 
 use crate::util::error::{Result, refuse};
 use std::path::Path;

@@ -1,4 +1,5 @@
-//! Moses' input type 6: a parse forest for each sentence, as the Egret parser writes them.
+//! This file reads Moses' input type 6: a parse forest for each sentence, as the Egret parser
+//! writes them.
 //!
 //! A forest is a line that names it, a line with the sentence, its hyperedges, and a blank line.
 //! Where the parser failed, another blank line stands in the hyperedges' place.

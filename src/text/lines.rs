@@ -1,4 +1,4 @@
-//! Reads files that have a line for each sentence, and holds them to the number of sentences.
+//! This module reads files that have a line for each sentence, and checks their number of lines.
 
 use super::{check_length, squeeze};
 use crate::util::error::{Error, Result, refuse};

@@ -1,4 +1,4 @@
-//! Sentences: reading them, preparing them for scoring, and numbering their words.
+//! This module reads sentences, prepares them for scoring, and numbers their words.
 
 pub mod alignment;
 pub mod corpus;

@@ -1,10 +1,11 @@
-//! What a corpus holds beside its text, for the metrics that read alignments, trees or lemmas.
+//! This file defines what a corpus holds beside its text, for the metrics that read alignments,
+//! trees or lemmas.
 
 use super::alignment::Reordering;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// Each part is empty unless a metric reads it.
+/// This holds what a corpus has beside its text. Each part is empty unless a metric reads it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SideData {

@@ -1,5 +1,5 @@
-//! Reads what some metrics need beside the references: their alignments, their trees, and weights
-//! of lemmas.
+//! This module reads what some metrics need beside the references: their alignments, their trees,
+//! and weights of lemmas.
 
 use super::alignment::Reordering;
 use super::corpus::Corpus;
@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// The files that only Moses' `--scconfig` names.
+/// These are the files that only Moses' `--scconfig` names.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SideFiles {

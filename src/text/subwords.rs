@@ -1,4 +1,4 @@
-//! The ways in which subword models mark their pieces, and how each is undone.
+//! This file knows the ways in which subword models mark their pieces, and joins the pieces.
 
 use super::{squeeze, word_count};
 use crate::util::names::choices;
@@ -86,8 +86,8 @@ fn continues_a_word(word: &str) -> bool {
         .is_some_and(|rest| rest.starts_with(char::is_alphabetic))
 }
 
-/// A model with byte fallback spells a character that it lacks as its bytes, such as `<0xC3>
-/// <0xAA>`.
+/// Reads a piece such as `<0xC3>` as a byte. A model with byte fallback spells a character that it
+/// lacks with such pieces.
 fn fallback_byte(piece: &str) -> Option<u8> {
     let digits = piece.strip_prefix("<0x")?.strip_suffix('>')?;
     if digits.len() == 2 {
@@ -108,8 +108,9 @@ fn join_sentencepiece(text: &str) -> String {
     squeeze(&String::from_utf8_lossy(&bytes).replace('▁', " ")).into_owned()
 }
 
-/// Byte-level models write a printable byte as the Latin-1 character of that number, and the other
-/// bytes, in their order, as the characters from U+0100 on.
+/// Returns the byte that a character stands for. Byte-level models write a printable byte as the
+/// Latin-1 character of that number, and the other bytes, in their order, as the characters from
+/// U+0100 on.
 fn byte_of(letter: char) -> Option<u8> {
     match u32::from(letter) {
         code @ 0..=0xff => Some(code as u8),

@@ -13,7 +13,7 @@ pub struct ColumnarFile {
     pub remedy: &'static str,
 }
 
-/// Counts the lines of a file that have columns, before white space is squeezed.
+/// This counts the lines of a file that have columns, before white space is squeezed.
 #[derive(Default)]
 pub struct SeparatorCount {
     lines: usize,

@@ -1,10 +1,11 @@
-//! Dependency trees in the brackets that Moses prints: `[root [subj [N dogs]] [V bark]]`.
+//! This file reads dependency trees in the brackets that Moses prints:
+//! `[root [subj [N dogs]] [V bark]]`.
 
 use crate::util::error::{Error, Result, excerpt};
 use crate::util::limits;
 
-/// A word followed by the heads above it, nearest first. Where the tree has no more heads, the rest
-/// are empty.
+/// A chain is a word followed by the heads above it, nearest first. Where the tree has no more
+/// heads, the rest are empty.
 pub type Chain<'a> = [&'a str; 4];
 
 #[derive(Default)]

@@ -1,12 +1,13 @@
-//! Turns words into numbers, which the metrics compare faster than text.
+//! This file turns words into numbers, which the metrics compare faster than text.
 
 use rustc_hash::FxHashMap;
 
-/// A word's number among the words of one sentence's references.
+/// A token is a word's number among the words of one sentence's references.
 pub type Token = u32;
 
-/// Numbers the words of one sentence's references from 1. All other words are `UNKNOWN`:
-/// metrics only compare hypothesis words with reference words, so no shared table is needed.
+/// A vocabulary numbers the words of one sentence's references from 1. All other words are
+/// `UNKNOWN`: metrics only compare hypothesis words with reference words, so no shared table is
+/// needed.
 #[derive(Default)]
 pub struct Vocabulary<'a> {
     numbers: FxHashMap<&'a str, Token>,
@@ -35,8 +36,8 @@ const WINDOW: usize = size_of::<u128>();
 /// 256 slots keep the few dozen words of a sentence mostly apart, and fit the first-level cache.
 const SLOT_BITS: u32 = 8;
 
-/// Numbers the words of many texts. The hypotheses of a sentence repeat a few dozen words, so each
-/// short word is found, cut out and recognised as one number, without a loop over its bytes.
+/// This numbers the words of many texts. The hypotheses of a sentence repeat a few dozen words, so
+/// each short word is found, cut out and recognised as one number, without a loop over its bytes.
 pub struct Numberer<'a> {
     vocabulary: &'a Vocabulary<'a>,
     /// Each short word that was seen lately is kept with its token, in the slot that its bytes

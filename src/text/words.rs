@@ -1,4 +1,4 @@
-//! Small operations on the words and the length of one sentence.
+//! This file holds small operations on the words and the length of one sentence.
 
 use crate::util::error::{Result, refuse};
 use crate::util::limits;

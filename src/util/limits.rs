@@ -1,5 +1,6 @@
-//! Input past these sizes is refused. `docs/reference.md` lists them for users. Unless a comment
-//! gives a reason, a limit is far above what real systems have, and only stops a wrong file early.
+//! This file sets the sizes past which input is refused. `docs/reference.md` lists them for users.
+//! Unless a comment gives a reason, a limit is far above what real systems have, and only stops a
+//! wrong file early.
 
 pub const LINE_BYTES: usize = 16 << 20;
 /// A path through a search graph may have this many tokens. A longer hypothesis of an ordinary
@@ -20,7 +21,7 @@ pub const M2_TOKENS_PER_SENTENCE: usize = 500;
 /// This leaves room for a document of 50,000 words in any script. chrF's index takes about 150
 /// bytes for each character.
 pub const SENTENCE_BYTES: usize = 2 << 20;
-/// A tree has a few labels for each word of a sentence.
+/// A tree may have this many bytes, which allows a few labels for each word of a sentence.
 pub const TREE_BYTES: usize = 1 << 20;
 pub const SENTENCES: usize = 1_000_000;
 /// One sentence may have this many hypotheses in one list or data file.
@@ -37,21 +38,24 @@ pub const GRAPH_EDGES: usize = 50_000_000;
 /// One edge may have this many non-terminals. The time to find the best paths grows with the square
 /// of their number.
 pub const GRAPH_TAILS: usize = 100;
-/// A chart has about two edges for each word.
+/// A path may have this many edges, since a chart has about two for each word.
 pub const PATH_EDGES: usize = 4 * TOKENS_PER_SENTENCE;
 /// A config may have this many lines outside its `[weight]` section.
 pub const CONFIG_LINES: usize = 100_000;
-/// Exact hypervolume takes time exponential in the number of metrics.
+/// A run may have this many metrics, since exact hypervolume takes time exponential in their
+/// number.
 pub const METRICS: usize = 16;
-/// An external metric's statistics must fit in a line of 4 KiB.
+/// An external metric may give this many statistics, since they must fit in a line of 4 KiB.
 pub const STATISTICS: usize = 100;
-/// A formula's terms and brackets are walked by recursion, which must not overflow the stack.
+/// A formula may have this many tokens, since it is walked by recursion, which must not overflow
+/// the stack.
 pub const FORMULA_TOKENS: usize = 1_000;
 pub const FORMULA_DEPTH: usize = 50;
-/// Slurm's default `MaxArraySize` allows no more tasks.
+/// A decode may have this many shards, since Slurm's default `MaxArraySize` allows no more tasks.
 pub const SHARDS: usize = 1_000;
-/// A test set's name becomes a part of file names.
+/// A test set's name may have this many bytes, since it becomes a part of file names.
 pub const TEST_SET_NAME_BYTES: usize = 64;
 pub const THREADS: usize = 1_024;
-/// Larger values would overflow single precision when squared and summed.
+/// A feature's value may be this large. Larger ones would overflow single precision when squared
+/// and summed.
 pub const FEATURE_MAGNITUDE: f32 = 1e15;

@@ -1,5 +1,5 @@
-//! Messages for people go as plain lines to the console and the run's log. On a terminal, a
-//! progress bar stays below them.
+//! This file sends messages for people as plain lines to the console and the run's log. On a
+//! terminal, a progress bar stays below them.
 
 use crate::util::error::{InFile, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
@@ -36,7 +36,8 @@ impl Log for Logger {
         metadata.target().starts_with("pmo")
     }
 
-    /// A log that cannot be written must not stop a run.
+    /// Writes a message and ignores any failure, since a log that cannot be written must not stop a
+    /// run.
     fn log(&self, record: &Record) {
         if !self.enabled(record.metadata()) {
             return;

@@ -1,4 +1,4 @@
-//! The files that pmo writes are kept from users who cannot read the inputs that they were made of.
+//! This module keeps pmo's output files from users who cannot read the inputs behind them.
 //!
 //! Every input is noted as it is opened, and every later file is closed to the users that any input
 //! is closed to.

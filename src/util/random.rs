@@ -1,4 +1,5 @@
-//! Each random stream depends on the seed and its purpose alone, never on the order of work.
+//! This file derives seeds, so that each random stream depends on the seed and its purpose alone,
+//! and never on the order of work.
 
 use rand::SeedableRng;
 

@@ -1,4 +1,5 @@
-//! Checks that the decoder's models were not filtered for other text than it is to translate.
+//! This file checks that the decoder's models were not filtered for other text than it is to
+//! translate.
 
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result};
@@ -17,7 +18,7 @@ pub const FILTERED_MODEL: Check = Check {
 /// This share of the sentences may be missing from the filter's text, since its copy of a line can
 /// differ by an escape or a rare space.
 const MAX_UNCOVERED_SHARE: f64 = 0.05;
-/// Fewer new words than this may all be unknown to a whole model.
+/// The check needs this many new words, since even an unfiltered model may know none of fewer.
 const MIN_NEW_WORDS: usize = 30;
 
 static MARKUP: LazyLock<Regex> =

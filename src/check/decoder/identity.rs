@@ -1,4 +1,4 @@
-//! Decides when two entries, from different calls of a decoder, are the same hypothesis.
+//! This file decides when two entries, from different calls of a decoder, are the same hypothesis.
 
 use crate::data::nbest::Entry;
 

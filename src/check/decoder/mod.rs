@@ -1,4 +1,4 @@
-//! Checks that the decoder does what pmo assumes of it.
+//! This module checks that the decoder does what pmo assumes of it.
 //!
 //! A call costs a load of the models, so each check works from calls that a run makes anyway.
 

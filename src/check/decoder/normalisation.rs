@@ -1,5 +1,5 @@
-//! Finds a decoder that divides its weighted sums by a power of the length, and divides the
-//! features likewise.
+//! This file finds a decoder that divides its weighted sums by a power of the length, and divides
+//! the features likewise.
 
 use super::ranking::{NORMALISED_SCORES, total_of};
 use crate::data::features::Weights;
@@ -37,7 +37,8 @@ pub fn find_length_exponent(list: &NbestList, weights: &Weights) -> Option<f64> 
             lengths.insert(length.round() as u64);
             error += (length - length.round()).abs() / summed.len() as f64;
         }
-        // Totals in another unit imply one length for all.
+        // Totals that are merely scaled imply the same length for every entry, so the lengths must
+        // vary.
         if lengths.len() > 1 && error < MAX_LENGTH_ERROR {
             Some((error, exponent))
         } else {
@@ -45,7 +46,7 @@ pub fn find_length_exponent(list: &NbestList, weights: &Weights) -> Option<f64> 
         }
     };
     // A half of the true exponent implies the squares of the lengths, with larger errors. The
-    // largest wins a tie.
+    // largest exponent wins a tie.
     let exponents = (5..=300)
         .rev()
         .map(|hundredths| f64::from(hundredths) / 100.0);
@@ -71,8 +72,8 @@ pub fn normalise(list: &mut NbestList, weights: &Weights, exponent: f64) {
                 entry.terms(&weights.dense, &sparse_weights).sum(),
                 exponent,
             );
-            // A total that other weights made implies no whole length, and must not pass for a
-            // right one.
+            // A total that was computed with other weights implies no whole length. The word count
+            // is used then, so that the total does not seem right.
             let is_whole = implied >= 0.8 && (implied - implied.round()).abs() < 0.2;
             let length = if is_whole {
                 implied.round()

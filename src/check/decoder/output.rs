@@ -1,5 +1,5 @@
-//! Checks that the decoder's output is whole, is in UTF-8, and holds the translations that the
-//! system gives.
+//! This file checks that the decoder's output is whole, is in UTF-8, and holds the translations
+//! that the system gives.
 
 use crate::check::{Check, Outcome};
 use crate::data::nbest::NbestList;

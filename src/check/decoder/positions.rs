@@ -1,4 +1,5 @@
-//! Checks whether a sentence's translation depends on the line of the input that it stands on.
+//! This file checks whether a sentence's translation depends on the line of the input that it
+//! stands on.
 
 use super::is_same_hypothesis;
 use crate::check::{Check, Outcome};
@@ -20,7 +21,7 @@ pub const LINE_KEYED_TEST_SET: Check = Check {
 
 /// At most this many moved sentences are compared, since more would only add time.
 const MAX_COMPARED: usize = 40;
-/// A translation is held against those of this many other sentences.
+/// A translation is compared with those of this many other sentences.
 const RIVALS: usize = 8;
 /// If this many texts recur and none keeps its features, the features depend on the line. Other
 /// weights may reach a text by another derivation, but not so many texts without one exception.

@@ -1,5 +1,5 @@
-//! Checks that the decoder ranks by the weights that it is given, and that it gives tuning
-//! something to choose from.
+//! This file checks that the decoder ranks by the weights that it is given, and that it gives
+//! tuning something to choose from.
 //!
 //! The lists that these checks read hold each entry's total as its last listed value, or NaN where
 //! it has none.
@@ -80,7 +80,8 @@ pub fn rounding_of(entry: Entry, dense: &[f64], sparse: &[f64]) -> f64 {
     1e-4 * entry.terms(dense, sparse).map(f64::abs).sum::<f64>() + 1e-3 * l1_norm(dense)
 }
 
-/// How the sentences of a decode are ranked. Only those with several hypotheses count.
+/// These counts show how the sentences of a decode are ranked. Only those with several hypotheses
+/// count.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Rankings {
     sentences: usize,
@@ -194,8 +195,8 @@ pub fn check_has_choice(list: &NbestList) -> Result<()> {
     ))
 }
 
-/// Says which features start at the decoder's own weight, and gives the same words for a later
-/// refusal.
+/// Tells the user which features start at the decoder's own weight, and returns that message so
+/// that a later refusal can quote it.
 pub fn note_missing_weights(shown: &[String]) -> Option<String> {
     if shown.is_empty() {
         return None;

@@ -1,5 +1,6 @@
-//! A feature that a line leaves out counts as 0. That is right for a count or an indicator. For a
-//! log probability it is the best value there is, and the line wins.
+//! This file checks the features that some lines of a list leave out. Such a feature counts as 0,
+//! which is right for a count or an indicator. For a log probability, 0 is the best possible value,
+//! so the line would wrongly win.
 
 use crate::check::{Check, Outcome};
 use crate::data::nbest::{Entry, NbestList};
@@ -31,7 +32,7 @@ const MAX_DENSE_NAMES: usize = 200;
 /// on a tenth of the lines, so one that does is taken for a score.
 const MIN_SENTENCES_OF_A_SCORE: usize = 10;
 
-/// What a list's format says about a named feature that a line leaves out.
+/// This is what a list's format says about a named feature that a line leaves out.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Absence {
     /// The feature is 0, as in the lists of cdec, Joshua, Travatar and Phrasal.
@@ -43,7 +44,7 @@ pub enum Absence {
     Unstated,
 }
 
-/// Where a new list must have a feature that the weights were learned on.
+/// This says on which lines a new list must have a feature that the weights were learned on.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Need {
@@ -51,7 +52,7 @@ pub enum Need {
     SomeLine,
 }
 
-/// The values that one named feature has in a list.
+/// This summarises the values that one named feature has in a list.
 #[derive(Clone)]
 struct FeatureValues {
     lines: usize,
@@ -103,8 +104,8 @@ fn has(entry: &Entry, number: usize) -> bool {
     entry.sparse.iter().any(|&(own, _)| own as usize == number)
 }
 
-/// How a list's named features are spread over its lines. A sentence with no choice to make is left
-/// out.
+/// A survey shows how a list's named features are spread over its lines. A sentence with no choice
+/// to make is left out.
 pub struct Survey<'a> {
     list: &'a NbestList,
     absence: Absence,
@@ -115,8 +116,8 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// `sentences` are those that have several hypotheses, in this list or among all that are
-    /// merged.
+    /// Surveys the list's `sentences`, which are those that have several hypotheses, in this list
+    /// or among all that are merged.
     pub fn of(list: &'a NbestList, absence: Absence, sentences: &'a [usize]) -> Self {
         let mut values = vec![FeatureValues::NONE; list.sparse_names.len()];
         let mut lines = 0;

@@ -1,5 +1,5 @@
-//! Ids pair a list's sentences with the lines of other files, and names pair lists with their
-//! weights.
+//! This file checks the ids that pair a list's sentences with the lines of other files, and the
+//! names that pair lists with their weights.
 
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result, excerpt};
@@ -48,7 +48,8 @@ pub fn refuse_ids_from_one() -> Result<()> {
     MISSING_IDS.refuse(Error::new(problem).remedy(remedy))
 }
 
-/// Chart decoders fail on a few sentences in a hundred, so a quarter means another cause.
+/// Tells whether over a quarter of the sentences are missing. Chart decoders fail on only a few in
+/// a hundred, so that many must have another cause.
 pub fn are_too_many_missing(missing: usize, sentences: usize) -> bool {
     missing > 1 + sentences / 4
 }
@@ -69,8 +70,8 @@ pub fn check_few_missing(missing: usize, sentences: usize) -> Result<()> {
     )
 }
 
-/// Refuses to give out the weights of the lists' origins by position. The arguments are names with
-/// commas between.
+/// Refuses lists whose names differ from those that the weights were learned with. Each argument
+/// holds names with commas between them.
 pub fn refuse_unknown_names(names: &str, learned: &str) -> Result<()> {
     let problem = format!(
         "the lists' names ({names}) are not those that were learned ({learned}), so only their \
@@ -90,7 +91,7 @@ fn split_number(id: &str) -> Option<(u64, u64)> {
     Some((stem, id[prefix.len()..end].parse().ok()?))
 }
 
-/// The ids that differ only in their last number.
+/// A series holds the ids that differ only in their last number.
 struct IdSeries {
     count: u64,
     lowest: u64,
@@ -111,7 +112,7 @@ impl IdSeries {
     }
 }
 
-/// What a list's string ids show about the order of its sentences.
+/// This records what a list's string ids show about the order of its sentences.
 #[derive(Default)]
 pub struct Numbering {
     ids: u64,

@@ -1,5 +1,5 @@
-//! A metric that a list or a program supplies is taken to run from 0 to 1, with higher being
-//! better, unless its settings say otherwise.
+//! This file checks the metrics that a list or a program supplies. Each is taken to run from 0 to
+//! 1, with higher being better, unless its settings say otherwise.
 
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result};
@@ -52,7 +52,7 @@ const WORDS_FOR_ERRORS: [&str; 19] = [
     "wer",
 ];
 
-/// Which of a supplied metric's settings the user has typed.
+/// This records which of a supplied metric's settings the user has typed.
 #[derive(Debug, Clone, Copy)]
 pub struct Declaration {
     pub has_direction: bool,
@@ -80,7 +80,7 @@ pub fn check_direction(name: &str, declaration: Declaration) -> Result<()> {
     )))
 }
 
-/// A summary of how a metric's values so far lie in and around its range.
+/// This summarises how a metric's values so far lie in and around its range.
 #[derive(Clone, Default)]
 pub struct Spread {
     values: usize,
@@ -91,7 +91,7 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// `gain` is the value's place in the range, from 0 to 1.
+    /// Adds a value to the summary. `gain` is the value's place in the range, from 0 to 1.
     pub fn add(&mut self, value: f64, gain: f64) {
         let excess = (gain - 0.5).abs() - 0.5;
         self.values += 1;
@@ -119,7 +119,8 @@ impl Spread {
             self.warn_of_outliers(name);
             return Ok(());
         }
-        // The farthest value changes from call to call, and a waiver is to be noted once.
+        // A waived problem is noted once for each wording, so its message leaves out the farthest
+        // value, which changes from call to call.
         let problem = if METRIC_RANGE.is_waived() {
             format!("the metric `{name}` has values far outside its range")
         } else {

@@ -1,4 +1,5 @@
-//! Any file can be read as plain text, so whatever else its lines hold would be scored as words.
+//! This file checks that a list which is read as plain text holds only text, since anything else on
+//! its lines would be scored as words.
 
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result, excerpt};
@@ -36,7 +37,8 @@ pub fn starts_with_score(line: &str) -> bool {
     first.trim_ascii().parse::<f64>().is_ok() && first.trim_ascii().parse::<usize>().is_err()
 }
 
-/// `lines` are the first lines of a file that are not blank.
+/// Tells whether most lines have the form `score ||| text`, and if so tells the user. `lines` are
+/// the first lines of a file that are not blank.
 pub fn have_scores_before_text(lines: &[&str]) -> bool {
     let have_scores = holds_for_most(lines, starts_with_score);
     if have_scores {

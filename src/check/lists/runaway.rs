@@ -1,5 +1,6 @@
-//! A neural model sometimes fails to stop. Such a hypothesis would win on any positive weight for
-//! length, and may be too long for the metrics, so it is found by its length beside its rivals.
+//! This file finds runaways, the hypotheses on which a neural model failed to stop, by comparing
+//! their length with that of the sentence's other hypotheses. A runaway would win on any positive
+//! weight for length, and may be too long for the metrics.
 
 use crate::check::{Check, Outcome};
 use rustc_hash::FxHashSet;

@@ -1,5 +1,5 @@
-//! Programs write a hypothesis' probability in different ways: as a logarithm, to one base or
-//! another, or as a cost.
+//! This file works out what a list's scores mean. Programs write a hypothesis' probability in
+//! different ways: as a logarithm, to one base or another, or as a cost.
 
 use super::metrics::is_named_as_error;
 use crate::check::{Check, Outcome};
@@ -26,7 +26,7 @@ const MIN_RISES: usize = 20;
 /// of a thousand.
 const MIN_RISES_OF_A_WHOLE_LIST: usize = 10;
 
-/// What a list's `score` is.
+/// This is the unit of a list's `score`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ScoreUnit {
@@ -76,7 +76,7 @@ impl ScoreUnit {
     }
 }
 
-/// How a number moves from each hypothesis of a list to the next.
+/// A trend records how a number moves from each hypothesis of a list to the next.
 #[derive(Default)]
 pub struct Trend {
     rises: usize,
@@ -84,7 +84,8 @@ pub struct Trend {
 }
 
 impl Trend {
-    /// `before` is the value of the hypothesis that is ranked above this one, if there is one.
+    /// Adds a hypothesis' value. `before` is the value of the hypothesis that is ranked above this
+    /// one, if there is one.
     pub fn add(&mut self, before: Option<f64>, value: f64) {
         self.rises += usize::from(before.is_some_and(|before| value > before));
         self.falls_or_is_negative |= value < before.unwrap_or(0.0);

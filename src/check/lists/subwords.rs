@@ -1,5 +1,6 @@
-//! A reranker joins a new list's subwords as it joined those of the development list. Under other
-//! marks, its features would count pieces as words, and it would print the wrong text.
+//! This file checks that a new list has the subword marks that a reranker joined in the development
+//! list. Under other marks, its features would count pieces as words, and it would print the wrong
+//! text.
 
 use crate::check::text::evidence::TextSample;
 use crate::check::{Check, Outcome};
@@ -16,8 +17,8 @@ pub const OTHER_SUBWORDS: Check = Check {
     outcome: Outcome::Refuses,
 };
 
-/// `learned` is the kind that was joined in learning, and `reads_text` tells whether an added
-/// feature is computed from the text.
+/// Refuses a list whose subword marks do not suit the weights. `learned` is the kind that was
+/// joined in learning, and `reads_text` tells whether an added feature is computed from the text.
 pub fn check_as_learned(
     hypotheses: &[Hypothesis],
     learned: Option<Subwords>,

@@ -1,4 +1,5 @@
-//! Measures whether lines are more like their own references than like those of other sentences.
+//! This file measures whether lines are more like their own references than like those of other
+//! sentences.
 
 use crate::text::first_bytes;
 use std::cell::OnceCell;
@@ -19,7 +20,8 @@ const ALIKE: f64 = 0.3;
 /// Fewer lines than this may fit another place by chance.
 const MIN_MOVED: usize = 3;
 
-/// The distinct character n-grams of a line, sorted. Case, spaces and punctuation play no part.
+/// These are the distinct character n-grams of a line, sorted. Case, spaces and punctuation play no
+/// part.
 struct CharacterNgrams(Vec<u64>);
 
 impl CharacterNgrams {
@@ -59,7 +61,7 @@ impl CharacterNgrams {
     }
 }
 
-/// One of the lines that are sampled for comparison.
+/// A probe is one of the lines that are sampled for comparison.
 struct Probe {
     line: usize,
     ngrams: CharacterNgrams,
@@ -67,7 +69,7 @@ struct Probe {
     likeness: f64,
 }
 
-/// Lines that fit the references at one distance from their own.
+/// A shift is a stretch of lines that all fit the references `offset` lines from their own.
 pub struct LineShift {
     pub first_line: usize,
     pub offset: isize,

@@ -1,4 +1,4 @@
-//! Checks that translations, references and sets belong together.
+//! This module checks that translations, references and sets belong together.
 
 mod likeness;
 
@@ -58,9 +58,9 @@ const MIN_COMMON_WORDS: f64 = 0.25;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// Any output has a right score, however bad it is.
+    /// The translations are only scored, and even the worst output has a right score.
     Scoring,
-    /// Nothing can be learned from references that have nothing to do with the translations.
+    /// The translations are tuned on, which is useless if the references are unrelated to them.
     Tuning,
 }
 
@@ -73,7 +73,7 @@ fn column(corpus: &Corpus, position: usize) -> Vec<&str> {
 }
 
 pub fn check_references(corpus: &Corpus) -> Result<()> {
-    // A correction may leave most sentences as they are.
+    // M2 references are not checked, since a correction may leave most sentences as they are.
     if !corpus.annotations.is_empty() {
         return Ok(());
     }

@@ -1,4 +1,4 @@
-//! The checks of the text, and what one of them reports when it finds a fault.
+//! This file defines the checks of the text, and what each reports when it finds a fault.
 
 use crate::check::{Check, Outcome};
 use crate::util::error::{Error, Result};
@@ -101,7 +101,7 @@ pub const ALL: &[&Check] = &[
     &TER_SEARCH,
 ];
 
-/// Something in the text that would make a score mislead.
+/// A finding is something in the text that would make a score mislead.
 pub struct Finding {
     pub check: &'static Check,
     problem: String,

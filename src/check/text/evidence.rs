@@ -1,4 +1,4 @@
-//! What a sample of sentences shows about the way that they were prepared.
+//! This file finds out from a sample of sentences how they were prepared.
 
 use crate::data::nbest::Hypothesis;
 use crate::text::corpus::Corpus;
@@ -18,7 +18,7 @@ const LONGEST_CJK_WORD: usize = 4;
 /// Segmented Thai and its neighbours have about 5 code points a word, and clauses over 20.
 const LONGEST_THAI_WORD: usize = 12;
 
-/// The scripts whose words need more than spaces and punctuation to be found.
+/// In these scripts, spaces and punctuation are not enough to find the words.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Script {
     Chinese,
@@ -44,7 +44,7 @@ impl Script {
     }
 }
 
-/// A sample of the translations or of the references of a corpus. It has no blank lines.
+/// This is a sample of the translations or of the references of a corpus. It has no blank lines.
 #[derive(Default)]
 pub struct TextSample(pub Vec<String>);
 
@@ -120,7 +120,8 @@ impl TextSample {
     }
 
     pub fn subwords(&self) -> Option<Subwords> {
-        // Marks that stand for spaces are in every line, so a few of them are a system's slips.
+        // Marks that stand for spaces would be in nearly every line. If only a few lines have them,
+        // they are a system's mistakes.
         let is_used = |kind: &Subwords| {
             if kind.marks_spaces() {
                 self.mostly(|text| kind.are_in(text))

@@ -130,7 +130,7 @@ fn findings(reading: &TextReading, corpus: &Corpus, translations: &[Hypothesis])
         } else {
             None
         };
-        // What the user has typed is what the user means.
+        // A fault in a setting that the user typed gets only a warning.
         let of_subwords = unless_typed(
             sample.subwords(reading.has_typed_subwords),
             reading.has_typed_subwords,

@@ -1,15 +1,16 @@
-//! What the checks need to know of a command's metrics, which lie in a layer above them.
+//! This file describes what the checks need to know of a command's metrics, which lie in a layer
+//! above them.
 
 use crate::text::preparation::Preparation;
 
-/// A metric that compares the text of a translation with that of its references.
+/// A reader is a metric that compares the text of a translation with that of its references.
 pub struct TextReader<'a> {
     pub name: &'a str,
     pub preparation: &'a Preparation,
     pub compares_words: bool,
 }
 
-/// How a command's metrics read the text.
+/// This describes how a command's metrics read the text.
 pub struct TextReading<'a> {
     pub readers: Vec<TextReader<'a>>,
     pub needs_references: bool,

@@ -1,4 +1,4 @@
-//! Faults that the references show by themselves, before anything is translated.
+//! This file finds the faults that show in the references alone, before anything is translated.
 
 use super::checks::{BLANK_REFERENCES, COLUMNS, Finding, IDS, MARKUP};
 use super::evidence::TextSample;

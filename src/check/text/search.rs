@@ -1,4 +1,4 @@
-//! TER's search for shifts has limits. Where it stops early, it counts too many edits.
+//! This file checks for a TER search that stopped at a limit, and so may count too many edits.
 
 use super::checks::{Finding, TER_SEARCH};
 use crate::check::lists::runaway;

@@ -1,4 +1,4 @@
-//! Telling whether the user made a working directory.
+//! This file tells whether the user made a working directory.
 //!
 //! A copy belongs to whoever copied or unpacked it, so the owner of its files does not tell. A
 //! directory therefore stores a mark of its commands, made with a key that only the user has.

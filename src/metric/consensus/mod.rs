@@ -1,5 +1,5 @@
-//! Each hypothesis' mean score against all hypotheses of its sentence, which minimum Bayes risk
-//! decoding maximises.
+//! This module computes each hypothesis' mean score against all hypotheses of its sentence, which
+//! minimum Bayes risk decoding maximises.
 
 mod overlaps;
 mod shared_ngrams;
@@ -21,7 +21,7 @@ use std::borrow::Cow;
 /// This many pairs are scored at a time, so that their statistics take only a few megabytes.
 const PAIRS_AT_A_TIME: usize = 1 << 15;
 
-/// The hypotheses of one sentence, each text once.
+/// The support holds the distinct texts among one sentence's hypotheses.
 pub struct Support<'a> {
     source: &'a str,
     texts: Vec<Cow<'a, str>>,

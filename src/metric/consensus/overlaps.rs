@@ -1,4 +1,4 @@
-//! The clipped matches of one order of n-grams between all pairs of texts.
+//! This file counts the clipped matches of one order of n-grams between all pairs of texts.
 //!
 //! The second occurrence of an n-gram in a text counts as an item of its own, and so on. Clipped
 //! matches are then the items that two texts share. Frequent items are bits in a row for each text,
@@ -58,7 +58,7 @@ fn items(ngrams: &[Vec<u32>], bound: usize) -> (Vec<Vec<u32>>, Vec<u32>) {
 }
 
 impl Overlaps {
-    /// Every n-gram's number is below `bound`.
+    /// Indexes the n-grams of each text. Every n-gram's number must be below `bound`.
     pub fn new(ngrams: &[Vec<u32>], bound: usize) -> Self {
         let (items, frequencies) = items(ngrams, bound);
         let mut frequent = 0;

@@ -1,5 +1,5 @@
-//! Consensus under a metric that only counts n-grams. Each n-gram gets one number for the whole
-//! list.
+//! This file computes the consensus under a metric that only counts n-grams. Each n-gram gets one
+//! number for the whole list.
 
 use super::overlaps::Overlaps;
 use crate::metric::definition::{NgramMetric, Sequences};

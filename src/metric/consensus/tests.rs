@@ -1,4 +1,4 @@
-//! The quick ways of computing a consensus agree with scoring every pair in turn.
+//! These tests check that the quick ways to compute a consensus agree with scoring every pair.
 
 use super::*;
 use crate::metric::Scoring;

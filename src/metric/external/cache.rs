@@ -1,5 +1,5 @@
-//! The cache of an external metric's answers. Each is kept under the hash of its request, in a file
-//! that only grows.
+//! This file caches an external metric's answers. Each is kept under the hash of its request, in a
+//! file that only grows.
 
 use super::migrate;
 use super::recheck::AnswerSample;

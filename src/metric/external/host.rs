@@ -1,4 +1,4 @@
-//! Where the programs that take part in scoring run, and what is known of each.
+//! This file records where the programs that take part in scoring run, and what is known of each.
 
 use super::cache;
 use super::recheck::{self, ProgramKey};
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// What is known of an external metric's program beside its command.
+/// This is what is known of an external metric's program beside its command.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MetricProgram {
@@ -43,7 +43,7 @@ impl MetricProgram {
     }
 }
 
-/// The folders, tokenisers and limits of the programs that take part in scoring.
+/// The host holds the folders, tokenisers and limits of the programs that take part in scoring.
 pub struct Host {
     pub filter_folder: PathBuf,
     pub metric_folder: PathBuf,

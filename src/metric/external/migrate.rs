@@ -1,4 +1,4 @@
-//! Reads the caches of release 0.1, whose entries have no checksum.
+//! This file reads the caches of release 0.1, whose entries have no checksum.
 //!
 //! Opening such a cache writes nothing, since a report may be drawn from a folder that is not the
 //! user's. New answers go to a file in the present format.

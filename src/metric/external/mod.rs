@@ -1,4 +1,5 @@
-//! A metric served by another program, with a cache so that nothing is scored twice.
+//! This module gets a metric's values from another program, and keeps a cache so that nothing is
+//! scored twice.
 //!
 //! The program gets batches of requests, one a line, and answers each with a line: a score, or
 //! additive statistics. `docs/metrics.md` describes the protocol for users.
@@ -99,8 +100,8 @@ impl ExternalMetric {
             .collect())
     }
 
-    /// Holds the program to its stored answers, if these requests would bring old and new ones
-    /// together.
+    /// Checks that the program still gives its stored answers, if these requests would mix old
+    /// answers with new ones.
     fn recheck(&mut self, requests: &[ScoreRequest], keys: &[u128]) -> Result<()> {
         let has_new_requests = keys.iter().any(|&key| self.cache.get(key).is_none());
         let mut stored = self.cache.sample.clone();
@@ -136,7 +137,7 @@ impl ExternalMetric {
         };
         if recheck::before_use(&name, &program, store, has_new_requests, &mut ask)? {
             self.cache.clear()?;
-            // Every answer is new from here on.
+            // The cache is now empty, so the check is repeated with every request counting as new.
             return self.recheck(requests, keys);
         }
         Ok(())

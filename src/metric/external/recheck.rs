@@ -1,4 +1,5 @@
-//! Asks a program a few stored requests again, before its new answers join the stored ones.
+//! This file asks a program a few stored requests again, before its new answers join the stored
+//! ones.
 //!
 //! A store of answers keeps an `AnswerSample` of its requests beside it. Several scorers of one
 //! command may use one program, each with its own store: a run's and its test set's, or those of
@@ -16,17 +17,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// A few requests as they were sent, with their answers.
+/// A sample holds a few requests as they were sent, with their answers.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AnswerSample {
     requests: Vec<String>,
     answers: Vec<Vec<f64>>,
-    /// An earlier command found other answers, so the store is checked before any of it is used.
+    /// This is set if an earlier command got other answers. The store is then checked before any of
+    /// it is used.
     is_in_doubt: bool,
 }
 
 impl AnswerSample {
-    /// A missing or damaged file is an empty sample.
+    /// Reads a sample. A missing or damaged file gives an empty one.
     pub fn read(path: &Path) -> Self {
         match files::read_json::<(String, Self)>(path) {
             Ok((checksum, sample)) if checksum == content_name(&sample) => sample,
@@ -68,14 +70,14 @@ impl AnswerSample {
     }
 }
 
-/// A function that sends requests to the program, and returns the numbers of all its answers. Its
+/// This function sends requests to the program, and returns the numbers of all its answers. Its
 /// second argument is how many numbers an answer has.
 pub type Ask<'a> = dyn FnMut(&[String], usize) -> Result<Vec<f64>> + 'a;
 
-/// A program's command, and the folder that it runs in.
+/// A program is known by its command and the folder that it runs in.
 pub type ProgramKey = (String, PathBuf);
 
-/// Stored answers that this process has used, and has not checked.
+/// These are stored answers that this process has used, and has not checked.
 struct InUse {
     sample: AnswerSample,
     /// This finished run rests on the answers. There is none if they are in a store that the
@@ -83,7 +85,7 @@ struct InUse {
     run: Option<PathBuf>,
 }
 
-/// What this process has used and checked of one program's answers.
+/// The ledger records what this process has used and checked of one program's answers.
 #[derive(Default)]
 struct AnswerLedger {
     has_new_answers: bool,
@@ -118,7 +120,7 @@ pub fn rely_on(program: &ProgramKey, path: &Path, run: &Path) -> bool {
     exists
 }
 
-/// A store that is about to be read.
+/// This describes a store of answers that is about to be read.
 pub struct AnswerStore<'a> {
     /// The store's sample is kept in this file.
     pub path: &'a Path,

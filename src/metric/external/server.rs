@@ -1,4 +1,4 @@
-//! The running program of an external metric.
+//! This file runs the program of an external metric, and reads its answers.
 //!
 //! Answers carry no id, so one line too many would shift every later score. It shows only as a line
 //! that comes when none is due: pmo listens for one after each batch, and again until the program
@@ -97,8 +97,9 @@ impl Server {
                 self.slowest = self.slowest.max(began.elapsed());
             }
         }
-        // An answer that is still to come would come at the program's pace. Between batches the
-        // wait is kept to a tenth of the work, since a surplus that it misses shows after the last.
+        // A surplus line would come at the pace of the other answers. Between batches the wait for
+        // one is at most a tenth of the batch's time, since a line that is missed now still shows
+        // after the last batch.
         let pace = if batch.is_last || !self.has_answered {
             2 * self.slowest
         } else {
@@ -142,7 +143,7 @@ impl Server {
     }
 
     /// Closes the program's input and reads its output to the end, which finds a surplus number
-    /// however late it comes. Other text there is a farewell, and has shifted nothing.
+    /// however late it comes. Other text there is ignored, since it has shifted no score.
     pub fn finish(&mut self) -> std::result::Result<(), Fault> {
         self.process.close_input();
         let deadline = Instant::now() + LONGEST_SILENCE;

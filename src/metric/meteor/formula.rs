@@ -1,6 +1,6 @@
-//! The formula that scores METEOR's statistics. Nearly all of them come in pairs, first for the
-//! hypothesis and then for the reference. In order, they count words, function words, the content
-//! words and the function words that each module matched, chunks, and matched words.
+//! This file holds the formula that scores METEOR's statistics. Nearly all of them come in pairs,
+//! first for the hypothesis and then for the reference. In order, they count words, function words,
+//! the content words and the function words that each module matched, chunks, and matched words.
 
 pub const STATISTICS: usize = 23;
 pub const MODULES: usize = 4;

@@ -1,6 +1,6 @@
-//! METEOR (Denkowski and Lavie 2014). Its program aligns the words and gives 23 statistics. The
-//! published formula scores their sums here, and is held to the program's own answers as statistics
-//! come in.
+//! This module computes METEOR (Denkowski and Lavie 2014). Its program aligns the words and gives
+//! 23 statistics. The published formula scores their sums here, and is checked against the
+//! program's own answers as statistics come in.
 
 mod formula;
 mod presets;
@@ -205,8 +205,8 @@ impl Metric for Meteor {
 mod tests {
     use super::*;
 
-    /// The first line is a row of statistics. Each other is a setting, and what the real program
-    /// scores that row with it.
+    /// The file's first line is a row of statistics. Each other line has settings, and the score
+    /// that the real program gives that row under them.
     #[test]
     fn every_task_and_language_scores_as_in_the_real_program() {
         let (row, cases) = include_str!("../../../testdata/scores/meteor-settings.txt")
@@ -218,7 +218,8 @@ mod tests {
             .collect();
         for (settings, expected) in cases.lines().map(|line| line.split_once(' ').unwrap()) {
             let metric = build(&mut Parameters::parse(settings.split(':')).unwrap());
-            // What would score everything 0 is refused.
+            // Settings under which the real program scores everything 0 are refused, and count as 0
+            // here.
             let score = metric.map_or(0.0, |metric| metric.corpus(&row));
             assert!(
                 (score - expected.parse::<f64>().unwrap()).abs() < 1e-12,

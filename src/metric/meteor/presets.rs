@@ -1,4 +1,4 @@
-//! The parameters that Meteor 1.5 publishes for each task and language.
+//! This file holds the parameters that Meteor 1.5 publishes for each task and language.
 
 use crate::util::error::{Result, refuse};
 use crate::util::names::suggest;

@@ -1,4 +1,4 @@
-//! Decides the text settings that the user has left open, from the development data.
+//! This file decides the text settings that the user has left open, from the development data.
 
 use crate::check::Check;
 use crate::check::text::evidence::{Script, TextSample};

@@ -1,5 +1,5 @@
-//! Decides the text settings that the user has left open, and checks that the text suits the
-//! metrics under those settings.
+//! This module decides the text settings that the user has left open, and checks that the text
+//! suits the metrics under those settings.
 
 mod decision;
 #[cfg(test)]

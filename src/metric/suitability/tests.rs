@@ -1,5 +1,5 @@
-//! No system is too weak, and no set too small, to be scored; and no shift of a usable system's
-//! lines is missed.
+//! These tests check that weak systems and small sets are still scored, and that a shift in a
+//! usable system's lines is always found.
 
 use super::{Purpose, accept, accept_references};
 use crate::data::nbest::Hypothesis;
@@ -15,8 +15,8 @@ struct TestText {
     translations: Vec<String>,
 }
 
-/// Sentences of an invented language, and a system that gets each word right with the chance
-/// `quality`.
+/// Makes up sentences of an invented language, and the output of a system that gets each word right
+/// with the chance `quality`.
 fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> TestText {
     let mut random = StdRng::seed_from_u64(seed);
     let spell = |random: &mut StdRng| {
@@ -25,7 +25,7 @@ fn invent(seed: u64, sentences: usize, quality: f64, is_raw: bool) -> TestText {
             .collect()
     };
     let vocabulary: Vec<String> = (0..2000).map(|_| spell(&mut random)).collect();
-    // Zipf's law: a word's frequency falls with its rank.
+    // A word's frequency falls with its rank, as in Zipf's law.
     let draw =
         |random: &mut StdRng| vocabulary[2000f64.powf(random.random()) as usize - 1].as_str();
     let finish = |words: &[&str]| {

@@ -1,5 +1,5 @@
-//! The record of which process works in a directory, and how others tell whether that process is
-//! alive. The record's time of change is its heartbeat.
+//! This file records which process works in a directory, and lets others tell whether that process
+//! is alive. The record's time of change is its heartbeat.
 
 use crate::exec::own_job::OwnJob;
 use crate::exec::progress::is_copy;
@@ -17,13 +17,14 @@ use std::time::{Duration, Instant, SystemTime};
 /// the beats must be more than a second apart.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 
-/// Four missed beats confirm a death that there is other evidence for.
+/// If there is other evidence that the owner has died, four missed beats confirm it.
 pub const SHORT_SILENCE: Duration = Duration::from_secs(8);
 
-/// Silence alone must outlast a file server's failover, which can take minutes.
+/// Without other evidence, the owner counts as dead only after this long a silence, since a file
+/// server's failover can take minutes.
 pub const LONG_SILENCE: Duration = Duration::from_secs(5 * 60);
 
-/// The process that works in a directory.
+/// The owner is the process that works in a directory.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Owner {
     host: String,
@@ -77,8 +78,8 @@ impl Owner {
         }
     }
 
-    /// Fails if there is a record already. Creating a file is atomic across nodes even where
-    /// locking one is not.
+    /// Creates the owner's record, and fails if there is one already. Creating a file is atomic
+    /// across nodes even where locking one is not.
     pub fn create_record(&self, folder: &Path) -> io::Result<()> {
         let path = record_path(folder);
         let text = serde_json::to_string(self)? + "\n";
@@ -95,7 +96,7 @@ impl Owner {
     }
 }
 
-/// The record as it was read, with the time of its latest heartbeat.
+/// This is the record as it was read, with the time of its latest heartbeat.
 #[derive(PartialEq)]
 pub struct OwnerRecord {
     /// The owner is unknown if the record is damaged or still being written.

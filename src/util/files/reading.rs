@@ -1,4 +1,5 @@
-//! Text is read from plain or gzipped files in blocks of whole lines, as users really save it.
+//! This module reads text from plain or gzipped files in blocks of whole lines, as users really
+//! save it.
 
 use crate::util::error::{Error, InFile, Result};
 use crate::util::logging::warn_once;
@@ -12,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 /// This is the size of a Linux pipe. A block of this size is parsed within the processor's cache.
 const BUFFER_BYTES: usize = 1 << 16;
-/// The `tempfile` crate gives its files this prefix. They are always private, which says nothing of
-/// the user's wishes.
+/// The `tempfile` crate gives its files this prefix. Such files are always private, so their mode
+/// does not show what the user wants kept private.
 const TEMPORARY_PREFIX: &[u8] = b".tmp";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -86,7 +87,8 @@ fn count_line_feeds(bytes: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', bytes).count()
 }
 
-/// Reads UTF-8 text in blocks, so that memory stays bounded and blocks can be parsed in parallel.
+/// This reads UTF-8 text in blocks, so that memory stays bounded and blocks can be parsed in
+/// parallel.
 pub struct Blocks {
     reader: Box<dyn BufRead + Send>,
     path: PathBuf,

@@ -1,4 +1,5 @@
-//! Files are written under a temporary name and then renamed, so that no reader sees half of one.
+//! This module writes files under a temporary name and then renames them, so that no reader sees
+//! half of one.
 
 use super::paths::{names_in, remove};
 use crate::util::error::{Error, InFile, Result};
