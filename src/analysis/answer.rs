@@ -1,5 +1,5 @@
-//! The answer, which is the few facts that every form of a report opens with. Its paths are
-//! relative to the working directory.
+//! The answer is the few facts that every form of a report opens with. Its paths are relative to
+//! the working directory.
 
 use super::standings::{Lead, Significance, Standing, Standings};
 use super::study::Study;
@@ -20,7 +20,7 @@ pub struct RunAnswer {
     pub test_sets: Vec<TestSetResult>,
 }
 
-/// The point that a run hands over, on the development set.
+/// This describes the point that a run hands over, as measured on the development set.
 pub struct SelectedPoint {
     pub iteration: usize,
     pub scores: Scores,
@@ -35,7 +35,7 @@ pub struct SelectedPoint {
     pub file: Option<PathBuf>,
 }
 
-/// How a run's selected point does on one test set.
+/// This says how a run's selected point does on one test set.
 pub struct TestSetResult {
     /// This is a position in `Study::sets`.
     pub set: usize,
@@ -45,7 +45,8 @@ pub struct TestSetResult {
     pub rivals: Vec<Rival>,
 }
 
-/// The untuned system or a baseline, with the selected point's tests against it on each metric.
+/// A rival is the untuned system or a baseline. It comes with the selected point's tests against it
+/// on each metric.
 pub struct Rival {
     pub name: String,
     pub scores: Scores,
@@ -55,7 +56,7 @@ pub struct Rival {
     pub significance: Vec<Significance>,
 }
 
-/// A comparison's lead on each metric, on one set.
+/// This holds a comparison's lead on each metric, on one set.
 pub struct SetLeads {
     /// This is a position in `Study::sets`.
     pub set: usize,

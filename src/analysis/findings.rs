@@ -1,4 +1,4 @@
-//! The whole analysis of a run or a comparison, from its outputs to its answer.
+//! This file makes the whole analysis of a run or a comparison, from its outputs to its answer.
 
 use super::answer::Answer;
 use super::gather;

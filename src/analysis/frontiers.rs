@@ -1,5 +1,5 @@
-//! The frontiers of whole methods, with their hypervolumes and their coverage of each other. A
-//! frontier is always chosen on the development set, whichever set it is measured on.
+//! This file finds the frontiers of whole methods, their hypervolumes and their coverage of each
+//! other. A frontier is always chosen on the development set, whichever set it is measured on.
 
 use super::studied_run::{EvaluationSet, StudiedRun};
 use super::study::Study;
@@ -7,7 +7,7 @@ use crate::metric::{Gains, Scores};
 use crate::objective::pareto;
 use crate::stats::mean;
 
-/// One decode on the frontier of several runs.
+/// This is one decode on the joint frontier of several runs.
 #[derive(Clone, Copy)]
 pub struct FrontierMember<'a> {
     pub studied: &'a StudiedRun<'a>,
@@ -56,7 +56,7 @@ pub fn hypervolume_until(study: &Study, studied: &StudiedRun, iteration: usize) 
     pareto::hypervolume(&studied.run.gains()[..=iteration], &reference)
 }
 
-/// The hypervolumes of one method on one set.
+/// These are the hypervolumes of one method on one set.
 pub struct Hypervolumes {
     /// Each distinct run has the volume of its own frontier here.
     pub of_runs: Vec<f64>,

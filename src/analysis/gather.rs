@@ -1,4 +1,4 @@
-//! Gathers the stored outputs of a run or a comparison into a study.
+//! This file gathers the stored outputs of a run or a comparison into a study.
 
 use super::studied_run::{EvaluationSet, OutputsByIteration, StudiedRun};
 use super::study::{Study, find_untuned};

@@ -1,4 +1,4 @@
-//! What a run or a comparison has found, as plain data. `report` renders it.
+//! This folder gives the findings of a run or a comparison as plain data, which `report` renders.
 
 mod answer;
 mod findings;

@@ -1,4 +1,4 @@
-//! One run's outputs, and the sets of sentences that they are of.
+//! This file holds one run's outputs, and the sets of sentences that they translate.
 
 use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
@@ -8,7 +8,7 @@ use crate::search::Selection;
 use crate::testset::Output;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The development set or a test set.
+/// An evaluation set is the development set or a test set.
 pub struct EvaluationSet {
     /// The development set is named `dev`.
     pub name: String,
@@ -26,11 +26,11 @@ pub struct EvaluationSet {
     pub has_sentence_scores: bool,
 }
 
-/// The outputs of a run on one set, by iteration.
+/// This map holds the outputs of a run on one set, by iteration.
 pub type OutputsByIteration = BTreeMap<usize, Output>;
 
-/// A run, with the outputs that its analysis needs. Its *reported points* are the start, the
-/// frontier and the selected decode.
+/// A studied run is a run with the outputs that its analysis needs. Its *reported points* are the
+/// start, the frontier and the selected decode.
 pub struct StudiedRun<'a> {
     pub run: &'a Run,
     /// This is a position in `Study::methods`.

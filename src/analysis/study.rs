@@ -1,4 +1,4 @@
-//! What is analysed: one run, or the runs of a comparison grouped by method.
+//! A study holds what is analysed, which is one run or the runs of a comparison grouped by method.
 
 use super::studied_run::{EvaluationSet, StudiedRun};
 use crate::check::statistics;

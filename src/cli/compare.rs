@@ -1,4 +1,4 @@
-//! `pmo compare`: its options, and the plan that they make.
+//! `pmo compare` turns its options into the plan of a comparison, and has it carried out.
 
 use crate::analysis::Analysis;
 use crate::compare::{self, Comparison, ComparisonPlan, FinishedRun, PlannedRun, PresentSystem};

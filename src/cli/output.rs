@@ -1,4 +1,4 @@
-//! Printing that the commands share.
+//! This file prints JSON for the commands that offer it.
 
 use crate::util::error::Result;
 use std::io::Write;

@@ -1,4 +1,4 @@
-//! `pmo report`.
+//! `pmo report` writes the report of a run or a comparison, and prints its answer and tables.
 
 use super::output::print_json;
 use crate::analysis::Analysis;

@@ -157,7 +157,8 @@ impl Status {
         )?)
     }
 
-    /// Nothing is stored while the models are filtered and loaded, which can take hours in a queue.
+    /// Prints the status of a run that has stored nothing yet. Its models are still being filtered
+    /// and loaded, which can take hours in a queue.
     fn of_starting_run(&self, out: &mut dyn Write) -> Result<()> {
         let owner = OwnerRecord::read(&self.folder);
         let shards = ShardProgress::read(&Run::scratch(&self.folder), true);
@@ -185,7 +186,8 @@ impl Status {
             .collect();
         let live = Lock::is_held(&self.folder);
         let owner = OwnerRecord::read(&self.folder);
-        // Neither a run's first decode nor one of the test set shows under a run.
+        // Once every run has stopped, a decode under way belongs to no run, so its shards are shown
+        // for the comparison itself.
         let all_stopped = runs
             .iter()
             .all(|(_, progress)| progress.run.manifest.stopped.is_some());

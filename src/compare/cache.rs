@@ -1,5 +1,5 @@
-//! The checksums of the files that a comparison keeps to save work, and can make again: the lists
-//! that its runs share, and the statistics of runs that it has scored anew.
+//! This file keeps the checksums of a comparison's cached files, which can be made again. They are
+//! the lists that its runs share, and the statistics of runs that it has scored anew.
 //!
 //! `folder` is the working directory, and `name` is a file's path from the state folder in it.
 

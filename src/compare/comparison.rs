@@ -1,4 +1,4 @@
-//! `comparison.json`: which runs a comparison has, and what it stores of its test sets.
+//! The manifest `comparison.json` lists a comparison's runs and what it stores of its test sets.
 
 use crate::metric::Scores;
 use crate::run::Settings;
@@ -12,7 +12,7 @@ pub(super) const FORMAT: u32 = 3;
 /// The runs that the comparison makes itself lie in this folder of its working directory.
 pub(super) const OWN_RUNS: &str = "runs";
 
-/// One run, as the comparison lists it.
+/// The comparison's manifest has one such entry for each run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ListedRun {
     pub method: String,

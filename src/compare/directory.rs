@@ -1,4 +1,4 @@
-//! Opening and saving a comparison, and taking over the folder of an earlier one.
+//! This file opens and saves a comparison, and takes over the folder of an earlier one.
 
 use super::comparison::{Comparison, FORMAT, ListedRun};
 use super::migrate::{self, READABLE_FORMATS};

@@ -1,5 +1,5 @@
-//! The one way to carry out a comparison: take in the finished runs, make the planned ones, and
-//! translate the test sets. Whatever is finished is kept, so the same command resumes it.
+//! This file carries out a comparison. It takes in the finished runs, makes the planned ones, and
+//! translates the test sets. Whatever is finished is kept, so the same command resumes it.
 
 use super::comparison::{Comparison, ListedRun};
 use super::finished::{check_has_decodes, runs_of_pmo};
@@ -25,7 +25,7 @@ pub type ImportMosesRun = fn(
     recovery: Recovery,
 ) -> Result<PathBuf>;
 
-/// A comparison whose work is done.
+/// This holds a comparison whose work is done.
 pub struct Compared {
     pub comparison: Comparison,
     /// Each run stands here with the name of its method, as `Comparison::runs` gives them.

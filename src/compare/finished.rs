@@ -1,4 +1,4 @@
-//! Runs that were made elsewhere and join a comparison.
+//! This file opens the runs that were made elsewhere and join a comparison.
 
 use crate::check::statistics;
 use crate::run::{Run, Settings};

@@ -1,4 +1,4 @@
-//! The methods that can be compared, and the runs that a comparison makes of them.
+//! This file lists the methods that can be compared, and plans a comparison's runs of them.
 
 use super::comparison::ListedRun;
 use super::migrate;
@@ -34,7 +34,7 @@ const DEFAULT_METHODS: [&str; 3] = ["online", "pmo-pro", "pro"];
 
 const PAPER_PREFERENCES: [&str; 5] = ["0:1", "0.3:0.7", "0.5:0.5", "0.7:0.3", "1:0"];
 
-/// A run that the comparison is to make itself.
+/// A planned run is one that the comparison is to make itself.
 pub struct PlannedRun {
     pub method: String,
     /// The runs of each method are numbered from 1.

@@ -1,5 +1,5 @@
-//! All that pmo knows of the comparisons of earlier releases. They are brought up to date in
-//! memory, whenever they are read.
+//! This file holds all that pmo knows of the comparisons of earlier releases. They are brought up
+//! to date in memory, whenever they are read.
 //!
 //! - Format 1 has no checksums. It has one test set, whose translations lie loose in `test/`.
 //! - Formats 1 and 2 hold the test sets' sentences in `comparison.json`, and may have sweeps.

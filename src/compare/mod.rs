@@ -1,4 +1,5 @@
-//! Methods side by side on one system: their runs, the decodes that those share, and the test sets.
+//! This folder compares methods on one system. It makes their runs, lets those share decodes, and
+//! has them translate the test sets.
 //!
 //! A command makes a `ComparisonPlan` and calls `execute`. Begin reading at `execute.rs`.
 

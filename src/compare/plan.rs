@@ -1,4 +1,4 @@
-//! What one command is to do with a comparison, parsed and checked.
+//! A plan says what one command is to do with a comparison, once its options are checked.
 
 use super::comparison::Comparison;
 use super::finished::FinishedRun;

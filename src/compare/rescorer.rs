@@ -1,5 +1,5 @@
-//! Measures the statistics that a run has not stored, such as those of the metrics of a comparison
-//! that it joins.
+//! This file measures the statistics that a run has not stored, such as those of the metrics of a
+//! comparison that it joins.
 
 use super::cache;
 use crate::check::trust;

@@ -1,4 +1,4 @@
-//! The runs of a comparison: whether they can be compared, and how they come to be scored alike.
+//! This file checks that the runs of a comparison can be compared, and scores them alike.
 
 use super::comparison::{Comparison, OWN_RUNS};
 use super::rescorer::Rescorer;

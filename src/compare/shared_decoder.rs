@@ -1,4 +1,4 @@
-//! A decoder that keeps its lists, so that runs which meet the same weights share one decode.
+//! The shared decoder keeps its lists, so that runs which meet the same weights share one decode.
 
 use super::cache;
 use crate::data::features::Weights;

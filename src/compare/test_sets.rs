@@ -1,5 +1,5 @@
-//! A comparison's side of its test sets: it decides which system translates them for each run, and
-//! hands the runs to the driver in `testset`.
+//! This file decides which system translates a comparison's test sets for each run, and hands the
+//! runs to the driver in `testset`.
 
 use super::comparison::Comparison;
 use crate::check::trust;
@@ -13,7 +13,7 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use std::sync::Arc;
 
-/// What the command line says about the systems that translate the test sets.
+/// This holds what the command line says about the systems that translate the test sets.
 pub struct PresentSystem<'a> {
     /// This function applies the typed options, such as `--decoder`, to a run's stored settings.
     pub adjust: Box<dyn Fn(&mut SystemSettings) -> Result<()> + 'a>,
@@ -22,7 +22,7 @@ pub struct PresentSystem<'a> {
     pub recovery: Recovery,
 }
 
-/// The systems that translate the test sets for one run.
+/// These systems translate the test sets for one run.
 struct StandIns {
     /// These are the run's settings of its system, as the command line has changed them.
     settings: SystemSettings,

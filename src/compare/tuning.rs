@@ -1,4 +1,4 @@
-//! Making the runs that a comparison has planned, on the one system that they share.
+//! This file makes the runs that a comparison has planned, on the one system that they share.
 
 use super::methods::PlannedRun;
 use super::shared_decoder::{SharedDecoder, remove_shared_lists};
@@ -75,7 +75,8 @@ pub(super) fn run_all(
 ) -> Result<Recheck> {
     let recheck = recheck_of_runs(folder, planned_runs, inputs);
     if recheck.is_idle() {
-        // Nothing could show that the decoder still gives these lists.
+        // With no stored decode to recheck, nothing could show that the decoder still gives the
+        // shared lists, so they are removed.
         remove_shared_lists(folder)?;
     }
     // The first decode of the first run decides the text settings for all.

@@ -1,4 +1,4 @@
-//! Options that say where decodes run, and in how many shards.
+//! These options say where decodes run, and in how many shards.
 
 use super::values::{choice, positive, set, set_some};
 use crate::check::trust;

@@ -1,4 +1,4 @@
-//! Options that say what is decoded, and by which decoder.
+//! These options say what is decoded, and by which decoder.
 
 use super::cluster::ClusterOptions;
 use super::graphs::GraphOptions;

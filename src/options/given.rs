@@ -1,4 +1,5 @@
-//! The options that were typed, so that none is accepted and then passed over in silence.
+//! This file tracks the options that were typed, so that none is accepted and then silently
+//! ignored.
 
 use crate::util::error::{Error, Result};
 use clap::parser::ValueSource;

@@ -1,4 +1,4 @@
-//! Options that have the decoder write its search graphs.
+//! These options have the decoder write its search graphs.
 
 use crate::graph::DEFAULT_EDGES_PER_WORD;
 use crate::system::SystemSettings;

@@ -1,4 +1,4 @@
-//! Options that decide how weights are learned, and when to stop.
+//! These options decide how weights are learned, and when to stop.
 
 use super::values::{choice, positive, set, set_some};
 use crate::objective::Labels;

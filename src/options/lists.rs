@@ -1,4 +1,4 @@
-//! Options that say how fixed lists are read, which features they get, and how a choice from them
+//! These options say how fixed lists are read, which features they get, and how a choice from them
 //! is printed. Each command names the lists themselves, since `--nbest` is a size where there is a
 //! decoder.
 

@@ -1,5 +1,5 @@
-//! Options as they are typed, shared by all command lines. Each group writes what was given into
-//! `Settings`, and leaves the rest as it was: the defaults, or the settings of the run that is
+//! This folder holds the options that the command lines share. Each group writes what was given
+//! into `Settings`, and leaves the rest as it was: the defaults, or the settings of the run that is
 //! resumed.
 
 mod cluster;

@@ -1,4 +1,4 @@
-//! Options that let a run go on which would otherwise be refused.
+//! These options let a run go on which would otherwise be refused.
 
 use crate::run::Recovery;
 use clap::Args;

@@ -1,4 +1,4 @@
-//! Options that decide a score.
+//! These options decide how translations are scored.
 
 use super::values::{path, positive, set, set_some};
 use crate::check;

@@ -1,4 +1,4 @@
-//! Options that name held-out sentences.
+//! These options name the held-out sentences of test sets.
 
 use super::lists::parse_feature_file;
 use super::values::{complaint, references};

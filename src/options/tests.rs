@@ -1,4 +1,4 @@
-//! Typed command lines, and the settings that they give.
+//! These tests check the settings that typed command lines give.
 
 use super::*;
 use crate::run::Settings;

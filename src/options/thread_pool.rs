@@ -1,4 +1,4 @@
-//! The number of threads for pmo's own work.
+//! This file decides the number of threads for pmo's own work, and starts them.
 
 use crate::exec::backend::{Backend, Execution};
 use crate::exec::own_job;

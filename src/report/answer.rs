@@ -1,4 +1,4 @@
-//! The answer in a few lines. The terminal, the page and the JSON all open with these.
+//! This file puts the answer into the few lines that open the text, the page and the JSON.
 
 use super::describe::{self, LabelledLine};
 use super::table::Cell;

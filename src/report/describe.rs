@@ -1,4 +1,4 @@
-//! Scores and forecasts in words.
+//! This file puts scores and forecasts into words.
 
 use super::table::Cell;
 use crate::metric::MetricSet;
@@ -21,7 +21,7 @@ pub fn scores(metrics: &MetricSet, scores: &[f64]) -> String {
     })
 }
 
-/// A fact under its label. It is printed as `label: text`.
+/// This is one fact with its label. It is printed as `label: text`.
 #[derive(serde::Serialize)]
 pub struct LabelledLine {
     pub label: String,

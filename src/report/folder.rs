@@ -1,4 +1,5 @@
-//! The folder of a report. A new report replaces the files of an earlier one, and no others.
+//! This file writes a report's folder. A new report replaces the files of an earlier one, and no
+//! others.
 
 use super::migrate;
 use crate::store::outputs;

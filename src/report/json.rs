@@ -1,4 +1,4 @@
-//! A report as JSON, for programs.
+//! This file gives a report as JSON, for programs.
 
 use super::table::TitledTable;
 use super::{answer, points};

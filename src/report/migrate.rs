@@ -1,4 +1,4 @@
-//! Lets a new report replace one that an earlier release wrote.
+//! This file lets a new report replace one that an earlier release wrote.
 
 use crate::store::outputs;
 use crate::util::error::Result;

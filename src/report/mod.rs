@@ -1,4 +1,4 @@
-//! Renders an analysis as text, JSON, tables, figures and a page.
+//! This folder renders an analysis as text, JSON, tables, figures and a page.
 
 mod answer;
 mod chart;

@@ -1,4 +1,5 @@
-//! A run's decodes, for programs and for people. Unlike a report, these read no translations.
+//! This file lists a run's decodes, for programs and for people. Unlike a report, it reads no
+//! translations.
 
 use super::describe;
 use super::table::{Cell, Name, Table};
@@ -96,7 +97,7 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
     Table::named(points.header(), rows.collect())
 }
 
-/// What the rows of the table of points are made from.
+/// The rows of the table of points are made from these values.
 struct PointRows<'a> {
     run: &'a Run,
     frontier: Vec<usize>,

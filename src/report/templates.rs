@@ -1,4 +1,4 @@
-//! The templates of the page and the figures.
+//! This file loads and renders the templates of the page and the figures.
 
 use minijinja::{Environment, Value};
 use std::sync::LazyLock;

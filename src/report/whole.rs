@@ -1,4 +1,4 @@
-//! A whole report, in each of its forms: files, text for the terminal, and JSON.
+//! This file gives a whole report in each of its forms: files, text for the terminal, and JSON.
 
 use super::chart::{Drawing, Plot, pdf};
 use super::figures::{self, FigureSection};

@@ -20,7 +20,7 @@ pub struct Baseline<'a> {
     pub choose: Box<dyn Fn() -> Result<NbestList> + 'a>,
 }
 
-/// MBR needs these beside a test list.
+/// The MBR baselines need these inputs beside a test list.
 pub struct MbrBaselines {
     pub sources: Vec<String>,
     pub scorers: ScorerFactory,

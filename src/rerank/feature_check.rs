@@ -69,7 +69,7 @@ pub fn learn(lists: &mut [Sentences], files: &ListFiles, config: &mut FeatureCon
 struct Expectation {
     /// Messages call the list by this title.
     title: String,
-    /// The list needs these features. Weights need not record them.
+    /// The list must have these features. This is `None` if the weights do not record them.
     needs: Option<BTreeMap<String, Need>>,
     /// If the list is one of several, it had these dense features in learning.
     own: Option<Vec<String>>,

@@ -24,8 +24,8 @@ pub struct FeatureConfig {
     /// Each of those lists has the names of its own dense features here.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listed: Vec<Vec<String>>,
-    /// Each list has the features here that a new one must have. A file of weights need not record
-    /// them.
+    /// Each list has an entry here for the features that a new list in its place must have. A file
+    /// of weights may lack this record.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<BTreeMap<String, Need>>,
     /// This is the unit of the feature `score`, if a list's format has fixed it.
@@ -157,7 +157,7 @@ impl FeatureConfig {
         scoring.formulas.extend(self.formulas.clone());
     }
 
-    /// Takes over what only reading the development list could tell.
+    /// Copies from the stored config the fields that were found by reading the development list.
     pub fn with_findings_of(self, stored: Self) -> Self {
         Self {
             listed: stored.listed,

@@ -8,7 +8,7 @@ use crate::data::nbest::Candidates;
 use crate::format::nbest::Sentences;
 use crate::util::error::{InFile, Result};
 
-/// This is what one list has shown so far.
+/// This records what has been seen so far of one list's sentences.
 #[derive(Default)]
 struct Seen {
     lacks_first: bool,

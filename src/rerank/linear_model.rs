@@ -49,7 +49,7 @@ impl LinearModel {
 /// Gives the `count` rows with the highest scores, best first. The earlier row wins a tie, and no
 /// runaway is among them.
 pub fn best_rows(scores: &[f64], count: usize, is_runaway: impl Fn(usize) -> bool) -> Vec<usize> {
-    // Adding 0 turns -0 into 0.
+    // Adding 0 turns -0 into 0, so that `total_cmp` sees the two as a tie.
     let order = |&a: &usize, &b: &usize| {
         (scores[b] + 0.0)
             .total_cmp(&(scores[a] + 0.0))

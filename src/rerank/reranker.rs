@@ -21,7 +21,8 @@ use std::collections::BTreeMap;
 pub struct Reranker {
     dense: IndexMap<String, f64>,
     sparse: BTreeMap<String, f64>,
-    /// A user may spell the names otherwise than the list does, so the first batch settles them.
+    /// This is true until the weights' names have been matched to the columns of the first batch. A
+    /// user may spell them otherwise than the list does.
     has_unsettled_names: bool,
     pub config: FeatureConfig,
     features: Features,
@@ -103,7 +104,8 @@ impl Reranker {
         self.check = feature_check(&self.dense, &self.config);
     }
 
-    /// Only the start of the list is looked at, since the size of a batch depends on the threads.
+    /// Checks that the list's subwords suit the learned weights. It looks only at a fixed number of
+    /// first sentences, so that the verdict does not depend on the size of a batch.
     fn check_subwords(&self, list: &NbestList) -> Result<()> {
         if self.config.keeps_subwords || self.config.has_typed_subwords {
             return Ok(());

@@ -1,4 +1,4 @@
-//! Checks that keep a long run from being wasted: on disk space, and on each decode.
+//! This file checks the disk space and each decode, so that a long run is not wasted.
 
 use super::{Inputs, Run, Settings};
 use crate::check::lists::metrics::check_constant;

@@ -1,5 +1,5 @@
-//! The commands that settings hold, for the checks of privacy and trust. A new kind of command must
-//! be listed here.
+//! This file lists the commands that settings hold, for the checks of privacy and trust. A new kind
+//! of command must be listed here.
 
 use super::{Settings, state_folder};
 use crate::check::trust::{self, FOREIGN_COMMANDS, StoredCommand};
@@ -57,7 +57,8 @@ impl Settings {
     /// Tells the checks of trust and privacy that these settings were read from `record`, which
     /// lies at `path` in the working directory `folder`.
     pub fn note_stored(&mut self, record: &Value, path: &Path, folder: &Path) {
-        // A directory cannot vouch for itself.
+        // A stored waiver of this check is dropped, since whoever wrote the commands could have
+        // written the waiver too.
         self.waived.remove(FOREIGN_COMMANDS.name);
         trust::note_stored(self.all_commands(), record[MARK].as_str(), path, folder);
         privacy::note_input(&state_folder(folder));

@@ -1,4 +1,4 @@
-//! Reads and writes a run directory. `docs/reference.md` describes its files.
+//! This file reads and writes a run directory. `docs/reference.md` describes its files.
 //!
 //! A decode's files are written first and `run.json` last, each by rename, so a decode is either
 //! whole or absent whenever the process dies.

@@ -12,8 +12,8 @@ use crate::store::lock::Lock;
 use crate::testset::TestSystems;
 use crate::util::error::Result;
 
-/// A run whose work is done. Its folder stays locked for as long as this value lives, so that the
-/// caller can write a report there.
+/// This holds a run whose work is done. Its folder stays locked for as long as this value lives, so
+/// that the caller can write a report there.
 pub struct Executed {
     pub run: Run,
     _lock: Lock,

@@ -1,5 +1,5 @@
-//! Damage to a run's files: finding it, saying how far back the run is whole, and going on from
-//! there.
+//! This file finds damage to a run's files, says how many steps are still whole, and lets the run
+//! go on from there.
 
 use super::directory::Inputs;
 use super::manifest::{CORPUS, MODEL, Manifest, Slot};
@@ -18,7 +18,7 @@ pub fn input_files(inputs: &Inputs) -> Result<[(&'static str, Vec<u8>); 2]> {
     ])
 }
 
-/// The first damaged file among those of a run's steps.
+/// This describes the first damaged file among those of a run's steps.
 struct Damage {
     /// This many steps come before the one that the file belongs to.
     whole_steps: usize,

@@ -1,4 +1,5 @@
-//! Loads the system that a plan describes, and completes the plan with what loading shows.
+//! This file loads the system that a plan describes, and completes the plan with what loading
+//! shows.
 
 use super::checks;
 use super::directory::Inputs;

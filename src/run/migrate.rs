@@ -1,4 +1,5 @@
-//! Brings a run of an earlier format up to date. No other file of `run` knows those formats.
+//! This file brings a run of an earlier format up to date. No other file of `run` knows those
+//! formats.
 //!
 //! The manifest is migrated in memory whenever it is read, so opening a run writes nothing. A field
 //! that an old manifest lacks takes its default. The new form reaches the disk when the run

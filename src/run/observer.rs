@@ -1,4 +1,4 @@
-//! How a caller hears of each decode, so that it can keep files of its own beside a run.
+//! An observer tells a caller of each decode, so that it can keep its own files beside a run.
 
 use super::directory::Run;
 use crate::pool::{Placement, Pool};
@@ -6,7 +6,7 @@ use crate::search::Proposal;
 use crate::system::Decoded;
 use crate::util::error::Result;
 
-/// A decode of the whole set that has been scored and is about to be committed.
+/// A step is a decode of the whole set that has been scored and is about to be committed.
 pub struct Step<'a> {
     pub run: &'a Run,
     pub decoded: &'a Decoded,

@@ -1,4 +1,4 @@
-//! Rounds of drawing paths from a decode's graphs and fitting on them.
+//! This file makes rounds of drawing paths from a decode's graphs and fitting weights on them.
 //!
 //! They are made when the decode arrives, and the paths are stored with its list. So no graph
 //! outlives its step, and a resumed run needs none.

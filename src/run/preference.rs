@@ -1,4 +1,4 @@
-//! Fresh weights for a trade-off that the user names after a run.
+//! This file fits fresh weights for a trade-off that the user names after a run.
 
 use super::directory::Run;
 use super::execute::execute;

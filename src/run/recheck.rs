@@ -1,4 +1,4 @@
-//! Chooses the stored decode of a run that its decoder is held to when the run goes on.
+//! This file chooses the stored decode that a run's decoder must reproduce when the run goes on.
 
 use super::directory::{Inputs, Run};
 use super::manifest::Slot;

@@ -1,4 +1,4 @@
-//! Rebuilds a session and its pool from a run directory.
+//! This file rebuilds a session and its pool from a run directory.
 
 use super::Run;
 use crate::check::statistics::SentenceGroups;

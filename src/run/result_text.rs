@@ -1,4 +1,4 @@
-//! Compares the texts of result files, whose headings change with the day and the folder.
+//! This file compares the texts of result files, whose headings change with the day and the folder.
 
 /// Tells whether two texts are the same, but for their headings and the place of their sparse
 /// weights.

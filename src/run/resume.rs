@@ -1,4 +1,4 @@
-//! Decides whether a stored run may go on under the settings and files given now.
+//! This file decides whether a stored run may go on under the settings and files given now.
 
 use super::{Inputs, Recovery, Run, Settings};
 use crate::metric::MetricSet;

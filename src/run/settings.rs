@@ -1,4 +1,5 @@
-//! Everything that describes a run. Every command line ends here, and the run directory stores it.
+//! The settings hold everything that describes a run. Every command line is turned into them, and
+//! the run directory stores them.
 
 use crate::check::trust::StoredCommand;
 use crate::exec::process;

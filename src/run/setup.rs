@@ -1,4 +1,4 @@
-//! Opens the run in a working directory for more work, or creates it there.
+//! This file opens the run in a working directory for more work, or creates it there.
 
 use super::FeaturePrograms;
 use super::directory::{Inputs, Run, moving_note};

@@ -72,7 +72,8 @@ impl StartingCopy {
         if let Some((path, _)) = settings.system.starting_file_mut() {
             *path = self.folder.join(STARTING_COPY);
         }
-        // Nothing is lost now if the result replaces them.
+        // The originals have been copied, so they are recorded as files that the result may
+        // replace.
         for path in &self.originals {
             outputs::adopt(path)?;
         }

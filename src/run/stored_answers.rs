@@ -1,5 +1,5 @@
-//! Makes sure that a command's external programs still give the answers that a finished run was
-//! made with.
+//! This file makes sure that a command's external programs still give the answers that a finished
+//! run was made with.
 
 use super::feature_scorers::feature_caches;
 use super::{Run, Settings, state_folder, tokenizer_key};
@@ -42,9 +42,9 @@ impl Run {
         Ok(())
     }
 
-    /// The weights suit the numbers that the programs of the features gave then, so those of
-    /// `present` must give the same. Where no answers are stored, as for a tokeniser, the files
-    /// that its command names must be the same.
+    /// Requires the feature programs of `present` to give the numbers that this run's weights were
+    /// learned on. Where no answers are stored, as for a tokeniser, the files that its command
+    /// names must be the same.
     pub fn rely_on_features(&self, present: &Settings) -> Result<()> {
         let own = self.settings();
         let SystemSettings::List(list) = &own.system else {

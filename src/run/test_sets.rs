@@ -1,5 +1,5 @@
-//! A run's side of its test sets: taking them on, handing its points to the driver in `testset`,
-//! and writing out the result's translations.
+//! This file adds test sets to a run, hands the run's points to the driver in `testset`, and writes
+//! out the result's translations.
 
 use super::directory::Run;
 use super::plan::Recovery;

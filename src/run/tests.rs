@@ -1,4 +1,5 @@
-//! Whole runs in a temporary folder, on a system that ranks made-up hypotheses in memory.
+//! These tests make whole runs in a temporary folder, on a system that ranks made-up hypotheses in
+//! memory.
 
 use super::*;
 use crate::data::features::{Layout, Weights};

@@ -1,4 +1,4 @@
-//! The short decodes with which `--check` tries a system.
+//! This file makes the short decodes with which `--check` tries a system.
 
 use super::directory::Inputs;
 use crate::check::decoder::{positions, ranking};
@@ -8,7 +8,8 @@ use crate::text::corpus::Corpus;
 use crate::util::error::Result;
 use std::path::Path;
 
-/// So many sentences tell the time for one of them from the time to load the models.
+/// A trial of this many sentences is long enough to separate the time for a sentence from the time
+/// to load the models.
 const TIMED_SENTENCES: usize = 30;
 
 /// A trial is a decode of a few sentences.

@@ -1,4 +1,4 @@
-//! Drives a session: decodes what it proposes, scores the list, and commits each step to the run
+//! The tuner decodes what a session proposes, scores the list, and commits each step to the run
 //! directory.
 
 use super::manifest::{Batch, Seconds, Slot};

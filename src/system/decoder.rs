@@ -7,7 +7,7 @@ use crate::data::nbest::NbestList;
 use crate::util::error::Result;
 use serde::{Deserialize, Serialize};
 
-/// A trial shows these ways of a decoder, which pmo then has to allow for.
+/// These are the behaviours of a decoder that a trial has found, and that pmo must allow for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Habits {

@@ -24,7 +24,7 @@ pub struct StoredDecode<'a> {
     pub folder: &'a Path,
 }
 
-/// The part of a stored decode that is asked again.
+/// A sample is the part of a stored decode that the decoder is asked to translate again.
 struct RecheckSample {
     system: Arc<dyn System>,
     corpus: Corpus,
@@ -115,7 +115,8 @@ impl RecheckSample {
             "decoding {} stored sentences again, to see that the decoder has not changed",
             self.sentences.len()
         );
-        // What a killed command has left there is as old as the stored decode.
+        // Shards that a killed command has left are discarded, since they would not show what the
+        // decoder gives now.
         self.system
             .decoder(&self.corpus, &self.scratch)?
             .discard()?;

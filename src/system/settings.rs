@@ -66,7 +66,8 @@ impl SystemSettings {
         matches!(self, Self::Template(template) if template.features.is_none())
     }
 
-    /// Makes that trial, on this machine if `is_local`, and keeps what it shows.
+    /// Runs the trial that finds the system's features, and keeps what it shows. With `is_local`,
+    /// it runs on this machine.
     pub fn find_features(&mut self, corpus: &Corpus, scratch: &Path, is_local: bool) -> Result<()> {
         let mut trial = self.template_mut()?.clone();
         if is_local {

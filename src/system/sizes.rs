@@ -7,7 +7,7 @@ use crate::text::word_count;
 use crate::util::error::{Result, refuse};
 use crate::util::limits;
 
-/// Moses' driver has the same default.
+/// A list has this many hypotheses for each sentence by default, as in Moses' driver.
 pub const DEFAULT_NBEST: usize = 100;
 
 /// Estimates the size of the text that a decoder writes for the corpus.

@@ -52,7 +52,7 @@ pub enum SystemKind<'a> {
     List(&'a dyn ListSystem),
 }
 
-/// Such a system runs another program to translate.
+/// A system with this trait runs another program to translate.
 pub trait ProgramSystem {
     /// Names the models that have changed since the system was loaded, if any have.
     fn changed_models(&self) -> Option<String>;
@@ -96,7 +96,7 @@ pub trait ProgramSystem {
     }
 }
 
-/// Such a system chooses among translations that are given.
+/// A system with this trait chooses among translations that are given.
 pub trait ListSystem {
     fn files(&self) -> &ListFiles;
 

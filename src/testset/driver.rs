@@ -1,4 +1,4 @@
-//! Translates a test set with the final points of one run or of several, and scores the
+//! This file translates a test set with the final points of one run or of several, and scores the
 //! translations. Whatever is stored already is not made again.
 
 use super::cache_key::{OutputFiles, OutputKey};
@@ -24,7 +24,7 @@ use std::sync::Arc;
 pub trait StoreOwner {
     fn test_store(&mut self) -> &mut TestStore;
 
-    /// Saves the manifest, which makes the files that the store has gained count.
+    /// Saves the manifest. The store's new files count as stored only once it is saved.
     fn commit(&mut self) -> Result<()>;
 }
 
@@ -227,7 +227,8 @@ impl TestSetJob<'_> {
         Ok(true)
     }
 
-    /// A stored text lacks alignments, trees, and the metrics that a list has precomputed.
+    /// Tells whether a stored text is enough to score. Such a text lacks alignments, trees, and the
+    /// metrics that a list has precomputed.
     fn can_score_plain_text(&self) -> bool {
         let supplied = self.driver.metrics.supplied();
         let has_precomputed = supplied.iter().any(|metric| metric.command.is_none());

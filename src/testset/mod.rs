@@ -1,5 +1,5 @@
-//! Test sets: their sentences, the systems that translate them, the store of their translations,
-//! and the one driver that fills that store for a run or for a comparison.
+//! This folder holds the test sets' sentences, the systems that translate them, the store of their
+//! translations, and the one driver that fills that store for a run or for a comparison.
 
 mod cache_key;
 mod driver;

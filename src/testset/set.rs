@@ -1,4 +1,4 @@
-//! A named set of held-out sentences, and the checks that it must pass.
+//! This file defines a named set of held-out sentences, and the checks that it must pass.
 
 use crate::check::decoder::coverage::{self, Translated};
 use crate::check::overlap;
@@ -10,7 +10,7 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use serde::Deserialize;
 
-/// Held-out sentences. Results are reported on them, and they take part in no choice.
+/// A test set holds sentences on which results are reported, and which take part in no choice.
 #[derive(Clone, Deserialize)]
 pub struct TestSet {
     pub name: String,

@@ -1,5 +1,5 @@
-//! What a run or a comparison stores of its test sets: their sentences, their translations, and the
-//! statistics of those. All are checked files in `pmo-state/test/`.
+//! This file stores the sentences, translations and statistics of the test sets of a run or a
+//! comparison. All are checked files in `pmo-state/test/`.
 //!
 //! In every function, `folder` is the working directory of the run or comparison.
 
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// The translations of a set of sentences by one system, with their scores.
+/// An output holds one system's translations of a set of sentences, with their scores.
 pub struct Output {
     pub texts: Vec<String>,
     /// Each row holds the metrics' statistics of one sentence.
@@ -38,7 +38,7 @@ impl Output {
     }
 }
 
-/// A `TestSet` as a manifest lists it, with the name of a file in place of its sentences.
+/// A manifest lists a `TestSet` in this form, with the name of a file in place of its sentences.
 #[derive(Clone, Serialize, Deserialize)]
 struct ListedTestSet {
     name: String,
@@ -52,7 +52,7 @@ struct ListedTestSet {
     unwritten: Option<Corpus>,
 }
 
-/// The part of `run.json` or `comparison.json` that lists the test sets and their files.
+/// This is the part of `run.json` or `comparison.json` that lists the test sets and their files.
 #[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TestStore {
@@ -262,7 +262,8 @@ pub(super) fn read_texts(path: &Path) -> Result<Vec<String>> {
     Ok(text.split_terminator('\n').map(str::to_owned).collect())
 }
 
-/// The stored outputs of one run on one test set. A method gives `None` for what has not been made.
+/// This reads the stored outputs of one run on one test set. A method gives `None` for what has not
+/// been made.
 pub struct TestOutputs<'a> {
     store: &'a TestStore,
     folder: &'a Path,

@@ -1,4 +1,4 @@
-//! The systems that stand in for a tuned one on the test sets.
+//! This file prepares the systems that translate the test sets in place of a tuned system.
 
 use super::set::TestSet;
 use crate::check::decoder::positions;
@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::Arc;
 
-/// The test sets of a command, with the systems that are ready to translate them. A command makes
-/// the systems ready before its first decode, so that a bad test list costs none.
+/// This holds a command's test sets, with the systems that are ready to translate them. A command
+/// makes the systems ready before its first decode, so that a bad test list wastes no decode.
 pub struct TestSystems {
     pub sets: Vec<TestSet>,
     /// The fingerprint of a tuned system leads to its stand-ins, one for each set.

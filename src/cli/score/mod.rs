@@ -1,4 +1,4 @@
-//! `pmo score`.
+//! `pmo score` scores translations or an n-best list.
 
 mod outputs;
 mod scores;
@@ -179,8 +179,8 @@ impl Score {
         self.check_no_reference_is_scored()
     }
 
-    /// `--refs ref.*` gives only the first file to --refs, and the others would be scored as
-    /// translations.
+    /// Refuses to score a file that is named like a reference. `--refs ref.*` gives only the first
+    /// file to `--refs`, and the others would be taken for translations.
     fn check_no_reference_is_scored(&self) -> Result<()> {
         let stem = |path: &Path| {
             text_of(path)

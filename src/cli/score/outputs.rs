@@ -1,4 +1,5 @@
-//! A system's output: plain lines, or the first entries of a list with their precomputed metrics.
+//! This file holds a system's output, which is plain lines, or the first entries of a list with
+//! their precomputed metrics.
 
 use crate::data::nbest::{Hypothesis, NbestList};
 use crate::metric::with_structure_apart;

@@ -1,4 +1,4 @@
-//! Prints the corpus scores of one output or several, alone or against a baseline.
+//! This file prints the corpus scores of one output or several, alone or against a baseline.
 
 use crate::check::statistics::SentenceGroups;
 use crate::cli::output::print_json;
@@ -27,7 +27,7 @@ pub struct ScoredOutputs<'a> {
     pub as_json: bool,
 }
 
-/// What is printed of one output on one metric, in a table and in JSON.
+/// This holds what is printed of one output on one metric, in a table and in JSON.
 struct MetricResult {
     cells: Vec<Cell>,
     json: Value,

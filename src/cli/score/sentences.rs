@@ -1,4 +1,4 @@
-//! Scores by sentence, as tab-separated lines.
+//! This file prints scores by sentence, as tab-separated lines.
 
 use crate::format::nbest::ListFile;
 use crate::metric::{MetricSet, Scorer};

@@ -1,4 +1,4 @@
-//! An axis of a chart, with its range and its ticks.
+//! This file finds the range and the ticks of a chart's axis.
 
 use super::drawing::tenths;
 
@@ -19,7 +19,7 @@ pub fn span(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
         .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
 }
 
-/// A linear map of the values from `low` to `high` onto the places between `from` and `to`.
+/// A scale maps the values from `low` to `high` linearly onto the places between `from` and `to`.
 pub struct AxisScale {
     low: f64,
     high: f64,

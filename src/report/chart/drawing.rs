@@ -1,4 +1,5 @@
-//! A figure as shapes and text at fixed places, from which both its SVG and its PDF are made.
+//! A drawing holds a figure as shapes and text at fixed places. Both its SVG and its PDF are made
+//! from that.
 
 use crate::report::templates;
 use minijinja::context;
@@ -54,7 +55,7 @@ impl Shape {
     }
 }
 
-/// A marker or a sample in the legend, as shapes that are drawn around one place.
+/// A symbol is a marker or a sample in the legend. Its shapes are drawn around one place.
 #[derive(Default, Serialize)]
 pub struct PlacedSymbol {
     pub at: Position,

@@ -1,5 +1,5 @@
-//! The typeface that PDF figures embed. It is about as wide as Helvetica, so it measures the text
-//! of SVG figures too.
+//! This file holds the typeface that PDF figures embed. It is about as wide as Helvetica, so it
+//! measures the text of SVG figures too.
 
 use std::sync::LazyLock;
 use ttf_parser::{Face, GlyphId};

@@ -1,4 +1,5 @@
-//! Lays out a chart, and draws it as SVG and PDF. `figures` decides which charts a report has.
+//! This folder lays out a chart, and draws it as SVG and PDF. `figures` decides which charts a
+//! report has.
 
 mod axis;
 mod drawing;

@@ -1,5 +1,5 @@
-//! A drawing as a PDF file that is as wide as a column of an ACL paper, with the letters that it
-//! uses embedded.
+//! This file writes a drawing as a PDF that is as wide as a column of an ACL paper, and embeds the
+//! letters that it uses.
 
 use super::drawing::{Area, Drawing, Label, Outline, Position, Shape, TextAnchor};
 use super::font;
@@ -21,7 +21,7 @@ const GLYPH_ORDER: SystemInfo = SystemInfo {
     supplement: 0,
 };
 
-/// The letters of a drawing, and the numbers of their glyphs in the embedded font.
+/// This holds the letters of a drawing, and the numbers of their glyphs in the embedded font.
 struct Letters {
     used: BTreeSet<char>,
     numbers: GlyphRemapper,

@@ -1,4 +1,4 @@
-//! One chart, which is series of points on two axes, and its layout as a drawing.
+//! A plot is a chart with series of points on two axes. This file lays it out as a drawing.
 
 use super::axis::{Axis, AxisScale};
 use super::drawing::{

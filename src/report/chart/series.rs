@@ -1,4 +1,4 @@
-//! The series of a chart, and how their points and lines look.
+//! This file defines the series of a chart, and how their points and lines look.
 
 use super::drawing::{Outline, Position, Shape, tenths};
 
@@ -18,7 +18,7 @@ const CORNERS: [&[Position]; 5] = [
 ];
 const DASHES: [&[f64]; 4] = [&[], &[6.0, 3.0], &[2.0, 2.0], &[8.0, 3.0, 2.0, 3.0]];
 
-/// How a point is drawn. The later kinds are drawn over the earlier ones.
+/// A marker says how a point is drawn. The later kinds are drawn over the earlier ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Marker {
     Faint,
@@ -59,7 +59,7 @@ fn outline(style: usize, scale: f64) -> Outline {
     Outline::Polygon(scaled.collect())
 }
 
-/// Ties a point to the decode that it stands for, so that a reader of the page can pick it.
+/// A link ties a point to its decode, so that a reader of the page can pick the decode.
 #[derive(Clone, Default)]
 pub struct DecodeLink {
     /// The page's script knows the decode by this key.

@@ -69,7 +69,8 @@ fn wanted_points(whole: &Plot, lower_is_better: [bool; 2]) -> Vec<&PlotPoint> {
     for point in points {
         let stands_out = match point.marker {
             Marker::Solid | Marker::Ringed => true,
-            // The cross is the start. An oracle dwarfs the gain over it, so the view shows that.
+            // The cross marks the start. Beside an oracle the gain over the start looks tiny, so
+            // the view then includes the start to show that gain.
             Marker::Cross => has_oracle,
             Marker::Faint | Marker::Hollow => false,
         };

@@ -1,4 +1,4 @@
-//! Scatter plots of the selected point's scores by sentence, for each pair of metrics.
+//! This file plots the selected point's scores by sentence, for each pair of metrics.
 
 use super::parts::{metric_axis, metric_pairs, shown_score};
 use crate::analysis::Study;

@@ -1,4 +1,4 @@
-//! Charts of how scores and costs change over the decodes of each run.
+//! This file charts how scores and costs change over the decodes of each run.
 
 use super::parts::{decode_link, metric_axis, shown_score};
 use crate::analysis::{StudiedRun, Study, frontiers};

@@ -1,4 +1,4 @@
-//! Charts of each method's decodes and frontier, for each set and each pair of metrics.
+//! This file charts each method's decodes and frontier, for each set and each pair of metrics.
 
 use super::close_view::{CloseView, ORACLE};
 use super::parts::{decode_link, metric_axis, metric_pairs, shown_score};

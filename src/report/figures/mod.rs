@@ -1,4 +1,4 @@
-//! Which charts a report has.
+//! This folder decides which charts a report has.
 
 mod close_view;
 mod correlation;
@@ -11,7 +11,7 @@ pub use parts::decode_key;
 use super::chart::Plot;
 use crate::analysis::Study;
 
-/// Charts that the page shows under one heading.
+/// A section holds the charts that the page shows under one heading.
 pub struct FigureSection {
     pub title: &'static str,
     pub note: &'static str,

@@ -1,4 +1,4 @@
-//! The axes and points that several of a report's charts have.
+//! This file makes the axes and points that several of a report's charts share.
 
 use crate::analysis::{StudiedRun, Study};
 use crate::report::chart::{Axis, DecodeLink};

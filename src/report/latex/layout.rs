@@ -1,6 +1,6 @@
-//! Sets a table as `tabular` environments. A table with many columns is cut into blocks of columns,
-//! and one with many rows into pages. Nothing is measured here: TeX breaks the long texts into
-//! lines, and shrinks a page that turns out too large.
+//! This file sets a table as `tabular` environments. A table with many columns is cut into blocks
+//! of columns, and one with many rows into pages. Nothing is measured here: TeX breaks the long
+//! texts into lines, and shrinks a page that turns out too large.
 
 use super::text::{breakable, escaped};
 use crate::report::table::{Cell, Mark, Table};

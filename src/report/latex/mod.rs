@@ -1,4 +1,4 @@
-//! Tables and figures for a paper in LaTeX.
+//! This folder writes tables and figures for a paper in LaTeX.
 
 mod layout;
 mod text;

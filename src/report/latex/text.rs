@@ -1,4 +1,4 @@
-//! Escapes text for LaTeX.
+//! This file escapes text for LaTeX.
 
 /// Keeps every character from being read as a command, or as a part of a ligature that is another
 /// sign.

@@ -1,4 +1,4 @@
-//! The self-contained HTML page, and the data for its script.
+//! This folder makes the self-contained HTML page, and the data for its script.
 
 mod panel;
 mod sentences;

@@ -1,4 +1,4 @@
-//! What the page tells of one decode: its weights, its scores and its file.
+//! This file gives the weights, the scores and the file that the page shows for one decode.
 
 use crate::analysis::{StudiedRun, Study};
 use crate::data::features::Weights;

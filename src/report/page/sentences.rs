@@ -1,4 +1,4 @@
-//! The translations of the development set that the page compares.
+//! This file gathers the translations of the development set that the page compares.
 
 use crate::analysis::Study;
 use crate::metric::MetricSet;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 /// The page holds at most this many sentences. It leaves out those whose scores differ least.
 const MAX_SENTENCES: usize = 2000;
 
-/// The distinct translations of one sentence.
+/// This holds the distinct translations of one sentence.
 #[derive(Default)]
 struct SentenceVariants<'a> {
     /// Each text has its scores here, as people see them.

@@ -1,4 +1,4 @@
-//! The table `coverage`, which says how much of each other's frontiers the methods dominate.
+//! The table `coverage` says how much of each other's frontiers the methods dominate.
 
 use crate::analysis::{Study, frontiers};
 use crate::report::table::{Cell, Table, TitledTable};

@@ -1,4 +1,4 @@
-//! The tables of a report. Their points are always chosen on the development set.
+//! This folder makes the tables of a report. Their points are always chosen on the development set.
 
 mod coverage;
 mod oracle;

@@ -1,5 +1,5 @@
-//! The table `oracle`, which puts a reranker's result between its start and the most that its list
-//! could give.
+//! The table `oracle` puts a reranker's result between its start and the most that its list could
+//! give.
 
 use crate::analysis::Study;
 use crate::metric::Scores;

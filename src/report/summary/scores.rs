@@ -1,4 +1,4 @@
-//! The tables `scores` and `decodes`, which give the scores on every set with no tests.
+//! The tables `scores` and `decodes` give the scores on every set, with no significance tests.
 
 use crate::analysis::{StudiedRun, Study};
 use crate::report::table::{Cell, Name, Table, TitledTable};

@@ -1,4 +1,4 @@
-//! The table `hypervolume`, with a reason for each figure that would surprise a reader.
+//! This file makes the table `hypervolume`, and explains each number that would surprise a reader.
 
 use crate::analysis::frontiers::Hypervolumes;
 use crate::analysis::{EvaluationSet, Study};

@@ -1,11 +1,11 @@
-//! One cell of a table, and the marks that make it stand out.
+//! This file defines one cell of a table, and the marks that make it stand out.
 
 use super::name::Name;
 use crate::metric::MetricSet;
 use crate::stats;
 use std::fmt;
 
-/// How a cell stands out for people. Programs get its value alone.
+/// A mark makes a cell stand out for people. Programs get the cell's value alone.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mark {
     Best,

@@ -1,4 +1,4 @@
-//! A table's header, rows and notes, apart from any format.
+//! This file holds a table's header, rows and notes, apart from any format.
 
 use super::cell::{Cell, Mark};
 use super::name::Name;

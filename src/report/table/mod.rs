@@ -1,4 +1,5 @@
-//! Tables, which people see in each metric's own scale and programs get at full precision.
+//! This folder holds tables, which people see in each metric's own scale and programs get at full
+//! precision.
 
 mod cell;
 mod grid;

@@ -1,4 +1,4 @@
-//! The name of a column or a cell, which may differ between programs and people.
+//! A column or a cell has a name, which may differ between programs and people.
 
 use crate::metric::MetricSet;
 use std::fmt;

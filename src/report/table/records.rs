@@ -1,4 +1,4 @@
-//! A table for programs, as CSV or JSON.
+//! This file writes a table for programs, as CSV or JSON.
 
 use super::cell::Cell;
 use super::grid::Table;

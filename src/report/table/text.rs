@@ -1,4 +1,4 @@
-//! A table as text for people, in Markdown or aligned for a terminal.
+//! This file writes a table as text for people, in Markdown or aligned for a terminal.
 
 use super::cell::{Cell, Mark};
 use super::grid::Table;

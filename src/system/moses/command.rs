@@ -9,7 +9,8 @@ use crate::util::error::{Result, refuse};
 use crate::util::files::{temporary, text_of};
 use std::path::Path;
 
-/// The decoder obeys the first of a repeated switch, so these would defeat pmo's own.
+/// The user may not give these switches. The decoder obeys the first of a repeated switch, so they
+/// would override those that pmo passes.
 const RESERVED: [&str; 10] = [
     "config",
     "f",

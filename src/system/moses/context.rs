@@ -4,7 +4,7 @@
 use super::MosesSettings;
 use crate::format::config::Config;
 
-/// These look up a grammar, a table or a reference by the number of the input line. Moses'
+/// These features look up a grammar, a table or a reference by the number of the input line. Moses'
 /// `-start-translation-id` does not help, since the last two shift their own file by it as well.
 const KEYED_BY_LINE: [&str; 4] = [
     "PhraseDictionaryMemoryPerSentence",
@@ -12,7 +12,7 @@ const KEYED_BY_LINE: [&str; 4] = [
     "ConstrainedDecoding",
     "CoveredReferenceFeature",
 ];
-/// These keep what the markup of earlier sentences has put in them.
+/// These features keep a cache that the markup of earlier sentences has filled.
 const CACHES: [&str; 2] = [
     "PhraseDictionaryDynamicCacheBased",
     "DynamicCacheBasedLanguageModel",
@@ -22,13 +22,14 @@ const CACHES: [&str; 2] = [
 #[derive(Clone, Copy, PartialEq)]
 pub enum SentenceContext {
     Nothing,
-    /// It gets a blank line for each, so that a sentence keeps its line number.
+    /// The decoder gets a blank line for each earlier sentence, so that line numbers are kept.
     BlankLines,
-    /// It gets the sentences themselves, so shards would gain nothing.
+    /// The decoder gets the earlier sentences themselves, so shards would gain nothing.
     Sentences,
 }
 
-/// A feature line may also come with `-feature-add`.
+/// Gives the feature lines of the config and all words of the command, since a feature may also be
+/// declared with `-feature-add`.
 fn feature_lines<'a>(settings: &'a MosesSettings, config: &'a Config) -> Vec<&'a str> {
     [
         config.values("feature"),

@@ -128,7 +128,7 @@ impl GraphRequest {
     }
 
     pub fn switches(self, attempt: &Attempt) -> Vec<String> {
-        // Moses takes the folder for a format string.
+        // Moses reads the folder's path as a format string, so each `%` is doubled.
         let folder = text_of(&attempt.file("graphs")).replace('%', "%%");
         let mut words = Vec::from(
             ["-output-search-graph-hypergraph", "true", "gz", &folder].map(str::to_owned),

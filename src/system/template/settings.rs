@@ -19,7 +19,7 @@ pub struct TemplateSettings {
     /// These are the dense features, once a trial has shown them. They are stored so that resuming
     /// needs no trial.
     pub features: Option<Layout>,
-    /// The same trial showed these ways of the decoder.
+    /// The trial that found the features also found these behaviours of the decoder.
     #[serde(default)]
     pub habits: Habits,
     /// If this is set, a decode is scored by what the decoder prints beside its list, where that is

@@ -10,7 +10,7 @@ use std::path::Path;
 const CONFIG_ENDINGS: [&str; 8] = [
     ".ini", ".cfg", ".conf", "config", ".yml", ".yaml", ".toml", ".json",
 ];
-/// A larger file of such a name is a vocabulary or a model.
+/// A file that is named like a config but is larger than this is taken for a vocabulary or a model.
 const MAX_CONFIG_BYTES: u64 = 64 << 10;
 
 /// A line is read as a switch and its values, whether it is `lm = a.arpa`, `lm: [a.arpa]` or `"lm":

@@ -106,8 +106,8 @@ impl ProgramSystem for Template {
         Ok(Arc::new(local))
     }
 
-    /// The list keeps its size, since `{nbest}` may be a beam's too, which decides the best
-    /// translation.
+    /// Gives the system for new text. Its lists keep their size, since `{nbest}` may also set the
+    /// size of the beam, which decides the best translation.
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
         let mut present = Self {
             files: stamp_files(&self.settings),

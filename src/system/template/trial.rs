@@ -17,7 +17,7 @@ use std::path::Path;
 /// This many sentences make every dense feature fire, even if the first lines are titles.
 const TRIAL_SENTENCES: usize = 5;
 const MAX_REPEATS: usize = 3;
-/// No feature has this name.
+/// A trial may give a weight to this name, which no feature has, so that its file is not empty.
 const IDLE_WEIGHT: &str = "pmo_no_feature";
 
 /// Gives the sentence on each line of the trial, and the pairs of lines that hold the same one.
@@ -44,8 +44,8 @@ fn try_out(decoder: &TemplateDecoder, weights: &Weights, lines: &[usize]) -> Res
     if outcome.is_ok() || !weights.dense.is_empty() || !weights.sparse.is_empty() {
         return outcome;
     }
-    // cdec aborts on an empty file of weights. Other decoders may refuse an unknown name, so this
-    // comes second.
+    // cdec aborts on an empty file of weights, so the call is repeated with one unused weight. That
+    // is not tried first, since other decoders may refuse an unknown name.
     let idle = Weights {
         sparse: [(IDLE_WEIGHT.to_owned(), 0.0)].into(),
         ..Weights::default()
