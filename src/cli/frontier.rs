@@ -64,7 +64,7 @@ impl Frontier {
                 .insert(check::find_waivable(typed)?.to_owned());
         }
         check::waive(&run.settings().waived);
-        if !self.verify || run.system.is_exhaustive() {
+        if !self.verify || run.system.is_fixed_list() {
             given
                 .in_group::<ClusterOptions>()
                 .warn("where no decoder runs; --prefer with --verify runs that of `pmo tune`");

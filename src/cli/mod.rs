@@ -8,6 +8,7 @@ mod output;
 mod report;
 mod rerank;
 mod rerank_weights;
+mod run_options;
 mod score;
 mod status;
 mod tune;

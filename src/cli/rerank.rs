@@ -2,7 +2,7 @@
 //! given weights choose from a list.
 
 use super::rerank_weights::open_reranker;
-use super::tune::RunOptions;
+use super::run_options::RunOptions;
 use crate::options::{self, Given, ListOptions, OutputOptions, ScoringOptions};
 use crate::rerank;
 use crate::run::Settings;

@@ -178,6 +178,6 @@ fn settings_for(base: &Settings, typed: &str, number: usize) -> Result<Settings>
     } else if shares.is_none() && method.labels != Labels::Weighted {
         method.preference.0.clear();
     }
-    settings.plan()?.check()?;
+    settings.search_plan()?.check()?;
     Ok(settings)
 }

@@ -84,7 +84,7 @@ impl Comparison {
             metrics: wanted,
             selection,
             user_has_selected: true,
-            ..run.settings().plan()?
+            ..run.settings().search_plan()?
         });
         run.manifest.forecast = None;
         run.manifest.settings.programs = self.settings.programs.clone();
@@ -119,7 +119,7 @@ impl Comparison {
                 expected.sources.clone_from(&corpus.sources);
             }
             let has_other_source = !corpus.sources.is_empty() && corpus.sources != expected.sources;
-            if has_test_sets && !run.system.is_exhaustive() {
+            if has_test_sets && !run.system.is_fixed_list() {
                 statistics::check_same_source(&run.folder, &corpus.sources, &expected.sources)?;
             } else if named.is_some() && has_other_source {
                 // The scores are right, since the stored translations are of the run's own source.

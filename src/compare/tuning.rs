@@ -24,7 +24,7 @@ pub(super) fn check_resumable(
             Some(manifest) if manifest.has_begun() => manifest,
             _ => continue,
         };
-        let budget = planned.settings.plan()?.budget;
+        let budget = planned.settings.search_plan()?.budget;
         let spent = manifest.passes().ceil() as usize;
         if spent > budget {
             refuse!(
@@ -91,7 +91,7 @@ pub(super) fn run_all(
             .starting(Start::Resume, recovery);
         // A fixed list is not cached, since reranking it is faster than reading the result.
         let mut decoder: Option<Box<dyn Decoder>> = None;
-        if !inputs.system.is_exhaustive() {
+        if !inputs.system.is_fixed_list() {
             let shared = SharedDecoder::new(folder, inputs, recheck.clone())?;
             decoder = Some(Box::new(shared));
         }

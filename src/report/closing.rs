@@ -22,7 +22,7 @@ pub fn write_beside(run: &Run) -> Option<Analysis<'_>> {
 
 /// Writes a run's report, and gives its closing lines: the answer, the frontier, and any scores on
 /// test sets.
-pub fn conclude(run: &Run) -> Result<String> {
+pub fn write_and_summarise(run: &Run) -> Result<String> {
     let frontier = points::table(run, Some(run.selected()?), false);
     let Some(analysis) = write_beside(run) else {
         return Ok(frontier.to_string());

@@ -16,6 +16,6 @@ pub mod table;
 mod templates;
 mod whole;
 
-pub use closing::{conclude, write_beside};
+pub use closing::{write_and_summarise, write_beside};
 pub use folder::check_free;
 pub use whole::RenderedReport;

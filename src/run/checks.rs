@@ -98,7 +98,7 @@ fn with_causes_in_decoder(mut refusal: Error, system: &dyn System, has_moved_lin
             .detail(doubt)
             .remedy("give that feature a sensible weight in the config, such as 0");
     }
-    if has_moved_lines && !system.is_exhaustive() {
+    if has_moved_lines && !system.is_fixed_list() {
         refusal = refusal.or_remedy(
             "if the decoder looks sentences up by line number, leave out --jobs and --no-verify",
         );

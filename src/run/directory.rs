@@ -86,7 +86,7 @@ impl Run {
             .in_file(&model)?;
         Ok(Self {
             folder: folder.to_owned(),
-            plan: Arc::new(manifest.settings.plan()?),
+            plan: Arc::new(manifest.settings.search_plan()?),
             manifest,
             system,
         })
@@ -169,14 +169,14 @@ impl Run {
 
     /// Returns the plan that the search follows. With a decoder that counts lines, each batch would
     /// cost a decode of the whole set, so the whole set is one batch unless the user asks for more.
-    pub(super) fn search_plan(&self) -> Result<Arc<SearchPlan>> {
+    pub(super) fn plan_for_decoder(&self) -> Result<Arc<SearchPlan>> {
         let method = &self.plan.method;
         if !self.counts_lines() || method.strategy != Strategy::Online || method.batches.is_some() {
             return Ok(self.plan.clone());
         }
         let mut settings = self.settings().clone();
         settings.method.batches = Some(1);
-        Ok(Arc::new(settings.plan()?))
+        Ok(Arc::new(settings.search_plan()?))
     }
 
     pub fn result_file(&self) -> PathBuf {

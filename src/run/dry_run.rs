@@ -56,7 +56,7 @@ pub fn dry_run(mut plan: Plan, mut mode: RunMode, out: &mut dyn Write) -> Result
     if trials.counts_lines && !tests.sets.is_empty() {
         positions::refuse_test_set("the decoder")?;
     }
-    if !inputs.system.is_exhaustive() {
+    if !inputs.system.is_fixed_list() {
         for set in &tests.sets {
             try_test_set(set, &inputs, &scratch.join("test"))?;
         }
@@ -144,7 +144,7 @@ fn score_trials(plan: &Plan, inputs: &Inputs, trials: &Trials) -> Result<()> {
     let short = &trials.short.decoded;
     let longer = &trials.longer.decoded;
     let mut settings = plan.settings.clone();
-    if !system.is_exhaustive() {
+    if !system.is_fixed_list() {
         accept_first_decode(
             &mut settings,
             corpus,
@@ -160,7 +160,7 @@ fn score_trials(plan: &Plan, inputs: &Inputs, trials: &Trials) -> Result<()> {
     let mut scorer = settings.scorer(corpus.clone(), None)?;
     scorer.measure_first_best(short.translations(), &trials.short.sentences)?;
     scorer.finish()?;
-    if plan.search.budget > 1 && short.graphs.is_none() && !system.is_exhaustive() {
+    if plan.search.budget > 1 && short.graphs.is_none() && !system.is_fixed_list() {
         ranking::check_has_choice(&longer.list)?;
     }
     Ok(())

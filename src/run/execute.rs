@@ -3,6 +3,7 @@
 
 use super::directory::Run;
 use super::mode::{ForeignRun, RunMode};
+use super::observer::NoObserver;
 use super::plan::{Plan, Recovery};
 use super::tuner::Tuner;
 use super::{results, setup};
@@ -31,7 +32,7 @@ pub fn execute(plan: Plan, mut mode: RunMode) -> Result<Executed> {
 
     match mode {
         RunMode::Tune => {
-            tuner.tune(&mut ())?;
+            tuner.tune(&mut NoObserver)?;
             results::write_all(&tuner.run)?;
             log::info!(
                 "result: {} (iteration {})",
@@ -41,7 +42,7 @@ pub fn execute(plan: Plan, mut mode: RunMode) -> Result<Executed> {
         }
         RunMode::TuneInComparison(member) => {
             log::info!("{}", member.heading);
-            tuner.tune(&mut ())?;
+            tuner.tune(&mut NoObserver)?;
             results::write_all(&tuner.run)?;
         }
         RunMode::TuneAsDropIn(driver) => {

@@ -48,7 +48,7 @@ impl Settings {
     /// Gives the run's metrics with those of its features, which together tell whether an option
     /// has an effect.
     pub fn metrics_with_features(&self) -> Result<MetricSet> {
-        let metrics = self.plan()?.metrics;
+        let metrics = self.search_plan()?.metrics;
         let of_features = self.feature_metrics();
         if of_features.is_empty() {
             return Ok(metrics);

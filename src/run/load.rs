@@ -53,9 +53,9 @@ pub(super) fn load(plan: &mut Plan, mode: &mut RunMode, tests: &mut TestSystems)
     }
 
     // Loading can decide the text settings and freeze weights, which the search must follow.
-    plan.search = Arc::new(plan.settings.plan()?);
+    plan.search = Arc::new(plan.settings.search_plan()?);
     let method = &plan.search.method;
-    if system.is_exhaustive() && (method.batches.is_some() || method.no_verify) {
+    if system.is_fixed_list() && (method.batches.is_some() || method.no_verify) {
         refuse!(
             "--batches and --no-verify save decoding, and a fixed list needs none",
             "leave them out"

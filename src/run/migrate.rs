@@ -216,7 +216,7 @@ fn take_in_outlook(folder: &Path, manifest: &mut Manifest) -> Result<()> {
         return Ok(());
     }
     let outlook: Outlook = files::read_json(&state_folder(folder).join(OUTLOOK))?;
-    let plan = manifest.settings.plan()?;
+    let plan = manifest.settings.search_plan()?;
     // The file is from before --add-metric if it has fewer scores.
     if outlook
         .oracle

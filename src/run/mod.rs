@@ -41,7 +41,7 @@ pub use execute::execute;
 pub use load::load_shared_inputs;
 pub use manifest::{Decode, Manifest};
 pub use mode::{ComparisonMember, ForeignRun, MosesDriver, RunMode};
-pub use observer::{Observer, Step};
+pub use observer::{NoObserver, Observer, Step};
 pub use plan::{Plan, Recovery, Start};
 pub use preference::{Chosen, fit_preference, verify_preference};
 pub use resume::check_unchanged;

@@ -26,5 +26,7 @@ pub trait Observer {
     }
 }
 
-/// The unit type is the observer that does nothing.
-impl Observer for () {}
+/// This stands in where nobody keeps files beside the run.
+pub struct NoObserver;
+
+impl Observer for NoObserver {}

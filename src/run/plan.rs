@@ -49,7 +49,7 @@ pub struct Plan {
 impl Plan {
     /// Parses the settings, refuses those that make no sense, and reads the development set.
     pub fn new(settings: Settings, folder: &Path) -> Result<Self> {
-        let search = settings.plan()?;
+        let search = settings.search_plan()?;
         search.check()?;
         if !Run::exists(folder) {
             search.metrics.check_directions()?;
@@ -61,14 +61,14 @@ impl Plan {
 
     /// Plans a run whose settings were checked, and whose development set was read, earlier.
     pub fn with_corpus(settings: Settings, corpus: Corpus, folder: &Path) -> Result<Self> {
-        let search = settings.plan()?;
+        let search = settings.search_plan()?;
         Ok(Self::of_parts(settings, search, corpus, folder))
     }
 
     /// Plans the copy of another program's run. The method and the decoder are not checked, since
     /// no search runs and the decoder may be gone.
     pub fn for_import(settings: Settings, folder: &Path) -> Result<Self> {
-        let search = settings.plan()?;
+        let search = settings.search_plan()?;
         let corpus = settings.read_development_set(&search.metrics)?;
         Ok(Self::of_parts(settings, search, corpus, folder))
     }

@@ -9,7 +9,7 @@ use crate::util::error::Result;
 impl Recheck {
     /// Holds the decoder to the run's latest decode of the whole set, or else to its latest batch.
     pub fn of_run(run: &Run, inputs: &Inputs) -> Result<Self> {
-        if inputs.system.is_exhaustive() {
+        if inputs.system.is_fixed_list() {
             return Ok(Self::default());
         }
         let mut slots = run.manifest.slots();

@@ -75,7 +75,7 @@ pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
         empty_pool(run, scorer),
         run.system.starting_weights(),
     )?
-    .exhaustive(run.system.is_exhaustive())
+    .on_fixed_list(run.system.is_fixed_list())
     .with_groups(SentenceGroups::find(&scorer.corpus, "the set `dev`"))
     .near_start(run.system.near_start());
     for slot in run.manifest.slots() {

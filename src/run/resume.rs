@@ -140,7 +140,7 @@ fn note_accepted_changes(run: &Run, inputs: &Inputs, changes: Changes) {
         ));
     }
     // A list's fingerprint holds the numbers of its features, which have just been computed.
-    let sequel = if inputs.system.is_exhaustive() {
+    let sequel = if inputs.system.is_fixed_list() {
         "it gives the same numbers"
     } else {
         "stored decodes are kept, and a few sentences are decoded again before any new decode \

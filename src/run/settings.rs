@@ -89,7 +89,7 @@ impl Settings {
     }
 
     /// Parses the settings that guide the search. `Plan` and `Run` keep the outcome.
-    pub fn plan(&self) -> Result<SearchPlan> {
+    pub fn search_plan(&self) -> Result<SearchPlan> {
         let plan = SearchPlan::new(&self.scoring, &self.method, &self.stop, &self.select)?;
         Ok(SearchPlan {
             folds: self.folds.unwrap_or(plan.folds),

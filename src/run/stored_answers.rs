@@ -33,7 +33,9 @@ impl Run {
     pub fn rely_on_scores(&self, present: &Settings) -> Result<()> {
         // Under other metrics, the run is scored again.
         if self.settings().scoring_fingerprint(self.metrics()).name()
-            == present.scoring_fingerprint(&present.plan()?.metrics).name()
+            == present
+                .scoring_fingerprint(&present.search_plan()?.metrics)
+                .name()
         {
             for supplied in self.metrics().supplied() {
                 self.rely_on_answers(&supplied.name, &state_folder(&self.folder), present);

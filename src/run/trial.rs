@@ -50,7 +50,7 @@ impl Trials {
         let mut short = decode(start, typical_sentences(corpus, 2))?;
         let longer = decode(&other, typical_sentences(corpus, TIMED_SENTENCES))?;
         let moved = moved(&short, &longer);
-        let counts_lines = !system.is_exhaustive()
+        let counts_lines = !system.is_fixed_list()
             && positions::differ_when_moved(&longer.decoded.list, &short.decoded.list, &moved);
         if counts_lines {
             short = decode(start, first_sentences)?;

@@ -2,7 +2,7 @@
 //! directory.
 
 use super::manifest::{Batch, Seconds, Slot};
-use super::observer::{Observer, Step};
+use super::observer::{NoObserver, Observer, Step};
 use super::results::describe_scores;
 use super::{Decode, Inputs, Run, checks, integrity, paths, restore};
 use crate::check::decoder::{positions, ranking};
@@ -57,7 +57,7 @@ impl Tuner {
         let mut scorer = Run::scorer(&run.folder, run.settings(), inputs.corpus)?;
         let mut session = restore::session(&mut run, &mut scorer)?;
         scorer.ranges.are_settled = false;
-        session.plan = run.search_plan()?;
+        session.plan = run.plan_for_decoder()?;
         for (name, bytes) in &input_files {
             run.manifest.store(&run.folder, name, bytes)?;
         }
@@ -153,7 +153,7 @@ impl Tuner {
             );
         }
         self.run.manifest.forecast = search::measure_forecast(&self.session);
-        if self.run.system.is_exhaustive() {
+        if self.run.system.is_fixed_list() {
             self.run.manifest.oracle = search::oracle_frontier(&self.session);
         }
         checks::warn_of_harm(&self.run)?;
@@ -163,7 +163,7 @@ impl Tuner {
 
     /// Decodes weights that the session did not propose, and adds them to the run.
     pub(super) fn evaluate(&mut self, proposal: Proposal) -> Result<()> {
-        self.decode(proposal, Clock::start(), &mut ())?;
+        self.decode(proposal, Clock::start(), &mut NoObserver)?;
         self.scorer.finish()?;
         self.run.manifest.forecast = search::measure_forecast(&self.session);
         self.run.save()
@@ -177,7 +177,7 @@ impl Tuner {
         observer: &mut dyn Observer,
     ) -> Result<()> {
         let clock = Clock::start();
-        self.accept_first(&list, false)?;
+        self.settle_text_settings(&list, false)?;
         let translations = self
             .scorer
             .measure_first_best(&list, self.session.covered(&proposal.coverage))?;
@@ -195,7 +195,7 @@ impl Tuner {
         let observer = if proposal.coverage == Coverage::Whole {
             observer
         } else {
-            &mut ()
+            &mut NoObserver
         };
         observer.before_decode(&self.run, &proposal)?;
         let sentences = &self.session.covered(&proposal.coverage).to_vec();
@@ -220,7 +220,7 @@ impl Tuner {
         let has_moved_lines = self.is_sharded() || proposal.coverage != Coverage::Whole;
         // Only a refused list is discarded. A full disk or a failing metric must not cost a decode.
         let verdict = self
-            .accept_first(decoded.translations(), has_moved_lines)
+            .settle_text_settings(decoded.translations(), has_moved_lines)
             .and_then(|()| self.check_has_choice(&decoded));
         if let Err(refusal) = verdict {
             self.decoder.discard()?;
@@ -331,7 +331,7 @@ impl Tuner {
         positions::note_counted_lines();
         self.run.manifest.counts_lines = true;
         self.run.save()?;
-        self.session.plan = self.run.search_plan()?;
+        self.session.plan = self.run.plan_for_decoder()?;
         if !self.run.has_test_sets() {
             Ok(())
         } else {
@@ -344,7 +344,7 @@ impl Tuner {
     fn check_has_choice(&self, decoded: &Decoded) -> Result<()> {
         let tunes_on_lists = self.run.plan.budget > 1
             && decoded.graphs.is_none()
-            && !self.run.system.is_exhaustive();
+            && !self.run.system.is_fixed_list();
         if self.session.history().is_empty() && tunes_on_lists {
             ranking::check_has_choice(&decoded.list)
         } else {
@@ -354,8 +354,8 @@ impl Tuner {
 
     /// The first decode settles the text settings, and must fit the references. A fixed list did so
     /// when it was read.
-    fn accept_first(&mut self, list: &NbestList, has_moved_lines: bool) -> Result<()> {
-        if !self.session.history().is_empty() || self.run.system.is_exhaustive() {
+    fn settle_text_settings(&mut self, list: &NbestList, has_moved_lines: bool) -> Result<()> {
+        if !self.session.history().is_empty() || self.run.system.is_fixed_list() {
             return Ok(());
         }
         let settings = &mut self.run.manifest.settings;
@@ -369,9 +369,9 @@ impl Tuner {
         )?;
         if was_open {
             self.scorer.settle(&settings.scoring)?;
-            self.run.plan = Arc::new(settings.plan()?);
+            self.run.plan = Arc::new(settings.search_plan()?);
             self.session = restore::session(&mut self.run, &mut self.scorer)?;
-            self.session.plan = self.run.search_plan()?;
+            self.session.plan = self.run.plan_for_decoder()?;
         }
         Ok(())
     }

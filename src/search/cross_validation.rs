@@ -55,15 +55,19 @@ fn optimism(session: &Session, fits: &[FitKind], folds: usize) -> Vec<Gains> {
             learner.observe_on_pool(proposal);
         }
     }
-    // Optimism falls with the number of sentences, and a fold learns from fewer than the run does.
-    let to_whole_set = (folds - 1) as f64 / folds as f64;
+    let start = session.gains_on_pool(session.start());
     let mut optimism = Vec::new();
     for (training, held_out) in training_sums.iter().zip(&held_out_sums) {
-        let gap: Gains = subtract(
-            &metrics.corpus_gains(training),
-            &metrics.corpus_gains(held_out),
-        );
-        optimism.push(gap.iter().map(|gap| to_whole_set * gap).collect());
+        let training = metrics.corpus_gains(training);
+        let held_out = metrics.corpus_gains(held_out);
+        let of_metric = |at: usize| {
+            // A fold learns from fewer sentences than the run does, so the run closes a part of the
+            // gap. But the further sentences cannot teach more than as many taught in the fold.
+            let gap = training[at] - held_out[at];
+            let learned = (held_out[at] - start[at]).max(0.0);
+            gap - (gap / folds as f64).min(learned / (folds - 1) as f64)
+        };
+        optimism.push((0..metrics.len()).map(of_metric).collect());
     }
     optimism
 }

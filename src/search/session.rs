@@ -80,7 +80,7 @@ pub struct Session<'a> {
     /// The groups say which of the pool's sentences repeat each other.
     groups: Arc<SentenceGroups>,
     /// This is true if a sentence's first list holds every hypothesis that a decode could give.
-    is_exhaustive: bool,
+    is_fixed_list: bool,
     start: Weights,
     /// MERT sets out from these weights too, as a second starting point.
     near_start: Option<Weights>,
@@ -103,7 +103,7 @@ impl Session<'_> {
                 failure: Arc::default(),
                 ..options
             },
-            is_exhaustive: false,
+            is_fixed_list: false,
             near_start: None,
             sentences: (0..pool.sentences.len()).collect(),
             groups: Arc::new(SentenceGroups::all_distinct(pool.sentences.len())),
@@ -114,9 +114,9 @@ impl Session<'_> {
     }
 
     /// Records whether the system is a fixed list, in which there is nothing to explore.
-    pub fn exhaustive(self, is_exhaustive: bool) -> Self {
+    pub fn on_fixed_list(self, is_fixed_list: bool) -> Self {
         Self {
-            is_exhaustive,
+            is_fixed_list,
             ..self
         }
     }
@@ -144,7 +144,7 @@ impl Session<'_> {
             pool: Cow::Borrowed(&self.pool),
             sentences,
             groups: self.groups.clone(),
-            is_exhaustive: true,
+            is_fixed_list: true,
             start: self.start.clone(),
             near_start: self.near_start.clone(),
             constraints: self.constraints.clone(),
@@ -166,8 +166,8 @@ impl Session<'_> {
         &self.sentences
     }
 
-    pub(super) fn is_exhaustive(&self) -> bool {
-        self.is_exhaustive
+    pub(super) fn is_fixed_list(&self) -> bool {
+        self.is_fixed_list
     }
 
     pub(super) fn groups(&self) -> &SentenceGroups {

@@ -141,7 +141,7 @@ impl dyn System + '_ {
     }
 
     /// Tells whether a sentence's first list has every hypothesis that any weights could choose.
-    pub fn is_exhaustive(&self) -> bool {
+    pub fn is_fixed_list(&self) -> bool {
         self.list().is_some()
     }
 

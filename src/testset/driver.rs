@@ -116,7 +116,7 @@ impl TestSetJob<'_> {
         let mut rechecks = BTreeMap::new();
         for run in self.runs {
             let key = OutputKey::new(&*run.system, self.set);
-            if run.system.is_exhaustive() || rechecks.contains_key(&key.system_and_sources) {
+            if run.system.is_fixed_list() || rechecks.contains_key(&key.system_and_sources) {
                 continue;
             }
             for weights in run.points.values().rev() {
@@ -214,7 +214,7 @@ impl TestSetJob<'_> {
         // An external metric or tokeniser may have changed though its command has not, and only
         // scoring with it detects that. So stored texts are scored again, wherever that costs no
         // decode.
-        let needs_no_decode = self.can_score_plain_text() || system.is_exhaustive();
+        let needs_no_decode = self.can_score_plain_text() || system.is_fixed_list();
         let must_score_again = self.scores_with_program() && needs_no_decode;
         if has_statistics && !must_score_again {
             return Ok(true);
@@ -271,7 +271,7 @@ impl TestSetJob<'_> {
             log::info!("test set `{name}`: {label}iteration {iteration}: decoder {seconds:.1} s");
         }
         let translations = decoded.translations().firsts();
-        if !run.system.is_exhaustive() {
+        if !run.system.is_fixed_list() {
             let verdict = self
                 .set
                 .check_translates_new_words(&run.development, &translations);

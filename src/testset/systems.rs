@@ -67,7 +67,7 @@ impl TestSystems {
 }
 
 fn stand_in(tuned: &dyn System, set: &TestSet, scorers: &ScorerFactory) -> Result<Arc<dyn System>> {
-    if tuned.is_exhaustive() {
+    if tuned.is_fixed_list() {
         set.check_lists_unchanged()?;
         if !set.lists.paths.is_empty() {
             return tuned.for_new_list(NewList {

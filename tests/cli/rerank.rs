@@ -434,8 +434,7 @@ fn cross_validation_keeps_a_real_gain_and_takes_away_most_of_a_false_one() {
         json!({ "id": e.id, "text": e.text, "features": { format!("f{}", e.id): e.signal } })
             .to_string()
     });
-    // The forecast takes off four fifths of the gap that five folds show, and here all is gap.
-    assert!((share_kept(&memorising) - 0.2).abs() < 1e-9);
+    assert!(share_kept(&memorising).abs() < 1e-9);
 }
 
 #[test]

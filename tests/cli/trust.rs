@@ -225,7 +225,7 @@ fn a_report_leaves_out_only_what_a_program_would_have_to_score() {
     sandbox.run(&learn).ok();
     let whole = sandbox.run("pmo report w --json").json();
     sandbox
-        .run("find w -name statistics.json -delete && : > calls")
+        .run("find w -name '*statistics.json' -delete && : > calls")
         .ok();
     let partial = sandbox.run("pmo report w --json").json();
     assert_eq!(sandbox.read("calls"), "");

@@ -6,7 +6,7 @@ use crate::data::features::Weights;
 use crate::exec::process;
 use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
-use crate::run::{self, ForeignRun, Plan, Recovery, RunMode, Settings, Start};
+use crate::run::{self, ForeignRun, NoObserver, Plan, Recovery, RunMode, Settings, Start};
 use crate::search::Strategy;
 use crate::store::fingerprint::content_name;
 use crate::system::moses::{Moses, MosesSettings};
@@ -132,7 +132,7 @@ fn convert(
     let plan = Plan::for_import(settings, into)?.starting(Start::Resume, recovery);
     let foreign = ForeignRun {
         system: Arc::new(moses),
-        adopt_steps: &|tuner| adopt_finished_steps(tuner, folder, &mut (), false),
+        adopt_steps: &|tuner| adopt_finished_steps(tuner, folder, &mut NoObserver, false),
         result,
         decode_result,
     };

@@ -47,7 +47,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     shutdown::stop_on_signals()?;
     let request = DriverRequest::new(parsed)?;
     let folder = &request.folder;
-    let search = request.settings.plan()?;
+    let search = request.settings.search_plan()?;
     log::info!(
         "pmo {}: {}; {}",
         env!("CARGO_PKG_VERSION"),
@@ -72,7 +72,7 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let executed = execute(plan, RunMode::TuneAsDropIn(&mut hooks))?;
     let run = &executed.run;
     let selected = run.selected()?;
-    let closing_lines = report::conclude(run)?;
+    let closing_lines = report::write_and_summarise(run)?;
     log::info!(
         "result: {} (iteration {selected}, {})",
         folder.join("moses.ini").display(),

@@ -5,7 +5,7 @@ use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::format::nbest::{self, ExpectedList};
 use crate::format::weights::{read_dense, read_sparse};
-use crate::run::{Observer, Start, Tuner};
+use crate::run::{NoObserver, Observer, Start, Tuner};
 use crate::search::{Origin, Proposal};
 use crate::system::{System, check_encoding_of};
 use crate::util::error::{Error, InFile, Result, refuse};
@@ -129,7 +129,7 @@ pub fn adopt_finished_steps(
         };
         let weights = weights_of(folder, &format!("run{step}"), &*tuner.run().system)?;
         match read_list(tuner, &path) {
-            Ok(list) if step <= finished => adopt(tuner, weights, list, &mut ())?,
+            Ok(list) if step <= finished => adopt(tuner, weights, list, &mut NoObserver)?,
             Ok(list) => adopt(tuner, weights, list, observer)?,
             Err(error) if step <= finished => return Err(error),
             Err(_) => log::warn!("{} is not whole, and will be decoded again", path.display()),

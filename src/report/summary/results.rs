@@ -39,7 +39,7 @@ pub fn table(analysis: &Analysis) -> Option<TitledTable> {
 
 /// A comparison shows the cost of decoding, unless all of its runs rerank fixed lists.
 fn shows_decoded(study: &Study) -> bool {
-    study.is_comparison && study.runs.iter().any(|own| !own.run.system.is_exhaustive())
+    study.is_comparison && study.runs.iter().any(|own| !own.run.system.is_fixed_list())
 }
 
 /// Lists the baselines that get a column of verdicts on each test set. Only a single run has such

@@ -6,8 +6,9 @@ use super::schedule::{batches_in_a_pass, explored_sentences, fitted_steps};
 use super::steps::{fit, move_towards};
 use crate::metric::{Gains, Preference};
 use crate::objective::Objective;
-use crate::optimizer::length;
+use crate::optimizer::{Optimizer, length};
 use crate::search::context::{FitContext, FittedWeights};
+use crate::search::method::Strategy;
 use crate::search::origin::Origin;
 use crate::search::session::{Evaluation, Session};
 
@@ -62,7 +63,7 @@ fn damp_lengthening(
 /// Keeps fitted weights within the trust region of the nearest weights that were decoded.
 fn stay_near_decodes(session: &Session, context: &FitContext, weights: Vec<f64>) -> Vec<f64> {
     // A fixed list has no hypotheses outside the pool, so any weights can be trusted.
-    if session.is_exhaustive() {
+    if session.is_fixed_list() {
         return weights;
     }
     let decoded = session
@@ -91,7 +92,12 @@ fn fit_on(session: &Session, context: &FitContext, preference: &Preference) -> V
     }
     let objective = Objective::linear(context.metrics, &Preference(shares));
     let start = session.pool().flatten(session.start());
-    let mut weights = fit(context, plan.method.optimizer, &objective, &start);
+    // A classic loop's optimiser may be one that cannot serve every preference.
+    let optimizer = match plan.method.strategy {
+        Strategy::Online => plan.method.optimizer,
+        Strategy::Paper => Optimizer::Ensemble,
+    };
+    let mut weights = fit(context, optimizer, &objective, &start);
     if objective.penalises_brevity()
         && let Some(ratio) = decoded_length_ratio(session)
     {

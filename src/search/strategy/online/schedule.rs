@@ -72,7 +72,7 @@ impl<'a> Schedule<'a> {
         let sentences_a_second = decoded.max(1) as f64 / seconds.max(f64::MIN_POSITIVE);
         // A point on a fixed list costs no decoding, so only a budget that the user set limits
         // them.
-        let budget = if session.is_exhaustive() {
+        let budget = if session.is_fixed_list() {
             plan.stop.decodes.unwrap_or(usize::MAX)
         } else {
             plan.budget
@@ -80,7 +80,7 @@ impl<'a> Schedule<'a> {
         Self {
             batches: batches_in_a_pass(session),
             steps: history.len().min(1) + fitted_steps(session).count(),
-            verifies: !plan.method.no_verify || session.is_exhaustive(),
+            verifies: !plan.method.no_verify || session.is_fixed_list(),
             left_in_budget: budget.saturating_mul(order.len()).saturating_sub(decoded),
             left_in_time: (plan.stop.seconds_left(seconds) * sentences_a_second) as usize,
             order,
@@ -134,7 +134,7 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn has_room_to_learn(&self) -> bool {
-        if self.session.is_exhaustive() {
+        if self.session.is_fixed_list() {
             return false;
         }
         // An estimate needs a list for every sentence, so the first pass is finished in any case.
