@@ -253,19 +253,18 @@ fn the_submission_in_the_manual_finishes_a_run(cluster: Cluster, rig: &Rig) {
         .lines()
         .find(|line| line.starts_with(cluster.pick("sbatch", "qsub")))
         .unwrap();
-    rig.run(&format!(
-        "pmo {} --patience 0 --working-dir work",
-        TUNE.replace("--decodes 3", "--decodes 11")
-    ))
-    .ok();
+    rig.run(&format!("pmo {TUNE} --working-dir work")).ok();
     rig.run(&format!(
         "cp -r '{}' .; {submission}",
         repository("scripts").display()
     ))
     .ok();
     cluster.wait_for_empty_queue(rig);
-    assert_eq!(rig.scores("work").len(), 12, "{}", rig.read("pmo-1.log"));
-    assert_eq!(rig.calls().len(), 11 + 20);
+    let log = rig.read("pmo-1.log");
+    assert!(log.contains("stopped: "), "{log}");
+    let added = rig.scores("work").len() - DECODES;
+    assert!(added > 0, "{log}");
+    assert_eq!(rig.calls().len(), DECODES + 20 * added);
 }
 
 on_both_schedulers! {

@@ -86,7 +86,8 @@ fn tables_and_figures_fit_a_plain_article_and_an_acl_paper() {
 
     let bare = compile(&sandbox, ARTICLE, |name| !name.contains("-float"));
     assert!(bare.contains("chrF++"), "{bare}");
-    assert!(bare.contains(r"\stop{"), "{bare}");
+    // A long name may be broken across lines.
+    assert!(bare.replace('\n', "").contains(r"\stop{"), "{bare}");
     assert!(!bare.contains("Signature"), "{bare}");
     compile(&sandbox, ARTICLE, |name| name.contains("-float"));
     let paper: String = compile(&sandbox, ACL, |_| true)

@@ -412,15 +412,10 @@ fn built_in_features_can_do_all_the_work() {
 }
 
 #[test]
-fn cross_validation_keeps_a_real_gain_and_takes_away_most_of_a_false_one() {
-    let share_kept = |sandbox: &Sandbox| {
-        assert!(
-            sandbox
-                .run(LEARN)
-                .ok()
-                .stdout
-                .contains("5-fold cross-validation")
-        );
+fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
+    let share_kept = |sandbox: &Sandbox, options: &str| {
+        let printed = sandbox.run(&format!("{LEARN} {options}")).ok().stdout;
+        assert!(printed.contains("5-fold cross-validation"), "{printed}");
         let rows = oracle_table(sandbox);
         let [first_best, tuned, expected, oracle] =
             [0, 1, 2, 3].map(|row| number(&rows[row]["bleu"]));
@@ -428,13 +423,16 @@ fn cross_validation_keeps_a_real_gain_and_takes_away_most_of_a_false_one() {
         assert!(oracle == 1.0, "{rows:?}");
         (expected - first_best) / (tuned - first_best)
     };
-    assert!(share_kept(&lists(JSON_LINES)) > 0.85);
+    assert!(share_kept(&lists(JSON_LINES), "") > 0.85);
     // Each sentence has a feature of its own, which can say nothing about the others.
-    let memorising = lists(|e| {
-        json!({ "id": e.id, "text": e.text, "features": { format!("f{}", e.id): e.signal } })
-            .to_string()
-    });
-    assert!(share_kept(&memorising).abs() < 1e-9);
+    let memorising = || {
+        lists(|e| {
+            json!({ "id": e.id, "text": e.text, "features": { format!("f{}", e.id): e.signal } })
+                .to_string()
+        })
+    };
+    assert!(share_kept(&memorising(), "--select 1").abs() < 1e-9);
+    assert!(share_kept(&memorising(), "--strategy paper").abs() < 1e-9);
 }
 
 #[test]

@@ -269,8 +269,8 @@ fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
             // A table may gain columns, as a reranker's frontier has gained its forecast.
             let new_columns = columns(&sandbox.read(&new_path));
             for column in columns(&sandbox.read(path)) {
-                // A bootstrap's interval depends on its resamples, of which there are now more.
-                if column[0].starts_with("95% ") {
+                // A bootstrap's figures depend on its resamples, of which there are now more.
+                if ["95% from", "95% to", "p", "p uncorrected"].contains(&column[0].as_str()) {
                     let new = new_columns.iter().find(|new| new[0] == column[0]).unwrap();
                     for (old, new) in column.iter().zip(new).skip(1) {
                         let change = old.parse::<f64>().unwrap() - new.parse::<f64>().unwrap();
