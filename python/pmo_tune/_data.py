@@ -100,6 +100,9 @@ class _Run(TypedDict):
     points: list[Point]
     result: int
     passes: float
+    loads: int
+    constraints: list[dict[str, Any]]
+    gains_nothing: bool
     expects_harm: bool | None
     estimate: dict[str, Any] | None
 

@@ -5,8 +5,10 @@ use super::standings::{Lead, Significance, Standing, Standings};
 use super::study::Study;
 use crate::data::vector::subtract;
 use crate::metric::Scores;
+use crate::run::Grounds;
 use crate::search::Expected;
 use crate::testset::TestSet;
+use crate::util::error::Result;
 use std::path::PathBuf;
 
 pub enum Answer {
@@ -30,6 +32,7 @@ pub struct SelectedPoint {
     /// This is true if no tuned point is expected to beat the start on new text.
     pub expects_harm: bool,
     pub expected: Option<Expected>,
+    pub grounds: Grounds,
     /// The weights are in this file. A run that has not ended has no such file yet, or only that of
     /// an earlier end.
     pub file: Option<PathBuf>,
@@ -64,16 +67,17 @@ pub struct SetLeads {
 }
 
 impl Answer {
-    pub(super) fn of(study: &Study, standings: &Standings) -> Self {
+    pub(super) fn of(study: &Study, standings: &Standings) -> Result<Self> {
         let by_set = standings.by_set.iter();
         let Some(result) = standings.result else {
-            return Self::Comparison(by_set.map(|standing| leads(study, standing)).collect());
+            let sets = by_set.map(|standing| leads(study, standing));
+            return Ok(Self::Comparison(sets.collect()));
         };
         let on_test_set = |standing| test_set_result(study, standings, standing, result);
-        Self::Run(Box::new(RunAnswer {
-            selected: selected_point(study),
+        Ok(Self::Run(Box::new(RunAnswer {
+            selected: selected_point(study)?,
             test_sets: by_set.map(on_test_set).collect(),
-        }))
+        })))
     }
 }
 
@@ -85,21 +89,22 @@ fn leads(study: &Study, standing: &Standing) -> SetLeads {
     }
 }
 
-fn selected_point(study: &Study) -> SelectedPoint {
+fn selected_point(study: &Study) -> Result<SelectedPoint> {
     let run = study.runs[0].run;
     let iteration = study.runs[0].selected;
     let decode = &run.decodes()[iteration];
     let forecast = run.manifest.forecast.as_ref();
     let has_ended = run.manifest.stopped.is_some();
-    SelectedPoint {
+    Ok(SelectedPoint {
         iteration,
         scores: decode.scores.clone(),
         changes: subtract(&decode.scores, &run.decodes()[0].scores),
         is_estimated: decode.estimated,
         expects_harm: forecast.is_some_and(|forecast| forecast.expects_harm),
         expected: run.expected(iteration).cloned(),
+        grounds: run.grounds(&run.plan.selection, iteration)?,
         file: has_ended.then(|| run.system.result_name().into()),
-    }
+    })
 }
 
 /// `result` is the selected point's position among the systems.

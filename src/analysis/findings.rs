@@ -16,21 +16,21 @@ pub struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn of_run(run: &'a Run) -> Result<Self> {
-        Ok(Self::of(gather::run(run)?))
+        Self::of(gather::run(run)?)
     }
 
     /// `runs` are the comparison's runs, each with the name of its method.
     pub fn of_comparison(comparison: &Comparison, runs: &'a [(String, Run)]) -> Result<Self> {
-        Ok(Self::of(gather::comparison(comparison, runs)?))
+        Self::of(gather::comparison(comparison, runs)?)
     }
 
-    fn of(study: Study<'a>) -> Self {
+    fn of(study: Study<'a>) -> Result<Self> {
         let standings = Standings::of(&study);
-        let answer = Answer::of(&study, &standings);
-        Self {
+        let answer = Answer::of(&study, &standings)?;
+        Ok(Self {
             study,
             standings,
             answer,
-        }
+        })
     }
 }

@@ -192,9 +192,14 @@ impl StudySource<'_> {
     }
 }
 
-/// Runs whose scores are estimates form a method of their own, so that no mean mixes the two kinds.
+/// Runs whose start or result is an estimate form a method of their own, so that no mean of the
+/// selected points mixes the two kinds.
 fn method_name(name: &str, run: &Run) -> String {
-    if run.decodes().iter().any(|decode| decode.estimated) {
+    let is_estimated = |iteration: usize| run.decodes()[iteration].estimated;
+    if run
+        .selected()
+        .is_ok_and(|result| is_estimated(0) || is_estimated(result))
+    {
         format!("{name} (dev scores estimated)")
     } else {
         name.to_owned()

@@ -2,7 +2,7 @@
 
 use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
-use crate::metric::Scores;
+use crate::metric::{Gains, Scores};
 use crate::run::Run;
 use crate::search::Selection;
 use crate::testset::Output;
@@ -66,10 +66,21 @@ impl StudiedRun<'_> {
         }
     }
 
-    /// Gives the iteration that is best on one metric, on the development set.
+    /// Gives the point of the frontier that is best on one metric, on the development set.
     pub fn best_on(&self, metric: usize) -> usize {
         let selection = Selection::best(self.run.metrics().only(metric));
-        selection.choose(&self.run.gains()).unwrap_or(self.selected)
+        let all = self.run.gains();
+        let gains: Vec<Gains> = self.frontier.iter().map(|&at| all[at].clone()).collect();
+        selection
+            .choose(&gains)
+            .map_or(self.selected, |best| self.frontier[best])
+    }
+
+    /// Tells whether a point of the frontier has only estimates of its development scores.
+    pub fn has_estimated_frontier(&self) -> bool {
+        self.frontier
+            .iter()
+            .any(|&at| self.run.decodes()[at].estimated)
     }
 
     /// Gives the run's cost, in whole decodes of the development set.

@@ -78,6 +78,15 @@ impl Study<'_> {
         }
     }
 
+    /// Gives a note for a table that has development scores of the frontiers, if some of them are
+    /// estimates.
+    pub fn note_on_estimates(&self) -> Option<String> {
+        if !self.runs.iter().any(StudiedRun::has_estimated_frontier) {
+            return None;
+        }
+        Some("On dev, the points that were not decoded count with their estimates.".to_owned())
+    }
+
     /// Gives the name that a decode goes by in tables and figures.
     pub fn point_name(&self, studied: &StudiedRun, iteration: usize) -> String {
         if self.is_comparison {

@@ -5,35 +5,38 @@ use super::output::print_json;
 use crate::check;
 use crate::exec::shutdown;
 use crate::options::{self, ClusterOptions, Given};
-use crate::report::{self, points};
+use crate::report::{self, choice, points};
 use crate::run::results::{self, describe_scores};
-use crate::run::{Chosen, Recovery, Run, fit_preference, verify_preference};
-use crate::search::parse_preference;
+use crate::run::{
+    Chosen, Grounds, Recovery, Run, Verification, fit_constraints, fit_preference, verify,
+};
+use crate::search::{Selection, parse_preference};
 use crate::util::error::Result;
-use clap::Args;
+use clap::{ArgGroup, Args};
 use serde_json::json;
 use std::io::Write;
 use std::path::PathBuf;
 
-/// List a run's Pareto-optimal weights, and write the config of another trade-off
+/// List a run's points along the trade-off, and write the config of another trade-off
 #[derive(Args)]
 #[command(
     before_help = "Examples:\n  pmo frontier work --select \"ribes within 0.3 bleu\" --output \
                    tuned.ini\n  pmo frontier work --prefer 0.3,0.7 --verify"
 )]
+#[command(group(ArgGroup::new("choice").args(["select", "prefer"])))]
 pub struct Frontier {
     /// The run's working directory
     #[arg(value_parser = options::path)]
     folder: PathBuf,
-    /// Choose a decode: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu or
+    /// Choose a point: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu or
     /// chrf`, an iteration, `last`
     #[arg(long, value_name = "CHOICE")]
     select: Option<String>,
     /// Fit fresh weights for these shares of the metrics; their scores are estimates until --verify
     #[arg(long, value_name = "SHARES", conflicts_with = "select")]
     prefer: Option<String>,
-    /// Decode the fresh weights and add them to the run
-    #[arg(long, requires = "prefer")]
+    /// Decode the chosen weights if their scores are estimates, and keep the decode in the run
+    #[arg(long, requires = "choice")]
     verify: bool,
     /// Decode them although the models or the config look changed, as after copying or moving them
     #[arg(long, requires = "verify")]
@@ -41,14 +44,14 @@ pub struct Frontier {
     /// Where the chosen config goes [default: chosen.ini in the run's folder]
     #[arg(long, short, value_name = "FILE", value_parser = options::path)]
     output: Option<PathBuf>,
-    /// List every decode, not only the frontier
+    /// List every point, not only the curve and the frontier
     #[arg(long)]
     all: bool,
-    /// Print every decode as JSON
+    /// Print every point as JSON
     #[arg(long)]
     json: bool,
     /// Go on although these checks would refuse; a refusal names its check
-    #[arg(long, value_name = "CHECK", value_delimiter = ',', requires = "prefer")]
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', requires = "choice")]
     waive: Vec<String>,
     #[command(flatten)]
     cluster: ClusterOptions,
@@ -67,12 +70,14 @@ impl Frontier {
         if !self.verify || run.system.is_fixed_list() {
             given
                 .in_group::<ClusterOptions>()
-                .warn("where no decoder runs; --prefer with --verify runs that of `pmo tune`");
+                .warn("where no decoder runs; --verify runs that of `pmo tune`");
         }
         let mut system = run.settings().system.clone();
         self.cluster.apply_to_system(&mut system)?;
         options::use_default_threads(system.execution())?;
-        let chosen = self.choose(&mut run)?;
+        let selection =
+            Selection::parse(self.select.as_deref().unwrap_or_default(), run.metrics())?;
+        let (chosen, grounds) = self.choose(&mut run, selection.as_ref())?;
         let output = self.output_file(&run);
         if let Some(path) = &output {
             match &chosen {
@@ -86,7 +91,7 @@ impl Frontier {
                 log::warn!("{change} since the run, so these scores may no longer hold");
             }
         }
-        self.print(&run, &chosen, output, out)
+        self.print(&run, &chosen, &grounds, output, out)
     }
 
     /// Returns the file for the chosen weights. There is none if the user only asks for the list.
@@ -100,15 +105,59 @@ impl Frontier {
         Some(self.folder.join("chosen").with_extension(extension))
     }
 
-    fn choose(&self, run: &mut Run) -> Result<Chosen> {
-        let selected = run.select(self.select.as_deref().unwrap_or_default())?;
+    fn choose(&self, run: &mut Run, selection: Option<&Selection>) -> Result<(Chosen, Grounds)> {
+        // This refuses a run that has no point yet.
+        let result = run.selected()?;
+        if let Some(selection) = selection {
+            shutdown::stop_on_signals()?;
+            return self.choose_by_selection(run, selection);
+        }
         let Some(typed) = &self.prefer else {
-            return Ok(Chosen::Iteration(selected));
+            return Ok((Chosen::Iteration(result), Grounds::default()));
         };
         shutdown::stop_on_signals()?;
-        if !self.verify {
-            return fit_preference(run, &parse_preference(typed)?);
+        let preference = parse_preference(typed)?;
+        let chosen = if self.verify {
+            Chosen::Iteration(self.decode(run, Verification::Preference(&preference))?)
+        } else {
+            fit_preference(run, &preference)?
+        };
+        Ok((chosen, Grounds::default()))
+    }
+
+    fn choose_by_selection(
+        &self,
+        run: &mut Run,
+        selection: &Selection,
+    ) -> Result<(Chosen, Grounds)> {
+        // A run that is busy, or is another user's, still has points to choose from.
+        if let Err(error) = fit_constraints(run, selection) {
+            log::warn!(
+                "the choice is among the run's points, since no weights could be fitted to the \
+                 constraints: {error}"
+            );
         }
+        let iteration = run.choose_by(selection)?;
+        if self.verify && run.decodes()[iteration].estimated {
+            self.decode(run, Verification::Point(iteration))?;
+            let best = run.choose_by(selection)?;
+            if best != iteration {
+                log::warn!(
+                    "iteration {iteration} is written, as it was decoded; with that decode, \
+                     --select would choose iteration {best}"
+                );
+            }
+        } else if self.verify {
+            log::info!("iteration {iteration} is decoded already");
+        }
+        Ok((
+            Chosen::Iteration(iteration),
+            run.grounds(selection, iteration)?,
+        ))
+    }
+
+    /// Decodes the wanted weights, and returns their iteration.
+    fn decode(&self, run: &mut Run, wanted: Verification) -> Result<usize> {
         self.cluster
             .apply_to_system(&mut run.manifest.settings.system)?;
         run.settings().system.check()?;
@@ -116,15 +165,16 @@ impl Frontier {
             assume_unchanged: self.assume_unchanged,
             repair: false,
         };
-        let chosen = verify_preference(run, &parse_preference(typed)?, recovery)?;
+        let iteration = verify(run, wanted, recovery)?;
         report::write_beside(run);
-        Ok(chosen)
+        Ok(iteration)
     }
 
     fn print(
         &self,
         run: &Run,
         chosen: &Chosen,
+        grounds: &Grounds,
         output: Option<PathBuf>,
         out: &mut dyn Write,
     ) -> Result<()> {
@@ -136,10 +186,16 @@ impl Frontier {
             let mut value = points::json(run, selected);
             value["estimate"] =
                 json!(estimate.map(|scores| json!({ "scores": scores, "estimated": true })));
+            choice::add_json(&mut value, run.metrics(), grounds);
             value["written"] = json!(output);
             return print_json(&value, out);
         }
         write!(out, "{}", points::summary(run, selected, self.all))?;
+        if let Some(iteration) = selected {
+            for line in choice::lines(run, grounds, iteration) {
+                writeln!(out, "{line}")?;
+            }
+        }
         if let Some(path) = output
             && selected != run.selected().ok()
         {

@@ -51,6 +51,7 @@ impl Comparison {
     /// Makes a run choose its result, in memory, as the comparison's `--select` says.
     fn apply_selection(&self, run: &mut Run) -> Result<()> {
         if let Some(selection) = Selection::parse(&self.settings.select, run.metrics())? {
+            run.manifest.kept_result = None;
             run.plan = Arc::new(SearchPlan {
                 metrics: MetricSet::new(&self.settings.scoring)?,
                 method: run.plan.method.clone(),

@@ -206,11 +206,14 @@ impl Comparison {
             return Ok(());
         }
         let mut runs_by_set: Vec<Vec<RunToTest>> = tests.sets.iter().map(|_| Vec::new()).collect();
+        // One start stands for the untuned system, however the runs' decoders were called. It is
+        // the first that has the system's own weights, or else the first of all.
+        let starts_from_config = |(_, run): &(String, Run)| run.plan.method.init == Init::Config;
+        let untuned = runs.iter().position(starts_from_config).unwrap_or(0);
         for (position, (_, run)) in runs.iter().enumerate() {
             let is_own = self.holds(run);
             let stand_ins = present.stand_ins(run, is_own, tests, &self.settings)?;
-            // If no run starts from the system's own weights, the first one's start is reported.
-            let with_start = run.plan.method.init == Init::Config || position == 0;
+            let with_start = position == untuned;
             for (set_position, set) in tests.sets.iter().enumerate() {
                 let system = stand_ins.by_set[set_position].clone();
                 let mut to_test = run.to_test(system, with_start, Recheck::default())?;

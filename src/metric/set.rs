@@ -336,6 +336,12 @@ impl MetricSet {
         }
     }
 
+    /// Gives the gain of improving the metric at `position` by this many printed points.
+    pub fn gain_of_points(&self, position: usize, points: f64) -> f64 {
+        let score = points / self.display_scale(position);
+        (self.gain(position, score) - self.gain(position, 0.0)).abs()
+    }
+
     /// Turns a gain of the metric at `position` back into its printed score.
     pub fn score_of_gain(&self, position: usize, gain: f64) -> f64 {
         let at_zero = self.gain(position, 0.0);

@@ -312,7 +312,15 @@ fn a_shortlist_keeps_each_anchors_choice() {
     );
     assert!(short.iter().all(|sentence| sentence.rows() == 4));
     for weights in &anchors[..2] {
-        let sums = |sentences: &[&Sentence]| crate::pool::best_statistics(sentences, weights);
+        let sums = |sentences: &[&Sentence]| -> Vec<Vec<f32>> {
+            let best = |sentence: &&Sentence| {
+                sentence
+                    .statistics
+                    .row(sentence.features.best(weights, &mut Vec::new()))
+                    .collect()
+            };
+            sentences.iter().map(best).collect()
+        };
         assert_eq!(sums(&short.iter().collect::<Vec<_>>()), sums(&sentences));
     }
 }

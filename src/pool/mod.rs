@@ -6,6 +6,7 @@ mod sentence;
 pub use sentence::{Placement, Sentence};
 
 use crate::data::features::{Layout, Weights};
+use crate::data::matrix::{exp_negative, sum};
 use crate::data::nbest::{Entry, Hypothesis, NbestList};
 use crate::metric::{Measured, MetricSet, Scorer, SentenceStatistics};
 use crate::util::error::Result;
@@ -199,20 +200,26 @@ impl Pool {
     }
 }
 
-/// Sums the statistics of each sentence's best hypothesis under these weights.
-pub fn best_statistics(sentences: &[&Sentence], weights: &[f64]) -> Vec<f64> {
-    let best: Vec<usize> = sentences
+/// Sums the statistics of each sentence's hypotheses, each in proportion to the exponential of its
+/// model score.
+pub fn expected_statistics(sentences: &[&Sentence], weights: &[f64]) -> Vec<f64> {
+    let of_sentence = |shares: &mut Vec<f32>, sentence: &&Sentence| {
+        let best = sentence.features.best(weights, shares);
+        let best_score = shares[best];
+        for share in shares.iter_mut() {
+            *share = exp_negative(*share - best_score);
+        }
+        let total = f64::from(sum(shares));
+        sentence
+            .statistics
+            .project(shares)
+            .into_iter()
+            .map(|value| value / total)
+            .collect()
+    };
+    let rows: Vec<Vec<f64>> = sentences
         .par_iter()
-        .map_init(Vec::new, |scores, sentence| {
-            sentence.features.best(weights, scores)
-        })
+        .map_init(Vec::new, of_sentence)
         .collect();
-    let width = sentences
-        .first()
-        .map_or(0, |sentence| sentence.statistics.width());
-    let mut sums = vec![0.0; width];
-    for (sentence, row) in sentences.iter().zip(best) {
-        sentence.statistics.add_row(row, 1.0, &mut sums);
-    }
-    sums
+    SentenceStatistics { rows, words: 0.0 }.sums()
 }

@@ -1,5 +1,6 @@
 //! This file puts the answer into the few lines that open the text, the page and the JSON.
 
+use super::choice;
 use super::describe::{self, LabelledLine};
 use super::table::Cell;
 use crate::analysis::{
@@ -68,9 +69,11 @@ impl AnswerWriter<'_> {
     fn say_run(&mut self, answer: &RunAnswer) {
         self.say_selected(&answer.selected);
         self.say_forecast(answer.selected.iteration);
+        self.say_why(&answer.selected);
         for result in &answer.test_sets {
             self.say_test_set(result);
         }
+        self.say_cost();
         if let Some(file) = &answer.selected.file {
             self.say("weights", &self.folder.join(file).display().to_string());
         }
@@ -112,6 +115,32 @@ impl AnswerWriter<'_> {
                  --test-refs ...` measures it",
             );
         }
+    }
+
+    fn say_why(&mut self, selected: &SelectedPoint) {
+        let run = self.analysis.study.runs[0].run;
+        let iteration = selected.iteration;
+        self.say("chosen because", &choice::reason(run, iteration));
+        // Only a user who has typed constraints hopes to gain something within them.
+        self.lines.extend(if run.plan.user_has_selected {
+            choice::lines(run, &selected.grounds, iteration)
+        } else {
+            choice::differences(run, &selected.grounds, iteration)
+        });
+    }
+
+    fn say_cost(&mut self) {
+        let run = self.analysis.study.runs[0].run;
+        if run.system.is_fixed_list() {
+            return;
+        }
+        let passes = run.manifest.describe_passes();
+        let loads = run.manifest.loads();
+        let pass_ending = if passes == "1" { "" } else { "es" };
+        let load_ending = if loads == 1 { "" } else { "s" };
+        let text =
+            format!("{passes} pass{pass_ending} in {loads} load{load_ending} of the decoder");
+        self.say("decoding of dev", &text);
     }
 
     fn say_test_set(&mut self, result: &TestSetResult) {

@@ -1,7 +1,7 @@
 //! This file gives a report as JSON, for programs.
 
 use super::table::TitledTable;
-use super::{answer, points};
+use super::{answer, choice, points};
 use crate::analysis::{
     Analysis, Answer, EvaluationSet, Lead, Rival, SelectedPoint, SetLeads, TestSetResult,
 };
@@ -37,6 +37,8 @@ fn answer(analysis: &Analysis) -> Value {
             let sets = run.test_sets.iter();
             value["sets"] = sets.map(|set| test_set_result(analysis, set)).collect();
             value["selected"] = selected_point(&run.selected);
+            let metrics = analysis.study.metrics();
+            choice::add_json(&mut value["selected"], metrics, &run.selected.grounds);
         }
         Answer::Comparison(sets) => {
             value["sets"] = sets.iter().map(|set| set_leads(analysis, set)).collect();

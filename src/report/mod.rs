@@ -2,6 +2,7 @@
 
 mod answer;
 mod chart;
+pub mod choice;
 mod closing;
 mod describe;
 mod figures;

@@ -6,6 +6,7 @@ use super::table::{Cell, Name, Table};
 use crate::run::{Run, results};
 use crate::search::Expected;
 use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
 
 /// Describes every decode. `selected` is the iteration that the user asked for.
 pub fn json(run: &Run, selected: Option<usize>) -> Value {
@@ -32,6 +33,7 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
         "points": points,
         "result": run.selected().ok(),
         "passes": run.manifest.passes(),
+        "loads": run.manifest.loads(),
         "expects_harm": run.manifest.forecast.as_ref().map(|forecast| forecast.expects_harm),
     })
 }
@@ -76,12 +78,13 @@ pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
     text
 }
 
-/// Lists the start, and then the frontier from the best on the first metric down. With `all`, it
-/// lists every decode in turn. `selected` is the iteration that the user asked for.
+/// Lists the start, and then the frontier and the curve from the best on the first metric down.
+/// With `all`, it lists every point in turn. `selected` is the iteration that the user asked for.
 pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
     let points = PointRows {
         run,
         frontier: run.frontier(),
+        offered: run.offered_points(),
         result: run.selected().ok(),
         chosen: selected,
     };
@@ -101,6 +104,8 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
 struct PointRows<'a> {
     run: &'a Run,
     frontier: Vec<usize>,
+    /// These iterations have a file in `frontier/`.
+    offered: BTreeSet<usize>,
     /// The run itself selects this iteration.
     result: Option<usize>,
     /// The user asked for this iteration.
@@ -110,7 +115,7 @@ struct PointRows<'a> {
 impl PointRows<'_> {
     fn stands_out(&self, iteration: usize) -> bool {
         iteration == 0
-            || self.frontier.contains(&iteration)
+            || self.offered.contains(&iteration)
             || self.result == Some(iteration)
             || self.chosen == Some(iteration)
     }
@@ -161,10 +166,10 @@ impl PointRows<'_> {
         notes
     }
 
-    /// Names the file of a point of the frontier, if it has been written.
+    /// Names the file of a point that the run offers, if it has been written.
     fn file(&self, iteration: usize) -> String {
         let file = results::frontier_file(self.run, iteration);
-        if self.frontier.contains(&iteration) && self.run.folder.join(&file).exists() {
+        if self.offered.contains(&iteration) && self.run.folder.join(&file).exists() {
             file.display().to_string()
         } else {
             String::new()

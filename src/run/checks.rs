@@ -178,10 +178,19 @@ pub fn warn_of_harm(run: &Run) -> Result<()> {
             "tuning is expected to do harm: by cross-validation no point beats the start on new \
              text; {outcome}"
         );
-    } else if selection.goal().is_some_and(loses_on) {
+    } else if run.plan.user_has_selected {
+        if selection.goal().is_some_and(loses_on) {
+            log::warn!(
+                "the point that --select names is expected to do harm: by cross-validation the \
+                 start beats it on new text; add `with no loss of METRIC` to rule such points out"
+            );
+        }
+    } else if !selection.has_constraints() && selection.goal().is_some_and(loses_on) {
+        // The default with a constraint is left out. It passes over a start that is better on the
+        // other metrics only for a gain on the first, which is no harm.
         log::warn!(
-            "the point that --select names is expected to do harm: by cross-validation the start \
-             beats it on new text; add `with no loss of METRIC` to rule such points out"
+            "the result is expected to do harm: by cross-validation the start beats it on new \
+             text; more sentences may help, and --select 0 keeps the starting weights"
         );
     }
     Ok(())

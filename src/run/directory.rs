@@ -21,6 +21,7 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{Error, InFile, Result};
 use crate::util::files;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -126,6 +127,7 @@ impl Run {
             batches: Vec::new(),
             sentences: inputs.corpus.len(),
             forecast: None,
+            kept_result: None,
             oracle: Vec::new(),
             began_with: None,
             stopped: None,
@@ -224,6 +226,7 @@ impl Run {
             origin: decode.origin.clone(),
             coverage,
             estimate: None,
+            stand_in: None,
         })
     }
 
@@ -312,6 +315,23 @@ impl Run {
         Ok(())
     }
 
+    /// Puts a decode's translations in the place of an estimate's. The files that it replaces stay
+    /// valid until the manifest is saved.
+    pub(super) fn store_verified(
+        &mut self,
+        iteration: usize,
+        first_best: &NbestList,
+        translations: &SentenceStatistics,
+    ) -> Result<()> {
+        let name = Slot::Point(iteration).file("best.bin.gz");
+        let draft = state_folder(&self.folder).join("decodes/verified.bin.gz");
+        stored_list::write(&draft, first_best)?;
+        self.manifest
+            .store(&self.folder, &name, &std::fs::read(&draft).in_file(&draft)?)?;
+        files::remove(&draft)?;
+        self.store_statistics(iteration, translations)
+    }
+
     /// Describes the method, for the head of a log or a report.
     pub fn describe_method(&self) -> String {
         let Some(earlier) = &self.manifest.began_with else {
@@ -334,14 +354,46 @@ impl Run {
     }
 
     /// Returns the iterations that no other one dominates. The online strategy can reach the same
-    /// scores more than once, and only the first such point counts.
+    /// scores more than once, and only the first such point counts. An estimate that the user asked
+    /// for after the run takes no part, since it has translated no test set.
     pub fn frontier(&self) -> Vec<usize> {
-        let gains = self.gains();
-        let mut frontier = pareto::frontier(&gains);
-        if self.plan.method.strategy == Strategy::Online {
-            frontier.retain(|&member| !gains[..member].contains(&gains[member]));
+        let mut iterations = Vec::new();
+        let mut gains = Vec::new();
+        for (iteration, decode) in self.decodes().iter().enumerate() {
+            if !(decode.estimated && matches!(decode.origin, Origin::Requested(_))) {
+                iterations.push(iteration);
+                gains.push(self.metrics().gains(&decode.scores));
+            }
         }
-        frontier
+        let mut members = pareto::frontier(&gains);
+        if self.plan.method.strategy == Strategy::Online {
+            members.retain(|&member| !gains[..member].contains(&gains[member]));
+        }
+        members.into_iter().map(|at| iterations[at]).collect()
+    }
+
+    /// Returns the points of the latest curve, and those that the user has asked for since. A
+    /// further batch or a further metric begins a new curve.
+    pub fn curve(&self) -> Vec<usize> {
+        let first = self.manifest.batches.last().map_or(0, |batch| batch.after);
+        let mut curve = Vec::new();
+        let mut metrics = 0;
+        for (iteration, decode) in self.decodes().iter().enumerate().skip(first) {
+            match &decode.origin {
+                Origin::Preference(place) if place.len() > metrics => {
+                    metrics = place.len();
+                    curve = vec![iteration];
+                }
+                Origin::Preference(_) | Origin::Requested(_) => curve.push(iteration),
+                _ => {}
+            }
+        }
+        curve
+    }
+
+    /// Returns the iterations that get a file in `frontier/`: the frontier and the curve.
+    pub fn offered_points(&self) -> BTreeSet<usize> {
+        self.frontier().into_iter().chain(self.curve()).collect()
     }
 
     /// Returns what this point is expected to score on new text.
@@ -351,17 +403,31 @@ impl Run {
 
     /// Returns the iteration that is the run's result.
     pub fn selected(&self) -> Result<usize> {
+        if let Some(iteration) = self.manifest.kept_result {
+            return Ok(iteration);
+        }
         self.plan
             .choose(&self.gains(), self.manifest.forecast.as_ref())
+    }
+
+    /// Makes the result of a finished run stay as it is when further points are added.
+    pub(super) fn keep_result(&mut self) -> Result<()> {
+        if self.manifest.stopped.is_some() {
+            self.manifest.kept_result = Some(self.selected()?);
+        }
+        Ok(())
+    }
+
+    /// Returns the iteration that a selection names.
+    pub fn choose_by(&self, selection: &Selection) -> Result<usize> {
+        self.plan
+            .choose_by(selection, &self.gains(), self.manifest.forecast.as_ref())
     }
 
     /// Returns the iteration that a typed selection names. An empty one names the run's result.
     pub fn select(&self, typed: &str) -> Result<usize> {
         match Selection::parse(typed, self.metrics())? {
-            Some(selection) => {
-                self.plan
-                    .choose_by(&selection, &self.gains(), self.manifest.forecast.as_ref())
-            }
+            Some(selection) => self.choose_by(&selection),
             None => self.selected(),
         }
     }

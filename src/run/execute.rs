@@ -2,13 +2,13 @@
 //! and translates the test sets.
 
 use super::directory::Run;
-use super::mode::{ForeignRun, RunMode};
+use super::mode::{ForeignRun, RunMode, Verification};
 use super::observer::NoObserver;
 use super::plan::{Plan, Recovery};
+use super::preference_fit::PreferenceFit;
 use super::tuner::Tuner;
 use super::{results, setup};
-use crate::metric::Preference;
-use crate::search::{Origin, Proposal, propose_for};
+use crate::search::{Coverage, Origin, Proposal};
 use crate::store::lock::Lock;
 use crate::testset::TestSystems;
 use crate::util::error::Result;
@@ -51,7 +51,7 @@ pub fn execute(plan: Plan, mut mode: RunMode) -> Result<Executed> {
             results::write_frontier(&tuner.run)?;
             driver.write_result(&tuner.run)?;
         }
-        RunMode::Verify(preference) => verify(&mut tuner, preference, recovery)?,
+        RunMode::Verify { wanted, iteration } => *iteration = verify(&mut tuner, wanted, recovery)?,
         RunMode::Import(foreign) => import(&mut tuner, foreign)?,
     }
 
@@ -74,24 +74,42 @@ fn translate_test_sets(
         .translate_test_sets(tests, &tuner.recheck, recovery)
 }
 
-/// Fits weights for the preference. If they are new, it decodes them and brings the results and the
-/// stored test sets up to date.
-fn verify(tuner: &mut Tuner, preference: &Preference, recovery: Recovery) -> Result<()> {
-    let proposal = propose_for(&tuner.session, preference);
-    if tuner.session.iteration_of(&proposal.weights).is_some() {
-        return Ok(());
+/// Decodes the wanted weights unless the run has done so, and returns their iteration.
+fn verify(tuner: &mut Tuner, wanted: Verification, recovery: Recovery) -> Result<usize> {
+    let fit = match wanted {
+        Verification::Point(iteration) => PreferenceFit::Known(iteration),
+        Verification::Preference(preference) => PreferenceFit::of(&tuner.session, preference),
+    };
+    match fit {
+        PreferenceFit::Known(iteration) => {
+            if let Some(proposal) = tuner.session.verification_of(iteration) {
+                decode_on_request(tuner, proposal, recovery)?;
+            }
+            Ok(iteration)
+        }
+        PreferenceFit::New(mut proposal) => {
+            proposal.coverage = Coverage::Whole;
+            decode_on_request(tuner, proposal, recovery)?;
+            Ok(tuner.run.decodes().len() - 1)
+        }
     }
+}
+
+/// Decodes a proposal, and brings the results and the stored test sets up to date. The same point
+/// stays the run's result.
+fn decode_on_request(tuner: &mut Tuner, proposal: Proposal, recovery: Recovery) -> Result<()> {
+    tuner.run.keep_result()?;
     tuner.evaluate(proposal)?;
     results::write_all(&tuner.run)?;
-    let mut tests = TestSystems::new(tuner.run.test_sets()?);
-    translate_test_sets(tuner, &mut tests, recovery)?;
-    if tuner.run.selected()? + 1 == tuner.run.decodes().len() {
-        log::info!(
-            "the new decode is now the run's result, {}",
-            tuner.run.result_file().display()
+    let forecast = tuner.run.manifest.forecast.as_ref();
+    if forecast.is_some_and(|forecast| forecast.expects_harm) && tuner.run.selected()? > 0 {
+        log::warn!(
+            "with this decode, no tuned point is expected to beat the start on new text; the \
+             run's result stays as it is, and --select 0 writes the starting weights"
         );
     }
-    Ok(())
+    let mut tests = TestSystems::new(tuner.run.test_sets()?);
+    translate_test_sets(tuner, &mut tests, recovery)
 }
 
 /// Copies the steps of another program's run, and selects the weights that it returned.

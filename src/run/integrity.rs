@@ -98,6 +98,7 @@ impl Manifest {
         }
         self.stopped = None;
         self.forecast = None;
+        self.kept_result = None;
     }
 
     /// Writes a file of which the saved manifest may know another version. Both count until the

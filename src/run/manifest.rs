@@ -1,15 +1,18 @@
 //! The manifest, `run.json`, says what a run was asked to do and what it has done.
 
 use super::settings::Settings;
-use crate::metric::Scores;
-use crate::search::{Forecast, Origin};
+use crate::metric::{Scores, SentenceStatistics};
+use crate::objective::frontier_size;
+use crate::search::{Coverage, Forecast, Origin, Proposal, Session};
 use crate::store::checked::CheckedFiles;
 use crate::store::folders::state_folder;
 use crate::store::sealed;
 use crate::testset::TestStore;
 use crate::util::error::Result;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 /// Raise this, and add a migration to `migrate.rs`, whenever a stored file changes its meaning.
 pub const FORMAT: u32 = 3;
@@ -51,6 +54,36 @@ pub struct Decode {
     /// The scores come from reranking the pool, not from the decoder.
     #[serde(default)]
     pub estimated: bool,
+}
+
+impl Decode {
+    /// Sums up a step with these translations. Of its seconds, only `frontiers` is filled in.
+    pub(super) fn of(
+        session: &Session,
+        proposal: &Proposal,
+        translations: &SentenceStatistics,
+    ) -> Self {
+        let began = Instant::now();
+        let pool = session.pool();
+        let sentences = pool.all();
+        let on_frontiers: usize = sentences
+            .par_iter()
+            .map(|sentence| frontier_size(&sentence.gains))
+            .sum();
+        let reference_words = session.reference_words(session.covered(&proposal.coverage));
+        Self {
+            origin: proposal.origin.clone(),
+            scores: session.plan.metrics.corpus_scores(&translations.sums()),
+            length_ratio: translations.words / reference_words,
+            pool: pool.hypotheses(),
+            frontier_size: on_frontiers as f64 / sentences.len() as f64,
+            seconds: Seconds {
+                frontiers: began.elapsed().as_secs_f64(),
+                ..Seconds::default()
+            },
+            estimated: proposal.coverage == Coverage::Pool,
+        }
+    }
 }
 
 /// A batch is a decode of a part of the sentences, and its scores are for that part.
@@ -103,6 +136,10 @@ pub struct Manifest {
     /// The forecast is measured when the run stops.
     #[serde(default)]
     pub forecast: Option<Forecast>,
+    /// This iteration was the result when the user first asked for a further point. It stays the
+    /// result until the search goes on, or the run gets another selection or metric.
+    #[serde(default)]
+    pub kept_result: Option<usize>,
     /// On a fixed list, choosing hypotheses with the references in hand gives this frontier.
     #[serde(default)]
     pub oracle: Vec<Scores>,
@@ -175,6 +212,12 @@ impl Manifest {
         let points = self.decodes.iter().take(iteration + 1);
         let decoded_points = points.filter(|decode| !decode.estimated).count();
         decoded_points as f64 + in_batches as f64 / self.sentences.max(1) as f64
+    }
+
+    /// Counts the calls of the decoder for the run's steps. A decode in shards counts once.
+    pub fn loads(&self) -> usize {
+        let decoded_points = self.decodes.iter().filter(|decode| !decode.estimated);
+        self.batches.len() + decoded_points.count()
     }
 
     /// Writes the number of passes for people, as in `3` or `2.4`.

@@ -20,8 +20,11 @@ pub enum RunMode<'a> {
     TuneInComparison(ComparisonMember),
     /// `mert-moses` searches, and keeps the working files of Moses' driver beside the run.
     TuneAsDropIn(&'a mut dyn MosesDriver),
-    /// `pmo frontier --verify` fits weights for one preference, and decodes them.
-    Verify(&'a Preference),
+    /// `pmo frontier --verify` decodes one point, and learns its `iteration`.
+    Verify {
+        wanted: Verification<'a>,
+        iteration: &'a mut usize,
+    },
     /// `pmo compare` copies a finished run of Moses' driver.
     Import(ForeignRun<'a>),
 }
@@ -32,9 +35,18 @@ impl RunMode<'_> {
         match self {
             Self::TuneInComparison(member) => Some(member.system.clone()),
             Self::Import(foreign) => Some(foreign.system.clone()),
-            Self::Tune | Self::TuneAsDropIn(_) | Self::Verify(_) => None,
+            Self::Tune | Self::TuneAsDropIn(_) | Self::Verify { .. } => None,
         }
     }
+}
+
+/// The user wants these weights to be decoded.
+#[derive(Clone, Copy)]
+pub enum Verification<'a> {
+    /// The run has the weights as this iteration.
+    Point(usize),
+    /// The weights are to be fitted for this preference.
+    Preference(&'a Preference),
 }
 
 /// A comparison gives this to each of its runs.

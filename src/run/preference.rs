@@ -2,13 +2,19 @@
 
 use super::directory::Run;
 use super::execute::execute;
-use super::mode::RunMode;
+use super::manifest::Decode;
+use super::mode::{RunMode, Verification};
 use super::plan::{Plan, Recovery, Start};
-use super::restore;
+use super::preference_fit::PreferenceFit;
+use super::{restore, results};
 use crate::data::features::Weights;
 use crate::metric::{Gains, Preference, Scores};
-use crate::search::{Selection, check_preference, propose_for};
+use crate::search::{
+    Coverage, Evaluation, Selection, Strategy, check_preference, fit_selection, measure_forecast,
+};
+use crate::store::lock::Lock;
 use crate::util::error::Result;
+use std::time::Instant;
 
 /// The user gets these weights for a trade-off.
 pub enum Chosen {
@@ -18,47 +24,104 @@ pub enum Chosen {
     Estimate { weights: Weights, scores: Scores },
 }
 
-/// Chooses among all decoded points, since a fresh one may turn out worse than an earlier one.
-fn best_for(run: &Run, preference: &Preference) -> Result<Chosen> {
-    let decoded: Vec<usize> = (0..run.decodes().len())
-        .filter(|&at| !run.decodes()[at].estimated)
-        .collect();
-    let gains: Vec<Gains> = decoded
-        .iter()
-        .map(|&at| run.metrics().gains(&run.decodes()[at].scores))
-        .collect();
-    Ok(Chosen::Iteration(
-        decoded[Selection::best(preference.clone()).choose(&gains)?],
-    ))
-}
-
 /// Fits on the stored pool, and leaves the run as it is.
 pub fn fit_preference(run: &mut Run, preference: &Preference) -> Result<Chosen> {
     check_preference(preference, run.metrics())?;
     let mut scorer = Run::scorer(&run.folder, run.settings(), run.corpus()?)?;
     let session = restore::session(run, &mut scorer)?;
-    let proposal = propose_for(&session, preference);
-    if session.iteration_of(&proposal.weights).is_some() {
-        return best_for(run, preference);
-    }
-    let scores = run
-        .metrics()
-        .scores_of_gains(&proposal.estimate.unwrap_or_default());
-    Ok(Chosen::Estimate {
-        weights: proposal.weights,
-        scores,
+    Ok(match PreferenceFit::of(&session, preference) {
+        PreferenceFit::Known(iteration) => Chosen::Iteration(iteration),
+        PreferenceFit::New(proposal) => Chosen::Estimate {
+            weights: proposal.weights,
+            scores: run
+                .metrics()
+                .scores_of_gains(&proposal.estimate.unwrap_or_default()),
+        },
     })
 }
 
-/// Fits, decodes, and adds the point to the run.
-pub fn verify_preference(
-    run: &mut Run,
-    preference: &Preference,
-    recovery: Recovery,
-) -> Result<Chosen> {
-    check_preference(preference, run.metrics())?;
+/// Decodes a point unless it has been decoded, and returns its iteration.
+pub fn verify(run: &mut Run, wanted: Verification, recovery: Recovery) -> Result<usize> {
+    match wanted {
+        Verification::Point(iteration) if !run.decodes()[iteration].estimated => {
+            return Ok(iteration);
+        }
+        Verification::Point(_) => {}
+        Verification::Preference(preference) => check_preference(preference, run.metrics())?,
+    }
     let plan = Plan::with_corpus(run.settings().clone(), run.corpus()?, &run.folder)?
         .starting(Start::Resume, recovery);
-    *run = execute(plan, RunMode::Verify(preference))?.run;
-    best_for(run, preference)
+    let mut iteration = 0;
+    let mode = RunMode::Verify {
+        wanted,
+        iteration: &mut iteration,
+    };
+    *run = execute(plan, mode)?.run;
+    Ok(iteration)
+}
+
+/// On a finished online run, fits weights to a selection's constraints. If they meet it better than
+/// any point of the run, they are added as an estimate. The run's result stays as it is.
+pub fn fit_constraints(run: &mut Run, selection: &Selection) -> Result<()> {
+    if !can_fit_constraints(run) || !selection.has_constraints() {
+        return Ok(());
+    }
+    let _lock = Lock::acquire(&run.folder)?;
+    // Another command may have changed the run before the lock was taken. This copy also lacks the
+    // present command's options, which must not be stored.
+    let mut stored = Run::open(&run.folder)?;
+    if can_fit_constraints(&stored) && add_fitted_point(&mut stored, selection)? {
+        stored.manifest.settings = run.settings().clone();
+        *run = stored;
+    }
+    Ok(())
+}
+
+fn can_fit_constraints(run: &Run) -> bool {
+    run.plan.method.strategy == Strategy::Online
+        && run.manifest.stopped.is_some()
+        && run.manifest.forecast.is_some()
+}
+
+/// Tells whether it has added a point, and saved the run.
+fn add_fitted_point(run: &mut Run, selection: &Selection) -> Result<bool> {
+    run.settings().guard_folder(&run.folder)?;
+    run.keep_result()?;
+    let mut scorer = Run::scorer(&run.folder, run.settings(), run.corpus()?)?;
+    let mut session = restore::session(run, &mut scorer)?;
+    let began = Instant::now();
+    let Some(mut proposal) = fit_selection(&session, selection) else {
+        return Ok(false);
+    };
+    if session.point_with(&proposal.weights).is_some() {
+        return Ok(false);
+    }
+    // The point is an estimate even on a fixed list, since only --verify translates the test sets.
+    proposal.coverage = Coverage::Pool;
+    let stand_in = proposal.stand_in.as_ref().unwrap_or(&proposal.weights);
+    let first_best = restore::rerank_stored(run, stand_in)?;
+    let translations = scorer.measure_first_best(&first_best, session.sentences())?;
+    scorer.finish()?;
+    let mut decode = Decode::of(&session, &proposal, &translations);
+    decode.seconds.pmo = began.elapsed().as_secs_f64();
+    session.observe(Evaluation {
+        proposal: proposal.clone(),
+        translations: translations.clone(),
+        seconds: decode.seconds.total(),
+    });
+
+    let iteration = run.decodes().len();
+    let forecast = measure_forecast(&session);
+    let mut gains: Vec<Gains> = run.gains();
+    gains.push(run.metrics().gains(&decode.scores));
+    if run.plan.choose_by(selection, &gains, forecast.as_ref())? != iteration {
+        return Ok(false);
+    }
+    let nothing_pooled = first_best.with_sentences(Vec::new());
+    run.store_next(&proposal, &first_best, &nothing_pooled, &translations)?;
+    run.manifest.decodes.push(decode);
+    run.manifest.forecast = forecast;
+    run.save()?;
+    results::write_point(run, iteration)?;
+    Ok(true)
 }

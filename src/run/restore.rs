@@ -68,6 +68,7 @@ pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
     run.manifest.signatures = scorer.signatures();
     if has_new_metrics {
         run.manifest.forecast = None;
+        run.manifest.kept_result = None;
         run.manifest.oracle.clear();
     }
     let mut session = Session::new(

@@ -1,4 +1,4 @@
-//! A run hands over a file of weights for the chosen point, and one for each point on the frontier.
+//! A run hands over a file of weights for the chosen point, and one for each point that it offers.
 
 use super::directory::Run;
 use super::manifest::Decode;
@@ -96,18 +96,23 @@ fn frontier_files(folder: &Path, result_name: &str) -> Vec<(usize, PathBuf)> {
         .collect()
 }
 
-/// Writes a file for each point on the frontier. It removes the files of points that have since
-/// been beaten, and the earlier result's test translations.
+/// Writes an iteration's file in `frontier/`.
+pub(super) fn write_point(run: &Run, iteration: usize) -> Result<()> {
+    files::create_folder(&run.folder.join("frontier"))?;
+    let path = run.folder.join(frontier_file(run, iteration));
+    outputs::write(&files_of_decode(run, iteration, &path)?, OTHER_FOLDER)
+}
+
+/// Writes a file for each point of the frontier and the curve. It removes the files of other
+/// points, and the earlier result's test translations.
 pub fn write_frontier(run: &Run) -> Result<()> {
     run.remove_translations()?;
-    let frontier = run.frontier();
-    files::create_folder(&run.folder.join("frontier"))?;
-    for &iteration in &frontier {
-        let path = run.folder.join(frontier_file(run, iteration));
-        outputs::write(&files_of_decode(run, iteration, &path)?, OTHER_FOLDER)?;
+    let offered = run.offered_points();
+    for &iteration in &offered {
+        write_point(run, iteration)?;
     }
     for (iteration, path) in frontier_files(&run.folder, run.system.result_name()) {
-        if !frontier.contains(&iteration) {
+        if !offered.contains(&iteration) {
             outputs::remove(&path)?;
         }
     }

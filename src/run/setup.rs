@@ -134,6 +134,9 @@ fn check_may_go_on(run: &Run, plan: &Plan, inputs: &Inputs) -> Result<()> {
 fn take_on_or_create(stored: Option<Run>, plan: Plan, inputs: &Inputs) -> Result<Run> {
     let mut run = match stored {
         Some(mut run) => {
+            if plan.settings.select != run.settings().select {
+                run.manifest.kept_result = None;
+            }
             run.plan = plan.search;
             run.system = inputs.system.clone();
             run.manifest.settings = plan.settings;

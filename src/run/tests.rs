@@ -233,6 +233,81 @@ fn a_run_learns_the_useful_feature_and_writes_its_result() {
 }
 
 #[test]
+fn every_point_of_the_curve_has_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = tune(folder.path());
+    assert_eq!(run.curve(), Vec::from_iter(1..run.decodes().len()));
+    for iteration in run.curve() {
+        let file = results::frontier_file(&run, iteration);
+        assert!(folder.path().join(file).exists(), "{iteration}");
+    }
+}
+
+#[test]
+fn a_further_batch_begins_a_new_curve() {
+    let folder = tempfile::tempdir().unwrap();
+    let earlier_points = tune(folder.path()).decodes().len();
+    let mut longer = settings();
+    longer.stop.decodes = Some(6);
+    let run = tune_with(folder.path(), longer, Start::Resume, usize::MAX).unwrap();
+    assert_eq!(
+        run.curve(),
+        Vec::from_iter(earlier_points..run.decodes().len())
+    );
+}
+
+#[test]
+fn the_loads_are_the_calls_of_the_decoder() {
+    let loads = tune(tempfile::tempdir().unwrap().path()).manifest.loads();
+    let with_calls = |calls| {
+        let folder = tempfile::tempdir().unwrap();
+        tune_with(folder.path(), settings(), Start::Fresh, calls)
+    };
+    assert!(with_calls(loads).is_ok());
+    assert_refused(with_calls(loads - 1), "crashed");
+}
+
+#[test]
+fn a_decoded_point_is_not_decoded_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut run = tune(folder.path());
+    let before = contents(folder.path());
+    let iteration = verify(&mut run, Verification::Point(0), Recovery::default()).unwrap();
+    assert_eq!(iteration, 0);
+    assert!(contents(folder.path()) == before);
+}
+
+#[test]
+fn a_constraint_against_the_start_rests_on_the_forecast_change() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut run = tune(folder.path());
+    let result = run.selected().unwrap();
+    let selection = Selection::parse("wer with no loss of bleu", run.metrics());
+    let selection = selection.unwrap().unwrap();
+    fit_constraints(&mut run, &selection).unwrap();
+
+    let run = Run::open(folder.path()).unwrap();
+    assert_eq!(run.selected().unwrap(), result);
+    let chosen = run.choose_by(&selection).unwrap();
+    let grounds = run.grounds(&selection, chosen).unwrap();
+    let difference = &grounds.differences[0];
+    let expected = run.expected(chosen).unwrap();
+    assert!(!grounds.gains_nothing);
+    assert!((difference.change - expected.changes[0]).abs() < 1e-9);
+    assert!((difference.margin.unwrap() - expected.change_margins[0]).abs() < 1e-9);
+}
+
+#[test]
+fn a_constraint_that_allows_no_loss_against_the_best_gains_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = tune(folder.path());
+    let selection = Selection::parse("bleu within 0 bleu", run.metrics());
+    let selection = selection.unwrap().unwrap();
+    let chosen = run.choose_by(&selection).unwrap();
+    assert!(run.grounds(&selection, chosen).unwrap().gains_nothing);
+}
+
+#[test]
 fn a_resumed_run_equals_an_unbroken_one() {
     let unbroken_folder = tempfile::tempdir().unwrap();
     let unbroken = tune(unbroken_folder.path());
@@ -303,6 +378,7 @@ fn a_plan_holds_the_parsed_settings() {
 fn a_plan_that_makes_no_sense_is_refused_before_any_file_is_read() {
     let folder = tempfile::tempdir().unwrap();
     let mut beyond_budget = settings();
+    beyond_budget.method.use_strategy(Strategy::Paper);
     beyond_budget.select = "4".to_owned();
     assert_refused(
         Plan::new(beyond_budget, folder.path()),

@@ -9,7 +9,6 @@ use crate::check::decoder::{positions, ranking};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::metric::{Scorer, SentenceStatistics};
-use crate::objective::frontier_size;
 use crate::search::{self, Coverage, Evaluation, Next, Proposal, Selection, Session};
 use crate::system::recheck::{Recheck, StoredDecode};
 use crate::system::{Decoded, Decoder};
@@ -104,6 +103,7 @@ impl Tuner {
                 Next::Evaluate(proposal) => proposal,
                 Next::Stop(reason) => break reason,
             };
+            self.run.manifest.kept_result = None;
             clock.fitting = clock.began.elapsed().as_secs_f64();
             bar.set_message("decoding");
             self.decode(proposal, clock, observer)?;
@@ -205,7 +205,11 @@ impl Tuner {
                 .check_place_for_sparse_weights(&self.run.folder)?;
         }
         let decoded = match proposal.coverage {
-            Coverage::Pool => restore::rerank_stored(&self.run, &proposal.weights)?.into(),
+            Coverage::Pool => restore::rerank_stored(
+                &self.run,
+                proposal.stand_in.as_ref().unwrap_or(&proposal.weights),
+            )?
+            .into(),
             _ => self.call_decoder(&proposal.weights, sentences)?,
         };
         self.check_models_unchanged()?;
@@ -385,7 +389,8 @@ impl Tuner {
     ) -> Result<NbestList> {
         let list = &decoded.list;
         let forgets = self.run.plan.method.drop_in.window.is_some();
-        if proposal.coverage == Coverage::Pool {
+        // A decode that replaces an estimate stores no list, so a resumed run could not pool it.
+        if !proposal.is_pooled() || self.session.iteration_verified_by(proposal).is_some() {
             return Ok(list.with_sentences(Vec::new()));
         }
         if forgets {
@@ -422,8 +427,12 @@ impl Tuner {
         clock: Clock,
         observer: &mut dyn Observer,
     ) -> Result<()> {
+        let verified = self.session.iteration_verified_by(&proposal);
         let mut added = self.pool(&proposal, decoded, observer)?;
-        if let Some(graphs) = &decoded.graphs {
+        if let Some(graphs) = &decoded.graphs
+            && proposal.is_pooled()
+            && verified.is_none()
+        {
             let evaluation = Evaluation {
                 proposal: proposal.clone(),
                 translations: translations.clone(),
@@ -438,13 +447,16 @@ impl Tuner {
             checks::metrics_vary(self.session.pool(), self.run.metrics())?;
             checks::warn_of_constant_features(self.session.pool());
         }
-        self.run.store_next(
-            &proposal,
-            &decoded.translations().firsts(),
-            &added,
-            &translations,
-        )?;
-        let mut decode = self.summarise(&proposal, &translations);
+        let first_best = decoded.translations().firsts();
+        match verified {
+            Some(iteration) => self
+                .run
+                .store_verified(iteration, &first_best, &translations)?,
+            None => self
+                .run
+                .store_next(&proposal, &first_best, &added, &translations)?,
+        }
+        let mut decode = Decode::of(&self.session, &proposal, &translations);
         let decoder = decoded.seconds.unwrap_or(0.0);
         let pmo = (clock.began.elapsed().as_secs_f64() - decoder).max(0.0);
         decode.seconds = Seconds {
@@ -453,7 +465,17 @@ impl Tuner {
             fitting: clock.fitting,
             ..decode.seconds
         };
-        let name = self.add_to_manifest(&proposal.coverage, translations.rows.len(), &decode);
+        let name = match verified {
+            Some(iteration) => {
+                // The estimate's time includes the fit.
+                let point = &mut self.run.manifest.decodes[iteration];
+                decode.seconds.pmo += point.seconds.pmo;
+                decode.seconds.fitting += point.seconds.fitting;
+                *point = decode.clone();
+                format!("iteration {iteration}")
+            }
+            None => self.add_to_manifest(&proposal.coverage, translations.rows.len(), &decode),
+        };
         self.session.observe(Evaluation {
             proposal,
             translations,
@@ -493,31 +515,5 @@ impl Tuner {
         manifest.decodes.push(decode.clone());
         let note = if decode.estimated { " (estimated)" } else { "" };
         format!("iteration {}{note}", manifest.decodes.len() - 1)
-    }
-
-    fn summarise(&self, proposal: &Proposal, translations: &SentenceStatistics) -> Decode {
-        let began = Instant::now();
-        let pool = self.session.pool();
-        let sentences = pool.all();
-        let on_frontiers: usize = sentences
-            .par_iter()
-            .map(|sentence| frontier_size(&sentence.gains))
-            .sum();
-        let covered = self.session.covered(&proposal.coverage).iter();
-        let reference_words: f64 = covered
-            .map(|&at| f64::from(pool.sentences[at].reference_length))
-            .sum();
-        Decode {
-            origin: proposal.origin.clone(),
-            scores: self.run.metrics().corpus_scores(&translations.sums()),
-            length_ratio: translations.words / reference_words.max(1.0),
-            pool: pool.hypotheses(),
-            frontier_size: on_frontiers as f64 / sentences.len() as f64,
-            seconds: Seconds {
-                frontiers: began.elapsed().as_secs_f64(),
-                ..Seconds::default()
-            },
-            estimated: proposal.coverage == Coverage::Pool,
-        }
     }
 }

@@ -1,42 +1,38 @@
-//! A context holds what a fit may see: some sentences of the pool, and what was measured on those
-//! alone.
+//! What a fit may see: some sentences of the pool, and what was measured on those alone.
 
 use super::method::Method;
 use super::origin::Origin;
 use crate::data::vector::subtract;
-use crate::metric::{Gains, MetricSet};
+use crate::metric::MetricSet;
 use crate::objective::Objective;
-use crate::optimizer::{Constraints, Covariance, Options, Problem};
-use crate::pool::{Sentence, best_statistics};
+use crate::optimizer::{Constraints, Covariance, Options, Problem, length};
+use crate::pool::{Sentence, expected_statistics};
+use rayon::prelude::*;
 
 /// Weights that are nearer to each other than this give the same translations, but for rounding.
 const SAME_RANKING: f64 = 1e-5;
+/// Hypotheses share a sentence in smoothed statistics if their model scores lie about this many
+/// standard deviations apart.
+const SMOOTHING: f64 = 0.05;
+/// Decoders print feature values with few digits, so a smaller difference may be none.
+const ROUNDING: f32 = 1e-3;
 
-/// These weights were decoded on the whole set. They are held as one flat vector.
+/// Weights that were decoded on the whole set, as one flat vector.
 pub struct DecodedWeights {
     pub weights: Vec<f64>,
     pub origin: Origin,
 }
 
-/// A strategy may ask to have these weights decoded. They are held as one flat vector.
-pub struct FittedWeights {
-    pub weights: Vec<f64>,
-    pub origin: Origin,
-    /// These are the gains of reranking the pool under these weights.
-    pub estimate: Gains,
-}
-
 #[derive(Clone, Copy)]
 pub struct FitContext<'a> {
     pub sentences: &'a [&'a Sentence],
-    /// This says how the features vary within these sentences, which gives each feature its scale.
+    /// How the features vary within these sentences, which gives each feature its scale.
     pub covariance: &'a Covariance,
     pub metrics: &'a MetricSet,
     pub method: &'a Method,
     pub constraints: &'a Constraints,
     pub options: &'a Options,
-    /// These are the decodes of the whole set, from the start on. The online strategy's fits get
-    /// none.
+    /// The decodes of the whole set, from the start on. The online strategy's fits get none.
     pub history: &'a [DecodedWeights],
     pub seed: u64,
 }
@@ -46,7 +42,7 @@ impl FitContext<'_> {
         &self.history[self.history.len() - 1]
     }
 
-    /// Returns the weighted sum that counts most, whose shares come from `Method::main_preference`.
+    /// The weighted sum that counts most: see `Method::main_preference`.
     pub fn main_objective(&self) -> Objective<'_> {
         Objective::linear(self.metrics, &self.method.main_preference(self.metrics))
     }
@@ -71,21 +67,63 @@ impl FitContext<'_> {
         }
     }
 
-    /// Returns the weights together with the gains of reranking this context's sentences under
-    /// them.
-    pub fn estimate(&self, weights: Vec<f64>, origin: Origin) -> FittedWeights {
-        let estimate = self
-            .metrics
-            .corpus_gains(&best_statistics(self.sentences, &weights));
-        FittedWeights {
-            weights,
-            origin,
-            estimate,
-        }
+    fn reference_words(&self) -> f64 {
+        self.sentences
+            .iter()
+            .map(|sentence| f64::from(sentence.reference_length))
+            .sum::<f64>()
+            .max(1.0)
     }
 
-    /// Measures how differently two weight vectors rank hypotheses, from 0 to 2, whatever their
-    /// scales.
+    /// The length of the pool's best hypotheses under these weights, over that of the references.
+    pub fn length_ratio(&self, weights: &[f64]) -> f64 {
+        length::words(self.sentences, weights) / self.reference_words()
+    }
+
+    /// Changes the length alone, so that the pool's best hypotheses have this length ratio.
+    pub fn with_length_ratio(&self, weights: &[f64], ratio: f64) -> Vec<f64> {
+        let words = ratio * self.reference_words();
+        self.problem(&self.main_objective(), weights)
+            .solve_with(true, |problem, space| length::reach(problem, space, words))
+    }
+
+    /// The summed statistics of the best hypotheses, in which near rivals have a share. Scores from
+    /// these change smoothly with the weights, so that neighbouring weights can be told apart.
+    pub fn smoothed_statistics(&self, weights: &[f64]) -> Vec<f64> {
+        expected_statistics(
+            self.sentences,
+            &self.covariance.rescale(weights, 1.0 / SMOOTHING),
+        )
+    }
+
+    /// For each dense feature, the size of the differences between a sentence's hypotheses, where
+    /// there are any. It is 0 for a feature that never varies.
+    pub fn typical_changes(&self) -> Vec<f64> {
+        let of_feature = |column: usize| {
+            let mut squares = 0.0;
+            let mut count = 0.0;
+            // The pool keeps differences from each sentence's first hypothesis.
+            let differences = self
+                .sentences
+                .iter()
+                .flat_map(|sentence| sentence.features.dense.column(column));
+            for &difference in differences.filter(|difference| difference.abs() > ROUNDING) {
+                squares += f64::from(difference).powi(2);
+                count += 1.0;
+            }
+            if count > 0.0 && self.covariance.scales[column] > 0.0 {
+                (squares / count).sqrt()
+            } else {
+                0.0
+            }
+        };
+        (0..self.covariance.dense)
+            .into_par_iter()
+            .map(of_feature)
+            .collect()
+    }
+
+    /// How differently two weight vectors rank hypotheses, from 0 to 2, whatever their scales.
     pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
         let a = self.covariance.rescale(a, 1.0);
         let b = self.covariance.rescale(b, 1.0);
@@ -93,7 +131,7 @@ impl FitContext<'_> {
         self.covariance.score_deviation(&difference)
     }
 
-    /// Tells whether these weights rank differently from all that have been decoded.
+    /// Whether these weights rank differently from all that have been decoded.
     pub fn is_new(&self, weights: &[f64]) -> bool {
         self.history
             .iter()

@@ -4,8 +4,11 @@
 mod context;
 mod cross_validation;
 mod exploration;
+mod folds;
 mod forecast;
+mod length_model;
 mod method;
+mod next;
 mod oracle;
 mod origin;
 mod plan;
@@ -16,18 +19,20 @@ mod stop;
 mod strategy;
 #[cfg(test)]
 mod tests;
+mod trust;
 
-pub use cross_validation::measure_forecast;
+pub use cross_validation::{margins, measure_forecast};
 pub use exploration::{aim_at, aim_for_round};
 pub use forecast::{Expected, Forecast, TEST_SENTENCES};
 pub use method::{
     Init, Method, ObjectiveKind, Strategy, WeightRange, check_preference, parse_preference,
 };
+pub use next::propose;
 pub use oracle::oracle_frontier;
 pub use origin::Origin;
 pub use plan::SearchPlan;
-pub use selection::Selection;
+pub use selection::{Comparand, NEGLIGIBLE_POINTS, Selection};
 pub use session::{Coverage, Evaluation, Next, Proposal, Session};
 pub use stop::Stop;
-pub use strategy::online::{DEFAULT_BATCHES, advise_batches};
-pub use strategy::{look_ahead, propose, propose_for};
+pub use strategy::look_ahead;
+pub use strategy::online::{DEFAULT_BATCHES, advise_batches, fit_selection};

@@ -1,8 +1,8 @@
-//! A plan says what the search is to do. It is parsed once from a run's settings.
+//! What the search is to do, parsed from a run's settings once.
 
 use super::forecast::{DEFAULT_FOLDS, Forecast};
 use super::method::{Method, Strategy};
-use super::selection::Selection;
+use super::selection::{Comparand, Selection};
 use super::stop::Stop;
 use crate::metric::{Gains, MetricSet, Scoring};
 use crate::util::error::{Result, refuse};
@@ -11,13 +11,21 @@ pub struct SearchPlan {
     pub metrics: MetricSet,
     pub method: Method,
     pub stop: Stop,
-    /// The run may decode at most this much, counted in decodes of the whole set.
+    /// The most decoding that the run may do, counted in decodes of the whole set.
     pub budget: usize,
-    /// The forecast uses this many folds. With fewer than two there is no forecast.
+    /// The number of folds for the forecast. With fewer than two there is no forecast.
     pub folds: usize,
     pub selection: Selection,
-    /// This is true if the user typed the selection. Otherwise the forecast recommends the result.
+    /// Whether the user typed the selection. Otherwise the forecast recommends the result.
     pub user_has_selected: bool,
+}
+
+fn default_selection(method: &Method, metrics: &MetricSet) -> Selection {
+    if method.strategy == Strategy::Online && method.is_pareto(metrics) {
+        Selection::first_then_others(metrics)
+    } else {
+        Selection::best(method.main_preference(metrics))
+    }
 }
 
 impl SearchPlan {
@@ -26,7 +34,7 @@ impl SearchPlan {
         let metrics = MetricSet::new(scoring)?;
         let typed = Selection::parse(select, &metrics)?;
         let user_has_selected = typed.is_some();
-        let selection = typed.unwrap_or_else(|| Selection::best(method.main_preference(&metrics)));
+        let selection = typed.unwrap_or_else(|| default_selection(method, &metrics));
         let budget = stop.decodes.unwrap_or(method.strategy.default_decodes());
         Ok(Self {
             metrics,
@@ -44,7 +52,7 @@ impl SearchPlan {
         self.method.check(&self.metrics)?;
         if let Selection::Iteration(iteration) = self.selection
             && iteration >= self.budget
-            && !self.method.no_verify
+            && self.method.strategy == Strategy::Paper
         {
             refuse!(
                 format!(
@@ -57,8 +65,8 @@ impl SearchPlan {
         Ok(())
     }
 
-    /// Returns the iteration that is the run's result. If the run stopped short of the iteration
-    /// that the user named, its last one stands in.
+    /// The iteration that is the run's result. If the run stopped short of the iteration that the
+    /// user named, its last one stands in.
     pub fn choose(&self, gains: &[Gains], forecast: Option<&Forecast>) -> Result<usize> {
         if let Some(forecast) = forecast
             && !self.user_has_selected
@@ -73,24 +81,58 @@ impl SearchPlan {
         }
     }
 
-    /// Returns the iteration that a selection names, which need not be the run's own selection.
+    /// The iteration that any selection names. The online strategy goes by the forecast, among the
+    /// points that have one. The classic loop is a baseline, so its decodes alone decide.
     pub fn choose_by(
         &self,
         selection: &Selection,
         gains: &[Gains],
         forecast: Option<&Forecast>,
     ) -> Result<usize> {
-        match (self.method.strategy, forecast) {
-            (Strategy::Online, Some(forecast)) => {
-                let expected_gains = |iteration: usize| {
-                    Some(self.metrics.gains(&forecast.of_point(iteration)?.scores))
-                };
-                let expected: Vec<Option<Gains>> = (0..gains.len()).map(expected_gains).collect();
-                selection.choose_with_forecast(gains, &expected)
-            }
-            // The classic loop is a baseline, so its decodes alone decide.
-            _ => selection.choose(gains),
+        if !self.goes_by_forecast(selection, forecast) {
+            return selection.choose(gains);
         }
+        let (iterations, expected_gains) = self.expected_gains(forecast);
+        Ok(iterations[selection.choose(&expected_gains)?])
+    }
+
+    /// Whether the forecast decides this selection, and not the scores on the development set.
+    pub fn goes_by_forecast(&self, selection: &Selection, forecast: Option<&Forecast>) -> bool {
+        let (iterations, _) = self.expected_gains(forecast);
+        let has_tuned_forecast = iterations.len() > 1;
+        self.method.strategy == Strategy::Online && has_tuned_forecast && selection.goal().is_some()
+    }
+
+    /// The comparands of a selection's constraints. There are none unless the forecast decides.
+    pub fn comparands(&self, selection: &Selection, forecast: Option<&Forecast>) -> Vec<Comparand> {
+        if !self.goes_by_forecast(selection, forecast) {
+            return Vec::new();
+        }
+        let (iterations, expected_gains) = self.expected_gains(forecast);
+        let mut comparands = selection.comparands(&expected_gains);
+        for comparand in &mut comparands {
+            comparand.iteration = iterations[comparand.iteration];
+        }
+        comparands
+    }
+
+    /// The iterations that have a forecast, and the gains that they are expected to have.
+    fn expected_gains(&self, forecast: Option<&Forecast>) -> (Vec<usize>, Vec<Gains>) {
+        let mut iterations = Vec::new();
+        let mut gains = Vec::new();
+        let points = forecast.map_or(&[][..], |forecast| &forecast.points);
+        for (iteration, expected) in points.iter().enumerate() {
+            if let Some(expected) = expected {
+                iterations.push(iteration);
+                gains.push(self.metrics.gains(&expected.scores));
+            }
+        }
+        (iterations, gains)
+    }
+
+    /// The selection that holds if the user types none.
+    pub fn default_selection(&self) -> Selection {
+        default_selection(&self.method, &self.metrics)
     }
 
     pub fn describe(&self) -> String {

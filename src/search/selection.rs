@@ -1,4 +1,4 @@
-//! This file chooses one point of a run, by a selection that the user types after `--select`.
+//! Choosing one point of a run, by a selection that the user types after `--select`.
 
 use super::method::{check_preference, parse_preference};
 use crate::metric::{Gains, MetricSet, Preference};
@@ -9,25 +9,36 @@ const ROUNDING: f64 = 1e-12;
 const FORMS: &str = "write a metric (`ribes`), a preference (`0.7,0.3`), constraints (`ribes \
                      within 0.3 bleu`, `ribes within 0.3 bleu of the start`, `comet with no loss \
                      of bleu or chrf`), an iteration (`4`) or `last`";
+/// A loss of this many printed points is too small to matter.
+pub const NEGLIGIBLE_POINTS: f64 = 0.1;
 /// These words are skipped, so that a selection can read as a sentence.
 const FILLERS: [&str; 13] = [
     "best", "of", "the", "and", "or", "nor", "with", "in", "on", "against", "point", "points",
     "any",
 ];
 
-/// A constraint says how far a point may lie below the best point, or below the start, on one
-/// metric.
+/// How far a point may lie below the best point, or below the start, on one metric.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Constraint {
-    /// This is the metric's position among the run's metrics.
+    /// The metric's position among the run's metrics.
     position: usize,
     margin: f64,
     against_start: bool,
 }
 
+/// The point from which a constraint measures the loss on its metric.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Comparand {
+    /// This is a position among the run's metrics.
+    pub metric: usize,
+    pub iteration: usize,
+    /// The constraint is against the start. Otherwise the point is the best on the metric.
+    pub is_start: bool,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Selection {
-    /// This selects the point with the best weighted sum, among those that meet the constraints.
+    /// The point with the best weighted sum, among those that meet the constraints.
     Best {
         preference: Preference,
         constraints: Vec<Constraint>,
@@ -36,13 +47,13 @@ pub enum Selection {
     Last,
 }
 
-/// Tells whether a word is a list of shares, such as `0.7,0.3`.
+/// Whether a word is a list of shares, such as `0.7,0.3`.
 fn is_shares(word: &str) -> bool {
     word.split_once(',')
         .is_some_and(|(first, _)| first.parse::<f64>().is_ok())
 }
 
-/// Splits a selection into words. A comma parts two words, except between shares.
+/// The words of a selection. A comma parts two words, except between shares.
 fn words(typed: &str) -> Vec<String> {
     let typed = typed
         .to_lowercase()
@@ -90,8 +101,7 @@ fn parse_clause(clause: &[&str], metrics: &MetricSet) -> Result<Option<Vec<Const
             }
             (Err(_), Some(points)) => {
                 let position = metrics.position(word)?;
-                let score = points / metrics.display_scale(position);
-                let margin = (metrics.gain(position, score) - metrics.gain(position, 0.0)).abs();
+                let margin = metrics.gain_of_points(position, points);
                 constraints.push(Constraint {
                     position,
                     margin,
@@ -119,46 +129,31 @@ fn parse_constraints(words: &[&str], metrics: &MetricSet) -> Result<Option<Vec<C
     Ok(Some(constraints))
 }
 
-/// Lists the iterations that meet the constraints, latest first. Constraints against the start
-/// apply first, and the others in turn, so that some point always meets them all.
-fn eligible_iterations(
-    constraints: &[Constraint],
-    gains: &[Gains],
-    expected: &[Option<Gains>],
-) -> Vec<usize> {
+/// Gives the iterations that meet the constraints, latest first, and each constraint's comparand.
+/// Constraints against the start apply first, and the others in turn, so that some point always
+/// meets them all.
+fn apply_constraints(constraints: &[Constraint], gains: &[Gains]) -> (Vec<usize>, Vec<Comparand>) {
+    let mut ordered = Vec::from_iter(constraints);
+    ordered.sort_by_key(|constraint| !constraint.against_start);
     let mut eligible: Vec<usize> = (0..gains.len()).rev().collect();
-    let expected_of = |iteration: usize| expected.get(iteration).and_then(Option::as_ref);
-    for &Constraint {
-        position, margin, ..
-    } in constraints
-        .iter()
-        .filter(|constraint| constraint.against_start)
-    {
-        let holds =
-            |own: &Gains, start: &Gains| own[position] >= start[position] - margin - ROUNDING;
-        eligible.retain(|&iteration| holds(&gains[iteration], &gains[0]));
-        // Development scores flatter the tuned points and not the start, so the forecast must
-        // agree.
-        eligible.retain(
-            |&iteration| match (expected_of(iteration), expected_of(0)) {
-                (Some(own), Some(start)) => holds(own, start),
-                _ => true,
-            },
-        );
-    }
-    for &Constraint {
-        position, margin, ..
-    } in constraints
-        .iter()
-        .filter(|constraint| !constraint.against_start)
-    {
+    let mut comparands = Vec::new();
+    for constraint in ordered {
+        let gain = |iteration: usize| gains[iteration][constraint.position];
         let best = eligible
             .iter()
-            .map(|&iteration| gains[iteration][position])
-            .fold(f64::NEG_INFINITY, f64::max);
-        eligible.retain(|&iteration| gains[iteration][position] >= best - margin - ROUNDING);
+            .max_by(|&&a, &&b| gain(a).total_cmp(&gain(b)));
+        let iteration = match best {
+            Some(&best) if !constraint.against_start => best,
+            _ => 0,
+        };
+        eligible.retain(|&own| gain(own) >= gain(iteration) - constraint.margin - ROUNDING);
+        comparands.push(Comparand {
+            metric: constraint.position,
+            iteration,
+            is_start: constraint.against_start,
+        });
     }
-    eligible
+    (eligible, comparands)
 }
 
 impl Selection {
@@ -167,6 +162,24 @@ impl Selection {
             preference,
             constraints: Vec::new(),
         }
+    }
+
+    /// The best on the other metrics, among the points that give up next to nothing of the first.
+    pub fn first_then_others(metrics: &MetricSet) -> Self {
+        let others = metrics.only(0).iter().map(|share| 1.0 - share).collect();
+        let margin = metrics.gain_of_points(0, NEGLIGIBLE_POINTS);
+        Self::Best {
+            preference: others,
+            constraints: vec![Constraint {
+                position: 0,
+                margin,
+                against_start: false,
+            }],
+        }
+    }
+
+    pub fn has_constraints(&self) -> bool {
+        !self.constraints().is_empty()
     }
 
     /// Rewrites a typed selection so that it makes the same choice after a metric has been added.
@@ -182,7 +195,7 @@ impl Selection {
         widened.join(" ")
     }
 
-    /// Parses a typed selection, or gives `None` if nothing is typed.
+    /// Gives `None` if nothing is typed.
     pub fn parse(typed: &str, metrics: &MetricSet) -> Result<Option<Self>> {
         let words = words(typed);
         let words: Vec<&str> = words
@@ -216,7 +229,7 @@ impl Selection {
         }
     }
 
-    /// Returns the weighted sum that is maximised. A selection of an iteration has none.
+    /// The weighted sum that is maximised. A selection of an iteration has none.
     pub fn goal(&self) -> Option<&Preference> {
         match self {
             Self::Best { preference, .. } => Some(preference),
@@ -231,15 +244,20 @@ impl Selection {
         }
     }
 
+    /// Each constraint's comparand among the points with these gains.
+    pub fn comparands(&self, gains: &[Gains]) -> Vec<Comparand> {
+        let (_, comparands) = apply_constraints(self.constraints(), gains);
+        comparands
+    }
+
     pub fn is_constrained_by_start(&self) -> bool {
         self.constraints()
             .iter()
             .any(|constraint| constraint.against_start)
     }
 
-    /// Returns preferences on the way from the goal to the constrained metrics, since the best
-    /// point that meets the constraints lies there. The halfway one comes first, then quarters,
-    /// then eighths.
+    /// Preferences on the way from the goal to the constrained metrics, since the best point that
+    /// meets the constraints lies there. The halfway one comes first, then quarters, then eighths.
     pub fn trade_offs(&self) -> Vec<Preference> {
         let Self::Best {
             preference: goal,
@@ -269,18 +287,9 @@ impl Selection {
             .collect()
     }
 
-    /// Returns the iteration that this selection names, given each point's gains.
-    pub fn choose(&self, gains: &[Gains]) -> Result<usize> {
-        self.choose_with_forecast(gains, &[])
-    }
-
-    /// `expected` has each point's gains on new text, where they are known. A tie goes to the point
+    /// The iteration that this selection names, given each point's gains. A tie goes to the point
     /// with the larger sum of gains, and then to the earlier one.
-    pub fn choose_with_forecast(
-        &self,
-        gains: &[Gains],
-        expected: &[Option<Gains>],
-    ) -> Result<usize> {
+    pub fn choose(&self, gains: &[Gains]) -> Result<usize> {
         if gains.is_empty() {
             refuse!(
                 "the run has not finished a decode yet",
@@ -301,13 +310,12 @@ impl Selection {
             } => {
                 let value = |iteration: usize| preference.value_of(&gains[iteration]);
                 let sum = |iteration: usize| gains[iteration].iter().sum::<f64>();
-                let best = eligible_iterations(constraints, gains, expected)
-                    .into_iter()
-                    .max_by(|&a, &b| {
-                        value(a)
-                            .total_cmp(&value(b))
-                            .then(sum(a).total_cmp(&sum(b)))
-                    });
+                let (eligible, _) = apply_constraints(constraints, gains);
+                let best = eligible.into_iter().max_by(|&a, &b| {
+                    value(a)
+                        .total_cmp(&value(b))
+                        .then(sum(a).total_cmp(&sum(b)))
+                });
                 Ok(best.unwrap_or(0))
             }
         }
@@ -390,23 +398,6 @@ mod tests {
         ] {
             assert!(parse(&format!("ribes {typed}")).is_err(), "{typed}");
         }
-        let mut expected = gains.clone().map(Some);
-        expected[3] = Some(Gains(vec![0.75, 0.299, 0.49]));
-        assert_eq!(
-            parse("ribes with no loss of bleu")
-                .unwrap()
-                .choose_with_forecast(&gains, &expected)
-                .unwrap(),
-            4
-        );
-        expected[4] = expected[3].clone();
-        assert_eq!(
-            parse("ribes with no loss of bleu")
-                .unwrap()
-                .choose_with_forecast(&gains, &expected)
-                .unwrap(),
-            0
-        );
     }
 
     #[test]

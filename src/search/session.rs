@@ -1,7 +1,7 @@
-//! A session is the tuning loop's state: the pool, and what each weight vector scored. A strategy
-//! reads it to propose the next weights, and whoever drives the session does the decoding.
+//! The tuning loop's state: the pool, and what each weight vector scored. A strategy reads it to
+//! propose the next weights, and whoever drives the session does the decoding.
 
-use super::context::{DecodedWeights, FitContext, FittedWeights};
+use super::context::{DecodedWeights, FitContext};
 use super::origin::Origin;
 use super::plan::SearchPlan;
 use super::start::starting_weights;
@@ -10,19 +10,19 @@ use crate::data::features::Weights;
 use crate::metric::{Gains, SentenceStatistics};
 use crate::optimizer::{Constraints, Covariance, Options};
 use crate::pool::{Pool, Sentence};
+use crate::stats::Jackknife;
 use crate::util::error::Result;
 use crate::util::random;
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-/// This says which sentences the weights are evaluated on.
+/// The sentences that weights are evaluated on.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Coverage {
     Whole,
-    /// Only these sentences are decoded. They are in ascending order.
+    /// These sentences, ascending.
     Batch(Vec<usize>),
-    /// The whole set is evaluated by reranking the pool. Nothing is decoded, so the scores are
-    /// estimates.
+    /// The whole set, by reranking the pool. Nothing is decoded, so the scores are estimates.
     Pool,
 }
 
@@ -31,9 +31,11 @@ pub struct Proposal {
     pub weights: Weights,
     pub origin: Origin,
     pub coverage: Coverage,
-    /// These are the gains of reranking the pool under these weights, if the strategy has computed
-    /// them.
+    /// The gains of reranking the pool, for weights that are to be decoded on the whole set.
     pub estimate: Option<Gains>,
+    /// For an estimate, the weights that the pool is reranked under. They differ from the proposed
+    /// ones in length, since the pool understates how much a decode's length changes.
+    pub stand_in: Option<Weights>,
 }
 
 impl Proposal {
@@ -43,7 +45,15 @@ impl Proposal {
             origin,
             coverage: Coverage::Whole,
             estimate: None,
+            stand_in: None,
         }
+    }
+
+    /// Whether its hypotheses join the pool. Those of a point on the curve do not, so that decoding
+    /// one point moves neither the other points nor their forecasts.
+    pub fn is_pooled(&self) -> bool {
+        self.coverage != Coverage::Pool
+            && !matches!(self.origin, Origin::Preference(_) | Origin::Requested(_))
     }
 }
 
@@ -55,9 +65,9 @@ pub enum Next {
 
 pub struct Evaluation {
     pub proposal: Proposal,
-    /// These are the statistics of the first-best hypotheses, with a row for each sentence covered.
+    /// The statistics of the first-best hypotheses, with a row for each sentence covered.
     pub translations: SentenceStatistics,
-    /// The evaluation took this many seconds, including the time for fitting.
+    /// All the time that it took, fitting included.
     pub seconds: f64,
 }
 
@@ -69,24 +79,38 @@ impl Evaluation {
     pub fn is_decoded(&self) -> bool {
         self.proposal.coverage != Coverage::Pool
     }
+
+    fn is_verified_by(&self, proposal: &Proposal) -> bool {
+        !self.is_decoded()
+            && proposal.coverage == Coverage::Whole
+            && proposal.weights == self.proposal.weights
+    }
+}
+
+/// What has been fitted on the pool as it stands. It is kept only because it is costly.
+#[derive(Default)]
+pub(super) struct Fitted {
+    pub curve: OnceLock<Vec<Proposal>>,
+    pub optimism_of_ends: OnceLock<Vec<Gains>>,
 }
 
 pub struct Session<'a> {
     pub plan: Arc<SearchPlan>,
     /// A session on a subset borrows the pool of the whole.
     pool: Cow<'a, Pool>,
-    /// The session may see only these sentences of the pool. They are in ascending order.
+    /// The pool's sentences that this session may see, ascending.
     sentences: Vec<usize>,
-    /// The groups say which of the pool's sentences repeat each other.
+    /// Which of the pool's sentences repeat each other.
     groups: Arc<SentenceGroups>,
-    /// This is true if a sentence's first list holds every hypothesis that a decode could give.
+    /// Whether a sentence's first list holds every hypothesis that a decode could give.
     is_fixed_list: bool,
     start: Weights,
-    /// MERT sets out from these weights too, as a second starting point.
+    /// A second place for MERT to set out from.
     near_start: Option<Weights>,
     constraints: Constraints,
     options: Options,
     history: Vec<Evaluation>,
+    fitted: Fitted,
 }
 
 impl Session<'_> {
@@ -109,11 +133,12 @@ impl Session<'_> {
             groups: Arc::new(SentenceGroups::all_distinct(pool.sentences.len())),
             pool: Cow::Owned(pool),
             history: Vec::new(),
+            fitted: Fitted::default(),
             plan,
         })
     }
 
-    /// Records whether the system is a fixed list, in which there is nothing to explore.
+    /// Says whether the system is a fixed list, in which there is nothing to explore.
     pub fn on_fixed_list(self, is_fixed_list: bool) -> Self {
         Self {
             is_fixed_list,
@@ -136,8 +161,8 @@ impl Session<'_> {
         }
     }
 
-    /// Makes a new session that has the pooled hypotheses of these sentences, and knows nothing of
-    /// the others: it begins at the start again, since all later weights were fitted to them.
+    /// A new session that has the pooled hypotheses of these sentences, and knows nothing of the
+    /// others: it begins at the start again, since all later weights were fitted to them.
     pub fn on_subset(&self, sentences: Vec<usize>) -> Session<'_> {
         Session {
             plan: self.plan.clone(),
@@ -150,6 +175,7 @@ impl Session<'_> {
             constraints: self.constraints.clone(),
             options: self.options.clone(),
             history: Vec::new(),
+            fitted: Fitted::default(),
         }
     }
 
@@ -159,7 +185,43 @@ impl Session<'_> {
 
     /// The driver adds a decode's list to this pool before it calls `observe`.
     pub fn pool_mut(&mut self) -> &mut Pool {
+        self.fitted = Fitted::default();
         self.pool.to_mut()
+    }
+
+    pub(super) fn fitted(&self) -> &Fitted {
+        &self.fitted
+    }
+
+    /// This session's sentences that have hypotheses.
+    pub(super) fn decoded_pool(&self) -> Vec<&Sentence> {
+        let sentences = self
+            .sentences
+            .iter()
+            .map(|&sentence| &self.pool.sentences[sentence]);
+        sentences.filter(|sentence| sentence.rows() > 0).collect()
+    }
+
+    /// The length of these sentences' references.
+    pub fn reference_words(&self, sentences: &[usize]) -> f64 {
+        let words: f64 = sentences
+            .iter()
+            .map(|&at| f64::from(self.pool.sentences[at].reference_length))
+            .sum();
+        words.max(1.0)
+    }
+
+    /// For translations of the whole set. Each sentence is left out together with its repeats.
+    pub(super) fn jackknife(&self, translations: &SentenceStatistics) -> Jackknife {
+        Jackknife::new(
+            &self.plan.metrics,
+            &translations.sums(),
+            &self.groups.merge(&translations.rows),
+        )
+    }
+
+    pub(super) fn jackknife_of_batch(&self, translations: &SentenceStatistics) -> Jackknife {
+        Jackknife::new(&self.plan.metrics, &translations.sums(), &translations.rows)
     }
 
     pub fn sentences(&self) -> &[usize] {
@@ -174,7 +236,7 @@ impl Session<'_> {
         &self.groups
     }
 
-    /// Returns the sentences that an evaluation with this coverage is about.
+    /// The sentences that an evaluation with this coverage is about.
     pub fn covered<'a>(&'a self, coverage: &'a Coverage) -> &'a [usize] {
         match coverage {
             Coverage::Whole | Coverage::Pool => &self.sentences,
@@ -182,7 +244,7 @@ impl Session<'_> {
         }
     }
 
-    /// Says why a fit ended far from its optimum, if one has.
+    /// Why a fit ended far from its optimum, if one has.
     pub fn fit_failure(&self) -> Option<&String> {
         self.options.failure.get()
     }
@@ -191,7 +253,7 @@ impl Session<'_> {
         &self.start
     }
 
-    /// Counts the sentences decoded so far, over all evaluations.
+    /// All the decoding so far, in sentences.
     pub fn decoded_sentences(&self) -> usize {
         let decoded = self
             .history
@@ -206,37 +268,73 @@ impl Session<'_> {
         &self.history
     }
 
-    /// Yields the evaluations on the whole set. Their positions are the run's iterations.
+    /// The evaluations on the whole set. Their positions are the run's iterations.
     pub fn points(&self) -> impl Iterator<Item = &Evaluation> {
         self.history
             .iter()
             .filter(|evaluation| !evaluation.is_batch())
     }
 
-    /// Finds the iteration that decoded these very weights.
+    /// The iteration that decoded these very weights.
     pub fn iteration_of(&self, weights: &Weights) -> Option<usize> {
         self.points()
             .position(|point| point.is_decoded() && point.proposal.weights == *weights)
+    }
+
+    /// The iteration that has these very weights, whether it was decoded or is an estimate.
+    pub fn point_with(&self, weights: &Weights) -> Option<usize> {
+        self.points()
+            .position(|point| point.proposal.weights == *weights)
     }
 
     pub(super) fn gains_of(&self, translations: &SentenceStatistics) -> Gains {
         self.plan.metrics.corpus_gains(&translations.sums())
     }
 
-    /// Returns the gains of each point, in the order of the iterations.
+    /// The gains of each point.
     pub(super) fn gains(&self) -> Vec<Gains> {
         self.points()
             .map(|point| self.gains_of(&point.translations))
             .collect()
     }
 
-    /// Returns the gains of reranking the pool under these weights.
+    /// The gains of reranking the pool under these weights.
     pub(super) fn gains_on_pool(&self, weights: &Weights) -> Gains {
         self.gains_of(&self.pool.rerank(weights, &self.sentences))
     }
 
+    /// The proposal to decode a point, if it is still an estimate.
+    pub fn verification_of(&self, iteration: usize) -> Option<Proposal> {
+        let point = self
+            .points()
+            .nth(iteration)
+            .filter(|point| !point.is_decoded())?;
+        let proposal = Proposal::of_whole_set(
+            point.proposal.weights.clone(),
+            point.proposal.origin.clone(),
+        );
+        Some(Proposal {
+            estimate: Some(self.gains_of(&point.translations)),
+            ..proposal
+        })
+    }
+
+    /// The iteration whose estimate this proposal's decode replaces.
+    pub fn iteration_verified_by(&self, proposal: &Proposal) -> Option<usize> {
+        self.points()
+            .position(|point| point.is_verified_by(proposal))
+    }
+
+    /// A decode takes the place of an estimate of the same weights.
     pub fn observe(&mut self, evaluation: Evaluation) {
-        self.history.push(evaluation);
+        match self
+            .history
+            .iter_mut()
+            .find(|known| known.is_verified_by(&evaluation.proposal))
+        {
+            Some(estimate) => *estimate = evaluation,
+            None => self.history.push(evaluation),
+        }
     }
 
     /// Lets `work` see the session as it will be once it has observed this evaluation.
@@ -245,37 +343,6 @@ impl Session<'_> {
         let outcome = work(self);
         self.history.pop();
         outcome
-    }
-
-    /// Evaluates a proposal by reranking the pool, without decoding.
-    pub(super) fn observe_on_pool(&mut self, proposal: Proposal) {
-        let translations = self
-            .pool
-            .rerank(&proposal.weights, self.covered(&proposal.coverage));
-        self.observe(Evaluation {
-            proposal,
-            translations,
-            seconds: 0.0,
-        });
-    }
-
-    /// Returns the weights together with the gains of reranking the pool under them.
-    pub(super) fn estimate(&self, weights: Vec<f64>, origin: Origin) -> FittedWeights {
-        let estimate = self.gains_on_pool(&self.pool.name(&weights));
-        FittedWeights {
-            weights,
-            origin,
-            estimate,
-        }
-    }
-
-    /// Proposes to decode the whole set under these weights.
-    pub(super) fn proposal(&self, fitted: FittedWeights) -> Proposal {
-        let proposal = Proposal::of_whole_set(self.pool.name(&fitted.weights), fitted.origin);
-        Proposal {
-            estimate: Some(fitted.estimate),
-            ..proposal
-        }
     }
 
     /// Gives `work` all the sentences and points of this session.
@@ -310,6 +377,11 @@ impl Session<'_> {
             .iter()
             .map(|&sentence| &self.pool.sentences[sentence]);
         let sentences: Vec<&Sentence> = sentences.filter(|sentence| sentence.rows() > 0).collect();
+        let pooled_decodes = self
+            .history
+            .iter()
+            .filter(|step| step.proposal.is_pooled())
+            .count();
         work(&FitContext {
             sentences: &sentences,
             covariance: &Covariance::of(&sentences, self.pool.features()),
@@ -318,7 +390,7 @@ impl Session<'_> {
             constraints: &self.constraints,
             options: &options,
             history,
-            seed: random::derive(method.seed, self.history.len()),
+            seed: random::derive(method.seed, pooled_decodes),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! These tests drive sessions in memory, with a decoder that ranks made-up hypotheses.
 
-use super::strategy::{FitKind, repeat_fit};
+use super::strategy::paper;
 use super::*;
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, Entry, NbestList};
@@ -281,13 +281,15 @@ fn a_session_on_a_subset_is_blind_to_the_other_sentences() {
                 panic!("no start")
             };
             task.decode(&mut session, start);
-            let fit = match strategy {
-                Strategy::Online => FitKind::ForPreference(session.plan.metrics.only(0)),
-                Strategy::Paper => FitKind::Classic {
-                    corrects_length: true,
-                },
-            };
-            repeat_fit(&session.on_subset((0..sentences).collect()), &fit).weights
+            let subset = session.on_subset((0..sentences).collect());
+            match strategy {
+                Strategy::Online => {
+                    fit_selection(&subset, &Selection::best(subset.plan.metrics.only(0)))
+                        .unwrap()
+                        .weights
+                }
+                Strategy::Paper => paper::fit_from_start(&subset, &Origin::FitWithLength),
+            }
         };
         assert_eq!(learn(2, 40), learn(3, 40), "{strategy:?}");
         assert_ne!(learn(2, 41), learn(3, 41), "{strategy:?}");

@@ -18,6 +18,9 @@ pub fn table(analysis: &Analysis) -> Option<TitledTable> {
     let mut table = Table::named(header(analysis), rows.collect());
     table.meaning_of_significant = format!("significantly better than {}", study.untuned_name());
     table.notes.push(describe_sizes(study));
+    if !study.is_comparison {
+        table.notes.extend(study.note_on_estimates());
+    }
     if shows_decoded(study) {
         let note = "Decoded: the development sentences that a run translated, on average.";
         table.notes.push(note.to_owned());

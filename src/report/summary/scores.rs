@@ -35,9 +35,11 @@ pub fn by_method(study: &Study) -> TitledTable {
     let header = header_with_scores(study, &["method", "point", "runs"]);
     let title =
         "The selected point, and the best on each metric: mean ± standard deviation over runs";
+    let mut table = Table::named(header, rows);
+    table.notes.extend(study.note_on_estimates());
     TitledTable {
         is_detail: metrics.len() == 1,
-        ..TitledTable::new("scores", title, Table::named(header, rows))
+        ..TitledTable::new("scores", title, table)
     }
 }
 

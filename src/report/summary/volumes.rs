@@ -22,6 +22,7 @@ pub fn table(study: &Study) -> TitledTable {
     }
     let mut table = Table::named(header, Vec::new());
     table.notes = vec![describe_references(study), NOTE_ON_LOSSES.to_owned()];
+    table.notes.extend(study.note_on_estimates());
     let mut is_below_mean = false;
     for (method, name) in study.methods.iter().enumerate() {
         let runs = study.runs_of(method);

@@ -1,9 +1,10 @@
-//! This file runs the classic loop, which is Algorithm 2 of Duh et al. (2012): fit one objective on
-//! the whole pool, decode the whole set, and repeat.
+//! The classic loop, which is Algorithm 2 of Duh et al. (2012): fit one objective on the whole
+//! pool, decode the whole set, and repeat.
 
+use crate::data::features::Weights;
 use crate::objective::Objective;
 use crate::optimizer::{Optimizer, length};
-use crate::search::context::{DecodedWeights, FitContext, FittedWeights};
+use crate::search::context::{DecodedWeights, FitContext};
 use crate::search::origin::Origin;
 use crate::search::session::{Next, Proposal, Session};
 use std::cell::LazyCell;
@@ -36,39 +37,36 @@ pub fn propose(session: &Session) -> Next {
     }
 }
 
-/// Proposes the next weights, unless every fit gives weights that were decoded before.
+/// The next weights, unless every fit gives weights that were decoded before.
 pub fn next_fit(session: &Session) -> Option<Proposal> {
-    let fitted = session.with_context(first_new_fit)?;
-    Some(session.proposal(fitted))
+    session.with_context(|context| {
+        // Both kinds of fit may need the plain one, which is costly.
+        let plain = LazyCell::new(|| plain_fit(context));
+        for origin in kinds_to_try(context) {
+            let weights = weights_for(context, &origin, || plain.clone());
+            if context.is_new(&weights) {
+                let weights = session.pool().name(&weights);
+                let estimate = Some(session.gains_on_pool(&weights));
+                return Some(Proposal {
+                    estimate,
+                    ..Proposal::of_whole_set(weights, origin)
+                });
+            }
+        }
+        None
+    })
 }
 
-/// Makes one fit on the session's pool, as if only the start had been decoded.
-pub fn fit_from_start(session: &Session, corrects_length: bool) -> Proposal {
+/// One fit of this kind on the session's pool, as if only the start had been decoded.
+pub fn fit_from_start(session: &Session, kind: &Origin) -> Weights {
     let start = DecodedWeights {
         weights: session.pool().flatten(session.start()),
         origin: Origin::Start,
     };
-    let origin = if corrects_length {
-        Origin::FitWithLength
-    } else {
-        Origin::Fit
-    };
     let weights = session.with_context_on(session.sentences(), &[start], |context| {
-        weights_for(context, &origin, || plain_fit(context))
+        weights_for(context, kind, || plain_fit(context))
     });
-    Proposal::of_whole_set(session.pool().name(&weights), origin)
-}
-
-fn first_new_fit(context: &FitContext) -> Option<FittedWeights> {
-    // Both kinds of fit may need the plain one, which is costly.
-    let plain = LazyCell::new(|| plain_fit(context));
-    for origin in kinds_to_try(context) {
-        let weights = weights_for(context, &origin, || plain.clone());
-        if context.is_new(&weights) {
-            return Some(context.estimate(weights, origin));
-        }
-    }
-    None
+    session.pool().name(&weights)
 }
 
 /// A fit to sentence scores gives short output, so its length is corrected. Short output may be

@@ -1,71 +1,99 @@
-//! The online strategy runs PMO-PRO in batches, after the online tuners of Green et al. (2013) and
-//! Simianer et al. (2012).
+//! PMO-PRO in batches, after the online tuners of Green et al. (2013) and Simianer et al. (2012).
 //!
-//! Each step fits on the pool, moves part of the way to that fit, and decodes one batch. What is
-//! left of the budget goes to a few points along the frontier. `docs/methods.md` defines the
-//! method.
+//! Each step fits on the pool, moves part of the way to that fit, and decodes one batch. Then a
+//! curve of weights is fitted on the pool, and its points are scored there, with no decode.
+//! `docs/methods.md` defines the method.
 
-mod points;
+mod curve;
+mod ends;
 mod preferences;
 mod schedule;
 mod steps;
 
-pub use points::{fit_preference, point_for};
+pub use curve::{fit_selection, with_estimator};
 pub use preferences::preference_of;
 pub use schedule::{DEFAULT_BATCHES, advise_batches};
 
 use crate::search::origin::Origin;
 use crate::search::session::{Coverage, Next, Proposal, Session};
 use crate::search::stop::Stop;
+use crate::search::trust::Trust;
 use schedule::Schedule;
 
-fn evaluate_start(session: &Session, coverage: Coverage) -> Next {
-    let proposal = Proposal::of_whole_set(session.start().clone(), Origin::Start);
-    Next::Evaluate(Proposal {
-        coverage,
-        ..proposal
-    })
+/// The next step of learning, whether or not the budget has room for it.
+pub fn next_step(session: &Session) -> Proposal {
+    steps::next(session, &Schedule::of(session), &Trust::of(session))
 }
 
-/// Proposes the next step of learning, whether or not the budget has room for it.
-pub fn next_step(session: &Session) -> Proposal {
-    steps::next(session, &Schedule::of(session))
+/// Whether the budget and the clock leave room to decode the whole set.
+pub fn may_verify(session: &Session) -> bool {
+    let schedule = Schedule::of(session);
+    schedule.verifies && schedule.has_room_for_a_pass()
+}
+
+fn start(session: &Session, coverage: Coverage) -> Proposal {
+    Proposal {
+        coverage,
+        ..Proposal::of_whole_set(session.start().clone(), Origin::Start)
+    }
+}
+
+/// The first point of the curve that the session lacks.
+fn next_point(session: &Session) -> Option<Proposal> {
+    let curve = session
+        .fitted()
+        .curve
+        .get_or_init(|| curve::fit_curve(session));
+    let is_new = |point: &&Proposal| {
+        session
+            .points()
+            .all(|known| known.proposal.weights != point.weights)
+    };
+    curve.iter().find(is_new).cloned()
 }
 
 pub fn propose(session: &Session) -> Next {
+    let plan = &session.plan;
     let schedule = Schedule::of(session);
-    let point_coverage = if schedule.verifies {
-        Coverage::Whole
-    } else {
-        Coverage::Pool
-    };
     if session.history().is_empty() {
-        if schedule.verifies {
-            return evaluate_start(session, Coverage::Whole);
-        }
-        return evaluate_start(session, Coverage::Batch(schedule.batch(0)));
+        let coverage = if schedule.verifies {
+            Coverage::Whole
+        } else {
+            Coverage::Batch(schedule.batch(0))
+        };
+        return Next::Evaluate(start(session, coverage));
     }
-    if schedule.has_room_to_learn() {
-        return Next::Evaluate(steps::next(session, &schedule));
+    let trust = Trust::of(session);
+    let is_out_of_patience =
+        plan.stop.patience > 0 && trust.batches_without_gain >= plan.stop.patience;
+    if schedule.owes_first_pass() || schedule.has_room_to_learn() && !is_out_of_patience {
+        return Next::Evaluate(steps::next(session, &schedule, &trust));
     }
     // Under --no-verify the start has only been decoded on a batch, and is not yet a point.
     if session.points().next().is_none() {
-        return evaluate_start(session, point_coverage);
+        let stand_in = with_estimator(session, |estimator| estimator.stand_in(session.start()));
+        return Next::Evaluate(Proposal {
+            stand_in: Some(stand_in),
+            ..start(session, Coverage::Pool)
+        });
     }
-    if let Some(reason) = schedule.no_room_for_a_point() {
-        return Next::Stop(reason);
+    if schedule.has_room_for_a_point()
+        && let Some(point) = next_point(session)
+    {
+        return Next::Evaluate(point);
     }
-    if let Some(reason) = session.plan.stop.out_of_patience(&session.gains()) {
-        return Next::Stop(reason);
-    }
-    match points::next(session, schedule.max_points()) {
-        Some(fitted) => Next::Evaluate(Proposal {
-            coverage: point_coverage,
-            ..session.proposal(fitted)
-        }),
-        None if schedule.verifies => Next::Stop(
-            "converged: every distinct point of the frontier has been decoded".to_owned(),
-        ),
-        None => Next::Stop(Stop::out_of_decodes(session.plan.budget)),
-    }
+    Next::Stop(
+        if session.is_fixed_list() && schedule.has_room_for_a_point() {
+            "converged: every distinct point of the curve has been scored".to_owned()
+        } else if is_out_of_patience {
+            format!(
+                "the last {} batches gained nothing",
+                trust.batches_without_gain
+            )
+        } else if schedule.is_short_of_time() {
+            plan.stop.out_of_time()
+        } else {
+            Stop::out_of_decodes(plan.budget)
+        },
+    )
 }

@@ -1,20 +1,29 @@
-//! This file lists the preferences that the points along the frontier are fitted for.
+//! Places on the curve. A place is named by a preference, whose shares say how much it has of each
+//! metric's end.
 
-use crate::metric::Preference;
+use crate::metric::{Gains, MetricSet, Preference};
 use crate::search::origin::Origin;
 use crate::search::plan::SearchPlan;
 
-/// The centre leans this far towards the first metric, since the frontier bends most near its end.
+/// The number of points on the curve between two metrics.
+pub const CURVE_POINTS: usize = 7;
+/// The curve between two metrics is surveyed in this many steps before its points are placed.
+const SURVEY_STEPS: usize = 10;
+/// The curve ends where a tenth of the first metric's range buys less than this many tenths of the
+/// second metric's range.
+const MIN_EXCHANGE: f64 = 0.2;
+/// The curve keeps this many steps of the survey even if they buy nothing, since that may be noise.
+const MIN_STEPS: usize = 3;
+/// The centre of three or more metrics leans this far towards the first, which counts most.
 const LEAN: f64 = 0.2;
 
-/// Lists the preferences in the order in which their points are decoded: each metric alone (the
-/// ends), the centre, those that a constraint calls for, and those halfway between the centre and
-/// an end.
-pub fn preferences(plan: &SearchPlan) -> Vec<Preference> {
-    let metrics = &plan.metrics;
-    if !plan.method.is_pareto(metrics) {
-        return vec![plan.method.main_preference(metrics)];
-    }
+/// The place that lies this share of the way from the first metric's end to the second's.
+pub fn between_two(way: f64) -> Preference {
+    Preference(vec![1.0 - way, way])
+}
+
+/// For three or more metrics: each metric alone, the centre, and halfway from there to each end.
+pub fn spread(metrics: &MetricSet) -> Vec<Preference> {
     let ends: Vec<Preference> = (0..metrics.len())
         .map(|position| metrics.only(position))
         .collect();
@@ -23,27 +32,57 @@ pub fn preferences(plan: &SearchPlan) -> Vec<Preference> {
         .iter()
         .map(|share| LEAN * share + even_share)
         .collect();
-    let mut mixtures = vec![centre.clone()];
-    mixtures.extend(plan.selection.trade_offs());
+    let mut places = ends.clone();
+    places.push(centre.clone());
     for end in &ends {
-        mixtures.push(
+        places.push(
             end.iter()
-                .zip(centre.iter())
+                .zip(&centre)
                 .map(|(a, b)| (a + b) / 2.0)
                 .collect(),
         );
     }
-    let mut preferences = ends;
-    for mixture in mixtures {
-        if !preferences.contains(&mixture) {
-            preferences.push(mixture);
-        }
-    }
-    preferences
+    places
 }
 
-/// Returns the preference that a point was fitted for. Metrics that were added since have no share
-/// in it.
+/// For two metrics: places at equal distances along the curve, up to where it stops buying
+/// anything.
+pub fn along_curve(gains_at: impl Fn(&Preference) -> Gains) -> Vec<Preference> {
+    let way_of = |step: f64| step / SURVEY_STEPS as f64;
+    let survey: Vec<Gains> = (0..=SURVEY_STEPS)
+        .map(|step| gains_at(&between_two(way_of(step as f64))))
+        .collect();
+    let range = |metric: usize| {
+        let gains = || survey.iter().map(|gains| gains[metric]);
+        let range = gains().fold(f64::MIN, f64::max) - gains().fold(f64::MAX, f64::min);
+        range.max(f64::EPSILON)
+    };
+    let scaled: Vec<[f64; 2]> = survey
+        .iter()
+        .map(|gains| [gains[0] / range(0), gains[1] / range(1)])
+        .collect();
+    let worth = |step: usize| scaled[step][1] + MIN_EXCHANGE * scaled[step][0];
+    let last = (MIN_STEPS..=SURVEY_STEPS)
+        .max_by(|&a, &b| worth(a).total_cmp(&worth(b)))
+        .unwrap_or(SURVEY_STEPS);
+    let mut travelled = vec![0.0];
+    for step in 0..last {
+        let [from, to] = [scaled[step], scaled[step + 1]];
+        // The way itself counts too, so that a flat stretch still gets its points.
+        let distance = (to[0] - from[0]).hypot(to[1] - from[1]) + way_of(1.0);
+        travelled.push(travelled[step] + distance);
+    }
+    let place = |point: usize| {
+        let wanted = travelled[last] * point as f64 / (CURVE_POINTS - 1) as f64;
+        let step = (travelled.partition_point(|&distance| distance <= wanted) - 1).min(last - 1);
+        let within_step = (wanted - travelled[step]) / (travelled[step + 1] - travelled[step]);
+        // Shares are printed with two decimals.
+        between_two((100.0 * way_of(step as f64 + within_step)).round() / 100.0)
+    };
+    (0..CURVE_POINTS).map(place).collect()
+}
+
+/// The place that a point was fitted for. Metrics that were added since have no share in it.
 pub fn preference_of(plan: &SearchPlan, origin: &Origin) -> Option<Preference> {
     let (Origin::Preference(preference) | Origin::Requested(preference)) = origin else {
         return None;

@@ -1,30 +1,26 @@
-//! A schedule says how the budget is shared between batches and points, and which sentences each
-//! batch has.
+//! How the budget is shared between batches and points, and which sentences each batch has.
 
-use super::preferences::preferences;
 use crate::search::session::{Evaluation, Session};
-use crate::search::stop::Stop;
 use crate::util::random;
 use rand::seq::SliceRandom;
 use std::collections::BTreeSet;
 
-/// This many steps in one pass are enough to come from far away, and load the models few times.
-pub const DEFAULT_BATCHES: usize = 5;
+/// This many steps in a pass are enough to come from far away, and load the models few times.
+pub const DEFAULT_BATCHES: usize = 3;
 
-/// Advises as many batches as keep a pass's loading time below its decoding time, but at least two
-/// and at most the default.
+/// As many batches as keep a pass's loading time below its decoding time, between two and the
+/// default.
 pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
     ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, DEFAULT_BATCHES)
 }
 
-pub fn batches_in_a_pass(session: &Session) -> usize {
+fn batches_in_a_pass(session: &Session) -> usize {
     let batches = session.plan.method.batches.unwrap_or(DEFAULT_BATCHES);
     batches.min(session.sentences().len())
 }
 
-/// Yields the batches that were decoded under fitted weights, which leaves out a batch of the
-/// start.
-pub fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
+/// The batches that were decoded under fitted weights, which leaves out a batch of the start.
+fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
     session
         .history()
         .iter()
@@ -32,8 +28,8 @@ pub fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evalua
         .filter(|step| step.is_batch())
 }
 
-/// Returns the sentences that were decoded under fitted weights, once there are two such batches.
-/// The start's lists lack what later weights will find, so a fit to those lists alone overshoots.
+/// The sentences that were decoded under fitted weights, once there are two such batches. The
+/// start's lists lack what later weights will find, so a fit to those lists alone overshoots.
 pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
     if fitted_steps(session).count() < 2 {
         return None;
@@ -45,18 +41,17 @@ pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
 
 pub struct Schedule<'a> {
     session: &'a Session<'a>,
-    /// These are the sentences, shuffled by the seed. Every pass cuts this order into the same
-    /// batches.
+    /// The sentences, shuffled by the seed. Every pass cuts this order into the same batches.
     order: Vec<usize>,
-    /// A pass has this many batches.
+    /// The number of batches in a pass.
     pub batches: usize,
-    /// This many steps have been taken. A decode of the start on the whole set counts as the first.
+    /// The number of steps so far. A decode of the start on the whole set counts as the first.
     pub steps: usize,
-    /// This is true if the points are decoded. Otherwise their scores are estimated from the pool.
+    /// Whether the start and the result are decoded on the whole set.
     pub verifies: bool,
-    /// The budget still allows this many sentences to be decoded.
+    /// The number of sentences that the budget still allows to be decoded.
     left_in_budget: usize,
-    /// This many sentences can be decoded in the time that is left, at the speed so far.
+    /// The number of sentences that can be decoded in the time that is left, at the speed so far.
     left_in_time: usize,
 }
 
@@ -88,7 +83,7 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    /// Returns the sentences of these batches of a pass, in ascending order.
+    /// The sentences of these batches of a pass, ascending.
     fn sentences_of(&self, batches: std::ops::Range<usize>) -> Vec<usize> {
         let boundary = |batch: usize| batch.min(self.batches) * self.order.len() / self.batches;
         let mut sentences = self.order[boundary(batches.start)..boundary(batches.end)].to_vec();
@@ -96,66 +91,51 @@ impl<'a> Schedule<'a> {
         sentences
     }
 
-    /// Returns the sentences that this step decodes.
+    /// The sentences that this step decodes.
     pub fn batch(&self, step: usize) -> Vec<usize> {
         let batch = step % self.batches;
         self.sentences_of(batch..batch + 1)
     }
 
-    /// Returns the sentences that the next step is fitted on. They come from earlier steps only, so
-    /// each batch of the first pass is new to the weights that decode it.
+    /// The sentences that the next step is fitted on. They come from earlier steps only, so each
+    /// batch of the first pass is new to the weights that decode it.
     pub fn sentences_to_fit(&self) -> Vec<usize> {
         explored_sentences(self.session).unwrap_or_else(|| self.sentences_of(0..self.steps))
     }
 
-    /// Counts the sentences that may still be decoded.
+    /// The number of sentences that may still be decoded.
     fn left(&self) -> usize {
         self.left_in_budget.min(self.left_in_time)
     }
 
-    /// Counts the passes that are kept for decoding points, which are at most half of all passes.
-    fn reserved_points(&self) -> usize {
-        if !self.verifies {
-            return 0;
-        }
-        let passes =
-            self.session.decoded_sentences().saturating_add(self.left()) / self.order.len();
-        preferences(&self.session.plan).len().min(passes / 2).max(1)
+    /// An estimate needs a list for every sentence, so the first pass is finished in any case.
+    pub fn owes_first_pass(&self) -> bool {
+        !self.verifies && self.steps < self.batches
     }
 
-    /// The budget limits the points that are decoded. It cannot limit estimates, so those stop
-    /// after the ends and the centre.
-    pub fn max_points(&self) -> usize {
-        if self.verifies {
-            usize::MAX
-        } else {
-            self.session.plan.metrics.len() + 1
-        }
-    }
-
+    /// Whether a further batch would leave room to decode the result.
     pub fn has_room_to_learn(&self) -> bool {
-        if self.session.is_fixed_list() {
-            return false;
-        }
-        // An estimate needs a list for every sentence, so the first pass is finished in any case.
-        if !self.verifies && self.steps < self.batches {
-            return true;
-        }
-        let needed = self.batch(self.steps).len() + self.reserved_points() * self.order.len();
-        needed <= self.left()
+        let for_result = if self.verifies { self.order.len() } else { 0 };
+        !self.session.is_fixed_list() && self.batch(self.steps).len() + for_result <= self.left()
     }
 
-    /// Returns the reason why no further point can be evaluated, if there is one.
-    pub fn no_room_for_a_point(&self) -> Option<String> {
+    pub fn has_room_for_a_pass(&self) -> bool {
+        self.order.len() <= self.left()
+    }
+
+    /// A point on a fixed list counts as a pass. Any other is an estimate, which costs nothing, so
+    /// there are points unless the run may decode nothing but the start.
+    pub fn has_room_for_a_point(&self) -> bool {
         let plan = &self.session.plan;
-        let needed = if self.verifies { self.order.len() } else { 0 };
-        if self.left_in_budget < needed {
-            Some(Stop::out_of_decodes(plan.budget))
-        } else if self.left_in_time < needed {
-            Some(plan.stop.out_of_time())
-        } else {
-            None
+        if self.session.is_fixed_list() {
+            return self.has_room_for_a_pass();
         }
+        !self.verifies || plan.budget > 1
+    }
+
+    /// Whether the clock, and not the budget, limits the run.
+    pub fn is_short_of_time(&self) -> bool {
+        self.left_in_time < self.left_in_budget
     }
 }
 
@@ -166,6 +146,6 @@ mod tests {
     #[test]
     fn slow_loading_calls_for_fewer_batches() {
         let advice = [0.0, 10.0, 30.0, 600.0].map(|loading| advise_batches(loading, 100.0));
-        assert_eq!(advice, [5, 5, 3, 2]);
+        assert_eq!(advice, [3, 3, 3, 2]);
     }
 }

@@ -1,30 +1,18 @@
-//! This file takes one step of learning. Two tracks share the pool and take a pass each in turn:
-//! PRO on the first metric, and PMO-PRO on all metrics.
+//! One step of learning. Two tracks share the pool and take a pass each in turn: one fits the first
+//! metric, and the other is PMO-PRO, which fits Pareto labels of all metrics.
 
 use super::schedule::Schedule;
-use crate::data::features::Weights;
 use crate::objective::Objective;
 use crate::optimizer::{Optimizer, length};
 use crate::search::context::FitContext;
+use crate::search::length_model::LengthModel;
 use crate::search::origin::Origin;
-use crate::search::session::{Coverage, Evaluation, Proposal, Session};
+use crate::search::session::{Coverage, Proposal, Session};
+use crate::search::trust::{Trust, knob};
 
 /// A step goes this share of the way to a fit, since a fit on few lists knows nothing of the
 /// hypotheses outside them.
-const STEP: f64 = 0.5;
-/// This is the radius of the trust region: the farthest that weights may move from weights that
-/// were decoded, as `FitContext::distance` measures it.
-const RADIUS: f64 = 0.6;
-
-/// Moves `share` of the way from decoded weights to a fit, but stays within the trust region.
-pub fn move_towards(context: &FitContext, decoded: &[f64], fitted: &[f64], share: f64) -> Vec<f64> {
-    // Weights that score all hypotheses alike give no place to set out from.
-    if context.covariance.score_deviation(decoded) == 0.0 {
-        return fitted.to_vec();
-    }
-    let share = share.min(RADIUS / context.distance(decoded, fitted));
-    context.covariance.interpolate(decoded, fitted, share)
-}
+const STEP: f64 = 0.6;
 
 /// Runs an optimiser, and corrects the output's length if that optimiser does not.
 pub fn fit(
@@ -42,31 +30,16 @@ pub fn fit(
     weights
 }
 
-/// Returns the weights that a track sets out from: its own latest, or else the other track's. The
-/// first step sets out from the best point, which is the start unless the run took over other
-/// decodes.
-fn latest_weights<'a>(session: &'a Session, track: &Origin) -> &'a Weights {
-    let batches = || {
-        session
-            .history()
-            .iter()
-            .rev()
-            .filter(|step| step.is_batch())
-    };
-    let main = session.plan.method.main_preference(&session.plan.metrics);
-    let value = |point: &Evaluation| main.value_of(&session.gains_of(&point.translations));
-    let latest = batches()
-        .find(|step| step.proposal.origin == *track)
-        .or_else(|| batches().next())
-        .or_else(|| {
-            session
-                .points()
-                .max_by(|a, b| value(a).total_cmp(&value(b)))
-        });
-    latest.map_or(session.start(), |step| &step.proposal.weights)
+/// The length ratio that a step on a brevity penalty aims at. The fit's own length may be held back
+/// by a pool that has nothing nearer to the references' length, so the decoder may go on that far.
+fn length_to_aim_at(lengths: &LengthModel, context: &FitContext, fitted: &[f64]) -> f64 {
+    let on_pool = context.length_ratio(fitted);
+    lengths
+        .predict(fitted)
+        .clamp(on_pool.min(1.0), on_pool.max(1.0))
 }
 
-pub fn next(session: &Session, schedule: &Schedule) -> Proposal {
+pub fn next(session: &Session, schedule: &Schedule, trust: &Trust) -> Proposal {
     let plan = &session.plan;
     let pass = schedule.steps / schedule.batches;
     // With one batch in a pass, pass 0 holds only the start, so learning begins in pass 1.
@@ -77,13 +50,14 @@ pub fn next(session: &Session, schedule: &Schedule) -> Proposal {
     } else {
         Origin::LinearStep
     };
-    // Ranking is cheap, and robust on a thin pool, so the ensemble is kept for the points.
     let optimizer = match plan.method.optimizer {
+        // The ensemble needs a corpus score, which Pareto labels lack.
         Optimizer::Ensemble if is_pareto => Optimizer::Ranksvm,
-        Optimizer::Ensemble => Optimizer::Pro,
         named => named,
     };
-    let last = session.pool().flatten(latest_weights(session, &origin));
+    let last = session
+        .pool()
+        .flatten(trust.latest_weights(session, &origin));
     let weights = session.with_context_on(&schedule.sentences_to_fit(), &[], |context| {
         let objective = if is_pareto {
             plan.method.objective(context.metrics)
@@ -91,7 +65,14 @@ pub fn next(session: &Session, schedule: &Schedule) -> Proposal {
             context.main_objective()
         };
         let fitted = fit(context, optimizer, &objective, &last);
-        move_towards(context, &last, &fitted, STEP)
+        let moved = trust.move_towards(context, &last, &fitted, knob("STEP", STEP));
+        let lengths = LengthModel::measure(session, context, &trust.decodes);
+        let length_ratio = if objective.penalises_brevity() {
+            length_to_aim_at(&lengths, context, &fitted)
+        } else {
+            context.length_ratio(&fitted)
+        };
+        lengths.with_decoded_length(&moved, length_ratio)
     });
     let coverage = Coverage::Batch(schedule.batch(schedule.steps));
     Proposal {
@@ -99,5 +80,6 @@ pub fn next(session: &Session, schedule: &Schedule) -> Proposal {
         origin,
         coverage,
         estimate: None,
+        stand_in: None,
     }
 }

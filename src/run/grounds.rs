@@ -1,0 +1,73 @@
+//! What the choice of a point rests on: the differences that a selection's constraints bound.
+
+use super::directory::Run;
+use crate::check::statistics::SentenceGroups;
+use crate::search::{Comparand, Selection, margins};
+use crate::stats::Jackknife;
+use crate::util::error::Result;
+
+/// A constraint holds because of this forecast difference between the chosen point and another.
+pub struct ConstraintDifference {
+    pub comparand: Comparand,
+    /// This is the chosen point's expected score minus the other point's.
+    pub change: f64,
+    /// This is half the width of the change's 90% interval. It is unknown if the statistics by
+    /// sentence are not stored.
+    pub margin: Option<f64>,
+}
+
+/// The grounds on which a selection with constraints has chosen its point.
+#[derive(Default)]
+pub struct Grounds {
+    /// There is a difference for each constraint, if the selection went by the forecast.
+    pub differences: Vec<ConstraintDifference>,
+    /// The chosen point is the start, or the very point that every constraint measures from.
+    pub gains_nothing: bool,
+}
+
+impl Run {
+    /// Gives the grounds on which `selection` chooses this iteration. There are none if it chooses
+    /// another, as it may when the run has kept its result through a later forecast.
+    pub fn grounds(&self, selection: &Selection, chosen: usize) -> Result<Grounds> {
+        if !selection.has_constraints() || self.choose_by(selection)? != chosen {
+            return Ok(Grounds::default());
+        }
+        let forecast = self.manifest.forecast.as_ref();
+        let comparands = self.plan.comparands(selection, forecast);
+        let is_own_comparand =
+            !comparands.is_empty() && comparands.iter().all(|other| other.iteration == chosen);
+        let mut differences = Vec::new();
+        for comparand in comparands {
+            let metric = comparand.metric;
+            if let Some(own) = self.expected(chosen)
+                && let Some(other) = self.expected(comparand.iteration)
+            {
+                let margins = self.margins_of_difference(chosen, comparand.iteration)?;
+                differences.push(ConstraintDifference {
+                    comparand,
+                    change: own.scores[metric] - other.scores[metric],
+                    margin: margins.map(|margins| margins[metric]),
+                });
+            }
+        }
+        Ok(Grounds {
+            differences,
+            gains_nothing: chosen == 0 || is_own_comparand,
+        })
+    }
+
+    /// Gives each metric's margin, by the jackknife of the paired difference between two points.
+    fn margins_of_difference(&self, one: usize, other: usize) -> Result<Option<Vec<f64>>> {
+        let groups = SentenceGroups::of(&self.corpus()?);
+        let mut jackknives = Vec::new();
+        for iteration in [one, other] {
+            let Some(statistics) = self.statistics(iteration)? else {
+                return Ok(None);
+            };
+            let rows = groups.merge(&statistics.rows);
+            jackknives.push(Jackknife::new(self.metrics(), &statistics.sums(), &rows));
+        }
+        let difference = jackknives[0].minus(&jackknives[1]);
+        Ok(Some(margins(&difference, self.metrics())))
+    }
+}

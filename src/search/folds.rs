@@ -1,0 +1,86 @@
+//! Cross-validation on the pool: how much better a fit scores on its own sentences than on others.
+
+use super::session::Session;
+use crate::data::features::Weights;
+use crate::data::vector::{add, subtract};
+use crate::metric::Gains;
+
+/// How far a fit's gains on its own sentences lie above its gains on others.
+pub struct Optimism {
+    pub of_scores: Gains,
+    /// The same, if the gains on its own sentences come from `FitContext::smoothed_statistics`.
+    pub of_smoothed_scores: Gains,
+}
+
+struct Fold {
+    training: Vec<usize>,
+    held_out: Vec<usize>,
+}
+
+/// There are no folds if the plan or the distinct sentences allow fewer than two.
+pub fn number_of_folds(session: &Session) -> Option<usize> {
+    let folds = session.plan.folds.min(session.groups().count());
+    (folds >= 2).then_some(folds)
+}
+
+/// Folds are contiguous, since neighbouring sentences often share a document. A repeated sentence
+/// goes where it first occurs, since a fit that had seen one copy would know the others.
+fn split_into_folds(session: &Session, folds: usize) -> Vec<Fold> {
+    let groups = session.groups();
+    let split = |fold: usize| {
+        let held_out_groups = fold * groups.count() / folds..(fold + 1) * groups.count() / folds;
+        let is_held_out =
+            |sentence: &&usize| held_out_groups.contains(&groups.group_of(**sentence));
+        let (held_out, training) = session.sentences().iter().partition(is_held_out);
+        Fold { training, held_out }
+    };
+    (0..folds).map(split).collect()
+}
+
+/// The optimism of each weight vector that `fit` gives. `fit` gets a session of each fold's
+/// training sentences.
+pub fn optimism(
+    session: &Session,
+    folds: usize,
+    fit: impl Fn(&Session) -> Vec<Weights>,
+) -> Vec<Optimism> {
+    let metrics = &session.plan.metrics;
+    let pool = session.pool();
+    let zeros = vec![0.0; metrics.width()];
+    let mut smoothed_sums = Vec::new();
+    let mut training_sums = Vec::new();
+    let mut held_out_sums = Vec::new();
+    for fold in split_into_folds(session, folds) {
+        let learner = session.on_subset(fold.training.clone());
+        let fits = fit(&learner);
+        for sums in [&mut smoothed_sums, &mut training_sums, &mut held_out_sums] {
+            sums.resize(fits.len(), zeros.clone());
+        }
+        for (at, weights) in fits.iter().enumerate() {
+            let smoothed =
+                learner.with_context(|context| context.smoothed_statistics(&pool.flatten(weights)));
+            smoothed_sums[at] = add(&smoothed_sums[at], &smoothed);
+            training_sums[at] = add(
+                &training_sums[at],
+                &pool.rerank(weights, &fold.training).sums(),
+            );
+            held_out_sums[at] = add(
+                &held_out_sums[at],
+                &pool.rerank(weights, &fold.held_out).sums(),
+            );
+        }
+    }
+    // Optimism falls with the number of sentences, and a fold learns from fewer than the run does.
+    let to_whole_set = (folds - 1) as f64 / folds as f64;
+    let of_fit = |at: usize| {
+        let training = metrics.corpus_gains(&training_sums[at]);
+        let gap: Gains = subtract(&training, &metrics.corpus_gains(&held_out_sums[at]));
+        let gap: Gains = gap.iter().map(|gap| to_whole_set * gap).collect();
+        let smoothing: Gains = subtract(&metrics.corpus_gains(&smoothed_sums[at]), &training);
+        Optimism {
+            of_smoothed_scores: add(&gap, &smoothing),
+            of_scores: gap,
+        }
+    };
+    (0..training_sums.len()).map(of_fit).collect()
+}

@@ -1,0 +1,110 @@
+//! The ends of the curve: weights that are fitted for each metric, and mixtures of them.
+
+use super::steps::fit;
+use crate::metric::Preference;
+use crate::objective::Objective;
+use crate::search::context::FitContext;
+use crate::search::plan::SearchPlan;
+use crate::search::selection::NEGLIGIBLE_POINTS;
+use crate::search::session::Session;
+use crate::search::trust::{Trust, knob};
+
+/// The first metric keeps this share at the other metrics' ends, since a metric ends higher when
+/// it is tuned beside another (Duh et al. 2012).
+const MIN_FIRST_SHARE: f64 = 0.1;
+/// The shares of the other ends that are tried in the first metric's end, largest first.
+const LEANS: [f64; 3] = [0.3, 0.2, 0.1];
+
+/// Weights, and the length ratio that their output should have.
+#[derive(Clone)]
+pub struct Design {
+    pub weights: Vec<f64>,
+    pub length_ratio: f64,
+}
+
+/// The preferences that get a fit of their own: each metric alone, or else a linear objective.
+pub fn end_preferences(plan: &SearchPlan) -> Vec<Preference> {
+    let metrics = &plan.metrics;
+    if plan.method.is_pareto(metrics) {
+        (0..metrics.len())
+            .map(|position| metrics.only(position))
+            .collect()
+    } else {
+        vec![plan.method.main_preference(metrics)]
+    }
+}
+
+pub fn fit_end(
+    session: &Session,
+    context: &FitContext,
+    trust: &Trust,
+    preference: &Preference,
+) -> Design {
+    let plan = &session.plan;
+    let mut shares = preference.to_vec();
+    if *preference != plan.method.main_preference(&plan.metrics) {
+        let others: f64 = shares[1..].iter().sum();
+        shares[0] = shares[0].max(others * MIN_FIRST_SHARE / (1.0 - MIN_FIRST_SHARE));
+    }
+    let objective = Objective::linear(context.metrics, &Preference(shares));
+    let start = session.pool().flatten(session.start());
+    let fitted = fit(context, plan.method.optimizer, &objective, &start);
+    let length_ratio = context.length_ratio(&fitted);
+    Design {
+        weights: trust.stay_near_decodes(session, context, fitted),
+        length_ratio,
+    }
+}
+
+/// Mixes the ends' rankings, and their lengths, by these shares.
+pub fn mix(context: &FitContext, ends: &[Design], shares: &[f64]) -> Design {
+    let mut mixture = ends[0].clone();
+    let mut mixed_share = 0.0;
+    for (end, &share) in ends.iter().zip(shares).filter(|(_, share)| **share > 0.0) {
+        mixed_share += share;
+        let way = share / mixed_share;
+        mixture.weights = context
+            .covariance
+            .interpolate(&mixture.weights, &end.weights, way);
+        mixture.length_ratio += way * (end.length_ratio - mixture.length_ratio);
+    }
+    mixture
+}
+
+/// Mixes some of the other ends into the first, at the first's own length. Each end has fitted the
+/// noise of the development set in its own way, so on new text the mixture is often better on every
+/// metric. It is taken only as far as it costs the first metric next to nothing on the pool.
+fn lean_first_end(context: &FitContext, ends: &[Design]) -> Design {
+    let first_gain = |design: &Design| {
+        let weights = context.with_length_ratio(&design.weights, design.length_ratio);
+        context
+            .metrics
+            .corpus_gains(&context.smoothed_statistics(&weights))[0]
+    };
+    let floor = first_gain(&ends[0])
+        - context
+            .metrics
+            .gain_of_points(0, knob("LEANLOSS", NEGLIGIBLE_POINTS));
+    for lean in LEANS {
+        let mut shares = vec![lean / (ends.len() - 1) as f64; ends.len()];
+        shares[0] = 1.0 - lean;
+        let leaning = Design {
+            length_ratio: ends[0].length_ratio,
+            ..mix(context, ends, &shares)
+        };
+        if first_gain(&leaning) >= floor {
+            return leaning;
+        }
+    }
+    ends[0].clone()
+}
+
+/// An end for each of `end_preferences`.
+pub fn fit_ends(session: &Session, context: &FitContext, trust: &Trust) -> Vec<Design> {
+    let fit_one = |preference: &Preference| fit_end(session, context, trust, preference);
+    let mut ends: Vec<Design> = end_preferences(&session.plan).iter().map(fit_one).collect();
+    if ends.len() > 1 {
+        ends[0] = lean_first_end(context, &ends);
+    }
+    ends
+}

@@ -1,0 +1,168 @@
+//! How far weights may move from those that have been decoded, and which decodes went wrong.
+//!
+//! A fit knows only the hypotheses in the pool. Far from the weights that found them, the decoder
+//! finds others that the fit has never seen, and those are often poor.
+
+use super::context::FitContext;
+use super::origin::Origin;
+use super::session::{Evaluation, Session};
+use crate::data::features::Weights;
+use crate::data::vector::subtract;
+use crate::metric::{Gains, Preference};
+
+/// The radius of the trust region, as `FitContext::distance` measures it.
+const RADIUS: f64 = 0.6;
+/// In one move, a weight may change the score of a typical change of its feature by this many
+/// standard deviations of the model score.
+const MAX_FEATURE_CHANGE: f64 = 0.25;
+/// A batch has failed if it falls this many standard errors below earlier weights.
+const FAILURE: f64 = 2.0;
+
+pub fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+/// What the decodes so far say about where the search may go.
+pub struct Trust<'a> {
+    /// The decodes in the pool, without the batches that failed.
+    pub decodes: Vec<&'a Evaluation>,
+    /// The number of batches at the end that did not beat the weights which they set out from.
+    pub batches_without_gain: usize,
+    /// The trust region is halved by each batch that failed, and doubled again by each that did
+    /// not.
+    scale: f64,
+}
+
+/// How much a batch gained over earlier weights on the same sentences, and the standard error of
+/// that. The earlier weights choose from the pool, which has at least this batch's list.
+fn gain_over(session: &Session, batch: &Evaluation, earlier: &Weights) -> (f64, f64) {
+    let plan = &session.plan;
+    let preference = match batch.proposal.origin {
+        // A step along the frontier may lose on one metric what it gains on another.
+        Origin::ParetoStep => Preference(vec![1.0; plan.metrics.len()]),
+        _ => plan.method.main_preference(&plan.metrics),
+    };
+    let before = session
+        .pool()
+        .rerank(earlier, session.covered(&batch.proposal.coverage));
+    let gain: Gains = subtract(
+        &session.gains_of(&batch.translations),
+        &session.gains_of(&before),
+    );
+    let difference = session
+        .jackknife_of_batch(&batch.translations)
+        .minus(&session.jackknife_of_batch(&before));
+    (
+        preference.value_of(&gain),
+        difference.standard_error(&preference),
+    )
+}
+
+impl<'a> Trust<'a> {
+    pub fn of(session: &'a Session) -> Self {
+        let mut trust = Self {
+            decodes: Vec::new(),
+            batches_without_gain: 0,
+            scale: 1.0,
+        };
+        for decode in session
+            .history()
+            .iter()
+            .filter(|step| step.proposal.is_pooled())
+        {
+            if decode.is_batch() && decode.proposal.origin != Origin::Start {
+                let earlier = trust.latest_weights(session, &decode.proposal.origin);
+                let (gain, error) = gain_over(session, decode, earlier);
+                trust.batches_without_gain = if gain > 0.0 {
+                    0
+                } else {
+                    trust.batches_without_gain + 1
+                };
+                if gain < -knob("FAILURE", FAILURE) * error {
+                    trust.scale /= 2.0;
+                    continue;
+                }
+                trust.scale = (2.0 * trust.scale).min(1.0);
+            }
+            trust.decodes.push(decode);
+        }
+        trust
+    }
+
+    /// The weights that a track of steps sets out from: its own latest, or else the other track's.
+    /// The first step sets out from the best decode, which is the start unless the run took over
+    /// others.
+    pub fn latest_weights(&self, session: &'a Session, track: &Origin) -> &'a Weights {
+        let batches = || self.decodes.iter().rev().filter(|step| step.is_batch());
+        let main = session.plan.method.main_preference(&session.plan.metrics);
+        let value = |decode: &Evaluation| main.value_of(&session.gains_of(&decode.translations));
+        let latest = batches()
+            .find(|step| step.proposal.origin == *track)
+            .or_else(|| batches().next())
+            .or_else(|| {
+                self.decodes
+                    .iter()
+                    .max_by(|a, b| value(a).total_cmp(&value(b)))
+            });
+        latest.map_or(session.start(), |step| &step.proposal.weights)
+    }
+
+    /// Moves `share` of the way from decoded weights to a fit, as far as that can be trusted.
+    pub fn move_towards(
+        &self,
+        context: &FitContext,
+        decoded: &[f64],
+        fitted: &[f64],
+        share: f64,
+    ) -> Vec<f64> {
+        let covariance = context.covariance;
+        // Weights that score all hypotheses alike give no place to set out from.
+        if covariance.score_deviation(decoded) == 0.0 {
+            return fitted.to_vec();
+        }
+        let share =
+            share.min(self.scale * knob("RADIUS", RADIUS) / context.distance(decoded, fitted));
+        let mut moved = covariance.interpolate(decoded, fitted, share);
+        // The radius does not hold back a feature that seldom varies in the pool. That is often
+        // because its weight keeps the decoder from varying it, so each weight has its own bound.
+        let deviation = covariance.score_deviation(&moved);
+        let origin = covariance.rescale(decoded, deviation);
+        for (column, typical_change) in context.typical_changes().into_iter().enumerate() {
+            if typical_change > 0.0 && !context.constraints.frozen.contains(&column) {
+                let bound =
+                    self.scale * knob("BOX", MAX_FEATURE_CHANGE) * deviation / typical_change;
+                moved[column] = moved[column].clamp(origin[column] - bound, origin[column] + bound);
+            }
+        }
+        for &(column, low, high) in &context.constraints.ranges {
+            moved[column] = moved[column].clamp(low, high);
+        }
+        moved
+    }
+
+    /// Keeps fitted weights within the trust region of the nearest weights that were decoded.
+    pub fn stay_near_decodes(
+        &self,
+        session: &Session,
+        context: &FitContext,
+        fitted: Vec<f64>,
+    ) -> Vec<f64> {
+        // A fixed list has no hypotheses outside the pool, so any weights can be trusted.
+        if session.is_fixed_list() {
+            return fitted;
+        }
+        let decoded = self
+            .decodes
+            .iter()
+            .map(|decode| session.pool().flatten(&decode.proposal.weights));
+        let nearest = decoded.min_by(|a, b| {
+            context
+                .distance(a, &fitted)
+                .total_cmp(&context.distance(b, &fitted))
+        });
+        match nearest {
+            Some(nearest) => self.move_towards(context, &nearest, &fitted, 1.0),
+            None => fitted,
+        }
+    }
+}
