@@ -14,6 +14,8 @@ const SAME_RANKING: f64 = 1e-5;
 /// Hypotheses share a sentence in smoothed statistics if their model scores lie about this many
 /// standard deviations apart.
 const SMOOTHING: f64 = 0.05;
+/// A feature is rare if it differs in less than this share of the hypotheses.
+const RARE: f64 = 0.25;
 /// Decoders print feature values with few digits, so a smaller difference may be none.
 const ROUNDING: f32 = 1e-3;
 
@@ -96,10 +98,11 @@ impl FitContext<'_> {
         )
     }
 
-    /// For each dense feature, the size of the differences between a sentence's hypotheses, where
-    /// there are any. It is 0 for a feature that never varies.
-    pub fn typical_changes(&self) -> Vec<f64> {
-        let of_feature = |column: usize| {
+    /// Finds the dense features in which few hypotheses differ from their sentence's first. Each
+    /// comes with the typical size of such a difference.
+    pub fn rare_features(&self) -> Vec<(usize, f64)> {
+        let hypotheses: usize = self.sentences.iter().map(|sentence| sentence.rows()).sum();
+        let if_rare = |column: usize| {
             let mut squares = 0.0;
             let mut count = 0.0;
             // The pool keeps differences from each sentence's first hypothesis.
@@ -111,15 +114,12 @@ impl FitContext<'_> {
                 squares += f64::from(difference).powi(2);
                 count += 1.0;
             }
-            if count > 0.0 && self.covariance.scales[column] > 0.0 {
-                (squares / count).sqrt()
-            } else {
-                0.0
-            }
+            let is_rare = count > 0.0 && count < RARE * hypotheses as f64;
+            is_rare.then(|| (column, (squares / count).sqrt()))
         };
         (0..self.covariance.dense)
             .into_par_iter()
-            .map(of_feature)
+            .filter_map(if_rare)
             .collect()
     }
 

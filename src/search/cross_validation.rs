@@ -109,6 +109,29 @@ fn gains_of_curve(session: &Session) -> Vec<(usize, Gains)> {
     })
 }
 
+/// Chooses the result of a run in which the user has selected none. A decoder's starting weights
+/// are seldom good, so they must beat the tuned points by a standard error. Otherwise the noise of a
+/// small development set would often throw the tuning away.
+fn recommend(session: &Session, forecast: &Forecast) -> Option<usize> {
+    let plan = &session.plan;
+    let metrics = &plan.metrics;
+    let mut forecast = forecast.clone();
+    let first_end = forecast.points[1..].iter().flatten().next().cloned();
+    if let Some(tuned) = first_end
+        && let Some(start) = &mut forecast.points[0]
+        && !session.is_fixed_list()
+    {
+        let gains = metrics.gains(&start.scores);
+        let lowered = |metric: usize| {
+            let error = tuned.change_margins[metric] / HALF_WIDTH;
+            gains[metric] - (metrics.gain(metric, error) - metrics.gain(metric, 0.0)).abs()
+        };
+        start.scores = metrics.scores_of_gains(&(0..metrics.len()).map(lowered).collect());
+    }
+    plan.choose_by(&plan.default_selection(), &session.gains(), Some(&forecast))
+        .ok()
+}
+
 /// There is no forecast with fewer than two folds or distinct sentences.
 pub fn measure_forecast(session: &Session) -> Option<Forecast> {
     let plan = &session.plan;
@@ -138,9 +161,7 @@ pub fn measure_forecast(session: &Session) -> Option<Forecast> {
             scores,
         });
     }
-    forecast.recommended = plan
-        .choose_by(&plan.default_selection(), &session.gains(), Some(&forecast))
-        .ok()?;
+    forecast.recommended = recommend(session, &forecast)?;
     forecast.expects_harm =
         plan.method.strategy == Strategy::Online && forecast.recommended == 0 && known.len() > 1;
     Some(forecast)

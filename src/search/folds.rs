@@ -70,12 +70,18 @@ pub fn optimism(
             );
         }
     }
-    // Optimism falls with the number of sentences, and a fold learns from fewer than the run does.
-    let to_whole_set = (folds - 1) as f64 / folds as f64;
+    let start = session.gains_on_pool(session.start());
     let of_fit = |at: usize| {
         let training = metrics.corpus_gains(&training_sums[at]);
-        let gap: Gains = subtract(&training, &metrics.corpus_gains(&held_out_sums[at]));
-        let gap: Gains = gap.iter().map(|gap| to_whole_set * gap).collect();
+        let held_out = metrics.corpus_gains(&held_out_sums[at]);
+        let of_metric = |metric: usize| {
+            // A fold learns from fewer sentences than the run does, so the run closes a part of the
+            // gap. But the further sentences cannot teach more than as many taught in the fold.
+            let gap = training[metric] - held_out[metric];
+            let learned = (held_out[metric] - start[metric]).max(0.0);
+            gap - (gap / folds as f64).min(learned / (folds - 1) as f64)
+        };
+        let gap: Gains = (0..metrics.len()).map(of_metric).collect();
         let smoothing: Gains = subtract(&metrics.corpus_gains(&smoothed_sums[at]), &training);
         Optimism {
             of_smoothed_scores: add(&gap, &smoothing),

@@ -12,15 +12,11 @@ use crate::metric::{Gains, Preference};
 
 /// The radius of the trust region, as `FitContext::distance` measures it.
 const RADIUS: f64 = 0.6;
-/// In one move, a weight may change the score of a typical change of its feature by this many
-/// standard deviations of the model score.
-const MAX_FEATURE_CHANGE: f64 = 0.25;
+/// The weight of a rare feature may pass zero only so far that a typical change of the feature
+/// moves the model score by this many standard deviations.
+const MAX_REVERSAL: f64 = 0.25;
 /// A batch has failed if it falls this many standard errors below earlier weights.
 const FAILURE: f64 = 2.0;
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
 
 /// What the decodes so far say about where the search may go.
 pub struct Trust<'a> {
@@ -78,7 +74,7 @@ impl<'a> Trust<'a> {
                 } else {
                     trust.batches_without_gain + 1
                 };
-                if gain < -knob("FAILURE", FAILURE) * error {
+                if gain < -FAILURE * error {
                     trust.scale /= 2.0;
                     continue;
                 }
@@ -120,18 +116,16 @@ impl<'a> Trust<'a> {
         if covariance.score_deviation(decoded) == 0.0 {
             return fitted.to_vec();
         }
-        let share =
-            share.min(self.scale * knob("RADIUS", RADIUS) / context.distance(decoded, fitted));
+        let share = share.min(self.scale * RADIUS / context.distance(decoded, fitted));
         let mut moved = covariance.interpolate(decoded, fitted, share);
-        // The radius does not hold back a feature that seldom varies in the pool. That is often
-        // because its weight keeps the decoder from varying it, so each weight has its own bound.
+        // The radius does not hold back a feature that seldom varies in the pool. Often it is rare
+        // because its weight keeps the decoder away from it, as with reordering. With the other
+        // sign the decoder would seek it everywhere, so its weight may only just pass zero.
         let deviation = covariance.score_deviation(&moved);
-        let origin = covariance.rescale(decoded, deviation);
-        for (column, typical_change) in context.typical_changes().into_iter().enumerate() {
-            if typical_change > 0.0 && !context.constraints.frozen.contains(&column) {
-                let bound =
-                    self.scale * knob("BOX", MAX_FEATURE_CHANGE) * deviation / typical_change;
-                moved[column] = moved[column].clamp(origin[column] - bound, origin[column] + bound);
+        for (column, typical_change) in context.rare_features() {
+            if moved[column] * decoded[column] < 0.0 {
+                let bound = self.scale * MAX_REVERSAL * deviation / typical_change;
+                moved[column] = moved[column].clamp(-bound, bound);
             }
         }
         for &(column, low, high) in &context.constraints.ranges {

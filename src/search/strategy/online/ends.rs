@@ -3,11 +3,13 @@
 use super::steps::fit;
 use crate::metric::Preference;
 use crate::objective::Objective;
+use crate::optimizer::Optimizer;
 use crate::search::context::FitContext;
+use crate::search::method::Strategy;
 use crate::search::plan::SearchPlan;
 use crate::search::selection::NEGLIGIBLE_POINTS;
 use crate::search::session::Session;
-use crate::search::trust::{Trust, knob};
+use crate::search::trust::Trust;
 
 /// The first metric keeps this share at the other metrics' ends, since a metric ends higher when
 /// it is tuned beside another (Duh et al. 2012).
@@ -48,7 +50,12 @@ pub fn fit_end(
     }
     let objective = Objective::linear(context.metrics, &Preference(shares));
     let start = session.pool().flatten(session.start());
-    let fitted = fit(context, plan.method.optimizer, &objective, &start);
+    // A classic loop's optimiser may be one that cannot serve every preference.
+    let optimizer = match plan.method.strategy {
+        Strategy::Online => plan.method.optimizer,
+        Strategy::Paper => Optimizer::Ensemble,
+    };
+    let fitted = fit(context, optimizer, &objective, &start);
     let length_ratio = context.length_ratio(&fitted);
     Design {
         weights: trust.stay_near_decodes(session, context, fitted),
@@ -81,10 +88,7 @@ fn lean_first_end(context: &FitContext, ends: &[Design]) -> Design {
             .metrics
             .corpus_gains(&context.smoothed_statistics(&weights))[0]
     };
-    let floor = first_gain(&ends[0])
-        - context
-            .metrics
-            .gain_of_points(0, knob("LEANLOSS", NEGLIGIBLE_POINTS));
+    let floor = first_gain(&ends[0]) - context.metrics.gain_of_points(0, NEGLIGIBLE_POINTS);
     for lean in LEANS {
         let mut shares = vec![lean / (ends.len() - 1) as f64; ends.len()];
         shares[0] = 1.0 - lean;

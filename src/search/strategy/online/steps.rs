@@ -8,7 +8,7 @@ use crate::search::context::FitContext;
 use crate::search::length_model::LengthModel;
 use crate::search::origin::Origin;
 use crate::search::session::{Coverage, Proposal, Session};
-use crate::search::trust::{Trust, knob};
+use crate::search::trust::Trust;
 
 /// A step goes this share of the way to a fit, since a fit on few lists knows nothing of the
 /// hypotheses outside them.
@@ -65,12 +65,12 @@ pub fn next(session: &Session, schedule: &Schedule, trust: &Trust) -> Proposal {
             context.main_objective()
         };
         let fitted = fit(context, optimizer, &objective, &last);
-        let moved = trust.move_towards(context, &last, &fitted, knob("STEP", STEP));
+        let moved = trust.move_towards(context, &last, &fitted, STEP);
         let lengths = LengthModel::measure(session, context, &trust.decodes);
         let length_ratio = if objective.penalises_brevity() {
             length_to_aim_at(&lengths, context, &fitted)
         } else {
-            context.length_ratio(&fitted)
+            context.length_ratio(&moved)
         };
         lengths.with_decoded_length(&moved, length_ratio)
     });
