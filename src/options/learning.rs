@@ -61,10 +61,10 @@ pub struct MethodOptions {
     #[arg(long)]
     pub textbook: bool,
     /// Online: the parts that the sentences are decoded in; each loads the models again [default:
-    /// 5]
+    /// 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     batches: Option<u16>,
-    /// Online: spend every decode on batches, and give the points' scores as estimates
+    /// Online: spend every decode on batches, so that even the start and the result are estimates
     #[arg(long)]
     no_verify: bool,
     /// The starting weights; random ones come from the seed [default: config]
@@ -175,21 +175,23 @@ impl MethodOptions {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Stopping and choosing")]
 pub struct StopOptions {
-    /// The most work, in decodes of the whole set, that of the start among them [default: 6; paper:
+    /// The most work, in decodes of the whole set, that of the start among them [default: 4; paper:
     /// 21]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     decodes: Option<u32>,
-    /// The most fits; each is decoded, so this is --decodes N+1
+    /// The same as --decodes N+1; under --strategy paper, the most fits
     #[arg(long, value_name = "N", conflicts_with = "decodes")]
     iterations: Option<u32>,
     /// Start no decode that would end after this many hours of work
     #[arg(long, value_name = "HOURS", value_parser = positive)]
     hours: Option<f64>,
-    /// Stop when this many decodes in a row leave the frontier as it was; 0 never does [default: 6]
+    /// Stop learning when this many batches in a row gain nothing (paper: decodes that leave the
+    /// frontier as it was); 0 never does [default: 6]
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
-    /// The decode to keep: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu
-    /// or chrf`, an iteration, `last` [default: the first metric]
+    /// The point to keep: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu
+    /// or chrf`, an iteration, `last` [default: the best on the other metrics within 0.1 of the
+    /// first; paper: the first metric]
     #[arg(long, value_name = "CHOICE")]
     pub select: Option<String>,
 }

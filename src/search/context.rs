@@ -1,4 +1,5 @@
-//! What a fit may see: some sentences of the pool, and what was measured on those alone.
+//! A context holds what a fit may see: some sentences of the pool, and what was measured on those
+//! alone.
 
 use super::method::Method;
 use super::origin::Origin;
@@ -11,15 +12,16 @@ use rayon::prelude::*;
 
 /// Weights that are nearer to each other than this give the same translations, but for rounding.
 const SAME_RANKING: f64 = 1e-5;
-/// Hypotheses share a sentence in smoothed statistics if their model scores lie about this many
-/// standard deviations apart.
+/// This is the temperature of the softmax in smoothed statistics, in standard deviations of the
+/// model score.
 const SMOOTHING: f64 = 0.05;
-/// A feature is rare if it differs in less than this share of the hypotheses.
+/// A feature is rare if less than this share of the hypotheses differ in it from their sentence's
+/// first.
 const RARE: f64 = 0.25;
 /// Decoders print feature values with few digits, so a smaller difference may be none.
 const ROUNDING: f32 = 1e-3;
 
-/// Weights that were decoded on the whole set, as one flat vector.
+/// These weights were decoded on the whole set. They are held as one flat vector.
 pub struct DecodedWeights {
     pub weights: Vec<f64>,
     pub origin: Origin,
@@ -28,13 +30,14 @@ pub struct DecodedWeights {
 #[derive(Clone, Copy)]
 pub struct FitContext<'a> {
     pub sentences: &'a [&'a Sentence],
-    /// How the features vary within these sentences, which gives each feature its scale.
+    /// This says how the features vary within these sentences, which gives each feature its scale.
     pub covariance: &'a Covariance,
     pub metrics: &'a MetricSet,
     pub method: &'a Method,
     pub constraints: &'a Constraints,
     pub options: &'a Options,
-    /// The decodes of the whole set, from the start on. The online strategy's fits get none.
+    /// These are the decodes of the whole set, from the start on. The online strategy's fits get
+    /// none.
     pub history: &'a [DecodedWeights],
     pub seed: u64,
 }
@@ -44,7 +47,7 @@ impl FitContext<'_> {
         &self.history[self.history.len() - 1]
     }
 
-    /// The weighted sum that counts most: see `Method::main_preference`.
+    /// Returns the weighted sum that counts most, whose shares come from `Method::main_preference`.
     pub fn main_objective(&self) -> Objective<'_> {
         Objective::linear(self.metrics, &self.method.main_preference(self.metrics))
     }
@@ -77,7 +80,8 @@ impl FitContext<'_> {
             .max(1.0)
     }
 
-    /// The length of the pool's best hypotheses under these weights, over that of the references.
+    /// Returns the length of the pool's best hypotheses under these weights, divided by that of the
+    /// references.
     pub fn length_ratio(&self, weights: &[f64]) -> f64 {
         length::words(self.sentences, weights) / self.reference_words()
     }
@@ -89,8 +93,9 @@ impl FitContext<'_> {
             .solve_with(true, |problem, space| length::reach(problem, space, words))
     }
 
-    /// The summed statistics of the best hypotheses, in which near rivals have a share. Scores from
-    /// these change smoothly with the weights, so that neighbouring weights can be told apart.
+    /// Sums the statistics of all hypotheses, each weighted by a sharp softmax of its model score.
+    /// Scores from these sums change smoothly with the weights, so that neighbouring weights can be
+    /// told apart.
     pub fn smoothed_statistics(&self, weights: &[f64]) -> Vec<f64> {
         expected_statistics(
             self.sentences,
@@ -123,7 +128,8 @@ impl FitContext<'_> {
             .collect()
     }
 
-    /// How differently two weight vectors rank hypotheses, from 0 to 2, whatever their scales.
+    /// Measures how differently two weight vectors rank hypotheses, from 0 to 2, whatever their
+    /// scales.
     pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {
         let a = self.covariance.rescale(a, 1.0);
         let b = self.covariance.rescale(b, 1.0);
@@ -131,7 +137,7 @@ impl FitContext<'_> {
         self.covariance.score_deviation(&difference)
     }
 
-    /// Whether these weights rank differently from all that have been decoded.
+    /// Tells whether these weights rank differently from all that have been decoded.
     pub fn is_new(&self, weights: &[f64]) -> bool {
         self.history
             .iter()

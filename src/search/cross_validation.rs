@@ -1,4 +1,4 @@
-//! Measures the forecast, for every strategy.
+//! This file measures the forecast, for every strategy.
 //!
 //! A tuned point scores better on the development set than it will on new text. That optimism is
 //! measured by repeating the fit on folds of the pool, and is taken off the point's score.
@@ -18,10 +18,10 @@ use crate::stats::Jackknife;
 
 /// This many standard errors to either side hold 90% of a normal distribution.
 const HALF_WIDTH: f64 = 1.645;
-/// A decode belies its estimate if it falls this many standard errors below it on some metric.
+/// A decode contradicts its estimate if it falls this many standard errors below it on some metric.
 const CLEAR_SHORTFALL: f64 = 3.0;
 
-/// Half the width of each metric's 90% interval, in the metric's own units.
+/// Returns half the width of each metric's 90% interval, in the metric's own units.
 pub fn margins(jackknife: &Jackknife, metrics: &MetricSet) -> Vec<f64> {
     // The development set and the test set are both samples, so their variances add.
     let both_samples = (1.0 + jackknife.sentences() as f64 / TEST_SENTENCES as f64).sqrt();
@@ -32,7 +32,7 @@ pub fn margins(jackknife: &Jackknife, metrics: &MetricSet) -> Vec<f64> {
     (0..metrics.len()).map(margin).collect()
 }
 
-/// The expected gains of the classic loop's points, for the iterations that it fitted.
+/// Returns the expected gains of each iteration that the classic loop fitted.
 fn gains_of_classic_fits(session: &Session, folds: usize) -> Vec<(usize, Gains)> {
     let is_used = |origin: &Origin| {
         session
@@ -64,7 +64,7 @@ fn gains_of_classic_fits(session: &Session, folds: usize) -> Vec<(usize, Gains)>
     expected
 }
 
-/// How far a decode fell below its estimate, if that is more than noise.
+/// Returns a decode's gains less those of its estimate, if it fell clearly short on some metric.
 fn shortfall(session: &Session, decoded: &Evaluation, stand_in: &Weights) -> Option<Gains> {
     let metrics = &session.plan.metrics;
     let estimated = session.pool().rerank(stand_in, session.sentences());
@@ -81,7 +81,7 @@ fn shortfall(session: &Session, decoded: &Evaluation, stand_in: &Weights) -> Opt
     (0..metrics.len()).any(falls_short).then_some(change)
 }
 
-/// The expected gains of the start and of the points on the curve.
+/// Returns the expected gains of the start and of the points on the curve, each with its iteration.
 fn gains_of_curve(session: &Session) -> Vec<(usize, Gains)> {
     with_estimator(session, |estimator| {
         let mut expected = Vec::new();
@@ -98,7 +98,7 @@ fn gains_of_curve(session: &Session) -> Vec<(usize, Gains)> {
                     correction.or(change.map(|change| add::<Gains>(&change, estimator.bias())));
             }
         }
-        // All estimates rest on the same pool, so a decode that belies one belies them all.
+        // All estimates rest on the same pool, so a decode that contradicts one corrects them all.
         if let Some(correction) = correction {
             for (_, gains) in &mut expected {
                 *gains = add(gains, &correction);
@@ -132,7 +132,7 @@ fn recommend(session: &Session, forecast: &Forecast) -> Option<usize> {
         .ok()
 }
 
-/// There is no forecast with fewer than two folds or distinct sentences.
+/// Measures the forecast. There is none with fewer than two folds or distinct sentences.
 pub fn measure_forecast(session: &Session) -> Option<Forecast> {
     let plan = &session.plan;
     let metrics = &plan.metrics;

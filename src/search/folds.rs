@@ -1,14 +1,16 @@
-//! Cross-validation on the pool: how much better a fit scores on its own sentences than on others.
+//! This file cross-validates on the pool, to measure how much better a fit scores on its own
+//! sentences than on others.
 
 use super::session::Session;
 use crate::data::features::Weights;
 use crate::data::vector::{add, subtract};
 use crate::metric::Gains;
 
-/// How far a fit's gains on its own sentences lie above its gains on others.
+/// The optimism says how far a fit's gains on its own sentences lie above its gains on others.
 pub struct Optimism {
     pub of_scores: Gains,
-    /// The same, if the gains on its own sentences come from `FitContext::smoothed_statistics`.
+    /// This is the optimism if the gains on the fit's own sentences come from
+    /// `FitContext::smoothed_statistics`.
     pub of_smoothed_scores: Gains,
 }
 
@@ -17,7 +19,8 @@ struct Fold {
     held_out: Vec<usize>,
 }
 
-/// There are no folds if the plan or the distinct sentences allow fewer than two.
+/// Returns the number of folds, or `None` if the plan or the distinct sentences allow fewer than
+/// two.
 pub fn number_of_folds(session: &Session) -> Option<usize> {
     let folds = session.plan.folds.min(session.groups().count());
     (folds >= 2).then_some(folds)
@@ -37,8 +40,8 @@ fn split_into_folds(session: &Session, folds: usize) -> Vec<Fold> {
     (0..folds).map(split).collect()
 }
 
-/// The optimism of each weight vector that `fit` gives. `fit` gets a session of each fold's
-/// training sentences.
+/// Measures the optimism of each weight vector that `fit` gives. `fit` gets a session of each
+/// fold's training sentences.
 pub fn optimism(
     session: &Session,
     folds: usize,
@@ -76,7 +79,8 @@ pub fn optimism(
         let held_out = metrics.corpus_gains(&held_out_sums[at]);
         let of_metric = |metric: usize| {
             // A fold learns from fewer sentences than the run does, so the run closes a part of the
-            // gap. But the further sentences cannot teach more than as many taught in the fold.
+            // gap. That part is capped by what the fold gained on new text from the same number of
+            // sentences.
             let gap = training[metric] - held_out[metric];
             let learned = (held_out[metric] - start[metric]).max(0.0);
             gap - (gap / folds as f64).min(learned / (folds - 1) as f64)

@@ -1,4 +1,4 @@
-//! How long a decode's output would be under given weights.
+//! This file predicts how long a decode's output would be under given weights.
 //!
 //! Reranking the pool understates a change of length, since the pool lacks most of the longer and
 //! shorter translations that a new search would find. Every decode shows by how much: it gives the
@@ -18,7 +18,8 @@ const MAX_RESPONSE: f64 = 3.0;
 /// A decode informs the length of weights within about this distance of its own.
 const BANDWIDTH: f64 = 0.3;
 
-/// What one decode showed. Both lengths are ratios to the references' length.
+/// An anchor records the length that one decode showed. Both lengths are ratios to the references'
+/// length.
 struct Anchor {
     weights: Vec<f64>,
     on_pool: f64,
@@ -27,13 +28,13 @@ struct Anchor {
 
 pub struct LengthModel<'a> {
     context: &'a FitContext<'a>,
-    /// A fixed list has none, since there the pool is all that a decode could give.
+    /// A fixed list has no anchors, since there the pool is all that a decode could give.
     anchors: Vec<Anchor>,
-    /// The change of the real length for each unit of change on the pool.
+    /// The real length changes by this much for each unit of change on the pool.
     response: f64,
 }
 
-/// The length ratio that the weights of a decode would have on the whole set.
+/// Estimates the length ratio that the weights of a decode would have on the whole set.
 fn decoded_ratio(session: &Session, decode: &Evaluation) -> f64 {
     let sentences = session.covered(&decode.proposal.coverage);
     let ratio = decode.translations.words / session.reference_words(sentences);
@@ -41,7 +42,8 @@ fn decoded_ratio(session: &Session, decode: &Evaluation) -> f64 {
     if start.proposal.coverage != Coverage::Whole || decode.proposal.origin == Origin::Start {
         return ratio;
     }
-    // Some sentences come out longer than others under any weights. The start shows by how much.
+    // A batch's sentences may come out longer than the others under any weights. The start, which
+    // was decoded on all of them, shows by how much.
     let ratio_of_start = |sentences: &[usize]| {
         session
             .pool()
@@ -52,7 +54,7 @@ fn decoded_ratio(session: &Session, decode: &Evaluation) -> f64 {
     ratio + ratio_of_start(session.sentences()) - ratio_of_start(sentences)
 }
 
-/// The slope of the real length over the length on the pool, drawn towards the prior.
+/// Returns the slope of the real length against the length on the pool, drawn towards the prior.
 fn measure_response(anchors: &[Anchor]) -> f64 {
     let mean =
         |value: fn(&Anchor) -> f64| anchors.iter().map(value).sum::<f64>() / anchors.len() as f64;
@@ -68,7 +70,7 @@ fn measure_response(anchors: &[Anchor]) -> f64 {
 }
 
 impl<'a> LengthModel<'a> {
-    /// `decodes` are those of the session that can be trusted.
+    /// Fits the model to `decodes`, which are those decodes of the session that can be trusted.
     pub fn measure(
         session: &Session,
         context: &'a FitContext<'a>,
@@ -91,7 +93,8 @@ impl<'a> LengthModel<'a> {
         }
     }
 
-    /// The real length is `intercept + response * length on the pool`. Nearer decodes count more.
+    /// Returns the intercept near these weights, where the real length is `intercept + response *
+    /// length on the pool`. Nearer decodes count more.
     fn intercept(&self, weights: &[f64]) -> f64 {
         let mut sum = 0.0;
         let mut total_share = 0.0;
@@ -104,7 +107,7 @@ impl<'a> LengthModel<'a> {
         sum / total_share
     }
 
-    /// The length ratio that a decode is expected to give.
+    /// Returns the length ratio that a decode under these weights is expected to give.
     pub fn predict(&self, weights: &[f64]) -> f64 {
         let on_pool = self.context.length_ratio(weights);
         if self.anchors.is_empty() {
@@ -126,7 +129,8 @@ impl<'a> LengthModel<'a> {
         adjust(&adjust(weights))
     }
 
-    /// The weights under which the pool gives what a decode of `weights` is expected to give.
+    /// Returns the stand-in for `weights`. It differs from them in length alone, so that reranking
+    /// the pool under it gives the length that a decode under `weights` is expected to give.
     pub fn stand_in(&self, weights: &[f64]) -> Vec<f64> {
         if self.anchors.is_empty() {
             return weights.to_vec();

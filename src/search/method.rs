@@ -1,4 +1,4 @@
-//! How weights are learned: strategy, optimiser, objective and constraints.
+//! A method says how weights are learned: its strategy, optimiser, objective and constraints.
 
 use crate::data::features::Layout;
 use crate::format::number;
@@ -15,7 +15,7 @@ const OPEN_BOUND: f64 = 1e30;
 
 choices! {
     pub enum Strategy {
-        /// Learn from a batch of sentences at a time, then verify a few points along the frontier
+        /// Learn from a batch of sentences at a time, then fit a curve of points along the frontier
         Online = "online",
         /// Decode, pool, fit one objective, repeat (Duh et al., Algorithm 2)
         Paper = "paper",
@@ -25,9 +25,9 @@ choices! {
 impl Strategy {
     pub fn default_decodes(self) -> usize {
         match self {
-            // These are the start, two passes of learning, and the result.
+            // This pays for the start, two passes of learning, and the result.
             Self::Online => 4,
-            // The start and the 20 iterations of Duh et al.
+            // This pays for the start and the 20 iterations of Duh et al.
             Self::Paper => 21,
         }
     }
@@ -59,7 +59,7 @@ choices! {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WeightRange {
-    /// A dense feature, or one of its columns.
+    /// This names a dense feature, or one of its columns.
     pub feature: String,
     pub low: f64,
     pub high: f64,
@@ -95,37 +95,37 @@ impl WeightRange {
 pub struct Method {
     pub strategy: Strategy,
     pub optimizer: Optimizer,
-    /// Without it, the objective is Pareto's if there are several metrics.
+    /// If none is named, the objective is Pareto's if there are several metrics.
     pub objective: Option<ObjectiveKind>,
     pub labels: Labels,
-    /// It is empty if the user has named none.
+    /// The preference gives each metric's share. It is empty if the user has named none.
     pub preference: Preference,
     pub init: Init,
     pub seed: u64,
     pub frozen: Vec<String>,
     pub ranges: Vec<WeightRange>,
-    /// The number of batches that the online strategy splits the sentences into.
+    /// The online strategy splits the sentences into this many batches.
     pub batches: Option<usize>,
-    /// The online strategy decodes batches only, so its points are estimates.
+    /// If this is set, the online strategy decodes batches only, so all its points are estimates.
     pub no_verify: bool,
     #[serde(flatten)]
     pub drop_in: DropInMethod,
     pub options: optimizer::Options,
 }
 
-/// What only the options of `mert-moses.pl` set.
+/// Only the options of `mert-moses.pl` set these parts of the method.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DropInMethod {
-    /// The ranges bound MERT's random points, and not the result.
+    /// If this is set, the ranges bound MERT's random points, and not the result.
     pub ranges_for_starts_only: bool,
     /// The pool holds only the latest list and this many earlier ones.
     pub window: Option<usize>,
     /// From the fourth fit on, new weights are mixed with the last ones, and have this share.
     pub interpolation: Option<f64>,
-    /// MERT also starts from every weight vector decoded so far.
+    /// If this is set, MERT also starts from every weight vector decoded so far.
     pub historic_starts: bool,
-    /// MERT then refines the optimiser's result.
+    /// If this is set, MERT refines the optimiser's result.
     pub refine_with_mert: bool,
 }
 
@@ -149,7 +149,7 @@ impl Default for Method {
     }
 }
 
-/// Parses `0.7,0.3`.
+/// Parses a list of the metrics' shares, such as `0.7,0.3`.
 pub fn parse_preference(typed: &str) -> Result<Preference> {
     let parse_share = |share: &str| {
         share
@@ -198,7 +198,8 @@ impl Method {
         }
     }
 
-    /// What counts most: the weighted sum of a linear objective, or else the first metric.
+    /// Returns the preference that counts most: that of a linear objective, or else the first
+    /// metric alone.
     pub fn main_preference(&self, metrics: &MetricSet) -> Preference {
         if self.is_pareto(metrics) {
             metrics.only(0)
@@ -269,8 +270,8 @@ impl Method {
         Ok(())
     }
 
-    /// Each column that has a range, with its lower and upper bound. A later range overrules an
-    /// earlier one.
+    /// Lists each column that has a range, with its lower and upper bound. A later range overrules
+    /// an earlier one.
     fn column_ranges(&self, layout: &Layout) -> Result<Vec<(usize, f64, f64)>> {
         let mut ranges = BTreeMap::new();
         for range in &self.ranges {
@@ -281,7 +282,7 @@ impl Method {
         Ok(ranges.into_values().collect())
     }
 
-    /// The ranges that are narrow enough to draw random weights from.
+    /// Lists the ranges that are narrow enough to draw random weights from.
     pub fn bounded_ranges(&self, layout: &Layout) -> Result<Vec<(usize, f64, f64)>> {
         let mut ranges = self.column_ranges(layout)?;
         ranges.retain(|&(_, low, high)| high - low < 1e6);
@@ -305,7 +306,7 @@ impl Method {
         })
     }
 
-    /// The method in words, for the head of a log or a report.
+    /// Describes the method in words, for the head of a log or a report.
     pub fn describe(&self, metrics: &MetricSet) -> String {
         let names = metrics.describe();
         let optimizer = match self.optimizer {

@@ -1,11 +1,12 @@
-//! What a session does next: what its strategy proposes, and last of all a decode of the result.
+//! This file decides what a session does next: what its strategy proposes, and last of all a decode
+//! of the result.
 
 use super::cross_validation::measure_forecast;
 use super::method::Strategy;
 use super::session::{Next, Proposal, Session};
 use super::strategy::{self, online};
 
-/// The result, if it is still an estimate and there is room to decode it.
+/// Proposes to decode the result, if it is still an estimate and there is room to decode it.
 fn result_to_verify(session: &Session) -> Option<Proposal> {
     if session.plan.method.strategy != Strategy::Online || !online::may_verify(session) {
         return None;

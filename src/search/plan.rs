@@ -1,4 +1,4 @@
-//! What the search is to do, parsed from a run's settings once.
+//! A plan says what the search is to do. It is parsed once from a run's settings.
 
 use super::forecast::{DEFAULT_FOLDS, Forecast};
 use super::method::{Method, Strategy};
@@ -11,12 +11,12 @@ pub struct SearchPlan {
     pub metrics: MetricSet,
     pub method: Method,
     pub stop: Stop,
-    /// The most decoding that the run may do, counted in decodes of the whole set.
+    /// The run may decode at most this much, counted in decodes of the whole set.
     pub budget: usize,
-    /// The number of folds for the forecast. With fewer than two there is no forecast.
+    /// The forecast uses this many folds. With fewer than two there is no forecast.
     pub folds: usize,
     pub selection: Selection,
-    /// Whether the user typed the selection. Otherwise the forecast recommends the result.
+    /// This is true if the user typed the selection. Otherwise the forecast recommends the result.
     pub user_has_selected: bool,
 }
 
@@ -65,8 +65,8 @@ impl SearchPlan {
         Ok(())
     }
 
-    /// The iteration that is the run's result. If the run stopped short of the iteration that the
-    /// user named, its last one stands in.
+    /// Returns the iteration that is the run's result. If the run stopped short of the iteration
+    /// that the user named, its last one stands in.
     pub fn choose(&self, gains: &[Gains], forecast: Option<&Forecast>) -> Result<usize> {
         if let Some(forecast) = forecast
             && !self.user_has_selected
@@ -81,8 +81,9 @@ impl SearchPlan {
         }
     }
 
-    /// The iteration that any selection names. The online strategy goes by the forecast, among the
-    /// points that have one. The classic loop is a baseline, so its decodes alone decide.
+    /// Returns the iteration that a selection names, which need not be the run's own selection. The
+    /// online strategy goes by the forecast, among the points that have one. The classic loop is a
+    /// baseline, so its decodes alone decide.
     pub fn choose_by(
         &self,
         selection: &Selection,
@@ -96,14 +97,16 @@ impl SearchPlan {
         Ok(iterations[selection.choose(&expected_gains)?])
     }
 
-    /// Whether the forecast decides this selection, and not the scores on the development set.
+    /// Tells whether the forecast decides this selection, and not the scores on the development
+    /// set.
     pub fn goes_by_forecast(&self, selection: &Selection, forecast: Option<&Forecast>) -> bool {
         let (iterations, _) = self.expected_gains(forecast);
         let has_tuned_forecast = iterations.len() > 1;
         self.method.strategy == Strategy::Online && has_tuned_forecast && selection.goal().is_some()
     }
 
-    /// The comparands of a selection's constraints. There are none unless the forecast decides.
+    /// Returns the points from which a selection's constraints measure their losses. There are none
+    /// unless the forecast decides.
     pub fn comparands(&self, selection: &Selection, forecast: Option<&Forecast>) -> Vec<Comparand> {
         if !self.goes_by_forecast(selection, forecast) {
             return Vec::new();
@@ -116,7 +119,7 @@ impl SearchPlan {
         comparands
     }
 
-    /// The iterations that have a forecast, and the gains that they are expected to have.
+    /// Returns the iterations that have a forecast, and the gains that they are expected to have.
     fn expected_gains(&self, forecast: Option<&Forecast>) -> (Vec<usize>, Vec<Gains>) {
         let mut iterations = Vec::new();
         let mut gains = Vec::new();
@@ -130,7 +133,7 @@ impl SearchPlan {
         (iterations, gains)
     }
 
-    /// The selection that holds if the user types none.
+    /// Returns the selection that holds if the user types none.
     pub fn default_selection(&self) -> Selection {
         default_selection(&self.method, &self.metrics)
     }

@@ -1,4 +1,4 @@
-//! Choosing one point of a run, by a selection that the user types after `--select`.
+//! This file chooses one point of a run, by a selection that the user types after `--select`.
 
 use super::method::{check_preference, parse_preference};
 use crate::metric::{Gains, MetricSet, Preference};
@@ -17,28 +17,30 @@ const FILLERS: [&str; 13] = [
     "any",
 ];
 
-/// How far a point may lie below the best point, or below the start, on one metric.
+/// A constraint says how far a point may lie below the best point, or below the start, on one
+/// metric.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Constraint {
-    /// The metric's position among the run's metrics.
+    /// This is the metric's position among the run's metrics.
     position: usize,
     margin: f64,
     against_start: bool,
 }
 
-/// The point from which a constraint measures the loss on its metric.
+/// A comparand is the point from which a constraint measures the loss on its metric.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Comparand {
     /// This is a position among the run's metrics.
     pub metric: usize,
     pub iteration: usize,
-    /// The constraint is against the start. Otherwise the point is the best on the metric.
+    /// This is true if the constraint is against the start. Otherwise the comparand is the best
+    /// point on the metric.
     pub is_start: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Selection {
-    /// The point with the best weighted sum, among those that meet the constraints.
+    /// This selects the point with the best weighted sum, among those that meet the constraints.
     Best {
         preference: Preference,
         constraints: Vec<Constraint>,
@@ -47,13 +49,13 @@ pub enum Selection {
     Last,
 }
 
-/// Whether a word is a list of shares, such as `0.7,0.3`.
+/// Tells whether a word is a list of shares, such as `0.7,0.3`.
 fn is_shares(word: &str) -> bool {
     word.split_once(',')
         .is_some_and(|(first, _)| first.parse::<f64>().is_ok())
 }
 
-/// The words of a selection. A comma parts two words, except between shares.
+/// Splits a selection into words. A comma parts two words, except between shares.
 fn words(typed: &str) -> Vec<String> {
     let typed = typed
         .to_lowercase()
@@ -164,7 +166,8 @@ impl Selection {
         }
     }
 
-    /// The best on the other metrics, among the points that give up next to nothing of the first.
+    /// Selects the best point on the other metrics, among those that give up at most
+    /// `NEGLIGIBLE_POINTS` of the first.
     pub fn first_then_others(metrics: &MetricSet) -> Self {
         let others = metrics.only(0).iter().map(|share| 1.0 - share).collect();
         let margin = metrics.gain_of_points(0, NEGLIGIBLE_POINTS);
@@ -195,7 +198,7 @@ impl Selection {
         widened.join(" ")
     }
 
-    /// Gives `None` if nothing is typed.
+    /// Parses a typed selection, or gives `None` if nothing is typed.
     pub fn parse(typed: &str, metrics: &MetricSet) -> Result<Option<Self>> {
         let words = words(typed);
         let words: Vec<&str> = words
@@ -229,7 +232,7 @@ impl Selection {
         }
     }
 
-    /// The weighted sum that is maximised. A selection of an iteration has none.
+    /// Returns the weighted sum that is maximised. A selection of an iteration has none.
     pub fn goal(&self) -> Option<&Preference> {
         match self {
             Self::Best { preference, .. } => Some(preference),
@@ -244,7 +247,7 @@ impl Selection {
         }
     }
 
-    /// Each constraint's comparand among the points with these gains.
+    /// Finds each constraint's comparand among the points with these gains.
     pub fn comparands(&self, gains: &[Gains]) -> Vec<Comparand> {
         let (_, comparands) = apply_constraints(self.constraints(), gains);
         comparands
@@ -256,8 +259,9 @@ impl Selection {
             .any(|constraint| constraint.against_start)
     }
 
-    /// Preferences on the way from the goal to the constrained metrics, since the best point that
-    /// meets the constraints lies there. The halfway one comes first, then quarters, then eighths.
+    /// Returns preferences on the way from the goal to the constrained metrics, since the best
+    /// point that meets the constraints lies there. The halfway one comes first, then quarters,
+    /// then eighths.
     pub fn trade_offs(&self) -> Vec<Preference> {
         let Self::Best {
             preference: goal,
@@ -287,8 +291,8 @@ impl Selection {
             .collect()
     }
 
-    /// The iteration that this selection names, given each point's gains. A tie goes to the point
-    /// with the larger sum of gains, and then to the earlier one.
+    /// Returns the iteration that this selection names, given each point's gains. A tie goes to the
+    /// point with the larger sum of gains, and then to the earlier one.
     pub fn choose(&self, gains: &[Gains]) -> Result<usize> {
         if gains.is_empty() {
             refuse!(

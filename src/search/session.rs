@@ -1,5 +1,5 @@
-//! The tuning loop's state: the pool, and what each weight vector scored. A strategy reads it to
-//! propose the next weights, and whoever drives the session does the decoding.
+//! A session is the tuning loop's state: the pool, and what each weight vector scored. A strategy
+//! reads it to propose the next weights, and whoever drives the session does the decoding.
 
 use super::context::{DecodedWeights, FitContext};
 use super::origin::Origin;
@@ -16,13 +16,14 @@ use crate::util::random;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-/// The sentences that weights are evaluated on.
+/// This says which sentences the weights are evaluated on.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Coverage {
     Whole,
-    /// These sentences, ascending.
+    /// Only these sentences are decoded. They are in ascending order.
     Batch(Vec<usize>),
-    /// The whole set, by reranking the pool. Nothing is decoded, so the scores are estimates.
+    /// The whole set is evaluated by reranking the pool. Nothing is decoded, so the scores are
+    /// estimates.
     Pool,
 }
 
@@ -31,10 +32,10 @@ pub struct Proposal {
     pub weights: Weights,
     pub origin: Origin,
     pub coverage: Coverage,
-    /// The gains of reranking the pool, for weights that are to be decoded on the whole set.
+    /// These are the gains that reranking the pool predicts, if the strategy has computed them.
     pub estimate: Option<Gains>,
-    /// For an estimate, the weights that the pool is reranked under. They differ from the proposed
-    /// ones in length, since the pool understates how much a decode's length changes.
+    /// An estimate reranks the pool under these weights. They differ from the proposed ones in
+    /// length, since the pool understates how much a decode's length changes.
     pub stand_in: Option<Weights>,
 }
 
@@ -49,8 +50,8 @@ impl Proposal {
         }
     }
 
-    /// Whether its hypotheses join the pool. Those of a point on the curve do not, so that decoding
-    /// one point moves neither the other points nor their forecasts.
+    /// Tells whether this proposal's hypotheses join the pool. Those of a point on the curve do
+    /// not, so that decoding one point leaves the other points as they are.
     pub fn is_pooled(&self) -> bool {
         self.coverage != Coverage::Pool
             && !matches!(self.origin, Origin::Preference(_) | Origin::Requested(_))
@@ -65,9 +66,9 @@ pub enum Next {
 
 pub struct Evaluation {
     pub proposal: Proposal,
-    /// The statistics of the first-best hypotheses, with a row for each sentence covered.
+    /// These are the statistics of the first-best hypotheses, with a row for each sentence covered.
     pub translations: SentenceStatistics,
-    /// All the time that it took, fitting included.
+    /// The evaluation took this many seconds, including the time for fitting.
     pub seconds: f64,
 }
 
@@ -87,7 +88,8 @@ impl Evaluation {
     }
 }
 
-/// What has been fitted on the pool as it stands. It is kept only because it is costly.
+/// This caches what has been fitted on the pool as it stands, since fitting is costly. Any change
+/// to the pool empties it.
 #[derive(Default)]
 pub(super) struct Fitted {
     pub curve: OnceLock<Vec<Proposal>>,
@@ -98,14 +100,14 @@ pub struct Session<'a> {
     pub plan: Arc<SearchPlan>,
     /// A session on a subset borrows the pool of the whole.
     pool: Cow<'a, Pool>,
-    /// The pool's sentences that this session may see, ascending.
+    /// The session may see only these sentences of the pool. They are in ascending order.
     sentences: Vec<usize>,
-    /// Which of the pool's sentences repeat each other.
+    /// The groups say which of the pool's sentences repeat each other.
     groups: Arc<SentenceGroups>,
-    /// Whether a sentence's first list holds every hypothesis that a decode could give.
+    /// This is true if a sentence's first list holds every hypothesis that a decode could give.
     is_fixed_list: bool,
     start: Weights,
-    /// A second place for MERT to set out from.
+    /// MERT sets out from these weights too, as a second starting point.
     near_start: Option<Weights>,
     constraints: Constraints,
     options: Options,
@@ -138,7 +140,7 @@ impl Session<'_> {
         })
     }
 
-    /// Says whether the system is a fixed list, in which there is nothing to explore.
+    /// Records whether the system is a fixed list, in which there is nothing to explore.
     pub fn on_fixed_list(self, is_fixed_list: bool) -> Self {
         Self {
             is_fixed_list,
@@ -161,8 +163,8 @@ impl Session<'_> {
         }
     }
 
-    /// A new session that has the pooled hypotheses of these sentences, and knows nothing of the
-    /// others: it begins at the start again, since all later weights were fitted to them.
+    /// Makes a new session that has the pooled hypotheses of these sentences, and knows nothing of
+    /// the others: it begins at the start again, since all later weights were fitted to them.
     pub fn on_subset(&self, sentences: Vec<usize>) -> Session<'_> {
         Session {
             plan: self.plan.clone(),
@@ -193,7 +195,7 @@ impl Session<'_> {
         &self.fitted
     }
 
-    /// This session's sentences that have hypotheses.
+    /// Returns those of this session's sentences that have hypotheses.
     pub(super) fn decoded_pool(&self) -> Vec<&Sentence> {
         let sentences = self
             .sentences
@@ -202,7 +204,8 @@ impl Session<'_> {
         sentences.filter(|sentence| sentence.rows() > 0).collect()
     }
 
-    /// The length of these sentences' references.
+    /// Counts the words of these sentences' references. The count is at least 1, so that it can be
+    /// a divisor.
     pub fn reference_words(&self, sentences: &[usize]) -> f64 {
         let words: f64 = sentences
             .iter()
@@ -211,7 +214,8 @@ impl Session<'_> {
         words.max(1.0)
     }
 
-    /// For translations of the whole set. Each sentence is left out together with its repeats.
+    /// Makes the jackknife of a translation of the whole set. Each sentence is left out together
+    /// with its repeats.
     pub(super) fn jackknife(&self, translations: &SentenceStatistics) -> Jackknife {
         Jackknife::new(
             &self.plan.metrics,
@@ -236,7 +240,7 @@ impl Session<'_> {
         &self.groups
     }
 
-    /// The sentences that an evaluation with this coverage is about.
+    /// Returns the sentences that an evaluation with this coverage is about.
     pub fn covered<'a>(&'a self, coverage: &'a Coverage) -> &'a [usize] {
         match coverage {
             Coverage::Whole | Coverage::Pool => &self.sentences,
@@ -244,7 +248,7 @@ impl Session<'_> {
         }
     }
 
-    /// Why a fit ended far from its optimum, if one has.
+    /// Says why a fit ended far from its optimum, if one has.
     pub fn fit_failure(&self) -> Option<&String> {
         self.options.failure.get()
     }
@@ -253,7 +257,7 @@ impl Session<'_> {
         &self.start
     }
 
-    /// All the decoding so far, in sentences.
+    /// Counts the sentences decoded so far, over all evaluations.
     pub fn decoded_sentences(&self) -> usize {
         let decoded = self
             .history
@@ -268,20 +272,20 @@ impl Session<'_> {
         &self.history
     }
 
-    /// The evaluations on the whole set. Their positions are the run's iterations.
+    /// Yields the evaluations on the whole set. Their positions are the run's iterations.
     pub fn points(&self) -> impl Iterator<Item = &Evaluation> {
         self.history
             .iter()
             .filter(|evaluation| !evaluation.is_batch())
     }
 
-    /// The iteration that decoded these very weights.
+    /// Finds the iteration that decoded these very weights.
     pub fn iteration_of(&self, weights: &Weights) -> Option<usize> {
         self.points()
             .position(|point| point.is_decoded() && point.proposal.weights == *weights)
     }
 
-    /// The iteration that has these very weights, whether it was decoded or is an estimate.
+    /// Finds the iteration that has these very weights, whether it was decoded or is an estimate.
     pub fn point_with(&self, weights: &Weights) -> Option<usize> {
         self.points()
             .position(|point| point.proposal.weights == *weights)
@@ -291,19 +295,19 @@ impl Session<'_> {
         self.plan.metrics.corpus_gains(&translations.sums())
     }
 
-    /// The gains of each point.
+    /// Returns the gains of each point, in the order of the iterations.
     pub(super) fn gains(&self) -> Vec<Gains> {
         self.points()
             .map(|point| self.gains_of(&point.translations))
             .collect()
     }
 
-    /// The gains of reranking the pool under these weights.
+    /// Returns the gains of reranking the pool under these weights.
     pub(super) fn gains_on_pool(&self, weights: &Weights) -> Gains {
         self.gains_of(&self.pool.rerank(weights, &self.sentences))
     }
 
-    /// The proposal to decode a point, if it is still an estimate.
+    /// Proposes to decode a point, if it is still an estimate.
     pub fn verification_of(&self, iteration: usize) -> Option<Proposal> {
         let point = self
             .points()
@@ -319,13 +323,13 @@ impl Session<'_> {
         })
     }
 
-    /// The iteration whose estimate this proposal's decode replaces.
+    /// Finds the iteration whose estimate this proposal's decode replaces.
     pub fn iteration_verified_by(&self, proposal: &Proposal) -> Option<usize> {
         self.points()
             .position(|point| point.is_verified_by(proposal))
     }
 
-    /// A decode takes the place of an estimate of the same weights.
+    /// Records an evaluation. A decode takes the place of an estimate of the same weights.
     pub fn observe(&mut self, evaluation: Evaluation) {
         match self
             .history

@@ -1,4 +1,5 @@
-//! How far weights may move from those that have been decoded, and which decodes went wrong.
+//! This file decides how far weights may move from those that have been decoded, and which batches
+//! went wrong.
 //!
 //! A fit knows only the hypotheses in the pool. Far from the weights that found them, the decoder
 //! finds others that the fit has never seen, and those are often poor.
@@ -10,27 +11,29 @@ use crate::data::features::Weights;
 use crate::data::vector::subtract;
 use crate::metric::{Gains, Preference};
 
-/// The radius of the trust region, as `FitContext::distance` measures it.
+/// This is the radius of the trust region, as `FitContext::distance` measures it.
 const RADIUS: f64 = 0.6;
 /// The weight of a rare feature may pass zero only so far that a typical change of the feature
 /// moves the model score by this many standard deviations.
 const MAX_REVERSAL: f64 = 0.25;
-/// A batch has failed if it falls this many standard errors below earlier weights.
+/// A batch has failed if it scores this many standard errors below earlier weights on the same
+/// sentences.
 const FAILURE: f64 = 2.0;
 
-/// What the decodes so far say about where the search may go.
+/// This holds what the decodes so far say about where the search may go.
 pub struct Trust<'a> {
-    /// The decodes in the pool, without the batches that failed.
+    /// These are the decodes in the pool, without the batches that failed.
     pub decodes: Vec<&'a Evaluation>,
-    /// The number of batches at the end that did not beat the weights which they set out from.
+    /// This many of the latest batches in a row did not beat the weights that they set out from.
     pub batches_without_gain: usize,
-    /// The trust region is halved by each batch that failed, and doubled again by each that did
-    /// not.
+    /// This factor scales the trust region. Each batch that failed halves it, and each other batch
+    /// doubles it, up to 1.
     scale: f64,
 }
 
-/// How much a batch gained over earlier weights on the same sentences, and the standard error of
-/// that. The earlier weights choose from the pool, which has at least this batch's list.
+/// Returns how much a batch gained over earlier weights on the same sentences, and the standard
+/// error of that gain. The earlier weights choose from the pool, which has at least this batch's
+/// list.
 fn gain_over(session: &Session, batch: &Evaluation, earlier: &Weights) -> (f64, f64) {
     let plan = &session.plan;
     let preference = match batch.proposal.origin {
@@ -85,9 +88,9 @@ impl<'a> Trust<'a> {
         trust
     }
 
-    /// The weights that a track of steps sets out from: its own latest, or else the other track's.
-    /// The first step sets out from the best decode, which is the start unless the run took over
-    /// others.
+    /// Returns the weights that a track's next step sets out from: the track's own latest, or else
+    /// the other track's. The first step sets out from the best decode, which is the start unless
+    /// the run has taken over other decodes.
     pub fn latest_weights(&self, session: &'a Session, track: &Origin) -> &'a Weights {
         let batches = || self.decodes.iter().rev().filter(|step| step.is_batch());
         let main = session.plan.method.main_preference(&session.plan.metrics);

@@ -1,5 +1,5 @@
-//! Which weights to decode next. A strategy is a pure function of the pool, the evaluations so far
-//! and the seed, so a resumed run goes exactly as an unbroken one.
+//! A strategy decides which weights to decode next. It is a pure function of the pool, the
+//! evaluations so far and the seed, so a resumed run goes exactly as an unbroken one.
 
 pub mod online;
 pub mod paper;
@@ -15,8 +15,8 @@ pub fn propose(session: &Session) -> Next {
     }
 }
 
-/// The weights that the strategy would try next, whatever the budget and the clock say. There are
-/// none if it has converged.
+/// Returns the weights that the strategy would try next, whatever the budget and the clock say.
+/// There are none if it has converged.
 pub fn look_ahead(session: &Session) -> Option<Weights> {
     match session.plan.method.strategy {
         Strategy::Online => Some(online::next_step(session).weights),

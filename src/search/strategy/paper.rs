@@ -1,5 +1,5 @@
-//! The classic loop, which is Algorithm 2 of Duh et al. (2012): fit one objective on the whole
-//! pool, decode the whole set, and repeat.
+//! This file runs the classic loop, which is Algorithm 2 of Duh et al. (2012): fit one objective on
+//! the whole pool, decode the whole set, and repeat.
 
 use crate::data::features::Weights;
 use crate::objective::Objective;
@@ -37,7 +37,7 @@ pub fn propose(session: &Session) -> Next {
     }
 }
 
-/// The next weights, unless every fit gives weights that were decoded before.
+/// Proposes the next weights, unless every fit gives weights that were decoded before.
 pub fn next_fit(session: &Session) -> Option<Proposal> {
     session.with_context(|context| {
         // Both kinds of fit may need the plain one, which is costly.
@@ -57,7 +57,7 @@ pub fn next_fit(session: &Session) -> Option<Proposal> {
     })
 }
 
-/// One fit of this kind on the session's pool, as if only the start had been decoded.
+/// Makes one fit of this kind on the session's pool, as if only the start had been decoded.
 pub fn fit_from_start(session: &Session, kind: &Origin) -> Weights {
     let start = DecodedWeights {
         weights: session.pool().flatten(session.start()),

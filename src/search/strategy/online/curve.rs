@@ -1,4 +1,5 @@
-//! The curve: a family of weights along the trade-off, and what each is expected to score.
+//! This file fits the curve, which is a family of weights along the trade-off, and estimates what
+//! each of them will score.
 
 use super::ends::{Design, end_preferences, fit_end, fit_ends, mix};
 use super::preferences::{along_curve, between_two, spread};
@@ -17,8 +18,9 @@ use crate::search::trust::Trust;
 /// A selection chooses among this many steps from one end to the other.
 const FINE_STEPS: usize = 20;
 
-/// How much better the batches score when the pool is reranked under their weights than they did
-/// when decoded. The pool joins several searches, so it has hypotheses that one search misses.
+/// Measures how much better the batches score when the pool is reranked under their weights than
+/// they did when decoded. The pool joins several searches, so it has hypotheses that one search
+/// misses.
 fn bias_of_pool(session: &Session) -> Gains {
     let metrics = &session.plan.metrics;
     let mut reranked_sums = vec![0.0; metrics.width()];
@@ -57,7 +59,7 @@ fn optimism_of_ends(session: &Session) -> Vec<Gains> {
         .collect()
 }
 
-/// Estimates from the pool what a decode would give.
+/// An estimator predicts from the pool what a decode would give.
 pub struct Estimator<'a> {
     session: &'a Session<'a>,
     context: &'a FitContext<'a>,
@@ -83,19 +85,20 @@ pub fn with_estimator<R>(session: &Session, work: impl FnOnce(&Estimator) -> R) 
 }
 
 impl Estimator<'_> {
-    /// How much better the pool's choices score than a decoder's.
+    /// Returns how much better the pool's choices score than a decoder's.
     pub fn bias(&self) -> &Gains {
         &self.bias
     }
 
-    /// The weights under which the pool gives what a decode of these weights is expected to give.
+    /// Returns weights under which the pool gives the length that a decode under these weights is
+    /// expected to give.
     pub fn stand_in(&self, weights: &Weights) -> Weights {
         let pool = self.session.pool();
         pool.name(&self.lengths.stand_in(&pool.flatten(weights)))
     }
 
-    /// The gains on new text of weights that were fitted for this place on the curve. The optimism
-    /// of a place lies between those of the ends.
+    /// Returns the expected gains on new text of weights that were fitted for this place on the
+    /// curve. The optimism of a place is that of the ends, mixed by the place's shares.
     pub fn expected_gains(&self, weights: &Weights, place: &Preference) -> Gains {
         let session = self.session;
         let stand_in = session.pool().flatten(&self.stand_in(weights));
@@ -143,7 +146,7 @@ impl Estimator<'_> {
         self.weights_of(&mix(self.context, ends, place))
     }
 
-    /// A point whose scores come from the pool. On a fixed list those are the real scores.
+    /// Proposes a point whose scores come from the pool. On a fixed list those are the real scores.
     fn point(&self, weights: Weights, origin: Origin) -> Proposal {
         let coverage = if self.session.is_fixed_list() {
             Coverage::Whole
@@ -161,8 +164,8 @@ impl Estimator<'_> {
         }
     }
 
-    /// The place on the curve that best meets a selection, by the forecast. There is none if the
-    /// start meets it better than any.
+    /// Finds the place on the curve that best meets a selection, by the forecast. There is none if
+    /// the start meets it better than any place.
     fn best_place(
         &self,
         ends: &[Design],
@@ -187,7 +190,8 @@ impl Estimator<'_> {
         Some(places.swap_remove(chosen.checked_sub(1)?))
     }
 
-    /// The start was fitted to nothing, so its development scores need no correction for optimism.
+    /// Returns the start's expected gains. It was fitted to nothing, so its development scores need
+    /// no correction for optimism.
     pub fn expected_gains_of_start(&self) -> Gains {
         let session = self.session;
         let start = &session.history()[0];
@@ -200,7 +204,7 @@ impl Estimator<'_> {
         )
     }
 
-    /// The places of the curve's points, and then any that the run's selection calls for.
+    /// Lists the places of the curve's points, and then any that the run's selection calls for.
     fn places(&self, ends: &[Design]) -> Vec<Preference> {
         let plan = &self.session.plan;
         let mut places = match ends.len() {
@@ -215,7 +219,8 @@ impl Estimator<'_> {
     }
 }
 
-/// The curve's points, from the first metric's end on. No two choose alike from the pool.
+/// Fits the curve's points, from the first metric's end on. A point is left out if it scores on the
+/// pool exactly as the start or an earlier point does.
 pub fn fit_curve(session: &Session) -> Vec<Proposal> {
     with_estimator(session, |estimator| {
         let ends = fit_ends(session, estimator.context, estimator.trust);
@@ -233,8 +238,8 @@ pub fn fit_curve(session: &Session) -> Vec<Proposal> {
     })
 }
 
-/// A point that is fitted to a selection which the user names after the run. There is none if the
-/// start is expected to meet a selection with constraints better than any tuned weights.
+/// Fits a point to a selection that the user names after the run. There is none if the selection
+/// has constraints, and the start is expected to meet it better than any tuned weights.
 pub fn fit_selection(session: &Session, selection: &Selection) -> Option<Proposal> {
     let goal = selection.goal()?;
     with_estimator(session, |estimator| {

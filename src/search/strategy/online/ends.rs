@@ -1,4 +1,4 @@
-//! The ends of the curve: weights that are fitted for each metric, and mixtures of them.
+//! This file fits the ends of the curve, one for each metric, and mixes them.
 
 use super::steps::fit;
 use crate::metric::Preference;
@@ -14,17 +14,18 @@ use crate::search::trust::Trust;
 /// The first metric keeps this share at the other metrics' ends, since a metric ends higher when
 /// it is tuned beside another (Duh et al. 2012).
 const MIN_FIRST_SHARE: f64 = 0.1;
-/// The shares of the other ends that are tried in the first metric's end, largest first.
+/// These shares of the other ends are tried in the first metric's end, largest first.
 const LEANS: [f64; 3] = [0.3, 0.2, 0.1];
 
-/// Weights, and the length ratio that their output should have.
+/// A design holds weights, and the length ratio that their output should have.
 #[derive(Clone)]
 pub struct Design {
     pub weights: Vec<f64>,
     pub length_ratio: f64,
 }
 
-/// The preferences that get a fit of their own: each metric alone, or else a linear objective.
+/// Lists the preferences that get a fit of their own: each metric alone, or else a linear
+/// objective.
 pub fn end_preferences(plan: &SearchPlan) -> Vec<Preference> {
     let metrics = &plan.metrics;
     if plan.method.is_pareto(metrics) {
@@ -78,9 +79,9 @@ pub fn mix(context: &FitContext, ends: &[Design], shares: &[f64]) -> Design {
     mixture
 }
 
-/// Mixes some of the other ends into the first, at the first's own length. Each end has fitted the
-/// noise of the development set in its own way, so on new text the mixture is often better on every
-/// metric. It is taken only as far as it costs the first metric next to nothing on the pool.
+/// Mixes some of the other ends into the first, and keeps the first's length. Each end has fitted
+/// the noise of the development set in its own way, so on new text the mixture is often better on
+/// every metric. The mixture may cost the first metric at most `NEGLIGIBLE_POINTS` on the pool.
 fn lean_first_end(context: &FitContext, ends: &[Design]) -> Design {
     let first_gain = |design: &Design| {
         let weights = context.with_length_ratio(&design.weights, design.length_ratio);
@@ -103,7 +104,7 @@ fn lean_first_end(context: &FitContext, ends: &[Design]) -> Design {
     ends[0].clone()
 }
 
-/// An end for each of `end_preferences`.
+/// Fits an end for each of `end_preferences`.
 pub fn fit_ends(session: &Session, context: &FitContext, trust: &Trust) -> Vec<Design> {
     let fit_one = |preference: &Preference| fit_end(session, context, trust, preference);
     let mut ends: Vec<Design> = end_preferences(&session.plan).iter().map(fit_one).collect();

@@ -1,4 +1,5 @@
-//! PMO-PRO in batches, after the online tuners of Green et al. (2013) and Simianer et al. (2012).
+//! The online strategy is PMO-PRO in batches, after the online tuners of Green et al. (2013) and
+//! Simianer et al. (2012).
 //!
 //! Each step fits on the pool, moves part of the way to that fit, and decodes one batch. Then a
 //! curve of weights is fitted on the pool, and its points are scored there, with no decode.
@@ -20,12 +21,12 @@ use crate::search::stop::Stop;
 use crate::search::trust::Trust;
 use schedule::Schedule;
 
-/// The next step of learning, whether or not the budget has room for it.
+/// Proposes the next step of learning, whether or not the budget has room for it.
 pub fn next_step(session: &Session) -> Proposal {
     steps::next(session, &Schedule::of(session), &Trust::of(session))
 }
 
-/// Whether the budget and the clock leave room to decode the whole set.
+/// Tells whether the run decodes its result, and the budget and the clock leave room for that.
 pub fn may_verify(session: &Session) -> bool {
     let schedule = Schedule::of(session);
     schedule.verifies && schedule.has_room_for_a_pass()
@@ -38,7 +39,7 @@ fn start(session: &Session, coverage: Coverage) -> Proposal {
     }
 }
 
-/// The first point of the curve that the session lacks.
+/// Returns the first point of the curve that the session lacks.
 fn next_point(session: &Session) -> Option<Proposal> {
     let curve = session
         .fitted()

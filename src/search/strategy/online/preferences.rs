@@ -1,28 +1,29 @@
-//! Places on the curve. A place is named by a preference, whose shares say how much it has of each
-//! metric's end.
+//! This file chooses places on the curve. A place is named by a preference, whose shares say how
+//! much it has of each metric's end.
 
 use crate::metric::{Gains, MetricSet, Preference};
 use crate::search::origin::Origin;
 use crate::search::plan::SearchPlan;
 
-/// The number of points on the curve between two metrics.
+/// The curve between two metrics gets this many points.
 pub const CURVE_POINTS: usize = 7;
 /// The curve between two metrics is surveyed in this many steps before its points are placed.
 const SURVEY_STEPS: usize = 10;
-/// The curve ends where a tenth of the first metric's range buys less than this many tenths of the
-/// second metric's range.
+/// The curve ends where giving up a share of the first metric's range buys less than this many
+/// times that share of the second metric's range.
 const MIN_EXCHANGE: f64 = 0.2;
 /// The curve keeps this many steps of the survey even if they buy nothing, since that may be noise.
 const MIN_STEPS: usize = 3;
 /// The centre of three or more metrics leans this far towards the first, which counts most.
 const LEAN: f64 = 0.2;
 
-/// The place that lies this share of the way from the first metric's end to the second's.
+/// Returns the place that lies this share of the way from the first metric's end to the second's.
 pub fn between_two(way: f64) -> Preference {
     Preference(vec![1.0 - way, way])
 }
 
-/// For three or more metrics: each metric alone, the centre, and halfway from there to each end.
+/// Returns the places for three or more metrics: each metric alone, the centre, and halfway from
+/// the centre to each end.
 pub fn spread(metrics: &MetricSet) -> Vec<Preference> {
     let ends: Vec<Preference> = (0..metrics.len())
         .map(|position| metrics.only(position))
@@ -45,8 +46,8 @@ pub fn spread(metrics: &MetricSet) -> Vec<Preference> {
     places
 }
 
-/// For two metrics: places at equal distances along the curve, up to where it stops buying
-/// anything.
+/// Returns the places for two metrics. They lie at equal distances along the curve, up to where a
+/// further loss on the first metric buys too little of the second.
 pub fn along_curve(gains_at: impl Fn(&Preference) -> Gains) -> Vec<Preference> {
     let way_of = |step: f64| step / SURVEY_STEPS as f64;
     let survey: Vec<Gains> = (0..=SURVEY_STEPS)
@@ -68,7 +69,8 @@ pub fn along_curve(gains_at: impl Fn(&Preference) -> Gains) -> Vec<Preference> {
     let mut travelled = vec![0.0];
     for step in 0..last {
         let [from, to] = [scaled[step], scaled[step + 1]];
-        // The way itself counts too, so that a flat stretch still gets its points.
+        // Each step also counts for its own length, so that a stretch on which the scores hardly
+        // change still gets its points.
         let distance = (to[0] - from[0]).hypot(to[1] - from[1]) + way_of(1.0);
         travelled.push(travelled[step] + distance);
     }
@@ -82,7 +84,8 @@ pub fn along_curve(gains_at: impl Fn(&Preference) -> Gains) -> Vec<Preference> {
     (0..CURVE_POINTS).map(place).collect()
 }
 
-/// The place that a point was fitted for. Metrics that were added since have no share in it.
+/// Returns the place that a point was fitted for. Metrics that were added since have no share in
+/// it.
 pub fn preference_of(plan: &SearchPlan, origin: &Origin) -> Option<Preference> {
     let (Origin::Preference(preference) | Origin::Requested(preference)) = origin else {
         return None;

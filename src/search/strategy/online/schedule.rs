@@ -1,15 +1,17 @@
-//! How the budget is shared between batches and points, and which sentences each batch has.
+//! This file shares the budget between batches and points, and decides which sentences each batch
+//! has.
 
 use crate::search::session::{Evaluation, Session};
 use crate::util::random;
 use rand::seq::SliceRandom;
 use std::collections::BTreeSet;
 
-/// This many steps in a pass are enough to come from far away, and load the models few times.
+/// This many steps in a pass are enough to recover from a poor start, and load the models few
+/// times.
 pub const DEFAULT_BATCHES: usize = 3;
 
-/// As many batches as keep a pass's loading time below its decoding time, between two and the
-/// default.
+/// Advises as many batches as keep a pass's loading time below its decoding time, between two and
+/// the default.
 pub fn advise_batches(seconds_to_load: f64, seconds_for_a_pass: f64) -> usize {
     ((seconds_for_a_pass / seconds_to_load) as usize).clamp(2, DEFAULT_BATCHES)
 }
@@ -19,7 +21,8 @@ fn batches_in_a_pass(session: &Session) -> usize {
     batches.min(session.sentences().len())
 }
 
-/// The batches that were decoded under fitted weights, which leaves out a batch of the start.
+/// Yields the batches that were decoded under fitted weights, which leaves out a batch of the
+/// start.
 fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation> {
     session
         .history()
@@ -28,8 +31,8 @@ fn fitted_steps<'a>(session: &'a Session) -> impl Iterator<Item = &'a Evaluation
         .filter(|step| step.is_batch())
 }
 
-/// The sentences that were decoded under fitted weights, once there are two such batches. The
-/// start's lists lack what later weights will find, so a fit to those lists alone overshoots.
+/// Returns the sentences that were decoded under fitted weights, once there are two such batches.
+/// The start's lists lack what later weights will find, so a fit to those lists alone overshoots.
 pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
     if fitted_steps(session).count() < 2 {
         return None;
@@ -41,17 +44,18 @@ pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
 
 pub struct Schedule<'a> {
     session: &'a Session<'a>,
-    /// The sentences, shuffled by the seed. Every pass cuts this order into the same batches.
+    /// These are the sentences, shuffled by the seed. Every pass cuts this order into the same
+    /// batches.
     order: Vec<usize>,
-    /// The number of batches in a pass.
+    /// A pass has this many batches.
     pub batches: usize,
-    /// The number of steps so far. A decode of the start on the whole set counts as the first.
+    /// This many steps have been taken. A decode of the start on the whole set counts as the first.
     pub steps: usize,
-    /// Whether the start and the result are decoded on the whole set.
+    /// This is true if the start and the result are decoded on the whole set.
     pub verifies: bool,
-    /// The number of sentences that the budget still allows to be decoded.
+    /// The budget still allows this many sentences to be decoded.
     left_in_budget: usize,
-    /// The number of sentences that can be decoded in the time that is left, at the speed so far.
+    /// This many sentences can be decoded in the time that is left, at the speed so far.
     left_in_time: usize,
 }
 
@@ -83,7 +87,7 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    /// The sentences of these batches of a pass, ascending.
+    /// Returns the sentences of these batches of a pass, in ascending order.
     fn sentences_of(&self, batches: std::ops::Range<usize>) -> Vec<usize> {
         let boundary = |batch: usize| batch.min(self.batches) * self.order.len() / self.batches;
         let mut sentences = self.order[boundary(batches.start)..boundary(batches.end)].to_vec();
@@ -91,29 +95,31 @@ impl<'a> Schedule<'a> {
         sentences
     }
 
-    /// The sentences that this step decodes.
+    /// Returns the sentences that this step decodes.
     pub fn batch(&self, step: usize) -> Vec<usize> {
         let batch = step % self.batches;
         self.sentences_of(batch..batch + 1)
     }
 
-    /// The sentences that the next step is fitted on. They come from earlier steps only, so each
-    /// batch of the first pass is new to the weights that decode it.
+    /// Returns the sentences that the next step is fitted on. They come from earlier steps only, so
+    /// each batch of the first pass is new to the weights that decode it.
     pub fn sentences_to_fit(&self) -> Vec<usize> {
         explored_sentences(self.session).unwrap_or_else(|| self.sentences_of(0..self.steps))
     }
 
-    /// The number of sentences that may still be decoded.
+    /// Counts the sentences that may still be decoded.
     fn left(&self) -> usize {
         self.left_in_budget.min(self.left_in_time)
     }
 
-    /// An estimate needs a list for every sentence, so the first pass is finished in any case.
+    /// Tells whether some sentences have no list yet. An estimate needs a list for every sentence,
+    /// so the first pass is finished in any case.
     pub fn owes_first_pass(&self) -> bool {
         !self.verifies && self.steps < self.batches
     }
 
-    /// Whether a further batch would leave room to decode the result.
+    /// Tells whether there is room for a further batch, beside the room that is kept to decode the
+    /// result.
     pub fn has_room_to_learn(&self) -> bool {
         let for_result = if self.verifies { self.order.len() } else { 0 };
         !self.session.is_fixed_list() && self.batch(self.steps).len() + for_result <= self.left()
@@ -123,8 +129,9 @@ impl<'a> Schedule<'a> {
         self.order.len() <= self.left()
     }
 
-    /// A point on a fixed list counts as a pass. Any other is an estimate, which costs nothing, so
-    /// there are points unless the run may decode nothing but the start.
+    /// Tells whether the run may add a point. On a fixed list a point counts as a pass. Elsewhere
+    /// it is an estimate, which costs nothing, so only a budget that ends with the start forbids
+    /// it.
     pub fn has_room_for_a_point(&self) -> bool {
         let plan = &self.session.plan;
         if self.session.is_fixed_list() {
@@ -133,7 +140,7 @@ impl<'a> Schedule<'a> {
         !self.verifies || plan.budget > 1
     }
 
-    /// Whether the clock, and not the budget, limits the run.
+    /// Tells whether the clock, and not the budget, limits the run.
     pub fn is_short_of_time(&self) -> bool {
         self.left_in_time < self.left_in_budget
     }

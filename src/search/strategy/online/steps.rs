@@ -1,5 +1,5 @@
-//! One step of learning. Two tracks share the pool and take a pass each in turn: one fits the first
-//! metric, and the other is PMO-PRO, which fits Pareto labels of all metrics.
+//! This file makes one step of learning. Two tracks share the pool and take a pass each in turn:
+//! one fits the first metric, and the other is PMO-PRO, which fits Pareto labels of all metrics.
 
 use super::schedule::Schedule;
 use crate::objective::Objective;
@@ -30,8 +30,9 @@ pub fn fit(
     weights
 }
 
-/// The length ratio that a step on a brevity penalty aims at. The fit's own length may be held back
-/// by a pool that has nothing nearer to the references' length, so the decoder may go on that far.
+/// Returns the length ratio that a step aims at if its objective has a brevity penalty. The pool
+/// may lack hypotheses near the references' length, and so hold the fit's length back. The step may
+/// therefore go on to the length that is predicted for the fit, but never past the references'.
 fn length_to_aim_at(lengths: &LengthModel, context: &FitContext, fitted: &[f64]) -> f64 {
     let on_pool = context.length_ratio(fitted);
     lengths
