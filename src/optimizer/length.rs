@@ -111,7 +111,18 @@ pub fn reach(problem: &Problem, space: &Space, wanted: f64) -> Vec<f64> {
     let weights = problem.covariance.rescale(problem.start, 1.0);
     let direction = direction(problem, space);
     let moved = |steps: i32| line_search::advance(&weights, &direction, f64::from(steps) * GRID);
-    let grid: Vec<i32> = (-RADIUS..RADIUS).collect();
-    let too_short = grid.partition_point(|&steps| words(problem.sentences, &moved(steps)) < wanted);
-    moved(too_short as i32 - RADIUS)
+    let words_at = |steps: i32| words(problem.sentences, &moved(steps));
+    let first_with = |range: std::ops::Range<i32>, enough: &dyn Fn(f64) -> bool| {
+        let grid = Vec::from_iter(range.clone());
+        range.start + grid.partition_point(|&steps| !enough(words_at(steps))) as i32
+    };
+    let mut steps = first_with(-RADIUS..RADIUS, &|words| words >= wanted);
+    // Where several steps give the same length, the smallest of them is taken.
+    let reached = words_at(steps);
+    if steps == RADIUS {
+        steps = first_with(0..RADIUS, &|words| words >= reached);
+    } else if steps < 0 && words_at(steps + 1) == reached {
+        steps = first_with(steps..1, &|words| words > reached) - 1;
+    }
+    moved(steps)
 }

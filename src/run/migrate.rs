@@ -33,6 +33,8 @@ pub(super) const READABLE_FORMATS: SealedFormats = SealedFormats {
 const OUTLOOK: &str = "outlook.json";
 /// A sweep had a budget of so many decodes, unless the user set another.
 const SWEEP_DECODES: usize = 12;
+/// This was the online strategy's budget in formats 1 and 2, unless the user set one.
+const ONLINE_DECODES: usize = 6;
 
 /// Turns a stored manifest of any readable format into one of the present format.
 pub fn manifest(folder: &Path, mut stored: Value) -> Result<Manifest> {
@@ -41,6 +43,14 @@ pub fn manifest(folder: &Path, mut stored: Value) -> Result<Manifest> {
     }
     if stored["settings"]["method"]["strategy"] == "sweep" {
         replace_sweep(&mut stored)?;
+    }
+    let settings = &mut stored["settings"];
+    let has_decoder = settings["system"].get("list").is_none();
+    if has_decoder
+        && settings["method"]["strategy"] == "online"
+        && settings["stop"]["decodes"].is_null()
+    {
+        settings["stop"]["decodes"] = json!(ONLINE_DECODES);
     }
     // Only a fixed list had a number of folds.
     if let Some(folds) = stored.pointer("/settings/system/list/folds").cloned() {

@@ -9,9 +9,8 @@ use super::forecast::{Expected, Forecast, TEST_SENTENCES};
 use super::method::Strategy;
 use super::origin::Origin;
 use super::session::{Evaluation, Session};
-use super::strategy::online::{preference_of, with_estimator};
+use super::strategy::online::{Estimator, preference_of, with_estimator};
 use super::strategy::paper;
-use crate::data::features::Weights;
 use crate::data::vector::{add, subtract};
 use crate::metric::{Gains, MetricSet};
 use crate::stats::Jackknife;
@@ -65,13 +64,12 @@ fn gains_of_classic_fits(session: &Session, folds: usize) -> Vec<(usize, Gains)>
 }
 
 /// Returns a decode's gains less those of its estimate, if it fell clearly short on some metric.
-fn shortfall(session: &Session, decoded: &Evaluation, stand_in: &Weights) -> Option<Gains> {
+fn shortfall(session: &Session, decoded: &Evaluation, estimator: &Estimator) -> Option<Gains> {
     let metrics = &session.plan.metrics;
-    let estimated = session.pool().rerank(stand_in, session.sentences());
-    let change: Gains = subtract(
-        &session.gains_of(&decoded.translations),
-        &session.gains_of(&estimated),
-    );
+    let stand_in = estimator.stand_in(&decoded.proposal.weights);
+    let estimated = session.pool().rerank(&stand_in, session.sentences());
+    let estimate: Gains = subtract(&session.gains_of(&estimated), estimator.bias());
+    let change: Gains = subtract(&session.gains_of(&decoded.translations), &estimate);
     let noise = session
         .jackknife(&decoded.translations)
         .minus(&session.jackknife(&estimated));
@@ -93,12 +91,10 @@ fn gains_of_curve(session: &Session) -> Vec<(usize, Gains)> {
             };
             expected.push((iteration, estimator.expected_gains(weights, &place)));
             if point.is_decoded() && !session.is_fixed_list() {
-                let change = shortfall(session, point, &estimator.stand_in(weights));
-                correction =
-                    correction.or(change.map(|change| add::<Gains>(&change, estimator.bias())));
+                correction = shortfall(session, point, estimator);
             }
         }
-        // All estimates rest on the same pool, so a decode that contradicts one corrects them all.
+        // All estimates rest on the same pool, so the latest decode corrects them all.
         if let Some(correction) = correction {
             for (_, gains) in &mut expected {
                 *gains = add(gains, &correction);
@@ -110,8 +106,8 @@ fn gains_of_curve(session: &Session) -> Vec<(usize, Gains)> {
 }
 
 /// Chooses the result of a run in which the user has selected none. A decoder's starting weights
-/// are seldom good, so they must beat the tuned points by a standard error. Otherwise the noise of a
-/// small development set would often throw the tuning away.
+/// are seldom good, so they must beat the tuned points by a standard error. Otherwise the noise of
+/// a small development set would often throw the tuning away.
 fn recommend(session: &Session, forecast: &Forecast) -> Option<usize> {
     let plan = &session.plan;
     let metrics = &plan.metrics;

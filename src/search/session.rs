@@ -191,6 +191,17 @@ impl Session<'_> {
         self.pool.to_mut()
     }
 
+    /// Returns the decodes whose hypotheses are in the pool. A later decode of the start only
+    /// verifies an estimate, so it is not among them.
+    pub(super) fn pooled_decodes(&self) -> impl Iterator<Item = &Evaluation> {
+        let later = self
+            .history
+            .iter()
+            .skip(1)
+            .filter(|step| step.proposal.is_pooled() && step.proposal.origin != Origin::Start);
+        self.history.first().into_iter().chain(later)
+    }
+
     pub(super) fn fitted(&self) -> &Fitted {
         &self.fitted
     }
@@ -381,11 +392,7 @@ impl Session<'_> {
             .iter()
             .map(|&sentence| &self.pool.sentences[sentence]);
         let sentences: Vec<&Sentence> = sentences.filter(|sentence| sentence.rows() > 0).collect();
-        let pooled_decodes = self
-            .history
-            .iter()
-            .filter(|step| step.proposal.is_pooled())
-            .count();
+        let pooled_decodes = self.pooled_decodes().count();
         work(&FitContext {
             sentences: &sentences,
             covariance: &Covariance::of(&sentences, self.pool.features()),

@@ -41,15 +41,12 @@ fn gain_over(session: &Session, batch: &Evaluation, earlier: &Weights) -> (f64, 
         Origin::ParetoStep => Preference(vec![1.0; plan.metrics.len()]),
         _ => plan.method.main_preference(&plan.metrics),
     };
-    let before = session
-        .pool()
-        .rerank(earlier, session.covered(&batch.proposal.coverage));
-    let gain: Gains = subtract(
-        &session.gains_of(&batch.translations),
-        &session.gains_of(&before),
-    );
+    let sentences = session.covered(&batch.proposal.coverage);
+    let before = session.pool().rerank(earlier, sentences);
+    let after = session.pool().rerank(&batch.proposal.weights, sentences);
+    let gain: Gains = subtract(&session.gains_of(&after), &session.gains_of(&before));
     let difference = session
-        .jackknife_of_batch(&batch.translations)
+        .jackknife_of_batch(&after)
         .minus(&session.jackknife_of_batch(&before));
     (
         preference.value_of(&gain),
@@ -64,11 +61,7 @@ impl<'a> Trust<'a> {
             batches_without_gain: 0,
             scale: 1.0,
         };
-        for decode in session
-            .history()
-            .iter()
-            .filter(|step| step.proposal.is_pooled())
-        {
+        for decode in session.pooled_decodes() {
             if decode.is_batch() && decode.proposal.origin != Origin::Start {
                 let earlier = trust.latest_weights(session, &decode.proposal.origin);
                 let (gain, error) = gain_over(session, decode, earlier);
@@ -77,7 +70,7 @@ impl<'a> Trust<'a> {
                 } else {
                     trust.batches_without_gain + 1
                 };
-                if gain < -FAILURE * error {
+                if error > 0.0 && gain < -FAILURE * error {
                     trust.scale /= 2.0;
                     continue;
                 }

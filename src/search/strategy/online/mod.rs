@@ -11,7 +11,7 @@ mod preferences;
 mod schedule;
 mod steps;
 
-pub use curve::{fit_selection, with_estimator};
+pub use curve::{Estimator, fit_selection, with_estimator};
 pub use preferences::preference_of;
 pub use schedule::{DEFAULT_BATCHES, advise_batches};
 

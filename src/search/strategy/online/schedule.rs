@@ -68,7 +68,9 @@ impl<'a> Schedule<'a> {
         order.shuffle(&mut random::stream(plan.method.seed, usize::MAX));
         let decoded = session.decoded_sentences();
         let seconds: f64 = history.iter().map(|step| step.seconds).sum();
-        let sentences_a_second = decoded.max(1) as f64 / seconds.max(f64::MIN_POSITIVE);
+        let decodes = history.iter().filter(|step| step.is_decoded());
+        let decoding_seconds: f64 = decodes.map(|step| step.seconds).sum();
+        let sentences_a_second = decoded.max(1) as f64 / decoding_seconds.max(f64::MIN_POSITIVE);
         // A point on a fixed list costs no decoding, so only a budget that the user set limits
         // them.
         let budget = if session.is_fixed_list() {
@@ -115,14 +117,19 @@ impl<'a> Schedule<'a> {
     /// Tells whether some sentences have no list yet. An estimate needs a list for every sentence,
     /// so the first pass is finished in any case.
     pub fn owes_first_pass(&self) -> bool {
-        !self.verifies && self.steps < self.batches
+        self.session.decoded_pool().len() < self.order.len()
     }
 
     /// Tells whether there is room for a further batch, beside the room that is kept to decode the
     /// result.
     pub fn has_room_to_learn(&self) -> bool {
         let for_result = if self.verifies { self.order.len() } else { 0 };
-        !self.session.is_fixed_list() && self.batch(self.steps).len() + for_result <= self.left()
+        let needed = self.batch(self.steps).len() + for_result;
+        // Fitting the curve takes time too, for which half a pass is kept.
+        let time_for_curve = self.order.len() / 2;
+        !self.session.is_fixed_list()
+            && needed <= self.left_in_budget
+            && needed + time_for_curve <= self.left_in_time
     }
 
     pub fn has_room_for_a_pass(&self) -> bool {
@@ -136,6 +143,18 @@ impl<'a> Schedule<'a> {
         let plan = &self.session.plan;
         if self.session.is_fixed_list() {
             return self.has_room_for_a_pass();
+        }
+        // A run that has a decoded result keeps it, unless there is room to decode a better one.
+        let mut since_last_batch = self
+            .session
+            .history()
+            .iter()
+            .skip(1)
+            .rev()
+            .take_while(|step| !step.is_batch());
+        let has_decoded_result = since_last_batch.any(Evaluation::is_decoded);
+        if has_decoded_result && !self.has_room_for_a_pass() {
+            return false;
         }
         !self.verifies || plan.budget > 1
     }
