@@ -9,7 +9,9 @@ use crate::util::error::Result;
 /// A step is a decode of the whole set that has been scored and is about to be committed.
 pub struct Step<'a> {
     pub run: &'a Run,
+    pub iteration: usize,
     pub decoded: &'a Decoded,
+    /// This pool has the decode's hypotheses. It has no others if they do not join the run's pool.
     pub pool: &'a Pool,
     /// For each sentence, this tells where its hypotheses went in the pool.
     pub placements: &'a [Placement],
@@ -17,7 +19,14 @@ pub struct Step<'a> {
 
 /// An observer hears of each decode of the whole set. After a crash it may hear of one again.
 pub trait Observer {
-    fn before_decode(&mut self, _run: &Run, _proposal: &Proposal) -> Result<()> {
+    /// Tells whether `after_decode` has work to do. Otherwise a list that does not join the pool
+    /// need not be scored.
+    fn reads_lists(&self) -> bool {
+        false
+    }
+
+    /// The iteration is the run's next one, or else the one whose estimate the decode replaces.
+    fn before_decode(&mut self, _run: &Run, _iteration: usize, _proposal: &Proposal) -> Result<()> {
         Ok(())
     }
 

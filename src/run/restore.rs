@@ -9,7 +9,7 @@ use crate::pool::{Placement, Pool};
 use crate::search::{Coverage, Evaluation, Session};
 use crate::util::error::Result;
 
-fn empty_pool(run: &Run, scorer: &Scorer) -> Pool {
+pub fn empty_pool(run: &Run, scorer: &Scorer) -> Pool {
     Pool::new(
         run.system.layout().clone(),
         run.metrics(),

@@ -197,7 +197,7 @@ impl Tuner {
         } else {
             &mut NoObserver
         };
-        observer.before_decode(&self.run, &proposal)?;
+        observer.before_decode(&self.run, self.iteration_for(&proposal), &proposal)?;
         let sentences = &self.session.covered(&proposal.coverage).to_vec();
         if !proposal.weights.sparse.is_empty() {
             self.run
@@ -380,6 +380,12 @@ impl Tuner {
         Ok(())
     }
 
+    /// Returns the iteration that a proposal for the whole set becomes.
+    fn iteration_for(&self, proposal: &Proposal) -> usize {
+        let verified = self.session.iteration_verified_by(proposal);
+        verified.unwrap_or(self.run.decodes().len())
+    }
+
     /// Adds the list to the pool, and returns the hypotheses that must be stored to do so again.
     fn pool(
         &mut self,
@@ -389,19 +395,32 @@ impl Tuner {
     ) -> Result<NbestList> {
         let list = &decoded.list;
         let forgets = self.run.plan.method.drop_in.window.is_some();
+        let iteration = self.iteration_for(proposal);
+        let sentences = self.session.covered(&proposal.coverage).to_vec();
         // A decode that replaces an estimate stores no list, so a resumed run could not pool it.
         if !proposal.is_pooled() || self.session.iteration_verified_by(proposal).is_some() {
+            if observer.reads_lists() {
+                let mut pool = restore::empty_pool(&self.run, &self.scorer);
+                let placements = restore::add_list(&mut pool, list, &sentences, &mut self.scorer)?;
+                observer.after_decode(&Step {
+                    run: &self.run,
+                    iteration,
+                    decoded,
+                    pool: &pool,
+                    placements: &placements,
+                })?;
+            }
             return Ok(list.with_sentences(Vec::new()));
         }
         if forgets {
             restore::refill_pool(&self.run, &mut self.session, &mut self.scorer, 1)?;
         }
-        let sentences = self.session.covered(&proposal.coverage).to_vec();
         let pool = self.session.pool_mut();
         pool.number_sparse(proposal.weights.sparse.keys());
         let placements = restore::add_list(pool, list, &sentences, &mut self.scorer)?;
         observer.after_decode(&Step {
             run: &self.run,
+            iteration,
             decoded,
             pool,
             placements: &placements,

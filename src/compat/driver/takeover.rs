@@ -153,7 +153,11 @@ pub fn adopt_existing_list(tuner: &mut Tuner, files: &mut WorkFiles, start: Star
     let list = read_list(tuner, &path)?;
     if iteration == 0 {
         let weights = tuner.run().system.starting_weights().clone();
-        files.before_decode(tuner.run(), &Proposal::of_whole_set(weights, Origin::Start))?;
+        files.before_decode(
+            tuner.run(),
+            0,
+            &Proposal::of_whole_set(weights, Origin::Start),
+        )?;
     }
     let prefix = files.prefix(iteration);
     let weights = weights_of(&tuner.run().folder, &prefix, &*tuner.run().system)?;

@@ -1,8 +1,8 @@
 //! This file writes the files of Moses' working directory. They are an output of the tuning loop,
 //! which does not depend on them.
 //!
-//! pmo's iteration i is Moses' run i + 1. The decode of the last fit, which Moses never makes, is
-//! `final`.
+//! pmo's iteration i is Moses' run i + 1. The classic loop's decode of the last fit, which Moses
+//! never makes, is `final`.
 
 use super::earlier_run::iteration_files;
 use super::migrate;
@@ -17,7 +17,7 @@ use crate::format::number::joined;
 use crate::format::weights::{InitOpt, read_dense, write_dense};
 use crate::run::results::{OTHER_FOLDER, describe_evidence, describe_scores};
 use crate::run::{Observer, Run, Step};
-use crate::search::Proposal;
+use crate::search::{Proposal, Strategy};
 use crate::store::outputs;
 use crate::system::moses::{Moses, RawOutput};
 use crate::util::error::{InFile, Result};
@@ -164,7 +164,10 @@ impl WorkFiles {
         };
         let budget = run.plan.budget;
         let is_finished = done > 0 && done >= budget;
-        self.final_iteration = if is_finished && final_is_done {
+        // The online strategy's iterations are points of a curve, so none of them is a last fit.
+        self.final_iteration = if run.plan.method.strategy == Strategy::Online {
+            None
+        } else if is_finished && final_is_done {
             Some(done - 1)
         } else if !is_finished && budget > 1 {
             Some(budget - 1)
@@ -257,8 +260,13 @@ impl WorkFiles {
         )
     }
 
-    fn write_weights(&self, run: &Run, weights: &Weights, score: Option<f64>) -> Result<()> {
-        let iteration = run.decodes().len();
+    fn write_weights(
+        &self,
+        run: &Run,
+        iteration: usize,
+        weights: &Weights,
+        score: Option<f64>,
+    ) -> Result<()> {
         let layout = run.system.layout();
         let sparse = self.file(iteration, "sparse-weights");
         files::remove(&sparse)?;
@@ -379,7 +387,8 @@ impl WorkFiles {
 
     pub fn finish(&self, run: &Run, selected: usize) -> Result<()> {
         let weights = run.weights(selected)?;
-        let last = run.decodes().len() - 1;
+        let done = run.decodes().len();
+        let last = last_decoded_before(run, done).unwrap_or(done - 1);
         let score = run.gains()[selected][0];
         let ends_with_final = self.final_iteration == Some(last);
         if !ends_with_final {
@@ -411,17 +420,28 @@ impl WorkFiles {
     }
 }
 
+/// Finds the latest earlier iteration that was decoded. An estimate has no files.
+fn last_decoded_before(run: &Run, iteration: usize) -> Option<usize> {
+    let earlier = &run.decodes()[..iteration];
+    earlier.iter().rposition(|decode| !decode.estimated)
+}
+
 fn date() -> String {
     chrono::Local::now().format("%a %b %e %T %Y").to_string()
 }
 
 impl Observer for WorkFiles {
-    fn before_decode(&mut self, run: &Run, proposal: &Proposal) -> Result<()> {
+    fn reads_lists(&self) -> bool {
+        true
+    }
+
+    fn before_decode(&mut self, run: &Run, iteration: usize, proposal: &Proposal) -> Result<()> {
         let weights = &proposal.weights;
-        let iteration = run.decodes().len();
         let score = proposal.estimate.as_ref().map(|gains| gains[0]);
-        if let Some(score) = score {
-            self.record_fit(iteration - 1, weights, score)?;
+        if let Some(score) = score
+            && let Some(earlier) = last_decoded_before(run, iteration)
+        {
+            self.record_fit(earlier, weights, score)?;
             log::info!(
                 "({iteration}) BEST at {iteration}: {} => {score:.6} at {}",
                 joined(&weights.dense),
@@ -429,12 +449,12 @@ impl Observer for WorkFiles {
             );
         }
         self.write_kinds(iteration, KINDS_OF_WEIGHTS, || {
-            self.write_weights(run, weights, score)
+            self.write_weights(run, iteration, weights, score)
         })
     }
 
     fn after_decode(&mut self, step: &Step) -> Result<()> {
-        let iteration = step.run.decodes().len();
+        let iteration = step.iteration;
         match &step.decoded.raw {
             Some(raw) => self.write_kinds(iteration, &self.kinds_of_decoder(), || {
                 self.write_output(iteration, raw)
