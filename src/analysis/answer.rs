@@ -102,7 +102,7 @@ fn selected_point(study: &Study) -> Result<SelectedPoint> {
         is_estimated: decode.estimated,
         expects_harm: forecast.is_some_and(|forecast| forecast.expects_harm),
         expected: run.expected(iteration).cloned(),
-        grounds: run.grounds(&run.plan.selection, iteration)?,
+        grounds: run.grounds(&run.plan.selection, iteration, &study.runs[0].development)?,
         file: has_ended.then(|| run.system.result_name().into()),
     })
 }

@@ -14,6 +14,7 @@ use crate::search::{Selection, parse_preference};
 use crate::util::error::Result;
 use clap::{ArgGroup, Args};
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -152,7 +153,7 @@ impl Frontier {
         }
         Ok((
             Chosen::Iteration(iteration),
-            run.grounds(selection, iteration)?,
+            run.grounds(selection, iteration, &BTreeMap::new())?,
         ))
     }
 

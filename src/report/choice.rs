@@ -4,7 +4,7 @@ use super::describe::LabelledLine;
 use super::table::Cell;
 use crate::metric::{MetricSet, Preference};
 use crate::run::{ConstraintDifference, Grounds, Run};
-use crate::search::{NEGLIGIBLE_POINTS, TEST_SENTENCES};
+use crate::search::{NEGLIGIBLE_POINTS, Selection, TEST_SENTENCES};
 use serde_json::{Value, json};
 
 /// Gives a text such as `RIBES` or `sum of RIBES and TER`.
@@ -28,6 +28,9 @@ pub fn reason(run: &Run, result: usize) -> String {
     let metrics = run.metrics();
     let selection = &plan.selection;
     let typed = &run.settings().select;
+    if matches!(selection, Selection::Iteration(named) if *named > result) {
+        return format!("the run stopped before iteration {typed}, which --select names");
+    }
     let Some(goal) = selection.goal() else {
         return format!("--select `{typed}` names it");
     };

@@ -2,9 +2,12 @@
 
 use super::directory::Run;
 use crate::check::statistics::SentenceGroups;
+use crate::metric::SentenceStatistics;
 use crate::search::{Comparand, Selection, margins};
 use crate::stats::Jackknife;
+use crate::testset::Output;
 use crate::util::error::Result;
+use std::collections::BTreeMap;
 
 /// A constraint holds because of this forecast difference between the chosen point and another.
 pub struct ConstraintDifference {
@@ -27,8 +30,14 @@ pub struct Grounds {
 
 impl Run {
     /// Gives the grounds on which `selection` chooses this iteration. There are none if it chooses
-    /// another, as it may when the run has kept its result through a later forecast.
-    pub fn grounds(&self, selection: &Selection, chosen: usize) -> Result<Grounds> {
+    /// another, as it may when the run has kept its result through a later forecast. `outputs` has,
+    /// by iteration, the translations that the caller has read or scored already.
+    pub fn grounds(
+        &self,
+        selection: &Selection,
+        chosen: usize,
+        outputs: &BTreeMap<usize, Output>,
+    ) -> Result<Grounds> {
         if !selection.has_constraints() || self.choose_by(selection)? != chosen {
             return Ok(Grounds::default());
         }
@@ -42,7 +51,7 @@ impl Run {
             if let Some(own) = self.expected(chosen)
                 && let Some(other) = self.expected(comparand.iteration)
             {
-                let margins = self.margins_of_difference(chosen, comparand.iteration)?;
+                let margins = self.margins_of_difference(chosen, comparand.iteration, outputs)?;
                 differences.push(ConstraintDifference {
                     comparand,
                     change: own.scores[metric] - other.scores[metric],
@@ -57,11 +66,23 @@ impl Run {
     }
 
     /// Gives each metric's margin, by the jackknife of the paired difference between two points.
-    fn margins_of_difference(&self, one: usize, other: usize) -> Result<Option<Vec<f64>>> {
+    fn margins_of_difference(
+        &self,
+        one: usize,
+        other: usize,
+        outputs: &BTreeMap<usize, Output>,
+    ) -> Result<Option<Vec<f64>>> {
         let groups = SentenceGroups::of(&self.corpus()?);
         let mut jackknives = Vec::new();
         for iteration in [one, other] {
-            let Some(statistics) = self.statistics(iteration)? else {
+            let statistics = match outputs.get(&iteration) {
+                Some(output) if !output.rows.is_empty() => Some(SentenceStatistics {
+                    rows: output.rows.clone(),
+                    words: 0.0,
+                }),
+                _ => self.statistics(iteration)?,
+            };
+            let Some(statistics) = statistics else {
                 return Ok(None);
             };
             let rows = groups.merge(&statistics.rows);

@@ -4,6 +4,7 @@
 use super::directory::Inputs;
 use super::manifest::{CORPUS, MODEL, Manifest, Slot};
 use super::plan::Recovery;
+use crate::search::Origin;
 use crate::store::folders::state_folder;
 use crate::store::sealed;
 use crate::util::error::{Error, Result};
@@ -20,7 +21,7 @@ pub fn input_files(inputs: &Inputs) -> Result<[(&'static str, Vec<u8>); 2]> {
 
 /// This describes the first damaged file among those of a run's steps.
 struct Damage {
-    /// This many steps come before the one that the file belongs to.
+    /// This many of the first steps do not rest on the file.
     whole_steps: usize,
     file: String,
 }
@@ -46,14 +47,39 @@ impl Manifest {
     }
 
     fn first_damage(&self, folder: &Path) -> Result<Option<Damage>> {
-        for (whole_steps, slot) in self.slots().into_iter().enumerate() {
+        for (step, slot) in self.slots().into_iter().enumerate() {
             for file in slot.files() {
                 if !self.checksums.is_whole(folder, &file)? {
+                    let whole_steps = self.first_step_resting_on(step);
                     return Ok(Some(Damage { whole_steps, file }));
                 }
             }
         }
         Ok(None)
+    }
+
+    /// Finds the first step that must be made again if this one is. A point of a curve is decoded
+    /// only once the whole curve has been estimated, so its decode rests on the later points too.
+    fn first_step_resting_on(&self, step: usize) -> usize {
+        // On a fixed list no point is an estimate, and each is decoded in its turn.
+        if self.decodes.iter().all(|decode| !decode.estimated) {
+            return step;
+        }
+        let slots = self.slots();
+        let mut first = step;
+        for earlier in (0..=step).rev() {
+            let Slot::Point(iteration) = slots[earlier] else {
+                break;
+            };
+            let point = &self.decodes[iteration];
+            if !matches!(point.origin, Origin::Preference(_)) {
+                break;
+            }
+            if !point.estimated {
+                first = earlier;
+            }
+        }
+        first
     }
 
     fn describe_whole_part(&self, whole_steps: usize) -> String {

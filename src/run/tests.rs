@@ -289,7 +289,7 @@ fn a_constraint_against_the_start_rests_on_the_forecast_change() {
     let run = Run::open(folder.path()).unwrap();
     assert_eq!(run.selected().unwrap(), result);
     let chosen = run.choose_by(&selection).unwrap();
-    let grounds = run.grounds(&selection, chosen).unwrap();
+    let grounds = run.grounds(&selection, chosen, &BTreeMap::new()).unwrap();
     let difference = &grounds.differences[0];
     let expected = run.expected(chosen).unwrap();
     assert!(!grounds.gains_nothing);
@@ -304,7 +304,8 @@ fn a_constraint_that_allows_no_loss_against_the_best_gains_nothing() {
     let selection = Selection::parse("bleu within 0 bleu", run.metrics());
     let selection = selection.unwrap().unwrap();
     let chosen = run.choose_by(&selection).unwrap();
-    assert!(run.grounds(&selection, chosen).unwrap().gains_nothing);
+    let grounds = run.grounds(&selection, chosen, &BTreeMap::new()).unwrap();
+    assert!(grounds.gains_nothing);
 }
 
 #[test]
