@@ -128,6 +128,25 @@ impl FitContext<'_> {
             .collect()
     }
 
+    /// Gives the dense features that never vary the size, relative to the rest, that they have in
+    /// `before`. Weights of opposite signs cancel in a mixture, which would raise that size.
+    pub fn keep_share_of_constants(&self, mixed: &mut [f64], before: &[f64]) {
+        // A frozen weight fixes the scale, and then constant features keep their values.
+        let frozen = &self.constraints.frozen;
+        if frozen.iter().any(|&column| before[column] != 0.0) {
+            return;
+        }
+        let (varying, constant): (Vec<usize>, Vec<usize>) =
+            (0..self.covariance.dense).partition(|&column| self.covariance.scales[column] > 0.0);
+        let size = |weights: &[f64]| varying.iter().map(|&at| weights[at].abs()).sum::<f64>();
+        let factor = size(mixed) / size(before);
+        if factor.is_normal() {
+            for column in constant {
+                mixed[column] = factor * before[column];
+            }
+        }
+    }
+
     /// Measures how differently two weight vectors rank hypotheses, from 0 to 2, whatever their
     /// scales.
     pub fn distance(&self, a: &[f64], b: &[f64]) -> f64 {

@@ -124,6 +124,7 @@ impl<'a> Trust<'a> {
                 moved[column] = moved[column].clamp(-bound, bound);
             }
         }
+        context.keep_share_of_constants(&mut moved, decoded);
         for &(column, low, high) in &context.constraints.ranges {
             moved[column] = moved[column].clamp(low, high);
         }

@@ -76,6 +76,7 @@ pub fn mix(context: &FitContext, ends: &[Design], shares: &[f64]) -> Design {
             .interpolate(&mixture.weights, &end.weights, way);
         mixture.length_ratio += way * (end.length_ratio - mixture.length_ratio);
     }
+    context.keep_share_of_constants(&mut mixture.weights, &ends[0].weights);
     mixture
 }
 
