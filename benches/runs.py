@@ -56,7 +56,8 @@ def tune(bench: Bench, options: list[str | Path], threads: int = 2) -> Usage:
         raise SystemExit(f"pmo tune failed; see {bench.folder / 'whole.log'}")
     stored = json.loads((work / "pmo-state/run.json").read_text())
     in_batches = sum(batch["sentences"] for batch in stored["batches"])
-    decodes = len(stored["decodes"]) + round(in_batches / stored["sentences"])
+    whole = sum(not point["estimated"] for point in stored["decodes"])
+    decodes = whole + round(in_batches / stored["sentences"])
     pool = stored["decodes"][-1]["pool"]
     return Usage(sum(seconds[:2]), sum(seconds[2:]), peak, decodes, pool)
 

@@ -1,6 +1,7 @@
 //! These tests drive sessions in memory, with a decoder that ranks made-up hypotheses.
 
 use super::strategy::paper;
+use super::trust::Trust;
 use super::*;
 use crate::data::features::{Layout, Weights};
 use crate::data::nbest::{Candidates, Entry, NbestList};
@@ -95,6 +96,15 @@ impl Task {
 
     fn decode(&mut self, session: &mut Session, proposal: Proposal) {
         let sentences = session.covered(&proposal.coverage).to_vec();
+        if proposal.coverage == Coverage::Pool {
+            let stand_in = proposal.stand_in.as_ref().unwrap();
+            let translations = session.pool().rerank(stand_in, &sentences);
+            return session.observe(Evaluation {
+                proposal,
+                translations,
+                seconds: 0.0,
+            });
+        }
         let search = |(sentence, candidates): (usize, &Candidates)| {
             let score = |row: usize| {
                 candidates
@@ -117,16 +127,28 @@ impl Task {
                 .collect(),
         );
         let translations = self.scorer.measure_first_best(&list, &sentences).unwrap();
-        let scored = session
-            .pool_mut()
-            .score(&list, &sentences, |new| self.scorer.measure(new))
-            .unwrap();
-        session.pool_mut().add(scored, &self.scorer.metrics);
+        if proposal.is_pooled() {
+            let scored = session
+                .pool_mut()
+                .score(&list, &sentences, |new| self.scorer.measure(new))
+                .unwrap();
+            session.pool_mut().add(scored, &self.scorer.metrics);
+        }
         session.observe(Evaluation {
             proposal,
             translations,
             seconds: 0.0,
         });
+    }
+
+    /// Decodes the session's next proposal, and returns its weights.
+    fn step(&mut self, session: &mut Session) -> Weights {
+        let Next::Evaluate(proposal) = propose(session) else {
+            panic!("the search has stopped")
+        };
+        let weights = proposal.weights.clone();
+        self.decode(session, proposal);
+        weights
     }
 
     /// Makes a session whose pool has every hypothesis.
@@ -162,11 +184,7 @@ fn every_strategy_finds_the_telling_feature_within_its_budget() {
             bleu.iter().any(|&tuned| tuned > bleu[0] + 0.2),
             "{strategy:?}: {bleu:?}"
         );
-        let decoded: usize = session
-            .history()
-            .iter()
-            .map(|evaluation| evaluation.translations.rows.len())
-            .sum();
+        let decoded = session.decoded_sentences();
         assert!(decoded <= 6 * SENTENCES, "{strategy:?}: {decoded}");
     }
 }
@@ -180,11 +198,80 @@ fn each_online_pass_decodes_every_sentence_once() {
         .filter(|step| step.is_batch())
         .map(|step| session.covered(&step.proposal.coverage))
         .collect();
-    assert_eq!(batches.len(), 2 * DEFAULT_BATCHES);
+    // The start and the result take a pass each.
+    assert_eq!(batches.len(), 4 * DEFAULT_BATCHES);
     for pass in batches.chunks(DEFAULT_BATCHES) {
         let mut sentences = pass.concat();
         sentences.sort();
         assert_eq!(sentences, session.sentences());
+    }
+}
+
+#[test]
+fn the_default_decodes_four_passes_in_eight_calls() {
+    let session = Task::new(|_| 1).tune(Strategy::Online, Strategy::Online.default_decodes());
+    let calls = session.history().iter().filter(|step| step.is_decoded());
+    assert_eq!(calls.count(), 8);
+    assert_eq!(session.decoded_sentences(), 4 * SENTENCES);
+}
+
+#[test]
+fn the_search_backs_off_from_weights_under_which_the_decoder_collapses() {
+    let mut task = Task::new(|_| 1);
+    let mut session = task.session(Strategy::Online, 4);
+    let longest_move = |session: &Session| {
+        session.with_context(|context| {
+            let start = session.pool().flatten(session.start());
+            let moved = Trust::of(session).move_towards(context, &start, &[1.0, 0.0, 0.0], 1.0);
+            context.distance(&start, &moved)
+        })
+    };
+    let start = task.step(&mut session);
+    let before = longest_move(&session);
+
+    // The next step trusts the first feature, so it finds this hypothesis. The start did not.
+    for candidates in &mut task.hypotheses.sentences {
+        candidates.push(Entry {
+            text: "x x x x x x x x x x x x",
+            dense: &[100.0, -1.0, 0.0],
+            ..Entry::default()
+        });
+    }
+    task.step(&mut session);
+    assert!(session.gains_of(&session.history()[1].translations)[0] < 0.01);
+    let trust = Trust::of(&session);
+    assert_eq!(*trust.latest_weights(&session, &Origin::LinearStep), start);
+    let after = longest_move(&session);
+    assert!(after < 0.6 * before, "{before} and then {after}");
+
+    while let Next::Evaluate(proposal) = propose(&session) {
+        task.decode(&mut session, proposal);
+    }
+    let result = measure_forecast(&session).unwrap().recommended;
+    let gains = session.gains();
+    assert!(gains[result][0] >= gains[0][0], "{gains:?}");
+}
+
+#[test]
+fn decoding_the_result_leaves_the_other_points_forecasts_as_they_are() {
+    let mut task = Task::new(|_| 1);
+    let mut session = task.session(Strategy::Online, 4);
+    while let Next::Evaluate(proposal) = strategy::propose(&session) {
+        task.decode(&mut session, proposal);
+    }
+    let before = measure_forecast(&session).unwrap();
+    let result = before.recommended;
+    assert!(session.verification_of(result).is_some());
+    task.step(&mut session);
+    assert!(session.verification_of(result).is_none());
+
+    let after = measure_forecast(&session).unwrap();
+    assert!(after.points.len() > 2, "{after:?}");
+    for iteration in (0..after.points.len()).filter(|&iteration| iteration != result) {
+        let [before, after] =
+            [&before, &after].map(|forecast| forecast.of_point(iteration).unwrap());
+        assert_eq!(after.scores, before.scores);
+        assert_eq!(after.margins, before.margins);
     }
 }
 

@@ -314,9 +314,7 @@ fn the_papers_protocol_pairs_five_pareto_runs_with_five_preferences() {
 fn finished_runs_are_compared_on_common_metrics_without_decoding() {
     let sandbox = system();
     sandbox
-        .run(&format!(
-            "pmo tune {SYSTEM} --decodes 3 --working-dir a/work"
-        ))
+        .run(&format!("pmo tune {SYSTEM} --working-dir a/work"))
         .ok();
     sandbox
         .run(&format!(

@@ -145,10 +145,7 @@ fn a_forest_is_one_sentence_in_every_shard() {
 fn a_byte_that_is_not_utf8_costs_one_warning() {
     let tune = |filter: &str| {
         let sandbox = with_lists_through(filter);
-        let stderr = sandbox
-            .run(&format!("pmo tune {SYSTEM} --decodes 3"))
-            .ok()
-            .stderr;
+        let stderr = sandbox.run(&format!("pmo tune {SYSTEM}")).ok().stderr;
         (
             stderr,
             (

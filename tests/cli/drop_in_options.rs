@@ -65,10 +65,13 @@ fn options_choose_the_metric_and_the_optimiser() {
             stdout.lines().next().unwrap().contains(method),
             "{options}: {stdout}"
         );
-        assert!(
-            sandbox.path("work/final.out").exists(),
-            "{options}: {stdout}"
-        );
+        let mut last_decode = "work/final.out".to_owned();
+        if options == "--strategy online" {
+            let points = sandbox.points("work");
+            let result = points.iter().position(|point| point["selected"] == true);
+            last_decode = format!("work/run{}.out", result.unwrap() + 1);
+        }
+        assert!(sandbox.path(&last_decode).exists(), "{options}: {stdout}");
     }
 }
 

@@ -117,7 +117,8 @@ fn quiet_leaves_results_warnings_and_the_log() {
         assert!(line.starts_with("pmo: warning: "), "{line}");
     }
     assert!(outcome.stdout.contains("selected"));
-    assert!(sandbox.read("pmo-work/pmo.log").contains("iteration 1: "));
+    let log = sandbox.read("pmo-work/pmo.log");
+    assert!(log.contains("iteration 1 (estimated): "), "{log}");
 }
 
 #[test]

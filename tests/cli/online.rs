@@ -44,19 +44,17 @@ fn results(sandbox: &Sandbox, folder: &str) -> String {
 }
 
 #[test]
-fn the_default_spends_six_passes_and_its_points_are_real_decodes() {
+fn the_default_spends_four_passes_and_decodes_the_start_and_the_result() {
     let sandbox = system();
     let stdout = tune(&sandbox, "work", "").ok().stdout;
-    let sizes = sizes(&sandbox);
+    assert_eq!(sizes(&sandbox), [60, 20, 20, 20, 20, 20, 20, 60]);
+    assert!(stdout.contains("4 passes in 8 loads"), "{stdout}");
     let points = sandbox.points("work");
-    assert!(
-        (5 * SENTENCES..=6 * SENTENCES).contains(&sizes.iter().sum()),
-        "{sizes:?}"
-    );
-    assert_eq!(
-        sizes.iter().filter(|&&size| size == SENTENCES).count(),
-        points.len()
-    );
+    assert_eq!(points.len(), 8);
+    for iteration in 1..points.len() {
+        let config = format!("work/frontier/iteration-{iteration}.ini");
+        assert!(sandbox.path(&config).exists(), "{config}");
+    }
     assert_eq!(points[0]["origin"], "start");
     assert_reproduces(&sandbox, "work", "--metrics bleu,ribes");
 
@@ -71,7 +69,8 @@ fn the_default_spends_six_passes_and_its_points_are_real_decodes() {
     for point in &points {
         let [low, high]: [f64; 2] =
             serde_json::from_value(point["expected"]["intervals"][0].clone()).unwrap();
-        assert!(point["estimated"] == false, "{point}");
+        let is_decoded = point["origin"] == "start" || point["selected"] == true;
+        assert_eq!(point["estimated"], !is_decoded, "{point}");
         assert!(
             (low..high).contains(&bleu(&point["expected"]["scores"])),
             "{point}"
@@ -336,8 +335,19 @@ fn the_drop_in_tunes_sparse_weights_online_and_keeps_files_of_its_whole_decodes(
             "{DRIVER} --strategy online --batches 2 --select last"
         ))
         .ok();
-    let whole = sandbox.points("work").len();
+    let points = sandbox.points("work");
+    let decoded = points.iter().filter(|point| point["estimated"] == false);
+    let whole = decoded.count();
+    assert_eq!(whole, 2);
     assert!(drop_in_support::decodes(&sandbox).len() >= whole + 4);
+    let result = format!("work/run{}", points.len());
+    assert_eq!(
+        sandbox.read(&format!("{result}.sparse-weights")),
+        sandbox.read("work/moses.sparse-weights")
+    );
+    for kind in ["moses.ini", "out", "features.dat", "scores.dat"] {
+        assert!(sandbox.path(&format!("{result}.{kind}")).exists(), "{kind}");
+    }
     let lists = sandbox
         .run("zcat work/run*.best100.out.gz | cut -d' ' -f1 | uniq | wc -l")
         .ok()

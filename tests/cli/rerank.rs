@@ -431,7 +431,10 @@ fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
                 .to_string()
         })
     };
-    assert!(share_kept(&memorising(), "--select 1").abs() < 1e-9);
+    // The default's forecast starts from smoothed scores, in which the run and its folds differ a
+    // little.
+    let kept = share_kept(&memorising(), "--select 1");
+    assert!(kept.abs() < 2e-4, "{kept}");
     assert!(share_kept(&memorising(), "--strategy paper").abs() < 1e-9);
 }
 

@@ -13,6 +13,14 @@ fn stored_scores(sandbox: &Sandbox, folder: &str) -> Vec<Vec<f64>> {
         .collect()
 }
 
+/// Counts the points that are not estimates. A resumed run gains a curve, and decodes one of its
+/// points.
+fn decoded_points(sandbox: &Sandbox, folder: &str) -> usize {
+    let points = sandbox.points(folder);
+    let decoded = points.iter().filter(|point| point["estimated"] == false);
+    decoded.count()
+}
+
 #[test]
 fn a_run_of_format_1_opens_and_resumes() {
     let sandbox = Sandbox::with_small_example(20);
@@ -37,7 +45,8 @@ fn a_run_of_format_1_opens_and_resumes() {
         ))
         .ok();
     let resumed = sandbox.scores("work");
-    assert_eq!((resumed.len(), &resumed[..4]), (5, &stored[..]));
+    assert_eq!((resumed.len(), &resumed[..4]), (11, &stored[..]));
+    assert_eq!(decoded_points(&sandbox, "work"), 5);
 }
 
 /// The tiny system, with the directories that the first release made of it.
@@ -103,7 +112,8 @@ fn a_run_of_format_1_is_repaired_and_its_edited_result_is_kept() {
         .refused(&["moses.ini", "not replaced"]);
     sandbox.run(&format!("rm tune/moses.ini && {resume}")).ok();
     let repaired = sandbox.scores("tune");
-    assert_eq!((repaired.len(), &repaired[..2]), (3, &stored[..2]));
+    assert_eq!((repaired.len(), &repaired[..2]), (6, &stored[..2]));
+    assert_eq!(decoded_points(&sandbox, "tune"), 3);
 }
 
 #[test]
@@ -210,7 +220,8 @@ fn a_run_of_format_2_opens_and_resumes() {
         ))
         .ok();
     let resumed = sandbox.scores("work");
-    assert_eq!((resumed.len(), &resumed[..3]), (4, &stored[..]));
+    assert_eq!((resumed.len(), &resumed[..3]), (10, &stored[..]));
+    assert_eq!(decoded_points(&sandbox, "work"), 4);
 }
 
 /// The tiny system, with a directory of each kind in format 2.
@@ -265,10 +276,18 @@ fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
             .stdout
             .lines()
         {
+            // The table `tests` is gone, since `pairs` has every pair.
+            if path.ends_with("/tests.csv") {
+                continue;
+            }
             let new_path = path.replace("stored-", "new-").replace("outlook", "oracle");
             // A table may gain columns, as a reranker's frontier has gained its forecast.
             let new_columns = columns(&sandbox.read(&new_path));
-            for column in columns(&sandbox.read(path)) {
+            for mut column in columns(&sandbox.read(path)) {
+                // The changelog gives these columns' new names.
+                if path.ends_with("hypervolume.csv") {
+                    column[0] = column[0].replace(" sd", " mean sd");
+                }
                 // A bootstrap's figures depend on its resamples, of which there are now more.
                 if ["95% from", "95% to", "p", "p uncorrected"].contains(&column[0].as_str()) {
                     let new = new_columns.iter().find(|new| new[0] == column[0]).unwrap();

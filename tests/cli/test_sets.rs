@@ -71,7 +71,7 @@ fn a_run_reports_its_frontier_on_a_test_set_and_writes_the_results_translation()
     );
     let labels: Vec<&str> = printed
         .lines()
-        .take(6)
+        .take(8)
         .map(|line| line.split([':', ',']).next().unwrap())
         .collect();
     assert_eq!(
@@ -80,8 +80,10 @@ fn a_run_reports_its_frontier_on_a_test_set_and_writes_the_results_translation()
             "selected",
             "against untuned",
             "expected on new text",
+            "chosen because",
             "on test (10 sentences)",
             "on test",
+            "decoding of dev",
             "weights"
         ]
     );
@@ -204,7 +206,10 @@ fn a_failure_on_the_test_set_leaves_the_result_and_an_honest_report() {
     sandbox
         .run(&format!("rm limit; {tune} && test -s w/test.out"))
         .ok();
-    assert_eq!(sandbox.read("calls").lines().count(), 4);
+    // The start, one further point of the frontier and the result translate the test set.
+    let calls = sandbox.read("calls");
+    assert_eq!(calls.matches("20 sentences").count(), 2, "{calls}");
+    assert_eq!(calls.matches("10 sentences").count(), 3, "{calls}");
 }
 
 #[test]

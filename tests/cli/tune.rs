@@ -44,28 +44,30 @@ pub fn rescore(sandbox: &Sandbox, config: &str, set: &str, options: &str) -> Vec
         .collect()
 }
 
-/// `frontier/` must hold a config for each Pareto-optimal decode and no other, and each must give
-/// its scores.
+/// `frontier/` must hold a config for each Pareto-optimal point, and beside those only for points
+/// of a curve. Each config must give its point's scores, or else say that they are estimates.
 #[track_caller]
 pub fn assert_reproduces(sandbox: &Sandbox, folder: &str, options: &str) {
-    let run = sandbox.run(&format!("pmo frontier {folder} --json")).json();
     let mut configs = 0;
-    for point in run["points"].as_array().unwrap() {
+    for point in sandbox.points(folder) {
         let scores: Vec<f64> = serde_json::from_value(point["scores"].clone()).unwrap();
-        if point["pareto"] == true {
-            let config = format!("{folder}/frontier/iteration-{}.ini", point["iteration"]);
-            assert_eq!(
-                rescore(sandbox, &config, "dev", options),
-                scores,
-                "{config}"
-            );
+        let check = |config: &str| {
+            let is_marked = sandbox.read(config).contains("estimated, not decoded");
+            assert_eq!(point["estimated"], is_marked, "{config}");
+            if !is_marked {
+                assert_eq!(rescore(sandbox, config, "dev", options), scores, "{config}");
+            }
+        };
+        let config = format!("{folder}/frontier/iteration-{}.ini", point["iteration"]);
+        let origin = point["origin"].as_str().unwrap();
+        let is_of_a_curve = origin.starts_with("online ") || origin.starts_with("requested ");
+        if point["pareto"] == true || is_of_a_curve && sandbox.path(&config).exists() {
+            check(&config);
             configs += 1;
         }
         if point["selected"] == true {
-            assert_eq!(
-                rescore(sandbox, &format!("{folder}/moses.ini"), "dev", options),
-                scores
-            );
+            assert_eq!(point["estimated"], false, "{point}");
+            check(&format!("{folder}/moses.ini"));
         }
     }
     assert_eq!(
@@ -151,7 +153,10 @@ fn a_run_prints_its_frontier_and_logs_every_decode() {
             .iter()
             .all(|word| line.contains(word))
     });
-    assert_eq!(steps.count(), sandbox.scores("work").len(), "{log}");
+    assert_eq!(steps.count(), 2, "{log}");
+    let estimates = log.matches(" (estimated): bleu ").count();
+    assert_eq!(estimates, sandbox.scores("work").len() - 1, "{log}");
+    assert_eq!(log.matches(" sentences): bleu ").count(), 6, "{log}");
 }
 
 #[test]
@@ -292,7 +297,9 @@ fn each_stopping_rule_says_why() {
         ),
         3
     );
-    assert_eq!(stops("hours", "--hours 1e-9", "hours"), 1);
+    // The start is the only decode, and the curve is fitted on its lists.
+    assert_eq!(stops("hours", "--hours 1e-9", "hours"), 8);
+    assert_eq!(stored_decodes(&sandbox, "hours"), 1);
     assert_eq!(
         stops(
             "converged",
@@ -470,6 +477,16 @@ fn an_error_rate_is_lowered_and_the_lowest_is_selected() {
 }
 
 #[test]
+fn the_last_point_stands_in_for_an_iteration_past_the_curve() {
+    let sandbox = small_system();
+    let outcome = tune(&sandbox, "work", "--select 9 --decodes 2").ok();
+    for printed in [outcome.stderr, outcome.stdout] {
+        assert!(printed.contains("stopped before iteration 9"), "{printed}");
+    }
+    assert_eq!(sandbox.points("work").pop().unwrap()["selected"], true);
+}
+
+#[test]
 fn senseless_options_are_refused_before_any_decode() {
     let sandbox = small_system();
     for (options, words) in [
@@ -491,7 +508,7 @@ fn senseless_options_are_refused_before_any_decode() {
         ("--epochs 5", "belongs to MIRA"),
         ("--select ter", "not one of this run's metrics"),
         ("--select 'ribes within bleu'", "cannot read the selection"),
-        ("--select 9 --decodes 3", "iteration"),
+        ("--strategy paper --select 9 --decodes 3", "iteration"),
         ("--freeze LM1", "did you mean `LM0`"),
         ("--range LM0=1..0", "lower bound first"),
         ("--nbest 0", "--nbest is 0"),
