@@ -13,10 +13,12 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use std::sync::Arc;
 
+type Adjustment<'a> = Box<dyn Fn(&mut SystemSettings) -> Result<()> + 'a>;
+
 /// This holds what the command line says about the systems that translate the test sets.
 pub struct PresentSystem<'a> {
     /// This function applies the typed options, such as `--decoder`, to a run's stored settings.
-    pub adjust: Box<dyn Fn(&mut SystemSettings) -> Result<()> + 'a>,
+    pub adjust: Adjustment<'a>,
     /// The user has named a config, which stands in for that of each run made elsewhere.
     pub has_config: bool,
     pub recovery: Recovery,

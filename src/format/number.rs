@@ -55,7 +55,6 @@ fn push_six_digits(out: &mut Vec<u8>, value: f64) {
     // For single-precision values the product is exact, so this rounds as C does.
     let rounded = (size * SCALES[decimals] + ROUNDER).to_bits() as u32;
     let digits = u128::from(eight_digits(rounded)) << 16;
-    16;
     // `digits` now holds ten digits, with the first in the lowest byte. The text is cut from them
     // without a branch to mispredict.
     let whole = 10 - decimals as u32;

@@ -76,7 +76,11 @@ struct MadeUpSystem {
 }
 
 impl MadeUpSystem {
-    fn new(calls: usize) -> Self {
+    #[expect(
+        clippy::arc_with_non_send_sync,
+        reason = "a run holds its system in an `Arc`"
+    )]
+    fn shared(calls: usize) -> Arc<dyn System> {
         let start = Weights {
             dense: vec![0.0, 1.0],
             ..Weights::default()
@@ -84,7 +88,7 @@ impl MadeUpSystem {
         let model =
             json!({ "layout": search_space().layout, "start": start, "list_fingerprint": 1 });
         let stored = Settings::for_lists().system.restore(model).unwrap();
-        Self { stored, calls }
+        Arc::new(Self { stored, calls })
     }
 }
 
@@ -102,11 +106,11 @@ impl ProgramSystem for MadeUpSystem {
     }
 
     fn for_trial(&self, _: &mut dyn Write) -> Result<Arc<dyn System>> {
-        Ok(Arc::new(Self::new(self.calls)))
+        Ok(Self::shared(self.calls))
     }
 
     fn for_new_text(&self) -> Result<Arc<dyn System>> {
-        Ok(Arc::new(Self::new(self.calls)))
+        Ok(Self::shared(self.calls))
     }
 }
 
@@ -192,7 +196,7 @@ fn settings() -> Settings {
 fn tune_with(folder: &Path, settings: Settings, start: Start, calls: usize) -> Result<Run> {
     let plan = Plan::with_corpus(settings, corpus(), folder)?.starting(start, Recovery::default());
     let member = ComparisonMember {
-        system: Arc::new(MadeUpSystem::new(calls)),
+        system: MadeUpSystem::shared(calls),
         decoder: None,
         heading: "a made-up run".to_owned(),
     };

@@ -91,10 +91,10 @@ fn gains_of_curve(session: &Session) -> Vec<(usize, Gains)> {
             };
             expected.push((iteration, estimator.expected_gains(weights, &place)));
             if point.is_decoded() && !session.is_fixed_list() {
-                correction = shortfall(session, point, estimator);
+                correction = shortfall(session, point, estimator).or(correction);
             }
         }
-        // All estimates rest on the same pool, so the latest decode corrects them all.
+        // All estimates rest on the same pool, so a decode that falls short corrects them all.
         if let Some(correction) = correction {
             for (_, gains) in &mut expected {
                 *gains = add(gains, &correction);

@@ -11,6 +11,7 @@ mod method;
 mod next;
 mod oracle;
 mod origin;
+mod outliers;
 mod plan;
 mod selection;
 mod session;

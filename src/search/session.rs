@@ -3,6 +3,7 @@
 
 use super::context::{DecodedWeights, FitContext};
 use super::origin::Origin;
+use super::outliers::without_outliers;
 use super::plan::SearchPlan;
 use super::start::starting_weights;
 use crate::check::statistics::SentenceGroups;
@@ -391,7 +392,11 @@ impl Session<'_> {
         let sentences = sentences
             .iter()
             .map(|&sentence| &self.pool.sentences[sentence]);
-        let sentences: Vec<&Sentence> = sentences.filter(|sentence| sentence.rows() > 0).collect();
+        let mut sentences: Vec<&Sentence> =
+            sentences.filter(|sentence| sentence.rows() > 0).collect();
+        if !options.textbook {
+            sentences = without_outliers(sentences);
+        }
         let pooled_decodes = self.pooled_decodes().count();
         work(&FitContext {
             sentences: &sentences,

@@ -453,10 +453,10 @@ fn mistakes_are_refused_before_any_decode() {
     }
     assert_eq!(sandbox.read("calls"), "");
     sandbox
-        .run(&format!(
+        .run(
             "pmo rerank --nbest pool.nbest.gz --refs <(cat dev.ref test.ref) --decodes 1 \
-             --folds 0 --working-dir r"
-        ))
+             --folds 0 --working-dir r",
+        )
         .ok();
     sandbox
         .run("pmo compare r --methods pro --decoder ./decoder")

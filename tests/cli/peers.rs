@@ -246,10 +246,8 @@ fn hypervolume_agrees_with_moocore_for_two_to_five_metrics() {
             .collect::<String>(),
     );
     sandbox.write("ref", "x\ny\nz\n");
-    let rerank = format!(
-        "pmo rerank --nbest list --refs ref --metrics a --folds 0 --decodes 1 --init \
-         random"
-    );
+    let rerank = "pmo rerank --nbest list --refs ref --metrics a --folds 0 --decodes 1 --init \
+         random";
     sandbox
         .run(&format!(
             "set -e; for k in $(seq 16); do {rerank} --seed $k --working-dir $k; done"

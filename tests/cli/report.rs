@@ -62,10 +62,10 @@ fn a_report_replaces_the_files_of_the_last_and_no_others() {
         ))
         .ok();
     sandbox
-        .run(&format!(
+        .run(
             "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --decodes 1 \
-             --working-dir one"
-        ))
+             --working-dir one",
+        )
         .ok();
     sandbox.run("pmo report one -o work/report").ok();
     assert_eq!(

@@ -338,7 +338,7 @@ fn precomputed_metrics_are_averaged_and_can_pull_against_bleu() {
         })
         .to_string()
     });
-    let learn = format!("pmo rerank --nbest dev.list --refs dev.ref --working-dir work --folds 0");
+    let learn = "pmo rerank --nbest dev.list --refs dev.ref --working-dir work --folds 0";
     let outcome = sandbox
         .run(&format!(
             "{learn} --metrics bleu,comet,mqm:better=lower:max=25"
@@ -475,4 +475,25 @@ fn every_optimiser_learns_from_the_zero_start() {
             assert!(score > 0.9, "{optimizer} on {metrics}: {score}");
         }
     }
+}
+
+#[test]
+fn one_outlying_feature_value_does_not_undo_the_tuning() {
+    let choices = |sandbox: Sandbox| {
+        sandbox.run(LEARN).ok();
+        let apply = "pmo rerank --apply work --nbest test.list";
+        sandbox.run(apply).ok().stdout
+    };
+    let with_outlier = lists(JSON_LINES);
+    let mut lines: Vec<Value> = Vec::new();
+    for line in with_outlier.read("dev.list").lines() {
+        lines.push(serde_json::from_str(line).unwrap());
+    }
+    lines[93]["features"]["a"] = json!(-10000);
+    let lines: Vec<String> = lines.iter().map(Value::to_string).collect();
+    with_outlier.write("dev.list", lines.join("\n"));
+    let errors = |text: String| text.split_whitespace().filter(|word| *word == "x").count();
+    let clean = errors(choices(lists(JSON_LINES)));
+    let odd = errors(choices(with_outlier));
+    assert!(odd <= clean + 3, "{odd} wrong words for {clean}");
 }

@@ -273,7 +273,7 @@ mod tests {
     #[test]
     fn a_decoder_that_obeys_passes_whatever_the_unit_of_its_totals() {
         for seed in 0..100 {
-            let unit = [1.0, 0.4343, 7.0][seed as usize % 3];
+            let unit = [1.0, std::f64::consts::LOG10_E, 7.0][seed as usize % 3];
             let list = decoded(seed, 1 + seed as usize % 7, |features, _| {
                 unit * sum(&GIVEN, features) - 100.0 * (seed % 2) as f64
             });

@@ -404,7 +404,7 @@ mod tests {
         let features = |line: usize| {
             vec![
                 (line < 50).then_some(0.01 * line as f32),
-                (line % 4 == 0).then_some(0.01 * line as f32),
+                line.is_multiple_of(4).then_some(0.01 * line as f32),
             ]
         };
         assert_eq!(
@@ -454,7 +454,7 @@ mod tests {
                     stream.random_bool(share).then_some(1.0),
                     (count > 0.0).then_some(-count),
                     stream.random_bool(0.02).then(|| stream.random()),
-                    (line % 4 == 0).then_some(0.5),
+                    line.is_multiple_of(4).then_some(0.5),
                 ]
             });
             assert_eq!(holes(&list, Absence::Unstated), "", "seed {seed}");
