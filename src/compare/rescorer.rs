@@ -1,5 +1,5 @@
-//! This file measures the statistics that a run has not stored, such as those of the metrics of a
-//! comparison that it joins.
+//! This file measures statistics that a run has not stored. They are needed when a run joins a
+//! comparison that uses other metrics than its own.
 
 use super::cache;
 use crate::check::trust;
@@ -13,8 +13,9 @@ use crate::util::error::Result;
 use crate::util::files;
 use std::path::Path;
 
-/// Statistics that take a program to measure are kept in the working directory, since `pmo report`
-/// may start none.
+/// A rescorer scores a run's stored translations under other settings. If that takes an external
+/// program, the statistics are saved in the working directory, because `pmo report` is not allowed
+/// to start programs and must read them from there.
 pub struct Rescorer<'a> {
     folder: &'a Path,
     settings: &'a Settings,
@@ -44,7 +45,8 @@ impl<'a> Rescorer<'a> {
                 _ => self.measure_afresh(run, iteration),
             };
         }
-        // Any other command measures afresh, since a program may have changed behind its command.
+        // Every command but `pmo report` measures afresh, since an external program may have
+        // changed even though its command line is the same.
         let statistics = self.measure_afresh(run, iteration)?;
         let path = state_folder(self.folder).join(&name);
         files::write(&path, serde_json::to_vec(&statistics)?)?;

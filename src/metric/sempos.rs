@@ -6,7 +6,7 @@ use super::{Measure, Metric, Needs, Parameters, PreparedText, Segment, best_refe
 use crate::util::error::{Result, excerpt, refuse};
 use rustc_hash::FxHashMap;
 
-/// Moses' data files have columns for this many classes.
+/// Moses' files of score statistics have columns for this many word classes.
 const CLASSES: usize = 50;
 const UNITS: f32 = 1000.0;
 

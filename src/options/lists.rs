@@ -1,6 +1,6 @@
 //! These options say how fixed lists are read, which features they get, and how a choice from them
-//! is printed. Each command names the lists themselves, since `--nbest` is a size where there is a
-//! decoder.
+//! is printed. The option `--nbest`, which names the lists, is not here: each command defines its
+//! own, because with a decoder it gives the size of a list instead.
 
 use super::scoring::declare_precomputed;
 use super::values::{complaint, set_some};
@@ -87,7 +87,8 @@ pub struct ListOptions {
 }
 
 impl ListOptions {
-    /// The settings' system must be a list. With no `paths`, it keeps those that it has.
+    /// Applies these options to settings whose system is a fixed list. If `paths` is empty, the
+    /// system keeps the list files that it already has.
     pub fn apply(&self, paths: &[PathBuf], settings: &mut Settings) -> Result<()> {
         let list = settings.system.list_mut()?;
         self.form.apply(paths, &mut list.files);
@@ -113,7 +114,8 @@ pub fn choose_list_start(file: Option<&PathBuf>, settings: &mut Settings) -> Res
     Ok(())
 }
 
-/// A metric that only some lists have is passed over, unless `--metrics` asks for it.
+/// Declares the metrics whose values come with the lists, so that `--metrics` can name them. A
+/// metric of the first list that another list lacks is left out, unless `--metrics` asks for it.
 fn declare_common_precomputed(paths: &[PathBuf], scoring: &mut Scoring) -> Result<()> {
     let Some((first, others)) = paths.split_first() else {
         return Ok(());
@@ -121,7 +123,7 @@ fn declare_common_precomputed(paths: &[PathBuf], scoring: &mut Scoring) -> Resul
     declare_precomputed(first, scoring)?;
     let asked = scoring.metrics.to_lowercase();
     for path in others {
-        // Looking ahead would use up a pipe.
+        // Only a regular file is inspected for metrics, since a pipe can be read only once.
         let listed = if path.is_file() {
             nbest::listed_metrics(path, &asked)?
         } else {

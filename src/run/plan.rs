@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub enum Start {
     /// The command is refused, unless the run belongs to this very cluster job.
     Fresh,
-    /// The drop-in moves the run away, and the command starts afresh.
+    /// The drop-in for `mert-moses.pl` moves the stored run away, and starts afresh.
     Replace,
     /// The run goes on. If there is none, a new one begins.
     Resume,
@@ -94,7 +94,8 @@ impl Plan {
         }
     }
 
-    /// Names the sets that the results are to be tested on, in place of the stored run's.
+    /// Names the test sets that the results are to be scored on. They replace any test sets that
+    /// the stored run has.
     pub fn with_test_sets(self, test_sets: Vec<TestSet>) -> Self {
         Self { test_sets, ..self }
     }

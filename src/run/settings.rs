@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-/// This says how the programs behind features are run.
+/// This says how the external programs that compute a reranker's features are run.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum FeaturePrograms {
     #[default]
@@ -35,8 +35,8 @@ pub struct Settings {
     pub scoring: Scoring,
     /// External metrics run in this folder, unless `programs` says otherwise.
     pub folder: PathBuf,
-    /// Each external metric is here under its name, and each external tokeniser under its
-    /// `tokenizer_key`.
+    /// This records the folder, files and version of each external program. A metric's key is its
+    /// name, and a tokeniser's key comes from `tokenizer_key`.
     pub programs: BTreeMap<String, MetricProgram>,
     /// An external metric may stay silent for so many seconds.
     pub external_timeout: f64,
@@ -97,8 +97,8 @@ impl Settings {
         })
     }
 
-    /// Appends the metrics of a typed list that are not there yet. They get no share of a
-    /// preference, and a run that fits one weighted sum goes on fitting it.
+    /// Appends those metrics of a comma-separated list that the run does not have yet. They get no
+    /// share of a preference, and a run that fits one weighted sum goes on fitting that sum.
     pub fn add_metrics(&mut self, typed: &str) -> Result<()> {
         for added in typed.split(',') {
             let added: String = added.split_whitespace().collect();
@@ -191,8 +191,8 @@ impl Settings {
     ) -> Result<Corpus> {
         let corpus = Corpus::read(references, metrics.reads_annotations())?;
         let mut corpus = self.system.add_source(corpus, source, &references[0])?;
-        // The alignments that are named belong to the development set. Any other set has its own
-        // beside it.
+        // The alignment and source files that the options name belong to the development set. Any
+        // other set has its own files beside its references.
         let mut scoring = self.scoring.clone();
         if references != self.references {
             scoring.side_files.alignments = Default::default();
@@ -247,7 +247,7 @@ impl Settings {
         }
     }
 
-    /// Fingerprints all that decides a score, beside the sentences.
+    /// Returns a fingerprint of everything that decides a score, apart from the sentences.
     pub fn scoring_fingerprint(&self, metrics: &MetricSet) -> Fingerprint {
         let version = |name: &String| {
             self.programs

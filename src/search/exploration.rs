@@ -9,7 +9,8 @@ use crate::optimizer::Covariance;
 use crate::pool::Pool;
 use crate::util::random;
 
-/// Returns an aim that draws paths near these weights, on the feature scales that the pool shows.
+/// Returns an `Aim`, which tells a graph to draw paths near these weights. The pool gives the scale
+/// of each feature, and the spread of the model scores.
 pub fn aim_at<'a>(
     weights: &'a Weights,
     pool: &Pool,
@@ -37,7 +38,8 @@ pub fn aim_for_round<'a>(
     round: usize,
 ) -> Aim<'a> {
     let method = &session.plan.method;
-    // Inverting the seed gives a random stream apart from that of the fit at this step.
+    // The seed's bits are inverted so that drawing does not use the same random numbers as the fit
+    // at this step.
     let seed = random::derive(random::derive(!method.seed, session.history().len()), round);
     // The online strategy estimates scores by reranking the pool. Paths that the references had
     // chosen would flatter those estimates.

@@ -16,8 +16,8 @@ pub type ReasonSink<'a> = &'a dyn Fn(Option<&str>);
 
 /// A job is a set of tasks that are under way. Dropping it ends them.
 pub trait Job {
-    /// Returns how many tasks the job runs. A submit limit may have let only the first ones
-    /// through.
+    /// Returns how many tasks the job runs. That may be fewer than were asked for, if the scheduler
+    /// limits how many a user may submit.
     fn tasks(&self) -> usize;
 
     /// Tells whether any task is waiting or running. A job that can never start is an error.

@@ -106,8 +106,8 @@ impl FeatureDialect {
             .enumerate()
             .map(|(index, group)| (group.name.clone(), index))
             .collect();
-        // Phrasal writes `name: value` for each feature that fires. Old Moses has such labels too,
-        // but on groups of values.
+        // Phrasal writes `name: value` for each feature that is not 0. Old versions of Moses also
+        // end a label with a colon, but some of their labels precede several values.
         let is_pairs = words
             .chunks(2)
             .all(|pair| pair.len() == 2 && pair[0].ends_with(':') && is_number(pair[1]));
