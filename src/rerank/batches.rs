@@ -26,7 +26,8 @@ pub struct BatchStream<'a> {
 }
 
 impl<'a> BatchStream<'a> {
-    /// Texts keep their own white space. `expected` must ask for totals.
+    /// Opens the lists and the source for reading in batches. The hypotheses keep their white space
+    /// as written. `expected` must ask the reader for each hypothesis' total score.
     pub fn open(
         files: &'a ListFiles,
         origins: &'a [String],
@@ -81,7 +82,8 @@ impl<'a> BatchStream<'a> {
         Ok(Some(squeeze(&line).into_owned()))
     }
 
-    /// If there is a reranker, it holds the lists to those that its weights were learned on.
+    /// Reads and merges the next batch, or gives `None` at the end of the lists. A reranker, if
+    /// given, first checks that the lists have the features that its weights were learned on.
     pub fn next_batch(&mut self, reranker: Option<&mut Reranker>) -> Result<Option<ListBatch>> {
         let first = self.sentences;
         let threads = rayon::current_num_threads();

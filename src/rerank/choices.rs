@@ -7,7 +7,8 @@ use crate::data::nbest::NbestList;
 /// This is a list, with the hypotheses that may not be chosen from it.
 pub struct Choices {
     pub list: NbestList,
-    /// Each sentence has the rows of its runaways here, in ascending order.
+    /// For each sentence, these are the rows of its runaways, in ascending order. A runaway is a
+    /// hypothesis that loops or runs on, and it is never chosen.
     runaways: Vec<Vec<usize>>,
 }
 

@@ -48,7 +48,8 @@ fn common_unit(lists: &[Sentences]) -> Option<ScoreUnit> {
     })
 }
 
-/// Checks the lists to learn on, and records in the config what new lists are held to.
+/// Checks the lists to learn on, and records in the config the features and the unit of scores that
+/// a new list must have.
 pub fn learn(lists: &mut [Sentences], files: &ListFiles, config: &mut FeatureConfig) -> Result<()> {
     config.score_unit = common_unit(lists);
     convert_scores(lists, files, config.score_unit);
@@ -83,7 +84,8 @@ impl Expectation {
         self.needs.as_ref()?.get(name).copied()
     }
 
-    /// A feature that may be rare is given until the last batch to appear.
+    /// Refuses a list that lacks a feature which it must have. A feature that may be rare counts as
+    /// lacking only if it has not appeared by the last batch.
     fn check_lacking(&mut self, own: &Sentences, survey: &Survey, is_last: bool) -> Result<()> {
         let present: FxHashSet<String> = own.names().collect();
         let expected = self.unseen.len();
@@ -220,7 +222,8 @@ impl FeatureCheck {
         Ok(())
     }
 
-    /// Names the features that have no weight, once.
+    /// Tells the user of the list's features that have no weight. Only the first batch that has
+    /// hypotheses is looked at.
     pub fn see_unweighted(
         &mut self,
         merged: &MergedList,
@@ -231,10 +234,12 @@ impl FeatureCheck {
             return Ok(());
         }
         let all: Vec<usize> = (0..list.sentences.len()).collect();
-        // Other sparse names may well be new in each list.
+        // A sparse feature that only some hypotheses have is not reported, since each list may well
+        // bring new ones.
         let mut unweighted = Survey::of(list, Absence::Sparse, &all).complete_names();
         unweighted.retain(|name| !has_weight(name));
-        // Values without names are known by position alone.
+        // Unlabelled values are matched to weights by position alone, so an extra one may have
+        // shifted the others.
         if unweighted.iter().any(|name| name.starts_with(UNLABELLED)) {
             refuse!(
                 "the list has more unlabelled features than the weights were learned on",

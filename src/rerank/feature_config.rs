@@ -187,7 +187,8 @@ impl FeatureConfig {
         Some(serde_json::json!({ "needs": self.needs, "score_unit": self.score_unit }))
     }
 
-    /// In a file with no record, the names of the weights tell the features that need no settings.
+    /// Reads from a weights file how its features were computed. If the file has no such record,
+    /// the built-in features that its weights name are added, with default settings.
     pub fn of_weights(file: &WeightsFile) -> Result<Self> {
         let Some(record) = file.feature_record() else {
             let names = file.dense_names();
@@ -205,7 +206,8 @@ impl FeatureConfig {
             ))
             .remedy("give a weights file that `pmo rerank` wrote")
         })?;
-        // `pmo rerank` sets none, and a file must not be able to start a command.
+        // A text filter is a command, and a weights file must not be able to start one. Nothing is
+        // lost by dropping it, since `pmo rerank` never records a filter.
         config.text.filter = None;
         Ok(config)
     }
@@ -273,7 +275,8 @@ impl FeatureConfig {
     }
 }
 
-/// Holds the command that the user has `declared` with `flag` to the one that the weights record.
+/// Compares the command that the user has `declared` with `flag` to the one that the weights
+/// record. It refuses if none is declared, and warns if the two differ.
 fn check_program(flag: &str, name: &str, recorded: &str, declared: Option<&String>) -> Result<()> {
     let recorded = secrets::masked(recorded);
     let Some(declared) = declared else {

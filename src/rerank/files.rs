@@ -157,10 +157,11 @@ impl ListFiles {
         })
     }
 
-    /// Makes sentences of the blank lines that end the references, as far as these lists translate
-    /// them.
+    /// Blank lines at the end of the references may be sentences or mere padding. This adds to the
+    /// corpus as many of them as these lists have translations for.
     pub fn extend(&self, corpus: &mut Corpus) -> Result<()> {
-        // Looking ahead would use up a pipe.
+        // Only regular files are looked at, since a pipe could not be read again when the list is
+        // loaded.
         for path in self.paths.iter().filter(|path| path.is_file()) {
             if corpus.blank_tail == 0 {
                 break;

@@ -84,7 +84,8 @@ impl<'a> LineUp<'a> {
             for id in &own.string_ids {
                 seen.numbering.add(id);
             }
-            // The first batch may show the disorder already, before any work is spent.
+            // Ids that are out of order may show in the first batch already, and checking there
+            // saves ranking the rest of a list that will be refused.
             let is_first = self.sentences == own.list.sentences.len();
             if (is_first || is_last) && (is_paired || !self.prints_ids) {
                 seen.numbering.check_order().in_file(path)?;

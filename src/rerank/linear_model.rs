@@ -46,8 +46,8 @@ impl LinearModel {
     }
 }
 
-/// Gives the `count` rows with the highest scores, best first. The earlier row wins a tie, and no
-/// runaway is among them.
+/// Gives the `count` rows with the highest scores, best first. The earlier row wins a tie.
+/// Runaways, which are hypotheses that loop or run on, are left out.
 pub fn best_rows(scores: &[f64], count: usize, is_runaway: impl Fn(usize) -> bool) -> Vec<usize> {
     // Adding 0 turns -0 into 0, so that `total_cmp` sees the two as a tie.
     let order = |&a: &usize, &b: &usize| {

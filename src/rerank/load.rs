@@ -48,7 +48,8 @@ fn read(
         .precomputed()
         .map(|supplied| supplied.name.clone())
         .collect();
-    // Human scores, say, may exist for some hypotheses alone.
+    // The list may carry scores that no chosen metric uses. The reader is told which they are,
+    // since such scores (human ones, say) may exist for only some hypotheses.
     let metrics = MetricSet::new(scoring)?;
     let mut unused = listed.clone();
     unused.retain(|name| {

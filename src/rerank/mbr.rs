@@ -64,8 +64,8 @@ pub fn plain_mbr(
     Ok(list.with_sentences(chosen))
 }
 
-/// Gives the first `count` rows of each list. A runaway among them is not counted, so that some row
-/// can be chosen.
+/// Gives the first `count` rows of each list. A runaway (a hypothesis that loops or runs on) does
+/// not count towards that number, since it can never be chosen.
 fn first_rows(places: &[Place], count: usize) -> Vec<usize> {
     let mut rows = Vec::new();
     let mut taken = 0;

@@ -23,7 +23,8 @@ pub struct Place {
     pub total: Option<f64>,
     /// It stands on this line of that list's file.
     pub line: usize,
-    /// A runaway is never chosen, though it still counts in the consensus of its sentence.
+    /// A runaway is a hypothesis that loops or runs on. It is never chosen, though it still counts
+    /// in the consensus of its sentence.
     pub is_runaway: bool,
 }
 
@@ -92,8 +93,8 @@ impl Runaways {
     }
 }
 
-/// Gives a layout with every list's dense features. The widest come first, so that `tm_0` of one
-/// list finds the first value of another's `tm`.
+/// Gives a layout with every list's dense features. Features with the most values come first, so
+/// that a lone `tm_0` in one list shares the column of the first value of another list's `tm`.
 fn union_of(lists: &[Sentences]) -> Layout {
     let mut groups: Vec<&Group> = lists
         .iter()

@@ -13,7 +13,8 @@ const MAX_VALUES: usize = 2_000_000;
 const MAX_ITERATIONS: usize = 200;
 /// The rounding of printed numbers may leave this share of the variance unexplained.
 const ROUNDING_VARIANCE: f64 = 1e-3;
-/// A feature that falls this often along the lists, and never rises, does not do so by chance.
+/// A list is taken to be sorted by a feature if that feature falls at least this many times from
+/// one hypothesis to the next, and never rises. Chance would not do that.
 const MIN_FALLS: usize = 20;
 const MAX_CORRECTIONS: usize = 20;
 
@@ -283,7 +284,8 @@ impl RankedList<'_> {
     }
 }
 
-/// The last `added` dense columns are pmo's own features, which a total cannot have come from.
+/// Recovers the weights that ranked the list, if any can be found. The last `added` dense columns
+/// are left out, since pmo added them after the list was ranked.
 pub fn recover(list: &NbestList, places: &[Vec<Place>], added: usize) -> Option<RecoveredWeights> {
     let ranked = RankedList {
         list,
@@ -320,7 +322,8 @@ mod tests {
 
     const TRUTH: [f64; 4] = [0.5, -0.2, 0.003, 1.5];
 
-    /// The last feature is sparse, and values have few digits, as in a printed list.
+    /// Makes a random ranked list. Its last feature is sparse, and its values have few digits, as
+    /// in a printed list.
     fn ranked(seed: u64, has_totals: bool) -> (NbestList, Vec<Vec<Place>>) {
         let mut stream = random::stream(seed, 0);
         let mut list = NbestList::default();

@@ -1,5 +1,5 @@
-//! A reranker ranks a new list under given weights. It holds the list to the one that they were
-//! learned on, and computes the added features as learning did.
+//! A reranker ranks a new list under given weights. It checks that the list has the features that
+//! the weights were learned on, and computes the added features as learning did.
 
 use super::batch::ListBatch;
 use super::feature::AddedFeature;
@@ -76,7 +76,8 @@ impl Reranker {
         files.matched(&self.config.origins, &names)
     }
 
-    /// Holds a batch of each list, before they are merged, to the features that have weights.
+    /// Checks that a batch of each list has the features that the weights need, before the lists
+    /// are merged.
     pub(super) fn conform(
         &mut self,
         lists: &mut [Sentences],

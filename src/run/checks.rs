@@ -186,8 +186,9 @@ pub fn warn_of_harm(run: &Run) -> Result<()> {
             );
         }
     } else if !selection.has_constraints() && selection.goal().is_some_and(loses_on) {
-        // The default with a constraint is left out. It passes over a start that is better on the
-        // other metrics only for a gain on the first, which is no harm.
+        // A default selection that has a constraint gets no such warning. When it prefers a tuned
+        // point to a start that is better on the other metrics, it does so for a gain on the first
+        // metric, which is no harm.
         log::warn!(
             "the result is expected to do harm: by cross-validation the start beats it on new \
              text; more sentences may help, and --select 0 keeps the starting weights"

@@ -54,7 +54,9 @@ impl Settings {
             return Ok(metrics);
         }
         let all: IndexSet<String> = metrics.names().iter().cloned().chain(of_features).collect();
-        // A faulty feature is refused when the list is loaded, and m2 joins no other metric.
+        // If the joint set cannot be made, the run's own metrics stand in. Either a feature is
+        // faulty, which is reported when the list is loaded, or the set has `m2`, which cannot be
+        // combined with another metric.
         Ok(MetricSet::new(&Scoring {
             metrics: Vec::from_iter(all).join(","),
             ..self.scoring.clone()

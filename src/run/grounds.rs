@@ -1,4 +1,5 @@
-//! What the choice of a point rests on: the differences that a selection's constraints bound.
+//! This file gives the grounds for the choice of a point: for each constraint of a selection, the
+//! expected difference in score between the chosen point and the one that it is compared with.
 
 use super::directory::Run;
 use crate::check::statistics::SentenceGroups;
@@ -19,7 +20,7 @@ pub struct ConstraintDifference {
     pub margin: Option<f64>,
 }
 
-/// The grounds on which a selection with constraints has chosen its point.
+/// These are the grounds on which a selection with constraints has chosen its point.
 #[derive(Default)]
 pub struct Grounds {
     /// There is a difference for each constraint, if the selection went by the forecast.

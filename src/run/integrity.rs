@@ -127,8 +127,9 @@ impl Manifest {
         self.kept_result = None;
     }
 
-    /// Writes a file of which the saved manifest may know another version. Both count until the
-    /// next save.
+    /// Writes a stored file, which may replace one whose checksum is in the saved manifest. The old
+    /// and the new checksum are then both accepted until the next save, so that a crash in between
+    /// does not look like damage.
     pub(super) fn store(&mut self, folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
         if self.checksums.announce(name, bytes) {
             self.save(folder)?;

@@ -21,7 +21,9 @@ impl Run {
         Ok(weights)
     }
 
-    /// A user who names the folder may mean a file in it that has other weights than the result.
+    /// Checks that the run's result file and `chosen.json` hold these weights, since a user who
+    /// names the folder may mean one of those files. An edited result file is refused, and any
+    /// other difference gets a warning.
     fn check_files_agree(&self, weights: &WeightsFile, iteration: usize) -> Result<()> {
         let differs =
             |file: &Path| WeightsFile::read(file).is_ok_and(|other| !other.has_weights_of(weights));

@@ -142,7 +142,8 @@ fn add_checksums(folder: &Path, manifest: &mut Manifest) -> Result<()> {
     }
     for name in names {
         let path = state_folder(folder).join(&name);
-        // Recording comes first, since a file that cannot be looked at is an error, and no damage.
+        // The checksum is recorded before the file is parsed, so that a file which cannot be
+        // accessed gives an error, and is not mistaken for a damaged one.
         manifest.checksums.record(folder, &name)?;
         if !is_readable(&path, &name) {
             manifest.checksums.forget(&name);

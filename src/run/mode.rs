@@ -20,7 +20,8 @@ pub enum RunMode<'a> {
     TuneInComparison(ComparisonMember),
     /// `mert-moses` searches, and keeps the working files of Moses' driver beside the run.
     TuneAsDropIn(&'a mut dyn MosesDriver),
-    /// `pmo frontier --verify` decodes one point, and learns its `iteration`.
+    /// `pmo frontier --verify` decodes one point, whose number in the run is handed back through
+    /// `iteration`.
     Verify {
         wanted: Verification<'a>,
         iteration: &'a mut usize,
@@ -52,7 +53,8 @@ pub enum Verification<'a> {
 /// A comparison gives this to each of its runs.
 pub struct ComparisonMember {
     pub system: Arc<dyn System>,
-    /// This decoder stands in for the run's own. It sees to the recheck of stored decodes itself.
+    /// This decoder stands in for the run's own. It checks by itself that the system still gives
+    /// the translations of the stored decodes.
     pub decoder: Option<Box<dyn Decoder>>,
     /// This line introduces the run in its log.
     pub heading: String,

@@ -25,7 +25,8 @@ pub trait Observer {
         false
     }
 
-    /// The iteration is the run's next one, or else the one whose estimate the decode replaces.
+    /// This is called before each decode of the whole set. The iteration is the run's next one, or
+    /// else the one whose estimate the decode replaces.
     fn before_decode(&mut self, _run: &Run, _iteration: usize, _proposal: &Proposal) -> Result<()> {
         Ok(())
     }

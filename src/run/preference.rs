@@ -67,8 +67,9 @@ pub fn fit_constraints(run: &mut Run, selection: &Selection) -> Result<()> {
         return Ok(());
     }
     let _lock = Lock::acquire(&run.folder)?;
-    // Another command may have changed the run before the lock was taken. This copy also lacks the
-    // present command's options, which must not be stored.
+    // The run is read again, since another command may have changed it before the lock was taken.
+    // The fresh copy is the one to save, because `run` holds the present command's options, which
+    // must not be stored.
     let mut stored = Run::open(&run.folder)?;
     if can_fit_constraints(&stored) && add_fitted_point(&mut stored, selection)? {
         stored.manifest.settings = run.settings().clone();
@@ -83,7 +84,8 @@ fn can_fit_constraints(run: &Run) -> bool {
         && run.manifest.forecast.is_some()
 }
 
-/// Tells whether it has added a point, and saved the run.
+/// Fits a point to the selection, and may add it to the run and save the run. Returns whether a
+/// point was added.
 fn add_fitted_point(run: &mut Run, selection: &Selection) -> Result<bool> {
     run.settings().guard_folder(&run.folder)?;
     run.keep_result()?;

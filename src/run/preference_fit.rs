@@ -1,9 +1,10 @@
-//! The fit for `--prefer`, which is the same whether or not its weights are then decoded.
+//! This file makes the fit for `--prefer`, which is the same whether or not its weights are then
+//! decoded.
 
 use crate::metric::Preference;
 use crate::search::{Proposal, Selection, Session, fit_selection};
 
-/// What a fit for a preference comes to.
+/// A fit for a preference gives either weights that the run has already, or new ones.
 pub(super) enum PreferenceFit {
     /// The run has these very weights as this iteration.
     Known(usize),

@@ -7,7 +7,8 @@ use crate::system::recheck::{Recheck, StoredDecode, ranks_anything};
 use crate::util::error::Result;
 
 impl Recheck {
-    /// Holds the decoder to the run's latest decode of the whole set, or else to its latest batch.
+    /// Plans a check that the decoder still gives the translations of the run's latest decode of
+    /// the whole set, or else of its latest batch.
     pub fn of_run(run: &Run, inputs: &Inputs) -> Result<Self> {
         if inputs.system.is_fixed_list() {
             return Ok(Self::default());

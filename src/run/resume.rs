@@ -65,7 +65,8 @@ pub fn without_added_metrics(settings: &Settings, run: &Run) -> Result<Settings>
             .metrics
             .clone_from(&run.settings().scoring.metrics);
         earlier.method.preference.0.truncate(run.metrics().len());
-        // One metric leaves no choice of objective, so this is the first chance to make it.
+        // A run with one metric had no choice of objective or labels. The user may choose them now
+        // that metrics are added, so a difference in them does not count as a change.
         if run.metrics().len() == 1 {
             earlier.method.objective = run.plan.method.objective;
             earlier.method.labels = run.plan.method.labels;

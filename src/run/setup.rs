@@ -20,7 +20,8 @@ use std::path::Path;
 /// Returns a tuner that stands where the stored run stopped. The caller has locked the folder.
 pub(super) fn open(mut plan: Plan, mode: &mut RunMode, tests: &mut TestSystems) -> Result<Tuner> {
     let folder = plan.folder.clone();
-    // A command that takes its settings from the run has not read any options of scoring.
+    // The stored waivers of checks are put into effect here, since a command that takes its
+    // settings from the run has not read them from its own options.
     check::waive(&plan.settings.waived);
     if plan.start == Start::Fresh && is_own_requeued_run(&folder) {
         plan.start = Start::Resume;
@@ -32,7 +33,8 @@ pub(super) fn open(mut plan: Plan, mode: &mut RunMode, tests: &mut TestSystems) 
         );
     }
     let copy = StartingCopy::plan(&mut plan.settings, &folder, plan.start)?;
-    // The cached features are leftovers too, but they must go before loading reads them.
+    // A fresh run must not use features that an earlier attempt has cached. They are removed ahead
+    // of that attempt's other files, since loading the system would read them.
     if plan.start == Start::Fresh && !Run::exists(&folder) && !was_requeued() {
         files::remove(&feature_caches(&folder))?;
     }
@@ -96,7 +98,8 @@ fn stored_run(plan: &Plan, inputs: &Inputs) -> Result<Option<Run>> {
         );
     }
     if plan.recovery.repair {
-        // The results of steps that are about to be dropped can still be told from users' files.
+        // The repair may drop steps. Their result files are recorded as pmo's own first, since
+        // afterwards they could not be told from the user's files.
         if let Ok(run) = Run::open(folder) {
             results::adopt_unrecorded(&run)?;
         }
@@ -154,7 +157,8 @@ fn take_on_or_create(stored: Option<Run>, plan: Plan, inputs: &Inputs) -> Result
     Ok(run)
 }
 
-/// A scheduler starts a requeued job's command again, without `--continue`.
+/// Tells whether the run in the folder belongs to this cluster job, and the job has been requeued.
+/// Such a run is resumed, since a scheduler repeats the job's command without `--continue`.
 pub fn is_own_requeued_run(folder: &Path) -> bool {
     was_requeued()
         && own_job().is_some()

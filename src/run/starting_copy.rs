@@ -58,7 +58,8 @@ impl StartingCopy {
     }
 
     pub fn make(self, settings: &mut Settings) -> Result<()> {
-        // An earlier run's copy may be all that is left of the user's config.
+        // An earlier run's copy may be all that is left of the user's config, so one that differs
+        // is renamed and not overwritten.
         for (path, text) in &self.copies {
             if outputs::is_own(path) && files::read_text(path)? != *text {
                 let stem = format!(

@@ -28,10 +28,10 @@ impl Run {
         program.rely_on_answers(&command, caches, &self.folder, &(present_command, folder))
     }
 
-    /// Holds the metrics of `present` to this run's stored answers. A command needs this if it
-    /// shows stored scores beside new ones.
+    /// Requires the external metrics of `present` to give the answers that this run has stored. A
+    /// command needs this if it shows stored scores beside new ones.
     pub fn rely_on_scores(&self, present: &Settings) -> Result<()> {
-        // Under other metrics, the run is scored again.
+        // If the scoring differs, the run is scored again, so its stored answers need not hold.
         if self.settings().scoring_fingerprint(self.metrics()).name()
             == present
                 .scoring_fingerprint(&present.search_plan()?.metrics)

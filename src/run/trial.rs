@@ -38,7 +38,8 @@ impl Trials {
         };
         let start = system.starting_weights();
         let other = ranking::other_weights(start);
-        // The first sentences of the set keep their line numbers.
+        // A decoder that depends on line numbers is tried on the first sentences of the set, since
+        // those stand on the same lines in a trial as in a whole decode.
         let first_sentences = Vec::from_iter(0..corpus.len().min(TIMED_SENTENCES));
         if system.habits().counts_lines {
             return Ok(Self {

@@ -40,7 +40,8 @@ pub struct Tuner {
     pub(super) run: Run,
     pub(super) session: Session<'static>,
     decoder: Box<dyn Decoder>,
-    /// The recheck is made before the first new decode.
+    /// This checks, before the first new decode, that the decoder still gives its stored
+    /// translations.
     pub(super) recheck: Recheck,
     scorer: Scorer,
 }
@@ -282,8 +283,8 @@ impl Tuner {
         if self.run.has_begun() || decoded.reused.is_empty() {
             return Ok(decoded);
         }
-        // The finished shards of an interrupted first decode are all that an earlier command has
-        // stored.
+        // This first decode has reused shards that an interrupted command had finished. The run has
+        // no stored decode yet, so those shards serve to check that the decoder has not changed.
         self.recheck = self.recheck_of(weights, &decoded.reused, decoded.translations());
         let has_new_shards = sentences
             .iter()
@@ -486,7 +487,8 @@ impl Tuner {
         };
         let name = match verified {
             Some(iteration) => {
-                // The estimate's time includes the fit.
+                // The weights were fitted when the estimate was made, so the estimate's time is
+                // added to that of the decode which replaces it.
                 let point = &mut self.run.manifest.decodes[iteration];
                 decode.seconds.pmo += point.seconds.pmo;
                 decode.seconds.fitting += point.seconds.fitting;

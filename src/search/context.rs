@@ -128,8 +128,9 @@ impl FitContext<'_> {
             .collect()
     }
 
-    /// Gives the dense features that never vary the size, relative to the rest, that they have in
-    /// `before`. Weights of opposite signs cancel in a mixture, which would raise that size.
+    /// Rescales the weights in `mixed` of the dense features that never vary, so that they have the
+    /// same size relative to the other dense weights as in `before`. Without this they would grow
+    /// in proportion, since the other weights shrink when opposite signs cancel in a mixture.
     pub fn keep_share_of_constants(&self, mixed: &mut [f64], before: &[f64]) {
         // A frozen weight fixes the scale, and then constant features keep their values.
         let frozen = &self.constraints.frozen;

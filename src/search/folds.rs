@@ -78,9 +78,10 @@ pub fn optimism(
         let training = metrics.corpus_gains(&training_sums[at]);
         let held_out = metrics.corpus_gains(&held_out_sums[at]);
         let of_metric = |metric: usize| {
-            // A fold learns from fewer sentences than the run does, so the run closes a part of the
-            // gap. That part is capped by what the fold gained on new text from the same number of
-            // sentences.
+            // The gap between training and held-out gains overstates the run's optimism, since the
+            // run learns from one more fold of sentences than each fit here does. So one fold's
+            // share of the gap is taken off, but no more than the held-out gain over the start for
+            // each fold of training sentences.
             let gap = training[metric] - held_out[metric];
             let learned = (held_out[metric] - start[metric]).max(0.0);
             gap - (gap / folds as f64).min(learned / (folds - 1) as f64)

@@ -1,4 +1,4 @@
-//! Keeps sentences with an outlying feature value out of the fits.
+//! This file keeps sentences with an outlying feature value out of the fits.
 //!
 //! A program may write a value such as -10000 in place of minus infinity. One such value would set
 //! its feature's scale, and the fit would then give that feature next to no weight.
@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 /// A sentence is an outlier if a feature's values in it span this many times their usual range.
 const OUTLYING_RANGE: f32 = 100.0;
-/// If more than this share of the sentences have such values, they are a part of the feature.
+/// If more than this share of the sentences have outlying values of a feature, such values are
+/// taken to be normal for it, and it makes no sentence an outlier.
 const MAX_SHARE: f64 = 0.1;
 
 /// Returns the distance between the smallest and the largest value of a dense feature.

@@ -165,7 +165,8 @@ impl Session<'_> {
     }
 
     /// Makes a new session that has the pooled hypotheses of these sentences, and knows nothing of
-    /// the others: it begins at the start again, since all later weights were fitted to them.
+    /// the other sentences. It begins at the starting weights again, since all later weights were
+    /// fitted on those other sentences too.
     pub fn on_subset(&self, sentences: Vec<usize>) -> Session<'_> {
         Session {
             plan: self.plan.clone(),

@@ -23,7 +23,8 @@ impl Table {
             .collect()
     }
 
-    /// A column of means is followed by a column of their standard deviations.
+    /// Tells whether a column holds means. In the records, such a column is followed by a column of
+    /// their standard deviations.
     fn has_means(&self, column: usize) -> bool {
         self.rows
             .iter()

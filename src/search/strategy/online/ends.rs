@@ -14,7 +14,8 @@ use crate::search::trust::Trust;
 /// The first metric keeps this share at the other metrics' ends, since a metric ends higher when
 /// it is tuned beside another (Duh et al. 2012).
 const MIN_FIRST_SHARE: f64 = 0.1;
-/// These shares of the other ends are tried in the first metric's end, largest first.
+/// `lean_first_end` tries mixing these shares of the other metrics' ends into the first metric's
+/// end, largest first.
 const LEANS: [f64; 3] = [0.3, 0.2, 0.1];
 
 /// A design holds weights, and the length ratio that their output should have.

@@ -9,8 +9,9 @@ use crate::search::plan::SearchPlan;
 pub const CURVE_POINTS: usize = 7;
 /// The curve between two metrics is surveyed in this many steps before its points are placed.
 const SURVEY_STEPS: usize = 10;
-/// The curve ends where giving up a share of the first metric's range buys less than this many
-/// times that share of the second metric's range.
+/// The curve is cut off where a further loss on the first metric buys too little of the second.
+/// This is the least gain for each unit of loss, with both measured as shares of their metric's
+/// range along the curve.
 const MIN_EXCHANGE: f64 = 0.2;
 /// The curve keeps this many steps of the survey even if they buy nothing, since that may be noise.
 const MIN_STEPS: usize = 3;

@@ -64,15 +64,16 @@ impl<'a> Schedule<'a> {
         let plan = &session.plan;
         let history = session.history();
         let mut order = session.sentences().to_vec();
-        // The last stream is used, since stream 0 belongs to random starting weights.
+        // The shuffle uses the seed's last random stream, since stream 0 draws random starting
+        // weights.
         order.shuffle(&mut random::stream(plan.method.seed, usize::MAX));
         let decoded = session.decoded_sentences();
         let seconds: f64 = history.iter().map(|step| step.seconds).sum();
         let decodes = history.iter().filter(|step| step.is_decoded());
         let decoding_seconds: f64 = decodes.map(|step| step.seconds).sum();
         let sentences_a_second = decoded.max(1) as f64 / decoding_seconds.max(f64::MIN_POSITIVE);
-        // A point on a fixed list costs no decoding, so only a budget that the user set limits
-        // them.
+        // Points on a fixed list cost no decoding, so their number is limited only if the user has
+        // set a budget.
         let budget = if session.is_fixed_list() {
             plan.stop.decodes.unwrap_or(usize::MAX)
         } else {
