@@ -17,7 +17,7 @@ pub fn finite(text: &str) -> Result<f64> {
 /// Appends a number as C's `%g` prints it: six significant digits, without trailing zeros.
 #[inline]
 pub fn push_general(out: &mut Vec<u8>, value: f64) {
-    // Counts make up most of a data file.
+    // Most numbers in Moses' data files are small counts, so a single digit takes a short cut.
     match value as u8 {
         count @ 0..10 if f64::from(count) == value => out.push(b'0' + count),
         count @ 10..100 if f64::from(count) == value => {
@@ -76,7 +76,8 @@ fn push_six_digits(out: &mut Vec<u8>, value: f64) {
 }
 
 /// Returns the decimal digits of a number below 10^8, one in each byte and the first in the lowest.
-/// Each step halves all groups of digits at once, dividing by multiplication.
+/// The digits are split into groups of four, then two, then one. The later steps split all groups
+/// at once, with a multiplication and a shift in place of a division.
 fn eight_digits(number: u32) -> u64 {
     let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
     let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;

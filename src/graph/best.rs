@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-/// A vertex gives up after this many tries for each edge and wanted path. Only a graph in which
-/// nearly all derivations have one text gets there.
+/// The search for distinct texts at a vertex is limited to this many tries for each edge and wanted
+/// path. The limit is reached only if nearly all derivations have the same text.
 const MAX_TRIES: usize = 8;
 
 /// This hash of a text can be computed from the hashes of the text's parts.
@@ -43,8 +43,8 @@ struct Derivation {
     /// The ranks of the derivations at its tails begin at this index of `Chart::ranks`.
     ranks: usize,
     tails: usize,
-    /// The successors of this derivation raise the rank at this tail or a later one, so that each
-    /// derivation is reached once.
+    /// A successor of a derivation takes the next best derivation at one tail. It may do so only at
+    /// the tail with this index or a later one, so that no derivation is reached twice.
     raised: usize,
 }
 

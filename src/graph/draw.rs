@@ -32,7 +32,9 @@ pub struct Aim<'a> {
 
 impl Aim<'_> {
     fn moved_weights(&self, stream: &mut Stream) -> Vec<f64> {
-        // A uniform number in -1..1 has a variance of a third.
+        // Each feature's move is uniform in -1..1, which has a variance of a third, and the
+        // features' variances add up. The square root undoes both, so that model scores change by
+        // about `MOVE` standard deviations.
         let reach = MOVE * self.deviation * (3.0 / self.scales.len() as f64).sqrt();
         let moved = |(&weight, &scale): (&f64, &f64)| {
             if scale > 0.0 {
@@ -91,7 +93,9 @@ fn candidates(paths: Vec<Path>, decoded: &Candidates, sparse_names: &[String]) -
     let first_decoded = decoded.iter().next().unwrap_or_default();
     for path in paths {
         let mut dense = path.dense.clone();
-        // Rounding must not make a feature vary that is the same throughout a sentence.
+        // A path's values are sums of rounded numbers, so a feature that is the same throughout a
+        // sentence could seem to vary. A value that equals the first decoded entry's but for
+        // rounding is therefore replaced by that entry's.
         for (own, &listed) in dense.iter_mut().zip(first_decoded.dense) {
             if path.agrees(*own, listed) {
                 *own = listed;

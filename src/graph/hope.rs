@@ -8,11 +8,11 @@ use super::hypergraph::{BOUNDS, BestEdges, Graph, Path, Symbol};
 use rustc_hash::FxHashSet;
 
 const ORDER: usize = 4;
-/// A matching n-gram of each order gains this much, which is a quarter of the inverse of a usual
-/// precision.
+/// A matching n-gram of each order gains this much, starting with unigrams. Each gain is 1 / (4p),
+/// where p is a typical n-gram precision of that order.
 pub(super) const MATCH_GAINS: [f64; ORDER] = [0.38, 0.62, 0.93, 1.39];
-/// Each word costs this much. The cost would be 1 for BLEU without the brevity penalty, and 0 for
-/// output that is too short.
+/// Each word of a path lowers its gain by this much. The value is a compromise: to first order a
+/// word costs 1 where BLEU's brevity penalty does not apply, and 0 where it does.
 pub(super) const WORD_COST: f64 = 0.75;
 /// This number stands before the start of a text, and for a word that the graph lacks.
 const NO_WORD: u32 = u32::MAX;

@@ -10,8 +10,9 @@ pub const DEFAULT_EDGES_PER_WORD: usize = 50;
 struct KeptEdges<'a> {
     graph: &'a Graph,
     inside: &'a BestEdges,
-    /// Each vertex but the root has here the best score of the rest of a path through it, and the
-    /// edge above it on that path.
+    /// For each vertex but the root, this holds its outside score, which is the best score of a
+    /// path through it without the part below the vertex. With it comes the edge above the vertex
+    /// on that path.
     outside: &'a BestEdges,
     /// Each edge has here the vertex that it leads into.
     heads: &'a [usize],
@@ -55,15 +56,15 @@ impl KeptEdges<'_> {
 }
 
 impl Graph {
-    /// Keeps about `edges_per_word` edges for each word of the best path, and for one word more.
-    /// Returns `None` if the graph has no path.
+    /// Keeps about `edges_per_word * (words + 1)` edges, where `words` is the length of the best
+    /// path. Returns `None` if the graph has no path.
     pub fn pruned(&self, scores: &[f64], edges_per_word: usize) -> Option<Self> {
         let words = word_count(&self.best_path(scores)?.text);
         Some(self.pruned_to(scores, edges_per_word.saturating_mul(words + 1)))
     }
 
-    /// Takes the best path through one edge after another, best first, until it has `limit` edges.
-    /// There must be a path.
+    /// Ranks the edges by the best path through each, and keeps those paths in that order until
+    /// `limit` edges are kept. The graph must have at least one path.
     pub(super) fn pruned_to(&self, scores: &[f64], limit: usize) -> Self {
         let heads: Vec<usize> = (0..self.vertices())
             .flat_map(|vertex| self.edges_into(vertex).map(move |_| vertex))

@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 
 const WORDS: [&str; 3] = ["a", "b", "c"];
 
-/// This stands for a tail if the flag is set, and otherwise for a word. The number is taken modulo
-/// the choices.
+/// This stands for a tail if the flag is set, and otherwise for a word. The number picks the vertex
+/// or the word, modulo how many there are to pick from.
 type SymbolSketch = (bool, usize);
 /// An edge has symbols, two dense values, a sparse one and a fixed score. Small whole numbers add
 /// exactly, and often tie.
@@ -66,7 +66,7 @@ fn derivations_at_most(graph: &Graph, most: usize) -> bool {
     counts.iter().all(|&count| count <= most)
 }
 
-/// Some vertices have no edge, and some are on no path.
+/// Generates random graphs, in which some vertices have no edge, and some are on no path.
 fn graphs() -> impl Strategy<Value = Graph> {
     let edge = (
         prop::collection::vec((any::<bool>(), 0..60usize), 0..4),

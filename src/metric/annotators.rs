@@ -28,9 +28,10 @@ fn with_one_annotator(sentence: &AnnotatedSentence, position: usize) -> Annotate
     }
 }
 
-/// Ranks an annotator's row by what it makes of the total: first by the F-score, then by the
-/// correct edits, and then by having few other edits. The last shows in the F-score that one more
-/// correct edit would give.
+/// Returns the key by which annotators are ranked, given the statistics `row` that a sentence has
+/// under one of them. The row is added to the `total` so far, and the sum is judged first by its
+/// F-score, then by its correct edits, and then by having few other edits. The last is measured as
+/// the F-score with one more correct edit, which is higher if the other edits are fewer.
 fn merit(member: &Member, total: &[f64], row: &[f64]) -> [f64; 3] {
     let sums: Vec<f64> = vector::add(total, row);
     let with_one_more: Vec<f64> = sums.iter().map(|sum| sum + 1.0).collect();

@@ -17,8 +17,9 @@ const ORDER: usize = 4;
 /// reference length.
 const LENGTH: usize = 1;
 const REFERENCE_LENGTH: usize = 2 * ORDER;
-/// `smooth` rounds the corner of the brevity penalty over this share of the length, which costs at
-/// most 0.35% of BLEU.
+/// The brevity penalty has a corner where the output is as long as the reference. To be
+/// differentiable, `smooth` rounds that corner over this share of the length, which lowers BLEU by
+/// at most 0.35%.
 const CORNER: f64 = 0.005;
 
 #[derive(Clone, Copy)]
@@ -234,7 +235,8 @@ impl Metric for Bleu {
         weight: f64,
         gains: &mut [f32],
     ) {
-        // No sum may be 0, which a fast decay can bring about.
+        // MIRA decays the background statistics, and a fast decay can take one to 0. The
+        // computation below needs them positive, so each gets a floor.
         let base: [f32; 2 * ORDER + 1] = std::array::from_fn(|k| background[k].max(1e-6) as f32);
         let alone = self.corpus(background) as f32;
         let weight = weight as f32;

@@ -1,8 +1,8 @@
 //! This file parses and evaluates the formula that scores an external metric's summed statistics:
 //! `f1(hits, found, wanted) = 2*hits/(found+wanted)`.
 //!
-//! A fit scores millions of sums, and a report thousands more when the program may be gone, so pmo
-//! does that itself.
+//! pmo evaluates the formula itself instead of asking the metric's program. A fit scores millions
+//! of sums, and a report scores thousands more at a time when the program may no longer exist.
 
 use crate::util::error::{Error, Result, excerpt, refuse};
 use crate::util::limits;

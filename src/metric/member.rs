@@ -82,7 +82,9 @@ fn parameters(
     if scoring.sacrebleu {
         settings.extend(text_settings::of_sacrebleu(name, shared));
     }
-    // Gold corrections keep their case under `truecase`, so lowered text would never match them.
+    // The default that is decided for M2 is `truecase=true`, under which gold corrections keep
+    // their case. Lower-cased text would not match them, so that default is left out if the user
+    // has typed `case=lc`.
     let lowers_m2 = name == "m2" && typed.contains(":case=lc");
     if !lowers_m2 && let Some(decided) = scoring.metric_defaults.get(name) {
         settings.push(decided);
@@ -151,8 +153,8 @@ fn find_or_add(suppliers: &mut Vec<Supplied>, supplier: Supplied) -> usize {
     suppliers.len() - 1
 }
 
-/// pmo has these metrics of other tools under another name. To suggest the nearest spelling would
-/// point to a different metric.
+/// Other tools use these names for metrics that pmo has under another name. They get a hint of
+/// their own, since the usual suggestion of the nearest spelling would point to a different metric.
 const KNOWN_ELSEWHERE: [(&str, &str); 3] = [
     (
         "cer",

@@ -31,7 +31,8 @@ fn ascending_pairs(positions: &[usize], reference_length: usize) -> usize {
         };
         return (0..positions.len()).map(from).sum();
     }
-    // A position is taken at most twice: by a context on the left, and by one on the right.
+    // At most two hypothesis words are aligned to one reference position: one by its left context,
+    // and one by its right. So two bit masks can count how often each position has been seen.
     let mut once = 0u64;
     let mut twice = 0u64;
     let mut pairs = 0;

@@ -26,10 +26,12 @@ pub struct Scorer {
     has_checked_text: bool,
 }
 
-/// Prepares the references once for each preparation that some metric has.
+/// Makes a view, which holds the prepared references, for each distinct way in which the metrics
+/// prepare text.
 fn make_views(metrics: &MetricSet, corpus: &Corpus, host: &Host) -> Result<Vec<View>> {
     let mut views: Vec<View> = Vec::new();
-    // The first view also counts the words, so the metrics that compare words come first.
+    // Lengths in words are taken from the first view, so it should belong to a metric that compares
+    // words. Such metrics therefore come first.
     let of_words = metrics
         .members()
         .iter()

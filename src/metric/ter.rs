@@ -122,8 +122,9 @@ impl<'a> Editor<'a> {
             self.trace_alignment(distance);
             if let Some(reversed) = &mut self.reversed {
                 reversed.fill(&backwards(&self.words));
-                // Two tables are filled, one is traced, and each word is looked for within the
-                // farthest shift.
+                // This estimates the work of one pass, which counts towards `MAX_STEPS`. Two tables
+                // of distances are filled and one is traced back, and each word is looked for up to
+                // `FARTHEST_SHIFT` places to either side.
                 self.steps +=
                     self.words.len() * (3 * self.reference.len() / 64 + 2 * FARTHEST_SHIFT);
             }

@@ -9,8 +9,8 @@ use crate::util::error::{Error, Result, excerpt, refuse};
 use serde_json::Value;
 
 pub const EXAMPLE: &str = r#"{"id": 0, "text": "a dog", "features": {"lm": -3.2}}"#;
-/// No warning is given of numbers under these keys. pmo itself prints `position`, which is no
-/// feature.
+/// A number under an unknown key is not used, so the user is warned of it. These keys are known,
+/// and cause no warning. `position` is among them because pmo's own output has it.
 const KEYS: [&str; 5] = ["id", "text", "features", "metrics", "position"];
 
 /// Yields the entries of the object under `key`, which is `features` or `metrics`.
@@ -177,7 +177,8 @@ fn read_features(record: &JsonObject, columns: &DenseColumns, row: &mut EntryVal
     Ok(())
 }
 
-/// Reads the precomputed metrics that are expected. An unused one that is missing becomes NaN.
+/// Reads the precomputed metrics that are expected. A missing value is refused, unless the metric
+/// is in `expected.unused`, in which case it becomes NaN.
 fn read_metrics(record: &JsonObject, expected: &ExpectedList, row: &mut EntryValues) -> Result<()> {
     for wanted in expected.listed {
         let found =

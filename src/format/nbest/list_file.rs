@@ -36,11 +36,12 @@ impl ListFile {
         Ok(())
     }
 
-    /// The references may end in blank lines. This adds to the corpus those of them that the list
-    /// translates.
+    /// The references may end in blank lines. Such a line becomes a sentence of the corpus here if
+    /// the list reaches that far.
     pub(super) fn extend(&self, corpus: &mut Corpus) -> Result<()> {
         let sentences = &self.list.sentences;
-        // A stray blank line after the references must not make room for ids that count from 1.
+        // A list whose ids count from 1 has no sentence 0, and seems one sentence too long. A stray
+        // blank line after the references would hide that mistake, so it is caught here.
         if sentences.len() > corpus.len() && sentences[0].is_empty() {
             ids::refuse_ids_from_one()?;
         }

@@ -24,7 +24,8 @@ enum Dialect {
 pub struct ListParser<'a> {
     expected: ExpectedList<'a>,
     dialect: Dialect,
-    /// The dialects that name each value find its column here.
+    /// This gives the column of each dense feature, for the dialects in which every value on a line
+    /// has a name.
     dense: DenseColumns,
 }
 

@@ -53,7 +53,8 @@ pub struct PartBuilder<'a> {
     pub row: EntryValues,
     /// This is the number of the line that is being parsed.
     pub line: usize,
-    /// Each entry's total is kept here if the dialect leaves open whether that column is a total.
+    /// In some dialects, the column that is read as the total may really be a score of its own. Its
+    /// values are then kept here, to test whether they are a weighted sum of the features.
     pub totals: Vec<f64>,
     pub string_ids: IndexSet<String, FxBuildHasher>,
     runs: Vec<(usize, Candidates)>,
@@ -120,7 +121,8 @@ impl<'a> PartBuilder<'a> {
         }
         let (_, candidates) = self.runs.last_mut().expect("just ensured");
         let row = &mut self.row;
-        // Unused metrics are NaN in a format that cannot hold metrics.
+        // Some formats cannot hold precomputed metrics. Every entry still needs a value for each
+        // expected metric, so NaN fills the places that are left.
         row.listed.resize(self.expected.listed.len(), f64::NAN);
         let total = row
             .total

@@ -34,8 +34,9 @@ pub fn is_plain(head: &Block) -> bool {
         .map(|(_, line)| squeeze(line).into_owned())
         .collect();
     let entries = lines.iter().filter(|line| is_entry(line)).count();
-    // `is_nbest_list` judges other dialects by the first line. With a blank line there, it looks
-    // only at the share of fairseq's lines.
+    // `is_nbest_list` recognises fairseq's output by the share of lines in its form, and every
+    // other dialect by the first line. Only the test for fairseq is wanted here, so a blank line is
+    // put first.
     let mut without_log = vec![String::new()];
     without_log.extend(
         lines

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 /// This says how to read a file that is in none of the dialects.
 #[derive(Clone, Copy)]
 pub enum LinesPerSentence {
-    /// The file is plain text if the user has given this number.
+    /// If the user has given a number of lines for each sentence, the file is read as plain text.
     Typed(Option<usize>),
     /// The file is plain text, and its length tells how many lines each sentence has.
     OfTestList {
@@ -106,8 +106,9 @@ impl<'a> OpenList<'a> {
         })
     }
 
-    /// The references may end in blank lines. This adds to the corpus those of them that the list
-    /// translates. A faulty line is passed over here, since the list is still to be read whole.
+    /// The references may end in blank lines. Such a line becomes a sentence of the corpus here if
+    /// the list reaches that far. A faulty line is passed over here, since the list is still to be
+    /// read whole.
     pub fn extend(mut self, corpus: &mut Corpus) -> Result<()> {
         let Some(count) = self.lines_per_sentence else {
             return match collect(&self.path, self.blocks, self.expected, &mut self.numbers) {

@@ -22,8 +22,8 @@ pub struct Conventions {
 }
 
 impl Conventions {
-    /// Tells whether any feature may be left off a line, so that the first line does not tell the
-    /// dense ones.
+    /// Tells whether the format gives every value by name and lets a line leave any feature out.
+    /// The first line of such a list cannot show which features are dense.
     pub fn names_every_value(self) -> bool {
         self.absence != Absence::Sparse
     }
@@ -35,7 +35,8 @@ impl Conventions {
     }
 }
 
-/// A reader that keeps totals stores each entry's line and total before its precomputed metrics.
+/// This holds an entry's line number in its file, and its total score. A reader that keeps totals
+/// stores the two at the start of the entry's `listed` values, before its precomputed metrics.
 pub struct EntryOrigin {
     pub line: usize,
     pub total: Option<f64>,

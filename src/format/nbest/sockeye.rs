@@ -11,7 +11,8 @@ use serde_json::Value;
 
 const EXAMPLE: &str =
     r#"{"sentence_id": 1, "translations": ["a dog", "dog"], "scores": [0.4, 0.9]}"#;
-/// No warning is given of numbers under these keys.
+/// A number under an unknown key is not used, so the user is warned of it. These keys are known,
+/// and cause no warning.
 const KEYS: [&str; 6] = [
     "sentence_id",
     "id",

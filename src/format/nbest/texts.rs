@@ -8,8 +8,8 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result};
 use std::path::Path;
 
-/// Reads the texts of a list and its `listed` metrics, without the features. The corpus gains the
-/// blank last references that the list translates.
+/// Reads the texts of a list and its `listed` metrics, without the features. If the references end
+/// in blank lines, those that the list reaches become sentences of the corpus.
 pub fn read_texts(path: &Path, corpus: &mut Corpus, listed: &[String]) -> Result<ListFile> {
     let sentences = Some(corpus.len() + corpus.blank_tail);
     let structure = corpus.side.has_structure();

@@ -1,5 +1,6 @@
 //! A list's total is left out of the features, which loses nothing if it is their weighted sum.
-//! This file warns if it is not, since a score of its own would then be lost.
+//! This file warns if the total is no such sum, since it then holds information that the features
+//! lack.
 
 use super::part::ListPart;
 use crate::util::logging::warn_once;
@@ -8,7 +9,8 @@ use crate::util::logging::warn_once;
 /// both.
 const MAX_ROWS: usize = 1_000;
 const MAX_FEATURES: usize = 200;
-/// Printing to six digits can explain this share of a column's size, with a margin.
+/// Lists print numbers to six digits. A remainder of up to this share of a column's size is put
+/// down to that rounding; the share includes a margin.
 const ROUNDING: f64 = 2e-5;
 /// This share of the totals' variation may stay unexplained, since some programs print only three
 /// decimals.
@@ -18,7 +20,7 @@ fn norm(column: &[f64]) -> f64 {
     column.iter().map(|value| value * value).sum::<f64>().sqrt()
 }
 
-/// Takes from `column` what the orthonormal `basis` explains.
+/// Subtracts from `column` its projection onto the orthonormal `basis`.
 fn remove_projection(column: &mut [f64], basis: &[Vec<f64>]) {
     for unit in basis {
         let share: f64 = column.iter().zip(unit).map(|(a, b)| a * b).sum();

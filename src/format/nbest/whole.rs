@@ -79,8 +79,8 @@ pub fn read_in_order(path: &Path, expected: ExpectedList) -> Result<ListFile> {
     )
 }
 
-/// Reads these blocks as a list. The reading runs on a worker thread, so that no batch has to be
-/// handed over to the pool.
+/// Reads these blocks as a list. The reading itself runs on a thread of rayon's pool, which saves
+/// handing each batch of blocks to that pool from outside.
 pub fn collect(
     path: &Path,
     blocks: BlockStream,

@@ -1,8 +1,8 @@
 //! This file counts the clipped matches of one order of n-grams between all pairs of texts.
 //!
 //! The second occurrence of an n-gram in a text counts as an item of its own, and so on. Clipped
-//! matches are then the items that two texts share. Frequent items are bits in a row for each text,
-//! and rare ones list their texts.
+//! matches are then the items that two texts share. Each text has a row of bits that says which
+//! frequent items it has, and each rare item has a list of the texts that have it.
 
 use crate::data::matrix::vectorised;
 

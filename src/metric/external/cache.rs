@@ -192,7 +192,8 @@ impl Cache {
             files::remove(path)?;
             migrate::remove_old_file(path)?;
         }
-        // The sample goes last, so that no stale answer is ever left without it.
+        // The sample of requests is what reveals stale answers. It is removed last, so that an
+        // interruption cannot leave such answers on disk with nothing to reveal them.
         if let Some((path, sample)) = &mut self.sample {
             *sample = AnswerSample::default();
             files::remove(path)?;

@@ -143,7 +143,8 @@ impl ExternalMetric {
         Ok(())
     }
 
-    /// Refuses a program that scores a sum otherwise than pmo does, as another version of it might.
+    /// Asks the program to score the sum of these answers, and refuses if pmo's own formula gives
+    /// another score. That could happen with another version of the program.
     fn cross_check(&mut self, answers: &[f64]) -> Result<()> {
         let Some((text, expected)) = self.protocol.cross_check(answers) else {
             return Ok(());

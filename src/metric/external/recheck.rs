@@ -22,8 +22,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub struct AnswerSample {
     requests: Vec<String>,
     answers: Vec<Vec<f64>>,
-    /// This is set if an earlier command got other answers. The store is then checked before any of
-    /// it is used.
+    /// This is set if an earlier pmo command found that the program's answers had changed. The
+    /// store is then checked before any of its answers is used.
     is_in_doubt: bool,
 }
 
@@ -49,7 +49,7 @@ impl AnswerSample {
     }
 
     /// Fills the sample with requests whose answers range from the lowest to the highest, since a
-    /// change of the program may spare either end.
+    /// change of the program may leave the low or the high scores as they were.
     pub fn fill(&mut self, mut answered: Vec<(String, &[f64])>) {
         answered.sort_by(|a, b| a.1[0].total_cmp(&b.1[0]));
         let count = REQUESTS_ASKED_AGAIN
@@ -128,8 +128,8 @@ pub struct AnswerStore<'a> {
 }
 
 /// Call this before answers are taken from a store, or from the program if `has_new_requests`. It
-/// starts no program until old and new answers would meet. It returns true if the store is stale
-/// and must be emptied.
+/// asks stored requests again only if this process needs new answers from the program, or the store
+/// is in doubt. It returns true if the store is stale and must be emptied.
 pub fn before_use(
     name: &str,
     program: &ProgramKey,
@@ -194,7 +194,8 @@ fn check_answers_in_use(name: &str, program: &ProgramKey, ask: &mut Ask) -> Resu
             with_ledger(program, |ledger| ledger.checked.insert(path.clone()));
             continue;
         };
-        // No answer is dropped yet, since the user may rather undo the change.
+        // The user may prefer to undo the change to the program, so no answer is dropped yet. This
+        // command's own stores are only marked, to be checked before their next use.
         for (path, own) in in_use.iter().filter(|(_, other)| other.run.is_none()) {
             AnswerSample {
                 is_in_doubt: true,

@@ -23,8 +23,8 @@ struct Meteor {
     formula: MeteorFormula,
     /// The program gets these arguments after `-stdio`.
     arguments: Vec<String>,
-    /// Meteor's own total leaves out the one chunk of a sentence that matches whole. Moses' does
-    /// not.
+    /// A sentence that matches its reference perfectly has one chunk. This is set if that chunk
+    /// counts in the corpus total, as it does in Moses. Meteor's own program leaves it out.
     counts_perfect_chunks: bool,
 }
 

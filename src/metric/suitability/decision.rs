@@ -51,10 +51,12 @@ impl Decision {
                 .set_default(&["chrf", "chrf++"], "case=mixed");
         }
         if !open.preparation.lowercase && !corpus.annotations.is_empty() {
-            // Case counts in the official scorer, and not in Moses'.
+            // The official M2 scorer is case-sensitive, unlike that of Moses, and pmo follows the
+            // official one here.
             decision.scoring.set_default(&["m2"], "truecase=true");
         }
-        // Annotations, alignments, trees and word classes belong to the tokens as they stand.
+        // Annotations, alignments, trees and word classes refer to the tokens as they stand, so the
+        // text's preparation is left alone if a metric reads any of them.
         if !MetricSet::new(open)?.reads_plain_text() {
             return Ok(decision);
         }
@@ -101,7 +103,8 @@ impl Decision {
         }
     }
 
-    /// Makes a change, and notes it only if it reaches a metric in use.
+    /// Applies a change to the settings. Its `note` for the user is kept only if the change alters
+    /// the signature of a metric in use.
     fn change(
         &mut self,
         check: &'static Check,
