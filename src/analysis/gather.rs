@@ -192,8 +192,9 @@ impl StudySource<'_> {
     }
 }
 
-/// Runs whose start or result is an estimate form a method of their own, so that no mean of the
-/// selected points mixes the two kinds.
+/// Gives the name of the method that a run is listed under. Runs whose start or result has only
+/// estimated development scores form a method of their own, so that no mean of the selected points
+/// mixes estimated scores with measured ones.
 fn method_name(name: &str, run: &Run) -> String {
     let is_estimated = |iteration: usize| run.decodes()[iteration].estimated;
     if run
@@ -210,7 +211,8 @@ fn method_name(name: &str, run: &Run) -> String {
 struct DevelopmentReader<'a> {
     rescorer: Rescorer<'a>,
     reads_every_decode: bool,
-    /// This turns false at the first output that only a program could score.
+    /// This turns false at the first output whose statistics by sentence are not stored and would
+    /// take an external program to compute, which a report may not start.
     has_sentence_scores: bool,
 }
 

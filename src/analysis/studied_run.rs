@@ -41,7 +41,8 @@ pub struct StudiedRun<'a> {
     pub frontier: Vec<usize>,
     /// Every iteration has its weights here.
     pub weights: Vec<Weights>,
-    /// The reported points have their outputs here. In a small study, every decode has.
+    /// The reported points have their outputs on the development set here. In a study with few
+    /// decodes, every decode has its output here.
     pub development: OutputsByIteration,
     /// Under the name of each test set are the reported points that have translated it.
     pub(super) tests: BTreeMap<String, OutputsByIteration>,
@@ -88,8 +89,8 @@ impl StudiedRun<'_> {
         self.run.manifest.passes().round() as usize
     }
 
-    /// Gives the texts of each of these points on each set. The points form a set, since two runs
-    /// that found the same points in another order are still alike.
+    /// Gives the texts of each of these points on each evaluation set. The result ignores the order
+    /// of the points, since two runs that found the same points in another order are still alike.
     pub(super) fn translations(
         &self,
         points: &[usize],

@@ -64,7 +64,9 @@ impl Repeated<'_> {
         let now = self.translation(sentence);
         let candidates = &self.list.sentences[sentence];
         if self.printed.is_some() {
-            // MBR chooses by the whole list, whose tail varies from call to call.
+            // A decoder that prints other translations than its first entries, as under MBR,
+            // chooses by the whole list, whose tail varies from call to call. So it is enough that
+            // the stored translation is still printed or in the list.
             return now.text == stored.text
                 || candidates.iter().any(|entry| entry.text == stored.text);
         }
@@ -125,8 +127,8 @@ pub struct ChangedAnswer {
 }
 
 /// Compares stored answers of `width` numbers each with those that `ask` gives for the same
-/// requests. If they differ, it asks once more, since a program that disagrees with itself by as
-/// much has not changed.
+/// requests. If they differ, it asks once more to measure how much the program varies from call to
+/// call. Only a difference well beyond that variation counts as a change.
 pub fn find_changed_answer(
     stored: &[f64],
     width: usize,

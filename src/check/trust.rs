@@ -138,7 +138,8 @@ pub fn mark(commands: &[StoredCommand]) -> Option<String> {
 /// Refuses commands that this process may not run. It must be called before any of them runs.
 pub fn check_may_run(commands: &[StoredCommand]) -> Result<()> {
     let foreign = foreign_among(commands);
-    // A report starts nothing, whoever made the run.
+    // Nothing need be refused during a report, since `begin_report` has forbidden this process to
+    // start any program, whoever made the run.
     if is_drawing_report() {
         return Ok(());
     }

@@ -166,7 +166,8 @@ impl Compare {
         })
     }
 
-    /// Finished runs lend their system and metrics, where the options say nothing.
+    /// Builds the comparison's settings. Where the options name no system or metrics, those of the
+    /// first finished run of pmo are used.
     fn settings(&self, given: &Given, finished: &[FinishedRun]) -> Result<Settings> {
         if self.method.strategy.is_some()
             || self.method.optimizer.is_some()
@@ -262,7 +263,7 @@ impl Compare {
         Ok(Some(Scores(point.clone())))
     }
 
-    /// Refuses or names the options that have no effect where only finished runs are compared.
+    /// Refuses, or warns of, the options that have no effect where only finished runs are compared.
     fn check_used_by_finished_runs(&self, given: &Given, finished: &[FinishedRun]) -> Result<()> {
         let of_tuning = given
             .among(&["--runs"])

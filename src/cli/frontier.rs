@@ -131,7 +131,8 @@ impl Frontier {
         run: &mut Run,
         selection: &Selection,
     ) -> Result<(Chosen, Grounds)> {
-        // A run that is busy, or is another user's, still has points to choose from.
+        // Fitting new weights can fail, as when the run is in use or is another user's. That gets
+        // only a warning, since the run's existing points can still be chosen from.
         if let Err(error) = fit_constraints(run, selection) {
             log::warn!(
                 "the choice is among the run's points, since no weights could be fitted to the \

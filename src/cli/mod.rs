@@ -194,7 +194,8 @@ fn warn_of_unused_by_score(given: &Given) {
 
 fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
     let threads = cli.threads.as_deref().map(options::threads).transpose()?;
-    // The default of these commands depends on where their decodes run, so they set it themselves.
+    // The default number of threads for these commands depends on whether their decodes run on a
+    // cluster, so they set that default themselves.
     let may_use_cluster = matches!(
         cli.command,
         Command::Tune(_) | Command::Compare(_) | Command::Frontier(_)

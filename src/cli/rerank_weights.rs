@@ -16,7 +16,8 @@ pub fn open_reranker(path: &Path, select: &str, options: &ScoringOptions) -> Res
     }
 }
 
-/// The user's own run brings its programs along, as it does when it is resumed.
+/// Makes a reranker from a run's working directory. If the run is the user's own, the external
+/// programs that it stores compute its features, as they do when it is resumed.
 fn from_run(folder: &Path, select: &str, options: &ScoringOptions) -> Result<Reranker> {
     let run = Run::open(folder)?;
     let mut settings = run.settings().clone();
@@ -26,7 +27,8 @@ fn from_run(folder: &Path, select: &str, options: &ScoringOptions) -> Result<Rer
     reranker(run.weights_to_apply(select)?, config, &settings, options)
 }
 
-/// A file starts no program, so the options must declare those that its features need.
+/// Makes a reranker from a file of weights. pmo runs no command that it reads from such a file, so
+/// the options must declare the external programs that the features need.
 fn from_file(path: &Path, options: &ScoringOptions) -> Result<Reranker> {
     let file = WeightsFile::read(path).map_err(|error| {
         error.detail("a weights file or a run's working directory is expected here")

@@ -68,7 +68,8 @@ fn estimate_seconds_left(run: &Run) -> Option<f64> {
 }
 
 impl RunProgress {
-    /// `scratch_owner` is the folder whose decoder serves this run.
+    /// Reads a run's progress. `scratch_owner` is the working directory that holds the shards of
+    /// the run's decodes. That is the run's own, or that of the comparison whose decoder it shares.
     fn of(run: Run, scratch_owner: &Path) -> Self {
         let state = match (Lock::is_held(&run.folder), &run.manifest.stopped) {
             (true, _) => "running",

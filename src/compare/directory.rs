@@ -41,8 +41,9 @@ impl Comparison {
         Self::read(folder, false)
     }
 
-    /// Opens the comparison in this folder, if there is one. A repair passes over one whose
-    /// manifest is lost, since the command line says all that it did.
+    /// Opens the comparison in this folder, if there is one. During a repair, a comparison whose
+    /// manifest is lost counts as absent, since the manifest can be made again from the command
+    /// line.
     pub fn stored(folder: &Path, recovery: Recovery) -> Result<Option<Self>> {
         if !Self::exists(folder) {
             return Ok(None);
@@ -90,7 +91,8 @@ impl Comparison {
         own.find_map(|entry| self.scoring_of(entry))
     }
 
-    /// With a decoder, the text settings are decided by the first decode of the first run.
+    /// Takes the text settings from the comparison's runs, if its own are still undecided. When a
+    /// decoder is tuned, they are decided only by the first decode of the first run.
     pub(super) fn inherit_text_settings(&mut self) {
         if self.settings.scoring.is_open()
             && let Some(decided) = self.entries.iter().find_map(|entry| self.scoring_of(entry))

@@ -35,7 +35,8 @@ pub(super) fn comparison(mut stored: Value) -> Result<Comparison> {
         return Ok(serde_json::from_value(stored)?);
     }
     if stored["settings"]["method"]["strategy"] == SWEEP {
-        // This was only the default of its time. Each run has its own strategy.
+        // The comparison's settings name the sweep only because it was then the default strategy.
+        // Replacing it here changes no run, since each stores its own strategy.
         stored["settings"]["method"]["strategy"] = json!(SWEEP_SUCCESSOR);
     }
     if stored["test"].is_object() {

@@ -123,7 +123,8 @@ impl Comparison {
             if has_test_sets && !run.system.is_fixed_list() {
                 statistics::check_same_source(&run.folder, &corpus.sources, &expected.sources)?;
             } else if named.is_some() && has_other_source {
-                // The scores are right, since the stored translations are of the run's own source.
+                // A warning is enough here. The run's stored translations were made from its own
+                // source, so their scores are right whatever --source says.
                 log::warn!(
                     "{} was tuned on another source than the comparison's --source",
                     run.folder.display()
@@ -156,7 +157,8 @@ impl Comparison {
     }
 }
 
-/// One corpus may have side data, such as alignments, that the other lacks.
+/// Tells whether two corpora have the same references and annotations. Side data, such as
+/// alignments, must not conflict, but one corpus may have some that the other lacks.
 fn have_same_references(one: &Corpus, other: &Corpus) -> bool {
     let sides_differ = one.side.contradicts(&other.side) && other.side.contradicts(&one.side);
     one.references == other.references && one.annotations == other.annotations && !sides_differ

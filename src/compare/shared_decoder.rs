@@ -29,7 +29,8 @@ pub(super) struct SharedDecoder {
     lists: String,
     /// The list of the latest decode is in this file, which goes if that decode is refused.
     latest: Option<PathBuf>,
-    /// The recheck is made before the first list that is not stored.
+    /// This checks that the decoder still gives its stored translations. It runs before the first
+    /// decode whose list is not stored already.
     recheck: Recheck,
 }
 

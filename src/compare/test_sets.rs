@@ -43,8 +43,9 @@ impl PresentSystem<'_> {
     ) -> Result<()> {
         run.rely_on_features(&with_programs_of(run, settings))?;
         let stand_ins = self.stand_ins(run, false, tests, settings)?;
-        // The run's decoder is sure to be called for a set that it has never translated. The driver
-        // asks again before it calls the decoder for any other.
+        // The run's decoder is sure to be called for a set that it has never translated, so its
+        // commands are checked for trust now. For any other set, the driver in `testset` makes that
+        // check if it does need the decoder.
         for (set, system) in tests.sets.iter().zip(&stand_ins.by_set) {
             let is_translated = match earlier {
                 Some(earlier) => {
@@ -59,7 +60,8 @@ impl PresentSystem<'_> {
         Ok(())
     }
 
-    /// `is_own` says whether the comparison, which has these `settings`, has made the run itself.
+    /// Prepares the system that translates each test set for a run. `settings` are the
+    /// comparison's, and `is_own` says whether the comparison has made the run itself.
     fn stand_ins(
         &self,
         run: &Run,
@@ -195,8 +197,8 @@ impl Comparison {
     }
 
     /// Translates the test sets with the weights that the development set chose: each run's
-    /// frontier and result, and the untuned start. `recheck` holds the decoder to the decodes of
-    /// the comparison's own runs.
+    /// frontier and result, and the untuned start. `recheck` checks that the decoder still gives
+    /// the translations that the comparison's own runs have stored.
     pub(super) fn translate_test_sets(
         &mut self,
         runs: &[(String, Run)],
@@ -223,7 +225,8 @@ impl Comparison {
                 if is_own {
                     to_test.recheck = recheck.clone();
                 }
-                // Loose translations were made with the run's own config.
+                // The translations that a comparison of format 1 left in `test/` were made with the
+                // run's own config, so they are not reused if the user's config replaces that one.
                 if is_own || !present.has_config {
                     self.give_loose_translations(&mut to_test, run, &stand_ins.settings, set);
                 }

@@ -51,7 +51,8 @@ fn open_with_whole_corpus(folder: &Path) -> Result<Run> {
     Ok(run)
 }
 
-/// All runs were made by one decoder, so any stored decode can speak for the rest.
+/// Prepares the recheck, which tests that the decoder still gives its stored translations. All runs
+/// were made by one decoder, so the first run that has a decode to recheck serves for all.
 fn recheck_of_runs(folder: &Path, planned: &[PlannedRun], inputs: &Inputs) -> Recheck {
     for planned in planned {
         // An error is passed over here, since a damaged run is refused or repaired later.

@@ -269,8 +269,8 @@ impl DataSet {
     }
 }
 
-/// Joins one sentence's rows from all files. As in Moses, the last row moves into a duplicate's
-/// place.
+/// Joins one sentence's rows from all files. When a duplicate row is dropped, the last row moves
+/// into its place, which leaves the rows in the same order as Moses does.
 fn join(mut parts: Vec<(DataBlock, DataBlock)>, keep_duplicates: bool) -> (DataBlock, DataBlock) {
     let mut rows: Vec<(&DataBlock, &DataBlock, usize)> = parts
         .iter()

@@ -18,7 +18,8 @@ pub const FILTERED_MODEL: Check = Check {
 /// This share of the sentences may be missing from the filter's text, since its copy of a line can
 /// differ by an escape or a rare space.
 const MAX_UNCOVERED_SHARE: f64 = 0.05;
-/// The check needs this many new words, since even an unfiltered model may know none of fewer.
+/// The test set must have this many words that the development set lacks before the model is judged
+/// by them. If there are fewer, even an unfiltered model may know none of them.
 const MIN_NEW_WORDS: usize = 30;
 
 static MARKUP: LazyLock<Regex> =
@@ -93,9 +94,9 @@ pub struct Translated<'a> {
     pub references: &'a [String],
 }
 
-/// Finds a filter that has left no record. A model that was filtered for the development set copies
-/// every word that this set lacks, whereas a whole model translates some of them, however foreign
-/// the test set is.
+/// Refuses a model that seems to have been filtered for the development set, even if the filter
+/// left no record. Such a model copies, untranslated, every test word that the development set
+/// lacks. A whole model translates some of those words, however foreign the test set is.
 pub fn check_translates_new_words(
     development: &[String],
     test_set: &str,

@@ -73,7 +73,8 @@ pub fn normalise(list: &mut NbestList, weights: &Weights, exponent: f64) {
                 exponent,
             );
             // A total that was computed with other weights implies no whole length. The word count
-            // is used then, so that the total does not seem right.
+            // plus one is used then. Dividing by the implied length would make any total agree with
+            // its features, and so hide that the decoder used other weights.
             let is_whole = implied >= 0.8 && (implied - implied.round()).abs() < 0.2;
             let length = if is_whole {
                 implied.round()

@@ -68,9 +68,10 @@ pub fn note_printed_translations() {
     );
 }
 
-/// Judges a list whose bytes were read with U+FFFD for what is not UTF-8. A stray byte in a model
-/// does not end a run. `has_invalid_bytes` tells whether the decoder did write such bytes, since a
-/// model may hold U+FFFD itself.
+/// Refuses a list whose translations are often not in UTF-8. The list was read with U+FFFD in place
+/// of invalid bytes. A few of those are accepted, so that a stray byte in a model does not end a
+/// run. `has_invalid_bytes` tells whether the decoder did write invalid bytes, since a model may
+/// hold U+FFFD itself.
 pub fn check_encoding(list: &NbestList, has_invalid_bytes: impl FnOnce() -> bool) -> Result<()> {
     let mut sentences = 0;
     let mut damaged = 0;
@@ -92,8 +93,9 @@ pub fn check_encoding(list: &NbestList, has_invalid_bytes: impl FnOnce() -> bool
             .count()
             - own;
     }
-    // Bytes of Shift JIS or GBK form some valid letters by chance, and unknown words keep the
-    // source's encoding.
+    // Output in another encoding may still have many valid letters beyond ASCII, so only a fifth of
+    // such letters need be damaged. Bytes of Shift JIS or GBK form some valid letters by chance,
+    // and unknown words are copied in the source's encoding.
     let is_habit = damaged >= 2 && damaged * 100 >= sentences && replaced * 4 >= intact;
     if !is_habit || !has_invalid_bytes() {
         return Ok(());

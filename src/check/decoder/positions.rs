@@ -39,8 +39,9 @@ fn share_a_hypothesis(one: &Candidates, other: &Candidates) -> bool {
         .any(|entry| other.iter().any(|rival| is_same_hypothesis(entry, rival)))
 }
 
-/// Judges one call in which each pair of lines held the same sentence. A search with some chance in
-/// it gives lists that differ, but they share hypotheses.
+/// Tells whether a sentence's translations depend on its line, from one call of the decoder in
+/// which both lines of each pair held the same sentence. A search with some chance in it gives
+/// lists that differ, so a pair counts as different only if its lists share no hypothesis.
 pub fn differ_when_repeated(list: &NbestList, pairs: &[(usize, usize)]) -> bool {
     let none = Candidates::default();
     let mut same = 0;
@@ -70,10 +71,10 @@ fn resemblance(one: &FxHashSet<[char; 3]>, other: &FxHashSet<[char; 3]>) -> f64 
     one.intersection(other).count() as f64 / (one.len() + other.len()).max(1) as f64
 }
 
-/// Judges two calls under different weights, in which the sentences `moved` stood on different
-/// lines. Other weights give other hypotheses, so the evidence must be stronger than in one call:
-/// the translations are no longer those of these sentences, or no text has the features that it
-/// had.
+/// Tells whether a sentence's translations depend on its line, from two calls under different
+/// weights in which the sentences `moved` stood on different lines. Other weights give other
+/// hypotheses anyway, so a mere difference is no evidence. Either the new translations must be more
+/// like those of other sentences, or no text that both calls gave may have kept its features.
 pub fn differ_when_moved(earlier: &NbestList, later: &NbestList, moved: &[usize]) -> bool {
     let first_of = |list: &NbestList, sentence: usize| {
         list.sentences[sentence]

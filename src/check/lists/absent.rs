@@ -25,8 +25,9 @@ pub const UNEXPECTED_FEATURE: Check = Check {
 
 /// A feature is taken for a count only if some value of it is at most this far from 0.
 const MAX_SMALLEST_COUNT: f32 = 2.0;
-/// A list with more names than this has sparse features, and the commonest of those are on most
-/// lines.
+/// A list with more feature names than this is taken to have sparse features. The commonest of
+/// those can be on most lines, so in such a list a feature counts as widespread only if it is on
+/// nine lines in ten.
 const MAX_DENSE_NAMES: usize = 200;
 /// A sparse feature of a word or a phrase seldom has fractional values in this many sentences and
 /// on a tenth of the lines, so one that does is taken for a score.
@@ -264,9 +265,10 @@ impl<'a> Survey<'a> {
         needs
     }
 
-    /// Tells whether the list may rightly lack a feature, when the weights do not record what they
-    /// need. It may if the feature seems to be an indicator: `sys_beam` being one shows that
-    /// `sys_llm` is one too.
+    /// Tells whether the list may rightly lack a feature, when the weights do not record which
+    /// features they need. It may if its format does not say what absence means, and it has an
+    /// indicator whose name has the same prefix. For example, an indicator `sys_beam` suggests that
+    /// the missing `sys_llm` is an indicator too.
     pub fn may_lack(&self, name: &str) -> bool {
         let family = |name: &str| {
             name.split_once(['_', ':', '=', '-', '.'])
@@ -317,8 +319,9 @@ pub fn note_zeros(list: &str, names: &[String]) {
     }
 }
 
-/// Refuses one of several lists that now has features which it lacked in tuning. The weight of its
-/// origin was learned with 0 for each of them.
+/// Refuses one of several merged lists that now has features which it lacked in tuning. The weight
+/// that favours or penalises that list's hypotheses was learned while those features were 0 for
+/// them, so it would no longer fit.
 pub fn check_none_unexpected(list: &str, names: &[String]) -> Result<()> {
     if names.is_empty() {
         return Ok(());

@@ -140,8 +140,9 @@ impl Spread {
     }
 }
 
-/// Judges a supplied metric that gave all hypotheses of a sentence the same value, in every one of
-/// this many sentences that have several.
+/// Reports a supplied metric that never tells a sentence's hypotheses apart. `sentences` counts the
+/// sentences with several hypotheses that show this. The first metric is refused if there are
+/// enough of them, and any other case gets a warning.
 pub fn check_constant(name: &str, is_first: bool, sentences: usize) -> Result<()> {
     let problem = format!(
         "the metric `{name}` is constant: it has the same value for all hypotheses of each \

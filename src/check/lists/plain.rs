@@ -87,8 +87,8 @@ pub fn check_is_text_alone(lines: &[&str], separator: Option<&str>) -> Result<()
 }
 
 /// Works out how many lines a test list has for each of its sentences. `filled` counts its lines up
-/// to the last that is not blank. The development list's number is kept if it fits, and also if no
-/// number does.
+/// to the last that is not blank. `of_development` is the development list's number of lines a
+/// sentence. That number is kept if it fits the test list's length, and also if no number does.
 pub fn lines_per_sentence(
     list: &str,
     filled: usize,

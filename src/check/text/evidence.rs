@@ -193,8 +193,9 @@ impl TextSample {
         let counts = [Script::Chinese, Script::Korean, Script::LikeThai]
             .map(|script| (script, self.letters(|letter| script.has(letter))));
         let (script, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-        // A character of these scripts says as much as several Latin letters, of which names and
-        // addresses have many.
+        // A character of these scripts counts double, since it says as much as several Latin
+        // letters. Otherwise the Latin letters of names and addresses could outnumber the text's
+        // own script.
         if 2 * count <= latin {
             return None;
         }

@@ -272,8 +272,9 @@ impl BothSides<'_> {
                 "keep the surface form alone",
             );
         }
-        // Some systems write `&quot;` in raw text, and the tokeniser 13a reads it. Only Moses'
-        // tokeniser sets it apart.
+        // An escape counts only with spaces beside it, as Moses' tokeniser writes it. Some systems
+        // write `&quot;` without them in raw text, which is harmless since the tokeniser 13a
+        // unescapes it.
         let escapes = [
             (" &apos;", "'"),
             ("&apos; ", "'"),
@@ -303,7 +304,8 @@ impl BothSides<'_> {
 
     /// Looks for JSON and the like on one side. If both sides have it, it is the text to score.
     fn printed_values(&self) -> Option<Finding> {
-        // This waiver already says that such lines are the hypotheses.
+        // By waiving the check of plain lists, the user has already said that lines which look like
+        // JSON are the hypotheses themselves.
         if PLAIN_LIST.is_waived() {
             return None;
         }

@@ -105,7 +105,8 @@ fn ids_at<'a>(side: &'a TextSample, edge: impl Fn(&'a str) -> Option<&'a str>) -
     let distinct = BTreeSet::from_iter(&words).len();
     let are_names =
         distinct >= 2 && 5 * distinct >= words.len() && words.iter().all(|word| is_id(word));
-    // Text may consist of such words, as the output of a recogniser of codes does.
+    // The words are no ids if the rest of the text has as many words that look like ids. A speech
+    // recogniser for codes, for example, writes such text.
     let are_unlike_the_rest = side.words().filter(|word| is_id(word)).count() < 2 * words.len();
     if are_line_numbers || are_names && are_unlike_the_rest {
         Some(words[0])

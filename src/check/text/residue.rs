@@ -1,4 +1,4 @@
-//! Signs that a script has saved something other than the sentences themselves.
+//! This file looks for signs that a script has saved something other than the sentences themselves.
 
 use super::evidence::TextSample;
 use crate::check::lists::plain::is_json;

@@ -4,10 +4,11 @@ use super::checks::{Finding, TER_SEARCH};
 use crate::check::lists::runaway;
 use crate::util::error::Result;
 
-/// Judges a translation, of the sentence on this line, for which the search was cut short.
+/// Reports a translation for which TER's search for shifts was cut short. `line` is the line of its
+/// sentence. It is refused, unless `only_warns` is set or the check is waived.
 pub fn check_cut_search(translation: &str, line: usize, only_warns: bool) -> Result<()> {
-    // A translation that loops offers endless shifts. It scores badly whichever are found, and
-    // must not end the job.
+    // A translation that repeats itself in a loop has too many possible shifts for any search. Its
+    // TER is bad whichever of them are found, so it is no reason to end the job.
     if runaway::loops(translation) {
         return Ok(());
     }

@@ -226,7 +226,8 @@ impl Score {
         if self.source.is_some() && !reads_source {
             log::warn!("--source has no effect on the scores without --external");
         }
-        // A list need not have a metric on every line unless it is asked for.
+        // Metrics that are declared but not asked for are dropped, so that a list is not required
+        // to have their values on every line.
         settings
             .scoring
             .supplied

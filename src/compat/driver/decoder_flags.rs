@@ -20,7 +20,8 @@ const LONG_NAMES: &str = "\
      usg=unpruned-search-graph slf=output-search-graph-slf lhssg=include-lhs-in-search-graph \
      cpt=continue-partial-translation dpb=decoding-graph-backoff r=recover-input-path";
 
-/// Moses' driver hands this text to the shell, so users' scripts rely on its quotes and variables.
+/// Splits the flags into words as the shell does. Moses' driver hands them to the shell, so users'
+/// scripts rely on quotes being removed and variables expanded.
 pub fn split(flags: &str, notices: &mut Vec<String>) -> Result<Vec<String>> {
     let of_stderr = regex::Regex::new(r"(^|\s)2>(&1|>?\s*[^\s;&|]+)").expect("a fixed pattern");
     let refusal = match words(flags) {

@@ -52,8 +52,9 @@ fn moses_script(scripts: Option<&Path>, name: &str, option: &str) -> Result<Path
     }
 }
 
-/// Moses runs every command in the working directory, and so fails on a config whose relative paths
-/// start where the user is. With such a config the commands run there.
+/// Chooses the folder that commands run in. Moses' driver always uses the working directory, and so
+/// fails on a config whose relative paths start in the user's current directory. For such a config
+/// this gives the current directory, and for any other the working directory.
 pub fn command_folder(config: &Path, folder: &Path) -> Result<PathBuf> {
     let config = Config::read(config)?;
     let here = std::env::current_dir()?;
@@ -71,7 +72,8 @@ pub fn command_folder(config: &Path, folder: &Path) -> Result<PathBuf> {
             .iter()
             .any(|name| name.starts_with(&stem))
     };
-    // The working directory may not exist yet, so `..` is not left to the system.
+    // The working directory may not exist yet, and then the operating system cannot resolve a `..`
+    // that follows it. So each `..` is resolved here.
     let from_folder = |path: &str| {
         let mut joined = folder.to_owned();
         for part in Path::new(path).components() {

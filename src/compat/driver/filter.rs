@@ -82,8 +82,9 @@ fn run_queued(
 impl ModelFilter {
     pub const SCRIPT: &str = "training/filter-model-given-input.pl";
 
-    /// Filtering only saves time and memory, so where it was not asked for and cannot be done, the
-    /// run goes on.
+    /// Prepares the filter, or gives `None` if the model is not to be filtered. Filtering only
+    /// saves time and memory, so if it cannot be done and the user did not ask for it, the run goes
+    /// on without it.
     pub fn new(
         parsed: &Parsed,
         scripts: Option<&Path>,

@@ -42,8 +42,8 @@ fn recover_settings(folder: &Path, settings: &mut Settings) -> Result<()> {
     }
     // Moses' driver has kept only the n-best lists, so their first entries are what is scored.
     decoder.scores_printed = false;
-    // The result is unfiltered and has the decoder's flags; the configs of single steps may be
-    // filtered.
+    // The final `moses.ini` is preferred as the config, since it names the unfiltered models and
+    // includes the decoder's flags. The configs of single iterations may name filtered models.
     if folder.join("moses.ini").exists() {
         decoder.config = folder.join("moses.ini");
     } else if decoder.config.as_os_str().is_empty() {
@@ -66,8 +66,8 @@ pub fn import_run(
     decode_result: bool,
     recovery: Recovery,
 ) -> Result<PathBuf> {
-    // The copy is named after the run itself, so that a later command cannot find another run's
-    // copy.
+    // The copy is named by a hash of the folder's path and its configs, so that a later command
+    // cannot mistake the copy of another run for this one's.
     let configs = ["run1.moses.ini", "moses.ini"].map(|name| std::fs::read(folder.join(name)).ok());
     let imported = Path::new("imported").join(content_name(&(folder, configs)));
     let into = home.join(&imported);
@@ -125,7 +125,8 @@ fn convert(
     };
     moses.start = weights_of(folder, "run1", &first)?;
     moses.settings = decoder;
-    // No method runs here, but a copy can be opened again only under the method that it names.
+    // An import tunes nothing, but the copy can be resumed only with the method that it was stored
+    // with. So these settings are fixed, whatever the command line says.
     settings.method.use_strategy(Strategy::default());
     settings.method.batches = None;
     settings.method.no_verify = false;
