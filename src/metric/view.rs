@@ -41,7 +41,8 @@ impl Supplier {
     }
 }
 
-/// A view holds the references as they are after one preparation.
+/// A view holds the references after one preparation of the text, such as lowercasing. All metrics
+/// that ask for the same preparation read the same view.
 pub struct View {
     pub preparation: Preparation,
     pub references: Vec<Vec<String>>,
@@ -56,7 +57,8 @@ impl View {
         host: &Host,
     ) -> Result<Self> {
         let mut of_references = preparation.clone();
-        // Annotations count the words of their sentence as it stands, so only its case may change.
+        // Annotations refer to a reference's words by their positions in the text as given. So an
+        // annotated reference may be lowercased, but gets no preparation that would move its words.
         if !corpus.annotations.is_empty() {
             of_references = Preparation {
                 lowercase: preparation.lowercase,
@@ -124,7 +126,8 @@ pub struct ViewScorer<'a> {
     pub corpus: &'a Corpus,
     pub width: usize,
     pub counts_words: bool,
-    /// This is set for Moses' programs, which score whatever they are given.
+    /// If this is set, a metric's search that was cut short draws a warning and no refusal. It is
+    /// set for the stand-ins for Moses' programs, since those score whatever they are given.
     pub only_warns: bool,
     /// This holds how many numbers each supplier gives for a hypothesis.
     pub supplied_widths: Vec<usize>,
@@ -189,8 +192,8 @@ impl ViewScorer<'_> {
         Ok(rows)
     }
 
-    /// Asks a program that compares words, such as Meteor's. It gets tokenised text, and only the
-    /// start of a hypothesis that has run away.
+    /// Gets scores from a program that compares words, such as Meteor's. The program is sent
+    /// tokenised text, and a hypothesis that is far longer than its references is cut short.
     fn ask_in_words(
         &self,
         program: &mut ExternalMetric,

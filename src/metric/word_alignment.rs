@@ -5,11 +5,13 @@
 use super::occurrences::Occurrences;
 use crate::text::{Token, UNKNOWN};
 
-/// Sentences up to this length have a bit for each position in one number.
+/// In a sentence of up to this many words, a set of positions fits in one `u64`, with a bit for
+/// each position.
 const SHORT: usize = u64::BITS as usize;
 
 pub struct Aligner<'a> {
-    /// This has a bit for each position of each token. A long reference has no such table.
+    /// Each token has a mask here, with a bit set for each position at which it occurs in the
+    /// reference. A reference of more than `SHORT` words has no such table.
     in_reference: Option<Vec<u64>>,
     in_hypothesis: Vec<u64>,
     by_runs: RunAligner<'a>,
@@ -69,8 +71,9 @@ impl<'a> Aligner<'a> {
         self.positions.resize(hypothesis.len(), 0);
         let mut aligned = 0;
         for word in 0..hypothesis.len() {
-            // Each pair has the positions, in the reference and in the hypothesis, at which the
-            // word stands with its context on that side.
+            // `left` holds two masks, one for the reference and one for the hypothesis. They mark
+            // where the word occurs together with the `reach` words before it. `right` does the
+            // same for the words after it.
             let mut left = places(word);
             let mut right = places(word);
             let mut reach = 0;
@@ -204,7 +207,8 @@ mod tests {
         })
     }
 
-    /// Draws a sentence that is either short, or about as long as a mask of positions.
+    /// Draws a sentence that is either a few words long, or about `SHORT` words long, which is
+    /// where the aligner changes its method.
     fn sentence(lowest: Token) -> impl Strategy<Value = Vec<Token>> {
         let of_length = |lengths: std::ops::Range<usize>| prop::collection::vec(lowest..4, lengths);
         prop_oneof![of_length(0..14), of_length(62..67)]

@@ -14,8 +14,8 @@ struct DominanceTree<T> {
 }
 
 impl<T: PartialOrd + Copy> DominanceTree<T> {
-    /// Raises `depth` to that of the deepest point under `node` that covers `point`, or at least to
-    /// `enough`.
+    /// Raises `depth` to 1 more than the deepest layer of the points under `node` that are at least
+    /// as good as `point` in every coordinate. The search stops once `depth` reaches `enough`.
     fn search(&self, node: usize, point: &[T], depth: &mut usize, enough: usize) {
         let corner = &self.corners[node * self.coordinates..][..self.coordinates];
         if *depth >= enough.min(self.depths[node])
@@ -103,8 +103,8 @@ pub fn layers_up_to<T: PartialOrd + Copy, P: AsRef<[T]>>(points: &[P], last: usi
     for (equal, leaf) in ties().zip(leaf_of) {
         let mut layer = 0;
         tree.search(1, point(equal[0]), &mut layer, last);
-        // A point of the last layer need not be kept, since a point of an earlier layer dominates
-        // all that it does.
+        // A point of the last layer need not go into the tree. Whatever it dominates is also
+        // dominated by a point of the layer before, and so lands in the last layer anyway.
         if layer < last {
             tree.insert(leaf, point(equal[0]), layer);
         }

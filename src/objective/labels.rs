@@ -46,7 +46,8 @@ impl Labels {
         };
         let mut labels = Vec::new();
         gains.combine(&shares, &mut labels);
-        // A derived or external metric may pass 1; the frontier must still come first.
+        // A derived or external metric may have gains above 1. The frontier's label is then raised
+        // to the highest label, so that no other hypothesis ranks above the frontier.
         let top = labels.iter().copied().fold(1.0, f32::max);
         for member in with_points(gains, |points| pareto::frontier(points)) {
             labels[member] = top;

@@ -13,7 +13,8 @@ use crate::pool::Sentence;
 use rayon::prelude::*;
 use std::borrow::Cow;
 
-/// Below this share of the objective, a brevity penalty hardly moves the best length.
+/// If the metrics with a brevity penalty have less than this share of the objective, the penalty
+/// hardly changes which length of output scores best.
 const MIN_SHARE_OF_BREVITY: f64 = 0.2;
 
 pub struct Objective<'a> {

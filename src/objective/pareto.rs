@@ -60,7 +60,9 @@ pub fn hypervolume<P: AsRef<[f64]>>(points: &[P], reference: &[f64]) -> f64 {
     volume_from_origin(solid.collect())
 }
 
-/// Adds the boxes from the tallest down; each contributes what the taller ones leave of its base.
+/// Returns the volume of a union of boxes, each of which has a corner at the origin and is given by
+/// its sides. The first side counts as the height. From the tallest box down, each adds its height
+/// times the part of its base that no taller box covers.
 fn volume_from_origin(boxes: Vec<Vec<f64>>) -> f64 {
     let mut boxes: Vec<&[f64]> = frontier(&boxes)
         .into_iter()

@@ -4,7 +4,8 @@ use crate::data::matrix::{Columns, FeatureRows, dot, sum, vectorised};
 use crate::pool::Sentence;
 use rayon::prelude::*;
 
-/// Beyond this many dense features, correlations cost more to find than they save.
+/// Beyond this many dense features, measuring their correlations takes more time than knowing them
+/// saves in a fit.
 const MAX_CORRELATED: usize = 64;
 const SENTENCES_PER_TASK: usize = 32;
 
@@ -54,7 +55,8 @@ impl Covariance {
             .map(|sentence| (&sentence.features, &sentence.lengths[..]))
             .collect();
         let mut covariance = Self::of_rows(&rows, features);
-        // Scaled to unit variance, rounding noise would take nearly all the weight.
+        // A feature that varies only by rounding is treated as constant. Otherwise the optimisers
+        // would scale that noise up to unit variance, and give the feature nearly all the weight.
         for column in 0..covariance.dense {
             if sentences
                 .iter()

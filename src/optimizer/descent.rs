@@ -15,8 +15,8 @@ use std::sync::OnceLock;
 /// L-BFGS keeps this many past steps. From 3 to 20 is usual, and with a preconditioner a few are
 /// enough.
 const HISTORY: usize = 8;
-/// This share is added to the Hessian's diagonal, so that identical features do not make it
-/// singular.
+/// Each diagonal entry of the Hessian is raised by this share of itself, so that identical features
+/// do not make the matrix singular.
 const RIDGE: f64 = 1e-4;
 /// A pivot is at least this share of its diagonal entry, so that rounding cannot make it zero or
 /// negative.

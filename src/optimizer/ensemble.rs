@@ -8,11 +8,11 @@ use super::shortlist::shortlist;
 use super::space::Space;
 use super::{expected, length, mira, pro, ranksvm};
 
-/// The expected metric is fitted on about one n-best list of each sentence, since the rest has no
-/// probability.
+/// The optimiser of the expected metric sees only this many hypotheses of each sentence, which is
+/// about one n-best list. The rest score too low to get any real probability in its softmax.
 const SHORTLIST: usize = 128;
-/// This multiplies the expected metric's usual penalty. Held-out scores are level from 10 to 100,
-/// and fall beyond.
+/// This multiplies the expected metric's usual penalty on large weights. Scores on held-out text
+/// are about the same for factors from 10 to 100, and lower outside that range.
 const EXPECTED_REGULARIZATION: f64 = 30.0;
 /// MIRA starts from PRO's weights, so a third of its usual epochs is enough.
 const MIRA_EPOCHS: usize = 20;
@@ -71,8 +71,9 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let mut mean = vec![0.0; problem.start.len()];
     let members = [corrected(&sampled), ranked, by_mira, by_expectation];
     for (member, share) in members.iter().zip(SHARES) {
-        // Only the ranking of a member means anything, so each gets the same standard deviation of
-        // model scores.
+        // The scale of an optimiser's weights is arbitrary, since it does not change their ranking.
+        // So all are scaled to the same standard deviation of model scores before they are
+        // averaged.
         for (sum, weight) in mean
             .iter_mut()
             .zip(problem.covariance.rescale(member, share))

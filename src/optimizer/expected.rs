@@ -118,8 +118,8 @@ fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f
     let objective = problem.objective.over(problem.sentences);
     let count = problem.sentences.len() as f64;
     let descent = Descent {
-        // Sparse features keep the first penalty: under a lower one they learn single sentences by
-        // heart.
+        // The units of sparse features shrink with the penalty, so that in effect they stay under
+        // the first penalty. Under a lower one they would overfit single sentences.
         space: &space.with_sparse_units((penalty / PENALTIES[0]).sqrt()),
         covariance: problem.covariance,
         curvature: 0.003 * count,

@@ -1,5 +1,6 @@
-//! Rankers favour short output. This file corrects that, by searching for the best length under the
-//! corpus objective.
+//! Rankers, which are PRO and the ranking SVM, learn from sentence scores and so favour short
+//! output. This file corrects their weights, by searching for the length of output that scores best
+//! under the corpus objective.
 
 use super::descent::Whitening;
 use super::line_search::{self, Direction, Intercepts, Interval, around, mean_value};
@@ -7,7 +8,8 @@ use super::problem::Problem;
 use super::space::Space;
 use crate::pool::Sentence;
 
-/// Averaging over this many intervals to either side steers clear of lucky spikes.
+/// The objective is averaged over this many intervals of the line search to either side, so that a
+/// narrow spike that is high by chance does not win.
 const SMOOTHING: usize = 10;
 /// A search near the start moves in steps of this size, in standard deviations of the model score.
 const GRID: f64 = 0.01;
@@ -24,7 +26,7 @@ pub fn direction(problem: &Problem, space: &Space) -> Vec<f64> {
     let mut covariances = problem.covariance.with_length.clone();
     covariances.resize(problem.start.len(), 0.0);
     let mut gradient = space.pull_back(&covariances);
-    // Frozen features stay as they are.
+    // The last parameter scales the frozen features, which must stay as they are.
     gradient[problem.start.len()] = 0.0;
     let parameters = whitening.push_forward(whitening.pull_back(gradient));
     problem.covariance.rescale(&space.weights(&parameters), 1.0)
@@ -106,7 +108,9 @@ pub fn words(sentences: &[&Sentence], weights: &[f64]) -> f64 {
         .sum()
 }
 
-/// Returns the first weights in the trust region whose output has at least `wanted` words.
+/// Moves the start along the direction that changes the output's length, to the first step in the
+/// trust region at which the output has at least `wanted` words. If no step gives that many, the
+/// output is made as long as the region allows.
 pub fn reach(problem: &Problem, space: &Space, wanted: f64) -> Vec<f64> {
     let weights = problem.covariance.rescale(problem.start, 1.0);
     let direction = direction(problem, space);
@@ -117,7 +121,7 @@ pub fn reach(problem: &Problem, space: &Space, wanted: f64) -> Vec<f64> {
         range.start + grid.partition_point(|&steps| !enough(words_at(steps))) as i32
     };
     let mut steps = first_with(-RADIUS..RADIUS, &|words| words >= wanted);
-    // Where several steps give the same length, the smallest of them is taken.
+    // Where several steps give the same length, the one nearest the start is taken.
     let reached = words_at(steps);
     if steps == RADIUS {
         steps = first_with(0..RADIUS, &|words| words >= reached);

@@ -58,8 +58,8 @@ impl Intercepts {
         Self(sentences.par_iter().map(scores).collect())
     }
 
-    /// Moves the point by `step * direction`, and then scales it. Along an axis this reads one
-    /// column, not all.
+    /// Updates the model scores for weights that have moved by `step * direction`, and have then
+    /// been multiplied by `scale`. Along an axis this reads only one column of features.
     pub fn advance(
         &mut self,
         sentences: &[&Sentence],
@@ -92,7 +92,8 @@ impl DirectionVector {
             Self::Full(weights) => sentence.features.scores(weights, slopes),
             &Self::Axis { column, length } => {
                 slopes.clear();
-                // Adding 0 turns -0 into 0, which would sort apart.
+                // Adding 0 turns -0 into 0. Otherwise the sort would take the two for different
+                // slopes.
                 let values = sentence.features.dense.column(column);
                 slopes.extend(values.iter().map(|value| length as f32 * value + 0.0));
             }

@@ -71,8 +71,9 @@ impl<'a> Ascent<'a> {
         }
     }
 
-    /// Outside the textbook form every start is brought to one scale, so that the features' own
-    /// scales have no effect.
+    /// Scales the weights so that model scores have a standard deviation of 1, which keeps the
+    /// features' own scales from affecting the search. Under `--textbook` the weights stay as they
+    /// are.
     fn normalise(&self, weights: &[f64]) -> Vec<f64> {
         if self.problem.options.textbook {
             weights.to_vec()

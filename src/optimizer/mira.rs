@@ -28,8 +28,8 @@ struct MiraLearner<'a> {
     space: &'a Space,
     objective: &'a CorpusObjective<'a>,
     weights: Vec<f64>,
-    /// This sums each update times its number. The average follows from it, so an update need not
-    /// touch every weight.
+    /// This is the sum of the updates, each multiplied by its place in the sequence of updates.
+    /// `average` derives the mean weights from it, so an update need not touch every weight.
     weighted_updates: Vec<f64>,
     updates: usize,
     background: Vec<f64>,
@@ -78,8 +78,9 @@ impl MiraLearner<'_> {
         if loss > 0.0 {
             self.update(index, hope, fear, loss);
         }
-        // The brevity penalty will apply to the model's best hypotheses, and the hope hypotheses
-        // may differ in length.
+        // By default the background is built from the model's best hypotheses. Those are what the
+        // decoder will output, so their length decides the brevity penalty, and the hope hypotheses
+        // may have another length.
         let for_background = if options.model_background || !self.problem.options.textbook {
             model_best
         } else {

@@ -178,7 +178,8 @@ pub fn classify(
             weights.len(),
             || (),
             |(), index, gradient| {
-                // Each pair's margin is computed in the place that its derivative then takes.
+                // `gradient` first holds each pair's margin. The loop then overwrites each margin
+                // with the derivative of the loss with respect to it.
                 rows[index].scores(weights, gradient);
                 let mut loss = 0.0;
                 for derivative in gradient {

@@ -104,8 +104,9 @@ impl LabelRanks {
                     let (count, sum) = seen.below(rank as usize);
                     gradient[row] -= scale * (count * (1.0 - score) + sum);
                 }
-                // With margin d, (1 - d)^2 = (1 - d) - d (1 - d). The gradient times the scores
-                // sums the second term.
+                // A pair with margin d has the loss (1 - d)^2 = (1 - d) - d (1 - d). Over all
+                // pairs, `hinge_sum` is twice the mean of 1 - d, and the dot product of the
+                // gradient and the scores is twice the mean of -d (1 - d).
                 (hinge_sum + f64::from(dot(gradient, scores))) / 2.0
             },
         )
@@ -127,7 +128,8 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
     let descent = Descent {
         space,
         covariance: problem.covariance,
-        // While all pairs are within the margin, the loss is least squares on their differences.
+        // While all margins are below 1, the loss is a square, which has curvature 2, and a pair's
+        // difference has twice a feature's variance. That makes 4 for each sentence.
         curvature: 4.0 * count,
         penalty: problem.options.penalty(PENALTY),
         tolerance: TOLERANCE * count,

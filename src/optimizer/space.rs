@@ -154,9 +154,10 @@ impl Space {
             return self.start.clone();
         }
         let factor = match self.block.first() {
-            // A fit may want the frozen features at 0 or with the other sign, which no scale can
-            // give. The free weights then grow to a hundred times their size, so that the frozen
-            // ones hardly count.
+            // The factor normally gives the frozen weights their values back. But a fit may want
+            // them at 0 or with the other sign, which no positive factor can undo. The free weights
+            // are then made at least a hundred times as large as the frozen ones, so that the
+            // frozen ones hardly count.
             Some(&(column, _)) => {
                 let held: f64 = self
                     .block

@@ -41,7 +41,8 @@ impl ClusterOptions {
         Ok(())
     }
 
-    /// Tells the check of trust that the user has typed the queue's flags.
+    /// Records that the user has typed the queue's flags, so that they are trusted, unlike flags
+    /// that were stored in a working directory by somebody else.
     pub(super) fn note_typed(&self, system: &SystemSettings) {
         if self.queue_flags.is_some() {
             trust::note_typed(system.queue_flags());
@@ -53,7 +54,7 @@ impl ClusterOptions {
             .backend
             .is_some_and(|backend| backend != execution.backend)
         {
-            // The stored flags were written for another scheduler.
+            // The scheduler has changed, and the stored flags were written for the old one.
             execution.queue_flags.clear();
         }
         set(&mut execution.jobs, &self.jobs);

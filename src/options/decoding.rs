@@ -92,7 +92,8 @@ impl DecoderOptions {
         self.apply_to_system(&mut settings.system)
     }
 
-    /// Changes the system as far as options were given. With none, it accepts any kind of system.
+    /// Writes the options that were given into the system's settings. If none was given, the system
+    /// stays as it is, and may be of any kind.
     pub fn apply_to_system(&self, system: &mut SystemSettings) -> Result<()> {
         self.change_system(system)?;
         if self.decoder.is_some() {
@@ -135,7 +136,8 @@ impl DecoderOptions {
         if let Some(typed) = &self.decoder {
             let command = CommandTemplate::parse(typed)?;
             if command != template.command {
-                // Another command may have other features, so a new trial must find them.
+                // Another command may have other features, so the stored ones are forgotten, and a
+                // trial decode will find them again.
                 template.features = None;
             }
             template.command = command;

@@ -66,8 +66,8 @@ impl Given {
         format!("{} {verb} no effect {when}", names.join(", "))
     }
 
-    /// Refuses these options. It suits those that promise another result than the one that would
-    /// come.
+    /// Returns an error if this set has any option. Use it where ignoring an option would give
+    /// another result than the user has asked for.
     pub fn refuse(&self, when: &str, remedy: &str) -> Result<()> {
         if self.0.is_empty() {
             return Ok(());
@@ -75,8 +75,8 @@ impl Given {
         Err(Error::new(self.describe(when)).remedy(remedy))
     }
 
-    /// Warns of these options. It suits those that do no harm, and that a script may give to
-    /// several commands alike.
+    /// Warns if this set has any option. Use it where ignoring an option does no harm, since a
+    /// script may give the same options to several commands.
     pub fn warn(&self, when: &str) {
         if !self.0.is_empty() {
             log::warn!("{}", self.describe(when));

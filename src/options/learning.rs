@@ -11,7 +11,8 @@ use clap::error::ErrorKind;
 use clap::{Arg, Args, Command};
 use std::ffi::OsStr;
 
-/// Parses a strategy's name, and tells those who ask for the sweep what to use in its place.
+/// This parses a strategy's name. For `sweep`, which has been removed, its error says what to use
+/// instead.
 #[derive(Clone)]
 struct StrategyParser;
 
@@ -107,7 +108,8 @@ impl MethodOptions {
         }
     }
 
-    /// Tells whether an option names one method of fitting, which only the paper's loop runs.
+    /// Tells whether an option asks for a particular method of fitting, which only `--strategy
+    /// paper` runs.
     fn names_a_method(&self) -> bool {
         self.optimizer.is_some()
             || self.objective.is_some()

@@ -69,14 +69,15 @@ fn subword_kinds() -> PossibleValuesParser {
 
 /// Lets `--metrics` name the metrics that come with a list.
 pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
-    // Looking ahead would use up a pipe.
+    // Only a regular file is inspected for metrics, since a pipe can be read only once.
     let listed = if list.is_file() {
         nbest::listed_metrics(list, &scoring.metrics)?
     } else {
         Vec::new()
     };
     for name in listed {
-        // The mean of sentence scores is not the corpus score that such a name promises.
+        // A list's values are averaged over sentences, which would not give the corpus score that
+        // the name of a built-in metric promises. So values under such a name are ignored.
         if BUILT_IN.iter().any(|entry| entry.name == name) {
             log::warn!(
                 "the list's values of `{name}` are not used, since pmo computes that metric; \
@@ -93,7 +94,8 @@ pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
             });
         }
     }
-    // A metric may be unknown only because the list has not shown it.
+    // If `--metrics` still names an unknown metric, the cause may be that the list is a pipe or is
+    // malformed, so that its metrics were not found. The error should then say so.
     let Err(error) = MetricSet::new(scoring) else {
         return Ok(());
     };

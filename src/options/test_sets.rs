@@ -12,7 +12,8 @@ use crate::util::{files, limits};
 use clap::Args;
 use std::path::{Path, PathBuf};
 
-/// Tables have columns of these names beside those of the sets.
+/// A test set may not have one of these names, because tables name columns after the sets, and
+/// already use these names for other columns.
 const TAKEN_NAMES: [&str; 4] = ["dev", "expected", "method", "other"];
 
 #[derive(Clone)]
@@ -169,7 +170,8 @@ impl TestOptions {
                 "name each set, as in `--test-source news=news.src --test-refs news=news.ref`"
             );
         }
-        // Metrics and features that read the source must find it in both sets.
+        // If the development set has a source, the test set needs one too, since metrics and
+        // features may read it.
         let needs = [
             ("--test-refs", refs.is_empty()),
             ("--test-nbest", lists.paths.is_empty() && !has_decoder),

@@ -6,12 +6,12 @@ use crate::metric::{Measured, MetricSet};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// Moses prints six significant digits of sums in single precision, so that one value can come out
-/// as two that are this many units of the last digit apart.
+/// Moses sums features in single precision and prints six significant digits. Rounding can so make
+/// two printings of the same value differ by up to this many units of the last digit.
 const NOISE_IN_LAST_DIGIT: f64 = 2.5;
 
-/// A chart's graph gives each edge's values to three decimals, so a path may differ this much from
-/// its n-best entry.
+/// The search graph of Moses' chart decoder gives each edge's features to three decimals, so a
+/// path's features may differ this much from those of the same hypothesis in the n-best list.
 const NOISE_IN_PATHS: f32 = 0.01;
 
 #[derive(Clone, Copy)]

@@ -1,4 +1,5 @@
-//! This file puts the answer into the few lines that open the text, the page and the JSON.
+//! This file words the answer, which is the main finding of a run or a comparison. Its few lines
+//! open the report's text, its page and its JSON.
 
 use super::choice;
 use super::describe::{self, LabelledLine};
@@ -121,7 +122,8 @@ impl AnswerWriter<'_> {
         let run = self.analysis.study.runs[0].run;
         let iteration = selected.iteration;
         self.say("chosen because", &choice::reason(run, iteration));
-        // Only a user who has typed constraints hopes to gain something within them.
+        // `choice::lines` adds a line if the constraints leave nothing to gain. That line is only
+        // of use to a user who has typed the constraints.
         self.lines.extend(if run.plan.user_has_selected {
             choice::lines(run, &selected.grounds, iteration)
         } else {
@@ -231,7 +233,8 @@ impl AnswerWriter<'_> {
         self.say(&format!("best {} on {place}", metrics.title(metric)), &text);
     }
 
-    /// Names what the report lacks because only a program could score it.
+    /// Names the parts that the report lacks because their scores are not stored, and computing
+    /// them would mean running an external program.
     fn say_left_out(&mut self) {
         let study = &self.analysis.study;
         let mut missing = Vec::new();

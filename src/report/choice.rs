@@ -1,4 +1,4 @@
-//! Why a point was chosen, in words and as JSON.
+//! This file says why a point was chosen, in words and as JSON.
 
 use super::describe::LabelledLine;
 use super::table::Cell;
@@ -81,7 +81,8 @@ pub fn differences(run: &Run, grounds: &Grounds, chosen: usize) -> Vec<LabelledL
         .collect()
 }
 
-/// Gives the lines on a selection that the user has typed.
+/// Explains a selection that the user has typed. It gives the lines of `differences`, and one more
+/// if the constraints leave nothing to gain.
 pub fn lines(run: &Run, grounds: &Grounds, chosen: usize) -> Vec<LabelledLine> {
     let mut lines = differences(run, grounds, chosen);
     if grounds.gains_nothing {

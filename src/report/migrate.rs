@@ -17,7 +17,8 @@ const FORMAT_1_FILES: &str = r"(?x) ^(
 /// Copying a folder gives its files new times, in any order but within about this span.
 const COPYING_TIME: Duration = Duration::from_secs(2);
 
-/// Format 1 kept no record of the files of a report. Its page is known by naming no generator.
+/// Tells whether this is the page of a report of format 1, which kept no record of its files. Such
+/// a page has pmo's title, but lacks the `generator` tag that later pages have.
 pub fn is_unrecorded_page(path: &Path) -> bool {
     std::fs::read_to_string(path).is_ok_and(|page| {
         page.contains("<title>pmo: ") && !page.contains(r#"<meta name="generator""#)

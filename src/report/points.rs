@@ -78,8 +78,9 @@ pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
     text
 }
 
-/// Lists the start, and then the frontier and the curve from the best on the first metric down.
-/// With `all`, it lists every point in turn. `selected` is the iteration that the user asked for.
+/// Makes a table of the start, followed by the points that `PointRows::stands_out` picks, from the
+/// best on the first metric down. With `all`, it lists every point in order of iteration.
+/// `selected` is the iteration that the user asked for.
 pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
     let points = PointRows {
         run,

@@ -216,7 +216,8 @@ fn page_content(drawing: &Drawing, letters: &Letters, scale: f64) -> Content {
         right,
         bottom,
     } = drawing.area;
-    // A drawing's positions count down from the top. The limit on sharp corners is SVG's.
+    // A drawing's positions count down from the top, and PDF's count up, so the page is flipped.
+    // The miter limit, which cuts off sharp corners, is set to SVG's default.
     content.transform(
         [scale, 0.0, 0.0, -scale, 0.0, scale * drawing.height].map(|entry| entry as f32),
     );

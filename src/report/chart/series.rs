@@ -113,8 +113,8 @@ impl PlotSeries {
         }
     }
 
-    /// Draws the sample of the series in the legend. It has no ring, since the ring has an entry
-    /// of its own.
+    /// Draws the sample of the series in the legend. It never uses `Marker::Ringed`, since the
+    /// legend explains that marker in an entry of its own.
     pub(super) fn sample_shapes(&self) -> Vec<Shape> {
         let mut shapes = Vec::new();
         if !self.line.is_empty() {

@@ -1,10 +1,11 @@
-//! Poor decodes or the oracle can squeeze a frontier into a corner of its figure. This is a view of
-//! that corner.
+//! This file makes a close view of a frontier. Poor decodes, or the oracle's scores far above it,
+//! can squeeze the frontier into a corner of its figure, and the close view enlarges that corner.
 
 use crate::objective::pareto;
 use crate::report::chart::{Marker, Plot, PlotPoint, span};
 
-/// The series that no weights can reach has this name.
+/// This names the series of the oracle, which picks hypotheses by their true scores, and so shows a
+/// bound on what any weights could reach.
 pub const ORACLE: &str = "oracle";
 
 pub struct CloseView {
@@ -51,8 +52,9 @@ fn count_decodes(plot: &Plot) -> usize {
         .count()
 }
 
-/// Lists the points that the view must hold: the filled markers, and those that are best in this
-/// figure. The two differ on a test set, since markers are filled by the development set.
+/// Lists the points that the view must hold: those with filled markers, and those on this figure's
+/// own frontier. On a test set the two can differ, since scores on the development set decide which
+/// markers are filled.
 fn wanted_points(whole: &Plot, lower_is_better: [bool; 2]) -> Vec<&PlotPoint> {
     let reachable = whole.series.iter().filter(|series| series.name != ORACLE);
     let points: Vec<&PlotPoint> = reachable.flat_map(|series| &series.points).collect();

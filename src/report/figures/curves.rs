@@ -8,7 +8,8 @@ use crate::stats;
 
 /// With more runs than this, a curve has a marker at its selected decode alone.
 const MAX_RUNS_MARKED: usize = 4;
-/// A part of a step that took less time than this did not take place.
+/// If a part of an iteration took no more than this many seconds, it is taken to have been skipped,
+/// and its time is left out of the chart.
 const MIN_SECONDS: f64 = 1e-4;
 
 pub fn learning_plots(study: &Study) -> Vec<Plot> {

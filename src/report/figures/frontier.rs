@@ -22,7 +22,8 @@ pub fn plots(study: &Study) -> Vec<Plot> {
             views.push((whole, close));
         }
     }
-    // All charts get a close view or none does, so that each stands beside its whole on the page.
+    // Either all charts get a close view or none does, so that on the page each close view stands
+    // beside the chart that it enlarges.
     let shows_close_views = views.iter().any(|(_, close)| close.is_needed());
     let mut plots = Vec::new();
     for (whole, close) in views {
@@ -150,8 +151,8 @@ impl FrontierChart<'_> {
         }
     }
 
-    /// Places those of the points that no other dominates on the chart's two metrics, from the
-    /// worst on the x axis to the best.
+    /// Gives the coordinates of the points that no other dominates on the chart's two metrics, in
+    /// order from the worst on the x axis to the best.
     fn corners(&self, points: &[&Scores]) -> Vec<(f64, f64)> {
         let metrics = self.study.metrics();
         let gains: Vec<[f64; 2]> = points

@@ -1,7 +1,7 @@
 //! This file escapes text for LaTeX.
 
-/// Keeps every character from being read as a command, or as a part of a ligature that is another
-/// sign.
+/// Escapes a text so that LaTeX prints it as it stands. No character is read as a command, and none
+/// merges with its neighbour into another sign, as `--` would into a dash.
 pub fn escaped(text: &str) -> String {
     let escape = |letter: char| match letter {
         '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{letter}"),
@@ -18,7 +18,7 @@ pub fn escaped(text: &str) -> String {
         _ => letter.to_string(),
     };
     let source: String = text.chars().map(escape).collect();
-    // One pass leaves a pair of hyphens in every longer run of them.
+    // Hyphens are parted twice, since one pass leaves a pair in every run of three or more.
     source.replace("--", "-{}-").replace("--", "-{}-")
 }
 

@@ -90,15 +90,17 @@ fn describe_file(study: &Study, studied: &StudiedRun, iteration: usize) -> Value
     })
 }
 
-/// Finds the files on disk that hold exactly this decode's weights, with their texts. The run's
-/// result is checked too, since it may have been edited or be that of an earlier choice.
+/// Finds the files on disk that hold exactly this decode's weights, with their texts. Even the
+/// run's result file counts only if its text matches, since the user may have edited it, or it may
+/// hold a decode that was selected earlier.
 fn written_files(
     studied: &StudiedRun,
     iteration: usize,
     own_path: &Path,
 ) -> Option<Vec<(PathBuf, String)>> {
     let mut candidates = vec![own_path.to_owned()];
-    // A later choice rewrites the result's file of sparse weights, so a copy of it would go stale.
+    // The result file is offered only if there are no sparse weights. Otherwise it names a file of
+    // them that a later selection rewrites, so a copy of it would come to mean other weights.
     if iteration == studied.selected && studied.weights[iteration].sparse.is_empty() {
         candidates.insert(0, studied.run.result_file());
     }

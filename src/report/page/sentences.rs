@@ -66,8 +66,8 @@ pub fn describe(study: &Study) -> Option<Value> {
                 .map(|&at| decode_key(studied, at)),
         );
     }
-    // A point of each metric counts as its share of the metric's range, so that metrics of any
-    // scale count alike.
+    // A difference in a metric's shown score is divided by that metric's range, such as 100 for
+    // BLEU, so that metrics of any scale count alike.
     let shares: Vec<f64> = (0..metrics.len())
         .map(|metric| study.points_per_gain(metric).recip())
         .collect();
