@@ -32,7 +32,8 @@ pub struct Syntax {
 }
 
 impl Syntax {
-    /// A line of the table is `[-x] --name [VALUE]: help`, or a heading.
+    /// Builds the syntax from a table of options. Each line of `table` is either
+    /// `[-x] --name [VALUE]: help` or a heading.
     pub fn new(style: OptionStyle, table: &str) -> Self {
         let mut options = Vec::new();
         let mut heading = "Options";

@@ -17,7 +17,7 @@ fn can_replace(path: &Path, binary: &Path) -> bool {
     if !path.exists() {
         return true;
     }
-    // The second line of the script tells it from Moses' own.
+    // pmo's script has the same file name as Moses' own, so it is recognised by its second line.
     path.ends_with(SHIM_NAME)
         && files::read_text(path).is_ok_and(|text| text.lines().nth(1) == SHIM.lines().nth(1))
 }

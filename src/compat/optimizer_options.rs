@@ -119,7 +119,7 @@ pub fn apply_to_mert(parsed: &Parsed, options: &mut MertOptions) -> Result<()> {
         ),
     };
     if options.search == MertSearch::RandomDirections && options.random_directions == 0 {
-        // This search needs directions; the number is the one that Moses' driver gives it.
+        // A search along random directions needs at least one. Moses' driver asks for 50.
         options.random_directions = 50;
     }
     if options.shard_share > 0.0 && options.shards == 0 {

@@ -119,7 +119,8 @@ fn show_weights(layout: &Layout, weights: &Weights, out: &mut dyn Write) -> Resu
         }
         writeln!(out)?;
     }
-    // The config's other dense weights belong to features that the candidates do not show.
+    // A weight that matches no dense feature of the candidates is stored as sparse. If its name has
+    // no `_`, it is really for a dense feature that they lack, so it is shown as untuneable.
     for name in weights.sparse.keys() {
         if !name.contains('_') {
             writeln!(out, "{name} UNTUNEABLE")?;

@@ -151,8 +151,9 @@ impl ScorerType {
             .join(",")
     }
 
-    /// Returns the labels for the header of `scores.dat`. Moses' readers stop at the scorer's name.
-    /// The settings after it reach pmo's `pro` and `kbmira`, to which Moses' driver passes none.
+    /// Returns the labels for the header of `scores.dat`: the scorer's name, and then its settings.
+    /// Moses' readers stop at the name. pmo's `pro` and `kbmira` read the settings from this
+    /// header, since Moses' driver does not pass them on the command line.
     pub fn header_labels(&self) -> Vec<String> {
         let matters = |key: &&str| match *key {
             "weights" => self.members.len() > 1,

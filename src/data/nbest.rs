@@ -71,7 +71,8 @@ pub struct Candidates {
     dense: Vec<f32>,
     pub sparse: SparseRows,
     listed: Vec<f64>,
-    /// This ends at the last hypothesis that has a structure, so most lists pay nothing for it.
+    /// Each hypothesis has its alignments and tree here, as in `Hypothesis::structure`. The vector
+    /// ends at the last hypothesis that has any, so for most lists it is empty and takes no memory.
     structures: Vec<String>,
 }
 
@@ -187,7 +188,7 @@ impl NbestList {
         }
     }
 
-    /// Drops the values that were read beside each entry's features.
+    /// Drops the metric values that came with the list (`Entry::listed`).
     pub fn forget_listed(&mut self) {
         for candidates in &mut self.sentences {
             candidates.listed = Vec::new();

@@ -41,7 +41,7 @@ impl Attempt {
     fn checksum_command(&self) -> String {
         let outputs =
             ["raw", "raw-samples", "raw-rules", "out"].map(|kind| quote_path(&self.file(kind)));
-        // There may be more graphs than a command line holds.
+        // The graphs' names go through `xargs`, since there may be more than a command line holds.
         let graphs = format!(
             "cd {} && LC_ALL=C ls | xargs cat",
             quote_path(&self.file("graphs"))
@@ -52,9 +52,10 @@ impl Attempt {
         )
     }
 
-    /// Returns shell text that runs `command` and then, last and by rename, writes the completion
-    /// file. A scheduler may start a task again, which must not touch a list that is complete or
-    /// still held open.
+    /// Returns shell text that runs `command` and then, as its last act, puts the completion file
+    /// in place by a rename. A scheduler may start the same task again. The text therefore exits at
+    /// once if the completion file exists, and otherwise removes the old n-best list first, since
+    /// the earlier start may still be writing to it.
     pub fn task(&self, command: &str, folder: &Path) -> String {
         let quoted = |kind: &str| quote_path(&self.file(kind));
         let out = quoted("out");

@@ -20,7 +20,8 @@ pub fn describe_timeout(timeout: Option<Duration>) -> String {
     )
 }
 
-/// Makes the error for a task that left no completion file, which is not its command's doing.
+/// Makes the error for a task that left no completion file. Even a command that fails leaves one,
+/// so the task itself was killed, could not write, or never started.
 pub fn lost_task(backend: Backend, has_started: bool, scheduler_reason: Option<&str>) -> Error {
     let says = scheduler_reason.map(|reason| format!("; the scheduler says: {reason}"));
     let problem = if has_started {

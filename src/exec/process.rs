@@ -32,7 +32,8 @@ impl Supervised {
         if let Some(refusal) = REFUSAL_TO_START.get() {
             return Err(refusal());
         }
-        // The watchdog's input closes even if pmo gets SIGKILL; it then ends the whole group.
+        // The watchdog is a shell that waits on a pipe from pmo, and kills its whole process group
+        // when the pipe closes. That happens however pmo ends, even by SIGKILL.
         let mut watchdog = Command::new("/bin/sh")
             .args(["-c", "read -r _; kill -KILL 0"])
             .stdin(Stdio::piped())

@@ -12,8 +12,9 @@ use std::collections::BinaryHeap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// A scheduler signals the decoder and pmo together. This is time enough for pmo's signal to
-/// arrive.
+/// When a scheduler stops the job that pmo runs in, it signals the decoder and pmo together. This
+/// is time enough for pmo's own signal to arrive, so that the stop is not reported as a failure of
+/// the decoder.
 const SIGNAL_LAG: Duration = Duration::from_millis(100);
 
 /// Deals the sentences out longest first, each to the shard with the fewest words so far.
@@ -162,7 +163,8 @@ impl<'a> ShardRunner<'a> {
             if gone.is_none() && !job.is_running()? {
                 gone = Some(Instant::now());
             }
-            // Listing the folder also makes a network file system look again.
+            // The names are not needed. Listing the folder makes a network file system refresh its
+            // cache, so that new completion files show.
             files::names_in(&self.folder);
             let mut open = 0;
             let mut running = 0;
@@ -184,7 +186,8 @@ impl<'a> ShardRunner<'a> {
                     overdue += 1;
                 }
             }
-            // Hung tasks may hold the slots that the others wait for.
+            // The job times out once every task that is running is overdue. Tasks that have not
+            // started are not waited for, since the hung ones may hold the slots that they need.
             let timed_out = overdue > 0 && overdue == running;
             if open == 0
                 || timed_out
@@ -216,7 +219,8 @@ impl<'a> ShardRunner<'a> {
             reason: None,
         };
         note.write(self.scratch)?;
-        // The reason is only for `status`, so a failure to store it must not end the run.
+        // The scheduler's reason for not running the job is stored only for `pmo status` to show,
+        // so a failure to store it must not end the run.
         let report = |reason: Option<&str>| {
             let updated = JobNote {
                 reason: reason.map(str::to_owned),

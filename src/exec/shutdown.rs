@@ -51,8 +51,8 @@ pub fn start<T>(
     Ok((started?, cleanup))
 }
 
-/// Blocks for ever if a signal is being handled, so that the signal's side effects are not reported
-/// as faults.
+/// Blocks for ever if another thread is already stopping the program on a signal. The caller then
+/// cannot report the effects of that stop, such as a killed decoder, as faults.
 pub fn give_way() {
     drop(actions());
 }

@@ -211,8 +211,8 @@ impl Config {
         self.sections.retain(|section| section.name != name);
     }
 
-    /// Returns the config as the decoder reads it under these switches. A switch's values replace
-    /// the first values of its section.
+    /// Returns the config as the decoder reads it under these command-line switches. A switch with
+    /// n values replaces the first n values of the section of its name, and leaves the rest.
     pub fn overridden(&self, overrides: &Sections) -> Result<Self> {
         let mut config = self.clone();
         for (name, given) in overrides {
@@ -250,8 +250,9 @@ impl Config {
         self.weights.get(feature)?.get(component).copied()
     }
 
-    /// Applies the `[weight-overwrite]` section, or the switch that replaces it, and drops it. An
-    /// `x` keeps a weight.
+    /// Overwrites weights with those of the `[weight-overwrite]` section, or with those of the
+    /// command line's `switch` if it is given, and then removes the section. An `x` in place of a
+    /// value keeps the old weight.
     pub fn apply_overwrites(&mut self, switch: Option<&[String]>) -> Result<()> {
         let text = match switch {
             Some(values) => values.join(" "),

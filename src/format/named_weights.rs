@@ -12,7 +12,8 @@ use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// All names of a file up to this size are dense features. A larger one is mostly sparse features.
+/// If a file has at most this many names, all are taken as dense features. In a larger one, a
+/// single weight is dense only if its name passes `looks_dense`, and only up to this many.
 pub const MAX_NAMES_AS_DENSE: usize = 200;
 /// A reranker's file states this version under the key `format`.
 const RERANKER_FORMAT: u32 = 1;
@@ -49,7 +50,8 @@ fn split_line<'a>(
     words: &[&'a str],
     first: Option<&str>,
 ) -> Option<(&'a str, &'static str, Vec<&'a str>)> {
-    // The name of a sparse feature may end in any sign.
+    // The name of a sparse feature may itself end in `=` or `:`. So in a file of `name value`
+    // lines, that last character is a separator only if it is `=` and the name has no `_` or `:`.
     let is_label =
         |word: &str| first != Some(" ") || word.ends_with('=') && !word.contains(['_', ':']);
     match *words {
@@ -194,8 +196,8 @@ fn json_entries(object: &Map<String, Value>) -> Result<Entries> {
     Ok(entries)
 }
 
-/// Decoders name their dense features as `Glue` or `tm_pt_0`, and their sparse ones as `WT_a~b` or
-/// `R:1f3`.
+/// Guesses from its name whether a feature is dense. Decoders name their dense features as `Glue`
+/// or `tm_pt_0`, and their sparse ones as `WT_a~b` or `R:1f3`.
 pub fn looks_dense(name: &str) -> bool {
     !name.contains(['_', ':'])
         || name
@@ -338,7 +340,8 @@ impl WeightsFile {
         Ok(file)
     }
 
-    /// Makes dense features of those that are not yet. They start at 0, or at their sparse weight.
+    /// Adds each of `features` that the file lacks as a dense feature. Its weights start at 0, or
+    /// at the sparse weights that the file had under the same names.
     pub fn extend(&mut self, features: &Layout) -> Result<()> {
         let known = BTreeSet::from_iter(self.layout.groups.iter().map(|group| group.name.clone()));
         for (name, span) in features.spans().filter(|(name, _)| !known.contains(*name)) {

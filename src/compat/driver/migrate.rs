@@ -12,7 +12,8 @@ pub fn record_final_files(final_dense: &Path, final_files: &[PathBuf]) -> Result
         return Ok(());
     }
     // `final.dense` is near the head of the list, so going backwards records it after the decode's
-    // files, and a migration that is cut short runs again.
+    // files. If the migration is cut short before then, the test above still finds `final.dense`
+    // unrecorded, and the migration runs again.
     for path in final_files.iter().rev() {
         outputs::adopt(path)?;
     }

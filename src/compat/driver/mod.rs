@@ -65,7 +65,8 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     let plan = Plan::new(request.settings.clone(), folder)?.starting(start, request.recovery);
     let mut hooks = DriverHooks::new(&request, start);
     if request.check {
-        // Commands run in the working directory, which the lock makes and takes away again.
+        // The trial's commands run in the working directory, so it must exist. The lock creates it
+        // if it is missing, and takes it away again afterwards.
         let _lock = Lock::acquire(folder)?;
         return dry_run(plan, RunMode::TuneAsDropIn(&mut hooks), out);
     }

@@ -111,7 +111,8 @@ impl PassedOn {
         sources.into_iter()
     }
 
-    /// One setting serves every step, so all places that give it must agree.
+    /// Returns the value of an option that can be passed on to several programs. pmo uses one value
+    /// for all their work, so every place that gives the option must agree.
     pub fn common(&self, name: &str) -> Result<Option<&str>> {
         let given: Vec<&str> = self
             .scoring_sources()

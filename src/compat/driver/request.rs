@@ -242,7 +242,9 @@ impl DriverRequest {
     fn apply_stopping(parsed: &Parsed, own: &OwnOptions, settings: &mut Settings) -> Result<()> {
         let strategy = settings.method.strategy;
         settings.stop.decodes = match parsed.number("maximum-iterations", 0..=ENDLESS)? {
-            // 0 means "until it converges", and online steps go on as long as the budget does.
+            // A limit of 0 means "until it converges". For the online strategy no limit is set, so
+            // it runs as it does by default. The other strategies get a limit that is never
+            // reached.
             Some(0) if strategy == Strategy::Online => None,
             Some(0) => Some(ENDLESS),
             // The starting weights are decoded too, so there is one more decode than there are

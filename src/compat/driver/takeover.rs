@@ -17,7 +17,8 @@ use std::path::{Path, PathBuf};
 fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
     let pattern = Regex::new(&format!(r"^run{step}\.best[0-9]+\.out(\.comb)?\.gz$"))
         .expect("a fixed pattern");
-    // A list merged with lattice samples sorts first.
+    // If the step also has a list merged with lattice samples (`.comb.gz`), that name sorts first,
+    // so it is the one that is found.
     files::names_in(folder)
         .into_iter()
         .find(|name| pattern.is_match(name))
@@ -79,9 +80,10 @@ fn adopt(
     tuner.adopt(Proposal::of_whole_set(weights, origin), list, observer)
 }
 
-/// Adopts the steps in `folder` that the run lacks. The list after the last finished step counts
-/// too if it is whole; its data files may be missing, so `observer` hears of it. After a repair,
-/// pmo's own steps are all decoded again.
+/// Adds to the run those steps in `folder` that it lacks, without decoding them again. The n-best
+/// list of the step after the last finished one is taken too, if it is whole. That step's data
+/// files may be missing, so `observer`, which writes them, is told of it. After `--repair`
+/// (`is_repaired`), steps that pmo itself made are not taken, but decoded again.
 pub fn adopt_finished_steps(
     tuner: &mut Tuner,
     folder: &Path,

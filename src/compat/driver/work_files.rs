@@ -94,7 +94,8 @@ impl WorkFiles {
         }
     }
 
-    /// Writes a file under its run's name, and as the latest of its kind.
+    /// Writes a file twice: with the iteration's prefix, as in `run3.NAME`, and as plain `NAME`,
+    /// which always holds the latest iteration's text.
     fn write_twice(&self, iteration: usize, name: &str, text: &str) -> Result<()> {
         files::write(&self.file(iteration, name), text)?;
         files::write(&self.folder.join(name), text)
@@ -152,8 +153,8 @@ impl WorkFiles {
     }
 
     /// Prepares the folder for tuning. A resumed run may have stopped under another limit of
-    /// iterations, so its `final.*` files may need other names. With `has_given_list`, the user has
-    /// put the next list in its place.
+    /// iterations, so its `final.*` files may need other names. `has_given_list` says that the user
+    /// has supplied the next iteration's n-best list, under the name that pmo would give it.
     pub fn begin(&mut self, run: &Run, has_given_list: bool) -> Result<()> {
         let done = run.decodes().len();
         let final_dense = self.folder.join("final.dense");
@@ -164,7 +165,8 @@ impl WorkFiles {
         };
         let budget = run.plan.budget;
         let is_finished = done > 0 && done >= budget;
-        // The online strategy's iterations are points of a curve, so none of them is a last fit.
+        // Only the decode of a last fit is named `final.*`. The online strategy has no last fit,
+        // since each of its iterations is one point of the trade-off curve.
         self.final_iteration = if run.plan.method.strategy == Strategy::Online {
             None
         } else if is_finished && final_is_done {
@@ -420,7 +422,8 @@ impl WorkFiles {
     }
 }
 
-/// Finds the latest earlier iteration that was decoded. An estimate has no files.
+/// Finds the latest earlier iteration that was decoded. An iteration whose scores were only
+/// estimated, without the decoder, is passed over, since it has no working files.
 fn last_decoded_before(run: &Run, iteration: usize) -> Option<usize> {
     let earlier = &run.decodes()[..iteration];
     earlier.iter().rposition(|decode| !decode.estimated)

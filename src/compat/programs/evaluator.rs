@@ -34,7 +34,8 @@ pub const PROGRAM: MosesProgram = MosesProgram {
     run,
 };
 
-/// Each `--sctype` takes the settings that follow it.
+/// Builds a scorer type for each `--sctype`, with the `--scconfig`, `--factors` and `--filter` that
+/// follow it on the command line.
 fn scorer_types(parsed: &Parsed) -> Result<Vec<ScorerType>> {
     let per_scorer: Vec<_> = parsed
         .given

@@ -241,8 +241,9 @@ fn read_graphs(
     Ok((graphs, Scorer::new(&scorer.scoring(false)?, corpus)?))
 }
 
-/// Draws paths and fits weights in turn, and returns the best weights and their score. In the end
-/// the pool has the best path under each fit, so it tells which fit is best on the graphs.
+/// Alternates between drawing paths from the graphs into a pool and fitting weights on that pool,
+/// and returns the best weights and their score. In the end the pool holds each graph's best path
+/// under every fit, so the fit that scores best on the pool is also the best on the graphs.
 fn fit_on_graphs(parsed: &Parsed) -> Result<(Weights, f64)> {
     let scorer_type = ScorerType::new(
         parsed.text("sctype").unwrap_or("BLEU"),

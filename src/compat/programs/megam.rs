@@ -32,8 +32,8 @@ pub const PROGRAM: MosesProgram = MosesProgram {
 
 /// Examples are fitted in blocks, which threads share out as they do sentences.
 const ROWS_PER_BLOCK: usize = 500;
-/// The first features seen are held as dense, which is faster; sparse ones come late on their
-/// lines.
+/// At most this many features, the first ones seen, are stored as dense columns, which is faster.
+/// `pro` writes the sparse features last on each line, so the first ones are mostly the dense ones.
 const MAX_DENSE: usize = 64;
 
 /// An example lists the number and the value of each of its features.

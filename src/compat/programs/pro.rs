@@ -34,7 +34,8 @@ fn push_feature(bytes: &mut Vec<u8>, name: &str, value: f64) {
     push_general(bytes, value);
 }
 
-/// Writes two lines for each pair: better minus worse as a positive example, and its mirror.
+/// Writes two lines for each pair of hypotheses. The features of the better one minus those of the
+/// worse are a positive example, and the same values negated are a negative one.
 fn render(differences: &FeatureRows, dense_names: &[String], pool: &Pool) -> Vec<u8> {
     let mut bytes = Vec::new();
     for row in 0..differences.rows() {

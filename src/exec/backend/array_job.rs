@@ -10,11 +10,12 @@ use crate::util::error::{Error, Result};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// Queue flags that cannot work should be reported while the user still watches.
+/// The scheduler is first asked about a job after this long. The pause is short, so that queue
+/// flags that cannot work are reported while the user still watches.
 const FIRST_PAUSE: Duration = Duration::from_secs(3);
 
-/// Once a job has run to its end, the flags are known to work, and a short job needs no query at
-/// all.
+/// This longer first pause applies once an earlier job has run to its end. The queue flags are then
+/// known to work, and a short job ends without any query to the scheduler.
 const FIRST_PAUSE_AFTER_SUCCESS: Duration = Duration::from_secs(20);
 
 /// A scheduler takes about this long to judge a new job, or to record a task's end.
@@ -79,7 +80,8 @@ fn submit_empty_job(job: &JobHandle, tasks: usize, flags: &[String]) -> Result<b
     }
 }
 
-/// Has the scheduler judge a job of this many tasks.
+/// Checks that the scheduler would accept and start a job of this many tasks with these flags. No
+/// real work is submitted.
 pub fn try_submission(scheduler: Arc<dyn Scheduler>, tasks: usize, flags: &[String]) -> Result<()> {
     let trial = JobHandle {
         scheduler: scheduler.clone(),
@@ -91,7 +93,8 @@ pub fn try_submission(scheduler: Arc<dyn Scheduler>, tasks: usize, flags: &[Stri
         return Ok(());
     }
 
-    // Schedulers accept jobs that can never start, and only a real job shows that.
+    // A scheduler may accept a job that can never start, and a trial submission does not show that.
+    // So one empty task is really submitted, and its state is looked at.
     let probe = JobHandle {
         scheduler: scheduler.clone(),
         name: new_job_name(),

@@ -30,7 +30,8 @@ impl Default for Execution {
             queue_flags: Vec::new(),
             retries: None,
             timeout: None,
-            // This is a few times the 3 s for which NFS trusts what it knows of a fresh file.
+            // NFS may answer from its cache for 3 s after a file has changed, and this wait is a
+            // few times as long.
             file_wait: 15.0,
         }
     }
@@ -82,8 +83,9 @@ impl Execution {
         }
     }
 
-    /// Has the scheduler judge a job of this shape, with no work in it. Returns the settings with
-    /// which a trial decode runs on this machine.
+    /// Checks that the scheduler, if there is one, would accept a job under these settings, without
+    /// submitting any real work. Returns the settings with which a trial decode runs on this
+    /// machine.
     pub fn for_trial(&self, out: &mut dyn std::io::Write) -> Result<Self> {
         if let Some(scheduler) = self.queue().scheduler() {
             let program = scheduler.submit_program();

@@ -83,8 +83,9 @@ impl QstatEntry {
     }
 }
 
-/// Reads the report of `qalter -w v`. That check ignores measured values such as `mem_free`, and
-/// calls them unknown.
+/// Finds in the report of `qalter -w v` why no queue can ever run the job. That check ignores
+/// measured values such as `mem_free` and calls them unknown, so a report that speaks of an unknown
+/// resource or a missing value proves nothing, and gives `None`.
 fn parse_obstacle(report: &str) -> Option<String> {
     if !report.contains("no suitable queues")
         || mentions_any(report, &["unknown resource", "no value"])
@@ -146,7 +147,8 @@ impl Scheduler for GridEngine {
         "SGE_TASK_ID"
     }
 
-    /// `-V` drops the loader's variables, and a task's login shell resets the PATH.
+    /// `qsub -V` passes the environment on, but without the dynamic loader's `LD_` variables, and a
+    /// task's login shell resets the PATH.
     fn lost_variables(&self) -> &'static [&'static str] {
         &["PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"]
     }
@@ -167,9 +169,9 @@ impl Scheduler for GridEngine {
         "-h"
     }
 
-    /// No path is passed, since `qsub` gives commas and colons in a path a meaning of their own. An
-    /// empty `-C` keeps the script from being searched for directives. `-b n` and `-now n` override
-    /// `sge_request` files.
+    /// None of the run's paths is passed to `qsub`, since it gives commas and colons in a path a
+    /// meaning of their own. An empty `-C` keeps the script from being searched for directives.
+    /// `-b n` and `-now n` override the defaults that `sge_request` files may set.
     fn submit_command(&self, name: &str, tasks: usize, flags: &[String]) -> Command {
         // `-clear` undoes all flags before it, so pmo's come after it.
         let last_clear = flags.iter().rposition(|flag| flag == "-clear");

@@ -38,7 +38,7 @@ pub trait Scheduler: Send + Sync {
     /// Finds a flag that would make the submission block, run something else, or go where pmo
     /// cannot see it.
     fn unusable_flag<'a>(&self, flags: &'a [String]) -> Option<&'a String>;
-    /// Returns the flag that has a submission judged, but not run.
+    /// Returns the flag with which the scheduler only checks a submission, and does not run it.
     fn trial_flag(&self) -> &'static str;
     /// Builds the command that submits a script from its standard input. The user's flags override
     /// pmo's, except for the job's name and its array.

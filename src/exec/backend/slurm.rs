@@ -37,8 +37,9 @@ const FAILED_STATES: [&str; 8] = [
     "TIMEOUT",
 ];
 
-/// These reasons hold against the request itself, however empty the cluster is. `InvalidAccount` is
-/// not among them, since Slurm also gives it for a while when its accounting is out of step.
+/// A job that waits for one of these reasons can never start, however empty the cluster is.
+/// `InvalidAccount` is not among them, since Slurm also gives it for a while when its accounting is
+/// out of step.
 const LASTING_REASONS: [&str; 10] = [
     "AccountNotAllowed",
     "BadConstraints",
@@ -72,8 +73,9 @@ fn own_user() -> String {
     format!("--user={}", rustix::process::getuid().as_raw())
 }
 
-/// Tells whether a reason for waiting can never pass. A limit on what one job asks for cannot,
-/// unlike a limit on a user's or a group's total.
+/// Tells whether a reason for waiting will never go away. That is so for a limit on what one job
+/// may ask for, but not for a limit on a user's or a group's total, which other jobs free when they
+/// end.
 fn is_lasting(reason: &str) -> bool {
     let is_policy = reason.starts_with("QOS") || reason.starts_with("Assoc");
     let limits_one_job =
@@ -97,7 +99,8 @@ fn parse_task(line: &str) -> Option<ListedTask> {
         _ if reason.ends_with("requeued held") || reason == "JobHoldMaxRequeue" => {
             TaskState::Failed
         }
-        // With several partitions, the reason may be true of one only.
+        // If the job may run in several partitions, the reason may be true of only one of them, so
+        // the job does not count as blocked.
         "PENDING" if is_lasting(reason) && !partitions.contains(',') => TaskState::Blocked,
         _ => TaskState::Waiting,
     };
@@ -194,7 +197,8 @@ impl Scheduler for Slurm {
         "--test-only"
     }
 
-    /// Tasks keep their own logs: Slurm would read `%` in a log's path as a pattern.
+    /// Slurm's own log goes to `/dev/null` and each task redirects its output itself, since Slurm
+    /// would read a `%` in a log's path as a pattern.
     fn submit_command(&self, name: &str, tasks: usize, flags: &[String]) -> Command {
         let mut with_default = Vec::new();
         if let Ok(range) = std::env::var("SBATCH_ARRAY_INX") {

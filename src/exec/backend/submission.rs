@@ -93,7 +93,9 @@ impl Submission<'_> {
             if began.elapsed() >= next_look {
                 next_look += next_look.min(MAX_PAUSE);
                 if waits_for_job() {
-                    // Only SIGKILL ends a waiting qsub without ending its job.
+                    // The job is queued, and `qsub` is only waiting for it to end. Dropping the
+                    // client sends SIGKILL, the only signal that ends `qsub` without ending its
+                    // job.
                     locked(&client).take();
                     return Ok(None);
                 }
@@ -179,7 +181,8 @@ impl Submission<'_> {
             outage = Duration::ZERO;
             limit_refusals += 1;
             if self.scheduler.counts_tasks_as_jobs() && count > 1 {
-                // The array alone may be over the limit.
+                // Each task counts as a job, so this array may exceed the limit even when nothing
+                // else is queued. After repeated refusals it is therefore halved.
                 if limit_refusals > REFUSALS_AT_FULL_SIZE {
                     count = count.div_ceil(2);
                 }

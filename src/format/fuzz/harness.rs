@@ -12,11 +12,13 @@ use std::time::Duration;
 
 /// This many cases are enough to reach every refusal in about a second.
 const QUICK_CASES: usize = 2_000;
-/// A case has at most 256 KiB, which linear work reads in milliseconds.
+/// One case may take this many seconds. It has at most 256 KiB, which a parser that works in linear
+/// time reads in milliseconds.
 const SECONDS_PER_CASE: f64 = 5.0;
 const HANG: Duration = Duration::from_secs(300);
 
-/// The most costly sound file is one of short lines with 200 features left out of each.
+/// Returns the bytes of memory that a parser may use on a file of this size. The allowance suits
+/// the costliest valid file, whose short lines each leave out 200 features that are still stored.
 fn memory_allowed(file_bytes: usize) -> usize {
     (16 << 20) + 400 * file_bytes
 }
@@ -117,7 +119,8 @@ pub fn fuzz(name: &'static str, samples: &[&[u8]], check: ParserCheck) {
     std::fs::remove_dir_all(folder).unwrap();
 }
 
-/// A refusal names the file and a remedy, and does not quote at length.
+/// Returns the value if the parser accepted the file. Otherwise it asserts that the error names the
+/// file and a remedy, and does not quote at length.
 pub fn accepted<T>(outcome: Result<T>, path: &Path) -> Option<T> {
     if let Err(error) = &outcome {
         let message = error.to_string();

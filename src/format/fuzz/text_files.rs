@@ -44,7 +44,8 @@ fn check_sentences(path: &Path) -> bool {
     true
 }
 
-/// A file counts as accepted if it is one of the three kinds, for references of as many lines.
+/// Reads the file as word alignments, as trees and as lemma weights, against made-up references
+/// with as many lines as it has. It counts as accepted if any of the three readers takes it.
 fn check_side_data(path: &Path) -> bool {
     use crate::text::side_files::{SideFiles, read_lemma_weights, read_reorderings, read_trees};
     let Ok(lines) = crate::text::corpus::read_lines(path).map(|lines| lines.len().clamp(1, 100))

@@ -31,9 +31,11 @@ const DECIMALS: std::ops::RangeInclusive<i32> = 3..=6;
 
 /// This is what is known of the search that the graph's decoder used.
 pub enum DecoderSearch<'a> {
-    /// Only the first word of an edge names a vertex, so a later `[3]` is a word.
+    /// In a phrase-based search, only the first word of an edge can name a vertex, so a `[3]` later
+    /// in the edge is an ordinary word.
     PhraseBased,
-    /// A chart comes with the order of each edge's tails, from `RuleOrders`.
+    /// A chart search comes with the order of each edge's tails (the vertices that the edge builds
+    /// on), as `RuleOrders` gives it.
     Chart(Vec<&'a [u8]>),
     Unknown,
 }
@@ -47,7 +49,7 @@ enum Expecting {
     Edges(usize),
 }
 
-/// No derivation of a vertex has more words or more edges than this.
+/// These are upper bounds on the number of words and of edges in any derivation of one vertex.
 #[derive(Clone, Copy, Default)]
 struct DerivationSize {
     words: usize,

@@ -1,5 +1,6 @@
-//! This file tells what each feature name in a graph stands for. Unlike an n-best list, a graph has
-//! those that are not tuned too, and counts a feature's components from 1 over all of them.
+//! This file tells what each feature name in a graph stands for. Unlike an n-best list, a graph
+//! also has the features and components that are not tuned. It numbers a feature's components from
+//! 1, and counts the untuned ones too.
 
 use crate::data::features::{Layout, Weights, l1_norm};
 use crate::format::feature_list::{DecoderFeature, FeatureList};
@@ -39,8 +40,9 @@ pub fn component_names(feature: &str, width: usize) -> impl Iterator<Item = Stri
     })
 }
 
-/// Gives each tuned weight to the first component left that has its value. Returns `None` if a
-/// weight finds no component.
+/// Matches the tuned weights, in order, with the weights of all components: each goes to the next
+/// component that has its value. The result has an entry for each component, which is its tuned
+/// weight if it got one. Returns `None` if a tuned weight matches no component.
 fn place_weights<'a>(
     tuned: impl Iterator<Item = &'a f64>,
     all: impl Iterator<Item = &'a f64>,

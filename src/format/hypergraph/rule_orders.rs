@@ -12,8 +12,8 @@ use indexmap::IndexSet;
 use std::path::Path;
 
 pub struct RuleOrders {
-    /// Each order gives, for the non-terminals of a rule's target, their places among those of its
-    /// source.
+    /// Each distinct order is stored once. An order lists the non-terminals of a rule's target
+    /// side, and gives for each its position among the non-terminals of the source side.
     distinct: IndexSet<Vec<u8>>,
     /// Each edge of each sentence has the index of its order in `distinct`.
     sentences: Vec<Vec<u32>>,

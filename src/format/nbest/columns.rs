@@ -231,7 +231,8 @@ impl ColumnDialect {
         let mut in_place = true;
         for column in columns.by_ref().take(self.skipped) {
             let (structure, added) = split_off_scores(column);
-            // Only an empty hypothesis has no alignment before a rescorer's scores.
+            // This column must start with an alignment or word scores, or be blank. It may hold a
+            // rescorer's scores alone only if the hypothesis is empty, and so has no alignment.
             in_place &= precedes_features(structure)
                 || is_blank(structure) && (added.is_empty() || is_blank(text.unwrap_or("")));
             if in_place && !entries.expected.text_only {
@@ -307,7 +308,8 @@ impl ColumnDialect {
         }
     }
 
-    /// Scores that a rescorer appended become features, unless the features are a decoder's.
+    /// Parses what follows an entry's features and total. Scores that a rescorer appended there
+    /// become features, unless a decoder wrote the list, since it could not use their weights.
     fn parse_further<'a>(
         &self,
         behind_total: &'a str,

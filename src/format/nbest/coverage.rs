@@ -4,9 +4,9 @@ use crate::check::lists::ids;
 use crate::data::nbest::{Candidates, NbestList};
 use crate::util::error::{Result, refuse};
 
-/// Makes sure that a list covers its sentences. A decoder leaves out a sentence that it cannot
-/// translate; `untranslated` says whether there is other evidence of that. Gives the ids that have
-/// no entry.
+/// Makes sure that a list covers its `count` sentences, and returns the ids that have no entry. A
+/// decoder leaves out a sentence that it cannot translate, so a missing id is excused if
+/// `untranslated(id)` says that there is other evidence of such a failure.
 pub fn check_complete(
     list: &mut NbestList,
     count: usize,

@@ -19,9 +19,10 @@ pub struct ExpectedList<'a> {
     pub sentences: Option<usize>,
     /// The list must have these dense features. Without them, its first line decides.
     pub layout: Option<&'a Layout>,
-    /// These precomputed metrics are kept.
+    /// The list carries ready-made values of the metrics with these names, and they are kept.
     pub listed: &'a [String],
-    /// Nothing scores these precomputed metrics yet, so an entry may lack them.
+    /// These names from `listed` are not needed for any score yet, so an entry may lack their
+    /// values.
     pub unused: &'a [String],
     pub totals: Totals,
     /// If this is set, each entry's alignments and tree are kept.

@@ -37,7 +37,8 @@ pub fn after_alignment(column: &str) -> &str {
     if rest.starts_with(WORD_SCORES) {
         return split_off_scores(rest).1;
     }
-    // Most such columns are alignments throughout, and they are long.
+    // Most such columns hold nothing but a long alignment. To save reading every word, a column
+    // that starts with a digit and ends in a link is taken to be an alignment throughout.
     let ends_in_alignment = rest
         .split_ascii_whitespace()
         .next_back()
