@@ -27,7 +27,8 @@ mod tests {
     proptest! {
         #![proptest_config(crate::util::testing::seeded())]
 
-        /// Holm's method is a short cut for testing every subset of the hypotheses by Bonferroni's.
+        /// Holm's method must give the same result as the closed test, which applies Bonferroni's
+        /// correction to every subset of the hypotheses.
         #[test]
         fn holm_equals_the_closed_test(given in p_values()) {
             let bonferroni = |subset: u32| {

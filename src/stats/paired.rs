@@ -85,7 +85,8 @@ pub struct PairedBootstrap<'a> {
 
 /// This holds what the tests need of one system.
 struct ResampledSystem {
-    /// Each run has a row for each group of repeated sentences, since a group is drawn as a whole.
+    /// Each run has one row of statistics for each group of repeated sentences, since the bootstrap
+    /// draws the copies of a sentence together.
     runs: Vec<Vec<Vec<f64>>>,
     scores: Scores,
     resampled: Vec<Scores>,
@@ -207,7 +208,8 @@ mod tests {
         MetricSet::new(&Scoring::of("wer")).unwrap()
     }
 
-    /// Tests every pair of systems, of which the first `primary` are singled out.
+    /// Tests every pair of systems. The first `primary` pairs are the primary ones, whose p-values
+    /// are corrected among themselves.
     fn test_all(
         systems: &[Vec<&SentenceRows>],
         primary: usize,

@@ -1,8 +1,8 @@
 //! This module records a file's checksum when it is written, and checks it whenever it is read.
 //!
-//! The record is a part of a sealed file, such as a run's manifest, and a file counts once that is
-//! saved. In every method, `folder` is the working directory, and `name` is the file's path from
-//! the state folder in it.
+//! The record of checksums is a part of a sealed file, such as a run's manifest, so a written file
+//! counts as stored only once that sealed file is saved. In every method, `folder` is the working
+//! directory, and `name` is the file's path from the state folder in it.
 
 use super::fingerprint::{checksum, checksum_of};
 use super::folders::state_folder;
@@ -78,8 +78,8 @@ impl CheckedFiles {
     }
 
     /// Makes the check accept these contents too, ahead of a `write` that replaces a recorded file.
-    /// If the result is true, the record must be saved before that write, so that a sudden end
-    /// leaves a whole file either way.
+    /// If the result is true, the record has changed and must be saved before that write. The file
+    /// then passes the check whether the process is killed before the write or after it.
     pub fn announce(&mut self, name: &str, bytes: &[u8]) -> bool {
         if self.accepts(name, bytes) {
             return false;

@@ -39,8 +39,9 @@ enum PartKind {
     Setting,
     /// Contents decide the results, and are kept only as a checksum.
     Contents,
-    /// A sign changes whenever the results may, but also when a model is only copied or moved. Its
-    /// value is null if it is not known.
+    /// A sign is indirect evidence, such as the stamp of a model file. It changes whenever the
+    /// results may change, but also when a model is only copied or moved. Its value is null if it
+    /// is not known.
     Sign,
     /// A command may change, as when its program moves, and still give the same output.
     Command,

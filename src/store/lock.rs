@@ -1,6 +1,7 @@
-//! This lock lets one process at a time work in a directory. A file lock keeps out those on this
-//! host, and is freed however the process ends. On many cluster file systems other nodes do not see
-//! it, so they go by the owner's record.
+//! This lock lets one process at a time work in a directory. A file lock keeps out other processes
+//! on this host, and is freed however the process ends. On many cluster file systems other nodes do
+//! not see a file lock, so they rely on the owner's record: a file that names the process which
+//! works in the directory, and whose time of change that process renews as a heartbeat.
 
 mod owner;
 
@@ -22,12 +23,12 @@ use std::time::{Duration, Instant, SystemTime};
 /// moment, and a killed process needs a moment to end.
 const PATIENCE: Duration = Duration::from_millis(200);
 
-/// A requeued job may start while its earlier self is being stopped. Schedulers allow that a minute
-/// or two.
+/// A job that the scheduler has requeued waits this long for the lock, since it may start while its
+/// earlier attempt is still being stopped. Schedulers allow a minute or two for stopping a job.
 const PATIENCE_WHEN_REQUEUED: Duration = Duration::from_secs(180);
 
-/// Two hosts may replace a dead owner's record at once. After this long, each sees which of them
-/// came last.
+/// Two hosts may replace a dead owner's record at once. So each waits this long and reads the
+/// record again, and only the one that wrote last keeps the directory.
 const SETTLING: Duration = Duration::from_millis(500);
 
 pub struct Lock {
@@ -86,7 +87,8 @@ fn lock_file(folder: &Path, owner: &Owner) -> Result<File> {
     } else {
         PATIENCE
     };
-    // Any other error means a file system without locks, where the record alone decides.
+    // An error other than `WouldBlock` means that the file system has no locks. The owner's record
+    // alone then keeps other processes out.
     while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
         if began.elapsed() > patience {
             return Err(in_use(folder, owner));
@@ -154,7 +156,8 @@ fn is_anothers(record: Option<&OwnerRecord>, owner: &Owner) -> bool {
 fn beat(folder: &Path, owner: &Owner, silence: Duration) -> bool {
     match OwnerRecord::read(folder) {
         record if is_anothers(record.as_ref(), owner) => return false,
-        // While this process was stopped, another may have come and gone.
+        // The record is gone after a long pause in the heartbeat. While this process was suspended,
+        // another may have taken over the directory, changed it and left.
         None if silence > SHORT_SILENCE => return false,
         None => _ = owner.create_record(folder),
         Some(_) => {
@@ -165,7 +168,8 @@ fn beat(folder: &Path, owner: &Owner, silence: Duration) -> bool {
     true
 }
 
-/// Beats until the result is dropped or a signal stops the program, and then removes the record.
+/// Renews the owner's record at intervals until the returned value is dropped or a signal stops the
+/// program, and then removes the record.
 fn start_heartbeat(folder: &Path, owner: Owner) -> Result<Cleanup> {
     // A beat holds this mutex, so that none can write the record again after its removal.
     let is_released = Arc::new(Mutex::new(false));

@@ -45,7 +45,8 @@ fn note(path: &Path, version: &str) -> Result<()> {
     }
     let record = path.with_file_name(RECORD);
     let mut line = format!("{version} {}\n", quoted_name(path));
-    // A line that was cut short must not swallow this one.
+    // If an interrupted write left the last line without its end, a line end is added so that the
+    // new entry starts on a line of its own.
     let earlier = std::fs::read(&record).unwrap_or_default();
     if !earlier.is_empty() && !earlier.ends_with(b"\n") {
         line.insert(0, '\n');
@@ -76,8 +77,8 @@ pub fn is_own(path: &Path) -> bool {
     }
 }
 
-/// Tells whether writing there loses nothing. An empty file, as `mktemp` makes, has nothing to
-/// lose.
+/// Tells whether a file can be written at `path` without losing anything of the user's. An empty
+/// file, as `mktemp` makes, has nothing to lose.
 pub fn is_free(path: &Path) -> bool {
     let is_absent_or_empty = match path.symlink_metadata() {
         Ok(found) => found.is_file() && found.len() == 0,

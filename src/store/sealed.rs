@@ -83,7 +83,8 @@ pub fn is_lost(path: &Path, formats: SealedFormats) -> bool {
     is_useless(path) && is_useless(&spare(path))
 }
 
-/// Reads the object. With `repair`, the spare copy stands in for a damaged one.
+/// Reads the JSON object of a sealed file. With `repair`, the spare copy is used if the main copy
+/// is damaged.
 pub fn read(path: &Path, formats: SealedFormats, repair: bool) -> Result<Value> {
     let main = SealedCopy::read(path, formats)?;
     let mut has_whole_spare = false;

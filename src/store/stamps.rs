@@ -8,15 +8,17 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// Each path, as it was typed, leads to its stamp: a short text that changes with what lies there.
+/// This maps each path, as it was typed, to its stamp: a short text that changes when the file or
+/// folder at that path does.
 pub type Stamps = BTreeMap<String, String>;
 
-/// Up to this size a model goes by its contents, so that copying or touching it changes nothing.
+/// A model of up to this size is stamped by its contents, so that copying or touching it does not
+/// change its stamp.
 const MAX_BYTES_READ: u64 = 16 << 20;
 /// Folders are searched only this deep, since links may form a loop.
 const MAX_DEPTH: usize = 4;
-/// This mark starts the stamp of a folder that a command names without saying what for. The program
-/// may write there.
+/// This mark starts the stamp of a folder that a command names without saying what it is for. The
+/// program may write there, so a change of such a stamp need not mean that an input has changed.
 const UNSURE: &str = "?";
 /// A folder of unknown use may be a whole source tree, so only its first files count.
 const MAX_UNSURE_FILES: usize = 2_000;
@@ -82,7 +84,8 @@ fn stamp_files(paths: &[PathBuf]) -> Option<String> {
     Some(content_name(&descriptions))
 }
 
-/// Tells whether a stamp that is taken while its program runs shows that an input has changed.
+/// Tells whether an input has changed, given its `earlier` stamp and one taken `now`, while the
+/// program is in use. A folder of unknown use never counts, since the program may write there.
 pub fn input_has_changed(earlier: &str, now: &str) -> bool {
     earlier != now && !earlier.starts_with(UNSURE)
 }
@@ -132,7 +135,8 @@ fn announces_output(before: &[&str]) -> bool {
     let Some(&word) = before.last() else {
         return false;
     };
-    // `--output-vocab` names the vocabulary of the output.
+    // A switch such as `--output-vocab` names a file that is read, although it has `output` in its
+    // name. So a switch whose last part announces a model is not taken for an output.
     let names_input = announces_model(word.rsplit(['-', '_']).next().unwrap_or(word));
     let is_switch = word.starts_with('-') && has_part(word, &parts) && !names_input;
     is_switch || word.ends_with('>') || short.contains(&word) || before.ends_with(&["tee", "-a"])

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Habits {
-    /// A sentence's hypotheses depend on the line that it stands on.
+    /// If this is set, a sentence's hypotheses depend on the number of its line in the input.
     pub counts_lines: bool,
-    /// The decoder ranks by the weighted sum over the length to this power.
+    /// If this is set, the decoder ranks hypotheses by their weighted sum of features divided by
+    /// their length to this power.
     pub length_exponent: Option<f64>,
 }
 
@@ -23,7 +24,8 @@ pub struct Decoded {
     pub list: NbestList,
     /// These are the translations, if they are not the first entries of `list`.
     pub printed: Option<NbestList>,
-    /// An earlier command had finished the shards of these sentences, which are in ascending order.
+    /// These sentences were not decoded again, since an earlier pmo command had finished their
+    /// shards. They are in ascending order.
     pub reused: Vec<usize>,
     /// There are search graphs only if they were asked for.
     pub graphs: Option<Graphs>,

@@ -185,7 +185,8 @@ impl ListSystem for FixedList {
         };
         config.apply_to(&mut mbr.scorers.scoring);
         let loaded = load_further(&files, config, self.layout(), new.corpus, new.scorers)?;
-        // The test list takes over the development list's start, so it looks for none of its own.
+        // The test list is given the development list's starting weights below. It is loaded with a
+        // start of zeros, so that no starting weights are sought for it.
         let settings = ListSettings {
             files,
             start: ListStart::Zero,
@@ -206,7 +207,8 @@ impl ListSystem for FixedList {
         if start != self.starting_weights() || self.untuned_name() != baselines::FIRST_BEST {
             all.push(baselines::first_best(&choices.list, baselines::FIRST_BEST));
         } else if !baselines::chooses_firsts(choices, start) {
-            // The weights that ranked the development list did not rank this one.
+            // The starting weights choose the first entries of the development list, but not those
+            // of this list. So this list's first entries are a baseline of their own.
             all.push(baselines::first_best(&choices.list, "first as listed"));
         }
         all.extend(mbr.all(choices, &self.stored.config));
@@ -216,7 +218,8 @@ impl ListSystem for FixedList {
 
 struct ListDecoder {
     choices: Arc<Choices>,
-    /// A sentence's first decode hands out all its hypotheses. After that, the best one is enough.
+    /// This tells for each sentence whether it has been decoded before. The first decode gives all
+    /// its hypotheses, for the pool, and later decodes need only give the best one.
     is_pooled: Vec<bool>,
 }
 

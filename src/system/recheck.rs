@@ -1,5 +1,5 @@
-//! A recheck asks the decoder for a few stored sentences again, before its first new decode joins
-//! the stored ones.
+//! A recheck has the decoder translate a few stored sentences again, to make sure that it still
+//! gives the same output before any new decode is added to the stored ones.
 
 use super::System;
 use crate::check::stale::{CHANGED_DECODER, Repeated, SENTENCES_ASKED_AGAIN};
@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// A decoder can be held to this decode, which an earlier command has made.
+/// This is a decode that an earlier pmo command has stored. The decoder's present output is checked
+/// against it.
 pub struct StoredDecode<'a> {
     pub weights: &'a Weights,
     /// The decode covers these sentences, which are in ascending order.
@@ -49,7 +50,8 @@ enum RecheckState {
 #[derive(Clone, Default)]
 pub struct Recheck(Rc<RefCell<RecheckState>>);
 
-/// Under weights that are all 0 every hypothesis ties, so any may come first.
+/// Tells whether these weights can rank hypotheses. Under weights that are all 0 every hypothesis
+/// ties, so any may come first.
 pub fn ranks_anything(weights: &Weights) -> bool {
     weights.dense.iter().any(|&weight| weight != 0.0) || !weights.sparse.is_empty()
 }
@@ -66,7 +68,8 @@ impl Recheck {
             system,
             corpus: corpus.clone(),
             weights: stored.weights.clone(),
-            // The first sentences keep their line numbers and all that precedes them.
+            // The sample is taken from the start, so that each sentence has the same line number
+            // and the same sentences before it as in the stored decode.
             sentences: stored
                 .sentences
                 .iter()
@@ -75,7 +78,8 @@ impl Recheck {
                 .collect(),
             translations: stored.translations.firsts(),
             folder: stored.folder.to_owned(),
-            // The shards that an interrupted decode has finished must stay where they are.
+            // The recheck has a folder of its own, so that it does not disturb the finished shards
+            // of an interrupted decode, which may yet be reused.
             scratch: state_folder(stored.folder).join("rechecking"),
         };
         Self(Rc::new(RefCell::new(RecheckState::Pending(Box::new(
@@ -83,7 +87,8 @@ impl Recheck {
         )))))
     }
 
-    /// Moves the decoder's files, for a command that must write nothing in the working directory.
+    /// Makes the recheck keep the decoder's files in `scratch`, for a command that must write
+    /// nothing in the working directory.
     pub fn with_scratch(self, scratch: &Path) -> Self {
         if let RecheckState::Pending(sample) = &mut *self.0.borrow_mut() {
             sample.scratch = scratch.to_owned();

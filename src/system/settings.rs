@@ -179,7 +179,8 @@ impl SystemSettings {
         all.filter(|command| !command.text.is_empty()).collect()
     }
 
-    /// The flags count as a command, since a scheduler runs what some of them name.
+    /// Gives the flags for the scheduler as a command, since some flags name a program that the
+    /// scheduler will run.
     pub fn queue_flags(&self) -> Option<StoredCommand> {
         let text = process::join(&self.execution()?.queue_flags);
         Some(StoredCommand {
@@ -188,8 +189,8 @@ impl SystemSettings {
         })
     }
 
-    /// Gives the file that holds the starting weights, and the name of the result that has its
-    /// form.
+    /// Gives the path of the file that holds the starting weights, and the name of the result file,
+    /// which is written in the same format. A fixed list has no such file.
     pub fn starting_file_mut(&mut self) -> Option<(&mut PathBuf, &'static str)> {
         match self {
             Self::Moses(moses) => Some((&mut moses.config, Moses::RESULT_NAME)),

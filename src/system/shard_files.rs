@@ -30,8 +30,9 @@ pub(super) fn printed_lines(attempt: &Attempt, count: usize) -> Option<Vec<Strin
     (lines.len() == count).then_some(lines)
 }
 
-/// Gives a list with the line that was printed for each of these sentences, unless those are the
-/// first entries of `list`. `uses_mbr` tells that they are known to be others.
+/// Gives a list with the line that was printed for each of these sentences, or `None` if the
+/// printed lines are just the first entries of `list`. With `uses_mbr`, the decoder is known to
+/// choose by MBR, so the printed lines are always given.
 pub(super) fn printed_translations(
     list: &NbestList,
     sentences: &[usize],
@@ -59,8 +60,9 @@ pub(super) fn printed_translations(
             continue;
         };
         crate::text::check_length(text)?;
-        // MBR looks at more hypotheses than the list may hold. Nothing is fitted on the features
-        // that are kept here.
+        // MBR looks at more hypotheses than the list may hold, so the printed text may be missing
+        // from it. The text then borrows the first entry's features, which is harmless since no
+        // weights are fitted on this list of translations.
         let listed = list.sentences[sentence]
             .iter()
             .find(|entry| entry.text == text);

@@ -124,7 +124,8 @@ pub struct NewList<'a> {
     pub scorers: ScorerFactory,
 }
 
-/// The two traits above explain each method that has the same name here.
+/// Where a method here has the name of one in `ProgramSystem` or `ListSystem`, that trait's comment
+/// explains it.
 impl dyn System + '_ {
     fn program(&self) -> Option<&dyn ProgramSystem> {
         match self.kind() {

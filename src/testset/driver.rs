@@ -31,7 +31,7 @@ pub trait StoreOwner {
 /// This is what the driver needs to know of one run, to translate one test set for it.
 pub struct RunToTest {
     pub folder: PathBuf,
-    /// This system stands in for the run's own on the set.
+    /// This system translates the test set in place of the one that the run was tuned with.
     pub system: Arc<dyn System>,
     /// The system runs these commands when it decodes.
     pub commands: Vec<StoredCommand>,
@@ -188,8 +188,8 @@ impl TestSetJob<'_> {
     /// a decode is needed, so that stored translations serve even if their decoder is another
     /// user's.
     fn make_decoder(&self, run: &RunToTest) -> Result<Box<dyn Decoder>> {
-        // Runs whose systems have one fingerprint share a stand-in and a recheck, so the commands
-        // of any of them may be those that run.
+        // Runs whose systems have the same fingerprint share one system for the test set and one
+        // recheck. The commands of any of those runs may thus be executed, so all are checked.
         let fingerprint = run.system.fingerprint().name();
         for other in self.runs {
             if other.system.fingerprint().name() == fingerprint {

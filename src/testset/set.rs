@@ -18,8 +18,9 @@ pub struct TestSet {
     /// These files hold the set's candidates, where the system reranks.
     #[serde(default)]
     pub lists: ListFiles,
-    /// The files of candidates had these checksums when the sentences were read. Only the sentences
-    /// are stored, and the two must stay a pair.
+    /// The files of candidates had these checksums when the sentences were read. The sentences are
+    /// stored but the candidates are not, so the checksums show whether the two still belong
+    /// together.
     #[serde(default)]
     pub(super) list_checksums: Vec<Option<String>>,
 }
@@ -50,7 +51,8 @@ impl TestSet {
         })
     }
 
-    /// A run hands over its result's translation of the named set in this file of its folder.
+    /// Gives the name of the file, in a run's folder, that holds the translation of the named set
+    /// under the run's resulting weights.
     pub fn translation_name(set: &str) -> String {
         format!("{set}.out")
     }
@@ -88,8 +90,9 @@ impl TestSet {
         Ok(())
     }
 
-    /// Refuses translations that show models which were filtered for the development set, whose
-    /// source sentences are `development`. Each sentence's first entry is its translation.
+    /// Refuses translations which suggest that the models were filtered for the development set,
+    /// and so lack this set's new words. `development` has that set's source sentences. Each
+    /// sentence's first entry is its translation.
     pub fn check_translates_new_words(
         &self,
         development: &[String],

@@ -57,7 +57,8 @@ struct ListedTestSet {
 #[serde(default)]
 pub struct TestStore {
     sets: Vec<ListedTestSet>,
-    /// A set's name, and then a run's path from the working directory, lead to the run's key.
+    /// This holds the key that names each run's outputs on each set. It is indexed by the set's
+    /// name, and then by the run's path from the working directory.
     keys: BTreeMap<String, BTreeMap<PathBuf, OutputKey>>,
     checksums: CheckedFiles,
     /// Each file of statistics has its scores here, so that a list of points need not read it.
@@ -118,8 +119,9 @@ impl TestStore {
         });
     }
 
-    /// Puts these sets in the place of the listed ones. The files stay, since a set may come back.
-    /// The keys go, since the systems may be others from now on.
+    /// Replaces the listed sets with these. The stored files are kept, since a set may be listed
+    /// again later. The runs' output keys are dropped, since other systems may translate the sets
+    /// from now on.
     pub fn use_sets(&mut self, sets: &[TestSet]) {
         self.sets.clear();
         self.keys.clear();

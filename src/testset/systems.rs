@@ -13,7 +13,8 @@ use std::sync::Arc;
 /// makes the systems ready before its first decode, so that a bad test list wastes no decode.
 pub struct TestSystems {
     pub sets: Vec<TestSet>,
-    /// The fingerprint of a tuned system leads to its stand-ins, one for each set.
+    /// This maps the fingerprint of a tuned system to the systems that translate the test sets in
+    /// its place, one for each set.
     ready: BTreeMap<String, Vec<Arc<dyn System>>>,
 }
 
@@ -89,8 +90,10 @@ fn stand_in(tuned: &dyn System, set: &TestSet, scorers: &ScorerFactory) -> Resul
     tuned.for_new_text()
 }
 
-/// Refuses to have `present` translate a test set with data that `tuned` holds for the lines of the
-/// development set. `counts_lines` says whether the tuned decoder was found to go by line numbers.
+/// Refuses a test set if its sentences would be translated with data that is looked up by line
+/// number and was made for the development set. `tuned` is the system that was tuned, and `present`
+/// is the one that would translate the test set. `counts_lines` says whether the tuned decoder's
+/// output was found to depend on line numbers.
 pub fn check_line_numbers(
     tuned: &dyn System,
     counts_lines: bool,

@@ -123,7 +123,8 @@ impl Corpus {
         let corpus = match paths {
             [path] if annotated => {
                 let annotations = edits::read(path)?;
-                // Lengths are measured against the uncorrected sentence.
+                // The uncorrected sentence serves as the reference, so that there is a text to
+                // measure lengths against.
                 let references = annotations
                     .iter()
                     .map(|sentence| vec![sentence.source.clone()])
@@ -178,7 +179,8 @@ impl Corpus {
         Ok(self)
     }
 
-    /// Makes sentences of the references' last blank lines, if that gives `count` sentences.
+    /// Extends the corpus to `count` sentences by counting blank lines at the end of the references
+    /// as sentences. It does nothing if there are too few of them.
     pub fn reach(&mut self, count: usize) {
         if (self.len()..=self.len() + self.blank_tail).contains(&count) {
             self.blank_tail -= count - self.len();
@@ -202,7 +204,8 @@ impl Corpus {
         }
         let lines =
             fit(lines, self.len()).map_err(|count| mismatch(path, count, reference, self.len()))?;
-        // Alignments and trees follow a translation after `|||`.
+        // Columns are expected if a metric reads alignments or trees, since those follow the
+        // translation after `|||`. Otherwise the file is noted as one that seems to have columns.
         if let Some(separator) = separator
             && !self.side.has_structure()
         {

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 pub const JA_MECAB: &str = "ja-mecab";
 pub const KO_MECAB: &str = "ko-mecab";
-/// These tokenisers need no declaration.
+/// These MeCab tokenisers can be chosen by name alone, without the user giving a command for them.
 pub const MECABS: [&str; 2] = [JA_MECAB, KO_MECAB];
 /// The adapters are compiled into the program, so that MeCab works however pmo was installed.
 const ADAPTERS: &str = include_str!("../../python/pmo_tune/adapters/tokenizers.py");
@@ -104,8 +104,8 @@ impl ExternalTokenizer {
             )
         };
         let command = self.command.clone().unwrap_or_else(mecab);
-        // Python imports from the folder that it starts in, which another user's run must not
-        // choose.
+        // Python imports modules from the folder that it starts in. So the MeCab adapter starts in
+        // the current folder, and not in the stored one, where another user's run could plant code.
         let folder = if self.command.is_some() {
             &self.folder
         } else {

@@ -45,8 +45,8 @@ pub fn filled(lines: &[String]) -> usize {
         .map_or(0, |last| last + 1)
 }
 
-/// Drops the blank lines that follow the first `count`. If that does not leave `count` lines, the
-/// error is their number.
+/// Drops the blank lines at the end, but keeps at least `count` lines. If more or fewer than
+/// `count` lines remain, the error holds how many do.
 pub(super) fn fit(mut lines: Vec<String>, count: usize) -> std::result::Result<Vec<String>, usize> {
     lines.truncate(filled(&lines).max(count));
     if lines.len() == count {

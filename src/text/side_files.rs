@@ -121,8 +121,8 @@ pub fn read_reorderings(
     } else {
         given.alignments.clone()
     };
-    // The corpus leaves out blank references, and with them which file each of the others came
-    // from.
+    // The corpus leaves out blank references, so if there are any, a reference's position no longer
+    // tells which file it came from. The reference files are then read again.
     let has_blanks = corpus
         .references
         .iter()

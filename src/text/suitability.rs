@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-/// A mark is a habit of the text, and no accident, if one sentence in this many has it.
+/// A trait of a text, such as a subword mark, counts as regular and not as an accident if at least
+/// one sentence in this many has it.
 pub const HABIT: usize = 20;
 
 /// This file was read as sentences, although most of its lines have columns.
@@ -33,7 +34,8 @@ impl SeparatorCount {
         let tabs = memchr::memchr_iter(b'\t', line.as_bytes()).count();
         let is_steady = self.lines == 0 || tabs == self.tabs_in_last_line;
         if self.lines == 1 && !is_steady {
-            // The first line was counted before any other could be compared with it.
+            // The first line was counted on trust, with no line to compare it with. The second line
+            // has another number of tabs, so that count is taken back.
             self.with_tabs = 0;
         }
         self.tabs_in_last_line = tabs;

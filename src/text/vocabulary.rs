@@ -67,7 +67,8 @@ impl<'a> Numberer<'a> {
         let mut at = 0;
         while at < text.len() {
             let window = u128::from_le_bytes(*self.padded[at..].first_chunk().expect("padded"));
-            // The lowest bit of this is the top bit of the first space or control character.
+            // This marks the bytes below 0x21 in one step. The lowest bit that is set in `ends` is
+            // the top bit of the window's first space or control character, where the word ends.
             let ends = window.wrapping_sub(0x21 * EACH_BYTE) & !window & (0x80 * EACH_BYTE);
             let mut length = ends.trailing_zeros() as usize / 8;
             if (1..WINDOW).contains(&length) && self.padded[at + length] == b' ' {

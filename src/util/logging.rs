@@ -80,7 +80,8 @@ pub fn be_quiet() {
     outputs().quiet = true;
 }
 
-/// Sends all but errors to stdout, for callers that take words on stderr as a crash.
+/// Sends all messages but errors to stdout, for callers that take any output on stderr as a sign of
+/// a crash.
 pub fn use_stdout() {
     outputs().to_stdout = true;
 }

@@ -20,8 +20,8 @@ const SET_GROUP: u32 = 0o2000;
 /// A barrier is a file or folder on an input's path that is not open to all users.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Barrier {
-    /// This is the barrier's path if it is a folder. A folder guards an output that lies in it as
-    /// well as it guards the input.
+    /// This is the barrier's path if it is a folder. An output that lies in the same folder is
+    /// already as well protected by it as the input is.
     folder: Option<PathBuf>,
     /// The members of this group get through the barrier, as its owner does.
     group: Option<u32>,
@@ -112,7 +112,8 @@ pub fn note_secret() {
     });
 }
 
-/// Lets a file that is about to be removed pass its mode on to the next of its name.
+/// Remembers the mode of a file that is about to be removed, so that a later file at the same path
+/// is no more open than it was.
 pub fn note_removal(path: &Path) {
     if let Ok(found) = fs::metadata(path) {
         noted().removed.insert(path.to_owned(), found);

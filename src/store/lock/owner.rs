@@ -107,7 +107,8 @@ pub struct OwnerRecord {
 impl OwnerRecord {
     pub fn read(folder: &Path) -> Option<Self> {
         let path = record_path(folder);
-        // Opening the file first makes a network file system ask its server for the time.
+        // The file is read before its time of change is asked for, since opening it makes a network
+        // file system fetch that time from its server instead of its cache.
         let owner = std::fs::read(&path)
             .ok()
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());

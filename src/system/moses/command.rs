@@ -121,8 +121,8 @@ impl MosesSettings {
         self.execution.check()
     }
 
-    /// Tells whether a parameter of yes or no is on. The command decides, or else the config, which
-    /// knows only the long name.
+    /// Tells whether one of Moses' Boolean parameters is on. A switch in the command decides, under
+    /// its `short` or `long` name. Without one the config decides, where only the long name counts.
     pub(super) fn is_switched_on(&self, short: &str, long: &str, config: &Config) -> bool {
         let switch = switches(&self.command)
             .into_iter()
@@ -150,7 +150,7 @@ impl MosesSettings {
         config.remove(long);
     }
 
-    /// Under lattice MBR, Moses lists n-gram posteriors in place of the features.
+    /// Refuses lattice MBR, under which Moses lists n-gram posteriors in place of the features.
     pub fn check_no_lattice_mbr(&self, config: &Config) -> Result<()> {
         if self.is_switched_on("lmbr", "lminimum-bayes-risk", config) {
             refuse!(

@@ -1,11 +1,12 @@
-//! Some models translate a sentence by where it stands in the input. This file lets shards keep
-//! that place.
+//! Some models translate a sentence differently according to its line number or the sentences
+//! before it. This file pads a shard's input so that each sentence keeps its place in the set.
 
 use super::MosesSettings;
 use crate::format::config::Config;
 
 /// These features look up a grammar, a table or a reference by the number of the input line. Moses'
-/// `-start-translation-id` does not help, since the last two shift their own file by it as well.
+/// `-start-translation-id` cannot give a shard the right numbers, since the last two features in
+/// this list shift the numbering of their own file by the same amount.
 const KEYED_BY_LINE: [&str; 4] = [
     "PhraseDictionaryMemoryPerSentence",
     "PhraseDictionaryALSuffixArray",
@@ -72,8 +73,8 @@ impl SentenceContext {
         }
     }
 
-    /// Gives the lines of a shard's input for these sentences, which must be in ascending order.
-    /// Each line of context is `None`.
+    /// Gives the sentence on each line of a shard's input for these sentences, which must be in
+    /// ascending order. A line that is there only as context for later lines is `None`.
     pub fn lines(self, sentences: &[usize]) -> Vec<Option<usize>> {
         if self == Self::Nothing {
             return sentences.iter().copied().map(Some).collect();

@@ -49,7 +49,8 @@ pub struct MosesDecoder {
 struct MosesShards<'a> {
     decoder: &'a MosesDecoder,
     weights: &'a Weights,
-    /// Each shard has the sentence on each line of its input here. A line of context has none.
+    /// For each shard, this gives the number of the sentence on each line of its input. A line that
+    /// is there only as context has `None`.
     lines: &'a [Vec<Option<usize>>],
     folder: &'a Path,
 }
@@ -165,7 +166,8 @@ impl MosesDecoder {
         self.parse_list(&path, sentences)
     }
 
-    /// Reads a list, in which each entry then has its total as its last listed value.
+    /// Reads an n-best list, and keeps the decoder's total score of each entry as the last of that
+    /// entry's listed values.
     fn parse_list(&self, path: &Path, sentences: usize) -> Result<NbestList> {
         nbest::read(
             path,
@@ -265,8 +267,8 @@ impl MosesShards<'_> {
             return Ok(Vec::new());
         };
         let is_transformed = self.decoder.settings.drop_in.transform.is_some();
-        // The graphs have the decoder's own text, so they are held to the list as it was before the
-        // transform.
+        // The transform is not applied to the graphs, so they are checked against the list as the
+        // decoder wrote it, before the transform.
         let mut as_written = None;
         if is_transformed {
             as_written = Some(
@@ -329,8 +331,8 @@ impl Work for MosesShards<'_> {
         let count = lines.len();
         let mut list = self.decoder.read_list(attempt, "raw", "nbest", count)?;
         let printed = printed_lines(attempt, count);
-        // A blank line among a full set of printed translations shows that the search found
-        // nothing.
+        // A line may be missing from the list if it is only context, or if the decoder printed a
+        // blank translation for it, which shows that the search found nothing.
         let is_explained = |id: usize| {
             lines[id].is_none()
                 || printed
@@ -404,12 +406,14 @@ impl Decoder for MosesDecoder {
     }
 
     fn keep_line_numbers(&mut self) {
-        // Nothing says that this decoder counts a blank line, as Moses does.
+        // Moses counts blank lines, but another decoder may skip them. So the earlier sentences
+        // themselves are sent to keep the line numbers.
         self.context = SentenceContext::Sentences;
     }
 
     fn release(&mut self) -> Result<()> {
-        // A cancelled task that still writes here must not end the run.
+        // A failure to remove the folder is ignored, since a cancelled task may still be writing
+        // there, and that must not end the run.
         let _ = files::remove(&self.scratch);
         Ok(())
     }

@@ -5,8 +5,8 @@ use crate::format::config::Config;
 use crate::util::files;
 use std::path::Path;
 
-/// The file `info` has two lines: the config that was filtered, and the text that it was filtered
-/// for.
+/// Reads the file `info` that Moses' filter leaves beside a table. Its two lines are the paths of
+/// the config that was filtered and of the text that it was filtered for.
 fn record_beside(table: &Path) -> Option<Filtering> {
     let folder = table.parent()?;
     let info = folder.join("info");
@@ -17,7 +17,8 @@ fn record_beside(table: &Path) -> Option<Filtering> {
     let [config, text] = info.lines().collect::<Vec<_>>()[..] else {
         return None;
     };
-    // The filter names its own copy of the text as a rule, and the folder may have moved since.
+    // The recorded path is usually that of the filter's own copy of the text, in this folder. The
+    // folder may have moved since, so the file is sought here first, and then at that path.
     let places = [folder.join(Path::new(text).file_name()?), text.into()];
     let lines = places
         .iter()

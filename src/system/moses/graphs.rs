@@ -1,4 +1,4 @@
-//! This file asks Moses for its search graphs, reads them, and holds them to the n-best list.
+//! This file asks Moses for its search graphs, reads them, and checks them against the n-best list.
 
 use super::{MosesSettings, Transform, switches};
 use crate::data::features::{Weights, l1_norm};
@@ -118,8 +118,9 @@ impl GraphRequest {
         }))
     }
 
-    /// Moses writes a chart's rules to one file only, and that would be the user's if they named
-    /// one. So their request is taken out, in either format.
+    /// Takes the user's own request for a chart's search graph, in either format, out of the
+    /// command and the config. Moses writes a chart's rules to one file only, and that would be the
+    /// user's file instead of pmo's.
     pub fn make_way(self, settings: &mut MosesSettings, config: &mut Config) {
         if self.is_chart {
             settings.drop_parameter("osg", "output-search-graph", config);
@@ -227,7 +228,8 @@ fn check_has_entry(
         return Ok(());
     }
     let rivals = graph.best_paths(scores, RIVALS, false);
-    // The decoder adds in single precision, and the graph's values are rounded.
+    // Paths whose scores differ by no more than `noise` count as tied, since the decoder adds in
+    // single precision and the graph's values are rounded.
     let size: f64 = first
         .terms(&weights.dense, &list.sparse_weights(weights))
         .map(f64::abs)
@@ -236,7 +238,8 @@ fn check_has_entry(
         + 2.0 * f64::from(best.rounding) * l1_norm(&weights.dense).max(1.0);
     let ties = |path: &&Path| best.score - path.score <= noise;
     let tied: Vec<&Path> = rivals.iter().take_while(ties).collect();
-    // Under weights that rank nothing, any path may be the first.
+    // If all the paths examined are tied, as under weights of zero, the list's first entry may be a
+    // further tied path, so the graph is accepted.
     if tied.len() == RIVALS || tied.into_iter().any(is_first) {
         return Ok(());
     }

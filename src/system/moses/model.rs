@@ -119,7 +119,8 @@ impl Moses {
                 )
             );
         }
-        // Left in place, that section would overrule the tuned weights.
+        // The config's overwriting weights are merged into its ordinary ones. Left in a section of
+        // their own, they would overrule the tuned weights.
         config.apply_overwrites(None)?;
         let mut start = Weights {
             dense: config.starting_weights(&features),

@@ -6,8 +6,8 @@ use crate::util::error::{InFile, Result};
 use crate::util::files;
 use std::io::{BufRead, Write};
 
-/// This holds each shard's successful attempt, with the sentence on each line of its input. A line
-/// of context has none.
+/// This holds each shard's successful attempt, with the number of the sentence on each line of its
+/// input. A line that is there only as context has `None`.
 pub struct RawOutput(pub(super) Vec<(Attempt, Vec<Option<usize>>)>);
 
 /// Gives the sentence that a line of a shard's list belongs to, and the line after its id.

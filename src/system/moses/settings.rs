@@ -49,14 +49,16 @@ impl Default for MosesSettings {
 pub struct DropInDecoding {
     /// This config stands in for the user's while tuning.
     pub filtered_config: Option<PathBuf>,
-    /// The filter is told this beside its usual arguments, which may prune the model.
+    /// Moses' script for filtering the model gets these arguments beside its usual ones. They may
+    /// make it prune the model.
     pub filter_arguments: Option<String>,
-    /// The written configs get these sections, so that they decode by themselves as the command
-    /// does.
+    /// The configs that pmo writes get these sections, so that they decode in the same way without
+    /// the command's switches as the user's config does with them.
     pub overrides: Sections,
     pub lattice_samples: usize,
     pub transform: Option<Transform>,
-    /// If this is set, no weights are passed while they are the config's own.
+    /// If this is set, a decode whose weights equal the config's own gets no weights on its command
+    /// line.
     pub config_weights_first: bool,
     pub wrapper: Wrapper,
     pub model_cache: Option<ModelCache>,
@@ -70,7 +72,8 @@ pub struct Wrapper {
     pub after: Vec<String>,
 }
 
-/// The program is called with the config and the folder, and prints the config to use.
+/// This describes a program that caches the model. It is called with the config and the cache's
+/// folder, and prints the path of the config to use.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModelCache {
     pub program: PathBuf,

@@ -8,10 +8,12 @@ use crate::system::named_files::{NamedFiles, stamp_program};
 use crate::util::files;
 use std::path::Path;
 
-/// Moses looks for a table under its path with these added, even where the path itself is a file.
+/// Moses looks for a table at its path with each of these suffixes added, even where the path
+/// itself is a file.
 const TABLE_SUFFIXES: [&str; 5] = [".gz", ".minphr", ".minlexr", ".binphr.", ".binlexr."];
 
-/// A binary table is a folder, or several files whose names start with the path.
+/// Stamps the model at this path. A binary table is a folder, or several files whose names start
+/// with the path, so all of those are stamped together.
 fn stamp_model(path: &Path) -> Option<String> {
     let folder = path.parent()?;
     let stem = path.file_name()?.to_str()?;
@@ -21,11 +23,13 @@ fn stamp_model(path: &Path) -> Option<String> {
     };
     let mut names = files::names_in(folder);
     names.retain(|name| name.strip_prefix(stem).is_some_and(belongs));
-    // A folder may let its files be read and not be listed.
+    // If the folder's permissions forbid listing it, no names were found above. The file at the
+    // path itself may still be readable, so it is tried alone.
     stamps::stamp(folder, &names).or_else(|| stamps::stamp(folder, &[stem.to_owned()]))
 }
 
-/// Features name their models by `path`, and by many keys of their own.
+/// Stamps the models that the features name. A feature may name one under `path` or under a key of
+/// its own, so any key with `path` or `file` in it counts, as does a value that is a file's path.
 pub fn stamp_models(settings: &MosesSettings, config: &Config) -> Stamps {
     let sections = [
         "feature",

@@ -164,7 +164,8 @@ impl ProgramSystem for Moses {
     }
 
     fn check_covers(&self, sources: &[String], test_set: Option<&str>) -> Result<()> {
-        // Lattices and the like are filtered by a text of their words, which is not the source.
+        // If the input is not plain text, as with lattices, the model was filtered for a separate
+        // text of the input's words. That text cannot be compared with the development source.
         let input_type = self.settings.input_type.or_else(|| {
             self.settings
                 .value_of("inputtype", &self.config)?

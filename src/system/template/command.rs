@@ -13,14 +13,15 @@ use std::sync::LazyLock;
 
 const PLACEHOLDERS: [&str; 5] = ["{weights}", "{values}", "{nbest}", "{input}", "{output}"];
 
-/// This matches a name in braces. Its first group is a name whose braces are doubled, and `${NAME}`
-/// is a shell's variable.
+/// This matches a name in braces, such as `{weights}`. If the braces are doubled, the first group
+/// holds the name with one pair of them. A leading `$` is a part of the match, so that a shell's
+/// `${NAME}` is not taken for a placeholder.
 static BRACED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\{(\{[A-Za-z][A-Za-z0-9_-]*\})\}|\$?\{[A-Za-z][A-Za-z0-9_-]*\}")
         .expect("a fixed pattern")
 });
-/// This matches what a shell takes as it stands, or else, in its first group, an operator or an
-/// expansion.
+/// This matches an escaped character or a quoted string. Outside those, it matches a character that
+/// starts a shell's operator or expansion, and captures it in the first group.
 static SHELL_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|([|&;<>`$])"#).expect("a fixed pattern")
 });
@@ -163,8 +164,9 @@ impl CommandTemplate {
             .filter(|word| word.contains(char::is_whitespace))
     }
 
-    /// No quoting suits every program that splits a word again, so only a path that needs none may
-    /// go there.
+    /// Refuses a folder whose path needs quoting, if a path in it would be put into a script such
+    /// as that of `sh -c`. The script is split into words again, and no quoting suits every program
+    /// that does so.
     pub fn check_paths_under(&self, folder: &Path) -> Result<()> {
         let in_script = self
             .scripts()

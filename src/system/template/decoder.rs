@@ -26,8 +26,9 @@ pub const RANKING_CAUSES: &str = "check that it does not ignore {weights}, that 
                                   feature that it scores (Marian does not list --word-penalty), \
                                   and that it puts the highest weighted sum first";
 
-/// A list may lack this many sentences, or a quarter of its input if that is more, and still be
-/// tested for sentences that the decoder cannot translate. Unmarked gaps beyond that are a failure.
+/// If a list lacks at most this many sentences, or a quarter of its input if that is more, pmo
+/// tests whether the decoder is just unable to translate them. If it lacks more, and the decoder
+/// has not marked them with blank lines, the decode has failed.
 const MAX_UNTRANSLATED: usize = 3;
 
 pub struct TemplateDecoder {
@@ -134,8 +135,8 @@ impl TemplateShards<'_> {
         Ok(list)
     }
 
-    /// A sentence without an entry is one that the decoder cannot translate, or a sign that the
-    /// list was cut short.
+    /// Checks that the list was not cut short. A sentence may lack an entry for that reason, or
+    /// because the decoder cannot translate it, so the two cases must be told apart.
     fn check_whole(&self, list: &mut NbestList, lines: &[usize], attempt: &Attempt) -> Result<()> {
         let missing: Vec<usize> = (0..lines.len()).filter(|&line| lacks(list, line)).collect();
         if missing.is_empty() {
@@ -168,8 +169,9 @@ impl TemplateShards<'_> {
         Ok(())
     }
 
-    /// `cdec --quiet` leaves no mark at all. So the missing lines are decoded again with other
-    /// sentences behind them: a decoder that passes over them, and goes on, was not cut short.
+    /// Tells whether the decoder is unable to translate the missing lines. `cdec --quiet` leaves no
+    /// mark for such lines, so they are decoded again with other sentences after them. If the
+    /// decoder skips them and translates the later ones, its list was not cut short.
     fn cannot_translate(&self, lines: &[usize], missing: &[usize]) -> bool {
         if missing.len() > MAX_UNTRANSLATED.max(lines.len() / 4) {
             return false;
@@ -269,7 +271,8 @@ impl TemplateDecoder {
     fn split(&self, filled: &[usize]) -> Result<Vec<Vec<usize>>> {
         let settings = &self.system.settings;
         let shards = match filled.last() {
-            // Every line keeps its number, so a blank one gets any sentence in its place.
+            // This decoder needs every sentence on its own line number, so a blank line is filled
+            // with another sentence instead of being left out.
             Some(&last) if settings.habits.counts_lines => {
                 let sentence_on = |line: usize| {
                     if self.sources[line].is_empty() {
@@ -437,7 +440,8 @@ impl Decoder for TemplateDecoder {
     }
 
     fn release(&mut self) -> Result<()> {
-        // A cancelled task that still writes here must not end the run.
+        // A failure to remove the folder is ignored, since a cancelled task may still be writing
+        // there, and that must not end the run.
         let _ = files::remove(&self.scratch);
         Ok(())
     }

@@ -62,7 +62,7 @@ fn columns(list: &NbestList, start: &WeightsFile) -> Result<Vec<(String, Option<
         );
     }
     let column = |(at, name): (usize, &String)| {
-        // A feature's only value goes by `lm` or `lm_0`.
+        // A feature with a single value may be named with or without an index, as `lm` or `lm_0`.
         let aliases = [
             Some(format!("{name}_0")),
             name.strip_suffix("_0").map(str::to_owned),

@@ -49,8 +49,9 @@ pub fn in_plain_order(sentences: &[usize], marked: &[usize]) -> Vec<usize> {
     ordered
 }
 
-/// Puts a list's sentences in the order of the lines. A decoder that ignores the markup counts them
-/// from 0.
+/// Puts a list's sentences in the order of the input lines, whose ids under the markup are
+/// `marked`. A list with other ids is taken to come from a decoder that ignores the markup and
+/// numbers the lines from 0, so it is in order already.
 pub fn arrange(list: &mut NbestList, marked: &[usize]) -> Result<()> {
     let used =
         Vec::from_iter((0..list.sentences.len()).filter(|&id| !list.sentences[id].is_empty()));
@@ -63,7 +64,8 @@ pub fn arrange(list: &mut NbestList, marked: &[usize]) -> Result<()> {
                 .unwrap_or_default()
         };
         list.sentences = marked.iter().map(take).collect();
-        // Only a list that reaches its last line is known to be whole.
+        // Sentences without entries are dropped from the end, so that a list which was cut short
+        // does not seem to reach the last line of the input.
         while list.sentences.last().is_some_and(Candidates::is_empty) {
             list.sentences.pop();
         }

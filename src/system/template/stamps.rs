@@ -13,8 +13,8 @@ const CONFIG_ENDINGS: [&str; 8] = [
 /// A file that is named like a config but is larger than this is taken for a vocabulary or a model.
 const MAX_CONFIG_BYTES: u64 = 64 << 10;
 
-/// A line is read as a switch and its values, whether it is `lm = a.arpa`, `lm: [a.arpa]` or `"lm":
-/// "a.arpa"`.
+/// Stamps the files that a decoder's config names. Each line is read like a command's switch and
+/// its values, whether it is `lm = a.arpa`, `lm: [a.arpa]` or `"lm": "a.arpa"`.
 fn stamp_config(path: &Path, folder: &Path) -> Stamps {
     let is_config = CONFIG_ENDINGS
         .iter()
@@ -43,7 +43,7 @@ fn stamp_config(path: &Path, folder: &Path) -> Stamps {
                 None
             }
         };
-        // A line of an array has no key.
+        // The first word is the key, unless it is a path, as on a line inside an array.
         let key = words
             .next_if(|word| as_path(word).is_none())
             .map(|key| format!("--{key}"));

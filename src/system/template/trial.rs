@@ -25,8 +25,9 @@ fn lines(corpus: &Corpus) -> (Vec<usize>, Vec<(usize, usize)>) {
     let filled = (0..corpus.len()).filter(|&sentence| !corpus.sources[sentence].is_empty());
     let mut lines: Vec<usize> = filled.take(TRIAL_SENTENCES).collect();
     let own = lines.len();
-    // A decoder that counts lines has no data past the end of the set, and an id in the markup
-    // cannot be given twice.
+    // The repeats must not make the input longer than the set, since a decoder that looks data up
+    // by line number has none for further lines. Sentences whose markup sets an id are not repeated
+    // at all, since an id cannot be given twice.
     let is_marked = lines
         .iter()
         .any(|&sentence| numbering::is_marked(&corpus.sources[sentence]));
@@ -77,7 +78,8 @@ pub fn run(
         .retain(|group| !system.start.weights.sparse.contains_key(&group.name));
 
     let mut habits = Habits::default();
-    // The decoder may have weights of its own for the features that the file does not name yet.
+    // The ranking is checked only if the file has a weight for every feature. For a feature that
+    // the file lacks, the decoder may have used a weight of its own, which pmo does not know.
     if at_zero.groups.is_empty() {
         let mut conformed = features::conform(&list, &system.start).in_file(&settings.start)?;
         conformed.sentences.truncate(TRIAL_SENTENCES);
@@ -85,8 +87,9 @@ pub fn run(
         if let Some(exponent) = habits.length_exponent {
             ranking::normalise(&mut conformed, &weights, exponent);
         }
-        // Ids that start again mix the sentences' lists. The first decode names that fault, and
-        // judges the ranking too.
+        // If the list has fewer ids than the input has lines, the decoder may have restarted its
+        // numbering, which mixes the hypotheses of different sentences. The ranking is then left to
+        // the run's first decode, which also reports that fault.
         if list.sentences.len() >= lines.len() {
             Rankings::of(&conformed, &weights).check(RANKING_CAUSES)?;
         }
@@ -97,7 +100,8 @@ pub fn run(
             at_zero.describe()
         );
     }
-    // Ids past the input are a fault of their own, which the first decode names.
+    // A list with more ids than the input has lines is not taken as a sign of counting lines. That
+    // is a different fault, which the run's first decode reports.
     habits.counts_lines =
         list.sentences.len() <= lines.len() && differ_when_repeated(&list, &pairs);
     if habits.counts_lines {

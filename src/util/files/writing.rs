@@ -12,7 +12,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-/// This is the size of a Linux pipe.
+/// Output is buffered in pieces of this size, which is the capacity of a Linux pipe.
 const BUFFER_BYTES: usize = 1 << 16;
 const UNFINISHED_PREFIX: &str = ".pmo-unfinished-";
 
@@ -108,7 +108,7 @@ pub fn write_gzip(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) 
         let mut buffered = BufWriter::with_capacity(32 * MEMBER_BYTES, GzipMembers(out));
         fill(&mut buffered)?;
         buffered.flush()?;
-        // Without a member, a file of no text would not be gzip.
+        // An empty file is not valid gzip, so an empty member is written in case there was no text.
         GzEncoder::new(&mut buffered.get_mut().0, Compression::fast()).finish()?;
         Ok(())
     })
