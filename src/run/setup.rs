@@ -60,6 +60,13 @@ pub(super) fn open(mut plan: Plan, mode: &mut RunMode, tests: &mut TestSystems) 
     let own_decoder = inputs
         .system
         .decoder(&inputs.corpus, &Run::scratch(&folder))?;
+    let decoder_looks_changed = stored.as_ref().is_some_and(|run| {
+        let present = inputs.system.fingerprint();
+        !present
+            .changes_since(&run.system.fingerprint())
+            .commands
+            .is_empty()
+    });
     let run = take_on_or_create(stored, plan, &inputs)?;
     if let RunMode::TuneInComparison(member) = mode
         && let Some(shared_decoder) = member.decoder.take()
@@ -67,6 +74,11 @@ pub(super) fn open(mut plan: Plan, mode: &mut RunMode, tests: &mut TestSystems) 
         return Tuner::new(run, inputs, shared_decoder, Recheck::default());
     }
     let recheck = Recheck::of_run(&run, &inputs)?;
+    // The run may end without a new decode, and would then report the old decoder's scores. A copy
+    // of another program's run is exempt, since its decoder may be gone.
+    if decoder_looks_changed && !matches!(mode, RunMode::Import(_)) {
+        recheck.run()?;
+    }
     Tuner::new(run, inputs, own_decoder, recheck)
 }
 

@@ -49,6 +49,19 @@ fn a_changed_decoder_adds_nothing_to_a_run() {
 }
 
 #[test]
+fn a_changed_command_is_asked_again_even_if_nothing_new_is_decoded() {
+    let sandbox = tiny::system();
+    sandbox
+        .run(&format!(
+            "pmo tune {SYSTEM} --decodes 2 && {CHANGE_MODEL} && echo '#' >> decoder"
+        ))
+        .ok();
+    sandbox
+        .run("pmo tune --continue")
+        .refused(&["the decoder has changed"]);
+}
+
+#[test]
 fn a_changed_decoder_adds_nothing_to_a_comparison() {
     let sandbox = tiny::system();
     let compare = format!("pmo compare {SYSTEM} --methods pro,mira --decodes 2");
