@@ -12,7 +12,7 @@ use rayon::prelude::*;
 const BEST_PATHS: usize = 30;
 /// This many more paths are drawn, each the best under weights that are moved at random.
 const DIVERSE_PATHS: usize = 20;
-/// A random move changes model scores by this share of their standard deviation.
+/// A random move changes model scores by this many standard deviations.
 const MOVE: f64 = 1.0;
 /// Hope and fear paths are drawn with each of these factors on the gain, in standard deviations of
 /// model scores. The first is about what the gain counts for in MIRA.

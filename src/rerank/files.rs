@@ -133,7 +133,8 @@ impl ListFiles {
                 "give a list from each of the same systems, in files that are named alike"
             );
         } else if order.is_empty() {
-            // Lists that no word tells apart were numbered in learning too.
+            // No list's name matches a learned one. That is right only if the lists were known by
+            // their numbers in learning, and are so now.
             if own != origins {
                 let names = if telling.is_empty() {
                     self.describe()

@@ -193,7 +193,8 @@ fn replace_sweep(stored: &mut Value) -> Result<()> {
     Ok(())
 }
 
-/// Returns the words that the sweep had for an origin of its own.
+/// Returns the label that the sweep printed for a decode's origin. Starting and imported weights
+/// keep their origin, so they get none.
 fn describe_sweep_origin(origin: &Value) -> Result<Option<String>> {
     if let Some(shares) = origin.get("sweep") {
         let shares = Vec::<f64>::deserialize(shares)?;
@@ -220,7 +221,7 @@ struct Outlook {
 /// Moves the oracle into the manifest. The cross-validated scores become the forecast of the
 /// result, if the run has no other.
 fn take_in_outlook(folder: &Path, manifest: &mut Manifest) -> Result<()> {
-    // No decode rests on the file, and resuming the run measures all of it again.
+    // A damaged file is skipped. No decode depends on it, and resuming measures its scores again.
     let is_whole = manifest.checksums.is_whole(folder, OUTLOOK)?;
     manifest.checksums.forget(OUTLOOK);
     if !is_whole || manifest.decodes.is_empty() {

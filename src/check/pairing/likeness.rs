@@ -11,7 +11,8 @@ const PROBES: usize = 200;
 const BYTES: usize = 600;
 /// A line with fewer n-grams than this is not compared, since it is like many others.
 const MIN_NGRAMS: usize = 6;
-/// Lost and added lines move the rest by no more than this. A larger move shows as disorder.
+/// Lost or added lines are looked for as a shift of up to this many lines. A larger shift is left
+/// to `Likeness::is_disordered`.
 const LONGEST_SHIFT: isize = 20;
 /// A line that is out of order is looked for this far away.
 const FARTHEST: isize = 3000;
