@@ -1,7 +1,7 @@
 //! The answer is the few facts that every form of a report opens with. Its paths are relative to
 //! the working directory.
 
-use super::standings::{Lead, Significance, Standing, Standings};
+use super::standings::{Lead, Standing, Standings};
 use super::study::Study;
 use crate::data::vector::subtract;
 use crate::metric::Scores;
@@ -56,7 +56,6 @@ pub struct Rival {
     /// These are the selected point's scores minus the rival's.
     pub changes: Vec<f64>,
     pub p: Vec<f64>,
-    pub significance: Vec<Significance>,
 }
 
 /// This holds a comparison's lead on each metric, on one set.
@@ -127,9 +126,6 @@ fn test_set_result(
             changes: subtract(scores, standing.scores(rival)),
             p: metrics()
                 .map(|metric| standing.test(result, rival, metric).p)
-                .collect(),
-            significance: metrics()
-                .map(|metric| standing.significance(result, rival, metric))
                 .collect(),
         });
     }

@@ -1,5 +1,6 @@
 //! This file gathers the stored outputs of a run or a comparison into a study.
 
+use super::point_names::PointNames;
 use super::studied_run::{EvaluationSet, OutputsByIteration, StudiedRun};
 use super::study::{Study, find_untuned};
 use crate::check::statistics::{self, SentenceGroups};
@@ -70,7 +71,12 @@ impl StudySource<'_> {
         for &(name, run) in named_runs {
             let (method, _) = methods.insert_full(method_name(name, run));
             let earlier = runs.iter().filter(|other| other.method == method).count();
-            runs.push(reader.read_run(run, method, earlier + 1)?);
+            let mut studied = reader.read_run(run, method, earlier + 1)?;
+            if self.comparison.is_some() {
+                let best = (0..run.metrics().len()).map(|metric| studied.best_on(metric));
+                studied.names = PointNames::in_comparison(run, best.collect());
+            }
+            runs.push(studied);
         }
         let has_sentence_scores = reader.has_sentence_scores;
         if has_sentence_scores {
@@ -238,6 +244,7 @@ impl DevelopmentReader<'_> {
             number,
             selected: run.selected()?,
             frontier: run.frontier(),
+            names: PointNames::of(run),
             weights,
             development,
             tests: BTreeMap::new(),

@@ -4,12 +4,14 @@ mod answer;
 mod findings;
 pub mod frontiers;
 mod gather;
+mod point_names;
 mod standings;
 mod studied_run;
 mod study;
 
 pub use answer::{Answer, Rival, RunAnswer, SelectedPoint, SetLeads, TestSetResult};
 pub use findings::Analysis;
+pub use point_names::{PointNames, list_in_words};
 pub use standings::{ComparedSystem, Lead, Significance, Standing, SystemRole, UNTUNED};
 pub use studied_run::{EvaluationSet, StudiedRun};
 pub use study::Study;

@@ -1,7 +1,7 @@
 //! This file decides which systems are tested against each other, and finds how they stand on each
 //! set.
 
-use super::studied_run::EvaluationSet;
+use super::studied_run::{EvaluationSet, StudiedRun};
 use super::study::Study;
 use crate::metric::{Gains, Scores};
 use crate::stats::bootstrap::SentenceRows;
@@ -24,6 +24,7 @@ pub enum SystemRole {
 }
 
 pub struct ComparedSystem {
+    /// Programs know the system by this name, and people too unless it is a single run's point.
     pub name: String,
     pub role: SystemRole,
 }
@@ -33,21 +34,35 @@ impl ComparedSystem {
         matches!(self.role, SystemRole::Method(_) | SystemRole::Point(_))
     }
 
-    /// Gives an output for each distinct run. A baseline has none on the development set.
-    pub fn outputs<'a>(&self, study: &'a Study, set: &'a EvaluationSet) -> Vec<&'a Output> {
+    /// Gives the point that stands for the system in each distinct run. A baseline has none.
+    pub fn points<'a>(&self, study: &'a Study) -> Vec<(&'a StudiedRun<'a>, usize)> {
         match self.role {
-            SystemRole::Untuned => vec![study.untuned().output(0, set)],
-            SystemRole::Baseline(position) => match set.baselines.get(position) {
-                Some((_, output)) => vec![output],
-                None => Vec::new(),
-            },
+            SystemRole::Untuned => vec![(study.untuned(), 0)],
+            SystemRole::Baseline(_) => Vec::new(),
             SystemRole::Method(method) => study
                 .distinct_results(method)
                 .into_iter()
-                .map(|studied| studied.output(studied.selected, set))
+                .map(|studied| (studied, studied.selected))
                 .collect(),
-            SystemRole::Point(iteration) => vec![study.runs[0].output(iteration, set)],
+            SystemRole::Point(iteration) => vec![(&study.runs[0], iteration)],
         }
+    }
+
+    /// Gives an output for each distinct run. A baseline has none on the development set.
+    pub fn outputs<'a>(&self, study: &'a Study, set: &'a EvaluationSet) -> Vec<&'a Output> {
+        if let SystemRole::Baseline(position) = self.role {
+            return Vec::from_iter(set.baselines.get(position).map(|(_, output)| output));
+        }
+        let mut outputs = Vec::new();
+        for (studied, iteration) in self.points(study) {
+            outputs.push(studied.output(iteration, set));
+        }
+        outputs
+    }
+
+    pub fn is_estimated(&self, study: &Study, set: &EvaluationSet) -> bool {
+        let mut points = self.points(study).into_iter();
+        points.any(|(studied, iteration)| studied.is_estimated(iteration, set))
     }
 }
 
@@ -148,8 +163,10 @@ fn list_systems(study: &Study) -> Vec<ComparedSystem> {
         }
     } else {
         for iteration in tuned_points(study) {
-            let name = study.point_name(&study.runs[0], iteration);
-            add(&name, SystemRole::Point(iteration));
+            add(
+                &format!("iteration {iteration}"),
+                SystemRole::Point(iteration),
+            );
         }
     }
     systems

@@ -1,5 +1,6 @@
 //! This file holds one run's outputs, and the sets of sentences that they translate.
 
+use super::point_names::PointNames;
 use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
 use crate::metric::{Gains, Scores};
@@ -39,6 +40,7 @@ pub struct StudiedRun<'a> {
     pub number: usize,
     pub selected: usize,
     pub frontier: Vec<usize>,
+    pub names: PointNames<'a>,
     /// Every iteration has its weights here.
     pub weights: Vec<Weights>,
     /// The reported points have their outputs on the development set here. In a study with few
@@ -75,6 +77,11 @@ impl StudiedRun<'_> {
         selection
             .choose(&gains)
             .map_or(self.selected, |best| self.frontier[best])
+    }
+
+    /// Tells whether a point's scores on this set are only estimates. Those on a test set never are.
+    pub fn is_estimated(&self, iteration: usize, set: &EvaluationSet) -> bool {
+        !set.is_test && self.run.decodes()[iteration].estimated
     }
 
     /// Tells whether a point of the frontier has only estimates of its development scores.

@@ -1,5 +1,6 @@
 //! A study holds what is analysed, which is one run or the runs of a comparison grouped by method.
 
+use super::point_names::start_name;
 use super::studied_run::{EvaluationSet, StudiedRun};
 use crate::check::statistics;
 use crate::metric::{MetricSet, Scores};
@@ -61,12 +62,7 @@ impl Study<'_> {
     }
 
     pub fn untuned_name(&self) -> &'static str {
-        let untuned = self.untuned();
-        if starts_from_config(untuned) {
-            untuned.run.system.untuned_name()
-        } else {
-            "random start"
-        }
+        start_name(self.untuned().run)
     }
 
     /// Says in a word or two what the reference point of the hypervolumes is.
@@ -78,23 +74,21 @@ impl Study<'_> {
         }
     }
 
-    /// Gives a note for a table that has development scores of the frontiers, if some of them are
-    /// estimates.
-    pub fn note_on_estimates(&self) -> Option<String> {
-        if !self.runs.iter().any(StudiedRun::has_estimated_frontier) {
-            return None;
-        }
-        Some("On dev, the points that were not decoded count with their estimates.".to_owned())
-    }
-
     /// Gives the name that a decode goes by in tables and figures.
     pub fn point_name(&self, studied: &StudiedRun, iteration: usize) -> String {
+        let name = studied.names.with_iteration(iteration);
         if self.is_comparison {
             let method = &self.methods[studied.method];
-            format!("{method} run {}, iteration {iteration}", studied.number)
+            format!("{method} run {}, {name}", studied.number)
         } else {
-            format!("iteration {iteration}")
+            name
         }
+    }
+
+    /// Tells whether a measure of a method's frontiers on this set rests on estimated scores.
+    pub fn has_estimated_frontier(&self, method: usize, set: &EvaluationSet) -> bool {
+        let runs = self.runs_of(method);
+        !set.is_test && runs.iter().any(|studied| studied.has_estimated_frontier())
     }
 
     /// Gives a single reranker's oracle frontier. Other runs, and comparisons, have none.

@@ -1,4 +1,4 @@
-//! `pmo report` writes the report of a run or a comparison, and prints its answer and tables.
+//! `pmo report` writes the report of a run or a comparison, and prints its answer.
 
 use super::output::print_json;
 use crate::analysis::Analysis;
@@ -46,7 +46,7 @@ impl Report {
     }
 }
 
-/// Writes a report's files, and prints its answer and its tables.
+/// Writes a report's files, and prints its answer, or all of it as JSON.
 pub fn write_and_print(
     analysis: &Analysis,
     output: Option<&Path>,
@@ -58,10 +58,11 @@ pub fn write_and_print(
         log::warn!("{folder} is not finished, so this reports only what is there so far");
     }
     let report = RenderedReport::of(analysis);
-    report.write(output)?;
+    let page = report.write(output)?;
     if as_json {
+        log::info!("report: {}", page.display());
         print_json(&report.json(), out)
     } else {
-        Ok(write!(out, "{}", report.text())?)
+        Ok(write!(out, "{}", report.text(&page))?)
     }
 }

@@ -106,10 +106,9 @@ impl RunOptions {
         }
         let executed = run::execute(plan, RunMode::Tune)?;
         let run = &executed.run;
-        write!(out, "{}", report::write_and_summarise(run)?)?;
         for signature in run.signatures_on_all_sets() {
-            writeln!(out, "{signature}")?;
+            log::info!("signature: {signature}");
         }
-        Ok(())
+        Ok(write!(out, "{}", report::write_and_summarise(run)?)?)
     }
 }

@@ -1,18 +1,16 @@
 //! This file words the answer, which is the main finding of a run or a comparison. Its few lines
-//! open the report's text, its page and its JSON.
+//! follow the table of `answer_table.rs`, in the terminal and on the page.
 
 use super::choice;
 use super::describe::{self, LabelledLine};
 use super::table::Cell;
-use crate::analysis::{
-    Analysis, Answer, EvaluationSet, Lead, Rival, RunAnswer, SelectedPoint, SetLeads, Significance,
-    TestSetResult, UNTUNED,
-};
+use crate::analysis::{Analysis, Answer, EvaluationSet, Lead, RunAnswer, SelectedPoint, SetLeads};
 use crate::stats::SIGNIFICANCE_LEVEL;
 use std::path::Path;
 
-/// Gives the lines of the answer, which name files as lying in `folder`.
-pub fn lines(analysis: &Analysis, folder: &Path) -> Vec<LabelledLine> {
+/// Gives the lines of the answer, which name files as lying in `folder`. They cover the first
+/// `sets` of the sets that were judged.
+pub fn lines(analysis: &Analysis, folder: &Path, sets: usize) -> Vec<LabelledLine> {
     let mut writer = AnswerWriter {
         analysis,
         folder,
@@ -22,34 +20,11 @@ pub fn lines(analysis: &Analysis, folder: &Path) -> Vec<LabelledLine> {
         writer.say("not finished", "this is only what is there so far");
     }
     match &analysis.answer {
-        Answer::Run(answer) => writer.say_run(answer),
-        Answer::Comparison(sets) => writer.say_comparison(sets),
+        Answer::Run(answer) => writer.say_run(answer, sets),
+        Answer::Comparison(leads) => writer.say_comparison(&leads[..sets]),
     }
     writer.say_left_out();
     writer.lines
-}
-
-/// Gives the answer for the terminal.
-pub fn text(analysis: &Analysis) -> String {
-    let mut text = String::new();
-    for line in lines(analysis, &analysis.study.folder) {
-        text += &format!("{line}\n");
-    }
-    text
-}
-
-/// Gives a text such as `p = 0.031` or `p < 0.001`.
-fn describe_p(p: f64) -> String {
-    let shown = Cell::P(p).to_string();
-    match shown.strip_prefix('<') {
-        Some(bound) => format!("p < {bound}"),
-        None => format!("p = {shown}"),
-    }
-}
-
-fn describe_set(set: &EvaluationSet) -> String {
-    let plural = if set.sentences == 1 { "" } else { "s" };
-    format!("{} ({} sentence{plural})", set.name, set.sentences)
 }
 
 struct AnswerWriter<'a> {
@@ -67,53 +42,39 @@ impl AnswerWriter<'_> {
         });
     }
 
-    fn say_run(&mut self, answer: &RunAnswer) {
-        self.say_selected(&answer.selected);
-        self.say_forecast(answer.selected.iteration);
+    fn say_run(&mut self, answer: &RunAnswer, sets: usize) {
+        self.say_caveats(&answer.selected);
         self.say_why(&answer.selected);
-        for result in &answer.test_sets {
-            self.say_test_set(result);
-        }
         self.say_cost();
+        for result in &answer.test_sets[..sets] {
+            if let Some(file) = &result.file {
+                let name = &self.analysis.study.sets[result.set].name;
+                self.say_file(&format!("translation of {name}"), file);
+            }
+        }
         if let Some(file) = &answer.selected.file {
-            self.say("weights", &self.folder.join(file).display().to_string());
+            self.say_file("weights", file);
         }
     }
 
-    fn say_selected(&mut self, selected: &SelectedPoint) {
-        let study = &self.analysis.study;
-        let metrics = study.metrics();
-        let iteration = selected.iteration;
-        let remark = if selected.is_estimated {
-            " (estimated, not decoded)"
-        } else if iteration > 0 {
-            ""
-        } else if selected.expects_harm {
-            " (the start, since no tuned point is expected to beat it)"
-        } else {
-            " (the start)"
-        };
-        let scores = describe::scores(metrics, &selected.scores);
-        let set = describe_set(study.development());
-        let text = format!("iteration {iteration}{remark}, with {scores} on {set}");
-        self.say("selected", &text);
-        if iteration > 0 {
-            let changes = describe::each_metric(metrics, |metric| {
-                Cell::change(metrics, metric, selected.changes[metric])
-            });
-            self.say(&format!("against {}", study.untuned_name()), &changes);
-        }
+    fn say_file(&mut self, label: &str, file: &Path) {
+        self.say(label, &self.folder.join(file).display().to_string());
     }
 
-    fn say_forecast(&mut self, iteration: usize) {
+    /// Says so if tuning is not expected to help, or if nothing shows how much it helps.
+    fn say_caveats(&mut self, selected: &SelectedPoint) {
         let study = &self.analysis.study;
-        if let Some(line) = describe::forecast(study.runs[0].run, iteration) {
-            self.say(&line.label, &line.text);
-        } else if study.test_sets().is_empty() && !study.awaits_test_sets && iteration > 0 {
+        let is_start = selected.iteration == 0;
+        if is_start && selected.expects_harm {
+            let text = "the start, since no tuned point is expected to beat it";
+            self.say("selected", text);
+        }
+        let has_test_set = !study.test_sets().is_empty() || study.awaits_test_sets;
+        if !is_start && selected.expected.is_none() && !has_test_set {
             self.say(
                 "on new text",
-                "expect a smaller gain; this run has no forecast, and `pmo compare FOLDER \
-                 --test-refs ...` measures it",
+                "expect a smaller gain; this run has no forecast, and a test set (--test-refs) \
+                 measures it",
             );
         }
     }
@@ -145,33 +106,6 @@ impl AnswerWriter<'_> {
         self.say("decoding of dev", &text);
     }
 
-    fn say_test_set(&mut self, result: &TestSetResult) {
-        let study = &self.analysis.study;
-        let set = &study.sets[result.set];
-        let mut text = describe::scores(study.metrics(), &result.scores);
-        if let Some(file) = &result.file {
-            text += &format!("; the text is in {}", self.folder.join(file).display());
-        }
-        self.say(&format!("on {}", describe_set(set)), &text);
-        for rival in &result.rivals {
-            self.say_rival(set, rival);
-        }
-    }
-
-    fn say_rival(&mut self, set: &EvaluationSet, rival: &Rival) {
-        let metrics = self.analysis.study.metrics();
-        let text = describe::each_metric(metrics, |metric| {
-            let change = Cell::change(metrics, metric, rival.changes[metric]);
-            let verdict = match rival.significance[metric] {
-                Significance::Better => "significantly better",
-                Significance::Worse => "significantly worse",
-                Significance::NotSignificant => "not significant",
-            };
-            format!("{change} ({verdict}, {})", describe_p(rival.p[metric]))
-        });
-        self.say(&format!("on {}, against {}", set.name, rival.name), &text);
-    }
-
     fn say_comparison(&mut self, sets: &[SetLeads]) {
         let study = &self.analysis.study;
         for on_set in sets {
@@ -200,37 +134,22 @@ impl AnswerWriter<'_> {
         let metrics = self.analysis.study.metrics();
         let systems = &self.analysis.standings.systems;
         let name = |system: usize| systems[system].name.as_str();
-        let shown = |value: f64| Cell::of_metric(metrics, metric, value);
         let runner_up = name(lead.runner_up);
-
-        let mut text = format!("{} with {}, ", name(lead.best), shown(lead.score));
-        if lead.margin == 0.0 {
-            text += &format!("tied with {runner_up}");
+        let best = name(lead.best);
+        let text = if lead.margin == 0.0 {
+            format!("{best}, tied with {runner_up}")
         } else {
             let verdict = if lead.p < SIGNIFICANCE_LEVEL {
                 "significant"
             } else {
                 "not significant"
             };
-            let margin = shown(lead.margin);
-            let p = describe_p(lead.p);
-            text += &format!("{margin} ahead of {runner_up}; the lead is {verdict}, {p}");
-        }
-        if lead.level.iter().any(|&other| other != lead.runner_up) {
-            let level: Vec<&str> = lead.level.iter().map(|&other| name(other)).collect();
-            text += &format!("; level with it: {}", level.join(", "));
-        }
-        if lead.best != UNTUNED && lead.runner_up != UNTUNED {
-            text += &format!("; {} ahead of {}", shown(lead.change.abs()), name(UNTUNED));
-        }
-
-        // The size of a set is given once, with the first metric.
-        let place = if metric == 0 {
-            describe_set(set)
-        } else {
-            set.name.clone()
+            let margin = Cell::of_metric(metrics, metric, lead.margin);
+            let p = describe::p_value(lead.p);
+            format!("{best}, {margin} ahead of {runner_up}; the lead is {verdict}, {p}")
         };
-        self.say(&format!("best {} on {place}", metrics.title(metric)), &text);
+        let label = format!("best {} on {}", metrics.title(metric), set.name);
+        self.say(&label, &text);
     }
 
     /// Names the parts that the report lacks because their scores are not stored, and computing

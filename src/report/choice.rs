@@ -2,6 +2,7 @@
 
 use super::describe::LabelledLine;
 use super::table::Cell;
+use crate::analysis::list_in_words;
 use crate::metric::{MetricSet, Preference};
 use crate::run::{ConstraintDifference, Grounds, Run};
 use crate::search::{NEGLIGIBLE_POINTS, Selection, TEST_SENTENCES};
@@ -14,10 +15,10 @@ fn describe_goal(metrics: &MetricSet, goal: &Preference) -> String {
     match &titles[..] {
         [] => String::new(),
         [only] => only.clone(),
-        [earlier @ .., last] => {
+        _ => {
             let is_even = counted.iter().all(|&at| goal[at] == goal[counted[0]]);
             let sum = if is_even { "sum" } else { "weighted sum" };
-            format!("{sum} of {} and {last}", earlier.join(", "))
+            format!("{sum} of {}", list_in_words(&titles))
         }
     }
 }
@@ -60,7 +61,7 @@ fn describe_difference(metrics: &MetricSet, difference: &ConstraintDifference) -
     let other = if comparand.is_start {
         "the start".to_owned()
     } else {
-        format!("iteration {}, the best on it", comparand.iteration)
+        format!("the point with the best {title}")
     };
     let mut text = Cell::change(metrics, metric, difference.change).to_string();
     if let Some(margin) = difference.margin {

@@ -2,34 +2,36 @@
 //! only warns.
 
 use super::whole::RenderedReport;
-use super::{answer, points, summary};
+use super::{points, terminal};
 use crate::analysis::Analysis;
 use crate::run::Run;
 use crate::util::error::{Error, Result};
+use std::path::PathBuf;
 
 fn warn_of(error: &Error) {
     log::warn!("no report was written, and `pmo report` can try again: {error}");
 }
 
-/// Writes a run's report into its working directory. Gives the analysis, if that succeeded.
-pub fn write_beside(run: &Run) -> Option<Analysis<'_>> {
+/// Writes a run's report into its working directory. Gives the analysis if that succeeded, and with
+/// it the path of the page if that was written.
+fn analyse_and_write(run: &Run) -> Option<(Analysis<'_>, Option<PathBuf>)> {
     let analysis = Analysis::of_run(run).inspect_err(warn_of).ok()?;
-    if let Err(error) = RenderedReport::of(&analysis).write(None) {
-        warn_of(&error);
-    }
-    Some(analysis)
+    let page = RenderedReport::of(&analysis).write(None);
+    Some((analysis, page.inspect_err(warn_of).ok()))
 }
 
-/// Writes a run's report, and gives its closing lines: the answer, the frontier, and any scores on
-/// test sets.
-pub fn write_and_summarise(run: &Run) -> Result<String> {
-    let frontier = points::table(run, Some(run.selected()?), false);
-    let Some(analysis) = write_beside(run) else {
-        return Ok(frontier.to_string());
-    };
-    let mut text = format!("{}\n{frontier}", answer::text(&analysis));
-    if let Some(results) = summary::results::table(&analysis) {
-        text += &format!("\n{results}");
+/// Writes a run's report, and logs where it is.
+pub fn write_beside(run: &Run) {
+    if let Some((_, Some(page))) = analyse_and_write(run) {
+        log::info!("report: {}", page.display());
     }
-    Ok(text + "\n")
+}
+
+/// Writes a run's report, and gives the answer for the terminal.
+pub fn write_and_summarise(run: &Run) -> Result<String> {
+    let selected = run.selected()?;
+    match analyse_and_write(run) {
+        Some((analysis, page)) => Ok(terminal::text(&analysis, page.as_deref())),
+        None => Ok(points::table(run, Some(selected), false).to_string()),
+    }
 }

@@ -21,6 +21,15 @@ pub fn scores(metrics: &MetricSet, scores: &[f64]) -> String {
     })
 }
 
+/// Gives a text such as `p = 0.031` or `p < 0.001`.
+pub fn p_value(p: f64) -> String {
+    let shown = Cell::P(p).to_string();
+    match shown.strip_prefix('<') {
+        Some(bound) => format!("p < {bound}"),
+        None => format!("p = {shown}"),
+    }
+}
+
 /// This is one fact with its label. It is printed as `label: text`.
 #[derive(serde::Serialize)]
 pub struct LabelledLine {

@@ -44,7 +44,8 @@ fn answer(analysis: &Analysis) -> Value {
             value["sets"] = sets.iter().map(|set| set_leads(analysis, set)).collect();
         }
     }
-    value["lines"] = json!(answer::lines(analysis, Path::new("")));
+    let sets = analysis.standings.by_set.len();
+    value["lines"] = json!(answer::lines(analysis, Path::new(""), sets));
     value
 }
 

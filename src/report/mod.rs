@@ -1,6 +1,7 @@
 //! This folder renders an analysis as text, JSON, tables, figures and a page.
 
 mod answer;
+mod answer_table;
 mod chart;
 pub mod choice;
 mod closing;
@@ -15,6 +16,7 @@ pub mod points;
 mod summary;
 pub mod table;
 mod templates;
+mod terminal;
 mod whole;
 
 pub use closing::{write_and_summarise, write_beside};

@@ -2,7 +2,8 @@
 //! translations.
 
 use super::describe;
-use super::table::{Cell, Name, Table};
+use super::table::{Cell, Mark, Name, Table};
+use crate::analysis::PointNames;
 use crate::run::{Run, results};
 use crate::search::Expected;
 use serde_json::{Map, Value, json};
@@ -84,6 +85,7 @@ pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
 pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
     let points = PointRows {
         run,
+        names: PointNames::of(run),
         frontier: run.frontier(),
         offered: run.offered_points(),
         result: run.selected().ok(),
@@ -98,12 +100,13 @@ pub fn table(run: &Run, selected: Option<usize>, all: bool) -> Table {
         shown.sort_by_key(|&iteration| iteration != 0);
     }
     let rows = shown.into_iter().map(|iteration| points.row(iteration));
-    Table::named(points.header(), rows.collect())
+    Table::named(points.header(), rows.collect()).with_column_of_estimates()
 }
 
 /// The rows of the table of points are made from these values.
 struct PointRows<'a> {
     run: &'a Run,
+    names: PointNames<'a>,
     frontier: Vec<usize>,
     /// These iterations have a file in `frontier/`.
     offered: BTreeSet<usize>,
@@ -123,7 +126,7 @@ impl PointRows<'_> {
 
     fn header(&self) -> Vec<Name> {
         let metrics = self.run.metrics();
-        let mut header = vec![Name::from("iteration")];
+        let mut header = vec![Name::from("iteration"), Name::from("point")];
         header.extend(Name::of_metrics(metrics));
         if self.run.manifest.forecast.is_some() {
             header.extend(Name::of_metrics(metrics).map(|name| name.under("expected")));
@@ -135,15 +138,21 @@ impl PointRows<'_> {
     fn row(&self, iteration: usize) -> Vec<Cell> {
         let metrics = self.run.metrics();
         let decode = &self.run.decodes()[iteration];
-        let mut cells = vec![Cell::Count(iteration)];
-        cells.extend(Cell::of_metrics(metrics, &decode.scores));
+        let name = self.names.describe(iteration).unwrap_or_default();
+        let mut cells = vec![Cell::Count(iteration), name.into()];
+        cells.extend(Cell::of_point(metrics, &decode.scores, decode.estimated));
         if let Some(expected) = self.run.expected(iteration) {
             cells.extend(Cell::of_metrics(metrics, &expected.scores));
         } else if self.run.manifest.forecast.is_some() {
             cells.extend(vec![Cell::Empty; metrics.len()]);
         }
-        cells.push(Cell::plain(decode.length_ratio, 3));
-        cells.push(self.notes(iteration).join(", ").into());
+        let length = Cell::plain(decode.length_ratio, 3);
+        cells.push(length.marked_if(decode.estimated, Mark::Estimated));
+        // People can tell the other notes from the point's name and from the marks.
+        let notes = self.notes(iteration);
+        let mut shown = notes.clone();
+        shown.retain(|note| ["pareto", "chosen"].contains(note));
+        cells.push(Cell::Named(Name::new(notes.join(", "), shown.join(", "))));
         cells.push(self.file(iteration).into());
         cells
     }

@@ -3,12 +3,12 @@
 use super::chart::{Drawing, Plot, pdf};
 use super::figures::{self, FigureSection};
 use super::table::TitledTable;
-use super::{answer, folder, json, latex, page, summary};
+use super::{folder, json, latex, page, summary, terminal};
 use crate::analysis::Analysis;
 use crate::util::error::Result;
 use serde_json::Value;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub struct RenderedReport<'a> {
     analysis: &'a Analysis<'a>,
@@ -24,8 +24,8 @@ impl<'a> RenderedReport<'a> {
     }
 
     /// Writes the page, and each figure and table in every format. They go to `output`, or else to
-    /// `report` in the working directory.
-    pub fn write(&self, output: Option<&Path>) -> Result<()> {
+    /// `report` in the working directory. Gives the path of the page.
+    pub fn write(&self, output: Option<&Path>) -> Result<PathBuf> {
         let study = &self.analysis.study;
         let sections = figures::sections(study);
         let mut files = figure_files(&sections, &study.signatures);
@@ -38,17 +38,12 @@ impl<'a> RenderedReport<'a> {
         let default_output = study.folder.join("report");
         let output = output.unwrap_or(&default_output);
         folder::replace_report(output, files)?;
-        log::info!("report: {}", output.join(folder::PAGE).display());
-        Ok(())
+        Ok(output.join(folder::PAGE))
     }
 
-    /// Gives the answer, and the tables that are meant for a first reading.
-    pub fn text(&self) -> String {
-        let mut text = answer::text(self.analysis);
-        for titled in self.tables.iter().filter(|titled| !titled.is_detail) {
-            text += &format!("\n{titled}");
-        }
-        text
+    /// Gives the answer for the terminal, which points to this page for the rest.
+    pub fn text(&self, page: &Path) -> String {
+        terminal::text(self.analysis, Some(page))
     }
 
     pub fn json(&self) -> Value {

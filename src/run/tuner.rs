@@ -497,6 +497,7 @@ impl Tuner {
             }
             None => self.add_to_manifest(&proposal.coverage, translations.rows.len(), &decode),
         };
+        let beside_start = self.describe_start_on(&proposal.coverage);
         self.session.observe(Evaluation {
             proposal,
             translations,
@@ -508,13 +509,34 @@ impl Tuner {
             None => String::new(),
         };
         log::info!(
-            "{name}: {}  length {:.3}  pool {}  {decoder_time}pmo {pmo:.2} s  ({})",
+            "{name}: {}{beside_start}  length {:.3}  pool {}  {decoder_time}pmo {pmo:.2} s  ({})",
             describe_scores(self.run.metrics(), &decode.scores),
             decode.length_ratio,
             decode.pool,
             decode.origin,
         );
         Ok(())
+    }
+
+    /// Gives the start's scores on the sentences of a batch, if the start has been decoded. A
+    /// batch's own scores mean little without them, since some sentences are easier than others.
+    fn describe_start_on(&self, coverage: &Coverage) -> String {
+        let Coverage::Batch(sentences) = coverage else {
+            return String::new();
+        };
+        let Some(start) = self.session.points().next().filter(|own| own.is_decoded()) else {
+            return String::new();
+        };
+        let rows = sentences
+            .iter()
+            .map(|&at| start.translations.rows[at].clone());
+        let statistics = SentenceStatistics {
+            rows: rows.collect(),
+            words: 0.0,
+        };
+        let metrics = self.run.metrics();
+        let scores = metrics.corpus_scores(&statistics.sums());
+        format!("  (start: {})", describe_scores(metrics, &scores))
     }
 
     /// Adds a step of so many sentences to the manifest, and returns its name for the log.

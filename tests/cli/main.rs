@@ -58,6 +58,7 @@ mod status;
 mod stored_runs;
 mod support;
 mod template;
+mod terminal;
 mod test_lists;
 mod test_sets;
 mod text_settings;

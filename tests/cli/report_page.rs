@@ -70,9 +70,12 @@ fn decode_of(key: &str) -> (&'static str, usize, usize) {
     (METHODS[parts[0]], parts[1], parts[2])
 }
 
-fn label_of(key: &str) -> String {
+/// Asserts that a text opens with the name of this decode.
+#[track_caller]
+fn assert_names(text: &str, key: &str) {
     let (method, run, iteration) = decode_of(key);
-    format!("{method} run {run}, iteration {iteration}")
+    let name = format!(r"^{method} run {run}, (.+ \()?iteration {iteration}\b");
+    assert!(regex::Regex::new(&name).unwrap().is_match(text), "{text}");
 }
 
 fn assert_hands_over_the_held_config(sandbox: &Sandbox, seen: &Value) {
@@ -92,7 +95,7 @@ fn assert_hands_over_the_held_config(sandbox: &Sandbox, seen: &Value) {
         seen["download_name"],
         format!("{method}-{run}-iteration-{iteration}.ini")
     );
-    assert!(panel.starts_with(&label_of(text(&seen["key"]))), "{panel}");
+    assert_names(panel, text(&seen["key"]));
     assert!(
         panel.find("TranslationModel0_3").unwrap() < panel.find("dev: BLEU").unwrap(),
         "{panel}"
@@ -115,7 +118,8 @@ fn assert_pointing_only_previews(sandbox: &Sandbox, seen: &Value) {
             100.0 * scores[0],
             100.0 * scores[1]
         );
-        assert_has(preview, &[&label_of(key), &scores]);
+        assert_names(text(preview), key);
+        assert_has(preview, &[&scores]);
     }
     assert_eq!(seen["preview_stays"], false);
     assert_eq!(

@@ -30,11 +30,10 @@ fn one_command_gives_tested_and_reranked_text() {
         .run(&format!("{LEARN} {TEST_LIST} --add-feature characters"))
         .ok()
         .stdout;
-    assert!(
-        printed.contains("on test, against MBR (chrF): BLEU +"),
-        "{printed}"
-    );
-    assert!(printed.contains("better BLEU"), "{printed}");
+    let gain = regex::Regex::new(r"against MBR \(chrF\) +\+[0-9.]+ p . 0\.00").unwrap();
+    assert!(gain.is_match(&printed), "{printed}");
+    let results = sandbox.read("work/report/results.md");
+    assert!(results.contains("better BLEU"), "{results}");
     assert_eq!(
         sandbox.read("work/test.out"),
         sandbox
@@ -300,11 +299,11 @@ fn captions_state_the_signatures_of_each_set_that_has_its_own() {
             "sed 's/^/so /' test.ref > other && {LEARN} {TEST_LIST} --test-refs other"
         ))
         .ok()
-        .stdout;
+        .stderr;
     assert!(
         printed
             .lines()
-            .any(|line| line.starts_with("on test: bleu|") && line.contains("nrefs:2")),
+            .any(|line| line.starts_with("signature: on test: bleu|") && line.contains("nrefs:2")),
         "{printed}"
     );
     for file in ["index.html", "results-float.tex", "figures-float.tex"] {

@@ -37,13 +37,15 @@ fn test_bleu(sandbox: &Sandbox, config: &str) -> Value {
         .take()
 }
 
-/// The terminal and the page both open with the lines of the JSON.
+/// The terminal and the page both have the lines of the JSON, after their table.
 #[track_caller]
 fn assert_opens_with_answer(printed: &str, page: &str, answer: &Value) {
     let before_figures = page.split("<svg").next().unwrap();
     let lines = answer["lines"].as_array().unwrap();
     assert!(lines.len() >= 2);
-    for (line, printed) in lines.iter().zip(printed.lines()) {
+    let (_, below_table) = printed.split_once("\n\n").unwrap();
+    let unwrapped = below_table.replace("\n  ", " ");
+    for (line, printed) in lines.iter().zip(unwrapped.lines()) {
         let [label, text] = ["label", "text"].map(|key| line[key].as_str().unwrap());
         assert_eq!(printed.split(": ").next(), Some(label));
         assert!(before_figures.contains(label), "{label}: {text}");
@@ -71,22 +73,24 @@ fn a_run_reports_its_frontier_on_a_test_set_and_writes_the_results_translation()
     );
     let labels: Vec<&str> = printed
         .lines()
-        .take(8)
-        .map(|line| line.split([':', ',']).next().unwrap())
+        .filter_map(|line| line.split("  ").next()?.split(": ").next())
         .collect();
-    assert_eq!(
-        labels,
-        [
-            "selected",
-            "against untuned",
-            "expected on new text",
-            "chosen because",
-            "on test (10 sentences)",
-            "on test",
-            "decoding of dev",
-            "weights"
-        ]
-    );
+    let expected = [
+        "on dev",
+        "expected",
+        "on test",
+        "chosen because",
+        "decoding of dev",
+        "translation of test",
+        "weights",
+        "report",
+        "next",
+    ];
+    let found: Vec<&str> = labels
+        .into_iter()
+        .filter(|label| expected.contains(label))
+        .collect();
+    assert_eq!(found, expected, "{printed}");
     assert_eq!(
         sandbox.read("w/test.out"),
         translate(&sandbox, "w/moses.ini")
@@ -226,8 +230,12 @@ fn a_comparison_tests_every_pair_on_each_named_set() {
         &sandbox.read("c/report/index.html"),
         &report["answer"],
     );
-    assert!(printed.starts_with("best BLEU on news (10 sentences): "));
-    assert!(printed.contains("dev 20, news 10, Seen 20"));
+    assert!(printed.contains("\nbest BLEU on news: "), "{printed}");
+    assert!(
+        printed
+            .replace('\n', " ")
+            .contains("dev 20, news 10, Seen 20")
+    );
     assert!(sandbox.path("c/report/frontier-news-1-2.svg").exists());
     assert!(!sandbox.path("c/previous-report1").exists());
     let differences = |report: &serde_json::Value| {
@@ -310,20 +318,18 @@ fn a_volume_of_zero_comes_with_its_reason() {
         .run(&format!("{compare} --reference-point 0,0.999"))
         .ok()
         .stdout;
-    assert!(printed.contains(
+    let volumes = || sandbox.read("pmo-comparison/report/hypervolume.md");
+    assert!(volumes().contains(
         "pro has 0.00 over all runs, since no point of its frontier beats the reference on RIBES."
     ));
     assert!(
         printed.contains("caution: these are the sentences that were tuned on"),
         "{printed}"
     );
-    assert!(
-        !sandbox
-            .run(&format!("{compare} --reference-point 0,0"))
-            .ok()
-            .stdout
-            .contains("has 0.00")
-    );
+    sandbox
+        .run(&format!("{compare} --reference-point 0,0"))
+        .ok();
+    assert!(!volumes().contains("has 0.00"));
 }
 
 #[test]

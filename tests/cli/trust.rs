@@ -103,6 +103,7 @@ fn a_secret_stays_in_the_private_state_of_the_run() {
         ))
         .ok();
     assert!(!learnt.stdout.contains("sesame"), "{}", learnt.stdout);
+    assert!(!learnt.stderr.contains("sesame"), "{}", learnt.stderr);
     assert_eq!(
         sandbox
             .run("grep -rl sesame w --exclude-dir pmo-state")

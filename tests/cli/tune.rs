@@ -128,21 +128,16 @@ fn the_examples_one_command_improves_it_on_held_out_text() {
         assert!(after[1] > before[1], "{set}: {before:?} to {after:?}");
     }
     assert_reproduces(&sandbox, "work", metrics);
-    assert!(
-        ["selected", "nrefs:1"]
-            .iter()
-            .all(|word| outcome.stdout.contains(word)),
-        "{}",
-        outcome.stdout
-    );
+    assert!(outcome.stdout.contains("selected"), "{}", outcome.stdout);
+    assert!(outcome.stderr.contains("nrefs:1"), "{}", outcome.stderr);
 }
 
 #[test]
-fn a_run_prints_its_frontier_and_logs_every_decode() {
+fn a_run_prints_its_answer_and_logs_every_decode() {
     let sandbox = small_system();
     let stdout = tune(&sandbox, "work", "--decodes 4").ok().stdout;
     assert!(
-        ["iteration", "selected", "frontier/iteration-"]
+        ["untuned", "selected", "best BLEU", "`pmo frontier work`"]
             .iter()
             .all(|word| stdout.contains(word)),
         "{stdout}"

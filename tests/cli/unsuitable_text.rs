@@ -258,7 +258,7 @@ fn a_reranker_keeps_its_decision_for_new_lists() {
     let learned = sandbox
         .run(&format!("{LEARN} --test-nbest list {SAME_SENTENCES}"))
         .ok();
-    assert!(learned.stdout.contains("detok:bpe"), "{}", learned.stdout);
+    assert!(learned.stderr.contains("detok:bpe"), "{}", learned.stderr);
     assert_eq!(sandbox.read("work/test.out"), REFERENCES);
     for weights in ["work", "work/weights.json"] {
         assert_eq!(

@@ -104,6 +104,9 @@ fn body_cell(cell: &Cell, filler: &str) -> String {
     } else if cell.has(Mark::Level) {
         source = format!("\\underline{{{source}}}");
     }
+    if cell.has(Mark::Estimated) {
+        source.insert_str(0, &escaped(Mark::Estimated.in_print()));
+    }
     if cell.has(Mark::Significant) {
         // The dagger takes no room, so that it does not move the digits out of line.
         source += "\\rlap{$^\\dagger$}";

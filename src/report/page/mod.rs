@@ -3,9 +3,10 @@
 mod panel;
 mod sentences;
 
+use super::answer_table::{self, Extent};
 use super::chart::Plot;
 use super::figures::{FigureSection, decode_key};
-use super::table::{Cell, Mark, TitledTable};
+use super::table::{Cell, Mark, Table, TitledTable};
 use super::{answer, templates};
 use crate::analysis::{Analysis, Study};
 use minijinja::context;
@@ -24,11 +25,13 @@ const SCRIPT: &str = concat!(
 
 pub fn render(analysis: &Analysis, sections: &[FigureSection], tables: &[TitledTable]) -> String {
     let study = &analysis.study;
-    let answer = answer::lines(analysis, Path::new(""));
+    let extent = Extent::whole(analysis);
+    let answer = answer::lines(analysis, Path::new(""), extent.sets);
     let values = context! {
         title => title(study),
         summary => summary(study),
         answer => Serde(&answer),
+        answer_table => grid(&answer_table::table(analysis, extent)),
         signatures => study.signatures.clone(),
         sections => sections.iter().map(section).collect::<Vec<_>>(),
         tables => tables.iter().map(table).collect::<Vec<_>>(),
@@ -107,7 +110,15 @@ fn figure(plot: &Plot) -> minijinja::Value {
 }
 
 fn table(titled: &TitledTable) -> minijinja::Value {
-    let table = &titled.table;
+    context! {
+        name => titled.name,
+        title => titled.title.clone(),
+        is_detail => titled.is_detail,
+        grid => grid(&titled.table),
+    }
+}
+
+fn grid(table: &Table) -> minijinja::Value {
     let shown = table.shown_columns();
     let mut groups = Vec::new();
     for group in table.groups(&shown) {
@@ -117,15 +128,13 @@ fn table(titled: &TitledTable) -> minijinja::Value {
     let mut rows = vec![Vec::new(); table.rows.len()];
     for &column in &shown {
         let label = table.header[column].label().to_owned();
-        columns.push(context! { label, is_numeric => table.is_numeric(column) });
+        let has_remarks = table.rows.iter().any(|row| row[column].remark().is_some());
+        columns.push(context! { label, has_remarks, is_numeric => table.is_numeric(column) });
         for (at, filler) in table.deviation_fillers(column).into_iter().enumerate() {
             rows[at].push(cell(&table.rows[at][column], filler));
         }
     }
     context! {
-        name => titled.name,
-        title => titled.title.clone(),
-        is_detail => titled.is_detail,
         groups,
         has_groups => shown.iter().any(|&at| !table.header[at].group.is_empty()),
         columns,
@@ -140,6 +149,8 @@ fn cell(cell: &Cell, filler: String) -> minijinja::Value {
         text => cell.typeset(),
         deviation => cell.deviation().unwrap_or_default(),
         filler,
+        remark => cell.remark().unwrap_or_default().to_owned(),
+        estimated => cell.has(Mark::Estimated),
         best => cell.has(Mark::Best),
         level => cell.has(Mark::Level),
         significant => cell.has(Mark::Significant),

@@ -7,6 +7,8 @@ use crate::analysis::{
 use crate::report::table::{Cell, Mark, Name, Table, TitledTable};
 use crate::stats::{PairedTest, SIGNIFICANCE_LEVEL};
 
+pub(super) const NOTE_ON_LENGTH: &str = "Length: the output's length over the references'.";
+
 /// Gives the table `results`, which a single run has only if it has a test set.
 pub fn table(analysis: &Analysis) -> Option<TitledTable> {
     let study = &analysis.study;
@@ -15,12 +17,10 @@ pub fn table(analysis: &Analysis) -> Option<TitledTable> {
         return None;
     }
     let rows = (0..standings.systems.len()).map(|system| system_row(analysis, system));
-    let mut table = Table::named(header(analysis), rows.collect());
+    let mut table = Table::named(header(analysis), rows.collect()).with_column_of_estimates();
     table.meaning_of_significant = format!("significantly better than {}", study.untuned_name());
     table.notes.push(describe_sizes(study));
-    if !study.is_comparison {
-        table.notes.extend(study.note_on_estimates());
-    }
+    table.notes.push(NOTE_ON_LENGTH.to_owned());
     if shows_decoded(study) {
         let note = "Decoded: the development sentences that a run translated, on average.";
         table.notes.push(note.to_owned());
@@ -41,7 +41,7 @@ pub fn table(analysis: &Analysis) -> Option<TitledTable> {
 }
 
 /// A comparison shows the cost of decoding, unless all of its runs rerank fixed lists.
-fn shows_decoded(study: &Study) -> bool {
+pub fn shows_decoded(study: &Study) -> bool {
     study.is_comparison && study.runs.iter().any(|own| !own.run.system.is_fixed_list())
 }
 
@@ -68,6 +68,9 @@ fn header(analysis: &Analysis) -> Vec<Name> {
     }
     for (position, set) in study.sets.iter().enumerate() {
         header.extend(Name::of_metrics(study.metrics()).map(|name| name.under(&set.name)));
+        if !set.is_test {
+            header.push(Name::from("length").under(&set.name));
+        }
         if analysis.standings.on_set(position).is_some() {
             for baseline in baselines_with_verdicts(analysis) {
                 let name = &analysis.standings.systems[baseline].name;
@@ -81,11 +84,7 @@ fn header(analysis: &Analysis) -> Vec<Name> {
 fn system_row(analysis: &Analysis, position: usize) -> Vec<Cell> {
     let study = &analysis.study;
     let system = &analysis.standings.systems[position];
-    let mut label = system.name.clone();
-    if analysis.standings.result == Some(position) {
-        label += " (selected)";
-    }
-    let mut cells = vec![Cell::Named(Name::new(&system.name, label))];
+    let mut cells = vec![system_name(analysis, position)];
     let [runs, decoded] = cost_cells(study, system);
     if study.is_comparison {
         cells.push(runs);
@@ -94,14 +93,13 @@ fn system_row(analysis: &Analysis, position: usize) -> Vec<Cell> {
         cells.push(decoded);
     }
     for (set_position, set) in study.sets.iter().enumerate() {
-        let scores = score_cells(study, system, set);
+        cells.extend(marked_scores(analysis, position, set_position));
+        if !set.is_test {
+            cells.push(length_cell(study, system));
+        }
         let Some(standing) = analysis.standings.on_set(set_position) else {
-            cells.extend(scores);
             continue;
         };
-        for (metric, cell) in scores.into_iter().enumerate() {
-            cells.push(with_marks(cell, study, standing, position, metric));
-        }
         for baseline in baselines_with_verdicts(analysis) {
             if system.is_tuned() {
                 cells.push(describe_verdicts(study, standing, position, baseline).into());
@@ -113,8 +111,51 @@ fn system_row(analysis: &Analysis, position: usize) -> Vec<Cell> {
     cells
 }
 
+/// Names the system at this position. People see a single run's point named for what it is.
+fn system_name(analysis: &Analysis, position: usize) -> Cell {
+    let study = &analysis.study;
+    let system = &analysis.standings.systems[position];
+    let label = match system.role {
+        SystemRole::Point(iteration) => study.point_name(&study.runs[0], iteration),
+        _ if analysis.standings.result == Some(position) => format!("{}, selected", system.name),
+        _ => system.name.clone(),
+    };
+    Cell::Named(Name::new(&system.name, label))
+}
+
+/// Gives a system's length ratio on the development set, by which a diverged run is seen.
+pub fn length_cell(study: &Study, system: &ComparedSystem) -> Cell {
+    let mut ratios = Vec::new();
+    for (studied, iteration) in system.points(study) {
+        ratios.push(studied.run.decodes()[iteration].length_ratio);
+    }
+    let cell = match ratios[..] {
+        [] => Cell::Empty,
+        [only] if !study.is_comparison => Cell::plain(only, 3),
+        _ => Cell::mean(&ratios, 1.0),
+    };
+    let is_estimated = system.is_estimated(study, study.development());
+    cell.marked_if(is_estimated, Mark::Estimated)
+}
+
+/// Gives the scores of a system on a set, with all their marks. Both are given by their positions.
+pub fn marked_scores(analysis: &Analysis, system: usize, set: usize) -> Vec<Cell> {
+    let study = &analysis.study;
+    let compared = &analysis.standings.systems[system];
+    let is_estimated = compared.is_estimated(study, &study.sets[set]);
+    let scores = score_cells(study, compared, &study.sets[set]);
+    let mut cells = Vec::new();
+    for (metric, mut cell) in scores.into_iter().enumerate() {
+        if let Some(standing) = analysis.standings.on_set(set) {
+            cell = with_marks(cell, study, standing, system, metric);
+        }
+        cells.push(cell.marked_if(is_estimated, Mark::Estimated));
+    }
+    cells
+}
+
 /// Gives the number of a method's distinct runs, and the sentences that a run decoded on average.
-fn cost_cells(study: &Study, system: &ComparedSystem) -> [Cell; 2] {
+pub fn cost_cells(study: &Study, system: &ComparedSystem) -> [Cell; 2] {
     let SystemRole::Method(method) = system.role else {
         return [Cell::Empty, Cell::Empty];
     };
@@ -179,7 +220,7 @@ fn describe_verdicts(study: &Study, standing: &Standing, system: usize, baseline
     }
 }
 
-fn describe_sizes(study: &Study) -> String {
+pub fn describe_sizes(study: &Study) -> String {
     let mut sizes = Vec::new();
     for set in &study.sets {
         let mut size = format!("{} {}", set.name, set.sentences);
@@ -224,7 +265,7 @@ pub fn pairs(analysis: &Analysis) -> Option<TitledTable> {
     let mut header = Vec::from(["set", "system", "against", "metric"].map(Name::from));
     header.extend(["difference", "95% from", "95% to", "p"].map(Name::from));
     header.push(Name::for_programs("p uncorrected"));
-    let mut table = Table::named(header, rows);
+    let mut table = Table::named(header, rows).with_column_of_estimates();
     table.notes = vec![
         describe_tests(&analysis.study, &standings[0]),
         "The intervals are not corrected.".to_owned(),
@@ -238,16 +279,21 @@ pub fn pairs(analysis: &Analysis) -> Option<TitledTable> {
 fn test_row(analysis: &Analysis, standing: &Standing, test: &PairedTest) -> Vec<Cell> {
     let metrics = analysis.study.metrics();
     let systems = &analysis.standings.systems;
+    let set = &analysis.study.sets[standing.set];
+    let is_estimated = [test.pair.system, test.pair.against]
+        .iter()
+        .any(|&system| systems[system].is_estimated(&analysis.study, set));
+    let difference = Cell::change(metrics, test.metric, test.difference);
     let mut p = Cell::P(test.p);
     if test.is_significant() {
         p = p.marked(Mark::Significant);
     }
     vec![
-        Cell::from(&analysis.study.sets[standing.set].name),
-        Cell::from(&systems[test.pair.system].name),
-        Cell::from(&systems[test.pair.against].name),
+        Cell::from(&set.name),
+        system_name(analysis, test.pair.system),
+        system_name(analysis, test.pair.against),
         Cell::Named(Name::of_metric(metrics, test.metric)),
-        Cell::change(metrics, test.metric, test.difference),
+        difference.marked_if(is_estimated, Mark::Estimated),
         Cell::change(metrics, test.metric, test.interval[0]),
         Cell::change(metrics, test.metric, test.interval[1]),
         p,

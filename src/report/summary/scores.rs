@@ -1,7 +1,8 @@
 //! The tables `scores` and `decodes` give the scores on every set, with no significance tests.
 
+use super::results::NOTE_ON_LENGTH;
 use crate::analysis::{StudiedRun, Study};
-use crate::report::table::{Cell, Name, Table, TitledTable};
+use crate::report::table::{Cell, Mark, Name, Table, TitledTable};
 
 /// Gives the `first` columns, and then a column for each metric on each set.
 fn header_with_scores(study: &Study, first: &[&str]) -> Vec<Name> {
@@ -32,11 +33,12 @@ pub fn by_method(study: &Study) -> TitledTable {
             rows.push(method_row(study, method, name, |own| own.best_on(metric)));
         }
     }
-    let header = header_with_scores(study, &["method", "point", "runs"]);
+    let mut header = header_with_scores(study, &["method", "point", "runs"]);
+    header.push(Name::from("length").under(&study.development().name));
     let title =
         "The selected point, and the best on each metric: mean ± standard deviation over runs";
-    let mut table = Table::named(header, rows);
-    table.notes.extend(study.note_on_estimates());
+    let mut table = Table::named(header, rows).with_column_of_estimates();
+    table.notes.push(NOTE_ON_LENGTH.to_owned());
     TitledTable {
         is_detail: metrics.len() == 1,
         ..TitledTable::new("scores", title, table)
@@ -57,15 +59,23 @@ fn method_row(
         Cell::Named(point),
         Cell::Count(runs.len()),
     ];
+    let is_estimated = |set| runs.iter().any(|own| own.is_estimated(choose(own), set));
     for set in &study.sets {
         for metric in 0..metrics.len() {
             let scores: Vec<f64> = runs
                 .iter()
                 .map(|studied| studied.output(choose(studied), set).scores[metric])
                 .collect();
-            cells.push(Cell::mean(&scores, metrics.display_scale(metric)));
+            let mean = Cell::mean(&scores, metrics.display_scale(metric));
+            cells.push(mean.marked_if(is_estimated(set), Mark::Estimated));
         }
     }
+    let ratios: Vec<f64> = runs
+        .iter()
+        .map(|studied| studied.run.decodes()[choose(studied)].length_ratio)
+        .collect();
+    let length = Cell::mean(&ratios, 1.0);
+    cells.push(length.marked_if(is_estimated(study.development()), Mark::Estimated));
     cells
 }
 
@@ -78,9 +88,10 @@ pub fn by_decode(study: &Study) -> TitledTable {
             rows.push(decode_row(study, studied, iteration));
         }
     }
+    let table = Table::named(header, rows).with_column_of_estimates();
     TitledTable {
         is_detail: true,
-        ..TitledTable::new("decodes", "Every decode", Table::named(header, rows))
+        ..TitledTable::new("decodes", "Every point", table)
     }
 }
 
@@ -93,8 +104,9 @@ fn decode_row(study: &Study, studied: &StudiedRun, iteration: usize) -> Vec<Cell
         Cell::Count(iteration),
     ];
     for set in &study.sets {
+        let is_estimated = studied.is_estimated(iteration, set);
         match studied.scores(iteration, set) {
-            Some(scores) => cells.extend(Cell::of_metrics(metrics, scores)),
+            Some(scores) => cells.extend(Cell::of_point(metrics, scores, is_estimated)),
             None => cells.extend(vec![Cell::Empty; metrics.len()]),
         }
     }
@@ -109,10 +121,11 @@ fn decode_row(study: &Study, studied: &StudiedRun, iteration: usize) -> Vec<Cell
     } else {
         ""
     };
+    let name = studied.names.describe(iteration).unwrap_or_default();
     cells.extend([
-        Cell::plain(decode.length_ratio, 3),
+        Cell::plain(decode.length_ratio, 3).marked_if(decode.estimated, Mark::Estimated),
         origin.into(),
-        note.into(),
+        Cell::Named(Name::new(note, name)),
     ]);
     cells
 }

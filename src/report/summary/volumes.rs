@@ -3,7 +3,7 @@
 use crate::analysis::frontiers::Hypervolumes;
 use crate::analysis::{EvaluationSet, Study};
 use crate::report::describe;
-use crate::report::table::{Cell, Name, Table, TitledTable};
+use crate::report::table::{Cell, Mark, Name, Table, TitledTable};
 
 /// A volume below this is shown as 0.00.
 const MIN_SHOWN: f64 = 0.005;
@@ -22,7 +22,6 @@ pub fn table(study: &Study) -> TitledTable {
     }
     let mut table = Table::named(header, Vec::new());
     table.notes = vec![describe_references(study), NOTE_ON_LOSSES.to_owned()];
-    table.notes.extend(study.note_on_estimates());
     let mut is_below_mean = false;
     for (method, name) in study.methods.iter().enumerate() {
         let runs = study.runs_of(method);
@@ -30,8 +29,10 @@ pub fn table(study: &Study) -> TitledTable {
         let mut cells = vec![name.into(), Cell::Count(decodes)];
         for set in &study.sets {
             let volumes = Hypervolumes::of(study, method, set);
-            cells.push(Cell::mean(&volumes.of_runs, scale));
-            cells.push(Cell::scaled(volumes.joint, scale));
+            let is_estimated = study.has_estimated_frontier(method, set);
+            let mean = Cell::mean(&volumes.of_runs, scale);
+            let joint = Cell::scaled(volumes.joint, scale);
+            cells.extend([mean, joint].map(|cell| cell.marked_if(is_estimated, Mark::Estimated)));
             if scale * volumes.joint < MIN_SHOWN {
                 let reason = explain_zero(study, &volumes);
                 let set = &set.name;
@@ -46,7 +47,7 @@ pub fn table(study: &Study) -> TitledTable {
         table.notes.push(NOTE_ON_JOINT_FRONTIER.to_owned());
     }
     let title = format!("Hypervolume (reference: {})", study.reference_name());
-    TitledTable::new("hypervolume", title, table)
+    TitledTable::new("hypervolume", title, table.with_column_of_estimates())
 }
 
 fn describe_references(study: &Study) -> String {

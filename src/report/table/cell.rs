@@ -12,10 +12,12 @@ pub enum Mark {
     /// The score is not significantly worse than the best.
     Level,
     Significant,
+    /// The number rests on a point that was not decoded.
+    Estimated,
 }
 
 impl Mark {
-    pub const ALL: [Self; 3] = [Self::Best, Self::Level, Self::Significant];
+    pub const ALL: [Self; 4] = [Self::Best, Self::Level, Self::Significant, Self::Estimated];
 
     /// Says how the page and LaTeX show the mark.
     pub fn in_print(self) -> &'static str {
@@ -23,6 +25,7 @@ impl Mark {
             Self::Best => "Bold:",
             Self::Level => "Underlined:",
             Self::Significant => "†",
+            Self::Estimated => "~",
         }
     }
 }
@@ -34,6 +37,7 @@ pub enum Cell {
     Text(String),
     Named(Name),
     Count(usize),
+    Flag(bool),
     Number {
         value: f64,
         scale: f64,
@@ -53,6 +57,8 @@ pub enum Cell {
     /// People never see a p-value rounded to zero.
     P(f64),
     Marked(Box<Cell>, Mark),
+    /// People see a short remark after the number, such as its margin or its p-value.
+    Remarked(Box<Cell>, String),
 }
 
 impl Cell {
@@ -79,6 +85,14 @@ impl Cell {
             .iter()
             .enumerate()
             .map(|(metric, &score)| Self::of_metric(metrics, metric, score))
+            .collect()
+    }
+
+    /// Shows the scores of one point, with a mark on each if they are estimates.
+    pub fn of_point(metrics: &MetricSet, scores: &[f64], is_estimated: bool) -> Vec<Self> {
+        let cells = Self::of_metrics(metrics, scores).into_iter();
+        cells
+            .map(|cell| cell.marked_if(is_estimated, Mark::Estimated))
             .collect()
     }
 
@@ -111,16 +125,33 @@ impl Cell {
         Self::Marked(Box::new(self), mark)
     }
 
+    pub fn marked_if(self, is_marked: bool, mark: Mark) -> Self {
+        if is_marked { self.marked(mark) } else { self }
+    }
+
+    pub fn with_remark(self, remark: String) -> Self {
+        Self::Remarked(Box::new(self), remark)
+    }
+
+    pub fn remark(&self) -> Option<&str> {
+        match self {
+            Self::Remarked(_, remark) => Some(remark),
+            Self::Marked(cell, _) => cell.remark(),
+            _ => None,
+        }
+    }
+
     pub fn has(&self, mark: Mark) -> bool {
         match self {
             Self::Marked(cell, own) => *own == mark || cell.has(mark),
+            Self::Remarked(cell, _) => cell.has(mark),
             _ => false,
         }
     }
 
     pub(super) fn unmarked(&self) -> &Self {
         match self {
-            Self::Marked(cell, _) => cell.unmarked(),
+            Self::Marked(cell, _) | Self::Remarked(cell, _) => cell.unmarked(),
             _ => self,
         }
     }
@@ -162,7 +193,8 @@ impl fmt::Display for Cell {
             Self::Empty => Ok(()),
             Self::Text(text) => f.write_str(&text.replace(['\n', '\r'], " ")),
             Self::Named(name) => Self::Text(name.to_string()).fmt(f),
-            Self::Marked(cell, _) => cell.fmt(f),
+            Self::Marked(cell, _) | Self::Remarked(cell, _) => cell.fmt(f),
+            Self::Flag(flag) => write!(f, "{flag}"),
             Self::Change { value, scale } => write!(f, "{:+.2}", value * scale),
             Self::P(value) if *value < 0.001 => f.write_str("<0.001"),
             Self::P(value) => write!(f, "{value:.3}"),

@@ -35,6 +35,7 @@ impl Table {
                 Mark::Best => "the best",
                 Mark::Level => "not significantly worse than the best",
                 Mark::Significant => &self.meaning_of_significant,
+                Mark::Estimated => "estimated, not decoded",
             };
             if self.rows.iter().flatten().any(|cell| cell.has(mark)) {
                 remarks.push(format!("{} {meaning}.", look(mark)));
@@ -42,6 +43,17 @@ impl Table {
         }
         remarks.extend_from_slice(&self.notes);
         remarks
+    }
+
+    /// Adds the column `estimated` for programs, which do not see marks. It says whether a row has
+    /// a number that is marked as estimated.
+    pub fn with_column_of_estimates(mut self) -> Self {
+        self.header.push(Name::for_programs("estimated"));
+        for row in &mut self.rows {
+            let is_estimated = row.iter().any(|cell| cell.has(Mark::Estimated));
+            row.push(Cell::Flag(is_estimated));
+        }
+        self
     }
 
     /// Gives the positions of the columns that people see.

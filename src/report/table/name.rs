@@ -48,6 +48,11 @@ impl Name {
         }
     }
 
+    /// Leaves the column to programs, so that people do not see it.
+    pub fn hide(&mut self) {
+        self.label = None;
+    }
+
     /// Gives the name for people, without its group.
     pub fn label(&self) -> &str {
         self.label.as_deref().unwrap_or_default()

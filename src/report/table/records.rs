@@ -66,7 +66,8 @@ fn value(cell: &Cell) -> Value {
         Cell::Count(count) => json!(count),
         Cell::Number { value, .. } | Cell::Change { value, .. } | Cell::P(value) => json!(value),
         Cell::Mean { mean, .. } => json!(mean),
-        Cell::Marked(cell, _) => value(cell),
+        Cell::Flag(flag) => json!(flag),
+        Cell::Marked(cell, _) | Cell::Remarked(cell, _) => value(cell),
     }
 }
 

@@ -30,7 +30,7 @@ impl Table {
         let remarks = self.remarks(|mark| match mark {
             Mark::Best => "Bold:",
             Mark::Level => "Italic:",
-            Mark::Significant => "†",
+            other => other.in_print(),
         });
         if !remarks.is_empty() {
             text += &format!("\n{}\n", escape_markdown(&remarks.join(" ")));
@@ -40,32 +40,53 @@ impl Table {
 
     /// Gives a column's heading and cells, padded to take equal room in a terminal.
     fn padded_column(&self, column: usize) -> Vec<String> {
-        let mut texts = vec![self.header[column].to_string()];
-        texts.extend(self.rows.iter().map(|row| terminal_cell(&row[column])));
-        let width = texts.iter().map(|text| text.width()).max().unwrap_or(0);
-        let is_numeric = self.is_numeric(column);
-        for text in &mut texts {
-            let padding = " ".repeat(width - text.width());
-            if is_numeric {
-                text.insert_str(0, &padding);
-            } else {
-                text.push_str(&padding);
-            }
+        let heading = self.header[column].to_string();
+        let cells = self.rows.iter().map(|row| &row[column]);
+        let values: Vec<String> = cells.clone().map(terminal_value).collect();
+        let tails: Vec<String> = cells.map(terminal_tail).collect();
+        let widest = |texts: &[String]| texts.iter().map(|text| text.width()).max().unwrap_or(0);
+        let width = heading.width().max(widest(&values) + widest(&tails));
+        // Numbers are aligned on their last digit, whatever follows them.
+        let value_width = if self.is_numeric(column) {
+            width - widest(&tails)
+        } else {
+            0
+        };
+        let pad = |value: &str, tail: &str| {
+            let before = " ".repeat(value_width.saturating_sub(value.width()));
+            let text = format!("{before}{value}{tail}");
+            let after = " ".repeat(width - text.width());
+            text + &after
+        };
+        let mut texts = vec![pad(&heading, "")];
+        for (value, tail) in values.iter().zip(&tails) {
+            texts.push(pad(value, tail));
         }
         texts
+    }
+
+    /// Gives the header and the rows as lines for a terminal, without the notes.
+    pub fn aligned_lines(&self) -> Vec<String> {
+        let shown = self.shown_columns().into_iter();
+        let columns: Vec<Vec<String>> = shown.map(|at| self.padded_column(at)).collect();
+        let mut lines = Vec::new();
+        for line in 0..=self.rows.len() {
+            let texts: Vec<&str> = columns.iter().map(|column| &column[line][..]).collect();
+            lines.push(texts.join("  ").trim_end().to_owned());
+        }
+        lines
+    }
+
+    /// Explains the marks as a terminal shows them, and then gives the notes.
+    pub fn terminal_remarks(&self) -> Vec<String> {
+        self.remarks(terminal_sign)
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = self.shown_columns().into_iter();
-        let columns: Vec<Vec<String>> = shown.map(|at| self.padded_column(at)).collect();
-        for line in 0..=self.rows.len() {
-            let texts: Vec<&str> = columns.iter().map(|column| &column[line][..]).collect();
-            writeln!(f, "{}", texts.join("  ").trim_end())?;
-        }
-        for remark in self.remarks(terminal_sign) {
-            writeln!(f, "{remark}")?;
+        for line in [self.aligned_lines(), self.terminal_remarks()].concat() {
+            writeln!(f, "{line}")?;
         }
         Ok(())
     }
@@ -84,6 +105,9 @@ fn escape_markdown(text: &str) -> String {
 
 fn markdown_cell(cell: &Cell) -> String {
     let mut text = escape_markdown(&cell.to_string());
+    if cell.has(Mark::Estimated) {
+        text.insert_str(0, "\\~");
+    }
     if cell.has(Mark::Best) {
         text = format!("**{text}**");
     }
@@ -100,23 +124,54 @@ fn terminal_sign(mark: Mark) -> &'static str {
     match mark {
         Mark::Best => "*",
         Mark::Level => "=",
-        Mark::Significant => "†",
+        other => other.in_print(),
     }
 }
 
-fn terminal_cell(cell: &Cell) -> String {
-    let mut text = cell.to_string();
-    for mark in Mark::ALL {
-        if cell.has(mark) {
-            text += terminal_sign(mark);
-        }
+/// Gives a cell's text, or its number up to the last digit.
+fn terminal_value(cell: &Cell) -> String {
+    let mut text = match *cell.unmarked() {
+        Cell::Mean { mean, scale, .. } => Cell::scaled(mean, scale).to_string(),
+        _ => cell.to_string(),
+    };
+    if cell.has(Mark::Estimated) {
+        text.insert_str(0, terminal_sign(Mark::Estimated));
     }
     text
+}
+
+/// Gives what follows a number: its deviation, its remark and its marks.
+fn terminal_tail(cell: &Cell) -> String {
+    let mut tail = String::new();
+    if let Some(deviation) = cell.deviation() {
+        tail += &format!(" ± {deviation}");
+    }
+    if let Some(remark) = cell.remark() {
+        tail += &format!(" {remark}");
+    }
+    for mark in Mark::ALL {
+        if cell.has(mark) && mark != Mark::Estimated {
+            tail += terminal_sign(mark);
+        }
+    }
+    tail
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn digits_stay_in_line_whatever_stands_around_them() {
+        let cells = [
+            Cell::percentage(0.095).marked(Mark::Estimated),
+            Cell::percentage(0.25).marked(Mark::Best),
+            Cell::percentage(0.125).with_remark("± 1.00".to_owned()),
+        ];
+        let table = Table::new(&["BLEU"], cells.map(|cell| vec![cell]).to_vec());
+        let expected = [" BLEU", "~9.50", "25.00*", "12.50 ± 1.00"];
+        assert_eq!(table.aligned_lines(), expected);
+    }
 
     #[test]
     fn wide_letters_and_combining_accents_keep_columns_in_line() {

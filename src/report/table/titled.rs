@@ -1,14 +1,13 @@
 //! A report's table has a name and a title beside its cells.
 
 use super::grid::Table;
-use std::fmt;
 
 pub struct TitledTable {
     /// The table's files have this name, and so has its key in JSON.
     pub name: &'static str,
     pub title: String,
     pub table: Table,
-    /// A detail is for looking things up. The terminal leaves it out, and the page folds it away.
+    /// A detail is for looking things up. The page folds it away.
     pub is_detail: bool,
 }
 
@@ -20,11 +19,5 @@ impl TitledTable {
             table,
             is_detail: false,
         }
-    }
-}
-
-impl fmt::Display for TitledTable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n{}", self.title, self.table)
     }
 }
