@@ -121,10 +121,17 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
     let sandbox = with_directories_of_format_1();
     let stored: Value = serde_json::from_str(&sandbox.read("compare/report/scores.json")).unwrap();
     assert!(stored[0]["test bleu"].is_number());
-    assert_eq!(
-        sandbox.run("pmo report compare --json").json()["scores"],
-        stored
-    );
+    let scores_of = |command: &str| {
+        let mut scores = sandbox.run(command).json()["scores"].take();
+        // The table has gained these columns since.
+        for row in scores.as_array_mut().unwrap() {
+            for column in ["dev length", "dev length sd", "estimated"] {
+                row.as_object_mut().unwrap().remove(column).unwrap();
+            }
+        }
+        scores
+    };
+    assert_eq!(scores_of("pmo report compare --json"), stored);
     // The stored decoder is not here, so the stored translations must serve.
     // The config is read for its input type.
     let copy = r#"cp -a compare c &&
@@ -132,7 +139,7 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
     let as_finished =
         format!("{copy} && pmo compare pmo-pro=c/runs/pmo-pro-1 {TEST_SET} --working-dir c --json");
     // The run was made by another user, which does no harm as long as its decoder is not called.
-    assert_eq!(sandbox.run(&as_finished).json()["scores"], stored);
+    assert_eq!(scores_of(&as_finished), stored);
     sandbox
         .run("rm $(ls c/pmo-state/test/*.txt | head -n 1)")
         .ok();
@@ -144,10 +151,7 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
     let resume = format!(
         "pmo compare {SYSTEM} {TEST_SET} --methods pmo-pro --runs 1 --working-dir compare --json"
     );
-    assert_eq!(
-        sandbox.run(&format!("{resume} --decodes 2")).json()["scores"],
-        stored
-    );
+    assert_eq!(scores_of(&format!("{resume} --decodes 2")), stored);
     assert_eq!(
         sandbox.run(&format!("{resume} --decodes 3")).json()["hypervolume"][0]["decodes"],
         3

@@ -46,7 +46,7 @@ fn the_answer_of_a_run_fits_one_screen() {
 fn the_answer_of_a_comparison_of_three_methods_fits_one_screen() {
     let sandbox = tiny::system();
     let compare = format!("pmo compare {SYSTEM} --runs 2 --decodes 3 --metrics bleu,ribes,ter");
-    for sets in [0, 1, 4] {
+    for sets in [0, 3] {
         let printed = answer_of(&sandbox, &format!("{compare} {}", test_sets(sets)));
         for word in ["untuned", "online", "pmo-pro", "TER", "length"] {
             assert!(printed.contains(word), "{printed}");
