@@ -128,6 +128,7 @@ impl Compare {
         let metrics = MetricSet::new(&settings.scoring)?;
         self.scoring
             .warn_of_unused(&settings.metrics_with_features()?);
+        self.method.warn_of_unused(&metrics);
         Selection::parse(&settings.select, &metrics)?;
         let reference_point = self.reference_point(&metrics)?;
 

@@ -98,6 +98,7 @@ impl RunOptions {
         shutdown::stop_on_signals()?;
         self.scoring
             .warn_of_unused(&settings.metrics_with_features()?);
+        self.method.warn_of_unused(&settings.search_plan()?.metrics);
         let plan = Plan::new(settings.clone(), &self.working_dir)?
             .starting(self.start(), self.recovery.get())
             .with_test_sets(self.test_sets(&settings)?);

@@ -44,6 +44,7 @@ pub(super) fn comparison(mut stored: Value) -> Result<Comparison> {
         stored["held_out"] = json!({ "sets": [set] });
     }
     crate::system::migrate::settings(&mut stored["settings"]["system"]);
+    run::migrate::score_everything(&mut stored["settings"]);
     let held_out = run::migrate::take_test_store(&mut stored)?;
     let has_loose_translations = stored["format"] == 1 || stored["has_format_1"] == true;
     Ok(Comparison {

@@ -29,7 +29,7 @@ pub struct ComparisonPlan<'a> {
 }
 
 /// Completes the typed settings with what the `earlier` comparison in the folder has settled: its
-/// budget, the versions of its programs, and its text settings.
+/// budget, its share of scored hypotheses, the versions of its programs, and its text settings.
 pub fn inherit_from_earlier(
     settings: &mut Settings,
     earlier: Option<&Comparison>,
@@ -43,6 +43,9 @@ pub fn inherit_from_earlier(
     if settings.stop.decodes.is_none() {
         settings.stop.decodes = earlier.settings.stop.decodes;
     }
+    settings
+        .method
+        .inherit_score_share(&earlier.settings.method);
     if let Some(decided) = earlier.scoring_of_own_runs() {
         settings.scoring.inherit(&decided);
     }

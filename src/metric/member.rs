@@ -19,6 +19,8 @@ pub struct Member {
     pub columns: Range<usize>,
     /// If a program or the list supplies the values, this is an index into `MetricSet::supplied`.
     pub supplied: Option<usize>,
+    /// A metric is costly if the user's own program computes it, as with a neural model.
+    pub is_costly: bool,
     pub(super) signature: String,
 }
 
@@ -42,7 +44,9 @@ impl Member {
         }
         let of_settings = parameters.into_signature(name)?;
         let of_text = text_signature(&*metric, &preparation, scoring);
+        let has_program = supplier.as_ref().is_some_and(|own| own.command.is_some());
         Ok(Self {
+            is_costly: has_program && metric.declaration().is_some(),
             name: name.to_owned(),
             preparation,
             columns: first_column..first_column + metric.width(),

@@ -15,6 +15,25 @@ use crate::util::error::Result;
 use rayon::prelude::*;
 use std::borrow::Cow;
 
+/// A scope says which metrics measure some hypotheses. The statistics of the others stay 0.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Everything,
+    /// The costly metrics are left out.
+    Cheap,
+    /// Every metric measures a few hypotheses of a pool, which do not make a corpus.
+    Picks,
+}
+
+impl Scope {
+    fn includes(self, member: &Member) -> bool {
+        match self {
+            Self::Everything | Self::Picks => true,
+            Self::Cheap => !member.is_costly,
+        }
+    }
+}
+
 pub struct Scorer {
     pub metrics: MetricSet,
     pub corpus: Corpus,
@@ -124,6 +143,15 @@ impl Scorer {
     /// Measures `hypotheses[i]` against the references of sentence i. The corpus may have further
     /// sentences.
     pub fn measure(&mut self, hypotheses: &[Vec<Hypothesis>]) -> Result<Vec<Measured>> {
+        self.measure_in(Scope::Everything, hypotheses)
+    }
+
+    /// Does the same as `measure`, with the metrics of this scope.
+    pub fn measure_in(
+        &mut self,
+        scope: Scope,
+        hypotheses: &[Vec<Hypothesis>],
+    ) -> Result<Vec<Measured>> {
         if !self.has_checked_text && self.scoring.choice.stage == Stage::AsItStands {
             self.warn_of_text_faults(hypotheses);
         }
@@ -140,7 +168,7 @@ impl Scorer {
                 .metrics
                 .members()
                 .iter()
-                .filter(|member| member.preparation == view.preparation)
+                .filter(|member| member.preparation == view.preparation && scope.includes(member))
                 .collect();
             let scorer = ViewScorer {
                 view,
@@ -162,7 +190,10 @@ impl Scorer {
                 .collect();
             outcomes.into_iter().collect::<Result<()>>()?;
             for member in &scorer.members {
-                self.ranges.check(member, &measured, scorer.width)?;
+                // A formula's range is that of a corpus, so a few picks cannot be held to it.
+                if scope != Scope::Picks || !member.metric.has_formula() {
+                    self.ranges.check(member, &measured, scorer.width)?;
+                }
             }
         }
         self.has_checked_text = true;

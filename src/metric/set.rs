@@ -207,6 +207,10 @@ impl MetricSet {
         matches!(criterion, Criterion::Plain(_)) && self.has_supplied_member(criterion)
     }
 
+    pub fn has_costly(&self) -> bool {
+        self.members.iter().any(|member| member.is_costly)
+    }
+
     /// Returns the length of a row of statistics.
     pub fn width(&self) -> usize {
         self.members.last().map_or(0, |member| member.columns.end)

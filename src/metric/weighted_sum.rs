@@ -17,6 +17,11 @@ impl WeightedSum<'_> {
         self.terms.iter().map(term).sum()
     }
 
+    /// Tells whether a costly metric has a share in the sum.
+    pub fn is_costly(&self) -> bool {
+        self.terms.iter().any(|(member, _)| member.is_costly)
+    }
+
     pub fn gain(&self, sums: &[f64]) -> f64 {
         self.total(sums, |metric, sums| metric.corpus(sums))
     }

@@ -51,6 +51,22 @@ impl<'a> Objective<'a> {
             && self.metrics.share_with_brevity_penalty(&self.preference) > MIN_SHARE_OF_BREVITY
     }
 
+    /// Tells whether the objective reads a costly metric, which may have scored only a sample.
+    pub fn is_costly(&self) -> bool {
+        match self.labels {
+            Some(_) => self.metrics.has_costly(),
+            None => self.metrics.weighted_sum(&self.preference).is_costly(),
+        }
+    }
+
+    /// Gives each sentence with those of its hypotheses that this objective can score.
+    pub fn scored<'b>(&self, sentences: &[&'b Sentence]) -> Vec<&'b Sentence> {
+        if !self.is_costly() {
+            return sentences.to_vec();
+        }
+        sentences.iter().map(|sentence| sentence.scored()).collect()
+    }
+
     /// Returns the merit of each hypothesis on its own, which the rankers learn from.
     pub fn labels(&self, sentence: &Sentence) -> Vec<f32> {
         match self.labels {

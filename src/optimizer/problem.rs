@@ -18,9 +18,23 @@ pub struct Problem<'a> {
 }
 
 impl Problem<'_> {
-    /// Runs `fit` within the constraints: weights that leave their range are clamped to it, and the
-    /// rest fitted again.
+    /// Runs `fit` within the constraints, on the hypotheses that the objective can score.
     pub fn solve_with(
+        &self,
+        standardise: bool,
+        fit: impl Fn(&Problem, &Space) -> Vec<f64>,
+    ) -> Vec<f64> {
+        let sentences = self.objective.scored(self.sentences);
+        let scored = Problem {
+            sentences: &sentences,
+            ..*self
+        };
+        scored.solve_on_all(standardise, fit)
+    }
+
+    /// Runs `fit` on all hypotheses, so it must read no costly metric. Weights that leave their
+    /// range are clamped to it, and the rest fitted again.
+    pub fn solve_on_all(
         &self,
         standardise: bool,
         fit: impl Fn(&Problem, &Space) -> Vec<f64>,

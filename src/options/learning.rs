@@ -1,6 +1,7 @@
 //! These options decide how weights are learned, and when to stop.
 
-use super::values::{choice, positive, set, set_some};
+use super::values::{choice, positive, set, set_some, share};
+use crate::metric::MetricSet;
 use crate::objective::Labels;
 use crate::optimizer::Optimizer;
 use crate::run::Settings;
@@ -68,6 +69,10 @@ pub struct MethodOptions {
     /// Online: spend every decode on batches, so that even the start and the result are estimates
     #[arg(long)]
     no_verify: bool,
+    /// The share of the hypotheses that an external metric scores for the fits; 1 scores all
+    /// [default: 0.1]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    score_share: Option<f64>,
     /// The starting weights; random ones come from the seed [default: config]
     #[arg(long, ignore_case = true, value_parser = choice::<Init>())]
     pub init: Option<Init>,
@@ -126,6 +131,7 @@ impl MethodOptions {
         }
         set_some(&mut method.batches, &self.batches.map(usize::from));
         method.no_verify |= self.no_verify;
+        set_some(&mut method.score_share, &self.score_share);
         set(&mut method.optimizer, &self.optimizer);
         set_some(&mut method.objective, &self.objective);
         set(&mut method.labels, &self.labels);
@@ -154,6 +160,13 @@ impl MethodOptions {
         );
         set(&mut options.mira.epochs, &self.epochs.map(usize::from));
         Ok(())
+    }
+
+    /// Names the options that none of the run's metrics heeds.
+    pub fn warn_of_unused(&self, metrics: &MetricSet) {
+        if self.score_share.is_some() && !metrics.has_costly() {
+            log::warn!("--score-share has no effect unless an external metric is tuned on");
+        }
     }
 
     /// Refuses the settings of an optimiser that is not among those to run.

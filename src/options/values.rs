@@ -38,6 +38,13 @@ pub(super) fn positive(typed: &str) -> std::result::Result<f64, String> {
     }
 }
 
+pub(super) fn share(typed: &str) -> std::result::Result<f64, String> {
+    match typed.parse() {
+        Ok(number) if number > 0.0 && number <= 1.0 => Ok(number),
+        _ => Err("give a number above 0 and at most 1, as in 0.25".to_owned()),
+    }
+}
+
 /// Expands each name to its series of files, such as `ref` to `ref0` and `ref1`.
 pub fn references(names: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();

@@ -1,18 +1,23 @@
 //! The pool holds every distinct hypothesis so far in flat arrays, and scores each only once. It
-//! does not keep their texts.
+//! keeps their texts only if it has a sampler. Then a costly metric scores a sample of them for the
+//! fits, and any other hypothesis when it is picked.
 
+mod on_demand;
+mod sampler;
 mod sentence;
 
+pub use on_demand::Pick;
+pub use sampler::Sampler;
 pub use sentence::{Placement, Sentence};
 
 use crate::data::features::{Layout, Weights};
-use crate::data::matrix::{exp_negative, sum};
+use crate::data::matrix::sum;
 use crate::data::nbest::{Entry, Hypothesis, NbestList};
-use crate::metric::{Measured, MetricSet, Scorer, SentenceStatistics};
+use crate::metric::{Measured, MetricSet, Scope, Scorer, SentenceStatistics};
 use crate::util::error::Result;
 use indexmap::IndexSet;
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 /// This is a list whose new hypotheses have been scored. It must be added before the pool changes
 /// in any other way.
@@ -28,6 +33,7 @@ pub struct Pool {
     pub layout: Layout,
     pub sparse_names: IndexSet<String, FxBuildHasher>,
     pub sentences: Vec<Sentence>,
+    sampler: Option<Sampler>,
 }
 
 impl Pool {
@@ -37,7 +43,55 @@ impl Pool {
             sentences: reference_lengths.into_iter().map(empty).collect(),
             layout,
             sparse_names: IndexSet::default(),
+            sampler: None,
         }
+    }
+
+    /// Has an empty pool score costly metrics only where they are needed. `draw_sample` must then
+    /// be called whenever hypotheses have been added.
+    pub fn with_sampler(self, sampler: Sampler) -> Self {
+        Self {
+            sampler: Some(sampler),
+            ..self
+        }
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.sampler.is_some()
+    }
+
+    /// Says which metrics must score each hypothesis that joins the pool.
+    pub fn scope(&self) -> Scope {
+        if self.is_sampled() {
+            Scope::Cheap
+        } else {
+            Scope::Everything
+        }
+    }
+
+    /// Makes the first hypothesis of each of the list's sentences a part of every later sample.
+    pub fn note_choices(&mut self, translations: &NbestList) {
+        if let Some(sampler) = &mut self.sampler {
+            sampler.note_choices(translations);
+        }
+    }
+
+    /// Draws and scores the sample of the pool as it stands, if the pool has a sampler.
+    pub fn draw_sample(&mut self, metrics: &MetricSet) {
+        if let Some(sampler) = &self.sampler {
+            sampler.draw(&mut self.sentences, metrics);
+        }
+    }
+
+    /// Counts the distinct texts that costly metrics have scored for a pool that has a sampler.
+    pub fn count_scored(&self) -> Option<usize> {
+        Some(self.sampler.as_ref()?.scores.count_scored())
+    }
+
+    /// Counts the distinct texts of each sentence, and sums the counts.
+    pub fn count_texts(&self) -> usize {
+        let count = |sentence: &Sentence| FxHashSet::from_iter(sentence.text_keys()).len();
+        self.sentences.iter().map(count).sum()
     }
 
     /// Returns the pool's numbers for these sparse names, and gives new names the next numbers.
@@ -121,6 +175,14 @@ impl Pool {
                     sentence.extend(&[blank], &statistics, &[0.0], &[], metrics);
                 }
             });
+        if let Some(sampler) = &mut self.sampler {
+            for (sentence, placement) in placements.iter().enumerate() {
+                for &place in &placement.fresh {
+                    let entry = list.sentences[sentence].get(place);
+                    sampler.scores.keep_text(sentence, entry);
+                }
+            }
+        }
         placements
     }
 
@@ -130,7 +192,8 @@ impl Pool {
             .into_par_iter()
             .map(|(sentence, paths)| sentence.new_paths(paths));
         let new = paths.with_sentences(new.collect());
-        let scored = self.score(&new, &[], |hypotheses| scorer.measure(hypotheses))?;
+        let scope = self.scope();
+        let scored = self.score(&new, &[], |hypotheses| scorer.measure_in(scope, hypotheses))?;
         self.add(scored, &scorer.metrics);
         Ok(new)
     }
@@ -156,18 +219,53 @@ impl Pool {
     /// searched only the pool.
     pub fn rerank(&self, weights: &Weights, sentences: &[usize]) -> SentenceStatistics {
         let weights = self.flatten(weights);
-        let choose = |scores: &mut Vec<f32>, &sentence: &usize| {
-            let sentence = &self.sentences[sentence];
-            let row = sentence.features.best(&weights, scores);
-            let statistics = sentence.statistics.row(row).map(f64::from).collect();
-            (statistics, f64::from(sentence.lengths[row]))
+        let choose = |scores: &mut Vec<f32>, &sentence: &usize| Pick {
+            sentence,
+            row: self.sentences[sentence].features.best(&weights, scores),
         };
-        let (rows, lengths): (Vec<Vec<f64>>, Vec<f64>) =
-            sentences.par_iter().map_init(Vec::new, choose).unzip();
+        let picks: Vec<Pick> = sentences.par_iter().map_init(Vec::new, choose).collect();
+        self.statistics_of(&picks)
+    }
+
+    /// Gives the statistics of these hypotheses under every metric. This may have them scored, so
+    /// it must not be called from parallel work, and nor may `rerank` or `expected_statistics`.
+    pub fn statistics_of(&self, picks: &[Pick]) -> SentenceStatistics {
+        let mut rows = Vec::new();
+        if let Some(sampler) = &self.sampler {
+            for row in sampler.scores.statistics(&self.sentences, picks) {
+                rows.push(row.into_iter().map(f64::from).collect());
+            }
+        } else {
+            for pick in picks {
+                let row = self.sentences[pick.sentence].statistics.row(pick.row);
+                rows.push(row.map(f64::from).collect());
+            }
+        }
+        let length = |pick: &Pick| f64::from(self.sentences[pick.sentence].lengths[pick.row]);
         SentenceStatistics {
             rows,
-            words: lengths.iter().sum(),
+            words: picks.iter().map(length).sum(),
         }
+    }
+
+    /// Sums the statistics of these sentences' hypotheses, each in proportion to the exponential of
+    /// its model score.
+    pub fn expected_statistics(&self, sentences: &[&Sentence], weights: &[f64]) -> Vec<f64> {
+        let of_sentence = |shares: &mut Vec<f32>, sentence: &&Sentence| {
+            sentence.softmax_weights(weights, shares);
+            let total = f64::from(sum(shares));
+            let sums = sentence.statistics.project(shares);
+            sums.into_iter().map(|value| value / total).collect()
+        };
+        let rows: Vec<Vec<f64>> = sentences
+            .par_iter()
+            .map_init(Vec::new, of_sentence)
+            .collect();
+        let mut sums = SentenceStatistics { rows, words: 0.0 }.sums();
+        if let Some(sampler) = &self.sampler {
+            sampler.fill_expected(&self.sentences, sentences, weights, &mut sums);
+        }
+        sums
     }
 
     /// Puts the weights in one vector, which has the dense weights and then one for each sparse
@@ -198,28 +296,4 @@ impl Pool {
                 .collect(),
         }
     }
-}
-
-/// Sums the statistics of each sentence's hypotheses, each in proportion to the exponential of its
-/// model score.
-pub fn expected_statistics(sentences: &[&Sentence], weights: &[f64]) -> Vec<f64> {
-    let of_sentence = |shares: &mut Vec<f32>, sentence: &&Sentence| {
-        let best = sentence.features.best(weights, shares);
-        let best_score = shares[best];
-        for share in shares.iter_mut() {
-            *share = exp_negative(*share - best_score);
-        }
-        let total = f64::from(sum(shares));
-        sentence
-            .statistics
-            .project(shares)
-            .into_iter()
-            .map(|value| value / total)
-            .collect()
-    };
-    let rows: Vec<Vec<f64>> = sentences
-        .par_iter()
-        .map_init(Vec::new, of_sentence)
-        .collect();
-    SentenceStatistics { rows, words: 0.0 }.sums()
 }

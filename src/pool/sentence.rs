@@ -1,7 +1,7 @@
 //! This file holds one sentence's share of the pool, and finds which hypotheses are new to it.
 
-use crate::data::matrix::{Columns, FeatureRows};
-use crate::data::nbest::{Candidates, Entry};
+use crate::data::matrix::{Columns, FeatureRows, exp_negative};
+use crate::data::nbest::{Candidates, Entry, Hypothesis};
 use crate::metric::{Measured, MetricSet};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -28,6 +28,8 @@ pub struct Sentence {
     /// Dense values are differences from the first hypothesis, which keeps single precision
     /// accurate.
     pub features: FeatureRows,
+    /// If the sentence has a sample, the costly metrics' statistics and gains are blank here.
+    /// `scored` and `Pool::statistics_of` give them.
     pub statistics: Columns,
     /// The gains are sentence scores on a scale where 1 is best, with a column for each metric.
     pub gains: Columns,
@@ -36,6 +38,24 @@ pub struct Sentence {
     /// These are the dense values of the first hypothesis.
     origin: Vec<f32>,
     keys: Vec<HypothesisKey>,
+    pub(super) sample: Option<Box<Sample>>,
+}
+
+/// A sample holds those hypotheses of a sentence on which costly metrics are fitted.
+#[derive(Clone)]
+pub(super) struct Sample {
+    /// This is the number of the sentence in the pool.
+    pub sentence: usize,
+    /// These rows of the sentence were drawn. They are in ascending order.
+    pub rows: Vec<usize>,
+    /// This copy of those rows has the statistics of every metric.
+    pub hypotheses: Sentence,
+}
+
+impl Sample {
+    pub fn contains(&self, row: usize) -> bool {
+        self.rows.binary_search(&row).is_ok()
+    }
 }
 
 /// This says where the statistics of a new hypothesis come from.
@@ -61,15 +81,23 @@ pub struct Placement {
     pub(super) unscored: Vec<usize>,
 }
 
-fn key(entry: Entry, sparse_numbers: &[u32], bytes: &mut Vec<u8>) -> HypothesisKey {
-    let words = xxh3_64(entry.text.as_bytes());
-    let with_structure = match entry.structure {
+/// Hashes all that the metrics read of a hypothesis.
+pub(super) fn text_key(hypothesis: Hypothesis) -> u64 {
+    let words = xxh3_64(hypothesis.text.as_bytes());
+    let with_structure = match hypothesis.structure {
         "" => words,
         structure => xxh3_64_with_seed(structure.as_bytes(), words),
     };
-    let text = entry.listed.iter().fold(with_structure, |hash, value| {
-        xxh3_64_with_seed(&value.to_le_bytes(), hash)
-    });
+    hypothesis
+        .listed
+        .iter()
+        .fold(with_structure, |hash, value| {
+            xxh3_64_with_seed(&value.to_le_bytes(), hash)
+        })
+}
+
+fn key(entry: Entry, sparse_numbers: &[u32], bytes: &mut Vec<u8>) -> HypothesisKey {
+    let text = text_key(entry.hypothesis());
     bytes.clear();
     bytes.extend(entry.dense.iter().flat_map(|value| value.to_le_bytes()));
     for &(number, value) in entry.sparse.iter().filter(|entry| entry.1 != 0.0) {
@@ -106,6 +134,37 @@ impl Sentence {
         self.features.rows()
     }
 
+    /// Returns the hypotheses that have the statistics of every metric. They are the sample, or
+    /// else all.
+    pub fn scored(&self) -> &Self {
+        match &self.sample {
+            Some(sample) => &sample.hypotheses,
+            None => self,
+        }
+    }
+
+    /// Finds the row of `scored` that holds this row's hypothesis, if one does.
+    pub fn scored_row(&self, row: usize) -> Option<usize> {
+        match &self.sample {
+            Some(sample) => sample.rows.binary_search(&row).ok(),
+            None => Some(row),
+        }
+    }
+
+    /// Yields the `text_key` of each row.
+    pub(super) fn text_keys(&self) -> impl Iterator<Item = u64> {
+        self.keys.iter().map(|key| key.text)
+    }
+
+    /// Fills `row_weights` with the exponential of each row's model score, less the best score.
+    pub(super) fn softmax_weights(&self, weights: &[f64], row_weights: &mut Vec<f32>) {
+        let best = self.features.best(weights, row_weights);
+        let best_score = row_weights[best];
+        for weight in row_weights.iter_mut() {
+            *weight = exp_negative(*weight - best_score);
+        }
+    }
+
     /// Tells whether a dense feature's values are equal but for rounding. Whole numbers are counts,
     /// which are exact.
     pub fn is_constant(&self, column: usize) -> bool {
@@ -136,6 +195,22 @@ impl Sentence {
             origin: self.origin.clone(),
             ..Self::default()
         }
+    }
+
+    /// Copies some rows, and gives them these statistics, one row after another.
+    pub(super) fn select_scored(
+        &self,
+        rows: &[usize],
+        statistics: &[f32],
+        metrics: &MetricSet,
+    ) -> Self {
+        let mut copy = Self {
+            statistics: Columns::new(metrics.width()),
+            gains: Columns::new(metrics.len()),
+            ..self.select(rows)
+        };
+        copy.append_statistics(statistics, metrics);
+        copy
     }
 
     /// Returns the paths of a graph that are new. A path is not new if a row or an earlier path has
@@ -258,11 +333,18 @@ impl Sentence {
         self.features.dense.append(entries.len(), |row, column| {
             entries[row].dense[column] - self.origin[column]
         });
+        self.append_statistics(statistics, metrics);
+        self.lengths.reserve_exact(lengths.len());
+        self.lengths.extend(lengths);
+    }
+
+    /// Appends rows of statistics, and the gains that follow from them.
+    fn append_statistics(&mut self, statistics: &[f32], metrics: &MetricSet) {
         let width = metrics.width();
-        self.statistics.append(entries.len(), |row, column| {
-            statistics[row * width + column]
-        });
-        let mut gains = Vec::with_capacity(entries.len() * metrics.len());
+        let rows = statistics.len() / width;
+        self.statistics
+            .append(rows, |row, column| statistics[row * width + column]);
+        let mut gains = Vec::with_capacity(rows * metrics.len());
         let mut precise = vec![0.0; width];
         for row in statistics.chunks(width) {
             for (precise, &value) in precise.iter_mut().zip(row) {
@@ -272,10 +354,7 @@ impl Sentence {
                 gains.push(metrics.gain(position, score) as f32);
             }
         }
-        self.gains.append(entries.len(), |row, column| {
-            gains[row * metrics.len() + column]
-        });
-        self.lengths.reserve_exact(lengths.len());
-        self.lengths.extend(lengths);
+        self.gains
+            .append(rows, |row, column| gains[row * metrics.len() + column]);
     }
 }

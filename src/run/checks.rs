@@ -118,7 +118,7 @@ pub fn warn_if_all_frozen(plan: &SearchPlan, layout: &Layout) -> Result<()> {
 /// they differ in length or under another metric.
 pub fn metrics_vary(pool: &Pool, metrics: &MetricSet) -> Result<()> {
     let varies = |values: &[f32]| values.iter().any(|value| *value != values[0]);
-    let mut sentences = pool.all();
+    let mut sentences: Vec<_> = pool.all().into_iter().map(|own| own.scored()).collect();
     sentences.retain(|own| {
         varies(&own.lengths)
             || (0..metrics.len()).any(|position| varies(own.gains.column(position)))

@@ -80,6 +80,7 @@ fn verify(tuner: &mut Tuner, wanted: Verification, recovery: Recovery) -> Result
         Verification::Point(iteration) => PreferenceFit::Known(iteration),
         Verification::Preference(preference) => PreferenceFit::of(&tuner.session, preference),
     };
+    tuner.scorer.check()?;
     match fit {
         PreferenceFit::Known(iteration) => {
             if let Some(proposal) = tuner.session.verification_of(iteration) {

@@ -48,7 +48,8 @@ pub struct Decode {
     pub length_ratio: f64,
     /// The pool held so many hypotheses, with those of this decode.
     pub pool: usize,
-    /// So many pooled hypotheses lay on a sentence's frontier, on average.
+    /// So many of the hypotheses that every metric had scored lay on a sentence's frontier, on
+    /// average.
     pub frontier_size: f64,
     pub seconds: Seconds,
     /// The scores come from reranking the pool, not from the decoder.
@@ -68,7 +69,7 @@ impl Decode {
         let sentences = pool.all();
         let on_frontiers: usize = sentences
             .par_iter()
-            .map(|sentence| frontier_size(&sentence.gains))
+            .map(|sentence| frontier_size(&sentence.scored().gains))
             .sum();
         let reference_words = session.reference_words(session.covered(&proposal.coverage));
         Self {

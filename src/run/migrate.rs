@@ -57,6 +57,7 @@ pub fn manifest(folder: &Path, mut stored: Value) -> Result<Manifest> {
         stored["settings"]["folds"] = folds;
     }
     crate::system::migrate::settings(&mut stored["settings"]["system"]);
+    score_everything(&mut stored["settings"]);
     let held_out = take_test_store(&mut stored)?;
     let mut manifest: Manifest = serde_json::from_value(stored)?;
     manifest.held_out = held_out;
@@ -67,6 +68,11 @@ pub fn manifest(folder: &Path, mut stored: Value) -> Result<Manifest> {
     take_in_outlook(folder, &mut manifest)?;
     manifest.format = FORMAT;
     Ok(manifest)
+}
+
+/// Formats 1 and 2 had every hypothesis scored by every metric, and their settings go on so.
+pub fn score_everything(settings: &mut Value) {
+    settings["method"]["score_share"] = json!(1.0);
 }
 
 /// Takes the test sets out of the manifest of a run or a comparison of format 1 or 2, which holds

@@ -4,7 +4,7 @@
 //! outlives its step, and a resumed run needs none.
 
 use crate::data::nbest::NbestList;
-use crate::metric::Scorer;
+use crate::metric::SharedScorer;
 use crate::search::{self, Session};
 use crate::system::moses::Graphs;
 use crate::util::error::Result;
@@ -16,7 +16,7 @@ const FITS: usize = 2;
 /// the session has observed.
 pub fn draw_and_fit(
     session: &mut Session,
-    scorer: &mut Scorer,
+    scorer: &SharedScorer,
     graphs: &Graphs,
     decoded: &NbestList,
     added: &mut NbestList,
@@ -27,9 +27,14 @@ pub fn draw_and_fit(
         .map(|evaluation| evaluation.proposal.weights.clone());
     for round in 0..=FITS {
         let Some(aimed_at) = &weights else { break };
-        let aim = search::aim_for_round(session, aimed_at, &scorer.corpus.references, round);
-        let paths = graphs.draw(decoded, &aim)?;
-        let new = session.pool_mut().add_paths(&paths, scorer)?;
+        let paths = {
+            let references = &scorer.borrow().corpus.references;
+            let aim = search::aim_for_round(session, aimed_at, references, round);
+            graphs.draw(decoded, &aim)?
+        };
+        let new = session.pool_mut().add_paths(&paths, &mut scorer.borrow())?;
+        let plan = session.plan.clone();
+        session.pool_mut().draw_sample(&plan.metrics);
         for (stored, new) in added.sentences.iter_mut().zip(new.sentences) {
             stored.append(new);
         }
@@ -39,5 +44,5 @@ pub fn draw_and_fit(
             None
         };
     }
-    Ok(())
+    scorer.check()
 }

@@ -8,7 +8,7 @@ use super::plan::{Plan, Recovery, Start};
 use super::preference_fit::PreferenceFit;
 use super::{restore, results};
 use crate::data::features::Weights;
-use crate::metric::{Gains, Preference, Scores};
+use crate::metric::{Gains, Preference, Scores, SharedScorer};
 use crate::search::{
     Coverage, Evaluation, Selection, Strategy, check_preference, fit_selection, measure_forecast,
 };
@@ -27,9 +27,11 @@ pub enum Chosen {
 /// Fits on the stored pool, and leaves the run as it is.
 pub fn fit_preference(run: &mut Run, preference: &Preference) -> Result<Chosen> {
     check_preference(preference, run.metrics())?;
-    let mut scorer = Run::scorer(&run.folder, run.settings(), run.corpus()?)?;
-    let session = restore::session(run, &mut scorer)?;
-    Ok(match PreferenceFit::of(&session, preference) {
+    let scorer = SharedScorer::new(Run::scorer(&run.folder, run.settings(), run.corpus()?)?);
+    let session = restore::session(run, &scorer)?;
+    let fit = PreferenceFit::of(&session, preference);
+    scorer.finish()?;
+    Ok(match fit {
         PreferenceFit::Known(iteration) => Chosen::Iteration(iteration),
         PreferenceFit::New(proposal) => Chosen::Estimate {
             weights: proposal.weights,
@@ -89,10 +91,12 @@ fn can_fit_constraints(run: &Run) -> bool {
 fn add_fitted_point(run: &mut Run, selection: &Selection) -> Result<bool> {
     run.settings().guard_folder(&run.folder)?;
     run.keep_result()?;
-    let mut scorer = Run::scorer(&run.folder, run.settings(), run.corpus()?)?;
-    let mut session = restore::session(run, &mut scorer)?;
+    let scorer = SharedScorer::new(Run::scorer(&run.folder, run.settings(), run.corpus()?)?);
+    let mut session = restore::session(run, &scorer)?;
     let began = Instant::now();
-    let Some(mut proposal) = fit_selection(&session, selection) else {
+    let fitted = fit_selection(&session, selection);
+    scorer.check()?;
+    let Some(mut proposal) = fitted else {
         return Ok(false);
     };
     if session.point_with(&proposal.weights).is_some() {
@@ -102,8 +106,9 @@ fn add_fitted_point(run: &mut Run, selection: &Selection) -> Result<bool> {
     proposal.coverage = Coverage::Pool;
     let stand_in = proposal.stand_in.as_ref().unwrap_or(&proposal.weights);
     let first_best = restore::rerank_stored(run, stand_in)?;
-    let translations = scorer.measure_first_best(&first_best, session.sentences())?;
-    scorer.finish()?;
+    let translations = scorer
+        .borrow()
+        .measure_first_best(&first_best, session.sentences())?;
     let mut decode = Decode::of(&session, &proposal, &translations);
     decode.seconds.pmo = began.elapsed().as_secs_f64();
     session.observe(Evaluation {
@@ -114,6 +119,7 @@ fn add_fitted_point(run: &mut Run, selection: &Selection) -> Result<bool> {
 
     let iteration = run.decodes().len();
     let forecast = measure_forecast(&session);
+    scorer.finish()?;
     let mut gains: Vec<Gains> = run.gains();
     gains.push(run.metrics().gains(&decode.scores));
     if run.plan.choose_by(selection, &gains, forecast.as_ref())? != iteration {

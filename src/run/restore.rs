@@ -4,26 +4,34 @@ use super::Run;
 use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
 use crate::data::nbest::{Candidates, Entry, NbestList};
-use crate::metric::Scorer;
-use crate::pool::{Placement, Pool};
+use crate::metric::SharedScorer;
+use crate::pool::{Placement, Pool, Sampler};
 use crate::search::{Coverage, Evaluation, Session};
 use crate::util::error::Result;
 
-pub fn empty_pool(run: &Run, scorer: &Scorer) -> Pool {
-    Pool::new(
+pub fn empty_pool(run: &Run, scorer: &SharedScorer) -> Pool {
+    let reference_lengths = scorer.borrow().reference_lengths();
+    let pool = Pool::new(
         run.system.layout().clone(),
         run.metrics(),
-        scorer.reference_lengths(),
-    )
+        reference_lengths,
+    );
+    let method = &run.plan.method;
+    match method.sampled_share(run.metrics()) {
+        Some(share) => pool.with_sampler(Sampler::new(share, method.seed, scorer)),
+        None => pool,
+    }
 }
 
 pub fn add_list(
     pool: &mut Pool,
     list: &NbestList,
     sentences: &[usize],
-    scorer: &mut Scorer,
+    scorer: &SharedScorer,
 ) -> Result<Vec<Placement>> {
-    let scored = pool.score(list, sentences, |hypotheses| scorer.measure(hypotheses))?;
+    let mut scorer = scorer.borrow();
+    let scope = pool.scope();
+    let scored = pool.score(list, sentences, |new| scorer.measure_in(scope, new))?;
     Ok(pool.add(scored, &scorer.metrics))
 }
 
@@ -32,7 +40,7 @@ pub fn add_list(
 pub fn refill_pool(
     run: &Run,
     session: &mut Session,
-    scorer: &mut Scorer,
+    scorer: &SharedScorer,
     coming: usize,
 ) -> Result<()> {
     let stored = session.history().len();
@@ -56,37 +64,45 @@ pub fn refill_pool(
                 scorer,
             )?;
         }
+        if step >= first && pool.is_sampled() && proposal.is_pooled_as_step(step) {
+            pool.note_choices(&run.first_best_of(slot)?);
+        }
+    }
+    // A list that is still to come changes the sample, so whoever adds that list draws it.
+    if coming == 0 {
+        pool.draw_sample(run.metrics());
     }
     *session.pool_mut() = pool;
-    Ok(())
+    scorer.check()
 }
 
 /// Scores the stored hypotheses again, since the metrics may have grown, and updates the run in
 /// memory to match.
-pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
+pub fn session(run: &mut Run, scorer: &SharedScorer) -> Result<Session<'static>> {
     let has_new_metrics = run.manifest.signatures.len() != run.metrics().len();
-    run.manifest.signatures = scorer.signatures();
+    run.manifest.signatures = scorer.borrow().signatures();
     if has_new_metrics {
         run.manifest.forecast = None;
         run.manifest.kept_result = None;
         run.manifest.oracle.clear();
     }
+    let groups = SentenceGroups::find(&scorer.borrow().corpus, "the set `dev`");
     let mut session = Session::new(
         run.plan.clone(),
         empty_pool(run, scorer),
         run.system.starting_weights(),
     )?
     .on_fixed_list(run.system.is_fixed_list())
-    .with_groups(SentenceGroups::find(&scorer.corpus, "the set `dev`"))
+    .with_groups(groups)
     .near_start(run.system.near_start());
     for slot in run.manifest.slots() {
         let proposal = run.proposal(slot)?;
-        let translations = scorer.measure_first_best(
+        let translations = scorer.borrow().measure_first_best(
             &run.first_best_of(slot)?,
             session.covered(&proposal.coverage),
         )?;
         let decode = run.manifest.decode_mut(slot);
-        decode.scores = scorer.metrics.corpus_scores(&translations.sums());
+        decode.scores = session.plan.metrics.corpus_scores(&translations.sums());
         session.observe(Evaluation {
             proposal,
             translations,
@@ -98,7 +114,7 @@ pub fn session(run: &mut Run, scorer: &mut Scorer) -> Result<Session<'static>> {
 }
 
 /// Finds each sentence's best stored hypothesis under these weights, and leaves out its sparse
-/// features. It reads the stored lists, since the pool keeps no text.
+/// features. It reads the stored lists, since a pool need not keep text.
 pub fn rerank_stored(run: &Run, weights: &Weights) -> Result<NbestList> {
     let mut best = vec![(f64::NEG_INFINITY, Candidates::default()); run.manifest.sentences];
     for slot in run.manifest.slots() {

@@ -15,6 +15,7 @@ fn fingerprint(settings: &Settings, system: &dyn System) -> Result<Fingerprint> 
     let metrics = MetricSet::new(&settings.scoring)?;
     let mut method = settings.method.clone();
     // A default is the same as its value spelt out.
+    method.score_share = method.sampled_share(&metrics);
     if method.is_pareto(&metrics) {
         method.objective = Some(ObjectiveKind::Pareto);
     } else {

@@ -8,7 +8,7 @@ use super::{Decode, Inputs, Run, checks, integrity, paths, restore};
 use crate::check::decoder::{positions, ranking};
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
-use crate::metric::{Scorer, SentenceStatistics};
+use crate::metric::{SentenceStatistics, SharedScorer};
 use crate::search::{self, Coverage, Evaluation, Next, Proposal, Selection, Session};
 use crate::system::recheck::{Recheck, StoredDecode};
 use crate::system::{Decoded, Decoder};
@@ -43,7 +43,7 @@ pub struct Tuner {
     /// This checks, before the first new decode, that the decoder still gives its stored
     /// translations.
     pub(super) recheck: Recheck,
-    scorer: Scorer,
+    pub(super) scorer: SharedScorer,
 }
 
 impl Tuner {
@@ -54,9 +54,9 @@ impl Tuner {
         recheck: Recheck,
     ) -> Result<Self> {
         let input_files = integrity::input_files(&inputs)?;
-        let mut scorer = Run::scorer(&run.folder, run.settings(), inputs.corpus)?;
-        let mut session = restore::session(&mut run, &mut scorer)?;
-        scorer.ranges.are_settled = false;
+        let scorer = SharedScorer::new(Run::scorer(&run.folder, run.settings(), inputs.corpus)?);
+        let mut session = restore::session(&mut run, &scorer)?;
+        scorer.borrow().ranges.are_settled = false;
         session.plan = run.plan_for_decoder()?;
         for (name, bytes) in &input_files {
             run.manifest.store(&run.folder, name, bytes)?;
@@ -99,6 +99,7 @@ impl Tuner {
             let mut clock = Clock::start();
             bar.set_message("fitting");
             let next = search::propose(&self.session);
+            self.scorer.check()?;
             self.warn_of_failed_fit();
             let proposal = match next {
                 Next::Evaluate(proposal) => proposal,
@@ -143,7 +144,6 @@ impl Tuner {
 
     /// Measures the forecast of a run that has stopped for this reason, and saves the run.
     fn conclude(&mut self, reason: String) -> Result<()> {
-        self.scorer.finish()?;
         log::info!("stopped: {reason}");
         if let Selection::Iteration(wanted) = self.run.plan.selection
             && wanted >= self.run.decodes().len()
@@ -157,6 +157,12 @@ impl Tuner {
         if self.run.system.is_fixed_list() {
             self.run.manifest.oracle = search::oracle_frontier(&self.session);
         }
+        self.scorer.finish()?;
+        let pool = self.session.pool();
+        if let Some(scored) = pool.count_scored() {
+            let texts = pool.count_texts();
+            log::info!("external metrics scored {scored} of the {texts} distinct hypotheses");
+        }
         checks::warn_of_harm(&self.run)?;
         self.run.manifest.stopped = Some(reason);
         self.run.save()
@@ -165,8 +171,8 @@ impl Tuner {
     /// Decodes weights that the session did not propose, and adds them to the run.
     pub(super) fn evaluate(&mut self, proposal: Proposal) -> Result<()> {
         self.decode(proposal, Clock::start(), &mut NoObserver)?;
-        self.scorer.finish()?;
         self.run.manifest.forecast = search::measure_forecast(&self.session);
+        self.scorer.finish()?;
         self.run.save()
     }
 
@@ -181,6 +187,7 @@ impl Tuner {
         self.settle_text_settings(&list, false)?;
         let translations = self
             .scorer
+            .borrow()
             .measure_first_best(&list, self.session.covered(&proposal.coverage))?;
         self.recheck = self.recheck_of(&proposal.weights, self.session.sentences(), &list);
         self.commit(proposal, &list.into(), translations, clock, observer)
@@ -233,6 +240,7 @@ impl Tuner {
         }
         let translations = self
             .scorer
+            .borrow()
             .measure_first_best(decoded.translations(), sentences)?;
         self.commit(proposal, &decoded, translations, clock, observer)?;
         self.decoder.release()
@@ -271,7 +279,7 @@ impl Tuner {
             translations,
             folder: &self.run.folder,
         };
-        Recheck::of(&*self.run.system, &self.scorer.corpus, stored)
+        Recheck::of(&*self.run.system, &self.scorer.borrow().corpus, stored)
     }
 
     fn call_decoder(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
@@ -367,15 +375,15 @@ impl Tuner {
         let was_open = settings.scoring.is_open();
         checks::accept_first_decode(
             settings,
-            &self.scorer.corpus,
+            &self.scorer.borrow().corpus,
             list,
             &*self.run.system,
             has_moved_lines,
         )?;
         if was_open {
-            self.scorer.settle(&settings.scoring)?;
+            self.scorer.borrow().settle(&settings.scoring)?;
             self.run.plan = Arc::new(settings.search_plan()?);
-            self.session = restore::session(&mut self.run, &mut self.scorer)?;
+            self.session = restore::session(&mut self.run, &self.scorer)?;
             self.session.plan = self.run.plan_for_decoder()?;
         }
         Ok(())
@@ -402,7 +410,12 @@ impl Tuner {
         if !proposal.is_pooled() || self.session.iteration_verified_by(proposal).is_some() {
             if observer.reads_lists() {
                 let mut pool = restore::empty_pool(&self.run, &self.scorer);
-                let placements = restore::add_list(&mut pool, list, &sentences, &mut self.scorer)?;
+                let placements = restore::add_list(&mut pool, list, &sentences, &self.scorer)?;
+                // The observer reads the first metric's statistics, and no others.
+                if self.run.metrics().members()[0].is_costly {
+                    pool.draw_sample(self.run.metrics());
+                    self.scorer.check()?;
+                }
                 observer.after_decode(&Step {
                     run: &self.run,
                     iteration,
@@ -414,11 +427,17 @@ impl Tuner {
             return Ok(list.with_sentences(Vec::new()));
         }
         if forgets {
-            restore::refill_pool(&self.run, &mut self.session, &mut self.scorer, 1)?;
+            restore::refill_pool(&self.run, &mut self.session, &self.scorer, 1)?;
         }
+        let step = self.session.history().len();
         let pool = self.session.pool_mut();
         pool.number_sparse(proposal.weights.sparse.keys());
-        let placements = restore::add_list(pool, list, &sentences, &mut self.scorer)?;
+        let placements = restore::add_list(pool, list, &sentences, &self.scorer)?;
+        if proposal.is_pooled_as_step(step) {
+            pool.note_choices(decoded.translations());
+        }
+        pool.draw_sample(self.run.metrics());
+        self.scorer.check()?;
         observer.after_decode(&Step {
             run: &self.run,
             iteration,
@@ -459,7 +478,7 @@ impl Tuner {
                 seconds: 0.0,
             };
             let draw = |session: &mut Session| {
-                paths::draw_and_fit(session, &mut self.scorer, graphs, &decoded.list, &mut added)
+                paths::draw_and_fit(session, &self.scorer, graphs, &decoded.list, &mut added)
             };
             self.session.supposing(evaluation, draw)?;
         }

@@ -7,7 +7,7 @@ use crate::data::vector::subtract;
 use crate::metric::MetricSet;
 use crate::objective::Objective;
 use crate::optimizer::{Constraints, Covariance, Options, Problem, length};
-use crate::pool::{Sentence, expected_statistics};
+use crate::pool::{Pool, Sentence};
 use rayon::prelude::*;
 
 /// Weights that are nearer to each other than this give the same translations, but for rounding.
@@ -30,6 +30,8 @@ pub struct DecodedWeights {
 #[derive(Clone, Copy)]
 pub struct FitContext<'a> {
     pub sentences: &'a [&'a Sentence],
+    /// The sentences belong to this pool, which has their hypotheses scored when they are needed.
+    pub pool: &'a Pool,
     /// This says how the features vary within these sentences, which gives each feature its scale.
     pub covariance: &'a Covariance,
     pub metrics: &'a MetricSet,
@@ -90,14 +92,25 @@ impl FitContext<'_> {
     pub fn with_length_ratio(&self, weights: &[f64], ratio: f64) -> Vec<f64> {
         let words = ratio * self.reference_words();
         self.problem(&self.main_objective(), weights)
-            .solve_with(true, |problem, space| length::reach(problem, space, words))
+            .solve_on_all(true, |problem, space| length::reach(problem, space, words))
+    }
+
+    /// Gives fitted weights the length on all hypotheses that they have on those that the fit saw.
+    /// A sample has fewer lengths to choose from, so weights that suit its brevity penalty would
+    /// overshoot on the whole pool.
+    pub fn with_length_of_fit(&self, objective: &Objective, weights: Vec<f64>) -> Vec<f64> {
+        if !self.pool.is_sampled() || !objective.is_costly() || !objective.penalises_brevity() {
+            return weights;
+        }
+        let words = length::words(&objective.scored(self.sentences), &weights);
+        self.with_length_ratio(&weights, words / self.reference_words())
     }
 
     /// Sums the statistics of all hypotheses, each weighted by a sharp softmax of its model score.
     /// Scores from these sums change smoothly with the weights, so that neighbouring weights can be
     /// told apart.
     pub fn smoothed_statistics(&self, weights: &[f64]) -> Vec<f64> {
-        expected_statistics(
+        self.pool.expected_statistics(
             self.sentences,
             &self.covariance.rescale(weights, 1.0 / SMOOTHING),
         )

@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 
 /// This stands for infinity in a range, which JSON could not store.
 const OPEN_BOUND: f64 = 1e30;
+/// A fit to a tenth of the hypotheses does as well on new text as one to all of them.
+const DEFAULT_SCORE_SHARE: f64 = 0.1;
 
 choices! {
     pub enum Strategy {
@@ -108,6 +110,9 @@ pub struct Method {
     pub batches: Option<usize>,
     /// If this is set, the online strategy decodes batches only, so all its points are estimates.
     pub no_verify: bool,
+    /// Costly metrics are fitted on this share of the hypotheses, if the user has named one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score_share: Option<f64>,
     #[serde(flatten)]
     pub drop_in: DropInMethod,
     pub options: optimizer::Options,
@@ -143,6 +148,7 @@ impl Default for Method {
             ranges: Vec::new(),
             batches: None,
             no_verify: false,
+            score_share: None,
             drop_in: DropInMethod::default(),
             options: optimizer::Options::default(),
         }
@@ -189,6 +195,18 @@ impl Method {
     pub fn use_strategy(&mut self, strategy: Strategy) {
         self.strategy = strategy;
         self.optimizer = strategy.default_optimizer();
+    }
+
+    /// Returns the share of the hypotheses that costly metrics are fitted on. There is none if
+    /// every hypothesis is scored by every metric.
+    pub fn sampled_share(&self, metrics: &MetricSet) -> Option<f64> {
+        let share = self.score_share.unwrap_or(DEFAULT_SCORE_SHARE);
+        (metrics.has_costly() && share < 1.0).then_some(share)
+    }
+
+    /// Takes the share of a stored method, unless the user has named one.
+    pub fn inherit_score_share(&mut self, stored: &Self) {
+        self.score_share = self.score_share.or(stored.score_share);
     }
 
     pub fn is_pareto(&self, metrics: &MetricSet) -> bool {

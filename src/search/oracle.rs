@@ -5,6 +5,7 @@ use super::session::Session;
 use crate::data::matrix::argmax;
 use crate::metric::{Gains, Preference, Scores};
 use crate::objective::{Objective, pareto};
+use crate::pool::{Pick, Pool};
 
 /// With two metrics, this many steps from one to the other make the frontier look like a curve.
 const STEPS: usize = 10;
@@ -44,19 +45,37 @@ fn preference_grid(metrics: usize, steps: usize) -> Vec<Preference> {
     grid
 }
 
-/// Chooses each sentence's best hypothesis for several preferences, and gives the Pareto-optimal
-/// corpus scores among those choices.
-pub fn oracle_frontier(session: &Session) -> Vec<Scores> {
-    let metrics = &session.plan.metrics;
-    let sentences = session.pool().all();
-    let mut points = Vec::new();
-    for preference in preference_grid(metrics.len(), STEPS) {
-        let objective = Objective::linear(metrics, &preference);
+/// Sums the statistics of each sentence's best hypothesis. A costly objective chooses among those
+/// that it has scored.
+fn sum_of_best(pool: &Pool, objective: &Objective) -> Vec<f64> {
+    if objective.is_costly() {
+        let sentences = objective.scored(&pool.all());
         let best_rows: Vec<usize> = sentences
             .iter()
             .map(|sentence| argmax(&objective.labels(sentence)))
             .collect();
-        points.push(metrics.corpus_scores(&objective.over(&sentences).sum_rows(&best_rows)));
+        return objective.over(&sentences).sum_rows(&best_rows);
+    }
+    let mut picks = Vec::new();
+    for (number, sentence) in pool.sentences.iter().enumerate() {
+        if sentence.rows() > 0 {
+            picks.push(Pick {
+                sentence: number,
+                row: argmax(&objective.labels(sentence)),
+            });
+        }
+    }
+    pool.statistics_of(&picks).sums()
+}
+
+/// Chooses each sentence's best hypothesis for several preferences, and gives the Pareto-optimal
+/// corpus scores among those choices.
+pub fn oracle_frontier(session: &Session) -> Vec<Scores> {
+    let metrics = &session.plan.metrics;
+    let mut points = Vec::new();
+    for preference in preference_grid(metrics.len(), STEPS) {
+        let objective = Objective::linear(metrics, &preference);
+        points.push(metrics.corpus_scores(&sum_of_best(session.pool(), &objective)));
     }
     points.dedup();
     let gains: Vec<Gains> = points.iter().map(|scores| metrics.gains(scores)).collect();

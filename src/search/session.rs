@@ -57,6 +57,12 @@ impl Proposal {
         self.coverage != Coverage::Pool
             && !matches!(self.origin, Origin::Preference(_) | Origin::Requested(_))
     }
+
+    /// Tells whether the hypotheses join the pool when this is the session's step of this number. A
+    /// later decode of the start only verifies an estimate.
+    pub fn is_pooled_as_step(&self, step: usize) -> bool {
+        step == 0 || (self.is_pooled() && self.origin != Origin::Start)
+    }
 }
 
 pub enum Next {
@@ -193,15 +199,12 @@ impl Session<'_> {
         self.pool.to_mut()
     }
 
-    /// Returns the decodes whose hypotheses are in the pool. A later decode of the start only
-    /// verifies an estimate, so it is not among them.
+    /// Returns the decodes whose hypotheses are in the pool.
     pub(super) fn pooled_decodes(&self) -> impl Iterator<Item = &Evaluation> {
-        let later = self
-            .history
-            .iter()
-            .skip(1)
-            .filter(|step| step.proposal.is_pooled() && step.proposal.origin != Origin::Start);
-        self.history.first().into_iter().chain(later)
+        let steps = self.history.iter().enumerate();
+        steps
+            .filter(|(step, evaluation)| evaluation.proposal.is_pooled_as_step(*step))
+            .map(|(_, evaluation)| evaluation)
     }
 
     pub(super) fn fitted(&self) -> &Fitted {
@@ -401,6 +404,7 @@ impl Session<'_> {
         let pooled_decodes = self.pooled_decodes().count();
         work(&FitContext {
             sentences: &sentences,
+            pool: &self.pool,
             covariance: &Covariance::of(&sentences, self.pool.features()),
             metrics: &self.plan.metrics,
             method,

@@ -24,7 +24,10 @@ fn a_program_with_the_statistics_of_per_tunes_as_per_does() {
                 "{tune} --metrics per --decodes 3 --working-dir per-{optimizer}"
             ))
             .ok();
-        let own = format!("{tune} {DECLARED} --metrics own:better=lower --working-dir {optimizer}");
+        let own = format!(
+            "{tune} {DECLARED} --metrics own:better=lower --score-share 1 \
+             --working-dir {optimizer}"
+        );
         sandbox
             .run(&format!(
                 "{own} --decodes 2 && {own} --decodes 3 --continue"

@@ -50,6 +50,7 @@ mod rerank_checks;
 mod rerank_features;
 mod rerank_lists;
 mod rerank_start;
+mod sampling;
 mod schedulers;
 mod score;
 mod shards;

@@ -166,7 +166,12 @@ impl DriverRequest {
         let data_scorer =
             method::apply(parsed, &passed, &own, stored, &mut settings, &mut notices)?;
         Self::apply_stopping(parsed, &own, &mut settings)?;
-        own.scoring.warn_of_unused(&settings.search_plan()?.metrics);
+        let metrics = settings.search_plan()?.metrics;
+        own.scoring.warn_of_unused(&metrics);
+        own.method.warn_of_unused(&metrics);
+        if let Some(stored) = stored {
+            settings.method.inherit_score_share(stored);
+        }
 
         let decoder_flags = decoder_flags::split(
             parsed.text("decoder-flags").unwrap_or_default(),

@@ -317,20 +317,18 @@ impl WorkFiles {
     }
 
     /// Writes `features.dat` and `scores.dat`. With `--metrics`, the statistics are those of the
-    /// first metric.
+    /// first metric, and the files have only the hypotheses that it has scored.
     fn write_data(&self, iteration: usize, step: &Step) -> Result<()> {
         let metrics = step.run.metrics();
         let (members, labels) = match &self.data_scorer {
             Some(scorer) => (scorer.len(), scorer.header_labels()),
             None => (1, vec![moses_name(&metrics.members()[0].name)]),
         };
-        let statistic = |sentence: usize, row: usize, column| {
-            step.pool.sentences[sentence]
-                .statistics
-                .get(step.placements[sentence].rows[row], column)
-        };
+        let scored = step.scored_by_first_metric();
+        let statistic =
+            |sentence: usize, row: usize, column| scored.statistic(sentence, row, column);
         let data = DataSet::of_list(
-            &step.decoded.list,
+            &scored.list,
             &MosesColumns { metrics, members },
             labels.clone(),
             statistic,

@@ -36,7 +36,11 @@ pub fn table(study: &Study) -> Option<TitledTable> {
             .oracle()
             .iter()
             .max_by(|a, b| gain(a).total_cmp(&gain(b)))?;
-        let label = format!("oracle for {}", metrics.title(metric));
+        let mut label = format!("oracle for {}", metrics.title(metric));
+        let is_sampled = studied.run.plan.method.sampled_share(metrics).is_some();
+        if is_sampled && metrics.weighted_sum(&metrics.only(metric)).is_costly() {
+            label += ", within its scored sample";
+        }
         rows.push(row(Name::new(format!("oracle for {typed}"), label), best));
     }
     let mut header = vec![Name::from("choice")];

@@ -21,13 +21,13 @@ pub fn fit(
     objective: &Objective,
     start: &[f64],
 ) -> Vec<f64> {
-    let weights = optimizer.fit(&context.problem(objective, start));
+    let mut weights = optimizer.fit(&context.problem(objective, start));
     if optimizer.ranks_sentences() && objective.penalises_brevity() {
-        return context
+        weights = context
             .problem(objective, &weights)
             .solve_with(true, length::search_nearby);
     }
-    weights
+    context.with_length_of_fit(objective, weights)
 }
 
 /// Returns the length ratio that a step aims at if its objective has a brevity penalty. The pool
