@@ -6,6 +6,7 @@ use super::finished::{check_has_decodes, runs_of_pmo};
 use super::plan::ComparisonPlan;
 use super::tuning;
 use crate::check::trust;
+use crate::metric::ProgramHold;
 use crate::run::{self, Inputs, Recovery, Run, RunMode, Settings, Start};
 use crate::store::lock::Lock;
 use crate::system::recheck::Recheck;
@@ -48,6 +49,8 @@ pub fn execute(mut plan: ComparisonPlan, import: ImportMosesRun) -> Result<Compa
     }
     plan.settings.guard_folder(&plan.folder)?;
 
+    // One process of each external metric serves all the runs.
+    let mut programs = ProgramHold::take();
     let mut tests = TestSystems::new(plan.test_sets.clone());
     let inputs = load_and_check(&mut plan, &mut tests)?;
     let (mut entries, finished_runs) = take_in_finished_runs(&mut plan, import)?;
@@ -77,6 +80,7 @@ pub fn execute(mut plan: ComparisonPlan, import: ImportMosesRun) -> Result<Compa
     logging::copy_to(&folder.join("pmo.log"))?;
     let runs = comparison.runs_reusing(finished_runs)?;
     comparison.translate_test_sets(&runs, &mut tests, &plan.present_system, &recheck)?;
+    programs.end()?;
     Ok(Compared {
         comparison,
         runs,

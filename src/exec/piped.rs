@@ -5,8 +5,9 @@ use crate::util::error::Result;
 use crate::util::files;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
@@ -14,6 +15,13 @@ use std::time::Duration;
 const GRACE: Duration = Duration::from_secs(1);
 /// Unread answers are limited, so that a program that writes without end cannot fill the memory.
 const MAX_UNREAD_ANSWERS: usize = 256;
+/// This variable names the two pipes, so that a program can tell whether it talks to pmo itself or
+/// through a filter.
+const PIPES_VARIABLE: &str = "PMO_PIPES";
+
+fn inode(pipe: impl AsFd) -> std::io::Result<u64> {
+    Ok(rustix::fs::fstat(pipe)?.st_ino)
+}
 
 pub struct Piped<Answer> {
     process: Supervised,
@@ -39,16 +47,21 @@ impl<Answer: Send + 'static> Piped<Answer> {
         } else {
             command.to_owned()
         };
+        let (program_input, mut stdin) = std::io::pipe()?;
+        let (stdout, program_output) = std::io::pipe()?;
+        let pipes = format!("{} {}", inode(&program_input)?, inode(&program_output)?);
         let mut shell = Command::new("/bin/sh");
         shell
             .args(["-c", &command])
             .current_dir(folder)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
+            .env(PIPES_VARIABLE, pipes)
+            .stdin(program_input)
+            .stdout(program_output)
             .stderr(log.try_clone()?);
-        let mut process = Supervised::spawn(&mut shell)?;
-        let mut stdin = process.child.stdin.take().expect("piped");
-        let mut stdout = BufReader::new(process.child.stdout.take().expect("piped"));
+        let process = Supervised::spawn(&mut shell)?;
+        // The command holds the program's ends of the pipes, which must close when it exits.
+        drop(shell);
+        let mut stdout = BufReader::new(stdout);
         let (input, to_send) = mpsc::channel::<String>();
         std::thread::Builder::new().spawn(move || {
             for text in to_send {

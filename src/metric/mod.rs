@@ -49,7 +49,7 @@ pub use catalog::{BUILT_IN, entries};
 pub use consensus::{Consensus, Support};
 pub use definition::{Measure, Metric, PreparedText, Segment};
 use external::Host;
-pub use external::MetricProgram;
+pub use external::{MetricProgram, ProgramHold};
 pub use factory::ScorerFactory;
 pub use formula::Formula;
 pub use member::Member;

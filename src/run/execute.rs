@@ -8,6 +8,7 @@ use super::plan::{Plan, Recovery};
 use super::preference_fit::PreferenceFit;
 use super::tuner::Tuner;
 use super::{results, setup};
+use crate::metric::ProgramHold;
 use crate::search::{Coverage, Origin, Proposal};
 use crate::store::lock::Lock;
 use crate::testset::TestSystems;
@@ -25,6 +26,8 @@ pub fn execute(plan: Plan, mut mode: RunMode) -> Result<Executed> {
     let recovery = plan.recovery;
     let mut tests = TestSystems::new(plan.test_sets.clone());
     let lock = Lock::acquire(&plan.folder)?;
+    // A program that serves as feature, as metric and on the test sets is started only once.
+    let mut programs = ProgramHold::take_if(matches!(mode, RunMode::Tune));
     let mut tuner = setup::open(plan, &mut mode, &mut tests)?;
     if !tests.sets.is_empty() {
         tuner.run.use_test_sets(&tests.sets)?;
@@ -33,6 +36,10 @@ pub fn execute(plan: Plan, mut mode: RunMode) -> Result<Executed> {
     match mode {
         RunMode::Tune => {
             tuner.tune(&mut NoObserver)?;
+            // A program's last fault shows only as it ends, which it should before any result.
+            if tests.sets.is_empty() {
+                programs.end()?;
+            }
             results::write_all(&tuner.run)?;
             log::info!(
                 "result: {} (iteration {})",
@@ -58,6 +65,7 @@ pub fn execute(plan: Plan, mut mode: RunMode) -> Result<Executed> {
     if !tests.sets.is_empty() {
         translate_test_sets(&mut tuner, &mut tests, recovery)?;
     }
+    programs.end()?;
     Ok(Executed {
         run: tuner.run,
         _lock: lock,

@@ -141,3 +141,20 @@ pub fn progress_bar(done: usize, total: usize) -> ProgressBar {
     outputs.bar = Some(bar.downgrade());
     bar
 }
+
+/// Gives a bar whose message can show a status: the one that is there, or else a bare new one.
+pub fn bar_for_status() -> ProgressBar {
+    let mut outputs = outputs();
+    if let Some(bar) = outputs.bar.as_ref().and_then(WeakProgressBar::upgrade) {
+        return bar;
+    }
+    if outputs.quiet {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{wide_msg}").expect("a fixed template");
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
+    outputs.bar = Some(bar.downgrade());
+    bar
+}

@@ -7,6 +7,7 @@ pub mod limits;
 pub mod logging;
 pub mod names;
 pub mod privacy;
+pub mod progress;
 pub mod random;
 pub mod secrets;
 #[cfg(test)]

@@ -37,9 +37,10 @@ fn a_stray_number_is_found_however_late_the_last_answer_comes() {
         .ok();
     assert!(sandbox.scores("work").iter().all(|scores| scores[0] == 0.5));
 
+    // The program counts its requests, so the cache must not answer any of them.
     sandbox.write("last", "3");
     let scored = sandbox
-        .run("pmo score --refs ref --external m=./metric --metrics m ref")
+        .run("PMO_CACHE_MB=0 pmo score --refs ref --external m=./metric --metrics m ref")
         .refused(&["more lines"]);
     assert_eq!(scored.stdout, "");
 }

@@ -16,6 +16,7 @@ mod drop_in_support;
 mod every_option;
 mod external;
 mod external_faults;
+mod external_sharing;
 mod external_statistics;
 mod external_tokenizer;
 mod field_calls;

@@ -86,7 +86,11 @@ impl Outcome {
 }
 
 /// A temporary folder in which shell commands find `pmo` on their PATH.
-pub struct Sandbox(tempfile::TempDir);
+pub struct Sandbox {
+    folder: tempfile::TempDir,
+    /// Each test has a cache of scores of its own, which lies outside the files that it looks at.
+    pub cache: tempfile::TempDir,
+}
 
 /// The options that tune the example, once it is in a sandbox.
 pub const EXAMPLE: &str = "--source dev.src --refs dev.ref --decoder 'pmo replay --pool \
@@ -110,7 +114,10 @@ fn parent_of_sandboxes() -> PathBuf {
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self(tempfile::tempdir_in(parent_of_sandboxes()).unwrap())
+        Self {
+            folder: tempfile::tempdir_in(parent_of_sandboxes()).unwrap(),
+            cache: tempfile::tempdir_in(parent_of_sandboxes()).unwrap(),
+        }
     }
 
     /// With the files of the bundled example.
@@ -143,7 +150,7 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn command(&self, script: &str) -> Command {
@@ -155,10 +162,12 @@ impl Sandbox {
         let mut command = Command::new("bash");
         command
             .args(["-c", script])
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
             .env("PATH", path)
             .stdin(Stdio::null());
         command.env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.env("XDG_CACHE_HOME", self.cache.path());
+        command.env_remove("PMO_CACHE_MB");
         command
     }
 

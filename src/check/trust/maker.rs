@@ -4,6 +4,7 @@
 //! directory therefore stores a mark of its commands, made with a key that only the user has.
 
 use super::StoredCommand;
+use crate::util::files;
 use std::hash::Hasher;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -13,13 +14,7 @@ use std::path::{Path, PathBuf};
 type SigningKey = [u8; 16];
 
 fn key_path() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_STATE_HOME")
-        .map(PathBuf::from)
-        .filter(|folder| folder.is_absolute());
-    let state_folder = match named {
-        Some(folder) => folder,
-        None => std::env::home_dir()?.join(".local/state"),
-    };
+    let state_folder = files::user_folder("XDG_STATE_HOME", ".local/state")?;
     Some(state_folder.join("pmo/key"))
 }
 

@@ -19,7 +19,7 @@ pub fn is_score(value: f64) -> bool {
 }
 
 /// Encodes a request's hash and its answer, followed by their checksum.
-fn record(key: u128, answer: &[f64]) -> Vec<u8> {
+pub fn record(key: u128, answer: &[f64]) -> Vec<u8> {
     let entry: Vec<u8> = key
         .to_le_bytes()
         .into_iter()
@@ -116,8 +116,15 @@ impl Cache {
         })
     }
 
-    /// Takes in the records that were read from `file`, and leaves out those that are damaged.
-    fn load(&mut self, records: &[u8], file: &Path) {
+    /// Makes a cache in memory of those records that are whole.
+    pub fn of_records(records: &[u8], width: usize) -> Self {
+        let mut cache = Self::in_memory(width);
+        cache.take_in(records);
+        cache
+    }
+
+    /// Takes in the records that are whole, and returns how many are damaged.
+    fn take_in(&mut self, records: &[u8]) -> usize {
         let entry_bytes = self.entry_bytes();
         let mut damaged = 0;
         // A killed run may have left part of a record, which is no damage.
@@ -128,6 +135,12 @@ impl Cache {
                 None => damaged += 1,
             }
         }
+        damaged
+    }
+
+    /// Takes in the records that were read from `file`, and warns of those that are damaged.
+    fn load(&mut self, records: &[u8], file: &Path) {
+        let damaged = self.take_in(records);
         if damaged > 0 {
             log::warn!(
                 "{}: {damaged} stored score(s) are damaged, and will be computed again",
@@ -139,6 +152,27 @@ impl Cache {
 
     pub fn is_stored(&self) -> bool {
         self.path.is_some()
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn count(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Lists the files of a stored cache. The sample of requests comes last, since it is what
+    /// reveals stale answers: an interrupted removal must not leave those without it.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        if let Some(path) = &self.path {
+            paths.extend([path.clone(), migrate::old_file(path)]);
+        }
+        if let Some((path, _)) = &self.sample {
+            paths.push(path.clone());
+        }
+        paths
     }
 
     fn entry_bytes(&self) -> usize {
@@ -188,15 +222,11 @@ impl Cache {
 
     pub fn clear(&mut self) -> Result<()> {
         self.starts.clear();
-        if let Some(path) = &self.path {
-            files::remove(path)?;
-            migrate::remove_old_file(path)?;
-        }
-        // The sample of requests is what reveals stale answers. It is removed last, so that an
-        // interruption cannot leave such answers on disk with nothing to reveal them.
-        if let Some((path, sample)) = &mut self.sample {
+        if let Some((_, sample)) = &mut self.sample {
             *sample = AnswerSample::default();
-            files::remove(path)?;
+        }
+        for path in self.files() {
+            files::remove(&path)?;
         }
         Ok(())
     }

@@ -1,103 +1,144 @@
-//! This module gets a metric's values from another program, and keeps a cache so that nothing is
+//! This module gets a metric's values from another program, and keeps them so that nothing is
 //! scored twice.
 //!
-//! The program gets batches of requests, one a line, and answers each with a line: a score, or
-//! additive statistics. `docs/metrics.md` describes the protocol for users.
+//! The program gets batches of requests, and answers each with a line: a score, or additive
+//! statistics. `docs/metrics.md` describes the protocol for users. An answer is looked for in the
+//! scorer's own cache, which a run stores, then among those that other scorers of this command have
+//! got, and then in the user's cache. Only after that is the program asked.
 
+mod batches;
 mod cache;
 mod host;
 mod migrate;
+mod program;
 mod protocol;
 mod recheck;
 mod server;
+mod sharing;
+mod user_cache;
 
 pub use host::{Host, MetricProgram};
 pub use protocol::{MetricProtocol, ScoreRequest};
+pub use sharing::ProgramHold;
 
-use crate::exec::process;
-use crate::util::error::{Error, Result, excerpt};
+use crate::util::error::Result;
+use batches::BATCH;
 use cache::Cache;
-use recheck::AnswerStore;
+use program::RunningProgram;
+use recheck::{AnswerStore, ProgramKey};
 use rustc_hash::FxHashSet;
-use server::{Fault, RequestBatch, Server};
-use std::path::PathBuf;
-use std::time::Duration;
+use sharing::SharedProgram;
 use xxhash_rust::xxh3::xxh3_128;
 
-/// A batch has enough requests to keep a GPU busy, and few enough that a crash loses little.
-const BATCH: usize = 256;
+/// This holds requests, each with the hash under which its answer is kept.
+#[derive(Default)]
+struct KeyedRequests<'a> {
+    requests: Vec<ScoreRequest<'a>>,
+    keys: Vec<u128>,
+}
+
+impl<'a> KeyedRequests<'a> {
+    fn push(&mut self, request: ScoreRequest<'a>, key: u128) {
+        self.requests.push(request);
+        self.keys.push(key);
+    }
+}
 
 pub struct ExternalMetric {
     name: String,
-    command: String,
+    key: ProgramKey,
     pub protocol: MetricProtocol,
-    folder: PathBuf,
-    timeout: Duration,
     cache: Cache,
-    server: Option<Server>,
+    program: SharedProgram,
 }
 
 impl ExternalMetric {
     pub fn new(name: &str, command: &str, protocol: MetricProtocol, host: &Host) -> Result<Self> {
-        let program = host.programs.get(name).cloned().unwrap_or_default();
+        let declared = host.programs.get(name).cloned().unwrap_or_default();
+        let width = protocol.numbers();
         let cache = match &host.caches {
-            Some(folder) => Cache::open(folder, &program.cache_name(command), protocol.numbers())?,
-            None => Cache::in_memory(protocol.numbers()),
+            Some(folder) => Cache::open(folder, &declared.cache_name(command), width)?,
+            None => Cache::in_memory(width),
         };
-        let name = name.to_owned();
-        let command = command.to_owned();
-        let folder = program.folder.unwrap_or(host.metric_folder.clone());
+        let folder = declared.folder.unwrap_or(host.metric_folder.clone());
+        let key = (command.to_owned(), folder);
+        let program = SharedProgram::find((key.clone(), width), || {
+            RunningProgram::new(name, key.clone(), protocol.clone(), host.timeout)
+        });
         Ok(Self {
-            name,
-            command,
+            name: name.to_owned(),
+            key,
             protocol,
-            folder,
-            timeout: host.timeout,
             cache,
-            server: None,
+            program,
         })
     }
 
     /// Returns the numbers of all answers, in the order of the requests. The program is asked only
-    /// what the cache does not know.
+    /// what no cache knows. A sentence's requests should follow one another, so that it gets them
+    /// together.
     pub fn score(&mut self, requests: &[ScoreRequest]) -> Result<Vec<f64>> {
         let keys: Vec<u128> = requests
             .iter()
             .map(|request| xxh3_128(self.protocol.line(request).as_bytes()))
             .collect();
         self.recheck(requests, &keys)?;
-        let mut asked = FxHashSet::default();
-        let unknown: Vec<usize> = (0..keys.len())
-            .filter(|&at| self.cache.get(keys[at]).is_none() && asked.insert(keys[at]))
-            .collect();
-        for batch in unknown.chunks(BATCH) {
-            let lines: Vec<String> = batch
-                .iter()
-                .map(|&at| self.protocol.line(&requests[at]))
-                .collect();
-            let text = lines.concat() + self.protocol.end_of_batch();
-            let numbers = self.protocol.numbers();
-            let answers = self.ask(RequestBatch {
-                text,
-                requests: batch.len(),
-                numbers,
-                is_last: batch.last() == unknown.last(),
-            })?;
-            self.cross_check(&answers)?;
-            if let Some((path, sample)) = &mut self.cache.sample
-                && !sample.is_full()
-            {
-                sample.fill(lines.into_iter().zip(answers.chunks(numbers)).collect());
-                sample.write(path)?;
+        let mut seen = FxHashSet::default();
+        let mut unknown = KeyedRequests::default();
+        for (&request, &key) in requests.iter().zip(&keys) {
+            if self.cache.get(key).is_none() && seen.insert(key) {
+                unknown.push(request, key);
             }
-            let answered: Vec<u128> = batch.iter().map(|&at| keys[at]).collect();
-            self.cache.add(&answered, &answers)?;
+        }
+        if !unknown.keys.is_empty() {
+            self.fetch(&unknown)?;
         }
         Ok(keys
             .iter()
             .flat_map(|&key| self.cache.get(key).expect("known or just answered"))
             .copied()
             .collect())
+    }
+
+    /// Brings the answers to these requests into this scorer's cache. Those that another cache has
+    /// are copied, so that a run directory is whole by itself.
+    fn fetch(&mut self, unknown: &KeyedRequests) -> Result<()> {
+        let shared = self.program.clone();
+        let mut program = shared.lock();
+        program.stores.extend(self.cache.files());
+        let mut recalled = KeyedRequests::default();
+        let mut recalled_answers = Vec::new();
+        let mut missing = KeyedRequests::default();
+        let found = program.recall(&unknown.requests, &unknown.keys)?;
+        for (at, answer) in found.into_iter().enumerate() {
+            if let Some(answer) = answer {
+                recalled.push(unknown.requests[at], unknown.keys[at]);
+                recalled_answers.extend(answer);
+            } else {
+                missing.push(unknown.requests[at], unknown.keys[at]);
+            }
+        }
+        if !recalled.keys.is_empty() {
+            self.store(&recalled, 0, &recalled_answers)?;
+        }
+        program.compute(&missing.requests, &missing.keys, |first, answers| {
+            self.store(&missing, first, answers)
+        })
+    }
+
+    /// Stores answers to the requests from position `first` on.
+    fn store(&mut self, asked: &KeyedRequests, first: usize, answers: &[f64]) -> Result<()> {
+        let width = self.protocol.numbers();
+        if let Some((path, sample)) = &mut self.cache.sample
+            && !sample.is_full()
+        {
+            let requests = asked.requests[first..].iter().take(BATCH);
+            let lines = requests.map(|request| self.protocol.line(request));
+            sample.fill(lines.zip(answers.chunks(width)).collect());
+            sample.write(path)?;
+        }
+        let keys = &asked.keys[first..first + answers.len() / width];
+        self.cache.add(keys, answers)
     }
 
     /// Checks that the program still gives its stored answers, if these requests would mix old
@@ -124,18 +165,9 @@ impl ExternalMetric {
         let store = stored
             .as_ref()
             .map(|(path, sample)| AnswerStore { path, sample });
-        let name = self.name.clone();
-        let program = (self.command.clone(), self.folder.clone());
-        let mut ask = |lines: &[String], numbers: usize| {
-            let text = lines.concat() + self.protocol.end_of_batch();
-            self.ask(RequestBatch {
-                text,
-                requests: lines.len(),
-                numbers,
-                is_last: true,
-            })
-        };
-        if recheck::before_use(&name, &program, store, has_new_requests, &mut ask)? {
+        let mut ask =
+            |lines: &[String], numbers: usize| self.program.lock().ask_lines(lines, numbers);
+        if recheck::before_use(&self.name, &self.key, store, has_new_requests, &mut ask)? {
             self.cache.clear()?;
             // The cache is now empty, so the check is repeated with every request counting as new.
             return self.recheck(requests, keys);
@@ -143,76 +175,18 @@ impl ExternalMetric {
         Ok(())
     }
 
-    /// Asks the program to score the sum of these answers, and refuses if pmo's own formula gives
-    /// another score. That could happen with another version of the program.
-    fn cross_check(&mut self, answers: &[f64]) -> Result<()> {
-        let Some((text, expected)) = self.protocol.cross_check(answers) else {
-            return Ok(());
-        };
-        let batch = RequestBatch {
-            text,
-            requests: 1,
-            numbers: 1,
-            is_last: false,
-        };
-        let score = self.ask(batch)?[0];
-        if (score - expected).abs() < 1e-9 {
-            return Ok(());
-        }
-        let problem = format!("gives {score} for statistics that pmo's formula scores {expected}");
-        self.fail(Fault::Other(problem))
-    }
-
-    fn ask(&mut self, batch: RequestBatch) -> Result<Vec<f64>> {
-        let server = match &mut self.server {
-            Some(server) => server,
-            empty => empty.insert(Server::start(&self.command, &self.folder)?),
-        };
-        server
-            .ask(batch, self.timeout)
-            .or_else(|fault| self.fail(fault))
-    }
-
     /// Forgets the answers that are kept only in memory. A metric with no folder for its answers
     /// serves a stream, whose memory must not grow.
     pub fn forget_unstored(&mut self) {
         if !self.cache.is_stored() {
             self.cache = Cache::in_memory(self.protocol.numbers());
+            self.program.lock().limit_memory();
         }
     }
 
-    /// Ends the program, and refuses if it had a score left over. A later request starts it again.
+    /// Ends the program, unless a `ProgramHold` keeps it, and refuses if it had a score left over.
+    /// A later request starts it again.
     pub fn finish(&mut self) -> Result<()> {
-        if let Some(server) = &mut self.server
-            && let Err(fault) = server.finish()
-        {
-            return self.fail(fault);
-        }
-        self.server = None;
-        Ok(())
-    }
-
-    fn fail<T>(&mut self, fault: Fault) -> Result<T> {
-        let problem = match fault {
-            Fault::SurplusLine(line) => {
-                self.cache.clear()?;
-                format!(
-                    "wrote more lines than it got requests, so its scores are dropped; one too \
-                     many is `{}`",
-                    excerpt(&line)
-                )
-            }
-            Fault::Other(problem) => problem,
-        };
-        let log = match self.server.take() {
-            Some(mut server) => process::tail(&mut server.process.log),
-            None => String::new(),
-        };
-        Err(
-            Error::new(format!("the external metric `{}` {problem}", self.name))
-                .detail(format!("its command: {}", self.command))
-                .detail(log)
-                .remedy(self.protocol.remedy()),
-        )
+        self.program.finish()
     }
 }

@@ -4,13 +4,14 @@ use crate::metric::meteor::{MeteorFormula, STATISTICS};
 use crate::util::logging::warn_once;
 use serde::Serialize;
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct ScoreRequest<'a> {
     pub source: &'a str,
     pub hypothesis: &'a str,
     pub references: &'a [String],
 }
 
+#[derive(Clone)]
 pub enum MetricProtocol {
     /// The program gets one JSON object on each line, and an empty line after each batch.
     Json { numbers: usize },

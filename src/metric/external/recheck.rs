@@ -17,6 +17,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// Chooses up to `wanted` answers that range from the lowest to the highest, since a change of the
+/// program may leave the low or the high scores as they were.
+pub fn spanning_positions<'a>(
+    answers: impl Iterator<Item = &'a [f64]>,
+    wanted: usize,
+) -> Vec<usize> {
+    let mut ordered: Vec<(usize, &[f64])> = answers.enumerate().collect();
+    ordered.sort_by(|a, b| a.1[0].total_cmp(&b.1[0]));
+    let count = wanted.min(ordered.len());
+    (0..count)
+        .map(|taken| ordered[taken * (ordered.len() - 1) / (count - 1).max(1)].0)
+        .collect()
+}
+
 /// A sample holds a few requests as they were sent, with their answers.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AnswerSample {
@@ -48,15 +62,12 @@ impl AnswerSample {
         self.requests.len() >= REQUESTS_ASKED_AGAIN
     }
 
-    /// Fills the sample with requests whose answers range from the lowest to the highest, since a
-    /// change of the program may leave the low or the high scores as they were.
-    pub fn fill(&mut self, mut answered: Vec<(String, &[f64])>) {
-        answered.sort_by(|a, b| a.1[0].total_cmp(&b.1[0]));
-        let count = REQUESTS_ASKED_AGAIN
-            .saturating_sub(self.requests.len())
-            .min(answered.len());
-        for taken in 0..count {
-            let (request, answer) = &answered[taken * (answered.len() - 1) / (count - 1).max(1)];
+    /// Fills the sample from these requests and their answers.
+    pub fn fill(&mut self, answered: Vec<(String, &[f64])>) {
+        let answers = answered.iter().map(|(_, answer)| *answer);
+        let wanted = REQUESTS_ASKED_AGAIN.saturating_sub(self.requests.len());
+        for position in spanning_positions(answers, wanted) {
+            let (request, answer) = &answered[position];
             self.requests.push(request.clone());
             self.answers.push(answer.to_vec());
         }

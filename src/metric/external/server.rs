@@ -7,6 +7,7 @@
 use super::cache::is_score;
 use crate::exec::piped::Piped;
 use crate::util::error::{Result, excerpt};
+use crate::util::progress::Progress;
 use std::path::Path;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
@@ -22,6 +23,8 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 /// A line is cut at this length, which no real answer reaches. The rest of the line is read as
 /// another wrong answer.
 const ANSWER_BYTES: u64 = 4096;
+/// A program prints this line before its first answer to say that it takes groups of requests.
+const GROUPS_GREETING: &str = "groups";
 
 pub enum Fault {
     /// The program wrote a line too many, so earlier scores may belong to other requests.
@@ -60,6 +63,7 @@ fn parse_answer(answer: &str, count: usize) -> std::result::Result<Vec<f64>, Str
 pub struct Server {
     pub process: Piped<String>,
     has_answered: bool,
+    takes_groups: bool,
     /// This is the longest time so far between two answers of one batch.
     slowest: Duration,
 }
@@ -73,14 +77,20 @@ impl Server {
         Ok(Self {
             process,
             has_answered: false,
+            takes_groups: false,
             slowest: Duration::ZERO,
         })
+    }
+
+    pub fn takes_groups(&self) -> bool {
+        self.takes_groups
     }
 
     pub fn ask(
         &mut self,
         batch: RequestBatch,
         timeout: Duration,
+        progress: Option<&Progress>,
     ) -> std::result::Result<Vec<f64>, Fault> {
         self.expect_silence(Duration::ZERO)?;
         self.process.send(batch.text);
@@ -88,10 +98,15 @@ impl Server {
         let sent = Instant::now();
         for answered in 0..batch.requests {
             let began = Instant::now();
-            let answer = self
-                .next_answer(timeout, answered, batch.requests)
-                .map_err(Fault::Other)?;
+            let mut answer = self.next_answer(timeout, answered, batch.requests)?;
+            if answer == GROUPS_GREETING && answered == 0 && !self.has_answered {
+                self.takes_groups = true;
+                answer = self.next_answer(timeout, answered, batch.requests)?;
+            }
             scores.extend(parse_answer(&answer, batch.numbers).map_err(Fault::Other)?);
+            if let Some(progress) = progress {
+                progress.advance(1);
+            }
             // The first answer also waits for a model to load, or for the whole batch to be scored.
             if answered > 0 {
                 self.slowest = self.slowest.max(began.elapsed());
@@ -99,8 +114,9 @@ impl Server {
         }
         // A surplus line would come at the pace of the other answers. Between batches the wait for
         // one is at most a tenth of the batch's time, since a line that is missed now still shows
-        // after the last batch.
-        let pace = if batch.is_last || !self.has_answered {
+        // after the last batch. A group is answered in parts, between which there are long pauses
+        // that say nothing of when a line would come.
+        let pace = if (batch.is_last || !self.has_answered) && !self.takes_groups {
             2 * self.slowest
         } else {
             (2 * self.slowest).min(sent.elapsed() / 10)
@@ -120,22 +136,23 @@ impl Server {
         timeout: Duration,
         answered: usize,
         asked: usize,
-    ) -> std::result::Result<String, String> {
+    ) -> std::result::Result<String, Fault> {
         let progress = || format!("after {answered} of {asked} scores");
-        match self.process.answers.recv_timeout(timeout) {
-            Ok(answer) => Ok(answer),
-            Err(RecvTimeoutError::Timeout) => Err(format!(
+        let problem = match self.process.answers.recv_timeout(timeout) {
+            Ok(answer) => return Ok(answer),
+            Err(RecvTimeoutError::Timeout) => format!(
                 "was silent for {} s {}: it buffers its output, returned too few lines, or is slow",
                 timeout.as_secs_f64(),
                 progress()
-            )),
+            ),
             Err(RecvTimeoutError::Disconnected) => {
-                Err(format!("{} {}", self.process.describe_end(), progress()))
+                format!("{} {}", self.process.describe_end(), progress())
             }
-        }
+        };
+        Err(Fault::Other(problem))
     }
 
-    fn expect_silence(&mut self, wait: Duration) -> std::result::Result<(), Fault> {
+    pub fn expect_silence(&mut self, wait: Duration) -> std::result::Result<(), Fault> {
         match self.process.answers.recv_timeout(wait) {
             Ok(line) => Err(Fault::SurplusLine(line)),
             Err(_) => Ok(()),

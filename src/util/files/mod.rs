@@ -4,7 +4,7 @@ mod paths;
 mod reading;
 mod writing;
 
-pub use paths::{create_folder, names_in, remove, resolve, text_of};
+pub use paths::{create_folder, names_in, remove, resolve, text_of, user_folder};
 pub use reading::{Block, Blocks, for_each_line, open, read_json, read_text};
 pub use writing::{
     is_stream, make_executable, remove_unfinished, temporary, write, write_gzip, write_json,

@@ -52,6 +52,16 @@ pub fn resolve(typed: &str) -> Result<PathBuf> {
         .collect())
 }
 
+/// Finds one of the user's base folders: the one that an XDG `variable` names, or else its usual
+/// place in the home folder.
+pub fn user_folder(variable: &str, in_home: &str) -> Option<PathBuf> {
+    let named = std::env::var_os(variable).map(PathBuf::from);
+    match named.filter(|folder| folder.is_absolute()) {
+        Some(folder) => Some(folder),
+        None => Some(std::env::home_dir()?.join(in_home)),
+    }
+}
+
 /// Returns a path as text. Paths come from UTF-8 arguments, so nothing is lost.
 pub fn text_of(path: &Path) -> String {
     path.to_string_lossy().into_owned()
