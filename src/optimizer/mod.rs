@@ -25,6 +25,8 @@ mod tests;
 
 pub use choice::Optimizer;
 pub use covariance::Covariance;
-pub use options::{IntervalSmoothing, MertOptions, MertSearch, MiraOptions, Options};
+pub use options::{
+    IntervalSmoothing, MertOptions, MertSearch, MiraOptions, Options, SparsePenalty,
+};
 pub use problem::Problem;
 pub use space::{Constraints, Space};

@@ -11,6 +11,9 @@ pub struct Options {
     pub textbook: bool,
     /// This multiplies each method's usual penalty on large weights.
     pub regularization: Option<f64>,
+    /// The online strategy sets this for each fit, so a run does not store it.
+    #[serde(skip)]
+    pub sparse_penalty: SparsePenalty,
     pub mert: MertOptions,
     pub mira: MiraOptions,
     /// The first fit under these options that ends far from its optimum puts the cause here, for
@@ -22,6 +25,22 @@ pub struct Options {
 impl Options {
     pub(super) fn penalty(&self, usual: f64) -> f64 {
         usual * self.regularization.unwrap_or(1.0)
+    }
+}
+
+/// This says how hard a fit holds back the weights of sparse features.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SparsePenalty {
+    /// The penalty is this many times the optimiser's usual one.
+    Times(f64),
+    /// Every sparse weight is 0.
+    LeftOut,
+}
+
+impl Default for SparsePenalty {
+    fn default() -> Self {
+        Self::Times(1.0)
     }
 }
 

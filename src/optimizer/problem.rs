@@ -1,7 +1,7 @@
 //! A problem is all that an optimiser is given for one fit.
 
 use super::covariance::Covariance;
-use super::options::Options;
+use super::options::{Options, SparsePenalty};
 use super::space::{Constraints, Space};
 use crate::objective::Objective;
 use crate::pool::Sentence;
@@ -41,13 +41,22 @@ impl Problem<'_> {
     ) -> Vec<f64> {
         let mut start = self.start.to_vec();
         let mut constraints = self.constraints.clone();
+        let sparse_units = match self.options.sparse_penalty {
+            // The penalty is on the squares of the parameters.
+            SparsePenalty::Times(factor) => 1.0 / factor.sqrt(),
+            SparsePenalty::LeftOut => {
+                start[self.covariance.dense..].fill(0.0);
+                0.0
+            }
+        };
         loop {
             let problem = Problem {
                 start: &start,
                 constraints: &constraints,
                 ..*self
             };
-            let space = Space::new(self.covariance, &start, &constraints, standardise);
+            let space = Space::new(self.covariance, &start, &constraints, standardise)
+                .with_sparse_units(sparse_units);
             let mut weights = space.finish(&fit(&problem, &space));
             if !constraints.clamp_and_freeze(&mut weights) {
                 return weights;

@@ -262,6 +262,7 @@ fn take_in_outlook(folder: &Path, manifest: &mut Manifest) -> Result<()> {
             change_margins: Vec::new(),
         });
         manifest.forecast = Some(Forecast {
+            sparse_penalty: None,
             folds: outlook.folds,
             points,
             recommended: result,

@@ -9,7 +9,7 @@ use super::forecast::{Expected, Forecast, TEST_SENTENCES};
 use super::method::Strategy;
 use super::origin::Origin;
 use super::session::{Evaluation, Session};
-use super::strategy::online::{Estimator, preference_of, with_estimator};
+use super::strategy::online::{Estimator, chosen_penalty, preference_of, with_estimator};
 use super::strategy::paper;
 use crate::data::vector::{add, subtract};
 use crate::metric::{Gains, MetricSet};
@@ -146,7 +146,11 @@ pub fn measure_forecast(session: &Session) -> Option<Forecast> {
         points: vec![None; points.len()],
         recommended: 0,
         expects_harm: false,
+        sparse_penalty: None,
     };
+    if plan.method.strategy == Strategy::Online {
+        forecast.sparse_penalty = chosen_penalty(session);
+    }
     for (iteration, gains) in &known {
         let jackknife = session.jackknife(&points[*iteration].translations);
         let scores = metrics.scores_of_gains(gains);

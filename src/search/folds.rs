@@ -4,7 +4,8 @@
 use super::session::Session;
 use crate::data::features::Weights;
 use crate::data::vector::{add, subtract};
-use crate::metric::Gains;
+use crate::metric::{Gains, SentenceStatistics};
+use std::collections::BTreeMap;
 
 /// The optimism says how far a fit's gains on its own sentences lie above its gains on others.
 pub struct Optimism {
@@ -38,6 +39,27 @@ fn split_into_folds(session: &Session, folds: usize) -> Vec<Fold> {
         Fold { training, held_out }
     };
     (0..folds).map(split).collect()
+}
+
+/// Returns the statistics of what each sentence's best hypothesis is under weights that were fitted
+/// without its fold. `fit` gets a session of each fold's training sentences.
+pub fn held_out_choices(
+    session: &Session,
+    folds: usize,
+    fit: impl Fn(&Session) -> Weights,
+) -> SentenceStatistics {
+    let mut rows = BTreeMap::new();
+    let mut words = 0.0;
+    for fold in split_into_folds(session, folds) {
+        let weights = fit(&session.on_subset(fold.training));
+        let choices = session.pool().rerank(&weights, &fold.held_out);
+        words += choices.words;
+        rows.extend(fold.held_out.into_iter().zip(choices.rows));
+    }
+    SentenceStatistics {
+        rows: rows.into_values().collect(),
+        words,
+    }
 }
 
 /// Measures the optimism of each weight vector that `fit` gives. `fit` gets a session of each

@@ -2,6 +2,7 @@
 //! measures it.
 
 use crate::metric::{MetricSet, Preference, Scores};
+use crate::optimizer::SparsePenalty;
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_FOLDS: usize = 5;
@@ -30,6 +31,9 @@ pub struct Forecast {
     pub recommended: usize,
     /// This is true if the start is recommended because no tuned point is expected to beat it.
     pub expects_harm: bool,
+    /// Cross-validation chose this penalty for the curve. There is none without sparse features.
+    #[serde(default)]
+    pub sparse_penalty: Option<SparsePenalty>,
 }
 
 impl Forecast {

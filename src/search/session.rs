@@ -9,7 +9,7 @@ use super::start::starting_weights;
 use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
 use crate::metric::{Gains, SentenceStatistics};
-use crate::optimizer::{Constraints, Covariance, Options};
+use crate::optimizer::{Constraints, Covariance, Options, SparsePenalty};
 use crate::pool::{Pool, Sentence};
 use crate::stats::Jackknife;
 use crate::util::error::Result;
@@ -101,6 +101,7 @@ impl Evaluation {
 pub(super) struct Fitted {
     pub curve: OnceLock<Vec<Proposal>>,
     pub optimism_of_ends: OnceLock<Vec<Gains>>,
+    pub sparse_penalty: OnceLock<SparsePenalty>,
 }
 
 pub struct Session<'a> {
@@ -185,7 +186,10 @@ impl Session<'_> {
             constraints: self.constraints.clone(),
             options: self.options.clone(),
             history: Vec::new(),
-            fitted: Fitted::default(),
+            fitted: Fitted {
+                sparse_penalty: self.fitted.sparse_penalty.clone(),
+                ..Fitted::default()
+            },
         }
     }
 

@@ -4,6 +4,7 @@
 use super::ends::{Design, end_preferences, fit_end, fit_ends, mix};
 use super::preferences::{along_curve, between_two, spread};
 use super::schedule::explored_sentences;
+use super::sparse::chosen_penalty;
 use crate::data::features::Weights;
 use crate::data::vector::{add, subtract};
 use crate::metric::{Gains, Preference};
@@ -42,6 +43,8 @@ fn optimism_of_ends(session: &Session) -> Vec<Gains> {
         let none = Gains(vec![0.0; session.plan.metrics.len()]);
         return vec![none; end_preferences(&session.plan).len()];
     };
+    // The folds take over the penalty that was chosen on all sentences, so it is chosen first.
+    chosen_penalty(session);
     let optimism = optimism(session, folds, |learner| {
         learner.with_context(|context| {
             let ends = fit_ends(learner, context, &Trust::of(learner));

@@ -1,11 +1,11 @@
 //! This file fits the ends of the curve, one for each metric, and mixes them.
 
-use super::steps::fit;
+use super::fit::{fit, optimizer_of_curve};
+use super::sparse::penalty_of_curve;
 use crate::metric::Preference;
 use crate::objective::Objective;
-use crate::optimizer::Optimizer;
+use crate::optimizer::SparsePenalty;
 use crate::search::context::FitContext;
-use crate::search::method::Strategy;
 use crate::search::plan::SearchPlan;
 use crate::search::selection::NEGLIGIBLE_POINTS;
 use crate::search::session::Session;
@@ -52,15 +52,22 @@ pub fn fit_end(
     }
     let objective = Objective::linear(context.metrics, &Preference(shares));
     let start = session.pool().flatten(session.start());
-    // A classic loop's optimiser may be one that cannot serve every preference.
-    let optimizer = match plan.method.strategy {
-        Strategy::Online => plan.method.optimizer,
-        Strategy::Paper => Optimizer::Ensemble,
-    };
-    let fitted = fit(context, optimizer, &objective, &start);
+    let penalty = penalty_of_curve(session);
+    let fitted = fit(
+        context,
+        optimizer_of_curve(plan),
+        &objective,
+        &start,
+        penalty,
+    );
     let length_ratio = context.length_ratio(&fitted);
+    let mut weights = trust.stay_near_decodes(session, context, fitted);
+    // The steps used the sparse features, so weights that were drawn towards a step have them too.
+    if penalty == SparsePenalty::LeftOut {
+        weights[context.covariance.dense..].fill(0.0);
+    }
     Design {
-        weights: trust.stay_near_decodes(session, context, fitted),
+        weights,
         length_ratio,
     }
 }

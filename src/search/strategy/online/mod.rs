@@ -7,13 +7,16 @@
 
 mod curve;
 mod ends;
+mod fit;
 mod preferences;
 mod schedule;
+mod sparse;
 mod steps;
 
 pub use curve::{Estimator, fit_selection, with_estimator};
 pub use preferences::preference_of;
 pub use schedule::{DEFAULT_BATCHES, advise_batches};
+pub use sparse::chosen_penalty;
 
 use crate::search::origin::Origin;
 use crate::search::session::{Coverage, Next, Proposal, Session};

@@ -1,9 +1,10 @@
 //! This file makes one step of learning. Two tracks share the pool and take a pass each in turn:
 //! one fits the first metric, and the other is PMO-PRO, which fits Pareto labels of all metrics.
 
+use super::fit::fit;
 use super::schedule::Schedule;
-use crate::objective::Objective;
-use crate::optimizer::{Optimizer, length};
+use super::sparse::cautious_penalty;
+use crate::optimizer::Optimizer;
 use crate::search::context::FitContext;
 use crate::search::length_model::LengthModel;
 use crate::search::origin::Origin;
@@ -13,22 +14,6 @@ use crate::search::trust::Trust;
 /// A step goes this share of the way to a fit, since a fit on few lists knows nothing of the
 /// hypotheses outside them.
 const STEP: f64 = 0.6;
-
-/// Runs an optimiser, and corrects the output's length if that optimiser does not.
-pub fn fit(
-    context: &FitContext,
-    optimizer: Optimizer,
-    objective: &Objective,
-    start: &[f64],
-) -> Vec<f64> {
-    let mut weights = optimizer.fit(&context.problem(objective, start));
-    if optimizer.ranks_sentences() && objective.penalises_brevity() {
-        weights = context
-            .problem(objective, &weights)
-            .solve_with(true, length::search_nearby);
-    }
-    context.with_length_of_fit(objective, weights)
-}
 
 /// Returns the length ratio that a step aims at if its objective has a brevity penalty. The pool
 /// may lack hypotheses near the references' length, and so hold the fit's length back. The step may
@@ -65,7 +50,13 @@ pub fn next(session: &Session, schedule: &Schedule, trust: &Trust) -> Proposal {
         } else {
             context.main_objective()
         };
-        let fitted = fit(context, optimizer, &objective, &last);
+        let fitted = fit(
+            context,
+            optimizer,
+            &objective,
+            &last,
+            cautious_penalty(session),
+        );
         let moved = trust.move_towards(context, &last, &fitted, STEP);
         let lengths = LengthModel::measure(session, context, &trust.decodes);
         let length_ratio = if objective.penalises_brevity() {
