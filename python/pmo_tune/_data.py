@@ -104,6 +104,7 @@ class _Run(TypedDict):
     constraints: list[dict[str, Any]]
     gains_nothing: bool
     expects_harm: bool | None
+    sparse_penalty: str | dict[str, float] | None
     estimate: dict[str, Any] | None
 
 

@@ -5,6 +5,7 @@ use super::standings::{Lead, Standing, Standings};
 use super::study::Study;
 use crate::data::vector::subtract;
 use crate::metric::Scores;
+use crate::optimizer::SparsePenalty;
 use crate::run::Grounds;
 use crate::search::Expected;
 use crate::testset::TestSet;
@@ -31,6 +32,8 @@ pub struct SelectedPoint {
     pub is_estimated: bool,
     /// This is true if no tuned point is expected to beat the start on new text.
     pub expects_harm: bool,
+    /// Cross-validation chose this penalty, if the run has sparse features.
+    pub sparse_penalty: Option<SparsePenalty>,
     pub expected: Option<Expected>,
     pub grounds: Grounds,
     /// The weights are in this file. A run that has not ended has no such file yet, or only that of
@@ -100,6 +103,7 @@ fn selected_point(study: &Study) -> Result<SelectedPoint> {
         changes: subtract(&decode.scores, &run.decodes()[0].scores),
         is_estimated: decode.estimated,
         expects_harm: forecast.is_some_and(|forecast| forecast.expects_harm),
+        sparse_penalty: forecast.and_then(|forecast| forecast.sparse_penalty),
         expected: run.expected(iteration).cloned(),
         grounds: run.grounds(&run.plan.selection, iteration, &study.runs[0].development)?,
         file: has_ended.then(|| run.system.result_name().into()),

@@ -5,6 +5,7 @@ use super::choice;
 use super::describe::{self, LabelledLine};
 use super::table::Cell;
 use crate::analysis::{Analysis, Answer, EvaluationSet, Lead, RunAnswer, SelectedPoint, SetLeads};
+use crate::optimizer::SparsePenalty;
 use crate::stats::SIGNIFICANCE_LEVEL;
 use std::path::Path;
 
@@ -45,6 +46,7 @@ impl AnswerWriter<'_> {
     fn say_run(&mut self, answer: &RunAnswer, sets: usize) {
         self.say_caveats(&answer.selected);
         self.say_why(&answer.selected);
+        self.say_sparse_penalty(&answer.selected);
         self.say_cost();
         for result in &answer.test_sets[..sets] {
             if let Some(file) = &result.file {
@@ -55,6 +57,19 @@ impl AnswerWriter<'_> {
         if let Some(file) = &answer.selected.file {
             self.say_file("weights", file);
         }
+    }
+
+    fn say_sparse_penalty(&mut self, selected: &SelectedPoint) {
+        let text = match selected.sparse_penalty {
+            None => return,
+            Some(SparsePenalty::LeftOut) => {
+                "left out, since cross-validation shows no gain from them".to_owned()
+            }
+            Some(SparsePenalty::Times(factor)) => {
+                format!("kept, with {factor} times the usual penalty, by cross-validation")
+            }
+        };
+        self.say("sparse features", &text);
     }
 
     fn say_file(&mut self, label: &str, file: &Path) {

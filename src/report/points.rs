@@ -36,6 +36,7 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
         "passes": run.manifest.passes(),
         "loads": run.manifest.loads(),
         "expects_harm": run.manifest.forecast.as_ref().map(|forecast| forecast.expects_harm),
+        "sparse_penalty": run.manifest.forecast.as_ref().and_then(|known| known.sparse_penalty),
     })
 }
 

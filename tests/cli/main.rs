@@ -55,6 +55,7 @@ mod sampling;
 mod schedulers;
 mod score;
 mod shards;
+mod sparse_penalty;
 mod stale_answers;
 mod status;
 mod stored_runs;
