@@ -5,7 +5,7 @@ Any further keyword of a function is an option of its command: `lowercase=True` 
 """
 
 from ._commands import apply, frontier, mbr, rerank, score, sentence_scores
-from ._data import Candidate, Choice, Hypothesis, Point, Run, Score, Weights
+from ._data import Candidate, Choice, Hypothesis, Point, Request, Run, Score, Weights
 from ._program import PmoError, PmoWarning
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "PmoError",
     "PmoWarning",
     "Point",
+    "Request",
     "Run",
     "Score",
     "Weights",

@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ._data import Candidate, Candidates, Choice, References, Run, Score, Weights
+from ._functions import Function
 from ._inputs import Inputs, temporary_inputs
-from ._program import Option, run
+from ._program import Option, functions_in, run
 
 Names = str | Iterable[str]
 AnyPath = str | os.PathLike[str]
@@ -16,6 +17,10 @@ AnyPath = str | os.PathLike[str]
 def lines(output: str) -> list[str]:
     # splitlines() would also break a text at Unicode's line separators.
     return output.split("\n")[:-1]
+
+
+def by_name(found: Run, values: list[float]) -> dict[str, float]:
+    return dict(zip(found["metrics"], values, strict=True))
 
 
 def score(
@@ -117,11 +122,15 @@ def rerank(
         words = ["rerank", *inputs.references(references, "--refs")]
         words += test.references(test_references, "--test-refs")
         run(words, [own, options], inputs.folder)
-        found = frontier(folder)
+        found = frontier(folder, external=functions_in(options.get("external")))
         if test_candidates is not None:
             report = run(["report", "--json", str(folder)], [], inputs.folder)
             (tested,) = json.loads(report)["answer"]["sets"]
-            found["test"] = {"scores": tested["scores"], "against": tested["against"]}
+            found["test"] = {
+                "scores": tested["scores"],
+                "metrics": by_name(found, tested["scores"]),
+                "against": tested["against"],
+            }
         return found
 
 
@@ -149,21 +158,25 @@ def frontier(
     select: str | int | None = None,
     prefer: Iterable[float] | None = None,
     output: AnyPath | None = None,
+    external: Mapping[str, Function] | None = None,
     **options: Option,
 ) -> Run:
     """Return a stored run's points, and the weights that `select` or `prefer` asks for.
 
     With neither, they are the run's result. They are also written to any `output`,
-    which is the only way to get the config of a decoder's run.
+    which is the only way to get the config of a decoder's run. `external` gives the
+    run's functions again, in case new weights need new scores.
     """
     words = ["frontier", "--json", str(Path(working_dir).absolute())]
     with temporary_inputs() as inputs:
         scratch = inputs.folder / "chosen"
         path = Path(output or scratch)
         own: dict[str, Option] = {"select": select, "prefer": prefer, "output": path}
-        printed = json.loads(run(words, [own, options], inputs.folder))
+        printed = json.loads(run(words, [own, options], inputs.folder, external))
         del printed["written"]
         found: Run = printed
+        for point in found["points"]:
+            point["metrics"] = by_name(found, point["scores"])
         chosen = path.read_bytes()
         is_config = not chosen.startswith(b"{")
         if is_config:
@@ -172,6 +185,6 @@ def frontier(
         for point in found["points"]:
             if point["pareto"] or point["selected"]:
                 own = {"select": point["iteration"], "output": scratch}
-                run(words, [own], inputs.folder)
+                run(words, [own], inputs.folder, external)
                 point["weights"] = json.loads(scratch.read_bytes())
     return found

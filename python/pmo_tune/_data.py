@@ -22,6 +22,14 @@ Candidates = Iterable[Iterable[str | Candidate]] | PathLike[str]
 References = Iterable[str | Iterable[str]]
 
 
+class Request(TypedDict):
+    """What an external metric is asked. A feature's request has no references."""
+
+    source: str
+    hypothesis: str
+    references: list[str]
+
+
 class _Score(TypedDict):
     score: float
     signature: str
@@ -76,6 +84,8 @@ class Weights(_Weights, total=False):
 class _Point(TypedDict):
     iteration: int
     scores: list[float]
+    # These are the same scores, by the names of their metrics.
+    metrics: dict[str, float]
     pareto: bool
     selected: bool
     length_ratio: float
@@ -112,5 +122,6 @@ class Run(_Run, total=False):
     """What `pmo frontier --json` prints, and a reranker's chosen weights."""
 
     weights: Weights
-    # The chosen weights' `scores` on the test candidates, and `against` each baseline.
+    # The chosen weights' `scores` on the test candidates, the same by name under
+    # `metrics`, and how they fare `against` each baseline.
     test: dict[str, Any]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import warnings
@@ -11,14 +12,18 @@ from importlib import metadata
 from numbers import Real
 from pathlib import Path
 
+from ._functions import SOCKET_VARIABLE, Function, command_of
 from ._inputs import listed
+from ._process import attend, has_display
 
 Value = str | float | os.PathLike[str]
-Option = Value | Iterable[Value] | Mapping[str, Value] | None
+Option = Value | Iterable[Value] | Mapping[str, Value | Function] | None
 
 # These take one value with commas. Any other option is repeated for each item of a
 # list, since an item, such as a formula or a command, may have commas of its own.
 JOINED_OPTIONS = {"metric", "metrics", "prefer", "preference"}
+# A function has no time limit unless it is given one, since its caller can interrupt it.
+FUNCTION_TIMEOUT = 1_000_000
 
 
 class PmoError(Exception):
@@ -46,9 +51,8 @@ def spell(value: object, name: str) -> str:
         return str(value)
     if callable(value):
         raise TypeError(
-            f"{name} must be a string, not a function; pmo runs programs, so give a "
-            "shell command, or compute the values first and put them under each "
-            'candidate\'s "metrics" or "features"'
+            f"{name} must be a string, not a function; a function can serve as a "
+            'metric, a feature or a utility, as in external={"name": function}'
         )
     raise TypeError(
         f"{name} must be a string, a number or a path, not {type(value).__name__}"
@@ -65,6 +69,8 @@ def arguments(options: Mapping[str, Option]) -> Iterator[str]:
             yield flag
         elif isinstance(value, Mapping):
             for name, own in value.items():
+                if keyword == "external" and callable(own):
+                    own = command_of(name, own)
                 yield f"{flag}={name}={spell(own, f'{keyword}[{name!r}]')}"
         elif isinstance(value, str | os.PathLike) or not isinstance(value, Iterable):
             yield f"{flag}={spell(value, keyword)}"
@@ -75,37 +81,73 @@ def arguments(options: Mapping[str, Option]) -> Iterator[str]:
             yield from (f"{flag}={item}" for item in items)
 
 
-def communicate(words: list[str]) -> tuple[int, str, str]:
+def functions_in(external: Option) -> dict[str, Function]:
+    if not isinstance(external, Mapping):
+        return {}
+    return {name: own for name, own in external.items() if callable(own)}
+
+
+def start(words: list[str], calls: socket.socket | None) -> subprocess.Popen[bytes]:
+    """Start pmo. Its programs can call this process' functions through `calls`."""
     # Adapters are to run in this environment, even if it was never activated.
     path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    environment = {"PMO_PYTHON": sys.executable, **os.environ, "PATH": path}
+    if has_display():
+        environment["PMO_PROGRESS"] = "1"
+    inherited = []
+    if calls is not None:
+        environment[SOCKET_VARIABLE] = str(calls.fileno())
+        inherited.append(calls.fileno())
     try:
-        process = subprocess.Popen(
+        return subprocess.Popen(
             [executable(), "--quiet", *words],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={"PMO_PYTHON": sys.executable, **os.environ, "PATH": path},
-            encoding="utf-8",
-            errors="replace",
+            env=environment,
+            pass_fds=inherited,
         )
     except OSError as error:
         raise PmoError(f"cannot start the pmo program: {error}") from error
-    with process:
-        try:
-            output, log = process.communicate()
-        except BaseException:
-            # Killed outright, pmo would leave its programs running and its run locked.
-            process.terminate()
-            process.communicate()
-            raise
+
+
+def communicate(
+    words: list[str], functions: Mapping[str, Function]
+) -> tuple[int, str, str]:
+    own_end, other_end = socket.socketpair()
+    with own_end:
+        with other_end:
+            process = start(words, other_end if functions else None)
+        with process:
+            try:
+                output, log = attend(process, own_end, functions)
+            except BaseException:
+                # Killed outright, pmo would leave its run locked.
+                process.terminate()
+                process.communicate()
+                raise
     return process.returncode, output, log
 
 
-def run(words: list[str], options: list[dict[str, Option]], scratch: Path) -> str:
-    """Return the output. Messages name the files in `scratch` without their folder."""
+def run(
+    words: list[str],
+    options: list[dict[str, Option]],
+    scratch: Path,
+    stored_functions: Mapping[str, Function] | None = None,
+) -> str:
+    """Return the output. Messages name the files in `scratch` without their folder.
+
+    The `stored_functions` are those that a stored run has declared already.
+    """
     # They are not merged, so that pmo refuses an option that is given twice.
     flags = [flag for own in options for flag in arguments(own)]
-    status, output, log = communicate([*words, *flags])
+    functions: dict[str, Function] = {}
+    for own in options:
+        functions |= functions_in(own.get("external"))
+    if functions and all(own.get("external_timeout") is None for own in options):
+        flags.append(f"--external-timeout={FUNCTION_TIMEOUT}")
+    functions.update(stored_functions or {})
+    status, output, log = communicate([*words, *flags], functions)
     log = re.sub(re.escape(f"{scratch}/") + "([0-9a-f]{16}/)?", "", log)
     before, *parts = re.split(r"(?m)^pmo: (warning|error): ", log)
     problems = [before.removeprefix("error: ").partition("\nUsage:")[0]]

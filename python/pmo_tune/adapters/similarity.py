@@ -10,40 +10,40 @@ Example:
 """
 
 import argparse
+import math
 from typing import Any
 
+from ._models import Vectors, add_device_options
 from ._protocol import Request, serve
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class Similarity:
-    def __init__(self, model: str, qe: bool) -> None:
-        # Imported late so that --help is quick and works without the library.
+    def __init__(self, model: str, qe: bool, device: str | None, half: bool) -> None:
+        # It is imported late so that --help is quick and works without the library.
         from sentence_transformers import SentenceTransformer
 
-        self.model = SentenceTransformer(model)
+        self.model = SentenceTransformer(model, device=device)
+        if half:
+            self.model.half()
         self.qe = qe
-        self.vectors: dict[str, Any] = {}
+        self.vectors = Vectors(self.encode)
 
-    def embed(self, texts: list[str]) -> None:
-        # A sentence's texts recur in the next batch, above all for consensus.
-        self.vectors = {t: self.vectors[t] for t in texts if t in self.vectors}
-        if new := [text for text in dict.fromkeys(texts) if text not in self.vectors]:
-            vectors = self.model.encode(
-                new, normalize_embeddings=True, show_progress_bar=False
-            )
-            self.vectors.update(zip(new, vectors, strict=True))
+    def encode(self, texts: list[str]) -> list[Any]:
+        """Return unit vectors, in single precision whatever the model's."""
+        vectors = self.model.encode(texts, show_progress_bar=False).astype("float32")
+        return [vector / (math.sqrt(vector @ vector) or 1.0) for vector in vectors]
 
     def __call__(self, batch: list[Request]) -> list[float]:
         pairs = [
             [(hypothesis, other) for other in ([source] if self.qe else references)]
             for source, hypothesis, references in batch
         ]
-        self.embed([text for own in pairs for pair in own for text in pair])
+        vectors = self.vectors.of(t for own in pairs for pair in own for t in pair)
         # The dot product of unit vectors is their cosine.
         return [
-            max((float(self.vectors[a] @ self.vectors[b]) for a, b in own), default=0.0)
+            max((float(vectors[a] @ vectors[b]) for a, b in own), default=0.0)
             for own in pairs
         ]
 
@@ -62,8 +62,12 @@ def main() -> None:
     parser.add_argument(
         "--qe", action="store_true", help="compare with the source, not the references"
     )
+    add_device_options(parser)
     args = parser.parse_args()
-    serve(lambda: Similarity(args.model, args.qe), needs_source=args.qe)
+    serve(
+        lambda: Similarity(args.model, args.qe, args.device, args.half),
+        needs_source=args.qe,
+    )
 
 
 if __name__ == "__main__":

@@ -2,9 +2,11 @@
 
 Reads one source sentence a line and writes its candidates in the order beam
 search ranks them, best first, with the sentence's number (from 0) as "id".
-A text can occur more than once, split into different subwords.
+A text can occur more than once, split into different subwords. With --samples
+the candidates are drawn at random, and written as drawn, repeats included.
 
-Features (natural logarithms; the end-of-sentence token counts as a subword):
+Features (natural logarithms; the end-of-sentence token counts as a subword, and
+a language's tag does not):
     logprob       sum of the subwords' log-probabilities
     mean_logprob  their mean, by which beam search ranks unless the model's
                   settings change the length penalty or adjust the scores
@@ -26,12 +28,13 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from ._models import add_device_options, choose_device, positive
 
-def positive(text: str) -> int:
-    value = int(text)
-    if value < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return value
+DEFAULT_BEAM = 12
+# Freitag et al. (2023) found this cut-off best for minimum Bayes risk decoding.
+DEFAULT_EPSILON = 0.02
+# So many candidates are scored together, since each has a table as wide as the vocabulary.
+SCORED_TOGETHER = 8
 
 
 def features(source: str, text: str, logprobs: list[float]) -> dict[str, float]:
@@ -48,43 +51,111 @@ def features(source: str, text: str, logprobs: list[float]) -> dict[str, float]:
     }
 
 
+def tag_of(tokenizer: Any, language: str) -> int:
+    # M2M-100 spells its tags in a way of its own.
+    tag = getattr(tokenizer, "lang_code_to_token", {}).get(language, language)
+    if tag not in tokenizer.all_special_tokens:
+        sys.exit(
+            f"write_nbest: the model has no language `{language}`; use its own codes, "
+            "such as deu_Latn for NLLB, de for M2M-100 or de_DE for mBART"
+        )
+    return int(tokenizer.convert_tokens_to_ids(tag))
+
+
+def set_languages(model: Any, tokenizer: Any, args: argparse.Namespace) -> None:
+    """Tell a multilingual model its languages, which it would otherwise guess."""
+    if not hasattr(tokenizer, "src_lang"):
+        if args.source_language or args.target_language:
+            sys.exit("write_nbest: this model takes no languages; it may need --prefix")
+        return
+    config = model.generation_config
+    # The first mBART starts with the target's tag, and later models put it second.
+    starts_with_tag = config.decoder_start_token_id not in [
+        None,
+        tokenizer.eos_token_id,
+    ]
+    has_target = starts_with_tag or config.forced_bos_token_id is not None
+    if not args.source_language or not (args.target_language or has_target):
+        sys.exit(
+            "write_nbest: this model has many languages; give --source-language and "
+            "--target-language"
+        )
+    tag_of(tokenizer, args.source_language)
+    tokenizer.src_lang = args.source_language
+    if args.target_language and starts_with_tag:
+        config.decoder_start_token_id = tag_of(tokenizer, args.target_language)
+    elif args.target_language:
+        config.forced_bos_token_id = tag_of(tokenizer, args.target_language)
+
+
+def search_settings(args: argparse.Namespace) -> dict[str, Any]:
+    if args.samples:
+        return {
+            "do_sample": True,
+            "num_beams": 1,
+            "num_return_sequences": args.samples,
+            "temperature": 1.0 if args.temperature is None else args.temperature,
+            "epsilon_cutoff": DEFAULT_EPSILON if args.epsilon is None else args.epsilon,
+            # The library and the model have cut-offs of their own, which are turned off.
+            "top_k": 0,
+            "top_p": 1.0,
+        }
+    beam = args.beam or DEFAULT_BEAM
+    return {
+        "do_sample": False,
+        "num_beams": beam,
+        "num_return_sequences": beam,
+        # Otherwise a beam that repeats itself keeps the search going to the limit.
+        "early_stopping": beam > 1,
+    }
+
+
+def log_probabilities(model: Any, source: Any, sequences: Any) -> list[list[float]]:
+    """Return that of each token after the first, for the candidates of one source.
+
+    The model scores the finished candidates, since the search's own scores include
+    penalties, and their layout differs between versions of the library.
+    """
+    encoded = model.get_encoder()(**source).last_hidden_state
+    rows = []
+    for part in sequences.split(SCORED_TOGETHER):
+        logits = model(
+            encoder_outputs=(encoded.expand(len(part), -1, -1),),
+            attention_mask=source["attention_mask"].expand(len(part), -1),
+            decoder_input_ids=part[:, :-1],
+        ).logits
+        table = logits.float().log_softmax(dim=-1)
+        rows += table.gather(2, part[:, 1:, None])[:, :, 0].tolist()
+    return rows
+
+
 def translate(
-    model: Any, tokenizer: Any, sources: list[str], beam: int
+    model: Any, tokenizer: Any, sources: list[str], settings: dict[str, Any]
 ) -> Iterator[tuple[int, str, list[float]]]:
     """Yield each candidate's source index, text and subword log-probabilities."""
-    inputs = tokenizer(sources, return_tensors="pt", padding=True)
+    inputs = tokenizer(sources, return_tensors="pt", padding=True).to(model.device)
+    # This is generous for a translation, yet stops a model that repeats itself.
+    limit = 2 * inputs["input_ids"].shape[1] + 10
     output = model.generate(
-        **inputs,
-        do_sample=False,
-        num_beams=beam,
-        num_return_sequences=beam,
-        # Otherwise a beam that repeats itself keeps the search going to the limit.
-        early_stopping=beam > 1,
-        # Generous for a translation, yet stops a model that repeats itself.
-        max_new_tokens=2 * inputs["input_ids"].shape[1] + 10,
-        return_dict_in_generate=True,
-        # Raw logits, because "scores" include penalties and forced tokens.
-        output_logits=True,
+        **inputs, **settings, max_new_tokens=limit, return_dict_in_generate=True
     )
-    # Column 0 is the decoder's start token, which is given, not predicted.
-    tokens = output.sequences[:, 1:]
-    columns = []
-    for step in range(tokens.shape[1]):
-        # Beams change places at every step; beam_indices says where each was.
-        rows = output.beam_indices[:, step] if beam > 1 else range(len(tokens))
-        table = output.logits[step].float().log_softmax(dim=-1)
-        columns.append(table[rows, tokens[:, step]].tolist())
-
     end = model.generation_config.eos_token_id
     ends = end if isinstance(end, list) else [end]
-    for row, ids in enumerate(tokens.tolist()):
-        # What follows the first end token is padding.
-        length = next((i + 1 for i, t in enumerate(ids) if t in ends), len(ids))
-        text = tokenizer.decode(ids[:length], skip_special_tokens=True).strip()
-        yield row // beam, text, [column[row] for column in columns[:length]]
+    # A forced token, such as a language's tag, is given and not predicted.
+    first = int(model.generation_config.forced_bos_token_id is not None)
+    by_source = output.sequences.split(settings["num_return_sequences"])
+    for index, sequences in enumerate(by_source):
+        source = {key: rows[index : index + 1] for key, rows in inputs.items()}
+        scored = log_probabilities(model, source, sequences)
+        # Column 0 is the decoder's start token.
+        for ids, logprobs in zip(sequences[:, 1:].tolist(), scored, strict=True):
+            # What follows the first end token is padding.
+            length = next((i + 1 for i, t in enumerate(ids) if t in ends), len(ids))
+            text = tokenizer.decode(ids[first:length], skip_special_tokens=True)
+            yield index, text.strip(), logprobs[first:length]
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -92,38 +163,81 @@ def main() -> None:
         "--model", required=True, metavar="NAME", help="Hugging Face name or folder"
     )
     parser.add_argument("--prefix", default="", help="text put before each sentence")
-    parser.add_argument(
+    for side in ["source", "target"]:
+        parser.add_argument(
+            f"--{side}-language",
+            metavar="CODE",
+            help="for NLLB, M2M-100 or mBART, as the model spells it",
+        )
+    search = parser.add_mutually_exclusive_group()
+    search.add_argument(
         "--beam",
         type=positive,
-        default=12,
         metavar="N",
-        help="beam size and candidates per sentence (default: %(default)s)",
+        help=f"beam size and candidates per sentence (default: {DEFAULT_BEAM})",
     )
+    search.add_argument(
+        "--samples", type=positive, metavar="N", help="draw N candidates per sentence"
+    )
+    parser.add_argument(
+        "--temperature", type=float, metavar="T", help="of the samples (default: 1)"
+    )
+    parser.add_argument(
+        "--epsilon",
+        type=float,
+        metavar="P",
+        help=f"sample no subword less likely than this (default: {DEFAULT_EPSILON})",
+    )
+    parser.add_argument("--seed", type=int, help="of the samples (default: 1)")
     parser.add_argument(
         "--batch",
         type=positive,
-        default=4,
         metavar="N",
-        help="sentences decoded together (default: %(default)s)",
+        help="sentences decoded together (default: 4, or 1 with --samples)",
     )
+    add_device_options(parser)
     args = parser.parse_args()
+    for name in ["temperature", "epsilon", "seed"]:
+        if getattr(args, name) is not None and not args.samples:
+            parser.error(f"--{name} needs --samples")
+    if args.temperature is not None and not args.temperature > 0:
+        parser.error("--temperature must be above 0")
+    if args.epsilon is not None and not 0 <= args.epsilon < 1:
+        parser.error("--epsilon must be at least 0, and below 1")
+    return args
 
-    # Bytes in and out, so that the locale does not choose the encoding.
-    # Empty lines are kept, so that ids match the lines of the references.
+
+def read_sources() -> list[str]:
+    """Read bytes, so that the locale does not choose the encoding.
+
+    Empty lines are kept, so that ids match the lines of the references.
+    """
     try:
-        sources = [line.decode("utf-8").strip() for line in sys.stdin.buffer]
+        return [line.decode("utf-8-sig").strip() for line in sys.stdin.buffer]
     except UnicodeDecodeError as error:
         sys.exit(f"write_nbest: the input is not UTF-8: {error}")
 
-    # Imported late so that --help is quick and works without the library.
-    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+def main() -> None:
+    args = parse_arguments()
+    sources = read_sources()
+
+    # They are imported late so that --help is quick and works without the library.
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, set_seed
 
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     model = AutoModelForSeq2SeqLM.from_pretrained(args.model)
-    for start in range(0, len(sources), args.batch):
-        batch = sources[start : start + args.batch]
+    set_languages(model, tokenizer, args)
+    if args.half:
+        model.half()
+    model.requires_grad_(False).to(choose_device(args.device))
+    set_seed(1 if args.seed is None else args.seed)
+    settings = search_settings(args)
+    together = args.batch or (1 if args.samples else 4)
+    for start in range(0, len(sources), together):
+        batch = sources[start : start + together]
         prompts = [args.prefix + source for source in batch]
-        for index, text, logprobs in translate(model, tokenizer, prompts, args.beam):
+        for index, text, logprobs in translate(model, tokenizer, prompts, settings):
             candidate = {
                 "id": start + index,
                 "text": text,
