@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pmo_tune as pmo
 import pytest
 import sentencepiece
 
@@ -60,6 +61,47 @@ def test_a_forgotten_source_is_refused(adapter: str) -> None:
     outcome = run(adapter, batch(("", "a", ["a"])))
     assert (outcome.returncode, outcome.stdout) == (1, "")
     assert "--source" in outcome.stderr
+
+
+@pytest.mark.parametrize("adapter", ["comet", "similarity"])
+def test_mbr_encodes_each_text_once(adapter: str) -> None:
+    # The pairs of so many texts fill several batches, which come as groups.
+    texts = [f"{'a' * (n % 5 + 1)} {'e' * (n // 5 + 1)}" for n in range(30)]
+    command = f"python3 -m pmo_tune.adapters.{adapter}"
+
+    def choose(command: str) -> list[pmo.Choice]:
+        return pmo.mbr([texts], sources=["s"], metric="m", external={"m": command})
+
+    grouped = choose(command)
+    encoded = Path("encoded").read_text().splitlines()
+    assert sorted(text for text in encoded if text != "s") == sorted(texts)
+    assert encoded.count("s") <= 1
+    # A filter that knows only single requests gets no groups.
+    assert choose(f"tee sent | {command}") == grouped
+    assert "pairs" not in Path("sent").read_text()
+
+
+def test_comet_finds_the_checkpoint_in_a_models_folder() -> None:
+    Path("gated/checkpoints").mkdir(parents=True)
+    assert "has no checkpoints/model.ckpt" in run("comet gated", MIXED).stderr
+    Path("gated/checkpoints/model.ckpt").touch()
+    assert scores("comet gated", MIXED) == [0, 1, 0, 0.5]
+
+
+def test_comet_says_how_to_get_a_gated_model() -> None:
+    assert "HF_TOKEN" in run("comet gated", MIXED).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--temperature 0.5", "needs --samples"),
+        ("--samples 4 --beam 4", "not allowed with"),
+        ("--samples 4 --temperature 0", "above 0"),
+    ],
+)
+def test_write_nbest_refuses_options_that_do_not_fit(options: str, words: str) -> None:
+    assert words in run(f"write_nbest --model any {options}", "A dog.\n").stderr
 
 
 def test_a_bad_request_is_named_by_its_line() -> None:

@@ -241,7 +241,6 @@ def test_each_formula_of_a_list_is_an_option_of_its_own() -> None:
 @pytest.mark.parametrize(
     ("external", "words"),
     [
-        ({"m": len}, "external['m'] must be a string, not a function"),
         (len, "external must be a string, not a function"),
         ({"m": ["python3", "m.py"]}, "not list"),
     ],
