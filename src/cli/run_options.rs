@@ -7,7 +7,6 @@ use crate::options::{
 };
 use crate::report;
 use crate::run::{self, Manifest, Plan, RunMode, Settings, Start};
-use crate::testset::TestSet;
 use crate::util::error::Result;
 use clap::Args;
 use std::io::Write;
@@ -82,26 +81,20 @@ impl RunOptions {
         Ok(settings)
     }
 
-    /// Reads the test sets that the options name, or else those of the stored run.
-    fn test_sets(&self, settings: &Settings) -> Result<Vec<TestSet>> {
-        if !self.test.is_empty() {
-            return self.test.read(settings);
-        }
-        match self.stored()? {
-            Some(manifest) => manifest.held_out.sets(&self.working_dir),
-            None => Ok(Vec::new()),
-        }
-    }
-
     /// Plans the run, has it carried out, and prints the end of its report.
     pub fn carry_out(&self, settings: Settings, out: &mut dyn Write) -> Result<()> {
         shutdown::stop_on_signals()?;
         self.scoring
             .warn_of_unused(&settings.metrics_with_features()?);
         self.method.warn_of_unused(&settings.search_plan()?.metrics);
-        let plan = Plan::new(settings.clone(), &self.working_dir)?
+        let plan = Plan::new(settings.clone(), &self.working_dir)?;
+        let stored = self.stored()?;
+        let test_sets = self
+            .test
+            .read_or_resume(&settings, stored.as_ref(), &self.working_dir)?;
+        let plan = plan
             .starting(self.start(), self.recovery.get())
-            .with_test_sets(self.test_sets(&settings)?);
+            .with_test_sets(test_sets);
         if self.check {
             return run::dry_run(plan, RunMode::Tune, out);
         }

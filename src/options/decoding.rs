@@ -53,6 +53,9 @@ pub struct DecoderOptions {
     /// Moses' input type: 0 text, 1 confusion network, 2 lattice, 3 tree, 5 tabbed text, 6 forest
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=6))]
     input_type: Option<u8>,
+    /// Have Moses load its tables whole, and not filtered for the sentences
+    #[arg(long, conflicts_with = "weights")]
+    no_filter: bool,
     #[command(flatten)]
     graphs: GraphOptions,
     #[command(flatten)]
@@ -115,6 +118,9 @@ impl DecoderOptions {
         }
         self.cluster.apply_to_system(system)?;
         self.graphs.apply_to_system(system)?;
+        if self.no_filter {
+            system.moses_mut()?.whole_tables = true;
+        }
         let sets_call = (self.decoder.is_some() || self.size()?.is_some())
             && !matches!(system, SystemSettings::Template(_));
         if !sets_call && self.config.is_none() && self.input_type.is_none() {

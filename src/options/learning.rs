@@ -203,7 +203,7 @@ pub struct StopOptions {
     /// Stop learning when this many batches in a row gain nothing (paper: decodes that leave the
     /// frontier as it was); 0 never does [default: 6]
     #[arg(long, value_name = "N")]
-    patience: Option<usize>,
+    pub patience: Option<usize>,
     /// The point to keep: `ribes`, `0.7,0.3`, `ribes within 0.3 bleu`, `ribes with no loss of bleu
     /// or chrf`, an iteration, `last` [default: the best on the other metrics within 0.1 of the
     /// first; paper: the first metric]
@@ -212,6 +212,10 @@ pub struct StopOptions {
 }
 
 impl StopOptions {
+    pub fn has_budget(&self) -> bool {
+        self.decodes.is_some() || self.iterations.is_some()
+    }
+
     pub fn apply(&self, settings: &mut Settings) {
         let decodes = self.decodes.map(|decodes| decodes as usize);
         // The start is decoded too, before the first fit.

@@ -4,7 +4,7 @@ use super::lists::parse_feature_file;
 use super::values::{complaint, references};
 use crate::metric::MetricSet;
 use crate::rerank::ListFiles;
-use crate::run::Settings;
+use crate::run::{Manifest, Settings};
 use crate::system::SystemSettings;
 use crate::testset::TestSet;
 use crate::util::error::{Result, refuse};
@@ -137,6 +137,19 @@ impl TestOptions {
             .into_iter()
             .map(|name| self.read_set(name, settings, &metrics))
             .collect()
+    }
+
+    /// Reads the sets that the options name, or else those of the run in `folder` that is resumed.
+    pub fn read_or_resume(
+        &self,
+        settings: &Settings,
+        stored: Option<&Manifest>,
+        folder: &Path,
+    ) -> Result<Vec<TestSet>> {
+        match stored {
+            Some(manifest) if self.is_empty() => manifest.held_out.sets(folder),
+            _ => self.read(settings),
+        }
     }
 
     fn candidates_of_set(&self, name: &str) -> ListFiles {

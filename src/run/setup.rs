@@ -10,7 +10,7 @@ use super::tuner::Tuner;
 use super::{checks, integrity, load, results, resume};
 use crate::check;
 use crate::exec::own_job::{own_job, was_requeued};
-use crate::store::folders::state_folder;
+use crate::store::folders::{state_folder, tables_beside};
 use crate::system::recheck::Recheck;
 use crate::testset::TestSystems;
 use crate::util::error::{Error, Result, refuse};
@@ -187,8 +187,8 @@ fn remove_unfinished_files(folder: &Path) -> Result<()> {
     files::remove_unfinished(&folder.join("report"))
 }
 
-/// Removes the caches and shards of a run that finished no decode, since the models and metrics may
-/// have changed since then. A requeued job keeps its shards.
+/// Removes the caches, shards and filtered tables of a run that finished no decode, since the models
+/// and metrics may have changed since then. A requeued job keeps its shards and tables.
 fn remove_leftovers(folder: &Path) -> Result<()> {
     let state = state_folder(folder);
     for name in files::names_in(&state) {
@@ -198,6 +198,7 @@ fn remove_leftovers(folder: &Path) -> Result<()> {
     }
     if !was_requeued() {
         files::remove(&Run::scratch(folder))?;
+        files::remove(&tables_beside(&Run::scratch(folder)))?;
     }
     Ok(())
 }

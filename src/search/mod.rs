@@ -9,6 +9,7 @@ mod forecast;
 mod length_model;
 mod method;
 mod next;
+mod noise;
 mod oracle;
 mod origin;
 mod outliers;

@@ -17,6 +17,8 @@ pub struct Stop {
     /// The run stops once this many points in a row leave the frontier where it was. With 0 it
     /// never stops for that reason.
     pub patience: usize,
+    /// If this is set, the classic loop also stops once its gains are within noise.
+    pub within_noise: bool,
 }
 
 impl Default for Stop {
@@ -25,6 +27,7 @@ impl Default for Stop {
             decodes: None,
             hours: None,
             patience: 6,
+            within_noise: false,
         }
     }
 }

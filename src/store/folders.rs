@@ -10,3 +10,8 @@ pub fn state_folder(folder: &Path) -> PathBuf {
 pub fn decoding_folder(folder: &Path) -> PathBuf {
     state_folder(folder).join("decoding")
 }
+
+/// Returns the folder of filtered tables. All decoders whose own folders lie side by side share it.
+pub fn tables_beside(scratch: &Path) -> PathBuf {
+    scratch.with_file_name("tables")
+}

@@ -31,7 +31,8 @@ pub trait System {
     /// Gives what `SystemSettings::restore` needs beside the settings.
     fn to_store(&self) -> serde_json::Value;
 
-    /// Makes a decoder for this corpus, which keeps its files in `scratch`.
+    /// Makes a decoder for this corpus, which keeps its files in `scratch`. Tables that it has
+    /// filtered for the corpus outlast a decode, and lie beside that folder.
     fn decoder(&self, corpus: &Corpus, scratch: &Path) -> Result<Box<dyn Decoder>>;
 
     /// Gives the name of the result file in a working directory.

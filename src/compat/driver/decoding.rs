@@ -1,12 +1,12 @@
 //! This file works out how the driver calls the decoder: in which folder, through which of Moses'
 //! scripts, and with what done to its output.
 
-use super::filter::ModelFilter;
 use super::{cluster, decoder_flags};
 use crate::compat::getopt::Parsed;
 use crate::exec::process;
 use crate::format::config::Config;
 use crate::store::fingerprint::checksum_of;
+use crate::system::moses::filter::{find_scripts, named_scripts};
 use crate::system::moses::{DropInDecoding, ModelCache, MosesSettings, Transform, Wrapper};
 use crate::text::preparation::Subwords;
 use crate::util::error::{Result, refuse};
@@ -16,11 +16,8 @@ use std::path::{Component, Path, PathBuf};
 /// Finds Moses' `scripts` folder. Unless it is given, it is looked for above this script, the
 /// decoder and --mertdir.
 pub fn scripts_folder(parsed: &Parsed, decoder: &str) -> Result<Option<PathBuf>> {
-    let from_environment = std::env::var("SCRIPTS_ROOTDIR")
-        .ok()
-        .filter(|path| !path.is_empty());
-    if let Some(given) = parsed.text("rootdir").or(from_environment.as_deref()) {
-        return files::resolve(given).map(Some);
+    if let Some(given) = parsed.path("rootdir")?.or(named_scripts()?) {
+        return Ok(Some(given));
     }
     let decoder = process::find_on_path(decoder).unwrap_or_else(|| decoder.into());
     let starts = [
@@ -29,12 +26,7 @@ pub fn scripts_folder(parsed: &Parsed, decoder: &str) -> Result<Option<PathBuf>>
         decoder.canonicalize().ok(),
         parsed.path("mertdir")?,
     ];
-    let mut candidates = starts
-        .iter()
-        .flatten()
-        .flat_map(|start| start.ancestors())
-        .flat_map(|folder| [folder.to_owned(), folder.join("scripts")]);
-    Ok(candidates.find(|folder| folder.join(ModelFilter::SCRIPT).is_file()))
+    Ok(find_scripts(&Vec::from_iter(starts.into_iter().flatten())))
 }
 
 fn moses_script(scripts: Option<&Path>, name: &str, option: &str) -> Result<PathBuf> {

@@ -72,6 +72,7 @@ pub fn finish_move(folder: &Path, needed: &[PathBuf]) -> Result<()> {
         "model.json",
         "corpus.json",
         "decodes",
+        "test",
         "run.spare.json",
         "run.json",
     ];
@@ -80,6 +81,12 @@ pub fn finish_move(folder: &Path, needed: &[PathBuf]) -> Result<()> {
         .into_iter()
         .map(PathBuf::from)
         .collect();
+    for name in files::names_in(folder) {
+        // The translations of the test sets have names that the user has chosen.
+        if name.ends_with(".out") && outputs::is_own(&folder.join(&name)) {
+            names.push(name.into());
+        }
+    }
     names.extend(results.map(PathBuf::from));
     names.extend(state);
     for name in names {

@@ -69,7 +69,7 @@ impl MosesDriver for DriverHooks<'_> {
                 &request.folder,
                 self.start == Start::Resume,
             )?;
-            decoder.drop_in.filtered_config = Some(filtered);
+            decoder.drop_in.filtered_config = filtered;
         }
         let moses = self.moses.insert(Arc::new(Moses::load(decoder)?));
         settings

@@ -1,6 +1,7 @@
 //! This file turns a finished working directory of Moses' driver into a run that can be compared.
 
-use super::takeover::{adopt_finished_steps, weights_of};
+use super::numbering::weights_of;
+use super::takeover::adopt_finished_steps;
 use crate::compat::getopt::comma_paths;
 use crate::data::features::Weights;
 use crate::exec::process;

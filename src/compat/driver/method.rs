@@ -1,4 +1,4 @@
-//! This file turns the driver's options into the run's metrics and optimiser.
+//! This file turns the driver's options into the run's metrics, strategy and optimiser.
 
 use super::passed_on::{PassedOn, named_optimizers, runs_hg_mira};
 use super::syntax::OwnOptions;
@@ -10,6 +10,15 @@ use crate::run::Settings;
 use crate::search::{Method, ObjectiveKind, Strategy, WeightRange};
 use crate::util::error::{Result, refuse};
 use std::collections::HashMap;
+
+/// A run goes on from this work, which the working directory holds.
+#[derive(Clone, Copy)]
+pub enum EarlierWork<'a> {
+    Nothing,
+    /// A run of pmo has begun with this method.
+    OwnRun(&'a Method),
+    StepsOfMoses,
+}
 
 /// Reads `--range Name:lo..hi,lo..hi,Other:lo..hi`. Each range goes to the next column of the last
 /// name.
@@ -37,8 +46,9 @@ fn ranges(driver: &Parsed) -> Result<Vec<WeightRange>> {
 
 /// Chooses the optimiser where none is named. A resumed run that began with the ranking SVM goes on
 /// with it.
-fn default_optimizer(own: &OwnOptions, stored: Option<&Method>) -> Optimizer {
-    let began_with_svm = stored.is_some_and(|method| method.optimizer == Optimizer::Ranksvm);
+fn default_optimizer(own: &OwnOptions, earlier: EarlierWork) -> Optimizer {
+    let began_with_svm =
+        matches!(earlier, EarlierWork::OwnRun(method) if method.optimizer == Optimizer::Ranksvm);
     if began_with_svm || own.method.textbook {
         Optimizer::Ranksvm
     } else {
@@ -151,8 +161,8 @@ fn apply_to_optimizers(
     Ok(())
 }
 
-/// Refuses the options that need every iteration to decode the whole development set.
-fn refuse_whole_set_options(driver: &Parsed) -> Result<()> {
+/// Finds a given option that needs every iteration to decode the whole development set.
+fn whole_set_option(driver: &Parsed) -> Option<&'static str> {
     let whole_set_only = [
         "prev-aggregate-nbestlist",
         "historic-interpolation",
@@ -161,11 +171,52 @@ fn refuse_whole_set_options(driver: &Parsed) -> Result<()> {
         "spe-symal",
         "skip-decoder",
     ];
-    if let Some(name) = whole_set_only.iter().find(|name| driver.has(name)) {
-        refuse!(
+    whole_set_only.into_iter().find(|name| driver.has(name))
+}
+
+/// Chooses between the default of `pmo tune` and Moses' iterations. `wants_mert` says that the
+/// options or the metric call for MERT.
+fn choose_strategy(
+    driver: &Parsed,
+    own: &OwnOptions,
+    wants_mert: bool,
+    earlier: EarlierWork,
+    notices: &mut Vec<String>,
+) -> Strategy {
+    if let Some(strategy) = own.method.implied_strategy() {
+        return strategy;
+    }
+    if let EarlierWork::OwnRun(stored) = earlier {
+        return stored.strategy;
+    }
+    if own.classic || wants_mert || named_optimizers(driver).next().is_some() {
+        return Strategy::Paper;
+    }
+    if let Some(name) = whole_set_option(driver) {
+        notices.push(format!(
+            "every iteration decodes the whole set, as --{name} needs"
+        ));
+        return Strategy::Paper;
+    }
+    if matches!(earlier, EarlierWork::StepsOfMoses) {
+        notices.push("every iteration decodes the whole set, as the earlier ones did".to_owned());
+        return Strategy::Paper;
+    }
+    Strategy::Online
+}
+
+/// Refuses the options that the online strategy cannot follow.
+fn check_suits_batches(driver: &Parsed, is_resumed: bool, notices: &mut Vec<String>) -> Result<()> {
+    match whole_set_option(driver) {
+        // EMS users add this option to resume a step whose decoder had finished.
+        Some("skip-decoder") if is_resumed => notices.push(
+            "--skip-decoder has no effect: a resumed run keeps whatever was decoded".to_owned(),
+        ),
+        Some(name) => refuse!(
             "--{name} needs iterations over the whole set, and the online strategy decodes batches",
-            "leave out one of the two"
-        );
+            "leave it out, or start afresh with --strategy paper"
+        ),
+        None => {}
     }
     Ok(())
 }
@@ -177,7 +228,7 @@ pub fn apply(
     driver: &Parsed,
     passed: &PassedOn,
     own: &OwnOptions,
-    stored: Option<&Method>,
+    earlier: EarlierWork,
     settings: &mut Settings,
     notices: &mut Vec<String>,
 ) -> Result<Option<ScorerType>> {
@@ -194,22 +245,13 @@ pub fn apply(
     }
     let mert_option = passed.mert_option(driver, &scorer)?;
     let method = &mut settings.method;
-    method.strategy = own
-        .method
-        .implied_strategy()
-        .or(stored.map(|stored| stored.strategy))
-        .unwrap_or(Strategy::Paper);
-    let usual = default_optimizer(own, stored);
-    method.options.textbook = own.classic;
     // A sentence's own F-score of corrections says little, so M2 needs an optimiser of the corpus
     // score.
-    method.optimizer = choose_optimizer(
-        driver,
-        own,
-        mert_option.is_some() || scorer.name().contains("M2"),
-        usual,
-        notices,
-    )?;
+    let wants_mert = mert_option.is_some() || scorer.name().contains("M2");
+    method.strategy = choose_strategy(driver, own, wants_mert, earlier, notices);
+    let usual = default_optimizer(own, earlier);
+    method.options.textbook = own.classic;
+    method.optimizer = choose_optimizer(driver, own, wants_mert, usual, notices)?;
     method.drop_in.refine_with_mert =
         driver.has("pro-starting-point") && !driver.has("pairwise-ranked");
     match mert_option {
@@ -251,7 +293,8 @@ pub fn apply(
     own.method
         .check_used_by(|optimizer| optimizer == settings.method.optimizer)?;
     if settings.method.strategy == Strategy::Online {
-        refuse_whole_set_options(driver)?;
+        let is_resumed = matches!(earlier, EarlierWork::OwnRun(_));
+        check_suits_batches(driver, is_resumed, notices)?;
     }
     Ok(if own_metrics { None } else { Some(scorer) })
 }

@@ -10,8 +10,10 @@ mod hooks;
 mod import;
 mod method;
 mod migrate;
+mod numbering;
 mod passed_on;
 mod request;
+mod stopping;
 mod syntax;
 mod takeover;
 mod work_files;
@@ -62,7 +64,9 @@ fn run(parsed: &Parsed, out: &mut dyn Write) -> Result<()> {
     } else {
         Start::Replace
     };
-    let plan = Plan::new(request.settings.clone(), folder)?.starting(start, request.recovery);
+    let plan = Plan::new(request.settings.clone(), folder)?
+        .starting(start, request.recovery)
+        .with_test_sets(request.test_sets.clone());
     let mut hooks = DriverHooks::new(&request, start);
     if request.check {
         // The trial's commands run in the working directory, so it must exist. The lock creates it

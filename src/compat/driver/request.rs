@@ -3,9 +3,11 @@
 
 use super::decoding::{apply_wrappers, command_folder, drop_in_decoding, scripts_folder};
 use super::filter::ModelFilter;
+use super::method::EarlierWork;
 use super::passed_on::PassedOn;
 use super::syntax::OwnOptions;
-use super::{cluster, decoder_flags, method};
+use super::takeover::has_steps_to_take_over;
+use super::{cluster, decoder_flags, method, stopping};
 use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::{names, threads};
 use crate::compat::scorer_type::ScorerType;
@@ -16,21 +18,21 @@ use crate::run::{Manifest, Recovery, Settings, is_own_requeued_run};
 use crate::search::{SearchPlan, Selection, Strategy};
 use crate::system::SystemSettings;
 use crate::system::moses::MosesSettings;
+use crate::testset::TestSet;
 use crate::text::corpus::reference_series;
 use crate::util::error::{Result, refuse};
 use crate::util::files;
 use crate::util::logging;
 use std::path::PathBuf;
 
-/// This many iterations stand for "no limit".
-const ENDLESS: usize = 1_000_000;
-/// Moses' driver stops after this many iterations.
-const DEFAULT_FITS: usize = 25;
+/// Each of these names, with `.out`, is that of one of Moses' working files. So is `runN`.
+const NAMES_OF_WORKING_FILES: [&str; 5] = ["eval", "extract", "filterphrases", "final", "mert"];
 
 pub struct DriverRequest {
     pub settings: Settings,
     pub folder: PathBuf,
     pub filter: Option<ModelFilter>,
+    pub test_sets: Vec<TestSet>,
     /// This scorer's statistics go into `scores.dat`. With `--metrics` there is none.
     pub data_scorer: Option<ScorerType>,
     pub binary_data: bool,
@@ -128,6 +130,20 @@ fn note_idle_options(parsed: &Parsed, decoder: &MosesSettings, notices: &mut Vec
     }
 }
 
+/// Refuses a test set whose translation would take the name of a working file.
+fn check_names_are_free(test_sets: &[TestSet]) -> Result<()> {
+    for TestSet { name, .. } in test_sets {
+        let number = name.strip_prefix("run").unwrap_or_default();
+        if NAMES_OF_WORKING_FILES.contains(&name.as_str()) || number.parse::<usize>().is_ok() {
+            refuse!(
+                "the translation of the test set `{name}` would replace the working file {name}.out",
+                "give the set another name"
+            );
+        }
+    }
+    Ok(())
+}
+
 impl DriverRequest {
     pub fn new(parsed: &Parsed) -> Result<Self> {
         let own = OwnOptions::of(parsed)?;
@@ -159,18 +175,21 @@ impl DriverRequest {
         } else {
             None
         };
-        let stored = stored
-            .as_ref()
-            .filter(|run| run.has_begun())
-            .map(|run| &run.settings.method);
+        let begun = stored.as_ref().filter(|run| run.has_begun());
+        let begun = begun.map(|run| &run.settings);
+        let earlier = match begun {
+            Some(settings) => EarlierWork::OwnRun(&settings.method),
+            None if resume && has_steps_to_take_over(&folder) => EarlierWork::StepsOfMoses,
+            None => EarlierWork::Nothing,
+        };
         let data_scorer =
-            method::apply(parsed, &passed, &own, stored, &mut settings, &mut notices)?;
-        Self::apply_stopping(parsed, &own, &mut settings)?;
+            method::apply(parsed, &passed, &own, earlier, &mut settings, &mut notices)?;
+        stopping::apply(parsed, &own, begun, &mut settings, &mut notices)?;
         let metrics = settings.search_plan()?.metrics;
         own.scoring.warn_of_unused(&metrics);
         own.method.warn_of_unused(&metrics);
-        if let Some(stored) = stored {
-            settings.method.inherit_score_share(stored);
+        if let Some(begun) = begun {
+            settings.method.inherit_score_share(&begun.method);
         }
 
         let decoder_flags = decoder_flags::split(
@@ -185,7 +204,16 @@ impl DriverRequest {
         }
         let program = process::absolute_command(decoder)?;
         let scripts = scripts_folder(parsed, program.first().map_or("", String::as_str))?;
-        let drop_in = drop_in_decoding(parsed, &decoder_flags)?;
+        let filter = ModelFilter::new(
+            parsed,
+            own.classic,
+            scripts.as_deref(),
+            &folder,
+            &files::resolve(input)?,
+            &mut notices,
+        )?;
+        let mut drop_in = drop_in_decoding(parsed, &decoder_flags)?;
+        drop_in.scripts.clone_from(&scripts);
         let mut decoder = MosesSettings {
             command: [program, decoder_flags].concat(),
             folder: folder.clone(),
@@ -194,6 +222,7 @@ impl DriverRequest {
             input_type: parsed.number("inputtype", 0..=6)?,
             graph_edges: passed.graph_edges(parsed, &own, &mut notices)?,
             scores_printed: false,
+            whole_tables: filter.is_none(),
             execution,
             drop_in,
         };
@@ -216,13 +245,10 @@ impl DriverRequest {
         // The driver takes no command from a stored run, so all its commands count as typed by the
         // user.
         crate::check::trust::note_typed(settings.all_commands());
-        let filter = ModelFilter::new(
-            parsed,
-            scripts.as_deref(),
-            &folder,
-            &files::resolve(input)?,
-            &mut notices,
-        )?;
+        let test_sets = own
+            .test
+            .read_or_resume(&settings, stored.as_ref(), &folder)?;
+        check_names_are_free(&test_sets)?;
         let active_lists = [
             parsed.text("activate-features"),
             passed.mert.text("optimize"),
@@ -230,42 +256,19 @@ impl DriverRequest {
         let active_features = active_lists.into_iter().flatten().flat_map(names);
         Ok(Self {
             filter,
+            test_sets,
             active_features: active_features.map(str::to_owned).collect(),
             binary_data: passed.extractor.has("binary"),
             keep_duplicates: passed.extractor.has("allow-duplicates"),
             resume,
             recovery: own.recovery.get(),
-            skip_decoder: parsed.has("skip-decoder"),
+            skip_decoder: parsed.has("skip-decoder") && settings.method.strategy == Strategy::Paper,
             check: own.check,
             settings,
             folder,
             data_scorer,
             notices,
         })
-    }
-
-    fn apply_stopping(parsed: &Parsed, own: &OwnOptions, settings: &mut Settings) -> Result<()> {
-        let strategy = settings.method.strategy;
-        settings.stop.decodes = match parsed.number("maximum-iterations", 0..=ENDLESS)? {
-            // A limit of 0 means "until it converges". For the online strategy no limit is set, so
-            // it runs as it does by default. The other strategies get a limit that is never
-            // reached.
-            Some(0) if strategy == Strategy::Online => None,
-            Some(0) => Some(ENDLESS),
-            // The starting weights are decoded too, so there is one more decode than there are
-            // fits.
-            Some(fits) => Some(fits + 1),
-            None if strategy == Strategy::Paper => Some(DEFAULT_FITS + 1),
-            None => None,
-        };
-        if own.classic {
-            settings.stop.patience = 0;
-        }
-        if own.classic && !parsed.has("return-best-dev") {
-            settings.select = "last".to_owned();
-        }
-        own.stop.apply(settings);
-        Ok(())
     }
 
     /// Says which decode the run will keep as its result.

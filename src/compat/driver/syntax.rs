@@ -3,6 +3,7 @@
 use crate::compat::getopt::{OptionStyle, Parsed, Syntax};
 use crate::options::{
     ClusterOptions, GraphOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions,
+    TestOptions,
 };
 use crate::util::error::{Error, Result};
 use clap::builder::FalseyValueParser;
@@ -38,7 +39,7 @@ const MOSES: &str = "
     --average: BLEU's reference length
     --closest: BLEU's reference length (the default)
     --nocase: ignore letter case
-    Optimiser
+    Optimiser (with one, every iteration decodes the whole set)
     --pairwise-ranked: sampled PRO
     --proargs TEXT: pro's options
     --pro-starting-point: PRO, and MERT from its result
@@ -57,8 +58,8 @@ const MOSES: &str = "
     --predictable-seeds: always so
     --threads N: pmo's own, not the decoder's (all; a few on a head node)
     The loop
-    --maximum-iterations N: the most fits; 0 is no limit (25)
-    --return-best-dev: keep the best decode; always so without --classic
+    --maximum-iterations N: at most N + 1 passes; 0 is no limit (3; with an optimiser, 25)
+    --return-best-dev: under --classic, keep the best decode and not the last
     --continue: resume, also a directory that Moses' driver left
     --skip-decoder: use the n-best list that is there for the first step
     Cluster
@@ -95,6 +96,8 @@ pub struct OwnOptions {
     pub quiet: bool,
     #[command(flatten)]
     pub graphs: GraphOptions,
+    #[command(flatten)]
+    pub test: TestOptions,
     #[command(flatten)]
     pub scoring: ScoringOptions,
     #[command(flatten)]

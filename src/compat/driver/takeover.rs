@@ -1,14 +1,14 @@
 //! This file takes into a run the decodes that Moses' own driver has made.
 
+use super::numbering::weights_of;
 use super::work_files::WorkFiles;
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::format::nbest::{self, ExpectedList};
-use crate::format::weights::{read_dense, read_sparse};
-use crate::run::{NoObserver, Observer, Start, Tuner};
+use crate::run::{NoObserver, Observer, Run, Start, Tuner};
 use crate::search::{Origin, Proposal};
-use crate::system::{System, check_encoding_of};
-use crate::util::error::{Error, InFile, Result, refuse};
+use crate::system::check_encoding_of;
+use crate::util::error::{InFile, Result, refuse};
 use crate::util::files;
 use regex::Regex;
 use std::path::{Path, PathBuf};
@@ -25,30 +25,14 @@ fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
         .map(|name| folder.join(name))
 }
 
-/// Reads the weights of the step whose files have this prefix. Without a file of sparse weights,
-/// those of the config were in force.
-pub fn weights_of(folder: &Path, prefix: &str, system: &dyn System) -> Result<Weights> {
-    let [dense_path, sparse_path] =
-        ["dense", "sparse-weights"].map(|kind| folder.join(format!("{prefix}.{kind}")));
-    let layout = system.layout();
-    let (found, dense) = read_dense(&dense_path)?;
-    if found != *layout {
-        return Err(Error::new(format!(
-            "its features ({}) are not the decoder's ({})",
-            found.describe(),
-            layout.describe()
-        ))
-        .in_file(dense_path)
-        .remedy("use the config that this directory was begun with, or start afresh"));
-    }
-    Ok(Weights {
-        dense,
-        sparse: if sparse_path.exists() {
-            read_sparse(&sparse_path)?
-        } else {
-            system.starting_weights().sparse.clone()
-        },
-    })
+/// Tells whether pmo decoded this step. Moses' driver keeps no log of the decoder.
+fn is_own_step(folder: &Path, step: usize) -> bool {
+    folder.join(format!("run{step}.decoder.log")).exists()
+}
+
+/// Tells whether the folder holds steps that no stored run of pmo has made.
+pub fn has_steps_to_take_over(folder: &Path) -> bool {
+    list_of(folder, 1).is_some() && !(is_own_step(folder, 1) && Run::exists(folder))
 }
 
 fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
@@ -93,9 +77,6 @@ pub fn adopt_finished_steps(
     let recorded = std::fs::read_to_string(folder.join("finished_step.txt"))
         .ok()
         .and_then(|text| text.trim().parse::<usize>().ok());
-    // pmo's own half-made step is decoded again, so that the run goes just as it would have without
-    // the interruption.
-    let is_own = |step: usize| folder.join(format!("run{step}.decoder.log")).exists();
     if recorded.is_none() && !tuner.run().has_begun() && list_of(folder, 1).is_none() {
         log::warn!(
             "--continue found nothing to continue in {}, so the run starts from the beginning",
@@ -113,7 +94,9 @@ pub fn adopt_finished_steps(
         );
     }
     for step in tuner.run().decodes().len() + 1..=finished + 1 {
-        if is_own(step) && (step > finished || is_repaired) {
+        // pmo's own half-made step is decoded again, so that the run goes just as it would have
+        // without the interruption.
+        if is_own_step(folder, step) && (step > finished || is_repaired) {
             break;
         }
         // When Moses stops at its limit of iterations, it records one step more than it made.

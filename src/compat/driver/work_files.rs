@@ -1,11 +1,12 @@
 //! This file writes the files of Moses' working directory. They are an output of the tuning loop,
 //! which does not depend on them.
 //!
-//! pmo's iteration i is Moses' run i + 1. The classic loop's decode of the last fit, which Moses
-//! never makes, is `final`.
+//! Each decode of the whole set is one of Moses' numbered runs. The classic loop's decode of the
+//! last fit, which Moses never makes, is `final`.
 
 use super::earlier_run::iteration_files;
 use super::migrate;
+use super::numbering::RunNumbers;
 use super::request::DriverRequest;
 use crate::compat::columns::MosesColumns;
 use crate::compat::data_set::DataSet;
@@ -37,6 +38,7 @@ pub struct WorkFiles {
     data_scorer: Option<ScorerType>,
     binary_data: bool,
     keep_duplicates: bool,
+    numbers: RunNumbers,
     /// The files of this iteration are named `final.*`.
     final_iteration: Option<usize>,
 }
@@ -50,6 +52,7 @@ impl WorkFiles {
             data_scorer: request.data_scorer.clone(),
             binary_data: request.binary_data,
             keep_duplicates: request.keep_duplicates,
+            numbers: RunNumbers::default(),
             final_iteration: None,
         })
     }
@@ -58,16 +61,16 @@ impl WorkFiles {
         if self.final_iteration == Some(iteration) {
             "final".to_owned()
         } else {
-            format!("run{}", iteration + 1)
+            format!("run{}", self.numbers.get(iteration))
         }
     }
 
     pub fn describe_evidence(&self, run: &Run, iteration: usize) -> String {
         let decode = &run.decodes()[iteration];
-        let files = if decode.estimated {
-            String::new()
-        } else {
+        let files = if self.numbers.has(iteration) {
             format!(" as {}", self.prefix(iteration))
+        } else {
+            String::new()
         };
         format!("{}{files}", describe_evidence(decode))
     }
@@ -156,6 +159,7 @@ impl WorkFiles {
     /// iterations, so its `final.*` files may need other names. `has_given_list` says that the user
     /// has supplied the next iteration's n-best list, under the name that pmo would give it.
     pub fn begin(&mut self, run: &Run, has_given_list: bool) -> Result<()> {
+        self.numbers = RunNumbers::of(run)?;
         let done = run.decodes().len();
         let final_dense = self.folder.join("final.dense");
         // The `final` files may be those of the last decode, or left from an unfinished one.
@@ -258,7 +262,7 @@ impl WorkFiles {
         )?;
         files::write(
             &self.folder.join("finished_step.txt"),
-            format!("{}\n", iteration + 1),
+            format!("{}\n", self.numbers.get(iteration)),
         )
     }
 
@@ -272,7 +276,7 @@ impl WorkFiles {
         let layout = run.system.layout();
         let sparse = self.file(iteration, "sparse-weights");
         files::remove(&sparse)?;
-        let header = self.header(run, score, iteration + 1);
+        let header = self.header(run, score, self.numbers.get(iteration));
         let texts = self.filtered.config_files(
             &self.file(iteration, "moses.ini"),
             &sparse,
@@ -387,8 +391,8 @@ impl WorkFiles {
 
     pub fn finish(&self, run: &Run, selected: usize) -> Result<()> {
         let weights = run.weights(selected)?;
-        let done = run.decodes().len();
-        let last = last_decoded_before(run, done).unwrap_or(done - 1);
+        // Under --no-verify no iteration has files, and the result is recorded as the first fit.
+        let last = self.numbers.latest_below(usize::MAX).unwrap_or(0);
         let score = run.gains()[selected][0];
         let ends_with_final = self.final_iteration == Some(last);
         if !ends_with_final {
@@ -398,7 +402,11 @@ impl WorkFiles {
         let scores = describe_scores(run.metrics(), &run.decodes()[selected].scores);
         let header = format!(
             "{}# pmo: {}: {scores}\n",
-            self.header(run, Some(score), last + usize::from(!ends_with_final)),
+            self.header(
+                run,
+                Some(score),
+                self.numbers.get(last) - usize::from(ends_with_final)
+            ),
             self.describe_evidence(run, selected)
         );
         let texts = run
@@ -420,13 +428,6 @@ impl WorkFiles {
     }
 }
 
-/// Finds the latest earlier iteration that was decoded. An iteration whose scores were only
-/// estimated, without the decoder, is passed over, since it has no working files.
-fn last_decoded_before(run: &Run, iteration: usize) -> Option<usize> {
-    let earlier = &run.decodes()[..iteration];
-    earlier.iter().rposition(|decode| !decode.estimated)
-}
-
 fn date() -> String {
     chrono::Local::now().format("%a %b %e %T %Y").to_string()
 }
@@ -438,13 +439,15 @@ impl Observer for WorkFiles {
 
     fn before_decode(&mut self, run: &Run, iteration: usize, proposal: &Proposal) -> Result<()> {
         let weights = &proposal.weights;
+        self.numbers.add(run, iteration, weights);
         let score = proposal.estimate.as_ref().map(|gains| gains[0]);
         if let Some(score) = score
-            && let Some(earlier) = last_decoded_before(run, iteration)
+            && let Some(earlier) = self.numbers.latest_below(self.numbers.get(iteration))
         {
             self.record_fit(earlier, weights, score)?;
+            let number = self.numbers.get(earlier);
             log::info!(
-                "({iteration}) BEST at {iteration}: {} => {score:.6} at {}",
+                "({number}) BEST at {number}: {} => {score:.6} at {}",
                 joined(&weights.dense),
                 date()
             );
@@ -456,6 +459,8 @@ impl Observer for WorkFiles {
 
     fn after_decode(&mut self, step: &Step) -> Result<()> {
         let iteration = step.iteration;
+        // A list that the user has handed over comes with no call of `before_decode`.
+        self.numbers.add_if_missing(iteration);
         match &step.decoded.raw {
             Some(raw) => self.write_kinds(iteration, &self.kinds_of_decoder(), || {
                 self.write_output(iteration, raw)

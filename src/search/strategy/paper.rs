@@ -5,6 +5,7 @@ use crate::data::features::Weights;
 use crate::objective::Objective;
 use crate::optimizer::{Optimizer, length};
 use crate::search::context::{DecodedWeights, FitContext};
+use crate::search::noise;
 use crate::search::origin::Origin;
 use crate::search::session::{Next, Proposal, Session};
 use std::cell::LazyCell;
@@ -23,6 +24,9 @@ pub fn propose(session: &Session) -> Next {
         .map(|evaluation| evaluation.seconds)
         .collect();
     if let Some(reason) = plan.stop.reason(plan.budget, &session.gains(), &seconds) {
+        return Next::Stop(reason);
+    }
+    if let Some(reason) = noise::reason_to_stop(session) {
         return Next::Stop(reason);
     }
     if session.history().is_empty() {

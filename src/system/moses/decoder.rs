@@ -3,6 +3,7 @@
 
 use super::command::MosesCall;
 use super::context::SentenceContext;
+use super::filter::filter_for_text;
 use super::graphs::{GraphRequest, Graphs};
 use super::{Moses, MosesSettings, RawOutput, printed};
 use crate::check::decoder::ranking::Rankings;
@@ -11,6 +12,7 @@ use crate::data::nbest::{Candidates, NbestList};
 use crate::exec::attempt::Attempt;
 use crate::exec::progress::cancel_leftover_job;
 use crate::exec::shards::{ShardRunner, Work};
+use crate::format::config::Config;
 use crate::format::feature_list::FeatureList;
 use crate::format::nbest::{self, ExpectedList, Totals};
 use crate::format::weights::write_sparse;
@@ -31,8 +33,9 @@ pub struct MosesDecoder {
     settings: MosesSettings,
     fingerprint: String,
     features: FeatureList,
-    /// This is the text of the config that decodes, without its weights.
-    config: String,
+    config: Config,
+    /// The tables are filtered just before the first decode, since a command may need no decode.
+    awaits_filtering: bool,
     config_weights: Weights,
     sources: Vec<String>,
     context: SentenceContext,
@@ -114,10 +117,11 @@ impl MosesDecoder {
             graphs.make_way(&mut settings, &mut config);
         }
         Ok(Self {
+            awaits_filtering: !settings.whole_tables && settings.drop_in.filtered_config.is_none(),
             settings,
             fingerprint: moses.fingerprint().name(),
             features: moses.features.clone(),
-            config: config.render(&FeatureList::default(), &[]),
+            config,
             config_weights: moses.start.clone(),
             sources: sources.to_vec(),
             context,
@@ -128,6 +132,11 @@ impl MosesDecoder {
             scratch,
             warned_of_missing: false,
         })
+    }
+
+    /// Gives the text of the config that decodes, without its weights.
+    fn config_text(&self) -> String {
+        self.config.render(&FeatureList::default(), &[])
     }
 
     fn split(&self, sentences: &[usize]) -> Vec<Vec<Option<usize>>> {
@@ -285,7 +294,7 @@ impl MosesShards<'_> {
     }
 
     fn write_inputs(&self, texts: &[String]) -> Result<()> {
-        files::write(&self.folder.join("moses.ini"), &self.decoder.config)?;
+        files::write(&self.folder.join("moses.ini"), self.decoder.config_text())?;
         if !self.weights.sparse.is_empty() {
             write_sparse(&self.folder.join("sparse-weights"), &self.weights.sparse)?;
         }
@@ -364,12 +373,22 @@ impl Work for MosesShards<'_> {
 
 impl Decoder for MosesDecoder {
     fn decode(&mut self, weights: &Weights, sentences: &[usize]) -> Result<Decoded> {
+        if self.awaits_filtering {
+            filter_for_text(
+                &self.settings,
+                &mut self.config,
+                &self.sources,
+                &self.scratch,
+            )?;
+            self.awaits_filtering = false;
+        }
         let shards = self.split(sentences);
         let texts: Vec<String> = shards
             .iter()
             .map(|lines| self.context.text(lines, &self.sources))
             .collect();
-        let name = content_name(&(&self.fingerprint, &self.config, weights, &shards, &texts));
+        let config = self.config_text();
+        let name = content_name(&(&self.fingerprint, config, weights, &shards, &texts));
         let runner = ShardRunner::new(
             &self.settings.execution,
             shards.len(),

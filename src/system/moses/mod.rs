@@ -3,7 +3,7 @@
 mod command;
 mod context;
 mod decoder;
-mod filtering;
+pub mod filter;
 mod graphs;
 mod model;
 mod parallel_script;

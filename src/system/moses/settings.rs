@@ -22,6 +22,8 @@ pub struct MosesSettings {
     /// entry of each list. Otherwise the first entries are scored, as Moses' driver does.
     #[serde(default)]
     pub scores_printed: bool,
+    /// If this is set, the decoder loads its tables whole, and pmo filters none for the text.
+    pub whole_tables: bool,
     pub execution: Execution,
     #[serde(flatten)]
     pub drop_in: DropInDecoding,
@@ -37,6 +39,7 @@ impl Default for MosesSettings {
             input_type: None,
             graph_edges: None,
             scores_printed: true,
+            whole_tables: false,
             execution: Execution::default(),
             drop_in: DropInDecoding::default(),
         }
@@ -49,6 +52,10 @@ impl Default for MosesSettings {
 pub struct DropInDecoding {
     /// This config stands in for the user's while tuning.
     pub filtered_config: Option<PathBuf>,
+    /// The present command has found Moses' scripts in this folder. It is not stored, since a
+    /// script that a stored run names would have to be trusted.
+    #[serde(skip)]
+    pub scripts: Option<PathBuf>,
     /// Moses' script for filtering the model gets these arguments beside its usual ones. They may
     /// make it prune the model.
     pub filter_arguments: Option<String>,

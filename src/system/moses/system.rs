@@ -4,7 +4,7 @@ use super::decoder::MosesDecoder;
 use super::model::{Moses, MosesModel, sparse_file};
 use super::settings::{DropInDecoding, Wrapper};
 use super::stamps::{stamp_arguments, stamp_files, stamp_models};
-use super::{context, filtering};
+use super::{context, filter};
 use crate::data::features::{Layout, Weights};
 use crate::store::fingerprint::Fingerprint;
 use crate::system::decoder::Decoder;
@@ -147,7 +147,8 @@ impl ProgramSystem for Moses {
         whole.settings.nbest = 1;
         whole.settings.graph_edges = None;
         whole.settings.scores_printed = true;
-        // The filtered model and the wrapper's references cover the development set only.
+        // The drop-in's filtered model and the wrapper's references cover the development set only.
+        // The new text's decoder filters the whole model for itself.
         whole.settings.drop_in = DropInDecoding {
             filtered_config: None,
             filter_arguments: None,
@@ -175,7 +176,7 @@ impl ProgramSystem for Moses {
         if test_set.is_none() && input_type.is_some_and(|kind| kind != 0) {
             return Ok(());
         }
-        let records = filtering::records(&self.filtered()?.config, &self.settings.folder);
+        let records = filter::records(&self.filtered()?.config, &self.settings.folder);
         for record in &records {
             record.check_covers(sources, test_set)?;
         }

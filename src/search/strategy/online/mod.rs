@@ -96,6 +96,12 @@ pub fn propose(session: &Session) -> Next {
             )
         } else if schedule.is_short_of_time() {
             plan.stop.out_of_time()
+        } else if let Some(enough) = schedule.budget_to_learn_more() {
+            format!(
+                "the budget of {} decodes leaves one pass, and a further batch needs another to \
+                 decode its result; --decodes {enough} lets the run learn more",
+                plan.budget
+            )
         } else {
             Stop::out_of_decodes(plan.budget)
         },

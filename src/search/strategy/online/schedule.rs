@@ -133,6 +133,17 @@ impl<'a> Schedule<'a> {
             && needed + time_for_curve <= self.left_in_time
     }
 
+    /// Gives the least budget that pays for a further batch and a decode of the result, if a whole
+    /// pass is left that cannot pay for both.
+    pub fn budget_to_learn_more(&self) -> Option<usize> {
+        if self.session.is_fixed_list() || !self.has_room_for_a_pass() {
+            return None;
+        }
+        let pass = self.order.len();
+        let needed = self.session.decoded_sentences() + self.batch(self.steps).len() + pass;
+        Some(needed.div_ceil(pass))
+    }
+
     pub fn has_room_for_a_pass(&self) -> bool {
         self.order.len() <= self.left()
     }
