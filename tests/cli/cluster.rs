@@ -167,7 +167,7 @@ fn continuing_after_sigkill_keeps_finished_shards_and_cancels_the_rest(
 
 fn mert_moses_finds_the_scheduler_and_leaves_the_serial_files(cluster: Cluster, rig: &Rig) {
     let command = "pmo mert-moses dev.src dev.ref ./decoder moses.ini --no-filter-phrase-table \
-                   --nbest 20 --maximum-iterations 1";
+                   --nbest 20 --maximum-iterations 1 --optimizer ensemble";
     rig.run(&format!("{command} --working-dir serial")).ok();
     rig.mishap(cluster.pick(
         "echo $SLURM_ARRAY_TASK_ID >>tasks",

@@ -326,18 +326,17 @@ fn the_development_set_is_no_test_set() {
 }
 
 #[test]
-fn the_drop_in_advises_no_option_that_it_refuses() {
+fn a_run_of_the_drop_in_can_be_given_a_test_set_later() {
     let sandbox = system();
-    let said = sandbox
+    sandbox
         .run(&format!("{DROP_IN} --maximum-iterations 2"))
-        .ok()
-        .stdout;
-    let advice = said.lines().filter(|line| line.contains("--test-refs"));
-    assert_eq!(
-        advice.filter(|line| !line.contains("pmo compare")).count(),
-        0,
-        "{said}"
-    );
+        .ok();
+    sandbox
+        .run(&format!(
+            "{DROP_IN} --maximum-iterations 2 --continue {TEST_SET}"
+        ))
+        .ok();
+    assert_eq!(sandbox.read("mert-work/test.out").lines().count(), 4);
     sandbox
         .run(&format!("pmo compare mert-work {TEST_SET}"))
         .ok();

@@ -297,7 +297,7 @@ fn untuneable_components_keep_their_places() {
             sed 's/^LM0=/& UNTUNEABLECOMPONENT/; s/^Trans[^ ]* [^ ]*/& UNTUNEABLECOMPONENT/'"#;
     sandbox.script("partly", decoder);
     sandbox
-        .run("pmo mert-moses dev.src dev.ref partly fixed.ini --max 1 --select last")
+        .run("pmo mert-moses dev.src dev.ref partly fixed.ini --max 1 --select last --batch-mira")
         .ok();
     assert!(sandbox.read("outer-calls").contains("LM0= x 0.5"));
     assert!(sandbox.read("outer-calls").contains("0= 0.2 x 0.2 0.2 0.2"));
@@ -422,7 +422,7 @@ fn any_path_gives_the_same_result() {
     let script = r#"odd='a b,"c" $(d) '\''é'
         mkdir "$odd" && cp -p DECODER pool.* dev.src moses.ini "$odd" && cp dev.ref "$odd/dev.ref0"
         pmo mert-moses "$odd/dev.src" "$odd/dev.ref" "$odd/DECODER" "$odd/moses.ini" \
-            --working-dir "$odd/x/y" --max 2 --rootdir ROOT &&
+            --working-dir "$odd/x/y" --strategy paper --max 2 --rootdir ROOT &&
         "$odd/x/y/extractor.sh" && cp "$odd/x/y/moses.ini" odd.ini"#;
     assert!(
         sandbox

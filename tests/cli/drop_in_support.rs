@@ -3,7 +3,9 @@
 use crate::support::Sandbox;
 
 pub const SENTENCES: usize = 12;
-pub const DRIVER: &str = "pmo mert-moses dev.src dev.ref DECODER moses.ini --working-dir work";
+/// This runs Moses' iterations, whichever optimiser a test adds. `drop_in_default` tests the default.
+pub const DRIVER: &str =
+    "pmo mert-moses dev.src dev.ref DECODER moses.ini --working-dir work --strategy paper";
 
 /// Notes each call but a recheck, and dies once, in the decode whose number is in the file
 /// `fail-at`.

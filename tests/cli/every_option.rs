@@ -73,6 +73,9 @@ const SYSTEM_OPTIONS: &str = "
     --input-type 0
     --hypergraphs
     --hypergraph-edges 1 ; --hypergraphs
+    --no-filter ; --decoder root/bin/moses";
+
+const TEST_SETS: &str = "
     --test-source test.src ; --test-refs test.ref
     --test-refs test.ref ; --test-source test.src
     --test-nbest list ; ; has a decoder
@@ -341,6 +344,7 @@ impl Trial {
             "metric",
             r#"while read -r line; do [ -z "$line" ] || echo 0.5; done"#,
         );
+        sandbox.script("root/bin/moses", r#"exec ./decoder "$@""#);
         sandbox.script("slow", "exec sleep 0.5");
         // A real scheduler on the PATH must not get these jobs.
         sandbox.script("bin/sbatch", "echo 'sbatch: refused' >&2; exit 1");
@@ -531,6 +535,7 @@ fn of_tune() {
         &[
             RUN,
             SYSTEM_OPTIONS,
+            TEST_SETS,
             CLUSTER,
             METRICS,
             SEVERAL_METRICS,
@@ -565,6 +570,7 @@ fn of_compare() {
             COMPARE,
             RUN,
             SYSTEM_OPTIONS,
+            TEST_SETS,
             CLUSTER,
             METRICS,
             SEVERAL_METRICS,
@@ -588,9 +594,20 @@ fn of_the_commands_that_read_a_run_or_a_translation() {
 
 #[test]
 fn of_mert_moses() {
-    let base = DROP_IN.replace("--no-filter-phrase-table", "--maximum-iterations 1");
+    let base = DROP_IN.replace(
+        "--no-filter-phrase-table",
+        "--maximum-iterations 1 --strategy paper",
+    );
     Trial::new(&base).check_all(
         &base,
-        &[MOSES, RUN, CLUSTER, METRICS, SEVERAL_METRICS, LEARNING],
+        &[
+            MOSES,
+            RUN,
+            TEST_SETS,
+            CLUSTER,
+            METRICS,
+            SEVERAL_METRICS,
+            LEARNING,
+        ],
     );
 }

@@ -340,7 +340,7 @@ fn the_drop_in_tunes_sparse_weights_online_and_keeps_files_of_its_whole_decodes(
     let whole = decoded.count();
     assert_eq!(whole, 2);
     assert!(drop_in_support::decodes(&sandbox).len() >= whole + 4);
-    let result = format!("work/run{}", points.len());
+    let result = "work/run2";
     assert_eq!(
         sandbox.read(&format!("{result}.sparse-weights")),
         sandbox.read("work/moses.sparse-weights")

@@ -7,12 +7,13 @@ fn a_run_is_refused_before_it_would_replace_a_file() {
     let sandbox = tiny::system();
     let tune = format!("pmo tune {SYSTEM}");
     let rerank = format!("pmo rerank {LIST}");
+    let iterations = format!("{DROP_IN} --optimizer ensemble");
     for (command, file) in [
         (&*tune, "moses.ini"),
         (&tune, "moses.sparse-weights"),
         (&tune, "frontier/iteration-1.ini"),
         (&rerank, "weights.json"),
-        (DROP_IN, "final.out"),
+        (&iterations, "final.out"),
     ] {
         sandbox.write(&format!("w/{file}"), "mine");
         sandbox
@@ -37,7 +38,7 @@ fn other_files_among_the_results_stay() {
     ];
     for (command, folder) in [
         (format!("pmo tune {SYSTEM}"), "native"),
-        (DROP_IN.to_owned(), "drop-in"),
+        (format!("{DROP_IN} --optimizer ensemble"), "drop-in"),
     ] {
         names
             .iter()
@@ -143,7 +144,7 @@ fn a_refused_run_leaves_the_copy_of_the_starting_config() {
 fn a_run_that_starts_from_the_last_result_keeps_its_sparse_weights() {
     let sandbox = tiny::system();
     tiny::add_sparse_features(&sandbox);
-    let options = "--max 1 --select last --working-dir w";
+    let options = "--optimizer ensemble --max 1 --select last --working-dir w";
     let again = format!("{} {options}", DROP_IN.replace("moses.ini", "w/moses.ini"));
     sandbox
         .run(&format!(
@@ -193,7 +194,7 @@ fn a_file_that_appears_during_the_last_decode_stays() {
             &format!("{body}; echo mine > w/final.out; {after_writing}"),
         );
         let run = format!(
-            "{} --max 1 --retries 0 --working-dir w",
+            "{} --optimizer ensemble --max 1 --retries 0 --working-dir w",
             DROP_IN.replace("./decoder", "./writes")
         );
         sandbox.run(&run).refused(&[]);
