@@ -187,8 +187,8 @@ fn remove_unfinished_files(folder: &Path) -> Result<()> {
     files::remove_unfinished(&folder.join("report"))
 }
 
-/// Removes the caches, shards and filtered tables of a run that finished no decode, since the models
-/// and metrics may have changed since then. A requeued job keeps its shards and tables.
+/// Removes the caches, shards and filtered tables of a run that finished no decode, since the
+/// models and metrics may have changed since then. A requeued job keeps its shards and tables.
 fn remove_leftovers(folder: &Path) -> Result<()> {
     let state = state_folder(folder);
     for name in files::names_in(&state) {

@@ -3,7 +3,7 @@
 use crate::support::Sandbox;
 
 pub const SENTENCES: usize = 12;
-/// This runs Moses' iterations, whichever optimiser a test adds. `drop_in_default` tests the default.
+/// This runs Moses' iterations, whichever optimiser a test adds.
 pub const DRIVER: &str =
     "pmo mert-moses dev.src dev.ref DECODER moses.ini --working-dir work --strategy paper";
 

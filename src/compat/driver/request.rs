@@ -136,7 +136,7 @@ fn check_names_are_free(test_sets: &[TestSet]) -> Result<()> {
         let number = name.strip_prefix("run").unwrap_or_default();
         if NAMES_OF_WORKING_FILES.contains(&name.as_str()) || number.parse::<usize>().is_ok() {
             refuse!(
-                "the translation of the test set `{name}` would replace the working file {name}.out",
+                "the translation of the test set `{name}` would replace Moses' {name}.out",
                 "give the set another name"
             );
         }

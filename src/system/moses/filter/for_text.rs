@@ -90,7 +90,7 @@ impl FilterJob<'_> {
         self.home.join("filtered").join(name)
     }
 
-    /// Returns the tables that were filtered earlier, if they are whole and the models are the same.
+    /// Returns the tables that were filtered earlier, unless they or the models have changed.
     fn stored(&self, models: &str) -> Option<Vec<FilteredTable>> {
         let stored: FilteredTables = files::read_json(&self.record_file()).ok()?;
         let is_whole = |table: &FilteredTable| {
