@@ -114,7 +114,8 @@ fn a_directory_goes_on_with_the_iterations_that_it_began_with() {
     drive(&sandbox, "--max 1 --optimizer ensemble");
     drive(&sandbox, "--max 2 --continue");
     assert_eq!(strategy(&sandbox), "paper");
-    let as_moses_would = "cd mert-work && rm -r pmo* final.* *.decoder.log frontier report moses.*";
+    let as_moses_would =
+        "cd mert-work && rm -r pmo* final.* run*.decoder.log report moses.* frontier";
     sandbox.run(as_moses_would).ok();
     drive(&sandbox, "--max 2 --continue");
     assert_eq!(strategy(&sandbox), "paper");

@@ -1,5 +1,5 @@
-//! This file moves aside what an earlier run, of pmo or of Moses' driver, has left in the working
-//! directory.
+//! This file finds what an earlier run, of pmo or of Moses' driver, has left in the working
+//! directory, and moves it aside.
 
 use crate::run::{Run, STARTING_COPY, moving_note, state_folder};
 use crate::store::outputs::{self, unused_path};
@@ -23,6 +23,28 @@ pub fn iteration_files(folder: &Path, prefix: &str) -> Vec<String> {
         .into_iter()
         .filter(|name| pattern.is_match(name))
         .collect()
+}
+
+/// Finds the n-best list of one of Moses' steps, which count from 1.
+pub fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
+    let pattern = Regex::new(&format!(r"^run{step}\.best[0-9]+\.out(\.comb)?\.gz$"))
+        .expect("a fixed pattern");
+    // If the step also has a list merged with lattice samples (`.comb.gz`), that name sorts first,
+    // so it is the one that is found.
+    files::names_in(folder)
+        .into_iter()
+        .find(|name| pattern.is_match(name))
+        .map(|name| folder.join(name))
+}
+
+/// Tells whether pmo decoded this step. Moses' driver keeps no log of the decoder.
+pub fn is_own_step(folder: &Path, step: usize) -> bool {
+    folder.join(format!("run{step}.decoder.log")).exists()
+}
+
+/// Tells whether the folder holds steps that no stored run of pmo has made.
+pub fn has_steps_to_take_over(folder: &Path) -> bool {
+    list_of(folder, 1).is_some() && !(is_own_step(folder, 1) && Run::exists(folder))
 }
 
 /// Moses starts over in a used directory. So does pmo, but what was there moves to `previous-runN`.

@@ -2,11 +2,11 @@
 //! on around it.
 
 use super::decoding::{apply_wrappers, command_folder, drop_in_decoding, scripts_folder};
+use super::earlier_run::has_steps_to_take_over;
 use super::filter::ModelFilter;
 use super::method::EarlierWork;
 use super::passed_on::PassedOn;
 use super::syntax::OwnOptions;
-use super::takeover::has_steps_to_take_over;
 use super::{cluster, decoder_flags, method, stopping};
 use crate::compat::getopt::Parsed;
 use crate::compat::optimizer_options::{names, threads};

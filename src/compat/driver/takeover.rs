@@ -1,39 +1,16 @@
 //! This file takes into a run the decodes that Moses' own driver has made.
 
+use super::earlier_run::{is_own_step, list_of};
 use super::numbering::weights_of;
 use super::work_files::WorkFiles;
 use crate::data::features::Weights;
 use crate::data::nbest::NbestList;
 use crate::format::nbest::{self, ExpectedList};
-use crate::run::{NoObserver, Observer, Run, Start, Tuner};
+use crate::run::{NoObserver, Observer, Start, Tuner};
 use crate::search::{Origin, Proposal};
 use crate::system::check_encoding_of;
 use crate::util::error::{InFile, Result, refuse};
-use crate::util::files;
-use regex::Regex;
-use std::path::{Path, PathBuf};
-
-/// Finds the n-best list of one of Moses' steps, which count from 1.
-fn list_of(folder: &Path, step: usize) -> Option<PathBuf> {
-    let pattern = Regex::new(&format!(r"^run{step}\.best[0-9]+\.out(\.comb)?\.gz$"))
-        .expect("a fixed pattern");
-    // If the step also has a list merged with lattice samples (`.comb.gz`), that name sorts first,
-    // so it is the one that is found.
-    files::names_in(folder)
-        .into_iter()
-        .find(|name| pattern.is_match(name))
-        .map(|name| folder.join(name))
-}
-
-/// Tells whether pmo decoded this step. Moses' driver keeps no log of the decoder.
-fn is_own_step(folder: &Path, step: usize) -> bool {
-    folder.join(format!("run{step}.decoder.log")).exists()
-}
-
-/// Tells whether the folder holds steps that no stored run of pmo has made.
-pub fn has_steps_to_take_over(folder: &Path) -> bool {
-    list_of(folder, 1).is_some() && !(is_own_step(folder, 1) && Run::exists(folder))
-}
+use std::path::Path;
 
 fn read_list(tuner: &Tuner, path: &Path) -> Result<NbestList> {
     let count = tuner.session().sentences().len();
