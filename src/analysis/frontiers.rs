@@ -44,8 +44,23 @@ fn gains_of_method(study: &Study, method: usize, set: &EvaluationSet) -> Vec<Gai
     gains(study, &joint(study, &study.runs_of(method)), set)
 }
 
-/// Gives the share of the `other` method's frontier that this method's frontier dominates.
+/// Tells whether all these metrics have scores on the set. A test set that is named as a
+/// development set has none for the metrics on other sets.
+pub fn has_scores(
+    study: &Study,
+    set: &EvaluationSet,
+    metrics: impl IntoIterator<Item = usize>,
+) -> bool {
+    let scores = &study.untuned().output(0, set).scores;
+    metrics.into_iter().all(|metric| !scores[metric].is_nan())
+}
+
+/// Gives the share of the `other` method's frontier that this method's frontier dominates. It is
+/// NaN if a metric has no scores on the set.
 pub fn coverage(study: &Study, method: usize, other: usize, set: &EvaluationSet) -> f64 {
+    if !has_scores(study, set, 0..study.metrics().len()) {
+        return f64::NAN;
+    }
     let own = gains_of_method(study, method, set);
     pareto::coverage(&own, &gains_of_method(study, other, set))
 }
@@ -67,7 +82,15 @@ pub struct Hypervolumes {
 }
 
 impl Hypervolumes {
+    /// The volumes are NaN if a metric has no scores on the set.
     pub fn of(study: &Study, method: usize, set: &EvaluationSet) -> Self {
+        if !has_scores(study, set, 0..study.metrics().len()) {
+            return Self {
+                of_runs: vec![f64::NAN],
+                joint: f64::NAN,
+                unbeaten_metrics: Vec::new(),
+            };
+        }
         let reference = study.metrics().gains(&set.reference_point);
         let mut of_runs = Vec::new();
         for studied in study.distinct_runs(method, |studied| studied.frontier.clone()) {

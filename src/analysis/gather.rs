@@ -1,5 +1,6 @@
 //! This file gathers the stored outputs of a run or a comparison into a study.
 
+use super::joined_sets::join_namesakes;
 use super::point_names::PointNames;
 use super::studied_run::{EvaluationSet, OutputsByIteration, StudiedRun};
 use super::study::{Study, find_untuned};
@@ -87,13 +88,20 @@ impl StudySource<'_> {
         let mut sets = vec![self.development_set(&runs, &corpus, has_sentence_scores)];
         let mut unscored_sets = Vec::new();
         let mut awaits_test_sets = false;
-        for test_set in &self.held_out.sets(self.folder)? {
+        let test_sets = self.held_out.sets(self.folder)?;
+        for test_set in &test_sets {
             match trust::unless_program_is_needed(self.read_test_set(test_set, &mut runs))? {
                 Some(Some(set)) => sets.push(set),
                 Some(None) => awaits_test_sets = true,
                 None => unscored_sets.push(test_set.name.clone()),
             }
         }
+        join_namesakes(
+            &mut sets,
+            &mut runs,
+            &test_sets,
+            self.given_reference_point(),
+        );
 
         let planned = self.comparison.map_or(1, |own| own.entries.len());
         let ended = runs.iter().filter(|own| own.run.manifest.stopped.is_some());

@@ -4,6 +4,7 @@ mod answer;
 mod findings;
 pub mod frontiers;
 mod gather;
+mod joined_sets;
 mod point_names;
 mod standings;
 mod studied_run;

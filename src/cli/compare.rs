@@ -35,7 +35,7 @@ enum Protocol {
                    test.ref\n  pmo compare ours=work moses=mert-work --working-dir comparison"
 )]
 #[command(next_help_heading = "Comparison")]
-#[command(mut_arg("nbest", |nbest| nbest.value_name("N|FILE").help(
+#[command(mut_arg("nbest", |nbest| nbest.value_name("N|[NAME=]FILE").help(
     "Hypotheses a sentence in each decode [default: 100]; or a fixed list in place of a decoder, \
      which may be repeated"
 )))]
@@ -138,7 +138,7 @@ impl Compare {
         };
         let test_sets = self.test.read(&settings)?;
         let names_sentences =
-            (given.has("--refs") || given.has("--source")) && !settings.references.is_empty();
+            (given.has("--refs") || given.has("--source")) && settings.has_references();
         let has_run_of_pmo = finished.iter().any(|finished| finished.run.is_some());
         let mut named_sentences = None;
         if planned.is_empty() && names_sentences && has_run_of_pmo {
@@ -203,7 +203,7 @@ impl Compare {
             )?;
         } else {
             given.in_group::<ClusterOptions>().warn("on fixed lists");
-            self.list.apply(&lists, &mut settings)?;
+            self.list.apply(&mut settings)?;
         }
         self.method.apply(&mut settings.method)?;
         if !has_decoder {
@@ -244,7 +244,7 @@ impl Compare {
     fn plan_first_run(&self, settings: &Settings) -> Result<Plan> {
         if settings.system.execution().is_some() {
             DecoderOptions::check_complete(&mut settings.clone())?;
-        } else if settings.references.is_empty() {
+        } else if !settings.has_references() {
             refuse!("the list has no references", "add --refs");
         }
         Plan::new(settings.clone(), &self.working_dir)

@@ -3,7 +3,10 @@
 
 use super::rerank_weights::open_reranker;
 use super::run_options::RunOptions;
-use crate::options::{self, Given, ListOptions, OutputOptions, ScoringOptions};
+use crate::options::{
+    self, DevelopmentFiles, Given, ListOptions, OutputOptions, ScoringOptions, SetFile,
+    development_file,
+};
 use crate::rerank;
 use crate::run::Settings;
 use crate::util::error::{Result, refuse};
@@ -21,15 +24,15 @@ use std::path::{Path, PathBuf};
 #[command(next_help_heading = "List")]
 pub struct Rerank {
     /// The n-best list, in any dialect or as JSON Lines; `-` is standard input; several lists are
-    /// merged
-    #[arg(long, value_name = "FILE", num_args = 1.., value_parser = options::path)]
-    nbest: Vec<PathBuf>,
+    /// merged; several development sets each have a NAME, as in `bleu@NAME`
+    #[arg(long, value_name = "[NAME=]FILE", num_args = 1.., value_parser = development_file)]
+    nbest: Vec<SetFile>,
     /// The references: a file, or the stem of ref0, ref1, ...; may be repeated
-    #[arg(long, value_name = "FILE", value_parser = options::path)]
-    refs: Vec<PathBuf>,
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = development_file)]
+    refs: Vec<SetFile>,
     /// The source sentences, for ratios of length and for external programs
-    #[arg(long, value_name = "FILE", value_parser = options::path)]
-    source: Option<PathBuf>,
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = development_file)]
+    source: Vec<SetFile>,
     /// The starting weights: `name value` lines, or JSON [default: those that ranked the list]
     #[arg(long, value_name = "FILE", value_parser = options::path, conflicts_with = "apply")]
     weights: Option<PathBuf>,
@@ -62,20 +65,21 @@ impl Rerank {
             "for the scores of a run, use `pmo frontier --json`",
         )?;
         let mut settings = self.run.settings(Settings::for_lists())?;
-        self.list.apply(&self.nbest, &mut settings)?;
+        let files = DevelopmentFiles {
+            sources: &self.source,
+            references: &self.refs,
+            lists: &self.nbest,
+        };
+        files.apply(&mut settings)?;
+        self.list.apply(&mut settings)?;
         options::choose_list_start(self.weights.as_ref(), &mut settings)?;
         settings.folds = self.folds.or(settings.folds);
-        let list = settings.system.list_mut()?;
-        if !self.refs.is_empty() {
-            settings.references = options::references(&self.refs)?;
-        }
-        if list.files.paths.is_empty() || settings.references.is_empty() {
+        if settings.system.list_mut()?.files.paths.is_empty() || !settings.has_references() {
             refuse!(
                 "rerank needs --nbest and --refs, or --apply and --nbest",
                 "add them; --help shows examples"
             );
         }
-        settings.source = self.source.or(settings.source);
         self.run.carry_out(settings, out)
     }
 
@@ -89,10 +93,26 @@ impl Rerank {
         let select = self.run.settings(Settings::for_lists())?.select;
         let reranker = open_reranker(weights, &select, &self.run.scoring)?;
         warn_of_idle_options(given, reranker.config.runs_programs());
-        let files = self.list.form.files(&self.nbest);
+        let files = self.list.form.files(&paths_to_apply_to(&self.nbest)?);
+        let sources = paths_to_apply_to(&self.source)?;
+        if sources.len() > 1 {
+            refuse!("--source is given more than once", "give one file");
+        }
+        let source = sources.first().map(PathBuf::as_path);
         let options = self.output.get(reranker.config.text.detokenize);
-        rerank::print_reranked(reranker, &files, self.source.as_deref(), options, out)
+        rerank::print_reranked(reranker, &files, source, options, out)
     }
+}
+
+/// Gives the paths of files that `--apply` reads, which belong to no named set.
+fn paths_to_apply_to(files: &[SetFile]) -> Result<Vec<PathBuf>> {
+    if let Some(name) = files.iter().find_map(|file| file.set.as_ref()) {
+        refuse!(
+            "`{name}=` begins the name of no file, and --apply takes no named sets",
+            "check the path, or leave `{name}=` out; the same weights serve every set"
+        );
+    }
+    Ok(files.iter().map(|file| file.path.clone()).collect())
 }
 
 fn refuse_options_of_learning(given: &Given) -> Result<()> {

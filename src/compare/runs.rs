@@ -79,8 +79,7 @@ impl Comparison {
             run.manifest.decodes[iteration].scores = wanted.corpus_scores(&statistics.sums());
         }
         rescorer.finish()?;
-        let reference_counts = rescorer.corpus.references.iter().map(Vec::len);
-        run.manifest.signatures = wanted.signatures(reference_counts.max().unwrap_or(0));
+        run.manifest.signatures = wanted.signatures_on(&rescorer.corpus);
         run.plan = Arc::new(SearchPlan {
             metrics: wanted,
             selection,
@@ -102,6 +101,7 @@ impl Comparison {
         named: Option<&Corpus>,
         has_test_sets: bool,
     ) -> Result<()> {
+        let has_set_metrics = MetricSet::new(&self.settings.scoring)?.has_set_metrics();
         let mut expected = named.cloned();
         for run in finished {
             self.check_same_precomputed_metrics(run)?;
@@ -114,6 +114,17 @@ impl Comparison {
                         run.folder.display()
                     ),
                     "compare runs on one development set"
+                );
+            }
+            if has_set_metrics && corpus.sets != expected.sets {
+                refuse!(
+                    format!(
+                        "{} was tuned on {}, and the metrics are for {}",
+                        run.folder.display(),
+                        corpus.describe_sets(),
+                        expected.describe_sets()
+                    ),
+                    "give every run the same named sets, or compare on metrics without `@`"
                 );
             }
             if expected.sources.is_empty() {

@@ -23,6 +23,7 @@ impl ScorerFactory {
     pub fn scorer(&self, metric: &str) -> Result<Scorer> {
         let scoring = Scoring {
             metrics: metric.to_owned(),
+            sets: Vec::new(),
             preparation_by_metric: Vec::new(),
             ..self.scoring.clone()
         };

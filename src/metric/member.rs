@@ -1,9 +1,12 @@
 //! This file builds one metric of a run from its name and its typed settings.
 
 use super::{
-    Formula, Metric, Needs, Parameters, Scoring, Supplied, entries, meteor, supplied, text_settings,
+    Formula, Metric, Needs, Parameters, Scoring, Supplied, entries, meteor, set_name, supplied,
+    text_settings,
 };
+use crate::data::matrix::Columns;
 use crate::text::Tokenizer;
+use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
 use crate::util::error::{Result, refuse};
 use crate::util::names::{Choice, suggest};
@@ -21,6 +24,8 @@ pub struct Member {
     pub supplied: Option<usize>,
     /// A metric is costly if the user's own program computes it, as with a neural model.
     pub is_costly: bool,
+    /// If the metric is on one development set alone, this is that set's name.
+    pub set: Option<String>,
     pub(super) signature: String,
 }
 
@@ -34,8 +39,9 @@ impl Member {
         first_column: usize,
         suppliers: &mut Vec<Supplied>,
     ) -> Result<Self> {
+        let (typed, set) = set_name::parse(typed, scoring)?;
         let name = typed.split(':').next().unwrap_or_default();
-        let mut parameters = parameters(name, typed, shared, scoring)?;
+        let mut parameters = parameters(name, &typed, shared, scoring)?;
         let mut preparation = text_settings::preparation(&mut parameters, shared, scoring)?;
         let (metric, supplier) = build(name, &mut parameters, scoring)?;
         // An external tokeniser would replace the text, which such a metric reads as it stands.
@@ -45,15 +51,44 @@ impl Member {
         let of_settings = parameters.into_signature(name)?;
         let of_text = text_signature(&*metric, &preparation, scoring);
         let has_program = supplier.as_ref().is_some_and(|own| own.command.is_some());
+        let of_set = set.map(|set| format!("|set:{set}")).unwrap_or_default();
         Ok(Self {
             is_costly: has_program && metric.declaration().is_some(),
+            set: set.map(str::to_owned),
             name: name.to_owned(),
             preparation,
             columns: first_column..first_column + metric.width(),
             supplied: supplier.map(|supplier| find_or_add(suppliers, supplier)),
-            signature: format!("{of_settings}|{of_text}"),
+            signature: format!("{of_settings}|{of_text}{of_set}"),
             metric,
         })
+    }
+
+    /// Gives the column that counts the sentences of the metric's set, if it has one.
+    pub fn count_column(&self) -> Option<usize> {
+        self.set.as_ref().map(|_| self.columns.end)
+    }
+
+    /// Tells whether the metric counts this sentence. In a corpus without named sets, such as a
+    /// test set that is named as no development set, every metric counts every sentence.
+    pub(super) fn counts(&self, corpus: &Corpus, sentence: usize) -> bool {
+        match (&self.set, corpus.set_of(sentence)) {
+            (Some(own), Some(set)) => *own == set.name,
+            _ => true,
+        }
+    }
+
+    /// Tells whether a row of statistics, or a sum of rows, has a sentence that the metric counts.
+    pub fn is_in(&self, row: &[f64]) -> bool {
+        // A count that is an expectation may be off by rounding.
+        self.count_column().is_none_or(|column| row[column] > 0.5)
+    }
+
+    /// Tells whether the metric counts the sentence whose hypotheses have these statistics. The
+    /// sentence must have a hypothesis.
+    pub fn counts_sentence_of(&self, rows: &Columns) -> bool {
+        self.count_column()
+            .is_none_or(|column| rows.get(0, column) > 0.5)
     }
 
     /// Tells whether the metric reads alignments, trees or word classes.

@@ -48,8 +48,12 @@ impl Ranges {
         };
         let rows = measured
             .iter()
-            .flat_map(|sentence| sentence.statistics.chunks(width));
+            .flat_map(|sentence| sentence.statistics.chunks(width))
+            .filter(|row| member.is_in(row));
         let rows = rows.map(|row| &row[member.columns.clone()]);
+        if member.set.is_some() && rows.clone().next().is_none() {
+            return Ok(());
+        }
         if metric.has_formula() {
             // A formula's range is that of a corpus, and the rate of a short sentence may lie far
             // beyond it.

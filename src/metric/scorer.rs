@@ -126,8 +126,7 @@ impl Scorer {
     }
 
     pub fn signatures(&self) -> Vec<String> {
-        let references = self.corpus.references.iter().map(Vec::len).max();
-        self.metrics.signatures(references.unwrap_or(0))
+        self.metrics.signatures_on(&self.corpus)
     }
 
     /// Computes the mean length of each sentence's references, in words.
@@ -156,6 +155,13 @@ impl Scorer {
             self.warn_of_text_faults(hypotheses);
         }
         let mut measured: Vec<Measured> = vec![Measured::default(); hypotheses.len()];
+        // A row tells which sets it belongs to, even if this scope leaves their metrics out.
+        if self.metrics.has_set_metrics() {
+            for (sentence, own) in measured.iter_mut().enumerate() {
+                let row = self.metrics.blank_row(&self.corpus, sentence);
+                own.statistics = row.repeat(hypotheses[sentence].len());
+            }
+        }
         for (index, view) in self.views.iter().enumerate() {
             let joined = hypotheses.par_iter().map(|sentence| {
                 sentence
@@ -252,7 +258,7 @@ impl Scorer {
             let texts = corpus.references.iter().map(Vec::as_slice);
             let texts = self.prepare_as_hypotheses(&self.views[at].preparation, texts)?;
             self.views[at].references = into_owned(texts);
-            self.views[at].check_lengths(self.metrics.members())?;
+            self.views[at].check_lengths(self.metrics.members(), &corpus)?;
         }
         for supplier in &mut self.suppliers {
             if let Supplier::Program(program) = supplier {

@@ -17,6 +17,10 @@ use std::path::PathBuf;
 pub struct Scoring {
     /// The metrics are kept as they were typed, as in `bleu,0.75*bleu+0.25*ribes:alpha=0.3`.
     pub metrics: String,
+    /// These are the names of the development sets, in lower case, which a metric may have after
+    /// an `@`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sets: Vec<String>,
     pub preparation: Preparation,
     /// If the metrics see different text, this replaces `preparation` for each of them in turn.
     pub preparation_by_metric: Vec<Preparation>,

@@ -3,6 +3,7 @@
 //! thousandths, either for all classes together or for each class.
 
 use super::{Measure, Metric, Needs, Parameters, PreparedText, Segment, best_reference};
+use crate::text::corpus::Corpus;
 use crate::util::error::{Result, excerpt, refuse};
 use rustc_hash::FxHashMap;
 
@@ -53,16 +54,13 @@ fn check_tokens(text: &str) -> Result<()> {
 
 /// Lists the word classes as Moses numbers them: in the order of their appearance in all first
 /// references, then in all second references, and so on.
-pub fn classes(references: &[Vec<String>]) -> Result<Vec<String>> {
+pub fn classes(references: &[Vec<String>], corpus: &Corpus) -> Result<Vec<String>> {
     let mut classes = indexmap::IndexSet::new();
     for at in 0..references.iter().map(Vec::len).max().unwrap_or(0) {
-        for (text, line) in references
-            .iter()
-            .zip(1..)
-            .filter_map(|(texts, line)| Some((texts.get(at)?, line)))
-        {
-            check_tokens(text)
-                .map_err(|error| error.detail(format!("in the references, on line {line}")))?;
+        for (sentence, texts) in references.iter().enumerate() {
+            let Some(text) = texts.get(at) else { continue };
+            let place = || format!("in the references, on {}", corpus.describe_line(sentence));
+            check_tokens(text).map_err(|error| error.detail(place()))?;
             classes.extend(content_words(text).map(|(_, class)| class));
         }
     }

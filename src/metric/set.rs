@@ -1,6 +1,7 @@
 //! This file parses the metrics of a run from `--metrics`, and lays their statistics side by side
 //! in one row.
 
+use super::set_name::split_off_set;
 use super::vectors::{Gains, Preference, Scores};
 use super::{Member, Metric, Scoring, Supplied, WeightedSum};
 use crate::text::preparation::Preparation;
@@ -28,6 +29,8 @@ pub struct MetricSet {
     names: Vec<String>,
     typed_names: Vec<String>,
     supplied: Vec<Supplied>,
+    /// These are the names of the development sets.
+    pub(super) sets: Vec<String>,
 }
 
 /// Splits a sum at each `+` that starts a term, leaving `chrf++`, `1e+1` and `=+1` whole.
@@ -63,6 +66,7 @@ impl MetricSet {
             names: Vec::new(),
             typed_names: Vec::new(),
             supplied: Vec::new(),
+            sets: scoring.sets.clone(),
         };
         for (position, typed_name) in typed.split(',').filter(|name| !name.is_empty()).enumerate() {
             let name = typed_name.to_lowercase();
@@ -213,7 +217,10 @@ impl MetricSet {
 
     /// Returns the length of a row of statistics.
     pub fn width(&self) -> usize {
-        self.members.last().map_or(0, |member| member.columns.end)
+        let Some(last) = self.members.last() else {
+            return 0;
+        };
+        last.columns.end + usize::from(last.count_column().is_some())
     }
 
     pub fn reads_annotations(&self) -> bool {
@@ -260,7 +267,13 @@ impl MetricSet {
     pub fn position(&self, typed: &str) -> Result<usize> {
         let typed = typed.to_lowercase();
         let exact = self.names.iter().position(|name| *name == typed);
-        let without_settings = |name: &String| name.split(':').next() == Some(&typed);
+        let (typed_metric, typed_set) = split_off_set(&typed);
+        let without_settings = |name: &String| {
+            let (metric, set) = split_off_set(name);
+            let is_same_metric =
+                metric == typed_metric || metric.split(':').next() == Some(&typed_metric);
+            is_same_metric && set == typed_set
+        };
         match exact.or_else(|| self.names.iter().position(without_settings)) {
             Some(position) => Ok(position),
             None => refuse!(
@@ -307,10 +320,14 @@ impl MetricSet {
                 &row[self.members[member].columns.clone()],
             )
         };
+        // A metric whose set has none of these sentences counts as 0, so that it decides nothing.
+        let is_in_row = |member: usize| self.members[member].is_in(row);
         match criterion {
+            Criterion::Plain(member) if !is_in_row(*member) => 0.0,
             Criterion::Plain(member) => score(*member),
             Criterion::Derived(terms) => terms
                 .iter()
+                .filter(|term| is_in_row(term.member))
                 .map(|&WeightedMember { member, factor }| {
                     factor * self.members[member].metric.gain(score(member))
                 })

@@ -68,7 +68,7 @@ impl SideView {
             .filter(|member| member.preparation == *preparation)
         {
             match member.metric.needs() {
-                Needs::Classes => view.classes = sempos::classes(references)?,
+                Needs::Classes => view.classes = sempos::classes(references, corpus)?,
                 Needs::Trees => {
                     view.preparation.filter = preparation.filter.clone();
                     view.preparation.lowercase = preparation.lowercase;

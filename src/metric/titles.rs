@@ -62,9 +62,13 @@ impl MetricSet {
     }
 
     fn member_title(&self, member: &Member) -> String {
-        match member.supplied {
+        let title = match member.supplied {
             Some(slot) => self.supplied()[slot].name.clone(),
             None => member.name.to_uppercase().replace("CHRF", "chrF"),
+        };
+        match &member.set {
+            Some(set) => format!("{title}@{set}"),
+            None => title,
         }
     }
 

@@ -76,13 +76,13 @@ impl View {
             references,
             side,
         };
-        view.check_lengths(metrics.members())?;
+        view.check_lengths(metrics.members(), corpus)?;
         Ok(view)
     }
 
     /// Refuses a reference that is too long for a metric which reads this view, before any is
     /// scored.
-    pub fn check_lengths(&self, members: &[Member]) -> Result<()> {
+    pub fn check_lengths(&self, members: &[Member], corpus: &Corpus) -> Result<()> {
         for member in members
             .iter()
             .filter(|member| member.preparation == self.preparation)
@@ -90,14 +90,14 @@ impl View {
             let Some(limit) = member.metric.token_limit() else {
                 continue;
             };
-            for (texts, line) in self.references.iter().zip(1..) {
+            for (sentence, texts) in self.references.iter().enumerate() {
                 // A token takes at least a byte, so shorter text needs no count.
                 let long_texts = texts.iter().filter(|text| text.len() > limit);
                 let tokens = long_texts
                     .map(|text| word_count(&self.preparation.split_words(text)))
                     .max()
                     .unwrap_or(0);
-                if tokens > limit {
+                if tokens > limit && member.counts(corpus, sentence) {
                     let instead = if member.metric.reads_annotations() {
                         ""
                     } else {
@@ -105,8 +105,9 @@ impl View {
                     };
                     refuse!(
                         format!(
-                            "the text on line {line} has {tokens} tokens as {} reads it ({}), \
-                             past that metric's limit of {limit}",
+                            "the text on {} has {tokens} tokens as {} reads it ({}), past that \
+                             metric's limit of {limit}",
+                            corpus.describe_line(sentence),
                             member.name,
                             member.preparation.signature()
                         ),
@@ -133,9 +134,14 @@ pub struct ViewScorer<'a> {
     pub supplied_widths: Vec<usize>,
 }
 
-fn listed_values(hypotheses: &[Vec<Hypothesis>], column: usize) -> Result<Vec<f64>> {
+fn listed_values(
+    hypotheses: &[Vec<Hypothesis>],
+    sentences: &[usize],
+    column: usize,
+) -> Result<Vec<f64>> {
     let value = |hypothesis: &Hypothesis| hypothesis.listed.get(column).copied();
-    let values: Option<Vec<f64>> = hypotheses.iter().flatten().map(value).collect();
+    let wanted = sentences.iter().flat_map(|&sentence| &hypotheses[sentence]);
+    let values: Option<Vec<f64>> = wanted.map(value).collect();
     values.ok_or_else(|| {
         Error::new("a hypothesis lacks a precomputed metric value")
             .remedy("give every sentence an entry with all metrics")
@@ -176,15 +182,28 @@ impl ViewScorer<'_> {
                 continue;
             }
             let compares_words = readers.iter().any(|member| member.metric.compares_words());
+            // A program is not asked about the sets that its metrics leave out.
+            let is_counted = |sentence: usize| {
+                readers
+                    .iter()
+                    .any(|member| member.counts(self.corpus, sentence))
+            };
+            let sentences = Vec::from_iter((0..texts.len()).filter(|&at| is_counted(at)));
             let values = match supplier {
-                Supplier::List { column } => listed_values(hypotheses, *column)?,
+                Supplier::List { column } => listed_values(hypotheses, &sentences, *column)?,
                 Supplier::Program(program) if compares_words => {
-                    self.ask_in_words(program, texts)?
+                    self.ask_in_words(program, &sentences, texts)?
                 }
-                Supplier::Program(program) => self.ask(program, texts, &self.view.references)?,
+                Supplier::Program(program) => {
+                    self.ask(program, &sentences, texts, &self.view.references)?
+                }
             };
             let columns = self.supplied_columns(slot);
-            let each_row = rows.iter_mut().flat_map(|rows| rows.chunks_mut(slots));
+            let counted = rows
+                .iter_mut()
+                .enumerate()
+                .filter(|(at, _)| is_counted(*at));
+            let each_row = counted.flat_map(|(_, rows)| rows.chunks_mut(slots));
             for (row, values) in each_row.zip(values.chunks(columns.len())) {
                 row[columns.clone()].copy_from_slice(values);
             }
@@ -197,6 +216,7 @@ impl ViewScorer<'_> {
     fn ask_in_words(
         &self,
         program: &mut ExternalMetric,
+        sentences: &[usize],
         texts: &[Vec<Cow<str>>],
     ) -> Result<Vec<f64>> {
         let split = |text: &str| self.view.preparation.split_words(text).into_owned();
@@ -212,23 +232,24 @@ impl ViewScorer<'_> {
             split_texts.push(cut.collect());
             split_references.push(references);
         }
-        self.ask(program, &split_texts, &split_references)
+        self.ask(program, sentences, &split_texts, &split_references)
     }
 
     fn ask(
         &self,
         program: &mut ExternalMetric,
+        sentences: &[usize],
         texts: &[Vec<Cow<str>>],
         references: &[Vec<String>],
     ) -> Result<Vec<f64>> {
         let mut requests = Vec::new();
-        for (sentence, (texts, references)) in texts.iter().zip(references).enumerate() {
+        for &sentence in sentences {
             let source = self.corpus.source(sentence);
-            for hypothesis in texts {
+            for hypothesis in &texts[sentence] {
                 requests.push(ScoreRequest {
                     source,
                     hypothesis,
-                    references,
+                    references: &references[sentence],
                 });
             }
         }
@@ -283,6 +304,9 @@ impl ViewScorer<'_> {
         };
         let mut measures = Vec::new();
         for member in &self.members {
+            if !member.counts(self.corpus, sentence) {
+                continue;
+            }
             let columns = member
                 .supplied
                 .map_or(0..0, |slot| self.supplied_columns(slot));
@@ -291,6 +315,10 @@ impl ViewScorer<'_> {
 
         measured.statistics.resize(texts.len() * self.width, 0.0);
         let slots = supplied.len() / texts.len();
+        let place = || {
+            let line = self.corpus.describe_line(sentence);
+            format!("in a translation of the sentence on {line}")
+        };
         let mut numberer = Numberer::new(&vocabulary);
         measured.lengths.reserve(texts.len());
         for (index, (text, row)) in texts
@@ -308,7 +336,6 @@ impl ViewScorer<'_> {
                     supplied: &supplied[own.clone()],
                     structure,
                 };
-                let place = || format!("in a translation of the sentence on line {}", sentence + 1);
                 member
                     .metric
                     .check(&segment, line)
@@ -316,7 +343,7 @@ impl ViewScorer<'_> {
                 measure(line, &mut row[member.columns.clone()]);
             }
             if search_was_cut_short.take() {
-                check::text::check_cut_search(text, sentence + 1, self.only_warns)?;
+                check::text::check_cut_search(text, &place(), self.only_warns)?;
             }
             if self.counts_words {
                 measured.lengths.push(tokens.len() as f32);

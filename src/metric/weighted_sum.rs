@@ -14,7 +14,13 @@ impl WeightedSum<'_> {
             let score = level(&*member.metric, &sums[member.columns.clone()]);
             weight * member.metric.gain(score)
         };
-        self.terms.iter().map(term).sum()
+        let counted = self.terms.iter().filter(|(member, _)| member.is_in(sums));
+        counted.map(term).sum()
+    }
+
+    /// Lists the terms with their weights.
+    pub fn terms(&self) -> &[(&Member, f64)] {
+        &self.terms
     }
 
     /// Tells whether a costly metric has a share in the sum.
@@ -39,6 +45,9 @@ impl WeightedSum<'_> {
         gains: &mut [f32],
     ) {
         for &(member, weight) in &self.terms {
+            if !member.counts_sentence_of(rows) {
+                continue;
+            }
             member.metric.add_gains_in_context(
                 &background[member.columns.clone()],
                 rows,

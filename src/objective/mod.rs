@@ -69,6 +69,9 @@ impl<'a> Objective<'a> {
 
     /// Returns the merit of each hypothesis on its own, which the rankers learn from.
     pub fn labels(&self, sentence: &Sentence) -> Vec<f32> {
+        if self.metrics.has_set_metrics() {
+            return self.labels_on_sets(sentence);
+        }
         match self.labels {
             Some(labels) => labels.assign(&sentence.gains, &self.preference),
             None => {
@@ -79,15 +82,84 @@ impl<'a> Objective<'a> {
         }
     }
 
+    /// Labels the hypotheses by those metrics alone that count the sentence. The labels have their
+    /// usual range, however small a share of the objective those metrics have.
+    fn labels_on_sets(&self, sentence: &Sentence) -> Vec<f32> {
+        let share = self.share_that_counts(sentence);
+        if share == 0.0 {
+            return vec![0.0; sentence.rows()];
+        }
+        let Some(labels) = self.labels else {
+            let shares = Vec::from_iter(self.preference.iter().map(|own| own / share));
+            let mut sums = Vec::new();
+            sentence.gains.combine(&shares, &mut sums);
+            return sums;
+        };
+        let first_row = Vec::from_iter(sentence.statistics.row(0).map(f64::from));
+        let mut positions = Vec::from_iter(0..self.metrics.len());
+        positions.retain(|&position| self.metrics.depends_on(position, &first_row));
+        let gains = Columns::from_fn(sentence.rows(), positions.len(), |row, column| {
+            sentence.gains.get(row, positions[column])
+        });
+        let shares = positions.iter().map(|&at| self.preference[at] / share);
+        labels.assign(&gains, &shares.collect())
+    }
+
+    /// Returns the sum that says how much each metric matters. Pareto labels treat the metrics
+    /// alike, unless they are weighted.
+    fn importance(&self) -> WeightedSum<'a> {
+        match self.labels {
+            None | Some(Labels::Weighted) => self.metrics.weighted_sum(&self.preference),
+            Some(_) => {
+                let equal_shares = Preference(vec![1.0; self.metrics.len()]);
+                self.metrics.weighted_sum(&equal_shares)
+            }
+        }
+    }
+
+    /// Returns the share of the objective that belongs to metrics which count this sentence.
+    fn share_that_counts(&self, sentence: &Sentence) -> f64 {
+        let mut counting = 0.0;
+        let mut total = 0.0;
+        for (member, weight) in self.importance().terms() {
+            total += weight;
+            if member.counts_sentence_of(&sentence.statistics) {
+                counting += weight;
+            }
+        }
+        counting / total
+    }
+
+    /// Returns how much each sentence counts in a fit, from 0 to 1. A metric spreads its share of
+    /// the objective evenly over the sentences of its set, so a small set counts as much as a large
+    /// one. If all metrics are over all sentences, each sentence has the weight 1.
+    pub fn sentence_weights(&self, sentences: &[&Sentence]) -> Vec<f64> {
+        if !self.metrics.has_set_metrics() {
+            return vec![1.0; sentences.len()];
+        }
+        let mut weights = vec![0.0; sentences.len()];
+        for (member, share) in self.importance().terms() {
+            let mut counted = Vec::from_iter(0..sentences.len());
+            counted.retain(|&at| member.counts_sentence_of(&sentences[at].statistics));
+            for &at in &counted {
+                weights[at] += share / counted.len() as f64;
+            }
+        }
+        let largest = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        weights.iter().map(|weight| weight / largest).collect()
+    }
+
     /// Returns the objective over a whole corpus, for the optimisers that work on summed
     /// statistics.
     pub fn over<'b>(&'b self, sentences: &[&'b Sentence]) -> CorpusObjective<'b> {
-        let statistics = |sentence: &&'b Sentence| match self.labels {
+        let sentence_weights = self.sentence_weights(sentences);
+        let statistics = |(sentence, &weight): (&&'b Sentence, &f64)| match self.labels {
             None => Cow::Borrowed(&sentence.statistics),
             Some(_) => {
                 let labels = self.labels(sentence);
                 Cow::Owned(Columns::from_fn(labels.len(), 2, |row, column| {
-                    if column == 0 { labels[row] } else { 1.0 }
+                    let value = if column == 0 { labels[row] } else { 1.0 };
+                    weight as f32 * value
                 }))
             }
         };
@@ -95,24 +167,33 @@ impl<'a> Objective<'a> {
             None => Some(self.metrics.weighted_sum(&self.preference)),
             Some(_) => None,
         };
+        let weighted_sentences = sentences.par_iter().zip(&sentence_weights);
         CorpusObjective {
-            statistics: sentences.par_iter().map(statistics).collect(),
+            statistics: weighted_sentences.map(statistics).collect(),
+            sentence_weights,
             weighted_sum,
         }
     }
 }
 
 /// A corpus objective gives each hypothesis statistics that add up, and gives their sum a value.
-/// Under Pareto labels the statistics are the label and a count of 1, and the value is the mean
-/// label.
+/// Under Pareto labels the statistics are the label and a count of 1, both times the sentence's
+/// weight, and the value is the mean label.
 pub struct CorpusObjective<'a> {
     pub statistics: Vec<Cow<'a, Columns>>,
+    /// These come from `Objective::sentence_weights`.
+    pub sentence_weights: Vec<f64>,
     weighted_sum: Option<WeightedSum<'a>>,
 }
 
 impl CorpusObjective<'_> {
     pub fn width(&self) -> usize {
         self.statistics.first().map_or(0, |columns| columns.width())
+    }
+
+    /// Counts the sentences, each by its weight.
+    pub fn total_weight(&self) -> f64 {
+        self.sentence_weights.iter().sum()
     }
 
     pub fn value(&self, sums: &[f64]) -> f64 {

@@ -1,5 +1,6 @@
 //! This file lists the optimisers that a user can name, and runs the chosen one.
 
+use super::covariance::Covariance;
 use super::problem::Problem;
 use super::{ensemble, expected, mert, mira, pro, ranksvm};
 use crate::util::names::choices;
@@ -22,7 +23,29 @@ choices! {
 }
 
 impl Optimizer {
+    /// Fits on the sentences that the objective counts. If there are none, the start is kept.
     pub fn fit(self, problem: &Problem) -> Vec<f64> {
+        let weights = problem.objective.sentence_weights(problem.sentences);
+        let mut counted = Vec::new();
+        for (&sentence, weight) in problem.sentences.iter().zip(weights) {
+            if weight > 0.0 {
+                counted.push(sentence);
+            }
+        }
+        if counted.len() == problem.sentences.len() {
+            return self.fit_on_all(problem);
+        }
+        if counted.is_empty() {
+            return problem.start.to_vec();
+        }
+        self.fit_on_all(&Problem {
+            sentences: &counted,
+            covariance: &Covariance::of(&counted, problem.start.len()),
+            ..*problem
+        })
+    }
+
+    fn fit_on_all(self, problem: &Problem) -> Vec<f64> {
         let scale_free = !problem.options.textbook;
         match self {
             Self::Ranksvm => problem.solve_with(true, ranksvm::fit),

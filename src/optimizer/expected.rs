@@ -82,7 +82,7 @@ pub fn loss(
     objective: &CorpusObjective,
     weights: &[f64],
 ) -> (f64, Vec<f64>) {
-    let scale = -(sentences.len() as f64);
+    let scale = -objective.total_weight();
     let (probabilities, sums) = expectation(sentences, objective, weights);
     let by_statistic: Vec<f64> = gradient_by_statistic(objective, &sums)
         .iter()
@@ -116,7 +116,7 @@ pub fn loss(
 /// Climbs from `start` under one penalty.
 fn climb(problem: &Problem, space: &Space, start: &[f64], penalty: f64) -> Vec<f64> {
     let objective = problem.objective.over(problem.sentences);
-    let count = problem.sentences.len() as f64;
+    let count = objective.total_weight();
     let descent = Descent {
         // The units of sparse features shrink with the penalty, so that in effect they stay under
         // the first penalty. Under a lower one they would overfit single sentences.

@@ -34,6 +34,8 @@ struct MiraLearner<'a> {
     updates: usize,
     background: Vec<f64>,
     background_length: f64,
+    /// This is the mean of the sentences' weights.
+    mean_weight: f64,
     scores: Vec<f32>,
     /// Each row has here the objective of the background corpus with that row added, scaled by the
     /// corpus' length.
@@ -47,8 +49,12 @@ impl MiraLearner<'_> {
         let options = &self.problem.options.mira;
         let length = self.background_length + f64::from(sentence.reference_length);
         sentence.features.scores(&self.weights, &mut self.scores);
+        // A metric on a small set has a small share of the background, so that one sentence moves
+        // it far. That is undone here, so that all sentences have margins of the usual size. A
+        // sentence's weight limits its step instead.
+        let scale = length * (self.mean_weight / self.objective.sentence_weights[index]);
         self.objective
-            .values_in_context(index, &self.background, length, &mut self.metric_scores);
+            .values_in_context(index, &self.background, scale, &mut self.metric_scores);
         let scores = &self.scores;
         let metric_scores = &self.metric_scores;
         let [mut hope, fear, model_best] = vectorised(
@@ -114,9 +120,11 @@ impl MiraLearner<'_> {
         let squared: f64 = difference.iter().map(|(_, value)| value * value).sum();
         if squared > 0.0 {
             let longest_step = self.problem.options.mira.step / self.problem.options.penalty(1.0);
+            let weight = self.objective.sentence_weights[index];
             self.updates += 1;
             for (at, value) in difference {
-                let change = longest_step.min(loss / squared) * value * self.space.units[at];
+                let change =
+                    weight * longest_step.min(loss / squared) * value * self.space.units[at];
                 self.weights[at] += change;
                 self.weighted_updates[at] += self.updates as f64 * change;
             }
@@ -164,6 +172,7 @@ pub fn train(
         // Counts of 1 smooth the first sentences' scores, as in Moses.
         background: vec![1.0; objective.width()],
         background_length: 1.0,
+        mean_weight: objective.total_weight() / problem.sentences.len() as f64,
         scores: Vec::new(),
         metric_scores: Vec::new(),
     };

@@ -9,7 +9,7 @@ use crate::data::matrix::{Columns, FeatureRows};
 use crate::objective::Objective;
 use crate::pool::Sentence;
 use crate::util::random;
-use rand::RngCore;
+use rand::{Rng, RngCore};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 
@@ -110,6 +110,7 @@ pub fn sample_differences(
     textbook: bool,
     seed: u64,
 ) -> Vec<FeatureRows> {
+    let sentence_weights = objective.sentence_weights(sentences);
     let with_gap = |min_gap: f32| -> Vec<FeatureRows> {
         let differences = |(index, sentence): (usize, &&Sentence)| {
             let rows = if textbook {
@@ -117,12 +118,12 @@ pub fn sample_differences(
             } else {
                 rows_without_outliers(sentence)
             };
-            let pairs = sample(
-                &objective.labels(sentence),
-                &rows,
-                min_gap,
-                &mut random::stream(seed, index),
-            );
+            let mut stream = random::stream(seed, index);
+            let mut pairs = sample(&objective.labels(sentence), &rows, min_gap, &mut stream);
+            // A sentence that counts less keeps fewer of its pairs.
+            if sentence_weights[index] < 1.0 {
+                pairs.retain(|_| stream.random_bool(sentence_weights[index]));
+            }
             let dense = &sentence.features.dense;
             let dense = Columns::from_fn(pairs.len(), dense.width(), |pair, column| {
                 dense.get(pairs[pair].better, column) - dense.get(pairs[pair].worse, column)

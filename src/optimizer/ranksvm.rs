@@ -1,6 +1,6 @@
 //! This file fits a ranking SVM over all pairs of a sentence whose labels differ, with squared
-//! hinge loss and equal weight for each sentence. Sorting by model score gives loss and gradient in
-//! O(n log n) (Lee and Lin 2014).
+//! hinge loss. A sentence's weight does not depend on its number of pairs. Sorting by model score
+//! gives loss and gradient in O(n log n) (Lee and Lin 2014).
 
 use super::descent::{Descent, sum_losses};
 use super::prefix_sums::PrefixSums;
@@ -124,7 +124,8 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
         .iter()
         .map(|sentence| &sentence.features)
         .collect();
-    let count = rows.len() as f64;
+    let sentence_weights = problem.objective.sentence_weights(problem.sentences);
+    let count: f64 = sentence_weights.iter().sum();
     let descent = Descent {
         space,
         covariance: problem.covariance,
@@ -143,7 +144,11 @@ pub fn fit(problem: &Problem, space: &Space) -> Vec<f64> {
             <(Vec<f32>, LossBuffers)>::default,
             |(scores, scratch), index, gradient| {
                 rows[index].scores(weights, scores);
-                rankings[index].loss(scores, scratch, gradient)
+                let loss = rankings[index].loss(scores, scratch, gradient);
+                for slope in gradient {
+                    *slope *= sentence_weights[index] as f32;
+                }
+                sentence_weights[index] * loss
             },
         )
     })

@@ -1,8 +1,10 @@
 //! These options say what is decoded, and by which decoder.
 
 use super::cluster::ClusterOptions;
+use super::development_sets::DevelopmentFiles;
 use super::graphs::GraphOptions;
-use super::values::{path, references, set, set_some};
+use super::set_files::{SetFile, development_file};
+use super::values::{path, set, set_some};
 use crate::check::trust;
 use crate::exec::process;
 use crate::run::Settings;
@@ -16,13 +18,15 @@ use std::path::{Path, PathBuf};
 #[derive(Clone)]
 enum Nbest {
     Size(usize),
-    List(PathBuf),
+    List(SetFile),
 }
 
 fn nbest(typed: &str) -> std::result::Result<Nbest, String> {
     match typed.parse() {
         Ok(size) => Ok(Nbest::Size(size)),
-        Err(_) if typed == "-" || Path::new(typed).exists() => path(typed).map(Nbest::List),
+        Err(_) if typed == "-" || typed.contains('=') || Path::new(typed).exists() => {
+            development_file(typed).map(Nbest::List)
+        }
         Err(_) => Err("this is neither a number of hypotheses nor a file".to_owned()),
     }
 }
@@ -30,12 +34,12 @@ fn nbest(typed: &str) -> std::result::Result<Nbest, String> {
 #[derive(Args)]
 #[command(next_help_heading = "System")]
 pub struct DecoderOptions {
-    /// The development sentences, one a line
-    #[arg(long, value_name = "FILE", value_parser = path)]
-    source: Option<PathBuf>,
+    /// The development sentences, one a line; several sets each have a NAME, as in `bleu@NAME`
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = development_file)]
+    source: Vec<SetFile>,
     /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
-    #[arg(long, value_name = "FILE", value_parser = path)]
-    refs: Vec<PathBuf>,
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = development_file)]
+    refs: Vec<SetFile>,
     /// The decoder with its own switches: "moses -threads 2"; or any decoder's command with
     /// {weights}, and with {nbest}, {input} and {output} as needed
     #[arg(long, value_name = "COMMAND")]
@@ -64,11 +68,11 @@ pub struct DecoderOptions {
 
 impl DecoderOptions {
     /// Returns the fixed lists that stand in for a decoder.
-    pub fn lists(&self) -> Vec<PathBuf> {
+    pub fn lists(&self) -> Vec<SetFile> {
         let mut lists = Vec::new();
         for nbest in &self.nbest {
-            if let Nbest::List(path) = nbest {
-                lists.push(path.clone());
+            if let Nbest::List(file) = nbest {
+                lists.push(file.clone());
             }
         }
         lists
@@ -88,10 +92,12 @@ impl DecoderOptions {
     }
 
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
-        set_some(&mut settings.source, &self.source);
-        if !self.refs.is_empty() {
-            settings.references = references(&self.refs)?;
-        }
+        let files = DevelopmentFiles {
+            sources: &self.source,
+            references: &self.refs,
+            lists: &self.lists(),
+        };
+        files.apply(settings)?;
         self.apply_to_system(&mut settings.system)
     }
 
@@ -165,6 +171,8 @@ impl DecoderOptions {
 
     /// Names the required options that neither the command line nor a stored run has given.
     pub fn check_complete(settings: &mut Settings) -> Result<()> {
+        let has_source = settings.has_source();
+        let has_references = settings.has_references();
         let (command, start_option, start) = match &mut settings.system {
             SystemSettings::Template(template) => {
                 (template.command.words(), "--weights", &template.start)
@@ -174,8 +182,8 @@ impl DecoderOptions {
                 .map(|moses| (&moses.command[..], "--config", &moses.config))?,
         };
         let required = [
-            ("--source", settings.source.is_none()),
-            ("--refs", settings.references.is_empty()),
+            ("--source", !has_source),
+            ("--refs", !has_references),
             ("--decoder", command.is_empty()),
             (start_option, start.as_os_str().is_empty()),
         ];

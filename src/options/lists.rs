@@ -54,10 +54,7 @@ pub struct ListFormOptions {
 }
 
 impl ListFormOptions {
-    pub fn apply(&self, paths: &[PathBuf], files: &mut ListFiles) {
-        if !paths.is_empty() {
-            files.paths = paths.to_vec();
-        }
+    pub fn apply(&self, files: &mut ListFiles) {
         set_some(&mut files.lines_per_sentence, &self.lines_per_sentence);
         let mut numbers: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
         for (name, path) in &self.feature_file {
@@ -67,8 +64,11 @@ impl ListFormOptions {
     }
 
     pub fn files(&self, paths: &[PathBuf]) -> ListFiles {
-        let mut files = ListFiles::default();
-        self.apply(paths, &mut files);
+        let mut files = ListFiles {
+            paths: paths.to_vec(),
+            ..ListFiles::default()
+        };
+        self.apply(&mut files);
         files
     }
 }
@@ -87,11 +87,10 @@ pub struct ListOptions {
 }
 
 impl ListOptions {
-    /// Applies these options to settings whose system is a fixed list. If `paths` is empty, the
-    /// system keeps the list files that it already has.
-    pub fn apply(&self, paths: &[PathBuf], settings: &mut Settings) -> Result<()> {
+    /// Applies these options to settings whose system is a fixed list, and has its files already.
+    pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         let list = settings.system.list_mut()?;
-        self.form.apply(paths, &mut list.files);
+        self.form.apply(&mut list.files);
         if !self.add_feature.is_empty() {
             list.features.clone_from(&self.add_feature);
             list.features.sort();

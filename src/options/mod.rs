@@ -4,12 +4,14 @@
 
 mod cluster;
 mod decoding;
+mod development_sets;
 mod given;
 mod graphs;
 mod learning;
 mod lists;
 mod recovery;
 mod scoring;
+mod set_files;
 mod test_sets;
 #[cfg(test)]
 mod tests;
@@ -18,12 +20,14 @@ mod values;
 
 pub use cluster::ClusterOptions;
 pub use decoding::DecoderOptions;
+pub use development_sets::DevelopmentFiles;
 pub use given::Given;
 pub use graphs::GraphOptions;
 pub use learning::{MethodOptions, StopOptions};
 pub use lists::{ListFormOptions, ListOptions, OutputOptions, choose_list_start, hypotheses};
 pub use recovery::RecoveryOptions;
 pub use scoring::{ScoringOptions, declare_precomputed};
+pub use set_files::{SetFile, development_file};
 pub use test_sets::TestOptions;
 pub use thread_pool::{threads, use_default_threads, use_threads};
 pub use values::{path, references};

@@ -1,6 +1,7 @@
 //! These options name the held-out sentences of test sets.
 
 use super::lists::parse_feature_file;
+use super::set_files::{SetFile, checked_name};
 use super::values::{complaint, references};
 use crate::metric::MetricSet;
 use crate::rerank::ListFiles;
@@ -8,13 +9,8 @@ use crate::run::{Manifest, Settings};
 use crate::system::SystemSettings;
 use crate::testset::TestSet;
 use crate::util::error::{Result, refuse};
-use crate::util::{files, limits};
 use clap::Args;
 use std::path::{Path, PathBuf};
-
-/// A test set may not have one of these names, because tables name columns after the sets, and
-/// already use these names for other columns.
-const TAKEN_NAMES: [&str; 4] = ["dev", "expected", "method", "other"];
 
 #[derive(Clone)]
 struct FileOfSet {
@@ -22,18 +18,11 @@ struct FileOfSet {
     path: PathBuf,
 }
 
-/// Parses `[NAME=]FILE`. An equals sign in the name of a file that exists is part of that name.
 fn parse_file_of_set(typed: &str) -> Result<FileOfSet> {
-    let is_file = ["", "0", ".ref0"]
-        .iter()
-        .any(|ending| Path::new(&format!("{typed}{ending}")).exists());
-    let (set, path) = match typed.split_once('=') {
-        Some((set, path)) if !is_file && !set.contains('/') => (set, path),
-        _ => (TestSet::DEFAULT_NAME, typed),
-    };
+    let SetFile { set, path } = SetFile::parse(typed, "test set")?;
     Ok(FileOfSet {
-        set: checked_name(set)?,
-        path: files::resolve(path)?,
+        set: set.unwrap_or(TestSet::DEFAULT_NAME.to_owned()),
+        path,
     })
 }
 
@@ -45,34 +34,10 @@ fn parse_feature_of_set(typed: &str) -> Result<(String, FileOfSet)> {
     Ok((
         feature,
         FileOfSet {
-            set: checked_name(set)?,
+            set: checked_name(set, "test set")?,
             path,
         },
     ))
-}
-
-fn checked_name(set: &str) -> Result<String> {
-    let is_name = set.starts_with(|letter: char| letter.is_ascii_alphabetic())
-        && set
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
-        && set.len() <= limits::TEST_SET_NAME_BYTES;
-    if !is_name
-        || TAKEN_NAMES
-            .iter()
-            .any(|taken| taken.eq_ignore_ascii_case(set))
-    {
-        refuse!(
-            "`{set}` cannot name a test set",
-            format!(
-                "use up to {} ASCII letters, digits, `_` and `-`, with a letter first, and none \
-                 of {}",
-                limits::TEST_SET_NAME_BYTES,
-                TAKEN_NAMES.join(", ")
-            )
-        );
-    }
-    Ok(set.to_owned())
 }
 
 fn paths_of_set(files: &[FileOfSet], name: &str) -> Vec<PathBuf> {
@@ -190,7 +155,7 @@ impl TestOptions {
             ("--test-nbest", lists.paths.is_empty() && !has_decoder),
             (
                 "--test-source",
-                sources.is_empty() && (has_decoder || settings.source.is_some()),
+                sources.is_empty() && (has_decoder || settings.has_source()),
             ),
         ];
         if let Some((option, _)) = needs.into_iter().find(|&(_, lacks)| lacks) {
@@ -204,23 +169,31 @@ impl TestOptions {
                 "add `{option} {prefix}FILE`"
             );
         }
-        if !has_decoder && settings.source.is_none() && !sources.is_empty() {
+        if !has_decoder && !settings.has_source() && !sources.is_empty() {
             refuse!(
                 "the test set `{name}` has a source, and the development set has none",
                 "add --source, or leave --test-source out"
             );
         }
-        let mut corpus = settings.read_corpus(
-            metrics,
-            sources.first().map(PathBuf::as_path),
-            &references(&refs)?,
-        )?;
+        let refs = references(&refs)?;
+        let source = sources.first().map(PathBuf::as_path);
+        let mut corpus = settings.read_corpus(metrics, source, &refs)?;
         if let SystemSettings::List(development) = &settings.system {
             ListFiles {
                 lines_per_sentence: development.files.lines_per_sentence,
                 ..lists.clone()
             }
             .extend(&mut corpus)?;
+        }
+        // A test set that is named as a development set answers for the metrics on that set.
+        if settings.scoring.sets.contains(&name.to_lowercase()) {
+            corpus = corpus.named(name, &refs[0]);
+        } else if metrics.has_set_metrics() {
+            log::warn!(
+                "the test set `{name}` is named as none of the development sets ({}), so every \
+                 metric is measured on the whole of it",
+                settings.scoring.sets.join(", ")
+            );
         }
         TestSet::new(name, corpus, lists)
     }

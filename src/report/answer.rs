@@ -125,7 +125,9 @@ impl AnswerWriter<'_> {
         let study = &self.analysis.study;
         for on_set in sets {
             for (metric, lead) in on_set.leads.iter().enumerate() {
-                self.say_lead(&study.sets[on_set.set], metric, lead);
+                if !lead.score.is_nan() {
+                    self.say_lead(&study.sets[on_set.set], metric, lead);
+                }
             }
         }
         if !study.test_sets().is_empty() {

@@ -132,7 +132,11 @@ fn test_rows(study: &Study, result: &TestSetResult) -> Vec<(String, Vec<Cell>)> 
         let mut cells = Vec::new();
         for metric in 0..metrics.len() {
             let change = Cell::change(metrics, metric, rival.changes[metric]);
-            cells.push(change.with_remark(describe::p_value(rival.p[metric])));
+            if rival.changes[metric].is_nan() {
+                cells.push(Cell::Empty);
+            } else {
+                cells.push(change.with_remark(describe::p_value(rival.p[metric])));
+            }
         }
         rows.push((format!("against {}", rival.name), cells));
     }

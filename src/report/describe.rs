@@ -16,9 +16,12 @@ pub fn each_metric<T: Display>(metrics: &MetricSet, describe: impl Fn(usize) -> 
 
 /// Gives a text such as `BLEU 31.20, RIBES 81.44`.
 pub fn scores(metrics: &MetricSet, scores: &[f64]) -> String {
-    each_metric(metrics, |metric| {
-        Cell::of_metric(metrics, metric, scores[metric])
-    })
+    let mut parts = Vec::new();
+    for metric in (0..metrics.len()).filter(|&metric| !scores[metric].is_nan()) {
+        let score = Cell::of_metric(metrics, metric, scores[metric]);
+        parts.push(format!("{} {score}", metrics.title(metric)));
+    }
+    parts.join(", ")
 }
 
 /// Gives a text such as `p = 0.031` or `p < 0.001`.

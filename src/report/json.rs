@@ -82,6 +82,7 @@ fn rival(rival: &Rival) -> Value {
 fn set_leads(analysis: &Analysis, on_set: &SetLeads) -> Value {
     let set = &analysis.study.sets[on_set.set];
     let leads = on_set.leads.iter().enumerate();
+    let leads = leads.filter(|(_, own)| !own.score.is_nan());
     let leads: Value = leads.map(|(at, own)| lead(analysis, at, own)).collect();
     json!({ "name": set.name, "sentences": set.sentences, "held_out": set.is_test, "leads": leads })
 }

@@ -47,7 +47,8 @@ fn test_scores(run: &Run, iteration: usize) -> Map<String, Value> {
         if let Ok(weights) = run.weights(iteration)
             && let Some(scores) = run.tested(set).scores(&weights)
         {
-            by_set.insert(set.to_owned(), json!(scores));
+            let own = |at: usize| run.metrics().has_score_on(at, set).then_some(scores[at]);
+            by_set.insert(set.to_owned(), (0..scores.len()).map(own).collect());
         }
     }
     by_set

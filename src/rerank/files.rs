@@ -78,7 +78,7 @@ impl ListFiles {
         (BTreeSet::from_iter(&names).len() == names.len()).then_some(names)
     }
 
-    fn check(&self) -> Result<()> {
+    pub(super) fn check(&self) -> Result<()> {
         let mut seen = BTreeSet::new();
         let count = self.paths.len();
         if let Some(path) = self.paths.iter().find(|path| !seen.insert(*path)) {

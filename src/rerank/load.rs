@@ -23,6 +23,9 @@ use serde::{Deserialize, Serialize};
 pub struct ListSettings {
     #[serde(flatten)]
     pub files: ListFiles,
+    /// If the development sets have names, each list has the name of its set here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sets: Vec<String>,
     pub features: Vec<AddedFeature>,
 
     pub start: ListStart,

@@ -22,6 +22,7 @@ mod linear_model;
 mod load;
 mod mbr;
 mod merge;
+mod named_sets;
 mod names;
 mod printer;
 mod ranking;

@@ -82,7 +82,7 @@ pub fn accept_first_decode(
     suitability::check_pairing(&settings.scoring, corpus, &translations, Purpose::Tuning).map_err(
         |refusal| {
             with_causes_in_decoder(
-                refusal.in_file(&settings.references[0]),
+                refusal.in_file(settings.reference_files()[0]),
                 system,
                 has_moved_lines,
             )

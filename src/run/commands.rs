@@ -62,7 +62,7 @@ impl Settings {
         self.waived.remove(FOREIGN_COMMANDS.name);
         trust::note_stored(self.all_commands(), record[MARK].as_str(), path, folder);
         privacy::note_input(&state_folder(folder));
-        for input in self.source.iter().chain(&self.references) {
+        for input in [self.source_files(), self.reference_files()].concat() {
             privacy::note_input(input);
         }
     }

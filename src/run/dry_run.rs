@@ -92,8 +92,11 @@ fn describe_inputs(plan: &Plan, inputs: &Inputs, out: &mut dyn Write) -> Result<
         out,
         "ok  {} sentences, {} reference file(s)",
         inputs.corpus.len(),
-        plan.settings.references.len()
+        plan.settings.reference_files().len()
     )?;
+    if !inputs.corpus.sets.is_empty() {
+        writeln!(out, "ok  sets: {}", inputs.corpus.describe_sets())?;
+    }
     writeln!(
         out,
         "ok  {} dense features ({}), {} sparse weights",

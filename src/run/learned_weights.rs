@@ -56,7 +56,7 @@ impl Run {
         if let SystemSettings::List(list) = &settings.system
             && let Some(stored) = self.system.feature_config()
         {
-            let config = list.feature_config(settings.source.is_some(), &settings.scoring)?;
+            let config = list.feature_config(settings.has_source(), &settings.scoring)?;
             return Ok(config.with_findings_of(stored.clone()));
         }
         Ok(FeatureConfig {

@@ -4,6 +4,7 @@
 
 mod checks;
 mod commands;
+mod development_sets;
 mod directory;
 mod dry_run;
 mod execute;
@@ -48,7 +49,7 @@ pub use observer::{NoObserver, Observer, Step};
 pub use plan::{Plan, Recovery, Start};
 pub use preference::{Chosen, fit_constraints, fit_preference, verify};
 pub use resume::check_unchanged;
-pub use settings::{FeaturePrograms, Settings, tokenizer_key};
+pub use settings::{DevelopmentSet, FeaturePrograms, Settings, tokenizer_key};
 pub use setup::is_own_requeued_run;
 pub use starting_copy::STARTING_COPY;
 pub use tuner::Tuner;

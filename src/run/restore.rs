@@ -94,6 +94,7 @@ pub fn session(run: &mut Run, scorer: &SharedScorer) -> Result<Session<'static>>
     )?
     .on_fixed_list(run.system.is_fixed_list())
     .with_groups(groups)
+    .with_sets(&scorer.borrow().corpus.sets)
     .near_start(run.system.near_start());
     for slot in run.manifest.slots() {
         let proposal = run.proposal(slot)?;

@@ -31,6 +31,13 @@ fn fingerprint(settings: &Settings, system: &dyn System) -> Result<Fingerprint> 
 
 /// Describes each way in which the sentences differ from the stored ones.
 fn changed_sentences(stored: &Corpus, corpus: &Corpus, settings: &Settings) -> Vec<String> {
+    if corpus.sets != stored.sets {
+        return vec![format!(
+            "the development sets changed from {} to {}",
+            stored.describe_sets(),
+            corpus.describe_sets()
+        )];
+    }
     let count = corpus.len().max(stored.len());
     let has_other_references = |&at: &usize| {
         corpus.references.get(at) != stored.references.get(at)
@@ -39,14 +46,27 @@ fn changed_sentences(stored: &Corpus, corpus: &Corpus, settings: &Settings) -> V
     let has_other_source = |&at: &usize| corpus.sources.get(at) != stored.sources.get(at);
     let mut changes = Vec::new();
     if let Some(at) = (0..count).find(has_other_references) {
-        changes.push(format!(
-            "the references ({}) changed, first at sentence {}",
-            settings.references[0].display(),
-            at + 1
-        ));
+        changes.push(match corpus.set_of(at) {
+            Some(_) => format!(
+                "the references changed, first at {}",
+                corpus.describe_line(at)
+            ),
+            None => format!(
+                "the references ({}) changed, first at sentence {}",
+                settings.references[0].display(),
+                at + 1
+            ),
+        });
     }
     if let Some(at) = (0..count).find(has_other_source) {
-        changes.push(format!("the source changed, first at sentence {}", at + 1));
+        changes.push(match corpus.set_of(at) {
+            Some(set) => format!(
+                "the source of the set `{}` changed, first at sentence {}",
+                set.name,
+                at - set.sentences.start + 1
+            ),
+            None => format!("the source changed, first at sentence {}", at + 1),
+        });
     }
     if corpus.side.contradicts(&stored.side) {
         changes.push("the references' alignments, trees or lemma weights changed".to_owned());

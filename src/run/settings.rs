@@ -26,11 +26,23 @@ pub enum FeaturePrograms {
     Trial,
 }
 
+/// These are the files of one named development set.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct DevelopmentSet {
+    /// The name is in lower case.
+    pub name: String,
+    pub source: Option<PathBuf>,
+    pub references: Vec<PathBuf>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     pub source: Option<PathBuf>,
     pub references: Vec<PathBuf>,
+    /// If the development sets have names, these take the place of `source` and `references`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sets: Vec<DevelopmentSet>,
     pub system: SystemSettings,
     pub scoring: Scoring,
     /// External metrics run in this folder, unless `programs` says otherwise.
@@ -63,6 +75,7 @@ impl Default for Settings {
         Self {
             source: None,
             references: Vec::new(),
+            sets: Vec::new(),
             system: SystemSettings::Moses(Box::default()),
             scoring: Scoring::open("bleu,ribes"),
             folder: std::env::current_dir().unwrap_or(".".into()),
@@ -178,8 +191,24 @@ impl Settings {
         }
     }
 
-    pub fn read_development_set(&self, metrics: &MetricSet) -> Result<Corpus> {
-        self.read_corpus(metrics, self.source.as_deref(), &self.references)
+    /// Lists the source files of all development sets.
+    pub fn source_files(&self) -> Vec<&PathBuf> {
+        let of_sets = self.sets.iter().flat_map(|set| &set.source);
+        self.source.iter().chain(of_sets).collect()
+    }
+
+    /// Lists the reference files of all development sets.
+    pub fn reference_files(&self) -> Vec<&PathBuf> {
+        let of_sets = self.sets.iter().flat_map(|set| &set.references);
+        self.references.iter().chain(of_sets).collect()
+    }
+
+    pub fn has_source(&self) -> bool {
+        !self.source_files().is_empty()
+    }
+
+    pub fn has_references(&self) -> bool {
+        !self.reference_files().is_empty()
     }
 
     /// Reads the development set or a test set, in the form that the system and the metrics take.

@@ -88,6 +88,26 @@ impl FitContext<'_> {
         length::words(self.sentences, weights) / self.reference_words()
     }
 
+    /// Returns the length ratio of all the sentences at which those that the objective counts are
+    /// as long as their references. It is 1 unless a metric is on one set, whose references may be
+    /// wordier or terser than the others'.
+    pub fn full_length_ratio(&self, objective: &Objective, weights: &[f64]) -> f64 {
+        if !self.metrics.has_set_metrics() {
+            return 1.0;
+        }
+        let mut words = 0.0;
+        let mut reference_words = 0.0;
+        let shares = objective.sentence_weights(self.sentences);
+        for (sentence, share) in self.sentences.iter().zip(shares) {
+            words += share * length::words(&[sentence], weights);
+            reference_words += share * f64::from(sentence.reference_length);
+        }
+        if words == 0.0 {
+            return 1.0;
+        }
+        self.length_ratio(weights) * reference_words / words
+    }
+
     /// Changes the length alone, so that the pool's best hypotheses have this length ratio.
     pub fn with_length_ratio(&self, weights: &[f64], ratio: f64) -> Vec<f64> {
         let words = ratio * self.reference_words();

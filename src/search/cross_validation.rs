@@ -22,9 +22,10 @@ const CLEAR_SHORTFALL: f64 = 3.0;
 
 /// Returns half the width of each metric's 90% interval, in the metric's own units.
 pub fn margins(jackknife: &Jackknife, metrics: &MetricSet) -> Vec<f64> {
-    // The development set and the test set are both samples, so their variances add.
-    let both_samples = (1.0 + jackknife.sentences() as f64 / TEST_SENTENCES as f64).sqrt();
     let margin = |position: usize| {
+        // The development set and the test set are both samples, so their variances add.
+        let sentences = jackknife.sentences(position) as f64;
+        let both_samples = (1.0 + sentences / TEST_SENTENCES as f64).sqrt();
         let gain = HALF_WIDTH * both_samples * jackknife.standard_error(&metrics.only(position));
         (metrics.score_of_gain(position, gain) - metrics.score_of_gain(position, 0.0)).abs()
     };

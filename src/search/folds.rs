@@ -2,10 +2,12 @@
 //! sentences than on others.
 
 use super::session::Session;
+use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
 use crate::data::vector::{add, subtract};
 use crate::metric::{Gains, SentenceStatistics};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 /// The optimism says how far a fit's gains on its own sentences lie above its gains on others.
 pub struct Optimism {
@@ -20,21 +22,39 @@ struct Fold {
     held_out: Vec<usize>,
 }
 
-/// Returns the number of folds, or `None` if the plan or the distinct sentences allow fewer than
-/// two.
+/// Returns the number of folds, or `None` if the plan or the distinct sentences of some set allow
+/// fewer than two.
 pub fn number_of_folds(session: &Session) -> Option<usize> {
-    let folds = session.plan.folds.min(session.groups().count());
+    let mut folds = session.plan.folds;
+    for set in session.sets() {
+        let groups = set.clone().map(|at| session.groups().group_of(at));
+        folds = folds.min(BTreeSet::from_iter(groups).len());
+    }
     (folds >= 2).then_some(folds)
 }
 
-/// Folds are contiguous, since neighbouring sentences often share a document. A repeated sentence
-/// goes where it first occurs, since a fit that had seen one copy would know the others.
+/// Gives the fold of each group of repeated sentences. Every set is cut into contiguous parts, one
+/// for each fold, since neighbouring sentences often share a document. A repeated sentence goes
+/// where it first occurs, since a fit that had seen one copy would know the others.
+fn folds_of_groups(groups: &SentenceGroups, sets: &[Range<usize>], folds: usize) -> Vec<usize> {
+    let mut fold_of = Vec::new();
+    for set in sets {
+        // Groups are numbered in the order of their first sentences.
+        let groups_so_far = set.clone().map(|at| groups.group_of(at) + 1).max();
+        let first = fold_of.len();
+        let new_groups = groups_so_far.unwrap_or(0).saturating_sub(first);
+        for fold in 0..folds {
+            fold_of.resize(first + (fold + 1) * new_groups / folds, fold);
+        }
+    }
+    fold_of
+}
+
 fn split_into_folds(session: &Session, folds: usize) -> Vec<Fold> {
     let groups = session.groups();
+    let fold_of = folds_of_groups(groups, session.sets(), folds);
     let split = |fold: usize| {
-        let held_out_groups = fold * groups.count() / folds..(fold + 1) * groups.count() / folds;
-        let is_held_out =
-            |sentence: &&usize| held_out_groups.contains(&groups.group_of(**sentence));
+        let is_held_out = |sentence: &&usize| fold_of[groups.group_of(**sentence)] == fold;
         let (held_out, training) = session.sentences().iter().partition(is_held_out);
         Fold { training, held_out }
     };
@@ -116,4 +136,18 @@ pub fn optimism(
         }
     };
     (0..training_sums.len()).map(of_fit).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_fold_has_a_contiguous_part_of_every_set() {
+        let groups = SentenceGroups::all_distinct(10);
+        assert_eq!(
+            folds_of_groups(&groups, &[0..7, 7..10], 3),
+            [0, 0, 1, 1, 2, 2, 2, 0, 1, 2]
+        );
+    }
 }

@@ -228,6 +228,17 @@ impl Method {
         }
     }
 
+    /// Returns the weighted sum that the online strategy's second track fits in place of Pareto
+    /// labels, if it does. A sentence's own frontier shows no trade-off between sets, so the track
+    /// fits the metrics that count other sets than the first metric does.
+    pub fn preference_of_other_sets(metrics: &MetricSet) -> Option<Preference> {
+        let is_on_other_sets = |position: usize| metrics.sets_of(position) != metrics.sets_of(0);
+        let shares: Preference = (0..metrics.len())
+            .map(|position| f64::from(is_on_other_sets(position)))
+            .collect();
+        shares.contains(&1.0).then_some(shares)
+    }
+
     pub fn objective<'a>(&self, metrics: &'a MetricSet) -> Objective<'a> {
         Objective::new(
             metrics,

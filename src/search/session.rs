@@ -12,9 +12,11 @@ use crate::metric::{Gains, SentenceStatistics};
 use crate::optimizer::{Constraints, Covariance, Options, SparsePenalty};
 use crate::pool::{Pool, Sentence};
 use crate::stats::Jackknife;
+use crate::text::named_set::NamedSet;
 use crate::util::error::Result;
 use crate::util::random;
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// This says which sentences the weights are evaluated on.
@@ -112,6 +114,8 @@ pub struct Session<'a> {
     sentences: Vec<usize>,
     /// The groups say which of the pool's sentences repeat each other.
     groups: Arc<SentenceGroups>,
+    /// Each development set has its sentences of the pool here. There is at least one set.
+    sets: Vec<Range<usize>>,
     /// This is true if a sentence's first list holds every hypothesis that a decode could give.
     is_fixed_list: bool,
     start: Weights,
@@ -141,6 +145,7 @@ impl Session<'_> {
             near_start: None,
             sentences: (0..pool.sentences.len()).collect(),
             groups: Arc::new(SentenceGroups::all_distinct(pool.sentences.len())),
+            sets: Vec::from_iter(std::iter::once(0..pool.sentences.len())),
             pool: Cow::Owned(pool),
             history: Vec::new(),
             fitted: Fitted::default(),
@@ -163,6 +168,14 @@ impl Session<'_> {
         }
     }
 
+    /// Records the named development sets, if there are any.
+    pub fn with_sets(mut self, sets: &[NamedSet]) -> Self {
+        if !sets.is_empty() {
+            self.sets = sets.iter().map(|set| set.sentences.clone()).collect();
+        }
+        self
+    }
+
     /// A local search gets nowhere from zeros, so MERT sets out from these weights too.
     pub fn near_start(self, weights: Option<&Weights>) -> Self {
         Self {
@@ -180,6 +193,7 @@ impl Session<'_> {
             pool: Cow::Borrowed(&self.pool),
             sentences,
             groups: self.groups.clone(),
+            sets: self.sets.clone(),
             is_fixed_list: true,
             start: self.start.clone(),
             near_start: self.near_start.clone(),
@@ -258,6 +272,10 @@ impl Session<'_> {
 
     pub(super) fn groups(&self) -> &SentenceGroups {
         &self.groups
+    }
+
+    pub(super) fn sets(&self) -> &[Range<usize>] {
+        &self.sets
     }
 
     /// Returns the sentences that an evaluation with this coverage is about.

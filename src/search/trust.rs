@@ -5,6 +5,7 @@
 //! finds others that the fit has never seen, and those are often poor.
 
 use super::context::FitContext;
+use super::method::Method;
 use super::origin::Origin;
 use super::session::{Evaluation, Session};
 use crate::data::features::Weights;
@@ -38,7 +39,8 @@ fn gain_over(session: &Session, batch: &Evaluation, earlier: &Weights) -> (f64, 
     let plan = &session.plan;
     let preference = match batch.proposal.origin {
         // A step along the frontier may lose on one metric what it gains on another.
-        Origin::ParetoStep => Preference(vec![1.0; plan.metrics.len()]),
+        Origin::ParetoStep => Method::preference_of_other_sets(&plan.metrics)
+            .unwrap_or_else(|| Preference(vec![1.0; plan.metrics.len()])),
         _ => plan.method.main_preference(&plan.metrics),
     };
     let sentences = session.covered(&batch.proposal.coverage);

@@ -8,18 +8,25 @@ use rayon::prelude::*;
 /// This is the output of one run, as a row of statistics for each sentence.
 pub type SentenceRows = [Vec<f64>];
 
-/// Gives the corpus scores of the sentences that have these rows.
-pub(super) fn score_rows<'a>(
+pub(super) fn sum_rows<'a>(
     metrics: &MetricSet,
     rows: impl Iterator<Item = &'a Vec<f64>>,
-) -> Scores {
+) -> Vec<f64> {
     let mut sums = vec![0.0; metrics.width()];
     for row in rows {
         for (sum, value) in sums.iter_mut().zip(row) {
             *sum += value;
         }
     }
-    metrics.corpus_scores(&sums)
+    sums
+}
+
+/// Gives the corpus scores of the sentences that have these rows.
+pub(super) fn score_rows<'a>(
+    metrics: &MetricSet,
+    rows: impl Iterator<Item = &'a Vec<f64>>,
+) -> Scores {
+    metrics.corpus_scores(&sum_rows(metrics, rows))
 }
 
 /// Gives each metric's mean over these runs, on the sentences at these positions.

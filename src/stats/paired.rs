@@ -28,7 +28,8 @@ impl SystemPair {
     }
 }
 
-/// This is the result of testing one pair of systems on one metric.
+/// This is the result of testing one pair of systems on one metric. If the metric has no score on
+/// these sentences, since it is for another set, the numbers are NaN.
 pub struct PairedTest {
     pub pair: SystemPair,
     pub metric: usize,
@@ -46,6 +47,11 @@ pub struct PairedTest {
 }
 
 impl PairedTest {
+    /// Tells whether there was anything to test.
+    pub fn is_made(&self) -> bool {
+        !self.difference.is_nan()
+    }
+
     pub fn is_significant(&self) -> bool {
         self.p < SIGNIFICANCE_LEVEL
     }
@@ -68,10 +74,15 @@ impl PairwiseTests {
         of_metric.find(|test| test.pair == pair || test.pair == pair.reversed())
     }
 
+    /// Counts the tests that were made.
+    pub fn count(&self) -> usize {
+        self.tests.iter().filter(|test| test.is_made()).count()
+    }
+
     /// Tells whether any test could be significant. With very many tests, the correction lifts even
     /// the smallest possible p-value above the significance level.
     pub fn can_be_significant(&self) -> bool {
-        self.tests.len() as f64 / ((self.resamples + 1) as f64) < SIGNIFICANCE_LEVEL
+        self.count() as f64 / ((self.resamples + 1) as f64) < SIGNIFICANCE_LEVEL
     }
 }
 
@@ -140,8 +151,11 @@ impl<'a> PairedBootstrap<'a> {
         let every_sentence: Vec<usize> = (0..runs[0].len()).collect();
         let merged: Vec<_> = runs.iter().map(|rows| self.groups.merge(rows)).collect();
         let merged_runs: Vec<&SentenceRows> = merged.iter().map(Vec::as_slice).collect();
+        let mut scores = bootstrap::mean_scores(self.metrics, runs, &every_sentence);
+        let sums = bootstrap::sum_rows(self.metrics, runs[0].iter());
+        self.metrics.blank_absent(&mut scores, &sums);
         ResampledSystem {
-            scores: bootstrap::mean_scores(self.metrics, runs, &every_sentence),
+            scores,
             resampled: bootstrap::resample(self.metrics, &merged_runs, resamples, self.seed),
             runs: merged,
         }
@@ -152,6 +166,17 @@ fn test_pair(systems: &[ResampledSystem], pair: SystemPair, metric: usize) -> Pa
     let system = &systems[pair.system];
     let against = &systems[pair.against];
     let difference = system.scores[metric] - against.scores[metric];
+    if difference.is_nan() {
+        return PairedTest {
+            pair,
+            metric,
+            difference,
+            interval: [f64::NAN; 2],
+            p_uncorrected: f64::NAN,
+            p: f64::NAN,
+            p_sacrebleu: f64::NAN,
+        };
+    }
     let resamples = system.resampled.iter().zip(&against.resampled);
     let differences: Vec<f64> = resamples.map(|(a, b)| a[metric] - b[metric]).collect();
 
@@ -190,6 +215,7 @@ fn min_p(system: &ResampledSystem, against: &ResampledSystem) -> f64 {
 
 /// Corrects the p-values of these tests for their number.
 fn correct(tests: &mut [PairedTest]) {
+    let mut tests = Vec::from_iter(tests.iter_mut().filter(|test| test.is_made()));
     let uncorrected: Vec<f64> = tests.iter().map(|test| test.p_uncorrected).collect();
     for (test, p) in tests.iter_mut().zip(holm::correct(&uncorrected)) {
         test.p = p;

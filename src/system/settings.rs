@@ -92,7 +92,9 @@ impl SystemSettings {
         Ok(match self {
             Self::Moses(moses) => Arc::new(Moses::load(moses)?),
             Self::Template(template) => Arc::new(Template::load(template)?),
-            Self::List(list) => Arc::new(FixedList::new(list, list.load(corpus, scorers)?)?),
+            Self::List(list) => {
+                Arc::new(FixedList::new(list, list.load_all_sets(corpus, scorers)?)?)
+            }
         })
     }
 

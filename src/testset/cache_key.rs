@@ -31,9 +31,14 @@ impl OutputKey {
     /// Makes a key that has no baselines.
     pub fn new(system: &dyn System, set: &TestSet) -> Self {
         let corpus = &set.corpus;
+        let mut references = content_name(&(&corpus.references, &corpus.annotations, &corpus.side));
+        // The name of a set decides which metrics count its sentences.
+        if !corpus.sets.is_empty() {
+            references = content_name(&(references, &corpus.sets));
+        }
         Self {
             system_and_sources: content_name(&(system.fingerprint().name(), &corpus.sources)),
-            references: content_name(&(&corpus.references, &corpus.annotations, &corpus.side)),
+            references,
             baselines: Vec::new(),
         }
     }

@@ -71,7 +71,12 @@ impl TestSet {
 
     /// Refuses a set that shares too many sentences with the development set.
     pub fn check_held_out(&self, development: &Corpus) -> Result<()> {
-        overlap::check_held_out(&self.name, &self.corpus, development)
+        overlap::check_held_out(&self.name, &self.corpus, development)?;
+        // What is shared with a small set may be too little to show in the whole.
+        for set in &development.sets {
+            overlap::check_held_out(&self.name, &self.corpus, &development.only(set))?;
+        }
+        Ok(())
     }
 
     /// Refuses files of candidates that are no longer those which the references were read with.

@@ -32,7 +32,7 @@ impl Output {
     pub fn new(texts: Vec<String>, statistics: SentenceStatistics, metrics: &MetricSet) -> Self {
         Self {
             texts,
-            scores: metrics.corpus_scores(&statistics.sums()),
+            scores: metrics.reported_scores(&statistics.sums()),
             rows: statistics.rows,
         }
     }
@@ -153,10 +153,19 @@ impl TestStore {
     /// gives the signatures of every set, each with its set's name.
     pub fn signatures(&self, development: &[String], metrics: &MetricSet) -> Vec<String> {
         let mut by_set = vec![("dev", development.to_vec())];
+        let mut are_alike = true;
         for set in &self.sets {
-            by_set.push((&set.name, metrics.signatures(set.max_references)));
+            let mut own = Vec::new();
+            let signatures = metrics.signatures(set.max_references);
+            for (position, signature) in signatures.into_iter().enumerate() {
+                if metrics.has_score_on(position, &set.name) {
+                    are_alike &= development.get(position) == Some(&signature);
+                    own.push(signature);
+                }
+            }
+            by_set.push((&set.name, own));
         }
-        if by_set.iter().all(|(_, own)| own == development) {
+        if are_alike {
             return development.to_vec();
         }
         let mut named = Vec::new();

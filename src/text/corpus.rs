@@ -6,6 +6,7 @@ pub use super::lines::{filled, read_lines};
 use super::edits::{self, AnnotatedSentence};
 use super::file_kinds::{check_is_plain, is_declared_plain};
 use super::lines::{fit, mismatch, read_with, sentence};
+use super::named_set::NamedSet;
 use super::side_data::SideData;
 use super::suitability::{ColumnarFile, SeparatorCount};
 use super::{check_length, squeeze};
@@ -25,6 +26,9 @@ pub struct Corpus {
     pub annotations: Vec<AnnotatedSentence>,
     #[serde(skip_serializing_if = "SideData::is_empty")]
     pub side: SideData,
+    /// If the sentences were given as named sets, these cover them all, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sets: Vec<NamedSet>,
     /// This many blank lines end every reference file. They count as sentences only if another file
     /// has text there.
     #[serde(skip)]

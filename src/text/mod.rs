@@ -2,11 +2,13 @@
 
 pub mod alignment;
 pub mod corpus;
+mod corpus_sets;
 pub mod edits;
 pub mod external_tokenizer;
 mod file_kinds;
 mod forests;
 mod lines;
+pub mod named_set;
 pub mod preparation;
 mod side_data;
 pub mod side_files;

@@ -33,6 +33,7 @@ mod mbr;
 mod meteor;
 mod mishaps;
 mod moses_scorers;
+mod named_sets;
 mod online;
 mod optimizers;
 mod other_nodes;

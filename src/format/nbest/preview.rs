@@ -26,6 +26,12 @@ pub fn listed_metrics(path: &Path, asked: &str) -> Result<Vec<String>> {
     let is_asked = |name: &String| {
         asked
             .split([',', '*', '+', ':'])
+            .flat_map(|part| {
+                [
+                    part,
+                    part.rsplit_once('@').map_or(part, |(metric, _)| metric),
+                ]
+            })
             .any(|part| part.trim() == name)
     };
     names.extend(of_lines.flatten().filter(is_asked));

@@ -63,11 +63,32 @@ pub fn accept_text(
     translations: &[Hypothesis],
 ) -> Result<()> {
     decide(scoring, corpus, &[translations.to_vec()])?;
-    text::check_translations(
-        &reading(scoring, &MetricSet::new(scoring)?),
-        corpus,
-        translations,
-    )
+    let metrics = MetricSet::new(scoring)?;
+    check_each_set(corpus, translations, |corpus, translations| {
+        text::check_translations(&reading(scoring, &metrics), corpus, translations)
+    })
+}
+
+/// Runs a check on each of several named sets by itself. A fault in a small set would not show in
+/// the whole, and a message must count the lines of the set's own files.
+fn check_each_set(
+    corpus: &Corpus,
+    translations: &[Hypothesis],
+    check: impl Fn(&Corpus, &[Hypothesis]) -> Result<()>,
+) -> Result<()> {
+    if corpus.sets.len() < 2 {
+        return check(corpus, translations);
+    }
+    for set in &corpus.sets {
+        if let Err(error) = check(&corpus.only(set), &translations[set.sentences.clone()]) {
+            let error = error.detail(format!("in the set `{}`", set.name));
+            return Err(match &set.file {
+                Some(file) => error.in_file(file),
+                None => error,
+            });
+        }
+    }
+    Ok(())
 }
 
 pub fn check_pairing(
@@ -77,12 +98,10 @@ pub fn check_pairing(
     purpose: Purpose,
 ) -> Result<()> {
     let metrics = MetricSet::new(scoring)?;
-    pairing::check_translations(
-        &reading(scoring, &metrics).readers,
-        corpus,
-        translations,
-        purpose,
-    )
+    let readers = reading(scoring, &metrics).readers;
+    check_each_set(corpus, translations, |corpus, translations| {
+        pairing::check_translations(&readers, corpus, translations, purpose)
+    })
 }
 
 /// Decides the open text settings, and runs every check of the translations' text and order.

@@ -17,10 +17,18 @@ pub fn plots(study: &Study) -> Vec<Plot> {
     let rows = &studied.development[&studied.selected].rows;
     let sentences: Vec<Scores> = rows
         .iter()
-        .map(|row| study.metrics().sentence_scores(row).collect())
+        .map(|row| study.metrics().reported_sentence_scores(row))
         .collect();
-    let pairs = metric_pairs(study).into_iter();
-    pairs.map(|pair| plot(study, &sentences, pair)).collect()
+    let mut plots = Vec::new();
+    for pair in metric_pairs(study) {
+        // Metrics on two sets have no sentence in common, and get no plot.
+        let mut shared = sentences.clone();
+        shared.retain(|scores| pair.iter().all(|&metric| !scores[metric].is_nan()));
+        if !shared.is_empty() {
+            plots.push(plot(study, &shared, pair));
+        }
+    }
+    plots
 }
 
 fn plot(study: &Study, sentences: &[Scores], [x, y]: [usize; 2]) -> Plot {

@@ -11,6 +11,9 @@ pub fn plots(study: &Study) -> Vec<Plot> {
     let mut views = Vec::new();
     for set in &study.sets {
         for metrics in metric_pairs(study) {
+            if !frontiers::has_scores(study, set, metrics) {
+                continue;
+            }
             let whole = FrontierChart {
                 study,
                 set,

@@ -35,6 +35,7 @@ impl<'a> SentenceVariants<'a> {
         let first = &self.scores[0];
         let distance = |scores: &Vec<f64>| -> f64 {
             (0..shares.len())
+                .filter(|&at| !scores[at].is_nan())
                 .map(|at| shares[at] * (scores[at] - first[at]).abs())
                 .sum()
         };
@@ -44,10 +45,24 @@ impl<'a> SentenceVariants<'a> {
 
 /// Scores one sentence in the scale that people see, to two decimals.
 fn shown_scores(metrics: &MetricSet, statistics: &[f64]) -> Vec<f64> {
-    let scores = metrics.sentence_scores(statistics).enumerate();
+    let scores = metrics.reported_sentence_scores(statistics);
     scores
+        .iter()
+        .enumerate()
         .map(|(metric, score)| (100.0 * metrics.display_scale(metric) * score).round() / 100.0)
         .collect()
+}
+
+/// Gives the number of a sentence's line, and its set if that has a name, as in `3 of talks`.
+fn line_of(study: &Study, sentence: usize) -> Value {
+    match study.corpus.set_of(sentence) {
+        Some(set) => json!(format!(
+            "{} of {}",
+            sentence - set.sentences.start + 1,
+            set.name
+        )),
+        None => json!(sentence + 1),
+    }
 }
 
 /// Gives each sentence's distinct translations with their scores, and says which of them each
@@ -83,7 +98,7 @@ pub fn describe(study: &Study) -> Option<Value> {
     let mut sentences = Vec::new();
     for (_, sentence, variants) in differing.iter().take(MAX_SENTENCES) {
         sentences.push(json!({
-            "line": sentence + 1,
+            "line": line_of(study, *sentence),
             "source": study.corpus.source(*sentence),
             "reference": study.corpus.references[*sentence].first(),
             "variants": variants.scores.iter().collect::<Vec<_>>(),

@@ -235,7 +235,7 @@ pub fn describe_sizes(study: &Study) -> String {
 /// Says how the tests were made. Any standing will do, since every set has the same tests.
 fn describe_tests(study: &Study, standing: &Standing) -> String {
     let resamples = standing.pairwise.resamples;
-    let tests = standing.pairwise.tests.len();
+    let tests = standing.pairwise.count();
     let mut text = format!(
         "Paired bootstrap with {resamples} resamples, and Holm's correction for the {tests} tests \
          on a set"
@@ -255,7 +255,7 @@ pub fn pairs(analysis: &Analysis) -> Option<TitledTable> {
     let standings = &analysis.standings.by_set;
     let mut rows = Vec::new();
     for standing in standings {
-        for test in &standing.pairwise.tests {
+        for test in standing.pairwise.tests.iter().filter(|test| test.is_made()) {
             rows.push(test_row(analysis, standing, test));
         }
     }

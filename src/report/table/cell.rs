@@ -191,6 +191,15 @@ impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Empty => Ok(()),
+            // A metric on one development set has no score on another's test set.
+            Self::Number { value, .. }
+            | Self::Change { value, .. }
+            | Self::Mean { mean: value, .. }
+            | Self::P(value)
+                if value.is_nan() =>
+            {
+                Ok(())
+            }
             Self::Text(text) => f.write_str(&text.replace(['\n', '\r'], " ")),
             Self::Named(name) => Self::Text(name.to_string()).fmt(f),
             Self::Marked(cell, _) | Self::Remarked(cell, _) => cell.fmt(f),

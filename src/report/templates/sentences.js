@@ -48,7 +48,9 @@ function describeSentence({ sentence, pair }) {
   const words = pair.map(([text]) => wordsOf(text));
   const common = commonPositions(...words);
   const translations = pair.flatMap(([, scores], side) => {
-    const figures = scores.map((score, at) => `${data.translations.metrics[at]} ${withMinus(score.toFixed(2))}`);
+    // A metric on another set has no score for this sentence.
+    const describe = (score, at) => `${data.translations.metrics[at]} ${withMinus(score.toFixed(2))}`;
+    const figures = scores.flatMap((score, at) => (score === null ? [] : [describe(score, at)]));
     const note = element("small", { dir: "ltr" }, `(${figures.join(", ")})`);
     return entry("AB"[side], ...markDifferences(words[side], common[side]), note);
   });

@@ -212,7 +212,9 @@ impl Estimator<'_> {
         let plan = &self.session.plan;
         let mut places = match ends.len() {
             1 => return end_preferences(plan),
-            2 => along_curve(|place| self.expected_gains(&self.weights_at(ends, place), place)),
+            2 => along_curve(&plan.metrics, |place| {
+                self.expected_gains(&self.weights_at(ends, place), place)
+            }),
             _ => spread(&plan.metrics),
         };
         if plan.user_has_selected && plan.selection.goal().is_some() {

@@ -2,6 +2,7 @@
 //! much it has of each metric's end.
 
 use crate::metric::{Gains, MetricSet, Preference};
+use crate::search::method::Method;
 use crate::search::origin::Origin;
 use crate::search::plan::SearchPlan;
 
@@ -49,7 +50,10 @@ pub fn spread(metrics: &MetricSet) -> Vec<Preference> {
 
 /// Returns the places for two metrics. They lie at equal distances along the curve, up to where a
 /// further loss on the first metric buys too little of the second.
-pub fn along_curve(gains_at: impl Fn(&Preference) -> Gains) -> Vec<Preference> {
+pub fn along_curve(
+    metrics: &MetricSet,
+    gains_at: impl Fn(&Preference) -> Gains,
+) -> Vec<Preference> {
     let way_of = |step: f64| step / SURVEY_STEPS as f64;
     let survey: Vec<Gains> = (0..=SURVEY_STEPS)
         .map(|step| gains_at(&between_two(way_of(step as f64))))
@@ -63,7 +67,10 @@ pub fn along_curve(gains_at: impl Fn(&Preference) -> Gains) -> Vec<Preference> {
         .iter()
         .map(|gains| [gains[0] / range(0), gains[1] / range(1)])
         .collect();
-    let worth = |step: usize| scaled[step][1] + MIN_EXCHANGE * scaled[step][0];
+    // Between two sets the curve goes on to the second's best, which some users want for itself.
+    let is_between_sets = Method::preference_of_other_sets(metrics).is_some();
+    let exchange = if is_between_sets { 0.0 } else { MIN_EXCHANGE };
+    let worth = |step: usize| scaled[step][1] + exchange * scaled[step][0];
     let last = (MIN_STEPS..=SURVEY_STEPS)
         .max_by(|&a, &b| worth(a).total_cmp(&worth(b)))
         .unwrap_or(SURVEY_STEPS);

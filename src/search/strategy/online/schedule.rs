@@ -5,6 +5,7 @@ use crate::search::session::{Evaluation, Session};
 use crate::util::random;
 use rand::seq::SliceRandom;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// This many steps in a pass are enough to recover from a poor start, and load the models few
 /// times.
@@ -42,6 +43,20 @@ pub fn explored_sentences(session: &Session) -> Option<Vec<usize>> {
     Some(distinct.into_iter().collect())
 }
 
+/// Spreads each set's sentences evenly over the order, so that any stretch of it draws on the sets
+/// in proportion to their sizes. The sentences of one set keep their order.
+fn interleave(order: &[usize], sets: &[Range<usize>]) -> Vec<usize> {
+    let mut placed = Vec::new();
+    for set in sets {
+        let own = Vec::from_iter(order.iter().filter(|sentence| set.contains(sentence)));
+        for (rank, &&sentence) in own.iter().enumerate() {
+            placed.push(((rank as f64 + 0.5) / own.len() as f64, sentence));
+        }
+    }
+    placed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    placed.into_iter().map(|(_, sentence)| sentence).collect()
+}
+
 pub struct Schedule<'a> {
     session: &'a Session<'a>,
     /// These are the sentences, shuffled by the seed. Every pass cuts this order into the same
@@ -67,6 +82,7 @@ impl<'a> Schedule<'a> {
         // The shuffle uses the seed's last random stream, since stream 0 draws random starting
         // weights.
         order.shuffle(&mut random::stream(plan.method.seed, usize::MAX));
+        let order = interleave(&order, session.sets());
         let decoded = session.decoded_sentences();
         let seconds: f64 = history.iter().map(|step| step.seconds).sum();
         let decodes = history.iter().filter(|step| step.is_decoded());
@@ -91,7 +107,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// Returns the sentences of these batches of a pass, in ascending order.
-    fn sentences_of(&self, batches: std::ops::Range<usize>) -> Vec<usize> {
+    fn sentences_of(&self, batches: Range<usize>) -> Vec<usize> {
         let boundary = |batch: usize| batch.min(self.batches) * self.order.len() / self.batches;
         let mut sentences = self.order[boundary(batches.start)..boundary(batches.end)].to_vec();
         sentences.sort();
@@ -180,6 +196,12 @@ impl<'a> Schedule<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_third_of_the_order_has_a_third_of_each_set() {
+        let order = interleave(&[7, 8, 6, 3, 0, 5, 1, 2, 4], &[0..6, 6..9]);
+        assert_eq!(order, [3, 7, 0, 5, 8, 1, 2, 6, 4]);
+    }
 
     #[test]
     fn slow_loading_calls_for_fewer_batches() {

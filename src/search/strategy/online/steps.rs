@@ -4,9 +4,11 @@
 use super::fit::fit;
 use super::schedule::Schedule;
 use super::sparse::cautious_penalty;
+use crate::objective::Objective;
 use crate::optimizer::Optimizer;
 use crate::search::context::FitContext;
 use crate::search::length_model::LengthModel;
+use crate::search::method::Method;
 use crate::search::origin::Origin;
 use crate::search::session::{Coverage, Proposal, Session};
 use crate::search::trust::Trust;
@@ -18,11 +20,17 @@ const STEP: f64 = 0.6;
 /// Returns the length ratio that a step aims at if its objective has a brevity penalty. The pool
 /// may lack hypotheses near the references' length, and so hold the fit's length back. The step may
 /// therefore go on to the length that is predicted for the fit, but never past the references'.
-fn length_to_aim_at(lengths: &LengthModel, context: &FitContext, fitted: &[f64]) -> f64 {
+fn length_to_aim_at(
+    lengths: &LengthModel,
+    context: &FitContext,
+    objective: &Objective,
+    fitted: &[f64],
+) -> f64 {
     let on_pool = context.length_ratio(fitted);
+    let full = context.full_length_ratio(objective, fitted);
     lengths
         .predict(fitted)
-        .clamp(on_pool.min(1.0), on_pool.max(1.0))
+        .clamp(on_pool.min(full), on_pool.max(full))
 }
 
 pub fn next(session: &Session, schedule: &Schedule, trust: &Trust) -> Proposal {
@@ -36,19 +44,20 @@ pub fn next(session: &Session, schedule: &Schedule, trust: &Trust) -> Proposal {
     } else {
         Origin::LinearStep
     };
+    let of_other_sets = Method::preference_of_other_sets(&plan.metrics);
     let optimizer = match plan.method.optimizer {
         // The ensemble needs a corpus score, which Pareto labels lack.
-        Optimizer::Ensemble if is_pareto => Optimizer::Ranksvm,
+        Optimizer::Ensemble if is_pareto && of_other_sets.is_none() => Optimizer::Ranksvm,
         named => named,
     };
     let last = session
         .pool()
         .flatten(trust.latest_weights(session, &origin));
     let weights = session.with_context_on(&schedule.sentences_to_fit(), &[], |context| {
-        let objective = if is_pareto {
-            plan.method.objective(context.metrics)
-        } else {
-            context.main_objective()
+        let objective = match &of_other_sets {
+            _ if !is_pareto => context.main_objective(),
+            Some(preference) => Objective::linear(context.metrics, preference),
+            None => plan.method.objective(context.metrics),
         };
         let fitted = fit(
             context,
@@ -60,7 +69,7 @@ pub fn next(session: &Session, schedule: &Schedule, trust: &Trust) -> Proposal {
         let moved = trust.move_towards(context, &last, &fitted, STEP);
         let lengths = LengthModel::measure(session, context, &trust.decodes);
         let length_ratio = if objective.penalises_brevity() {
-            length_to_aim_at(&lengths, context, &fitted)
+            length_to_aim_at(&lengths, context, &objective, &fitted)
         } else {
             context.length_ratio(&moved)
         };
