@@ -61,18 +61,29 @@ pub struct Rival {
     pub p: Vec<f64>,
 }
 
-/// This holds a comparison's lead on each metric, on one set.
+/// This holds what a comparison has found on one set.
 pub struct SetLeads {
     /// This is a position in `Study::sets`.
     pub set: usize,
+    /// Each metric has its lead here, unless the user has named a baseline.
     pub leads: Vec<Lead>,
+    /// If the user has named a baseline, each other system has its tests against it here.
+    pub challengers: Vec<Challenger>,
+}
+
+/// A challenger is a system of a comparison, with its tests against the baseline on each metric.
+pub struct Challenger {
+    pub name: String,
+    /// These are its scores minus the baseline's.
+    pub changes: Vec<f64>,
+    pub p: Vec<f64>,
 }
 
 impl Answer {
     pub(super) fn of(study: &Study, standings: &Standings) -> Result<Self> {
         let by_set = standings.by_set.iter();
         let Some(result) = standings.result else {
-            let sets = by_set.map(|standing| leads(study, standing));
+            let sets = by_set.map(|standing| leads(study, standings, standing));
             return Ok(Self::Comparison(sets.collect()));
         };
         let on_test_set = |standing| test_set_result(study, standings, standing, result);
@@ -83,12 +94,29 @@ impl Answer {
     }
 }
 
-fn leads(study: &Study, standing: &Standing) -> SetLeads {
-    let metrics = 0..study.metrics().len();
-    SetLeads {
+fn leads(study: &Study, standings: &Standings, standing: &Standing) -> SetLeads {
+    let metrics = || 0..study.metrics().len();
+    let mut found = SetLeads {
         set: standing.set,
-        leads: metrics.map(|metric| standing.lead(metric)).collect(),
+        leads: Vec::new(),
+        challengers: Vec::new(),
+    };
+    let Some(baseline) = standings.baseline else {
+        found.leads = metrics().map(|metric| standing.lead(metric)).collect();
+        return found;
+    };
+    for (position, system) in standings.systems.iter().enumerate() {
+        if position != baseline {
+            found.challengers.push(Challenger {
+                name: system.name.clone(),
+                changes: subtract(standing.scores(position), standing.scores(baseline)),
+                p: metrics()
+                    .map(|metric| standing.test(position, baseline, metric).p)
+                    .collect(),
+            });
+        }
     }
+    found
 }
 
 fn selected_point(study: &Study) -> Result<SelectedPoint> {

@@ -93,7 +93,9 @@ impl Hypervolumes {
         }
         let reference = study.metrics().gains(&set.reference_point);
         let mut of_runs = Vec::new();
-        for studied in study.distinct_runs(method, |studied| studied.frontier.clone()) {
+        for studied in study.distinct_runs(method, study.frontier_sets(), |studied| {
+            studied.frontier.clone()
+        }) {
             let frontier = gains(study, &joint(study, &[studied]), set);
             of_runs.push(pareto::hypervolume(&frontier, &reference));
         }

@@ -3,7 +3,7 @@
 use super::joined_sets::join_namesakes;
 use super::point_names::PointNames;
 use super::studied_run::{EvaluationSet, OutputsByIteration, StudiedRun};
-use super::study::{Study, find_untuned};
+use super::study::{ESTIMATED_METHOD, Study, find_untuned};
 use crate::check::statistics::{self, SentenceGroups};
 use crate::check::trust;
 use crate::compare::{Comparison, Rescorer};
@@ -14,7 +14,7 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use crate::util::names::Choice;
 use indexmap::IndexSet;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Up to this many decodes in all, the translations of every decode are read for the page.
@@ -114,6 +114,8 @@ impl StudySource<'_> {
             is_comparison: self.comparison.is_some(),
             is_finished: ended.count() == planned && !awaits_test_sets,
             reference_is_given: self.given_reference_point().is_some(),
+            baseline: self.comparison.and_then(|own| own.baseline.clone()),
+            tests_frontiers: self.comparison.is_none_or(|own| own.tests_frontiers),
             seed: self.settings.method.seed,
             awaits_test_sets,
             runs,
@@ -162,8 +164,11 @@ impl StudySource<'_> {
     ) -> Result<Option<EvaluationSet>> {
         for studied in runs.iter_mut() {
             let outputs = self.test_outputs(set, studied)?;
-            let mut needed = studied.frontier.iter().chain([&studied.selected]);
-            if !needed.all(|iteration| outputs.contains_key(iteration)) {
+            let needed = self.tested_points(studied.run, false)?;
+            if !needed
+                .iter()
+                .all(|iteration| outputs.contains_key(iteration))
+            {
                 return Ok(None);
             }
             studied.tests.insert(set.name.clone(), outputs);
@@ -188,11 +193,18 @@ impl StudySource<'_> {
         }))
     }
 
-    /// Reads the outputs of those reported points that have translated this set.
+    fn tested_points(&self, run: &Run, with_start: bool) -> Result<BTreeSet<usize>> {
+        match self.comparison {
+            Some(comparison) => comparison.tested_points(run, with_start),
+            None => run.reported_points(with_start),
+        }
+    }
+
+    /// Reads the outputs of those tested points that have translated this set.
     fn test_outputs(&self, set: &TestSet, studied: &StudiedRun) -> Result<OutputsByIteration> {
         let run = studied.run;
         let mut outputs = BTreeMap::new();
-        for iteration in run.reported_points(true)? {
+        for iteration in self.tested_points(run, true)? {
             let weights = &studied.weights[iteration];
             let output = match self.comparison {
                 Some(comparison) => comparison.test_output(run, set, weights)?,
@@ -215,7 +227,7 @@ fn method_name(name: &str, run: &Run) -> String {
         .selected()
         .is_ok_and(|result| is_estimated(0) || is_estimated(result))
     {
-        format!("{name} (dev scores estimated)")
+        format!("{name}{ESTIMATED_METHOD}")
     } else {
         name.to_owned()
     }
@@ -286,8 +298,9 @@ fn drop_copied_runs(study: &mut Study) {
     }
     let kept = statistics::distinct_runs(0..study.runs.len(), |&position| {
         let own = &study.runs[position];
-        let translations = own.translations(&own.frontier, &study.sets);
-        (own.method, &own.weights, own.selected, translations)
+        let frontier = own.translations(&own.frontier, study.frontier_sets());
+        let result = own.translations(&[own.selected], &study.sets);
+        (own.method, &own.weights, own.selected, frontier, result)
     });
     for (position, studied) in std::mem::take(&mut study.runs).into_iter().enumerate() {
         if kept.contains(&position) {

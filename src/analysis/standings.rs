@@ -2,7 +2,7 @@
 //! set.
 
 use super::studied_run::{EvaluationSet, StudiedRun};
-use super::study::Study;
+use super::study::{ESTIMATED_METHOD, Study};
 use crate::metric::{Gains, Scores};
 use crate::stats::bootstrap::SentenceRows;
 use crate::stats::{PairedBootstrap, PairedTest, PairwiseTests, SystemPair};
@@ -72,6 +72,9 @@ pub struct Standings {
     pub systems: Vec<ComparedSystem>,
     /// The system at this position is a single run's result. A comparison has no such result.
     pub result: Option<usize>,
+    /// If the user has named a baseline, the others are tested against the system at this position
+    /// alone.
+    pub baseline: Option<usize>,
     /// Each test set has a standing. A comparison that has no test set is judged on its
     /// development set.
     pub by_set: Vec<Standing>,
@@ -82,6 +85,7 @@ impl Standings {
         let systems = list_systems(study);
         let mut standings = Self {
             result: find_result(study, &systems),
+            baseline: find_baseline(study, &systems),
             systems,
             by_set: Vec::new(),
         };
@@ -93,6 +97,11 @@ impl Standings {
             }
         }
         standings
+    }
+
+    /// Gives the position of the system that a table's marks of significance refer to.
+    pub fn marked_against(&self) -> usize {
+        self.baseline.unwrap_or(UNTUNED)
     }
 
     /// Finds the standing on the set at this position in `Study::sets`, if that set is judged.
@@ -124,6 +133,12 @@ impl Standings {
     /// Lists the pairs to test. The points of one frontier are not held against each other, since
     /// the test set must not choose among them.
     fn pairs(&self, study: &Study) -> Vec<SystemPair> {
+        if let Some(baseline) = self.baseline {
+            let others = (0..self.systems.len()).filter(|&other| other != baseline);
+            return others
+                .map(|other| SystemPair::new(other, baseline))
+                .collect();
+        }
         let mut pairs = Vec::new();
         for later in 0..self.systems.len() {
             for earlier in 0..later {
@@ -183,6 +198,19 @@ fn tuned_points(study: &Study) -> Vec<usize> {
     points.insert(0, studied.selected);
     points.retain(|&iteration| iteration != 0);
     points
+}
+
+/// Finds the system that the user has named as the baseline. If no method has that name, it is the
+/// untuned system. That also stands in for a method that an unfinished comparison has not yet run.
+fn find_baseline(study: &Study, systems: &[ComparedSystem]) -> Option<usize> {
+    let name = study.baseline.as_ref()?;
+    for wanted in [name.clone(), format!("{name}{ESTIMATED_METHOD}")] {
+        let is_wanted = |system: &ComparedSystem| system.is_tuned() && system.name == wanted;
+        if let Some(position) = systems.iter().position(is_wanted) {
+            return Some(position);
+        }
+    }
+    Some(UNTUNED)
 }
 
 fn find_result(study: &Study, systems: &[ComparedSystem]) -> Option<usize> {
@@ -248,8 +276,13 @@ impl Standing {
         }
     }
 
-    /// Finds the best system of a comparison. A tie goes to the earlier system, so that no method
-    /// gets the credit for the untuned score.
+    pub fn is_best(&self, system: usize, metric: usize) -> bool {
+        let own = self.gains[system][metric];
+        self.gains.iter().all(|other| other[metric] <= own)
+    }
+
+    /// Finds the best system of a comparison in which all pairs were tested. A tie goes to the
+    /// earlier system, so that no method gets the credit for the untuned score.
     pub fn lead(&self, metric: usize) -> Lead {
         let mut others: Vec<usize> = (0..self.gains.len()).collect();
         others.sort_by(|&a, &b| self.gains[b][metric].total_cmp(&self.gains[a][metric]));

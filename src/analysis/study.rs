@@ -4,9 +4,13 @@ use super::point_names::start_name;
 use super::studied_run::{EvaluationSet, StudiedRun};
 use crate::check::statistics;
 use crate::metric::{MetricSet, Scores};
-use crate::search::Init;
+use crate::optimizer::Optimizer;
+use crate::search::{Init, Origin, Strategy};
 use crate::text::corpus::Corpus;
 use std::path::PathBuf;
+
+/// This follows the name of a method whose runs have only estimates of their development scores.
+pub(super) const ESTIMATED_METHOD: &str = " (dev scores estimated)";
 
 pub struct Study<'a> {
     /// This is the working directory of the run or the comparison.
@@ -16,7 +20,7 @@ pub struct Study<'a> {
     pub runs: Vec<StudiedRun<'a>>,
     /// These are the sentences of the development set.
     pub corpus: Corpus,
-    /// The development set comes first. Each test set that all reported points have translated
+    /// The development set comes first. Each test set that all tested points have translated
     /// follows.
     pub sets: Vec<EvaluationSet>,
     /// These test sets are left out, since only a program could score their stored translations.
@@ -30,11 +34,26 @@ pub struct Study<'a> {
     pub is_finished: bool,
     /// This is true if the user gave the reference point of the hypervolumes.
     pub reference_is_given: bool,
+    /// The user has named this system, against which alone the others are tested.
+    pub(super) baseline: Option<String>,
+    /// This is false if only the untuned system and the selected points translate the test sets.
+    pub tests_frontiers: bool,
     pub seed: u64,
 }
 
 fn starts_from_config(studied: &StudiedRun) -> bool {
     studied.run.plan.method.init == Init::Config
+}
+
+/// The online strategy and the ensemble are pmo's own, so they have no textbook form to differ
+/// from. A run that was imported from Moses has no fit of pmo's.
+fn has_corrections(studied: &StudiedRun) -> bool {
+    let method = &studied.run.plan.method;
+    let is_published =
+        method.strategy == Strategy::Paper && method.optimizer != Optimizer::Ensemble;
+    let mut origins = studied.run.decodes().iter().map(|decode| &decode.origin);
+    let has_fit = origins.any(|origin| matches!(origin, Origin::Fit | Origin::FitWithLength));
+    is_published && has_fit && !method.options.textbook
 }
 
 /// Finds the run whose iteration 0 stands for the untuned system. That is the first run that starts
@@ -55,6 +74,26 @@ impl Study<'_> {
 
     pub fn test_sets(&self) -> &[EvaluationSet] {
         &self.sets[1..]
+    }
+
+    /// Gives the sets on which every point of the frontiers has scores.
+    pub fn frontier_sets(&self) -> &[EvaluationSet] {
+        if self.tests_frontiers {
+            &self.sets
+        } else {
+            &self.sets[..1]
+        }
+    }
+
+    /// Lists the methods that are published ones, but were run with pmo's corrections.
+    pub fn corrected_methods(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (method, name) in self.methods.iter().enumerate() {
+            if self.runs_of(method).into_iter().any(has_corrections) {
+                names.push(name.clone());
+            }
+        }
+        names
     }
 
     pub fn untuned(&self) -> &StudiedRun<'_> {
@@ -108,20 +147,21 @@ impl Study<'_> {
     }
 
     /// Gives the runs of a method that count as evidence on the `points` of each run. A run counts
-    /// if its translations at those points differ from every earlier run's, on one set at least.
+    /// if its translations at those points differ from every earlier run's, on one of the `sets`.
     pub fn distinct_runs(
         &self,
         method: usize,
+        sets: &[EvaluationSet],
         points: impl Fn(&StudiedRun) -> Vec<usize>,
     ) -> Vec<&StudiedRun<'_>> {
         statistics::distinct_runs(self.runs_of(method).into_iter(), |&studied| {
-            studied.translations(&points(studied), &self.sets)
+            studied.translations(&points(studied), sets)
         })
     }
 
     /// Gives the runs of a method whose selected points differ in their translations.
     pub fn distinct_results(&self, method: usize) -> Vec<&StudiedRun<'_>> {
-        self.distinct_runs(method, |studied| vec![studied.selected])
+        self.distinct_runs(method, &self.sets, |studied| vec![studied.selected])
     }
 
     pub fn count_distinct_results(&self) -> usize {

@@ -59,6 +59,12 @@ pub struct Compare {
     /// A published experiment, in place of --methods and --runs
     #[arg(long, ignore_case = true, conflicts_with_all = ["methods", "runs", "preference"])]
     protocol: Option<Protocol>,
+    /// Test the others against this method alone, or against `untuned` [default: test all pairs]
+    #[arg(long, value_name = "METHOD")]
+    baseline: Option<String>,
+    /// Translate the test sets with each run's whole frontier, not only with its selected point
+    #[arg(long)]
+    test_frontier: bool,
     /// The scores, as fractions, that hypervolumes are measured from [default: the untuned scores]
     #[arg(
         long,
@@ -131,6 +137,13 @@ impl Compare {
         self.method.warn_of_unused(&metrics);
         Selection::parse(&settings.select, &metrics)?;
         let reference_point = self.reference_point(&metrics)?;
+        let baseline = match &self.baseline {
+            Some(typed) => Some(compare::find_baseline(typed, &finished, &planned)?),
+            None => None,
+        };
+        if self.test.is_empty() {
+            given.among(&["--test-frontier"]).warn("without a test set");
+        }
 
         let first_run = match planned.first() {
             Some(first) => Some(self.plan_first_run(&first.settings)?),
@@ -163,6 +176,9 @@ impl Compare {
                 recovery,
             },
             reference_point,
+            baseline,
+            // The paper's own comparison is one of frontiers.
+            tests_frontiers: self.test_frontier || self.protocol.is_some(),
             recovery,
         })
     }

@@ -47,6 +47,13 @@ pub struct Comparison {
     pub held_out: TestStore,
     /// Hypervolumes are measured from these scores, or else from the untuned ones.
     pub reference_point: Option<Scores>,
+    /// Every other system is tested against the one of this name alone. Without it, all pairs are
+    /// tested.
+    #[serde(default)]
+    pub baseline: Option<String>,
+    /// Each run translates the test sets with its whole frontier, and not only with its result.
+    #[serde(default)]
+    pub tests_frontiers: bool,
     /// The comparison itself uses only the scoring, the seed and the selection of these settings.
     pub settings: Settings,
     /// The folder may hold translations of a test set that have not joined `held_out` yet.

@@ -28,6 +28,8 @@ impl Comparison {
             entries,
             held_out: TestStore::default(),
             reference_point,
+            baseline: None,
+            tests_frontiers: false,
             settings,
             has_loose_translations: false,
         }
@@ -116,6 +118,7 @@ impl Comparison {
             );
         }
         self.held_out = earlier.held_out;
+        self.tests_frontiers |= earlier.tests_frontiers;
         self.has_loose_translations = earlier.has_loose_translations;
         Ok(())
     }

@@ -58,6 +58,8 @@ pub fn execute(mut plan: ComparisonPlan, import: ImportMosesRun) -> Result<Compa
 
     let folder = &plan.folder;
     let mut comparison = Comparison::new(folder, entries, plan.reference_point, plan.settings);
+    comparison.baseline = plan.baseline;
+    comparison.tests_frontiers = plan.tests_frontiers;
     let sentences = match &inputs {
         Some(inputs) => Some(&inputs.corpus),
         None => plan.named_sentences.as_ref(),

@@ -7,7 +7,7 @@ use crate::util::files;
 use std::path::{Path, PathBuf};
 
 /// The report has rows of these names, so no method may have one.
-const TAKEN_NAMES: [&str; 2] = ["untuned", "first-best"];
+pub(super) const TAKEN_NAMES: [&str; 2] = ["untuned", "first-best"];
 
 pub struct FinishedRun {
     pub method: String,

@@ -3,6 +3,7 @@
 //!
 //! - Format 1 has no checksums. It has one test set, whose translations lie loose in `test/`.
 //! - Formats 1 and 2 hold the test sets' sentences in `comparison.json`, and may have sweeps.
+//! - Formats 1 and 2 always translate the test sets with each run's whole frontier.
 //! - Format 2 lists its cached files in the record of written files.
 
 use super::comparison::{Comparison, FORMAT, ListedRun};
@@ -50,6 +51,7 @@ pub(super) fn comparison(mut stored: Value) -> Result<Comparison> {
     Ok(Comparison {
         held_out,
         has_loose_translations,
+        tests_frontiers: true,
         ..serde_json::from_value(stored)?
     })
 }

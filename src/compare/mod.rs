@@ -21,6 +21,6 @@ pub use comparison::Comparison;
 pub use execute::{dry_run, execute};
 pub use finished::{FinishedRun, base_settings};
 pub use methods::{PlannedRun, paper_protocol, plan_default_methods, plan_methods};
-pub use plan::{ComparisonPlan, inherit_from_earlier};
+pub use plan::{ComparisonPlan, find_baseline, inherit_from_earlier};
 pub use rescorer::Rescorer;
 pub use test_sets::PresentSystem;

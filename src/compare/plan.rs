@@ -1,13 +1,15 @@
 //! A plan says what one command is to do with a comparison, once its options are checked.
 
 use super::comparison::Comparison;
-use super::finished::FinishedRun;
+use super::finished::{FinishedRun, TAKEN_NAMES};
 use super::methods::PlannedRun;
 use super::test_sets::PresentSystem;
 use crate::metric::Scores;
 use crate::run::{Plan, Recovery, Settings};
 use crate::testset::TestSet;
 use crate::text::corpus::Corpus;
+use crate::util::error::{Result, refuse};
+use indexmap::IndexSet;
 use std::path::PathBuf;
 
 /// A plan holds all that `execute` needs to know of a comparison.
@@ -25,7 +27,36 @@ pub struct ComparisonPlan<'a> {
     pub test_sets: Vec<TestSet>,
     pub present_system: PresentSystem<'a>,
     pub reference_point: Option<Scores>,
+    pub baseline: Option<String>,
+    pub tests_frontiers: bool,
     pub recovery: Recovery,
+}
+
+/// Gives the name of the method that the user has typed as the baseline, or that of the untuned
+/// system. Letter case counts only if two methods differ in nothing else.
+pub fn find_baseline(
+    typed: &str,
+    finished: &[FinishedRun],
+    planned: &[PlannedRun],
+) -> Result<String> {
+    let mut methods: IndexSet<&str> = finished.iter().map(|run| &run.method[..]).collect();
+    methods.extend(planned.iter().map(|run| &run.method[..]));
+    if methods.contains(typed) {
+        return Ok(typed.to_owned());
+    }
+    let wanted = typed.trim().trim_end_matches('/').to_lowercase();
+    for name in methods.iter().chain(&TAKEN_NAMES) {
+        if name.to_lowercase() == wanted {
+            return Ok((*name).to_owned());
+        }
+    }
+    refuse!(
+        "--baseline names `{typed}`, which is not among the methods that are compared",
+        format!(
+            "name one of {}, or `untuned`",
+            Vec::from_iter(methods).join(", ")
+        )
+    )
 }
 
 /// Completes the typed settings with what the `earlier` comparison in the folder has settled: its

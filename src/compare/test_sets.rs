@@ -11,6 +11,7 @@ use crate::system::{System, SystemSettings};
 use crate::testset::{Output, RunToTest, StoreOwner, TestSet, TestStore, TestSystems};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 type Adjustment<'a> = Box<dyn Fn(&mut SystemSettings) -> Result<()> + 'a>;
@@ -158,6 +159,18 @@ impl StoreOwner for Comparison {
 }
 
 impl Comparison {
+    /// Gives the iterations of a run that translate the test sets.
+    pub fn tested_points(&self, run: &Run, with_start: bool) -> Result<BTreeSet<usize>> {
+        if self.tests_frontiers {
+            return run.reported_points(with_start);
+        }
+        let mut points = BTreeSet::from([run.selected()?]);
+        if with_start {
+            points.insert(0);
+        }
+        Ok(points)
+    }
+
     /// Gives a run's output on a test set under these weights, if it has been made.
     pub fn test_output(
         &self,
@@ -197,8 +210,8 @@ impl Comparison {
     }
 
     /// Translates the test sets with the weights that the development set chose: each run's
-    /// frontier and result, and the untuned start. `recheck` checks that the decoder still gives
-    /// the translations that the comparison's own runs have stored.
+    /// result, its frontier if that was asked for, and the untuned start. `recheck` checks that the
+    /// decoder still gives the translations that the comparison's own runs have stored.
     pub(super) fn translate_test_sets(
         &mut self,
         runs: &[(String, Run)],
@@ -218,9 +231,11 @@ impl Comparison {
             let is_own = self.holds(run);
             let stand_ins = present.stand_ins(run, is_own, tests, &self.settings)?;
             let with_start = position == untuned;
+            let tested = self.tested_points(run, with_start)?;
             for (set_position, set) in tests.sets.iter().enumerate() {
                 let system = stand_ins.by_set[set_position].clone();
                 let mut to_test = run.to_test(system, with_start, Recheck::default())?;
+                to_test.points.retain(|point, _| tested.contains(point));
                 to_test.commands = stand_ins.settings.commands();
                 if is_own {
                     to_test.recheck = recheck.clone();

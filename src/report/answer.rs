@@ -129,6 +129,7 @@ impl AnswerWriter<'_> {
                     self.say_lead(&study.sets[on_set.set], metric, lead);
                 }
             }
+            self.say_challengers(on_set);
         }
         if !study.test_sets().is_empty() {
             return;
@@ -145,6 +146,32 @@ impl AnswerWriter<'_> {
              a method that overfits; {remedy}"
         );
         self.say("caution", &text);
+    }
+
+    /// Gives a line for each metric, with the systems' differences from the user's baseline.
+    fn say_challengers(&mut self, on_set: &SetLeads) {
+        let study = &self.analysis.study;
+        let standings = &self.analysis.standings;
+        let Some(baseline) = standings.baseline else {
+            return;
+        };
+        let metrics = study.metrics();
+        let set = &study.sets[on_set.set].name;
+        let baseline = &standings.systems[baseline].name;
+        for metric in 0..metrics.len() {
+            // A metric on one development set has no score on another's test set.
+            if on_set.challengers[0].changes[metric].is_nan() {
+                continue;
+            }
+            let mut parts = Vec::new();
+            for challenger in &on_set.challengers {
+                let change = Cell::change(metrics, metric, challenger.changes[metric]);
+                let p = describe::p_value(challenger.p[metric]);
+                parts.push(format!("{} {change} ({p})", challenger.name));
+            }
+            let label = format!("{} on {set}, against {baseline}", metrics.title(metric));
+            self.say(&label.replace(['\n', '\r'], " "), &parts.join(", "));
+        }
     }
 
     fn say_lead(&mut self, set: &EvaluationSet, metric: usize, lead: &Lead) {

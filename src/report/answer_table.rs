@@ -4,7 +4,7 @@
 use super::describe;
 use super::summary::results;
 use super::table::{Cell, Mark, Name, Table};
-use crate::analysis::{Analysis, Answer, RunAnswer, Study, TestSetResult, UNTUNED};
+use crate::analysis::{Analysis, Answer, RunAnswer, Study, TestSetResult};
 use crate::search::{Expected, TEST_SENTENCES};
 use crate::stats::SIGNIFICANCE_LEVEL;
 
@@ -151,13 +151,13 @@ fn of_comparison(analysis: &Analysis, extent: Extent) -> Table {
         last_columns.push("decoded");
     }
     let mut table = empty_table(study, "system", &last_columns);
-    let untuned = &standings.systems[UNTUNED].name;
-    table.meaning_of_significant = format!("significantly better than {untuned}");
+    table.meaning_of_significant = results::meaning_of_significant(analysis);
     if study.count_distinct_results() > study.methods.len() {
         table
             .notes
             .push("± is the standard deviation over runs.".to_owned());
     }
+    table.notes.extend(describe::corrections(study));
 
     let judged = standings.by_set[..extent.sets].iter();
     let mut sets: Vec<usize> = judged.map(|standing| standing.set).collect();

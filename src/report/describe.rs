@@ -1,6 +1,7 @@
 //! This file puts scores and forecasts into words.
 
 use super::table::Cell;
+use crate::analysis::{Study, list_in_words};
 use crate::metric::MetricSet;
 use crate::run::Run;
 use crate::search::TEST_SENTENCES;
@@ -31,6 +32,18 @@ pub fn p_value(p: f64) -> String {
         Some(bound) => format!("p < {bound}"),
         None => format!("p = {shown}"),
     }
+}
+
+/// Says which methods of a comparison are not the published ones that their names suggest.
+pub fn corrections(study: &Study) -> Option<String> {
+    let methods = study.corrected_methods();
+    if !study.is_comparison || methods.is_empty() {
+        return None;
+    }
+    let methods = list_in_words(&methods);
+    Some(format!(
+        "Run with pmo's corrections, and not in textbook form: {methods}."
+    ))
 }
 
 /// This is one fact with its label. It is printed as `label: text`.

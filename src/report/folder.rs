@@ -13,7 +13,7 @@ pub const PAGE: &str = "index.html";
 /// This matches the figures and tables that a report may have. A file of such a name that is not
 /// written anew would still pass for a part of the report.
 const REPORT_FILES: &str = r"(?x) ^(
-    (frontier-[\w-]+ | learning | correlation) (-[0-9]+)+ (-close)? \.(svg|pdf)
+    (frontier-[\w-]+ | curve | learning | correlation) (-[0-9]+)+ (-close)? \.(svg|pdf)
   | (time|length|hypervolume|frontier-size) \.(svg|pdf)
   | (decodes|oracle|frontier|scores|hypervolume|coverage|results|pairs)
     (\.(md|tex|csv|json) | -float\.tex)

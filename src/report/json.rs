@@ -42,6 +42,8 @@ fn answer(analysis: &Analysis) -> Value {
         }
         Answer::Comparison(sets) => {
             value["sets"] = sets.iter().map(|set| set_leads(analysis, set)).collect();
+            let standings = &analysis.standings;
+            value["baseline"] = json!(standings.baseline.map(|at| &standings.systems[at].name));
         }
     }
     let sets = analysis.standings.by_set.len();
@@ -84,7 +86,18 @@ fn set_leads(analysis: &Analysis, on_set: &SetLeads) -> Value {
     let leads = on_set.leads.iter().enumerate();
     let leads = leads.filter(|(_, own)| !own.score.is_nan());
     let leads: Value = leads.map(|(at, own)| lead(analysis, at, own)).collect();
-    json!({ "name": set.name, "sentences": set.sentences, "held_out": set.is_test, "leads": leads })
+    let challengers: Value = on_set
+        .challengers
+        .iter()
+        .map(|own| json!({ "name": own.name, "changes": own.changes, "p": own.p }))
+        .collect();
+    json!({
+        "name": set.name,
+        "sentences": set.sentences,
+        "held_out": set.is_test,
+        "leads": leads,
+        "against_baseline": challengers,
+    })
 }
 
 fn lead(analysis: &Analysis, metric: usize, lead: &Lead) -> Value {

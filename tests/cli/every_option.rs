@@ -144,6 +144,9 @@ const COMPARE: &str = "
     --lines-per-sentence 2 ; ; no effect
     --feature-file x=numbers ; ; no effect
     --reference-point 0,0
+    --baseline untuned
+    + --baseline nobody ; ; not among the methods
+    --test-frontier ; ; no effect
     --json
     --continue ; ; (always so)
     --strategy paper ; ; --methods

@@ -6,6 +6,7 @@ mod cluster;
 mod cluster_limits;
 mod cluster_support;
 mod compare;
+mod compare_for_papers;
 mod damage;
 mod decoder_checks;
 mod decoder_input;

@@ -24,7 +24,8 @@ fn a_run_ends_with_a_report_that_can_be_made_again() {
         .ok();
     assert_eq!(
         figures(&sandbox, "work/report"),
-        "correlation-1-2 correlation-1-3 correlation-2-3 frontier-dev-1-2 frontier-dev-1-3 \
+        "correlation-1-2 correlation-1-3 correlation-2-3 curve-1-2 curve-1-3 curve-2-3 \
+         frontier-dev-1-2 frontier-dev-1-3 \
          frontier-dev-2-3 frontier-size hypervolume learning-1 learning-2 learning-3 length time\n"
     );
     assert!(

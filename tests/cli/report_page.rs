@@ -2,7 +2,7 @@
 
 use crate::peers::{number, python};
 use crate::report_samples::{self as samples, MARKUP, METHODS};
-use crate::support::{Outcome, Sandbox, required};
+use crate::support::{EXAMPLE, Outcome, Sandbox, required};
 use serde_json::{Value, json};
 
 fn text(value: &Value) -> &str {
@@ -204,6 +204,79 @@ fn a_reader_of_a_comparison_takes_away_the_point_that_they_chose() {
     assert_odd_hypervolumes_have_their_reasons(&sandbox, &seen["text"]);
 }
 
+fn assert_opens_with_a_curve_that_gives_configs(sandbox: &Sandbox, seen: &Value) {
+    assert_eq!(seen["figure"], "curve-1-2.svg");
+    assert!(number(&seen["answer_top"]) < 200.0, "{seen}");
+    assert!(number(&seen["figure_top"]) < 400.0, "{seen}");
+    // One line joins the points, and each has a bar for either metric.
+    assert_eq!(number(&seen["lines"]), 1.0 + 2.0 * number(&seen["marks"]));
+    let iteration = text(&seen["key"]).rsplit('-').next().unwrap();
+    let config = sandbox.read(&format!("w/frontier/iteration-{iteration}.ini"));
+    assert_eq!(seen["downloaded"], config);
+    assert_has(&seen["legend"], &["estimated"]);
+    assert_has(&seen["panel"], &["dev (estimated): "]);
+    assert_has(&seen["sentences"], &["~ estimated", "(BLEU ~"]);
+}
+
+fn assert_what_is_cut_off_says_so(seen: &Value) {
+    for is_panel in [true, false] {
+        let is_cut = |part: &Value| part["is_panel"] == is_panel && part["is_cut"] == true;
+        assert!(items(&seen["at_first"]).iter().any(is_cut), "{seen}");
+    }
+    for part in items(&seen["at_first"])
+        .iter()
+        .chain(items(&seen["at_the_end"]))
+    {
+        assert_eq!(part["has_sign"], part["is_cut"], "{seen}");
+        assert_eq!(part["fades"], part["is_cut"], "{seen}");
+    }
+}
+
+#[test]
+#[ignore = "needs PMO_TEST_CHROMIUM and PMO_TEST_PYTHON"]
+fn the_page_of_a_run_serves_mouse_keys_and_touch() {
+    let sandbox = Sandbox::with_thin_example(30);
+    sandbox
+        .run(&format!("pmo tune {EXAMPLE} --working-dir w"))
+        .ok();
+    let [seen] = browse("handle", [(&sandbox, "w")]);
+    assert_opens_with_a_curve_that_gives_configs(&sandbox, &seen["choose_on_the_curve"]);
+    assert_eq!(
+        seen["close_at_the_sentences"],
+        json!({ "moved": 0.0, "open": false })
+    );
+    assert_what_is_cut_off_says_so(&seen["read_what_is_cut_off"]);
+
+    let result = &seen["ask_for_the_result"];
+    assert_eq!(result["was_open"], false);
+    assert_eq!(result["downloaded"], sandbox.read("w/moses.ini"));
+
+    for key in ["ArrowDown", "Space"] {
+        let expected = json!({ "scrolled": true, "same_point": true });
+        assert_eq!(seen["click_and_scroll_by_keys"][key], expected, "{key}");
+    }
+
+    let by_link = &seen["go_to_the_sentences"];
+    assert_eq!(by_link["link"], "Go to its sentences");
+    assert_eq!(by_link["focus"]["name"], "sentence-view");
+    assert_eq!(by_link["focus"]["in_window"], true);
+    assert_eq!(by_link["same_points"], true);
+
+    assert_eq!(
+        seen["tap_and_scroll"],
+        json!({ "preview": false, "open": true })
+    );
+    assert_eq!(
+        seen["compare_texts"],
+        json!({ "stop": [["."], []], "space": [[" "], []], "word": [["nie"], ["nicht"]] })
+    );
+
+    // Of the four decodes, the start and the result take one each.
+    let counts = &seen["count_points"];
+    let points = format!("; {} points, of which 2 decoded", counts["listed"]);
+    assert_has(&counts["summary"], &[&points, "took 2 more decodes"]);
+}
+
 /// For each decode, the panel names a file that has its weights or a command that writes one, and
 /// any text is the file's.
 fn assert_each_file_is_right(sandbox: &Sandbox, folder: &str, seen: &Value) {
@@ -270,7 +343,7 @@ fn each_kind_of_run_has_a_sound_page_on_which_markup_stays_text() {
         comparison_with_markup,
     ] = pages;
 
-    assert_has(&one["text"], &["BLEU of each decode", "File: moses.ini"]);
+    assert_has(&one["text"], &["BLEU of each point", "File: moses.ini"]);
     assert!(!text(&one["text"]).contains("correlate"));
     assert_has(
         &three["text"],

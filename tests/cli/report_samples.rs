@@ -9,12 +9,12 @@ use serde_json::json;
 pub const MARKUP: &str = "</script><script>injected=1</script><img/src=x><!--\"'&amp;";
 pub const METHODS: [&str; 2] = ["pmo-pro", "pro"];
 
-/// In `c`: two runs of each of `METHODS`, with a test set. The seed gives a poor point there, and a
-/// volume of 0.
+/// In `c`: two runs of each of `METHODS`, whose frontiers translate a test set. The seed gives a
+/// poor point there, and a volume of 0.
 pub fn comparison() -> Sandbox {
     let sandbox = system();
     let options = format!(
-        "--methods {} --runs 2 --decodes 4 --seed 5 --working-dir c",
+        "--methods {} --runs 2 --decodes 4 --seed 5 --test-frontier --working-dir c",
         METHODS.join(",")
     );
     sandbox

@@ -1,6 +1,6 @@
 """Use reports in Chromium as a reader would, and print what happened on each page as JSON.
 
-Arguments: the browser's executable, `survey` or `work`, and the pages.
+Arguments: the browser's executable, `survey`, `work` or `handle`, and the pages.
 """
 
 import json
@@ -46,6 +46,33 @@ EVERY_DECODE = """choice => [...choice.options].map(({ value }) => {
             .map(sentence => texts(sentence, "mark")),
     };
 })"""
+
+
+SETTLED = """async () => {
+    for (let still = 0, last = scrollY; still < 10; last = scrollY) {
+        await new Promise(requestAnimationFrame);
+        still = scrollY === last ? still + 1 : 0;
+    }
+}"""
+
+CUT_OFF = """() => [...document.querySelectorAll(".scroll, #held-body")]
+    .filter(box => box.checkVisibility()).map(box => {
+    const isPanel = box.id === "held-body";
+    const sign = isPanel ? box.nextElementSibling : box.previousElementSibling;
+    const [own, content] = [box, box.firstElementChild].map(part => part.getBoundingClientRect());
+    return {
+        is_panel: isPanel,
+        is_cut: isPanel ? content.bottom > own.bottom + 2 : content.right > own.right + 2,
+        has_sign: sign.checkVisibility({ visibilityProperty: true }),
+        fades: getComputedStyle(box).maskImage !== "none",
+    };
+})"""
+
+HIGHLIGHTS = """texts => {
+    const sentence = { line: 1, source: "" }, pair = texts.map(text => [text, []]);
+    return [...describeSentence({ sentence, pair }, []).querySelectorAll("dd")].slice(-2)
+        .map(side => [...side.querySelectorAll("mark")].map(mark => mark.textContent));
+}"""
 
 
 def load(page: Page, path: Path, width: int = 1400) -> None:
@@ -187,6 +214,142 @@ def work(page: Page, path: Path) -> Seen:
     return seen | survey(page, path)
 
 
+def settle(page: Page) -> None:
+    """Wait until the page has stopped scrolling, and has drawn what it observes."""
+    page.evaluate(SETTLED)
+
+
+def top_of(page: Page, selector: str) -> float:
+    return float(
+        page.eval_on_selector(selector, "part => part.getBoundingClientRect().top")
+    )
+
+
+def other_mark(page: Page) -> Locator:
+    """Give a mark of the first figure that is not held."""
+    marks = lone_marks(page).values()
+    return next(mark for mark in marks if mark.get_attribute("aria-pressed") == "false")
+
+
+def choose_on_the_curve(page: Page) -> Seen:
+    opening = {
+        "answer_top": top_of(page, "#table-answer"),
+        "figure_top": top_of(page, "figure"),
+        "figure": page.locator("figure a").first.get_attribute("href"),
+        "legend": page.locator("figure svg").first.text_content(),
+        "lines": page.locator("figure").first.locator("[clip-path] polyline").count(),
+        "marks": page.locator("figure").first.locator("[data-key]").count(),
+    }
+    mark = other_mark(page)
+    page.mouse.click(*centre(mark))
+    chosen = {
+        "key": mark.get_attribute("data-key"),
+        "sentences": page.inner_text("#sentences"),
+    }
+    return opening | chosen | take_away(page, page.click)
+
+
+def close_at_the_sentences(page: Page) -> Seen:
+    page.touchscreen.tap(*centre(other_mark(page)))
+    page.eval_on_selector("#sentence-view", "heading => heading.scrollIntoView()")
+    before = top_of(page, "#sentence-view")
+    page.tap("#close")
+    settle(page)
+    return {
+        "moved": top_of(page, "#sentence-view") - before,
+        "open": page.is_visible("#detail"),
+    }
+
+
+def read_what_is_cut_off(page: Page) -> Seen:
+    page.touchscreen.tap(*centre(other_mark(page)))
+    settle(page)
+    seen = {"at_first": page.evaluate(CUT_OFF)}
+    page.eval_on_selector_all(
+        ".scroll, #held-body", "boxes => boxes.forEach(box => box.scrollTo(1e4, 1e4))"
+    )
+    settle(page)
+    return seen | {"at_the_end": page.evaluate(CUT_OFF)}
+
+
+def ask_for_the_result(page: Page) -> Seen:
+    was_open = page.is_visible("#detail")
+    page.get_by_role("button", name="Show the config").click()
+    return {"was_open": was_open} | take_away(page, page.click)
+
+
+def click_and_scroll_by_keys(page: Page) -> Seen:
+    seen: Seen = {}
+    for key in ["ArrowDown", "Space"]:
+        page.mouse.click(*centre(other_mark(page)))
+        held = page.inner_text("#held-name")
+        before = page.evaluate("scrollY")
+        page.keyboard.press(key)
+        settle(page)
+        seen[key] = {
+            "scrolled": page.evaluate("scrollY") > before,
+            "same_point": page.inner_text("#held-name") == held,
+        }
+    return seen
+
+
+def go_to_the_sentences(page: Page) -> Seen:
+    other_mark(page).focus()
+    page.keyboard.press("Enter")
+    held = sentence_view(page)
+    page.keyboard.press("Tab")
+    link = page.evaluate("document.activeElement.textContent")
+    page.keyboard.press("Enter")
+    settle(page)
+    return {
+        "link": link,
+        "focus": page.evaluate(FOCUS),
+        "same_points": sentence_view(page) == held,
+    }
+
+
+def tap_and_scroll(page: Page) -> Seen:
+    page.touchscreen.tap(*centre(other_mark(page)))
+    page.evaluate("scrollBy(0, -150)")
+    settle(page)
+    return {"preview": page.is_visible("#preview"), "open": page.is_visible("#detail")}
+
+
+def compare_texts(page: Page) -> Seen:
+    pairs = {
+        "stop": ["Er kommt nicht.", "Er kommt nicht"],
+        "space": ["Er kommt nicht .", "Er kommt nicht."],
+        "word": ["Er kommt nie.", "Er kommt nicht."],
+    }
+    return {name: page.evaluate(HIGHLIGHTS, pair) for name, pair in pairs.items()}
+
+
+def count_points(page: Page) -> Seen:
+    return {
+        "summary": page.inner_text("h1 + p"),
+        "listed": page.locator("#second option").count(),
+    }
+
+
+def handle(page: Page, path: Path) -> Seen:
+    """Handle the page of a run by mouse, keys and touch, each step on a fresh page."""
+    seen: Seen = {}
+    for step, width in [
+        (choose_on_the_curve, 1400),
+        (close_at_the_sentences, 400),
+        (read_what_is_cut_off, 400),
+        (ask_for_the_result, 960),
+        (click_and_scroll_by_keys, 1400),
+        (go_to_the_sentences, 1400),
+        (tap_and_scroll, 400),
+        (compare_texts, 1400),
+        (count_points, 1400),
+    ]:
+        load(page, path, width)
+        seen[step.__name__] = step(page)
+    return seen | survey(page, path)
+
+
 def survey(page: Page, path: Path) -> Seen:
     """Read a page, and hold each of its decodes in turn."""
     load(page, path)
@@ -243,10 +406,12 @@ def watch(page: Page, path: Path, use: Callable[[Page, Path], Seen]) -> Seen:
 
 def main() -> None:
     executable, action, *paths = sys.argv[1:]
-    use = {"survey": survey, "work": work}[action]
+    use = {"survey": survey, "work": work, "handle": handle}[action]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable)
-        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context = browser.new_context(
+            permissions=["clipboard-read", "clipboard-write"], has_touch=True
+        )
         print(
             json.dumps(
                 [watch(context.new_page(), Path(path).resolve(), use) for path in paths]

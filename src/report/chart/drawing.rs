@@ -14,7 +14,7 @@ pub fn tenths(length: f64) -> f64 {
     (10.0 * length).round() / 10.0
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outline {
     /// The circle has this radius, and lies around the origin.

@@ -5,7 +5,7 @@ use super::drawing::{
     Area, Drawing, Label, Outline, PlacedSymbol, Position, Shape, TextAnchor, tenths,
 };
 use super::font;
-use super::series::{COLOURS, Marker, PlotPoint, PlotSeries};
+use super::series::{COLOURS, Marker, PlotPoint, PlotSeries, as_estimate};
 use indexmap::IndexMap;
 
 /// When a chart of this width fills a paper's column, its texts are between 7 and 8 points.
@@ -70,6 +70,9 @@ impl Plot {
         }
         visible.sort_by_key(|(_, point)| point.marker);
         for (series, point) in visible {
+            for bar in point.bars() {
+                lines.push(series.bar_through(bar.iter().map(place).collect(), point.marker));
+            }
             symbols.push(self.symbol(series, point, place(&(point.x, point.y))));
         }
         Drawing {
@@ -103,6 +106,7 @@ impl Plot {
         let mut values = Vec::new();
         for series in &self.series {
             values.extend(series.points.iter().map(|point| (point.x, point.y)));
+            values.extend(series.points.iter().flat_map(PlotPoint::bars).flatten());
             values.extend(&series.line);
         }
         let x = self.x.scale(values.iter().map(|&(x, _)| x));
@@ -129,6 +133,9 @@ impl Plot {
                 entries.insert(meaning, marker.shapes(0, colour));
             }
         }
+        if visible.iter().any(|(_, point)| point.is_estimated) {
+            entries.insert("estimated", as_estimate(Marker::Solid.shapes(0, colour)));
+        }
         entries
     }
 
@@ -140,6 +147,11 @@ impl Plot {
             key: point.decode.as_ref().map(|decode| decode.key.clone()),
             is_minor: point.marker == Marker::Hollow,
         };
+        let mut remark = "";
+        if point.is_estimated {
+            symbol.shapes = as_estimate(symbol.shapes);
+            remark = ", estimated";
+        }
         let name = match &point.decode {
             Some(decode) => &decode.name,
             None => &series.name,
@@ -147,7 +159,7 @@ impl Plot {
         if !name.is_empty() {
             let x = self.x.describe(point.x);
             let y = self.y.describe(point.y);
-            symbol.name = Some(format!("{name}: {x}, {y}"));
+            symbol.name = Some(format!("{name}: {x}, {y}{remark}"));
         }
         symbol
     }

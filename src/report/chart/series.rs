@@ -48,6 +48,25 @@ impl Marker {
     }
 }
 
+/// Redraws a marker for an estimate, with a dotted edge and a pale fill. A ring stays as it is.
+pub(super) fn as_estimate(mut shapes: Vec<Shape>) -> Vec<Shape> {
+    let Some(body) = shapes.pop() else {
+        return shapes;
+    };
+    let edge = Shape {
+        dashes: &[1.8, 1.4],
+        ..Shape::stroked(body.outline.clone(), body.colour, 1.2)
+    };
+    if body.stroke.is_none() {
+        shapes.push(Shape {
+            is_faint: true,
+            ..body
+        });
+    }
+    shapes.push(edge);
+    shapes
+}
+
 fn outline(style: usize, scale: f64) -> Outline {
     let corners = CORNERS[style % CORNERS.len()];
     if corners.is_empty() {
@@ -74,6 +93,10 @@ pub struct PlotPoint {
     pub y: f64,
     pub marker: Marker,
     pub decode: Option<DecodeLink>,
+    /// The point rests on weights that were not decoded.
+    pub is_estimated: bool,
+    /// Bars reach this far to either side of the point, along the x axis and along the y axis.
+    pub margins: [f64; 2],
 }
 
 impl PlotPoint {
@@ -83,7 +106,22 @@ impl PlotPoint {
             y,
             marker,
             decode: None,
+            is_estimated: false,
+            margins: [0.0; 2],
         }
+    }
+
+    /// Gives the two ends of each of the point's bars.
+    pub(super) fn bars(&self) -> Vec<[(f64, f64); 2]> {
+        let [across, up] = self.margins;
+        let mut bars = Vec::new();
+        if across > 0.0 {
+            bars.push([(self.x - across, self.y), (self.x + across, self.y)]);
+        }
+        if up > 0.0 {
+            bars.push([(self.x, self.y - up), (self.x, self.y + up)]);
+        }
+        bars
     }
 }
 
@@ -110,6 +148,14 @@ impl PlotSeries {
         Shape {
             dashes: DASHES[self.style % DASHES.len()],
             ..Shape::stroked(Outline::Line(places), self.colour(), 1.5)
+        }
+    }
+
+    /// Draws an interval. All but the selected point's are faint, since they overlap.
+    pub(super) fn bar_through(&self, places: Vec<Position>, marker: Marker) -> Shape {
+        Shape {
+            is_faint: marker != Marker::Ringed,
+            ..Shape::stroked(Outline::Line(places), self.colour(), 1.0)
         }
     }
 

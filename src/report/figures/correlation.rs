@@ -46,11 +46,14 @@ fn plot(study: &Study, sentences: &[Scores], [x, y]: [usize; 2]) -> Plot {
         ..PlotSeries::default()
     };
     let studied = &study.runs[0];
-    let point = study.point_name(studied, studied.selected);
+    let mut point = study.point_name(studied, studied.selected);
+    if studied.is_estimated(studied.selected, study.development()) {
+        point += ", estimated";
+    }
     let correlation = stats::correlation(&xs, &ys);
     Plot {
         name: format!("correlation-{}-{}", x + 1, y + 1),
-        caption: format!("Pearson's r = {correlation:.2}, over the sentences of {point}"),
+        caption: format!("Pearson's r = {correlation:.2}, over the sentences; {point}"),
         x: metric_axis(study, x, "sentence"),
         y: metric_axis(study, y, "sentence"),
         series: vec![series],

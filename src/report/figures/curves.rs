@@ -6,7 +6,7 @@ use crate::report::chart::{Axis, Marker, Plot, PlotPoint, PlotSeries, span};
 use crate::run::Decode;
 use crate::stats;
 
-/// With more runs than this, a curve has a marker at its selected decode alone.
+/// With more runs than this, a curve has markers only at its selected point and its estimates.
 const MAX_RUNS_MARKED: usize = 4;
 /// If a part of an iteration took no more than this many seconds, it is taken to have been skipped,
 /// and its time is left out of the chart.
@@ -17,7 +17,7 @@ pub fn learning_plots(study: &Study) -> Vec<Plot> {
     for metric in 0..study.metrics().len() {
         plots.push(Plot {
             name: format!("learning-{}", metric + 1),
-            caption: format!("{} of each decode", study.metrics().title(metric)),
+            caption: format!("{} of each point", study.metrics().title(metric)),
             y: metric_axis(study, metric, "dev"),
             ..by_iteration(study, |decode| shown_score(study, &decode.scores, metric))
         });
@@ -51,7 +51,7 @@ fn hypervolume_plot(study: &Study) -> Plot {
     };
     Plot {
         name: "hypervolume".to_owned(),
-        caption: "Hypervolume of the decodes so far".to_owned(),
+        caption: "Hypervolume of the points so far".to_owned(),
         y: Axis::new("hypervolume"),
         ..curves(study, "decodes", point)
     }
@@ -83,19 +83,18 @@ fn curves(study: &Study, unit: &str, point: impl Fn(&StudiedRun, usize) -> (f64,
         for iteration in 0..studied.run.decodes().len() {
             let (x, y) = point(studied, iteration);
             series.line.push((x, y));
+            let is_estimated = studied.run.decodes()[iteration].estimated;
             let marker = if iteration == studied.selected {
                 Marker::Ringed
-            } else if study.runs.len() <= MAX_RUNS_MARKED {
+            } else if study.runs.len() <= MAX_RUNS_MARKED || is_estimated {
                 Marker::Hollow
             } else {
                 continue;
             };
-            let decode = Some(decode_link(study, studied, iteration));
             series.points.push(PlotPoint {
-                x,
-                y,
-                marker,
-                decode,
+                decode: Some(decode_link(study, studied, iteration)),
+                is_estimated,
+                ..PlotPoint::new(x, y, marker)
             });
         }
         plot.series.push(series);

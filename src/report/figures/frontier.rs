@@ -51,8 +51,12 @@ impl FrontierChart<'_> {
         let set = self.set;
         let methods = study.methods.len();
         let mut series: Vec<_> = (0..methods).map(|at| self.method_series(at)).collect();
-        let reference = study.reference_name();
-        series.push(self.lone_point(reference, 0, &set.reference_point, Marker::Cross));
+        let untuned = study.untuned();
+        let mut reference = study.reference_name().to_owned();
+        if !study.reference_is_given && untuned.is_estimated(0, set) {
+            reference += " (estimated)";
+        }
+        series.push(self.lone_point(&reference, 0, &set.reference_point, Marker::Cross));
         for (at, (name, output)) in set.baselines.iter().enumerate() {
             series.push(self.lone_point(name, methods + at, &output.scores, Marker::Solid));
         }
@@ -63,10 +67,12 @@ impl FrontierChart<'_> {
                 series.push(self.lone_point("cross-validated", 2, &expected.scores, Marker::Solid));
             }
         }
-        let caption = if set.is_test {
+        let caption = if set.is_test && !study.tests_frontiers {
+            format!("Each run's selected point, on {}", set.name)
+        } else if set.is_test {
             format!("Each run's development frontier, on {}", set.name)
         } else {
-            "Every decode, on the development set".to_owned()
+            "Every point, on the development set".to_owned()
         };
         let [x, y] = self.metrics;
         Plot {
@@ -76,7 +82,7 @@ impl FrontierChart<'_> {
             y: metric_axis(study, y, &set.name),
             series,
             meanings: vec![
-                (Marker::Hollow, "other decodes"),
+                (Marker::Hollow, "other points"),
                 (Marker::Ringed, "selected"),
             ],
         }
@@ -100,30 +106,35 @@ impl FrontierChart<'_> {
     fn method_series(&self, method: usize) -> PlotSeries {
         let study = self.study;
         let runs = study.runs_of(method);
-        let frontier = frontiers::joint(study, &runs);
+        let shows_frontier = study.tests_frontiers || !self.set.is_test;
+        let mut frontier = Vec::new();
+        if shows_frontier {
+            frontier = frontiers::joint(study, &runs);
+        }
         let mut points = Vec::new();
         for studied in &runs {
             for iteration in 0..studied.run.decodes().len() {
                 let Some(scores) = studied.scores(iteration, self.set) else {
                     continue;
                 };
+                if !shows_frontier && iteration != studied.selected {
+                    continue;
+                }
                 let is_on_frontier = frontier.iter().any(|member| {
                     member.studied.number == studied.number && member.iteration == iteration
                 });
                 let marker = if !study.is_comparison && iteration == studied.selected {
                     Marker::Ringed
-                } else if is_on_frontier {
+                } else if is_on_frontier || !shows_frontier {
                     Marker::Solid
                 } else {
                     Marker::Hollow
                 };
                 let (x, y) = self.coordinates(scores);
-                let decode = Some(decode_link(study, studied, iteration));
                 points.push(PlotPoint {
-                    x,
-                    y,
-                    marker,
-                    decode,
+                    decode: Some(decode_link(study, studied, iteration)),
+                    is_estimated: studied.is_estimated(iteration, self.set),
+                    ..PlotPoint::new(x, y, marker)
                 });
             }
         }

@@ -3,6 +3,7 @@
 mod close_view;
 mod correlation;
 mod curves;
+mod forecast;
 mod frontier;
 mod parts;
 
@@ -26,8 +27,13 @@ pub fn sections(study: &Study) -> Vec<FigureSection> {
     };
     let mut sections = vec![
         FigureSection {
+            title: "The curve",
+            note: "",
+            plots: forecast::plots(study),
+        },
+        FigureSection {
             title: "Frontier",
-            note: "Filled marks are a method's Pareto-optimal decodes on the development set.",
+            note: "Filled marks are a method's Pareto-optimal points on the development set.",
             plots: frontier::plots(study),
         },
         FigureSection {

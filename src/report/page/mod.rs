@@ -17,6 +17,7 @@ use std::path::Path;
 const SCRIPT: &str = concat!(
     "\"use strict\";\n",
     include_str!("../templates/elements.js"),
+    include_str!("../templates/overflow.js"),
     include_str!("../templates/panel.js"),
     include_str!("../templates/sentences.js"),
     include_str!("../templates/marks.js"),
@@ -50,11 +51,15 @@ fn title(study: &Study) -> String {
     }
 }
 
-/// Gives the line under the title, which says how much was done.
+/// Gives the line under the title, which says how much was done. It accounts for every decode,
+/// since the page lists points, and their number need not be that of the decodes.
 fn summary(study: &Study) -> String {
     let sentences = study.corpus.len();
-    let decodes: usize = study.runs.iter().map(|own| own.decodes_spent()).sum();
-    let mut text = format!("{sentences} development sentences, {decodes} decodes");
+    let points = study.runs.iter().flat_map(|own| own.run.decodes());
+    let decoded = points.clone().filter(|point| !point.estimated).count();
+    let count = points.count();
+    let plural = if count == 1 { "" } else { "s" };
+    let mut text = format!("{sentences} development sentences; {count} point{plural}");
     if study.is_comparison {
         let distinct = study.count_distinct_results();
         if distinct < study.runs.len() {
@@ -62,6 +67,18 @@ fn summary(study: &Study) -> String {
         } else {
             text += &format!(" in {distinct} runs");
         }
+    }
+    if decoded < count {
+        text += &format!(
+            ", of which {decoded} decoded and {} estimated",
+            count - decoded
+        );
+    }
+    let passes: f64 = study.runs.iter().map(|own| own.run.manifest.passes()).sum();
+    if passes > decoded as f64 {
+        let in_batches = format!("{:.1}", passes - decoded as f64);
+        let in_batches = in_batches.trim_end_matches(".0");
+        text += &format!("; batches, which give no point, took {in_batches} more decodes");
     }
     if !study.is_finished {
         text += "; not finished";

@@ -42,6 +42,7 @@ pub fn describe(study: &Study, studied: &StudiedRun, iteration: usize) -> Value 
     shown.extend(largest_sparse(weights));
     json!({
         "label": study.point_name(studied, iteration),
+        "estimated": decode.estimated,
         "scores": scores,
         "facts": facts,
         "weights": shown,

@@ -5,7 +5,7 @@ use crate::report::table::{Cell, Mark, Table, TitledTable};
 
 pub fn table(study: &Study) -> TitledTable {
     let mut header = vec!["method", "other"];
-    header.extend(study.sets.iter().map(|set| set.name.as_str()));
+    header.extend(study.frontier_sets().iter().map(|set| set.name.as_str()));
     let mut rows = Vec::new();
     for (method, name) in study.methods.iter().enumerate() {
         for (other, other_name) in study.methods.iter().enumerate() {
@@ -13,7 +13,7 @@ pub fn table(study: &Study) -> TitledTable {
                 continue;
             }
             let mut cells = vec![Cell::from(name), Cell::from(other_name)];
-            for set in &study.sets {
+            for set in study.frontier_sets() {
                 let share = frontiers::coverage(study, method, other, set);
                 let is_estimated = study.has_estimated_frontier(method, set)
                     || study.has_estimated_frontier(other, set);

@@ -6,8 +6,8 @@ pub mod results;
 mod scores;
 mod volumes;
 
-use super::points;
 use super::table::TitledTable;
+use super::{describe, points};
 use crate::analysis::Analysis;
 
 /// Gives every table that the analysis has data for. The details come last, and the table of every
@@ -34,6 +34,9 @@ pub fn tables(analysis: &Analysis) -> Vec<TitledTable> {
         tables.push(coverage::table(study));
     }
     tables.push(scores::by_decode(study));
+    for titled in &mut tables {
+        titled.table.notes.extend(describe::corrections(study));
+    }
     tables.sort_by_key(|titled| titled.is_detail);
     tables
 }

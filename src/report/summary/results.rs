@@ -2,7 +2,7 @@
 //! with their marks, and `pairs` has the paired tests.
 
 use crate::analysis::{
-    Analysis, ComparedSystem, EvaluationSet, Significance, Standing, Study, SystemRole, UNTUNED,
+    Analysis, ComparedSystem, EvaluationSet, Significance, Standing, Study, SystemRole,
 };
 use crate::report::table::{Cell, Mark, Name, Table, TitledTable};
 use crate::stats::{PairedTest, SIGNIFICANCE_LEVEL};
@@ -18,7 +18,7 @@ pub fn table(analysis: &Analysis) -> Option<TitledTable> {
     }
     let rows = (0..standings.systems.len()).map(|system| system_row(analysis, system));
     let mut table = Table::named(header(analysis), rows.collect()).with_column_of_estimates();
-    table.meaning_of_significant = format!("significantly better than {}", study.untuned_name());
+    table.meaning_of_significant = meaning_of_significant(analysis);
     table.notes.push(describe_sizes(study));
     table.notes.push(NOTE_ON_LENGTH.to_owned());
     if shows_decoded(study) {
@@ -38,6 +38,12 @@ pub fn table(analysis: &Analysis) -> Option<TitledTable> {
         "The frontier on held-out text"
     };
     Some(TitledTable::new("results", title, table))
+}
+
+pub fn meaning_of_significant(analysis: &Analysis) -> String {
+    let standings = &analysis.standings;
+    let against = &standings.systems[standings.marked_against()].name;
+    format!("significantly better than {against}")
 }
 
 /// A comparison shows the cost of decoding, unless all of its runs rerank fixed lists.
@@ -147,7 +153,7 @@ pub fn marked_scores(analysis: &Analysis, system: usize, set: usize) -> Vec<Cell
     let mut cells = Vec::new();
     for (metric, mut cell) in scores.into_iter().enumerate() {
         if let Some(standing) = analysis.standings.on_set(set) {
-            cell = with_marks(cell, study, standing, system, metric);
+            cell = with_marks(cell, analysis, standing, system, metric);
         }
         cells.push(cell.marked_if(is_estimated, Mark::Estimated));
     }
@@ -182,24 +188,24 @@ fn score_cells(study: &Study, system: &ComparedSystem, set: &EvaluationSet) -> V
 }
 
 fn with_marks(
-    mut cell: Cell,
-    study: &Study,
+    cell: Cell,
+    analysis: &Analysis,
     standing: &Standing,
     system: usize,
     metric: usize,
 ) -> Cell {
-    if standing.significance(system, UNTUNED, metric) == Significance::Better {
-        cell = cell.marked(Mark::Significant);
+    let standings = &analysis.standings;
+    let significance = standing.significance(system, standings.marked_against(), metric);
+    let cell = cell.marked_if(significance == Significance::Better, Mark::Significant);
+    if !analysis.study.is_comparison {
+        return cell;
     }
-    if study.is_comparison {
-        let lead = standing.lead(metric);
-        if standing.scores(system)[metric] == lead.score {
-            cell = cell.marked(Mark::Best);
-        } else if lead.level.contains(&system) {
-            cell = cell.marked(Mark::Level);
-        }
+    if standing.is_best(system, metric) {
+        return cell.marked(Mark::Best);
     }
-    cell
+    // With a baseline, the systems have not been tested against the best.
+    let is_level = standings.baseline.is_none() && standing.lead(metric).level.contains(&system);
+    cell.marked_if(is_level, Mark::Level)
 }
 
 /// Names the metrics on which a system differs significantly from a baseline.

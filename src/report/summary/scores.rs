@@ -1,7 +1,7 @@
 //! The tables `scores` and `decodes` give the scores on every set, with no significance tests.
 
 use super::results::NOTE_ON_LENGTH;
-use crate::analysis::{StudiedRun, Study};
+use crate::analysis::{EvaluationSet, StudiedRun, Study};
 use crate::report::table::{Cell, Mark, Name, Table, TitledTable};
 
 /// Gives the `first` columns, and then a column for each metric on each set.
@@ -19,9 +19,13 @@ pub fn by_method(study: &Study) -> TitledTable {
     let metrics = study.metrics();
     let mut rows = Vec::new();
     for method in 0..study.methods.len() {
-        rows.push(method_row(study, method, "selected".into(), |own| {
-            own.selected
-        }));
+        rows.push(method_row(
+            study,
+            method,
+            "selected".into(),
+            &study.sets,
+            |own| own.selected,
+        ));
         if metrics.len() == 1 {
             continue;
         }
@@ -30,7 +34,13 @@ pub fn by_method(study: &Study) -> TitledTable {
                 format!("best {typed}"),
                 format!("best {}", metrics.title(metric)),
             );
-            rows.push(method_row(study, method, name, |own| own.best_on(metric)));
+            rows.push(method_row(
+                study,
+                method,
+                name,
+                study.frontier_sets(),
+                |own| own.best_on(metric),
+            ));
         }
     }
     let mut header = header_with_scores(study, &["method", "point", "runs"]);
@@ -45,22 +55,24 @@ pub fn by_method(study: &Study) -> TitledTable {
     }
 }
 
-/// Gives the mean scores of the point that `choose` picks from each of a method's runs.
+/// Gives the mean scores of the point that `choose` picks from each of a method's runs. That
+/// point has translated the `sets`, which are the first of the study's.
 fn method_row(
     study: &Study,
     method: usize,
     point: Name,
+    sets: &[EvaluationSet],
     choose: impl Fn(&StudiedRun) -> usize,
 ) -> Vec<Cell> {
     let metrics = study.metrics();
-    let runs = study.distinct_runs(method, |studied| vec![choose(studied)]);
+    let runs = study.distinct_runs(method, sets, |studied| vec![choose(studied)]);
     let mut cells = vec![
         Cell::from(&study.methods[method]),
         Cell::Named(point),
         Cell::Count(runs.len()),
     ];
     let is_estimated = |set| runs.iter().any(|own| own.is_estimated(choose(own), set));
-    for set in &study.sets {
+    for set in sets {
         for metric in 0..metrics.len() {
             let scores: Vec<f64> = runs
                 .iter()
@@ -70,6 +82,8 @@ fn method_row(
             cells.push(mean.marked_if(is_estimated(set), Mark::Estimated));
         }
     }
+    let untranslated = study.sets.len() - sets.len();
+    cells.extend(vec![Cell::Empty; untranslated * metrics.len()]);
     let ratios: Vec<f64> = runs
         .iter()
         .map(|studied| studied.run.decodes()[choose(studied)].length_ratio)

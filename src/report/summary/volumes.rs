@@ -16,7 +16,7 @@ const NOTE_ON_JOINT_FRONTIER: &str = "The frontier of all runs is chosen on the 
 pub fn table(study: &Study) -> TitledTable {
     let scale = study.volume_scale();
     let mut header = vec![Name::from("method"), Name::from("decodes")];
-    for set in &study.sets {
+    for set in study.frontier_sets() {
         header.push(Name::from("mean").under(&set.name));
         header.push(Name::from("all runs").under(&set.name));
     }
@@ -27,7 +27,7 @@ pub fn table(study: &Study) -> TitledTable {
         let runs = study.runs_of(method);
         let decodes = runs.iter().map(|studied| studied.decodes_spent()).sum();
         let mut cells = vec![name.into(), Cell::Count(decodes)];
-        for set in &study.sets {
+        for set in study.frontier_sets() {
             let volumes = Hypervolumes::of(study, method, set);
             let is_estimated = study.has_estimated_frontier(method, set);
             let mean = Cell::mean(&volumes.of_runs, scale);
@@ -55,7 +55,7 @@ fn describe_references(study: &Study) -> String {
         let scores = describe::scores(study.metrics(), &set.reference_point);
         format!("{} {scores}", set.name)
     };
-    let references: Vec<String> = study.sets.iter().map(describe_set).collect();
+    let references: Vec<String> = study.frontier_sets().iter().map(describe_set).collect();
     format!("Reference: {}.", references.join("; "))
 }
 

@@ -39,7 +39,7 @@ function prepareMarks(figure, onHold) {
     mark.setAttribute("role", "button");
     mark.tabIndex = (hasMajor ? !mark.matches(".minor") : at === 0) ? 0 : -1;
     mark.addEventListener("blur", () => showPreview(null));
-    mark.addEventListener("focus", () => showPreview(mark));
+    mark.addEventListener("focus", () => mark.matches(":focus-visible") && showPreview(mark));
     mark.addEventListener("keydown", (event) => {
       if (event.key === "Enter" || event.key === " ") {
         event.preventDefault();
@@ -52,16 +52,21 @@ function prepareMarks(figure, onHold) {
     });
   });
   figure.addEventListener("pointermove", (event) => {
-    const mark = markNear(figure, event);
+    // A finger never leaves a mark, so a preview that it began would stay.
+    const mark = event.pointerType === "touch" ? null : markNear(figure, event);
     figure.classList.toggle("near-mark", mark !== null);
     showPreview(mark);
   });
   figure.addEventListener("pointerleave", () => showPreview(null));
   figure.addEventListener("click", (event) => {
     // A screen reader's click has a target, but no place.
-    const mark = event.detail === 0 ? event.target.closest("[data-key]") : markNear(figure, event);
+    const hasPlace = event.detail > 0;
+    const mark = hasPlace ? markNear(figure, event) : event.target.closest("[data-key]");
+    if (hasPlace && figure.contains(document.activeElement)) {
+      // A mark that kept the focus would take the keys with which the reader then scrolls.
+      document.activeElement.blur();
+    }
     if (mark) {
-      mark.focus({ preventScroll: true });
       onHold(mark);
     }
   });
