@@ -13,6 +13,6 @@ mod study;
 pub use answer::{Answer, Rival, RunAnswer, SelectedPoint, SetLeads, TestSetResult};
 pub use findings::Analysis;
 pub use point_names::{PointNames, list_in_words};
-pub use standings::{ComparedSystem, Lead, Significance, Standing, SystemRole, UNTUNED};
+pub use standings::{ComparedSystem, Lead, Significance, Standing, SystemRole};
 pub use studied_run::{EvaluationSet, StudiedRun};
 pub use study::Study;

@@ -71,6 +71,12 @@ fn of_run(study: &Study, answer: &RunAnswer, extent: Extent) -> Table {
             note += &format!(", with 90% intervals for {TEST_SENTENCES} sentences");
         }
         table.notes.push(note + ".");
+        // Without this note, a best point with a lower score on dev would look like a mistake.
+        if extent.shows_best_points && is_best_beaten_on_dev(study) {
+            table
+                .notes
+                .push("A point is best by its expected score.".to_owned());
+        }
     }
     for result in &answer.test_sets[..extent.sets] {
         let heading = format!("on {}", study.sets[result.set].name);
@@ -81,6 +87,19 @@ fn of_run(study: &Study, answer: &RunAnswer, extent: Extent) -> Table {
         table.notes.push(note);
     }
     table
+}
+
+/// Tells whether one row of the table beats another on the metric that the other is named best on.
+fn is_best_beaten_on_dev(study: &Study) -> bool {
+    let studied = &study.runs[0];
+    let gains = studied.run.gains();
+    for (metric, &best) in studied.names.best.iter().enumerate() {
+        let mut rows = studied.names.best.iter().chain([&0, &studied.selected]);
+        if rows.any(|&other| gains[other][metric] > gains[best][metric]) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Gives a row each to the start, the selected point and the best point on each metric.

@@ -12,6 +12,10 @@ use unicode_width::UnicodeWidthStr;
 
 const MAX_LINES: usize = 25;
 const MAX_COLUMNS: usize = 100;
+/// No line breaks at the spaces of these phrases, so that a number stays with its sign.
+const UNBROKEN: [&str; 3] = ["p = ", "p < ", " ± "];
+/// This letter stands for those spaces during wrapping. It is for private use, so no text has it.
+const TIE: &str = "\u{e000}";
 
 /// Gives the answer as text. `page` is the report's page, if it was written.
 pub fn text(analysis: &Analysis, page: Option<&Path>) -> String {
@@ -80,8 +84,12 @@ fn wrap(text: &str, indent: &str) -> Vec<String> {
         .subsequent_indent(indent)
         .break_words(false)
         .word_splitter(WordSplitter::NoHyphenation);
-    let lines = textwrap::wrap(text, options);
-    lines.into_iter().map(String::from).collect()
+    let mut tied = text.to_owned();
+    for phrase in UNBROKEN {
+        tied = tied.replace(phrase, &phrase.replace(' ', TIE));
+    }
+    let lines = textwrap::wrap(&tied, options);
+    lines.iter().map(|line| line.replace(TIE, " ")).collect()
 }
 
 /// Shortens a path that lies under the current folder.

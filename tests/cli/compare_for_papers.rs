@@ -74,8 +74,9 @@ fn a_caption_names_the_methods_that_have_corrections_and_the_table_has_their_len
 #[test]
 fn only_the_reported_points_translate_a_test_set_unless_the_frontier_is_asked_for() {
     let sandbox = system();
-    let compare =
-        format!("pmo compare {SYSTEM} {TEST_SET} --methods online --runs 1 --decodes 3 --json");
+    let compare = format!(
+        "pmo compare {SYSTEM} {TEST_SET} --methods online --runs 1 --decodes 3 --select 1 --json"
+    );
     let test_decodes = || sandbox.read("calls").matches("10 sentences").count();
     let brief = sandbox.run(&compare).json();
     assert_eq!(test_decodes(), 2);

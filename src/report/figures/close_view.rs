@@ -27,8 +27,8 @@ impl CloseView {
         plot.y.range = Some(y_range);
         plot.caption += &match count_decodes(whole) - count_decodes(&plot) {
             0 => ": close view".to_owned(),
-            1 => ": close view, without 1 poorer decode".to_owned(),
-            count => format!(": close view, without {count} poorer decodes"),
+            1 => ": close view, without 1 poorer point".to_owned(),
+            count => format!(": close view, without {count} poorer points"),
         };
         Self {
             plot,
@@ -154,7 +154,7 @@ mod tests {
         )
         .plot;
         assert_eq!(in_view(&close), [(30.0, 50.0), (32.0, 48.0)]);
-        assert!(close.caption.ends_with("without 1 poorer decode"));
+        assert!(close.caption.ends_with("without 1 poorer point"));
     }
 
     fn any_points() -> impl Strategy<Value = Vec<(f64, f64, bool)>> {

@@ -3,6 +3,8 @@
 
 use super::parts::{decode_link, metric_axis, metric_pairs, shown_score};
 use crate::analysis::Study;
+use crate::metric::Gains;
+use crate::objective::pareto;
 use crate::report::chart::{Axis, Marker, Plot, PlotPoint, PlotSeries};
 use crate::search::{Expected, TEST_SENTENCES};
 
@@ -56,7 +58,6 @@ fn change_and_margin(study: &Study, expected: &Expected, metric: usize) -> (f64,
 /// `across` and `up` are the metrics on the axes. Without `across`, that axis has the iterations.
 fn plot(study: &Study, points: &[(usize, &Expected)], across: Option<usize>, up: usize) -> Plot {
     let studied = &study.runs[0];
-    let curve = studied.run.curve();
     let mut series = PlotSeries::default();
     for &(iteration, expected) in points {
         let (x, x_margin) = match across {
@@ -75,12 +76,20 @@ fn plot(study: &Study, points: &[(usize, &Expected)], across: Option<usize>, up:
             margins: [x_margin, y_margin],
             ..PlotPoint::new(x, y, marker)
         });
-        // The points of three metrics or more lie on a surface, so no line joins them.
-        if study.metrics().len() == 2 && curve.contains(&iteration) {
-            series.line.push((x, y));
-        }
     }
-    series.line.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // A line joins the points that no other is expected to beat. With three metrics or more they
+    // lie on a surface, and get none.
+    if study.metrics().len() == 2 {
+        let gains: Vec<Gains> = points
+            .iter()
+            .map(|(_, expected)| study.metrics().gains(&expected.scores))
+            .collect();
+        for position in pareto::frontier(&gains) {
+            let point = &series.points[position];
+            series.line.push((point.x, point.y));
+        }
+        series.line.sort_by(|a, b| a.0.total_cmp(&b.0));
+    }
 
     let mut caption = format!("Expected on new text, against {}", study.untuned_name());
     if series.points.iter().any(|point| point.margins[1] > 0.0) {
