@@ -79,7 +79,7 @@ impl StudiedRun<'_> {
             .map_or(self.selected, |best| self.frontier[best])
     }
 
-    /// Tells whether a point's scores on this set are only estimates. Those on a test set never are.
+    /// Tells whether a point's scores on this set are estimates. Those on a test set never are.
     pub fn is_estimated(&self, iteration: usize, set: &EvaluationSet) -> bool {
         !set.is_test && self.run.decodes()[iteration].estimated
     }
