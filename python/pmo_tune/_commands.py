@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ._data import Candidate, Candidates, Choice, References, Run, Score, Weights
+from ._data import Candidate, Candidates, Choice, References, Run, Score, Sets, Weights
 from ._functions import Function
-from ._inputs import Inputs, temporary_inputs
+from ._inputs import Inputs, set_arguments, temporary_inputs
 from ._program import Option, functions_in, run
 
 Names = str | Iterable[str]
@@ -86,16 +86,16 @@ def mbr(
 
 
 def rerank(
-    candidates: Candidates,
-    references: References,
+    candidates: Sets[Candidates],
+    references: Sets[References],
     *,
     metrics: Names | None = None,
     features: Names = (),
     weights: Weights | AnyPath | None = None,
-    sources: Iterable[str] | None = None,
-    test_candidates: Candidates | None = None,
-    test_references: References | None = None,
-    test_sources: Iterable[str] | None = None,
+    sources: Sets[Iterable[str]] | None = None,
+    test_candidates: Sets[Candidates] | None = None,
+    test_references: Sets[References] | None = None,
+    test_sources: Sets[Iterable[str]] | None = None,
     working_dir: AnyPath | None = None,
     **options: Option,
 ) -> Run:
@@ -103,34 +103,36 @@ def rerank(
 
     The metrics are BLEU and chrF by default, and `weights` are those to start from.
     The run, its inputs and its report are kept only if there is a `working_dir`.
+    Several sets of sentences come as dictionaries, whose keys a metric may name, as
+    in "bleu@news".
     """
     with temporary_inputs() as scratch:
         folder = Path(working_dir or scratch.folder / "run").resolve()
         inputs = Inputs(folder / "pmo-inputs")
-        test = Inputs(inputs.folder, "test_")
         own: dict[str, Option] = {
-            "nbest": inputs.candidates(candidates),
             "metrics": metrics,
             "add_feature": features,
-            "source": inputs.sources(sources),
             "weights": None if weights is None else inputs.weights(weights),
             "working_dir": folder,
         }
-        if test_candidates is not None:
-            own["test_nbest"] = test.candidates(test_candidates)
-        own["test_source"] = test.sources(test_sources)
-        words = ["rerank", *inputs.references(references, "--refs")]
-        words += test.references(test_references, "--test-refs")
+        words = ["rerank"]
+        words += set_arguments(inputs.folder, "", candidates, references, sources)
+        words += set_arguments(
+            inputs.folder, "test_", test_candidates, test_references, test_sources
+        )
         run(words, [own, options], inputs.folder)
         found = frontier(folder, external=functions_in(options.get("external")))
         if test_candidates is not None:
             report = run(["report", "--json", str(folder)], [], inputs.folder)
-            (tested,) = json.loads(report)["answer"]["sets"]
-            found["test"] = {
-                "scores": tested["scores"],
-                "metrics": by_name(found, tested["scores"]),
-                "against": tested["against"],
-            }
+            found["tests"] = {}
+            for tested in json.loads(report)["answer"]["sets"]:
+                found["tests"][tested["name"]] = {
+                    "scores": tested["scores"],
+                    "metrics": by_name(found, tested["scores"]),
+                    "against": tested["against"],
+                }
+            if len(found["tests"]) == 1:
+                (found["test"],) = found["tests"].values()
         return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar
 
 
 class _Text(TypedDict):
@@ -20,6 +20,9 @@ class Candidate(_Text, total=False):
 Candidates = Iterable[Iterable[str | Candidate]] | PathLike[str]
 # Each sentence's reference, or its references.
 References = Iterable[str | Iterable[str]]
+_OfSet = TypeVar("_OfSet")
+# One set of sentences, or several under their names.
+Sets = _OfSet | Mapping[str, _OfSet]
 
 
 class Request(TypedDict):
@@ -125,3 +128,5 @@ class Run(_Run, total=False):
     # The chosen weights' `scores` on the test candidates, the same by name under
     # `metrics`, and how they fare `against` each baseline.
     test: dict[str, Any]
+    # The same under the name of each test set. `test` is there only if there is one.
+    tests: dict[str, dict[str, Any]]

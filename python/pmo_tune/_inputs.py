@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ._data import Candidate, Candidates, References, Weights
+from ._data import Candidate, Candidates, References, Sets, Weights
 
 Item = TypeVar("Item")
 
@@ -155,6 +156,47 @@ class Inputs:
         if isinstance(weights, str | os.PathLike):
             return Path(weights)
         return self.write("weights", [json.dumps(weights, default=as_plain_data)])
+
+
+def by_set(argument: Any, name: str) -> dict[str, Any]:
+    """Return an argument's items by the name of their set, which may be empty."""
+    if argument is None:
+        return {}
+    if not isinstance(argument, Mapping):
+        return {"": argument}
+    for key in argument:
+        # The name becomes part of a file's name. pmo checks the rest of its form.
+        if not isinstance(key, str) or not re.fullmatch(r"[\w-]+", key):
+            raise ValueError(
+                f"{name} has the key {key!r}, which cannot name a set; "
+                "use letters, digits, _ and -"
+            )
+    return dict(argument)
+
+
+def set_arguments(
+    folder: Path,
+    prefix: str,
+    candidates: Sets[Candidates] | None,
+    references: Sets[References] | None,
+    sources: Sets[Iterable[str]] | None,
+) -> list[str]:
+    """Write the development sets or the test sets, and return their arguments."""
+    lists = by_set(candidates, f"{prefix}candidates")
+    refs = by_set(references, f"{prefix}references")
+    texts = by_set(sources, f"{prefix}sources")
+    flag = "--" + prefix.replace("_", "-")
+    arguments = []
+    for name in lists | refs | texts:
+        inputs = Inputs(folder, f"{name}_{prefix}" if name else prefix)
+        # An option that has no set's name takes the path alone.
+        of_set = f"={name}" if name else ""
+        if name in lists:
+            arguments.append(f"{flag}nbest{of_set}={inputs.candidates(lists[name])}")
+        if name in texts:
+            arguments.append(f"{flag}source{of_set}={inputs.sources(texts[name])}")
+        arguments += inputs.references(refs.get(name), f"{flag}refs{of_set}")
+    return arguments
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 //! The answer is the few facts that every form of a report opens with. Its paths are relative to
 //! the working directory.
 
+use super::joined_sets::JOINT;
 use super::standings::{Lead, Standing, Standings};
 use super::study::Study;
 use crate::data::vector::subtract;
@@ -46,8 +47,9 @@ pub struct TestSetResult {
     /// This is a position in `Study::sets`.
     pub set: usize,
     pub scores: Scores,
-    /// The translation is in this file, if it was written.
-    pub file: Option<PathBuf>,
+    /// Each translation that was written has its set's name and its file here. Joined sets have one
+    /// for each part.
+    pub files: Vec<(String, PathBuf)>,
     pub rivals: Vec<Rival>,
 }
 
@@ -164,16 +166,18 @@ fn test_set_result(
     TestSetResult {
         set: standing.set,
         scores: scores.clone(),
-        file: translation_file(study, &study.sets[standing.set].name),
+        files: translation_files(study, &study.sets[standing.set].name),
         rivals,
     }
 }
 
-fn translation_file(study: &Study, set_name: &str) -> Option<PathBuf> {
-    let file = PathBuf::from(TestSet::translation_name(set_name));
-    if study.folder.join(&file).exists() {
-        Some(file)
-    } else {
-        None
+fn translation_files(study: &Study, set_name: &str) -> Vec<(String, PathBuf)> {
+    let mut files = Vec::new();
+    for part in set_name.split(JOINT) {
+        let file = PathBuf::from(TestSet::translation_name(part));
+        if study.folder.join(&file).exists() {
+            files.push((part.to_owned(), file));
+        }
     }
+    files
 }

@@ -10,7 +10,7 @@ use crate::testset::{Output, TestSet};
 use crate::text::corpus::Corpus;
 
 /// The joined set's name has this between the names of its parts, none of which can hold it.
-const JOINT: &str = "+";
+pub(super) const JOINT: &str = "+";
 
 fn join_outputs(parts: &[&Output], metrics: &MetricSet) -> Output {
     let texts = parts.iter().flat_map(|part| part.texts.clone());

@@ -49,8 +49,7 @@ impl AnswerWriter<'_> {
         self.say_sparse_penalty(&answer.selected);
         self.say_cost();
         for result in &answer.test_sets[..sets] {
-            if let Some(file) = &result.file {
-                let name = &self.analysis.study.sets[result.set].name;
+            for (name, file) in &result.files {
                 self.say_file(&format!("translation of {name}"), file);
             }
         }

@@ -68,12 +68,13 @@ fn selected_point(selected: &SelectedPoint) -> Value {
 
 fn test_set_result(analysis: &Analysis, result: &TestSetResult) -> Value {
     let set = &analysis.study.sets[result.set];
+    let own_file = result.files.iter().find(|(name, _)| *name == set.name);
     json!({
         "name": set.name,
         "sentences": set.sentences,
         "scores": result.scores,
         "against": result.rivals.iter().map(rival).collect::<Value>(),
-        "file": file_name(&result.file),
+        "file": own_file.map(|(_, file)| file.display().to_string()),
     })
 }
 

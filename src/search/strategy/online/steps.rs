@@ -1,5 +1,6 @@
 //! This file makes one step of learning. Two tracks share the pool and take a pass each in turn:
 //! one fits the first metric, and the other is PMO-PRO, which fits Pareto labels of all metrics.
+//! Between development sets, the second track fits the metrics on the other sets instead.
 
 use super::fit::fit;
 use super::schedule::Schedule;
