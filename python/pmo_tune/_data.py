@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
 
 class _Text(TypedDict):
@@ -22,7 +22,7 @@ Candidates = Iterable[Iterable[str | Candidate]] | PathLike[str]
 References = Iterable[str | Iterable[str]]
 _OfSet = TypeVar("_OfSet")
 # One set of sentences, or several under their names.
-Sets = _OfSet | Mapping[str, _OfSet]
+Sets: TypeAlias = _OfSet | Mapping[str, _OfSet]
 
 
 class Request(TypedDict):

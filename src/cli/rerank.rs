@@ -64,7 +64,8 @@ impl Rerank {
             "without --apply",
             "for the scores of a run, use `pmo frontier --json`",
         )?;
-        let mut settings = self.run.settings(Settings::for_lists())?;
+        let defaults = options::with_set_names(Settings::for_lists(), &self.refs);
+        let mut settings = self.run.settings(defaults)?;
         let files = DevelopmentFiles {
             sources: &self.source,
             references: &self.refs,

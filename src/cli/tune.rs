@@ -31,7 +31,8 @@ impl Tune {
                 "give a number, or learn on that list with `pmo rerank`"
             );
         }
-        let mut settings = self.run.settings(Settings::default())?;
+        let defaults = options::with_set_names(Settings::default(), &self.system.refs);
+        let mut settings = self.run.settings(defaults)?;
         self.system.apply(&mut settings)?;
         options::use_default_threads(settings.system.execution())?;
         DecoderOptions::check_complete(&mut settings)?;

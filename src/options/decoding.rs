@@ -39,7 +39,7 @@ pub struct DecoderOptions {
     source: Vec<SetFile>,
     /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
     #[arg(long, value_name = "[NAME=]FILE", value_parser = development_file)]
-    refs: Vec<SetFile>,
+    pub refs: Vec<SetFile>,
     /// The decoder with its own switches: "moses -threads 2"; or any decoder's command with
     /// {weights}, and with {nbest}, {input} and {output} as needed
     #[arg(long, value_name = "COMMAND")]

@@ -27,6 +27,13 @@ fn paths_of(files: &[SetFile], name: Option<&str>) -> Vec<PathBuf> {
     own.map(|file| file.path.clone()).collect()
 }
 
+/// Gives the default settings the names of the sets that have these references. `--add-metric`
+/// reads the metrics of a new run before its files are applied.
+pub fn with_set_names(mut defaults: Settings, references: &[SetFile]) -> Settings {
+    defaults.scoring.sets = references.iter().filter_map(name_of).collect();
+    defaults
+}
+
 impl DevelopmentFiles<'_> {
     fn all(&self) -> impl Iterator<Item = &SetFile> {
         self.references.iter().chain(self.sources).chain(self.lists)

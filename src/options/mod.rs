@@ -20,7 +20,7 @@ mod values;
 
 pub use cluster::ClusterOptions;
 pub use decoding::DecoderOptions;
-pub use development_sets::DevelopmentFiles;
+pub use development_sets::{DevelopmentFiles, with_set_names};
 pub use given::Given;
 pub use graphs::GraphOptions;
 pub use learning::{MethodOptions, StopOptions};

@@ -6,7 +6,7 @@
 
 use super::folds::{number_of_folds, optimism};
 use super::forecast::{Expected, Forecast, TEST_SENTENCES};
-use super::method::Strategy;
+use super::method::{Method, Strategy};
 use super::origin::Origin;
 use super::session::{Evaluation, Session};
 use super::strategy::online::{Estimator, chosen_penalty, preference_of, with_estimator};
@@ -129,6 +129,18 @@ fn recommend(session: &Session, forecast: &Forecast) -> Option<usize> {
         .ok()
 }
 
+/// Tells whether a tuned point is expected to beat the start on another set than the first
+/// metric's. Tuning then does good, even if the start is the best for the first.
+fn gains_on_other_sets(forecast: &Forecast, metrics: &MetricSet) -> bool {
+    let Some(preference) = Method::preference_of_other_sets(metrics) else {
+        return false;
+    };
+    let value = |expected: &Expected| preference.value_of(&metrics.gains(&expected.scores));
+    let start = forecast.of_point(0).map_or(f64::INFINITY, value);
+    let mut points = forecast.points.iter().flatten();
+    points.any(|point| value(point) > start)
+}
+
 /// Measures the forecast. There is none with fewer than two folds or distinct sentences.
 pub fn measure_forecast(session: &Session) -> Option<Forecast> {
     let plan = &session.plan;
@@ -163,7 +175,9 @@ pub fn measure_forecast(session: &Session) -> Option<Forecast> {
         });
     }
     forecast.recommended = recommend(session, &forecast)?;
-    forecast.expects_harm =
-        plan.method.strategy == Strategy::Online && forecast.recommended == 0 && known.len() > 1;
+    forecast.expects_harm = plan.method.strategy == Strategy::Online
+        && forecast.recommended == 0
+        && known.len() > 1
+        && !gains_on_other_sets(&forecast, metrics);
     Some(forecast)
 }

@@ -107,9 +107,11 @@ fn a_small_set_is_not_drowned_by_a_large_one() {
 fn the_frontier_reaches_the_best_of_each_set() {
     let sandbox = with_lists();
     let learn = format!(
-        "pmo rerank {LISTS} --metrics bleu@news,bleu@talks --select bleu@Talks --working-dir work"
+        "pmo rerank {LISTS} --metrics bleu@news --add-metric bleu@talks --select bleu@Talks \
+         --working-dir work"
     );
-    sandbox.run(&learn).ok();
+    let log = sandbox.run(&learn).ok().stderr;
+    assert!(!log.contains("expected to do harm"), "{log}");
     assert_eq!(selected(&sandbox, "work")["scores"][1], 1.0);
     assert!(sandbox.scores("work").iter().any(|scores| scores[0] == 1.0));
 }
