@@ -36,7 +36,10 @@ fn a_baseline_is_the_only_system_that_the_others_are_tested_against() {
         assert_eq!(answer["p"][0], pair["p"]);
     }
     let caption = sandbox.read("c/report/results-float.tex");
-    assert!(caption.contains("for the 6 tests"), "{caption}");
+    assert!(
+        caption.contains("6 tests on a set, all against pro."),
+        "{caption}"
+    );
 }
 
 #[test]

@@ -51,8 +51,9 @@ pub fn tuned() -> Sandbox {
         ))
         .ok();
     tiny::add_sparse_features(&sandbox);
+    // The default strategy would leave the sparse features out on so few sentences.
     sandbox
-        .run(&format!("{tune} --select last --working-dir sparse"))
+        .run(&format!("{tune} --strategy paper --working-dir sparse"))
         .ok();
     sandbox
 }

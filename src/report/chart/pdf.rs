@@ -269,6 +269,7 @@ pub fn render(drawing: &Drawing) -> Vec<u8> {
     pdf.catalog(catalog).pages(pages);
     pdf.pages(pages).kids([only_page]).count(1);
     pdf.ext_graphics(faint)
+        .stroking_alpha(Shape::FAINT_OPACITY as f32)
         .non_stroking_alpha(Shape::FAINT_OPACITY as f32);
     pdf.stream(
         content,

@@ -30,7 +30,7 @@ pub fn table(analysis: &Analysis) -> Option<TitledTable> {
         table.notes.push(note.to_owned());
     }
     if let Some(standing) = standings.by_set.first() {
-        table.notes.push(describe_tests(study, standing));
+        table.notes.push(describe_tests(analysis, standing));
     }
     let title = if study.is_comparison {
         "The selected points: mean ± standard deviation over runs"
@@ -239,14 +239,20 @@ pub fn describe_sizes(study: &Study) -> String {
 }
 
 /// Says how the tests were made. Any standing will do, since every set has the same tests.
-fn describe_tests(study: &Study, standing: &Standing) -> String {
+fn describe_tests(analysis: &Analysis, standing: &Standing) -> String {
     let resamples = standing.pairwise.resamples;
     let tests = standing.pairwise.count();
     let mut text = format!(
         "Paired bootstrap with {resamples} resamples, and Holm's correction for the {tests} tests \
          on a set"
     );
-    if !study.is_comparison {
+    if let Some(baseline) = analysis.standings.baseline {
+        text += &format!(
+            ", all against {}",
+            analysis.standings.systems[baseline].name
+        );
+    }
+    if !analysis.study.is_comparison {
         text += "; the selected point's are corrected among themselves";
     }
     text += &format!(". Significant means p < {SIGNIFICANCE_LEVEL}.");
@@ -273,7 +279,7 @@ pub fn pairs(analysis: &Analysis) -> Option<TitledTable> {
     header.push(Name::for_programs("p uncorrected"));
     let mut table = Table::named(header, rows).with_column_of_estimates();
     table.notes = vec![
-        describe_tests(&analysis.study, &standings[0]),
+        describe_tests(analysis, &standings[0]),
         "The intervals are not corrected.".to_owned(),
     ];
     Some(TitledTable {
