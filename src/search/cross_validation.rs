@@ -19,6 +19,9 @@ use crate::stats::Jackknife;
 const HALF_WIDTH: f64 = 1.645;
 /// A decode contradicts its estimate if it falls this many standard errors below it on some metric.
 const CLEAR_SHORTFALL: f64 = 3.0;
+/// This many are enough if the decode loses most of the estimated gain over the start. On a small
+/// set the standard error is so large that even a collapse may be within `CLEAR_SHORTFALL`.
+const LIKELY_SHORTFALL: f64 = 2.0;
 
 /// Returns half the width of each metric's 90% interval, in the metric's own units.
 pub fn margins(jackknife: &Jackknife, metrics: &MetricSet) -> Vec<f64> {
@@ -74,8 +77,13 @@ fn shortfall(session: &Session, decoded: &Evaluation, estimator: &Estimator) -> 
     let noise = session
         .jackknife(&decoded.translations)
         .minus(&session.jackknife(&estimated));
+    let promised: Gains = subtract(&estimate, &estimator.expected_gains_of_start());
     let falls_short = |metric: usize| {
-        change[metric] < -CLEAR_SHORTFALL * noise.standard_error(&metrics.only(metric))
+        let shortfall = -change[metric];
+        let error = noise.standard_error(&metrics.only(metric));
+        let loses_most_of_gain = promised[metric] > 0.0 && shortfall > promised[metric] / 2.0;
+        shortfall > CLEAR_SHORTFALL * error
+            || loses_most_of_gain && shortfall > LIKELY_SHORTFALL * error
     };
     (0..metrics.len()).any(falls_short).then_some(change)
 }

@@ -269,6 +269,24 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
 }
 
 #[test]
+fn a_result_that_decodes_far_below_its_estimate_lowers_the_forecast() {
+    // With so little data the fit lets the decoder reorder freely, which the pool does not show.
+    let sandbox = Sandbox::with_small_example(60);
+    tune(
+        &sandbox,
+        "work",
+        "--metrics bleu,ribes --nbest 20 --decodes 3",
+    )
+    .ok();
+    let points = sandbox.points("work");
+    let decoded = points[1..].iter().find(|point| point["estimated"] == false);
+    let decoded = decoded.unwrap();
+    let bleu = |scores: &Value| scores["scores"][0].as_f64().unwrap();
+    assert!(bleu(decoded) < bleu(&points[1]) - 0.05, "{points:?}");
+    assert!(bleu(&decoded["expected"]) < bleu(decoded), "{decoded}");
+}
+
+#[test]
 fn the_check_advises_a_number_of_batches_after_two_short_trials() {
     let sandbox = system();
     assert!(
