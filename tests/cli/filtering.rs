@@ -107,7 +107,7 @@ fn a_table_stays_whole_if_filtering_fails_or_could_change_a_translation() {
         ("sed -i '1s/$/ < 3/' dev.src pool.src", TUNE.to_owned()),
         (
             "mv moses/bin/{moses,wrapper}",
-            TUNE.replace("bin/moses", "bin/wrapper"),
+            format!("SCRIPTS_ROOTDIR=moses/scripts {TUNE}").replace("bin/moses", "bin/wrapper"),
         ),
     ] {
         let sandbox = system();

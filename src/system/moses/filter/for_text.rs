@@ -41,10 +41,10 @@ struct FilteredTables {
     tables: Vec<FilteredTable>,
 }
 
-/// Finds the script. It is sought above the decoder only if that is Moses itself, since a wrapper
-/// may change the input before Moses sees it.
+/// Finds the script. Outside the drop-in there is none unless the decoder is Moses itself, since a
+/// wrapper may change the input before Moses sees it.
 fn find_script(settings: &MosesSettings) -> Result<Option<PathBuf>> {
-    let mut scripts = settings.drop_in.scripts.clone().or(named_scripts()?);
+    let mut scripts = settings.drop_in.scripts.clone();
     let typed = &settings.command[0];
     let program = if typed.contains('/') {
         Some(settings.folder.join(typed))
@@ -55,7 +55,7 @@ fn find_script(settings: &MosesSettings) -> Result<Option<PathBuf>> {
         && let Some(program) = program.and_then(|path| path.canonicalize().ok())
         && (program.ends_with("moses") || program.ends_with("moses2"))
     {
-        scripts = find_scripts(&[program]);
+        scripts = named_scripts()?.or_else(|| find_scripts(&[program]));
     }
     let script = scripts.map(|folder| folder.join(FILTER_SCRIPT));
     Ok(script.filter(|path| path.is_file()))
@@ -124,7 +124,8 @@ impl FilterJob<'_> {
         }
         let Some(script) = find_script(self.settings)? else {
             return leave_whole(
-                "Moses' filter script was not found; SCRIPTS_ROOTDIR names its scripts folder",
+                "the decoder is a wrapper, or Moses' filter script was not found; \
+                 SCRIPTS_ROOTDIR names its scripts folder",
             );
         };
         let mut features = Vec::new();
