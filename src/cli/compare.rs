@@ -293,7 +293,7 @@ impl Compare {
             "name methods to run beside them with --methods, or leave that out",
         )?;
         given
-            .among(&["--nbest", "--weights"])
+            .among(&["--nbest", "--weights", "--raw-source"])
             .warn("on finished runs");
         if self.test.is_empty() {
             let mut of_decoding = given

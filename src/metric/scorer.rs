@@ -266,6 +266,9 @@ impl Scorer {
             }
         }
         self.corpus = corpus;
+        if !self.suppliers.is_empty() {
+            self.corpus.derive_raw_source();
+        }
         self.has_checked_text = true;
         let measured = self.measure(hypotheses)?;
         let metrics = &self.metrics;

@@ -244,7 +244,7 @@ impl ViewScorer<'_> {
     ) -> Result<Vec<f64>> {
         let mut requests = Vec::new();
         for &sentence in sentences {
-            let source = self.corpus.source(sentence);
+            let source = self.corpus.raw_source(sentence);
             for hypothesis in &texts[sentence] {
                 requests.push(ScoreRequest {
                     source,

@@ -37,6 +37,10 @@ pub struct DecoderOptions {
     /// The development sentences, one a line; several sets each have a NAME, as in `bleu@NAME`
     #[arg(long, value_name = "[NAME=]FILE", value_parser = development_file)]
     source: Vec<SetFile>,
+    /// The same sentences as they were written, for external metrics [default: --source, without
+    /// subword marks and markup]
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = development_file)]
+    raw_source: Vec<SetFile>,
     /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
     #[arg(long, value_name = "[NAME=]FILE", value_parser = development_file)]
     pub refs: Vec<SetFile>,
@@ -98,6 +102,7 @@ impl DecoderOptions {
             lists: &self.lists(),
         };
         files.apply(settings)?;
+        files.apply_raw_sources(&self.raw_source, settings)?;
         self.apply_to_system(&mut settings.system)
     }
 

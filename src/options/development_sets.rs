@@ -66,6 +66,39 @@ impl DevelopmentFiles<'_> {
         check_complete(settings)
     }
 
+    /// Writes the files of `--raw-source` into settings that have their development sets.
+    pub fn apply_raw_sources(&self, files: &[SetFile], settings: &mut Settings) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        if !self.lists.is_empty() {
+            refuse!(
+                "--raw-source stands beside a decoder's input, and a fixed list has no decoder",
+                "give the raw text as --source"
+            );
+        }
+        let mut names = Vec::from_iter(settings.sets.iter().map(|set| set.name.clone()));
+        if names.is_empty() {
+            names.push(String::new());
+        }
+        settings.raw_sources.clear();
+        for file in files {
+            let name = name_of(file).unwrap_or_default();
+            let is_repeated = settings.raw_sources.contains_key(&name);
+            if is_repeated || !names.contains(&name) {
+                refuse!(
+                    format!(
+                        "--raw-source {} has no development set of its own",
+                        file.path.display()
+                    ),
+                    "give it once for a set, with the same NAME= as that set's --source, if any"
+                );
+            }
+            settings.raw_sources.insert(name, file.path.clone());
+        }
+        Ok(())
+    }
+
     fn apply_to_one_set(&self, settings: &mut Settings) -> Result<()> {
         if let Some(stored) = settings.sets.first()
             && self.references.is_empty()

@@ -57,6 +57,9 @@ pub struct TestOptions {
     /// Held-out sentences, on which results are reported; several sets each have a NAME
     #[arg(long, value_name = "[NAME=]FILE", value_parser = file_of_set)]
     test_source: Vec<FileOfSet>,
+    /// The same sentences as they were written, for external metrics
+    #[arg(long, value_name = "[NAME=]FILE", value_parser = file_of_set)]
+    test_raw_source: Vec<FileOfSet>,
     /// Their references: a file, or the stem of ref0, ref1, ...; may be repeated
     #[arg(long, value_name = "[NAME=]FILE", value_parser = file_of_set)]
     test_refs: Vec<FileOfSet>,
@@ -78,6 +81,7 @@ impl TestOptions {
             .test_refs
             .iter()
             .chain(&self.test_source)
+            .chain(&self.test_raw_source)
             .chain(&self.test_nbest)
             .chain(of_features)
         {
@@ -129,6 +133,28 @@ impl TestOptions {
             }
         }
         lists
+    }
+
+    /// Finds a set's raw source. It needs one if the development set has one, since its decoder's
+    /// input is then no text for a metric either.
+    fn raw_source_of(&self, name: &str, settings: &Settings) -> Result<Option<PathBuf>> {
+        let mut paths = paths_of_set(&self.test_raw_source, name);
+        if !paths.is_empty() && settings.system.execution().is_none() {
+            refuse!(
+                "--test-raw-source stands beside a decoder's input, and a fixed list has no decoder",
+                "give the raw text as --test-source"
+            );
+        }
+        if paths.len() > 1 || paths.is_empty() && !settings.raw_sources.is_empty() {
+            refuse!(
+                format!("the test set `{name}` has {} raw sources", paths.len()),
+                "give it one, with --test-raw-source"
+            );
+        }
+        if !paths.is_empty() && !MetricSet::new(&settings.scoring)?.has_costly() {
+            log::warn!("--test-raw-source has no effect without an external metric");
+        }
+        Ok(paths.pop())
     }
 
     fn read_set(&self, name: &str, settings: &Settings, metrics: &MetricSet) -> Result<TestSet> {
@@ -184,6 +210,9 @@ impl TestOptions {
                 ..lists.clone()
             }
             .extend(&mut corpus)?;
+        }
+        if let Some(path) = self.raw_source_of(name, settings)? {
+            corpus.read_raw_source(&path, &refs[0])?;
         }
         // A test set that is named as a development set answers for the metrics on that set.
         if settings.scoring.sets.contains(&name.to_lowercase()) {

@@ -7,7 +7,7 @@ mod sampler;
 mod sentence;
 
 pub use on_demand::Pick;
-pub use sampler::Sampler;
+pub use sampler::{MIN_SAMPLE, Sampler};
 pub use sentence::{Placement, Sentence};
 
 use crate::data::features::{Layout, Weights};

@@ -65,6 +65,9 @@ impl Settings {
         for input in [self.source_files(), self.reference_files()].concat() {
             privacy::note_input(input);
         }
+        for input in self.raw_sources.values() {
+            privacy::note_input(input);
+        }
     }
 
     /// Keeps the working directory as private as these settings and the inputs that have been read

@@ -5,7 +5,7 @@ use super::checks::{DiskSpace, accept_first_decode, disk_space};
 use super::feature_scorers::feature_caches;
 use super::starting_copy::StartingCopy;
 use super::trial::{Trials, advise_on_batches};
-use super::{Inputs, Plan, Run, RunMode, Start, load, resume, setup};
+use super::{Inputs, Plan, Run, RunMode, Start, load, requests, resume, setup};
 use crate::check::decoder::{positions, ranking};
 use crate::metric::suitability::{self, Purpose};
 use crate::search::Strategy;
@@ -83,6 +83,7 @@ pub fn dry_run(mut plan: Plan, mut mode: RunMode, out: &mut dyn Write) -> Result
         search.describe(),
         search.budget
     )?;
+    requests::describe(&plan, &inputs, &mut tests, out)?;
     tests.describe(out)
 }
 

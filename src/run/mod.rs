@@ -22,6 +22,7 @@ mod plan;
 mod preference;
 mod preference_fit;
 mod recheck;
+mod requests;
 mod restore;
 mod result_text;
 pub mod results;

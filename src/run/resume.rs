@@ -68,6 +68,18 @@ fn changed_sentences(stored: &Corpus, corpus: &Corpus, settings: &Settings) -> V
             None => format!("the source changed, first at sentence {}", at + 1),
         });
     }
+    // A run of an earlier release has no raw source, and is scored anew with the derived one.
+    let had_or_has_own = !stored.raw_sources.is_empty() || !settings.raw_sources.is_empty();
+    let has_other_raw_source = |&at: &usize| corpus.raw_source(at) != stored.raw_source(at);
+    if had_or_has_own
+        && changes.is_empty()
+        && let Some(at) = (0..count).find(has_other_raw_source)
+    {
+        changes.push(format!(
+            "the raw source changed, first at sentence {}",
+            at + 1
+        ));
+    }
     if corpus.side.contradicts(&stored.side) {
         changes.push("the references' alignments, trees or lemma weights changed".to_owned());
     }

@@ -43,6 +43,10 @@ pub struct Settings {
     /// If the development sets have names, these take the place of `source` and `references`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sets: Vec<DevelopmentSet>,
+    /// External metrics read the source from these files, by the names of their sets. A set with no
+    /// name is kept under the empty one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub raw_sources: BTreeMap<String, PathBuf>,
     pub system: SystemSettings,
     pub scoring: Scoring,
     /// External metrics run in this folder, unless `programs` says otherwise.
@@ -76,6 +80,7 @@ impl Default for Settings {
             source: None,
             references: Vec::new(),
             sets: Vec::new(),
+            raw_sources: BTreeMap::new(),
             system: SystemSettings::Moses(Box::default()),
             scoring: Scoring::open("bleu,ribes"),
             folder: std::env::current_dir().unwrap_or(".".into()),
@@ -220,6 +225,7 @@ impl Settings {
     ) -> Result<Corpus> {
         let corpus = Corpus::read(references, metrics.reads_annotations())?;
         let mut corpus = self.system.add_source(corpus, source, &references[0])?;
+        corpus.derive_raw_source();
         // The alignment and source files that the options name belong to the development set. Any
         // other set has its own files beside its references.
         let mut scoring = self.scoring.clone();

@@ -16,6 +16,7 @@ use crate::store::fingerprint::Fingerprint;
 use crate::text::corpus::Corpus;
 use crate::util::error::{Error, Result};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -153,6 +154,18 @@ impl System for FixedList {
 }
 
 impl ListSystem for FixedList {
+    fn distinct_texts(&self) -> Vec<usize> {
+        let Some(choices) = &self.choices else {
+            return Vec::new();
+        };
+        let mut counts = Vec::new();
+        for candidates in &choices.list.sentences {
+            let texts = FxHashSet::from_iter(candidates.iter().map(|entry| entry.text));
+            counts.push(texts.len());
+        }
+        counts
+    }
+
     fn files(&self) -> &ListFiles {
         &self.settings.files
     }

@@ -100,6 +100,8 @@ pub trait ProgramSystem {
 /// A system with this trait chooses among translations that are given.
 pub trait ListSystem {
     fn files(&self) -> &ListFiles;
+    /// Counts the distinct texts of each sentence, if the list has been read.
+    fn distinct_texts(&self) -> Vec<usize>;
 
     fn feature_config(&self) -> &FeatureConfig;
 
@@ -145,6 +147,10 @@ impl dyn System + '_ {
     /// Tells whether a sentence's first list has every hypothesis that any weights could choose.
     pub fn is_fixed_list(&self) -> bool {
         self.list().is_some()
+    }
+
+    pub fn distinct_texts(&self) -> Vec<usize> {
+        self.list().map_or(Vec::new(), ListSystem::distinct_texts)
     }
 
     pub fn changed_models(&self) -> Option<String> {

@@ -36,6 +36,9 @@ impl OutputKey {
         if !corpus.sets.is_empty() {
             references = content_name(&(references, &corpus.sets));
         }
+        if !corpus.raw_sources.is_empty() {
+            references = content_name(&(references, &corpus.raw_sources));
+        }
         Self {
             system_and_sources: content_name(&(system.fingerprint().name(), &corpus.sources)),
             references,

@@ -20,6 +20,9 @@ use std::path::{Path, PathBuf};
 pub struct Corpus {
     /// This is empty if no source was given. A confusion network or a forest has several lines.
     pub sources: Vec<String>,
+    /// External metrics read these in place of `sources`. This is empty where the two are the same.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub raw_sources: Vec<String>,
     /// Each sentence keeps only those of its references that are not blank.
     pub references: Vec<Vec<String>>,
     /// This is empty unless the reference is an M2 file.

@@ -30,6 +30,9 @@ impl Corpus {
     /// Appends the sentences and sets of another corpus. Either both have sources, or neither has.
     pub fn append(&mut self, other: Self) {
         let offset = self.len();
+        if !self.raw_sources.is_empty() || !other.raw_sources.is_empty() {
+            self.raw_sources = [self.all_raw_sources(), other.all_raw_sources()].concat();
+        }
         for set in other.sets {
             self.sets.push(NamedSet {
                 sentences: offset + set.sentences.start..offset + set.sentences.end,
@@ -49,6 +52,7 @@ impl Corpus {
         let sentences = &set.sentences;
         Self {
             sources: items_of(&self.sources, sentences),
+            raw_sources: items_of(&self.raw_sources, sentences),
             references: items_of(&self.references, sentences),
             annotations: items_of(&self.annotations, sentences),
             side: SideData {

@@ -10,6 +10,7 @@ mod forests;
 mod lines;
 pub mod named_set;
 pub mod preparation;
+mod raw_source;
 mod side_data;
 pub mod side_files;
 mod subwords;

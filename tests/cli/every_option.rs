@@ -65,6 +65,7 @@ const RUN: &str = "
 
 const SYSTEM_OPTIONS: &str = "
     --source other.src ; --waive line-order,unrelated-references
+    --raw-source other.src ; ; no effect
     --refs other.ref
     --decoder './decoder -dl 0'
     --config other.ini
@@ -76,6 +77,7 @@ const SYSTEM_OPTIONS: &str = "
     --no-filter ; --decoder root/bin/moses";
 
 const TEST_SETS: &str = "
+    --test-raw-source test.src ; --test-source test.src --test-refs test.ref ; no effect
     --test-source test.src ; --test-refs test.ref
     --test-refs test.ref ; --test-source test.src
     --test-nbest list ; ; has a decoder
@@ -101,6 +103,7 @@ const RERANK: &str = "
     --top 2 ; --json ; --top have no effect
     --test-source dev.src ; --source dev.src --test-nbest list --test-refs dev.ref --waive \
                       test-overlap
+    --test-raw-source dev.src ; --test-nbest list --test-refs dev.ref ; no decoder
     --test-refs dev.ref ; --test-nbest list --waive test-overlap
     --test-nbest list ; --test-refs dev.ref --waive test-overlap
     --test-feature-file x=numbers ; --feature-file x=numbers --test-nbest list --test-refs dev.ref \
@@ -171,6 +174,7 @@ const FINISHED: &str = "
     + --decodes 2 ; ; no effect
     + --freeze LM0 ; ; no effect
     + --nbest 3 ; ; no effect
+    + --raw-source other.src ; ; no effect
     + --decoder ./fails ; ; no effect
     + --weights other.ini ; ; run of Moses
     + --jobs 2 ; ; no effect

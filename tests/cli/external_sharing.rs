@@ -2,7 +2,8 @@
 //! what the user's cache holds.
 
 use crate::support::Sandbox;
-use crate::tiny::{self, LIST};
+use crate::tiny::{self, LIST, SYSTEM, TEST_SET};
+use regex::Regex;
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 
@@ -202,4 +203,81 @@ fn a_cache_that_cannot_be_written_stops_nothing() {
         .ok();
     assert!(outcome.stderr.contains("scores are not kept"));
     assert_eq!(outcome.stdout, cost_of(&sandbox, &mbr()).printed);
+}
+
+#[test]
+fn a_dry_run_counts_the_requests_that_the_run_then_makes() {
+    let sandbox = with_metric();
+    let learn = format!(
+        "pmo rerank --nbest short --refs two.ref {EXTERNAL} --metrics bleu,m --score-share 1 \
+         --add-feature m --add-feature consensus:m --folds 0 --decodes 2"
+    );
+    let check = format!("head -n 2 dev.ref > two.ref; PMO_CACHE_MB=0 {learn} --check");
+    let printed = cost_of(&sandbox, &check).printed.replace(',', "");
+    let counts = Regex::new(r"at most (\d+) requests").unwrap();
+    let foretold: usize = counts
+        .captures_iter(&printed)
+        .map(|found| found[1].parse::<usize>().unwrap())
+        .sum();
+    let made = cost_of(&sandbox, &learn).requests;
+    assert!(made <= foretold, "{made}: {printed}");
+    // A hypothesis that equals its reference makes the metric's requests pairs of the consensus.
+    assert!(made + 2 * 25 >= foretold, "{made}: {printed}");
+}
+
+/// Lists the sources that the metric was last asked about.
+fn sources_asked(sandbox: &Sandbox) -> HashSet<String> {
+    let mut sources = HashSet::new();
+    for line in sandbox.read("asked").lines() {
+        let (source, _, _): (String, String, Vec<String>) = serde_json::from_str(line).unwrap();
+        sources.insert(source);
+    }
+    sources
+}
+
+fn lines_of(sandbox: &Sandbox, files: &str) -> HashSet<String> {
+    let text = sandbox.run(&format!("cat {files}")).ok().stdout;
+    text.lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn a_metric_gets_the_source_without_its_subword_marks() {
+    let sandbox = with_metric();
+    sandbox
+        .run("cp dev.src raw; sed -i 's/[a-z]/&@@ /' dev.src pool.src; head -n 2 dev.src > two")
+        .ok();
+    let metrics = format!("{EXTERNAL} --metrics m");
+    for command in [
+        format!("pmo tune {SYSTEM} {metrics} --decodes 1"),
+        format!("pmo score --source dev.src --refs dev.ref {metrics} dev.ref"),
+        format!("{} --source two", mbr()),
+    ] {
+        cost_of(&sandbox, &command);
+        let asked = sources_asked(&sandbox);
+        assert!(!asked.is_empty(), "{command}");
+        assert!(asked.is_subset(&lines_of(&sandbox, "raw")), "{asked:?}");
+    }
+}
+
+#[test]
+fn a_raw_source_reaches_the_metric_and_belongs_to_the_run() {
+    let sandbox = with_metric();
+    sandbox
+        .run("for set in dev test; do tr a-z A-Z < $set.src > $set.raw; done")
+        .ok();
+    let tune = format!(
+        "pmo tune {SYSTEM} {TEST_SET} {EXTERNAL} --metrics m --decodes 1 --raw-source dev.raw"
+    );
+    sandbox.run(&tune).refused(&["--test-raw-source"]);
+    sandbox
+        .run(&format!("{tune} --test-raw-source dev.raw"))
+        .refused(&["dev.raw", "test.ref"]);
+    cost_of(&sandbox, &format!("{tune} --test-raw-source test.raw"));
+    assert_eq!(
+        sources_asked(&sandbox),
+        lines_of(&sandbox, "dev.raw test.raw")
+    );
+    sandbox
+        .run("sed -i '2s/^/SO /' dev.raw; pmo tune --continue")
+        .refused(&["the raw source changed, first at sentence 2"]);
 }

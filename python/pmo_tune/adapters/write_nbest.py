@@ -53,13 +53,14 @@ def features(source: str, text: str, logprobs: list[float]) -> dict[str, float]:
 
 def tag_of(tokenizer: Any, language: str) -> int:
     # M2M-100 spells its tags in a way of its own.
-    tag = getattr(tokenizer, "lang_code_to_token", {}).get(language, language)
-    if tag not in tokenizer.all_special_tokens:
+    if language in getattr(tokenizer, "lang_code_to_token", {}):
+        return int(tokenizer.get_lang_id(language))
+    if language not in tokenizer.all_special_tokens:
         sys.exit(
             f"write_nbest: the model has no language `{language}`; use its own codes, "
             "such as deu_Latn for NLLB, de for M2M-100 or de_DE for mBART"
         )
-    return int(tokenizer.convert_tokens_to_ids(tag))
+    return int(tokenizer.convert_tokens_to_ids(language))
 
 
 def set_languages(model: Any, tokenizer: Any, args: argparse.Namespace) -> None:

@@ -261,6 +261,7 @@ impl Score {
         }
         if let Some(source) = &self.source {
             corpus = corpus.with_source(source, 0, &counted)?;
+            corpus.derive_raw_source();
         }
         Ok((scoring.add_side_data(corpus, &references)?, counted))
     }
