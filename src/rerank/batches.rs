@@ -1,6 +1,7 @@
 //! This file reads lists and their source in step, and merges them in batches of whole sentences.
 
 use super::batch::ListBatch;
+use super::batch_progress::BatchProgress;
 use super::files::ListFiles;
 use super::line_up::LineUp;
 use super::merge::{Runaways, merge};
@@ -20,6 +21,7 @@ pub struct BatchStream<'a> {
     origins: &'a [String],
     readers: Vec<BatchReader<'static>>,
     source: Option<Lines>,
+    progress: BatchProgress,
     sentences: usize,
     line_up: LineUp<'a>,
     runaways: Runaways,
@@ -53,6 +55,7 @@ impl<'a> BatchStream<'a> {
             origins,
             readers,
             source,
+            progress: BatchProgress::default(),
             sentences: 0,
             line_up,
             runaways: Runaways::default(),
@@ -116,6 +119,7 @@ impl<'a> BatchStream<'a> {
         if let Some(reranker) = reranker {
             reranker.conform(&mut lists, self.files, is_last)?;
         }
+        self.progress.begin_batch(self.files, first);
         let mut merged = merge(lists, self.files, self.origins)?;
         merged.mark_runaways(&sources);
         self.runaways.add(&merged);

@@ -10,6 +10,7 @@
 
 pub mod baselines;
 mod batch;
+mod batch_progress;
 mod batches;
 mod choices;
 mod feature;

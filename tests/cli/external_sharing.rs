@@ -244,7 +244,7 @@ fn lines_of(sandbox: &Sandbox, files: &str) -> HashSet<String> {
 fn a_metric_gets_the_source_without_its_subword_marks() {
     let sandbox = with_metric();
     sandbox
-        .run("cp dev.src raw; sed -i 's/[a-z]/&@@ /' dev.src pool.src; head -n 2 dev.src > two")
+        .run(r"cp dev.src raw; sed -i 's/\B/@@ /' dev.src pool.src; head -n 2 dev.src > two")
         .ok();
     let metrics = format!("{EXTERNAL} --metrics m");
     for command in [
