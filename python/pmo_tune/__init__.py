@@ -4,7 +4,7 @@ Any further keyword of a function is an option of its command: `lowercase=True` 
 `--lowercase`, and `external={"comet": command}` is `--external comet=COMMAND`.
 """
 
-from ._commands import apply, frontier, mbr, rerank, score, sentence_scores
+from ._commands import apply, explain, frontier, mbr, rerank, score, sentence_scores
 from ._data import Candidate, Choice, Hypothesis, Point, Request, Run, Score, Weights
 from ._program import PmoError, PmoWarning
 
@@ -20,6 +20,7 @@ __all__ = [
     "Score",
     "Weights",
     "apply",
+    "explain",
     "frontier",
     "mbr",
     "rerank",

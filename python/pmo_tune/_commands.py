@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from ._data import Candidate, Candidates, Choice, References, Run, Score, Sets, Weights
 from ._functions import Function
@@ -152,6 +153,16 @@ def apply(
         }
         output = run(["rerank", "--json"], [own, options], inputs.folder)
     return [json.loads(line) for line in lines(output)]
+
+
+def explain(working_dir: AnyPath, **options: Option) -> dict[str, Any]:
+    """Return a stored run's `features` by falling influence, and `advice`.
+
+    The explanation is also added to the run's report.
+    """
+    words = ["explain", "--json", str(Path(working_dir).absolute())]
+    with temporary_inputs() as inputs:
+        return dict(json.loads(run(words, [options], inputs.folder)))
 
 
 def frontier(

@@ -1,6 +1,7 @@
 //! This folder gives the findings of a run or a comparison as plain data, which `report` renders.
 
 mod answer;
+mod explanation;
 mod findings;
 pub mod frontiers;
 mod gather;
@@ -11,6 +12,7 @@ mod studied_run;
 mod study;
 
 pub use answer::{Answer, Rival, RunAnswer, SelectedPoint, SetLeads, TestSetResult};
+pub use explanation::{Explanation, FrontierStretch};
 pub use findings::Analysis;
 pub use point_names::{PointNames, list_in_words};
 pub use standings::{ComparedSystem, Lead, Significance, Standing, SystemRole};

@@ -2,6 +2,7 @@
 
 mod compare;
 mod example;
+mod explain;
 mod frontier;
 mod mbr;
 mod output;
@@ -75,6 +76,7 @@ enum Command {
     Score(Box<score::Score>),
     Frontier(frontier::Frontier),
     Report(report::Report),
+    Explain(explain::Explain),
     Status(status::Status),
     Example(example::Example),
     /// Act as a decoder, by ranking stored candidates; it searches nothing else
@@ -217,6 +219,7 @@ fn run(cli: Cli, given: &Given, out: &mut dyn Write) -> Result<()> {
         }
         Command::Frontier(command) => command.run(given, out),
         Command::Report(command) => command.run(out),
+        Command::Explain(command) => command.run(out),
         Command::Status(command) => command.run(out),
         Command::Example(command) => command.run(out),
         Command::Replay(Words { words }) => compat::replay::run(&words, out),

@@ -11,7 +11,6 @@ pub use sampler::{MIN_SAMPLE, Sampler};
 pub use sentence::{Placement, Sentence};
 
 use crate::data::features::{Layout, Weights};
-use crate::data::matrix::sum;
 use crate::data::nbest::{Entry, Hypothesis, NbestList};
 use crate::metric::{Measured, MetricSet, Scope, Scorer, SentenceStatistics};
 use crate::util::error::Result;
@@ -252,10 +251,7 @@ impl Pool {
     /// its model score.
     pub fn expected_statistics(&self, sentences: &[&Sentence], weights: &[f64]) -> Vec<f64> {
         let of_sentence = |shares: &mut Vec<f32>, sentence: &&Sentence| {
-            sentence.softmax_weights(weights, shares);
-            let total = f64::from(sum(shares));
-            let sums = sentence.statistics.project(shares);
-            sums.into_iter().map(|value| value / total).collect()
+            sentence.expected_statistics(weights, shares)
         };
         let rows: Vec<Vec<f64>> = sentences
             .par_iter()

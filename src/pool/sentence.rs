@@ -1,6 +1,6 @@
 //! This file holds one sentence's share of the pool, and finds which hypotheses are new to it.
 
-use crate::data::matrix::{Columns, FeatureRows, exp_negative};
+use crate::data::matrix::{Columns, FeatureRows, exp_negative, sum};
 use crate::data::nbest::{Candidates, Entry, Hypothesis};
 use crate::metric::{Measured, MetricSet};
 use rustc_hash::FxHashMap;
@@ -163,6 +163,20 @@ impl Sentence {
         for weight in row_weights.iter_mut() {
             *weight = exp_negative(*weight - best_score);
         }
+    }
+
+    /// Gives the mean of the rows' statistics, each in proportion to the exponential of its model
+    /// score. `shares` is a buffer.
+    pub fn expected_statistics(&self, weights: &[f64], shares: &mut Vec<f32>) -> Vec<f64> {
+        self.softmax_weights(weights, shares);
+        let total = f64::from(sum(shares));
+        let sums = self.statistics.project(shares);
+        sums.into_iter().map(|value| value / total).collect()
+    }
+
+    /// Tells whether two rows are derivations of one translation.
+    pub fn have_same_text(&self, one: usize, other: usize) -> bool {
+        one == other || self.keys[one].text == self.keys[other].text
     }
 
     /// Tells whether a dense feature's values are equal but for rounding. Whole numbers are counts,

@@ -6,6 +6,7 @@ mod chart;
 pub mod choice;
 mod closing;
 mod describe;
+pub mod explanation;
 mod figures;
 mod folder;
 mod json;

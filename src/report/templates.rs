@@ -13,6 +13,12 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         .add_template("page.html", include_str!("templates/page.html"))
         .expect("a fixed template");
     templates
+        .add_template(
+            "explanation.html",
+            include_str!("templates/explanation.html"),
+        )
+        .expect("a fixed template");
+    templates
 });
 
 pub fn render(name: &str, values: Value) -> String {

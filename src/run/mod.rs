@@ -19,6 +19,7 @@ mod mode;
 mod observer;
 mod paths;
 mod plan;
+mod pools;
 mod preference;
 mod preference_fit;
 mod recheck;

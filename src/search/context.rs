@@ -14,7 +14,7 @@ use rayon::prelude::*;
 const SAME_RANKING: f64 = 1e-5;
 /// This is the temperature of the softmax in smoothed statistics, in standard deviations of the
 /// model score.
-const SMOOTHING: f64 = 0.05;
+pub const SMOOTHING: f64 = 0.05;
 /// A feature is rare if less than this share of the hypotheses differ in it from their sentence's
 /// first.
 const RARE: f64 = 0.25;

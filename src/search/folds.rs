@@ -17,9 +17,9 @@ pub struct Optimism {
     pub of_smoothed_scores: Gains,
 }
 
-struct Fold {
-    training: Vec<usize>,
-    held_out: Vec<usize>,
+pub struct Fold {
+    pub training: Vec<usize>,
+    pub held_out: Vec<usize>,
 }
 
 /// Returns the number of folds, or `None` if the plan or the distinct sentences of some set allow
@@ -50,7 +50,7 @@ fn folds_of_groups(groups: &SentenceGroups, sets: &[Range<usize>], folds: usize)
     fold_of
 }
 
-fn split_into_folds(session: &Session, folds: usize) -> Vec<Fold> {
+pub fn split_into_folds(session: &Session, folds: usize) -> Vec<Fold> {
     let groups = session.groups();
     let fold_of = folds_of_groups(groups, session.sets(), folds);
     let split = |fold: usize| {

@@ -3,6 +3,7 @@
 
 mod context;
 mod cross_validation;
+pub mod explain;
 mod exploration;
 mod folds;
 mod forecast;

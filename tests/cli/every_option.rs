@@ -505,6 +505,7 @@ fn every_command_is_held_to_this() {
         "score",
         "frontier",
         "report",
+        "explain",
         "status",
         "mert-moses",
         "help",
@@ -592,6 +593,7 @@ fn of_the_commands_that_read_a_run_or_a_translation() {
     let mut trial = Trial::new(&tune().replace("--decodes 2", "--decodes 4"));
     trial.check_all("pmo frontier done", &[FRONTIER]);
     trial.check_all("pmo report done", &["--output elsewhere\n--json"]);
+    trial.check_all("pmo explain done", &["--output elsewhere\n--json"]);
     trial.check_all("pmo status done", &["--json"]);
     trial.check_all(
         "pmo score --waive case test.out --refs dev.ref",

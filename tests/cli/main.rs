@@ -16,6 +16,7 @@ mod drop_in_options;
 mod drop_in_resume;
 mod drop_in_support;
 mod every_option;
+mod explain;
 mod external;
 mod external_faults;
 mod external_sharing;

@@ -165,6 +165,17 @@ def test_a_stored_run_outlives_its_inputs() -> None:
     assert resumed["weights"] == run["weights"]
 
 
+@doubtful_text
+def test_a_run_is_explained_by_falling_influence() -> None:
+    candidates, references = noisy_list(1)
+    run = pmo.rerank(candidates, references, metrics="bleu", working_dir="run", folds=0)
+    features = pmo.explain("run")["features"]
+    influences = [feature["influence"] for feature in features]
+    assert influences == sorted(influences, reverse=True)
+    weights = {feature["name"]: feature["weight"] for feature in features}
+    assert weights == pytest.approx(run["weights"]["dense"])
+
+
 def test_a_decoders_run_gives_its_config() -> None:
     tune = """pmo example . && pmo tune --source dev.src --refs dev.ref --decodes 1 \
         --config moses.ini --decoder 'pmo replay --pool pool.nbest.gz --pool-source pool.src'"""

@@ -36,6 +36,7 @@ pub fn render(analysis: &Analysis, sections: &[FigureSection], tables: &[TitledT
         signatures => study.signatures.clone(),
         sections => sections.iter().map(section).collect::<Vec<_>>(),
         tables => tables.iter().map(table).collect::<Vec<_>>(),
+        explanation => super::explanation::page_section(analysis),
         data => script_data(study),
         style => include_str!("../templates/page.css"),
         script => SCRIPT,

@@ -35,6 +35,8 @@ impl Mark {
 pub enum Cell {
     Empty,
     Text(String),
+    /// A figure is a number that is already worded, as with its margin or its unit.
+    Figure(String),
     Named(Name),
     Count(usize),
     Flag(bool),
@@ -201,6 +203,7 @@ impl fmt::Display for Cell {
                 Ok(())
             }
             Self::Text(text) => f.write_str(&text.replace(['\n', '\r'], " ")),
+            Self::Figure(text) => f.write_str(text),
             Self::Named(name) => Self::Text(name.to_string()).fmt(f),
             Self::Marked(cell, _) | Self::Remarked(cell, _) => cell.fmt(f),
             Self::Flag(flag) => write!(f, "{flag}"),

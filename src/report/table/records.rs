@@ -61,7 +61,7 @@ impl Table {
 fn value(cell: &Cell) -> Value {
     match cell {
         Cell::Empty => Value::Null,
-        Cell::Text(text) => json!(text),
+        Cell::Text(text) | Cell::Figure(text) => json!(text),
         Cell::Named(name) => json!(name.key),
         Cell::Count(count) => json!(count),
         Cell::Number { value, .. } | Cell::Change { value, .. } | Cell::P(value) => json!(value),

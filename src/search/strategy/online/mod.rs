@@ -16,7 +16,7 @@ mod steps;
 pub use curve::{Estimator, fit_selection, with_estimator};
 pub use preferences::preference_of;
 pub use schedule::{DEFAULT_BATCHES, advise_batches};
-pub use sparse::chosen_penalty;
+pub use sparse::{cautious_penalty, chosen_penalty};
 
 use crate::search::origin::Origin;
 use crate::search::session::{Coverage, Next, Proposal, Session};
