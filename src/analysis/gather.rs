@@ -286,6 +286,7 @@ impl DevelopmentReader<'_> {
             texts,
             rows: Vec::new(),
             scores: run.decodes()[iteration].scores.clone(),
+            judged: run.decodes()[iteration].judged.clone(),
         })
     }
 }

@@ -6,8 +6,8 @@ use crate::compat;
 use crate::exec::shutdown;
 use crate::metric::{MetricSet, Scores};
 use crate::options::{
-    self, ClusterOptions, DecoderOptions, Given, ListOptions, MethodOptions, RecoveryOptions,
-    ScoringOptions, StopOptions, TestOptions,
+    self, ClusterOptions, DecoderOptions, Given, JudgeOptions, ListOptions, MethodOptions,
+    RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
 };
 use crate::run::FeaturePrograms;
 use crate::run::feature_scorers::feature_caches;
@@ -94,6 +94,8 @@ pub struct Compare {
     test: TestOptions,
     #[command(flatten)]
     scoring: ScoringOptions,
+    #[command(flatten)]
+    judges: JudgeOptions,
     #[command(flatten)]
     method: MethodOptions,
     #[command(flatten)]
@@ -212,6 +214,7 @@ impl Compare {
         self.system.apply(&mut settings)?;
         options::use_default_threads(settings.system.execution())?;
         self.scoring.apply(&mut settings)?;
+        self.judges.apply(&mut settings);
         if has_decoder {
             given.in_group::<ListOptions>().refuse(
                 "with a decoder",

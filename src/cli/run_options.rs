@@ -3,7 +3,7 @@
 
 use crate::exec::shutdown;
 use crate::options::{
-    self, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
+    self, JudgeOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions, TestOptions,
 };
 use crate::report;
 use crate::run::{self, Manifest, Plan, RunMode, Settings, Start};
@@ -31,6 +31,8 @@ pub struct RunOptions {
     test: TestOptions,
     #[command(flatten)]
     pub scoring: ScoringOptions,
+    #[command(flatten)]
+    judges: JudgeOptions,
     #[command(flatten)]
     method: MethodOptions,
     #[command(flatten)]
@@ -71,6 +73,7 @@ impl RunOptions {
             settings.method.use_strategy(strategy);
         }
         self.scoring.apply(&mut settings)?;
+        self.judges.apply(&mut settings);
         self.method.apply(&mut settings.method)?;
         self.method
             .check_used_by(|optimizer| optimizer == settings.method.optimizer)?;

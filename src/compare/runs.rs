@@ -5,7 +5,7 @@ use super::rescorer::Rescorer;
 use crate::check::statistics;
 use crate::metric::MetricSet;
 use crate::run::{Run, Settings};
-use crate::search::{SearchPlan, Selection};
+use crate::search::{Coverage, SearchPlan, Selection};
 use crate::text::corpus::Corpus;
 use crate::util::error::{Result, refuse};
 use std::sync::Arc;
@@ -76,7 +76,7 @@ impl Comparison {
         let selection = Selection::Iteration(run.selected()?);
         for iteration in 0..run.decodes().len() {
             let statistics = rescorer.measure(run, iteration)?;
-            run.manifest.decodes[iteration].scores = wanted.corpus_scores(&statistics.sums());
+            run.manifest.decodes[iteration].set_scores(&wanted, &Coverage::Whole, &statistics);
         }
         rescorer.finish()?;
         run.manifest.signatures = wanted.signatures_on(&rescorer.corpus);
@@ -105,6 +105,7 @@ impl Comparison {
         let mut expected = named.cloned();
         for run in finished {
             self.check_same_precomputed_metrics(run)?;
+            self.check_not_tuned_on_judges(run)?;
             let corpus = run.corpus()?;
             let expected = expected.get_or_insert_with(|| corpus.clone());
             if !have_same_references(&corpus, expected) {
@@ -139,6 +140,25 @@ impl Comparison {
                 log::warn!(
                     "{} was tuned on another source than the comparison's --source",
                     run.folder.display()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a judge that a finished run was tuned on, since it would pass for an impartial one.
+    fn check_not_tuned_on_judges(&self, run: &Run) -> Result<()> {
+        let wanted = MetricSet::new(&self.settings.scoring)?;
+        for judge in wanted.members().iter().filter(|member| member.is_judge) {
+            let mut own = run.metrics().members().iter();
+            if own.any(|member| !member.is_judge && member.name == judge.name) {
+                refuse!(
+                    format!(
+                        "{} was tuned on `{}`, which therefore cannot be a judge",
+                        run.folder.display(),
+                        judge.name
+                    ),
+                    "name it in --metrics, and leave it out of --judge"
                 );
             }
         }

@@ -24,6 +24,7 @@ impl ScorerFactory {
         let scoring = Scoring {
             metrics: metric.to_owned(),
             sets: Vec::new(),
+            judges: String::new(),
             preparation_by_metric: Vec::new(),
             ..self.scoring.clone()
         };

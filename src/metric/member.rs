@@ -22,10 +22,13 @@ pub struct Member {
     pub columns: Range<usize>,
     /// If a program or the list supplies the values, this is an index into `MetricSet::supplied`.
     pub supplied: Option<usize>,
-    /// A metric is costly if the user's own program computes it, as with a neural model.
+    /// A metric is costly if it is tuned on and the user's own program computes it, as with a
+    /// neural model.
     pub is_costly: bool,
     /// If the metric is on one development set alone, this is that set's name.
     pub set: Option<String>,
+    /// A judge scores only the outputs of points.
+    pub is_judge: bool,
     pub(super) signature: String,
 }
 
@@ -55,6 +58,7 @@ impl Member {
         Ok(Self {
             is_costly: has_program && metric.declaration().is_some(),
             set: set.map(str::to_owned),
+            is_judge: false,
             name: name.to_owned(),
             preparation,
             columns: first_column..first_column + metric.width(),

@@ -14,6 +14,7 @@ mod factory;
 mod formula;
 mod hamming;
 mod hwcm;
+mod judges;
 mod kendall;
 mod levenshtein;
 mod m2;

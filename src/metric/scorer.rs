@@ -19,17 +19,20 @@ use std::borrow::Cow;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Everything,
-    /// The costly metrics are left out.
+    /// The judges are left out.
+    Tuned,
+    /// The judges and the costly metrics are left out.
     Cheap,
-    /// Every metric measures a few hypotheses of a pool, which do not make a corpus.
+    /// The tuned metrics measure a few hypotheses of a pool, which do not make a corpus.
     Picks,
 }
 
 impl Scope {
     fn includes(self, member: &Member) -> bool {
         match self {
-            Self::Everything | Self::Picks => true,
-            Self::Cheap => !member.is_costly,
+            Self::Everything => true,
+            Self::Tuned | Self::Picks => !member.is_judge,
+            Self::Cheap => !member.is_judge && !member.is_costly,
         }
     }
 }
@@ -50,11 +53,11 @@ pub struct Scorer {
 fn make_views(metrics: &MetricSet, corpus: &Corpus, host: &Host) -> Result<Vec<View>> {
     let mut views: Vec<View> = Vec::new();
     // Lengths in words are taken from the first view, so it should belong to a metric that compares
-    // words. Such metrics therefore come first.
+    // words. Such metrics therefore come first, but for judges, which must change nothing.
     let of_words = metrics
         .members()
         .iter()
-        .filter(|member| member.metric.compares_words());
+        .filter(|member| member.metric.compares_words() && !member.is_judge);
     for member in of_words.chain(metrics.members()) {
         if views
             .iter()
@@ -163,6 +166,16 @@ impl Scorer {
             }
         }
         for (index, view) in self.views.iter().enumerate() {
+            let members: Vec<&Member> = self
+                .metrics
+                .members()
+                .iter()
+                .filter(|member| member.preparation == view.preparation && scope.includes(member))
+                .collect();
+            // The first view counts the words, even if no metric of this scope reads it.
+            if members.is_empty() && index > 0 {
+                continue;
+            }
             let joined = hypotheses.par_iter().map(|sentence| {
                 sentence
                     .iter()
@@ -170,12 +183,6 @@ impl Scorer {
                     .collect()
             });
             let texts = prepare(&view.preparation, &self.host, joined.collect())?;
-            let members: Vec<&Member> = self
-                .metrics
-                .members()
-                .iter()
-                .filter(|member| member.preparation == view.preparation && scope.includes(member))
-                .collect();
             let scorer = ViewScorer {
                 view,
                 members,
@@ -307,13 +314,23 @@ impl Scorer {
                 chosen.push(vec![translation]);
             }
         }
-        self.measure_chosen(&chosen)
+        self.measure_chosen(Scope::Everything, &chosen)
     }
 
     /// Measures the first hypothesis of each of these sentences, which must be in ascending order.
     /// A sentence with no hypothesis counts as translated by an empty one.
     pub fn measure_first_best(
         &mut self,
+        list: &NbestList,
+        sentences: &[usize],
+    ) -> Result<SentenceStatistics> {
+        self.measure_first_best_in(Scope::Everything, list, sentences)
+    }
+
+    /// Does the same as `measure_first_best`, with the metrics of this scope.
+    pub fn measure_first_best_in(
+        &mut self,
+        scope: Scope,
         list: &NbestList,
         sentences: &[usize],
     ) -> Result<SentenceStatistics> {
@@ -325,12 +342,16 @@ impl Scorer {
                 chosen.push(Vec::new());
             }
         }
-        self.measure_chosen(&chosen)
+        self.measure_chosen(scope, &chosen)
     }
 
     /// Measures the one hypothesis of each sentence, and leaves out the sentences that have none.
-    fn measure_chosen(&mut self, chosen: &[Vec<Hypothesis>]) -> Result<SentenceStatistics> {
-        let mut measured = self.measure(chosen)?;
+    fn measure_chosen(
+        &mut self,
+        scope: Scope,
+        chosen: &[Vec<Hypothesis>],
+    ) -> Result<SentenceStatistics> {
+        let mut measured = self.measure_in(scope, chosen)?;
         measured.retain(|sentence| !sentence.lengths.is_empty());
         Ok(SentenceStatistics {
             words: measured

@@ -21,6 +21,9 @@ pub struct Scoring {
     /// an `@`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sets: Vec<String>,
+    /// These metrics are reported and not tuned on. They are kept as they were typed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub judges: String,
     pub preparation: Preparation,
     /// If the metrics see different text, this replaces `preparation` for each of them in turn.
     pub preparation_by_metric: Vec<Preparation>,
@@ -81,6 +84,25 @@ impl Scoring {
             metrics: metrics.to_owned(),
             ..Self::default()
         }
+    }
+
+    /// Gives the same settings to other metrics, which have no judges.
+    pub fn for_metrics(&self, metrics: &str) -> Self {
+        Self {
+            metrics: metrics.to_owned(),
+            judges: String::new(),
+            preparation_by_metric: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    pub fn has_judges(&self) -> bool {
+        !self.judges.trim().is_empty()
+    }
+
+    /// Joins the typed metrics and judges into one list.
+    pub fn metrics_and_judges(&self) -> String {
+        format!("{},{}", self.metrics, self.judges)
     }
 
     /// Lists the metrics whose values come with a list, in the order of `Hypothesis::listed`.

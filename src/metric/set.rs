@@ -24,13 +24,17 @@ pub(super) enum Criterion {
 }
 
 pub struct MetricSet {
-    members: Vec<Member>,
+    pub(super) members: Vec<Member>,
     pub(super) criteria: Vec<Criterion>,
     names: Vec<String>,
     typed_names: Vec<String>,
-    supplied: Vec<Supplied>,
     /// These are the names of the development sets.
     pub(super) sets: Vec<String>,
+    pub(super) supplied: Vec<Supplied>,
+    /// If there are judges, this set has the same entries, and then those of `--judge`.
+    pub(super) with_judges: Option<Box<MetricSet>>,
+    /// So many of the last entries are judges.
+    pub(super) judges: usize,
 }
 
 /// Splits a sum at each `+` that starts a term, leaving `chrf++`, `1e+1` and `=+1` whole.
@@ -59,6 +63,15 @@ fn terms(sum: &str) -> Vec<&str> {
 
 impl MetricSet {
     pub fn new(scoring: &Scoring) -> Result<Self> {
+        let mut set = Self::parse(scoring)?;
+        if scoring.has_judges() {
+            set.add_judges(scoring)?;
+        }
+        Ok(set)
+    }
+
+    /// Parses the metrics of `--metrics` alone.
+    pub(super) fn parse(scoring: &Scoring) -> Result<Self> {
         let typed: String = scoring.metrics.split_whitespace().collect();
         let mut set = Self {
             members: Vec::new(),
@@ -67,6 +80,8 @@ impl MetricSet {
             typed_names: Vec::new(),
             supplied: Vec::new(),
             sets: scoring.sets.clone(),
+            with_judges: None,
+            judges: 0,
         };
         for (position, typed_name) in typed.split(',').filter(|name| !name.is_empty()).enumerate() {
             let name = typed_name.to_lowercase();
@@ -290,6 +305,7 @@ impl MetricSet {
             .collect()
     }
 
+    /// Gives a signature for each metric, and then for each judge.
     pub fn signatures(&self, references: usize) -> Vec<String> {
         let describe = |criterion: &Criterion| match criterion {
             Criterion::Plain(member) => self.members[*member].signature.clone(),
@@ -302,7 +318,8 @@ impl MetricSet {
                 .join("+"),
         };
         let version = env!("CARGO_PKG_VERSION");
-        self.criteria
+        self.with_judges()
+            .criteria
             .iter()
             .map(|criterion| format!("{}|nrefs:{references}|pmo:{version}", describe(criterion)))
             .collect()

@@ -120,7 +120,7 @@ fn declare_common_precomputed(paths: &[PathBuf], scoring: &mut Scoring) -> Resul
         return Ok(());
     };
     declare_precomputed(first, scoring)?;
-    let asked = scoring.metrics.to_lowercase();
+    let asked = scoring.metrics_and_judges().to_lowercase();
     for path in others {
         // Only a regular file is inspected for metrics, since a pipe can be read only once.
         let listed = if path.is_file() {

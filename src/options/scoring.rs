@@ -71,7 +71,7 @@ fn subword_kinds() -> PossibleValuesParser {
 pub fn declare_precomputed(list: &Path, scoring: &mut Scoring) -> Result<()> {
     // Only a regular file is inspected for metrics, since a pipe can be read only once.
     let listed = if list.is_file() {
-        nbest::listed_metrics(list, &scoring.metrics)?
+        nbest::listed_metrics(list, &scoring.metrics_and_judges())?
     } else {
         Vec::new()
     };

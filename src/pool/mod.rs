@@ -64,7 +64,7 @@ impl Pool {
         if self.is_sampled() {
             Scope::Cheap
         } else {
-            Scope::Everything
+            Scope::Tuned
         }
     }
 

@@ -119,6 +119,7 @@ impl FeatureConfig {
     fn record_programs_of(&mut self, metric: String, scoring: &Scoring) -> Result<()> {
         let metrics = MetricSet::new(&Scoring {
             metrics: metric,
+            judges: String::new(),
             ..scoring.clone()
         })?;
         for name in metrics.external_tokenizers() {

@@ -53,12 +53,19 @@ impl Settings {
         if of_features.is_empty() {
             return Ok(metrics);
         }
-        let all: IndexSet<String> = metrics.names().iter().cloned().chain(of_features).collect();
+        let all: IndexSet<String> = metrics
+            .with_judges()
+            .names()
+            .iter()
+            .cloned()
+            .chain(of_features)
+            .collect();
         // If the joint set cannot be made, the run's own metrics stand in. Either a feature is
         // faulty, which is reported when the list is loaded, or the set has `m2`, which cannot be
         // combined with another metric.
         Ok(MetricSet::new(&Scoring {
             metrics: Vec::from_iter(all).join(","),
+            judges: String::new(),
             ..self.scoring.clone()
         })
         .unwrap_or(metrics))

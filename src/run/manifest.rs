@@ -1,7 +1,7 @@
 //! The manifest, `run.json`, says what a run was asked to do and what it has done.
 
 use super::settings::Settings;
-use crate::metric::{Scores, SentenceStatistics};
+use crate::metric::{MetricSet, Scores, SentenceStatistics};
 use crate::objective::frontier_size;
 use crate::search::{Coverage, Forecast, Origin, Proposal, Session};
 use crate::store::checked::CheckedFiles;
@@ -45,6 +45,9 @@ pub struct Decode {
     pub origin: Origin,
     /// The scores are as they are printed, so an error rate is better when it is lower.
     pub scores: Scores,
+    /// These are the judges' scores. A batch has none.
+    #[serde(default)]
+    pub judged: Scores,
     pub length_ratio: f64,
     /// The pool held so many hypotheses, with those of this decode.
     pub pool: usize,
@@ -72,9 +75,10 @@ impl Decode {
             .map(|sentence| frontier_size(&sentence.scored().gains))
             .sum();
         let reference_words = session.reference_words(session.covered(&proposal.coverage));
-        Self {
+        let mut decode = Self {
             origin: proposal.origin.clone(),
-            scores: session.plan.metrics.corpus_scores(&translations.sums()),
+            scores: Scores::default(),
+            judged: Scores::default(),
             length_ratio: translations.words / reference_words,
             pool: pool.hypotheses(),
             frontier_size: on_frontiers as f64 / sentences.len() as f64,
@@ -83,7 +87,27 @@ impl Decode {
                 ..Seconds::default()
             },
             estimated: proposal.coverage == Coverage::Pool,
+        };
+        decode.set_scores(&session.plan.metrics, &proposal.coverage, translations);
+        decode
+    }
+
+    pub fn set_scores(
+        &mut self,
+        metrics: &MetricSet,
+        coverage: &Coverage,
+        translations: &SentenceStatistics,
+    ) {
+        let sums = translations.sums();
+        self.scores = metrics.corpus_scores(&sums);
+        if !matches!(coverage, Coverage::Batch(_)) {
+            self.judged = metrics.judged_scores(&sums);
         }
+    }
+
+    /// Gives a point's scores in the order of `MetricSet::with_judges`.
+    pub fn scores_with_judges(&self) -> Scores {
+        self.scores.iter().chain(&self.judged).copied().collect()
     }
 }
 

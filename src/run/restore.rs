@@ -79,7 +79,8 @@ pub fn refill_pool(
 /// Scores the stored hypotheses again, since the metrics may have grown, and updates the run in
 /// memory to match.
 pub fn session(run: &mut Run, scorer: &SharedScorer) -> Result<Session<'static>> {
-    let has_new_metrics = run.manifest.signatures.len() != run.metrics().len();
+    let start = run.decodes().first();
+    let has_new_metrics = start.is_some_and(|start| start.scores.len() != run.metrics().len());
     run.manifest.signatures = scorer.borrow().signatures();
     if has_new_metrics {
         run.manifest.forecast = None;
@@ -98,12 +99,13 @@ pub fn session(run: &mut Run, scorer: &SharedScorer) -> Result<Session<'static>>
     .near_start(run.system.near_start());
     for slot in run.manifest.slots() {
         let proposal = run.proposal(slot)?;
-        let translations = scorer.borrow().measure_first_best(
+        let translations = scorer.borrow().measure_first_best_in(
+            proposal.scope(),
             &run.first_best_of(slot)?,
             session.covered(&proposal.coverage),
         )?;
         let decode = run.manifest.decode_mut(slot);
-        decode.scores = session.plan.metrics.corpus_scores(&translations.sums());
+        decode.set_scores(&session.plan.metrics, &proposal.coverage, &translations);
         session.observe(Evaluation {
             proposal,
             translations,

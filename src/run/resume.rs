@@ -12,6 +12,9 @@ use crate::util::logging::note_once;
 /// Fingerprints all that decides which weights a run tries, beside the sentences. Budgets, paths
 /// and the place of decoding are left out, since they may change.
 fn fingerprint(settings: &Settings, system: &dyn System) -> Result<Fingerprint> {
+    // The judges decide nothing, so they may change.
+    let mut settings = settings.clone();
+    settings.scoring.judges.clear();
     let metrics = MetricSet::new(&settings.scoring)?;
     let mut method = settings.method.clone();
     // A default is the same as its value spelt out.

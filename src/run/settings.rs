@@ -126,10 +126,7 @@ impl Settings {
                 continue;
             }
             // A name that is unknown here is reported when the settings are complete.
-            if let Ok(alone) = MetricSet::new(&Scoring {
-                metrics: added.clone(),
-                ..self.scoring.clone()
-            }) {
+            if let Ok(alone) = MetricSet::new(&self.scoring.for_metrics(&added)) {
                 alone.check_directions()?;
             }
             if !method.is_pareto(&metrics)
@@ -142,6 +139,10 @@ impl Settings {
                 method.preference.0.push(0.0);
             }
             self.scoring.metrics += &format!(",{added}");
+            // A judge that is now tuned on is a judge no longer.
+            let mut judges = metrics.judge_names().to_vec();
+            judges.retain(|judge| !judge.eq_ignore_ascii_case(&added));
+            self.scoring.judges = judges.join(",");
             self.select = Selection::widen(&self.select);
         }
         Ok(())
@@ -304,7 +305,7 @@ impl Settings {
             ]);
         }
         Fingerprint::default()
-            .setting("metrics", metrics.names().join(","))
+            .setting("metrics", metrics.with_judges().names().join(","))
             .setting("text", &self.scoring.preparation)
             .setting("--sacrebleu", self.scoring.sacrebleu)
             .setting(

@@ -238,10 +238,11 @@ impl Tuner {
             self.decoder.discard()?;
             return Err(refusal);
         }
-        let translations = self
-            .scorer
-            .borrow()
-            .measure_first_best(decoded.translations(), sentences)?;
+        let translations = self.scorer.borrow().measure_first_best_in(
+            proposal.scope(),
+            decoded.translations(),
+            sentences,
+        )?;
         self.commit(proposal, &decoded, translations, clock, observer)?;
         self.decoder.release()
     }

@@ -8,7 +8,7 @@ use super::plan::SearchPlan;
 use super::start::starting_weights;
 use crate::check::statistics::SentenceGroups;
 use crate::data::features::Weights;
-use crate::metric::{Gains, SentenceStatistics};
+use crate::metric::{Gains, Scope, SentenceStatistics};
 use crate::optimizer::{Constraints, Covariance, Options, SparsePenalty};
 use crate::pool::{Pool, Sentence};
 use crate::stats::Jackknife;
@@ -58,6 +58,14 @@ impl Proposal {
     pub fn is_pooled(&self) -> bool {
         self.coverage != Coverage::Pool
             && !matches!(self.origin, Origin::Preference(_) | Origin::Requested(_))
+    }
+
+    /// Says which metrics score the translations. Judges score points, and not batches.
+    pub fn scope(&self) -> Scope {
+        match self.coverage {
+            Coverage::Batch(_) => Scope::Tuned,
+            Coverage::Whole | Coverage::Pool => Scope::Everything,
+        }
     }
 
     /// Tells whether the hypotheses join the pool when this is the session's step of this number. A

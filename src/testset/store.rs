@@ -26,6 +26,8 @@ pub struct Output {
     /// Each row holds the metrics' statistics of one sentence.
     pub rows: Vec<Vec<f64>>,
     pub scores: Scores,
+    /// These are the judges' scores.
+    pub judged: Scores,
 }
 
 impl Output {
@@ -33,8 +35,14 @@ impl Output {
         Self {
             texts,
             scores: metrics.reported_scores(&statistics.sums()),
+            judged: metrics.judged_scores(&statistics.sums()),
             rows: statistics.rows,
         }
+    }
+
+    /// Gives the scores in the order of `MetricSet::with_judges`.
+    pub fn scores_with_judges(&self) -> Scores {
+        self.scores.iter().chain(&self.judged).copied().collect()
     }
 }
 

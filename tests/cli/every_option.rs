@@ -39,6 +39,7 @@ const LEARNING: &str = "
     --textbook
     --batches 2 ; --strategy online --decodes 3
     --no-verify ; --strategy online
+    --judge ter
     --score-share 0.5 ; ; --score-share has no effect
     --init random
     --seed 2 ; --init random

@@ -28,6 +28,7 @@ mod frontier;
 mod graphs;
 mod help;
 mod interruptions;
+mod judges;
 mod large_inputs;
 mod list_formats;
 mod manual;

@@ -289,6 +289,7 @@ pub fn apply(
         settings.scoring.metrics += ",ribes";
     }
     own.scoring.apply(settings)?;
+    own.judges.apply(settings);
     own.method.apply(&mut settings.method)?;
     own.method
         .check_used_by(|optimizer| optimizer == settings.method.optimizer)?;

@@ -2,8 +2,8 @@
 
 use crate::compat::getopt::{OptionStyle, Parsed, Syntax};
 use crate::options::{
-    ClusterOptions, GraphOptions, MethodOptions, RecoveryOptions, ScoringOptions, StopOptions,
-    TestOptions,
+    ClusterOptions, GraphOptions, JudgeOptions, MethodOptions, RecoveryOptions, ScoringOptions,
+    StopOptions, TestOptions,
 };
 use crate::util::error::{Error, Result};
 use clap::builder::FalseyValueParser;
@@ -100,6 +100,8 @@ pub struct OwnOptions {
     pub test: TestOptions,
     #[command(flatten)]
     pub scoring: ScoringOptions,
+    #[command(flatten)]
+    pub judges: JudgeOptions,
     #[command(flatten)]
     pub method: MethodOptions,
     #[command(flatten)]

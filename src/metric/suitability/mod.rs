@@ -29,6 +29,7 @@ pub(super) fn reading<'a>(scoring: &Scoring, metrics: &'a MetricSet) -> TextRead
         .readers_of_text()
         .filter(|member| member.preparation.filter.is_none());
     let reads_alignments = metrics.members().iter().any(Member::reads_alignments);
+    let typed = scoring.metrics_and_judges();
     TextReading {
         readers: unfiltered.map(reader).collect(),
         needs_references: metrics.members().iter().any(Member::needs_references),
@@ -38,11 +39,9 @@ pub(super) fn reading<'a>(scoring: &Scoring, metrics: &'a MetricSet) -> TextRead
             |_| false
         },
         only_warns: scoring.choice.stage == Stage::AsItStands,
-        has_typed_subwords: scoring.choice.has_typed_subwords
-            || scoring.metrics.contains(":detok="),
-        has_typed_tokenizer: scoring.choice.has_typed_tokenizer
-            || scoring.metrics.contains(":tok="),
-        has_typed_form: scoring.metrics.contains(":unicode="),
+        has_typed_subwords: scoring.choice.has_typed_subwords || typed.contains(":detok="),
+        has_typed_tokenizer: scoring.choice.has_typed_tokenizer || typed.contains(":tok="),
+        has_typed_form: typed.contains(":unicode="),
     }
 }
 
