@@ -131,6 +131,7 @@ def rerank(
                     "scores": tested["scores"],
                     "metrics": by_name(found, tested["scores"]),
                     "against": tested["against"],
+                    "judged": tested.get("judged", {"scores": []}),
                 }
             if len(found["tests"]) == 1:
                 (found["test"],) = found["tests"].values()

@@ -98,6 +98,9 @@ class _Point(TypedDict):
     estimated: bool
     expected: dict[str, Any] | None
     test: dict[str, list[float]]
+    # The judges' `scores`, and under `test` those by test set.
+    judged: dict[str, Any]
+    chosen_by: list[str]
 
 
 class Point(_Point, total=False):
@@ -109,6 +112,7 @@ class Point(_Point, total=False):
 
 class _Run(TypedDict):
     metrics: list[str]
+    judges: list[str]
     signatures: list[str]
     points: list[Point]
     result: int
