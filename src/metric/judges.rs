@@ -77,7 +77,7 @@ impl MetricSet {
     /// Computes the judges' corpus scores.
     pub fn judged_scores(&self, sums: &[f64]) -> Scores {
         match &self.with_judges {
-            Some(all) => Scores(all.corpus_scores(sums)[self.len()..].to_vec()),
+            Some(all) => Scores(all.reported_scores(sums)[self.len()..].to_vec()),
             None => Scores::default(),
         }
     }

@@ -9,14 +9,20 @@ use super::{Member, MetricSet, Scores};
 use crate::text::corpus::Corpus;
 
 impl MetricSet {
-    /// Tells whether any metric is on one set alone.
+    /// Tells whether any metric that is tuned on is on one set alone.
+    pub fn tunes_on_set_metrics(&self) -> bool {
+        let mut members = self.members().iter();
+        members.any(|member| member.set.is_some() && !member.is_judge)
+    }
+
+    /// Tells whether any metric or judge is on one set alone.
     pub fn has_set_metrics(&self) -> bool {
         self.members().iter().any(|member| member.set.is_some())
     }
 
-    /// Tells whether any metric counts the sentences of the set of this name.
+    /// Tells whether any metric that is tuned on counts the sentences of the set of this name.
     pub fn counts_set(&self, name: &str) -> bool {
-        let mut members = self.members().iter();
+        let mut members = self.members().iter().filter(|member| !member.is_judge);
         members.any(|member| member.set.as_ref().is_none_or(|own| own == name))
     }
 
@@ -97,8 +103,8 @@ impl MetricSet {
     /// sentences that its metric counts.
     pub fn signatures_on(&self, corpus: &Corpus) -> Vec<String> {
         let mut signatures = Vec::new();
-        for position in 0..self.len() {
-            let members = self.members_of(position);
+        for position in 0..self.with_judges().len() {
+            let members = self.with_judges().members_of(position);
             let mut most_references = 0;
             for (sentence, references) in corpus.references.iter().enumerate() {
                 if members.iter().any(|member| member.counts(corpus, sentence)) {

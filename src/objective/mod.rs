@@ -69,7 +69,7 @@ impl<'a> Objective<'a> {
 
     /// Returns the merit of each hypothesis on its own, which the rankers learn from.
     pub fn labels(&self, sentence: &Sentence) -> Vec<f32> {
-        if self.metrics.has_set_metrics() {
+        if self.metrics.tunes_on_set_metrics() {
             return self.labels_on_sets(sentence);
         }
         match self.labels {
@@ -134,7 +134,7 @@ impl<'a> Objective<'a> {
     /// the objective evenly over the sentences of its set, so a small set counts as much as a large
     /// one. If all metrics are over all sentences, each sentence has the weight 1.
     pub fn sentence_weights(&self, sentences: &[&Sentence]) -> Vec<f64> {
-        if !self.metrics.has_set_metrics() {
+        if !self.metrics.tunes_on_set_metrics() {
             return vec![1.0; sentences.len()];
         }
         let mut weights = vec![0.0; sentences.len()];

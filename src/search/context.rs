@@ -92,7 +92,7 @@ impl FitContext<'_> {
     /// as long as their references. It is 1 unless a metric is on one set, whose references may be
     /// wordier or terser than the others'.
     pub fn full_length_ratio(&self, objective: &Objective, weights: &[f64]) -> f64 {
-        if !self.metrics.has_set_metrics() {
+        if !self.metrics.tunes_on_set_metrics() {
             return 1.0;
         }
         let mut words = 0.0;

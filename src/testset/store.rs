@@ -166,7 +166,7 @@ impl TestStore {
             let mut own = Vec::new();
             let signatures = metrics.signatures(set.max_references);
             for (position, signature) in signatures.into_iter().enumerate() {
-                if metrics.has_score_on(position, &set.name) {
+                if metrics.with_judges().has_score_on(position, &set.name) {
                     are_alike &= development.get(position) == Some(&signature);
                     own.push(signature);
                 }
