@@ -1,5 +1,5 @@
 //! The answer is the few facts that every form of a report opens with. Its paths are relative to
-//! the working directory.
+//! the working directory, and its scores are those of `Study::metrics_and_judges`.
 
 use super::joined_sets::JOINT;
 use super::standings::{Lead, Standing, Standings};
@@ -11,6 +11,7 @@ use crate::run::Grounds;
 use crate::search::Expected;
 use crate::testset::TestSet;
 use crate::util::error::Result;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub enum Answer {
@@ -58,6 +59,8 @@ pub struct TestSetResult {
 pub struct Rival {
     pub name: String,
     pub scores: Scores,
+    /// These metrics helped to choose the rival's output.
+    pub choosers: BTreeSet<usize>,
     /// These are the selected point's scores minus the rival's.
     pub changes: Vec<f64>,
     pub p: Vec<f64>,
@@ -97,7 +100,7 @@ impl Answer {
 }
 
 fn leads(study: &Study, standings: &Standings, standing: &Standing) -> SetLeads {
-    let metrics = || 0..study.metrics().len();
+    let metrics = || 0..study.metrics_and_judges().len();
     let mut found = SetLeads {
         set: standing.set,
         leads: Vec::new(),
@@ -126,11 +129,12 @@ fn selected_point(study: &Study) -> Result<SelectedPoint> {
     let iteration = study.runs[0].selected;
     let decode = &run.decodes()[iteration];
     let forecast = run.manifest.forecast.as_ref();
+    let scores = decode.scores_with_judges();
     let has_ended = run.manifest.stopped.is_some();
     Ok(SelectedPoint {
         iteration,
-        scores: decode.scores.clone(),
-        changes: subtract(&decode.scores, &run.decodes()[0].scores),
+        changes: subtract(&scores, &run.decodes()[0].scores_with_judges()),
+        scores,
         is_estimated: decode.estimated,
         expects_harm: forecast.is_some_and(|forecast| forecast.expects_harm),
         sparse_penalty: forecast.and_then(|forecast| forecast.sparse_penalty),
@@ -148,7 +152,7 @@ fn test_set_result(
     result: usize,
 ) -> TestSetResult {
     let scores = standing.scores(result);
-    let metrics = || 0..study.metrics().len();
+    let metrics = || 0..study.metrics_and_judges().len();
     let mut rivals = Vec::new();
     for (rival, system) in standings.systems.iter().enumerate() {
         if rival == result || system.is_tuned() {
@@ -157,6 +161,7 @@ fn test_set_result(
         rivals.push(Rival {
             name: system.name.clone(),
             scores: standing.scores(rival).clone(),
+            choosers: system.choosers(study),
             changes: subtract(scores, standing.scores(rival)),
             p: metrics()
                 .map(|metric| standing.test(result, rival, metric).p)

@@ -7,6 +7,7 @@ use crate::metric::{Gains, Scores};
 use crate::stats::bootstrap::SentenceRows;
 use crate::stats::{PairedBootstrap, PairedTest, PairwiseTests, SystemPair};
 use crate::testset::Output;
+use std::collections::BTreeSet;
 
 /// The untuned system has this position in `Standings::systems`.
 pub const UNTUNED: usize = 0;
@@ -58,6 +59,18 @@ impl ComparedSystem {
             outputs.push(studied.output(iteration, set));
         }
         outputs
+    }
+
+    /// Lists the metrics that helped to choose the system's output, in any of its runs.
+    pub fn choosers(&self, study: &Study) -> BTreeSet<usize> {
+        let mut choosers = BTreeSet::new();
+        if let SystemRole::Baseline(_) = self.role {
+            choosers.extend(study.runs[0].run.metrics_named_in(&self.name));
+        }
+        for (studied, iteration) in self.points(study) {
+            choosers.extend(studied.run.choosers(iteration));
+        }
+        choosers
     }
 
     pub fn is_estimated(&self, study: &Study, set: &EvaluationSet) -> bool {
@@ -120,9 +133,12 @@ impl Standings {
             .pairs(study)
             .into_iter()
             .partition(|&pair| self.is_primary(pair) || self.is_primary(pair.reversed()));
-        let bootstrap = PairedBootstrap::new(study.metrics(), &set.groups, study.seed);
+        let bootstrap = PairedBootstrap::new(study.metrics_and_judges(), &set.groups, study.seed);
         let pairwise = bootstrap.test(&systems, &primary, &other);
-        let gains = pairwise.scores.iter().map(|own| study.metrics().gains(own));
+        let gains = pairwise
+            .scores
+            .iter()
+            .map(|own| study.metrics_and_judges().gains(own));
         Standing {
             set: position,
             gains: gains.collect(),

@@ -69,6 +69,15 @@ impl StudiedRun<'_> {
         }
     }
 
+    /// Does the same as `scores`, and appends the judges' scores.
+    pub fn scores_with_judges(&self, iteration: usize, set: &EvaluationSet) -> Option<Scores> {
+        if set.is_test {
+            Some(self.tests[&set.name].get(&iteration)?.scores_with_judges())
+        } else {
+            Some(self.run.decodes()[iteration].scores_with_judges())
+        }
+    }
+
     /// Gives the point of the frontier that is best on one metric, on the development set.
     pub fn best_on(&self, metric: usize) -> usize {
         let selection = Selection::best(self.run.metrics().only(metric));

@@ -68,6 +68,11 @@ impl Study<'_> {
         self.runs[0].run.metrics()
     }
 
+    /// Gives the metrics, followed by the judges. Tests and tables of scores cover both.
+    pub fn metrics_and_judges(&self) -> &MetricSet {
+        self.metrics().with_judges()
+    }
+
     pub fn development(&self) -> &EvaluationSet {
         &self.sets[0]
     }

@@ -154,7 +154,7 @@ impl AnswerWriter<'_> {
         let Some(baseline) = standings.baseline else {
             return;
         };
-        let metrics = study.metrics();
+        let metrics = study.metrics_and_judges();
         let set = &study.sets[on_set.set].name;
         let baseline = &standings.systems[baseline].name;
         for metric in 0..metrics.len() {
@@ -174,7 +174,7 @@ impl AnswerWriter<'_> {
     }
 
     fn say_lead(&mut self, set: &EvaluationSet, metric: usize, lead: &Lead) {
-        let metrics = self.analysis.study.metrics();
+        let metrics = self.analysis.study.metrics_and_judges();
         let systems = &self.analysis.standings.systems;
         let name = |system: usize| systems[system].name.as_str();
         let runner_up = name(lead.runner_up);

@@ -1,9 +1,9 @@
 //! This file makes the small table that holds the figures of the answer. It has a column for each
 //! metric, and a few rows for each set of sentences.
 
-use super::describe;
 use super::summary::results;
 use super::table::{Cell, Mark, Name, Table};
+use super::{describe, points};
 use crate::analysis::{Analysis, Answer, RunAnswer, Study, TestSetResult};
 use crate::search::{Expected, TEST_SENTENCES};
 use crate::stats::SIGNIFICANCE_LEVEL;
@@ -39,7 +39,7 @@ pub fn table(analysis: &Analysis, extent: Extent) -> Table {
 /// Makes a table with no rows. `subject` says what each row will be about.
 fn empty_table(study: &Study, subject: &str, last_columns: &[&str]) -> Table {
     let mut header = vec![Name::from("scores"), Name::from(subject)];
-    header.extend(Name::of_metrics(study.metrics()));
+    header.extend(Name::of_metrics(study.metrics_and_judges()));
     header.extend(last_columns.iter().map(Name::from));
     let mut table = Table::named(header, Vec::new());
     table.notes.push(results::describe_sizes(study));
@@ -112,7 +112,7 @@ fn development_rows(study: &Study, extent: Extent) -> Vec<(String, Vec<Cell>)> {
     let mut rows = Vec::new();
     for iteration in iterations {
         let decode = &studied.run.decodes()[iteration];
-        let mut cells = Cell::of_point(study.metrics(), &decode.scores, decode.estimated);
+        let mut cells = points::score_cells(studied.run, iteration);
         let length = Cell::plain(decode.length_ratio, 3);
         cells.push(length.marked_if(decode.estimated, Mark::Estimated));
         rows.push((studied.names.describe(iteration).unwrap_or_default(), cells));
@@ -144,8 +144,10 @@ fn expected_rows(study: &Study, expected: &Expected) -> Vec<(String, Vec<Cell>)>
 }
 
 fn test_rows(study: &Study, result: &TestSetResult) -> Vec<(String, Vec<Cell>)> {
-    let metrics = study.metrics();
+    let metrics = study.metrics_and_judges();
+    let studied = &study.runs[0];
     let scores = Cell::of_metrics(metrics, &result.scores);
+    let scores = Cell::mark_choosers(scores, &studied.run.choosers(studied.selected));
     let mut rows = vec![("selected".to_owned(), scores)];
     for rival in &result.rivals {
         let mut cells = Vec::new();
@@ -157,6 +159,7 @@ fn test_rows(study: &Study, result: &TestSetResult) -> Vec<(String, Vec<Cell>)> 
                 cells.push(change.with_remark(describe::p_value(rival.p[metric])));
             }
         }
+        let cells = Cell::mark_choosers(cells, &rival.choosers);
         rows.push((format!("against {}", rival.name), cells));
     }
     rows

@@ -5,13 +5,15 @@ use super::{answer, choice, points};
 use crate::analysis::{
     Analysis, Answer, EvaluationSet, Lead, Rival, SelectedPoint, SetLeads, TestSetResult,
 };
-use serde_json::{Value, json};
+use crate::metric::MetricSet;
+use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 
 pub fn report(analysis: &Analysis, tables: &[TitledTable]) -> Value {
     let study = &analysis.study;
     let mut value = json!({
         "metrics": study.metrics().typed_names(),
+        "judges": study.metrics().judge_names(),
         "sets": study.sets.iter().map(evaluation_set).collect::<Value>(),
         "answer": answer(analysis),
     });
@@ -38,6 +40,8 @@ fn answer(analysis: &Analysis) -> Value {
             value["sets"] = sets.map(|set| test_set_result(analysis, set)).collect();
             value["selected"] = selected_point(&run.selected);
             let metrics = analysis.study.metrics();
+            let choosers = analysis.study.runs[0].run.choosers(run.selected.iteration);
+            value["selected"]["chosen_by"] = points::names_of(metrics, &choosers);
             choice::add_json(&mut value["selected"], metrics, &run.selected.grounds);
         }
         Answer::Comparison(sets) => {
@@ -46,9 +50,38 @@ fn answer(analysis: &Analysis) -> Value {
             value["baseline"] = json!(standings.baseline.map(|at| &standings.systems[at].name));
         }
     }
+    set_judges_apart(&mut value, analysis.study.metrics());
     let sets = analysis.standings.by_set.len();
     value["lines"] = json!(answer::lines(analysis, Path::new(""), sets));
     value
+}
+
+/// Moves the judges' numbers out of each `scores`, `changes` and `p` of an answer, and into a
+/// `judged` beside them. Those lists then have one number for each of the `metrics`.
+fn set_judges_apart(value: &mut Value, metrics: &MetricSet) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                set_judges_apart(item, metrics);
+            }
+        }
+        Value::Object(fields) => {
+            let mut judged = Map::new();
+            for (key, field) in fields.iter_mut() {
+                if ["scores", "changes", "p"].contains(&key.as_str())
+                    && let Value::Array(numbers) = field
+                    && numbers.len() > metrics.len()
+                {
+                    judged.insert(key.clone(), numbers.split_off(metrics.len()).into());
+                }
+                set_judges_apart(field, metrics);
+            }
+            if !judged.is_empty() {
+                fields.insert("judged".to_owned(), judged.into());
+            }
+        }
+        _ => {}
+    }
 }
 
 fn file_name(file: &Option<PathBuf>) -> Option<String> {
@@ -73,13 +106,19 @@ fn test_set_result(analysis: &Analysis, result: &TestSetResult) -> Value {
         "name": set.name,
         "sentences": set.sentences,
         "scores": result.scores,
-        "against": result.rivals.iter().map(rival).collect::<Value>(),
+        "against": result.rivals.iter().map(|own| rival(analysis, own)).collect::<Value>(),
         "file": own_file.map(|(_, file)| file.display().to_string()),
     })
 }
 
-fn rival(rival: &Rival) -> Value {
-    json!({ "name": rival.name, "scores": rival.scores, "changes": rival.changes, "p": rival.p })
+fn rival(analysis: &Analysis, rival: &Rival) -> Value {
+    json!({
+        "name": rival.name,
+        "scores": rival.scores,
+        "changes": rival.changes,
+        "p": rival.p,
+        "chosen_by": points::names_of(analysis.study.metrics(), &rival.choosers),
+    })
 }
 
 fn set_leads(analysis: &Analysis, on_set: &SetLeads) -> Value {
@@ -104,7 +143,7 @@ fn set_leads(analysis: &Analysis, on_set: &SetLeads) -> Value {
 fn lead(analysis: &Analysis, metric: usize, lead: &Lead) -> Value {
     let name = |system: usize| analysis.standings.systems[system].name.as_str();
     json!({
-        "metric": analysis.study.metrics().typed_names()[metric],
+        "metric": analysis.study.metrics_and_judges().typed_names()[metric],
         "best": name(lead.best),
         "score": lead.score,
         "runner_up": name(lead.runner_up),

@@ -1,9 +1,10 @@
 //! This file lists a run's decodes, for programs and for people. Unlike a report, it reads no
-//! translations.
+//! translations, but for those of test sets that judges have scored.
 
 use super::describe;
 use super::table::{Cell, Mark, Name, Table};
 use crate::analysis::PointNames;
+use crate::metric::MetricSet;
 use crate::run::{Run, results};
 use crate::search::Expected;
 use serde_json::{Map, Value, json};
@@ -26,10 +27,13 @@ pub fn json(run: &Run, selected: Option<usize>) -> Value {
             "estimated": decode.estimated,
             "expected": run.expected(iteration).map(expected_json),
             "test": test_scores(run, iteration),
+            "judged": { "scores": decode.judged, "test": judged_test_scores(run, iteration) },
+            "chosen_by": names_of(run.metrics(), &run.choosers(iteration)),
         }));
     }
     json!({
         "metrics": run.metrics().typed_names(),
+        "judges": run.metrics().judge_names(),
         "signatures": run.manifest.signatures,
         "points": points,
         "result": run.selected().ok(),
@@ -52,6 +56,34 @@ fn test_scores(run: &Run, iteration: usize) -> Map<String, Value> {
         }
     }
     by_set
+}
+
+/// Gives the judges' scores of a point under the name of each test set that it has translated.
+fn judged_test_scores(run: &Run, iteration: usize) -> Map<String, Value> {
+    let mut by_set = Map::new();
+    for set in run.manifest.held_out.set_names() {
+        if run.metrics().has_judges()
+            && let Ok(weights) = run.weights(iteration)
+            && let Ok(Some(output)) = run.tested(set).output(&weights)
+        {
+            by_set.insert(set.to_owned(), json!(output.judged));
+        }
+    }
+    by_set
+}
+
+/// Gives the names of the metrics and judges at these positions.
+pub(super) fn names_of(metrics: &MetricSet, positions: &BTreeSet<usize>) -> Value {
+    let names = metrics.with_judges().typed_names();
+    positions.iter().map(|&at| names[at].as_str()).collect()
+}
+
+/// Gives a point's scores on the development set, then those of its judges, with their marks.
+pub(super) fn score_cells(run: &Run, iteration: usize) -> Vec<Cell> {
+    let decode = &run.decodes()[iteration];
+    let metrics = run.metrics().with_judges();
+    let scores = Cell::of_point(metrics, &decode.scores_with_judges(), decode.estimated);
+    Cell::mark_choosers(scores, &run.choosers(iteration))
 }
 
 pub(super) fn expected_json(expected: &Expected) -> Value {
@@ -129,7 +161,7 @@ impl PointRows<'_> {
     fn header(&self) -> Vec<Name> {
         let metrics = self.run.metrics();
         let mut header = vec![Name::from("iteration"), Name::from("point")];
-        header.extend(Name::of_metrics(metrics));
+        header.extend(Name::of_metrics(metrics.with_judges()));
         if self.run.manifest.forecast.is_some() {
             header.extend(Name::of_metrics(metrics).map(|name| name.under("expected")));
         }
@@ -142,7 +174,7 @@ impl PointRows<'_> {
         let decode = &self.run.decodes()[iteration];
         let name = self.names.describe(iteration).unwrap_or_default();
         let mut cells = vec![Cell::Count(iteration), name.into()];
-        cells.extend(Cell::of_point(metrics, &decode.scores, decode.estimated));
+        cells.extend(score_cells(self.run, iteration));
         if let Some(expected) = self.run.expected(iteration) {
             cells.extend(Cell::of_metrics(metrics, &expected.scores));
         } else if self.run.manifest.forecast.is_some() {

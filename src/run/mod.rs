@@ -3,6 +3,7 @@
 //! A command makes a `Plan` of its `Settings` and calls `execute`. Begin reading at `execute.rs`.
 
 mod checks;
+mod choosers;
 mod commands;
 mod development_sets;
 mod directory;

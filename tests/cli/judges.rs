@@ -140,7 +140,10 @@ fn a_score_is_marked_if_its_metric_chose_the_output() {
     assert_eq!(result(&sandbox, "work")["chosen_by"], json!(["chrf"]));
     let table = sandbox.read("work/report/results.md");
     let marks = |system: &str| {
-        let row = table.lines().find(|row| row.starts_with(&format!("| {system}"))).unwrap();
+        let row = table
+            .lines()
+            .find(|row| row.starts_with(&format!("| {system}")))
+            .unwrap();
         row.matches('‡').count()
     };
     assert_eq!(marks("first-best"), 0, "{table}");

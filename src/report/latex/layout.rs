@@ -107,10 +107,13 @@ fn body_cell(cell: &Cell, filler: &str) -> String {
     if cell.has(Mark::Estimated) {
         source.insert_str(0, &escaped(Mark::Estimated.in_print()));
     }
-    if cell.has(Mark::Significant) {
-        // The dagger takes no room, so that it does not move the digits out of line.
-        source += "\\rlap{$^\\dagger$}";
-    }
+    // The daggers take no room, so that they do not move the digits out of line.
+    source += match (cell.has(Mark::Significant), cell.has(Mark::Chose)) {
+        (true, true) => "\\rlap{$^{\\dagger\\ddagger}$}",
+        (true, false) => "\\rlap{$^\\dagger$}",
+        (false, true) => "\\rlap{$^\\ddagger$}",
+        (false, false) => "",
+    };
     let mut subscript = String::new();
     if let Some(deviation) = cell.deviation() {
         subscript += &format!("±{deviation}");

@@ -14,6 +14,7 @@ pub fn escaped(text: &str) -> String {
         '±' => "$\\pm$".to_owned(),
         '×' => "$\\times$".to_owned(),
         '†' => "$^\\dagger$".to_owned(),
+        '‡' => "$^\\ddagger$".to_owned(),
         _ if letter.is_control() => " ".to_owned(),
         _ => letter.to_string(),
     };

@@ -172,5 +172,6 @@ fn cell(cell: &Cell, filler: String) -> minijinja::Value {
         best => cell.has(Mark::Best),
         level => cell.has(Mark::Level),
         significant => cell.has(Mark::Significant),
+        chose => cell.has(Mark::Chose),
     }
 }

@@ -73,7 +73,8 @@ fn header(analysis: &Analysis) -> Vec<Name> {
         header.push(Name::new("decoded sentences", "decoded"));
     }
     for (position, set) in study.sets.iter().enumerate() {
-        header.extend(Name::of_metrics(study.metrics()).map(|name| name.under(&set.name)));
+        header
+            .extend(Name::of_metrics(study.metrics_and_judges()).map(|name| name.under(&set.name)));
         if !set.is_test {
             header.push(Name::from("length").under(&set.name));
         }
@@ -157,7 +158,7 @@ pub fn marked_scores(analysis: &Analysis, system: usize, set: usize) -> Vec<Cell
         }
         cells.push(cell.marked_if(is_estimated, Mark::Estimated));
     }
-    cells
+    Cell::mark_choosers(cells, &compared.choosers(study))
 }
 
 /// Gives the number of a method's distinct runs, and the sentences that a run decoded on average.
@@ -172,16 +173,19 @@ pub fn cost_cells(study: &Study, system: &ComparedSystem) -> [Cell; 2] {
 }
 
 fn score_cells(study: &Study, system: &ComparedSystem, set: &EvaluationSet) -> Vec<Cell> {
-    let metrics = study.metrics();
+    let metrics = study.metrics_and_judges();
     let outputs = system.outputs(study, set);
     if outputs.is_empty() {
         return vec![Cell::Empty; metrics.len()];
     }
     if !study.is_comparison {
-        return Cell::of_metrics(metrics, &outputs[0].scores);
+        return Cell::of_metrics(metrics, &outputs[0].scores_with_judges());
     }
     let mean_of_metric = |metric: usize| {
-        let scores: Vec<f64> = outputs.iter().map(|output| output.scores[metric]).collect();
+        let scores: Vec<f64> = outputs
+            .iter()
+            .map(|output| output.scores_with_judges()[metric])
+            .collect();
         Cell::mean(&scores, metrics.display_scale(metric))
     };
     (0..metrics.len()).map(mean_of_metric).collect()
@@ -211,8 +215,8 @@ fn with_marks(
 /// Names the metrics on which a system differs significantly from a baseline.
 fn describe_verdicts(study: &Study, standing: &Standing, system: usize, baseline: usize) -> String {
     let mut verdicts = Vec::new();
-    for metric in 0..study.metrics().len() {
-        let title = study.metrics().title(metric);
+    for metric in 0..study.metrics_and_judges().len() {
+        let title = study.metrics_and_judges().title(metric);
         match standing.significance(system, baseline, metric) {
             Significance::Better => verdicts.push(format!("better {title}")),
             Significance::Worse => verdicts.push(format!("worse {title}")),
@@ -289,7 +293,7 @@ pub fn pairs(analysis: &Analysis) -> Option<TitledTable> {
 }
 
 fn test_row(analysis: &Analysis, standing: &Standing, test: &PairedTest) -> Vec<Cell> {
-    let metrics = analysis.study.metrics();
+    let metrics = analysis.study.metrics_and_judges();
     let systems = &analysis.standings.systems;
     let set = &analysis.study.sets[standing.set];
     let is_estimated = [test.pair.system, test.pair.against]

@@ -8,7 +8,8 @@ use crate::report::table::{Cell, Mark, Name, Table, TitledTable};
 fn header_with_scores(study: &Study, first: &[&str]) -> Vec<Name> {
     let mut header: Vec<Name> = first.iter().map(Name::from).collect();
     for set in &study.sets {
-        header.extend(Name::of_metrics(study.metrics()).map(|name| name.under(&set.name)));
+        header
+            .extend(Name::of_metrics(study.metrics_and_judges()).map(|name| name.under(&set.name)));
     }
     header
 }
@@ -64,7 +65,7 @@ fn method_row(
     sets: &[EvaluationSet],
     choose: impl Fn(&StudiedRun) -> usize,
 ) -> Vec<Cell> {
-    let metrics = study.metrics();
+    let metrics = study.metrics_and_judges();
     let runs = study.distinct_runs(method, sets, |studied| vec![choose(studied)]);
     let mut cells = vec![
         Cell::from(&study.methods[method]),
@@ -72,15 +73,21 @@ fn method_row(
         Cell::Count(runs.len()),
     ];
     let is_estimated = |set| runs.iter().any(|own| own.is_estimated(choose(own), set));
+    let choosers = runs
+        .iter()
+        .flat_map(|own| own.run.choosers(choose(own)))
+        .collect();
     for set in sets {
+        let mut means = Vec::new();
         for metric in 0..metrics.len() {
             let scores: Vec<f64> = runs
                 .iter()
-                .map(|studied| studied.output(choose(studied), set).scores[metric])
+                .map(|studied| studied.output(choose(studied), set).scores_with_judges()[metric])
                 .collect();
             let mean = Cell::mean(&scores, metrics.display_scale(metric));
-            cells.push(mean.marked_if(is_estimated(set), Mark::Estimated));
+            means.push(mean.marked_if(is_estimated(set), Mark::Estimated));
         }
+        cells.extend(Cell::mark_choosers(means, &choosers));
     }
     let untranslated = study.sets.len() - sets.len();
     cells.extend(vec![Cell::Empty; untranslated * metrics.len()]);
@@ -110,7 +117,8 @@ pub fn by_decode(study: &Study) -> TitledTable {
 }
 
 fn decode_row(study: &Study, studied: &StudiedRun, iteration: usize) -> Vec<Cell> {
-    let metrics = study.metrics();
+    let metrics = study.metrics_and_judges();
+    let choosers = studied.run.choosers(iteration);
     let decode = &studied.run.decodes()[iteration];
     let mut cells = vec![
         Cell::from(&study.methods[studied.method]),
@@ -119,8 +127,11 @@ fn decode_row(study: &Study, studied: &StudiedRun, iteration: usize) -> Vec<Cell
     ];
     for set in &study.sets {
         let is_estimated = studied.is_estimated(iteration, set);
-        match studied.scores(iteration, set) {
-            Some(scores) => cells.extend(Cell::of_point(metrics, scores, is_estimated)),
+        match studied.scores_with_judges(iteration, set) {
+            Some(scores) => {
+                let scores = Cell::of_point(metrics, &scores, is_estimated);
+                cells.extend(Cell::mark_choosers(scores, &choosers));
+            }
             None => cells.extend(vec![Cell::Empty; metrics.len()]),
         }
     }

@@ -3,6 +3,7 @@
 use super::name::Name;
 use crate::metric::MetricSet;
 use crate::stats;
+use std::collections::BTreeSet;
 use std::fmt;
 
 /// A mark makes a cell stand out for people. Programs get the cell's value alone.
@@ -14,10 +15,18 @@ pub enum Mark {
     Significant,
     /// The number rests on a point that was not decoded.
     Estimated,
+    /// The score's metric helped to choose the output, and so flatters it.
+    Chose,
 }
 
 impl Mark {
-    pub const ALL: [Self; 4] = [Self::Best, Self::Level, Self::Significant, Self::Estimated];
+    pub const ALL: [Self; 5] = [
+        Self::Best,
+        Self::Level,
+        Self::Significant,
+        Self::Estimated,
+        Self::Chose,
+    ];
 
     /// Says how the page and LaTeX show the mark.
     pub fn in_print(self) -> &'static str {
@@ -26,6 +35,7 @@ impl Mark {
             Self::Level => "Underlined:",
             Self::Significant => "†",
             Self::Estimated => "~",
+            Self::Chose => "‡",
         }
     }
 }
@@ -96,6 +106,16 @@ impl Cell {
         cells
             .map(|cell| cell.marked_if(is_estimated, Mark::Estimated))
             .collect()
+    }
+
+    /// Marks the scores of the metrics at these positions, which helped to choose the output.
+    pub fn mark_choosers(mut scores: Vec<Self>, choosers: &BTreeSet<usize>) -> Vec<Self> {
+        for &metric in choosers {
+            if !matches!(scores[metric].unmarked(), Self::Empty) {
+                scores[metric] = scores[metric].clone().marked(Mark::Chose);
+            }
+        }
+        scores
     }
 
     pub fn plain(value: f64, decimals: usize) -> Self {

@@ -36,6 +36,7 @@ impl Table {
                 Mark::Level => "not significantly worse than the best",
                 Mark::Significant => &self.meaning_of_significant,
                 Mark::Estimated => "estimated, not decoded",
+                Mark::Chose => "this metric also chose the output",
             };
             if self.rows.iter().flatten().any(|cell| cell.has(mark)) {
                 remarks.push(format!("{} {meaning}.", look(mark)));

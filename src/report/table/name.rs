@@ -32,7 +32,11 @@ impl Name {
 
     /// Names a metric as it was typed for programs, and as papers name it for people.
     pub fn of_metric(metrics: &MetricSet, metric: usize) -> Self {
-        Self::new(&metrics.typed_names()[metric], metrics.title(metric))
+        let mut title = metrics.title(metric);
+        if metrics.is_judge(metric) {
+            title += " (judge)";
+        }
+        Self::new(&metrics.typed_names()[metric], title)
     }
 
     pub fn of_metrics(metrics: &MetricSet) -> impl Iterator<Item = Self> {

@@ -117,6 +117,9 @@ fn markdown_cell(cell: &Cell) -> String {
     if cell.has(Mark::Significant) {
         text.push('†');
     }
+    if cell.has(Mark::Chose) {
+        text.push('‡');
+    }
     text
 }
 
