@@ -17,7 +17,7 @@ const PENALTIES: [SparsePenalty; 4] = [
 ];
 /// This penalty holds where none is chosen: in the steps, which would be slow if each one
 /// cross-validated, and in a run without folds.
-const CAUTIOUS: SparsePenalty = SparsePenalty::Times(10.0);
+const CAUTIOUS: SparsePenalty = SparsePenalty::Times(100.0);
 
 /// Returns the penalty for a fit that is not cross-validated.
 pub fn cautious_penalty(session: &Session) -> SparsePenalty {
