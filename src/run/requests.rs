@@ -4,7 +4,7 @@
 //! decoder gives, and which of them the fits pick, is known only as the run goes.
 
 use super::{Inputs, Plan};
-use crate::metric::{MetricSet, Scoring};
+use crate::metric::MetricSet;
 use crate::pool::MIN_SAMPLE;
 use crate::rerank::AddedFeature;
 use crate::system::SystemSettings;
@@ -21,6 +21,15 @@ fn programs_of(metrics: &MetricSet) -> Vec<&str> {
     let supplied = metrics.supplied().iter();
     let with_command = supplied.filter(|metric| metric.command.is_some());
     with_command.map(|metric| metric.name.as_str()).collect()
+}
+
+/// Tells whether every metric that this program serves is a judge.
+fn only_judges(metrics: &MetricSet, program: &str) -> bool {
+    let is_served = |slot: usize| metrics.supplied()[slot].name == program;
+    let members = metrics.members().iter();
+    members
+        .filter(|member| member.supplied.is_some_and(is_served))
+        .all(|member| member.is_judge)
 }
 
 /// Gives the largest number of distinct texts that each development sentence can come to have.
@@ -60,11 +69,7 @@ fn describe_features(plan: &Plan, texts: &[usize], out: &mut dyn Write) -> Resul
         let Some(metric) = feature.metric() else {
             continue;
         };
-        let metrics = MetricSet::new(&Scoring {
-            metrics: metric,
-            preparation_by_metric: Vec::new(),
-            ..plan.settings.scoring.clone()
-        })?;
+        let metrics = MetricSet::new(&plan.settings.scoring.for_metrics(&metric))?;
         let requests = match feature {
             AddedFeature::Program(_) => texts.iter().sum(),
             _ => texts.iter().map(|count| count * count).sum(),
@@ -89,8 +94,16 @@ pub(super) fn describe(
     let mut texts = texts_by_sentence(plan, inputs);
     let test_sentences: usize = tests.sets.iter().map(|set| set.corpus.len()).sum();
     for program in programs_of(&plan.search.metrics) {
-        let requests = describe_metric(plan, &texts);
-        writeln!(out, "ok  `{program}` as a metric: {requests}")?;
+        if only_judges(&plan.search.metrics, program) {
+            let requests = counted(inputs.corpus.len());
+            writeln!(
+                out,
+                "ok  `{program}` as a judge: at most {requests} requests for each point"
+            )?;
+        } else {
+            let requests = describe_metric(plan, &texts);
+            writeln!(out, "ok  `{program}` as a metric: {requests}")?;
+        }
         if test_sentences > 0 {
             let requests = counted(test_sentences);
             writeln!(

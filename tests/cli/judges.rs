@@ -104,6 +104,22 @@ fn a_judge_is_not_tuned_on_or_selected_by() {
 }
 
 #[test]
+fn the_check_counts_a_judge_by_its_outputs() {
+    let sandbox = tiny::system();
+    serve_size(&sandbox);
+    let check = format!(
+        "pmo rerank {LIST} --metrics bleu --external size=./size --judge chrf,size --add-feature \
+         consensus:chrf --check"
+    );
+    let printed = sandbox.run(&check).ok().stdout;
+    let counts = Vec::from_iter(printed.lines().filter(|line| line.contains("requests")));
+    assert_eq!(
+        counts,
+        ["ok  `size` as a judge: at most 6 requests for each point"]
+    );
+}
+
+#[test]
 fn a_comparison_and_the_drop_in_report_their_judges() {
     let sandbox = tiny::system();
     sandbox
