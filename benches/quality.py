@@ -122,6 +122,7 @@ class Split:
             first = self.metrics.split(",")[0]
             options = f"--metrics {first} --optimizer {method} --decodes 3 --folds 0"
         command = f"rerank --nbest subset.nbest --refs subset.ref --working-dir fit --seed {seed}"
+        command += " --add-feature none"
         shutil.rmtree(self.bench.folder / "fit", ignore_errors=True)
         self.pmo(f"{command} {options}")
         return json.loads(self.pmo("frontier fit --json"))["points"]

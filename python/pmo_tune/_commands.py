@@ -69,12 +69,16 @@ def sentence_scores(
 def mbr(
     candidates: Candidates,
     *,
-    metric: str = "chrf",
+    metric: str | None = None,
     sources: Iterable[str] | None = None,
     prune_with: Weights | AnyPath | None = None,
+    pseudo_references: Candidates | None = None,
     **options: Option,
 ) -> list[Choice]:
-    """Return each sentence's consensus translation, by minimum Bayes risk."""
+    """Return each sentence's consensus translation, by minimum Bayes risk.
+
+    The metric is chrF by default. With `quality=`, an estimator chooses first.
+    """
     with temporary_inputs() as inputs:
         own: dict[str, Option] = {
             "nbest": inputs.candidates(candidates),
@@ -82,6 +86,9 @@ def mbr(
             "source": inputs.sources(sources),
             "prune_with": None if prune_with is None else inputs.weights(prune_with),
         }
+        if pseudo_references is not None:
+            separate = Inputs(inputs.folder, "pseudo_reference_")
+            own["pseudo_refs"] = separate.candidates(pseudo_references)
         output = run(["mbr", "--json"], [own, options], inputs.folder)
     return [json.loads(line) for line in lines(output)]
 

@@ -7,7 +7,7 @@ use super::study::Study;
 use crate::data::vector::subtract;
 use crate::metric::Scores;
 use crate::optimizer::SparsePenalty;
-use crate::run::Grounds;
+use crate::run::{Grounds, MbrDifference};
 use crate::search::Expected;
 use crate::testset::TestSet;
 use crate::util::error::Result;
@@ -37,6 +37,7 @@ pub struct SelectedPoint {
     /// Cross-validation chose this penalty, if the run has sparse features.
     pub sparse_penalty: Option<SparsePenalty>,
     pub expected: Option<Expected>,
+    pub against_mbr: Vec<MbrDifference>,
     pub grounds: Grounds,
     /// The weights are in this file. A run that has not ended has no such file yet, or only that of
     /// an earlier end.
@@ -139,6 +140,7 @@ fn selected_point(study: &Study) -> Result<SelectedPoint> {
         expects_harm: forecast.is_some_and(|forecast| forecast.expects_harm),
         sparse_penalty: forecast.and_then(|forecast| forecast.sparse_penalty),
         expected: run.expected(iteration).cloned(),
+        against_mbr: run.against_mbr(iteration, &study.runs[0].development)?,
         grounds: run.grounds(&run.plan.selection, iteration, &study.runs[0].development)?,
         file: has_ended.then(|| run.system.result_name().into()),
     })

@@ -93,6 +93,9 @@ impl<'a> PointNames<'a> {
         if iteration == 0 {
             roles.push(start_name(self.run).to_owned());
         }
+        if let Origin::Mbr(name) = &self.run.decodes()[iteration].origin {
+            roles.push(name.clone());
+        }
         if self.selected == Some(iteration) {
             roles.push("selected".to_owned());
         }

@@ -17,8 +17,8 @@ use std::path::{Path, PathBuf};
 /// Learn weights on a fixed n-best list, or apply them to another
 #[derive(Args)]
 #[command(
-    before_help = "Examples:\n  pmo rerank --nbest dev.nbest --refs dev.ref --add-feature \
-                   consensus:chrf --working-dir work \\\n             --test-nbest test.nbest \
+    before_help = "Examples:\n  pmo rerank --nbest dev.nbest --refs dev.ref \
+                   --working-dir work \\\n             --test-nbest test.nbest \
                    --test-refs test.ref\n  pmo rerank --apply work --nbest test.nbest > test.out"
 )]
 #[command(next_help_heading = "List")]
@@ -64,7 +64,7 @@ impl Rerank {
             "without --apply",
             "for the scores of a run, use `pmo frontier --json`",
         )?;
-        let defaults = options::with_set_names(Settings::for_lists(), &self.refs);
+        let defaults = options::with_set_names(defaults_for_learning()?, &self.refs);
         let mut settings = self.run.settings(defaults)?;
         let files = DevelopmentFiles {
             sources: &self.source,
@@ -114,6 +114,16 @@ fn paths_to_apply_to(files: &[SetFile]) -> Result<Vec<PathBuf>> {
         );
     }
     Ok(files.iter().map(|file| file.path.clone()).collect())
+}
+
+/// Gives the settings of a new run. Those of a comparison try no features and offer no MBR, so that
+/// its methods differ in nothing but their fits.
+fn defaults_for_learning() -> Result<Settings> {
+    let mut settings = Settings::for_lists();
+    let list = settings.system.list_mut()?;
+    list.tries_features = true;
+    list.offers_mbr = true;
+    Ok(settings)
 }
 
 fn refuse_options_of_learning(given: &Given) -> Result<()> {

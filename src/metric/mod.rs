@@ -49,7 +49,7 @@ mod wer;
 mod word_alignment;
 
 pub use catalog::{BUILT_IN, entries};
-pub use consensus::{Consensus, Support};
+pub use consensus::{Consensus, Pruning, RankConsensus, Support};
 pub use definition::{Measure, Metric, PreparedText, Segment};
 use external::Host;
 pub use external::{MetricProgram, ProgramHold};

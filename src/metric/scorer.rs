@@ -240,7 +240,7 @@ impl Scorer {
     }
 
     /// Decides the text settings that are still open from texts that have no references.
-    pub(super) fn settle_alone<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> Result<()> {
+    pub fn settle_alone<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> Result<()> {
         if !self.scoring.is_open() {
             return Ok(());
         }

@@ -38,7 +38,7 @@ pub struct MetricSet {
 }
 
 /// Splits a sum at each `+` that starts a term, leaving `chrf++`, `1e+1` and `=+1` whole.
-fn terms(sum: &str) -> Vec<&str> {
+pub(super) fn terms(sum: &str) -> Vec<&str> {
     let is_in_number = |before: &str| {
         let mantissa = before
             .strip_suffix('e')

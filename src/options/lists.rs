@@ -78,7 +78,8 @@ impl ListFormOptions {
 #[command(next_help_heading = "List")]
 pub struct ListOptions {
     /// Features to add: consensus:METRIC, aggregate:METRIC, characters, length, length-ratio, rank,
-    /// total, or the NAME of an --external program
+    /// total, or the NAME of an --external program; `none` adds none [default: `pmo rerank` tries a
+    /// consensus and the length]
     #[arg(long, value_name = "FEATURES", value_delimiter = ',')]
     #[arg(value_parser = |typed: &str| AddedFeature::parse(typed).map_err(complaint))]
     add_feature: Vec<AddedFeature>,
@@ -87,14 +88,29 @@ pub struct ListOptions {
 }
 
 impl ListOptions {
+    fn named_features(&self) -> Result<Vec<AddedFeature>> {
+        let mut features = self.add_feature.clone();
+        features.sort();
+        features.dedup();
+        if !features.contains(&AddedFeature::Program("none".to_owned())) {
+            return Ok(features);
+        }
+        if features.len() > 1 {
+            refuse!(
+                "--add-feature names both `none` and a feature",
+                "leave out `none`, since only the features that are named are added"
+            );
+        }
+        Ok(Vec::new())
+    }
+
     /// Applies these options to settings whose system is a fixed list, and has its files already.
     pub fn apply(&self, settings: &mut Settings) -> Result<()> {
         let list = settings.system.list_mut()?;
         self.form.apply(&mut list.files);
         if !self.add_feature.is_empty() {
-            list.features.clone_from(&self.add_feature);
-            list.features.sort();
-            list.features.dedup();
+            list.features = self.named_features()?;
+            list.tries_features = false;
         }
         declare_common_precomputed(&list.files.paths, &mut settings.scoring)
     }

@@ -45,6 +45,7 @@ impl AnswerWriter<'_> {
 
     fn say_run(&mut self, answer: &RunAnswer, sets: usize) {
         self.say_caveats(&answer.selected);
+        self.say_tried_features();
         self.say_why(&answer.selected);
         self.say_sparse_penalty(&answer.selected);
         self.say_cost();
@@ -90,6 +91,18 @@ impl AnswerWriter<'_> {
                 "expect a smaller gain; this run has no forecast, and a test set (--test-refs) \
                  measures it",
             );
+        }
+    }
+
+    /// Says what became of the features that pmo has added to a list unasked.
+    fn say_tried_features(&mut self) {
+        let run = self.analysis.study.runs[0].run;
+        let mut outcomes = Vec::new();
+        for (feature, verdict) in run.tried_features() {
+            outcomes.push(format!("{feature} {}", describe::verdict(run, verdict)));
+        }
+        if !outcomes.is_empty() {
+            self.say("added features", &outcomes.join("; "));
         }
     }
 

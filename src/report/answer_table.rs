@@ -5,6 +5,7 @@ use super::summary::results;
 use super::table::{Cell, Mark, Name, Table};
 use super::{describe, points};
 use crate::analysis::{Analysis, Answer, RunAnswer, Study, TestSetResult};
+use crate::run::MbrDifference;
 use crate::search::{Expected, TEST_SENTENCES};
 use crate::stats::SIGNIFICANCE_LEVEL;
 
@@ -63,7 +64,11 @@ fn of_run(study: &Study, answer: &RunAnswer, extent: Extent) -> Table {
     if let Some(forecast) = &study.runs[0].run.manifest.forecast
         && let Some(expected) = &answer.selected.expected
     {
-        add_group(&mut table, "expected", expected_rows(study, expected));
+        add_group(
+            &mut table,
+            "expected",
+            expected_rows(study, expected, &answer.selected.against_mbr),
+        );
         let folds = forecast.folds;
         let mut note =
             format!("Scores expected on new text come from {folds}-fold cross-validation");
@@ -120,7 +125,11 @@ fn development_rows(study: &Study, extent: Extent) -> Vec<(String, Vec<Cell>)> {
     rows
 }
 
-fn expected_rows(study: &Study, expected: &Expected) -> Vec<(String, Vec<Cell>)> {
+fn expected_rows(
+    study: &Study,
+    expected: &Expected,
+    against_mbr: &[MbrDifference],
+) -> Vec<(String, Vec<Cell>)> {
     let metrics = study.metrics();
     let with_margin = |cell: Cell, metric: usize, margins: &[f64]| match margins.get(metric) {
         Some(&margin) => {
@@ -139,6 +148,18 @@ fn expected_rows(study: &Study, expected: &Expected) -> Vec<(String, Vec<Cell>)>
     let mut rows = vec![("selected".to_owned(), scores)];
     if study.runs[0].selected > 0 {
         rows.push((format!("against {}", study.untuned_name()), changes));
+    }
+    for difference in against_mbr {
+        let margins = difference.margins.as_deref().unwrap_or_default();
+        let mut cells = Vec::new();
+        for (metric, &change) in difference.changes.iter().enumerate() {
+            cells.push(with_margin(
+                Cell::change(metrics, metric, change),
+                metric,
+                margins,
+            ));
+        }
+        rows.push((format!("against {}", difference.name), cells));
     }
     rows
 }

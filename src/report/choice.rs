@@ -5,7 +5,7 @@ use super::table::Cell;
 use crate::analysis::list_in_words;
 use crate::metric::{MetricSet, Preference};
 use crate::run::{ConstraintDifference, Grounds, Run};
-use crate::search::{NEGLIGIBLE_POINTS, Selection, TEST_SENTENCES};
+use crate::search::{NEGLIGIBLE_POINTS, Origin, Selection, TEST_SENTENCES};
 use serde_json::{Value, json};
 
 /// Gives a text such as `RIBES` or `sum of RIBES and TER`.
@@ -35,7 +35,11 @@ pub fn reason(run: &Run, result: usize) -> String {
     let Some(goal) = selection.goal() else {
         return format!("--select `{typed}` names it");
     };
-    if run.choose_by(selection).ok() != Some(result) {
+    let by_the_rule = run.choose_by(selection).ok();
+    if by_the_rule != Some(result) {
+        if let Some(Origin::Mbr(name)) = by_the_rule.map(|other| &run.decodes()[other].origin) {
+            return format!("it is the best but for {name}, whose expected lead is not clear");
+        }
         return "it was the best choice by the forecast that the run ended with".to_owned();
     }
     let basis = if plan.goes_by_forecast(selection, run.manifest.forecast.as_ref()) {

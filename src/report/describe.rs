@@ -4,7 +4,7 @@ use super::table::Cell;
 use crate::analysis::{Study, list_in_words};
 use crate::metric::MetricSet;
 use crate::run::Run;
-use crate::search::TEST_SENTENCES;
+use crate::search::{FeatureVerdict, TEST_SENTENCES};
 use std::fmt::Display;
 
 /// Lists each metric's title, followed by what `describe` gives for that metric's position.
@@ -83,4 +83,16 @@ pub fn forecast(run: &Run, iteration: usize) -> Option<LabelledLine> {
     }
     let label = format!("expected on new text, by {folds}-fold cross-validation");
     Some(LabelledLine { label, text })
+}
+
+/// Says whether a feature was kept, and what it gained on the first metric in cross-validation.
+pub fn verdict(run: &Run, verdict: Option<&FeatureVerdict>) -> String {
+    let Some(verdict) = verdict else {
+        return "not cross-validated".to_owned();
+    };
+    let metrics = run.metrics();
+    let outcome = if verdict.is_kept { "kept" } else { "left out" };
+    let change = Cell::change(metrics, 0, verdict.changes[0]);
+    let margin = Cell::of_metric(metrics, 0, verdict.margins[0]);
+    format!("{outcome} ({} {change} ± {margin})", metrics.title(0))
 }

@@ -5,7 +5,7 @@ use super::feature::AddedFeature;
 use super::feature_config::FeatureConfig;
 use super::linear_model::LinearModel;
 use super::mbr::plain_mbr;
-use crate::data::features::Weights;
+use crate::data::features::{Layout, Weights};
 use crate::data::nbest::NbestList;
 use crate::metric::{Consensus, MetricSet, ScorerFactory, Scoring};
 use crate::util::error::Result;
@@ -51,6 +51,34 @@ fn mbr_name(metric: &str, aggregates: bool) -> String {
     };
     let manner = if aggregates { ", aggregated" } else { "" };
     format!("MBR ({title}{manner})")
+}
+
+/// Gives the weights under which each consensus feature alone decides, which is plain MBR. Each
+/// comes with its name.
+pub fn mbr_weights(
+    config: &FeatureConfig,
+    layout: &Layout,
+    scoring: &Scoring,
+) -> Result<Vec<(String, Weights)>> {
+    let mut all = Vec::new();
+    for (feature, column) in config.added_columns(layout) {
+        let (AddedFeature::Consensus(metric) | AddedFeature::Aggregate(metric)) = feature else {
+            continue;
+        };
+        let metrics = MetricSet::new(&Scoring {
+            metrics: metric.clone(),
+            ..scoring.clone()
+        })?;
+        let mut weights = Weights::zero(layout);
+        weights.dense[column] = if metrics.lower_is_better(0) {
+            -1.0
+        } else {
+            1.0
+        };
+        let aggregates = matches!(feature, AddedFeature::Aggregate(_));
+        all.push((mbr_name(metric, aggregates), weights));
+    }
+    Ok(all)
 }
 
 impl MbrBaselines {

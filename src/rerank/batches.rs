@@ -10,7 +10,7 @@ use crate::format::lines::Lines;
 use crate::format::nbest::{BatchReader, ExpectedList, LinesPerSentence, OpenList};
 use crate::metric::Consensus;
 use crate::text::{check_length, squeeze};
-use crate::util::error::{Result, refuse};
+use crate::util::error::{InFile, Result, excerpt, refuse};
 use std::path::Path;
 
 /// Each thread gets a sentence, or as many short ones as fit in about this much memory.
@@ -25,6 +25,32 @@ pub struct BatchStream<'a> {
     sentences: usize,
     line_up: LineUp<'a>,
     runaways: Runaways,
+}
+
+/// Refuses pseudo-references that have other ids than the candidates, or that a sentence lacks.
+fn check_paired(references: &ListBatch, candidates: &ListBatch) -> Result<()> {
+    let own_ids = references.merged.string_ids.iter();
+    for (own, wanted) in own_ids.zip(&candidates.merged.string_ids) {
+        if own != wanted {
+            refuse!(
+                format!(
+                    "the pseudo-references have the id `{}` where the candidates have `{}`",
+                    excerpt(own),
+                    excerpt(wanted)
+                ),
+                "give both the same ids in the same order"
+            );
+        }
+    }
+    for (at, places) in candidates.merged.places.iter().enumerate() {
+        if !places.is_empty() && references.merged.places[at].is_empty() {
+            refuse!(
+                format!("sentence {} has no pseudo-reference", candidates.first + at),
+                "give at least one for every sentence that has candidates"
+            );
+        }
+    }
+    Ok(())
 }
 
 impl<'a> BatchStream<'a> {
@@ -88,16 +114,52 @@ impl<'a> BatchStream<'a> {
     /// Reads and merges the next batch, or gives `None` at the end of the lists. A reranker, if
     /// given, first checks that the lists have the features that its weights were learned on.
     pub fn next_batch(&mut self, reranker: Option<&mut Reranker>) -> Result<Option<ListBatch>> {
-        let first = self.sentences;
         let threads = rayon::current_num_threads();
-        let mut bytes = 0;
-        let mut sources = Vec::new();
         // The first batch decides the text settings, which must not depend on the number of
         // threads.
-        let least_end = (first + threads).max(Consensus::DECIDING_SENTENCES);
-        while (bytes < threads * BYTES_PER_THREAD || self.sentences < least_end)
-            && self.has_more()?
-        {
+        let least_end = (self.sentences + threads).max(Consensus::DECIDING_SENTENCES);
+        let batch = self.read(least_end, threads * BYTES_PER_THREAD, reranker)?;
+        if let Some(batch) = &batch {
+            self.progress.begin_batch(self.files, batch.first);
+        }
+        Ok(batch)
+    }
+
+    /// Reads the pseudo-references for a batch of candidates from these lists, which must have the
+    /// same sentences.
+    pub fn pseudo_references_for(&mut self, candidates: &ListBatch) -> Result<ListBatch> {
+        let end = candidates.first + candidates.merged.places.len();
+        let batch = self.read(end, 0, None)?;
+        let has_surplus = candidates.is_last && self.has_more()?;
+        let Some(batch) = batch.filter(|_| self.sentences == end && !has_surplus) else {
+            let amount = if has_surplus { "more" } else { "fewer" };
+            refuse!(
+                format!(
+                    "{} has pseudo-references for {amount} sentences than the candidates have",
+                    self.files.describe()
+                ),
+                "give both for the same sentences; for plain text, --pseudo-ref-lines says how \
+                 many lines each sentence has"
+            );
+        };
+        check_paired(&batch, candidates).in_file(self.files.describe())?;
+        if candidates.is_last {
+            self.finish()?;
+        }
+        Ok(batch)
+    }
+
+    /// Reads a batch that reaches sentence `least_end` and holds `least_bytes`, if the lists do.
+    fn read(
+        &mut self,
+        least_end: usize,
+        least_bytes: usize,
+        reranker: Option<&mut Reranker>,
+    ) -> Result<Option<ListBatch>> {
+        let first = self.sentences;
+        let mut bytes = 0;
+        let mut sources = Vec::new();
+        while (bytes < least_bytes || self.sentences < least_end) && self.has_more()? {
             for reader in &mut self.readers {
                 bytes += reader.advance()?;
             }
@@ -119,7 +181,6 @@ impl<'a> BatchStream<'a> {
         if let Some(reranker) = reranker {
             reranker.conform(&mut lists, self.files, is_last)?;
         }
-        self.progress.begin_batch(self.files, first);
         let mut merged = merge(lists, self.files, self.origins)?;
         merged.mark_runaways(&sources);
         self.runaways.add(&merged);

@@ -1,9 +1,14 @@
 //! These are the features that pmo can add to any list, under the names that users type.
 
 use super::names::PREFIX;
+use crate::data::nbest::NbestList;
 use crate::util::error::{Error, Result, refuse};
 use serde::{Deserialize, Serialize};
 use std::fmt;
+
+/// Up to this many hypotheses of a sentence, scoring all pairs by chrF takes about as long as
+/// counting their n-grams. Beyond it, the time grows with the square of their number.
+const MOST_PAIRED_UNASKED: usize = 500;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -34,6 +39,18 @@ impl AddedFeature {
         Self::Rank,
         Self::Total,
     ];
+
+    /// Gives the features that are tried on this list if the user names none. They need no source,
+    /// so the weights need none either.
+    pub fn worth_trying(list: &NbestList) -> Vec<Self> {
+        let metric = "chrf".to_owned();
+        let mut sentences = list.sentences.iter();
+        if sentences.any(|candidates| candidates.len() > MOST_PAIRED_UNASKED) {
+            vec![Self::Characters, Self::Aggregate(metric)]
+        } else {
+            vec![Self::Characters, Self::Consensus(metric)]
+        }
+    }
 
     pub fn parse(typed: &str) -> Result<Self> {
         let typed: String = typed.to_lowercase().split_whitespace().collect();

@@ -4,6 +4,7 @@
 use super::feature::AddedFeature;
 use crate::check::lists::absent::Need;
 use crate::check::lists::scores::ScoreUnit;
+use crate::data::features::Layout;
 use crate::exec::process;
 use crate::format::named_weights::WeightsFile;
 use crate::format::nbest::Totals;
@@ -19,6 +20,13 @@ use std::collections::BTreeMap;
 #[serde(default)]
 pub struct FeatureConfig {
     pub added: Vec<AddedFeature>,
+    /// The user did not ask for the added features. Cross-validation may leave them out, and then
+    /// their weights are 0.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub are_on_trial: bool,
+    /// A consensus feature alone chooses exactly as MBR does, even where its last digit ties.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub offers_mbr: bool,
     /// If there are several lists, these are their names in order.
     pub origins: Vec<String>,
     /// Each of those lists has the names of its own dense features here.
@@ -159,7 +167,10 @@ impl FeatureConfig {
     }
 
     /// Copies from the stored config the fields that were found by reading the development list.
-    pub fn with_findings_of(self, stored: Self) -> Self {
+    pub fn with_findings_of(mut self, stored: Self) -> Self {
+        if self.are_on_trial {
+            self.added = stored.added;
+        }
         Self {
             listed: stored.listed,
             needs: stored.needs,
@@ -211,6 +222,11 @@ impl FeatureConfig {
         // lost by dropping it, since `pmo rerank` never records a filter.
         config.text.filter = None;
         Ok(config)
+    }
+
+    /// Pairs each added feature with its column. They are the last columns of a list's layout.
+    pub fn added_columns(&self, layout: &Layout) -> impl Iterator<Item = (&AddedFeature, usize)> {
+        self.added.iter().zip(layout.width() - self.added.len()..)
     }
 
     pub fn totals(&self) -> Totals {

@@ -3,9 +3,10 @@
 use super::feature::AddedFeature;
 use super::feature_config::FeatureConfig;
 use super::merge::Place;
+use super::utility::best_means;
 use crate::data::features::Layout;
 use crate::data::nbest::{Candidates, Entry, Hypothesis, NbestList};
-use crate::metric::{Consensus, Scorer, ScorerFactory, Support};
+use crate::metric::{Consensus, MetricSet, Scorer, ScorerFactory, Support};
 use crate::text::corpus::Corpus;
 use crate::text::preparation::Preparation;
 use crate::text::{squeeze, word_count};
@@ -80,7 +81,8 @@ impl Computation {
     }
 }
 
-fn source_of(sources: &[String], sentence: usize) -> &str {
+/// Gives a sentence's source, which is empty if there are no sources.
+pub fn source_of(sources: &[String], sentence: usize) -> &str {
     sources.get(sentence).map_or("", String::as_str)
 }
 
@@ -99,7 +101,8 @@ pub fn uniform_supports<'a>(
     sentences.par_iter().enumerate().map(support).collect()
 }
 
-fn ask_program(
+/// Gives each hypothesis' score under a program that needs no reference.
+pub fn ask_program(
     scorer: &mut Scorer,
     sentences: &[Candidates],
     sources: &[String],
@@ -120,11 +123,29 @@ fn ask_program(
     scorer.score_against(corpus, &hypotheses)
 }
 
+/// A feature is stored with about seven digits, in which MBR's choice may tie with an earlier
+/// hypothesis. This then improves the last digit of that choice, so that it still wins.
+fn keep_winner_ahead(metrics: &MetricSet, means: &mut [f64], places: &[Place]) {
+    let winner_of = |means: &[f64]| best_means(metrics, means, 1, |row| places[row].is_runaway);
+    let rounded: Vec<f64> = means.iter().map(|&mean| f64::from(mean as f32)).collect();
+    let winner = winner_of(means);
+    if winner == winner_of(&rounded) {
+        return;
+    }
+    let mean = means[winner[0]] as f32;
+    means[winner[0]] = if metrics.lower_is_better(0) {
+        f64::from(mean.next_down())
+    } else {
+        f64::from(mean.next_up())
+    };
+}
+
 pub struct Features {
     /// Each computation comes with the name of its column.
     computations: Vec<(String, Computation)>,
     preparation: Preparation,
     counts_joined_words: bool,
+    offers_mbr: bool,
     is_trial: bool,
     /// A program that was learned without the source would give other numbers with it.
     programs_get_source: bool,
@@ -142,6 +163,7 @@ impl Features {
             computations,
             preparation: config.text.clone(),
             counts_joined_words: config.counts_joined_words,
+            offers_mbr: config.offers_mbr,
             is_trial: scorers.is_trial,
             programs_get_source: config.source,
         })
@@ -193,7 +215,13 @@ impl Features {
         };
         let mut values = match computation {
             Computation::Consensus(consensus) => {
-                consensus.scores(&uniform_supports(sentences, for_programs))?
+                let mut means = consensus.scores(&uniform_supports(sentences, for_programs))?;
+                if self.offers_mbr {
+                    for (means, places) in means.iter_mut().zip(places) {
+                        keep_winner_ahead(consensus.metrics(), means, places);
+                    }
+                }
+                means
             }
             Computation::Program(scorer) => ask_program(scorer, sentences, for_programs)?,
             &mut Computation::Simple(value) => {
@@ -266,5 +294,21 @@ impl Features {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::metric::Scoring;
+
+    #[test]
+    fn the_choice_of_mbr_survives_the_rounding_of_a_feature() {
+        for (metric, sign) in [("chrf", 1.0), ("ter", -1.0)] {
+            let metrics = MetricSet::new(&Scoring::of(metric)).unwrap();
+            let mut means = [0.5, 0.5 + f64::from(sign) * 1e-10];
+            keep_winner_ahead(&metrics, &mut means, &[Place::default(); 2]);
+            assert!(sign * means[1] as f32 > sign * means[0] as f32, "{metric}");
+        }
     }
 }

@@ -27,7 +27,10 @@ pub struct ListSettings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sets: Vec<String>,
     pub features: Vec<AddedFeature>,
-
+    /// The user has named no features, so pmo adds a consensus and the length on trial.
+    pub tries_features: bool,
+    /// Plain MBR under the metric of each consensus feature is one of the run's points.
+    pub offers_mbr: bool,
     pub start: ListStart,
 }
 
@@ -140,7 +143,12 @@ fn with_features(
 
 impl ListSettings {
     pub fn feature_config(&self, has_source: bool, scoring: &Scoring) -> Result<FeatureConfig> {
-        FeatureConfig::new(&self.features, self.files.origins(), has_source, scoring)
+        let config = FeatureConfig::new(&self.features, self.files.origins(), has_source, scoring)?;
+        Ok(FeatureConfig {
+            are_on_trial: self.tries_features,
+            offers_mbr: self.offers_mbr,
+            ..config
+        })
     }
 
     /// Reads the list to learn on. Its text decides the text settings that are still open in
@@ -159,6 +167,9 @@ impl ListSettings {
         // A name such as `lm_score` looks sparse, but is not if every line has it.
         let hypotheses = merged.list.hypotheses();
         merged.list.make_dense(|rows| rows >= hypotheses);
+        if self.tries_features {
+            config.added = AddedFeature::worth_trying(&merged.list);
+        }
         if merged.list.layout.width() + merged.list.sparse_names.len() + config.added.len() == 0 {
             refuse!(
                 format!("{} has no features to weigh", self.files.describe()),

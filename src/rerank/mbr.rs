@@ -3,47 +3,33 @@
 
 use super::batch::ListBatch;
 use super::choices::Choices;
-use super::features::uniform_supports;
+use super::features::{source_of, uniform_supports};
 use super::files::ListFiles;
-use super::linear_model::{Ranked, best_rows};
+use super::linear_model::Ranked;
 use super::merge::Place;
+use super::quality::{QualityEstimator, rows_of_best_texts};
 use super::reranker::Reranker;
+use super::utility::{Utility, best_means};
 use super::weighting::Weighting;
 use crate::data::nbest::{Candidates, NbestList};
-use crate::metric::{Consensus, MetricSet, Support};
+use crate::metric::{Consensus, Support};
 use crate::util::error::{InFile, Result};
-
-/// Means that are closer than this differ only by rounding, so the earlier hypothesis wins.
-const TIE: f64 = 1e-12;
+use crate::util::random;
 
 pub struct MbrSelector {
-    pub consensus: Consensus,
-    /// Without a weighting, every hypothesis counts alike.
+    pub utility: Utility,
+    /// Without a weighting, every pseudo-reference counts alike.
     pub weighting: Option<Weighting>,
-    /// Only this many hypotheses of each sentence take part. They are the reranker's best, or else
-    /// each list's first.
+    /// Only this many hypotheses of each sentence take part. They are the best by the reranker or
+    /// by the estimator, or else each list's first.
     pub keep: Option<usize>,
     pub reranker: Option<Reranker>,
-}
-
-/// Gives the positions of the `count` best among these mean scores.
-fn best_means(
-    metrics: &MetricSet,
-    means: &[f64],
-    count: usize,
-    is_runaway: impl Fn(usize) -> bool,
-) -> Vec<usize> {
-    let mut gains: Vec<f64> = means.iter().map(|&mean| metrics.gain(0, mean)).collect();
-    let eligible = (0..gains.len()).filter(|&at| !is_runaway(at));
-    let top = eligible
-        .map(|at| gains[at])
-        .fold(f64::NEG_INFINITY, f64::max);
-    for gain in &mut gains {
-        if *gain >= top - TIE {
-            *gain = top;
-        }
-    }
-    best_rows(&gains, count, is_runaway)
+    pub estimator: Option<QualityEstimator>,
+    /// These lists hold the pseudo-references. Without them, the hypotheses that take part do.
+    pub pseudo_references: Option<ListFiles>,
+    /// Only this many pseudo-references are drawn for each sentence.
+    pub draws: Option<usize>,
+    pub seed: u64,
 }
 
 /// Gives a list of the hypothesis that plain MBR picks in each sentence, as `pmo mbr` does.
@@ -103,47 +89,75 @@ impl MbrSelector {
     /// Gives the rows of each sentence that take part, in ascending order.
     fn kept_rows(&mut self, batch: &mut ListBatch, files: &ListFiles) -> Result<Vec<Vec<usize>>> {
         let keep = self.keep.unwrap_or(usize::MAX);
-        let Some(reranker) = &mut self.reranker else {
-            let sentences = batch.merged.places.iter();
-            return Ok(sentences.map(|places| first_rows(places, keep)).collect());
-        };
-        let mut kept = Vec::new();
-        for ranked in reranker.rank(batch, files, keep)? {
-            let mut rows: Vec<usize> = ranked.into_iter().map(|(row, _)| row).collect();
+        let mut kept: Vec<Vec<usize>> = Vec::new();
+        if let Some(reranker) = &mut self.reranker {
+            for ranked in reranker.rank(batch, files, keep)? {
+                kept.push(ranked.into_iter().map(|(row, _)| row).collect());
+            }
+        } else if let Some(estimator) = &mut self.estimator {
+            let sentences = batch.merged.list.sentences.iter();
+            for (candidates, ranked) in sentences.zip(estimator.rank(batch, usize::MAX)?) {
+                kept.push(rows_of_best_texts(candidates, &ranked, keep));
+            }
+        } else {
+            for places in &batch.merged.places {
+                kept.push(first_rows(places, keep));
+            }
+        }
+        for rows in &mut kept {
             rows.sort_unstable();
-            kept.push(rows);
         }
         Ok(kept)
     }
 
-    /// Gives each sentence's `count` best hypotheses, with their mean scores against the others.
+    /// Gives the logits of the pseudo-references in this batch, or none without a weighting.
+    fn logits(&mut self, batch: &ListBatch, files: &ListFiles) -> Result<Vec<Vec<f64>>> {
+        let files = self.pseudo_references.as_ref().unwrap_or(files);
+        match &mut self.weighting {
+            Some(weighting) => weighting.logits(batch, files).in_file(files.describe()),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Gives each sentence's `count` best hypotheses, with their utilities. `separate` has the
+    /// same sentences' pseudo-references, if those come from lists of their own.
     pub(super) fn rank(
         &mut self,
         batch: &mut ListBatch,
+        separate: Option<&ListBatch>,
         files: &ListFiles,
         count: usize,
     ) -> Result<Vec<Vec<Ranked>>> {
-        let logits = match &mut self.weighting {
-            Some(weighting) => weighting.logits(batch, files).in_file(files.describe())?,
-            None => Vec::new(),
-        };
-        let kept = self.kept_rows(batch, files)?;
+        let logits = self.logits(separate.unwrap_or(batch), files)?;
+        let mut kept = self.kept_rows(batch, files)?;
         let mut supports = Vec::new();
+        let mut streams = Vec::new();
         for (at, candidates) in batch.merged.list.sentences.iter().enumerate() {
-            let source = batch.sources.get(at).map_or("", String::as_str);
-            supports.push(weighted_support(
-                source,
-                candidates,
-                &kept[at],
-                logits.get(at),
-            ));
+            let source = source_of(&batch.sources, at);
+            let mut support = match separate {
+                Some(separate) => {
+                    let references = &separate.merged.list.sentences[at];
+                    let rows = Vec::from_iter(0..references.len());
+                    weighted_support(source, references, &rows, logits.get(at))
+                }
+                None => weighted_support(source, candidates, &kept[at], logits.get(at)),
+            };
+            // The stream goes by the sentence's number, since the batches vary with the threads.
+            let mut stream = random::stream(self.seed, batch.first + at);
+            if let Some(draws) = self.draws {
+                support = support.with_drawn_references(draws, &mut stream);
+            }
+            // A runaway has counted as a pseudo-reference, but is no candidate.
+            kept[at].retain(|&row| !batch.merged.places[at][row].is_runaway);
+            let texts = kept[at].iter().map(|&row| candidates.get(row).text);
+            supports.push(support.with_candidates(texts));
+            streams.push(stream);
         }
-        let means = self.consensus.scores(&supports)?;
-        let mut ranked = Vec::new();
-        for ((rows, means), places) in kept.iter().zip(&means).zip(&batch.merged.places) {
-            let is_runaway = |at: usize| places[rows[at]].is_runaway;
-            let best = best_means(self.consensus.metrics(), means, count, is_runaway);
-            ranked.push(best.into_iter().map(|at| (rows[at], means[at])).collect());
+        let mut ranked = self.utility.rank(&supports, streams, count)?;
+        for (ranked, rows) in ranked.iter_mut().zip(&kept) {
+            for (position, _) in ranked {
+                *position = rows[*position];
+            }
         }
         Ok(ranked)
     }
@@ -153,6 +167,9 @@ impl MbrSelector {
         if let Some(reranker) = &mut self.reranker {
             reranker.finish()?;
         }
-        self.consensus.finish()
+        if let Some(estimator) = &mut self.estimator {
+            estimator.finish()?;
+        }
+        self.utility.finish()
     }
 }

@@ -1,10 +1,11 @@
-//! This folder chooses among translations that are given, by weights or by consensus (MBR).
+//! This folder chooses among translations that are given, by weights, by consensus (MBR) or by
+//! quality estimation.
 //!
 //! For learning, `load` reads whole lists, `merge` makes one of them, `features` adds columns, and
 //! `start` finds the first weights. `system::list` then offers the result for tuning.
 //!
 //! For `pmo rerank --apply` and `pmo mbr`, `stream` passes each batch from `batches` to a
-//! `Reranker` or an `MbrSelector`, and their choices to `printer`.
+//! `Reranker`, an `MbrSelector` or a `QualityEstimator`, and their choices to `printer`.
 //!
 //! In both, weights choose through a `LinearModel`.
 
@@ -26,10 +27,12 @@ mod merge;
 mod named_sets;
 mod names;
 mod printer;
+mod quality;
 mod ranking;
 mod reranker;
 mod start;
 mod stream;
+mod utility;
 mod weighting;
 
 pub use choices::Choices;
@@ -40,7 +43,9 @@ pub use linear_model::LinearModel;
 pub use load::{ListSettings, LoadedList, load_further};
 pub use mbr::MbrSelector;
 pub use printer::PrintOptions;
+pub use quality::QualityEstimator;
 pub use reranker::Reranker;
 pub use start::ListStart;
-pub use stream::{print_consensus, print_reranked};
+pub use stream::{print_best_estimated, print_consensus, print_reranked};
+pub use utility::Utility;
 pub use weighting::Weighting;

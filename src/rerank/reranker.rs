@@ -45,6 +45,18 @@ fn check_computable(names: &[String], config: &FeatureConfig) -> Result<()> {
     Ok(())
 }
 
+/// Takes out the added features whose weight is 0, so that they cost no time.
+fn forget_unweighted(dense: &mut IndexMap<String, f64>, config: &mut FeatureConfig) {
+    for feature in std::mem::take(&mut config.added) {
+        let name = feature.column_name();
+        if dense.get(&name) == Some(&0.0) {
+            dense.shift_remove(&name);
+        } else {
+            config.added.push(feature);
+        }
+    }
+}
+
 fn feature_check(dense: &IndexMap<String, f64>, config: &FeatureConfig) -> FeatureCheck {
     let learned = dense
         .iter()
@@ -53,12 +65,19 @@ fn feature_check(dense: &IndexMap<String, f64>, config: &FeatureConfig) -> Featu
 }
 
 impl Reranker {
-    pub fn new(file: WeightsFile, config: FeatureConfig, scorers: ScorerFactory) -> Result<Self> {
+    pub fn new(
+        file: WeightsFile,
+        mut config: FeatureConfig,
+        scorers: ScorerFactory,
+    ) -> Result<Self> {
         let names = file.dense_names();
         check_computable(&names, &config)?;
         config.check_programs(&scorers.scoring)?;
         let has_unsettled_names = !file.is_of_reranker();
-        let dense = names.into_iter().zip(file.weights.dense).collect();
+        let mut dense: IndexMap<String, f64> = names.into_iter().zip(file.weights.dense).collect();
+        if config.are_on_trial {
+            forget_unweighted(&mut dense, &mut config);
+        }
         Ok(Self {
             features: Features::new(&config, scorers)?,
             check: feature_check(&dense, &config),

@@ -5,7 +5,9 @@ use super::batches::BatchStream;
 use super::files::ListFiles;
 use super::mbr::MbrSelector;
 use super::printer::{PrintOptions, Printer};
+use super::quality::QualityEstimator;
 use super::reranker::Reranker;
+use super::weighting::Weighting;
 use crate::format::nbest::{ExpectedList, Totals};
 use crate::util::error::Result;
 use std::io::Write;
@@ -35,6 +37,46 @@ pub fn print_reranked(
     reranker.finish()
 }
 
+/// Says what is needed of a list whose hypotheses are judged by their text alone.
+fn only_text() -> ExpectedList<'static> {
+    ExpectedList {
+        totals: Totals::IfPresent,
+        text_only: true,
+        ..ExpectedList::default()
+    }
+}
+
+/// Prints each sentence's best hypothesis by quality estimation.
+pub fn print_best_estimated(
+    mut estimator: QualityEstimator,
+    files: &ListFiles,
+    source: Option<&Path>,
+    options: PrintOptions,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let origins = files.origins();
+    let mut batches = BatchStream::open(files, &origins, source, options.json, only_text())?;
+    let mut printer = Printer::new(options, &origins);
+    while let Some(batch) = batches.next_batch(None)? {
+        let ranked = estimator.rank(&batch, options.hypotheses())?;
+        // The first batch has shown the estimator which subwords the list has.
+        printer.output.detokenize = estimator.subwords();
+        printer.print(&batch, &ranked, out)?;
+    }
+    printer.finish();
+    estimator.finish()
+}
+
+/// Adds what a weighting needs to what is expected of the lists that hold the pseudo-references.
+fn expect_weights(expected: &mut ExpectedList, weighting: Option<&Weighting>, files: &ListFiles) {
+    if let Some(weighting) = weighting {
+        expected.text_only = false;
+        if weighting.is_of_total(files) {
+            expected.totals = Totals::Required;
+        }
+    }
+}
+
 /// Prints each sentence's consensus translation.
 pub fn print_consensus(
     mut mbr: MbrSelector,
@@ -45,27 +87,48 @@ pub fn print_consensus(
 ) -> Result<()> {
     let mut files = files.clone();
     let mut origins = files.origins();
-    let mut expected = ExpectedList {
-        totals: Totals::IfPresent,
-        text_only: mbr.reranker.is_none() && mbr.weighting.is_none(),
-        ..ExpectedList::default()
-    };
+    let mut expected = only_text();
     if let Some(reranker) = &mbr.reranker {
         files = reranker.match_files(&files, source.is_some())?;
         origins.clone_from(&reranker.config.origins);
         expected.totals = reranker.config.totals();
+        expected.text_only = false;
     }
-    if let Some(weighting) = &mbr.weighting
-        && weighting.is_of_total(&files)
-    {
-        expected.totals = Totals::Required;
+    let separate_files = mbr.pseudo_references.clone();
+    let separate_origins = separate_files
+        .as_ref()
+        .map_or(Vec::new(), ListFiles::origins);
+    let mut separate = None;
+    if let Some(files) = &separate_files {
+        let mut expected = only_text();
+        expect_weights(&mut expected, mbr.weighting.as_ref(), files);
+        separate = Some(BatchStream::open(
+            files,
+            &separate_origins,
+            None,
+            false,
+            expected,
+        )?);
+    } else {
+        expect_weights(&mut expected, mbr.weighting.as_ref(), &files);
     }
-    let mut batches = BatchStream::open(&files, &origins, source, options.json, expected)?;
+    // Printed ids make any order of the sentences safe, but not if another list is paired with it.
+    let prints_ids = options.json && separate.is_none();
+    let mut batches = BatchStream::open(&files, &origins, source, prints_ids, expected)?;
     let mut printer = Printer::new(options, &origins);
     while let Some(mut batch) = batches.next_batch(mbr.reranker.as_mut())? {
-        let ranked = mbr.rank(&mut batch, &files, options.hypotheses())?;
+        let references = match &mut separate {
+            Some(stream) => Some(stream.pseudo_references_for(&batch)?),
+            None => None,
+        };
+        let ranked = mbr.rank(
+            &mut batch,
+            references.as_ref(),
+            &files,
+            options.hypotheses(),
+        )?;
         // The first batch has shown the consensus which subwords the list has.
-        printer.output.detokenize = mbr.consensus.subwords();
+        printer.output.detokenize = mbr.utility.subwords();
         printer.print(&batch, &ranked, out)?;
     }
     printer.finish();

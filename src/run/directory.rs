@@ -129,6 +129,7 @@ impl Run {
             forecast: None,
             kept_result: None,
             oracle: Vec::new(),
+            feature_verdicts: None,
             began_with: None,
             stopped: None,
             held_out: Default::default(),

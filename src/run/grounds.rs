@@ -1,10 +1,12 @@
 //! This file gives the grounds for the choice of a point: for each constraint of a selection, the
-//! expected difference in score between the chosen point and the one that it is compared with.
+//! expected difference in score between the chosen point and the one that it is compared with. It
+//! also gives that difference from plain MBR.
 
 use super::directory::Run;
 use crate::check::statistics::SentenceGroups;
+use crate::data::vector::subtract;
 use crate::metric::SentenceStatistics;
-use crate::search::{Comparand, Selection, margins};
+use crate::search::{Comparand, Origin, Selection, margins};
 use crate::stats::Jackknife;
 use crate::testset::Output;
 use crate::util::error::Result;
@@ -29,7 +31,40 @@ pub struct Grounds {
     pub gains_nothing: bool,
 }
 
+/// This is the forecast of a point against plain MBR, on each metric.
+pub struct MbrDifference {
+    pub name: String,
+    /// These are the point's expected scores minus MBR's.
+    pub changes: Vec<f64>,
+    /// These are half the widths of the 90% intervals, if the statistics by sentence are stored.
+    pub margins: Option<Vec<f64>>,
+}
+
 impl Run {
+    /// Compares a point's forecast with that of each other point that is plain MBR. `outputs` is
+    /// as for `grounds`.
+    pub fn against_mbr(
+        &self,
+        chosen: usize,
+        outputs: &BTreeMap<usize, Output>,
+    ) -> Result<Vec<MbrDifference>> {
+        let mut differences = Vec::new();
+        for (iteration, decode) in self.decodes().iter().enumerate() {
+            if let Origin::Mbr(name) = &decode.origin
+                && iteration != chosen
+                && let Some(own) = self.expected(chosen)
+                && let Some(other) = self.expected(iteration)
+            {
+                differences.push(MbrDifference {
+                    name: name.clone(),
+                    changes: subtract(&own.scores, &other.scores),
+                    margins: self.margins_of_difference(chosen, iteration, outputs)?,
+                });
+            }
+        }
+        Ok(differences)
+    }
+
     /// Gives the grounds on which `selection` chooses this iteration. There are none if it chooses
     /// another, as it may when the run has kept its result through a later forecast. `outputs` has,
     /// by iteration, the translations that the caller has read or scored already.

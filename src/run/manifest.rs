@@ -3,7 +3,7 @@
 use super::settings::Settings;
 use crate::metric::{MetricSet, Scores, SentenceStatistics};
 use crate::objective::frontier_size;
-use crate::search::{Coverage, Forecast, Origin, Proposal, Session};
+use crate::search::{Coverage, FeatureVerdict, Forecast, Origin, Proposal, Session};
 use crate::store::checked::CheckedFiles;
 use crate::store::folders::state_folder;
 use crate::store::sealed;
@@ -168,6 +168,9 @@ pub struct Manifest {
     /// On a fixed list, choosing hypotheses with the references in hand gives this frontier.
     #[serde(default)]
     pub oracle: Vec<Scores>,
+    /// These are the verdicts on the features that pmo has added unasked, once they are tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feature_verdicts: Option<Vec<FeatureVerdict>>,
     /// This strategy found the first points, if it is not the one in the settings.
     #[serde(default)]
     pub began_with: Option<String>,

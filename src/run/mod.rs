@@ -2,6 +2,7 @@
 //!
 //! A command makes a `Plan` of its `Settings` and calls `execute`. Begin reading at `execute.rs`.
 
+mod added_features;
 mod checks;
 mod choosers;
 mod commands;
@@ -44,7 +45,7 @@ pub use crate::store::lock::{Lock, OwnerRecord};
 pub use directory::{Inputs, Run, moving_note};
 pub use dry_run::dry_run;
 pub use execute::execute;
-pub use grounds::{ConstraintDifference, Grounds};
+pub use grounds::{ConstraintDifference, Grounds, MbrDifference};
 pub use load::load_shared_inputs;
 pub use manifest::{Decode, Manifest};
 pub use mode::{ComparisonMember, ForeignRun, MosesDriver, RunMode, Verification};

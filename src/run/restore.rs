@@ -97,6 +97,7 @@ pub fn session(run: &mut Run, scorer: &SharedScorer) -> Result<Session<'static>>
     .with_groups(groups)
     .with_sets(&scorer.borrow().corpus.sets)
     .near_start(run.system.near_start());
+    run.tell_of_added_features(&mut session)?;
     for slot in run.manifest.slots() {
         let proposal = run.proposal(slot)?;
         let translations = scorer.borrow().measure_first_best_in(

@@ -124,13 +124,17 @@ pub fn check_unchanged(
         .changes_since(&fingerprint(run.settings(), &*run.system)?);
     if let (SystemSettings::List(now), SystemSettings::List(before)) =
         (&settings.system, &run.settings().system)
-        && now.features != before.features
+        && (now.features != before.features || now.tries_features != before.tries_features)
     {
         // The list's fingerprint covers the added features. If they differ, it cannot tell whether
         // the file has changed too.
         changes
             .decisive
             .retain(|change| !change.starts_with(&inputs.system.describe()));
+        if now.tries_features != before.tries_features {
+            let change = "the run was begun without --add-feature, and chose its features itself";
+            changes.decisive.push(change.to_owned());
+        }
     }
     changes
         .decisive

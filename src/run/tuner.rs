@@ -98,6 +98,7 @@ impl Tuner {
         let reason = loop {
             let mut clock = Clock::start();
             bar.set_message("fitting");
+            self.run.try_features(&mut self.session);
             let next = search::propose(&self.session);
             self.scorer.check()?;
             self.warn_of_failed_fit();

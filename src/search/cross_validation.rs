@@ -114,6 +114,32 @@ fn gains_of_curve(session: &Session) -> Vec<(usize, Gains)> {
     })
 }
 
+/// Lowers the expected scores of plain MBR by the margins of its difference from the first tuned
+/// point, so that it is the result only where its lead is clear. Tuned weights can choose as MBR
+/// does, so a small lead of MBR is mostly the noise of the folds.
+fn handicap_mbr(session: &Session, forecast: &mut Forecast) {
+    let metrics = &session.plan.metrics;
+    let is_tuned = |point: &&Evaluation| matches!(point.proposal.origin, Origin::Preference(_));
+    let Some(tuned) = session.points().find(is_tuned) else {
+        return;
+    };
+    for (point, expected) in session.points().zip(&mut forecast.points) {
+        if let Origin::Mbr(_) = point.proposal.origin
+            && let Some(expected) = expected
+        {
+            let own = session.jackknife(&point.translations);
+            let difference = own.minus(&session.jackknife(&tuned.translations));
+            for (metric, margin) in margins(&difference, metrics).into_iter().enumerate() {
+                if metrics.lower_is_better(metric) {
+                    expected.scores.0[metric] += margin;
+                } else {
+                    expected.scores.0[metric] -= margin;
+                }
+            }
+        }
+    }
+}
+
 /// Chooses the result of a run in which the user has selected none. A decoder's starting weights
 /// are seldom good, so they must beat the tuned points by a standard error. Otherwise the noise of
 /// a small development set would often throw the tuning away.
@@ -121,6 +147,7 @@ fn recommend(session: &Session, forecast: &Forecast) -> Option<usize> {
     let plan = &session.plan;
     let metrics = &plan.metrics;
     let mut forecast = forecast.clone();
+    handicap_mbr(session, &mut forecast);
     let first_end = forecast.points[1..].iter().flatten().next().cloned();
     if let Some(tuned) = first_end
         && let Some(start) = &mut forecast.points[0]
@@ -159,6 +186,12 @@ pub fn measure_forecast(session: &Session) -> Option<Forecast> {
     let mut known = gains_of_curve(session);
     if plan.method.strategy == Strategy::Paper {
         known.extend(gains_of_classic_fits(session, folds));
+    }
+    for (iteration, point) in points.iter().enumerate() {
+        // MBR was fitted to nothing, so it is expected to score as it did here.
+        if matches!(point.proposal.origin, Origin::Mbr(_)) {
+            known.push((iteration, session.gains_of(&point.translations)));
+        }
     }
     known.sort_by_key(|(iteration, _)| *iteration);
     let start_scores = metrics.scores_of_gains(&known[0].1);

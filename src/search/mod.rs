@@ -5,6 +5,7 @@ mod context;
 mod cross_validation;
 pub mod explain;
 mod exploration;
+mod feature_trial;
 mod folds;
 mod forecast;
 mod length_model;
@@ -26,6 +27,7 @@ mod trust;
 
 pub use cross_validation::{margins, measure_forecast};
 pub use exploration::{aim_at, aim_for_round};
+pub use feature_trial::{FeatureVerdict, try_features};
 pub use forecast::{Expected, Forecast, TEST_SENTENCES};
 pub use method::{
     Init, Method, ObjectiveKind, Strategy, WeightRange, check_preference, parse_preference,

@@ -20,6 +20,8 @@ pub enum Origin {
     Preference(Preference),
     /// The weights are a point for a preference that the user named after the run.
     Requested(Preference),
+    /// The weights choose as plain MBR does, under the name that the text gives.
+    Mbr(String),
     /// Another tuner fitted and decoded the weights.
     Imported,
     /// The weights come from a method that pmo cannot repeat. The text is that method's own
@@ -46,7 +48,7 @@ impl fmt::Display for Origin {
             Self::Preference(preference) => write!(f, "online {}", describe_shares(preference)),
             Self::Requested(preference) => write!(f, "requested {}", describe_shares(preference)),
             Self::Imported => f.write_str("imported"),
-            Self::Other(words) => f.write_str(words),
+            Self::Mbr(words) | Self::Other(words) => f.write_str(words),
         }
     }
 }

@@ -57,7 +57,10 @@ impl Proposal {
     /// not, so that decoding one point leaves the other points as they are.
     pub fn is_pooled(&self) -> bool {
         self.coverage != Coverage::Pool
-            && !matches!(self.origin, Origin::Preference(_) | Origin::Requested(_))
+            && !matches!(
+                self.origin,
+                Origin::Preference(_) | Origin::Requested(_) | Origin::Mbr(_)
+            )
     }
 
     /// Says which metrics score the translations. Judges score points, and not batches.
@@ -129,6 +132,8 @@ pub struct Session<'a> {
     start: Weights,
     /// MERT sets out from these weights too, as a second starting point.
     near_start: Option<Weights>,
+    /// These points choose as plain MBR does. They are scored after the curve, as its rivals.
+    mbr_points: Vec<Proposal>,
     constraints: Constraints,
     options: Options,
     history: Vec<Evaluation>,
@@ -151,6 +156,7 @@ impl Session<'_> {
             },
             is_fixed_list: false,
             near_start: None,
+            mbr_points: Vec::new(),
             sentences: (0..pool.sentences.len()).collect(),
             groups: Arc::new(SentenceGroups::all_distinct(pool.sentences.len())),
             sets: Vec::from_iter(std::iter::once(0..pool.sentences.len())),
@@ -192,6 +198,37 @@ impl Session<'_> {
         }
     }
 
+    /// Offers weights that choose as plain MBR does, unless the user's constraints rule them out.
+    pub fn offer_mbr(&mut self, name: String, weights: Weights) {
+        let Constraints { frozen, ranges } = &self.constraints;
+        let is_changed = |&column: &usize| weights.dense[column] != self.start.dense[column];
+        let is_outside = |&(column, low, high): &(usize, f64, f64)| {
+            !(low..=high).contains(&weights.dense[column])
+        };
+        if !frozen.iter().any(is_changed) && !ranges.iter().any(is_outside) {
+            let point = Proposal::of_whole_set(weights, Origin::Mbr(name));
+            self.mbr_points.push(point);
+        }
+    }
+
+    pub(super) fn mbr_points(&self) -> &[Proposal] {
+        &self.mbr_points
+    }
+
+    /// Tells whether a dense weight starts at 0, and is neither frozen nor bounded.
+    pub(super) fn is_free_and_zero(&self, column: usize) -> bool {
+        let Constraints { frozen, ranges } = &self.constraints;
+        self.start.dense[column] == 0.0
+            && !frozen.contains(&column)
+            && ranges.iter().all(|range| range.0 != column)
+    }
+
+    /// Keeps these dense weights, which start at 0, out of every fit.
+    pub fn leave_out(&mut self, columns: &[usize]) {
+        self.fitted = Fitted::default();
+        self.constraints.frozen.extend(columns);
+    }
+
     /// Makes a new session that has the pooled hypotheses of these sentences, and knows nothing of
     /// the other sentences. It begins at the starting weights again, since all later weights were
     /// fitted on those other sentences too.
@@ -205,6 +242,7 @@ impl Session<'_> {
             is_fixed_list: true,
             start: self.start.clone(),
             near_start: self.near_start.clone(),
+            mbr_points: Vec::new(),
             constraints: self.constraints.clone(),
             options: self.options.clone(),
             history: Vec::new(),

@@ -104,8 +104,13 @@ impl System for FixedList {
         } else {
             ""
         };
+        let added = if self.settings.tries_features {
+            &self.stored.config.added
+        } else {
+            &self.settings.features
+        };
         Fingerprint::default()
-            .setting("added features", &self.settings.features)
+            .setting("added features", added)
             .contents(
                 self.describe() + or_features,
                 (self.layout(), self.stored.list_fingerprint),

@@ -128,6 +128,15 @@ const MBR: &str = "
     --temperature 0.01 ; --weight-by total
     --keep 2
     --prune-with done ; --keep 5
+    --quality chrf ; ; without a reference
+    --pseudo-refs other.list
+    --pseudo-ref-lines 1 ; --pseudo-refs list ; no effect
+    --draw-refs 2
+    --prune ; --top 2 --metric per
+    --confidence 0.5 ; --prune --metric per
+    --seed 2 ; --draw-refs 2
+    + --seed 2 ; ; no effect
+    --by-rank ; --metric chrf+bleu
     --aggregate
     --json ; ; (always so)
     --top 2

@@ -27,7 +27,7 @@ fn ties_and_wide_frontiers_are_labelled() {
         assert!(
             sandbox
                 .run(&format!(
-                    "rm -rf work; pmo rerank --nbest list --refs ref {options}"
+                    "rm -rf work; pmo rerank --nbest list --refs ref --add-feature none {options}"
                 ))
                 .ok()
                 .stderr

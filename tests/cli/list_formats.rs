@@ -60,8 +60,8 @@ pub fn with_list(list: &str) -> Sandbox {
     sandbox
 }
 
-pub const LEARN: &str =
-    "pmo rerank -q --nbest list --refs ref --metrics bleu --folds 0 --decodes 3 --working-dir work";
+pub const LEARN: &str = "pmo rerank -q --nbest list --refs ref --metrics bleu --folds 0 \
+                         --decodes 3 --add-feature none --working-dir work";
 const APPLY: &str = "pmo rerank --apply work --nbest";
 
 /// Learns with no warning to choose every reference, and gives the weights by name.

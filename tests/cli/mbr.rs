@@ -6,7 +6,7 @@ use crate::support::{Sandbox, outside_data};
 use serde_json::{Value, json};
 
 /// Each sentence's scores, by position.
-fn scores(sandbox: &Sandbox, options: &str) -> Vec<Vec<f64>> {
+pub fn scores(sandbox: &Sandbox, options: &str) -> Vec<Vec<f64>> {
     let by_position = |mut sentence: Value| {
         let top = sentence["top"].as_array_mut().unwrap();
         top.sort_by_key(|hypothesis| hypothesis["position"].as_u64());
@@ -23,7 +23,7 @@ fn scores(sandbox: &Sandbox, options: &str) -> Vec<Vec<f64>> {
 }
 
 #[track_caller]
-fn assert_close(found: &[f64], expected: &[f64]) {
+pub fn assert_close(found: &[f64], expected: &[f64]) {
     let are_close = found
         .iter()
         .zip(expected)

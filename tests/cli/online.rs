@@ -253,8 +253,8 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
             print ""
         } } }' > dev.list"#;
     sandbox.run(list).ok();
-    let learn =
-        "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --working-dir work --continue";
+    let learn = "pmo rerank --nbest dev.list --refs dev.ref --metrics bleu --add-feature none \
+                 --working-dir work --continue";
     let stderr = sandbox.run(learn).ok().stderr;
     assert!(stderr.contains("expected to do harm"), "{stderr}");
     assert_eq!(sandbox.points("work")[0]["selected"], true);

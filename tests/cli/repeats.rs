@@ -52,7 +52,7 @@ fn with_lists() -> Sandbox {
 }
 
 fn rerank(set: &str) -> String {
-    format!("pmo rerank --nbest {set}.jsonl --refs {set}.ref --metrics bleu")
+    format!("pmo rerank --nbest {set}.jsonl --refs {set}.ref --metrics bleu --add-feature none")
 }
 
 #[test]

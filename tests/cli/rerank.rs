@@ -379,7 +379,7 @@ fn built_in_features_can_do_all_the_work() {
     // The longest hypothesis is the reference, and the list has no features of its own.
     let sandbox = lists(|e| json!({ "id": e.id, "text": e.text.replace(" x", "") }).to_string());
     sandbox
-        .run(LEARN)
+        .run(&format!("{LEARN} --add-feature none"))
         .refused(&["no features", "--add-feature"]);
     sandbox
         .run(&format!("{LEARN} --add-feature length-ratio"))
@@ -414,7 +414,8 @@ fn built_in_features_can_do_all_the_work() {
 #[test]
 fn cross_validation_keeps_a_real_gain_and_takes_away_a_false_one() {
     let share_kept = |sandbox: &Sandbox, options: &str| {
-        let printed = sandbox.run(&format!("{LEARN} {options}")).ok().stdout;
+        let learn = format!("{LEARN} --add-feature none {options}");
+        let printed = sandbox.run(&learn).ok().stdout;
         assert!(printed.contains("5-fold cross-validation"), "{printed}");
         let rows = oracle_table(sandbox);
         let [first_best, tuned, expected, oracle] =

@@ -49,7 +49,7 @@ fn each_system_gets_a_feature_and_is_found_again_by_its_name() {
     sandbox.run(&learn("dev.*.txt --lines-per-sentence 1")).ok();
     assert_eq!(
         feature_names(&sandbox),
-        "pmo:origin:beam pmo:origin:llm pmo:origin:online"
+        "pmo:origin:beam pmo:origin:llm pmo:origin:online pmo:characters pmo:consensus:chrf"
     );
     let apply = |lists: &str| sandbox.run(&format!("{APPLY} {lists} --lines-per-sentence 1"));
     let shuffled = apply("test.online.txt test.beam.txt test.llm.txt").ok();
@@ -111,7 +111,7 @@ fn lists_of_different_dialects_share_the_features_of_one_name() {
     sandbox.run(&learn("dev.moses --nbest dev.jsonl")).ok();
     assert_eq!(
         feature_names(&sandbox),
-        "own pmo:origin:jsonl pmo:origin:moses tm_0 tm_1"
+        "own pmo:origin:jsonl pmo:origin:moses tm_0 tm_1 pmo:characters pmo:consensus:chrf"
     );
     assert_eq!(
         sandbox

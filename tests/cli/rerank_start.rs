@@ -52,7 +52,7 @@ fn a_list_in_no_order_of_its_features_starts_at_its_first_best() {
     let sandbox = lists(JSON_LINES);
     assert_eq!(
         start_of(&sandbox, LEARN),
-        serde_json::json!({ "a": 0.0, "b": 0.0 })
+        serde_json::json!({ "a": 0.0, "b": 0.0, "pmo:characters": 0.0, "pmo:consensus:chrf": 0.0 })
     );
 }
 

@@ -122,6 +122,14 @@ def test_mbr_equals_a_double_loop() -> None:
         assert found == pytest.approx(dict(enumerate(means)))
 
 
+def test_mbr_takes_pseudo_references_of_its_own() -> None:
+    (choice,) = pmo.mbr(
+        [["a b", "a c"]], metric="wer", pseudo_references=[["a c", "x c"]], prune=True
+    )
+    assert choice["text"] == "a c"
+    assert choice["score"] == pytest.approx(0.25)
+
+
 @doubtful_text
 def test_learned_weights_carry_over_to_new_text() -> None:
     (dev, dev_references), (test, references) = noisy_list(1), noisy_list(2)

@@ -28,15 +28,16 @@ fn for_each_order(all: Vec<Sequences>, mut visit: impl FnMut(&[Vec<u32>], usize)
     }
 }
 
-/// Computes each text's mean score against every text. Matches are symmetric, so a pair is counted
-/// once and scored both ways.
+/// Computes each text's mean score against the pseudo-references, which are the first texts and
+/// have these shares. Matches are symmetric, so a pair is counted once and scored both ways.
 pub fn against_each(
     metric: &dyn NgramMetric,
     sequences: Vec<Sequences>,
     shares: &[f64],
 ) -> Vec<f64> {
     let mut orders = Vec::new();
-    let mut counts = vec![Vec::new(); shares.len()];
+    let texts = sequences[0].symbols.len();
+    let mut counts = vec![Vec::new(); texts];
     for_each_order(sequences, |ngrams, bound| {
         for (counts, own) in counts.iter_mut().zip(ngrams) {
             counts.push(own.len() as f64);
@@ -47,34 +48,36 @@ pub fn against_each(
     let mut scores = |matches: &[f64], a: usize, b: usize| {
         metric.both_ways(matches, &counts[a], &counts[b], &mut statistics)
     };
-    let mut means = vec![0.0; shares.len()];
+    let mut means = vec![0.0; texts];
     let mut matches = vec![0.0; orders.len()];
-    let mut shared = vec![vec![0; shares.len()]; orders.len()];
+    let mut shared = vec![vec![0; texts]; orders.len()];
     for text in 0..shares.len() {
         for (order, shared) in orders.iter_mut().zip(&mut shared) {
             order.count_with_later(text, shared);
         }
         means[text] += shares[text] * scores(&counts[text], text, text)[0];
-        for other in text + 1..shares.len() {
+        for other in text + 1..texts {
             for (matches, shared) in matches.iter_mut().zip(&shared) {
                 *matches = f64::from(shared[other]);
             }
             let [of_text, of_other] = scores(&matches, text, other);
-            means[text] += shares[other] * of_text;
+            if let Some(share) = shares.get(other) {
+                means[text] += share * of_text;
+            }
             means[other] += shares[text] * of_other;
         }
     }
     means
 }
 
-/// Scores each text against one imagined reference, which has every n-gram as often as the texts do
-/// on average.
+/// Scores each text against one imagined reference, which has every n-gram as often as the
+/// pseudo-references do on average.
 pub fn against_aggregate(
     metric: &dyn NgramMetric,
     sequences: Vec<Sequences>,
     shares: &[f64],
 ) -> Vec<f64> {
-    let mut of_texts = vec![(Vec::new(), Vec::new()); shares.len()];
+    let mut of_texts = vec![(Vec::new(), Vec::new()); sequences[0].symbols.len()];
     let mut reference = Vec::new();
     for_each_order(sequences, |ngrams, bound| {
         let mut means = vec![0.0; bound];

@@ -14,6 +14,7 @@ mod sparse;
 mod steps;
 
 pub use curve::{Estimator, fit_selection, with_estimator};
+pub use fit::fit;
 pub use preferences::preference_of;
 pub use schedule::{DEFAULT_BATCHES, advise_batches};
 pub use sparse::{cautious_penalty, chosen_penalty};
@@ -42,7 +43,7 @@ fn start(session: &Session, coverage: Coverage) -> Proposal {
     }
 }
 
-/// Returns the first point of the curve that the session lacks.
+/// Returns the first point that the session lacks: of the curve, or else of plain MBR.
 fn next_point(session: &Session) -> Option<Proposal> {
     let curve = session
         .fitted()
@@ -53,7 +54,11 @@ fn next_point(session: &Session) -> Option<Proposal> {
             .points()
             .all(|known| known.proposal.weights != point.weights)
     };
-    curve.iter().find(is_new).cloned()
+    curve
+        .iter()
+        .chain(session.mbr_points())
+        .find(is_new)
+        .cloned()
 }
 
 pub fn propose(session: &Session) -> Next {
