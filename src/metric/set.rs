@@ -226,6 +226,12 @@ impl MetricSet {
         matches!(criterion, Criterion::Plain(_)) && self.has_supplied_member(criterion)
     }
 
+    /// Tells whether an external metric takes part, in the fits or as a judge.
+    pub fn runs_a_program(&self) -> bool {
+        let mut supplied = self.with_judges().supplied.iter();
+        supplied.any(|metric| metric.command.is_some())
+    }
+
     pub fn has_costly(&self) -> bool {
         self.members.iter().any(|member| member.is_costly)
     }

@@ -151,7 +151,7 @@ impl TestOptions {
                 "give it one, with --test-raw-source"
             );
         }
-        if !paths.is_empty() && !MetricSet::new(&settings.scoring)?.has_costly() {
+        if !paths.is_empty() && !MetricSet::new(&settings.scoring)?.runs_a_program() {
             log::warn!("--test-raw-source has no effect without an external metric");
         }
         Ok(paths.pop())

@@ -10,7 +10,7 @@ use crate::util::{limits, logging};
 impl Settings {
     /// Reads the development sentences. Named sets are joined in their order.
     pub fn read_development_set(&self, metrics: &MetricSet) -> Result<Corpus> {
-        if !self.raw_sources.is_empty() && !metrics.has_costly() {
+        if !self.raw_sources.is_empty() && !metrics.runs_a_program() {
             logging::warn_once("raw source", || {
                 "--raw-source has no effect without an external metric".to_owned()
             });

@@ -113,6 +113,7 @@ impl RunningProgram {
         let width = self.protocol.numbers();
         let change = find_changed_answer(&stored, width, || self.ask_lines(&lines, width))?;
         let Some(change) = change else {
+            self.cross_check(&stored)?;
             file.repeated += lines.len();
             file.mark_used();
             return Ok(true);
