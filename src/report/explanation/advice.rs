@@ -97,7 +97,7 @@ fn on_untold(losses: &[NamedLoss]) -> Option<String> {
     let untold = losses.iter().filter(|(_, own)| !own.pool_can_tell);
     let named = list(untold.map(|(name, _)| name.clone()).collect())?;
     Some(format!(
-        "The pool cannot tell the worth of {named}. To measure a feature, tune again without it, \
+        "The pool cannot tell the full worth of {named}. To measure a feature, tune again without it, \
          or with its weights at 0 under --freeze."
     ))
 }

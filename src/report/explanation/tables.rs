@@ -102,7 +102,8 @@ fn features(wording: &Wording) -> TitledTable {
             header.push("at edge");
             notes.push(
                 "At edge are the choices that then move to the lower half of the decoder's lists. \
-                 If they are many, or the feature seldom varies, the pool cannot tell the loss."
+                 If they are many, the feature seldom varies or the loss is large, the pool cannot \
+                 tell the real loss, which is likely to be larger."
                     .to_owned(),
             );
         }

@@ -18,6 +18,9 @@ use std::ops::RangeInclusive;
 /// The pool cannot tell what a feature is worth if more than this share of the choices move to the
 /// pool's edge without it.
 const MAX_SHARE_AT_EDGE: f64 = 0.02;
+/// Even where the choices stay inside the pool, a decoder loses up to about twice what the pool
+/// shows. So a loss of more points than this is only the least to expect.
+const MAX_TOLD_POINTS: f64 = 0.4;
 /// Features are left out until their fits have read about this many numbers in each fold.
 const NUMBERS_FOR_FEATURES: usize = 120_000_000;
 /// The number of features that are left out stays in this range, whatever the pool's size.
@@ -181,8 +184,9 @@ impl Refitter<'_> {
         // A dense feature often varies little because its weight keeps the decoder away from what
         // it measures. The pool then has too few such hypotheses to show a move to the edge.
         let may_be_suppressed = !set.is_sparse && set.columns.iter().all(|&at| is_seldom[at]);
-        let pool_can_tell =
-            share_at_edge.is_none_or(|share| share <= MAX_SHARE_AT_EDGE && !may_be_suppressed);
+        let pool_can_tell = share_at_edge.is_none_or(|share| {
+            share <= MAX_SHARE_AT_EDGE && loss.points <= MAX_TOLD_POINTS && !may_be_suppressed
+        });
         // The pool understates a loss, so only a loss that it does show can be believed.
         if !pool_can_tell && loss.verdict != Verdict::Helps {
             loss.verdict = Verdict::Unclear;
