@@ -8,7 +8,7 @@
 use super::covariance::Covariance;
 use crate::data::features::l1_norm;
 
-/// Constraints freeze dense weights or keep them in a range. They name the weights by column.
+/// Constraints freeze weights, or keep dense ones in a range. They name the weights by column.
 #[derive(Debug, Clone, Default)]
 pub struct Constraints {
     pub frozen: Vec<usize>,
@@ -61,7 +61,7 @@ impl Space {
             }
         };
         let mut units: Vec<f64> = covariance.scales.iter().map(unit).collect();
-        let mut held = vec![0.0; covariance.dense];
+        let mut held = vec![0.0; units.len()];
         for &column in &constraints.frozen {
             if covariance.scales[column] > 0.0 {
                 held[column] = start[column];

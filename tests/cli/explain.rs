@@ -132,6 +132,20 @@ fn a_feature_of_pure_noise_is_called_useless() {
 }
 
 #[test]
+fn a_feature_is_left_out_of_a_fit_to_one_named_set_too() {
+    let sandbox = with_known_features();
+    let split = "awk '$1 < 40' list > a.list; head -n 40 refs > a.refs
+                 awk '$1 >= 40 { $1 -= 40; print }' list > b.list; tail -n 20 refs > b.refs";
+    sandbox.run(split).ok();
+    let rerank = "pmo rerank --nbest a=a.list --refs a=a.refs --nbest b=b.list --refs b=b.refs \
+                  --metrics bleu@a --folds 0 --working-dir work";
+    sandbox.run(rerank).ok();
+    let explained = sandbox.run("pmo explain work --json").json();
+    assert_eq!(explained["features"][0]["loss"]["verdict"], "helps");
+    assert_eq!(explained["features"][1]["loss"]["verdict"], "useless");
+}
+
+#[test]
 fn a_pool_that_a_feature_has_shaped_cannot_tell_its_worth() {
     let sandbox = with_known_features();
     let prepare = "sed -i 's/<b>//; s/hint=/Hint0=/; s/noise=/Noise0=/' list

@@ -159,23 +159,18 @@ impl<'a> CrossValidator<'a> {
         left_out: &[usize],
     ) -> Vec<f64> {
         let mut start = self.session.pool().flatten(self.session.start());
-        let mut covariance = context.covariance.clone();
         for &column in left_out {
             start[column] = 0.0;
-            // The optimisers leave the weight of a feature with no scale where it starts.
-            covariance.scales[column] = 0.0;
         }
         let mut constraints = context.constraints.clone();
-        constraints
-            .ranges
-            .retain(|(column, _, _)| !left_out.contains(column));
+        // A frozen weight is held to no range.
+        constraints.frozen.extend(left_out);
         let options = Options {
             sparse_penalty: self.sparse_penalty,
             ..context.options.clone()
         };
         let objective = Objective::linear(context.metrics, preference);
         Optimizer::Ensemble.fit(&Problem {
-            covariance: &covariance,
             constraints: &constraints,
             options: &options,
             ..context.problem(&objective, &start)
