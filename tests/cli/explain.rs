@@ -113,7 +113,8 @@ fn assert_influences_match_brute_force(features: &Value) {
 #[test]
 fn a_feature_of_pure_noise_is_called_useless() {
     let sandbox = with_known_features();
-    let rerank = "pmo rerank --nbest list --refs refs --metrics bleu --folds 2 --working-dir work";
+    let rerank = "pmo rerank --nbest list --refs refs --metrics bleu --folds 2 \
+                  --add-feature none --working-dir work";
     sandbox.run(rerank).ok();
     let brief_page = sandbox.read("work/report/index.html");
     assert!(brief_page.contains("Features, by influence"));
@@ -174,9 +175,9 @@ fn the_text_names_sparse_features_fits_a_terminal_and_ignores_the_threads() {
     let mark = "sed -i '/bad/!s/hint=/mark_with_a_name_too_long_for_a_table= 1 hint=/; 160q' list
                 sed -i 20q refs";
     sandbox.run(mark).ok();
-    sandbox
-        .run("pmo rerank --nbest list --refs refs --metrics bleu --folds 0 --working-dir work")
-        .ok();
+    let rerank = "pmo rerank --nbest list --refs refs --metrics bleu --folds 0 \
+                  --add-feature none --working-dir work";
+    sandbox.run(rerank).ok();
     let text = sandbox.run("pmo explain work --threads 1").ok().stdout;
     assert!(text.lines().all(|line| line.chars().count() <= 100));
     let (_, sparse) = text.split_once("sparse features that count most").unwrap();

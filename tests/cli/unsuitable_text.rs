@@ -255,10 +255,11 @@ fn suitable_text_gets_no_warning() {
 #[test]
 fn a_reranker_keeps_its_decision_for_new_lists() {
     let sandbox = with_list(&lines(moses).replace("or", "o@@ r"));
-    let learned = sandbox
+    sandbox
         .run(&format!("{LEARN} --test-nbest list {SAME_SENTENCES}"))
         .ok();
-    assert!(learned.stderr.contains("detok:bpe"), "{}", learned.stderr);
+    let listed = sandbox.run("pmo frontier work --json").ok().stdout;
+    assert!(listed.contains("detok:bpe"), "{listed}");
     assert_eq!(sandbox.read("work/test.out"), REFERENCES);
     for weights in ["work", "work/weights.json"] {
         assert_eq!(
