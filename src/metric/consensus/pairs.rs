@@ -7,6 +7,7 @@ use crate::metric::Scorer;
 use crate::text::corpus::Corpus;
 use crate::text::first_bytes;
 use crate::util::error::Result;
+use crate::util::progress::Progress;
 
 /// This many pairs are scored at a time, so that their statistics take only a few megabytes.
 const PAIRS_AT_A_TIME: usize = 1 << 15;
@@ -32,13 +33,16 @@ pub fn score(
     let mut max_bytes = vec![usize::MAX; sentences.len()];
     let mut references = Vec::new();
     let mut most_candidates = 1;
+    let mut total = 0;
     for (at, pairs) in wanted.iter().enumerate() {
         if has_limit {
             max_bytes[at] = sentences[at].runaway_bytes();
         }
         references.extend(pairs.references.iter().map(|&place| (at, place)));
         most_candidates = most_candidates.max(pairs.candidates.len());
+        total += pairs.candidates.len() * pairs.references.len();
     }
+    let progress = Progress::new("consensus", total, "pairs");
     for references in references.chunks(PAIRS_AT_A_TIME.div_ceil(most_candidates)) {
         let mut corpus = Corpus::default();
         let mut hypotheses = Vec::<Vec<Hypothesis>>::new();
@@ -51,6 +55,7 @@ pub fn score(
             hypotheses.push(candidates.map(|&own| texts[own].as_ref().into()).collect());
         }
         let scores = scorer.score_against(corpus, &hypotheses)?;
+        progress.advance(scores.iter().map(Vec::len).sum());
         for (&(at, place), scores) in references.iter().zip(scores) {
             take(at, place, scores);
         }
