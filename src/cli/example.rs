@@ -71,9 +71,10 @@ impl Example {
             "--config",
             &file("moses.ini"),
         ];
+        // BLEU and RIBES hardly pull apart on this data, so chrF is what shows a trade-off.
         let run = [
             "--metrics",
-            "bleu,ribes",
+            "bleu,chrf",
             "--working-dir",
             &file("work"),
             "--continue",

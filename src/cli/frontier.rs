@@ -5,7 +5,7 @@ use super::output::print_json;
 use crate::check;
 use crate::exec::shutdown;
 use crate::options::{self, ClusterOptions, Given};
-use crate::report::{self, choice, points};
+use crate::report::{self, choice, points, screen};
 use crate::run::results::{self, describe_scores};
 use crate::run::{
     Chosen, Grounds, Recovery, Run, Verification, fit_constraints, fit_preference, verify,
@@ -193,28 +193,29 @@ impl Frontier {
             return print_json(&value, out);
         }
         write!(out, "{}", points::summary(run, selected, self.all))?;
+        let mut facts = Vec::new();
         if let Some(iteration) = selected {
             for line in choice::lines(run, grounds, iteration) {
-                writeln!(out, "{line}")?;
+                facts.push(line.to_string());
             }
         }
         if let Some(path) = output
             && selected != run.selected().ok()
         {
-            let path = path.display();
-            let result = run.result_file();
-            writeln!(
-                out,
-                "the chosen weights are in {path}; the run's own result is still {}",
-                result.display()
-            )?;
+            facts.push(format!(
+                "the chosen weights are in {}; the run's own result is still {}",
+                screen::from_current_folder(&path).display(),
+                screen::from_current_folder(&run.result_file()).display()
+            ));
         }
         if let Some(scores) = estimate {
             let scores = describe_scores(run.metrics(), scores);
-            writeln!(
-                out,
+            facts.push(format!(
                 "estimated, not decoded: {scores} (--verify decodes it)"
-            )?;
+            ));
+        }
+        for fact in facts {
+            writeln!(out, "{}", screen::wrap_fact(&fact).join("\n"))?;
         }
         Ok(())
     }

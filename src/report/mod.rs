@@ -14,6 +14,7 @@ mod latex;
 mod migrate;
 mod page;
 pub mod points;
+pub mod screen;
 mod summary;
 pub mod table;
 mod templates;

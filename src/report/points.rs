@@ -2,6 +2,7 @@
 //! translations, but for those of test sets that judges have scored.
 
 use super::describe;
+use super::screen;
 use super::table::{Cell, Mark, Name, Table};
 use crate::analysis::PointNames;
 use crate::metric::MetricSet;
@@ -102,13 +103,15 @@ pub(super) fn expected_json(expected: &Expected) -> Value {
     })
 }
 
-/// Gives the table of points, and a line on what to expect of the selected one.
+/// Gives the table of points, and says what to expect of the selected one.
 pub fn summary(run: &Run, selected: Option<usize>, all: bool) -> String {
     let mut text = table(run, selected, all).to_string();
     if let Some(iteration) = selected
-        && let Some(line) = describe::forecast(run, iteration)
+        && let Some(forecast) = describe::forecast(run, iteration)
     {
-        text += &format!("{line}\n");
+        for line in screen::wrap_fact(&forecast.to_string()) {
+            text += &format!("{line}\n");
+        }
     }
     text
 }

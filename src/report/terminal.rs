@@ -3,19 +3,14 @@
 
 use super::answer;
 use super::answer_table::{self, Extent, NAMING_COLUMNS};
+use super::screen::{MAX_COLUMNS, from_current_folder, wrap, wrap_fact};
 use super::table::Table;
 use crate::analysis::{Analysis, Study, list_in_words};
 use crate::exec::process;
 use std::path::Path;
-use textwrap::{Options, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
 const MAX_LINES: usize = 25;
-const MAX_COLUMNS: usize = 100;
-/// No line breaks at the spaces of these phrases, so that a number stays with its sign.
-const UNBROKEN: [&str; 3] = ["p = ", "p < ", " ± "];
-/// This letter stands for those spaces during wrapping. It is for private use, so no text has it.
-const TIE: &str = "\u{e000}";
 
 /// Gives the answer as text. `page` is the report's page, if it was written.
 pub fn text(analysis: &Analysis, page: Option<&Path>) -> String {
@@ -59,7 +54,7 @@ fn lay_out(analysis: &Analysis, page: Option<&Path>, extent: Extent) -> Vec<Stri
     }
     facts.push(format!("next: {}", next_step(study, folder)));
     for fact in facts {
-        lines.extend(wrap(&fact, "  "));
+        lines.extend(wrap_fact(&fact));
     }
     lines
 }
@@ -76,26 +71,6 @@ fn narrow(table: &mut Table) -> Vec<String> {
         table.header[column].hide();
     }
     hidden
-}
-
-/// Breaks a text at its spaces only, so that a path can still be copied.
-fn wrap(text: &str, indent: &str) -> Vec<String> {
-    let options = Options::new(MAX_COLUMNS)
-        .subsequent_indent(indent)
-        .break_words(false)
-        .word_splitter(WordSplitter::NoHyphenation);
-    let mut tied = text.to_owned();
-    for phrase in UNBROKEN {
-        tied = tied.replace(phrase, &phrase.replace(' ', TIE));
-    }
-    let lines = textwrap::wrap(&tied, options);
-    lines.iter().map(|line| line.replace(TIE, " ")).collect()
-}
-
-/// Shortens a path that lies under the current folder.
-fn from_current_folder(path: &Path) -> &Path {
-    let current = std::env::current_dir().unwrap_or_default();
-    path.strip_prefix(current).unwrap_or(path)
 }
 
 fn next_step(study: &Study, folder: &Path) -> String {

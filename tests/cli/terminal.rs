@@ -32,6 +32,11 @@ fn the_answer_of_a_run_fits_one_screen() {
     let plain = answer_of(&sandbox, &format!("{tune} {TEST_SET} --working-dir w"));
     assert!(!plain.contains("The report also has"), "{plain}");
     assert_eq!(answer_of(&sandbox, "pmo report w"), plain);
+    let listed = sandbox.run("pmo frontier w").ok().stdout;
+    let forecast = &listed[listed.find("expected on new text").unwrap()..];
+    for line in forecast.lines() {
+        assert!(line.chars().count() <= 100, "{listed}");
+    }
 
     let many = format!("--metrics bleu,ribes,ter,chrf,wer,per {}", test_sets(6));
     let crowded = answer_of(&sandbox, &format!("{tune} {many} --working-dir many"));

@@ -117,7 +117,7 @@ fn the_examples_one_command_improves_it_on_held_out_text() {
     let outcome = sandbox
         .run(r#"set -o pipefail; pmo example "my demo's" | sh && cp -r my*/* ."#)
         .ok();
-    let metrics = "--metrics bleu,ribes";
+    let metrics = "--metrics bleu,chrf";
     for set in ["dev", "test"] {
         let [before, after] =
             ["moses.ini", "work/moses.ini"].map(|config| rescore(&sandbox, config, set, metrics));
@@ -130,6 +130,16 @@ fn the_examples_one_command_improves_it_on_held_out_text() {
     assert_reproduces(&sandbox, "work", metrics);
     assert!(outcome.stdout.contains("selected"), "{}", outcome.stdout);
     assert!(outcome.stderr.contains("nrefs:1"), "{}", outcome.stderr);
+
+    // The example is there to show a trade-off, so each step along its curve must be one.
+    let points = sandbox.points("work");
+    let curve = &points[1..];
+    assert!(curve.len() >= 5, "{curve:?}");
+    let expected = |at: usize, metric: usize| curve[at]["expected"]["scores"][metric].as_f64();
+    for at in 1..curve.len() {
+        assert!(expected(at, 0) < expected(at - 1, 0), "{curve:?}");
+        assert!(expected(at, 1) > expected(at - 1, 1), "{curve:?}");
+    }
 }
 
 #[test]
