@@ -17,6 +17,7 @@ use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -142,8 +143,27 @@ fn with_features(
 }
 
 impl ListSettings {
+    /// Gives the lists of one named set, with their files of numbers.
+    pub fn files_of_set(&self, name: &str) -> ListFiles {
+        let of_set = |paths: &[PathBuf]| {
+            let own = paths.iter().zip(&self.sets).filter(|(_, set)| *set == name);
+            Vec::from_iter(own.map(|(path, _)| path.clone()))
+        };
+        let mut files = self.files.clone();
+        files.paths = of_set(&files.paths);
+        for paths in files.numbers.values_mut() {
+            *paths = of_set(paths);
+        }
+        files
+    }
+
     pub fn feature_config(&self, has_source: bool, scoring: &Scoring) -> Result<FeatureConfig> {
-        let config = FeatureConfig::new(&self.features, self.files.origins(), has_source, scoring)?;
+        // Every named set has a list from each system, and the first set's files name the systems.
+        let origins = match scoring.sets.first() {
+            Some(first) if !self.sets.is_empty() => self.files_of_set(first).origins(),
+            _ => self.files.origins(),
+        };
+        let config = FeatureConfig::new(&self.features, origins, has_source, scoring)?;
         Ok(FeatureConfig {
             are_on_trial: self.tries_features,
             offers_mbr: self.offers_mbr,

@@ -1,12 +1,10 @@
 //! Each named development set has lists of its own. This file reads them, and joins them into one
 //! list for the joined corpus.
 
-use super::files::ListFiles;
 use super::load::{ListSettings, LoadedList, load_further};
 use crate::metric::ScorerFactory;
 use crate::text::corpus::Corpus;
 use crate::util::error::{InFile, Result, refuse};
-use std::path::PathBuf;
 
 /// Refuses a later set's list if every hypothesis has a feature that the first set's list lacks.
 fn check_no_further_feature(first: &LoadedList, later: &LoadedList) -> Result<()> {
@@ -29,20 +27,6 @@ fn check_no_further_feature(first: &LoadedList, later: &LoadedList) -> Result<()
 }
 
 impl ListSettings {
-    /// Gives the lists of one named set, with their files of numbers.
-    pub fn files_of_set(&self, name: &str) -> ListFiles {
-        let of_set = |paths: &[PathBuf]| {
-            let own = paths.iter().zip(&self.sets).filter(|(_, set)| *set == name);
-            Vec::from_iter(own.map(|(path, _)| path.clone()))
-        };
-        let mut files = self.files.clone();
-        files.paths = of_set(&files.paths);
-        for paths in files.numbers.values_mut() {
-            *paths = of_set(paths);
-        }
-        files
-    }
-
     /// Reads the lists of all development sets as one. The first set's lists decide the features
     /// and the open text settings, and the others are held to them as test lists are.
     pub fn load_all_sets(
@@ -56,6 +40,7 @@ impl ListSettings {
         self.files.check()?;
         let of_first = Self {
             files: self.files_of_set(&first.name),
+            sets: Vec::new(),
             ..self.clone()
         };
         let mut joined = of_first.load(&corpus.only(first), scorers)?;

@@ -52,7 +52,7 @@ impl Run {
         let SystemSettings::List(list) = &own.system else {
             return Ok(());
         };
-        let config = list.feature_config(own.source.is_some(), &own.scoring)?;
+        let config = list.feature_config(own.has_source(), &own.scoring)?;
         let mut now = own.clone();
         now.stamp_programs(None, false);
         for key in config

@@ -114,6 +114,23 @@ fn the_frontier_reaches_the_best_of_each_set() {
     assert!(!log.contains("expected to do harm"), "{log}");
     assert_eq!(selected(&sandbox, "work")["scores"][1], 1.0);
     assert!(sandbox.scores("work").iter().any(|scores| scores[0] == 1.0));
+    let applied = sandbox.run("pmo rerank --apply work --nbest talks.jsonl");
+    assert_eq!(applied.ok().stdout, sandbox.read("talks.ref"));
+}
+
+#[test]
+fn lists_under_one_name_are_merged() {
+    let sandbox = with_lists();
+    let learn = "for set in news talks; do
+                     grep 'we do' $set.jsonl > $set.beam; grep folks $set.jsonl > $set.sample
+                 done
+                 pmo rerank --nbest talks=talks.sample news=news.beam news=news.sample \
+                     talks=talks.beam --refs news=news.ref --refs talks=talks.ref \
+                     --metrics bleu@talks,bleu@news --working-dir work";
+    sandbox.run(learn).ok();
+    assert_eq!(selected(&sandbox, "work")["scores"][0], 1.0);
+    let applied = sandbox.run("pmo rerank --apply work --nbest talks.beam talks.sample");
+    assert_eq!(applied.ok().stdout, sandbox.read("talks.ref"));
 }
 
 #[test]
