@@ -6,6 +6,7 @@ use crate::metric::Preference;
 use crate::objective::Objective;
 use crate::optimizer::SparsePenalty;
 use crate::search::context::FitContext;
+use crate::search::method::Method;
 use crate::search::plan::SearchPlan;
 use crate::search::selection::NEGLIGIBLE_POINTS;
 use crate::search::session::Session;
@@ -38,6 +39,13 @@ pub fn end_preferences(plan: &SearchPlan) -> Vec<Preference> {
     }
 }
 
+/// Tells whether the curve runs between development sets. Its ends are then left pure: sets can
+/// want very different lengths, and even a small share of another set's brevity penalty would hold
+/// an end far from its own set's best.
+fn is_between_sets(plan: &SearchPlan) -> bool {
+    Method::preference_of_other_sets(&plan.metrics).is_some()
+}
+
 pub fn fit_end(
     session: &Session,
     context: &FitContext,
@@ -46,7 +54,7 @@ pub fn fit_end(
 ) -> Design {
     let plan = &session.plan;
     let mut shares = preference.to_vec();
-    if *preference != plan.method.main_preference(&plan.metrics) {
+    if *preference != plan.method.main_preference(&plan.metrics) && !is_between_sets(plan) {
         let others: f64 = shares[1..].iter().sum();
         shares[0] = shares[0].max(others * MIN_FIRST_SHARE / (1.0 - MIN_FIRST_SHARE));
     }
@@ -117,7 +125,7 @@ fn lean_first_end(context: &FitContext, ends: &[Design]) -> Design {
 pub fn fit_ends(session: &Session, context: &FitContext, trust: &Trust) -> Vec<Design> {
     let fit_one = |preference: &Preference| fit_end(session, context, trust, preference);
     let mut ends: Vec<Design> = end_preferences(&session.plan).iter().map(fit_one).collect();
-    if ends.len() > 1 {
+    if ends.len() > 1 && !is_between_sets(&session.plan) {
         ends[0] = lean_first_end(context, &ends);
     }
     ends
