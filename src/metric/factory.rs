@@ -22,11 +22,8 @@ impl ScorerFactory {
     /// Makes a scorer that has no sentences yet. `Scorer::score_against` gives it some.
     pub fn scorer(&self, metric: &str) -> Result<Scorer> {
         let scoring = Scoring {
-            metrics: metric.to_owned(),
             sets: Vec::new(),
-            judges: String::new(),
-            preparation_by_metric: Vec::new(),
-            ..self.scoring.clone()
+            ..self.scoring.for_metrics(metric)
         };
         let has_program = !MetricSet::new(&scoring)?.supplied().is_empty();
         let mut caches = None;

@@ -65,10 +65,7 @@ pub fn mbr_weights(
         let (AddedFeature::Consensus(metric) | AddedFeature::Aggregate(metric)) = feature else {
             continue;
         };
-        let metrics = MetricSet::new(&Scoring {
-            metrics: metric.clone(),
-            ..scoring.clone()
-        })?;
+        let metrics = MetricSet::new(&scoring.for_metrics(metric))?;
         let mut weights = Weights::zero(layout);
         weights.dense[column] = if metrics.lower_is_better(0) {
             -1.0

@@ -111,7 +111,7 @@ impl FeatureConfig {
                 check_declared(name, scoring)?;
             }
             if let Some(metric) = feature.metric() {
-                config.record_programs_of(metric, scoring)?;
+                config.record_programs_of(&metric, scoring)?;
             }
         }
         config.added = added;
@@ -124,12 +124,8 @@ impl FeatureConfig {
     }
 
     /// Records the commands of the programs and tokenisers that a feature's metric runs.
-    fn record_programs_of(&mut self, metric: String, scoring: &Scoring) -> Result<()> {
-        let metrics = MetricSet::new(&Scoring {
-            metrics: metric,
-            judges: String::new(),
-            ..scoring.clone()
-        })?;
+    fn record_programs_of(&mut self, metric: &str, scoring: &Scoring) -> Result<()> {
+        let metrics = MetricSet::new(&scoring.for_metrics(metric))?;
         for name in metrics.external_tokenizers() {
             if let Some(command) = scoring.tokenizers.get(name) {
                 self.tokenizers.insert(name.to_owned(), command.clone());

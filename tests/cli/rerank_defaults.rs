@@ -93,6 +93,13 @@ fn a_frozen_consensus_rules_out_mbr() {
 }
 
 #[test]
+fn the_metric_of_an_unasked_consensus_may_be_a_judge() {
+    let sandbox = with_telling_consensus();
+    let answer = sandbox.run(&format!("{LEARN} --judge chrf")).ok().stdout;
+    assert!(answer.contains("chrF (judge)"), "{answer}");
+}
+
+#[test]
 fn a_long_list_gets_a_consensus_in_linear_time() {
     let sandbox = Sandbox::new();
     sandbox.run("seq 501 > list; echo 1 > refs").ok();
