@@ -186,9 +186,53 @@ pub fn of_shell_text(text: &str, folder: &Path) -> Stamps {
     of_command(&words, folder)
 }
 
+/// Stamps the scripts that a shell command runs, also where none of its words is their path: as a
+/// Python module, after a `cd`, inside quotes, or with no space before a `|`.
+pub fn of_scripts(text: &str, folder: &Path) -> Stamps {
+    let is_separator = |letter: char| letter.is_whitespace() || "|&;<>()'\"".contains(letter);
+    let mut stamps = Stamps::new();
+    let mut base = PathBuf::new();
+    let mut previous = "";
+    for word in text.split(is_separator).filter(|word| !word.is_empty()) {
+        let is_script = [".py", ".sh", ".pl"].iter().any(|end| word.ends_with(end));
+        let mut script = None;
+        if previous == "cd" {
+            base.push(word);
+        } else if is_script {
+            script = Some(base.join(word));
+        } else if previous == "-m" {
+            script = Some(base.join(word.replace('.', "/") + ".py"));
+        }
+        if let Some(name) = script.map(|path| files::text_of(&path))
+            && let Some(found) = stamp(folder, std::slice::from_ref(&name))
+        {
+            stamps.insert(name, found);
+        }
+        previous = word;
+    }
+    stamps
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_script_is_found_however_the_command_runs_it() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("own")).unwrap();
+        std::fs::write(folder.path().join("own/score.py"), "").unwrap();
+        for command in [
+            "python3 -m own.score",
+            "cd own && python3 score.py",
+            "cd own; python3 -m score",
+            "sh -c 'python3 own/score.py -m absent'",
+            "python3 own/score.py|cut -f1",
+        ] {
+            let names = Vec::from_iter(of_scripts(command, folder.path()).into_keys());
+            assert_eq!(names, ["own/score.py"], "{command}");
+        }
+    }
 
     #[test]
     fn a_command_is_stamped_by_what_it_reads() {

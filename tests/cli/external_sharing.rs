@@ -151,6 +151,28 @@ fn each_earlier_command_is_checked_by_itself() {
 }
 
 #[test]
+fn an_edit_of_a_script_that_touches_one_request_is_noticed() {
+    let sandbox = with_metric();
+    // The program's answers are all alike, so the checks are spread evenly, and skip the second.
+    let script = |second: &str| {
+        format!(
+            "import sys\nfor line in sys.stdin:\n    if line.strip():\n        \
+             print({second} if '\"hypothesis\":\"2\"' in line else 0.5, flush=True)\n"
+        )
+    };
+    sandbox.run("seq 40 > numbers; mkdir own").ok();
+    for program in ["python3 -B -m own.score", "cd own && python3 score.py"] {
+        let choose = format!(
+            "pmo mbr --nbest numbers --lines-per-sentence 40 --quality q --external 'q={program}'"
+        );
+        sandbox.write("own/score.py", script("0.5"));
+        assert_eq!(sandbox.run(&choose).ok().stdout, "1\n", "{program}");
+        sandbox.write("own/score.py", script("0.9"));
+        assert_eq!(sandbox.run(&choose).ok().stdout, "2\n", "{program}");
+    }
+}
+
+#[test]
 fn the_cache_is_private_holds_no_text_and_survives_damage() {
     let sandbox = with_metric();
     let first = cost_of(&sandbox, &format!("umask 0; {}", mbr()));

@@ -40,7 +40,8 @@ fn size_in_bytes() -> Result<u64> {
 
 /// Names a program by what is known to decide its answers. The adapters change with pmo's version.
 fn program_name(command: &str, folder: &Path, width: usize) -> String {
-    let named_files = stamps::of_shell_text(command, folder);
+    let mut named_files = stamps::of_shell_text(command, folder);
+    named_files.extend(stamps::of_scripts(command, folder));
     // A script may read other files beside it, so the same script in another folder is another
     // program.
     let has_local_file = named_files.keys().any(|name| Path::new(name).is_relative());
