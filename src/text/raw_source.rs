@@ -3,11 +3,11 @@
 
 use super::corpus::Corpus;
 use super::lines::{fit, mismatch, read_lines};
-use super::squeeze;
 use super::subwords::Subwords;
+use super::{squeeze, word_count};
 use crate::util::error::Result;
 use crate::util::names::Choice;
-use regex::Regex;
+use regex::{Captures, Regex};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -27,7 +27,32 @@ fn without_markup(input: &str) -> String {
         let end = format!("</{}>", &tag[1]);
         text = text.replace(&tag[0], " ").replace(&end, " ");
     }
-    squeeze(&DECODER_TAG.replace_all(&text, " ")).into_owned()
+    let replacement = |tag: &Captures| {
+        // A decoder's tag is closed or has attributes, so a lone `<tree>` is a word of the text.
+        let is_bare = tag[0] == format!("<{}>", &tag[1]);
+        if is_bare && !input.contains(&format!("</{}>", &tag[1])) {
+            tag[0].to_owned()
+        } else {
+            " ".to_owned()
+        }
+    };
+    squeeze(&DECODER_TAG.replace_all(&text, replacement)).into_owned()
+}
+
+/// Tells whether a sentence is in this kind of pieces. Each sentence is judged alone, since a list
+/// may be streamed, so a stray `▁` must not be enough to run all its words together.
+fn is_in_pieces(kind: Subwords, text: &str) -> bool {
+    if !kind.are_in(text) {
+        return false;
+    }
+    if kind != Subwords::Sentencepiece {
+        return true;
+    }
+    // Most models mark the first word, which may follow a tag such as `<2de>` or `deu_Latn`.
+    let first_word = text.split(' ').find(|word| !word.contains(['<', '_']));
+    let marked = text.split(' ').filter(|word| word.starts_with('▁')).count();
+    first_word.is_some_and(|word| word.starts_with('▁'))
+        || marked > 1 && 3 * marked > word_count(text)
 }
 
 /// Undoes what can be undone of a sentence's preparation for a decoder.
@@ -35,7 +60,10 @@ fn as_written(input: &str) -> String {
     // Moses translates only the first column of tabbed text.
     let sentence = input.split('\t').next().unwrap_or(input);
     let text = without_markup(sentence);
-    match Subwords::ALL.iter().find(|kind| kind.are_in(&text)) {
+    match Subwords::ALL
+        .iter()
+        .find(|&&kind| is_in_pieces(kind, &text))
+    {
         Some(kind) => kind.join(&text),
         None => text,
     }
@@ -86,6 +114,10 @@ mod tests {
                 "a dog .",
             ),
             ("a dog\tnews", "a dog"),
+            ("<2en> ▁ 犬 が いる", "<2en> 犬がいる"),
+            ("an ▁un happy ▁dog", "an unhappy dog"),
+            ("sales ▁▂▃ rose a lot", "sales ▁▂▃ rose a lot"),
+            ("<zone> use the <tree> tag </zone>", "use the <tree> tag"),
             (
                 "a <b>bold</b> <segment> if x < y",
                 "a <b>bold</b> <segment> if x < y",
