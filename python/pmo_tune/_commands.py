@@ -8,7 +8,7 @@ from typing import Any
 
 from ._data import Candidate, Candidates, Choice, References, Run, Score, Sets, Weights
 from ._functions import Function
-from ._inputs import Inputs, set_arguments, temporary_inputs
+from ._inputs import Inputs, listed, set_arguments, temporary_inputs
 from ._program import Option, functions_in, run
 
 Names = str | Iterable[str]
@@ -98,7 +98,7 @@ def rerank(
     references: Sets[References],
     *,
     metrics: Names | None = None,
-    features: Names = (),
+    features: Names | None = None,
     weights: Weights | AnyPath | None = None,
     sources: Sets[Iterable[str]] | None = None,
     test_candidates: Sets[Candidates] | None = None,
@@ -110,10 +110,14 @@ def rerank(
     """Learn weights for the candidates' own features and the added `features`.
 
     The metrics are BLEU and chrF by default, and `weights` are those to start from.
+    Without `features` a consensus and the length are tried; an empty list adds none.
     The run, its inputs and its report are kept only if there is a `working_dir`.
     Several sets of sentences come as dictionaries, whose keys a metric may name, as
     in "bleu@news".
     """
+    if features is not None and not isinstance(features, str):
+        # On the command line, naming no feature asks for the default ones.
+        features = listed(features, "features") or "none"
     with temporary_inputs() as scratch:
         folder = Path(working_dir or scratch.folder / "run").resolve()
         inputs = Inputs(folder / "pmo-inputs")

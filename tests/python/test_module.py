@@ -131,6 +131,12 @@ def test_mbr_takes_pseudo_references_of_its_own() -> None:
 
 
 @doubtful_text
+def test_an_empty_list_of_features_adds_none() -> None:
+    run = pmo.rerank(*noisy_list(1), features=[], folds=0, decodes=2)
+    assert set(run["weights"]["dense"]) == {"errors", "noise"}
+
+
+@doubtful_text
 def test_learned_weights_carry_over_to_new_text() -> None:
     (dev, dev_references), (test, references) = noisy_list(1), noisy_list(2)
     run = pmo.rerank(
