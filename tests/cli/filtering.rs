@@ -63,6 +63,19 @@ fn each_text_is_filtered_once_and_the_result_names_the_whole_table() {
 }
 
 #[test]
+fn a_wrapper_that_needs_another_text_for_filtering_gets_whole_tables_for_its_test_set() {
+    let sandbox = system();
+    let drop_in = DROP_IN.replace("bin/moses", "bin/wrapper");
+    sandbox.run("mv moses/bin/{moses,wrapper}").ok();
+    sandbox
+        .run(&format!(
+            "{drop_in} --decodes 1 --filterfile dev.src {TEST_SET}"
+        ))
+        .ok();
+    assert_eq!(sandbox.read("loaded"), "filtered\nwhole\n");
+}
+
+#[test]
 fn a_moved_run_decodes_on_with_its_tables_and_makes_damaged_ones_again() {
     let sandbox = system();
     sandbox
@@ -104,6 +117,10 @@ fn a_table_stays_whole_if_filtering_fails_or_could_change_a_translation() {
         (long_phrase, TUNE.to_owned()),
         (chart, TUNE.to_owned()),
         (chart, DROP_IN.to_owned()),
+        (
+            r"printf '\n[xml-brackets]\n{{ }}\n' >> moses.ini",
+            TUNE.to_owned(),
+        ),
         ("sed -i '1s/$/ < 3/' dev.src pool.src", TUNE.to_owned()),
         (
             "mv moses/bin/{moses,wrapper}",

@@ -213,7 +213,11 @@ impl DriverRequest {
             &mut notices,
         )?;
         let mut drop_in = drop_in_decoding(parsed, &decoder_flags)?;
-        drop_in.scripts.clone_from(&scripts);
+        // Either option says that Moses' script may not suit the input as it stands, as when a
+        // wrapper changes it. Test sets are then filtered only as `pmo tune` would filter them.
+        if !parsed.has("filtercmd") && !parsed.has("filterfile") {
+            drop_in.scripts.clone_from(&scripts);
+        }
         let mut decoder = MosesSettings {
             command: [program, decoder_flags].concat(),
             folder: folder.clone(),

@@ -41,8 +41,8 @@ struct FilteredTables {
     tables: Vec<FilteredTable>,
 }
 
-/// Finds the script. Outside the drop-in there is none unless the decoder is Moses itself, since a
-/// wrapper may change the input before Moses sees it.
+/// Finds the script. Unless the drop-in has named it, there is none for a decoder other than Moses
+/// itself, since a wrapper may change the input before Moses sees it.
 fn find_script(settings: &MosesSettings) -> Result<Option<PathBuf>> {
     let mut scripts = settings.drop_in.scripts.clone();
     let typed = &settings.command[0];

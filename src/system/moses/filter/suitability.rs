@@ -45,6 +45,8 @@ pub fn obstacle_to_filtering(
         Some("the filter cannot read the input's factors")
     } else if !values(&["feature-overwrite"]).is_empty() {
         Some("feature-overwrite may change the tables")
+    } else if !values(&["xml-brackets", "xb"]).is_empty() {
+        Some("the filter cannot read markup in the brackets of xml-brackets")
     } else if sources.iter().any(|source| source.contains('<')) {
         Some("the text has a `<`, which the filter takes for markup")
     } else {
