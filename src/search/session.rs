@@ -223,6 +223,10 @@ impl Session<'_> {
             && ranges.iter().all(|range| range.0 != column)
     }
 
+    pub(super) fn is_frozen_at_zero(&self, column: usize) -> bool {
+        self.start.dense[column] == 0.0 && self.constraints.frozen.contains(&column)
+    }
+
     /// Keeps these dense weights, which start at 0, out of every fit.
     pub fn leave_out(&mut self, columns: &[usize]) {
         self.fitted = Fitted::default();

@@ -139,11 +139,53 @@ fn a_feature_is_left_out_of_a_fit_to_one_named_set_too() {
                  awk '$1 >= 40 { $1 -= 40; print }' list > b.list; tail -n 20 refs > b.refs";
     sandbox.run(split).ok();
     let rerank = "pmo rerank --nbest a=a.list --refs a=a.refs --nbest b=b.list --refs b=b.refs \
-                  --metrics bleu@a --folds 0 --working-dir work";
+                  --metrics bleu@a --folds 0 --add-feature none --working-dir work";
     sandbox.run(rerank).ok();
     let explained = sandbox.run("pmo explain work --json").json();
     assert_eq!(explained["features"][0]["loss"]["verdict"], "helps");
     assert_eq!(explained["features"][1]["loss"]["verdict"], "useless");
+    // A fit to the set `a` learns from four fifths of its 40 sentences, and from none of `b`.
+    let largest = explained["sizes"].as_array().unwrap().last().unwrap();
+    assert_eq!(largest["sentences"], 32);
+}
+
+fn feature_named<'a>(explained: &'a Value, name: &str) -> &'a Value {
+    let mut features = explained["features"].as_array().unwrap().iter();
+    features.find(|feature| feature["name"] == name).unwrap()
+}
+
+#[test]
+fn a_feature_that_the_run_holds_at_zero_is_unused_and_not_useless() {
+    let sandbox = with_known_features();
+    // Each of these sparse features occurs once, so cross-validation leaves them out.
+    let mark = "awk 'NR % 8 == 2 { sub(/hint=/, \"once_\" NR \"= 1 hint=\") } 1' list > marked";
+    sandbox.run(mark).ok();
+    let rerank = "pmo rerank --nbest marked --refs refs --metrics bleu --folds 2 --freeze hint \
+                  --add-feature none --working-dir work";
+    sandbox.run(rerank).ok();
+    let explained = sandbox.run("pmo explain work --json").json();
+    for name in ["hint", "once_*"] {
+        assert_eq!(feature_named(&explained, name)["unused"], true, "{name}");
+        assert!(feature_named(&explained, name)["loss"].is_null(), "{name}");
+    }
+    assert_eq!(feature_named(&explained, "<b>noise")["unused"], false);
+    assert!(sandbox.read("work/report/index.html").contains(">unused<"));
+}
+
+#[test]
+fn telling_sparse_features_help_in_a_run_that_chose_no_penalty() {
+    let sandbox = with_known_features();
+    // The hint is blurred, and a sparse feature gives the exact number of wrong words.
+    let mark = r#"awk '{ wrong = gsub(/bad/, "bad"); $(NF - 4) += NR * 7 % 11
+                         sub(/hint=/, "wrong_" wrong "x" $1 % 3 "= 1 hint=") } 1' list > marked"#;
+    sandbox.run(mark).ok();
+    let rerank = "pmo rerank --nbest marked --refs refs --metrics bleu --folds 0 --strategy paper \
+                  --add-feature none --working-dir work";
+    sandbox.run(rerank).ok();
+    let explained = sandbox.run("pmo explain work --json").json();
+    let loss = &feature_named(&explained, "wrong_*")["loss"];
+    // A penalty that kept the fits from using them would leave a loss of under one point.
+    assert!(number(&loss["points"]) > 5.0, "{loss}");
 }
 
 #[test]

@@ -55,6 +55,7 @@ fn features(explanation: &Explanation) -> Vec<Value> {
         value["sparse"] = json!(feature.whole.is_sparse());
         value["values"] = feature.values.iter().map(influence).collect();
         value["loss"] = json!(loss.map(|own| difference(&own.loss)));
+        value["unused"] = json!(refits.map(|refits| refits.is_unused[at]));
         value["at_edge"] = json!(loss.and_then(|own| own.share_at_edge));
         value["pool_can_tell"] = json!(loss.map(|own| own.pool_can_tell));
         features.push(value);

@@ -3,7 +3,7 @@
 use super::wording::{Wording, verdict_name, with_margin};
 use crate::analysis::FrontierStretch;
 use crate::report::table::{Cell, Table, TitledTable};
-use crate::search::explain::{FeatureLoss, Influence, Refits};
+use crate::search::explain::{Influence, Refits};
 
 /// A long table of features shows this many of most influence, and as many of least.
 const FEATURES_AT_EACH_END: usize = 12;
@@ -55,9 +55,15 @@ fn influence_cells(wording: &Wording, influence: &Influence) -> Vec<Cell> {
     ]
 }
 
-fn loss_cells(loss: Option<&FeatureLoss>, has_edge: bool) -> Vec<Cell> {
-    let Some(loss) = loss else {
-        return vec![Cell::Empty; 2 + usize::from(has_edge)];
+fn loss_cells(refits: &Refits, feature: usize, has_edge: bool) -> Vec<Cell> {
+    let Some(loss) = &refits.losses[feature] else {
+        let mut cells = vec![Cell::Empty; 1 + usize::from(has_edge)];
+        if refits.is_unused[feature] {
+            cells.push("unused".into());
+        } else {
+            cells.push(Cell::Empty);
+        }
+        return cells;
     };
     let mut cells = vec![Cell::Figure(with_margin(&loss.loss))];
     cells.extend(loss.share_at_edge.map(percentage));
@@ -80,7 +86,7 @@ fn features(wording: &Wording) -> TitledTable {
         }
         let mut cells = influence_cells(wording, &feature.whole);
         if let Some(refits) = refits {
-            cells.extend(loss_cells(refits.losses[at].as_ref(), has_edge));
+            cells.extend(loss_cells(refits, at, has_edge));
         }
         rows.push(cells);
     }
@@ -108,6 +114,12 @@ fn features(wording: &Wording) -> TitledTable {
             );
         }
         header.push("verdict");
+        if refits.is_unused.contains(&true) {
+            notes.push(
+                "The run's fits hold an unused feature at 0, so its worth is not measured."
+                    .to_owned(),
+            );
+        }
     }
     if rows.len() < features.len() {
         let left_out = features.len() - rows.len();

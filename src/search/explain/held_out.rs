@@ -1,5 +1,6 @@
 //! This file repeats a fit without each fold of the sentences, and translates that fold with it.
 
+use super::feature_set::FeatureSet;
 use crate::metric::{Preference, SentenceStatistics};
 use crate::objective::Objective;
 use crate::optimizer::{Optimizer, Options, Problem, SparsePenalty};
@@ -28,7 +29,7 @@ impl Portion {
 pub struct FoldFits {
     /// The weights have the scale at which scores are smoothed.
     pub weights: Vec<Vec<f64>>,
-    /// A fit saw this many sentences, on average.
+    /// On average, a fit saw this many sentences that count in the run's main objective.
     pub trained_on: usize,
 }
 
@@ -78,6 +79,15 @@ impl<'a> CrossValidator<'a> {
         self.folds.len()
     }
 
+    /// Tells whether every fit holds all of the set's weights at 0.
+    pub fn holds_at_zero(&self, set: &FeatureSet) -> bool {
+        if set.is_sparse {
+            return self.sparse_penalty == SparsePenalty::LeftOut;
+        }
+        let mut columns = set.columns.iter();
+        columns.all(|&column| self.session.is_frozen_at_zero(column))
+    }
+
     /// `fit` gets the number of a fold, and the context of that fold's portion.
     pub fn fit_folds(
         &self,
@@ -88,8 +98,9 @@ impl<'a> CrossValidator<'a> {
         let mut trained_on = 0;
         for fold in 0..self.folds.len() {
             let training = self.training_sentences(fold, portion);
-            trained_on += training.len();
             weights.push(self.session.with_context_on(&training, &[], |context| {
+                let shares = context.main_objective().sentence_weights(context.sentences);
+                trained_on += shares.iter().filter(|&&share| share > 0.0).count();
                 let fitted = fit(fold, context);
                 context.covariance.rescale(&fitted, 1.0 / SMOOTHING)
             }));

@@ -12,7 +12,6 @@ use crate::objective::Objective;
 use crate::optimizer::SparsePenalty;
 use crate::search::context::FitContext;
 use crate::search::session::Session;
-use crate::search::strategy::online::cautious_penalty;
 use std::ops::RangeInclusive;
 
 /// The pool cannot tell what a feature is worth if more than this share of the choices move to the
@@ -81,6 +80,9 @@ pub struct Refits {
     pub preference: Preference,
     /// Each feature has an entry, which is `None` if no fit was made without it.
     pub losses: Vec<Option<FeatureLoss>>,
+    /// Each feature has a flag, which is set if the run's fits hold its weights at 0. A fit without
+    /// such a feature is the same fit, so it would say nothing of the feature's worth.
+    pub is_unused: Vec<bool>,
     /// The sizes ascend.
     pub sizes: Vec<TrainingSize>,
     pub lengths: Vec<LengthShare>,
@@ -95,12 +97,18 @@ impl Refits {
         ends: &[FrontierEnd],
         chosen_penalty: Option<SparsePenalty>,
     ) -> Option<Self> {
-        let sparse_penalty = chosen_penalty.unwrap_or_else(|| cautious_penalty(session));
+        // If the run chose no penalty, the usual one holds. A stronger one would keep the fits from
+        // using sparse features, and so make even the best of them look useless.
+        let sparse_penalty = chosen_penalty.unwrap_or_default();
         let validator = CrossValidator::new(session, sparse_penalty)?;
         let preference = session.plan.method.main_preference(&session.plan.metrics);
         let full = validator.fit_folds(Portion::WHOLE, |_, context| {
             validator.fit(context, &preference, &[])
         });
+        let is_unused: Vec<bool> = features
+            .iter()
+            .map(|feature| validator.holds_at_zero(&feature.whole.set))
+            .collect();
         let refitter = Refitter {
             session,
             validator,
@@ -111,7 +119,8 @@ impl Refits {
         Some(Self {
             folds: refitter.validator.folds(),
             is_sampled: session.pool().is_sampled(),
-            losses: refitter.losses(features),
+            losses: refitter.losses(features, &is_unused),
+            is_unused,
             sizes: refitter.sizes(),
             lengths: ends.map(|end| refitter.length_share(end)).collect(),
             preference: refitter.preference,
@@ -151,18 +160,24 @@ fn mean_of(one: &SentenceStatistics, other: &SentenceStatistics) -> SentenceStat
 impl Refitter<'_> {
     /// If there are too many features, those of most and of least influence are left out in turn,
     /// since they are the ones that a user would keep or drop.
-    fn losses(&self, features: &[FeatureInfluence]) -> Vec<Option<FeatureLoss>> {
+    fn losses(
+        &self,
+        features: &[FeatureInfluence],
+        is_unused: &[bool],
+    ) -> Vec<Option<FeatureLoss>> {
         let session = self.session;
         let affordable = NUMBERS_FOR_FEATURES / self.validator.numbers_in_fit.max(1);
         let at_each_end =
             affordable.clamp(*FEATURES_LEFT_OUT.start(), *FEATURES_LEFT_OUT.end()) / 2;
         let edge = (!session.is_fixed_list()).then(|| PoolEdge::of(session));
         let is_seldom = session.with_context_on(session.sentences(), &[], seldom_varying);
-        let mut losses = Vec::new();
-        for (at, feature) in features.iter().enumerate() {
-            let is_wanted = at < at_each_end || at + at_each_end >= features.len();
-            let set = &feature.whole.set;
-            losses.push(is_wanted.then(|| self.loss_without(set, edge.as_ref(), &is_seldom)));
+        let used: Vec<usize> = (0..features.len()).filter(|&at| !is_unused[at]).collect();
+        let mut losses: Vec<Option<FeatureLoss>> = features.iter().map(|_| None).collect();
+        for (rank, &at) in used.iter().enumerate() {
+            if rank < at_each_end || rank + at_each_end >= used.len() {
+                let set = &features[at].whole.set;
+                losses[at] = Some(self.loss_without(set, edge.as_ref(), &is_seldom));
+            }
         }
         losses
     }
