@@ -80,8 +80,9 @@ fn cross_validate(session: &Session, folds: usize) -> SparsePenalty {
         let latest = trials.len() - 1;
         if trials[latest].value > trials[best].value {
             best = latest;
-        } else if trials[latest].is_clearly_below(&trials[best], session) {
-            // The fits have begun to overfit, and a weaker penalty would do so more.
+        } else if latest > 1 && trials[latest].is_clearly_below(&trials[best], session) {
+            // The fits have begun to overfit, and a weaker penalty would do so more. The first two
+            // trials are so alike that a loss between them may be chance.
             break;
         }
     }
