@@ -66,7 +66,7 @@ pub struct TestOptions {
     /// Their candidates, where a fixed list is reranked; several are merged as those of --nbest are
     #[arg(long, value_name = "[NAME=]FILE", num_args = 1.., value_parser = file_of_set)]
     test_nbest: Vec<FileOfSet>,
-    /// The candidates' numbers for a feature that came from --feature-file
+    /// The candidates' numbers for a feature that was read from a file
     #[arg(long, value_name = "[NAME:]FEATURE=FILE")]
     #[arg(value_parser = |typed: &str| parse_feature_of_set(typed).map_err(complaint))]
     test_feature_file: Vec<(String, FileOfSet)>,

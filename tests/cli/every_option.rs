@@ -132,7 +132,7 @@ const MBR: &str = "
     --pseudo-refs other.list
     --pseudo-ref-lines 1 ; --pseudo-refs list ; no effect
     --draw-refs 2
-    --prune ; --top 2 --metric per
+    --prune --confidence 0.5 ; --metric per
     --confidence 0.5 ; --prune --metric per
     --seed 2 ; --draw-refs 2
     + --seed 2 ; ; no effect
@@ -156,7 +156,7 @@ const COMPARE: &str = "
     --add-feature length ; ; no effect
     --lines-per-sentence 2 ; ; no effect
     --feature-file x=numbers ; ; no effect
-    --reference-point 0,0
+    --reference-point 0,0 ; --json
     --baseline untuned
     + --baseline nobody ; ; not among the methods
     --test-frontier ; ; no effect

@@ -46,8 +46,9 @@ fn scores_are_those_of_the_real_program() {
         let [references, metric, expected] = row.splitn(3, '\t').collect::<Vec<_>>()[..] else {
             panic!()
         };
+        // The recording lacks the requests with which pmo checks a cache.
         let score = format!(
-            "{JAVA} pmo score --refs {references} --meteor meteor*.jar --metrics {metric} \
+            "PMO_CACHE_MB=0 {JAVA} pmo score --refs {references} --meteor meteor*.jar --metrics {metric} \
              translations.txt"
         );
         let mut found = numbers(&sandbox.run(&format!("{score} --sentence")).ok().stdout);

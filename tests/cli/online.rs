@@ -272,6 +272,7 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
 fn a_result_that_decodes_far_below_its_estimate_lowers_the_forecast() {
     // With so little data the fit lets the decoder reorder freely, which the pool does not show.
     let sandbox = Sandbox::with_small_example(60);
+    sandbox.script("decoder", &format!(r#"exec {REPLAY} "$@""#));
     tune(
         &sandbox,
         "work",
@@ -348,9 +349,10 @@ fn options_about_stopping_and_choosing_leave_the_method_alone() {
 #[test]
 fn the_drop_in_tunes_sparse_weights_online_and_keeps_files_of_its_whole_decodes() {
     let sandbox = drop_in_support::sparse_system();
+    // Without --textbook, cross-validation would leave these sparse features out.
     sandbox
         .run(&format!(
-            "{DRIVER} --strategy online --batches 2 --select last"
+            "{DRIVER} --strategy online --textbook --batches 2 --select last"
         ))
         .ok();
     let points = sandbox.points("work");

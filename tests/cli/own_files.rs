@@ -111,7 +111,9 @@ fn no_two_configs_share_their_sparse_weights() {
     let sandbox = tiny::system();
     tiny::add_sparse_features(&sandbox);
     sandbox
-        .run(&format!("pmo tune {SYSTEM} --iterations 1 --working-dir w"))
+        .run(&format!(
+            "pmo tune {SYSTEM} --strategy paper --iterations 1 --working-dir w"
+        ))
         .ok();
     let names = "tuned tuned.ini tuned.bleu tuned.ribes tuned.bleu.ini";
     let script = format!(
@@ -158,7 +160,7 @@ fn a_run_that_starts_from_the_last_result_keeps_its_sparse_weights() {
 fn a_run_that_is_put_aside_keeps_its_own_sparse_weights() {
     let sandbox = tiny::system();
     tiny::add_sparse_features(&sandbox);
-    let run = format!("{DROP_IN} --max 1 --select last --working-dir w");
+    let run = format!("{DROP_IN} --optimizer ensemble --max 1 --select last --working-dir w");
     sandbox
         .run(&format!(
             "{run} && cp w/moses.sparse-weights first && {run} --seed 2 --init random"

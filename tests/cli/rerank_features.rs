@@ -116,7 +116,8 @@ fn a_program_is_asked_once_and_never_run_from_a_weights_file() {
     let learned = sandbox.run(&learn).ok();
     assert!(!learned.stderr.contains("no effect"), "{}", learned.stderr);
     assert!(!learned.stderr.contains("range"), "{}", learned.stderr);
-    assert_eq!(asked().matches(r#""references":[]"#).count(), 180);
+    // Of the 180 hypotheses, the 12 of the trial come from the cache, once 8 have been checked.
+    assert_eq!(asked().matches(r#""references":[]"#).count(), 180 - 12 + 8);
     sandbox
         .run("pmo rerank --working-dir work --continue --decodes 4")
         .ok();

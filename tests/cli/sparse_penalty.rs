@@ -39,7 +39,8 @@ fn list(sparse: impl Fn(usize, usize) -> String) -> Sandbox {
     sandbox
 }
 
-const RERANK: &str = "pmo rerank --nbest list --refs refs --metrics bleu --working-dir work";
+const RERANK: &str =
+    "pmo rerank --nbest list --refs refs --metrics bleu --add-feature none --working-dir work";
 
 #[test]
 fn sparse_features_that_only_name_their_sentence_are_left_out() {

@@ -290,7 +290,10 @@ fn a_feature_that_the_start_lacks_begins_at_zero() {
         candidates > more; mv more candidates"#,
         )
         .ok();
-    system.tune("--working-dir late --jobs 2").ok();
+    // The default would leave out a feature that one sentence alone has.
+    system
+        .tune("--working-dir late --jobs 2 --strategy paper")
+        .ok();
     assert_eq!(system.names("late/weights").last().unwrap(), "late");
     assert_eq!(
         system.bleu("late/weights", "dev"),

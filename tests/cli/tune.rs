@@ -342,7 +342,8 @@ fn sparse_features_are_tuned_and_written_beside_the_config() {
             printf 'W_wa= -0.5\n[weight-file]\nstart.sparse\n' >> moses.ini",
         )
         .ok();
-    tune(&sandbox, "work", "--decodes 4").ok();
+    // Without --textbook, cross-validation would leave these sparse features out.
+    tune(&sandbox, "work", "--strategy online --textbook --decodes 4").ok();
     assert_eq!(
         sandbox.scores("work")[0],
         rescore(&sandbox, "moses.ini", "dev", "--metrics bleu,ribes")
