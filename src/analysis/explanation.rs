@@ -33,12 +33,11 @@ pub struct Explanation {
 fn best_points(run: &Run) -> Vec<usize> {
     let gains: Vec<Gains> = run.gains();
     let frontier = run.frontier();
-    let mut best = Vec::new();
-    for metric in 0..run.metrics().len() {
+    let best_on = |metric: usize| {
         let points = frontier.iter().copied();
-        best.extend(points.max_by(|&a, &b| gains[a][metric].total_cmp(&gains[b][metric])));
-    }
-    best
+        points.max_by(|&a, &b| gains[a][metric].total_cmp(&gains[b][metric]))
+    };
+    (0..run.metrics().len()).filter_map(best_on).collect()
 }
 
 fn stretches(run: &Run, gauge: &InfluenceGauge) -> Result<Vec<FrontierStretch>> {
