@@ -1,6 +1,7 @@
 //! The online strategy: its budget, its verified and estimated points, and its forecast.
 
 use crate::drop_in_support::{self, DRIVER};
+use crate::sparse_penalty::add_helpful_sparse_feature;
 use crate::support::{Sandbox, repository, required};
 use crate::tiny::{self, DROP_IN, LIST, SYSTEM};
 use crate::tune::{REPLAY, assert_reproduces, tune};
@@ -349,10 +350,10 @@ fn options_about_stopping_and_choosing_leave_the_method_alone() {
 #[test]
 fn the_drop_in_tunes_sparse_weights_online_and_keeps_files_of_its_whole_decodes() {
     let sandbox = drop_in_support::sparse_system();
-    // Without --textbook, cross-validation would leave these sparse features out.
+    add_helpful_sparse_feature(&sandbox);
     sandbox
         .run(&format!(
-            "{DRIVER} --strategy online --textbook --batches 2 --select last"
+            "{DRIVER} --strategy online --batches 2 --select last"
         ))
         .ok();
     let points = sandbox.points("work");

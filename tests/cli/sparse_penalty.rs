@@ -39,6 +39,20 @@ fn list(sparse: impl Fn(usize, usize) -> String) -> Sandbox {
     sandbox
 }
 
+/// Gives the example's candidates a sparse feature that counts the bigrams that they share with
+/// their reference, so that cross-validation keeps the sparse features.
+pub fn add_helpful_sparse_feature(sandbox: &Sandbox) {
+    let script = r#"zcat -f pool.nbest.gz | awk -F ' [|]+ ' '
+        NR == FNR { reference[NR - 1] = " " $0 " "; next }
+        {
+            hits = 0; words = split($2, word, " ")
+            for (at = 1; at < words; at++)
+                hits += index(reference[$1 + 0], " " word[at] " " word[at + 1] " ") > 0
+            print $1 " ||| " $2 " ||| " $3 " Shared_bigrams= " hits " ||| " $4
+        }' dev.ref - > helped && mv helped pool.nbest.gz"#;
+    sandbox.run(script).ok();
+}
+
 const RERANK: &str =
     "pmo rerank --nbest list --refs refs --metrics bleu --add-feature none --working-dir work";
 

@@ -1,5 +1,6 @@
 //! `pmo tune`.
 
+use crate::sparse_penalty::add_helpful_sparse_feature;
 use crate::support::{Outcome, Sandbox};
 
 pub const REPLAY: &str = "pmo replay --pool pool.nbest.gz --pool-source pool.src";
@@ -342,8 +343,8 @@ fn sparse_features_are_tuned_and_written_beside_the_config() {
             printf 'W_wa= -0.5\n[weight-file]\nstart.sparse\n' >> moses.ini",
         )
         .ok();
-    // Without --textbook, cross-validation would leave these sparse features out.
-    tune(&sandbox, "work", "--strategy online --textbook --decodes 4").ok();
+    add_helpful_sparse_feature(&sandbox);
+    tune(&sandbox, "work", "--decodes 4").ok();
     assert_eq!(
         sandbox.scores("work")[0],
         rescore(&sandbox, "moses.ini", "dev", "--metrics bleu,ribes")

@@ -17,16 +17,7 @@ const PENALTIES: [SparsePenalty; 4] = [
 ];
 /// This penalty holds where none is chosen: in the steps, which would be slow if each one
 /// cross-validated, and in a run without folds.
-const CAUTIOUS: SparsePenalty = SparsePenalty::Times(100.0);
-
-/// Returns the penalty for a fit that is not cross-validated.
-pub fn cautious_penalty(session: &Session) -> SparsePenalty {
-    if session.plan.method.options.textbook {
-        SparsePenalty::default()
-    } else {
-        CAUTIOUS
-    }
-}
+pub const CAUTIOUS_PENALTY: SparsePenalty = SparsePenalty::Times(100.0);
 
 fn fit_main_objective(learner: &Session, penalty: SparsePenalty) -> Weights {
     let pool = learner.pool();
@@ -92,11 +83,11 @@ fn cross_validate(session: &Session, folds: usize) -> SparsePenalty {
 }
 
 /// Returns the penalty that cross-validation chooses for the curve. There is none if the pool has
-/// no sparse features, or the run has no folds or follows the textbook.
+/// no sparse features, or the run has no folds.
 pub fn chosen_penalty(session: &Session) -> Option<SparsePenalty> {
     let pool = session.pool();
     let has_sparse_features = pool.features() > pool.layout.width();
-    if !has_sparse_features || session.plan.method.options.textbook {
+    if !has_sparse_features {
         return None;
     }
     let folds = number_of_folds(session)?;
@@ -106,5 +97,5 @@ pub fn chosen_penalty(session: &Session) -> Option<SparsePenalty> {
 
 /// Returns the penalty under which the ends of the curve are fitted.
 pub fn penalty_of_curve(session: &Session) -> SparsePenalty {
-    chosen_penalty(session).unwrap_or_else(|| cautious_penalty(session))
+    chosen_penalty(session).unwrap_or(CAUTIOUS_PENALTY)
 }

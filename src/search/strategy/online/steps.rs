@@ -4,7 +4,7 @@
 
 use super::fit::fit;
 use super::schedule::Schedule;
-use super::sparse::cautious_penalty;
+use super::sparse::CAUTIOUS_PENALTY;
 use crate::objective::Objective;
 use crate::optimizer::Optimizer;
 use crate::search::context::FitContext;
@@ -60,13 +60,7 @@ pub fn next(session: &Session, schedule: &Schedule, trust: &Trust) -> Proposal {
             Some(preference) => Objective::linear(context.metrics, preference),
             None => plan.method.objective(context.metrics),
         };
-        let fitted = fit(
-            context,
-            optimizer,
-            &objective,
-            &last,
-            cautious_penalty(session),
-        );
+        let fitted = fit(context, optimizer, &objective, &last, CAUTIOUS_PENALTY);
         let moved = trust.move_towards(context, &last, &fitted, STEP);
         let lengths = LengthModel::measure(session, context, &trust.decodes);
         let length_ratio = if objective.penalises_brevity() {
