@@ -4,7 +4,7 @@
 use super::cross_validation::margins;
 use super::folds::{held_out_choices, number_of_folds};
 use super::session::Session;
-use super::strategy::online::{cautious_penalty, fit};
+use super::strategy::online::{CAUTIOUS_PENALTY, fit};
 use crate::data::features::Weights;
 use crate::data::vector::subtract;
 use crate::metric::SentenceStatistics;
@@ -29,10 +29,15 @@ pub struct FeatureVerdict {
 fn quick_fit(learner: &Session) -> Weights {
     let pool = learner.pool();
     let start = pool.flatten(learner.start());
-    let penalty = cautious_penalty(learner);
     learner.with_context(|context| {
         let objective = context.main_objective();
-        pool.name(&fit(context, Optimizer::Pro, &objective, &start, penalty))
+        pool.name(&fit(
+            context,
+            Optimizer::Pro,
+            &objective,
+            &start,
+            CAUTIOUS_PENALTY,
+        ))
     })
 }
 

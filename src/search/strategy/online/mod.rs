@@ -17,7 +17,7 @@ pub use curve::{Estimator, fit_selection, with_estimator};
 pub use fit::fit;
 pub use preferences::preference_of;
 pub use schedule::{DEFAULT_BATCHES, advise_batches};
-pub use sparse::{cautious_penalty, chosen_penalty};
+pub use sparse::{CAUTIOUS_PENALTY, chosen_penalty};
 
 use crate::search::origin::Origin;
 use crate::search::session::{Coverage, Next, Proposal, Session};
