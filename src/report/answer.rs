@@ -44,7 +44,7 @@ impl AnswerWriter<'_> {
     }
 
     fn say_run(&mut self, answer: &RunAnswer, sets: usize) {
-        self.say_caveats(&answer.selected);
+        self.say_selection(&answer.selected);
         self.say_tried_features();
         self.say_why(&answer.selected);
         self.say_sparse_penalty(&answer.selected);
@@ -76,14 +76,19 @@ impl AnswerWriter<'_> {
         self.say(label, &self.folder.join(file).display().to_string());
     }
 
-    /// Says so if tuning is not expected to help, or if nothing shows how much it helps.
-    fn say_caveats(&mut self, selected: &SelectedPoint) {
+    /// Gives the selected point's number. It says so if tuning is not expected to help, or if
+    /// nothing shows how much it helps.
+    fn say_selection(&mut self, selected: &SelectedPoint) {
         let study = &self.analysis.study;
         let is_start = selected.iteration == 0;
-        if is_start && selected.expects_harm {
-            let text = "the start, since no tuned point is expected to beat it";
-            self.say("selected", text);
+        let mut text = format!("iteration {}", selected.iteration);
+        if is_start {
+            text += " (the start)";
+            if selected.expects_harm {
+                text += ", since no tuned point is expected to beat it";
+            }
         }
+        self.say("selected", &text);
         let has_test_set = !study.test_sets().is_empty() || study.awaits_test_sets;
         if !is_start && selected.expected.is_none() && !has_test_set {
             self.say(
