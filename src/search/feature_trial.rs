@@ -3,8 +3,9 @@
 
 use super::cross_validation::margins;
 use super::folds::{held_out_choices, number_of_folds};
+use super::paired::PairedChange;
 use super::session::Session;
-use super::strategy::online::{CAUTIOUS_PENALTY, fit};
+use super::strategy::online::{CAUTIOUS_PENALTY, fit_main_objective};
 use crate::data::features::Weights;
 use crate::data::vector::subtract;
 use crate::metric::SentenceStatistics;
@@ -27,18 +28,7 @@ pub struct FeatureVerdict {
 
 /// Makes a quick fit to the main objective, which stands for the run's own fits in the trial.
 fn quick_fit(learner: &Session) -> Weights {
-    let pool = learner.pool();
-    let start = pool.flatten(learner.start());
-    learner.with_context(|context| {
-        let objective = context.main_objective();
-        pool.name(&fit(
-            context,
-            Optimizer::Pro,
-            &objective,
-            &start,
-            CAUTIOUS_PENALTY,
-        ))
-    })
+    fit_main_objective(learner, Optimizer::Pro, CAUTIOUS_PENALTY)
 }
 
 /// Translates each sentence by a fit that has seen neither it nor the features in these columns.
@@ -58,11 +48,11 @@ fn judge(
 ) -> FeatureVerdict {
     let metrics = &session.plan.metrics;
     let goal = session.plan.method.main_preference(metrics);
-    let gain = goal.value_of(&session.gains_of(with)) - goal.value_of(&session.gains_of(without));
+    let paired = PairedChange::on_whole_set(session, without, with, &goal);
     let difference = session.jackknife(with).minus(&session.jackknife(without));
     FeatureVerdict {
         column,
-        is_kept: gain > -CLEAR_LOSS * difference.standard_error(&goal),
+        is_kept: paired.change > -CLEAR_LOSS * paired.standard_error,
         changes: subtract(
             &metrics.corpus_scores(&with.sums()),
             &metrics.corpus_scores(&without.sums()),

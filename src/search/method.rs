@@ -239,6 +239,11 @@ impl Method {
         shares.contains(&1.0).then_some(shares)
     }
 
+    /// Tells whether the curve runs between development sets.
+    pub fn is_between_sets(metrics: &MetricSet) -> bool {
+        Self::preference_of_other_sets(metrics).is_some()
+    }
+
     pub fn objective<'a>(&self, metrics: &'a MetricSet) -> Objective<'a> {
         Objective::new(
             metrics,

@@ -15,6 +15,7 @@ mod noise;
 mod oracle;
 mod origin;
 mod outliers;
+mod paired;
 mod plan;
 mod selection;
 mod session;

@@ -1,5 +1,6 @@
 //! This file tells when the classic loop's gains have sunk into the noise of the development set.
 
+use super::paired::PairedChange;
 use super::selection::Selection;
 use super::session::{Evaluation, Session};
 use crate::metric::Preference;
@@ -12,12 +13,6 @@ const GAIN: f64 = 1.0;
 /// A decode has fallen if it is more than this many standard errors below the earlier best.
 const FALL: f64 = 2.0;
 
-/// This is a decode's score less that of another on the same sentences.
-struct PairedChange {
-    change: f64,
-    standard_error: f64,
-}
-
 /// Compares each recent decode with the best of the earlier ones, on this weighted sum.
 fn changes(
     session: &Session,
@@ -28,16 +23,10 @@ fn changes(
     let value = |point: &Evaluation| preference.value_of(&session.gains_of(&point.translations));
     let best = earlier.iter().max_by(|a, b| value(a).total_cmp(&value(b)));
     let best = best.expect("there are earlier decodes");
-    let of_best = session.jackknife(&best.translations);
-    let mut changes = Vec::new();
-    for point in recent {
-        let difference = session.jackknife(&point.translations).minus(&of_best);
-        changes.push(PairedChange {
-            change: value(point) - value(best),
-            standard_error: difference.standard_error(preference),
-        });
-    }
-    changes
+    let against_best = |point: &&Evaluation| {
+        PairedChange::on_whole_set(session, &best.translations, &point.translations, preference)
+    };
+    recent.iter().map(against_best).collect()
 }
 
 /// Gives the reason to stop, if the run stops within noise and its latest decodes have gained
@@ -57,7 +46,7 @@ pub fn reason_to_stop(session: &Session) -> Option<String> {
     let mut of_every_goal = changes(session, earlier, recent, &main);
     // An optimiser's first fits often fall far below the start and then climb past it. Such a run
     // has not settled, though it has gained nothing yet.
-    let has_fallen = |paired: &&PairedChange| paired.change < -FALL * paired.standard_error;
+    let has_fallen = |paired: &&PairedChange| paired.is_loss_beyond(FALL);
     if of_every_goal.iter().filter(has_fallen).count() > RECENT_DECODES / 2 {
         return None;
     }
@@ -67,7 +56,7 @@ pub fn reason_to_stop(session: &Session) -> Option<String> {
             of_every_goal.extend(changes(session, earlier, recent, &goal));
         }
     }
-    let has_gained = |paired: &PairedChange| paired.change > GAIN * paired.standard_error;
+    let has_gained = |paired: &PairedChange| paired.is_gain_beyond(GAIN);
     if of_every_goal.iter().any(has_gained) {
         return None;
     }

@@ -250,10 +250,7 @@ impl Session<'_> {
             constraints: self.constraints.clone(),
             options: self.options.clone(),
             history: Vec::new(),
-            fitted: Fitted {
-                sparse_penalty: self.fitted.sparse_penalty.clone(),
-                ..Fitted::default()
-            },
+            fitted: Fitted::default(),
         }
     }
 

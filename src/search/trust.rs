@@ -7,10 +7,10 @@
 use super::context::FitContext;
 use super::method::Method;
 use super::origin::Origin;
+use super::paired::PairedChange;
 use super::session::{Evaluation, Session};
 use crate::data::features::Weights;
-use crate::data::vector::subtract;
-use crate::metric::{Gains, Preference};
+use crate::metric::Preference;
 
 /// This is the radius of the trust region, as `FitContext::distance` measures it.
 const RADIUS: f64 = 0.6;
@@ -32,10 +32,9 @@ pub struct Trust<'a> {
     scale: f64,
 }
 
-/// Returns how much a batch gained over earlier weights on the same sentences, and the standard
-/// error of that gain. The earlier weights choose from the pool, which has at least this batch's
-/// list.
-fn gain_over(session: &Session, batch: &Evaluation, earlier: &Weights) -> (f64, f64) {
+/// Compares a batch with earlier weights on the same sentences. The earlier weights choose from the
+/// pool, which has at least this batch's list.
+fn change_from(session: &Session, batch: &Evaluation, earlier: &Weights) -> PairedChange {
     let plan = &session.plan;
     let preference = match batch.proposal.origin {
         // A step along the frontier may lose on one metric what it gains on another.
@@ -46,14 +45,7 @@ fn gain_over(session: &Session, batch: &Evaluation, earlier: &Weights) -> (f64, 
     let sentences = session.covered(&batch.proposal.coverage);
     let before = session.pool().rerank(earlier, sentences);
     let after = session.pool().rerank(&batch.proposal.weights, sentences);
-    let gain: Gains = subtract(&session.gains_of(&after), &session.gains_of(&before));
-    let difference = session
-        .jackknife_of_batch(&after)
-        .minus(&session.jackknife_of_batch(&before));
-    (
-        preference.value_of(&gain),
-        difference.standard_error(&preference),
-    )
+    PairedChange::on_batch(session, &before, &after, &preference)
 }
 
 impl<'a> Trust<'a> {
@@ -66,13 +58,13 @@ impl<'a> Trust<'a> {
         for decode in session.pooled_decodes() {
             if decode.is_batch() && decode.proposal.origin != Origin::Start {
                 let earlier = trust.latest_weights(session, &decode.proposal.origin);
-                let (gain, error) = gain_over(session, decode, earlier);
-                trust.batches_without_gain = if gain > 0.0 {
+                let paired = change_from(session, decode, earlier);
+                trust.batches_without_gain = if paired.change > 0.0 {
                     0
                 } else {
                     trust.batches_without_gain + 1
                 };
-                if error > 0.0 && gain < -FAILURE * error {
+                if paired.standard_error > 0.0 && paired.is_loss_beyond(FAILURE) {
                     trust.scale /= 2.0;
                     continue;
                 }

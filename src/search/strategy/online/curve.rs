@@ -4,7 +4,7 @@
 use super::ends::{Design, end_preferences, fit_end, fit_ends, mix};
 use super::preferences::{along_curve, between_two, spread};
 use super::schedule::explored_sentences;
-use super::sparse::chosen_penalty;
+use super::sparse::penalty_of_curve;
 use crate::data::features::Weights;
 use crate::data::vector::{add, subtract};
 use crate::metric::{Gains, Preference};
@@ -43,11 +43,12 @@ fn optimism_of_ends(session: &Session) -> Vec<Gains> {
         let none = Gains(vec![0.0; session.plan.metrics.len()]);
         return vec![none; end_preferences(&session.plan).len()];
     };
-    // The folds take over the penalty that was chosen on all sentences, so it is chosen first.
-    chosen_penalty(session);
+    // The folds take over the penalty that was chosen on all sentences, since choosing one in each
+    // would be slow.
+    let penalty = penalty_of_curve(session);
     let optimism = optimism(session, folds, |learner| {
         learner.with_context(|context| {
-            let ends = fit_ends(learner, context, &Trust::of(learner));
+            let ends = fit_ends(learner, context, &Trust::of(learner), penalty);
             let name = |end: &Design| {
                 learner
                     .pool()
@@ -132,6 +133,11 @@ impl Estimator<'_> {
                 .collect();
         }
         gains
+    }
+
+    fn ends(&self) -> Vec<Design> {
+        let penalty = penalty_of_curve(self.session);
+        fit_ends(self.session, self.context, self.trust, penalty)
     }
 
     fn weights_of(&self, design: &Design) -> Weights {
@@ -228,7 +234,7 @@ impl Estimator<'_> {
 /// pool exactly as the start or an earlier point does.
 pub fn fit_curve(session: &Session) -> Vec<Proposal> {
     with_estimator(session, |estimator| {
-        let ends = fit_ends(session, estimator.context, estimator.trust);
+        let ends = estimator.ends();
         let mut known = vec![session.gains_on_pool(session.start())];
         let mut points = Vec::new();
         for place in estimator.places(&ends) {
@@ -249,13 +255,14 @@ pub fn fit_selection(session: &Session, selection: &Selection) -> Option<Proposa
     let goal = selection.goal()?;
     with_estimator(session, |estimator| {
         if !selection.has_constraints() {
-            let design = fit_end(session, estimator.context, estimator.trust, goal);
+            let penalty = penalty_of_curve(session);
+            let design = fit_end(session, estimator.context, estimator.trust, goal, penalty);
             return Some(estimator.point(
                 estimator.weights_of(&design),
                 Origin::Requested(goal.clone()),
             ));
         }
-        let ends = fit_ends(session, estimator.context, estimator.trust);
+        let ends = estimator.ends();
         let place = estimator.best_place(&ends, &estimator.places(&ends), selection)?;
         Some(estimator.point(
             estimator.weights_at(&ends, &place),

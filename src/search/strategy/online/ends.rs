@@ -1,7 +1,6 @@
 //! This file fits the ends of the curve, one for each metric, and mixes them.
 
 use super::fit::{fit, optimizer_of_curve};
-use super::sparse::penalty_of_curve;
 use crate::metric::Preference;
 use crate::objective::Objective;
 use crate::optimizer::SparsePenalty;
@@ -39,28 +38,24 @@ pub fn end_preferences(plan: &SearchPlan) -> Vec<Preference> {
     }
 }
 
-/// Tells whether the curve runs between development sets. Its ends are then left pure: sets can
-/// want very different lengths, and even a small share of another set's brevity penalty would hold
-/// an end far from its own set's best.
-fn is_between_sets(plan: &SearchPlan) -> bool {
-    Method::preference_of_other_sets(&plan.metrics).is_some()
-}
-
 pub fn fit_end(
     session: &Session,
     context: &FitContext,
     trust: &Trust,
     preference: &Preference,
+    penalty: SparsePenalty,
 ) -> Design {
     let plan = &session.plan;
     let mut shares = preference.to_vec();
-    if *preference != plan.method.main_preference(&plan.metrics) && !is_between_sets(plan) {
+    // Between sets the ends are left pure. Sets can want very different lengths, and even a small
+    // share of another set's brevity penalty would hold an end far from its own set's best.
+    let is_pure = Method::is_between_sets(&plan.metrics);
+    if *preference != plan.method.main_preference(&plan.metrics) && !is_pure {
         let others: f64 = shares[1..].iter().sum();
         shares[0] = shares[0].max(others * MIN_FIRST_SHARE / (1.0 - MIN_FIRST_SHARE));
     }
     let objective = Objective::linear(context.metrics, &Preference(shares));
     let start = session.pool().flatten(session.start());
-    let penalty = penalty_of_curve(session);
     let fitted = fit(
         context,
         optimizer_of_curve(plan),
@@ -122,10 +117,15 @@ fn lean_first_end(context: &FitContext, ends: &[Design]) -> Design {
 }
 
 /// Fits an end for each of `end_preferences`.
-pub fn fit_ends(session: &Session, context: &FitContext, trust: &Trust) -> Vec<Design> {
-    let fit_one = |preference: &Preference| fit_end(session, context, trust, preference);
+pub fn fit_ends(
+    session: &Session,
+    context: &FitContext,
+    trust: &Trust,
+    penalty: SparsePenalty,
+) -> Vec<Design> {
+    let fit_one = |preference: &Preference| fit_end(session, context, trust, preference, penalty);
     let mut ends: Vec<Design> = end_preferences(&session.plan).iter().map(fit_one).collect();
-    if ends.len() > 1 && !is_between_sets(&session.plan) {
+    if ends.len() > 1 && !Method::is_between_sets(&session.plan.metrics) {
         ends[0] = lean_first_end(context, &ends);
     }
     ends

@@ -14,7 +14,7 @@ mod sparse;
 mod steps;
 
 pub use curve::{Estimator, fit_selection, with_estimator};
-pub use fit::fit;
+pub use fit::fit_main_objective;
 pub use preferences::preference_of;
 pub use schedule::{DEFAULT_BATCHES, advise_batches};
 pub use sparse::{CAUTIOUS_PENALTY, chosen_penalty};

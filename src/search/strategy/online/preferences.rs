@@ -68,7 +68,7 @@ pub fn along_curve(
         .map(|gains| [gains[0] / range(0), gains[1] / range(1)])
         .collect();
     // Between two sets the curve goes on to the second's best, which some users want for itself.
-    let is_between_sets = Method::preference_of_other_sets(metrics).is_some();
+    let is_between_sets = Method::is_between_sets(metrics);
     let exchange = if is_between_sets { 0.0 } else { MIN_EXCHANGE };
     let worth = |step: usize| scaled[step][1] + exchange * scaled[step][0];
     let last = (MIN_STEPS..=SURVEY_STEPS)

@@ -1,11 +1,11 @@
 //! This file chooses the penalty on sparse features by cross-validation. Thousands of them can fit
 //! the noise of a small development set, and then do harm on new text.
 
-use super::fit::{fit, optimizer_of_curve};
-use crate::data::features::Weights;
+use super::fit::{fit_main_objective, optimizer_of_curve};
 use crate::metric::SentenceStatistics;
 use crate::optimizer::SparsePenalty;
 use crate::search::folds::{held_out_choices, number_of_folds};
+use crate::search::paired::PairedChange;
 use crate::search::session::Session;
 
 /// These penalties are tried, from the strongest to the weakest.
@@ -19,16 +19,6 @@ const PENALTIES: [SparsePenalty; 4] = [
 /// cross-validated, and in a run without folds.
 pub const CAUTIOUS_PENALTY: SparsePenalty = SparsePenalty::Times(100.0);
 
-fn fit_main_objective(learner: &Session, penalty: SparsePenalty) -> Weights {
-    let pool = learner.pool();
-    let optimizer = optimizer_of_curve(&learner.plan);
-    let start = pool.flatten(learner.start());
-    learner.with_context(|context| {
-        let objective = context.main_objective();
-        pool.name(&fit(context, optimizer, &objective, &start, penalty))
-    })
-}
-
 /// A trial holds what fits under one penalty chose on the sentences that they had not seen.
 struct Trial {
     penalty: SparsePenalty,
@@ -40,7 +30,7 @@ impl Trial {
     fn run(session: &Session, folds: usize, penalty: SparsePenalty) -> Self {
         let plan = &session.plan;
         let choices = held_out_choices(session, folds, |learner| {
-            fit_main_objective(learner, penalty)
+            fit_main_objective(learner, optimizer_of_curve(plan), penalty)
         });
         let main = plan.method.main_preference(&plan.metrics);
         Self {
@@ -53,11 +43,9 @@ impl Trial {
     /// Tells whether this trial is more than a standard error below the other.
     fn is_clearly_below(&self, other: &Self, session: &Session) -> bool {
         let plan = &session.plan;
-        let difference = session
-            .jackknife(&other.choices)
-            .minus(&session.jackknife(&self.choices));
-        let error = difference.standard_error(&plan.method.main_preference(&plan.metrics));
-        other.value - self.value > error
+        let main = plan.method.main_preference(&plan.metrics);
+        PairedChange::on_whole_set(session, &other.choices, &self.choices, &main)
+            .is_loss_beyond(1.0)
     }
 }
 
