@@ -80,7 +80,7 @@ impl Explanation {
     }
 
     /// `session` is the run's own, with its scored pool.
-    pub fn add_refits(&mut self, run: &Run, session: &Session) -> Result<()> {
+    pub fn measure_refits(&self, run: &Run, session: &Session) -> Result<Option<Refits>> {
         let mut ends = Vec::new();
         // Under a linear objective the frontier is a by-product, and no fit aims at its ends.
         if run.plan.method.is_pareto(run.metrics()) {
@@ -93,7 +93,6 @@ impl Explanation {
         }
         let forecast = run.manifest.forecast.as_ref();
         let penalty = forecast.and_then(|forecast| forecast.sparse_penalty);
-        self.refits = Refits::measure(session, &self.features, &ends, penalty);
-        Ok(())
+        Ok(Refits::measure(session, &self.features, &ends, penalty))
     }
 }

@@ -77,8 +77,9 @@ fn add_refits(explanation: &mut Explanation, run: &mut Run) -> Result<()> {
     if supplied.iter().any(|metric| metric.command.is_some()) {
         trust::begin_report();
     }
-    match trust::unless_program_is_needed(run.stored_session()) {
-        Ok(Some(session)) => return explanation.add_refits(run, &session),
+    let measured = run.with_stored_session(|run, session| explanation.measure_refits(run, session));
+    match trust::unless_program_is_needed(measured) {
+        Ok(Some(refits)) => explanation.refits = refits?,
         Ok(None) => log::warn!(
             "the losses and the advice are left out, since the pool's scores are not all stored, \
              and `pmo explain` runs no metric's program"

@@ -12,10 +12,15 @@ use crate::util::error::Result;
 const MAX_UNSCORED_SENTENCES: usize = 2000;
 
 impl Run {
-    /// Scores the stored hypotheses again, and gives the session as the run left it.
-    pub fn stored_session(&mut self) -> Result<Session<'static>> {
+    /// Scores the stored hypotheses again, and lends the session as the run left it. What `read`
+    /// has found is dropped if the pool could not get a score that it asked for meanwhile.
+    pub fn with_stored_session<T>(&mut self, read: impl FnOnce(&Run, &Session) -> T) -> Result<T> {
         let scorer = Self::scorer(&self.folder, self.settings(), self.corpus()?)?;
-        restore::session(self, &SharedScorer::new(scorer))
+        let scorer = SharedScorer::new(scorer);
+        let session = restore::session(self, &scorer)?;
+        let found = read(self, &session);
+        scorer.check()?;
+        Ok(found)
     }
 
     /// Reads the features of the stored hypotheses, and leaves all their statistics and lengths at
