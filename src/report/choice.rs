@@ -40,6 +40,10 @@ pub fn reason(run: &Run, result: usize) -> String {
         if let Some(Origin::Mbr(name)) = by_the_rule.map(|other| &run.decodes()[other].origin) {
             return format!("it is the best but for {name}, whose expected lead is not clear");
         }
+        let forecast = run.manifest.forecast.as_ref();
+        if by_the_rule == Some(0) && forecast.is_some_and(|own| own.recommended == result) {
+            return "it is the best but for the start, whose expected lead is not clear".to_owned();
+        }
         return "it was the best choice by the forecast that the run ended with".to_owned();
     }
     let basis = if plan.goes_by_forecast(selection, run.manifest.forecast.as_ref()) {

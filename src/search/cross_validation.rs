@@ -8,6 +8,7 @@ use super::folds::{number_of_folds, optimism};
 use super::forecast::{Expected, Forecast, TEST_SENTENCES};
 use super::method::{Method, Strategy};
 use super::origin::Origin;
+use super::plan::SearchPlan;
 use super::session::{Evaluation, Session};
 use super::strategy::online::{Estimator, chosen_penalty, preference_of, with_estimator};
 use super::strategy::paper;
@@ -129,36 +130,35 @@ fn handicap_mbr(session: &Session, forecast: &mut Forecast) {
         {
             let own = session.jackknife(&point.translations);
             let difference = own.minus(&session.jackknife(&tuned.translations));
-            for (metric, margin) in margins(&difference, metrics).into_iter().enumerate() {
-                if metrics.lower_is_better(metric) {
-                    expected.scores.0[metric] += margin;
-                } else {
-                    expected.scores.0[metric] -= margin;
-                }
-            }
+            expected.worsen(&margins(&difference, metrics), metrics);
         }
     }
 }
 
-/// Chooses the result of a run in which the user has selected none. A decoder's starting weights
-/// are seldom good, so they must beat the tuned points by a standard error. Otherwise the noise of
-/// a small development set would often throw the tuning away.
+/// Lowers the expected scores of a decoder's start by the standard errors of its difference from
+/// the best tuned point. Starting weights are seldom good, and otherwise the noise of a small
+/// development set would often throw the tuning away.
+fn handicap_start(plan: &SearchPlan, forecast: &mut Forecast) {
+    let metrics = &plan.metrics;
+    let main = plan.method.main_preference(metrics);
+    let value = |expected: &Expected| main.value_of(&metrics.gains(&expected.scores));
+    let [Some(start), tuned @ ..] = &mut forecast.points[..] else {
+        return;
+    };
+    let tuned = tuned.iter().flatten();
+    if let Some(best) = tuned.max_by(|a, b| value(a).total_cmp(&value(b))) {
+        let errors = best.change_margins.iter().map(|margin| margin / HALF_WIDTH);
+        start.worsen(&Vec::from_iter(errors), metrics);
+    }
+}
+
+/// Chooses the result of a run in which the user has selected none.
 fn recommend(session: &Session, forecast: &Forecast) -> Option<usize> {
     let plan = &session.plan;
-    let metrics = &plan.metrics;
     let mut forecast = forecast.clone();
     handicap_mbr(session, &mut forecast);
-    let first_end = forecast.points[1..].iter().flatten().next().cloned();
-    if let Some(tuned) = first_end
-        && let Some(start) = &mut forecast.points[0]
-        && !session.is_fixed_list()
-    {
-        let gains = metrics.gains(&start.scores);
-        let lowered = |metric: usize| {
-            let error = tuned.change_margins[metric] / HALF_WIDTH;
-            gains[metric] - (metrics.gain(metric, error) - metrics.gain(metric, 0.0)).abs()
-        };
-        start.scores = metrics.scores_of_gains(&(0..metrics.len()).map(lowered).collect());
+    if !session.is_fixed_list() {
+        handicap_start(plan, &mut forecast);
     }
     plan.choose_by(&plan.default_selection(), &session.gains(), Some(&forecast))
         .ok()

@@ -21,6 +21,19 @@ pub struct Expected {
     pub change_margins: Vec<f64>,
 }
 
+impl Expected {
+    /// Makes each score worse by its amount, so that an error rate rises and other scores fall.
+    pub(super) fn worsen(&mut self, amounts: &[f64], metrics: &MetricSet) {
+        for (metric, amount) in amounts.iter().enumerate() {
+            if metrics.lower_is_better(metric) {
+                self.scores.0[metric] += amount;
+            } else {
+                self.scores.0[metric] -= amount;
+            }
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Forecast {
     pub folds: usize,

@@ -270,6 +270,16 @@ fn tuning_that_would_do_harm_returns_the_start_unless_the_user_selects() {
 }
 
 #[test]
+fn a_start_that_clearly_beats_the_best_tuned_point_is_kept() {
+    // Here the first tuned point is so uncertain that the start does not clearly beat that one.
+    let sandbox = tiny::system();
+    let command = format!("pmo tune {SYSTEM} --working-dir work");
+    let stderr = sandbox.run(&command).ok().stderr;
+    assert!(stderr.contains("expected to do harm"), "{stderr}");
+    assert_eq!(sandbox.points("work")[0]["selected"], true);
+}
+
+#[test]
 fn a_result_that_decodes_far_below_its_estimate_lowers_the_forecast() {
     // With so little data the fit lets the decoder reorder freely, which the pool does not show.
     let sandbox = Sandbox::with_small_example(60);
