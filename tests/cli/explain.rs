@@ -254,6 +254,10 @@ fn stored_runs_of_every_format_are_explained_and_a_comparison_names_its_runs() {
     let kinds = [
         (1, "tune rerank drop-in compare/runs/pmo-pro-1"),
         (2, "tune rerank drop-in template-run compare/runs/online-1"),
+        (
+            3,
+            "tune rerank drop-in template-run domains sampled compare/runs/online-1",
+        ),
     ];
     for (format, folders) in kinds {
         let sandbox = Sandbox::new();

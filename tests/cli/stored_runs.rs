@@ -23,13 +23,7 @@ fn decoded_points(sandbox: &Sandbox, folder: &str) -> usize {
 
 #[test]
 fn a_run_of_format_1_opens_and_resumes() {
-    let sandbox = Sandbox::with_small_example(20);
-    sandbox
-        .run(&format!(
-            "cp -r '{}' work",
-            repository("testdata/run-format-1").display()
-        ))
-        .ok();
+    let sandbox = with_run_of_format(1);
     let stored = stored_scores(&sandbox, "work");
     assert_eq!(stored.len(), 4);
     assert_eq!(sandbox.scores("work"), stored);
@@ -49,21 +43,27 @@ fn a_run_of_format_1_opens_and_resumes() {
     assert_eq!(decoded_points(&sandbox, "work"), 5);
 }
 
-/// The tiny system, with the directories that the first release made of it.
-fn with_directories_of_format_1() -> Sandbox {
+/// Gives the tiny system, with a directory of each kind in this format.
+fn with_directories_of_format(format: u32) -> Sandbox {
     let sandbox = tiny::system();
+    let archive = repository(&format!("testdata/directories-format-{format}.tar.gz"));
     sandbox
-        .run(&format!(
-            "tar xzf '{}'",
-            repository("testdata/directories-format-1.tar.gz").display()
-        ))
+        .run(&format!("tar xzf '{}'", archive.display()))
         .ok();
+    sandbox
+}
+
+/// Gives the example's first sentences, with a run of this format in `work`.
+fn with_run_of_format(format: u32) -> Sandbox {
+    let sandbox = Sandbox::with_small_example(20);
+    let run = repository(&format!("testdata/run-format-{format}"));
+    sandbox.run(&format!("cp -r '{}' work", run.display())).ok();
     sandbox
 }
 
 #[test]
 fn each_kind_of_run_of_format_1_reports_resumes_and_gains_checksums() {
-    let sandbox = with_directories_of_format_1();
+    let sandbox = with_directories_of_format(1);
     let commands = [
         format!("pmo tune {SYSTEM}"),
         format!("pmo rerank {LIST} --folds 2"),
@@ -97,7 +97,7 @@ fn each_kind_of_run_of_format_1_reports_resumes_and_gains_checksums() {
 
 #[test]
 fn a_run_of_format_1_is_repaired_and_its_edited_result_is_kept() {
-    let sandbox = with_directories_of_format_1();
+    let sandbox = with_directories_of_format(1);
     let stored = sandbox.scores("tune");
     let resume = format!("pmo tune {SYSTEM} --continue --working-dir tune");
     sandbox
@@ -118,7 +118,7 @@ fn a_run_of_format_1_is_repaired_and_its_edited_result_is_kept() {
 
 #[test]
 fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
-    let sandbox = with_directories_of_format_1();
+    let sandbox = with_directories_of_format(1);
     let stored: Value = serde_json::from_str(&sandbox.read("compare/report/scores.json")).unwrap();
     assert!(stored[0]["test bleu"].is_number());
     let scores_of = |command: &str| {
@@ -160,7 +160,7 @@ fn a_comparison_of_format_1_keeps_its_decodes_and_its_test_set() {
 
 #[test]
 fn a_comparison_with_a_sweep_keeps_it_and_goes_on_with_it() {
-    let sandbox = with_directories_of_format_1();
+    let sandbox = with_directories_of_format(1);
     // The stored run `tune` is a sweep, and format 1 has no checksums that forbid moving it in.
     let stored = sandbox.scores("tune");
     sandbox.run("mv tune compare/runs/sweep-1").ok();
@@ -189,7 +189,7 @@ fn a_comparison_with_a_sweep_keeps_it_and_goes_on_with_it() {
 
 #[test]
 fn a_report_takes_over_only_the_files_that_format_1_wrote() {
-    let sandbox = with_directories_of_format_1();
+    let sandbox = with_directories_of_format(1);
     sandbox
         .run("cd tune/report && echo mine > results.tex && touch -r index.html results.tex")
         .ok();
@@ -205,13 +205,7 @@ fn a_report_takes_over_only_the_files_that_format_1_wrote() {
 
 #[test]
 fn a_run_of_format_2_opens_and_resumes() {
-    let sandbox = Sandbox::with_small_example(20);
-    sandbox
-        .run(&format!(
-            "cp -r '{}' work",
-            repository("testdata/run-format-2").display()
-        ))
-        .ok();
+    let sandbox = with_run_of_format(2);
     let stored = stored_scores(&sandbox, "work");
     // One of the four decodes was made in batches.
     assert_eq!((stored.len(), &sandbox.scores("work")), (3, &stored));
@@ -228,18 +222,6 @@ fn a_run_of_format_2_opens_and_resumes() {
     assert_eq!(decoded_points(&sandbox, "work"), 4);
 }
 
-/// The tiny system, with a directory of each kind in format 2.
-fn with_directories_of_format_2() -> Sandbox {
-    let sandbox = tiny::system();
-    sandbox
-        .run(&format!(
-            "tar xzf '{}'",
-            repository("testdata/directories-format-2.tar.gz").display()
-        ))
-        .ok();
-    sandbox
-}
-
 /// Splits a CSV table into its columns, each of which starts with its heading.
 fn columns(table: &str) -> Vec<Vec<String>> {
     let mut reader = csv::ReaderBuilder::new()
@@ -252,7 +234,7 @@ fn columns(table: &str) -> Vec<Vec<String>> {
 
 #[test]
 fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
-    let sandbox = with_directories_of_format_2();
+    let sandbox = with_directories_of_format(2);
     let compare = format!("pmo compare {SYSTEM} {TEST_SET} --methods online,pro --runs 1");
     for (folder, command) in [
         ("tune", format!("pmo tune {SYSTEM} {TEST_SET}")),
@@ -326,7 +308,7 @@ fn each_kind_of_directory_of_format_2_gives_its_stored_tables_and_resumes() {
 
 #[test]
 fn the_test_set_of_format_2_leaves_the_manifest_only_when_the_run_is_resumed() {
-    let sandbox = with_directories_of_format_2();
+    let sandbox = with_directories_of_format(2);
     let sources = sandbox.read("test.src");
     let sentence = sources.lines().next().unwrap();
     let manifest = "tune/pmo-state/run.json";
@@ -345,14 +327,16 @@ fn the_test_set_of_format_2_leaves_the_manifest_only_when_the_run_is_resumed() {
 }
 
 #[test]
-fn a_reranker_of_format_2_chooses_as_it_did() {
-    let sandbox = with_directories_of_format_2();
-    for weights in ["rerank", "rerank/weights.json"] {
-        let applied = sandbox
-            .run(&format!("pmo rerank --apply {weights} --nbest test.list"))
-            .ok()
-            .stdout;
-        assert_eq!(applied, sandbox.read("rerank/test.out"));
+fn a_stored_reranker_chooses_as_it_did() {
+    for format in [2, 3] {
+        let sandbox = with_directories_of_format(format);
+        for weights in ["rerank", "rerank/weights.json"] {
+            let applied = sandbox
+                .run(&format!("pmo rerank --apply {weights} --nbest test.list"))
+                .ok()
+                .stdout;
+            assert_eq!(applied, sandbox.read("rerank/test.out"));
+        }
     }
 }
 
@@ -363,10 +347,7 @@ fn stored_table(sandbox: &Sandbox, folder: &str, name: &str) -> Vec<Value> {
 
 #[test]
 fn a_stored_sweep_opens_whole_and_goes_on_under_the_default() {
-    for sandbox in [
-        with_directories_of_format_1(),
-        with_directories_of_format_2(),
-    ] {
+    for sandbox in [with_directories_of_format(1), with_directories_of_format(2)] {
         let tune = format!("pmo tune {SYSTEM}");
         let mut rerank = format!("pmo rerank {LIST}");
         // Format 2's reranker has a test list, which has moved here.
@@ -403,10 +384,7 @@ fn a_stored_sweep_opens_whole_and_goes_on_under_the_default() {
 
 #[test]
 fn a_stored_sweep_of_a_list_keeps_its_cross_validated_scores() {
-    for sandbox in [
-        with_directories_of_format_1(),
-        with_directories_of_format_2(),
-    ] {
+    for sandbox in [with_directories_of_format(1), with_directories_of_format(2)] {
         let outlook = sandbox.read("rerank/pmo-state/outlook.json");
         let outlook: Value = serde_json::from_str(&outlook).unwrap();
         let points = sandbox.points("rerank");
@@ -415,5 +393,79 @@ fn a_stored_sweep_of_a_list_keeps_its_cross_validated_scores() {
             .find(|point| point["selected"] == true)
             .unwrap();
         assert_eq!(result["expected"]["scores"], outlook["cross_validated"]);
+    }
+}
+
+#[test]
+fn a_run_of_format_3_opens_and_resumes() {
+    let sandbox = with_run_of_format(3);
+    let stored = stored_scores(&sandbox, "work");
+    assert_eq!(sandbox.scores("work"), stored);
+    assert_eq!((stored.len(), decoded_points(&sandbox, "work")), (8, 2));
+    sandbox
+        .run("pmo report work && pmo frontier work --select 2 && test -s work/chosen.ini")
+        .ok();
+    let resume = format!("pmo tune {EXAMPLE} --continue --decodes 6 --working-dir work");
+    sandbox.run(&resume).ok();
+    let resumed = sandbox.scores("work");
+    assert!(resumed.len() > stored.len(), "{resumed:?}");
+    assert_eq!(resumed[..2], stored[..2]);
+}
+
+#[test]
+fn each_kind_of_directory_of_format_3_gives_its_stored_tables_and_resumes() {
+    let sandbox = with_directories_of_format(3);
+    let template = "pmo tune --source dev.src --refs dev.ref --weights start.weights \
+                    --decoder './template {weights} {nbest}'";
+    let domains = "pmo tune --source first=first.src --refs first=first.ref \
+                   --source second=second.src --refs second=second.ref \
+                   --decoder ./decoder --config moses.ini --nbest 8";
+    let sampled = "pmo tune --source dev.src --refs dev.ref --decoder ./decoder \
+                   --config moses.ini --external size=./size --patience 0";
+    let compare = format!("pmo compare {SYSTEM} {TEST_SET} --methods online,pro --runs 1");
+    for (folder, command) in [
+        ("tune", format!("pmo tune {SYSTEM} {TEST_SET}")),
+        ("template-run", template.to_owned()),
+        ("drop-in", DROP_IN.to_owned()),
+        ("domains", domains.to_owned()),
+        ("sampled", sampled.to_owned()),
+        ("compare", compare),
+    ] {
+        assert_report_has_stored_tables(&sandbox, folder);
+        let run = if folder == "compare" {
+            "compare/runs/online-1"
+        } else {
+            folder
+        };
+        let batches = || sandbox.manifest(run)["batches"].as_array().unwrap().clone();
+        let stored = batches();
+        let resume = format!("{command} --continue --decodes 6 --working-dir {folder}");
+        sandbox.run(&resume).ok();
+        let resumed = batches();
+        assert!(resumed.len() > stored.len(), "{folder}: {resumed:?}");
+        assert!(resumed.starts_with(&stored), "{folder}: {resumed:?}");
+    }
+    assert_report_has_stored_tables(&sandbox, "rerank");
+    let stored = sandbox.scores("rerank");
+    let test_list = "--test-nbest test.list --test-refs test.ref";
+    let resume = format!("pmo rerank {LIST} {test_list} --continue --working-dir rerank");
+    sandbox.run(&resume).ok();
+    assert_eq!(sandbox.scores("rerank"), stored);
+}
+
+/// Writes the report anew. A table may gain columns, but must keep those that it had.
+fn assert_report_has_stored_tables(sandbox: &Sandbox, folder: &str) {
+    let names = sandbox.run(&format!("cd {folder}/report && ls *.csv")).ok();
+    sandbox
+        .run(&format!("pmo report {folder} -o new-{folder}"))
+        .ok();
+    for name in names.stdout.lines() {
+        let new_columns = columns(&sandbox.read(&format!("new-{folder}/{name}")));
+        for column in columns(&sandbox.read(&format!("{folder}/report/{name}"))) {
+            assert!(
+                new_columns.contains(&column),
+                "{folder}, {name}: {column:?} in {new_columns:?}"
+            );
+        }
     }
 }
