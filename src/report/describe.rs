@@ -42,7 +42,7 @@ pub fn corrections(study: &Study) -> Option<String> {
     }
     let methods = list_in_words(&methods);
     Some(format!(
-        "Run with pmo's corrections, and not in textbook form: {methods}."
+        "pmo's corrections to the textbook form were on for {methods}."
     ))
 }
 

@@ -40,6 +40,11 @@ fn a_baseline_is_the_only_system_that_the_others_are_tested_against() {
         caption.contains("6 tests on a set, all against pro."),
         "{caption}"
     );
+    // Four sentences cannot show a significant difference.
+    assert!(
+        caption.contains("No system is significantly better than pro."),
+        "{caption}"
+    );
 }
 
 #[test]
@@ -54,7 +59,10 @@ fn a_caption_names_the_methods_that_have_corrections_and_the_table_has_their_len
         .json();
     for table in ["results", "pairs", "scores"] {
         let caption = sandbox.read(&format!("c/report/{table}-float.tex"));
-        assert!(caption.contains("not in textbook form: pro."), "{caption}");
+        assert!(
+            caption.contains("textbook form were on for pro."),
+            "{caption}"
+        );
     }
     let points = sandbox.points("c/runs/pro-1");
     let selected = points

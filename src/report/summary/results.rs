@@ -31,6 +31,12 @@ pub fn table(analysis: &Analysis) -> Option<TitledTable> {
     }
     if let Some(standing) = standings.by_set.first() {
         table.notes.push(describe_tests(analysis, standing));
+        // Readers take the bold type of the best score for a finding, unless they are told.
+        let mut cells = table.rows.iter().flatten();
+        if study.is_comparison && !cells.any(|cell| cell.has(Mark::Significant)) {
+            let note = format!("No system is {}.", table.meaning_of_significant);
+            table.notes.push(note);
+        }
     }
     let title = if study.is_comparison {
         "The selected points: mean ± standard deviation over runs"
