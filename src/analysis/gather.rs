@@ -110,7 +110,7 @@ impl StudySource<'_> {
             methods: methods.into_iter().collect(),
             signatures: self
                 .held_out
-                .signatures(&first.manifest.signatures, first.metrics()),
+                .signatures(&sets[0].signatures, first.metrics()),
             is_comparison: self.comparison.is_some(),
             is_finished: ended.count() == planned && !awaits_test_sets,
             reference_is_given: self.given_reference_point().is_some(),
@@ -149,7 +149,8 @@ impl StudySource<'_> {
             is_test: false,
             sentences: corpus.len(),
             groups: SentenceGroups::find(corpus, "the set `dev`"),
-            signatures: untuned.run.manifest.signatures.clone(),
+            // The stored signatures may name an earlier release, and the test sets' never do.
+            signatures: untuned.run.metrics().signatures_on(corpus),
             reference_point: self.reference_point(&untuned.development[&0]),
             baselines: Vec::new(),
             has_sentence_scores,

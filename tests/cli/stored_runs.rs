@@ -469,3 +469,15 @@ fn assert_report_has_stored_tables(sandbox: &Sandbox, folder: &str) {
         }
     }
 }
+
+#[test]
+fn a_report_on_an_earlier_release_has_one_signature_for_each_metric() {
+    for (format, folder) in [(1, "compare"), (2, "compare"), (2, "tune"), (2, "rerank")] {
+        let sandbox = with_directories_of_format(format);
+        let report = sandbox.run(&format!("pmo report {folder} --json")).json();
+        let [development, test] = [0, 1].map(|set| &report["sets"][set]["signatures"]);
+        assert_eq!(development, test, "{folder}");
+        let caption = sandbox.read(&format!("{folder}/report/results-float.tex"));
+        assert_eq!(caption.matches("nrefs").count(), 2, "{caption}");
+    }
+}

@@ -20,12 +20,8 @@ pub struct FigureSection {
 }
 
 pub fn sections(study: &Study) -> Vec<FigureSection> {
-    let mut points = study.runs.iter().flat_map(|studied| studied.run.decodes());
     let learning_note = if study.is_comparison {
         "A line for each run."
-    } else if points.any(|point| point.estimated) {
-        "The points of a curve were fitted together. They are different trade-offs, and not steps \
-         of learning."
     } else {
         ""
     };
