@@ -58,6 +58,8 @@ fn the_default_spends_four_passes_and_decodes_the_start_and_the_result() {
     }
     assert_eq!(points[0]["origin"], "start");
     assert_reproduces(&sandbox, "work", "--metrics bleu,ribes");
+    let captions = sandbox.read("work/report/figures-float.tex");
+    assert!(captions.contains("not steps of learning"), "{captions}");
 
     assert!(stdout.contains("expected on new text"), "{stdout}");
     assert_eq!(points[0]["expected"]["scores"], points[0]["scores"]);
@@ -277,6 +279,15 @@ fn a_start_that_clearly_beats_the_best_tuned_point_is_kept() {
     let stderr = sandbox.run(&command).ok().stderr;
     assert!(stderr.contains("expected to do harm"), "{stderr}");
     assert_eq!(sandbox.points("work")[0]["selected"], true);
+}
+
+#[test]
+fn the_answer_says_when_the_start_is_passed_over_for_want_of_a_clear_lead() {
+    let sandbox = Sandbox::new();
+    let archive = repository("testdata/directories-format-3.tar.gz");
+    let command = format!("tar xzf '{}' && pmo report domains", archive.display());
+    let answer = sandbox.run(&command).ok().stdout;
+    assert!(answer.contains("but for the start"), "{answer}");
 }
 
 #[test]

@@ -13,11 +13,17 @@ const MAX_RUNS_MARKED: usize = 4;
 const MIN_SECONDS: f64 = 1e-4;
 
 pub fn learning_plots(study: &Study) -> Vec<Plot> {
+    let mut points = study.runs.iter().flat_map(|studied| studied.run.decodes());
+    let caution = if points.any(|point| point.estimated) {
+        "; a curve's points are different trade-offs, and not steps of learning"
+    } else {
+        ""
+    };
     let mut plots = Vec::new();
     for metric in 0..study.metrics().len() {
         plots.push(Plot {
             name: format!("learning-{}", metric + 1),
-            caption: format!("{} of each point", study.metrics().title(metric)),
+            caption: format!("{} of each point{caution}", study.metrics().title(metric)),
             y: metric_axis(study, metric, "dev"),
             ..by_iteration(study, |decode| shown_score(study, &decode.scores, metric))
         });
